@@ -1,0 +1,12 @@
+add_subdirectory(cpu)
+
+add_library(uniqd_kernels STATIC lower.c step.c task.c)
+target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
+
+# Only the daemon links uniqd_gpu, so libuniqd needs no CUDA.
+if(UNIQD_CUDA)
+  add_subdirectory(cuda)
+else()
+  add_library(uniqd_gpu STATIC no_gpu.c)
+  target_link_libraries(uniqd_gpu PUBLIC uniqd_proto)
+endif()

@@ -1,0 +1,1 @@
+add_library(uniqd_cpu INTERFACE)

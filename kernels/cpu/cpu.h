@@ -1,0 +1,17 @@
+/* The CPU back end: vector instructions chosen at run time, on a pool of threads. */
+#pragma once
+
+#include "kernels/backend.h"
+
+enum cpu_isa { CPU_BEST, CPU_PORTABLE, CPU_AVX2, CPU_AVX512 };
+
+struct cpu_options {
+    unsigned threads; /* 0: one for each core that this process may use */
+    enum cpu_isa isa; /* one that the machine lacks is UNIQD_E_UNAVAILABLE */
+};
+
+/* Its run() ignores the lane, takes addresses of any alignment, touches no byte outside the slice,
+ * and may be called from any number of threads at once. The caller works too; the pool's threads
+ * start with the first large slice and block all signals. A forked child must abandon an inherited
+ * back end, unclosed, and open its own. */
+uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_error *err);

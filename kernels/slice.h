@@ -1,0 +1,64 @@
+/* A slice: a test that gives one bit per element, fed to a sink, over a stretch of memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What the test looks at to give bit i. */
+enum source {
+    SOURCE_ELEMENT,    /* a[i] is in the range */
+    SOURCE_PAIR,       /* a[i] differs from b[i] */
+    SOURCE_NEIGHBOURS, /* a[i] differs from a[i - 1], or has nothing before it */
+};
+
+/* Every comparison with a constant, for every type. In unsigned arithmetic of the element's width:
+ *     key = top bit of x set ? x ^ flip : x;    in range = key - low <= span
+ * flip is 0 for integers. For floats it is every bit but the sign, which puts keys in order. */
+struct range {
+    uint64_t flip, low, span;
+};
+
+enum difference_kind {
+    DIFFERENT_BITS,
+    DIFFERENT_TRUTH, /* one is zero and the other is not; width 1 only */
+    DIFFERENT_FLOAT, /* -0 equals +0; widths 2, 4 and 8 only */
+};
+
+struct difference {
+    enum difference_kind kind;
+    uint64_t infinity; /* the bits of +inf; a larger magnitude is a NaN */
+    bool nans_equal;   /* else a NaN differs from everything */
+};
+
+struct test {
+    enum source source;
+    unsigned width;               /* bytes in an element: 1, 2, 4 or 8 */
+    bool negate;                  /* inverts every bit */
+    struct range range;           /* for SOURCE_ELEMENT */
+    struct difference difference; /* for the others */
+};
+
+enum sink {
+    SINK_COUNT,  /* count the set bits */
+    SINK_FIRST,  /* find the lowest, and stop */
+    SINK_GATHER, /* count them, and write those elements of a to out, in order */
+};
+
+/* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
+ * at most the length, and out receives that many elements of a and nothing else. */
+struct slice {
+    struct test test;
+    enum sink sink;
+    uint64_t length; /* elements, at least 1 */
+    const void *a, *b;
+    bool has_previous; /* SOURCE_NEIGHBOURS: a[-1] exists */
+    void *out;         /* apart from a, or in place: the same array, at or before a */
+    uint64_t capacity; /* elements past this are counted but not written */
+};
+
+#define NO_HIT UINT64_MAX
+
+struct summary {
+    uint64_t count; /* 0 for SINK_FIRST */
+    uint64_t first; /* an index within the slice; NO_HIT with none, and for the other sinks */
+};

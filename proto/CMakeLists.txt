@@ -1,0 +1,11 @@
+find_program(PROTOC_C protoc-c REQUIRED)
+add_custom_command(
+  OUTPUT uniqd.pb-c.c uniqd.pb-c.h
+  COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR} --c_out=${PROJECT_BINARY_DIR}
+          proto/uniqd.proto
+  DEPENDS uniqd.proto)
+
+add_library(uniqd_proto STATIC codec.c error.c frame.c job.c names.c packet.c uniqd.pb-c.c)
+target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
+target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+target_link_libraries(uniqd_proto PUBLIC PkgConfig::PROTOBUF_C)

@@ -1,0 +1,43 @@
+#include "proto/frame.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "proto/error.h"
+
+size_t frame_head_size(const ProtobufCMessage *message) {
+    return FRAME_PREFIX_BYTES + protobuf_c_message_get_packed_size(message);
+}
+
+void frame_write_head(const ProtobufCMessage *message, uint8_t *to) {
+    const size_t size = protobuf_c_message_pack(message, to + FRAME_PREFIX_BYTES);
+    const uint32_t prefix = htole32((uint32_t)size);
+    memcpy(to, &prefix, sizeof prefix);
+}
+
+uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAllocator *allocator,
+                        uint8_t *bytes, size_t size, struct frame *out, uniqd_error *err) {
+    uint32_t prefix;
+    if (size < sizeof prefix)
+        return error_set(err, UNIQD_E_PROTOCOL,
+                         "truncated frame: %zu bytes cannot hold its 4-byte length", size);
+    memcpy(&prefix, bytes, sizeof prefix);
+    const size_t message_size = le32toh(prefix);
+    const size_t rest = size - sizeof prefix;
+    if (message_size > FRAME_MAX_MESSAGE)
+        return error_set(err, UNIQD_E_LIMIT,
+                         "the frame announces a message of %zu bytes; the limit is %d",
+                         message_size, FRAME_MAX_MESSAGE);
+    if (message_size > rest)
+        return error_set(err, UNIQD_E_PROTOCOL,
+                         "truncated frame: it announces a message of %zu bytes, but %zu follow",
+                         message_size, rest);
+    uint8_t *packed = bytes + sizeof prefix;
+    ProtobufCMessage *message =
+        protobuf_c_message_unpack(expected, allocator, message_size, packed);
+    if (!message)
+        return error_set(err, UNIQD_E_PROTOCOL, "malformed frame: it holds no valid %s",
+                         expected->name);
+    *out = (struct frame){message, packed + message_size, rest - message_size};
+    return UNIQD_OK;
+}

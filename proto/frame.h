@@ -1,0 +1,32 @@
+/* Frames: a 4-byte little-endian length, a protobuf message of that length, then a payload. */
+#pragma once
+
+#include <uniqd/types.h>
+
+#include "proto/base.h"
+#include "proto/uniqd.pb-c.h"
+
+enum {
+    FRAME_PREFIX_BYTES = 4,
+    FRAME_MAX_MESSAGE = 16 * KIB,
+    FRAME_MAX_HEAD = FRAME_PREFIX_BYTES + FRAME_MAX_MESSAGE,
+    /* A SEQPACKET message must fit the socket's send buffer, 208 KiB by default. */
+    LOCAL_MAX_PAYLOAD = 128 * KIB,
+    LOCAL_MAX_FRAME = FRAME_MAX_HEAD + LOCAL_MAX_PAYLOAD,
+    NNG_MAX_PAYLOAD = 4 * MIB,
+    NNG_MAX_FRAME = FRAME_MAX_HEAD + NNG_MAX_PAYLOAD,
+};
+
+/* The bytes that come before the payload. */
+size_t frame_head_size(const ProtobufCMessage *message);
+void frame_write_head(const ProtobufCMessage *message, uint8_t *to);
+
+struct frame {
+    ProtobufCMessage *message; /* from the allocator */
+    uint8_t *payload;          /* inside the bytes that were read */
+    size_t payload_size;
+};
+
+/* A NULL allocator is malloc(); then free the message with protobuf_c_message_free_unpacked(). */
+uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAllocator *allocator,
+                        uint8_t *bytes, size_t size, struct frame *out, uniqd_error *err);

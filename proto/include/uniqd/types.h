@@ -1,0 +1,140 @@
+/* The vocabulary that callers, libuniqd and the daemon share: statuses, arrays, jobs, results. */
+#ifndef UNIQD_TYPES_H
+#define UNIQD_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The numbers in this file are also the protocol's. They never change and are never reused. */
+
+#define UNIQD_STATUSES(X)                                                                          \
+    X(OK, 0, "ok")                                                                                 \
+    X(E_INVALID, 1, "invalid")          /* the request makes no sense; nothing changed */          \
+    X(E_LIMIT, 2, "limit")              /* past a stated limit; nothing changed */                 \
+    X(E_NOMEM, 3, "no memory")          /* the host or the GPU is out of memory */                 \
+    X(E_OUTPUT_FULL, 4, "output full")  /* it holds the first results; count is the size needed */ \
+    X(E_HANDLE, 5, "unknown handle")    /* freed, never issued, or another user's */               \
+    X(E_STALE, 6, "stale handle")       /* issued before the daemon restarted */                   \
+    X(E_DENIED, 7, "denied")            /* a missing or wrong token */                             \
+    X(E_UNAVAILABLE, 8, "unavailable")  /* no such daemon, or no such place to run */              \
+    X(E_LOST, 9, "lost")                /* the connection ended with the job in flight */          \
+    X(E_DEADLINE, 10, "deadline")       /* not finished within its timeout */                      \
+    X(E_CANCELLED, 11, "cancelled")     /* by the caller, or by the daemon stopping */             \
+    X(E_DEVICE, 12, "device fault")     /* the GPU reported an error */                            \
+    X(E_PROTOCOL, 13, "protocol error") /* a message could not be understood */                    \
+    X(E_SYSTEM, 14, "system error")     /* a system call failed */                                 \
+    X(E_AGAIN, 15, "not ready")         /* no submitted job has finished yet */
+
+/* tag, number, name, bytes, kind */
+#define UNIQD_TYPES(X)                                                                             \
+    X(BOOL, 1, "bool", 1, BOOL)                                                                    \
+    X(I8, 2, "i8", 1, SIGNED)                                                                      \
+    X(I16, 3, "i16", 2, SIGNED)                                                                    \
+    X(I32, 4, "i32", 4, SIGNED)                                                                    \
+    X(I64, 5, "i64", 8, SIGNED)                                                                    \
+    X(U8, 6, "u8", 1, UNSIGNED)                                                                    \
+    X(U16, 7, "u16", 2, UNSIGNED)                                                                  \
+    X(U32, 8, "u32", 4, UNSIGNED)                                                                  \
+    X(U64, 9, "u64", 8, UNSIGNED)                                                                  \
+    X(F16, 10, "f16", 2, FLOAT)                                                                    \
+    X(BF16, 11, "bf16", 2, FLOAT)                                                                  \
+    X(F32, 12, "f32", 4, FLOAT)                                                                    \
+    X(F64, 13, "f64", 8, FLOAT)
+
+#define UNIQD_OPERATIONS(X)                                                                        \
+    X(COUNT, 1, "count")                 /* elements of input that pass the predicate */           \
+    X(FIND, 2, "find")                   /* the first that does */                                 \
+    X(EQUAL, 3, "equal")                 /* whether input and other are the same throughout */     \
+    X(MISMATCH, 4, "mismatch")           /* the first index at which they are not */               \
+    X(UNIQUE, 5, "unique")               /* the first element of each run, written to output */    \
+    X(UNIQUE_COUNT, 6, "unique_count")   /* the number of runs */                                  \
+    X(ADJACENT_FIND, 7, "adjacent_find") /* the first element that is the same as the next */      \
+    X(COPY, 8, "copy")                   /* input to output, which uploads and downloads */
+
+#define UNIQD_PLACES(X)                                                                            \
+    X(AUTO, 0, "auto")     /* wherever the job ends soonest */                                     \
+    X(GPU, 1, "gpu")       /* one of the daemon's GPUs */                                          \
+    X(CPU, 2, "cpu")       /* the daemon's CPU threads */                                          \
+    X(CALLER, 3, "caller") /* the calling process */
+
+#define UNIQD_AS_ENUM(tag, number, ...) UNIQD_##tag = (number),
+#define UNIQD_AS_OPERATION(tag, number, name) UNIQD_OP_##tag = (number),
+#define UNIQD_AS_PLACE(tag, number, name) UNIQD_ON_##tag = (number),
+
+typedef enum { UNIQD_STATUSES(UNIQD_AS_ENUM) } uniqd_status;
+typedef enum { UNIQD_NO_TYPE = 0, UNIQD_TYPES(UNIQD_AS_ENUM) } uniqd_type;
+typedef enum { UNIQD_NO_OPERATION = 0, UNIQD_OPERATIONS(UNIQD_AS_OPERATION) } uniqd_operation;
+typedef enum { UNIQD_PLACES(UNIQD_AS_PLACE) } uniqd_place;
+
+/* Why a call failed, for people. Programs look at the status. */
+typedef struct {
+    char message[256];
+} uniqd_error;
+
+/* A view of elements, in the caller's memory (data) or in the daemon's (handle). */
+typedef struct {
+    uniqd_type type; /* UNIQD_NO_TYPE in an array that the job does not use */
+    uint64_t length; /* elements; for an output, how many it has room for */
+    void *data;
+    uint64_t handle;
+    uint64_t offset; /* bytes from the start of data or of the handle's memory */
+} uniqd_array;
+
+/* A number that keeps its exact value whatever it is compared with. */
+typedef struct {
+    enum { UNIQD_NO_SCALAR = 0, UNIQD_SIGNED = 1, UNIQD_UNSIGNED = 2, UNIQD_REAL = 3 } kind;
+    union {
+        int64_t i;
+        uint64_t u;
+        double f;
+    } as;
+} uniqd_scalar;
+
+typedef enum {
+    UNIQD_NO_COMPARISON = 0,
+    UNIQD_EQ = 1,
+    UNIQD_NE = 2,
+    UNIQD_LT = 3,
+    UNIQD_LE = 4,
+    UNIQD_GT = 5,
+    UNIQD_GE = 6,
+} uniqd_comparison;
+
+/* Which elements count and find look for. Left zero, it is the non-zero ones. */
+typedef struct {
+    uniqd_comparison comparison; /* element on the left, value on the right */
+    uniqd_scalar value;
+} uniqd_predicate;
+
+/* When two elements are the same. */
+typedef enum {
+    UNIQD_DEFAULT_EQUALITY = 0, /* as UNIQD_NANS_UNEQUAL */
+    UNIQD_NANS_UNEQUAL = 1,     /* IEEE: NaN differs from everything, -0 equals +0 */
+    UNIQD_NANS_EQUAL = 2,       /* the same, but any NaN equals any NaN */
+    UNIQD_BITWISE = 3,          /* the same bits */
+} uniqd_equality;
+
+/* One piece of work. Start from UNIQD_JOB(); a field left zero takes its default. */
+typedef struct {
+    size_t size; /* sizeof as the caller compiled it */
+    uniqd_operation operation;
+    uniqd_array input;
+    uniqd_array other;  /* equal and mismatch: the second array */
+    uniqd_array output; /* unique and copy; the same view as input makes unique work in place */
+    uniqd_predicate predicate;
+    uniqd_equality equality;
+    uniqd_place on;      /* UNIQD_ON_AUTO defers to the client's setting */
+    uint64_t timeout_us; /* 0 defers to the client's setting */
+} uniqd_job;
+
+typedef struct {
+    uint64_t count; /* matches, runs, or elements copied */
+    uint64_t index; /* of the first hit; with none, the length (of the shorter array) */
+    bool found;
+    bool equal; /* equal and mismatch */
+    uniqd_place ran_on;
+    uint32_t gpu; /* nvidia-smi's number for the card, when ran_on is UNIQD_ON_GPU */
+} uniqd_result;
+
+#endif

@@ -1,0 +1,57 @@
+#include "proto/names.h"
+
+#include <string.h>
+
+#include "proto/base.h"
+
+#define AS_NAME(tag, number, name) [number] = (name),
+#define AS_TYPE(tag, number, name, bytes, kind) [number] = {(name), (bytes), KIND_##kind},
+
+static const char *const statuses[] = {UNIQD_STATUSES(AS_NAME)};
+static const char *const operations[] = {UNIQD_OPERATIONS(AS_NAME)};
+static const char *const places[] = {UNIQD_PLACES(AS_NAME)};
+static const struct type_facts {
+    const char *name;
+    size_t size;
+    enum type_kind kind;
+} types[] = {UNIQD_TYPES(AS_TYPE)};
+
+static const struct type_facts *facts_of(uniqd_type type) {
+    return &types[(size_t)type < COUNT_OF(types) ? type : UNIQD_NO_TYPE];
+}
+
+size_t type_size(uniqd_type type) { return facts_of(type)->size; }
+
+enum type_kind type_kind(uniqd_type type) { return facts_of(type)->kind; }
+
+int type_fraction_bits(uniqd_type type) {
+    switch (type) {
+    case UNIQD_F16: return 10;
+    case UNIQD_BF16: return 7;
+    case UNIQD_F32: return 23;
+    default: return 52;
+    }
+}
+
+const char *type_name(uniqd_type type) { return facts_of(type)->name; }
+
+const char *status_name(uniqd_status status) {
+    return (size_t)status < COUNT_OF(statuses) ? statuses[status] : NULL;
+}
+
+const char *operation_name(uniqd_operation operation) {
+    return (size_t)operation < COUNT_OF(operations) ? operations[operation] : NULL;
+}
+
+const char *place_name(uniqd_place place) {
+    return (size_t)place < COUNT_OF(places) ? places[place] : NULL;
+}
+
+bool place_from_name(const char *name, uniqd_place *out) {
+    for (size_t place = 0; place < COUNT_OF(places); place++) {
+        if (strcmp(name, places[place]) != 0) continue;
+        *out = (uniqd_place)place;
+        return true;
+    }
+    return false;
+}

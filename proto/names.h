@@ -1,0 +1,20 @@
+/* What each element type is like, and the names of the vocabulary's values. */
+#pragma once
+
+#include <uniqd/types.h>
+
+enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT };
+
+/* 0 for a number that is no type. */
+size_t type_size(uniqd_type type);
+enum type_kind type_kind(uniqd_type type);
+/* The stored fraction bits of a float type. */
+int type_fraction_bits(uniqd_type type);
+
+/* Each gives NULL for a number that has no name. */
+const char *type_name(uniqd_type type);
+const char *status_name(uniqd_status status);
+const char *operation_name(uniqd_operation operation);
+const char *place_name(uniqd_place place);
+
+bool place_from_name(const char *name, uniqd_place *out);
