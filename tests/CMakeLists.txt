@@ -1,5 +1,29 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(skip_return_code 77)
+
+add_library(uniqd_test_support STATIC support/daemon.c support/harness.c support/main.c
+                                      support/random.c)
+target_link_libraries(uniqd_test_support PUBLIC uniqd_proto PkgConfig::CHECK Threads::Threads m)
+target_compile_definitions(uniqd_test_support PRIVATE SKIP_RETURN_CODE=${skip_return_code}
+                           DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+
+# uniqd_add_test(NAME SOURCES file... [LIBRARIES target...])
+# Builds the check program tests/test-NAME, which ctest runs as NAME.
+function(uniqd_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(test-${name} ${test_SOURCES})
+  target_link_libraries(test-${name} PRIVATE ${test_LIBRARIES} uniqd_test_support)
+  add_test(NAME ${name} COMMAND test-${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${skip_return_code})
+endfunction()
+
+if(TARGET uniqd_daemon AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/support/simulated_gpu.c)
+  add_executable(uniqd-simulated support/simulated_gpu.c)
+  target_link_libraries(uniqd-simulated PRIVATE uniqd_daemon)
+endif()
+
 add_subdirectory(bench)
 add_subdirectory(cli)
 add_subdirectory(client)
