@@ -1,1 +1,10 @@
-add_library(uniqd_cpu INTERFACE)
+add_library(uniqd_cpu STATIC chain.c cpu.c parallel.c pool.c portable.c scan.c)
+target_link_libraries(uniqd_cpu PUBLIC uniqd_proto Threads::Threads)
+
+# cpu.c checks for these same features before it calls into either file.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(uniqd_cpu PRIVATE avx2.c avx512.c)
+  set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mpopcnt")
+  set_source_files_properties(avx512.c PROPERTIES COMPILE_OPTIONS
+                              "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mbmi;-mpopcnt")
+endif()

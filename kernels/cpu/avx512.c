@@ -1,0 +1,39 @@
+/* The primitives of loops.h for AVX-512 with VBMI2: Ice Lake, Zen 4 and later. */
+#include <immintrin.h>
+
+#define VECTOR_BYTES 64
+#include "kernels/cpu/vector.h"
+
+typedef uint64_t verdict;
+
+INLINE verdict equal(vector x, vector y, unsigned width){
+#define EQUAL(bits) _mm512_cmpeq_epi##bits##_mask(x, y)
+    RETURN_BY_WIDTH(width, EQUAL)}
+
+INLINE verdict greater(vector x, vector y, unsigned width){
+#define GREATER(bits) _mm512_cmpgt_epi##bits##_mask(x, y)
+    RETURN_BY_WIDTH(width, GREATER)}
+
+INLINE uint64_t verdict_bits(verdict holds, unsigned width) {
+    return holds;
+}
+
+INLINE unsigned group_lanes(unsigned width) { return VECTOR_BYTES / width; }
+
+/* In a register and merging into x: on Zen the form that stores is microcoded, and the form that
+ * zeroes waits for the register's old value. */
+INLINE vector packed(vector x, uint64_t keep, unsigned width){
+#define PACKED(bits) _mm512_mask_compress_epi##bits(x, keep, x)
+    RETURN_BY_WIDTH(width, PACKED)}
+
+INLINE void keep_group(char *to, const char *from, uint64_t bits, unsigned width) {
+    _mm512_storeu_si512(to, packed(load(from), bits, width));
+}
+
+INLINE void store_uncached(char *to, vector x) { _mm512_stream_si512((void *)to, x); }
+
+INLINE void store_fence(void) { _mm_sfence(); }
+
+#include "kernels/cpu/loops.h"
+
+const struct isa isa_avx512 = {"AVX-512", mark, compress, stream};

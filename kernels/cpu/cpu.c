@@ -1,0 +1,137 @@
+/* The CPU's table of operations, and what it learns about the machine when it opens. */
+#include "kernels/cpu/cpu.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "kernels/cpu/parallel.h"
+#include "proto/error.h"
+
+enum {
+    MAX_THREADS = 4096,
+    /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
+    LANES = 4,
+    /* About a millisecond from memory, beside which forking and joining cost little. */
+    SLICE_BYTES_PER_THREAD = 16 * MIB,
+    HUGE_PAGE_BYTES = 2 * MIB,
+};
+
+struct cpu {
+    struct backend backend;
+    struct engine engine;
+};
+
+static struct cpu *cpu_of(struct backend *backend) {
+    return CONTAINER_OF(backend, struct cpu, backend);
+}
+
+static void cpu_close(struct backend *backend) {
+    pool_free(cpu_of(backend)->engine.pool);
+    free(cpu_of(backend));
+}
+
+static void *alloc_small(uint64_t bytes) {
+    const size_t whole_lines = round_up(bytes, LINE_BYTES);
+    void *memory = aligned_alloc(LINE_BYTES, whole_lines);
+    return memory ? memset(memory, 0, whole_lines) : NULL;
+}
+
+static void *alloc_large(uint64_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return NULL;
+    madvise(memory, bytes, MADV_HUGEPAGE); /* only advice: small pages work too */
+    return memory;
+}
+
+static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
+                              uniqd_error *err) {
+    void *memory = bytes < HUGE_PAGE_BYTES ? alloc_small(bytes) : alloc_large(bytes);
+    if (!memory)
+        return error_from_errno(err, UNIQD_E_NOMEM, "cannot get %" PRIu64 " bytes of host memory",
+                                bytes);
+    *out = memory;
+    return UNIQD_OK;
+}
+
+static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
+    if (bytes < HUGE_PAGE_BYTES) free(memory);
+    else munmap(memory, bytes);
+}
+
+static uniqd_status cpu_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
+                             uniqd_error *err) {
+    parallel_copy(&cpu_of(backend)->engine, to, from, bytes);
+    return UNIQD_OK;
+}
+
+static uniqd_status cpu_run(struct backend *backend, unsigned lane, const struct slice *slice,
+                            struct summary *out, uniqd_error *err) {
+    *out = parallel_scan(&cpu_of(backend)->engine, slice);
+    return UNIQD_OK;
+}
+
+static const struct backend_ops cpu_ops = {.close = cpu_close,
+                                           .alloc = cpu_alloc,
+                                           .release = cpu_release,
+                                           .copy = cpu_copy,
+                                           .run = cpu_run};
+
+/* NULL if this machine lacks it. */
+static const struct isa *find_isa(enum cpu_isa wanted) {
+    const bool any = wanted == CPU_BEST;
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+                          __builtin_cpu_supports("popcnt");
+    const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw") &&
+                            __builtin_cpu_supports("avx512dq") &&
+                            __builtin_cpu_supports("avx512vbmi2");
+    if (has_avx512 && (any || wanted == CPU_AVX512)) return &isa_avx512;
+    if (has_avx2 && (any || wanted == CPU_AVX2)) return &isa_avx2;
+#endif
+    return any || wanted == CPU_PORTABLE ? &isa_portable : NULL;
+}
+
+static unsigned usable_cores(void) {
+    cpu_set_t cores[MAX_THREADS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof cores, cores)) return 1;
+    return (unsigned)CPU_COUNT_S(sizeof cores, cores);
+}
+
+static struct backend describe(const struct isa *isa, unsigned threads) {
+    struct backend backend = {.ops = &cpu_ops,
+                              .lanes = LANES,
+                              .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(),
+                              .slice_bytes = (uint64_t)threads * SLICE_BYTES_PER_THREAD};
+    snprintf(backend.name, sizeof backend.name, "%u thread%s, %s", threads, threads == 1 ? "" : "s",
+             isa->name);
+    return backend;
+}
+
+uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_error *err) {
+    const struct isa *isa = find_isa(options.isa);
+    if (!isa)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "this CPU lacks %s",
+                         options.isa == CPU_AVX2 ? "AVX2" : "AVX-512 with VBMI2");
+    const unsigned threads = options.threads ? options.threads : usable_cores();
+    if (threads > MAX_THREADS)
+        return error_set(err, UNIQD_E_LIMIT, "%u CPU threads are past the limit of %d", threads,
+                         MAX_THREADS);
+
+    struct cpu *cpu = malloc(sizeof *cpu);
+    struct pool *pool = cpu ? pool_new(threads) : NULL;
+    if (!pool) {
+        free(cpu);
+        return error_set(err, UNIQD_E_NOMEM, "no host memory for the CPU back end");
+    }
+    cpu->backend = describe(isa, threads);
+    /* No step of a job that takes several is shorter than half a slice. */
+    cpu->engine = (struct engine){isa, pool, .uncached_bytes = cpu->backend.slice_bytes / 2};
+    *out = &cpu->backend;
+    return UNIQD_OK;
+}

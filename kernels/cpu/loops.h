@@ -1,0 +1,154 @@
+/* The loops of isa.h, written once over the primitives of the file that includes this one:
+ *
+ *     verdict                       a truth for each lane, with the operators & | ^ ~
+ *     equal(), greater()            compare signed lanes
+ *     verdict_bits()                a bit for each lane, and none above them
+ *     group_lanes(), keep_group()   pack a group's marked elements; may store the whole group
+ *     store_uncached(), store_fence()
+ */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+#include "proto/base.h"
+
+/* The tests of slice.h, each turned whichever way takes the fewest instructions. */
+enum check {
+    IS_VALUE,
+    IS_OUTSIDE,
+    IS_OUTSIDE_FLIPPED,
+    SAME_BITS,
+    OTHER_TRUTH,
+    SAME_FLOAT,
+    SAME_FLOAT_OR_NANS,
+};
+
+struct constants {
+    vector value, flip, low, span, magnitude, infinity;
+};
+
+INLINE struct constants constants_of(const struct test *test, unsigned width) {
+    const struct range range = test->range;
+    const uint64_t top = UINT64_C(1) << (8 * width - 1);
+    /* Moving both sides by the top bit lets a signed comparison order unsigned numbers. */
+    return (struct constants){
+        .value = splat(range.low & top ? range.low ^ range.flip : range.low, width),
+        .flip = splat(range.flip, width),
+        .low = splat(range.low ^ top, width),
+        .span = splat(range.span ^ top, width),
+        .magnitude = splat(top - 1, width),
+        .infinity = splat(test->difference.infinity, width)};
+}
+
+INLINE verdict check_one(enum check check, const struct constants *k, vector x, unsigned width) {
+    if (check == IS_VALUE) return equal(x, k->value, width);
+    if (check == IS_OUTSIDE_FLIPPED) x ^= lanes_greater((vector){0}, x, width) & k->flip;
+    return greater(subtract(x, k->low, width), k->span, width);
+}
+
+/* Floats are compared as integers, so that a caller's flush-to-zero mode changes no answer. */
+INLINE verdict check_two(enum check check, const struct constants *k, vector x, vector y,
+                         unsigned width) {
+    const vector zero = {0};
+    if (check == SAME_BITS) return equal(x, y, width);
+    if (check == OTHER_TRUTH) return equal(x, zero, width) ^ equal(y, zero, width);
+    /* Beside a zero, signs do not count. */
+    const verdict same = equal(x, y, width) | equal((x | y) & k->magnitude, zero, width);
+    const verdict x_is_nan = greater(x & k->magnitude, k->infinity, width);
+    if (check == SAME_FLOAT) return same & ~x_is_nan;
+    return same | (x_is_nan & greater(y & k->magnitude, k->infinity, width));
+}
+
+INLINE uint64_t check_word(enum check check, const struct constants *k, const char *a,
+                           const char *b, unsigned width) {
+    uint64_t word = 0;
+#pragma GCC unroll 32
+    for (unsigned at = 0; at < WORD_BITS * width; at += VECTOR_BYTES) {
+        const verdict holds = check < SAME_BITS
+                                  ? check_one(check, k, load(a + at), width)
+                                  : check_two(check, k, load(a + at), load(b + at), width);
+        word |= verdict_bits(holds, width) << at / width;
+    }
+    return word;
+}
+
+INLINE size_t mark_words(enum check check, const struct test *test, const char *a, const char *b,
+                         size_t words, uint64_t *mask, unsigned width) {
+    const struct constants k = constants_of(test, width);
+    const bool is_opposite = check != IS_VALUE && check != OTHER_TRUTH;
+    const uint64_t invert = test->negate != is_opposite ? UINT64_MAX : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < words; i++) {
+        const size_t at = i * WORD_BITS * width;
+        mask[i] = check_word(check, &k, a + at, b + at, width) ^ invert;
+        count += (size_t)__builtin_popcountll(mask[i]);
+    }
+    return count;
+}
+
+INLINE size_t mark_width(const struct test *test, const char *a, const char *b, size_t words,
+                         uint64_t *mask, unsigned width) {
+#define MARK_WITH(check) mark_words(check, test, a, b, words, mask, width)
+    if (test->source == SOURCE_ELEMENT) {
+        if (!test->range.span) return MARK_WITH(IS_VALUE);
+        return test->range.flip ? MARK_WITH(IS_OUTSIDE_FLIPPED) : MARK_WITH(IS_OUTSIDE);
+    }
+    if (test->difference.kind == DIFFERENT_BITS) return MARK_WITH(SAME_BITS);
+    if (width == 1) return MARK_WITH(OTHER_TRUTH);
+    return test->difference.nans_equal ? MARK_WITH(SAME_FLOAT_OR_NANS) : MARK_WITH(SAME_FLOAT);
+}
+
+static size_t mark(const struct test *test, const char *a, const char *b, size_t words,
+                   uint64_t *mask){
+#define MARK_WIDTH(bits) mark_width(test, a, b, words, mask, (bits) / 8)
+    RETURN_BY_WIDTH(test->width, MARK_WIDTH)}
+
+/* Both give the new end of the output. This one may store 64 elements, whatever it keeps. */
+INLINE char *keep_by_groups(char *to, const char *from, uint64_t word, unsigned width) {
+    const unsigned lanes = group_lanes(width);
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < WORD_BITS; lane += lanes) {
+        const uint64_t bits = word >> lane & UINT64_MAX >> (WORD_BITS - lanes);
+        keep_group(to, from + lane * width, bits, width);
+        to += (size_t)__builtin_popcountll(bits) * width;
+    }
+    return to;
+}
+
+INLINE char *keep_singly(char *to, const char *end, const char *from, uint64_t word,
+                         unsigned width) {
+    for (; word && to < end; word &= word - 1, to += width)
+        memmove(to, from + (size_t)__builtin_ctzll(word) * width, width);
+    return to;
+}
+
+INLINE void compress_width(char *to, size_t count, const char *from, size_t length,
+                           const uint64_t *mask, unsigned width) {
+    const char *const end = to + count * width;
+    const size_t word_bytes = (size_t)WORD_BITS * width;
+    /* While a whole word of results is still to come, what groups store in excess is overwritten,
+     * and a whole word of input is there to be loaded. */
+    const bool is_dense = count * group_lanes(width) * 2 >= length;
+    if (is_dense)
+        for (; (size_t)(end - to) >= word_bytes; from += word_bytes)
+            to = keep_by_groups(to, from, *mask++, width);
+    for (; to < end; from += word_bytes) to = keep_singly(to, end, from, *mask++, width);
+}
+
+static void compress(char *to, size_t count, const char *from, size_t length, unsigned width,
+                     const uint64_t *mask) {
+    switch (width) {
+    case 1: compress_width(to, count, from, length, mask, 1); break;
+    case 2: compress_width(to, count, from, length, mask, 2); break;
+    case 4: compress_width(to, count, from, length, mask, 4); break;
+    default: compress_width(to, count, from, length, mask, 8);
+    }
+}
+
+static void stream(char *to, const char *from, size_t bytes) {
+    const size_t head = MIN(-(uintptr_t)to % LINE_BYTES, bytes);
+    const size_t tail = bytes - (bytes - head) % LINE_BYTES;
+    memcpy(to, from, head);
+    for (size_t at = head; at < tail; at += VECTOR_BYTES) store_uncached(to + at, load(from + at));
+    memcpy(to + tail, from + tail, bytes - tail);
+    store_fence();
+}

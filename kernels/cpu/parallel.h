@@ -1,0 +1,21 @@
+/* Shares slices and copies among a pool's threads, when they are large enough to repay it. */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+#include "kernels/cpu/pool.h"
+#include "proto/base.h"
+
+enum {
+    CHUNK_BYTES = 128 * KIB, /* with its compacted copy, it fits a second-level cache */
+    SHARE_BYTES = 512 * KIB, /* the least that is worth waking one more thread for */
+};
+
+struct engine {
+    const struct isa *isa;
+    struct pool *pool;
+    uint64_t uncached_bytes; /* a pass over this many writes past the caches */
+};
+
+struct summary parallel_scan(const struct engine *engine, const struct slice *slice);
+
+void parallel_copy(const struct engine *engine, void *to, const void *from, uint64_t bytes);

@@ -1,0 +1,14 @@
+/* A fork-join pool that any number of callers may share. Its threads start when first wanted. */
+#pragma once
+
+struct pool;
+
+/* Has up to threads - 1 of its own, since a caller works too. NULL when out of memory. */
+struct pool *pool_new(unsigned threads);
+
+/* No pool_run() may be in progress. Accepts NULL. */
+void pool_free(struct pool *pool);
+
+/* Calls work(context) on the caller and on at most threads - 1 others, and returns when all those
+ * calls have. Others join late or never, so work() must take pieces until none is left. */
+void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context);

@@ -1,0 +1,95 @@
+/* A slice goes block by block: the test marks a block's elements, and the sink reads the mask. */
+#include "kernels/cpu/scan.h"
+
+#include <string.h>
+
+#include "proto/base.h"
+
+/* A block is still in the first-level cache when its sink comes to read it. */
+enum { BLOCK_BYTES = 16 * KIB, MAX_WIDTH = 8 };
+
+struct block {
+    uint64_t start; /* within the slice */
+    size_t length;
+    size_t count; /* of set bits */
+    uint64_t mask[BLOCK_BYTES / WORD_BITS];
+};
+
+static const char *element_at(const struct slice *slice, const void *array, uint64_t index) {
+    return (const char *)array + index * slice->test.width;
+}
+
+struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t length) {
+    struct slice part = *slice;
+    part.length = MIN(length, slice->length - start);
+    part.a = element_at(slice, slice->a, start);
+    if (slice->test.source == SOURCE_PAIR) part.b = element_at(slice, slice->b, start);
+    part.has_previous |= start > 0;
+    return part;
+}
+
+/* What element `index` of a is compared with; itself, where the test takes one element. */
+static const char *partner_at(const struct slice *slice, uint64_t index) {
+    if (slice->test.source == SOURCE_PAIR) return element_at(slice, slice->b, index);
+    const char *element = element_at(slice, slice->a, index);
+    return slice->test.source == SOURCE_NEIGHBOURS ? element - slice->test.width : element;
+}
+
+/* Less than a word is tested in a copy, so that no load reaches outside the slice. */
+static uint64_t mark_few(const struct isa *isa, const struct slice *slice, uint64_t start,
+                         size_t length) {
+    _Alignas(LINE_BYTES) char a[WORD_BITS * MAX_WIDTH] = {0}, b[WORD_BITS * MAX_WIDTH] = {0};
+    memcpy(a, element_at(slice, slice->a, start), length * slice->test.width);
+    memcpy(b, partner_at(slice, start), length * slice->test.width);
+    uint64_t word;
+    isa->mark(&slice->test, a, b, 1, &word);
+    return word & ((UINT64_C(1) << length) - 1);
+}
+
+static void mark_block(const struct isa *isa, const struct slice *slice, struct block *block) {
+    const uint64_t start = block->start;
+    if (slice->test.source == SOURCE_NEIGHBOURS && !start && !slice->has_previous) {
+        block->length = 1;
+        block->count = block->mask[0] = !slice->test.negate;
+        return;
+    }
+    block->length = MIN(slice->length - start, BLOCK_BYTES / slice->test.width);
+    const size_t words = block->length / WORD_BITS, rest = block->length % WORD_BITS;
+    block->count = isa->mark(&slice->test, element_at(slice, slice->a, start),
+                             partner_at(slice, start), words, block->mask);
+    if (!rest) return;
+    block->mask[words] = mark_few(isa, slice, start + words * WORD_BITS, rest);
+    block->count += (size_t)__builtin_popcountll(block->mask[words]);
+}
+
+static uint64_t first_marked(const struct block *block) {
+    size_t word = 0;
+    while (!block->mask[word]) word++;
+    return block->start + word * WORD_BITS + (uint64_t)__builtin_ctzll(block->mask[word]);
+}
+
+/* In place, the next block's a[-1] is reached only if nothing was dropped, so it never changes. */
+static void gather_marked(const struct isa *isa, const struct slice *slice,
+                          const struct block *block, uint64_t offset) {
+    if (offset >= slice->capacity) return;
+    const unsigned width = slice->test.width;
+    const size_t count = MIN(block->count, slice->capacity - offset);
+    const char *from = element_at(slice, slice->a, block->start);
+    char *to = (char *)slice->out + offset * width;
+    if (block->count < block->length)
+        isa->compress(to, count, from, block->length, width, block->mask);
+    else if (to != from) memmove(to, from, count * width);
+}
+
+struct summary scan(const struct isa *isa, const struct slice *slice) {
+    struct summary summary = {.first = NO_HIT};
+    struct block block;
+    for (block.start = 0; block.start < slice->length; block.start += block.length) {
+        mark_block(isa, slice, &block);
+        if (!block.count) continue;
+        if (slice->sink == SINK_FIRST) return (struct summary){.first = first_marked(&block)};
+        if (slice->sink == SINK_GATHER) gather_marked(isa, slice, &block, summary.count);
+        summary.count += block.count;
+    }
+    return summary;
+}

@@ -1,0 +1,9 @@
+/* Runs a slice on the calling thread, with no lock and no allocation. */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+
+struct summary scan(const struct isa *isa, const struct slice *slice);
+
+/* Up to `length` elements from `start`, as a slice with the same test, sink and output. */
+struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t length);

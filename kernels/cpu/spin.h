@@ -1,0 +1,26 @@
+/* A short wait without the kernel, for what is about to happen on another core. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "proto/base.h"
+
+/* About what it costs to sleep and be woken, so a spin in vain at most doubles that. */
+enum { SPIN_US = 30 };
+
+static inline void spin_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+/* Gives whether the word has come to hold something other than the value. */
+static inline bool spin_while(const atomic_uint *word, unsigned value) {
+    if (atomic_load(word) != value) return true;
+    for (const uint64_t deadline = now_us() + SPIN_US; now_us() < deadline; spin_pause())
+        if (atomic_load(word) != value) return true;
+    return false;
+}

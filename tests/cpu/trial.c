@@ -1,0 +1,169 @@
+#include "tests/cpu/trial.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { UNTOUCHED = 0xa5 };
+
+struct backend *open_cpu(enum cpu_isa isa, unsigned threads) {
+    struct backend *cpu = NULL;
+    uniqd_error err;
+    const uniqd_status status = cpu_open((struct cpu_options){threads, isa}, &cpu, &err);
+    if (status == UNIQD_E_UNAVAILABLE) test_skip("%s", err.message);
+    else ck_assert_msg(status == UNIQD_OK, "%s", err.message);
+    return cpu;
+}
+
+struct summary run_slice(struct backend *cpu, const struct slice *slice) {
+    struct summary summary;
+    ck_assert_int_eq(cpu->ops->run(cpu, 0, slice, &summary, NULL), UNIQD_OK);
+    return summary;
+}
+
+struct fenced fenced_new(size_t bytes, bool fence_at_end) {
+    const size_t page = (size_t)getpagesize(), usable = round_up(bytes, page);
+    char *mapping = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert(mapping != MAP_FAILED && !mprotect(mapping + page, usable, PROT_READ | PROT_WRITE));
+    memset(mapping + page, UNTOUCHED, usable);
+    return (struct fenced){.data = mapping + page + (fence_at_end ? usable - bytes : 0),
+                           .mapping = mapping,
+                           .mapped_bytes = usable + 2 * page};
+}
+
+void fenced_free(struct fenced fenced) { munmap(fenced.mapping, fenced.mapped_bytes); }
+
+static uint64_t all_ones(const struct test *test) { return UINT64_MAX >> (64 - 8 * test->width); }
+
+static uint64_t element(const struct slice *slice, const void *array, int64_t index) {
+    uint64_t value = 0;
+    memcpy(&value, (const char *)array + index * slice->test.width, slice->test.width);
+    return value;
+}
+
+static bool in_range(const struct test *test, uint64_t x) {
+    const uint64_t key = x > all_ones(test) >> 1 ? x ^ test->range.flip : x;
+    return ((key - test->range.low) & all_ones(test)) <= test->range.span;
+}
+
+static bool differ(const struct test *test, uint64_t x, uint64_t y) {
+    if (test->difference.kind == DIFFERENT_BITS) return x != y;
+    if (test->difference.kind == DIFFERENT_TRUTH) return !x != !y;
+    const uint64_t x_size = x & all_ones(test) >> 1, y_size = y & all_ones(test) >> 1;
+    const int nans = (x_size > test->difference.infinity) + (y_size > test->difference.infinity);
+    if (nans) return nans == 1 || !test->difference.nans_equal;
+    return x != y && (x_size || y_size);
+}
+
+static bool bit_at(const struct slice *slice, int64_t i) {
+    const struct test *test = &slice->test;
+    const uint64_t x = element(slice, slice->a, i);
+    bool bit = true;
+    if (test->source == SOURCE_ELEMENT) bit = in_range(test, x);
+    else if (test->source == SOURCE_PAIR) bit = differ(test, x, element(slice, slice->b, i));
+    else if (i || slice->has_previous) bit = differ(test, x, element(slice, slice->a, i - 1));
+    return bit != test->negate;
+}
+
+static struct summary expected_of(const struct slice *slice, char *kept) {
+    const unsigned width = slice->test.width;
+    uint64_t count = 0;
+    for (uint64_t i = 0; i < slice->length; i++) {
+        if (!bit_at(slice, (int64_t)i)) continue;
+        if (slice->sink == SINK_FIRST) return (struct summary){.first = i};
+        memcpy(kept + count++ * width, (const char *)slice->a + i * width, width);
+    }
+    return (struct summary){.count = count, .first = NO_HIT};
+}
+
+/* Mostly from the edges of the test's range, of the signs, and of the NaNs. */
+static uint64_t draw_value(struct rng *rng, const struct test *test) {
+    const uint64_t edges[] = {0, test->difference.infinity, test->range.low,
+                              test->range.low + test->range.span, rng_next(rng)};
+    uint64_t value = RNG_PICK(rng, edges) + rng_below(rng, 3) - 1;
+    if (rng_one_in(rng, 3)) value ^= test->range.flip;
+    if (rng_one_in(rng, 3)) value ^= all_ones(test) / 2 + 1;
+    return value & all_ones(test);
+}
+
+static struct test draw_test(struct rng *rng, enum source source, unsigned width) {
+    static const uint64_t infinities[] = {
+        [2] = 0x7c00, [4] = 0x7f800000, [8] = UINT64_C(0x7ff0000000000000)};
+    struct test test = {.source = source, .width = width, .negate = rng_one_in(rng, 3)};
+    if (source == SOURCE_ELEMENT) {
+        if (rng_one_in(rng, 2)) test.range.flip = all_ones(&test) >> 1;
+        test.range.low = draw_value(rng, &test);
+        if (!rng_one_in(rng, 3)) test.range.span = draw_value(rng, &test);
+    } else if (!rng_one_in(rng, 3)) {
+        test.difference = (struct difference){width == 1 ? DIFFERENT_TRUTH : DIFFERENT_FLOAT,
+                                              infinities[width], rng_one_in(rng, 2)};
+    }
+    return test;
+}
+
+/* Runs of one value in a, and the same in b but for a few; or else a with no equal neighbours. */
+static void draw_data(struct rng *rng, const struct test *test, char *a, char *b, uint64_t length) {
+    const uint64_t rarities[] = {0, 1, 2, 9, 64, length / 3 + 1, length};
+    const uint64_t rarity = RNG_PICK(rng, rarities);
+    uint64_t x = draw_value(rng, test);
+    for (uint64_t i = 0; i < length; i++) {
+        if (!rarity) x = i;
+        else if (rng_one_in(rng, rarity)) x = draw_value(rng, test);
+        const uint64_t y = rng_one_in(rng, rarity) ? draw_value(rng, test) : x;
+        memcpy(a + i * test->width, &x, test->width);
+        memcpy(b + i * test->width, &y, test->width);
+    }
+}
+
+static bool is_untouched(const char *bytes, size_t size) {
+    return !size || ((uint8_t)bytes[0] == UNTOUCHED && !memcmp(bytes, bytes + 1, size - 1));
+}
+
+/* `before` is the number of elements that lie before a. */
+static void check_slice(struct backend *cpu, struct rng *rng, struct slice slice, uint64_t before) {
+    const unsigned width = slice.test.width;
+    char *kept = test_alloc(slice.length * width);
+    const struct summary want = expected_of(&slice, kept);
+    const uint64_t capacities[] = {slice.length, slice.length, want.count,
+                                   rng_below(rng, want.count)};
+    slice.capacity = RNG_PICK(rng, capacities);
+    const bool in_place = rng_one_in(rng, 2);
+    const struct fenced out = fenced_new(slice.capacity * width, true);
+    slice.out = in_place ? (char *)slice.a - rng_between(rng, 0, before) * width : out.data;
+
+    const struct summary got = run_slice(cpu, &slice);
+    const size_t written = slice.sink == SINK_GATHER ? MIN(want.count, slice.capacity) * width : 0;
+    const bool right_output = !memcmp(slice.out, kept, written) &&
+                              is_untouched(out.data + written, slice.capacity * width - written);
+    ck_assert_msg(got.count == want.count && got.first == want.first && right_output,
+                  "%s, source %d, sink %d, %" PRIu64 " x %u bytes%s: count %" PRIu64 " for %" PRIu64
+                  ", first %" PRIu64 " for %" PRIu64 ", output %s",
+                  cpu->name, slice.test.source, slice.sink, slice.length, width,
+                  in_place ? " in place" : "", got.count, want.count, got.first, want.first,
+                  right_output ? "right" : "wrong");
+    fenced_free(out);
+    free(kept);
+}
+
+void try_slice(struct backend *cpu, struct rng *rng, enum source source, enum sink sink,
+               unsigned width, uint64_t length) {
+    const struct test test = draw_test(rng, source, width);
+    const uint64_t before = rng_one_in(rng, 2) ? 0 : rng_between(rng, 1, 3);
+    const size_t skew = rng_one_in(rng, 4) ? rng_below(rng, 64) : 0;
+    const size_t bytes = skew + (before + length) * width;
+    const struct fenced a = fenced_new(bytes, rng_one_in(rng, 2));
+    const struct fenced b = fenced_new(bytes, rng_one_in(rng, 2));
+    draw_data(rng, &test, a.data + skew, b.data + skew, before + length);
+    const size_t start = skew + before * width;
+    const struct slice slice = {.test = test,
+                                .sink = sink,
+                                .length = length,
+                                .a = a.data + start,
+                                .b = source == SOURCE_PAIR ? b.data + start : NULL,
+                                .has_previous = before > 0};
+    check_slice(cpu, rng, slice, before);
+    fenced_free(a);
+    fenced_free(b);
+}
