@@ -6,7 +6,14 @@
 #include "kernels/slice.h"
 
 /* Tests and sinks meet in masks: element i has bit i % 64 of word i / 64. */
-enum { WORD_BITS = 64, LINE_BYTES = 64 };
+enum { WORD_BITS = 64 };
+
+enum {
+    MAX_WIDTH = 8,
+    LINE_BYTES = 64,
+    /* What is marked at a time: so little that a sink is done before the prefetches run dry. */
+    BLOCK_BYTES = 4096,
+};
 
 struct isa {
     const char *name;

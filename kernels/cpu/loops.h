@@ -22,13 +22,17 @@ enum check {
     SAME_FLOAT_OR_NANS,
 };
 
+INLINE bool takes_one(enum check check) { return check < SAME_BITS; }
+
 struct constants {
     vector value, flip, low, span, magnitude, infinity;
 };
 
+INLINE uint64_t top_bit(unsigned width) { return UINT64_C(1) << (8 * width - 1); }
+
 INLINE struct constants constants_of(const struct test *test, unsigned width) {
     const struct range range = test->range;
-    const uint64_t top = UINT64_C(1) << (8 * width - 1);
+    const uint64_t top = top_bit(width);
     /* Moving both sides by the top bit lets a signed comparison order unsigned numbers. */
     return (struct constants){
         .value = splat(range.low & top ? range.low ^ range.flip : range.low, width),
@@ -41,7 +45,7 @@ INLINE struct constants constants_of(const struct test *test, unsigned width) {
 
 INLINE verdict check_one(enum check check, const struct constants *k, vector x, unsigned width) {
     if (check == IS_VALUE) return equal(x, k->value, width);
-    if (check == IS_OUTSIDE_FLIPPED) x ^= lanes_greater((vector){0}, x, width) & k->flip;
+    if (check == IS_OUTSIDE_FLIPPED) x ^= lanes_negative(x, width) & k->flip;
     return greater(subtract(x, k->low, width), k->span, width);
 }
 
@@ -51,11 +55,19 @@ INLINE verdict check_two(enum check check, const struct constants *k, vector x, 
     const vector zero = {0};
     if (check == SAME_BITS) return equal(x, y, width);
     if (check == OTHER_TRUTH) return equal(x, zero, width) ^ equal(y, zero, width);
-    /* Beside a zero, signs do not count. */
-    const verdict same = equal(x, y, width) | equal((x | y) & k->magnitude, zero, width);
-    const verdict x_is_nan = greater(x & k->magnitude, k->infinity, width);
-    if (check == SAME_FLOAT) return same & ~x_is_nan;
-    return same | (x_is_nan & greater(y & k->magnitude, k->infinity, width));
+    /* A subtraction's sign bit tells whether x is not zero, so that signs count, or is a NaN. */
+    const vector size = x & k->magnitude;
+    const vector differing = (x ^ y) & (subtract(zero, size, width) | k->magnitude);
+    const vector x_is_nan = subtract(k->infinity, size, width);
+    if (check == SAME_FLOAT) return equal(differing | (x_is_nan & ~k->magnitude), zero, width);
+    const vector y_is_nan = subtract(k->infinity, y & k->magnitude, width);
+    return equal(differing, zero, width) | greater(zero, x_is_nan & y_is_nan, width);
+}
+
+/* Keeps memory busy while the sink works. Past the end of an array it is an idle hint. */
+INLINE void prefetch_next_block(enum check check, const char *a, const char *b) {
+    __builtin_prefetch(a + BLOCK_BYTES);
+    if (!takes_one(check)) __builtin_prefetch(b + BLOCK_BYTES);
 }
 
 INLINE uint64_t check_word(enum check check, const struct constants *k, const char *a,
@@ -63,7 +75,8 @@ INLINE uint64_t check_word(enum check check, const struct constants *k, const ch
     uint64_t word = 0;
 #pragma GCC unroll 32
     for (unsigned at = 0; at < WORD_BITS * width; at += VECTOR_BYTES) {
-        const verdict holds = check < SAME_BITS
+        if (at % LINE_BYTES == 0) prefetch_next_block(check, a + at, b + at);
+        const verdict holds = takes_one(check)
                                   ? check_one(check, k, load(a + at), width)
                                   : check_two(check, k, load(a + at), load(b + at), width);
         word |= verdict_bits(holds, width) << at / width;
@@ -90,7 +103,11 @@ INLINE size_t mark_width(const struct test *test, const char *a, const char *b, 
 #define MARK_WITH(check) mark_words(check, test, a, b, words, mask, width)
     if (test->source == SOURCE_ELEMENT) {
         if (!test->range.span) return MARK_WITH(IS_VALUE);
-        return test->range.flip ? MARK_WITH(IS_OUTSIDE_FLIPPED) : MARK_WITH(IS_OUTSIDE);
+        /* A flip moves only negative keys, and leaves them negative. */
+        const struct range range = test->range;
+        const bool has_negatives =
+            (range.low | range.span | (range.low + range.span)) & top_bit(width);
+        return range.flip && has_negatives ? MARK_WITH(IS_OUTSIDE_FLIPPED) : MARK_WITH(IS_OUTSIDE);
     }
     if (test->difference.kind == DIFFERENT_BITS) return MARK_WITH(SAME_BITS);
     if (width == 1) return MARK_WITH(OTHER_TRUTH);
@@ -98,40 +115,58 @@ INLINE size_t mark_width(const struct test *test, const char *a, const char *b, 
 }
 
 static size_t mark(const struct test *test, const char *a, const char *b, size_t words,
-                   uint64_t *mask){
+                   uint64_t *mask) {
 #define MARK_WIDTH(bits) mark_width(test, a, b, words, mask, (bits) / 8)
-    RETURN_BY_WIDTH(test->width, MARK_WIDTH)}
+    RETURN_BY_WIDTH(test->width, MARK_WIDTH)
+}
 
-/* Both give the new end of the output. This one may store 64 elements, whatever it keeps. */
-INLINE char *keep_by_groups(char *to, const char *from, uint64_t word, unsigned width) {
+/* Moving one element by itself, with the branch that it mispredicts, costs this many groups. */
+enum { GROUPS_PER_SINGLE = 8 };
+
+/* What is left to compress. */
+struct marked {
+    const char *from;
+    const uint64_t *mask;
+    size_t whole_words;
+};
+
+/* Consumes words until `to` reaches `enough`, and gives where it then is. Stores up to a word of
+ * elements past that. */
+INLINE char *keep_by_groups(char *to, const char *enough, struct marked *input, unsigned width) {
     const unsigned lanes = group_lanes(width);
+    for (; to < enough && input->whole_words; input->whole_words--) {
+        const uint64_t word = *input->mask++;
 #pragma GCC unroll 16
-    for (size_t lane = 0; lane < WORD_BITS; lane += lanes) {
-        const uint64_t bits = word >> lane & UINT64_MAX >> (WORD_BITS - lanes);
-        keep_group(to, from + lane * width, bits, width);
-        to += (size_t)__builtin_popcountll(bits) * width;
+        for (size_t lane = 0; lane < WORD_BITS; lane += lanes) {
+            const uint64_t bits = word >> lane & UINT64_MAX >> (WORD_BITS - lanes);
+            keep_group(to, input->from + lane * width, bits, width);
+            to += (size_t)__builtin_popcountll(bits) * width;
+        }
+        input->from += (size_t)WORD_BITS * width;
     }
     return to;
 }
 
-INLINE char *keep_singly(char *to, const char *end, const char *from, uint64_t word,
-                         unsigned width) {
-    for (; word && to < end; word &= word - 1, to += width)
-        memmove(to, from + (size_t)__builtin_ctzll(word) * width, width);
-    return to;
+INLINE void keep_singly(char *to, const char *end, struct marked input, unsigned width) {
+    for (; to < end; input.from += (size_t)WORD_BITS * width)
+        for (uint64_t word = *input.mask++; word && to < end; word &= word - 1, to += width)
+            memmove(to, input.from + (size_t)__builtin_ctzll(word) * width, width);
 }
 
 INLINE void compress_width(char *to, size_t count, const char *from, size_t length,
                            const uint64_t *mask, unsigned width) {
-    const char *const end = to + count * width;
+    struct marked input = {from, mask, length / WORD_BITS};
     const size_t word_bytes = (size_t)WORD_BITS * width;
-    /* While a whole word of results is still to come, what groups store in excess is overwritten,
-     * and a whole word of input is there to be loaded. */
-    const bool is_dense = count * group_lanes(width) * 2 >= length;
-    if (is_dense)
-        for (; (size_t)(end - to) >= word_bytes; from += word_bytes)
-            to = keep_by_groups(to, from, *mask++, width);
-    for (; to < end; from += word_bytes) to = keep_singly(to, end, from, *mask++, width);
+    const char *const end = to + count * width;
+    if (count * GROUPS_PER_SINGLE >= length / group_lanes(width)) {
+        /* Later results cover what a group stores in excess. The last ones go by way of a copy. */
+        if (count > WORD_BITS) to = keep_by_groups(to, end - word_bytes, &input, width);
+        char last[2 * WORD_BITS * MAX_WIDTH];
+        const char *enough = last + MIN((size_t)(end - to), word_bytes);
+        const char *reached = keep_by_groups(last, enough, &input, width);
+        to = mempcpy(to, last, (size_t)(MIN(reached, enough) - last));
+    }
+    keep_singly(to, end, input, width);
 }
 
 static void compress(char *to, size_t count, const char *from, size_t length, unsigned width,

@@ -6,7 +6,7 @@
 #include "proto/base.h"
 
 enum {
-    CHUNK_BYTES = 128 * KIB, /* with its compacted copy, it fits a second-level cache */
+    CHUNK_BYTES = 256 * KIB, /* compacted, it waits in a second-level cache for its offset */
     SHARE_BYTES = 512 * KIB, /* the least that is worth waking one more thread for */
 };
 

@@ -5,9 +5,6 @@
 
 #include "proto/base.h"
 
-/* A block is still in the first-level cache when its sink comes to read it. */
-enum { BLOCK_BYTES = 16 * KIB, MAX_WIDTH = 8 };
-
 struct block {
     uint64_t start; /* within the slice */
     size_t length;

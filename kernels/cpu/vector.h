@@ -26,6 +26,9 @@ typedef LANES_OF(long long) vector;
 INLINE vector load(const char *from) {
     vector x;
     memcpy(&x, from, sizeof x);
+#ifdef __x86_64__
+    __asm__("" : "+v"(x)); /* or GCC loads it anew for each use, often across two lines */
+#endif
     return x;
 }
 
@@ -38,6 +41,11 @@ INLINE vector subtract(vector x, vector y, unsigned width){
     RETURN_BY_WIDTH(width, SUBTRACT)}
 
 /* Each of these gives all ones in the lanes where it holds. */
+
+INLINE vector lanes_negative(vector x, unsigned width){
+#define LANES_NEGATIVE(bits)                                                                       \
+    (vector)((bits) == 8 ? SIGNED(bits, x) < 0 : SIGNED(bits, x) >> ((bits)-1))
+    RETURN_BY_WIDTH(width, LANES_NEGATIVE)}
 
 INLINE vector lanes_equal(vector x, vector y, unsigned width){
 #define LANES_EQUAL(bits) (vector)(SIGNED(bits, x) == SIGNED(bits, y))
