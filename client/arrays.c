@@ -1,0 +1,124 @@
+/* Making, viewing and freeing arrays. */
+#include "client/client.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+uniqd_array uniqd_view(uniqd_type type, const void *data, uint64_t length) {
+    return (uniqd_array){.type = type, .length = length, .data = (void *)data};
+}
+
+uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {
+    start = MIN(start, array.length);
+    array.length = MIN(length, array.length - start);
+    const uint64_t skipped = start * type_size(array.type);
+    if (array.data) array.data = (char *)array.data + skipped;
+    else array.offset += skipped;
+    return array;
+}
+
+struct allocation {
+    uniqd_client *client;
+    uniqd_array array;
+    uniqd_place on;
+    struct region *region;
+};
+
+static uniqd_status attempt_to_share(void *context, uniqd_error *err) {
+    const struct allocation *allocation = context;
+    uniqd_client *client = allocation->client;
+    return region_share(&client->regions, allocation->region, client_patience(client), err);
+}
+
+/* Shared at once, so that the daemon's limits refuse it here and not in some later job. */
+static uniqd_status allocate_region(struct allocation *allocation, enum region_kind kind,
+                                    uniqd_error *err) {
+    uniqd_client *client = allocation->client;
+    TRY(region_new(&client->regions, kind, array_bytes(&allocation->array), &allocation->region,
+                   err));
+    struct region *region = allocation->region;
+    uniqd_status status = UNIQD_OK;
+    if (region->memfd >= 0)
+        status = with_connection(&client->channel, attempt_to_share, allocation, err);
+    if (kind == REGION_SHARED) allocation->array.data = region->data;
+    allocation->array.handle = region->own_handle;
+    region->is_freed = status != UNIQD_OK;
+    region_let_go(&client->regions, region, client_patience(client));
+    return status;
+}
+
+static uniqd_status attempt_to_allocate(void *context, uniqd_error *err) {
+    struct allocation *allocation = context;
+    struct lease lease;
+    TRY(lease_resident(&allocation->client->channel, array_bytes(&allocation->array),
+                       allocation->on, client_patience(allocation->client), &lease, err));
+    allocation->array.handle = lease.handle;
+    return UNIQD_OK;
+}
+
+static uniqd_status allocate(struct allocation allocation, enum region_kind kind, uniqd_array *out,
+                             uniqd_error *err) {
+    uniqd_client *client = allocation.client;
+    TRY(array_validate(&allocation.array, "the array", err));
+    TRY(client_check_place(client, allocation.on, err));
+    const bool is_mapped_here = allocation.on == UNIQD_ON_CALLER || client_is_embedded(client);
+    channel_lock(&client->channel);
+    const uniqd_status status =
+        is_mapped_here ? allocate_region(&allocation, kind, err)
+                       : with_connection(&client->channel, attempt_to_allocate, &allocation, err);
+    channel_unlock(&client->channel);
+    if (status == UNIQD_OK) *out = allocation.array;
+    return status;
+}
+
+uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t length,
+                                uniqd_array *out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    const struct allocation shared = {client, uniqd_view(type, NULL, length),
+                                      .on = UNIQD_ON_CALLER};
+    return allocate(shared, REGION_SHARED, out, err);
+}
+
+uniqd_status uniqd_alloc_resident(uniqd_client *client, uniqd_type type, uint64_t length,
+                                  uniqd_place on, uniqd_array *out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    const struct allocation resident = {client, uniqd_view(type, NULL, length), .on = on};
+    return allocate(resident, REGION_RESIDENT, out, err);
+}
+
+uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place on, uniqd_array *out,
+                          uniqd_error *err) {
+    REQUIRE(out);
+    uniqd_array resident;
+    TRY(uniqd_alloc_resident(client, array.type, array.length, on, &resident, err));
+    const uniqd_status status = uniqd_copy(client, array, resident, err);
+    if (status == UNIQD_OK) *out = resident;
+    else if (status != UNIQD_E_LOST) uniqd_free(client, resident, NULL);
+    return status;
+}
+
+static uniqd_status free_array(uniqd_client *client, uniqd_array array, uniqd_error *err) {
+    const struct patience patience = client_patience(client);
+    if (array.handle & DAEMON_HANDLE_BIT && !client_is_embedded(client))
+        return ask(&client->channel, outgoing_release(array.handle), patience, NULL, err);
+    array.length = 0;
+    struct region *region = region_hold(&client->regions, &array);
+    if (!region && array.handle) return client_unknown_handle(client, array.handle, err);
+    const bool is_whole = region && (array.handle || array_start(&array) == region->data);
+    if (is_whole) region->is_freed = true;
+    region_let_go(&client->regions, region, patience);
+    if (is_whole) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID,
+                     "cannot free %p: none of this client's shared arrays starts there",
+                     (void *)array_start(&array));
+}
+
+uniqd_status uniqd_free(uniqd_client *client, uniqd_array array, uniqd_error *err) {
+    REQUIRE(client);
+    if (!array.data && !array.handle) return UNIQD_OK;
+    channel_lock(&client->channel);
+    const uniqd_status status = free_array(client, array, err);
+    channel_unlock(&client->channel);
+    return status;
+}

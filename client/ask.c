@@ -1,0 +1,120 @@
+#include "client/ask.h"
+
+#include "proto/error.h"
+
+enum { MAX_ATTEMPTS = 3 };
+
+uniqd_status with_connection(struct channel *channel,
+                             uniqd_status (*attempt)(void *context, uniqd_error *err),
+                             void *context, uniqd_error *err) {
+    for (int attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+        TRY(channel_connect(channel, err));
+        const uniqd_status status = attempt(context, err);
+        if (status != UNIQD_E_AGAIN) return status;
+    }
+    return error_set(err, UNIQD_E_UNAVAILABLE,
+                     "uniqd at %.120s: %d connections in a row ended before the request was sent",
+                     channel->address, MAX_ATTEMPTS);
+}
+
+struct question {
+    struct request request;
+    Uniqd__Reply *reply;
+};
+
+static void keep_reply(struct request *request, struct frame *reply) {
+    if (!reply) return;
+    CONTAINER_OF(request, struct question, request)->reply = (Uniqd__Reply *)reply->message;
+    reply->message = NULL;
+}
+
+uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct patience patience,
+                      Uniqd__Reply **out, uniqd_error *err) {
+    struct question question = {.request = {.patience = patience, .on_end = keep_reply}};
+    TRY(channel_send(channel, &question.request, &outgoing, err));
+    channel_await_end(channel, &question.request);
+    const uniqd_status status = question.request.status;
+    if (status != UNIQD_OK && err) *err = question.request.error;
+    if (status == UNIQD_OK && out) *out = question.reply;
+    else reply_free(question.reply);
+    return status;
+}
+
+struct asking {
+    struct channel *channel;
+    struct outgoing outgoing;
+    struct patience patience;
+    Uniqd__Reply **out;
+};
+
+static uniqd_status attempt_to_ask(void *context, uniqd_error *err) {
+    const struct asking *asking = context;
+    return ask_here(asking->channel, asking->outgoing, asking->patience, asking->out, err);
+}
+
+uniqd_status ask(struct channel *channel, struct outgoing outgoing, struct patience patience,
+                 Uniqd__Reply **out, uniqd_error *err) {
+    struct asking asking = {channel, outgoing, patience, out};
+    return with_connection(channel, attempt_to_ask, &asking, err);
+}
+
+/* nng cannot pass a descriptor, so on ipc:// it goes over the daemon's local socket. */
+static uniqd_status ask_on_side_link(struct channel *channel, struct outgoing outgoing,
+                                     Uniqd__Reply **out, uniqd_error *err) {
+    const uint64_t generation = channel->generation;
+    channel_catch_up(channel); /* or the side link might reach this daemon's successor */
+    if (!channel->link || channel->generation != generation) return UNIQD_E_AGAIN;
+    const char *path = channel->greeting->hello->local_socket;
+    uniqd_error why;
+    uniqd_status status = UNIQD_OK;
+    if (!channel->side_link) status = link_open_local(path, &channel->side_link, &why);
+    if (status != UNIQD_OK)
+        return error_set(err, status, "sharing memory needs the socket %s: %s", path, why.message);
+    outgoing.message.id = ++channel->last_id;
+    status = link_exchange(channel->side_link, &outgoing, out, &why);
+    if (status == UNIQD_OK) return status;
+    if (status != UNIQD_E_LOST) return error_set(err, status, "%s", why.message);
+    channel_break(channel, &why);
+    return UNIQD_E_AGAIN;
+}
+
+static uniqd_status ask_for_lease(struct channel *channel, struct outgoing outgoing,
+                                  struct patience patience, struct lease *out, uniqd_error *err) {
+    const uint64_t generation = channel->generation;
+    Uniqd__Reply *reply;
+    if (outgoing.descriptor >= 0 && channel->transport == TRANSPORT_IPC)
+        TRY(ask_on_side_link(channel, outgoing, &reply, err));
+    else TRY(ask_here(channel, outgoing, patience, &reply, err));
+    *out = (struct lease){reply->handle, generation};
+    reply_free(reply);
+    return UNIQD_OK;
+}
+
+uniqd_status lease_resident(struct channel *channel, uint64_t bytes, uniqd_place on,
+                            struct patience patience, struct lease *out, uniqd_error *err) {
+    Uniqd__Allocate allocate = UNIQD__ALLOCATE__INIT;
+    allocate.bytes = bytes;
+    allocate.on = (Uniqd__Place)on;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_ALLOCATE);
+    outgoing.message.allocate = &allocate;
+    return ask_for_lease(channel, outgoing, patience, out, err);
+}
+
+uniqd_status lease_shared(struct channel *channel, int memfd, struct patience patience,
+                          struct lease *out, uniqd_error *err) {
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_SHARE);
+    outgoing.descriptor = memfd;
+    return ask_for_lease(channel, outgoing, patience, out, err);
+}
+
+struct outgoing outgoing_release(uint64_t handle) {
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_RELEASE);
+    outgoing.message.release = handle;
+    return outgoing;
+}
+
+void lease_end(struct channel *channel, struct lease lease, struct patience patience) {
+    /* It fails only if the handle is gone anyway. */
+    if (lease_is_live(channel, lease))
+        ask_here(channel, outgoing_release(lease.handle), without_expiry(patience), NULL, NULL);
+}

@@ -1,0 +1,207 @@
+#include "client/call.h"
+
+#include <inttypes.h>
+
+#include "client/client.h"
+#include "client/embedded.h"
+#include "kernels/task.h"
+#include "proto/codec.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+/* Finding the arrays */
+
+/* An array with one of the client's own handles becomes a view of the memory behind it. */
+static uniqd_status find_home(struct call *call, enum role role, uniqd_error *err) {
+    uniqd_array *array = job_slot(&call->job, role);
+    if (array->handle & DAEMON_HANDLE_BIT && !client_is_embedded(call->client)) return UNIQD_OK;
+    const struct region *home = call->homes[role] = region_hold(&call->client->regions, array);
+    if (!array->handle) return UNIQD_OK;
+    if (!home) return client_unknown_handle(call->client, array->handle, err);
+    if (array->offset + array_bytes(array) > home->bytes)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s is out of range: it ends at byte %" PRIu64 " of %" PRIu64,
+                         role_name(role), array->offset + array_bytes(array), home->bytes);
+    array->handle = 0;
+    array->data = home->data;
+    return UNIQD_OK;
+}
+
+static void leave_homes(struct call *call) {
+    FOR_EACH_ROLE (role) {
+        struct region *home = call->homes[role];
+        call->homes[role] = NULL;
+        region_let_go(&call->client->regions, home, call->request.patience);
+    }
+}
+
+bool call_has_plain_array(const struct call *call, enum role role) {
+    const uniqd_array *array = job_array(&call->job, role);
+    if (!array || array->handle) return false;
+    const struct region *home = call->homes[role];
+    /* The daemon takes only aligned offsets into a handle's memory. */
+    return !home || home->memfd < 0 || (uintptr_t)array_start(array) % type_size(array->type);
+}
+
+static bool belongs_in_caller(const struct call *call) {
+    if (call->job.on != UNIQD_ON_AUTO) return call->job.on == UNIQD_ON_CALLER;
+    FOR_EACH_ROLE (role)
+        if (job_array(&call->job, role) && !call_has_plain_array(call, role)) return false;
+    return true;
+}
+
+/* Running */
+
+static bool has_expired(struct patience patience) {
+    return patience.expires && patience.deadline != NO_DEADLINE && now_us() >= patience.deadline;
+}
+
+static uniqd_status run_in_caller(struct call *call, uniqd_error *err) {
+    FOR_EACH_ROLE (role)
+        if (job_array(&call->job, role) && job_slot(&call->job, role)->handle)
+            return error_set(err, UNIQD_E_INVALID,
+                             "%s is resident in the daemon, so the job cannot run in the caller",
+                             role_name(role));
+    channel_unlock(&call->client->channel);
+    call->request.status = embedded_run(&call->job, &call->result, &call->request.error);
+    channel_lock(&call->client->channel);
+    return UNIQD_OK;
+}
+
+static void take_answer(struct request *request, struct frame *reply) {
+    struct call *call = CONTAINER_OF(request, struct call, request);
+    if (reply) {
+        call->result = result_decode(((const Uniqd__Reply *)reply->message)->result);
+        const uniqd_status status = routes_take_payload(call, reply, &request->error);
+        if (status != UNIQD_OK) request->status = status;
+    }
+    if (call->on_answer) call->on_answer(call);
+}
+
+static uniqd_status send_job(struct call *call, uniqd_error *err) {
+    struct channel *channel = &call->client->channel;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_JOB);
+    uniqd_job wire;
+    call->generation = channel->generation;
+    const uniqd_status status = routes_open(call, &wire, &outgoing, err);
+    /* Whatever went with the link, the job itself did not. */
+    if (channel->generation != call->generation)
+        return has_expired(call->request.patience) ? UNIQD_E_DEADLINE : UNIQD_E_AGAIN;
+    if (status != UNIQD_OK) return status;
+    struct job_message message;
+    wire.timeout_us = 0; /* the channel sets it */
+    job_encode(&wire, &message);
+    outgoing.message.job = &message.job;
+    return channel_send(channel, &call->request, &outgoing, err);
+}
+
+static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
+    struct call *call = context;
+    struct request *request = &call->request;
+    if (stream_is_needed(call)) {
+        request->status = stream_copy(call->client, &call->job, request->patience, &call->result,
+                                      &request->error);
+        return UNIQD_OK;
+    }
+    const uniqd_status status = send_job(call, err);
+    if (status != UNIQD_OK) routes_close(call);
+    return status;
+}
+
+static uniqd_status dispatch(struct call *call, uniqd_error *err) {
+    FOR_EACH_ROLE (role)
+        if (job_array(&call->job, role)) TRY(find_home(call, role, err));
+    if (belongs_in_caller(call)) return run_in_caller(call, err);
+    uniqd_status status = UNIQD_E_DEADLINE;
+    if (!has_expired(call->request.patience))
+        status = with_connection(&call->client->channel, attempt_in_daemon, call, err);
+    if (status != UNIQD_E_DEADLINE) return status;
+    /* An outcome, not a refusal: it is reported alike whether or not the job was sent. */
+    call->request.status = status;
+    return UNIQD_OK;
+}
+
+uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
+                        struct patience patience, uniqd_error *err) {
+    *call = (struct call){
+        .request = {.patience = patience, .on_end = take_answer}, .client = client, .job = *job};
+    const uniqd_status status = dispatch(call, err);
+    if (status != UNIQD_OK) leave_homes(call);
+    return status;
+}
+
+static uniqd_status check_job(const uniqd_job *job, uniqd_error *err) {
+    TRY(job_validate(job, err));
+    FOR_EACH_ROLE (role) {
+        const uniqd_array *array = job_array(job, role);
+        if (array && array->length && !array->data && !array->handle)
+            return error_set(err, UNIQD_E_INVALID, "%s has elements, but neither data nor a handle",
+                             role_name(role));
+    }
+    return job_check_overlap(job, err);
+}
+
+uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,
+                         uniqd_error *err) {
+    TRY(read_sized(out, sizeof *out, job, "uniqd_job", err));
+    TRY(check_job(out, err));
+    /* A copy happens where its arrays are, whatever the client prefers for computing. */
+    if (!out->on && out->operation != UNIQD_OP_COPY) out->on = client->on;
+    if (!out->timeout_us) out->timeout_us = client->timeout_us;
+    return client_check_place(client, out->on, err);
+}
+
+/* Finishing */
+
+static void bring_outputs_home(struct call *call) {
+    struct request *request = &call->request;
+    uniqd_error why;
+    const uniqd_status status = routes_bring_home(call, &why);
+    if (status == UNIQD_OK) return;
+    const bool is_lost = call->client->channel.generation != call->generation;
+    request->status = error_set(&request->error, is_lost ? UNIQD_E_LOST : status,
+                                "the output could not be fetched: %s", why.message);
+}
+
+/* Says what the failure means for the job as the caller gave it. */
+static void explain(struct call *call) {
+    struct request *request = &call->request;
+    if (request->status == UNIQD_E_DEADLINE) task_overdue(&call->job, &request->error);
+    if (request->status != UNIQD_E_LOST || !job_is_in_place(&call->job)) return;
+    const uniqd_error cause = request->error;
+    error_format(&request->error, "%s ran in place, so the array's contents are undefined; %s",
+                 operation_name(call->job.operation), cause.message);
+}
+
+uniqd_status call_finish(struct call *call, uniqd_error *err) {
+    struct request *request = &call->request;
+    channel_await_end(&call->client->channel, request);
+    if (!call->is_finished) {
+        call->is_finished = true;
+        if (status_has_result(request->status)) bring_outputs_home(call);
+        explain(call);
+        routes_close(call);
+        leave_homes(call);
+    }
+    if (request->status != UNIQD_OK && err) *err = request->error;
+    return request->status;
+}
+
+uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result *result,
+                       uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(job);
+    REQUIRE(result);
+    uniqd_job known;
+    TRY(job_prepare(client, job, &known, err));
+    const struct patience patience = job_patience(&known);
+    struct call call;
+    channel_lock(&client->channel);
+    uniqd_status status = call_start(&call, client, &known, patience, err);
+    if (status == UNIQD_OK) {
+        status = call_finish(&call, err);
+        if (status_has_result(status)) *result = call.result;
+    }
+    channel_unlock(&client->channel);
+    return status;
+}

@@ -1,0 +1,77 @@
+/* A call: one job from start to finish, wherever it runs and however its arrays get there. */
+#pragma once
+
+#include <uniqd.h>
+
+#include "client/region.h"
+
+enum way {
+    WAY_NONE,      /* absent, or in the daemon's reach already: resident or shared */
+    WAY_FRAME,     /* in the payload of the request or, if it is written, of the reply */
+    WAY_SCRATCH,   /* copied through shared memory */
+    WAY_TEMPORARY, /* streamed through a resident array */
+};
+
+/* How one array reaches the daemon. */
+struct route {
+    enum way way;
+    struct region *scratch;
+    struct lease temporary;
+    bool is_borrowed; /* from an earlier role with the same view */
+};
+
+struct call {
+    struct request request; /* has the outcome, even of a job that was never sent */
+    uniqd_client *client;
+    uniqd_job job;                    /* in the caller's addresses, or the daemon's handles */
+    struct region *homes[ROLE_COUNT]; /* the regions that its arrays lie in */
+    struct route routes[ROLE_COUNT];
+    uint64_t generation; /* of the link that the routes are for */
+    uniqd_result result;
+    bool is_finished;
+    void (*on_answer)(struct call *call); /* may be set after the start; as request.on_end */
+};
+
+/* Checks a job as a program gave it, and fills in the client's defaults. It needs no lock. */
+uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,
+                         uniqd_error *err);
+
+/* Starts the job's clock. */
+static inline struct patience job_patience(const uniqd_job *job) {
+    return (struct patience){deadline_after(job->timeout_us), .expires = true};
+}
+
+/* Starts a job that is known to be valid. On success it is either in flight or has ended, and must
+ * be finished; on failure it has changed nothing. */
+uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
+                        struct patience patience, uniqd_error *err);
+
+/* Awaits the answer, brings the outputs home and lets go of all it holds; once more does nothing.
+ * Gives the job's status. */
+uniqd_status call_finish(struct call *call, uniqd_error *err);
+
+/* Whether the array in that role is the caller's memory, and out of the daemon's reach. */
+bool call_has_plain_array(const struct call *call, enum role role);
+
+/* route.c */
+
+/* Makes every array reachable on the present link, and gives the job as the daemon is to see it. */
+uniqd_status routes_open(struct call *call, uniqd_job *wire, struct outgoing *outgoing,
+                         uniqd_error *err);
+/* Stores the outputs that came in the reply. */
+uniqd_status routes_take_payload(const struct call *call, const struct frame *reply,
+                                 uniqd_error *err);
+/* Fetches the other outputs. */
+uniqd_status routes_bring_home(const struct call *call, uniqd_error *err);
+void routes_close(struct call *call);
+/* The size of the copies that the call holds until it is finished. */
+uint64_t routes_staged_bytes(const struct call *call);
+
+/* stream.c */
+
+/* Whether the call is a copy that is too large to hand over whole. */
+bool stream_is_needed(const struct call *call);
+
+/* Runs a copy job as a pipeline of small ones. */
+uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
+                         uniqd_result *out, uniqd_error *err);

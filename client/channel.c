@@ -1,0 +1,266 @@
+#include "client/channel.h"
+
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+#include "proto/error.h"
+
+enum {
+    /* How late a request may be before the daemon is doubted, and how often it is asked again. */
+    GRACE_US = 250000,
+    /* A full socket empties as the daemon reads, which only a reply or another try can show. */
+    FULL_RETRY_US = 500,
+};
+
+struct waiter {
+    bool (*condition)(const void *context);
+    const void *context;
+    pthread_cond_t wake;
+    TAILQ_ENTRY(waiter) entry;
+};
+
+/* Waking */
+
+static void interrupt_reader(struct channel *channel) {
+    if (channel->reader) eventfd_write(channel->wake_fd, 1);
+}
+
+static void wake_the_satisfied(struct channel *channel) {
+    struct waiter *waiter;
+    TAILQ_FOREACH (waiter, &channel->waiters, entry) {
+        if (!waiter->condition(waiter->context)) continue;
+        if (waiter == channel->reader) interrupt_reader(channel);
+        else pthread_cond_signal(&waiter->wake);
+    }
+}
+
+static void appoint_reader(struct channel *channel) {
+    struct waiter *first = TAILQ_FIRST(&channel->waiters);
+    if (first && channel->link && !channel->reader) pthread_cond_signal(&first->wake);
+}
+
+void channel_notify(struct channel *channel) {
+    wake_the_satisfied(channel);
+    appoint_reader(channel);
+}
+
+/* Starting and ending requests */
+
+static uniqd_status transmit(struct channel *channel, struct request *request,
+                             struct outgoing *outgoing, uniqd_error *err) {
+    request->id = outgoing->message.id = ++channel->last_id;
+    request->kind = outgoing->message.kind_case;
+    outgoing->message.token = channel->token;
+    TRY(link_send(channel->link, outgoing, err));
+    request->in_flight = true;
+    channel->in_flight++;
+    return UNIQD_OK;
+}
+
+static void end_request(struct channel *channel, struct request *request, struct frame *reply) {
+    TAILQ_REMOVE(&channel->requests, request, entry);
+    request->in_flight = false;
+    channel->in_flight--;
+    if (request->on_end)
+        request->on_end(request, status_has_result(request->status) ? reply : NULL);
+}
+
+static void drop_link(struct channel *channel, const uniqd_error *why) {
+    struct request *next;
+    for (struct request *request = TAILQ_FIRST(&channel->requests); request; request = next) {
+        next = TAILQ_NEXT(request, entry);
+        if (!request->in_flight) continue;
+        request->status = error_set(&request->error, UNIQD_E_LOST, "lost uniqd at %.120s: %s",
+                                    channel->address, why->message);
+        end_request(channel, request, NULL);
+    }
+    channel_forget_link(channel);
+}
+
+static uniqd_status deliver(struct channel *channel, struct frame *frame, uniqd_error *err) {
+    const Uniqd__Reply *reply = (Uniqd__Reply *)frame->message;
+    channel->asked_at = 0;
+    struct request *request;
+    TAILQ_FOREACH (request, &channel->requests, entry) {
+        if (!request->in_flight || request->id != reply->id) continue;
+        request->status = reply_status(reply, request->kind, &request->error);
+        end_request(channel, request, frame);
+        return UNIQD_OK;
+    }
+    /* Some request will now never be answered, and there is no telling which. */
+    return error_set(err, UNIQD_E_PROTOCOL, "its reply %" PRIu64 " fits no request (%s)", reply->id,
+                     reply->message);
+}
+
+/* Telling a slow job from a stopped daemon */
+
+static uint64_t doubt_time(const struct request *request) {
+    return MIN(request->patience.deadline, NO_DEADLINE - GRACE_US) + GRACE_US;
+}
+
+static void schedule_check(struct channel *channel, uint64_t at) {
+    channel->check_at = at;
+    beacon_set_alarm(&channel->beacon, at);
+}
+
+static void send_probe(struct channel *channel) {
+    struct outgoing hello = outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO);
+    if (transmit(channel, &channel->probe, &hello, NULL) == UNIQD_OK)
+        TAILQ_INSERT_TAIL(&channel->requests, &channel->probe, entry);
+}
+
+static uniqd_status check_daemon(struct channel *channel, uniqd_error *err) {
+    const uint64_t now = now_us();
+    if (now < channel->check_at) return UNIQD_OK;
+    uint64_t earliest = NO_DEADLINE;
+    const struct request *request;
+    TAILQ_FOREACH (request, &channel->requests, entry)
+        earliest = MIN(earliest, doubt_time(request));
+    if (now < earliest) {
+        channel->asked_at = 0;
+        schedule_check(channel, earliest);
+        return UNIQD_OK;
+    }
+    if (!channel->asked_at) channel->asked_at = now;
+    if (now - channel->asked_at >= ANSWER_TIMEOUT_US)
+        return error_set(err, UNIQD_E_LOST, "no sign of life for %d s", ANSWER_TIMEOUT_S);
+    if (!channel->probe.in_flight) send_probe(channel);
+    schedule_check(channel, now + GRACE_US);
+    return UNIQD_OK;
+}
+
+/* Waiting */
+
+/* Gives whether a reply came. Only here is a link dropped, so none goes while it is being read. */
+static bool read_reply(struct channel *channel, struct waiter *reader, uint64_t deadline) {
+    const bool was_broken = channel->is_broken;
+    const uint64_t until = was_broken ? 0 : MIN(deadline, channel->check_at);
+    struct frame frame;
+    uniqd_error why;
+    channel->reader = reader;
+    channel_unlock(channel);
+    uniqd_status status =
+        listen_for_reply(channel->link, &channel->spin, channel->wake_fd, until, &frame, &why);
+    channel_lock(channel);
+    channel->reader = NULL;
+
+    const bool received = status == UNIQD_OK;
+    if (received) {
+        status = deliver(channel, &frame, &why);
+        reply_free((Uniqd__Reply *)frame.message);
+    } else if (status == UNIQD_E_AGAIN && was_broken) {
+        why = channel->why_broken;
+    } else if (status == UNIQD_E_AGAIN) {
+        status = check_daemon(channel, &why);
+    }
+    if (status != UNIQD_OK) drop_link(channel, &why);
+    wake_the_satisfied(channel);
+    return received;
+}
+
+static void follow(struct channel *channel, struct waiter *waiter, uint64_t deadline) {
+    const struct timespec at = timespec_of(deadline);
+    if (deadline == NO_DEADLINE) pthread_cond_wait(&waiter->wake, &channel->lock);
+    else pthread_cond_clockwait(&waiter->wake, &channel->lock, CLOCK_MONOTONIC, &at);
+}
+
+bool channel_wait(struct channel *channel, bool (*condition)(const void *context),
+                  const void *context, uint64_t deadline) {
+    if (condition(context)) return true;
+    struct waiter waiter = {condition, context, .wake = PTHREAD_COND_INITIALIZER};
+    TAILQ_INSERT_TAIL(&channel->waiters, &waiter, entry);
+    bool holds;
+    bool more_may_be_there;
+    do {
+        more_may_be_there = false;
+        if (channel->link && !channel->reader)
+            more_may_be_there = read_reply(channel, &waiter, deadline);
+        else if (now_us() < deadline) follow(channel, &waiter, deadline);
+        holds = condition(context);
+    } while (!holds && (more_may_be_there || now_us() < deadline));
+    TAILQ_REMOVE(&channel->waiters, &waiter, entry);
+    pthread_cond_destroy(&waiter.wake);
+    appoint_reader(channel);
+    return holds;
+}
+
+static bool has_ended(const void *request) { return !((const struct request *)request)->in_flight; }
+
+void channel_await_end(struct channel *channel, const struct request *request) {
+    channel_wait(channel, has_ended, request, NO_DEADLINE);
+}
+
+static bool never(const void *context) { return false; }
+
+void channel_catch_up(struct channel *channel) { channel_wait(channel, never, NULL, 0); }
+
+/* Holds once the link of this generation has ended, or has fewer than limit requests in flight. */
+struct room {
+    const struct channel *channel;
+    uint64_t generation;
+    unsigned limit;
+};
+
+static bool has_room(const void *context) {
+    const struct room *room = context;
+    return room->channel->generation != room->generation || room->channel->in_flight < room->limit;
+}
+
+void channel_break(struct channel *channel, const uniqd_error *why) {
+    if (!channel->is_broken) channel->why_broken = *why;
+    channel->is_broken = true;
+    interrupt_reader(channel);
+    channel_wait(channel, has_room, &(struct room){channel, channel->generation, 0}, NO_DEADLINE);
+}
+
+/* Sending */
+
+static unsigned window_for(const struct channel *channel, Uniqd__Request__KindCase kind) {
+    const bool exempt = kind == UNIQD__REQUEST__KIND_HELLO || kind == UNIQD__REQUEST__KIND_REPORT ||
+                        kind == UNIQD__REQUEST__KIND_CANCEL;
+    return exempt ? UINT_MAX : channel->greeting->hello->max_in_flight;
+}
+
+/* The daemon counts a job's time from its arrival, so it is told what is left. */
+static uniqd_status charge_time(Uniqd__Request *message, uint64_t expiry, uniqd_error *err) {
+    if (expiry == NO_DEADLINE) return UNIQD_OK;
+    const uint64_t now = now_us();
+    if (now >= expiry) return error_set(err, UNIQD_E_DEADLINE, "time ran out before sending");
+    if (message->kind_case == UNIQD__REQUEST__KIND_JOB) message->job->timeout_us = expiry - now;
+    return UNIQD_OK;
+}
+
+static uniqd_status send_when_there_is_room(struct channel *channel, struct request *request,
+                                            struct outgoing *outgoing, uniqd_error *err) {
+    const uint64_t generation = channel->generation;
+    const uint64_t expiry = request->patience.expires ? request->patience.deadline : NO_DEADLINE;
+    const struct room window = {channel, generation,
+                                window_for(channel, outgoing->message.kind_case)};
+    for (;;) {
+        channel_wait(channel, has_room, &window, expiry);
+        if (channel->generation != generation) return UNIQD_E_AGAIN;
+        TRY(charge_time(&outgoing->message, expiry, err));
+        uniqd_error why;
+        const uniqd_status status =
+            channel->is_broken ? UNIQD_E_LOST : transmit(channel, request, outgoing, &why);
+        if (status == UNIQD_OK) return status;
+        if (status == UNIQD_E_LOST) channel_break(channel, &why);
+        else if (status != UNIQD_E_AGAIN) return error_set(err, status, "%s", why.message);
+        const struct room one_reply = {channel, generation, channel->in_flight};
+        channel_wait(channel, has_room, &one_reply, deadline_after(FULL_RETRY_US));
+    }
+}
+
+uniqd_status channel_send(struct channel *channel, struct request *request,
+                          struct outgoing *outgoing, uniqd_error *err) {
+    if (!channel->link) return UNIQD_E_AGAIN;
+    /* Listed before it is sent, so that its deadline counts while it waits for room. */
+    TAILQ_INSERT_TAIL(&channel->requests, request, entry);
+    if (doubt_time(request) < channel->check_at) {
+        schedule_check(channel, doubt_time(request));
+        interrupt_reader(channel);
+    }
+    const uniqd_status status = send_when_there_is_room(channel, request, outgoing, err);
+    if (status != UNIQD_OK) TAILQ_REMOVE(&channel->requests, request, entry);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* The CPU back end inside the calling process, which all its clients share. No lock is needed. */
+#pragma once
+
+#include "kernels/backend.h"
+
+/* Opened on first use, and kept for the life of the process. */
+uniqd_status embedded_backend(struct backend **out, uniqd_error *err);
+
+/* A forked child has none of the back end's threads. */
+void embedded_after_fork(void);
+
+/* Runs a valid job whose arrays have no handles. */
+uniqd_status embedded_run(const uniqd_job *job, uniqd_result *out, uniqd_error *err);

@@ -1,0 +1,75 @@
+/* A link: one connection to the daemon, which carries frames and never resends or redials. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "proto/frame.h"
+#include "proto/job.h"
+
+/* How long a live daemon may take over what costs it no work, such as a hello. */
+enum { ANSWER_TIMEOUT_S = 3, ANSWER_TIMEOUT_US = ANSWER_TIMEOUT_S * 1000000 };
+
+#define LOCAL_SCHEME "unix://"
+
+enum transport { TRANSPORT_NONE, TRANSPORT_LOCAL, TRANSPORT_IPC, TRANSPORT_TCP };
+
+struct link;
+
+/* One thread may send while another receives. Neither waits: UNIQD_E_AGAIN means not now, and
+ * UNIQD_E_LOST that the connection has ended. */
+struct link_ops {
+    uniqd_status (*send)(struct link *link, const struct iovec *parts, size_t part_count,
+                         int descriptor, uniqd_error *err);
+    /* The bytes last until the next call. Frames that arrived before the end still come out. */
+    uniqd_status (*receive)(struct link *link, struct iovec *out, uniqd_error *err);
+    /* In a forked child it leaves the parent's connection as it is. */
+    void (*close)(struct link *link);
+};
+
+struct link {
+    const struct link_ops *ops;
+    int fd; /* readable when receive() has something to say */
+};
+
+/* A request with all that travels beside it. */
+struct outgoing {
+    Uniqd__Request message;
+    struct iovec payload[ROLE_COUNT];
+    size_t payload_parts;
+    int descriptor; /* or -1 */
+};
+
+/* Hello, report and share are complete as they come; the other kinds need their field set. */
+struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind);
+
+enum transport transport_of(const char *address);
+
+uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err);
+uniqd_status link_open_nng(const char *address, struct link **out, uniqd_error *err);
+/* For a forked child, where any call to nng would abort if the parent had made one. */
+void link_nng_after_fork(void);
+
+/* Accepts NULL. */
+void link_close(struct link *link);
+
+uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd_error *err);
+/* The caller ends the frame's message with reply_free(). */
+uniqd_status link_receive(struct link *link, struct frame *out, uniqd_error *err);
+
+/* Sleeps until the link or the other descriptor (or -1) is readable, or the deadline; may wake
+ * early. Gives whether the other one is. */
+bool link_sleep(const struct link *link, int other, uint64_t deadline);
+
+/* One round trip, within ANSWER_TIMEOUT_US, on a link that has nothing else in flight. */
+uniqd_status link_exchange(struct link *link, const struct outgoing *outgoing, Uniqd__Reply **out,
+                           uniqd_error *err);
+
+/* The reply's own status and message. One that reports success must be of the kind expected. */
+uniqd_status reply_status(const Uniqd__Reply *reply, Uniqd__Request__KindCase asked,
+                          uniqd_error *err);
+/* Accepts NULL. */
+void reply_free(Uniqd__Reply *reply);
+
+static inline struct timespec timespec_of(uint64_t us) {
+    return (struct timespec){(time_t)(us / 1000000), (long)(us % 1000000 * 1000)};
+}

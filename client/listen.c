@@ -1,0 +1,59 @@
+#include "client/listen.h"
+
+#include <sched.h>
+#include <sys/eventfd.h>
+
+enum {
+    SPIN_US = 1200,     /* a GPU's pass over a gibibyte, read and written */
+    SPIN_MIN_CORES = 4, /* with fewer, a spinning caller takes the core that the daemon needs */
+    MAX_LONG_WAITS = 2,
+    PREEMPTED_US = 250, /* far more than one look at the link takes */
+    REST_US = 10000,
+};
+
+struct spin_record spin_record_new(void) {
+    cpu_set_t cores;
+    /* The call fails only where there are more cores than the set holds. */
+    const bool many =
+        sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) >= SPIN_MIN_CORES;
+    return (struct spin_record){.has_spare_cores = many};
+}
+
+static bool should_spin(const struct spin_record *record, uint64_t now) {
+    return record->has_spare_cores && record->long_waits < MAX_LONG_WAITS &&
+           now >= record->rest_until;
+}
+
+static uniqd_status spin(struct link *link, struct spin_record *record, uint64_t until,
+                         struct frame *out, uniqd_error *err) {
+    for (uint64_t before = now_us();;) {
+        const uniqd_status status = link_receive(link, out, err);
+        const uint64_t now = now_us();
+        if (status != UNIQD_E_AGAIN) return status;
+        if (now - before > PREEMPTED_US) record->rest_until = now + REST_US;
+        if (now >= until || now < record->rest_until) return status;
+        before = now;
+    }
+}
+
+static uniqd_status sleep_then_receive(struct link *link, int wake_fd, uint64_t deadline,
+                                       struct frame *out, uniqd_error *err) {
+    eventfd_t wakes;
+    if (link_sleep(link, wake_fd, deadline)) eventfd_read(wake_fd, &wakes);
+    return link_receive(link, out, err);
+}
+
+uniqd_status listen_for_reply(struct link *link, struct spin_record *record, int wake_fd,
+                              uint64_t deadline, struct frame *out, uniqd_error *err) {
+    const uint64_t start = now_us();
+    if (start >= deadline) return link_receive(link, out, err);
+    uniqd_status status = UNIQD_E_AGAIN;
+    if (should_spin(record, start))
+        status = spin(link, record, MIN(start + SPIN_US, deadline), out, err);
+    if (status == UNIQD_E_AGAIN) status = sleep_then_receive(link, wake_fd, deadline, out, err);
+    /* A wait spent asleep also shows whether a spin would have paid. */
+    if (now_us() - start > SPIN_US)
+        record->long_waits = MIN(record->long_waits + 1, MAX_LONG_WAITS);
+    else if (status == UNIQD_OK) record->long_waits = 0;
+    return status;
+}

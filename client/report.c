@@ -1,0 +1,94 @@
+/* What the daemon says of itself, and the names of things. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/client.h"
+#include "client/embedded.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+#define SET_TEXT(field, text) snprintf(field, sizeof(field), "%.*s", (int)sizeof(field) - 1, text)
+
+/* These take the daemon no time, so they are due at once. */
+static uniqd_status ask_about_daemon(uniqd_client *client, Uniqd__Request__KindCase kind,
+                                     Uniqd__Reply **out, uniqd_error *err) {
+    const struct patience none = {.deadline = now_us()};
+    channel_lock(&client->channel);
+    const uniqd_status status = ask(&client->channel, outgoing_of_kind(kind), none, out, err);
+    channel_unlock(&client->channel);
+    return status;
+}
+
+uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err) {
+    REQUIRE(client);
+    if (client_is_embedded(client)) return client_lacks_daemon(client, "ping", err);
+    return ask_about_daemon(client, UNIQD__REQUEST__KIND_HELLO, NULL, err);
+}
+
+static void device_decode(const Uniqd__Device *message, uniqd_device_report *out) {
+    *out = (uniqd_device_report){.place = (uniqd_place)message->place,
+                                 .gpu = message->gpu,
+                                 .lanes = message->lanes,
+                                 .memory_used = message->memory_used,
+                                 .memory_limit = message->memory_limit,
+                                 .jobs_done = message->jobs_done};
+    SET_TEXT(out->name, message->name);
+}
+
+static void report_decode(const Uniqd__Report *message, uniqd_report *out) {
+    *out = (uniqd_report){.pid = message->pid,
+                          .uptime_s = message->uptime_s,
+                          .connections = message->connections,
+                          .arrays = message->arrays,
+                          .jobs_active = message->jobs_active,
+                          .device_count = (uint32_t)MIN(message->n_devices, UNIQD_MAX_DEVICES)};
+    SET_TEXT(out->version, message->version);
+    SET_TEXT(out->no_gpu_reason, message->no_gpu_reason);
+    for (uint32_t i = 0; i < out->device_count; i++)
+        device_decode(message->devices[i], &out->devices[i]);
+}
+
+static uniqd_status report_embedded(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
+    struct backend *cpu;
+    TRY(embedded_backend(&cpu, err));
+    *out = (uniqd_report){.version = UNIQD_VERSION, .pid = (uint32_t)getpid(), .device_count = 1};
+    uniqd_error reason;
+    client_lacks_daemon(client, "a GPU", &reason);
+    SET_TEXT(out->no_gpu_reason, reason.message);
+
+    uniqd_device_report *device = &out->devices[0];
+    *device = (uniqd_device_report){
+        .place = UNIQD_ON_CALLER, .lanes = cpu->lanes, .memory_limit = cpu->memory_bytes};
+    SET_TEXT(device->name, cpu->name);
+    channel_lock(&client->channel);
+    const struct region *region;
+    TAILQ_FOREACH (region, &client->regions.all, entry) {
+        out->arrays++;
+        device->memory_used += region->bytes;
+    }
+    channel_unlock(&client->channel);
+    return UNIQD_OK;
+}
+
+uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    if (client_is_embedded(client)) return report_embedded(client, out, err);
+    Uniqd__Reply *reply;
+    TRY(ask_about_daemon(client, UNIQD__REQUEST__KIND_REPORT, &reply, err));
+    report_decode(reply->report, out);
+    reply_free(reply);
+    return UNIQD_OK;
+}
+
+static const char *or_unknown(const char *name) { return name ? name : "unknown"; }
+
+const char *uniqd_version(void) { return UNIQD_VERSION; }
+
+const char *uniqd_status_name(uniqd_status status) { return or_unknown(status_name(status)); }
+
+const char *uniqd_place_name(uniqd_place place) { return or_unknown(place_name(place)); }
+
+const char *uniqd_type_name(uniqd_type type) { return or_unknown(type_name(type)); }
+
+size_t uniqd_type_size(uniqd_type type) { return type_size(type); }

@@ -1,0 +1,71 @@
+/* Copying between the caller's memory and the daemon's in chunks, a few at a time. */
+#include "client/call.h"
+#include "client/client.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+enum { CHUNKS_IN_FLIGHT = 4 };
+
+#define SCRATCH_CHUNK_BYTES (4 * MIB)
+
+struct stream {
+    uniqd_client *client;
+    const uniqd_job *copy;
+    struct patience patience;
+    struct call chunks[CHUNKS_IN_FLIGHT];
+    uint64_t started, finished;
+    uniqd_status status; /* the first failure */
+    uniqd_error *err;
+};
+
+static uint64_t chunk_bytes(const struct channel *channel) {
+    return channel->transport == TRANSPORT_LOCAL ? SCRATCH_CHUNK_BYTES
+                                                 : channel->greeting->hello->max_payload;
+}
+
+bool stream_is_needed(const struct call *call) {
+    if (call->job.operation != UNIQD_OP_COPY) return false;
+    FOR_EACH_ROLE (role)
+        if (call_has_plain_array(call, role) &&
+            array_bytes(job_array(&call->job, role)) > chunk_bytes(&call->client->channel))
+            return true;
+    return false;
+}
+
+static void finish_chunks(struct stream *stream, uint64_t leave_in_flight) {
+    while (stream->started - stream->finished > leave_in_flight) {
+        struct call *oldest = &stream->chunks[stream->finished++ % CHUNKS_IN_FLIGHT];
+        if (stream->status == UNIQD_OK) stream->status = call_finish(oldest, stream->err);
+        else call_finish(oldest, NULL);
+    }
+}
+
+static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) {
+    finish_chunks(stream, CHUNKS_IN_FLIGHT - 1);
+    if (stream->status != UNIQD_OK) return;
+    uniqd_job chunk = *stream->copy;
+    FOR_EACH_ROLE (role)
+        *job_slot(&chunk, role) = uniqd_subarray(*job_slot(&chunk, role), start, length);
+    stream->status = call_start(&stream->chunks[stream->started % CHUNKS_IN_FLIGHT], stream->client,
+                                &chunk, stream->patience, stream->err);
+    if (stream->status == UNIQD_OK) stream->started++;
+}
+
+uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
+                         uniqd_result *out, uniqd_error *err) {
+    struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
+    const uint64_t length = copy->input.length;
+    const uint64_t step = chunk_bytes(&client->channel) / type_size(copy->input.type);
+
+    /* The last element goes first and alone, so that a copy out of range changes nothing. */
+    const uint64_t last = length - MIN(length, 1);
+    start_chunk(&stream, last, length - last);
+    finish_chunks(&stream, 0);
+    *out = stream.chunks[0].result;
+    out->count = length;
+
+    for (uint64_t start = 0; start < last && stream.status == UNIQD_OK; start += step)
+        start_chunk(&stream, start, MIN(step, last - start));
+    finish_chunks(&stream, 0);
+    return stream.status;
+}
