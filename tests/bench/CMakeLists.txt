@@ -1,0 +1,37 @@
+enable_language(CXX)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(UNIQD_BENCH_MARCH native CACHE STRING "-march= for the benchmark's peer on the CPU")
+
+add_executable(
+  uniqd-bench
+  data.c main.c measure.c parallel.c peer_host.c peer_std.cpp private_daemon.c report.c rig.c rows.c
+  timing.c transport.c)
+target_compile_features(uniqd-bench PRIVATE cxx_std_17)
+target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
+target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
+target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} Threads::Threads)
+set_source_files_properties(peer_std.cpp PROPERTIES COMPILE_OPTIONS
+                                                    "-O3;-march=${UNIQD_BENCH_MARCH}")
+add_dependencies(uniqd-bench uniqd)
+
+if(UNIQD_CUDA)
+  # The peers take a minute to compile for each architecture, so they are built for just one.
+  if(CMAKE_CUDA_ARCHITECTURES MATCHES "^[0-9]+(-real)?$")
+    set(architecture ${CMAKE_CUDA_ARCHITECTURES})
+  elseif(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]+")
+    set(architecture ${CMAKE_MATCH_0}-real)
+  else()
+    set(architecture 90)
+  endif()
+  set_target_properties(uniqd-bench PROPERTIES CUDA_ARCHITECTURES ${architecture}
+                                               CUDA_RUNTIME_LIBRARY Static)
+  target_sources(uniqd-bench PRIVATE peer_cub.cu peer_gpu.cpp peer_thrust.cu)
+  target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g0>")
+  target_link_libraries(uniqd-bench PRIVATE CUDA::cudart_static)
+else()
+  target_sources(uniqd-bench PRIVATE peer_no_gpu.c)
+endif()
+
+# These check answers, never speed.
+add_test(NAME bench_answers COMMAND uniqd-bench --bytes 64KiB --repetitions 1
+                                    "^(cpu|caller|way)/.*(KiB|ping)$")

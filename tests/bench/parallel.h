@@ -1,0 +1,15 @@
+/* Bulk work on all cores, by threads that are gone before anything else is timed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+unsigned core_count(void);
+
+/* Calls work for parts that together cover 0 to count. */
+void parallel_for(uint64_t count, void (*work)(void *context, uint64_t begin, uint64_t end),
+                  void *context);
+
+void parallel_copy(void *to, const void *from, size_t bytes);
+bool parallel_equal(const void *a, const void *b, size_t bytes);

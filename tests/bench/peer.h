@@ -1,0 +1,42 @@
+/* What uniqd is measured against: libraries that run in this process, and the devices they use. */
+#pragma once
+
+#include <uniqd/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct peer {
+    const char *name;
+    /* Returns once the host has the count, the index, or 1 for equal. The job's arrays are in the
+     * device's memory. UNIQD_E_UNAVAILABLE means that this library has no such call. */
+    uniqd_status (*run)(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+};
+
+struct peer_device {
+    const struct peer *peers; /* ends with a NULL name */
+    uniqd_status (*allocate)(size_t bytes, void **out, uniqd_error *err);
+    void (*release)(void *memory, size_t bytes);
+    /* A plain copy, within the device or to or from the host, that has ended when it returns. */
+    uniqd_status (*copy)(void *to, const void *from, size_t bytes, uniqd_error *err);
+    /* Makes host memory fast to copy, for the life of the process; NULL if there is no need. */
+    uniqd_status (*pin)(void *memory, size_t bytes, uniqd_error *err);
+};
+
+extern const struct peer_device host_device;
+
+struct peer_gpu {
+    const struct peer_device *device;
+    char description[320]; /* the card and the version of CUB */
+};
+
+/* Opens the card with nvidia-smi's number, with scratch for arrays of up to largest_bytes. */
+uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
+                           uniqd_error *err);
+
+uniqd_status std_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,70 @@
+// A GPU as the peers use it: a context of the benchmark's own, beside the daemon's.
+#include "tests/bench/peer_gpu.hpp"
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+bench::gpu_workspace bench::workspace;
+
+namespace {
+
+using bench::guarded;
+using bench::workspace;
+
+uniqd_status allocate(size_t bytes, void **out, uniqd_error *err) {
+    return guarded(err, [&] { CHECK_CUDA(cudaMalloc(out, bytes)); });
+}
+
+void release(void *memory, size_t) {
+    const cudaError_t status = cudaFree(memory);
+    if (status != cudaSuccess) fprintf(stderr, "cudaFree: %s\n", cudaGetErrorString(status));
+}
+
+uniqd_status copy(void *to, const void *from, size_t bytes, uniqd_error *err) {
+    return guarded(err, [&] {
+        CHECK_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, workspace.stream));
+        CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
+    });
+}
+
+uniqd_status pin(void *memory, size_t bytes, uniqd_error *err) {
+    return guarded(err,
+                   [&] { CHECK_CUDA(cudaHostRegister(memory, bytes, cudaHostRegisterDefault)); });
+}
+
+void choose_card(uint32_t number, cudaDeviceProp *card) {
+    // Makes CUDA number the cards as nvidia-smi does.
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
+    const int ordinal = getenv("CUDA_VISIBLE_DEVICES") ? 0 : static_cast<int>(number);
+    CHECK_CUDA(cudaSetDevice(ordinal));
+    CHECK_CUDA(cudaGetDeviceProperties(card, ordinal));
+}
+
+void make_workspace(size_t largest_bytes) {
+    if (largest_bytes > INT_MAX)
+        throw std::length_error("the peers are built with 32-bit offsets: stay below 2 GiB");
+    // Room for a whole copy of the input, which Thrust may take to work in place.
+    workspace.scratch_bytes = largest_bytes + (size_t{64} << 20);
+    CHECK_CUDA(cudaStreamCreateWithFlags(&workspace.stream, cudaStreamNonBlocking));
+    CHECK_CUDA(cudaMalloc(reinterpret_cast<void **>(&workspace.scratch), workspace.scratch_bytes));
+    CHECK_CUDA(cudaHostAlloc(reinterpret_cast<void **>(&workspace.answer), sizeof(int),
+                             cudaHostAllocMapped));
+}
+
+const peer peers[] = {{"CUB", bench::cub_run}, {"Thrust", bench::thrust_run}, {}};
+const peer_device gpu_device = {peers, allocate, release, copy, pin};
+
+} // namespace
+
+uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
+                           uniqd_error *err) {
+    return guarded(err, [&] {
+        cudaDeviceProp card{};
+        choose_card(number, &card);
+        make_workspace(largest_bytes);
+        out->device = &gpu_device;
+        snprintf(out->description, sizeof out->description, "CUB and Thrust %s on %s",
+                 bench::cub_version().c_str(), card.name);
+    });
+}

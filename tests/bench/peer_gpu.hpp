@@ -1,0 +1,31 @@
+// The stream and the memory that the GPU's peers are given before any clock starts.
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <string>
+
+#include "tests/bench/peer.hpp"
+
+namespace bench {
+
+struct gpu_workspace {
+    cudaStream_t stream;
+    char *scratch;
+    size_t scratch_bytes;
+    int *answer; // mapped host memory, so that the host has it after one sync
+};
+
+extern gpu_workspace workspace;
+
+inline void check(cudaError_t status, const char *call) {
+    if (status == cudaSuccess) return;
+    throw std::runtime_error(std::string(call) + ": " + cudaGetErrorString(status));
+}
+
+#define CHECK_CUDA(call) bench::check(call, #call)
+
+std::string cub_version();
+uniqd_status cub_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+uniqd_status thrust_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+
+} // namespace bench

@@ -1,0 +1,20 @@
+/* A daemon in a temporary folder that serves only the benchmark, and dies with it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "tests/bench/rows.h"
+
+struct private_daemon {
+    pid_t pid;
+    char folder[80]; /* short enough for a socket's address */
+    char addresses[TRANSPORT_COUNT][128];
+    char token[33];
+};
+
+/* A NULL program is the uniqd beside this one. Stop the daemon even if this fails. */
+uniqd_status private_daemon_start(struct private_daemon *daemon, const char *program,
+                                  uniqd_error *err);
+
+/* Shows its log unless it ended well. Accepts a zeroed struct. */
+void private_daemon_stop(struct private_daemon *daemon);

@@ -1,0 +1,100 @@
+#include "tests/bench/report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/bench/parallel.h"
+
+static const char *const verdict_names[] = {"met", "missed", "WRONG", "FAILED"};
+
+/* With --json, standard output holds rows and nothing else. */
+static FILE *prose(const struct report *report) { return report->json ? stderr : stdout; }
+
+void report_heading(const struct report *report, const struct rig *rig) {
+    FILE *to = prose(report);
+    fprintf(to, "uniqd %s, seed %" PRIu64 ", median microseconds\n", rig->report.version,
+            rig->settings.seed);
+    if (rig->card) fprintf(to, "GPU: %s; peers: %s\n", rig->card->name, rig->peer_gpu.description);
+    fprintf(to, "CPU: %u cores; peer: the C++ standard library on one, -O3 -march=%s\n",
+            core_count(), BENCH_MARCH);
+    fprintf(to, "Target: max(peer / 2, 1.1 x floor), with 1.2 for jobs that write an array\n\n");
+    if (!report->json)
+        printf("%-*s %10s %10s %-6s %10s %9s %10s  %s\n", report->name_width, "case", "ours",
+               "peer", "", "floor", "peer/ours", "ours/floor", "target");
+    fflush(to);
+}
+
+static void print_cell(double value, int width, int decimals) {
+    if (value > 0) printf(" %*.*f", width, decimals, value);
+    else printf(" %*s", width, "-");
+}
+
+static double ratio(double a, double b) { return b > 0 ? a / b : 0; }
+
+static void print_cells(const struct measurement *m, enum verdict verdict) {
+    print_cell(m->ours_us, 10, 1);
+    print_cell(m->peer_us, 10, 1);
+    printf(" %-6s", m->peer ? m->peer : "");
+    print_cell(m->floor_us, 10, 1);
+    print_cell(ratio(m->peer_us, m->ours_us), 9, 2);
+    print_cell(ratio(m->ours_us, m->floor_us), 10, 2);
+    printf("  %s\n", verdict_names[verdict]);
+}
+
+static void print_json_time(const char *key, double us) {
+    if (us > 0) printf(", \"%s\": %.3f", key, us);
+    else printf(", \"%s\": null", key);
+}
+
+/* Every text here is one of our own names, so none needs escaping. */
+static void print_json_name(const char *key, const char *name) {
+    if (name) printf(", \"%s\": \"%s\"", key, name);
+    else printf(", \"%s\": null", key);
+}
+
+static void print_json_members(const struct measurement *m, enum verdict verdict) {
+    print_json_time("ours_us", m->ours_us);
+    print_json_name("peer", m->peer);
+    print_json_time("peer_us", m->peer_us);
+    print_json_time("floor_us", m->floor_us);
+    print_json_time("target_us", measurement_target_us(m));
+    printf(", \"writes\": %s", m->writes ? "true" : "false");
+    print_json_name("ran_on", m->ran_on ? uniqd_place_name(m->ran_on) : NULL);
+    print_json_name("verdict", verdict_names[verdict]);
+}
+
+static enum verdict judge(const struct measurement *m, const uniqd_error *failure) {
+    if (failure) return ROW_FAILED;
+    if (m->wrong.message[0]) return ANSWER_WRONG;
+    return m->ours_us <= measurement_target_us(m) ? TARGET_MET : TARGET_MISSED;
+}
+
+void report_row(struct report *report, const struct row *row, const struct measurement *measurement,
+                const uniqd_error *failure) {
+    const enum verdict verdict = judge(measurement, failure);
+    report->tally[verdict]++;
+    if (report->json) {
+        printf("{\"case\": \"%s\"", row->name);
+        print_json_members(measurement, verdict);
+        puts("}");
+    } else {
+        printf("%-*s", report->name_width, row->name);
+        print_cells(measurement, verdict);
+    }
+    fflush(stdout);
+    const char *trouble = failure ? failure->message : measurement->wrong.message;
+    if (*trouble) fprintf(stderr, "uniqd-bench: %s: %s\n", row->name, trouble);
+}
+
+void report_summary(const struct report *report, const struct rig *rig) {
+    FILE *to = prose(report);
+    const unsigned *tally = report->tally;
+    fprintf(to, "\n%u met the target, %u missed it, %u wrong, %u failed\n", tally[TARGET_MET],
+            tally[TARGET_MISSED], tally[ANSWER_WRONG], tally[ROW_FAILED]);
+    if (rig->gpu.copy_bytes_per_us > 0)
+        fprintf(to, "A copy on the GPU reads and writes %.0f GB/s; an upload moves %.1f GB/s\n",
+                rig->gpu.copy_bytes_per_us / 1e3, rig->gpu.upload_bytes_per_us / 1e3);
+    if (rig->cpu.copy_bytes_per_us > 0)
+        fprintf(to, "A copy on the CPU reads and writes %.1f GB/s\n",
+                rig->cpu.copy_bytes_per_us / 1e3);
+}

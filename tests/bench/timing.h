@@ -1,0 +1,22 @@
+/* Median times of a step that is run in a block of its own, after warm-ups. */
+#pragma once
+
+#include <signal.h>
+#include <uniqd/types.h>
+
+struct experiment {
+    uniqd_status (*step)(void *context, uniqd_error *err);
+    /* Not timed; may be NULL. It runs before the first warm-up and the first timed step. */
+    uniqd_status (*reset)(void *context, uniqd_error *err);
+    bool reset_every_step;
+    void *context;
+};
+
+enum { MAX_REPETITIONS = 1001 };
+
+/* Set by a signal handler to end the measurement under way. */
+extern volatile sig_atomic_t interrupted;
+
+/* With 0 repetitions, takes as many as fit in some tens of milliseconds. */
+uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
+                         uniqd_error *err);

@@ -1,0 +1,8 @@
+/* What a transport costs by itself: a bare round trip to a thread that answers at once. */
+#pragma once
+
+#include "tests/bench/rows.h"
+
+/* The request carries payload_bytes, which must be 0 over the local socket. */
+uniqd_status transport_time(enum transport transport, size_t payload_bytes, unsigned repetitions,
+                            double *us, uniqd_error *err);
