@@ -1,8 +1,7 @@
 /* Gives each chunk of a parallel pass its offset: the sum of the counts of the chunks before it.
  *
- * Every thread adds the counts up for itself. A chunk thus waits only for earlier chunks to be
- * counted, never for their threads to wake, which keeps threads that outnumber cores out of
- * convoys.
+ * Every thread adds the counts up for itself. So a chunk waits for earlier chunks to be counted,
+ * but never for their threads to wake, and no convoy forms when threads outnumber cores.
  */
 #pragma once
 

@@ -24,7 +24,7 @@ struct summary run_slice(struct backend *cpu, const struct slice *slice) {
 }
 
 struct fenced fenced_new(size_t bytes, bool fence_at_end) {
-    const size_t page = (size_t)getpagesize(), usable = round_up(bytes, page);
+    const size_t page = (size_t)getpagesize(), usable = round_up(MAX(bytes, 1), page);
     char *mapping = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ck_assert(mapping != MAP_FAILED && !mprotect(mapping + page, usable, PROT_READ | PROT_WRITE));
     memset(mapping + page, UNTOUCHED, usable);
