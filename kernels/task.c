@@ -52,7 +52,7 @@ static uint64_t choose_step_length(const struct task *task) {
     return round_up(divide_up(task->length, steps), STEP_QUANTUM);
 }
 
-void task_init(struct task *task, const uniqd_job *job, const struct operand operands[ROLE_COUNT],
+void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
                struct backend *backend) {
     *task = (struct task){.job = job,
                           .backend = backend,
@@ -61,9 +61,10 @@ void task_init(struct task *task, const uniqd_job *job, const struct operand ope
                           .length = common_length(job),
                           .total = {.first = NO_HIT}};
     FOR_EACH_ROLE (role) {
-        if (!job_array(job, role)) continue;
-        task->operands[role] = operands[role];
-        task->staged |= !operand_is_on(&operands[role], backend);
+        const uniqd_array *array = job_array(job, role);
+        if (!array || !array->data) continue;
+        task->operands[role] = (struct operand){gpus[role], (char *)array->data + array->offset};
+        task->staged |= !operand_is_on(&task->operands[role], backend);
     }
     if (job->operation == UNIQD_OP_EQUAL && job->input.length != job->other.length)
         task->length = 0;
@@ -102,6 +103,7 @@ void task_take_step(struct task *task, struct step *out) {
      * and then they write the same bits. */
     *out = (struct step){.task = task,
                          .start = start,
+                         .bytes = task_step_bytes(task),
                          .slice = {.test = task->test,
                                    .sink = task->sink,
                                    .length = next_step_length(task),
@@ -121,8 +123,6 @@ void task_merge(struct task *task, const struct step *step) {
     if (step->summary.first != NO_HIT)
         task->total.first = MIN(task->total.first, step->start + step->summary.first);
 }
-
-bool task_is_done(const struct task *task) { return !has_work_left(task) && !task->steps_out; }
 
 bool task_must_finish(const struct task *task) { return task->next && job_is_in_place(task->job); }
 
@@ -159,13 +159,8 @@ uniqd_status task_overdue(const uniqd_job *job, uniqd_error *err) {
 uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,
                               uniqd_error *err) {
     const uint64_t deadline = deadline_after(job->timeout_us);
-    struct operand operands[ROLE_COUNT] = {0};
-    FOR_EACH_ROLE (role) {
-        const uniqd_array *array = job_array(job, role);
-        if (array && array->data) operands[role].data = (char *)array->data + array->offset;
-    }
     struct task task;
-    task_init(&task, job, operands, cpu);
+    task_init(&task, job, (struct backend *[ROLE_COUNT]){0}, cpu);
     while (task_has_step(&task)) {
         if (deadline != NO_DEADLINE && now_us() >= deadline && !task_must_finish(&task))
             return task_overdue(job, err);

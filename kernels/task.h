@@ -28,12 +28,14 @@ struct task {
 struct step {
     const struct task *task;
     uint64_t start;
+    uint64_t bytes; /* that it reads */
     struct slice slice;
     struct summary summary;
 };
 
-/* The job must outlive the task. */
-void task_init(struct task *task, const uniqd_job *job, const struct operand operands[ROLE_COUNT],
+/* The job's arrays have data, on the GPU given for their role or, with NULL, in host memory. The
+ * job must outlive the task. */
+void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
                struct backend *backend);
 
 /* Whether another step may start now. Some tasks run one step at a time. */
@@ -42,12 +44,11 @@ bool task_has_step(const struct task *task);
 uint64_t task_step_bytes(const struct task *task);
 void task_take_step(struct task *task, struct step *out);
 void task_merge(struct task *task, const struct step *step);
-bool task_is_done(const struct task *task);
 
 /* Stopping now would leave its input neither as it was nor as it should be. */
 bool task_must_finish(const struct task *task);
 
-/* For a task that is done: UNIQD_OK or UNIQD_E_OUTPUT_FULL. */
+/* For a task with no step left or out: UNIQD_OK or UNIQD_E_OUTPUT_FULL. */
 uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err);
 
 /* The error for a task that ran out of time. */

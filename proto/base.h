@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/param.h> /* MIN and MAX */
 #include <time.h>
 
@@ -16,6 +17,11 @@
 static inline uint64_t divide_up(uint64_t n, uint64_t by) { return n / by + (n % by != 0); }
 
 static inline uint64_t round_up(uint64_t n, uint64_t step) { return divide_up(n, step) * step; }
+
+/* What follows the prefix, or NULL if the text does not start with it. */
+static inline const char *after_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
 
 static inline uint64_t now_us(void) {
     struct timespec now;

@@ -15,6 +15,19 @@ void frame_write_head(const ProtobufCMessage *message, uint8_t *to) {
     memcpy(to, &prefix, sizeof prefix);
 }
 
+size_t parts_size(const struct iovec *parts, size_t count) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) size += parts[i].iov_len;
+    return size;
+}
+
+size_t parts_join(const struct iovec *parts, size_t count, uint8_t *to) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; size += parts[i++].iov_len)
+        if (parts[i].iov_len) memcpy(to + size, parts[i].iov_base, parts[i].iov_len);
+    return size;
+}
+
 uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAllocator *allocator,
                         uint8_t *bytes, size_t size, struct frame *out, uniqd_error *err) {
     uint32_t prefix;

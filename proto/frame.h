@@ -1,6 +1,7 @@
 /* Frames: a 4-byte little-endian length, a protobuf message of that length, then a payload. */
 #pragma once
 
+#include <sys/uio.h>
 #include <uniqd/types.h>
 
 #include "proto/base.h"
@@ -13,13 +14,17 @@ enum {
     /* A SEQPACKET message must fit the socket's send buffer, 208 KiB by default. */
     LOCAL_MAX_PAYLOAD = 128 * KIB,
     LOCAL_MAX_FRAME = FRAME_MAX_HEAD + LOCAL_MAX_PAYLOAD,
-    NNG_MAX_PAYLOAD = 4 * MIB,
+    NNG_MAX_PAYLOAD = MIB,
     NNG_MAX_FRAME = FRAME_MAX_HEAD + NNG_MAX_PAYLOAD,
 };
 
 /* The bytes that come before the payload. */
 size_t frame_head_size(const ProtobufCMessage *message);
 void frame_write_head(const ProtobufCMessage *message, uint8_t *to);
+
+/* A frame on its way out is a list of parts. Both give their total size. */
+size_t parts_size(const struct iovec *parts, size_t count);
+size_t parts_join(const struct iovec *parts, size_t count, uint8_t *to);
 
 struct frame {
     ProtobufCMessage *message; /* from the allocator */

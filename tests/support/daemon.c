@@ -27,6 +27,11 @@ static void fail_with_log(const struct test_daemon *uniqd, const char *what) {
 
 const char *url_path(const char *url) { return strstr(url, "://") + strlen("://"); }
 
+const char *test_daemon_url(const struct test_daemon *uniqd, enum test_way way) {
+    const char *const urls[TEST_WAYS] = {uniqd->unix_url, uniqd->ipc_url, uniqd->tcp_url};
+    return urls[way];
+}
+
 static void write_tokens(const struct test_daemon *uniqd) {
     char text[128];
     const int size = snprintf(text, sizeof text, "%u %s\n%d %s\n", getuid(), TEST_TOKEN,

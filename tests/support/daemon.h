@@ -61,5 +61,9 @@ bool test_daemon_launch(struct test_daemon *uniqd);
 /* Whether it has logged the text since it was last started. */
 bool test_daemon_logged(const struct test_daemon *uniqd, const char *text);
 
+enum test_way { TEST_UNIX, TEST_IPC, TEST_TCP, TEST_WAYS };
+
+const char *test_daemon_url(const struct test_daemon *uniqd, enum test_way way);
+
 /* The path in a unix:// or ipc:// URL. */
 const char *url_path(const char *url);

@@ -1,0 +1,109 @@
+#include "daemon/connection.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/job.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+#include "proto/frame.h"
+
+struct process_watch {
+    uv_poll_t poll;
+    int pidfd;
+};
+
+static void on_peer_exit(uv_poll_t *poll, int status, int events) {
+    struct connection *connection = poll->data;
+    uv_poll_stop(poll);
+    connection->transport->hang_up(connection);
+}
+
+/* A peer in another pid namespace cannot be watched. Its socket still tells of its end. */
+static void watch_process(struct connection *connection, pid_t pid) {
+    const int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (pidfd < 0) return;
+    struct process_watch *watch = malloc(sizeof *watch);
+    if (!watch || uv_poll_init(&connection->server->loop, &watch->poll, pidfd) != 0) {
+        free(watch);
+        close(pidfd);
+        return;
+    }
+    watch->pidfd = pidfd;
+    watch->poll.data = connection;
+    uv_poll_start(&watch->poll, UV_READABLE, on_peer_exit);
+    connection->peer_process = watch;
+}
+
+static void free_watch(uv_handle_t *poll) {
+    struct process_watch *watch = CONTAINER_OF(poll, struct process_watch, poll);
+    close(watch->pidfd);
+    free(watch);
+}
+
+void connection_start(struct connection *connection, const struct transport *transport,
+                      struct server *server) {
+    *connection = (struct connection){.transport = transport, .server = server};
+    server->connection_count++;
+}
+
+uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
+                                 uniqd_error *err) {
+    connection->user = user_join(&connection->server->users, uid);
+    if (!connection->user)
+        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another user");
+    if (pid > 0) watch_process(connection, pid);
+    return UNIQD_OK;
+}
+
+static void free_if_done(struct connection *connection) {
+    if (!connection->ended || connection->in_flight) return;
+    if (connection->user) user_leave(connection->user);
+    connection->transport->free_connection(connection);
+}
+
+void connection_end(struct connection *connection) {
+    connection->ended = true;
+    connection->server->connection_count--;
+    if (connection->peer_process)
+        uv_close((uv_handle_t *)&connection->peer_process->poll, free_watch);
+    struct job *job;
+    LIST_FOREACH (job, &connection->jobs, of_connection) job_cancel(job, "its connection ended");
+    handles_release_all(connection);
+    free_if_done(connection);
+}
+
+void envelope_open(struct envelope *envelope, struct connection *connection, uint8_t *frame,
+                   size_t frame_size, int descriptor) {
+    *envelope = (struct envelope){.connection = connection,
+                                  .frame = frame,
+                                  .frame_size = frame_size,
+                                  .descriptor = descriptor};
+    connection->in_flight++;
+}
+
+void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
+                    Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts) {
+    struct connection *connection = envelope->connection;
+    reply->id = envelope->id;
+    reply->status = (Uniqd__Status)status;
+    if (status != UNIQD_OK) reply->message = (char *)error->message;
+
+    uint8_t head[FRAME_MAX_HEAD];
+    struct iovec parts[1 + ROLE_COUNT] = {{head, frame_head_size(&reply->base)}};
+    assert(parts[0].iov_len <= sizeof head && payload_parts < COUNT_OF(parts));
+    frame_write_head(&reply->base, head);
+    for (size_t i = 0; i < payload_parts; i++) parts[1 + i] = payload[i];
+    if (!connection->ended) connection->transport->send(envelope, parts, 1 + payload_parts);
+    scheduler_stay_awake(&connection->server->scheduler);
+
+    connection->transport->free_envelope(envelope);
+    connection->in_flight--;
+    free_if_done(connection);
+}
+
+void envelope_answer(struct envelope *envelope, uniqd_status status, const uniqd_error *error) {
+    envelope_reply(envelope, status, error, &(Uniqd__Reply)UNIQD__REPLY__INIT, NULL, 0);
+}

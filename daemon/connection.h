@@ -1,0 +1,70 @@
+/* A connection, whatever carries it, and the requests on it that await their reply.
+ *
+ * An endpoint embeds both structs in its own. It starts a connection, hands each frame to
+ * request_handle() in an envelope, and ends the connection when the peer is gone. Every envelope
+ * is answered exactly once, which frees it; the last answer after the end frees the connection.
+ */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "daemon/handle.h"
+#include "daemon/user.h"
+#include "proto/uniqd.pb-c.h"
+
+enum { MAX_CONNECTIONS_PER_ENDPOINT = 4096 };
+
+struct envelope {
+    struct connection *connection;
+    uint8_t *frame;
+    size_t frame_size;
+    int descriptor; /* what came with the frame, or -1; open during request_handle() only */
+    uint64_t id;
+    struct envelope *next; /* for whoever keeps it waiting */
+};
+
+struct transport {
+    uint64_t max_payload;
+    unsigned max_in_flight;
+    bool needs_token; /* else the kernel says who the peer is */
+    bool passes_descriptors;
+
+    /* Sends the parts as one frame, without waiting. */
+    void (*send)(struct envelope *envelope, const struct iovec *parts, size_t part_count);
+    void (*free_envelope)(struct envelope *envelope);
+    /* Starts to close the connection; connection_end() follows. */
+    void (*hang_up)(struct connection *connection);
+    void (*free_connection)(struct connection *connection);
+};
+
+struct connection {
+    const struct transport *transport;
+    struct server *server;
+    struct user *user; /* NULL until the first good token */
+    bool ended;
+    unsigned in_flight;       /* envelopes */
+    unsigned waiting_cancels; /* those of them that wait for a job's end */
+    struct handle_list handles;
+    LIST_HEAD(, job) jobs;
+    struct process_watch *peer_process;
+};
+
+void connection_start(struct connection *connection, const struct transport *transport,
+                      struct server *server);
+
+/* With a pid, the connection also ends when that process does, even if a child has the socket. */
+uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
+                                 uniqd_error *err);
+
+/* Cancels its jobs and releases its handles. */
+void connection_end(struct connection *connection);
+
+void envelope_open(struct envelope *envelope, struct connection *connection, uint8_t *frame,
+                   size_t frame_size, int descriptor);
+
+/* Fills in the reply's id and status, and unless that is UNIQD_OK its message. */
+void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
+                    Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts);
+
+/* A reply that says no more than the status. */
+void envelope_answer(struct envelope *envelope, uniqd_status status, const uniqd_error *error);

@@ -1,0 +1,52 @@
+/* The devices that the daemon serves from: the CPU, and each GPU it was given. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/lane.h"
+#include "daemon/options.h"
+#include "kernels/gpu.h"
+
+enum { MAX_DEVICES = MAX_GPUS + 1 };
+
+/* Bulk steps may fill only half of the lanes, so that a small job never waits for one. */
+enum step_size { STEP_SMALL, STEP_BULK, STEP_SIZES };
+
+TAILQ_HEAD(job_queue, job);
+
+/* One user's jobs that have a step ready for one device. */
+struct share {
+    TAILQ_ENTRY(share) link;
+    struct job_queue queues[STEP_SIZES];
+    uint64_t served_us;
+};
+
+struct device {
+    struct backend *backend;
+    unsigned slot; /* its index in struct devices, and in each user's shares */
+    uint64_t memory_used, memory_limit;
+    uint64_t jobs_done;
+
+    struct lane *lanes;
+    unsigned lane_count, busy_lanes, bulk_lanes;
+    TAILQ_HEAD(, share) waiting;
+    uint64_t served_us; /* of the share that ran last; an idle user banks no time below it */
+};
+
+struct devices {
+    struct device all[MAX_DEVICES]; /* the CPU first */
+    unsigned count;
+    uniqd_error no_gpu_reason;
+};
+
+/* GPUs named in the options must open; with "all", those that do not are logged and left out. */
+uniqd_status devices_open(struct devices *devices, const struct options *options, uv_async_t *wake,
+                          uniqd_error *err);
+/* Copes with a failed devices_open(). */
+void devices_close(struct devices *devices);
+
+static inline struct device *devices_cpu(struct devices *devices) { return &devices->all[0]; }
+
+/* Counts memory against the device's limit, or refuses. */
+uniqd_status device_charge(struct device *device, uint64_t bytes, uniqd_error *err);
+void device_refund(struct device *device, uint64_t bytes);

@@ -1,0 +1,15 @@
+/* Whose step runs next on a device: the waiting user who has had the least of its time. */
+#pragma once
+
+#include "daemon/job.h"
+
+enum step_size step_size_of(uint64_t bytes);
+
+/* Puts a job that has a step ready at the back of its user's queue. */
+void fair_queue_push(struct job *job);
+void fair_queue_remove(struct job *job);
+
+/* Takes the next job that a free lane could serve, or gives NULL. */
+struct job *fair_queue_pop(struct device *device);
+
+void fair_queue_charge(struct job *job, uint64_t elapsed_us);

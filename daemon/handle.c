@@ -1,0 +1,115 @@
+#include "daemon/handle.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "daemon/connection.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+
+enum { MAX_HANDLES_PER_USER = 16384 };
+
+/* Set in every epoch, which tells a stale handle from a number that never was one. */
+#define EPOCH_MARK (UINT32_C(1) << 31)
+
+struct handle {
+    uint64_t number;
+    struct buffer *buffer;
+    struct user *user;
+    LIST_ENTRY(handle) link; /* in its connection */
+};
+
+static int compare_handles(const void *a, const void *b) {
+    const struct handle *left = a, *right = b;
+    return (left->number > right->number) - (left->number < right->number);
+}
+
+static struct handle *look_up(const struct handles *handles, uint64_t number) {
+    struct handle *const *node =
+        tfind(&(struct handle){.number = number}, &handles->by_number, compare_handles);
+    return node ? *node : NULL;
+}
+
+uniqd_status handles_init(struct handles *handles, uniqd_error *err) {
+    if (getrandom(&handles->epoch, sizeof handles->epoch, 0) != sizeof handles->epoch)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot get random bytes");
+    handles->epoch |= EPOCH_MARK;
+    return UNIQD_OK;
+}
+
+uniqd_status handle_issue(struct connection *connection, struct buffer *buffer, uint64_t *number,
+                          uniqd_error *err) {
+    struct handles *handles = &connection->server->handles;
+    struct user *user = connection->user;
+    if (user->handle_count == MAX_HANDLES_PER_USER)
+        return error_set(err, UNIQD_E_LIMIT, "uid %u already has the limit of %d arrays", user->uid,
+                         MAX_HANDLES_PER_USER);
+    do *number = (uint64_t)handles->epoch << 32 | ++handles->last_serial;
+    while (look_up(handles, *number));
+
+    struct handle *handle = malloc(sizeof *handle);
+    if (handle) *handle = (struct handle){.number = *number, .buffer = buffer, .user = user};
+    if (!handle || !tsearch(handle, &handles->by_number, compare_handles)) {
+        free(handle);
+        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another handle");
+    }
+    buffer_ref(buffer);
+    LIST_INSERT_HEAD(&connection->handles, handle, link);
+    user->handle_count++;
+    handles->count++;
+    return UNIQD_OK;
+}
+
+static uniqd_status find_own(struct connection *connection, uint64_t number, struct handle **out,
+                             uniqd_error *err) {
+    const struct handles *handles = &connection->server->handles;
+    const uint32_t epoch = (uint32_t)(number >> 32);
+    if (epoch & EPOCH_MARK && epoch != handles->epoch)
+        return error_set(err, UNIQD_E_STALE,
+                         "handle %#" PRIx64 " is stale: it is from before the daemon restarted",
+                         number);
+    *out = look_up(handles, number);
+    if (!*out || (*out)->user != connection->user)
+        return error_set(err, UNIQD_E_HANDLE,
+                         "unknown handle %#" PRIx64
+                         ": it was freed, its connection ended, or it is "
+                         "not yours",
+                         number);
+    if ((*out)->buffer->is_shared && connection->transport->needs_token)
+        return error_set(err, UNIQD_E_HANDLE,
+                         "handle %#" PRIx64 " is shared memory, which tcp:// cannot use", number);
+    return UNIQD_OK;
+}
+
+uniqd_status handle_find(struct connection *connection, uint64_t number, struct buffer **out,
+                         uniqd_error *err) {
+    struct handle *handle;
+    TRY(find_own(connection, number, &handle, err));
+    *out = handle->buffer;
+    return UNIQD_OK;
+}
+
+static void handle_free(struct handles *handles, struct handle *handle) {
+    tdelete(handle, &handles->by_number, compare_handles);
+    LIST_REMOVE(handle, link);
+    handle->user->handle_count--;
+    handles->count--;
+    buffer_unref(handle->buffer);
+    free(handle);
+}
+
+uniqd_status handle_release(struct connection *connection, uint64_t number, uniqd_error *err) {
+    struct handle *handle;
+    TRY(find_own(connection, number, &handle, err));
+    handle_free(&connection->server->handles, handle);
+    return UNIQD_OK;
+}
+
+void handles_release_all(struct connection *connection) {
+    for (struct handle *handle = LIST_FIRST(&connection->handles), *next; handle; handle = next) {
+        next = LIST_NEXT(handle, link);
+        handle_free(&connection->server->handles, handle);
+    }
+}

@@ -1,0 +1,260 @@
+/* The unix:// endpoint: a SEQPACKET socket on the loop, one frame to a packet. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/endpoint.h"
+#include "daemon/log.h"
+#include "daemon/paths.h"
+#include "daemon/request.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+#include "proto/frame.h"
+#include "proto/packet.h"
+
+enum {
+    MAX_IN_FLIGHT = 256,
+    /* A client that keeps to the limit, cancels included, never has this many replies unread. */
+    MAX_UNSENT = 2 * MAX_IN_FLIGHT + 1,
+    PACKETS_PER_TURN = 16,
+    ACCEPT_RETRY_MS = 100,
+};
+
+struct local_endpoint {
+    struct endpoint endpoint;
+    struct server *server;
+    struct socket_path path;
+    int socket;
+    uv_poll_t poll;
+    uv_timer_t retry;
+    LIST_HEAD(, local_connection) connections;
+    unsigned connection_count;
+    uint8_t packet[LOCAL_MAX_FRAME];
+};
+
+struct unsent {
+    STAILQ_ENTRY(unsent) link;
+    size_t size;
+    uint8_t frame[];
+};
+
+struct local_connection {
+    struct connection connection;
+    struct local_endpoint *endpoint;
+    LIST_ENTRY(local_connection) link;
+    int socket;
+    uv_poll_t poll;
+    STAILQ_HEAD(, unsent) unsent;
+    unsigned unsent_count;
+};
+
+static struct local_connection *local_of(struct connection *connection) {
+    return CONTAINER_OF(connection, struct local_connection, connection);
+}
+
+static bool is_closing(const struct local_connection *local) {
+    return uv_is_closing((const uv_handle_t *)&local->poll);
+}
+
+static void drop_first_unsent(struct local_connection *local) {
+    struct unsent *first = STAILQ_FIRST(&local->unsent);
+    STAILQ_REMOVE_HEAD(&local->unsent, link);
+    local->unsent_count--;
+    free(first);
+}
+
+static void on_connection_closed(uv_handle_t *poll) {
+    struct local_connection *local = poll->data;
+    close(local->socket);
+    while (local->unsent_count) drop_first_unsent(local);
+    connection_end(&local->connection);
+}
+
+static void hang_up(struct connection *connection) {
+    struct local_connection *local = local_of(connection);
+    if (is_closing(local)) return;
+    LIST_REMOVE(local, link);
+    local->endpoint->connection_count--;
+    uv_close((uv_handle_t *)&local->poll, on_connection_closed);
+}
+
+static void on_connection_event(uv_poll_t *poll, int status, int events);
+
+static bool may_read(const struct local_connection *local) {
+    return !is_closing(local) && local->unsent_count < MAX_UNSENT;
+}
+
+static void watch_connection(struct local_connection *local) {
+    if (is_closing(local)) return;
+    const int events =
+        (may_read(local) ? UV_READABLE : 0) | (local->unsent_count ? UV_WRITABLE : 0);
+    uv_poll_start(&local->poll, events | UV_DISCONNECT, on_connection_event);
+}
+
+static void keep_unsent(struct local_connection *local, const struct iovec *parts,
+                        size_t part_count) {
+    struct unsent *unsent = malloc(sizeof *unsent + parts_size(parts, part_count));
+    if (!unsent) {
+        hang_up(&local->connection);
+        return;
+    }
+    unsent->size = parts_join(parts, part_count, unsent->frame);
+    STAILQ_INSERT_TAIL(&local->unsent, unsent, link);
+    local->unsent_count++;
+    watch_connection(local);
+}
+
+static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
+    struct local_connection *local = local_of(envelope->connection);
+    if (is_closing(local)) return;
+    if (!local->unsent_count && packet_send(local->socket, parts, part_count, -1)) return;
+    if (local->unsent_count || errno == EAGAIN) keep_unsent(local, parts, part_count);
+    else hang_up(&local->connection);
+}
+
+static void send_unsent(struct local_connection *local) {
+    for (struct unsent *first; (first = STAILQ_FIRST(&local->unsent)); drop_first_unsent(local)) {
+        if (packet_send(local->socket, &(struct iovec){first->frame, first->size}, 1, -1)) continue;
+        if (errno != EAGAIN) hang_up(&local->connection);
+        break;
+    }
+    watch_connection(local);
+}
+
+/* Gives whether there may be more to read. */
+static bool receive_packet(struct local_connection *local) {
+    uint8_t *packet = local->endpoint->packet;
+    int descriptor;
+    const ssize_t size = packet_receive(local->socket, packet, LOCAL_MAX_FRAME, &descriptor);
+    if (size < 0) {
+        if (errno != EAGAIN) hang_up(&local->connection);
+        return false;
+    }
+    const size_t kept = MIN((size_t)size, LOCAL_MAX_FRAME);
+    struct envelope *envelope = malloc(sizeof *envelope + kept);
+    if (envelope) {
+        envelope_open(envelope, &local->connection, memcpy(envelope + 1, packet, kept), kept,
+                      descriptor);
+        request_handle(envelope, (size_t)size);
+    } else {
+        hang_up(&local->connection);
+    }
+    if (descriptor >= 0) close(descriptor);
+    return size > 0;
+}
+
+static void on_connection_event(uv_poll_t *poll, int status, int events) {
+    struct local_connection *local = poll->data;
+    /* libuv reports a peer that left replies unread as an error. */
+    if (status < 0 || events & UV_DISCONNECT) {
+        hang_up(&local->connection);
+        return;
+    }
+    if (events & UV_WRITABLE) send_unsent(local);
+    for (int i = 0; events & UV_READABLE && i < PACKETS_PER_TURN && may_read(local); i++)
+        if (!receive_packet(local)) break;
+}
+
+static void free_envelope(struct envelope *envelope) { free(envelope); }
+
+static void free_connection(struct connection *connection) { free(local_of(connection)); }
+
+static const struct transport local_transport = {
+    .max_payload = LOCAL_MAX_PAYLOAD,
+    .max_in_flight = MAX_IN_FLIGHT,
+    .passes_descriptors = true,
+    .send = send_frame,
+    .free_envelope = free_envelope,
+    .hang_up = hang_up,
+    .free_connection = free_connection,
+};
+
+static void adopt(struct local_endpoint *endpoint, int socket) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    struct local_connection *local = calloc(1, sizeof *local);
+    if (!local || endpoint->connection_count == MAX_CONNECTIONS_PER_ENDPOINT ||
+        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        uv_poll_init(&endpoint->server->loop, &local->poll, socket) != 0) {
+        free(local);
+        close(socket);
+        return;
+    }
+    local->endpoint = endpoint;
+    local->socket = socket;
+    local->poll.data = local;
+    STAILQ_INIT(&local->unsent);
+    LIST_INSERT_HEAD(&endpoint->connections, local, link);
+    endpoint->connection_count++;
+    connection_start(&local->connection, &local_transport, endpoint->server);
+    if (connection_set_user(&local->connection, peer.uid, peer.pid, NULL) != UNIQD_OK)
+        hang_up(&local->connection);
+    watch_connection(local);
+}
+
+static void on_listener_event(uv_poll_t *poll, int status, int events);
+
+static void resume_accepting(uv_timer_t *retry) {
+    uv_poll_start(&CONTAINER_OF(retry, struct local_endpoint, retry)->poll, UV_READABLE,
+                  on_listener_event);
+}
+
+static void on_listener_event(uv_poll_t *poll, int status, int events) {
+    struct local_endpoint *endpoint = CONTAINER_OF(poll, struct local_endpoint, poll);
+    const int socket = accept4(endpoint->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket >= 0) {
+        adopt(endpoint, socket);
+    } else if (errno != EAGAIN && errno != ECONNABORTED) {
+        /* Out of descriptors or memory: the listener stays readable, and the loop would spin. */
+        uv_poll_stop(poll);
+        uv_timer_start(&endpoint->retry, resume_accepting, ACCEPT_RETRY_MS, 0);
+    }
+}
+
+static void free_endpoint(uv_handle_t *retry) {
+    free(CONTAINER_OF(retry, struct local_endpoint, retry));
+}
+
+static void on_listener_closed(uv_handle_t *poll) {
+    struct local_endpoint *endpoint = CONTAINER_OF(poll, struct local_endpoint, poll);
+    close(endpoint->socket);
+    uv_close((uv_handle_t *)&endpoint->retry, free_endpoint);
+}
+
+static void close_endpoint(struct endpoint *base) {
+    struct local_endpoint *endpoint = CONTAINER_OF(base, struct local_endpoint, endpoint);
+    socket_path_release(&endpoint->path);
+    while (!LIST_EMPTY(&endpoint->connections))
+        hang_up(&LIST_FIRST(&endpoint->connections)->connection);
+    uv_timer_stop(&endpoint->retry);
+    uv_close((uv_handle_t *)&endpoint->poll, on_listener_closed);
+}
+
+uniqd_status local_endpoint_open(struct server *server, const char *path, struct endpoint **out,
+                                 uniqd_error *err) {
+    const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket");
+    struct local_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    if (!endpoint || uv_poll_init(&server->loop, &endpoint->poll, listener) != 0) {
+        free(endpoint);
+        close(listener);
+        return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", path);
+    }
+    endpoint->endpoint.close = close_endpoint;
+    endpoint->server = server;
+    endpoint->socket = listener;
+    uv_timer_init(&server->loop, &endpoint->retry);
+    *out = &endpoint->endpoint;
+
+    TRY(socket_path_claim(path, &endpoint->path, err));
+    const struct sockaddr_un *address = &endpoint->path.address;
+    if (bind(listener, (const struct sockaddr *)address, sizeof *address) != 0 ||
+        listen(listener, SOMAXCONN) != 0 || chmod(path, SOCKET_MODE) != 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot listen on %s", path);
+    resume_accepting(&endpoint->retry);
+    log_line("listening on unix://%s", path);
+    return UNIQD_OK;
+}

@@ -1,0 +1,295 @@
+/* The ipc:// and tcp:// endpoints: a raw nng reply socket, one frame to a message.
+ *
+ * nng's threads report pipes coming and going; they touch only what the mutex guards. The loop
+ * starts a pipe's connection at its first message.
+ */
+#include <arpa/inet.h>
+#include <nng/nng.h>
+#include <nng/protocol/reqrep0/rep.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/endpoint.h"
+#include "daemon/log.h"
+#include "daemon/paths.h"
+#include "daemon/request.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+#include "proto/frame.h"
+
+enum {
+    /* nng drops replies past 64 queued on a pipe, and each job may have a cancel beside it. */
+    MAX_IN_FLIGHT = 32,
+    /* nng closes a pipe without a word past this size; below it we can say what is wrong. */
+    MAX_MESSAGE = 2 * NNG_MAX_FRAME,
+    MESSAGES_PER_TURN = 64,
+    SOCKET_QUEUE_DEPTH = 64,
+    FLUSH_MS = 100, /* nng_close() discards what it has not yet written */
+};
+
+struct nng_connection {
+    struct connection connection; /* its server is NULL until it starts */
+    struct nng_endpoint *endpoint;
+    nng_pipe pipe;
+    uint64_t uid, pid;
+    SLIST_ENTRY(nng_connection) link;
+};
+
+struct nng_endpoint {
+    struct endpoint endpoint;
+    struct server *server;
+    const struct transport *transport;
+    struct socket_path path;
+    nng_socket socket;
+    uv_poll_t readable;
+    uv_async_t pipes_gone;
+    uint64_t last_send_us;
+
+    pthread_mutex_t mutex;
+    void *by_pipe; /* a tsearch() tree of the live connections */
+    unsigned pipe_count;
+    SLIST_HEAD(, nng_connection) gone;
+};
+
+struct nng_envelope {
+    struct envelope envelope;
+    nng_msg *message; /* its header routes the reply */
+};
+
+static struct nng_connection *nng_of(struct connection *connection) {
+    return CONTAINER_OF(connection, struct nng_connection, connection);
+}
+
+static int compare_pipes(const void *a, const void *b) {
+    const struct nng_connection *left = a, *right = b;
+    return nng_pipe_id(left->pipe) - nng_pipe_id(right->pipe);
+}
+
+static struct nng_connection *find_locked(struct nng_endpoint *endpoint, nng_pipe pipe) {
+    struct nng_connection *const *node =
+        tfind(&(struct nng_connection){.pipe = pipe}, &endpoint->by_pipe, compare_pipes);
+    return node ? *node : NULL;
+}
+
+static bool register_pipe(struct nng_connection *peer) {
+    struct nng_endpoint *endpoint = peer->endpoint;
+    if (!endpoint->transport->needs_token &&
+        (nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_UID, &peer->uid) != 0 ||
+         nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_PID, &peer->pid) != 0))
+        return false;
+    pthread_mutex_lock(&endpoint->mutex);
+    const bool added = endpoint->pipe_count < MAX_CONNECTIONS_PER_ENDPOINT &&
+                       tsearch(peer, &endpoint->by_pipe, compare_pipes);
+    endpoint->pipe_count += added;
+    pthread_mutex_unlock(&endpoint->mutex);
+    return added;
+}
+
+static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *endpoint) {
+    struct nng_connection *peer = malloc(sizeof *peer);
+    if (peer) *peer = (struct nng_connection){.endpoint = endpoint, .pipe = pipe};
+    if (peer && register_pipe(peer)) return;
+    free(peer);
+    nng_pipe_close(pipe);
+}
+
+static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
+    struct nng_endpoint *endpoint = context;
+    pthread_mutex_lock(&endpoint->mutex);
+    struct nng_connection *peer = find_locked(endpoint, pipe);
+    if (peer) {
+        tdelete(peer, &endpoint->by_pipe, compare_pipes);
+        endpoint->pipe_count--;
+        SLIST_INSERT_HEAD(&endpoint->gone, peer, link);
+        uv_async_send(&endpoint->pipes_gone);
+    }
+    pthread_mutex_unlock(&endpoint->mutex);
+}
+
+static void end_gone_connections(uv_async_t *pipes_gone) {
+    struct nng_endpoint *endpoint = pipes_gone->data;
+    pthread_mutex_lock(&endpoint->mutex);
+    struct nng_connection *peer = SLIST_FIRST(&endpoint->gone);
+    SLIST_INIT(&endpoint->gone);
+    pthread_mutex_unlock(&endpoint->mutex);
+    for (struct nng_connection *next; peer; peer = next) {
+        next = SLIST_NEXT(peer, link);
+        if (peer->connection.server) connection_end(&peer->connection);
+        else free(peer);
+    }
+}
+
+static void hang_up(struct connection *connection) { nng_pipe_close(nng_of(connection)->pipe); }
+
+static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
+    struct nng_endpoint *endpoint = nng_of(envelope->connection)->endpoint;
+    nng_msg *request = CONTAINER_OF(envelope, struct nng_envelope, envelope)->message;
+    nng_msg *reply = NULL;
+    int failure = nng_msg_alloc(&reply, parts_size(parts, part_count));
+    if (!failure)
+        failure =
+            nng_msg_header_append(reply, nng_msg_header(request), nng_msg_header_len(request));
+    if (!failure) {
+        parts_join(parts, part_count, nng_msg_body(reply));
+        /* This waits for nng's own thread at most, never for a peer. */
+        failure = nng_sendmsg(endpoint->socket, reply, 0);
+    }
+    endpoint->last_send_us = now_us();
+    if (!failure) return;
+    if (reply) nng_msg_free(reply);
+    hang_up(envelope->connection);
+}
+
+static void free_envelope(struct envelope *envelope) {
+    struct nng_envelope *whole = CONTAINER_OF(envelope, struct nng_envelope, envelope);
+    nng_msg_free(whole->message);
+    free(whole);
+}
+
+static void free_connection(struct connection *connection) { free(nng_of(connection)); }
+
+#define NNG_TRANSPORT(by_token)                                                                    \
+    {                                                                                              \
+        .max_payload = NNG_MAX_PAYLOAD, .max_in_flight = MAX_IN_FLIGHT, .needs_token = (by_token), \
+        .send = send_frame, .free_envelope = free_envelope, .hang_up = hang_up,                    \
+        .free_connection = free_connection                                                         \
+    }
+static const struct transport ipc_transport = NNG_TRANSPORT(false);
+static const struct transport tcp_transport = NNG_TRANSPORT(true);
+
+/* NULL if the pipe has gone, or cannot be served. */
+static struct connection *connection_of(struct nng_endpoint *endpoint, nng_pipe pipe) {
+    pthread_mutex_lock(&endpoint->mutex);
+    struct nng_connection *peer = find_locked(endpoint, pipe);
+    pthread_mutex_unlock(&endpoint->mutex);
+    if (!peer) return NULL;
+    struct connection *connection = &peer->connection;
+    if (!connection->server) connection_start(connection, endpoint->transport, endpoint->server);
+    if (connection->user || endpoint->transport->needs_token ||
+        connection_set_user(connection, (uid_t)peer->uid, (pid_t)peer->pid, NULL) == UNIQD_OK)
+        return connection;
+    return NULL;
+}
+
+static void on_readable(uv_poll_t *readable, int status, int events) {
+    struct nng_endpoint *endpoint = readable->data;
+    nng_msg *message;
+    for (int i = 0;
+         i < MESSAGES_PER_TURN && nng_recvmsg(endpoint->socket, &message, NNG_FLAG_NONBLOCK) == 0;
+         i++) {
+        struct connection *connection = connection_of(endpoint, nng_msg_get_pipe(message));
+        struct nng_envelope *whole = connection ? malloc(sizeof *whole) : NULL;
+        if (!whole) {
+            nng_pipe_close(nng_msg_get_pipe(message));
+            nng_msg_free(message);
+            continue;
+        }
+        whole->message = message;
+        envelope_open(&whole->envelope, connection, nng_msg_body(message), nng_msg_len(message),
+                      -1);
+        request_handle(&whole->envelope, nng_msg_len(message));
+    }
+}
+
+static void free_endpoint(uv_handle_t *pipes_gone) {
+    struct nng_endpoint *endpoint = pipes_gone->data;
+    pthread_mutex_destroy(&endpoint->mutex);
+    free(endpoint);
+}
+
+static void close_socket(struct nng_endpoint *endpoint) {
+    if (endpoint->last_send_us && now_us() - endpoint->last_send_us < FLUSH_MS * UINT64_C(1000))
+        uv_sleep(FLUSH_MS);
+    nng_close(endpoint->socket); /* returns once every pipe has been reported gone */
+    end_gone_connections(&endpoint->pipes_gone);
+    socket_path_release(&endpoint->path);
+    uv_close((uv_handle_t *)&endpoint->pipes_gone, free_endpoint);
+}
+
+static void on_readable_closed(uv_handle_t *readable) { close_socket(readable->data); }
+
+static void close_endpoint(struct endpoint *base) {
+    struct nng_endpoint *endpoint = CONTAINER_OF(base, struct nng_endpoint, endpoint);
+    if (endpoint->readable.data) uv_close((uv_handle_t *)&endpoint->readable, on_readable_closed);
+    else close_socket(endpoint);
+}
+
+static bool is_loopback(const char *host) {
+    struct in_addr v4;
+    struct in6_addr v6;
+    return strcmp(host, "localhost") == 0 ||
+           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
+}
+
+static uniqd_status check_tcp_url(const char *text, uniqd_error *err) {
+    nng_url *url;
+    if (nng_url_parse(&url, text) != 0)
+        return error_set(err, UNIQD_E_INVALID, "%s is not of the form tcp://HOST:PORT", text);
+    const bool loopback = is_loopback(url->u_hostname);
+    nng_url_free(url);
+    if (loopback) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID,
+                     "tcp:// is not encrypted, so it listens on loopback only (other machines can "
+                     "come through an ssh tunnel), not on %s",
+                     text);
+}
+
+static int open_socket(struct nng_endpoint *endpoint) {
+    int descriptor = -1;
+    int failure = nng_rep0_open_raw(&endpoint->socket);
+    const nng_socket socket = endpoint->socket;
+    if (!failure) failure = nng_socket_set_size(socket, NNG_OPT_RECVMAXSZ, MAX_MESSAGE);
+    if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_SENDBUF, SOCKET_QUEUE_DEPTH);
+    if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_RECVBUF, SOCKET_QUEUE_DEPTH);
+    if (!failure) failure = nng_pipe_notify(socket, NNG_PIPE_EV_ADD_PRE, on_pipe_added, endpoint);
+    if (!failure)
+        failure = nng_pipe_notify(socket, NNG_PIPE_EV_REM_POST, on_pipe_removed, endpoint);
+    if (!failure) failure = nng_socket_get_int(socket, NNG_OPT_RECVFD, &descriptor);
+    if (failure) return failure;
+    if (uv_poll_init(&endpoint->server->loop, &endpoint->readable, descriptor) != 0)
+        return NNG_ENOMEM;
+    endpoint->readable.data = endpoint;
+    uv_poll_start(&endpoint->readable, UV_READABLE, on_readable);
+    return 0;
+}
+
+static int listen_on(struct nng_endpoint *endpoint, const char *url) {
+    const bool is_tcp = endpoint->transport == &tcp_transport;
+    nng_listener listener;
+    int port = 0;
+    int failure = nng_listener_create(&listener, endpoint->socket, url);
+    if (!failure && !is_tcp)
+        failure = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, SOCKET_MODE);
+    if (!failure) failure = nng_listener_start(listener, 0);
+    if (!failure && is_tcp) failure = nng_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, &port);
+    if (failure) return failure;
+    if (is_tcp) log_line("listening on %.*s:%d", (int)(strrchr(url, ':') - url), url, port);
+    else log_line("listening on %s", url);
+    return 0;
+}
+
+uniqd_status nng_endpoint_open(struct server *server, const char *url, struct endpoint **out,
+                               uniqd_error *err) {
+    const char *ipc_path = after_prefix(url, "ipc://");
+    if (!ipc_path) TRY(check_tcp_url(url, err));
+    struct nng_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    if (!endpoint || uv_async_init(&server->loop, &endpoint->pipes_gone, end_gone_connections)) {
+        free(endpoint);
+        return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", url);
+    }
+    endpoint->endpoint.close = close_endpoint;
+    endpoint->server = server;
+    endpoint->transport = ipc_path ? &ipc_transport : &tcp_transport;
+    endpoint->pipes_gone.data = endpoint;
+    pthread_mutex_init(&endpoint->mutex, NULL);
+    *out = &endpoint->endpoint;
+
+    if (ipc_path) TRY(socket_path_claim(ipc_path, &endpoint->path, err));
+    int failure = open_socket(endpoint);
+    if (!failure) failure = listen_on(endpoint, url);
+    if (!failure) return UNIQD_OK;
+    return error_set(err, UNIQD_E_SYSTEM, "cannot listen on %s: %s", url, nng_strerror(failure));
+}

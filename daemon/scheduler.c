@@ -1,0 +1,212 @@
+#include "daemon/scheduler.h"
+
+#include "daemon/fair_queue.h"
+#include "daemon/log.h"
+#include "proto/error.h"
+
+enum {
+    POLL_US = 1500,  /* a few slices' time; then the lane's thread sleeps on the step instead */
+    LINGER_US = 100, /* after a reply */
+    MIN_CORES_TO_LINGER = 4,
+    MAX_INLINE_BYTES = 128 * KIB, /* scanned sooner than a thread wakes */
+};
+
+void scheduler_update(struct scheduler *scheduler, struct job *job) {
+    if (job->queue == &scheduler->ended) return;
+    const bool failed = job->status != UNIQD_OK;
+    if (!failed && job->claims_awaited) return;
+    const bool runnable = !failed && task_has_step(&job->task);
+    if (runnable && !job->queue) fair_queue_push(job);
+    if (!runnable && job->queue) fair_queue_remove(job);
+    if (!runnable && !job->task.steps_out) {
+        job->queue = &scheduler->ended;
+        TAILQ_INSERT_TAIL(&scheduler->ended, job, in_queue);
+    }
+}
+
+void scheduler_add(struct scheduler *scheduler, struct job *job) {
+    scheduler->job_count++;
+    job->deadline_us = deadline_after(job->spec.timeout_us);
+    struct job *earlier = TAILQ_LAST(&scheduler->by_deadline, job_queue);
+    while (earlier && earlier->deadline_us > job->deadline_us)
+        earlier = TAILQ_PREV(earlier, job_queue, by_deadline);
+    if (earlier) TAILQ_INSERT_AFTER(&scheduler->by_deadline, earlier, job, by_deadline);
+    else TAILQ_INSERT_HEAD(&scheduler->by_deadline, job, by_deadline);
+    scheduler_update(scheduler, job);
+}
+
+static void fail(struct job *job, uniqd_status status, const uniqd_error *error) {
+    if (job->status != UNIQD_OK) return;
+    job->status = status;
+    job->error = *error;
+}
+
+void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_status status,
+                         const uniqd_error *error) {
+    if (job->queue == &scheduler->ended || task_must_finish(&job->task)) return;
+    fail(job, status, error);
+    scheduler_update(scheduler, job);
+}
+
+void scheduler_stop(struct scheduler *scheduler, const char *why) {
+    if (scheduler->stopping) return;
+    log_line("stopping: %s", why);
+    scheduler->stopping = true;
+    struct job *job;
+    TAILQ_FOREACH (job, &scheduler->by_deadline, by_deadline)
+        job_cancel(job, "the daemon is stopping");
+}
+
+void scheduler_check_devices(struct scheduler *scheduler) {
+    for (unsigned i = 0; i < scheduler->devices->count; i++) {
+        struct backend *backend = scheduler->devices->all[i].backend;
+        if (!backend->ops->is_broken || !backend->ops->is_broken(backend)) continue;
+        scheduler->device_broken = true;
+        scheduler_stop(scheduler, "a GPU fault that only a new process can clear");
+    }
+}
+
+static enum step_size size_of(const struct lane *lane) { return step_size_of(lane->step.bytes); }
+
+static void end_step(struct scheduler *scheduler, struct lane *lane) {
+    struct job *job = lane->job;
+    lane->job = NULL;
+    lane->polled = false;
+    job->device->busy_lanes--;
+    job->device->bulk_lanes -= size_of(lane) == STEP_BULK;
+    fair_queue_charge(job, now_us() - lane->started_us);
+    task_merge(&job->task, &lane->step);
+    if (lane->status != UNIQD_OK) fail(job, lane->status, &lane->error);
+    scheduler_update(scheduler, job);
+    if (lane->status == UNIQD_E_DEVICE) {
+        log_line("%s", lane->error.message);
+        scheduler_check_devices(scheduler);
+    }
+}
+
+static bool runs_inline(const struct task *task) {
+    return !task->backend->is_gpu && !task->staged &&
+           task->length * task->test.width <= MAX_INLINE_BYTES;
+}
+
+static void start_step(struct scheduler *scheduler, struct lane *lane, struct job *job) {
+    struct backend *backend = lane->backend;
+    lane->job = job;
+    lane->started_us = now_us();
+    task_take_step(&job->task, &lane->step);
+    job->device->busy_lanes++;
+    job->device->bulk_lanes += size_of(lane) == STEP_BULK;
+    scheduler_update(scheduler, job);
+
+    if (step_can_launch(&lane->step)) {
+        lane->status = backend->ops->launch(backend, lane->number, &lane->step.slice, &lane->error);
+        lane->polled = true;
+        if (lane->status != UNIQD_OK) end_step(scheduler, lane);
+    } else if (runs_inline(&job->task)) {
+        lane->status = step_run(&lane->step, lane->number, &lane->stage, &lane->error);
+        end_step(scheduler, lane);
+    } else {
+        lane_run(lane);
+    }
+}
+
+static void collect_steps(struct scheduler *scheduler, struct device *device, uint64_t now) {
+    for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++) {
+        if (!lane->job) continue;
+        struct backend *backend = lane->backend;
+        if (lane->polled ? backend->ops->poll(backend, lane->number, &lane->step.summary)
+                         : lane_collect(lane)) {
+            end_step(scheduler, lane);
+        } else if (lane->polled && now >= lane->started_us + POLL_US) {
+            lane->polled = false;
+            lane_wait(lane);
+        }
+    }
+}
+
+static void fill_lanes(struct scheduler *scheduler, struct device *device) {
+    struct job *job;
+    while (device->busy_lanes < device->lane_count && (job = fair_queue_pop(device))) {
+        struct lane *lane = device->lanes;
+        while (lane->job) lane++;
+        start_step(scheduler, lane, job);
+    }
+}
+
+static void do_nothing_on_alarm(uv_timer_t *alarm) {}
+static void do_nothing_when_idle(uv_idle_t *spinner) {}
+
+static void expire_jobs(struct scheduler *scheduler, uint64_t now) {
+    struct job *job = TAILQ_FIRST(&scheduler->by_deadline);
+    for (; job && job->deadline_us <= now; job = TAILQ_NEXT(job, by_deadline)) {
+        uniqd_error error;
+        scheduler_interrupt(scheduler, job, task_overdue(&job->spec, &error), &error);
+    }
+    if (job && job->deadline_us != NO_DEADLINE)
+        uv_timer_start(&scheduler->alarm, do_nothing_on_alarm,
+                       divide_up(job->deadline_us - now, 1000), 0);
+    else uv_timer_stop(&scheduler->alarm);
+}
+
+static void finish_ended_jobs(struct scheduler *scheduler) {
+    for (struct job *job; (job = TAILQ_FIRST(&scheduler->ended));) {
+        TAILQ_REMOVE(&scheduler->ended, job, in_queue);
+        TAILQ_REMOVE(&scheduler->by_deadline, job, by_deadline);
+        scheduler->job_count--;
+        job_finish(job);
+    }
+}
+
+static bool is_polling(const struct devices *devices) {
+    for (const struct device *device = devices->all; device < devices->all + devices->count;
+         device++)
+        for (unsigned lane = 0; device->busy_lanes && lane < device->lane_count; lane++)
+            if (device->lanes[lane].polled) return true;
+    return false;
+}
+
+static void take_turn(uv_prepare_t *turn) {
+    struct scheduler *scheduler = CONTAINER_OF(turn, struct scheduler, turn);
+    struct devices *devices = scheduler->devices;
+    const uint64_t now = now_us();
+    for (unsigned i = 0; i < devices->count; i++) collect_steps(scheduler, &devices->all[i], now);
+    expire_jobs(scheduler, now);
+    /* Finishing a job can free the next one's arrays, and a step run inline can end a job. */
+    do {
+        finish_ended_jobs(scheduler);
+        for (unsigned i = 0; i < devices->count; i++) fill_lanes(scheduler, &devices->all[i]);
+    } while (!TAILQ_EMPTY(&scheduler->ended));
+
+    if (is_polling(devices) || now < scheduler->awake_until_us)
+        uv_idle_start(&scheduler->spinner, do_nothing_when_idle);
+    else uv_idle_stop(&scheduler->spinner);
+    if (scheduler->stopping && !scheduler->job_count) uv_stop(turn->loop);
+}
+
+void scheduler_stay_awake(struct scheduler *scheduler) {
+    if (scheduler->may_linger) scheduler->awake_until_us = now_us() + LINGER_US;
+}
+
+uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct devices *devices,
+                            uniqd_error *err) {
+    const int failure = uv_async_init(loop, &scheduler->wake, NULL);
+    if (failure) return error_set(err, UNIQD_E_SYSTEM, "no event loop: %s", uv_strerror(failure));
+    scheduler->devices = devices;
+    scheduler->may_linger = uv_available_parallelism() >= MIN_CORES_TO_LINGER;
+    TAILQ_INIT(&scheduler->by_deadline);
+    TAILQ_INIT(&scheduler->ended);
+    uv_idle_init(loop, &scheduler->spinner);
+    uv_timer_init(loop, &scheduler->alarm);
+    uv_prepare_init(loop, &scheduler->turn);
+    uv_prepare_start(&scheduler->turn, take_turn);
+    return UNIQD_OK;
+}
+
+void scheduler_close(struct scheduler *scheduler) {
+    if (!scheduler->devices) return;
+    uv_close((uv_handle_t *)&scheduler->turn, NULL);
+    uv_close((uv_handle_t *)&scheduler->spinner, NULL);
+    uv_close((uv_handle_t *)&scheduler->alarm, NULL);
+    /* A lane's thread may still be signalling its last step, so the handle closes after it ends. */
+    uv_unref((uv_handle_t *)&scheduler->wake);
+}

@@ -1,0 +1,44 @@
+/* Feeds steps to the devices' lanes, watches for their ends, and finishes jobs.
+ *
+ * The calls here only note what has changed. The work is done once in each turn of the loop, just
+ * before it would sleep, so no job is ever freed under a caller's feet.
+ */
+#pragma once
+
+#include "daemon/device.h"
+
+struct scheduler {
+    struct devices *devices;
+    uv_prepare_t turn;
+    uv_idle_t spinner; /* while it is active, the loop polls instead of sleeping */
+    uv_async_t wake;   /* for the lanes' threads */
+    uv_timer_t alarm;  /* for the first deadline */
+
+    struct job_queue by_deadline; /* every job, soonest first */
+    struct job_queue ended;
+    uint64_t job_count;
+
+    bool may_linger; /* whether there are cores to spare for spinning */
+    uint64_t awake_until_us;
+    bool stopping;
+    bool device_broken;
+};
+
+uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct devices *devices,
+                            uniqd_error *err);
+void scheduler_close(struct scheduler *scheduler);
+
+void scheduler_add(struct scheduler *scheduler, struct job *job);
+/* Looks again at whether the job can run, or has ended. */
+void scheduler_update(struct scheduler *scheduler, struct job *job);
+/* Stops the job with this failure, unless it already has its answer or must run to its end. */
+void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_status status,
+                         const uniqd_error *error);
+
+/* A client that has just had a reply often asks again at once; waking for it would cost more. */
+void scheduler_stay_awake(struct scheduler *scheduler);
+
+/* Cancels every job, and stops the loop once none is left. */
+void scheduler_stop(struct scheduler *scheduler, const char *why);
+/* Does so if an error has left a device useless. */
+void scheduler_check_devices(struct scheduler *scheduler);

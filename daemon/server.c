@@ -1,0 +1,103 @@
+#include "daemon/server.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "daemon/paths.h"
+#include "proto/error.h"
+#include "proto/packet.h"
+
+enum { PINNED_MEMORY_DIVISOR = 4 };
+
+static void on_signal(uv_signal_t *signal, int number) {
+    struct server *server = signal->data;
+    scheduler_stop(&server->scheduler, strsignal(number));
+}
+
+static void stop_on(struct server *server, uv_signal_t *signal, int number) {
+    uv_signal_init(&server->loop, signal);
+    signal->data = server;
+    uv_signal_start(signal, on_signal, number);
+}
+
+static uniqd_status listen_on(struct server *server, const char *url, const char *state_dir,
+                              uniqd_error *err) {
+    struct endpoint **endpoint = &server->endpoints[server->endpoint_count++];
+    const char *local_path = after_prefix(url, "unix://");
+    if (local_path) return local_endpoint_open(server, local_path, endpoint, err);
+    if (after_prefix(url, "ipc://")) return nng_endpoint_open(server, url, endpoint, err);
+    if (!after_prefix(url, "tcp://"))
+        return error_set(err, UNIQD_E_INVALID, "--listen takes tcp://, ipc:// or unix://, not %s",
+                         url);
+    /* Nothing is read from it before the loop runs, by when the tokens are loaded. */
+    TRY(nng_endpoint_open(server, url, endpoint, err));
+    return server->tokens.count ? UNIQD_OK : tokens_load(&server->tokens, state_dir, err);
+}
+
+static uniqd_status open_endpoints(struct server *server, const struct options *options,
+                                   uniqd_error *err) {
+    /* The folder decides who may connect, and only a daemon that root starts is everyone's. */
+    TRY(make_dirs(options->runtime_dir, getuid() == 0 ? 0755 : 0700, err));
+    char dir[PATH_MAX], url[PATH_MAX + 32];
+    if (!realpath(options->runtime_dir, dir))
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot use %s", options->runtime_dir);
+    snprintf(url, sizeof url, "ipc://%s/" IPC_SOCKET_NAME, dir);
+    TRY(listen_on(server, url, options->state_dir, err));
+    for (unsigned i = 0; i < options->listen_count; i++)
+        TRY(listen_on(server, options->listen[i], options->state_dir, err));
+    /* Last, so that whoever finds this socket finds them all. */
+    snprintf(url, sizeof url, "unix://%s/" LOCAL_SOCKET_NAME, dir);
+    snprintf(server->local_socket, sizeof server->local_socket, "%s", after_prefix(url, "unix://"));
+    return listen_on(server, url, options->state_dir, err);
+}
+
+static uniqd_status server_open(struct server *server, const struct options *options,
+                                uniqd_error *err) {
+    stop_on(server, &server->terminate, SIGTERM);
+    stop_on(server, &server->interrupt, SIGINT);
+    TRY(handles_init(&server->handles, err));
+    TRY(scheduler_open(&server->scheduler, &server->loop, &server->devices, err));
+    TRY(devices_open(&server->devices, options, &server->scheduler.wake, err));
+    server->buffers.loop = &server->loop;
+    server->buffers.pinned_limit =
+        devices_cpu(&server->devices)->backend->memory_bytes / PINNED_MEMORY_DIVISOR;
+    return open_endpoints(server, options, err);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused) {
+    if (!uv_is_closing(handle)) uv_close(handle, NULL);
+}
+
+static void server_close(struct server *server) {
+    for (unsigned i = server->endpoint_count; i-- > 0;)
+        if (server->endpoints[i]) server->endpoints[i]->close(server->endpoints[i]);
+    scheduler_close(&server->scheduler);
+    /* Still caught, so that a second signal does not cut the clean-up short. */
+    uv_unref((uv_handle_t *)&server->terminate);
+    uv_unref((uv_handle_t *)&server->interrupt);
+    /* Connections end and workers free their buffers, for which the devices must still be open. */
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    devices_close(&server->devices);
+    tokens_free(&server->tokens);
+    uv_walk(&server->loop, close_handle, NULL);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&server->loop);
+}
+
+uniqd_status server_run(const struct options *options, uniqd_error *err) {
+    struct server server = {.started_us = now_us()};
+    const int failure = uv_loop_init(&server.loop);
+    if (failure) return error_set(err, UNIQD_E_SYSTEM, "no event loop: %s", uv_strerror(failure));
+    uniqd_status status = server_open(&server, options, err);
+    if (status == UNIQD_OK) {
+        log_line("version " UNIQD_VERSION " is ready");
+        uv_run(&server.loop, UV_RUN_DEFAULT);
+    }
+    if (server.scheduler.device_broken)
+        status = error_set(err, UNIQD_E_DEVICE, "exiting after a GPU fault");
+    server_close(&server);
+    return status;
+}

@@ -1,0 +1,177 @@
+/* kernels/gpu.h played by the CPU, so that staging, launching and faults are tested with no card.
+ *
+ * Its addresses are scrambled, so the daemon crashes if it touches "device" memory itself, and the
+ * simulation aborts if it is handed memory that is not its own.
+ *   UNIQD_SIMULATED_DELAY_US   how long every slice takes
+ *   UNIQD_SIMULATED_FAULT_AT   which slice, counting from 1, is a sticky fault
+ */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/gpu.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum { CARDS = 2, LANES = 8, TAG_SHIFT = 56 };
+
+struct launch {
+    struct card *card;
+    pthread_t thread;
+    struct slice slice;
+    struct summary summary;
+    uniqd_status status;
+    uniqd_error error;
+    atomic_bool succeeded;
+};
+
+struct card {
+    struct backend backend;
+    struct backend *cpu;
+    uintptr_t tag;
+    struct launch launches[LANES];
+};
+
+static atomic_ulong slices_run;
+static atomic_bool broken;
+
+static struct card *card_of(struct backend *backend) { return (struct card *)backend; }
+
+static unsigned long setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : 0;
+}
+
+static uniqd_status fault(uniqd_error *err) {
+    return error_set(err, UNIQD_E_DEVICE, "the GPU failed: a simulated fault");
+}
+
+static void *retagged(const void *address, uintptr_t tag) {
+    const uintptr_t plain = (uintptr_t)address & ((UINT64_C(1) << TAG_SHIFT) - 1);
+    return (void *)(plain | tag << TAG_SHIFT); // NOLINT(performance-no-int-to-ptr)
+}
+
+static void *own_memory(const struct card *card, const void *address) {
+    if (address && (uintptr_t)address >> TAG_SHIFT != card->tag) abort();
+    return retagged(address, 0);
+}
+
+static uniqd_status alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    if (broken) return fault(err);
+    TRY(card->cpu->ops->alloc(card->cpu, bytes, out, err));
+    *out = retagged(*out, card->tag);
+    return UNIQD_OK;
+}
+
+static void release(struct backend *backend, void *memory, uint64_t bytes) {
+    struct card *card = card_of(backend);
+    card->cpu->ops->release(card->cpu, own_memory(card, memory), bytes);
+}
+
+static uniqd_status copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
+                         uniqd_error *err) {
+    if (broken) return fault(err);
+    memcpy(retagged(to, 0), retagged(from, 0), bytes);
+    return UNIQD_OK;
+}
+
+static uniqd_status run(struct backend *backend, unsigned lane, const struct slice *slice,
+                        struct summary *out, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    const unsigned long delay_us = setting("UNIQD_SIMULATED_DELAY_US");
+    if (delay_us) usleep((useconds_t)delay_us);
+    if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT")) broken = true;
+    if (broken) return fault(err);
+    struct slice plain = *slice;
+    plain.a = own_memory(card, slice->a);
+    plain.b = own_memory(card, slice->b);
+    plain.out = own_memory(card, slice->out);
+    return card->cpu->ops->run(card->cpu, lane, &plain, out, err);
+}
+
+static void *run_launched(void *argument) {
+    struct launch *launch = argument;
+    launch->status =
+        run(&launch->card->backend, 0, &launch->slice, &launch->summary, &launch->error);
+    launch->succeeded = launch->status == UNIQD_OK;
+    return NULL;
+}
+
+static uniqd_status launch_slice(struct backend *backend, unsigned lane, const struct slice *slice,
+                                 uniqd_error *err) {
+    struct launch *launch = &card_of(backend)->launches[lane];
+    *launch = (struct launch){.card = card_of(backend), .slice = *slice};
+    if (pthread_create(&launch->thread, NULL, run_launched, launch) == 0) return UNIQD_OK;
+    return error_set(err, UNIQD_E_SYSTEM, "the simulated GPU cannot start a thread");
+}
+
+static uniqd_status wait_for(struct backend *backend, unsigned lane, struct summary *out,
+                             uniqd_error *err) {
+    struct launch *launch = &card_of(backend)->launches[lane];
+    pthread_join(launch->thread, NULL);
+    *out = launch->summary;
+    if (err) *err = launch->error;
+    return launch->status;
+}
+
+/* As on a card, polling never learns of a fault. */
+static bool poll_lane(struct backend *backend, unsigned lane, struct summary *out) {
+    return card_of(backend)->launches[lane].succeeded &&
+           wait_for(backend, lane, out, NULL) == UNIQD_OK;
+}
+
+static bool pin(struct backend *backend, void *memory, uint64_t bytes) { return true; }
+
+static void unpin(struct backend *backend, void *memory) {}
+
+static bool is_broken(struct backend *backend) { return broken; }
+
+static void close_card(struct backend *backend) {
+    struct card *card = card_of(backend);
+    card->cpu->ops->close(card->cpu);
+    free(card);
+}
+
+static const struct backend_ops ops = {.close = close_card,
+                                       .alloc = alloc,
+                                       .release = release,
+                                       .copy = copy,
+                                       .run = run,
+                                       .launch = launch_slice,
+                                       .poll = poll_lane,
+                                       .wait = wait_for,
+                                       .pin = pin,
+                                       .unpin = unpin,
+                                       .is_broken = is_broken};
+
+uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_error *err) {
+    for (unsigned i = 0; i < CARDS; i++) {
+        out[i] = (struct gpu_identity){.ordinal = (int)i, .number = i};
+        snprintf(out[i].uuid, sizeof out[i].uuid, "GPU-simulated-%u", i);
+    }
+    *count = CARDS;
+    return UNIQD_OK;
+}
+
+uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err) {
+    static uintptr_t last_tag;
+    struct backend *cpu;
+    TRY(cpu_open((struct cpu_options){.threads = 1}, &cpu, err));
+    struct card *card = calloc(1, sizeof *card);
+    if (!card) abort();
+    card->cpu = cpu;
+    card->tag = ++last_tag;
+    card->backend = (struct backend){.ops = &ops,
+                                     .is_gpu = true,
+                                     .gpu = gpu->number,
+                                     .name = "Simulated GPU",
+                                     .lanes = LANES,
+                                     .memory_bytes = 32 * GIB,
+                                     .slice_bytes = 16 * MIB};
+    *out = &card->backend;
+    return UNIQD_OK;
+}
