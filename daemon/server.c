@@ -41,7 +41,7 @@ static uniqd_status open_endpoints(struct server *server, const struct options *
                                    uniqd_error *err) {
     /* The folder decides who may connect, and only a daemon that root starts is everyone's. */
     TRY(make_dirs(options->runtime_dir, getuid() == 0 ? 0755 : 0700, err));
-    char dir[PATH_MAX], url[PATH_MAX + 32];
+    char dir[PATH_MAX], url[PATH_MAX + 64];
     if (!realpath(options->runtime_dir, dir))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot use %s", options->runtime_dir);
     snprintf(url, sizeof url, "ipc://%s/" IPC_SOCKET_NAME, dir);
@@ -49,8 +49,8 @@ static uniqd_status open_endpoints(struct server *server, const struct options *
     for (unsigned i = 0; i < options->listen_count; i++)
         TRY(listen_on(server, options->listen[i], options->state_dir, err));
     /* Last, so that whoever finds this socket finds them all. */
-    snprintf(url, sizeof url, "unix://%s/" LOCAL_SOCKET_NAME, dir);
-    snprintf(server->local_socket, sizeof server->local_socket, "%s", after_prefix(url, "unix://"));
+    snprintf(server->local_socket, sizeof server->local_socket, "%s/" LOCAL_SOCKET_NAME, dir);
+    snprintf(url, sizeof url, "unix://%s", server->local_socket);
     return listen_on(server, url, options->state_dir, err);
 }
 

@@ -15,7 +15,7 @@ struct server {
     struct endpoint *endpoints[MAX_EXTRA_ENDPOINTS + 2];
     unsigned endpoint_count;
     uint64_t connection_count;
-    char local_socket[PATH_MAX];
+    char local_socket[PATH_MAX + 32];
     struct tokens tokens;
 
     struct user_list users;
