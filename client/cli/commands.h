@@ -1,0 +1,34 @@
+/* The table of commands, and the state that one run of a command works on. */
+#pragma once
+
+#include "client/cli/answer.h"
+#include "client/cli/request.h"
+
+enum style { STYLE_SENTENCES, STYLE_PLAIN, STYLE_JSON };
+
+struct invocation {
+    struct request request;
+    enum style style;
+    uniqd_client *client;
+    struct array inputs[MAX_INPUTS];
+
+    uniqd_result result; /* of the job, if the command ran one */
+    uniqd_report report;
+    uint64_t round_trip_us;
+    struct answer answer;
+};
+
+struct command {
+    const char *name, *summary;
+    unsigned input_count;
+    uint64_t options; /* WITH() each that it takes, beside COMMON_OPTIONS */
+    bool offline;     /* needs no client */
+    bool keyed;       /* its plain output is lines of key and value, not one line of values */
+    uniqd_status (*run)(struct invocation *call, uniqd_error *err);
+    void (*tell)(const struct invocation *call); /* the answer in sentences */
+    const char *details;                         /* for its help */
+    const char *examples[3];                     /* arguments; the first is in the general help */
+};
+
+/* Ends with a row that has no name. */
+extern const struct command commands[];

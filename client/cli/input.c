@@ -1,0 +1,92 @@
+#include "client/cli/input.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli/npy.h"
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+/* A format is known by its first bytes, and either read or refused by name. */
+static const struct format {
+    const char *magic;
+    uniqd_status (*read_header)(FILE *file, struct array *out, uniqd_error *err);
+    const char *refusal;
+} formats[] = {
+    {NPY_MAGIC, .read_header = npy_read_header},
+    {"PK\x03\x04", .refusal = "it is an .npz or another zip archive, which is not supported; "
+                              "pipe a member in: unzip -p FILE NAME.npy | uniqctl COMMAND -"},
+    {"\x1f\x8b",
+     .refusal = "it is compressed with gzip; pipe it in: zcat FILE | uniqctl COMMAND -"},
+    {"", .refusal = "it is not a .npy file, the only format supported: it does not start with "
+                    "\\x93NUMPY"},
+};
+
+static uniqd_status read_header(FILE *file, struct array *out, uniqd_error *err) {
+    char start[NPY_MAGIC_BYTES + 1] = {0};
+    const size_t got = fread(start, 1, NPY_MAGIC_BYTES, file);
+    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
+    if (!got) return error_set(err, UNIQD_E_INVALID, "it is empty");
+    const struct format *format = formats;
+    while (strncmp(start, format->magic, strlen(format->magic)) != 0) format++;
+    if (format->refusal) return error_set(err, UNIQD_E_INVALID, "%s", format->refusal);
+    return format->read_header(file, out, err);
+}
+
+/* Surplus is refused too: answering for a part of a file in silence would mislead. */
+static uniqd_status check_size(uint64_t promised, uint64_t present, uniqd_error *err) {
+    if (present == promised) return UNIQD_OK;
+    if (present < promised)
+        return error_set(err, UNIQD_E_INVALID,
+                         "it is truncated: its header promises %s of data, but it has %s",
+                         text_counted(promised, "byte").text, text_grouped(present).text);
+    return error_set(err, UNIQD_E_INVALID,
+                     "it goes on after the %s of data that its header promises: it is damaged, or "
+                     "holds several arrays",
+                     text_counted(promised, "byte").text);
+}
+
+static uniqd_status read_data(FILE *file, uint64_t bytes, struct array *array, uniqd_error *err) {
+    if (bytes > memory_installed())
+        return error_set(err, UNIQD_E_LIMIT,
+                         "its header promises %s of data, more than memory holds; only a file "
+                         "that can be mapped may be so large",
+                         text_bytes(bytes).text);
+    TRY(memory_reserve(bytes + 1, &array->memory, err));
+    array->data = array->memory.start;
+    const size_t got = fread(array->memory.start, 1, bytes + 1, file);
+    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
+    return check_size(bytes, got, err);
+}
+
+static uniqd_status load(FILE *file, struct array *array, uniqd_error *err) {
+    if (isatty(fileno(file)))
+        return error_set(err, UNIQD_E_INVALID, "it is a terminal; pipe a .npy file in");
+    TRY(read_header(file, array, err));
+    const uint64_t bytes = array->length * type_size(array->type);
+    const off_t offset = ftello(file);
+    struct stat facts;
+    if (offset < 0 || fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode))
+        return read_data(file, bytes, array, err);
+
+    TRY(check_size(bytes, (uint64_t)MAX(facts.st_size - offset, 0), err));
+    /* Some network and user-space file systems cannot map. */
+    if (memory_map(fileno(file), (uint64_t)facts.st_size, array->name.text, &array->memory, err))
+        return read_data(file, bytes, array, err);
+    array->data = array->memory.start + offset;
+    return UNIQD_OK;
+}
+
+uniqd_status input_load(const char *argument, struct array *out, uniqd_error *err) {
+    const bool standard = strcmp(argument, STANDARD_INPUT) == 0;
+    *out = (struct array){.name = text_shortened(standard ? "standard input" : argument)};
+    FILE *file = standard ? stdin : fopen(argument, "rbe");
+    if (!file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s", out->name.text);
+    uniqd_error cause;
+    const uniqd_status status = load(file, out, &cause);
+    if (!standard) fclose(file);
+    if (status != UNIQD_OK) error_format(err, "%s: %s", out->name.text, cause.message);
+    return status;
+}

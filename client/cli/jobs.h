@@ -1,0 +1,10 @@
+/* The commands that hand a job over their arrays to the library. */
+#pragma once
+
+#include "client/cli/commands.h"
+
+uniqd_status run_count(struct invocation *call, uniqd_error *err);
+uniqd_status run_find(struct invocation *call, uniqd_error *err);
+uniqd_status run_equal(struct invocation *call, uniqd_error *err);
+uniqd_status run_adjacent_find(struct invocation *call, uniqd_error *err);
+uniqd_status run_unique(struct invocation *call, uniqd_error *err);

@@ -1,0 +1,99 @@
+/* uniqctl: reads the command line and the files, runs the command, and prints its answer. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/cli/exit.h"
+#include "client/cli/help.h"
+#include "client/cli/input.h"
+#include "client/cli/print.h"
+#include "proto/error.h"
+
+static int complain(const uniqd_error *err) {
+    fputs("uniqctl: ", stderr);
+    text_put(stderr, err->message);
+    fputc('\n', stderr);
+    return EXIT_TROUBLE;
+}
+
+static int complain_of_usage(const struct command *command, const uniqd_error *err) {
+    complain(err);
+    fprintf(stderr, "Try 'uniqctl %s%s--help'.\n", command ? command->name : "",
+            command ? " " : "");
+    return EXIT_TROUBLE;
+}
+
+static int complain_of_output(void) {
+    if (errno == EPIPE) return EXIT_TROUBLE; /* the reader, such as head, has all that it wants */
+    uniqd_error err;
+    error_format_errno(&err, "cannot write to standard output");
+    return complain(&err);
+}
+
+static uniqd_status connect_client(struct invocation *call, uniqd_error *err) {
+    /* The library takes auto as "ask the environment", but --on auto must overrule that. */
+    if (call->request.given[OPTION_ON]) unsetenv("UNIQD_ON");
+    const uniqd_options options = {.size = sizeof options,
+                                   .address = call->request.given[OPTION_ADDRESS],
+                                   .on = call->request.on};
+    return uniqd_connect(&options, &call->client, err);
+}
+
+static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
+    const struct command *command = call->request.command;
+    if (!command->offline) TRY(connect_client(call, err));
+    for (unsigned i = 0; i < command->input_count; i++)
+        TRY(input_load(call->request.inputs[i], &call->inputs[i], err));
+    TRY(command->run(call, err));
+    if (call->result.ran_on)
+        add_fact(&call->answer.facts,
+                 (struct fact){"ran_on", FACT_TEXT, .text = uniqd_place_name(call->result.ran_on),
+                               .detail = true});
+    return UNIQD_OK;
+}
+
+static enum style style_for(const struct request *request) {
+    if (request->given[OPTION_JSON]) return STYLE_JSON;
+    return isatty(STDOUT_FILENO) ? STYLE_SENTENCES : STYLE_PLAIN;
+}
+
+static void print_answer(const struct invocation *call) {
+    switch (call->style) {
+    case STYLE_SENTENCES: call->request.command->tell(call); break;
+    case STYLE_PLAIN: print_plain(&call->answer, call->request.command->keyed); break;
+    case STYLE_JSON: print_json(&call->answer);
+    }
+}
+
+static int obey(struct invocation *call, char *const *arguments) {
+    uniqd_error err;
+    if (request_parse(arguments, &call->request, &err) != UNIQD_OK)
+        return complain_of_usage(call->request.command, &err);
+    call->style = style_for(&call->request);
+
+    if (call->request.given[OPTION_HELP]) help_print(call->request.command);
+    else if (call->request.given[OPTION_VERSION]) printf("uniqctl %s\n", uniqd_version());
+    else if (find_answer(call, &err) == UNIQD_OK) print_answer(call);
+    else return complain(&err);
+
+    if (fflush(stdout) != 0 || ferror(stdout) || fclose(stdout) != 0) return complain_of_output();
+    return call->answer.negative ? EXIT_NO : EXIT_YES;
+}
+
+int main(int argc, char **argv) {
+    text_init();
+    /* A write that fails is to be reported, with a status that scripts can tell from an answer. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* Were it closed, the next file or socket opened would take its number and get the answer. */
+    if (fcntl(STDOUT_FILENO, F_GETFD) < 0) return complain_of_output();
+
+    struct invocation call = {0};
+    const int status = obey(&call, argv + (argc > 0));
+    uniqd_close(call.client);
+    answer_release(&call.answer);
+    for (unsigned i = 0; i < MAX_INPUTS; i++) memory_release(&call.inputs[i].memory);
+    return status;
+}

@@ -1,0 +1,34 @@
+/* Text made safe for a terminal or for JSON, and numbers and names as people read them. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* Returned by value, so that a call can stand among printf()'s arguments. */
+struct phrase {
+    char text[96];
+};
+
+/* Call once, before any thread starts. */
+void text_init(void);
+
+/* Writes control characters and bytes that are not UTF-8 as \xNN. */
+void text_put(FILE *to, const char *text);
+void text_put_json(FILE *to, const char *text);
+
+/* Long text loses its start, which in a path says least. */
+struct phrase text_shortened(const char *text);
+/* 1,234,567 */
+struct phrase text_grouped(uint64_t number);
+/* 1 run; 4,699 runs */
+struct phrase text_counted(uint64_t number, const char *noun);
+/* 1.5 GiB */
+struct phrase text_bytes(uint64_t bytes);
+
+/* The nearest so far to a mistyped word, of the names offered; NULL if none is near. */
+struct guess {
+    const char *typed, *nearest;
+    size_t distance;
+};
+
+void guess_offer(struct guess *guess, const char *name);
