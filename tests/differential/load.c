@@ -1,0 +1,63 @@
+/* The race in which a later block overwrites what an earlier one has not yet read. */
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "tests/differential/place.h"
+#include "tests/differential/stages.h"
+
+enum { LOADERS = 3, LOAD_BYTES = 4 * MIB, KEYS = 1 << 20 };
+
+struct loader {
+    const struct target *target;
+    pthread_t thread;
+    pthread_barrier_t *started;
+    const atomic_bool *stop;
+};
+
+/* Gathers from an array of zeros, which has one run. */
+static void *keep_busy(void *argument) {
+    const struct loader *loader = argument;
+    const struct target *target = loader->target;
+    uniqd_client *client = target_connect(target, TEST_UNIX);
+    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE, .on = target->back_end->on);
+    MUST(storage_alloc(client, target->home, UNIQD_U8, LOAD_BYTES, &job.input, &err));
+    job.output = job.input;
+    pthread_barrier_wait(loader->started);
+    do {
+        uniqd_result result;
+        MUST(uniqd_run(client, &job, &result, &err));
+        if (result.count != 1) ck_abort_msg("a loading client got a wrong count");
+    } while (!atomic_load(loader->stop));
+    uniqd_close(client);
+    return NULL;
+}
+
+static void try_pairs_of_keys(struct target *target) {
+    struct trial trial = {.name = "keys i / 2 under load",
+                          .job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE),
+                          .in_place = true};
+    trial_add_array(&trial, ROLE_INPUT, UNIQD_U32, KEYS);
+    trial_add_array(&trial, ROLE_OUTPUT, UNIQD_U32, KEYS);
+    uint32_t *keys = trial.job.input.data;
+    for (uint32_t i = 0; i < KEYS; i++) keys[i] = i / 2;
+    const uint64_t repeats =
+        target->back_end->gpus == TEST_REAL_GPUS ? 4 * test_rounds() : divide_up(test_rounds(), 4);
+    for (uint64_t i = 0; i < repeats; i++) target_run(target, &trial, TEST_UNIX, target->home);
+    trial_free(&trial);
+}
+
+void try_in_place_under_load(struct target *target) {
+    atomic_bool stop = false;
+    pthread_barrier_t started;
+    pthread_barrier_init(&started, NULL, LOADERS + 1);
+    struct loader loaders[LOADERS];
+    for (size_t i = 0; i < LOADERS; i++) {
+        loaders[i] = (struct loader){.target = target, .started = &started, .stop = &stop};
+        ck_assert_int_eq(pthread_create(&loaders[i].thread, NULL, keep_busy, &loaders[i]), 0);
+    }
+    pthread_barrier_wait(&started);
+    try_pairs_of_keys(target);
+    atomic_store(&stop, true);
+    for (size_t i = 0; i < LOADERS; i++) pthread_join(loaders[i].thread, NULL);
+    pthread_barrier_destroy(&started);
+}

@@ -1,0 +1,28 @@
+/* Puts an array between its guards in one kind of memory, and fetches it all back. */
+#pragma once
+
+#include "tests/differential/trial.h"
+
+struct placed {
+    enum storage storage;
+    uniqd_array whole; /* guards included */
+    uniqd_array view;  /* for the job */
+    char *image;       /* a private copy of what whole held at first */
+};
+
+/* Zeroed memory of any kind. */
+uniqd_status storage_alloc(uniqd_client *client, enum storage storage, uniqd_type type,
+                           uint64_t length, uniqd_array *out, uniqd_error *err);
+uniqd_status storage_free(uniqd_client *client, enum storage storage, uniqd_array array,
+                          uniqd_error *err);
+
+/* *out starts zeroed, and is to be released even on failure. */
+uniqd_status place(uniqd_client *client, const uniqd_array *array, const struct layout *layout,
+                   struct placed *out, uniqd_error *err);
+
+uniqd_status placed_release(uniqd_client *client, struct placed *placed, uniqd_error *err);
+
+/* Copies to and from any kind of memory, through libuniqd only if it is resident. */
+uniqd_status storage_write(uniqd_client *client, uniqd_array to, const void *from,
+                           uniqd_error *err);
+uniqd_status storage_read(uniqd_client *client, uniqd_array from, void *to, uniqd_error *err);

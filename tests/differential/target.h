@@ -1,0 +1,50 @@
+/* A back end under test, with its daemon and a client for each way in. */
+#pragma once
+
+#include "tests/differential/trial.h"
+#include "tests/support/daemon.h"
+#include "tests/support/random.h"
+
+struct back_end {
+    const char *name; /* for CK_RUN_CASE */
+    uniqd_place on;
+    enum test_gpus gpus;
+    const char *isa;
+};
+
+static const struct back_end back_ends[] = {
+    {"caller", UNIQD_ON_CALLER, TEST_NO_GPU, NULL},
+    {"portable", UNIQD_ON_CPU, TEST_NO_GPU, "portable"},
+    {"avx2", UNIQD_ON_CPU, TEST_NO_GPU, "avx2"},
+    {"avx512", UNIQD_ON_CPU, TEST_NO_GPU, "avx512"},
+    {"simulated", UNIQD_ON_GPU, TEST_SIMULATED_GPUS, NULL},
+    {"gpu", UNIQD_ON_GPU, TEST_REAL_GPUS, NULL},
+};
+
+struct target {
+    const struct back_end *back_end;
+    struct test_daemon *uniqd;        /* NULL for the caller */
+    uniqd_client *clients[TEST_WAYS]; /* the caller has only the first, which is embedded */
+    unsigned way_count;
+    enum storage home; /* where arrays need no copy; no later kind of storage is to be had */
+    unsigned trials, failures;
+};
+
+/* slice_bytes is NULL for the default. Gives false, after a visible skip, if the machine lacks the
+ * back end. */
+bool target_open(struct target *target, const struct back_end *back_end, const char *slice_bytes);
+
+/* Fails the test if any trial did. */
+void target_close(struct target *target);
+
+/* One more connection, which the caller closes. */
+uniqd_client *target_connect(const struct target *target, enum test_way way);
+
+bool target_offers(const struct target *target, enum test_way way, enum storage storage);
+
+/* Runs the trial on the back end, with all its arrays in one kind of storage. */
+void target_run(struct target *target, struct trial *trial, enum test_way way,
+                enum storage storage);
+
+/* Runs it by any way in, with any mixture of storage, now and then on a GPU daemon's CPU. */
+void target_run_anyhow(struct target *target, struct trial *trial, struct rng *rng);

@@ -1,0 +1,60 @@
+/* Every operation, type, back end and way in, against the reference.
+ *
+ * CK_RUN_CASE picks a back end, UNIQD_TEST_SEED another sample, and UNIQD_TEST_ROUNDS its size.
+ * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed trial.
+ */
+#include "tests/differential/stages.h"
+
+enum { TIMEOUT_S = 1800 };
+
+/* Each test and back end has its own sample. */
+static struct rng sample(int back_end, uint64_t test) {
+    return rng_for(test * COUNT_OF(back_ends) + (uint64_t)back_end);
+}
+
+START_TEST(default_slices) {
+    struct target target;
+    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    struct rng rng = sample(_i, 0);
+    try_known_faults(&target);
+    try_short_arrays(&target, &rng);
+    try_long_arrays(&target, &rng, 128 * KIB, 16 * MIB);
+    try_in_place_under_load(&target);
+    if (back_ends[_i].gpus == TEST_REAL_GPUS) try_many_tiles(&target, &rng);
+    target_close(&target);
+}
+END_TEST
+
+START_TEST(shortest_slices) {
+    struct target target;
+    if (!target_open(&target, &back_ends[_i], "4096")) return;
+    struct rng rng = sample(_i, 1);
+    try_short_arrays(&target, &rng);
+    try_long_arrays(&target, &rng, 128 * KIB, 256 * KIB);
+    target_close(&target);
+}
+END_TEST
+
+/* Several slices, each of several tiles or chunks. */
+START_TEST(middling_slices) {
+    struct target target;
+    if (!target_open(&target, &back_ends[_i], "1048576")) return;
+    struct rng rng = sample(_i, 2);
+    try_long_arrays(&target, &rng, 512 * KIB, 4 * MIB);
+    try_in_place_under_load(&target);
+    target_close(&target);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("differential");
+    for (int i = 0; i < (int)COUNT_OF(back_ends); i++) {
+        TCase *tcase = test_case(suite, back_ends[i].name);
+        tcase_set_timeout(tcase, TIMEOUT_S);
+        tcase_add_loop_test(tcase, default_slices, i, i + 1);
+        if (back_ends[i].on == UNIQD_ON_CALLER) continue;
+        tcase_add_loop_test(tcase, shortest_slices, i, i + 1);
+        tcase_add_loop_test(tcase, middling_slices, i, i + 1);
+    }
+    return suite;
+}

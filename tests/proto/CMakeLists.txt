@@ -1,0 +1,1 @@
+uniqd_add_test(job SOURCES test_job.c)
