@@ -1,0 +1,57 @@
+"""Fixtures: a folder for each test, and one private daemon for all."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Daemon, answer  # noqa: E402
+
+DAEMON_ROUTES = [f"{way}-{place}" for way in ("unix", "ipc", "tcp") for place in ("cpu", "gpu")]
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def save():
+    def save_array(values, dtype=None, name="a.npy"):
+        np.save(name, np.asarray(values, dtype))
+        return name
+
+    return save_array
+
+
+@pytest.fixture(scope="session")
+def daemon():
+    # pytest's own folders are too deep for a socket's path.
+    with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
+        private = Daemon(Path(folder))
+        try:
+            private.wait_until_ready()
+            yield private
+        finally:
+            private.stop()
+
+
+@pytest.fixture(params=["embedded-caller", *DAEMON_ROUTES])
+def ask(request):
+    """answer(), by each way in and on each place, checking that the job ran there."""
+    way, place = request.param.split("-")
+    settings = {} if way == "embedded" else request.getfixturevalue("daemon").settings(way)
+    if place == "gpu" and (reason := answer("status", env=settings)["no_gpu_reason"]):
+        give_up = pytest.fail if os.environ.get("UNIQD_REQUIRE_GPU") == "1" else pytest.skip
+        give_up(f"no GPU: {reason}")
+
+    def ask_there(*arguments):
+        result = answer(*arguments, "--on", place, env=settings)
+        assert result.pop("ran_on") == place
+        return result
+
+    return ask_there

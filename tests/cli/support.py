@@ -1,0 +1,147 @@
+"""Running uniqctl as its users do: into a pipe, on a terminal, and with a private daemon."""
+
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(os.environ.get("UNIQD_BIN_DIR", CHECKOUT / "build/bin")).resolve()
+TIMEOUT_S = 120
+TYPES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+
+
+def environment(**settings):
+    """No test may find the machine's own daemon, or take on the user's settings."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("UNIQD_")}
+    return {**inherited, "UNIQD_ADDRESS": "embedded", **settings}
+
+
+def command_line(arguments):
+    words = [word if isinstance(word, bytes) else str(word) for word in arguments]
+    return [str(PROGRAMS / "uniqctl"), *words]
+
+
+def run(*arguments, env=None, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run(
+        command_line(arguments),
+        env=environment(**(env or {})),
+        stderr=subprocess.PIPE,
+        timeout=TIMEOUT_S,
+        check=False,
+        **options,
+    )
+
+
+def start(*arguments, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    return subprocess.Popen(
+        command_line(arguments), env=environment(), stderr=subprocess.PIPE, **options
+    )
+
+
+def plain(*arguments, status=0, **options):
+    done = run(*arguments, **options)
+    assert (done.returncode, done.stderr) == (status, b"")
+    return done.stdout.decode()
+
+
+def answer(*arguments, **options):
+    """The JSON answer, having checked that the exit status agrees with it."""
+    done = run(*arguments, "--json", **options)
+    assert done.stderr == b""
+    result = json.loads(done.stdout)
+    positive = result.get("equal", result.get("index", 0) is not None)
+    assert done.returncode == (0 if positive else 1)
+    return result
+
+
+def trouble(*arguments, **options):
+    """The message of a command that must fail and give no answer."""
+    done = run(*arguments, **options)
+    assert done.returncode == 2
+    assert not done.stdout
+    assert done.stderr.startswith(b"uniqctl: ")
+    return done.stderr.decode()
+
+
+def on_terminal(*arguments, **options):
+    """What a terminal receives, which must be little enough to fit in its buffer."""
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as screen:
+        done = run(*arguments, stdout=theirs, **options)
+        os.write(theirs, b"\0")
+        shown = b""
+        while not shown.endswith(b"\0"):
+            shown += screen.read(4096)
+        os.close(theirs)
+    assert done.stderr == b""
+    return shown[:-1].decode().replace("\r\n", "\n")
+
+
+def first_of_each_run(array, order="C"):
+    flat = array.ravel(order)
+    keep = np.ones(flat.size, bool)
+    keep[1:] = flat[1:] != flat[:-1]
+    return flat[keep]
+
+
+def first_true(mask):
+    hits = np.flatnonzero(mask)
+    return int(hits[0]) if hits.size else None
+
+
+def npy_bytes(header, data=b""):
+    """A version 1.0 file with any header, padded by nothing."""
+    text = header.encode("latin-1") + b"\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text + data
+
+
+def header_for(descr="<i4", shape="(3,)"):
+    return f"{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}"
+
+
+class Daemon:
+    """A uniqd that listens only in its own folder and on a loopback port of its choice."""
+
+    def __init__(self, folder):
+        self.log = folder / "log"
+        self.folder = folder
+        folders = ["--runtime-dir", folder / "run", "--state-dir", folder / "state"]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [PROGRAMS / "uniqd", *folders, "--listen", "tcp://127.0.0.1:0"],
+                env=environment(),
+                stderr=log,
+            )
+
+    def wait_until_ready(self):
+        deadline = time.monotonic() + TIMEOUT_S
+        while not re.search(r"\bready\b", self.log.read_text()):
+            assert self.process.poll() is None, self.log.read_text()
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.01)
+
+    def address(self, scheme):
+        return re.search(rf"listening on ({scheme}://\S+)", self.log.read_text())[1]
+
+    def settings(self, scheme):
+        """The environment of a client."""
+        settings = {"UNIQD_ADDRESS": self.address(scheme)}
+        if scheme == "tcp":
+            tokens = (self.folder / "state/tokens").read_text()
+            settings["UNIQD_TOKEN"] = re.search(r"^[^#\s]+\s+(\S+)", tokens, re.MULTILINE)[1]
+        return settings
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(TIMEOUT_S) == 0, self.log.read_text()

@@ -1,0 +1,187 @@
+"""What reaches a pipe, a terminal and a file."""
+
+import os
+import re
+import resource
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import (
+    TIMEOUT_S,
+    answer,
+    header_for,
+    npy_bytes,
+    on_terminal,
+    plain,
+    run,
+    start,
+    trouble,
+)
+
+GRID = np.repeat([0, 7, 0], [1234, 1500, 266]).reshape(30, 100)
+
+
+def floats_to_print(code):
+    """All f16; of the others, each power of two with its neighbours, and random bits."""
+    facts, bits = np.finfo(code), f"u{code[1]}"
+    if code == "f2":
+        values = np.arange(2**16).astype(bits).view(code)
+    else:
+        powers = np.ldexp(1.0, np.arange(facts.minexp - facts.nmant, facts.maxexp)).astype(code)
+        edges = powers.view(bits)
+        random = np.frombuffer(np.random.default_rng(2).bytes(80_000), bits)
+        short = (np.arange(1, 2000) / 100).astype(code).view(bits)
+        values = np.concatenate([edges, edges - 1, edges + 1, random, short]).view(code)
+    return np.unique(values[np.isfinite(values)])
+
+
+@pytest.mark.parametrize("code", ["f2", "f4", "f8"])
+def test_floats_print_in_the_shortest_form_that_reads_back(save, code):
+    values = floats_to_print(code)
+    printed = plain("unique", save(values)).split()
+    shortest = [np.format_float_scientific(value, unique=True) for value in values]
+    pairs = zip(printed, shortest, strict=True)
+    assert [(ours, right) for ours, right in pairs if Decimal(ours) != Decimal(right)] == []
+
+
+def test_floats_are_laid_out_as_in_python(save):
+    values = [-0.0, 0.1, 1950.0, -12.5, 1e-4, 1.5e-5, 1e15, 1e16, 1e23, 5e-324, np.nan, -np.inf]
+    assert plain("unique", save(values)).split() == [repr(value) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("code", "values"),
+    [
+        ("u8", [0, 2**64 - 1]),
+        ("i8", [-(2**63), 2**53 + 1]),
+        ("i1", [-128, 127]),
+        ("b1", [True, False]),
+        ("f4", ["nan", "inf", "-inf", 0.1]),
+    ],
+)
+def test_json_is_exact(save, code, values):
+    assert repr(answer("unique", save(values, code))["values"]) == repr(values)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "text"),
+    [
+        ("count a.npy", 0, "1500\n"),
+        ("find a.npy", 0, "1234\n"),
+        ("find a.npy --value 3", 1, ""),
+        ("equal a.npy a.npy", 0, "true\n"),
+        ("equal a.npy b.npy", 1, "false\t1234\n"),
+        ("unique a.npy", 0, "0\n7\n0\n"),
+        ("unique a.npy --limit 1", 0, "0\n"),
+        ("unique a.npy --count", 0, "3\n"),
+        (
+            "info a.npy",
+            0,
+            "type\ti64\nshape\t30,100\ncount\t3000\nbytes\t24000\norder\tC\nbyte_order\tlittle\n",
+        ),
+    ],
+)
+def test_plain_output(save, arguments, status, text):
+    save(GRID)
+    save(-GRID, name="b.npy")
+    assert plain(*arguments.split(), status=status) == text
+
+
+SENTENCES = {
+    "count a.npy": "1,500 of 3,000 elements are non-zero (ran in the caller).\n",
+    "count a.npy --value 7": "1,500 of 3,000 elements equal 7",
+    "find a.npy --where x>3": "satisfies x>3 is 7, at index 1,234, position (12, 34)",
+    "find a.npy --value 7 --order F": "equals 7 is at index 13, position (13, 0)",
+    "find a.npy --value nan": "None of 3,000 elements is NaN",
+    "equal a.npy a.npy": "The arrays are equal",
+    "equal a.npy b.npy": "index 1,234, position (12, 34): 7 in a.npy, -7 in b.npy",
+    "equal a.npy long.npy": "a.npy is (30, 100) and long.npy is (3000,)",
+    "equal long.npy short.npy": "index 5, where short.npy ends",
+    "adjacent-find a.npy": "the same as the next is 0, at index 0, position (0, 0)",
+    "unique a.npy -o out.npy": "3 runs in 3,000 elements, saved to out.npy",
+    "info a.npy": "a.npy holds 3,000 elements of i64 in shape (30, 100): 23.4 KiB, C order.\n",
+    "status": "No daemon is in use",
+}
+
+
+@pytest.mark.parametrize("arguments", SENTENCES)
+def test_sentences(save, arguments):
+    for name, array in {"a": GRID, "b": -GRID, "long": range(3000), "short": range(5)}.items():
+        save(array, name=name)
+    assert SENTENCES[arguments] in on_terminal(*arguments.split())
+
+
+def test_a_long_listing_is_cut_only_on_a_terminal(save):
+    numbers = [str(number) for number in range(2000)]
+    lines = on_terminal("unique", save(range(2000))).splitlines()
+    assert [line.strip() for line in lines[2:-1]] == numbers[:20]
+    assert lines[-1].startswith("1,980 more not shown")
+    assert "1,950 more not shown" in on_terminal("unique", "a.npy", "--limit", 50)
+    assert plain("unique", "a.npy").split() == numbers
+
+
+def test_control_characters_never_reach_the_terminal(save):
+    name = "é\x1b[2J\n\x9b\u202e.npy"
+    escaped = r"é\x1b[2J\x0a\xc2\x9b\xe2\x80\xae.npy"
+    assert escaped in trouble("count", name)
+    assert escaped in on_terminal("info", save([1], name=name))
+    assert r"\xff\x07" in trouble(b"\xff\x07")
+    assert r"\x1b]0" in trouble("count", "-", input=npy_bytes(header_for("\x1b]0")))
+    shown = on_terminal("count", name, "--where", "x\r> 0")
+    assert not re.search(r"[\x00-\x1f]", shown.rstrip("\n"))
+
+
+@pytest.mark.parametrize("arguments", ["count a.npy", "unique a.npy --json", "--help"])
+def test_a_full_disk_under_standard_output_is_trouble(save, arguments):
+    save(range(10_000))
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in trouble(*arguments.split(), stdout=full)
+
+
+def test_closed_standard_output_is_trouble(save):
+    assert "standard output" in trouble("count", save([1]), preexec_fn=lambda: os.close(1))
+
+
+def test_a_reader_that_leaves_gets_no_complaint(save):
+    with start("unique", save(range(100_000))) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(TIMEOUT_S)) == (b"", 2)
+
+
+def test_limit_cuts_the_listing_and_not_the_file(save):
+    assert plain("unique", save([1, 2, 3]), "--limit", 1, "-o", "out.npy") == "1\n"
+    assert np.load("out.npy").tolist() == [1, 2, 3]
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(save):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    Path("out.npy").write_text("old")
+    message = trouble("unique", save(range(10_000)), "-o", "out.npy", preexec_fn=limit_file_size)
+    assert "cannot write out.npy: File too large" in message
+    assert Path("out.npy").read_text() == "old"
+    assert sorted(os.listdir()) == ["a.npy", "out.npy"]
+
+
+def test_saving_over_the_input_through_a_link_keeps_link_and_mode(save):
+    os.chmod(save([1, 1, 2]), 0o640)
+    os.symlink("a.npy", "link.npy")
+    assert plain("unique", "a.npy", "-o", "link.npy") == "2\n"
+    assert np.load("a.npy").tolist() == [1, 2]
+    assert Path("link.npy").is_symlink()
+    assert os.stat("a.npy").st_mode & 0o777 == 0o640
+
+
+def test_a_new_file_follows_the_umask(save):
+    run("unique", save([1]), "-o", "out.npy", umask=0o027)
+    assert os.stat("out.npy").st_mode & 0o777 == 0o640
+
+
+def test_destinations_that_cannot_be_written(save):
+    os.mkfifo("pipe.npy")
+    assert "not a regular file" in trouble("unique", save([1]), "-o", "pipe.npy")
+    assert "No such file" in trouble("unique", "a.npy", "-o", "nowhere/out.npy")

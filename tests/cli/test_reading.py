@@ -1,0 +1,176 @@
+"""Every layout that NumPy writes reads right, and every other file is refused with its cause."""
+
+import gzip
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import (
+    TIMEOUT_S,
+    TYPES,
+    answer,
+    first_of_each_run,
+    header_for,
+    npy_bytes,
+    start,
+    trouble,
+)
+
+THREE = np.array([7, 7, 9], "<i4").tobytes()
+
+
+def assert_reads_as(array, *arguments, order="C", **options):
+    answer("unique", *arguments, "--order", order, "-o", "out.npy", **options)
+    runs = np.load("out.npy")
+    assert runs.dtype == array.dtype.newbyteorder("=")
+    assert np.array_equal(runs, first_of_each_run(array, order))
+
+
+@pytest.mark.parametrize("stored", "CF")
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("code", TYPES)
+def test_types_and_layouts(save, code, byte_order, stored):
+    values = np.random.default_rng(1).integers(-2, 3, (35, 3, 37))
+    array = values.astype(byte_order + code, order=stored)
+    for order in "CF":
+        assert_reads_as(array, save(array), order=order)
+    assert answer("count", "a.npy")["count"] == np.count_nonzero(array)
+
+
+@pytest.mark.parametrize("stored", "CF")
+@pytest.mark.parametrize(
+    "shape", [(), (0,), (3, 0, 2), (1,), (1, 9, 1), (64, 65), (2, 3, 4, 5, 6), (4, 1, 3, 1, 2)]
+)
+def test_shapes(save, shape, stored):
+    array = np.array(np.arange(np.prod(shape, dtype=int)).reshape(shape), order=stored)
+    for order in "CF":
+        assert_reads_as(array, save(array), order=order)
+    assert answer("info", "a.npy")["shape"] == list(shape)
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_versions(version):
+    array = np.array([1, 1, 300])
+    with open("a.npy", "wb") as file:
+        np.lib.format.write_array(file, array, version)
+    assert_reads_as(array, "a.npy")
+
+
+HEADERS_OF_OTHER_WRITERS = {
+    "keys in any order": "{'shape':(3,),'fortran_order':False,'descr':'<i4'}",
+    "double quotes": '{"descr": "<i4", "fortran_order": False, "shape": (3,)}',
+    "Python 2": header_for(shape="(3L, 1L)"),
+    "native byte order": header_for("=i4"),
+    "no byte order": header_for("i4"),
+    **{f"padded by {n}": header_for() + " " * n for n in range(4)},
+}
+
+
+@pytest.mark.parametrize("name", HEADERS_OF_OTHER_WRITERS)
+def test_headers_of_other_writers(name):
+    Path("a.npy").write_bytes(npy_bytes(HEADERS_OF_OTHER_WRITERS[name], THREE))
+    assert answer("unique", "a.npy")["values"] == [7, 9]
+
+
+def test_standard_input_as_a_pipe_and_as_a_file(save):
+    array = np.asfortranarray(np.arange(300_000, dtype=">i4").reshape(500, 600) // 7)
+    content = Path(save(array)).read_bytes()
+    assert_reads_as(array, "-", input=content)
+    Path("later").write_bytes(b"skip" + content)
+    with open("later", "rb", buffering=0) as file:
+        file.seek(4)
+        assert_reads_as(array, "-", stdin=file)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "cause"),
+    [
+        ([("a", "i4"), ("b", "f8")], "structured"),
+        (object, "Python objects"),
+        ("c16", "complex"),
+        ("U3", "strings"),
+        ("S3", "byte strings"),
+        ("M8[D]", "datetimes"),
+        ("m8[s]", "timedeltas"),
+        ("V2", "opaque bytes"),
+        (np.longdouble, "long doubles"),
+    ],
+)
+def test_unsupported_types_are_named(save, dtype, cause):
+    assert cause in trouble("count", save(np.zeros(2, dtype)))
+
+
+def test_npz_is_named():
+    np.savez("a.npz", a=[1])
+    assert "a.npz: it is an .npz" in trouble("count", "a.npz")
+
+
+BAD_FILES = {
+    "empty": (b"", "is empty"),
+    "text": (b"1,2,3\n", "not a .npy file"),
+    "gzip": (gzip.compress(b"x"), "gzip"),
+    "future version": (b"\x93NUMPY\x04\x00", "version 4.0"),
+    "4 GiB of header": (b"\x93NUMPY\x02\x00" + struct.pack("<I", 2**32 - 1), "the limit is"),
+    "data cut": (npy_bytes(header_for(), THREE[:-1]), "promises 12 bytes of data, but it has 11"),
+    "data goes on": (npy_bytes(header_for(), THREE + b"\0"), "goes on after the 12 bytes"),
+    "a gigabyte promised": (npy_bytes(header_for(shape=(2**28,)), THREE), "truncated"),
+    "terabytes promised": (npy_bytes(header_for(shape=(2**44,)), THREE), "promises"),
+    "length wraps to 0": (npy_bytes(header_for(shape=(2**32, 2**32))), "limit"),
+    "bytes wrap to 12": (npy_bytes(header_for(shape=(2**62 + 3,)), THREE), "limit"),
+    "axis past 64 bits": (npy_bytes(header_for(shape=(2**64 + 3,)), THREE), "length of an axis"),
+    "negative axis": (npy_bytes(header_for(shape=(-3,)), THREE), "length of an axis"),
+    "65 axes": (npy_bytes(header_for(shape=(1,) * 65), THREE[:4]), "more than 64 axes"),
+    "unknown type": (npy_bytes(header_for("<i3"), THREE), "unknown element type '<i3'"),
+    "key missing": (npy_bytes("{'descr': '<i4', 'shape': (3,)}", THREE), "lacks 'fortran_order'"),
+    "key repeated": (npy_bytes("{'shape': (1,), " + header_for()[1:], THREE), "repeated key"),
+    "string not closed": (npy_bytes("{'descr"), "quoted string"),
+    "text after the header": (npy_bytes(header_for() + "\0x", THREE), "only spaces"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_bad_files(name):
+    content, cause = BAD_FILES[name]
+    Path("a.npy").write_bytes(content)
+    assert cause in trouble("count", "a.npy")
+    assert cause in trouble("count", "-", input=content)
+
+
+def test_a_file_cut_at_any_byte():
+    content = npy_bytes(header_for(), THREE)
+    for length in range(6, len(content)):
+        assert "truncated" in trouble("count", "-", input=content[:length])
+
+
+def test_what_is_no_file():
+    assert "No such file" in trouble("count", "folder/" * 100 + "a.npy")
+    assert "Is a directory" in trouble("count", ".")
+
+
+@pytest.mark.parametrize("kept", [0, 0.5, 0.999999])
+def test_a_file_cut_while_mapped(save, kept):
+    content = Path(save(np.zeros(32 << 20 | 1000, "u1"))).read_bytes()
+    os.mkfifo("b.npy")
+    process = start("equal", "a.npy", "b.npy")
+    with open("b.npy", "wb") as pipe:  # opens only once uniqctl has mapped the first file
+        os.truncate("a.npy", int(len(content) * kept))
+        pipe.write(content)
+    output, message = process.communicate(timeout=TIMEOUT_S)
+    assert (process.returncode, output) == (2, b"")
+    assert message.count(b"a.npy: the file was cut short") == 1
+
+
+def memory_in_use_kib(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("RssAnon:")[1].split()[0])
+
+
+def test_input_is_not_copied_and_output_costs_what_is_written():
+    array = np.lib.format.open_memmap("a.npy", "w+", "i8", (32 << 20,))
+    array[:100_000] = np.arange(100_000)
+    with start("unique", "a.npy") as process:
+        process.stdout.read(1)  # the job is done, and the rest of the listing fills the pipe
+        assert memory_in_use_kib(process) < array.nbytes / 1024 / 4

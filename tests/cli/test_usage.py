@@ -1,0 +1,78 @@
+"""The command line itself: mistakes, help and the version."""
+
+import re
+import shlex
+
+import pytest
+
+from support import answer, plain, run, trouble
+
+MISTAKES = {
+    "": "no command given",
+    "cuont a.npy": "did you mean 'count'?",
+    "uniq a.npy": "did you mean 'unique'?",
+    "adjacent_find a.npy": "did you mean 'adjacent-find'?",
+    "frobnicate": "unknown command 'frobnicate'\n",
+    "count a.npy --vlaue 1": "did you mean '--value'?",
+    "count a.npy -x": "unknown option '-x'\n",
+    "count": "count takes 1 file, but got 0",
+    "equal a.npy a.npy a.npy": "equal takes 2 files, but got 3",
+    "equal - -": "only one array can come from standard input",
+    "count a.npy --value": "--value needs V",
+    "count a.npy --json=yes": "--json takes no value",
+    "count a.npy --value 1,5": "not '1,5'",
+    "count a.npy --value=": "not ''",
+    "count a.npy --value 1 --value 2": "given twice",
+    "count a.npy --value 1 --where x>1": "--value contradicts --where",
+    "count a.npy --value nan --nans unequal": "contradicts --value nan",
+    "count a.npy --nans equal": "takes --nans only with",
+    "find a.npy --where x>1 --nans equal": "takes --nans only with",
+    "count a.npy --bitwise": "count does not take --bitwise",
+    "equal a.npy a.npy --value 1": "equal does not take --value",
+    "find a.npy -o out.npy": "find does not take -o",
+    "info a.npy --order F": "info does not take --order",
+    "unique a.npy --bitwise --nans equal": "--bitwise contradicts --nans",
+    "unique a.npy --count --limit 1": "--count contradicts --limit",
+    "unique a.npy --count -o out.npy": "--count contradicts -o",
+    "unique a.npy --limit -1": "whole number",
+    "unique a.npy --nans maybe": "equal or unequal",
+    "unique a.npy --order K": "C or F",
+    "unique a.npy -o out.csv": "must end in .npy",
+    "count a.npy --on tpu": "auto, gpu, cpu or caller",
+    "count a.npy --address=": "a URL or embedded",
+    "ping --token=secret": "put the token in UNIQD_TOKEN",
+    "count a.npy --where y>1": "expected x or a number at 'y>1'",
+    "count a.npy --where x=1": "at '=1'",
+    "count a.npy --where x>": "expected a number at the end",
+    "count a.npy --where 1<2": "expected x at '2'",
+    "count a.npy --where 1<x<3": "expected nothing more at '<3'",
+}
+
+
+@pytest.mark.parametrize("arguments", MISTAKES)
+def test_mistakes(save, arguments):
+    save([1])
+    assert MISTAKES[arguments] in trouble(*arguments.split())
+
+
+def test_options_go_anywhere_until_two_dashes(save):
+    save([-1, -1], name="-a.npy")
+    assert answer("--value", "-1", "count", "./-a.npy")["count"] == 2
+    assert plain("count", "--", "-a.npy") == "2\n"
+
+
+def test_version():
+    assert re.fullmatch(r"uniqctl \d+\.\d+\.\d+\n", plain("--version"))
+
+
+def test_each_command_has_help_whose_examples_are_accepted():
+    commands = re.findall(r"^  uniqctl (\S+)", plain("--help"), re.MULTILINE)
+    assert {"count", "find", "equal", "adjacent-find", "unique", "info", "ping"} < set(commands)
+    for command in commands:
+        text = plain(command, "--help")
+        assert text == plain("help", command)
+        examples = re.findall(r"^  uniqctl (.*?)(?: < \S+)?$", text, re.MULTILINE)
+        assert examples
+        for example in examples:
+            private = re.sub(r"--address \S+", "--address embedded", example)
+            assert b"--help" not in run(*shlex.split(private)).stderr
