@@ -93,8 +93,9 @@ uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place o
     uniqd_array resident;
     TRY(uniqd_alloc_resident(client, array.type, array.length, on, &resident, err));
     const uniqd_status status = uniqd_copy(client, array, resident, err);
+    const bool went_with_link = status == UNIQD_E_LOST && resident.handle & DAEMON_HANDLE_BIT;
     if (status == UNIQD_OK) *out = resident;
-    else if (status != UNIQD_E_LOST) uniqd_free(client, resident, NULL);
+    else if (!went_with_link) uniqd_free(client, resident, NULL);
     return status;
 }
 

@@ -18,7 +18,7 @@ enum transport transport_of(const char *address) {
     static const char *const schemes[] = {
         [TRANSPORT_LOCAL] = LOCAL_SCHEME, [TRANSPORT_IPC] = "ipc://", [TRANSPORT_TCP] = "tcp://"};
     for (enum transport transport = TRANSPORT_LOCAL; transport < COUNT_OF(schemes); transport++)
-        if (strncmp(address, schemes[transport], strlen(schemes[transport])) == 0) return transport;
+        if (after_prefix(address, schemes[transport])) return transport;
     return TRANSPORT_NONE;
 }
 

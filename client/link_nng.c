@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -49,12 +48,9 @@ static uniqd_status pipe_closed(uniqd_error *err) {
 }
 
 static int join_parts(const struct iovec *parts, size_t part_count, nng_msg **out) {
-    size_t size = 0;
-    for (size_t i = 0; i < part_count; i++) size += parts[i].iov_len;
-    const int code = nng_msg_alloc(out, size);
+    const int code = nng_msg_alloc(out, parts_size(parts, part_count));
     if (code) return code;
-    char *to = nng_msg_body(*out);
-    for (size_t i = 0; i < part_count; i++) to = mempcpy(to, parts[i].iov_base, parts[i].iov_len);
+    parts_join(parts, part_count, nng_msg_body(*out));
     return nng_msg_header_append_u32(*out, BACKTRACE_END);
 }
 
