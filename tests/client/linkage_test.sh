@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# libuniqd exports the functions of its header and nothing else, and has no part of CUDA.
+#
+#     linkage_test.sh LIBRARY
+set -euo pipefail
+
+library=$1
+header=$(dirname -- "$0")/../../client/include/uniqd.h
+
+declared=$(grep -oP '^\w[\w *]*?\K\buniqd_\w+(?=\()' "$header" | sort)
+exported=$(nm --dynamic --defined-only --without-symbol-versions "$library" |
+    awk '$2 != "A" { print $3 }' | sort)
+diff --label declared --label exported -u <(echo "$declared") <(echo "$exported")
+
+# Symbols show a static runtime, which the list of needed libraries would not.
+linked=$(readelf --dynamic --syms --wide "$library")
+if grep -E 'lib(cuda|nvrtc|nvidia)|\b_*cuda[A-Z]|\bcu[A-Z][a-z]' <<<"$linked"; then
+    echo "$library links CUDA" >&2
+    exit 1
+fi

@@ -1,0 +1,118 @@
+/* Deadlines, cancelling and closing, while jobs are in flight. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "tests/client/scene.h"
+
+static const struct test_daemon_options stuck_gpus = {
+    .gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_DELAY_US=3600000000"}};
+static const struct test_daemon_options slow_gpus = {
+    .gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_DELAY_US=100000"}};
+
+/* An array that a job which never ends is writing, so that later jobs on it have to wait. */
+static uniqd_array busy_array(uniqd_client *client) {
+    uniqd_array array;
+    MUST(uniqd_alloc_resident(client, UNIQD_I32, SMALL, UNIQD_ON_GPU, &array, &err));
+    submit(client, unique_in_place(array));
+    return array;
+}
+
+static void kill_and_close(struct scene scene) {
+    test_daemon_kill(scene.daemon);
+    scene_close(scene);
+}
+
+START_TEST(a_waiting_job_ends_at_its_deadline) {
+    const struct scene scene = scene_with(_i, stuck_gpus);
+    uniqd_job job = count_runs(busy_array(scene.client));
+    uniqd_result result;
+    job.timeout_us = 10000;
+    EXPECT(uniqd_run(scene.client, &job, &result, &err), UNIQD_E_DEADLINE, NULL);
+    job.timeout_us = 1;
+    submit(scene.client, job);
+    EXPECT(collect(scene.client).status, UNIQD_E_DEADLINE, NULL);
+
+    uniqd_client *hasty = connect_with(
+        OPTIONS(.address = uniqd_address(scene.client), .token = TEST_TOKEN, .timeout_us = 10000));
+    EXPECT(uniqd_unique_count(hasty, job.input, &result, &err), UNIQD_E_DEADLINE, NULL);
+    uniqd_close(hasty);
+    kill_and_close(scene);
+}
+END_TEST
+
+START_TEST(a_cancelled_job_is_collected_as_such) {
+    const struct scene scene = scene_with(_i, stuck_gpus);
+    const uniqd_array output = shared_steps(scene.client, SMALL);
+    const uint64_t ticket =
+        submit(scene.client, UNIQD_JOB(.operation = UNIQD_OP_UNIQUE,
+                                       .input = busy_array(scene.client), .output = output));
+    MUST(uniqd_cancel(scene.client, ticket, &err));
+    uniqd_completion done;
+    MUST(uniqd_collect(scene.client, 0, &done, &err));
+    ck_assert_uint_eq(done.ticket, ticket);
+    ck_assert_int_eq(done.status, UNIQD_E_CANCELLED);
+    expect_steps(output, SMALL, STEP);
+    MUST(uniqd_cancel(scene.client, ticket, &err));
+    EXPECT(uniqd_cancel(scene.client, ticket + 1, &err), UNIQD_E_INVALID, "never issued");
+    kill_and_close(scene);
+}
+END_TEST
+
+START_TEST(a_cancelled_job_in_place_is_whole_or_not_begun) {
+    const struct scene scene = scene_with(_i, slow_gpus);
+    const uniqd_array shared = shared_steps(scene.client, LARGE);
+    const uint64_t ticket = submit(scene.client, unique_in_place(shared));
+    MUST(uniqd_ping(scene.client, &err));
+    MUST(uniqd_cancel(scene.client, ticket, &err));
+    ck_assert_uint_eq(report_of(scene.client).jobs_active, 0);
+    const uniqd_status status = collect(scene.client).status;
+    if (status == UNIQD_E_CANCELLED) {
+        expect_steps(shared, LARGE, STEP);
+    } else {
+        MUST(status);
+        expect_steps(shared, LARGE / STEP, 1);
+    }
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(closing_leaves_no_job_running) {
+    const struct scene scene = scene_with(_i, slow_gpus);
+    uniqd_client *leaver = connect_with(
+        OPTIONS(.address = uniqd_address(scene.client), .token = TEST_TOKEN, .on = UNIQD_ON_GPU));
+    const uniqd_array host = host_steps(LARGE);
+    const uniqd_array resident = resident_steps(leaver, SMALL);
+    submit(leaver, unique_in_place(host));
+    for (int i = 0; i < 20; i++) submit(leaver, count_runs(resident));
+    uniqd_close(leaver);
+    free(host.data);
+    ck_assert_uint_eq(report_of(scene.client).jobs_active, 0);
+    scene_close(scene);
+}
+END_TEST
+
+/* The daemon has not let go of the arrays, so the job must not pass for merely late. */
+START_TEST(a_deadline_exposes_a_stopped_daemon) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    const int fd = uniqd_fd(scene.client);
+    uniqd_job job = count_runs(shared_steps(scene.client, SMALL));
+    job.timeout_us = 500000;
+    freeze(scene.daemon);
+    submit(scene.client, job);
+    uniqd_completion done;
+    while (uniqd_collect(scene.client, 0, &done, &err) == UNIQD_E_AGAIN) is_readable(fd, -1);
+    err = done.error;
+    EXPECT(done.status, UNIQD_E_LOST, "no sign of life");
+    kill(scene.daemon->pid, SIGCONT);
+    expect_runs(scene.client, job.input);
+    scene_close(scene);
+}
+END_TEST
+
+void add_stopping_tests(TCase *tcase) {
+    tcase_add_loop_test(tcase, a_waiting_job_ends_at_its_deadline, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, a_cancelled_job_is_collected_as_such, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, a_cancelled_job_in_place_is_whole_or_not_begun, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, closing_leaves_no_job_running, 0, TEST_WAYS);
+    tcase_add_test(tcase, a_deadline_exposes_a_stopped_daemon);
+}

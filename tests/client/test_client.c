@@ -1,0 +1,15 @@
+/* libuniqd as a program sees it, through its public header alone. */
+#include "tests/client/scene.h"
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("client");
+    add_call_tests(test_case(suite, "calls"));
+    add_array_tests(test_case(suite, "arrays"));
+    add_address_tests(test_case(suite, "addresses"));
+    add_submit_tests(test_case(suite, "submit"));
+    add_stopping_tests(test_case(suite, "stopping"));
+    add_thread_tests(test_case(suite, "threads"));
+    add_fork_tests(test_case(suite, "fork"));
+    add_loss_tests(test_case(suite, "loss"));
+    return suite;
+}
