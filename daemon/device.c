@@ -60,6 +60,7 @@ static bool is_called(const struct gpu_identity *gpu, const char *name) {
 static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *err) {
     struct gpu_identity gpus[MAX_GPUS];
     unsigned count = 0;
+    bool opened[MAX_GPUS] = {0};
     TRY(gpu_list(gpus, &count, err));
     for (const char *rest = opening->options->gpus, *end; rest; rest = *end ? end + 1 : NULL) {
         char name[sizeof gpus->uuid];
@@ -70,8 +71,9 @@ static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *
         if (gpu == gpus + count)
             return error_set(err, UNIQD_E_UNAVAILABLE,
                              "--gpus: there is no GPU '%s'; nvidia-smi -L lists them", name);
-        if (opening->devices->count == MAX_DEVICES)
-            return error_set(err, UNIQD_E_LIMIT, "--gpus names more than %d GPUs", MAX_GPUS);
+        if (opened[gpu - gpus])
+            return error_set(err, UNIQD_E_INVALID, "--gpus names GPU %u twice", gpu->number);
+        opened[gpu - gpus] = true;
         struct backend *backend;
         TRY(gpu_open(gpu, &backend, err));
         TRY(add_device(opening, backend, err));

@@ -74,8 +74,7 @@ static uniqd_status find_own(struct connection *connection, uint64_t number, str
     if (!*out || (*out)->user != connection->user)
         return error_set(err, UNIQD_E_HANDLE,
                          "unknown handle %#" PRIx64
-                         ": it was freed, its connection ended, or it is "
-                         "not yours",
+                         ": it was freed, its connection ended, or it is not yours",
                          number);
     if ((*out)->buffer->is_shared && connection->transport->needs_token)
         return error_set(err, UNIQD_E_HANDLE,

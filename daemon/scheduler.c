@@ -48,13 +48,15 @@ void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_sta
     scheduler_update(scheduler, job);
 }
 
-void scheduler_stop(struct scheduler *scheduler, const char *why) {
+void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char *why) {
     if (scheduler->stopping) return;
     log_line("stopping: %s", why);
     scheduler->stopping = true;
+    uniqd_error error;
+    error_format(&error, "the daemon is stopping: %s", why);
     struct job *job;
     TAILQ_FOREACH (job, &scheduler->by_deadline, by_deadline)
-        job_cancel(job, "the daemon is stopping");
+        scheduler_interrupt(scheduler, job, status, &error);
 }
 
 void scheduler_check_devices(struct scheduler *scheduler) {
@@ -62,7 +64,7 @@ void scheduler_check_devices(struct scheduler *scheduler) {
         struct backend *backend = scheduler->devices->all[i].backend;
         if (!backend->ops->is_broken || !backend->ops->is_broken(backend)) continue;
         scheduler->device_broken = true;
-        scheduler_stop(scheduler, "a GPU fault that only a new process can clear");
+        scheduler_stop(scheduler, UNIQD_E_DEVICE, "a GPU fault that only a new process can clear");
     }
 }
 

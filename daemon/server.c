@@ -14,7 +14,7 @@ enum { PINNED_MEMORY_DIVISOR = 4 };
 
 static void on_signal(uv_signal_t *signal, int number) {
     struct server *server = signal->data;
-    scheduler_stop(&server->scheduler, strsignal(number));
+    scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, strsignal(number));
 }
 
 static void stop_on(struct server *server, uv_signal_t *signal, int number) {
