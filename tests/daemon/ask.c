@@ -1,0 +1,166 @@
+#include "tests/daemon/ask.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "proto/names.h"
+
+Uniqd__Request request_of(Uniqd__Request__KindCase kind) {
+    static Uniqd__Empty empty = UNIQD__EMPTY__INIT;
+    Uniqd__Request request = UNIQD__REQUEST__INIT;
+    request.kind_case = kind;
+    request.hello = &empty; /* shared with report and share; other kinds overwrite it */
+    return request;
+}
+
+struct iovec frame_of(struct wire *wire, Uniqd__Request request, struct iovec payload) {
+    request.id = ++wire->last_id;
+    if (wire->token) request.token = (char *)wire->token;
+    const size_t head = frame_head_size(&request.base);
+    uint8_t *frame = test_alloc(head + payload.iov_len);
+    frame_write_head(&request.base, frame);
+    return (struct iovec){frame, head + parts_join(&payload, 1, frame + head)};
+}
+
+struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload) {
+    struct job_message message;
+    job_encode(&job, &message);
+    Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_JOB);
+    request.job = &message.job;
+    return frame_of(wire, request, payload);
+}
+
+static uint64_t send_and_free(struct wire *wire, struct iovec frame, int descriptor) {
+    wire_send(wire, frame.iov_base, frame.iov_len, descriptor);
+    free(frame.iov_base);
+    return wire->last_id;
+}
+
+uint64_t send_request(struct wire *wire, Uniqd__Request request, int descriptor) {
+    return send_and_free(wire, frame_of(wire, request, NO_PAYLOAD), descriptor);
+}
+
+uint64_t send_job(struct wire *wire, uniqd_job job, struct iovec payload) {
+    return send_and_free(wire, frame_of_job(wire, job, payload), -1);
+}
+
+uint64_t send_cancel(struct wire *wire, uint64_t id) {
+    Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_CANCEL);
+    request.cancel = id;
+    return send_request(wire, request, -1);
+}
+
+static void read_kind(const Uniqd__Reply *message, struct reply *out) {
+    switch (message->kind_case) {
+    case UNIQD__REPLY__KIND_HANDLE: out->handle = message->handle; break;
+    case UNIQD__REPLY__KIND_RESULT: out->result = result_decode(message->result); break;
+    case UNIQD__REPLY__KIND_HELLO:
+        out->max_payload = message->hello->max_payload;
+        out->max_in_flight = message->hello->max_in_flight;
+        break;
+    case UNIQD__REPLY__KIND_REPORT:
+        out->arrays = message->report->arrays;
+        for (size_t i = 0; i < message->report->n_devices; i++)
+            out->memory_used += message->report->devices[i]->memory_used;
+        break;
+    default: break;
+    }
+}
+
+struct reply next_reply(struct wire *wire) {
+    const size_t size = wire_receive(wire);
+    if (!size) ck_abort_msg("the daemon closed the connection instead of replying");
+    struct frame frame;
+    uniqd_error err;
+    if (frame_read(&uniqd__reply__descriptor, NULL, wire->frame, size, &frame, &err) != UNIQD_OK)
+        ck_abort_msg("an unreadable reply: %s", err.message);
+    const Uniqd__Reply *message = (const Uniqd__Reply *)frame.message;
+    struct reply reply = {.id = message->id,
+                          .status = (uniqd_status)message->status,
+                          .payload = {frame.payload, frame.payload_size}};
+    snprintf(reply.message, sizeof reply.message, "%s", message->message);
+    read_kind(message, &reply);
+    protobuf_c_message_free_unpacked(frame.message, NULL);
+    if (!status_name(reply.status) || (reply.status != UNIQD_OK) != (reply.message[0] != '\0'))
+        ck_abort_msg("status %d came with the message \"%s\"", reply.status, reply.message);
+    return reply;
+}
+
+struct reply reply_to(struct wire *wire, uint64_t id) {
+    const struct reply reply = next_reply(wire);
+    if (reply.id != id)
+        ck_abort_msg("the reply to request %" PRIu64 " (%s: %s) came instead of that to %" PRIu64,
+                     reply.id, status_name(reply.status), reply.message, id);
+    return reply;
+}
+
+static struct reply ask(struct wire *wire, Uniqd__Request request, int descriptor) {
+    return reply_to(wire, send_request(wire, request, descriptor));
+}
+
+struct reply ask_hello(struct wire *wire) {
+    return ask(wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
+}
+
+struct reply ask_report(struct wire *wire) {
+    return ask(wire, request_of(UNIQD__REQUEST__KIND_REPORT), -1);
+}
+
+struct reply ask_share(struct wire *wire, int descriptor) {
+    return ask(wire, request_of(UNIQD__REQUEST__KIND_SHARE), descriptor);
+}
+
+struct reply ask_allocate(struct wire *wire, uint64_t bytes, uniqd_place on) {
+    Uniqd__Allocate allocate = UNIQD__ALLOCATE__INIT;
+    allocate.bytes = bytes;
+    allocate.on = (Uniqd__Place)on;
+    Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_ALLOCATE);
+    request.allocate = &allocate;
+    return ask(wire, request, -1);
+}
+
+struct reply ask_release(struct wire *wire, uint64_t handle) {
+    Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_RELEASE);
+    request.release = handle;
+    return ask(wire, request, -1);
+}
+
+struct reply ask_job(struct wire *wire, uniqd_job job, struct iovec payload) {
+    return reply_to(wire, send_job(wire, job, payload));
+}
+
+struct reply expect_at(const char *file, int line, const char *name, struct reply reply,
+                       uniqd_status status, const char *words) {
+    if (reply.status != status || !strstr(reply.message, words))
+        ck_abort_msg("%s:%d: %s: got %s, \"%s\"; wanted %s, \"...%s...\"", file, line, name,
+                     status_name(reply.status), reply.message, status_name(status), words);
+    return reply;
+}
+
+uniqd_array new_resident(struct wire *wire, uint64_t bytes, uniqd_place on) {
+    return bytes_at(EXPECT_OK(ask_allocate(wire, bytes, on)).handle, 0, bytes);
+}
+
+uint64_t count_of(struct wire *wire, uniqd_array array) {
+    return EXPECT_OK(ask_job(wire, count_job(array), NO_PAYLOAD)).result.count;
+}
+
+int new_memfd(size_t bytes, int seals) {
+    const int memfd = memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    ck_assert(memfd >= 0 && ftruncate(memfd, (off_t)bytes) == 0 &&
+              fcntl(memfd, F_ADD_SEALS, seals) == 0);
+    return memfd;
+}
+
+struct shared new_shared(struct wire *wire, size_t bytes) {
+    struct shared shared = {.memfd = new_memfd(bytes, F_SEAL_SHRINK)};
+    shared.bytes = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, shared.memfd, 0);
+    ck_assert_ptr_ne(shared.bytes, MAP_FAILED);
+    shared.array = bytes_at(EXPECT_OK(ask_share(wire, shared.memfd)).handle, 0, bytes);
+    return shared;
+}

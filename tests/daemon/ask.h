@@ -1,0 +1,89 @@
+/* Well-formed requests over a wire, and their replies. Each send_ function gives the request's id.
+ */
+#pragma once
+
+#include "proto/codec.h"
+#include "proto/frame.h"
+#include "tests/daemon/wire.h"
+
+struct reply {
+    uint64_t id;
+    uniqd_status status;
+    char message[sizeof(uniqd_error)];
+    uint64_t handle;
+    uniqd_result result;
+    uint64_t max_payload, max_in_flight; /* of a hello */
+    uint64_t arrays, memory_used;        /* of a report */
+    struct iovec payload;                /* until the wire's next reply */
+};
+
+#define NO_PAYLOAD ((struct iovec){0})
+#define PAYLOAD(array) ((struct iovec){(void *)(array), sizeof(array)})
+
+Uniqd__Request request_of(Uniqd__Request__KindCase kind);
+
+/* Gives the request the wire's next id and its token. The caller frees the frame. */
+struct iovec frame_of(struct wire *wire, Uniqd__Request request, struct iovec payload);
+struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload);
+
+uint64_t send_request(struct wire *wire, Uniqd__Request request, int descriptor);
+uint64_t send_job(struct wire *wire, uniqd_job job, struct iovec payload);
+uint64_t send_cancel(struct wire *wire, uint64_t id);
+
+struct reply next_reply(struct wire *wire);
+/* The next reply, which must be this request's. */
+struct reply reply_to(struct wire *wire, uint64_t id);
+
+struct reply ask_hello(struct wire *wire);
+struct reply ask_report(struct wire *wire);
+struct reply ask_share(struct wire *wire, int descriptor);
+struct reply ask_allocate(struct wire *wire, uint64_t bytes, uniqd_place on);
+struct reply ask_release(struct wire *wire, uint64_t handle);
+struct reply ask_job(struct wire *wire, uniqd_job job, struct iovec payload);
+
+/* Fails the test unless the reply has that status, and a message with those words. */
+struct reply expect_at(const char *file, int line, const char *name, struct reply reply,
+                       uniqd_status status, const char *words);
+#define EXPECT_ROW(name, reply, status, words)                                                     \
+    expect_at(__FILE__, __LINE__, name, reply, status, words)
+#define EXPECT(reply, status, words) EXPECT_ROW(#reply, reply, status, words)
+#define EXPECT_OK(reply) EXPECT_ROW(#reply, reply, UNIQD_OK, "")
+
+/* Arrays of bytes, and jobs over them */
+
+static inline uniqd_array bytes_at(uint64_t handle, uint64_t offset, uint64_t length) {
+    return (uniqd_array){UNIQD_U8, length, .handle = handle, .offset = offset};
+}
+
+static inline uniqd_job count_job(uniqd_array input) {
+    return (uniqd_job){.operation = UNIQD_OP_COUNT, .input = input};
+}
+
+static inline uniqd_job unique_job(uniqd_array input, uniqd_array output) {
+    return (uniqd_job){.operation = UNIQD_OP_UNIQUE, .input = input, .output = output};
+}
+
+static inline uniqd_job copy_job(uniqd_array input, uniqd_array output) {
+    return (uniqd_job){.operation = UNIQD_OP_COPY, .input = input, .output = output};
+}
+
+static inline uniqd_job job_on(uniqd_place on, uniqd_job job) {
+    job.on = on;
+    return job;
+}
+
+uniqd_array new_resident(struct wire *wire, uint64_t bytes, uniqd_place on);
+
+/* How many of its elements are not zero. */
+uint64_t count_of(struct wire *wire, uniqd_array array);
+
+int new_memfd(size_t bytes, int seals);
+
+/* A memfd, mapped here and shared over a unix:// wire. */
+struct shared {
+    int memfd;
+    uint8_t *bytes;
+    uniqd_array array;
+};
+
+struct shared new_shared(struct wire *wire, size_t bytes);

@@ -1,0 +1,146 @@
+/* Peers that die, stall or hang up. The scene's end shows that nothing of theirs is left behind,
+ * and that every listener still accepts. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "tests/daemon/scene.h"
+
+enum { HANG_UPS = 300, STALL_MS = 200 };
+
+static _Noreturn void start_jobs_and_die(enum test_way way, bool leaves_heir) {
+    struct wire wire = wire_open(scene, way);
+    const uniqd_job search = endless_job(&wire);
+    send_job(&wire, search, NO_PAYLOAD);
+    send_job(&wire, unique_job(search.input, search.input), NO_PAYLOAD);
+    if (way == TEST_UNIX) {
+        const struct shared shared = new_shared(&wire, 50 * SLOW_SLICE_BYTES);
+        begin_in_place(&wire, &shared, 0);
+    }
+    send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
+    next_reply(&wire);
+    send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1); /* left unread */
+    /* The heir holds the socket open until the daemon closes it, or the test ends. */
+    if (leaves_heir && fork() == 0)
+        while (wire_receive(&wire)) continue;
+    raise(SIGKILL);
+    abort();
+}
+
+static void kill_client_mid_job(enum test_way way, bool leaves_heir) {
+    const pid_t client = fork();
+    if (client == 0) start_jobs_and_die(way, leaves_heir);
+    int status;
+    ck_assert_int_eq(waitpid(client, &status, 0), client);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    EVENTUALLY(ask_report(&wire).memory_used == 0);
+    ck_assert_uint_eq(ask_report(&wire).arrays, 0);
+    wire_close(&wire);
+}
+
+START_TEST(a_client_killed_mid_job_gives_back_its_arrays) { kill_client_mid_job(_i, false); }
+END_TEST
+
+START_TEST(a_forked_child_does_not_hide_its_parents_death) { kill_client_mid_job(_i, true); }
+END_TEST
+
+/* Gives how many the daemon took. Each is small, and asks for a large reply. */
+static unsigned send_without_reading(struct wire *wire, unsigned most) {
+    const uint64_t bytes = LOCAL_MAX_PAYLOAD;
+    const uniqd_job job = copy_job(new_resident(wire, bytes, UNIQD_ON_CPU), bytes_at(0, 0, bytes));
+    const struct iovec frame = frame_of_job(wire, job, NO_PAYLOAD);
+    unsigned sent = 0;
+    while (sent < most && wire_try_send(wire, frame.iov_base, frame.iov_len, -1, STALL_MS)) sent++;
+    free(frame.iov_base);
+    return sent;
+}
+
+START_TEST(a_client_that_never_reads_holds_up_nobody) {
+    enum { FLOOD = 5000 };
+    struct wire deaf = wire_open(scene, _i);
+    const unsigned sent = send_without_reading(&deaf, FLOOD);
+    /* nng drops the replies that it cannot queue; the local socket must push back instead. */
+    if (_i == TEST_UNIX) ck_assert_uint_lt(sent, FLOOD);
+    struct wire wire = wire_open(scene, _i);
+    ck_assert_uint_eq(count_of(&wire, new_resident(&wire, 1, UNIQD_ON_GPU)), 0);
+    wire_close(&wire);
+    wire_close(&deaf);
+}
+END_TEST
+
+START_TEST(a_late_reader_within_the_limit_loses_no_reply) {
+    struct wire wire = wire_open(scene, _i);
+    const unsigned limit = (unsigned)EXPECT_OK(ask_hello(&wire)).max_in_flight;
+    ck_assert_uint_eq(send_without_reading(&wire, limit), limit);
+    usleep(STALL_MS * 1000);
+    for (unsigned i = 0; i < limit; i++)
+        ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).payload.iov_len, LOCAL_MAX_PAYLOAD);
+    wire_close(&wire);
+}
+END_TEST
+
+/* On tcp, a FIN and then an RST. */
+static void hang_up(int socket, bool abruptly) {
+    if (abruptly) {
+        shutdown(socket, SHUT_WR);
+        setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                   sizeof(struct linger));
+    }
+    close(socket);
+}
+
+static void hang_up_in_handshake(enum test_way way, int turn) {
+    const int socket = wire_connect(scene, way);
+    const size_t said = turn % 2 ? (size_t)turn / 2 % (NNG_GREETING_BYTES + 1) : 0;
+    if (said) send(socket, nng_req_greeting, said, MSG_NOSIGNAL);
+    hang_up(socket, turn % 3 != 2);
+}
+
+START_TEST(hanging_up_in_the_handshake_leaves_the_listener_alive) {
+    struct wire old = wire_open(scene, _i);
+    const uniqd_array array = new_resident(&old, 1, UNIQD_ON_CPU);
+    /* While the daemon is paused, every hang-up is sure to come before its greeting. */
+    kill(scene->pid, SIGSTOP);
+    for (int turn = 0; turn < 18; turn++) hang_up_in_handshake(_i, turn);
+    kill(scene->pid, SIGCONT);
+    for (int turn = 0; turn < HANG_UPS; turn++) hang_up_in_handshake(_i, turn);
+
+    struct wire newcomer = wire_open(scene, _i);
+    ck_assert_uint_eq(count_of(&newcomer, array), 0);
+    ck_assert_uint_eq(count_of(&old, array), 0);
+    wire_close(&newcomer);
+    wire_close(&old);
+}
+END_TEST
+
+START_TEST(a_peer_stalled_or_astray_in_nng_holds_up_nobody) {
+    const int silent = wire_connect(scene, _i);
+    const int astray = wire_connect(scene, _i);
+    ck_assert_int_eq(send(astray, "GET / HT", NNG_GREETING_BYTES, MSG_NOSIGNAL),
+                     NNG_GREETING_BYTES);
+    struct wire midway = wire_open(scene, _i);
+    new_resident(&midway, 1, UNIQD_ON_CPU);
+    wire_announce(&midway, NNG_MAX_PAYLOAD);
+
+    struct wire wire = wire_open(scene, _i);
+    ck_assert_uint_eq(ask_report(&wire).arrays, 1);
+    wire_close(&wire);
+    wire_close(&midway);
+    close(astray);
+    close(silent);
+}
+END_TEST
+
+void add_peer_tests(Suite *suite) {
+    TCase *tcase = scene_case(suite, "killed", scene_open_slow);
+    add_for_each_way(tcase, a_client_killed_mid_job_gives_back_its_arrays);
+    tcase_add_loop_test(tcase, a_forked_child_does_not_hide_its_parents_death, 0, TEST_TCP);
+
+    tcase = scene_case(suite, "peers", scene_open);
+    add_for_each_way(tcase, a_client_that_never_reads_holds_up_nobody);
+    add_for_each_way(tcase, a_late_reader_within_the_limit_loses_no_reply);
+    add_for_each_way(tcase, hanging_up_in_the_handshake_leaves_the_listener_alive);
+    add_for_nng(tcase, a_peer_stalled_or_astray_in_nng_holds_up_nobody);
+}

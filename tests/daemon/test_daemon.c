@@ -1,0 +1,15 @@
+/* The daemon against its raw protocol: bad requests, bad peers, queues, and its own start and end.
+ */
+#include "tests/daemon/scene.h"
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("daemon");
+    add_frame_tests(suite);
+    add_handle_tests(suite);
+    add_memory_tests(suite);
+    add_queue_tests(suite);
+    add_peer_tests(suite);
+    add_lifetime_tests(suite);
+    add_token_tests(suite);
+    return suite;
+}
