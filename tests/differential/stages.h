@@ -11,6 +11,9 @@ void try_short_arrays(struct target *target, struct rng *rng);
 void try_long_arrays(struct target *target, struct rng *rng, uint64_t from_bytes,
                      uint64_t to_bytes);
 
+/* unique around the length at which a real GPU's blocks begin to take a second tile. */
+void try_full_grid(struct target *target, struct rng *rng);
+
 /* Arrays so long that every block resident on a real GPU takes several tiles. */
 void try_many_tiles(struct target *target, struct rng *rng);
 

@@ -1,6 +1,7 @@
 /* Every operation, type, back end and way in, against the reference.
  *
  * CK_RUN_CASE picks a back end, UNIQD_TEST_SEED another sample, and UNIQD_TEST_ROUNDS its size.
+ * Under compute-sanitizer, which UNIQD_TEST_WRAPPER puts in front of the daemon, use 1 round.
  * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed trial.
  */
 #include "tests/differential/stages.h"
@@ -20,7 +21,10 @@ START_TEST(default_slices) {
     try_short_arrays(&target, &rng);
     try_long_arrays(&target, &rng, 128 * KIB, 16 * MIB);
     try_in_place_under_load(&target);
-    if (back_ends[_i].gpus == TEST_REAL_GPUS) try_many_tiles(&target, &rng);
+    if (back_ends[_i].gpus == TEST_REAL_GPUS) {
+        try_full_grid(&target, &rng);
+        try_many_tiles(&target, &rng);
+    }
     target_close(&target);
 }
 END_TEST
