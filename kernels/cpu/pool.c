@@ -99,9 +99,12 @@ static void *serve(void *argument) {
 /* A thread that cannot be had costs only speed. */
 static void start_threads(struct pool *pool, unsigned wanted) {
     if (pool->started >= wanted) return;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    /* These threads read the program's memory, and a fault that is blocked skips its handler. */
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     while (pool->started < wanted &&
            !pthread_create(&pool->threads[pool->started], NULL, serve, pool))
         pool->started++;
