@@ -9,6 +9,8 @@
 #include "proto/error.h"
 #include "proto/names.h"
 
+#define RECODED "it is Unicode text, not a .npy file; if it was one, copy it again in binary mode"
+
 /* A format is known by its first bytes, and either read or refused by name. */
 static const struct format {
     const char *magic;
@@ -20,6 +22,9 @@ static const struct format {
                               "pipe a member in: unzip -p FILE NAME.npy | uniqctl COMMAND -"},
     {"\x1f\x8b",
      .refusal = "it is compressed with gzip; pipe it in: zcat FILE | uniqctl COMMAND -"},
+    {"\xef\xbb\xbf", .refusal = RECODED},
+    {"\xff\xfe", .refusal = RECODED},
+    {"versio", .refusal = "it is not a .npy file; if it is a Git LFS pointer, run: git lfs pull"},
     {"", .refusal = "it is not a .npy file, the only format supported: it does not start with "
                     "\\x93NUMPY"},
 };

@@ -169,6 +169,11 @@ static uniqd_status parse_header(const char *text, size_t bytes, struct array *o
     TRY(parse_items(&parser, "{", "}", parse_entry));
     skip_space(&parser);
     if (parser.at != text + bytes) return expected(&parser, "only spaces");
+    /* Its newline was converted, and so was every byte of the data that looked like one. */
+    if (text[bytes - 1] == '\r')
+        return error_set(err, UNIQD_E_INVALID,
+                         "its line endings were converted, which damages the data; write or copy "
+                         "it again in binary mode");
     for (size_t i = 0; i < COUNT_OF(entries); i++)
         if (!(parser.seen & 1U << i))
             return error_set(err, UNIQD_E_INVALID, "the .npy header lacks '%s'", entries[i].key);

@@ -108,10 +108,16 @@ def test_npz_is_named():
     assert "a.npz: it is an .npz" in trouble("count", "a.npz")
 
 
+TENS = npy_bytes(header_for("|u1"), b"\n\n\n")
 BAD_FILES = {
     "empty": (b"", "is empty"),
     "text": (b"1,2,3\n", "not a .npy file"),
     "gzip": (gzip.compress(b"x"), "gzip"),
+    "Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    "saved as UTF-8": (TENS.decode("latin-1").encode("utf-8-sig"), "binary mode"),
+    "saved as UTF-16": (TENS.decode("latin-1").encode("utf-16"), "binary mode"),
+    "LF made CRLF": (TENS.replace(b"\n", b"\r\n"), "line endings were converted"),
+    "LF made CR": (TENS.replace(b"\n", b"\r"), "line endings were converted"),
     "future version": (b"\x93NUMPY\x04\x00", "version 4.0"),
     "4 GiB of header": (b"\x93NUMPY\x02\x00" + struct.pack("<I", 2**32 - 1), "the limit is"),
     "data cut": (npy_bytes(header_for(), THREE[:-1]), "promises 12 bytes of data, but it has 11"),
