@@ -58,6 +58,7 @@ void add_array_tests(TCase *tcase);
 void add_call_tests(TCase *tcase);
 void add_fork_tests(TCase *tcase);
 void add_loss_tests(TCase *tcase);
+void add_process_tests(TCase *tcase);
 void add_stopping_tests(TCase *tcase);
 void add_submit_tests(TCase *tcase);
 void add_thread_tests(TCase *tcase);

@@ -40,6 +40,20 @@ START_TEST(a_waiting_job_ends_at_its_deadline) {
 }
 END_TEST
 
+START_TEST(a_job_in_the_caller_ends_at_its_deadline) {
+    const struct scene scene = scene_open(WAY_EMBEDDED);
+    uniqd_array many_slices; /* never written, so it takes no memory */
+    MUST(uniqd_alloc_resident(scene.client, UNIQD_U8, 1024 * MIB, UNIQD_ON_AUTO, &many_slices,
+                              &err));
+    uniqd_job job = count_runs(many_slices);
+    job.timeout_us = 1;
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_DEADLINE, "1 us");
+    submit(scene.client, job);
+    EXPECT(collect(scene.client).status, UNIQD_E_DEADLINE, "1 us");
+    scene_close(scene);
+}
+END_TEST
+
 START_TEST(a_cancelled_job_is_collected_as_such) {
     const struct scene scene = scene_with(_i, stuck_gpus);
     const uniqd_array output = shared_steps(scene.client, SMALL);
@@ -111,6 +125,7 @@ END_TEST
 
 void add_stopping_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_waiting_job_ends_at_its_deadline, 0, TEST_WAYS);
+    tcase_add_test(tcase, a_job_in_the_caller_ends_at_its_deadline);
     tcase_add_loop_test(tcase, a_cancelled_job_is_collected_as_such, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, a_cancelled_job_in_place_is_whole_or_not_begun, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, closing_leaves_no_job_running, 0, TEST_WAYS);

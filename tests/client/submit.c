@@ -18,9 +18,9 @@ static uniqd_completion collect_by_polling(uniqd_client *client) {
 }
 
 START_TEST(each_ticket_comes_back_once_with_its_own_answer) {
-    enum { JOBS = SMALL / STEP }; /* more than a connection has in flight */
+    enum { JOBS = 600 }; /* more than a connection has in flight */
     const struct scene scene = scene_open(_i);
-    const uniqd_array host = host_steps(SMALL);
+    const uniqd_array host = host_steps((uint64_t)JOBS * STEP);
     uint64_t tickets[JOBS];
     for (uint64_t i = 0; i < JOBS; i++)
         tickets[i] = submit(scene.client, count_runs(uniqd_subarray(host, 0, i * STEP)));

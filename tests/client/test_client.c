@@ -10,6 +10,7 @@ Suite *test_suite(void) {
     add_stopping_tests(test_case(suite, "stopping"));
     add_thread_tests(test_case(suite, "threads"));
     add_fork_tests(test_case(suite, "fork"));
+    add_process_tests(test_case(suite, "process"));
     add_loss_tests(test_case(suite, "loss"));
     return suite;
 }
