@@ -26,7 +26,7 @@ enum {
     MAX_MESSAGE = 2 * NNG_MAX_FRAME,
     MESSAGES_PER_TURN = 64,
     SOCKET_QUEUE_DEPTH = 64,
-    FLUSH_MS = 100, /* nng_close() discards what it has not yet written */
+    FLUSH_US = 100000, /* nng_close() discards what it has not yet written */
 };
 
 struct nng_connection {
@@ -199,9 +199,15 @@ static void free_endpoint(uv_handle_t *pipes_gone) {
     free(endpoint);
 }
 
+static bool has_peers(struct nng_endpoint *endpoint) {
+    pthread_mutex_lock(&endpoint->mutex);
+    const bool any = endpoint->pipe_count > 0;
+    pthread_mutex_unlock(&endpoint->mutex);
+    return any;
+}
+
 static void close_socket(struct nng_endpoint *endpoint) {
-    if (endpoint->last_send_us && now_us() - endpoint->last_send_us < FLUSH_MS * UINT64_C(1000))
-        uv_sleep(FLUSH_MS);
+    while (now_us() < endpoint->last_send_us + FLUSH_US && has_peers(endpoint)) uv_sleep(1);
     nng_close(endpoint->socket); /* returns once every pipe has been reported gone */
     end_gone_connections(&endpoint->pipes_gone);
     socket_path_release(&endpoint->path);

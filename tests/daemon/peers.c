@@ -115,6 +115,19 @@ START_TEST(hanging_up_in_the_handshake_leaves_the_listener_alive) {
 }
 END_TEST
 
+/* A failed reply closes the pipe while nng is between the parts of a later request. */
+START_TEST(hanging_up_amid_requests_leaves_no_pipe_behind) {
+    enum { BURST = 16 };
+    for (int turn = 0; turn < HANG_UPS; turn++) {
+        struct wire wire = wire_open(scene, _i);
+        for (int i = 0; i < BURST; i++)
+            send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
+        EXPECT_OK(next_reply(&wire));
+        wire_close(&wire);
+    }
+}
+END_TEST
+
 START_TEST(a_peer_stalled_or_astray_in_nng_holds_up_nobody) {
     const int silent = wire_connect(scene, _i);
     const int astray = wire_connect(scene, _i);
@@ -142,5 +155,6 @@ void add_peer_tests(Suite *suite) {
     add_for_each_way(tcase, a_client_that_never_reads_holds_up_nobody);
     add_for_each_way(tcase, a_late_reader_within_the_limit_loses_no_reply);
     add_for_each_way(tcase, hanging_up_in_the_handshake_leaves_the_listener_alive);
+    add_for_each_way(tcase, hanging_up_amid_requests_leaves_no_pipe_behind);
     add_for_nng(tcase, a_peer_stalled_or_astray_in_nng_holds_up_nobody);
 }
