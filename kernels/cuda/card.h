@@ -1,0 +1,62 @@
+/* An open GPU, as the files of the CUDA back end share it. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <stdatomic.h>
+
+#include "kernels/backend.h"
+#include "kernels/cuda/launch.h"
+
+enum { CARD_LANES = 8, SOURCE_KINDS = 3, WIDTH_KINDS = 4 };
+
+struct card_lane {
+    cudaStream_t stream;
+    cudaEvent_t finished;
+    struct meeting *meeting;
+    volatile uint64_t *answer;
+    enum sink sink; /* of the slice in flight */
+};
+
+struct card {
+    struct backend backend;
+    int ordinal;
+    unsigned multiprocessors;
+    unsigned compact_threads; /* the most whose stages fit in shared memory */
+    unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
+    cudaMemPool_t pool;
+    struct card_lane lanes[CARD_LANES];
+    atomic_bool broken;
+};
+
+static inline struct card *card_of(struct backend *backend) { return (struct card *)backend; }
+
+/* Turns the result of a CUDA call into ours, and notes a fault that the context cannot outlive. */
+uniqd_status card_check(struct card *card, cudaError_t result, const char *doing, uniqd_error *err);
+
+/* Returns from a function that has `card` and `err` unless the CUDA call succeeds. */
+#define TRY_CUDA(call, doing) TRY(card_check(card, call, doing, err))
+
+/* CUDA keeps the current device by thread, and any thread may call us. */
+static inline uniqd_status card_enter(struct card *card, uniqd_error *err) {
+    return card_check(card, cudaSetDevice(card->ordinal), "select the device", err);
+}
+
+uniqd_status card_open_memory(struct card *card, uniqd_error *err);
+void card_close_memory(struct card *card);
+uniqd_status card_alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
+void card_release(struct backend *backend, void *memory, uint64_t bytes);
+uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
+                       uniqd_error *err);
+bool card_pin(struct backend *backend, void *memory, uint64_t bytes);
+void card_unpin(struct backend *backend, void *memory);
+
+uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
+                             uniqd_error *err);
+void card_close_lanes(struct card *card);
+uniqd_status card_launch(struct backend *backend, unsigned lane, const struct slice *slice,
+                         uniqd_error *err);
+bool card_poll(struct backend *backend, unsigned lane, struct summary *out);
+uniqd_status card_wait(struct backend *backend, unsigned lane, struct summary *out,
+                       uniqd_error *err);
+uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice *slice,
+                      struct summary *out, uniqd_error *err);

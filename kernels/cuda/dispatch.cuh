@@ -1,0 +1,13 @@
+// From a width known at run time to a template argument.
+#pragma once
+
+#include <type_traits>
+
+template <class Choose> auto for_width(unsigned width, Choose choose) {
+    switch (width) {
+    case 1: return choose(std::integral_constant<int, 1>{});
+    case 2: return choose(std::integral_constant<int, 2>{});
+    case 4: return choose(std::integral_constant<int, 4>{});
+    default: return choose(std::integral_constant<int, 8>{});
+    }
+}

@@ -1,0 +1,139 @@
+/* A lane: a stream on which slices are launched, and the word in host memory that they answer in.
+ */
+#include "kernels/cuda/card.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum {
+    CACHE_LINE = 64,
+    COMPACT_FIXED_BYTES = 1024, /* of shared memory, at most, besides its stages */
+    SPIN_US = 400,              /* longer than a slice; waking from sleep takes tens */
+};
+
+static size_t stage_bytes(unsigned threads) {
+    return (size_t)threads / WARP * COMPACT_STAGES * SEGMENT_VECTORS * VECTOR_BYTES;
+}
+
+/* This also loads every kernel, which the first launch would otherwise wait for. */
+static uniqd_status fit_kernels(struct card *card, size_t shared_bytes, uniqd_error *err) {
+    card->compact_threads = COMPACT_MAX_THREADS;
+    while (card->compact_threads > COMPACT_MIN_THREADS &&
+           stage_bytes(card->compact_threads) + COMPACT_FIXED_BYTES > shared_bytes)
+        card->compact_threads /= 2;
+    for (enum source source = 0; source < (enum source)SOURCE_KINDS; source++)
+        for (unsigned order = 0; order < WIDTH_KINDS; order++) {
+            int blocks = 0;
+            TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                         &blocks, scan_kernel(source, 1U << order), SCAN_THREADS, 0),
+                     "load this build's kernels");
+            card->scan_blocks[source][order] = (unsigned)blocks * card->multiprocessors;
+            TRY_CUDA(cudaFuncSetAttribute(compact_kernel(source, 1U << order),
+                                          cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          (int)stage_bytes(card->compact_threads)),
+                     "give its kernels shared memory");
+        }
+    return UNIQD_OK;
+}
+
+static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_error *err) {
+    TRY_CUDA(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), "create a stream");
+    TRY_CUDA(
+        cudaEventCreateWithFlags(&lane->finished, cudaEventBlockingSync | cudaEventDisableTiming),
+        "create an event");
+    TRY_CUDA(cudaHostAlloc((void **)&lane->answer, CACHE_LINE, cudaHostAllocMapped),
+             "map host memory");
+    return card_alloc(&card->backend, sizeof *lane->meeting, (void **)&lane->meeting, err);
+}
+
+uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
+                             uniqd_error *err) {
+    card->multiprocessors = (unsigned)properties->multiProcessorCount;
+    TRY(fit_kernels(card, properties->sharedMemPerBlockOptin, err));
+    for (unsigned i = 0; i < CARD_LANES; i++) TRY(open_lane(card, &card->lanes[i], err));
+    return UNIQD_OK;
+}
+
+void card_close_lanes(struct card *card) {
+    for (struct card_lane *lane = card->lanes; lane < card->lanes + CARD_LANES; lane++) {
+        if (!lane->stream) continue;
+        (void)cudaStreamSynchronize(lane->stream); /* a kernel tidies up after it answers */
+        if (lane->meeting) card_release(&card->backend, lane->meeting, sizeof *lane->meeting);
+        if (lane->answer) (void)cudaFreeHost((void *)lane->answer);
+        if (lane->finished) (void)cudaEventDestroy(lane->finished);
+        (void)cudaStreamDestroy(lane->stream);
+    }
+}
+
+struct shape {
+    const void *kernel;
+    unsigned blocks, threads;
+    size_t shared_bytes;
+};
+
+static unsigned tiles_of(const struct slice *slice, unsigned threads) {
+    return (unsigned)divide_up(slice->length * slice->test.width,
+                               (uint64_t)threads * ROWS * VECTOR_BYTES);
+}
+
+static struct shape shape_of(const struct card *card, const struct slice *slice) {
+    const struct test *test = &slice->test;
+    if (slice->sink != SINK_GATHER)
+        return (struct shape){scan_kernel(test->source, test->width),
+                              MIN(tiles_of(slice, SCAN_THREADS),
+                                  card->scan_blocks[test->source][__builtin_ctz(test->width)]),
+                              SCAN_THREADS, 0};
+    /* Smaller tiles spread a small slice over more of the GPU. */
+    unsigned threads = card->compact_threads;
+    while (threads > COMPACT_MIN_THREADS && tiles_of(slice, threads) < card->multiprocessors)
+        threads /= 2;
+    const unsigned at_once = card->compact_threads / threads * card->multiprocessors;
+    return (struct shape){compact_kernel(test->source, test->width),
+                          MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
+}
+
+uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
+                         uniqd_error *err) {
+    struct card *card = card_of(backend);
+    struct card_lane *lane = &card->lanes[index];
+    struct launch launch = {.slice = *slice, .meeting = lane->meeting, .answer = lane->answer};
+    const struct shape shape = shape_of(card, slice);
+    lane->sink = slice->sink;
+    *lane->answer = 0;
+    TRY(card_enter(card, err));
+    return card_check(card,
+                      cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1},
+                                       (dim3){shape.threads, 1, 1}, (void *[]){&launch},
+                                       shape.shared_bytes, lane->stream),
+                      "launch a kernel", err);
+}
+
+bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
+    const struct card_lane *lane = &card_of(backend)->lanes[index];
+    const uint64_t answer = __atomic_load_n(lane->answer, __ATOMIC_ACQUIRE);
+    if (!(answer & ANSWER_READY)) return false;
+    const uint32_t value = (uint32_t)answer;
+    *out = (struct summary){.first = NO_HIT};
+    if (lane->sink != SINK_FIRST) out->count = value;
+    else if (value) out->first = ~value;
+    return true;
+}
+
+uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *out,
+                       uniqd_error *err) {
+    struct card *card = card_of(backend);
+    const struct card_lane *lane = &card->lanes[index];
+    TRY(card_enter(card, err));
+    TRY_CUDA(cudaEventRecord(lane->finished, lane->stream), "run a kernel");
+    TRY_CUDA(cudaEventSynchronize(lane->finished), "run a kernel");
+    if (card_poll(backend, index, out)) return UNIQD_OK;
+    card->broken = true; /* the lane's meeting place is in an unknown state */
+    return error_set(err, UNIQD_E_DEVICE, "a kernel on GPU %u ended with no answer", backend->gpu);
+}
+
+uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice *slice,
+                      struct summary *out, uniqd_error *err) {
+    TRY(card_launch(backend, lane, slice, err));
+    for (const uint64_t until = now_us() + SPIN_US; now_us() < until;)
+        if (card_poll(backend, lane, out)) return UNIQD_OK;
+    return card_wait(backend, lane, out, err);
+}

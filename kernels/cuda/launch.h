@@ -1,0 +1,50 @@
+/* What the host and the kernels agree on. */
+#pragma once
+
+#include "kernels/slice.h"
+
+enum {
+    WARP = 32,
+    VECTOR_BYTES = 16,
+    ROWS = 4, /* vectors that a thread takes from each tile */
+    SCAN_THREADS = 256,
+    COMPACT_MIN_THREADS = 256,
+    COMPACT_MAX_THREADS = 1024,
+    COMPACT_STAGES = 3,
+    /* A warp's part of a tile, behind the vector that comes before it. */
+    SEGMENT_VECTORS = 1 + ROWS * WARP,
+    /* A slice is at most 2 GiB, and may start inside a vector. */
+    MAX_TILES = (1U << 31) / (COMPACT_MIN_THREADS * ROWS * VECTOR_BYTES) + 1,
+};
+
+/* Where the blocks of a launch meet. It is all zero between launches. */
+struct meeting {
+    unsigned long long arrivals; /* blocks done << 32 | the sum of their counts */
+    uint32_t best_hit;           /* the complement of the lowest index, so that 0 is none */
+    uint32_t tickets;
+    uint32_t tile_counts[MAX_TILES]; /* warps done << 24 | the sum of their counts */
+};
+
+/* The answer is this, with a count or a best_hit in the low half: one store, so it needs no fence.
+ */
+#define ANSWER_READY (1ULL << 32)
+
+struct launch {
+    struct slice slice;
+    struct meeting *meeting;
+    volatile uint64_t *answer; /* in host memory */
+};
+
+#ifndef __CUDACC_RTC__
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Kernels for cudaLaunchKernel. Each takes one struct launch. */
+const void *scan_kernel(enum source source, unsigned width);
+const void *compact_kernel(enum source source, unsigned width);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,65 @@
+/* A GPU's memory pool, copies, and pinned host memory. Each thread uses a stream of its own. */
+#include "kernels/cuda/card.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+/* Free memory beyond this goes back to the driver, for the workstation's other programs. */
+#define POOL_KEEPS_BYTES (256 * MIB)
+
+uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
+    const struct cudaMemPoolProps properties = {
+        .allocType = cudaMemAllocationTypePinned,
+        .location = {.type = cudaMemLocationTypeDevice, .id = card->ordinal}};
+    TRY_CUDA(cudaMemPoolCreate(&card->pool, &properties), "create a memory pool");
+    uint64_t keep = POOL_KEEPS_BYTES;
+    return card_check(card,
+                      cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &keep),
+                      "set up its memory pool", err);
+}
+
+void card_close_memory(struct card *card) {
+    if (card->pool) (void)cudaMemPoolDestroy(card->pool);
+}
+
+uniqd_status card_alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    const uint64_t whole = round_up(bytes, VECTOR_BYTES);
+    void *memory = NULL;
+    TRY(card_enter(card, err));
+    TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, cudaStreamPerThread),
+             "allocate memory");
+    cudaError_t result = cudaMemsetAsync(memory, 0, whole, cudaStreamPerThread);
+    if (result == cudaSuccess) result = cudaStreamSynchronize(cudaStreamPerThread);
+    if (result == cudaSuccess) *out = memory;
+    else card_release(backend, memory, bytes);
+    return card_check(card, result, "clear memory", err);
+}
+
+void card_release(struct backend *backend, void *memory, uint64_t bytes) {
+    struct card *card = card_of(backend);
+    if (card_enter(card, NULL) != UNIQD_OK) return;
+    (void)card_check(card, cudaFreeAsync(memory, cudaStreamPerThread), "free memory", NULL);
+    /* A pool shrinks only when a stream is waited for. */
+    (void)card_check(card, cudaStreamSynchronize(cudaStreamPerThread), "free memory", NULL);
+}
+
+uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
+                       uniqd_error *err) {
+    struct card *card = card_of(backend);
+    TRY(card_enter(card, err));
+    TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread), "copy");
+    return card_check(card, cudaStreamSynchronize(cudaStreamPerThread), "copy", err);
+}
+
+bool card_pin(struct backend *backend, void *memory, uint64_t bytes) {
+    struct card *card = card_of(backend);
+    return card_enter(card, NULL) == UNIQD_OK &&
+           card_check(card, cudaHostRegister(memory, bytes, cudaHostRegisterPortable), "pin memory",
+                      NULL) == UNIQD_OK;
+}
+
+void card_unpin(struct backend *backend, void *memory) {
+    struct card *card = card_of(backend);
+    if (card_enter(card, NULL) == UNIQD_OK)
+        (void)card_check(card, cudaHostUnregister(memory), "unpin memory", NULL);
+}

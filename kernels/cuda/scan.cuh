@@ -1,0 +1,50 @@
+// The sinks that only read: count and first. Blocks stride over the slice's tiles.
+#pragma once
+
+#include "kernels/cuda/warp.cuh"
+
+// A Tester has SPAN, the elements that a mask covers, and masks<Whole>(first, out), which fills
+// out[row] for the elements from first + row * SCAN_THREADS * SPAN on. Whole says that all of those
+// exist; without it, bits past the slice's end are 0.
+template <class Tester> __device__ inline void scan(const launch &job, const Tester &tester) {
+    constexpr uint32_t ROW = SCAN_THREADS * Tester::SPAN, TILE = ROWS * ROW;
+    const uint32_t length = job.slice.length;
+    const bool searches = job.slice.sink == SINK_FIRST;
+    const volatile uint32_t &best_hit = job.meeting->best_hit;
+
+    __shared__ uint32_t block_result;
+    if (threadIdx.x == 0) block_result = 0;
+    __syncthreads();
+
+    uint32_t result = 0; // a count, or the complement of an index
+    for (uint32_t tile = blockIdx.x * TILE; tile < length; tile += gridDim.x * TILE) {
+        // One thread asks for the block: all would queue at the same line of the cache.
+        const bool beaten = searches && threadIdx.x == 0 && ~best_hit < tile;
+        const uint32_t first = tile + threadIdx.x * Tester::SPAN;
+        uint32_t masks[ROWS];
+        if (length - tile >= TILE) tester.template masks<true>(first, masks);
+        else tester.template masks<false>(first, masks);
+
+        if (searches) {
+#pragma unroll
+            for (int row = ROWS - 1; row >= 0; row--)
+                if (masks[row]) result = ~(first + row * ROW + __ffs(masks[row]) - 1);
+            if (__syncthreads_or(result || beaten)) break;
+        } else {
+#pragma unroll
+            for (int row = 0; row < ROWS; row += 2)
+                result += __popc(masks[row] | masks[row + 1] << 16);
+        }
+    }
+
+    if (searches) {
+        if (result) atomicMax(&block_result, result);
+    } else {
+        result = warp_sum(result);
+        if (lane_id() == 0) atomicAdd(&block_result, result);
+    }
+    __syncthreads();
+    if (threadIdx.x != 0) return;
+    if (searches && block_result) atomicMax(&job.meeting->best_hit, block_result);
+    arrive(job, searches ? 0 : block_result);
+}
