@@ -56,6 +56,9 @@ static bool find_user(const char *name, uid_t *out) {
 
 /* Gives what is wrong with the line, or NULL. It never quotes the line, which may hold a token. */
 static const char *add_line(struct tokens *tokens, char *line) {
+    /* Else a comment would hide every line after it. */
+    const char *ending = strchrnul(line, '\r');
+    if (ending[strspn(ending, BLANKS)]) return "lines must end in LF or CRLF, not in CR alone";
     char *rest;
     const char *user = strtok_r(line, BLANKS, &rest);
     if (!user || *user == '#') return NULL;
