@@ -116,16 +116,11 @@ END_TEST
 static const struct {
     const char *option, *value, *words;
 } bad_starts[] = {
-    {"--listen", "tcp://0.0.0.0:0", "loopback"},
-    {"--listen", "tcp://[::]:0", "loopback"},
-    {"--listen", "tcp://*:0", "loopback"},
-    {"--listen", "tcp://:0", "loopback"},
-    {"--listen", "ws://127.0.0.1:0", "ws://"},
-    {"--gpus", "7", "'7'"},
-    {"--gpus", "1,GPU-simulated-1", "twice"},
-    {"--cpu-isa", "mmx", "mmx"},
-    {"--cpu-threads", "-1", "--cpu-threads"},
-    {"--slice-bytes", "many", "--slice-bytes"},
+    {"--listen", "tcp://0.0.0.0:0", "loopback"},    {"--listen", "tcp://[::]:0", "loopback"},
+    {"--listen", "tcp://*:0", "loopback"},          {"--listen", "tcp://:0", "loopback"},
+    {"--listen", "ws://127.0.0.1:0", "ws://"},      {"--gpus", "7", "'7'"},
+    {"--gpus", "1,GPU-simulated-1", "twice"},       {"--cpu-isa", "mmx", "mmx"},
+    {"--cpu-threads", "-1", "--cpu-threads"},       {"--slice-bytes", "many", "--slice-bytes"},
     {"--no-such-option", NULL, "--no-such-option"},
 };
 

@@ -52,7 +52,8 @@ struct test_daemon *test_daemon_prepare(struct test_daemon_options options) {
     uniqd->runtime_dir = test_folder();
     uniqd->state_dir = test_folder();
     char log_name[128];
-    snprintf(log_name, sizeof log_name, "%s.log", test_is_forked() ? tcase_name() : "fixture");
+    /* check gives no name while a fixture runs. */
+    snprintf(log_name, sizeof log_name, "%s.log", tcase_name() ? tcase_name() : "fixture");
     uniqd->log = path_join(test_folder().text, log_name);
     socket_url(uniqd->unix_url, "unix", &uniqd->runtime_dir, LOCAL_SOCKET_NAME);
     socket_url(uniqd->ipc_url, "ipc", &uniqd->runtime_dir, IPC_SOCKET_NAME);
