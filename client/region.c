@@ -140,6 +140,7 @@ static struct region *surplus_scratch(const struct regions *regions) {
     uint64_t idle_bytes = 0;
     struct region *region;
     TAILQ_FOREACH (region, &regions->all, entry) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE's back pointer
         if (!is_idle_scratch(region)) continue;
         if (region->bytes > SCRATCH_BYTES || !lease_is_live(regions->channel, region->lease))
             return region;

@@ -46,8 +46,8 @@ START_TEST(a_large_output_is_home_when_it_is_collected) {
         const uniqd_completion done = collect_by_polling(scene.client);
         ck_assert_uint_eq(done.result.count, LARGE / STEP);
         expect_steps(arrays[done.ticket != first], LARGE / STEP, 1);
-        free(arrays[done.ticket != first].data);
     }
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i].data);
     scene_close(scene);
 }
 END_TEST
