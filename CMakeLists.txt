@@ -9,6 +9,10 @@ set(UNIQD_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,unde
 
 include(CheckLanguage)
 check_language(CUDA)
+if(UNIQD_CUDA AND NOT CMAKE_CUDA_COMPILER)
+  message(FATAL_ERROR "UNIQD_CUDA is on, but no working nvcc was found. Name one with "
+                      "CMAKE_CUDA_COMPILER, or turn UNIQD_CUDA off.")
+endif()
 include(CMakeDependentOption)
 cmake_dependent_option(UNIQD_CUDA "Build the CUDA back end" ON CMAKE_CUDA_COMPILER OFF)
 if(UNIQD_CUDA)
