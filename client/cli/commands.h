@@ -20,10 +20,10 @@ struct invocation {
 
 struct command {
     const char *name, *summary;
-    unsigned input_count;
     uint64_t options; /* WITH() each that it takes, beside COMMON_OPTIONS */
-    bool offline;     /* needs no client */
-    bool keyed;       /* its plain output is lines of key and value, not one line of values */
+    unsigned input_count;
+    bool offline; /* needs no client */
+    bool keyed;   /* its plain output is lines of key and value, not one line of values */
     uniqd_status (*run)(struct invocation *call, uniqd_error *err);
     void (*tell)(const struct invocation *call); /* the answer in sentences */
     const char *details;                         /* for its help */
