@@ -123,8 +123,7 @@ static void end_gone_connections(uv_async_t *pipes_gone) {
 
 static void hang_up(struct connection *connection) { nng_pipe_close(nng_of(connection)->pipe); }
 
-static void send_nng_reply(struct envelope *envelope, const struct iovec *parts,
-                           size_t part_count) {
+static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
     struct nng_endpoint *endpoint = nng_of(envelope->connection)->endpoint;
     nng_msg *request = CONTAINER_OF(envelope, struct nng_envelope, envelope)->message;
     nng_msg *reply = NULL;
@@ -154,7 +153,7 @@ static void free_connection(struct connection *connection) { free(nng_of(connect
 #define NNG_TRANSPORT(by_token)                                                                    \
     {                                                                                              \
         .max_payload = NNG_MAX_PAYLOAD, .max_in_flight = MAX_IN_FLIGHT, .needs_token = (by_token), \
-        .send = send_nng_reply, .free_envelope = free_envelope, .hang_up = hang_up,                \
+        .send = send_frame, .free_envelope = free_envelope, .hang_up = hang_up,                    \
         .free_connection = free_connection                                                         \
     }
 static const struct transport ipc_transport = NNG_TRANSPORT(false);

@@ -8,7 +8,7 @@
 #define SECRET "0123456789abcdef"
 
 START_TEST(every_request_needs_the_right_token) {
-    static const char *const wrong[] = {NULL, "x", "token-of-the-test-use", TEST_TOKEN "r",
+    static const char *const wrong[] = {NULL, "x", "token-of-the-test-use", (TEST_TOKEN "r"),
                                         "Token-of-the-test-user"};
     struct wire wire = wire_open(scene, TEST_TCP);
     /* Before the connection has shown a right one, and after. */

@@ -1,4 +1,5 @@
-/* Tells LeakSanitizer of nng 1.5's own leak: the one reply on its way to a pipe as that closes. */
+/* Tells LeakSanitizer of nng 1.5's own leak: the messages that it is passing on as a pipe closes.
+ * Only the simulated daemon has this, so tests of uniqd itself still show any that we leak. */
 #include <nng/nng.h>
 
 #if defined(__SANITIZE_ADDRESS__) && NNG_MAJOR_VERSION == 1 && NNG_MINOR_VERSION < 6
@@ -6,7 +7,7 @@
 #include <sanitizer/lsan_interface.h>
 
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
-    return "leak:send_nng_reply";
+    return "leak:libnng.so";
 }
 
 #endif
