@@ -40,6 +40,7 @@ struct request {
 
 struct channel {
     pthread_mutex_t lock;
+    pthread_mutex_t turnstile; /* held by the thread that is next in line for the lock */
     char *address, *token;
     enum transport transport; /* TRANSPORT_NONE when embedded */
 
@@ -72,7 +73,13 @@ void channel_destroy(struct channel *channel);
 /* Drops the link and all the requests and waiters, whose threads the child does not have. */
 void channel_after_fork(struct channel *channel);
 
-static inline void channel_lock(struct channel *channel) { pthread_mutex_lock(&channel->lock); }
+/* A mutex is not fair: a thread that keeps redialling would take it back before any waiter woke. */
+static inline void channel_lock(struct channel *channel) {
+    pthread_mutex_lock(&channel->turnstile);
+    pthread_mutex_lock(&channel->lock);
+    pthread_mutex_unlock(&channel->turnstile);
+}
+
 static inline void channel_unlock(struct channel *channel) { pthread_mutex_unlock(&channel->lock); }
 
 /* Opens a link and greets the daemon, unless there is a sound one already. */

@@ -20,6 +20,7 @@ static void reset_requests(struct channel *channel) {
 
 void channel_init(struct channel *channel) {
     *channel = (struct channel){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .turnstile = PTHREAD_MUTEX_INITIALIZER,
                                 .wake_fd = -1,
                                 .spin = spin_record_new(),
                                 .check_at = NO_DEADLINE};
@@ -48,9 +49,11 @@ void channel_destroy(struct channel *channel) {
     free(channel->token);
     free(channel->address);
     pthread_mutex_destroy(&channel->lock);
+    pthread_mutex_destroy(&channel->turnstile);
 }
 
 void channel_after_fork(struct channel *channel) {
+    pthread_mutex_init(&channel->turnstile, NULL);
     beacon_after_fork(&channel->beacon); /* first: the parent's epoll must keep its link */
     channel_forget_link(channel);
     reset_requests(channel);
