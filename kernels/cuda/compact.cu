@@ -13,7 +13,7 @@
 namespace {
 
 constexpr uint32_t NO_TILE = ~0U;
-constexpr uint32_t ONE_WARP_DONE = 1U << 24;
+constexpr uint32_t COUNTED = 1U << 31;
 
 // The slice as whole aligned vectors; its own elements are [begin, end) of theirs.
 template <source Source, int Width> struct Input {
@@ -65,14 +65,22 @@ template <source Source, int Width> struct Input {
     }
 };
 
+// The last warp to add its count to the tally makes the tile's count public.
+__device__ void publish(uint32_t &tally, uint32_t warp_count, volatile uint32_t &tile_count) {
+    constexpr uint32_t ONE_WARP = 1U << 24;
+    const uint32_t sum = atomicAdd(&tally, ONE_WARP | warp_count) + (ONE_WARP | warp_count);
+    if (sum / ONE_WARP != blockDim.x / WARP) return;
+    tile_count = COUNTED | sum % ONE_WARP;
+    tally = 0;
+}
+
 // This thread's share of the counts of tiles [from, to). `peeked` is an early read of its first.
 __device__ uint32_t await_counts(const volatile uint32_t *counts, uint32_t from, uint32_t to,
                                  uint32_t peeked) {
-    const uint32_t complete = blockDim.x / WARP * ONE_WARP_DONE;
     uint32_t sum = 0;
     for (uint32_t tile = from + threadIdx.x; tile < to; tile += blockDim.x, peeked = 0) {
-        while (peeked < complete) peeked = counts[tile];
-        sum += peeked - complete;
+        while (!peeked) peeked = counts[tile];
+        sum += peeked - COUNTED;
     }
     return sum;
 }
@@ -88,6 +96,8 @@ template <source Source, int Width>
 __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_constant__ launch job) {
     extern __shared__ uint4 segments[];
     __shared__ Exchange exchanges[2];
+    __shared__ uint32_t tally;
+    if (threadIdx.x == 0) tally = 0;
     const Input<Source, Width> input{job.slice};
     uint32_t *const counts = job.meeting->tile_counts;
     const uint32_t warps = blockDim.x / WARP;
@@ -125,7 +135,7 @@ __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_cons
             for (int row = 0; row < ROWS; row += 2)
                 new_count += __popc(new_masks[row] | new_masks[row + 1] << 16);
             new_count = warp_sum(new_count);
-            if (lane_id() == 0) atomicAdd(&counts[counting.tile], ONE_WARP_DONE | new_count);
+            if (lane_id() == 0) publish(tally, new_count, counts[counting.tile]);
         }
         const uint32_t skipped = warp_sum(await_counts(counts, known_tile, wanted_tile, peeked));
         if (lane_id() == 0) {

@@ -22,7 +22,7 @@ struct meeting {
     unsigned long long arrivals; /* blocks done << 32 | the sum of their counts */
     uint32_t best_hit;           /* the complement of the lowest index, so that 0 is none */
     uint32_t tickets;
-    uint32_t tile_counts[MAX_TILES]; /* warps done << 24 | the sum of their counts */
+    uint32_t tile_counts[MAX_TILES]; /* 0 until the tile is counted */
 };
 
 /* The answer is this, with a count or a best_hit in the low half: one store, so it needs no fence.
