@@ -8,7 +8,7 @@ uniqd_scalar uniqd_uint(uint64_t value) { return (uniqd_scalar){UNIQD_UNSIGNED, 
 uniqd_scalar uniqd_real(double value) { return (uniqd_scalar){UNIQD_REAL, .as.f = value}; }
 
 uniqd_predicate uniqd_compare(uniqd_comparison comparison, uniqd_scalar value) {
-    return (uniqd_predicate){comparison, value};
+    return (uniqd_predicate){.comparison = comparison, .value = value};
 }
 
 #define RUN(tag, ...)                                                                              \

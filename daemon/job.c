@@ -15,6 +15,7 @@ static struct server *server_of(const struct job *job) { return job->envelope->c
 static void job_free(struct job *job) {
     for (unsigned i = 0; i < job->hold_count; i++) buffer_unref(job->holds[i].buffer);
     FOR_EACH_ROLE (role) free(job->returned[role]);
+    job_parts_free(job->parts);
     free(job);
 }
 
@@ -34,11 +35,13 @@ static void hold_buffer(struct job *job, struct buffer *buffer, bool writes) {
 
 static uniqd_status check_range(const uniqd_array *array, enum role role, uint64_t available,
                                 const char *where, uniqd_error *err) {
-    if (array->offset + array_bytes(array) <= available) return UNIQD_OK;
+    if (array_fits(array, available)) return UNIQD_OK;
+    const struct span span = array_span(array);
     return error_set(err, UNIQD_E_INVALID,
-                     "%s is out of range: it needs %" PRIu64 " bytes from offset %" PRIu64
+                     "%s is out of range: it needs %" PRIu64 " bytes from offset %" PRId64
                      ", but %s has %" PRIu64,
-                     role_name(role), array_bytes(array), array->offset, where, available);
+                     role_name(role), (uint64_t)(span.high - span.low),
+                     (int64_t)array->offset + span.low, where, available);
 }
 
 static uniqd_status resolve_handle(struct job *job, enum role role, struct device **home,
@@ -94,7 +97,7 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame,
 static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const struct frame *frame,
                             uniqd_error *err) {
     struct device *homes[ROLE_COUNT] = {0};
-    TRY(job_decode(message, &job->spec, err));
+    TRY(job_decode(message, &job->spec, &job->parts, err));
     TRY(resolve_arrays(job, frame, homes, err));
     TRY(place_job(&server_of(job)->devices, &job->spec, homes, &job->device, err));
     struct backend *gpus[ROLE_COUNT];
@@ -138,7 +141,7 @@ static void reply_with_result(struct job *job) {
     size_t parts = 0;
     FOR_EACH_ROLE (role) {
         if (!job->returned[role]) continue;
-        const size_t size = type_size(job_array(&job->spec, role)->type);
+        const size_t size = element_size(job_array(&job->spec, role));
         payload[parts++] =
             (struct iovec){job->returned[role], job_written(&job->spec, &result, role) * size};
     }

@@ -16,6 +16,7 @@ struct hold {
 
 struct job {
     uniqd_job spec; /* with every array resolved to data */
+    struct job_parts *parts;
     struct task task;
     struct device *device;
 

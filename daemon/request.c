@@ -15,7 +15,7 @@
 /* A small message can unpack to sixty times its size, so unpacking has a budget. */
 struct arena {
     size_t used;
-    alignas(max_align_t) uint8_t bytes[4 * FRAME_MAX_MESSAGE];
+    alignas(max_align_t) uint8_t bytes[3 * FRAME_MAX_MESSAGE];
 };
 
 static void *arena_alloc(void *context, size_t size) {

@@ -3,9 +3,16 @@
 
 #include <uniqd/types.h>
 
+#include "kernels/pass.h"
 #include "kernels/slice.h"
 
 struct backend;
+
+struct program_use {
+    const struct program *program;
+    unsigned alignment; /* divides the address of every element: 1, 2, 4 or 8 */
+    bool packed;        /* each stride is its element's size */
+};
 
 /* Any thread may call any of these, but a lane serves one slice at a time. */
 struct backend_ops {
@@ -13,6 +20,8 @@ struct backend_ops {
 
     /* Zeroed memory, aligned to and readable in whole 16-byte vectors. bytes is at least 1. */
     uniqd_status (*alloc)(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
+    /* The same, holding whatever it held before. */
+    uniqd_status (*reserve)(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
     void (*release)(struct backend *backend, void *memory, uint64_t bytes);
     /* Each side is host memory or that of a back end of this kind. */
     uniqd_status (*copy)(struct backend *backend, void *to, const void *from, uint64_t bytes,
@@ -22,7 +31,20 @@ struct backend_ops {
     uniqd_status (*run)(struct backend *backend, unsigned lane, const struct slice *slice,
                         struct summary *out, uniqd_error *err);
 
+    uniqd_status (*pass)(struct backend *backend, unsigned lane, const struct pass *pass,
+                         struct outcome *out, uniqd_error *err);
+
     /* The rest is NULL for the CPU. */
+
+    /* Gives the kernel for a program, to be let go with forget(). One that must be compiled takes
+     * some tenths of a second or, unless may_compile, is UNIQD_E_AGAIN. Without a compiler it is
+     * UNIQD_E_UNAVAILABLE. */
+    uniqd_status (*prepare)(struct backend *backend, const struct program_use *use,
+                            bool may_compile, const void **kernel, uniqd_error *err);
+    void (*forget)(struct backend *backend, const void *kernel);
+
+    /* Hands the memory that it has kept for reuse back to the driver. */
+    void (*trim)(struct backend *backend);
 
     /* run() in parts: launch() and poll() never wait; wait() sleeps, and is what sees a fault. */
     uniqd_status (*launch)(struct backend *backend, unsigned lane, const struct slice *slice,
@@ -44,6 +66,7 @@ struct backend {
     bool is_gpu;  /* else its memory is the host's, and any host address will do */
     unsigned gpu; /* nvidia-smi's number */
     char name[96];
+    bool runs_programs; /* a GPU needs NVRTC for that */
     unsigned lanes;
     uint64_t memory_bytes;
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */

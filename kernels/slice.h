@@ -36,12 +36,17 @@ struct test {
     bool negate;                  /* inverts every bit */
     struct range range;           /* for SOURCE_ELEMENT */
     struct difference difference; /* for the others */
+
+    /* If not NULL, this stands in for range and difference, and the width is 0. */
+    const struct program *program;
+    const void *kernel; /* what the back end's prepare() made of it */
 };
 
 enum sink {
     SINK_COUNT,  /* count the set bits */
     SINK_FIRST,  /* find the lowest, and stop */
     SINK_GATHER, /* count them, and write those elements of a to out, in order */
+    SINK_MARK,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
 };
 
 /* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
@@ -51,9 +56,10 @@ struct slice {
     enum sink sink;
     uint64_t length; /* elements, at least 1 */
     const void *a, *b;
-    bool has_previous; /* SOURCE_NEIGHBOURS: a[-1] exists */
-    void *out;         /* apart from a, or in place: the same array, at or before a */
-    uint64_t capacity; /* elements past this are counted but not written */
+    int64_t a_stride, b_stride; /* bytes; read only with a program, which takes no SINK_GATHER */
+    bool has_previous;          /* SOURCE_NEIGHBOURS: a[-1] exists */
+    void *out;                  /* apart from a, or in place: the same array, at or before a */
+    uint64_t capacity;          /* elements past this are counted but not written */
 };
 
 #define NO_HIT UINT64_MAX

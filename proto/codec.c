@@ -1,5 +1,8 @@
 #include "proto/codec.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "proto/error.h"
 
 /* The enums are converted by cast. */
@@ -15,26 +18,45 @@ UNIQD_PLACES(SAME_PLACE)
 SAME_NUMBER(UNIQD__COMPARISON__GE, UNIQD_GE)
 SAME_NUMBER(UNIQD__EQUALITY__BITWISE, UNIQD_BITWISE)
 SAME_NUMBER(UNIQD__SCALAR__KIND_REAL_VALUE, UNIQD_REAL)
+SAME_NUMBER(UNIQD__TYPE__RECORD, UNIQD_RECORD)
 
-static Uniqd__Array *array_encode(const uniqd_array *array, Uniqd__Array *out) {
-    if (array->type == UNIQD_NO_TYPE) return NULL;
-    *out = (Uniqd__Array)UNIQD__ARRAY__INIT;
-    out->type = (Uniqd__Type)array->type;
-    out->length = array->length;
-    out->handle = array->handle;
-    out->offset = array->offset;
-    return out;
+/* The fields that have the same name and meaning in a struct and in its message. */
+#define JOB_NUMBERS(X)                                                                             \
+    X(operation) X(equality) X(on) X(timeout_us) X(rtol) X(atol) X(min_length) X(row_length)
+#define ARRAY_NUMBERS(X) X(type) X(length) X(handle) X(offset) X(stride)
+#define FIELD_NUMBERS(X) X(type) X(offset) X(count)
+#define RESULT_NUMBERS(X)                                                                          \
+    X(count)                                                                                       \
+    X(index)                                                                                       \
+    X(found) X(equal) X(ran_on) X(gpu) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index)     \
+        X(nans)
+#define CONVERT(field) out->field = (__typeof__(out->field))in->field;
+
+static void record_encode(const uniqd_record *record, struct field_messages *fields,
+                          Uniqd__Record *message) {
+    *message = (Uniqd__Record)UNIQD__RECORD__INIT;
+    message->size = record->size;
+    if (!fields) return;
+    message->n_fields = record->field_count;
+    message->fields = fields->listed;
+    for (unsigned i = 0; i < record->field_count; i++) {
+        const uniqd_field *in = &record->fields[i];
+        Uniqd__Field *out = fields->listed[i] = &fields->all[i];
+        *out = (Uniqd__Field)UNIQD__FIELD__INIT;
+        FIELD_NUMBERS(CONVERT)
+        if (in->name) out->name = (char *)in->name;
+    }
 }
 
-static uniqd_status array_decode(const Uniqd__Array *message, enum role role, uniqd_array *out,
-                                 uniqd_error *err) {
-    if (!message) return UNIQD_OK;
-    if (!message->type) return error_set(err, UNIQD_E_INVALID, "%s has no type", role_name(role));
-    *out = (uniqd_array){.type = (uniqd_type)message->type,
-                         .length = message->length,
-                         .handle = message->handle,
-                         .offset = message->offset};
-    return UNIQD_OK;
+static Uniqd__Array *array_encode(const uniqd_array *in, enum role role, struct job_message *all) {
+    if (in->type == UNIQD_NO_TYPE) return NULL;
+    Uniqd__Array *out = &all->arrays[role];
+    *out = (Uniqd__Array)UNIQD__ARRAY__INIT;
+    ARRAY_NUMBERS(CONVERT)
+    if (!in->record) return out;
+    out->record = &all->records[role];
+    record_encode(in->record, role <= ROLE_OTHER ? &all->fields[role] : NULL, out->record);
+    return out;
 }
 
 /* Both sides hold the value in a union of 8-byte members, so any one member moves all its bits. */
@@ -50,56 +72,121 @@ static uniqd_scalar scalar_decode(const Uniqd__Scalar *message) {
     return (uniqd_scalar){.kind = (int)message->kind_case, .as.u = message->unsigned_value};
 }
 
+static Uniqd__Predicate *predicate_encode(const uniqd_predicate *in, struct job_message *all) {
+    if (!in->comparison && !in->text) return NULL;
+    Uniqd__Predicate *out = &all->predicate;
+    *out = (Uniqd__Predicate)UNIQD__PREDICATE__INIT;
+    CONVERT(comparison)
+    if (in->comparison) out->value = scalar_encode(in->value, &all->value);
+    if (in->text) out->text = (ProtobufCBinaryData){strlen(in->text), (uint8_t *)in->text};
+    out->n_parameters = in->parameter_count;
+    out->parameters = all->listed_parameters;
+    for (unsigned i = 0; i < in->parameter_count; i++)
+        out->parameters[i] = scalar_encode(in->parameters[i], &all->parameters[i]);
+    return out;
+}
+
 void job_encode(const uniqd_job *job, struct job_message *out) {
     out->job = (Uniqd__Job)UNIQD__JOB__INIT;
-    out->job.operation = (Uniqd__Operation)job->operation;
-    out->job.equality = (Uniqd__Equality)job->equality;
-    out->job.on = (Uniqd__Place)job->on;
-    out->job.timeout_us = job->timeout_us;
-#define ENCODE_ARRAY(tag, field, written)                                                          \
-    out->job.field = array_encode(&job->field, &out->arrays[ROLE_##tag]);
+#define ENCODE_NUMBER(field) out->job.field = (__typeof__(out->job.field))job->field;
+    JOB_NUMBERS(ENCODE_NUMBER)
+#define ENCODE_ARRAY(tag, field, extent)                                                           \
+    out->job.field = array_encode(&job->field, ROLE_##tag, out);
     JOB_ROLES(ENCODE_ARRAY)
-    if (job->predicate.comparison) {
-        out->predicate = (Uniqd__Predicate)UNIQD__PREDICATE__INIT;
-        out->predicate.comparison = (Uniqd__Comparison)job->predicate.comparison;
-        out->predicate.value = scalar_encode(job->predicate.value, &out->value);
-        out->job.predicate = &out->predicate;
+    out->job.predicate = predicate_encode(&job->predicate, out);
+}
+
+struct job_parts {
+    struct job_parts *next;
+    max_align_t bytes[];
+};
+
+void job_parts_free(struct job_parts *parts) {
+    for (struct job_parts *next; parts; parts = next) {
+        next = parts->next;
+        free(parts);
     }
 }
 
-uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, uniqd_error *err) {
-    *out = (uniqd_job){.size = sizeof *out,
-                       .operation = (uniqd_operation)message->operation,
-                       .equality = (uniqd_equality)message->equality,
-                       .on = (uniqd_place)message->on,
-                       .timeout_us = message->timeout_us};
-#define AS_MESSAGE(tag, field, written) message->field,
-    const Uniqd__Array *const arrays[] = {JOB_ROLES(AS_MESSAGE)};
-    FOR_EACH_ROLE (role) TRY(array_decode(arrays[role], role, job_slot(out, role), err));
-    if (message->predicate) {
-        out->predicate.comparison = (uniqd_comparison)message->predicate->comparison;
-        out->predicate.value = scalar_decode(message->predicate->value);
+static uniqd_status add_part(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err) {
+    struct job_parts *part = calloc(1, sizeof *part + bytes);
+    if (!part) return error_set(err, UNIQD_E_NOMEM, "no memory to decode the job");
+    part->next = *parts;
+    *parts = part;
+    *out = part->bytes;
+    return UNIQD_OK;
+}
+
+static uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,
+                                  struct job_parts **parts, uniqd_error *err) {
+    size_t bytes = sizeof(uniqd_record) + message->n_fields * sizeof(uniqd_field);
+    for (size_t i = 0; i < message->n_fields; i++) bytes += strlen(message->fields[i]->name) + 1;
+    void *memory;
+    TRY(add_part(parts, bytes, &memory, err));
+    uniqd_record *record = memory;
+    uniqd_field *fields = (uniqd_field *)(record + 1);
+    char *names = (char *)(fields + message->n_fields);
+    for (size_t i = 0; i < message->n_fields; i++) {
+        const Uniqd__Field *in = message->fields[i];
+        uniqd_field *out = &fields[i];
+        FIELD_NUMBERS(CONVERT)
+        out->name = names;
+        names = stpcpy(names, in->name) + 1;
     }
+    *record = (uniqd_record){message->size, (uint32_t)message->n_fields, fields};
+    *decoded = record;
+    return UNIQD_OK;
+}
+
+static uniqd_status array_decode(const Uniqd__Array *in, enum role role, uniqd_array *out,
+                                 struct job_parts **parts, uniqd_error *err) {
+    if (!in->type) return error_set(err, UNIQD_E_INVALID, "%s has no type", role_name(role));
+    ARRAY_NUMBERS(CONVERT)
+    return in->record ? record_decode(in->record, &out->record, parts, err) : UNIQD_OK;
+}
+
+static uniqd_status predicate_decode(const Uniqd__Predicate *in, uniqd_predicate *out,
+                                     struct job_parts **parts, uniqd_error *err) {
+    CONVERT(comparison)
+    out->value = scalar_decode(in->value);
+    if (!in->text.len && !in->n_parameters) return UNIQD_OK;
+    void *memory;
+    TRY(add_part(parts, in->n_parameters * sizeof(uniqd_scalar) + in->text.len + 1, &memory, err));
+    uniqd_scalar *parameters = memory;
+    for (size_t i = 0; i < in->n_parameters; i++) parameters[i] = scalar_decode(in->parameters[i]);
+    out->parameters = parameters;
+    out->parameter_count = (uint32_t)in->n_parameters;
+    if (!in->text.len) return UNIQD_OK;
+    out->text = memcpy(parameters + in->n_parameters, in->text.data, in->text.len);
+    if (strlen(out->text) == in->text.len) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "the expression has a NUL at byte %zu",
+                     strlen(out->text));
+}
+
+uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_parts **parts,
+                        uniqd_error *err) {
+    const Uniqd__Job *in = message;
+    *out = (uniqd_job){.size = sizeof *out};
+    JOB_NUMBERS(CONVERT)
+#define AS_MESSAGE(tag, field, extent) in->field,
+    const Uniqd__Array *const arrays[] = {JOB_ROLES(AS_MESSAGE)};
+    FOR_EACH_ROLE (role)
+        if (arrays[role]) TRY(array_decode(arrays[role], role, job_slot(out, role), parts, err));
+    if (in->predicate) TRY(predicate_decode(in->predicate, &out->predicate, parts, err));
     return job_validate(out, err);
 }
 
 void result_encode(const uniqd_result *result, Uniqd__Result *out) {
+    const uniqd_result *in = result;
     *out = (Uniqd__Result)UNIQD__RESULT__INIT;
-    out->count = result->count;
-    out->index = result->index;
-    out->found = result->found;
-    out->equal = result->equal;
-    out->ran_on = (Uniqd__Place)result->ran_on;
-    out->gpu = result->gpu;
+    RESULT_NUMBERS(CONVERT)
 }
 
 uniqd_result result_decode(const Uniqd__Result *message) {
-    return (uniqd_result){.count = message->count,
-                          .index = message->index,
-                          .found = message->found,
-                          .equal = message->equal,
-                          .ran_on = (uniqd_place)message->ran_on,
-                          .gpu = message->gpu};
+    const Uniqd__Result *in = message;
+    uniqd_result result = {0}, *out = &result;
+    RESULT_NUMBERS(CONVERT)
+    return result;
 }
 
 /* The submessages that one field holds, and how many. */

@@ -1,19 +1,42 @@
 /* The parts a job's arrays play, and the rules that a job must meet before anything runs. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "proto/array.h"
 
-/* No machine holds more, and sums of such sizes stay far from overflow. */
-#define MAX_ARRAY_BYTES (UINT64_C(1) << 48)
+/* What decides how many elements of an array a job reads or writes. */
+enum extent {
+    EXTENT_READ,     /* it is an input */
+    EXTENT_KEPT,     /* the result's count, or as many as fit */
+    EXTENT_ELEMENTS, /* input's length */
+    EXTENT_ROWS,
+    EXTENT_ROW_EDGES, /* one more */
+};
 
-/* tag, the field in uniqd_job and in the protocol's Job, whether the job writes it */
-#define JOB_ROLES(X) X(INPUT, input, false) X(OTHER, other, false) X(OUTPUT, output, true)
+/* tag, the field in uniqd_job and in the protocol's Job, its extent; in the protocol's order */
+#define JOB_ROLES(X)                                                                               \
+    X(INPUT, input, READ)                                                                          \
+    X(OTHER, other, READ)                                                                          \
+    X(OUTPUT, output, KEPT)                                                                        \
+    X(CARRY, carry, READ)                                                                          \
+    X(CARRIED, carried, KEPT)                                                                      \
+    X(COUNTS, counts, KEPT)                                                                        \
+    X(INDICES, indices, KEPT)                                                                      \
+    X(INVERSE, inverse, ELEMENTS)                                                                  \
+    X(OFFSETS, offsets, READ)                                                                      \
+    X(OUTPUT_OFFSETS, output_offsets, ROW_EDGES)                                                   \
+    X(ROW_COUNTS, row_counts, ROWS)                                                                \
+    X(ROW_INDICES, row_indices, ROWS)                                                              \
+    X(ROW_EQUAL, row_equal, ROWS)
 
-#define AS_ROLE(tag, field, written) ROLE_##tag,
+#define AS_ROLE(tag, field, extent) ROLE_##tag,
 enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 
 #define FOR_EACH_ROLE(name) for (enum role name = 0; (name) < ROLE_COUNT; (name)++)
 
+/* A set of roles is these, or-ed. */
+#define ROLE_BIT(tag) (1U << ROLE_##tag)
+
+enum extent role_extent(enum role role);
 const char *role_name(enum role role);
 bool role_is_written(enum role role);
 
@@ -22,17 +45,23 @@ const uniqd_array *job_array(const uniqd_job *job, enum role role);
 /* The field for that role, used or not. */
 uniqd_array *job_slot(uniqd_job *job, enum role role);
 
-uint64_t array_bytes(const uniqd_array *array);
+/* The set of roles that the job has an array in. */
+unsigned job_roles(const uniqd_job *job);
 
-/* Checks the type, the size and the alignment; what names the array in the message. */
-uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err);
+bool job_has_rows(const uniqd_job *job);
+/* 1 for a job without rows. */
+uint64_t job_row_count(const uniqd_job *job);
+
+/* How many elements a written array must have room for; 0 if any number will do. */
+uint64_t job_room_needed(const uniqd_job *job, enum role role);
 
 /* Checks all that can be known without looking at memory or handles. */
 uniqd_status job_validate(const uniqd_job *job, uniqd_error *err);
 
-/* Refuses an output that overlaps another array, unless the job is in place. Both this and
- * job_is_in_place() go by handle, data and offset, so each array must have a handle or data. */
+/* Refuses an output that overlaps another array, unless it is in place. Both this and
+ * the next two go by handle, data and offset, so each array must have a handle or data. */
 uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err);
+bool role_is_in_place(const uniqd_job *job, enum role role);
 bool job_is_in_place(const uniqd_job *job);
 
 /* How many elements of a written array hold results, once the job has ended with this result. */

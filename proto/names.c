@@ -14,7 +14,7 @@ static const struct type_facts {
     const char *name;
     size_t size;
     enum type_kind kind;
-} types[] = {UNIQD_TYPES(AS_TYPE)};
+} types[] = {UNIQD_TYPES(AS_TYPE)[UNIQD_RECORD] = {.name = "record"}};
 
 static const struct type_facts *facts_of(uniqd_type type) {
     return &types[(size_t)type < COUNT_OF(types) ? type : UNIQD_NO_TYPE];

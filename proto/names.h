@@ -5,7 +5,7 @@
 
 enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT };
 
-/* 0 for a number that is no type. */
+/* 0 for a record, and for a number that is no type. */
 size_t type_size(uniqd_type type);
 enum type_kind type_kind(uniqd_type type);
 /* The stored fraction bits of a float type. */

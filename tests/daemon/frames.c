@@ -99,7 +99,7 @@ START_TEST(a_newer_clients_field_is_refused_at_any_depth) {
     struct wire wire = wire_open(scene, _i);
     ProtobufCMessageUnknownField newer = {99, PROTOBUF_C_WIRE_TYPE_VARINT, 1, (uint8_t[]){1}};
     uniqd_job job = count_job(bytes_at(0, 0, 0));
-    job.predicate = (uniqd_predicate){UNIQD_EQ, {.kind = UNIQD_SIGNED}};
+    job.predicate = (uniqd_predicate){.comparison = UNIQD_EQ, .value.kind = UNIQD_SIGNED};
     struct job_message message;
     job_encode(&job, &message);
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_JOB);

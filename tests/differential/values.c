@@ -107,7 +107,8 @@ void choose_predicate(struct rng *rng, uniqd_scalar value, uniqd_job *job) {
                                                    UNIQD_GT,
                                                    UNIQD_GE};
     const uniqd_comparison comparison = RNG_PICK(rng, comparisons);
-    job->predicate = comparison ? (uniqd_predicate){comparison, value} : (uniqd_predicate){0};
+    job->predicate = comparison ? (uniqd_predicate){.comparison = comparison, .value = value}
+                                : (uniqd_predicate){0};
     job->equality = UNIQD_DEFAULT_EQUALITY;
     if (comparison == UNIQD_EQ || comparison == UNIQD_NE)
         job->equality = (uniqd_equality)rng_between(rng, UNIQD_DEFAULT_EQUALITY, UNIQD_NANS_EQUAL);

@@ -47,10 +47,13 @@
     X(FIND, 2, "find")                   /* the first that does */                                 \
     X(EQUAL, 3, "equal")                 /* whether input and other are the same throughout */     \
     X(MISMATCH, 4, "mismatch")           /* the first index at which they are not */               \
-    X(UNIQUE, 5, "unique")               /* the first element of each run, written to output */    \
+    X(UNIQUE, 5, "unique")               /* the first element of each run */                       \
     X(UNIQUE_COUNT, 6, "unique_count")   /* the number of runs */                                  \
     X(ADJACENT_FIND, 7, "adjacent_find") /* the first element that is the same as the next */      \
-    X(COPY, 8, "copy")                   /* input to output, which uploads and downloads */
+    X(COPY, 8, "copy")                   /* input to output, which uploads and downloads */        \
+    X(SELECT, 9, "select")               /* the elements that pass the predicate */                \
+    X(DIFF, 10, "diff")                  /* where input and other differ, and by how much */       \
+    X(DISTINCT, 11, "distinct")          /* each different value once, ascending */
 
 #define UNIQD_PLACES(X)                                                                            \
     X(AUTO, 0, "auto")     /* wherever the job ends soonest */                                     \
@@ -63,7 +66,7 @@
 #define UNIQD_AS_PLACE(tag, number, name) UNIQD_ON_##tag = (number),
 
 typedef enum { UNIQD_STATUSES(UNIQD_AS_ENUM) } uniqd_status;
-typedef enum { UNIQD_NO_TYPE = 0, UNIQD_TYPES(UNIQD_AS_ENUM) } uniqd_type;
+typedef enum { UNIQD_NO_TYPE = 0, UNIQD_TYPES(UNIQD_AS_ENUM) UNIQD_RECORD = 14 } uniqd_type;
 typedef enum { UNIQD_NO_OPERATION = 0, UNIQD_OPERATIONS(UNIQD_AS_OPERATION) } uniqd_operation;
 typedef enum { UNIQD_PLACES(UNIQD_AS_PLACE) } uniqd_place;
 
@@ -72,13 +75,43 @@ typedef struct {
     char message[256];
 } uniqd_error;
 
+enum {
+    UNIQD_MAX_RECORD_BYTES = 1024,
+    UNIQD_MAX_FIELDS = 256,
+    UNIQD_MAX_FIELD_NAME = 63, /* bytes */
+    UNIQD_MAX_TEXT = 4096,     /* bytes in an expression */
+    UNIQD_MAX_PARAMETERS = 64,
+};
+
+typedef struct {
+    const char *name; /* for expressions; may be NULL */
+    uniqd_type type;  /* not a record */
+    uint32_t offset;  /* bytes into the record, aligned or not */
+    uint32_t count;   /* the length of a field that is an array; 0 for one value */
+} uniqd_field;
+
+/* The layout of an element of type UNIQD_RECORD. Records compare and sort field by field, in this
+ * order; bytes outside the fields are copied but never looked at. With no fields it is opaque, and
+ * is treated as one array of u8. */
+typedef struct {
+    uint32_t size;
+    uint32_t field_count;
+    const uniqd_field *fields;
+} uniqd_record;
+
+/* The stride of an array whose elements are all the first. */
+#define UNIQD_BROADCAST INT64_MIN
+
 /* A view of elements, in the caller's memory (data) or in the daemon's (handle). */
 typedef struct {
     uniqd_type type; /* UNIQD_NO_TYPE in an array that the job does not use */
     uint64_t length; /* elements; for an output, how many it has room for */
     void *data;
     uint64_t handle;
-    uint64_t offset; /* bytes from the start of data or of the handle's memory */
+    uint64_t offset; /* bytes from the start of data, or of the handle's memory, to element 0 */
+    int64_t
+        stride; /* bytes from an element to the next, of either sign; 0: packed, as outputs are */
+    const uniqd_record *record; /* with UNIQD_RECORD */
 } uniqd_array;
 
 /* A number that keeps its exact value whatever it is compared with. */
@@ -101,15 +134,19 @@ typedef enum {
     UNIQD_GE = 6,
 } uniqd_comparison;
 
-/* Which elements count and find look for. Left zero, it is the non-zero ones. */
+/* Which elements count, find and select look for; left zero, the non-zero ones. For the operations
+ * that compare two elements, text says when they are the same. */
 typedef struct {
     uniqd_comparison comparison; /* element on the left, value on the right */
     uniqd_scalar value;
+    const char *text;               /* instead of a comparison: an expression in x, or in a and b */
+    const uniqd_scalar *parameters; /* its $0, $1... */
+    uint32_t parameter_count;
 } uniqd_predicate;
 
 /* When two elements are the same. */
 typedef enum {
-    UNIQD_DEFAULT_EQUALITY = 0, /* as UNIQD_NANS_UNEQUAL */
+    UNIQD_DEFAULT_EQUALITY = 0, /* UNIQD_NANS_EQUAL for distinct, else UNIQD_NANS_UNEQUAL */
     UNIQD_NANS_UNEQUAL = 1,     /* IEEE: NaN differs from everything, -0 equals +0 */
     UNIQD_NANS_EQUAL = 2,       /* the same, but any NaN equals any NaN */
     UNIQD_BITWISE = 3,          /* the same bits */
@@ -120,21 +157,48 @@ typedef struct {
     size_t size; /* sizeof as the caller compiled it */
     uniqd_operation operation;
     uniqd_array input;
-    uniqd_array other;  /* equal and mismatch: the second array */
-    uniqd_array output; /* unique and copy; the same view as input makes unique work in place */
+    uniqd_array other; /* equal, mismatch and diff: the second array, of any type */
     uniqd_predicate predicate;
     uniqd_equality equality;
+    double rtol, atol;   /* equal, mismatch and diff: the same if |a - b| <= atol + rtol * |b| */
+    uint64_t min_length; /* unique and unique_count: leave out shorter runs */
+
+    /* Gathered outputs have an element for each that is kept; ask for any of them. Numbers are i32,
+     * u32, i64 or u64, here and below. The same view as its source makes an output in place. */
+    uniqd_array output;  /* unique, select and distinct: the elements; copy: the destination */
+    uniqd_array carry;   /* unique and select: an input of any type, as long as input... */
+    uniqd_array carried; /* ...and its elements from the kept places */
+    uniqd_array counts;  /* unique: each run's length; distinct: each value's frequency */
+    uniqd_array indices; /* unique, select, distinct and diff: where in input, or where first */
+    /* unique and distinct: for each element of input, its place in output; -1 if it has none. */
+    uniqd_array inverse;
+
+    /* With either of these, each row is a job by itself, and all indices count from the start of
+     * their row. The result still describes the whole. */
+    uint64_t row_length;
+    uniqd_array offsets;        /* one more than there are rows, rising from 0 to input's length */
+    uniqd_array output_offsets; /* the same for gathered outputs */
+    uniqd_array row_counts;     /* each row's count */
+    uniqd_array row_indices;    /* each row's index; with no hit, its length */
+    uniqd_array row_equal;      /* each row's equal, as bool */
+
     uniqd_place on;      /* UNIQD_ON_AUTO defers to the client's setting */
     uint64_t timeout_us; /* 0 defers to the client's setting */
 } uniqd_job;
 
 typedef struct {
-    uint64_t count; /* matches, runs, or elements copied */
+    uint64_t count; /* matches, runs, differences, distinct values, or elements copied */
     uint64_t index; /* of the first hit; with none, the length (of the shorter array) */
     bool found;
-    bool equal; /* equal and mismatch */
+    bool equal; /* equal, mismatch and diff */
     uniqd_place ran_on;
     uint32_t gpu; /* nvidia-smi's number for the card, when ran_on is UNIQD_ON_GPU */
+
+    /* diff, over the elements that differ: the largest |a - b| and |a - b| / |b|, and the first
+     * index with each. Pairs with a NaN are left out; with none left, 0 and the length. */
+    double max_abs, max_rel;
+    uint64_t max_abs_index, max_rel_index;
+    uint64_t nans; /* the elements that differ and have a NaN on either side */
 } uniqd_result;
 
 #endif

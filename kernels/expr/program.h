@@ -1,0 +1,39 @@
+/* A program: a typed test of one element, or of two, for what no precompiled test covers.
+ *
+ * It gives the bit of slice.h before any negation: whether x passes, or whether a and b differ. Of
+ * two neighbours, a is the earlier. It never changes, so any number of threads may run it.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct program;
+
+enum { MAX_PROGRAM_CONSTANTS = 4000 }; /* a kernel's parameters hold 32,764 bytes */
+
+struct program_facts {
+    uint32_t a_size, b_size; /* bytes in an element; b_size is 0 for a test of one */
+    const uint64_t *constants;
+    uint32_t constant_count;
+};
+
+struct program_facts program_facts(const struct program *program);
+
+/* Accepts NULL. */
+void program_free(const struct program *program);
+
+/* Tests `length` elements of any alignment, and touches no byte outside them. Element i gets bit
+ * i % 64 of mask[i / 64]; the rest of the last word is cleared. It allocates nothing. */
+void program_mark(const struct program *program, const char *a, int64_t a_stride, const char *b,
+                  int64_t b_stride, size_t length, uint64_t *mask);
+
+/* CUDA C++ that includes no header, takes the <stdint.h> types as given, and defines
+ *
+ *     template <class A, class B>
+ *     __device__ bool passes(const A &a, const B &b, const uint64_t *constants);
+ *
+ * It reads an element only as a.template bits<T, OFFSET>(), where T is uint8_t to uint64_t. It is
+ * compiled with --fmad=false. No value or name from the job's text appears in it, so programs of
+ * one shape have one source. The caller frees it; NULL when memory is out. */
+char *program_source(const struct program *program);

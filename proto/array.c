@@ -1,0 +1,130 @@
+#include "proto/array.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+size_t element_size(const uniqd_array *array) {
+    return array->type == UNIQD_RECORD && array->record ? array->record->size
+                                                        : type_size(array->type);
+}
+
+uint64_t array_bytes(const uniqd_array *array) { return array->length * element_size(array); }
+
+int64_t array_stride(const uniqd_array *array) {
+    if (array->stride == UNIQD_BROADCAST) return 0;
+    return array->stride && array->length > 1 ? array->stride : (int64_t)element_size(array);
+}
+
+bool array_is_packed(const uniqd_array *array) {
+    return array_stride(array) == (int64_t)element_size(array);
+}
+
+struct span span_of(uint64_t length, int64_t stride, size_t size) {
+    if (!length) return (struct span){0, 0};
+    const int64_t last = (int64_t)(length - 1) * stride;
+    return (struct span){MIN(last, 0), MAX(last, 0) + (int64_t)size};
+}
+
+struct span array_span(const uniqd_array *array) {
+    return span_of(array->length, array_stride(array), element_size(array));
+}
+
+bool array_fits(const uniqd_array *array, uint64_t available) {
+    const struct span span = array_span(array);
+    return (uint64_t)-span.low <= array->offset && array->offset + (uint64_t)span.high <= available;
+}
+
+static unsigned list_members(const uniqd_field *fields, unsigned field_count, struct member *out) {
+    unsigned count = 0;
+    for (const uniqd_field *field = fields; field < fields + field_count; field++)
+        for (unsigned i = 0; i < MAX(field->count, 1); i++, count++)
+            if (out)
+                out[count] = (struct member){(uint16_t)(field->offset + i * type_size(field->type)),
+                                             (uint16_t)field->type};
+    return count;
+}
+
+unsigned array_members(const uniqd_array *array, struct member *out) {
+    const uniqd_record *record = array->record;
+    if (!record) return list_members(&(uniqd_field){.type = array->type}, 1, out);
+    if (record->field_count) return list_members(record->fields, record->field_count, out);
+    return list_members(&(uniqd_field){.type = UNIQD_U8, .count = record->size}, 1, out);
+}
+
+static uniqd_status validate_field_name(const uniqd_record *record, unsigned index,
+                                        const char *what, uniqd_error *err) {
+    const char *name = record->fields[index].name;
+    if (!name || !*name) return UNIQD_OK;
+    if (strnlen(name, UNIQD_MAX_FIELD_NAME + 1) > UNIQD_MAX_FIELD_NAME)
+        return error_set(err, UNIQD_E_LIMIT, "field %u of %s has a name of more than %d bytes",
+                         index, what, UNIQD_MAX_FIELD_NAME);
+    for (unsigned earlier = 0; earlier < index; earlier++)
+        if (record->fields[earlier].name && strcmp(record->fields[earlier].name, name) == 0)
+            return error_set(err, UNIQD_E_INVALID, "fields %u and %u of %s have the same name",
+                             earlier, index, what);
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_fields(const uniqd_record *record, const char *what,
+                                    uniqd_error *err) {
+    bool taken[UNIQD_MAX_RECORD_BYTES] = {0};
+    for (unsigned i = 0; i < record->field_count; i++) {
+        const uniqd_field *field = &record->fields[i];
+        const uint64_t bytes = (uint64_t)type_size(field->type) * MAX(field->count, 1);
+        if (!bytes)
+            return error_set(err, UNIQD_E_INVALID, "field %u of %s is not of a number type", i,
+                             what);
+        if (field->offset + bytes > record->size)
+            return error_set(err, UNIQD_E_INVALID,
+                             "field %u of %s ends at byte %" PRIu64 " of a record of %u", i, what,
+                             field->offset + bytes, record->size);
+        if (memchr(taken + field->offset, true, bytes))
+            return error_set(err, UNIQD_E_INVALID, "field %u of %s overlaps an earlier one", i,
+                             what);
+        memset(taken + field->offset, true, bytes);
+        TRY(validate_field_name(record, i, what, err));
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_type(const uniqd_array *array, const char *what, uniqd_error *err) {
+    const uniqd_record *record = array->record;
+    if (!type_name(array->type))
+        return error_set(err, UNIQD_E_INVALID, "%s has the unknown type %d", what, array->type);
+    if ((array->type == UNIQD_RECORD) != (record != NULL))
+        return error_set(err, UNIQD_E_INVALID, "%s is of type %s, but has %s record layout", what,
+                         type_name(array->type), record ? "a" : "no");
+    if (!record) return UNIQD_OK;
+    if (!record->size || (record->field_count && !record->fields))
+        return error_set(err, UNIQD_E_INVALID, "%s has a record layout without its %s", what,
+                         record->size ? "fields" : "size");
+    if (record->size > UNIQD_MAX_RECORD_BYTES || record->field_count > UNIQD_MAX_FIELDS)
+        return error_set(err, UNIQD_E_LIMIT,
+                         "%s has records of %u bytes and %u fields; the limits are %d and %d", what,
+                         record->size, record->field_count, UNIQD_MAX_RECORD_BYTES,
+                         UNIQD_MAX_FIELDS);
+    return validate_fields(record, what, err);
+}
+
+uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err) {
+    TRY(validate_type(array, what, err));
+    const size_t size = element_size(array);
+    if (array->length > MAX_ARRAY_BYTES / MAX(size, (uint64_t)llabs(array_stride(array))))
+        return error_set(err, UNIQD_E_LIMIT,
+                         "%s has %" PRIu64 " elements of %s, past the limit of 2^48 bytes", what,
+                         array->length, type_name(array->type));
+    if (array->offset > MAX_ARRAY_BYTES)
+        return error_set(err, UNIQD_E_INVALID, "%s has the offset %" PRIu64 ", out of range", what,
+                         array->offset);
+    if (array->handle && array->data)
+        return error_set(err, UNIQD_E_INVALID, "%s has both data and a handle", what);
+    if (array->handle && !array->record && array->offset % size)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s starts at byte %" PRIu64 ", which is not aligned for %s", what,
+                         array->offset, type_name(array->type));
+    return UNIQD_OK;
+}

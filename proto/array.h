@@ -1,0 +1,37 @@
+/* The size, reach and layout of an array's elements. */
+#pragma once
+
+#include <uniqd/types.h>
+
+/* No machine holds more, and sums of such sizes stay far from overflow. */
+#define MAX_ARRAY_BYTES (UINT64_C(1) << 48)
+
+/* Checks the type, the layout, the size and the alignment; what names the array in the message.
+ * The rest of this file is for arrays that pass. */
+uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err);
+
+size_t element_size(const uniqd_array *array);
+/* What the elements take when they are packed. */
+uint64_t array_bytes(const uniqd_array *array);
+
+/* The true distance in bytes from one element to the next: 0 only for a broadcast. */
+int64_t array_stride(const uniqd_array *array);
+bool array_is_packed(const uniqd_array *array);
+
+/* The bytes that elements lie in, counted from the first element: low <= 0 <= high. */
+struct span {
+    int64_t low, high;
+};
+struct span span_of(uint64_t length, int64_t stride, size_t size);
+struct span array_span(const uniqd_array *array);
+/* Whether all elements lie in the `available` bytes that its offset counts into. */
+bool array_fits(const uniqd_array *array, uint64_t available);
+
+/* One number in an element. A record has one for each field, or for each item of an array field. */
+struct member {
+    uint16_t offset;
+    uint16_t type; /* a uniqd_type */
+};
+
+/* Gives their number. out may be NULL, or has room for them: UNIQD_MAX_RECORD_BYTES at most. */
+unsigned array_members(const uniqd_array *array, struct member *out);

@@ -1,0 +1,222 @@
+/* Which arrays and options each operation takes. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/job.h"
+#include "proto/names.h"
+
+enum {
+    COUNTED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_COUNTS),
+    SEARCHED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_INDICES),
+    GATHERED = COUNTED_ROWS | ROLE_BIT(INDICES) | ROLE_BIT(OUTPUT_OFFSETS),
+    CARRYING = ROLE_BIT(CARRY) | ROLE_BIT(CARRIED),
+    GROUPED = GATHERED | ROLE_BIT(OUTPUT) | ROLE_BIT(COUNTS) | ROLE_BIT(INVERSE),
+    PER_ROW = ROLE_BIT(OUTPUT_OFFSETS) | ROLE_BIT(ROW_COUNTS) | ROLE_BIT(ROW_INDICES) |
+              ROLE_BIT(ROW_EQUAL),
+    NUMBERS =
+        (PER_ROW & ~ROLE_BIT(ROW_EQUAL)) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES) | ROLE_BIT(INVERSE),
+};
+
+static const struct operation_rules {
+    enum { TESTS_NOTHING, TESTS_ELEMENT, TESTS_PAIR, TESTS_NEIGHBOURS, TESTS_ORDER } tests;
+    unsigned needs, takes; /* besides input */
+    bool has_runs;
+} operation_rules[] = {
+    [UNIQD_OP_COUNT] = {TESTS_ELEMENT, .takes = COUNTED_ROWS},
+    [UNIQD_OP_FIND] = {TESTS_ELEMENT, .takes = SEARCHED_ROWS},
+    [UNIQD_OP_SELECT] = {TESTS_ELEMENT, .takes = GATHERED | ROLE_BIT(OUTPUT) | CARRYING},
+    [UNIQD_OP_EQUAL] = {TESTS_PAIR, ROLE_BIT(OTHER),
+                        .takes = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_EQUAL)},
+    [UNIQD_OP_MISMATCH] = {TESTS_PAIR, ROLE_BIT(OTHER),
+                           .takes = SEARCHED_ROWS | ROLE_BIT(ROW_EQUAL)},
+    [UNIQD_OP_DIFF] = {TESTS_PAIR, ROLE_BIT(OTHER), .takes = GATHERED | PER_ROW},
+    [UNIQD_OP_UNIQUE] = {TESTS_NEIGHBOURS, .takes = GROUPED | CARRYING, .has_runs = true},
+    [UNIQD_OP_UNIQUE_COUNT] = {TESTS_NEIGHBOURS, .takes = COUNTED_ROWS, .has_runs = true},
+    [UNIQD_OP_ADJACENT_FIND] = {TESTS_NEIGHBOURS, .takes = SEARCHED_ROWS},
+    [UNIQD_OP_DISTINCT] = {TESTS_ORDER, .takes = GROUPED},
+    [UNIQD_OP_COPY] = {TESTS_NOTHING, .needs = ROLE_BIT(OUTPUT)},
+};
+
+#define REFUSE(...) return error_set(err, UNIQD_E_INVALID, __VA_ARGS__)
+
+static const struct operation_rules *rules_of(const uniqd_job *job) {
+    return &operation_rules[job->operation];
+}
+
+static const char *name_of(const uniqd_job *job) { return operation_name(job->operation); }
+
+static const char *first_of(unsigned roles) { return role_name((enum role)__builtin_ctz(roles)); }
+
+static uniqd_status validate_roles(const uniqd_job *job, uniqd_error *err) {
+    const unsigned present = job_roles(job), needed = ROLE_BIT(INPUT) | rules_of(job)->needs;
+    const unsigned unwanted = present & ~needed & ~rules_of(job)->takes;
+    if (needed & ~present)
+        REFUSE("%s needs an %s array", name_of(job), first_of(needed & ~present));
+    if (unwanted) REFUSE("%s takes no %s array", name_of(job), first_of(unwanted));
+    if ((present & CARRYING) && (~present & CARRYING))
+        REFUSE("%s needs a %s array", first_of(present & CARRYING), first_of(~present & CARRYING));
+    if (present & PER_ROW && !job_has_rows(job))
+        REFUSE("%s needs rows: give row_length or offsets", first_of(present & PER_ROW));
+    const bool gathers = job->operation == UNIQD_OP_UNIQUE || job->operation == UNIQD_OP_SELECT;
+    if (gathers && !(present & (GROUPED | CARRYING) & ~ROLE_BIT(OFFSETS)))
+        REFUSE("%s needs an output array", name_of(job));
+    FOR_EACH_ROLE (role)
+        if (present >> role & 1) TRY(array_validate(job_array(job, role), role_name(role), err));
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_number_type(const uniqd_job *job, enum role role, uniqd_error *err) {
+    const uniqd_type type = job_array(job, role)->type;
+    if (type_size(type) < 4 || type_kind(type) == KIND_FLOAT)
+        REFUSE("%s must be i32, u32, i64 or u64, not %s", role_name(role), type_name(type));
+    const bool within_row = job->row_length && role != ROLE_OUTPUT_OFFSETS && role != ROLE_OFFSETS;
+    const uint64_t largest = within_row ? job->row_length : job->input.length;
+    if (type_size(type) == 4 && largest > (type == UNIQD_I32 ? INT32_MAX : UINT32_MAX))
+        REFUSE("%s is %s, too narrow for %" PRIu64 " elements; use i64", role_name(role),
+               type_name(type), largest);
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_copy_of(const uniqd_job *job, enum role role, enum role source,
+                                     uniqd_error *err) {
+    const uniqd_array *to = job_array(job, role), *from = job_array(job, source);
+    if (to->type != from->type)
+        REFUSE("%s needs one type, but %s is %s and %s is %s", name_of(job), role_name(source),
+               type_name(from->type), role_name(role), type_name(to->type));
+    if (element_size(to) != element_size(from))
+        REFUSE("%s has records of %zu bytes, but %s has records of %zu", role_name(source),
+               element_size(from), role_name(role), element_size(to));
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_error *err) {
+    const uniqd_array *array = job_array(job, role);
+    if (!array_is_packed(array)) REFUSE("%s has a stride, but outputs are packed", role_name(role));
+    if (array->length < job_room_needed(job, role))
+        REFUSE("%s has room for %" PRIu64 " elements, but %s writes %" PRIu64, role_name(role),
+               array->length, name_of(job), job_room_needed(job, role));
+    if (1U << role & NUMBERS) return validate_number_type(job, role, err);
+    if (role == ROLE_OUTPUT) return validate_copy_of(job, role, ROLE_INPUT, err);
+    if (role == ROLE_CARRIED) return validate_copy_of(job, role, ROLE_CARRY, err);
+    if (array->type != UNIQD_BOOL)
+        REFUSE("%s must be bool, not %s", role_name(role), type_name(array->type));
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_rows(const uniqd_job *job, uniqd_error *err) {
+    if (job->row_length && job->operation == UNIQD_OP_COPY) REFUSE("copy takes no rows");
+    if (job->row_length && job->input.length % job->row_length)
+        REFUSE("%" PRIu64 " elements are no whole number of rows of %" PRIu64, job->input.length,
+               job->row_length);
+    if (!job_array(job, ROLE_OFFSETS)) return UNIQD_OK;
+    if (job->row_length) REFUSE("give row_length or offsets, not both");
+    if (!job->offsets.length) REFUSE("offsets is empty, but needs one more element than the rows");
+    return validate_number_type(job, ROLE_OFFSETS, err);
+}
+
+static uniqd_status validate_length(const uniqd_job *job, enum role role, uniqd_error *err) {
+    const uniqd_array *array = job_array(job, role);
+    if (array && array->length != job->input.length)
+        REFUSE("%s%s needs one length, but input has %" PRIu64 " elements and %s has %" PRIu64,
+               name_of(job), job_has_rows(job) ? " by rows" : "", job->input.length,
+               role_name(role), array->length);
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_pair(const uniqd_job *job, uniqd_error *err) {
+    if (job_has_rows(job) || job->operation == UNIQD_OP_DIFF)
+        TRY(validate_length(job, ROLE_OTHER, err));
+    if (!job->input.record && job->input.type == job->other.type) return UNIQD_OK;
+    if (job->predicate.text && job->operation != UNIQD_OP_DIFF) return UNIQD_OK;
+    struct member a[UNIQD_MAX_RECORD_BYTES], b[UNIQD_MAX_RECORD_BYTES];
+    const unsigned count = array_members(&job->input, a), others = array_members(&job->other, b);
+    if (count != others)
+        REFUSE("an element of input has %u values, but one of other has %u", count, others);
+    for (unsigned i = 0; i < count && job->equality == UNIQD_BITWISE; i++)
+        if (a[i].type != b[i].type)
+            REFUSE("the bitwise option needs one type, but input has %s and other has %s",
+                   type_name(a[i].type), type_name(b[i].type));
+    return UNIQD_OK;
+}
+
+static bool is_number(uniqd_scalar scalar) {
+    return scalar.kind >= UNIQD_SIGNED && scalar.kind <= UNIQD_REAL;
+}
+
+static uniqd_status validate_comparison(const uniqd_job *job, uniqd_error *err) {
+    const uniqd_predicate *predicate = &job->predicate;
+    if (rules_of(job)->tests != TESTS_ELEMENT)
+        REFUSE("%s takes no comparison with a value", name_of(job));
+    if (predicate->text) REFUSE("the predicate has both a comparison and an expression");
+    if (predicate->comparison < UNIQD_EQ || predicate->comparison > UNIQD_GE)
+        REFUSE("the predicate has the unknown comparison %d", predicate->comparison);
+    if (!is_number(predicate->value)) REFUSE("the predicate has no value to compare with");
+    if (job->input.record)
+        REFUSE("a record cannot be compared with a number; use an expression such as x[0] == 1");
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_expression(const uniqd_job *job, uniqd_error *err) {
+    const uniqd_predicate *predicate = &job->predicate;
+    if (!predicate->text) REFUSE("the predicate has parameters, but no expression");
+    if (rules_of(job)->tests == TESTS_NOTHING || rules_of(job)->tests == TESTS_ORDER)
+        REFUSE("%s takes no expression", name_of(job));
+    if (!*predicate->text) REFUSE("the expression is empty");
+    if (strnlen(predicate->text, UNIQD_MAX_TEXT + 1) > UNIQD_MAX_TEXT)
+        return error_set(err, UNIQD_E_LIMIT, "the expression is past the limit of %d bytes",
+                         UNIQD_MAX_TEXT);
+    if (predicate->parameter_count > UNIQD_MAX_PARAMETERS)
+        return error_set(err, UNIQD_E_LIMIT, "%u parameters are past the limit of %d",
+                         predicate->parameter_count, UNIQD_MAX_PARAMETERS);
+    for (unsigned i = 0; i < predicate->parameter_count; i++)
+        if (!predicate->parameters || !is_number(predicate->parameters[i]))
+            REFUSE("parameter $%u has no value", i);
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_equality(const uniqd_job *job, uniqd_error *err) {
+    if ((unsigned)job->equality > UNIQD_BITWISE) REFUSE("unknown equality %d", job->equality);
+    if (job->predicate.text)
+        REFUSE("an expression decides by itself, so it takes no NaN or bitwise option; isnan() "
+               "tests for NaN");
+    if (rules_of(job)->tests > TESTS_ELEMENT) return UNIQD_OK;
+    if (job->equality == UNIQD_BITWISE) REFUSE("%s does not take the bitwise option", name_of(job));
+    if (job->predicate.comparison != UNIQD_EQ && job->predicate.comparison != UNIQD_NE)
+        REFUSE("%s takes a NaN option only when it compares with == or !=", name_of(job));
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_tolerance(const uniqd_job *job, uniqd_error *err) {
+    if (rules_of(job)->tests != TESTS_PAIR) REFUSE("%s takes no tolerance", name_of(job));
+    if (!isfinite(job->rtol) || !isfinite(job->atol) || job->rtol < 0 || job->atol < 0)
+        REFUSE("rtol and atol must be finite and not negative, but are %g and %g", job->rtol,
+               job->atol);
+    if (job->predicate.text) REFUSE("give a tolerance or an expression, not both");
+    if (job->equality == UNIQD_BITWISE) REFUSE("a tolerance contradicts the bitwise option");
+    return UNIQD_OK;
+}
+
+static uniqd_status validate_options(const uniqd_job *job, uniqd_error *err) {
+    const uniqd_predicate *predicate = &job->predicate;
+    if (predicate->comparison || predicate->value.kind) TRY(validate_comparison(job, err));
+    if (predicate->text || predicate->parameter_count) TRY(validate_expression(job, err));
+    if (job->equality) TRY(validate_equality(job, err));
+    if (job->rtol != 0 || job->atol != 0) TRY(validate_tolerance(job, err));
+    if (job->min_length && !rules_of(job)->has_runs)
+        REFUSE("%s takes no minimum run length", name_of(job));
+    return UNIQD_OK;
+}
+
+uniqd_status job_validate(const uniqd_job *job, uniqd_error *err) {
+    if (!operation_name(job->operation)) REFUSE("unknown operation %d", job->operation);
+    if (!place_name(job->on)) REFUSE("unknown place %d", job->on);
+    TRY(validate_roles(job, err));
+    TRY(validate_rows(job, err));
+    FOR_EACH_ROLE (role)
+        if (job_array(job, role) && role_is_written(role)) TRY(validate_output(job, role, err));
+    TRY(validate_length(job, ROLE_CARRY, err));
+    TRY(validate_options(job, err));
+    return rules_of(job)->tests == TESTS_PAIR ? validate_pair(job, err) : UNIQD_OK;
+}
