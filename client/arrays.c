@@ -1,20 +1,7 @@
-/* Making, viewing and freeing arrays. */
+/* Making and freeing arrays. */
+#include "client/cargo.h"
 #include "client/client.h"
 #include "proto/error.h"
-#include "proto/names.h"
-
-uniqd_array uniqd_view(uniqd_type type, const void *data, uint64_t length) {
-    return (uniqd_array){.type = type, .length = length, .data = (void *)data};
-}
-
-uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {
-    start = MIN(start, array.length);
-    array.length = MIN(length, array.length - start);
-    const uint64_t skipped = start * type_size(array.type);
-    if (array.data) array.data = (char *)array.data + skipped;
-    else array.offset += skipped;
-    return array;
-}
 
 struct allocation {
     uniqd_client *client;
@@ -70,28 +57,37 @@ static uniqd_status allocate(struct allocation allocation, enum region_kind kind
     return status;
 }
 
-uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t length,
-                                uniqd_array *out, uniqd_error *err) {
+uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uniqd_array *out,
+                                     uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    const struct allocation shared = {client, uniqd_view(type, NULL, length),
-                                      .on = UNIQD_ON_CALLER};
+    const struct allocation shared = {client, packed_like(&like), .on = UNIQD_ON_CALLER};
     return allocate(shared, REGION_SHARED, out, err);
+}
+
+uniqd_status uniqd_alloc_resident_like(uniqd_client *client, uniqd_array like, uniqd_place on,
+                                       uniqd_array *out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    const struct allocation resident = {client, packed_like(&like), .on = on};
+    return allocate(resident, REGION_RESIDENT, out, err);
+}
+
+uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t length,
+                                uniqd_array *out, uniqd_error *err) {
+    return uniqd_alloc_shared_like(client, uniqd_view(type, NULL, length), out, err);
 }
 
 uniqd_status uniqd_alloc_resident(uniqd_client *client, uniqd_type type, uint64_t length,
                                   uniqd_place on, uniqd_array *out, uniqd_error *err) {
-    REQUIRE(client);
-    REQUIRE(out);
-    const struct allocation resident = {client, uniqd_view(type, NULL, length), .on = on};
-    return allocate(resident, REGION_RESIDENT, out, err);
+    return uniqd_alloc_resident_like(client, uniqd_view(type, NULL, length), on, out, err);
 }
 
 uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place on, uniqd_array *out,
                           uniqd_error *err) {
     REQUIRE(out);
     uniqd_array resident;
-    TRY(uniqd_alloc_resident(client, array.type, array.length, on, &resident, err));
+    TRY(uniqd_alloc_resident_like(client, array, on, &resident, err));
     const uniqd_status status = uniqd_copy(client, array, resident, err);
     const bool went_with_link = status == UNIQD_E_LOST && resident.handle & DAEMON_HANDLE_BIT;
     if (status == UNIQD_OK) *out = resident;
@@ -104,6 +100,7 @@ static uniqd_status free_array(uniqd_client *client, uniqd_array array, uniqd_er
     if (array.handle & DAEMON_HANDLE_BIT && !client_is_embedded(client))
         return ask(&client->channel, outgoing_release(array.handle), patience, NULL, err);
     array.length = 0;
+    array.record = NULL; /* it need not outlast the last job */
     struct region *region = region_hold(&client->regions, &array);
     if (!region && array.handle) return client_unknown_handle(client, array.handle, err);
     const bool is_whole = region && (array.handle || array_start(&array) == region->data);

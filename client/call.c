@@ -18,17 +18,21 @@ static uniqd_status find_home(struct call *call, enum role role, uniqd_error *er
     const struct region *home = call->homes[role] = region_hold(&call->client->regions, array);
     if (!array->handle) return UNIQD_OK;
     if (!home) return client_unknown_handle(call->client, array->handle, err);
-    if (array->offset + array_bytes(array) > home->bytes)
+    if (!array_fits(array, home->bytes)) {
+        const struct span span = array_span(array);
         return error_set(err, UNIQD_E_INVALID,
-                         "%s is out of range: it ends at byte %" PRIu64 " of %" PRIu64,
-                         role_name(role), array->offset + array_bytes(array), home->bytes);
+                         "%s is out of range: it needs bytes %" PRId64 " to %" PRId64
+                         " of %" PRIu64,
+                         role_name(role), (int64_t)array->offset + span.low,
+                         (int64_t)array->offset + span.high, home->bytes);
+    }
     array->handle = 0;
     array->data = home->data;
     return UNIQD_OK;
 }
 
 static void leave_homes(struct call *call) {
-    FOR_EACH_ROLE (role) {
+    FOR_EACH_USED_ROLE (role, call) {
         struct region *home = call->homes[role];
         call->homes[role] = NULL;
         region_let_go(&call->client->regions, home, call->request.patience);
@@ -39,14 +43,15 @@ bool call_has_plain_array(const struct call *call, enum role role) {
     const uniqd_array *array = job_array(&call->job, role);
     if (!array || array->handle) return false;
     const struct region *home = call->homes[role];
-    /* The daemon takes only aligned offsets into a handle's memory. */
-    return !home || home->memfd < 0 || (uintptr_t)array_start(array) % type_size(array->type);
+    if (!home || home->memfd < 0) return true;
+    /* The daemon takes numbers only at aligned offsets into a handle's memory. */
+    return !array->record && (uintptr_t)array_start(array) % element_size(array);
 }
 
 static bool belongs_in_caller(const struct call *call) {
     if (call->job.on != UNIQD_ON_AUTO) return call->job.on == UNIQD_ON_CALLER;
-    FOR_EACH_ROLE (role)
-        if (job_array(&call->job, role) && !call_has_plain_array(call, role)) return false;
+    FOR_EACH_USED_ROLE (role, call)
+        if (!call_has_plain_array(call, role)) return false;
     return true;
 }
 
@@ -57,8 +62,8 @@ static bool has_expired(struct patience patience) {
 }
 
 static uniqd_status run_in_caller(struct call *call, uniqd_error *err) {
-    FOR_EACH_ROLE (role)
-        if (job_array(&call->job, role) && job_slot(&call->job, role)->handle)
+    FOR_EACH_USED_ROLE (role, call)
+        if (job_slot(&call->job, role)->handle)
             return error_set(err, UNIQD_E_INVALID,
                              "%s is resident in the daemon, so the job cannot run in the caller",
                              role_name(role));
@@ -104,13 +109,13 @@ static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
         return UNIQD_OK;
     }
     const uniqd_status status = send_job(call, err);
+    routes_drop_payload(call);
     if (status != UNIQD_OK) routes_close(call);
     return status;
 }
 
 static uniqd_status dispatch(struct call *call, uniqd_error *err) {
-    FOR_EACH_ROLE (role)
-        if (job_array(&call->job, role)) TRY(find_home(call, role, err));
+    FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
     if (belongs_in_caller(call)) return run_in_caller(call, err);
     uniqd_status status = UNIQD_E_DEADLINE;
     if (!has_expired(call->request.patience))
@@ -123,11 +128,23 @@ static uniqd_status dispatch(struct call *call, uniqd_error *err) {
 
 uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_error *err) {
-    *call = (struct call){
-        .request = {.patience = patience, .on_end = take_answer}, .client = client, .job = *job};
+    *call = (struct call){.request = {.patience = patience, .on_end = take_answer},
+                          .client = client,
+                          .job = *job,
+                          .roles = job_roles(job)};
     const uniqd_status status = dispatch(call, err);
     if (status != UNIQD_OK) leave_homes(call);
     return status;
+}
+
+void call_detach(struct call *call) {
+    call->job.predicate = (uniqd_predicate){0};
+    FOR_EACH_USED_ROLE (role, call) {
+        uniqd_array *array = job_slot(&call->job, role);
+        if (!array->record) continue;
+        call->opaque[role] = (uniqd_record){.size = array->record->size};
+        array->record = &call->opaque[role];
+    }
 }
 
 static uniqd_status check_job(const uniqd_job *job, uniqd_error *err) {

@@ -17,20 +17,28 @@ struct route {
     enum way way;
     struct region *scratch;
     struct lease temporary;
-    bool is_borrowed; /* from an earlier role with the same view */
+    void *packed;     /* the payload of a strided array, until it is sent */
+    bool is_borrowed; /* from an earlier role with the same cargo */
 };
 
 struct call {
     struct request request; /* has the outcome, even of a job that was never sent */
     uniqd_client *client;
     uniqd_job job;                    /* in the caller's addresses, or the daemon's handles */
+    unsigned roles;                   /* those that it has an array in */
     struct region *homes[ROLE_COUNT]; /* the regions that its arrays lie in */
     struct route routes[ROLE_COUNT];
-    uint64_t generation; /* of the link that the routes are for */
+    uniqd_record opaque[ROLE_COUNT]; /* its layouts, after call_detach() */
+    uint64_t generation;             /* of the link that the routes are for */
     uniqd_result result;
     bool is_finished;
     void (*on_answer)(struct call *call); /* may be set after the start; as request.on_end */
 };
+
+/* Most jobs use one or two of the roles, and a small call should pay for no more. */
+#define FOR_EACH_USED_ROLE(name, call)                                                             \
+    for (unsigned left = (call)->roles, name;                                                      \
+         left && ((name) = (unsigned)__builtin_ctz(left), true); left &= left - 1)
 
 /* Checks a job as a program gave it, and fills in the client's defaults. It needs no lock. */
 uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,
@@ -46,6 +54,10 @@ static inline struct patience job_patience(const uniqd_job *job) {
 uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_error *err);
 
+/* Stops a started call from pointing to the caller's text, parameters and layouts. A job is never
+ * sent again, so all that it still needs of them is the size of each record. */
+void call_detach(struct call *call);
+
 /* Awaits the answer, brings the outputs home and lets go of all it holds; once more does nothing.
  * Gives the job's status. */
 uniqd_status call_finish(struct call *call, uniqd_error *err);
@@ -58,6 +70,8 @@ bool call_has_plain_array(const struct call *call, enum role role);
 /* Makes every array reachable on the present link, and gives the job as the daemon is to see it. */
 uniqd_status routes_open(struct call *call, uniqd_job *wire, struct outgoing *outgoing,
                          uniqd_error *err);
+/* Frees what only the request needed, whether or not it was sent. */
+void routes_drop_payload(struct call *call);
 /* Stores the outputs that came in the reply. */
 uniqd_status routes_take_payload(const struct call *call, const struct frame *reply,
                                  uniqd_error *err);

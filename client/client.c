@@ -93,7 +93,7 @@ uniqd_status read_sized(void *to, size_t size, const void *from, const char *wha
         if (((const char *)from)[i])
             return error_set(err, UNIQD_E_INVALID, "%s sets a field that libuniqd %s does not know",
                              what, UNIQD_VERSION);
-    memset(to, 0, size);
+    if (given < size) memset(to, 0, size);
     memcpy(to, from, MIN(given, size));
     return UNIQD_OK;
 }

@@ -108,9 +108,10 @@ uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct
 static bool holds(const struct region *region, const uniqd_array *array) {
     if (region->is_freed) return false;
     if (array->handle) return array->handle == region->own_handle;
-    const uint64_t offset = (uintptr_t)array_start(array) - (uintptr_t)region->data;
-    return region->kind == REGION_SHARED && offset <= region->bytes &&
-           array_bytes(array) <= region->bytes - offset;
+    uniqd_array inside = *array;
+    inside.offset = (uintptr_t)array_start(array) - (uintptr_t)region->data;
+    return region->kind == REGION_SHARED && inside.offset <= region->bytes &&
+           array_fits(&inside, region->bytes);
 }
 
 struct region *region_hold(struct regions *regions, const uniqd_array *array) {

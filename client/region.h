@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/ask.h"
+#include "client/cargo.h"
 
 /* Handles with this bit are the daemon's. The rest name REGION_RESIDENT memory. */
 #define DAEMON_HANDLE_BIT (UINT64_C(1) << 63)
@@ -53,7 +54,3 @@ void region_let_go(struct regions *regions, struct region *region, struct patien
 /* Gives it a lease on the present link, unless it has one. Fails as ask_here() does. */
 uniqd_status region_share(struct regions *regions, struct region *region, struct patience patience,
                           uniqd_error *err);
-
-static inline char *array_start(const uniqd_array *array) {
-    return array->data ? (char *)array->data + array->offset : NULL;
-}

@@ -2,7 +2,6 @@
 #include "client/call.h"
 #include "client/client.h"
 #include "proto/error.h"
-#include "proto/names.h"
 
 enum { CHUNKS_IN_FLIGHT = 4 };
 
@@ -25,9 +24,9 @@ static uint64_t chunk_bytes(const struct channel *channel) {
 
 bool stream_is_needed(const struct call *call) {
     if (call->job.operation != UNIQD_OP_COPY) return false;
-    FOR_EACH_ROLE (role)
+    FOR_EACH_USED_ROLE (role, call)
         if (call_has_plain_array(call, role) &&
-            array_bytes(job_array(&call->job, role)) > chunk_bytes(&call->client->channel))
+            cargo_bytes(job_array(&call->job, role)) > chunk_bytes(&call->client->channel))
             return true;
     return false;
 }
@@ -44,20 +43,33 @@ static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) 
     finish_chunks(stream, CHUNKS_IN_FLIGHT - 1);
     if (stream->status != UNIQD_OK) return;
     uniqd_job chunk = *stream->copy;
-    FOR_EACH_ROLE (role)
-        *job_slot(&chunk, role) = uniqd_subarray(*job_slot(&chunk, role), start, length);
+    chunk.input = uniqd_subarray(chunk.input, start, length);
+    chunk.output = uniqd_subarray(chunk.output, start, length);
     stream->status = call_start(&stream->chunks[stream->started % CHUNKS_IN_FLIGHT], stream->client,
                                 &chunk, stream->patience, stream->err);
     if (stream->status == UNIQD_OK) stream->started++;
+}
+
+/* Under a negative stride it is the first element that lies highest in the handle's memory. */
+static uniqd_status try_first_element(const struct stream *stream) {
+    char element[UNIQD_MAX_RECORD_BYTES];
+    uniqd_job trial = *stream->copy;
+    trial.input.length = 1;
+    trial.output = packed_like(&trial.input);
+    trial.output.data = element;
+    struct call call;
+    TRY(call_start(&call, stream->client, &trial, stream->patience, stream->err));
+    return call_finish(&call, stream->err);
 }
 
 uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
                          uniqd_result *out, uniqd_error *err) {
     struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
     const uint64_t length = copy->input.length;
-    const uint64_t step = chunk_bytes(&client->channel) / type_size(copy->input.type);
+    const uint64_t step = chunk_bytes(&client->channel) / element_size(&copy->input);
 
     /* The last element goes first and alone, so that a copy out of range changes nothing. */
+    if (copy->input.handle && array_stride(&copy->input) < 0) TRY(try_first_element(&stream));
     const uint64_t last = length - MIN(length, 1);
     start_chunk(&stream, last, length - last);
     finish_chunks(&stream, 0);

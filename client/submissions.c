@@ -109,6 +109,7 @@ static uniqd_status submit(uniqd_client *client, struct submission *submission,
     /* Past its deadline the job ends at once, and stages nothing. */
     work_until(client, may_stage_more, 0, patience.deadline);
     TRY(call_start(call, client, &known, patience, err));
+    call_detach(call);
 
     call->on_answer = note_answer;
     submission->ticket = ++submissions->last_ticket;

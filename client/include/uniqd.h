@@ -6,6 +6,7 @@
 #ifndef UNIQD_H
 #define UNIQD_H
 
+#include <uniqd/fields.h>
 #include <uniqd/types.h>
 
 #ifdef __cplusplus
@@ -38,6 +39,17 @@ const char *uniqd_address(const uniqd_client *client);
 
 /* A view of the caller's own memory. */
 uniqd_array uniqd_view(uniqd_type type, const void *data, uint64_t length);
+/* The same, with the type that data points to. */
+#define UNIQD_VIEW(data, length) uniqd_view(UNIQD_TYPE_OF(*(data)), data, length)
+
+/* A view of structs. It points to *record, as do all arrays made from it. */
+uniqd_array uniqd_view_records(const uniqd_record *record, const void *data, uint64_t length);
+
+/* length elements, stride bytes apart, from array's first. A stride of 0 repeats that one. */
+uniqd_array uniqd_strided(uniqd_array array, uint64_t length, int64_t stride);
+
+/* In bytes, for records too; 0 for an array of no type. */
+size_t uniqd_element_size(uniqd_array array);
 
 /* length elements of array from index start, cut short where the array ends. */
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length);
@@ -52,7 +64,13 @@ uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t 
 uniqd_status uniqd_alloc_resident(uniqd_client *client, uniqd_type type, uint64_t length,
                                   uniqd_place on, uniqd_array *out, uniqd_error *err);
 
-/* A new resident array that holds a copy of array. */
+/* The same two, with the type, record layout and length of another array, which needs no data. */
+uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uniqd_array *out,
+                                     uniqd_error *err);
+uniqd_status uniqd_alloc_resident_like(uniqd_client *client, uniqd_array like, uniqd_place on,
+                                       uniqd_array *out, uniqd_error *err);
+
+/* A new resident array that holds a packed copy of array. */
 uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place on, uniqd_array *out,
                           uniqd_error *err);
 
@@ -68,7 +86,21 @@ uniqd_scalar uniqd_real(double value);
 /* Holds for an element x when `x comparison value` does. */
 uniqd_predicate uniqd_compare(uniqd_comparison comparison, uniqd_scalar value);
 
+/* An expression in x, or in a and b. The predicate points to the text and the parameters. */
+uniqd_predicate uniqd_where(const char *text);
+uniqd_predicate uniqd_where_with(const char *text, const uniqd_scalar *parameters, uint32_t count);
+
+#ifndef __cplusplus
+/* UNIQD_WHERE("$0 < x < $1", uniqd_int(low), uniqd_real(high)) lasts until its block ends. */
+#define UNIQD_WHERE(text, ...)                                                                     \
+    uniqd_where_with(text, (const uniqd_scalar[]){__VA_ARGS__},                                    \
+                     sizeof((const uniqd_scalar[]){__VA_ARGS__}) / sizeof(uniqd_scalar))
+#endif
+
 /* Jobs */
+
+/* A job with every other field at its default: for C++, which lacks what UNIQD_JOB() is made of. */
+uniqd_job uniqd_make_job(uniqd_operation operation, uniqd_array input);
 
 /* UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = array) */
 #define UNIQD_JOB(...) ((uniqd_job){.size = sizeof(uniqd_job), __VA_ARGS__})
@@ -84,7 +116,8 @@ typedef struct {
     uniqd_error error;
 } uniqd_completion;
 
-/* Starts a job. *job is copied; the memory its arrays view is lent until it is collected. */
+/* Starts a job. The memory its arrays view is lent until it is collected. *job, its text, its
+ * parameters and its record layouts are needed only during this call. */
 uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *ticket,
                           uniqd_error *err);
 
@@ -130,6 +163,57 @@ uniqd_status uniqd_mismatch(uniqd_client *client, uniqd_array a, uniqd_array b,
 /* equal */
 uniqd_status uniqd_equal(uniqd_client *client, uniqd_array a, uniqd_array b, uniqd_result *result,
                          uniqd_error *err);
+
+/* count, the new length; each value goes where its key does */
+uniqd_status uniqd_unique_by_key(uniqd_client *client, uniqd_array keys, uniqd_array values,
+                                 uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_unique_by_key_copy(uniqd_client *client, uniqd_array keys, uniqd_array values,
+                                      uniqd_array keys_out, uniqd_array values_out,
+                                      uniqd_result *result, uniqd_error *err);
+
+/* count: the elements that pass, kept in place or written to output */
+uniqd_status uniqd_select(uniqd_client *client, uniqd_array array, uniqd_predicate predicate,
+                          uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_copy_if(uniqd_client *client, uniqd_array input, uniqd_array output,
+                           uniqd_predicate predicate, uniqd_result *result, uniqd_error *err);
+
+/* count: the runs, with the first element and the length of each */
+uniqd_status uniqd_run_length_encode(uniqd_client *client, uniqd_array input, uniqd_array values,
+                                     uniqd_array counts, uniqd_result *result, uniqd_error *err);
+
+/* count: the different values, which output gets in ascending order */
+uniqd_status uniqd_distinct(uniqd_client *client, uniqd_array input, uniqd_array output,
+                            uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_distinct_count(uniqd_client *client, uniqd_array input, uniqd_result *result,
+                                  uniqd_error *err);
+
+/* equal: whether |a - b| <= atol + rtol * |b| throughout */
+uniqd_status uniqd_allclose(uniqd_client *client, uniqd_array a, uniqd_array b, double rtol,
+                            double atol, uniqd_result *result, uniqd_error *err);
+
+/* count, the elements outside that tolerance; found and index, the first; the largest errors */
+uniqd_status uniqd_diff(uniqd_client *client, uniqd_array a, uniqd_array b, double rtol,
+                        double atol, uniqd_result *result, uniqd_error *err);
+
+/* Thrust's overloads with a binary predicate: same is an expression in a and b. */
+uniqd_status uniqd_unique_if(uniqd_client *client, uniqd_array array, uniqd_predicate same,
+                             uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_unique_copy_if(uniqd_client *client, uniqd_array input, uniqd_array output,
+                                  uniqd_predicate same, uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_unique_count_if(uniqd_client *client, uniqd_array input, uniqd_predicate same,
+                                   uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_unique_by_key_if(uniqd_client *client, uniqd_array keys, uniqd_array values,
+                                    uniqd_predicate same, uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_unique_by_key_copy_if(uniqd_client *client, uniqd_array keys, uniqd_array values,
+                                         uniqd_array keys_out, uniqd_array values_out,
+                                         uniqd_predicate same, uniqd_result *result,
+                                         uniqd_error *err);
+uniqd_status uniqd_adjacent_find_if(uniqd_client *client, uniqd_array input, uniqd_predicate same,
+                                    uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_mismatch_if(uniqd_client *client, uniqd_array a, uniqd_array b,
+                               uniqd_predicate same, uniqd_result *result, uniqd_error *err);
+uniqd_status uniqd_equal_if(uniqd_client *client, uniqd_array a, uniqd_array b,
+                            uniqd_predicate same, uniqd_result *result, uniqd_error *err);
 
 /* Copies all of from to the start of to, between arrays of any kind. */
 uniqd_status uniqd_copy(uniqd_client *client, uniqd_array from, uniqd_array to, uniqd_error *err);
