@@ -1,10 +1,11 @@
-add_library(uniqd_reference STATIC reference.c values.c)
+add_library(uniqd_reference STATIC answer.c judge.c kinds.c reference.c twins.c values.c)
 target_link_libraries(uniqd_reference PUBLIC uniqd_test_support)
 
-add_library(uniqd_trials STATIC place.c target.c trial.c)
+add_library(uniqd_trials STATIC describe.c place.c target.c trial.c)
 target_link_libraries(uniqd_trials PUBLIC uniqd_reference uniqd_client)
 add_dependencies(uniqd_trials uniqd uniqd-simulated)
 
 uniqd_add_test(differential LIBRARIES uniqd_trials
-               SOURCES generate.c known_faults.c load.c palette.c sweep.c test_differential.c)
+               SOURCES extras.c generate.c keys.c known_faults.c load.c palette.c subjects.c sweep.c
+                       test_differential.c)
 uniqd_add_test(large LIBRARIES uniqd_trials SOURCES test_large.c)

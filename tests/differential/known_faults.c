@@ -1,133 +1,232 @@
 /* Inputs on which other libraries have gone wrong, with answers that also hold the reference. */
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "tests/differential/answer.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/stages.h"
 
-#define F32_NAN 0x7fc00000
-#define F32_MINUS_ZERO 0x80000000
-#define F32_FIVE 0x40a00000
-#define F32_SIX 0x40c00000
-#define TWO_TO_53 (UINT64_C(1) << 53)
+/* The members of an array's elements, one after another. */
+struct list {
+    enum { UNLISTED, OF_VALUES, OF_BITS, OF_BYTES } form;
+    size_t count;
+    const long double *items;
+};
 
-#define INTEGER(comparison, value)                                                                 \
-    {                                                                                              \
-        UNIQD_##comparison, {                                                                      \
-            UNIQD_SIGNED, { .i = (value) }                                                         \
-        }                                                                                          \
-    }
-#define REAL(comparison, value)                                                                    \
-    {                                                                                              \
-        UNIQD_##comparison, {                                                                      \
-            UNIQD_REAL, { .f = (value) }                                                           \
-        }                                                                                          \
-    }
+// clang-format off
+#define LIST(form, ...) {form, COUNT_OF(((long double[]){__VA_ARGS__})), (long double[]){__VA_ARGS__}}
+#define VALUES(...) LIST(OF_VALUES, __VA_ARGS__)
+#define BITS(...) LIST(OF_BITS, __VA_ARGS__)
+#define BYTES(...) LIST(OF_BYTES, __VA_ARGS__)
+#define EMPTY {.form = OF_VALUES}
 
-enum { MAX_LISTED = 6 };
+#define INTEGER(comparison, value) .predicate = {UNIQD_##comparison, {UNIQD_SIGNED, {.i = (value)}}}
+#define REAL(comparison, value) .predicate = {UNIQD_##comparison, {UNIQD_REAL, {.f = (value)}}}
+#define OP(name) UNIQD_OP_##name
+#define COUNTED(n) .want = {.count = (n)}
+#define FOUND_AT(n) .want = {.found = true, .index = (n)}
+// clang-format on
 
-/* The input is the listed bits; or, if needle is set, the first of them with the needle at
- * needle_at. The guards before it are needles too. */
+#define ZEROS_AND_NANS BITS(0, 0x80000000, 0x7fc00000, 0xffc00001, 0x7fc00000)
+#define BOOL_BYTES BITS(4, 1, 128, 0, 0, 254)
+
+/* An input of `length` copies of the listed value, but for one needle. The `start` guards before it
+ * are needles too. */
+struct haystack {
+    uint64_t length, start, needle, needle_at;
+};
+
 static const struct known_fault {
     const char *name;
     uniqd_operation operation;
-    uniqd_type type;
-    uint64_t length, bits[MAX_LISTED];
+    struct kind kind;
+    struct list input, other, output, counts, indices, inverse;
     uniqd_result want;
-    uint64_t kept[MAX_LISTED];
     uniqd_predicate predicate;
     uniqd_equality equality;
-    uint64_t start, needle, needle_at;
+    double rtol, atol;
+    struct haystack haystack;
+    const char *refusal[2];
 } known_faults[] = {
     // clang-format off
-    {"a leading NaN adds no phantom run", UNIQD_OP_UNIQUE, UNIQD_F32,
-     5, {F32_NAN, F32_SIX, F32_SIX, F32_NAN, F32_NAN},
-     .want = {.count = 4}, .kept = {F32_NAN, F32_SIX, F32_NAN, F32_NAN}},
-    {"zeros merge and NaNs do not", UNIQD_OP_UNIQUE_COUNT, UNIQD_F32,
-     5, {0, F32_MINUS_ZERO, F32_NAN, 0xffc00001, F32_NAN}, .want = {.count = 4}},
-    {"NaNs merge whatever their payload", UNIQD_OP_UNIQUE_COUNT, UNIQD_F32,
-     5, {0, F32_MINUS_ZERO, F32_NAN, 0xffc00001, F32_NAN},
-     .equality = UNIQD_NANS_EQUAL, .want = {.count = 2}},
-    {"bitwise keeps zeros apart and merges like NaNs", UNIQD_OP_UNIQUE_COUNT, UNIQD_F32,
-     5, {0, F32_MINUS_ZERO, F32_NAN, F32_NAN, 0xffc00001},
-     .equality = UNIQD_BITWISE, .want = {.count = 4}},
-    {"the first of a run is kept, bit for bit", UNIQD_OP_UNIQUE, UNIQD_F32,
-     6, {F32_MINUS_ZERO, 0, 0, F32_FIVE, 0, F32_MINUS_ZERO},
-     .want = {.count = 3}, .kept = {F32_MINUS_ZERO, F32_FIVE, 0}},
-    {"no u32 counts as -1", UNIQD_OP_COUNT, UNIQD_U32,
-     3, {9, UINT32_MAX, UINT32_MAX}, .predicate = INTEGER(EQ, -1), .want = {.count = 0}},
-    {"no u32 is found as -1", UNIQD_OP_FIND, UNIQD_U32,
-     3, {9, UINT32_MAX, UINT32_MAX}, .predicate = INTEGER(EQ, -1), .want = {.index = 3}},
-    {"no u8 is at most -5", UNIQD_OP_COUNT, UNIQD_U8,
-     3, {0, 100, 251}, .predicate = INTEGER(LE, -5), .want = {.count = 0}},
-    {"every u8 is above -5", UNIQD_OP_COUNT, UNIQD_U8,
-     3, {0, 100, 251}, .predicate = INTEGER(GT, -5), .want = {.count = 3}},
-    {"find does not round an i64 to meet a real", UNIQD_OP_FIND, UNIQD_I64,
-     2, {TWO_TO_53 + 1, TWO_TO_53}, .predicate = REAL(EQ, 0x1p53),
-     .want = {.found = true, .index = 1}},
-    {"count does not round an i64 to meet a real", UNIQD_OP_COUNT, UNIQD_I64,
-     2, {TWO_TO_53 + 1, TWO_TO_53}, .predicate = REAL(EQ, 0x1p53), .want = {.count = 1}},
-    {"0.1 is one bf16", UNIQD_OP_COUNT, UNIQD_BF16,
-     2, {0x3dcd, 0x3dcc}, .predicate = REAL(EQ, 0.1), .want = {.count = 1}},
-    {"0.1 is the nearer bf16", UNIQD_OP_FIND, UNIQD_BF16,
-     2, {0x3dcc, 0x3dcd}, .predicate = REAL(EQ, 0.1), .want = {.found = true, .index = 1}},
-    {"every non-zero bool byte is in one run", UNIQD_OP_UNIQUE, UNIQD_BOOL,
-     6, {4, 1, 128, 0, 0, 254}, .want = {.count = 3}, .kept = {4, 0, 254}},
-    {"every non-zero bool byte counts as true", UNIQD_OP_COUNT, UNIQD_BOOL,
-     6, {4, 1, 128, 0, 0, 254}, .predicate = INTEGER(EQ, 1), .want = {.count = 4}},
-    {"a partial tile ends with its buffer", UNIQD_OP_UNIQUE, UNIQD_I32,
-     5, {3, 3, 8, 8, 0}, .want = {.count = 3}, .kept = {3, 8, 0}},
-    {"an aligned 16-bit find", UNIQD_OP_FIND, UNIQD_I16,
-     9001, .needle = 5, .needle_at = 8192, .predicate = INTEGER(EQ, 5),
-     .want = {.found = true, .index = 8192}},
-    {"a 16-bit find from item 1", UNIQD_OP_FIND, UNIQD_I16,
-     9000, .start = 1, .needle = 5, .needle_at = 8191, .predicate = INTEGER(EQ, 5),
-     .want = {.found = true, .index = 8191}},
-    {"a 16-bit find from item 3", UNIQD_OP_FIND, UNIQD_I16,
-     8998, .start = 3, .needle = 5, .needle_at = 8189, .predicate = INTEGER(EQ, 5),
-     .want = {.found = true, .index = 8189}},
-    {"a match just before the start is none", UNIQD_OP_FIND, UNIQD_U8,
-     77, {1}, .start = 3, .needle = 9, .needle_at = 67, .predicate = INTEGER(EQ, 9),
-     .want = {.found = true, .index = 67}},
-    {"a count to leave behind", UNIQD_OP_COUNT, UNIQD_U8,
-     3, {1, 1, 1}, .predicate = INTEGER(EQ, 1), .want = {.count = 3}},
-    {"an empty count is not the one before", UNIQD_OP_COUNT, UNIQD_U8,
-     0, .predicate = INTEGER(EQ, 1), .want = {.count = 0}},
-    {"an empty array has no runs", UNIQD_OP_UNIQUE, UNIQD_I32, 0, .want = {.count = 0}},
-    {"empty arrays are equal", UNIQD_OP_EQUAL, UNIQD_I32, 0, .want = {.equal = true}},
+    {"a leading NaN adds no phantom run", OP(UNIQUE), NUMBER(F32), VALUES(NAN, 6, 6, NAN, NAN),
+     COUNTED(4), .output = VALUES(NAN, 6, NAN, NAN), .counts = VALUES(1, 2, 1, 1)},
+    {"a NaN key finds itself", OP(DISTINCT), NUMBER(F64), VALUES(NAN, 8, NAN, 8, 8),
+     COUNTED(2), .output = VALUES(8, NAN), .counts = VALUES(3, 2)},
+    {"each unequal NaN is counted once", OP(DISTINCT), NUMBER(F64), VALUES(NAN, 8, NAN, 8, 8),
+     .equality = UNIQD_NANS_UNEQUAL,
+     COUNTED(3), .output = VALUES(8, NAN, NAN), .counts = VALUES(3, 1, 1)},
+    {"NaNs merge in records too", OP(DISTINCT), RECORD(double2), VALUES(3, NAN, 3, NAN, 4, NAN),
+     COUNTED(2), .output = VALUES(3, NAN, 4, NAN), .counts = VALUES(2, 1)},
+    {"distinct merges zeros and NaNs", OP(DISTINCT), NUMBER(F32), ZEROS_AND_NANS, COUNTED(2)},
+    {"distinct keeps unequal NaNs in input order", OP(DISTINCT), NUMBER(F32), ZEROS_AND_NANS,
+     .equality = UNIQD_NANS_UNEQUAL, COUNTED(4), .indices = VALUES(0, 2, 3, 4)},
+    {"distinct counts unequal NaNs", OP(DISTINCT), NUMBER(F32), ZEROS_AND_NANS,
+     .equality = UNIQD_NANS_UNEQUAL, COUNTED(4)},
+    {"distinct counts different bits", OP(DISTINCT), NUMBER(F32), ZEROS_AND_NANS,
+     .equality = UNIQD_BITWISE, COUNTED(4)},
+    {"bitwise order has -0 first and all NaNs last", OP(DISTINCT), NUMBER(F32), ZEROS_AND_NANS,
+     .equality = UNIQD_BITWISE, COUNTED(4), .output = BITS(0x80000000, 0, 0x7fc00000, 0xffc00001)},
+    {"zeros merge and NaNs do not", OP(UNIQUE_COUNT), NUMBER(F32), ZEROS_AND_NANS, COUNTED(4)},
+    {"NaNs merge whatever their payload", OP(UNIQUE_COUNT), NUMBER(F32), ZEROS_AND_NANS,
+     .equality = UNIQD_NANS_EQUAL, COUNTED(2)},
+    {"bitwise keeps zeros apart and merges like NaNs", OP(UNIQUE_COUNT), NUMBER(F32),
+     BITS(0, 0x80000000, 0x7fc00000, 0x7fc00000, 0xffc00001),
+     .equality = UNIQD_BITWISE, COUNTED(4)},
+    {"the first of a run is kept, bit for bit", OP(UNIQUE), NUMBER(F32),
+     VALUES(-0.0, 0, 0, 5, 0, -0.0), COUNTED(3), .output = VALUES(-0.0, 5, 0)},
+    {"and so it is beside lengths and indices", OP(UNIQUE), NUMBER(F32),
+     VALUES(-0.0, 0, 0, 5, 0, -0.0),
+     COUNTED(3), .output = VALUES(-0.0, 5, 0), .counts = VALUES(3, 1, 2), .indices = VALUES(0, 3, 4)},
+    {"each element is tested against the one before", OP(UNIQUE), NUMBER(F64),
+     VALUES(0, 0.75, 1.5, 2.25), .predicate.text = "abs(a - b) <= 1",
+     COUNTED(1), .output = VALUES(0)},
+    {"no u32 counts as -1", OP(COUNT), NUMBER(U32), VALUES(9, UINT32_MAX, UINT32_MAX),
+     INTEGER(EQ, -1), COUNTED(0)},
+    {"no u32 is found as -1", OP(FIND), NUMBER(U32), VALUES(9, UINT32_MAX, UINT32_MAX),
+     INTEGER(EQ, -1), .want.index = 3},
+    {"no u8 is at most -5", OP(COUNT), NUMBER(U8), VALUES(0, 100, 251), INTEGER(LE, -5), COUNTED(0)},
+    {"every u8 is above -5", OP(COUNT), NUMBER(U8), VALUES(0, 100, 251), INTEGER(GT, -5), COUNTED(3)},
+    {"find does not round an i64 to meet a real", OP(FIND), NUMBER(I64),
+     VALUES(0x1p53L + 1, 0x1p53), REAL(EQ, 0x1p53), FOUND_AT(1)},
+    {"count does not round an i64 to meet a real", OP(COUNT), NUMBER(I64),
+     VALUES(0x1p53L + 1, 0x1p53), REAL(EQ, 0x1p53), COUNTED(1)},
+    {"0.1 is one bf16", OP(COUNT), NUMBER(BF16), BITS(0x3dcd, 0x3dcc), REAL(EQ, 0.1), COUNTED(1)},
+    {"0.1 is the nearer bf16", OP(FIND), NUMBER(BF16), BITS(0x3dcc, 0x3dcd), REAL(EQ, 0.1),
+     FOUND_AT(1)},
+    {"every non-zero bool byte is in one run", OP(UNIQUE), NUMBER(BOOL), BOOL_BYTES,
+     COUNTED(3), .output = BITS(4, 0, 254)},
+    {"and adds to its length", OP(UNIQUE), NUMBER(BOOL), BOOL_BYTES,
+     COUNTED(3), .counts = VALUES(3, 2, 1)},
+    {"every non-zero bool byte is one value", OP(DISTINCT), NUMBER(BOOL), BOOL_BYTES,
+     COUNTED(2), .output = BITS(0, 4), .counts = VALUES(2, 4)},
+    {"every non-zero bool byte counts as true", OP(COUNT), NUMBER(BOOL), BOOL_BYTES,
+     INTEGER(EQ, 1), COUNTED(4)},
+    {"a partial tile ends with its buffer", OP(UNIQUE), NUMBER(I32), VALUES(3, 3, 8, 8, 0),
+     COUNTED(3), .output = VALUES(3, 8, 0)},
+    {"and so does its inverse", OP(UNIQUE), NUMBER(I32), VALUES(3, 3, 8, 8, 0),
+     COUNTED(3), .output = VALUES(3, 8, 0), .inverse = VALUES(0, 0, 1, 1, 2)},
+    {"an aligned 16-bit find", OP(FIND), NUMBER(I16), VALUES(0),
+     .haystack = {9001, 0, 5, 8192}, INTEGER(EQ, 5), FOUND_AT(8192)},
+    {"a 16-bit find from item 1", OP(FIND), NUMBER(I16), VALUES(0),
+     .haystack = {9000, 1, 5, 8191}, INTEGER(EQ, 5), FOUND_AT(8191)},
+    {"a 16-bit find from item 3", OP(FIND), NUMBER(I16), VALUES(0),
+     .haystack = {8998, 3, 5, 8189}, INTEGER(EQ, 5), FOUND_AT(8189)},
+    {"a match just before the start is none", OP(FIND), NUMBER(U8), VALUES(1),
+     .haystack = {77, 3, 9, 67}, INTEGER(EQ, 9), FOUND_AT(67)},
+    {"a count to leave behind", OP(COUNT), NUMBER(U8), VALUES(1, 1, 1), INTEGER(EQ, 1), COUNTED(3)},
+    {"an empty count is not the one before", OP(COUNT), NUMBER(U8), EMPTY, INTEGER(EQ, 1),
+     COUNTED(0)},
+    {"an empty array has no values", OP(DISTINCT), NUMBER(I32), EMPTY,
+     COUNTED(0), .output = EMPTY, .counts = EMPTY},
+    {"an empty array has no runs", OP(UNIQUE), NUMBER(I32), EMPTY,
+     COUNTED(0), .output = EMPTY, .inverse = EMPTY},
+    {"empty arrays are equal", OP(EQUAL), NUMBER(I32), EMPTY, EMPTY, .want.equal = true},
+    {"6 is within a quarter of 8", OP(EQUAL), NUMBER(F64), VALUES(6), VALUES(8), .rtol = 0.25,
+     .want.equal = true},
+    {"8 is not within a quarter of 6", OP(EQUAL), NUMBER(F64), VALUES(8), VALUES(6), .rtol = 0.25,
+     .want.equal = false},
+    {"an unsigned difference does not wrap", OP(EQUAL), NUMBER(U16), VALUES(100), VALUES(103),
+     .atol = 5, .want.equal = true},
+    {"in either order", OP(EQUAL), NUMBER(U16), VALUES(103), VALUES(100), .atol = 5,
+     .want.equal = true},
+    {"large integers keep their low bits", OP(EQUAL), NUMBER(I64), VALUES(0x1p60L + 50),
+     VALUES(0x1p60), .atol = 2, .want.equal = false},
+    {"padding makes no difference", OP(DISTINCT), RECORD(padded),
+     BYTES(1, 0, 0, 0, 9, 0, 0, 0, 1, 0xaa, 0xbb, 0xcc, 9, 0, 0, 0), COUNTED(1)},
+    {"a remainder by -1 does not trap", OP(COUNT), NUMBER(I64), VALUES(-0x1p63, 7),
+     .predicate.text = "x % -1 == 0", COUNTED(2)},
+    {"a division by 0 does not trap", OP(COUNT), NUMBER(I64), VALUES(-0x1p63, 7),
+     .predicate.text = "x // 0 == 0", COUNTED(2)},
+    {"C's integer division is not read another way", OP(UNIQUE), NUMBER(I32),
+     VALUES(10, 11, 19, 20, 21), .predicate.text = "a / 10 == b / 10",
+     .output = EMPTY, .refusal = {"//", "div"}},
+    {"floor division groups by tens", OP(UNIQUE), NUMBER(I32), VALUES(10, 11, 19, 20, 21),
+     .predicate.text = "a // 10 == b // 10", COUNTED(2), .output = VALUES(10, 20)},
+    {"a literal leaves f32 arithmetic in f32", OP(COUNT), NUMBER(F32), VALUES(0.7),
+     .predicate.text = "floor(x * 10) == 7", COUNTED(1)},
+    {"u64 arithmetic is unsigned", OP(COUNT), NUMBER(U64), VALUES(0x1p63L + 1),
+     .predicate.text = "x % 10 == 9", COUNTED(1)},
     // clang-format on
 };
 
-static struct trial trial_of(const struct known_fault *row) {
-    struct trial trial = {.job = UNIQD_JOB(.operation = row->operation, .predicate = row->predicate,
-                                           .equality = row->equality),
-                          .layouts[ROLE_INPUT].before = {row->start, row->needle}};
-    snprintf(trial.name, sizeof trial.name, "%s", row->name);
-    trial_add_array(&trial, ROLE_INPUT, row->type, row->length);
-    if (row->operation == UNIQD_OP_EQUAL) trial_add_array(&trial, ROLE_OTHER, row->type, 0);
-    if (row->operation == UNIQD_OP_UNIQUE)
-        trial_add_array(&trial, ROLE_OUTPUT, row->type, row->length);
-    const size_t width = uniqd_type_size(row->type);
-    for (uint64_t i = 0; i < row->length; i++)
-        element_set(trial.job.input.data, width, i, row->bits[row->needle ? 0 : i]);
-    if (row->needle) element_set(trial.job.input.data, width, row->needle_at, row->needle);
-    return trial;
+/* With data that the caller frees. */
+static uniqd_array array_of(struct kind kind, struct list list) {
+    struct anatomy anatomy;
+    anatomy_init(&anatomy, kind);
+    const uint64_t length = list.count / (list.form == OF_BYTES ? anatomy.size : anatomy.count);
+    char *data = test_alloc(length * anatomy.size);
+    for (size_t i = 0; i < list.count; i++) {
+        const struct member member = anatomy.members[i % anatomy.count];
+        const uint64_t bits =
+            reference_bits(list.form == OF_VALUES ? member.type : UNIQD_U64, list.items[i]);
+        if (list.form == OF_BYTES) data[i] = (char)bits;
+        else member_set(data + i / anatomy.count * anatomy.size, member, bits);
+    }
+    return kind_array(kind, data, length);
+}
+
+static void add_haystack(struct trial *trial, const struct known_fault *row) {
+    const struct haystack *haystack = &row->haystack;
+    const size_t width = kind_size(row->kind);
+    trial_add_array(trial, ROLE_INPUT, row->kind, haystack->length);
+    for (uint64_t i = 0; i < haystack->length; i++)
+        element_set(trial->job.input.data, width, i,
+                    i == haystack->needle_at ? haystack->needle : (uint64_t)row->input.items[0]);
+    struct guard *before = &trial->layouts[ROLE_INPUT].before;
+    before->length = haystack->start;
+    memcpy(before->element, &haystack->needle, width);
+}
+
+static struct list expected_in(const struct known_fault *row, enum role role) {
+    const struct list lists[ROLE_COUNT] = {[ROLE_OUTPUT] = row->output,
+                                           [ROLE_COUNTS] = row->counts,
+                                           [ROLE_INDICES] = row->indices,
+                                           [ROLE_INVERSE] = row->inverse};
+    return lists[role];
+}
+
+static void make_trial(struct trial *trial, const struct known_fault *row) {
+    *trial = (struct trial){.job = UNIQD_JOB(.operation = row->operation,
+                                             .predicate = row->predicate, .equality = row->equality,
+                                             .rtol = row->rtol, .atol = row->atol),
+                            .refusal = {row->refusal[0], row->refusal[1]}};
+    snprintf(trial->name, sizeof trial->name, "%s", row->name);
+    if (row->haystack.length) add_haystack(trial, row);
+    else trial->job.input = array_of(row->kind, row->input);
+    if (row->other.form) trial->job.other = array_of(row->kind, row->other);
+    FOR_EACH_ROLE (role)
+        if (expected_in(row, role).form)
+            trial_add_array(trial, role, role == ROLE_OUTPUT ? row->kind : (struct kind)NUMBER(I64),
+                            trial->job.input.length);
 }
 
 static void check_reference(const struct known_fault *row, const struct trial *trial) {
     const struct answer answer = reference_run(&trial->job);
     bool right = results_agree(&answer.result, &row->want);
-    for (uint64_t i = 0; right && i < answer.written[ROLE_OUTPUT]; i++)
-        right = element_get(trial->job.output.data, uniqd_type_size(row->type), i) == row->kept[i];
+    FOR_EACH_ROLE (role) {
+        if (!expected_in(row, role).form) continue;
+        const uniqd_array *got = job_array(&trial->job, role);
+        const uniqd_array want = array_of(kind_of(got), expected_in(row, role));
+        right &= answer.written[role] == want.length &&
+                 memcmp(got->data, want.data, array_bytes(&want)) == 0;
+        free(want.data);
+    }
     ck_assert_msg(right, "the reference is wrong: %s", row->name);
 }
 
 static void try_rows(struct target *target, enum test_way way, enum storage storage) {
-    for (size_t i = 0; i < COUNT_OF(known_faults); i++) {
-        struct trial trial = trial_of(&known_faults[i]);
-        check_reference(&known_faults[i], &trial);
+    for (const struct known_fault *row = known_faults; row < known_faults + COUNT_OF(known_faults);
+         row++) {
+        struct trial trial;
+        make_trial(&trial, row);
+        if (!*row->refusal) check_reference(row, &trial);
         target_run(target, &trial, way, storage);
-        trial.in_place = trial.job.operation == UNIQD_OP_UNIQUE;
-        if (trial.in_place) target_run(target, &trial, way, storage);
+        if (row->operation == UNIQD_OP_UNIQUE && row->output.form) {
+            trial.in_place = ROLE_BIT(OUTPUT);
+            target_run(target, &trial, way, storage);
+        }
         trial_free(&trial);
     }
 }

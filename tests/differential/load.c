@@ -32,16 +32,24 @@ static void *keep_busy(void *argument) {
     return NULL;
 }
 
-static void try_pairs_of_keys(struct target *target) {
+static void try_pairs_of_keys(struct target *target, bool with_values) {
     struct trial trial = {.name = "keys i / 2 under load",
                           .job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE),
-                          .in_place = true};
-    trial_add_array(&trial, ROLE_INPUT, UNIQD_U32, KEYS);
-    trial_add_array(&trial, ROLE_OUTPUT, UNIQD_U32, KEYS);
+                          .in_place = ROLE_BIT(OUTPUT)};
+    const struct kind word = NUMBER(U32);
+    trial_add_array(&trial, ROLE_INPUT, word, KEYS);
+    trial_add_array(&trial, ROLE_OUTPUT, word, KEYS);
     uint32_t *keys = trial.job.input.data;
     for (uint32_t i = 0; i < KEYS; i++) keys[i] = i / 2;
+    if (with_values) {
+        trial.in_place |= ROLE_BIT(CARRIED);
+        trial_add_array(&trial, ROLE_CARRY, word, KEYS);
+        trial_add_array(&trial, ROLE_CARRIED, word, KEYS);
+        uint32_t *values = trial.job.carry.data;
+        for (uint32_t i = 0; i < KEYS; i++) values[i] = i;
+    }
     const uint64_t repeats =
-        target->back_end->gpus == TEST_REAL_GPUS ? 4 * test_rounds() : divide_up(test_rounds(), 4);
+        target->back_end->gpus == TEST_REAL_GPUS ? 2 * test_rounds() : divide_up(test_rounds(), 8);
     for (uint64_t i = 0; i < repeats; i++) target_run(target, &trial, TEST_UNIX, target->home);
     trial_free(&trial);
 }
@@ -56,7 +64,8 @@ void try_in_place_under_load(struct target *target) {
         ck_assert_int_eq(pthread_create(&loaders[i].thread, NULL, keep_busy, &loaders[i]), 0);
     }
     pthread_barrier_wait(&started);
-    try_pairs_of_keys(target);
+    try_pairs_of_keys(target, false);
+    try_pairs_of_keys(target, true);
     atomic_store(&stop, true);
     for (size_t i = 0; i < LOADERS; i++) pthread_join(loaders[i].thread, NULL);
     pthread_barrier_destroy(&started);

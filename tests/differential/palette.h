@@ -1,8 +1,7 @@
 /* A trial's few different elements, sorted into lists, so that filling an array is only picking. */
 #pragma once
 
-#include <uniqd/types.h>
-
+#include "tests/differential/judge.h"
 #include "tests/support/random.h"
 
 enum { PALETTE_SIZE = 48 };
@@ -13,17 +12,22 @@ struct choice {
     uint8_t entries[PALETTE_SIZE];
 };
 
+/* Each entry is an element of input, and one of other that is as like it as its type allows. */
 struct palette {
     const char *name;
-    uint64_t bits[PALETTE_SIZE];
+    char a[PALETTE_SIZE][UNIQD_MAX_RECORD_BYTES], b[PALETTE_SIZE][UNIQD_MAX_RECORD_BYTES];
     struct choice all;
-    struct choice reflexive; /* those that are the same as themselves; never empty */
-    struct choice same[PALETTE_SIZE];
-    struct choice different[PALETTE_SIZE]; /* never empty */
+
+    /* For each a, the entries whose b is the same and those whose b is not. */
+    struct choice same[PALETTE_SIZE], different[PALETTE_SIZE];
+    struct choice matched; /* the entries for which some b is the same */
 };
 
-void palette_init(struct palette *palette, struct rng *rng, uniqd_type type,
-                  uniqd_equality equality);
+/* Fills in the entries. */
+void palette_mix(struct palette *palette, struct rng *rng, const struct judge *judge);
+
+/* Fills in the lists. Gives false if the entries cannot make both runs and breaks between them. */
+bool palette_sort(struct palette *palette, const struct judge *judge);
 
 static inline void choice_add(struct choice *choice, unsigned entry) {
     choice->entries[choice->count++] = (uint8_t)entry;

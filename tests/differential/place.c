@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "proto/error.h"
-#include "tests/differential/reference.h"
 #include "tests/support/harness.h"
 
-enum { WIDEST_VECTOR = 64 };
+enum { WIDEST_VECTOR = 64, GAP_BYTE = 0x5b };
 
 /* Of the exact size, so that a sanitizer sees a read past the end. */
 static uniqd_status host_alloc(uniqd_type type, uint64_t length, uniqd_array *out,
@@ -48,22 +47,55 @@ uniqd_status storage_read(uniqd_client *client, uniqd_array from, void *to, uniq
     return UNIQD_OK;
 }
 
-static char *write_guard(char *to, size_t width, struct guard guard) {
-    for (uint64_t i = 0; i < guard.length; i++) element_set(to, width, i, guard.bits);
-    return to + guard.length * width;
+static uniqd_array spaced(uniqd_array array, struct spacing spacing) {
+    array.stride = spacing.stride;
+    return array;
+}
+
+static void scatter(const uniqd_array *packed, char *first, int64_t stride) {
+    const size_t size = element_size(packed);
+    if (stride == (int64_t)size) memcpy(first, packed->data, array_bytes(packed));
+    else
+        for (uint64_t i = 0; i < packed->length; i++)
+            memcpy(first + (int64_t)i * stride, (char *)packed->data + i * size, size);
+}
+
+void settle_overlaps(const uniqd_array *array, struct spacing spacing) {
+    const uniqd_array view = spaced(*array, spacing);
+    const int64_t stride = array_stride(&view), size = (int64_t)element_size(array);
+    if (llabs(stride) >= size) return;
+    const struct span span = array_span(&view);
+    char *image = test_alloc((size_t)(span.high - span.low)), *first = image - span.low;
+    scatter(array, first, stride);
+    for (int64_t i = 0; i < (int64_t)array->length; i++)
+        memcpy((char *)array->data + i * size, first + i * stride, (size_t)size);
+    free(image);
+}
+
+static void write_guard(char *to, size_t size, const struct guard *guard) {
+    for (uint64_t i = 0; i < guard->length; i++) memcpy(to + i * size, guard->element, size);
 }
 
 uniqd_status place(uniqd_client *client, const uniqd_array *array, const struct layout *layout,
                    struct placed *out, uniqd_error *err) {
-    const size_t width = uniqd_type_size(array->type);
-    const uint64_t length = layout->before.length + array->length + layout->after.length;
-    out->storage = layout->storage;
-    out->image = test_alloc(length * width);
-    char *start = write_guard(out->image, width, layout->before);
-    write_guard(mempcpy(start, array->data, array_bytes(array)), width, layout->after);
+    const size_t size = element_size(array);
+    out->view = spaced(*array, layout->spacing);
+    const struct span span = array_span(&out->view);
+    const uint64_t lead = layout->before.length * size + (uint64_t)-span.low;
+    out->start = round_up(lead, size) + layout->spacing.skew;
+    const uint64_t end = out->start + (uint64_t)span.high;
+    const uint64_t bytes = end + layout->after.length * size;
 
-    TRY(storage_alloc(client, layout->storage, array->type, length, &out->whole, err));
-    out->view = uniqd_subarray(out->whole, layout->before.length, array->length);
+    out->storage = layout->storage;
+    out->image = memset(test_alloc(bytes), GAP_BYTE, bytes);
+    write_guard(out->image + out->start - lead, size, &layout->before);
+    scatter(array, out->image + out->start, array_stride(&out->view));
+    write_guard(out->image + end, size, &layout->after);
+
+    TRY(storage_alloc(client, layout->storage, UNIQD_U8, bytes, &out->whole, err));
+    out->view.data = out->whole.data;
+    out->view.handle = out->whole.handle;
+    out->view.offset = out->whole.offset + out->start;
     return storage_write(client, out->whole, out->image, err);
 }
 

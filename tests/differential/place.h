@@ -5,9 +5,10 @@
 
 struct placed {
     enum storage storage;
-    uniqd_array whole; /* guards included */
+    uniqd_array whole; /* bytes, guards included */
     uniqd_array view;  /* for the job */
     char *image;       /* a private copy of what whole held at first */
+    uint64_t start;    /* the byte of whole at which element 0 is */
 };
 
 /* Zeroed memory of any kind. */
@@ -15,6 +16,9 @@ uniqd_status storage_alloc(uniqd_client *client, enum storage storage, uniqd_typ
                            uint64_t length, uniqd_array *out, uniqd_error *err);
 uniqd_status storage_free(uniqd_client *client, enum storage storage, uniqd_array array,
                           uniqd_error *err);
+
+/* Where the spacing makes elements share bytes, gives the packed array what they then hold. */
+void settle_overlaps(const uniqd_array *array, struct spacing spacing);
 
 /* *out starts zeroed, and is to be released even on failure. */
 uniqd_status place(uniqd_client *client, const uniqd_array *array, const struct layout *layout,

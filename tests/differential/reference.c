@@ -62,26 +62,42 @@ bool reference_same(uniqd_type type, uniqd_equality equality, uint64_t a, uint64
     return x == y || (equality == UNIQD_NANS_EQUAL && isnan(x) && isnan(y));
 }
 
-/* Walks up the type's values until the magnitude is short of halfway to the next; a tie goes to the
- * even one. Past the largest, the next is as far away as the one before. */
-static long double nearest_16_bit(uniqd_type type, long double magnitude) {
+/* The first of the type's values from which the magnitude is short of halfway to the next; a tie
+ * goes to the even one. Past the largest, the next is as far away as the one before. */
+static uint64_t nearest_16_bit(uniqd_type type, long double magnitude) {
     const unsigned infinity = type == UNIQD_F16 ? F16_INFINITY : BF16_INFINITY;
-    for (unsigned bits = 0; bits < infinity; bits++) {
+    unsigned low = 0, high = infinity;
+    while (low < high) {
+        const unsigned bits = (low + high) / 2;
         const double here = float_value(type, bits);
         const double next = bits + 1 < infinity ? float_value(type, bits + 1)
                                                 : 2 * here - float_value(type, bits - 1);
         const double halfway = (here + next) / 2;
-        if (magnitude < halfway || (magnitude == halfway && bits % 2 == 0)) return here;
+        if (magnitude < halfway || (magnitude == halfway && bits % 2 == 0)) high = bits;
+        else low = bits + 1;
     }
-    return INFINITY;
+    return low;
+}
+
+static uint64_t integer_bits(uniqd_type type, long double value) {
+    if (!(value >= -0x1p63L && value < 0x1p64L)) return 0;
+    const uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    return bits & UINT64_MAX >> (64 - 8 * type_size(type));
+}
+
+uint64_t reference_bits(uniqd_type type, long double value) {
+    if (!is_float(type)) return integer_bits(type, value);
+    uint64_t bits = 0;
+    if (type == UNIQD_F64) memcpy(&bits, &(double){(double)value}, sizeof(double));
+    else if (type == UNIQD_F32) memcpy(&bits, &(float){(float)value}, sizeof(float));
+    else if (isnan(value)) bits = INT16_MAX;
+    else bits = nearest_16_bit(type, fabsl(value)) | (signbit(value) ? 0x8000 : 0);
+    return bits;
 }
 
 static long double rounded_for(uniqd_type type, long double value) {
     if (!is_float(type) || !isfinite(value)) return value;
-    long double rounded;
-    if (type == UNIQD_F64) rounded = (double)value;
-    else if (type == UNIQD_F32) rounded = (float)value;
-    else rounded = copysignl(nearest_16_bit(type, fabsl(value)), value);
+    const long double rounded = reference_value(type, reference_bits(type, value));
     return isinf(rounded) ? value : rounded;
 }
 
@@ -115,85 +131,4 @@ bool reference_passes(const struct condition *condition, uint64_t bits) {
     case UNIQD_GT: return x > value;
     default: return x >= value;
     }
-}
-
-static uniqd_result count(const uniqd_job *job, size_t width) {
-    const struct condition condition = reference_condition(job);
-    uniqd_result result = {0};
-    for (uint64_t i = 0; i < job->input.length; i++)
-        result.count += reference_passes(&condition, element_get(job->input.data, width, i));
-    return result;
-}
-
-static uniqd_result find(const uniqd_job *job, size_t width) {
-    const struct condition condition = reference_condition(job);
-    for (uint64_t i = 0; i < job->input.length; i++)
-        if (reference_passes(&condition, element_get(job->input.data, width, i)))
-            return (uniqd_result){.found = true, .index = i};
-    return (uniqd_result){.index = job->input.length};
-}
-
-static uniqd_result mismatch(const uniqd_job *job, size_t width) {
-    const uint64_t common = MIN(job->input.length, job->other.length);
-    uint64_t i = 0;
-    while (i < common &&
-           reference_same(job->input.type, job->equality, element_get(job->input.data, width, i),
-                          element_get(job->other.data, width, i)))
-        i++;
-    const bool equal = i == job->input.length && i == job->other.length;
-    return (uniqd_result){.index = i, .found = !equal, .equal = equal};
-}
-
-static bool repeats_previous(const uniqd_job *job, size_t width, uint64_t i) {
-    return i > 0 && reference_same(job->input.type, job->equality,
-                                   element_get(job->input.data, width, i - 1),
-                                   element_get(job->input.data, width, i));
-}
-
-static uniqd_result adjacent_find(const uniqd_job *job, size_t width) {
-    for (uint64_t i = 1; i < job->input.length; i++)
-        if (repeats_previous(job, width, i)) return (uniqd_result){.found = true, .index = i - 1};
-    return (uniqd_result){.index = job->input.length};
-}
-
-/* With no output it only counts. */
-static uniqd_result unique(const uniqd_job *job, size_t width) {
-    uint64_t runs = 0;
-    for (uint64_t i = 0; i < job->input.length; i++) {
-        if (repeats_previous(job, width, i)) continue;
-        if (runs < job->output.length)
-            element_set(job->output.data, width, runs, element_get(job->input.data, width, i));
-        runs++;
-    }
-    return (uniqd_result){.count = runs};
-}
-
-static uniqd_result copy(const uniqd_job *job, size_t width) {
-    memcpy(job->output.data, job->input.data, job->input.length * width);
-    return (uniqd_result){.count = job->input.length};
-}
-
-static uniqd_result result_of(const uniqd_job *job) {
-    const size_t width = type_size(job->input.type);
-    switch (job->operation) {
-    case UNIQD_OP_COUNT: return count(job, width);
-    case UNIQD_OP_FIND: return find(job, width);
-    case UNIQD_OP_EQUAL: return (uniqd_result){.equal = mismatch(job, width).equal};
-    case UNIQD_OP_MISMATCH: return mismatch(job, width);
-    case UNIQD_OP_UNIQUE:
-    case UNIQD_OP_UNIQUE_COUNT: return unique(job, width);
-    case UNIQD_OP_ADJACENT_FIND: return adjacent_find(job, width);
-    case UNIQD_OP_COPY: return copy(job, width);
-    case UNIQD_NO_OPERATION: break;
-    }
-    return (uniqd_result){0};
-}
-
-struct answer reference_run(const uniqd_job *job) {
-    struct answer answer = {.result = result_of(job)};
-    if (job->output.type) {
-        answer.written[ROLE_OUTPUT] = MIN(answer.result.count, job->output.length);
-        if (answer.result.count > job->output.length) answer.status = UNIQD_E_OUTPUT_FULL;
-    }
-    return answer;
 }

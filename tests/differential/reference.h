@@ -1,4 +1,4 @@
-/* The right answers, by plain loops over decoded values that share nothing with kernels/. */
+/* What numbers mean and how they compare, by plain decoding that shares nothing with kernels/. */
 #pragma once
 
 #include "proto/job.h"
@@ -24,6 +24,8 @@ static inline void element_set(void *data, size_t width, uint64_t index, uint64_
 
 /* Exact for every type. */
 long double reference_value(uniqd_type type, uint64_t bits);
+/* The bits of a value of the type that is near the given one, or equal to it if any is. */
+uint64_t reference_bits(uniqd_type type, long double value);
 
 bool reference_same(uniqd_type type, uniqd_equality equality, uint64_t a, uint64_t b);
 
@@ -37,12 +39,3 @@ struct condition {
 
 struct condition reference_condition(const uniqd_job *job);
 bool reference_passes(const struct condition *condition, uint64_t bits);
-
-struct answer {
-    uniqd_status status;
-    uniqd_result result;
-    uint64_t written[ROLE_COUNT]; /* elements */
-};
-
-/* For a valid job whose arrays all have data and lie apart. It fills the outputs. */
-struct answer reference_run(const uniqd_job *job);

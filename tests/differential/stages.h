@@ -1,6 +1,7 @@
 /* The sets of trials that a back end goes through. */
 #pragma once
 
+#include "tests/differential/generate.h"
 #include "tests/differential/target.h"
 
 /* Every operation and type, at lengths from 0 to around the largest tile. */
@@ -17,11 +18,50 @@ void try_full_grid(struct target *target, struct rng *rng);
 /* Arrays so long that every block resident on a real GPU takes several tiles. */
 void try_many_tiles(struct target *target, struct rng *rng);
 
+/* Every operation with any of its outputs, rows and options, around the ends of words, blocks and
+ * tiles of marks. */
+void try_extras(struct target *target, struct rng *rng);
+
+/* The same, with the widest array around each power of two between these sizes. */
+void try_long_extras(struct target *target, struct rng *rng, uint64_t from_bytes,
+                     uint64_t to_bytes);
+
+/* Offsets that do not rise from 0 to the length, which must change nothing. */
+void try_bad_offsets(struct target *target, struct rng *rng);
+
+/* distinct, with a number of keys around each size at which it may change its method. */
+void try_key_ranges(struct target *target, struct rng *rng, uint64_t most_keys);
+
+/* Records, strides, mixed types, tolerances and expressions. A GPU compiles a kernel for each such
+ * subject, so this takes only one in `sparseness` of them, and fewer with few rounds. */
+void try_subjects(struct target *target, struct rng *rng, uint64_t sparseness);
+
 /* Inputs on which other libraries have gone wrong, by every way in and in every kind of storage. */
 void try_known_faults(struct target *target);
 
-/* unique in place, again and again, while other clients keep the back end busy. */
+/* unique by key in place, again and again, while other clients keep the back end busy. */
 void try_in_place_under_load(struct target *target);
 
+/* For the stages themselves */
+
+enum { DEFAULT_ROUNDS = 16 };
+
 /* $UNIQD_TEST_ROUNDS scales every stage; 1 still covers each operation and type. */
-static inline uint64_t test_rounds(void) { return test_setting("UNIQD_TEST_ROUNDS", 16); }
+static inline uint64_t test_rounds(void) {
+    return test_setting("UNIQD_TEST_ROUNDS", DEFAULT_ROUNDS);
+}
+
+/* A real GPU has the most code that depends on the length, and is quick. */
+static inline uint64_t rounds_for(const struct target *target) {
+    return test_rounds() * (target->back_end->gpus == TEST_REAL_GPUS ? 2 : 1);
+}
+
+/* Makes a trial, and runs it with its arrays at home, or else anyhow. */
+void try_recipe(struct target *target, struct rng *rng, const struct recipe *recipe, bool at_home);
+
+uint64_t length_around(struct rng *rng, uint64_t edge);
+/* Around the end of a word, a block or a tile of marks, or next to nothing. */
+uint64_t length_for_marks(struct rng *rng);
+
+uniqd_equality any_equality(struct rng *rng);
+enum rows_wanted any_rows(struct rng *rng);

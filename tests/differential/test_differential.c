@@ -20,6 +20,11 @@ START_TEST(default_slices) {
     try_known_faults(&target);
     try_short_arrays(&target, &rng);
     try_long_arrays(&target, &rng, 128 * KIB, 16 * MIB);
+    try_extras(&target, &rng);
+    try_long_extras(&target, &rng, 256 * KIB, 16 * MIB);
+    try_bad_offsets(&target, &rng);
+    try_key_ranges(&target, &rng, 1 << 20);
+    try_subjects(&target, &rng, 1);
     try_in_place_under_load(&target);
     if (back_ends[_i].gpus == TEST_REAL_GPUS) {
         try_full_grid(&target, &rng);
@@ -35,6 +40,10 @@ START_TEST(shortest_slices) {
     struct rng rng = sample(_i, 1);
     try_short_arrays(&target, &rng);
     try_long_arrays(&target, &rng, 128 * KIB, 256 * KIB);
+    try_extras(&target, &rng);
+    try_bad_offsets(&target, &rng);
+    try_key_ranges(&target, &rng, 1 << 12);
+    try_subjects(&target, &rng, 4);
     target_close(&target);
 }
 END_TEST
@@ -45,6 +54,7 @@ START_TEST(middling_slices) {
     if (!target_open(&target, &back_ends[_i], "1048576")) return;
     struct rng rng = sample(_i, 2);
     try_long_arrays(&target, &rng, 512 * KIB, 4 * MIB);
+    try_long_extras(&target, &rng, MIB, 4 * MIB);
     try_in_place_under_load(&target);
     target_close(&target);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/differential/describe.h"
 #include "tests/differential/place.h"
 #include "tests/differential/target.h"
 
@@ -54,6 +55,73 @@ static void set_marks(const struct large *large, const struct sparse_row *row, u
         set_byte(large, i * uniqd_type_size(row->type), mark);
 }
 
+static void expect_numbers(const char *name, const char *what, const uint64_t got[2],
+                           uint64_t first, uint64_t second) {
+    ck_assert_msg(got[0] == first && got[1] == second, "%s of %s: %" PRIu64 " and %" PRIu64, what,
+                  name, got[0], got[1]);
+}
+
+/* unique and distinct agree on such an input. */
+static void try_groups(const struct large *large, const struct sparse_row *row, uniqd_array input,
+                       uniqd_operation operation) {
+    const uint64_t zeros = row->length - row->marked;
+    uint64_t counts[2] = {0}, indices[2] = {0};
+    expect(large, row->name,
+           UNIQD_JOB(.operation = operation, .input = input,
+                     .counts = uniqd_view(UNIQD_U64, counts, 2),
+                     .indices = uniqd_view(UNIQD_I64, indices, 2)),
+           (uniqd_result){.count = 2});
+    expect_numbers(row->name, "counts", counts, zeros, row->marked);
+    expect_numbers(row->name, "first indices", indices, 0, zeros);
+}
+
+static void try_marks_alone(const struct large *large, const struct sparse_row *row,
+                            uniqd_array input) {
+    const uint64_t zeros = row->length - row->marked;
+    uint64_t indices[2] = {0};
+    expect(large, row->name,
+           UNIQD_JOB(.operation = UNIQD_OP_SELECT, .input = input,
+                     .indices = uniqd_view(UNIQD_U64, indices, 2)),
+           (uniqd_result){.count = row->marked});
+    expect_numbers(row->name, "selected indices", indices, zeros, row->marked > 1 ? zeros + 1 : 0);
+
+    expect(large, row->name,
+           UNIQD_JOB(.operation = UNIQD_OP_DIFF, .input = uniqd_subarray(input, 0, row->length - 1),
+                     .other = uniqd_subarray(input, 1, row->length - 1)),
+           (uniqd_result){.count = 1,
+                          .found = true,
+                          .index = zeros - 1,
+                          .max_abs = row->mark,
+                          .max_abs_index = zeros - 1,
+                          .max_rel = 1,
+                          .max_rel_index = zeros - 1});
+}
+
+static void try_two_rows(const struct large *large, const struct sparse_row *row,
+                         uniqd_array input) {
+    const uint64_t zeros = row->length - row->marked, offsets[] = {0, 1, row->length};
+    uint64_t indices[2] = {0};
+    expect(large, row->name,
+           UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = input,
+                     .offsets = uniqd_view(UNIQD_U64, offsets, COUNT_OF(offsets)),
+                     .row_indices = uniqd_view(UNIQD_U64, indices, 2)),
+           (uniqd_result){.found = true, .index = zeros});
+    expect_numbers(row->name, "row indices", indices, 1, zeros - 1);
+}
+
+/* The first element and the last, in each order. */
+static void try_one_stride(const struct large *large, const struct sparse_row *row,
+                           uniqd_array input) {
+    input.length = 2;
+    input.stride = (int64_t)((row->length - 1) * uniqd_type_size(row->type));
+    expect(large, row->name, UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = input),
+           (uniqd_result){.found = true, .index = 1});
+    input.offset += (uint64_t)input.stride;
+    input.stride = -input.stride;
+    expect(large, row->name, UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = input),
+           (uniqd_result){.count = 1});
+}
+
 static void try_sparse(const struct large *large, const struct sparse_row *row) {
     uniqd_array input = large->bytes;
     input.type = row->type;
@@ -82,6 +150,12 @@ static void try_sparse(const struct large *large, const struct sparse_row *row) 
     uint8_t want[sizeof kept] = {0};
     want[uniqd_type_size(row->type)] = row->mark;
     ck_assert_mem_eq(kept, want, sizeof kept);
+
+    try_groups(large, row, input, UNIQD_OP_UNIQUE);
+    try_groups(large, row, input, UNIQD_OP_DISTINCT);
+    try_marks_alone(large, row, input);
+    try_two_rows(large, row, input);
+    try_one_stride(large, row, input);
     set_marks(large, row, 0);
 }
 
@@ -151,7 +225,7 @@ END_TEST
 
 Suite *test_suite(void) {
     if (!test_setting("UNIQD_TEST_LARGE", 0))
-        test_skip_program("it needs 5 GiB of memory; set UNIQD_TEST_LARGE=1");
+        test_skip_program("it needs 6 GiB of memory; set UNIQD_TEST_LARGE=1");
     Suite *suite = suite_create("large");
     for (int i = 0; i < (int)COUNT_OF(back_ends); i++) {
         TCase *tcase = test_case(suite, back_ends[i].name);

@@ -6,13 +6,12 @@
 #include <string.h>
 
 #include "proto/error.h"
-#include "proto/names.h"
+#include "tests/differential/answer.h"
+#include "tests/differential/describe.h"
 #include "tests/differential/place.h"
-#include "tests/differential/reference.h"
-#include "tests/differential/values.h"
 #include "tests/support/harness.h"
 
-enum { UNTOUCHED_BYTE = 0xa5, SHOWN_AROUND = 4 };
+enum { UNTOUCHED_BYTE = 0xa5 };
 
 /* One trial on its way through a client. */
 struct run {
@@ -22,14 +21,8 @@ struct run {
     struct answer want;
 };
 
-const char *storage_name(enum storage storage) {
-    static const char *const names[] = {"host", "shared", "resident on the CPU",
-                                        "resident on a GPU"};
-    return names[storage];
-}
-
-void trial_add_array(struct trial *trial, enum role role, uniqd_type type, uint64_t length) {
-    *job_slot(&trial->job, role) = uniqd_view(type, test_alloc(length * type_size(type)), length);
+void trial_add_array(struct trial *trial, enum role role, struct kind kind, uint64_t length) {
+    *job_slot(&trial->job, role) = kind_array(kind, test_alloc(length * kind_size(kind)), length);
 }
 
 void trial_free(struct trial *trial) {
@@ -38,47 +31,20 @@ void trial_free(struct trial *trial) {
 
 bool results_agree(const uniqd_result *a, const uniqd_result *b) {
     return a->count == b->count && a->index == b->index && a->found == b->found &&
-           a->equal == b->equal;
+           a->equal == b->equal && a->max_abs == b->max_abs && a->max_rel == b->max_rel &&
+           a->max_abs_index == b->max_abs_index && a->max_rel_index == b->max_rel_index &&
+           a->nans == b->nans;
 }
 
 static bool has_own_memory(const struct trial *trial, enum role role) {
-    return job_array(&trial->job, role) && !(trial->in_place && role == ROLE_OUTPUT);
+    return job_array(&trial->job, role) && !(trial->in_place >> role & 1);
 }
 
-static void print_trial(const struct trial *trial, uniqd_client *client) {
-    const uniqd_job *job = &trial->job;
-    printf("  %s%s of %s, equality %d, predicate %s, on %s, through %s\n",
-           operation_name(job->operation), trial->in_place ? " in place" : "",
-           type_name(job->input.type), job->equality, describe_predicate(job->predicate).text,
-           place_name(job->on), uniqd_address(client));
-    FOR_EACH_ROLE (role) {
-        if (!has_own_memory(trial, role)) continue;
-        const struct layout *layout = &trial->layouts[role];
-        printf("  %s: %" PRIu64 " elements, %s, after %" PRIu64 " guards of %#" PRIx64
-               " and before %" PRIu64 " of %#" PRIx64 "\n",
-               role_name(role), job_array(job, role)->length, storage_name(layout->storage),
-               layout->before.length, layout->before.bits, layout->after.length,
-               layout->after.bits);
-    }
-}
-
-static void print_elements(const char *label, const uniqd_array *array, uint64_t around) {
-    printf("  %s:", label);
-    const uint64_t end = MIN(around + SHOWN_AROUND + 1, array->length);
-    for (uint64_t i = around - MIN(around, SHOWN_AROUND); i < end; i++)
-        printf(i == around ? " [%" PRIx64 "]" : " %" PRIx64,
-               element_get(array->data, type_size(array->type), i));
-    printf("\n");
-}
-
-static void print_answer(const char *label, const uniqd_job *job, uniqd_status status,
-                         const uniqd_result *result) {
-    printf("  %s: %s, count %" PRIu64 ", index %" PRIu64 ", found %d, equal %d, on %s\n", label,
-           status_name(status), result->count, result->index, result->found, result->equal,
-           place_name(result->ran_on));
-    if (!result->found) return;
-    print_elements("  input there", &job->input, result->index);
-    if (job->other.type) print_elements("  other there", &job->other, result->index);
+/* The role whose results go to this one's memory. */
+static enum role writer_of(const struct trial *trial, enum role role) {
+    if (role == ROLE_INPUT && trial->in_place & ROLE_BIT(OUTPUT)) return ROLE_OUTPUT;
+    if (role == ROLE_CARRY && trial->in_place & ROLE_BIT(CARRIED)) return ROLE_CARRIED;
+    return role;
 }
 
 static uniqd_status place_arrays(struct run *run, uniqd_error *err) {
@@ -91,80 +57,94 @@ static uniqd_status place_arrays(struct run *run, uniqd_error *err) {
     return UNIQD_OK;
 }
 
+static uniqd_status check_refusal(const struct trial *trial, uniqd_error *err) {
+    for (size_t i = 0; i < COUNT_OF(trial->refusal); i++)
+        if (trial->refusal[i] && !strstr(err->message, trial->refusal[i])) {
+            printf("  the refusal should mention %s\n", trial->refusal[i]);
+            return UNIQD_E_INVALID;
+        }
+    return UNIQD_OK;
+}
+
 static uniqd_status compare_results(const struct run *run, uniqd_error *err) {
-    uniqd_job job = run->trial->job;
-    FOR_EACH_ROLE (role) *job_slot(&job, role) = run->arrays[role].view;
-    if (run->trial->in_place) job.output = job.input;
+    const struct trial *trial = run->trial;
+    uniqd_job job = trial->job;
+    FOR_EACH_ROLE (role)
+        if (has_own_memory(trial, role))
+            *job_slot(&job, role) = *job_slot(&job, writer_of(trial, role)) =
+                run->arrays[role].view;
 
     uniqd_result got = {0};
-    const uniqd_status status = uniqd_run(run->client, &job, &got, err);
-    if (!status_has_result(status)) return status;
     const struct answer *want = &run->want;
+    const uniqd_status status = uniqd_run(run->client, &job, &got, err);
+    if (!status_has_result(status))
+        return status == want->status ? check_refusal(trial, err) : status;
     /* A copy is made by whichever device it touches. */
     const bool well_placed = got.ran_on == want->result.ran_on || job.operation == UNIQD_OP_COPY;
     if (status == want->status && results_agree(&got, &want->result) && well_placed)
         return UNIQD_OK;
-    print_answer("got ", &run->trial->job, status, &got);
-    print_answer("want", &run->trial->job, want->status, &want->result);
+    print_answer("got ", &trial->job, status, &got);
+    print_answer("want", &trial->job, want->status, &want->result);
     return error_set(err, UNIQD_E_INVALID, "the result is wrong");
 }
 
 /* Turns the array's image into what it should now hold. got supplies what is unspecified. */
 static void update_image(const struct run *run, enum role role, const char *got) {
-    const struct trial *trial = run->trial;
-    const enum role writer = trial->in_place && role == ROLE_INPUT ? ROLE_OUTPUT : role;
-    const uniqd_array *array = job_array(&trial->job, writer);
-    const size_t width = type_size(array->type);
-    const uint64_t start = trial->layouts[role].before.length * width;
-    char *want = run->arrays[role].image + start;
-    if (writer != role) memcpy(want, got + start, array_bytes(array));
-    memcpy(want, array->data, run->want.written[writer] * width);
+    const enum role writer = writer_of(run->trial, role);
+    if (!role_is_written(writer) || !status_has_result(run->want.status)) return;
+    const uniqd_array *array = job_array(&run->trial->job, writer);
+    const struct placed *placed = &run->arrays[role];
+    char *want = placed->image + placed->start;
+    if (writer != role) memcpy(want, got + placed->start, array_bytes(array));
+    memcpy(want, array->data, run->want.written[writer] * element_size(array));
 }
 
-static uniqd_status report_difference(const struct run *run, enum role role, const uniqd_array *got,
+static uniqd_status report_difference(const struct run *run, enum role role, char *got,
                                       uniqd_error *err) {
-    const uniqd_array want = uniqd_view(got->type, run->arrays[role].image, got->length);
-    const size_t width = type_size(got->type);
-    uint64_t first = 0;
-    uint64_t last = 0;
-    uint64_t wrong = 0;
-    for (uint64_t i = 0; i < got->length; i++) {
-        if (element_get(got->data, width, i) == element_get(want.data, width, i)) continue;
+    const struct placed *placed = &run->arrays[role];
+    uint64_t first = 0, last = 0, wrong = 0;
+    for (uint64_t i = 0; i < placed->whole.length; i++) {
+        if (got[i] == placed->image[i]) continue;
         if (!wrong++) first = i;
         last = i;
     }
-    print_elements("got ", got, first);
-    print_elements("want", &want, first);
-    const uint64_t start = run->trial->layouts[role].before.length;
+    const struct kind kind = kind_of(&placed->view);
+    const uint64_t size = kind_size(kind), lead = placed->start % size;
+    const uint64_t length = (placed->whole.length - lead) / size;
+    const uniqd_array got_elements = kind_array(kind, got + lead, length);
+    const uniqd_array want_elements = kind_array(kind, placed->image + lead, length);
+    print_elements("got ", &got_elements, (MAX(first, lead) - lead) / size);
+    print_elements("want", &want_elements, (MAX(first, lead) - lead) / size);
     return error_set(err, UNIQD_E_INVALID,
-                     "%s has %" PRIu64 " wrong elements, from index %" PRId64 " to %" PRId64
+                     "%s has %" PRIu64 " wrong bytes, from byte %" PRId64 " to %" PRId64
                      "; the count is %" PRIu64,
-                     role_name(role), wrong, (int64_t)(first - start), (int64_t)(last - start),
-                     run->want.result.count);
+                     role_name(role), wrong, (int64_t)(first - placed->start),
+                     (int64_t)(last - placed->start), run->want.result.count);
 }
 
 /* Inputs, guards and an output's spare room must all be as they were. */
 static uniqd_status compare_memory(const struct run *run, enum role role, uniqd_error *err) {
     const struct placed *placed = &run->arrays[role];
-    const uint64_t bytes = array_bytes(&placed->whole);
-    const uniqd_array got = uniqd_view(placed->whole.type, test_alloc(bytes), placed->whole.length);
-    uniqd_status status = storage_read(run->client, placed->whole, got.data, err);
+    char *got = test_alloc(placed->whole.length);
+    uniqd_status status = storage_read(run->client, placed->whole, got, err);
     if (status == UNIQD_OK) {
-        update_image(run, role, got.data);
-        if (memcmp(got.data, placed->image, bytes) != 0)
-            status = report_difference(run, role, &got, err);
+        update_image(run, role, got);
+        if (memcmp(got, placed->image, placed->whole.length) != 0)
+            status = report_difference(run, role, got, err);
     }
-    free(got.data);
+    free(got);
     return status;
 }
 
 static uniqd_status run_and_compare(struct run *run, uniqd_error *err) {
+    const struct trial *trial = run->trial;
     TRY(place_arrays(run, err));
-    run->want = reference_run(&run->trial->job);
-    run->want.result.ran_on = run->trial->must_run_on;
+    run->want =
+        *trial->refusal ? (struct answer){.status = UNIQD_E_INVALID} : reference_run(&trial->job);
+    run->want.result.ran_on = trial->must_run_on;
     TRY(compare_results(run, err));
     FOR_EACH_ROLE (role)
-        if (has_own_memory(run->trial, role)) TRY(compare_memory(run, role, err));
+        if (has_own_memory(trial, role)) TRY(compare_memory(run, role, err));
     return UNIQD_OK;
 }
 

@@ -4,29 +4,41 @@
 #include <uniqd.h>
 
 #include "proto/job.h"
+#include "tests/differential/kinds.h"
 
 enum storage { IN_HOST, IN_SHARED, IN_CPU, IN_GPU }; /* the last two are resident */
 
-/* Guard elements on one side of an array, all with these bits. */
+/* Copies of one element, on one side of an array. */
 struct guard {
-    uint64_t length, bits;
+    uint64_t length;
+    char element[UNIQD_MAX_RECORD_BYTES];
+};
+
+struct spacing {
+    int64_t stride; /* as in uniqd_array */
+    unsigned skew;  /* bytes by which a record is misaligned */
 };
 
 struct layout {
     enum storage storage;
+    struct spacing spacing;
     struct guard before, after; /* before.length is also how far the array is misaligned */
 };
 
 struct trial {
     char name[160];
-    uniqd_job job; /* each array owns its data; those of outputs are for the reference to fill */
-    bool in_place; /* the job that is sent has its input as its output */
+    /* Each array is packed and owns its data; those of outputs are for the reference to fill. */
+    uniqd_job job;
+    uniqd_scalar parameter;
+    unsigned in_place; /* the set of outputs that are sent as the same view as their source */
     struct layout layouts[ROLE_COUNT];
     uniqd_place must_run_on;
+    const char *refusal[2]; /* if set, the job is invalid, and the message has these in it */
 };
 
 /* Gives the array zeroed data. */
-void trial_add_array(struct trial *trial, enum role role, uniqd_type type, uint64_t length);
+void trial_add_array(struct trial *trial, enum role role, struct kind kind, uint64_t length);
+/* Frees the data of its arrays. */
 void trial_free(struct trial *trial);
 
 /* Runs the trial through the client and through the reference. If they differ, it prints all about
@@ -35,8 +47,6 @@ bool trial_check(const struct trial *trial, uniqd_client *client);
 
 /* Whether the answers' fields agree, wherever they were made. */
 bool results_agree(const uniqd_result *a, const uniqd_result *b);
-
-const char *storage_name(enum storage storage);
 
 /* Fails the test at once unless a libuniqd call, which is given &err, succeeds. */
 #define MUST(call)                                                                                 \

@@ -1,0 +1,75 @@
+#include "tests/differential/describe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "proto/names.h"
+#include "tests/differential/values.h"
+
+enum { SHOWN_AROUND = 4, SHOWN_MEMBERS = 13 };
+
+const char *storage_name(enum storage storage) {
+    static const char *const names[] = {"host", "shared", "resident on the CPU",
+                                        "resident on a GPU"};
+    return names[storage];
+}
+
+static void print_array(const struct trial *trial, enum role role) {
+    const uniqd_array *array = job_array(&trial->job, role);
+    const struct layout *layout = &trial->layouts[role];
+    printf("  %s: %" PRIu64 " of %s (%zu bytes), ", role_name(role), array->length,
+           type_name(array->type), element_size(array));
+    if (trial->in_place >> role & 1) printf("in place\n");
+    else
+        printf("%s, stride %" PRId64 ", skew %u, between %" PRIu64 " and %" PRIu64 " guards\n",
+               storage_name(layout->storage), layout->spacing.stride, layout->spacing.skew,
+               layout->before.length, layout->after.length);
+}
+
+void print_trial(const struct trial *trial, uniqd_client *client) {
+    const uniqd_job *job = &trial->job;
+    printf("  %s on %s through %s, equality %d, rtol %a, atol %a, min_length %" PRIu64
+           ", row_length %" PRIu64 "\n",
+           operation_name(job->operation), place_name(job->on), uniqd_address(client),
+           job->equality, job->rtol, job->atol, job->min_length, job->row_length);
+    if (job->predicate.text)
+        printf("  %s, where $0 is %" PRId64 "\n", job->predicate.text, trial->parameter.as.i);
+    if (job->predicate.comparison) printf("  %s\n", describe_predicate(job->predicate).text);
+    FOR_EACH_ROLE (role)
+        if (job_array(job, role)) print_array(trial, role);
+}
+
+void print_elements(const char *label, const uniqd_array *array, uint64_t around) {
+    struct anatomy anatomy;
+    anatomy_init(&anatomy, kind_of(array));
+    printf("  %s:", label);
+    const uint64_t end = MIN(around + SHOWN_AROUND + 1, array->length);
+    for (uint64_t i = around - MIN(around, SHOWN_AROUND); i < end; i++) {
+        printf(i == around ? " [" : " ");
+        for (unsigned m = 0; m < MIN(anatomy.count, SHOWN_MEMBERS); m++)
+            printf(m ? ",%" PRIx64 : "%" PRIx64,
+                   member_get((char *)array->data + i * anatomy.size, anatomy.members[m]));
+        if (i == around) printf("]");
+    }
+    printf("\n");
+}
+
+static void print_inputs(const char *label, const uniqd_job *job, uint64_t index) {
+    printf("    at %s:\n", label);
+    print_elements("    input", &job->input, index);
+    if (job->other.type) print_elements("    other", &job->other, index);
+}
+
+void print_answer(const char *label, const uniqd_job *job, uniqd_status status,
+                  const uniqd_result *result) {
+    printf("  %s: %s, count %" PRIu64 ", index %" PRIu64 ", found %d, equal %d, on %s\n", label,
+           status_name(status), result->count, result->index, result->found, result->equal,
+           place_name(result->ran_on));
+    if (result->found) print_inputs("the index", job, result->index);
+    if (job->operation != UNIQD_OP_DIFF) return;
+    printf("    max_abs %a at %" PRIu64 ", max_rel %a at %" PRIu64 ", nans %" PRIu64 "\n",
+           result->max_abs, result->max_abs_index, result->max_rel, result->max_rel_index,
+           result->nans);
+    print_inputs("max_abs", job, result->max_abs_index);
+    print_inputs("max_rel", job, result->max_rel_index);
+}

@@ -1,0 +1,12 @@
+/* Prints what is needed to understand a failed trial. */
+#pragma once
+
+#include "tests/differential/trial.h"
+
+const char *storage_name(enum storage storage);
+
+void print_trial(const struct trial *trial, uniqd_client *client);
+void print_answer(const char *label, const uniqd_job *job, uniqd_status status,
+                  const uniqd_result *result);
+/* The elements of a packed array near an index, in hexadecimal. */
+void print_elements(const char *label, const uniqd_array *array, uint64_t around);

@@ -1,0 +1,45 @@
+#include "tests/differential/kinds.h"
+
+#include "proto/base.h"
+#include "proto/names.h"
+
+#define FIELD(name, field, type)                                                                   \
+    { #field, UNIQD_##type, offsetof(struct name, field), 0 }
+#define DEFINE_RECORD(name, size, ...)                                                             \
+    static const uniqd_field name##_fields[] = {__VA_ARGS__};                                      \
+    const uniqd_record name##_record = {size, COUNT_OF(name##_fields), name##_fields}
+
+DEFINE_RECORD(int2, sizeof(struct int2), FIELD(int2, x, I32), FIELD(int2, y, I32));
+DEFINE_RECORD(double2, sizeof(struct double2), FIELD(double2, x, F64), FIELD(double2, y, F64));
+DEFINE_RECORD(pixel, sizeof(struct pixel), FIELD(pixel, r, U8), FIELD(pixel, g, U8),
+              FIELD(pixel, b, U8));
+DEFINE_RECORD(padded, sizeof(struct padded), FIELD(padded, tag, U8), FIELD(padded, value, U32));
+DEFINE_RECORD(unaligned, sizeof(struct unaligned), FIELD(unaligned, flag, BOOL),
+              FIELD(unaligned, weight, F64), FIELD(unaligned, id, I16));
+DEFINE_RECORD(long4, 32, {NULL, UNIQD_I64, 0, 4});
+DEFINE_RECORD(swapped, 2, {"high", UNIQD_I8, 1, 0}, {"low", UNIQD_U8, 0, 0});
+DEFINE_RECORD(floats, 12, {"half", UNIQD_F16, 0, 0}, {"brain", UNIQD_BF16, 10, 0},
+              {"single", UNIQD_F32, 4, 0});
+DEFINE_RECORD(kibibyte, 1024, {"reals", UNIQD_F32, 0, 128}, {"integers", UNIQD_I32, 512, 127});
+const uniqd_record opaque4_record = {.size = 4}, opaque13_record = {.size = 13};
+
+size_t kind_size(struct kind kind) {
+    return kind.record ? kind.record->size : type_size(kind.type);
+}
+
+void anatomy_init(struct anatomy *anatomy, struct kind kind) {
+    const uniqd_array array = kind_array(kind, NULL, 0);
+    anatomy->size = kind_size(kind);
+    anatomy->count = array_members(&array, anatomy->members);
+}
+
+uint64_t member_get(const void *element, struct member member) {
+    const uint8_t *bytes = (const uint8_t *)element + member.offset;
+    uint64_t bits = 0;
+    for (size_t i = type_size(member.type); i--;) bits = bits << 8 | bytes[i];
+    return bits;
+}
+
+void member_set(void *element, struct member member, uint64_t bits) {
+    memcpy((char *)element + member.offset, &bits, type_size(member.type));
+}

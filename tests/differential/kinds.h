@@ -1,0 +1,72 @@
+/* The kinds of element that trials are made of: the number types and some records. */
+#pragma once
+
+#include "proto/array.h"
+
+struct kind {
+    uniqd_type type;
+    const uniqd_record *record;
+};
+
+#define NUMBER(tag)                                                                                \
+    { .type = UNIQD_##tag }
+#define RECORD(name)                                                                               \
+    { UNIQD_RECORD, &name##_record }
+
+struct int2 {
+    int32_t x, y;
+};
+
+struct double2 {
+    double x, y;
+};
+
+struct pixel {
+    uint8_t r, g, b;
+};
+
+struct padded {
+    uint8_t tag;
+    uint32_t value;
+};
+
+struct __attribute__((packed)) unaligned {
+    uint8_t flag; /* a bool */
+    double weight;
+    int16_t id;
+};
+
+/* These are the structs above... */
+extern const uniqd_record int2_record, double2_record, pixel_record, padded_record,
+    unaligned_record;
+/* ...then i64[4]; 2 bytes whose fields are listed last first; f16, bf16 and f32 with gaps; 4 and 13
+ * opaque bytes; and 1 KiB of f32 and i32 with padding at its end. */
+extern const uniqd_record long4_record, swapped_record, floats_record, opaque4_record,
+    opaque13_record, kibibyte_record;
+
+static const struct kind all_records[] = {RECORD(int2),     RECORD(double2),   RECORD(pixel),
+                                          RECORD(padded),   RECORD(long4),     RECORD(swapped),
+                                          RECORD(floats),   RECORD(unaligned), RECORD(opaque4),
+                                          RECORD(opaque13), RECORD(kibibyte)};
+
+static inline uniqd_array kind_array(struct kind kind, void *data, uint64_t length) {
+    return (uniqd_array){.type = kind.type, .record = kind.record, .data = data, .length = length};
+}
+
+static inline struct kind kind_of(const uniqd_array *array) {
+    return (struct kind){array->type, array->record};
+}
+
+/* A kind, spelled out. */
+struct anatomy {
+    size_t size;
+    unsigned count;
+    struct member members[UNIQD_MAX_RECORD_BYTES];
+};
+
+void anatomy_init(struct anatomy *anatomy, struct kind kind);
+size_t kind_size(struct kind kind);
+
+/* The element may have any alignment. */
+uint64_t member_get(const void *element, struct member member);
+void member_set(void *element, struct member member, uint64_t bits);
