@@ -64,7 +64,7 @@ UNIQD_C_TYPES_(UNIQD_AS_TRAIT_, )
 #define UNIQD_AS_TYPE_(c_type, type, unused)                                                       \
     , c_type *: (type), const c_type *: (type), c_type (*)[]: (type), const c_type (*)[]: (type)
 #define UNIQD_AS_COUNT_(c_type, type, bytes)                                                       \
-    , c_type (*)[]: (bytes) / sizeof(c_type), const c_type (*)[]: (bytes) / sizeof(c_type)
+    , c_type (*)[]: (bytes) / (sizeof(c_type)), const c_type (*)[]: (bytes) / (sizeof(c_type))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define UNIQD_TYPE_OF(lvalue) _Generic(&(lvalue) UNIQD_C_TYPES_(UNIQD_AS_TYPE_, ))
