@@ -5,7 +5,7 @@ add_library(
   uniqd_daemon OBJECT
   buffer.c claim.c connection.c device.c fair_queue.c handle.c job.c lane.c local_endpoint.c log.c
   main.c nng_endpoint.c nng_handshake.c nng_transfer.c options.c paths.c placement.c request.c
-  scheduler.c server.c tokens.c user.c)
+  scheduler.c server.c tokens.c trimmer.c user.c)
 target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels PkgConfig::LIBUV ${NNG_LIBRARY}
                                           Threads::Threads ${CMAKE_DL_LIBS})
 

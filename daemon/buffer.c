@@ -14,7 +14,7 @@
 
 static uniqd_status buffer_new(struct buffers *buffers, struct device *home, uint64_t bytes,
                                struct buffer **out, uniqd_error *err) {
-    TRY(device_charge(home, bytes, err));
+    TRY(device_charge(home, "the array", bytes, err));
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
         device_refund(home, bytes);

@@ -29,6 +29,7 @@ static uniqd_status add_device(const struct opening *opening, struct backend *ba
                                   (backend->is_gpu ? GPU_MEMORY_DIVISOR : HOST_MEMORY_DIVISOR),
                               .lanes = calloc(backend->lanes, sizeof *device->lanes)};
     TAILQ_INIT(&device->waiting);
+    trimmer_init(&device->trimmer, opening->wake->loop, backend);
     if (!device->lanes) return error_set(err, UNIQD_E_NOMEM, "no memory for a device's lanes");
     for (unsigned lane = 0; lane < backend->lanes; lane = ++device->lane_count)
         TRY(lane_open(&device->lanes[lane], backend, lane, opening->wake, err));
@@ -107,19 +108,22 @@ void devices_close(struct devices *devices) {
     }
 }
 
-/* Allocators round up, so a million one-byte arrays must not come free. */
-static uint64_t cost_of(uint64_t bytes) { return round_up(MAX(bytes, 1), 4 * KIB); }
+static uint64_t cost_of(uint64_t bytes) { return round_up(MAX(bytes, 1), CHARGE_UNIT); }
 
-uniqd_status device_charge(struct device *device, uint64_t bytes, uniqd_error *err) {
+uniqd_status device_charge(struct device *device, const char *what, uint64_t bytes,
+                           uniqd_error *err) {
     const uint64_t left = device->memory_limit - device->memory_used;
     if (bytes > left || cost_of(bytes) > left)
         return error_set(err, UNIQD_E_LIMIT,
-                         "the array needs %" PRIu64 " MiB of %s memory, but the daemon has %" PRIu64
+                         "%s needs %" PRIu64 " MiB of %s memory, but the daemon has %" PRIu64
                          " MiB of its %" PRIu64 " MiB left",
-                         divide_up(bytes, MIB), device->backend->is_gpu ? "GPU" : "host",
+                         what, divide_up(bytes, MIB), device->backend->is_gpu ? "GPU" : "host",
                          left / MIB, device->memory_limit / MIB);
     device->memory_used += cost_of(bytes);
     return UNIQD_OK;
 }
 
-void device_refund(struct device *device, uint64_t bytes) { device->memory_used -= cost_of(bytes); }
+void device_refund(struct device *device, uint64_t bytes) {
+    device->memory_used -= cost_of(bytes);
+    trimmer_postpone(&device->trimmer);
+}

@@ -5,19 +5,21 @@
 
 #include "daemon/lane.h"
 #include "daemon/options.h"
+#include "daemon/trimmer.h"
 #include "kernels/gpu.h"
 
 enum { MAX_DEVICES = MAX_GPUS + 1 };
 
-/* Bulk steps may fill only half of the lanes, so that a small job never waits for one. */
-enum step_size { STEP_SMALL, STEP_BULK, STEP_SIZES };
+/* Compiles and bulk steps may fill only some of the lanes, so that a small job never waits. */
+enum step_class { CLASS_COMPILE, CLASS_BULK, CLASS_SMALL, STEP_CLASSES };
 
 TAILQ_HEAD(job_queue, job);
 
 /* One user's jobs that have a step ready for one device. */
 struct share {
     TAILQ_ENTRY(share) link;
-    struct job_queue queues[STEP_SIZES];
+    struct job_queue queues[STEP_CLASSES];
+    unsigned running[STEP_CLASSES];
     uint64_t served_us;
 };
 
@@ -26,9 +28,10 @@ struct device {
     unsigned slot; /* its index in struct devices, and in each user's shares */
     uint64_t memory_used, memory_limit;
     uint64_t jobs_done;
+    struct trimmer trimmer;
 
     struct lane *lanes;
-    unsigned lane_count, busy_lanes, bulk_lanes;
+    unsigned lane_count, busy_lanes, running[STEP_CLASSES];
     TAILQ_HEAD(, share) waiting;
     uint64_t served_us; /* of the share that ran last; an idle user banks no time below it */
 };
@@ -47,6 +50,10 @@ void devices_close(struct devices *devices);
 
 static inline struct device *devices_cpu(struct devices *devices) { return &devices->all[0]; }
 
+/* Allocators round up, so a million one-byte arrays must not come free. */
+#define CHARGE_UNIT (4 * KIB)
+
 /* Counts memory against the device's limit, or refuses. */
-uniqd_status device_charge(struct device *device, uint64_t bytes, uniqd_error *err);
+uniqd_status device_charge(struct device *device, const char *what, uint64_t bytes,
+                           uniqd_error *err);
 void device_refund(struct device *device, uint64_t bytes);

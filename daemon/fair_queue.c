@@ -2,8 +2,9 @@
 
 #define MAX_SMALL_STEP_BYTES (4 * MIB)
 
-enum step_size step_size_of(uint64_t bytes) {
-    return bytes > MAX_SMALL_STEP_BYTES ? STEP_BULK : STEP_SMALL;
+static enum step_class class_of(enum step_kind kind, uint64_t bytes) {
+    if (kind == STEP_COMPILE) return CLASS_COMPILE;
+    return bytes > MAX_SMALL_STEP_BYTES ? CLASS_BULK : CLASS_SMALL;
 }
 
 static struct share *share_of(const struct job *job) {
@@ -11,7 +12,9 @@ static struct share *share_of(const struct job *job) {
 }
 
 static bool is_empty(const struct share *share) {
-    return TAILQ_EMPTY(&share->queues[STEP_SMALL]) && TAILQ_EMPTY(&share->queues[STEP_BULK]);
+    for (unsigned class = 0; class < STEP_CLASSES; class ++)
+        if (!TAILQ_EMPTY(&share->queues[class])) return false;
+    return true;
 }
 
 void fair_queue_push(struct job *job) {
@@ -21,7 +24,7 @@ void fair_queue_push(struct job *job) {
         share->served_us = MAX(share->served_us, device->served_us);
         TAILQ_INSERT_TAIL(&device->waiting, share, link);
     }
-    job->queue = &share->queues[step_size_of(task_step_bytes(&job->task))];
+    job->queue = &share->queues[class_of(task_step_kind(&job->task), task_step_bytes(&job->task))];
     TAILQ_INSERT_TAIL(job->queue, job, in_queue);
 }
 
@@ -32,11 +35,19 @@ void fair_queue_remove(struct job *job) {
     if (is_empty(share)) TAILQ_REMOVE(&job->device->waiting, share, link);
 }
 
-/* Bulk first: it can fill only half of the lanes, whereas small steps could starve it. */
+static bool may_start(const struct share *share, const struct device *device,
+                      enum step_class class) {
+    if (class == CLASS_SMALL) return true;
+    if (class == CLASS_BULK) return device->running[class] < divide_up(device->lane_count, 2);
+    return !share->running[class] && device->running[class] < divide_up(device->lane_count, 4);
+}
+
+/* Small steps last: the others can fill only some of the lanes, whereas these could starve them. */
 static struct job *next_of(const struct share *share, const struct device *device) {
-    const bool bulk_fits = device->bulk_lanes < divide_up(device->lane_count, 2);
-    struct job *bulk = bulk_fits ? TAILQ_FIRST(&share->queues[STEP_BULK]) : NULL;
-    return bulk ? bulk : TAILQ_FIRST(&share->queues[STEP_SMALL]);
+    for (enum step_class class = 0; class < STEP_CLASSES; class ++)
+        if (!TAILQ_EMPTY(&share->queues[class]) && may_start(share, device, class))
+            return TAILQ_FIRST(&share->queues[class]);
+    return NULL;
 }
 
 struct job *fair_queue_pop(struct device *device) {
@@ -51,6 +62,16 @@ struct job *fair_queue_pop(struct device *device) {
     return job;
 }
 
-void fair_queue_charge(struct job *job, uint64_t elapsed_us) {
-    share_of(job)->served_us += MAX(elapsed_us, 1);
+void fair_queue_begin(struct job *job, const struct step *step) {
+    const enum step_class class = class_of(step->kind, step->bytes);
+    share_of(job)->running[class]++;
+    job->device->running[class]++;
+}
+
+void fair_queue_end(struct job *job, const struct step *step, uint64_t elapsed_us) {
+    const enum step_class class = class_of(step->kind, step->bytes);
+    share_of(job)->running[class]--;
+    job->device->running[class]--;
+    /* A compile takes none of the device's time. */
+    if (class != CLASS_COMPILE) share_of(job)->served_us += MAX(elapsed_us, 1);
 }

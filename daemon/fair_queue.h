@@ -3,8 +3,6 @@
 
 #include "daemon/job.h"
 
-enum step_size step_size_of(uint64_t bytes);
-
 /* Puts a job that has a step ready at the back of its user's queue. */
 void fair_queue_push(struct job *job);
 void fair_queue_remove(struct job *job);
@@ -12,4 +10,6 @@ void fair_queue_remove(struct job *job);
 /* Takes the next job that a free lane could serve, or gives NULL. */
 struct job *fair_queue_pop(struct device *device);
 
-void fair_queue_charge(struct job *job, uint64_t elapsed_us);
+/* Around each step. */
+void fair_queue_begin(struct job *job, const struct step *step);
+void fair_queue_end(struct job *job, const struct step *step, uint64_t elapsed_us);

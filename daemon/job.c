@@ -12,11 +12,34 @@
 
 static struct server *server_of(const struct job *job) { return job->envelope->connection->server; }
 
-static void job_free(struct job *job) {
+static void close_task(uv_work_t *work) {
+    task_close(&CONTAINER_OF(work, struct job, closing)->task);
+}
+
+static void after_close(uv_work_t *work, int status) {
+    free(CONTAINER_OF(work, struct job, closing));
+}
+
+static void job_free(struct job *job, uv_loop_t *loop) {
     for (unsigned i = 0; i < job->hold_count; i++) buffer_unref(job->holds[i].buffer);
     FOR_EACH_ROLE (role) free(job->returned[role]);
     job_parts_free(job->parts);
-    free(job);
+    if (job->scratch_charged) {
+        device_refund(job->device, job->scratch_charged);
+        uv_queue_work(loop, &job->closing, close_task, after_close);
+    } else {
+        task_close(&job->task);
+        free(job);
+    }
+}
+
+uniqd_status job_charge_scratch(struct job *job, uniqd_error *err) {
+    /* In whole pages, as the device counts, so that the parts add up to the refund. */
+    const uint64_t wanted = round_up(task_scratch_wanted(&job->task), CHARGE_UNIT);
+    if (wanted <= job->scratch_charged) return UNIQD_OK;
+    TRY(device_charge(job->device, "the job's scratch", wanted - job->scratch_charged, err));
+    job->scratch_charged = wanted;
+    return UNIQD_OK;
 }
 
 static void on_claim_granted(struct claim *claim) {
@@ -99,11 +122,11 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
     struct device *homes[ROLE_COUNT] = {0};
     TRY(job_decode(message, &job->spec, &job->parts, err));
     TRY(resolve_arrays(job, frame, homes, err));
-    TRY(place_job(&server_of(job)->devices, &job->spec, homes, &job->device, err));
     struct backend *gpus[ROLE_COUNT];
     FOR_EACH_ROLE (role) gpus[role] = homes[role] ? homes[role]->backend : NULL;
-    task_init(&job->task, &job->spec, gpus, job->device->backend);
-    return UNIQD_OK;
+    TRY(task_open(&job->task, &job->spec, gpus, err));
+    TRY(place_job(&server_of(job)->devices, &job->task, homes, &job->device, err));
+    return task_place(&job->task, job->device->backend, err);
 }
 
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
@@ -113,7 +136,7 @@ uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
     job->envelope = envelope;
     const uniqd_status status = prepare(job, message, frame, err);
     if (status != UNIQD_OK) {
-        job_free(job);
+        job_free(job, &server_of(job)->loop);
         return status;
     }
 
@@ -156,13 +179,14 @@ static void reply_with_result(struct job *job) {
 
 static void reply_with_failure(struct job *job) {
     uniqd_error error = job->error;
-    if (task_must_finish(&job->task))
-        error_format(&error, "unique stopped midway, so the array's contents are undefined: %s",
-                     job->error.message);
+    if (task_has_spoiled_input(&job->task))
+        error_format(&error, "%s stopped midway, so the array's contents are undefined: %s",
+                     operation_name(job->spec.operation), job->error.message);
     envelope_answer(job->envelope, job->status, &error);
 }
 
 void job_finish(struct job *job) {
+    uv_loop_t *loop = &server_of(job)->loop;
     LIST_REMOVE(job, of_connection);
     for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
         claim_drop(&hold->buffer->claims, &hold->claim);
@@ -173,5 +197,5 @@ void job_finish(struct job *job) {
         cancel->connection->waiting_cancels--;
         envelope_answer(cancel, UNIQD_OK, NULL);
     }
-    job_free(job);
+    job_free(job, loop);
 }

@@ -19,6 +19,8 @@ struct job {
     struct job_parts *parts;
     struct task task;
     struct device *device;
+    uint64_t scratch_charged;
+    uv_work_t closing;
 
     struct envelope *envelope;
     struct envelope *cancellers; /* cancel requests, answered after the job */
@@ -41,6 +43,9 @@ struct job {
 /* On success the job owns the envelope. A refused job has changed nothing. */
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
                         const struct frame *frame, uniqd_error *err);
+
+/* Counts the memory that its next step wants against its device, or refuses. */
+uniqd_status job_charge_scratch(struct job *job, uniqd_error *err);
 
 /* Stops the job after the steps in flight, unless it has begun to write in place. */
 void job_cancel(struct job *job, const char *why);

@@ -43,9 +43,10 @@ static struct device *first_home(struct device *const homes[ROLE_COUNT], bool wr
     return NULL;
 }
 
-uniqd_status place_job(struct devices *devices, const uniqd_job *job,
+uniqd_status place_job(struct devices *devices, const struct task *task,
                        struct device *const homes[ROLE_COUNT], struct device **out,
                        uniqd_error *err) {
+    const uniqd_job *job = task->job;
     /* A copy is made by whichever GPU it touches, so it has no choice of place. */
     const bool is_copy = job->operation == UNIQD_OP_COPY;
     if (!is_copy) TRY(check_place(devices, job->on, err));
@@ -55,6 +56,8 @@ uniqd_status place_job(struct devices *devices, const uniqd_job *job,
     struct device *gpu = on == UNIQD_ON_CPU ? NULL : first_home(homes, false);
     if (!gpu && (is_copy || on == UNIQD_ON_GPU)) gpu = first_home(homes, true);
     if (!gpu && on == UNIQD_ON_GPU) gpu = gpu_with_most(devices, free_lanes_on);
+    if (gpu && on == UNIQD_ON_AUTO && task->test.program && !gpu->backend->runs_programs)
+        gpu = NULL;
     *out = gpu ? gpu : devices_cpu(devices);
     return UNIQD_OK;
 }

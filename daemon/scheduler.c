@@ -68,15 +68,12 @@ void scheduler_check_devices(struct scheduler *scheduler) {
     }
 }
 
-static enum step_size size_of(const struct lane *lane) { return step_size_of(lane->step.bytes); }
-
 static void end_step(struct scheduler *scheduler, struct lane *lane) {
     struct job *job = lane->job;
     lane->job = NULL;
     lane->polled = false;
     job->device->busy_lanes--;
-    job->device->bulk_lanes -= size_of(lane) == STEP_BULK;
-    fair_queue_charge(job, now_us() - lane->started_us);
+    fair_queue_end(job, &lane->step, now_us() - lane->started_us);
     task_merge(&job->task, &lane->step);
     if (lane->status != UNIQD_OK) fail(job, lane->status, &lane->error);
     scheduler_update(scheduler, job);
@@ -87,17 +84,23 @@ static void end_step(struct scheduler *scheduler, struct lane *lane) {
 }
 
 static bool runs_inline(const struct task *task) {
-    return !task->backend->is_gpu && !task->staged &&
-           task->length * task->test.width <= MAX_INLINE_BYTES;
+    return !task->backend->is_gpu && !task->staged && task_bytes(task) <= MAX_INLINE_BYTES;
 }
 
 static void start_step(struct scheduler *scheduler, struct lane *lane, struct job *job) {
     struct backend *backend = lane->backend;
+    uniqd_error error;
+    const uniqd_status status = job_charge_scratch(job, &error);
+    if (status != UNIQD_OK) {
+        fail(job, status, &error);
+        scheduler_update(scheduler, job);
+        return;
+    }
     lane->job = job;
     lane->started_us = now_us();
     task_take_step(&job->task, &lane->step);
     job->device->busy_lanes++;
-    job->device->bulk_lanes += size_of(lane) == STEP_BULK;
+    fair_queue_begin(job, &lane->step);
     scheduler_update(scheduler, job);
 
     if (step_can_launch(&lane->step)) {

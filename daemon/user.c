@@ -7,8 +7,8 @@ static struct user *user_new(struct user_list *users, uid_t uid) {
     if (!user) return NULL;
     user->uid = uid;
     for (unsigned device = 0; device < MAX_DEVICES; device++)
-        for (unsigned size = 0; size < STEP_SIZES; size++)
-            TAILQ_INIT(&user->shares[device].queues[size]);
+        for (unsigned class = 0; class < STEP_CLASSES; class ++)
+            TAILQ_INIT(&user->shares[device].queues[class]);
     LIST_INSERT_HEAD(users, user, link);
     return user;
 }

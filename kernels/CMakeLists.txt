@@ -1,6 +1,8 @@
+add_subdirectory(expr)
 add_subdirectory(cpu)
 
-add_library(uniqd_kernels STATIC lower.c step.c task.c)
+add_library(uniqd_kernels STATIC lower.c marking.c packing.c plan.c ranks.c result.c rows.c
+                                 stage.c step.c task.c)
 target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
 
 # Only the daemon links uniqd_gpu, so libuniqd needs no CUDA.

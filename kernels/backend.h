@@ -10,6 +10,7 @@ struct backend;
 
 struct program_use {
     const struct program *program;
+    enum source source;
     unsigned alignment; /* divides the address of every element: 1, 2, 4 or 8 */
     bool packed;        /* each stride is its element's size */
 };

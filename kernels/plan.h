@@ -32,13 +32,14 @@ struct plan {
     uint64_t scratch_used, scratch_wanted, scratch_granted;
 
     struct rows rows;
-    bool has_written;     /* to any of the job's arrays */
+    bool has_written;     /* over an input, if the job is in place */
     struct outcome total; /* the job's answer */
 };
 
 /* A kind of plan keeps its own state behind a struct plan, in one block from calloc(). These give
  * NULL when memory is out, and else set phases and a first guess at scratch_wanted. */
 struct plan *marking_plan(const struct task *task);
+struct plan *packing_plan(const struct task *task);
 struct plan *distinct_plan(const struct task *task);
 
 /* Runs pieces for about the time of a slice, or until it wants more scratch than is granted. */

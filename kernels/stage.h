@@ -37,3 +37,7 @@ uniqd_status stage_writer(struct stage *stage, const struct task *task, enum rol
 /* Delivers the first `written` elements, or all that the array has room for. */
 uniqd_status stage_deliver(struct stage *stage, const struct task *task, enum role role,
                            uint64_t start, uint64_t written, uniqd_error *err);
+
+/* Points a slice from task_slice() at elements that are in reach. */
+uniqd_status stage_slice(struct stage *stage, const struct task *task, uint64_t start,
+                         struct slice *slice, uniqd_error *err);

@@ -1,78 +1,73 @@
 #include "kernels/step.h"
 
+#include "kernels/plan.h"
 #include "proto/error.h"
-
-/* Each array's part of a stage starts with room for the element before the slice. */
-enum { STAGE_LEAD = 256 };
-#define STAGE_PART_BYTES (STAGE_LEAD + STAGE_BYTES)
-#define STAGE_TOTAL_BYTES (ROLE_COUNT * STAGE_PART_BYTES)
-
-void stage_release(struct stage *stage, struct backend *backend) {
-    if (stage->memory) backend->ops->release(backend, stage->memory, STAGE_TOTAL_BYTES);
-    stage->memory = NULL;
-}
 
 bool step_can_launch(const struct step *step) {
     const struct task *task = step->task;
-    return task->backend->ops->launch && !task->staged && task->job->operation != UNIQD_OP_COPY;
-}
-
-static char *stage_part(const struct stage *stage, enum role role) {
-    return stage->memory + role * STAGE_PART_BYTES + STAGE_LEAD;
-}
-
-/* A copy to or from a GPU is that GPU's to make. */
-static uniqd_status move(const struct task *task, struct backend *gpu, void *to, const void *from,
-                         uint64_t bytes, uniqd_error *err) {
-    struct backend *mover = gpu ? gpu : task->backend;
-    return bytes ? mover->ops->copy(mover, to, from, bytes, err) : UNIQD_OK;
-}
-
-static uniqd_status stage_input(const struct step *step, const struct stage *stage, enum role role,
-                                const void **input, uniqd_error *err) {
-    const struct task *task = step->task;
-    if (!*input || operand_is_on(&task->operands[role], task->backend)) return UNIQD_OK;
-    const uint64_t lead = step->slice.has_previous ? task->test.width : 0;
-    char *part = stage_part(stage, role);
-    TRY(move(task, task->operands[role].gpu, part - lead, (const char *)*input - lead,
-             lead + step->slice.length * task->test.width, err));
-    *input = part;
-    return UNIQD_OK;
+    return step->kind == STEP_SLICE && task->backend->ops->launch && !task->staged &&
+           task->job->operation != UNIQD_OP_COPY;
 }
 
 static uniqd_status run_staged(struct step *step, unsigned lane, struct stage *stage,
                                uniqd_error *err) {
     const struct task *task = step->task;
-    struct backend *backend = task->backend;
-    if (!stage->memory)
-        TRY(backend->ops->alloc(backend, STAGE_TOTAL_BYTES, (void **)&stage->memory, err));
-
     struct slice slice = step->slice;
-    TRY(stage_input(step, stage, ROLE_INPUT, &slice.a, err));
-    TRY(stage_input(step, stage, ROLE_OTHER, &slice.b, err));
-    const struct operand *output = &task->operands[ROLE_OUTPUT];
-    if (slice.sink != SINK_GATHER || operand_is_on(output, backend))
-        return backend->ops->run(backend, lane, &slice, &step->summary, err);
-
-    slice.out = stage_part(stage, ROLE_OUTPUT);
-    TRY(backend->ops->run(backend, lane, &slice, &step->summary, err));
-    /* Only what this step wrote: the rest of the stage holds other users' data. */
-    const uint64_t written = MIN(step->summary.count, slice.capacity);
-    return move(task, output->gpu, step->slice.out, slice.out, written * task->test.width, err);
+    struct writer output;
+    stage_clear(stage);
+    TRY(stage_slice(stage, task, step->start, &slice, err));
+    TRY(stage_writer(stage, task, ROLE_OUTPUT, step->written, slice.length, false, &output, err));
+    slice.out = output.data;
+    slice.capacity = output.room;
+    TRY(task->backend->ops->run(task->backend, lane, &slice, &step->summary, err));
+    return stage_deliver(stage, task, ROLE_OUTPUT, step->written, step->summary.count, err);
 }
 
 static uniqd_status run_copy(struct step *step, uniqd_error *err) {
-    const struct task *task = step->task;
-    struct backend *gpu = task->operands[ROLE_INPUT].gpu;
-    if (!gpu) gpu = task->operands[ROLE_OUTPUT].gpu;
+    const struct operand *from = &step->task->operands[ROLE_INPUT];
+    struct backend *mover = from->gpu ? from->gpu : step->task->operands[ROLE_OUTPUT].gpu;
+    if (!mover) mover = step->task->backend;
     step->summary.count = step->slice.length;
-    return move(task, gpu, step->slice.out, step->slice.a, step->slice.length * task->test.width,
-                err);
+    return mover->ops->copy(mover, step->slice.out, step->slice.a, step->slice.length * from->size,
+                            err);
 }
 
 uniqd_status step_run(struct step *step, unsigned lane, struct stage *stage, uniqd_error *err) {
     const struct task *task = step->task;
+    struct backend *backend = task->backend;
+    if (step->kind == STEP_COMPILE) {
+        const struct program_use use = task_program_use(task);
+        return backend->ops->prepare(backend, &use, true, &step->slice.test.kernel, err);
+    }
+    if (step->kind == STEP_TURN)
+        return plan_advance(&(struct turn){task->plan, task, lane, stage, err});
     if (task->job->operation == UNIQD_OP_COPY) return run_copy(step, err);
     if (task->staged) return run_staged(step, lane, stage, err);
-    return task->backend->ops->run(task->backend, lane, &step->slice, &step->summary, err);
+    return backend->ops->run(backend, lane, &step->slice, &step->summary, err);
+}
+
+static uniqd_status run_all_steps(struct task *task, struct stage *stage, uniqd_error *err) {
+    const uint64_t deadline = deadline_after(task->job->timeout_us);
+    while (task_has_step(task)) {
+        if (deadline != NO_DEADLINE && now_us() >= deadline && !task_must_finish(task))
+            return task_overdue(task->job, err);
+        struct step step;
+        task_take_step(task, &step);
+        TRY(step_run(&step, 0, stage, err));
+        task_merge(task, &step);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,
+                              uniqd_error *err) {
+    struct task task;
+    struct stage stage = {0};
+    uniqd_status status = task_open(&task, job, (struct backend *[ROLE_COUNT]){0}, err);
+    if (status == UNIQD_OK) status = task_place(&task, cpu, err);
+    if (status == UNIQD_OK) status = run_all_steps(&task, &stage, err);
+    if (status == UNIQD_OK) status = task_result(&task, out, err);
+    stage_release(&stage, cpu);
+    task_close(&task);
+    return status;
 }

@@ -1,15 +1,16 @@
 #include "kernels/task.h"
 
-#include <inttypes.h>
-
+#include "kernels/expr/program.h"
 #include "kernels/lower.h"
-#include "kernels/step.h"
-#include "proto/base.h"
+#include "kernels/passes/outcome.h"
+#include "kernels/plan.h"
 #include "proto/error.h"
-#include "proto/names.h"
 
-/* Steps are whole multiples of this many elements, so that each is aligned as the first is. */
-enum { STEP_QUANTUM = 4096 };
+enum {
+    /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
+    STEP_QUANTUM = 4096,
+    PLAN_SWEEPS = 4, /* about what a plan costs */
+};
 
 static const struct {
     enum source source;
@@ -17,157 +18,180 @@ static const struct {
 } recipes[] = {
     [UNIQD_OP_COUNT] = {SOURCE_ELEMENT, SINK_COUNT},
     [UNIQD_OP_FIND] = {SOURCE_ELEMENT, SINK_FIRST},
+    [UNIQD_OP_SELECT] = {SOURCE_ELEMENT, SINK_GATHER},
     [UNIQD_OP_EQUAL] = {SOURCE_PAIR, SINK_FIRST},
     [UNIQD_OP_MISMATCH] = {SOURCE_PAIR, SINK_FIRST},
+    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_GATHER},
     [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_GATHER},
     [UNIQD_OP_UNIQUE_COUNT] = {SOURCE_NEIGHBOURS, SINK_COUNT},
     [UNIQD_OP_ADJACENT_FIND] = {SOURCE_NEIGHBOURS, SINK_FIRST},
+    /* These two have no test. */
+    [UNIQD_OP_DISTINCT] = {SOURCE_ELEMENT, SINK_GATHER},
     [UNIQD_OP_COPY] = {SOURCE_ELEMENT, SINK_COUNT}, /* steps in any order; see step_run() */
 };
 
-static struct test test_of(const uniqd_job *job) {
-    const enum source source = recipes[job->operation].source;
-    if (source == SOURCE_ELEMENT)
-        return lower_predicate(job->input.type, job->predicate, job->equality);
-    struct test test = lower_difference(source, job->input.type, job->equality);
-    test.negate = job->operation == UNIQD_OP_ADJACENT_FIND;
-    return test;
-}
-
-static uint64_t common_length(const uniqd_job *job) {
-    const uniqd_array *other = job_array(job, ROLE_OTHER);
-    return other ? MIN(job->input.length, other->length) : job->input.length;
+uniqd_status task_open(struct task *task, const uniqd_job *job,
+                       struct backend *const gpus[ROLE_COUNT], uniqd_error *err) {
+    *task = (struct task){.job = job,
+                          .sink = recipes[job->operation].sink,
+                          .length = job->input.length,
+                          .total = no_outcome()};
+    FOR_EACH_ROLE (role) {
+        const uniqd_array *array = job_array(job, role);
+        if (!array) continue;
+        task->operands[role] =
+            (struct operand){gpus[role], array->data ? (char *)array->data + array->offset : NULL,
+                             array_stride(array), (uint32_t)element_size(array)};
+    }
+    if (job_array(job, ROLE_OTHER) && job->other.length != job->input.length)
+        task->length = job->operation == UNIQD_OP_EQUAL ? 0 : MIN(task->length, job->other.length);
+    if (job->operation == UNIQD_OP_COPY || job->operation == UNIQD_OP_DISTINCT) return UNIQD_OK;
+    TRY(lower_job(job, recipes[job->operation].source, &task->test, err));
+    if (job->operation == UNIQD_OP_ADJACENT_FIND) task->test.negate = !task->test.negate;
+    return UNIQD_OK;
 }
 
 static uint64_t bytes_per_element(const struct task *task) {
-    return (uint64_t)task->test.width * (task->test.source == SOURCE_PAIR ? 2 : 1);
+    return operand_cost(&task->operands[ROLE_INPUT]) + operand_cost(&task->operands[ROLE_OTHER]);
 }
 
-/* Even steps, so that no launch is spent on a sliver at the end. */
 static uint64_t choose_step_length(const struct task *task) {
-    uint64_t bytes = task->backend->slice_bytes;
-    if (task->staged) bytes = MIN(bytes, STAGE_BYTES);
-    const uint64_t longest = MAX(bytes / bytes_per_element(task) / STEP_QUANTUM, 1) * STEP_QUANTUM;
-    const uint64_t steps = MAX(divide_up(task->length, longest), 1);
-    return round_up(divide_up(task->length, steps), STEP_QUANTUM);
+    const unsigned swept = ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | (task->plan ? 0 : ROLE_BIT(OUTPUT));
+    uint64_t longest = task->backend->slice_bytes / bytes_per_element(task);
+    if (task->staged) longest = MIN(longest, stage_capacity(task, swept, 0));
+    return even_length(task->length, longest, longest >= STEP_QUANTUM ? STEP_QUANTUM : 64);
 }
 
-void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
-               struct backend *backend) {
-    *task = (struct task){.job = job,
-                          .backend = backend,
-                          .test = test_of(job),
-                          .sink = recipes[job->operation].sink,
-                          .length = common_length(job),
-                          .total = {.first = NO_HIT}};
-    FOR_EACH_ROLE (role) {
-        const uniqd_array *array = job_array(job, role);
-        if (!array || !array->data) continue;
-        task->operands[role] = (struct operand){gpus[role], (char *)array->data + array->offset};
-        task->staged |= !operand_is_on(&task->operands[role], backend);
+typedef struct plan *planner(const struct task *task);
+
+/* NULL if one sweep will do. */
+static planner *planner_for(const struct task *task) {
+    const uniqd_job *job = task->job;
+    if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
+    if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
+    if (job_has_rows(job) || job->min_length > 1) return marking_plan;
+    if (task->sink != SINK_GATHER) return NULL;
+    const bool only_compacts = job_roles(job) == (ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
+    return only_compacts && !task->test.program ? NULL : marking_plan;
+}
+
+struct program_use task_program_use(const struct task *task) {
+    struct program_use use = {task->test.program, task->test.source, .packed = true};
+    uint64_t addresses = 8;
+    for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++) {
+        const struct operand *operand = &task->operands[role];
+        addresses |= (uint64_t)operand->stride | operand->size;
+        if (operand_is_on(operand, task->backend)) addresses |= (uintptr_t)operand->data;
+        use.packed &= operand->stride == operand->size;
     }
-    if (job->operation == UNIQD_OP_EQUAL && job->input.length != job->other.length)
-        task->length = 0;
-    task->step_length = choose_step_length(task);
+    use.alignment = 1U << __builtin_ctzll(addresses);
+    return use;
 }
 
-static bool has_work_left(const struct task *task) {
-    return task->next < task->length && task->total.first == NO_HIT;
+static bool lacks_kernel(const struct task *task) {
+    return task->test.program && task->backend->ops->prepare && !task->test.kernel && task->length;
+}
+
+uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
+    task->backend = backend;
+    FOR_EACH_ROLE (role)
+        task->staged |= task->operands[role].data && !operand_is_on(&task->operands[role], backend);
+    planner *make_plan = planner_for(task);
+    if (make_plan) {
+        task->plan = make_plan(task);
+        if (!task->plan) return error_set(err, UNIQD_E_NOMEM, "no memory to plan the job");
+        task->plan->total = no_outcome();
+    }
+    task->step_length = choose_step_length(task);
+    if (!lacks_kernel(task)) return UNIQD_OK;
+    const struct program_use use = task_program_use(task);
+    const uniqd_status status =
+        backend->ops->prepare(backend, &use, false, &task->test.kernel, err);
+    return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
+}
+
+void task_close(struct task *task) {
+    plan_free(task->plan, task->backend);
+    if (task->test.kernel) task->backend->ops->forget(task->backend, task->test.kernel);
+    program_free(task->test.program);
+    *task = (struct task){0};
+}
+
+uint64_t task_bytes(const struct task *task) {
+    const uint64_t sweep = task->length * bytes_per_element(task);
+    return task->plan ? PLAN_SWEEPS * (sweep + job_row_count(task->job) * sizeof(uint64_t)) : sweep;
+}
+
+enum step_kind task_step_kind(const struct task *task) {
+    if (lacks_kernel(task)) return STEP_COMPILE;
+    return task->plan ? STEP_TURN : STEP_SLICE;
 }
 
 bool task_has_step(const struct task *task) {
+    if (task_step_kind(task) != STEP_SLICE)
+        return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
     /* A gather needs the count so far. A search would have to wait for steps past its hit, which
      * pays only where they are short and hide a copy. */
     const bool overlaps = task->sink == SINK_COUNT || (task->sink == SINK_FIRST && task->staged);
-    return has_work_left(task) && (overlaps || !task->steps_out);
-}
-
-static uint64_t next_step_length(const struct task *task) {
-    return MIN(task->step_length, task->length - task->next);
+    const bool has_work = task->next < task->length && task->total.first == NO_HIT;
+    return has_work && (overlaps || !task->steps_out);
 }
 
 uint64_t task_step_bytes(const struct task *task) {
-    return next_step_length(task) * bytes_per_element(task);
+    if (task->plan) return task_bytes(task);
+    return MIN(task->step_length, task->length - task->next) * bytes_per_element(task);
 }
 
-static char *element_at(const struct task *task, enum role role, uint64_t index) {
-    char *data = task->operands[role].data;
-    return data ? data + index * task->test.width : NULL;
+uint64_t task_scratch_wanted(const struct task *task) {
+    return task->plan ? task->plan->scratch_wanted : 0;
+}
+
+struct slice task_slice(const struct task *task, uint64_t start, enum sink sink) {
+    const struct operand *a = &task->operands[ROLE_INPUT], *b = &task->operands[ROLE_OTHER];
+    /* In place, a[-1] needs no saving: earlier steps write that far only if they dropped nothing,
+     * and then they write the same bits. */
+    return (struct slice){.test = task->test,
+                          .sink = sink,
+                          .length = MIN(task->step_length, task->length - start),
+                          .a = operand_at(a, start),
+                          .b = operand_at(b, start),
+                          .a_stride = a->stride,
+                          .b_stride = b->stride,
+                          .has_previous = start && task->test.source == SOURCE_NEIGHBOURS};
 }
 
 void task_take_step(struct task *task, struct step *out) {
-    const uint64_t start = task->next;
-    const uint64_t room = task->job->output.length;
-    const uint64_t written = task->sink == SINK_GATHER ? MIN(task->total.count, room) : start;
-    /* In place, a[-1] needs no saving: earlier steps write that far only if they dropped nothing,
-     * and then they write the same bits. */
     *out = (struct step){.task = task,
-                         .start = start,
+                         .kind = task_step_kind(task),
+                         .start = task->next,
                          .bytes = task_step_bytes(task),
-                         .slice = {.test = task->test,
-                                   .sink = task->sink,
-                                   .length = next_step_length(task),
-                                   .a = element_at(task, ROLE_INPUT, start),
-                                   .b = element_at(task, ROLE_OTHER, start),
-                                   .has_previous = start && task->test.source == SOURCE_NEIGHBOURS,
-                                   .out = element_at(task, ROLE_OUTPUT, written),
-                                   .capacity = room - MIN(written, room)},
                          .summary = {.first = NO_HIT}};
-    task->next += out->slice.length;
     task->steps_out++;
+    task->has_begun |= out->kind != STEP_COMPILE;
+    if (out->kind == STEP_TURN) task->plan->scratch_granted = task->plan->scratch_wanted;
+    if (out->kind != STEP_SLICE) return;
+
+    const uint64_t room = task->job->output.length;
+    out->written = MIN(task->sink == SINK_GATHER ? task->total.count : out->start, room);
+    out->slice = task_slice(task, out->start, task->sink);
+    out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], out->written);
+    out->slice.capacity = room - out->written;
+    task->next += out->slice.length;
 }
 
 void task_merge(struct task *task, const struct step *step) {
     task->steps_out--;
+    if (step->kind == STEP_COMPILE) task->test.kernel = step->slice.test.kernel;
+    if (step->kind == STEP_TURN) task->total = task->plan->total;
     task->total.count += step->summary.count;
     if (step->summary.first != NO_HIT)
         task->total.first = MIN(task->total.first, step->start + step->summary.first);
 }
 
-bool task_must_finish(const struct task *task) { return task->next && job_is_in_place(task->job); }
-
-static void describe_search(const struct task *task, uniqd_result *out) {
-    const uniqd_job *job = task->job;
-    out->found = task->total.first != NO_HIT;
-    out->index = out->found ? task->total.first : common_length(job);
-    if (job->operation == UNIQD_OP_ADJACENT_FIND && out->found) out->index--;
-    if (task->test.source == SOURCE_PAIR) {
-        out->found |= job->input.length != job->other.length;
-        out->equal = !out->found;
-    }
-    /* equal may answer from the lengths alone, so it has no index to give. */
-    if (job->operation == UNIQD_OP_EQUAL) *out = (uniqd_result){.equal = out->equal};
+bool task_must_finish(const struct task *task) {
+    return task->has_begun && job_is_in_place(task->job);
 }
 
-uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err) {
-    *out = (uniqd_result){.count = task->total.count};
-    if (task->sink == SINK_FIRST) describe_search(task, out);
-    out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
-    out->gpu = task->backend->gpu;
-    if (task->sink == SINK_GATHER && out->count > task->job->output.length)
-        return error_set(err, UNIQD_E_OUTPUT_FULL,
-                         "the output has room for %" PRIu64 " elements, but needs %" PRIu64,
-                         task->job->output.length, out->count);
-    return UNIQD_OK;
-}
-
-uniqd_status task_overdue(const uniqd_job *job, uniqd_error *err) {
-    return error_set(err, UNIQD_E_DEADLINE, "%s did not finish within its %" PRIu64 " us",
-                     operation_name(job->operation), job->timeout_us);
-}
-
-uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,
-                              uniqd_error *err) {
-    const uint64_t deadline = deadline_after(job->timeout_us);
-    struct task task;
-    task_init(&task, job, (struct backend *[ROLE_COUNT]){0}, cpu);
-    while (task_has_step(&task)) {
-        if (deadline != NO_DEADLINE && now_us() >= deadline && !task_must_finish(&task))
-            return task_overdue(job, err);
-        struct step step;
-        task_take_step(&task, &step);
-        TRY(step_run(&step, 0, NULL, err));
-        task_merge(&task, &step);
-    }
-    return task_result(&task, out, err);
+bool task_has_spoiled_input(const struct task *task) {
+    return task_must_finish(task) && (!task->plan || task->plan->has_written);
 }

@@ -1,14 +1,35 @@
-/* A task: a valid job, bound to memory and a back end, cut into steps whose summaries merge. */
+/* A task: a valid job, bound to memory and a back end, cut into steps whose results merge.
+ *
+ * Most jobs are one sweep, whose steps are slices. The rest follow a plan; see plan.h.
+ */
 #pragma once
 
+#include <stdlib.h>
+
 #include "kernels/backend.h"
+#include "proto/base.h"
 #include "proto/job.h"
 
-/* Where an array's first element is. */
+/* Where an array's elements are. An absent one has no size. */
 struct operand {
     struct backend *gpu; /* NULL in host memory */
     char *data;
+    int64_t stride;
+    uint32_t size;
 };
+
+static inline char *operand_at(const struct operand *operand, uint64_t index) {
+    return operand->data ? operand->data + (int64_t)index * operand->stride : NULL;
+}
+
+static inline bool operand_is_on(const struct operand *operand, const struct backend *backend) {
+    return operand->gpu ? operand->gpu == backend : !backend->is_gpu;
+}
+
+/* The bytes that reading an element moves, since memory comes in whole lines. */
+static inline uint64_t operand_cost(const struct operand *operand) {
+    return MAX(operand->size, MIN((uint64_t)llabs(operand->stride), operand->size + 128));
+}
 
 struct task {
     const uniqd_job *job;
@@ -21,32 +42,57 @@ struct task {
     uint64_t step_length;
     uint64_t next; /* the first element that no step has taken */
     unsigned steps_out;
-    struct summary total;
+    struct outcome total;
+
+    struct plan *plan; /* NULL for a sweep; the running step's while one is out */
+    bool has_begun;
 };
 
-/* One slice of a task, or one stretch of a copy. */
+enum step_kind {
+    STEP_SLICE,   /* or a stretch of a copy */
+    STEP_TURN,    /* of the plan */
+    STEP_COMPILE, /* the test's program */
+};
+
 struct step {
     const struct task *task;
+    enum step_kind kind;
     uint64_t start;
-    uint64_t bytes; /* that it reads */
+    uint64_t written; /* where in the output it starts */
+    uint64_t bytes;   /* what it costs, as a plain read of so many */
     struct slice slice;
     struct summary summary;
 };
 
 /* The job's arrays have data, on the GPU given for their role or, with NULL, in host memory. The
- * job must outlive the task. */
-void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
-               struct backend *backend);
+ * job must outlive the task. Close the task even if this or task_place() fails. */
+uniqd_status task_open(struct task *task, const uniqd_job *job,
+                       struct backend *const gpus[ROLE_COUNT], uniqd_error *err);
+uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err);
+/* Can block, if the task has had scratch. */
+void task_close(struct task *task);
+
+/* What the whole task costs, as a plain read of so many bytes. */
+uint64_t task_bytes(const struct task *task);
 
 /* Whether another step may start now. Some tasks run one step at a time. */
 bool task_has_step(const struct task *task);
-/* What the next step reads. */
+/* These describe the next step. */
+enum step_kind task_step_kind(const struct task *task);
 uint64_t task_step_bytes(const struct task *task);
+/* All the memory that the task may hold on its back end, once it has taken that step. */
+uint64_t task_scratch_wanted(const struct task *task);
 void task_take_step(struct task *task, struct step *out);
 void task_merge(struct task *task, const struct step *step);
 
-/* Stopping now would leave its input neither as it was nor as it should be. */
+/* The test over one step's length of the task's own arrays, with no output yet. */
+struct slice task_slice(const struct task *task, uint64_t start, enum sink sink);
+struct program_use task_program_use(const struct task *task);
+
+/* Stopping now could leave its input neither as it was nor as it should be. */
 bool task_must_finish(const struct task *task);
+/* For a task that failed, with no step out: whether that has happened. */
+bool task_has_spoiled_input(const struct task *task);
 
 /* For a task with no step left or out: UNIQD_OK or UNIQD_E_OUTPUT_FULL. */
 uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err);

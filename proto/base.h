@@ -18,6 +18,13 @@ static inline uint64_t divide_up(uint64_t n, uint64_t by) { return n / by + (n %
 
 static inline uint64_t round_up(uint64_t n, uint64_t step) { return divide_up(n, step) * step; }
 
+/* The length of each of the fewest even parts of a whole, so that none is a sliver: a multiple of
+ * the quantum, and otherwise no more than the longest. */
+static inline uint64_t even_length(uint64_t whole, uint64_t longest, uint64_t quantum) {
+    const uint64_t parts = divide_up(whole, MAX(longest / quantum, 1) * quantum);
+    return round_up(divide_up(whole, MAX(parts, 1)), quantum);
+}
+
 /* What follows the prefix, or NULL if the text does not start with it. */
 static inline const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;

@@ -28,8 +28,8 @@ SAME_NUMBER(UNIQD__TYPE__RECORD, UNIQD_RECORD)
 #define RESULT_NUMBERS(X)                                                                          \
     X(count)                                                                                       \
     X(index)                                                                                       \
-    X(found) X(equal) X(ran_on) X(gpu) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index)     \
-        X(nans)
+    X(found)                                                                                       \
+    X(equal) X(ran_on) X(gpu) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index) X(nans)
 #define CONVERT(field) out->field = (__typeof__(out->field))in->field;
 
 static void record_encode(const uniqd_record *record, struct field_messages *fields,

@@ -36,6 +36,9 @@ enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 /* A set of roles is these, or-ed. */
 #define ROLE_BIT(tag) (1U << ROLE_##tag)
 
+#define PER_ROW_ROLES                                                                              \
+    (ROLE_BIT(OUTPUT_OFFSETS) | ROLE_BIT(ROW_COUNTS) | ROLE_BIT(ROW_INDICES) | ROLE_BIT(ROW_EQUAL))
+
 enum extent role_extent(enum role role);
 const char *role_name(enum role role);
 bool role_is_written(enum role role);

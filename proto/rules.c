@@ -13,10 +13,8 @@ enum {
     GATHERED = COUNTED_ROWS | ROLE_BIT(INDICES) | ROLE_BIT(OUTPUT_OFFSETS),
     CARRYING = ROLE_BIT(CARRY) | ROLE_BIT(CARRIED),
     GROUPED = GATHERED | ROLE_BIT(OUTPUT) | ROLE_BIT(COUNTS) | ROLE_BIT(INVERSE),
-    PER_ROW = ROLE_BIT(OUTPUT_OFFSETS) | ROLE_BIT(ROW_COUNTS) | ROLE_BIT(ROW_INDICES) |
-              ROLE_BIT(ROW_EQUAL),
-    NUMBERS =
-        (PER_ROW & ~ROLE_BIT(ROW_EQUAL)) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES) | ROLE_BIT(INVERSE),
+    NUMBERS = (PER_ROW_ROLES & ~ROLE_BIT(ROW_EQUAL)) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES) |
+              ROLE_BIT(INVERSE),
 };
 
 static const struct operation_rules {
@@ -31,7 +29,7 @@ static const struct operation_rules {
                         .takes = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_EQUAL)},
     [UNIQD_OP_MISMATCH] = {TESTS_PAIR, ROLE_BIT(OTHER),
                            .takes = SEARCHED_ROWS | ROLE_BIT(ROW_EQUAL)},
-    [UNIQD_OP_DIFF] = {TESTS_PAIR, ROLE_BIT(OTHER), .takes = GATHERED | PER_ROW},
+    [UNIQD_OP_DIFF] = {TESTS_PAIR, ROLE_BIT(OTHER), .takes = GATHERED | PER_ROW_ROLES},
     [UNIQD_OP_UNIQUE] = {TESTS_NEIGHBOURS, .takes = GROUPED | CARRYING, .has_runs = true},
     [UNIQD_OP_UNIQUE_COUNT] = {TESTS_NEIGHBOURS, .takes = COUNTED_ROWS, .has_runs = true},
     [UNIQD_OP_ADJACENT_FIND] = {TESTS_NEIGHBOURS, .takes = SEARCHED_ROWS},
@@ -57,8 +55,8 @@ static uniqd_status validate_roles(const uniqd_job *job, uniqd_error *err) {
     if (unwanted) REFUSE("%s takes no %s array", name_of(job), first_of(unwanted));
     if ((present & CARRYING) && (~present & CARRYING))
         REFUSE("%s needs a %s array", first_of(present & CARRYING), first_of(~present & CARRYING));
-    if (present & PER_ROW && !job_has_rows(job))
-        REFUSE("%s needs rows: give row_length or offsets", first_of(present & PER_ROW));
+    if (present & PER_ROW_ROLES && !job_has_rows(job))
+        REFUSE("%s needs rows: give row_length or offsets", first_of(present & PER_ROW_ROLES));
     const bool gathers = job->operation == UNIQD_OP_UNIQUE || job->operation == UNIQD_OP_SELECT;
     if (gathers && !(present & (GROUPED | CARRYING) & ~ROLE_BIT(OFFSETS)))
         REFUSE("%s needs an output array", name_of(job));

@@ -1,5 +1,5 @@
-add_library(uniqd_cpu STATIC chain.c cpu.c parallel.c pool.c portable.c scan.c)
-target_link_libraries(uniqd_cpu PUBLIC uniqd_proto Threads::Threads)
+add_library(uniqd_cpu STATIC chain.c cpu.c parallel.c passes.c pool.c portable.c scan.c)
+target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
 
 # cpu.c checks for these same features before it calls into either file.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -75,11 +75,19 @@ static uniqd_status cpu_run(struct backend *backend, unsigned lane, const struct
     return UNIQD_OK;
 }
 
+static uniqd_status cpu_pass(struct backend *backend, unsigned lane, const struct pass *pass,
+                             struct outcome *out, uniqd_error *err) {
+    *out = parallel_pass(&cpu_of(backend)->engine, pass);
+    return UNIQD_OK;
+}
+
 static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .alloc = cpu_alloc,
+                                           .reserve = cpu_alloc,
                                            .release = cpu_release,
                                            .copy = cpu_copy,
-                                           .run = cpu_run};
+                                           .run = cpu_run,
+                                           .pass = cpu_pass};
 
 /* NULL if this machine lacks it. */
 static const struct isa *find_isa(enum cpu_isa wanted) {
@@ -105,6 +113,7 @@ static unsigned usable_cores(void) {
 
 static struct backend describe(const struct isa *isa, unsigned threads) {
     struct backend backend = {.ops = &cpu_ops,
+                              .runs_programs = true,
                               .lanes = LANES,
                               .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(),
                               .slice_bytes = (uint64_t)threads * SLICE_BYTES_PER_THREAD};

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "kernels/pass.h"
 #include "kernels/slice.h"
 
 /* Tests and sinks meet in masks: element i has bit i % 64 of word i / 64. */
@@ -30,6 +31,10 @@ struct isa {
 
     /* memcpy() for a destination that is too large to be worth caching. */
     void (*stream)(char *to, const char *from, size_t bytes);
+
+    /* Items [start, end) of a pass, merged into the outcome. Ranks are only counted, not added up.
+     */
+    void (*pass)(const struct pass *pass, uint64_t start, uint64_t end, struct outcome *outcome);
 };
 
 extern const struct isa isa_portable, isa_avx2, isa_avx512;

@@ -1,4 +1,4 @@
-/* A pass cuts a slice into chunks, which threads take by ticket and scan each by itself. */
+/* A sweep cuts a slice into chunks, which threads take by ticket and scan each by itself. */
 #include "kernels/cpu/parallel.h"
 
 #include <limits.h>
@@ -9,7 +9,7 @@
 #include "kernels/cpu/chain.h"
 #include "kernels/cpu/scan.h"
 
-struct pass {
+struct sweep {
     const struct engine *engine;
     const struct slice *slice;
     struct chain *chain; /* for a gather */
@@ -21,7 +21,14 @@ struct chunk {
     struct slice slice;
 };
 
-static uint64_t slice_bytes(const struct slice *slice) { return slice->length * slice->test.width; }
+/* A program takes about as long over an element as a plain test does over this many bytes. */
+static uint64_t element_bytes(const struct slice *slice) {
+    return slice->test.program ? 16 : slice->test.width;
+}
+
+static uint64_t slice_bytes(const struct slice *slice) {
+    return slice->length * element_bytes(slice);
+}
 
 static unsigned threads_worth(const struct slice *slice) {
     const uint64_t arrays = slice->test.source == SOURCE_PAIR ? 2 : 1;
@@ -29,12 +36,12 @@ static unsigned threads_worth(const struct slice *slice) {
 }
 
 /* Tickets rise, so every chunk before a hit has been taken by the time that it is found. */
-static bool take_chunk(struct pass *pass, struct chunk *out) {
-    const uint64_t length = CHUNK_BYTES / pass->slice->test.width;
-    out->number = pass->tickets++;
+static bool take_chunk(struct sweep *sweep, struct chunk *out) {
+    const uint64_t length = CHUNK_BYTES / element_bytes(sweep->slice);
+    out->number = sweep->tickets++;
     out->start = out->number * length;
-    if (out->start >= pass->slice->length || out->start > pass->first) return false;
-    out->slice = slice_part(pass->slice, out->start, length);
+    if (out->start >= sweep->slice->length || out->start > sweep->first) return false;
+    out->slice = slice_part(sweep->slice, out->start, length);
     return true;
 }
 
@@ -43,82 +50,83 @@ static void lower_to(_Atomic uint64_t *least, uint64_t value) {
     while (value < seen && !atomic_compare_exchange_weak(least, &seen, value)) continue;
 }
 
-static bool scan_chunk(struct pass *pass) {
+static bool scan_chunk(struct sweep *sweep) {
     struct chunk chunk;
-    if (!take_chunk(pass, &chunk)) return false;
-    const struct summary summary = scan(pass->engine->isa, &chunk.slice);
-    pass->count += summary.count;
-    if (summary.first != NO_HIT) lower_to(&pass->first, chunk.start + summary.first);
+    if (!take_chunk(sweep, &chunk)) return false;
+    const struct summary summary = scan(sweep->engine->isa, &chunk.slice);
+    sweep->count += summary.count;
+    if (summary.first != NO_HIT) lower_to(&sweep->first, chunk.start + summary.first);
     return summary.first == NO_HIT;
 }
 
-static void scan_chunks(void *pass) {
-    while (scan_chunk(pass)) continue;
+static void scan_chunks(void *sweep) {
+    while (scan_chunk(sweep)) continue;
 }
 
-static bool writes_uncached(const struct pass *pass) {
-    return slice_bytes(pass->slice) >= pass->engine->uncached_bytes;
+static bool writes_uncached(const struct sweep *sweep) {
+    return slice_bytes(sweep->slice) >= sweep->engine->uncached_bytes;
 }
 
-static void write_out(const struct pass *pass, char *to, const char *from, size_t bytes) {
-    if (writes_uncached(pass)) pass->engine->isa->stream(to, from, bytes);
+static void write_out(const struct sweep *sweep, char *to, const char *from, size_t bytes) {
+    if (writes_uncached(sweep)) sweep->engine->isa->stream(to, from, bytes);
     else memcpy(to, from, bytes);
 }
 
 /* Safe in place: by the time it has an offset, this chunk and all before it have been read. Its
  * last element, which the next chunk reads, could be reached only with nothing dropped so far. */
-static void deliver(const struct pass *pass, const struct slice *chunk, uint64_t count,
+static void deliver(const struct sweep *sweep, const struct slice *chunk, uint64_t count,
                     uint64_t offset) {
-    const struct slice *slice = pass->slice;
+    const struct slice *slice = sweep->slice;
     if (offset >= slice->capacity) return;
     char *to = (char *)slice->out + offset * slice->test.width;
     if (to == chunk->a && count == chunk->length) return;
-    write_out(pass, to, chunk->out, MIN(count, slice->capacity - offset) * slice->test.width);
+    write_out(sweep, to, chunk->out, MIN(count, slice->capacity - offset) * slice->test.width);
 }
 
 static void gather_chunks(void *context) {
-    struct pass *pass = context;
+    struct sweep *sweep = context;
     char *scratch = malloc(CHUNK_BYTES);
     if (!scratch) return;
     struct chain_cursor cursor = {0};
-    for (struct chunk chunk; take_chunk(pass, &chunk);) {
+    for (struct chunk chunk; take_chunk(sweep, &chunk);) {
         chunk.slice.out = scratch;
         chunk.slice.capacity = chunk.slice.length;
-        const uint64_t count = scan(pass->engine->isa, &chunk.slice).count;
-        deliver(pass, &chunk.slice, count,
-                chain_offset(pass->chain, &cursor, chunk.number, (uint32_t)count));
-        pass->count += count;
+        const uint64_t count = scan(sweep->engine->isa, &chunk.slice).count;
+        deliver(sweep, &chunk.slice, count,
+                chain_offset(sweep->chain, &cursor, chunk.number, (uint32_t)count));
+        sweep->count += count;
     }
     free(scratch);
 }
 
-static void run_gather(struct pass *pass, unsigned threads) {
-    pass->chain = chain_new(divide_up(slice_bytes(pass->slice), CHUNK_BYTES));
-    if (pass->chain) pool_run(pass->engine->pool, threads, gather_chunks, pass);
-    chain_free(pass->chain);
+static void run_gather(struct sweep *sweep, unsigned threads) {
+    sweep->chain = chain_new(divide_up(slice_bytes(sweep->slice), CHUNK_BYTES));
+    if (sweep->chain) pool_run(sweep->engine->pool, threads, gather_chunks, sweep);
+    chain_free(sweep->chain);
     /* No thread could get the memory to begin, but a plain scan needs none. */
-    if (!pass->tickets) pass->count = scan(pass->engine->isa, pass->slice).count;
+    if (!sweep->tickets) sweep->count = scan(sweep->engine->isa, sweep->slice).count;
 }
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {
     const unsigned threads = threads_worth(slice);
     if (threads == 1) return scan(engine->isa, slice);
-    struct pass pass = {.engine = engine, .slice = slice, .first = NO_HIT};
-    if (slice->sink == SINK_GATHER) run_gather(&pass, threads);
+    struct sweep sweep = {.engine = engine, .slice = slice, .first = NO_HIT};
+    if (slice->sink == SINK_GATHER) run_gather(&sweep, threads);
     /* Searches often end at once, so the first chunk wakes nobody. */
-    else if (slice->sink != SINK_FIRST || scan_chunk(&pass))
-        pool_run(engine->pool, threads, scan_chunks, &pass);
-    return (struct summary){.count = pass.count, .first = pass.first};
+    else if (slice->sink != SINK_FIRST || scan_chunk(&sweep))
+        pool_run(engine->pool, threads, scan_chunks, &sweep);
+    return (struct summary){.count = sweep.count, .first = sweep.first};
 }
 
 static void copy_chunks(void *context) {
-    struct pass *pass = context;
-    for (struct chunk chunk; take_chunk(pass, &chunk);)
-        write_out(pass, (char *)pass->slice->out + chunk.start, chunk.slice.a, chunk.slice.length);
+    struct sweep *sweep = context;
+    for (struct chunk chunk; take_chunk(sweep, &chunk);)
+        write_out(sweep, (char *)sweep->slice->out + chunk.start, chunk.slice.a,
+                  chunk.slice.length);
 }
 
 void parallel_copy(const struct engine *engine, void *to, const void *from, uint64_t bytes) {
     const struct slice slice = {.test.width = 1, .length = bytes, .a = from, .out = to};
-    struct pass pass = {.engine = engine, .slice = &slice, .first = NO_HIT};
-    pool_run(engine->pool, threads_worth(&slice), copy_chunks, &pass);
+    struct sweep sweep = {.engine = engine, .slice = &slice, .first = NO_HIT};
+    pool_run(engine->pool, threads_worth(&slice), copy_chunks, &sweep);
 }

@@ -18,4 +18,6 @@ struct engine {
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice);
 
+struct outcome parallel_pass(const struct engine *engine, const struct pass *pass);
+
 void parallel_copy(const struct engine *engine, void *to, const void *from, uint64_t bytes);

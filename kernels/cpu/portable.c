@@ -33,5 +33,6 @@ INLINE void store_uncached(char *to, vector x) { memcpy(to, &x, sizeof x); }
 INLINE void store_fence(void) {}
 
 #include "kernels/cpu/loops.h"
+#include "kernels/cpu/pass_loops.h"
 
-const struct isa isa_portable = {"portable", mark, compress, stream};
+const struct isa isa_portable = {"portable", mark, compress, stream, run_pass_part};

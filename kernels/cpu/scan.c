@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "kernels/expr/program.h"
 #include "proto/base.h"
 
 struct block {
@@ -12,35 +13,57 @@ struct block {
     uint64_t mask[BLOCK_BYTES / WORD_BITS];
 };
 
-static const char *element_at(const struct slice *slice, const void *array, uint64_t index) {
-    return (const char *)array + index * slice->test.width;
+static const char *element_at(const struct slice *slice, uint64_t index) {
+    return (const char *)slice->a +
+           (int64_t)index * (slice->test.program ? slice->a_stride : slice->test.width);
+}
+
+/* What element `index` of a is compared with; itself, where the test takes one element. */
+static const char *partner_at(const struct slice *slice, uint64_t index) {
+    if (slice->test.source != SOURCE_PAIR)
+        return element_at(slice, index - (slice->test.source == SOURCE_NEIGHBOURS));
+    return (const char *)slice->b +
+           (int64_t)index * (slice->test.program ? slice->b_stride : slice->test.width);
 }
 
 struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t length) {
     struct slice part = *slice;
     part.length = MIN(length, slice->length - start);
-    part.a = element_at(slice, slice->a, start);
-    if (slice->test.source == SOURCE_PAIR) part.b = element_at(slice, slice->b, start);
+    part.a = element_at(slice, start);
+    if (slice->test.source == SOURCE_PAIR) part.b = partner_at(slice, start);
+    if (slice->sink == SINK_MARK) part.out = (uint64_t *)slice->out + start / WORD_BITS;
     part.has_previous |= start > 0;
     return part;
-}
-
-/* What element `index` of a is compared with; itself, where the test takes one element. */
-static const char *partner_at(const struct slice *slice, uint64_t index) {
-    if (slice->test.source == SOURCE_PAIR) return element_at(slice, slice->b, index);
-    const char *element = element_at(slice, slice->a, index);
-    return slice->test.source == SOURCE_NEIGHBOURS ? element - slice->test.width : element;
 }
 
 /* Less than a word is tested in a copy, so that no load reaches outside the slice. */
 static uint64_t mark_few(const struct isa *isa, const struct slice *slice, uint64_t start,
                          size_t length) {
     _Alignas(LINE_BYTES) char a[WORD_BITS * MAX_WIDTH] = {0}, b[WORD_BITS * MAX_WIDTH] = {0};
-    memcpy(a, element_at(slice, slice->a, start), length * slice->test.width);
+    memcpy(a, element_at(slice, start), length * slice->test.width);
     memcpy(b, partner_at(slice, start), length * slice->test.width);
     uint64_t word;
     isa->mark(&slice->test, a, b, 1, &word);
     return word & ((UINT64_C(1) << length) - 1);
+}
+
+static void mark_by_program(const struct slice *slice, struct block *block) {
+    const struct test *test = &slice->test;
+    const char *element = element_at(slice, block->start),
+               *partner = partner_at(slice, block->start);
+    block->length = MIN(slice->length - block->start, BLOCK_BYTES);
+    if (test->source == SOURCE_PAIR)
+        program_mark(test->program, element, slice->a_stride, partner, slice->b_stride,
+                     block->length, block->mask);
+    else
+        program_mark(test->program, partner, slice->a_stride, element, slice->a_stride,
+                     block->length, block->mask);
+    block->count = 0;
+    for (size_t word = 0; word * WORD_BITS < block->length; word++) {
+        const size_t bits = MIN(block->length - word * WORD_BITS, WORD_BITS);
+        if (test->negate) block->mask[word] ^= UINT64_MAX >> (WORD_BITS - bits);
+        block->count += (size_t)__builtin_popcountll(block->mask[word]);
+    }
 }
 
 static void mark_block(const struct isa *isa, const struct slice *slice, struct block *block) {
@@ -50,10 +73,14 @@ static void mark_block(const struct isa *isa, const struct slice *slice, struct 
         block->count = block->mask[0] = !slice->test.negate;
         return;
     }
+    if (slice->test.program) {
+        mark_by_program(slice, block);
+        return;
+    }
     block->length = MIN(slice->length - start, BLOCK_BYTES / slice->test.width);
     const size_t words = block->length / WORD_BITS, rest = block->length % WORD_BITS;
-    block->count = isa->mark(&slice->test, element_at(slice, slice->a, start),
-                             partner_at(slice, start), words, block->mask);
+    block->count = isa->mark(&slice->test, element_at(slice, start), partner_at(slice, start),
+                             words, block->mask);
     if (!rest) return;
     block->mask[words] = mark_few(isa, slice, start + words * WORD_BITS, rest);
     block->count += (size_t)__builtin_popcountll(block->mask[words]);
@@ -71,11 +98,24 @@ static void gather_marked(const struct isa *isa, const struct slice *slice,
     if (offset >= slice->capacity) return;
     const unsigned width = slice->test.width;
     const size_t count = MIN(block->count, slice->capacity - offset);
-    const char *from = element_at(slice, slice->a, block->start);
+    const char *from = element_at(slice, block->start);
     char *to = (char *)slice->out + offset * width;
     if (block->count < block->length)
         isa->compress(to, count, from, block->length, width, block->mask);
     else if (to != from) memmove(to, from, count * width);
+}
+
+/* After an element with no neighbour, blocks start one bit into a word. */
+static void store_marks(const struct slice *slice, const struct block *block) {
+    uint64_t *out = (uint64_t *)slice->out + block->start / WORD_BITS;
+    const unsigned shift = block->start % WORD_BITS;
+    const size_t words = divide_up(block->length, WORD_BITS);
+    if (!shift) memcpy(out, block->mask, words * sizeof *out);
+    for (size_t word = 0; shift && word < words; word++) {
+        const uint64_t carried = block->mask[word] >> (WORD_BITS - shift);
+        out[word] |= block->mask[word] << shift;
+        if (carried) out[word + 1] = carried;
+    }
 }
 
 struct summary scan(const struct isa *isa, const struct slice *slice) {
@@ -86,6 +126,7 @@ struct summary scan(const struct isa *isa, const struct slice *slice) {
         if (!block.count) continue;
         if (slice->sink == SINK_FIRST) return (struct summary){.first = first_marked(&block)};
         if (slice->sink == SINK_GATHER) gather_marked(isa, slice, &block, summary.count);
+        if (slice->sink == SINK_MARK) store_marks(slice, &block);
         summary.count += block.count;
     }
     return summary;

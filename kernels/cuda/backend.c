@@ -13,6 +13,7 @@ static void card_close(struct backend *backend) {
     struct card *card = card_of(backend);
     if (card_enter(card, NULL) == UNIQD_OK) {
         card_close_lanes(card);
+        card_close_kernels(card);
         card_close_memory(card);
     }
     free(card);
@@ -23,9 +24,14 @@ static bool card_is_broken(struct backend *backend) { return card_of(backend)->b
 static const struct backend_ops card_ops = {
     .close = card_close,
     .alloc = card_alloc,
+    .reserve = card_reserve,
     .release = card_release,
     .copy = card_copy,
     .run = card_run,
+    .pass = card_pass,
+    .prepare = card_prepare,
+    .forget = card_forget,
+    .trim = card_trim,
     .launch = card_launch,
     .poll = card_poll,
     .wait = card_wait,
@@ -51,6 +57,7 @@ static uniqd_status set_up(struct card *card, uniqd_error *err) {
         2 * (uint64_t)memory_khz * (uint64_t)properties.memoryBusWidth / 8;
     backend->slice_bytes = MIN(MAX(bytes_per_ms * SLICE_US / 1000, 16 * MIB), 2048 * MIB);
 
+    card_open_kernels(card, &properties);
     TRY(card_open_memory(card, err));
     return card_open_lanes(card, &properties, err);
 }

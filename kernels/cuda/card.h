@@ -6,6 +6,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cuda/launch.h"
+#include "kernels/cuda/pass_launch.h"
 
 enum { CARD_LANES = 8, SOURCE_KINDS = 3, WIDTH_KINDS = 4 };
 
@@ -14,7 +15,9 @@ struct card_lane {
     cudaEvent_t finished;
     struct meeting *meeting;
     volatile uint64_t *answer;
-    enum sink sink; /* of the slice in flight */
+    struct outcome *outcomes; /* in host memory: one for each block of a pass */
+    void *workspace;          /* for CUB */
+    enum sink sink;           /* of the slice in flight */
 };
 
 struct card {
@@ -24,6 +27,7 @@ struct card {
     unsigned compact_threads; /* the most whose stages fit in shared memory */
     unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
     cudaMemPool_t pool;
+    struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
     atomic_bool broken;
 };
@@ -44,6 +48,8 @@ static inline uniqd_status card_enter(struct card *card, uniqd_error *err) {
 uniqd_status card_open_memory(struct card *card, uniqd_error *err);
 void card_close_memory(struct card *card);
 uniqd_status card_alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
+uniqd_status card_reserve(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
+void card_trim(struct backend *backend);
 void card_release(struct backend *backend, void *memory, uint64_t bytes);
 uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                        uniqd_error *err);
@@ -60,3 +66,18 @@ uniqd_status card_wait(struct backend *backend, unsigned lane, struct summary *o
                        uniqd_error *err);
 uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice *slice,
                       struct summary *out, uniqd_error *err);
+uniqd_status card_pass(struct backend *backend, unsigned lane, const struct pass *pass,
+                       struct outcome *out, uniqd_error *err);
+
+/* What prepare() gives. */
+struct compiled_kernel {
+    cudaKernel_t function;
+    unsigned blocks; /* that run at once */
+    unsigned span;   /* the elements that a thread takes from each row */
+};
+
+void card_open_kernels(struct card *card, const struct cudaDeviceProp *properties);
+void card_close_kernels(struct card *card);
+uniqd_status card_prepare(struct backend *backend, const struct program_use *use, bool may_compile,
+                          const void **kernel, uniqd_error *err);
+void card_forget(struct backend *backend, const void *kernel);

@@ -1,6 +1,8 @@
 /* A lane: a stream on which slices are launched, and the word in host memory that they answer in.
  */
 #include "kernels/cuda/card.h"
+#include "kernels/expr/program.h"
+#include "kernels/passes/outcome.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
@@ -42,6 +44,10 @@ static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_e
         "create an event");
     TRY_CUDA(cudaHostAlloc((void **)&lane->answer, CACHE_LINE, cudaHostAllocMapped),
              "map host memory");
+    TRY_CUDA(cudaHostAlloc((void **)&lane->outcomes, MAX_PASS_BLOCKS * sizeof *lane->outcomes,
+                           cudaHostAllocMapped),
+             "map host memory");
+    TRY(card_reserve(&card->backend, PASS_WORKSPACE_BYTES, &lane->workspace, err));
     return card_alloc(&card->backend, sizeof *lane->meeting, (void **)&lane->meeting, err);
 }
 
@@ -58,6 +64,8 @@ void card_close_lanes(struct card *card) {
         if (!lane->stream) continue;
         (void)cudaStreamSynchronize(lane->stream); /* a kernel tidies up after it answers */
         if (lane->meeting) card_release(&card->backend, lane->meeting, sizeof *lane->meeting);
+        if (lane->workspace) card_release(&card->backend, lane->workspace, PASS_WORKSPACE_BYTES);
+        if (lane->outcomes) (void)cudaFreeHost(lane->outcomes);
         if (lane->answer) (void)cudaFreeHost((void *)lane->answer);
         if (lane->finished) (void)cudaEventDestroy(lane->finished);
         (void)cudaStreamDestroy(lane->stream);
@@ -77,6 +85,13 @@ static unsigned tiles_of(const struct slice *slice, unsigned threads) {
 
 static struct shape shape_of(const struct card *card, const struct slice *slice) {
     const struct test *test = &slice->test;
+    const struct compiled_kernel *compiled = test->kernel;
+    if (compiled) {
+        const uint64_t tiles =
+            divide_up(slice->length, (uint64_t)SCAN_THREADS * ROWS * compiled->span);
+        return (struct shape){compiled->function, (unsigned)MIN(tiles, compiled->blocks),
+                              SCAN_THREADS, 0};
+    }
     if (slice->sink != SINK_GATHER)
         return (struct shape){scan_kernel(test->source, test->width),
                               MIN(tiles_of(slice, SCAN_THREADS),
@@ -97,13 +112,18 @@ uniqd_status card_launch(struct backend *backend, unsigned index, const struct s
     struct card_lane *lane = &card->lanes[index];
     struct launch launch = {.slice = *slice, .meeting = lane->meeting, .answer = lane->answer};
     const struct shape shape = shape_of(card, slice);
+    void *arguments[2] = {&launch};
+    if (slice->test.program) {
+        const struct program_facts facts = program_facts(slice->test.program);
+        arguments[1] = facts.constant_count ? (void *)facts.constants : &launch;
+    }
     lane->sink = slice->sink;
     *lane->answer = 0;
     TRY(card_enter(card, err));
     return card_check(card,
                       cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1},
-                                       (dim3){shape.threads, 1, 1}, (void *[]){&launch},
-                                       shape.shared_bytes, lane->stream),
+                                       (dim3){shape.threads, 1, 1}, arguments, shape.shared_bytes,
+                                       lane->stream),
                       "launch a kernel", err);
 }
 
@@ -136,4 +156,20 @@ uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice
     for (const uint64_t until = now_us() + SPIN_US; now_us() < until;)
         if (card_poll(backend, lane, out)) return UNIQD_OK;
     return card_wait(backend, lane, out, err);
+}
+
+uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
+                       struct outcome *out, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    const struct card_lane *lane = &card->lanes[index];
+    struct pass_launch launch = {.stream = lane->stream,
+                                 .multiprocessors = card->multiprocessors,
+                                 .workspace = lane->workspace,
+                                 .outcomes = lane->outcomes};
+    TRY(card_enter(card, err));
+    TRY_CUDA(launch_pass(pass, &launch), "launch a kernel");
+    TRY_CUDA(cudaStreamSynchronize(lane->stream), "run a kernel");
+    *out = no_outcome();
+    for (unsigned i = 0; i < launch.outcome_count; i++) outcome_merge(out, &lane->outcomes[i]);
+    return UNIQD_OK;
 }

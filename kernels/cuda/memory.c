@@ -3,15 +3,12 @@
 #include "proto/base.h"
 #include "proto/error.h"
 
-/* Free memory beyond this goes back to the driver, for the workstation's other programs. */
-#define POOL_KEEPS_BYTES (256 * MIB)
-
 uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
     const struct cudaMemPoolProps properties = {
         .allocType = cudaMemAllocationTypePinned,
         .location = {.type = cudaMemLocationTypeDevice, .id = card->ordinal}};
     TRY_CUDA(cudaMemPoolCreate(&card->pool, &properties), "create a memory pool");
-    uint64_t keep = POOL_KEEPS_BYTES;
+    uint64_t keep = UINT64_MAX; /* until card_trim() */
     return card_check(card,
                       cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &keep),
                       "set up its memory pool", err);
@@ -21,26 +18,41 @@ void card_close_memory(struct card *card) {
     if (card->pool) (void)cudaMemPoolDestroy(card->pool);
 }
 
-uniqd_status card_alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
-    struct card *card = card_of(backend);
+static uniqd_status take(struct card *card, uint64_t bytes, bool zeroed, void **out,
+                         uniqd_error *err) {
     const uint64_t whole = round_up(bytes, VECTOR_BYTES);
     void *memory = NULL;
     TRY(card_enter(card, err));
     TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, cudaStreamPerThread),
              "allocate memory");
-    cudaError_t result = cudaMemsetAsync(memory, 0, whole, cudaStreamPerThread);
+    cudaError_t result =
+        zeroed ? cudaMemsetAsync(memory, 0, whole, cudaStreamPerThread) : cudaSuccess;
     if (result == cudaSuccess) result = cudaStreamSynchronize(cudaStreamPerThread);
     if (result == cudaSuccess) *out = memory;
-    else card_release(backend, memory, bytes);
-    return card_check(card, result, "clear memory", err);
+    else card_release(&card->backend, memory, bytes);
+    return card_check(card, result, "allocate memory", err);
+}
+
+uniqd_status card_alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
+    return take(card_of(backend), bytes, true, out, err);
+}
+
+uniqd_status card_reserve(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
+    return take(card_of(backend), bytes, false, out, err);
 }
 
 void card_release(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
     if (card_enter(card, NULL) != UNIQD_OK) return;
     (void)card_check(card, cudaFreeAsync(memory, cudaStreamPerThread), "free memory", NULL);
-    /* A pool shrinks only when a stream is waited for. */
+    /* Only then may other streams have it. */
     (void)card_check(card, cudaStreamSynchronize(cudaStreamPerThread), "free memory", NULL);
+}
+
+void card_trim(struct backend *backend) {
+    struct card *card = card_of(backend);
+    if (card_enter(card, NULL) == UNIQD_OK)
+        (void)card_check(card, cudaMemPoolTrimTo(card->pool, 0), "give memory back", NULL);
 }
 
 uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,

@@ -1,79 +1,22 @@
-// Scans with the precompiled tests, reading 16 bytes at a time from any start.
+// Scans with the precompiled tests.
 #include "kernels/cuda/dispatch.cuh"
 #include "kernels/cuda/scan.cuh"
-#include "kernels/cuda/vector.cuh"
+#include "kernels/cuda/vector_tester.cuh"
 
 namespace {
 
-// The 16 bytes that start `skew` bytes into `low`.
-__device__ uint4 straddle(uint4 low, uint4 high, uint32_t skew) {
-    uint32_t words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-    for (int i = 0; i < 6; i++) words[i] = skew & 8 ? words[i + 2] : words[i];
-#pragma unroll
-    for (int i = 0; i < 5; i++) words[i] = skew & 4 ? words[i + 1] : words[i];
-#pragma unroll
-    for (int i = 0; i < 4; i++) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
-    return {words[0], words[1], words[2], words[3]};
-}
-
-// Reads no aligned vector that lies wholly outside the array.
-template <int Width, bool Whole>
-__device__ void load_rows(const void *array, uint32_t first, uint32_t length,
-                          Vector<Width> (&rows)[ROWS]) {
-    const uint32_t skew = uintptr_t(array) % VECTOR_BYTES;
-    const uint4 *vectors = reinterpret_cast<const uint4 *>(static_cast<const char *>(array) - skew);
-    const uint32_t last = (skew + length * Width - 1) / VECTOR_BYTES;
-    const uint32_t start = first / PER_VECTOR<Width>;
-    const auto load = [&](uint32_t step) {
-        return __ldg(Whole ? vectors + start + step : vectors + min(start + step, last));
-    };
-#pragma unroll
-    for (int row = 0; row < ROWS; row++) rows[row].whole = load(row * SCAN_THREADS);
-    if (skew == 0) return;
-#pragma unroll
-    for (int row = 0; row < ROWS; row++)
-        rows[row].whole = straddle(rows[row].whole, load(row * SCAN_THREADS + 1), skew);
-}
-
-template <source Source, int Width> struct VectorTester {
-    static constexpr uint32_t SPAN = PER_VECTOR<Width>;
-    const slice &work;
-
-    template <bool Whole> __device__ void masks(uint32_t first, uint32_t (&out)[ROWS]) const {
-        const uint32_t length = work.length;
-        const auto start_of = [&](int row) { return first + row * SCAN_THREADS * SPAN; };
-        const bool opens = Source == SOURCE_NEIGHBOURS && first == 0 && !work.has_previous;
-
-        Element<Width> before[ROWS] = {};
-        if (Source == SOURCE_NEIGHBOURS) {
-            const auto *earlier = static_cast<const Element<Width> *>(work.a) - 1 + first;
-#pragma unroll
-            for (int row = 0; row < ROWS; row++)
-                if ((Whole || start_of(row) < length) && (row || !opens))
-                    before[row] = __ldg(earlier + row * SCAN_THREADS * SPAN);
-        }
-        Vector<Width> a[ROWS], b[ROWS];
-        load_rows<Width, Whole>(work.a, first, length, a);
-        if (Source == SOURCE_PAIR) load_rows<Width, Whole>(work.b, first, length, b);
-
-#pragma unroll
-        for (int row = 0; row < ROWS; row++) {
-            if (Source == SOURCE_NEIGHBOURS) b[row] = predecessors(a[row], before[row]);
-            uint32_t mask = Source == SOURCE_ELEMENT
-                                ? in_range(a[row], work.test.range)
-                                : differing(a[row], b[row], work.test.difference);
-            if (row == 0) mask |= opens;
-            mask ^= work.test.negate ? FULL_MASK<Width> : 0;
-            out[row] = Whole ? mask : mask & mask_before<Width>(start_of(row), length);
-        }
+template <source Source, int Width> struct Precompiled {
+    const test &how;
+    __device__ uint32_t operator()(Vector<Width> x, Vector<Width> other) const {
+        return Source == SOURCE_ELEMENT ? in_range(x, how.range)
+                                        : differing(x, other, how.difference);
     }
 };
 
 template <source Source, int Width>
 __global__ void __launch_bounds__(SCAN_THREADS, 4)
     scan_vectors(const __grid_constant__ launch job) {
-    scan(job, VectorTester<Source, Width>{job.slice});
+    scan(job, VectorTester<Source, Width, Precompiled<Source, Width>>{job.slice, {job.slice.test}});
 }
 
 } // namespace

@@ -1,11 +1,23 @@
-// The sinks that only read: count and first. Blocks stride over the slice's tiles.
+// The sinks that need no order: count, first and mark. Blocks stride over the slice's tiles.
 #pragma once
 
 #include "kernels/cuda/warp.cuh"
 
+// Lanes with fewer than 8 bits each join them into bytes.
+template <uint32_t Span>
+__device__ inline void store_mask(void *marks, uint32_t first, uint32_t mask) {
+#pragma unroll
+    for (uint32_t lanes = 1; lanes * Span < 8; lanes *= 2)
+        mask |= __shfl_down_sync(WHOLE_WARP, mask, lanes) << lanes * Span;
+    if (first % 8 || !mask) return;
+    if (Span == 16) static_cast<uint16_t *>(marks)[first / 16] = mask;
+    else static_cast<uint8_t *>(marks)[first / 8] = mask;
+}
+
 // A Tester has SPAN, the elements that a mask covers, and masks<Whole>(first, out), which fills
 // out[row] for the elements from first + row * SCAN_THREADS * SPAN on. Whole says that all of those
-// exist; without it, bits past the slice's end are 0.
+// exist; without it, bits past the slice's end are 0. TELLS_WHOLE says whether that is worth a
+// second copy of the code.
 template <class Tester> __device__ inline void scan(const launch &job, const Tester &tester) {
     constexpr uint32_t ROW = SCAN_THREADS * Tester::SPAN, TILE = ROWS * ROW;
     const uint32_t length = job.slice.length;
@@ -22,7 +34,7 @@ template <class Tester> __device__ inline void scan(const launch &job, const Tes
         const bool beaten = searches && threadIdx.x == 0 && ~best_hit < tile;
         const uint32_t first = tile + threadIdx.x * Tester::SPAN;
         uint32_t masks[ROWS];
-        if (length - tile >= TILE) tester.template masks<true>(first, masks);
+        if (Tester::TELLS_WHOLE && length - tile >= TILE) tester.template masks<true>(first, masks);
         else tester.template masks<false>(first, masks);
 
         if (searches) {
@@ -34,6 +46,10 @@ template <class Tester> __device__ inline void scan(const launch &job, const Tes
 #pragma unroll
             for (int row = 0; row < ROWS; row += 2)
                 result += __popc(masks[row] | masks[row + 1] << 16);
+            if (job.slice.sink != SINK_MARK) continue;
+#pragma unroll
+            for (int row = 0; row < ROWS; row++)
+                store_mask<Tester::SPAN>(job.slice.out, first + row * ROW, masks[row]);
         }
     }
 

@@ -4,6 +4,8 @@
  * simulation aborts if it is handed memory that is not its own.
  *   UNIQD_SIMULATED_DELAY_US   how long every slice takes
  *   UNIQD_SIMULATED_FAULT_AT   which slice, counting from 1, is a sticky fault
+ *   UNIQD_SIMULATED_COMPILE_US how long every compile takes
+ *   UNIQD_SIMULATED_NO_NVRTC   1 for a machine that cannot compile
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -12,6 +14,7 @@
 #include <unistd.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/expr/program.h"
 #include "kernels/gpu.h"
 #include "proto/base.h"
 #include "proto/error.h"
@@ -67,6 +70,13 @@ static uniqd_status alloc(struct backend *backend, uint64_t bytes, void **out, u
     return UNIQD_OK;
 }
 
+/* Scratch that is read before it is written then shows. */
+static uniqd_status reserve(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
+    TRY(alloc(backend, bytes, out, err));
+    memset(retagged(*out, 0), 0xa5, bytes);
+    return UNIQD_OK;
+}
+
 static void release(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
     card->cpu->ops->release(card->cpu, own_memory(card, memory), bytes);
@@ -79,6 +89,17 @@ static uniqd_status copy(struct backend *backend, void *to, const void *from, ui
     return UNIQD_OK;
 }
 
+/* A card would fault, or read the wrong bytes. */
+static void check_promise(const struct slice *slice) {
+    const struct program_use *use = slice->test.kernel;
+    const struct program_facts facts = program_facts(slice->test.program);
+    const uint64_t addresses = (uintptr_t)slice->a | (uintptr_t)slice->b |
+                               (uint64_t)slice->a_stride | (uint64_t)slice->b_stride;
+    const bool packed =
+        slice->a_stride == facts.a_size && (!slice->b || slice->b_stride == facts.b_size);
+    if (!use || addresses % use->alignment || (use->packed && !packed)) abort();
+}
+
 static uniqd_status run(struct backend *backend, unsigned lane, const struct slice *slice,
                         struct summary *out, uniqd_error *err) {
     struct card *card = card_of(backend);
@@ -86,12 +107,70 @@ static uniqd_status run(struct backend *backend, unsigned lane, const struct sli
     if (delay_us) usleep((useconds_t)delay_us);
     if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT")) broken = true;
     if (broken) return fault(err);
+    if (slice->test.program) check_promise(slice);
     struct slice plain = *slice;
     plain.a = own_memory(card, slice->a);
     plain.b = own_memory(card, slice->b);
     plain.out = own_memory(card, slice->out);
     return card->cpu->ops->run(card->cpu, lane, &plain, out, err);
 }
+
+#define MAKE_PLAIN(pointer) ((pointer) = own_memory(card, pointer))
+
+static void make_operands_plain(const struct card *card, struct pass *pass) {
+    if (pass->kind == PASS_COPY_OFFSETS || pass->kind == PASS_PACK) {
+        MAKE_PLAIN(pass->copy.from.data);
+        MAKE_PLAIN(pass->copy.to.data);
+    } else if (pass->kind == PASS_ROW_ANSWERS) {
+        MAKE_PLAIN(pass->answers.offsets.data);
+        MAKE_PLAIN(pass->answers.counts.data);
+        MAKE_PLAIN(pass->answers.indices.data);
+        MAKE_PLAIN(pass->answers.equal.data);
+    } else if (pass->kind == PASS_EMIT) {
+        MAKE_PLAIN(pass->emit.input.data);
+        MAKE_PLAIN(pass->emit.carry.data);
+        MAKE_PLAIN(pass->emit.output.data);
+        MAKE_PLAIN(pass->emit.carried.data);
+        MAKE_PLAIN(pass->emit.counts.data);
+        MAKE_PLAIN(pass->emit.indices.data);
+        MAKE_PLAIN(pass->emit.inverse.data);
+    } else if (pass->kind == PASS_ERRORS) {
+        MAKE_PLAIN(pass->errors.a.data);
+        MAKE_PLAIN(pass->errors.b.data);
+        MAKE_PLAIN(pass->errors.a_members);
+        MAKE_PLAIN(pass->errors.b_members);
+    }
+}
+
+static uniqd_status run_pass(struct backend *backend, unsigned lane, const struct pass *pass,
+                             struct outcome *out, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    if (broken) return fault(err);
+    struct pass plain = *pass;
+    MAKE_PLAIN(plain.marks.words);
+    MAKE_PLAIN(plain.marks.ranks);
+    MAKE_PLAIN(plain.heads.words);
+    MAKE_PLAIN(plain.heads.ranks);
+    MAKE_PLAIN(plain.rows.starts);
+    make_operands_plain(card, &plain);
+    return card->cpu->ops->pass(card->cpu, lane, &plain, out, err);
+}
+
+/* Nothing is cached, so every program takes a step to compile. */
+static uniqd_status prepare(struct backend *backend, const struct program_use *use,
+                            bool may_compile, const void **kernel, uniqd_error *err) {
+    if (!backend->runs_programs) return error_set(err, UNIQD_E_UNAVAILABLE, "this job needs NVRTC");
+    if (!may_compile) return UNIQD_E_AGAIN;
+    const unsigned long delay_us = setting("UNIQD_SIMULATED_COMPILE_US");
+    if (delay_us) usleep((useconds_t)delay_us);
+    struct program_use *promise = malloc(sizeof *promise);
+    if (!promise) abort();
+    *promise = *use;
+    *kernel = promise;
+    return UNIQD_OK;
+}
+
+static void forget(struct backend *backend, const void *kernel) { free((void *)kernel); }
 
 static void *run_launched(void *argument) {
     struct launch *launch = argument;
@@ -138,9 +217,13 @@ static void close_card(struct backend *backend) {
 
 static const struct backend_ops ops = {.close = close_card,
                                        .alloc = alloc,
+                                       .reserve = reserve,
                                        .release = release,
                                        .copy = copy,
                                        .run = run,
+                                       .pass = run_pass,
+                                       .prepare = prepare,
+                                       .forget = forget,
                                        .launch = launch_slice,
                                        .poll = poll_lane,
                                        .wait = wait_for,
@@ -169,6 +252,7 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                      .is_gpu = true,
                                      .gpu = gpu->number,
                                      .name = "Simulated GPU",
+                                     .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
                                      .lanes = LANES,
                                      .memory_bytes = 32 * GIB,
                                      .slice_bytes = 16 * MIB};

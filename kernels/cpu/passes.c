@@ -1,0 +1,51 @@
+/* Shares a pass among a pool's threads. */
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "kernels/cpu/parallel.h"
+#include "kernels/passes/emit.h"
+
+enum { PART_ELEMENTS = 32 * CHUNK_ELEMENTS, PART_ITEMS = 8192 };
+
+struct shared_pass {
+    const struct isa *isa;
+    const struct pass *pass;
+    uint64_t part_length;
+    _Atomic uint64_t taken;
+    pthread_mutex_t lock;
+    struct outcome total;
+};
+
+static void run_parts(void *context) {
+    struct shared_pass *shared = context;
+    const struct pass *pass = shared->pass;
+    struct outcome outcome = no_outcome();
+    for (uint64_t at; (at = atomic_fetch_add(&shared->taken, shared->part_length)) < pass->length;)
+        shared->isa->pass(pass, pass->start + at,
+                          pass->start + MIN(at + shared->part_length, pass->length), &outcome);
+    pthread_mutex_lock(&shared->lock);
+    outcome_merge(&shared->total, &outcome);
+    pthread_mutex_unlock(&shared->lock);
+}
+
+/* The parts have left each block's own count in the entry after it. */
+static uint64_t add_up_ranks(const struct pass *pass) {
+    uint64_t *ranks = pass->marks.ranks + pass->start, rank = pass->rank_at_start;
+    ranks[0] = rank;
+    for (uint64_t i = 1; i <= pass->length; i++) ranks[i] = rank += ranks[i];
+    return rank;
+}
+
+struct outcome parallel_pass(const struct engine *engine, const struct pass *pass) {
+    struct shared_pass shared = {.isa = engine->isa,
+                                 .pass = pass,
+                                 .part_length =
+                                     goes_by_chunks(pass->kind) ? PART_ELEMENTS : PART_ITEMS,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .total = no_outcome()};
+    const uint64_t threads = MIN(MAX(pass->length / shared.part_length, 1), UINT_MAX);
+    pool_run(engine->pool, (unsigned)threads, run_parts, &shared);
+    if (pass->kind == PASS_RANK) shared.total.count = add_up_ranks(pass);
+    return shared.total;
+}

@@ -1,0 +1,138 @@
+#include "kernels/cuda/compile.h"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/cuda/launch.h"
+#include "kernels/expr/program.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+/* The files that a kernel includes. CMakeLists.txt lists them too. */
+#define HEADERS(X)                                                                                 \
+    X(slice, "kernels/slice.h")                                                                    \
+    X(launch, "kernels/cuda/launch.h")                                                             \
+    X(program, "kernels/cuda/program.cuh")                                                         \
+    X(scan, "kernels/cuda/scan.cuh")                                                               \
+    X(vector, "kernels/cuda/vector.cuh")                                                           \
+    X(vector_tester, "kernels/cuda/vector_tester.cuh")                                             \
+    X(warp, "kernels/cuda/warp.cuh")
+
+#define EMBED(name, path)                                                                          \
+    extern const char name##_text[] __attribute__((visibility("hidden")));                         \
+    __asm__(".pushsection .rodata\n" #name "_text: .incbin \"" path "\"\n.byte 0\n.popsection");
+HEADERS(EMBED)
+
+#define AS_PATH(name, path) path,
+#define AS_TEXT(name, path) name##_text,
+static const char *const header_paths[] = {HEADERS(AS_PATH) "stdbool.h", "stdint.h"};
+static const char *const header_texts[] = {
+    HEADERS(AS_TEXT) "",
+    "#pragma once\n"
+    "using int8_t = signed char; using uint8_t = unsigned char;\n"
+    "using int16_t = short; using uint16_t = unsigned short;\n"
+    "using int32_t = int; using uint32_t = unsigned;\n"
+    "using int64_t = long; using uint64_t = unsigned long; using uintptr_t = unsigned long;\n"};
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(nvrtcCreateProgram)                                                                          \
+    X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetErrorString) X(nvrtcGetProgramLogSize) \
+        X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+
+#define AS_POINTER(name) __typeof__(name) *(name);
+static struct {
+    NVRTC_FUNCTIONS(AS_POINTER)
+    bool is_loaded;
+    char name[32];
+} nvrtc;
+
+/* It is opened by hand because it is large, and uniqd also runs without it. */
+static void load_once(void) {
+    char path[sizeof TOOLKIT_LIBRARY_DIR + sizeof nvrtc.name];
+    (void)snprintf(nvrtc.name, sizeof nvrtc.name, "libnvrtc.so.%d", CUDART_VERSION / 1000);
+    (void)snprintf(path, sizeof path, TOOLKIT_LIBRARY_DIR "/%s", nvrtc.name);
+    void *library = dlopen(nvrtc.name, RTLD_NOW);
+    if (!library) library = dlopen(path, RTLD_NOW);
+    if (!library) return;
+    nvrtc.is_loaded = true;
+#define LOOK_UP(name) nvrtc.is_loaded &= (nvrtc.name = dlsym(library, #name)) != NULL;
+    NVRTC_FUNCTIONS(LOOK_UP)
+}
+
+uniqd_status compiler_load(uniqd_error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_once);
+    if (nvrtc.is_loaded) return UNIQD_OK;
+    return error_set(err, UNIQD_E_UNAVAILABLE,
+                     "on a GPU this job needs NVRTC, but the daemon cannot load %s", nvrtc.name);
+}
+
+/* A kernel holds a copy of the test for each element that a thread has in hand. This many
+ * instructions in all still compile within a few tenths of a second. */
+enum { MAX_UNROLLED_INSTRUCTIONS = 1024 };
+
+static unsigned vector_width(const struct program_use *use, struct program_facts facts) {
+    const unsigned size = facts.a_size;
+    if (!use->packed || use->alignment != size || (facts.b_size && facts.b_size != size)) return 0;
+    const unsigned copies = 2 * ROWS * VECTOR_BYTES / size;
+    return copies * facts.instruction_count <= MAX_UNROLLED_INSTRUCTIONS ? size : 0;
+}
+
+char *kernel_source(const struct program_use *use, unsigned *span) {
+    const struct program_facts facts = program_facts(use->program);
+    const unsigned width = vector_width(use, facts);
+    *span = width ? VECTOR_BYTES / width : 1;
+    char *test = program_source(use->program), *source = NULL;
+    if (test && asprintf(&source,
+                         "#include <stdint.h>\n%s\n"
+                         "constexpr int SOURCE = %d, ALIGNMENT = %u, CONSTANT_COUNT = %u;\n"
+                         "constexpr int WIDTH = %u, IS_SHORT = %d;\n"
+                         "#include \"kernels/cuda/program.cuh\"\n",
+                         test, use->source, use->alignment, facts.constant_count, width,
+                         ROWS * facts.instruction_count <= MAX_UNROLLED_INSTRUCTIONS) < 0)
+        source = NULL;
+    free(test);
+    return source;
+}
+
+static uniqd_status refuse(nvrtcProgram program, nvrtcResult result, uniqd_error *err) {
+    size_t size = 0;
+    if (program) nvrtc.nvrtcGetProgramLogSize(program, &size);
+    char *log = size ? calloc(1, size) : NULL;
+    if (log) nvrtc.nvrtcGetProgramLog(program, log);
+    error_format(err, "NVRTC failed with %s: %.*s", nvrtc.nvrtcGetErrorString(result),
+                 log ? (int)strcspn(log, "\n") : 0, log ? log : "");
+    free(log);
+    return result == NVRTC_ERROR_OUT_OF_MEMORY ? UNIQD_E_NOMEM : UNIQD_E_SYSTEM;
+}
+
+static nvrtcResult take_cubin(nvrtcProgram program, char **cubin) {
+    size_t size = 0;
+    const nvrtcResult result = nvrtc.nvrtcGetCUBINSize(program, &size);
+    if (result != NVRTC_SUCCESS) return result;
+    *cubin = malloc(size);
+    return *cubin ? nvrtc.nvrtcGetCUBIN(program, *cubin) : NVRTC_ERROR_OUT_OF_MEMORY;
+}
+
+uniqd_status compile_kernel(const char *source, unsigned architecture, char **cubin,
+                            uniqd_error *err) {
+    *cubin = NULL;
+    TRY(compiler_load(err));
+    char target[32];
+    (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%u", architecture);
+    const char *const options[] = {target, "--std=c++17", "--fmad=false", "--minimal",
+                                   "--disable-warnings"};
+    nvrtcProgram program = NULL;
+    nvrtcResult result = nvrtc.nvrtcCreateProgram(
+        &program, source, "program.cu", COUNT_OF(header_paths), header_texts, header_paths);
+    if (result == NVRTC_SUCCESS)
+        result = nvrtc.nvrtcCompileProgram(program, COUNT_OF(options), options);
+    if (result == NVRTC_SUCCESS) result = take_cubin(program, cubin);
+    const uniqd_status status = result == NVRTC_SUCCESS ? UNIQD_OK : refuse(program, result, err);
+    if (program) nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}

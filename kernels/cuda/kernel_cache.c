@@ -1,0 +1,149 @@
+/* A card's compiled programs, found by their source. The least recently used make way. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "kernels/cuda/card.h"
+#include "kernels/cuda/compile.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum { MAX_KERNELS = 256 }; /* besides those that jobs hold */
+
+struct entry {
+    struct compiled_kernel kernel;
+    TAILQ_ENTRY(entry) link;
+    char *source;
+    size_t source_length;
+    cudaLibrary_t library;
+    unsigned users;
+};
+
+struct kernel_cache {
+    pthread_mutex_t lock;               /* never held while compiling, loading or unloading */
+    TAILQ_HEAD(entries, entry) entries; /* the last used first */
+    unsigned count;
+    unsigned architecture;
+};
+
+static void entry_free(struct entry *entry) {
+    if (entry->library) (void)cudaLibraryUnload(entry->library);
+    free(entry->source);
+    free(entry);
+}
+
+void card_open_kernels(struct card *card, const struct cudaDeviceProp *properties) {
+    if (compiler_load(NULL) != UNIQD_OK || !(card->kernels = malloc(sizeof *card->kernels))) return;
+    *card->kernels = (struct kernel_cache){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .architecture = (unsigned)(10 * properties->major + properties->minor)};
+    TAILQ_INIT(&card->kernels->entries);
+    card->backend.runs_programs = true;
+}
+
+void card_close_kernels(struct card *card) {
+    if (!card->kernels) return;
+    for (struct entry *entry = TAILQ_FIRST(&card->kernels->entries), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, link);
+        entry_free(entry);
+    }
+    free(card->kernels);
+}
+
+static struct entry *find_and_hold(struct kernel_cache *cache, const char *source) {
+    const size_t length = strlen(source);
+    struct entry *entry;
+    pthread_mutex_lock(&cache->lock);
+    TAILQ_FOREACH (entry, &cache->entries, link)
+        if (entry->source_length == length && memcmp(entry->source, source, length) == 0) break;
+    if (entry) {
+        entry->users++;
+        TAILQ_REMOVE(&cache->entries, entry, link);
+        TAILQ_INSERT_HEAD(&cache->entries, entry, link);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return entry;
+}
+
+/* Takes one out, if the cache has too many. */
+static struct entry *take_surplus(struct kernel_cache *cache) {
+    struct entry *entry = NULL;
+    pthread_mutex_lock(&cache->lock);
+    if (cache->count > MAX_KERNELS) TAILQ_FOREACH_REVERSE(entry, &cache->entries, entries, link) {
+            if (!entry->users) break;
+        }
+    if (entry) {
+        TAILQ_REMOVE(&cache->entries, entry, link);
+        cache->count--;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return entry;
+}
+
+static void insert(struct kernel_cache *cache, struct entry *entry) {
+    pthread_mutex_lock(&cache->lock);
+    TAILQ_INSERT_HEAD(&cache->entries, entry, link);
+    cache->count++;
+    pthread_mutex_unlock(&cache->lock);
+    for (struct entry *surplus; (surplus = take_surplus(cache));) entry_free(surplus);
+}
+
+static uniqd_status load(struct card *card, struct entry *entry, const char *cubin,
+                         uniqd_error *err) {
+    int blocks = 0;
+    TRY(card_enter(card, err));
+    TRY_CUDA(cudaLibraryLoadData(&entry->library, cubin, NULL, NULL, 0, NULL, NULL, 0),
+             "load a kernel");
+    TRY_CUDA(cudaLibraryGetKernel(&entry->kernel.function, entry->library, PROGRAM_KERNEL_NAME),
+             "load a kernel");
+    TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry->kernel.function,
+                                                           SCAN_THREADS, 0),
+             "load a kernel");
+    entry->kernel.blocks = (unsigned)blocks * card->multiprocessors;
+    return UNIQD_OK;
+}
+
+/* Takes over the source. */
+static uniqd_status build(struct card *card, char *source, unsigned span, const void **kernel,
+                          uniqd_error *err) {
+    struct entry *entry = malloc(sizeof *entry);
+    if (!entry) {
+        free(source);
+        return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
+    }
+    *entry = (struct entry){
+        .kernel.span = span, .source = source, .source_length = strlen(source), .users = 1};
+    char *cubin;
+    uniqd_status status = compile_kernel(source, card->kernels->architecture, &cubin, err);
+    if (status == UNIQD_OK) status = load(card, entry, cubin, err);
+    free(cubin);
+    if (status != UNIQD_OK) {
+        entry_free(entry);
+        return status;
+    }
+    insert(card->kernels, entry);
+    *kernel = &entry->kernel;
+    return UNIQD_OK;
+}
+
+uniqd_status card_prepare(struct backend *backend, const struct program_use *use, bool may_compile,
+                          const void **kernel, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    TRY(compiler_load(err));
+    unsigned span;
+    char *source = card->kernels ? kernel_source(use, &span) : NULL;
+    if (!source) return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
+    const struct entry *entry = find_and_hold(card->kernels, source);
+    if (!entry && may_compile) return build(card, source, span, kernel, err);
+    free(source);
+    if (!entry) return UNIQD_E_AGAIN;
+    *kernel = &entry->kernel;
+    return UNIQD_OK;
+}
+
+void card_forget(struct backend *backend, const void *kernel) {
+    struct kernel_cache *cache = card_of(backend)->kernels;
+    pthread_mutex_lock(&cache->lock);
+    CONTAINER_OF(kernel, struct entry, kernel)->users--;
+    pthread_mutex_unlock(&cache->lock);
+}

@@ -1,0 +1,127 @@
+// Kernels around the logic of kernels/passes: a thread for each item, or a warp for each chunk.
+#include <algorithm>
+#include <cub/block/block_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include "kernels/cuda/pass_launch.h"
+#include "kernels/cuda/warp.cuh"
+#include "kernels/passes/errors.h"
+
+namespace {
+
+constexpr unsigned THREADS = 256, WARPS = THREADS / WARP, BLOCKS_PER_MULTIPROCESSOR = 4;
+static_assert(int(CHUNK_WORDS) == WARP, "each lane lists the marks of one word");
+
+__device__ void report(outcome mine, outcome *outcomes) {
+    const auto merged = [](outcome total, const outcome &part) {
+        outcome_merge(&total, &part);
+        return total;
+    };
+    const outcome total = cub::BlockReduce<outcome, THREADS>().Reduce(mine, merged);
+    if (threadIdx.x == 0) outcomes[blockIdx.x] = total;
+}
+
+__global__ void __launch_bounds__(THREADS, 4)
+    run_items(const __grid_constant__ pass work, outcome *outcomes) {
+    outcome mine = no_outcome();
+    for (uint64_t i = blockIdx.x * THREADS + threadIdx.x; i < work.length; i += gridDim.x * THREADS)
+        run_item(&work, work.start + i, &mine);
+    if (outcomes) report(mine, outcomes);
+}
+
+template <class Visit> __device__ void visit_chunks(const pass &work, Visit visit) {
+    __shared__ uint16_t lists[WARPS][CHUNK_ELEMENTS];
+    uint16_t *const places = lists[warp_id()];
+    const uint64_t step = uint64_t(gridDim.x) * WARPS * CHUNK_ELEMENTS;
+    const auto chunk_at = [&](uint64_t at) {
+        const unsigned length = at < work.length ? lesser(work.length - at, CHUNK_ELEMENTS) : 0;
+        return marked_chunk{work.start + at, length, places, 0, lane_id(), WARP};
+    };
+    uint64_t at = uint64_t(blockIdx.x * WARPS + warp_id()) * CHUNK_ELEMENTS;
+    marked_chunk next = chunk_at(at);
+    uint64_t next_word = chunk_word(&work, &next, lane_id());
+    for (; at < work.length; at += step) {
+        marked_chunk chunk = next;
+        const uint64_t word = next_word;
+        next = chunk_at(at + step);
+        next_word = chunk_word(&work, &next, lane_id());
+
+        const uint32_t through_mine = warp_running_sum(COUNT_BITS(word));
+        chunk.count = __shfl_sync(WHOLE_WARP, through_mine, WARP - 1);
+        uint16_t *to = places + through_mine - COUNT_BITS(word);
+#pragma unroll
+        for (uint32_t half = 0; half < 64; half += 32)
+            for (uint32_t bits = word >> half; bits; bits &= bits - 1)
+                *to++ = 64 * lane_id() + half + __ffs(bits) - 1;
+        __syncwarp();
+        visit(chunk);
+        __syncwarp();
+    }
+}
+
+__global__ void __launch_bounds__(THREADS, 4)
+    emit(const __grid_constant__ pass work, outcome *outcomes) {
+    const uint64_t before = work.kind == PASS_EMIT ? rank_of(&work.marks, work.start) : 0;
+    visit_chunks(work, [&](const marked_chunk &chunk) { emit_chunk(&work, &chunk, before); });
+    if (blockIdx.x || threadIdx.x) return;
+    outcome whole = no_outcome();
+    if (work.kind == PASS_EMIT)
+        whole.count = rank_of(&work.marks, work.start + work.length) - before;
+    *outcomes = whole;
+}
+
+__global__ void __launch_bounds__(THREADS, 4)
+    weigh(const __grid_constant__ pass work, outcome *outcomes) {
+    outcome mine = no_outcome();
+    visit_chunks(work,
+                 [&](const marked_chunk &chunk) { weigh_chunk(&work, &chunk, &mine.errors); });
+    report(mine, outcomes);
+}
+
+struct MarksInBlock {
+    marks all;
+    uint64_t end;
+    __device__ uint64_t operator()(uint64_t block) const {
+        return block < end ? marks_in_block(&all, block) : 0;
+    }
+};
+
+cudaError_t launch_rank(const pass &work, pass_launch &launch) {
+    const uint64_t end = work.start + work.length;
+    const auto counts = thrust::make_transform_iterator(
+        thrust::counting_iterator<uint64_t>(work.start), MarksInBlock{work.marks, end});
+    size_t room = PASS_WORKSPACE_BYTES;
+    const cudaError_t result = cub::DeviceScan::ExclusiveScan(
+        launch.workspace, room, counts, work.marks.ranks + work.start, cuda::std::plus<>{},
+        work.rank_at_start, int(work.length + 1), launch.stream);
+    if (result != cudaSuccess) return result;
+    launch.outcomes[0] = no_outcome();
+    launch.outcome_count = 1;
+    return cudaMemcpyAsync(&launch.outcomes[0].count, work.marks.ranks + end, sizeof(uint64_t),
+                           cudaMemcpyDeviceToHost, launch.stream);
+}
+
+} // namespace
+
+cudaError_t launch_pass(const pass *work, pass_launch *launch) {
+    if (work->kind == PASS_RANK) return launch_rank(*work, *launch);
+    const uint64_t per_block = goes_by_chunks(work->kind) ? WARPS * CHUNK_ELEMENTS : THREADS;
+    const unsigned blocks = std::min<uint64_t>(
+        {(work->length + per_block - 1) / per_block,
+         BLOCKS_PER_MULTIPROCESSOR * launch->multiprocessors, MAX_PASS_BLOCKS});
+    if (work->kind == PASS_ERRORS) {
+        launch->outcome_count = blocks;
+        weigh<<<blocks, THREADS, 0, launch->stream>>>(*work, launch->outcomes);
+    } else if (goes_by_chunks(work->kind)) {
+        launch->outcome_count = 1;
+        emit<<<blocks, THREADS, 0, launch->stream>>>(*work, launch->outcomes);
+    } else {
+        const bool reports = work->kind == PASS_CHECK_OFFSETS || work->kind == PASS_FIRST_MARK;
+        launch->outcome_count = reports ? blocks : 0;
+        run_items<<<blocks, THREADS, 0, launch->stream>>>(*work,
+                                                          reports ? launch->outcomes : nullptr);
+    }
+    return cudaGetLastError();
+}

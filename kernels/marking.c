@@ -1,0 +1,227 @@
+/* The plan for any test with any outputs: mark the elements, rank the marks, and answer from them.
+ */
+#include <stdlib.h>
+
+#include "kernels/passes/outcome.h"
+#include "kernels/plan.h"
+#include "kernels/step.h"
+#include "proto/error.h"
+
+enum {
+    GATHERED_ROLES = ROLE_BIT(OUTPUT) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES),
+    WORD_OF_HEADS_BYTES = 256, /* what going through a word's marks one by one costs */
+};
+
+struct marking {
+    struct plan plan;
+    struct marks heads; /* what the test marks */
+    struct marks kept;  /* the same, less the runs that are too short */
+    uint64_t head_count, emitted;
+    struct member *members; /* for diff: input's, then other's */
+    unsigned member_count;
+};
+
+static struct marking *marking_of(const struct turn *turn) {
+    return CONTAINER_OF(turn->plan, struct marking, plan);
+}
+
+static bool filters_runs(const struct task *task) { return task->job->min_length > 1; }
+
+static uniqd_status upload_members(const struct turn *turn) {
+    struct marking *marking = marking_of(turn);
+    struct backend *backend = turn->task->backend;
+    struct member members[2 * UNIQD_MAX_RECORD_BYTES];
+    const unsigned count = marking->member_count = array_members(&turn->task->job->input, members);
+    array_members(&turn->task->job->other, members + count);
+    const uint64_t bytes = 2 * sizeof *members * count;
+    TRY(plan_scratch(turn, bytes, false, &marking->members));
+    return backend->ops->copy(backend, marking->members, members, bytes, turn->err);
+}
+
+static uniqd_status allocate(const struct turn *turn) {
+    struct marking *marking = marking_of(turn);
+    const struct task *task = turn->task;
+    TRY(marks_allocate(turn, task->length, &marking->heads));
+    if (filters_runs(task)) TRY(marks_allocate(turn, task->length, &marking->kept));
+    else marking->kept = marking->heads;
+    return plan_next_phase(turn->plan);
+}
+
+/* While the slice's elements are still staged. */
+static uniqd_status weigh_errors(const struct turn *turn, const struct slice *slice) {
+    struct marking *marking = marking_of(turn);
+    if (!marking->members) TRY(upload_members(turn));
+    const struct pass pass = {.kind = PASS_ERRORS,
+                              .start = turn->plan->cursor,
+                              .length = slice->length,
+                              .marks = marking->heads,
+                              .errors = {.a = {slice->a, slice->a_stride},
+                                         .b = {slice->b, slice->b_stride},
+                                         .a_members = marking->members,
+                                         .b_members = marking->members + marking->member_count,
+                                         .member_count = marking->member_count}};
+    struct outcome outcome;
+    TRY(plan_pass(turn, &pass, &outcome));
+    outcome_merge(&turn->plan->total, &outcome);
+    return UNIQD_OK;
+}
+
+static uniqd_status mark(const struct turn *turn) {
+    struct plan *plan = turn->plan;
+    const struct task *task = turn->task;
+    if (!task->length) return plan_next_phase(plan);
+    struct slice slice = task_slice(task, plan->cursor, SINK_MARK);
+    slice.out = marking_of(turn)->heads.words + plan->cursor / 64;
+    TRY(stage_slice(turn->stage, task, plan->cursor, &slice, turn->err));
+    struct summary summary;
+    TRY(task->backend->ops->run(task->backend, turn->lane, &slice, &summary, turn->err));
+    if (summary.count && task->job->operation == UNIQD_OP_DIFF) TRY(weigh_errors(turn, &slice));
+    return plan_progress(plan, slice.length, task->length);
+}
+
+/* The first element of a row has no neighbour before it. */
+static uniqd_status part_rows(const struct turn *turn) {
+    const struct test *test = &turn->task->test;
+    if (test->source != SOURCE_NEIGHBOURS || turn->plan->rows.count < 2)
+        return plan_next_phase(turn->plan);
+    return marks_set_row_starts(turn, marking_of(turn)->heads, !test->negate);
+}
+
+static uniqd_status rank_heads(const struct turn *turn) {
+    struct marking *marking = marking_of(turn);
+    if (!filters_runs(turn->task)) return plan_next_phase(turn->plan);
+    return marks_rank(turn, marking->heads, &marking->head_count);
+}
+
+static uniqd_status keep_long_runs(const struct turn *turn) {
+    const struct marking *marking = marking_of(turn);
+    if (!filters_runs(turn->task)) return plan_next_phase(turn->plan);
+    const uint64_t words = divide_up(turn->task->length, 64);
+    const struct pass pass = {.kind = PASS_LONG_RUNS,
+                              .start = turn->plan->cursor,
+                              .length = plan_piece(turn, words, WORD_OF_HEADS_BYTES, 0),
+                              .marks = marking->kept,
+                              .heads = marking->heads,
+                              .min_length = turn->task->job->min_length};
+    TRY(plan_pass(turn, &pass, NULL));
+    return plan_progress(turn->plan, pass.length, words);
+}
+
+static uniqd_status rank_kept(const struct turn *turn) {
+    return marks_rank(turn, marking_of(turn)->kept, &turn->plan->total.count);
+}
+
+static uniqd_status find_first(const struct turn *turn) {
+    struct plan *plan = turn->plan;
+    const bool wanted = turn->task->sink == SINK_FIRST || turn->task->test.source == SOURCE_PAIR;
+    if (!wanted || !plan->total.count) return plan_next_phase(plan);
+    const struct pass pass = {
+        .kind = PASS_FIRST_MARK, .length = 1, .marks = marking_of(turn)->kept};
+    struct outcome outcome;
+    TRY(plan_pass(turn, &pass, &outcome));
+    plan->total.first = outcome.first;
+    return plan_next_phase(plan);
+}
+
+static uniqd_status answer_rows(const struct turn *turn) {
+    return marks_answer_rows(turn, marking_of(turn)->kept);
+}
+
+/* The outputs that still have something to receive, and the inputs that they take it from. */
+static unsigned roles_to_emit(const struct turn *turn) {
+    const uniqd_job *job = turn->task->job;
+    const uint64_t emitted = marking_of(turn)->emitted;
+    unsigned roles = job_roles(job) & ROLE_BIT(INVERSE);
+    FOR_EACH_ROLE (role)
+        if (GATHERED_ROLES >> role & 1 && job_array(job, role) &&
+            emitted < MIN(job_array(job, role)->length, turn->plan->total.count))
+            roles |= 1U << role;
+    if (roles & ROLE_BIT(OUTPUT)) roles |= ROLE_BIT(INPUT);
+    if (roles & ROLE_BIT(CARRIED)) roles |= ROLE_BIT(CARRY);
+    return roles;
+}
+
+/* What emitting costs for each element of input, kept or not. */
+static uint64_t emit_bytes(const struct turn *turn, unsigned roles) {
+    const double kept_share = (double)turn->plan->total.count / (double)turn->task->length;
+    double bytes = 0.5;
+    FOR_EACH_ROLE (role) {
+        if (!(roles >> role & 1)) continue;
+        const double size = turn->task->operands[role].size, whole_lines = (size + 64) * kept_share;
+        if (GATHERED_ROLES >> role & 1) bytes += size * kept_share;
+        else bytes += role == ROLE_INVERSE ? size : MIN(size, whole_lines);
+    }
+    return (uint64_t)bytes;
+}
+
+/* In place, a piece may write straight to its output only if that ends before the piece begins.
+ * Otherwise it goes through the stage. Gives the outputs that must. */
+static unsigned shorten_for_overlap(const struct turn *turn, unsigned roles, uint64_t *length) {
+    const uniqd_job *job = turn->task->job;
+    if (!job_is_in_place(job)) return 0;
+    const unsigned in_place = (role_is_in_place(job, ROLE_OUTPUT) ? ROLE_BIT(OUTPUT) : 0) |
+                              (role_is_in_place(job, ROLE_CARRIED) ? ROLE_BIT(CARRIED) : 0);
+    const uint64_t clear = (turn->plan->cursor - marking_of(turn)->emitted) / 64 * 64;
+    const uint64_t staged = MIN(*length, stage_capacity(turn->task, roles, in_place));
+    *length = MAX(MIN(*length, clear), staged);
+    return *length <= clear ? 0 : in_place;
+}
+
+static uniqd_status emit(const struct turn *turn) {
+    struct marking *marking = marking_of(turn);
+    struct plan *plan = turn->plan;
+    const struct task *task = turn->task;
+    const unsigned roles = roles_to_emit(turn);
+    if (!roles || !task->length) return plan_next_phase(plan);
+
+    struct pass pass = {.kind = PASS_EMIT,
+                        .start = plan->cursor,
+                        .length = plan_piece(turn, task->length, emit_bytes(turn, roles), roles),
+                        .marks = marking->kept,
+                        .heads = marking->heads,
+                        .rows = plan->rows};
+    const unsigned forced = shorten_for_overlap(turn, roles, &pass.length);
+    struct reader *const readers[ROLE_COUNT] = {
+        [ROLE_INPUT] = &pass.emit.input, [ROLE_CARRY] = &pass.emit.carry};
+    struct writer *const writers[ROLE_COUNT] = {[ROLE_OUTPUT] = &pass.emit.output,
+                                                [ROLE_CARRIED] = &pass.emit.carried,
+                                                [ROLE_COUNTS] = &pass.emit.counts,
+                                                [ROLE_INDICES] = &pass.emit.indices,
+                                                [ROLE_INVERSE] = &pass.emit.inverse};
+    FOR_EACH_ROLE (role) {
+        if (!(roles >> role & 1)) continue;
+        if (readers[role])
+            TRY(stage_reader(turn->stage, task, role, pass.start, pass.length, false, readers[role],
+                             turn->err));
+        else
+            TRY(stage_writer(turn->stage, task, role,
+                             role == ROLE_INVERSE ? pass.start : marking->emitted, pass.length,
+                             forced >> role & 1, writers[role], turn->err));
+    }
+    plan->has_written = true;
+    struct outcome outcome;
+    TRY(plan_pass(turn, &pass, &outcome));
+    FOR_EACH_ROLE (role)
+        if (GATHERED_ROLES >> role & 1)
+            TRY(stage_deliver(turn->stage, task, role, marking->emitted, outcome.count, turn->err));
+    TRY(stage_deliver(turn->stage, task, ROLE_INVERSE, pass.start, pass.length, turn->err));
+    marking->emitted += outcome.count;
+    return plan_progress(plan, pass.length, task->length);
+}
+
+struct plan *marking_plan(const struct task *task) {
+    static phase *const phases[] = {copy_offsets, check_offsets, allocate,       mark,
+                                    part_rows,    rank_heads,    keep_long_runs, rank_kept,
+                                    find_first,   answer_rows,   emit,           NULL};
+    struct marking *marking = calloc(1, sizeof *marking);
+    if (!marking) return NULL;
+    const uniqd_job *job = task->job;
+    marking->plan.phases = phases;
+    marking->plan.scratch_wanted = marks_bytes(task->length) * (filters_runs(task) ? 2 : 1);
+    if (job_array(job, ROLE_OFFSETS))
+        marking->plan.scratch_wanted += job->offsets.length * sizeof(uint64_t);
+    if (job->operation == UNIQD_OP_DIFF)
+        marking->plan.scratch_wanted +=
+            2 * sizeof(struct member) * array_members(&job->input, NULL);
+    return &marking->plan;
+}

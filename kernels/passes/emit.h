@@ -1,0 +1,138 @@
+/* The passes that move elements. They go by chunks, and one output at a time within a chunk. */
+#pragma once
+
+#include "kernels/passes/items.h"
+
+enum { CHUNK_WORDS = 32, CHUNK_ELEMENTS = 64 * CHUNK_WORDS };
+
+/* A stretch of elements that a crew works through together: a warp, or one CPU thread. */
+struct marked_chunk {
+    uint64_t start;
+    unsigned length;
+    const uint16_t *places; /* of its marks, from its start; PASS_PACK has every place */
+    unsigned count;
+    unsigned member, crew; /* this one takes every crew-th item, from member on */
+};
+
+#define FOR_MY_SHARE(i, chunk, end)                                                                \
+    for (unsigned i = (chunk)->member; (i) < (end); (i) += (chunk)->crew)
+
+EVERYWHERE bool goes_by_chunks(enum pass_kind kind) {
+    return kind == PASS_PACK || kind == PASS_EMIT || kind == PASS_ERRORS;
+}
+
+/* Word `i` of the chunk's marks. */
+EVERYWHERE uint64_t chunk_word(const struct pass *pass, const struct marked_chunk *chunk,
+                               unsigned i) {
+    if (64 * i >= chunk->length) return 0;
+    if (pass->kind != PASS_PACK) return pass->marks.words[chunk->start / 64 + i];
+    return ~(uint64_t)0 >> (64 - lesser(chunk->length - 64 * i, 64));
+}
+
+EVERYWHERE unsigned room_for(const struct writer *to, uint64_t place, unsigned count) {
+    return place < to->room ? (unsigned)lesser(to->room - place, count) : 0;
+}
+
+/* Elements move in the widest unit that keeps every access aligned. */
+#define MOVE_IN_UNITS_OF(T)                                                                        \
+    if (size == sizeof(T)) {                                                                       \
+        UNROLLED FOR_MY_SHARE(i, chunk, count) AT(T, out + i * sizeof(T)) =                        \
+            AT(const T, in + chunk->places[i] * stride);                                           \
+    } else {                                                                                       \
+        const unsigned units = size / sizeof(T);                                                   \
+        UNROLLED FOR_MY_SHARE(i, chunk, count *units) AT(T, out + i * sizeof(T)) =                 \
+            AT(const T, in + chunk->places[i / units] * stride + i % units * sizeof(T));           \
+    }
+
+EVERYWHERE void move_elements(const struct pass *pass, const struct marked_chunk *chunk,
+                              const struct reader *from, const struct writer *to, uint64_t place) {
+    const unsigned count = room_for(to, place, chunk->count), size = to->size;
+    if (!count) return;
+    const int64_t stride = from->stride;
+    const char *in = element_of(from, chunk->start - pass->start);
+    char *out = to->data + place * size;
+    const uint64_t addresses = (uintptr_t)in | (uintptr_t)out | (uint64_t)stride | size;
+    if (addresses % 8 == 0) {
+        MOVE_IN_UNITS_OF(uint64_t)
+    } else if (addresses % 4 == 0) {
+        MOVE_IN_UNITS_OF(uint32_t)
+    } else if (addresses % 2 == 0) {
+        MOVE_IN_UNITS_OF(uint16_t)
+    } else {
+        MOVE_IN_UNITS_OF(uint8_t)
+    }
+}
+
+EVERYWHERE void emit_counts(const struct pass *pass, const struct marked_chunk *chunk,
+                            uint64_t place) {
+    const struct writer to = pass->emit.counts;
+    const unsigned count = room_for(&to, place, chunk->count);
+    if (!count) return;
+    /* Unless runs were left out, each but the last ends where the next begins. */
+    const unsigned easy = pass->heads.words == pass->marks.words ? count - 1 : 0;
+    UNROLLED FOR_MY_SHARE(i, chunk, easy)
+        put_number(&to, place + i, (unsigned)(chunk->places[i + 1] - chunk->places[i]));
+    FOR_MY_SHARE(i, chunk, count - easy) {
+        const uint64_t head = chunk->start + chunk->places[easy + i];
+        put_number(&to, place + easy + i, next_mark(&pass->heads, head + 1) - head);
+    }
+}
+
+EVERYWHERE void emit_indices(const struct pass *pass, const struct marked_chunk *chunk,
+                             uint64_t place) {
+    const struct writer to = pass->emit.indices;
+    const unsigned count = room_for(&to, place, chunk->count);
+    struct row_cursor row = {0, 0, 0};
+    FOR_MY_SHARE(i, chunk, count) {
+        const uint64_t index = chunk->start + chunk->places[i];
+        row_seek(&pass->rows, &row, index);
+        put_number(&to, place + i, index - row.start);
+    }
+}
+
+/* Whether the highest of some heads is not among the kept. */
+EVERYWHERE bool last_is_left_out(uint64_t heads, uint64_t kept) {
+    return (heads & ~kept) > (heads & kept);
+}
+
+EVERYWHERE void emit_inverse(const struct pass *pass, const struct marked_chunk *chunk,
+                             uint64_t rank) {
+    const struct writer to = pass->emit.inverse;
+    const uint64_t first_word = chunk->start / 64;
+    bool left_out = false; /* the run that is open at the start of a word */
+    if (first_word && pass->heads.words != pass->marks.words) {
+        const uint64_t word = previous_marked_word(&pass->heads, first_word);
+        left_out = last_is_left_out(pass->heads.words[word], pass->marks.words[word]);
+    }
+    struct row_cursor row = {0, 0, 0};
+    uint64_t before_row = 0;
+    for (unsigned i = 0; 64 * i < chunk->length; i++) {
+        const uint64_t heads = pass->heads.words[first_word + i];
+        const uint64_t kept = pass->marks.words[first_word + i];
+        const unsigned bits = (unsigned)lesser(chunk->length - 64 * i, 64);
+        FOR_MY_SHARE(bit, chunk, bits) {
+            const uint64_t index = (first_word + i) * 64 + bit, so_far = ~(uint64_t)0 >> (63 - bit);
+            if (row_seek(&pass->rows, &row, index)) before_row = rank_of(&pass->marks, row.start);
+            const bool gone = heads & so_far ? last_is_left_out(heads & so_far, kept) : left_out;
+            put_number(&to, index - pass->start,
+                       gone ? ~(uint64_t)0 : rank + COUNT_BITS(kept & so_far) - 1 - before_row);
+        }
+        rank += COUNT_BITS(kept);
+        if (heads) left_out = last_is_left_out(heads, kept);
+    }
+}
+
+/* rank_at_start is that of the pass's first element. */
+EVERYWHERE void emit_chunk(const struct pass *pass, const struct marked_chunk *chunk,
+                           uint64_t rank_at_start) {
+    if (pass->kind == PASS_PACK) {
+        move_elements(pass, chunk, &pass->copy.from, &pass->copy.to, chunk->start - pass->start);
+        return;
+    }
+    const uint64_t rank = rank_of(&pass->marks, chunk->start), place = rank - rank_at_start;
+    move_elements(pass, chunk, &pass->emit.input, &pass->emit.output, place);
+    move_elements(pass, chunk, &pass->emit.carry, &pass->emit.carried, place);
+    emit_counts(pass, chunk, place);
+    emit_indices(pass, chunk, place);
+    if (pass->emit.inverse.room) emit_inverse(pass, chunk, rank);
+}

@@ -1,0 +1,69 @@
+/* The passes whose items are independent, one item at a time. */
+#pragma once
+
+#include "kernels/passes/marks.h"
+#include "kernels/passes/outcome.h"
+
+EVERYWHERE void put_number(const struct writer *to, uint64_t place, uint64_t number) {
+    if (place >= to->room) return;
+    if (to->size == 8) AT(uint64_t, to->data + 8 * place) = number;
+    else if (to->size == 4) AT(uint32_t, to->data + 4 * place) = (uint32_t)number;
+    else AT(uint8_t, to->data + place) = (uint8_t)number;
+}
+
+EVERYWHERE const char *element_of(const struct reader *from, uint64_t place) {
+    return from->data + (int64_t)place * from->stride;
+}
+
+EVERYWHERE void mark_row_start(const struct pass *pass, uint64_t row) {
+    const uint64_t start = row_start(&pass->rows, row), bit = (uint64_t)1 << start % 64;
+    if (start == row_start(&pass->rows, row + 1)) return;
+    if (pass->starts_are_marked) ATOMIC_OR(&pass->marks.words[start / 64], bit);
+    else ATOMIC_AND(&pass->marks.words[start / 64], ~bit);
+}
+
+EVERYWHERE void keep_long_runs(const struct pass *pass, uint64_t word) {
+    uint64_t kept = 0;
+    for (uint64_t heads = pass->heads.words[word]; heads;) {
+        const unsigned bit = LOWEST_BIT(heads);
+        const uint64_t head = word * 64 + bit;
+        heads &= heads - 1;
+        const uint64_t end =
+            heads ? word * 64 + LOWEST_BIT(heads) : next_mark(&pass->heads, head + 1);
+        kept |= (uint64_t)(end - head >= pass->min_length) << bit;
+    }
+    pass->marks.words[word] = kept;
+}
+
+EVERYWHERE void answer_row(const struct pass *pass, uint64_t row) {
+    const uint64_t place = row - pass->start, start = row_start(&pass->rows, row);
+    const uint64_t before = rank_of(&pass->marks, start);
+    put_number(&pass->answers.offsets, place, before);
+    if (row == pass->rows.count) return;
+    const uint64_t end = row_start(&pass->rows, row + 1);
+    const uint64_t count = rank_of(&pass->marks, end) - before;
+    put_number(&pass->answers.counts, place, count);
+    put_number(&pass->answers.equal, place, !count);
+    if (!pass->answers.indices.room) return;
+    const uint64_t hit = count ? next_mark(&pass->marks, start) - pass->answers.index_lag : end;
+    put_number(&pass->answers.indices, place, hit - start);
+}
+
+EVERYWHERE void run_item(const struct pass *pass, uint64_t item, struct outcome *outcome) {
+    const uint64_t place = item - pass->start;
+    switch (pass->kind) {
+    case PASS_COPY_OFFSETS:
+        put_number(&pass->copy.to, place,
+                   load_number(element_of(&pass->copy.from, place), pass->copy.from.size));
+        break;
+    case PASS_CHECK_OFFSETS:
+        if (pass->rows.starts[item + 1] < pass->rows.starts[item])
+            outcome->first = lesser(outcome->first, item);
+        break;
+    case PASS_ROW_STARTS: mark_row_start(pass, item); break;
+    case PASS_LONG_RUNS: keep_long_runs(pass, item); break;
+    case PASS_FIRST_MARK: outcome->first = next_mark(&pass->marks, 0); break;
+    case PASS_ROW_ANSWERS: answer_row(pass, item); break;
+    default: break;
+    }
+}

@@ -1,0 +1,79 @@
+/* Counting and finding marks through their ranks, and finding the row that an index lies in. */
+#pragma once
+
+#include "kernels/everywhere.h"
+#include "kernels/pass.h"
+
+EVERYWHERE uint64_t block_count(const struct marks *marks) { return marks->length / RANK_BITS + 1; }
+
+EVERYWHERE uint64_t marks_in_block(const struct marks *marks, uint64_t block) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < RANK_WORDS; i++)
+        count += COUNT_BITS(marks->words[block * RANK_WORDS + i]);
+    return count;
+}
+
+/* How many marks lie before an index, which may be the length. */
+EVERYWHERE uint64_t rank_of(const struct marks *marks, uint64_t index) {
+    uint64_t rank = marks->ranks[index / RANK_BITS];
+    for (uint64_t word = index / RANK_BITS * RANK_WORDS; word < index / 64; word++)
+        rank += COUNT_BITS(marks->words[word]);
+    if (index % 64) rank += COUNT_BITS(marks->words[index / 64] << (64 - index % 64));
+    return rank;
+}
+
+/* The last place in [from, end) of a rising list whose entry is at most the value, as that at
+ * `from` is. It takes the logarithm of the distance. */
+EVERYWHERE uint64_t last_at_most(const uint64_t *list, uint64_t from, uint64_t end,
+                                 uint64_t value) {
+    uint64_t step = 1;
+    for (; from + step < end && list[from + step] <= value; step *= 2) from += step;
+    while (step /= 2)
+        if (from + step < end && list[from + step] <= value) from += step;
+    return from;
+}
+
+/* The first mark at or after an index; with none, the length. */
+EVERYWHERE uint64_t next_mark(const struct marks *marks, uint64_t index) {
+    uint64_t word = index / 64;
+    const uint64_t rest = marks->words[word] >> index % 64;
+    if (rest) return index + LOWEST_BIT(rest);
+    do {
+        if (++word % RANK_WORDS) continue;
+        const uint64_t block = word / RANK_WORDS, blocks = block_count(marks);
+        word = last_at_most(marks->ranks, block, blocks + 1, marks->ranks[block]) * RANK_WORDS;
+        if (word == blocks * RANK_WORDS) return marks->length;
+    } while (!marks->words[word]);
+    return word * 64 + LOWEST_BIT(marks->words[word]);
+}
+
+/* The last word before this one that has a mark. There must be one. */
+EVERYWHERE uint64_t previous_marked_word(const struct marks *marks, uint64_t word) {
+    do {
+        if (word % RANK_WORDS) continue;
+        const uint64_t block = word / RANK_WORDS, rank = marks->ranks[block];
+        if (marks->ranks[block - 1] == rank)
+            word = (last_at_most(marks->ranks, 0, block, rank - 1) + 1) * RANK_WORDS;
+    } while (!marks->words[--word]);
+    return word;
+}
+
+/* `row` may be the count of rows. */
+EVERYWHERE uint64_t row_start(const struct rows *rows, uint64_t row) {
+    return rows->starts ? rows->starts[row] : row * rows->length;
+}
+
+/* Follows rising indices through the rows. It starts as all zero. */
+struct row_cursor {
+    uint64_t row, start, end;
+};
+
+/* Whether the index is in a later row, to which it has moved. */
+EVERYWHERE bool row_seek(const struct rows *rows, struct row_cursor *cursor, uint64_t index) {
+    if (index < cursor->end) return false;
+    if (rows->starts) cursor->row = last_at_most(rows->starts, cursor->row, rows->count, index);
+    else cursor->row = index < rows->length ? 0 : index / rows->length;
+    cursor->start = row_start(rows, cursor->row);
+    cursor->end = row_start(rows, cursor->row + 1);
+    return true;
+}

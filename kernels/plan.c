@@ -1,0 +1,78 @@
+#include "kernels/plan.h"
+
+#include <stdlib.h>
+
+#include "kernels/passes/outcome.h"
+#include "proto/error.h"
+
+enum { TURN_US = 250, PIECE_QUANTUM = 64 };
+
+uniqd_status plan_advance(const struct turn *turn) {
+    struct plan *plan = turn->plan;
+    const uint64_t until = now_us() + TURN_US;
+    while (!plan_is_done(plan)) {
+        stage_clear(turn->stage);
+        const uniqd_status status = (*plan->phases)(turn);
+        if (status != UNIQD_OK) return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
+        if (now_us() >= until) break;
+    }
+    return UNIQD_OK;
+}
+
+void plan_free(struct plan *plan, struct backend *backend) {
+    if (!plan) return;
+    for (unsigned i = 0; i < MAX_SCRATCH_BLOCKS && plan->scratch[i].memory; i++)
+        backend->ops->release(backend, plan->scratch[i].memory, plan->scratch[i].bytes);
+    free(plan);
+}
+
+uniqd_status plan_switch(struct plan *plan, phase *const *phases) {
+    plan->phases = phases;
+    plan->cursor = 0;
+    return UNIQD_OK;
+}
+
+uniqd_status plan_next_phase(struct plan *plan) { return plan_switch(plan, plan->phases + 1); }
+
+uniqd_status plan_progress(struct plan *plan, uint64_t items, uint64_t extent) {
+    plan->cursor += items;
+    return plan->cursor < extent ? UNIQD_OK : plan_next_phase(plan);
+}
+
+uniqd_status plan_expect(struct plan *plan, uint64_t bytes) {
+    plan->scratch_wanted = MAX(plan->scratch_wanted, plan->scratch_used + bytes);
+    return plan->scratch_wanted > plan->scratch_granted ? UNIQD_E_AGAIN : UNIQD_OK;
+}
+
+uniqd_status plan_scratch(const struct turn *turn, uint64_t bytes, bool zeroed, void *out) {
+    struct plan *plan = turn->plan;
+    struct backend *backend = turn->task->backend;
+    void *memory;
+    memcpy(&memory, out, sizeof memory);
+    if (memory) return UNIQD_OK;
+    bytes = MAX(bytes, 1);
+    TRY(plan_expect(plan, bytes));
+    struct scratch_block *block = plan->scratch;
+    while (block->memory)
+        if (++block == plan->scratch + MAX_SCRATCH_BLOCKS) abort();
+    TRY((zeroed ? backend->ops->alloc : backend->ops->reserve)(backend, bytes, &memory, turn->err));
+    *block = (struct scratch_block){memory, bytes};
+    plan->scratch_used += bytes;
+    memcpy(out, &memory, sizeof memory);
+    return UNIQD_OK;
+}
+
+uint64_t plan_piece(const struct turn *turn, uint64_t extent, uint64_t bytes_each, unsigned roles) {
+    const uint64_t longest = MIN(turn->task->backend->slice_bytes / MAX(bytes_each, 1),
+                                 stage_capacity(turn->task, roles, 0));
+    const uint64_t left = extent - turn->plan->cursor;
+    return MIN(even_length(left, longest, PIECE_QUANTUM), left);
+}
+
+uniqd_status plan_pass(const struct turn *turn, const struct pass *pass, struct outcome *out) {
+    struct backend *backend = turn->task->backend;
+    struct outcome outcome = no_outcome();
+    if (pass->length) TRY(backend->ops->pass(backend, turn->lane, pass, &outcome, turn->err));
+    if (out) *out = outcome;
+    return UNIQD_OK;
+}
