@@ -16,33 +16,31 @@
     static const uniqd_record name = {sizeof(structure),                                           \
                                       sizeof(name##_fields) / sizeof(uniqd_field), name##_fields}
 
+/* clang-format off */
 /* The initialiser of a uniqd_field. The member is an integer, enum, bool, float or double, or an
  * array of one of those; any other does not compile. */
 #define UNIQD_FIELD(structure, member)                                                             \
-    {                                                                                              \
-#member, UNIQD_TYPE_OF(((structure *)0)->member), offsetof(structure, member),             \
-            UNIQD_COUNT_OF_(((structure *)0)->member)                                              \
-    }
+    {#member, UNIQD_TYPE_OF(((structure *)0)->member), offsetof(structure, member),                \
+     UNIQD_COUNT_OF_(((structure *)0)->member)}
 
 /* UNIQD_TYPE_OF(lvalue) is the uniqd_type of such a value, or of such an array's items. Names that
  * end in an underscore are not for programs. */
 
-/* clang-format off */
-#define UNIQD_C_TYPES_(X, with)                                                                    \
-    X(bool, UNIQD_BOOL, with)                                                                      \
-    X(char, (char)-1 < 0 ? UNIQD_I8 : UNIQD_U8, with)                                              \
-    X(signed char, UNIQD_I8, with)                                                                 \
-    X(short, UNIQD_I16, with)                                                                      \
-    X(int, UNIQD_I32, with)                                                                        \
-    X(long, sizeof(long) == 8 ? UNIQD_I64 : UNIQD_I32, with)                                       \
-    X(long long, UNIQD_I64, with)                                                                  \
-    X(unsigned char, UNIQD_U8, with)                                                               \
-    X(unsigned short, UNIQD_U16, with)                                                             \
-    X(unsigned, UNIQD_U32, with)                                                                   \
-    X(unsigned long, sizeof(long) == 8 ? UNIQD_U64 : UNIQD_U32, with)                              \
-    X(unsigned long long, UNIQD_U64, with)                                                         \
-    X(float, UNIQD_F32, with)                                                                      \
-    X(double, UNIQD_F64, with)
+#define UNIQD_C_TYPES_(X)                                                                          \
+    X(bool, UNIQD_BOOL)                                                                            \
+    X(char, (char)-1 < 0 ? UNIQD_I8 : UNIQD_U8)                                                    \
+    X(signed char, UNIQD_I8)                                                                       \
+    X(short, UNIQD_I16)                                                                            \
+    X(int, UNIQD_I32)                                                                              \
+    X(long, sizeof(long) == 8 ? UNIQD_I64 : UNIQD_I32)                                             \
+    X(long long, UNIQD_I64)                                                                        \
+    X(unsigned char, UNIQD_U8)                                                                     \
+    X(unsigned short, UNIQD_U16)                                                                   \
+    X(unsigned, UNIQD_U32)                                                                         \
+    X(unsigned long, sizeof(long) == 8 ? UNIQD_U64 : UNIQD_U32)                                    \
+    X(unsigned long long, UNIQD_U64)                                                               \
+    X(float, UNIQD_F32)                                                                            \
+    X(double, UNIQD_F64)
 
 #ifdef __cplusplus
 extern "C++" {
@@ -50,9 +48,9 @@ extern "C++" {
 
 template <class T, bool = std::is_enum_v<T>> struct uniqd_type_of_;
 template <class T> struct uniqd_type_of_<T, true> : uniqd_type_of_<std::underlying_type_t<T>> {};
-#define UNIQD_AS_TRAIT_(c_type, type, unused)                                                      \
+#define UNIQD_AS_TRAIT_(c_type, type)                                                              \
     template <> struct uniqd_type_of_<c_type> : std::integral_constant<uniqd_type, (type)> {};
-UNIQD_C_TYPES_(UNIQD_AS_TRAIT_, )
+UNIQD_C_TYPES_(UNIQD_AS_TRAIT_)
 }
 
 #define UNIQD_BARE_(lvalue) std::remove_cv_t<std::remove_reference_t<decltype(lvalue)>>
@@ -61,15 +59,15 @@ UNIQD_C_TYPES_(UNIQD_AS_TRAIT_, )
 #else
 /* By address, which tells an array from a pointer. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): c_type is a type */
-#define UNIQD_AS_TYPE_(c_type, type, unused)                                                       \
+#define UNIQD_AS_TYPE_(c_type, type)                                                               \
     , c_type *: (type), const c_type *: (type), c_type (*)[]: (type), const c_type (*)[]: (type)
-#define UNIQD_AS_COUNT_(c_type, type, bytes)                                                       \
-    , c_type (*)[]: (bytes) / (sizeof(c_type)), const c_type (*)[]: (bytes) / (sizeof(c_type))
+#define UNIQD_AS_ITEM_SIZE_(c_type, type)                                                          \
+    , c_type (*)[]: sizeof(c_type), const c_type (*)[]: sizeof(c_type)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-#define UNIQD_TYPE_OF(lvalue) _Generic(&(lvalue) UNIQD_C_TYPES_(UNIQD_AS_TYPE_, ))
+#define UNIQD_TYPE_OF(lvalue) _Generic(&(lvalue) UNIQD_C_TYPES_(UNIQD_AS_TYPE_))
 #define UNIQD_COUNT_OF_(lvalue)                                                                    \
-    _Generic(&(lvalue) UNIQD_C_TYPES_(UNIQD_AS_COUNT_, sizeof(lvalue)), default: 0)
+    (sizeof(lvalue) / (_Generic(&(lvalue) UNIQD_C_TYPES_(UNIQD_AS_ITEM_SIZE_), default: SIZE_MAX)))
 #endif
 /* clang-format on */
 
