@@ -2,16 +2,20 @@ enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(UNIQD_BENCH_MARCH native CACHE STRING "-march= for the benchmark's peer on the CPU")
 
+# Its peers take longer to compile than all the rest, so only ./run bench builds it.
 add_executable(
-  uniqd-bench
-  data.c main.c measure.c parallel.c peer_host.c peer_std.cpp private_daemon.c report.c rig.c rows.c
-  timing.c transport.c)
+  uniqd-bench EXCLUDE_FROM_ALL
+  data.c expression.c layout.c main.c measure.c parallel.c peer_host.c peer_std.cpp private_daemon.c
+  report.c rig.c rows.c timing.c torch.c transport.c)
 target_compile_features(uniqd-bench PRIVATE cxx_std_17)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
 target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} Threads::Threads)
 set_source_files_properties(peer_std.cpp PROPERTIES COMPILE_OPTIONS
                                                     "-O3;-march=${UNIQD_BENCH_MARCH}")
+set(torch_script ${CMAKE_CURRENT_SOURCE_DIR}/torch_peer.py)
+set_source_files_properties(torch.c PROPERTIES OBJECT_DEPENDS ${torch_script}
+                                               COMPILE_DEFINITIONS TORCH_SCRIPT="${torch_script}")
 add_dependencies(uniqd-bench uniqd)
 
 if(UNIQD_CUDA)
@@ -31,10 +35,6 @@ if(UNIQD_CUDA)
 else()
   target_sources(uniqd-bench PRIVATE peer_no_gpu.c)
 endif()
-
-# These check answers, never speed.
-add_test(NAME bench_answers COMMAND uniqd-bench --bytes 64KiB --repetitions 1
-                                    "^(cpu|caller|way)/.*(KiB|ping)$")
 
 add_test(NAME demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo_test.sh)
 set_tests_properties(demo PROPERTIES ENVIRONMENT UNIQD_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "proto/array.h"
 #include "proto/base.h"
 #include "proto/names.h"
 #include "tests/bench/parallel.h"
@@ -14,11 +15,13 @@ uint16_t half_bits(int value) {
     return (uint16_t)((exponent + bias) << fraction_bits | fraction);
 }
 
+static uint32_t f32_bits(float number) {
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
 static uint64_t bits_of(uniqd_type type, int value) {
-    const union {
-        float number;
-        uint32_t bits;
-    } f32 = {(float)value};
     const union {
         double number;
         uint64_t bits;
@@ -26,8 +29,8 @@ static uint64_t bits_of(uniqd_type type, int value) {
     switch (type) {
     case UNIQD_BOOL: return value % 2;
     case UNIQD_F16: return half_bits(value);
-    case UNIQD_BF16: return f32.bits >> 16;
-    case UNIQD_F32: return f32.bits;
+    case UNIQD_BF16: return f32_bits((float)value) >> 16;
+    case UNIQD_F32: return f32_bits((float)value);
     case UNIQD_F64: return f64.bits;
     default: return value;
     }
@@ -39,41 +42,83 @@ void data_set(const uniqd_array *array, uint64_t index, int value) {
     memcpy((char *)array->data + array->offset + index * size, &bits, size);
 }
 
+enum { LARGEST_ELEMENT = 32 };
+
 struct fill {
     const uniqd_array *array;
-    unsigned run_length;
+    struct pattern pattern;
     uint64_t seed;
-    uint64_t palette[VALUE_COUNT];
+    char palette[VALUE_COUNT][LARGEST_ELEMENT];
 };
 
 /* Draws depend on the index alone, so the data is the same for any number of threads. */
 static inline __attribute__((always_inline)) void
-fill_elements(const struct fill *shared, uint64_t begin, uint64_t end, size_t size) {
+fill_runs(const struct fill *shared, uint64_t begin, uint64_t end, size_t size) {
     const struct fill fill = *shared; /* a copy that the stores below cannot alias */
     char *const start = (char *)fill.array->data + fill.array->offset;
-    const unsigned run_length = MAX(fill.run_length, 1);
+    const unsigned run_length = MAX(fill.pattern.run_length, 1);
     for (uint64_t i = begin, run = begin / run_length; i < end; run++) {
         const uint64_t draw = rng_next(&(struct rng){fill.seed + run}) >> 32;
-        const uint64_t choice = fill.run_length == NO_PAIRS
+        const uint64_t choice = fill.pattern.run_length == NO_PAIRS
                                     ? (draw * (VALUE_COUNT / 2) >> 32) * 2 + i % 2
                                     : draw * VALUE_COUNT >> 32;
         const uint64_t run_end = MIN((run + 1) * run_length, end);
-        for (; i < run_end; i++) memcpy(start + i * size, &fill.palette[choice], size);
+        for (; i < run_end; i++) memcpy(start + i * size, fill.palette[choice], size);
     }
+}
+
+static inline __attribute__((always_inline)) void fill_keys(const struct fill *fill, uint64_t begin,
+                                                            uint64_t end, size_t size) {
+    const struct pattern pattern = fill->pattern;
+    const uint64_t seed = fill->seed, key_bits = 32 - __builtin_clz(pattern.keys);
+    const uint64_t multiplier = pattern.spread ? UINT64_C(0x9e3779b97f4a7c15) : 1;
+    const bool is_f32 = fill->array->type == UNIQD_F32;
+    char *const start = (char *)fill->array->data + fill->array->offset;
+    for (uint64_t i = begin; i < end; i++) {
+        const uint64_t draw = rng_next(&(struct rng){seed + i});
+        uint64_t key = (draw >> 32) * pattern.keys >> 32;
+        if (pattern.skewed) key >>= (uint32_t)draw * key_bits >> 32;
+        const uint64_t bits =
+            is_f32 ? f32_bits((float)key / 4 - (float)pattern.keys / 8) : key * multiplier;
+        memcpy(start + i * size, &bits, size);
+    }
+}
+
+static inline __attribute__((always_inline)) void
+fill_elements(const struct fill *fill, uint64_t begin, uint64_t end, size_t size) {
+    if (size <= sizeof(uint64_t) && fill->pattern.keys) fill_keys(fill, begin, end, size);
+    else fill_runs(fill, begin, end, size);
 }
 
 static void fill_part(void *context, uint64_t begin, uint64_t end) {
     const struct fill *fill = context;
-    switch (type_size(fill->array->type)) {
+    switch (element_size(fill->array)) {
     case 1: fill_elements(fill, begin, end, 1); break;
     case 2: fill_elements(fill, begin, end, 2); break;
+    case 3: fill_elements(fill, begin, end, 3); break;
     case 4: fill_elements(fill, begin, end, 4); break;
-    default: fill_elements(fill, begin, end, 8);
+    case 8: fill_elements(fill, begin, end, 8); break;
+    case 16: fill_elements(fill, begin, end, 16); break;
+    default: fill_elements(fill, begin, end, LARGEST_ELEMENT);
     }
 }
 
-void data_fill(const uniqd_array *array, unsigned run_length, uint64_t seed) {
-    struct fill fill = {array, run_length, .seed = rng_next(&(struct rng){seed})};
-    for (int i = 0; i < VALUE_COUNT; i++) fill.palette[i] = bits_of(array->type, i + 1);
+/* Many records differ in their last field alone, so a comparison cannot stop at the first. */
+static void write_element(const struct fill *fill, int value, char *to) {
+    enum { NUDGE = 4, VALUES_SHARING_A_START = 8 };
+    struct member members[LARGEST_ELEMENT];
+    const unsigned count = array_members(fill->array, members);
+    if (fill->pattern.values == HIGHER_VALUES) value += VALUE_COUNT;
+    for (unsigned i = 0; i < count; i++) {
+        const int number = i + 1 == count ? value : value / VALUES_SHARING_A_START + 1;
+        const uint64_t bits =
+            bits_of(members[i].type, number) + (fill->pattern.values == NUDGED_VALUES ? NUDGE : 0);
+        memcpy(to + members[i].offset, &bits, type_size(members[i].type));
+    }
+}
+
+void data_fill(const uniqd_array *array, struct pattern pattern, uint64_t seed) {
+    struct fill fill = {array, pattern, .seed = rng_next(&(struct rng){seed})};
+    for (int i = 0; i < VALUE_COUNT; i++) write_element(&fill, i + 1, fill.palette[i]);
     parallel_for(array->length, fill_part, &fill);
 }

@@ -7,14 +7,32 @@
 extern "C" {
 #endif
 
-/* Elements are whole numbers from 1 to VALUE_COUNT, or both values of bool. */
 enum { VALUE_COUNT = 101, ABSENT_VALUE = 111 };
 
 /* As a run length: no element is the same as its neighbour. */
 enum { NO_PAIRS = 0 };
 
-/* Draws a value for each stretch of run_length elements; two draws may chance to be the same. */
-void data_fill(const uniqd_array *array, unsigned run_length, uint64_t seed);
+enum values {
+    PLAIN_VALUES,
+    HIGHER_VALUES, /* the next VALUE_COUNT numbers */
+    NUDGED_VALUES, /* floats: a few units in the last place more */
+};
+
+/* Without keys, elements are whole numbers from 1 to VALUE_COUNT, or both values of bool. */
+struct pattern {
+    /* A value is drawn for each stretch this long; two draws may chance to be the same. */
+    unsigned run_length;
+    enum values values;
+
+    /* Or each element is drawn from this many: the numbers from 0, or for f32 from -keys / 8 in
+     * steps of 1 / 4. */
+    uint32_t keys;
+    bool spread; /* over the whole range of the type instead */
+    bool skewed; /* the kth key is about k times rarer than the first */
+};
+
+/* The array is packed. With one seed, arrays of different types get the same numbers. */
+void data_fill(const uniqd_array *array, struct pattern pattern, uint64_t seed);
 
 void data_set(const uniqd_array *array, uint64_t index, int value);
 

@@ -10,6 +10,7 @@
 
 #include "proto/base.h"
 #include "proto/error.h"
+#include "tests/bench/layout.h"
 #include "tests/bench/report.h"
 #include "tests/bench/timing.h"
 
@@ -27,6 +28,7 @@ static const char usage[] =
     "  --address URL     use the daemon at this unix:// address, and start none\n"
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
+    "Some rows on the GPU have PyTorch as a peer, and need a python3 that can import it.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";
 
 struct options {

@@ -3,15 +3,37 @@
 
 #include <uniqd/types.h>
 
+#include "tests/bench/calls.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+/* A job, and what a program that was written for this one job would know. */
+struct question {
+    enum call call;
+    uniqd_job job;
+    int divisor;     /* in the expression */
+    uint32_t keys;   /* distinct: how many different values there can be */
+    bool keys_dense; /* and whether they are the numbers from 0 */
+};
+
+/* What diff gives besides its count. */
+struct errors {
+    uint64_t first, max_abs_index, max_rel_index;
+    float max_abs, max_rel;
+};
+
+struct answer {
+    uint64_t number; /* the count, the index, or 1 for equal */
+    struct errors errors;
+};
+
 struct peer {
     const char *name;
-    /* Returns once the host has the count, the index, or 1 for equal. The job's arrays are in the
-     * device's memory. UNIQD_E_UNAVAILABLE means that this library has no such call. */
-    uniqd_status (*run)(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+    /* Returns once the host has the answer. The job's arrays are in the device's memory.
+     * UNIQD_E_UNAVAILABLE means that this library has no such call. */
+    uniqd_status (*run)(const struct question *question, struct answer *answer, uniqd_error *err);
 };
 
 struct peer_device {
@@ -29,13 +51,14 @@ extern const struct peer_device host_device;
 struct peer_gpu {
     const struct peer_device *device;
     char description[320]; /* the card and the version of CUB */
+    char torch_device[16]; /* PyTorch's name for the card */
 };
 
 /* Opens the card with nvidia-smi's number, with scratch for arrays of up to largest_bytes. */
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err);
 
-uniqd_status std_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+uniqd_status std_run(const struct question *question, struct answer *answer, uniqd_error *err);
 
 #ifdef __cplusplus
 }

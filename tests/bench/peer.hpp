@@ -1,6 +1,7 @@
 // Turns a job into a typed call on a peer library; shared by the CPU's and the GPU's peers.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <exception>
 #include <stdexcept>
@@ -31,6 +32,75 @@ template <class T> struct exceeds {
     ON_EITHER_SIDE bool operator()(T x) const { return x > value; }
 };
 
+struct is_large_multiple {
+    int32_t divisor;
+    ON_EITHER_SIDE bool operator()(int32_t x) const {
+        return x % divisor == 0 && x > MULTIPLES_ABOVE;
+    }
+};
+
+struct is_close {
+    float rtol, atol;
+    ON_EITHER_SIDE bool operator()(float a, float b) const {
+        return a == b || fabsf(a - b) <= atol + rtol * fabsf(b);
+    }
+};
+
+// Aligned as CUDA's vector types are, so that the GPU loads one in few instructions.
+template <class T, int N, size_t Alignment> struct alignas(Alignment) record {
+    T fields[N];
+    ON_EITHER_SIDE bool operator==(const record &other) const {
+        bool same = true;
+        for (int i = 0; i < N; i++) same &= fields[i] == other.fields[i];
+        return same;
+    }
+    ON_EITHER_SIDE bool operator!=(const record &other) const { return !(*this == other); }
+};
+
+// What diff says of some pairs, in a form that merges in any order.
+template <class Index> struct differences {
+    Index count, first, max_abs_index, max_rel_index;
+    float max_abs, max_rel;
+
+    ON_EITHER_SIDE static differences none(Index n) { return {0, n, n, n, 0, 0}; }
+    ON_EITHER_SIDE static differences of(float a, float b, Index i, Index n) {
+        if (a == b) return none(n);
+        return {1, i, i, i, fabsf(a - b), fabsf(a - b) / fabsf(b)};
+    }
+    ON_EITHER_SIDE static void keep_larger(float &error, Index &index, float rival, Index at) {
+        if (rival < error || (rival == error && at > index)) return;
+        error = rival;
+        index = at;
+    }
+    ON_EITHER_SIDE friend differences operator+(differences a, const differences &b) {
+        a.count += b.count;
+        if (b.first < a.first) a.first = b.first;
+        keep_larger(a.max_abs, a.max_abs_index, b.max_abs, b.max_abs_index);
+        keep_larger(a.max_rel, a.max_rel_index, b.max_rel, b.max_rel_index);
+        return a;
+    }
+    uint64_t report(errors &out) const {
+        out = {first, max_abs_index, max_rel_index, max_abs, max_rel};
+        return count;
+    }
+};
+
+// A library derives from this, and hides the calls that it has.
+struct empty_library {
+    using half = int16_t;
+
+#define LACKS(name)                                                                                \
+    template <class... Any> static uint64_t name(Any &&...) { throw no_such_call(); }
+    // clang-format off
+    LACKS(count_if) LACKS(count_strided) LACKS(count_rows) LACKS(find) LACKS(select)
+    LACKS(equal) LACKS(allclose) LACKS(mismatch) LACKS(diff)
+    LACKS(adjacent_find) LACKS(unique_count) LACKS(unique_copy) LACKS(unique) LACKS(unique_rows)
+    LACKS(run_lengths) LACKS(long_runs) LACKS(first_indices) LACKS(unique_by_key)
+    LACKS(unique_inverse) LACKS(distinct) LACKS(distinct_inverse) LACKS(distinct_rows)
+    // clang-format on
+#undef LACKS
+};
+
 template <class T> T *elements(const uniqd_array &array) {
     return reinterpret_cast<T *>(static_cast<char *>(array.data) + array.offset);
 }
@@ -39,50 +109,115 @@ template <class T> T operand(const uniqd_job &job) {
     return static_cast<T>(static_cast<int>(job.predicate.value.as.i));
 }
 
-// Every instantiation costs nvcc most of a second, so these exist for the signed integers alone.
-template <class Library, class T> uint64_t call_for_integers(const uniqd_job &job) {
-    const T *input = elements<T>(job.input);
-    const size_t n = job.input.length;
-    switch (job.operation) {
-    case UNIQD_OP_COUNT:
-        if (job.predicate.comparison != UNIQD_GT) break;
-        return Library::count_if(input, n, exceeds<T>{operand<T>(job)});
-    case UNIQD_OP_FIND:
-        if (job.predicate.comparison != UNIQD_EQ) break;
-        return Library::find(input, n, operand<T>(job));
-    case UNIQD_OP_MISMATCH: return Library::mismatch(input, elements<const T>(job.other), n);
-    case UNIQD_OP_ADJACENT_FIND: return Library::adjacent_find(input, n);
-    case UNIQD_OP_UNIQUE_COUNT: return Library::unique_count(input, n);
-    case UNIQD_OP_UNIQUE: return Library::unique(elements<T>(job.output), n);
-    default: break;
+// Every instantiation costs nvcc seconds, so a call exists only for the types that have a row.
+template <class Library, class T> struct calls {
+    const question &asked;
+    const uniqd_job &job = asked.job;
+    const T *in = elements<T>(job.input);
+    const T *other = elements<T>(job.other);
+    T *out = elements<T>(job.output);
+    int64_t *counts = elements<int64_t>(job.counts);
+    size_t n = job.input.length;
+
+    uint64_t of_any() const {
+        switch (asked.call) {
+        case CALL_EQUAL: return Library::equal(in, other, n);
+        case CALL_UNIQUE_COPY: return Library::unique_copy(in, n, out);
+        default: throw no_such_call();
+        }
     }
-    throw no_such_call();
+
+    uint64_t of_number() const {
+        if (asked.call != CALL_COUNT) return of_any();
+        return Library::count_if(in, n, equals<T>{operand<T>(job)});
+    }
+
+    uint64_t of_keys() const {
+        if (asked.call != CALL_DISTINCT) throw no_such_call();
+        return Library::distinct(in, n, out, counts, asked);
+    }
+
+    uint64_t of_integer() const {
+        switch (asked.call) {
+        case CALL_COUNT_IF: return Library::count_if(in, n, exceeds<T>{operand<T>(job)});
+        case CALL_FIND: return Library::find(in, n, operand<T>(job));
+        case CALL_MISMATCH: return Library::mismatch(in, other, n);
+        case CALL_ADJACENT_FIND: return Library::adjacent_find(in, n);
+        case CALL_UNIQUE_COUNT: return Library::unique_count(in, n);
+        case CALL_UNIQUE_IN_PLACE: return Library::unique(out, n);
+        case CALL_RUN_LENGTHS:
+            return Library::run_lengths(in, n, out, elements<int32_t>(job.counts));
+        default: return of_number();
+        }
+    }
+
+    uint64_t of_i64() const { return asked.call == CALL_DISTINCT ? of_keys() : of_integer(); }
+
+    uint64_t of_i32() const {
+        int64_t *inverse = elements<int64_t>(job.inverse);
+        int64_t *offsets = elements<int64_t>(job.output_offsets);
+        switch (asked.call) {
+        case CALL_COUNT_MULTIPLES:
+            return Library::count_if(in, n, is_large_multiple{asked.divisor});
+        case CALL_COUNT_STRIDED:
+            return Library::count_strided(in, n, job.input.stride / sizeof(T), operand<T>(job));
+        case CALL_COUNT_ROWS:
+            return Library::count_rows(in, n, job.row_length, operand<T>(job),
+                                       elements<int64_t>(job.row_counts));
+        case CALL_SELECT: return Library::select(in, n, out, exceeds<T>{operand<T>(job)});
+        case CALL_EQUAL_WIDER: return Library::equal(in, elements<const int64_t>(job.other), n);
+        case CALL_LONG_RUNS: return Library::long_runs(in, n, job.min_length, out, counts);
+        case CALL_FIRST_INDICES:
+            return Library::first_indices(in, n, out, elements<T>(job.indices));
+        case CALL_BY_KEY:
+            return Library::unique_by_key(in, elements<const T>(job.carry), n, out,
+                                          elements<T>(job.carried));
+        case CALL_UNIQUE_INVERSE: return Library::unique_inverse(in, n, out, inverse);
+        case CALL_UNIQUE_ROWS: return Library::unique_rows(in, n, job.row_length, out, offsets);
+        case CALL_DISTINCT: return of_keys();
+        case CALL_DISTINCT_INVERSE:
+            return Library::distinct_inverse(in, n, out, counts, inverse, asked);
+        case CALL_DISTINCT_ROWS:
+            return Library::distinct_rows(in, n, job.row_length, out, counts, offsets, asked);
+        default: return of_integer();
+        }
+    }
+
+    uint64_t of_f32(errors &found) const {
+        const is_close close{static_cast<float>(job.rtol), static_cast<float>(job.atol)};
+        switch (asked.call) {
+        case CALL_EQUAL_WIDER: return Library::equal(in, elements<const double>(job.other), n);
+        case CALL_ALLCLOSE: return Library::allclose(in, other, n, close);
+        case CALL_DIFF: return Library::diff(in, other, n, found);
+        case CALL_DISTINCT: return of_keys();
+        default: return of_number();
+        }
+    }
+};
+
+// The benchmark's records all differ in size.
+template <class Library> uint64_t call_with_record(const question &asked) {
+    switch (asked.job.input.record->size) {
+    case 3: return calls<Library, record<uint8_t, 3, 1>>{asked}.of_any();
+    case 8: return calls<Library, record<int32_t, 2, 8>>{asked}.of_any();
+    case 16: return calls<Library, record<double, 2, 16>>{asked}.of_any();
+    case 32: return calls<Library, record<int64_t, 4, 16>>{asked}.of_any();
+    default: throw no_such_call();
+    }
 }
 
-template <class Library, class T> uint64_t call(const uniqd_job &job) {
-    const T *input = elements<T>(job.input);
-    const size_t n = job.input.length;
-    if (job.operation == UNIQD_OP_COUNT && job.predicate.comparison == UNIQD_EQ)
-        return Library::count_if(input, n, equals<T>{operand<T>(job)});
-    if (job.operation == UNIQD_OP_EQUAL)
-        return Library::equal(input, elements<const T>(job.other), n);
-    if (job.operation == UNIQD_OP_UNIQUE && input != elements<T>(job.output))
-        return Library::unique_copy(input, n, elements<T>(job.output));
-    if constexpr (std::is_integral_v<T> && std::is_signed_v<T>)
-        return call_for_integers<Library, T>(job);
-    throw no_such_call();
-}
-
-template <class Library> uint64_t call_with_type(const uniqd_job &job) {
-    switch (job.input.type) {
-    case UNIQD_BOOL: return call<Library, bool>(job);
-    case UNIQD_I8: return call<Library, int8_t>(job);
-    case UNIQD_I16: return call<Library, int16_t>(job);
-    case UNIQD_I32: return call<Library, int32_t>(job);
-    case UNIQD_I64: return call<Library, int64_t>(job);
-    case UNIQD_F16: return call<Library, typename Library::half>(job);
-    case UNIQD_F32: return call<Library, float>(job);
-    case UNIQD_F64: return call<Library, double>(job);
+template <class Library> uint64_t call_with_type(const question &asked, errors &found) {
+    switch (asked.job.input.type) {
+    case UNIQD_BOOL: return calls<Library, bool>{asked}.of_number();
+    case UNIQD_U8: return calls<Library, uint8_t>{asked}.of_keys();
+    case UNIQD_I8: return calls<Library, int8_t>{asked}.of_integer();
+    case UNIQD_I16: return calls<Library, int16_t>{asked}.of_integer();
+    case UNIQD_I32: return calls<Library, int32_t>{asked}.of_i32();
+    case UNIQD_I64: return calls<Library, int64_t>{asked}.of_i64();
+    case UNIQD_F16: return calls<Library, typename Library::half>{asked}.of_number();
+    case UNIQD_F32: return calls<Library, float>{asked}.of_f32(found);
+    case UNIQD_F64: return calls<Library, double>{asked}.of_number();
+    case UNIQD_RECORD: return call_with_record<Library>(asked);
     default: throw no_such_call();
     }
 }
@@ -99,9 +234,8 @@ template <class Step> uniqd_status guarded(uniqd_error *err, Step step) {
     }
 }
 
-template <class Library>
-uniqd_status run(const uniqd_job *job, uint64_t *answer, uniqd_error *err) {
-    return guarded(err, [&] { *answer = call_with_type<Library>(*job); });
+template <class Library> uniqd_status run(const question *asked, answer *out, uniqd_error *err) {
+    return guarded(err, [&] { out->number = call_with_type<Library>(*asked, out->errors); });
 }
 
 } // namespace bench

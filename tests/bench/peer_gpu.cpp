@@ -33,12 +33,13 @@ uniqd_status pin(void *memory, size_t bytes, uniqd_error *err) {
                    [&] { CHECK_CUDA(cudaHostRegister(memory, bytes, cudaHostRegisterDefault)); });
 }
 
-void choose_card(uint32_t number, cudaDeviceProp *card) {
+int choose_card(uint32_t number, cudaDeviceProp *card) {
     // Makes CUDA number the cards as nvidia-smi does.
     setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
     const int ordinal = getenv("CUDA_VISIBLE_DEVICES") ? 0 : static_cast<int>(number);
     CHECK_CUDA(cudaSetDevice(ordinal));
     CHECK_CUDA(cudaGetDeviceProperties(card, ordinal));
+    return ordinal;
 }
 
 void make_workspace(size_t largest_bytes) {
@@ -48,8 +49,7 @@ void make_workspace(size_t largest_bytes) {
     workspace.scratch_bytes = largest_bytes + (size_t{64} << 20);
     CHECK_CUDA(cudaStreamCreateWithFlags(&workspace.stream, cudaStreamNonBlocking));
     CHECK_CUDA(cudaMalloc(reinterpret_cast<void **>(&workspace.scratch), workspace.scratch_bytes));
-    CHECK_CUDA(cudaHostAlloc(reinterpret_cast<void **>(&workspace.answer), sizeof(int),
-                             cudaHostAllocMapped));
+    CHECK_CUDA(cudaHostAlloc(&workspace.answer, bench::answer_bytes, cudaHostAllocMapped));
 }
 
 const peer peers[] = {{"CUB", bench::cub_run}, {"Thrust", bench::thrust_run}, {}};
@@ -61,7 +61,8 @@ uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gp
                            uniqd_error *err) {
     return guarded(err, [&] {
         cudaDeviceProp card{};
-        choose_card(number, &card);
+        snprintf(out->torch_device, sizeof out->torch_device, "cuda:%d",
+                 choose_card(number, &card));
         make_workspace(largest_bytes);
         out->device = &gpu_device;
         snprintf(out->description, sizeof out->description, "CUB and Thrust %s on %s",

@@ -12,10 +12,11 @@ struct gpu_workspace {
     cudaStream_t stream;
     char *scratch;
     size_t scratch_bytes;
-    int *answer; // mapped host memory, so that the host has it after one sync
+    void *answer; // mapped host memory, so that the host has it after one sync
 };
 
 extern gpu_workspace workspace;
+constexpr size_t answer_bytes = 64;
 
 inline void check(cudaError_t status, const char *call) {
     if (status == cudaSuccess) return;
@@ -25,7 +26,7 @@ inline void check(cudaError_t status, const char *call) {
 #define CHECK_CUDA(call) bench::check(call, #call)
 
 std::string cub_version();
-uniqd_status cub_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
-uniqd_status thrust_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err);
+uniqd_status cub_run(const question *asked, answer *out, uniqd_error *err);
+uniqd_status thrust_run(const question *asked, answer *out, uniqd_error *err);
 
 } // namespace bench

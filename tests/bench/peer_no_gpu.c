@@ -3,6 +3,6 @@
 
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err) {
-    *out = (struct peer_gpu){&host_device, "std on the CPU, since this build has no CUDA"};
+    *out = (struct peer_gpu){&host_device, "std on the CPU, since this build has no CUDA", "cpu"};
     return UNIQD_OK;
 }

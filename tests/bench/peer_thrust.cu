@@ -1,11 +1,9 @@
-// Thrust as a peer, with its temporary storage taken from scratch that already exists.
+// Thrust as a peer, with its temporary storage taken from scratch that already exists. It has only
+// the calls at which it can beat CUB, since each takes seconds to compile.
 
 // Thrust picks 32-bit offsets at these sizes anyway; this spares compiling the 64-bit kernels too.
 #define THRUST_FORCE_32_BIT_OFFSET_TYPE
 
-#include <cuda_fp16.h>
-#include <thrust/count.h>
-#include <thrust/equal.h>
 #include <thrust/find.h>
 #include <thrust/mismatch.h>
 #include <thrust/system/cuda/execution_policy.h>
@@ -41,29 +39,15 @@ scratch_allocator scratch;
 // Each call below returns a value from the GPU, so it waits for the stream without being asked to.
 auto policy() { return thrust::cuda::par_nosync(scratch).on(workspace.stream); }
 
-struct thrust_library {
-    using half = __half;
-
-    template <class T, class Test> static uint64_t count_if(const T *a, size_t n, Test test) {
-        return thrust::count_if(policy(), a, a + n, test);
-    }
+struct thrust_library : bench::empty_library {
     template <class T> static uint64_t find(const T *a, size_t n, T value) {
         return thrust::find(policy(), a, a + n, value) - a;
-    }
-    template <class T> static uint64_t equal(const T *a, const T *b, size_t n) {
-        return thrust::equal(policy(), a, a + n, b);
     }
     template <class T> static uint64_t mismatch(const T *a, const T *b, size_t n) {
         return thrust::mismatch(policy(), a, a + n, b).first - a;
     }
-    template <class T> static uint64_t adjacent_find(const T *, size_t) {
-        throw bench::no_such_call();
-    }
     template <class T> static uint64_t unique_count(const T *a, size_t n) {
         return thrust::unique_count(policy(), a, a + n);
-    }
-    template <class T> static uint64_t unique_copy(const T *a, size_t n, T *out) {
-        return thrust::unique_copy(policy(), a, a + n, out) - out;
     }
     template <class T> static uint64_t unique(T *a, size_t n) {
         return thrust::unique(policy(), a, a + n) - a;
@@ -72,6 +56,6 @@ struct thrust_library {
 
 } // namespace
 
-uniqd_status bench::thrust_run(const uniqd_job *job, uint64_t *answer, uniqd_error *err) {
-    return run<thrust_library>(job, answer, err);
+uniqd_status bench::thrust_run(const question *asked, answer *out, uniqd_error *err) {
+    return run<thrust_library>(asked, out, err);
 }

@@ -5,7 +5,7 @@
 
 #include "tests/bench/parallel.h"
 
-static const char *const verdict_names[] = {"met", "missed", "WRONG", "FAILED"};
+static const char *const verdict_names[] = {"met", "missed", "WRONG", "FAILED", "UNCHECKED"};
 
 /* With --json, standard output holds rows and nothing else. */
 static FILE *prose(const struct report *report) { return report->json ? stderr : stdout; }
@@ -17,7 +17,10 @@ void report_heading(const struct report *report, const struct rig *rig) {
     if (rig->card) fprintf(to, "GPU: %s; peers: %s\n", rig->card->name, rig->peer_gpu.description);
     fprintf(to, "CPU: %u cores; peer: the C++ standard library on one, -O3 -march=%s\n",
             core_count(), BENCH_MARCH);
-    fprintf(to, "Target: max(peer / 2, 1.1 x floor), with 1.2 for jobs that write an array\n\n");
+    fprintf(
+        to,
+        "Target: max(peer / 2, 1.1 x floor), with 1.2 for jobs that write an array;\n"
+        "300 ms for a new expression. A slower or missing peer follows, with its time / ours.\n\n");
     if (!report->json)
         printf("%-*s %10s %10s %-6s %10s %9s %10s  %s\n", report->name_width, "case", "ours",
                "peer", "", "floor", "peer/ours", "ours/floor", "target");
@@ -31,14 +34,24 @@ static void print_cell(double value, int width, int decimals) {
 
 static double ratio(double a, double b) { return b > 0 ? a / b : 0; }
 
+static void print_other_peers(const struct measurement *m) {
+    for (const struct peer_time *peer = m->peers; peer < m->peers + m->peer_count; peer++) {
+        if (peer->us == 0) printf(", NO %s", peer->name);
+        else if (peer->name != m->fastest.name)
+            printf(", %s %.2f", peer->name, ratio(peer->us, m->ours_us));
+    }
+}
+
 static void print_cells(const struct measurement *m, enum verdict verdict) {
     print_cell(m->ours_us, 10, 1);
-    print_cell(m->peer_us, 10, 1);
-    printf(" %-6s", m->peer ? m->peer : "");
+    print_cell(m->fastest.us, 10, 1);
+    printf(" %-6s", m->fastest.name ? m->fastest.name : "");
     print_cell(m->floor_us, 10, 1);
-    print_cell(ratio(m->peer_us, m->ours_us), 9, 2);
+    print_cell(ratio(m->fastest.us, m->ours_us), 9, 2);
     print_cell(ratio(m->ours_us, m->floor_us), 10, 2);
-    printf("  %s\n", verdict_names[verdict]);
+    printf("  %s", verdict_names[verdict]);
+    print_other_peers(m);
+    putchar('\n');
 }
 
 static void print_json_time(const char *key, double us) {
@@ -52,10 +65,21 @@ static void print_json_name(const char *key, const char *name) {
     else printf(", \"%s\": null", key);
 }
 
+static void print_json_peers(const struct measurement *m) {
+    fputs(", \"peers\": [", stdout);
+    for (size_t i = 0; i < m->peer_count; i++) {
+        printf("%s{\"name\": \"%s\"", i ? ", " : "", m->peers[i].name);
+        print_json_time("us", m->peers[i].us);
+        putchar('}');
+    }
+    putchar(']');
+}
+
 static void print_json_members(const struct measurement *m, enum verdict verdict) {
     print_json_time("ours_us", m->ours_us);
-    print_json_name("peer", m->peer);
-    print_json_time("peer_us", m->peer_us);
+    print_json_name("peer", m->fastest.name);
+    print_json_time("peer_us", m->fastest.us);
+    print_json_peers(m);
     print_json_time("floor_us", m->floor_us);
     print_json_time("target_us", measurement_target_us(m));
     printf(", \"writes\": %s", m->writes ? "true" : "false");
@@ -66,6 +90,7 @@ static void print_json_members(const struct measurement *m, enum verdict verdict
 static enum verdict judge(const struct measurement *m, const uniqd_error *failure) {
     if (failure) return ROW_FAILED;
     if (m->wrong.message[0]) return ANSWER_WRONG;
+    if (m->peer_count && !m->fastest.name) return NO_PEER;
     return m->ours_us <= measurement_target_us(m) ? TARGET_MET : TARGET_MISSED;
 }
 
@@ -91,6 +116,9 @@ void report_summary(const struct report *report, const struct rig *rig) {
     const unsigned *tally = report->tally;
     fprintf(to, "\n%u met the target, %u missed it, %u wrong, %u failed\n", tally[TARGET_MET],
             tally[TARGET_MISSED], tally[ANSWER_WRONG], tally[ROW_FAILED]);
+    if (tally[NO_PEER])
+        fprintf(to, "%u had no peer here, so nothing checked their answers\n", tally[NO_PEER]);
+    if (rig->torch.version[0]) fprintf(to, "PyTorch is %s\n", rig->torch.version);
     if (rig->gpu.copy_bytes_per_us > 0)
         fprintf(to, "A copy on the GPU reads and writes %.0f GB/s; an upload moves %.1f GB/s\n",
                 rig->gpu.copy_bytes_per_us / 1e3, rig->gpu.upload_bytes_per_us / 1e3);

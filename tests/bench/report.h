@@ -3,7 +3,7 @@
 
 #include "tests/bench/measure.h"
 
-enum verdict { TARGET_MET, TARGET_MISSED, ANSWER_WRONG, ROW_FAILED, VERDICT_COUNT };
+enum verdict { TARGET_MET, TARGET_MISSED, ANSWER_WRONG, ROW_FAILED, NO_PEER, VERDICT_COUNT };
 
 struct report {
     bool json;

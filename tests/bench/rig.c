@@ -1,5 +1,8 @@
 #include "tests/bench/rig.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "proto/base.h"
 #include "proto/error.h"
 #include "tests/bench/data.h"
@@ -27,6 +30,22 @@ static uniqd_status connect_clients(struct rig *rig, uniqd_error *err) {
 
 const uniqd_array *rig_source(const struct rig *rig) { return &rig->shared[OVER_UNIX]; }
 
+static uniqd_status map_expected(struct rig *rig, uniqd_error *err) {
+    const uint64_t bytes = rig->settings.arena_bytes;
+    const int fd = memfd_create("expected", MFD_CLOEXEC);
+    void *memory = fd >= 0 && ftruncate(fd, (off_t)bytes) == 0
+                       ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+                       : MAP_FAILED;
+    if (memory == MAP_FAILED) {
+        error_format_errno(err, "cannot map memory for the peers' outputs");
+        if (fd >= 0) close(fd);
+        return UNIQD_E_NOMEM;
+    }
+    rig->expected = memory;
+    rig->expected_fd = fd;
+    return UNIQD_OK;
+}
+
 uniqd_status rig_open(struct rig *rig, uniqd_error *err) {
     const uint64_t bytes = rig->settings.arena_bytes;
     TRY(connect_clients(rig, err));
@@ -38,14 +57,18 @@ uniqd_status rig_open(struct rig *rig, uniqd_error *err) {
     rig->cpu.device = &host_device;
     rig->gpu.device = rig->peer_gpu.device;
     TRY(uniqd_alloc_shared(rig->clients[OVER_UNIX], UNIQD_U8, bytes, &rig->shared[OVER_UNIX], err));
-    return host_device.allocate(bytes, &rig->expected, err);
+    return map_expected(rig, err);
 }
 
 void rig_close(struct rig *rig) {
     const uint64_t bytes = rig->settings.arena_bytes;
+    torch_stop(&rig->torch);
     if (rig->gpu.arena) rig->gpu.device->release(rig->gpu.arena, bytes);
     if (rig->cpu.arena) host_device.release(rig->cpu.arena, bytes);
-    if (rig->expected) host_device.release(rig->expected, bytes);
+    if (rig->expected) {
+        munmap(rig->expected, bytes);
+        close(rig->expected_fd);
+    }
     if (rig->host.data) host_device.release(rig->host.data, bytes);
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
         uniqd_close(rig->clients[transport]);
@@ -111,7 +134,7 @@ static uniqd_status time_copy(const struct rig *rig, struct copy copy, double *b
 static uniqd_status time_copies(const struct rig *rig, struct peer_side *side, uniqd_error *err) {
     const uint64_t bytes = rig->settings.large_bytes;
     const uniqd_array noise = uniqd_view(UNIQD_U8, rig_source(rig)->data, bytes);
-    data_fill(&noise, 1, rig->settings.seed);
+    data_fill(&noise, (struct pattern){.run_length = 1}, rig->settings.seed);
 
     const struct copy upload = {side->device, side->arena, noise.data, bytes};
     const struct copy within = {side->device, (char *)side->arena + bytes, side->arena, bytes};

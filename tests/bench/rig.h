@@ -7,6 +7,7 @@
 #include "tests/bench/peer.h"
 #include "tests/bench/private_daemon.h"
 #include "tests/bench/rows.h"
+#include "tests/bench/torch.h"
 
 struct settings {
     const char *address; /* of a running daemon's local socket; NULL starts a private one */
@@ -32,10 +33,12 @@ struct rig {
     uniqd_report report;
     const uniqd_device_report *card; /* the daemon's first GPU, or NULL */
     struct peer_gpu peer_gpu;
+    struct torch torch;
 
     /* Arenas, each made at first use. Data is generated in the first shared one. */
     uniqd_array host, shared[TRANSPORT_COUNT], resident_on_gpu, resident_on_cpu;
-    void *expected; /* the peer's output, on the host */
+    void *expected;  /* the first peer's outputs, on the host; also PyTorch's way in and out */
+    int expected_fd; /* its memfd */
     struct peer_side cpu, gpu;
 };
 

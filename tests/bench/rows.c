@@ -4,13 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <uniqd.h>
 
 #include "proto/base.h"
-#include "proto/job.h"
 #include "proto/names.h"
-#include "tests/bench/data.h"
-#include "tests/bench/parallel.h"
 
 /* tag, then the fields of its struct route */
 #define ROUTES(X)                                                                                  \
@@ -31,25 +27,67 @@
     X(TCP_PAYLOAD, "way/tcp/payload", OVER_TCP, IN_HOST, UNIQD_ON_CPU)                             \
     X(TCP_RESIDENT, "way/tcp/resident", OVER_TCP, IN_RESIDENT, UNIQD_ON_AUTO)
 
+#define RUNS(length) .data = {.run_length = (length)}
+#define KEYS(...) .data = {.run_length = 1, .keys = __VA_ARGS__}
+#define SHORT_ROWS .row_count = 1000000, .row_length = 30
+#define LONG_ROWS .row_count = 3, .row_length = 100000000
+
 /* tag, then the fields of its struct workload */
 #define WORKLOADS(X)                                                                               \
-    X(PING, "ping", .operation = UNIQD_NO_OPERATION)                                               \
-    X(COUNT, "count", NULL, UNIQD_OP_COUNT, UNIQD_EQ, 1, .run_length = 1)                          \
-    X(COUNT_IF, "count_if", NULL, UNIQD_OP_COUNT, UNIQD_GT, VALUE_COUNT / 2, .run_length = 1)      \
-    X(EQUAL, "equal", NULL, UNIQD_OP_EQUAL, .run_length = 1)                                       \
-    X(FIND_EARLY, "find", "early", UNIQD_OP_FIND, UNIQD_EQ, ABSENT_VALUE, 1, .hit = HIT_VALUE)     \
-    X(FIND_NONE, "find", "none", UNIQD_OP_FIND, UNIQD_EQ, ABSENT_VALUE, .run_length = 1)           \
-    X(MISMATCH_EARLY, "mismatch", "early", UNIQD_OP_MISMATCH, .run_length = 1,                     \
-      .hit = HIT_DIFFERENCE)                                                                       \
-    X(MISMATCH_NONE, "mismatch", "none", UNIQD_OP_MISMATCH, .run_length = 1)                       \
-    X(PAIR_EARLY, "adjacent_find", "early", UNIQD_OP_ADJACENT_FIND, .run_length = NO_PAIRS,        \
-      .hit = HIT_PAIR)                                                                             \
-    X(PAIR_NONE, "adjacent_find", "none", UNIQD_OP_ADJACENT_FIND, .run_length = NO_PAIRS)          \
-    X(UNIQUE_COUNT, "unique_count", "runs=2", UNIQD_OP_UNIQUE_COUNT, .run_length = 2)              \
-    X(UNIQUE_1, "unique", "runs=1", UNIQD_OP_UNIQUE, .run_length = 1)                              \
-    X(UNIQUE_2, "unique", "runs=2", UNIQD_OP_UNIQUE, .run_length = 2)                              \
-    X(UNIQUE_64, "unique", "runs=64", UNIQD_OP_UNIQUE, .run_length = 64)                           \
-    X(IN_PLACE, "unique", "runs=2/in-place", UNIQD_OP_UNIQUE, .run_length = 2, .in_place = true)
+    X(PING, .call = CALL_PING)                                                                     \
+    X(COUNT, CALL_COUNT, NULL, RUNS(1), UNIQD_EQ, .value = 1)                                      \
+    X(COUNT_IF, CALL_COUNT_IF, NULL, RUNS(1), UNIQD_GT, .value = VALUE_COUNT / 2)                  \
+    X(EQUAL, CALL_EQUAL, NULL, RUNS(1))                                                            \
+    X(FIND_EARLY, CALL_FIND, "early", RUNS(1), UNIQD_EQ, ABSENT_VALUE, .hit = HIT_VALUE)           \
+    X(FIND_NONE, CALL_FIND, "none", RUNS(1), UNIQD_EQ, .value = ABSENT_VALUE)                      \
+    X(MISMATCH_EARLY, CALL_MISMATCH, "early", RUNS(1), .hit = HIT_DIFFERENCE)                      \
+    X(MISMATCH_NONE, CALL_MISMATCH, "none", RUNS(1))                                               \
+    X(PAIR_EARLY, CALL_ADJACENT_FIND, "early", RUNS(NO_PAIRS), .hit = HIT_PAIR)                    \
+    X(PAIR_NONE, CALL_ADJACENT_FIND, "none", RUNS(NO_PAIRS))                                       \
+    X(UNIQUE_COUNT, CALL_UNIQUE_COUNT, "runs=2", RUNS(2))                                          \
+    X(UNIQUE_1, CALL_UNIQUE_COPY, "runs=1", RUNS(1))                                               \
+    X(UNIQUE_2, CALL_UNIQUE_COPY, "runs=2", RUNS(2))                                               \
+    X(UNIQUE_64, CALL_UNIQUE_COPY, "runs=64", RUNS(64))                                            \
+    X(IN_PLACE, CALL_UNIQUE_IN_PLACE, "runs=2/in-place", RUNS(2))                                  \
+    X(MULTIPLES, CALL_COUNT_MULTIPLES, "multiples", RUNS(1))                                       \
+    X(LITERALS, CALL_COUNT_MULTIPLES, "new-literal", RUNS(1), .novelty = NEW_LITERAL)              \
+    X(COMPILE, CALL_COUNT_MULTIPLES, "new-expression", RUNS(1), .novelty = NEW_SHAPE)              \
+    X(ALLCLOSE, CALL_ALLCLOSE, NULL, RUNS(1), .others = NUDGED_VALUES)                             \
+    X(DIFF_FEW, CALL_DIFF, "few", RUNS(1), .hit = HIT_FEW)                                         \
+    X(DIFF_ALL, CALL_DIFF, "all", RUNS(1), .others = HIGHER_VALUES)                                \
+    X(MIXED, CALL_EQUAL_WIDER, "against-64-bit", RUNS(1))                                          \
+    X(STRIDED, CALL_COUNT_STRIDED, "every-third", RUNS(1), UNIQD_EQ, 1, .step = 3)                 \
+    X(SELECT_HALF, CALL_SELECT, "half", RUNS(1), UNIQD_GT, .value = VALUE_COUNT / 2)               \
+    X(SELECT_FEW, CALL_SELECT, "few", RUNS(1), UNIQD_GT, .value = VALUE_COUNT - 1)                 \
+    X(FIRST_INDICES, CALL_FIRST_INDICES, "runs=2/indices", RUNS(2))                                \
+    X(INVERSE, CALL_UNIQUE_INVERSE, "runs=2/inverse", RUNS(2))                                     \
+    X(BY_KEY, CALL_BY_KEY, "runs=2", RUNS(2))                                                      \
+    X(LONG_RUNS, CALL_LONG_RUNS, "min-length=3", KEYS(2), .min_length = 3)                         \
+    X(COUNT_SHORT_ROWS, CALL_COUNT_ROWS, NULL, RUNS(1), UNIQD_EQ, 1, SHORT_ROWS)                   \
+    X(COUNT_LONG_ROWS, CALL_COUNT_ROWS, NULL, RUNS(1), UNIQD_EQ, 1, LONG_ROWS)                     \
+    X(UNIQUE_SHORT_ROWS, CALL_UNIQUE_ROWS, "runs=2", RUNS(2), SHORT_ROWS)                          \
+    X(UNIQUE_LONG_ROWS, CALL_UNIQUE_ROWS, "runs=2", RUNS(2), LONG_ROWS)                            \
+    X(LENGTHS_2, CALL_RUN_LENGTHS, "runs=2", RUNS(2))                                              \
+    X(LENGTHS_64, CALL_RUN_LENGTHS, "runs=64", RUNS(64))                                           \
+    X(KEYS_200, CALL_DISTINCT, "keys=200", KEYS(200))                                              \
+    X(KEYS_1000, CALL_DISTINCT, "keys=1000", KEYS(1000))                                           \
+    X(KEYS_16_BITS, CALL_DISTINCT, "keys=65536", KEYS(1 << 16))                                    \
+    X(KEYS_20_BITS, CALL_DISTINCT, "keys=1048576", KEYS(1 << 20))                                  \
+    X(FEW_SPREAD, CALL_DISTINCT, "keys=1000/spread", KEYS(1000, .spread = true))                   \
+    X(SKEWED, CALL_DISTINCT, "keys=1048576/skewed", KEYS(1 << 20, .skewed = true))                 \
+    X(FEW_INVERSE, CALL_DISTINCT_INVERSE, "keys=1000/inverse", KEYS(1000))                         \
+    X(MANY_INVERSE, CALL_DISTINCT_INVERSE, "keys=1048576/inverse", KEYS(1 << 20))                  \
+    X(DISTINCT_SHORT_ROWS, CALL_DISTINCT_ROWS, "keys=100", KEYS(100), SHORT_ROWS)                  \
+    X(DISTINCT_LONG_ROWS, CALL_DISTINCT_ROWS, "keys=1000", KEYS(1000), LONG_ROWS)                  \
+    X(KEYS_27_BITS, CALL_DISTINCT, "keys=134217728", KEYS(1 << 27))                                \
+    X(MANY_SPREAD, CALL_DISTINCT, "keys=134217728/spread", KEYS(1 << 27, .spread = true))
+
+/* tag, name, the type of its fields, how many, its size */
+#define RECORDS(X)                                                                                 \
+    X(PIXEL, "pixel", U8, 3, 3)                                                                    \
+    X(INT2, "int2", I32, 2, 8)                                                                     \
+    X(DOUBLE2, "double2", F64, 2, 16)                                                              \
+    X(LONG4, "long4", I64, 4, 32)
 
 #define AS_TAG(tag, ...) tag,
 #define AS_FIELDS(tag, ...) {__VA_ARGS__},
@@ -58,17 +96,42 @@ enum { WORKLOADS(AS_TAG) };
 static const struct route routes[] = {ROUTES(AS_FIELDS)};
 static const struct workload workloads[] = {WORKLOADS(AS_FIELDS)};
 
+#define AS_CALL_NAME(tag, name, ...) name,
+static const char *const call_names[] = {CALLS(AS_CALL_NAME)};
+
+/* A plain type's element has the type's number, and the records follow. */
+enum { BEFORE_RECORDS = UNIQD_RECORD, RECORDS(AS_TAG) };
+#define AS_PLAIN(tag, ...) [UNIQD_##tag] = {.array = {.type = UNIQD_##tag}},
+#define AS_RECORD(tag, name, type, count, size)                                                    \
+    [tag] = {name,                                                                                 \
+             {UNIQD_RECORD, .record = &(const uniqd_record){                                       \
+                                size, 1, &(const uniqd_field){NULL, UNIQD_##type, 0, count}}}},
+static const struct element elements[] = {UNIQD_TYPES(AS_PLAIN) RECORDS(AS_RECORD)};
+
 #define ONE(member) (UINT64_C(1) << (member))
 #define SPAN(first, last) (ONE((last) + 1) - ONE(first))
 #define PLACES (ONE(GPU) | ONE(CPU) | ONE(CALLER))
 #define HEADLINE (ONE(COUNT) | ONE(EQUAL) | ONE(UNIQUE_2))
 #define INTEGERS SPAN(UNIQD_I8, UNIQD_I64)
 #define OTHER_TYPES (ONE(UNIQD_BOOL) | ONE(UNIQD_F16) | ONE(UNIQD_F32) | ONE(UNIQD_F64))
-#define LARGE UINT64_MAX
+#define IN_DAEMON (ONE(GPU) | ONE(CPU))
 
-/* A group stands for every combination of its routes, workloads and types. */
+/* Sizes that follow --bytes. The second is for the CPU's distinct, whose peer takes seconds. */
+#define LARGE UINT64_MAX
+#define SIXTEENTH (UINT64_MAX - 1)
+
+#define DISTINCT_GROUPS(route, size)                                                               \
+    {ONE(route), ONE(KEYS_200), ONE(UNIQD_U8), .bytes = (size)},                                   \
+        {ONE(route), SPAN(KEYS_1000, DISTINCT_LONG_ROWS), ONE(UNIQD_I32), .bytes = (size)},        \
+        {ONE(route), ONE(KEYS_16_BITS) | ONE(FEW_SPREAD) | SPAN(KEYS_27_BITS, MANY_SPREAD),        \
+         ONE(UNIQD_I64), .bytes = (size)},                                                         \
+    {                                                                                              \
+        ONE(route), ONE(KEYS_1000) | ONE(KEYS_20_BITS), ONE(UNIQD_F32), .bytes = (size)            \
+    }
+
+/* A group stands for every combination of its routes, workloads and elements. */
 static const struct group {
-    uint64_t routes, workloads, types;
+    uint64_t routes, workloads, elements;
     uint64_t bytes;
     bool misaligned;
 } groups[] = {
@@ -81,6 +144,14 @@ static const struct group {
      ONE(UNIQD_I8), LARGE, .misaligned = true},
     {PLACES, HEADLINE | ONE(FIND_NONE), ONE(UNIQD_I8) | ONE(UNIQD_I32), .bytes = 4 * MIB},
     {PLACES, HEADLINE | ONE(FIND_NONE), ONE(UNIQD_I8) | ONE(UNIQD_I32), .bytes = 32 * KIB},
+    {IN_DAEMON, SPAN(MULTIPLES, LITERALS), ONE(UNIQD_I32), .bytes = LARGE},
+    {IN_DAEMON, SPAN(MULTIPLES, COMPILE), ONE(UNIQD_I32), .bytes = 32 * KIB},
+    {IN_DAEMON, SPAN(ALLCLOSE, MIXED), ONE(UNIQD_F32), .bytes = LARGE},
+    {IN_DAEMON, SPAN(MIXED, UNIQUE_LONG_ROWS), ONE(UNIQD_I32), .bytes = LARGE},
+    {IN_DAEMON, ONE(EQUAL) | ONE(UNIQUE_2), SPAN(PIXEL, LONG4), .bytes = LARGE},
+    {IN_DAEMON, SPAN(LENGTHS_2, LENGTHS_64), INTEGERS, .bytes = LARGE},
+    DISTINCT_GROUPS(GPU, LARGE),
+    DISTINCT_GROUPS(CPU, SIXTEENTH),
     {SPAN(GPU_FROM_SHARED, GPU_FROM_HOST), ONE(COUNT), ONE(UNIQD_I32), .bytes = LARGE},
     {SPAN(GPU_FROM_SHARED, GPU_FROM_HOST), ONE(COUNT), ONE(UNIQD_I32), .bytes = 4 * MIB},
     {SPAN(UNIX, TCP), ONE(PING), ONE(UNIQD_NO_TYPE), .bytes = 0},
@@ -103,13 +174,21 @@ static void append_size_to_name(struct row *row) {
     append_to_name(row, text);
 }
 
+static void append_rows_to_name(struct row *row) {
+    char text[48];
+    snprintf(text, sizeof text, "rows=%" PRIu64 "x%" PRIu64, row->row_count, row->row_length);
+    append_to_name(row, text);
+}
+
 static void name_row(struct row *row) {
     append_to_name(row, row->route->name);
-    append_to_name(row, row->workload->name);
-    append_to_name(row, type_name(row->type));
+    append_to_name(row, call_names[row->workload->call]);
+    append_to_name(row,
+                   row->element->name ? row->element->name : type_name(row->element->array.type));
     append_to_name(row, row->workload->variant);
     if (row->misaligned) append_to_name(row, "misaligned");
-    if (row->bytes) append_size_to_name(row);
+    if (row->row_count) append_rows_to_name(row);
+    else if (row->bytes) append_size_to_name(row);
 }
 
 /* A large size that is also one of the small ones would list some rows twice. */
@@ -122,12 +201,26 @@ static size_t add_if_new(struct row *rows, size_t count, struct row row) {
     return count + 1;
 }
 
+/* The longer side follows the size. */
+static void size_rows(struct row *row) {
+    row->row_count = row->workload->row_count;
+    row->row_length = row->workload->row_length;
+    uint64_t *longer = row->row_count > row->row_length ? &row->row_count : &row->row_length;
+    *longer = divide_up(*longer * row->bytes, GIB);
+}
+
+static uint64_t group_bytes(const struct group *group, uint64_t large_bytes) {
+    if (group->bytes == SIXTEENTH) return large_bytes / 16;
+    return group->bytes == LARGE ? large_bytes : group->bytes;
+}
+
 static size_t add_group(struct row *rows, size_t count, const struct group *group, struct row row) {
     for (size_t workload = 0; workload < COUNT_OF(workloads); workload++) {
         if (!(group->workloads & ONE(workload))) continue;
         row.workload = &workloads[workload];
-        for (uint64_t types = group->types; types; types &= types - 1) {
-            row.type = (uniqd_type)__builtin_ctzll(types);
+        size_rows(&row);
+        for (uint64_t left = group->elements; left; left &= left - 1) {
+            row.element = &elements[__builtin_ctzll(left)];
             count = add_if_new(rows, count, row);
         }
     }
@@ -139,68 +232,10 @@ size_t rows_list(uint64_t large_bytes, struct row *rows) {
     for (size_t route = 0; route < COUNT_OF(routes); route++) {
         for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++) {
             const struct row common = {.route = &routes[route],
-                                       .bytes = group->bytes == LARGE ? large_bytes : group->bytes,
+                                       .bytes = group_bytes(group, large_bytes),
                                        .misaligned = group->misaligned};
             if (group->routes & ONE(route)) count = add_group(rows, count, group, common);
         }
     }
     return count;
-}
-
-/* Misaligned arrays each start a different number of elements past a page, and have odd length. */
-static uniqd_array lay_out(const struct row *row, unsigned position) {
-    const size_t size = type_size(row->type);
-    const uint64_t length = row->bytes / size, skew = row->misaligned ? position + 1 : 0;
-    return (uniqd_array){.type = row->type,
-                         .length = row->misaligned ? (length - 8) | 1 : length,
-                         .offset = position * round_up(row->bytes, 4 * KIB) + skew * size};
-}
-
-uniqd_job row_job(const struct row *row) {
-    const struct workload *workload = row->workload;
-    uniqd_job job = UNIQD_JOB(.operation = workload->operation);
-    if (!job.operation) return job;
-    job.input = lay_out(row, 0);
-    if (job.operation == UNIQD_OP_EQUAL || job.operation == UNIQD_OP_MISMATCH)
-        job.other = lay_out(row, 1);
-    if (job.operation == UNIQD_OP_UNIQUE) job.output = lay_out(row, 1);
-    if (workload->comparison)
-        job.predicate = uniqd_compare(workload->comparison, uniqd_int(workload->value));
-    return job;
-}
-
-uint64_t row_footprint(const struct row *row) {
-    const uniqd_job job = row_job(row);
-    uint64_t end = 1;
-    FOR_EACH_ROLE (role) {
-        const uniqd_array *array = job_array(&job, role);
-        if (array) end = MAX(end, array->offset + array_bytes(array));
-    }
-    return round_up(end, 4 * KIB);
-}
-
-void row_make_data(const struct row *row, const uniqd_job *job, uint64_t seed) {
-    /* Each row has data of its own, so that what an earlier one left behind is never right. */
-    for (const char *c = row->name; *c; c++) seed = seed * 31 + (unsigned char)*c;
-    data_fill(&job->input, row->workload->run_length, seed);
-    if (job->other.type)
-        parallel_copy((char *)job->other.data + job->other.offset,
-                      (char *)job->input.data + job->input.offset, array_bytes(&job->input));
-
-    const enum hit hit = row->workload->hit;
-    const uint64_t early = job->input.length / 100;
-    if (hit) data_set(hit == HIT_DIFFERENCE ? &job->other : &job->input, early, ABSENT_VALUE);
-    if (hit == HIT_PAIR) data_set(&job->input, early + 1, ABSENT_VALUE);
-}
-
-uint64_t row_traffic(const struct row *row, uint64_t answer) {
-    const uniqd_job job = row_job(row);
-    const uint64_t read_from_each = row->workload->hit ? answer + 1 : job.input.length;
-    uint64_t bytes = 0;
-    FOR_EACH_ROLE (role) {
-        const uniqd_array *array = job_array(&job, role);
-        if (!array) continue;
-        bytes += type_size(array->type) * (role_is_written(role) ? answer : read_from_each);
-    }
-    return bytes;
 }

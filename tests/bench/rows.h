@@ -1,7 +1,9 @@
 /* The benchmark's rows: which job, on what data, taking which route to where it runs. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "tests/bench/calls.h"
+#include "tests/bench/data.h"
+#include "tests/bench/expression.h"
 
 /* tag, name */
 #define TRANSPORTS(X) X(UNIX, "unix") X(IPC, "ipc") X(TCP, "tcp")
@@ -17,25 +19,35 @@ struct route {
     uniqd_place on; /* UNIQD_ON_AUTO: the GPU if there is one */
 };
 
-/* What is planted early in the data for a search to find. */
-enum hit { NO_HIT, HIT_VALUE, HIT_DIFFERENCE, HIT_PAIR };
+/* What is planted early in the data for a search to find; HIT_FEW plants more all over it. */
+enum hit { NO_HIT, HIT_VALUE, HIT_DIFFERENCE, HIT_PAIR, HIT_FEW };
 
 struct workload {
-    const char *name, *variant; /* the variant may be NULL */
-    uniqd_operation operation;  /* UNIQD_NO_OPERATION: a ping */
+    enum call call;
+    const char *variant; /* may be NULL */
+    struct pattern data;
     uniqd_comparison comparison;
     int value;
-    unsigned run_length;
+    enum values others; /* in the second array */
     enum hit hit;
-    bool in_place;
+    enum novelty novelty;
+    unsigned step; /* elements from one to the next; 0: packed */
+    unsigned min_length;
+    uint64_t row_count, row_length; /* when large arrays have 1 GiB */
+};
+
+struct element {
+    const char *name; /* NULL: the type's */
+    uniqd_array array;
 };
 
 struct row {
     char name[96];
     const struct route *route;
     const struct workload *workload;
-    uint64_t bytes; /* of one array */
-    uniqd_type type;
+    const struct element *element;
+    uint64_t bytes; /* of the input, unless it has rows */
+    uint64_t row_count, row_length;
     bool misaligned;
 };
 
@@ -43,15 +55,3 @@ enum { MAX_ROWS = 2048 };
 
 /* Fills rows, which has room for MAX_ROWS, and returns how many there are. */
 size_t rows_list(uint64_t large_bytes, struct row *rows);
-
-/* The row's job, with its arrays laid out in one arena: each has an offset, but no memory. */
-uniqd_job row_job(const struct row *row);
-
-/* The size of an arena that holds those arrays. */
-uint64_t row_footprint(const struct row *row);
-
-/* Writes the inputs of job, which is the row's in host memory. */
-void row_make_data(const struct row *row, const uniqd_job *job, uint64_t seed);
-
-/* The bytes that no implementation can avoid reading and writing, given the answer. */
-uint64_t row_traffic(const struct row *row, uint64_t answer);

@@ -25,7 +25,7 @@ static uniqd_status time_once(const struct experiment *experiment, bool first, d
     struct timespec start;
     clock_gettime(CLOCK_MONOTONIC, &start);
     TRY(experiment->step(experiment->context, err));
-    *us = microseconds_since(&start);
+    *us = experiment->own_us ? *experiment->own_us : microseconds_since(&start);
     return UNIQD_OK;
 }
 

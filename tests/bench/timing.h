@@ -9,6 +9,7 @@ struct experiment {
     /* Not timed; may be NULL. It runs before the first warm-up and the first timed step. */
     uniqd_status (*reset)(void *context, uniqd_error *err);
     bool reset_every_step;
+    const double *own_us; /* where a step that times itself leaves its time; may be NULL */
     void *context;
 };
 

@@ -1,0 +1,148 @@
+#include "tests/bench/layout.h"
+
+#include <uniqd.h>
+
+#include "proto/names.h"
+#include "tests/bench/parallel.h"
+#include "tests/support/random.h"
+
+enum { FEW_DIFFERENCES = 100 };
+
+#define AS_ARRAYS(tag, name, operation, by_torch, numbers, roles)                                  \
+    {operation, UNIQD_##numbers, roles},
+static const struct call_arrays {
+    uniqd_operation operation;
+    uniqd_type numbers;
+    unsigned roles;
+} call_arrays[] = {CALLS(AS_ARRAYS)};
+
+/* Misaligned arrays have odd length. */
+static uniqd_array input_of(const struct row *row) {
+    uniqd_array input = row->element->array;
+    const unsigned step = row->workload->step;
+    input.stride = (int64_t)(step * element_size(&input));
+    input.length = row->bytes / element_size(&input) / MAX(step, 1);
+    if (row->misaligned) input.length = (input.length - 8) | 1;
+    if (row->row_count) input.length = row->row_count * row->row_length;
+    return input;
+}
+
+/* A job with one gathered output gets room for everything; with more, that would take GiBs. */
+static uint64_t room_for_kept(const struct row *row, uint64_t length) {
+    const struct workload *workload = row->workload;
+    const struct call_arrays *call = &call_arrays[workload->call];
+    if (call->roles == ROLE_BIT(OUTPUT)) return length;
+    if (call->operation == UNIQD_OP_DISTINCT)
+        return MIN(length, workload->data.keys * MAX(row->row_count, 1));
+    const uint64_t shortest_run = MAX(workload->data.run_length, workload->min_length);
+    return MIN(length, divide_up(length, shortest_run) + row->row_count);
+}
+
+static uniqd_array array_for(const struct row *row, const uniqd_job *job, enum role role) {
+    const unsigned like_input =
+        ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | ROLE_BIT(OUTPUT) | ROLE_BIT(CARRY) | ROLE_BIT(CARRIED);
+    const enum call call = row->workload->call;
+    uniqd_array array = input_of(row);
+    if (!(like_input >> role & 1)) array.type = call_arrays[call].numbers;
+    if (role == ROLE_OTHER && call == CALL_EQUAL_WIDER)
+        array.type = array.type == UNIQD_F32 ? UNIQD_F64 : UNIQD_I64;
+    if (role_extent(role) == EXTENT_KEPT) array.length = room_for_kept(row, array.length);
+    else if (role_is_written(role)) array.length = job_room_needed(job, role);
+    return array;
+}
+
+/* Misaligned arrays each start a different number of elements past a page. Returns the end. */
+static uint64_t lay_out(const struct row *row, uniqd_job *job) {
+    const unsigned roles = ROLE_BIT(INPUT) | call_arrays[row->workload->call].roles;
+    uint64_t end = 0, position = 0;
+    FOR_EACH_ROLE (role) {
+        if (!(roles >> role & 1)) continue;
+        uniqd_array array = array_for(row, job, role);
+        array.offset = end + (row->misaligned ? ++position * element_size(&array) : 0);
+        end = round_up(array.offset + array_span(&array).high, 4 * KIB);
+        *job_slot(job, role) = array;
+    }
+    return end;
+}
+
+static uniqd_job options_of(const struct row *row) {
+    const struct workload *workload = row->workload;
+    uniqd_job job = UNIQD_JOB(.operation = call_arrays[workload->call].operation,
+                              .min_length = workload->min_length, .row_length = row->row_length);
+    if (workload->comparison)
+        job.predicate = uniqd_compare(workload->comparison, uniqd_int(workload->value));
+    if (workload->call == CALL_ALLCLOSE) { /* NumPy's defaults */
+        job.rtol = 1e-5;
+        job.atol = 1e-8;
+    }
+    return job;
+}
+
+struct question row_question(const struct row *row) {
+    const struct pattern *data = &row->workload->data;
+    struct question question = {row->workload->call, options_of(row), .keys = data->keys,
+                                .keys_dense = !data->spread};
+    lay_out(row, &question.job);
+    return question;
+}
+
+uint64_t row_footprint(const struct row *row) {
+    uniqd_job job = options_of(row);
+    return job.operation ? lay_out(row, &job) : 0;
+}
+
+uint64_t row_seed(const struct row *row, uint64_t seed) {
+    for (const char *c = row->name; *c; c++) seed = seed * 31 + (unsigned char)*c;
+    return seed;
+}
+
+static void make_other(const struct row *row, const uniqd_job *job, uint64_t seed) {
+    struct pattern pattern = row->workload->data;
+    pattern.values = row->workload->others;
+    if (pattern.values == PLAIN_VALUES && job->other.type == job->input.type)
+        parallel_copy(address_of(job->other), address_of(job->input), array_bytes(&job->input));
+    else data_fill(&job->other, pattern, seed + (pattern.values == HIGHER_VALUES));
+}
+
+static void plant(enum hit hit, const uniqd_job *job, uint64_t seed) {
+    const uint64_t early = job->input.length / 100;
+    if (hit) data_set(hit == HIT_DIFFERENCE ? &job->other : &job->input, early, ABSENT_VALUE);
+    if (hit == HIT_PAIR) data_set(&job->input, early + 1, ABSENT_VALUE);
+    struct rng rng = {seed};
+    for (int i = 1; hit == HIT_FEW && i < FEW_DIFFERENCES; i++)
+        data_set(&job->input, rng_below(&rng, job->input.length), ABSENT_VALUE);
+}
+
+void row_make_data(const struct row *row, const uniqd_job *job, uint64_t seed) {
+    uniqd_array packed = job->input;
+    packed.length = array_span(&packed).high / element_size(&packed);
+    packed.stride = 0;
+    data_fill(&packed, row->workload->data, seed);
+    if (job->other.type) make_other(row, job, seed);
+    if (job->carry.type) data_fill(&job->carry, (struct pattern){.run_length = 1}, seed + 1);
+    plant(row->workload->hit, job, seed);
+}
+
+uniqd_array bytes_in_use(const uniqd_job *job, enum role role, uint64_t answer) {
+    uniqd_array array = *job_array(job, role);
+    if (role_is_written(role))
+        array.length = job_written(job, &(uniqd_result){.count = answer}, role);
+    return (uniqd_array){.type = UNIQD_U8,
+                         .length = array_span(&array).high,
+                         .data = array.data,
+                         .handle = array.handle,
+                         .offset = array.offset};
+}
+
+/* A stride's gaps count, since ours are shorter than what memory delivers at once. */
+uint64_t row_traffic(const struct row *row, uint64_t answer) {
+    uniqd_job job = row_question(row).job;
+    const bool exits_early = row->workload->hit && job.operation != UNIQD_OP_DIFF;
+    uint64_t bytes = 0;
+    FOR_EACH_ROLE (role) {
+        if (!job_array(&job, role)) continue;
+        if (exits_early) job_slot(&job, role)->length = answer + 1;
+        bytes += bytes_in_use(&job, role, answer).length;
+    }
+    return bytes;
+}
