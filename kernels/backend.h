@@ -7,6 +7,8 @@
 #include "kernels/slice.h"
 
 struct backend;
+struct key_pass;
+struct sort;
 
 struct program_use {
     const struct program *program;
@@ -34,6 +36,12 @@ struct backend_ops {
 
     uniqd_status (*pass)(struct backend *backend, unsigned lane, const struct pass *pass,
                          struct outcome *out, uniqd_error *err);
+
+    /* For distinct; see distinct/key_pass.h. A sort takes as long as it takes. */
+    uniqd_status (*key_pass)(struct backend *backend, unsigned lane, const struct key_pass *pass,
+                             uniqd_error *err);
+    uniqd_status (*sort)(struct backend *backend, unsigned lane, struct sort *sort,
+                         uniqd_error *err);
 
     /* The rest is NULL for the CPU. */
 

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "kernels/cpu/distinct.h"
 #include "kernels/cpu/parallel.h"
 #include "proto/error.h"
 
@@ -81,13 +82,28 @@ static uniqd_status cpu_pass(struct backend *backend, unsigned lane, const struc
     return UNIQD_OK;
 }
 
+static uniqd_status cpu_key_pass(struct backend *backend, unsigned lane,
+                                 const struct key_pass *pass, uniqd_error *err) {
+    parallel_key_pass(&cpu_of(backend)->engine, pass);
+    return UNIQD_OK;
+}
+
+static uniqd_status cpu_sort(struct backend *backend, unsigned lane, struct sort *sort,
+                             uniqd_error *err) {
+    if (!sort->workspace) sort->workspace_bytes = sort_workspace_bytes(sort->length);
+    else parallel_sort(&cpu_of(backend)->engine, sort);
+    return UNIQD_OK;
+}
+
 static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .alloc = cpu_alloc,
                                            .reserve = cpu_alloc,
                                            .release = cpu_release,
                                            .copy = cpu_copy,
                                            .run = cpu_run,
-                                           .pass = cpu_pass};
+                                           .pass = cpu_pass,
+                                           .key_pass = cpu_key_pass,
+                                           .sort = cpu_sort};
 
 /* NULL if this machine lacks it. */
 static const struct isa *find_isa(enum cpu_isa wanted) {

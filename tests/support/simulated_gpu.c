@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/distinct/key_pass.h"
 #include "kernels/expr/program.h"
 #include "kernels/gpu.h"
 #include "proto/base.h"
@@ -156,6 +157,49 @@ static uniqd_status run_pass(struct backend *backend, unsigned lane, const struc
     return card->cpu->ops->pass(card->cpu, lane, &plain, out, err);
 }
 
+static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
+                                 const struct key_pass *pass, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    if (broken) return fault(err);
+    struct key_pass plain = *pass;
+    MAKE_PLAIN(plain.input.data);
+    MAKE_PLAIN(plain.rows.starts);
+    MAKE_PLAIN(plain.findings);
+    MAKE_PLAIN(plain.bins.counts);
+    MAKE_PLAIN(plain.bins.not_firsts);
+    MAKE_PLAIN(plain.bins.table);
+    MAKE_PLAIN(plain.keys);
+    MAKE_PLAIN(plain.order);
+    MAKE_PLAIN(plain.marks.words);
+    MAKE_PLAIN(plain.marks.ranks);
+    MAKE_PLAIN(plain.item_rows.starts);
+    MAKE_PLAIN(plain.places);
+    MAKE_PLAIN(plain.output.data);
+    MAKE_PLAIN(plain.counts.data);
+    MAKE_PLAIN(plain.indices.data);
+    MAKE_PLAIN(plain.inverse.data);
+    return card->cpu->ops->key_pass(card->cpu, lane, &plain, err);
+}
+
+/* Like CUB's, it may end in the twin arrays. */
+static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort *sort,
+                             uniqd_error *err) {
+    struct card *card = card_of(backend);
+    if (broken) return fault(err);
+    if (!sort->workspace) return card->cpu->ops->sort(card->cpu, lane, sort, err);
+    struct sort plain = *sort;
+    MAKE_PLAIN(plain.workspace);
+    for (unsigned i = 0; i < 2; i++) {
+        MAKE_PLAIN(plain.keys[i]);
+        MAKE_PLAIN(plain.order[i]);
+    }
+    const unsigned from = sort->current, to = !from;
+    memcpy(plain.keys[to], plain.keys[from], sort->length * sort->key_size);
+    if (sort->has_order) memcpy(plain.order[to], plain.order[from], sort->length * sizeof(uint32_t));
+    sort->current = plain.current = to;
+    return card->cpu->ops->sort(card->cpu, lane, &plain, err);
+}
+
 /* Nothing is cached, so every program takes a step to compile. */
 static uniqd_status prepare(struct backend *backend, const struct program_use *use,
                             bool may_compile, const void **kernel, uniqd_error *err) {
@@ -222,6 +266,8 @@ static const struct backend_ops ops = {.close = close_card,
                                        .copy = copy,
                                        .run = run,
                                        .pass = run_pass,
+                                       .key_pass = run_key_pass,
+                                       .sort = run_sort,
                                        .prepare = prepare,
                                        .forget = forget,
                                        .launch = launch_slice,

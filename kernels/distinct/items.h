@@ -1,0 +1,162 @@
+/* What each pass over keys does with one item. C and CUDA. */
+#pragma once
+
+#include "kernels/distinct/key_pass.h"
+#include "kernels/passes/items.h"
+
+/* A key that would lie further than this from its first slot finds the table full. That comes at
+ * about 70% of the slots, and bounds the cost of keys that were chosen to collide. */
+enum { MAX_PROBES = 128 };
+#define NO_BIN UINT32_MAX
+
+/* The counterpart of load_number(). */
+EVERYWHERE void store_number(char *to, unsigned size, uint64_t number) {
+#ifdef __CUDA_ARCH__
+    if ((uintptr_t)to & (size - 1)) {
+        for (unsigned i = 0; i < size; i++) to[i] = (char)(number >> 8 * i);
+        return;
+    }
+#endif
+    if (size == 4) AT(uint32_t, to) = (uint32_t)number;
+    else if (size == 8) AT(uint64_t, to) = number;
+    else if (size == 2) AT(uint16_t, to) = (uint16_t)number;
+    else AT(uint8_t, to) = (uint8_t)number;
+}
+
+EVERYWHERE const char *element_at(const struct key_pass *pass, uint64_t index) {
+    return element_of(&pass->input, index - pass->input_start);
+}
+
+EVERYWHERE uint64_t row_key(const struct key_pass *pass, struct row_cursor *cursor,
+                            uint64_t index) {
+    if (!pass->word.has_row) return 0;
+    if (index < cursor->start) cursor->row = cursor->end = 0;
+    row_seek(&pass->rows, cursor, index);
+    return cursor->row << pass->word.row_shift;
+}
+
+EVERYWHERE uint64_t element_key(const struct key_pass *pass, struct row_cursor *cursor,
+                                uint64_t index) {
+    return word_key(&pass->word, element_at(pass, index)) | row_key(pass, cursor, index);
+}
+
+EVERYWHERE uint64_t item_key(const struct key_pass *pass, uint64_t item) {
+    if (!pass->keys) return item;
+    return pass->key_size == 4 ? ((const uint32_t *)pass->keys)[item]
+                               : ((const uint64_t *)pass->keys)[item];
+}
+
+EVERYWHERE uint64_t item_source(const struct key_pass *pass, uint64_t item) {
+    return pass->order ? pass->order[item] : item;
+}
+
+/* Gives what the slot holds after an attempt to take it. */
+EVERYWHERE uint64_t claim_slot(uint64_t *slot, uint64_t entry) {
+#ifdef __CUDA_ARCH__
+    uint64_t held = *slot; /* a stale 0 is put right by the exchange */
+    if (!held) held = atomicCAS((unsigned long long *)slot, 0, entry);
+#else
+    uint64_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (!held) held = __sync_val_compare_and_swap(slot, 0, entry);
+#endif
+    return held ? held : entry;
+}
+
+/* Enters a key that is new to the table, or gives NO_BIN. */
+EVERYWHERE uint32_t bin_of(const struct bins *bins, uint64_t key) {
+    if (!bins->table) return (uint32_t)key;
+    const uint64_t mixed = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint32_t home = (uint32_t)(mixed >> (64 - bins->table_bits));
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
+        const uint32_t slot = (home + probe) & (bins->count - 1);
+        if (claim_slot(&bins->table[slot], key + 1) == key + 1) return slot;
+    }
+    return NO_BIN;
+}
+
+EVERYWHERE void survey_value(const struct field *field, uint64_t bits, struct findings *seen) {
+    const uint64_t ordinal = ordinal_of(field, bits);
+    if (~ordinal > seen->not_low) seen->not_low = ~ordinal;
+    if (ordinal > seen->high) seen->high = ordinal;
+    if (field->kind == FIELD_TRUTH || field->kind == FIELD_FLOAT)
+        seen->has_unusual |= value_of(field, ordinal) != bits;
+}
+
+EVERYWHERE uint64_t element_to_pack(const struct key_pass *pass, uint64_t item) {
+    return pass->starts_order ? item : item_source(pass, item);
+}
+
+EVERYWHERE void pack_item(const struct key_pass *pass, uint64_t item, uint64_t key) {
+    if (pass->key_size == 4) ((uint32_t *)pass->keys)[item] = (uint32_t)key;
+    else ((uint64_t *)pass->keys)[item] = key;
+    if (pass->starts_order && pass->order) pass->order[item] = (uint32_t)item;
+}
+
+EVERYWHERE bool item_is_head(const struct key_pass *pass, uint64_t item) {
+    if (pass->bins.counts) return pass->bins.counts[item_source(pass, item)] != 0;
+    const uint64_t key = item_key(pass, item);
+    return !item || key != item_key(pass, item - 1) ||
+           (pass->word.nans_differ && key_has_nan(&pass->word, key));
+}
+
+EVERYWHERE bool is_marked(const struct key_pass *pass, uint64_t item) {
+    return pass->marks.words[item / 64] >> item % 64 & 1;
+}
+
+EVERYWHERE uint64_t first_element(const struct key_pass *pass, uint64_t item) {
+    const uint64_t source = item_source(pass, item);
+    return pass->bins.counts ? ~pass->bins.not_firsts[source] : source;
+}
+
+EVERYWHERE void emit_value(const struct key_pass *pass, uint64_t item, uint64_t at) {
+    const uint32_t size = pass->output.size, unit = size % 8 ? size & -size : 8;
+    const struct field *field = pass->word.fields;
+    char *to = pass->output.data + at * size;
+    if (pass->gathers) {
+        const char *from = element_at(pass, first_element(pass, item));
+        for (uint32_t done = 0; done < size; done += unit)
+            store_number(to + done, unit, load_number(from + done, unit));
+    } else store_number(to, size, value_of(field, ordinal_in(field, item_key(pass, item))));
+}
+
+/* For a marked item, before which there are `rank` others. */
+EVERYWHERE void emit_item(const struct key_pass *pass, struct row_cursor *cursor, uint64_t item,
+                          uint64_t rank) {
+    const uint64_t at = rank - pass->first_rank;
+    if (at < pass->output.room) emit_value(pass, item, at);
+    if (at < pass->counts.room)
+        put_number(&pass->counts, at,
+                   pass->bins.counts ? pass->bins.counts[item_source(pass, item)]
+                                     : next_mark(&pass->marks, item + 1) - item);
+    if (at < pass->indices.room) {
+        const uint64_t first = first_element(pass, item);
+        row_seek(&pass->rows, cursor, first);
+        put_number(&pass->indices, at, first - cursor->start);
+    }
+}
+
+struct place_cursor {
+    struct row_cursor row;
+    uint64_t rank; /* at its start */
+};
+
+/* `marks` is how many there are up to and including the item. */
+EVERYWHERE void place_item(const struct key_pass *pass, struct place_cursor *cursor, uint64_t item,
+                           uint64_t marks) {
+    if (row_seek(&pass->item_rows, &cursor->row, item))
+        cursor->rank = rank_of(&pass->marks, cursor->row.start);
+    pass->places[item_source(pass, item)] = (uint32_t)(marks - 1 - cursor->rank);
+}
+
+/* The key is looked at only if there are bins. */
+EVERYWHERE void look_up(const struct key_pass *pass, uint64_t index, uint64_t key) {
+    uint64_t source = index;
+    if (pass->bins.counts) {
+        const uint32_t bin = bin_of(&pass->bins, key);
+        source = bin == NO_BIN ? 0 : bin; /* the input has changed */
+    }
+    put_number(&pass->inverse, index - pass->start, pass->places[source]);
+}

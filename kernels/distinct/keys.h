@@ -1,0 +1,82 @@
+/* Keys: unsigned numbers that are ordered, and equal, as distinct's elements are. C and CUDA. */
+#pragma once
+
+#include "kernels/everywhere.h"
+
+enum field_kind {
+    FIELD_INTEGER,
+    FIELD_TRUTH,
+    FIELD_FLOAT,      /* the zeros are one value, and so are the NaNs */
+    FIELD_FLOAT_BITS, /* -0 before +0, and after +inf the NaNs by their bits */
+};
+
+/* One member of an element. Its ordinal is its place among all the values of its type, and its key
+ * is that less the lowest ordinal in the input. */
+struct field {
+    uint64_t sign;     /* the sign bit; 0 for a type without one */
+    uint64_t infinity; /* the bits of +inf */
+    uint64_t low, span;
+    uint16_t offset;
+    uint8_t width, kind;
+    uint8_t bits, shift; /* where its key lies in a word's */
+};
+
+enum { WORD_FIELDS = 8 };
+
+/* Neighbouring fields whose keys fit in one, perhaps under the number of the element's row. */
+struct word {
+    struct field fields[WORD_FIELDS];
+    uint32_t field_count;
+    uint32_t bits, row_shift;
+    bool has_row;
+    bool nans_differ;
+};
+
+EVERYWHERE uint64_t nan_ordinal(const struct field *field) { return 2 * field->infinity + 2; }
+
+/* -inf is 0, -0 is `infinity`, and +0 is one more. A negative NaN is its own bits, which follow the
+ * ordinal of the last positive one. */
+EVERYWHERE uint64_t ordinal_of(const struct field *field, uint64_t bits) {
+    if (field->kind == FIELD_INTEGER) return bits ^ field->sign;
+    if (field->kind == FIELD_TRUTH) return bits != 0;
+    const uint64_t infinity = field->infinity, magnitude = bits & ~field->sign;
+    const uint64_t number = bits == magnitude ? infinity + 1 + magnitude : infinity - magnitude;
+    if (field->kind == FIELD_FLOAT_BITS) return bits > (field->sign | infinity) ? bits : number;
+    return magnitude > infinity ? nan_ordinal(field) : number + (bits == field->sign);
+}
+
+/* Of the values that share an ordinal, the usual one: +0, the plain quiet NaN, or 1 for true. */
+EVERYWHERE uint64_t value_of(const struct field *field, uint64_t ordinal) {
+    if (field->kind == FIELD_INTEGER || field->kind == FIELD_TRUTH) return ordinal ^ field->sign;
+    const uint64_t infinity = field->infinity;
+    if (field->kind == FIELD_FLOAT && ordinal == nan_ordinal(field))
+        return infinity | infinity >> 1;
+    if (ordinal > (field->sign | infinity)) return ordinal;
+    return ordinal > infinity ? ordinal - infinity - 1 : field->sign | (infinity - ordinal);
+}
+
+/* Clamped, because the input may have changed since its range was taken. */
+EVERYWHERE uint64_t field_key(const struct field *field, uint64_t bits) {
+    return lesser(ordinal_of(field, bits) - field->low, field->span);
+}
+
+/* Without the row. */
+EVERYWHERE uint64_t word_key(const struct word *word, const char *element) {
+    uint64_t key = 0;
+    for (const struct field *field = word->fields; field < word->fields + word->field_count;
+         field++)
+        key |= field_key(field, load_number(element + field->offset, field->width)) << field->shift;
+    return key;
+}
+
+EVERYWHERE uint64_t ordinal_in(const struct field *field, uint64_t key) {
+    const uint64_t mask = field->bits ? UINT64_MAX >> (64 - field->bits) : 0;
+    return field->low + (key >> field->shift & mask);
+}
+
+EVERYWHERE bool key_has_nan(const struct word *word, uint64_t key) {
+    for (const struct field *field = word->fields; field < word->fields + word->field_count;
+         field++)
+        if (field->kind == FIELD_FLOAT && ordinal_in(field, key) == nan_ordinal(field)) return true;
+    return false;
+}

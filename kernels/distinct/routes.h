@@ -1,0 +1,56 @@
+/* The state of a distinct job, as its phases share it.
+ *
+ * A survey finds the range of the keys. Then one of three routes leaves items in ascending order,
+ * with a mark on one for each value: a histogram, a hash table or a sort. All answer alike.
+ */
+#pragma once
+
+#include "kernels/distinct/layout.h"
+#include "kernels/plan.h"
+#include "proto/error.h"
+
+struct distinct {
+    struct plan plan;
+    struct layout layout;
+    struct key_pass pass; /* all that is known so far, from which each pass starts */
+    bool needs_firsts;    /* the index of each value's first element */
+    unsigned word_count;
+    unsigned step;             /* the field being surveyed, or the word being sorted or compared */
+    struct findings *findings; /* on the back end: one for each field, and one for the rest */
+    char *input_copy;
+    struct sort sort;
+    struct field fields[];
+};
+
+static inline struct distinct *distinct_of(const struct turn *turn) {
+    return CONTAINER_OF(turn->plan, struct distinct, plan);
+}
+
+static inline uint64_t element_count(const struct turn *turn) {
+    return turn->task->job->input.length;
+}
+
+/* pieces.c */
+
+/* The next piece of a phase, at the plan's cursor. */
+struct key_pass next_pass(const struct turn *turn, enum key_pass_kind kind, uint64_t extent,
+                          uint64_t bytes_each, unsigned roles);
+/* The same over the input, which it brings within reach. */
+uniqd_status next_input_pass(const struct turn *turn, enum key_pass_kind kind, uint64_t bytes_each,
+                             unsigned roles, struct key_pass *out);
+uniqd_status run_pass(const struct turn *turn, const struct key_pass *pass);
+uniqd_status read_findings(const struct turn *turn, const struct findings *from,
+                           struct findings *out);
+/* For passes that read the input in any order: copies it to the back end, unless it is there. */
+phase hold_input;
+
+/* Routes. Each switches the plan to its phases. */
+
+/* tally.c: a histogram or a hash table if either may do, and else a sort. */
+phase start_tally;
+/* sorting.c */
+phase sort_elements, sort_slots;
+/* answer.c: marks the items whose bins are used, and goes on to the answer. */
+phase mark_bins;
+/* The same, for items that are marked already. */
+phase start_answer;

@@ -1,0 +1,64 @@
+/* The routes that count elements in bins: a histogram, and a hash table for few keys far apart. */
+#include "kernels/distinct/routes.h"
+
+enum {
+    /* Beyond these, bins no longer stay in a cache and a sort is faster. */
+    MAX_BINS = 1 << 22,
+    MAX_TABLE_BITS = 21,
+    FEW_BINS = 64, /* cost nothing, however short the input */
+    MIN_TABLE_BITS = 10,
+    FIRST_TABLE_BITS = 13,
+    TABLE_GROWTH_BITS = 4,
+    /* A table that turns out too small has then cost little beside the sort that follows. */
+    ELEMENTS_PER_SLOT = 16,
+};
+
+static phase allocate_bins, tally;
+
+static phase *const counting[] = {allocate_bins, tally, mark_bins, NULL};
+static phase *const hashing[] = {allocate_bins, tally, sort_slots, NULL};
+
+/* Starts, or starts again, with a larger table, if there is one worth trying. */
+static uniqd_status try_table(const struct turn *turn) {
+    struct bins *bins = &distinct_of(turn)->pass.bins;
+    const unsigned tried = bins->table_bits;
+    unsigned bits = MIN(tried ? tried + TABLE_GROWTH_BITS : FIRST_TABLE_BITS, MAX_TABLE_BITS);
+    while (bits && element_count(turn) / ELEMENTS_PER_SLOT >> bits == 0) bits--;
+    *bins = (struct bins){0};
+    if (bits <= tried || bits < MIN_TABLE_BITS) return sort_elements(turn);
+    *bins = (struct bins){.count = 1U << bits, .table_bits = bits};
+    return plan_switch(turn->plan, hashing);
+}
+
+uniqd_status start_tally(const struct turn *turn) {
+    struct distinct *state = distinct_of(turn);
+    const struct word *word = &state->pass.word;
+    const uint64_t largest = layout_largest_key(&state->layout, word);
+    /* Rows of slots would have no fixed edges, and a slot holds its key plus 1. */
+    if (largest >= MIN(MAX(element_count(turn), FEW_BINS), MAX_BINS))
+        return word->has_row || largest == UINT64_MAX ? sort_elements(turn) : try_table(turn);
+    state->pass.bins.count = (uint32_t)largest + 1;
+    return plan_switch(turn->plan, counting);
+}
+
+static uniqd_status allocate_bins(const struct turn *turn) {
+    struct distinct *state = distinct_of(turn);
+    struct bins *bins = &state->pass.bins;
+    const uint64_t count = bins->count, arrays = 1 + state->needs_firsts + (bins->table_bits != 0);
+    TRY(plan_scratch(turn, arrays * count * sizeof(uint64_t) + sizeof(struct findings), true,
+                     &bins->counts));
+    if (state->needs_firsts) bins->not_firsts = bins->counts + count;
+    if (bins->table_bits) bins->table = bins->counts + (arrays - 1) * count;
+    state->pass.findings = (struct findings *)(bins->counts + arrays * count);
+    return plan_next_phase(turn->plan);
+}
+
+static uniqd_status tally(const struct turn *turn) {
+    struct key_pass pass;
+    TRY(next_input_pass(turn, KEYS_TALLY, MAX(element_size(&turn->task->job->input), 4), 0, &pass));
+    TRY(run_pass(turn, &pass));
+    struct findings findings = {0};
+    if (pass.bins.table) TRY(read_findings(turn, pass.findings, &findings));
+    if (findings.table_is_full) return try_table(turn);
+    return plan_progress(turn->plan, pass.length, element_count(turn));
+}
