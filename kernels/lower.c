@@ -1,113 +1,15 @@
 #include "kernels/lower.h"
 
-#include <float.h>
 #include <math.h>
 
-#include "proto/base.h"
+#include "kernels/expr/check.h"
+#include "proto/error.h"
 #include "proto/names.h"
 
-_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every i64, u64 and f64 exactly");
-
-/* An element's place in its type's order, with room to step past either end. For an integer it is
- * the value; for a float the magnitude's bits, complemented if it is negative. */
-__extension__ typedef __int128 key;
-
-struct keys {
-    key low, high; /* both included; none when high < low */
-};
-
-static unsigned bits_of(uniqd_type type) { return 8 * (unsigned)type_size(type); }
-
-static uint64_t all_ones(uniqd_type type) { return UINT64_MAX >> (64 - bits_of(type)); }
-
-static uint64_t infinity_of(uniqd_type type) {
-    const int fraction = type_fraction_bits(type);
-    return all_ones(type) >> 1 >> fraction << fraction;
-}
-
-static long double exact_value(uniqd_scalar scalar) {
-    if (scalar.kind == UNIQD_SIGNED) return scalar.as.i;
-    if (scalar.kind == UNIQD_UNSIGNED) return scalar.as.u;
-    return scalar.as.f;
-}
-
-/* Every key that is a number. */
-static struct keys numbers_of(uniqd_type type) {
-    switch (type_kind(type)) {
-    case KIND_BOOL: return (struct keys){0, 1};
-    case KIND_UNSIGNED: return (struct keys){0, all_ones(type)};
-    case KIND_SIGNED: return (struct keys){~(key)(all_ones(type) >> 1), all_ones(type) >> 1};
-    default: return (struct keys){~(key)infinity_of(type), infinity_of(type)};
-    }
-}
-
-/* Rounds once, to nearest even. A magnitude that overflows gives infinity's bits or more. */
-static key round_magnitude(uniqd_type type, long double magnitude) {
-    const int fraction = type_fraction_bits(type);
-    const int bias = (int)(infinity_of(type) >> fraction >> 1);
-    const int exponent = MAX(ilogbl(magnitude), 1 - bias);
-    const key significand = (key)roundevenl(ldexpl(magnitude, fraction - exponent));
-    /* The significand's leading one, if it has one, carries into the exponent field. */
-    return ((key)(exponent + bias - 1) << fraction) + significand;
-}
-
-static struct keys floats_equal_to(uniqd_type type, long double value) {
-    const key infinity = infinity_of(type);
-    key magnitude = infinity;
-    if (value == 0) magnitude = 0;
-    else if (isfinite(value)) magnitude = round_magnitude(type, fabsl(value));
-
-    struct keys equal = {magnitude, magnitude};
-    if (magnitude == 0) equal.low = -1;
-    else if (magnitude >= infinity && isfinite(value))
-        equal = (struct keys){infinity, infinity - 1};
-    return signbit(value) ? (struct keys){~equal.high, ~equal.low} : equal;
-}
-
-/* Even when no key equals the value, those below low are less and those above high are greater. */
-static struct keys keys_equal_to(uniqd_type type, long double value) {
-    if (type_kind(type) == KIND_FLOAT) return floats_equal_to(type, value);
-    const long double within_reach = fminl(fmaxl(value, -0x1p65L), 0x1p65L);
-    return (struct keys){(key)ceill(within_reach), (key)floorl(within_reach)};
-}
-
-static struct keys keys_passing(uniqd_type type, uniqd_comparison comparison, long double value) {
-    const struct keys equal = keys_equal_to(type, value);
-    struct keys keys = numbers_of(type);
-    switch (comparison) {
-    case UNIQD_LT: keys.high = MIN(keys.high, equal.low - 1); break;
-    case UNIQD_LE: keys.high = MIN(keys.high, equal.high); break;
-    case UNIQD_GT: keys.low = MAX(keys.low, equal.high + 1); break;
-    case UNIQD_GE: keys.low = MAX(keys.low, equal.low); break;
-    default: keys = (struct keys){MAX(keys.low, equal.low), MIN(keys.high, equal.high)};
-    }
-    return keys;
-}
-
-static struct test range_test(uniqd_type type, struct keys keys, bool negate) {
-    const uint64_t ones = all_ones(type);
-    if (keys.high < keys.low) {
-        keys = (struct keys){0, ones};
-        negate = !negate;
-    } else if (type == UNIQD_BOOL && keys.high == 1) {
-        keys.high = ones;
-    }
-    return (struct test){.source = SOURCE_ELEMENT,
-                         .width = (unsigned)type_size(type),
-                         .negate = negate,
-                         .range = {.flip = type_kind(type) == KIND_FLOAT ? ones >> 1 : 0,
-                                   .low = (uint64_t)keys.low & ones,
-                                   .span = (uint64_t)(keys.high - keys.low)}};
-}
-
 struct test lower_predicate(uniqd_type type, uniqd_predicate predicate, uniqd_equality equality) {
-    if (!predicate.comparison) return range_test(type, keys_equal_to(type, 0), true);
-    const long double value = exact_value(predicate.value);
-    const bool negate = predicate.comparison == UNIQD_NE;
-    if (!isnan(value))
-        return range_test(type, keys_passing(type, predicate.comparison, value), negate);
-    if (equality == UNIQD_NANS_EQUAL) return range_test(type, numbers_of(type), !negate);
-    return range_test(type, (struct keys){1, 0}, negate);
+    if (!predicate.comparison) return arc_test(type, arc_passing(type, UNIQD_NE, 0, false));
+    return arc_test(type, arc_passing(type, predicate.comparison, exact_value(predicate.value),
+                                      equality == UNIQD_NANS_EQUAL));
 }
 
 struct test lower_difference(enum source source, uniqd_type type, uniqd_equality equality) {
@@ -119,4 +21,98 @@ struct test lower_difference(enum source source, uniqd_type type, uniqd_equality
                                               .infinity = infinity_of(type),
                                               .nans_equal = equality == UNIQD_NANS_EQUAL};
     return test;
+}
+
+static bool has_tolerance(const uniqd_job *job) { return job->rtol != 0 || job->atol != 0; }
+
+static bool is_aligned(const uniqd_array *array) {
+    return ((uintptr_t)array->data + array->offset) % element_size(array) == 0;
+}
+
+/* The unsigned type that can stand for both records, if there is one. */
+static uniqd_type records_as_integer(const struct subject *a, const struct subject *b,
+                                     uniqd_equality equality) {
+    static const uniqd_type by_size[] = {
+        [1] = UNIQD_U8, [2] = UNIQD_U16, [4] = UNIQD_U32, [8] = UNIQD_U64};
+    const size_t size = element_size(a->array);
+    if (size > 8 || size != element_size(b->array) || !is_aligned(a->array) ||
+        !is_aligned(b->array))
+        return UNIQD_NO_TYPE;
+    const unsigned count = plain_members(a->whole, b->whole, equality);
+    return count && plain_bytes(a->whole, count) == size ? by_size[size] : UNIQD_NO_TYPE;
+}
+
+/* The type in which a precompiled test can read both, if there is one. */
+static uniqd_type precompiled_type(const struct subject *a, const struct subject *b,
+                                   uniqd_equality equality) {
+    if (!array_is_packed(a->array) || !array_is_packed(b->array)) return UNIQD_NO_TYPE;
+    if (a->array->record || b->array->record) return records_as_integer(a, b, equality);
+    return a->array->type == b->array->type ? a->array->type : UNIQD_NO_TYPE;
+}
+
+/* What the job asks, short of an expression or a tolerance. */
+static struct test precompiled(const uniqd_job *job, enum source source, uniqd_type type) {
+    return source == SOURCE_ELEMENT ? lower_predicate(type, job->predicate, job->equality)
+                                    : lower_difference(source, type, job->equality);
+}
+
+static struct operand element_passes(struct code *code, const uniqd_job *job, struct group x) {
+    const uniqd_comparison comparison = job->predicate.comparison;
+    if (!comparison) return group_truth(code, x);
+    const struct value value = member_value(code, x.side, *x.members);
+    if (job->equality != UNIQD_NANS_EQUAL || !isnan(exact_value(job->predicate.value)))
+        return compare(code, comparison, value, literal_value(job->predicate.value));
+    const struct operand nan = classify(code, OP_IS_NAN, value);
+    return comparison == UNIQD_EQ ? nan : EMIT(code, OP_NOT, false, nan);
+}
+
+static struct operand elements_same(struct code *code, const uniqd_job *job, struct group a,
+                                    struct group b) {
+    if (!has_tolerance(job)) return groups_same(code, a, b, job->equality, NULL);
+    const struct tolerance tolerance = tolerance_of(code, job->rtol, job->atol);
+    return groups_same(code, a, b, job->equality, &tolerance);
+}
+
+static uniqd_status lower_subjects(struct code *code, const uniqd_job *job, enum source source,
+                                   const struct subject subjects[2], struct test *out,
+                                   uniqd_error *err) {
+    const bool single = source == SOURCE_ELEMENT;
+    const struct subject *a = &subjects[SIDE_A], *b = single ? a : &subjects[SIDE_B];
+    struct meaning meaning = {0};
+    if (job->predicate.text) TRY(check_expression(code, &job->predicate, subjects, &meaning, err));
+
+    const bool plain = job->predicate.text ? meaning.form != ANYTHING : !has_tolerance(job);
+    const uniqd_type type = plain ? precompiled_type(a, b, job->equality) : UNIQD_NO_TYPE;
+    if (type) {
+        *out =
+            meaning.form == X_IN_ARC ? arc_test(type, meaning.arc) : precompiled(job, source, type);
+        return UNIQD_OK;
+    }
+
+    if (!job->predicate.text)
+        meaning.truth = single ? element_passes(code, job, a->whole)
+                               : elements_same(code, job, a->whole, b->whole);
+    const struct program *program;
+    TRY(code_finish(code, single ? meaning.truth : EMIT(code, OP_NOT, false, meaning.truth),
+                    (uint32_t)element_size(a->array), single ? 0 : (uint32_t)element_size(b->array),
+                    &program, err));
+    *out = (struct test){.source = source, .program = program};
+    return UNIQD_OK;
+}
+
+static struct subject subject_of(const uniqd_array *array, enum side side, struct member *members) {
+    return (struct subject){array, {side, members, array_members(array, members)}};
+}
+
+uniqd_status lower_job(const uniqd_job *job, enum source source, struct test *out,
+                       uniqd_error *err) {
+    struct member members[2][UNIQD_MAX_RECORD_BYTES];
+    struct subject subjects[2] = {subject_of(&job->input, SIDE_A, members[SIDE_A])};
+    if (source != SOURCE_ELEMENT)
+        subjects[SIDE_B] =
+            subject_of(source == SOURCE_PAIR ? &job->other : &job->input, SIDE_B, members[SIDE_B]);
+    struct code code = {0};
+    const uniqd_status status = lower_subjects(&code, job, source, subjects, out, err);
+    code_free(&code);
+    return status;
 }

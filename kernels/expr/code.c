@@ -1,0 +1,171 @@
+#include "kernels/expr/code.h"
+
+#include <stdlib.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum {
+    MAX_COLUMNS = COLUMN_CELLS / LANE_GROUP,
+    MAX_RESIDENTS = 12, /* more would make the columns short */
+};
+
+struct draft {
+    struct instruction instruction;
+    uint64_t bits; /* of a constant */
+    bool needed;
+    uint16_t last_use, final_index;
+};
+
+enum size { ABSENT, NARROW, WIDE, AS_THE_FORM };
+#define SIZE_OF__ ABSENT
+#define SIZE_OF_U AS_THE_FORM
+#define SIZE_OF_S AS_THE_FORM
+#define SIZE_OF_F AS_THE_FORM
+#define SIZE_OF_u32 NARROW
+#define SIZE_OF_i32 NARROW
+#define SIZE_OF_f32 NARROW
+#define SIZE_OF_u64 WIDE
+#define SIZE_OF_i64 WIDE
+#define SIZE_OF_f64 WIDE
+#define AS_SIZES(name, R, A, B, C, D, ...) {SIZE_OF_##A, SIZE_OF_##B, SIZE_OF_##C, SIZE_OF_##D},
+static const uint8_t operand_sizes[][MAX_OPERANDS] = {OPERATIONS(AS_SIZES)};
+
+static struct instruction instruction_of(enum opcode opcode, bool wide) {
+    return (struct instruction){
+        .opcode = (uint8_t)opcode, .wide = wide, .operands = {UNUSED, UNUSED, UNUSED, UNUSED}};
+}
+
+static uniqd_status make_room(struct code *code) {
+    if (code->length == MAX_INSTRUCTIONS) return UNIQD_E_LIMIT;
+    if (code->length < code->capacity) return UNIQD_OK;
+    const uint32_t capacity = MAX(2 * code->capacity, 32);
+    struct draft *drafts = realloc(code->drafts, capacity * sizeof *drafts);
+    if (!drafts) return UNIQD_E_NOMEM;
+    code->drafts = drafts;
+    code->capacity = capacity;
+    return UNIQD_OK;
+}
+
+static struct operand append(struct code *code, struct instruction instruction, uint64_t bits) {
+    if (code->status == UNIQD_OK) code->status = make_room(code);
+    if (code->status != UNIQD_OK) return (struct operand){0};
+    code->drafts[code->length] = (struct draft){.instruction = instruction, .bits = bits};
+    return (struct operand){.index = (uint16_t)code->length++};
+}
+
+struct operand code_constant(struct code *code, struct operand operand, bool wide) {
+    return operand.known ? append(code, instruction_of(OP_CONSTANT, wide), operand.bits) : operand;
+}
+
+struct operand code_load(struct code *code, enum side side, unsigned offset, unsigned bytes) {
+    struct instruction load = instruction_of(OP_LOAD, bytes == 8);
+    load.side = (uint8_t)side;
+    load.bytes = (uint8_t)bytes;
+    load.place = (uint16_t)offset;
+    return append(code, load, 0);
+}
+
+struct operand code_emit(struct code *code, enum opcode opcode, bool wide,
+                         const struct operand operands[MAX_OPERANDS]) {
+    const uint8_t *sizes = operand_sizes[opcode];
+    uint64_t bits[MAX_OPERANDS];
+    bool all_known = true;
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        bits[i] = operands[i].bits;
+        all_known &= sizes[i] == ABSENT || operands[i].known;
+    }
+    if (all_known) return known(interpret_once(opcode, wide, bits));
+
+    struct instruction instruction = instruction_of(opcode, wide);
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        if (sizes[i] == ABSENT) continue;
+        const bool wide_operand = sizes[i] == AS_THE_FORM ? wide : sizes[i] == WIDE;
+        instruction.operands[i] = code_constant(code, operands[i], wide_operand).index;
+    }
+    return append(code, instruction, 0);
+}
+
+/* Finds what the answer depends on, and counts it. */
+static void mark_needed(struct draft *drafts, uint16_t answer, struct program *program) {
+    drafts[answer].needed = true;
+    for (int at = answer; at >= 0; at--) {
+        if (!drafts[at].needed) continue;
+        program->length++;
+        program->facts.constant_count += drafts[at].instruction.opcode == OP_CONSTANT;
+        for (int i = 0; i < MAX_OPERANDS; i++) {
+            const uint16_t used = drafts[at].instruction.operands[i];
+            if (used == UNUSED || drafts[used].needed) continue;
+            drafts[used].needed = true;
+            drafts[used].last_use = (uint16_t)at;
+        }
+    }
+}
+
+/* Copies the needed instructions, and gives each a column that none of its operands has. */
+static bool lay_out(struct draft *drafts, struct program *program, uint64_t *constants) {
+    uint16_t vacant[MAX_COLUMNS], vacancies = 0, constant_count = 0;
+    for (uint16_t at = 0, length = 0; length < program->length; at++) {
+        if (!drafts[at].needed) continue;
+        struct instruction *instruction = &program->instructions[length];
+        *instruction = drafts[at].instruction;
+        drafts[at].final_index = length++;
+        if (instruction->opcode == OP_CONSTANT) {
+            instruction->resident = constant_count < MAX_RESIDENTS;
+            instruction->place = constant_count;
+            constants[constant_count++] = drafts[at].bits;
+        }
+        const bool reuses = vacancies && !instruction->resident;
+        instruction->column = reuses ? vacant[--vacancies] : (uint16_t)program->column_count++;
+        if (program->column_count > MAX_COLUMNS) return false;
+
+        for (int i = 0; i < MAX_OPERANDS; i++) {
+            if (instruction->operands[i] == UNUSED) continue;
+            struct draft *used = &drafts[instruction->operands[i]];
+            const struct instruction *source = &program->instructions[used->final_index];
+            instruction->operands[i] = used->final_index;
+            if (used->last_use != at || source->resident) continue;
+            vacant[vacancies++] = source->column;
+            used->last_use = UNUSED; /* it may be two of the operands */
+        }
+    }
+    return true;
+}
+
+static uniqd_status refuse(uniqd_status status, int limit, const char *what, uniqd_error *err) {
+    if (status == UNIQD_E_NOMEM) return error_set(err, status, "no host memory for an expression");
+    return error_set(err, status, "the expression is too complex: it needs more than %d %s", limit,
+                     what);
+}
+
+uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_size, uint32_t b_size,
+                         const struct program **out, uniqd_error *err) {
+    answer = code_constant(code, answer, false);
+    if (code->status != UNIQD_OK) return refuse(code->status, MAX_INSTRUCTIONS, "operations", err);
+    struct program head = {.facts = {.a_size = a_size, .b_size = b_size}};
+    mark_needed(code->drafts, answer.index, &head);
+    if (head.facts.constant_count > MAX_PROGRAM_CONSTANTS)
+        return refuse(UNIQD_E_LIMIT, MAX_PROGRAM_CONSTANTS, "constants", err);
+
+    struct program *program = malloc(sizeof head + head.facts.constant_count * sizeof(uint64_t) +
+                                     head.length * sizeof(struct instruction));
+    if (!program) return refuse(UNIQD_E_NOMEM, 0, NULL, err);
+    uint64_t *constants = (uint64_t *)(program + 1);
+    *program = head;
+    program->facts.constants = constants;
+    program->instructions = (struct instruction *)(constants + head.facts.constant_count);
+    if (!lay_out(code->drafts, program, constants)) {
+        free(program);
+        return refuse(UNIQD_E_LIMIT, MAX_COLUMNS, "values at once", err);
+    }
+    *out = program;
+    return UNIQD_OK;
+}
+
+void code_free(struct code *code) { free(code->drafts); }
+
+struct program_facts program_facts(const struct program *program) {
+    return program->facts;
+}
+
+void program_free(const struct program *program) { free((void *)program); }

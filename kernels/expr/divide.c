@@ -1,0 +1,102 @@
+/* Integer division, done on magnitudes. A known divisor becomes constants for multiplications,
+ * whose code is the same for every divisor: negative ones, 1 and 0 too. */
+#include "kernels/expr/value.h"
+#include "proto/base.h"
+#include "proto/names.h"
+
+__extension__ typedef unsigned __int128 u128;
+
+struct operand sign_of(struct code *code, struct value value) {
+    return value.bounds.low < 0 ? EMIT(code, OP_NEGATIVE, is_wide(value), value.bits) : known(0);
+}
+
+struct operand magnitude_of(struct code *code, struct value value, struct operand sign, bool wide) {
+    const struct operand bits = integer_bits(code, value, wide);
+    return value.bounds.low < 0 ? EMIT(code, OP_NEGATE_IF, wide, bits, sign) : bits;
+}
+
+/* Granlund and Montgomery's unsigned division, whose multiplier has one bit more than a word. */
+static struct operand quotient_by_known(struct code *code, struct operand dividend,
+                                        uint64_t divisor, bool wide) {
+    const unsigned bits = wide ? 64 : 32;
+    uint64_t multiplier = 0, first_shift = bits - 1, second_shift = bits - 1;
+    if (divisor) {
+        const unsigned log = divisor == 1 ? 0 : 64 - (unsigned)__builtin_clzll(divisor - 1);
+        multiplier = (uint64_t)(((((u128)1 << log) - divisor) << bits) / divisor) + 1;
+        first_shift = MIN(log, 1);
+        second_shift = log - first_shift;
+    }
+    const struct operand high = EMIT(code, OP_MULTIPLY_HIGH, wide, dividend, known(multiplier));
+    return EMIT(code, OP_FINISH_QUOTIENT, wide, dividend, high, known(first_shift),
+                known(second_shift));
+}
+
+static struct keys bounds_of(enum arithmetic how, struct value a, struct value b) {
+    const struct keys zero = {0, 0};
+    if (how == MODULO) return hull(b.bounds, zero);
+    const struct keys same_sign = hull(a.bounds, zero);
+    if (how == REM || b.bounds.low >= 0) return same_sign;
+    return wrapped(a.type, hull(same_sign, (struct keys){-same_sign.high, -same_sign.low}));
+}
+
+struct value divide_integers(struct code *code, enum arithmetic how, struct value a,
+                             struct value b) {
+    const bool wide = is_wide(a) || is_wide(b), has_signs = a.bounds.low < 0 || b.bounds.low < 0;
+    const struct operand a_sign = sign_of(code, a), b_sign = sign_of(code, b);
+    const struct operand dividend = magnitude_of(code, a, a_sign, wide);
+    const struct operand divisor = magnitude_of(code, b, b_sign, wide);
+    const struct operand quotient = divisor.known
+                                        ? quotient_by_known(code, dividend, divisor.bits, wide)
+                                        : EMIT(code, OP_QUOTIENT, wide, dividend, divisor);
+    const struct operand rest = EMIT(code, OP_REMAINDER, wide, dividend, divisor, quotient);
+    const struct operand unlike = EMIT(code, OP_XOR, false, a_sign, b_sign);
+
+    struct operand bits = how == MODULO || how == REM ? rest : quotient;
+    if (has_signs && how == MODULO)
+        bits = EMIT(code, OP_COMPLEMENT_IF, wide, rest, divisor, unlike);
+    if (has_signs && how == FLOOR_DIVIDE)
+        bits = EMIT(code, OP_ROUND_UP_IF, wide, quotient, rest, unlike);
+
+    const struct keys bounds = bounds_of(how, a, b);
+    if (needs_wide(bounds) != wide)
+        bits = EMIT(code, wide ? OP_LOW_WORD : OP_EXTEND_U32, true, bits);
+    const struct operand sign = how == MODULO ? b_sign : how == REM ? a_sign : unlike;
+    if (bounds.low < 0) bits = EMIT(code, OP_NEGATE_IF, needs_wide(bounds), bits, sign);
+
+    struct value result = integer_value(a.type, bounds, bits);
+    if (how == MODULO && b.bits.known) {
+        result.modulo.held_as = held_as(a);
+        result.modulo.dividend = a.bits;
+        result.modulo.divisor = known_integer(b);
+    }
+    return result;
+}
+
+/* Newton's method doubles the correct bits, and an odd number is its own inverse in three. */
+static uint64_t inverse_of(uint64_t odd) {
+    uint64_t inverse = odd;
+    for (int i = 0; i < 5; i++) inverse *= 2 - odd * inverse;
+    return inverse;
+}
+
+/* The dividends that pass are first, first + step, and so on. Multiplying by the inverse of the
+ * step's odd part and rotating its twos away maps them to 0, 1, 2..., and all others above. */
+struct operand modulo_equals(struct code *code, struct value value, struct keys wanted) {
+    const struct keys all = numbers_of(value.modulo.held_as);
+    const key divisor = value.modulo.divisor, rest = wanted.low;
+    const key step = divisor ? MAX(divisor, -divisor) : 1;
+    const key rest_size = divisor < 0 ? -rest : rest;
+    const key first = all.low + ((rest - all.low) % step + step) % step;
+
+    uint64_t factor = 0, addend = 1, twos = 0, last = 0; /* which nothing passes */
+    if (wanted.low == wanted.high && rest_size >= 0 && rest_size < step && first <= all.high) {
+        last = (uint64_t)((all.high - first) / step);
+        twos = last ? (uint64_t)__builtin_ctzll((uint64_t)step) : 0;
+        factor = last ? inverse_of((uint64_t)step >> twos) : 1;
+        addend = -(uint64_t)first * factor;
+    }
+    const bool wide = type_size(value.modulo.held_as) == 8;
+    const struct operand place = EMIT(code, OP_SCRAMBLE, wide, value.modulo.dividend, known(factor),
+                                      known(addend), known(twos));
+    return EMIT(code, OP_AT_MOST_U, wide, place, known(last));
+}

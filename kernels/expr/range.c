@@ -1,0 +1,125 @@
+#include "kernels/expr/range.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "proto/base.h"
+#include "proto/names.h"
+
+_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every i64, u64 and f64 exactly");
+
+static unsigned bits_of(uniqd_type type) { return 8 * (unsigned)type_size(type); }
+
+static uint64_t all_ones(uniqd_type type) { return UINT64_MAX >> (64 - bits_of(type)); }
+
+uint64_t infinity_of(uniqd_type type) {
+    const int fraction = type_fraction_bits(type);
+    return all_ones(type) >> 1 >> fraction << fraction;
+}
+
+long double exact_value(uniqd_scalar scalar) {
+    if (scalar.kind == UNIQD_SIGNED) return scalar.as.i;
+    if (scalar.kind == UNIQD_UNSIGNED) return scalar.as.u;
+    return scalar.as.f;
+}
+
+struct keys numbers_of(uniqd_type type) {
+    switch (type_kind(type)) {
+    case KIND_BOOL: return (struct keys){0, 1};
+    case KIND_UNSIGNED: return (struct keys){0, all_ones(type)};
+    case KIND_SIGNED: return (struct keys){~(key)(all_ones(type) >> 1), all_ones(type) >> 1};
+    default: return (struct keys){~(key)infinity_of(type), infinity_of(type)};
+    }
+}
+
+/* Rounds once, to nearest even. A magnitude that overflows gives infinity's bits or more. */
+static key round_magnitude(uniqd_type type, long double magnitude) {
+    const int fraction = type_fraction_bits(type);
+    const int bias = (int)(infinity_of(type) >> fraction >> 1);
+    const int exponent = MAX(ilogbl(magnitude), 1 - bias);
+    const key significand = (key)roundevenl(ldexpl(magnitude, fraction - exponent));
+    /* The significand's leading one, if it has one, carries into the exponent field. */
+    return ((key)(exponent + bias - 1) << fraction) + significand;
+}
+
+static struct keys floats_equal_to(uniqd_type type, long double value) {
+    const key infinity = infinity_of(type);
+    key magnitude = infinity;
+    if (value == 0) magnitude = 0;
+    else if (isfinite(value)) magnitude = round_magnitude(type, fabsl(value));
+
+    struct keys equal = {magnitude, magnitude};
+    if (magnitude == 0) equal.low = -1;
+    else if (magnitude >= infinity && isfinite(value))
+        equal = (struct keys){infinity, infinity - 1};
+    return signbit(value) ? (struct keys){~equal.high, ~equal.low} : equal;
+}
+
+struct keys keys_equal_to(uniqd_type type, long double value) {
+    if (type_kind(type) == KIND_FLOAT) return floats_equal_to(type, value);
+    const long double within_reach = fminl(fmaxl(value, -0x1p65L), 0x1p65L);
+    return (struct keys){(key)ceill(within_reach), (key)floorl(within_reach)};
+}
+
+static struct keys keys_passing(uniqd_type type, uniqd_comparison comparison, long double value) {
+    const struct keys equal = keys_equal_to(type, value);
+    struct keys keys = numbers_of(type);
+    switch (comparison) {
+    case UNIQD_LT: keys.high = MIN(keys.high, equal.low - 1); break;
+    case UNIQD_LE: keys.high = MIN(keys.high, equal.high); break;
+    case UNIQD_GT: keys.low = MAX(keys.low, equal.high + 1); break;
+    case UNIQD_GE: keys.low = MAX(keys.low, equal.low); break;
+    default: keys = (struct keys){MAX(keys.low, equal.low), MIN(keys.high, equal.high)};
+    }
+    return keys;
+}
+
+static uint64_t flip_of(uniqd_type type) {
+    return type_kind(type) == KIND_FLOAT ? all_ones(type) >> 1 : 0;
+}
+
+uint64_t bits_of_key(uniqd_type type, key place) {
+    return ((uint64_t)place ^ (place < 0 ? flip_of(type) : 0)) & all_ones(type);
+}
+
+static key circle_of(uniqd_type type) { return (key)all_ones(type) + 1; }
+
+static struct arc arc_of(uniqd_type type, struct keys keys) {
+    if (keys.high < keys.low) return (struct arc){0, 0};
+    if (type == UNIQD_BOOL && keys.high == 1) keys.high = all_ones(type);
+    return (struct arc){keys.low & all_ones(type), keys.high - keys.low + 1};
+}
+
+struct arc arc_complement(uniqd_type type, struct arc arc) {
+    return (struct arc){(arc.start + arc.count) & all_ones(type), circle_of(type) - arc.count};
+}
+
+struct arc arc_passing(uniqd_type type, uniqd_comparison comparison, long double value,
+                       bool nans_equal) {
+    struct arc arc = {0, 0};
+    if (!isnan(value)) arc = arc_of(type, keys_passing(type, comparison, value));
+    else if (nans_equal) arc = arc_complement(type, arc_of(type, numbers_of(type)));
+    return comparison == UNIQD_NE ? arc_complement(type, arc) : arc;
+}
+
+bool arc_intersect(uniqd_type type, struct arc a, struct arc b, struct arc *out) {
+    const key circle = circle_of(type);
+    if (a.count == circle || b.count == circle) {
+        *out = a.count == circle ? b : a;
+        return true;
+    }
+    /* Counted from a's start, b can begin within a, and can come round to cover a's start. */
+    const key begin = (b.start - a.start) & all_ones(type), end = begin + b.count;
+    const key within = MIN(end, a.count) - begin, round = MIN(end - circle, a.count);
+    *out = within > 0 ? (struct arc){b.start, within} : (struct arc){a.start, MAX(round, 0)};
+    return within <= 0 || round <= 0;
+}
+
+struct test arc_test(uniqd_type type, struct arc arc) {
+    return (struct test){.source = SOURCE_ELEMENT,
+                         .width = (unsigned)type_size(type),
+                         .negate = !arc.count,
+                         .range = {.flip = flip_of(type),
+                                   .low = (uint64_t)arc.start,
+                                   .span = (uint64_t)(arc.count - 1) & all_ones(type)}};
+}

@@ -1,0 +1,41 @@
+/* Comparisons with a number, as ranges in the order of a type's values. */
+#pragma once
+
+#include <uniqd/types.h>
+
+#include "kernels/slice.h"
+
+/* An element's place in its type's order, with room to step past either end. For an integer it is
+ * the value; for a float the magnitude's bits, complemented if it is negative. */
+__extension__ typedef __int128 key;
+
+struct keys {
+    key low, high; /* both included; none when high < low */
+};
+
+/* Every key that is a number. */
+struct keys numbers_of(uniqd_type type);
+
+/* Rounds the value, which is no NaN, to a float type unless it would overflow. Even when no key
+ * equals it, those below low are less and those above high are greater. */
+struct keys keys_equal_to(uniqd_type type, long double value);
+
+uint64_t bits_of_key(uniqd_type type, key place);
+/* The bits of +inf in a float type. */
+uint64_t infinity_of(uniqd_type type);
+
+/* Keys on the circle that wrapping makes of them, where what is left of a range is one too. */
+struct arc {
+    key start, count;
+};
+
+/* With nans_equal, a value that is NaN equals every NaN. */
+struct arc arc_passing(uniqd_type type, uniqd_comparison comparison, long double value,
+                       bool nans_equal);
+struct arc arc_complement(uniqd_type type, struct arc arc);
+/* False if they overlap in two places. */
+bool arc_intersect(uniqd_type type, struct arc a, struct arc b, struct arc *out);
+
+struct test arc_test(uniqd_type type, struct arc arc);
+
+long double exact_value(uniqd_scalar scalar);

@@ -1,0 +1,142 @@
+#include "kernels/expr/text.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum { EXCERPT_BYTES = 24, CAUSE_BYTES = 200 };
+
+#define SPACES " \t\r\n"
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+static void make_printable(char *string) {
+    for (char *at = string; *at; at++)
+        if (*at < ' ' || *at > '~') *at = strchr(SPACES, *at) ? ' ' : '?';
+}
+
+void text_fail(struct text *text, const char *place, const char *format, ...) {
+    if (text->status != UNIQD_OK) return;
+    text->status = UNIQD_E_INVALID;
+    if (!text->err) return;
+    char cause[CAUSE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+
+    unsigned column = 1;
+    for (const char *at = text->start; at < place; at++) column += (*at & 0xc0) != 0x80; /* UTF-8 */
+    if (*place)
+        error_format(text->err, "%s (column %u, at \"%.*s%s\")", cause, column, EXCERPT_BYTES,
+                     place, strlen(place) > EXCERPT_BYTES ? "..." : "");
+    else error_format(text->err, "%s (column %u, at the end)", cause, column);
+    make_printable(text->err->message);
+}
+
+static bool is_one_of(char c, const char *set) { return c && strchr(set, c); }
+
+/* The caller's locale may write a comma for the point. */
+static double read_real(struct text *text, const char *place, char **end) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) {
+        text_fail(text, place, "no host memory to read a number");
+        text->status = UNIQD_E_NOMEM;
+        return 0;
+    }
+    const double number = strtod_l(place, end, plain);
+    freelocale(plain);
+    if (isinf(number)) text_fail(text, place, "this number is too large for f64; infinity is inf");
+    return number;
+}
+
+static void read_number(struct text *text, struct token *token) {
+    const char *place = token->place;
+    const bool hex = place[0] == '0' && is_one_of(place[1], "xX");
+    char *end;
+    errno = 0;
+    token->number = (uniqd_scalar){UNIQD_UNSIGNED, .as.u = strtoull(place, &end, hex ? 16 : 10)};
+    if (is_one_of(*end, hex ? ".pP" : ".eE"))
+        token->number = (uniqd_scalar){UNIQD_REAL, .as.f = read_real(text, place, &end)};
+    else if (errno)
+        text_fail(text, place,
+                  "this integer needs more than 64 bits; a float is written like 1e20");
+    else if (!hex && place[0] == '0' && token->number.as.u)
+        text_fail(text, place, "an integer cannot start with 0, which C would read as octal");
+    if (is_one_of(*end, LETTERS DIGITS "."))
+        text_fail(text, place,
+                  "this is not a number; one is written like 12, 0xff or 1.5e3, "
+                  "without a suffix");
+    token->length = (unsigned)(end - place);
+}
+
+static void read_parameter(struct text *text, struct token *token) {
+    token->length = 1 + (unsigned)strspn(token->place + 1, DIGITS);
+    if (token->length == 1)
+        text_fail(text, token->place, "a parameter is written $0, $1 and so on");
+    else token->number.as.u = strtoull(token->place + 1, NULL, 10);
+}
+
+static void read_string(struct text *text, struct token *token) {
+    const char *at = token->place + 1;
+    for (; *at && *at != *token->place; at++) at += *at == '\\' && at[1];
+    if (!*at) text_fail(text, token->place, "this quote is never closed");
+    token->length = (unsigned)(at + 1 - token->place);
+}
+
+static void read_symbol(struct text *text, struct token *token) {
+    static const char pairs[][3] = {"==", "!=", "<=", ">=", "&&", "||", "//", "<<", ">>"};
+    const char *place = token->place;
+    token->length = 2;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (after_prefix(place, pairs[i])) return;
+    token->length = 1;
+    if (after_prefix(place, "**")) text_fail(text, place, "there is no **; write x * x");
+    else if (*place == '=') text_fail(text, place, "a single = is no operator; write ==");
+    else if (!is_one_of(*place, "+-*/%&|^~!<>()[],."))
+        text_fail(text, place, "this character has no meaning in an expression");
+}
+
+struct token token_at(struct text *text, const char *place) {
+    place += strspn(place, SPACES);
+    const struct token end = {.kind = TOKEN_END, .place = place};
+    struct token token = end;
+    if (!*place) return end;
+    if (is_one_of(place[*place == '.'], DIGITS)) {
+        token.kind = TOKEN_NUMBER;
+        read_number(text, &token);
+    } else if (is_one_of(*place, LETTERS)) {
+        token.kind = TOKEN_WORD;
+        token.length = (unsigned)strspn(place, LETTERS DIGITS);
+    } else if (*place == '$') {
+        token.kind = TOKEN_PARAMETER;
+        read_parameter(text, &token);
+    } else if (is_one_of(*place, "\"'")) {
+        token.kind = TOKEN_STRING;
+        read_string(text, &token);
+    } else {
+        token.kind = TOKEN_SYMBOL;
+        read_symbol(text, &token);
+    }
+    return text->status == UNIQD_OK ? token : end;
+}
+
+bool token_is(const struct token *token, const char *spelling) {
+    return token->length && *token->place == *spelling &&
+           strncmp(token->place, spelling, token->length) == 0 && !spelling[token->length];
+}
+
+bool token_names(const struct token *token, const char *name) {
+    if (token->kind != TOKEN_STRING) return token_is(token, name);
+    for (const char *at = token->place + 1; at < token->place + token->length - 1; at++, name++) {
+        at += *at == '\\';
+        if (*at != *name) return false;
+    }
+    return !*name;
+}
