@@ -4,13 +4,15 @@
 #include <uniqd.h>
 
 #include "client/cli/array.h"
+#include "proto/job.h"
 
-enum { MAX_FACTS = 12, MAX_COLUMNS = 8 };
+enum { MAX_FACTS = 12 };
 
 struct fact {
     const char *key; /* in JSON */
-    enum { FACT_NOTHING, FACT_NUMBER, FACT_TRUTH, FACT_TEXT, FACT_SHAPE } kind;
+    enum { FACT_NOTHING, FACT_NUMBER, FACT_REAL, FACT_TRUTH, FACT_TEXT, FACT_SHAPE } kind;
     uint64_t number;
+    double real;
     const char *text;
     const struct shape *shape;
     bool detail; /* plain output leaves it out */
@@ -21,11 +23,13 @@ struct facts {
     struct fact items[MAX_FACTS];
 };
 
-/* An array that the job wrote, with an element for each row of the listing. */
+/* An array that the job writes. Columns of one extent are the columns of a table. */
 struct column {
-    const char *key;
-    uniqd_array values;
-    struct region memory;
+    const char *key; /* in JSON and .npz; in JSON it hides a fact with the same key */
+    enum role role;
+    struct array array;
+    bool is_listed;
+    uint64_t shown; /* how many of its elements the listing has */
 };
 
 /* It borrows its text and shapes. */
@@ -35,20 +39,32 @@ struct answer {
 
     const char *parts_key; /* of a list of things that each have facts of their own */
     unsigned part_count;
-    struct facts parts[UNIQD_MAX_DEVICES];
+    struct facts *parts;
 
     unsigned column_count;
-    struct column columns[MAX_COLUMNS];
+    struct column columns[ROLE_COUNT];
     bool has_listing;
-    uint64_t rows_listed;
+    enum extent listed; /* of the columns that the answer is about: what was kept, or the rows */
+    uint64_t listable;  /* how many there are of those */
 };
 
 void add_fact(struct facts *facts, struct fact fact);
 void add_number(struct facts *facts, const char *key, uint64_t number);
 void add_text(struct facts *facts, const char *key, const char *text);
 
-/* A new column, whose room costs nothing until a job writes to *out. */
-uniqd_status answer_add_column(struct answer *answer, const char *key, uniqd_type type,
-                               uint64_t room, uniqd_array *out, uniqd_error *err);
+uniqd_status answer_add_parts(struct answer *answer, const char *key, unsigned count,
+                              uniqd_error *err);
+
+/* An empty column for that role: with the elements of source or, given NULL, the role's own. */
+uniqd_status answer_add_column(struct answer *answer, enum role role, const struct array *source,
+                               uniqd_error *err);
+/* NULL if there is none. */
+const struct column *answer_column(const struct answer *answer, enum role role);
+
+/* Replaces its elements by zeroes, which cost nothing until they are written. */
+uniqd_status column_reserve(struct column *column, uint64_t length, uniqd_error *err);
+/* Of a column of counts or indices, which are i64 as in NumPy. */
+int64_t *column_numbers(const struct column *column);
+enum extent column_extent(const struct column *column);
 
 void answer_release(struct answer *answer);

@@ -18,8 +18,17 @@ struct reversal {
     uint64_t rows, columns; /* the axes that run fastest in the source, and in the copy */
     struct shape inner;     /* from fast to slow in the source */
     uint64_t planes;        /* elements in inner */
-    bool swap;
+    const struct array *from;
+    const struct layout *to;
 };
+
+uint64_t shape_length(const struct shape *shape, unsigned first, unsigned end) {
+    uint64_t length = 1;
+    /* A later axis of length 0 makes any product right again. */
+    for (unsigned axis = first; axis < end; axis++)
+        if (__builtin_mul_overflow(length, shape->axes[axis], &length)) length = UINT64_MAX;
+    return length;
+}
 
 bool shapes_match(const struct shape *a, const struct shape *b) {
     return a->rank == b->rank && memcmp(a->axes, b->axes, a->rank * sizeof a->axes[0]) == 0;
@@ -53,8 +62,9 @@ bool array_lies_in(const struct array *array, enum order order) {
     return array->order == order || !array->length || long_axes(array).rank < 2;
 }
 
-static struct reversal plan_reversal(const struct array *array, enum order order) {
-    struct reversal plan = {1, array->length, .planes = 1, .swap = array->big_endian};
+static struct reversal plan_reversal(const struct array *array, enum order order,
+                                     const struct layout *to) {
+    struct reversal plan = {1, array->length, .planes = 1, .from = array, .to = to};
     if (array_lies_in(array, order)) return plan;
     const struct shape axes = long_axes(array);
     plan.rows = axes.axes[0];
@@ -75,63 +85,122 @@ static uint64_t reversed_index(const struct shape *shape, uint64_t index) {
     return reversed;
 }
 
-static inline __attribute__((always_inline)) void
-gather_row(char *to, const char *from, uint64_t count, uint64_t stride, bool swap, size_t width) {
-    for (uint64_t i = 0; i < count; i++) {
+/* One number from each of some elements. Steps are in bytes. */
+struct line {
+    char *to;
+    const char *from;
+    uint64_t to_step, from_step, count;
+};
+
+static inline __attribute__((always_inline)) void move_numbers(struct line line, bool swap,
+                                                               size_t width) {
+    for (uint64_t i = 0; i < line.count; i++) {
         uint64_t bits = 0;
-        memcpy(&bits, from + i * stride * width, width);
+        memcpy(&bits, line.from + i * line.from_step, width);
         if (swap) bits = __builtin_bswap64(bits) >> (64 - 8 * width);
-        memcpy(to + i * width, &bits, width);
+        memcpy(line.to + i * line.to_step, &bits, width);
     }
 }
 
-/* A constant width makes each memcpy() one instruction. */
-static void copy_row(char *to, const char *from, uint64_t count, uint64_t stride, bool swap,
-                     size_t width) {
-    switch (width) {
-    case 1: gather_row(to, from, count, stride, false, 1); break;
-    case 2: gather_row(to, from, count, stride, swap, 2); break;
-    case 4: gather_row(to, from, count, stride, swap, 4); break;
-    default: gather_row(to, from, count, stride, swap, 8);
+static void copy_field(struct line line, const struct field *field) {
+    const size_t width = type_size(field->type);
+    for (unsigned i = 0; i < MAX(field->count, 1); i++, line.to += width, line.from += width) {
+        switch (width) { /* a constant width makes each memcpy() one instruction */
+        case 1: move_numbers(line, false, 1); break;
+        case 2: move_numbers(line, field->big_endian, 2); break;
+        case 4: move_numbers(line, field->big_endian, 4); break;
+        default: move_numbers(line, field->big_endian, 8);
+        }
     }
 }
 
-static void transpose_plane(char *to, const char *from, const struct reversal *plan, size_t width) {
+static void copy_elements(char *to, const char *from, uint64_t count, const struct reversal *plan) {
+    const struct field *fields = plan->from->layout.fields;
+    const uint64_t from_step = plan->rows * plan->planes * plan->from->stride;
+    for (unsigned i = 0; i < plan->to->count; i++)
+        copy_field((struct line){to + plan->to->fields[i].offset, from + fields[i].offset,
+                                 plan->to->size, from_step, count},
+                   &fields[i]);
+}
+
+static void transpose_plane(char *to, const char *from, const struct reversal *plan) {
     const uint64_t from_stride = plan->rows * plan->planes;
     const uint64_t to_stride = plan->columns * plan->planes;
     for (uint64_t top = 0; top < plan->rows; top += TILE)
         for (uint64_t left = 0; left < plan->columns; left += TILE)
             for (uint64_t row = top; row < MIN(top + TILE, plan->rows); row++)
-                copy_row(to + (row * to_stride + left) * width,
-                         from + (left * from_stride + row) * width, MIN(TILE, plan->columns - left),
-                         from_stride, plan->swap, width);
+                copy_elements(to + (row * to_stride + left) * plan->to->size,
+                              from + (left * from_stride + row) * plan->from->stride,
+                              MIN(TILE, plan->columns - left), plan);
 }
 
-uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err) {
-    const size_t width = type_size(array->type);
-    if (array_lies_in(array, order) && !array->big_endian && (uintptr_t)array->data % width == 0)
-        return UNIQD_OK;
-    if (array->length * width > memory_installed())
+/* Fills a copy that has only a name, a shape and an order. */
+static uniqd_status fill_copy(const struct array *array, struct array *copy, uniqd_error *err) {
+    const bool compact = array->layout.is_picked || array->layout.size > UNIQD_MAX_RECORD_BYTES;
+    TRY(layout_copy(&array->layout, compact, &copy->layout, err));
+    copy->stride = copy->layout.size;
+    const uint64_t bytes = copy->length * copy->stride;
+    if (bytes > memory_installed())
         return error_set(err, UNIQD_E_NOMEM,
                          "%s must be copied to change its order, byte order or alignment, but its "
                          "%s do not fit in memory",
-                         array->name.text, text_bytes(array->length * width).text);
-    struct region copy;
-    TRY(memory_reserve(array->length * width, &copy, err));
-    const struct reversal plan = plan_reversal(array, order);
+                         array->name.text, text_bytes(bytes).text);
+    TRY(memory_reserve(bytes, &copy->memory, err));
+    copy->data = copy->memory.start;
+    const struct reversal plan = plan_reversal(array, copy->order, &copy->layout);
     for (uint64_t plane = 0; plane < plan.planes; plane++)
-        transpose_plane(copy.start + reversed_index(&plan.inner, plane) * plan.columns * width,
-                        array->data + plane * plan.rows * width, &plan, width);
+        transpose_plane(copy->memory.start +
+                            reversed_index(&plan.inner, plane) * plan.columns * copy->stride,
+                        array->data + plane * plan.rows * array->stride, &plan);
+    return memory_check_files(err);
+}
 
-    const uniqd_status status = memory_check_files(err);
-    memory_release(&array->memory);
-    array->memory = copy;
-    array->data = copy.start;
-    array->order = order;
-    array->big_endian = false;
-    return status;
+static uniqd_status replace_by_copy(struct array *array, enum order order, uniqd_error *err) {
+    struct array copy = {array->name, .shape = array->shape, .length = array->length,
+                         .order = order};
+    const uniqd_status status = fill_copy(array, &copy, err);
+    array_release(array);
+    *array = copy;
+    return status == UNIQD_OK ? layout_describe(&array->layout, err) : status;
+}
+
+/* The fields of a record may lie anywhere in it; a plain number must be aligned. */
+static bool can_be_viewed(const struct array *array) {
+    const struct layout *layout = &array->layout;
+    if (layout_is_big_endian(layout)) return false;
+    if (layout->is_record) return layout->size <= UNIQD_MAX_RECORD_BYTES;
+    return ((uintptr_t)array->data | array->stride) % layout->size == 0;
+}
+
+uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err) {
+    uniqd_error cause;
+    const uniqd_status status = layout_describe(&array->layout, &cause);
+    if (status != UNIQD_OK)
+        return error_set(err, status, "%s: %s", array->name.text, cause.message);
+    if (array_lies_in(array, order) && can_be_viewed(array)) return UNIQD_OK;
+    return replace_by_copy(array, order, err);
+}
+
+uniqd_status array_compact(struct array *array, uniqd_error *err) {
+    if (!array->layout.is_picked || !array->layout.is_record) return UNIQD_OK;
+    return replace_by_copy(array, array->order, err);
 }
 
 uniqd_array array_view(const struct array *array) {
-    return uniqd_view(array->type, array->data, array->length);
+    const struct layout *layout = &array->layout;
+    uniqd_array view = uniqd_view(layout_type(layout), array->data, array->length);
+    if (array->stride != layout->size) view.stride = (int64_t)array->stride;
+    if (layout->is_record) view.record = &layout->record;
+    return view;
+}
+
+uint64_t array_number(const struct array *array, uint64_t index) {
+    uint64_t number = 0;
+    memcpy(&number, array->data + index * array->stride, MIN(array->layout.size, sizeof number));
+    return number;
+}
+
+void array_release(struct array *array) {
+    layout_release(&array->layout);
+    memory_release(&array->memory);
 }

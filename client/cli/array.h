@@ -1,6 +1,7 @@
 /* An array as a file holds it, and its rearrangement into what the library can scan. */
 #pragma once
 
+#include "client/cli/layout.h"
 #include "client/cli/memory.h"
 #include "client/cli/text.h"
 
@@ -16,14 +17,17 @@ struct shape {
 
 struct array {
     struct phrase name; /* for messages */
-    uniqd_type type;
+    struct layout layout;
     struct shape shape;
     uint64_t length;
     enum order order;
-    bool big_endian;
+    uint64_t stride;  /* bytes from one stored element to the next */
     const char *data; /* within memory */
     struct region memory;
 };
+
+/* The elements along the axes from first up to end. It saturates. */
+uint64_t shape_length(const struct shape *shape, unsigned first, unsigned end);
 
 bool shapes_match(const struct shape *a, const struct shape *b);
 
@@ -34,8 +38,16 @@ struct shape shape_locate(const struct shape *shape, enum order order, uint64_t 
  * them only if they are not so already. */
 uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err);
 
+/* Leaves out the fields that were not picked, so that the elements can be saved. */
+uniqd_status array_compact(struct array *array, uniqd_error *err);
+
 /* Whether flattening it in that order moves no element. */
 bool array_lies_in(const struct array *array, enum order order);
 
 /* Of an array that has been arranged. */
 uniqd_array array_view(const struct array *array);
+/* An element of one that holds integers of 32 or 64 bits, none of them negative. */
+uint64_t array_number(const struct array *array, uint64_t index);
+
+/* Accepts a zeroed array. */
+void array_release(struct array *array);

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "client/cli/answer.h"
+#include "client/cli/element.h"
 #include "client/cli/request.h"
-
-enum style { STYLE_SENTENCES, STYLE_PLAIN, STYLE_JSON };
 
 struct invocation {
     struct request request;
     enum style style;
     uniqd_client *client;
-    struct array inputs[MAX_INPUTS];
+    struct array inputs[SOURCE_END];
 
     uniqd_result result; /* of the job, if the command ran one */
+    bool shapes_differ;  /* so that no job could pair all elements */
     uniqd_report report;
     uint64_t round_trip_us;
     struct answer answer;

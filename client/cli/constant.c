@@ -7,26 +7,19 @@
 #include <string.h>
 #include <uniqd.h>
 
-#include "proto/base.h"
 #include "proto/names.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every i64 and u64 exactly");
 
-static const struct { const char *word, *number; } truths[] = {{"true", "1"}, {"false", "0"}};
-
-/* The index in truths[] of the word that text starts with, or -1. */
-static int truth_at(const char *text) {
-    for (int i = 0; i < (int)COUNT_OF(truths); i++)
-        if (strncasecmp(text, truths[i].word, strlen(truths[i].word)) == 0) return i;
-    return -1;
+static const char *as_number(const char *text) {
+    if (strcasecmp(text, "true") == 0) return "1";
+    return strcasecmp(text, "false") == 0 ? "0" : text;
 }
 
-const char *constant_end(const char *text) {
-    const int truth = truth_at(text);
-    if (truth >= 0) return text + strlen(truths[truth].word);
+bool constant_is_valid(const char *text) {
     char *end;
-    (void)strtod(text, &end);
-    return end == text ? NULL : end;
+    (void)strtod(as_number(text), &end);
+    return end != text && !*end;
 }
 
 bool constant_is_nan(const char *text) { return isnan(strtod(text, NULL)); }
@@ -48,33 +41,18 @@ static struct bounds bounds_of(const char *text, long double (*read)(const char 
     return bounds;
 }
 
-/* For a constant that no element equals, with none between it and the floor beneath it. */
-static uniqd_predicate compare_in_gap(uniqd_comparison comparison, uniqd_scalar floor) {
-    switch (comparison) {
-    case UNIQD_LT:
-    case UNIQD_LE: return uniqd_compare(UNIQD_LE, floor);
-    case UNIQD_GT:
-    case UNIQD_GE: return uniqd_compare(UNIQD_GT, floor);
-    default: return uniqd_compare(comparison, uniqd_real(NAN));
-    }
-}
-
-static uniqd_predicate compare_with_integers(uniqd_comparison comparison, const char *text) {
+static uniqd_scalar for_integers(const char *text) {
     const struct bounds bounds = bounds_of(text, strtold);
     const long double floor = floorl(bounds.below);
-    if (floor < -0x1p63L || floor >= 0x1p64L)
-        return uniqd_compare(comparison, uniqd_real(floor < 0 ? -INFINITY : INFINITY));
-    const uniqd_scalar whole = floor < 0 ? uniqd_int((int64_t)floor) : uniqd_uint((uint64_t)floor);
-    return floor == bounds.above ? uniqd_compare(comparison, whole)
-                                 : compare_in_gap(comparison, whole);
+    if (floor != bounds.above || floor < -0x1p63L || floor >= 0x1p64L) return uniqd_real(NAN);
+    return floor < 0 ? uniqd_int((int64_t)floor) : uniqd_uint((uint64_t)floor);
 }
 
-static uniqd_predicate compare_with_doubles(uniqd_comparison comparison, const char *text) {
+static uniqd_scalar for_doubles(const char *text) {
     const double nearest = strtod(text, NULL);
     const struct bounds bounds = bounds_of(text, read_double);
     const bool overflows = isinf(nearest) && bounds.below != bounds.above;
-    return overflows ? compare_in_gap(comparison, uniqd_real((double)bounds.below))
-                     : uniqd_compare(comparison, uniqd_real(nearest));
+    return uniqd_real(overflows ? NAN : nearest);
 }
 
 /* The library rounds a double to a narrower float. The nearest double could be a tie that the
@@ -85,11 +63,9 @@ static double rounded_to_odd(const char *text) {
     return below.as.u & 1 ? below.as.f : (double)bounds.above;
 }
 
-uniqd_predicate condition_predicate(struct condition condition, uniqd_type type) {
-    const int truth = truth_at(condition.constant);
-    const char *text = truth < 0 ? condition.constant : truths[truth].number;
-    if (constant_is_nan(text)) return uniqd_compare(condition.comparison, uniqd_real(NAN));
-    if (type_kind(type) != KIND_FLOAT) return compare_with_integers(condition.comparison, text);
-    if (type == UNIQD_F64) return compare_with_doubles(condition.comparison, text);
-    return uniqd_compare(condition.comparison, uniqd_real(rounded_to_odd(text)));
+uniqd_scalar constant_for(const char *text, uniqd_type type) {
+    text = as_number(text);
+    if (constant_is_nan(text) || type == UNIQD_RECORD) return uniqd_real(NAN);
+    if (type_kind(type) != KIND_FLOAT) return for_integers(text);
+    return type == UNIQD_F64 ? for_doubles(text) : uniqd_real(rounded_to_odd(text));
 }

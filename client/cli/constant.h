@@ -3,15 +3,9 @@
 
 #include <uniqd/types.h>
 
-/* `x comparison constant` */
-struct condition {
-    uniqd_comparison comparison;
-    const char *constant; /* the number starts here, and other text may follow it */
-};
-
-/* The end of the number, nan, inf, true or false that text starts with; NULL if there is none. */
-const char *constant_end(const char *text);
+/* Whether the text is a number, nan, inf, true or false. */
+bool constant_is_valid(const char *text);
 bool constant_is_nan(const char *text);
 
-/* The predicate that holds for just those elements of the type for which the condition does. */
-uniqd_predicate condition_predicate(struct condition condition, uniqd_type type);
+/* The value that just those elements of the type equal that equal the constant; NaN if none can. */
+uniqd_scalar constant_for(const char *text, uniqd_type type);

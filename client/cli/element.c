@@ -102,15 +102,15 @@ static struct phrase float_text(uniqd_type type, uint64_t bits, bool quote_words
     return lay_out(negative ? "-" : "", shortest_decimal(&number));
 }
 
-static struct phrase format(uniqd_array array, uint64_t index, bool quote_words) {
-    const size_t width = type_size(array.type);
+struct phrase number_text(uniqd_type type, const void *number, enum style style) {
+    const size_t width = type_size(type);
     uint64_t bits = 0;
-    memcpy(&bits, (const char *)array.data + index * width, width);
+    memcpy(&bits, number, width);
     const uint64_t sign = UINT64_C(1) << (8 * width - 1);
     struct phrase out;
-    switch (type_kind(array.type)) {
+    switch (type_kind(type)) {
     case KIND_BOOL: return word(bits ? "true" : "false");
-    case KIND_FLOAT: return float_text(array.type, bits, quote_words);
+    case KIND_FLOAT: return float_text(type, bits, style == STYLE_JSON);
     case KIND_SIGNED:
         snprintf(out.text, sizeof out.text, "%" PRId64, (int64_t)((bits ^ sign) - sign));
         return out;
@@ -118,10 +118,36 @@ static struct phrase format(uniqd_array array, uint64_t index, bool quote_words)
     }
 }
 
-struct phrase element_text(uniqd_array array, uint64_t index) {
-    return format(array, index, false);
+static const struct punctuation {
+    const char *open_record, *close_record, *open_array, *close_array, *between;
+} punctuations[] = {
+    [STYLE_SENTENCES] = {"(", ")", "[", "]", ", "},
+    [STYLE_PLAIN] = {"", "", "", "", "\t"},
+    [STYLE_JSON] = {"[", "]", "[", "]", ", "},
+};
+
+static char *append_field(char *end, const struct field *field, const char *element,
+                          enum style style) {
+    const struct punctuation *marks = &punctuations[style];
+    if (field->count) end = stpcpy(end, marks->open_array);
+    for (unsigned i = 0; i < MAX(field->count, 1); i++) {
+        const char *number = element + field->offset + i * type_size(field->type);
+        if (i) end = stpcpy(end, marks->between);
+        end = stpcpy(end, number_text(field->type, number, style).text);
+    }
+    return field->count ? stpcpy(end, marks->close_array) : end;
 }
 
-struct phrase element_json(uniqd_array array, uint64_t index) {
-    return format(array, index, true);
+const char *element_text(const struct array *array, uint64_t index, enum style style) {
+    /* No number, with the marks around it, takes as many as 16 characters for each of its bytes. */
+    static char text[16 * UNIQD_MAX_RECORD_BYTES];
+    const struct punctuation *marks = &punctuations[style];
+    const struct layout *layout = &array->layout;
+    char *end = layout->is_record ? stpcpy(text, marks->open_record) : text;
+    for (unsigned i = 0; i < layout->count; i++) {
+        if (i) end = stpcpy(end, marks->between);
+        end = append_field(end, &layout->fields[i], array->data + index * array->stride, style);
+    }
+    if (layout->is_record) stpcpy(end, marks->close_record);
+    return text;
 }

@@ -1,12 +1,13 @@
 /* One element as text: integers exactly, floats in the shortest form that reads back the same. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "client/cli/array.h"
 
-#include "client/cli/text.h"
+enum style { STYLE_SENTENCES, STYLE_PLAIN, STYLE_JSON };
 
-/* Floats are laid out as in Python: 0.1, 2.0, -0.0, 1e+16, nan, inf. */
-struct phrase element_text(uniqd_array array, uint64_t index);
+/* Floats are laid out as in Python: 0.1, 2.0, -0.0, 1e+16, nan, inf. JSON has the last in quotes.
+ */
+struct phrase number_text(uniqd_type type, const void *number, enum style style);
 
-/* The same, with nan and inf in quotes. */
-struct phrase element_json(uniqd_array array, uint64_t index);
+/* Of an array that has been arranged. The text lasts until the next call. */
+const char *element_text(const struct array *array, uint64_t index, enum style style);

@@ -6,6 +6,11 @@
 
 enum { TERM_WIDTH = 24 };
 
+static const char expression_help[] =
+    "\nAn EXPR has numbers, fields (x.name, x[0]), == != < <= > >=, in (...), and or not,\n"
+    "+ - * / // %, & | ^ ~ << >>, abs min max floor div rem isnan isinf isfinite, and\n"
+    "casts such as f32(x). Precedence is Python's.";
+
 static const char *operands_of(const struct command *command) {
     static const char *const operands[MAX_INPUTS + 1] = {"", " A", " A B"};
     return operands[command->input_count];
@@ -17,8 +22,10 @@ static void print_options(uint64_t options) {
         if (!(options >> option & 1)) continue;
         const struct option_spec *spec = &option_specs[option];
         char term[64];
-        snprintf(term, sizeof term, "%s%s%s %s", spec->name, spec->alias ? ", " : "",
-                 spec->alias ? spec->alias : "", spec->argument ? spec->argument : "");
+        if (spec->optional) snprintf(term, sizeof term, "%s[=%s]", spec->name, spec->argument);
+        else
+            snprintf(term, sizeof term, "%s%s%s %s", spec->name, spec->alias ? ", " : "",
+                     spec->alias ? spec->alias : "", spec->argument ? spec->argument : "");
         printf("  %-*s %s\n", TERM_WIDTH, term, spec->help);
     }
 }
@@ -32,6 +39,7 @@ static void print_command_help(const struct command *command) {
     printf("Usage: uniqctl %s%s [OPTION]...\n\n%c%s.\n%s\n", command->name, operands_of(command),
            toupper((unsigned char)command->summary[0]), command->summary + 1, command->details);
     print_options(command->options | COMMON_OPTIONS);
+    if (command->options & (WITH(WHERE) | WITH(SAME))) puts(expression_help);
     puts("\nExamples:");
     for (size_t i = 0; i < COUNT_OF(command->examples); i++) print_example(command, i);
 }
@@ -39,7 +47,8 @@ static void print_command_help(const struct command *command) {
 static void print_general_help(void) {
     puts("Usage: uniqctl COMMAND [FILE]... [OPTION]...\n\n"
          "Count, search, compare and deduplicate arrays, with the uniqd daemon or without.\n"
-         "A and B are .npy files, or - for standard input.\n\nCommands:");
+         "A and B are .npy files, or - for standard input. Of a structured array, FILE:FIELD\n"
+         "is one field, and FILE:F1,F2 records of several.\n\nCommands:");
     for (const struct command *command = commands; command->name; command++) {
         char term[64];
         snprintf(term, sizeof term, "%s%s", command->name, operands_of(command));

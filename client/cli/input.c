@@ -1,5 +1,6 @@
 #include "client/cli/input.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +8,6 @@
 #include "client/cli/npy.h"
 #include "proto/base.h"
 #include "proto/error.h"
-#include "proto/names.h"
 
 #define RECODED "it is Unicode text, not a .npy file; if it was one, copy it again in binary mode"
 
@@ -70,7 +70,7 @@ static uniqd_status load(FILE *file, struct array *array, uniqd_error *err) {
     if (isatty(fileno(file)))
         return error_set(err, UNIQD_E_INVALID, "it is a terminal; pipe a .npy file in");
     TRY(read_header(file, array, err));
-    const uint64_t bytes = array->length * type_size(array->type);
+    const uint64_t bytes = array->length * array->stride;
     const off_t offset = ftello(file);
     struct stat facts;
     if (offset < 0 || fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode))
@@ -84,14 +84,37 @@ static uniqd_status load(FILE *file, struct array *array, uniqd_error *err) {
     return UNIQD_OK;
 }
 
+static uniqd_status pick(struct array *array, const char *fields, uniqd_error *err) {
+    uint32_t skipped;
+    TRY(layout_pick(&array->layout, fields, &skipped, err));
+    if (array->length) array->data += skipped;
+    return UNIQD_OK;
+}
+
+bool input_is_standard(const char *argument) {
+    return argument[0] == '-' && (!argument[1] || argument[1] == ':');
+}
+
+/* Paths and fields may both have colons in them, so the path is the longest start that exists. */
+static const char *split(const char *argument, char path[PATH_MAX]) {
+    if (input_is_standard(argument)) return argument[1] ? argument + 2 : NULL;
+    snprintf(path, PATH_MAX, "%s", argument);
+    while (access(path, F_OK) != 0 && strchr(path, ':')) *strrchr(path, ':') = '\0';
+    const char *end = argument + strlen(path);
+    return *end == ':' && access(path, F_OK) == 0 ? end + 1 : NULL;
+}
+
 uniqd_status input_load(const char *argument, struct array *out, uniqd_error *err) {
-    const bool standard = strcmp(argument, STANDARD_INPUT) == 0;
+    char path[PATH_MAX];
+    const bool standard = input_is_standard(argument);
+    const char *fields = split(argument, path);
     *out = (struct array){.name = text_shortened(standard ? "standard input" : argument)};
-    FILE *file = standard ? stdin : fopen(argument, "rbe");
+    FILE *file = standard ? stdin : fopen(fields ? path : argument, "rbe");
     if (!file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s", out->name.text);
     uniqd_error cause;
-    const uniqd_status status = load(file, out, &cause);
+    uniqd_status status = load(file, out, &cause);
     if (!standard) fclose(file);
+    if (status == UNIQD_OK && fields) status = pick(out, fields, &cause);
     if (status != UNIQD_OK) error_format(err, "%s: %s", out->name.text, cause.message);
     return status;
 }

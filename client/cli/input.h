@@ -3,7 +3,8 @@
 
 #include "client/cli/array.h"
 
-#define STANDARD_INPUT "-"
-
-/* The caller releases out->memory, also after a failure. */
+/* FILE, FILE:FIELD or FILE:F1,F2. The caller ends *out with array_release(), also after a failure.
+ */
 uniqd_status input_load(const char *argument, struct array *out, uniqd_error *err);
+
+bool input_is_standard(const char *argument);

@@ -2,18 +2,31 @@
 
 #include "proto/base.h"
 #include "proto/error.h"
-#include "proto/names.h"
+
+static uniqd_status describe_fields(const struct layout *layout, struct answer *answer,
+                                    uniqd_error *err) {
+    TRY(answer_add_parts(answer, "fields", layout->count, err));
+    for (unsigned i = 0; i < layout->count; i++) {
+        const struct field *field = &layout->fields[i];
+        add_text(&answer->parts[i], "name", field->name);
+        add_text(&answer->parts[i], "type", field_type_name(field));
+        add_number(&answer->parts[i], "count", *field->axes ? field->count : 1);
+        add_number(&answer->parts[i], "offset", field->offset);
+    }
+    return UNIQD_OK;
+}
 
 uniqd_status run_info(struct invocation *call, uniqd_error *err) {
-    const struct array *array = &call->inputs[0];
+    const struct array *array = &call->inputs[SOURCE_A];
+    const struct layout *layout = &array->layout;
     struct facts *facts = &call->answer.facts;
-    add_text(facts, "type", type_name(array->type));
+    add_text(facts, "type", layout->is_record ? "record" : field_type_name(layout->fields));
     add_fact(facts, (struct fact){"shape", FACT_SHAPE, .shape = &array->shape});
     add_number(facts, "count", array->length);
-    add_number(facts, "bytes", array->length * type_size(array->type));
+    add_number(facts, "bytes", array->length * layout->size);
     add_text(facts, "order", array->order == ORDER_F ? "F" : "C");
-    add_text(facts, "byte_order", array->big_endian ? "big" : "little");
-    return UNIQD_OK;
+    add_text(facts, "byte_order", layout_is_big_endian(layout) ? "big" : "little");
+    return layout->is_record ? describe_fields(layout, &call->answer, err) : UNIQD_OK;
 }
 
 static void describe_device(const uniqd_device_report *device, struct facts *facts) {
@@ -48,8 +61,7 @@ uniqd_status run_status(struct invocation *call, uniqd_error *err) {
     add_number(&answer->facts, "arrays", report->arrays);
     add_number(&answer->facts, "jobs_active", report->jobs_active);
     add_text(&answer->facts, "no_gpu_reason", report->no_gpu_reason);
-    answer->parts_key = "devices";
-    answer->part_count = report->device_count;
+    TRY(answer_add_parts(answer, "devices", report->device_count, err));
     for (unsigned i = 0; i < report->device_count; i++)
         describe_device(&report->devices[i], &answer->parts[i]);
     return UNIQD_OK;

@@ -44,8 +44,10 @@ static uniqd_status connect_client(struct invocation *call, uniqd_error *err) {
 static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
     const struct command *command = call->request.command;
     if (!command->offline) TRY(connect_client(call, err));
-    for (unsigned i = 0; i < command->input_count; i++)
-        TRY(input_load(call->request.inputs[i], &call->inputs[i], err));
+    for (enum source source = 0; source < SOURCE_END; source++) {
+        const char *argument = request_source(&call->request, source);
+        if (argument) TRY(input_load(argument, &call->inputs[source], err));
+    }
     TRY(command->run(call, err));
     if (call->result.ran_on)
         add_fact(&call->answer.facts,
@@ -60,9 +62,10 @@ static enum style style_for(const struct request *request) {
 }
 
 static void print_answer(const struct invocation *call) {
+    const bool keyed = call->request.command->keyed && !call->request.given[OPTION_COUNT];
     switch (call->style) {
     case STYLE_SENTENCES: call->request.command->tell(call); break;
-    case STYLE_PLAIN: print_plain(&call->answer, call->request.command->keyed); break;
+    case STYLE_PLAIN: print_plain(&call->answer, keyed); break;
     case STYLE_JSON: print_json(&call->answer);
     }
 }
@@ -94,6 +97,6 @@ int main(int argc, char **argv) {
     const int status = obey(&call, argv + (argc > 0));
     uniqd_close(call.client);
     answer_release(&call.answer);
-    for (unsigned i = 0; i < MAX_INPUTS; i++) memory_release(&call.inputs[i].memory);
+    for (unsigned i = 0; i < SOURCE_END; i++) array_release(&call.inputs[i]);
     return status;
 }

@@ -5,11 +5,15 @@
 
 #define NPY_MAGIC "\x93NUMPY"
 
-enum { NPY_MAGIC_BYTES = sizeof NPY_MAGIC - 1, NPY_WRITTEN_HEADER_BYTES = 128 };
+enum { NPY_MAGIC_BYTES = sizeof NPY_MAGIC - 1 };
 
 /* Reads from just after the magic to the first element, and describes the array in *out. */
 uniqd_status npy_read_header(FILE *file, struct array *out, uniqd_error *err);
 
-/* The header of a 1-D array in the machine's byte order. */
-uniqd_status npy_make_header(uniqd_array array, char out[NPY_WRITTEN_HEADER_BYTES],
-                             uniqd_error *err);
+struct npy_header {
+    char *data;
+    size_t bytes;
+};
+
+/* For a compact array, as 1-D. The caller frees out->data, also after a failure. */
+uniqd_status npy_make_header(const struct array *array, struct npy_header *out, uniqd_error *err);

@@ -62,8 +62,14 @@ static uniqd_status read_option(struct reader *reader, const char *word, uniqd_e
 
     const char *argument = option_specs[option].argument;
     if (!argument && *equals) return error_set(err, UNIQD_E_INVALID, "%s takes no value", name);
-    if (!argument) return set_option(reader->request, option, "", err);
     if (*equals) return set_option(reader->request, option, equals + 1, err);
+    if (!argument) return set_option(reader->request, option, "", err);
+    if (option_specs[option].optional) {
+        const char *next = *reader->next;
+        if (!next || !text_is_digits(next)) return set_option(reader->request, option, "", err);
+        return error_set(err, UNIQD_E_INVALID, "write %s=%s, with no space", name,
+                         text_shortened(next).text);
+    }
     if (!*reader->next) return error_set(err, UNIQD_E_INVALID, "%s needs %s", name, argument);
     return set_option(reader->request, option, *reader->next++, err);
 }
@@ -86,14 +92,21 @@ static uniqd_status read_operand(struct reader *reader, const char *word, uniqd_
     return UNIQD_OK;
 }
 
+const char *request_source(const struct request *request, enum source source) {
+    if (source == SOURCE_CARRY) return request->given[OPTION_CARRY];
+    return source == SOURCE_OFFSETS ? request->given[OPTION_OFFSETS] : request->inputs[source];
+}
+
 static uniqd_status check_inputs(const struct reader *reader, uniqd_error *err) {
     const struct command *command = reader->request->command;
     if (reader->input_count != command->input_count)
         return error_set(err, UNIQD_E_INVALID, "%s takes %s, but got %u", command->name,
                          text_counted(command->input_count, "file").text, reader->input_count);
     unsigned from_standard_input = 0;
-    for (unsigned i = 0; i < MAX_INPUTS && reader->request->inputs[i]; i++)
-        from_standard_input += strcmp(reader->request->inputs[i], STANDARD_INPUT) == 0;
+    for (enum source source = 0; source < SOURCE_END; source++) {
+        const char *argument = request_source(reader->request, source);
+        from_standard_input += argument && input_is_standard(argument);
+    }
     if (from_standard_input > 1)
         return error_set(err, UNIQD_E_INVALID, "only one array can come from standard input");
     return UNIQD_OK;
@@ -105,7 +118,8 @@ uniqd_status request_parse(char *const *arguments, struct request *out, uniqd_er
     bool options_ended = false;
     while (*reader.next) {
         const char *word = *reader.next++;
-        if (options_ended || word[0] != '-' || !word[1]) TRY(read_operand(&reader, word, err));
+        if (options_ended || word[0] != '-' || input_is_standard(word))
+            TRY(read_operand(&reader, word, err));
         else if (strcmp(word, "--") == 0) options_ended = true;
         else TRY(read_option(&reader, word, err));
     }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <locale.h>
-#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -54,6 +53,8 @@ void text_put_json(FILE *to, const char *text) {
     }
     fputc('"', to);
 }
+
+bool text_is_digits(const char *text) { return *text && !text[strspn(text, "0123456789")]; }
 
 struct phrase text_shortened(const char *text) {
     struct phrase out;

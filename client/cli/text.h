@@ -1,6 +1,7 @@
 /* Text made safe for a terminal or for JSON, and numbers and names as people read them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -15,6 +16,9 @@ void text_init(void);
 /* Writes control characters and bytes that are not UTF-8 as \xNN. */
 void text_put(FILE *to, const char *text);
 void text_put_json(FILE *to, const char *text);
+
+/* One or more, and nothing else. */
+bool text_is_digits(const char *text);
 
 /* Long text loses its start, which in a path says least. */
 struct phrase text_shortened(const char *text);

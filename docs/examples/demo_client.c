@@ -134,6 +134,6 @@ int main(int argc, char **argv) {
         free(demo.data.data);
         free(demo.copy.data);
     }
-    memory_release(&file.memory);
+    array_release(&file);
     return status == UNIQD_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

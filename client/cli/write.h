@@ -1,0 +1,21 @@
+/* Writing all of some bytes to a file. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#include "proto/base.h"
+
+/* Returns false with errno set. */
+static inline bool write_all(int fd, const char *data, uint64_t bytes) {
+    while (bytes) {
+        /* In pieces, as a handled signal waits for a write to a file to end. */
+        const ssize_t written = write(fd, data, MIN(bytes, 16 * MIB));
+        if (written < 0 && errno == EINTR) continue;
+        if (written < 0) return false;
+        data += written;
+        bytes -= (uint64_t)written;
+    }
+    return true;
+}
