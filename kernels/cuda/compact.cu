@@ -5,9 +5,8 @@
 // Tiles are claimed by ticket, so a block waits only for blocks that already run, whatever else
 // occupies the GPU. It is safe in place: a tile is written once all before it are counted, and
 // those are out of global memory by then.
-#include <cuda_pipeline.h>
-
 #include "kernels/cuda/dispatch.cuh"
+#include "kernels/cuda/feed.cuh"
 #include "kernels/cuda/squeeze.cuh"
 
 namespace {
@@ -30,33 +29,28 @@ template <source Source, int Width> struct Input {
         return tile * ROWS * blockDim.x + warp_id() * PER_WARP;
     }
 
-    __device__ void start_loading(uint32_t tile, uint4 *segment) const {
+    __device__ void start_loading(Feed &feed, uint32_t tile, uint4 *segment) const {
         const uint32_t start = warp_start(tile);
-        const uint4 *from = vectors + start - 1;
-        const bool has_lead = start ? start < vector_count : work.has_previous && begin == 0;
-        if (Source == SOURCE_NEIGHBOURS && lane_id() == 0 && has_lead)
-            __pipeline_memcpy_async(segment, from, VECTOR_BYTES);
-#pragma unroll
-        for (int row = 0; row < ROWS; row++)
-            if (start + slot_of(row) <= vector_count)
-                __pipeline_memcpy_async(segment + slot_of(row), from + slot_of(row), VECTOR_BYTES);
+        const bool has_lead =
+            Source == SOURCE_NEIGHBOURS && (start || (work.has_previous && !begin));
+        feed.start(segment + 1 - has_lead, vectors + start - has_lead,
+                   start < vector_count ? has_lead + min(vector_count - start, PER_WARP) : 0);
     }
 
     __device__ void test(uint32_t tile, const uint4 *segment, uint32_t (&masks)[ROWS]) const {
         const uint32_t start = warp_start(tile);
         const bool leads = start + lane_id() == 0;
+        Vector<Width> rows[ROWS], earlier[ROWS];
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
-            const Vector<Width> x{segment[slot_of(row)]};
-            if (Source == SOURCE_ELEMENT) {
-                masks[row] = in_range(x, work.test.range);
-            } else {
-                const auto *at = reinterpret_cast<const Element<Width> *>(segment + slot_of(row));
-                masks[row] = differing(x, predecessors(x, at[-1]), work.test.difference);
-                if (row == 0 && leads && !work.has_previous) masks[row] |= 1U << begin;
-            }
-            masks[row] ^= work.test.negate ? FULL_MASK<Width> : 0;
+            const auto *at = reinterpret_cast<const Element<Width> *>(segment + slot_of(row));
+            rows[row].whole = segment[slot_of(row)];
+            if (Source == SOURCE_NEIGHBOURS) earlier[row] = predecessors(rows[row], at[-1]);
         }
+        test_rows<Source>(work.test, rows, earlier, masks);
+        if (Source == SOURCE_NEIGHBOURS && leads && !work.has_previous) masks[0] |= 1U << begin;
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) masks[row] ^= work.test.negate ? FULL_MASK<Width> : 0;
         if (leads) masks[0] &= ~0U << begin;
         if (start + PER_WARP < vector_count) return;
 #pragma unroll
@@ -99,6 +93,7 @@ __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_cons
     __shared__ uint32_t tally;
     if (threadIdx.x == 0) tally = 0;
     const Input<Source, Width> input{job.slice};
+    Feed feed;
     uint32_t *const counts = job.meeting->tile_counts;
     const uint32_t warps = blockDim.x / WARP;
     const uint32_t capacity = min(job.slice.capacity, job.slice.length);
@@ -119,17 +114,15 @@ __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_cons
         uint32_t ticket = NO_TILE;
         if (threadIdx.x == 0 && (round == 0 || loading.tile != NO_TILE))
             ticket = atomicAdd(&job.meeting->tickets, 1);
-        if (loading.tile != NO_TILE) input.start_loading(loading.tile, loading.segment);
-        __pipeline_commit();
         const uint32_t wanted_tile = writing.tile == NO_TILE ? known_tile : writing.tile;
         const uint32_t peek_at = known_tile + threadIdx.x;
         const uint32_t peeked =
             peek_at < wanted_tile ? static_cast<volatile uint32_t *>(counts)[peek_at] : 0;
+        if (loading.tile != NO_TILE) input.start_loading(feed, loading.tile, loading.segment);
 
-        __pipeline_wait_prior(1);
-        __syncwarp();
         uint32_t new_masks[ROWS] = {}, new_count = 0;
         if (counting.tile != NO_TILE) {
+            feed.await();
             input.test(counting.tile, counting.segment, new_masks);
 #pragma unroll
             for (int row = 0; row < ROWS; row += 2)

@@ -108,9 +108,9 @@ cudaError_t launch_rank(const pass &work, pass_launch &launch) {
 cudaError_t launch_pass(const pass *work, pass_launch *launch) {
     if (work->kind == PASS_RANK) return launch_rank(*work, *launch);
     const uint64_t per_block = goes_by_chunks(work->kind) ? WARPS * CHUNK_ELEMENTS : THREADS;
-    const unsigned blocks = std::min<uint64_t>(
-        {(work->length + per_block - 1) / per_block,
-         BLOCKS_PER_MULTIPROCESSOR * launch->multiprocessors, MAX_PASS_BLOCKS});
+    const unsigned blocks =
+        std::min<uint64_t>({(work->length + per_block - 1) / per_block,
+                            BLOCKS_PER_MULTIPROCESSOR * launch->multiprocessors, MAX_PASS_BLOCKS});
     if (work->kind == PASS_ERRORS) {
         launch->outcome_count = blocks;
         weigh<<<blocks, THREADS, 0, launch->stream>>>(*work, launch->outcomes);

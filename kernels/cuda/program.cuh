@@ -35,10 +35,14 @@ template <class In> __device__ inline bool verdict(In x, In other, const uint64_
 
 template <int Width> struct ProgramJudge {
     const uint64_t *constants;
-    __device__ uint32_t operator()(Vector<Width> x, Vector<Width> other) const {
-        return Single<Width>::mask([&](int i) {
-            return verdict<InRegister<Width>>({x.elements[i]}, {other.elements[i]}, constants);
-        });
+    __device__ void operator()(const Vector<Width> (&rows)[ROWS],
+                               const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) const {
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            masks[row] = Single<Width>::mask([&](int i) {
+                return verdict<InRegister<Width>>({rows[row].elements[i]},
+                                                  {others[row].elements[i]}, constants);
+            });
     }
 };
 

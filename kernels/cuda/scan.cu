@@ -5,18 +5,13 @@
 
 namespace {
 
-template <source Source, int Width> struct Precompiled {
-    const test &how;
-    __device__ uint32_t operator()(Vector<Width> x, Vector<Width> other) const {
-        return Source == SOURCE_ELEMENT ? in_range(x, how.range)
-                                        : differing(x, other, how.difference);
-    }
-};
-
 template <source Source, int Width>
 __global__ void __launch_bounds__(SCAN_THREADS, 4)
     scan_vectors(const __grid_constant__ launch job) {
-    scan(job, VectorTester<Source, Width, Precompiled<Source, Width>>{job.slice, {job.slice.test}});
+    const auto judge = [&](const auto &rows, const auto &others, auto &masks) {
+        test_rows<Source>(job.slice.test, rows, others, masks);
+    };
+    scan(job, VectorTester<Source, Width, decltype(judge)>{job.slice, judge});
 }
 
 } // namespace

@@ -94,18 +94,38 @@ template <int Width> __device__ inline uint32_t in_range(Vector<Width> x, const 
     }
 }
 
-template <int Width>
+template <bool ByBits, int Width>
 __device__ inline uint32_t differing(Vector<Width> x, Vector<Width> y, const difference &how) {
-    const bool by_bits = how.kind == DIFFERENT_BITS;
     if constexpr (Width < 4) {
         using P = Packed<Width>;
-        if (by_bits) return P::mask([&](int i) { return P::nonzero(x.words[i] ^ y.words[i]); });
-        return P::mask([&](int i) { return P::differs_in_value(x.words[i], y.words[i], how); });
+        return P::mask([&](int i) {
+            return ByBits ? P::nonzero(x.words[i] ^ y.words[i])
+                          : P::differs_in_value(x.words[i], y.words[i], how);
+        });
     } else {
         using S = Single<Width>;
-        if (by_bits) return S::mask([&](int i) { return x.elements[i] != y.elements[i]; });
-        return S::mask(
-            [&](int i) { return S::differs_in_value(x.elements[i], y.elements[i], how); });
+        return S::mask([&](int i) {
+            return ByBits ? x.elements[i] != y.elements[i]
+                          : S::differs_in_value(x.elements[i], y.elements[i], how);
+        });
+    }
+}
+
+// Before any negation. `others` are those from b, or those an element earlier.
+template <source Source, int Width>
+__device__ inline void test_rows(const test &how, const Vector<Width> (&rows)[ROWS],
+                                 const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) {
+    if (Source == SOURCE_ELEMENT) {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++) masks[i] = in_range(rows[i], how.range);
+    } else if (how.difference.kind == DIFFERENT_BITS) {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            masks[i] = differing<true>(rows[i], others[i], how.difference);
+    } else {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            masks[i] = differing<false>(rows[i], others[i], how.difference);
     }
 }
 

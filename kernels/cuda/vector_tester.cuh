@@ -34,7 +34,7 @@ __device__ void load_rows(const void *array, uint32_t first, uint32_t length,
         rows[row].whole = straddle(rows[row].whole, load(row * SCAN_THREADS + 1), skew);
 }
 
-// A Judge gives the mask of a vector, beside the one from b or the one an element earlier.
+// A Judge is called as test_rows() is, less its first argument.
 template <source Source, int Width, class Judge> struct VectorTester {
     static constexpr uint32_t SPAN = PER_VECTOR<Width>;
     static constexpr bool TELLS_WHOLE = true;
@@ -59,11 +59,14 @@ template <source Source, int Width, class Judge> struct VectorTester {
         if (Source == SOURCE_PAIR) load_rows<Width, Whole>(work.b, first, length, b);
 
 #pragma unroll
-        for (int row = 0; row < ROWS; row++) {
+        for (int row = 0; row < ROWS; row++)
             if (Source == SOURCE_NEIGHBOURS) b[row] = predecessors(a[row], before[row]);
-            uint32_t mask = judge(a[row], Source == SOURCE_ELEMENT ? a[row] : b[row]);
-            if (row == 0) mask |= opens;
-            mask ^= work.test.negate ? FULL_MASK<Width> : 0;
+
+        judge(a, Source == SOURCE_ELEMENT ? a : b, out);
+        out[0] |= opens;
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            const uint32_t mask = out[row] ^ (work.test.negate ? FULL_MASK<Width> : 0);
             out[row] = Whole ? mask : mask & mask_before<Width>(start_of(row), length);
         }
     }
