@@ -58,7 +58,7 @@ struct peer_gpu {
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err);
 
-uniqd_status std_run(const struct question *question, struct answer *answer, uniqd_error *err);
+uniqd_status std_run(const struct question *asked, struct answer *out, uniqd_error *err);
 
 #ifdef __cplusplus
 }

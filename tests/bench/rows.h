@@ -32,7 +32,7 @@ struct workload {
     enum hit hit;
     enum novelty novelty;
     unsigned step; /* elements from one to the next; 0: packed */
-    unsigned min_length;
+    uint64_t min_length;
     uint64_t row_count, row_length; /* when large arrays have 1 GiB */
 };
 
