@@ -68,6 +68,9 @@ uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice
                       struct summary *out, uniqd_error *err);
 uniqd_status card_pass(struct backend *backend, unsigned lane, const struct pass *pass,
                        struct outcome *out, uniqd_error *err);
+uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
+                           uniqd_error *err);
+uniqd_status card_sort(struct backend *backend, unsigned lane, struct sort *sort, uniqd_error *err);
 
 /* What prepare() gives. */
 struct compiled_kernel {

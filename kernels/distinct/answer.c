@@ -56,7 +56,7 @@ static bool has_more_to_emit(const struct turn *turn) {
 static uniqd_status emit(const struct turn *turn) {
     if (!has_more_to_emit(turn)) return plan_next_phase(turn->plan);
     struct key_pass *known = &distinct_of(turn)->pass;
-    const uint64_t bytes_each = element_size(&turn->task->job->input) + 2 * sizeof(uint64_t);
+    const uint64_t bytes_each = element_cost(turn) + 2 * sizeof(uint64_t);
     struct key_pass pass = next_pass(turn, KEYS_EMIT, known->marks.length, bytes_each, GATHERED);
     struct writer *const writers[ROLE_COUNT] = {
         [ROLE_OUTPUT] = &pass.output, [ROLE_COUNTS] = &pass.counts, [ROLE_INDICES] = &pass.indices};
@@ -92,7 +92,7 @@ static uniqd_status place(const struct turn *turn) {
 static uniqd_status look_up_places(const struct turn *turn) {
     if (!wants_inverse(turn)) return plan_next_phase(turn->plan);
     const uint64_t length = element_count(turn);
-    const uint64_t bytes_each = element_size(&turn->task->job->input) + 2 * sizeof(uint64_t);
+    const uint64_t bytes_each = element_cost(turn) + 2 * sizeof(uint64_t);
     struct key_pass pass;
     if (distinct_of(turn)->pass.bins.counts)
         TRY(next_input_pass(turn, KEYS_LOOK_UP, bytes_each, ROLE_BIT(INVERSE), &pass));

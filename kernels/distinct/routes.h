@@ -30,6 +30,10 @@ static inline uint64_t element_count(const struct turn *turn) {
     return turn->task->job->input.length;
 }
 
+static inline uint64_t element_cost(const struct turn *turn) {
+    return operand_cost(&turn->task->operands[ROLE_INPUT]);
+}
+
 /* pieces.c */
 
 /* The next piece of a phase, at the plan's cursor. */

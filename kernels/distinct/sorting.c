@@ -75,7 +75,7 @@ uniqd_status sort_slots(const struct turn *turn) { return plan_switch(turn->plan
 
 static uniqd_status pack_elements(const struct turn *turn) {
     const struct key_pass *known = &distinct_of(turn)->pass;
-    const uint64_t read = known->starts_order ? element_size(&turn->task->job->input) : 64;
+    const uint64_t read = known->starts_order ? element_cost(turn) : 64;
     struct key_pass pass;
     TRY(next_input_pass(turn, KEYS_PACK, read + known->key_size, 0, &pass));
     TRY(run_pass(turn, &pass));

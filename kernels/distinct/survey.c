@@ -29,7 +29,7 @@ static uniqd_status survey(const struct turn *turn) {
     if (state->step == layout->field_count) return plan_next_phase(turn->plan);
 
     struct key_pass pass;
-    TRY(next_input_pass(turn, KEYS_SURVEY, element_size(&turn->task->job->input), 0, &pass));
+    TRY(next_input_pass(turn, KEYS_SURVEY, element_cost(turn), 0, &pass));
     pass.word = (struct word){.fields = {layout->fields[state->step]}, .field_count = 1};
     pass.findings = state->findings + state->step;
     TRY(run_pass(turn, &pass));

@@ -55,7 +55,7 @@ static uniqd_status allocate_bins(const struct turn *turn) {
 
 static uniqd_status tally(const struct turn *turn) {
     struct key_pass pass;
-    TRY(next_input_pass(turn, KEYS_TALLY, MAX(element_size(&turn->task->job->input), 4), 0, &pass));
+    TRY(next_input_pass(turn, KEYS_TALLY, MAX(element_cost(turn), 4), 0, &pass));
     TRY(run_pass(turn, &pass));
     struct findings findings = {0};
     if (pass.bins.table) TRY(read_findings(turn, pass.findings, &findings));
