@@ -6,6 +6,9 @@ static uniqd_status use_offsets(struct array *offsets, uniqd_job *job, uniqd_err
     if (offsets->shape.rank != 1)
         return error_set(err, UNIQD_E_INVALID, "--offsets takes a 1-D array, but %s is %u-D",
                          offsets->name.text, offsets->shape.rank);
+    if (!offsets->length)
+        return error_set(err, UNIQD_E_INVALID, "--offsets needs at least a 0, but %s is empty",
+                         offsets->name.text);
     TRY(array_arrange(offsets, ORDER_C, err));
     job->offsets = array_view(offsets);
     return UNIQD_OK;

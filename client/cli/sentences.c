@@ -211,9 +211,10 @@ static void tell_groups(const struct invocation *call, const char *noun, const c
     if (request->min_length > 1) say(" of %s or more", text_grouped(request->min_length).text);
     say(" in %s", all_elements(call).text);
     say_rows(call);
-    if (request->top)
-        say("; the %s %s%s", text_grouped(MIN(request->top, call->result.count)).text, most,
-            request_has_rows(request) ? " of each" : "");
+    const uint64_t top = MIN(request->top, call->result.count);
+    if (top > 1) say("; the %s %s", text_grouped(top).text, most);
+    if (top == 1) say("; the %s", most);
+    if (top && request_has_rows(request)) say(" of each");
     conclude_and_list(call);
 }
 

@@ -42,10 +42,10 @@ def run(*arguments, env=None, **options):
     )
 
 
-def start(*arguments, **options):
+def start(*arguments, env=None, **options):
     options.setdefault("stdout", subprocess.PIPE)
     return subprocess.Popen(
-        command_line(arguments), env=environment(), stderr=subprocess.PIPE, **options
+        command_line(arguments), env=environment(**(env or {})), stderr=subprocess.PIPE, **options
     )
 
 
@@ -60,7 +60,13 @@ def answer(*arguments, **options):
     done = run(*arguments, "--json", **options)
     assert done.stderr == b""
     result = json.loads(done.stdout)
-    positive = result.get("equal", result.get("index", 0) is not None)
+    if "equal" in result:
+        positive = np.all(result["equal"])
+    elif arguments[0] == "diff":
+        positive = not np.any(result["count"])
+    else:
+        index = result.get("index", 0)
+        positive = any(hit is not None for hit in (index if isinstance(index, list) else [index]))
     assert done.returncode == (0 if positive else 1)
     return result
 
@@ -88,11 +94,46 @@ def on_terminal(*arguments, **options):
     return shown[:-1].decode().replace("\r\n", "\n")
 
 
+def run_starts(flat, same=lambda a, b: a == b):
+    keep = np.ones(flat.size, bool)
+    keep[1:] = ~same(flat[:-1], flat[1:])
+    return np.flatnonzero(keep)
+
+
 def first_of_each_run(array, order="C"):
     flat = array.ravel(order)
-    keep = np.ones(flat.size, bool)
-    keep[1:] = flat[1:] != flat[:-1]
-    return flat[keep]
+    return flat[run_starts(flat)]
+
+
+def runs_of(flat, same=lambda a, b: a == b, min_length=1):
+    """What unique gives with --counts --first --inverse."""
+    first = run_starts(flat, same)
+    counts = np.diff(first, append=flat.size)
+    kept = counts >= min_length
+    inverse = np.repeat(np.where(kept, np.cumsum(kept) - 1, -1), counts)
+    first = first[kept]
+    return {"values": flat[first], "counts": counts[kept], "first": first, "inverse": inverse}
+
+
+def distinct_of(flat):
+    """What distinct gives with the same."""
+    found = np.unique(flat, return_index=True, return_inverse=True, return_counts=True)
+    return dict(zip(("values", "first", "inverse", "counts"), found, strict=True))
+
+
+def listed(columns):
+    """The JSON answer that lists all of these columns."""
+    lists = {key: column.tolist() for key, column in columns.items()}
+    return {"count": len(lists["values"]), "truncated": False, **lists}
+
+
+def assert_archive_holds(path, columns):
+    with np.load(path) as archive:
+        assert archive.zip.testzip() is None
+        assert sorted(archive.files) == sorted(columns)
+        for key, column in columns.items():
+            assert archive[key].dtype == column.dtype
+            np.testing.assert_array_equal(archive[key], column)
 
 
 def first_true(mask):

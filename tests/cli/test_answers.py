@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import TYPES, answer, first_true, plain, trouble
+from support import TYPES, answer, first_true, plain
 
 NAN, INF = np.nan, np.inf
 I64_EDGES = [-(2**63), 2**53, 2**53 + 1, 2**63 - 1]
@@ -25,29 +25,33 @@ CONSTANTS = {
     "hexadecimal": ("u1", [0, 255], ["--value=0xff"], [1]),
     "a leading zero is not octal": ("u1", [8, 10], ["--value", "010"], [1]),
     "largest u64": ("u8", [2**64 - 2, 2**64 - 1], ["--value", 2**64 - 1], [1]),
-    "past u64": ("u8", [0, 2**64 - 1], ["--where", f"x < {2**64}"], [0, 1]),
+    "past u64": ("u8", [0, 2**64 - 1], ["--value", 2**64], []),
     "2^53+1": ("i8", I64_EDGES, ["--value", 2**53 + 1], [2]),
     "2^53+1 as a decimal": ("i8", I64_EDGES, ["--value", "9007199254740993.0"], [2]),
     "lowest i64": ("i8", I64_EDGES, ["--value", -(2**63)], [0]),
     "below i64": ("i8", I64_EDGES, ["--value", -(2**63) - 1], []),
     "equal to a half": ("i8", I64_EDGES, ["--value", "9007199254740992.5", "--nans=equal"], []),
-    "at least a half": ("i8", I64_EDGES, ["--where", "x >= 9007199254740992.5"], [2, 3]),
     "below a negative half": ("i1", [-2, -1, 0], ["--where", "x < -0.5"], [0, 1]),
     "not a half": ("i1", [0, 1], ["--where", "x != 0.5"], [0, 1]),
-    "a hair above 1": ("i1", [1, 2], ["--where", "x < 1.00000000000000000000000001"], [0]),
+    "a hair above 1": ("i1", [1, 2], ["--value", "1.00000000000000000000000001"], []),
     "0.1 finds 0.1f": ("f4", [0.2, 0.1], ["--value", "0.1"], [1]),
     "f32 tie": ("f4", [1, 1 + 2**-23], ["--value", "1.000000059604644775390625"], [0]),
     "f32 past a tie": ("f4", [1, 1 + 2**-23], ["--value", "1.0000000596046447753906250001"], [1]),
     "f16 past a tie": ("f2", [-2048, -2050], ["--value", "-2049.00000000000000000001"], [1]),
     "f16 overflow": ("f2", [65504, INF], ["--value", "70000"], []),
     "f64 overflow": ("f8", [F64_MAX, INF], ["--value", "1e999"], []),
-    "above an f64 overflow": ("f8", [-INF, -F64_MAX], ["--where", "x >= -1e999"], [1]),
+    "f64 overflow below": ("f8", [-INF, -F64_MAX], ["--value", "-1e999"], []),
     "-inf": ("f8", [INF, -INF], ["--value", "-inf"], [1]),
     "zero of either sign": ("f2", [1, -0.0, 0], ["--value", "0"], [1, 2]),
     "nan": ("f4", [1, NAN, -NAN], ["--value", "nan"], [1, 2]),
     "no integer is nan": ("i4", [0, -1], ["--value", "nan"], []),
     "== nan is IEEE": ("f4", [1, NAN], ["--where", "x == nan"], []),
-    "== nan with NaNs equal": ("f4", [1, NAN], ["--where", "x == nan", "--nans", "equal"], [1]),
+    "isnan": ("f4", [1, NAN], ["--where", "isnan(x)"], [1]),
+    "an overflow is not NaN": ("f8", [NAN], ["--value=1e999", "--nans=equal"], []),
+    "arithmetic": ("i4", [9, 12, 13, -3], ["--where", "x % 3 == 0 && x > 10"], [1]),
+    "a chain": ("f8", [1, 2, 3], ["--where", "1 < x <= 3"], [1, 2]),
+    "a set": ("u2", [1, 2, 3], ["--where", "x in (3, 1)"], [0, 2]),
+    "a leading minus": ("i2", [1, -2], ["--where", "-x > 0"], [1]),
 }
 
 
@@ -92,6 +96,13 @@ PAIRS = {
     "signed zeros": ([0.0], [-0.0], [], True, None),
     "signed zeros, bitwise": ([0.0], [-0.0], ["--bitwise"], False, 0),
     "byte orders": (np.array([1, 2], ">i2"), np.array([1, 2], "<i2"), [], True, None),
+    "two types": (np.int8([1, -2]), np.float32([1, -2]), [], True, None),
+    "two types, exactly": ([2**53, 2**53 + 1], [2.0**53] * 2, [], False, 1),
+    "within atol": (np.uint16([100]), np.uint16([103]), ["--atol", 5], True, None),
+    "rtol scales with b": ([6.0], [8.0], ["--rtol", 0.25], True, None),
+    "and not with a": ([8.0], [6.0], ["--rtol", 0.25], False, 0),
+    "NaNs with a tolerance": ([NAN], [NAN], ["--atol", 1], True, None),
+    "an expression": ([1, 2, 3], [2, 4, 7], ["--same", "2 * a == b"], False, 2),
     "a prefix": ([1, 2], [1, 2, 3], [], False, 2),
     "shorter and different": ([1, 2, 3], [1, 5], [], False, 1),
     "another shape": ([[1, 2], [3, 4]], [1, 2, 3, 4], [], False, None),
@@ -106,11 +117,6 @@ def test_equal(save, name):
     a, b, options, equal, index = PAIRS[name]
     result = answer("equal", save(a), save(b, name="b.npy"), *options)
     assert result == {"equal": equal, "index": index, "ran_on": "caller"}
-
-
-def test_equal_refuses_two_types(save):
-    message = trouble("equal", save([1], "i4"), save([1], "f4", "b.npy"))
-    assert "a.npy is i32 and b.npy is f32" in message
 
 
 @pytest.mark.parametrize(
@@ -148,6 +154,12 @@ def test_empty_input(ask, save):
     assert ask("count", path) == {"count": 0}
     assert ask("find", path) == ask("adjacent-find", path) == {"index": None}
     assert ask("unique", path) == {"count": 0, "truncated": False, "values": []}
+    for command in ("select", "distinct", "unique"):
+        assert ask(command, path)["values"] == []
+    for command in ("distinct", "unique"):
+        assert ask(command, path, "--top", 2)["counts"] == []
+        assert ask(command, path, "--inverse")["inverse"] == []
+    assert ask("diff", path, path)["equal"]
     assert ask("equal", path, save([[1]], name="b.npy")) == {"equal": False, "index": None}
 
 
@@ -156,3 +168,4 @@ def test_every_type_by_every_route(ask, save, code):
     array = np.array([0, 0, 1, 1, 1, 0], code)
     assert ask("count", save(array), "--value", 1) == {"count": 3}
     assert ask("unique", "a.npy")["values"] == [0, 1, 0]
+    assert ask("distinct", "a.npy")["values"] == [0, 1]

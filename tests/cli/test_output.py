@@ -77,6 +77,23 @@ def test_json_is_exact(save, code, values):
         ("unique a.npy", 0, "0\n7\n0\n"),
         ("unique a.npy --limit 1", 0, "0\n"),
         ("unique a.npy --count", 0, "3\n"),
+        ("unique a.npy --top 2", 0, "7\t1500\t1234\n0\t1234\t0\n"),
+        ("distinct a.npy --counts", 0, "0\t1500\n7\t1500\n"),
+        ("distinct a.npy --inverse --limit 3", 0, "0\n7\n\n0\n0\n0\n"),
+        ("select a.npy --indices --carry b.npy --limit 1", 0, "7\t1234\t-7\n"),
+        ("select a.npy --rows --limit 2", 0, "12\t7\n12\t7\n"),
+        ("select a.npy --value 3", 0, ""),
+        ("count a.npy --rows=0", 0, "1500\n"),
+        ("find a.npy --rows --limit 14", 0, "\n" * 12 + "34\n0\n"),
+        ("equal a.npy b.npy --rows --limit 1", 1, "true\t\n"),
+        ("diff a.npy b.npy --count", 1, "1500\n"),
+        ("diff a.npy b.npy --limit 2", 1, "1234\n1235\n"),
+        (
+            "diff a.npy b.npy",
+            1,
+            "count\t1500\nequal\tfalse\nindex\t1234\n"
+            "max_abs\t14.0\nmax_abs_index\t1234\nmax_rel\t2.0\nmax_rel_index\t1234\n",
+        ),
         (
             "info a.npy",
             0,
@@ -102,6 +119,16 @@ SENTENCES = {
     "equal long.npy short.npy": "index 5, where short.npy ends",
     "adjacent-find a.npy": "the same as the next is 0, at index 0, position (0, 0)",
     "unique a.npy -o out.npy": "3 runs in 3,000 elements, saved to out.npy",
+    "select a.npy --limit 1": "(ran in the caller).\n  values\n       7\n1,499 more not shown",
+    "distinct a.npy --top 1": "2 distinct values in 3,000 elements; the commonest",
+    "unique a.npy --min-length 300": "2 runs of 300 or more in 3,000 elements",
+    "count a.npy --rows": "over 30 rows (ran in the caller).\n  row  count\n    0      0\n",
+    "find a.npy --rows": "16 of 30 rows have an element that is non-zero",
+    "equal a.npy b.npy --rows": "16 of 30 rows differ",
+    "equal a.npy b.npy --atol 14": "equal within the tolerance",
+    "diff a.npy b.npy": "absolute error is 14, at index 1,234, position (12, 34): 7 in a.npy, -7",
+    "diff a.npy gaps.npy": "1,500 of 3,000 elements differ, 1,500 of them with a NaN",
+    "diff a.npy long.npy": "The shapes differ",
     "info a.npy": "a.npy holds 3,000 elements of i64 in shape (30, 100): 23.4 KiB, C order.\n",
     "status": "No daemon is in use",
 }
@@ -111,6 +138,7 @@ SENTENCES = {
 def test_sentences(save, arguments):
     for name, array in {"a": GRID, "b": -GRID, "long": range(3000), "short": range(5)}.items():
         save(array, name=name)
+    save(np.where(GRID, np.nan, 0), name="gaps")
     assert SENTENCES[arguments] in on_terminal(*arguments.split())
 
 
@@ -156,15 +184,16 @@ def test_limit_cuts_the_listing_and_not_the_file(save):
     assert np.load("out.npy").tolist() == [1, 2, 3]
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(save):
+@pytest.mark.parametrize("name", ["out.npy", "out.npz"])
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, name):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    Path("out.npy").write_text("old")
-    message = trouble("unique", save(range(10_000)), "-o", "out.npy", preexec_fn=limit_file_size)
-    assert "cannot write out.npy: File too large" in message
-    assert Path("out.npy").read_text() == "old"
-    assert sorted(os.listdir()) == ["a.npy", "out.npy"]
+    Path(name).write_text("old")
+    message = trouble("unique", save(range(10_000)), "-o", name, preexec_fn=limit_file_size)
+    assert f"cannot write {name}: File too large" in message
+    assert Path(name).read_text() == "old"
+    assert sorted(os.listdir()) == ["a.npy", name]
 
 
 def test_saving_over_the_input_through_a_link_keeps_link_and_mode(save):

@@ -88,7 +88,7 @@ def test_standard_input_as_a_pipe_and_as_a_file(save):
 @pytest.mark.parametrize(
     ("dtype", "cause"),
     [
-        ([("a", "i4"), ("b", "f8")], "structured"),
+        ([("a", "i4"), ("b", object)], "Python objects"),
         (object, "Python objects"),
         ("c16", "complex"),
         ("U3", "strings"),
@@ -106,6 +106,10 @@ def test_unsupported_types_are_named(save, dtype, cause):
 def test_npz_is_named():
     np.savez("a.npz", a=[1])
     assert "a.npz: it is an .npz" in trouble("count", "a.npz")
+
+
+def with_fields(fields):
+    return npy_bytes(f"{{'descr': [{fields}], 'fortran_order': False, 'shape': (3,)}}", THREE)
 
 
 TENS = npy_bytes(header_for("|u1"), b"\n\n\n")
@@ -130,6 +134,12 @@ BAD_FILES = {
     "negative axis": (npy_bytes(header_for(shape=(-3,)), THREE), "length of an axis"),
     "65 axes": (npy_bytes(header_for(shape=(1,) * 65), THREE[:4]), "more than 64 axes"),
     "unknown type": (npy_bytes(header_for("<i3"), THREE), "unknown element type '<i3'"),
+    "no fields": (with_fields(""), "no field that holds a value"),
+    "a huge field": (with_fields(f"('a', '<f8', ({2**61},))"), "elements of more than"),
+    "a huge string": (with_fields(f"('a', '<U{2**62}')"), "elements of more than"),
+    "a long name": (with_fields(f"('{'a' * 300}', '<i4')"), "more than 255 bytes"),
+    "deep fields": (with_fields("('a', [" * 5000), "nest more than 16 deep"),
+    "an escape cut short": (with_fields(r"('\x4', '<i4')"), "quoted string"),
     "key missing": (npy_bytes("{'descr': '<i4', 'shape': (3,)}", THREE), "lacks 'fortran_order'"),
     "key repeated": (npy_bytes("{'shape': (1,), " + header_for()[1:], THREE), "repeated key"),
     "string not closed": (npy_bytes("{'descr"), "quoted string"),
