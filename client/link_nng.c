@@ -1,10 +1,9 @@
-/* A link over one nng stream: the library's only use of nng.
+/* A link over one nng stream.
  *
  * It is not a req socket, because nng 1.5 can block its one reaper thread for good when a socket's
  * pipe closes in the middle of a message. From then on no socket in the process can be closed, or
- * learn that its peer has gone. A stream has no pipe, and nothing here waits for the reaper.
+ * learn that its peer has gone. A stream has no pipe, and closing one waits for no reaper.
  */
-#include <nng/nng.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -13,6 +12,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "client/dial.h"
 #include "client/sp.h"
 #include "proto/error.h"
 
@@ -242,35 +242,12 @@ static void close_link(struct link *link) {
     free(self);
 }
 
-static int dial(struct nng_link *self, const char *address) {
-    nng_aio *dialling;
-    int code = nng_aio_alloc(&self->out.aio, on_sent, self);
-    if (!code) code = nng_aio_alloc(&self->in.aio, on_read, self);
-    if (!code) code = nng_stream_dialer_alloc(&self->dialer, address);
-    if (!code && self->transport == TRANSPORT_TCP)
-        code = nng_stream_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true);
-    if (!code) code = nng_aio_alloc(&dialling, NULL, NULL);
-    if (code) return code;
-    nng_aio_set_timeout(dialling, ANSWER_TIMEOUT_S * 1000);
-    nng_stream_dialer_dial(self->dialer, dialling);
-    nng_aio_wait(dialling);
-    code = nng_aio_result(dialling);
-    if (!code) self->stream = nng_aio_get_output(dialling, 0);
-    nng_aio_free(dialling);
-    return code;
-}
-
-static uniqd_status status_of_dialling(int code) {
-    if (code == NNG_EADDRINVAL || code == NNG_EINVAL) return UNIQD_E_INVALID;
-    return code == NNG_ENOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE;
-}
-
 static uniqd_status start(struct nng_link *self, const char *address, uniqd_error *err) {
     self->link.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self->link.fd < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a descriptor");
-    const int code = dial(self, address);
-    if (code)
-        return error_set(err, status_of_dialling(code), "cannot connect: %s", nng_strerror(code));
+    if (nng_aio_alloc(&self->out.aio, on_sent, self) || nng_aio_alloc(&self->in.aio, on_read, self))
+        return error_set(err, UNIQD_E_NOMEM, "nng has no memory or threads for a connection");
+    TRY(dial(address, &self->dialer, &self->stream, err));
     pthread_mutex_lock(&self->lock);
     read_header(self);
     pthread_mutex_unlock(&self->lock);

@@ -52,6 +52,19 @@ START_TEST(closing_gives_back_every_descriptor_and_mapping) {
 }
 END_TEST
 
+START_TEST(retrying_a_dead_daemon_piles_up_no_descriptors) {
+    enum { TRIES = 500, FEW = 8 };
+    const struct scene scene = scene_open(_i);
+    const size_t descriptors = open_descriptors();
+    test_daemon_kill(scene.daemon);
+    ck_assert_int_ne(uniqd_ping(scene.client, &err), UNIQD_OK);
+    for (int i = 0; i < TRIES; i++)
+        EXPECT(uniqd_ping(scene.client, &err), UNIQD_E_UNAVAILABLE, "cannot connect");
+    ck_assert_uint_le(open_descriptors(), descriptors + FEW);
+    scene_close(scene);
+}
+END_TEST
+
 static volatile sig_atomic_t ticks_left;
 static volatile sig_atomic_t frozen_pid;
 
@@ -78,5 +91,7 @@ END_TEST
 
 void add_process_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, closing_gives_back_every_descriptor_and_mapping, 0, ALL_WAYS);
+    tcase_add_loop_test(tcase, retrying_a_dead_daemon_piles_up_no_descriptors, TEST_UNIX,
+                        TEST_IPC + 1);
     tcase_add_loop_test(tcase, a_signal_handler_does_not_end_a_call, 0, TEST_WAYS);
 }

@@ -1,0 +1,56 @@
+#include "client/dial.h"
+
+#include <nng/protocol/reqrep0/req.h>
+#include <pthread.h>
+
+#include "proto/error.h"
+
+/* Closing a socket waits for the reaper to free its dialer, which is never started. */
+static void *pass_through_reaper(void *unused) {
+    nng_socket socket;
+    if (nng_req0_open_raw(&socket)) return NULL;
+    nng_dialer_create(&(nng_dialer){0}, socket, "inproc://unused");
+    nng_close(socket);
+    return NULL;
+}
+
+/* A failed dial leaves its descriptor to nng's reaper, and keeps nng's poller busy until then. A
+ * program that retries at once would outrun the reaper and run out of descriptors. The wait has a
+ * limit, and so a thread, because the program's own nng sockets may have blocked the reaper. */
+static void let_reaper_catch_up(void) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, pass_through_reaper, NULL)) return;
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += ANSWER_TIMEOUT_S;
+    if (pthread_timedjoin_np(thread, NULL, &limit)) pthread_detach(thread);
+}
+
+static int await_stream(nng_stream_dialer *dialer, nng_stream **stream) {
+    nng_aio *aio;
+    int code = nng_aio_alloc(&aio, NULL, NULL);
+    if (code) return code;
+    nng_aio_set_timeout(aio, ANSWER_TIMEOUT_S * 1000);
+    nng_stream_dialer_dial(dialer, aio);
+    nng_aio_wait(aio);
+    code = nng_aio_result(aio);
+    if (code) let_reaper_catch_up();
+    else *stream = nng_aio_get_output(aio, 0);
+    nng_aio_free(aio);
+    return code;
+}
+
+static uniqd_status status_of(int code) {
+    if (code == NNG_EADDRINVAL || code == NNG_EINVAL) return UNIQD_E_INVALID;
+    return code == NNG_ENOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE;
+}
+
+uniqd_status dial(const char *address, nng_stream_dialer **dialer, nng_stream **stream,
+                  uniqd_error *err) {
+    int code = nng_stream_dialer_alloc(dialer, address);
+    if (!code && transport_of(address) == TRANSPORT_TCP)
+        code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
+    if (!code) code = await_stream(*dialer, stream);
+    return code ? error_set(err, status_of(code), "cannot connect: %s", nng_strerror(code))
+                : UNIQD_OK;
+}
