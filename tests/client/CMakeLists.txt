@@ -1,7 +1,19 @@
+enable_language(CXX)
+
 uniqd_add_test(client LIBRARIES uniqd_client
-               SOURCES addresses.c arrays.c calls.c fork.c loss.c process.c scene.c stopping.c
-                       submit.c test_client.c threads.c)
+               SOURCES addresses.c arrays.c calls.c fields.cpp fork.c hangups.c loss.c names.c
+                       process.c records.c routes.c scene.c stopping.c submit.c test_client.c
+                       threads.c)
 add_dependencies(test-client uniqd uniqd-simulated)
 
 add_test(NAME client_linkage COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/linkage_test.sh
                                      $<TARGET_FILE:uniqd_client>)
+
+# The public headers are to be clean under strict ISO C++17, as the example for Thrust users has it.
+add_executable(uniqd-thrust-port ${PROJECT_SOURCE_DIR}/docs/examples/thrust_port.cpp)
+target_link_libraries(uniqd-thrust-port PRIVATE uniqd_client)
+target_compile_options(uniqd-thrust-port PRIVATE -Wall -Wextra -Wpedantic)
+set_target_properties(test-client uniqd-thrust-port PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+add_test(NAME client_thrust_port COMMAND uniqd-thrust-port)
+set_tests_properties(client_thrust_port PROPERTIES ENVIRONMENT
+                                                   "UNIQD_ADDRESS=embedded;UNIQD_ON=auto")

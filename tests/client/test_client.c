@@ -5,6 +5,9 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("client");
     add_call_tests(test_case(suite, "calls"));
     add_array_tests(test_case(suite, "arrays"));
+    add_name_tests(test_case(suite, "names"));
+    add_record_tests(test_case(suite, "records"));
+    add_route_tests(test_case(suite, "routes"));
     add_address_tests(test_case(suite, "addresses"));
     add_submit_tests(test_case(suite, "submit"));
     add_stopping_tests(test_case(suite, "stopping"));
@@ -12,5 +15,6 @@ Suite *test_suite(void) {
     add_fork_tests(test_case(suite, "fork"));
     add_process_tests(test_case(suite, "process"));
     add_loss_tests(test_case(suite, "loss"));
+    add_hangup_tests(test_case(suite, "hangups"));
     return suite;
 }

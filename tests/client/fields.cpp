@@ -1,0 +1,3 @@
+#include "tests/client/fields.h"
+
+const uniqd_record *sample_record_from_cpp(void) { return &sample_record; }
