@@ -9,7 +9,8 @@
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
     STEP_QUANTUM = 4096,
-    PLAN_SWEEPS = 4, /* about what a plan costs */
+    GPU_INSTRUCTIONS_PER_BYTE = 4, /* that it runs while reading one; the CPU runs about 1 */
+    PLAN_SWEEPS = 4,               /* about what a plan costs */
 };
 
 static const struct {
@@ -52,7 +53,12 @@ uniqd_status task_open(struct task *task, const uniqd_job *job,
 }
 
 static uint64_t bytes_per_element(const struct task *task) {
-    return operand_cost(&task->operands[ROLE_INPUT]) + operand_cost(&task->operands[ROLE_OTHER]);
+    const uint64_t read =
+        operand_cost(&task->operands[ROLE_INPUT]) + operand_cost(&task->operands[ROLE_OTHER]);
+    if (!task->test.program) return read;
+    const uint64_t instructions = program_facts(task->test.program).instruction_count;
+    return MAX(read,
+               task->backend->is_gpu ? instructions / GPU_INSTRUCTIONS_PER_BYTE : instructions);
 }
 
 static uint64_t choose_step_length(const struct task *task) {

@@ -8,6 +8,7 @@
 
 #include "kernels/cpu/chain.h"
 #include "kernels/cpu/scan.h"
+#include "kernels/expr/program.h"
 
 struct sweep {
     const struct engine *engine;
@@ -21,9 +22,13 @@ struct chunk {
     struct slice slice;
 };
 
-/* A program takes about as long over an element as a plain test does over this many bytes. */
+/* A program's instruction costs about what reading a byte does. Chunks must be whole words. */
 static uint64_t element_bytes(const struct slice *slice) {
-    return slice->test.program ? 16 : slice->test.width;
+    if (!slice->test.program) return slice->test.width;
+    const uint64_t cost = program_facts(slice->test.program).instruction_count;
+    uint64_t bytes = MAX_WIDTH;
+    while (bytes < MIN(cost, CHUNK_BYTES / BLOCK_BYTES)) bytes *= 2;
+    return bytes;
 }
 
 static uint64_t slice_bytes(const struct slice *slice) {

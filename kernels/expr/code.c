@@ -144,6 +144,7 @@ uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_si
     if (code->status != UNIQD_OK) return refuse(code->status, MAX_INSTRUCTIONS, "operations", err);
     struct program head = {.facts = {.a_size = a_size, .b_size = b_size}};
     mark_needed(code->drafts, answer.index, &head);
+    head.facts.instruction_count = head.length - head.facts.constant_count;
     if (head.facts.constant_count > MAX_PROGRAM_CONSTANTS)
         return refuse(UNIQD_E_LIMIT, MAX_PROGRAM_CONSTANTS, "constants", err);
 

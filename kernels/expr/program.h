@@ -16,6 +16,7 @@ struct program_facts {
     uint32_t a_size, b_size; /* bytes in an element; b_size is 0 for a test of one */
     const uint64_t *constants;
     uint32_t constant_count;
+    uint32_t instruction_count; /* for each element; a measure of its cost */
 };
 
 struct program_facts program_facts(const struct program *program);

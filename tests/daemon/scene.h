@@ -42,6 +42,7 @@ void add_frame_tests(Suite *suite);
 void add_handle_tests(Suite *suite);
 void add_memory_tests(Suite *suite);
 void add_queue_tests(Suite *suite);
+void add_program_tests(Suite *suite);
 void add_peer_tests(Suite *suite);
 void add_lifetime_tests(Suite *suite);
 void add_token_tests(Suite *suite);

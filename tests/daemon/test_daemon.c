@@ -8,6 +8,7 @@ Suite *test_suite(void) {
     add_handle_tests(suite);
     add_memory_tests(suite);
     add_queue_tests(suite);
+    add_program_tests(suite);
     add_peer_tests(suite);
     add_lifetime_tests(suite);
     add_token_tests(suite);

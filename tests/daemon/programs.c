@@ -1,0 +1,106 @@
+/* Jobs that need more of a GPU than a launch: a compile first, or scratch memory. */
+#include "tests/daemon/scene.h"
+
+static const uint8_t numbers[] = {3, 4, 9, 10, 12};
+
+static uniqd_job multiples_of_three(uniqd_array input, uniqd_place on) {
+    uniqd_job job = job_on(on, count_job(input));
+    job.predicate.text = "x % 3 == 0";
+    return job;
+}
+
+static uniqd_array upload_numbers(struct wire *wire) {
+    const uniqd_array resident = new_resident(wire, sizeof numbers, UNIQD_ON_GPU);
+    EXPECT_OK(ask_job(wire, copy_job(bytes_at(0, 0, sizeof numbers), resident), PAYLOAD(numbers)));
+    return resident;
+}
+
+START_TEST(compiles_hold_up_no_other_job) {
+    enum { MORE_THAN_LANES = 12 };
+    struct test_daemon *uniqd = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                                            .environment = {"UNIQD_SIMULATED_COMPILE_US=1000000"});
+    struct wire wire = wire_open(uniqd, TEST_UNIX);
+    const uniqd_array resident = upload_numbers(&wire);
+    const uint64_t first = wire.last_id + 1;
+    for (unsigned i = 0; i < MORE_THAN_LANES; i++)
+        send_job(&wire, multiples_of_three(resident, UNIQD_ON_GPU), NO_PAYLOAD);
+    ck_assert_uint_eq(count_of(&wire, resident), sizeof numbers);
+
+    for (uint64_t job = first + 1; job < first + MORE_THAN_LANES; job++) {
+        const uint64_t cancel = send_cancel(&wire, job);
+        EXPECT(reply_to(&wire, job), UNIQD_E_CANCELLED, "cancelled");
+        EXPECT_OK(reply_to(&wire, cancel));
+    }
+    ck_assert_uint_eq(EXPECT_OK(reply_to(&wire, first)).result.count, 3);
+    wire_close(&wire);
+    test_daemon_stop(uniqd);
+}
+END_TEST
+
+START_TEST(without_a_compiler_auto_uses_the_cpu) {
+    struct test_daemon *uniqd =
+        TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_NO_NVRTC=1"});
+    struct wire wire = wire_open(uniqd, TEST_UNIX);
+    const uniqd_array resident = upload_numbers(&wire);
+    const struct reply reply =
+        EXPECT_OK(ask_job(&wire, multiples_of_three(resident, UNIQD_ON_AUTO), NO_PAYLOAD));
+    ck_assert_uint_eq(reply.result.count, 3);
+    ck_assert_int_eq(reply.result.ran_on, UNIQD_ON_CPU);
+    EXPECT(ask_job(&wire, multiples_of_three(resident, UNIQD_ON_GPU), NO_PAYLOAD),
+           UNIQD_E_UNAVAILABLE, "NVRTC");
+    wire_close(&wire);
+    test_daemon_stop(uniqd);
+}
+END_TEST
+
+START_TEST(a_mistaken_expression_is_refused) {
+    struct wire wire = wire_open(scene, _i);
+    uniqd_job job = count_job(bytes_at(0, 0, sizeof numbers));
+    job.predicate.text = "x / 2 == 1";
+    EXPECT(ask_job(&wire, job, PAYLOAD(numbers)), UNIQD_E_INVALID, "//");
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(scratch_is_charged_and_given_back) {
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    uniqd_job job = job_on(_i ? UNIQD_ON_GPU : UNIQD_ON_CPU, count_job(upload_numbers(&wire)));
+    const uint64_t used = EXPECT_OK(ask_report(&wire)).memory_used;
+    job.input.stride = UNIQD_BROADCAST;
+    job.row_length = 1000;
+    job.input.length = 1000 * job.row_length;
+    ck_assert_uint_eq(EXPECT_OK(ask_job(&wire, job, NO_PAYLOAD)).result.count, job.input.length);
+    job.input.length = (UINT64_C(1) << 38) * job.row_length;
+    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "scratch");
+    ck_assert_uint_eq(EXPECT_OK(ask_report(&wire)).memory_used, used);
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(a_stride_cannot_leave_its_memory) {
+    static const struct {
+        uint64_t offset;
+        int64_t stride;
+    } outside[] = {{0, -1}, {1, -1}, {0, 3}, {1, 2}, {4, INT64_MIN + 1}, {0, INT64_MAX}};
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const uint64_t handles[] = {0, upload_numbers(&wire).handle};
+    for (size_t i = 0; i < 2 * COUNT_OF(outside); i++) {
+        uniqd_job job = count_job(bytes_at(handles[i % 2], outside[i / 2].offset, 3));
+        job.input.stride = outside[i / 2].stride;
+        const bool is_vast = i / 2 >= COUNT_OF(outside) - 2;
+        EXPECT(ask_job(&wire, job, PAYLOAD(numbers)), is_vast ? UNIQD_E_LIMIT : UNIQD_E_INVALID,
+               is_vast ? "limit" : "out of range");
+    }
+    wire_close(&wire);
+}
+END_TEST
+
+void add_program_tests(Suite *suite) {
+    TCase *tcase = test_case(suite, "compiles");
+    tcase_add_test(tcase, compiles_hold_up_no_other_job);
+    tcase_add_test(tcase, without_a_compiler_auto_uses_the_cpu);
+    tcase = scene_case(suite, "programs", scene_open);
+    add_for_each_way(tcase, a_mistaken_expression_is_refused);
+    tcase_add_loop_test(tcase, scratch_is_charged_and_given_back, 0, 2);
+    tcase_add_test(tcase, a_stride_cannot_leave_its_memory);
+}
