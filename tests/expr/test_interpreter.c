@@ -1,0 +1,133 @@
+/* The interpreter, in each instruction set, against plain arithmetic.
+ *
+ * UNIQD_TEST_SEED picks another sample, and UNIQD_TEST_EXPRESSIONS its size.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "proto/names.h"
+#include "tests/differential/reference.h"
+#include "tests/differential/values.h"
+#include "tests/expr/marks.h"
+#include "tests/expr/problem.h"
+#include "tests/support/harness.h"
+
+enum { WORDS = PROBLEM_LENGTH / 64 + 1 };
+
+static const char *const width_names[] = {"portable", "avx2", "avx512"};
+
+START_TEST(random_expressions_give_the_reference_bits) {
+    struct rng rng = rng_for(0);
+    struct problem *problem = test_alloc(sizeof *problem);
+    for (uint64_t left = test_setting("UNIQD_TEST_EXPRESSIONS", 10000); left; left--) {
+        problem_draw(problem, &rng);
+        const struct test test = lowered(&problem->job);
+        if (!test.program && test.source == SOURCE_PAIR) continue; /* a == b is precompiled */
+        for (enum vector_width width = 0; width <= widest_vectors(); width++) {
+            uint64_t mask[WORDS];
+            memset(mask, 0xff, sizeof mask);
+            mark(&problem->job, &test, width, mask);
+            problem_check(problem, mask, width_names[width]);
+        }
+        program_free(test.program);
+    }
+    free(problem);
+}
+END_TEST
+
+static const uniqd_type dividend_types[] = {UNIQD_I8, UNIQD_I32, UNIQD_U32, UNIQD_I64, UNIQD_U64};
+
+static uniqd_scalar integer_scalar(long double value) {
+    return value < 0 ? (uniqd_scalar){UNIQD_SIGNED, .as.i = (int64_t)value}
+                     : (uniqd_scalar){UNIQD_UNSIGNED, .as.u = (uint64_t)value};
+}
+
+/* Powers of two and their neighbours are where multipliers go wrong. */
+static uniqd_scalar draw_divisor(struct rng *rng) {
+    const uint64_t power = UINT64_C(1) << rng_below(rng, 63);
+    const uint64_t size = power - 1 + rng_below(rng, rng_one_in(rng, 2) ? 3 : power);
+    return integer_scalar(rng_one_in(rng, 3) ? -(long double)size : size);
+}
+
+START_TEST(known_divisors_divide_exactly) {
+    struct rng rng = rng_for(1 + (uint64_t)_i);
+    const uniqd_type type = dividend_types[_i];
+    static const enum form forms[] = {FORM_FLOOR_OVER, FORM_MODULO, FORM_DIV, FORM_REM};
+    struct problem *problem = test_alloc(sizeof *problem);
+    char *data = problem->sides[0].data;
+    problem->job = (uniqd_job){.operation = UNIQD_OP_COUNT, .input = {type, PROBLEM_LENGTH, data}};
+    for (int round = 0; round < 1500; round++) {
+        const struct node x = {FORM_MEMBER, .member.type = (uint16_t)type};
+        const struct node divisor = {FORM_LITERAL, .literal = draw_divisor(&rng)};
+        const struct node result = {RNG_PICK(&rng, forms), 2, .children = {&x, &divisor}};
+        const uint64_t centre =
+            round % 2 ? special_element(&rng, type) : random_element(&rng, type);
+        for (uint64_t i = 0; i < PROBLEM_LENGTH; i++)
+            element_set(data, type_size(type), i,
+                        centre + (i / 3 - 30) * divisor.literal.as.u + i % 3 - 1);
+
+        const char *elements[2] = {data + rng_below(&rng, PROBLEM_LENGTH) * type_size(type)};
+        const struct node sample = {FORM_LITERAL,
+                                    .literal = integer_scalar(evaluate(&result, elements).value)};
+        const struct node root = {FORM_CHAIN, 2, .children = {&result, &sample},
+                                  .comparisons[1] = rng_between(&rng, UNIQD_EQ, UNIQD_LE)};
+        problem_spell(problem, &root, &rng);
+        for (uint64_t i = 0; i < PROBLEM_LENGTH; i++) {
+            elements[0] = data + i * type_size(type);
+            problem->is_hit[i] = evaluate(&root, elements).value != 0;
+        }
+        const struct test test = lowered(&problem->job);
+        uint64_t mask[WORDS];
+        mark(&problem->job, &test, widest_vectors(), mask);
+        problem_check(problem, mask, "the interpreter");
+        program_free(test.program);
+    }
+    free(problem);
+}
+END_TEST
+
+static const int64_t strides[] = {2, 4, 6, -2, -4, 0, 50};
+
+/* The elements end, and then start, at the edge of what is mapped. */
+START_TEST(it_touches_only_the_elements_and_their_words) {
+    enum { LONGEST = 1100, GUARD = 64 * KIB };
+    const int64_t stride = strides[_i];
+    char *guarded = mmap(NULL, 3 * (size_t)GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *page = guarded + GUARD;
+    ck_assert(guarded != MAP_FAILED && mprotect(page, GUARD, PROT_READ | PROT_WRITE) == 0);
+    struct rng rng = rng_for(0);
+    rng_fill(&rng, page, GUARD);
+    const struct test test = lowered(&(uniqd_job){
+        .operation = UNIQD_OP_COUNT, .input.type = UNIQD_U16, .predicate.text = "x % 3 != 1"});
+
+    for (size_t length = 1; length <= LONGEST; length++) {
+        const struct span span = span_of(length, stride, 2);
+        const char *first = length % 3 ? page + GUARD - span.high : page - span.low;
+        uint64_t got[LONGEST / 64 + 2], wanted[COUNT_OF(got)];
+        memset(wanted, 0xaa, sizeof wanted);
+        memset(wanted, 0, divide_up(length, 64) * sizeof *wanted);
+        for (size_t i = 0; i < length; i++)
+            wanted[i / 64] |= (uint64_t)(element_get(first + (int64_t)i * stride, 2, 0) % 3 != 1)
+                              << i % 64;
+        for (enum vector_width width = 0; width <= widest_vectors(); width++) {
+            memset(got, 0xaa, sizeof got);
+            program_mark_with(width, test.program, first, stride, NULL, 0, length, got);
+            if (memcmp(got, wanted, sizeof got) != 0)
+                ck_abort_msg("%s, %zu elements", width_names[width], length);
+        }
+    }
+    program_free(test.program);
+    munmap(guarded, 3 * (size_t)GUARD);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("interpreter");
+    TCase *tcase = test_case(suite, "interpreter");
+    tcase_add_test(tcase, random_expressions_give_the_reference_bits);
+    test_add_rows(tcase, known_divisors_divide_exactly, dividend_types);
+    test_add_rows(tcase, it_touches_only_the_elements_and_their_words, strides);
+    return suite;
+}

@@ -1,0 +1,216 @@
+/* What expressions mean, how mistakes are reported, and the limits. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/names.h"
+#include "tests/differential/reference.h"
+#include "tests/expr/marks.h"
+#include "tests/support/harness.h"
+
+static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = -3}, {UNIQD_REAL, .as.f = 0.1}};
+
+static const struct sample {
+    int16_t id;
+    uint8_t rgb[3], odd;
+    float close, twin[2];
+} samples[2] = {{-7, {1, 2, 3}, 9, 0.1F, {0.0F, 4}}, {-7, {1, 2, 4}, 9, NAN, {-0.0F, 4}}};
+
+static const uniqd_field fields[] = {{"id", UNIQD_I16, offsetof(struct sample, id), 0},
+                                     {"rgb", UNIQD_U8, offsetof(struct sample, rgb), 3},
+                                     {"\"\033", UNIQD_U8, offsetof(struct sample, odd), 0},
+                                     {"adj close", UNIQD_F32, offsetof(struct sample, close), 0},
+                                     {"in", UNIQD_F32, offsetof(struct sample, twin), 2}};
+static const uniqd_record record = {sizeof(struct sample), COUNT_OF(fields), fields};
+
+/* Stands for the two samples, as a and b. */
+#define TWO_RECORDS UNIQD_NO_TYPE
+
+static uniqd_job job_for(uniqd_type type, const char *text, uint64_t *bits) {
+    uniqd_job job = {
+        .operation = UNIQD_OP_COUNT,
+        .input = {type, 1, .data = bits},
+        .predicate = {.text = text, .parameters = parameters, COUNT_OF(parameters)},
+    };
+    if (type == UNIQD_RECORD || type == TWO_RECORDS)
+        job.input = (uniqd_array){UNIQD_RECORD, 1, (void *)samples, .record = &record};
+    if (type == TWO_RECORDS) {
+        job.operation = UNIQD_OP_EQUAL;
+        job.other = (uniqd_array){UNIQD_RECORD, 1, (void *)(samples + 1), .record = &record};
+    }
+    return job;
+}
+
+static bool holds(uniqd_type type, long double x, const char *text) {
+    uint64_t bits = type_size(type) ? reference_bits(type, x) : 0, mask;
+    const uniqd_job job = job_for(type, text, &bits);
+    const struct test test = lowered(&job);
+    mark(&job, &test, widest_vectors(), &mask);
+    program_free(test.program);
+    return mask != (type == TWO_RECORDS);
+}
+
+static const struct {
+    uniqd_type type;
+    long double x;
+    const char *text;
+} truths[] = {
+    {UNIQD_I32, 6, "x & 3 == 2 and x | 1 ^ 1 == 6 and 1 << x + 1 == 128 and -x * 2 + 1 == -11"},
+    {UNIQD_I32, 5,
+     "not x == 6 && !(x == 6) && (!x) == 0 && 0 == !x && !!x && (x > 1) + (x > 2) == 2"},
+    {UNIQD_I32, 5, "1 < x <= 5 != 6 and not 9 > x > 7 and (x or 0) == true and +x != false"},
+    {UNIQD_I32, 5, "x in (1, 2 + 3,) and x not in (4) and 0 < x in (5.0)"},
+    {UNIQD_I32, -7, "x // 2 == -4 and x % 2 == 1 and div(x, 2) == -3 and rem(x, 2) == -1"},
+    {UNIQD_I32, 7, "x // $0 == -3 and x % $0 == -2 and min(x, 9, $0) == -3 and max(1, x, 2) == 7"},
+    {UNIQD_I32, -0x1p31L, "x // -1 == 0x80000000 and -x == abs(x) > 0 and x - 1 < x"},
+    {UNIQD_I32, -2, "x << 64 == 0 and x << -1 == 0 and x >> 64 == -1 and x >> -1 == -1"},
+    {UNIQD_I64, -0x1p63L, "x % -1 == 0 and x // 0 == 0 and x % 0 == 0 and x // -1 == x"},
+    {UNIQD_I64, -0x1p63L, "x == -9223372036854775808 and x - 1 > 0 and abs(x) == x"},
+    {UNIQD_I64, 0x1p53L + 1, "x != 0x1p53 and x > f64(x) and x * 1.0 == 0x1p53"},
+    {UNIQD_U64, 0x1p63L + 1, "x % 10 == 9 and x > -1 and x > i64(x) and x & ~1 == x - 1"},
+    {UNIQD_U32, 0x1p32L - 1, "x != -1 and i32(x) == -1 and x + 1 == 1 << 32 and u32(x + 1) == 0"},
+    {UNIQD_U8, 44, "x != 300 and x == u8(300) and x > -5 and x - 45 < 0 and x / 8.0 == 5.5"},
+    {UNIQD_BOOL, 1, "x + x == 2 and ~x == -2 and isfinite(x) and not isnan(x)"},
+    {UNIQD_F32, 0.7L, "floor(x * 10) == 7 and floor(f64(x) * 10) == 6"},
+    {UNIQD_F32, 0.1L, "x == .1 and x == $1 and x == 1 / 10. and x != f64(0.1) and x == 1e-1"},
+    {UNIQD_F32, INFINITY, "x > 1e300 and x != 1e300 and x == inf and isinf(-x) and u8(x) == 255"},
+    {UNIQD_F32, NAN, "x and x != x and x != nan and not x < inf and isnan(min(1, x)) and !i32(x)"},
+    {UNIQD_F64, -7.5L, "x // 2 == -4 and x % 2 == 0.5 and div(x, 2) == -3 and rem(x, 2) == -1.5"},
+    {UNIQD_F64, 1, "x // 0.1 == 9 and x // 0 == inf and isnan(x % 0) and i8(-1.9 * x) == -1"},
+    {UNIQD_F64, 65519, "f16(x) == 65504 and isinf(f16(x + 1)) and bf16(x) == 65536"},
+    {UNIQD_BF16, 0.1L, "x == 0.1 and f32(x) != 0.1 and x * 1 != 0.1"},
+    {UNIQD_RECORD, 0, "x and x.id == x[0] == -7 and x.rgb[2] == x[3] == 3 and x.in[1] == x[7]"},
+    {UNIQD_RECORD, 0, "x[\"adj close\"] == 0.1 and x['rgb'][0] == 1 and x[\"\\\"\033\"] == 9"},
+    {TWO_RECORDS, 0, "a != b and a == a and b != b and a.in == b.in and a.rgb != b.rgb"},
+    {TWO_RECORDS, 0, "b.rgb[2] - a.rgb[2] == 1 and a in (b, a)"},
+};
+
+START_TEST(an_expression_means_what_the_manual_says) {
+    char opposite[256];
+    snprintf(opposite, sizeof opposite, "not (%s)", truths[_i].text);
+    ck_assert_msg(holds(truths[_i].type, truths[_i].x, truths[_i].text), "%s", truths[_i].text);
+    ck_assert_msg(!holds(truths[_i].type, truths[_i].x, opposite), "%s", opposite);
+}
+END_TEST
+
+static const struct {
+    uniqd_type type;
+    const char *text, *cause, *place;
+} mistakes[] = {
+    {UNIQD_I32, "x / 10 == 1", "a // b to round down, div(a, b)", "(column 3, at \"/ 10 == 1\")"},
+    {UNIQD_I32, "1 + !x == 2", "!(x == y) or (!x) == y", "column 5,"},
+    {UNIQD_I32, "!(x) & 2", "!(x & y) or (!x) & y", "column 1,"},
+    {UNIQD_I32, "x >", "expected a value", "(column 4, at the end)"},
+    {UNIQD_I32, "  ", "expected a value", "column 3,"},
+    {UNIQD_I32, "x && or", "expected a value", "column 6,"},
+    {UNIQD_I32, "(x > 1", "expected an operator or )", "column 7,"},
+    {UNIQD_I32, "x > 1)", "closes nothing", "column 6,"},
+    {UNIQD_I32, "x 1", "expected an operator", "column 3,"},
+    {UNIQD_I32, "x = 1", "write ==", "column 3,"},
+    {UNIQD_I32, "x ** 2", "no **", "column 3,"},
+    {UNIQD_I32, "x == not x", "needs brackets", "column 6,"},
+    {UNIQD_I32, "x in [1]", "round brackets", "column 6,"},
+    {UNIQD_I32, "x in (1) + 1", "not a value", "column 10,"},
+    {UNIQD_I32, "x == 010", "octal", "column 6,"},
+    {UNIQD_I32, "x == 1.5f", "suffix", "column 6,"},
+    {UNIQD_I32, "x == 0x", "not a number", "column 6,"},
+    {UNIQD_I32, "x < 18446744073709551616", "64 bits", "column 5,"},
+    {UNIQD_I32, "x > -9223372036854775809", "lowest", "column 5,"},
+    {UNIQD_I32, "x < 1e999", "too large", "column 5,"},
+    {UNIQD_I32, "x == 'a'", "only name a field", "column 6,"},
+    {UNIQD_I32, "x == $2", "the job has 2", "column 6,"},
+    {UNIQD_I32, "a == b", "called x", "column 1,"},
+    {UNIQD_I32, "sqrt(x)", "unknown function", "column 1,"},
+    {UNIQD_I32, "abs(x, 1)", "abs takes one argument", "column 1,"},
+    {UNIQD_I32, "1 < min(x)", "two or more", "column 5,"},
+    {UNIQD_I32, "x.id", "only a record", "column 3,"},
+    {UNIQD_I32, "u64(1) + -x", "u64() or i64()", "column 8,"},
+    {UNIQD_I32, "x\n#include \"\033[2J\377/etc/and/so/on\"", "no meaning",
+     "(column 3, at \"#include \"?[2J?/etc/and/...\")"},
+    {UNIQD_F32, "x > 1 & x < 2", "takes integers", "column 7,"},
+    {UNIQD_F32, "~x", "takes an integer", "column 1,"},
+    {UNIQD_RECORD, "x.ID", "there are id, rgb, \"?, adj close, in", "column 3,"},
+    {UNIQD_RECORD, "x[8]", "the last is 7", "column 3,"},
+    {UNIQD_RECORD, "x.rgb[3]", "the last is 2", "column 7,"},
+    {UNIQD_RECORD, "x.id[0]", "takes an index", "column 6,"},
+    {UNIQD_RECORD, "x[-1]", "expected an index", "column 3,"},
+    {UNIQD_RECORD, "x['id]", "never closed", "column 3,"},
+    {UNIQD_RECORD, "x['\xc3\xa9'] )", "closes nothing", "column 8,"},
+    {UNIQD_RECORD, "x > 1", "needs one number, but is given 8", "column 3,"},
+    {TWO_RECORDS, "x.id", "called a and b", "column 1,"},
+    {TWO_RECORDS, "a < b", "only with == and !=", "column 3,"},
+    {TWO_RECORDS, "a.rgb == b.in", "3 values with 2", "column 7,"},
+};
+
+static void expect_refusal(uniqd_type type, const char *text, uniqd_status status,
+                           const char *cause, const char *place) {
+    const uniqd_job job = job_for(type, text, NULL);
+    struct test test;
+    uniqd_error err = {""};
+    const uniqd_status got = try_lowering(&job, &test, &err);
+    ck_assert_msg(got == status && strstr(err.message, cause) && strstr(err.message, place),
+                  "%.80s: status %d, %s", text, got, err.message);
+}
+
+START_TEST(a_mistake_is_named_and_pointed_at) {
+    expect_refusal(mistakes[_i].type, mistakes[_i].text, UNIQD_E_INVALID, mistakes[_i].cause,
+                   mistakes[_i].place);
+}
+END_TEST
+
+static const char *repeated(const char *before, const char *middle, const char *after,
+                            size_t times) {
+    static char text[UNIQD_MAX_TEXT + 1];
+    ck_assert_uint_le(times * (strlen(before) + strlen(after)) + strlen(middle), UNIQD_MAX_TEXT);
+    char *end = text;
+    for (size_t i = 0; i < times; i++) end = stpcpy(end, before);
+    end = stpcpy(end, middle);
+    for (size_t i = 0; i < times; i++) end = stpcpy(end, after);
+    return text;
+}
+
+static const char *const nestings[][2] = {{"(", ")"},      {"abs(", ")"},
+                                          {"-", ""},       {"not ", ""},
+                                          {"x in (", ")"}, {"x+x|x+x^x+x&x+x<<x*x+x*(", ")"}};
+
+START_TEST(nesting_stops_at_64_levels) {
+    const char *const *nesting = nestings[_i];
+    ck_assert(holds(UNIQD_I32, 1, repeated(nesting[0], "x", nesting[1], 64)));
+    expect_refusal(UNIQD_I32, repeated(nesting[0], "x", nesting[1], 65), UNIQD_E_LIMIT, "64 levels",
+                   "column");
+}
+END_TEST
+
+static const char *const chains[][2] = {{"x*x==2||", "x"}, {"x+", "x"}, {"x<=", "x"}, {"1*", "x"}};
+
+START_TEST(a_flat_chain_may_fill_the_text) {
+    const size_t times = (UNIQD_MAX_TEXT - 1) / strlen(chains[_i][0]);
+    ck_assert(holds(UNIQD_I32, 1, repeated(chains[_i][0], chains[_i][1], "", times)));
+}
+END_TEST
+
+START_TEST(a_list_may_fill_the_text) {
+    char text[UNIQD_MAX_TEXT + 1];
+    snprintf(text, sizeof text, "x+1 in (%s)", repeated("1,", "7", "", 2043));
+    ck_assert(holds(UNIQD_I32, 6, text));
+    ck_assert(!holds(UNIQD_I32, 7, text));
+}
+END_TEST
+
+START_TEST(too_many_constants_are_refused) {
+    expect_refusal(UNIQD_I32, repeated("", "x", "%7", 2000), UNIQD_E_LIMIT, "too complex",
+                   "constants");
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("language");
+    TCase *tcase = test_case(suite, "language");
+    test_add_rows(tcase, an_expression_means_what_the_manual_says, truths);
+    test_add_rows(tcase, a_mistake_is_named_and_pointed_at, mistakes);
+    test_add_rows(tcase, nesting_stops_at_64_levels, nestings);
+    test_add_rows(tcase, a_flat_chain_may_fill_the_text, chains);
+    tcase_add_test(tcase, a_list_may_fill_the_text);
+    tcase_add_test(tcase, too_many_constants_are_refused);
+    return suite;
+}

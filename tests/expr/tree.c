@@ -1,0 +1,165 @@
+#include "tests/expr/tree.h"
+
+#include <tgmath.h>
+
+#include "proto/base.h"
+#include "proto/names.h"
+#include "tests/differential/reference.h"
+
+__extension__ typedef __int128 big;
+
+bool is_real(struct number number) { return type_kind(number.type) == KIND_FLOAT; }
+
+static struct number truth(bool holds) { return (struct number){holds, .type = UNIQD_I64}; }
+
+static struct number of_type(uniqd_type type, long double value) {
+    const bool keeps_type = type_kind(type) == KIND_FLOAT || type == UNIQD_U64;
+    return (struct number){value, keeps_type ? type : UNIQD_I64,
+                           .is_signed = type_kind(type) == KIND_SIGNED};
+}
+
+static long double wrap(uniqd_type type, big value) {
+    return reference_value(type, (uint64_t)value & UINT64_MAX >> (64 - 8 * type_size(type)));
+}
+
+static long double nearest(uniqd_type type, long double value) {
+    return reference_value(type, reference_bits(type, value));
+}
+
+static struct number literal(uniqd_scalar scalar) {
+    if (scalar.kind == UNIQD_REAL) return (struct number){scalar.as.f, UNIQD_F64, true, false};
+    const long double value = scalar.kind == UNIQD_SIGNED ? (long double)scalar.as.i : scalar.as.u;
+    return (struct number){value, value > INT64_MAX ? UNIQD_U64 : UNIQD_I64, true, false};
+}
+
+static struct number converted(struct number from, uniqd_type type) {
+    if (type == UNIQD_BOOL) return truth(from.value != 0);
+    if (type_kind(type) == KIND_FLOAT)
+        return of_type(type, nearest(type, type_size(type) == 2 ? (double)from.value : from.value));
+    if (!is_real(from)) return of_type(type, wrap(type, (big)from.value));
+    const long double count = ldexp(1.0L, 8 * (int)type_size(type));
+    const long double lowest = type_kind(type) == KIND_SIGNED ? -count / 2 : 0;
+    const long double held = fmin(fmax(from.value, lowest), lowest + count - 1);
+    return of_type(type, isnan(from.value) ? 0 : (long double)(big)held);
+}
+
+static long double facing(struct number number, struct number other) {
+    if (!number.is_literal || other.is_literal || !is_real(other)) return number.value;
+    const long double rounded = nearest(other.type, number.value);
+    return isinf(rounded) ? number.value : rounded;
+}
+
+static bool holds(struct number left, uniqd_comparison comparison, struct number right) {
+    const long double a = facing(left, right), b = facing(right, left);
+    const bool answers[] = {[UNIQD_EQ] = a == b, a != b, (a < b), a <= b, (a > b), a >= b};
+    return answers[comparison];
+}
+
+static big on_integers(enum form form, big a, big b) {
+    const bool shifts_out = b < 0 || b > 63;
+    const bool rounded_up = b && a % b && (a < 0) != (b < 0);
+    switch (form) {
+    case FORM_BIT_OR: return a | b;
+    case FORM_BIT_XOR: return a ^ b;
+    case FORM_BIT_AND: return a & b;
+    case FORM_LEFT: return shifts_out ? 0 : (uint64_t)a << b;
+    case FORM_RIGHT: return a >> (shifts_out ? 64 : b);
+    case FORM_INVERT: return ~a;
+    case FORM_PLUS: return a + b;
+    case FORM_MINUS: return a - b;
+    case FORM_TIMES: return (big)((uint64_t)a * (uint64_t)b);
+    case FORM_FLOOR_OVER: return b ? a / b - rounded_up : 0;
+    case FORM_MODULO: return b ? a % b + rounded_up * b : 0;
+    case FORM_DIV: return b ? a / b : 0;
+    case FORM_REM: return b ? a % b : 0;
+    case FORM_MIN: return MIN(a, b);
+    case FORM_MAX: return MAX(a, b);
+    case FORM_NEGATE: return -a;
+    case FORM_ABS: return MAX(a, -a);
+    default: return a;
+    }
+}
+
+/* An f64 has so many more bits that computing an f32's + - * / in it rounds no differently. */
+static double in(uniqd_type type, double value) { return type == UNIQD_F32 ? (float)value : value; }
+
+static double python_division(enum form form, uniqd_type type, double a, double b) {
+    double rest = fmod(a, b), quotient = in(type, in(type, a - rest) / b);
+    if (rest == 0) {
+        rest = copysign(0.0, b);
+    } else if ((rest < 0) != (b < 0)) {
+        rest += b;
+        quotient = in(type, quotient - 1);
+    }
+    if (form == FORM_MODULO) return rest;
+    if (b == 0) return a / b;
+    if (quotient == 0) return copysign(0.0, a / b);
+    return quotient - floor(quotient) > 0.5 ? floor(quotient) + 1 : floor(quotient);
+}
+
+static double on_reals(enum form form, uniqd_type type, double a, double b) {
+    switch (form) {
+    case FORM_PLUS: return a + b;
+    case FORM_MINUS: return a - b;
+    case FORM_TIMES: return a * b;
+    case FORM_OVER: return a / b;
+    case FORM_DIV: return trunc(in(type, a / b));
+    case FORM_REM: return fmod(a, b);
+    case FORM_MIN: return isnan(a) || a < b ? a : b;
+    case FORM_MAX: return isnan(a) || a > b ? a : b;
+    case FORM_NEGATE: return -a;
+    case FORM_ABS: return fabs(a);
+    case FORM_FLOOR: return floor(a);
+    default: return python_division(form, type, a, b);
+    }
+}
+
+static bool suits_f32(struct number number) {
+    return number.is_literal || (is_real(number) && number.type != UNIQD_F64);
+}
+
+/* An operation of one operand is given it twice. */
+static struct number arithmetic(enum form form, struct number a, struct number b) {
+    struct number result = {.is_literal = a.is_literal && b.is_literal};
+    if (is_real(a) || is_real(b)) {
+        const uniqd_type type = result.type =
+            suits_f32(a) && suits_f32(b) && !result.is_literal ? UNIQD_F32 : UNIQD_F64;
+        result.value = in(type, on_reals(form, type, (double)nearest(type, a.value),
+                                         (double)nearest(type, b.value)));
+        return result;
+    }
+    const uniqd_type type = result.type =
+        a.type == UNIQD_U64 || b.type == UNIQD_U64 ? UNIQD_U64 : UNIQD_I64;
+    result.value =
+        wrap(type, on_integers(form, (big)wrap(type, (big)a.value), (big)wrap(type, (big)b.value)));
+    result.is_signed = a.is_signed || b.is_signed;
+    return result;
+}
+
+struct number evaluate(const struct node *node, const char *const elements[2]) {
+    struct number of[MAX_CHILDREN] = {0};
+    for (unsigned i = 0; i < node->child_count; i++) of[i] = evaluate(node->children[i], elements);
+    bool all = true, any = false;
+    uint64_t bits = 0;
+    switch (node->form) {
+    case FORM_LITERAL: return literal(node->literal);
+    case FORM_MEMBER:
+        memcpy(&bits, elements[node->side] + node->member.offset, type_size(node->member.type));
+        return of_type(node->member.type, reference_value(node->member.type, bits));
+    case FORM_OR: return truth(of[0].value != 0 || of[1].value != 0);
+    case FORM_AND: return truth(of[0].value != 0 && of[1].value != 0);
+    case FORM_NOT: return truth(of[0].value == 0);
+    case FORM_CAST: return converted(of[0], node->cast);
+    case FORM_ISNAN: return truth(isnan(of[0].value));
+    case FORM_ISINF: return truth(isinf(of[0].value));
+    case FORM_ISFINITE: return truth(isfinite(of[0].value));
+    case FORM_CHAIN:
+        for (unsigned i = 1; i < node->child_count; i++)
+            all &= holds(of[i - 1], node->comparisons[i], of[i]);
+        return truth(all);
+    case FORM_IN:
+        for (unsigned i = 1; i < node->child_count; i++) any |= holds(of[0], UNIQD_EQ, of[i]);
+        return truth(any);
+    default: return arithmetic(node->form, of[0], of[node->child_count > 1]);
+    }
+}

@@ -1,0 +1,75 @@
+#include "tests/fuzz/expression.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/expr/interpret.h"
+#include "kernels/lower.h"
+#include "proto/base.h"
+#include "proto/job.h"
+
+enum { LENGTH = 19, LARGEST_ELEMENT = 40 };
+
+static const uniqd_field fields[] = {{"p", UNIQD_I32, 0, 0},
+                                     {"q", UNIQD_F16, 5, 3},
+                                     {"r", UNIQD_U64, 16, 0},
+                                     {"two words", UNIQD_F64, 24, 0},
+                                     {NULL, UNIQD_U8, 32, 7}};
+static const uniqd_record records[] = {{LARGEST_ELEMENT, COUNT_OF(fields), fields}, {.size = 3}};
+static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = INT64_MIN},
+                                          {UNIQD_UNSIGNED, .as.u = UINT64_MAX},
+                                          {UNIQD_REAL, .as.f = 0.1}};
+
+static void require(bool holds, const char *what) {
+    if (holds) return;
+    fprintf(stderr, "expected %s\n", what);
+    abort();
+}
+
+/* A choice of 0 gives no array. */
+static uniqd_array array_for(unsigned choice) {
+    const uniqd_type type = MIN(choice, UNIQD_RECORD);
+    return (uniqd_array){type, LENGTH,
+                         .record = type == UNIQD_RECORD ? &records[choice % 2] : NULL};
+}
+
+static void check_message(const char *message) {
+    require(*message && strlen(message) + 1 < sizeof(uniqd_error), "a whole message");
+    for (; *message; message++) require(*message >= ' ' && *message <= '~', "a printable message");
+}
+
+static void check_program(const struct program *program) {
+    char elements[(LENGTH + 1) * LARGEST_ELEMENT];
+    for (size_t i = 0; i < sizeof elements; i++) elements[i] = (char)(i % 64 < 24 ? 0 : i * 0x9d);
+    const struct program_facts facts = program_facts(program);
+    uint64_t masks[VECTORS_AVX512 + 1];
+    for (enum vector_width width = 0; width <= widest_vectors(); width++) {
+        program_mark_with(width, program, elements, facts.a_size, elements + LARGEST_ELEMENT,
+                          facts.b_size, LENGTH, &masks[width]);
+        require(masks[width] == masks[0] && !(masks[0] >> LENGTH), "one answer for each element");
+    }
+    char *source = program_source(program);
+    require(source && !strchr(source, '#'), "a source with no directive");
+    free(source);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size < FUZZ_HEADER_BYTES) return 0;
+    char *text = strndup((const char *)data + FUZZ_HEADER_BYTES, size - FUZZ_HEADER_BYTES);
+    const bool has_two = data[1] % 16;
+    const uniqd_job job = {
+        .operation = has_two ? UNIQD_OP_EQUAL : UNIQD_OP_COUNT,
+        .input = array_for(data[0] % 15 + 1),
+        .other = array_for(data[1] % 16),
+        .predicate = {.text = text, .parameters = parameters, COUNT_OF(parameters)}};
+    uniqd_error err = {""};
+    struct test test = {0};
+    if (job_validate(&job, &err) ||
+        lower_job(&job, has_two ? SOURCE_PAIR : SOURCE_ELEMENT, &test, &err))
+        check_message(err.message);
+    else if (test.program) check_program(test.program);
+    else require(test.width == element_size(&job.input), "a test of the element's width");
+    program_free(test.program);
+    free(text);
+    return 0;
+}

@@ -1,0 +1,10 @@
+/* The fuzz target for expressions. Two bytes choose the elements, and the rest is the text. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { FUZZ_HEADER_BYTES = 2 };
+
+/* Aborts on finding a fault. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
