@@ -26,7 +26,8 @@ static const char *other_at(const struct work *work, uint64_t index) {
 }
 
 /* Whether the job has that output, with room at that index. */
-static bool claim(struct work *work, enum role role, const uniqd_array *array, uint64_t index) {
+static inline bool claim(struct work *work, enum role role, const uniqd_array *array,
+                         uint64_t index) {
     if (!array->type) return false;
     if (index < array->length) work->answer.written[role]++;
     else work->answer.status = UNIQD_E_OUTPUT_FULL;
@@ -36,16 +37,16 @@ static bool claim(struct work *work, enum role role, const uniqd_array *array, u
 #define PUT_NUMBER(work, tag, field, index, number)                                                \
     put_number(work, ROLE_##tag, &(work)->job->field, index, number)
 
-static void put_number(struct work *work, enum role role, const uniqd_array *to, uint64_t index,
-                       uint64_t number) {
+static inline void put_number(struct work *work, enum role role, const uniqd_array *to,
+                              uint64_t index, uint64_t number) {
     if (claim(work, role, to, index)) element_set(to->data, element_size(to), index, number);
 }
 
-static void put_element(struct work *work, enum role role, const uniqd_array *to, uint64_t index,
-                        const uniqd_array *from, uint64_t from_index) {
+static inline void put_element(struct work *work, enum role role, const uniqd_array *to,
+                               uint64_t index, const uniqd_array *from, uint64_t from_index) {
     if (!claim(work, role, to, index)) return;
     const size_t size = element_size(to);
-    memcpy((char *)to->data + index * size, (char *)from->data + from_index * size, size);
+    element_copy((char *)to->data + index * size, (char *)from->data + from_index * size, size);
 }
 
 /* Gathers an element that stands for `members` of them, and gives its place in the row's output. */

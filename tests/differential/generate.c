@@ -26,12 +26,14 @@ struct maker {
 
 static void put_input(const struct maker *maker, uint64_t index, unsigned entry) {
     const size_t size = maker->judge.a.size;
-    memcpy((char *)maker->trial->job.input.data + index * size, maker->palette.a[entry], size);
+    element_copy((char *)maker->trial->job.input.data + index * size, maker->palette.a[entry],
+                 size);
 }
 
 static void put_other(const struct maker *maker, uint64_t index, unsigned entry) {
     const size_t size = maker->judge.b.size;
-    memcpy((char *)maker->trial->job.other.data + index * size, maker->palette.b[entry], size);
+    element_copy((char *)maker->trial->job.other.data + index * size, maker->palette.b[entry],
+                 size);
 }
 
 static unsigned any_entry(const struct maker *maker) {

@@ -9,7 +9,8 @@ struct number {
     uint64_t bits;
 };
 
-static struct number number_in(const struct anatomy *anatomy, const void *element, unsigned index) {
+static inline struct number number_in(const struct anatomy *anatomy, const void *element,
+                                      unsigned index) {
     const struct member member = anatomy->members[index];
     return (struct number){member.type, member_get(element, member)};
 }
@@ -74,7 +75,7 @@ static bool are_close(const struct judge *judge, struct number a, struct number 
     return gap_in_f64(a, b) <= judge->atol + scaled;
 }
 
-static bool are_equal(const struct judge *judge, struct number a, struct number b) {
+static inline bool are_equal(const struct judge *judge, struct number a, struct number b) {
     if (a.type == b.type) return reference_same(a.type, judge->equality, a.bits, b.bits);
     const long double x = value_of(a), y = value_of(b);
     return x == y || (judge->equality == UNIQD_NANS_EQUAL && isnan(x) && isnan(y));

@@ -32,14 +32,3 @@ void anatomy_init(struct anatomy *anatomy, struct kind kind) {
     anatomy->size = kind_size(kind);
     anatomy->count = array_members(&array, anatomy->members);
 }
-
-uint64_t member_get(const void *element, struct member member) {
-    const uint8_t *bytes = (const uint8_t *)element + member.offset;
-    uint64_t bits = 0;
-    for (size_t i = type_size(member.type); i--;) bits = bits << 8 | bytes[i];
-    return bits;
-}
-
-void member_set(void *element, struct member member, uint64_t bits) {
-    memcpy((char *)element + member.offset, &bits, type_size(member.type));
-}

@@ -1,6 +1,8 @@
 /* The kinds of element that trials are made of: the number types and some records. */
 #pragma once
 
+#include <string.h>
+
 #include "proto/array.h"
 
 struct kind {
@@ -67,6 +69,36 @@ struct anatomy {
 void anatomy_init(struct anatomy *anatomy, struct kind kind);
 size_t kind_size(struct kind kind);
 
+/* Long arrays spend their time in the next two, so each copy has a size that the compiler knows. */
+static inline void element_copy(void *to, const void *from, size_t size) {
+    switch (size) {
+    case 1: memcpy(to, from, 1); break;
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, size);
+    }
+}
+
+#define AS_SIZE(tag, number, name, bytes, kind) [number] = (bytes),
+static const uint8_t member_sizes[] = {UNIQD_TYPES(AS_SIZE)};
+
 /* The element may have any alignment. */
-uint64_t member_get(const void *element, struct member member);
-void member_set(void *element, struct member member, uint64_t bits);
+static inline uint64_t member_get(const void *element, struct member member) {
+    const char *at = (const char *)element + member.offset;
+    union {
+        uint16_t two;
+        uint32_t four;
+        uint64_t eight;
+    } as;
+    switch (member_sizes[member.type]) {
+    case 1: return (uint8_t)*at;
+    case 2: return *(uint16_t *)memcpy(&as.two, at, 2);
+    case 4: return *(uint32_t *)memcpy(&as.four, at, 4);
+    default: return *(uint64_t *)memcpy(&as.eight, at, 8);
+    }
+}
+
+static inline void member_set(void *element, struct member member, uint64_t bits) {
+    memcpy((char *)element + member.offset, &bits, member_sizes[member.type]);
+}

@@ -49,7 +49,7 @@ static void try_pairs_of_keys(struct target *target, bool with_values) {
         for (uint32_t i = 0; i < KEYS; i++) values[i] = i;
     }
     const uint64_t repeats =
-        target->back_end->gpus == TEST_REAL_GPUS ? 2 * test_rounds() : divide_up(test_rounds(), 8);
+        is_real_gpu(target) ? 2 * test_rounds() : divide_up(rounds_for(target), 4);
     for (uint64_t i = 0; i < repeats; i++) target_run(target, &trial, TEST_UNIX, target->home);
     trial_free(&trial);
 }

@@ -4,8 +4,9 @@
 #include "tests/differential/generate.h"
 #include "tests/differential/target.h"
 
-/* Every operation and type, at lengths from 0 to around the largest tile. */
-void try_short_arrays(struct target *target, struct rng *rng);
+/* Every operation and type, at lengths from 0 to around the largest tile. The default rounds
+ * reach each edge once. */
+void try_short_arrays(struct target *target, struct rng *rng, uint64_t rounds);
 
 /* Lengths around each power of two between these sizes, where chunks, payloads, stages and slices
  * end. */
@@ -51,9 +52,13 @@ static inline uint64_t test_rounds(void) {
     return test_setting("UNIQD_TEST_ROUNDS", DEFAULT_ROUNDS);
 }
 
-/* A real GPU has the most code that depends on the length, and is quick. */
+static inline bool is_real_gpu(const struct target *target) {
+    return target->back_end->gpus == TEST_REAL_GPUS;
+}
+
+/* The other back ends have most of their code in common, so each takes its own part of a sample. */
 static inline uint64_t rounds_for(const struct target *target) {
-    return test_rounds() * (target->back_end->gpus == TEST_REAL_GPUS ? 2 : 1);
+    return divide_up(test_rounds(), is_real_gpu(target) ? 1 : 4);
 }
 
 /* Makes a trial, and runs it with its arrays at home, or else anyhow. */

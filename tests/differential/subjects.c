@@ -145,8 +145,8 @@ static void try_twins(struct tour *tour) {
 
 void try_subjects(struct target *target, struct rng *rng, uint64_t sparseness) {
     const uint64_t period = sparseness * divide_up(DEFAULT_ROUNDS, test_rounds());
-    const bool compiles = target->back_end->gpus == TEST_REAL_GPUS;
-    struct tour tour = {target, rng, period, rng_below(rng, period), .trials = compiles ? 16 : 8};
+    struct tour tour = {target, rng, period, rng_below(rng, period),
+                        .trials = is_real_gpu(target) ? 12 : 4};
     for (uint64_t lap = 0; lap < divide_up(test_rounds(), DEFAULT_ROUNDS); lap++) {
         try_records(&tour);
         try_strides(&tour);

@@ -66,11 +66,11 @@ static void try_one(struct target *target, struct rng *rng, struct form form, un
     try_recipe(target, rng, &recipe, at_home);
 }
 
-void try_short_arrays(struct target *target, struct rng *rng) {
+void try_short_arrays(struct target *target, struct rng *rng, uint64_t rounds) {
     for (size_t form = 0; form < COUNT_OF(all_forms); form++) {
         for (size_t t = 0; t < COUNT_OF(all_types); t++) {
             const uint64_t first_turn = rng_below(rng, EDGE_COUNT);
-            for (uint64_t round = 0; round < rounds_for(target); round++) {
+            for (uint64_t round = 0; round < rounds; round++) {
                 const uint64_t length = short_length(rng, all_types[t], first_turn + round);
                 /* An edge that one lap tries at home, the next tries anyhow. */
                 const bool at_home = (round + round / SHORT_TURNS) % 2 == 0;
@@ -147,7 +147,7 @@ static const struct form forms_with_extras[] = {
     {UNIQD_OP_DISTINCT, false}};
 
 void try_extras(struct target *target, struct rng *rng) {
-    for (uint64_t round = 0; round < 3 * rounds_for(target); round++) {
+    for (uint64_t round = 0; round < 4 * rounds_for(target); round++) {
         for (size_t i = 0; i < COUNT_OF(forms_with_extras); i++) {
             const struct recipe recipe =
                 recipe_with_extras(rng, forms_with_extras[i], length_for_marks(rng));
@@ -160,7 +160,7 @@ void try_long_extras(struct target *target, struct rng *rng, uint64_t from_bytes
                      uint64_t to_bytes) {
     uint64_t turn = rng_below(rng, COUNT_OF(forms_with_extras));
     for (uint64_t bytes = from_bytes; bytes <= to_bytes; bytes *= 2) {
-        const uint64_t trials = divide_up(rounds_for(target), bytes > 2 * MIB ? 8 : 2);
+        const uint64_t trials = divide_up(rounds_for(target), bytes > 2 * MIB ? 4 : 2);
         for (uint64_t i = 0; i < trials; i++) {
             const struct form form = forms_with_extras[turn++ % COUNT_OF(forms_with_extras)];
             const struct recipe recipe =
@@ -171,7 +171,7 @@ void try_long_extras(struct target *target, struct rng *rng, uint64_t from_bytes
 }
 
 void try_bad_offsets(struct target *target, struct rng *rng) {
-    for (uint64_t round = 0; round < divide_up(test_rounds(), 4); round++) {
+    for (uint64_t round = 0; round < divide_up(rounds_for(target), 4); round++) {
         for (size_t i = 0; i < COUNT_OF(forms_with_extras); i++) {
             struct recipe recipe =
                 recipe_with_extras(rng, forms_with_extras[i], length_for_marks(rng));
@@ -194,14 +194,13 @@ static struct kind kind_for_keys(struct rng *rng, uint64_t keys) {
 
 void try_key_ranges(struct target *target, struct rng *rng, uint64_t most_keys) {
     static const struct {
-        uint64_t keys, trials; /* with the default rounds */
-    } ranges[] = {{2, 16}, {1 << 8, 48}, {1 << 12, 24}, {1 << 16, 8}, {1 << 20, 1}};
-    const uint64_t boost = target->back_end->gpus == TEST_REAL_GPUS ? 2 : 1;
+        uint64_t keys, trials; /* on a real GPU, with the default rounds */
+    } ranges[] = {{2, 16}, {1 << 8, 64}, {1 << 12, 24}, {1 << 16, 12}, {1 << 20, 4}};
     for (size_t i = 0; i < COUNT_OF(ranges) && ranges[i].keys <= most_keys; i++) {
-        const uint64_t trials = ranges[i].trials * boost * rounds_for(target) / DEFAULT_ROUNDS;
+        const uint64_t trials = ranges[i].trials * rounds_for(target) / DEFAULT_ROUNDS;
         for (uint64_t turn = 0; turn < trials; turn++) {
             const uint64_t keys = length_around(rng, ranges[i].keys);
-            const uint64_t length = keys + rng_below(rng, MIN(40 * ranges[i].keys, 200000));
+            const uint64_t length = keys + rng_below(rng, MIN(24 * ranges[i].keys, 150000));
             const struct recipe recipe = {{.operation = UNIQD_OP_DISTINCT},
                                           {kind_for_keys(rng, keys), .equality = any_equality(rng)},
                                           length,

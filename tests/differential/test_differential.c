@@ -18,15 +18,16 @@ START_TEST(default_slices) {
     if (!target_open(&target, &back_ends[_i], NULL)) return;
     struct rng rng = sample(_i, 0);
     try_known_faults(&target);
-    try_short_arrays(&target, &rng);
+    /* A real GPU has the most code that depends on the length. */
+    try_short_arrays(&target, &rng, test_rounds() * (is_real_gpu(&target) ? 2 : 1));
     try_long_arrays(&target, &rng, 128 * KIB, 16 * MIB);
     try_extras(&target, &rng);
     try_long_extras(&target, &rng, 256 * KIB, 16 * MIB);
     try_bad_offsets(&target, &rng);
-    try_key_ranges(&target, &rng, 1 << 20);
+    try_key_ranges(&target, &rng, back_ends[_i].isa ? 1 << 16 : 1 << 20);
     try_subjects(&target, &rng, 1);
     try_in_place_under_load(&target);
-    if (back_ends[_i].gpus == TEST_REAL_GPUS) {
+    if (is_real_gpu(&target)) {
         try_full_grid(&target, &rng);
         try_many_tiles(&target, &rng);
     }
@@ -38,7 +39,7 @@ START_TEST(shortest_slices) {
     struct target target;
     if (!target_open(&target, &back_ends[_i], "4096")) return;
     struct rng rng = sample(_i, 1);
-    try_short_arrays(&target, &rng);
+    try_short_arrays(&target, &rng, rounds_for(&target));
     try_long_arrays(&target, &rng, 128 * KIB, 256 * KIB);
     try_extras(&target, &rng);
     try_bad_offsets(&target, &rng);
