@@ -57,8 +57,11 @@ static struct keys floats_equal_to(uniqd_type type, long double value) {
 
 struct keys keys_equal_to(uniqd_type type, long double value) {
     if (type_kind(type) == KIND_FLOAT) return floats_equal_to(type, value);
-    const long double within_reach = fminl(fmaxl(value, -0x1p65L), 0x1p65L);
-    return (struct keys){(key)ceill(within_reach), (key)floorl(within_reach)};
+    /* Every job comes here, and libm's long double functions would take most of its time. */
+    const long double magnitude = fabsl(value);
+    const uint64_t whole = magnitude < 0x1p64L ? (uint64_t)magnitude : UINT64_MAX;
+    const key below = whole, above = below + (magnitude != whole);
+    return value < 0 ? (struct keys){-below, -above} : (struct keys){above, below};
 }
 
 static struct keys keys_passing(uniqd_type type, uniqd_comparison comparison, long double value) {

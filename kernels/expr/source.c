@@ -48,7 +48,8 @@ static void define_form(FILE *out, const struct program *program, bool wide) {
     const struct form *form = &forms[wide];
     fprintf(out, "namespace %s {\ntypedef u%d U; typedef i%d S; typedef f%d F;\n", form->name,
             form->bits, form->bits, form->bits);
-    fprintf(out, "constexpr U BITS = %d; constexpr F LARGEST = %s;\n", form->bits, form->largest);
+    fprintf(out, "[[maybe_unused]] constexpr U BITS = %d;\n", form->bits);
+    fprintf(out, "[[maybe_unused]] constexpr F LARGEST = %s;\n", form->largest);
     bool defined[COMPUTED_OPCODES] = {0};
     for (uint32_t at = 0; at < program->length; at++) {
         const struct instruction *step = &program->instructions[at];

@@ -170,15 +170,21 @@ static const struct node *draw_truth(struct problem *problem, int depth, struct 
 
 void problem_draw(struct problem *problem, struct rng *rng) {
     const bool has_two = rng_one_in(rng, 3);
-    problem->node_count = 0;
     problem->job = (uniqd_job){.size = sizeof(uniqd_job),
                                .operation = has_two ? UNIQD_OP_MISMATCH : UNIQD_OP_COUNT,
                                .input = draw_array(problem, 0, rng)};
     if (has_two) problem->job.other = draw_array(problem, 1, rng);
-    const struct node *root = draw_truth(problem, (int)rng_between(rng, 1, 4), rng);
+
+    /* Most expressions that give one answer for all elements would hide a fault. */
+    const struct node *root;
+    unsigned hits;
+    do {
+        problem->node_count = hits = 0;
+        root = draw_truth(problem, (int)rng_between(rng, 1, 4), rng);
+        for (uint64_t i = 0; i < PROBLEM_LENGTH; i++)
+            hits += problem->is_hit[i] = (value_at(problem, root, i).value != 0) != has_two;
+    } while (hits % PROBLEM_LENGTH == 0 && !rng_one_in(rng, 8));
     problem_spell(problem, root, rng);
-    for (uint64_t i = 0; i < PROBLEM_LENGTH; i++)
-        problem->is_hit[i] = (value_at(problem, root, i).value != 0) != has_two;
 }
 
 static void print_element(const struct problem *problem, unsigned side, uint64_t index) {

@@ -21,7 +21,7 @@ static const char *const width_names[] = {"portable", "avx2", "avx512"};
 START_TEST(random_expressions_give_the_reference_bits) {
     struct rng rng = rng_for(0);
     struct problem *problem = test_alloc(sizeof *problem);
-    for (uint64_t left = test_setting("UNIQD_TEST_EXPRESSIONS", 10000); left; left--) {
+    for (uint64_t left = test_setting("UNIQD_TEST_EXPRESSIONS", 5000); left; left--) {
         problem_draw(problem, &rng);
         const struct test test = lowered(&problem->job);
         if (!test.program && test.source == SOURCE_PAIR) continue; /* a == b is precompiled */

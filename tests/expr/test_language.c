@@ -1,4 +1,5 @@
 /* What expressions mean, how mistakes are reported, and the limits. */
+#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,15 @@ START_TEST(an_expression_means_what_the_manual_says) {
     snprintf(opposite, sizeof opposite, "not (%s)", truths[_i].text);
     ck_assert_msg(holds(truths[_i].type, truths[_i].x, truths[_i].text), "%s", truths[_i].text);
     ck_assert_msg(!holds(truths[_i].type, truths[_i].x, opposite), "%s", opposite);
+}
+END_TEST
+
+START_TEST(the_threads_float_mode_changes_nothing_and_is_kept) {
+    fesetround(FE_UPWARD);
+    const bool rounds_to_nearest = holds(UNIQD_F32, 1, "x + 1e-30 == 1 and f32(1) + 1e-30 == 1");
+    const volatile float one = 1, sum = one + 1e-30F;
+    fesetround(FE_TONEAREST);
+    ck_assert(rounds_to_nearest && sum > 1);
 }
 END_TEST
 
@@ -207,6 +217,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("language");
     TCase *tcase = test_case(suite, "language");
     test_add_rows(tcase, an_expression_means_what_the_manual_says, truths);
+    tcase_add_test(tcase, the_threads_float_mode_changes_nothing_and_is_kept);
     test_add_rows(tcase, a_mistake_is_named_and_pointed_at, mistakes);
     test_add_rows(tcase, nesting_stops_at_64_levels, nestings);
     test_add_rows(tcase, a_flat_chain_may_fill_the_text, chains);

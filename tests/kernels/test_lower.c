@@ -5,17 +5,12 @@
 #include "proto/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
+#include "tests/expr/marks.h"
 #include "tests/support/harness.h"
 
 enum { PREDICATES = 600, SAMPLES = 2000, FIRST_VALUES = 256 };
 
 static uint64_t mask_of(const struct test *test) { return UINT64_MAX >> (64 - 8 * test->width); }
-
-static bool is_in_range(const struct test *test, uint64_t x) {
-    const uint64_t mask = mask_of(test);
-    const uint64_t key = x > mask >> 1 ? x ^ test->range.flip : x;
-    return (((key - test->range.low) & mask) <= test->range.span) != test->negate;
-}
 
 static bool differs(const struct test *test, uint64_t a, uint64_t b) {
     const struct difference *difference = &test->difference;
