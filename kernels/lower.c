@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "kernels/expr/check.h"
+#include "kernels/expr/meaning.h"
 #include "proto/error.h"
 #include "proto/names.h"
 

@@ -39,30 +39,58 @@ static struct keys bounds_of(enum arithmetic how, struct value a, struct value b
     return wrapped(a.type, hull(same_sign, (struct keys){-same_sign.high, -same_sign.low}));
 }
 
-struct value divide_integers(struct code *code, enum arithmetic how, struct value a,
-                             struct value b) {
-    const bool wide = is_wide(a) || is_wide(b), has_signs = a.bounds.low < 0 || b.bounds.low < 0;
+static struct operand quotient_of(struct code *code, struct operand dividend,
+                                  struct operand divisor, bool wide) {
+    return divisor.known ? quotient_by_known(code, dividend, divisor.bits, wide)
+                         : EMIT(code, OP_QUOTIENT, wide, dividend, divisor);
+}
+
+static struct operand resize(struct code *code, struct operand magnitude, bool wide, bool to_wide) {
+    return wide == to_wide ? magnitude
+                           : EMIT(code, wide ? OP_LOW_WORD : OP_EXTEND_U32, true, magnitude);
+}
+
+static struct operand divide_truncating(struct code *code, bool for_rest, struct value a,
+                                        struct value b, struct keys bounds) {
+    const bool wide = is_wide(a) || is_wide(b);
     const struct operand a_sign = sign_of(code, a), b_sign = sign_of(code, b);
     const struct operand dividend = magnitude_of(code, a, a_sign, wide);
     const struct operand divisor = magnitude_of(code, b, b_sign, wide);
-    const struct operand quotient = divisor.known
-                                        ? quotient_by_known(code, dividend, divisor.bits, wide)
-                                        : EMIT(code, OP_QUOTIENT, wide, dividend, divisor);
-    const struct operand rest = EMIT(code, OP_REMAINDER, wide, dividend, divisor, quotient);
-    const struct operand unlike = EMIT(code, OP_XOR, false, a_sign, b_sign);
+    struct operand bits = quotient_of(code, dividend, divisor, wide);
+    if (for_rest) bits = EMIT(code, OP_REMAINDER, wide, dividend, divisor, bits);
+    bits = resize(code, bits, wide, needs_wide(bounds));
+    if (bounds.low >= 0) return bits;
+    const struct operand sign = for_rest ? a_sign : EMIT(code, OP_XOR, false, a_sign, b_sign);
+    return EMIT(code, OP_NEGATE_IF, needs_wide(bounds), bits, sign);
+}
 
-    struct operand bits = how == MODULO || how == REM ? rest : quotient;
-    if (has_signs && how == MODULO)
-        bits = EMIT(code, OP_COMPLEMENT_IF, wide, rest, divisor, unlike);
-    if (has_signs && how == FLOOR_DIVIDE)
-        bits = EMIT(code, OP_ROUND_UP_IF, wide, quotient, rest, unlike);
+/* For b > 0, a // b is ~(~a // b). For b < 0, it is ~((a - 1) // -b). */
+static struct operand divide_flooring(struct code *code, bool for_rest, struct value a,
+                                      struct value b, struct keys bounds) {
+    const bool wide = is_wide(a) || is_wide(b), to_wide = needs_wide(bounds);
+    const struct operand a_bits = integer_bits(code, a, wide), b_sign = sign_of(code, b);
+    const struct operand divisor = magnitude_of(code, b, b_sign, wide);
+    const struct operand less = resize(code, b_sign, false, wide);
+    const struct operand below =
+        EMIT(code, a.bounds.low < 0 ? OP_LESS_S : OP_LESS_U, wide, a_bits, less);
+    const struct operand dividend =
+        EMIT(code, OP_INVERT_IF, wide, EMIT(code, OP_SUBTRACT, wide, a_bits, less), below);
+    struct operand bits = quotient_of(code, dividend, divisor, wide);
+    const struct operand flips = EMIT(code, OP_FLIPS, wide, below, b_sign, divisor);
+    if (!for_rest)
+        return EMIT(code, OP_INVERT_IF, to_wide, resize(code, bits, wide, to_wide), flips);
+    bits = EMIT(code, OP_INVERT_IF, wide, bits, flips);
+    bits = EMIT(code, OP_REMAINDER, wide, a_bits, integer_bits(code, b, wide), bits);
+    return resize(code, bits, wide, to_wide);
+}
 
+struct value divide_integers(struct code *code, enum arithmetic how, struct value a,
+                             struct value b) {
+    const bool floors =
+        (how == FLOOR_DIVIDE || how == MODULO) && MIN(a.bounds.low, b.bounds.low) < 0;
     const struct keys bounds = bounds_of(how, a, b);
-    if (needs_wide(bounds) != wide)
-        bits = EMIT(code, wide ? OP_LOW_WORD : OP_EXTEND_U32, true, bits);
-    const struct operand sign = how == MODULO ? b_sign : how == REM ? a_sign : unlike;
-    if (bounds.low < 0) bits = EMIT(code, OP_NEGATE_IF, needs_wide(bounds), bits, sign);
-
+    const struct operand bits = (floors ? divide_flooring : divide_truncating)(
+        code, how == MODULO || how == REM, a, b, bounds);
     struct value result = integer_value(a.type, bounds, bits);
     if (how == MODULO && b.bits.known) {
         result.modulo.held_as = held_as(a);

@@ -18,6 +18,7 @@
     X(XOR,            U,   U, U, _, _,     a ^ b)                                                  \
     X(INVERT,         U,   U, _, _, _,     ~a)                                                     \
     X(NEGATE_IF,      U,   U, u32, _, _,   b ? 0 - a : a)                                          \
+    X(INVERT_IF,      U,   U, u32, _, _,   a ^ (0 - (U)b))                                         \
     X(SHIFT_LEFT,     U,   U, U, _, _,     b < BITS ? a << b : 0)                                  \
     X(SHIFT_RIGHT_U,  U,   U, U, _, _,     b < BITS ? a >> b : 0)                                  \
     X(SHIFT_RIGHT_S,  S,   S, U, _, _,     a >> (b < BITS ? b : BITS - 1))                         \
@@ -30,8 +31,7 @@
     X(MULTIPLY_HIGH,  U,   U, U, _, _,     multiply_high(a, b))                                    \
     X(FINISH_QUOTIENT, U,  U, U, U, U,     (b + ((a - b) >> c)) >> d)                              \
     X(REMAINDER,      U,   U, U, U, _,     b ? a - b * c : 0)                                      \
-    X(ROUND_UP_IF,    U,   U, U, u32, _,   a + ((b != 0) & c))                                     \
-    X(COMPLEMENT_IF,  U,   U, U, u32, _,   (a != 0) & c ? b - a : a)                               \
+    X(FLIPS,          u32, u32, u32, U, _, (a ^ b) & (c != 0))                                     \
     X(SCRAMBLE,       U,   U, U, U, U,     rotate_right(a * b + c, d))                             \
     /* Floats */                                                                                   \
     X(ADD_F,          F,   F, F, _, _,     a + b)                                                  \
@@ -46,7 +46,8 @@
     X(DIV_F,          F,   F, F, _, _,     trunc(a / b))                                           \
     X(REM_F,          F,   F, F, _, _,     fmod(a, b))                                             \
     /* Python's % and //, in which c is rem(a, b). The quotient is nearly whole until snapped. */  \
-    X(MODULO_F,       F,   _, F, F, _,     c == 0 ? copysign(c, b) : (b < 0) != (c < 0) ? c + b : c) \
+    X(MODULO_F,       F,   _, F, F, _,     c == 0 ? copysign(c, b)                                 \
+                                           : (b < 0) != (c < 0) ? c + b : c)                       \
     X(NEAR_QUOTIENT_F, F,  F, F, F, _,     (a - c) / b - (F)((c != 0) & ((b < 0) != (c < 0))))     \
     X(SNAP_QUOTIENT_F, F,  F, F, F, _,     b == 0 ? a / b : c == 0 ? copysign(c, a / b)            \
                                            : floor(c) + (F)(c - floor(c) > (F)0.5))                \

@@ -1,4 +1,4 @@
-#include "kernels/expr/check.h"
+#include "kernels/expr/meaning.h"
 
 #include <math.h>
 #include <stdio.h>
