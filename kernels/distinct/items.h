@@ -148,7 +148,9 @@ EVERYWHERE void place_item(const struct key_pass *pass, struct place_cursor *cur
                            uint64_t marks) {
     if (row_seek(&pass->item_rows, &cursor->row, item))
         cursor->rank = rank_of(&pass->marks, cursor->row.start);
-    pass->places[item_source(pass, item)] = (uint32_t)(marks - 1 - cursor->rank);
+    /* An unused bin may come before any mark, and is looked up if the input changes. */
+    const uint64_t in_row = marks - cursor->rank;
+    pass->places[item_source(pass, item)] = (uint32_t)(in_row ? in_row - 1 : 0);
 }
 
 /* The key is looked at only if there are bins. */

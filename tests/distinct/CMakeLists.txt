@@ -1,0 +1,2 @@
+uniqd_add_test(distinct SOURCES test_routes.c LIBRARIES uniqd_kernels)
+uniqd_add_test(sort SOURCES test_sort.c LIBRARIES uniqd_cpu)

@@ -1,0 +1,141 @@
+/* Which route distinct takes and at what cost, and that each stays in bounds on a changing input.
+ * Its answers are the differential test's to check. */
+#include <stdlib.h>
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/distinct/key_pass.h"
+#include "kernels/task.h"
+#include "tests/support/harness.h"
+#include "tests/support/random.h"
+
+enum route { HISTOGRAM, TABLE, SORT };
+
+#define FAR_APART UINT64_C(0x9e3779b97f4a7c15)
+
+static const struct example {
+    const char *name;
+    uint64_t length, keys, step, row_length;
+    enum route route;
+    uint64_t most_scratch;
+} examples[] = {
+    {"ten keys close together", 10, 10, 1, 0, HISTOGRAM, 2 * KIB},
+    {"ten keys over a million", 10, 10, 100000, 0, SORT, 4 * KIB},
+    {"a small range", 300000, 1000, 1, 0, HISTOGRAM, 32 * KIB},
+    {"a small range in three rows", 300000, 1000, 1, 100000, HISTOGRAM, 96 * KIB},
+    {"few keys far apart", 300000, 1000, FAR_APART, 0, TABLE, 512 * KIB},
+    {"keys that outgrow the first table", 600000, 10000, FAR_APART, 0, TABLE, 2 * MIB},
+    {"keys that outgrow every table", 300000, 300000, FAR_APART, 0, SORT, 9 * MIB},
+    {"short rows", 300000, 1000, 1, 30, SORT, 6 * MIB},
+    {"short rows of keys that fill a word", 300000, 1000, FAR_APART, 30, SORT, 9 * MIB},
+};
+
+/* The CPU back end, watched. */
+static struct {
+    const struct backend_ops *cpu;
+    uint64_t scratch;
+    enum route route;
+    const uniqd_array *changing; /* is rewritten before each pass but the survey */
+    struct rng rng;
+} watch;
+
+static uniqd_status watch_alloc(struct backend *backend, uint64_t bytes, void **out,
+                                uniqd_error *err) {
+    watch.scratch += bytes;
+    return watch.cpu->alloc(backend, bytes, out, err);
+}
+
+static uniqd_status watch_reserve(struct backend *backend, uint64_t bytes, void **out,
+                                  uniqd_error *err) {
+    const uniqd_status status = watch_alloc(backend, bytes, out, err);
+    if (status == UNIQD_OK) memset(*out, 0x55, bytes);
+    return status;
+}
+
+static uniqd_status watch_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
+                               uniqd_error *err) {
+    if (pass->kind == KEYS_MARK)
+        watch.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
+    for (unsigned i = 0; watch.changing && pass->kind != KEYS_SURVEY && i < 100; i++)
+        ((uint64_t *)watch.changing->data)[rng_below(&watch.rng, watch.changing->length)] =
+            rng_next(&watch.rng);
+    return watch.cpu->key_pass(backend, lane, pass, err);
+}
+
+static uniqd_array numbers(uint64_t length) {
+    return (uniqd_array){UNIQD_U64, length, .data = test_alloc(length * sizeof(uint64_t))};
+}
+
+static uniqd_job job_of(const struct example *example) {
+    const uint64_t length = example->length;
+    const uniqd_job job = {.size = sizeof job,
+                           .operation = UNIQD_OP_DISTINCT,
+                           .input = numbers(length),
+                           .output = numbers(length),
+                           .counts = numbers(length),
+                           .indices = numbers(length),
+                           .inverse = numbers(length),
+                           .row_length = example->row_length};
+    for (uint64_t i = 0; i < length; i++)
+        ((uint64_t *)job.input.data)[i] = i % example->keys * example->step;
+    return job;
+}
+
+static void job_free(uniqd_job *job) {
+    FOR_EACH_ROLE (role) free(job_slot(job, role)->data);
+}
+
+static uint64_t run_watched(const uniqd_job *job) {
+    struct backend *cpu;
+    uniqd_result result;
+    uniqd_error err;
+    ck_assert_int_eq(cpu_open((struct cpu_options){.threads = 3}, &cpu, &err), UNIQD_OK);
+    struct backend_ops ops = *cpu->ops;
+    ops.alloc = watch_alloc;
+    ops.reserve = watch_reserve;
+    ops.key_pass = watch_pass;
+    watch.cpu = cpu->ops;
+    watch.scratch = 0;
+    cpu->ops = &ops;
+    ck_assert_msg(task_run_on_host(job, cpu, &result, &err) == UNIQD_OK, "%s", err.message);
+    ops.close(cpu);
+    return result.count;
+}
+
+START_TEST(takes_the_cheap_route) {
+    const struct example *example = &examples[_i];
+    uniqd_job job = job_of(example);
+    const uint64_t row = example->row_length ? example->row_length : example->length;
+    ck_assert_uint_eq(run_watched(&job), example->length / row * MIN(example->keys, row));
+    ck_assert_msg(watch.route == example->route, "%s: took route %d", example->name, watch.route);
+    ck_assert_uint_le(watch.scratch, example->most_scratch);
+    job_free(&job);
+}
+END_TEST
+
+static uint64_t highest(const uniqd_array *array) {
+    uint64_t most = 0;
+    for (uint64_t i = 0; i < array->length; i++) most = MAX(most, ((uint64_t *)array->data)[i]);
+    return most;
+}
+
+START_TEST(stays_in_bounds_while_the_input_changes) {
+    const struct example *example = &examples[_i];
+    uniqd_job job = job_of(example);
+    watch.changing = &job.input;
+    watch.rng = rng_for((uint64_t)_i);
+    ck_assert_uint_le(run_watched(&job), example->length);
+    watch.changing = NULL;
+    ck_assert_uint_le(highest(&job.counts), example->length);
+    ck_assert_uint_lt(highest(&job.indices), example->length);
+    ck_assert_uint_lt(highest(&job.inverse), example->length);
+    job_free(&job);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("distinct");
+    TCase *tcase = test_case(suite, "routes");
+    test_add_rows(tcase, takes_the_cheap_route, examples);
+    test_add_rows(tcase, stays_in_bounds_while_the_input_changes, examples);
+    return suite;
+}
