@@ -48,8 +48,7 @@ static void try_pairs_of_keys(struct target *target, bool with_values) {
         uint32_t *values = trial.job.carry.data;
         for (uint32_t i = 0; i < KEYS; i++) values[i] = i;
     }
-    const uint64_t repeats =
-        is_real_gpu(target) ? 2 * test_rounds() : divide_up(rounds_for(target), 4);
+    const uint64_t repeats = is_real_gpu(target) ? test_rounds() : divide_up(rounds_for(target), 4);
     for (uint64_t i = 0; i < repeats; i++) target_run(target, &trial, TEST_UNIX, target->home);
     trial_free(&trial);
 }

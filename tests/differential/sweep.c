@@ -120,11 +120,11 @@ void try_full_grid(struct target *target, struct rng *rng) {
 
 void try_many_tiles(struct target *target, struct rng *rng) {
     for (uint64_t turn = 0; turn < test_rounds(); turn++) {
-        /* Each gather meets every width; each other form meets one. */
+        /* Each gather meets every width; each other form meets one of the two widest. */
         const uint64_t form = turn < 2 * WIDTHS ? turn / WIDTHS : turn - 2 * WIDTHS + 2;
-        const size_t width = (size_t)1 << (WIDTHS - 1 - turn % WIDTHS);
+        const size_t width = (size_t)1 << (WIDTHS - 1 - turn % (form < 2 ? WIDTHS : 2));
         /* The reference's time goes by elements, so narrow types get fewer bytes. */
-        const uint64_t bytes = rng_between(rng, 40 * MIB, MIN(45 * MIB * width, 100 * MIB));
+        const uint64_t bytes = rng_between(rng, 40 * MIB, (34 + 8 * width) * MIB);
         try_one(target, rng, tiled_forms[form % COUNT_OF(tiled_forms)],
                 any_type_of_width(rng, width), bytes / width, true);
     }

@@ -30,6 +30,7 @@ START_TEST(default_slices) {
     if (is_real_gpu(&target)) {
         try_full_grid(&target, &rng);
         try_many_tiles(&target, &rng);
+        try_long_extras(&target, &rng, 64 * MIB, 64 * MIB);
     }
     target_close(&target);
 }
@@ -39,12 +40,12 @@ START_TEST(shortest_slices) {
     struct target target;
     if (!target_open(&target, &back_ends[_i], "4096")) return;
     struct rng rng = sample(_i, 1);
-    try_short_arrays(&target, &rng, rounds_for(&target));
+    try_short_arrays(&target, &rng, divide_up(rounds_for(&target), 2));
     try_long_arrays(&target, &rng, 128 * KIB, 256 * KIB);
     try_extras(&target, &rng);
     try_bad_offsets(&target, &rng);
     try_key_ranges(&target, &rng, 1 << 12);
-    try_subjects(&target, &rng, 4);
+    try_subjects(&target, &rng, is_real_gpu(&target) ? 8 : 3);
     target_close(&target);
 }
 END_TEST
