@@ -8,7 +8,7 @@
     do {                                                                                           \
         const type want[] = {__VA_ARGS__};                                                         \
         ck_assert_uint_eq(result.count, COUNT_OF(want));                                           \
-        ck_assert_mem_eq(array, want, sizeof want);                                                \
+        for (size_t i = 0; i < COUNT_OF(want); i++) ck_assert((array)[i] == want[i]);              \
     } while (0)
 
 START_TEST(gathering_names_fill_their_outputs) {
