@@ -27,22 +27,22 @@ struct worker {
     struct place_cursor cursor;
 };
 
-/* Runs a statement with `field` as a copy whose width, and whether it is an integer, are known. */
-#define WITH_WIDTH(known, statement)                                                               \
+/* Makes a call with `field` as a copy whose width, and whether it is an integer, are known. */
+#define WITH_WIDTH(known, call)                                                                    \
     case known:                                                                                    \
         field.width = known;                                                                       \
-        if (field.kind == FIELD_INTEGER) statement;                                                \
-        else if (field.kind == FIELD_FLOAT) statement;                                             \
-        else statement;                                                                            \
+        if (field.kind == FIELD_INTEGER) (call);                                                   \
+        else if (field.kind == FIELD_FLOAT) (call);                                                \
+        else (call);                                                                               \
         break;
-#define WITH_FIELD(original, statement)                                                            \
+#define WITH_FIELD(original, call)                                                                 \
     do {                                                                                           \
         struct field field = original;                                                             \
         switch (field.width) {                                                                     \
-            WITH_WIDTH(1, statement)                                                               \
-            WITH_WIDTH(2, statement)                                                               \
-            WITH_WIDTH(4, statement)                                                               \
-            WITH_WIDTH(8, statement)                                                               \
+            WITH_WIDTH(1, call)                                                                    \
+            WITH_WIDTH(2, call)                                                                    \
+            WITH_WIDTH(4, call)                                                                    \
+            WITH_WIDTH(8, call)                                                                    \
         }                                                                                          \
     } while (0)
 

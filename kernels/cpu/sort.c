@@ -145,15 +145,14 @@ static void sort_alone(const struct sort *sort, struct stretch stretch, uint64_t
     const unsigned side = !stretch.side;
     FOR_SHAPE(sort, scatter, from, side_of(sort, side), stretch.start, stretch.end, digit, tallies);
 
-    uint64_t unfinished = stretch.start;
-    for (uint64_t value = 0, start = stretch.start; value <= digit.mask; start = tallies[value++]) {
-        if (!digit.shift || tallies[value] - start <= SHORT_LENGTH) continue;
-        finish(sort, unfinished, start, side);
-        unfinished = tallies[value];
-        sort_alone(sort, (struct stretch){start, unfinished, digit.shift, side},
-                   tallies + digit.mask + 1);
+    uint64_t done = stretch.start;
+    for (uint64_t value = 0, edge = stretch.start; value <= digit.mask; edge = tallies[value++]) {
+        if (!digit.shift || tallies[value] - edge <= SHORT_LENGTH) continue;
+        finish(sort, done, edge, side);
+        done = tallies[value];
+        sort_alone(sort, (struct stretch){edge, done, digit.shift, side}, tallies + digit.mask + 1);
     }
-    finish(sort, unfinished, stretch.end, side);
+    finish(sort, done, stretch.end, side);
 }
 
 /* All threads' work. Each ticket is a share of a stretch, or one of the parts that it splits into.

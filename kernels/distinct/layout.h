@@ -15,8 +15,8 @@ struct layout {
 struct layout layout_of(const uniqd_job *job, struct field *fields);
 
 /* Whether finding the field's range is likely to repay a pass over the input. */
-bool layout_wants_survey(const struct layout *layout, unsigned field, uint64_t length);
-void layout_narrow(struct layout *layout, unsigned field, const struct findings *findings);
+bool layout_wants_survey(const struct layout *layout, unsigned index, uint64_t length);
+void layout_narrow(struct layout *layout, unsigned index, const struct findings *findings);
 
 unsigned layout_word_count(const struct layout *layout);
 /* Word 0 is the least significant. */
