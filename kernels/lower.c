@@ -73,10 +73,19 @@ static struct operand elements_same(struct code *code, const uniqd_job *job, str
     return groups_same(code, a, b, job->equality, &tolerance);
 }
 
-static uniqd_status lower_subjects(struct code *code, const uniqd_job *job, enum source source,
-                                   const struct subject subjects[2], struct test *out,
-                                   uniqd_error *err) {
+static struct subject subject_of(const uniqd_array *array, enum side side, struct member *members) {
+    return (struct subject){array, {side, members, array_members(array, members)}};
+}
+
+static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum source source,
+                               struct test *out, uniqd_error *err) {
     const bool single = source == SOURCE_ELEMENT;
+    struct member members[2][UNIQD_MAX_RECORD_BYTES];
+    struct subject subjects[2] = {0};
+    subjects[SIDE_A] = subject_of(&job->input, SIDE_A, members[SIDE_A]);
+    if (!single)
+        subjects[SIDE_B] =
+            subject_of(source == SOURCE_PAIR ? &job->other : &job->input, SIDE_B, members[SIDE_B]);
     const struct subject *a = &subjects[SIDE_A], *b = single ? a : &subjects[SIDE_B];
     struct meaning meaning = {0};
     if (job->predicate.text) TRY(check_expression(code, &job->predicate, subjects, &meaning, err));
@@ -100,19 +109,10 @@ static uniqd_status lower_subjects(struct code *code, const uniqd_job *job, enum
     return UNIQD_OK;
 }
 
-static struct subject subject_of(const uniqd_array *array, enum side side, struct member *members) {
-    return (struct subject){array, {side, members, array_members(array, members)}};
-}
-
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct test *out,
                        uniqd_error *err) {
-    struct member members[2][UNIQD_MAX_RECORD_BYTES];
-    struct subject subjects[2] = {subject_of(&job->input, SIDE_A, members[SIDE_A])};
-    if (source != SOURCE_ELEMENT)
-        subjects[SIDE_B] =
-            subject_of(source == SOURCE_PAIR ? &job->other : &job->input, SIDE_B, members[SIDE_B]);
     struct code code = {0};
-    const uniqd_status status = lower_subjects(&code, job, source, subjects, out, err);
+    const uniqd_status status = lower_with(&code, job, source, out, err);
     code_free(&code);
     return status;
 }

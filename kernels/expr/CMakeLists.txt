@@ -4,5 +4,6 @@ target_link_libraries(uniqd_expr PUBLIC uniqd_proto m)
 
 # The GPU must give the same bits, so nothing is fused. A column holds one type after another. The
 # rest lets the loops use vectors, and changes no result.
-set_source_files_properties(interpret.c PROPERTIES COMPILE_OPTIONS
-  "-ffp-contract=off;-fno-strict-aliasing;-fno-trapping-math;-fno-math-errno;$<$<NOT:$<CONFIG:Debug>>:-O3>")
+set(interpreter_options -ffp-contract=off -fno-strict-aliasing -fno-trapping-math -fno-math-errno
+                        $<$<NOT:$<CONFIG:Debug>>:-O3>)
+set_source_files_properties(interpret.c PROPERTIES COMPILE_OPTIONS "${interpreter_options}")

@@ -18,7 +18,7 @@ struct draft {
 };
 
 enum size { ABSENT, NARROW, WIDE, AS_THE_FORM };
-#define SIZE_OF__ ABSENT
+#define SIZE_OF_N ABSENT
 #define SIZE_OF_U AS_THE_FORM
 #define SIZE_OF_S AS_THE_FORM
 #define SIZE_OF_F AS_THE_FORM
@@ -105,11 +105,11 @@ static void mark_needed(struct draft *drafts, uint16_t answer, struct program *p
 /* Copies the needed instructions, and gives each a column that none of its operands has. */
 static bool lay_out(struct draft *drafts, struct program *program, uint64_t *constants) {
     uint16_t vacant[MAX_COLUMNS], vacancies = 0, constant_count = 0;
-    for (uint16_t at = 0, length = 0; length < program->length; at++) {
+    for (uint32_t at = 0, length = 0; length < program->length; at++) {
         if (!drafts[at].needed) continue;
         struct instruction *instruction = &program->instructions[length];
         *instruction = drafts[at].instruction;
-        drafts[at].final_index = length++;
+        drafts[at].final_index = (uint16_t)length++;
         if (instruction->opcode == OP_CONSTANT) {
             instruction->resident = constant_count < MAX_RESIDENTS;
             instruction->place = constant_count;

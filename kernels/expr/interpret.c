@@ -20,13 +20,14 @@ enum {
 #define INLINE static inline __attribute__((always_inline))
 
 #ifdef __clang__
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical" /* & and | do not branch */
 #define FOR_EACH_LANE for (size_t i = 0; i < lanes; i++)
 #else
 #define FOR_EACH_LANE _Pragma("GCC ivdep") for (size_t i = 0; i < lanes; i++)
 #endif
 
 /* What the table of operations takes as given; source.c has the same for the GPU. */
-typedef uint32_t u32, _;
+typedef uint32_t u32, N;
 typedef int32_t i32;
 typedef float f32;
 typedef uint64_t u64;
@@ -150,6 +151,7 @@ INLINE void load(void *out, const char *from, int64_t stride, unsigned bytes, si
 
 INLINE void pack_truths(uint8_t *mask, const u32 *truths, size_t lanes) {
     uint8_t bytes[MAX_LANES];
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): no program is empty
     FOR_EACH_LANE bytes[i] = (uint8_t)truths[i];
     for (size_t group = 0; group < lanes / 8; group++) {
         uint64_t eight;

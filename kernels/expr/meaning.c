@@ -14,7 +14,7 @@ enum { KEPT_MEMBERS = 8 };
 /* One entry of the stack. Members are read only once they are used as a number. */
 struct entry {
     enum { NOTHING, ELEMENT, ARRAY, MEMBER, NUMBER } kind;
-    struct group group;
+    struct group group; /* empty for a number */
     struct value value;
     struct meaning meaning; /* of a truth */
 };
@@ -39,7 +39,7 @@ static struct entry truth_entry(struct meaning meaning) {
 }
 
 static struct value number_in(struct checker *checker, const struct entry *entry) {
-    if (entry->kind == NUMBER) return entry->value;
+    if (!entry->group.members) return entry->value;
     const struct group group = entry->group;
     if (group.count > 1)
         FAIL(checker, "this needs one number, but is given %u; pick one, as in %s", group.count,
@@ -286,7 +286,7 @@ static struct entry *apply(struct checker *checker, struct entry *top) {
 
 static uniqd_status check_terms(struct checker *checker, const struct term *terms, size_t count,
                                 struct meaning *out) {
-    struct entry *stack = malloc((count + 1) * sizeof *stack), *top = stack;
+    struct entry *stack = calloc(count + 1, sizeof *stack), *top = stack;
     if (!stack)
         return error_set(checker->text.err, UNIQD_E_NOMEM, "no host memory for an expression");
     for (size_t i = 0; i < count && !checker->text.status && !checker->code->status; i++) {

@@ -38,7 +38,7 @@ static void define_operation(FILE *out, const struct operation_text *operation) 
             operation->result, operation->name);
     for (int i = 0; i < MAX_OPERANDS; i++) {
         const char *type = operation->operands[i];
-        if (*type != '_')
+        if (*type != 'N')
             fprintf(out, "    const %s %c = as<%s>(%c_bits);\n", type, 'a' + i, type, 'a' + i);
     }
     fprintf(out, "    return (%s)(%s);\n}\n", operation->result, operation->expression);

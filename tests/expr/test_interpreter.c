@@ -16,7 +16,9 @@
 
 enum { WORDS = PROBLEM_LENGTH / 64 + 1 };
 
-static const char *const width_names[] = {"portable", "avx2", "avx512"};
+static const char *name_of(enum vector_width width) {
+    return width == VECTORS_AVX512 ? "avx512" : width == VECTORS_AVX2 ? "avx2" : "portable";
+}
 
 START_TEST(random_expressions_give_the_reference_bits) {
     struct rng rng = rng_for(0);
@@ -29,7 +31,7 @@ START_TEST(random_expressions_give_the_reference_bits) {
             uint64_t mask[WORDS];
             memset(mask, 0xff, sizeof mask);
             mark(&problem->job, &test, width, mask);
-            problem_check(problem, mask, width_names[width]);
+            problem_check(problem, mask, name_of(width));
         }
         program_free(test.program);
     }
@@ -57,7 +59,8 @@ START_TEST(known_divisors_divide_exactly) {
     static const enum form forms[] = {FORM_FLOOR_OVER, FORM_MODULO, FORM_DIV, FORM_REM};
     struct problem *problem = test_alloc(sizeof *problem);
     char *data = problem->sides[0].data;
-    problem->job = (uniqd_job){.operation = UNIQD_OP_COUNT, .input = {type, PROBLEM_LENGTH, data}};
+    problem->job =
+        (uniqd_job){.operation = UNIQD_OP_COUNT, .input = {type, PROBLEM_LENGTH, .data = data}};
     for (int round = 0; round < 1500; round++) {
         const struct node x = {FORM_MEMBER, .member.type = (uint16_t)type};
         const struct node divisor = {FORM_LITERAL, .literal = draw_divisor(&rng)};
@@ -115,7 +118,7 @@ START_TEST(it_touches_only_the_elements_and_their_words) {
             memset(got, 0xaa, sizeof got);
             program_mark_with(width, test.program, first, stride, NULL, 0, length, got);
             if (memcmp(got, wanted, sizeof got) != 0)
-                ck_abort_msg("%s, %zu elements", width_names[width], length);
+                ck_abort_msg("%s, %zu elements", name_of(width), length);
         }
     }
     program_free(test.program);

@@ -53,37 +53,54 @@ static bool holds(uniqd_type type, long double x, const char *text) {
 
 static const struct {
     uniqd_type type;
-    long double x;
     const char *text;
+    long double x;
 } truths[] = {
-    {UNIQD_I32, 6, "x & 3 == 2 and x | 1 ^ 1 == 6 and 1 << x + 1 == 128 and -x * 2 + 1 == -11"},
-    {UNIQD_I32, 5,
-     "not x == 6 && !(x == 6) && (!x) == 0 && 0 == !x && !!x && (x > 1) + (x > 2) == 2"},
-    {UNIQD_I32, 5, "1 < x <= 5 != 6 and not 9 > x > 7 and (x or 0) == true and +x != false"},
-    {UNIQD_I32, 5, "x in (1, 2 + 3,) and x not in (4) and 0 < x in (5.0)"},
-    {UNIQD_I32, -7, "x // 2 == -4 and x % 2 == 1 and div(x, 2) == -3 and rem(x, 2) == -1"},
-    {UNIQD_I32, 7, "x // $0 == -3 and x % $0 == -2 and min(x, 9, $0) == -3 and max(1, x, 2) == 7"},
-    {UNIQD_I32, -0x1p31L, "x // -1 == 0x80000000 and -x == abs(x) > 0 and x - 1 < x"},
-    {UNIQD_I32, -2, "x << 64 == 0 and x << -1 == 0 and x >> 64 == -1 and x >> -1 == -1"},
-    {UNIQD_I64, -0x1p63L, "x % -1 == 0 and x // 0 == 0 and x % 0 == 0 and x // -1 == x"},
-    {UNIQD_I64, -0x1p63L, "x == -9223372036854775808 and x - 1 > 0 and abs(x) == x"},
-    {UNIQD_I64, 0x1p53L + 1, "x != 0x1p53 and x > f64(x) and x * 1.0 == 0x1p53"},
-    {UNIQD_U64, 0x1p63L + 1, "x % 10 == 9 and x > -1 and x > i64(x) and x & ~1 == x - 1"},
-    {UNIQD_U32, 0x1p32L - 1, "x != -1 and i32(x) == -1 and x + 1 == 1 << 32 and u32(x + 1) == 0"},
-    {UNIQD_U8, 44, "x != 300 and x == u8(300) and x > -5 and x - 45 < 0 and x / 8.0 == 5.5"},
-    {UNIQD_BOOL, 1, "x + x == 2 and ~x == -2 and isfinite(x) and not isnan(x)"},
-    {UNIQD_F32, 0.7L, "floor(x * 10) == 7 and floor(f64(x) * 10) == 6"},
-    {UNIQD_F32, 0.1L, "x == .1 and x == $1 and x == 1 / 10. and x != f64(0.1) and x == 1e-1"},
-    {UNIQD_F32, INFINITY, "x > 1e300 and x != 1e300 and x == inf and isinf(-x) and u8(x) == 255"},
-    {UNIQD_F32, NAN, "x and x != x and x != nan and not x < inf and isnan(min(1, x)) and !i32(x)"},
-    {UNIQD_F64, -7.5L, "x // 2 == -4 and x % 2 == 0.5 and div(x, 2) == -3 and rem(x, 2) == -1.5"},
-    {UNIQD_F64, 1, "x // 0.1 == 9 and x // 0 == inf and isnan(x % 0) and i8(-1.9 * x) == -1"},
-    {UNIQD_F64, 65519, "f16(x) == 65504 and isinf(f16(x + 1)) and bf16(x) == 65536"},
-    {UNIQD_BF16, 0.1L, "x == 0.1 and f32(x) != 0.1 and x * 1 != 0.1"},
-    {UNIQD_RECORD, 0, "x and x.id == x[0] == -7 and x.rgb[2] == x[3] == 3 and x.in[1] == x[7]"},
-    {UNIQD_RECORD, 0, "x[\"adj close\"] == 0.1 and x['rgb'][0] == 1 and x[\"\\\"\033\"] == 9"},
-    {TWO_RECORDS, 0, "a != b and a == a and b != b and a.in == b.in and a.rgb != b.rgb"},
-    {TWO_RECORDS, 0, "b.rgb[2] - a.rgb[2] == 1 and a in (b, a)"},
+    {UNIQD_I32, .x = 6,
+     .text = "x & 3 == 2 and x | 1 ^ 1 == 6 and 1 << x + 1 == 128 and -x * 2 + 1 == -11"},
+    {UNIQD_I32, .x = 5,
+     .text = "not x == 6 && !(x == 6) && (!x) == 0 && 0 == !x && !!x && (x > 1) + (x > 2) == 2"},
+    {UNIQD_I32, .x = 5,
+     .text = "1 < x <= 5 != 6 and not 9 > x > 7 and (x or 0) == true and +x != false"},
+    {UNIQD_I32, .x = 5, .text = "x in (1, 2 + 3,) and x not in (4) and 0 < x in (5.0)"},
+    {UNIQD_I32, .x = -7,
+     .text = "x // 2 == -4 and x % 2 == 1 and div(x, 2) == -3 and rem(x, 2) == -1"},
+    {UNIQD_I32, .x = 7,
+     .text = "x // $0 == -3 and x % $0 == -2 and min(x, 9, $0) == -3 and max(1, x, 2) == 7"},
+    {UNIQD_I32, .x = -0x1p31L, .text = "x // -1 == 0x80000000 and -x == abs(x) > 0 and x - 1 < x"},
+    {UNIQD_I32, .x = -2,
+     .text = "x << 64 == 0 and x << -1 == 0 and x >> 64 == -1 and x >> -1 == -1"},
+    {UNIQD_I64, .x = -0x1p63L,
+     .text = "x % -1 == 0 and x // 0 == 0 and x % 0 == 0 and x // -1 == x"},
+    {UNIQD_I64, .x = -0x1p63L, .text = "x == -9223372036854775808 and x - 1 > 0 and abs(x) == x"},
+    {UNIQD_I64, .x = 0x1p53L + 1, .text = "x != 0x1p53 and x > f64(x) and x * 1.0 == 0x1p53"},
+    {UNIQD_U64, .x = 0x1p63L + 1,
+     .text = "x % 10 == 9 and x > -1 and x > i64(x) and x & ~1 == x - 1"},
+    {UNIQD_U32, .x = 0x1p32L - 1,
+     .text = "x != -1 and i32(x) == -1 and x + 1 == 1 << 32 and u32(x + 1) == 0"},
+    {UNIQD_U8, .x = 44,
+     .text = "x != 300 and x == u8(300) and x > -5 and x - 45 < 0 and x / 8.0 == 5.5"},
+    {UNIQD_BOOL, .x = 1, .text = "x + x == 2 and ~x == -2 and isfinite(x) and not isnan(x)"},
+    {UNIQD_F32, .x = 0.7L, .text = "floor(x * 10) == 7 and floor(f64(x) * 10) == 6"},
+    {UNIQD_F32, .x = 0.1L,
+     .text = "x == .1 and x == $1 and x == 1 / 10. and x != f64(0.1) and x == 1e-1"},
+    {UNIQD_F32, .x = INFINITY,
+     .text = "x > 1e300 and x != 1e300 and x == inf and isinf(-x) and u8(x) == 255"},
+    {UNIQD_F32, .x = NAN,
+     .text = "x and x != x and x != nan and not x < inf and isnan(min(1, x)) and !i32(x)"},
+    {UNIQD_F64, .x = -7.5L,
+     .text = "x // 2 == -4 and x % 2 == 0.5 and div(x, 2) == -3 and rem(x, 2) == -1.5"},
+    {UNIQD_F64, .x = 1,
+     .text = "x // 0.1 == 9 and x // 0 == inf and isnan(x % 0) and i8(-1.9 * x) == -1"},
+    {UNIQD_F64, .x = 65519, .text = "f16(x) == 65504 and isinf(f16(x + 1)) and bf16(x) == 65536"},
+    {UNIQD_BF16, .x = 0.1L, .text = "x == 0.1 and f32(x) != 0.1 and x * 1 != 0.1"},
+    {UNIQD_RECORD, .x = 0,
+     .text = "x and x.id == x[0] == -7 and x.rgb[2] == x[3] == 3 and x.in[1] == x[7]"},
+    {UNIQD_RECORD, .x = 0,
+     .text = "x[\"adj close\"] == 0.1 and x['rgb'][0] == 1 and x[\"\\\"\033\"] == 9"},
+    {TWO_RECORDS, .x = 0,
+     .text = "a != b and a == a and b != b and a.in == b.in and a.rgb != b.rgb"},
+    {TWO_RECORDS, .x = 0, .text = "b.rgb[2] - a.rgb[2] == 1 and a in (b, a)"},
 };
 
 START_TEST(an_expression_means_what_the_manual_says) {
@@ -191,11 +208,11 @@ START_TEST(nesting_stops_at_64_levels) {
 }
 END_TEST
 
-static const char *const chains[][2] = {{"x*x==2||", "x"}, {"x+", "x"}, {"x<=", "x"}, {"1*", "x"}};
+static const char *const links[] = {"x*x==2||", "x+", "x<=", "1*"};
 
 START_TEST(a_flat_chain_may_fill_the_text) {
-    const size_t times = (UNIQD_MAX_TEXT - 1) / strlen(chains[_i][0]);
-    ck_assert(holds(UNIQD_I32, 1, repeated(chains[_i][0], chains[_i][1], "", times)));
+    const size_t times = (UNIQD_MAX_TEXT - 1) / strlen(links[_i]);
+    ck_assert(holds(UNIQD_I32, 1, repeated(links[_i], "x", "", times)));
 }
 END_TEST
 
@@ -204,6 +221,28 @@ START_TEST(a_list_may_fill_the_text) {
     snprintf(text, sizeof text, "x+1 in (%s)", repeated("1,", "7", "", 2043));
     ck_assert(holds(UNIQD_I32, 6, text));
     ck_assert(!holds(UNIQD_I32, 7, text));
+}
+END_TEST
+
+START_TEST(the_largest_records_compare_until_the_code_is_too_long) {
+    static uint8_t bytes[2][UNIQD_MAX_RECORD_BYTES] = {{[1023] = 1}, {[1023] = 2}};
+    const uniqd_field flags = {.type = UNIQD_BOOL, .count = UNIQD_MAX_RECORD_BYTES};
+    const uniqd_record layout = {UNIQD_MAX_RECORD_BYTES, 1, &flags};
+    uniqd_job job = {.operation = UNIQD_OP_EQUAL,
+                     .input = {UNIQD_RECORD, 1, bytes[0], .record = &layout},
+                     .other = {UNIQD_RECORD, 1, bytes[1], .record = &layout},
+                     .predicate.text = "a == b"};
+    struct test test = lowered(&job);
+    for (uint64_t differs = 0, mask; differs < 2; differs++, bytes[1][1023] = 0) {
+        mark(&job, &test, widest_vectors(), &mask);
+        ck_assert_uint_eq(mask, differs);
+    }
+    program_free(test.program);
+
+    job.predicate.text = repeated("a==", "b", "", 1000);
+    uniqd_error err;
+    ck_assert_int_eq(try_lowering(&job, &test, &err), UNIQD_E_LIMIT);
+    ck_assert_ptr_nonnull(strstr(err.message, "60000 operations"));
 }
 END_TEST
 
@@ -220,8 +259,9 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, the_threads_float_mode_changes_nothing_and_is_kept);
     test_add_rows(tcase, a_mistake_is_named_and_pointed_at, mistakes);
     test_add_rows(tcase, nesting_stops_at_64_levels, nestings);
-    test_add_rows(tcase, a_flat_chain_may_fill_the_text, chains);
+    test_add_rows(tcase, a_flat_chain_may_fill_the_text, links);
     tcase_add_test(tcase, a_list_may_fill_the_text);
     tcase_add_test(tcase, too_many_constants_are_refused);
+    tcase_add_test(tcase, the_largest_records_compare_until_the_code_is_too_long);
     return suite;
 }

@@ -67,7 +67,7 @@ static big on_integers(enum form form, big a, big b) {
     case FORM_INVERT: return ~a;
     case FORM_PLUS: return a + b;
     case FORM_MINUS: return a - b;
-    case FORM_TIMES: return (big)((uint64_t)a * (uint64_t)b);
+    case FORM_TIMES: return (big)(uint64_t)a * (int64_t)b;
     case FORM_FLOOR_OVER: return b ? a / b - rounded_up : 0;
     case FORM_MODULO: return b ? a % b + rounded_up * b : 0;
     case FORM_DIV: return b ? a / b : 0;
