@@ -62,6 +62,12 @@ struct job *fair_queue_pop(struct device *device) {
     return job;
 }
 
+bool fair_queue_has_to_itself(const struct job *job) {
+    const struct device *device = job->device;
+    return TAILQ_EMPTY(&device->waiting) && !device->running[CLASS_BULK] &&
+           !device->running[CLASS_SMALL];
+}
+
 void fair_queue_begin(struct job *job, const struct step *step) {
     const enum step_class class = class_of(step->kind, step->bytes);
     share_of(job)->running[class]++;

@@ -5,8 +5,9 @@
 #include "proto/error.h"
 
 enum {
-    POLL_US = 1500,  /* a few slices' time; then the lane's thread sleeps on the step instead */
-    LINGER_US = 100, /* after a reply */
+    POLL_US = 1500,      /* a few slices' time; then the lane's thread sleeps on the step instead */
+    LINGER_US = 100,     /* after a reply */
+    LONE_TURN_US = 4000, /* a turn costs two wake-ups, which buy nothing if nobody waits */
     MIN_CORES_TO_LINGER = 4,
     MAX_INLINE_BYTES = 128 * KIB, /* scanned sooner than a thread wakes */
 };
@@ -100,6 +101,7 @@ static void start_step(struct scheduler *scheduler, struct lane *lane, struct jo
     lane->started_us = now_us();
     task_take_step(&job->task, &lane->step);
     job->device->busy_lanes++;
+    if (fair_queue_has_to_itself(job)) lane->step.turn_us = LONE_TURN_US;
     fair_queue_begin(job, &lane->step);
     scheduler_update(scheduler, job);
 

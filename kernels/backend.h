@@ -6,6 +6,8 @@
 #include "kernels/pass.h"
 #include "kernels/slice.h"
 
+enum { SLICE_US = 250 };
+
 struct backend;
 struct key_pass;
 struct sort;
@@ -75,7 +77,8 @@ struct backend {
     bool is_gpu;  /* else its memory is the host's, and any host address will do */
     unsigned gpu; /* nvidia-smi's number */
     char name[96];
-    bool runs_programs; /* a GPU needs NVRTC for that */
+    bool runs_programs;  /* a GPU needs NVRTC for that */
+    bool gathers_extras; /* see slice.h; without that, such jobs take a second pass */
     unsigned lanes;
     uint64_t memory_bytes;
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */

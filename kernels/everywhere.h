@@ -21,13 +21,16 @@
 #define LOWEST_BIT(word) ((unsigned)__ffsll(word) - 1)
 #define ATOMIC_OR(word, bits) atomicOr((unsigned long long *)(word), bits)
 #define ATOMIC_AND(word, bits) atomicAnd((unsigned long long *)(word), bits)
-#define UNROLLED _Pragma("unroll 4")
+#define UNROLLED _Pragma("unroll")
+/* The loads that a thread should have in flight. A CPU finds them by itself. */
+#define LOADS_AHEAD 8
 #else
 #define COUNT_BITS(word) ((unsigned)__builtin_popcountll(word))
 #define LOWEST_BIT(word) ((unsigned)__builtin_ctzll(word))
 #define ATOMIC_OR(word, bits) __atomic_fetch_or(word, bits, __ATOMIC_RELAXED)
 #define ATOMIC_AND(word, bits) __atomic_fetch_and(word, bits, __ATOMIC_RELAXED)
 #define UNROLLED
+#define LOADS_AHEAD 1
 #endif
 
 EVERYWHERE uint64_t lesser(uint64_t a, uint64_t b) { return a < b ? a : b; }

@@ -50,6 +50,9 @@ static uniqd_status allocate(const struct turn *turn) {
 /* While the slice's elements are still staged. */
 static uniqd_status weigh_errors(const struct turn *turn, const struct slice *slice) {
     struct marking *marking = marking_of(turn);
+    const uniqd_job *job = turn->task->job;
+    const bool is_plain = job->input.type == job->other.type && array_is_packed(&job->input) &&
+                          array_is_packed(&job->other);
     if (!marking->members) TRY(upload_members(turn));
     const struct pass pass = {.kind = PASS_ERRORS,
                               .start = turn->plan->cursor,
@@ -59,7 +62,8 @@ static uniqd_status weigh_errors(const struct turn *turn, const struct slice *sl
                                          .b = {slice->b, slice->b_stride},
                                          .a_members = marking->members,
                                          .b_members = marking->members + marking->member_count,
-                                         .member_count = marking->member_count}};
+                                         .member_count = marking->member_count,
+                                         .plain_type = is_plain ? job->input.type : UNIQD_NO_TYPE}};
     struct outcome outcome;
     TRY(plan_pass(turn, &pass, &outcome));
     outcome_merge(&turn->plan->total, &outcome);

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/slice.h"
 #include "proto/array.h"
 
 enum { RANK_WORDS = 8, RANK_BITS = 64 * RANK_WORDS };
@@ -24,20 +25,6 @@ struct rows {
     uint64_t count;
     uint64_t length;        /* of each, if there are no offsets */
     const uint64_t *starts; /* count + 1 of them, checked, and out of any client's reach */
-};
-
-/* Elements of a job's input from some index on. data is NULL for an array that is absent. */
-struct reader {
-    const char *data;
-    int64_t stride;
-    uint32_t size;
-};
-
-/* Room for packed elements, or for numbers of 1, 4 or 8 bytes. Absent, it has no room. */
-struct writer {
-    char *data;
-    uint64_t room;
-    uint32_t size;
 };
 
 enum pass_kind {
@@ -80,6 +67,7 @@ struct pass {
             struct reader a, b;
             const struct member *a_members, *b_members;
             uint32_t member_count;
+            uniqd_type plain_type; /* of both, if they are packed numbers of one type; else none */
         } errors;
     };
 };

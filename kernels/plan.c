@@ -5,11 +5,11 @@
 #include "kernels/passes/outcome.h"
 #include "proto/error.h"
 
-enum { TURN_US = 250, PIECE_QUANTUM = 64 };
+enum { PIECE_QUANTUM = 64 };
 
-uniqd_status plan_advance(const struct turn *turn) {
+uniqd_status plan_advance(const struct turn *turn, uint64_t turn_us) {
     struct plan *plan = turn->plan;
-    const uint64_t until = now_us() + TURN_US;
+    const uint64_t until = now_us() + turn_us;
     while (!plan_is_done(plan)) {
         stage_clear(turn->stage);
         const uniqd_status status = (*plan->phases)(turn);

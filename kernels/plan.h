@@ -42,8 +42,8 @@ struct plan *marking_plan(const struct task *task);
 struct plan *packing_plan(const struct task *task);
 struct plan *distinct_plan(const struct task *task);
 
-/* Runs pieces for about the time of a slice, or until it wants more scratch than is granted. */
-uniqd_status plan_advance(const struct turn *turn);
+/* Runs pieces for about that long, or until it wants more scratch than is granted. */
+uniqd_status plan_advance(const struct turn *turn, uint64_t turn_us);
 static inline bool plan_is_done(const struct plan *plan) { return !*plan->phases; }
 /* Releases its scratch too, which can block. Accepts NULL. */
 void plan_free(struct plan *plan, struct backend *backend);

@@ -49,6 +49,29 @@ enum sink {
     SINK_MARK,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
 };
 
+/* Elements of a job's input from some index on. data is NULL for an array that is absent. */
+struct reader {
+    const char *data;
+    int64_t stride;
+    uint32_t size;
+};
+
+/* Room for packed elements, or for numbers of 1, 4 or 8 bytes. Absent, it has no room. */
+struct writer {
+    char *data;
+    uint64_t room;
+    uint32_t size;
+};
+
+/* What else SINK_GATHER may write, on a back end that gathers_extras. Each of these is a job's
+ * whole array, and none is in place. The last run's count is how long it is so far. */
+struct extras {
+    struct reader carry;
+    struct writer carried, counts, indices;
+    uint64_t start, kept_before; /* the slice's place in the job, and the count up to there */
+    uint64_t last_kept;          /* the index of the last of those */
+};
+
 /* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
  * at most the length, and out receives that many elements of a and nothing else. */
 struct slice {
@@ -60,6 +83,7 @@ struct slice {
     bool has_previous;          /* SOURCE_NEIGHBOURS: a[-1] exists */
     void *out;                  /* apart from a, or in place: the same array, at or before a */
     uint64_t capacity;          /* elements past this are counted but not written */
+    struct extras extras;
 };
 
 #define NO_HIT UINT64_MAX
@@ -67,4 +91,5 @@ struct slice {
 struct summary {
     uint64_t count; /* 0 for SINK_FIRST */
     uint64_t first; /* an index within the slice; NO_HIT with none, and for the other sinks */
+    uint64_t last;  /* with extras.counts and a count: the index of the last kept element */
 };

@@ -40,7 +40,7 @@ uniqd_status step_run(struct step *step, unsigned lane, struct stage *stage, uni
         return backend->ops->prepare(backend, &use, true, &step->slice.test.kernel, err);
     }
     if (step->kind == STEP_TURN)
-        return plan_advance(&(struct turn){task->plan, task, lane, stage, err});
+        return plan_advance(&(struct turn){task->plan, task, lane, stage, err}, step->turn_us);
     if (task->job->operation == UNIQD_OP_COPY) return run_copy(step, err);
     if (task->staged) return run_staged(step, lane, stage, err);
     return backend->ops->run(backend, lane, &step->slice, &step->summary, err);

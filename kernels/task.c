@@ -70,15 +70,23 @@ static uint64_t choose_step_length(const struct task *task) {
 
 typedef struct plan *planner(const struct task *task);
 
+static bool gathers_in_one_sweep(const struct task *task) {
+    const struct operand *output = &task->operands[ROLE_OUTPUT];
+    if (task->test.program || task->test.source == SOURCE_PAIR) return false;
+    /* A record may start anywhere, but a precompiled test writes it as one number. */
+    if (output->gpu && (uintptr_t)output->data % output->size) return false;
+    const unsigned extras = job_roles(task->job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
+    return !extras || (task->backend->gathers_extras && !task->staged &&
+                       !(extras & ROLE_BIT(INVERSE)) && !role_is_in_place(task->job, ROLE_CARRIED));
+}
+
 /* NULL if one sweep will do. */
 static planner *planner_for(const struct task *task) {
     const uniqd_job *job = task->job;
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
     if (job_has_rows(job) || job->min_length > 1) return marking_plan;
-    if (task->sink != SINK_GATHER) return NULL;
-    const bool only_compacts = job_roles(job) == (ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
-    return only_compacts && !task->test.program ? NULL : marking_plan;
+    return task->sink != SINK_GATHER || gathers_in_one_sweep(task) ? NULL : marking_plan;
 }
 
 struct program_use task_program_use(const struct task *task) {
@@ -166,22 +174,41 @@ struct slice task_slice(const struct task *task, uint64_t start, enum sink sink)
                           .has_previous = start && task->test.source == SOURCE_NEIGHBOURS};
 }
 
+static struct writer whole_writer(const struct task *task, enum role role) {
+    const uniqd_array *array = job_array(task->job, role);
+    return (struct writer){task->operands[role].data, array ? array->length : 0,
+                           task->operands[role].size};
+}
+
+static struct extras extras_of(const struct task *task) {
+    const struct operand *carry = &task->operands[ROLE_CARRY];
+    return (struct extras){.carry = {carry->data, carry->stride, carry->size},
+                           .carried = whole_writer(task, ROLE_CARRIED),
+                           .counts = whole_writer(task, ROLE_COUNTS),
+                           .indices = whole_writer(task, ROLE_INDICES),
+                           .start = task->next,
+                           .kept_before = task->total.count,
+                           .last_kept = task->last_kept};
+}
+
 void task_take_step(struct task *task, struct step *out) {
     *out = (struct step){.task = task,
                          .kind = task_step_kind(task),
                          .start = task->next,
                          .bytes = task_step_bytes(task),
+                         .turn_us = SLICE_US,
                          .summary = {.first = NO_HIT}};
     task->steps_out++;
     task->has_begun |= out->kind != STEP_COMPILE;
     if (out->kind == STEP_TURN) task->plan->scratch_granted = task->plan->scratch_wanted;
     if (out->kind != STEP_SLICE) return;
 
-    const uint64_t room = task->job->output.length;
+    const uint64_t room = whole_writer(task, ROLE_OUTPUT).room;
     out->written = MIN(task->sink == SINK_GATHER ? task->total.count : out->start, room);
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], out->written);
     out->slice.capacity = room - out->written;
+    if (task->sink == SINK_GATHER) out->slice.extras = extras_of(task);
     task->next += out->slice.length;
 }
 
@@ -190,6 +217,7 @@ void task_merge(struct task *task, const struct step *step) {
     if (step->kind == STEP_COMPILE) task->test.kernel = step->slice.test.kernel;
     if (step->kind == STEP_TURN) task->total = task->plan->total;
     task->total.count += step->summary.count;
+    if (step->summary.count) task->last_kept = step->start + step->summary.last;
     if (step->summary.first != NO_HIT)
         task->total.first = MIN(task->total.first, step->start + step->summary.first);
 }

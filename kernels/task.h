@@ -43,6 +43,7 @@ struct task {
     uint64_t next; /* the first element that no step has taken */
     unsigned steps_out;
     struct outcome total;
+    uint64_t last_kept;
 
     struct plan *plan; /* NULL for a sweep; the running step's while one is out */
     bool has_begun;
@@ -60,6 +61,7 @@ struct step {
     uint64_t start;
     uint64_t written; /* where in the output it starts */
     uint64_t bytes;   /* what it costs, as a plain read of so many */
+    uint64_t turn_us; /* how long a turn may go on for; the caller may raise it */
     struct slice slice;
     struct summary summary;
 };

@@ -7,8 +7,6 @@
 #include "proto/base.h"
 #include "proto/error.h"
 
-enum { SLICE_US = 250 };
-
 static void card_close(struct backend *backend) {
     struct card *card = card_of(backend);
     if (card_enter(card, NULL) == UNIQD_OK) {
@@ -67,8 +65,11 @@ static uniqd_status set_up(struct card *card, uniqd_error *err) {
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err) {
     struct card *card = calloc(1, sizeof *card);
     if (!card) return error_set(err, UNIQD_E_NOMEM, "out of memory");
-    card->backend =
-        (struct backend){.ops = &card_ops, .is_gpu = true, .gpu = gpu->number, .lanes = CARD_LANES};
+    card->backend = (struct backend){.ops = &card_ops,
+                                     .is_gpu = true,
+                                     .gpu = gpu->number,
+                                     .gathers_extras = true,
+                                     .lanes = CARD_LANES};
     card->ordinal = gpu->ordinal;
     const uniqd_status status = set_up(card, err);
     if (status == UNIQD_OK) *out = &card->backend;

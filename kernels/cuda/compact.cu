@@ -6,8 +6,8 @@
 // occupies the GPU. It is safe in place: a tile is written once all before it are counted, and
 // those are out of global memory by then.
 #include "kernels/cuda/dispatch.cuh"
+#include "kernels/cuda/extras.cuh"
 #include "kernels/cuda/feed.cuh"
-#include "kernels/cuda/squeeze.cuh"
 
 namespace {
 
@@ -27,6 +27,22 @@ template <source Source, int Width> struct Input {
 
     __device__ static uint32_t warp_start(uint32_t tile) {
         return tile * ROWS * blockDim.x + warp_id() * PER_WARP;
+    }
+
+    // In the slice, of this warp's first element.
+    __device__ int64_t first_index(uint32_t tile) const {
+        return int64_t(warp_start(tile)) * SPAN - begin;
+    }
+
+    // 1 past the index of the last element that this lane keeps; 0 with none.
+    __device__ uint32_t past_last(uint32_t tile, const uint32_t (&masks)[ROWS]) const {
+        uint32_t mask = masks[0], slot = slot_of(0);
+#pragma unroll
+        for (int row = 1; row < ROWS; row++) {
+            slot = masks[row] ? slot_of(row) : slot;
+            mask = masks[row] ? masks[row] : mask;
+        }
+        return mask ? uint32_t(first_index(tile)) + (slot - 1) * SPAN + 32 - __clz(mask) : 0;
     }
 
     __device__ void start_loading(Feed &feed, uint32_t tile, uint4 *segment) const {
@@ -59,42 +75,74 @@ template <source Source, int Width> struct Input {
     }
 };
 
-// The last warp to add its count to the tally makes the tile's count public.
-__device__ void publish(uint32_t &tally, uint32_t warp_count, volatile uint32_t &tile_count) {
-    constexpr uint32_t ONE_WARP = 1U << 24;
-    const uint32_t sum = atomicAdd(&tally, ONE_WARP | warp_count) + (ONE_WARP | warp_count);
-    if (sum / ONE_WARP != blockDim.x / WARP) return;
-    tile_count = COUNTED | sum % ONE_WARP;
-    tally = 0;
-}
+// What a stretch of the slice keeps: how many and, if runs are counted, 1 past the last's index.
+template <bool WithLast> struct Kept {
+    uint32_t count, past_last;
 
-// This thread's share of the counts of tiles [from, to). `peeked` is an early read of its first.
-__device__ uint32_t await_counts(const volatile uint32_t *counts, uint32_t from, uint32_t to,
-                                 uint32_t peeked) {
-    uint32_t sum = 0;
-    for (uint32_t tile = from + threadIdx.x; tile < to; tile += blockDim.x, peeked = 0) {
-        while (!peeked) peeked = counts[tile];
-        sum += peeked - COUNTED;
+    __device__ Kept operator+(Kept other) const {
+        return {count + other.count, WithLast ? max(past_last, other.past_last) : 0};
     }
-    return sum;
-}
-
-// What warps tell each other at a round's barrier.
-struct Exchange {
-    uint32_t ticket;
-    uint32_t counted[WARP]; // by warp, in the tile being counted
-    uint32_t skipped[WARP]; // by warp, its share of the tiles up to the one being written
+    __device__ Kept over_warp() const {
+        return {warp_sum(count), WithLast ? warp_highest(past_last) : 0};
+    }
+    // The sum of the first few.
+    __device__ static Kept of(const Kept (&list)[WARP], uint32_t few) {
+        return (lane_id() < few ? list[lane_id()] : Kept{}).over_warp();
+    }
 };
 
-template <source Source, int Width>
+// What each tile keeps, in global memory, as one word that is 0 until it is known.
+template <bool WithLast> struct Ledger {
+    using Word = std::conditional_t<WithLast, uint64_t, uint32_t>;
+    volatile Word *const words;
+
+    // The last warp to add its part to the block's tally makes the whole public.
+    __device__ void publish(uint32_t tile, Kept<WithLast> &tally, Kept<WithLast> part) const {
+        constexpr uint32_t ONE_WARP = 1U << 24;
+        if (WithLast) atomicMax(&tally.past_last, part.past_last);
+        const uint32_t sum =
+            atomicAdd(&tally.count, ONE_WARP | part.count) + (ONE_WARP | part.count);
+        if (sum / ONE_WARP != blockDim.x / WARP) return;
+        const uint64_t past_last = WithLast ? atomicMax(&tally.past_last, 0) : 0;
+        words[tile] = Word(past_last << 32 | COUNTED | sum % ONE_WARP);
+        tally.count = 0;
+    }
+
+    // An early read of the first word that await() will want.
+    __device__ Word peek(uint32_t from, uint32_t to) const {
+        return from + threadIdx.x < to ? words[from + threadIdx.x] : 0;
+    }
+
+    // This thread's share of tiles [from, to).
+    __device__ Kept<WithLast> await(uint32_t from, uint32_t to, Word word) const {
+        Kept<WithLast> sum{};
+        for (uint32_t tile = from + threadIdx.x; tile < to; tile += blockDim.x, word = 0) {
+            while (!word) word = words[tile];
+            sum = sum + Kept<WithLast>{uint32_t(word) - COUNTED, uint32_t(uint64_t(word) >> 32)};
+        }
+        return sum;
+    }
+};
+
+// What warps tell each other at a round's barrier.
+template <class Kept> struct Exchange {
+    uint32_t ticket;
+    Kept counted[WARP]; // by warp, in the tile being counted
+    Kept skipped[WARP]; // by warp, its share of the tiles up to the one being written
+};
+
+template <source Source, int Width, bool HasExtras>
 __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_constant__ launch job) {
+    constexpr bool HAS_RUNS = HasExtras && Source == SOURCE_NEIGHBOURS;
+    using Sum = Kept<HAS_RUNS>;
     extern __shared__ uint4 segments[];
-    __shared__ Exchange exchanges[2];
-    __shared__ uint32_t tally;
-    if (threadIdx.x == 0) tally = 0;
+    __shared__ Exchange<Sum> exchanges[2];
+    __shared__ Sum tally;
+    if (threadIdx.x == 0) tally = {};
     const Input<Source, Width> input{job.slice};
+    const Ledger<HAS_RUNS> ledger{
+        reinterpret_cast<typename Ledger<HAS_RUNS>::Word *>(job.meeting->tile_counts)};
     Feed feed;
-    uint32_t *const counts = job.meeting->tile_counts;
     const uint32_t warps = blockDim.x / WARP;
     const uint32_t capacity = min(job.slice.capacity, job.slice.length);
     const uint32_t recipe_of_lane = packing_recipe(lane_id());
@@ -106,51 +154,60 @@ __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_cons
     uint4 *const own = segments + warp_id() * COMPACT_STAGES * SEGMENT_VECTORS;
     Stage loading{NO_TILE, own}, counting{NO_TILE, own + SEGMENT_VECTORS},
         writing{NO_TILE, own + 2 * SEGMENT_VECTORS};
-    uint32_t masks[ROWS] = {}, warp_count = 0, earlier_warps = 0; // of the tile being written
-    uint32_t known_tile = 0, known_offset = 0, total = 0;
+    uint32_t masks[ROWS] = {}, warp_count = 0; // of the tile being written
+    Sum earlier_warps{}, before_known{};
+    uint32_t known_tile = 0, total = 0;
 
     for (uint32_t round = 0;; round++) {
-        Exchange &exchange = exchanges[round % 2];
+        Exchange<Sum> &exchange = exchanges[round % 2];
         uint32_t ticket = NO_TILE;
         if (threadIdx.x == 0 && (round == 0 || loading.tile != NO_TILE))
             ticket = atomicAdd(&job.meeting->tickets, 1);
-        const uint32_t wanted_tile = writing.tile == NO_TILE ? known_tile : writing.tile;
-        const uint32_t peek_at = known_tile + threadIdx.x;
-        const uint32_t peeked =
-            peek_at < wanted_tile ? static_cast<volatile uint32_t *>(counts)[peek_at] : 0;
         if (loading.tile != NO_TILE) input.start_loading(feed, loading.tile, loading.segment);
+        const uint32_t wanted_tile = writing.tile == NO_TILE ? known_tile : writing.tile;
+        const auto peeked = ledger.peek(known_tile, wanted_tile);
 
-        uint32_t new_masks[ROWS] = {}, new_count = 0;
+        uint32_t new_masks[ROWS] = {};
+        Sum counted{}, skipped{};
         if (counting.tile != NO_TILE) {
             feed.await();
             input.test(counting.tile, counting.segment, new_masks);
 #pragma unroll
             for (int row = 0; row < ROWS; row += 2)
-                new_count += __popc(new_masks[row] | new_masks[row + 1] << 16);
-            new_count = warp_sum(new_count);
-            if (lane_id() == 0) publish(tally, new_count, counts[counting.tile]);
+                counted.count += __popc(new_masks[row] | new_masks[row + 1] << 16);
+            if (HAS_RUNS) counted.past_last = input.past_last(counting.tile, new_masks);
+            counted = counted.over_warp();
+            if (lane_id() == 0) ledger.publish(counting.tile, tally, counted);
         }
-        const uint32_t skipped = warp_sum(await_counts(counts, known_tile, wanted_tile, peeked));
+        if (known_tile + warp_id() * WARP < wanted_tile)
+            skipped = ledger.await(known_tile, wanted_tile, peeked).over_warp();
         if (lane_id() == 0) {
-            exchange.counted[warp_id()] = new_count;
+            exchange.counted[warp_id()] = counted;
             exchange.skipped[warp_id()] = skipped;
         }
         if (threadIdx.x == 0) exchange.ticket = ticket < input.tile_count ? ticket : NO_TILE;
         __syncthreads();
 
         known_tile = wanted_tile;
-        known_offset += warp_sum(lane_id() < warps ? exchange.skipped[lane_id()] : 0);
-        const uint32_t offset = known_offset + earlier_warps;
-        if (warp_count && offset < capacity)
-            squeeze<Width>(writing.segment, masks,
-                           static_cast<Element<Width> *>(job.slice.out) + offset,
-                           min(warp_count, capacity - offset), recipe_of_lane);
+        before_known = before_known + Sum::of(exchange.skipped, warps);
+        if (warp_count) {
+            const Sum before = before_known + earlier_warps;
+            uint32_t places[ROWS];
+            find_places<Width>(masks, places);
+            if (before.count < capacity)
+                squeeze<Width>(writing.segment, masks, places,
+                               static_cast<Element<Width> *>(job.slice.out) + before.count,
+                               min(warp_count, capacity - before.count), recipe_of_lane);
+            if (HasExtras)
+                write_extras<Width>(job.slice.extras, writing.segment, masks, places, warp_count,
+                                    input.first_index(writing.tile), before.count,
+                                    before.past_last);
+        }
         __syncwarp();
 
-        const uint32_t counted = lane_id() < warps ? exchange.counted[lane_id()] : 0;
-        earlier_warps = warp_sum(lane_id() < warp_id() ? counted : 0);
-        if (warp_id() == 0) total += warp_sum(counted);
-        warp_count = new_count;
+        earlier_warps = Sum::of(exchange.counted, warp_id());
+        warp_count = counted.count;
+        total += earlier_warps.count + warp_count; // the block's, in its last warp
 #pragma unroll
         for (int row = 0; row < ROWS; row++) masks[row] = new_masks[row];
         const Stage claimed{exchange.ticket, writing.segment};
@@ -160,18 +217,28 @@ __global__ void __launch_bounds__(COMPACT_MAX_THREADS) compact(const __grid_cons
         if ((loading.tile & counting.tile & writing.tile) == NO_TILE) break;
     }
 
+    const auto finish = [&](uint32_t count, uint32_t past_last) {
+        if (HAS_RUNS) count_open_run(job.slice, count, past_last);
+    };
     __syncthreads();
-    if (!__syncthreads_or(threadIdx.x == 0 && arrive(job, total))) return;
-    for (uint32_t tile = threadIdx.x; tile < input.tile_count; tile += blockDim.x) counts[tile] = 0;
+    if (!__syncthreads_or(threadIdx.x == blockDim.x - 1 &&
+                          arrive(job, total, tally.past_last, finish)))
+        return;
+    for (uint32_t tile = threadIdx.x; tile < input.tile_count; tile += blockDim.x)
+        ledger.words[tile] = 0;
+}
+
+template <source Source, int Width> const void *kernel_for(bool has_extras) {
+    return reinterpret_cast<const void *>(has_extras ? compact<Source, Width, true>
+                                                     : compact<Source, Width, false>);
 }
 
 } // namespace
 
-const void *compact_kernel(source source, unsigned width) {
+const void *compact_kernel(source source, unsigned width, bool has_extras) {
     return for_width(width, [=](auto known) {
         constexpr int WIDTH = decltype(known)::value;
-        return reinterpret_cast<const void *>(source == SOURCE_ELEMENT
-                                                  ? compact<SOURCE_ELEMENT, WIDTH>
-                                                  : compact<SOURCE_NEIGHBOURS, WIDTH>);
+        return source == SOURCE_ELEMENT ? kernel_for<SOURCE_ELEMENT, WIDTH>(has_extras)
+                                        : kernel_for<SOURCE_NEIGHBOURS, WIDTH>(has_extras);
     });
 }

@@ -19,7 +19,7 @@ __device__ inline unsigned long long *for_atomics(uint64_t *number) {
     return reinterpret_cast<unsigned long long *>(number);
 }
 
-__device__ inline bool first_field_is_aligned(const key_pass &pass) {
+__host__ __device__ inline bool first_field_is_aligned(const key_pass &pass) {
     const field &only = pass.word.fields[0];
     return ((uintptr_t(pass.input.data) + only.offset) | pass.input.stride) % only.width == 0;
 }

@@ -61,6 +61,36 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
     raise_to(&pass.findings->has_unusual, seen.has_unusual);
 }
 
+// KEYS_PACK, for whole tiles of one aligned field in their first order.
+template <int Width>
+__global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
+    pack_tiles(const __grid_constant__ key_pass pass) {
+    constexpr uint32_t TILE = THREADS * BATCH<Width>;
+    const field only = narrowed<Width>(pass.word.fields[0]);
+    for (uint64_t done = blockIdx.x * TILE; done < pass.length; done += gridDim.x * TILE) {
+        const uint64_t index = pass.start + done + threadIdx.x;
+        Key<Width> batch[BATCH<Width>];
+        load_batch<Width, THREADS>(pass, index, batch);
+#pragma unroll
+        for (uint32_t i = 0; i < BATCH<Width>; i++)
+            pack_item(&pass, index + i * THREADS, field_key(&only, batch[i]));
+    }
+}
+
+// Gives how many items it has taken on.
+uint64_t launch_pack_tiles(const launch_site &site, key_pass pass) {
+    const bool is_plain = pass.starts_order && pass.word.field_count == 1 && !pass.word.has_row;
+    if (pass.kind != KEYS_PACK || !is_plain || !first_field_is_aligned(pass)) return 0;
+    return for_width(pass.word.fields[0].width, [&](auto known) {
+        constexpr int WIDTH = decltype(known)::value;
+        constexpr uint32_t TILE = THREADS * BATCH<WIDTH>;
+        pass.length -= pass.length % TILE;
+        const unsigned blocks = blocks_for(pass.length, TILE, SURVEY_BLOCKS * site.multiprocessors);
+        if (blocks) pack_tiles<WIDTH><<<blocks, THREADS, 0, site.stream>>>(pass);
+        return pass.length;
+    });
+}
+
 // A warp's items are 32 neighbours, from a multiple of 32, and its lanes stay together.
 template <key_pass_kind Kind>
 __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key_pass pass) {
@@ -107,7 +137,11 @@ cudaError_t launch_key_items(const launch_site *site, const key_pass *pass) {
                         : pass->kind == KEYS_EMIT  ? each_item<KEYS_EMIT>
                         : pass->kind == KEYS_PLACE ? each_item<KEYS_PLACE>
                                                    : each_item<KEYS_LOOK_UP>;
-    const unsigned blocks = blocks_for(pass->length, THREADS, ITEM_BLOCKS * site->multiprocessors);
-    kernel<<<blocks, THREADS, 0, site->stream>>>(*pass);
+    key_pass rest = *pass;
+    const uint64_t taken = launch_pack_tiles(*site, rest);
+    rest.start += taken;
+    rest.length -= taken;
+    const unsigned blocks = blocks_for(rest.length, THREADS, ITEM_BLOCKS * site->multiprocessors);
+    if (blocks) kernel<<<blocks, THREADS, 0, site->stream>>>(rest);
     return cudaGetLastError();
 }

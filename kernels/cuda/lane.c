@@ -8,7 +8,7 @@
 
 enum {
     CACHE_LINE = 64,
-    COMPACT_FIXED_BYTES = 1024, /* of shared memory, at most, besides its stages */
+    COMPACT_FIXED_BYTES = 2048, /* of shared memory, at most, besides its stages */
     SPIN_US = 400,              /* longer than a slice; waking from sleep takes tens */
 };
 
@@ -29,10 +29,11 @@ static uniqd_status fit_kernels(struct card *card, size_t shared_bytes, uniqd_er
                          &blocks, scan_kernel(source, 1U << order), SCAN_THREADS, 0),
                      "load this build's kernels");
             card->scan_blocks[source][order] = (unsigned)blocks * card->multiprocessors;
-            TRY_CUDA(cudaFuncSetAttribute(compact_kernel(source, 1U << order),
-                                          cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                          (int)stage_bytes(card->compact_threads)),
-                     "give its kernels shared memory");
+            for (unsigned extras = 0; extras < 2; extras++)
+                TRY_CUDA(cudaFuncSetAttribute(compact_kernel(source, 1U << order, extras),
+                                              cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              (int)stage_bytes(card->compact_threads)),
+                         "give its kernels shared memory");
         }
     return UNIQD_OK;
 }
@@ -101,8 +102,10 @@ static struct shape shape_of(const struct card *card, const struct slice *slice)
     unsigned threads = card->compact_threads;
     while (threads > COMPACT_MIN_THREADS && tiles_of(slice, threads) < card->multiprocessors)
         threads /= 2;
+    const struct extras *extras = &slice->extras;
+    const bool has_extras = extras->carried.room || extras->counts.room || extras->indices.room;
     const unsigned at_once = card->compact_threads / threads * card->multiprocessors;
-    return (struct shape){compact_kernel(test->source, test->width),
+    return (struct shape){compact_kernel(test->source, test->width, has_extras),
                           MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
 }
 
@@ -130,11 +133,11 @@ uniqd_status card_launch(struct backend *backend, unsigned index, const struct s
 bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
     const struct card_lane *lane = &card_of(backend)->lanes[index];
     const uint64_t answer = __atomic_load_n(lane->answer, __ATOMIC_ACQUIRE);
-    if (!(answer & ANSWER_READY)) return false;
-    const uint32_t value = (uint32_t)answer;
-    *out = (struct summary){.first = NO_HIT};
-    if (lane->sink != SINK_FIRST) out->count = value;
-    else if (value) out->first = ~value;
+    if (!answer) return false;
+    const uint64_t index = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
+    *out = (struct summary){.count = (uint32_t)answer,
+                            .first = lane->sink == SINK_FIRST ? index : NO_HIT,
+                            .last = index};
     return true;
 }
 

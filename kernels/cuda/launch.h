@@ -20,19 +20,16 @@ enum {
 /* Where the blocks of a launch meet. It is all zero between launches. */
 struct meeting {
     unsigned long long arrivals; /* blocks done << 32 | the sum of their counts */
-    uint32_t best_hit;           /* the complement of the lowest index, so that 0 is none */
+    uint32_t best_hit; /* the complement of the first hit, or 1 past the last kept; 0 for none */
     uint32_t tickets;
-    uint32_t tile_counts[MAX_TILES]; /* 0 until the tile is counted */
+    uint64_t tile_counts[MAX_TILES]; /* 0 until the tile is counted */
 };
-
-/* The answer is this, with a count or a best_hit in the low half: one store, so it needs no fence.
- */
-#define ANSWER_READY (1ULL << 32)
 
 struct launch {
     struct slice slice;
     struct meeting *meeting;
-    volatile uint64_t *answer; /* in host memory */
+    volatile uint64_t
+        *answer; /* in host memory: the count, under 2 more than that index, or under 1 */
 };
 
 #ifndef __CUDACC_RTC__
@@ -42,7 +39,7 @@ extern "C" {
 
 /* Kernels for cudaLaunchKernel. Each takes one struct launch. */
 const void *scan_kernel(enum source source, unsigned width);
-const void *compact_kernel(enum source source, unsigned width);
+const void *compact_kernel(enum source source, unsigned width, bool has_extras);
 
 #ifdef __cplusplus
 }

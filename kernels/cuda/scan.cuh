@@ -61,6 +61,6 @@ template <class Tester> __device__ inline void scan(const launch &job, const Tes
     }
     __syncthreads();
     if (threadIdx.x != 0) return;
-    if (searches && block_result) atomicMax(&job.meeting->best_hit, block_result);
-    arrive(job, searches ? 0 : block_result);
+    arrive(job, searches ? 0 : block_result, searches ? block_result : 0,
+           [](uint32_t, uint32_t) {});
 }

@@ -106,11 +106,10 @@ __device__ inline void flush(const uint4 *segment, Element<Width> *to, uint32_t 
 
 // Writes the first `count` chosen elements, and spoils the segment.
 template <int Width>
-__device__ inline void squeeze(uint4 *segment, const uint32_t (&masks)[ROWS], Element<Width> *out,
-                               uint32_t count, uint32_t recipe_of_lane) {
+__device__ inline void squeeze(uint4 *segment, const uint32_t (&masks)[ROWS],
+                               const uint32_t (&places)[ROWS], Element<Width> *out, uint32_t count,
+                               uint32_t recipe_of_lane) {
     constexpr uint32_t FEW = ROWS * WARP * PER_VECTOR<Width> / 12;
-    uint32_t places[ROWS];
-    find_places<Width>(masks, places);
     if (count > FEW) {
         const uint32_t skew = uintptr_t(out) % VECTOR_BYTES / Width;
         pack<Width>(segment, masks, places, skew, recipe_of_lane);

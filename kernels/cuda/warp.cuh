@@ -18,6 +18,16 @@ __device__ inline uint32_t warp_sum(uint32_t value) {
 #endif
 }
 
+__device__ inline uint32_t warp_highest(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(WHOLE_WARP, value);
+#else
+    for (int distance = WARP / 2; distance; distance /= 2)
+        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+    return value;
+#endif
+}
+
 // The sum over this lane and those below it.
 template <class T> __device__ inline T warp_running_sum(T value) {
 #pragma unroll
@@ -28,16 +38,20 @@ template <class T> __device__ inline T warp_running_sum(T value) {
     return value;
 }
 
-// For one thread of each block, after a barrier. The last to arrive answers, and gets true.
-__device__ inline bool arrive(const launch &job, uint32_t count) {
+// For one thread of each block, after a barrier. The last to arrive calls finish(count, best_hit)
+// with the totals, answers, and gets true. The answer is one store, so it cannot be read in part.
+template <class Finish>
+__device__ inline bool arrive(const launch &job, uint32_t count, uint32_t hit, Finish finish) {
     meeting &meet = *job.meeting;
+    if (hit) atomicMax(&meet.best_hit, hit);
     __threadfence();
     const unsigned long long before = atomicAdd(&meet.arrivals, 1ULL << 32 | count);
     if (before >> 32 != gridDim.x - 1) return false;
     __threadfence();
-    const bool searches = job.slice.sink == SINK_FIRST;
-    *job.answer =
-        ANSWER_READY | (searches ? atomicExch(&meet.best_hit, 0) : uint32_t(before) + count);
+    count += uint32_t(before);
+    hit = job.slice.sink == SINK_COUNT ? 0 : atomicExch(&meet.best_hit, 0);
+    finish(count, hit);
+    *job.answer = uint64_t(job.slice.sink == SINK_FIRST && hit ? ~hit + 2 : hit + 1) << 32 | count;
     meet.arrivals = 0;
     meet.tickets = 0;
     return true;

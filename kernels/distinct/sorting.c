@@ -110,11 +110,25 @@ static uniqd_status sort_items(const struct turn *turn) {
     return plan_next_phase(turn->plan);
 }
 
+/* As unique would, which is faster. */
+static uniqd_status mark_neighbours(const struct turn *turn, const struct key_pass *pass) {
+    struct backend *backend = turn->task->backend;
+    const struct slice slice = {.test = {.source = SOURCE_NEIGHBOURS, .width = pass->key_size},
+                                .sink = SINK_MARK,
+                                .length = pass->length,
+                                .a = pass->keys + pass->start * pass->key_size,
+                                .has_previous = pass->start > 0,
+                                .out = pass->marks.words + pass->start / 64};
+    return backend->ops->run(backend, turn->lane, &slice, &(struct summary){0}, turn->err);
+}
+
 static uniqd_status mark_changes(const struct turn *turn) {
     const struct key_pass *known = &distinct_of(turn)->pass;
     const struct key_pass pass =
         next_pass(turn, KEYS_MARK, known->marks.length, known->key_size, 0);
-    TRY(run_pass(turn, &pass));
+    const bool is_plain =
+        distinct_of(turn)->word_count == 1 && !layout_has_lone_nans(&distinct_of(turn)->layout);
+    TRY(is_plain ? mark_neighbours(turn, &pass) : run_pass(turn, &pass));
     return plan_progress(turn->plan, pass.length, pass.marks.length);
 }
 

@@ -5,6 +5,7 @@ enum {
     /* Beyond these, bins no longer stay in a cache and a sort is faster. */
     MAX_BINS = 1 << 22,
     MAX_TABLE_BITS = 21,
+    MAX_GPU_TABLE_BITS = 17, /* past its shared memory, where its sort is the faster */
     FEW_BINS = 64, /* cost nothing, however short the input */
     MIN_TABLE_BITS = 10,
     FIRST_TABLE_BITS = 13,
@@ -22,7 +23,8 @@ static phase *const hashing[] = {allocate_bins, tally, sort_slots, NULL};
 static uniqd_status try_table(const struct turn *turn) {
     struct bins *bins = &distinct_of(turn)->pass.bins;
     const unsigned tried = bins->table_bits;
-    unsigned bits = MIN(tried ? tried + TABLE_GROWTH_BITS : FIRST_TABLE_BITS, MAX_TABLE_BITS);
+    const unsigned most = turn->task->backend->is_gpu ? MAX_GPU_TABLE_BITS : MAX_TABLE_BITS;
+    unsigned bits = MIN(tried ? tried + TABLE_GROWTH_BITS : FIRST_TABLE_BITS, most);
     while (bits && element_count(turn) / ELEMENTS_PER_SLOT >> bits == 0) bits--;
     *bins = (struct bins){0};
     if (bits <= tried || bits < MIN_TABLE_BITS) return sort_elements(turn);

@@ -33,23 +33,44 @@ EVERYWHERE unsigned room_for(const struct writer *to, uint64_t place, unsigned c
     return place < to->room ? (unsigned)lesser(to->room - place, count) : 0;
 }
 
-/* Elements move in the widest unit that keeps every access aligned. */
-#define MOVE_IN_UNITS_OF(T)                                                                        \
-    if (size == sizeof(T)) {                                                                       \
-        UNROLLED FOR_MY_SHARE(i, chunk, count) AT(T, out + i * sizeof(T)) =                        \
-            AT(const T, in + chunk->places[i] * stride);                                           \
-    } else {                                                                                       \
-        const unsigned units = size / sizeof(T);                                                   \
-        UNROLLED FOR_MY_SHARE(i, chunk, count *units) AT(T, out + i * sizeof(T)) =                 \
-            AT(const T, in + chunk->places[i / units] * stride + i % units * sizeof(T));           \
+/* Stores value(i), a T, for each of this member's share of the first `end` items. */
+#define STORE_EACH(T, out, end, value)                                                             \
+    for (unsigned first = chunk->member; first < (end); first += LOADS_AHEAD * chunk->crew) {      \
+        T batch[LOADS_AHEAD] = {0};                                                                \
+        UNROLLED for (unsigned n = 0, i = first; n < LOADS_AHEAD;                                  \
+                      n++, i += chunk->crew) if (i < (end)) batch[n] = (T)(value);                 \
+        UNROLLED for (unsigned n = 0, i = first; n < LOADS_AHEAD;                                  \
+                      n++, i += chunk->crew) if (i < (end)) AT(T, (out) + (size_t)i * sizeof(T)) = \
+            batch[n];                                                                              \
     }
 
-EVERYWHERE void move_elements(const struct pass *pass, const struct marked_chunk *chunk,
-                              const struct reader *from, const struct writer *to, uint64_t place) {
+#define STORE_NUMBERS(to, place, end, value)                                                       \
+    if ((to).size == 4) {                                                                          \
+        STORE_EACH(uint32_t, (to).data + 4 * (place), end, value)                                  \
+    } else {                                                                                       \
+        STORE_EACH(uint64_t, (to).data + 8 * (place), end, value)                                  \
+    }
+
+/* Dividing by a few units is a multiplication: exact, as there are under 2^32 / units of them. */
+#define MOVE_IN_UNITS_OF(T)                                                                        \
+    if (size == sizeof(T) && stride == size) {                                                     \
+        STORE_EACH(T, out, count, AT(const T, in + chunk->places[i] * sizeof(T)))                  \
+    } else {                                                                                       \
+        const unsigned units = size / sizeof(T);                                                   \
+        const uint64_t by_units = (uint64_t)(UINT32_MAX / units) + 1;                              \
+        STORE_EACH(T, out, count *units,                                                           \
+                   AT(const T, in + chunk->places[i * by_units >> 32] * stride +                   \
+                                   (i - (unsigned)(i * by_units >> 32) * units) * sizeof(T)))      \
+    }
+
+/* The reader starts at the element with the index `origin`. Elements move in the widest unit that
+ * keeps every access aligned. */
+EVERYWHERE void move_elements(const struct marked_chunk *chunk, const struct reader *from,
+                              uint64_t origin, const struct writer *to, uint64_t place) {
     const unsigned count = room_for(to, place, chunk->count), size = to->size;
     if (!count) return;
     const int64_t stride = from->stride;
-    const char *in = element_of(from, chunk->start - pass->start);
+    const char *in = element_of(from, chunk->start - origin);
     char *out = to->data + place * size;
     const uint64_t addresses = (uintptr_t)in | (uintptr_t)out | (uint64_t)stride | size;
     if (addresses % 8 == 0) {
@@ -63,18 +84,29 @@ EVERYWHERE void move_elements(const struct pass *pass, const struct marked_chunk
     }
 }
 
+/* The lengths of the runs that start at each mark but the last, if every head is marked. */
+EVERYWHERE void store_gaps(const struct marked_chunk *chunk, struct writer to, uint64_t place) {
+    const unsigned count = room_for(&to, place, chunk->count - 1);
+    STORE_NUMBERS(to, place, count, (unsigned)(chunk->places[i + 1] - chunk->places[i]))
+}
+
+/* The marks' indices, in a row that has them all. */
+EVERYWHERE void store_indices(const struct marked_chunk *chunk, uint64_t row_start,
+                              struct writer to, uint64_t place) {
+    const unsigned count = room_for(&to, place, chunk->count);
+    STORE_NUMBERS(to, place, count, chunk->start - row_start + chunk->places[i])
+}
+
 EVERYWHERE void emit_counts(const struct pass *pass, const struct marked_chunk *chunk,
                             uint64_t place) {
     const struct writer to = pass->emit.counts;
     const unsigned count = room_for(&to, place, chunk->count);
     if (!count) return;
-    /* Unless runs were left out, each but the last ends where the next begins. */
-    const unsigned easy = pass->heads.words == pass->marks.words ? count - 1 : 0;
-    UNROLLED FOR_MY_SHARE(i, chunk, easy)
-        put_number(&to, place + i, (unsigned)(chunk->places[i + 1] - chunk->places[i]));
-    FOR_MY_SHARE(i, chunk, count - easy) {
-        const uint64_t head = chunk->start + chunk->places[easy + i];
-        put_number(&to, place + easy + i, next_mark(&pass->heads, head + 1) - head);
+    const unsigned gaps = pass->heads.words == pass->marks.words ? count - 1 : 0;
+    if (gaps) store_gaps(chunk, to, place);
+    FOR_MY_SHARE(i, chunk, count - gaps) {
+        const uint64_t head = chunk->start + chunk->places[gaps + i];
+        put_number(&to, place + gaps + i, next_mark(&pass->heads, head + 1) - head);
     }
 }
 
@@ -82,7 +114,13 @@ EVERYWHERE void emit_indices(const struct pass *pass, const struct marked_chunk 
                              uint64_t place) {
     const struct writer to = pass->emit.indices;
     const unsigned count = room_for(&to, place, chunk->count);
+    if (!count) return;
     struct row_cursor row = {0, 0, 0};
+    row_seek(&pass->rows, &row, chunk->start);
+    if (chunk->start + chunk->length <= row.end) {
+        store_indices(chunk, row.start, to, place);
+        return;
+    }
     FOR_MY_SHARE(i, chunk, count) {
         const uint64_t index = chunk->start + chunk->places[i];
         row_seek(&pass->rows, &row, index);
@@ -95,6 +133,19 @@ EVERYWHERE bool last_is_left_out(uint64_t heads, uint64_t kept) {
     return (heads & ~kept) > (heads & kept);
 }
 
+/* The usual inverse, of a chunk that lies in one row and leaves no run out. */
+EVERYWHERE void store_ranks(const struct pass *pass, const struct marked_chunk *chunk,
+                            uint64_t rank) {
+    const struct writer to = pass->emit.inverse;
+    for (unsigned done = 0; done < chunk->length; done += 64) {
+        const uint64_t word = pass->marks.words[(chunk->start + done) / 64];
+        const uint64_t place = chunk->start - pass->start + done;
+        FOR_MY_SHARE(bit, chunk, (unsigned)lesser(chunk->length - done, 64))
+        put_number(&to, place + bit, rank - 1 + COUNT_BITS(word << (63 - bit)));
+        rank += COUNT_BITS(word);
+    }
+}
+
 EVERYWHERE void emit_inverse(const struct pass *pass, const struct marked_chunk *chunk,
                              uint64_t rank) {
     const struct writer to = pass->emit.inverse;
@@ -105,7 +156,12 @@ EVERYWHERE void emit_inverse(const struct pass *pass, const struct marked_chunk 
         left_out = last_is_left_out(pass->heads.words[word], pass->marks.words[word]);
     }
     struct row_cursor row = {0, 0, 0};
-    uint64_t before_row = 0;
+    row_seek(&pass->rows, &row, chunk->start);
+    uint64_t before_row = rank_of(&pass->marks, row.start);
+    if (pass->heads.words == pass->marks.words && chunk->start + chunk->length <= row.end) {
+        store_ranks(pass, chunk, rank - before_row);
+        return;
+    }
     for (unsigned i = 0; 64 * i < chunk->length; i++) {
         const uint64_t heads = pass->heads.words[first_word + i];
         const uint64_t kept = pass->marks.words[first_word + i];
@@ -126,12 +182,13 @@ EVERYWHERE void emit_inverse(const struct pass *pass, const struct marked_chunk 
 EVERYWHERE void emit_chunk(const struct pass *pass, const struct marked_chunk *chunk,
                            uint64_t rank_at_start) {
     if (pass->kind == PASS_PACK) {
-        move_elements(pass, chunk, &pass->copy.from, &pass->copy.to, chunk->start - pass->start);
+        move_elements(chunk, &pass->copy.from, pass->start, &pass->copy.to,
+                      chunk->start - pass->start);
         return;
     }
     const uint64_t rank = rank_of(&pass->marks, chunk->start), place = rank - rank_at_start;
-    move_elements(pass, chunk, &pass->emit.input, &pass->emit.output, place);
-    move_elements(pass, chunk, &pass->emit.carry, &pass->emit.carried, place);
+    move_elements(chunk, &pass->emit.input, pass->start, &pass->emit.output, place);
+    move_elements(chunk, &pass->emit.carry, pass->start, &pass->emit.carried, place);
     emit_counts(pass, chunk, place);
     emit_indices(pass, chunk, place);
     if (pass->emit.inverse.room) emit_inverse(pass, chunk, rank);

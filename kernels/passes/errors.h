@@ -20,31 +20,28 @@ EVERYWHERE double from_f16(uint64_t bits) {
     return (bits & 0x7c00) == 0x7c00 ? from_f32(widened | 0x7f800000) : from_f32(widened) * 0x1p112;
 }
 
-EVERYWHERE struct exact load_exact(const char *element, struct member member) {
-    const char *at = element + member.offset;
+EVERYWHERE unsigned size_of(unsigned type) {
+#define AS_SIZE(tag, number, name, bytes, kind) type == (number) ? (bytes):
+    return UNIQD_TYPES(AS_SIZE) 0;
+}
+
+EVERYWHERE struct exact exact_of(uint64_t bits, unsigned type) {
     struct exact value = {0, 0};
-    switch (member.type) {
-    case UNIQD_BOOL: value.real = *at != 0; break;
-    case UNIQD_I8: value.real = (int8_t)*at; break;
-    case UNIQD_U8: value.real = (uint8_t)*at; break;
-    case UNIQD_I16: value.real = (int16_t)load_number(at, 2); break;
-    case UNIQD_U16: value.real = (uint16_t)load_number(at, 2); break;
-    case UNIQD_I32: value.real = (int32_t)load_number(at, 4); break;
-    case UNIQD_U32: value.real = (uint32_t)load_number(at, 4); break;
-    case UNIQD_F16: value.real = from_f16(load_number(at, 2)); break;
-    case UNIQD_BF16: value.real = from_f32(load_number(at, 2) << 16); break;
-    case UNIQD_F32: value.real = from_f32(load_number(at, 4)); break;
+    switch (type) {
+    case UNIQD_BOOL: value.real = bits != 0; break;
+    case UNIQD_I8: value.real = (int8_t)bits; break;
+    case UNIQD_I16: value.real = (int16_t)bits; break;
+    case UNIQD_I32: value.real = (int32_t)bits; break;
+    case UNIQD_F16: value.real = from_f16(bits); break;
+    case UNIQD_BF16: value.real = from_f32(bits << 16); break;
+    case UNIQD_F32: value.real = from_f32(bits); break;
+    case UNIQD_F64: memcpy(&value.real, &bits, sizeof bits); break;
     default: {
-        const uint64_t bits = load_number(at, 8);
-        const bool is_signed = member.type == UNIQD_I64;
+        const bool is_signed = type == UNIQD_I64;
         /* Either part is a double, and so is the difference of two like parts. */
         const uint64_t low = (bits + (is_signed ? 1ULL << 52 : 0)) >> 53 ? bits % 4096 : 0;
-        if (member.type == UNIQD_F64) {
-            memcpy(&value.real, &bits, sizeof bits);
-        } else {
-            value.real = is_signed ? (double)(int64_t)(bits - low) : (double)(bits - low);
-            value.residue = (double)low;
-        }
+        value.real = is_signed ? (double)(int64_t)(bits - low) : (double)(bits - low);
+        value.residue = (double)low;
     }
     }
     return value;
@@ -58,28 +55,63 @@ EVERYWHERE double distance(struct exact a, struct exact b) {
     return fabs(gap + (((a.real - (gap - from_b)) - (b.real + from_b)) + small_gap));
 }
 
+/* Gives whether the pair has a NaN. */
+EVERYWHERE bool weigh_pair(struct exact a, struct exact b, uint64_t index, struct errors *errors) {
+    const double absolute = distance(a, b), scale = fabs(b.real + b.residue);
+    /* Dividing is slow, and few come near a peak. */
+    if (absolute < errors->absolute.size &&
+        absolute * (1 + 0x1p-40) + 0x1p-1000 < errors->relative.size * scale)
+        return false;
+    if (isnan(absolute)) return true;
+    raise_peak(&errors->absolute, absolute, index);
+    raise_peak(&errors->relative, absolute == 0 || isinf(absolute) ? absolute : absolute / scale,
+               index);
+    return false;
+}
+
+EVERYWHERE struct exact load_exact(const char *element, struct member member) {
+    return exact_of(load_number(element + member.offset, size_of(member.type)), member.type);
+}
+
 EVERYWHERE void weigh_element(const struct pass *pass, uint64_t index, struct errors *errors) {
-    const char *in_a = element_of(&pass->errors.a, index - pass->start);
-    const char *in_b = element_of(&pass->errors.b, index - pass->start);
+    const char *a = element_of(&pass->errors.a, index - pass->start);
+    const char *b = element_of(&pass->errors.b, index - pass->start);
     bool has_nan = false;
-    for (unsigned i = 0; i < pass->errors.member_count; i++) {
-        const struct exact a = load_exact(in_a, pass->errors.a_members[i]);
-        const struct exact b = load_exact(in_b, pass->errors.b_members[i]);
-        const double absolute = distance(a, b), scale = fabs(b.real + b.residue);
-        has_nan |= isnan(absolute);
-        if (isnan(absolute)) continue;
-        raise_peak(&errors->absolute, absolute, index);
-        /* Dividing is slow, and few come near the peak. */
-        if (absolute * (1 + 0x1p-40) + 0x1p-1000 < errors->relative.size * scale && !isinf(scale))
-            continue;
-        raise_peak(&errors->relative,
-                   absolute == 0 || isinf(absolute) ? absolute : absolute / scale, index);
-    }
+    for (unsigned i = 0; i < pass->errors.member_count; i++)
+        has_nan |= weigh_pair(load_exact(a, pass->errors.a_members[i]),
+                              load_exact(b, pass->errors.b_members[i]), index, errors);
     errors->nans += has_nan;
 }
 
+/* The same for packed, aligned numbers of one type, given as a constant. */
+#define WEIGH_ALL(T, type)                                                                         \
+    for (unsigned first = chunk->member; first < chunk->count;                                     \
+         first += LOADS_AHEAD * chunk->crew) {                                                     \
+        T as[LOADS_AHEAD], bs[LOADS_AHEAD];                                                        \
+        UNROLLED for (unsigned n = 0; n < LOADS_AHEAD; n++) {                                      \
+            const unsigned place =                                                                 \
+                chunk->places[lesser(first + n * chunk->crew, chunk->count - 1)];                  \
+            as[n] = AT(const T, a + place * sizeof(T));                                            \
+            bs[n] = AT(const T, b + place * sizeof(T));                                            \
+        }                                                                                          \
+        UNROLLED for (unsigned n = 0, i = first; n < LOADS_AHEAD;                                  \
+                      n++, i += chunk->crew) if (i < chunk->count) errors->nans +=                 \
+            weigh_pair(exact_of(as[n], type), exact_of(bs[n], type),                               \
+                       chunk->start + chunk->places[i], errors);                                   \
+    }
+
 EVERYWHERE void weigh_chunk(const struct pass *pass, const struct marked_chunk *chunk,
                             struct errors *errors) {
-    FOR_MY_SHARE(i, chunk, chunk->count)
-    weigh_element(pass, chunk->start + chunk->places[i], errors);
+    if (!chunk->count) return;
+    const char *a = element_of(&pass->errors.a, chunk->start - pass->start);
+    const char *b = element_of(&pass->errors.b, chunk->start - pass->start);
+    switch (pass->errors.plain_type) {
+    case UNIQD_F16: WEIGH_ALL(uint16_t, UNIQD_F16) break;
+    case UNIQD_BF16: WEIGH_ALL(uint16_t, UNIQD_BF16) break;
+    case UNIQD_F32: WEIGH_ALL(uint32_t, UNIQD_F32) break;
+    case UNIQD_F64: WEIGH_ALL(uint64_t, UNIQD_F64) break;
+    default:
+        FOR_MY_SHARE(i, chunk, chunk->count)
+        weigh_element(pass, chunk->start + chunk->places[i], errors);
+    }
 }

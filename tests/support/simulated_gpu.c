@@ -109,6 +109,9 @@ static uniqd_status run(struct backend *backend, unsigned lane, const struct sli
     if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT")) broken = true;
     if (broken) return fault(err);
     if (slice->test.program) check_promise(slice);
+    else if (((uintptr_t)slice->a | (uintptr_t)slice->b | (uintptr_t)slice->out) %
+             slice->test.width)
+        abort();
     struct slice plain = *slice;
     plain.a = own_memory(card, slice->a);
     plain.b = own_memory(card, slice->b);
@@ -195,7 +198,8 @@ static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort
     }
     const unsigned from = sort->current, to = !from;
     memcpy(plain.keys[to], plain.keys[from], sort->length * sort->key_size);
-    if (sort->has_order) memcpy(plain.order[to], plain.order[from], sort->length * sizeof(uint32_t));
+    if (sort->has_order)
+        memcpy(plain.order[to], plain.order[from], sort->length * sizeof(uint32_t));
     sort->current = plain.current = to;
     return card->cpu->ops->sort(card->cpu, lane, &plain, err);
 }
