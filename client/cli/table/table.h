@@ -1,0 +1,42 @@
+/* Reading the columns of CSV, TSV or numbers as text. Messages name a line, and leave the file's
+ * name to the caller. */
+#pragma once
+
+#include <stdio.h>
+
+#include "client/cli/table/column.h"
+
+enum table_header { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT };
+
+/* What a user can settle when the text does not. Zero leaves each to the text. */
+struct table_options {
+    enum table_header header; /* --header yes|no */
+    char separator;           /* --separator: ',', ';', '\t', or ' ' for runs of blanks */
+    char decimal;             /* --decimal: '.' or ','; the other may then group thousands */
+    uint64_t skipped_lines;   /* --skip-lines: above the header */
+};
+
+struct table;
+
+/* The text is the taken bytes, which the caller has just read from the file, and then the rest of
+ * the file. It may be a pipe, and may be closed afterwards. Binary data is refused. */
+uniqd_status table_open(FILE *file, const char *taken, size_t taken_bytes,
+                        const struct table_options *options, struct table **out, uniqd_error *err);
+
+unsigned table_width(const struct table *table);
+bool table_has_header(const struct table *table);
+/* A column without a name goes by its number: "0". */
+const char *table_name(const struct table *table, unsigned index);
+
+/* By name, or else by number from 0. Refuses a name that two columns have; suggests a near one. */
+uniqd_status table_find(const struct table *table, const char *name, unsigned *index,
+                        uniqd_error *err);
+
+/* Reads count columns into out[], and may be called again. dtype is NULL to guess each one's type,
+ * or "text", "datetime" or a type's name such as "f32". The caller ends each with column_release().
+ */
+uniqd_status table_read(const struct table *table, const unsigned *indices, unsigned count,
+                        const char *dtype, struct column *out, uniqd_error *err);
+
+/* Accepts NULL. Columns outlive their table. */
+void table_close(struct table *table);
