@@ -18,6 +18,7 @@ template <int Width> struct InRegister {
 
 struct InMemory {
     const char *start;
+    __device__ InMemory moved(int bytes) const { return {start + bytes}; }
     template <class T, int Offset> __device__ T bits() const {
         if constexpr (ALIGNMENT % sizeof(T) == 0 && Offset % sizeof(T) == 0) {
             return __ldg(reinterpret_cast<const T *>(start + Offset));

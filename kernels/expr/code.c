@@ -122,8 +122,9 @@ static bool lay_out(struct draft *drafts, struct program *program, uint64_t *con
         for (int i = 0; i < MAX_OPERANDS; i++) {
             if (instruction->operands[i] == UNUSED) continue;
             struct draft *used = &drafts[instruction->operands[i]];
-            const struct instruction *source = &program->instructions[used->final_index];
+            struct instruction *source = &program->instructions[used->final_index];
             instruction->operands[i] = used->final_index;
+            source->last_use = drafts[at].final_index;
             if (used->last_use != at || source->resident) continue;
             vacant[vacancies++] = source->column;
             used->last_use = UNUSED; /* it may be two of the operands */

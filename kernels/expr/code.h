@@ -23,8 +23,9 @@ struct instruction {
     uint8_t side, bytes; /* of a load, which fills the rest of its value with zeros */
     uint16_t place;      /* a load's offset, or a constant's index */
     uint16_t operands[MAX_OPERANDS];
-    uint16_t column; /* where the interpreter keeps the value */
-    bool resident;   /* a constant that has its column to itself */
+    uint16_t last_use; /* the last instruction to have it as an operand */
+    uint16_t column;   /* where the interpreter keeps the value */
+    bool resident;     /* a constant that has its column to itself */
 };
 
 /* The last instruction gives the answer. */

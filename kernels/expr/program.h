@@ -34,7 +34,8 @@ void program_mark(const struct program *program, const char *a, int64_t a_stride
  *     template <class A, class B>
  *     __device__ bool passes(const A &a, const B &b, const uint64_t *constants);
  *
- * It reads an element only as a.template bits<T, OFFSET>(), where T is uint8_t to uint64_t. It is
- * compiled with --fmad=false. No value or name from the job's text appears in it, so programs of
+ * It reads an element only as a.template bits<T, OFFSET>(), where T is uint8_t to uint64_t; in one
+ * of 32 bytes or more, also from a.moved(n), which starts n bytes on, a multiple of sizeof(T). It
+ * is compiled with --fmad=false. No value or name from the job's text appears in it, so programs of
  * one shape have one source. The caller frees it; NULL when memory is out. */
 char *program_source(const struct program *program);

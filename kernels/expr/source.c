@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/expr/code.h"
+#include "kernels/expr/loops.h"
 
 #define AS_TEXT(name, R, A, B, C, D, expression) {#name, #R, {#A, #B, #C, #D}, #expression},
 static const struct operation_text {
@@ -61,13 +61,18 @@ static void define_form(FILE *out, const struct program *program, bool wide) {
     fputs("}\n", out);
 }
 
-static void write_value(FILE *out, const struct instruction *step) {
+/* Within a loop, the place moves on by `advance` in each round. */
+static void write_value(FILE *out, const struct instruction *step, uint32_t at, int advance) {
     const struct form *form = &forms[step->wide];
+    fprintf(out, "    const auto v%u = ", at);
     if (step->opcode == OP_CONSTANT) {
-        fprintf(out, "(uint%d_t)constants[%d]", form->bits, step->place);
+        fprintf(out, "(uint%d_t)constants[%d", form->bits, step->place);
+        if (advance) fprintf(out, " + turn * %d", advance);
+        fputc(']', out);
     } else if (step->opcode == OP_LOAD) {
-        fprintf(out, "(uint%d_t)%c.template bits<uint%d_t, %d>()", form->bits, 'a' + step->side,
-                8 * step->bytes, step->place);
+        fprintf(out, "(uint%d_t)%c", form->bits, 'a' + step->side);
+        if (advance) fprintf(out, ".moved(turn * %d)", advance);
+        fprintf(out, ".template bits<uint%d_t, %d>()", 8 * step->bytes, step->place);
     } else {
         fprintf(out, "expression::%s::op_%s(", form->name, operations[step->opcode].name);
         for (int i = 0; i < MAX_OPERANDS; i++) {
@@ -76,6 +81,18 @@ static void write_value(FILE *out, const struct instruction *step) {
             fputs(i + 1 < MAX_OPERANDS ? ", " : ")", out);
         }
     }
+    fputs(";\n", out);
+}
+
+/* The body is the first round, in which the value from before the loop is shadowed. */
+static void write_loop(FILE *out, const struct program *program, struct loop loop) {
+    const uint32_t before = loop.start - 1, result = before + loop.rounds * loop.period;
+    fprintf(out, "    uint32_t v%u = v%u;\n    _Pragma(\"unroll 8\")\n", result, before);
+    fprintf(out, "    for (int turn = 0; turn < %u; turn++) {\n", loop.rounds);
+    fprintf(out, "    const auto v%u = v%u;\n", before, result);
+    for (uint32_t at = loop.start; at < loop.start + loop.period; at++)
+        write_value(out, &program->instructions[at], at, loop_advance(program, loop, at));
+    fprintf(out, "    v%u = v%u;\n    }\n", result, before + loop.period);
 }
 
 char *program_source(const struct program *program) {
@@ -89,10 +106,11 @@ char *program_source(const struct program *program) {
     fputs("}\ntemplate <class A, class B>\n"
           "__device__ bool passes(const A &a, const B &b, const uint64_t *constants) {\n",
           out);
-    for (uint32_t at = 0; at < program->length; at++) {
-        fprintf(out, "    const auto v%u = ", at);
-        write_value(out, &program->instructions[at]);
-        fputs(";\n", out);
+    for (uint32_t at = 0; at < program->length;) {
+        const struct loop loop = loop_at(program, at);
+        if (loop.rounds) write_loop(out, program, loop);
+        else write_value(out, &program->instructions[at], at, 0);
+        at += loop.rounds ? loop.rounds * loop.period : 1;
     }
     fprintf(out, "    return v%u != 0;\n}\n", program->length - 1);
 

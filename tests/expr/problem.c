@@ -188,7 +188,7 @@ void problem_draw(struct problem *problem, struct rng *rng) {
 }
 
 static void print_element(const struct problem *problem, unsigned side, uint64_t index) {
-    struct member members[PROBLEM_FIELDS];
+    struct member members[UNIQD_MAX_RECORD_BYTES];
     for (unsigned i = 0, count = array_members(array_of(problem, side), members); i < count; i++) {
         const struct node node = {FORM_MEMBER, .side = side, .member = members[i]};
         printf("  %c[%u] = %s %.21Lg\n", problem->job.other.type ? 'a' + side : 'x', i,

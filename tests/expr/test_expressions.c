@@ -3,6 +3,7 @@
  * CK_RUN_CASE picks a back end, UNIQD_TEST_SEED another sample, and UNIQD_TEST_EXPRESSIONS its
  * size.
  */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/differential/target.h"
@@ -33,6 +34,36 @@ static void check_on(const struct target *target, const struct problem *problem)
     problem_check(problem, mask, target->back_end->name);
 }
 
+/* These two repeat themselves enough to become loops in a GPU's source. */
+static void check_long_list(const struct target *target, struct problem *problem) {
+    int32_t numbers[PROBLEM_LENGTH];
+    char *end = stpcpy(problem->text, "x in (");
+    for (int i = 0; i < PROBLEM_LENGTH; i++) {
+        numbers[i] = i;
+        problem->is_hit[i] = i % 3 == 1;
+        if (problem->is_hit[i]) end += sprintf(end, "%d,", i);
+    }
+    stpcpy(end, ")");
+    problem->job = UNIQD_JOB(.input = {UNIQD_I32, PROBLEM_LENGTH, .data = numbers},
+                             .predicate.text = problem->text);
+    check_on(target, problem);
+}
+
+static void check_long_field(const struct target *target, struct problem *problem) {
+    enum { ITEMS = 100 };
+    const uniqd_field field = {.type = UNIQD_F32, .count = ITEMS};
+    const uniqd_record record = {sizeof(float[ITEMS]), 1, &field};
+    float(*items)[ITEMS] = test_alloc(PROBLEM_LENGTH * sizeof *items);
+    for (int i = 0; i < PROBLEM_LENGTH; i++) {
+        problem->is_hit[i] = i % 2;
+        items[i][i / 2 % ITEMS] = problem->is_hit[i] ? 1.0F : -0.0F;
+    }
+    problem->job = UNIQD_JOB(.input = {UNIQD_RECORD, PROBLEM_LENGTH, items, .record = &record},
+                             .predicate.text = "x");
+    check_on(target, problem);
+    free(items);
+}
+
 START_TEST(random_expressions_give_the_reference_bits) {
     struct target target;
     if (!target_open(&target, &back_ends[_i], NULL)) return;
@@ -43,6 +74,8 @@ START_TEST(random_expressions_give_the_reference_bits) {
         while (!can_list(&problem->job));
         check_on(&target, problem);
     }
+    check_long_list(&target, problem);
+    check_long_field(&target, problem);
     free(problem);
     target_close(&target);
 }

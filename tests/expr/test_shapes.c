@@ -132,6 +132,17 @@ START_TEST(neighbouring_integers_share_a_load) {
 }
 END_TEST
 
+START_TEST(a_long_array_field_becomes_a_loop) {
+    const uniqd_field field = {.type = UNIQD_F32, .count = 256};
+    const uniqd_array array = {UNIQD_RECORD, 9, .record = &(uniqd_record){1024, 1, &field}};
+    char *source =
+        source_of(&(uniqd_job){.operation = UNIQD_OP_EQUAL, .input = array, .other = array});
+    ck_assert(strstr(source, "turn < 255") && strstr(source, "b.moved(turn * 4)"));
+    ck_assert_uint_lt(strlen(source), 4096);
+    free(source);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("shapes");
     TCase *tcase = test_case(suite, "shapes");
@@ -140,5 +151,6 @@ Suite *test_suite(void) {
     test_add_rows(tcase, other_literals_give_the_same_source, shapes);
     tcase_add_test(tcase, common_tests_stay_in_32_bits);
     tcase_add_test(tcase, neighbouring_integers_share_a_load);
+    tcase_add_test(tcase, a_long_array_field_becomes_a_loop);
     return suite;
 }
