@@ -134,10 +134,9 @@ bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
     const struct card_lane *lane = &card_of(backend)->lanes[index];
     const uint64_t answer = __atomic_load_n(lane->answer, __ATOMIC_ACQUIRE);
     if (!answer) return false;
-    const uint64_t index = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
-    *out = (struct summary){.count = (uint32_t)answer,
-                            .first = lane->sink == SINK_FIRST ? index : NO_HIT,
-                            .last = index};
+    const uint64_t hit = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
+    *out = (struct summary){
+        .count = (uint32_t)answer, .first = lane->sink == SINK_FIRST ? hit : NO_HIT, .last = hit};
     return true;
 }
 
