@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proto/error.h"
+#include "proto/named.h"
 
 /* The enums are converted by cast. */
 #define SAME_NUMBER(wire, number) _Static_assert((int)(wire) == (int)(number), #wire);
@@ -11,6 +12,10 @@
 #define SAME_TYPE(tag, number, ...) SAME_NUMBER(UNIQD__TYPE__##tag, number)
 #define SAME_OPERATION(tag, number, name) SAME_NUMBER(UNIQD__OPERATION__##tag, number)
 #define SAME_PLACE(tag, number, name) SAME_NUMBER(UNIQD__PLACE__##tag, number)
+#define SAME_RESOURCE(tag, number, name) SAME_NUMBER(UNIQD__RESOURCE__##tag, number)
+#define SAME_JOB_STATE(tag, number, name) SAME_NUMBER(UNIQD__JOB_STATE__##tag, number)
+UNIQD_RESOURCES(SAME_RESOURCE)
+UNIQD_JOB_STATES(SAME_JOB_STATE)
 UNIQD_STATUSES(SAME_STATUS)
 UNIQD_TYPES(SAME_TYPE)
 UNIQD_OPERATIONS(SAME_OPERATION)
@@ -32,8 +37,8 @@ SAME_NUMBER(UNIQD__TYPE__RECORD, UNIQD_RECORD)
     X(equal) X(ran_on) X(gpu) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index) X(nans)
 #define CONVERT(field) out->field = (__typeof__(out->field))in->field;
 
-static void record_encode(const uniqd_record *record, struct field_messages *fields,
-                          Uniqd__Record *message) {
+void record_encode(const uniqd_record *record, struct field_messages *fields,
+                   Uniqd__Record *message) {
     *message = (Uniqd__Record)UNIQD__RECORD__INIT;
     message->size = record->size;
     if (!fields) return;
@@ -48,11 +53,27 @@ static void record_encode(const uniqd_record *record, struct field_messages *fie
     }
 }
 
+ProtobufCBinaryData text_encode(const char *text) {
+    return (ProtobufCBinaryData){text ? strlen(text) : 0, (uint8_t *)text};
+}
+
+void reference_encode(const uniqd_reference *reference, Uniqd__Reference *out) {
+    *out = (Uniqd__Reference)UNIQD__REFERENCE__INIT;
+    out->name = text_encode(reference->name);
+    out->member = text_encode(reference->member);
+    out->form = reference->form;
+    out->version = reference->version;
+}
+
 static Uniqd__Array *array_encode(const uniqd_array *in, enum role role, struct job_message *all) {
     if (in->type == UNIQD_NO_TYPE) return NULL;
     Uniqd__Array *out = &all->arrays[role];
     *out = (Uniqd__Array)UNIQD__ARRAY__INIT;
     ARRAY_NUMBERS(CONVERT)
+    if (in->named) {
+        out->named = &all->references[role];
+        reference_encode(in->named, out->named);
+    }
     if (!in->record) return out;
     out->record = &all->records[role];
     record_encode(in->record, role <= ROLE_OTHER ? &all->fields[role] : NULL, out->record);
@@ -78,7 +99,7 @@ static Uniqd__Predicate *predicate_encode(const uniqd_predicate *in, struct job_
     *out = (Uniqd__Predicate)UNIQD__PREDICATE__INIT;
     CONVERT(comparison)
     if (in->comparison) out->value = scalar_encode(in->value, &all->value);
-    if (in->text) out->text = (ProtobufCBinaryData){strlen(in->text), (uint8_t *)in->text};
+    out->text = text_encode(in->text);
     out->n_parameters = in->parameter_count;
     out->parameters = all->listed_parameters;
     for (unsigned i = 0; i < in->parameter_count; i++)
@@ -108,21 +129,21 @@ void job_parts_free(struct job_parts *parts) {
     }
 }
 
-static uniqd_status add_part(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err) {
+uniqd_status job_parts_add(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err) {
     struct job_parts *part = calloc(1, sizeof *part + bytes);
-    if (!part) return error_set(err, UNIQD_E_NOMEM, "no memory to decode the job");
+    if (!part) return error_set(err, UNIQD_E_NOMEM, "no memory to decode a message");
     part->next = *parts;
     *parts = part;
     *out = part->bytes;
     return UNIQD_OK;
 }
 
-static uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,
-                                  struct job_parts **parts, uniqd_error *err) {
+uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,
+                           struct job_parts **parts, uniqd_error *err) {
     size_t bytes = sizeof(uniqd_record) + message->n_fields * sizeof(uniqd_field);
     for (size_t i = 0; i < message->n_fields; i++) bytes += strlen(message->fields[i]->name) + 1;
     void *memory;
-    TRY(add_part(parts, bytes, &memory, err));
+    TRY(job_parts_add(parts, bytes, &memory, err));
     uniqd_record *record = memory;
     uniqd_field *fields = (uniqd_field *)(record + 1);
     char *names = (char *)(fields + message->n_fields);
@@ -138,10 +159,35 @@ static uniqd_status record_decode(const Uniqd__Record *message, const uniqd_reco
     return UNIQD_OK;
 }
 
+uniqd_status text_decode(ProtobufCBinaryData bytes, const char *what, const char **out,
+                         struct job_parts **parts, uniqd_error *err) {
+    void *text;
+    TRY(job_parts_add(parts, bytes.len + 1, &text, err));
+    if (bytes.len) memcpy(text, bytes.data, bytes.len);
+    *out = text;
+    if (strlen(text) == bytes.len) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "%s has a NUL at byte %zu", what, strlen(text));
+}
+
+uniqd_status reference_decode(const Uniqd__Reference *message, const uniqd_reference **out,
+                              struct job_parts **parts, uniqd_error *err) {
+    struct name name;
+    TRY(name_parse(message->name, &name, err));
+    TRY(member_name_check(message->member, err));
+    void *memory;
+    TRY(job_parts_add(parts, sizeof **out, &memory, err));
+    uniqd_reference *reference = memory;
+    *reference = (uniqd_reference){.form = message->form, .version = message->version};
+    *out = reference;
+    TRY(text_decode(message->name, "the name", &reference->name, parts, err));
+    return text_decode(message->member, "the member's name", &reference->member, parts, err);
+}
+
 static uniqd_status array_decode(const Uniqd__Array *in, enum role role, uniqd_array *out,
                                  struct job_parts **parts, uniqd_error *err) {
     if (!in->type) return error_set(err, UNIQD_E_INVALID, "%s has no type", role_name(role));
     ARRAY_NUMBERS(CONVERT)
+    if (in->named) TRY(reference_decode(in->named, &out->named, parts, err));
     return in->record ? record_decode(in->record, &out->record, parts, err) : UNIQD_OK;
 }
 
@@ -151,16 +197,13 @@ static uniqd_status predicate_decode(const Uniqd__Predicate *in, uniqd_predicate
     out->value = scalar_decode(in->value);
     if (!in->text.len && !in->n_parameters) return UNIQD_OK;
     void *memory;
-    TRY(add_part(parts, in->n_parameters * sizeof(uniqd_scalar) + in->text.len + 1, &memory, err));
+    TRY(job_parts_add(parts, in->n_parameters * sizeof(uniqd_scalar), &memory, err));
     uniqd_scalar *parameters = memory;
     for (size_t i = 0; i < in->n_parameters; i++) parameters[i] = scalar_decode(in->parameters[i]);
     out->parameters = parameters;
     out->parameter_count = (uint32_t)in->n_parameters;
     if (!in->text.len) return UNIQD_OK;
-    out->text = memcpy(parameters + in->n_parameters, in->text.data, in->text.len);
-    if (strlen(out->text) == in->text.len) return UNIQD_OK;
-    return error_set(err, UNIQD_E_INVALID, "the expression has a NUL at byte %zu",
-                     strlen(out->text));
+    return text_decode(in->text, "the expression", &out->text, parts, err);
 }
 
 uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_parts **parts,

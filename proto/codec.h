@@ -4,15 +4,19 @@
 #include "proto/job.h"
 #include "proto/uniqd.pb-c.h"
 
+struct field_messages {
+    Uniqd__Field all[UNIQD_MAX_FIELDS], *listed[UNIQD_MAX_FIELDS];
+};
+
 /* A Job message together with the submessages it points to; it must not be moved once filled. It
- * also points into the job's text and field names. */
+ * also points into the job's text and names. */
 struct job_message {
     Uniqd__Job job;
     Uniqd__Array arrays[ROLE_COUNT];
     Uniqd__Record records[ROLE_COUNT];
-    struct field_messages {
-        Uniqd__Field all[UNIQD_MAX_FIELDS], *listed[UNIQD_MAX_FIELDS];
-    } fields[2]; /* of input and other: the rest are only moved, so their size is enough */
+    /* Of input and other: the rest are only moved, so their size is enough. */
+    struct field_messages fields[2];
+    Uniqd__Reference references[ROLE_COUNT];
     Uniqd__Predicate predicate;
     Uniqd__Scalar value;
     Uniqd__Scalar parameters[UNIQD_MAX_PARAMETERS], *listed_parameters[UNIQD_MAX_PARAMETERS];
@@ -25,10 +29,29 @@ void job_encode(const uniqd_job *job, struct job_message *out);
 /* The memory that a decoded job's records, text and parameters lie in. It starts as NULL. */
 struct job_parts;
 void job_parts_free(struct job_parts *parts);
+/* Zeroed memory that goes with the rest. */
+uniqd_status job_parts_add(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err);
 
 /* Gives a job that passed job_validate(). No array has data. Free *parts even if it fails. */
 uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_parts **parts,
                         uniqd_error *err);
+
+/* With no room for the fields, it gives the size alone. */
+void record_encode(const uniqd_record *record, struct field_messages *fields,
+                   Uniqd__Record *message);
+uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,
+                           struct job_parts **parts, uniqd_error *err);
+
+/* NULL is empty. The result points into the text. */
+ProtobufCBinaryData text_encode(const char *text);
+/* Refuses a NUL; what names the text in the message. */
+uniqd_status text_decode(ProtobufCBinaryData bytes, const char *what, const char **out,
+                         struct job_parts **parts, uniqd_error *err);
+
+void reference_encode(const uniqd_reference *reference, Uniqd__Reference *out);
+/* Its names pass name_parse() and member_name_check(). */
+uniqd_status reference_decode(const Uniqd__Reference *message, const uniqd_reference **out,
+                              struct job_parts **parts, uniqd_error *err);
 
 void result_encode(const uniqd_result *result, Uniqd__Result *out);
 uniqd_result result_decode(const Uniqd__Result *message);

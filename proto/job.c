@@ -53,6 +53,7 @@ static int64_t start_of(const uniqd_array *array) {
 
 static bool overlap(const uniqd_array *a, const uniqd_array *b) {
     const struct span in_a = array_span(a), in_b = array_span(b);
+    if (a->named || b->named) return false; /* nothing writes one */
     return a->handle == b->handle && MAX(start_of(a) + in_a.low, start_of(b) + in_b.low) <
                                          MIN(start_of(a) + in_a.high, start_of(b) + in_b.high);
 }
@@ -65,8 +66,8 @@ bool role_is_in_place(const uniqd_job *job, enum role role) {
     if (job->operation != UNIQD_OP_UNIQUE && job->operation != UNIQD_OP_SELECT) return false;
     if (role != ROLE_OUTPUT && role != ROLE_CARRIED) return false;
     const uniqd_array *to = job_array(job, role), *from = job_array(job, source_of(role));
-    return to && from && to->handle == from->handle && start_of(to) == start_of(from) &&
-           to->length == from->length && array_is_packed(from);
+    return to && from && !from->named && to->handle == from->handle &&
+           start_of(to) == start_of(from) && to->length == from->length && array_is_packed(from);
 }
 
 bool job_is_in_place(const uniqd_job *job) {

@@ -62,7 +62,8 @@ uint64_t job_room_needed(const uniqd_job *job, enum role role);
 uniqd_status job_validate(const uniqd_job *job, uniqd_error *err);
 
 /* Refuses an output that overlaps another array, unless it is in place. Both this and
- * the next two go by handle, data and offset, so each array must have a handle or data. */
+ * the next two go by handle, data and offset, so each array must have a handle,
+ * data or a name. */
 uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err);
 bool role_is_in_place(const uniqd_job *job, enum role role);
 bool job_is_in_place(const uniqd_job *job);

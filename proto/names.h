@@ -16,5 +16,7 @@ const char *type_name(uniqd_type type);
 const char *status_name(uniqd_status status);
 const char *operation_name(uniqd_operation operation);
 const char *place_name(uniqd_place place);
+const char *resource_name(uniqd_resource resource);
+const char *job_state_name(uniqd_job_state state);
 
 bool place_from_name(const char *name, uniqd_place *out);

@@ -117,7 +117,7 @@ typedef struct {
 } uniqd_completion;
 
 /* Starts a job. The memory its arrays view is lent until it is collected. *job, its text, its
- * parameters and its record layouts are needed only during this call. */
+ * parameters, record layouts and names are needed only during this call. */
 uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *ticket,
                           uniqd_error *err);
 
@@ -218,9 +218,109 @@ uniqd_status uniqd_equal_if(uniqd_client *client, uniqd_array a, uniqd_array b,
 /* Copies all of from to the start of to, between arrays of any kind. */
 uniqd_status uniqd_copy(uniqd_client *client, uniqd_array from, uniqd_array to, uniqd_error *err);
 
+/* Named arrays: kept on the daemon's disk until they are removed or replaced.
+ *
+ * A name is UTF-8 with no control character, / or :. Every call but a put also takes USER/NAME,
+ * with a login name or a uid. An embedded client has none: UNIQD_E_UNAVAILABLE. */
+
+typedef enum { UNIQD_PRIVATE = 0, UNIQD_PUBLIC = 1 } uniqd_visibility;
+
+/* Stores an array of any kind, or several, in place of what had the name. On success they are on
+ * the disk; on any failure but UNIQD_E_LOST the name is as it was. */
+uniqd_status uniqd_put(uniqd_client *client, const char *name, uniqd_array array,
+                       uniqd_visibility visibility, uniqd_error *err);
+uniqd_status uniqd_put_members(uniqd_client *client, const char *name, const uniqd_member *members,
+                               uint32_t count, uniqd_visibility visibility, uniqd_error *err);
+
+/* The same in steps, for data that is never all at hand. One thread uses a writer at a time. After
+ * a step fails, so does the commit. */
+typedef struct uniqd_writer uniqd_writer;
+
+/* bytes is the size of all members, so that a quota can refuse at once; 0 if unknown. */
+uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visibility visibility,
+                             uint64_t bytes, uniqd_writer **out, uniqd_error *err);
+/* Begins a member. Its array may be shorter than its shape; uniqd_put_more() adds the rest. */
+uniqd_status uniqd_put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err);
+uniqd_status uniqd_put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err);
+/* Either of these frees the writer, and one must come before uniqd_close(). Abandon takes NULL. */
+uniqd_status uniqd_put_commit(uniqd_writer *writer, uniqd_error *err);
+void uniqd_put_abandon(uniqd_writer *writer);
+
+typedef struct {
+    char name[UNIQD_MAX_NAME + 1];
+    char owner[UNIQD_MAX_USER_NAME + 1]; /* the login name, or else the uid in digits */
+    uint32_t uid;
+    bool is_public;
+    uint32_t member_count;
+    uint64_t bytes;    /* on the disk */
+    int64_t stored_at; /* seconds since 1970 */
+    uint64_t version;  /* differs after each put */
+    char damage[256];  /* why it cannot be used; empty if nothing is known against it */
+} uniqd_entry;
+
+typedef struct {
+    uniqd_entry entry;
+    const uniqd_member *members; /* entry.member_count, in the order of the put; no NULL in them */
+} uniqd_named;
+
+/* Each member's array can be an input of any job, and uniqd_copy() fetches it. Those arrays point
+ * into *out, which the caller ends with uniqd_named_free(). They outlast a restart of the daemon,
+ * and follow a replacement of the same type and shape; after any other, UNIQD_E_CHANGED. */
+uniqd_status uniqd_lookup(uniqd_client *client, const char *name, uniqd_named **out,
+                          uniqd_error *err);
+/* From now on any replacement is UNIQD_E_CHANGED, so that several jobs see one version. */
+void uniqd_named_fix_version(uniqd_named *named);
+/* NULL if there is no such member. A NULL name asks for the only one. */
+const uniqd_member *uniqd_named_member(const uniqd_named *named, const char *name);
+void uniqd_named_free(uniqd_named *named);
+
+typedef struct {
+    uint64_t count;
+    uniqd_entry *entries; /* one's own and public ones, or for root all; by uid, then name */
+    uint64_t other_arrays, other_bytes;
+} uniqd_listing;
+
+/* The caller ends *out with uniqd_listing_free(). */
+uniqd_status uniqd_list(uniqd_client *client, uniqd_listing *out, uniqd_error *err);
+void uniqd_listing_free(uniqd_listing *listing);
+
+/* Jobs that are using it finish undisturbed. */
+uniqd_status uniqd_remove(uniqd_client *client, const char *name, uniqd_error *err);
+
 /* The daemon itself */
 
-enum { UNIQD_MAX_DEVICES = 17 };
+typedef struct {
+    uint64_t id; /* the daemon's, for uniqd_cancel_job(); not a ticket */
+    uniqd_operation operation;
+    uint32_t uid, pid; /* the pid is 0 on tcp:// */
+    uniqd_place place;
+    uint32_t gpu;
+    uniqd_job_state state;
+    uint64_t age_us;
+    uint64_t done, total; /* its progress */
+} uniqd_job_entry;
+
+typedef struct {
+    uint64_t count;
+    uniqd_job_entry *entries; /* from all the user's connections, or for root all; oldest first */
+    uint64_t other_jobs, other_running;
+} uniqd_job_listing;
+
+/* The caller ends *out with uniqd_job_listing_free(). */
+uniqd_status uniqd_list_jobs(uniqd_client *client, uniqd_job_listing *out, uniqd_error *err);
+void uniqd_job_listing_free(uniqd_job_listing *listing);
+
+/* Returns once the job has ended. UNIQD_E_NOT_FOUND if it had already, or is another user's. */
+uniqd_status uniqd_cancel_job(uniqd_client *client, uint64_t id, uniqd_error *err);
+
+enum { UNIQD_MAX_DEVICES = 17, UNIQD_MAX_REPORTED_USERS = 64 };
+
+#define UNIQD_UNLIMITED UINT64_MAX
+
+typedef struct {
+    uint32_t uid;
+    uint64_t used[UNIQD_RESOURCE_COUNT], limit[UNIQD_RESOURCE_COUNT];
+} uniqd_usage;
 
 typedef struct {
     uniqd_place place; /* UNIQD_ON_GPU, UNIQD_ON_CPU, or UNIQD_ON_CALLER when embedded */
@@ -229,6 +329,9 @@ typedef struct {
     uint32_t lanes; /* slices it can have in flight: CUDA streams, or CPU workers */
     uint64_t memory_used, memory_limit;
     uint64_t jobs_done;
+    uint64_t memory_cached; /* the part of memory_used that can be evicted */
+    uint64_t memory_pinned; /* host memory */
+    uint64_t jobs_queued;
 } uniqd_device_report;
 
 typedef struct {
@@ -239,6 +342,9 @@ typedef struct {
     char no_gpu_reason[256];                   /* empty when there is a GPU */
     uint32_t device_count;
     uniqd_device_report devices[UNIQD_MAX_DEVICES];
+    uint32_t user_count;                         /* 0 when embedded */
+    uniqd_usage users[UNIQD_MAX_REPORTED_USERS]; /* the caller first; for root the others too */
+    uniqd_usage others;                          /* the sum of the rest, with no uid or limits */
 } uniqd_report;
 
 /* One round trip to the daemon. An embedded client has none: UNIQD_E_UNAVAILABLE. */
@@ -250,6 +356,9 @@ uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_err
 const char *uniqd_version(void);
 const char *uniqd_status_name(uniqd_status status);
 const char *uniqd_place_name(uniqd_place place);
+const char *uniqd_operation_name(uniqd_operation operation);
+const char *uniqd_job_state_name(uniqd_job_state state);
+const char *uniqd_resource_name(uniqd_resource resource);
 const char *uniqd_type_name(uniqd_type type);
 size_t uniqd_type_size(uniqd_type type); /* 0 for what is no type */
 

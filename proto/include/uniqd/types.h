@@ -24,7 +24,11 @@
     X(E_DEVICE, 12, "device fault")     /* the GPU reported an error */                            \
     X(E_PROTOCOL, 13, "protocol error") /* a message could not be understood */                    \
     X(E_SYSTEM, 14, "system error")     /* a system call failed */                                 \
-    X(E_AGAIN, 15, "not ready")         /* no submitted job has finished yet */
+    X(E_AGAIN, 15, "not ready")         /* no submitted job has finished yet */                    \
+    X(E_NOT_FOUND, 16, "not found")     /* no such name or job, or another user's */               \
+    X(E_CHANGED, 17, "changed")         /* a named array is not what was looked up */              \
+    X(E_DAMAGED, 18, "damaged")         /* a named array's file cannot be used */                  \
+    X(E_DISK_FULL, 19, "disk full")     /* nothing was stored or replaced */
 
 /* tag, number, name, bytes, kind */
 #define UNIQD_TYPES(X)                                                                             \
@@ -61,6 +65,24 @@
     X(CPU, 2, "cpu")       /* the daemon's CPU threads */                                          \
     X(CALLER, 3, "caller") /* the calling process */
 
+/* What each user has a quota of. */
+#define UNIQD_RESOURCES(X)                                                                         \
+    X(GPU_BYTES, 0, "gpu_bytes")                                                                   \
+    X(PINNED_BYTES, 1, "pinned_bytes")                                                             \
+    X(HOST_BYTES, 2, "host_bytes")                                                                 \
+    X(DISK_BYTES, 3, "disk_bytes")                                                                 \
+    X(CONNECTIONS, 4, "connections")                                                               \
+    X(JOBS, 5, "jobs")                                                                             \
+    X(NAMES, 6, "names")
+
+#define UNIQD_JOB_STATES(X)                                                                        \
+    X(WAITING, 0, "waiting") /* for its arrays */                                                  \
+    X(QUEUED, 1, "queued")   /* for its first turn on the device */                                \
+    X(RUNNING, 2, "running")                                                                       \
+    X(STOPPING, 3, "stopping") /* cancelled or overdue, with a slice in flight */
+
+#define UNIQD_AS_RESOURCE(tag, number, name) UNIQD_RESOURCE_##tag = (number),
+#define UNIQD_AS_JOB_STATE(tag, number, name) UNIQD_JOB_##tag = (number),
 #define UNIQD_AS_ENUM(tag, number, ...) UNIQD_##tag = (number),
 #define UNIQD_AS_OPERATION(tag, number, name) UNIQD_OP_##tag = (number),
 #define UNIQD_AS_PLACE(tag, number, name) UNIQD_ON_##tag = (number),
@@ -69,6 +91,8 @@ typedef enum { UNIQD_STATUSES(UNIQD_AS_ENUM) } uniqd_status;
 typedef enum { UNIQD_NO_TYPE = 0, UNIQD_TYPES(UNIQD_AS_ENUM) UNIQD_RECORD = 14 } uniqd_type;
 typedef enum { UNIQD_NO_OPERATION = 0, UNIQD_OPERATIONS(UNIQD_AS_OPERATION) } uniqd_operation;
 typedef enum { UNIQD_PLACES(UNIQD_AS_PLACE) } uniqd_place;
+typedef enum { UNIQD_RESOURCES(UNIQD_AS_RESOURCE) UNIQD_RESOURCE_COUNT } uniqd_resource;
+typedef enum { UNIQD_JOB_STATES(UNIQD_AS_JOB_STATE) } uniqd_job_state;
 
 /* Why a call failed, for people. Programs look at the status. */
 typedef struct {
@@ -81,6 +105,14 @@ enum {
     UNIQD_MAX_FIELD_NAME = 63, /* bytes */
     UNIQD_MAX_TEXT = 4096,     /* bytes in an expression */
     UNIQD_MAX_PARAMETERS = 64,
+
+    /* Named arrays; text is counted in bytes. */
+    UNIQD_MAX_NAME = 120,
+    UNIQD_MAX_USER_NAME = 63,
+    UNIQD_MAX_MEMBER_NAME = 255,
+    UNIQD_MAX_NOTE = 1024,
+    UNIQD_MAX_RANK = 64,
+    UNIQD_MAX_MEMBERS = 65536,
 };
 
 typedef struct {
@@ -102,17 +134,35 @@ typedef struct {
 /* The stride of an array whose elements are all the first. */
 #define UNIQD_BROADCAST INT64_MIN
 
-/* A view of elements, in the caller's memory (data) or in the daemon's (handle). */
+/* A member of a named array, as uniqd_lookup() found it. Each job looks for it afresh. */
+typedef struct {
+    const char *name; /* NAME or USER/NAME */
+    const char *member;
+    uint64_t form;    /* stands for its type, layout, shape and note, which must not have changed */
+    uint64_t version; /* unless 0, the array must not have been replaced at all */
+} uniqd_reference;
+
+/* A view of elements: in the caller's memory (data), in the daemon's (handle), or named. */
 typedef struct {
     uniqd_type type; /* UNIQD_NO_TYPE in an array that the job does not use */
     uint64_t length; /* elements; for an output, how many it has room for */
     void *data;
     uint64_t handle;
-    uint64_t offset; /* bytes from the start of data, or of the handle's memory, to element 0 */
+    uint64_t offset; /* bytes from the start of its data, handle or member to element 0 */
     int64_t
         stride; /* bytes from an element to the next, of either sign; 0: packed, as outputs are */
     const uniqd_record *record; /* with UNIQD_RECORD */
+    const uniqd_reference *named;
 } uniqd_array;
+
+/* One of the arrays that a name holds. */
+typedef struct {
+    const char *name; /* NULL is "", the usual name of an only member */
+    uniqd_array array;
+    const uint64_t *shape; /* in C order; NULL: one axis of array.length */
+    uint32_t rank;         /* with a shape, 0 is a scalar */
+    const char *note;      /* kept for the caller; NULL is "" */
+} uniqd_member;
 
 /* A number that keeps its exact value whatever it is compared with. */
 typedef struct {

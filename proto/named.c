@@ -1,0 +1,109 @@
+#include "proto/named.h"
+
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum { NOT_UTF8 = -1 };
+
+static int32_t take_character(const uint8_t **at, const uint8_t *end) {
+    static const int32_t lowest[] = {0, 0x80, 0x800, 0x10000};
+    const uint8_t lead = *(*at)++;
+    if (lead < 0x80) return lead;
+    if (lead < 0xc0 || lead >= 0xf8) return NOT_UTF8;
+    const int more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    int32_t code = lead & (0x3f >> more);
+    for (int i = 0; i < more; i++) {
+        if (*at == end || (**at & 0xc0) != 0x80) return NOT_UTF8;
+        code = code << 6 | (*(*at)++ & 0x3f);
+    }
+    const bool is_surrogate = code >= 0xd800 && code < 0xe000;
+    return code < lowest[more] || code > 0x10ffff || is_surrogate ? NOT_UTF8 : code;
+}
+
+/* What a terminal or a log would act on: C0, C1, line separators and changes of direction. */
+static bool is_control(int32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+static uniqd_status check_length(ProtobufCBinaryData text, const char *what, size_t limit,
+                                 uniqd_error *err) {
+    if (text.len <= limit) return UNIQD_OK;
+    return error_set(err, UNIQD_E_LIMIT, "%s has %zu bytes; the limit is %zu", what, text.len,
+                     limit);
+}
+
+static uniqd_status check_text(ProtobufCBinaryData text, const char *what, size_t limit,
+                               const char *reserved, uniqd_error *err) {
+    TRY(check_length(text, what, limit, err));
+    for (size_t index = 0; index < text.len;) {
+        const uint8_t *at = text.data + index;
+        const int32_t code = take_character(&at, text.data + text.len);
+        if (code == NOT_UTF8)
+            return error_set(err, UNIQD_E_INVALID, "%s is not UTF-8 at byte %zu", what, index);
+        if (is_control(code))
+            return error_set(err, UNIQD_E_INVALID,
+                             "%s has the control character U+%04X at byte %zu", what, code, index);
+        if (code < 0x80 && strchr(reserved, code))
+            return error_set(err, UNIQD_E_INVALID, "%s may not contain '%c'", what, code);
+        index = (size_t)(at - text.data);
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status check_part(ProtobufCBinaryData text, const char *what, size_t limit,
+                               uniqd_error *err) {
+    if (!text.len) return error_set(err, UNIQD_E_INVALID, "%s is empty", what);
+    return check_text(text, what, limit, "/:", err);
+}
+
+uniqd_status name_check(ProtobufCBinaryData given, uniqd_error *err) {
+    return check_part(given, "the array's name", UNIQD_MAX_NAME, err);
+}
+
+uniqd_status member_name_check(ProtobufCBinaryData given, uniqd_error *err) {
+    return check_text(given, "the member's name", UNIQD_MAX_MEMBER_NAME, "", err);
+}
+
+uniqd_status name_parse(ProtobufCBinaryData given, struct name *out, uniqd_error *err) {
+    *out = (struct name){0};
+    uint8_t *slash = given.len ? memchr(given.data, '/', given.len) : NULL;
+    if (slash) {
+        const ProtobufCBinaryData user = {(size_t)(slash - given.data), given.data};
+        TRY(check_part(user, "the user in USER/NAME", UNIQD_MAX_USER_NAME, err));
+        memcpy(out->user, user.data, user.len);
+        given = (ProtobufCBinaryData){given.len - user.len - 1, slash + 1};
+    }
+    TRY(name_check(given, err));
+    memcpy(out->text, given.data, given.len);
+    return UNIQD_OK;
+}
+
+/* Saturates, so that array_validate() refuses it; but an axis of 0 makes any shape empty. */
+static uint64_t shape_length(const uint64_t *shape, size_t rank) {
+    uint64_t length = 1;
+    for (size_t i = 0; i < rank; i++)
+        if (__builtin_mul_overflow(length, shape[i], &length)) length = UINT64_MAX;
+    return length;
+}
+
+uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
+                           struct job_parts **parts, uniqd_error *err) {
+    TRY(member_name_check(message->name, err));
+    TRY(check_length(message->note, "the member's note", UNIQD_MAX_NOTE, err));
+    if (message->n_shape > UNIQD_MAX_RANK)
+        return error_set(err, UNIQD_E_LIMIT, "the member has %zu axes; the limit is %d",
+                         message->n_shape, UNIQD_MAX_RANK);
+    if (!message->type) return error_set(err, UNIQD_E_INVALID, "the member has no type");
+    *out = (uniqd_member){.array.type = (uniqd_type)message->type,
+                          .array.length = shape_length(message->shape, message->n_shape),
+                          .rank = (uint32_t)message->n_shape};
+    TRY(text_decode(message->name, "the member's name", &out->name, parts, err));
+    TRY(text_decode(message->note, "the member's note", &out->note, parts, err));
+    void *shape;
+    TRY(job_parts_add(parts, out->rank * sizeof *out->shape, &shape, err));
+    if (out->rank) memcpy(shape, message->shape, out->rank * sizeof *out->shape);
+    out->shape = shape;
+    if (message->record) TRY(record_decode(message->record, &out->array.record, parts, err));
+    return array_validate(&out->array, "the member", err);
+}
