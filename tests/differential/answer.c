@@ -43,10 +43,10 @@ static inline void put_number(struct work *work, enum role role, const uniqd_arr
 }
 
 static inline void put_element(struct work *work, enum role role, const uniqd_array *to,
-                               uint64_t index, const uniqd_array *from, uint64_t from_index) {
-    if (!claim(work, role, to, index)) return;
+                               uint64_t place, const uniqd_array *from, uint64_t index) {
+    if (!claim(work, role, to, place)) return;
     const size_t size = element_size(to);
-    element_copy((char *)to->data + index * size, (char *)from->data + from_index * size, size);
+    element_copy((char *)to->data + place * size, (char *)from->data + index * size, size);
 }
 
 /* Gathers an element that stands for `members` of them, and gives its place in the row's output. */

@@ -15,14 +15,15 @@ struct list {
 };
 
 // clang-format off
-#define LIST(form, ...) {form, COUNT_OF(((long double[]){__VA_ARGS__})), (long double[]){__VA_ARGS__}}
+#define ITEMS(...) ((long double[]){__VA_ARGS__})
+#define LIST(form, ...) {form, COUNT_OF(ITEMS(__VA_ARGS__)), ITEMS(__VA_ARGS__)}
 #define VALUES(...) LIST(OF_VALUES, __VA_ARGS__)
 #define BITS(...) LIST(OF_BITS, __VA_ARGS__)
 #define BYTES(...) LIST(OF_BYTES, __VA_ARGS__)
 #define EMPTY {.form = OF_VALUES}
 
-#define INTEGER(comparison, value) .predicate = {UNIQD_##comparison, {UNIQD_SIGNED, {.i = (value)}}}
-#define REAL(comparison, value) .predicate = {UNIQD_##comparison, {UNIQD_REAL, {.f = (value)}}}
+#define INTEGER(is, n) .predicate = {UNIQD_##is, .value = {UNIQD_SIGNED, {.i = (n)}}}
+#define REAL(is, n) .predicate = {UNIQD_##is, .value = {UNIQD_REAL, {.f = (n)}}}
 #define OP(name) UNIQD_OP_##name
 #define COUNTED(n) .want = {.count = (n)}
 #define FOUND_AT(n) .want = {.found = true, .index = (n)}
@@ -37,6 +38,7 @@ struct haystack {
     uint64_t length, start, needle, needle_at;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of a row
 static const struct known_fault {
     const char *name;
     uniqd_operation operation;
@@ -78,7 +80,8 @@ static const struct known_fault {
      VALUES(-0.0, 0, 0, 5, 0, -0.0), COUNTED(3), .output = VALUES(-0.0, 5, 0)},
     {"and so it is beside lengths and indices", OP(UNIQUE), NUMBER(F32),
      VALUES(-0.0, 0, 0, 5, 0, -0.0),
-     COUNTED(3), .output = VALUES(-0.0, 5, 0), .counts = VALUES(3, 1, 2), .indices = VALUES(0, 3, 4)},
+     COUNTED(3), .output = VALUES(-0.0, 5, 0), .counts = VALUES(3, 1, 2),
+     .indices = VALUES(0, 3, 4)},
     {"each element is tested against the one before", OP(UNIQUE), NUMBER(F64),
      VALUES(0, 0.75, 1.5, 2.25), .predicate.text = "abs(a - b) <= 1",
      COUNTED(1), .output = VALUES(0)},
@@ -86,8 +89,10 @@ static const struct known_fault {
      INTEGER(EQ, -1), COUNTED(0)},
     {"no u32 is found as -1", OP(FIND), NUMBER(U32), VALUES(9, UINT32_MAX, UINT32_MAX),
      INTEGER(EQ, -1), .want.index = 3},
-    {"no u8 is at most -5", OP(COUNT), NUMBER(U8), VALUES(0, 100, 251), INTEGER(LE, -5), COUNTED(0)},
-    {"every u8 is above -5", OP(COUNT), NUMBER(U8), VALUES(0, 100, 251), INTEGER(GT, -5), COUNTED(3)},
+    {"no u8 is at most -5", OP(COUNT), NUMBER(U8), VALUES(0, 100, 251),
+     INTEGER(LE, -5), COUNTED(0)},
+    {"every u8 is above -5", OP(COUNT), NUMBER(U8), VALUES(0, 100, 251),
+     INTEGER(GT, -5), COUNTED(3)},
     {"find does not round an i64 to meet a real", OP(FIND), NUMBER(I64),
      VALUES(0x1p53L + 1, 0x1p53), REAL(EQ, 0x1p53), FOUND_AT(1)},
     {"count does not round an i64 to meet a real", OP(COUNT), NUMBER(I64),

@@ -31,11 +31,14 @@ void try_long_extras(struct target *target, struct rng *rng, uint64_t from_bytes
 void try_bad_offsets(struct target *target, struct rng *rng);
 
 /* distinct, with a number of keys around each size at which it may change its method. */
-void try_key_ranges(struct target *target, struct rng *rng, uint64_t most_keys);
+void try_key_ranges(struct target *target, struct rng *rng, uint64_t longest);
 
 /* Records, strides, mixed types, tolerances and expressions. A GPU compiles a kernel for each such
  * subject, so this takes only one in `sparseness` of them, and fewer with few rounds. */
 void try_subjects(struct target *target, struct rng *rng, uint64_t sparseness);
+
+/* Elements far apart in a GPU's memory, for a job on the CPU, which must fetch them one by one. */
+void try_sparse_fetches(struct target *target, struct rng *rng);
 
 /* Inputs on which other libraries have gone wrong, by every way in and in every kind of storage. */
 void try_known_faults(struct target *target);

@@ -155,3 +155,21 @@ void try_subjects(struct target *target, struct rng *rng, uint64_t sparseness) {
         try_twins(&tour);
     }
 }
+
+void try_sparse_fetches(struct target *target, struct rng *rng) {
+    static const int64_t strides[] = {(1 << 19) + 3, -(1 << 19)};
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        for (size_t i = 0; i < COUNT_OF(family_forms[family]); i++) {
+            const struct spacing spacing = {.stride = RNG_PICK(rng, strides)};
+            const struct recipe recipe = {
+                family_forms[family][i],
+                {any_number(rng), .a_spacing = spacing, .b_spacing = spacing},
+                .length = rng_between(rng, 2, 8),
+                .has_extras = true};
+            struct trial trial;
+            generate_trial(&trial, rng, &recipe);
+            target_run_on_cpu(target, &trial);
+            trial_free(&trial);
+        }
+    }
+}

@@ -182,31 +182,35 @@ void try_bad_offsets(struct target *target, struct rng *rng) {
 }
 
 /* Mostly a kind that can hold so many keys. */
-static struct kind kind_for_keys(struct rng *rng, uint64_t keys) {
+static struct kind kind_for_keys(struct rng *rng, uint64_t keys, uint64_t length) {
     for (;;) {
         struct kind kind = {.type = RNG_PICK(rng, all_types)};
-        if (keys < LONGEST_TO_SORT && rng_one_in(rng, 5)) kind = RNG_PICK(rng, all_records);
+        if (rng_one_in(rng, 5)) kind = RNG_PICK(rng, all_records);
         const size_t size = kind_size(kind);
-        if (size * keys <= 16 * MIB && (size >= 4 || keys <= (UINT64_C(1) << 8 * size) + 1))
+        if (size * length <= 20 * MIB && (size >= 4 || keys <= (UINT64_C(1) << 8 * size) + 1))
             return kind;
     }
 }
 
-void try_key_ranges(struct target *target, struct rng *rng, uint64_t most_keys) {
-    static const struct {
-        uint64_t keys, trials; /* on a real GPU, with the default rounds */
-    } ranges[] = {{2, 16}, {1 << 8, 64}, {1 << 12, 24}, {1 << 16, 12}, {1 << 20, 4}};
-    for (size_t i = 0; i < COUNT_OF(ranges) && ranges[i].keys <= most_keys; i++) {
-        const uint64_t trials = ranges[i].trials * rounds_for(target) / DEFAULT_ROUNDS;
-        for (uint64_t turn = 0; turn < trials; turn++) {
-            const uint64_t keys = length_around(rng, ranges[i].keys);
-            const uint64_t length = keys + rng_below(rng, MIN(24 * ranges[i].keys, 150000));
-            const struct recipe recipe = {{.operation = UNIQD_OP_DISTINCT},
-                                          {kind_for_keys(rng, keys), .equality = any_equality(rng)},
-                                          length,
-                                          rng_one_in(rng, 4) ? any_rows(rng) : NO_ROWS,
-                                          .has_extras = true,
-                                          .keys = keys};
+void try_key_ranges(struct target *target, struct rng *rng, uint64_t longest) {
+    /* The trials are those of a real GPU with the default rounds. Threads share the long arrays. */
+    static const struct key_range {
+        uint64_t keys, length, trials;
+    } ranges[] = {{2, 50, 16},           {1 << 8, 6000, 64},  {1 << 12, 100000, 24},
+                  {1 << 16, 200000, 12}, {1 << 5, 600000, 8}, {1 << 17, 600000, 4},
+                  {1 << 20, 1200000, 4}};
+    for (const struct key_range *range = ranges;
+         range < ranges + COUNT_OF(ranges) && range->length <= longest; range++) {
+        for (uint64_t left = range->trials * rounds_for(target) / DEFAULT_ROUNDS; left; left--) {
+            const uint64_t keys = length_around(rng, range->keys);
+            const uint64_t length = MAX(keys, rng_between(rng, range->length / 2, range->length));
+            const struct recipe recipe = {
+                {.operation = UNIQD_OP_DISTINCT},
+                {kind_for_keys(rng, keys, length), .equality = any_equality(rng)},
+                length,
+                rng_one_in(rng, 4) ? any_rows(rng) : NO_ROWS,
+                .has_extras = true,
+                .keys = keys};
             try_recipe(target, rng, &recipe, rng_one_in(rng, 2));
         }
     }

@@ -97,6 +97,12 @@ void target_run(struct target *target, struct trial *trial, enum test_way way,
     run(target, trial, way);
 }
 
+void target_run_on_cpu(struct target *target, struct trial *trial) {
+    FOR_EACH_ROLE (role) trial->layouts[role].storage = target->home;
+    trial->job.on = trial->must_run_on = UNIQD_ON_CPU;
+    run(target, trial, TEST_UNIX);
+}
+
 static enum storage any_storage(const struct target *target, enum test_way way, struct rng *rng) {
     const enum storage storage = (enum storage)rng_between(rng, IN_HOST, target->home);
     return target_offers(target, way, storage) ? storage : IN_HOST;

@@ -46,5 +46,8 @@ bool target_offers(const struct target *target, enum test_way way, enum storage 
 void target_run(struct target *target, struct trial *trial, enum test_way way,
                 enum storage storage);
 
+/* Runs it on the daemon's CPU, with all its arrays at home. */
+void target_run_on_cpu(struct target *target, struct trial *trial);
+
 /* Runs it by any way in, with any mixture of storage, now and then on a GPU daemon's CPU. */
 void target_run_anyhow(struct target *target, struct trial *trial, struct rng *rng);

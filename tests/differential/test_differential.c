@@ -24,8 +24,9 @@ START_TEST(default_slices) {
     try_extras(&target, &rng);
     try_long_extras(&target, &rng, 256 * KIB, 16 * MIB);
     try_bad_offsets(&target, &rng);
-    try_key_ranges(&target, &rng, back_ends[_i].isa ? 1 << 16 : 1 << 20);
+    try_key_ranges(&target, &rng, back_ends[_i].isa ? 200000 : UINT64_MAX);
     try_subjects(&target, &rng, 1);
+    if (target.home == IN_GPU) try_sparse_fetches(&target, &rng);
     try_in_place_under_load(&target);
     if (is_real_gpu(&target)) {
         try_full_grid(&target, &rng);
@@ -44,7 +45,7 @@ START_TEST(shortest_slices) {
     try_long_arrays(&target, &rng, 128 * KIB, 256 * KIB);
     try_extras(&target, &rng);
     try_bad_offsets(&target, &rng);
-    try_key_ranges(&target, &rng, 1 << 12);
+    try_key_ranges(&target, &rng, 100000);
     try_subjects(&target, &rng, is_real_gpu(&target) ? 8 : 3);
     target_close(&target);
 }

@@ -26,13 +26,13 @@ struct large {
 static const struct sparse_row {
     const char *name;
     uniqd_type type;
-    uint64_t length, marked;
     uint8_t mark;
+    uint64_t length, marked;
 } sparse_rows[] = {
-    {"2^31-1 bytes", UNIQD_U8, TWO_TO(31) - 1, 1, 1},
-    {"2^31+5 bytes", UNIQD_U8, TWO_TO(31) + 5, 1, 1},
-    {"2^32+5 bytes", UNIQD_U8, LONGEST, 2, 1},
-    {"2^30+2 words", UNIQD_U32, TWO_TO(30) + 2, 1, 7},
+    {"2^31-1 bytes", UNIQD_U8, 1, TWO_TO(31) - 1, 1},
+    {"2^31+5 bytes", UNIQD_U8, 1, TWO_TO(31) + 5, 1},
+    {"2^32+5 bytes", UNIQD_U8, 1, LONGEST, 2},
+    {"2^30+2 words", UNIQD_U32, 7, TWO_TO(30) + 2, 1},
 };
 
 static void expect(const struct large *large, const char *name, uniqd_job job, uniqd_result want) {
