@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "client/client.h"
-#include "client/embedded.h"
+#include "client/placement.h"
 #include "kernels/task.h"
 #include "proto/codec.h"
 #include "proto/error.h"
@@ -48,13 +48,6 @@ bool call_has_plain_array(const struct call *call, enum role role) {
     return !array->record && (uintptr_t)array_start(array) % element_size(array);
 }
 
-static bool belongs_in_caller(const struct call *call) {
-    if (call->job.on != UNIQD_ON_AUTO) return call->job.on == UNIQD_ON_CALLER;
-    FOR_EACH_USED_ROLE (role, call)
-        if (!call_has_plain_array(call, role)) return false;
-    return true;
-}
-
 /* Running */
 
 static bool has_expired(struct patience patience) {
@@ -67,9 +60,7 @@ static uniqd_status run_in_caller(struct call *call, uniqd_error *err) {
             return error_set(err, UNIQD_E_INVALID,
                              "%s is resident in the daemon, so the job cannot run in the caller",
                              role_name(role));
-    channel_unlock(&call->client->channel);
-    call->request.status = embedded_run(&call->job, &call->result, &call->request.error);
-    channel_lock(&call->client->channel);
+    placement_run_in_caller(call);
     return UNIQD_OK;
 }
 
@@ -116,7 +107,7 @@ static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
 
 static uniqd_status dispatch(struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
-    if (belongs_in_caller(call)) return run_in_caller(call, err);
+    if (placement_keeps_in_caller(call)) return run_in_caller(call, err);
     uniqd_status status = UNIQD_E_DEADLINE;
     if (!has_expired(call->request.patience))
         status = with_connection(&call->client->channel, attempt_in_daemon, call, err);
@@ -126,15 +117,21 @@ static uniqd_status dispatch(struct call *call, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
-                        struct patience patience, uniqd_error *err) {
+static uniqd_status start(struct call *call, uniqd_client *client, const uniqd_job *job,
+                          struct patience patience, bool is_awaited, uniqd_error *err) {
     *call = (struct call){.request = {.patience = patience, .on_end = take_answer},
                           .client = client,
                           .job = *job,
-                          .roles = job_roles(job)};
+                          .roles = job_roles(job),
+                          .is_awaited = is_awaited};
     const uniqd_status status = dispatch(call, err);
     if (status != UNIQD_OK) leave_homes(call);
     return status;
+}
+
+uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
+                        struct patience patience, uniqd_error *err) {
+    return start(call, client, job, patience, false, err);
 }
 
 void call_detach(struct call *call) {
@@ -204,6 +201,14 @@ uniqd_status call_finish(struct call *call, uniqd_error *err) {
     return request->status;
 }
 
+static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
+                        struct patience patience, uniqd_result *result, uniqd_error *err) {
+    TRY(start(call, client, job, patience, true, err));
+    const uniqd_status status = call_finish(call, err);
+    if (status_has_result(status)) *result = call->result;
+    return status;
+}
+
 uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result *result,
                        uniqd_error *err) {
     REQUIRE(client);
@@ -214,10 +219,10 @@ uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result 
     const struct patience patience = job_patience(&known);
     struct call call;
     channel_lock(&client->channel);
-    uniqd_status status = call_start(&call, client, &known, patience, err);
-    if (status == UNIQD_OK) {
-        status = call_finish(&call, err);
-        if (status_has_result(status)) *result = call.result;
+    uniqd_status status = run(&call, client, &known, patience, result, err);
+    if (placement_may_take_back(&call, status)) {
+        known.on = UNIQD_ON_CALLER;
+        status = run(&call, client, &known, patience, result, err);
     }
     channel_unlock(&client->channel);
     return status;

@@ -31,6 +31,8 @@ struct call {
     uniqd_record opaque[ROLE_COUNT]; /* its layouts, after call_detach() */
     uint64_t generation;             /* of the link that the routes are for */
     uniqd_result result;
+    bool is_awaited;  /* by the thread that starts it */
+    bool is_optional; /* it goes to the daemon only to end sooner */
     bool is_finished;
     void (*on_answer)(struct call *call); /* may be set after the start; as request.on_end */
 };

@@ -5,11 +5,13 @@
 
 #include "client/region.h"
 #include "client/submissions.h"
+#include "kernels/cost.h"
 
 struct uniqd_client {
     struct channel channel;
     struct regions regions;
     struct submissions submissions;
+    struct history history;
     /* These never change after uniqd_connect(). */
     uniqd_place on;
     uint64_t timeout_us;

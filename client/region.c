@@ -37,7 +37,7 @@ static void sweep(struct regions *regions, bool keep_arrays) {
     struct region *next;
     for (struct region *region = TAILQ_FIRST(&regions->all); region; region = next) {
         next = TAILQ_NEXT(region, entry);
-        region->users = 0;
+        region->users = region->readers_here = region->writers_here = 0;
         if (keep_arrays && region->kind != REGION_SCRATCH && !region->is_freed) continue;
         TAILQ_REMOVE(&regions->all, region, entry);
         unmap(region);

@@ -172,12 +172,16 @@ static void start_pinning(struct claim *claim) {
     uv_queue_work(buffer->buffers->loop, &buffer->work, pin_memory, after_pin);
 }
 
+bool buffer_can_pin(const struct buffer *buffer) {
+    const struct buffers *buffers = buffer->buffers;
+    return buffer->is_shared && buffer->writable && !buffer->shared.pinner &&
+           buffer->bytes >= MIN_PINNED_BYTES &&
+           buffer->bytes <= buffers->pinned_limit - buffers->pinned_bytes;
+}
+
 void buffer_pin_for(struct buffer *buffer, struct backend *gpu) {
     struct buffers *buffers = buffer->buffers;
-    if (!buffer->is_shared || !buffer->writable || buffer->shared.pinner ||
-        buffer->bytes < MIN_PINNED_BYTES ||
-        buffer->bytes > buffers->pinned_limit - buffers->pinned_bytes)
-        return;
+    if (!buffer_can_pin(buffer)) return;
     buffers->pinned_bytes += buffer->bytes;
     buffer->shared.pinner = gpu;
     /* As a writer, so that no copy is in flight while the driver changes how it sees the pages. */

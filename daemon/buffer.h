@@ -55,6 +55,9 @@ void buffer_allocate(struct buffers *buffers, struct device *home, uint64_t byte
 uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, uid_t uid, int memfd,
                           struct buffer **out, uniqd_error *err);
 
+/* Whether buffer_pin_for() would pin it now. */
+bool buffer_can_pin(const struct buffer *buffer);
+
 /* Queues the pinning of a shared buffer as a claim of its own, if that is new, worth it and within
  * the limit. Unpinned memory is only slower. */
 void buffer_pin_for(struct buffer *buffer, struct backend *gpu);

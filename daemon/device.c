@@ -21,9 +21,11 @@ static uniqd_status add_device(const struct opening *opening, struct backend *ba
                                uniqd_error *err) {
     const unsigned slot = opening->devices->count++;
     struct device *device = &opening->devices->all[slot];
+    const struct pace pace = pace_of(backend);
     if (opening->options->slice_bytes) backend->slice_bytes = opening->options->slice_bytes;
     *device = (struct device){.backend = backend,
                               .slot = slot,
+                              .pace = pace,
                               .memory_limit =
                                   backend->memory_bytes /
                                   (backend->is_gpu ? GPU_MEMORY_DIVISOR : HOST_MEMORY_DIVISOR),

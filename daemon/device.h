@@ -6,6 +6,7 @@
 #include "daemon/lane.h"
 #include "daemon/options.h"
 #include "daemon/trimmer.h"
+#include "kernels/cost.h"
 #include "kernels/gpu.h"
 
 enum { MAX_DEVICES = MAX_GPUS + 1 };
@@ -28,6 +29,9 @@ struct device {
     unsigned slot; /* its index in struct devices, and in each user's shares */
     uint64_t memory_used, memory_limit;
     uint64_t jobs_done;
+    struct pace pace;
+    unsigned load_jobs; /* placed on it and not yet ended */
+    uint64_t load_us;   /* what they should take */
     struct trimmer trimmer;
 
     struct lane *lanes;
@@ -40,6 +44,7 @@ struct devices {
     struct device all[MAX_DEVICES]; /* the CPU first */
     unsigned count;
     uniqd_error no_gpu_reason;
+    struct history history;
 };
 
 /* GPUs named in the options must open; with "all", those that do not are logged and left out. */

@@ -21,6 +21,7 @@ static void after_close(uv_work_t *work, int status) {
 }
 
 static void job_free(struct job *job, uv_loop_t *loop) {
+    unplace_job(job);
     for (unsigned i = 0; i < job->hold_count; i++) buffer_unref(job->holds[i].buffer);
     FOR_EACH_ROLE (role) free(job->returned[role]);
     job_parts_free(job->parts);
@@ -125,7 +126,7 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
     struct backend *gpus[ROLE_COUNT];
     FOR_EACH_ROLE (role) gpus[role] = homes[role] ? homes[role]->backend : NULL;
     TRY(task_open(&job->task, &job->spec, gpus, err));
-    TRY(place_job(&server_of(job)->devices, &job->task, homes, &job->device, err));
+    TRY(place_job(&server_of(job)->devices, job, homes, err));
     return task_place(&job->task, job->device->backend, err);
 }
 

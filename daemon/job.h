@@ -19,6 +19,7 @@ struct job {
     struct job_parts *parts;
     struct task task;
     struct device *device;
+    uint64_t load_us; /* its part of the device's */
     uint64_t scratch_charged;
     uv_work_t closing;
 

@@ -1,6 +1,11 @@
 #include "daemon/placement.h"
 
+#include <math.h>
+
+#include "kernels/expr/program.h"
 #include "proto/error.h"
+
+enum { SORT_SCRATCH_PER_ELEMENT = 32 }; /* two keys and two indices */
 
 static uniqd_status check_place(const struct devices *devices, uniqd_place on, uniqd_error *err) {
     if (on != UNIQD_ON_AUTO && on != UNIQD_ON_GPU && on != UNIQD_ON_CPU)
@@ -15,49 +20,163 @@ static uint64_t room_on(const struct device *device) {
     return device->memory_limit - device->memory_used;
 }
 
-static uint64_t free_lanes_on(const struct device *device) {
-    return device->lane_count - device->busy_lanes;
-}
-
 /* NULL with no GPU. */
-static struct device *gpu_with_most(struct devices *devices,
-                                    uint64_t (*measure)(const struct device *)) {
+static struct device *roomiest_gpu(struct devices *devices) {
     struct device *best = NULL;
     for (struct device *gpu = devices->all + 1; gpu < devices->all + devices->count; gpu++)
-        if (!best || measure(gpu) > measure(best)) best = gpu;
+        if (!best || room_on(gpu) > room_on(best)) best = gpu;
     return best;
 }
 
 uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes,
                          struct device **out, uniqd_error *err) {
     TRY(check_place(devices, on, err));
-    struct device *gpu = gpu_with_most(devices, room_on);
+    struct device *gpu = roomiest_gpu(devices);
     const bool fits = gpu && bytes < room_on(gpu);
     *out = on == UNIQD_ON_GPU || (on == UNIQD_ON_AUTO && fits) ? gpu : devices_cpu(devices);
     return UNIQD_OK;
 }
 
-static struct device *first_home(struct device *const homes[ROLE_COUNT], bool written) {
-    FOR_EACH_ROLE (role)
-        if (homes[role] && role_is_written(role) == written) return homes[role];
+/* A job that is to be placed. */
+struct weighing {
+    struct devices *devices;
+    struct job *job;
+    struct device *const *homes;
+    struct work work;
+};
+
+struct offer {
+    struct device *device;
+    double busy_us;
+    double end_us; /* behind the device's load, with nothing left to pin or compile */
+};
+
+static const struct buffer *buffer_in(const struct job *job, enum role role) {
+    for (const struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
+        if (hold->buffer->data == job_array(&job->spec, role)->data) return hold->buffer;
     return NULL;
 }
 
-uniqd_status place_job(struct devices *devices, const struct task *task,
-                       struct device *const homes[ROLE_COUNT], struct device **out,
-                       uniqd_error *err) {
-    const uniqd_job *job = task->job;
-    /* A copy is made by whichever GPU it touches, so it has no choice of place. */
-    const bool is_copy = job->operation == UNIQD_OP_COPY;
-    if (!is_copy) TRY(check_place(devices, job->on, err));
-    const uniqd_place on = is_copy ? UNIQD_ON_AUTO : job->on;
+static enum reach reach_of(const struct weighing *weighing, enum role role,
+                           const struct device *device) {
+    const struct device *home = weighing->homes[role];
+    const bool is_gpu = device->backend->is_gpu;
+    if (!job_array(&weighing->job->spec, role) || (home ? home == device : !is_gpu))
+        return IN_REACH;
+    if (home) return is_gpu ? OVER_PINNED : OVER_PAGEABLE;
+    const struct buffer *buffer = buffer_in(weighing->job, role);
+    return buffer && (buffer->shared.pinned || buffer_can_pin(buffer)) ? OVER_PINNED
+                                                                       : OVER_PAGEABLE;
+}
 
-    /* A few cores scan host memory as fast as PCIe moves it, so auto follows the inputs. */
-    struct device *gpu = on == UNIQD_ON_CPU ? NULL : first_home(homes, false);
-    if (!gpu && (is_copy || on == UNIQD_ON_GPU)) gpu = first_home(homes, true);
-    if (!gpu && on == UNIQD_ON_GPU) gpu = gpu_with_most(devices, free_lanes_on);
-    if (gpu && on == UNIQD_ON_AUTO && task->test.program && !gpu->backend->runs_programs)
-        gpu = NULL;
-    *out = gpu ? gpu : devices_cpu(devices);
+static struct offer offer_of(const struct weighing *weighing, struct device *device) {
+    enum reach reach[ROLE_COUNT];
+    FOR_EACH_ROLE (role) reach[role] = reach_of(weighing, role, device);
+    const struct cost cost = cost_of_work(&weighing->work, device->pace, reach);
+    /* Jobs take turns, so none waits for more than its own length of each of the others. */
+    const double wait_us =
+        fmin((double)device->load_us, SLICE_US + cost.busy_us * device->load_jobs);
+    return (struct offer){device, cost.busy_us, wait_us + cost_us(cost)};
+}
+
+/* The GPU that holds most of what the job reads, else of what it writes, else NULL. */
+static struct device *main_home(const struct weighing *weighing) {
+    double held[MAX_DEVICES] = {0};
+    for (int written = 0; written < 2; written++) {
+        struct device *best = NULL;
+        FOR_EACH_ROLE (role) {
+            struct device *home = weighing->homes[role];
+            if (!home || role_is_written(role) != written) continue;
+            held[home->slot] += weighing->work.bytes[role];
+            if (!best || held[home->slot] > held[best->slot]) best = home;
+        }
+        if (best) return best;
+    }
+    return NULL;
+}
+
+/* It has no device if there is no GPU. */
+static struct offer best_gpu_offer(const struct weighing *weighing) {
+    struct device *home = main_home(weighing);
+    if (home) return offer_of(weighing, home);
+    struct offer best = {0};
+    for (unsigned slot = 1; slot < weighing->devices->count; slot++) {
+        const struct offer offer = offer_of(weighing, &weighing->devices->all[slot]);
+        if (!best.device || offer.end_us < best.end_us) best = offer;
+    }
+    return best;
+}
+
+/* A job that the CPU could do where its input lies must not fail on a GPU for want of scratch. */
+static bool can_run(const struct weighing *weighing, const struct device *gpu) {
+    const struct task *task = &weighing->job->task;
+    if (task->test.program && !gpu->backend->runs_programs) return false;
+    if (weighing->homes[ROLE_INPUT] || weighing->work.method == BY_SWEEP) return true;
+    const uint64_t size = task->operands[ROLE_INPUT].size;
+    const bool may_sort = weighing->work.method == BY_SORT ||
+                          (weighing->work.method == BY_TALLY && size > sizeof(uint16_t));
+    return task->length * (may_sort ? size + SORT_SCRATCH_PER_ELEMENT : 1) < room_on(gpu);
+}
+
+/* Leaves the kernel in the task, if the GPU has it compiled. */
+static bool needs_compile(struct task *task, struct backend *gpu) {
+    if (!task->test.program || !task->length) return false;
+    task->backend = gpu;
+    const struct program_use use = task_program_use(task);
+    return gpu->ops->prepare(gpu, &use, false, &task->test.kernel, NULL) != UNIQD_OK;
+}
+
+/* This job's part of what the GPU has yet to pin and compile. */
+static double setup_us(const struct weighing *weighing, struct backend *gpu) {
+    struct job *job = weighing->job;
+    struct history *history = &weighing->devices->history;
+    double us = 0;
+    for (const struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
+        const struct buffer *buffer = hold->buffer;
+        if (!buffer_can_pin(buffer)) continue;
+        us += history_share(history, (uintptr_t)buffer, (double)buffer->bytes / PINNING_SPEED);
+    }
+    if (!needs_compile(&job->task, gpu)) return us;
+    char *shape = program_source(job->task.test.program);
+    const uint64_t key = history_key(0, shape, shape ? strlen(shape) : 0);
+    free(shape);
+    return us + history_share(history, key, COMPILE_US);
+}
+
+static struct offer best_offer(const struct weighing *weighing) {
+    struct task *task = &weighing->job->task;
+    const uniqd_place on = task->job->on;
+    const struct offer cpu = offer_of(weighing, devices_cpu(weighing->devices));
+    /* A copy is made by whichever GPU it touches, so it has no choice of place. */
+    if (task->job->operation == UNIQD_OP_COPY)
+        return main_home(weighing) ? best_gpu_offer(weighing) : cpu;
+    if (on == UNIQD_ON_CPU) return cpu;
+    const struct offer gpu = best_gpu_offer(weighing);
+    if (!gpu.device) return cpu;
+    if (on == UNIQD_ON_GPU) return gpu;
+    if (gpu.end_us >= cpu.end_us || !can_run(weighing, gpu.device)) return cpu;
+
+    struct backend *backend = gpu.device->backend;
+    if (gpu.end_us + setup_us(weighing, backend) < cpu.end_us) return gpu;
+    if (task->test.kernel) backend->ops->forget(backend, task->test.kernel);
+    task->test.kernel = NULL;
+    return cpu;
+}
+
+uniqd_status place_job(struct devices *devices, struct job *job,
+                       struct device *const homes[ROLE_COUNT], uniqd_error *err) {
+    if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
+    const struct offer offer =
+        best_offer(&(struct weighing){devices, job, homes, work_of(&job->task)});
+    job->device = offer.device;
+    job->load_us = (uint64_t)offer.busy_us;
+    job->device->load_us += job->load_us;
+    job->device->load_jobs++;
     return UNIQD_OK;
+}
+
+void unplace_job(struct job *job) {
+    if (!job->device) return;
+    job->device->load_us -= job->load_us;
+    job->device->load_jobs--;
 }

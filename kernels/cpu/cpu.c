@@ -17,8 +17,6 @@ enum {
     MAX_THREADS = 4096,
     /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
     LANES = 4,
-    /* About a millisecond from memory, beside which forking and joining cost little. */
-    SLICE_BYTES_PER_THREAD = 16 * MIB,
     HUGE_PAGE_BYTES = 2 * MIB,
 };
 

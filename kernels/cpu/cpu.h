@@ -3,6 +3,9 @@
 
 #include "kernels/backend.h"
 
+/* About a millisecond from memory, beside which forking and joining cost little. */
+enum { SLICE_BYTES_PER_THREAD = 16 << 20 };
+
 enum cpu_isa { CPU_BEST, CPU_PORTABLE, CPU_AVX2, CPU_AVX512 };
 
 struct cpu_options {

@@ -1,0 +1,148 @@
+#include "kernels/cost.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/expr/program.h"
+
+enum {
+    LAUNCH_US = 10,
+    COPY_US = 10,
+    GPU_PLAN_US = 100,
+    FORK_US = 25, /* the least work that is worth another thread */
+
+    /* Bytes a microsecond. */
+    HOST_MEMORY_SPEED = 80000,
+    PINNED_SPEED = 52000,
+    PAGEABLE_SPEED = 7000,
+
+    THREAD_INSTRUCTIONS_PER_US = 8000,
+    GPU_INSTRUCTIONS_PER_BYTE = 4,
+
+    SAMPLES = 64,
+    MIN_SAMPLED_LENGTH = 4096,
+    FEW_KEYS = 1 << 20,
+    MAX_RETURNS = 32,
+};
+
+static const struct {
+    double gpu_sweeps; /* a GPU takes as long as to read the arrays so many times */
+    double gpu_plans;  /* and waits for this many plans' worth of launches */
+    double thread_ns;  /* for each element, besides its test */
+    double crossings;  /* of an input that is out of reach */
+} methods[] = {
+    [BY_SWEEP] = {1, 0, 0, 1},
+    [BY_PLAN] = {2, 1, 0.5, 2},
+    [BY_TALLY] = {6, 2, 2, 2},
+    [BY_SORT] = {24, 3, 25, 3},
+};
+
+struct pace cpu_pace(unsigned threads) {
+    return (struct pace){MAX(threads, 1), fmin(MAX(threads, 1) * THREAD_SPEED, HOST_MEMORY_SPEED)};
+}
+
+struct pace pace_of(const struct backend *backend) {
+    if (backend->is_gpu) return (struct pace){.speed = (double)backend->slice_bytes / SLICE_US};
+    return cpu_pace((unsigned)(backend->slice_bytes / SLICE_BYTES_PER_THREAD));
+}
+
+/* Whether a sample has a narrow range or repeats itself, as keys that fit in a cache do. */
+static bool has_few_keys(const struct operand *input, uint64_t length) {
+    const unsigned unused_bits = 64 - 8 * input->size;
+    int64_t keys[SAMPLES], least = INT64_MAX, most = INT64_MIN;
+    unsigned repeats = 0;
+    for (unsigned i = 0; i < SAMPLES; i++) {
+        uint64_t bits = 0;
+        /* Uneven steps, so that periodic data does not look constant. */
+        const uint64_t index = i * (length / SAMPLES) + i * i % SAMPLES;
+        memcpy(&bits, operand_at(input, index), input->size);
+        keys[i] = (int64_t)(bits << unused_bits) >> unused_bits;
+        least = MIN(least, keys[i]);
+        most = MAX(most, keys[i]);
+        for (unsigned earlier = 0; earlier < i; earlier++) repeats += keys[earlier] == keys[i];
+    }
+    return repeats || (uint64_t)most - (uint64_t)least < MIN(FEW_KEYS, length);
+}
+
+static enum method distinct_method(const struct task *task) {
+    const struct operand *input = &task->operands[ROLE_INPUT];
+    if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
+    if (input->size <= 2) return BY_TALLY;
+    if (input->gpu || task->length < MIN_SAMPLED_LENGTH) return BY_SORT;
+    return has_few_keys(input, task->length) ? BY_TALLY : BY_SORT;
+}
+
+static enum method method_of(const struct task *task) {
+    const uniqd_job *job = task->job;
+    if (job->operation == UNIQD_OP_DISTINCT) return distinct_method(task);
+    if (job_has_rows(job) || job->min_length > 1) return BY_PLAN;
+    const bool is_plain = !task->test.program && task->test.source != SOURCE_PAIR &&
+                          !(job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT)));
+    return task->sink != SINK_GATHER || is_plain ? BY_SWEEP : BY_PLAN;
+}
+
+struct work work_of(const struct task *task) {
+    struct work work = {.length = (double)task->length, .method = method_of(task)};
+    if (task->test.program) work.instructions = program_facts(task->test.program).instruction_count;
+    const double kept = work.method == BY_TALLY ? sqrt(work.length) : work.length / 2;
+    FOR_EACH_ROLE (role) {
+        const uniqd_array *array = job_array(task->job, role);
+        if (!array) continue;
+        const double most = role_extent(role) == EXTENT_KEPT ? kept : work.length + 1;
+        work.bytes[role] =
+            fmin((double)array->length, most) * (double)operand_cost(&task->operands[role]);
+    }
+    return work;
+}
+
+static struct cost cost_on_cpu(const struct work *work, struct pace pace, double bytes) {
+    const double element_us =
+        work->instructions / THREAD_INSTRUCTIONS_PER_US + methods[work->method].thread_ns / 1000;
+    const double alone_us = bytes / THREAD_SPEED + work->length * element_us;
+    const double threads = fmin(pace.threads, fmax(alone_us / FORK_US, 1));
+    return (struct cost){.busy_us = fmax(alone_us / threads, bytes / pace.speed)};
+}
+
+static struct cost cost_on_gpu(const struct work *work, struct pace pace, double bytes) {
+    const double as_bytes = fmax(bytes * methods[work->method].gpu_sweeps,
+                                 work->length * work->instructions / GPU_INSTRUCTIONS_PER_BYTE);
+    return (struct cost){LAUNCH_US + methods[work->method].gpu_plans * GPU_PLAN_US,
+                         as_bytes / pace.speed};
+}
+
+struct cost cost_of_work(const struct work *work, struct pace pace,
+                         const enum reach reach[ROLE_COUNT]) {
+    double bytes = 0, moving_us = 0;
+    unsigned copies = 0;
+    FOR_EACH_ROLE (role) {
+        bytes += work->bytes[role];
+        if (reach[role] == IN_REACH) continue;
+        const double crossings = role == ROLE_INPUT ? methods[work->method].crossings : 1;
+        moving_us += crossings * work->bytes[role] /
+                     (reach[role] == OVER_PINNED ? PINNED_SPEED : PAGEABLE_SPEED);
+        copies++;
+    }
+    struct cost cost = (pace.threads ? cost_on_cpu : cost_on_gpu)(work, pace, bytes);
+    cost.busy_us += moving_us;
+    if (copies) cost.latency_us += LANE_THREAD_US + copies * COPY_US;
+    return cost;
+}
+
+/* FNV-1a. A collision only misplaces a job. */
+uint64_t history_key(uint64_t key, const void *bytes, size_t size) {
+    if (!key) key = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size; i++) key = (key ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    return key;
+}
+
+double history_share(struct history *history, uint64_t key, double setup_us) {
+    struct sighting *all = history->sightings;
+    for (struct sighting *seen = all; seen < all + COUNT_OF(history->sightings); seen++) {
+        if (seen->key != key) continue;
+        seen->returns = MIN(seen->returns + 1, MAX_RETURNS);
+        return ldexp(setup_us, -(int)seen->returns);
+    }
+    all[history->oldest++ % COUNT_OF(history->sightings)] = (struct sighting){.key = key};
+    return setup_us;
+}

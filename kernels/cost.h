@@ -1,0 +1,67 @@
+/* The cost model behind auto: about how many microseconds a job takes in each place. */
+#pragma once
+
+#include "kernels/task.h"
+
+/* Measured on an H100 behind PCIe 5, beside 16 cores. */
+enum {
+    LOCAL_TRIP_US = 17,
+    NNG_TRIP_US = 105,
+    LANE_THREAD_US = 40, /* to wake it, and for it to wake the loop */
+    COMPILE_US = 130000,
+
+    /* Bytes a microsecond. */
+    THREAD_SPEED = 9000,
+    NNG_SPEED = 1000,
+    PINNING_SPEED = 18000,
+    NEW_MEMFD_SPEED = 1400, /* the first touch of its pages */
+};
+
+/* How fast a device is. */
+struct pace {
+    unsigned threads; /* 0 for a GPU */
+    double speed;     /* at which it reads its own memory */
+};
+
+struct pace cpu_pace(unsigned threads);
+/* For a back end whose slice_bytes is still its own. */
+struct pace pace_of(const struct backend *backend);
+
+/* What a job has to do, wherever it runs. */
+struct work {
+    double length;
+    double bytes[ROLE_COUNT]; /* read or written; a guess for what is gathered */
+    double instructions;      /* for each element; 0 with a precompiled test */
+    enum method { BY_SWEEP, BY_PLAN, BY_TALLY, BY_SORT } method;
+};
+
+/* For an open task. To tell a tally from a sort, it may read a few elements in host memory. */
+struct work work_of(const struct task *task);
+
+/* What lies between a device and an array. */
+enum reach { IN_REACH, OVER_PINNED, OVER_PAGEABLE };
+
+struct cost {
+    double latency_us; /* which other jobs can overlap */
+    double busy_us;
+};
+
+struct cost cost_of_work(const struct work *work, struct pace pace,
+                         const enum reach reach[ROLE_COUNT]);
+
+static inline double cost_us(struct cost cost) { return cost.latency_us + cost.busy_us; }
+
+/* The jobs lately seen that would gain from something paid for once, such as a compile. */
+struct history {
+    struct sighting {
+        uint64_t key;
+        unsigned returns;
+    } sightings[256];
+    unsigned oldest;
+};
+
+/* Mixes bytes into a key, which starts as 0. */
+uint64_t history_key(uint64_t key, const void *bytes, size_t size);
+
+/* Notes a job, and gives its part of the setup: all at first, and half as much at each return. */
+double history_share(struct history *history, uint64_t key, double setup_us);
