@@ -55,6 +55,7 @@ include(CTest)
 
 add_subdirectory(proto)
 add_subdirectory(kernels)
+add_subdirectory(daemon/store)
 add_subdirectory(daemon)
 add_subdirectory(client)
 add_subdirectory(deploy)

@@ -5,12 +5,32 @@
 #include <stdio.h>
 #include <string.h>
 
+size_t text_fit(const char *text, size_t limit) {
+    size_t length = strnlen(text, limit);
+    while (length && (text[length] & 0xc0) == 0x80) length--;
+    return length;
+}
+
+struct quoted quote(const char *name) {
+    struct quoted quoted;
+    if (!name) name = "";
+    const size_t length = text_fit(name, sizeof quoted.text - sizeof "'...'");
+    snprintf(quoted.text, sizeof quoted.text, "'%.*s%s'", (int)length, name,
+             name[length] ? "..." : "");
+    return quoted;
+}
+
 void error_format(uniqd_error *err, const char *format, ...) {
     if (!err) return;
     va_list args;
     va_start(args, format);
-    vsnprintf(err->message, sizeof err->message, format, args);
+    char
+        text[sizeof err->message + 1]; /* the extra byte shows whether the cut splits a character */
+    vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    const size_t length = text_fit(text, sizeof err->message - 1);
+    memcpy(err->message, text, length);
+    err->message[length] = '\0';
 }
 
 void error_format_errno(uniqd_error *err, const char *format, ...) {

@@ -14,6 +14,17 @@ void error_format(uniqd_error *err, const char *format, ...) __attribute__((form
 void error_format_errno(uniqd_error *err, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The length of the text, or else of its longest start within the limit that splits no character.
+ */
+size_t text_fit(const char *text, size_t limit);
+
+struct quoted {
+    char text[56];
+};
+
+/* A printable name in quotes, cut short if need be so that a message keeps its cause. */
+struct quoted quote(const char *name);
+
 /* Macros, so that the compiler and the analyser see which status comes back. */
 #define error_set(err, status, ...) (error_format(err, __VA_ARGS__), status)
 #define error_from_errno(err, status, ...) (error_format_errno(err, __VA_ARGS__), status)

@@ -10,6 +10,8 @@
 static const char *const statuses[] = {UNIQD_STATUSES(AS_NAME)};
 static const char *const operations[] = {UNIQD_OPERATIONS(AS_NAME)};
 static const char *const places[] = {UNIQD_PLACES(AS_NAME)};
+static const char *const resources[] = {UNIQD_RESOURCES(AS_NAME)};
+static const char *const job_states[] = {UNIQD_JOB_STATES(AS_NAME)};
 static const struct type_facts {
     const char *name;
     size_t size;
@@ -45,6 +47,14 @@ const char *operation_name(uniqd_operation operation) {
 
 const char *place_name(uniqd_place place) {
     return (size_t)place < COUNT_OF(places) ? places[place] : NULL;
+}
+
+const char *resource_name(uniqd_resource resource) {
+    return (size_t)resource < COUNT_OF(resources) ? resources[resource] : NULL;
+}
+
+const char *job_state_name(uniqd_job_state state) {
+    return (size_t)state < COUNT_OF(job_states) ? job_states[state] : NULL;
 }
 
 bool place_from_name(const char *name, uniqd_place *out) {

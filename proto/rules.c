@@ -91,6 +91,8 @@ static uniqd_status validate_copy_of(const uniqd_job *job, enum role role, enum 
 
 static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_error *err) {
     const uniqd_array *array = job_array(job, role);
+    if (array->named)
+        REFUSE("%s is a named array, which is read-only; put replaces one", role_name(role));
     if (!array_is_packed(array)) REFUSE("%s has a stride, but outputs are packed", role_name(role));
     if (array->length < job_room_needed(job, role))
         REFUSE("%s has room for %" PRIu64 " elements, but %s writes %" PRIu64, role_name(role),

@@ -1,0 +1,180 @@
+#include "daemon/store/file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/store/folder.h"
+#include "daemon/store/guard.h"
+#include "daemon/store/table.h"
+#include "proto/error.h"
+#include "proto/frame.h"
+#include "proto/names.h"
+
+struct store_file {
+    struct opened opened;
+    struct store_entry entry;
+    struct guarded_map map;
+    uint64_t *trailer; /* a copy, which begins with the blocks' checksums */
+    atomic_bool *block_is_verified;
+    struct table table;
+    _Atomic(const char *) damage;
+};
+
+static uniqd_status damaged(const struct store_key *key, const char *cause, uniqd_error *err) {
+    return error_set(err, UNIQD_E_DAMAGED, "the array %s cannot be used: %s", quote(key->name).text,
+                     cause);
+}
+
+static char *data_of(const struct store_file *file) { return file->map.data + FORMAT_PAGE; }
+
+static uniqd_status load(struct store_file *file, const struct store *store,
+                         const struct store_key *key, uniqd_error *err) {
+    TRY(folder_open_file(store, key, &file->opened, err));
+    const struct header *header = &file->opened.header;
+    file->entry = header_entry(header, key);
+    file->trailer = malloc(trailer_bytes(header) + 1);
+    file->block_is_verified = calloc(block_count(header) + 1, sizeof(atomic_bool));
+    if (!file->trailer || !file->block_is_verified)
+        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to open an array");
+    TRY(read_exactly(file->opened.fd, file->trailer, trailer_bytes(header), trailer_offset(header),
+                     err));
+    if (checksum(file->trailer, trailer_bytes(header)) != header->trailer_checksum)
+        return error_set(err, UNIQD_E_DAMAGED, "its trailer fails its checksum");
+    if (guard_map(&file->map, file->opened.fd, file_bytes(header)) != 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot map the array %s",
+                                quote(key->name).text);
+    return table_decode(&file->table, header, (uint8_t *)(file->trailer + block_count(header)),
+                        data_of(file), err);
+}
+
+uniqd_status store_file_open(struct store *store, const struct store_key *key,
+                             struct store_file **out, uniqd_error *err) {
+    struct store_file *file = calloc(1, sizeof *file);
+    if (!file) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to open an array");
+    uniqd_error why;
+    const uniqd_status status = load(file, store, key, &why);
+    if (status == UNIQD_OK) {
+        *out = file;
+        return status;
+    }
+    store_file_close(file);
+    if (status == UNIQD_E_DAMAGED) return damaged(key, why.message, err);
+    return error_set(err, status, "%s", why.message);
+}
+
+void store_file_close(struct store_file *file) {
+    if (!file) return;
+    guard_unmap(&file->map);
+    if (file->opened.fd >= 0) close(file->opened.fd);
+    table_free(&file->table);
+    free((void *)file->block_is_verified);
+    free(file->trailer);
+    free(file);
+}
+
+/* Verifying */
+
+struct blocks {
+    uint64_t first, end;
+};
+
+static struct blocks blocks_of(const struct store_file *file, const void *data, uint64_t bytes) {
+    if (!bytes) return (struct blocks){0, 0};
+    const uint64_t offset = (uint64_t)((const char *)data - data_of(file));
+    return (struct blocks){offset / FORMAT_BLOCK, divide_up(offset + bytes, FORMAT_BLOCK)};
+}
+
+static void verify_block(struct store_file *file, uint64_t block) {
+    const uint64_t offset = block * FORMAT_BLOCK;
+    const uint64_t bytes = MIN(file->opened.header.data_bytes - offset, FORMAT_BLOCK);
+    if (checksum(data_of(file) + offset, bytes) == file->trailer[block])
+        file->block_is_verified[block] = true;
+    else file->damage = "its data fails its checksum";
+}
+
+uniqd_status store_file_verify(struct store_file *file, const void *data, uint64_t bytes,
+                               uniqd_error *err) {
+    const struct blocks blocks = blocks_of(file, data, bytes);
+    for (uint64_t block = blocks.first; block < blocks.end && !file->damage; block++)
+        if (!file->block_is_verified[block]) verify_block(file, block);
+    return store_file_check(file, err);
+}
+
+bool store_file_is_verified(const struct store_file *file, const void *data, uint64_t bytes) {
+    const struct blocks blocks = blocks_of(file, data, bytes);
+    for (uint64_t block = blocks.first; block < blocks.end; block++)
+        if (!file->block_is_verified[block]) return false;
+    return true;
+}
+
+/* No fault comes of a write, or of a cut inside the page that is read. */
+static const char *change_on_disk(const struct store_file *file) {
+    const struct stat *then = &file->opened.facts;
+    struct stat now;
+    if (fstat(file->opened.fd, &now) != 0) return "its file can no longer be read";
+    if (now.st_size < then->st_size) return "its file was cut short while in use";
+    if (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+        now.st_mtim.tv_nsec != then->st_mtim.tv_nsec)
+        return "its file was written to while in use";
+    return file->map.has_faulted ? "the disk failed to read its file" : NULL;
+}
+
+uniqd_status store_file_check(struct store_file *file, uniqd_error *err) {
+    const char *change = change_on_disk(file);
+    if (change) file->damage = change;
+    return file->damage ? damaged(&file->entry.key, file->damage, err) : UNIQD_OK;
+}
+
+/* Describing */
+
+const struct store_entry *store_file_entry(const struct store_file *file) { return &file->entry; }
+
+uint64_t store_file_memory(const struct store_file *file) {
+    const struct header *header = &file->opened.header;
+    return sizeof *file + trailer_bytes(header) + block_count(header) + file->table.memory;
+}
+
+static uniqd_status form_changed(const struct store_file *file, const uniqd_member *member,
+                                 uniqd_error *err) {
+    char shape[80] = "";
+    size_t used = 0;
+    for (uint32_t i = 0; i < member->rank && used < sizeof shape; i++)
+        used += (size_t)snprintf(shape + used, sizeof shape - used, "%s%" PRIu64, i ? ", " : "",
+                                 member->shape[i]);
+    if (used >= sizeof shape) memcpy(shape + sizeof shape - sizeof "...", "...", sizeof "...");
+    return error_set(
+        err, UNIQD_E_CHANGED,
+        "the array %s was replaced, and %s has another type, shape or note: now %s [%s]",
+        quote(file->entry.key.name).text, *member->name ? quote(member->name).text : "it",
+        type_name(member->array.type), shape);
+}
+
+uniqd_status store_file_find(const struct store_file *file, const uniqd_reference *reference,
+                             const struct store_member **out, uniqd_error *err) {
+    const char *name = file->entry.key.name;
+    const struct store_member *member = table_find(&file->table, reference->member);
+    if (!member)
+        return error_set(err, UNIQD_E_CHANGED, "the array %s now has no member %s",
+                         quote(name).text, quote(reference->member).text);
+    if (file->table.messages[member->index]->form != reference->form)
+        return form_changed(file, &member->described, err);
+    if (reference->version && reference->version != file->entry.version)
+        return error_set(err, UNIQD_E_CHANGED, "the array %s was replaced since it was looked up",
+                         quote(name).text);
+    *out = member;
+    return UNIQD_OK;
+}
+
+void store_file_page(const struct store_file *file, uint32_t first, Uniqd__Contents *out) {
+    enum { ROOM = FRAME_MAX_MESSAGE - KIB }; /* the rest is for the entry and the reply */
+    const struct table *table = &file->table;
+    first = MIN(first, table->count);
+    out->members = table->messages + first;
+    out->n_members = 0;
+    for (size_t bytes = 0; first + out->n_members < table->count; out->n_members++) {
+        bytes += frame_head_size(&out->members[out->n_members]->base);
+        if (bytes > ROOM) break;
+    }
+}

@@ -1,0 +1,22 @@
+/* A stored file's table of members, decoded and indexed by name. */
+#pragma once
+
+#include "daemon/store/file.h"
+#include "daemon/store/format.h"
+
+struct table {
+    uint32_t count;
+    Uniqd__Member **messages;     /* in the order of the put */
+    struct store_member *members; /* in the order of their names */
+    struct job_parts *parts;
+    uint64_t memory; /* about what it all takes */
+};
+
+/* Into a zeroed table, which is to be freed even on failure; data is the first member's. With
+ * UNIQD_E_DAMAGED the message is the cause alone. */
+uniqd_status table_decode(struct table *table, const struct header *header, uint8_t *bytes,
+                          char *data, uniqd_error *err);
+void table_free(struct table *table);
+
+/* NULL if there is none. */
+const struct store_member *table_find(const struct table *table, const char *name);
