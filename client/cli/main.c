@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "client/cli/exit.h"
-#include "client/cli/help.h"
-#include "client/cli/input.h"
-#include "client/cli/print.h"
+#include "client/cli/formats/input.h"
+#include "client/cli/output/print.h"
+#include "client/cli/usage/help.h"
 #include "proto/error.h"
 
 static int complain(const uniqd_error *err) {

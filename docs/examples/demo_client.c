@@ -9,7 +9,7 @@
 #include <uniqd.h>
 #include <unistd.h>
 
-#include "client/cli/input.h" /* uniqctl's reader for .npy files */
+#include "client/cli/formats/input.h" /* uniqctl's reader for .npy files */
 #include "proto/error.h"      /* TRY() returns a status that is not UNIQD_OK */
 
 struct demo {

@@ -1,0 +1,137 @@
+#include "client/cli/commands/commands.h"
+
+#include "client/cli/commands/inspect.h"
+#include "client/cli/commands/jobs.h"
+#include "client/cli/output/sentences.h"
+
+#define SCANS (WITH(ROWS) | WITH(OFFSETS) | WITH(ORDER) | WITH(LIMIT) | WITH(OUTPUT))
+#define TESTS_ELEMENTS (SCANS | WITH(VALUE) | WITH(WHERE) | WITH(NANS))
+#define COMPARES_ELEMENTS (SCANS | WITH(NANS) | WITH(BITWISE))
+#define COMPARES_ARRAYS (COMPARES_ELEMENTS | WITH(SAME) | WITH(RTOL) | WITH(ATOL))
+#define GROUPS (WITH(COUNT) | WITH(COUNTS) | WITH(FIRST) | WITH(INVERSE) | WITH(TOP))
+
+const struct command commands[] = {
+    {
+        .name = "count",
+        .summary = "count the elements that match",
+        .input_count = 1,
+        .options = TESTS_ELEMENTS,
+        .run = run_count,
+        .tell = tell_count,
+        .details = "With neither --value nor --where, the non-zero elements match.",
+        .examples = {"labels.npy --value 2", "ndvi.npy --where 'x > 0.75'", "masks.npy --rows=1"},
+    },
+    {
+        .name = "find",
+        .summary = "find the first element that matches",
+        .input_count = 1,
+        .options = TESTS_ELEMENTS,
+        .run = run_find,
+        .tell = tell_find,
+        .details = "With neither --value nor --where, the non-zero elements match.\n"
+                   "The exit status is 1 if none does.",
+        .examples = {"loss.npy --value nan", "depth.npy --where 'x < 0' --order F"},
+    },
+    {
+        .name = "select",
+        .summary = "keep the elements that match",
+        .input_count = 1,
+        .options = TESTS_ELEMENTS | WITH(COUNT) | WITH(FIRST) | WITH(CARRY),
+        .run = run_select,
+        .tell = tell_count,
+        .details = "With neither --value nor --where, the non-zero elements match.",
+        .examples = {"ndvi.npy --where '0.2 < x <= 0.75' -o kept.npy",
+                     "prices.npy --where 'x.close > x.open' --indices",
+                     "labels.npy --value 2 --carry ndvi.npy -o forest.npz"},
+    },
+    {
+        .name = "equal",
+        .summary = "say whether two arrays are equal, or where they first differ",
+        .input_count = 2,
+        .options = COMPARES_ARRAYS,
+        .run = run_equal,
+        .tell = tell_equal,
+        .details = "Arrays of different shapes are not equal. NaNs are equal by default, so that\n"
+                   "a file equals its copy. The exit status is 1 if the arrays differ.",
+        .examples = {"golden.npy today.npy", "golden.npy - --bitwise < today.npy",
+                     "prices.npy:close prices.npy:open --atol 0.5"},
+    },
+    {
+        .name = "diff",
+        .summary = "count where two arrays differ, and find the largest errors",
+        .input_count = 2,
+        .options = COMPARES_ARRAYS | WITH(COUNT) | WITH(FIRST),
+        .keyed = true,
+        .run = run_diff,
+        .tell = tell_diff,
+        .details =
+            "B is the reference: a relative error is |a - b| / |b|. NaNs are equal by default.\n"
+            "--indices, --limit and -o ask for the indices that differ. The exit status is 1\n"
+            "if the arrays differ.",
+        .examples = {"today.npy golden.npy --rtol 1e-5 --atol 1e-8", "a.npy b.npy -o indices.npy",
+                     "a.npy b.npy --rows=1"},
+    },
+    {
+        .name = "adjacent-find",
+        .summary = "find the first element that is the same as the next",
+        .input_count = 1,
+        .options = COMPARES_ELEMENTS | WITH(SAME),
+        .run = run_adjacent_find,
+        .tell = tell_adjacent_find,
+        .details = "NaNs are unequal by default. The exit status is 1 if there is no such pair.",
+        .examples = {"sensor.npy --nans equal", "times.npy --same 'a > b'"},
+    },
+    {
+        .name = "unique",
+        .summary = "keep the first element of each run of equal neighbours",
+        .input_count = 1,
+        .options = COMPARES_ELEMENTS | GROUPS | WITH(SAME) | WITH(CARRY) | WITH(MIN_LENGTH),
+        .run = run_unique,
+        .tell = tell_unique,
+        .details = "Like uniq(1), it does not sort: a value that comes back starts a new run.\n"
+                   "NaNs are unequal by default.",
+        .examples = {"labels.npy -o runs.npy --on gpu", "sensor.npy --top 3",
+                     "keys.npy --carry values.npy --counts -o runs.npz"},
+    },
+    {
+        .name = "distinct",
+        .summary = "give each different value once, in ascending order",
+        .input_count = 1,
+        .options = COMPARES_ELEMENTS | GROUPS,
+        .run = run_distinct,
+        .tell = tell_distinct,
+        .details = "This is NumPy's unique. NaNs are equal by default, and come last.",
+        .examples = {"labels.npy --counts", "trips.npy:from,to --top 10",
+                     "ids.npy --inverse -o ids.npz"},
+    },
+    {
+        .name = "info",
+        .summary = "show an array's type, shape, layout and fields",
+        .input_count = 1,
+        .offline = true,
+        .keyed = true,
+        .run = run_info,
+        .tell = tell_info,
+        .details = "It checks that the file is whole, and needs no daemon.",
+        .examples = {"labels.npy"},
+    },
+    {
+        .name = "status",
+        .summary = "show the daemon, its devices and its load",
+        .keyed = true,
+        .run = run_status,
+        .tell = tell_status,
+        .details = "With no daemon it describes the back end embedded in uniqctl.",
+        .examples = {"--json"},
+    },
+    {
+        .name = "ping",
+        .summary = "time one round trip to the daemon",
+        .keyed = true,
+        .run = run_ping,
+        .tell = tell_ping,
+        .details = "The exit status is 2 if no daemon answers.",
+        .examples = {"--address unix:///run/uniqd/uniqd.sock"},
+    },
+    {0},
+};

@@ -1,0 +1,13 @@
+/* The commands that hand a job over their arrays to the library. */
+#pragma once
+
+#include "client/cli/commands/commands.h"
+
+uniqd_status run_count(struct invocation *call, uniqd_error *err);
+uniqd_status run_find(struct invocation *call, uniqd_error *err);
+uniqd_status run_select(struct invocation *call, uniqd_error *err);
+uniqd_status run_equal(struct invocation *call, uniqd_error *err);
+uniqd_status run_diff(struct invocation *call, uniqd_error *err);
+uniqd_status run_adjacent_find(struct invocation *call, uniqd_error *err);
+uniqd_status run_unique(struct invocation *call, uniqd_error *err);
+uniqd_status run_distinct(struct invocation *call, uniqd_error *err);

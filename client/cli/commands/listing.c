@@ -1,0 +1,76 @@
+#include "client/cli/commands/listing.h"
+
+#include "client/cli/commands/run.h"
+#include "client/cli/commands/top.h"
+#include "client/cli/output/output.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+enum { LINES_ON_A_TERMINAL = 20 };
+
+static const enum role column_order[] = {
+    ROLE_ROW_EQUAL, ROLE_ROW_COUNTS, ROLE_ROW_INDICES, ROLE_OUTPUT,         ROLE_COUNTS,
+    ROLE_INDICES,   ROLE_CARRIED,    ROLE_INVERSE,     ROLE_OUTPUT_OFFSETS,
+};
+
+static uniqd_status add_columns(struct invocation *call, unsigned roles, uniqd_error *err) {
+    const struct array *const sources[ROLE_COUNT] = {
+        [ROLE_OUTPUT] = &call->inputs[SOURCE_A], [ROLE_CARRIED] = &call->inputs[SOURCE_CARRY]};
+    struct answer *answer = &call->answer;
+    answer->listed = EXTENT_ROWS;
+    for (size_t i = 0; i < COUNT_OF(column_order); i++) {
+        const enum role role = column_order[i];
+        const enum extent extent = role_extent(role);
+        const bool needs_rows = extent == EXTENT_ROWS || extent == EXTENT_ROW_EDGES;
+        if (!(roles >> role & 1) || (needs_rows && !request_has_rows(&call->request))) continue;
+        TRY(answer_add_column(answer, role, sources[role], err));
+        if (extent == EXTENT_KEPT) answer->listed = EXTENT_KEPT;
+    }
+    return UNIQD_OK;
+}
+
+static uint64_t most_to_list(const struct invocation *call) {
+    const struct request *request = &call->request;
+    if (request->given[OPTION_LIMIT]) return request->limit;
+    if (request->given[OPTION_OUTPUT]) return 0;
+    const bool is_bounded = request->top && !request_has_rows(request);
+    return call->style == STYLE_SENTENCES && !is_bounded ? LINES_ON_A_TERMINAL : UINT64_MAX;
+}
+
+/* A limit cuts what the answer is about, and the inverse. Beside gathered values, what describes
+ * each row stays whole. */
+static void decide_what_to_show(struct invocation *call) {
+    const struct request *request = &call->request;
+    struct answer *answer = &call->answer;
+    const uint64_t most = most_to_list(call);
+    answer->has_listing = most || request->given[OPTION_LIMIT];
+    bool truncated = false;
+    for (unsigned i = 0; i < answer->column_count; i++) {
+        struct column *column = &answer->columns[i];
+        const enum extent extent = column_extent(column);
+        const bool is_cut =
+            answer->has_listing && (extent == answer->listed || extent == EXTENT_ELEMENTS);
+        const uint64_t length =
+            extent == EXTENT_KEPT && !request->top ? call->result.count : column->array.length;
+        column->is_listed = answer->has_listing || extent == EXTENT_ROWS;
+        column->shown = is_cut ? MIN(column->array.length, most) : column->array.length;
+        truncated |= column->shown < length;
+        if (extent == answer->listed) answer->listable = length;
+    }
+    if (answer->has_listing && (answer->listed == EXTENT_KEPT || request->given[OPTION_LIMIT]))
+        add_fact(&answer->facts,
+                 (struct fact){"truncated", FACT_TRUTH, .number = truncated, .detail = true});
+}
+
+uniqd_status listing_run(struct invocation *call, uniqd_job *job, unsigned roles,
+                         uniqd_error *err) {
+    TRY(add_columns(call, roles, err));
+    if (!call->answer.column_count) return run_job(call, job, err);
+    const char *path = call->request.given[OPTION_OUTPUT];
+    if (path) TRY(output_check_columns(path, &call->answer, err));
+    const uint64_t most = path ? UINT64_MAX : most_to_list(call);
+    if (call->request.top) TRY(top_run(call, job, err));
+    else TRY(run_into_columns(call, job, call->answer.listed == EXTENT_KEPT ? most : 0, err));
+    decide_what_to_show(call);
+    return path ? output_save(path, &call->answer, err) : UNIQD_OK;
+}

@@ -1,0 +1,115 @@
+#include "client/cli/commands/top.h"
+
+#include <stdlib.h>
+
+#include "client/cli/commands/run.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+/* How many candidates may join the best so far before the two are sorted together. */
+enum { SORTED_BATCH = 256, GATHERED_BATCH = 1 << 18 };
+
+static int by_falling_count(const void *left, const void *right, void *context) {
+    const int64_t *counts = context;
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    if (counts[a] != counts[b]) return counts[a] > counts[b] ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+/* Puts the best places from begin to end in out, which has room for all, and gives their number. */
+static uint64_t choose(int64_t *counts, uint64_t begin, uint64_t end, uint64_t top, uint64_t *out) {
+    uint64_t held = 0;
+    int64_t to_beat = 0;
+    for (uint64_t place = begin; place < end; place++) {
+        if (counts[place] > to_beat) out[held++] = place;
+        if (held < 2 * top + SORTED_BATCH) continue;
+        qsort_r(out, held, sizeof *out, by_falling_count, counts);
+        held = top;
+        to_beat = counts[out[top - 1]];
+    }
+    qsort_r(out, held, sizeof *out, by_falling_count, counts);
+    return MIN(held, top);
+}
+
+static uniqd_status keep_places(struct array *array, const uint64_t *places, uint64_t count,
+                                uniqd_error *err) {
+    struct region kept;
+    TRY(memory_reserve(count * array->stride, &kept, err));
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(kept.start + i * array->stride, array->data + places[i] * array->stride,
+               array->stride);
+    memcpy(array->memory.start, kept.start, count * array->stride);
+    array->length = count;
+    memory_release(&kept);
+    return UNIQD_OK;
+}
+
+/* Moves the top of each row, among the first `gathered` of the columns, to their start. */
+static uniqd_status keep_top(struct answer *answer, uint64_t gathered, uint64_t top,
+                             uniqd_error *err) {
+    const struct column *rows = answer_column(answer, ROLE_OUTPUT_OFFSETS);
+    int64_t one_row[] = {0, (int64_t)gathered}, *offsets = rows ? column_numbers(rows) : one_row;
+    const uint64_t edges = rows ? rows->array.length : COUNT_OF(one_row);
+    int64_t *counts = column_numbers(answer_column(answer, ROLE_COUNTS));
+    struct region memory;
+    TRY(memory_reserve(gathered * sizeof(uint64_t), &memory, err));
+    uint64_t *places = (uint64_t *)memory.start, kept = 0, begin = 0;
+    for (uint64_t edge = 1; edge < edges; edge++) {
+        const uint64_t end = (uint64_t)offsets[edge];
+        kept += choose(counts, begin, end, top, places + kept);
+        offsets[edge] = (int64_t)kept;
+        begin = end;
+    }
+    uniqd_status status = UNIQD_OK;
+    for (unsigned i = 0; i < answer->column_count && status == UNIQD_OK; i++)
+        if (column_extent(&answer->columns[i]) == EXTENT_KEPT)
+            status = keep_places(&answer->columns[i].array, places, kept, err);
+    memory_release(&memory);
+    return status;
+}
+
+/* The job for the input from start on, which adds to the first `held` of each output. */
+static uniqd_job rest_of(const uniqd_job *job, uint64_t start, uint64_t held) {
+    uniqd_job rest = *job;
+    FOR_EACH_ROLE (role) {
+        const uniqd_array *array = job_array(job, role);
+        if (array)
+            *job_slot(&rest, role) =
+                uniqd_subarray(*array, role_is_written(role) ? held : start, array->length);
+    }
+    return rest;
+}
+
+/* Noise has as many runs as elements, so they are gathered a batch at a time. After the first batch
+ * only runs that beat the best so far are asked for, and so a second is usually the last. */
+static uniqd_status find_longest_runs(struct invocation *call, uniqd_job *job, uint64_t top,
+                                      uniqd_error *err) {
+    struct answer *answer = &call->answer;
+    uint64_t room = 2 * top + GATHERED_BATCH, start = 0, held = 0, runs = 0;
+    room = MIN(room, job->input.length);
+    TRY(run_attach_columns(answer, job, room, err));
+    const int64_t *counts = column_numbers(answer_column(answer, ROLE_COUNTS));
+    int64_t *firsts = column_numbers(answer_column(answer, ROLE_INDICES));
+    for (;; held = top) {
+        const uniqd_job rest = rest_of(job, start, held);
+        TRY(run_job(call, &rest, err));
+        if (!held) runs = call->result.count;
+        const uint64_t gathered = MIN(held + call->result.count, room);
+        for (uint64_t i = held; i < gathered; i++) firsts[i] += (int64_t)start;
+        const bool has_more = held + call->result.count > room;
+        if (has_more) start = (uint64_t)(firsts[room - 1] + counts[room - 1]);
+        TRY(keep_top(answer, gathered, top, err));
+        if (!has_more) break;
+        job->min_length = (uint64_t)counts[top - 1] + 1;
+    }
+    call->result.count = runs;
+    return UNIQD_OK;
+}
+
+uniqd_status top_run(struct invocation *call, uniqd_job *job, uniqd_error *err) {
+    const uint64_t top = MIN(call->request.top, MAX(job->input.length, 1));
+    if (job->operation == UNIQD_OP_UNIQUE && !job_has_rows(job))
+        return find_longest_runs(call, job, top, err);
+    TRY(run_into_columns(call, job, UINT64_MAX, err));
+    return keep_top(&call->answer, call->result.count, top, err);
+}

@@ -1,7 +1,0 @@
-/* The help text, made from the tables of commands and options. */
-#pragma once
-
-#include "client/cli/commands.h"
-
-/* For one command, or for all when it is NULL. */
-void help_print(const struct command *command);

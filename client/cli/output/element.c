@@ -1,0 +1,153 @@
+#include "client/cli/output/element.h"
+
+#include <fenv.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/base.h"
+#include "proto/names.h"
+
+/* A float's magnitude, which is significand * 2^scale. */
+struct magnitude {
+    uniqd_type type;
+    uint64_t significand;
+    int scale;
+    double value;
+    bool after_finer; /* a power of two, below which floats lie twice as close together */
+};
+
+/* d.ddde+xx */
+struct decimal {
+    char text[32];
+};
+
+static struct phrase word(const char *text) { return text_shortened(text); }
+
+static bool reads_back(const struct decimal *decimal, const struct magnitude *number) {
+    if (number->type == UNIQD_F32) return strtof(decimal->text, NULL) == number->value;
+    const double read = strtod(decimal->text, NULL);
+    if (number->type == UNIQD_F64) return read == number->value;
+    /* C has no reader for 16-bit floats. */
+    const bool finer = ilogb(read) < ilogb(number->value) && number->after_finer;
+    const int scale = number->scale - finer;
+    return ldexp(roundeven(ldexp(read, -scale)), scale) == number->value;
+}
+
+static struct decimal with_digits(double value, int digits) {
+    struct decimal decimal;
+    snprintf(decimal.text, sizeof decimal.text, "%.*e", digits - 1, value);
+    return decimal;
+}
+
+static struct decimal shortest_decimal(const struct magnitude *number) {
+    /* A decimal of this many digits survives a trip through the float, so if a shorter one reads
+     * back, this is that one with zeroes after it. */
+    const int sure_digits = (int)(ilogb((double)(number->significand | 1)) * M_LN2 / M_LN10);
+    for (int digits = MAX(sure_digits, 1); digits < DBL_DECIMAL_DIG; digits++) {
+        struct decimal decimal = with_digits(number->value, digits);
+        if (reads_back(&decimal, number)) return decimal;
+        if (!number->after_finer) continue;
+        /* There is more room above than below, so the farther decimal may do. */
+        fesetround(FE_UPWARD);
+        decimal = with_digits(number->value, digits);
+        fesetround(FE_TONEAREST);
+        if (reads_back(&decimal, number)) return decimal;
+    }
+    return with_digits(number->value, DBL_DECIMAL_DIG);
+}
+
+static struct phrase lay_out(const char *sign, struct decimal decimal) {
+    static const char zeroes[] = "000000000000000";
+    char *digits = decimal.text, *end = strchr(digits, 'e');
+    const int exponent = (int)strtol(end + 1, NULL, 10);
+    if (digits[1] == '.') {
+        digits[1] = digits[0];
+        digits++;
+    }
+    while (end > digits + 1 && end[-1] == '0') end--;
+    *end = '\0';
+
+    struct phrase out;
+    const int count = (int)(end - digits), whole = exponent + 1;
+    if (exponent < -4 || exponent >= 16)
+        snprintf(out.text, sizeof out.text, "%s%c%s%se%+03d", sign, digits[0], count > 1 ? "." : "",
+                 digits + 1, exponent);
+    else if (whole <= 0)
+        snprintf(out.text, sizeof out.text, "%s0.%.*s%s", sign, -whole, zeroes, digits);
+    else if (whole >= count)
+        snprintf(out.text, sizeof out.text, "%s%s%.*s.0", sign, digits, whole - count, zeroes);
+    else snprintf(out.text, sizeof out.text, "%s%.*s.%s", sign, whole, digits, digits + whole);
+    return out;
+}
+
+static struct phrase float_text(uniqd_type type, uint64_t bits, bool quote_words) {
+    const int sign_bit = 8 * (int)type_size(type) - 1, fraction_bits = type_fraction_bits(type);
+    const int top_exponent = (1 << (sign_bit - fraction_bits)) - 1;
+    const int exponent = (int)(bits >> fraction_bits) & top_exponent;
+    const uint64_t leading_one = UINT64_C(1) << fraction_bits, fraction = bits & (leading_one - 1);
+    const bool negative = bits >> sign_bit;
+    if (exponent == top_exponent) {
+        if (fraction) return word(quote_words ? "\"nan\"" : "nan");
+        if (negative) return word(quote_words ? "\"-inf\"" : "-inf");
+        return word(quote_words ? "\"inf\"" : "inf");
+    }
+    struct magnitude number = {.type = type,
+                               .significand = exponent ? leading_one | fraction : fraction,
+                               .scale = MAX(exponent, 1) - top_exponent / 2 - fraction_bits,
+                               .after_finer = exponent > 1 && !fraction};
+    number.value = ldexp((double)number.significand, number.scale);
+    return lay_out(negative ? "-" : "", shortest_decimal(&number));
+}
+
+struct phrase number_text(uniqd_type type, const void *number, enum style style) {
+    const size_t width = type_size(type);
+    uint64_t bits = 0;
+    memcpy(&bits, number, width);
+    const uint64_t sign = UINT64_C(1) << (8 * width - 1);
+    struct phrase out;
+    switch (type_kind(type)) {
+    case KIND_BOOL: return word(bits ? "true" : "false");
+    case KIND_FLOAT: return float_text(type, bits, style == STYLE_JSON);
+    case KIND_SIGNED:
+        snprintf(out.text, sizeof out.text, "%" PRId64, (int64_t)((bits ^ sign) - sign));
+        return out;
+    default: snprintf(out.text, sizeof out.text, "%" PRIu64, bits); return out;
+    }
+}
+
+static const struct punctuation {
+    const char *open_record, *close_record, *open_array, *close_array, *between;
+} punctuations[] = {
+    [STYLE_SENTENCES] = {"(", ")", "[", "]", ", "},
+    [STYLE_PLAIN] = {"", "", "", "", "\t"},
+    [STYLE_JSON] = {"[", "]", "[", "]", ", "},
+};
+
+static char *append_field(char *end, const struct field *field, const char *element,
+                          enum style style) {
+    const struct punctuation *marks = &punctuations[style];
+    if (field->count) end = stpcpy(end, marks->open_array);
+    for (unsigned i = 0; i < MAX(field->count, 1); i++) {
+        const char *number = element + field->offset + i * type_size(field->type);
+        if (i) end = stpcpy(end, marks->between);
+        end = stpcpy(end, number_text(field->type, number, style).text);
+    }
+    return field->count ? stpcpy(end, marks->close_array) : end;
+}
+
+const char *element_text(const struct array *array, uint64_t index, enum style style) {
+    /* No number, with the marks around it, takes as many as 16 characters for each of its bytes. */
+    static char text[16 * UNIQD_MAX_RECORD_BYTES];
+    const struct punctuation *marks = &punctuations[style];
+    const struct layout *layout = &array->layout;
+    char *end = layout->is_record ? stpcpy(text, marks->open_record) : text;
+    for (unsigned i = 0; i < layout->count; i++) {
+        if (i) end = stpcpy(end, marks->between);
+        end = append_field(end, &layout->fields[i], array->data + index * array->stride, style);
+    }
+    if (layout->is_record) stpcpy(end, marks->close_record);
+    return text;
+}

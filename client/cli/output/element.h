@@ -1,0 +1,13 @@
+/* One element as text: integers exactly, floats in the shortest form that reads back the same. */
+#pragma once
+
+#include "client/cli/arrays/array.h"
+
+enum style { STYLE_SENTENCES, STYLE_PLAIN, STYLE_JSON };
+
+/* Floats are laid out as in Python: 0.1, 2.0, -0.0, 1e+16, nan, inf. JSON has the last in quotes.
+ */
+struct phrase number_text(uniqd_type type, const void *number, enum style style);
+
+/* Of an array that has been arranged. The text lasts until the next call. */
+const char *element_text(const struct array *array, uint64_t index, enum style style);
