@@ -28,6 +28,10 @@ bool table_has_header(const struct table *table);
 /* A column without a name goes by its number: "0". */
 const char *table_name(const struct table *table, unsigned index);
 
+/* Fails if the first row may be a header or data. Call it before reading columns that the user did
+ * not name. */
+uniqd_status table_check_header(const struct table *table, uniqd_error *err);
+
 /* By name, or else by number from 0. Refuses a name that two columns have; suggests a near one. */
 uniqd_status table_find(const struct table *table, const char *name, unsigned *index,
                         uniqd_error *err);

@@ -1,0 +1,6 @@
+find_library(LIBCSV csv REQUIRED)
+pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header
+
+add_library(uniqd_table STATIC cell.c dictionary.c evidence.c filling.c instant.c lines.c number.c
+                               outline.c reading.c spill.c table.c value.c)
+target_link_libraries(uniqd_table PUBLIC uniqd_formats uniqd_proto PRIVATE ${LIBCSV})

@@ -1,0 +1,95 @@
+#include "client/cli/table/instant.h"
+
+enum { DAY = 86400, BILLION = 1000000000, DAYS_BEFORE_1970 = 719528 };
+
+static const struct {
+    const char *code;
+    int32_t per_second;
+} units[] = {
+    {"M8[D]", 0}, {"M8[s]", 1}, {"M8[ms]", 1000}, {"M8[us]", 1000000}, {"M8[ns]", BILLION}};
+
+const char *time_unit_code(enum time_unit unit) { return units[unit].code; }
+
+static inline bool take(struct cell *rest, char c) {
+    if (rest->start == rest->end || *rest->start != c) return false;
+    rest->start++;
+    return true;
+}
+
+static inline bool take_pair(struct cell *rest, int most, int *out) {
+    if (cell_bytes(*rest) < 2 || !is_digit(rest->start[0]) || !is_digit(rest->start[1]))
+        return false;
+    *out = (rest->start[0] - '0') * 10 + (rest->start[1] - '0');
+    rest->start += 2;
+    return *out <= most;
+}
+
+static bool take_date(struct cell *rest, struct instant *out) {
+    static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    int century, year, month, day;
+    if (!take_pair(rest, 99, &century) || !take_pair(rest, 99, &year) || !take(rest, '-') ||
+        !take_pair(rest, 12, &month) || !take(rest, '-') || !take_pair(rest, 31, &day) || !month)
+        return false;
+    const bool leaps = (year ? year : century) % 4 == 0;
+    if (!day || day > days_before[month] - days_before[month - 1] + (leaps && month == 2))
+        return false;
+    year += century * 100;
+    const int leap_days = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
+    const int days = year * 365 + leap_days + days_before[month - 1] + (leaps && month > 2) + day;
+    out->seconds = (int64_t)(days - 1 - DAYS_BEFORE_1970) * DAY;
+    return true;
+}
+
+static bool take_fraction(struct cell *rest, struct instant *out) {
+    const char *first = rest->start;
+    for (int worth = BILLION / 10; rest->start < rest->end && is_digit(*rest->start); worth /= 10) {
+        const int digit = *rest->start++ - '0';
+        if (digit && !worth) return false;
+        out->nanoseconds += digit * worth;
+    }
+    while (out->nanoseconds % (BILLION / units[out->unit].per_second)) out->unit++;
+    return rest->start > first;
+}
+
+static bool take_time(struct cell *rest, struct instant *out) {
+    int hour, minute, second = 0;
+    out->unit = IN_SECONDS;
+    if (!take_pair(rest, 23, &hour) || !take(rest, ':') || !take_pair(rest, 59, &minute))
+        return false;
+    if (take(rest, ':')) {
+        if (!take_pair(rest, 59, &second)) return false;
+        if ((take(rest, '.') || take(rest, ',')) && !take_fraction(rest, out)) return false;
+    }
+    out->seconds += hour * 3600 + minute * 60 + second;
+    return true;
+}
+
+static bool is_zone(struct cell rest, struct instant *out) {
+    out->has_zone = true;
+    take(&rest, ' ');
+    if (cell_is(rest, "Z") || cell_is(rest, "UTC")) return true;
+    const bool behind = take(&rest, '-');
+    int hours, minutes = 0;
+    if (!(behind || take(&rest, '+')) || !take_pair(&rest, 23, &hours)) return false;
+    if ((take(&rest, ':') || cell_bytes(rest)) && !take_pair(&rest, 59, &minutes)) return false;
+    out->seconds += (behind ? 60 : -60) * (hours * 60 + minutes);
+    return !cell_bytes(rest);
+}
+
+bool instant_parse(struct cell cell, struct instant *out) {
+    *out = (struct instant){0};
+    if (!take_date(&cell, out)) return false;
+    if (!cell_bytes(cell)) return true;
+    if (!(take(&cell, 'T') || take(&cell, ' ')) || !take_time(&cell, out)) return false;
+    return !cell_bytes(cell) || is_zone(cell, out);
+}
+
+bool instant_count(const struct instant *instant, enum time_unit unit, int64_t *out) {
+    const int32_t per_second = units[unit].per_second;
+    if (unit <= IN_SECONDS) {
+        *out = unit == IN_DAYS ? instant->seconds / DAY : instant->seconds;
+        return true;
+    }
+    return !__builtin_mul_overflow(instant->seconds, per_second, out) &&
+           !__builtin_add_overflow(*out, instant->nanoseconds / (BILLION / per_second), out);
+}

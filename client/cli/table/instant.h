@@ -1,0 +1,22 @@
+/* ISO 8601 dates and times in cells. */
+#pragma once
+
+#include "client/cli/table/cell.h"
+
+enum time_unit { IN_DAYS, IN_SECONDS, IN_MILLISECONDS, IN_MICROSECONDS, IN_NANOSECONDS };
+
+struct instant {
+    int64_t seconds; /* since 1970; in UTC if it has a zone */
+    int32_t nanoseconds;
+    enum time_unit unit; /* the coarsest that holds it; days only if it has no time */
+    bool has_zone;
+};
+
+/* YYYY-MM-DD, then perhaps T or a space, HH:MM, :SS, a fraction, and Z or an offset. */
+bool instant_parse(struct cell cell, struct instant *out);
+
+/* False if the count does not fit in 64 bits. */
+bool instant_count(const struct instant *instant, enum time_unit unit, int64_t *out);
+
+/* As NumPy has it: "M8[s]". */
+const char *time_unit_code(enum time_unit unit);

@@ -1,0 +1,49 @@
+/* Cutting text into rows of cells, without the blanks around them. */
+#pragma once
+
+#include <csv.h>
+
+#include "client/cli/table/cell.h"
+
+enum { MAX_COLUMNS = 16384, MAX_ROW_BYTES = 16 << 20 };
+
+/* What is left of a text, and the number of the line that it starts. */
+struct place {
+    const char *at, *end;
+    uint64_t line;
+};
+
+struct row {
+    struct place place;
+    unsigned count; /* 0 at the end of the text */
+    bool has_quotes;
+    struct cell *cells; /* they last until the next row is read */
+};
+
+struct lines {
+    struct place next;
+    char separator; /* ' ' for runs of blanks, and '\n' for none */
+    struct row row;
+
+    struct csv_parser parser;
+    char *unquoted; /* the cells of a row that has quotes */
+    size_t unquoted_bytes;
+    bool row_ended;
+};
+
+/* The caller ends it with lines_close(), also after a failure. */
+uniqd_status lines_open(struct lines *lines, uniqd_error *err);
+void lines_close(struct lines *lines);
+
+/* Reads lines->row from lines->next, passing over blank lines. */
+uniqd_status lines_read(struct lines *lines, uniqd_error *err);
+
+/* Moves past one line, whatever its quotes, and returns it; at most MAX_ROW_BYTES of it. */
+struct cell place_take_line(struct place *place);
+
+/* The number of cells up to the last that is not empty. */
+static inline unsigned row_filled(const struct row *row) {
+    unsigned filled = row->count;
+    while (filled && !cell_bytes(row->cells[filled - 1])) filled--;
+    return filled;
+}

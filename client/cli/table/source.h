@@ -1,0 +1,11 @@
+/* An open table, as table.c and reading.c share it. */
+#pragma once
+
+#include "client/cli/table/outline.h"
+
+struct table {
+    struct region text;
+    struct outline outline;
+    char decimal; /* 0 unless the user chose one */
+    char **names;
+};

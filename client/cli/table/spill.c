@@ -1,0 +1,74 @@
+#include "client/cli/table/spill.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+
+/* Not /tmp, which is often memory itself. */
+static const char *folder(void) {
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/var/tmp";
+}
+
+static uniqd_status file_failed(uniqd_error *err) {
+    return error_from_errno(err, UNIQD_E_SYSTEM,
+                            "cannot keep a temporary file in %s (TMPDIR names another folder)",
+                            folder());
+}
+
+static int create_unlinked(void) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/uniqctl-XXXXXX", folder());
+    const int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0) unlink(path);
+    return fd;
+}
+
+static uniqd_status flush(struct spill *spill, uniqd_error *err) {
+    if (!spill->written && (spill->fd = create_unlinked()) < 0) return file_failed(err);
+    for (uint64_t done = 0; done < spill->used;) {
+        const ssize_t wrote = write(spill->fd, spill->buffer.start + done, spill->used - done);
+        if (wrote <= 0) {
+            const uniqd_status status = file_failed(err);
+            if (!spill->written) close(spill->fd);
+            return status;
+        }
+        done += (uint64_t)wrote;
+        spill->written += (uint64_t)wrote;
+    }
+    spill->used = 0;
+    return UNIQD_OK;
+}
+
+uniqd_status spill_make_room(struct spill *spill, uniqd_error *err) {
+    struct region *buffer = &spill->buffer;
+    if (buffer->bytes - spill->used >= SPILL_STEP) return UNIQD_OK;
+    if (!buffer->start) return memory_reserve(MAX(spill->budget, SPILL_STEP), buffer, err);
+    return flush(spill, err);
+}
+
+uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *err) {
+    if (!spill->written) {
+        if (!spill->buffer.start) return memory_reserve(0, out, err);
+        *out = spill->buffer;
+        spill->buffer = (struct region){0};
+        return UNIQD_OK;
+    }
+    TRY(flush(spill, err));
+    char *start = mmap(NULL, spill->written, PROT_READ | PROT_WRITE, MAP_SHARED, spill->fd, 0);
+    if (start == MAP_FAILED) return file_failed(err);
+    *out = (struct region){start, spill->written};
+    return UNIQD_OK;
+}
+
+void spill_release(struct spill *spill) {
+    if (spill->written) close(spill->fd);
+    memory_release(&spill->buffer);
+    *spill = (struct spill){.budget = spill->budget};
+}

@@ -1,0 +1,24 @@
+/* Bytes of unknown number, gathered in memory and past a budget in a temporary file. */
+#pragma once
+
+#include "client/cli/memory.h"
+
+enum { SPILL_BUDGET = 128 << 20, SPILL_STEP = 64 << 10 };
+
+/* Starts zeroed but for its budget. */
+struct spill {
+    uint64_t budget;
+    struct region buffer;
+    uint64_t used;    /* of the buffer */
+    uint64_t written; /* to the file, which exists once this is not 0 */
+    int fd;
+};
+
+/* Leaves at least SPILL_STEP bytes free in the buffer. */
+uniqd_status spill_make_room(struct spill *spill, uniqd_error *err);
+
+/* Hands over all the bytes as writable memory, which may be longer than they are. */
+uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *err);
+
+/* Leaves it empty and ready for use. */
+void spill_release(struct spill *spill);
