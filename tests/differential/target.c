@@ -93,13 +93,13 @@ static void run(struct target *target, const struct trial *trial, enum test_way 
 void target_run(struct target *target, struct trial *trial, enum test_way way,
                 enum storage storage) {
     FOR_EACH_ROLE (role) trial->layouts[role].storage = storage;
-    trial->job.on = trial->must_run_on = target->back_end->on;
+    trial->job.on = target->back_end->on;
     run(target, trial, way);
 }
 
 void target_run_on_cpu(struct target *target, struct trial *trial) {
     FOR_EACH_ROLE (role) trial->layouts[role].storage = target->home;
-    trial->job.on = trial->must_run_on = UNIQD_ON_CPU;
+    trial->job.on = UNIQD_ON_CPU;
     run(target, trial, TEST_UNIX);
 }
 
@@ -115,9 +115,8 @@ void target_run_anyhow(struct target *target, struct trial *trial, struct rng *r
     FOR_EACH_ROLE (role)
         trial->layouts[role].storage = mixed ? any_storage(target, way, rng) : common;
 
-    trial->job.on = trial->must_run_on = target->back_end->on;
-    if (target->home == IN_GPU && rng_one_in(rng, 6))
-        trial->job.on = trial->must_run_on = UNIQD_ON_CPU;
+    trial->job.on = target->back_end->on;
+    if (target->home == IN_GPU && rng_one_in(rng, 6)) trial->job.on = UNIQD_ON_CPU;
     else if (trial->layouts[ROLE_INPUT].storage == target->home && rng_one_in(rng, 2))
         trial->job.on = UNIQD_ON_AUTO;
     run(target, trial, way);

@@ -79,8 +79,9 @@ static uniqd_status compare_results(const struct run *run, uniqd_error *err) {
     const uniqd_status status = uniqd_run(run->client, &job, &got, err);
     if (!status_has_result(status))
         return status == want->status ? check_refusal(trial, err) : status;
-    /* A copy is made by whichever device it touches. */
-    const bool well_placed = got.ran_on == want->result.ran_on || job.operation == UNIQD_OP_COPY;
+    /* A copy is made by whichever device it touches, and auto may choose any. */
+    const bool is_forced = job.on != UNIQD_ON_AUTO && job.operation != UNIQD_OP_COPY;
+    const bool well_placed = is_forced ? got.ran_on == job.on : got.ran_on != UNIQD_ON_AUTO;
     if (status == want->status && results_agree(&got, &want->result) && well_placed)
         return UNIQD_OK;
     print_answer("got ", &trial->job, status, &got);
@@ -141,7 +142,6 @@ static uniqd_status run_and_compare(struct run *run, uniqd_error *err) {
     TRY(place_arrays(run, err));
     run->want =
         *trial->refusal ? (struct answer){.status = UNIQD_E_INVALID} : reference_run(&trial->job);
-    run->want.result.ran_on = trial->must_run_on;
     TRY(compare_results(run, err));
     FOR_EACH_ROLE (role)
         if (has_own_memory(trial, role)) TRY(compare_memory(run, role, err));

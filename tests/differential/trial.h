@@ -32,7 +32,6 @@ struct trial {
     uniqd_scalar parameter;
     unsigned in_place; /* the set of outputs that are sent as the same view as their source */
     struct layout layouts[ROLE_COUNT];
-    uniqd_place must_run_on;
     const char *refusal[2]; /* if set, the job is invalid, and the message has these in it */
 };
 
