@@ -13,6 +13,7 @@ struct cell {
 static inline size_t cell_bytes(struct cell cell) { return (size_t)(cell.end - cell.start); }
 static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 
 static inline struct cell cell_trimmed(struct cell cell) {
     while (cell.start < cell.end && is_blank(*cell.start)) cell.start++;

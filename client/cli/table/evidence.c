@@ -38,8 +38,9 @@ static bool holds_booleans(const uint64_t *counts) {
 /* The majority decides, so that a stray word is reported and does not turn numbers into text. */
 static enum content likeliest_content(const uint64_t *counts) {
     const uint64_t numbers = numbers_in(counts) + counts[VALUE_BOOLEAN];
-    if (counts[VALUE_WORD] > numbers + counts[VALUE_INSTANT]) return CONTENT_TEXT;
-    if (counts[VALUE_INSTANT] > numbers) return CONTENT_INSTANTS;
+    const uint64_t dates = counts[VALUE_INSTANT] + counts[VALUE_OTHER_DATE];
+    if (counts[VALUE_WORD] > numbers + dates) return CONTENT_TEXT;
+    if (dates > numbers) return CONTENT_INSTANTS;
     return counts[TRAIT_PADDED] && !has_reals(counts) ? CONTENT_TEXT : CONTENT_NUMBERS;
 }
 
@@ -77,7 +78,7 @@ static uniqd_status check_kinds(const struct evidence *evidence, struct plan ask
     const char *wanted = "a plain number";
     if (plan.content == CONTENT_INSTANTS) {
         allowed = 1U << VALUE_INSTANT;
-        wanted = "an ISO date or time";
+        wanted = "a date as ISO 8601 has it (2024-01-31)";
     } else if (!asked.type && holds_booleans(evidence->counts)) {
         allowed = booleans;
         wanted = "true or false";

@@ -1,5 +1,7 @@
 #include "client/cli/table/instant.h"
 
+#include "proto/base.h"
+
 enum { DAY = 86400, BILLION = 1000000000, DAYS_BEFORE_1970 = 719528 };
 
 static const struct {
@@ -82,6 +84,40 @@ bool instant_parse(struct cell cell, struct instant *out) {
     if (!cell_bytes(cell)) return true;
     if (!(take(&cell, 'T') || take(&cell, ' ')) || !take_time(&cell, out)) return false;
     return !cell_bytes(cell) || is_zone(cell, out);
+}
+
+static bool names_month(struct cell word) {
+    static const char *const months[] = {"january",   "february", "march",    "april",
+                                         "may",       "june",     "july",     "august",
+                                         "september", "october",  "november", "december"};
+    for (size_t i = 0; cell_bytes(word) >= 3 && i < COUNT_OF(months); i++)
+        if ((*word.start | ' ') == *months[i] &&
+            strncasecmp(word.start, months[i], cell_bytes(word)) == 0)
+            return true;
+    return false;
+}
+
+bool instant_is_lookalike(struct cell cell) {
+    unsigned years = 0, short_numbers = 0, months = 0;
+    char mark = 0;
+    for (int i = 0; i < 3 && cell_bytes(cell); i++) {
+        struct cell part = {cell.start, cell.start};
+        const bool is_number = is_digit(*part.start);
+        while (part.end < cell.end && (is_number ? is_digit(*part.end) : is_letter(*part.end)))
+            part.end++;
+        if (is_number && cell_bytes(part) <= 2) short_numbers++;
+        else if (is_number && cell_bytes(part) == 4 && *part.start <= '2') years++;
+        else if (names_month(part)) months++;
+        else return false;
+        cell.start = part.end;
+        if (i == 2) break;
+        if (cell_bytes(cell) && strchr("/.-,", *cell.start)) mark = *cell.start++;
+        take(&cell, ' ');
+    }
+    if (years + short_numbers + months < 3 || !short_numbers || years > 1 || months > 1)
+        return false;
+    if (cell_bytes(cell) && *cell.start != ' ' && *cell.start != 'T') return false;
+    return months || mark == '/' || (years && mark); /* 1.2.3 is a version */
 }
 
 bool instant_count(const struct instant *instant, enum time_unit unit, int64_t *out) {

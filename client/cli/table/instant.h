@@ -15,6 +15,9 @@ struct instant {
 /* YYYY-MM-DD, then perhaps T or a space, HH:MM, :SS, a fraction, and Z or an offset. */
 bool instant_parse(struct cell cell, struct instant *out);
 
+/* Whether it starts with a date in some other form: 8/1/90, 08.01.1990, 8 Jan 1990, Jan 8, 1990. */
+bool instant_is_lookalike(struct cell cell);
+
 /* False if the count does not fit in 64 bits. */
 bool instant_count(const struct instant *instant, enum time_unit unit, int64_t *out);
 

@@ -141,7 +141,7 @@ bool number_is_decorated(struct cell cell) {
     if (cell_bytes(cell) > sizeof bare) return false;
     while (cell.start < cell.end) {
         const char c = *cell.start;
-        if ((c | ' ') >= 'a' && (c | ' ') <= 'z') return false;
+        if (is_letter(c)) return false;
         const size_t skipped = is_digit(c) ? 0 : decoration_bytes(cell);
         if (!skipped) *end++ = c;
         cell.start += MAX(skipped, 1);

@@ -73,9 +73,9 @@ struct totals {
 };
 
 static void watch_totals(struct totals *seen, const struct row *row) {
-    const struct cell first = row->cells[0];
-    seen->is_last = row->count > 1 && cell_bytes(first) && !is_digit(*first.start) &&
-                    cell_is_among(first, totals);
+    const struct cell *first = row->cells;
+    while (first + 1 < row->cells + row->count && !cell_bytes(*first)) first++;
+    seen->is_last = row->count > 1 && is_letter(*first->start) && cell_is_among(*first, totals);
     seen->rows += seen->is_last;
 }
 

@@ -22,6 +22,7 @@ static enum value_kind kind_of(struct value *value, bool either_mark) {
     if (number_parse(cell, value->decimal, &value->number)) return VALUE_NUMBER;
     value->decimal = other_mark(value->decimal);
     if (either_mark && number_parse(cell, value->decimal, &value->number)) return VALUE_NUMBER;
+    if (instant_is_lookalike(cell)) return VALUE_OTHER_DATE;
     return number_is_decorated(cell) ? VALUE_DECORATED : VALUE_WORD;
 }
 

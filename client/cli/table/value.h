@@ -9,7 +9,8 @@ enum value_kind {
     VALUE_INFINITY, /* with its sign in number */
     VALUE_BOOLEAN,  /* 0 or 1 in number */
     VALUE_INSTANT,
-    VALUE_DECORATED, /* meant as a number, but not written as one that we read */
+    VALUE_DECORATED,  /* meant as a number, but not written as one that we read */
+    VALUE_OTHER_DATE, /* the same for a date */
     VALUE_WORD,
     VALUE_MISSING,
     VALUE_KINDS,
