@@ -1,7 +1,7 @@
 add_library(uniqd_client SHARED
-  algorithms.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c dial.c embedded.c
-  link.c link_local.c link_nng.c listen.c placement.c region.c report.c route.c sp.c stream.c submissions.c
-  views.c)
+  algorithms.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c dial.c
+  embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c oversight.c placement.c
+  put.c region.c report.c route.c sp.c stream.c submissions.c views.c)
 target_include_directories(uniqd_client PUBLIC include ${PROJECT_SOURCE_DIR}/proto/include)
 target_link_libraries(uniqd_client PRIVATE uniqd_kernels ${NNG_LIBRARY} Threads::Threads)
 # nodelete: the CPU back end's threads outlive every client, so dlclose() must leave their code.

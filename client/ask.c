@@ -1,5 +1,6 @@
 #include "client/ask.h"
 
+#include "proto/codec.h"
 #include "proto/error.h"
 
 enum { MAX_ATTEMPTS = 3 };
@@ -105,6 +106,20 @@ uniqd_status lease_shared(struct channel *channel, int memfd, struct patience pa
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_SHARE);
     outgoing.descriptor = memfd;
     return ask_for_lease(channel, outgoing, patience, out, err);
+}
+
+uniqd_status lease_named(struct channel *channel, uniqd_array *array, struct patience patience,
+                         struct lease *out, uniqd_error *err) {
+    *out = (struct lease){0};
+    if (!array->named) return UNIQD_OK;
+    Uniqd__Reference reference;
+    reference_encode(array->named, &reference);
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_OPEN);
+    outgoing.message.open = &reference;
+    TRY(ask_for_lease(channel, outgoing, patience, out, err));
+    array->named = NULL;
+    array->handle = out->handle;
+    return UNIQD_OK;
 }
 
 struct outgoing outgoing_release(uint64_t handle) {

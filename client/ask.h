@@ -26,11 +26,15 @@ static inline bool lease_is_live(const struct channel *channel, struct lease lea
     return lease.handle && lease.generation == channel->generation;
 }
 
-/* These two are on the present link, as ask_here() is. */
+/* These three are on the present link, as ask_here() is. */
 uniqd_status lease_resident(struct channel *channel, uint64_t bytes, uniqd_place on,
                             struct patience patience, struct lease *out, uniqd_error *err);
 uniqd_status lease_shared(struct channel *channel, int memfd, struct patience patience,
                           struct lease *out, uniqd_error *err);
+/* Turns a view of a named array into one of its present version, by handle. Any other view stays
+ * as it is, and gets no lease. */
+uniqd_status lease_named(struct channel *channel, uniqd_array *array, struct patience patience,
+                         struct lease *out, uniqd_error *err);
 
 /* Releases it, if it is live. */
 void lease_end(struct channel *channel, struct lease lease, struct patience patience);

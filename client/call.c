@@ -14,6 +14,7 @@
 /* An array with one of the client's own handles becomes a view of the memory behind it. */
 static uniqd_status find_home(struct call *call, enum role role, uniqd_error *err) {
     uniqd_array *array = job_slot(&call->job, role);
+    if (array->named) return client_needs_daemon(call->client, "a named array", err);
     if (array->handle & DAEMON_HANDLE_BIT && !client_is_embedded(call->client)) return UNIQD_OK;
     const struct region *home = call->homes[role] = region_hold(&call->client->regions, array);
     if (!array->handle) return UNIQD_OK;
@@ -41,7 +42,7 @@ static void leave_homes(struct call *call) {
 
 bool call_has_plain_array(const struct call *call, enum role role) {
     const uniqd_array *array = job_array(&call->job, role);
-    if (!array || array->handle) return false;
+    if (!array || array->handle || array->named) return false;
     const struct region *home = call->homes[role];
     if (!home || home->memfd < 0) return true;
     /* The daemon takes numbers only at aligned offsets into a handle's memory. */
@@ -56,7 +57,7 @@ static bool has_expired(struct patience patience) {
 
 static uniqd_status run_in_caller(struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
-        if (job_slot(&call->job, role)->handle)
+        if (job_slot(&call->job, role)->handle || job_slot(&call->job, role)->named)
             return error_set(err, UNIQD_E_INVALID,
                              "%s is resident in the daemon, so the job cannot run in the caller",
                              role_name(role));
@@ -97,7 +98,7 @@ static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
     if (stream_is_needed(call)) {
         request->status = stream_copy(call->client, &call->job, request->patience, &call->result,
                                       &request->error);
-        return UNIQD_OK;
+        return request->status == UNIQD_E_AGAIN ? UNIQD_E_AGAIN : UNIQD_OK;
     }
     const uniqd_status status = send_job(call, err);
     routes_drop_payload(call);
@@ -148,9 +149,7 @@ static uniqd_status check_job(const uniqd_job *job, uniqd_error *err) {
     TRY(job_validate(job, err));
     FOR_EACH_ROLE (role) {
         const uniqd_array *array = job_array(job, role);
-        if (array && array->length && !array->data && !array->handle)
-            return error_set(err, UNIQD_E_INVALID, "%s has elements, but neither data nor a handle",
-                             role_name(role));
+        if (array) TRY(array_check_memory(array, role_name(role), err));
     }
     return job_check_overlap(job, err);
 }

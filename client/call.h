@@ -85,9 +85,15 @@ uint64_t routes_staged_bytes(const struct call *call);
 
 /* stream.c */
 
+#define SCRATCH_CHUNK_BYTES (4 * MIB)
+
+/* How much of the caller's memory travels at a time. */
+uint64_t stream_chunk_bytes(const struct channel *channel);
+
 /* Whether the call is a copy that is too large to hand over whole. */
 bool stream_is_needed(const struct call *call);
 
-/* Runs a copy job as a pipeline of small ones. */
+/* Runs a copy job as a pipeline of small ones. Of a named array they all read one version, and
+ * UNIQD_E_AGAIN means that the link ended before the first. */
 uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
                          uniqd_result *out, uniqd_error *err);

@@ -77,6 +77,17 @@ static void drop_link(struct channel *channel, const uniqd_error *why) {
     channel_forget_link(channel);
 }
 
+/* Each daemon has its own names, and the usual mistake is to ask the wrong one. */
+static void name_the_daemon(const struct channel *channel, struct request *request) {
+    const uniqd_status status = request->status;
+    const bool is_about_names =
+        status == UNIQD_E_NOT_FOUND || status == UNIQD_E_CHANGED || status == UNIQD_E_DAMAGED ||
+        (request->kind >= UNIQD__REQUEST__KIND_PUT && request->kind <= UNIQD__REQUEST__KIND_REMOVE);
+    if (status == UNIQD_OK || !is_about_names) return;
+    const uniqd_error cause = request->error;
+    error_format(&request->error, "%s (uniqd at %s)", cause.message, channel->address);
+}
+
 static uniqd_status deliver(struct channel *channel, struct frame *frame, uniqd_error *err) {
     const Uniqd__Reply *reply = (Uniqd__Reply *)frame->message;
     channel->asked_at = 0;
@@ -84,6 +95,7 @@ static uniqd_status deliver(struct channel *channel, struct frame *frame, uniqd_
     TAILQ_FOREACH (request, &channel->requests, entry) {
         if (!request->in_flight || request->id != reply->id) continue;
         request->status = reply_status(reply, request->kind, &request->error);
+        name_the_daemon(channel, request);
         end_request(channel, request, frame);
         return UNIQD_OK;
     }

@@ -68,6 +68,10 @@ uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted,
                      client->why_embedded.message);
 }
 
+uniqd_status client_needs_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err) {
+    return client_is_embedded(client) ? client_lacks_daemon(client, wanted, err) : UNIQD_OK;
+}
+
 uniqd_status client_check_place(const uniqd_client *client, uniqd_place on, uniqd_error *err) {
     if (!place_name(on)) return error_set(err, UNIQD_E_INVALID, "unknown place %d", on);
     if (!client_is_embedded(client) || on == UNIQD_ON_AUTO || on == UNIQD_ON_CALLER)

@@ -33,6 +33,9 @@ static inline struct patience client_patience(const uniqd_client *client) {
 /* The error for an embedded client that is asked for what only a daemon has. */
 uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err);
 
+/* The same, but only if it is embedded. */
+uniqd_status client_needs_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err);
+
 /* Refuses a place that is unknown, or that this client cannot reach. */
 uniqd_status client_check_place(const uniqd_client *client, uniqd_place on, uniqd_error *err);
 

@@ -75,6 +75,11 @@ static bool is_answer_to(const Uniqd__Reply *reply, Uniqd__Request__KindCase ask
     case UNIQD__REQUEST__KIND_HELLO: return reply->kind_case == UNIQD__REPLY__KIND_HELLO;
     case UNIQD__REQUEST__KIND_REPORT: return reply->kind_case == UNIQD__REPLY__KIND_REPORT;
     case UNIQD__REQUEST__KIND_JOB: return reply->kind_case == UNIQD__REPLY__KIND_RESULT;
+    case UNIQD__REQUEST__KIND_PUT: return reply->kind_case == UNIQD__REPLY__KIND_PUT && reply->put;
+    case UNIQD__REQUEST__KIND_LOOKUP: return reply->kind_case == UNIQD__REPLY__KIND_CONTENTS;
+    case UNIQD__REQUEST__KIND_LIST: return reply->kind_case == UNIQD__REPLY__KIND_LISTING;
+    case UNIQD__REQUEST__KIND_LIST_JOBS: return reply->kind_case == UNIQD__REPLY__KIND_JOBS;
+    case UNIQD__REQUEST__KIND_OPEN:
     case UNIQD__REQUEST__KIND_SHARE:
     case UNIQD__REQUEST__KIND_ALLOCATE: return reply->kind_case == UNIQD__REPLY__KIND_HANDLE;
     default: return true;

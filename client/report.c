@@ -4,10 +4,9 @@
 
 #include "client/client.h"
 #include "client/embedded.h"
+#include "client/inquiry.h"
 #include "proto/error.h"
 #include "proto/names.h"
-
-#define SET_TEXT(field, text) snprintf(field, sizeof(field), "%.*s", (int)sizeof(field) - 1, text)
 
 /* These take the daemon no time, so they are due at once. */
 static uniqd_status ask_about_daemon(uniqd_client *client, Uniqd__Request__KindCase kind,
@@ -21,7 +20,7 @@ static uniqd_status ask_about_daemon(uniqd_client *client, Uniqd__Request__KindC
 
 uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err) {
     REQUIRE(client);
-    if (client_is_embedded(client)) return client_lacks_daemon(client, "ping", err);
+    TRY(client_needs_daemon(client, "ping", err));
     return ask_about_daemon(client, UNIQD__REQUEST__KIND_HELLO, NULL, err);
 }
 
@@ -31,8 +30,19 @@ static void device_decode(const Uniqd__Device *message, uniqd_device_report *out
                                  .lanes = message->lanes,
                                  .memory_used = message->memory_used,
                                  .memory_limit = message->memory_limit,
-                                 .jobs_done = message->jobs_done};
+                                 .jobs_done = message->jobs_done,
+                                 .memory_cached = message->memory_cached,
+                                 .memory_pinned = message->memory_pinned,
+                                 .jobs_queued = message->jobs_queued};
     SET_TEXT(out->name, message->name);
+}
+
+static void usage_decode(const Uniqd__Usage *message, uniqd_usage *out) {
+    out->uid = message->uid;
+    for (size_t i = 0; i < UNIQD_RESOURCE_COUNT; i++) {
+        out->used[i] = i < message->n_used ? message->used[i] : 0;
+        out->limit[i] = i < message->n_limit ? message->limit[i] : UNIQD_UNLIMITED;
+    }
 }
 
 static void report_decode(const Uniqd__Report *message, uniqd_report *out) {
@@ -46,6 +56,9 @@ static void report_decode(const Uniqd__Report *message, uniqd_report *out) {
     SET_TEXT(out->no_gpu_reason, message->no_gpu_reason);
     for (uint32_t i = 0; i < out->device_count; i++)
         device_decode(message->devices[i], &out->devices[i]);
+    out->user_count = (uint32_t)MIN(message->n_users, UNIQD_MAX_REPORTED_USERS);
+    for (uint32_t i = 0; i < out->user_count; i++) usage_decode(message->users[i], &out->users[i]);
+    if (message->others) usage_decode(message->others, &out->others);
 }
 
 static uniqd_status report_embedded(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
@@ -88,6 +101,18 @@ const char *uniqd_version(void) { return UNIQD_VERSION; }
 const char *uniqd_status_name(uniqd_status status) { return or_unknown(status_name(status)); }
 
 const char *uniqd_place_name(uniqd_place place) { return or_unknown(place_name(place)); }
+
+const char *uniqd_operation_name(uniqd_operation operation) {
+    return or_unknown(operation_name(operation));
+}
+
+const char *uniqd_job_state_name(uniqd_job_state state) {
+    return or_unknown(job_state_name(state));
+}
+
+const char *uniqd_resource_name(uniqd_resource resource) {
+    return or_unknown(resource_name(resource));
+}
 
 const char *uniqd_type_name(uniqd_type type) { return or_unknown(type_name(type)); }
 

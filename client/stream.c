@@ -5,8 +5,6 @@
 
 enum { CHUNKS_IN_FLIGHT = 4 };
 
-#define SCRATCH_CHUNK_BYTES (4 * MIB)
-
 struct stream {
     uniqd_client *client;
     const uniqd_job *copy;
@@ -17,7 +15,7 @@ struct stream {
     uniqd_error *err;
 };
 
-static uint64_t chunk_bytes(const struct channel *channel) {
+uint64_t stream_chunk_bytes(const struct channel *channel) {
     return channel->transport == TRANSPORT_LOCAL ? SCRATCH_CHUNK_BYTES
                                                  : channel->greeting->hello->max_payload;
 }
@@ -26,7 +24,7 @@ bool stream_is_needed(const struct call *call) {
     if (call->job.operation != UNIQD_OP_COPY) return false;
     FOR_EACH_USED_ROLE (role, call)
         if (call_has_plain_array(call, role) &&
-            cargo_bytes(job_array(&call->job, role)) > chunk_bytes(&call->client->channel))
+            cargo_bytes(job_array(&call->job, role)) > stream_chunk_bytes(&call->client->channel))
             return true;
     return false;
 }
@@ -62,11 +60,11 @@ static uniqd_status try_first_element(const struct stream *stream) {
     return call_finish(&call, stream->err);
 }
 
-uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
-                         uniqd_result *out, uniqd_error *err) {
+static uniqd_status copy_in_chunks(uniqd_client *client, const uniqd_job *copy,
+                                   struct patience patience, uniqd_result *out, uniqd_error *err) {
     struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
     const uint64_t length = copy->input.length;
-    const uint64_t step = chunk_bytes(&client->channel) / element_size(&copy->input);
+    const uint64_t step = stream_chunk_bytes(&client->channel) / element_size(&copy->input);
 
     /* The last element goes first and alone, so that a copy out of range changes nothing. */
     if (copy->input.handle && array_stride(&copy->input) < 0) TRY(try_first_element(&stream));
@@ -80,4 +78,17 @@ uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct pat
         start_chunk(&stream, start, MIN(step, last - start));
     finish_chunks(&stream, 0);
     return stream.status;
+}
+
+uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
+                         uniqd_result *out, uniqd_error *err) {
+    uniqd_job fixed = *copy;
+    struct lease version;
+    TRY(lease_named(&client->channel, &fixed.input, without_expiry(patience), &version, err));
+    uniqd_status status = copy_in_chunks(client, &fixed, patience, out, err);
+    if (status != UNIQD_OK && version.handle && !lease_is_live(&client->channel, version))
+        status = error_set(err, UNIQD_E_LOST, "lost uniqd at %.120s while reading a named array",
+                           client->channel.address);
+    lease_end(&client->channel, version, patience);
+    return status;
 }

@@ -131,3 +131,8 @@ uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_er
                          array->offset, type_name(array->type));
     return UNIQD_OK;
 }
+
+uniqd_status array_check_memory(const uniqd_array *array, const char *what, uniqd_error *err) {
+    if (!array->length || array->data || array->handle || array->named) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "%s has elements, but neither data nor a handle", what);
+}

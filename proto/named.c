@@ -87,14 +87,38 @@ static uint64_t shape_length(const uint64_t *shape, size_t rank) {
     return length;
 }
 
-uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
-                           struct job_parts **parts, uniqd_error *err) {
+static uniqd_status check_member(const Uniqd__Member *message, uniqd_error *err) {
     TRY(member_name_check(message->name, err));
     TRY(check_length(message->note, "the member's note", UNIQD_MAX_NOTE, err));
     if (message->n_shape > UNIQD_MAX_RANK)
         return error_set(err, UNIQD_E_LIMIT, "the member has %zu axes; the limit is %d",
                          message->n_shape, UNIQD_MAX_RANK);
     if (!message->type) return error_set(err, UNIQD_E_INVALID, "the member has no type");
+    return UNIQD_OK;
+}
+
+uniqd_status member_encode(const uniqd_member *member, struct member_message *out,
+                           uniqd_error *err) {
+    if (member->rank && !member->shape)
+        return error_set(err, UNIQD_E_INVALID, "the member has a rank, but no shape");
+    Uniqd__Member *message = &out->member;
+    *message = (Uniqd__Member)UNIQD__MEMBER__INIT;
+    message->name = text_encode(member->name);
+    message->note = text_encode(member->note);
+    message->type = (Uniqd__Type)member->array.type;
+    out->length = member->array.length;
+    message->shape = member->shape ? (uint64_t *)member->shape : &out->length;
+    message->n_shape = member->shape ? member->rank : 1;
+    if (member->array.record) {
+        message->record = &out->record;
+        record_encode(member->array.record, &out->fields, &out->record);
+    }
+    return check_member(message, err);
+}
+
+uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
+                           struct job_parts **parts, uniqd_error *err) {
+    TRY(check_member(message, err));
     *out = (uniqd_member){.array.type = (uniqd_type)message->type,
                           .array.length = shape_length(message->shape, message->n_shape),
                           .rank = (uint32_t)message->n_shape};
