@@ -122,6 +122,21 @@ static void recode(struct coded_text text, const uint32_t *new_codes) {
     }
 }
 
+uniqd_status dictionary_absorb(struct dictionary *dictionary, const struct dictionary *part,
+                               char *codes, uint64_t length, uniqd_error *err) {
+    uint32_t *new_codes = calloc(part->count + 1, sizeof *new_codes);
+    uniqd_status status = new_codes ? UNIQD_OK : too_many_texts(err);
+    for (uint32_t i = 0; status == UNIQD_OK && i < part->count; i++) {
+        const char *text = dictionary_text(part, i);
+        status = dictionary_add(dictionary, (struct cell){text, text + part->entries[i].bytes}, 0,
+                                &new_codes[i], err);
+    }
+    if (status == UNIQD_OK)
+        recode((struct coded_text){NULL, codes, length, sizeof *new_codes}, new_codes);
+    free(new_codes);
+    return status;
+}
+
 static int compare_entries(const void *a, const void *b, void *texts) {
     return strcmp((char *)texts + ((const struct entry *)a)->offset,
                   (char *)texts + ((const struct entry *)b)->offset);

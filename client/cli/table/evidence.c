@@ -23,6 +23,17 @@ void evidence_add_large(struct evidence *evidence, const struct value *value, ui
         evidence_note(evidence, TRAIT_PAST_I64, value->cell, line);
 }
 
+void evidence_append(struct evidence *evidence, const struct evidence *part, uint64_t first_line) {
+    if (part->unit > evidence->unit) evidence->unit = part->unit;
+    for (unsigned trait = 0; trait < TRAITS; trait++) {
+        if (!evidence->counts[trait]) {
+            evidence->first[trait] = part->first[trait];
+            evidence->first[trait].line += first_line;
+        }
+        evidence->counts[trait] += part->counts[trait];
+    }
+}
+
 static uint64_t numbers_in(const uint64_t *counts) {
     return counts[VALUE_NUMBER] + counts[VALUE_INFINITY] + counts[VALUE_DECORATED];
 }

@@ -70,10 +70,13 @@ static inline void evidence_add(struct evidence *evidence, const struct value *v
     if (number->digits >> 53 && !number->has_exponent) evidence_add_large(evidence, value, line);
     if (!number->has_marks) return;
     /* The one mark of an ambiguous number is the decimal mark only if it has a fraction. */
-    const bool point = (value->decimal == '.') == (number->has_fraction || !number->is_ambiguous);
+    const bool point = (value->decimal == '.') == (number->has_fraction | !number->is_ambiguous);
     const unsigned trait = number->is_ambiguous ? TRAIT_UNSURE_POINT : TRAIT_POINT;
     evidence_note(evidence, trait + !point, cell, line);
 }
+
+/* Adds the evidence of the rows that come next, whose lines count from first_line. */
+void evidence_append(struct evidence *evidence, const struct evidence *part, uint64_t first_line);
 
 /* The plan that the evidence calls for. What the user asked for, where not zero, is kept. */
 struct plan evidence_plan(const struct evidence *evidence, struct plan asked);

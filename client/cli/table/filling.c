@@ -13,17 +13,18 @@ void filling_release(struct filling *filling) {
     filling->dictionary = NULL;
 }
 
-uniqd_status filling_restart(struct filling *filling, uniqd_error *err) {
-    filling_release(filling);
-    filling->plan = evidence_plan(&filling->evidence, filling->asked);
-    const uniqd_type type = filling->plan.type;
+uniqd_status filling_restart(struct filling *filling, struct plan plan, uniqd_error *err) {
+    spill_empty(&filling->elements);
+    dictionary_free(filling->dictionary);
+    filling->dictionary = NULL;
+    filling->plan = plan;
+    const uniqd_type type = plan.type;
     const bool is_signed = type_kind(type) == KIND_SIGNED;
     filling->element_bytes = (unsigned)type_size(type);
-    filling->highest =
+    filling->largest[0] =
         type == UNIQD_BOOL ? 1 : UINT64_MAX >> (64 - 8 * type_size(type) + is_signed);
-    filling->most_below_zero = is_signed ? filling->highest + 1 : 0;
+    filling->largest[1] = is_signed ? filling->largest[0] + 1 : 0;
     filling->evidence = (struct evidence){0};
-    filling->length = 0;
     if (filling->plan.content != CONTENT_TEXT) return UNIQD_OK;
     return dictionary_new(&filling->dictionary, err);
 }
@@ -51,7 +52,7 @@ static inline bool as_integer(const struct filling *filling, const struct value 
     if (!value->number.exponent && !value->number.is_cut) magnitude = value->number.digits;
     else if (!number_magnitude(&value->number, &magnitude)) return false;
     *bits = value->number.negative ? -magnitude : magnitude;
-    return magnitude <= (value->number.negative ? filling->most_below_zero : filling->highest);
+    return magnitude <= filling->largest[value->number.negative];
 }
 
 static inline bool as_instant(const struct value *value, enum time_unit unit, uint64_t *bits) {
@@ -89,8 +90,17 @@ uniqd_status filling_add(struct filling *filling, struct cell cell, uint64_t lin
     if (elements->buffer.bytes - elements->used < sizeof bits) TRY(spill_make_room(elements, err));
     memcpy(elements->buffer.start + elements->used, &bits, sizeof bits);
     elements->used += filling->element_bytes;
-    filling->length++;
     return UNIQD_OK;
+}
+
+uniqd_status filling_append(struct filling *filling, const struct filling *part,
+                            uint64_t first_line, uniqd_error *err) {
+    const struct spill *elements = &part->elements;
+    evidence_append(&filling->evidence, &part->evidence, first_line);
+    if (part->dictionary)
+        TRY(dictionary_absorb(filling->dictionary, part->dictionary, elements->buffer.start,
+                              elements->used / sizeof(uint32_t), err));
+    return spill_add(&filling->elements, elements->buffer.start, elements->used, err);
 }
 
 bool filling_is_settled(const struct filling *filling) {
@@ -103,7 +113,8 @@ uniqd_status filling_finish(struct filling *filling, char separator, struct colu
                             uniqd_error *err) {
     const struct plan plan = filling->plan;
     TRY(evidence_check(&filling->evidence, filling->asked, plan, separator, err));
-    *out = (struct column){.type = plan.type, .length = filling->length};
+    *out = (struct column){.type = plan.type,
+                           .length = spill_bytes(&filling->elements) / filling->element_bytes};
     if (plan.content == CONTENT_INSTANTS)
         snprintf(out->code, sizeof out->code, "%s", time_unit_code(plan.unit));
     TRY(spill_finish(&filling->elements, &out->memory, err));

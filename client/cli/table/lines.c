@@ -77,21 +77,34 @@ static inline void add_plain_cell(struct row *row, char separator, struct cell c
     if (separator != ' ' || cell_bytes(cell)) add_cell(row, cell);
 }
 
-/* libcsv copies text a byte at a time, so rows that need no unquoting are cut where they lie. This
- * returns the end of such a row, and NULL for any other. */
-static inline const char *cut_plain(struct lines *lines) {
+/* The closing quote of a cell that has no quote or line end within it, nor blanks after it. */
+static const char *simple_closing(const char *opening, const char *limit, char separator) {
+    const char *at = opening + 1;
+    while (at < limit && *at != '"' && !ends_line(*at)) at++;
+    return at + 1 < limit && *at == '"' && (at[1] == separator || ends_line(at[1])) ? at : NULL;
+}
+
+/* libcsv copies text a byte at a time, so rows whose cells need no rewriting are cut where they
+ * lie. This returns the end of such a row, and NULL for any other. */
+static inline const char *cut_in_place(struct lines *lines, const char *start, const char *limit) {
     const char separator = lines->separator, other = separator == ' ' ? '\t' : '\n';
-    const char *start = lines->next.at, *limit = row_limit(&lines->next);
     struct row *row = &lines->row;
-    for (const char *block = start; block < limit; block += MIN(limit - block, BLOCK_BYTES)) {
+    for (const char *block = start, *next; block < limit; block = next) {
+        next = block + MIN(limit - block, BLOCK_BYTES);
         for (unsigned marks = marks_in(block, limit, separator, other); marks; marks &= marks - 1) {
             const char *mark = block + __builtin_ctz(marks);
+            if (mark < start) continue;
             if (*mark == '"') {
                 while (is_blank(*start)) start++;
-                if (start == mark) return NULL;
-                continue;
+                if (start != mark) continue;
+                const char *closing = simple_closing(mark, limit, separator);
+                if (!closing) return NULL;
+                row->has_quotes = true;
+                add_cell(row, (struct cell){mark + 1, closing});
+                mark = closing + 1;
+            } else {
+                add_plain_cell(row, separator, (struct cell){start, mark});
             }
-            add_plain_cell(row, separator, (struct cell){start, mark});
             if (ends_line(*mark)) return mark;
             start = mark + 1;
         }
@@ -111,7 +124,7 @@ static void on_cell(void *text, size_t bytes, void *context) {
 
 static void on_row(int terminator, void *context) { ((struct lines *)context)->row_ended = true; }
 
-static uniqd_status cut_quoted(struct lines *lines, uniqd_error *err) {
+__attribute__((noinline)) static uniqd_status cut_quoted(struct lines *lines, uniqd_error *err) {
     struct csv_parser *parser = &lines->parser;
     const uint64_t line = lines->next.line;
     const char *limit = row_limit(&lines->next);
@@ -152,21 +165,22 @@ static uniqd_status abandon_row(struct lines *lines, uniqd_status status) {
 uniqd_status lines_read(struct lines *lines, uniqd_error *err) {
     struct row *row = &lines->row;
     for (;;) {
-        row->place = lines->next;
+        row->start = lines->next.at;
+        row->line = lines->next.line;
         row->count = 0;
         row->has_quotes = false;
         if (lines->next.at == lines->next.end) return UNIQD_OK;
-        const char *end = cut_plain(lines);
+        const char *end = cut_in_place(lines, lines->next.at, row_limit(&lines->next));
         if (end) {
-            if (end - row->place.at >= MAX_ROW_BYTES)
-                return error_at(err, row->place.line, " is longer than the limit of 16 MiB");
+            if (end - row->start >= MAX_ROW_BYTES)
+                return error_at(err, row->line, " is longer than the limit of 16 MiB");
             move_past_line_end(&lines->next, end);
         } else {
             const uniqd_status status = cut_quoted(lines, err);
             if (status != UNIQD_OK) return abandon_row(lines, status);
         }
         if (row->count > MAX_COLUMNS)
-            return error_at(err, row->place.line,
+            return error_at(err, row->line,
                             " has more than %d cells; write a list of numbers one to a line",
                             MAX_COLUMNS);
         if (row->count > 1 || row->has_quotes || row_filled(row)) return UNIQD_OK;

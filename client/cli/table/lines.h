@@ -14,7 +14,8 @@ struct place {
 };
 
 struct row {
-    struct place place;
+    const char *start;
+    uint64_t line;
     unsigned count; /* 0 at the end of the text */
     bool has_quotes;
     struct cell *cells; /* they last until the next row is read */
@@ -37,6 +38,10 @@ void lines_close(struct lines *lines);
 
 /* Reads lines->row from lines->next, passing over blank lines. */
 uniqd_status lines_read(struct lines *lines, uniqd_error *err);
+
+static inline struct place lines_row_place(const struct lines *lines) {
+    return (struct place){lines->row.start, lines->next.end, lines->row.line};
+}
 
 /* Moves past one line, whatever its quotes, and returns it; at most MAX_ROW_BYTES of it. */
 struct cell place_take_line(struct place *place);

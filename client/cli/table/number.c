@@ -6,7 +6,7 @@
 #include "proto/base.h"
 
 /* The longest number holds any double in full. */
-enum { LONGEST_NUMBER = 1100, LONGEST_DECORATED = 40, GROUP = 3, HUGE_EXPONENT = 100000 };
+enum { LONGEST_NUMBER = 1100, LONGEST_DECORATED = 40, HUGE_EXPONENT = 100000 };
 
 /* Adds a run of digits, each of which moves the exponent by step. */
 static inline const char *take_digits(const char *at, const char *end, int step,
@@ -43,21 +43,23 @@ static bool take_exponent(const char *at, const char *end, struct number *number
     return at > first && at == end;
 }
 
-bool number_parse(struct cell cell, char decimal, struct number *out) {
+bool number_parse_any(struct cell cell, char decimal, struct number *out) {
     *out = (struct number){0};
     if (cell_bytes(cell) > LONGEST_NUMBER) return false;
-    const char *end = cell.end, *first = take_sign(cell.start, end, &out->negative);
+    bool negative;
+    const char *end = cell.end, *first = take_sign(cell.start, end, &negative);
+    out->negative = negative;
     const char *at = take_digits(first, end, 0, out);
     const ptrdiff_t leading = at - first;
     out->is_padded = leading > 1 && *first == '0';
     if (at == end) return leading > 0;
 
-    const bool may_group = leading > 0 && leading <= GROUP && *first != '0';
-    out->is_ambiguous = may_group && end - at == GROUP + 1;
+    const bool may_group = leading > 0 && leading <= GROUP_DIGITS && *first != '0';
+    out->is_ambiguous = may_group && end - at == GROUP_DIGITS + 1;
     while (may_group && at < end && *at == other_mark(decimal)) {
         const char *group = at + 1;
         at = take_digits(group, end, 0, out);
-        if (at - group != GROUP) return false;
+        if (at - group != GROUP_DIGITS) return false;
         out->has_marks = true;
     }
     if (at < end && *at == decimal) {
@@ -111,7 +113,8 @@ double number_real(const struct number *number, struct cell cell, char decimal) 
     double real;
     if (number->is_cut || !scale_exactly(number->digits, number->exponent, &real))
         return real_from_text(cell, decimal);
-    return number->negative ? -real : real;
+    static const double signs[] = {1, -1}; /* a branch on the sign is often mispredicted */
+    return real * signs[number->negative];
 }
 
 bool number_magnitude(const struct number *number, uint64_t *out) {

@@ -30,8 +30,9 @@ static enum value_kind kind_of(struct cell cell) {
 
 static bool is_value(enum value_kind kind) { return kind < VALUE_WORD; }
 
-static struct sampled_row summary_of(const struct row *row) {
-    struct sampled_row summary = {row->place, row->count, row_filled(row),
+static struct sampled_row summary_of(const struct lines *lines) {
+    const struct row *row = &lines->row;
+    struct sampled_row summary = {lines_row_place(lines), row->count, row_filled(row),
                                   .starts_empty = !cell_bytes(row->cells[0])};
     for (unsigned i = 0; i < summary.filled; i++) {
         const enum value_kind kind = kind_of(row->cells[i]);
@@ -64,12 +65,12 @@ static void take_sample(struct lines *lines, struct place top, char separator, s
     for (unsigned tried = 0; tried < SAMPLE_ROWS; tried++) {
         const uint64_t line = lines->next.line;
         if (lines_read(lines, NULL) != UNIQD_OK) {
-            lines->next = lines->row.place;
+            lines->next = lines_row_place(lines);
             place_take_line(&lines->next);
             continue;
         }
         if (!lines->row.count) break;
-        struct sampled_row row = summary_of(&lines->row);
+        struct sampled_row row = summary_of(lines);
         row.follows_gap = follows_gap || row.place.line > line;
         follows_gap = !row.filled;
         if (row.filled || lines->row.has_quotes) out->rows[out->count++] = row;
@@ -195,8 +196,8 @@ static enum verdict judge_first_row(struct lines *lines, const struct sample *sa
 static bool names_columns(struct lines *lines, struct place comment, const struct sample *sample) {
     if (!comment.at || sample->width < 2 || sample->separator == ' ') return false;
     lines->next = comment;
-    if (lines_read(lines, NULL) != UNIQD_OK || lines->row.place.line != comment.line) return false;
-    const struct sampled_row row = summary_of(&lines->row);
+    if (lines_read(lines, NULL) != UNIQD_OK || lines->row.line != comment.line) return false;
+    const struct sampled_row row = summary_of(lines);
     return row.filled == sample->width && row.words == sample->width;
 }
 

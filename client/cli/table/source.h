@@ -1,4 +1,4 @@
-/* An open table, as table.c and reading.c share it. */
+/* An open table, as the reader's own files see it. */
 #pragma once
 
 #include "client/cli/table/outline.h"

@@ -53,6 +53,15 @@ uniqd_status spill_make_room(struct spill *spill, uniqd_error *err) {
     return flush(spill, err);
 }
 
+uniqd_status spill_add(struct spill *spill, const char *bytes, uint64_t count, uniqd_error *err) {
+    for (uint64_t done = 0, step; done < count; done += step, spill->used += step) {
+        TRY(spill_make_room(spill, err));
+        step = MIN(count - done, spill->buffer.bytes - spill->used);
+        memcpy(spill->buffer.start + spill->used, bytes + done, step);
+    }
+    return UNIQD_OK;
+}
+
 uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *err) {
     if (!spill->written) {
         if (!spill->buffer.start) return memory_reserve(0, out, err);
@@ -67,8 +76,12 @@ uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *
     return UNIQD_OK;
 }
 
-void spill_release(struct spill *spill) {
+void spill_empty(struct spill *spill) {
     if (spill->written) close(spill->fd);
+    spill->written = spill->used = 0;
+}
+
+void spill_release(struct spill *spill) {
+    spill_empty(spill);
     memory_release(&spill->buffer);
-    *spill = (struct spill){.budget = spill->budget};
 }

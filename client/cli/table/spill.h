@@ -17,8 +17,15 @@ struct spill {
 /* Leaves at least SPILL_STEP bytes free in the buffer. */
 uniqd_status spill_make_room(struct spill *spill, uniqd_error *err);
 
+uniqd_status spill_add(struct spill *spill, const char *bytes, uint64_t count, uniqd_error *err);
+
+static inline uint64_t spill_bytes(const struct spill *spill) {
+    return spill->written + spill->used;
+}
+
 /* Hands over all the bytes as writable memory, which may be longer than they are. */
 uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *err);
 
-/* Leaves it empty and ready for use. */
+/* Both leave it ready for use. The first keeps its buffer. */
+void spill_empty(struct spill *spill);
 void spill_release(struct spill *spill);

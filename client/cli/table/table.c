@@ -12,22 +12,15 @@ enum { LISTED_NAMES_BYTES = 100 };
 
 static uniqd_status copy_stream(FILE *file, const char *taken, size_t taken_bytes,
                                 struct spill *spill, uniqd_error *err) {
-    while (taken_bytes || !feof(file)) {
+    TRY(spill_add(spill, taken, taken_bytes, err));
+    for (bool is_first = true; !feof(file); is_first = false) {
         TRY(spill_make_room(spill, err));
-        char *to = spill->buffer.start + spill->used;
-        const size_t reused = MIN(taken_bytes, SPILL_STEP);
-        if (reused) {
-            memcpy(to, taken, reused);
-            taken += reused;
-            taken_bytes -= reused;
-        }
-        const size_t got = reused + fread(to + reused, 1, SPILL_STEP - reused, file);
+        spill->used += fread(spill->buffer.start + spill->used, 1, SPILL_STEP, file);
         if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
-        const bool is_first = !spill->used && !spill->written;
-        spill->used += got;
+        if (!is_first) continue;
         /* Binary data, which may be endless, is refused for its first line. */
-        struct place start = {to, to + got, 1};
-        const struct cell line = is_first ? place_take_line(&start) : (struct cell){to, to};
+        struct place start = {spill->buffer.start, spill->buffer.start + spill->used, 1};
+        const struct cell line = place_take_line(&start);
         if (memchr(line.start, 0, cell_bytes(line))) return cell_check_text(line, 1, err);
     }
     return UNIQD_OK;
@@ -46,7 +39,7 @@ static uniqd_status load_text(FILE *file, const char *taken, size_t taken_bytes,
     }
     struct spill spill = {.budget = SPILL_BUDGET};
     uniqd_status status = copy_stream(file, taken, taken_bytes, &spill, err);
-    const uint64_t bytes = spill.written + spill.used;
+    const uint64_t bytes = spill_bytes(&spill);
     if (status == UNIQD_OK) status = spill_finish(&spill, memory, err);
     if (status == UNIQD_OK) *out = (struct place){memory->start, memory->start + bytes, 1};
     spill_release(&spill);
