@@ -1,0 +1,210 @@
+/* Files that are damaged before they are opened, and while they are mapped. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/store/shelf.h"
+
+/* A negative offset counts from the end. */
+static void flip(const char *path, off_t offset, uint8_t bits) {
+    const int fd = open(path, O_RDWR);
+    if (offset < 0) offset += lseek(fd, 0, SEEK_END);
+    uint8_t byte;
+    ck_assert_int_eq(pread(fd, &byte, 1, offset), 1);
+    byte ^= bits;
+    ck_assert_int_eq(pwrite(fd, &byte, 1, offset), 1);
+    close(fd);
+}
+
+enum harm { FLIP, RESIZE, PIPE, LINK };
+enum { TRAILER = 2 * FORMAT_BLOCK + 3 * FORMAT_PAGE };
+
+static const struct {
+    enum harm harm;
+    off_t at;
+    bool shows_in_scan;
+    const char *words;
+} harms[] = {
+    {FLIP, 0, true, "does not begin with UNIQDARR"},
+    {FLIP, offsetof(struct header, format), true, "format 2, but uniqd"},
+    {FLIP, offsetof(struct header, flags), true, "header fails"},
+    {FLIP, offsetof(struct header, data_bytes) + 5, true, "header fails"},
+    {FLIP, offsetof(struct header, checksum), true, "header fails"},
+    {FLIP, FORMAT_PAGE, false, "data fails"},
+    {FLIP, FORMAT_PAGE + FORMAT_BLOCK, false, "data fails"},
+    {FLIP, FORMAT_PAGE + SEVERAL_BLOCKS - 1, false, "data fails"},
+    {FLIP, TRAILER - 1, false, "data fails"},
+    {FLIP, TRAILER, false, "trailer fails"},
+    {FLIP, -1, false, "trailer fails"},
+    {RESIZE, 0, true, "cut short"},
+    {RESIZE, sizeof(struct header) - 1, true, "cut short"},
+    {RESIZE, FORMAT_BLOCK, true, "has 1048576 bytes instead of"},
+    {RESIZE, TRAILER + FORMAT_PAGE, true, "bytes instead of"},
+    {PIPE, 0, true, "not a regular file"},
+    {LINK, 0, true, "cannot be opened"},
+};
+
+static void do_harm(const struct shelf *shelf, enum harm harm, off_t at) {
+    const struct path path = shelf_path(shelf, "hurt");
+    if (harm == PIPE || harm == LINK) unlink(path.text);
+    switch (harm) {
+    case FLIP: flip(path.text, at, 3); break;
+    case RESIZE: ck_assert_int_eq(truncate(path.text, at), 0); break;
+    case PIPE: ck_assert_int_eq(mkfifo(path.text, 0600), 0); break;
+    case LINK: ck_assert_int_eq(symlink(shelf_path(shelf, "sound").text, path.text), 0); break;
+    }
+}
+
+START_TEST(damage_is_named_harms_no_other_and_can_be_cleared) {
+    struct shelf shelf = shelf_open();
+    MUST(put_bytes(&shelf, "sound", 10, 1));
+    MUST(put_bytes(&shelf, "hurt", SEVERAL_BLOCKS, 2));
+    do_harm(&shelf, harms[_i].harm, harms[_i].at);
+    const struct scan scan = shelf_reopen(&shelf);
+    const struct store_entry *hurt = scan_entry(&scan, "hurt");
+    ck_assert_int_eq(strstr(hurt->damage.message, harms[_i].words) != NULL,
+                     harms[_i].shows_in_scan);
+    ck_assert(!hurt->is_public);
+    EXPECT(read_whole(&shelf, "hurt"), UNIQD_E_DAMAGED, harms[_i].words);
+    ck_assert_ptr_nonnull(strstr(err.message, "'hurt'"));
+
+    if (_i % 2) MUST(store_remove(shelf.store, KEY("hurt"), &err));
+    MUST(put_bytes(&shelf, "hurt", 20, 3));
+    expect_bytes(&shelf, "hurt", 20, 3);
+    expect_bytes(&shelf, "sound", 10, 1);
+    store_close(shelf.store);
+}
+END_TEST
+
+/* As a faulty writer would leave it: every checksum is right. */
+START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
+    const struct shelf shelf = shelf_open();
+    size_t size;
+    char *sound = test_read_file(SAMPLE, &size), *bytes = test_alloc(size);
+    const struct header *first = (const struct header *)sound;
+    const size_t trailer = trailer_offset(first);
+    unsigned refused = 0;
+    for (size_t bit = 0; bit < 8 * size; bit++) {
+        if (bit == 8 * offsetof(struct header, stored_at)) bit = 8 * trailer;
+        struct header *header = memcpy(bytes, sound, size);
+        bytes[bit / 8] = (char)(bytes[bit / 8] ^ 1 << bit % 8);
+        header->trailer_checksum = checksum(bytes + trailer, size - trailer);
+        header_seal(header);
+        unlink(shelf_path(&shelf, "a").text);
+        test_write_file(shelf_path(&shelf, "a").text, bytes, size);
+        struct store_file *file = NULL;
+        const uniqd_status status = store_file_open(shelf.store, KEY("a"), &file, &err);
+        refused += status != UNIQD_OK;
+        if (status != UNIQD_OK) EXPECT(status, UNIQD_E_DAMAGED, "'a'");
+        const char *const names[] = {"", "layer/grid", "empty"};
+        for (size_t i = 0; file && i < COUNT_OF(names); i++) {
+            const uniqd_reference reference = reference_to(file, names[i]);
+            const struct store_member *member;
+            if (store_file_find(file, &reference, &member, &err) == UNIQD_OK)
+                ck_assert_uint_le(member->bytes, first->data_bytes);
+        }
+        store_file_close(file);
+    }
+    ck_assert_uint_gt(refused, 8 * 3 * sizeof(uint64_t));
+    free(sound);
+    free(bytes);
+    store_close(shelf.store);
+}
+END_TEST
+
+static void *read_all(void *data) {
+    for (size_t i = SEVERAL_BLOCKS; i--;) (void)((const volatile char *)data)[i];
+    return NULL;
+}
+
+static const off_t cuts[] = {0, FORMAT_BLOCK, FORMAT_PAGE + SEVERAL_BLOCKS - 1};
+
+START_TEST(a_file_cut_short_under_its_readers_fails_only_them) {
+    const struct shelf shelf = shelf_open();
+    MUST(put_bytes(&shelf, "sound", 10, 1));
+    MUST(put_bytes(&shelf, "hurt", SEVERAL_BLOCKS, 2));
+    struct store_file *sound = open_file(&shelf, "sound"), *hurt = open_file(&shelf, "hurt");
+    struct store_file *unverified = open_file(&shelf, "hurt");
+    expect_file_bytes(hurt, SEVERAL_BLOCKS, 2);
+    do_harm(&shelf, RESIZE, cuts[_i]);
+    pthread_t readers[3];
+    void *data = member_of(hurt, "")->described.array.data;
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        ck_assert_int_eq(pthread_create(&readers[i], NULL, read_all, data), 0);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) pthread_join(readers[i], NULL);
+    EXPECT(store_file_check(hurt, &err), UNIQD_E_DAMAGED, "cut short while in use");
+    data = member_of(unverified, "")->described.array.data;
+    EXPECT(store_file_verify(unverified, data, SEVERAL_BLOCKS, &err), UNIQD_E_DAMAGED, "cut short");
+    expect_file_bytes(sound, 10, 1);
+    store_file_close(sound);
+    store_file_close(hurt);
+    store_file_close(unverified);
+    store_close(shelf.store);
+}
+END_TEST
+
+static void backdate(const char *path) {
+    const struct timespec long_ago[] = {{.tv_sec = 1}, {.tv_sec = 1}};
+    ck_assert_int_eq(utimensat(AT_FDCWD, path, long_ago, 0), 0);
+}
+
+START_TEST(a_write_after_verifying_is_noticed) {
+    const struct shelf shelf = shelf_open();
+    MUST(put_bytes(&shelf, "hurt", 10, 2));
+    backdate(shelf_path(&shelf, "hurt").text); /* file times move in steps of milliseconds */
+    struct store_file *file = open_file(&shelf, "hurt");
+    expect_file_bytes(file, 10, 2);
+    do_harm(&shelf, FLIP, FORMAT_PAGE);
+    EXPECT(store_file_check(file, &err), UNIQD_E_DAMAGED, "written to while in use");
+    store_file_close(file);
+    store_close(shelf.store);
+}
+END_TEST
+
+/* An I/O error is a SIGBUS in a file whose size and time are as they were. */
+START_TEST(a_failed_read_is_remembered) {
+    const struct shelf shelf = shelf_open();
+    MUST(put_bytes(&shelf, "hurt", SEVERAL_BLOCKS, 2));
+    const struct path path = shelf_path(&shelf, "hurt");
+    backdate(path.text);
+    struct store_file *file = open_file(&shelf, "hurt");
+    do_harm(&shelf, RESIZE, 0);
+    read_all(member_of(file, "")->described.array.data);
+    do_harm(&shelf, RESIZE, (off_t)store_file_entry(file)->bytes);
+    backdate(path.text);
+    EXPECT(store_file_check(file, &err), UNIQD_E_DAMAGED, "failed to read");
+    store_file_close(file);
+    store_close(shelf.store);
+}
+END_TEST
+
+START_TEST(a_bus_error_elsewhere_is_still_fatal) {
+    signal(SIGBUS, SIG_DFL); /* in place of a sanitizer's handler */
+    const struct shelf shelf = shelf_open();
+    const pid_t child = fork();
+    if (!child) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        if (_i) raise(SIGBUS);
+        else read_all(mmap(NULL, SEVERAL_BLOCKS, PROT_READ, MAP_SHARED, memfd_create("", 0), 0));
+        _exit(0);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS);
+    store_close(shelf.store);
+}
+END_TEST
+
+void add_damage_tests(TCase *tcase) {
+    test_add_rows(tcase, damage_is_named_harms_no_other_and_can_be_cleared, harms);
+    tcase_add_test(tcase, no_wrong_bit_in_a_header_or_table_leads_outside_the_file);
+    test_add_rows(tcase, a_file_cut_short_under_its_readers_fails_only_them, cuts);
+    tcase_add_test(tcase, a_write_after_verifying_is_noticed);
+    tcase_add_test(tcase, a_failed_read_is_remembered);
+    tcase_add_loop_test(tcase, a_bus_error_elsewhere_is_still_fatal, 0, 2);
+}
