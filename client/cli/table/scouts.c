@@ -23,7 +23,7 @@ static unsigned scouts_for(const struct place *text) {
 }
 
 static const char *stretch_end(const char *start, const char *end) {
-    struct place place = {start + MIN(end - start, STRETCH_BYTES), end};
+    struct place place = {start + MIN(end - start, STRETCH_BYTES), end, 0};
     place_take_line(&place);
     return place.at;
 }

@@ -6,7 +6,7 @@ static const char *const totals[] = {"total", "totals", "total:", "grand total",
 
 uniqd_status walk_open(struct walk *walk, const struct table *table, unsigned count,
                        uniqd_error *err) {
-    *walk = (struct walk){table};
+    *walk = (struct walk){.table = table};
     TRY(lines_open(&walk->lines, err));
     walk->lines.separator = table->outline.separator;
     walk->fillings = calloc(count, sizeof *walk->fillings);
