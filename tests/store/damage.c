@@ -26,7 +26,7 @@ enum { TRAILER = 2 * FORMAT_BLOCK + 3 * FORMAT_PAGE };
 
 static const struct {
     enum harm harm;
-    off_t at;
+    int at;
     bool shows_in_scan;
     const char *words;
 } harms[] = {

@@ -38,7 +38,7 @@ void expect_status(uniqd_status got, uniqd_status want, const char *words, int l
 
 struct store_put *begin(const struct shelf *shelf, const char *name);
 uniqd_status add_member(struct store_put *put, uniqd_member member);
-#define BYTES_MEMBER(text, count) ((uniqd_member){text, .array = {UNIQD_U8, count}})
+#define BYTES_MEMBER(text, count) ((uniqd_member){text, .array = {UNIQD_U8, .length = (count)}})
 
 /* All the steps of putting one unnamed member of u8. */
 uniqd_status put_bytes(const struct shelf *shelf, const char *name, uint64_t count, uint8_t seed);

@@ -97,7 +97,7 @@ END_TEST
 START_TEST(names_are_only_text_and_each_user_has_their_own) {
     char longest[UNIQD_MAX_NAME + 1] = "";
     memset(longest, '.', UNIQD_MAX_NAME);
-    const char *const names[] = {".", "..", "-rf *", "größe 😀", UNFINISHED_PREFIX "0", longest};
+    const char *const names[] = {".", "..", "-rf *", "größe 😀", UNFINISHED_PREFIX, longest};
     struct shelf shelf = shelf_open();
     for (size_t i = 0; i < COUNT_OF(names); i++) MUST(put_bytes(&shelf, names[i], 9, (uint8_t)i));
     const struct scan scan = shelf_reopen(&shelf);
