@@ -1,5 +1,6 @@
 #include "client/region.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -162,15 +163,31 @@ void region_let_go(struct regions *regions, struct region *region, struct patien
     }
 }
 
+/* The daemon pays for no pages, so it refuses holes. By now it has accepted the size. */
+static uniqd_status fill_holes(struct channel *channel, const struct region *region,
+                               uniqd_error *err) {
+    channel_unlock(channel);
+    int failure;
+    do failure = posix_fallocate(region->memfd, 0, (off_t)mapped_bytes(region));
+    while (failure == EINTR);
+    channel_lock(channel);
+    errno = failure;
+    if (!failure) return UNIQD_OK;
+    return error_from_errno(err, UNIQD_E_NOMEM, "cannot get %" PRIu64 " bytes of shared memory",
+                            region->bytes);
+}
+
 uniqd_status region_share(struct regions *regions, struct region *region, struct patience patience,
                           uniqd_error *err) {
     struct channel *channel = regions->channel;
     if (lease_is_live(channel, region->lease)) return UNIQD_OK;
     struct lease lease;
     TRY(lease_shared(channel, region->memfd, patience, &lease, err));
+    const uniqd_status status = fill_holes(channel, region, err);
     /* Another thread may have shared it meanwhile. */
-    if (lease_is_live(channel, region->lease)) lease_end(channel, lease, patience);
+    if (status != UNIQD_OK || lease_is_live(channel, region->lease))
+        lease_end(channel, lease, patience);
     else region->lease = lease;
     if (region->kind == REGION_SCRATCH) close_memfd(region);
-    return UNIQD_OK;
+    return status;
 }

@@ -6,45 +6,59 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
+#include "daemon/disposal.h"
 #include "proto/error.h"
 
 /* Below this the driver's own bounce buffer is as fast. */
 #define MIN_PINNED_BYTES (256 * KIB)
 
-static uniqd_status buffer_new(struct buffers *buffers, struct device *home, uint64_t bytes,
-                               struct buffer **out, uniqd_error *err) {
-    TRY(device_charge(home, "the array", bytes, err));
+uniqd_status buffer_new(struct buffers *buffers, struct device *home, uint64_t bytes,
+                        struct charge *charge, struct buffer **out, uniqd_error *err) {
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
-        device_refund(home, bytes);
+        charge_release(charge);
         return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another array");
     }
-    *buffer = (struct buffer){
-        .buffers = buffers, .references = 1, .home = home, .bytes = bytes, .writable = true};
+    *buffer = (struct buffer){.buffers = buffers,
+                              .references = 1,
+                              .home = home,
+                              .charge = charge_move(charge),
+                              .bytes = bytes,
+                              .writable = true};
     TAILQ_INIT(&buffer->claims);
     *out = buffer;
     return UNIQD_OK;
 }
 
-static struct buffer *buffer_of(uv_work_t *work) { return CONTAINER_OF(work, struct buffer, work); }
-
-/* A back end allocates at least one byte. */
-static uint64_t allocated_bytes(const struct buffer *buffer) { return MAX(buffer->bytes, 1); }
-
-static void release_memory(uv_work_t *work) {
-    struct buffer *buffer = buffer_of(work);
-    struct backend *home = buffer->home->backend;
-    if (!buffer->data) return;
-    if (buffer->shared.pinned)
-        buffer->shared.pinner->ops->unpin(buffer->shared.pinner, buffer->data);
-    if (buffer->is_shared) munmap(buffer->data, buffer->bytes);
-    else home->ops->release(home, buffer->data, allocated_bytes(buffer));
+uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct user *user,
+                         struct stored *stored, const struct store_member *member,
+                         struct buffer **out, uniqd_error *err) {
+    TRY(buffer_new(buffers, cpu, member->bytes, &(struct charge){0}, out, err));
+    (*out)->data = member->described.array.data;
+    (*out)->writable = false;
+    view_open(&(*out)->view, stored, member, user);
+    return UNIQD_OK;
 }
 
-static void after_release(uv_work_t *work, int status) {
-    struct buffer *buffer = buffer_of(work);
-    if (buffer->shared.pinned) buffer->buffers->pinned_bytes -= buffer->bytes;
+static void release_resident(void *thing) {
+    const struct buffer *buffer = thing;
+    struct backend *home = buffer->home->backend;
+    home->ops->release(home, buffer->data, MAX(buffer->bytes, 1));
+}
+
+static void unmap(uv_work_t *work) {
+    struct buffer *buffer = CONTAINER_OF(work, struct buffer, unmapping);
+    if (buffer->shared.pinned)
+        buffer->shared.pinner->ops->unpin(buffer->shared.pinner, buffer->data);
+    if (buffer->data) munmap(buffer->data, buffer->bytes);
+    if (buffer->shared.memfd >= 0) close(buffer->shared.memfd);
+}
+
+static void after_unmap(uv_work_t *work, int status) {
+    struct buffer *buffer = CONTAINER_OF(work, struct buffer, unmapping);
+    charge_release(&buffer->shared.pinned_bytes);
     free(buffer);
 }
 
@@ -55,35 +69,18 @@ struct buffer *buffer_ref(struct buffer *buffer) {
 
 void buffer_unref(struct buffer *buffer) {
     if (--buffer->references) return;
+    uv_loop_t *loop = buffer->buffers->loop;
     /* Refunded now, so that a free followed by an allocation of the same size is never refused. */
-    device_refund(buffer->home, buffer->bytes);
-    if (buffer->is_shared) LIST_REMOVE(buffer, shared.link);
-    uv_queue_work(buffer->buffers->loop, &buffer->work, release_memory, after_release);
-}
-
-static void allocate_memory(uv_work_t *work) {
-    struct buffer *buffer = buffer_of(work);
-    struct allocation *allocation = work->data;
-    struct backend *home = buffer->home->backend;
-    allocation->status =
-        home->ops->alloc(home, allocated_bytes(buffer), (void **)&buffer->data, &allocation->error);
-}
-
-static void after_allocate(uv_work_t *work, int status) {
-    struct allocation *allocation = work->data;
-    if (allocation->status != UNIQD_OK) buffer_unref(allocation->buffer);
-    allocation->done(allocation);
-}
-
-void buffer_allocate(struct buffers *buffers, struct device *home, uint64_t bytes,
-                     struct allocation *allocation) {
-    allocation->status = buffer_new(buffers, home, bytes, &allocation->buffer, &allocation->error);
-    if (allocation->status != UNIQD_OK) {
-        allocation->done(allocation);
+    charge_release(&buffer->charge);
+    if (buffer->is_shared) {
+        charge_release(&buffer->shared.descriptor);
+        LIST_REMOVE(buffer, shared.link);
+        uv_queue_work(loop, &buffer->unmapping, unmap, after_unmap);
         return;
     }
-    allocation->buffer->work.data = allocation;
-    uv_queue_work(buffers->loop, &allocation->buffer->work, allocate_memory, after_allocate);
+    if (buffer->view.stored) view_close(&buffer->view);
+    else if (buffer->data) dispose(loop, buffer->home, release_resident, buffer, sizeof *buffer);
+    free(buffer);
 }
 
 /* Touching a mapping past its file's end, or a hole in huge pages, would kill the daemon. */
@@ -106,17 +103,23 @@ static uniqd_status check_memfd(int memfd, struct stat *facts, bool *writable, u
     return UNIQD_OK;
 }
 
-static struct buffer *find_shared(struct buffers *buffers, uid_t uid, const struct stat *facts) {
+static struct buffer *find_shared(struct buffers *buffers, const struct user *user,
+                                  const struct stat *facts) {
     struct buffer *buffer;
     LIST_FOREACH (buffer, &buffers->shared, shared.link)
         if (buffer->shared.inode == facts->st_ino && buffer->shared.filesystem == facts->st_dev &&
-            buffer->shared.uid == uid)
+            buffer->charge.user == user)
             return buffer;
     return NULL;
 }
 
 static uniqd_status map_memfd(struct buffer *buffer, int memfd, uniqd_error *err) {
     if (!buffer->bytes) return UNIQD_OK;
+    TRY(charge_take(&buffer->shared.descriptor, charge_for(buffer->charge.user, ACCOUNT_FILES, 1),
+                    "the array", err));
+    buffer->shared.memfd = fcntl(memfd, F_DUPFD_CLOEXEC, 0);
+    if (buffer->shared.memfd < 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot keep the memfd");
     const int protection = PROT_READ | (buffer->writable ? PROT_WRITE : 0);
     void *data = mmap(NULL, buffer->bytes, protection, MAP_SHARED, memfd, 0);
     if (data == MAP_FAILED) return error_from_errno(err, UNIQD_E_NOMEM, "cannot map the memfd");
@@ -126,12 +129,12 @@ static uniqd_status map_memfd(struct buffer *buffer, int memfd, uniqd_error *err
     return UNIQD_OK;
 }
 
-uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, uid_t uid, int memfd,
+uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,
                           struct buffer **out, uniqd_error *err) {
     struct stat facts;
     bool writable;
     TRY(check_memfd(memfd, &facts, &writable, err));
-    struct buffer *buffer = find_shared(buffers, uid, &facts);
+    struct buffer *buffer = find_shared(buffers, user, &facts);
     if (buffer && (buffer->bytes != (uint64_t)facts.st_size || buffer->writable != writable))
         return error_set(err, UNIQD_E_INVALID,
                          "the memfd is already shared with another size or access; release that "
@@ -141,10 +144,13 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, uid_t uid
         return UNIQD_OK;
     }
 
-    TRY(buffer_new(buffers, cpu, (uint64_t)facts.st_size, &buffer, err));
+    const uint64_t bytes = (uint64_t)facts.st_size;
+    struct charge charge = {0};
+    TRY(charge_take(&charge, charge_for(user, ACCOUNT_HOST, bytes), "the array", err));
+    TRY(buffer_new(buffers, cpu, bytes, &charge, &buffer, err));
     buffer->writable = writable;
     buffer->is_shared = true;
-    buffer->shared.uid = uid;
+    buffer->shared.memfd = -1;
     buffer->shared.filesystem = facts.st_dev;
     buffer->shared.inode = facts.st_ino;
     LIST_INSERT_HEAD(&buffers->shared, buffer, shared.link);
@@ -154,35 +160,50 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, uid_t uid
     return status;
 }
 
-static void pin_memory(uv_work_t *work) {
-    struct buffer *buffer = buffer_of(work);
-    struct backend *gpu = buffer->shared.pinner;
-    buffer->shared.pinned = gpu->ops->pin(gpu, buffer->data, buffer->bytes);
+uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err) {
+    struct stat facts;
+    if (!buffer->is_shared || !buffer->bytes) return UNIQD_OK;
+    if (fstat(buffer->shared.memfd, &facts) != 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read the memfd's size");
+    if (facts.st_blocks * S_BLKSIZE >= facts.st_size) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID,
+                     "the shared memory has holes, whose pages the daemon would have to pay for; "
+                     "fallocate() the whole memfd, and punch none");
 }
 
-static void after_pin(uv_work_t *work, int status) {
-    struct buffer *buffer = buffer_of(work);
-    if (!buffer->shared.pinned) buffer->buffers->pinned_bytes -= buffer->bytes;
+static void pin_memory(struct errand *errand) {
+    struct buffer *buffer = CONTAINER_OF(errand, struct buffer, shared.pin);
+    struct backend *gpu = buffer->shared.pinner;
+    buffer->shared.has_pin_worked = buffer_check_solid(buffer, NULL) == UNIQD_OK &&
+                                    gpu->ops->pin(gpu, buffer->data, buffer->bytes);
+}
+
+static void after_pin(struct errand *errand) {
+    struct buffer *buffer = CONTAINER_OF(errand, struct buffer, shared.pin);
+    buffer->shared.pinned = buffer->shared.has_pin_worked;
+    if (!buffer->shared.pinned) charge_release(&buffer->shared.pinned_bytes);
     claim_drop(&buffer->claims, &buffer->shared.pinning);
     buffer_unref(buffer);
 }
 
 static void start_pinning(struct claim *claim) {
     struct buffer *buffer = claim->owner;
-    uv_queue_work(buffer->buffers->loop, &buffer->work, pin_memory, after_pin);
+    buffer->shared.pin = (struct errand){.run = pin_memory, .done = after_pin};
+    errand_start(&buffer->shared.pin, buffer->charge.user, ERRAND_PIN_OR_DISK);
+}
+
+static struct charge pinning_of(const struct buffer *buffer) {
+    return charge_for(buffer->charge.user, ACCOUNT_PINNED, buffer->bytes);
 }
 
 bool buffer_can_pin(const struct buffer *buffer) {
-    const struct buffers *buffers = buffer->buffers;
     return buffer->is_shared && buffer->writable && !buffer->shared.pinner &&
-           buffer->bytes >= MIN_PINNED_BYTES &&
-           buffer->bytes <= buffers->pinned_limit - buffers->pinned_bytes;
+           buffer->bytes >= MIN_PINNED_BYTES && charge_shortage(pinning_of(buffer)) == NO_SHORTAGE;
 }
 
 void buffer_pin_for(struct buffer *buffer, struct backend *gpu) {
-    struct buffers *buffers = buffer->buffers;
-    if (!buffer_can_pin(buffer)) return;
-    buffers->pinned_bytes += buffer->bytes;
+    if (!buffer_can_pin(buffer) || buffer_check_solid(buffer, NULL) != UNIQD_OK) return;
+    charge_force(&buffer->shared.pinned_bytes, pinning_of(buffer));
     buffer->shared.pinner = gpu;
     /* As a writer, so that no copy is in flight while the driver changes how it sees the pages. */
     buffer->shared.pinning =

@@ -1,4 +1,5 @@
-/* A buffer: the memory behind a handle, either resident on a device or a client's mapped memfd.
+/* A buffer: the memory behind a handle or a cached copy. It is resident on a device, a client's
+ * mapped memfd, or a view of a named array's file.
  *
  * Handles and jobs hold references. Allocating, pinning and freeing can block, so they run on
  * libuv's workers; everything else belongs to the loop.
@@ -8,58 +9,62 @@
 #include <sys/types.h>
 
 #include "daemon/claim.h"
-#include "daemon/device.h"
+#include "daemon/stored.h"
 
 struct buffers {
     uv_loop_t *loop;
     LIST_HEAD(, buffer) shared;
-    uint64_t pinned_bytes, pinned_limit;
 };
 
 struct buffer {
     struct buffers *buffers;
     unsigned references;
-    struct device *home; /* charged for it; the CPU for shared memory */
+    struct device *home; /* the CPU unless it is resident on a GPU */
+    struct charge charge;
     char *data;
     uint64_t bytes;
     bool writable;
     struct claim_queue claims;
-    uv_work_t work;
+    uv_work_t unmapping;
+    struct view view; /* if its stored is not NULL */
 
     bool is_shared;
     struct {
         LIST_ENTRY(buffer) link;
-        uid_t uid;
+        int memfd;
         dev_t filesystem;
         ino_t inode;
-        struct backend *pinner; /* the GPU that was asked to pin it */
-        bool pinned;
+        struct charge descriptor, pinned_bytes;
+        struct backend *pinner;      /* the GPU that was asked to pin it */
+        bool pinned, has_pin_worked; /* the second is the worker's */
         struct claim pinning;
+        struct errand pin;
     } shared;
 };
 
-/* A request for a resident buffer, which its caller keeps alive until done is called. */
-struct allocation {
-    void (*done)(struct allocation *allocation);
-    uniqd_status status;
-    uniqd_error error;
-    struct buffer *buffer; /* on success, with one reference */
-};
+/* A resident buffer whose data the caller allocates, of at least one byte. It takes the charge,
+ * even if it fails. */
+uniqd_status buffer_new(struct buffers *buffers, struct device *home, uint64_t bytes,
+                        struct charge *charge, struct buffer **out, uniqd_error *err);
 
-/* Calls allocation->done exactly once, perhaps before it returns. */
-void buffer_allocate(struct buffers *buffers, struct device *home, uint64_t bytes,
-                     struct allocation *allocation);
+uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct user *user,
+                         struct stored *stored, const struct store_member *member,
+                         struct buffer **out, uniqd_error *err);
 
 /* Maps a sealed memfd. A user who shares the same one again gets the same buffer, so that jobs see
  * overlaps and take turns whichever handle they name. */
-uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, uid_t uid, int memfd,
+uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,
                           struct buffer **out, uniqd_error *err);
+
+/* Refuses shared memory with holes: whoever touches a hole is charged for a new page, which lasts
+ * as long as the client keeps the memfd. Any thread may ask. */
+uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err);
 
 /* Whether buffer_pin_for() would pin it now. */
 bool buffer_can_pin(const struct buffer *buffer);
 
 /* Queues the pinning of a shared buffer as a claim of its own, if that is new, worth it and within
- * the limit. Unpinned memory is only slower. */
+ * the limits. Unpinned memory is only slower. */
 void buffer_pin_for(struct buffer *buffer, struct backend *gpu);
 
 struct buffer *buffer_ref(struct buffer *buffer);

@@ -6,9 +6,13 @@
 #include <unistd.h>
 
 #include "daemon/job.h"
+#include "daemon/put.h"
 #include "daemon/server.h"
 #include "proto/error.h"
 #include "proto/frame.h"
+
+/* So many of a user's connections past the limit stay open, to be told why they are refused. */
+enum { MAX_REFUSED_CONNECTIONS = 16 };
 
 struct process_watch {
     uv_poll_t poll;
@@ -51,26 +55,45 @@ void connection_start(struct connection *connection, const struct transport *tra
 
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err) {
-    connection->user = user_join(&connection->server->users, uid);
-    if (!connection->user)
-        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another user");
+    struct user *user;
+    TRY(user_join(&connection->server->users, uid, &user, err));
+    const uniqd_status status = charge_take(
+        &connection->charge, charge_for(user, ACCOUNT_CONNECTIONS, 1), "the connection", err);
+    if (status != UNIQD_OK && user->refused_connections == MAX_REFUSED_CONNECTIONS) {
+        user_unref(user);
+        return status;
+    }
+    user->refused_connections += status != UNIQD_OK;
+    connection->user = user;
+    connection->pid = pid;
     if (pid > 0) watch_process(connection, pid);
+    return UNIQD_OK;
+}
+
+uniqd_status connection_admit(struct connection *connection, uniqd_error *err) {
+    if (connection->charge.user) return UNIQD_OK;
+    TRY(charge_take(&connection->charge, charge_for(connection->user, ACCOUNT_CONNECTIONS, 1),
+                    "the connection", err));
+    connection->user->refused_connections--;
     return UNIQD_OK;
 }
 
 static void free_if_done(struct connection *connection) {
     if (!connection->ended || connection->in_flight) return;
-    if (connection->user) user_leave(connection->user);
+    if (connection->user) user_unref(connection->user);
     connection->transport->free_connection(connection);
 }
 
 void connection_end(struct connection *connection) {
     connection->ended = true;
     connection->server->connection_count--;
+    if (connection->user && !connection->charge.user) connection->user->refused_connections--;
+    charge_release(&connection->charge);
     if (connection->peer_process)
         uv_close((uv_handle_t *)&connection->peer_process->poll, free_watch);
     struct job *job;
     LIST_FOREACH (job, &connection->jobs, of_connection) job_cancel(job, "its connection ended");
+    puts_abandon_all(connection);
     handles_release_all(connection);
     free_if_done(connection);
 }
@@ -84,9 +107,19 @@ void envelope_open(struct envelope *envelope, struct connection *connection, uin
     connection->in_flight++;
 }
 
+uniqd_status envelope_charge(struct envelope *envelope, uint64_t bytes, const char *what,
+                             uniqd_error *err) {
+    /* The limit on jobs bounds these, and a user whose memory is full can still ask. */
+    if (bytes < CHARGE_UNIT) return UNIQD_OK;
+    return charge_take(&envelope->memory,
+                       charge_for(envelope->connection->user, ACCOUNT_HOST, bytes), what, err);
+}
+
 void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
                     Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts) {
     struct connection *connection = envelope->connection;
+    charge_release(&envelope->job);
+    charge_release(&envelope->memory);
     reply->id = envelope->id;
     reply->status = (Uniqd__Status)status;
     if (status != UNIQD_OK) reply->message = (char *)error->message;
@@ -106,4 +139,15 @@ void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_
 
 void envelope_answer(struct envelope *envelope, uniqd_status status, const uniqd_error *error) {
     envelope_reply(envelope, status, error, &(Uniqd__Reply)UNIQD__REPLY__INIT, NULL, 0);
+}
+
+void envelope_reply_with_handle(struct envelope *envelope, struct buffer *buffer) {
+    Uniqd__Reply reply = UNIQD__REPLY__INIT;
+    uniqd_error error;
+    uniqd_status status = UNIQD_OK;
+    if (!envelope->connection->ended)
+        status = handle_issue(envelope->connection, buffer, &reply.handle, &error);
+    if (status == UNIQD_OK) reply.kind_case = UNIQD__REPLY__KIND_HANDLE;
+    buffer_unref(buffer);
+    envelope_reply(envelope, status, &error, &reply, NULL, 0);
 }

@@ -20,7 +20,8 @@ struct envelope {
     size_t frame_size;
     int descriptor; /* what came with the frame, or -1; open during request_handle() only */
     uint64_t id;
-    struct envelope *next; /* for whoever keeps it waiting */
+    struct charge job, memory; /* until it is answered */
+    struct envelope *next;     /* for whoever keeps it waiting */
 };
 
 struct transport {
@@ -41,11 +42,15 @@ struct connection {
     const struct transport *transport;
     struct server *server;
     struct user *user; /* NULL until the first good token */
+    pid_t pid;
+    struct charge charge; /* empty while the user is past its limit of connections */
     bool ended;
     unsigned in_flight;       /* envelopes */
     unsigned waiting_cancels; /* those of them that wait for a job's end */
     struct handle_list handles;
     LIST_HEAD(, job) jobs;
+    LIST_HEAD(, put) puts;
+    uint64_t last_put;
     struct process_watch *peer_process;
 };
 
@@ -56,11 +61,18 @@ void connection_start(struct connection *connection, const struct transport *tra
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err);
 
-/* Cancels its jobs and releases its handles. */
+/* For a connection with a user: refuses while that user has too many others. */
+uniqd_status connection_admit(struct connection *connection, uniqd_error *err);
+
+/* Cancels its jobs, abandons its puts and releases its handles. */
 void connection_end(struct connection *connection);
 
 void envelope_open(struct envelope *envelope, struct connection *connection, uint8_t *frame,
                    size_t frame_size, int descriptor);
+
+/* Charges the user for memory that the request or its reply holds, until it is answered. */
+uniqd_status envelope_charge(struct envelope *envelope, uint64_t bytes, const char *what,
+                             uniqd_error *err);
 
 /* Fills in the reply's id and status, and unless that is UNIQD_OK its message. */
 void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
@@ -68,3 +80,6 @@ void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_
 
 /* A reply that says no more than the status. */
 void envelope_answer(struct envelope *envelope, uniqd_status status, const uniqd_error *error);
+
+/* Takes over the caller's reference to the buffer. */
+void envelope_reply_with_handle(struct envelope *envelope, struct buffer *buffer);

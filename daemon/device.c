@@ -1,6 +1,5 @@
 #include "daemon/device.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +7,10 @@
 #include "daemon/log.h"
 #include "proto/error.h"
 
-/* The rest is left to the programs that share the machine and its cards. */
-enum { HOST_MEMORY_DIVISOR = 2, GPU_MEMORY_DIVISOR = 4 };
-
 struct opening {
     struct devices *devices;
     const struct options *options;
+    struct ledger *ledger;
     uv_async_t *wake;
 };
 
@@ -26,11 +23,13 @@ static uniqd_status add_device(const struct opening *opening, struct backend *ba
     *device = (struct device){.backend = backend,
                               .slot = slot,
                               .pace = pace,
-                              .memory_limit =
-                                  backend->memory_bytes /
-                                  (backend->is_gpu ? GPU_MEMORY_DIVISOR : HOST_MEMORY_DIVISOR),
+                              .ledger = opening->ledger,
                               .lanes = calloc(backend->lanes, sizeof *device->lanes)};
     TAILQ_INIT(&device->waiting);
+    TAILQ_INIT(&device->copies);
+    TAILQ_INIT(&device->demands);
+    opening->ledger->wholes[slot] = backend->memory_bytes;
+    if (backend->is_gpu) headroom_guard(&device->headroom, backend, &opening->ledger->limits);
     trimmer_init(&device->trimmer, opening->wake->loop, backend);
     if (!device->lanes) return error_set(err, UNIQD_E_NOMEM, "no memory for a device's lanes");
     for (unsigned lane = 0; lane < backend->lanes; lane = ++device->lane_count)
@@ -63,7 +62,6 @@ static bool is_called(const struct gpu_identity *gpu, const char *name) {
 static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *err) {
     struct gpu_identity gpus[MAX_GPUS];
     unsigned count = 0;
-    bool opened[MAX_GPUS] = {0};
     TRY(gpu_list(gpus, &count, err));
     for (const char *rest = opening->options->gpus, *end; rest; rest = *end ? end + 1 : NULL) {
         char name[sizeof gpus->uuid];
@@ -74,9 +72,8 @@ static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *
         if (gpu == gpus + count)
             return error_set(err, UNIQD_E_UNAVAILABLE,
                              "--gpus: there is no GPU '%s'; nvidia-smi -L lists them", name);
-        if (opened[gpu - gpus])
-            return error_set(err, UNIQD_E_INVALID, "--gpus names GPU %u twice", gpu->number);
-        opened[gpu - gpus] = true;
+        if (opening->devices->count == MAX_DEVICES)
+            return error_set(err, UNIQD_E_LIMIT, "--gpus names more than %d GPUs", MAX_GPUS);
         struct backend *backend;
         TRY(gpu_open(gpu, &backend, err));
         TRY(add_device(opening, backend, err));
@@ -84,9 +81,20 @@ static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *
     return UNIQD_OK;
 }
 
-uniqd_status devices_open(struct devices *devices, const struct options *options, uv_async_t *wake,
-                          uniqd_error *err) {
-    const struct opening opening = {devices, options, wake};
+/* A card that is named several times stands for several, which share its memory. */
+static void split_repeated_cards(const struct devices *devices, struct ledger *ledger) {
+    for (unsigned slot = 1; slot < devices->count; slot++) {
+        unsigned times = 1;
+        for (unsigned other = 1; other < devices->count; other++)
+            times += other != slot &&
+                     devices->all[other].backend->gpu == devices->all[slot].backend->gpu;
+        ledger->wholes[slot] /= times;
+    }
+}
+
+uniqd_status devices_open(struct devices *devices, const struct options *options,
+                          struct ledger *ledger, uv_async_t *wake, uniqd_error *err) {
+    const struct opening opening = {devices, options, ledger, wake};
     struct backend *cpu;
     TRY(cpu_open(options->cpu, &cpu, err));
     TRY(add_device(&opening, cpu, err));
@@ -95,6 +103,7 @@ uniqd_status devices_open(struct devices *devices, const struct options *options
         error_format(&devices->no_gpu_reason, "uniqd was started with --gpus none");
     else if (strcmp(options->gpus, "all") == 0) TRY(open_all_gpus(&opening, err));
     else TRY(open_named_gpus(&opening, err));
+    split_repeated_cards(devices, ledger);
 
     if (devices->count > 1) devices->no_gpu_reason.message[0] = '\0';
     else log_line("no GPU, so serving from the CPU: %s", devices->no_gpu_reason.message);
@@ -110,22 +119,19 @@ void devices_close(struct devices *devices) {
     }
 }
 
-static uint64_t cost_of(uint64_t bytes) { return round_up(MAX(bytes, 1), CHARGE_UNIT); }
-
-uniqd_status device_charge(struct device *device, const char *what, uint64_t bytes,
-                           uniqd_error *err) {
-    const uint64_t left = device->memory_limit - device->memory_used;
-    if (bytes > left || cost_of(bytes) > left)
-        return error_set(err, UNIQD_E_LIMIT,
-                         "%s needs %" PRIu64 " MiB of %s memory, but the daemon has %" PRIu64
-                         " MiB of its %" PRIu64 " MiB left",
-                         what, divide_up(bytes, MIB), device->backend->is_gpu ? "GPU" : "host",
-                         left / MIB, device->memory_limit / MIB);
-    device->memory_used += cost_of(bytes);
-    return UNIQD_OK;
+uint64_t device_room(const struct device *device) {
+    const uint64_t cap = ledger_cap(device->ledger, device->slot);
+    return cap - MIN(cap, device->ledger->usage[device->slot].lasting);
 }
 
-void device_refund(struct device *device, uint64_t bytes) {
-    device->memory_used -= cost_of(bytes);
-    trimmer_postpone(&device->trimmer);
+static int64_t spare_on(const struct device *device) {
+    const struct ledger *ledger = device->ledger;
+    return (int64_t)(ledger_cap(ledger, device->slot) - ledger->usage[device->slot].used);
+}
+
+struct device *devices_emptiest_gpu(struct devices *devices) {
+    struct device *best = NULL;
+    for (struct device *gpu = devices->all + 1; gpu < devices->all + devices->count; gpu++)
+        if (!best || spare_on(gpu) > spare_on(best)) best = gpu;
+    return best;
 }

@@ -3,7 +3,9 @@
 
 #include <sys/queue.h>
 
+#include "daemon/headroom.h"
 #include "daemon/lane.h"
+#include "daemon/ledger.h"
 #include "daemon/options.h"
 #include "daemon/trimmer.h"
 #include "kernels/cost.h"
@@ -21,23 +23,33 @@ struct share {
     TAILQ_ENTRY(share) link;
     struct job_queue queues[STEP_CLASSES];
     unsigned running[STEP_CLASSES];
-    uint64_t served_us;
+    uint64_t served_ns;
 };
 
 struct device {
     struct backend *backend;
-    unsigned slot; /* its index in struct devices, and in each user's shares */
-    uint64_t memory_used, memory_limit;
+    unsigned slot; /* its index in struct devices, in each user's shares, and in the ledger */
     uint64_t jobs_done;
     struct pace pace;
     unsigned load_jobs; /* placed on it and not yet ended */
     uint64_t load_us;   /* what they should take */
+
+    struct ledger *ledger;
+    TAILQ_HEAD(, copy) copies; /* least recently used first */
+    TAILQ_HEAD(, demand) demands;
+    uint64_t refunds_reviewed;
+    struct headroom headroom;
     struct trimmer trimmer;
 
     struct lane *lanes;
     unsigned lane_count, busy_lanes, running[STEP_CLASSES];
     TAILQ_HEAD(, share) waiting;
-    uint64_t served_us; /* of the share that ran last; an idle user banks no time below it */
+    unsigned bulk_kernels;
+    uint64_t least_served_ns; /* among active users; an idle one banks no time below it */
+    uint64_t charged_until_us;
+    bool has_had_user;
+    uid_t latest_uid;
+    uint64_t contended_until_us;
 };
 
 struct devices {
@@ -48,17 +60,19 @@ struct devices {
 };
 
 /* GPUs named in the options must open; with "all", those that do not are logged and left out. */
-uniqd_status devices_open(struct devices *devices, const struct options *options, uv_async_t *wake,
-                          uniqd_error *err);
+uniqd_status devices_open(struct devices *devices, const struct options *options,
+                          struct ledger *ledger, uv_async_t *wake, uniqd_error *err);
 /* Copes with a failed devices_open(). */
 void devices_close(struct devices *devices);
 
 static inline struct device *devices_cpu(struct devices *devices) { return &devices->all[0]; }
 
-/* Allocators round up, so a million one-byte arrays must not come free. */
-#define CHARGE_UNIT (4 * KIB)
+/* The most that a new array could have, with copies evicted and jobs ended. */
+uint64_t device_room(const struct device *device);
+/* The one with most memory to spare as things are. NULL with no GPU. */
+struct device *devices_emptiest_gpu(struct devices *devices);
 
-/* Counts memory against the device's limit, or refuses. */
-uniqd_status device_charge(struct device *device, const char *what, uint64_t bytes,
-                           uniqd_error *err);
-void device_refund(struct device *device, uint64_t bytes);
+/* Has those who wait for its memory look again. */
+static inline void device_note_refund(struct device *device) {
+    device->ledger->refunds[device->slot]++;
+}

@@ -2,13 +2,18 @@
 
 #define MAX_SMALL_STEP_BYTES (4 * MIB)
 
+enum {
+    RIVALRY_US = 2000000, /* how long after one user's step the others still make way */
+    MAX_LONE_KERNELS = 2, /* the second hides the gap between launches */
+};
+
 static enum step_class class_of(enum step_kind kind, uint64_t bytes) {
     if (kind == STEP_COMPILE) return CLASS_COMPILE;
     return bytes > MAX_SMALL_STEP_BYTES ? CLASS_BULK : CLASS_SMALL;
 }
 
 static struct share *share_of(const struct job *job) {
-    return &job->envelope->connection->user->shares[job->device->slot];
+    return &job_user(job)->shares[job->device->slot];
 }
 
 static bool is_empty(const struct share *share) {
@@ -17,11 +22,19 @@ static bool is_empty(const struct share *share) {
     return true;
 }
 
+static void note_user(struct device *device, uid_t uid) {
+    if (device->has_had_user && device->latest_uid != uid)
+        device->contended_until_us = now_us() + RIVALRY_US;
+    device->has_had_user = true;
+    device->latest_uid = uid;
+}
+
 void fair_queue_push(struct job *job) {
     struct device *device = job->device;
     struct share *share = share_of(job);
+    note_user(device, job_user(job)->uid);
     if (is_empty(share)) {
-        share->served_us = MAX(share->served_us, device->served_us);
+        share->served_ns = MAX(share->served_ns, device->least_served_ns);
         TAILQ_INSERT_TAIL(&device->waiting, share, link);
     }
     job->queue = &share->queues[class_of(task_step_kind(&job->task), task_step_bytes(&job->task))];
@@ -35,49 +48,115 @@ void fair_queue_remove(struct job *job) {
     if (is_empty(share)) TAILQ_REMOVE(&job->device->waiting, share, link);
 }
 
-static bool may_start(const struct share *share, const struct device *device,
-                      enum step_class class) {
-    if (class == CLASS_SMALL) return true;
-    if (class == CLASS_BULK) return device->running[class] < divide_up(device->lane_count, 2);
-    return !share->running[class] && device->running[class] < divide_up(device->lane_count, 4);
+static bool is_contended(const struct device *device) {
+    return device->contended_until_us && now_us() < device->contended_until_us;
+}
+
+/* Such slices each fill the GPU, so they queue up there, and a small job behind them all. */
+static bool runs_as_kernels(const struct job *job) {
+    return step_can_launch(&(struct step){.task = &job->task, .kind = task_step_kind(&job->task)});
+}
+
+/* Of the users with a step in flight. Compiles take none of the device's time. */
+static uint64_t least_served_running(const struct device *device) {
+    uint64_t least = UINT64_MAX;
+    for (const struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++)
+        if (lane->job && lane->step.kind != STEP_COMPILE)
+            least = MIN(least, share_of(lane->job)->served_ns);
+    return least;
+}
+
+static bool may_start_bulk(const struct share *share, const struct device *device,
+                           const struct job *job) {
+    const bool contended = is_contended(device);
+    const unsigned *running = device->running;
+    if (runs_as_kernels(job) && device->bulk_kernels >= (contended ? 1 : MAX_LONE_KERNELS))
+        return false;
+    if (running[CLASS_BULK] + running[CLASS_COMPILE] + 1 >= MAX(device->lane_count, 2))
+        return false;
+    /* A newcomer gets a lane even if another user's sorts have the usual half. */
+    if (!share->running[CLASS_BULK]) return true;
+    return !contended && running[CLASS_BULK] < divide_up(device->lane_count, 2);
+}
+
+static bool may_start(const struct share *share, const struct device *device, enum step_class class,
+                      const struct job *job) {
+    if (class == CLASS_BULK) return may_start_bulk(share, device, job);
+    if (class == CLASS_COMPILE)
+        return !share->running[class] && device->running[class] < divide_up(device->lane_count, 4);
+    /* Else many jobs would get many lanes' time beside a user who has one. */
+    return !share->running[class] || !is_contended(device) ||
+           share->served_ns <= least_served_running(device);
 }
 
 /* Small steps last: the others can fill only some of the lanes, whereas these could starve them. */
 static struct job *next_of(const struct share *share, const struct device *device) {
-    for (enum step_class class = 0; class < STEP_CLASSES; class ++)
-        if (!TAILQ_EMPTY(&share->queues[class]) && may_start(share, device, class))
-            return TAILQ_FIRST(&share->queues[class]);
+    for (enum step_class class = 0; class < STEP_CLASSES; class ++) {
+        struct job *job = TAILQ_FIRST(&share->queues[class]);
+        if (job && may_start(share, device, class, job)) return job;
+    }
     return NULL;
 }
 
 struct job *fair_queue_pop(struct device *device) {
-    struct share *share, *least = NULL;
-    TAILQ_FOREACH (share, &device->waiting, link)
-        if (next_of(share, device) && (!least || share->served_us < least->served_us))
-            least = share;
-    if (!least) return NULL;
-    device->served_us = MAX(device->served_us, least->served_us);
-    struct job *job = next_of(least, device);
+    struct job *job = NULL;
+    uint64_t least_ns = UINT64_MAX;
+    const struct share *share;
+    TAILQ_FOREACH (share, &device->waiting, link) {
+        struct job *next = next_of(share, device);
+        if (next || !TAILQ_EMPTY(&share->queues[CLASS_BULK]))
+            least_ns = MIN(least_ns, share->served_ns);
+        if (next && (!job || share->served_ns < share_of(job)->served_ns)) job = next;
+    }
+    if (!job) return NULL;
+    least_ns = MIN(least_ns, least_served_running(device));
+    device->least_served_ns = MAX(device->least_served_ns, least_ns);
     fair_queue_remove(job);
     return job;
+}
+
+struct lane *fair_queue_lane_for(const struct job *job) {
+    const struct device *device = job->device;
+    const enum step_kind kind = task_step_kind(&job->task);
+    const unsigned count = device->lane_count;
+    const bool is_small = class_of(kind, task_step_bytes(&job->task)) == CLASS_SMALL;
+    const unsigned first = is_small ? count - 1 : kind == STEP_SLICE ? count / 4 : 0;
+    unsigned lane = first;
+    while (device->lanes[lane].job) lane = (lane + (is_small ? count - 1 : 1)) % count;
+    return &device->lanes[lane];
 }
 
 bool fair_queue_has_to_itself(const struct job *job) {
     const struct device *device = job->device;
     return TAILQ_EMPTY(&device->waiting) && !device->running[CLASS_BULK] &&
-           !device->running[CLASS_SMALL];
+           !device->running[CLASS_SMALL] && !is_contended(device);
 }
 
-void fair_queue_begin(struct job *job, const struct step *step) {
-    const enum step_class class = class_of(step->kind, step->bytes);
-    share_of(job)->running[class]++;
-    job->device->running[class]++;
+/* Steps in flight share the device, so each pays for an equal part of the time that has passed. */
+static void charge_time(struct device *device) {
+    const unsigned steps = device->running[CLASS_BULK] + device->running[CLASS_SMALL];
+    const uint64_t now = now_us();
+    for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++)
+        if (steps && lane->job && lane->step.kind != STEP_COMPILE)
+            share_of(lane->job)->served_ns += (now - device->charged_until_us) * 1000 / steps + 1;
+    device->charged_until_us = now;
 }
 
-void fair_queue_end(struct job *job, const struct step *step, uint64_t elapsed_us) {
+static void count_step(struct job *job, const struct step *step, int change) {
     const enum step_class class = class_of(step->kind, step->bytes);
-    share_of(job)->running[class]--;
-    job->device->running[class]--;
-    /* A compile takes none of the device's time. */
-    if (class != CLASS_COMPILE) share_of(job)->served_us += MAX(elapsed_us, 1);
+    charge_time(job->device);
+    share_of(job)->running[class] += (unsigned)change;
+    job->device->running[class] += (unsigned)change;
+    job->device->busy_lanes += (unsigned)change;
+    if (class == CLASS_BULK && step_can_launch(step)) job->device->bulk_kernels += (unsigned)change;
+}
+
+void fair_queue_begin(struct lane *lane, struct job *job) {
+    count_step(job, &lane->step, 1);
+    lane->job = job;
+}
+
+void fair_queue_end(struct lane *lane) {
+    count_step(lane->job, &lane->step, -1);
+    lane->job = NULL;
 }

@@ -13,6 +13,9 @@ struct job *fair_queue_pop(struct device *device);
 /* For a job that was just popped: whether no other waits for its device or runs there. */
 bool fair_queue_has_to_itself(const struct job *job);
 
-/* Around each step. */
-void fair_queue_begin(struct job *job, const struct step *step);
-void fair_queue_end(struct job *job, const struct step *step, uint64_t elapsed_us);
+/* A free lane for it. Sorts get the lanes of least priority, and small steps those of most. */
+struct lane *fair_queue_lane_for(const struct job *job);
+
+/* Around the lane's step. These take and free the lane, and measure each user's time. */
+void fair_queue_begin(struct lane *lane, struct job *job);
+void fair_queue_end(struct lane *lane);

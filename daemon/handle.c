@@ -9,15 +9,13 @@
 #include "daemon/server.h"
 #include "proto/error.h"
 
-enum { MAX_HANDLES_PER_USER = 16384 };
-
 /* Set in every epoch, which tells a stale handle from a number that never was one. */
 #define EPOCH_MARK (UINT32_C(1) << 31)
 
 struct handle {
     uint64_t number;
     struct buffer *buffer;
-    struct user *user;
+    struct charge charge;
     LIST_ENTRY(handle) link; /* in its connection */
 };
 
@@ -42,23 +40,20 @@ uniqd_status handles_init(struct handles *handles, uniqd_error *err) {
 uniqd_status handle_issue(struct connection *connection, struct buffer *buffer, uint64_t *number,
                           uniqd_error *err) {
     struct handles *handles = &connection->server->handles;
-    struct user *user = connection->user;
-    if (user->handle_count == MAX_HANDLES_PER_USER)
-        return error_set(err, UNIQD_E_LIMIT, "uid %u already has the limit of %d arrays", user->uid,
-                         MAX_HANDLES_PER_USER);
+    struct charge charge = {0};
+    TRY(charge_take(&charge, charge_for(connection->user, ACCOUNT_HANDLES, 1), "the array", err));
     do *number = (uint64_t)handles->epoch << 32 | ++handles->last_serial;
     while (look_up(handles, *number));
 
     struct handle *handle = malloc(sizeof *handle);
-    if (handle) *handle = (struct handle){.number = *number, .buffer = buffer, .user = user};
+    if (handle) *handle = (struct handle){.number = *number, .buffer = buffer, .charge = charge};
     if (!handle || !tsearch(handle, &handles->by_number, compare_handles)) {
         free(handle);
+        charge_release(&charge);
         return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another handle");
     }
     buffer_ref(buffer);
     LIST_INSERT_HEAD(&connection->handles, handle, link);
-    user->handle_count++;
-    handles->count++;
     return UNIQD_OK;
 }
 
@@ -71,7 +66,7 @@ static uniqd_status find_own(struct connection *connection, uint64_t number, str
                          "handle %#" PRIx64 " is stale: it is from before the daemon restarted",
                          number);
     *out = look_up(handles, number);
-    if (!*out || (*out)->user != connection->user)
+    if (!*out || (*out)->charge.user != connection->user)
         return error_set(err, UNIQD_E_HANDLE,
                          "unknown handle %#" PRIx64
                          ": it was freed, its connection ended, or it is not yours",
@@ -93,8 +88,7 @@ uniqd_status handle_find(struct connection *connection, uint64_t number, struct 
 static void handle_free(struct handles *handles, struct handle *handle) {
     tdelete(handle, &handles->by_number, compare_handles);
     LIST_REMOVE(handle, link);
-    handle->user->handle_count--;
-    handles->count--;
+    charge_release(&handle->charge);
     buffer_unref(handle->buffer);
     free(handle);
 }

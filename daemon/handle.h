@@ -9,7 +9,6 @@ struct handles {
     void *by_number; /* a tsearch() tree */
     uint32_t epoch;  /* the top half of every number, drawn afresh at each start */
     uint32_t last_serial;
-    uint64_t count;
 };
 
 LIST_HEAD(handle_list, handle);

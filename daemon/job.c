@@ -4,48 +4,63 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/disposal.h"
 #include "daemon/placement.h"
 #include "daemon/server.h"
 #include "proto/codec.h"
 #include "proto/error.h"
 #include "proto/names.h"
 
-static struct server *server_of(const struct job *job) { return job->envelope->connection->server; }
+static void close_task(void *task) { task_close(task); }
 
-static void close_task(uv_work_t *work) {
-    task_close(&CONTAINER_OF(work, struct job, closing)->task);
+void job_drop_task(struct job *job) {
+    sources_unbind(job);
+    if (job->scratch.user)
+        dispose(&job_server(job)->loop, job->device, close_task, &job->task, sizeof job->task);
+    else task_close(&job->task);
+    job->task = (struct task){0};
+    charge_release(&job->scratch);
 }
 
-static void after_close(uv_work_t *work, int status) {
-    free(CONTAINER_OF(work, struct job, closing));
-}
-
-static void job_free(struct job *job, uv_loop_t *loop) {
+/* All but the job itself, while its envelope still leads to the server. */
+static void let_go(struct job *job) {
+    job_drop_task(job);
     unplace_job(job);
+    sources_free(job);
     for (unsigned i = 0; i < job->hold_count; i++) buffer_unref(job->holds[i].buffer);
+}
+
+static void job_free(struct job *job) {
     FOR_EACH_ROLE (role) free(job->returned[role]);
     job_parts_free(job->parts);
-    if (job->scratch_charged) {
-        device_refund(job->device, job->scratch_charged);
-        uv_queue_work(loop, &job->closing, close_task, after_close);
-    } else {
-        task_close(&job->task);
-        free(job);
-    }
+    free(job);
 }
 
-uniqd_status job_charge_scratch(struct job *job, uniqd_error *err) {
-    /* In whole pages, as the device counts, so that the parts add up to the refund. */
-    const uint64_t wanted = round_up(task_scratch_wanted(&job->task), CHARGE_UNIT);
-    if (wanted <= job->scratch_charged) return UNIQD_OK;
-    TRY(device_charge(job->device, "the job's scratch", wanted - job->scratch_charged, err));
-    job->scratch_charged = wanted;
-    return UNIQD_OK;
+uniqd_status job_open_task(struct job *job, struct device *const homes[ROLE_COUNT],
+                           uniqd_error *err) {
+    struct backend *gpus[ROLE_COUNT];
+    FOR_EACH_ROLE (role) gpus[role] = homes[role] ? homes[role]->backend : NULL;
+    return task_open(&job->task, &job->spec, gpus, err);
+}
+
+void job_move(struct job *job, struct device *device) {
+    if (device == job->device) return;
+    struct backend *left = job->device->backend;
+    if (job->task.test.kernel) left->ops->forget(left, job->task.test.kernel);
+    job->task.test.kernel = NULL;
+    unplace_job(job);
+    place_job_on(job, device);
+}
+
+void job_fail(struct job *job, uniqd_status status, const uniqd_error *error) {
+    if (job->status != UNIQD_OK) return;
+    job->status = status;
+    job->error = *error;
 }
 
 static void on_claim_granted(struct claim *claim) {
     struct job *job = claim->owner;
-    if (--job->claims_awaited == 0) scheduler_update(&server_of(job)->scheduler, job);
+    if (--job->claims_awaited == 0) scheduler_update(&job_server(job)->scheduler, job);
 }
 
 static void hold_buffer(struct job *job, struct buffer *buffer, bool writes) {
@@ -57,8 +72,8 @@ static void hold_buffer(struct job *job, struct buffer *buffer, bool writes) {
     hold->claim.writes |= writes;
 }
 
-static uniqd_status check_range(const uniqd_array *array, enum role role, uint64_t available,
-                                const char *where, uniqd_error *err) {
+uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
+                             const char *where, uniqd_error *err) {
     if (array_fits(array, available)) return UNIQD_OK;
     const struct span span = array_span(array);
     return error_set(err, UNIQD_E_INVALID,
@@ -73,12 +88,14 @@ static uniqd_status resolve_handle(struct job *job, enum role role, struct devic
     uniqd_array *array = job_slot(&job->spec, role);
     struct buffer *buffer;
     TRY(handle_find(job->envelope->connection, array->handle, &buffer, err));
-    TRY(check_range(array, role, buffer->bytes, "its handle's memory", err));
+    TRY(job_check_range(array, role, buffer->bytes, "its handle's memory", err));
     if (role_is_written(role) && !buffer->writable)
-        return error_set(err, UNIQD_E_INVALID, "%s lies in read-only shared memory",
-                         role_name(role));
+        return error_set(err, UNIQD_E_INVALID, "%s lies in %s", role_name(role),
+                         buffer->is_shared ? "read-only shared memory"
+                                           : "a named array, which is read-only");
     hold_buffer(job, buffer, role_is_written(role));
-    if (buffer->home->backend->is_gpu) *home = buffer->home;
+    if (buffer->home->backend->is_gpu) *home = job->homes[role] = buffer->home;
+    if (buffer->view.stored) TRY(source_find(job, role, &buffer->view, home, err));
     array->handle = 0;
     array->data = buffer->data;
     return UNIQD_OK;
@@ -94,6 +111,7 @@ static uniqd_status resolve_returned(struct job *job, enum role role, uint64_t *
                          " left; give it a handle",
                          role_name(role), bytes, *room);
     *room -= bytes;
+    TRY(envelope_charge(job->envelope, bytes, "the reply", err));
     array->offset = 0;
     array->data = job->returned[role] = malloc(MAX(bytes, 1));
     if (array->data) return UNIQD_OK;
@@ -108,10 +126,12 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame,
         if (!array) continue;
         if (array->handle) {
             TRY(resolve_handle(job, role, &homes[role], err));
+        } else if (array->named) {
+            TRY(source_find(job, role, NULL, &homes[role], err));
         } else if (role_is_written(role)) {
             TRY(resolve_returned(job, role, &reply_room, err));
         } else {
-            TRY(check_range(array, role, frame->payload_size, "the payload", err));
+            TRY(job_check_range(array, role, frame->payload_size, "the payload", err));
             job_slot(&job->spec, role)->data = frame->payload;
         }
     }
@@ -123,11 +143,8 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
     struct device *homes[ROLE_COUNT] = {0};
     TRY(job_decode(message, &job->spec, &job->parts, err));
     TRY(resolve_arrays(job, frame, homes, err));
-    struct backend *gpus[ROLE_COUNT];
-    FOR_EACH_ROLE (role) gpus[role] = homes[role] ? homes[role]->backend : NULL;
-    TRY(task_open(&job->task, &job->spec, gpus, err));
-    TRY(place_job(&server_of(job)->devices, job, homes, err));
-    return task_place(&job->task, job->device->backend, err);
+    TRY(job_open_task(job, homes, err));
+    return place_job(&job_server(job)->devices, job, homes, err);
 }
 
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
@@ -137,13 +154,14 @@ uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
     job->envelope = envelope;
     const uniqd_status status = prepare(job, message, frame, err);
     if (status != UNIQD_OK) {
-        job_free(job, &server_of(job)->loop);
+        let_go(job);
+        job_free(job);
         return status;
     }
 
     LIST_INSERT_HEAD(&envelope->connection->jobs, job, of_connection);
     job->claims_awaited = job->hold_count;
-    scheduler_add(&server_of(job)->scheduler, job);
+    scheduler_add(&job_server(job)->scheduler, job);
     /* All of a job's claims are queued at once, so two jobs can never wait for each other. */
     for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
         if (job->device->backend->is_gpu) buffer_pin_for(hold->buffer, job->device->backend);
@@ -155,22 +173,27 @@ uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
 void job_cancel(struct job *job, const char *why) {
     uniqd_error error;
     error_format(&error, "%s was cancelled: %s", operation_name(job->spec.operation), why);
-    scheduler_interrupt(&server_of(job)->scheduler, job, UNIQD_E_CANCELLED, &error);
+    scheduler_interrupt(&job_server(job)->scheduler, job, UNIQD_E_CANCELLED, &error);
 }
 
-static void reply_with_result(struct job *job) {
-    uniqd_result result;
-    const uniqd_status status = task_result(&job->task, &result, &job->error);
+void job_cancel_for(struct job *job, struct envelope *request, const char *why) {
+    request->next = job->cancellers;
+    job->cancellers = request;
+    request->connection->waiting_cancels++;
+    job_cancel(job, why);
+}
+
+static void reply_with_result(struct job *job, uniqd_status status, const uniqd_result *result) {
     struct iovec payload[ROLE_COUNT];
     size_t parts = 0;
     FOR_EACH_ROLE (role) {
         if (!job->returned[role]) continue;
         const size_t size = element_size(job_array(&job->spec, role));
         payload[parts++] =
-            (struct iovec){job->returned[role], job_written(&job->spec, &result, role) * size};
+            (struct iovec){job->returned[role], job_written(&job->spec, result, role) * size};
     }
     Uniqd__Result message;
-    result_encode(&result, &message);
+    result_encode(result, &message);
     Uniqd__Reply reply = UNIQD__REPLY__INIT;
     reply.kind_case = UNIQD__REPLY__KIND_RESULT;
     reply.result = &message;
@@ -178,25 +201,30 @@ static void reply_with_result(struct job *job) {
     envelope_reply(job->envelope, status, &job->error, &reply, payload, parts);
 }
 
-static void reply_with_failure(struct job *job) {
-    uniqd_error error = job->error;
+/* Leaves any message in the job. */
+static uniqd_status outcome_of(struct job *job, uniqd_result *result) {
+    if (job->status == UNIQD_OK) job->status = sources_check(job, &job->error);
+    if (job->status == UNIQD_OK) return task_result(&job->task, result, &job->error);
+    const uniqd_error cause = job->error;
     if (task_has_spoiled_input(&job->task))
-        error_format(&error, "%s stopped midway, so the array's contents are undefined: %s",
-                     operation_name(job->spec.operation), job->error.message);
-    envelope_answer(job->envelope, job->status, &error);
+        error_format(&job->error, "%s stopped midway, so the array's contents are undefined: %s",
+                     operation_name(job->spec.operation), cause.message);
+    return job->status;
 }
 
 void job_finish(struct job *job) {
-    uv_loop_t *loop = &server_of(job)->loop;
     LIST_REMOVE(job, of_connection);
     for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
         claim_drop(&hold->buffer->claims, &hold->claim);
-    if (job->status == UNIQD_OK) reply_with_result(job);
-    else reply_with_failure(job);
+    uniqd_result result = {0};
+    const uniqd_status status = outcome_of(job, &result);
+    let_go(job);
+    if (job->status == UNIQD_OK) reply_with_result(job, status, &result);
+    else envelope_answer(job->envelope, status, &job->error);
     for (struct envelope *cancel = job->cancellers, *next; cancel; cancel = next) {
         next = cancel->next;
         cancel->connection->waiting_cancels--;
         envelope_answer(cancel, UNIQD_OK, NULL);
     }
-    job_free(job, loop);
+    job_free(job);
 }

@@ -1,11 +1,13 @@
 /* A job in the daemon, from its request to its reply.
  *
- * It is admitted with a reference to each buffer, waits for its claims on them, runs as steps, and
- * is finished by the scheduler once no step is in flight. Nothing else frees it.
+ * It is admitted with a reference to each array, waits for its claims on them, gets ready, runs as
+ * steps, and is finished by the scheduler once no step is in flight. Nothing else frees it.
  */
 #pragma once
 
 #include "daemon/connection.h"
+#include "daemon/room.h"
+#include "daemon/source.h"
 #include "proto/frame.h"
 
 /* What a job holds of one buffer, however many of its arrays lie in it. */
@@ -14,14 +16,22 @@ struct hold {
     struct claim claim;
 };
 
+enum job_phase {
+    JOB_UNREADY,
+    JOB_AWAITS_DISK,
+    JOB_AWAITS_ROOM,
+    JOB_AWAITS_COPY,
+    JOB_READY,
+    JOB_STARTS_OVER, /* once no step is out */
+};
+
 struct job {
     uniqd_job spec; /* with every array resolved to data */
     struct job_parts *parts;
     struct task task;
     struct device *device;
     uint64_t load_us; /* its part of the device's */
-    uint64_t scratch_charged;
-    uv_work_t closing;
+    struct charge scratch;
 
     struct envelope *envelope;
     struct envelope *cancellers; /* cancel requests, answered after the job */
@@ -29,27 +39,58 @@ struct job {
 
     struct hold holds[ROLE_COUNT];
     unsigned hold_count, claims_awaited;
+    struct device *homes[ROLE_COUNT]; /* the GPUs of its resident arrays */
+    struct named_source sources[ROLE_COUNT];
     char *returned[ROLE_COUNT]; /* the outputs that go back as the reply's payload */
 
     uniqd_status status; /* anything but UNIQD_OK stops the job */
     uniqd_error error;
 
+    /* See readiness.h. */
+    enum job_phase phase;
+    uint64_t scratch_needed;
+    bool has_run_alone, leaves_gpu;
+    struct reading reading;
+    struct demand demand;
+    struct copy_waiter copy_waiter;
+
     /* The scheduler's. */
-    uint64_t deadline_us;
-    TAILQ_ENTRY(job) by_deadline;
+    uint64_t id, arrived_us, deadline_us;
+    TAILQ_ENTRY(job) by_id, by_deadline;
     struct job_queue *queue; /* a share's, the ended one, or NULL */
     TAILQ_ENTRY(job) in_queue;
 };
+
+static inline struct server *job_server(const struct job *job) {
+    return job->envelope->connection->server;
+}
+
+static inline struct user *job_user(const struct job *job) {
+    return job->envelope->connection->user;
+}
 
 /* On success the job owns the envelope. A refused job has changed nothing. */
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
                         const struct frame *frame, uniqd_error *err);
 
-/* Counts the memory that its next step wants against its device, or refuses. */
-uniqd_status job_charge_scratch(struct job *job, uniqd_error *err);
+/* where names the memory that the array's offset counts into. */
+uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
+                             const char *where, uniqd_error *err);
+
+uniqd_status job_open_task(struct job *job, struct device *const homes[ROLE_COUNT],
+                           uniqd_error *err);
+/* Gives back the task's scratch and the copies that it read. */
+void job_drop_task(struct job *job);
+/* For a job that is not ready, and has no scratch. */
+void job_move(struct job *job, struct device *device);
+
+/* The first failure is the one that is reported. */
+void job_fail(struct job *job, uniqd_status status, const uniqd_error *error);
 
 /* Stops the job after the steps in flight, unless it has begun to write in place. */
 void job_cancel(struct job *job, const char *why);
+/* The same, and answers the request after the job. */
+void job_cancel_for(struct job *job, struct envelope *request, const char *why);
 
 /* Lets go of the arrays, replies, and frees the job. */
 void job_finish(struct job *job);

@@ -11,6 +11,7 @@ struct lane {
     struct backend *backend;
     unsigned number;
     struct stage stage;
+    uint64_t staged_us; /* when a step last used it */
 
     struct job *job; /* NULL when the lane is free */
     struct step step;

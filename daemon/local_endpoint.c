@@ -37,6 +37,7 @@ struct local_endpoint {
 
 struct unsent {
     STAILQ_ENTRY(unsent) link;
+    struct charge charge;
     size_t size;
     uint8_t frame[];
 };
@@ -63,6 +64,7 @@ static void drop_first_unsent(struct local_connection *local) {
     struct unsent *first = STAILQ_FIRST(&local->unsent);
     STAILQ_REMOVE_HEAD(&local->unsent, link);
     local->unsent_count--;
+    charge_release(&first->charge);
     free(first);
 }
 
@@ -84,7 +86,11 @@ static void hang_up(struct connection *connection) {
 static void on_connection_event(uv_poll_t *poll, int status, int events);
 
 static bool may_read(const struct local_connection *local) {
-    return !is_closing(local) && local->unsent_count < MAX_UNSENT;
+    if (is_closing(local)) return false;
+    /* Unread replies count against their user, and make no more once its quota is full. */
+    return !local->unsent_count ||
+           (local->unsent_count < MAX_UNSENT &&
+            charge_shortage(charge_for(local->connection.user, ACCOUNT_HOST, 1)) == NO_SHORTAGE);
 }
 
 static void watch_connection(struct local_connection *local) {
@@ -102,6 +108,8 @@ static void keep_unsent(struct local_connection *local, const struct iovec *part
         return;
     }
     unsent->size = parts_join(parts, part_count, unsent->frame);
+    unsent->charge = (struct charge){0};
+    charge_force(&unsent->charge, charge_for(local->connection.user, ACCOUNT_HOST, unsent->size));
     STAILQ_INSERT_TAIL(&local->unsent, unsent, link);
     local->unsent_count++;
     watch_connection(local);
@@ -156,6 +164,7 @@ static void on_connection_event(uv_poll_t *poll, int status, int events) {
     if (events & UV_WRITABLE) send_unsent(local);
     for (int i = 0; events & UV_READABLE && i < PACKETS_PER_TURN && may_read(local); i++)
         if (!receive_packet(local)) break;
+    if (local->unsent_count) watch_connection(local);
 }
 
 static void free_envelope(struct envelope *envelope) { free(envelope); }

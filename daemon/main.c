@@ -17,6 +17,13 @@ static void raise_descriptor_limit(void) {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* libuv reads this when it first needs a worker. */
+static void set_worker_count(void) {
+    char count[16];
+    snprintf(count, sizeof count, "%d", WORKER_THREADS);
+    setenv("UV_THREADPOOL_SIZE", count, true);
+}
+
 int main(int argc, char **argv) {
     struct options options;
     uniqd_error error;
@@ -30,6 +37,7 @@ int main(int argc, char **argv) {
     }
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
+    set_worker_count();
     if (server_run(&options, &error) == UNIQD_OK) return EXIT_SUCCESS;
     log_line("%s", error.message);
     return EXIT_FAILURE;

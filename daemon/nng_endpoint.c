@@ -1,7 +1,7 @@
 /* The ipc:// and tcp:// endpoints: a raw nng reply socket, one frame to a message.
  *
  * nng's threads report pipes coming and going; they touch only what the mutex guards. The loop
- * starts a pipe's connection at its first message.
+ * starts a pipe's connection when it hears of it, or at its first message if that comes sooner.
  */
 #include <arpa/inet.h>
 #include <nng/nng.h>
@@ -34,7 +34,7 @@ struct nng_connection {
     struct nng_endpoint *endpoint;
     nng_pipe pipe;
     uint64_t uid, pid;
-    SLIST_ENTRY(nng_connection) link;
+    SLIST_ENTRY(nng_connection) of_arrived, of_gone;
 };
 
 struct nng_endpoint {
@@ -44,13 +44,13 @@ struct nng_endpoint {
     struct socket_path path;
     nng_socket socket;
     uv_poll_t readable;
-    uv_async_t pipes_gone;
+    uv_async_t pipes_changed;
     uint64_t last_send_us;
 
     pthread_mutex_t mutex;
     void *by_pipe; /* a tsearch() tree of the live connections */
     unsigned pipe_count;
-    SLIST_HEAD(, nng_connection) gone;
+    SLIST_HEAD(, nng_connection) arrived, gone;
 };
 
 struct nng_envelope {
@@ -95,6 +95,18 @@ static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *endpoint) {
     nng_pipe_close(pipe);
 }
 
+/* A peer that never speaks must count against its user too. */
+static void on_pipe_ready(nng_pipe pipe, nng_pipe_ev event, void *context) {
+    struct nng_endpoint *endpoint = context;
+    pthread_mutex_lock(&endpoint->mutex);
+    struct nng_connection *peer = find_locked(endpoint, pipe);
+    if (peer) {
+        SLIST_INSERT_HEAD(&endpoint->arrived, peer, of_arrived);
+        uv_async_send(&endpoint->pipes_changed);
+    }
+    pthread_mutex_unlock(&endpoint->mutex);
+}
+
 static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
     struct nng_endpoint *endpoint = context;
     pthread_mutex_lock(&endpoint->mutex);
@@ -102,20 +114,26 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
     if (peer) {
         tdelete(peer, &endpoint->by_pipe, compare_pipes);
         endpoint->pipe_count--;
-        SLIST_INSERT_HEAD(&endpoint->gone, peer, link);
-        uv_async_send(&endpoint->pipes_gone);
+        SLIST_INSERT_HEAD(&endpoint->gone, peer, of_gone);
+        uv_async_send(&endpoint->pipes_changed);
     }
     pthread_mutex_unlock(&endpoint->mutex);
 }
 
-static void end_gone_connections(uv_async_t *pipes_gone) {
-    struct nng_endpoint *endpoint = pipes_gone->data;
+static struct connection *connection_of(struct nng_endpoint *endpoint, nng_pipe pipe);
+
+static void update_connections(uv_async_t *pipes_changed) {
+    struct nng_endpoint *endpoint = pipes_changed->data;
     pthread_mutex_lock(&endpoint->mutex);
     struct nng_connection *peer = SLIST_FIRST(&endpoint->gone);
+    struct nng_connection *arrived = SLIST_FIRST(&endpoint->arrived);
     SLIST_INIT(&endpoint->gone);
+    SLIST_INIT(&endpoint->arrived);
     pthread_mutex_unlock(&endpoint->mutex);
+    for (; arrived; arrived = SLIST_NEXT(arrived, of_arrived))
+        if (!connection_of(endpoint, arrived->pipe)) nng_pipe_close(arrived->pipe);
     for (struct nng_connection *next; peer; peer = next) {
-        next = SLIST_NEXT(peer, link);
+        next = SLIST_NEXT(peer, of_gone);
         if (peer->connection.server) connection_end(&peer->connection);
         else free(peer);
     }
@@ -193,8 +211,8 @@ static void on_readable(uv_poll_t *readable, int status, int events) {
     }
 }
 
-static void free_endpoint(uv_handle_t *pipes_gone) {
-    struct nng_endpoint *endpoint = pipes_gone->data;
+static void free_endpoint(uv_handle_t *pipes_changed) {
+    struct nng_endpoint *endpoint = pipes_changed->data;
     pthread_mutex_destroy(&endpoint->mutex);
     free(endpoint);
 }
@@ -209,9 +227,9 @@ static bool has_peers(struct nng_endpoint *endpoint) {
 static void close_socket(struct nng_endpoint *endpoint) {
     while (now_us() < endpoint->last_send_us + FLUSH_US && has_peers(endpoint)) uv_sleep(1);
     nng_close(endpoint->socket); /* returns once every pipe has been reported gone */
-    end_gone_connections(&endpoint->pipes_gone);
+    update_connections(&endpoint->pipes_changed);
     socket_path_release(&endpoint->path);
-    uv_close((uv_handle_t *)&endpoint->pipes_gone, free_endpoint);
+    uv_close((uv_handle_t *)&endpoint->pipes_changed, free_endpoint);
 }
 
 static void on_readable_closed(uv_handle_t *readable) { close_socket(readable->data); }
@@ -251,6 +269,7 @@ static int open_socket(struct nng_endpoint *endpoint) {
     if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_SENDBUF, SOCKET_QUEUE_DEPTH);
     if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_RECVBUF, SOCKET_QUEUE_DEPTH);
     if (!failure) failure = nng_pipe_notify(socket, NNG_PIPE_EV_ADD_PRE, on_pipe_added, endpoint);
+    if (!failure) failure = nng_pipe_notify(socket, NNG_PIPE_EV_ADD_POST, on_pipe_ready, endpoint);
     if (!failure)
         failure = nng_pipe_notify(socket, NNG_PIPE_EV_REM_POST, on_pipe_removed, endpoint);
     if (!failure) failure = nng_socket_get_int(socket, NNG_OPT_RECVFD, &descriptor);
@@ -282,14 +301,14 @@ uniqd_status nng_endpoint_open(struct server *server, const char *url, struct en
     const char *ipc_path = after_prefix(url, "ipc://");
     if (!ipc_path) TRY(check_tcp_url(url, err));
     struct nng_endpoint *endpoint = calloc(1, sizeof *endpoint);
-    if (!endpoint || uv_async_init(&server->loop, &endpoint->pipes_gone, end_gone_connections)) {
+    if (!endpoint || uv_async_init(&server->loop, &endpoint->pipes_changed, update_connections)) {
         free(endpoint);
         return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", url);
     }
     endpoint->endpoint.close = close_endpoint;
     endpoint->server = server;
     endpoint->transport = ipc_path ? &ipc_transport : &tcp_transport;
-    endpoint->pipes_gone.data = endpoint;
+    endpoint->pipes_changed.data = endpoint;
     pthread_mutex_init(&endpoint->mutex, NULL);
     *out = &endpoint->endpoint;
 

@@ -15,27 +15,39 @@
 
 enum { MAX_CPU_THREADS = 1024 };
 
+#define AS_HELP(tag, name, fallback, ...) "  " name "=" fallback "\n"
+
 const char options_help[] =
     "Usage: uniqd [OPTION]...\n"
     "Runs unique, count and equal jobs for many processes, on the GPU when there is one.\n"
     "\n"
     "  --runtime-dir DIR  holds uniqd.sock (unix://) and uniqd.ipc (ipc://)\n"
     "                     default: $XDG_RUNTIME_DIR/uniqd, or /run/uniqd for root\n"
-    "  --state-dir DIR    holds the tokens file for tcp://\n"
+    "  --state-dir DIR    holds the named arrays, and the tokens file for tcp://\n"
     "                     default: ~/.local/state/uniqd, or /var/lib/uniqd for root\n"
     "  --listen URL       also listen on tcp://127.0.0.1:PORT, ipc://PATH or unix://PATH\n"
     "  --gpus LIST        all (default), none, or nvidia-smi's numbers or UUIDs: 0,1\n"
     "  --cpu-threads N    default: one for each core\n"
     "  --cpu-isa NAME     portable, avx2 or avx512; default: the best at hand\n"
     "  --slice-bytes N    what a job may read before others get a turn\n"
-    "  --help, --version\n";
+    "  --limit NAME=VALUE a number, a size such as 4G, or a percentage; may be repeated\n"
+    "  --help, --version\n"
+    "\n"
+    "The limits and their defaults. A user's percentage is of the limit before it.\n" LIMITS(
+        AS_HELP);
 
 static const struct option long_options[] = {
-    {"runtime-dir", required_argument, NULL, 'r'}, {"state-dir", required_argument, NULL, 's'},
-    {"listen", required_argument, NULL, 'l'},      {"gpus", required_argument, NULL, 'g'},
-    {"cpu-threads", required_argument, NULL, 't'}, {"cpu-isa", required_argument, NULL, 'i'},
-    {"slice-bytes", required_argument, NULL, 'b'}, {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},           {0},
+    {"runtime-dir", required_argument, NULL, 'r'},
+    {"state-dir", required_argument, NULL, 's'},
+    {"listen", required_argument, NULL, 'l'},
+    {"gpus", required_argument, NULL, 'g'},
+    {"cpu-threads", required_argument, NULL, 't'},
+    {"cpu-isa", required_argument, NULL, 'i'},
+    {"slice-bytes", required_argument, NULL, 'b'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {"limit", required_argument, NULL, 'L'},
+    {0},
 };
 
 static void set_default_dirs(struct options *options) {
@@ -77,12 +89,21 @@ static uniqd_status parse_isa(const char *text, enum cpu_isa *out, uniqd_error *
     return UNIQD_OK;
 }
 
+static uniqd_status parse_limit(const char *text, struct limits *out, uniqd_error *err) {
+    const char *equals = strchr(text, '=');
+    if (!equals) return error_set(err, UNIQD_E_INVALID, "--limit takes NAME=VALUE, not '%s'", text);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)(equals - text), text);
+    return limits_set(out, name, equals + 1, err);
+}
+
 static uniqd_status apply(int option, const char *value, struct options *out, uniqd_error *err) {
     uint64_t threads;
     switch (option) {
     case 'r': return parse_dir("--runtime-dir", value, out->runtime_dir, err);
     case 's': return parse_dir("--state-dir", value, out->state_dir, err);
     case 'i': return parse_isa(value, &out->cpu.isa, err);
+    case 'L': return parse_limit(value, &out->limits, err);
     case 'b': return parse_number("--slice-bytes", value, 2 * GIB, &out->slice_bytes, err);
     case 't':
         TRY(parse_number("--cpu-threads", value, MAX_CPU_THREADS, &threads, err));
@@ -104,6 +125,7 @@ static uniqd_status apply(int option, const char *value, struct options *out, un
 uniqd_status options_parse(int argc, char **argv, struct options *out, uniqd_error *err) {
     *out = (struct options){.gpus = "all"};
     set_default_dirs(out);
+    limits_set_defaults(&out->limits);
     for (;;) {
         const char *argument = argv[optind];
         const int option = getopt_long(argc, argv, "+:h", long_options, NULL);

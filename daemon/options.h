@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "daemon/limits.h"
 #include "kernels/cpu/cpu.h"
 
 enum { MAX_EXTRA_ENDPOINTS = 8 };
@@ -15,6 +16,7 @@ struct options {
     const char *gpus;
     struct cpu_options cpu;
     uint64_t slice_bytes; /* 0: each device's own choice */
+    struct limits limits;
     bool help, version;
 };
 

@@ -16,15 +16,11 @@ static uniqd_status check_place(const struct devices *devices, uniqd_place on, u
     return UNIQD_OK;
 }
 
-static uint64_t room_on(const struct device *device) {
-    return device->memory_limit - device->memory_used;
-}
-
 /* NULL with no GPU. */
 static struct device *roomiest_gpu(struct devices *devices) {
     struct device *best = NULL;
     for (struct device *gpu = devices->all + 1; gpu < devices->all + devices->count; gpu++)
-        if (!best || room_on(gpu) > room_on(best)) best = gpu;
+        if (!best || device_room(gpu) > device_room(best)) best = gpu;
     return best;
 }
 
@@ -32,7 +28,7 @@ uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes
                          struct device **out, uniqd_error *err) {
     TRY(check_place(devices, on, err));
     struct device *gpu = roomiest_gpu(devices);
-    const bool fits = gpu && bytes < room_on(gpu);
+    const bool fits = gpu && bytes < device_room(gpu);
     *out = on == UNIQD_ON_GPU || (on == UNIQD_ON_AUTO && fits) ? gpu : devices_cpu(devices);
     return UNIQD_OK;
 }
@@ -115,7 +111,7 @@ static bool can_run(const struct weighing *weighing, const struct device *gpu) {
     const uint64_t size = task->operands[ROLE_INPUT].size;
     const bool may_sort = weighing->work.method == BY_SORT ||
                           (weighing->work.method == BY_TALLY && size > sizeof(uint16_t));
-    return task->length * (may_sort ? size + SORT_SCRATCH_PER_ELEMENT : 1) < room_on(gpu);
+    return task->length * (may_sort ? size + SORT_SCRATCH_PER_ELEMENT : 1) < device_room(gpu);
 }
 
 /* Leaves the kernel in the task, if the GPU has it compiled. */
@@ -168,11 +164,15 @@ uniqd_status place_job(struct devices *devices, struct job *job,
     if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
     const struct offer offer =
         best_offer(&(struct weighing){devices, job, homes, work_of(&job->task)});
-    job->device = offer.device;
     job->load_us = (uint64_t)offer.busy_us;
-    job->device->load_us += job->load_us;
-    job->device->load_jobs++;
+    place_job_on(job, offer.device);
     return UNIQD_OK;
+}
+
+void place_job_on(struct job *job, struct device *device) {
+    job->device = device;
+    device->load_us += job->load_us;
+    device->load_jobs++;
 }
 
 void unplace_job(struct job *job) {

@@ -11,5 +11,8 @@ uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes
 uniqd_status place_job(struct devices *devices, struct job *job,
                        struct device *const homes[ROLE_COUNT], uniqd_error *err);
 
+/* The same where there is no choice. */
+void place_job_on(struct job *job, struct device *device);
+
 /* Takes a job off its device's load, if it was placed. */
 void unplace_job(struct job *job);

@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <stdalign.h>
-#include <stdlib.h>
-#include <unistd.h>
 
+#include "daemon/allocation.h"
+#include "daemon/idle.h"
 #include "daemon/job.h"
-#include "daemon/placement.h"
+#include "daemon/naming.h"
+#include "daemon/oversight.h"
+#include "daemon/put.h"
 #include "daemon/server.h"
 #include "proto/codec.h"
 #include "proto/error.h"
@@ -44,51 +46,6 @@ static void reply_hello(struct envelope *envelope) {
     envelope_reply(envelope, UNIQD_OK, NULL, &reply, NULL, 0);
 }
 
-static Uniqd__Device *describe_device(const struct device *device, Uniqd__Device *out) {
-    *out = (Uniqd__Device)UNIQD__DEVICE__INIT;
-    out->place = device->backend->is_gpu ? UNIQD__PLACE__GPU : UNIQD__PLACE__CPU;
-    out->gpu = device->backend->gpu;
-    out->name = device->backend->name;
-    out->lanes = device->lane_count;
-    out->memory_used = device->memory_used;
-    out->memory_limit = device->memory_limit;
-    out->jobs_done = device->jobs_done;
-    return out;
-}
-
-static void reply_report(struct envelope *envelope) {
-    struct server *server = envelope->connection->server;
-    Uniqd__Device devices[MAX_DEVICES], *listed[MAX_DEVICES];
-    for (unsigned i = 0; i < server->devices.count; i++)
-        listed[i] = describe_device(&server->devices.all[i], &devices[i]);
-    Uniqd__Report report = UNIQD__REPORT__INIT;
-    report.version = UNIQD_VERSION;
-    report.pid = (uint32_t)getpid();
-    report.uptime_s = (now_us() - server->started_us) / 1000000;
-    report.connections = server->connection_count;
-    report.arrays = server->handles.count;
-    report.jobs_active = server->scheduler.job_count;
-    report.no_gpu_reason = server->devices.no_gpu_reason.message;
-    report.n_devices = server->devices.count;
-    report.devices = listed;
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_REPORT;
-    reply.report = &report;
-    envelope_reply(envelope, UNIQD_OK, NULL, &reply, NULL, 0);
-}
-
-/* Takes over the caller's reference to the buffer. */
-static void reply_with_handle(struct envelope *envelope, struct buffer *buffer) {
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    uniqd_error error;
-    uniqd_status status = UNIQD_OK;
-    if (!envelope->connection->ended)
-        status = handle_issue(envelope->connection, buffer, &reply.handle, &error);
-    if (status == UNIQD_OK) reply.kind_case = UNIQD__REPLY__KIND_HANDLE;
-    buffer_unref(buffer);
-    envelope_reply(envelope, status, &error, &reply, NULL, 0);
-}
-
 static uniqd_status handle_share(struct envelope *envelope, uniqd_error *err) {
     struct connection *connection = envelope->connection;
     struct server *server = connection->server;
@@ -98,49 +55,10 @@ static uniqd_status handle_share(struct envelope *envelope, uniqd_error *err) {
     if (envelope->descriptor < 0)
         return error_set(err, UNIQD_E_INVALID, "share came with no descriptor");
     struct buffer *buffer;
-    TRY(buffer_share(&server->buffers, devices_cpu(&server->devices), connection->user->uid,
+    catalog_spare_descriptor(&server->catalog, connection->user);
+    TRY(buffer_share(&server->buffers, devices_cpu(&server->devices), connection->user,
                      envelope->descriptor, &buffer, err));
-    reply_with_handle(envelope, buffer);
-    return UNIQD_OK;
-}
-
-struct allocate_request {
-    struct allocation allocation;
-    struct envelope *envelope;
-    uint64_t bytes;
-    bool may_move_to_host;
-};
-
-static void on_allocated(struct allocation *allocation) {
-    struct allocate_request *request =
-        CONTAINER_OF(allocation, struct allocate_request, allocation);
-    struct server *server = request->envelope->connection->server;
-    if (allocation->status == UNIQD_E_DEVICE) scheduler_check_devices(&server->scheduler);
-    if (allocation->status == UNIQD_E_NOMEM && request->may_move_to_host) {
-        request->may_move_to_host = false;
-        buffer_allocate(&server->buffers, devices_cpu(&server->devices), request->bytes,
-                        allocation);
-        return;
-    }
-    if (allocation->status == UNIQD_OK) reply_with_handle(request->envelope, allocation->buffer);
-    else envelope_answer(request->envelope, allocation->status, &allocation->error);
-    free(request);
-}
-
-static uniqd_status handle_allocate(struct envelope *envelope, const Uniqd__Allocate *message,
-                                    uniqd_error *err) {
-    struct server *server = envelope->connection->server;
-    const uniqd_place on = (uniqd_place)message->on;
-    struct device *home;
-    TRY(place_array(&server->devices, on, message->bytes, &home, err));
-    struct allocate_request *request = malloc(sizeof *request);
-    if (!request) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a request");
-    *request =
-        (struct allocate_request){.allocation.done = on_allocated,
-                                  .envelope = envelope,
-                                  .bytes = message->bytes,
-                                  .may_move_to_host = on == UNIQD_ON_AUTO && home->backend->is_gpu};
-    buffer_allocate(&server->buffers, home, message->bytes, &request->allocation);
+    envelope_reply_with_handle(envelope, buffer);
     return UNIQD_OK;
 }
 
@@ -148,14 +66,8 @@ static void handle_cancel(struct envelope *envelope, uint64_t id) {
     struct job *job;
     LIST_FOREACH (job, &envelope->connection->jobs, of_connection)
         if (job->envelope->id == id) break;
-    if (!job) {
-        envelope_answer(envelope, UNIQD_OK, NULL);
-        return;
-    }
-    envelope->next = job->cancellers;
-    job->cancellers = envelope;
-    envelope->connection->waiting_cancels++;
-    job_cancel(job, "the client asked");
+    if (job) job_cancel_for(job, envelope, "the client asked");
+    else envelope_answer(envelope, UNIQD_OK, NULL);
 }
 
 static uniqd_status authenticate(struct connection *connection, const char *token,
@@ -170,22 +82,45 @@ static uniqd_status authenticate(struct connection *connection, const char *toke
     return error_set(err, UNIQD_E_DENIED, "this connection began with another user's token");
 }
 
-static uniqd_status admit(struct connection *connection, const Uniqd__Request *request,
+static uniqd_status too_many(const struct connection *connection, uniqd_error *err) {
+    return error_set(err, UNIQD_E_LIMIT,
+                     "the connection already has its limit of %u requests in flight",
+                     connection->transport->max_in_flight);
+}
+
+static uniqd_status admit_work(const struct connection *connection, uniqd_error *err) {
+    if (connection->server->scheduler.stopping)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon is stopping");
+    if (connection->in_flight > connection->transport->max_in_flight + connection->waiting_cancels)
+        return too_many(connection, err);
+    idle_watch(connection->server);
+    return UNIQD_OK;
+}
+
+/* No quota keeps a user from looking, or from giving something back. */
+static uniqd_status admit(struct envelope *envelope, const Uniqd__Request *request,
                           uniqd_error *err) {
-    const unsigned limit = connection->transport->max_in_flight;
+    struct connection *connection = envelope->connection;
+    TRY(connection_admit(connection, err));
     switch (request->kind_case) {
     case UNIQD__REQUEST__KIND_HELLO:
-    case UNIQD__REQUEST__KIND_REPORT: return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_REPORT:
+    case UNIQD__REQUEST__KIND_LIST:
+    case UNIQD__REQUEST__KIND_LIST_JOBS: return UNIQD_OK;
     case UNIQD__REQUEST__KIND_CANCEL:
-        if (connection->waiting_cancels < limit) return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_CANCEL_JOB:
+        if (connection->waiting_cancels >= connection->transport->max_in_flight)
+            return too_many(connection, err);
         break;
+    case UNIQD__REQUEST__KIND_RELEASE:
+    case UNIQD__REQUEST__KIND_ABANDON:
+    case UNIQD__REQUEST__KIND_REMOVE: TRY(admit_work(connection, err)); break;
     default:
-        if (connection->server->scheduler.stopping)
-            return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon is stopping");
-        if (connection->in_flight <= limit + connection->waiting_cancels) return UNIQD_OK;
+        TRY(admit_work(connection, err));
+        TRY(charge_take(&envelope->job, charge_for(connection->user, ACCOUNT_JOBS, 1),
+                        "the request", err));
     }
-    return error_set(err, UNIQD_E_LIMIT,
-                     "the connection already has its limit of %u requests in flight", limit);
+    return envelope_charge(envelope, envelope->frame_size, "the request", err);
 }
 
 /* UNIQD_OK means that the envelope has been answered or handed on. */
@@ -193,15 +128,28 @@ static uniqd_status dispatch(struct envelope *envelope, const Uniqd__Request *re
                              const struct frame *frame, uniqd_error *err) {
     switch (request->kind_case) {
     case UNIQD__REQUEST__KIND_HELLO: reply_hello(envelope); return UNIQD_OK;
-    case UNIQD__REQUEST__KIND_REPORT: reply_report(envelope); return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_REPORT: oversight_report(envelope); return UNIQD_OK;
     case UNIQD__REQUEST__KIND_CANCEL: handle_cancel(envelope, request->cancel); return UNIQD_OK;
     case UNIQD__REQUEST__KIND_SHARE: return handle_share(envelope, err);
-    case UNIQD__REQUEST__KIND_ALLOCATE: return handle_allocate(envelope, request->allocate, err);
+    case UNIQD__REQUEST__KIND_ALLOCATE: return allocation_begin(envelope, request->allocate, err);
     case UNIQD__REQUEST__KIND_JOB: return job_submit(envelope, request->job, frame, err);
     case UNIQD__REQUEST__KIND_RELEASE:
         TRY(handle_release(envelope->connection, request->release, err));
         envelope_answer(envelope, UNIQD_OK, NULL);
         return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_PUT: return put_begin(envelope, request->put, err);
+    case UNIQD__REQUEST__KIND_APPEND: return put_append(envelope, request->append, frame, err);
+    case UNIQD__REQUEST__KIND_COMMIT: return put_commit(envelope, request->commit, err);
+    case UNIQD__REQUEST__KIND_ABANDON: return put_abandon(envelope, request->abandon, err);
+    case UNIQD__REQUEST__KIND_LOOKUP: return naming_lookup(envelope, request->lookup, err);
+    case UNIQD__REQUEST__KIND_OPEN: return naming_open(envelope, request->open, err);
+    case UNIQD__REQUEST__KIND_LIST: return naming_list(envelope, request->list, err);
+    case UNIQD__REQUEST__KIND_REMOVE: return naming_remove(envelope, request->remove, err);
+    case UNIQD__REQUEST__KIND_LIST_JOBS:
+        oversight_list_jobs(envelope, request->list_jobs);
+        return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_CANCEL_JOB:
+        return oversight_cancel(envelope, request->cancel_job, err);
     default: return error_set(err, UNIQD_E_PROTOCOL, "the request asks for nothing");
     }
 }
@@ -226,9 +174,13 @@ static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, un
     if (size > envelope->frame_size || frame.payload_size > connection->transport->max_payload)
         return oversized(envelope, size, err);
     TRY(authenticate(connection, request->token, err));
-    TRY(message_check_known(frame.message, err));
-    TRY(admit(connection, request, err));
-    return dispatch(envelope, request, &frame, err);
+    uniqd_status status = message_check_known(frame.message, err);
+    if (status == UNIQD_OK) status = admit(envelope, request, err);
+    if (status == UNIQD_OK) return dispatch(envelope, request, &frame, err);
+    if (request->kind_case == UNIQD__REQUEST__KIND_APPEND)
+        put_fail(connection, request->append->put);
+    if (request->kind_case == UNIQD__REQUEST__KIND_COMMIT) put_fail(connection, request->commit);
+    return status;
 }
 
 void request_handle(struct envelope *envelope, size_t sent_size) {

@@ -2,6 +2,7 @@
 
 #include "daemon/fair_queue.h"
 #include "daemon/log.h"
+#include "daemon/readiness.h"
 #include "proto/error.h"
 
 enum {
@@ -14,12 +15,19 @@ enum {
 
 void scheduler_update(struct scheduler *scheduler, struct job *job) {
     if (job->queue == &scheduler->ended) return;
+    scheduler->has_changed = true;
+    const bool may_advance = job->phase == JOB_UNREADY || job->phase == JOB_STARTS_OVER;
+    if (job->status == UNIQD_OK && may_advance && !job->claims_awaited && !job->task.steps_out) {
+        if (job->queue) fair_queue_remove(job);
+        readiness_advance(job);
+    }
     const bool failed = job->status != UNIQD_OK;
-    if (!failed && job->claims_awaited) return;
-    const bool runnable = !failed && task_has_step(&job->task);
+    if (failed && !readiness_stop_waiting(job)) return;
+    const bool is_ready = job->phase == JOB_READY;
+    const bool runnable = is_ready && task_has_step(&job->task);
     if (runnable && !job->queue) fair_queue_push(job);
     if (!runnable && job->queue) fair_queue_remove(job);
-    if (!runnable && !job->task.steps_out) {
+    if ((failed || is_ready) && !runnable && !job->task.steps_out) {
         job->queue = &scheduler->ended;
         TAILQ_INSERT_TAIL(&scheduler->ended, job, in_queue);
     }
@@ -27,6 +35,9 @@ void scheduler_update(struct scheduler *scheduler, struct job *job) {
 
 void scheduler_add(struct scheduler *scheduler, struct job *job) {
     scheduler->job_count++;
+    job->id = ++scheduler->last_id;
+    job->arrived_us = now_us();
+    TAILQ_INSERT_TAIL(&scheduler->by_id, job, by_id);
     job->deadline_us = deadline_after(job->spec.timeout_us);
     struct job *earlier = TAILQ_LAST(&scheduler->by_deadline, job_queue);
     while (earlier && earlier->deadline_us > job->deadline_us)
@@ -36,16 +47,10 @@ void scheduler_add(struct scheduler *scheduler, struct job *job) {
     scheduler_update(scheduler, job);
 }
 
-static void fail(struct job *job, uniqd_status status, const uniqd_error *error) {
-    if (job->status != UNIQD_OK) return;
-    job->status = status;
-    job->error = *error;
-}
-
 void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_status status,
                          const uniqd_error *error) {
     if (job->queue == &scheduler->ended || task_must_finish(&job->task)) return;
-    fail(job, status, error);
+    job_fail(job, status, error);
     scheduler_update(scheduler, job);
 }
 
@@ -58,6 +63,8 @@ void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char
     struct job *job;
     TAILQ_FOREACH (job, &scheduler->by_deadline, by_deadline)
         scheduler_interrupt(scheduler, job, status, &error);
+    for (unsigned i = 0; i < scheduler->devices->count; i++)
+        room_refuse_all(&scheduler->devices->all[i], status, &error);
 }
 
 void scheduler_check_devices(struct scheduler *scheduler) {
@@ -71,12 +78,11 @@ void scheduler_check_devices(struct scheduler *scheduler) {
 
 static void end_step(struct scheduler *scheduler, struct lane *lane) {
     struct job *job = lane->job;
-    lane->job = NULL;
     lane->polled = false;
-    job->device->busy_lanes--;
-    fair_queue_end(job, &lane->step, now_us() - lane->started_us);
+    if (job->task.staged || job->task.plan) lane->staged_us = lane->started_us;
+    fair_queue_end(lane);
     task_merge(&job->task, &lane->step);
-    if (lane->status != UNIQD_OK) fail(job, lane->status, &lane->error);
+    if (lane->status != UNIQD_OK) readiness_recover(job, lane->status, &lane->error);
     scheduler_update(scheduler, job);
     if (lane->status == UNIQD_E_DEVICE) {
         log_line("%s", lane->error.message);
@@ -88,21 +94,17 @@ static bool runs_inline(const struct task *task) {
     return !task->backend->is_gpu && !task->staged && task_bytes(task) <= MAX_INLINE_BYTES;
 }
 
-static void start_step(struct scheduler *scheduler, struct lane *lane, struct job *job) {
-    struct backend *backend = lane->backend;
-    uniqd_error error;
-    const uniqd_status status = job_charge_scratch(job, &error);
-    if (status != UNIQD_OK) {
-        fail(job, status, &error);
+static void start_step(struct scheduler *scheduler, struct job *job) {
+    if (!readiness_check_step(job)) {
         scheduler_update(scheduler, job);
         return;
     }
-    lane->job = job;
+    struct lane *lane = fair_queue_lane_for(job);
+    struct backend *backend = lane->backend;
     lane->started_us = now_us();
     task_take_step(&job->task, &lane->step);
-    job->device->busy_lanes++;
     if (fair_queue_has_to_itself(job)) lane->step.turn_us = LONE_TURN_US;
-    fair_queue_begin(job, &lane->step);
+    fair_queue_begin(lane, job);
     scheduler_update(scheduler, job);
 
     if (step_can_launch(&lane->step)) {
@@ -133,11 +135,8 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
 
 static void fill_lanes(struct scheduler *scheduler, struct device *device) {
     struct job *job;
-    while (device->busy_lanes < device->lane_count && (job = fair_queue_pop(device))) {
-        struct lane *lane = device->lanes;
-        while (lane->job) lane++;
-        start_step(scheduler, lane, job);
-    }
+    while (device->busy_lanes < device->lane_count && (job = fair_queue_pop(device)))
+        start_step(scheduler, job);
 }
 
 static void do_nothing_on_alarm(uv_timer_t *alarm) {}
@@ -159,6 +158,7 @@ static void finish_ended_jobs(struct scheduler *scheduler) {
     for (struct job *job; (job = TAILQ_FIRST(&scheduler->ended));) {
         TAILQ_REMOVE(&scheduler->ended, job, in_queue);
         TAILQ_REMOVE(&scheduler->by_deadline, job, by_deadline);
+        TAILQ_REMOVE(&scheduler->by_id, job, by_id);
         scheduler->job_count--;
         job_finish(job);
     }
@@ -178,11 +178,16 @@ static void take_turn(uv_prepare_t *turn) {
     const uint64_t now = now_us();
     for (unsigned i = 0; i < devices->count; i++) collect_steps(scheduler, &devices->all[i], now);
     expire_jobs(scheduler, now);
-    /* Finishing a job can free the next one's arrays, and a step run inline can end a job. */
+    /* Finishing a job can free the next one's arrays or memory, a step run inline can end a job,
+     * and a job that starts over can give back memory or move to another device. */
     do {
+        scheduler->has_changed = false;
         finish_ended_jobs(scheduler);
-        for (unsigned i = 0; i < devices->count; i++) fill_lanes(scheduler, &devices->all[i]);
-    } while (!TAILQ_EMPTY(&scheduler->ended));
+        for (unsigned i = 0; i < devices->count; i++) {
+            room_review(&devices->all[i]);
+            fill_lanes(scheduler, &devices->all[i]);
+        }
+    } while (scheduler->has_changed);
 
     if (is_polling(devices) || now < scheduler->awake_until_us)
         uv_idle_start(&scheduler->spinner, do_nothing_when_idle);
@@ -201,6 +206,7 @@ uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct
     scheduler->devices = devices;
     scheduler->may_linger = uv_available_parallelism() >= MIN_CORES_TO_LINGER;
     TAILQ_INIT(&scheduler->by_deadline);
+    TAILQ_INIT(&scheduler->by_id);
     TAILQ_INIT(&scheduler->ended);
     uv_idle_init(loop, &scheduler->spinner);
     uv_timer_init(loop, &scheduler->alarm);

@@ -15,8 +15,10 @@ struct scheduler {
     uv_timer_t alarm;  /* for the first deadline */
 
     struct job_queue by_deadline; /* every job, soonest first */
+    struct job_queue by_id;
     struct job_queue ended;
-    uint64_t job_count;
+    uint64_t job_count, last_id;
+    bool has_changed; /* some job, since the lanes were last filled */
 
     bool may_linger; /* whether there are cores to spare for spinning */
     uint64_t awake_until_us;

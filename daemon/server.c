@@ -5,12 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/cache.h"
+#include "daemon/idle.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "proto/error.h"
 #include "proto/packet.h"
 
-enum { PINNED_MEMORY_DIVISOR = 4 };
+/* Each open file is mapped too, and Linux's default allows a process no more mappings. */
+enum { MAX_MAPPINGS = 65530 };
 
 static void on_signal(uv_signal_t *signal, int number) {
     struct server *server = signal->data;
@@ -58,13 +61,18 @@ static uniqd_status server_open(struct server *server, const struct options *opt
                                 uniqd_error *err) {
     stop_on(server, &server->terminate, SIGTERM);
     stop_on(server, &server->interrupt, SIGINT);
+    users_init(&server->users, &server->loop, &options->limits);
+    struct ledger *ledger = &server->users.ledger;
+    idle_init(server);
     TRY(handles_init(&server->handles, err));
     TRY(scheduler_open(&server->scheduler, &server->loop, &server->devices, err));
-    TRY(devices_open(&server->devices, options, &server->scheduler.wake, err));
+    TRY(devices_open(&server->devices, options, ledger, &server->scheduler.wake, err));
     server->buffers.loop = &server->loop;
-    server->buffers.pinned_limit =
-        devices_cpu(&server->devices)->backend->memory_bytes / PINNED_MEMORY_DIVISOR;
-    return open_endpoints(server, options, err);
+    ledger->wholes[ACCOUNT_PINNED] = ledger->wholes[ACCOUNT_HOST];
+    ledger->wholes[ACCOUNT_FILES] = (uint64_t)MIN(getdtablesize(), MAX_MAPPINGS);
+    TRY(open_endpoints(server, options, err));
+    catalog_open(&server->catalog, &server->users, options->state_dir);
+    return UNIQD_OK;
 }
 
 static void close_handle(uv_handle_t *handle, void *unused) {
@@ -79,6 +87,9 @@ static void server_close(struct server *server) {
     uv_unref((uv_handle_t *)&server->terminate);
     uv_unref((uv_handle_t *)&server->interrupt);
     /* Connections end and workers free their buffers, for which the devices must still be open. */
+    for (unsigned i = 0; i < server->devices.count; i++) cache_clear(&server->devices.all[i]);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    catalog_close(&server->catalog);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     devices_close(&server->devices);
     tokens_free(&server->tokens);

@@ -1,6 +1,7 @@
 /* The daemon's state, all of it owned by one libuv loop, from start-up to shutdown. */
 #pragma once
 
+#include "daemon/catalog.h"
 #include "daemon/endpoint.h"
 #include "daemon/handle.h"
 #include "daemon/scheduler.h"
@@ -18,7 +19,9 @@ struct server {
     char local_socket[PATH_MAX + 32];
     struct tokens tokens;
 
-    struct user_list users;
+    struct users users;
+    struct catalog catalog;
+    uv_timer_t idle_timer;
     struct handles handles;
     struct buffers buffers;
     struct devices devices;

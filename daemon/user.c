@@ -1,29 +1,54 @@
 #include "daemon/user.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 
-static struct user *user_new(struct user_list *users, uid_t uid) {
+#include "proto/error.h"
+
+void users_init(struct users *users, uv_loop_t *loop, const struct limits *limits) {
+    *users = (struct users){.ledger.limits = *limits, .errands.loop = loop};
+    TAILQ_INIT(&users->errands.line);
+}
+
+static struct user *user_new(struct users *users, uid_t uid) {
     struct user *user = calloc(1, sizeof *user);
     if (!user) return NULL;
+    user->users = users;
     user->uid = uid;
     for (unsigned device = 0; device < MAX_DEVICES; device++)
         for (unsigned class = 0; class < STEP_CLASSES; class ++)
             TAILQ_INIT(&user->shares[device].queues[class]);
-    LIST_INSERT_HEAD(users, user, link);
+    for (unsigned kind = 0; kind < ERRAND_KINDS; kind++) TAILQ_INIT(&user->errands[kind]);
+    LIST_INSERT_HEAD(&users->all, user, link);
     return user;
 }
 
-struct user *user_join(struct user_list *users, uid_t uid) {
+uniqd_status user_join(struct users *users, uid_t uid, struct user **out, uniqd_error *err) {
     struct user *user;
-    LIST_FOREACH (user, users, link)
+    LIST_FOREACH (user, &users->all, link)
         if (user->uid == uid) break;
     if (!user) user = user_new(users, uid);
-    if (user) user->connections++;
+    if (!user) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another user");
+    *out = user_ref(user);
+    return UNIQD_OK;
+}
+
+struct user *user_ref(struct user *user) {
+    user->references++;
     return user;
 }
 
-void user_leave(struct user *user) {
-    if (--user->connections) return;
+void user_unref(struct user *user) {
+    if (--user->references) return;
     LIST_REMOVE(user, link);
     free(user);
+}
+
+void look_up_login(uid_t uid, char out[UNIQD_MAX_USER_NAME + 1]) {
+    char text[16 * KIB];
+    struct passwd entry, *found = NULL;
+    getpwuid_r(uid, &entry, text, sizeof text, &found);
+    const char *login =
+        found && strlen(found->pw_name) <= UNIQD_MAX_USER_NAME ? found->pw_name : "";
+    memcpy(out, login, strlen(login) + 1);
 }

@@ -1,21 +1,41 @@
-/* A user: who owns arrays, and whose turn it is on each device. */
+/* A user: who owns arrays, pays for them, and has turns on each device. */
 #pragma once
 
 #include <sys/queue.h>
 #include <sys/types.h>
 
 #include "daemon/device.h"
+#include "daemon/errand.h"
 
 struct user {
+    struct users *users;
     LIST_ENTRY(user) link;
+    unsigned references; /* connections, charges and errands */
     uid_t uid;
-    unsigned connections; /* each outlives its own jobs and handles */
-    unsigned handle_count;
+    char login[UNIQD_MAX_USER_NAME + 1]; /* known once it has stored an array; else empty */
+    unsigned refused_connections;
+    struct usage usage[ACCOUNTS];
     struct share shares[MAX_DEVICES];
+    struct errand_queue errands[ERRAND_KINDS];
 };
 
-LIST_HEAD(user_list, user);
+struct users {
+    LIST_HEAD(, user) all;
+    struct ledger ledger;
+    struct errands errands;
+};
 
-/* Finds or makes the user, for one more connection. NULL when memory is out. */
-struct user *user_join(struct user_list *users, uid_t uid);
-void user_leave(struct user *user);
+void users_init(struct users *users, uv_loop_t *loop, const struct limits *limits);
+
+/* Finds or makes the user, with one more reference. */
+uniqd_status user_join(struct users *users, uid_t uid, struct user **out, uniqd_error *err);
+struct user *user_ref(struct user *user);
+void user_unref(struct user *user);
+
+/* Whether the user may see and end what that uid has. */
+static inline bool user_oversees(const struct user *user, uid_t uid) {
+    return user->uid == uid || user->uid == 0;
+}
+
+/* It can block. A uid with no name that fits gets an empty one. */
+void look_up_login(uid_t uid, char out[UNIQD_MAX_USER_NAME + 1]);

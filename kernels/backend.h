@@ -56,6 +56,9 @@ struct backend_ops {
 
     /* Hands the memory that it has kept for reuse back to the driver. */
     void (*trim)(struct backend *backend);
+    uint64_t (*kept_bytes)(struct backend *backend);
+    /* What no process on the card has taken. */
+    uniqd_status (*free_bytes)(struct backend *backend, uint64_t *out, uniqd_error *err);
 
     /* run() in parts: launch() and poll() never wait; wait() sleeps, and is what sees a fault. */
     uniqd_status (*launch)(struct backend *backend, unsigned lane, const struct slice *slice,
@@ -79,7 +82,7 @@ struct backend {
     char name[96];
     bool runs_programs;  /* a GPU needs NVRTC for that */
     bool gathers_extras; /* see slice.h; without that, such jobs take a second pass */
-    unsigned lanes;
+    unsigned lanes;      /* on a GPU, a later one has at least the priority of an earlier one */
     uint64_t memory_bytes;
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */
 };

@@ -50,6 +50,8 @@ void card_close_memory(struct card *card);
 uniqd_status card_alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
 uniqd_status card_reserve(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
 void card_trim(struct backend *backend);
+uint64_t card_kept_bytes(struct backend *backend);
+uniqd_status card_free_bytes(struct backend *backend, uint64_t *out, uniqd_error *err);
 void card_release(struct backend *backend, void *memory, uint64_t bytes);
 uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                        uniqd_error *err);

@@ -8,6 +8,7 @@
 
 enum {
     CACHE_LINE = 64,
+    LANES_PER_PRIORITY = 2,
     COMPACT_FIXED_BYTES = 2048, /* of shared memory, at most, besides its stages */
     SPIN_US = 400,              /* longer than a slice; waking from sleep takes tens */
 };
@@ -39,7 +40,10 @@ static uniqd_status fit_kernels(struct card *card, size_t shared_bytes, uniqd_er
 }
 
 static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_error *err) {
-    TRY_CUDA(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), "create a stream");
+    /* 0 is the least priority, and CUDA clamps one that is past the card's greatest. */
+    const int priority = -(int)(lane - card->lanes) / LANES_PER_PRIORITY;
+    TRY_CUDA(cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, priority),
+             "create a stream");
     TRY_CUDA(
         cudaEventCreateWithFlags(&lane->finished, cudaEventBlockingSync | cudaEventDisableTiming),
         "create an event");

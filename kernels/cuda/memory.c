@@ -55,6 +55,26 @@ void card_trim(struct backend *backend) {
         (void)card_check(card, cudaMemPoolTrimTo(card->pool, 0), "give memory back", NULL);
 }
 
+uint64_t card_kept_bytes(struct backend *backend) {
+    struct card *card = card_of(backend);
+    uint64_t reserved = 0, used = 0;
+    if (card_enter(card, NULL) != UNIQD_OK ||
+        cudaMemPoolGetAttribute(card->pool, cudaMemPoolAttrReservedMemCurrent, &reserved) !=
+            cudaSuccess ||
+        cudaMemPoolGetAttribute(card->pool, cudaMemPoolAttrUsedMemCurrent, &used) != cudaSuccess)
+        return 0;
+    return reserved - MIN(reserved, used);
+}
+
+uniqd_status card_free_bytes(struct backend *backend, uint64_t *out, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    size_t unused = 0, total = 0;
+    TRY(card_enter(card, err));
+    TRY_CUDA(cudaMemGetInfo(&unused, &total), "tell its free memory");
+    *out = unused;
+    return UNIQD_OK;
+}
+
 uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                        uniqd_error *err) {
     struct card *card = card_of(backend);

@@ -157,8 +157,13 @@ int new_memfd(size_t bytes, int seals) {
     return memfd;
 }
 
+void fill_holes(int memfd, size_t bytes) {
+    ck_assert_int_eq(fallocate(memfd, 0, 0, (off_t)bytes), 0);
+}
+
 struct shared new_shared(struct wire *wire, size_t bytes) {
     struct shared shared = {.memfd = new_memfd(bytes, F_SEAL_SHRINK)};
+    fill_holes(shared.memfd, bytes);
     shared.bytes = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, shared.memfd, 0);
     ck_assert_ptr_ne(shared.bytes, MAP_FAILED);
     shared.array = bytes_at(EXPECT_OK(ask_share(wire, shared.memfd)).handle, 0, bytes);

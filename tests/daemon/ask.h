@@ -77,7 +77,9 @@ uniqd_array new_resident(struct wire *wire, uint64_t bytes, uniqd_place on);
 /* How many of its elements are not zero. */
 uint64_t count_of(struct wire *wire, uniqd_array array);
 
+/* It is all one hole. */
 int new_memfd(size_t bytes, int seals);
+void fill_holes(int memfd, size_t bytes);
 
 /* A memfd, mapped here and shared over a unix:// wire. */
 struct shared {

@@ -116,11 +116,25 @@ END_TEST
 static const struct {
     const char *option, *value, *words;
 } bad_starts[] = {
-    {"--listen", "tcp://0.0.0.0:0", "loopback"},    {"--listen", "tcp://[::]:0", "loopback"},
-    {"--listen", "tcp://*:0", "loopback"},          {"--listen", "tcp://:0", "loopback"},
-    {"--listen", "ws://127.0.0.1:0", "ws://"},      {"--gpus", "7", "'7'"},
-    {"--gpus", "1,GPU-simulated-1", "twice"},       {"--cpu-isa", "mmx", "mmx"},
-    {"--cpu-threads", "-1", "--cpu-threads"},       {"--slice-bytes", "many", "--slice-bytes"},
+    {"--listen", "tcp://0.0.0.0:0", "loopback"},
+    {"--listen", "tcp://[::]:0", "loopback"},
+    {"--listen", "tcp://*:0", "loopback"},
+    {"--listen", "tcp://:0", "loopback"},
+    {"--listen", "ws://127.0.0.1:0", "ws://"},
+    {"--gpus", "7", "'7'"},
+    {"--limit", "gpu=1G", "no limit called"},
+    {"--limit", "disk", "NAME=VALUE"},
+    {"--limit", "disk=101%", "101%"},
+    {"--limit", "disk=-1", "a size"},
+    {"--limit", "disk=4X", "4X"},
+    {"--limit", "disk=1e3", "1e3"},
+    {"--limit", "disk=99999T", "99999T"},
+    {"--limit", "jobs=4G", "whole number"},
+    {"--limit", "jobs=1.5", "whole number"},
+    {"--limit", "jobs=50%", "whole number"},
+    {"--cpu-isa", "mmx", "mmx"},
+    {"--cpu-threads", "-1", "--cpu-threads"},
+    {"--slice-bytes", "many", "--slice-bytes"},
     {"--no-such-option", NULL, "--no-such-option"},
 };
 

@@ -2,11 +2,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "tests/daemon/scene.h"
 #include "tests/support/random.h"
 
-enum { SIZE = 64 };
+enum { SIZE = 64, PUNCH = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE };
 
 static int reopened(int descriptor, int access) {
     char path[32];
@@ -64,8 +65,11 @@ END_TEST
 
 START_TEST(read_only_memory_is_read_and_never_written) {
     struct wire wire = wire_open(scene, TEST_UNIX);
+    const int writable = new_memfd(SIZE, F_SEAL_SHRINK);
     const int memfds[] = {new_memfd(SIZE, F_SEAL_SHRINK | F_SEAL_WRITE),
-                          reopened(new_memfd(SIZE, F_SEAL_SHRINK), O_RDONLY)};
+                          reopened(writable, O_RDONLY)};
+    fill_holes(memfds[0], SIZE);
+    fill_holes(writable, SIZE);
     for (size_t i = 0; i < COUNT_OF(memfds); i++) {
         const uniqd_array array = bytes_at(EXPECT_OK(ask_share(&wire, memfds[i])).handle, 0, SIZE);
         ck_assert_uint_eq(count_of(&wire, array), 0);
@@ -158,13 +162,47 @@ START_TEST(memory_that_changes_mid_job_keeps_writes_in_bounds) {
     for (int i = 0; i < JOBS; i++) {
         const uint64_t id =
             send_job(&wire, job_on(i % 2 ? UNIQD_ON_GPU : UNIQD_ON_CPU, job), NO_PAYLOAD);
-        const int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
-        ck_assert_int_eq(fallocate(input.memfd, punch, 0, INPUT), 0);
+        if (i % 4 < 2) ck_assert_int_eq(fallocate(input.memfd, PUNCH, 0, INPUT), 0);
         rng_fill(&rng, input.bytes, INPUT);
         const struct reply reply = reply_to(&wire, id);
-        ck_assert(status_has_result(reply.status) && reply.result.count <= INPUT);
+        if (status_has_result(reply.status)) ck_assert_uint_le(reply.result.count, INPUT);
+        else EXPECT(reply, UNIQD_E_INVALID, "holes");
     }
     ck_assert_uint_eq(count_of(&wire, bytes_at(output.array.handle, ROOM, GUARD)), 0);
+    wire_close(&wire);
+}
+END_TEST
+
+static uint64_t bytes_with_pages(int memfd) {
+    struct stat facts;
+    ck_assert_int_eq(fstat(memfd, &facts), 0);
+    return (uint64_t)facts.st_blocks * S_BLKSIZE;
+}
+
+START_TEST(the_daemon_fills_no_hole) {
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const int memfd = new_memfd(GIB, F_SEAL_SHRINK);
+    const uniqd_array sparse = bytes_at(EXPECT_OK(ask_share(&wire, memfd)).handle, 0, GIB);
+    const uniqd_array solid = new_shared(&wire, SIZE).array;
+    for (uniqd_place on = UNIQD_ON_GPU; on <= UNIQD_ON_CPU; on++) {
+        EXPECT(ask_job(&wire, job_on(on, count_job(sparse)), NO_PAYLOAD), UNIQD_E_INVALID, "holes");
+        EXPECT(ask_job(&wire, job_on(on, unique_job(solid, sparse)), NO_PAYLOAD), UNIQD_E_INVALID,
+               "holes");
+    }
+    ck_assert_uint_eq(bytes_with_pages(memfd), 0);
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(a_hole_punched_mid_job_ends_the_job) {
+    enum { BYTES = 64 * MIB };
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const struct shared shared = new_shared(&wire, BYTES);
+    const uint64_t id = send_job(&wire, job_on(UNIQD_ON_GPU, count_job(shared.array)), NO_PAYLOAD);
+    EXPECT_OK(ask_hello(&wire));
+    ck_assert_int_eq(fallocate(shared.memfd, PUNCH, BYTES / 2, BYTES / 2), 0);
+    EXPECT(reply_to(&wire, id), UNIQD_E_INVALID, "holes");
+    ck_assert_uint_eq(bytes_with_pages(shared.memfd), BYTES / 2);
     wire_close(&wire);
 }
 END_TEST
@@ -178,4 +216,7 @@ void add_memory_tests(Suite *suite) {
     add_for_each_way(tcase, a_payload_need_not_be_aligned);
     tcase_add_test(tcase, two_handles_do_not_hide_an_overlap);
     tcase_add_test(tcase, memory_that_changes_mid_job_keeps_writes_in_bounds);
+    tcase_add_test(tcase, the_daemon_fills_no_hole);
+    tcase_add_test(scene_case(suite, "holes", scene_open_slow),
+                   a_hole_punched_mid_job_ends_the_job);
 }

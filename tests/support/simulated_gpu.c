@@ -6,6 +6,9 @@
  *   UNIQD_SIMULATED_FAULT_AT   which slice, counting from 1, is a sticky fault
  *   UNIQD_SIMULATED_COMPILE_US how long every compile takes
  *   UNIQD_SIMULATED_NO_NVRTC   1 for a machine that cannot compile
+ *   UNIQD_SIMULATED_MEMORY_MIB each card's memory
+ *   UNIQD_SIMULATED_TAKEN      a file that says, at any time, how many MiB other programs hold
+ *   UNIQD_SIMULATED_PIN_US     how long every pinning takes
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -36,6 +39,7 @@ struct card {
     struct backend backend;
     struct backend *cpu;
     uintptr_t tag;
+    _Atomic uint64_t allocated;
     struct launch launches[LANES];
 };
 
@@ -63,10 +67,32 @@ static void *own_memory(const struct card *card, const void *address) {
     return retagged(address, 0);
 }
 
+static uint64_t taken_by_others(void) {
+    const char *path = getenv("UNIQD_SIMULATED_TAKEN");
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file) return 0;
+    char text[32];
+    const uint64_t mib = fgets(text, sizeof text, file) ? strtoul(text, NULL, 10) : 0;
+    fclose(file);
+    return mib * MIB;
+}
+
+static uniqd_status free_bytes(struct backend *backend, uint64_t *out, uniqd_error *err) {
+    const uint64_t used = card_of(backend)->allocated + taken_by_others();
+    *out = backend->memory_bytes - MIN(used, backend->memory_bytes);
+    return UNIQD_OK;
+}
+
+static uint64_t kept_bytes(struct backend *backend) { return 0; }
+
 static uniqd_status alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
     struct card *card = card_of(backend);
     if (broken) return fault(err);
+    uint64_t unused;
+    TRY(free_bytes(backend, &unused, err));
+    if (bytes > unused) return error_set(err, UNIQD_E_NOMEM, "the simulated GPU is out of memory");
     TRY(card->cpu->ops->alloc(card->cpu, bytes, out, err));
+    card->allocated += bytes;
     *out = retagged(*out, card->tag);
     return UNIQD_OK;
 }
@@ -81,6 +107,7 @@ static uniqd_status reserve(struct backend *backend, uint64_t bytes, void **out,
 static void release(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
     card->cpu->ops->release(card->cpu, own_memory(card, memory), bytes);
+    card->allocated -= bytes;
 }
 
 static uniqd_status copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
@@ -251,7 +278,10 @@ static bool poll_lane(struct backend *backend, unsigned lane, struct summary *ou
            wait_for(backend, lane, out, NULL) == UNIQD_OK;
 }
 
-static bool pin(struct backend *backend, void *memory, uint64_t bytes) { return true; }
+static bool pin(struct backend *backend, void *memory, uint64_t bytes) {
+    usleep((useconds_t)setting("UNIQD_SIMULATED_PIN_US"));
+    return true;
+}
 
 static void unpin(struct backend *backend, void *memory) {}
 
@@ -274,6 +304,8 @@ static const struct backend_ops ops = {.close = close_card,
                                        .sort = run_sort,
                                        .prepare = prepare,
                                        .forget = forget,
+                                       .kept_bytes = kept_bytes,
+                                       .free_bytes = free_bytes,
                                        .launch = launch_slice,
                                        .poll = poll_lane,
                                        .wait = wait_for,
@@ -298,13 +330,14 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
     if (!card) abort();
     card->cpu = cpu;
     card->tag = ++last_tag;
+    const uint64_t memory_mib = setting("UNIQD_SIMULATED_MEMORY_MIB");
     card->backend = (struct backend){.ops = &ops,
                                      .is_gpu = true,
                                      .gpu = gpu->number,
                                      .name = "Simulated GPU",
                                      .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
                                      .lanes = LANES,
-                                     .memory_bytes = 32 * GIB,
+                                     .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
                                      .slice_bytes = 16 * MIB};
     *out = &card->backend;
     return UNIQD_OK;

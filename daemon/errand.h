@@ -1,0 +1,36 @@
+/* Work that blocks, done on libuv's workers: one errand of each kind at a time for each user. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <uv.h>
+
+/* Errands never take the last few workers, so freeing does not wait behind them. */
+enum { WORKER_THREADS = 16, MAX_RUNNING_ERRANDS = 12 };
+
+enum errand_kind { ERRAND_PIN_OR_DISK, ERRAND_ALLOCATION, ERRAND_KINDS };
+
+struct user;
+
+struct errand {
+    void (*run)(struct errand *errand);  /* on a worker */
+    void (*done)(struct errand *errand); /* on the loop; it may free or start the errand */
+
+    struct user *user; /* NULL unless it is queued or running */
+    enum errand_kind kind;
+    TAILQ_ENTRY(errand) of_user, in_line;
+    uv_work_t work;
+};
+
+TAILQ_HEAD(errand_queue, errand);
+
+struct errands {
+    uv_loop_t *loop;
+    struct errand_queue line; /* each is its user's first, and waits for a worker */
+    unsigned running;
+};
+
+/* A user's errands of one kind run in the order in which they were started. */
+void errand_start(struct errand *errand, struct user *user, enum errand_kind kind);
+/* Takes back an errand that waits behind another. If it is too late, done() is still to come. */
+bool errand_withdraw(struct errand *errand);

@@ -1,0 +1,60 @@
+#include "daemon/idle.h"
+
+#include "daemon/cache.h"
+#include "daemon/disposal.h"
+#include "daemon/server.h"
+
+enum { LOOKS_PER_PERIOD = 8, MIN_INTERVAL_MS = 100, MAX_INTERVAL_MS = 60000 };
+
+struct old_stage {
+    struct stage stage;
+    struct backend *backend;
+};
+
+static void release_stage(void *thing) {
+    struct old_stage *old = thing;
+    stage_release(&old->stage, old->backend);
+}
+
+/* Gives whether any lane may still have a stage. */
+static bool release_stages(uv_loop_t *loop, struct device *device, uint64_t since_us) {
+    bool any_left = false;
+    for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++) {
+        if (lane->job || (lane->stage.memory && lane->staged_us > since_us)) {
+            any_left = true;
+        } else if (lane->stage.memory) {
+            struct old_stage old = {lane->stage, lane->backend};
+            lane->stage = (struct stage){0};
+            dispose(loop, device, release_stage, &old, sizeof old);
+        }
+    }
+    return any_left;
+}
+
+static uint64_t period_ms(const struct server *server) {
+    return limit_value(&server->users.ledger.limits, LIMIT_IDLE_SECONDS, 0) * 1000;
+}
+
+static void look(uv_timer_t *timer) {
+    struct server *server = CONTAINER_OF(timer, struct server, idle_timer);
+    const uint64_t now_ms = now_us() / 1000;
+    const uint64_t since_us = (now_ms - MIN(now_ms, period_ms(server))) * 1000;
+    bool any_left = server->scheduler.job_count || server->users.errands.running;
+    any_left |= catalog_close_unused(&server->catalog, since_us);
+    for (unsigned i = 0; i < server->devices.count; i++) {
+        cache_evict_unused(&server->devices.all[i], since_us);
+        any_left |= release_stages(&server->loop, &server->devices.all[i], since_us);
+    }
+    if (any_left) idle_watch(server);
+}
+
+void idle_init(struct server *server) {
+    uv_timer_init(&server->loop, &server->idle_timer);
+    uv_unref((uv_handle_t *)&server->idle_timer);
+}
+
+void idle_watch(struct server *server) {
+    if (uv_is_active((uv_handle_t *)&server->idle_timer)) return;
+    const uint64_t interval_ms = MAX(period_ms(server) / LOOKS_PER_PERIOD, MIN_INTERVAL_MS);
+    uv_timer_start(&server->idle_timer, look, MIN(interval_ms, MAX_INTERVAL_MS), 0);
+}

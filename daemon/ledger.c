@@ -1,0 +1,133 @@
+#include "daemon/ledger.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/user.h"
+#include "proto/error.h"
+
+static const struct terms {
+    enum limit cap, quota;
+    const char *noun;
+} terms[ACCOUNTS] = {
+    [ACCOUNT_HOST] = {LIMIT_HOST_MEMORY, LIMIT_USER_HOST_MEMORY, "host memory"},
+    [ACCOUNT_FIRST_GPU] = {LIMIT_GPU_MEMORY, LIMIT_USER_GPU_MEMORY, "GPU memory"},
+    [ACCOUNT_PINNED] = {LIMIT_PINNED_MEMORY, LIMIT_USER_PINNED_MEMORY, "pinned memory"},
+    [ACCOUNT_DISK] = {LIMIT_DISK, LIMIT_USER_DISK, "disk"},
+    [ACCOUNT_CONNECTIONS] = {LIMIT_CONNECTIONS, LIMIT_USER_CONNECTIONS, "connections"},
+    [ACCOUNT_JOBS] = {LIMIT_JOBS, LIMIT_USER_JOBS, "jobs"},
+    [ACCOUNT_NAMES] = {LIMIT_NAMES, LIMIT_USER_NAMES, "named arrays"},
+    [ACCOUNT_HANDLES] = {LIMIT_HANDLES, LIMIT_USER_HANDLES, "arrays"},
+    [ACCOUNT_FILES] = {LIMIT_OPEN_FILES, LIMIT_USER_OPEN_FILES, "open files"},
+};
+
+static const struct terms *terms_of(enum account account) {
+    return &terms[account < ACCOUNT_PINNED ? MIN(account, ACCOUNT_FIRST_GPU) : account];
+}
+
+uint64_t ledger_cap(const struct ledger *ledger, enum account account) {
+    return limit_value(&ledger->limits, terms_of(account)->cap, ledger->wholes[account]);
+}
+
+uint64_t ledger_quota(const struct ledger *ledger, enum account account) {
+    const uint64_t cap = ledger_cap(ledger, account);
+    return MIN(limit_value(&ledger->limits, terms_of(account)->quota, cap), cap);
+}
+
+struct charge charge_for(struct user *user, enum account account, uint64_t amount) {
+    if (limit_counts_bytes(terms_of(account)->cap))
+        amount = round_up(MIN(MAX(amount, 1), UINT64_MAX - CHARGE_UNIT), CHARGE_UNIT);
+    return (struct charge){.user = user, .account = account, .amount = amount};
+}
+
+struct left {
+    uint64_t of_quota, of_cap;
+};
+
+static uint64_t left_of(uint64_t limit, struct usage usage, bool at_best) {
+    return limit - MIN(limit, at_best ? usage.lasting : usage.used);
+}
+
+static struct left left_for(const struct user *user, enum account account, bool at_best) {
+    const struct ledger *ledger = &user->users->ledger;
+    return (struct left){left_of(ledger_quota(ledger, account), user->usage[account], at_best),
+                         left_of(ledger_cap(ledger, account), ledger->usage[account], at_best)};
+}
+
+enum shortage charge_shortage(struct charge wanted) {
+    const struct left left = left_for(wanted.user, wanted.account, false);
+    if (wanted.amount > left.of_quota) return OVER_QUOTA;
+    return wanted.amount > left.of_cap ? OVER_CAP : NO_SHORTAGE;
+}
+
+uint64_t charge_most(const struct user *user, enum account account) {
+    const struct left left = left_for(user, account, true);
+    return MIN(left.of_quota, left.of_cap);
+}
+
+static uniqd_status check(struct charge wanted, bool at_best, const char *what, uniqd_error *err) {
+    const struct left left = left_for(wanted.user, wanted.account, at_best);
+    if (wanted.amount <= MIN(left.of_quota, left.of_cap)) return UNIQD_OK;
+
+    const struct ledger *ledger = &wanted.user->users->ledger;
+    const struct terms *named = terms_of(wanted.account);
+    const bool is_quota = left.of_quota < left.of_cap;
+    const uint64_t limit = (is_quota ? ledger_quota : ledger_cap)(ledger, wanted.account);
+    const char *name = limit_name(is_quota ? named->quota : named->cap);
+    char holder[32] = "the daemon";
+    if (is_quota) snprintf(holder, sizeof holder, "uid %u", wanted.user->uid);
+    if (!limit_counts_bytes(named->cap))
+        return error_set(err, UNIQD_E_LIMIT, "%s already has its limit of %" PRIu64 " %s (%s)",
+                         holder, limit, named->noun, name);
+    const bool is_small = MIN(wanted.amount, limit) < 16 * MIB && wanted.amount < GIB;
+    const uint64_t unit = is_small ? KIB : MIB;
+    const char *symbol = is_small ? "KiB" : "MiB";
+    return error_set(err, UNIQD_E_LIMIT,
+                     "%s needs %" PRIu64 " %s of %s, but %s has %" PRIu64
+                     " %s left of its limit of "
+                     "%" PRIu64 " %s (%s)",
+                     what, divide_up(wanted.amount, unit), symbol, named->noun, holder,
+                     MIN(left.of_quota, left.of_cap) / unit, symbol, limit / unit, symbol, name);
+}
+
+uniqd_status charge_check_possible(struct charge wanted, const char *what, uniqd_error *err) {
+    return check(wanted, true, what, err);
+}
+
+/* Unsigned sums wrap, so a negated amount takes away. */
+static void book(const struct charge *charge, uint64_t amount) {
+    struct usage *both[] = {&charge->user->usage[charge->account],
+                            &charge->user->users->ledger.usage[charge->account]};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i]->used += amount;
+        if (!charge->is_passing) both[i]->lasting += amount;
+    }
+}
+
+void charge_force(struct charge *charge, struct charge wanted) {
+    book(&wanted, wanted.amount);
+    if (!charge->user) user_ref(wanted.user);
+    wanted.amount += charge->amount;
+    *charge = wanted;
+}
+
+uniqd_status charge_take(struct charge *charge, struct charge wanted, const char *what,
+                         uniqd_error *err) {
+    TRY(check(wanted, false, what, err));
+    charge_force(charge, wanted);
+    return UNIQD_OK;
+}
+
+struct charge charge_move(struct charge *charge) {
+    const struct charge moved = *charge;
+    *charge = (struct charge){0};
+    return moved;
+}
+
+void charge_release(struct charge *charge) {
+    const struct charge ended = charge_move(charge);
+    if (!ended.user) return;
+    book(&ended, -ended.amount);
+    ended.user->users->ledger.refunds[ended.account]++;
+    user_unref(ended.user);
+}

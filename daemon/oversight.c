@@ -1,0 +1,164 @@
+#include "daemon/oversight.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "daemon/cache.h"
+#include "daemon/job.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+
+static Uniqd__Place place_of(const struct device *device) {
+    return device->backend->is_gpu ? UNIQD__PLACE__GPU : UNIQD__PLACE__CPU;
+}
+
+static Uniqd__Device *describe_device(const struct device *device, Uniqd__Device *out) {
+    const struct ledger *ledger = device->ledger;
+    *out = (Uniqd__Device)UNIQD__DEVICE__INIT;
+    out->place = place_of(device);
+    out->gpu = device->backend->gpu;
+    out->name = device->backend->name;
+    out->lanes = device->lane_count;
+    out->memory_used = ledger->usage[device->slot].used;
+    out->memory_limit = ledger_cap(ledger, device->slot);
+    out->memory_cached = cache_bytes(device);
+    if (!device->backend->is_gpu) out->memory_pinned = ledger->usage[ACCOUNT_PINNED].used;
+    out->jobs_done = device->jobs_done;
+    out->jobs_queued = device->load_jobs;
+    return out;
+}
+
+static const enum account accounts[UNIQD_RESOURCE_COUNT] = {
+    [UNIQD_RESOURCE_GPU_BYTES] = ACCOUNT_FIRST_GPU,
+    [UNIQD_RESOURCE_PINNED_BYTES] = ACCOUNT_PINNED,
+    [UNIQD_RESOURCE_HOST_BYTES] = ACCOUNT_HOST,
+    [UNIQD_RESOURCE_DISK_BYTES] = ACCOUNT_DISK,
+    [UNIQD_RESOURCE_CONNECTIONS] = ACCOUNT_CONNECTIONS,
+    [UNIQD_RESOURCE_JOBS] = ACCOUNT_JOBS,
+    [UNIQD_RESOURCE_NAMES] = ACCOUNT_NAMES,
+};
+
+struct usage_message {
+    Uniqd__Usage usage;
+    uint64_t used[UNIQD_RESOURCE_COUNT], limit[UNIQD_RESOURCE_COUNT];
+};
+
+static Uniqd__Usage *start_usage(struct usage_message *out) {
+    *out = (struct usage_message){.usage = UNIQD__USAGE__INIT};
+    out->usage.n_used = UNIQD_RESOURCE_COUNT;
+    out->usage.used = out->used;
+    out->usage.limit = out->limit;
+    return &out->usage;
+}
+
+static void add_usage(Uniqd__Usage *sum, const struct user *user, unsigned gpu_count) {
+    for (unsigned resource = 0; resource < UNIQD_RESOURCE_COUNT; resource++) {
+        const enum account first = accounts[resource];
+        const enum account end = first + (first == ACCOUNT_FIRST_GPU ? gpu_count : 1);
+        for (enum account account = first; account < end; account++) {
+            sum->used[resource] += user->usage[account].used;
+            sum->limit[resource] += ledger_quota(&user->users->ledger, account);
+        }
+    }
+}
+
+static Uniqd__Usage *describe_user(const struct user *user, unsigned gpu_count,
+                                   struct usage_message *out) {
+    add_usage(start_usage(out), user, gpu_count);
+    out->usage.uid = user->uid;
+    out->usage.n_limit = UNIQD_RESOURCE_COUNT;
+    return &out->usage;
+}
+
+void oversight_report(struct envelope *envelope) {
+    struct server *server = envelope->connection->server;
+    const struct user *asker = envelope->connection->user, *user;
+    const unsigned gpu_count = server->devices.count - 1;
+    Uniqd__Device devices[MAX_DEVICES], *listed[MAX_DEVICES];
+    for (unsigned i = 0; i < server->devices.count; i++)
+        listed[i] = describe_device(&server->devices.all[i], &devices[i]);
+    Uniqd__Report report = UNIQD__REPORT__INIT;
+    report.version = UNIQD_VERSION;
+    report.pid = (uint32_t)getpid();
+    report.uptime_s = (now_us() - server->started_us) / 1000000;
+    report.connections = server->connection_count;
+    report.arrays = server->users.ledger.usage[ACCOUNT_HANDLES].used;
+    report.jobs_active = server->scheduler.job_count;
+    report.no_gpu_reason = server->devices.no_gpu_reason.message;
+    report.n_devices = server->devices.count;
+    report.devices = listed;
+
+    struct usage_message usages[REPORTED_USERS], others;
+    Uniqd__Usage *users[REPORTED_USERS] = {describe_user(asker, gpu_count, usages)};
+    report.users = users;
+    report.n_users = 1;
+    report.others = start_usage(&others);
+    LIST_FOREACH (user, &server->users.all, link) {
+        if (user == asker) continue;
+        if (user_oversees(asker, user->uid) && report.n_users < REPORTED_USERS) {
+            users[report.n_users] = describe_user(user, gpu_count, &usages[report.n_users]);
+            report.n_users++;
+        } else {
+            add_usage(report.others, user, gpu_count);
+        }
+    }
+    Uniqd__Reply reply = UNIQD__REPLY__INIT;
+    reply.kind_case = UNIQD__REPLY__KIND_REPORT;
+    reply.report = &report;
+    envelope_reply(envelope, UNIQD_OK, NULL, &reply, NULL, 0);
+}
+
+static Uniqd__JobState state_of(const struct job *job) {
+    if (job->status != UNIQD_OK) return UNIQD__JOB_STATE__STOPPING;
+    if (job->phase != JOB_READY) return UNIQD__JOB_STATE__WAITING;
+    return job->task.has_begun ? UNIQD__JOB_STATE__RUNNING : UNIQD__JOB_STATE__QUEUED;
+}
+
+static Uniqd__JobEntry *describe_job(const struct job *job, Uniqd__JobEntry *out) {
+    *out = (Uniqd__JobEntry)UNIQD__JOB_ENTRY__INIT;
+    out->id = job->id;
+    out->operation = (Uniqd__Operation)job->spec.operation;
+    out->uid = job_user(job)->uid;
+    out->pid = (uint32_t)job->envelope->connection->pid;
+    out->place = place_of(job->device);
+    out->gpu = job->device->backend->gpu;
+    out->state = state_of(job);
+    out->age_us = now_us() - job->arrived_us;
+    out->done = job->task.next;
+    out->total = job->task.length;
+    return out;
+}
+
+void oversight_list_jobs(struct envelope *envelope, uint64_t after_id) {
+    Uniqd__JobEntry entries[JOBS_PAGE], *listed[JOBS_PAGE];
+    Uniqd__Jobs jobs = UNIQD__JOBS__INIT;
+    jobs.entries = listed;
+    const struct job *job;
+    TAILQ_FOREACH (job, &envelope->connection->server->scheduler.by_id, by_id) {
+        if (!user_oversees(envelope->connection->user, job_user(job)->uid)) {
+            jobs.other_jobs++;
+            jobs.other_running += state_of(job) == UNIQD__JOB_STATE__RUNNING;
+        } else if (jobs.n_entries == JOBS_PAGE) {
+            jobs.more = true;
+        } else if (job->id > after_id) {
+            listed[jobs.n_entries] = describe_job(job, &entries[jobs.n_entries]);
+            jobs.n_entries++;
+        }
+    }
+    Uniqd__Reply reply = UNIQD__REPLY__INIT;
+    reply.kind_case = UNIQD__REPLY__KIND_JOBS;
+    reply.jobs = &jobs;
+    envelope_reply(envelope, UNIQD_OK, NULL, &reply, NULL, 0);
+}
+
+uniqd_status oversight_cancel(struct envelope *envelope, uint64_t id, uniqd_error *err) {
+    const struct user *asker = envelope->connection->user;
+    struct job *job;
+    TAILQ_FOREACH (job, &envelope->connection->server->scheduler.by_id, by_id)
+        if (job->id == id) break;
+    if (!job || !user_oversees(asker, job_user(job)->uid))
+        return error_set(err, UNIQD_E_NOT_FOUND,
+                         "there is no job %" PRIu64 ": it has ended, or it is not yours", id);
+    job_cancel_for(job, envelope, job_user(job) == asker ? "its user asked" : "root asked");
+    return UNIQD_OK;
+}

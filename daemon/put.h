@@ -1,0 +1,15 @@
+/* The requests that write a named array. Each gives UNIQD_OK if it has taken the envelope. */
+#pragma once
+
+#include "daemon/connection.h"
+#include "proto/frame.h"
+
+uniqd_status put_begin(struct envelope *envelope, const Uniqd__Put *message, uniqd_error *err);
+uniqd_status put_append(struct envelope *envelope, const Uniqd__Append *message,
+                        const struct frame *frame, uniqd_error *err);
+uniqd_status put_commit(struct envelope *envelope, uint64_t number, uniqd_error *err);
+uniqd_status put_abandon(struct envelope *envelope, uint64_t number, uniqd_error *err);
+
+/* Ends the put, if there is one: a request of its was refused before it got here. */
+void put_fail(struct connection *connection, uint64_t number);
+void puts_abandon_all(struct connection *connection);

@@ -1,0 +1,145 @@
+#include "daemon/source.h"
+
+#include "daemon/job.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+
+/* The CPU scans less than this before a GPU has answered. */
+#define MIN_UNASKED_COPY_BYTES MIB
+
+#define FOR_EACH_SOURCE(role, job)                                                                 \
+    FOR_EACH_ROLE (role)                                                                           \
+        if ((job)->sources[role].stored)
+
+/* A copy job moves the bytes once, so it neither uses a cached copy nor makes one. */
+static bool may_use_copies(const struct job *job) {
+    return job->spec.operation != UNIQD_OP_COPY && job->spec.on != UNIQD_ON_CPU;
+}
+
+static struct member_state *state_of(const struct named_source *source) {
+    return &source->stored->members[source->member->index];
+}
+
+static uniqd_status find_member(struct job *job, enum role role, uniqd_error *err) {
+    struct named_source *source = &job->sources[role];
+    const uniqd_array *array = job_array(&job->spec, role);
+    TRY(reading_open(&job->reading, source->stored, job_user(job), array->named->name, err));
+    TRY(store_file_find(source->stored->file, array->named, &source->member, err));
+    return job_check_range(array, role, source->member->bytes, "the named array", err);
+}
+
+uniqd_status source_find(struct job *job, enum role role, const struct view *view,
+                         struct device **home, uniqd_error *err) {
+    struct named_source *source = &job->sources[role];
+    if (view) {
+        *source = (struct named_source){.stored = stored_ref(view->stored), .member = view->member};
+    } else {
+        TRY(catalog_find(&job_server(job)->catalog, job_user(job),
+                         text_encode(job_array(&job->spec, role)->named->name), &source->stored,
+                         err));
+        if (!source->stored->file) return UNIQD_OK;
+        TRY(find_member(job, role, err));
+    }
+    const struct copy *copy = state_of(source)->copy;
+    if (copy && may_use_copies(job) && (!copy->is_loading || job->spec.on == UNIQD_ON_GPU))
+        *home = copy->buffer->home;
+    return UNIQD_OK;
+}
+
+static char *in_file(const struct job *job, enum role role) {
+    char *start = job->sources[role].member->described.array.data;
+    return start ? start + job_array(&job->spec, role)->offset : NULL;
+}
+
+static uniqd_status read_source(struct job *job, enum role role, uniqd_error *err) {
+    struct named_source *source = &job->sources[role];
+    if (!source->member) TRY(find_member(job, role, err));
+    const struct copy *copy = state_of(source)->copy;
+    const struct span span = array_span(job_array(&job->spec, role));
+    /* A load verifies all of it. */
+    if ((copy && !copy->is_loading) || span.high == span.low) return UNIQD_OK;
+    return reading_verify(&job->reading, source->stored, job_user(job),
+                          in_file(job, role) + span.low, (uint64_t)(span.high - span.low));
+}
+
+/* Where the job's arrays are, else the GPU with most to spare. NULL with no GPU. */
+static struct device *home_for(const struct job *job) {
+    FOR_EACH_ROLE (role)
+        if (job->homes[role]) return job->homes[role];
+    FOR_EACH_SOURCE(role, job)
+    if (state_of(&job->sources[role])->copy)
+        return state_of(&job->sources[role])->copy->buffer->home;
+    return devices_emptiest_gpu(&job_server(job)->devices);
+}
+
+uniqd_status sources_read(struct job *job, uniqd_error *err) {
+    bool has_any = false;
+    FOR_EACH_SOURCE(role, job) {
+        const uniqd_status status = read_source(job, role, err);
+        if (status == UNIQD_E_AGAIN) job->phase = JOB_AWAITS_DISK;
+        TRY(status);
+        has_any = true;
+    }
+    /* A copy may have found its home since the job was placed. */
+    if (has_any && may_use_copies(job) && job->spec.on == UNIQD_ON_GPU && !job->scratch.user)
+        job_move(job, home_for(job));
+    return UNIQD_OK;
+}
+
+/* Under auto, only for a member that an earlier job has used too. */
+static void ask_for_copy(struct job *job, struct named_source *source) {
+    struct member_state *state = state_of(source);
+    if (source->has_asked_for_copy) return;
+    source->has_asked_for_copy = true;
+    const bool pays = state->was_used && source->member->bytes >= MIN_UNASKED_COPY_BYTES;
+    if (state->copy || (!pays && job->spec.on != UNIQD_ON_GPU)) return;
+    struct device *gpu = job->device->backend->is_gpu ? job->device : home_for(job);
+    if (gpu)
+        copy_load(&job_server(job)->buffers, gpu, job_user(job), source->stored, source->member);
+}
+
+static uniqd_status take_copy(struct job *job, struct named_source *source) {
+    ask_for_copy(job, source);
+    struct copy *copy = state_of(source)->copy;
+    if (!copy || !job->device->backend->is_gpu) return UNIQD_OK;
+    if (!copy->is_loading) source->copy = copy_use(copy);
+    if (!copy->is_loading || job->spec.on != UNIQD_ON_GPU) return UNIQD_OK;
+    LIST_INSERT_HEAD(&copy->waiters, &job->copy_waiter, link);
+    job->phase = JOB_AWAITS_COPY;
+    return UNIQD_E_AGAIN;
+}
+
+uniqd_status sources_bind(struct job *job) {
+    FOR_EACH_SOURCE(role, job) {
+        struct named_source *source = &job->sources[role];
+        struct operand *operand = &job->task.operands[role];
+        if (!source->copy && may_use_copies(job)) TRY(take_copy(job, source));
+        const struct buffer *copy = source->copy;
+        operand->gpu = copy ? copy->home->backend : NULL;
+        operand->data =
+            copy ? copy->data + job_array(&job->spec, role)->offset : in_file(job, role);
+    }
+    FOR_EACH_SOURCE(role, job) state_of(&job->sources[role])->was_used |= may_use_copies(job);
+    return UNIQD_OK;
+}
+
+void sources_unbind(struct job *job) {
+    FOR_EACH_ROLE (role) {
+        struct buffer *copy = job->sources[role].copy;
+        if (!copy) continue;
+        job->sources[role].copy = NULL;
+        device_note_refund(copy->home); /* it can be evicted now */
+        buffer_unref(copy);
+    }
+}
+
+uniqd_status sources_check(struct job *job, uniqd_error *err) {
+    FOR_EACH_SOURCE(role, job)
+    if (!job->sources[role].copy) TRY(stored_check(job->sources[role].stored, err));
+    return UNIQD_OK;
+}
+
+void sources_free(struct job *job) {
+    sources_unbind(job);
+    FOR_EACH_ROLE (role) stored_unref(job->sources[role].stored);
+}

@@ -1,0 +1,29 @@
+/* A job's named inputs: found at its arrival, then read from a GPU's copy or from their file. */
+#pragma once
+
+#include "daemon/cache.h"
+
+struct job;
+
+struct named_source {
+    struct stored *stored;             /* NULL for any other array */
+    const struct store_member *member; /* NULL until the file is open */
+    struct buffer *copy;               /* what the job reads, unless NULL */
+    bool has_asked_for_copy;
+};
+
+/* For an array with a name, or a handle with this view. Gives the GPU that has its copy, if any. */
+uniqd_status source_find(struct job *job, enum role role, const struct view *view,
+                         struct device **home, uniqd_error *err);
+
+/* These two give UNIQD_E_AGAIN once they have set the job waiting, and are then called again. */
+
+/* Opens the files, and verifies the parts that the job reads. */
+uniqd_status sources_read(struct job *job, uniqd_error *err);
+/* Points the job's task at copies or files. */
+uniqd_status sources_bind(struct job *job);
+
+void sources_unbind(struct job *job);
+/* Whether what the job has read from files can be believed. */
+uniqd_status sources_check(struct job *job, uniqd_error *err);
+void sources_free(struct job *job);
