@@ -9,13 +9,15 @@
 
 enum { BLOCK_BYTES = 16 };
 
+static uniqd_status out_of_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for a row");
+}
+
 uniqd_status lines_open(struct lines *lines, uniqd_error *err) {
-    *lines = (struct lines){.row.cells = malloc(MAX_COLUMNS * sizeof(struct cell)),
-                            .unquoted = malloc(MAX_ROW_BYTES)};
+    *lines = (struct lines){.row.cells = malloc(MAX_COLUMNS * sizeof(struct cell))};
     csv_init(&lines->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL);
     csv_set_blk_size(&lines->parser, 64 * KIB); /* its buffer grows by this much at a time */
-    if (lines->row.cells && lines->unquoted) return UNIQD_OK;
-    return error_set(err, UNIQD_E_NOMEM, "no memory for a row");
+    return lines->row.cells ? UNIQD_OK : out_of_memory(err);
 }
 
 void lines_close(struct lines *lines) {
@@ -125,6 +127,7 @@ static void on_cell(void *text, size_t bytes, void *context) {
 static void on_row(int terminator, void *context) { ((struct lines *)context)->row_ended = true; }
 
 __attribute__((noinline)) static uniqd_status cut_quoted(struct lines *lines, uniqd_error *err) {
+    if (!lines->unquoted && !(lines->unquoted = malloc(MAX_ROW_BYTES))) return out_of_memory(err);
     struct csv_parser *parser = &lines->parser;
     const uint64_t line = lines->next.line;
     const char *limit = row_limit(&lines->next);
@@ -139,8 +142,7 @@ __attribute__((noinline)) static uniqd_status cut_quoted(struct lines *lines, un
         const size_t bytes = (size_t)(lines->next.at - start);
         const bool fits = lines->next.at <= limit;
         if (fits && csv_parse(parser, start, bytes, on_cell, on_row, lines) != bytes) {
-            if (csv_error(parser) != CSV_EPARSE)
-                return error_set(err, UNIQD_E_NOMEM, "no memory for a row");
+            if (csv_error(parser) != CSV_EPARSE) return out_of_memory(err);
             return error_at(err, line,
                             " has a stray or unclosed quote; within a quoted cell, write \"\"");
         }

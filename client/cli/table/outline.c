@@ -99,9 +99,9 @@ static void choose_separator(struct lines *lines, struct place top, char decimal
     if (best->separator) return;
     take_sample(lines, top, NO_SEPARATOR, best);
     take_sample(lines, top, ' ', &sample);
-    if (is_plausible(&sample, decimal) && !(best->count && best->rows[best->count - 1].values))
-        *best = sample;
-    /* A comma that cuts only some rows, the first among them, marks a table with ragged rows. */
+    if (is_plausible(&sample, decimal)) *best = sample;
+    /* A separator that cuts only some rows, the first among them, marks a table with ragged rows.
+     */
     for (const char *separator = "\t;,"; best->separator == NO_SEPARATOR && *separator;
          separator++) {
         take_sample(lines, top, *separator, &sample);
@@ -184,7 +184,8 @@ enum verdict { IS_DATA, IS_HEADER, MAY_BE_HEADER };
 static enum verdict judge_first_row(struct lines *lines, const struct sample *sample) {
     const struct sampled_row *first = &sample->rows[0];
     if (heads_values(sample, 0)) return IS_HEADER;
-    if (first->words && !first->values) return sample->width > 1 ? IS_HEADER : MAY_BE_HEADER;
+    if (first->words && !first->values)
+        return sample->width > 1 && !may_be_title(sample, first) ? IS_HEADER : MAY_BE_HEADER;
     if (first->words) return first_word_recurs(lines, sample) ? IS_DATA : MAY_BE_HEADER;
     /* pandas numbers the columns that have no name, and leaves the corner empty. */
     return first->starts_empty && first->values && first->values == sample->width - 1
