@@ -55,13 +55,13 @@ static bool has_expired(struct patience patience) {
     return patience.expires && patience.deadline != NO_DEADLINE && now_us() >= patience.deadline;
 }
 
-static uniqd_status run_in_caller(struct call *call, uniqd_error *err) {
+static uniqd_status run_in_caller(struct call *call, struct task *task, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
         if (job_slot(&call->job, role)->handle || job_slot(&call->job, role)->named)
             return error_set(err, UNIQD_E_INVALID,
                              "%s is resident in the daemon, so the job cannot run in the caller",
                              role_name(role));
-    placement_run_in_caller(call);
+    placement_run_in_caller(call, task);
     return UNIQD_OK;
 }
 
@@ -108,7 +108,8 @@ static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
 
 static uniqd_status dispatch(struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
-    if (placement_keeps_in_caller(call)) return run_in_caller(call, err);
+    struct task task = {0};
+    if (placement_keeps_in_caller(call, &task)) return run_in_caller(call, &task, err);
     uniqd_status status = UNIQD_E_DEADLINE;
     if (!has_expired(call->request.patience))
         status = with_connection(&call->client->channel, attempt_in_daemon, call, err);

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "kernels/cpu/cpu.h"
-#include "kernels/task.h"
 #include "proto/error.h"
 
 static _Atomic(struct backend *) the_backend;
@@ -26,10 +25,12 @@ void embedded_after_fork(void) {
     if (the_backend) abandoned = atomic_exchange(&the_backend, NULL);
 }
 
-uniqd_status embedded_run(const uniqd_job *job, uniqd_result *out, uniqd_error *err) {
+uniqd_status embedded_run(const uniqd_job *job, struct task *opened, uniqd_result *out,
+                          uniqd_error *err) {
     struct backend *backend;
     TRY(embedded_backend(&backend, err));
-    const uniqd_status status = task_run_on_host(job, backend, out, err);
+    const uniqd_status status = opened->job ? task_run(opened, backend, out, err)
+                                            : task_run_on_host(job, backend, out, err);
     out->ran_on = UNIQD_ON_CALLER;
     return status;
 }

@@ -1,7 +1,7 @@
 /* The CPU back end inside the calling process, which all its clients share. No lock is needed. */
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/task.h"
 
 /* Opened on first use, and kept for the life of the process. */
 uniqd_status embedded_backend(struct backend **out, uniqd_error *err);
@@ -9,5 +9,7 @@ uniqd_status embedded_backend(struct backend **out, uniqd_error *err);
 /* A forked child has none of the back end's threads. */
 void embedded_after_fork(void);
 
-/* Runs a valid job whose arrays have no handles. */
-uniqd_status embedded_run(const uniqd_job *job, uniqd_result *out, uniqd_error *err);
+/* Runs a valid job whose arrays have no handles. opened is zeroed, or a task that is open for the
+ * job already and that the caller closes. */
+uniqd_status embedded_run(const uniqd_job *job, struct task *opened, uniqd_result *out,
+                          uniqd_error *err);

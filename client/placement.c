@@ -8,8 +8,8 @@
 /* Elements, times the bytes of each and of the text. So little is done before it is weighed. */
 #define MAX_TRIVIAL_WORK MIB
 
-/* The daemon knows the load and shares the cores out, which is worth a tenth. */
-#define DAEMON_ALLOWANCE 1.1
+/* The daemon knows the load and shares the cores out, which is worth a twentieth. */
+#define DAEMON_ALLOWANCE 1.05
 
 /* Turns: in the caller too, a job that writes a shared array has it alone. */
 
@@ -52,11 +52,12 @@ static bool count_turns(const struct call *call, int change) {
     return has_any;
 }
 
-void placement_run_in_caller(struct call *call) {
+void placement_run_in_caller(struct call *call, struct task *task) {
     struct channel *channel = &call->client->channel;
     count_turns(call, 1);
     channel_unlock(channel);
-    call->request.status = embedded_run(&call->job, &call->result, &call->request.error);
+    call->request.status = embedded_run(&call->job, task, &call->result, &call->request.error);
+    task_close(task);
     channel_lock(channel);
     if (count_turns(call, -1)) channel_notify(channel);
 }
@@ -125,18 +126,16 @@ static bool daemon_is_sooner(const struct call *call, const struct task *task) {
            here_us;
 }
 
-static bool ends_sooner_in_daemon(const struct call *call) {
+static bool ends_sooner_in_daemon(const struct call *call, struct task *task) {
     if (is_trivial(&call->job) || !call->client->channel.greeting) return false;
-    struct task task;
-    /* A mistake in the job is reported by running it. */
-    const bool is_sooner =
-        task_open(&task, &call->job, (struct backend *[ROLE_COUNT]){0}, NULL) == UNIQD_OK &&
-        daemon_is_sooner(call, &task);
-    task_close(&task);
-    return is_sooner;
+    const bool is_open =
+        task_open(task, &call->job, (struct backend *[ROLE_COUNT]){0}, NULL) == UNIQD_OK;
+    if (is_open && !daemon_is_sooner(call, task)) return false;
+    task_close(task);
+    return is_open; /* a mistake in the job is reported by running it here */
 }
 
-bool placement_keeps_in_caller(struct call *call) {
+bool placement_keeps_in_caller(struct call *call, struct task *task) {
     struct channel *channel = &call->client->channel;
     if (!has_its_turn(call)) channel_wait(channel, has_its_turn, call, NO_DEADLINE);
     if (call->job.on != UNIQD_ON_AUTO) return call->job.on == UNIQD_ON_CALLER;
@@ -149,8 +148,8 @@ bool placement_keeps_in_caller(struct call *call) {
     }
     /* A submitted job cannot be taken back, and should not hold up the thread if it can help it. */
     if (!call->is_awaited || call->job.operation == UNIQD_OP_COPY) return is_all_plain;
-    if (!is_all_plain) return !follows_another(call) && !ends_sooner_in_daemon(call);
-    call->is_optional = channel->transport == TRANSPORT_LOCAL && ends_sooner_in_daemon(call);
+    if (!is_all_plain) return !follows_another(call) && !ends_sooner_in_daemon(call, task);
+    call->is_optional = channel->transport == TRANSPORT_LOCAL && ends_sooner_in_daemon(call, task);
     return !call->is_optional;
 }
 

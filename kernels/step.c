@@ -59,15 +59,20 @@ static uniqd_status run_all_steps(struct task *task, struct stage *stage, uniqd_
     return UNIQD_OK;
 }
 
+uniqd_status task_run(struct task *task, struct backend *cpu, uniqd_result *out, uniqd_error *err) {
+    struct stage stage = {0};
+    uniqd_status status = task_place(task, cpu, err);
+    if (status == UNIQD_OK) status = run_all_steps(task, &stage, err);
+    if (status == UNIQD_OK) status = task_result(task, out, err);
+    stage_release(&stage, cpu);
+    return status;
+}
+
 uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,
                               uniqd_error *err) {
     struct task task;
-    struct stage stage = {0};
     uniqd_status status = task_open(&task, job, (struct backend *[ROLE_COUNT]){0}, err);
-    if (status == UNIQD_OK) status = task_place(&task, cpu, err);
-    if (status == UNIQD_OK) status = run_all_steps(&task, &stage, err);
-    if (status == UNIQD_OK) status = task_result(&task, out, err);
-    stage_release(&stage, cpu);
+    if (status == UNIQD_OK) status = task_run(&task, cpu, out, err);
     task_close(&task);
     return status;
 }

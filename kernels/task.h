@@ -102,6 +102,8 @@ uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error
 /* The error for a task that ran out of time. */
 uniqd_status task_overdue(const uniqd_job *job, uniqd_error *err);
 
-/* Runs a job whose arrays all have data on the CPU back end, and minds its timeout. */
+/* Places an open task on the CPU back end and runs it to its end, minding its timeout. */
+uniqd_status task_run(struct task *task, struct backend *cpu, uniqd_result *out, uniqd_error *err);
+/* The same for a job whose arrays all have data in host memory. */
 uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,
                               uniqd_error *err);

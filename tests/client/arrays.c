@@ -55,8 +55,7 @@ START_TEST(auto_runs_a_job_where_its_arrays_are) {
         connect_with(OPTIONS(.address = uniqd_address(scene.client), .token = TEST_TOKEN));
     const uniqd_array host = host_steps(SMALL);
     ck_assert_int_eq(expect_runs(client, host), UNIQD_ON_CALLER);
-    ck_assert_int_eq(expect_runs(client, shared_steps(client, SMALL)),
-                     _i == TEST_TCP ? UNIQD_ON_CALLER : UNIQD_ON_CPU);
+    ck_assert_int_eq(expect_runs(client, shared_steps(client, SMALL)), UNIQD_ON_CALLER);
     ck_assert_int_eq(expect_runs(client, resident_steps(scene.client, SMALL)), UNIQD_ON_GPU);
     free(host.data);
     uniqd_close(client);

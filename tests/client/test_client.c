@@ -13,8 +13,12 @@ Suite *test_suite(void) {
     add_stopping_tests(test_case(suite, "stopping"));
     add_thread_tests(test_case(suite, "threads"));
     add_fork_tests(test_case(suite, "fork"));
+    add_placement_tests(test_case(suite, "placement"));
     add_process_tests(test_case(suite, "process"));
     add_loss_tests(test_case(suite, "loss"));
     add_hangup_tests(test_case(suite, "hangups"));
+    add_named_tests(test_case(suite, "named"));
+    add_named_fault_tests(test_case(suite, "named-faults"));
+    add_oversight_tests(test_case(suite, "oversight"));
     return suite;
 }
