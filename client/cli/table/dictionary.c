@@ -79,7 +79,7 @@ uniqd_status dictionary_new(struct dictionary **out, uniqd_error *err) {
 static uniqd_status append(struct dictionary *dictionary, struct cell text, uniqd_error *err) {
     const size_t bytes = cell_bytes(text);
     const uint64_t offset = dictionary->texts_used, used = offset + bytes + 1;
-    if (used > dictionary->texts_bytes) {
+    if (!dictionary->texts || used > dictionary->texts_bytes) {
         TRY(check_budget(dictionary->slot_count, 2 * used, err));
         char *texts = realloc(dictionary->texts, 2 * used);
         if (!texts) return too_many_texts(err);
