@@ -5,12 +5,13 @@ set(UNIQD_BENCH_MARCH native CACHE STRING "-march= for the benchmark's peer on t
 # Its peers take longer to compile than all the rest, so only ./run bench builds it.
 add_executable(
   uniqd-bench EXCLUDE_FROM_ALL
-  data.c expression.c layout.c main.c measure.c parallel.c peer_host.c peer_std.cpp private_daemon.c
-  report.c rig.c rows.c timing.c torch.c transport.c)
+  data.c expression.c flood.c layout.c main.c measure.c parallel.c peer_host.c peer_std.cpp
+  private_daemon.c report.c rig.c rows.c study.c study_auto.c study_share.c study_stream.c
+  study_training.c timing.c torch.c transport.c)
 target_compile_features(uniqd-bench PRIVATE cxx_std_17)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
-target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} Threads::Threads)
+target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} Threads::Threads m)
 set_source_files_properties(peer_std.cpp PROPERTIES COMPILE_OPTIONS
                                                     "-O3;-march=${UNIQD_BENCH_MARCH}")
 set(torch_script ${CMAKE_CURRENT_SOURCE_DIR}/torch_peer.py)
@@ -31,6 +32,7 @@ if(UNIQD_CUDA)
                                                CUDA_RUNTIME_LIBRARY Static)
   target_sources(uniqd-bench PRIVATE peer_cub.cu peer_gpu.cpp peer_thrust.cu)
   target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g0>")
+  set_source_files_properties(study_training.c PROPERTIES COMPILE_DEFINITIONS BENCH_CUDA)
   target_link_libraries(uniqd-bench PRIVATE CUDA::cudart_static)
 else()
   target_sources(uniqd-bench PRIVATE peer_no_gpu.c)

@@ -11,7 +11,7 @@
 #include "proto/base.h"
 #include "proto/error.h"
 #include "tests/bench/layout.h"
-#include "tests/bench/report.h"
+#include "tests/bench/study.h"
 #include "tests/bench/timing.h"
 
 enum { EXIT_BAD_ROW = 1, EXIT_TROUBLE = 2 };
@@ -28,6 +28,7 @@ static const char usage[] =
     "  --address URL     use the daemon at this unix:// address, and start none\n"
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
+    "The auto/, share/, training/ and stream/ rows study the daemon as a server, and go first.\n"
     "Some rows on the GPU have PyTorch as a peer, and need a python3 that can import it.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";
 
@@ -106,6 +107,10 @@ static uniqd_status parse_options(int argc, char **argv, struct options *out, un
 static struct row rows[MAX_ROWS];
 static size_t row_count;
 
+static bool matches(const char *name, const void *filter) {
+    return regexec(filter, name, 0, NULL, 0) == 0;
+}
+
 static uniqd_status select_rows(const struct options *options, uniqd_error *err) {
     regex_t filter;
     const int failure = regcomp(&filter, options->filter, REG_EXTENDED | REG_NOSUB);
@@ -116,9 +121,10 @@ static uniqd_status select_rows(const struct options *options, uniqd_error *err)
     }
     const size_t listed = rows_list(options->settings.large_bytes, rows);
     for (size_t i = 0; i < listed; i++)
-        if (regexec(&filter, rows[i].name, 0, NULL, 0) == 0) rows[row_count++] = rows[i];
+        if (matches(rows[i].name, &filter)) rows[row_count++] = rows[i];
+    const size_t total = row_count + studies_select(matches, &filter);
     regfree(&filter);
-    return row_count ? UNIQD_OK : error_set(err, UNIQD_E_INVALID, "no row matches; see --list");
+    return total ? UNIQD_OK : error_set(err, UNIQD_E_INVALID, "no row matches; see --list");
 }
 
 /* Says what it leaves out, and why. */
@@ -149,7 +155,6 @@ static uniqd_status run_rows(struct rig *rig, struct report *report, uniqd_error
         if (interrupted) return error_set(err, UNIQD_E_CANCELLED, "interrupted");
         report_row(report, &rows[i], &measurement, status == UNIQD_OK ? NULL : err);
     }
-    report_summary(report, rig);
     return UNIQD_OK;
 }
 
@@ -167,7 +172,11 @@ static uniqd_status run(const struct options *options, struct report *report, un
         report->name_width = MAX(report->name_width, (int)strlen(rows[i].name));
     }
     report->json = options->json;
-    const uniqd_status status = run_rows(&rig, report, err);
+    studies_run(&rig.settings, report);
+    uniqd_status status = UNIQD_OK;
+    if (interrupted) status = error_set(err, UNIQD_E_CANCELLED, "interrupted");
+    else if (row_count) status = run_rows(&rig, report, err);
+    if (status == UNIQD_OK) report_summary(report, &rig);
     rig_close(&rig);
     return status;
 }
@@ -182,6 +191,7 @@ static uniqd_status obey(int argc, char **argv, struct report *report, uniqd_err
     TRY(select_rows(&options, err));
     if (!options.list) return run(&options, report, err);
     for (size_t i = 0; i < row_count; i++) puts(rows[i].name);
+    studies_list();
     return UNIQD_OK;
 }
 

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,14 +43,20 @@ static uniqd_status make_folder(struct private_daemon *daemon, uniqd_error *err)
     return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a folder in %s", parent);
 }
 
-static uniqd_status write_token(struct private_daemon *daemon, uniqd_error *err) {
+static uniqd_status draw_token(char out[TOKEN_BYTES], uniqd_error *err) {
     uint64_t secret[2];
     if (getentropy(secret, sizeof secret) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot draw a token");
-    snprintf(daemon->token, sizeof daemon->token, "%016" PRIx64 "%016" PRIx64, secret[0],
-             secret[1]);
+    snprintf(out, TOKEN_BYTES, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
+    return UNIQD_OK;
+}
+
+static uniqd_status write_tokens(struct private_daemon *daemon, uniqd_error *err) {
+    TRY(draw_token(daemon->token, err));
+    TRY(draw_token(daemon->other_token, err));
     const int fd = open_file(daemon, "tokens", O_WRONLY | O_CREAT);
-    const bool written = fd >= 0 && dprintf(fd, "%u %s\n", geteuid(), daemon->token) > 0;
+    const bool written = fd >= 0 && dprintf(fd, "%u %s\n%d %s\n", geteuid(), daemon->token,
+                                            OTHER_UID, daemon->other_token) > 0;
     if (fd >= 0) close(fd);
     return written ? UNIQD_OK : error_from_errno(err, UNIQD_E_SYSTEM, "cannot write a token");
 }
@@ -65,13 +72,15 @@ static uniqd_status find_neighbour(char path[PATH_MAX], uniqd_error *err) {
 static uniqd_status spawn(struct private_daemon *daemon, const char *program, uniqd_error *err) {
     if (access(program, X_OK) != 0)
         return error_from_errno(err, UNIQD_E_UNAVAILABLE, "cannot run %s", program);
+    char cap[64];
+    snprintf(cap, sizeof cap, "gpu_memory=%" PRIu64, daemon->gpu_cap);
     const pid_t pid = fork();
     if (pid < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot start %s", program);
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         dup2(open_file(daemon, "log", O_WRONLY | O_CREAT), STDERR_FILENO);
         execl(program, program, "--runtime-dir", daemon->folder, "--state-dir", daemon->folder,
-              "--listen", "tcp://127.0.0.1:0", NULL);
+              "--listen", "tcp://127.0.0.1:0", daemon->gpu_cap ? "--limit" : NULL, cap, NULL);
         perror(program);
         _exit(EXIT_FAILURE);
     }
@@ -112,9 +121,14 @@ uniqd_status private_daemon_start(struct private_daemon *daemon, const char *pro
     char neighbour[PATH_MAX];
     if (!program) TRY(find_neighbour(neighbour, err));
     TRY(make_folder(daemon, err));
-    TRY(write_token(daemon, err));
+    TRY(write_tokens(daemon, err));
     TRY(spawn(daemon, program ? program : neighbour, err));
-    return await_endpoints(daemon, err);
+    TRY(await_endpoints(daemon, err));
+    /* Only root can play another user on the local socket, who must then reach it. */
+    if (geteuid() != 0 ||
+        (chown(daemon->folder, 0, OTHER_UID) == 0 && chmod(daemon->folder, 0710) == 0))
+        return UNIQD_OK;
+    return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s to a second user", daemon->folder);
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk) {

@@ -5,11 +5,14 @@
 
 #include "tests/bench/rows.h"
 
+enum { OTHER_UID = 54321, TOKEN_BYTES = 33 };
+
 struct private_daemon {
+    uint64_t gpu_cap; /* bytes, set before the start; 0 for the default */
     pid_t pid;
     char folder[80]; /* short enough for a socket's address */
     char addresses[TRANSPORT_COUNT][128];
-    char token[33];
+    char token[TOKEN_BYTES], other_token[TOKEN_BYTES]; /* this user's, and OTHER_UID's */
 };
 
 /* A NULL program is the uniqd beside this one. Stop the daemon even if this fails. */

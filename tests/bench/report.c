@@ -1,11 +1,13 @@
 #include "tests/bench/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "tests/bench/parallel.h"
 
-static const char *const verdict_names[] = {"met", "missed", "WRONG", "FAILED", "UNCHECKED"};
+static const char *const verdict_names[] = {"met",    "missed",    "WRONG",
+                                            "FAILED", "UNCHECKED", "measured"};
 
 /* With --json, standard output holds rows and nothing else. */
 static FILE *prose(const struct report *report) { return report->json ? stderr : stdout; }
@@ -94,6 +96,11 @@ static enum verdict judge(const struct measurement *m, const uniqd_error *failur
     return m->ours_us <= measurement_target_us(m) ? TARGET_MET : TARGET_MISSED;
 }
 
+static void print_trouble(const char *name, const uniqd_error *trouble) {
+    fflush(stdout);
+    if (trouble->message[0]) fprintf(stderr, "uniqd-bench: %s: %s\n", name, trouble->message);
+}
+
 void report_row(struct report *report, const struct row *row, const struct measurement *measurement,
                 const uniqd_error *failure) {
     const enum verdict verdict = judge(measurement, failure);
@@ -106,9 +113,43 @@ void report_row(struct report *report, const struct row *row, const struct measu
         printf("%-*s", report->name_width, row->name);
         print_cells(measurement, verdict);
     }
-    fflush(stdout);
-    const char *trouble = failure ? failure->message : measurement->wrong.message;
-    if (*trouble) fprintf(stderr, "uniqd-bench: %s: %s\n", row->name, trouble);
+    print_trouble(row->name, failure ? failure : &measurement->wrong);
+}
+
+void finding_add(struct finding *finding, const char *name, double value) {
+    finding->figures[finding->figure_count].name = name;
+    finding->figures[finding->figure_count++].value = value;
+}
+
+void report_study_heading(const struct report *report, const char *study,
+                          const uniqd_device_report *card, uint64_t seed) {
+    fprintf(prose(report), "%s: %s, %u cores, seed %" PRIu64 "\n", study,
+            card ? card->name : "no GPU", core_count(), seed);
+}
+
+void report_finding(struct report *report, const char *name, const struct finding *finding,
+                    const uniqd_error *failure) {
+    enum verdict verdict = finding->wrong.message[0] ? ANSWER_WRONG : finding->verdict;
+    if (failure) verdict = ROW_FAILED;
+    report->tally[verdict]++;
+    if (report->json) printf("{\"case\": \"%s\"", name);
+    else printf("%-34s %-8s", name, verdict_names[verdict]);
+    for (size_t i = 0; i < finding->figure_count; i++) {
+        const double value = finding->figures[i].value;
+        const int decimals = fabs(value) < 100 && value != floor(value) ? 2 : 0;
+        printf(report->json ? ", \"%s\": %.*f" : " %s=%.*f", finding->figures[i].name, decimals,
+               value);
+    }
+    const char *place = finding->ran_on ? uniqd_place_name(finding->ran_on) : NULL;
+    if (report->json) {
+        print_json_name("ran_on", place);
+        print_json_name("verdict", verdict_names[verdict]);
+        putchar('}');
+    } else if (place) {
+        printf(" ran_on=%s", place);
+    }
+    putchar('\n');
+    print_trouble(name, failure ? failure : &finding->wrong);
 }
 
 void report_summary(const struct report *report, const struct rig *rig) {

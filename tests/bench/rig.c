@@ -8,9 +8,6 @@
 #include "tests/bench/data.h"
 #include "tests/bench/timing.h"
 
-/* A job that hangs costs its own row and no more. */
-enum { JOB_TIMEOUT_US = 20 * 1000 * 1000 };
-
 static uniqd_status connect_over(struct rig *rig, enum transport transport, const char *address,
                                  uniqd_error *err) {
     const uniqd_options options = {.size = sizeof options,
@@ -46,12 +43,17 @@ static uniqd_status map_expected(struct rig *rig, uniqd_error *err) {
     return UNIQD_OK;
 }
 
+const uniqd_device_report *first_card(const uniqd_report *report) {
+    for (uint32_t i = 0; i < report->device_count; i++)
+        if (report->devices[i].place == UNIQD_ON_GPU) return &report->devices[i];
+    return NULL;
+}
+
 uniqd_status rig_open(struct rig *rig, uniqd_error *err) {
     const uint64_t bytes = rig->settings.arena_bytes;
     TRY(connect_clients(rig, err));
     TRY(uniqd_get_report(rig->clients[OVER_UNIX], &rig->report, err));
-    for (uint32_t i = 0; i < rig->report.device_count && !rig->card; i++)
-        if (rig->report.devices[i].place == UNIQD_ON_GPU) rig->card = &rig->report.devices[i];
+    rig->card = first_card(&rig->report);
     if (rig->card)
         TRY(peer_gpu_open(rig->card->gpu, rig->settings.large_bytes, &rig->peer_gpu, err));
     rig->cpu.device = &host_device;
@@ -106,25 +108,18 @@ uniqd_status rig_arena(struct rig *rig, const struct route *route, uniqd_array *
     return UNIQD_OK;
 }
 
-struct copy {
-    const struct peer_device *device;
-    void *to;
-    const void *from;
-    size_t bytes;
-};
-
 static uniqd_status run_copy(void *context, uniqd_error *err) {
     const struct copy *copy = context;
     return copy->device->copy(copy->to, copy->from, copy->bytes, err);
 }
 
 /* The best of a few medians, since one slowed by a neighbour would flatter every row. */
-static uniqd_status time_copy(const struct rig *rig, struct copy copy, double *bytes_per_us,
-                              uniqd_error *err) {
+uniqd_status time_copy(const struct settings *settings, struct copy copy, double *bytes_per_us,
+                       uniqd_error *err) {
     const struct experiment experiment = {.step = run_copy, .context = &copy};
     for (int block = 0; block < 3; block++) {
         double us;
-        TRY(time_median(&experiment, rig->settings.repetitions, &us, err));
+        TRY(time_median(&experiment, settings->repetitions, &us, err));
         *bytes_per_us = MAX(*bytes_per_us, (double)copy.bytes / us);
     }
     return UNIQD_OK;
@@ -139,8 +134,8 @@ static uniqd_status time_copies(const struct rig *rig, struct peer_side *side, u
     const struct copy upload = {side->device, side->arena, noise.data, bytes};
     const struct copy within = {side->device, (char *)side->arena + bytes, side->arena, bytes};
     double copied_bytes_per_us = 0;
-    TRY(time_copy(rig, upload, &side->upload_bytes_per_us, err));
-    TRY(time_copy(rig, within, &copied_bytes_per_us, err));
+    TRY(time_copy(&rig->settings, upload, &side->upload_bytes_per_us, err));
+    TRY(time_copy(&rig->settings, within, &copied_bytes_per_us, err));
     side->copy_bytes_per_us = 2 * copied_bytes_per_us;
     return UNIQD_OK;
 }

@@ -9,6 +9,9 @@
 #include "tests/bench/rows.h"
 #include "tests/bench/torch.h"
 
+/* A job that hangs costs its own row and no more. */
+enum { JOB_TIMEOUT_US = 20 * 1000 * 1000 };
+
 struct settings {
     const char *address; /* of a running daemon's local socket; NULL starts a private one */
     const char *daemon;  /* the private one's program; may be NULL */
@@ -41,6 +44,20 @@ struct rig {
     int expected_fd; /* its memfd */
     struct peer_side cpu, gpu;
 };
+
+/* NULL with no GPU. */
+const uniqd_device_report *first_card(const uniqd_report *report);
+
+struct copy {
+    const struct peer_device *device;
+    void *to;
+    const void *from;
+    size_t bytes;
+};
+
+/* Raises *bytes_per_us to the copy's speed. */
+uniqd_status time_copy(const struct settings *settings, struct copy copy, double *bytes_per_us,
+                       uniqd_error *err);
 
 /* rig starts zeroed but for its settings. Close it even if this fails. */
 uniqd_status rig_open(struct rig *rig, uniqd_error *err);

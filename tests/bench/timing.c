@@ -17,8 +17,8 @@ static double microseconds_since(const struct timespec *start) {
            (double)(now.tv_nsec - start->tv_nsec) / 1e3;
 }
 
-static uniqd_status time_once(const struct experiment *experiment, bool first, double *us,
-                              uniqd_error *err) {
+uniqd_status time_once(const struct experiment *experiment, bool first, double *us,
+                       uniqd_error *err) {
     if (interrupted) return error_set(err, UNIQD_E_CANCELLED, "interrupted");
     if (experiment->reset && (first || experiment->reset_every_step))
         TRY(experiment->reset(experiment->context, err));
@@ -51,6 +51,13 @@ static int compare_times(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+double quantile(double *values, size_t count, double fraction) {
+    qsort(values, count, sizeof *values, compare_times);
+    const double place = fraction * (double)(count - 1);
+    const size_t below = (size_t)place, above = below + (below + 1 < count);
+    return values[below] + (values[above] - values[below]) * (place - (double)below);
+}
+
 uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
                          uniqd_error *err) {
     TRY(warm_up(experiment, repetitions ? repetitions : MAX_REPETITIONS, err));
@@ -60,7 +67,6 @@ uniqd_status time_median(const struct experiment *experiment, unsigned repetitio
         TRY(time_once(experiment, count == 0, &times[count], err));
         spent += times[count++];
     } while (repetitions ? count < repetitions : !has_enough(count, spent));
-    qsort(times, count, sizeof *times, compare_times);
-    *us = (times[(count - 1) / 2] + times[count / 2]) / 2;
+    *us = quantile(times, count, 0.5);
     return UNIQD_OK;
 }

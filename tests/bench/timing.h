@@ -18,6 +18,13 @@ enum { MAX_REPETITIONS = 1001 };
 /* Set by a signal handler to end the measurement under way. */
 extern volatile sig_atomic_t interrupted;
 
+/* One step. first says that it starts a block. */
+uniqd_status time_once(const struct experiment *experiment, bool first, double *us,
+                       uniqd_error *err);
+
+/* Sorts the values, of which there is at least one. */
+double quantile(double *values, size_t count, double fraction);
+
 /* With 0 repetitions, takes as many as fit in some tens of milliseconds. */
 uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
                          uniqd_error *err);

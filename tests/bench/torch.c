@@ -124,6 +124,21 @@ uniqd_status torch_store(struct torch *torch, uniqd_error *err) {
     return await_ok(torch, err);
 }
 
+uniqd_status torch_begin_training(struct torch *torch, uniqd_error *err) {
+    if (!torch->link) return error_set(err, UNIQD_E_LOST, "%s", torch->missing.message);
+    dprintf(fileno(torch->link), "train\n");
+    return await_ok(torch, err);
+}
+
+uniqd_status torch_end_training(struct torch *torch, double *step_us, uniqd_error *err) {
+    char line[REPLY_BYTES];
+    const char *words;
+    dprintf(fileno(torch->link), "step_time\n");
+    TRY(await_reply(torch, line, &words, err));
+    *step_us = strtod(words, NULL);
+    return UNIQD_OK;
+}
+
 void torch_stop(struct torch *torch) {
     if (torch->link) fclose(torch->link);
     if (torch->pid) {

@@ -27,5 +27,9 @@ uniqd_status torch_run(struct torch *torch, struct answer *answer, double *us, u
 /* Puts the last answer's outputs in the memfd. */
 uniqd_status torch_store(struct torch *torch, uniqd_error *err);
 
+/* A training loop runs from the return of the first until the second, which gives its mean step. */
+uniqd_status torch_begin_training(struct torch *torch, uniqd_error *err);
+uniqd_status torch_end_training(struct torch *torch, double *step_us, uniqd_error *err);
+
 /* Accepts a zeroed struct. */
 void torch_stop(struct torch *torch);

@@ -5,8 +5,10 @@ The argument names the device. Descriptor 3 is the memory in which arrays come a
 
 from __future__ import annotations
 
+import functools
 import json
 import mmap
+import select
 import signal
 import socket
 import sys
@@ -37,6 +39,7 @@ INPUTS = ("input", "other")
 
 # Up to here, a call for each row is faster than one sort of them all.
 FEW_ROWS = 16
+WARM_UP_STEPS = 10
 
 Arrays = dict[str, torch.Tensor]
 Answer = tuple[int, Arrays]
@@ -137,8 +140,33 @@ CALLS: dict[str, Callable[..., Answer]] = {
 }
 
 
+@functools.cache
+def training_step(device: torch.device) -> Callable[[], None]:
+    """A perceptron that is wide enough for the card, not Python, to set the pace."""
+    width = 4096 if device.type == "cuda" else 128
+    layers = [
+        layer
+        for _ in range(4)
+        for layer in (torch.nn.Linear(width, width, device=device), torch.nn.GELU())
+    ]
+    model = torch.nn.Sequential(*layers)
+    batch, targets = torch.randn(2, width // 8, width, device=device)
+
+    def step() -> None:
+        model.zero_grad()
+        loss = torch.nn.functional.mse_loss(model(batch), targets)
+        loss.backward()
+        with torch.no_grad():
+            for weights in model.parameters():
+                weights.sub_(weights.grad, alpha=0.01)
+        loss.item()  # waits for the card, as a loop that logs does
+
+    return step
+
+
 class Peer:
     job: Job
+    step_us = 0.0
 
     def __init__(self, device: str) -> None:
         self.device = torch.device(device)
@@ -189,6 +217,21 @@ class Peer:
         self.inputs, self.outputs = [], {}
         return ""
 
+    def train(self, _: str) -> None:
+        """Replies once it is warm, and goes on until the next line comes."""
+        step = training_step(self.device)
+        for _warm_up in range(WARM_UP_STEPS):
+            step()
+        reply("ok ")
+        start, steps = time.perf_counter(), 0
+        while not steps or not select.select([sys.stdin], [], [], 0)[0]:
+            step()
+            steps += 1
+        self.step_us = (time.perf_counter() - start) * 1e6 / steps
+
+    def step_time(self, _: str) -> str:
+        return str(self.step_us)
+
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # uniqd-bench decides when to end
@@ -201,11 +244,19 @@ def main() -> None:
         reply(str(failure))
         return
     reply(f"ok {torch.__version__}")
-    commands = {"load": peer.load, "run": peer.run, "store": peer.store}
+    commands = {
+        "load": peer.load,
+        "run": peer.run,
+        "store": peer.store,
+        "train": peer.train,
+        "step_time": peer.step_time,
+    }
     for line in LINK:
         command, _, argument = line.strip().partition(" ")
         try:
-            reply(f"ok {commands[command](argument)}")
+            words = commands[command](argument)
+            if words is not None:
+                reply(f"ok {words}")
         except RuntimeError as failure:
             reply(str(failure))
 

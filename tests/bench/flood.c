@@ -1,0 +1,153 @@
+#include "tests/bench/flood.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "tests/bench/timing.h"
+
+enum { JOBS_IN_FLIGHT = 8, TILES = 256, POLL_US = 1000, START_TIMEOUT_US = 60 * 1000 * 1000 };
+
+/* As many 64-bit divisions by a variable as the longest text has room for. */
+static const char *worst_predicate(void) {
+    static char text[UNIQD_MAX_TEXT + 1];
+    int used = snprintf(text, sizeof text, "0<x");
+    for (int term = 2; used + (int)sizeof "+x*x%(x|999)" <= UNIQD_MAX_TEXT; term++)
+        used +=
+            snprintf(text + used, sizeof text - used, "%sx*x%%(x|%d)", term % 2 ? "+" : "^", term);
+    return text;
+}
+
+/* Random 32-bit numbers all over the range, repeated in tiles. */
+static uniqd_status make_resident(uniqd_client *client, uint64_t bytes, uint64_t seed,
+                                  uniqd_array *out, uniqd_error *err) {
+    const uint64_t length = MAX(bytes / sizeof(int32_t) / TILES, 1);
+    uniqd_array noise = uniqd_view(UNIQD_I32, malloc(length * sizeof(int32_t)), length), tile;
+    if (!noise.data) return error_set(err, UNIQD_E_NOMEM, "no memory for the flood's data");
+    data_fill(&noise, (struct pattern){.keys = 1 << 30, .spread = true}, seed);
+    const uniqd_status status = uniqd_upload(client, noise, UNIQD_ON_GPU, &tile, err);
+    free(noise.data);
+    TRY(status);
+    TRY(uniqd_alloc_resident(client, UNIQD_I32, TILES * length, UNIQD_ON_GPU, out, err));
+    for (uint64_t i = 0; i < TILES; i++)
+        TRY(uniqd_copy(client, tile, uniqd_subarray(*out, i * length, length), err));
+    return UNIQD_OK;
+}
+
+static uniqd_status repeat(uniqd_client *client, uniqd_job job, unsigned in_flight,
+                           struct flood_news *news, uniqd_error *err) {
+    uniqd_job trial = job; /* compiles, and loads kernels */
+    uniqd_completion done;
+    trial.input.length = MIN(job.input.length, MIB);
+    if (job.output.type) trial.output = trial.input;
+    TRY(uniqd_run(client, &trial, &done.result, err));
+    for (unsigned i = 0; i < in_flight; i++) TRY(uniqd_submit(client, &job, NULL, err));
+    for (news->has_begun = true;; news->jobs_done++) {
+        TRY(uniqd_collect(client, -1, &done, err));
+        *err = done.error;
+        TRY(done.status);
+        TRY(uniqd_submit(client, &job, NULL, err));
+    }
+}
+
+/* Each round has the daemon pin, unpin, allocate and free. */
+static uniqd_status churn(uniqd_client *client, uint64_t bytes, struct flood_news *news,
+                          uniqd_error *err) {
+    for (;; news->jobs_done++) {
+        uniqd_array shared, resident;
+        TRY(uniqd_alloc_shared(client, UNIQD_U8, bytes, &shared, err));
+        memset(shared.data, 1, bytes);
+        news->has_begun = true;
+        TRY(uniqd_upload(client, shared, UNIQD_ON_GPU, &resident, err));
+        TRY(uniqd_free(client, shared, err));
+        TRY(uniqd_free(client, resident, err));
+    }
+}
+
+static uniqd_status connect_as_other(const struct private_daemon *daemon, uniqd_client **out,
+                                     uniqd_error *err) {
+    const bool is_root = geteuid() == 0;
+    if (is_root && (setgid(OTHER_UID) != 0 || setuid(OTHER_UID) != 0))
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot become uid %d", OTHER_UID);
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* a change of uid would clear it */
+    const uniqd_options options = {.size = sizeof options,
+                                   .address = daemon->addresses[is_root ? OVER_UNIX : OVER_TCP],
+                                   .token = is_root ? NULL : daemon->other_token,
+                                   .on = UNIQD_ON_GPU};
+    return uniqd_connect(&options, out, err);
+}
+
+/* Returns only if it fails. */
+static uniqd_status pour(const struct lab *lab, enum flood_kind kind, struct flood_news *news,
+                         uniqd_error *err) {
+    const uint64_t large = lab->settings->large_bytes;
+    uniqd_client *client;
+    TRY(connect_as_other(&lab->daemon, &client, err));
+    if (kind == FLOOD_CHURN) return churn(client, large / 16, news, err);
+
+    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT);
+    TRY(make_resident(client, kind == FLOOD_SORT ? large : 8 * large, lab->settings->seed,
+                      &job.input, err));
+    if (kind == FLOOD_PREDICATE) job.predicate = uniqd_where(worst_predicate());
+    if (kind == FLOOD_SORT) job.operation = UNIQD_OP_DISTINCT;
+    if (kind == FLOOD_UNIQUE) {
+        job.operation = UNIQD_OP_UNIQUE;
+        job.output = job.input;
+    }
+    /* More sorts would pass the user's quota with their scratch. */
+    return repeat(client, job, kind == FLOOD_SORT ? 2 : JOBS_IN_FLIGHT, news, err);
+}
+
+static uniqd_status check_alive(const struct flood *flood, uniqd_error *err) {
+    siginfo_t ended = {0};
+    waitid(P_PID, flood->pid, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (!ended.si_pid) return UNIQD_OK;
+    return error_set(err, UNIQD_E_LOST, "the flood ended: %s", flood->news->why_ended.message);
+}
+
+uniqd_status flood_start(struct flood *flood, const struct lab *lab, enum flood_kind kind,
+                         uniqd_error *err) {
+    *flood = (struct flood){0};
+    void *news =
+        mmap(NULL, sizeof *flood->news, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (news == MAP_FAILED) return error_from_errno(err, UNIQD_E_NOMEM, "cannot map a page");
+    flood->news = news;
+    const pid_t pid = fork();
+    if (pid < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot start a flood");
+    if (pid == 0) _exit((int)pour(lab, kind, flood->news, &flood->news->why_ended));
+    flood->pid = pid;
+    for (const uint64_t end = deadline_after(START_TIMEOUT_US); !flood->news->has_begun;) {
+        TRY(check_alive(flood, err));
+        if (interrupted || now_us() > end)
+            return error_set(err, UNIQD_E_DEADLINE, "the flood did not begin");
+        usleep(POLL_US);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status flood_check(const struct flood *flood, struct finding *out, uniqd_error *err) {
+    finding_add(out, "flood_jobs", flood->news->jobs_done);
+    return check_alive(flood, err);
+}
+
+static bool is_at_rest(const struct lab *lab) {
+    uniqd_report report;
+    return uniqd_get_report(lab->client, &report, NULL) != UNIQD_OK ||
+           (!report.jobs_active && first_card(&report)->memory_used < lab->settings->large_bytes);
+}
+
+void flood_stop(struct flood *flood, const struct lab *lab) {
+    if (flood->pid) {
+        kill(flood->pid, SIGKILL);
+        while (waitpid(flood->pid, NULL, 0) < 0 && errno == EINTR) continue;
+    }
+    if (flood->news) munmap(flood->news, sizeof *flood->news);
+    *flood = (struct flood){0};
+    const uint64_t end = deadline_after(JOB_TIMEOUT_US);
+    while (!is_at_rest(lab) && now_us() < end) usleep(POLL_US);
+}

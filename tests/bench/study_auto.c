@@ -1,0 +1,176 @@
+/* auto against each place that a job can be forced to. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "tests/bench/study.h"
+#include "tests/bench/timing.h"
+
+#define MAX_RATIO 1.25
+
+enum {
+    /* auto pins and compiles only for a job that keeps coming back. */
+    SETTLING_RUNS = 32,
+    SETTLING_US = 500000,
+    ROUNDS = 5,
+    BLOCK_US = 6000,
+    HOPELESS_RATIO = 3, /* a place that is this much slower drops out after two rounds */
+};
+
+static const char *const memories[] = {
+    [IN_HOST] = "plain", [IN_SHARED] = "shared", [IN_RESIDENT] = "resident"};
+
+/* Each is a fraction of --bytes at most; the seed decides how much of that. */
+static const struct {
+    const char *name;
+    unsigned shift;
+} sizes[] = {{"small", 15}, {"medium", 9}, {"large", 3}};
+
+static const struct task {
+    const char *name;
+    uniqd_operation operation;
+    uniqd_type type;
+    struct pattern data;
+    const char *text;
+} tasks[] = {
+    {"count", UNIQD_OP_COUNT, UNIQD_I16, {.run_length = 1}, "x > 40"},
+    {"unique", UNIQD_OP_UNIQUE, UNIQD_I32, {.run_length = 3}, NULL},
+    {"light_where", UNIQD_OP_COUNT, UNIQD_I32, {.run_length = 1}, "x % 7 == 3"},
+    {"heavy_where",
+     UNIQD_OP_COUNT,
+     UNIQD_F32,
+     {.run_length = 1},
+     "floor(x / 3) * x + abs(x - 50) / (x + 1) + min(x * x, 900) / (x + 2) + max(x, 20) * (x - 7)"
+     " / (x + 3) + (x * x - 5) / (x * x + 5) + floor(x / 7) * abs(30 - x) > 1500"},
+    {"distinct_few", UNIQD_OP_DISTINCT, UNIQD_I32, {.keys = 3000}, NULL},
+    {"distinct_many", UNIQD_OP_DISTINCT, UNIQD_I64, {.keys = 1 << 30, .spread = true}, NULL},
+};
+
+static const struct task *task_of(size_t row) { return &tasks[row % COUNT_OF(tasks)]; }
+static size_t size_of(size_t row) { return row / COUNT_OF(tasks) % COUNT_OF(sizes); }
+static enum memory memory_of(size_t row) { return row / COUNT_OF(tasks) / COUNT_OF(sizes); }
+
+static void name_row(size_t row, char *out, size_t size) {
+    snprintf(out, size, "%s/%s/%s", memories[memory_of(row)], sizes[size_of(row)].name,
+             task_of(row)->name);
+}
+
+static uint64_t bytes_of(const struct settings *settings, size_t row) {
+    const uint64_t most = MAX(settings->large_bytes >> sizes[size_of(row)].shift, KIB);
+    const uint64_t draw = (settings->seed + row) * 0x9e3779b97f4a7c15 >> 32;
+    return round_up(most / 3 + draw % (most - most / 3), sizeof(int64_t));
+}
+
+struct contender {
+    uniqd_place on;
+    const char *figure;
+    double us; /* its best median so far */
+    uniqd_result result;
+};
+
+struct trial {
+    const struct lab *lab;
+    const uniqd_job *job;
+    struct contender *contender;
+};
+
+static uniqd_status run_trial(void *context, uniqd_error *err) {
+    const struct trial *trial = context;
+    return lab_run(trial->lab, *trial->job, trial->contender->on, &trial->contender->result, err);
+}
+
+/* Runs the job for about that long, but at least once and at most so many times. */
+static uniqd_status time_block(const struct lab *lab, uniqd_job job, struct contender *contender,
+                               unsigned most_runs, double block_us, uniqd_error *err) {
+    double times[MAX_REPETITIONS], spent = 0;
+    const struct experiment experiment = {.step = run_trial,
+                                          .context = &(struct trial){lab, &job, contender}};
+    unsigned count = 0;
+    for (; count < most_runs && spent < block_us; spent += times[count++])
+        TRY(time_once(&experiment, false, &times[count], err));
+    contender->us = fmin(contender->us, quantile(times, count, 0.5));
+    return UNIQD_OK;
+}
+
+/* The places take turns, so that a slow spell of the machine's favours none. auto is the first, and
+ * settles before the others can pin anything for it. */
+static uniqd_status race(const struct lab *lab, uniqd_job job, struct contender *all, size_t count,
+                         struct finding *out, uniqd_error *err) {
+    const unsigned runs = lab->settings->repetitions ? lab->settings->repetitions : MAX_REPETITIONS;
+    TRY(time_block(lab, job, all, 1, BLOCK_US, err));
+    finding_add(out, "first_us", all->us);
+    TRY(time_block(lab, job, all, SETTLING_RUNS, SETTLING_US, err));
+    all->us = INFINITY;
+    for (int round = 0; round < ROUNDS; round++)
+        for (struct contender *each = all; each < all + count; each++)
+            if (round < 2 || each->us < HOPELESS_RATIO * all->us)
+                TRY(time_block(lab, job, each, runs, BLOCK_US, err));
+    return UNIQD_OK;
+}
+
+static uniqd_status compare_places(const struct lab *lab, uniqd_job job, struct finding *out,
+                                   uniqd_error *err) {
+    struct contender all[4] = {{UNIQD_ON_AUTO, "auto_us", .us = INFINITY},
+                               {UNIQD_ON_CPU, "cpu_us", .us = INFINITY}};
+    size_t count = 2;
+    if (lab->card) all[count++] = (struct contender){UNIQD_ON_GPU, "gpu_us", .us = INFINITY};
+    if (!job.input.handle)
+        all[count++] = (struct contender){UNIQD_ON_CALLER, "caller_us", .us = INFINITY};
+    TRY(race(lab, job, all, count, out, err));
+
+    double best_us = INFINITY;
+    for (const struct contender *each = all; each < all + count; each++) {
+        finding_add(out, each->figure, each->us);
+        if (each != all) best_us = fmin(best_us, each->us);
+        if (each->result.count != all->result.count)
+            error_format(&out->wrong, "auto counted %" PRIu64 ", but %s %" PRIu64,
+                         all->result.count, uniqd_place_name(each->on), each->result.count);
+    }
+    finding_add(out, "auto/best", all->us / best_us);
+    out->ran_on = all->result.ran_on;
+    out->verdict = all->us <= MAX_RATIO * best_us ? TARGET_MET : TARGET_MISSED;
+    return UNIQD_OK;
+}
+
+/* host has room for an input and an output; *arena is to be freed if it has a type. */
+static uniqd_status run_on_arena(const struct lab *lab, size_t row, uniqd_array host,
+                                 uniqd_array *arena, struct finding *out, uniqd_error *err) {
+    const struct task *task = task_of(row);
+    const uint64_t bytes = host.length / 2;
+    if (memory_of(row) == IN_SHARED) {
+        TRY(uniqd_alloc_shared_like(lab->client, host, arena, err));
+        host = *arena;
+    }
+    const uniqd_array source = arena_part(host, 0, bytes, task->type);
+    data_fill(&source, task->data, lab->settings->seed);
+    if (memory_of(row) == IN_RESIDENT)
+        TRY(uniqd_upload(lab->client, host, UNIQD_ON_AUTO, arena, err));
+
+    const uniqd_array home = arena->type ? *arena : host;
+    uniqd_job job = uniqd_make_job(task->operation, arena_part(home, 0, bytes, task->type));
+    if (task->text) job.predicate = uniqd_where(task->text);
+    else job.output = arena_part(home, 1, bytes, task->type);
+    finding_add(out, "KiB", (double)bytes / KIB);
+    return compare_places(lab, job, out, err);
+}
+
+static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
+    const uint64_t bytes = 2 * bytes_of(lab->settings, row);
+    void *memory = calloc(1, bytes);
+    if (!memory) return error_set(err, UNIQD_E_NOMEM, "no memory for the row's arrays");
+    uniqd_array arena = {0};
+    const uniqd_status status =
+        run_on_arena(lab, row, uniqd_view(UNIQD_U8, memory, bytes), &arena, out, err);
+    if (arena.type) uniqd_free(lab->client, arena, NULL);
+    free(memory);
+    return status;
+}
+
+const struct study auto_study = {
+    .name = "auto",
+    .row_count = COUNT_OF(memories) * COUNT_OF(sizes) * COUNT_OF(tasks),
+    .name_row = name_row,
+    .run = run,
+};

@@ -1,0 +1,94 @@
+/* What the daemon costs a PyTorch training loop on the same card, and what the loop costs it. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "tests/bench/flood.h"
+#include "tests/bench/timing.h"
+
+/* Asking the peers for the card's name would leave a context on it. */
+#ifdef BENCH_CUDA
+#define TORCH_GPU "cuda:0"
+#else
+#define TORCH_GPU "cpu"
+#endif
+
+#define MAX_IDLE_SLOWDOWN 0.01
+
+enum { ROUNDS = 4, BLOCK_US = 250000, BESIDE_US = 1000000 };
+enum { IDLE, SMALL_JOBS, FLOODED };
+
+static const char *const names[] = {
+    [IDLE] = "idle", [SMALL_JOBS] = "small_jobs", [FLOODED] = "flood"};
+
+static void name_row(size_t row, char *out, size_t size) { snprintf(out, size, "%s", names[row]); }
+
+static uniqd_status time_block(struct lab *lab, double *step_us, uniqd_error *err) {
+    TRY(torch_begin_training(&lab->torch, err));
+    usleep(BLOCK_US);
+    return torch_end_training(&lab->torch, step_us, err);
+}
+
+static uniqd_status prepare(struct lab *lab, uniqd_error *err) {
+    const int unused = memfd_create("unused", MFD_CLOEXEC);
+    if (unused < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a memfd");
+    const bool runs = ftruncate(unused, MIB) == 0 && torch_start(&lab->torch, TORCH_GPU, unused);
+    close(unused);
+    if (!runs) return error_set(err, UNIQD_E_UNAVAILABLE, "they need PyTorch");
+    TRY(time_block(lab, &lab->baseline, err)); /* brings the card's clock up */
+    return time_block(lab, &lab->baseline, err);
+}
+
+/* Each round has a block with no daemon, then one beside a daemon that has just served jobs. */
+static uniqd_status run_idle(struct lab *lab, struct finding *out, uniqd_error *err) {
+    double none_us[ROUNDS], idle_us[ROUNDS], slowdowns[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        lab_stop_daemon(lab);
+        TRY(time_block(lab, &none_us[round], err));
+        TRY(lab_start_daemon(lab, 0, err));
+        TRY(time_small_jobs(lab, 0, &(struct finding){0}, &(double){0}, err));
+        TRY(time_block(lab, &idle_us[round], err));
+        slowdowns[round] = idle_us[round] / none_us[round] - 1;
+    }
+    const double slowdown = quantile(slowdowns, ROUNDS, 0.5);
+    finding_add(out, "no_daemon_step_us", quantile(none_us, ROUNDS, 0.5));
+    finding_add(out, "step_us", quantile(idle_us, ROUNDS, 0.5));
+    finding_add(out, "slower_%", 100 * slowdown);
+    finding_add(out, "least_%", 100 * quantile(slowdowns, ROUNDS, 0));
+    finding_add(out, "most_%", 100 * quantile(slowdowns, ROUNDS, 1));
+    out->verdict = slowdown < MAX_IDLE_SLOWDOWN ? TARGET_MET : TARGET_MISSED;
+    return UNIQD_OK;
+}
+
+static uniqd_status time_beside_small_jobs(struct lab *lab, struct finding *out, uniqd_error *err) {
+    double step_us;
+    TRY(torch_begin_training(&lab->torch, err));
+    const uniqd_status status = time_small_jobs(lab, BESIDE_US, out, &(double){0}, err);
+    TRY(torch_end_training(&lab->torch, &step_us, err));
+    finding_add(out, "idle_step_us", lab->baseline);
+    finding_add(out, "step_us", step_us);
+    finding_add(out, "slower_%", 100 * (step_us / lab->baseline - 1));
+    return status;
+}
+
+static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
+    if (row == IDLE) return run_idle(lab, out, err);
+    if (!lab->client) return error_set(err, UNIQD_E_LOST, "an earlier row left no daemon");
+    if (row == SMALL_JOBS) return time_beside_small_jobs(lab, out, err);
+    struct flood flood;
+    uniqd_status status = flood_start(&flood, lab, FLOOD_COUNT, err);
+    if (status == UNIQD_OK) status = time_beside_small_jobs(lab, out, err);
+    if (status == UNIQD_OK) status = flood_check(&flood, out, err);
+    flood_stop(&flood, lab);
+    return status;
+}
+
+const struct study training_study = {
+    .name = "training",
+    .row_count = COUNT_OF(names),
+    .name_row = name_row,
+    .needs_gpu = true,
+    .prepare = prepare,
+    .run = run,
+};
