@@ -25,7 +25,7 @@ struct region {
     uint64_t own_handle; /* for REGION_RESIDENT */
     unsigned users;
     int readers_here, writers_here; /* the users that are jobs running in the caller */
-    bool is_freed; /* it goes with its last user */
+    bool is_freed;                  /* it goes with its last user */
     TAILQ_ENTRY(region) entry;
 };
 
