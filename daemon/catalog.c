@@ -160,6 +160,12 @@ bool catalog_close_unused(struct catalog *catalog, uint64_t since_us) {
 }
 
 void catalog_spare_descriptor(struct catalog *catalog, struct user *user) {
-    if (charge_shortage(charge_for(user, ACCOUNT_FILES, 1)) != NO_SHORTAGE)
-        catalog_close_unused(catalog, UINT64_MAX);
+    const struct charge wanted = charge_for(user, ACCOUNT_FILES, 1);
+    enum shortage shortage = charge_shortage(wanted);
+    for (size_t i = 0; i < catalog->count && shortage != NO_SHORTAGE; i++) {
+        struct stored *stored = catalog->all[i];
+        if (!stored->file || (shortage == OVER_QUOTA && stored->descriptor.user != user)) continue;
+        stored_close_if_unused(stored);
+        shortage = charge_shortage(wanted);
+    }
 }

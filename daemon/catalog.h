@@ -34,5 +34,5 @@ void catalog_remove(struct catalog *catalog, const struct store_key *key);
 
 /* Closes the files that have not been used since then, and gives whether any is still open. */
 bool catalog_close_unused(struct catalog *catalog, uint64_t since_us);
-/* Closes unused files if the user could not open another. */
+/* Closes unused files until the user can open another. */
 void catalog_spare_descriptor(struct catalog *catalog, struct user *user);

@@ -17,6 +17,7 @@ enum { MAX_DEVICES = MAX_GPUS + 1 };
 enum step_class { CLASS_COMPILE, CLASS_BULK, CLASS_SMALL, STEP_CLASSES };
 
 TAILQ_HEAD(job_queue, job);
+TAILQ_HEAD(demand_queue, demand);
 
 /* One user's jobs that have a step ready for one device. */
 struct share {
@@ -24,6 +25,7 @@ struct share {
     struct job_queue queues[STEP_CLASSES];
     unsigned running[STEP_CLASSES];
     uint64_t served_ns;
+    struct demand_queue demands; /* for its memory */
 };
 
 struct device {
@@ -35,8 +37,8 @@ struct device {
     uint64_t load_us;   /* what they should take */
 
     struct ledger *ledger;
-    TAILQ_HEAD(, copy) copies; /* least recently used first */
-    TAILQ_HEAD(, demand) demands;
+    TAILQ_HEAD(, copy) copies;   /* least recently used first */
+    struct demand_queue demands; /* the first of each user */
     uint64_t refunds_reviewed;
     struct headroom headroom;
     struct trimmer trimmer;

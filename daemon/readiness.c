@@ -120,6 +120,9 @@ static bool finds_a_way(struct job *job) {
 }
 
 void readiness_recover(struct job *job, uniqd_status status, const uniqd_error *error) {
+    /* A first slice that got no stage has written nothing. */
+    if (status == UNIQD_E_NOMEM && !job->task.plan && job->task.next <= job->task.step_length)
+        job->task.has_begun = false;
     const bool may_start_over = status == UNIQD_E_NOMEM && job->device->backend->is_gpu &&
                                 !task_has_spoiled_input(&job->task);
     if (job->status == UNIQD_OK && may_start_over &&

@@ -1,6 +1,7 @@
 /* Finding room in a device's memory: by evicting cached copies, or by waiting for jobs to end.
  *
- * Whoever waits must hold no scratch and no copy, so that two can never wait for each other.
+ * Each user's demands are met in order, and users take turns. Whoever waits must hold no scratch
+ * and no copy, so that two can never wait for each other.
  */
 #pragma once
 
@@ -12,7 +13,7 @@ struct demand {
     struct charge *charge; /* where it is put */
     /* After a wait: UNIQD_OK, or why it cannot be had. */
     void (*answer)(struct demand *demand, uniqd_status status, const uniqd_error *error);
-    TAILQ_ENTRY(demand) link;
+    TAILQ_ENTRY(demand) of_user, in_line;
 };
 
 /* Takes the charge if that needs no more than evicting copies that nobody is using. */

@@ -94,6 +94,17 @@ static bool runs_inline(const struct task *task) {
     return !task->backend->is_gpu && !task->staged && task_bytes(task) <= MAX_INLINE_BYTES;
 }
 
+/* So that no more stages are made than are used at once, and a job midway seldom needs one. */
+static void borrow_stage(struct device *device, struct lane *lane) {
+    for (struct lane *lender = device->lanes; lender < device->lanes + device->lane_count;
+         lender++) {
+        if (lane->stage.memory) return;
+        if (lender->job || !lender->stage.memory) continue;
+        lane->stage = lender->stage;
+        lender->stage = (struct stage){0};
+    }
+}
+
 static void start_step(struct scheduler *scheduler, struct job *job) {
     if (!readiness_check_step(job)) {
         scheduler_update(scheduler, job);
@@ -101,6 +112,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     }
     struct lane *lane = fair_queue_lane_for(job);
     struct backend *backend = lane->backend;
+    if (job->task.staged) borrow_stage(job->device, lane);
     lane->started_us = now_us();
     task_take_step(&job->task, &lane->step);
     if (fair_queue_has_to_itself(job)) lane->step.turn_us = LONE_TURN_US;

@@ -15,9 +15,11 @@ static struct user *user_new(struct users *users, uid_t uid) {
     if (!user) return NULL;
     user->users = users;
     user->uid = uid;
-    for (unsigned device = 0; device < MAX_DEVICES; device++)
+    for (unsigned device = 0; device < MAX_DEVICES; device++) {
         for (unsigned class = 0; class < STEP_CLASSES; class ++)
             TAILQ_INIT(&user->shares[device].queues[class]);
+        TAILQ_INIT(&user->shares[device].demands);
+    }
     for (unsigned kind = 0; kind < ERRAND_KINDS; kind++) TAILQ_INIT(&user->errands[kind]);
     LIST_INSERT_HEAD(&users->all, user, link);
     return user;

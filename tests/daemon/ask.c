@@ -55,6 +55,33 @@ uint64_t send_cancel(struct wire *wire, uint64_t id) {
     return send_request(wire, request, -1);
 }
 
+static void read_report(const Uniqd__Report *report, struct reply *out) {
+    out->arrays = report->arrays;
+    for (size_t i = 0; i < report->n_devices; i++) {
+        out->memory_used += report->devices[i]->memory_used;
+        out->memory_cached += report->devices[i]->memory_cached;
+        if (i < COUNT_OF(out->jobs_done)) out->jobs_done[i] = report->devices[i]->jobs_done;
+    }
+    out->listed = report->n_users;
+    memcpy(out->own, report->users[0]->used, sizeof out->own);
+    memcpy(out->others, report->others->used, sizeof out->others);
+}
+
+static void read_listing(const Uniqd__Listing *listing, struct reply *out) {
+    out->listed = listing->n_entries;
+    out->hidden = listing->other_arrays;
+    out->more = listing->more;
+    for (size_t i = 0; i < listing->n_entries; i++)
+        out->damaged += *listing->entries[i]->damage != '\0';
+}
+
+static void read_jobs(const Uniqd__Jobs *jobs, struct reply *out) {
+    out->listed = jobs->n_entries;
+    out->hidden = jobs->other_jobs;
+    if (jobs->n_entries) out->first_job = jobs->entries[0]->id;
+    for (size_t i = 0; i < jobs->n_entries; i++) out->progress += jobs->entries[i]->done;
+}
+
 static void read_kind(const Uniqd__Reply *message, struct reply *out) {
     switch (message->kind_case) {
     case UNIQD__REPLY__KIND_HANDLE: out->handle = message->handle; break;
@@ -63,11 +90,14 @@ static void read_kind(const Uniqd__Reply *message, struct reply *out) {
         out->max_payload = message->hello->max_payload;
         out->max_in_flight = message->hello->max_in_flight;
         break;
-    case UNIQD__REPLY__KIND_REPORT:
-        out->arrays = message->report->arrays;
-        for (size_t i = 0; i < message->report->n_devices; i++)
-            out->memory_used += message->report->devices[i]->memory_used;
+    case UNIQD__REPLY__KIND_REPORT: read_report(message->report, out); break;
+    case UNIQD__REPLY__KIND_PUT: out->put = message->put; break;
+    case UNIQD__REPLY__KIND_CONTENTS:
+        out->form = message->contents->members[0]->form;
+        out->length = message->contents->members[0]->shape[0];
         break;
+    case UNIQD__REPLY__KIND_LISTING: read_listing(message->listing, out); break;
+    case UNIQD__REPLY__KIND_JOBS: read_jobs(message->jobs, out); break;
     default: break;
     }
 }
@@ -115,13 +145,17 @@ struct reply ask_share(struct wire *wire, int descriptor) {
     return ask(wire, request_of(UNIQD__REQUEST__KIND_SHARE), descriptor);
 }
 
-struct reply ask_allocate(struct wire *wire, uint64_t bytes, uniqd_place on) {
+uint64_t send_allocate(struct wire *wire, uint64_t bytes, uniqd_place on) {
     Uniqd__Allocate allocate = UNIQD__ALLOCATE__INIT;
     allocate.bytes = bytes;
     allocate.on = (Uniqd__Place)on;
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_ALLOCATE);
     request.allocate = &allocate;
-    return ask(wire, request, -1);
+    return send_request(wire, request, -1);
+}
+
+struct reply ask_allocate(struct wire *wire, uint64_t bytes, uniqd_place on) {
+    return reply_to(wire, send_allocate(wire, bytes, on));
 }
 
 struct reply ask_release(struct wire *wire, uint64_t handle) {

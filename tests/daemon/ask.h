@@ -13,8 +13,18 @@ struct reply {
     uint64_t handle;
     uniqd_result result;
     uint64_t max_payload, max_in_flight; /* of a hello */
-    uint64_t arrays, memory_used;        /* of a report */
-    struct iovec payload;                /* until the wire's next reply */
+    uint64_t put;
+    uint64_t form, length; /* of a lookup's first member */
+
+    /* Of a report. */
+    uint64_t arrays, memory_used, memory_cached, jobs_done[3];
+    uint64_t own[UNIQD_RESOURCE_COUNT], others[UNIQD_RESOURCE_COUNT];
+
+    /* Of a list of names, jobs or a report's users. */
+    uint64_t listed, hidden, damaged, first_job, progress;
+    bool more;
+
+    struct iovec payload; /* until the wire's next reply */
 };
 
 #define NO_PAYLOAD ((struct iovec){0})
@@ -28,6 +38,7 @@ struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload
 
 uint64_t send_request(struct wire *wire, Uniqd__Request request, int descriptor);
 uint64_t send_job(struct wire *wire, uniqd_job job, struct iovec payload);
+uint64_t send_allocate(struct wire *wire, uint64_t bytes, uniqd_place on);
 uint64_t send_cancel(struct wire *wire, uint64_t id);
 
 struct reply next_reply(struct wire *wire);

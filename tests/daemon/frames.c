@@ -63,7 +63,7 @@ START_TEST(payloads_stop_at_the_stated_limit) {
     struct wire wire = wire_open(scene, _i);
     const size_t limit = EXPECT_OK(ask_hello(&wire)).max_payload;
     ck_assert_uint_eq(limit, wire_max_payload(&wire));
-    const size_t beyond_any_frame = limit + 2 * FRAME_MAX_HEAD;
+    const size_t beyond_any_frame = limit + FRAME_MAX_HEAD + 1;
     uint8_t *bytes = test_alloc(beyond_any_frame);
     struct rng rng = rng_for(0);
     rng_fill(&rng, bytes, limit);

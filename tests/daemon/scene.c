@@ -100,6 +100,28 @@ TCase *scene_case(Suite *suite, const char *name, void (*open)(void)) {
     return tcase;
 }
 
+bool open_card(struct wire *wire, struct test_daemon_options options) {
+    scene = test_daemon_prepare(options);
+    if (test_daemon_launch(scene)) {
+        *wire = wire_open(scene, TEST_UNIX);
+        return true;
+    }
+    ck_assert_int_eq(options.gpus, TEST_REAL_GPUS);
+    char *reason = test_read_file(scene->log.text, NULL);
+    char *end = strrchr(reason, '\n');
+    if (end) *end = '\0';
+    const char *last_line = strrchr(reason, '\n');
+    test_skip_without_gpu(last_line ? last_line + 1 : reason);
+    free(reason);
+    test_daemon_stop(scene);
+    return false;
+}
+
+void close_card(struct wire *wire) {
+    wire_close(wire);
+    test_daemon_stop(scene);
+}
+
 uniqd_job endless_job(struct wire *wire) {
     return (uniqd_job){.operation = UNIQD_OP_FIND, .input = new_resident(wire, GIB, UNIQD_ON_GPU)};
 }

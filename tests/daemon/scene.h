@@ -20,6 +20,14 @@ void scene_open(void);
 void scene_open_slow(void);
 void scene_close(void);
 
+/* For a test that add_for_both_gpus() added: starts a daemon with no bystander, and connects. The
+ * arguments are those of --gpus and of --limit. With no card it skips, and gives false. */
+#define OPEN_CARD(wire, cards, ...)                                                                \
+    open_card(wire, (struct test_daemon_options){                                                  \
+                        .gpus = _i, .arguments = {"--gpus", cards, "--limit", __VA_ARGS__}})
+bool open_card(struct wire *wire, struct test_daemon_options options);
+void close_card(struct wire *wire);
+
 /* On a slow daemon: a search of new GPU memory that outlasts any test. */
 uniqd_job endless_job(struct wire *wire);
 
@@ -46,9 +54,17 @@ void add_program_tests(Suite *suite);
 void add_peer_tests(Suite *suite);
 void add_lifetime_tests(Suite *suite);
 void add_token_tests(Suite *suite);
+void add_quota_tests(Suite *suite);
+void add_named_tests(Suite *suite);
+/* These add to the case for a real card too. */
+void add_card_tests(Suite *suite, TCase *real);
+void add_user_tests(Suite *suite, TCase *real);
 
 /* A case whose tests each have a scene. */
 TCase *scene_case(Suite *suite, const char *name, void (*open)(void));
 
 #define add_for_each_way(tcase, test) tcase_add_loop_test(tcase, test, 0, TEST_WAYS)
 #define add_for_nng(tcase, test) tcase_add_loop_test(tcase, test, TEST_IPC, TEST_WAYS)
+#define add_for_both_gpus(simulated, real, test)                                                   \
+    (tcase_add_loop_test(simulated, test, TEST_SIMULATED_GPUS, TEST_SIMULATED_GPUS + 1),           \
+     tcase_add_loop_test(real, test, TEST_REAL_GPUS, TEST_REAL_GPUS + 1))

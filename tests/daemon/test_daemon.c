@@ -12,5 +12,10 @@ Suite *test_suite(void) {
     add_peer_tests(suite);
     add_lifetime_tests(suite);
     add_token_tests(suite);
+    add_quota_tests(suite);
+    add_named_tests(suite);
+    TCase *real = test_case(suite, "gpu");
+    add_card_tests(suite, real);
+    add_user_tests(suite, real);
     return suite;
 }

@@ -1,0 +1,25 @@
+/* Requests about named arrays of bytes, and about other jobs. */
+#pragma once
+
+#include "tests/daemon/ask.h"
+
+struct reply ask_put(struct wire *wire, const char *name, bool is_public, uint64_t bytes);
+/* Begins the only member, of that many bytes, and adds the payload to it. */
+struct reply ask_first_append(struct wire *wire, uint64_t put, uint64_t bytes,
+                              struct iovec payload);
+struct reply ask_append_handle(struct wire *wire, uint64_t put, uniqd_array from);
+struct reply ask_commit(struct wire *wire, uint64_t put);
+struct reply ask_abandon(struct wire *wire, uint64_t put);
+
+/* Stores an array whose last `ones` bytes are 1, and the rest 0. */
+void store_ones(struct wire *wire, const char *name, bool is_public, uint64_t bytes, uint64_t ones);
+
+struct reply ask_lookup(struct wire *wire, const char *name);
+/* The whole of its only member. The reference lasts until the test ends. */
+uniqd_array named_array(struct wire *wire, const char *name);
+struct reply ask_open(struct wire *wire, uniqd_array named);
+struct reply ask_list(struct wire *wire, uid_t after_uid, const char *after_name);
+struct reply ask_remove(struct wire *wire, const char *name);
+
+struct reply ask_list_jobs(struct wire *wire);
+struct reply ask_cancel_job(struct wire *wire, uint64_t id);

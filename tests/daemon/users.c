@@ -1,0 +1,224 @@
+/* Two real uids, and root: what each can read, name, free, cancel and take from the other. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "proto/packet.h"
+#include "tests/daemon/ask_named.h"
+#include "tests/daemon/scene.h"
+
+enum { OWNER = 54331, STRANGER = 54332 };
+
+static struct wire root, owner, stranger;
+
+/* A child of that uid connects the socket, and then lives as long as the test. */
+static struct wire open_as(uid_t uid) {
+    struct sockaddr_un address;
+    ck_assert_int_eq(socket_address(url_path(scene->unix_url), &address, NULL), UNIQD_OK);
+    const int shared = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    int ready[2];
+    ck_assert(shared >= 0 && pipe(ready) == 0);
+    if (fork() == 0) {
+        if (setgid(uid) != 0 || setuid(uid) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
+            connect(shared, (struct sockaddr *)&address, sizeof address) != 0 ||
+            write(ready[1], "", 1) != 1)
+            _exit(1);
+        closefrom(0);
+        for (;;) pause();
+    }
+    close(ready[1]);
+    ck_assert_msg(read(ready[0], &(char){0}, 1) == 1, "cannot connect as uid %u", uid);
+    close(ready[0]);
+    return (struct wire){.way = TEST_UNIX, .socket = shared, .frame = test_alloc(LOCAL_MAX_FRAME)};
+}
+
+static bool is_root(void) {
+    if (getuid() != 0) test_skip("only root can become other users");
+    return getuid() == 0;
+}
+
+static void connect_users(void) {
+    ck_assert_int_eq(chmod(scene->runtime_dir.text, 0755), 0);
+    owner = open_as(OWNER);
+    stranger = open_as(STRANGER);
+}
+
+static bool open_simulated(struct test_daemon_options options) {
+    if (!is_root()) return false;
+    scene = test_daemon_start(options);
+    root = wire_open(scene, TEST_UNIX);
+    connect_users();
+    return true;
+}
+
+static void close_all(void) {
+    wire_close(&owner);
+    wire_close(&stranger);
+    close_card(&root);
+}
+
+START_TEST(a_private_array_does_not_exist_for_others) {
+    if (!is_root() || !OPEN_CARD(&root, "0", "gpu_memory=1G")) return;
+    connect_users();
+    const struct reply before = ask_lookup(&stranger, "54331/a");
+    store_ones(&owner, "a", false, 2 * MIB, 3);
+    const uniqd_array theirs = named_array(&owner, "54331/a");
+    const uniqd_job count = job_on(UNIQD_ON_GPU, count_job(theirs));
+    ck_assert_uint_eq(EXPECT_OK(ask_job(&owner, count, NO_PAYLOAD)).result.count, 3);
+    EXPECT(ask_lookup(&stranger, "54331/a"), UNIQD_E_NOT_FOUND, before.message);
+    EXPECT(ask_job(&stranger, count, NO_PAYLOAD), UNIQD_E_NOT_FOUND, before.message);
+    EXPECT(ask_open(&stranger, theirs), UNIQD_E_NOT_FOUND, before.message);
+    EXPECT(ask_remove(&stranger, "54331/a"), UNIQD_E_NOT_FOUND, before.message);
+    EXPECT(ask_lookup(&stranger, "4295021627/a"), UNIQD_E_NOT_FOUND, "");
+    const struct reply listing = EXPECT_OK(ask_list(&stranger, 0, NULL));
+    ck_assert(listing.listed == 0 && listing.hidden == 1);
+
+    const uniqd_array held = bytes_at(EXPECT_OK(ask_open(&owner, theirs)).handle, 0, 1);
+    EXPECT(ask_job(&stranger, count_job(held), NO_PAYLOAD), UNIQD_E_HANDLE, "");
+    EXPECT(ask_release(&stranger, held.handle), UNIQD_E_HANDLE, "");
+    const uint64_t put = EXPECT_OK(ask_put(&stranger, "copy", false, 1)).put;
+    EXPECT(ask_append_handle(&stranger, put, new_resident(&owner, 1, UNIQD_ON_CPU)), UNIQD_E_HANDLE,
+           "");
+    store_ones(&stranger, "a", false, 8, 1);
+    ck_assert_uint_eq(count_of(&owner, named_array(&owner, "a")), 3);
+
+    ck_assert_uint_eq(ask_list(&root, 0, NULL).listed, 2);
+    EXPECT_OK(ask_remove(&root, "54331/a"));
+    EXPECT(ask_lookup(&owner, "a"), UNIQD_E_NOT_FOUND, "");
+    close_all();
+}
+END_TEST
+
+START_TEST(a_public_array_is_read_by_all_and_changed_by_its_owner) {
+    if (!open_simulated((struct test_daemon_options){0})) return;
+    store_ones(&owner, "a", true, MIB, 3);
+    store_ones(&root, "b", true, 8, 4);
+    ck_assert_uint_eq(count_of(&stranger, named_array(&stranger, "root/b")), 4);
+    const uniqd_array theirs = named_array(&stranger, "54331/a");
+    ck_assert_uint_eq(count_of(&stranger, theirs), 3);
+    ck_assert_uint_eq(ask_list(&stranger, 0, NULL).listed, 2);
+    EXPECT(ask_remove(&stranger, "54331/a"), UNIQD_E_DENIED, "not yours");
+
+    EXPECT_OK(ask_open(&stranger, theirs));
+    store_ones(&owner, "a", false, MIB, 5);
+    EXPECT(ask_job(&stranger, count_job(theirs), NO_PAYLOAD), UNIQD_E_NOT_FOUND, "");
+    EXPECT_OK(ask_remove(&owner, "a"));
+    ck_assert_uint_eq(ask_report(&owner).own[UNIQD_RESOURCE_DISK_BYTES], 0);
+    ck_assert_uint_gt(ask_report(&stranger).own[UNIQD_RESOURCE_DISK_BYTES], MIB);
+    close_all();
+}
+END_TEST
+
+START_TEST(only_its_user_and_root_see_and_cancel_a_job) {
+    if (!open_simulated((struct test_daemon_options){SLOW_DAEMON})) return;
+    const uniqd_job job = endless_job(&owner);
+    const uint64_t first = send_job(&owner, job, NO_PAYLOAD);
+    send_job(&owner, job, NO_PAYLOAD);
+    const struct reply own = EXPECT_OK(ask_list_jobs(&owner)), seen = ask_list_jobs(&stranger);
+    ck_assert(own.listed == 2 && !own.hidden && !seen.listed && seen.hidden == 2);
+    ck_assert_uint_eq(ask_list_jobs(&root).listed, 2);
+    const struct reply report = ask_report(&stranger);
+    ck_assert(report.listed == 1 && !report.own[UNIQD_RESOURCE_GPU_BYTES]);
+    ck_assert_uint_eq(report.others[UNIQD_RESOURCE_GPU_BYTES], job.input.length);
+    ck_assert_uint_eq(ask_report(&root).listed, 3);
+
+    EXPECT(ask_cancel_job(&stranger, own.first_job), UNIQD_E_NOT_FOUND, "not yours");
+    EXPECT_OK(reply_to(&stranger, send_cancel(&stranger, first)));
+    EXPECT_OK(ask_cancel_job(&root, own.first_job));
+    EXPECT(reply_to(&owner, first), UNIQD_E_CANCELLED, "root asked");
+    struct wire again = open_as(OWNER);
+    EXPECT_OK(ask_cancel_job(&again, own.first_job + 1));
+    EXPECT(reply_to(&owner, first + 1), UNIQD_E_CANCELLED, "its user asked");
+    wire_close(&again);
+    close_all();
+}
+END_TEST
+
+START_TEST(reused_memory_shows_nothing_of_its_last_user) {
+    enum { BYTES = 4 * MIB };
+    if (!is_root() || !OPEN_CARD(&root, "0", "gpu_memory=8M")) return;
+    connect_users();
+    const struct shared secret = new_shared(&owner, BYTES), seen = new_shared(&stranger, BYTES);
+    for (size_t i = 0; i < BYTES; i++) secret.bytes[i] = 1 + i % 2;
+    const uniqd_array zeros = new_shared(&stranger, BYTES).array;
+    store_ones(&owner, "a", false, BYTES, BYTES);
+    for (uniqd_place on = UNIQD_ON_GPU; on <= UNIQD_ON_CPU; on++) {
+        /* An array, a stage, a reply and a cached copy. */
+        const uniqd_array array = new_resident(&owner, BYTES, on);
+        EXPECT_OK(ask_job(&owner, copy_job(secret.array, array), NO_PAYLOAD));
+        EXPECT_OK(ask_job(&owner, job_on(on, unique_job(array, secret.array)), NO_PAYLOAD));
+        EXPECT_OK(ask_job(&owner, copy_job(bytes_at(array.handle, 0, KIB), bytes_at(0, 0, KIB)),
+                          NO_PAYLOAD));
+        EXPECT_OK(ask_release(&owner, array.handle));
+        EXPECT_OK(ask_job(&owner, job_on(on, count_job(named_array(&owner, "a"))), NO_PAYLOAD));
+
+        const uniqd_array reused = new_resident(&stranger, BYTES + MIB, on);
+        ck_assert_uint_eq(ask_report(&stranger).memory_cached, 0);
+        ck_assert_uint_eq(count_of(&stranger, reused), 0);
+        EXPECT_OK(ask_job(&stranger, job_on(on, unique_job(zeros, seen.array)), NO_PAYLOAD));
+        ck_assert_uint_eq(count_of(&stranger, seen.array), 0);
+        const uniqd_job reply = job_on(on, unique_job(zeros, bytes_at(0, 0, KIB)));
+        ck_assert_uint_eq(EXPECT_OK(ask_job(&stranger, reply, NO_PAYLOAD)).payload.iov_len, 1);
+    }
+    close_all();
+}
+END_TEST
+
+START_TEST(a_user_who_takes_all_it_can_leaves_room) {
+    if (!is_root() || !OPEN_CARD(&root, "0", "gpu_memory=100M")) return;
+    connect_users();
+    unsigned taken = 0;
+    while (ask_allocate(&stranger, MIB, UNIQD_ON_GPU).status == UNIQD_OK) taken++;
+    ck_assert_uint_eq(taken, 85);
+    ck_assert_uint_eq(count_of(&owner, new_resident(&owner, 15 * MIB, UNIQD_ON_GPU)), 0);
+    close_all();
+}
+END_TEST
+
+static const struct {
+    const char *name, *slice;
+    uint64_t slice_bytes;
+    uniqd_place home;
+} step_sizes[] = {{"small", "4096", 4096, UNIQD_ON_GPU},
+                  {"bulk", "5242880", 5 * MIB, UNIQD_ON_GPU},
+                  {"staged", "5242880", 5 * MIB, UNIQD_ON_CPU}};
+
+/* Slices here all take as long, so equal time is about as many of them. */
+START_TEST(a_flood_gets_no_more_turns_than_one_job) {
+    enum { CONNECTIONS = 4, JOBS_EACH = 8, SLICES = 60 };
+    if (!open_simulated((struct test_daemon_options){
+            .gpus = TEST_SIMULATED_GPUS,
+            .arguments = {"--gpus", "0", "--slice-bytes", step_sizes[_i].slice},
+            .environment = {"UNIQD_SIMULATED_DELAY_US=10000"}}))
+        return;
+    const uint64_t slice_bytes = step_sizes[_i].slice_bytes;
+    const uniqd_array own = new_resident(&owner, SLICES * slice_bytes, UNIQD_ON_GPU);
+    const uniqd_job flood =
+        job_on(UNIQD_ON_GPU, count_job(new_resident(&stranger, GIB, step_sizes[_i].home)));
+    struct wire crowd[CONNECTIONS];
+    for (size_t i = 0; i < CONNECTIONS; i++) {
+        crowd[i] = open_as(STRANGER);
+        for (int job = 0; job < JOBS_EACH; job++) send_job(&crowd[i], flood, NO_PAYLOAD);
+    }
+    EVENTUALLY(ask_list_jobs(&stranger).listed == CONNECTIONS * JOBS_EACH);
+    const uint64_t before = ask_list_jobs(&stranger).progress;
+    EXPECT_OK(ask_job(&owner, job_on(UNIQD_ON_GPU, (uniqd_job){.operation = UNIQD_OP_FIND, own}),
+                      NO_PAYLOAD));
+    const uint64_t slices = (ask_list_jobs(&stranger).progress - before) / slice_bytes;
+    ck_assert_msg(slices > SLICES / 2 && slices < 2 * SLICES, "%s: the flood had %d slices to %d",
+                  step_sizes[_i].name, (int)slices, SLICES);
+    for (size_t i = 0; i < CONNECTIONS; i++) wire_close(&crowd[i]);
+    close_all();
+}
+END_TEST
+
+void add_user_tests(Suite *suite, TCase *real) {
+    TCase *tcase = test_case(suite, "users");
+    add_for_both_gpus(tcase, real, a_private_array_does_not_exist_for_others);
+    tcase_add_test(tcase, a_public_array_is_read_by_all_and_changed_by_its_owner);
+    tcase_add_test(tcase, only_its_user_and_root_see_and_cancel_a_job);
+    add_for_both_gpus(tcase, real, reused_memory_shows_nothing_of_its_last_user);
+    add_for_both_gpus(tcase, real, a_user_who_takes_all_it_can_leaves_room);
+    test_add_rows(tcase, a_flood_gets_no_more_turns_than_one_job, step_sizes);
+}
