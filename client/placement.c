@@ -113,7 +113,7 @@ static uint64_t key_of(const uniqd_job *job, const struct work *work) {
 static bool daemon_is_sooner(const struct call *call, const struct task *task) {
     struct backend *cpu;
     if (embedded_backend(&cpu, NULL) != UNIQD_OK) return true;
-    const struct work work = work_of(task);
+    const struct work work = work_of(task, true);
     const struct handover handover = handover_of(call, &work);
     const double here_us = cost_us(cost_of_work(&work, pace_of(cpu), (enum reach[ROLE_COUNT]){0}));
     const double there_us =

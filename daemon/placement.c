@@ -5,8 +5,6 @@
 #include "kernels/expr/program.h"
 #include "proto/error.h"
 
-enum { SORT_SCRATCH_PER_ELEMENT = 32 }; /* two keys and two indices */
-
 static uniqd_status check_place(const struct devices *devices, uniqd_place on, uniqd_error *err) {
     if (on != UNIQD_ON_AUTO && on != UNIQD_ON_GPU && on != UNIQD_ON_CPU)
         return error_set(err, UNIQD_E_INVALID, "the daemon's places are auto, gpu and cpu");
@@ -103,17 +101,6 @@ static struct offer best_gpu_offer(const struct weighing *weighing) {
     return best;
 }
 
-/* A job that the CPU could do where its input lies must not fail on a GPU for want of scratch. */
-static bool can_run(const struct weighing *weighing, const struct device *gpu) {
-    const struct task *task = &weighing->job->task;
-    if (task->test.program && !gpu->backend->runs_programs) return false;
-    if (weighing->homes[ROLE_INPUT] || weighing->work.method == BY_SWEEP) return true;
-    const uint64_t size = task->operands[ROLE_INPUT].size;
-    const bool may_sort = weighing->work.method == BY_SORT ||
-                          (weighing->work.method == BY_TALLY && size > sizeof(uint16_t));
-    return task->length * (may_sort ? size + SORT_SCRATCH_PER_ELEMENT : 1) < device_room(gpu);
-}
-
 /* Leaves the kernel in the task, if the GPU has it compiled. */
 static bool needs_compile(struct task *task, struct backend *gpu) {
     if (!task->test.program || !task->length) return false;
@@ -150,20 +137,28 @@ static struct offer best_offer(const struct weighing *weighing) {
     const struct offer gpu = best_gpu_offer(weighing);
     if (!gpu.device) return cpu;
     if (on == UNIQD_ON_GPU) return gpu;
-    if (gpu.end_us >= cpu.end_us || !can_run(weighing, gpu.device)) return cpu;
 
     struct backend *backend = gpu.device->backend;
+    if (gpu.end_us >= cpu.end_us || (task->test.program && !backend->runs_programs)) return cpu;
     if (gpu.end_us + setup_us(weighing, backend) < cpu.end_us) return gpu;
     if (task->test.kernel) backend->ops->forget(backend, task->test.kernel);
     task->test.kernel = NULL;
     return cpu;
 }
 
+/* The loop must neither wait for a disk nor fill the holes of a memfd. */
+static bool may_sample(const struct job *job) {
+    if (job->spec.operation != UNIQD_OP_DISTINCT) return false;
+    if (job->task.operands[ROLE_INPUT].gpu || job->sources[ROLE_INPUT].stored) return false;
+    const struct buffer *buffer = buffer_in(job, ROLE_INPUT);
+    return !buffer || buffer_check_solid(buffer, NULL) == UNIQD_OK;
+}
+
 uniqd_status place_job(struct devices *devices, struct job *job,
                        struct device *const homes[ROLE_COUNT], uniqd_error *err) {
     if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
-    const struct offer offer =
-        best_offer(&(struct weighing){devices, job, homes, work_of(&job->task)});
+    const struct work work = work_of(&job->task, may_sample(job));
+    const struct offer offer = best_offer(&(struct weighing){devices, job, homes, work});
     job->load_us = (uint64_t)offer.busy_us;
     place_job_on(job, offer.device);
     return UNIQD_OK;

@@ -65,25 +65,25 @@ static bool has_few_keys(const struct operand *input, uint64_t length) {
     return repeats || (uint64_t)most - (uint64_t)least < MIN(FEW_KEYS, length);
 }
 
-static enum method distinct_method(const struct task *task) {
+static enum method distinct_method(const struct task *task, bool may_sample) {
     const struct operand *input = &task->operands[ROLE_INPUT];
     if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
     if (input->size <= 2) return BY_TALLY;
-    if (input->gpu || task->length < MIN_SAMPLED_LENGTH) return BY_SORT;
+    if (!may_sample || task->length < MIN_SAMPLED_LENGTH) return BY_SORT;
     return has_few_keys(input, task->length) ? BY_TALLY : BY_SORT;
 }
 
-static enum method method_of(const struct task *task) {
+static enum method method_of(const struct task *task, bool may_sample) {
     const uniqd_job *job = task->job;
-    if (job->operation == UNIQD_OP_DISTINCT) return distinct_method(task);
+    if (job->operation == UNIQD_OP_DISTINCT) return distinct_method(task, may_sample);
     if (job_has_rows(job) || job->min_length > 1) return BY_PLAN;
     const bool is_plain = !task->test.program && task->test.source != SOURCE_PAIR &&
                           !(job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT)));
     return task->sink != SINK_GATHER || is_plain ? BY_SWEEP : BY_PLAN;
 }
 
-struct work work_of(const struct task *task) {
-    struct work work = {.length = (double)task->length, .method = method_of(task)};
+struct work work_of(const struct task *task, bool may_sample) {
+    struct work work = {.length = (double)task->length, .method = method_of(task, may_sample)};
     if (task->test.program) work.instructions = program_facts(task->test.program).instruction_count;
     const double kept = work.method == BY_TALLY ? sqrt(work.length) : work.length / 2;
     FOR_EACH_ROLE (role) {

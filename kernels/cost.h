@@ -35,8 +35,8 @@ struct work {
     enum method { BY_SWEEP, BY_PLAN, BY_TALLY, BY_SORT } method;
 };
 
-/* For an open task. To tell a tally from a sort, it may read a few elements in host memory. */
-struct work work_of(const struct task *task);
+/* For an open task. If its input may be read here and now, a sample tells a tally from a sort. */
+struct work work_of(const struct task *task, bool may_sample);
 
 /* What lies between a device and an array. */
 enum reach { IN_REACH, OVER_PINNED, OVER_PAGEABLE };

@@ -47,7 +47,7 @@ static uniqd_status run_idle(struct lab *lab, struct finding *out, uniqd_error *
         lab_stop_daemon(lab);
         TRY(time_block(lab, &none_us[round], err));
         TRY(lab_start_daemon(lab, 0, err));
-        TRY(time_small_jobs(lab, 0, &(struct finding){0}, &(double){0}, err));
+        TRY(time_small_jobs(lab, 1, &(struct finding){0}, &(double){0}, err));
         TRY(time_block(lab, &idle_us[round], err));
         slowdowns[round] = idle_us[round] / none_us[round] - 1;
     }
