@@ -88,8 +88,10 @@ static uniqd_status time_block(const struct lab *lab, uniqd_job job, struct cont
     const struct experiment experiment = {.step = run_trial,
                                           .context = &(struct trial){lab, &job, contender}};
     unsigned count = 0;
-    for (; count < most_runs && spent < block_us; spent += times[count++])
+    do {
         TRY(time_once(&experiment, false, &times[count], err));
+        spent += times[count++];
+    } while (count < most_runs && spent < block_us);
     contender->us = fmin(contender->us, quantile(times, count, 0.5));
     return UNIQD_OK;
 }

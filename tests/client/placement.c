@@ -1,8 +1,9 @@
 /* Where auto runs a job. The machine's cores are made few, so that a simulated GPU can win. */
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "tests/client/scene.h"
 
@@ -68,6 +69,39 @@ START_TEST(a_short_job_follows_one_in_flight_on_its_array) {
     ck_assert_int_eq(behind.ran_on, UNIQD_ON_CPU);
     collect(scene.client);
     ck_assert_int_eq(run(scene.client, count_kept).ran_on, UNIQD_ON_CALLER);
+    scene_close(scene);
+}
+END_TEST
+
+struct rewriter {
+    uniqd_client *client;
+    uniqd_array target;
+    atomic_bool is_done;
+};
+
+/* Fills the target with ones and with twos by turns. */
+static void *rewrite(void *context) {
+    struct rewriter *rewriter = context;
+    const uint64_t length = rewriter->target.length;
+    for (int32_t round = 0; round < 2 * MANY_RETURNS; round++) {
+        const int32_t value = 1 + round % 2;
+        run(rewriter->client, UNIQD_JOB(.operation = UNIQD_OP_SELECT, .output = rewriter->target,
+                                        .input = uniqd_strided(UNIQD_VIEW(&value, 1), length, 0)));
+    }
+    rewriter->is_done = true;
+    return NULL;
+}
+
+START_TEST(threads_take_turns_at_a_shared_array_in_the_caller) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    struct rewriter rewriter = {.client = connect_with(OPTIONS(.address = scene.daemon->unix_url))};
+    MUST(uniqd_alloc_shared(rewriter.client, UNIQD_I32, 100 * SMALL, &rewriter.target, &err));
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, rewrite, &rewriter), 0);
+    do ck_assert_uint_eq(run(rewriter.client, count_runs(rewriter.target)).count, 1);
+    while (!rewriter.is_done);
+    pthread_join(thread, NULL);
+    uniqd_close(rewriter.client);
     scene_close(scene);
 }
 END_TEST
@@ -166,6 +200,7 @@ END_TEST
 void add_placement_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_short_job_on_a_shared_array_needs_no_daemon, 0, TEST_WAYS);
     tcase_add_test(tcase, a_short_job_follows_one_in_flight_on_its_array);
+    tcase_add_test(tcase, threads_take_turns_at_a_shared_array_in_the_caller);
     tcase_add_test(tcase, a_scan_of_host_memory_stays_on_cores_that_outrun_the_link);
     tcase_add_test(tcase, a_shared_array_that_keeps_coming_back_is_pinned);
     tcase_add_test(tcase, a_shape_that_keeps_coming_back_is_compiled);
