@@ -10,10 +10,14 @@ static void copy_free(struct copy *copy) {
     free(copy);
 }
 
-void copy_evict(struct copy *copy) {
+static void unlist(struct copy *copy) {
     TAILQ_REMOVE(&copy->buffer->home->copies, copy, by_use);
     copy->stored->members[copy->member->index].copy = NULL;
     copy->is_evicted = true;
+}
+
+void copy_evict(struct copy *copy) {
+    unlist(copy);
     if (!copy->is_loading) copy_free(copy);
 }
 
@@ -42,7 +46,7 @@ static void run_load(struct errand *errand) {
 static void after_load(struct errand *errand) {
     struct copy *copy = CONTAINER_OF(errand, struct copy, load);
     struct stored *stored = copy->stored;
-    if (copy->status != UNIQD_OK && !copy->is_evicted) copy_evict(copy);
+    if (copy->status != UNIQD_OK && !copy->is_evicted) unlist(copy);
     if (!copy->is_evicted && copy->loaded_bytes < copy->buffer->bytes) {
         errand_start(errand, copy->buffer->charge.user, ERRAND_PIN_OR_DISK);
         return;

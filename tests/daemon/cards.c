@@ -4,6 +4,7 @@
 
 #include "tests/daemon/ask_named.h"
 #include "tests/daemon/scene.h"
+#include "tests/support/random.h"
 
 static uniqd_result count_on(struct wire *wire, uniqd_place on, uniqd_array array) {
     return EXPECT_OK(ask_job(wire, job_on(on, count_job(array)), NO_PAYLOAD)).result;
@@ -183,6 +184,46 @@ START_TEST(nothing_is_taken_from_the_headroom) {
 }
 END_TEST
 
+/* Everything that can wait for memory, or be waited for, at once and from two users. */
+START_TEST(a_scramble_for_memory_ends_with_right_answers) {
+    enum { ROUNDS = 6, JOBS = 12, NAMES = 3, BYTES = 9 * MIB };
+    struct wire owner;
+    if (!OPEN_CARD(&owner, "0", "gpu_memory=24M")) return;
+    struct wire wires[] = {wire_open(scene, TEST_UNIX), wire_open(scene, TEST_TCP)};
+    wires[1].token = TEST_OTHER_TOKEN;
+    static const char *const names[NAMES] = {"0", "1", "2"};
+    char full_names[NAMES][32];
+    uniqd_array arrays[NAMES];
+    for (size_t i = 0; i < NAMES; i++) {
+        store_ones(&owner, names[i], true, BYTES, 5);
+        snprintf(full_names[i], sizeof full_names[i], "%u/%zu", getuid(), i);
+        arrays[i] = named_array(&owner, full_names[i]);
+    }
+    struct rng rng = rng_for(0);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < 2 * JOBS; i++) {
+            uniqd_job job = job_on(rng_below(&rng, 2) ? UNIQD_ON_GPU : UNIQD_ON_AUTO,
+                                   count_job(arrays[rng_below(&rng, NAMES)]));
+            if (rng_below(&rng, 2)) job.row_length = KIB; /* which takes scratch */
+            if (!rng_below(&rng, 4)) job.timeout_us = 1 + rng_below(&rng, 20000);
+            send_job(&wires[i % 2], job, NO_PAYLOAD);
+        }
+        store_ones(&owner, names[rng_below(&rng, NAMES)], true, BYTES, 5);
+        EXPECT_OK(ask_release(&owner, new_resident(&owner, 20 * MIB, UNIQD_ON_GPU).handle));
+        for (int i = 0; i < 2 * JOBS; i++) {
+            const struct reply reply = next_reply(&wires[i % 2]);
+            if (reply.status != UNIQD_E_DEADLINE)
+                ck_assert_uint_eq(EXPECT_OK(reply).result.count, 5);
+        }
+    }
+    for (size_t i = 0; i < NAMES; i++) EXPECT_OK(ask_remove(&owner, names[i]));
+    EVENTUALLY(ask_report(&owner).memory_used == 0);
+    wire_close(&wires[0]);
+    wire_close(&wires[1]);
+    close_card(&owner);
+}
+END_TEST
+
 static struct path taken_file;
 
 static void others_take(const char *mib) { test_write_file(taken_file.text, mib, strlen(mib)); }
@@ -269,6 +310,7 @@ void add_card_tests(Suite *suite, TCase *real) {
     add_for_both_gpus(tcase, real, one_card_can_stand_for_two_homes);
     add_for_both_gpus(tcase, real, host_data_streams_pinned_or_not);
     add_for_both_gpus(tcase, real, nothing_is_taken_from_the_headroom);
+    add_for_both_gpus(tcase, real, a_scramble_for_memory_ends_with_right_answers);
     tcase_add_test(tcase, other_programs_memory_costs_copies_first_and_then_the_gpu);
     tcase_add_test(tcase, stages_and_copies_go_back_when_idle);
     tcase_add_test(tcase, whoever_waits_for_room_can_give_up_or_be_stopped);
