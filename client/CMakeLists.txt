@@ -2,15 +2,16 @@ add_library(uniqd_client SHARED
   algorithms.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c dial.c
   embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c oversight.c placement.c
   put.c region.c report.c route.c sp.c stream.c submissions.c views.c)
-target_include_directories(uniqd_client PUBLIC include ${PROJECT_SOURCE_DIR}/proto/include)
+target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
 target_link_libraries(uniqd_client PRIVATE uniqd_kernels ${NNG_LIBRARY} Threads::Threads)
 # nodelete: the CPU back end's threads outlive every client, so dlclose() must leave their code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(uniqd_client PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 set_target_properties(uniqd_client PROPERTIES
-  OUTPUT_NAME uniqd VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+  OUTPUT_NAME uniqd EXPORT_NAME uniqd VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
 
-install(TARGETS uniqd_client)
+install(TARGETS uniqd_client EXPORT uniqd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/uniqd.h TYPE INCLUDE)
 install(DIRECTORY include/uniqd ${PROJECT_SOURCE_DIR}/proto/include/uniqd TYPE INCLUDE)
 

@@ -10,3 +10,5 @@ add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c named.c nam
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(uniqd_proto PUBLIC PkgConfig::PROTOBUF_C)
+
+install(FILES uniqd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/uniqd)
