@@ -29,6 +29,7 @@ static uniqd_status add_device(const struct opening *opening, struct backend *ba
     TAILQ_INIT(&device->copies);
     TAILQ_INIT(&device->demands);
     opening->ledger->wholes[slot] = backend->memory_bytes;
+    backend->may_linger = limit_value(&opening->ledger->limits, LIMIT_LINGERING, 0) != 0;
     if (backend->is_gpu) headroom_guard(&device->headroom, backend, &opening->ledger->limits);
     trimmer_init(&device->trimmer, opening->wake->loop, backend);
     if (!device->lanes) return error_set(err, UNIQD_E_NOMEM, "no memory for a device's lanes");

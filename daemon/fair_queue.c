@@ -132,13 +132,19 @@ bool fair_queue_has_to_itself(const struct job *job) {
            !device->running[CLASS_SMALL] && !is_contended(device);
 }
 
-/* Steps in flight share the device, so each pays for an equal part of the time that has passed. */
+/* Steps in flight share the device, so each pays for an equal part of the time that has passed.
+ * The jobs of a shared pass split its part. */
 static void charge_time(struct device *device) {
     const unsigned steps = device->running[CLASS_BULK] + device->running[CLASS_SMALL];
     const uint64_t now = now_us();
-    for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++)
-        if (steps && lane->job && lane->step.kind != STEP_COMPILE)
-            share_of(lane->job)->served_ns += (now - device->charged_until_us) * 1000 / steps + 1;
+    for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++) {
+        if (!steps || !lane->job || lane->step.kind == STEP_COMPILE) continue;
+        const uint64_t each_ns =
+            (now - device->charged_until_us) * 1000 / steps / (1 + lane->rider_count) + 1;
+        share_of(lane->job)->served_ns += each_ns;
+        for (unsigned i = 0; i < lane->rider_count; i++)
+            share_of(lane->riders[i].job)->served_ns += each_ns;
+    }
     device->charged_until_us = now;
 }
 

@@ -15,6 +15,12 @@ struct lane {
 
     struct job *job; /* NULL when the lane is free */
     struct step step;
+    struct rider { /* another job that the step counts for; see shared_pass.h */
+        struct job *job;
+        struct step step;
+    } riders[MAX_COMPANY - 1];
+    unsigned rider_count;
+    struct company company;
     uint64_t started_us;
     bool polled; /* launched from the loop, which is watching for its end */
     uniqd_status status;

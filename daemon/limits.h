@@ -29,6 +29,7 @@
     X(OPEN_FILES, "open_files", "50%", false, true)                                                \
     X(USER_OPEN_FILES, "user_open_files", "50%", false, true)                                      \
     X(GPU_HEADROOM, "gpu_headroom", "1G", true, true)                                              \
+    X(LINGERING, "lingering", "1", false, false)                                                   \
     X(IDLE_SECONDS, "idle_seconds", "300", false, false)
 
 #define AS_LIMIT(tag, ...) LIMIT_##tag,

@@ -3,6 +3,7 @@
 #include "daemon/fair_queue.h"
 #include "daemon/log.h"
 #include "daemon/readiness.h"
+#include "daemon/shared_pass.h"
 #include "proto/error.h"
 
 enum {
@@ -76,14 +77,23 @@ void scheduler_check_devices(struct scheduler *scheduler) {
     }
 }
 
+static void merge_step(struct scheduler *scheduler, struct job *job, const struct step *step,
+                       const struct lane *lane) {
+    task_merge(&job->task, step);
+    if (lane->status != UNIQD_OK) readiness_recover(job, lane->status, &lane->error);
+    scheduler_update(scheduler, job);
+}
+
 static void end_step(struct scheduler *scheduler, struct lane *lane) {
     struct job *job = lane->job;
     lane->polled = false;
     if (job->task.staged || job->task.plan) lane->staged_us = lane->started_us;
     fair_queue_end(lane);
-    task_merge(&job->task, &lane->step);
-    if (lane->status != UNIQD_OK) readiness_recover(job, lane->status, &lane->error);
-    scheduler_update(scheduler, job);
+    shared_pass_divide(lane);
+    merge_step(scheduler, job, &lane->step, lane);
+    for (unsigned i = 0; i < lane->rider_count; i++)
+        merge_step(scheduler, lane->riders[i].job, &lane->riders[i].step, lane);
+    lane->rider_count = 0;
     if (lane->status == UNIQD_E_DEVICE) {
         log_line("%s", lane->error.message);
         scheduler_check_devices(scheduler);
@@ -117,7 +127,10 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     task_take_step(&job->task, &lane->step);
     if (fair_queue_has_to_itself(job)) lane->step.turn_us = LONE_TURN_US;
     fair_queue_begin(lane, job);
+    shared_pass_gather(lane);
     scheduler_update(scheduler, job);
+    for (unsigned i = 0; i < lane->rider_count; i++)
+        scheduler_update(scheduler, lane->riders[i].job);
 
     if (step_can_launch(&lane->step)) {
         lane->status = backend->ops->launch(backend, lane->number, &lane->step.slice, &lane->error);

@@ -82,6 +82,7 @@ struct backend {
     char name[96];
     bool runs_programs;  /* a GPU needs NVRTC for that */
     bool gathers_extras; /* see slice.h; without that, such jobs take a second pass */
+    bool may_linger;     /* whether small slices may keep a kernel waiting; set it atomically */
     unsigned lanes;      /* on a GPU, a later one has at least the priority of an earlier one */
     uint64_t memory_bytes;
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */

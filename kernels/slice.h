@@ -47,6 +47,7 @@ enum sink {
     SINK_FIRST,  /* find the lowest, and stop */
     SINK_GATHER, /* count them, and write those elements of a to out, in order */
     SINK_MARK,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
+    SINK_COUNTS, /* SOURCE_ELEMENT, no program: count for each of the company's ranges instead */
 };
 
 /* Elements of a job's input from some index on. data is NULL for an array that is absent. */
@@ -72,6 +73,15 @@ struct extras {
     uint64_t last_kept;          /* the index of the last of those */
 };
 
+enum { MAX_COMPANY = 16 };
+
+/* Counts that share a pass. Their ranges all have the test's flip, and none is negated. */
+struct company {
+    unsigned size;
+    struct range ranges[MAX_COMPANY];
+    uint64_t counts[MAX_COMPANY]; /* the answers, which start as 0 */
+};
+
 /* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
  * at most the length, and out receives that many elements of a and nothing else. */
 struct slice {
@@ -84,6 +94,7 @@ struct slice {
     void *out;                  /* apart from a, or in place: the same array, at or before a */
     uint64_t capacity;          /* elements past this are counted but not written */
     struct extras extras;
+    struct company *company; /* in host memory */
 };
 
 #define NO_HIT UINT64_MAX

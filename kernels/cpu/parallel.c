@@ -55,9 +55,22 @@ static void lower_to(_Atomic uint64_t *least, uint64_t value) {
     while (value < seen && !atomic_compare_exchange_weak(least, &seen, value)) continue;
 }
 
+/* The chunk stays in the cache from the first count to the last. */
+static void count_for_company(const struct isa *isa, struct slice chunk) {
+    chunk.sink = SINK_COUNT;
+    for (unsigned i = 0; i < chunk.company->size; i++) {
+        chunk.test.range = chunk.company->ranges[i];
+        __atomic_fetch_add(&chunk.company->counts[i], scan(isa, &chunk).count, __ATOMIC_RELAXED);
+    }
+}
+
 static bool scan_chunk(struct sweep *sweep) {
     struct chunk chunk;
     if (!take_chunk(sweep, &chunk)) return false;
+    if (chunk.slice.sink == SINK_COUNTS) {
+        count_for_company(sweep->engine->isa, chunk.slice);
+        return true;
+    }
     const struct summary summary = scan(sweep->engine->isa, &chunk.slice);
     sweep->count += summary.count;
     if (summary.first != NO_HIT) lower_to(&sweep->first, chunk.start + summary.first);
@@ -114,7 +127,7 @@ static void run_gather(struct sweep *sweep, unsigned threads) {
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {
     const unsigned threads = threads_worth(slice);
-    if (threads == 1) return scan(engine->isa, slice);
+    if (threads == 1 && slice->sink != SINK_COUNTS) return scan(engine->isa, slice);
     struct sweep sweep = {.engine = engine, .slice = slice, .first = NO_HIT};
     if (slice->sink == SINK_GATHER) run_gather(&sweep, threads);
     /* Searches often end at once, so the first chunk wakes nobody. */

@@ -6,6 +6,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cuda/launch.h"
+#include "kernels/cuda/linger.h"
 #include "kernels/cuda/pass_launch.h"
 
 enum { CARD_LANES = 8, SOURCE_KINDS = 3, WIDTH_KINDS = 4 };
@@ -18,6 +19,13 @@ struct card_lane {
     struct outcome *outcomes; /* in host memory: one for each block of a pass */
     void *workspace;          /* for CUB */
     enum sink sink;           /* of the slice in flight */
+    struct company *company;
+
+    struct doorbell *doorbell;
+    uint32_t order_number;
+    bool has_lingerer;    /* one was launched, and has not been seen to leave */
+    bool is_posted;       /* the slice in flight is its to run */
+    uint64_t launched_us; /* of a small slice in flight that had the GPU to itself; else 0 */
 };
 
 struct card {
@@ -29,6 +37,8 @@ struct card {
     cudaMemPool_t pool;
     struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
+    unsigned counts_blocks[WIDTH_KINDS];
+    _Atomic uint64_t last_small_us, busy_until_us, shared_until_us; /* see lingerer.c */
     atomic_bool broken;
 };
 
@@ -73,6 +83,17 @@ uniqd_status card_pass(struct backend *backend, unsigned lane, const struct pass
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                            uniqd_error *err);
 uniqd_status card_sort(struct backend *backend, unsigned lane, struct sort *sort, uniqd_error *err);
+
+/* lingerer.c */
+
+/* Whether the slice should go to the lane's lingering kernel. Every launch asks this first. */
+bool card_lingers_for(struct card *card, struct card_lane *lane, const struct slice *slice);
+uniqd_status card_post(struct card *card, struct card_lane *lane, const struct slice *slice,
+                       uniqd_error *err);
+/* For a lane whose slice has no answer yet. */
+void card_mind_lingerer(struct card *card, struct card_lane *lane);
+/* Sends the lingering kernels away, before work that would wait for them. */
+void card_dismiss_lingerers(struct card *card);
 
 /* What prepare() gives. */
 struct compiled_kernel {

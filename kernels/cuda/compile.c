@@ -38,10 +38,11 @@ static const char *const header_texts[] = {
     "using int32_t = int; using uint32_t = unsigned;\n"
     "using int64_t = long; using uint64_t = unsigned long; using uintptr_t = unsigned long;\n"};
 
+// clang-format off
 #define NVRTC_FUNCTIONS(X)                                                                         \
-    X(nvrtcCreateProgram)                                                                          \
-    X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetErrorString) X(nvrtcGetProgramLogSize) \
-        X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetErrorString)     \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+// clang-format on
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 static struct {

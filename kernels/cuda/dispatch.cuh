@@ -3,7 +3,8 @@
 
 #include <type_traits>
 
-template <class Choose> auto for_width(unsigned width, Choose choose) {
+#pragma nv_exec_check_disable
+template <class Choose> __host__ __device__ auto for_width(unsigned width, Choose choose) {
     switch (width) {
     case 1: return choose(std::integral_constant<int, 1>{});
     case 2: return choose(std::integral_constant<int, 2>{});

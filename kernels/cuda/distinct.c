@@ -7,6 +7,7 @@
 static uniqd_status enter_lane(struct card *card, unsigned lane, struct launch_site *out,
                                uniqd_error *err) {
     int shared_bytes = 0;
+    card_dismiss_lingerers(card);
     TRY(card_enter(card, err));
     TRY_CUDA(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                     card->ordinal),

@@ -91,6 +91,7 @@ static void insert(struct kernel_cache *cache, struct entry *entry) {
 static uniqd_status load(struct card *card, struct entry *entry, const char *cubin,
                          uniqd_error *err) {
     int blocks = 0;
+    card_dismiss_lingerers(card);
     TRY(card_enter(card, err));
     TRY_CUDA(cudaLibraryLoadData(&entry->library, cubin, NULL, NULL, 0, NULL, NULL, 0),
              "load a kernel");

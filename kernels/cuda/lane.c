@@ -7,7 +7,6 @@
 #include "proto/error.h"
 
 enum {
-    CACHE_LINE = 64,
     LANES_PER_PRIORITY = 2,
     COMPACT_FIXED_BYTES = 2048, /* of shared memory, at most, besides its stages */
     SPIN_US = 400,              /* longer than a slice; waking from sleep takes tens */
@@ -15,6 +14,15 @@ enum {
 
 static size_t stage_bytes(unsigned threads) {
     return (size_t)threads / WARP * COMPACT_STAGES * SEGMENT_VECTORS * VECTOR_BYTES;
+}
+
+static uniqd_status count_blocks(struct card *card, const void *kernel, unsigned *out,
+                                 uniqd_error *err) {
+    int blocks = 0;
+    TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, SCAN_THREADS, 0),
+             "load this build's kernels");
+    *out = (unsigned)blocks * card->multiprocessors;
+    return UNIQD_OK;
 }
 
 /* This also loads every kernel, which the first launch would otherwise wait for. */
@@ -25,18 +33,18 @@ static uniqd_status fit_kernels(struct card *card, size_t shared_bytes, uniqd_er
         card->compact_threads /= 2;
     for (enum source source = 0; source < (enum source)SOURCE_KINDS; source++)
         for (unsigned order = 0; order < WIDTH_KINDS; order++) {
-            int blocks = 0;
-            TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                         &blocks, scan_kernel(source, 1U << order), SCAN_THREADS, 0),
-                     "load this build's kernels");
-            card->scan_blocks[source][order] = (unsigned)blocks * card->multiprocessors;
+            TRY(count_blocks(card, scan_kernel(source, 1U << order),
+                             &card->scan_blocks[source][order], err));
             for (unsigned extras = 0; extras < 2; extras++)
                 TRY_CUDA(cudaFuncSetAttribute(compact_kernel(source, 1U << order, extras),
                                               cudaFuncAttributeMaxDynamicSharedMemorySize,
                                               (int)stage_bytes(card->compact_threads)),
                          "give its kernels shared memory");
         }
-    return UNIQD_OK;
+    for (unsigned order = 0; order < WIDTH_KINDS; order++)
+        TRY(count_blocks(card, counts_kernel(1U << order), &card->counts_blocks[order], err));
+    return card_check(card, cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, linger_kernel()),
+                      "load this build's kernels", err);
 }
 
 static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_error *err) {
@@ -47,11 +55,15 @@ static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_e
     TRY_CUDA(
         cudaEventCreateWithFlags(&lane->finished, cudaEventBlockingSync | cudaEventDisableTiming),
         "create an event");
-    TRY_CUDA(cudaHostAlloc((void **)&lane->answer, CACHE_LINE, cudaHostAllocMapped),
+    TRY_CUDA(cudaHostAlloc((void **)&lane->answer, (1 + MAX_COMPANY) * sizeof *lane->answer,
+                           cudaHostAllocMapped),
              "map host memory");
     TRY_CUDA(cudaHostAlloc((void **)&lane->outcomes, MAX_PASS_BLOCKS * sizeof *lane->outcomes,
                            cudaHostAllocMapped),
              "map host memory");
+    TRY_CUDA(cudaHostAlloc((void **)&lane->doorbell, sizeof *lane->doorbell, cudaHostAllocMapped),
+             "map host memory");
+    memset(lane->doorbell, 0, sizeof *lane->doorbell);
     TRY(card_reserve(&card->backend, PASS_WORKSPACE_BYTES, &lane->workspace, err));
     return card_alloc(&card->backend, sizeof *lane->meeting, (void **)&lane->meeting, err);
 }
@@ -71,6 +83,7 @@ void card_close_lanes(struct card *card) {
         if (lane->meeting) card_release(&card->backend, lane->meeting, sizeof *lane->meeting);
         if (lane->workspace) card_release(&card->backend, lane->workspace, PASS_WORKSPACE_BYTES);
         if (lane->outcomes) (void)cudaFreeHost(lane->outcomes);
+        if (lane->doorbell) (void)cudaFreeHost(lane->doorbell);
         if (lane->answer) (void)cudaFreeHost((void *)lane->answer);
         if (lane->finished) (void)cudaEventDestroy(lane->finished);
         (void)cudaStreamDestroy(lane->stream);
@@ -97,6 +110,11 @@ static struct shape shape_of(const struct card *card, const struct slice *slice)
         return (struct shape){compiled->function, (unsigned)MIN(tiles, compiled->blocks),
                               SCAN_THREADS, 0};
     }
+    if (slice->sink == SINK_COUNTS)
+        return (struct shape){
+            counts_kernel(test->width),
+            MIN(tiles_of(slice, SCAN_THREADS), card->counts_blocks[__builtin_ctz(test->width)]),
+            SCAN_THREADS, 0};
     if (slice->sink != SINK_GATHER)
         return (struct shape){scan_kernel(test->source, test->width),
                               MIN(tiles_of(slice, SCAN_THREADS),
@@ -113,19 +131,15 @@ static struct shape shape_of(const struct card *card, const struct slice *slice)
                           MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
 }
 
-uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
-                         uniqd_error *err) {
-    struct card *card = card_of(backend);
-    struct card_lane *lane = &card->lanes[index];
+static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
+                                  const struct slice *slice, uniqd_error *err) {
     struct launch launch = {.slice = *slice, .meeting = lane->meeting, .answer = lane->answer};
     const struct shape shape = shape_of(card, slice);
-    void *arguments[2] = {&launch};
+    void *arguments[2] = {&launch, slice->company};
     if (slice->test.program) {
         const struct program_facts facts = program_facts(slice->test.program);
         arguments[1] = facts.constant_count ? (void *)facts.constants : &launch;
     }
-    lane->sink = slice->sink;
-    *lane->answer = 0;
     TRY(card_enter(card, err));
     return card_check(card,
                       cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1},
@@ -134,10 +148,27 @@ uniqd_status card_launch(struct backend *backend, unsigned index, const struct s
                       "launch a kernel", err);
 }
 
+uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
+                         uniqd_error *err) {
+    struct card *card = card_of(backend);
+    struct card_lane *lane = &card->lanes[index];
+    lane->sink = slice->sink;
+    lane->company = slice->company;
+    *lane->answer = 0;
+    lane->is_posted = card_lingers_for(card, lane, slice);
+    return lane->is_posted ? card_post(card, lane, slice, err)
+                           : launch_kernel(card, lane, slice, err);
+}
+
 bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
-    const struct card_lane *lane = &card_of(backend)->lanes[index];
+    struct card_lane *lane = &card_of(backend)->lanes[index];
     const uint64_t answer = __atomic_load_n(lane->answer, __ATOMIC_ACQUIRE);
-    if (!answer) return false;
+    if (!answer) {
+        card_mind_lingerer(card_of(backend), lane);
+        return false;
+    }
+    for (unsigned i = 0; lane->sink == SINK_COUNTS && i < lane->company->size; i++)
+        lane->company->counts[i] = lane->answer[1 + i];
     const uint64_t hit = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
     *out = (struct summary){
         .count = (uint32_t)answer, .first = lane->sink == SINK_FIRST ? hit : NO_HIT, .last = hit};
@@ -149,9 +180,12 @@ uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *
     struct card *card = card_of(backend);
     const struct card_lane *lane = &card->lanes[index];
     TRY(card_enter(card, err));
-    TRY_CUDA(cudaEventRecord(lane->finished, lane->stream), "run a kernel");
-    TRY_CUDA(cudaEventSynchronize(lane->finished), "run a kernel");
-    if (card_poll(backend, index, out)) return UNIQD_OK;
+    /* A lingering kernel may have left just before its slice came; polling starts another. */
+    for (unsigned kernels = 0; kernels < 2; kernels++) {
+        TRY_CUDA(cudaEventRecord(lane->finished, lane->stream), "run a kernel");
+        TRY_CUDA(cudaEventSynchronize(lane->finished), "run a kernel");
+        if (card_poll(backend, index, out)) return UNIQD_OK;
+    }
     card->broken = true; /* the lane's meeting place is in an unknown state */
     return error_set(err, UNIQD_E_DEVICE, "a kernel on GPU %u ended with no answer", backend->gpu);
 }
@@ -172,6 +206,7 @@ uniqd_status card_pass(struct backend *backend, unsigned index, const struct pas
                                  .multiprocessors = card->multiprocessors,
                                  .workspace = lane->workspace,
                                  .outcomes = lane->outcomes};
+    card_dismiss_lingerers(card);
     TRY(card_enter(card, err));
     TRY_CUDA(launch_pass(pass, &launch), "launch a kernel");
     TRY_CUDA(cudaStreamSynchronize(lane->stream), "run a kernel");

@@ -22,14 +22,16 @@ struct meeting {
     unsigned long long arrivals; /* blocks done << 32 | the sum of their counts */
     uint32_t best_hit; /* the complement of the first hit, or 1 past the last kept; 0 for none */
     uint32_t tickets;
+    uint32_t company_counts[MAX_COMPANY];
     uint64_t tile_counts[MAX_TILES]; /* 0 until the tile is counted */
 };
 
 struct launch {
     struct slice slice;
     struct meeting *meeting;
-    volatile uint64_t
-        *answer; /* in host memory: the count, under 2 more than that index, or under 1 */
+    /* In host memory, and 0 until it is there: the count in the low half, and in the high half 2
+     * more than the summary's first or last, or 1 with neither. A company's counts follow it. */
+    volatile uint64_t *answer;
 };
 
 #ifndef __CUDACC_RTC__
@@ -40,6 +42,8 @@ extern "C" {
 /* Kernels for cudaLaunchKernel. Each takes one struct launch. */
 const void *scan_kernel(enum source source, unsigned width);
 const void *compact_kernel(enum source source, unsigned width, bool has_extras);
+/* This one takes a struct company too. */
+const void *counts_kernel(unsigned width);
 
 #ifdef __cplusplus
 }

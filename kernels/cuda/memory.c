@@ -43,6 +43,7 @@ uniqd_status card_reserve(struct backend *backend, uint64_t bytes, void **out, u
 
 void card_release(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
+    card_dismiss_lingerers(card);
     if (card_enter(card, NULL) != UNIQD_OK) return;
     (void)card_check(card, cudaFreeAsync(memory, cudaStreamPerThread), "free memory", NULL);
     /* Only then may other streams have it. */
@@ -51,6 +52,7 @@ void card_release(struct backend *backend, void *memory, uint64_t bytes) {
 
 void card_trim(struct backend *backend) {
     struct card *card = card_of(backend);
+    card_dismiss_lingerers(card);
     if (card_enter(card, NULL) == UNIQD_OK)
         (void)card_check(card, cudaMemPoolTrimTo(card->pool, 0), "give memory back", NULL);
 }
@@ -85,6 +87,7 @@ uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint
 
 bool card_pin(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
+    card_dismiss_lingerers(card);
     return card_enter(card, NULL) == UNIQD_OK &&
            card_check(card, cudaHostRegister(memory, bytes, cudaHostRegisterPortable), "pin memory",
                       NULL) == UNIQD_OK;
@@ -92,6 +95,7 @@ bool card_pin(struct backend *backend, void *memory, uint64_t bytes) {
 
 void card_unpin(struct backend *backend, void *memory) {
     struct card *card = card_of(backend);
+    card_dismiss_lingerers(card);
     if (card_enter(card, NULL) == UNIQD_OK)
         (void)card_check(card, cudaHostUnregister(memory), "unpin memory", NULL);
 }

@@ -8,10 +8,7 @@ namespace {
 template <source Source, int Width>
 __global__ void __launch_bounds__(SCAN_THREADS, 4)
     scan_vectors(const __grid_constant__ launch job) {
-    const auto judge = [&](const auto &rows, const auto &others, auto &masks) {
-        test_rows<Source>(job.slice.test, rows, others, masks);
-    };
-    scan(job, VectorTester<Source, Width, decltype(judge)>{job.slice, judge});
+    scan(job, VectorTester<Source, Width, PrecompiledJudge<Source>>{job.slice, {job.slice.test}});
 }
 
 } // namespace

@@ -14,6 +14,16 @@ __device__ inline void store_mask(void *marks, uint32_t first, uint32_t mask) {
     else static_cast<uint8_t *>(marks)[first / 8] = mask;
 }
 
+// The complement of the lowest index in a thread's masks; 0 with none.
+template <class Tester>
+__device__ inline uint32_t first_hit(uint32_t first, const uint32_t (&masks)[ROWS]) {
+    uint32_t hit = 0;
+#pragma unroll
+    for (int row = ROWS - 1; row >= 0; row--)
+        if (masks[row]) hit = ~(first + row * SCAN_THREADS * Tester::SPAN + __ffs(masks[row]) - 1);
+    return hit;
+}
+
 // A Tester has SPAN, the elements that a mask covers, and masks<Whole>(first, out), which fills
 // out[row] for the elements from first + row * SCAN_THREADS * SPAN on. Whole says that all of those
 // exist; without it, bits past the slice's end are 0. TELLS_WHOLE says whether that is worth a
@@ -38,14 +48,10 @@ template <class Tester> __device__ inline void scan(const launch &job, const Tes
         else tester.template masks<false>(first, masks);
 
         if (searches) {
-#pragma unroll
-            for (int row = ROWS - 1; row >= 0; row--)
-                if (masks[row]) result = ~(first + row * ROW + __ffs(masks[row]) - 1);
+            result = first_hit<Tester>(first, masks);
             if (__syncthreads_or(result || beaten)) break;
         } else {
-#pragma unroll
-            for (int row = 0; row < ROWS; row += 2)
-                result += __popc(masks[row] | masks[row + 1] << 16);
+            result += count_bits(masks);
             if (job.slice.sink != SINK_MARK) continue;
 #pragma unroll
             for (int row = 0; row < ROWS; row++)

@@ -28,8 +28,12 @@ template <int Width> struct Packed {
     __device__ static uint32_t repeat(uint64_t value) { return Element<Width>(value) * ONES; }
     __device__ static uint32_t nonzero(uint32_t x) { return ((x & ~TOP) + ~TOP) | x; }
 
+    __device__ static uint32_t key(uint32_t x, uint64_t flip) {
+        return Width == 2 ? x ^ ((x & TOP) >> 15) * uint16_t(flip) : x;
+    }
+
     __device__ static uint32_t in_range(uint32_t x, const range &range) {
-        if (Width == 2) x ^= ((x & TOP) >> 15) * uint16_t(range.flip);
+        x = key(x, range.flip);
         const uint32_t low = repeat(range.low), span = repeat(range.span);
         const uint32_t above = ((x | TOP) - (low & ~TOP)) ^ ((x ^ ~low) & TOP);
         const uint32_t rest_fits = (span | TOP) - (above & ~TOP);
@@ -61,9 +65,10 @@ template <int Width> struct Single {
     using T = Element<Width>;
     static constexpr T TOP = T(1) << (8 * Width - 1);
 
+    __device__ static T key(T x, uint64_t flip) { return x & TOP ? x ^ T(flip) : x; }
+
     __device__ static bool in_range(T x, const range &range) {
-        if (x & TOP) x ^= T(range.flip);
-        return T(x - T(range.low)) <= T(range.span);
+        return T(key(x, range.flip) - T(range.low)) <= T(range.span);
     }
 
     __device__ static bool differs_in_value(uint32_t x, uint32_t y, const difference &how) {
@@ -83,6 +88,17 @@ template <int Width> struct Single {
         return bits;
     }
 };
+
+template <int Width> __device__ inline Vector<Width> keys_of(Vector<Width> x, uint64_t flip) {
+    if constexpr (Width < 4) {
+#pragma unroll
+        for (auto &word : x.words) word = Packed<Width>::key(word, flip);
+    } else {
+#pragma unroll
+        for (auto &element : x.elements) element = Single<Width>::key(element, flip);
+    }
+    return x;
+}
 
 template <int Width> __device__ inline uint32_t in_range(Vector<Width> x, const range &range) {
     if constexpr (Width < 4) {

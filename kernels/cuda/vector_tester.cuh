@@ -15,8 +15,13 @@ __device__ inline uint4 straddle(uint4 low, uint4 high, uint32_t skew) {
     return {words[0], words[1], words[2], words[3]};
 }
 
+// Fresh is for a kernel that outlives what it read before, which L1 may still hold.
+template <bool Fresh, class T> __device__ inline T load_input(const T *from) {
+    return Fresh ? __ldcg(from) : __ldg(from);
+}
+
 // Reads no aligned vector that lies wholly outside the array.
-template <int Width, bool Whole>
+template <int Width, bool Whole, bool Fresh = false>
 __device__ void load_rows(const void *array, uint32_t first, uint32_t length,
                           Vector<Width> (&rows)[ROWS]) {
     const uint32_t skew = uintptr_t(array) % VECTOR_BYTES;
@@ -24,7 +29,8 @@ __device__ void load_rows(const void *array, uint32_t first, uint32_t length,
     const uint32_t last = (skew + length * Width - 1) / VECTOR_BYTES;
     const uint32_t start = first / PER_VECTOR<Width>;
     const auto load = [&](uint32_t step) {
-        return __ldg(Whole ? vectors + start + step : vectors + min(start + step, last));
+        return load_input<Fresh>(Whole ? vectors + start + step
+                                       : vectors + min(start + step, last));
     };
 #pragma unroll
     for (int row = 0; row < ROWS; row++) rows[row].whole = load(row * SCAN_THREADS);
@@ -35,7 +41,7 @@ __device__ void load_rows(const void *array, uint32_t first, uint32_t length,
 }
 
 // A Judge is called as test_rows() is, less its first argument.
-template <source Source, int Width, class Judge> struct VectorTester {
+template <source Source, int Width, class Judge, bool Fresh = false> struct VectorTester {
     static constexpr uint32_t SPAN = PER_VECTOR<Width>;
     static constexpr bool TELLS_WHOLE = true;
     const slice &work;
@@ -52,11 +58,11 @@ template <source Source, int Width, class Judge> struct VectorTester {
 #pragma unroll
             for (int row = 0; row < ROWS; row++)
                 if ((Whole || start_of(row) < length) && (row || !opens))
-                    before[row] = __ldg(earlier + row * SCAN_THREADS * SPAN);
+                    before[row] = load_input<Fresh>(earlier + row * SCAN_THREADS * SPAN);
         }
         Vector<Width> a[ROWS], b[ROWS];
-        load_rows<Width, Whole>(work.a, first, length, a);
-        if (Source == SOURCE_PAIR) load_rows<Width, Whole>(work.b, first, length, b);
+        load_rows<Width, Whole, Fresh>(work.a, first, length, a);
+        if (Source == SOURCE_PAIR) load_rows<Width, Whole, Fresh>(work.b, first, length, b);
 
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
@@ -69,5 +75,14 @@ template <source Source, int Width, class Judge> struct VectorTester {
             const uint32_t mask = out[row] ^ (work.test.negate ? FULL_MASK<Width> : 0);
             out[row] = Whole ? mask : mask & mask_before<Width>(start_of(row), length);
         }
+    }
+};
+
+template <source Source> struct PrecompiledJudge {
+    const test &how;
+    template <int Width>
+    __device__ void operator()(const Vector<Width> (&rows)[ROWS],
+                               const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) const {
+        test_rows<Source>(how, rows, others, masks);
     }
 };

@@ -28,6 +28,13 @@ __device__ inline uint32_t warp_highest(uint32_t value) {
 #endif
 }
 
+__device__ inline uint32_t count_bits(const uint32_t (&masks)[ROWS]) {
+    uint32_t count = 0;
+#pragma unroll
+    for (int row = 0; row < ROWS; row += 2) count += __popc(masks[row] | masks[row + 1] << 16);
+    return count;
+}
+
 // The sum over this lane and those below it.
 template <class T> __device__ inline T warp_running_sum(T value) {
 #pragma unroll
@@ -38,8 +45,13 @@ template <class T> __device__ inline T warp_running_sum(T value) {
     return value;
 }
 
+// One store, so that it cannot be read in part. `hit` is as best_hit in struct meeting.
+__device__ inline void answer(volatile uint64_t *to, sink kind, uint32_t count, uint32_t hit) {
+    *to = uint64_t(kind == SINK_FIRST && hit ? ~hit + 2 : hit + 1) << 32 | count;
+}
+
 // For one thread of each block, after a barrier. The last to arrive calls finish(count, best_hit)
-// with the totals, answers, and gets true. The answer is one store, so it cannot be read in part.
+// with the totals, answers, and gets true.
 template <class Finish>
 __device__ inline bool arrive(const launch &job, uint32_t count, uint32_t hit, Finish finish) {
     meeting &meet = *job.meeting;
@@ -51,7 +63,7 @@ __device__ inline bool arrive(const launch &job, uint32_t count, uint32_t hit, F
     count += uint32_t(before);
     hit = job.slice.sink == SINK_COUNT ? 0 : atomicExch(&meet.best_hit, 0);
     finish(count, hit);
-    *job.answer = uint64_t(job.slice.sink == SINK_FIRST && hit ? ~hit + 2 : hit + 1) << 32 | count;
+    answer(job.answer, job.slice.sink, count, hit);
     meet.arrivals = 0;
     meet.tickets = 0;
     return true;

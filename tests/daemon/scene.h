@@ -58,6 +58,7 @@ void add_quota_tests(Suite *suite);
 void add_named_tests(Suite *suite);
 /* These add to the case for a real card too. */
 void add_card_tests(Suite *suite, TCase *real);
+void add_crowd_tests(Suite *suite, TCase *real);
 void add_user_tests(Suite *suite, TCase *real);
 
 /* A case whose tests each have a scene. */

@@ -16,6 +16,7 @@ Suite *test_suite(void) {
     add_named_tests(suite);
     TCase *real = test_case(suite, "gpu");
     add_card_tests(suite, real);
+    add_crowd_tests(suite, real);
     add_user_tests(suite, real);
     return suite;
 }

@@ -1,0 +1,151 @@
+/* Many jobs at once on a GPU: counts that share a pass, and bursts that a lingering kernel runs. */
+#include <stdlib.h>
+
+#include "proto/names.h"
+#include "tests/daemon/scene.h"
+#include "tests/support/random.h"
+
+enum { CROWD = 40, SHARED_BYTES = 24 * MIB + 40, BURSTS = 150, BURST = 24, SMALL_BYTES = 100000 };
+
+#define ON_ONE_CARD(gpus_)                                                                         \
+    ((struct test_daemon_options){.gpus = (gpus_),                                                 \
+                                  .arguments = {"--gpus", "0", "--slice-bytes", "10485760"}})
+
+/* Element i is i % 7 - 3, in a type that the test below can write. */
+static void write_cycle(uint8_t *bytes, uniqd_type type) {
+    for (uint64_t i = 0; i < SHARED_BYTES / type_size(type); i++) {
+        const int64_t integer = (int64_t)(i % 7) - 3;
+        const float real = (float)integer;
+        const void *value = &integer;
+        if (type_kind(type) == KIND_FLOAT) value = (const char *)(&real + 1) - type_size(type);
+        memcpy(bytes + i * type_size(type), value, type_size(type));
+    }
+}
+
+static uint64_t count_in_cycle(uniqd_array array, uniqd_predicate predicate) {
+    const uint64_t start = array.offset / type_size(array.type);
+    uint64_t count = 0;
+    for (uint64_t i = 0; i < 7; i++) {
+        const int64_t x = (int64_t)((start + i) % 7) - 3, y = predicate.value.as.i;
+        const bool passes[] = {false, x == y, x != y, x<y, x <= y, x> y, x >= y};
+        count += passes[predicate.comparison] * divide_up(array.length - i, 7);
+    }
+    return count;
+}
+
+static void count_together(struct wire *wire, uniqd_array array, struct rng *rng) {
+    uint64_t wanted[CROWD];
+    const uint64_t first = wire->last_id + 1;
+    for (unsigned i = 0; i < CROWD; i++) {
+        uniqd_job job = job_on(UNIQD_ON_GPU, count_job(array));
+        job.predicate.comparison = (uniqd_comparison)rng_between(rng, UNIQD_EQ, UNIQD_GE);
+        job.predicate.value = (uniqd_scalar){UNIQD_SIGNED, .as.i = (int64_t)rng_below(rng, 9) - 4};
+        wanted[i] = count_in_cycle(array, job.predicate);
+        send_job(wire, job, NO_PAYLOAD);
+    }
+    const uint64_t doomed = first + CROWD / 2, cancel = send_cancel(wire, doomed);
+    for (unsigned i = 0; i <= CROWD; i++) {
+        const struct reply reply = next_reply(wire);
+        if (reply.id == cancel || (reply.id == doomed && reply.status == UNIQD_E_CANCELLED))
+            continue;
+        ck_assert_uint_eq(EXPECT_OK(reply).result.count, wanted[reply.id - first]);
+    }
+}
+
+START_TEST(counts_that_share_a_pass_each_get_their_own) {
+    static const uniqd_type types[] = {UNIQD_I8,  UNIQD_I16, UNIQD_BF16,
+                                       UNIQD_I32, UNIQD_F32, UNIQD_I64};
+    struct wire wire;
+    if (!open_card(&wire, ON_ONE_CARD(_i))) return;
+    struct rng rng = rng_for(0);
+    const struct shared source = new_shared(&wire, SHARED_BYTES);
+    const uniqd_array resident = new_resident(&wire, SHARED_BYTES, UNIQD_ON_GPU);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const uint64_t size = type_size(types[i]), skipped = i % 2;
+        write_cycle(source.bytes, types[i]);
+        EXPECT_OK(ask_job(&wire, copy_job(source.array, resident), NO_PAYLOAD));
+        count_together(&wire,
+                       (uniqd_array){types[i], SHARED_BYTES / size - skipped,
+                                     .handle = resident.handle, .offset = skipped * size},
+                       &rng);
+    }
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(waiting_counts_read_their_array_once) {
+    struct wire wire;
+    /* The first slice past what two lone jobs and three shared passes take is a fault. */
+    open_card(&wire, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS,
+                                                  .environment = {"UNIQD_SIMULATED_DELAY_US=300000",
+                                                                  "UNIQD_SIMULATED_FAULT_AT=6"}});
+    const uniqd_array zeros = new_resident(&wire, 8 * MIB, UNIQD_ON_GPU);
+    for (unsigned i = 0; i < CROWD; i++)
+        send_job(&wire, job_on(UNIQD_ON_GPU, count_job(zeros)), NO_PAYLOAD);
+    for (unsigned i = 0; i < CROWD; i++)
+        ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).result.count, 0);
+    close_card(&wire);
+}
+END_TEST
+
+/* Makes up a small job on the model's twin, does it to the model, and gives its count or index. */
+static uint64_t invent_job(uniqd_array twin, uint8_t *model, struct rng *rng, uniqd_job *out) {
+    const uint64_t start = rng_below(rng, 40),
+                   length = rng_between(rng, 1, SMALL_BYTES / 2 - start);
+    const uniqd_array part = bytes_at(twin.handle, start, length);
+    uint8_t *bytes = model + start;
+    uniqd_job job = job_on(UNIQD_ON_GPU, count_job(part));
+    uint64_t answer = 0;
+    if (rng_one_in(rng, 4)) {
+        /* Over what the others read, so that a stale cache would show. */
+        job.operation = UNIQD_OP_UNIQUE;
+        job.input.offset = SMALL_BYTES / 2 + rng_below(rng, start + 1);
+        job.output = part;
+        const uint8_t *from = model + job.input.offset;
+        for (uint64_t i = 0; i < length; i++)
+            if (!i || from[i] != from[i - 1]) bytes[answer++] = from[i];
+    } else if (rng_one_in(rng, 3)) {
+        job.operation = UNIQD_OP_MISMATCH;
+        job.other = bytes_at(twin.handle, SMALL_BYTES / 2, length);
+        while (answer < length && bytes[answer] == model[SMALL_BYTES / 2 + answer]) answer++;
+    } else {
+        for (uint64_t i = 0; i < length; i++) answer += bytes[i] != 0;
+    }
+    *out = job;
+    return answer;
+}
+
+START_TEST(bursts_see_arrays_that_are_rewritten_and_freed) {
+    struct wire wire;
+    if (!open_card(&wire, ON_ONE_CARD(_i))) return;
+    struct rng rng = rng_for(1);
+    uint8_t *model = test_alloc(SMALL_BYTES);
+    for (unsigned burst = 0; burst < (_i == TEST_REAL_GPUS ? BURSTS : BURSTS / 10); burst++) {
+        const uniqd_array twin = new_resident(&wire, SMALL_BYTES, UNIQD_ON_GPU);
+        for (size_t i = 0; i < SMALL_BYTES; i++) model[i] = (uint8_t)rng_below(&rng, 2 + burst % 5);
+        EXPECT_OK(ask_job(&wire, copy_job(bytes_at(0, 0, SMALL_BYTES), twin),
+                          (struct iovec){model, SMALL_BYTES}));
+        uint64_t wanted[BURST];
+        uniqd_job *jobs = test_alloc(BURST * sizeof *jobs);
+        for (unsigned i = 0; i < BURST; i++) wanted[i] = invent_job(twin, model, &rng, &jobs[i]);
+        usleep(burst % 3 * 1000); /* no kernel lingers just after a free */
+        const uint64_t first = wire.last_id + 1;
+        for (unsigned i = 0; i < BURST; i++) send_job(&wire, jobs[i], NO_PAYLOAD);
+        for (unsigned i = 0; i < BURST; i++) {
+            const struct reply reply = EXPECT_OK(next_reply(&wire));
+            ck_assert_uint_eq(reply.result.count + reply.result.index, wanted[reply.id - first]);
+        }
+        free(jobs);
+        EXPECT_OK(ask_release(&wire, twin.handle));
+    }
+    free(model);
+    close_card(&wire);
+}
+END_TEST
+
+void add_crowd_tests(Suite *suite, TCase *real) {
+    TCase *tcase = test_case(suite, "crowds");
+    add_for_both_gpus(tcase, real, counts_that_share_a_pass_each_get_their_own);
+    add_for_both_gpus(tcase, real, bursts_see_arrays_that_are_rewritten_and_freed);
+    tcase_add_test(tcase, waiting_counts_read_their_array_once);
+}
