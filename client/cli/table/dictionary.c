@@ -4,7 +4,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "client/cli/memory.h"
+#include "client/cli/capacity.h"
 #include "client/cli/table/interning.h"
 #include "proto/base.h"
 
@@ -41,8 +41,8 @@ static uniqd_status too_many_texts(uniqd_error *err) {
 static uniqd_status check_budget(uint64_t slot_count, uint64_t texts_used, uniqd_error *err) {
     const uint64_t bytes = slot_count * (sizeof(struct slot) + sizeof(struct entry)) + texts_used;
     if (bytes < 64 * MIB) return UNIQD_OK;
-    return slot_count / 2 > MAX_TEXTS || bytes > memory_installed() ? too_many_texts(err)
-                                                                    : UNIQD_OK;
+    return slot_count / 2 > MAX_TEXTS || bytes > capacity_installed() ? too_many_texts(err)
+                                                                      : UNIQD_OK;
 }
 
 static uniqd_status grow_slots(struct dictionary *dictionary, uniqd_error *err) {

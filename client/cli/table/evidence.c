@@ -123,7 +123,7 @@ static uniqd_status check_rounding(const struct evidence *evidence, uniqd_error 
     if (!counts[TRAIT_NO_DOUBLE]) return UNIQD_OK;
     const char *cause = counts[VALUE_MISSING] ? "missing cells"
                         : has_reals(counts)   ? "fractions"
-                                              : "range";
+                                              : "range or neighbours";
     return refuse(counts[TRAIT_PAST_U64] ? TRAIT_PAST_U64 : TRAIT_NO_DOUBLE,
                   "would be rounded in the f64 needed for the column's %s; say --dtype text, or "
                   "--dtype f64 to round",
@@ -136,12 +136,12 @@ uniqd_status evidence_check(const struct evidence *evidence, struct plan asked, 
     if (plan.content == CONTENT_TEXT) return UNIQD_OK;
     TRY(check_kinds(evidence, asked, plan, err));
     if (!asked.decimal) TRY(check_marks(evidence, plan, separator, err));
-    if (!asked.type && plan.type == UNIQD_F64) TRY(check_rounding(evidence, err));
+    if (!asked.may_round && plan.type == UNIQD_F64) TRY(check_rounding(evidence, err));
     if (counts[TRAIT_ZONED] && counts[TRAIT_LOCAL])
         return refuse(TRAIT_LOCAL, "has no time zone, but line %" PRIu64 " has one",
                       evidence->first[TRAIT_ZONED].line);
     if (!counts[TRAIT_UNSTORED]) return UNIQD_OK;
     return refuse(TRAIT_UNSTORED, "does not fit in %s",
-                  plan.content == CONTENT_INSTANTS ? time_unit_code(plan.unit)
+                  plan.content == CONTENT_INSTANTS ? resolution_code(plan.unit)
                                                    : type_name(plan.type));
 }

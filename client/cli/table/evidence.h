@@ -11,8 +11,9 @@ enum content { CONTENT_GUESSED, CONTENT_NUMBERS, CONTENT_INSTANTS, CONTENT_TEXT 
 struct plan {
     enum content content;
     uniqd_type type;
-    enum time_unit unit;
+    enum resolution unit;
     char decimal;
+    bool may_round; /* integers, because the user asked for the type */
 };
 
 /* Beside each kind of value, what else bears on the choice. */
@@ -35,7 +36,7 @@ enum trait {
 
 struct evidence {
     uint64_t counts[TRAITS];
-    enum time_unit unit;
+    enum resolution unit;
     struct sighting {
         uint64_t line;
         char quoted[40];

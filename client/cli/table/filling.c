@@ -55,7 +55,7 @@ static inline bool as_integer(const struct filling *filling, const struct value 
     return magnitude <= filling->largest[value->number.negative];
 }
 
-static inline bool as_instant(const struct value *value, enum time_unit unit, uint64_t *bits) {
+static inline bool as_instant(const struct value *value, enum resolution unit, uint64_t *bits) {
     int64_t count = INT64_MIN;
     const bool fits = value->kind != VALUE_INSTANT || instant_count(&value->instant, unit, &count);
     *bits = (uint64_t)count;
@@ -116,7 +116,7 @@ uniqd_status filling_finish(struct filling *filling, char separator, struct colu
     *out = (struct column){.type = plan.type,
                            .length = spill_bytes(&filling->elements) / filling->element_bytes};
     if (plan.content == CONTENT_INSTANTS)
-        snprintf(out->code, sizeof out->code, "%s", time_unit_code(plan.unit));
+        snprintf(out->code, sizeof out->code, "%s", resolution_code(plan.unit));
     TRY(spill_finish(&filling->elements, &out->memory, err));
     out->dictionary = dictionary_share(filling->dictionary);
     if (!out->dictionary) return UNIQD_OK;

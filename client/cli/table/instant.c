@@ -10,7 +10,7 @@ static const struct {
 } units[] = {
     {"M8[D]", 0}, {"M8[s]", 1}, {"M8[ms]", 1000}, {"M8[us]", 1000000}, {"M8[ns]", BILLION}};
 
-const char *time_unit_code(enum time_unit unit) { return units[unit].code; }
+const char *resolution_code(enum resolution unit) { return units[unit].code; }
 
 static inline bool take(struct cell *rest, char c) {
     if (rest->start == rest->end || *rest->start != c) return false;
@@ -120,7 +120,7 @@ bool instant_is_lookalike(struct cell cell) {
     return months || mark == '/' || (years && mark); /* 1.2.3 is a version */
 }
 
-bool instant_count(const struct instant *instant, enum time_unit unit, int64_t *out) {
+bool instant_count(const struct instant *instant, enum resolution unit, int64_t *out) {
     const int32_t per_second = units[unit].per_second;
     if (unit <= IN_SECONDS) {
         *out = unit == IN_DAYS ? instant->seconds / DAY : instant->seconds;

@@ -3,12 +3,12 @@
 
 #include "client/cli/table/cell.h"
 
-enum time_unit { IN_DAYS, IN_SECONDS, IN_MILLISECONDS, IN_MICROSECONDS, IN_NANOSECONDS };
+enum resolution { IN_DAYS, IN_SECONDS, IN_MILLISECONDS, IN_MICROSECONDS, IN_NANOSECONDS };
 
 struct instant {
     int64_t seconds; /* since 1970; in UTC if it has a zone */
     int32_t nanoseconds;
-    enum time_unit unit; /* the coarsest that holds it; days only if it has no time */
+    enum resolution unit; /* the coarsest that holds it; days only if it has no time */
     bool has_zone;
 };
 
@@ -19,7 +19,7 @@ bool instant_parse(struct cell cell, struct instant *out);
 bool instant_is_lookalike(struct cell cell);
 
 /* False if the count does not fit in 64 bits. */
-bool instant_count(const struct instant *instant, enum time_unit unit, int64_t *out);
+bool instant_count(const struct instant *instant, enum resolution unit, int64_t *out);
 
 /* As NumPy has it: "M8[s]". */
-const char *time_unit_code(enum time_unit unit);
+const char *resolution_code(enum resolution unit);

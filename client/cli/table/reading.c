@@ -15,6 +15,11 @@ static uniqd_status parse_dtype(const char *dtype, struct plan *out, uniqd_error
         if (strcmp(dtype, type_name(type)) != 0) continue;
         out->content = CONTENT_NUMBERS;
         out->type = type;
+        out->may_round = true;
+    }
+    if (strcmp(dtype, TABLE_EXACT_F64) == 0) {
+        out->content = CONTENT_NUMBERS;
+        out->type = UNIQD_F64;
     }
     if (out->content) return UNIQD_OK;
     return error_set(
@@ -43,7 +48,7 @@ static uniqd_status fill(struct walk *walk, uniqd_error *err) {
         unsigned done = 0;
         for (struct filling *each = walk->fillings; each < walk->fillings + walk->count; each++)
             done += each->is_done = filling_is_settled(each);
-        if (done == walk->count) return memory_check_files(err);
+        if (done == walk->count) return memory_check_file(walk->table->text.start, err);
     }
     return error_set(err, UNIQD_E_SYSTEM, "it changed while it was being read");
 }

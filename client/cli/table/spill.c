@@ -1,37 +1,18 @@
 #include "client/cli/table/spill.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "proto/base.h"
 #include "proto/error.h"
 
-/* Not /tmp, which is often memory itself. */
-static const char *folder(void) {
-    const char *chosen = getenv("TMPDIR");
-    return chosen && *chosen ? chosen : "/var/tmp";
-}
-
 static uniqd_status file_failed(uniqd_error *err) {
     return error_from_errno(err, UNIQD_E_SYSTEM,
-                            "cannot keep a temporary file in %s (TMPDIR names another folder)",
-                            folder());
-}
-
-static int create_unlinked(void) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/uniqctl-XXXXXX", folder());
-    const int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0) unlink(path);
-    return fd;
+                            "cannot keep a temporary file in $TMPDIR or /var/tmp");
 }
 
 static uniqd_status flush(struct spill *spill, uniqd_error *err) {
-    if (!spill->written && (spill->fd = create_unlinked()) < 0) return file_failed(err);
+    if (!spill->written) TRY(memory_open_temporary(&spill->fd, err));
     for (uint64_t done = 0; done < spill->used;) {
         const ssize_t wrote = write(spill->fd, spill->buffer.start + done, spill->used - done);
         if (wrote <= 0) {

@@ -16,6 +16,9 @@ struct table_options {
     uint64_t skipped_lines;   /* --skip-lines: above the header */
 };
 
+/* A dtype: f64, but an integer that it would round is refused. */
+#define TABLE_EXACT_F64 "exact f64"
+
 struct table;
 
 /* The text is the taken bytes, which the caller has just read from the file, and then the rest of
