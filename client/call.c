@@ -201,9 +201,34 @@ uniqd_status call_finish(struct call *call, uniqd_error *err) {
     return request->status;
 }
 
+uniqd_status client_check_stop(uniqd_client *client, const uniqd_job *job, uniqd_error *err) {
+    if (!job->should_stop) return UNIQD_OK;
+    channel_unlock(&client->channel);
+    const uniqd_status status = job_check_stop(job, err);
+    channel_lock(&client->channel);
+    return status;
+}
+
+void call_cancel(const struct call *call, struct patience patience) {
+    if (!call->request.in_flight) return;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_CANCEL);
+    outgoing.message.cancel = call->request.id;
+    ask_here(&call->client->channel, outgoing, patience, NULL, NULL);
+}
+
+static void cancel_if_told_to(struct call *call) {
+    enum { ASK_EVERY_US = 20000 };
+    while (call->request.in_flight && !call->is_stopped &&
+           !channel_ends_by(&call->client->channel, &call->request, deadline_after(ASK_EVERY_US)))
+        call->is_stopped = client_check_stop(call->client, &call->job, NULL) != UNIQD_OK;
+    /* Overdue from the start, so that a daemon which has stopped answering is found out. */
+    if (call->is_stopped) call_cancel(call, (struct patience){.deadline = now_us()});
+}
+
 static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_result *result, uniqd_error *err) {
     TRY(start(call, client, job, patience, true, err));
+    if (job->should_stop) cancel_if_told_to(call);
     const uniqd_status status = call_finish(call, err);
     if (status_has_result(status)) *result = call->result;
     return status;

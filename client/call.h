@@ -33,6 +33,7 @@ struct call {
     uniqd_result result;
     bool is_awaited;  /* by the thread that starts it */
     bool is_optional; /* it goes to the daemon only to end sooner */
+    bool is_stopped;  /* by the job's should_stop() */
     bool is_finished;
     void (*on_answer)(struct call *call); /* may be set after the start; as request.on_end */
 };
@@ -59,6 +60,12 @@ uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job
 /* Stops a started call from pointing to the caller's text, parameters and layouts. A job is never
  * sent again, so all that it still needs of them is the size of each record. */
 void call_detach(struct call *call);
+
+/* job_check_stop(), with the lock let go meanwhile. */
+uniqd_status client_check_stop(uniqd_client *client, const uniqd_job *job, uniqd_error *err);
+
+/* Asks the daemon to cancel the call, if it is in flight. The job's own end is what counts. */
+void call_cancel(const struct call *call, struct patience patience);
 
 /* Awaits the answer, brings the outputs home and lets go of all it holds; once more does nothing.
  * Gives the job's status. */

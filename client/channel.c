@@ -198,8 +198,12 @@ bool channel_wait(struct channel *channel, bool (*condition)(const void *context
 
 static bool has_ended(const void *request) { return !((const struct request *)request)->in_flight; }
 
+bool channel_ends_by(struct channel *channel, const struct request *request, uint64_t deadline) {
+    return channel_wait(channel, has_ended, request, deadline);
+}
+
 void channel_await_end(struct channel *channel, const struct request *request) {
-    channel_wait(channel, has_ended, request, NO_DEADLINE);
+    channel_ends_by(channel, request, NO_DEADLINE);
 }
 
 static bool never(const void *context) { return false; }

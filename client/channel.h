@@ -96,6 +96,7 @@ uniqd_status channel_send(struct channel *channel, struct request *request,
 /* Waits until the condition holds, or gives false at the deadline. Any thread may test it. */
 bool channel_wait(struct channel *channel, bool (*condition)(const void *context),
                   const void *context, uint64_t deadline);
+bool channel_ends_by(struct channel *channel, const struct request *request, uint64_t deadline);
 void channel_await_end(struct channel *channel, const struct request *request);
 /* Takes in what has arrived, without waiting. */
 void channel_catch_up(struct channel *channel);

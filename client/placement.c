@@ -154,6 +154,6 @@ bool placement_keeps_in_caller(struct call *call, struct task *task) {
 }
 
 bool placement_may_take_back(const struct call *call, uniqd_status status) {
-    return call->is_optional && !status_has_result(status) && status != UNIQD_E_DEADLINE &&
-           status != UNIQD_E_INVALID;
+    return call->is_optional && !call->is_stopped && !status_has_result(status) &&
+           status != UNIQD_E_DEADLINE && status != UNIQD_E_INVALID;
 }

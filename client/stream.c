@@ -39,6 +39,8 @@ static void finish_chunks(struct stream *stream, uint64_t leave_in_flight) {
 
 static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) {
     finish_chunks(stream, CHUNKS_IN_FLIGHT - 1);
+    if (stream->status == UNIQD_OK)
+        stream->status = client_check_stop(stream->client, stream->copy, stream->err);
     if (stream->status != UNIQD_OK) return;
     uniqd_job chunk = *stream->copy;
     chunk.input = uniqd_subarray(chunk.input, start, length);

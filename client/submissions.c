@@ -105,6 +105,9 @@ static uniqd_status submit(uniqd_client *client, struct submission *submission,
     struct call *call = &submission->call;
     uniqd_job known;
     TRY(job_prepare(client, job, &known, err));
+    if (known.should_stop)
+        return error_set(err, UNIQD_E_INVALID,
+                         "a submitted job takes no should_stop; uniqd_cancel() stops one");
     const struct patience patience = job_patience(&known);
     /* Past its deadline the job ends at once, and stages nothing. */
     work_until(client, may_stage_more, 0, patience.deadline);
@@ -200,12 +203,7 @@ static bool has_let_go(const struct submissions *submissions, uint64_t ticket) {
 
 static void cancel(uniqd_client *client, uint64_t ticket, struct patience patience) {
     const struct submission *submission = find_open(&client->submissions, ticket);
-    if (submission && submission->call.request.in_flight) {
-        struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_CANCEL);
-        outgoing.message.cancel = submission->call.request.id;
-        /* However this fares, the job's own end is what counts. */
-        ask_here(&client->channel, outgoing, patience, NULL, NULL);
-    }
+    if (submission) call_cancel(&submission->call, patience);
     work_until(client, has_let_go, ticket, NO_DEADLINE);
 }
 

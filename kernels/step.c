@@ -55,6 +55,7 @@ static uniqd_status run_all_steps(struct task *task, struct stage *stage, uniqd_
         task_take_step(task, &step);
         TRY(step_run(&step, 0, stage, err));
         task_merge(task, &step);
+        if (task_has_step(task) && !task_must_finish(task)) TRY(job_check_stop(task->job, err));
     }
     return UNIQD_OK;
 }

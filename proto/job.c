@@ -3,10 +3,9 @@
 #include "proto/base.h"
 #include "proto/error.h"
 
-#define AS_ROLE_FACTS(tag, field, extent) {#field, offsetof(uniqd_job, field), EXTENT_##extent},
+#define AS_ROLE_FACTS(tag, field, extent) {#field, EXTENT_##extent},
 static const struct {
     const char *name;
-    size_t offset;
     enum extent extent;
 } roles[] = {JOB_ROLES(AS_ROLE_FACTS)};
 
@@ -16,19 +15,9 @@ enum extent role_extent(enum role role) { return roles[role].extent; }
 
 bool role_is_written(enum role role) { return roles[role].extent != EXTENT_READ; }
 
-const uniqd_array *job_array(const uniqd_job *job, enum role role) {
-    const uniqd_array *array = (const uniqd_array *)((const char *)job + roles[role].offset);
-    return array->type == UNIQD_NO_TYPE ? NULL : array;
-}
-
-uniqd_array *job_slot(uniqd_job *job, enum role role) {
-    return (uniqd_array *)((char *)job + roles[role].offset);
-}
-
 unsigned job_roles(const uniqd_job *job) {
-    unsigned present = 0;
-    FOR_EACH_ROLE (role) present |= (unsigned)(job_array(job, role) != NULL) << role;
-    return present;
+#define AS_PRESENCE(tag, field, extent) | (job->field.type != UNIQD_NO_TYPE ? ROLE_BIT(tag) : 0)
+    return 0 JOB_ROLES(AS_PRESENCE);
 }
 
 bool job_has_rows(const uniqd_job *job) { return job->row_length || job_array(job, ROLE_OFFSETS); }
@@ -75,12 +64,11 @@ bool job_is_in_place(const uniqd_job *job) {
 }
 
 uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err) {
-    FOR_EACH_ROLE (written) {
-        const uniqd_array *output = job_array(job, written);
-        if (!output || !role_is_written(written)) continue;
-        FOR_EACH_ROLE (role) {
-            const uniqd_array *array = job_array(job, role);
-            if (!array || role == written || !overlap(array, output)) continue;
+    const unsigned present = job_roles(job);
+    FOR_EACH_ROLE_IN (written, present) {
+        if (!role_is_written(written)) continue;
+        FOR_EACH_ROLE_IN (role, present) {
+            if (role == written || !overlap(job_array(job, role), job_array(job, written))) continue;
             if (role == source_of(written) && role_is_in_place(job, written)) continue;
             return error_set(err, UNIQD_E_INVALID,
                              "%s overlaps %s; only unique and select may write over what they "
@@ -96,4 +84,9 @@ uint64_t job_written(const uniqd_job *job, const uniqd_result *result, enum role
     if (!array) return 0;
     return roles[role].extent == EXTENT_KEPT ? MIN(result->count, array->length)
                                              : job_room_needed(job, role);
+}
+
+uniqd_status job_check_stop(const uniqd_job *job, uniqd_error *err) {
+    if (!job->should_stop || !job->should_stop(job->stop_context)) return UNIQD_OK;
+    return error_set(err, UNIQD_E_CANCELLED, "the caller stopped the job");
 }

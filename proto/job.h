@@ -36,6 +36,11 @@ enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 /* A set of roles is these, or-ed. */
 #define ROLE_BIT(tag) (1U << ROLE_##tag)
 
+#define FOR_EACH_ROLE_IN(name, set)                                                                \
+    for (unsigned name##s_left = (set), name;                                                      \
+         name##s_left && ((name) = (unsigned)__builtin_ctz(name##s_left), true);                   \
+         name##s_left &= name##s_left - 1)
+
 #define PER_ROW_ROLES                                                                              \
     (ROLE_BIT(OUTPUT_OFFSETS) | ROLE_BIT(ROW_COUNTS) | ROLE_BIT(ROW_INDICES) | ROLE_BIT(ROW_EQUAL))
 
@@ -43,10 +48,18 @@ enum extent role_extent(enum role role);
 const char *role_name(enum role role);
 bool role_is_written(enum role role);
 
-/* The array in that role, or NULL if the job has none. */
-const uniqd_array *job_array(const uniqd_job *job, enum role role);
 /* The field for that role, used or not. */
-uniqd_array *job_slot(uniqd_job *job, enum role role);
+static inline uniqd_array *job_slot(uniqd_job *job, enum role role) {
+#define AS_OFFSET(tag, field, extent) offsetof(uniqd_job, field),
+    static const uint16_t offsets[] = {JOB_ROLES(AS_OFFSET)};
+    return (uniqd_array *)((char *)job + offsets[role]);
+}
+
+/* The array in that role, or NULL if the job has none. */
+static inline const uniqd_array *job_array(const uniqd_job *job, enum role role) {
+    const uniqd_array *array = job_slot((uniqd_job *)job, role);
+    return array->type == UNIQD_NO_TYPE ? NULL : array;
+}
 
 /* The set of roles that the job has an array in. */
 unsigned job_roles(const uniqd_job *job);
@@ -74,3 +87,6 @@ uint64_t job_written(const uniqd_job *job, const uniqd_result *result, enum role
 static inline bool status_has_result(uniqd_status status) {
     return status == UNIQD_OK || status == UNIQD_E_OUTPUT_FULL;
 }
+
+/* UNIQD_E_CANCELLED if the job's should_stop() says so. */
+uniqd_status job_check_stop(const uniqd_job *job, uniqd_error *err);

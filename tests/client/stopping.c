@@ -54,6 +54,21 @@ START_TEST(a_job_in_the_caller_ends_at_its_deadline) {
 }
 END_TEST
 
+static bool stop_at_the_third(void *times_asked) { return ++*(unsigned *)times_asked >= 3; }
+
+START_TEST(a_blocking_job_stops_when_told_to) {
+    const struct scene scene = scene_with(_i, stuck_gpus);
+    unsigned times_asked = 0;
+    uniqd_job job = count_runs(busy_array(scene.client));
+    job.should_stop = stop_at_the_third;
+    job.stop_context = &times_asked;
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    ck_assert_uint_eq(times_asked, 3);
+    EXPECT(uniqd_submit(scene.client, &job, NULL, &err), UNIQD_E_INVALID, "should_stop");
+    kill_and_close(scene);
+}
+END_TEST
+
 START_TEST(a_cancelled_job_is_collected_as_such) {
     const struct scene scene = scene_with(_i, stuck_gpus);
     const uniqd_array output = shared_steps(scene.client, SMALL);
@@ -125,6 +140,7 @@ END_TEST
 
 void add_stopping_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_waiting_job_ends_at_its_deadline, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, a_blocking_job_stops_when_told_to, 0, TEST_WAYS);
     tcase_add_test(tcase, a_job_in_the_caller_ends_at_its_deadline);
     tcase_add_loop_test(tcase, a_cancelled_job_is_collected_as_such, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, a_cancelled_job_in_place_is_whole_or_not_begun, 0, TEST_WAYS);

@@ -234,6 +234,11 @@ typedef struct {
 
     uniqd_place on;      /* UNIQD_ON_AUTO defers to the client's setting */
     uint64_t timeout_us; /* 0 defers to the client's setting */
+
+    /* uniqd_run() asks this now and then during a long job, on the thread that called it. Once it
+     * says true it is not asked again, and the job is cancelled. It is not part of the protocol. */
+    bool (*should_stop)(void *context);
+    void *stop_context;
 } uniqd_job;
 
 typedef struct {
