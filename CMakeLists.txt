@@ -42,6 +42,11 @@ pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 find_library(NNG_LIBRARY nng REQUIRED)
 
 include(GNUInstallDirs)
+# Lets uniqctl find libuniqd under any prefix. Debian's loader needs no help with /usr.
+if(NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr")
+  file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set(CMAKE_INSTALL_RPATH $ORIGIN/${lib_from_bin})
+endif()
 include(CTest)
 
 add_subdirectory(proto)

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Installs under a temporary prefix, builds a program there through the CMake package and through
+# pkg-config, and runs its jobs on the installed daemon.
+#
+#     install_test.sh CMAKE BUILD_DIR LIBDIR
+set -euo pipefail
+cmake=$1 build=$2
+here=$(dirname -- "$(readlink -f -- "$0")")
+
+folder=$(mktemp -d)
+daemon=
+trap '[[ -z $daemon ]] || kill "$daemon"; wait; rm -rf -- "$folder"' EXIT
+cd -- "$folder"
+prefix="$folder/a prefix"
+lib=$prefix/$3
+
+# As cmake --install does, but leaving the build's record of a real installation alone.
+grep -v -e '^file(WRITE .*MANIFEST' -e 'CMAKE_INSTALL_MANIFEST_CONTENT}")' \
+    "$build/cmake_install.cmake" >install.cmake
+install_all() { DESTDIR='' "$cmake" "-DCMAKE_INSTALL_PREFIX=$prefix" -P install.cmake >/dev/null; }
+install_all
+cmp "$here/../../proto/uniqd.proto" "$prefix/share/uniqd/uniqd.proto"
+if grep -rIF -e "$build" -e "$(dirname -- "${here%/*}")/" "$lib/cmake" "$lib/pkgconfig"; then
+    echo "FAIL: an installed file names the checkout or the build"
+    exit 1
+fi
+
+mkdir -p "$prefix/etc/uniqd"
+echo '# edited' >"$prefix/etc/uniqd/uniqd.conf"
+install_all
+grep -qx '# edited' "$prefix/etc/uniqd/uniqd.conf"
+
+cp -r "$here/consumer" .
+"$cmake" -S consumer -B by-cmake "-DCMAKE_PREFIX_PATH=$prefix" >/dev/null
+"$cmake" --build by-cmake
+PKG_CONFIG_LIBDIR=$lib/pkgconfig pkg-config --cflags --libs 'uniqd >= 0.1' >flags
+echo "${CFLAGS:-}" >>flags
+xargs -a flags "${CC:-cc}" -std=c17 -Wall -Wextra -Werror -o by-pkg-config consumer/consumer.c
+
+"$prefix/bin/uniqd" --runtime-dir run --state-dir state --gpus none 2>log &
+daemon=$!
+until grep -qsw ready log; do
+    kill -0 "$daemon" || { cat log && exit 1; }
+    sleep 0.02
+done
+
+export UNIQD_ADDRESS=unix://$folder/run/uniqd.sock UNIQD_ON=cpu
+env -u LD_LIBRARY_PATH "$prefix/bin/uniqctl" ping
+for program in by-cmake/consumer ./by-pkg-config; do
+    readelf -d "$program" | grep 'NEEDED.*\[libuniqd\.so\.[0-9]*\]'
+    LD_LIBRARY_PATH=$lib "$program" | diff - <(echo "odd 3, kept 3, equal 1, in the daemon 1")
+done

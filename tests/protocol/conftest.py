@@ -1,0 +1,62 @@
+"""Fixtures: one private daemon, the schema as protoc compiles it, and clients."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from google.protobuf import descriptor_pb2
+from support import CHECKOUT, Daemon
+
+from stranger import Client
+
+
+@pytest.fixture(scope="session")
+def folder():
+    # pytest's own folders are too deep for a socket's path.
+    with tempfile.TemporaryDirectory(prefix="uniqd-") as path:
+        yield Path(path)
+
+
+@pytest.fixture(scope="session")
+def daemon(folder):
+    private = Daemon(folder)
+    try:
+        private.wait_until_ready()
+        yield private
+    finally:
+        private.stop()
+
+
+@pytest.fixture(scope="session")
+def compiled(folder):
+    """The folder that has uniqd_pb2.py and the descriptors."""
+    outputs = [f"--python_out={folder}", f"--descriptor_set_out={folder}/descriptors"]
+    subprocess.run(["protoc", *outputs, "uniqd.proto"], cwd=CHECKOUT / "proto", check=True)
+    return folder
+
+
+@pytest.fixture
+def schema(compiled):
+    """A copy that a test may change before it connects."""
+    descriptors = (compiled / "descriptors").read_bytes()
+    return descriptor_pb2.FileDescriptorSet.FromString(descriptors).file[0]
+
+
+@pytest.fixture
+def connect(daemon, schema):
+    clients = []
+
+    def connect_by(scheme):
+        settings = daemon.settings(scheme)
+        clients.append(Client(schema, settings["UNIQD_ADDRESS"], settings.get("UNIQD_TOKEN", "")))
+        return clients[-1]
+
+    yield connect_by
+    for client in clients:
+        client.socket.close()
+
+
+@pytest.fixture(params=["unix", "ipc", "tcp"])
+def client(request, connect):
+    return connect(request.param)
