@@ -1,0 +1,134 @@
+/* Drives the fuzz target briefly without libFuzzer, on damaged copies of valid requests. It also
+ * writes those requests to the folder $UNIQD_FUZZ_CORPUS, for libFuzzer to start from. */
+#include <endian.h>
+#include <stdlib.h>
+
+#include "proto/frame.h"
+#include "proto/named.h"
+#include "tests/fuzz/damage.h"
+#include "tests/fuzz/request.h"
+#include "tests/support/harness.h"
+
+enum { LENGTH = 8, PAYLOAD_BYTES = 128, COPIES = 2000, DAMAGES = 3, LONGEST_PIECE = 10 };
+
+#define OF(tag)                                                                                    \
+    { .type = UNIQD_##tag, .length = LENGTH }
+#define HELD(tag, at)                                                                              \
+    { .type = UNIQD_##tag, .length = LENGTH, .handle = 1, .offset = (at) }
+#define RECORDS                                                                                    \
+    { .type = UNIQD_RECORD, .length = LENGTH, .record = &record }
+#define NUMBERS(count)                                                                             \
+    { .type = UNIQD_I64, .length = (count) }
+#define JOB(tag, ...)                                                                              \
+    {                                                                                              \
+#tag, { .operation = UNIQD_OP_##tag, __VA_ARGS__ }                                         \
+    }
+
+static const uniqd_field fields[] = {{"p", UNIQD_I32, 0, 0}, {"q", UNIQD_F16, 5, 3}};
+static const uniqd_record record = {12, COUNT_OF(fields), fields};
+static const uniqd_reference reference = {"user/name", "member", .form = 1};
+static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = -3}, {UNIQD_REAL, .as.f = 0.5}};
+static const uint64_t payload[PAYLOAD_BYTES / 8] = {0, 3, 3, LENGTH, UINT64_MAX, 7, 7, 1};
+
+static const struct {
+    const char *name;
+    uniqd_job job;
+} jobs[] = {
+    JOB(COUNT, .input = OF(F32), .predicate = {UNIQD_GT, {UNIQD_REAL, .as.f = 1}}, .row_length = 2,
+        .row_counts = NUMBERS(4)),
+    JOB(FIND, .input = RECORDS,
+        .predicate = {.text = "x.p > $0 and x.q[1] < $1", .parameters = parameters, 2}),
+    JOB(EQUAL, .input = OF(F64), .other = HELD(I16, 2), .rtol = 0.1, .atol = 1, .row_length = 4,
+        .row_equal = OF(BOOL)),
+    JOB(MISMATCH, .input = OF(U8), .other = {UNIQD_U8, LENGTH, .named = &reference},
+        .offsets = NUMBERS(4), .row_indices = NUMBERS(3)),
+    JOB(UNIQUE, .input = HELD(I32, 0), .output = HELD(I32, 0), .carry = RECORDS, .carried = RECORDS,
+        .counts = OF(U32), .inverse = OF(I32), .min_length = 2),
+    JOB(UNIQUE_COUNT, .input = {UNIQD_BF16, LENGTH, .offset = 64, .stride = -6},
+        .equality = UNIQD_BITWISE),
+    JOB(ADJACENT_FIND, .input = OF(I64), .predicate = {.text = "a // 2 == b // 2"}),
+    JOB(COPY, .input = {UNIQD_U16, LENGTH, .stride = UNIQD_BROADCAST}, .output = HELD(U16, 64)),
+    JOB(SELECT, .input = OF(I8), .output = OF(I8), .indices = OF(U64), .offsets = NUMBERS(4),
+        .output_offsets = NUMBERS(4)),
+    JOB(DIFF, .input = OF(F16), .other = HELD(F32, 8), .indices = OF(I64)),
+    JOB(DISTINCT, .input = RECORDS, .output = RECORDS, .counts = OF(I64), .inverse = OF(I64)),
+};
+
+/* Varints at the edges, the tags of common fields, and bytes that no message may repeat. */
+static const char *const pieces[] = {"\1",
+                                     "\2",
+                                     "\16",
+                                     "\177",
+                                     "\x80\x08",
+                                     "\xff\xff\xff\xff\x0f",
+                                     "\x80\x80\x80\x80\x80\x80\x80\x80\x80\1",
+                                     "\xff\xff\xff\xff\xff\xff\xff\xff\xff\1",
+                                     "\x08",
+                                     "\x10",
+                                     "\x28",
+                                     "\033",
+                                     "\377"};
+
+static void vary(const char *name, const Uniqd__Request *request, struct rng rng) {
+    const size_t head = frame_head_size(&request->base), size = head + sizeof payload;
+    uint8_t *valid = test_alloc(size), *copy = test_alloc(size + DAMAGES * LONGEST_PIECE);
+    frame_write_head(&request->base, valid);
+    memcpy(valid + head, payload, sizeof payload);
+    uniqd_error err;
+    ck_assert_msg(fuzz_request(valid, size, &err) == UNIQD_OK, "%s: %s", name, err.message);
+    const char *corpus = getenv("UNIQD_FUZZ_CORPUS");
+    if (corpus) test_write_file(path_join(corpus, name).text, valid, size);
+
+    unsigned refused = 0;
+    for (int i = 0; i < COPIES; i++) {
+        char *message = (char *)copy + FRAME_PREFIX_BYTES;
+        size_t length = head - FRAME_PREFIX_BYTES;
+        memcpy(copy, valid, head);
+        /* A change of length mostly ends at the outermost message, so half keep theirs. */
+        for (uint64_t left = rng_between(&rng, 1, DAMAGES); left; left--)
+            if (i % 2) length = damage(message, length, RNG_PICK(&rng, pieces), &rng);
+            else message[rng_below(&rng, length)] = (char)rng_below(&rng, left == 1 ? 16 : 256);
+        const uint32_t prefix = htole32((uint32_t)length);
+        memcpy(copy, &prefix, sizeof prefix);
+        memcpy(message + length, payload, sizeof payload);
+        refused += fuzz_request(copy, sizeof prefix + length + sizeof payload, &err) != UNIQD_OK;
+    }
+    ck_assert_msg(refused && refused < COPIES, "%s: %u were refused", name, refused);
+    for (size_t cut = 0; cut < head; cut++)
+        ck_assert_int_eq(fuzz_request(valid, cut, &err), UNIQD_E_PROTOCOL);
+    free(copy);
+    free(valid);
+}
+
+START_TEST(damaged_jobs_are_run_or_refused) {
+    struct job_message *message = test_alloc(sizeof *message);
+    job_encode(&jobs[_i].job, message);
+    Uniqd__Request request = UNIQD__REQUEST__INIT;
+    request.kind_case = UNIQD__REQUEST__KIND_JOB;
+    request.job = &message->job;
+    vary(jobs[_i].name, &request, rng_for((uint64_t)_i));
+    free(message);
+}
+END_TEST
+
+START_TEST(damaged_members_are_decoded_or_refused) {
+    const uniqd_member member = {"prices", RECORDS, (const uint64_t[]){2, 4}, 2, "a note"};
+    struct member_message *message = test_alloc(sizeof *message);
+    ck_assert_int_eq(member_encode(&member, message, NULL), UNIQD_OK);
+    Uniqd__Append append = UNIQD__APPEND__INIT;
+    append.member = &message->member;
+    Uniqd__Request request = UNIQD__REQUEST__INIT;
+    request.kind_case = UNIQD__REQUEST__KIND_APPEND;
+    request.append = &append;
+    vary("append", &request, rng_for(COUNT_OF(jobs)));
+    free(message);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("fuzz-request");
+    TCase *tcase = test_case(suite, "fuzz-request");
+    test_add_rows(tcase, damaged_jobs_are_run_or_refused, jobs);
+    tcase_add_test(tcase, damaged_members_are_decoded_or_refused);
+    return suite;
+}
