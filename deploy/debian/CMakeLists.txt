@@ -35,6 +35,7 @@ its headers.
 
 ${gpus}")
 set(CPACK_SET_DESTDIR ON) # so that the units name /usr, not the staging folder
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/compress_manuals.cmake)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
