@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "tests/expr/problem.h"
+#include "tests/fuzz/damage.h"
 #include "tests/fuzz/expression.h"
 #include "tests/support/harness.h"
 
@@ -10,16 +11,6 @@ enum { EXPRESSIONS = 1500, DAMAGES = 8, LONGEST_PIECE = 12 };
 static const char *const pieces[] = {"(", ")",     "[",    "]", "'",    "\\",  ".", ",",
                                      "!", " not ", " in ", "$", "0x",   "e",   "/", "x",
                                      "a", "b",     "-",    "<", "\033", "\377"};
-
-/* Replaces a few bytes with a piece, or with nothing. */
-static size_t damage(char *text, size_t length, struct rng *rng) {
-    const char *piece = rng_one_in(rng, 3) ? "" : RNG_PICK(rng, pieces);
-    const size_t start = rng_below(rng, length + 1), added = strlen(piece);
-    const size_t end = rng_between(rng, start, MIN(start + 3, length));
-    memmove(text + start + added, text + end, length - end);
-    for (size_t i = 0; i < added; i++) text[start + i] = piece[i];
-    return length - (end - start) + added;
-}
 
 START_TEST(damaged_expressions_are_run_or_refused) {
     struct rng rng = rng_for(0);
@@ -30,7 +21,8 @@ START_TEST(damaged_expressions_are_run_or_refused) {
             (uint8_t)(problem->job.input.type - 1), (uint8_t)problem->job.other.type};
         char *text = (char *)input + FUZZ_HEADER_BYTES;
         size_t length = (size_t)(stpcpy(text, problem->text) - text);
-        for (int round = 0; round < DAMAGES; round++, length = damage(text, length, &rng))
+        for (int round = 0; round < DAMAGES;
+             round++, length = damage(text, length, RNG_PICK(&rng, pieces), &rng))
             if (LLVMFuzzerTestOneInput(input, FUZZ_HEADER_BYTES + length)) ck_abort();
     }
     free(problem);

@@ -87,6 +87,12 @@ static bool is_plausible(const struct sample *sample, char decimal) {
     return sample->separator != ' ' || (!last->words && (first_is_usual || !first->values));
 }
 
+static bool is_too_wide(struct lines *lines, struct place top, char separator) {
+    lines->separator = separator;
+    lines->next = top;
+    return lines_read(lines, NULL) != UNIQD_OK && lines->row.count > MAX_COLUMNS;
+}
+
 /* The one that cuts the most rows alike. A tie goes to the one that is rarer within cells. */
 static void choose_separator(struct lines *lines, struct place top, char decimal,
                              struct sample *best) {
@@ -96,6 +102,8 @@ static void choose_separator(struct lines *lines, struct place top, char decimal
         take_sample(lines, top, *separator, &sample);
         if (is_plausible(&sample, decimal) && sample.usual_rows > best->usual_rows) *best = sample;
     }
+    for (const char *separator = "\t;, "; !best->separator && *separator; separator++)
+        if (is_too_wide(lines, top, *separator)) best->separator = *separator; /* to be refused */
     if (best->separator) return;
     take_sample(lines, top, NO_SEPARATOR, best);
     take_sample(lines, top, ' ', &sample);

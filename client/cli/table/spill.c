@@ -51,10 +51,7 @@ uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *
         return UNIQD_OK;
     }
     TRY(flush(spill, err));
-    char *start = mmap(NULL, spill->written, PROT_READ | PROT_WRITE, MAP_SHARED, spill->fd, 0);
-    if (start == MAP_FAILED) return file_failed(err);
-    *out = (struct region){start, spill->written};
-    return UNIQD_OK;
+    return memory_map_temporary(spill->fd, spill->written, out, err);
 }
 
 void spill_empty(struct spill *spill) {
