@@ -29,25 +29,37 @@ static bool is_aligned(const uniqd_array *array) {
     return ((uintptr_t)array->data + array->offset) % element_size(array) == 0;
 }
 
-/* The unsigned type that can stand for both records, if there is one. */
-static uniqd_type records_as_integer(const struct subject *a, const struct subject *b,
-                                     uniqd_equality equality) {
+/* The type of which both elements are one packed row, for this equality, if there is one. */
+static uniqd_type part_type(const struct subject *a, const struct subject *b,
+                            uniqd_equality equality) {
     static const uniqd_type by_size[] = {
         [1] = UNIQD_U8, [2] = UNIQD_U16, [4] = UNIQD_U32, [8] = UNIQD_U64};
     const size_t size = element_size(a->array);
-    if (size > 8 || size != element_size(b->array) || !is_aligned(a->array) ||
-        !is_aligned(b->array))
-        return UNIQD_NO_TYPE;
-    const unsigned count = plain_members(a->whole, b->whole, equality);
-    return count && plain_bytes(a->whole, count) == size ? by_size[size] : UNIQD_NO_TYPE;
+    if (!array_is_packed(a->array) || !array_is_packed(b->array)) return UNIQD_NO_TYPE;
+    if (size != element_size(b->array) || a->whole.count != b->whole.count) return UNIQD_NO_TYPE;
+    if (a->array->record || b->array->record) {
+        const unsigned count = plain_members(a->whole, b->whole, equality);
+        if (count && plain_bytes(a->whole, count) == size)
+            return by_size[1U << __builtin_ctzll(size | 8)];
+    }
+    const uniqd_type type = a->whole.members->type;
+    for (unsigned i = 0; i < a->whole.count; i++) {
+        const struct member left = a->whole.members[i], right = b->whole.members[i];
+        if (left.type != type || right.type != type || left.offset != right.offset)
+            return UNIQD_NO_TYPE;
+    }
+    return a->whole.count * type_size(type) == size ? type : UNIQD_NO_TYPE;
 }
 
-/* The type in which a precompiled test can read both, if there is one. */
-static uniqd_type precompiled_type(const struct subject *a, const struct subject *b,
-                                   uniqd_equality equality) {
-    if (!array_is_packed(a->array) || !array_is_packed(b->array)) return UNIQD_NO_TYPE;
-    if (a->array->record || b->array->record) return records_as_integer(a, b, equality);
-    return a->array->type == b->array->type ? a->array->type : UNIQD_NO_TYPE;
+/* Whether a precompiled test can read each element as one number of that type. */
+static bool is_one_part(const uniqd_array *array, uniqd_type type) {
+    return !array->record || (element_size(array) == type_size(type) && is_aligned(array));
+}
+
+static struct by_parts by_parts_of(const uniqd_job *job, uniqd_type type) {
+    const size_t count = element_size(&job->input) / type_size(type);
+    if (count > MAX_PARTS) return (struct by_parts){0};
+    return (struct by_parts){(unsigned)count, lower_difference(SOURCE_PAIR, type, job->equality)};
 }
 
 /* What the job asks, short of an expression or a tolerance. */
@@ -91,13 +103,14 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
     if (job->predicate.text) TRY(check_expression(code, &job->predicate, subjects, &meaning, err));
 
     const bool plain = job->predicate.text ? meaning.form != ANYTHING : !has_tolerance(job);
-    const uniqd_type type = plain ? precompiled_type(a, b, job->equality) : UNIQD_NO_TYPE;
-    if (type) {
+    const uniqd_type type = plain ? part_type(a, b, job->equality) : UNIQD_NO_TYPE;
+    if (type && is_one_part(a->array, type) && is_one_part(b->array, type)) {
         *out =
             meaning.form == X_IN_ARC ? arc_test(type, meaning.arc) : precompiled(job, source, type);
         return UNIQD_OK;
     }
 
+    if (type && !single) code->by_parts = by_parts_of(job, type);
     if (!job->predicate.text)
         meaning.truth = single ? element_passes(code, job, a->whole)
                                : elements_same(code, job, a->whole, b->whole);

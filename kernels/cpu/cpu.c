@@ -110,9 +110,9 @@ static const struct isa *find_isa(enum cpu_isa wanted) {
     __builtin_cpu_init();
     const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                           __builtin_cpu_supports("popcnt");
-    const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw") &&
-                            __builtin_cpu_supports("avx512dq") &&
-                            __builtin_cpu_supports("avx512vbmi2");
+    const bool has_avx512 =
+        has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq");
     if (has_avx512 && (any || wanted == CPU_AVX512)) return &isa_avx512;
     if (has_avx2 && (any || wanted == CPU_AVX2)) return &isa_avx2;
 #endif

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "kernels/cpu/fold.h"
 #include "kernels/expr/program.h"
 #include "proto/base.h"
 
@@ -37,17 +38,46 @@ struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t leng
 }
 
 /* Less than a word is tested in a copy, so that no load reaches outside the slice. */
-static uint64_t mark_few(const struct isa *isa, const struct slice *slice, uint64_t start,
-                         size_t length) {
+static uint64_t mark_few(const struct isa *isa, const struct test *test, const char *elements,
+                         const char *partners, size_t length) {
     _Alignas(LINE_BYTES) char a[WORD_BITS * MAX_WIDTH] = {0}, b[WORD_BITS * MAX_WIDTH] = {0};
-    memcpy(a, element_at(slice, start), length * slice->test.width);
-    memcpy(b, partner_at(slice, start), length * slice->test.width);
+    memcpy(a, elements, length * test->width);
+    memcpy(b, partners, length * test->width);
     uint64_t word;
-    isa->mark(&slice->test, a, b, 1, &word);
+    isa->mark(test, a, b, 1, &word);
     return word & ((UINT64_C(1) << length) - 1);
 }
 
-static void mark_by_program(const struct slice *slice, struct block *block) {
+/* Runs a precompiled test over so many numbers from an element on, and counts the marks. */
+static size_t mark_numbers(const struct isa *isa, const struct test *test,
+                           const struct slice *slice, uint64_t start, size_t length,
+                           uint64_t *mask) {
+    const char *a = element_at(slice, start), *b = partner_at(slice, start);
+    const size_t words = length / WORD_BITS;
+    const size_t count = isa->mark(test, a, b, words, mask);
+    if (length % WORD_BITS == 0) return count;
+    if (words) {
+        /* The last word's worth of numbers overlaps the word before, and needs no copy. */
+        const size_t last = (length - WORD_BITS) * test->width;
+        isa->mark(test, a + last, b + last, 1, &mask[words]);
+        mask[words] >>= WORD_BITS - length % WORD_BITS;
+    } else mask[0] = mark_few(isa, test, a, b, length);
+    return count + (size_t)__builtin_popcountll(mask[words]);
+}
+
+static void mark_by_parts(const struct isa *isa, const struct slice *slice,
+                          const struct by_parts *parts, struct block *block) {
+    const size_t word_bytes = (size_t)WORD_BITS * parts->count * parts->test.width;
+    block->length = MIN(slice->length - block->start, WORD_BITS * MAX(BLOCK_BYTES / word_bytes, 1));
+    const size_t numbers = block->length * parts->count;
+    uint64_t differing[COUNT_OF(block->mask) + 1];
+    differing[divide_up(numbers, WORD_BITS)] = 0;
+    if (mark_numbers(isa, &parts->test, slice, block->start, numbers, differing))
+        fold_marks(differing, parts->count, block->length, block->mask);
+    else memset(block->mask, 0, divide_up(block->length, WORD_BITS) * sizeof *block->mask);
+}
+
+static void interpret(const struct slice *slice, struct block *block) {
     const struct test *test = &slice->test;
     const char *element = element_at(slice, block->start),
                *partner = partner_at(slice, block->start);
@@ -58,6 +88,13 @@ static void mark_by_program(const struct slice *slice, struct block *block) {
     else
         program_mark(test->program, partner, slice->a_stride, element, slice->a_stride,
                      block->length, block->mask);
+}
+
+static void mark_by_program(const struct isa *isa, const struct slice *slice, struct block *block) {
+    const struct test *test = &slice->test;
+    const struct by_parts *parts = program_by_parts(test->program);
+    if (parts->count) mark_by_parts(isa, slice, parts, block);
+    else interpret(slice, block);
     block->count = 0;
     for (size_t word = 0; word * WORD_BITS < block->length; word++) {
         const size_t bits = MIN(block->length - word * WORD_BITS, WORD_BITS);
@@ -74,16 +111,11 @@ static void mark_block(const struct isa *isa, const struct slice *slice, struct 
         return;
     }
     if (slice->test.program) {
-        mark_by_program(slice, block);
+        mark_by_program(isa, slice, block);
         return;
     }
     block->length = MIN(slice->length - start, BLOCK_BYTES / slice->test.width);
-    const size_t words = block->length / WORD_BITS, rest = block->length % WORD_BITS;
-    block->count = isa->mark(&slice->test, element_at(slice, start), partner_at(slice, start),
-                             words, block->mask);
-    if (!rest) return;
-    block->mask[words] = mark_few(isa, slice, start + words * WORD_BITS, rest);
-    block->count += (size_t)__builtin_popcountll(block->mask[words]);
+    block->count = mark_numbers(isa, &slice->test, slice, start, block->length, block->mask);
 }
 
 static uint64_t first_marked(const struct block *block) {

@@ -143,7 +143,8 @@ uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_si
                          const struct program **out, uniqd_error *err) {
     answer = code_constant(code, answer, false);
     if (code->status != UNIQD_OK) return refuse(code->status, MAX_INSTRUCTIONS, "operations", err);
-    struct program head = {.facts = {.a_size = a_size, .b_size = b_size}};
+    struct program head = {.facts = {.a_size = a_size, .b_size = b_size},
+                           .by_parts = code->by_parts};
     mark_needed(code->drafts, answer.index, &head);
     head.facts.instruction_count = head.length - head.facts.constant_count;
     if (head.facts.constant_count > MAX_PROGRAM_CONSTANTS)
@@ -168,6 +169,10 @@ void code_free(struct code *code) { free(code->drafts); }
 
 struct program_facts program_facts(const struct program *program) {
     return program->facts;
+}
+
+const struct by_parts *program_by_parts(const struct program *program) {
+    return &program->by_parts;
 }
 
 void program_free(const struct program *program) { free((void *)program); }

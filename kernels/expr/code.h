@@ -31,6 +31,7 @@ struct instruction {
 /* The last instruction gives the answer. */
 struct program {
     struct program_facts facts;
+    struct by_parts by_parts;
     uint32_t length, column_count;
     struct instruction *instructions;
 };
@@ -48,6 +49,7 @@ struct code {
     struct draft *drafts;
     uint32_t length, capacity;
     uniqd_status status;
+    struct by_parts by_parts; /* for the program to keep */
 };
 
 static inline struct operand known(uint64_t bits) {

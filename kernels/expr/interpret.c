@@ -13,6 +13,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "narrow values and mas
 
 enum {
     MAX_LANES = 512,
+    LINE_BYTES = 64,
     CACHED_BYTES = 16384, /* of records, so that each field's load finds them in the first cache */
 };
 
@@ -166,6 +167,8 @@ struct run {
     int64_t strides[2];
     size_t length;
     uint64_t *mask;
+    size_t height;        /* of a column */
+    size_t lines_each[2]; /* to prefetch with each instruction */
 };
 
 static size_t column_height(const struct run *run) {
@@ -175,14 +178,27 @@ static size_t column_height(const struct run *run) {
     return height - height % (height < 64 ? LANE_GROUP : 64);
 }
 
+/* Asks for a share of the lines of the next stretch, so that memory works while instructions do.
+ * Past the end of an array it is an idle hint. */
+INLINE void prefetch_share(const struct run *run, size_t next, size_t turn) {
+    for (enum side side = SIDE_A; side <= SIDE_B; side++) {
+        const size_t share = run->lines_each[side];
+        const int64_t stride = run->strides[side];
+        const char *line = run->elements[side] + (int64_t)next * stride;
+        for (size_t i = turn * share; i < (turn + 1) * share; i++)
+            __builtin_prefetch(line + (int64_t)i * LINE_BYTES);
+    }
+}
+
 /* Columns are padded with zeros to a whole group of lanes. */
-INLINE void run_stretch(const struct run *run, uint64_t *cells, size_t height, size_t start) {
-    const size_t count = MIN(height, run->length - start);
+INLINE void run_stretch(const struct run *run, uint64_t *cells, size_t start) {
+    const size_t height = run->height, count = MIN(height, run->length - start);
     const size_t lanes = (count + LANE_GROUP - 1) / LANE_GROUP * LANE_GROUP;
     const struct instruction *all = run->program->instructions;
     void *out = cells;
     for (const struct instruction *step = all; step < all + run->program->length; step++) {
         out = cells + step->column * height;
+        prefetch_share(run, start + height, (size_t)(step - all));
         if (step->opcode == OP_CONSTANT) {
             if (!start || !step->resident)
                 fill(out, step->wide, run->program->facts.constants[step->place], lanes);
@@ -206,9 +222,8 @@ INLINE void run_stretch(const struct run *run, uint64_t *cells, size_t height, s
 
 INLINE void run_all(const struct run *run) {
     _Alignas(64) uint64_t cells[COLUMN_CELLS];
-    const size_t height = column_height(run);
-    for (size_t start = 0; start < run->length; start += height)
-        run_stretch(run, cells, height, start);
+    for (size_t start = 0; start < run->length; start += run->height)
+        run_stretch(run, cells, start);
     if (run->length % 64) run->mask[run->length / 64] &= (UINT64_C(1) << run->length % 64) - 1;
 }
 
@@ -241,8 +256,14 @@ void program_mark_with(enum vector_width width, const struct program *program, c
                        int64_t a_stride, const char *b, int64_t b_stride, size_t length,
                        uint64_t *mask) {
     const int64_t used_b_stride = program->facts.b_size ? b_stride : 0;
+    struct run run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
+    run.height = column_height(&run);
+    for (enum side side = SIDE_A; side <= SIDE_B; side++)
+        if (run.strides[side] > 0 && run.strides[side] <= LINE_BYTES)
+            run.lines_each[side] = divide_up(run.height * (size_t)run.strides[side],
+                                             (size_t)LINE_BYTES * program->length);
     const float_mode mode = enter_ieee_mode();
-    runners[width](&(struct run){program, {a, b}, {a_stride, used_b_stride}, length, mask});
+    runners[width](&run);
     restore_mode(mode);
 }
 

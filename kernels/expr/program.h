@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/slice.h"
+
 struct program;
 
 enum { MAX_PROGRAM_CONSTANTS = 4000 }; /* a kernel's parameters hold 32,764 bytes */
@@ -20,6 +22,17 @@ struct program_facts {
 };
 
 struct program_facts program_facts(const struct program *program);
+
+/* Packed records that are rows of like numbers differ if any pair of those does. The CPU tests that
+ * faster than it interprets. */
+struct by_parts {
+    unsigned count; /* in a record, and at most MAX_PARTS; 0 if the program is not of this kind */
+    struct test test;
+};
+
+enum { MAX_PARTS = 56 }; /* so that a record's bits lie in 8 bytes of a mask */
+
+const struct by_parts *program_by_parts(const struct program *program);
 
 /* Accepts NULL. */
 void program_free(const struct program *program);

@@ -87,7 +87,7 @@ EVERYWHERE void move_elements(const struct marked_chunk *chunk, const struct rea
 /* The lengths of the runs that start at each mark but the last, if every head is marked. */
 EVERYWHERE void store_gaps(const struct marked_chunk *chunk, struct writer to, uint64_t place) {
     const unsigned count = room_for(&to, place, chunk->count - 1);
-    STORE_NUMBERS(to, place, count, (unsigned)(chunk->places[i + 1] - chunk->places[i]))
+    STORE_NUMBERS(to, place, count, (unsigned)((chunk->places + 1)[i] - chunk->places[i]))
 }
 
 /* The marks' indices, in a row that has them all. */
@@ -137,11 +137,17 @@ EVERYWHERE bool last_is_left_out(uint64_t heads, uint64_t kept) {
 EVERYWHERE void store_ranks(const struct pass *pass, const struct marked_chunk *chunk,
                             uint64_t rank) {
     const struct writer to = pass->emit.inverse;
-    for (unsigned done = 0; done < chunk->length; done += 64) {
+    const uint64_t place = chunk->start - pass->start;
+    const unsigned length = room_for(&to, place, chunk->length);
+    for (unsigned done = 0; done < length; done += 64) {
         const uint64_t word = pass->marks.words[(chunk->start + done) / 64];
-        const uint64_t place = chunk->start - pass->start + done;
-        FOR_MY_SHARE(bit, chunk, (unsigned)lesser(chunk->length - done, 64))
-        put_number(&to, place + bit, rank - 1 + COUNT_BITS(word << (63 - bit)));
+        const unsigned bits = (unsigned)lesser(length - done, 64);
+        char *out = to.data + (place + done) * to.size;
+#define STORE_RANKS(T)                                                                             \
+    FOR_MY_SHARE(bit, chunk, bits)                                                                 \
+    AT(T, out + bit * sizeof(T)) = (T)(rank - 1 + COUNT_BITS(word << (63 - bit)))
+        if (to.size == 4) STORE_RANKS(uint32_t);
+        else STORE_RANKS(uint64_t);
         rank += COUNT_BITS(word);
     }
 }

@@ -55,11 +55,11 @@ EVERYWHERE double distance(struct exact a, struct exact b) {
     return fabs(gap + (((a.real - (gap - from_b)) - (b.real + from_b)) + small_gap));
 }
 
-/* Gives whether the pair has a NaN. */
+/* Gives whether the pair has a NaN. Indices come in rising order, so a tie raises no peak. */
 EVERYWHERE bool weigh_pair(struct exact a, struct exact b, uint64_t index, struct errors *errors) {
     const double absolute = distance(a, b), scale = fabs(b.real + b.residue);
     /* Dividing is slow, and few come near a peak. */
-    if (absolute < errors->absolute.size &&
+    if (absolute <= errors->absolute.size &&
         absolute * (1 + 0x1p-40) + 0x1p-1000 < errors->relative.size * scale)
         return false;
     if (isnan(absolute)) return true;

@@ -35,13 +35,13 @@ EVERYWHERE void keep_long_runs(const struct pass *pass, uint64_t word) {
     pass->marks.words[word] = kept;
 }
 
-EVERYWHERE void answer_row(const struct pass *pass, uint64_t row) {
+EVERYWHERE void answer_row(const struct pass *pass, uint64_t row, struct rank_cursor *ranks) {
     const uint64_t place = row - pass->start, start = row_start(&pass->rows, row);
-    const uint64_t before = rank_of(&pass->marks, start);
+    const uint64_t before = rank_seek(&pass->marks, ranks, start);
     put_number(&pass->answers.offsets, place, before);
     if (row == pass->rows.count) return;
     const uint64_t end = row_start(&pass->rows, row + 1);
-    const uint64_t count = rank_of(&pass->marks, end) - before;
+    const uint64_t count = rank_seek(&pass->marks, ranks, end) - before;
     put_number(&pass->answers.counts, place, count);
     put_number(&pass->answers.equal, place, !count);
     if (!pass->answers.indices.room) return;
@@ -63,7 +63,11 @@ EVERYWHERE void run_item(const struct pass *pass, uint64_t item, struct outcome 
     case PASS_ROW_STARTS: mark_row_start(pass, item); break;
     case PASS_LONG_RUNS: keep_long_runs(pass, item); break;
     case PASS_FIRST_MARK: outcome->first = next_mark(&pass->marks, 0); break;
-    case PASS_ROW_ANSWERS: answer_row(pass, item); break;
+    case PASS_ROW_ANSWERS: {
+        struct rank_cursor ranks = {0, 0};
+        answer_row(pass, item, &ranks);
+        break;
+    }
     default: break;
     }
 }

@@ -22,6 +22,21 @@ EVERYWHERE uint64_t rank_of(const struct marks *marks, uint64_t index) {
     return rank;
 }
 
+/* Follows rising indices through the marks. It starts as all zero. */
+struct rank_cursor {
+    uint64_t word, rank; /* that of the word's first bit */
+};
+
+/* rank_of(), with no loop if the index lies in the cursor's word or the next. */
+EVERYWHERE uint64_t rank_seek(const struct marks *marks, struct rank_cursor *cursor,
+                              uint64_t index) {
+    const uint64_t word = index / 64, passed = word - cursor->word;
+    if (passed > 1) cursor->rank = rank_of(marks, word * 64);
+    else cursor->rank += passed * COUNT_BITS(marks->words[cursor->word]);
+    cursor->word = word;
+    return cursor->rank + COUNT_BITS(marks->words[word] & ~(~(uint64_t)0 << index % 64));
+}
+
 /* The last place in [from, end) of a rising list whose entry is at most the value, as that at
  * `from` is. It takes the logarithm of the distance. */
 EVERYWHERE uint64_t last_at_most(const uint64_t *list, uint64_t from, uint64_t end,

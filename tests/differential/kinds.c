@@ -17,6 +17,8 @@ DEFINE_RECORD(padded, sizeof(struct padded), FIELD(padded, tag, U8), FIELD(padde
 DEFINE_RECORD(unaligned, sizeof(struct unaligned), FIELD(unaligned, flag, BOOL),
               FIELD(unaligned, weight, F64), FIELD(unaligned, id, I16));
 DEFINE_RECORD(long4, 32, {NULL, UNIQD_I64, 0, 4});
+DEFINE_RECORD(half3, 6, {NULL, UNIQD_F16, 0, 3});
+DEFINE_RECORD(boxed, 4, {"real", UNIQD_F32, 0, 0});
 DEFINE_RECORD(swapped, 2, {"high", UNIQD_I8, 1, 0}, {"low", UNIQD_U8, 0, 0});
 DEFINE_RECORD(floats, 12, {"half", UNIQD_F16, 0, 0}, {"brain", UNIQD_BF16, 10, 0},
               {"single", UNIQD_F32, 4, 0});

@@ -42,14 +42,14 @@ struct __attribute__((packed)) unaligned {
 extern const uniqd_record int2_record, double2_record, pixel_record, padded_record,
     unaligned_record;
 /* ...then i64[4]; 2 bytes whose fields are listed last first; f16, bf16 and f32 with gaps; 4 and 13
- * opaque bytes; and 1 KiB of f32 and i32 with padding at its end. */
+ * opaque bytes; and 1 KiB of f32 and i32 with padding at its end; f16[3]; and one f32. */
 extern const uniqd_record long4_record, swapped_record, floats_record, opaque4_record,
-    opaque13_record, kibibyte_record;
+    opaque13_record, kibibyte_record, half3_record, boxed_record;
 
-static const struct kind all_records[] = {RECORD(int2),     RECORD(double2),   RECORD(pixel),
-                                          RECORD(padded),   RECORD(long4),     RECORD(swapped),
-                                          RECORD(floats),   RECORD(unaligned), RECORD(opaque4),
-                                          RECORD(opaque13), RECORD(kibibyte)};
+static const struct kind all_records[] = {
+    RECORD(int2),     RECORD(double2), RECORD(pixel),     RECORD(padded),  RECORD(long4),
+    RECORD(swapped),  RECORD(floats),  RECORD(unaligned), RECORD(opaque4), RECORD(opaque13),
+    RECORD(kibibyte), RECORD(half3),   RECORD(boxed)};
 
 static inline uniqd_array kind_array(struct kind kind, void *data, uint64_t length) {
     return (uniqd_array){.type = kind.type, .record = kind.record, .data = data, .length = length};
