@@ -10,7 +10,6 @@ enum {
     LAUNCH_US = 10,
     COPY_US = 10,
     GPU_PLAN_US = 100,
-    FORK_US = 25, /* the least work that is worth another thread */
 
     /* Bytes a microsecond. */
     HOST_MEMORY_SPEED = 80000,
@@ -30,12 +29,13 @@ static const struct {
     double gpu_sweeps; /* a GPU takes as long as to read the arrays so many times */
     double gpu_plans;  /* and waits for this many plans' worth of launches */
     double thread_ns;  /* for each element, besides its test */
+    double fork_us;    /* the least work that gets another thread */
     double crossings;  /* of an input that is out of reach */
 } methods[] = {
-    [BY_SWEEP] = {1, 0, 0, 1},
-    [BY_PLAN] = {2, 1, 0.5, 2},
-    [BY_TALLY] = {6, 2, 2, 2},
-    [BY_SORT] = {24, 3, 25, 3},
+    [BY_SWEEP] = {1, 0, 0, 25, 1},
+    [BY_PLAN] = {2, 1, 0.5, 25, 2},
+    [BY_TALLY] = {6, 3, 3, 300, 2},
+    [BY_SORT] = {24, 4, 35, 1800, 3},
 };
 
 struct pace cpu_pace(unsigned threads) {
@@ -100,7 +100,7 @@ static struct cost cost_on_cpu(const struct work *work, struct pace pace, double
     const double element_us =
         work->instructions / THREAD_INSTRUCTIONS_PER_US + methods[work->method].thread_ns / 1000;
     const double alone_us = bytes / THREAD_SPEED + work->length * element_us;
-    const double threads = fmin(pace.threads, fmax(alone_us / FORK_US, 1));
+    const double threads = fmin(pace.threads, fmax(alone_us / methods[work->method].fork_us, 1));
     return (struct cost){.busy_us = fmax(alone_us / threads, bytes / pace.speed)};
 }
 

@@ -9,18 +9,28 @@ bool step_can_launch(const struct step *step) {
            task->job->operation != UNIQD_OP_COPY;
 }
 
-static uniqd_status run_staged(struct step *step, unsigned lane, struct stage *stage,
-                               uniqd_error *err) {
+static uniqd_status run_in_stage(struct step *step, unsigned lane, struct stage *stage,
+                                 uniqd_error *err) {
     const struct task *task = step->task;
     struct slice slice = step->slice;
     struct writer output;
     stage_clear(stage);
     TRY(stage_slice(stage, task, step->start, &slice, err));
-    TRY(stage_writer(stage, task, ROLE_OUTPUT, step->written, slice.length, false, &output, err));
+    TRY(stage_writer(stage, task, ROLE_OUTPUT, 0, slice.length, true, &output, err));
     slice.out = output.data;
     slice.capacity = output.room;
-    TRY(task->backend->ops->run(task->backend, lane, &slice, &step->summary, err));
-    return stage_deliver(stage, task, ROLE_OUTPUT, step->written, step->summary.count, err);
+    return task->backend->ops->run(task->backend, lane, &slice, &step->summary, err);
+}
+
+static uniqd_status run_staged(struct step *step, unsigned lane, struct stage *stage,
+                               uniqd_error *err) {
+    const uniqd_status status = run_in_stage(step, lane, stage, err);
+    const uint64_t count = step->summary.count;
+    uint64_t place;
+    if (step->slice.sink != SINK_GATHER || !relay_pass(step->relay, step->start, step->slice.length,
+                                                       count, status != UNIQD_OK, &place))
+        return status;
+    return stage_deliver(stage, step->task, ROLE_OUTPUT, place, count, err);
 }
 
 static uniqd_status run_copy(struct step *step, uniqd_error *err) {

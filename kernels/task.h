@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "kernels/backend.h"
+#include "kernels/relay.h"
 #include "proto/base.h"
 #include "proto/job.h"
 
@@ -44,6 +45,7 @@ struct task {
     unsigned steps_out;
     struct outcome total;
     uint64_t last_kept;
+    struct relay relay;
 
     struct plan *plan; /* NULL for a sweep; the running step's while one is out */
     bool has_begun;
@@ -59,9 +61,9 @@ struct step {
     const struct task *task;
     enum step_kind kind;
     uint64_t start;
-    uint64_t written; /* where in the output it starts */
-    uint64_t bytes;   /* what it costs, as a plain read of so many */
-    uint64_t turn_us; /* how long a turn may go on for; the caller may raise it */
+    struct relay *relay; /* the task's */
+    uint64_t bytes;      /* what it costs, as a plain read of so many */
+    uint64_t turn_us;    /* how long a turn may go on for; the caller may raise it */
     struct slice slice;
     struct summary summary;
 };

@@ -93,7 +93,12 @@ static uniqd_status pour(const struct lab *lab, enum flood_kind kind, struct flo
     uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT);
     TRY(make_resident(client, kind == FLOOD_SORT ? large : 8 * large, lab->settings->seed,
                       &job.input, err));
-    if (kind == FLOOD_PREDICATE) job.predicate = uniqd_where(worst_predicate());
+    if (kind == FLOOD_PREDICATE) {
+        /* Compiled first, or the GPU would be idle while it is measured. */
+        job.predicate = uniqd_where(worst_predicate());
+        TRY(uniqd_count_if(client, uniqd_subarray(job.input, 0, 2), job.predicate,
+                           &(uniqd_result){0}, err));
+    }
     if (kind == FLOOD_SORT) job.operation = UNIQD_OP_DISTINCT;
     if (kind == FLOOD_UNIQUE) {
         job.operation = UNIQD_OP_UNIQUE;
