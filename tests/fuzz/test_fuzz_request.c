@@ -34,8 +34,8 @@ static const struct {
     const char *name;
     uniqd_job job;
 } jobs[] = {
-    JOB(COUNT, .input = OF(F32), .predicate = {UNIQD_GT, {UNIQD_REAL, .as.f = 1}}, .row_length = 2,
-        .row_counts = NUMBERS(4)),
+    JOB(COUNT, .input = OF(F32), .predicate = {UNIQD_GT, .value = {UNIQD_REAL, .as.f = 1}},
+        .row_length = 2, .row_counts = NUMBERS(4)),
     JOB(FIND, .input = RECORDS,
         .predicate = {.text = "x.p > $0 and x.q[1] < $1", .parameters = parameters, 2}),
     JOB(EQUAL, .input = OF(F64), .other = HELD(I16, 2), .rtol = 0.1, .atol = 1, .row_length = 4,

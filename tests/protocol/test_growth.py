@@ -86,7 +86,7 @@ def test_a_new_place_to_allocate_is_refused(connect):
 
 @contextmanager
 def newer_daemon(schema, real, change):
-    """Stands between one client and the daemon, changing each reply. Gives the client's settings."""
+    """Stands between one client and the daemon, changing each reply. Gives its settings."""
     reply_class = message_class(schema, "Reply")
 
     def relay():
