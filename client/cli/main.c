@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "client/cli/commands/invoke.h"
 #include "client/cli/exit.h"
-#include "client/cli/formats/input.h"
 #include "client/cli/output/print.h"
+#include "client/cli/progress.h"
 #include "client/cli/usage/help.h"
 #include "proto/error.h"
 
@@ -32,28 +32,11 @@ static int complain_of_output(void) {
     return complain(&err);
 }
 
-static uniqd_status connect_client(struct invocation *call, uniqd_error *err) {
-    /* The library takes auto as "ask the environment", but --on auto must overrule that. */
-    if (call->request.given[OPTION_ON]) unsetenv("UNIQD_ON");
-    const uniqd_options options = {.size = sizeof options,
-                                   .address = call->request.given[OPTION_ADDRESS],
-                                   .on = call->request.on};
-    return uniqd_connect(&options, &call->client, err);
-}
-
 static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
-    const struct command *command = call->request.command;
-    if (!command->offline) TRY(connect_client(call, err));
-    for (enum source source = 0; source < SOURCE_END; source++) {
-        const char *argument = request_source(&call->request, source);
-        if (argument) TRY(input_load(argument, &call->inputs[source], err));
-    }
-    TRY(command->run(call, err));
-    if (call->result.ran_on)
-        add_fact(&call->answer.facts,
-                 (struct fact){"ran_on", FACT_TEXT, .text = uniqd_place_name(call->result.ran_on),
-                               .detail = true});
-    return UNIQD_OK;
+    progress_start();
+    const uniqd_status status = invoke(call, err);
+    progress_stop();
+    return status;
 }
 
 static enum style style_for(const struct request *request) {
@@ -62,9 +45,12 @@ static enum style style_for(const struct request *request) {
 }
 
 static void print_answer(const struct invocation *call) {
-    const bool keyed = call->request.command->keyed && !call->request.given[OPTION_COUNT];
+    const struct command *command = call->request.command;
+    const bool keyed = command->keyed && !call->request.given[OPTION_COUNT];
     switch (call->style) {
-    case STYLE_SENTENCES: call->request.command->tell(call); break;
+    case STYLE_SENTENCES:
+        (call->has_containers ? command->tell_members : command->tell)(call);
+        break;
     case STYLE_PLAIN: print_plain(&call->answer, keyed); break;
     case STYLE_JSON: print_json(&call->answer);
     }
@@ -95,8 +81,6 @@ int main(int argc, char **argv) {
 
     struct invocation call = {0};
     const int status = obey(&call, argv + (argc > 0));
-    uniqd_close(call.client);
-    answer_release(&call.answer);
-    for (unsigned i = 0; i < SOURCE_END; i++) array_release(&call.inputs[i]);
+    invocation_release(&call);
     return status;
 }

@@ -1,40 +1,52 @@
 #include "client/cli/memory.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/capacity.h"
 #include "client/cli/exit.h"
+#include "client/cli/spread.h"
 #include "client/cli/text.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
 #define CUT_SHORT "the file was cut short, or its disk failed, while it was being read"
+#define DISK_FULL "no room for a temporary file; set TMPDIR to a folder on a larger disk"
 
-/* A slot is free while its region has no start. */
-static struct mapped_file {
+#define ALWAYS_FITS (16 * MIB)
+#define PAGE_TABLE_BYTES (2 * MIB)
+
+struct mapped_file {
     struct region region;
     int fd;
     struct phrase name;
     char last_words[512]; /* made beforehand: a signal handler cannot format */
-} mapped_files[8];
+    LIST_ENTRY(mapped_file) entry;
+};
 
-static struct mapped_file *mapped_file_at(const char *start) {
-    for (size_t i = 0; i < COUNT_OF(mapped_files); i++)
-        if (mapped_files[i].region.start == start) return &mapped_files[i];
-    return NULL;
+static LIST_HEAD(, mapped_file) mapped_files;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t anonymous_bytes;
+
+static struct mapped_file *mapped_file_at(const void *inside) {
+    struct mapped_file *file;
+    LIST_FOREACH (file, &mapped_files, entry)
+        if ((uintptr_t)inside - (uintptr_t)file->region.start < file->region.bytes) break;
+    return file;
 }
 
 static void on_bus_error(int number, siginfo_t *info, void *context) {
     static atomic_flag reported = ATOMIC_FLAG_INIT;
-    for (size_t i = 0; i < COUNT_OF(mapped_files); i++) {
-        const struct mapped_file *file = &mapped_files[i];
-        if ((uintptr_t)info->si_addr - (uintptr_t)file->region.start >= file->region.bytes)
-            continue;
+    const struct mapped_file *file = mapped_file_at(info->si_addr);
+    if (file) {
         /* Every thread of a scan faults at about the same time, and one message is enough. */
         while (atomic_flag_test_and_set(&reported)) pause();
         (void)!write(STDERR_FILENO, file->last_words, strlen(file->last_words));
@@ -44,69 +56,120 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
     raise(number);
 }
 
-static void prepare_last_words(struct mapped_file *file) {
+static void prepare_last_words(struct mapped_file *file, const char *cause) {
     FILE *words = fmemopen(file->last_words, sizeof file->last_words, "w");
     if (!words) return;
     fputs("uniqctl: ", words);
     text_put(words, file->name.text);
-    fputs(": " CUT_SHORT "\n", words);
+    fprintf(words, ": %s\n", cause);
     fclose(words);
 }
 
-uniqd_status memory_reserve(uint64_t bytes, struct region *out, uniqd_error *err) {
-    bytes = MAX(bytes, 1);
-    char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED)
-        return error_from_errno(err, UNIQD_E_NOMEM, "cannot reserve %s", text_bytes(bytes).text);
-    madvise(start, bytes, MADV_HUGEPAGE); /* only a hint: far fewer faults on a large result */
-    *out = (struct region){start, bytes};
-    return UNIQD_OK;
-}
-
-uniqd_status memory_map(int fd, uint64_t bytes, const char *name, struct region *out,
-                        uniqd_error *err) {
-    struct mapped_file *file = mapped_file_at(NULL);
-    if (!file) return error_set(err, UNIQD_E_LIMIT, "too many files are mapped at once");
-    const int kept = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    char *start = kept < 0 ? MAP_FAILED : mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+static uniqd_status map_file(int fd, uint64_t bytes, const char *name, bool is_temporary,
+                             struct region *out, uniqd_error *err) {
+    struct mapped_file *file = malloc(sizeof *file);
+    const int kept = file ? fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    const int access = PROT_READ | (is_temporary ? PROT_WRITE : 0);
+    char *start = kept < 0 ? MAP_FAILED : mmap(NULL, bytes, access, MAP_SHARED, fd, 0);
     if (start == MAP_FAILED) {
-        error_format_errno(err, "cannot map it");
+        error_format_errno(err, "cannot map %s", text_bytes(bytes).text);
         if (kept >= 0) close(kept);
+        free(file);
         return UNIQD_E_SYSTEM;
     }
     *file = (struct mapped_file){{start, bytes}, kept, .name = text_shortened(name)};
-    prepare_last_words(file);
+    prepare_last_words(file, is_temporary ? DISK_FULL : CUT_SHORT);
+    pthread_mutex_lock(&list_lock);
+    LIST_INSERT_HEAD(&mapped_files, file, entry);
+    pthread_mutex_unlock(&list_lock);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
               NULL);
     *out = file->region;
     return UNIQD_OK;
 }
 
-static bool has_shrunk(const struct mapped_file *file) {
-    struct stat facts;
-    return file->region.start && fstat(file->fd, &facts) == 0 &&
-           (uint64_t)facts.st_size < file->region.bytes;
+uniqd_status memory_map(int fd, uint64_t bytes, const char *name, struct region *out,
+                        uniqd_error *err) {
+    return map_file(fd, bytes, name, false, out, err);
 }
 
-uniqd_status memory_check_files(uniqd_error *err) {
-    for (size_t i = 0; i < COUNT_OF(mapped_files); i++)
-        if (has_shrunk(&mapped_files[i]))
-            return error_set(err, UNIQD_E_SYSTEM, "%s: " CUT_SHORT, mapped_files[i].name.text);
+/* Not /tmp, which is often memory itself. */
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/var/tmp";
+}
+
+uniqd_status memory_open_temporary(int *fd, uniqd_error *err) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/uniqctl-XXXXXX", temporary_folder());
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a temporary file in %s (TMPDIR)",
+                                text_shortened(temporary_folder()).text);
+    unlink(path);
     return UNIQD_OK;
+}
+
+uniqd_status memory_map_temporary(int fd, uint64_t bytes, struct region *out, uniqd_error *err) {
+    return map_file(fd, bytes, temporary_folder(), true, out, err);
+}
+
+static uniqd_status reserve_on_disk(uint64_t bytes, struct region *out, uniqd_error *err) {
+    int fd;
+    TRY(memory_open_temporary(&fd, err));
+    const uniqd_status status =
+        ftruncate(fd, (off_t)bytes) == 0
+            ? memory_map_temporary(fd, bytes, out, err)
+            : error_from_errno(err, UNIQD_E_NOMEM, "%s fit neither in memory nor in a file in %s",
+                               text_bytes(bytes).text, text_shortened(temporary_folder()).text);
+    close(fd);
+    return status;
+}
+
+/* The other half is left to the page cache and to the job itself. */
+static bool fits_in_memory(uint64_t bytes) {
+    static _Atomic uint64_t available;
+    if (bytes <= ALWAYS_FITS) return true;
+    if (!available) available = capacity_available();
+    return bytes <= available / 2 && anonymous_bytes <= available / 2 - bytes;
+}
+
+uniqd_status memory_reserve(uint64_t bytes, struct region *out, uniqd_error *err) {
+    bytes = MAX(bytes, 1);
+    char *start = !fits_in_memory(bytes) ? MAP_FAILED
+                                         : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) return reserve_on_disk(bytes, out, err);
+    madvise(start, bytes, MADV_HUGEPAGE); /* only a hint: far fewer faults on a large result */
+    anonymous_bytes += bytes;
+    *out = (struct region){start, bytes};
+    return UNIQD_OK;
+}
+
+uniqd_status memory_check_file(const void *inside, uniqd_error *err) {
+    const struct mapped_file *file = mapped_file_at(inside);
+    struct stat facts;
+    if (!file || fstat(file->fd, &facts) != 0 || (uint64_t)facts.st_size >= file->region.bytes)
+        return UNIQD_OK;
+    return error_set(err, UNIQD_E_SYSTEM, "%s: " CUT_SHORT, file->name.text);
+}
+
+static void drop_pages(void *start, uint64_t first, uint64_t end) {
+    madvise((char *)start + first * PAGE_TABLE_BYTES, (end - first) * PAGE_TABLE_BYTES,
+            MADV_DONTNEED);
 }
 
 void memory_release(struct region *region) {
     if (!region->start) return;
+    pthread_mutex_lock(&list_lock);
     struct mapped_file *file = mapped_file_at(region->start);
-    if (file) {
-        close(file->fd);
-        file->region = (struct region){0};
-    }
+    if (file) LIST_REMOVE(file, entry);
+    pthread_mutex_unlock(&list_lock);
+    if (file) close(file->fd);
+    else anonymous_bytes -= region->bytes;
+    /* munmap() would take a file's small pages down on one thread, after all have scanned them. */
+    if (file) spread(region->bytes / PAGE_TABLE_BYTES, PAGE_TABLE_BYTES, drop_pages, region->start);
+    free(file);
     munmap(region->start, region->bytes);
     *region = (struct region){0};
-}
-
-uint64_t memory_installed(void) {
-    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }

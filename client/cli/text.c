@@ -54,6 +54,21 @@ void text_put_json(FILE *to, const char *text) {
     fputc('"', to);
 }
 
+int text_width(const char *text) {
+    int width = 0;
+    while (*text) {
+        const struct character next = first_character(text);
+        width += MAX(wcwidth(next.code), 0);
+        text += next.bytes;
+    }
+    return width;
+}
+
+bool text_ends_with(const char *text, const char *ending) {
+    const size_t length = strlen(text), ending_length = strlen(ending);
+    return length >= ending_length && strcasecmp(text + length - ending_length, ending) == 0;
+}
+
 bool text_is_digits(const char *text) { return *text && !text[strspn(text, "0123456789")]; }
 
 struct phrase text_shortened(const char *text) {
@@ -101,7 +116,7 @@ static size_t edit_distance(const char *a, const char *b) {
     for (size_t j = 0; j <= columns; j++) cost[0][j] = j;
     for (size_t i = 1; i <= rows; i++) {
         for (size_t j = 1; j <= columns; j++) {
-            const size_t changed = cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]);
+            const size_t changed = cost[i - 1][j - 1] + (strncasecmp(a + i - 1, b + j - 1, 1) != 0);
             const size_t shifted = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
             cost[i][j] = MIN(changed, shifted);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])

@@ -17,6 +17,11 @@ void text_init(void);
 void text_put(FILE *to, const char *text);
 void text_put_json(FILE *to, const char *text);
 
+/* The columns that it takes on a terminal, once it has been made safe. */
+int text_width(const char *text);
+
+bool text_ends_with(const char *text, const char *ending); /* in either case */
+
 /* One or more, and nothing else. */
 bool text_is_digits(const char *text);
 

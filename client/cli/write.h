@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <unistd.h>
 
+#include "client/cli/progress.h"
 #include "proto/base.h"
 
 /* Returns false with errno set. */
@@ -14,6 +15,7 @@ static inline bool write_all(int fd, const char *data, uint64_t bytes) {
         const ssize_t written = write(fd, data, MIN(bytes, 16 * MIB));
         if (written < 0 && errno == EINTR) continue;
         if (written < 0) return false;
+        progress_add((uint64_t)written);
         data += written;
         bytes -= (uint64_t)written;
     }

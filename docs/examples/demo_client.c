@@ -9,6 +9,7 @@
 #include <uniqd.h>
 #include <unistd.h>
 
+#include "client/cli/arrays/arrange.h"
 #include "client/cli/formats/input.h" /* uniqctl's reader for .npy files */
 #include "proto/error.h"      /* TRY() returns a status that is not UNIQD_OK */
 
@@ -95,13 +96,14 @@ static bool parse_arguments(int argc, char **argv, struct arguments *out) {
     return out->job && (out->shared || strcmp(argv[3], "payload") == 0);
 }
 
-static uniqd_status run(const struct arguments *arguments, struct array *file, struct demo *demo,
+static uniqd_status run(const struct arguments *arguments, struct input *file, struct demo *demo,
                         uniqd_error *err) {
     if (arguments->path) {
-        TRY(input_load(arguments->path, file, err));
-        TRY(array_arrange(file, ORDER_C, err));
+        TRY(input_open(arguments->path, &(struct read_options){0}, NULL, file, err));
+        TRY(input_require_array(file, err));
+        TRY(array_arrange(file->array, ORDER_C, err));
     }
-    const uniqd_array source = arguments->path ? array_view(file) : make_sample();
+    const uniqd_array source = arguments->path ? array_view(file->array) : make_sample();
     TRY(connect_to_gpu_if_any(arguments->address, &demo->client, err));
     TRY(duplicate(demo->client, source, arguments->shared, &demo->data, err));
     if (arguments->job == equal)
@@ -117,7 +119,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     }
     text_init();
-    struct array file = {0};
+    struct input file = {&(struct array){0}, .container = &(struct container){0}};
     struct demo demo = {0};
     uniqd_error err;
     const uniqd_status status = run(&arguments, &file, &demo, &err);
@@ -134,6 +136,7 @@ int main(int argc, char **argv) {
         free(demo.data.data);
         free(demo.copy.data);
     }
-    array_release(&file);
+    array_release(file.array);
+    container_close(file.container);
     return status == UNIQD_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,5 +1,7 @@
-/* An array as a file holds it, and its rearrangement into what the library can scan. */
+/* An array as a file or the daemon holds it. */
 #pragma once
+
+#include <uniqd.h>
 
 #include "client/cli/arrays/layout.h"
 #include "client/cli/memory.h"
@@ -22,24 +24,43 @@ struct array {
     uint64_t length;
     enum order order;
     uint64_t stride;  /* bytes from one stored element to the next */
-    const char *data; /* within memory */
+    const char *data; /* within memory, or within its container's */
     struct region memory;
+
+    /* In place of data, for one that the daemon keeps. Its container owns the reference. */
+    struct {
+        uniqd_client *client;
+        const uniqd_reference *reference;
+        uint64_t offset;
+    } named;
 };
 
 /* The elements along the axes from first up to end. It saturates. */
 uint64_t shape_length(const struct shape *shape, unsigned first, unsigned end);
 
+/* (3, 4) */
+struct phrase shape_text(const struct shape *shape);
+
 bool shapes_match(const struct shape *a, const struct shape *b);
+
+/* 0 for the axis whose index runs fastest. */
+unsigned shape_nth_fastest(const struct shape *shape, enum order order, unsigned n);
 
 /* The coordinates of a flat index, in the place of axis lengths. */
 struct shape shape_locate(const struct shape *shape, enum order order, uint64_t index);
 
-/* Leaves the elements aligned, in the machine's byte order and flattened in that order. It copies
- * them only if they are not so already. */
-uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err);
+/* Sets the length and stride that its shape and layout give, or refuses one that is too large. */
+uniqd_status array_measure(struct array *array, uniqd_error *err);
 
-/* Leaves out the fields that were not picked, so that the elements can be saved. */
-uniqd_status array_compact(struct array *array, uniqd_error *err);
+/* Narrows it to fields, as in "a,b", or to a column of a 2-D array, as in "3". */
+uniqd_status array_pick(struct array *array, const char *selector, uniqd_error *err);
+
+/* Gives it zeroed, packed elements of its own. It has a layout and a length, and no memory yet. */
+uniqd_status array_reserve(struct array *array, uniqd_error *err);
+
+/* The bytes of one element, which for a named array are fetched into spare. NULL if that fails. */
+const char *array_element(const struct array *array, uint64_t index,
+                          char spare[UNIQD_MAX_RECORD_BYTES]);
 
 /* Whether flattening it in that order moves no element. */
 bool array_lies_in(const struct array *array, enum order order);

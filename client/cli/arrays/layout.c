@@ -16,6 +16,7 @@ uniqd_status layout_add(struct layout *layout, struct field field, uniqd_error *
         layout->fields = grown;
     }
     field.offset = layout->size;
+    field.dictionary = dictionary_share(field.dictionary);
     layout->fields[layout->count++] = field;
     layout->size += field.bytes;
     return UNIQD_OK;
@@ -104,6 +105,9 @@ uniqd_status layout_describe(struct layout *layout, uniqd_error *err) {
     uint64_t bytes = 0;
     for (unsigned i = 0; i < layout->count; i++) {
         const struct field *field = &layout->fields[i];
+        if (field->unsupported && !layout->is_record)
+            return error_set(err, UNIQD_E_INVALID, "it holds %s ('%s'), which are not supported",
+                             field->unsupported, field->code);
         if (field->unsupported)
             return error_set(err, UNIQD_E_INVALID,
                              "its field '%s' holds %s, which are not supported; name the others, "
@@ -131,11 +135,29 @@ bool layout_is_big_endian(const struct layout *layout) {
     return false;
 }
 
+bool field_is_time(const struct field *field) {
+    return after_prefix(field->code, "M8") || after_prefix(field->code, "m8");
+}
+
+bool field_is_coded(const struct field *field) { return field->dictionary || field->is_ranked; }
+
+bool layout_is_coded(const struct layout *layout) {
+    for (unsigned i = 0; i < layout->count; i++)
+        if (field_is_coded(&layout->fields[i])) return true;
+    return false;
+}
+
 const char *field_type_name(const struct field *field) {
+    if (field->dictionary) return "text";
     return *field->code ? field->code : type_name(field->type);
 }
 
+const char *layout_type_name(const struct layout *layout) {
+    return layout->is_record ? "record" : field_type_name(layout->fields);
+}
+
 void layout_release(struct layout *layout) {
+    for (unsigned i = 0; i < layout->count; i++) dictionary_free(layout->fields[i].dictionary);
     free(layout->fields);
     layout->fields = NULL;
     layout->count = 0;

@@ -1,7 +1,7 @@
 /* What one element of a file's array is made of: a number, or the named fields of a record. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "client/cli/table/dictionary.h"
 
 enum { MAX_FILE_FIELDS = 16384, MAX_NAME_BYTES = 255 };
 
@@ -14,6 +14,8 @@ struct field {
     uint32_t count;          /* its values; 0 for a field that is no array */
     uint32_t offset, bytes;
     bool big_endian;
+    bool is_ranked;                /* times as f64 that only sort as they do; see times.h */
+    struct dictionary *dictionary; /* of text, whose values are u32 codes */
 };
 
 /* A number is one field without a name. */
@@ -28,7 +30,8 @@ struct layout {
     uniqd_field described[UNIQD_MAX_FIELDS];
 };
 
-/* Appends a field at the end of the element, which grows by its bytes. */
+/* Appends a field at the end of the element, which grows by its bytes. The layout takes a hold of
+ * its own on a dictionary. */
 uniqd_status layout_add(struct layout *layout, struct field field, uniqd_error *err);
 uniqd_status layout_of_number(uniqd_type type, struct layout *out, uniqd_error *err);
 
@@ -45,6 +48,11 @@ uniqd_status layout_describe(struct layout *layout, uniqd_error *err);
 
 uniqd_type layout_type(const struct layout *layout);
 bool layout_is_big_endian(const struct layout *layout); /* in any field */
+bool field_is_time(const struct field *field);
+/* Whether its values stand for others, so that they can be compared but not computed with. */
+bool field_is_coded(const struct field *field);
+bool layout_is_coded(const struct layout *layout); /* in any field */
+const char *layout_type_name(const struct layout *layout);
 const char *field_type_name(const struct field *field);
 
 /* Accepts a zeroed layout, and one whose making failed. */

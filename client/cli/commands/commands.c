@@ -2,12 +2,16 @@
 
 #include "client/cli/commands/inspect.h"
 #include "client/cli/commands/jobs.h"
+#include "client/cli/commands/members.h"
+#include "client/cli/commands/server.h"
 #include "client/cli/output/sentences.h"
 
-#define SCANS (WITH(ROWS) | WITH(OFFSETS) | WITH(ORDER) | WITH(LIMIT) | WITH(OUTPUT))
+#define SCANS                                                                                      \
+    (READING_OPTIONS | WITH(ROWS) | WITH(OFFSETS) | WITH(ORDER) | WITH(LIMIT) | WITH(OUTPUT))
 #define TESTS_ELEMENTS (SCANS | WITH(VALUE) | WITH(WHERE) | WITH(NANS))
 #define COMPARES_ELEMENTS (SCANS | WITH(NANS) | WITH(BITWISE))
-#define COMPARES_ARRAYS (COMPARES_ELEMENTS | WITH(SAME) | WITH(RTOL) | WITH(ATOL))
+#define COMPARES_ARRAYS                                                                            \
+    (COMPARES_ELEMENTS | WITH(SAME) | WITH(RTOL) | WITH(ATOL) | WITH(STRIP_PREFIX))
 #define GROUPS (WITH(COUNT) | WITH(COUNTS) | WITH(FIRST) | WITH(INVERSE) | WITH(TOP))
 
 const struct command commands[] = {
@@ -18,8 +22,12 @@ const struct command commands[] = {
         .options = TESTS_ELEMENTS,
         .run = run_count,
         .tell = tell_count,
-        .details = "With neither --value nor --where, the non-zero elements match.",
-        .examples = {"labels.npy --value 2", "ndvi.npy --where 'x > 0.75'", "masks.npy --rows=1"},
+        .run_members = survey_members,
+        .tell_members = tell_member_counts,
+        .details = "With neither --value nor --where, the non-zero elements match.\n"
+                   "A container is answered for member by member.",
+        .examples = {"labels.npy --value 2", "model.safetensors --where 'isnan(x)'",
+                     "geoid.gtx --dtype '>f4' --offset 40 --where 'x < 0'", "masks.npy --rows=1"},
     },
     {
         .name = "find",
@@ -30,7 +38,8 @@ const struct command commands[] = {
         .tell = tell_find,
         .details = "With neither --value nor --where, the non-zero elements match.\n"
                    "The exit status is 1 if none does.",
-        .examples = {"loss.npy --value nan", "depth.npy --where 'x < 0' --order F"},
+        .examples = {"loss.npy --value nan", "depth.npy --where 'x < 0' --order F",
+                     "weather.csv:origin --value JFK"},
     },
     {
         .name = "select",
@@ -51,8 +60,11 @@ const struct command commands[] = {
         .options = COMPARES_ARRAYS,
         .run = run_equal,
         .tell = tell_equal,
+        .run_members = compare_members,
+        .tell_members = tell_member_differences,
         .details = "Arrays of different shapes are not equal. NaNs are equal by default, so that\n"
-                   "a file equals its copy. The exit status is 1 if the arrays differ.",
+                   "a file equals its copy. Containers are compared member by member.\n"
+                   "The exit status is 1 if anything differs.",
         .examples = {"golden.npy today.npy", "golden.npy - --bitwise < today.npy",
                      "prices.npy:close prices.npy:open --atol 0.5"},
     },
@@ -64,11 +76,14 @@ const struct command commands[] = {
         .keyed = true,
         .run = run_diff,
         .tell = tell_diff,
+        .run_members = compare_members,
+        .tell_members = tell_member_differences,
         .details =
             "B is the reference: a relative error is |a - b| / |b|. NaNs are equal by default.\n"
-            "--indices, --limit and -o ask for the indices that differ. The exit status is 1\n"
-            "if the arrays differ.",
-        .examples = {"today.npy golden.npy --rtol 1e-5 --atol 1e-8", "a.npy b.npy -o indices.npy",
+            "--indices, --limit and -o ask for the indices that differ. Two containers give a\n"
+            "table of the members that differ. The exit status is 1 if anything does.",
+        .examples = {"today.npy golden.npy --rtol 1e-5 --atol 1e-8",
+                     "new.safetensors @golden --strip-prefix module.", "a.npy b.npy -o indices.npy",
                      "a.npy b.npy --rows=1"},
     },
     {
@@ -90,7 +105,7 @@ const struct command commands[] = {
         .tell = tell_unique,
         .details = "Like uniq(1), it does not sort: a value that comes back starts a new run.\n"
                    "NaNs are unequal by default.",
-        .examples = {"labels.npy -o runs.npy --on gpu", "sensor.npy --top 3",
+        .examples = {"labels.npy -o runs.npy --on gpu", "sensors.csv:power --top 3",
                      "keys.npy --carry values.npy --counts -o runs.npz"},
     },
     {
@@ -100,24 +115,97 @@ const struct command commands[] = {
         .options = COMPARES_ELEMENTS | GROUPS,
         .run = run_distinct,
         .tell = tell_distinct,
-        .details = "This is NumPy's unique. NaNs are equal by default, and come last.",
-        .examples = {"labels.npy --counts", "trips.npy:from,to --top 10",
+        .run_members = survey_members,
+        .tell_members = tell_member_values,
+        .details =
+            "This is NumPy's unique. NaNs are equal by default, and come last.\n"
+            "Of a container it gives each member's number, or with --top, --counts, --first or\n"
+            "--limit its values.",
+        .examples = {"labels.npy --counts", "trips.csv:from,to --top 10",
                      "ids.npy --inverse -o ids.npz"},
     },
     {
         .name = "info",
-        .summary = "show an array's type, shape, layout and fields",
+        .summary = "show an array's type, shape and fields, or a container's members",
         .input_count = 1,
+        .options = READING_OPTIONS | WITH(LIMIT),
         .offline = true,
         .keyed = true,
         .run = run_info,
         .tell = tell_info,
+        .run_members = list_members,
+        .tell_members = tell_members,
         .details = "It checks that the file is whole, and needs no daemon.",
-        .examples = {"labels.npy"},
+        .examples = {"labels.npy", "model.safetensors.index.json", "weather.csv"},
+    },
+    {
+        .name = "put",
+        .summary = "store an array, or a whole container, in the daemon",
+        .word = "NAME",
+        .input_count = 1,
+        .options = READING_OPTIONS | WITH(PUBLIC) | WITH(STRIP_PREFIX),
+        .keyed = true,
+        .run = run_put,
+        .tell = tell_put,
+        .run_members = run_put,
+        .tell_members = tell_put,
+        .details =
+            "It replaces what had the name, whole or not at all, and is on the disk once the\n"
+            "command ends. Any command can then read it as @NAME.",
+        .examples = {"golden model.safetensors", "labels labels.npy --public"},
+    },
+    {
+        .name = "get",
+        .summary = "save a named array to a file",
+        .word = "NAME",
+        .reads_its_name = true,
+        .options = WITH(OUTPUT),
+        .keyed = true,
+        .run = run_get,
+        .tell = tell_get,
+        .run_members = run_get,
+        .tell_members = tell_get,
+        .details = "NAME may be USER/NAME, and may end in :MEMBER. Several members need .npz or\n"
+                   ".safetensors.",
+        .examples = {"labels -o labels.npy", "golden -o golden.safetensors"},
+    },
+    {
+        .name = "ls",
+        .summary = "list the named arrays",
+        .run = run_ls,
+        .tell = tell_ls,
+        .details = "It shows your own and public ones, with totals for the rest. Root sees all.",
+        .examples = {"--json"},
+    },
+    {
+        .name = "rm",
+        .summary = "remove a named array",
+        .word = "NAME",
+        .run = run_rm,
+        .tell = tell_rm,
+        .details = "Jobs that are using it finish undisturbed. Root can remove USER/NAME.",
+        .examples = {"golden"},
+    },
+    {
+        .name = "ps",
+        .summary = "list the daemon's jobs",
+        .run = run_ps,
+        .tell = tell_ps,
+        .details = "It shows your own, with totals for the rest. Root sees all.",
+        .examples = {"--json"},
+    },
+    {
+        .name = "cancel",
+        .summary = "cancel a job",
+        .word = "ID",
+        .run = run_cancel,
+        .tell = tell_cancel,
+        .details = "ID is from ps. It returns once the job has ended. Root can cancel anyone's.",
+        .examples = {"42"},
     },
     {
         .name = "status",
-        .summary = "show the daemon, its devices and its load",
+        .summary = "show the daemon, its devices, and what users hold",
         .keyed = true,
         .run = run_status,
         .tell = tell_status,

@@ -10,9 +10,21 @@ struct invocation {
     enum style style;
     uniqd_client *client;
     struct array inputs[SOURCE_END];
+    struct container containers[SOURCE_END]; /* that the inputs are from, if any */
+    bool has_containers;                     /* the operands are whole ones, and inputs is unused */
+    bool is_for_member;                      /* it gives one line of another's table */
+
+    uniqd_predicate test; /* from --value */
+    bool seeks_nan;
 
     uniqd_result result; /* of the job, if the command ran one */
     bool shapes_differ;  /* so that no job could pair all elements */
+    uint64_t nans;       /* among the non-zero elements that were counted */
+    struct {
+        uint64_t asked, with_hits, elements;
+    } members;
+    uniqd_listing names;
+    uniqd_job_listing jobs;
     uniqd_report report;
     uint64_t round_trip_us;
     struct answer answer;
@@ -21,13 +33,18 @@ struct invocation {
 struct command {
     const char *name, *summary;
     uint64_t options; /* WITH() each that it takes, beside COMMON_OPTIONS */
+    const char *word; /* "NAME" or "ID", if one comes before its arrays */
     unsigned input_count;
-    bool offline; /* needs no client */
-    bool keyed;   /* its plain output is lines of key and value, not one line of values */
+    bool reads_its_name; /* as its array */
+    bool offline;        /* reads only headers, and needs a client only for @NAME */
+    bool keyed;          /* its plain output is lines of key and value, not one line of values */
     uniqd_status (*run)(struct invocation *call, uniqd_error *err);
     void (*tell)(const struct invocation *call); /* the answer in sentences */
-    const char *details;                         /* for its help */
-    const char *examples[3];                     /* arguments; the first is in the general help */
+    /* The same two for whole containers; NULL if it takes none. */
+    uniqd_status (*run_members)(struct invocation *call, uniqd_error *err);
+    void (*tell_members)(const struct invocation *call);
+    const char *details;     /* for its help */
+    const char *examples[4]; /* arguments; the first is in the general help */
 };
 
 /* Ends with a row that has no name. */

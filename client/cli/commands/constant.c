@@ -22,7 +22,9 @@ bool constant_is_valid(const char *text) {
     return end != text && !*end;
 }
 
-bool constant_is_nan(const char *text) { return isnan(strtod(text, NULL)); }
+bool constant_is_nan(const char *text) {
+    return constant_is_valid(text) && isnan(strtod(text, NULL));
+}
 
 /* The nearest values at or below a number and at or above it; the same one if that is exact. */
 struct bounds {

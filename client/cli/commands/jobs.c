@@ -1,6 +1,8 @@
 #include "client/cli/commands/jobs.h"
 
-#include "client/cli/commands/constant.h"
+#include <math.h>
+
+#include "client/cli/arrays/arrange.h"
 #include "client/cli/commands/listing.h"
 #include "client/cli/commands/run.h"
 #include "proto/base.h"
@@ -10,15 +12,14 @@
 /* The job that the options describe, without its arrays. */
 static uniqd_job job_for(const struct invocation *call, uniqd_operation operation) {
     const struct request *request = &call->request;
-    const char *value = request->given[OPTION_VALUE], *where = request->given[OPTION_WHERE];
+    const char *where = request->given[OPTION_WHERE];
     uniqd_job job =
         UNIQD_JOB(.operation = operation, .equality = request->equality,
                   .predicate.text = where ? where : request->given[OPTION_SAME],
                   .rtol = request->rtol, .atol = request->atol, .min_length = request->min_length);
-    if (value) {
-        const uniqd_type type = layout_type(&call->inputs[SOURCE_A].layout);
-        job.predicate = uniqd_compare(UNIQD_EQ, constant_for(value, type));
-        job.equality = constant_is_nan(value) ? UNIQD_NANS_EQUAL : UNIQD_DEFAULT_EQUALITY;
+    if (call->test.comparison) {
+        job.predicate = call->test;
+        job.equality = call->seeks_nan ? UNIQD_NANS_EQUAL : UNIQD_DEFAULT_EQUALITY;
     }
     /* So that a file equals its copy. */
     if (request->inputs[SOURCE_B] && !job.equality && !job.predicate.text)
@@ -58,8 +59,7 @@ static uniqd_status search(struct invocation *call, uniqd_job job, unsigned role
 }
 
 static void add_if(struct invocation *call, const char *key, bool exists, uint64_t index) {
-    add_fact(&call->answer.facts,
-             (struct fact){key, exists ? FACT_NUMBER : FACT_NOTHING, .number = index});
+    add_number_if(&call->answer.facts, key, exists, index);
 }
 
 static uniqd_status answer_with_count(struct invocation *call) {
@@ -73,8 +73,26 @@ static uniqd_status answer_with_hit(struct invocation *call) {
     return UNIQD_OK;
 }
 
+/* That NaN is not zero surprises people, so a sentence says how many there were. */
+static uniqd_status count_nans(struct invocation *call, uniqd_error *err) {
+    const struct array *array = &call->inputs[SOURCE_A];
+    if (call->style != STYLE_SENTENCES || call->is_for_member || !call->result.count ||
+        call->test.comparison || call->request.given[OPTION_WHERE] || array->layout.is_record ||
+        type_kind(layout_type(&array->layout)) != KIND_FLOAT)
+        return UNIQD_OK;
+    const uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = array_view(array),
+                                    .predicate = uniqd_compare(UNIQD_EQ, uniqd_real(NAN)),
+                                    .equality = UNIQD_NANS_EQUAL);
+    const uniqd_result counted = call->result;
+    TRY(run_job(call, &job, err));
+    call->nans = call->result.count;
+    call->result = counted;
+    return UNIQD_OK;
+}
+
 uniqd_status run_count(struct invocation *call, uniqd_error *err) {
     TRY(run_as_stored(call, job_for(call, UNIQD_OP_COUNT), ROLE_BIT(ROW_COUNTS), err));
+    TRY(count_nans(call, err));
     return answer_with_count(call);
 }
 
@@ -146,18 +164,6 @@ uniqd_status run_distinct(struct invocation *call, uniqd_error *err) {
 
 /* Comparing */
 
-/* Times are read as counts of their unit, which say nothing about counts of another. */
-static uniqd_status check_units(const struct array *a, const struct array *b, uniqd_error *err) {
-    for (unsigned i = 0; i < MIN(a->layout.count, b->layout.count); i++) {
-        const struct field *left = &a->layout.fields[i], *right = &b->layout.fields[i];
-        if (left->type && right->type && *left->code && *right->code &&
-            strcmp(left->code, right->code) != 0)
-            return error_set(err, UNIQD_E_INVALID, "%s has times in %s, but %s has them in %s",
-                             a->name.text, left->code, b->name.text, right->code);
-    }
-    return UNIQD_OK;
-}
-
 /* The shapes decide, but a place that cannot be had or a mistaken expression is still an error:
  * hence an empty job. */
 static uniqd_status differ_by_shape(struct invocation *call, uniqd_job job, uniqd_error *err) {
@@ -176,7 +182,6 @@ static uniqd_status compare(struct invocation *call, uniqd_operation operation, 
                             uniqd_error *err) {
     const struct array *a = &call->inputs[SOURCE_A], *b = &call->inputs[SOURCE_B];
     const bool lists_indices = roles & ROLE_BIT(INDICES);
-    if (!call->request.given[OPTION_SAME]) TRY(check_units(a, b, err));
     call->shapes_differ = !shapes_match(&a->shape, &b->shape);
     if (!call->shapes_differ)
         return (lists_indices ? run_as_asked : search)(call, job_for(call, operation), roles, err);
@@ -203,7 +208,7 @@ uniqd_status run_equal(struct invocation *call, uniqd_error *err) {
 
 static void add_largest(struct invocation *call, const char *key, const char *index_key,
                         double error, uint64_t index) {
-    const bool known = !call->shapes_differ;
+    const bool known = !call->shapes_differ && !layout_is_coded(&call->inputs[SOURCE_A].layout);
     add_fact(&call->answer.facts,
              (struct fact){key, known ? FACT_REAL : FACT_NOTHING, .real = error});
     add_if(call, index_key, known && index < call->inputs[SOURCE_A].length, index);

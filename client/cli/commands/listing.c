@@ -18,6 +18,8 @@ static uniqd_status add_columns(struct invocation *call, unsigned roles, uniqd_e
         [ROLE_OUTPUT] = &call->inputs[SOURCE_A], [ROLE_CARRIED] = &call->inputs[SOURCE_CARRY]};
     struct answer *answer = &call->answer;
     answer->listed = EXTENT_ROWS;
+    answer->shape = call->inputs[SOURCE_A].shape;
+    answer->order = call->request.order;
     for (size_t i = 0; i < COUNT_OF(column_order); i++) {
         const enum role role = column_order[i];
         const enum extent extent = role_extent(role);
@@ -46,7 +48,7 @@ static void decide_what_to_show(struct invocation *call) {
     answer->has_listing = most || request->given[OPTION_LIMIT];
     bool truncated = false;
     for (unsigned i = 0; i < answer->column_count; i++) {
-        struct column *column = &answer->columns[i];
+        struct answer_column *column = &answer->columns[i];
         const enum extent extent = column_extent(column);
         const bool is_cut =
             answer->has_listing && (extent == answer->listed || extent == EXTENT_ELEMENTS);
@@ -62,15 +64,38 @@ static void decide_what_to_show(struct invocation *call) {
                  (struct fact){"truncated", FACT_TRUTH, .number = truncated, .detail = true});
 }
 
+/* Saving may replace an array, and the columns may yet be listed, so it is given views of them. */
+static uniqd_status save_columns(const char *path, struct saved *items, unsigned count,
+                                 uniqd_error *err) {
+    struct array views[ROLE_COUNT];
+    uniqd_status status = UNIQD_OK;
+    unsigned made = 0;
+    for (; made < count && status == UNIQD_OK; made++) {
+        const struct array *array = items[made].array;
+        views[made] =
+            (struct array){array->name, .shape = {1, {array->length}}, .length = array->length,
+                           .stride = array->stride, .data = array->data};
+        items[made].array = &views[made];
+        status = layout_copy(&array->layout, false, &views[made].layout, err);
+    }
+    if (status == UNIQD_OK) status = output_save(path, items, count, err);
+    while (made) array_release(&views[--made]);
+    return status;
+}
+
 uniqd_status listing_run(struct invocation *call, uniqd_job *job, unsigned roles,
                          uniqd_error *err) {
     TRY(add_columns(call, roles, err));
     if (!call->answer.column_count) return run_job(call, job, err);
     const char *path = call->request.given[OPTION_OUTPUT];
-    if (path) TRY(output_check_columns(path, &call->answer, err));
+    struct saved items[ROLE_COUNT];
+    const unsigned count = call->answer.column_count;
+    for (unsigned i = 0; i < count; i++)
+        items[i] = (struct saved){call->answer.columns[i].key, &call->answer.columns[i].array};
+    if (path) TRY(output_check_count(path, items, count, err));
     const uint64_t most = path ? UINT64_MAX : most_to_list(call);
     if (call->request.top) TRY(top_run(call, job, err));
     else TRY(run_into_columns(call, job, call->answer.listed == EXTENT_KEPT ? most : 0, err));
     decide_what_to_show(call);
-    return path ? output_save(path, &call->answer, err) : UNIQD_OK;
+    return path ? save_columns(path, items, count, err) : UNIQD_OK;
 }

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "client/cli/arrays/arrange.h"
 #include "client/cli/commands/rows.h"
+#include "client/cli/commands/windows.h"
 #include "proto/base.h"
 #include "proto/error.h"
 #include "proto/names.h"
@@ -23,15 +25,17 @@ uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order ord
 }
 
 uniqd_status run_job(struct invocation *call, const uniqd_job *job, uniqd_error *err) {
-    const uniqd_status status = uniqd_run(call->client, job, &call->result, err);
-    TRY(memory_check_files(err));
+    const uniqd_status status =
+        windows_run(call->client, job, call->inputs[SOURCE_A].name.text, &call->result, err);
+    for (enum source source = 0; source < SOURCE_END; source++)
+        TRY(memory_check_file(call->inputs[source].data, err));
     return status_has_result(status) ? UNIQD_OK : status;
 }
 
 uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t room,
                                 uniqd_error *err) {
     for (unsigned i = 0; i < answer->column_count; i++) {
-        struct column *column = &answer->columns[i];
+        struct answer_column *column = &answer->columns[i];
         const bool is_gathered = column_extent(column) == EXTENT_KEPT;
         TRY(column_reserve(column, is_gathered ? room : job_room_needed(job, column->role), err));
         *job_slot(job, column->role) = array_view(&column->array);
@@ -45,7 +49,8 @@ static bool room_is_free(const struct invocation *call, const uniqd_job *job) {
     const char *by_default = getenv("UNIQD_ON");
     if (by_default) place_from_name(by_default, &on);
     if (on == UNIQD_ON_CALLER || strcmp(uniqd_address(call->client), "embedded") == 0) return true;
-    return on == UNIQD_ON_AUTO && job->operation != UNIQD_OP_DISTINCT;
+    return on == UNIQD_ON_AUTO && !job->input.named && !job->other.named && !job->carry.named &&
+           job->operation != UNIQD_OP_DISTINCT;
 }
 
 uniqd_status run_into_columns(struct invocation *call, uniqd_job *job, uint64_t most,

@@ -47,7 +47,7 @@ static uniqd_status keep_places(struct array *array, const uint64_t *places, uin
 /* Moves the top of each row, among the first `gathered` of the columns, to their start. */
 static uniqd_status keep_top(struct answer *answer, uint64_t gathered, uint64_t top,
                              uniqd_error *err) {
-    const struct column *rows = answer_column(answer, ROLE_OUTPUT_OFFSETS);
+    const struct answer_column *rows = answer_column(answer, ROLE_OUTPUT_OFFSETS);
     int64_t one_row[] = {0, (int64_t)gathered}, *offsets = rows ? column_numbers(rows) : one_row;
     const uint64_t edges = rows ? rows->array.length : COUNT_OF(one_row);
     int64_t *counts = column_numbers(answer_column(answer, ROLE_COUNTS));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "client/cli/arrays/time_unit.h"
 #include "proto/base.h"
 #include "proto/error.h"
 #include "proto/names.h"
@@ -23,8 +24,8 @@ static const struct {
 /* Their sizes are known, so that the fields beside one can be used. */
 static const struct other_code {
     const char *prefix, *what;
-    unsigned bytes;      /* for each that the code's number counts; 0: the file is a pickle */
-    uniqd_type in_field; /* how a field of it is read */
+    unsigned bytes; /* for each that the code's number counts; 0: the file is a pickle */
+    uniqd_type read_as;
 } other_codes[] = {
     {"O", "Python objects", .bytes = 0}, {"c", "complex numbers", .bytes = 1},
     {"U", "strings", .bytes = 4},        {"S", "byte strings", .bytes = 1},
@@ -46,37 +47,40 @@ static uniqd_status check_size(uint64_t bytes, uniqd_error *err) {
                      text_bytes(MAX_ELEMENT_BYTES).text);
 }
 
-static uniqd_status use_other_code(const char *descr, const char *code, bool in_record,
-                                   struct field *field, uniqd_error *err) {
+static uniqd_status use_other_code(const char *descr, const char *code, struct field *field,
+                                   uniqd_error *err) {
     for (size_t i = 0; i < COUNT_OF(other_codes); i++) {
         const struct other_code *other = &other_codes[i];
         if (!after_prefix(code, other->prefix)) continue;
-        if (!in_record || !other->bytes)
-            return error_set(err, UNIQD_E_INVALID,
-                             "it holds %s ('%s'); only bool, integers, floats of up to 64 bits "
-                             "and records of them are supported",
-                             other->what, descr);
+        if (!other->bytes)
+            return error_set(err, UNIQD_E_UNAVAILABLE,
+                             "it holds %s ('%s'), which are not supported", other->what, descr);
         const uint64_t number = strtoull(code + 1, NULL, 10);
         const uint64_t bytes = MIN(number, UINT32_MAX) * other->bytes;
-        if (other->in_field && bytes != type_size(other->in_field)) break;
+        if (other->read_as && !time_unit_parse(code, &(struct time_unit){0})) break;
         TRY(check_size(bytes, err));
         snprintf(field->code, sizeof field->code, "%s", code);
         field->bytes = (uint32_t)bytes;
-        field->type = other->in_field;
-        field->unsupported = other->in_field ? NULL : other->what;
+        field->type = other->read_as;
+        field->unsupported = other->read_as ? NULL : other->what;
         return UNIQD_OK;
     }
     return error_set(err, UNIQD_E_INVALID, "it has the unknown element type '%s'", descr);
 }
 
-static uniqd_status read_code(struct literal *literal, bool in_record, struct field *field) {
+uniqd_type descr_type(const char *code) {
+    for (size_t i = 0; i < COUNT_OF(type_codes); i++)
+        if (strcmp(code, type_codes[i].code) == 0) return type_codes[i].type;
+    return UNIQD_NO_TYPE;
+}
+
+static uniqd_status read_code(struct literal *literal, struct field *field) {
     char descr[sizeof field->code] = "";
     TRY(literal_string(literal, descr, sizeof descr));
     const char *code = descr + (strspn(descr, "<>|=") == 1);
-    for (size_t i = 0; i < COUNT_OF(type_codes); i++)
-        if (strcmp(code, type_codes[i].code) == 0) field->type = type_codes[i].type;
+    field->type = descr_type(code);
     field->bytes = (uint32_t)type_size(field->type);
-    if (!field->type) TRY(use_other_code(descr, code, in_record, field, literal->err));
+    if (!field->type) TRY(use_other_code(descr, code, field, literal->err));
     field->big_endian = descr[0] == '>' && type_size(field->type) > 1;
     return UNIQD_OK;
 }
@@ -150,7 +154,7 @@ static uniqd_status read_field(struct literal *literal, void *context) {
     if (literal_sees(literal, "[")) {
         TRY(read_nested(literal, scope, &field));
     } else {
-        TRY(read_code(literal, true, &field));
+        TRY(read_code(literal, &field));
         TRY(read_axes(literal, &field));
         if (!*field.name && field.code[0] == 'V') scope->layout->size += field.bytes;
         else TRY(layout_add(scope->layout, field, literal->err));
@@ -162,7 +166,7 @@ uniqd_status descr_read(struct literal *literal, struct layout *out) {
     out->is_record = literal_sees(literal, "[");
     if (!out->is_record) {
         struct field number = {0};
-        TRY(read_code(literal, false, &number));
+        TRY(read_code(literal, &number));
         return layout_add(out, number, literal->err);
     }
     TRY(literal_items(literal, "[", "]", read_field, &(struct scope){out, "", 0}));
@@ -179,22 +183,22 @@ static void write_string(FILE *to, const char *prefix, const char *text) {
     fputc('\'', to);
 }
 
-static uniqd_status write_code(FILE *to, const struct field *field, uniqd_error *err) {
-    for (size_t i = 0; i < COUNT_OF(type_codes); i++) {
-        if (type_codes[i].type != field->type) continue;
-        write_string(to, type_size(field->type) > 1 ? "<" : "|",
-                     *field->code ? field->code : type_codes[i].code);
-        return UNIQD_OK;
-    }
-    return error_set(err, UNIQD_E_INVALID, ".npy cannot hold %s", type_name(field->type));
+static void write_code(FILE *to, const struct field *field) {
+    const char *code = field->code;
+    for (size_t i = 0; !*code && i < COUNT_OF(type_codes); i++)
+        if (type_codes[i].type == field->type) code = type_codes[i].code;
+    write_string(to, type_size(field->type) == 1 ? "|" : "<", code);
 }
 
 static void write_padding(FILE *to, uint32_t bytes) {
     if (bytes) fprintf(to, "('', '|V%" PRIu32 "'), ", bytes);
 }
 
-uniqd_status descr_write(FILE *to, const struct layout *layout, uniqd_error *err) {
-    if (!layout->is_record) return write_code(to, layout->fields, err);
+void descr_write(FILE *to, const struct layout *layout) {
+    if (!layout->is_record) {
+        write_code(to, layout->fields);
+        return;
+    }
     uint32_t end = 0;
     fputc('[', to);
     for (unsigned i = 0; i < layout->count; i++) {
@@ -203,12 +207,11 @@ uniqd_status descr_write(FILE *to, const struct layout *layout, uniqd_error *err
         fputc('(', to);
         write_string(to, "", field->name);
         fputs(", ", to);
-        TRY(write_code(to, field, err));
+        write_code(to, field);
         if (field->count) fprintf(to, ", (%s,)", field->axes);
         fputs("), ", to);
         end = field->offset + field->bytes;
     }
     write_padding(to, layout->size - end);
     fputc(']', to);
-    return UNIQD_OK;
 }

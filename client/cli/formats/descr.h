@@ -3,8 +3,11 @@
 
 #include "client/cli/formats/literal.h"
 
-/* Adds to a zeroed layout. */
+/* Of a code with no byte order, such as "f8"; UNIQD_NO_TYPE if it is none of ours. */
+uniqd_type descr_type(const char *code);
+
+/* Adds to a zeroed layout. A pickle, whose size is unknown, is UNIQD_E_UNAVAILABLE. */
 uniqd_status descr_read(struct literal *literal, struct layout *out);
 
-/* For a layout in the machine's byte order, whose fields lie in their order. Names are UTF-8. */
-uniqd_status descr_write(FILE *to, const struct layout *layout, uniqd_error *err);
+/* For the layout of an array that has been exported. Names are UTF-8. */
+void descr_write(FILE *to, const struct layout *layout);

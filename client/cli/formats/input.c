@@ -1,120 +1,191 @@
 #include "client/cli/formats/input.h"
 
 #include <limits.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/formats/checkpoint.h"
+#include "client/cli/formats/named.h"
 #include "client/cli/formats/npy.h"
+#include "client/cli/formats/npz.h"
+#include "client/cli/formats/raw.h"
+#include "client/cli/formats/tabular.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
-#define RECODED "it is Unicode text, not a .npy file; if it was one, copy it again in binary mode"
+typedef uniqd_status reader(struct opened *opened, struct input *input, uniqd_error *err);
 
-/* A format is known by its first bytes, and either read or refused by name. */
-static const struct format {
-    const char *magic;
-    uniqd_status (*read_header)(FILE *file, struct array *out, uniqd_error *err);
-    const char *refusal;
-} formats[] = {
-    {NPY_MAGIC, .read_header = npy_read_header},
-    {"PK\x03\x04", .refusal = "it is an .npz or another zip archive, which is not supported; "
-                              "pipe a member in: unzip -p FILE NAME.npy | uniqctl COMMAND -"},
-    {"\x1f\x8b",
-     .refusal = "it is compressed with gzip; pipe it in: zcat FILE | uniqctl COMMAND -"},
-    {"\xef\xbb\xbf", .refusal = RECODED},
-    {"\xff\xfe", .refusal = RECODED},
-    {"versio", .refusal = "it is not a .npy file; if it is a Git LFS pointer, run: git lfs pull"},
-    {"", .refusal = "it is not a .npy file, the only format supported: it does not start with "
-                    "\\x93NUMPY"},
+static uniqd_status npy_open(struct opened *opened, struct input *input, uniqd_error *err) {
+    struct array *array = input->array;
+    uint64_t header_bytes;
+    TRY(npy_read_header(opened->file, array, &header_bytes, err));
+    struct contents contents;
+    if (!opened_map(opened, 0, &contents)) return npy_read_data(opened->file, array, err);
+    array->memory = contents.memory;
+    array->data = contents.data;
+    return npy_check_size(array, contents.bytes, err);
+}
+
+#define RECODED "it is a .npy file that was saved as Unicode text; copy it again in binary mode"
+#define PIPE_IT(how, tool)                                                                         \
+    "it is compressed with " how "; pipe it in: " tool " FILE | uniqctl COMMAND -"
+
+/* What is known by its first bytes, and refused by name. Raw numbers can start with anything, so
+ * --dtype overrules these, unless the file's name agrees with them. */
+static const struct {
+    const char *magic, *ending, *message;
+} refusals[] = {
+    {"\x1f\x8b", ".gz", PIPE_IT("gzip", "zcat")},
+    {"\x28\xb5\x2f\xfd", ".zst", PIPE_IT("zstd", "zstdcat")},
+    {"\xfd"
+     "7zXZ",
+     ".xz", PIPE_IT("xz", "xzcat")},
+    {"\xef\xbb\xbf\xc2\x93NUMPY", ".npy", RECODED},
+    {"\xff\xfe\x93", ".npy", RECODED},
+    {"\x89HDF\r\n", ".h5", "it is HDF5, which is not supported"},
+    {"PAR1\x15", ".parquet", "it is Parquet, which is not supported"},
+    {"version https://git-lfs", "", "it is a Git LFS pointer; run: git lfs pull"},
 };
 
-static uniqd_status read_header(FILE *file, struct array *out, uniqd_error *err) {
-    char start[NPY_MAGIC_BYTES + 1] = {0};
-    const size_t got = fread(start, 1, NPY_MAGIC_BYTES, file);
-    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
-    if (!got) return error_set(err, UNIQD_E_INVALID, "it is empty");
-    const struct format *format = formats;
-    while (strncmp(start, format->magic, strlen(format->magic)) != 0) format++;
-    if (format->refusal) return error_set(err, UNIQD_E_INVALID, "%s", format->refusal);
-    return format->read_header(file, out, err);
+static bool has_ending(const struct opened *opened, const char *const *endings) {
+    for (; *endings; endings++)
+        if (text_ends_with(opened->path, *endings)) return true;
+    return false;
 }
 
-/* Surplus is refused too: answering for a part of a file in silence would mislead. */
-static uniqd_status check_size(uint64_t promised, uint64_t present, uniqd_error *err) {
-    if (present == promised) return UNIQD_OK;
-    if (present < promised)
-        return error_set(err, UNIQD_E_INVALID,
-                         "it is truncated: its header promises %s of data, but it has %s",
-                         text_counted(promised, "byte").text, text_grouped(present).text);
-    return error_set(err, UNIQD_E_INVALID,
-                     "it goes on after the %s of data that its header promises: it is damaged, or "
-                     "holds several arrays",
-                     text_counted(promised, "byte").text);
+#define HAS_ENDING(opened, ...) has_ending(opened, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool starts_as_text(const struct opened *opened) {
+    for (size_t i = 0; i < opened->taken; i++) {
+        const char byte = opened->start[i];
+        if ((unsigned char)byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r') return false;
+    }
+    return true;
 }
 
-static uniqd_status read_data(FILE *file, uint64_t bytes, struct array *array, uniqd_error *err) {
-    if (bytes > memory_installed())
-        return error_set(err, UNIQD_E_LIMIT,
-                         "its header promises %s of data, more than memory holds; only a file "
-                         "that can be mapped may be so large",
-                         text_bytes(bytes).text);
-    TRY(memory_reserve(bytes + 1, &array->memory, err));
-    array->data = array->memory.start;
-    const size_t got = fread(array->memory.start, 1, bytes + 1, file);
-    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
-    return check_size(bytes, got, err);
+static bool is_raw(const struct opened *opened) {
+    if (HAS_ENDING(opened, ".csv", ".tsv", ".tab", ".txt")) return false;
+    const struct read_options *options = opened->options;
+    if (!options->dtype) /* the reader of tables has the better message for UTF-16 */
+        return memchr(opened->start, 0, opened->taken) && !after_prefix(opened->start, "\xff\xfe");
+    if (opened->selector) return false;
+    return options->offset || HAS_ENDING(opened, ".bin", ".raw") || !starts_as_text(opened) ||
+           !strpbrk(opened->start, "0123456789\n");
 }
 
-static uniqd_status load(FILE *file, struct array *array, uniqd_error *err) {
-    if (isatty(fileno(file)))
-        return error_set(err, UNIQD_E_INVALID, "it is a terminal; pipe a .npy file in");
-    TRY(read_header(file, array, err));
-    const uint64_t bytes = array->length * array->stride;
-    const off_t offset = ftello(file);
-    struct stat facts;
-    if (offset < 0 || fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode))
-        return read_data(file, bytes, array, err);
+static bool is_safetensors(const struct opened *opened) {
+    return HAS_ENDING(opened, ".safetensors") || memcmp(opened->start + 4, "\0\0\0\0{\"", 6) == 0;
+}
 
-    TRY(check_size(bytes, (uint64_t)MAX(facts.st_size - offset, 0), err));
-    /* Some network and user-space file systems cannot map. */
-    if (memory_map(fileno(file), (uint64_t)facts.st_size, array->name.text, &array->memory, err))
-        return read_data(file, bytes, array, err);
-    array->data = array->memory.start + offset;
+static uniqd_status recognise(struct opened *opened, reader **out, uniqd_error *err) {
+    *out = npy_open;
+    TRY(opened_take(opened, NPY_MAGIC_BYTES, err));
+    if (after_prefix(opened->start, NPY_MAGIC)) return UNIQD_OK;
+    TRY(opened_take(opened, START_BYTES, err));
+    const bool has_dtype = opened->options->dtype;
+    if (!opened->taken && (!has_dtype || HAS_ENDING(opened, ".npy", ".npz")))
+        return error_set(err, UNIQD_E_INVALID, "it is empty");
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        if (after_prefix(opened->start, refusals[i].magic) &&
+            (!has_dtype || HAS_ENDING(opened, refusals[i].ending)))
+            return error_set(err, UNIQD_E_INVALID, "%s", refusals[i].message);
+    if (after_prefix(opened->start, "PK\3\4") || after_prefix(opened->start, "PK\5\6"))
+        *out = npz_open;
+    else if (is_safetensors(opened)) *out = checkpoint_open_file;
+    else if (HAS_ENDING(opened, ".json")) *out = checkpoint_open_index;
+    else if (HAS_ENDING(opened, ".npy", ".npz"))
+        return error_set(err, UNIQD_E_INVALID, "it is not a %s file: it does not start as one",
+                         strrchr(opened->path, '.'));
+    else *out = is_raw(opened) ? raw_open : tabular_open;
     return UNIQD_OK;
 }
 
-static uniqd_status pick(struct array *array, const char *fields, uniqd_error *err) {
-    uint32_t skipped;
-    TRY(layout_pick(&array->layout, fields, &skipped, err));
-    if (array->length) array->data += skipped;
-    return UNIQD_OK;
+/* --dtype i64 asks for the counts behind times. */
+static void forget_times(struct input *input, const char *dtype) {
+    struct field wanted;
+    if (input->took_dtype || !dtype || !raw_parse_dtype(dtype, &wanted) ||
+        wanted.type != UNIQD_I64 || *wanted.code)
+        return;
+    for (unsigned i = 0; i < input->array->layout.count; i++) {
+        struct field *field = &input->array->layout.fields[i];
+        if (!field_is_time(field)) continue;
+        *field->code = '\0';
+        input->took_dtype = true;
+    }
+}
+
+/* What follows the reading of any source, which ended with that status and cause. */
+static uniqd_status select_in(struct input *input, const char *selector, uniqd_status status,
+                              uniqd_error *cause, uniqd_error *err) {
+    if (status == UNIQD_OK && selector && !input->is_container)
+        status = array_pick(input->array, selector, cause);
+    if (status != UNIQD_OK)
+        return error_set(err, status, "%s: %s", input->array->name.text, cause->message);
+    if (!selector || !input->is_container) return UNIQD_OK;
+    input->is_container = false;
+    if (input->container->appetite == WANTS_ALL || input->container->format->guesses_types)
+        input->container->appetite = WANTS_SOME;
+    return container_pick(input->container, selector, input->array, err);
+}
+
+uniqd_status input_read(struct opened *opened, struct input *input, uniqd_error *err) {
+    reader *read;
+    uniqd_error cause;
+    uniqd_status status = recognise(opened, &read, &cause);
+    if (status == UNIQD_OK) status = read(opened, input, &cause);
+    return select_in(input, opened->selector, status, &cause, err);
 }
 
 bool input_is_standard(const char *argument) {
     return argument[0] == '-' && (!argument[1] || argument[1] == ':');
 }
 
-/* Paths and fields may both have colons in them, so the path is the longest start that exists. */
+bool input_is_named(const char *argument) { return argument[0] == '@'; }
+
+/* Paths and selectors may both have colons in them, so the path is the longest start that exists.
+ */
 static const char *split(const char *argument, char path[PATH_MAX]) {
-    if (input_is_standard(argument)) return argument[1] ? argument + 2 : NULL;
     snprintf(path, PATH_MAX, "%s", argument);
-    while (access(path, F_OK) != 0 && strchr(path, ':')) *strrchr(path, ':') = '\0';
+    if (input_is_standard(argument) || input_is_named(argument)) *strchrnul(path, ':') = '\0';
+    else
+        while (access(path, F_OK) != 0 && strchr(path, ':')) *strrchr(path, ':') = '\0';
     const char *end = argument + strlen(path);
-    return *end == ':' && access(path, F_OK) == 0 ? end + 1 : NULL;
+    return *end == ':' ? end + 1 : NULL;
 }
 
-uniqd_status input_load(const char *argument, struct array *out, uniqd_error *err) {
-    char path[PATH_MAX];
-    const bool standard = input_is_standard(argument);
-    const char *fields = split(argument, path);
-    *out = (struct array){.name = text_shortened(standard ? "standard input" : argument)};
-    FILE *file = standard ? stdin : fopen(fields ? path : argument, "rbe");
-    if (!file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s", out->name.text);
-    uniqd_error cause;
-    uniqd_status status = load(file, out, &cause);
-    if (!standard) fclose(file);
-    if (status == UNIQD_OK && fields) status = pick(out, fields, &cause);
-    if (status != UNIQD_OK) error_format(err, "%s: %s", out->name.text, cause.message);
+static uniqd_status open_file(struct opened *opened, struct input *input, uniqd_error *err) {
+    opened->file = *opened->path ? fopen(opened->path, "rbe") : stdin;
+    if (!opened->file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s", opened->name);
+    const uniqd_status status =
+        isatty(fileno(opened->file))
+            ? error_set(err, UNIQD_E_INVALID, "%s is a terminal; pipe numbers or a file in",
+                        opened->name)
+            : input_read(opened, input, err);
+    if (*opened->path) fclose(opened->file);
     return status;
+}
+
+uniqd_status input_open(const char *argument, const struct read_options *options,
+                        uniqd_client *client, struct input *input, uniqd_error *err) {
+    if (!*argument) return error_set(err, UNIQD_E_INVALID, "a file's name is empty");
+    char path[PATH_MAX];
+    const char *selector = split(argument, path);
+    const bool standard = input_is_standard(argument);
+    input->array->name = text_shortened(standard ? "standard input" : argument);
+    input->container->name = text_shortened(standard ? "-" : path);
+    if (input_is_named(argument)) {
+        uniqd_error cause;
+        TRY(select_in(input, selector, named_open(client, path + 1, input, &cause), &cause, err));
+    } else {
+        const struct phrase name = input->array->name;
+        struct opened opened = {.path = standard ? "" : path, name.text, selector, options};
+        TRY(open_file(&opened, input, err));
+    }
+    forget_times(input, options->dtype);
+    return UNIQD_OK;
+}
+
+uniqd_status input_require_array(struct input *input, uniqd_error *err) {
+    if (!input->is_container) return UNIQD_OK;
+    input->is_container = false;
+    return container_pick(input->container, NULL, input->array, err);
 }

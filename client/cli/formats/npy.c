@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "client/cli/formats/descr.h"
+#include "client/cli/formats/opened.h"
+#include "client/cli/progress.h"
 #include "proto/base.h"
 #include "proto/error.h"
-#include "proto/job.h"
 
 /* NumPy itself stops at 10,000 bytes unless it is told to trust the file. */
 #define MAX_HEADER_BYTES MIB
+#define READ_BYTES (16 * MIB)
 
 enum { HEADER_ALIGNMENT = 64 };
 
@@ -54,14 +56,6 @@ static uniqd_status parse_entry(struct literal *literal, void *context) {
                      "the .npy header has the unknown or repeated key '%s'", key);
 }
 
-static uniqd_status count_elements(struct array *array, uniqd_error *err) {
-    array->stride = array->layout.size;
-    array->length = shape_length(&array->shape, 0, array->shape.rank);
-    if (array->length <= MAX_ARRAY_BYTES / array->stride) return UNIQD_OK;
-    return error_set(err, UNIQD_E_LIMIT, "its header promises more than the limit of %s of data",
-                     text_bytes(MAX_ARRAY_BYTES).text);
-}
-
 static uniqd_status parse_header(const char *text, size_t bytes, bool is_utf8, struct array *out,
                                  uniqd_error *err) {
     struct literal literal = {text, text, is_utf8, err};
@@ -77,7 +71,7 @@ static uniqd_status parse_header(const char *text, size_t bytes, bool is_utf8, s
     for (size_t i = 0; i < COUNT_OF(entries); i++)
         if (!(header.seen & 1U << i))
             return error_set(err, UNIQD_E_INVALID, "the .npy header lacks '%s'", entries[i].key);
-    return count_elements(out, err);
+    return array_measure(out, err);
 }
 
 static uniqd_status read_exactly(FILE *file, void *to, size_t bytes, uniqd_error *err) {
@@ -86,14 +80,17 @@ static uniqd_status read_exactly(FILE *file, void *to, size_t bytes, uniqd_error
     return error_set(err, UNIQD_E_INVALID, "it is truncated: it ends inside the .npy header");
 }
 
-uniqd_status npy_read_header(FILE *file, struct array *out, uniqd_error *err) {
+uniqd_status npy_read_header(FILE *file, struct array *out, uint64_t *header_bytes,
+                             uniqd_error *err) {
     uint8_t version[2];
     TRY(read_exactly(file, version, sizeof version, err));
     if (version[0] < 1 || version[0] > 3 || version[1])
         return error_set(err, UNIQD_E_INVALID, "it has the unknown .npy version %d.%d", version[0],
                          version[1]);
     uint32_t bytes = 0;
-    TRY(read_exactly(file, &bytes, version[0] == 1 ? 2 : 4, err));
+    const size_t length_bytes = version[0] == 1 ? 2 : 4;
+    TRY(read_exactly(file, &bytes, length_bytes, err));
+    *header_bytes = NPY_MAGIC_BYTES + sizeof version + length_bytes + bytes;
     if (bytes > MAX_HEADER_BYTES)
         return error_set(err, UNIQD_E_LIMIT, "its header claims to be %s long; the limit is %s",
                          text_bytes(bytes).text, text_bytes(MAX_HEADER_BYTES).text);
@@ -105,15 +102,40 @@ uniqd_status npy_read_header(FILE *file, struct array *out, uniqd_error *err) {
     return status;
 }
 
+uniqd_status npy_check_size(const struct array *array, uint64_t present, uniqd_error *err) {
+    return contents_check_size(array->length * array->stride, present, err);
+}
+
+uniqd_status npy_read_data(FILE *file, struct array *array, uniqd_error *err) {
+    const uint64_t bytes = array->length * array->stride;
+    uniqd_error cause;
+    if (array_reserve(array, &cause) != UNIQD_OK)
+        return error_set(err, UNIQD_E_NOMEM, "its header promises too much: %s", cause.message);
+    progress_begin("reading", array->name.text, bytes);
+    uint64_t present = 0;
+    while (present < bytes && !feof(file) && !ferror(file)) {
+        const size_t got =
+            fread(array->memory.start + present, 1, MIN(bytes - present, READ_BYTES), file);
+        progress_add(got);
+        present += got;
+    }
+    if (present == bytes) present += fgetc(file) != EOF;
+    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
+    return npy_check_size(array, present, err);
+}
+
 static uniqd_status make_dictionary(const struct array *array, struct npy_header *out,
                                     uniqd_error *err) {
     FILE *text = open_memstream(&out->data, &out->bytes);
     if (!text) return error_set(err, UNIQD_E_NOMEM, "no memory for a .npy header");
     fputs("{'descr': ", text);
-    const uniqd_status status = descr_write(text, &array->layout, err);
-    fprintf(text, ", 'fortran_order': False, 'shape': (%" PRIu64 ",), }", array->length);
+    descr_write(text, &array->layout);
+    fputs(", 'fortran_order': False, 'shape': (", text);
+    for (unsigned axis = 0; axis < array->shape.rank; axis++)
+        fprintf(text, "%" PRIu64 ",", array->shape.axes[axis]);
+    fputs("), }", text);
     const bool failed = ferror(text);
-    if (fclose(text) == 0 && !failed) return status;
+    if (fclose(text) == 0 && !failed) return UNIQD_OK;
     return error_set(err, UNIQD_E_NOMEM, "no memory for a .npy header");
 }
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/error.h"
 
@@ -24,21 +25,61 @@ void add_text(struct facts *facts, const char *key, const char *text) {
     add_fact(facts, (struct fact){key, *text ? FACT_TEXT : FACT_NOTHING, .text = text});
 }
 
+void add_number_if(struct facts *facts, const char *key, bool exists, uint64_t number) {
+    add_fact(facts, (struct fact){key, exists ? FACT_NUMBER : FACT_NOTHING,
+                                  .number = exists ? number : 0});
+}
+
+void add_bytes(struct facts *facts, const char *key, uint64_t bytes) {
+    add_fact(facts, (struct fact){key, FACT_BYTES, .number = bytes});
+}
+
+void add_detail(struct facts *facts, const char *key, uint64_t number) {
+    add_fact(facts, (struct fact){key, FACT_NUMBER, .number = number, .detail = true});
+}
+
+const struct fact *fact_named(const struct facts *facts, const char *key) {
+    const struct fact *fact = facts->items;
+    while (strcmp(fact->key, key) != 0) fact++;
+    return fact;
+}
+
 uniqd_status answer_add_parts(struct answer *answer, const char *key, unsigned count,
-                              uniqd_error *err) {
-    answer->parts = calloc(count + 1, sizeof *answer->parts);
-    if (!answer->parts) return error_set(err, UNIQD_E_NOMEM, "no memory for the %s", key);
-    answer->parts_key = key;
-    answer->part_count = count;
+                              struct facts **out, uniqd_error *err) {
+    struct parts *parts = &answer->parts[answer->parts->key != NULL];
+    assert(!parts->key);
+    *out = calloc(count + 1, sizeof **out);
+    if (!*out) return error_set(err, UNIQD_E_NOMEM, "no memory for the %s", key);
+    *parts = (struct parts){key, count, *out, UINT64_MAX};
     return UNIQD_OK;
+}
+
+uniqd_status answer_add_backing(struct answer *answer, size_t count, size_t size,
+                                uniqd_error *err) {
+    answer->backing = calloc(count + 1, size);
+    return answer->backing ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
+}
+
+uniqd_status answer_move_into(struct answer *answer, struct facts *part, uniqd_error *err) {
+    part->listing = malloc(sizeof *answer);
+    if (!part->listing) return error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
+    *part->listing = *answer;
+    *answer = (struct answer){0};
+    return UNIQD_OK;
+}
+
+bool parts_have_listings(const struct parts *parts) {
+    for (unsigned i = 0; i < parts->count; i++)
+        if (parts->items[i].listing) return true;
+    return false;
 }
 
 uniqd_status answer_add_column(struct answer *answer, enum role role, const struct array *source,
                                uniqd_error *err) {
     assert(column_keys[role] && !answer_column(answer, role));
-    struct column *column = &answer->columns[answer->column_count++];
-    *column =
-        (struct column){column_keys[role], role, .array.name = text_shortened(role_name(role))};
+    struct answer_column *column = &answer->columns[answer->column_count++];
+    *column = (struct answer_column){column_keys[role], role,
+                                     .array.name = text_shortened(role_name(role))};
     struct layout *layout = &column->array.layout;
     if (source) TRY(layout_copy(&source->layout, false, layout, err));
     else TRY(layout_of_number(role == ROLE_ROW_EQUAL ? UNIQD_BOOL : UNIQD_I64, layout, err));
@@ -46,28 +87,44 @@ uniqd_status answer_add_column(struct answer *answer, enum role role, const stru
     return layout_describe(layout, err);
 }
 
-const struct column *answer_column(const struct answer *answer, enum role role) {
+const struct answer_column *answer_column(const struct answer *answer, enum role role) {
     for (unsigned i = 0; i < answer->column_count; i++)
         if (answer->columns[i].role == role) return &answer->columns[i];
     return NULL;
 }
 
-uniqd_status column_reserve(struct column *column, uint64_t length, uniqd_error *err) {
+uniqd_status column_reserve(struct answer_column *column, uint64_t length, uniqd_error *err) {
     struct array *array = &column->array;
     memory_release(&array->memory);
-    TRY(memory_reserve(length * array->stride, &array->memory, err));
-    array->data = array->memory.start;
     array->length = length;
-    return UNIQD_OK;
+    return array_reserve(array, err);
 }
 
-int64_t *column_numbers(const struct column *column) {
+int64_t *column_numbers(const struct answer_column *column) {
     return (int64_t *)column->array.memory.start;
 }
 
-enum extent column_extent(const struct column *column) { return role_extent(column->role); }
+uint64_t column_row_of(const struct answer_column *offsets, uint64_t line) {
+    uint64_t low = 0;
+    for (uint64_t high = offsets->array.length - 1; high - low > 1;) {
+        const uint64_t middle = (low + high) / 2;
+        if ((uint64_t)column_numbers(offsets)[middle] <= line) low = middle;
+        else high = middle;
+    }
+    return low;
+}
+
+enum extent column_extent(const struct answer_column *column) { return role_extent(column->role); }
 
 void answer_release(struct answer *answer) {
     while (answer->column_count) array_release(&answer->columns[--answer->column_count].array);
-    free(answer->parts);
+    for (const struct parts *parts = answer->parts; parts < answer->parts + MAX_PART_LISTS;
+         parts++) {
+        for (unsigned i = 0; i < parts->count; i++) {
+            if (parts->items[i].listing) answer_release(parts->items[i].listing);
+            free(parts->items[i].listing);
+        }
+        free(parts->items);
+    }
+    free(answer->backing);
 }

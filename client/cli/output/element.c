@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/arrays/times.h"
 #include "proto/base.h"
 #include "proto/names.h"
 
@@ -126,28 +127,52 @@ static const struct punctuation {
     [STYLE_JSON] = {"[", "]", "[", "]", ", "},
 };
 
-static char *append_field(char *end, const struct field *field, const char *element,
-                          enum style style) {
-    const struct punctuation *marks = &punctuations[style];
-    if (field->count) end = stpcpy(end, marks->open_array);
-    for (unsigned i = 0; i < MAX(field->count, 1); i++) {
-        const char *number = element + field->offset + i * type_size(field->type);
-        if (i) end = stpcpy(end, marks->between);
-        end = stpcpy(end, number_text(field->type, number, style).text);
-    }
-    return field->count ? stpcpy(end, marks->close_array) : end;
+/* A duration is a plain count to a program. */
+static void put_time(FILE *to, const struct field *field, const char *value, enum style style) {
+    const int64_t count = times_count(field, value);
+    const struct time_unit unit = times_unit(field);
+    if (!unit.is_date && count != NOT_A_TIME && style != STYLE_SENTENCES)
+        fprintf(to, "%" PRId64, count);
+    else (style == STYLE_JSON ? text_put_json : text_put)(to, time_text(count, unit).text);
 }
 
-const char *element_text(const struct array *array, uint64_t index, enum style style) {
-    /* No number, with the marks around it, takes as many as 16 characters for each of its bytes. */
-    static char text[16 * UNIQD_MAX_RECORD_BYTES];
+static void put_value(FILE *to, const struct field *field, const char *value, enum style style) {
+    if (field->dictionary) {
+        uint32_t code;
+        memcpy(&code, value, sizeof code);
+        const char *text = dictionary_text(field->dictionary, code);
+        if (!*text && style == STYLE_SENTENCES) text = "\"\"";
+        (style == STYLE_JSON ? text_put_json : text_put)(to, text);
+    } else if (*field->code) {
+        put_time(to, field, value, style);
+    } else {
+        fputs(number_text(field->type, value, style).text, to);
+    }
+}
+
+static void put_field(FILE *to, const struct field *field, const char *element, enum style style) {
+    const struct punctuation *marks = &punctuations[style];
+    if (field->count) fputs(marks->open_array, to);
+    for (unsigned i = 0; i < MAX(field->count, 1); i++) {
+        if (i) fputs(marks->between, to);
+        put_value(to, field, element + field->offset + i * type_size(field->type), style);
+    }
+    if (field->count) fputs(marks->close_array, to);
+}
+
+void element_put(FILE *to, const struct array *array, uint64_t index, enum style style) {
     const struct punctuation *marks = &punctuations[style];
     const struct layout *layout = &array->layout;
-    char *end = layout->is_record ? stpcpy(text, marks->open_record) : text;
-    for (unsigned i = 0; i < layout->count; i++) {
-        if (i) end = stpcpy(end, marks->between);
-        end = append_field(end, &layout->fields[i], array->data + index * array->stride, style);
+    char spare[UNIQD_MAX_RECORD_BYTES];
+    const char *element = array_element(array, index, spare);
+    if (!element) {
+        fputs("a value that could not be fetched", to);
+        return;
     }
-    if (layout->is_record) stpcpy(end, marks->close_record);
-    return text;
+    if (layout->is_record) fputs(marks->open_record, to);
+    for (unsigned i = 0; i < layout->count; i++) {
+        if (i) fputs(marks->between, to);
+        put_field(to, &layout->fields[i], element, style);
+    }
+    if (layout->is_record) fputs(marks->close_record, to);
 }

@@ -1,4 +1,5 @@
-/* One element as text: integers exactly, floats in the shortest form that reads back the same. */
+/* One element as text: integers exactly, floats in the shortest form that reads back the same,
+ * times as dates. */
 #pragma once
 
 #include "client/cli/arrays/array.h"
@@ -9,5 +10,5 @@ enum style { STYLE_SENTENCES, STYLE_PLAIN, STYLE_JSON };
  */
 struct phrase number_text(uniqd_type type, const void *number, enum style style);
 
-/* Of an array that has been arranged. The text lasts until the next call. */
-const char *element_text(const struct array *array, uint64_t index, enum style style);
+/* Of an array that has been arranged. */
+void element_put(FILE *to, const struct array *array, uint64_t index, enum style style);

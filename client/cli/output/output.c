@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/formats/npz.h"
+#include "client/cli/arrays/export.h"
+#include "client/cli/output/npz_write.h"
+#include "client/cli/output/safetensors_write.h"
 #include "client/cli/write.h"
 #include "proto/base.h"
 #include "proto/error.h"
@@ -34,29 +36,26 @@ static void discard_draft_on_interrupt(void) {
         if (signal(interrupts[i], on_interrupt) == SIG_IGN) signal(interrupts[i], SIG_IGN);
 }
 
-static bool ends_in(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, ending) == 0;
-}
-
 uniqd_status output_check_name(const char *path, uniqd_error *err) {
-    if (ends_in(path, ".npy") || ends_in(path, ".npz")) return UNIQD_OK;
-    return error_set(
-        err, UNIQD_E_INVALID,
-        "-o writes NumPy's files, so '%s' must end in .npy or .npz; for text, redirect "
-        "the output",
-        text_shortened(path).text);
+    if (text_ends_with(path, ".npy") || text_ends_with(path, ".npz") ||
+        text_ends_with(path, ".safetensors"))
+        return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID,
+                     "'%s' must end in .npy, .npz or .safetensors; for text, redirect the output",
+                     text_shortened(path).text);
 }
 
-uniqd_status output_check_columns(const char *path, const struct answer *answer, uniqd_error *err) {
-    if (answer->column_count < 2 || ends_in(path, ".npz")) return UNIQD_OK;
-    char keys[128], *end = keys;
-    for (unsigned i = 0; i < answer->column_count; i++)
-        end = stpcpy(stpcpy(end, i ? ", " : ""), answer->columns[i].key);
+uniqd_status output_check_count(const char *path, const struct saved *items, unsigned count,
+                                uniqd_error *err) {
+    if (count == 1 || !text_ends_with(path, ".npy")) return UNIQD_OK;
+    char names[128] = "";
+    for (size_t i = 0, used = 0; i < count && used < sizeof names; i++)
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "",
+                                 items[i].name);
     return error_set(
         err, UNIQD_E_INVALID,
-        "a .npy file holds one array, but the answer has %u (%s); end the name in .npz",
-        answer->column_count, keys);
+        "a .npy file holds one array, but the answer has %u (%s); end the name in .npz", count,
+        names);
 }
 
 static mode_t mode_of_new_files(void) {
@@ -69,10 +68,14 @@ static mode_t mode_of_new_files(void) {
 struct contents {
     bool is_archive;
     unsigned count;
-    struct npz_member members[ROLE_COUNT];
+    const struct saved *items;
+    struct npz_member *members; /* for NumPy's formats... */
+    char *tensors_header;       /* ...or else this */
 };
 
 static bool write_contents(int fd, const struct contents *contents) {
+    if (contents->tensors_header)
+        return safetensors_write(fd, contents->tensors_header, contents->items, contents->count);
     if (contents->is_archive) return npz_write(fd, contents->members, contents->count);
     const struct npz_member *only = contents->members;
     return write_all(fd, only->header.data, only->header.bytes) &&
@@ -113,21 +116,32 @@ static uniqd_status replace(const char *path, const struct contents *contents, u
     return UNIQD_OK;
 }
 
-static uniqd_status add_member(struct contents *contents, struct column *column, uniqd_error *err) {
-    struct array *array = &column->array;
-    TRY(array_compact(array, err));
-    struct npz_member *member = &contents->members[contents->count++];
-    *member = (struct npz_member){column->key, .data = array->data,
-                                  .bytes = array->length * array->stride};
-    return npy_make_header(array, &member->header, err);
+static uniqd_status prepare_members(struct contents *contents, uniqd_error *err) {
+    contents->members = calloc(contents->count + 1, sizeof *contents->members);
+    if (!contents->members) return error_set(err, UNIQD_E_NOMEM, "no memory to save the answer");
+    for (unsigned i = 0; i < contents->count; i++) {
+        struct array *array = contents->items[i].array;
+        TRY(array_export(array, err));
+        contents->members[i] = (struct npz_member){contents->items[i].name, .data = array->data,
+                                                   .bytes = array->length * array->stride};
+        TRY(npy_make_header(array, &contents->members[i].header, err));
+    }
+    return UNIQD_OK;
 }
 
-uniqd_status output_save(const char *path, struct answer *answer, uniqd_error *err) {
-    struct contents contents = {.is_archive = ends_in(path, ".npz")};
-    uniqd_status status = UNIQD_OK;
-    for (unsigned i = 0; i < answer->column_count && status == UNIQD_OK; i++)
-        status = add_member(&contents, &answer->columns[i], err);
+uniqd_status output_save(const char *path, const struct saved *items, unsigned count,
+                         uniqd_error *err) {
+    TRY(output_check_count(path, items, count, err));
+    struct contents contents = {text_ends_with(path, ".npz"), count, .items = items};
+    uniqd_status status = text_ends_with(path, ".safetensors")
+                              ? safetensors_prepare(items, count, &contents.tensors_header, err)
+                              : prepare_members(&contents, err);
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < count; i++) bytes += items[i].array->length * items[i].array->stride;
+    progress_begin("writing", path, bytes);
     if (status == UNIQD_OK) status = replace(path, &contents, err);
-    for (unsigned i = 0; i < contents.count; i++) free(contents.members[i].header.data);
+    for (unsigned i = 0; contents.members && i < count; i++) free(contents.members[i].header.data);
+    free(contents.members);
+    free(contents.tensors_header);
     return status;
 }

@@ -3,22 +3,22 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/cli/output/element.h"
 #include "proto/base.h"
 
 /* Once output fails, formatting millions more lines would help nobody. */
-static bool has_line(const struct column *column, uint64_t line) {
+static bool has_line(const struct answer_column *column, uint64_t line) {
     return line < column->shown && !ferror(stdout);
 }
 
-static const char *cell_text(const struct column *column, uint64_t line, enum style style) {
+void print_cell(FILE *to, const struct answer_column *column, uint64_t line, enum style style) {
     static const char *const nothing[] = {
         [STYLE_SENTENCES] = "-", [STYLE_PLAIN] = "", [STYLE_JSON] = "null"};
-    if (column->role == ROLE_ROW_INDICES && column_numbers(column)[line] < 0) return nothing[style];
-    return element_text(&column->array, line, style);
+    if (column->role == ROLE_ROW_INDICES && column_numbers(column)[line] < 0)
+        fputs(nothing[style], to);
+    else element_put(to, &column->array, line, style);
 }
 
-void print_axes(const struct shape *shape, const char *separator) {
+static void print_axes(const struct shape *shape, const char *separator) {
     for (unsigned axis = 0; axis < shape->rank; axis++)
         printf("%s%" PRIu64, axis ? separator : "", shape->axes[axis]);
 }
@@ -26,7 +26,9 @@ void print_axes(const struct shape *shape, const char *separator) {
 static void print_value(const struct fact *fact, bool json) {
     switch (fact->kind) {
     case FACT_NOTHING: fputs(json ? "null" : "", stdout); break;
-    case FACT_NUMBER: printf("%" PRIu64, fact->number); break;
+    case FACT_NUMBER:
+    case FACT_ID:
+    case FACT_BYTES: printf("%" PRIu64, fact->number); break;
     case FACT_REAL:
         fputs(number_text(UNIQD_F64, &fact->real, json ? STYLE_JSON : STYLE_PLAIN).text, stdout);
         break;
@@ -45,7 +47,22 @@ static bool is_a_column(const struct answer *answer, const char *key) {
     return false;
 }
 
-static void open_json_object(const struct answer *answer, const struct facts *facts) {
+static void print_json_column(const struct answer_column *column) {
+    printf(", \"%s\": [", column->key);
+    for (uint64_t line = 0; has_line(column, line); line++) {
+        if (line) fputs(", ", stdout);
+        print_cell(stdout, column, line, STYLE_JSON);
+    }
+    putchar(']');
+}
+
+static void print_json_columns(const struct answer *answer) {
+    for (unsigned i = 0; i < answer->column_count; i++)
+        if (answer->columns[i].is_listed) print_json_column(&answer->columns[i]);
+}
+
+/* Gives what must come before the next key. */
+static const char *open_json_object(const struct answer *answer, const struct facts *facts) {
     const char *separator = "";
     putchar('{');
     for (unsigned i = 0; i < facts->count; i++) {
@@ -54,86 +71,54 @@ static void open_json_object(const struct answer *answer, const struct facts *fa
         print_value(&facts->items[i], true);
         separator = ", ";
     }
+    return separator;
 }
 
-static void print_json_parts(const struct answer *answer) {
-    printf(", \"%s\": [", answer->parts_key);
-    for (unsigned i = 0; i < answer->part_count; i++) {
+static void print_json_parts(const struct answer *answer, const struct parts *parts) {
+    printf("\"%s\": [", parts->key);
+    for (unsigned i = 0; i < parts->count; i++) {
         if (i) fputs(", ", stdout);
-        open_json_object(answer, &answer->parts[i]);
+        open_json_object(answer, &parts->items[i]);
+        if (parts->items[i].listing) print_json_columns(parts->items[i].listing);
         putchar('}');
     }
     putchar(']');
 }
 
-static void print_json_column(const struct column *column) {
-    printf(", \"%s\": [", column->key);
-    for (uint64_t line = 0; has_line(column, line); line++) {
-        if (line) fputs(", ", stdout);
-        fputs(cell_text(column, line, STYLE_JSON), stdout);
-    }
-    putchar(']');
-}
-
 void print_json(const struct answer *answer) {
-    open_json_object(answer, &answer->facts);
-    if (answer->parts_key) print_json_parts(answer);
-    for (unsigned i = 0; i < answer->column_count; i++)
-        if (answer->columns[i].is_listed) print_json_column(&answer->columns[i]);
+    const char *separator = open_json_object(answer, &answer->facts);
+    for (unsigned i = 0; i < MAX_PART_LISTS && answer->parts[i].key; i++, separator = ", ") {
+        fputs(separator, stdout);
+        print_json_parts(answer, &answer->parts[i]);
+    }
+    print_json_columns(answer);
     puts("}");
 }
 
-/* The columns of one extent, side by side. Plain text is the case of no widths. */
-struct table {
-    enum style style;
-    unsigned count;
-    const struct column *columns[ROLE_COUNT];
-    int widths[ROLE_COUNT];
-    const struct column *offsets; /* says which row each line is from */
-    int row_width;                /* 0: lines do not start with their row */
-};
-
-static struct table table_of(const struct answer *answer, enum extent extent, enum style style) {
-    struct table table = {.style = style};
+/* The columns of one extent, side by side, after a member's name or a row's number if there is one.
+ */
+static void print_lines(const struct answer *answer, enum extent extent, const char *member) {
+    const struct answer_column *columns[ROLE_COUNT];
+    const struct answer_column *offsets =
+        extent == EXTENT_KEPT ? answer_column(answer, ROLE_OUTPUT_OFFSETS) : NULL;
+    unsigned count = 0;
     for (unsigned i = 0; i < answer->column_count; i++)
-        if (column_extent(&answer->columns[i]) == extent)
-            table.columns[table.count++] = &answer->columns[i];
-    if (extent == EXTENT_KEPT) table.offsets = answer_column(answer, ROLE_OUTPUT_OFFSETS);
-    if (table.offsets || (extent == EXTENT_ROWS && style == STYLE_SENTENCES)) {
-        const uint64_t rows = (table.offsets ? table.offsets : answer->columns)->array.length;
-        const int digits = snprintf(NULL, 0, "%" PRIu64, rows);
-        table.row_width = MAX(digits, (int)strlen("row"));
-    }
-    return table;
-}
-
-static void print_cell(const struct table *table, const char *text, int width, bool is_last) {
-    if (table->style == STYLE_PLAIN) fputs(text, stdout);
-    else printf("  %*s", width, text);
-    if (is_last || table->style == STYLE_PLAIN) putchar(is_last ? '\n' : '\t');
-}
-
-static void print_lines(const struct table *table) {
-    uint64_t row = 0;
-    for (uint64_t line = 0; table->count && has_line(table->columns[0], line); line++) {
-        if (!table->offsets) row = line;
-        else
-            while ((uint64_t)column_numbers(table->offsets)[row + 1] <= line) row++;
-        if (table->row_width)
-            print_cell(table, number_text(UNIQD_U64, &row, table->style).text, table->row_width,
-                       false);
-        for (unsigned i = 0; i < table->count; i++)
-            print_cell(table, cell_text(table->columns[i], line, table->style), table->widths[i],
-                       i + 1 == table->count);
+        if (column_extent(&answer->columns[i]) == extent) columns[count++] = &answer->columns[i];
+    for (uint64_t line = 0; count && has_line(columns[0], line); line++) {
+        if (member) text_put(stdout, member);
+        if (member) putchar('\t');
+        if (offsets) printf("%" PRIu64 "\t", column_row_of(offsets, line));
+        for (unsigned i = 0; i < count; i++) {
+            print_cell(stdout, columns[i], line, STYLE_PLAIN);
+            putchar(i + 1 == count ? '\n' : '\t');
+        }
     }
 }
 
-static void print_plain_listing(const struct answer *answer) {
-    const struct table listing = table_of(answer, answer->listed, STYLE_PLAIN);
-    const struct table inverse = table_of(answer, EXTENT_ELEMENTS, STYLE_PLAIN);
-    print_lines(&listing);
-    if (inverse.count) putchar('\n');
-    print_lines(&inverse);
+static void print_plain_listing(const struct answer *answer, const char *member) {
+    print_lines(answer, answer->listed, member);
+    if (answer_column(answer, ROLE_INVERSE)) putchar('\n');
+    print_lines(answer, EXTENT_ELEMENTS, member);
 }
 
 static void print_plain_facts(const struct facts *facts, const char *key_prefix) {
@@ -148,44 +133,31 @@ static void print_plain_facts(const struct facts *facts, const char *key_prefix)
     if (line_open) putchar('\n');
 }
 
-void print_plain(const struct answer *answer, bool keyed) {
-    if (answer->has_listing) print_plain_listing(answer);
-    else print_plain_facts(&answer->facts, keyed ? "" : NULL);
-    for (unsigned i = 0; i < answer->part_count; i++) {
+static void print_plain_table(const struct parts *parts) {
+    const bool has_listings = parts_have_listings(parts);
+    uint64_t left = parts->most;
+    for (const struct facts *part = parts->items; part < parts->items + parts->count; part++) {
+        if (part->listing) print_plain_listing(part->listing, fact_named(part, "name")->text);
+        if (has_listings || part->is_routine || !left) continue;
+        left--;
+        for (unsigned i = 0; i < part->count; i++) {
+            print_value(&part->items[i], false);
+            putchar(i + 1 == part->count ? '\n' : '\t');
+        }
+    }
+}
+
+static void print_keyed_parts(const struct parts *parts) {
+    for (unsigned i = 0; i < parts->count; i++) {
         char prefix[64];
-        snprintf(prefix, sizeof prefix, "%s.%u.", answer->parts_key, i);
-        print_plain_facts(&answer->parts[i], prefix);
+        snprintf(prefix, sizeof prefix, "%s.%u.", parts->key, i);
+        print_plain_facts(&parts->items[i], prefix);
     }
 }
 
-static int column_width(const struct column *column) {
-    size_t width = strlen(column->key);
-    for (uint64_t line = 0; has_line(column, line); line++) {
-        const size_t length = strlen(cell_text(column, line, STYLE_SENTENCES));
-        width = MAX(width, length);
-    }
-    return (int)width;
-}
-
-static void print_table(const struct answer *answer, enum extent extent, uint64_t total) {
-    struct table table = table_of(answer, extent, STYLE_SENTENCES);
-    const uint64_t shown = table.count ? table.columns[0]->shown : 0;
-    if (shown && table.row_width) print_cell(&table, "row", table.row_width, false);
-    for (unsigned i = 0; shown && i < table.count; i++) {
-        table.widths[i] = column_width(table.columns[i]);
-        print_cell(&table, table.columns[i]->key, table.widths[i], i + 1 == table.count);
-    }
-    print_lines(&table);
-    if (shown < total)
-        printf("%s more not shown; use --limit N, a pipe or -o FILE.\n",
-               text_grouped(total - shown).text);
-}
-
-void print_tables(const struct answer *answer) {
-    if (!answer->has_listing) return;
-    print_table(answer, answer->listed, answer->listable);
-    const struct column *inverse = answer_column(answer, ROLE_INVERSE);
-    if (!inverse) return;
-    putchar('\n');
-    print_table(answer, EXTENT_ELEMENTS, inverse->array.length);
+void print_plain(const struct answer *answer, bool keyed) {
+    if (answer->has_listing) print_plain_listing(answer, NULL);
+    else print_plain_facts(&answer->facts, keyed ? "" : NULL);
+    for (unsigned i = 0; i < MAX_PART_LISTS && answer->parts[i].key; i++)
+        (answer->is_tabular ? print_plain_table : print_keyed_parts)(&answer->parts[i]);
 }

@@ -6,28 +6,58 @@
 
 enum { TERM_WIDTH = 24 };
 
-static const char expression_help[] =
-    "\nAn EXPR has numbers, fields (x.name, x[0]), == != < <= > >=, in (...), and or not,\n"
-    "+ - * / // %, & | ^ ~ << >>, abs min max floor div rem isnan isinf isfinite, and\n"
-    "casts such as f32(x). Precedence is Python's.";
+const struct help_texts help_texts = {
+    .purpose = "Count, search, compare and deduplicate arrays, with the uniqd daemon or without.",
+    .arrays = "A and B are each one of these:\n"
+              "  FILE          .npy, .npz, .safetensors or their index, CSV, TSV, or raw numbers\n"
+              "  FILE:MEMBER   one tensor, field or column; of a 2-D array, FILE:N is column N\n"
+              "  FILE:M1,M2    records of several\n"
+              "  -             standard input: any such file, or numbers as text\n"
+              "  @NAME         what the daemon keeps; also @NAME:MEMBER and @USER/NAME",
+    .expressions =
+        "An EXPR has numbers, fields (x.name, x[0]), == != < <= > >=, in (...), and or not,\n"
+        "+ - * / // %, & | ^ ~ << >>, abs min max floor div rem isnan isinf isfinite, and\n"
+        "casts such as f32(x). Precedence is Python's.",
+    .environment =
+        "UNIQD_ADDRESS and UNIQD_ON set the defaults; UNIQD_TOKEN is the token for tcp.\n"
+        "What does not fit in memory goes to TMPDIR, or else to /var/tmp.",
+    .exit_status =
+        "The exit status is 1 if arrays differ or nothing is found, 2 for trouble, else 0.",
+};
 
-static const char *operands_of(const struct command *command) {
+struct phrase help_command_term(const struct command *command) {
     static const char *const operands[MAX_INPUTS + 1] = {"", " A", " A B"};
-    return operands[command->input_count];
+    struct phrase term;
+    snprintf(term.text, sizeof term.text, "%s%s%s%s%s", command->name, command->word ? " " : "",
+             command->word ? command->word : "", operands[command->input_count],
+             command->reads_its_name ? " -o FILE" : "");
+    return term;
 }
 
-static void print_options(uint64_t options) {
-    puts("\nOptions:");
-    for (enum option_id option = 0; option < OPTION_END; option++) {
-        if (!(options >> option & 1)) continue;
-        const struct option_spec *spec = &option_specs[option];
-        char term[64];
-        if (spec->optional) snprintf(term, sizeof term, "%s[=%s]", spec->name, spec->argument);
-        else
-            snprintf(term, sizeof term, "%s%s%s %s", spec->name, spec->alias ? ", " : "",
-                     spec->alias ? spec->alias : "", spec->argument ? spec->argument : "");
-        printf("  %-*s %s\n", TERM_WIDTH, term, spec->help);
-    }
+struct phrase help_option_term(enum option_id option) {
+    const struct option_spec *spec = &option_specs[option];
+    struct phrase term;
+    if (spec->optional)
+        snprintf(term.text, sizeof term.text, "%s[=%s]", spec->name, spec->argument);
+    else
+        snprintf(term.text, sizeof term.text, "%s%s%s %s", spec->name, spec->alias ? ", " : "",
+                 spec->alias ? spec->alias : "", spec->argument ? spec->argument : "");
+    return term;
+}
+
+struct phrase help_summary(const struct command *command) {
+    struct phrase sentence;
+    snprintf(sentence.text, sizeof sentence.text, "%c%s.",
+             toupper((unsigned char)command->summary[0]), command->summary + 1);
+    return sentence;
+}
+
+static void print_options(const char *title, uint64_t options) {
+    if (options) printf("\n%s:\n", title);
+    for (enum option_id option = 0; option < OPTION_END; option++)
+        if (options >> option & 1)
+            printf("  %-*s %s\n", TERM_WIDTH, help_option_term(option).text,
+                   option_specs[option].help);
 }
 
 static void print_example(const struct command *command, size_t which) {
@@ -36,31 +66,26 @@ static void print_example(const struct command *command, size_t which) {
 }
 
 static void print_command_help(const struct command *command) {
-    printf("Usage: uniqctl %s%s [OPTION]...\n\n%c%s.\n%s\n", command->name, operands_of(command),
-           toupper((unsigned char)command->summary[0]), command->summary + 1, command->details);
-    print_options(command->options | COMMON_OPTIONS);
-    if (command->options & (WITH(WHERE) | WITH(SAME))) puts(expression_help);
+    printf("Usage: uniqctl %s [OPTION]...\n\n%s\n%s\n", help_command_term(command).text,
+           help_summary(command).text, command->details);
+    print_options("Options", (command->options & ~READING_OPTIONS) | COMMON_OPTIONS);
+    print_options("Where a file leaves it open", command->options & READING_OPTIONS);
+    if (command->options & (WITH(WHERE) | WITH(SAME))) printf("\n%s\n", help_texts.expressions);
     puts("\nExamples:");
     for (size_t i = 0; i < COUNT_OF(command->examples); i++) print_example(command, i);
 }
 
 static void print_general_help(void) {
-    puts("Usage: uniqctl COMMAND [FILE]... [OPTION]...\n\n"
-         "Count, search, compare and deduplicate arrays, with the uniqd daemon or without.\n"
-         "A and B are .npy files, or - for standard input. Of a structured array, FILE:FIELD\n"
-         "is one field, and FILE:F1,F2 records of several.\n\nCommands:");
-    for (const struct command *command = commands; command->name; command++) {
-        char term[64];
-        snprintf(term, sizeof term, "%s%s", command->name, operands_of(command));
-        printf("  %-16s %s\n", term, command->summary);
-    }
-    print_options(COMMON_OPTIONS);
+    printf("Usage: uniqctl COMMAND [FILE]... [OPTION]...\n\n%s\n\n%s\n\nCommands:\n",
+           help_texts.purpose, help_texts.arrays);
+    for (const struct command *command = commands; command->name; command++)
+        printf("  %-17s %s\n", help_command_term(command).text, command->summary);
+    print_options("Options", COMMON_OPTIONS);
     puts("\nExamples:");
     for (const struct command *command = commands; command->name; command++)
         print_example(command, 0);
-    puts("\nUNIQD_ADDRESS and UNIQD_ON set the defaults; UNIQD_TOKEN is the token for tcp.\n"
-         "Exit status: 1 if the arrays differ or nothing is found, 2 for trouble, else 0.\n"
-         "'uniqctl COMMAND --help' shows a command's own options.");
+    printf("\n%s\n%s\n'uniqctl COMMAND --help' shows a command's own options.\n",
+           help_texts.environment, help_texts.exit_status);
 }
 
 void help_print(const struct command *command) {

@@ -5,7 +5,9 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/constant.h"
+#include "client/cli/formats/raw.h"
 #include "client/cli/output/output.h"
+#include "proto/base.h"
 #include "proto/error.h"
 #include "proto/names.h"
 
@@ -13,11 +15,6 @@ static uniqd_status refuse(enum option_id option, const char *takes, const char 
                            uniqd_error *err) {
     return error_set(err, UNIQD_E_INVALID, "%s takes %s, not '%s'", option_specs[option].name,
                      takes, text_shortened(text).text);
-}
-
-static uniqd_status parse_value(const char *text, struct request *request, uniqd_error *err) {
-    if (constant_is_valid(text)) return UNIQD_OK;
-    return refuse(OPTION_VALUE, "a number such as -3 or 0.75, nan, inf, true or false", text, err);
 }
 
 static uniqd_status read_tolerance(enum option_id option, const char *text, double *out,
@@ -83,6 +80,54 @@ static uniqd_status parse_output(const char *text, struct request *request, uniq
     return output_check_name(text, err);
 }
 
+static uniqd_status parse_dtype(const char *text, struct request *request, uniqd_error *err) {
+    request->reading.dtype = text;
+    if (strcmp(text, "text") == 0 || strcmp(text, "datetime") == 0 ||
+        raw_parse_dtype(text, &(struct field){0}))
+        return UNIQD_OK;
+    return refuse(OPTION_DTYPE, "a type such as u8, i32, bf16, f64, '>f4', text or datetime", text,
+                  err);
+}
+
+static uniqd_status parse_offset(const char *text, struct request *request, uniqd_error *err) {
+    request->reading.offset = text;
+    return read_whole(OPTION_OFFSET, text, true, &(uint64_t){0}, err);
+}
+
+static uniqd_status parse_header(const char *text, struct request *request, uniqd_error *err) {
+    if (strcmp(text, "yes") == 0) request->reading.table.header = HEADER_PRESENT;
+    else if (strcmp(text, "no") == 0) request->reading.table.header = HEADER_ABSENT;
+    else return refuse(OPTION_HEADER, "yes or no", text, err);
+    return UNIQD_OK;
+}
+
+/* One of some characters, as itself or by its name. */
+static char mark_named(const char *text, const char *marks) {
+    static const char *const names[][2] = {{",", "comma"}, {";", "semicolon"}, {"\t", "tab"},
+                                           {"\t", "\\t"},  {" ", "space"},     {".", "point"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strchr(marks, *names[i][0]) &&
+            (strcmp(text, names[i][0]) == 0 || strcmp(text, names[i][1]) == 0))
+            return *names[i][0];
+    return 0;
+}
+
+static uniqd_status parse_separator(const char *text, struct request *request, uniqd_error *err) {
+    request->reading.table.separator = mark_named(text, ",;\t ");
+    if (request->reading.table.separator) return UNIQD_OK;
+    return refuse(OPTION_SEPARATOR, "comma, semicolon, tab or space", text, err);
+}
+
+static uniqd_status parse_decimal(const char *text, struct request *request, uniqd_error *err) {
+    request->reading.table.decimal = mark_named(text, ".,");
+    return request->reading.table.decimal ? UNIQD_OK
+                                          : refuse(OPTION_DECIMAL, "point or comma", text, err);
+}
+
+static uniqd_status parse_skip_lines(const char *text, struct request *request, uniqd_error *err) {
+    return read_whole(OPTION_SKIP_LINES, text, true, &request->reading.table.skipped_lines, err);
+}
+
 static uniqd_status parse_address(const char *text, struct request *request, uniqd_error *err) {
     return *text ? UNIQD_OK : refuse(OPTION_ADDRESS, "a URL or embedded", text, err);
 }
@@ -94,8 +139,8 @@ static uniqd_status parse_on(const char *text, struct request *request, uniqd_er
 
 const struct option_spec option_specs[OPTION_END] = {
     [OPTION_VALUE] = {"--value", .argument = "V",
-                      .help = "elements equal to V: a number, nan, inf, true or false",
-                      .excludes = WITH(WHERE), .parse = parse_value},
+                      .help = "elements equal to V: a number, nan, true, a date or text",
+                      .excludes = WITH(WHERE)},
     [OPTION_WHERE] = {"--where", .argument = "EXPR",
                       .help = "elements x that pass EXPR: 'x % 2 == 0 and x > 10'",
                       .excludes = WITH(NANS)},
@@ -135,6 +180,22 @@ const struct option_spec option_specs[OPTION_END] = {
     [OPTION_OUTPUT] = {"-o", "--output", "FILE",
                        .help = "save instead of listing: one array as .npy, several as .npz",
                        .parse = parse_output},
+    [OPTION_STRIP_PREFIX] = {"--strip-prefix", .argument = "P1,P2",
+                             .help = "take a prefix off members' names: module."},
+    [OPTION_PUBLIC] = {"--public", .help = "let every user read it, as @USER/NAME"},
+    [OPTION_DTYPE] = {"--dtype", .argument = "TYPE",
+                      .help = "of a raw file or a column: i32, '>f4', text, datetime",
+                      .parse = parse_dtype},
+    [OPTION_OFFSET] = {"--offset", .argument = "BYTES", .help = "skip a raw file's header",
+                       .parse = parse_offset},
+    [OPTION_HEADER] = {"--header", .argument = "yes|no",
+                       .help = "whether a table's first line has names", .parse = parse_header},
+    [OPTION_SEPARATOR] = {"--separator", .argument = "comma|semicolon|tab|space",
+                          .help = "between a table's cells", .parse = parse_separator},
+    [OPTION_DECIMAL] = {"--decimal", .argument = "point|comma", .help = "in a table's numbers",
+                        .parse = parse_decimal},
+    [OPTION_SKIP_LINES] = {"--skip-lines", .argument = "N", .help = "above a table's header",
+                           .parse = parse_skip_lines},
     [OPTION_ADDRESS] = {"--address", .argument = "URL|embedded",
                         .help = "the daemon: unix://PATH, ipc://PATH or tcp://HOST:PORT",
                         .parse = parse_address},
@@ -180,7 +241,11 @@ static uniqd_status check_listing(const struct request *request, enum option_id 
                                   uniqd_error *err) {
     if (!request->given[option] || request_has_rows(request)) return UNIQD_OK;
     if (request->given[OPTION_COUNT]) return refuse_both(OPTION_COUNT, option, err);
-    if (request->command->options & WITH(FIRST)) return UNIQD_OK;
+    if (request->command->options & WITH(FIRST) || request->command->reads_its_name)
+        return UNIQD_OK;
+    if (!(request->command->options & WITH(ROWS)))
+        return error_set(err, UNIQD_E_INVALID, "%s takes %s only for a container",
+                         request->command->name, option_specs[option].name);
     return error_set(err, UNIQD_E_INVALID, "%s takes %s only with --rows or --offsets",
                      request->command->name, option_specs[option].name);
 }
@@ -196,7 +261,10 @@ uniqd_status options_check(const struct request *request, uniqd_error *err) {
         return error_set(
             err, UNIQD_E_INVALID,
             "--rows contradicts --order F, in which a row's elements are not together");
-    TRY(check_listing(request, OPTION_LIMIT, err));
     TRY(check_listing(request, OPTION_OUTPUT, err));
     return check_nans(request, err);
+}
+
+uniqd_status options_check_for_arrays(const struct request *request, uniqd_error *err) {
+    return check_listing(request, OPTION_LIMIT, err);
 }

@@ -4,6 +4,7 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/formats/input.h"
+#include "client/cli/usage/help.h"
 #include "proto/error.h"
 
 /* Not getopt_long(): it accepts abbreviations, which each new option would break in scripts. */
@@ -87,9 +88,17 @@ static uniqd_status read_command(struct request *request, const char *word, uniq
 
 static uniqd_status read_operand(struct reader *reader, const char *word, uniqd_error *err) {
     if (!reader->request->command) return read_command(reader->request, word, err);
+    if (reader->request->command->word && !reader->request->word) {
+        reader->request->word = word;
+        return UNIQD_OK;
+    }
     if (reader->input_count < MAX_INPUTS) reader->request->inputs[reader->input_count] = word;
     reader->input_count++;
     return UNIQD_OK;
+}
+
+const char *request_name(const struct request *request) {
+    return request->word + input_is_named(request->word);
 }
 
 const char *request_source(const struct request *request, enum source source) {
@@ -99,6 +108,11 @@ const char *request_source(const struct request *request, enum source source) {
 
 static uniqd_status check_inputs(const struct reader *reader, uniqd_error *err) {
     const struct command *command = reader->request->command;
+    if (command->word && (!reader->request->word || reader->input_count != command->input_count))
+        return error_set(err, UNIQD_E_INVALID, "write it as: uniqctl %s",
+                         help_command_term(command).text);
+    if (command->reads_its_name && !reader->request->given[OPTION_OUTPUT])
+        return error_set(err, UNIQD_E_INVALID, "%s needs -o FILE", command->name);
     if (reader->input_count != command->input_count)
         return error_set(err, UNIQD_E_INVALID, "%s takes %s, but got %u", command->name,
                          text_counted(command->input_count, "file").text, reader->input_count);

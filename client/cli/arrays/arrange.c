@@ -1,0 +1,219 @@
+#include "client/cli/arrays/arrange.h"
+
+#include "client/cli/progress.h"
+#include "client/cli/spread.h"
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian is taken to need swapping");
+
+/* A block of this many elements stays in cache while it is read down and written across. */
+enum { BLOCK = 8192, SHORT_LINE = 8 };
+
+#define FETCHED_BYTES (256 * MIB)
+
+/* One number from each of some elements. Steps are in bytes. */
+struct line {
+    char *to;
+    const char *from;
+    uint64_t to_step, from_step, count;
+};
+
+static inline __attribute__((always_inline)) void move_numbers(struct line line, bool swap,
+                                                               size_t width) {
+    if (!swap && line.to_step == width && line.from_step == width) {
+        memcpy(line.to, line.from, line.count * width);
+        return;
+    }
+    for (uint64_t i = 0; i < line.count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, line.from + i * line.from_step, width);
+        if (swap) bits = __builtin_bswap64(bits) >> (64 - 8 * width);
+        memcpy(line.to + i * line.to_step, &bits, width);
+    }
+}
+
+static void copy_field(struct line line, const struct field *field) {
+    const size_t width = type_size(field->type);
+    for (unsigned i = 0; i < MAX(field->count, 1); i++, line.to += width, line.from += width) {
+        switch (width) { /* a constant width makes each memcpy() one instruction */
+        case 1: move_numbers(line, false, 1); break;
+        case 2: move_numbers(line, field->big_endian, 2); break;
+        case 4: move_numbers(line, field->big_endian, 4); break;
+        default: move_numbers(line, field->big_endian, 8);
+        }
+    }
+}
+
+/* A copy of all elements. Axes run from fast to slow in the destination; steps are in bytes. */
+struct move {
+    const struct array *from;
+    char *to;
+    const struct field *to_fields;
+    struct shape shape;
+    uint64_t from_steps[MAX_AXES], to_steps[MAX_AXES];
+};
+
+static unsigned longest_axis(const struct shape *box) {
+    unsigned longest = 0;
+    for (unsigned axis = 1; axis < box->rank; axis++)
+        if (box->axes[axis] > box->axes[longest]) longest = axis;
+    return longest;
+}
+
+/* Copies a line along one axis, for each index of the others below `axes`. */
+static void move_lines(const struct move *move, const struct shape *box, unsigned along,
+                       unsigned axes, char *to, const char *from) {
+    const struct layout *layout = &move->from->layout;
+    for (unsigned i = 0; !axes && i < layout->count; i++)
+        copy_field((struct line){to + move->to_fields[i].offset, from + layout->fields[i].offset,
+                                 move->to_steps[along], move->from_steps[along], box->axes[along]},
+                   &layout->fields[i]);
+    if (!axes) return;
+    const unsigned axis = axes - 1;
+    for (uint64_t i = 0; i < (axis == along ? 1 : box->axes[axis]); i++)
+        move_lines(move, box, along, axis, to + i * move->to_steps[axis],
+                   from + i * move->from_steps[axis]);
+}
+
+/* Halving the longest side keeps the work near at every scale: in cache, and in the page cache. */
+static void move_box(const struct move *move, struct shape *box, char *to, const char *from) {
+    const unsigned axis = longest_axis(box);
+    const uint64_t elements = shape_length(box, 0, box->rank), whole = box->axes[axis];
+    if (elements <= BLOCK) {
+        move_lines(move, box, box->axes[0] < SHORT_LINE ? axis : 0, box->rank, to, from);
+        progress_add(elements);
+        return;
+    }
+    const uint64_t half = box->axes[axis] = whole / 2;
+    move_box(move, box, to, from);
+    box->axes[axis] = whole - half;
+    move_box(move, box, to + half * move->to_steps[axis], from + half * move->from_steps[axis]);
+    box->axes[axis] = whole;
+}
+
+static void move_slab(void *context, uint64_t first, uint64_t end) {
+    const struct move *move = context;
+    struct shape box = move->shape;
+    const unsigned axis = longest_axis(&box);
+    box.axes[axis] = end - first;
+    move_box(move, &box, move->to + first * move->to_steps[axis],
+             move->from->data + first * move->from_steps[axis]);
+}
+
+/* Fills the destination's fields from the first given on. Changing the order reverses the axes. */
+static uniqd_status move_all(const struct array *from, const struct array *to,
+                             const struct field *to_fields, uniqd_error *err) {
+    if (!from->length) return UNIQD_OK;
+    struct move move = {from, to->memory.start, to_fields, .shape = {1, {from->length}}};
+    if (!array_lies_in(from, to->order)) {
+        move.shape.rank = 0;
+        for (unsigned n = 0; n < from->shape.rank; n++) {
+            const uint64_t length = from->shape.axes[shape_nth_fastest(&from->shape, to->order, n)];
+            if (length > 1) move.shape.axes[move.shape.rank++] = length;
+        }
+    }
+    for (unsigned axis = 0; axis < move.shape.rank; axis++) {
+        move.to_steps[axis] = to->stride * shape_length(&move.shape, 0, axis);
+        move.from_steps[axis] = from->stride * shape_length(&move.shape, axis + 1, move.shape.rank);
+    }
+    progress_begin("converting", from->name.text, from->length);
+    const uint64_t slabs = move.shape.axes[longest_axis(&move.shape)];
+    spread(slabs, from->length / slabs * to->stride, move_slab, &move);
+    return memory_check_file(from->data, err);
+}
+
+static uniqd_status describe(struct array *array, uniqd_error *err) {
+    uniqd_error cause;
+    const uniqd_status status = layout_describe(&array->layout, &cause);
+    if (status == UNIQD_OK) return status;
+    return error_set(err, status, "%s: %s", array->name.text, cause.message);
+}
+
+uniqd_status array_fetch(struct array *array, uniqd_error *err) {
+    if (!array->named.reference) return UNIQD_OK;
+    TRY(describe(array, err));
+    const uniqd_array from = array_view(array);
+    array->named.reference = NULL;
+    array->named.offset = 0;
+    TRY(array_reserve(array, err));
+    progress_begin("fetching", array->name.text, array->length);
+    for (uint64_t first = 0, step = FETCHED_BYTES / array->stride; first < array->length;
+         first += step) {
+        TRY(uniqd_copy(array->named.client, uniqd_subarray(from, first, step),
+                       uniqd_subarray(array_view(array), first, step), err));
+        progress_add(step);
+    }
+    return UNIQD_OK;
+}
+
+/* Fills a copy that has only a name, a shape and an order. */
+static uniqd_status fill_copy(struct array *array, struct array *copy, uniqd_error *err) {
+    const bool compact = array->layout.is_picked || array->layout.size > UNIQD_MAX_RECORD_BYTES;
+    TRY(describe(array, err));
+    TRY(array_fetch(array, err));
+    TRY(layout_copy(&array->layout, compact, &copy->layout, err));
+    TRY(array_reserve(copy, err));
+    return move_all(array, copy, copy->layout.fields, err);
+}
+
+static uniqd_status replace_by_copy(struct array *array, enum order order, uniqd_error *err) {
+    struct array copy = {array->name, .shape = array->shape, .length = array->length,
+                         .order = order};
+    const uniqd_status status = fill_copy(array, &copy, err);
+    array_release(array);
+    *array = copy;
+    return status == UNIQD_OK ? describe(array, err) : status;
+}
+
+/* The fields of a record may lie anywhere in it; a plain number must be aligned. */
+static bool can_be_viewed(const struct array *array) {
+    const struct layout *layout = &array->layout;
+    if (layout_is_big_endian(layout)) return false;
+    if (layout->is_record) return layout->size <= UNIQD_MAX_RECORD_BYTES;
+    return ((uintptr_t)array->data | array->named.offset | array->stride) % layout->size == 0;
+}
+
+uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err) {
+    TRY(describe(array, err));
+    if (array_lies_in(array, order) && can_be_viewed(array)) return UNIQD_OK;
+    return replace_by_copy(array, order, err);
+}
+
+uniqd_status array_compact(struct array *array, uniqd_error *err) {
+    const struct layout *layout = &array->layout;
+    if (array->stride != layout->size || (layout->is_picked && layout->is_record))
+        return replace_by_copy(array, ORDER_C, err);
+    return array_arrange(array, ORDER_C, err);
+}
+
+uniqd_status array_own(struct array *array, uniqd_error *err) {
+    return replace_by_copy(array, array->order, err);
+}
+
+static uniqd_status add_part(struct array *part, struct array *out, uniqd_error *err) {
+    if (part->layout.is_record)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s holds records, which cannot be a field of others", part->name.text);
+    if (!shapes_match(&part->shape, &out->shape))
+        return error_set(err, UNIQD_E_INVALID,
+                         "records need one shape, but those of '%s' and '%s' differ",
+                         text_shortened(out->layout.fields->name).text,
+                         text_shortened(part->layout.fields->name).text);
+    TRY(describe(part, err));
+    TRY(array_fetch(part, err));
+    struct field field = part->layout.fields[0];
+    field.big_endian = false;
+    return layout_add(&out->layout, field, err);
+}
+
+uniqd_status array_join(struct array *parts, unsigned count, struct array *out, uniqd_error *err) {
+    out->layout.is_record = true;
+    out->shape = parts[0].shape;
+    out->length = parts[0].length;
+    for (unsigned i = 0; i < count; i++) TRY(add_part(&parts[i], out, err));
+    TRY(array_reserve(out, err));
+    for (unsigned i = 0; i < count; i++) TRY(move_all(&parts[i], out, &out->layout.fields[i], err));
+    return UNIQD_OK;
+}

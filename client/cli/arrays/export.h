@@ -1,0 +1,8 @@
+/* Turning an array's elements into ones that NumPy knows. */
+#pragma once
+
+#include "client/cli/arrays/array.h"
+
+/* Leaves it packed, in the process and in C order. Text becomes NumPy's strings, times become
+ * counts again, and bf16 becomes f32. No job can use it afterwards. */
+uniqd_status array_export(struct array *array, uniqd_error *err);

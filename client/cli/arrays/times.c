@@ -1,0 +1,136 @@
+#include "client/cli/arrays/times.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include "client/cli/arrays/arrange.h"
+#include "client/cli/spread.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+#define INFINITY_BITS INT64_C(0x7ff0000000000000)
+
+enum { HAS_NAT = 1, HAS_INEXACT = 2, HAS_UNRANKABLE = 4, HAS_OVERFLOW = 8 };
+
+/* One pass over a field, which either notes what it finds or rewrites it. */
+struct pass {
+    const struct array *array;
+    const struct field *field;
+    struct time_unit from, to;
+    const struct field *form; /* NULL to take notes */
+    _Atomic unsigned notes;
+};
+
+struct time_unit times_unit(const struct field *field) {
+    struct time_unit unit;
+    time_unit_parse(field->code, &unit);
+    return unit;
+}
+
+static bool is_exact(int64_t count) {
+    const double real = (double)count;
+    return real < 0x1p63 && (int64_t)real == count;
+}
+
+static bool is_rankable(int64_t count) { return count > -INFINITY_BITS && count < INFINITY_BITS; }
+
+static unsigned notes_on(int64_t count) {
+    if (count == NOT_A_TIME) return HAS_NAT;
+    return (is_exact(count) ? 0 : HAS_INEXACT) | (is_rankable(count) ? 0 : HAS_UNRANKABLE);
+}
+
+uniqd_scalar times_scalar(const struct field *field, int64_t count) {
+    if (field->type == UNIQD_I64) return uniqd_int(count);
+    if (count == NOT_A_TIME || !(field->is_ranked ? is_rankable : is_exact)(count))
+        return uniqd_real(NAN);
+    uniqd_scalar scalar = uniqd_real((double)count);
+    if (field->is_ranked) scalar.as.i = count < 0 ? INT64_MIN | -count : count;
+    return scalar;
+}
+
+int64_t times_count(const struct field *field, const void *value) {
+    uniqd_scalar scalar;
+    memcpy(&scalar.as, value, sizeof scalar.as);
+    if (field->type == UNIQD_I64) return scalar.as.i;
+    if (isnan(scalar.as.f)) return NOT_A_TIME;
+    if (!field->is_ranked) return (int64_t)scalar.as.f;
+    return scalar.as.i < 0 ? -(scalar.as.i & INT64_MAX) : scalar.as.i;
+}
+
+static bool changes_unit(const struct pass *pass) {
+    return pass->from.base != pass->to.base || pass->from.multiple != pass->to.multiple;
+}
+
+static void visit(void *context, uint64_t first, uint64_t end) {
+    struct pass *pass = context;
+    const struct array *array = pass->array;
+    const bool converts = changes_unit(pass);
+    unsigned notes = 0;
+    for (uint64_t element = first; element < end; element++) {
+        for (unsigned i = 0; i < MAX(pass->field->count, 1); i++) {
+            int64_t count;
+            const uint64_t at = element * array->stride + pass->field->offset + i * sizeof count;
+            memcpy(&count, array->data + at, sizeof count);
+            if (pass->field->big_endian) count = (int64_t)__builtin_bswap64((uint64_t)count);
+            if (converts && !time_convert(count, pass->from, pass->to, &count))
+                notes |= HAS_OVERFLOW;
+            if (!pass->form) {
+                notes |= notes_on(count);
+                continue;
+            }
+            const uniqd_scalar value = times_scalar(pass->form, count);
+            memcpy(array->memory.start + at, &value.as, sizeof count);
+        }
+    }
+    pass->notes |= notes;
+}
+
+static struct pass pass_over(const struct array *array, unsigned index, struct time_unit to) {
+    const struct field *field = &array->layout.fields[index];
+    return (struct pass){array, field, times_unit(field), .to = to};
+}
+
+static uniqd_status survey(struct array *array, unsigned index, struct time_unit unit,
+                           unsigned *notes, uniqd_error *err) {
+    TRY(array_fetch(array, err));
+    struct pass pass = pass_over(array, index, unit);
+    spread(array->length, array->stride, visit, &pass);
+    *notes |= pass.notes;
+    if (!(pass.notes & HAS_OVERFLOW)) return UNIQD_OK;
+    return error_set(err, UNIQD_E_LIMIT, "%s has times in %s that %s cannot hold", array->name.text,
+                     pass.field->code, time_unit_code(unit).text);
+}
+
+static uniqd_status rewrite(struct array *array, unsigned index, struct time_unit unit,
+                            unsigned notes, uniqd_error *err) {
+    struct pass pass = pass_over(array, index, unit);
+    if (!(notes & HAS_NAT) && !changes_unit(&pass)) return UNIQD_OK;
+    TRY(array_own(array, err));
+    struct field *field = &array->layout.fields[index];
+    if (changes_unit(&pass))
+        snprintf(field->code, sizeof field->code, "%.23s", time_unit_code(unit).text);
+    if (notes & HAS_NAT) field->type = UNIQD_F64;
+    field->is_ranked = notes & HAS_NAT && notes & HAS_INEXACT;
+    pass.field = pass.form = field;
+    spread(array->length, array->stride, visit, &pass);
+    return UNIQD_OK;
+}
+
+uniqd_status times_settle(struct array *arrays, unsigned count, unsigned field, uniqd_error *err) {
+    const struct array *last = &arrays[count - 1];
+    const struct field *a = &arrays->layout.fields[field], *b = &last->layout.fields[field];
+    struct time_unit unit;
+    if (!time_unit_common(times_unit(a), times_unit(b), &unit))
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s has times in %s, which cannot be compared with the %s of %s",
+                         arrays->name.text, a->code, b->code, last->name.text);
+    unsigned notes = 0;
+    for (unsigned i = 0; i < count; i++) TRY(survey(&arrays[i], field, unit, &notes, err));
+    if (notes == (HAS_NAT | HAS_INEXACT | HAS_UNRANKABLE))
+        return error_set(err, UNIQD_E_LIMIT,
+                         "%s has both NaT and times at the very end of their range; --dtype i64 "
+                         "reads them as plain counts",
+                         arrays->name.text);
+    for (unsigned i = 0; i < count; i++) TRY(rewrite(&arrays[i], field, unit, notes, err));
+    return UNIQD_OK;
+}

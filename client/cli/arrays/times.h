@@ -1,0 +1,20 @@
+/* Datetimes and timedeltas, in a form in which a job treats NaT as it does NaN.
+ *
+ * Times with no NaT stay i64. Beside a NaT they become f64: of the same value if that is exact, or
+ * else "ranked", with the count's magnitude as their bits, which compare and sort alike.
+ */
+#pragma once
+
+#include "client/cli/arrays/array.h"
+#include "client/cli/arrays/time_unit.h"
+
+/* Gives that field of each array one unit and one form. */
+uniqd_status times_settle(struct array *arrays, unsigned count, unsigned field, uniqd_error *err);
+
+struct time_unit times_unit(const struct field *field);
+
+/* The count of its unit that a value of the field stands for. */
+int64_t times_count(const struct field *field, const void *value);
+
+/* What just the values of the field that stand for that count equal; NaN if none can. */
+uniqd_scalar times_scalar(const struct field *field, int64_t count);

@@ -1,0 +1,257 @@
+#include "client/cli/commands/members.h"
+
+#include "client/cli/commands/jobs.h"
+#include "client/cli/commands/meaning.h"
+#include "client/cli/progress.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+/* What became of one member, or of the two with one name. The answer's facts point into it. */
+struct outcome {
+    const char *name, *status;
+    bool was_run, has_errors;
+    uniqd_result result;
+    uint64_t length;
+    struct shape position;
+    uniqd_error note;
+};
+
+static uniqd_status refuse_options(const struct invocation *call, uint64_t options,
+                                   uniqd_error *err) {
+    for (enum option_id option = 0; option < OPTION_END; option++)
+        if (call->request.given[option] && options >> option & 1)
+            return error_set(err, UNIQD_E_INVALID, "%s is for one array; name it, as in %s:NAME",
+                             option_specs[option].name, call->containers[SOURCE_A].name.text);
+    return UNIQD_OK;
+}
+
+/* The same command for one member. The caller ends it with member_end(). */
+static struct invocation member_call(const struct invocation *call) {
+    return (struct invocation){call->request, call->style, call->client, .is_for_member = true};
+}
+
+static void member_end(struct invocation *member, struct invocation *call) {
+    /* Of several places, the one that comes first in the list is named: a GPU before any CPU. */
+    const uniqd_place on = member->result.ran_on;
+    if (on && (!call->result.ran_on || on < call->result.ran_on)) {
+        call->result.ran_on = on;
+        call->result.gpu = member->result.gpu;
+    }
+    answer_release(&member->answer);
+    for (unsigned i = 0; i < MAX_INPUTS; i++) array_release(&member->inputs[i]);
+}
+
+static uniqd_status begin_table(struct answer *answer, unsigned count, struct outcome **outcomes,
+                                struct facts **lines, uniqd_error *err) {
+    answer->is_tabular = true;
+    TRY(answer_add_parts(answer, "members", count, lines, err));
+    TRY(answer_add_backing(answer, count, sizeof **outcomes, err));
+    *outcomes = answer->backing;
+    return UNIQD_OK;
+}
+
+/* Counting */
+
+static bool wants_listings(const struct request *request) {
+    const char *const *given = request->given;
+    return request->command->options & WITH(TOP) && (given[OPTION_TOP] || given[OPTION_COUNTS] ||
+                                                     given[OPTION_FIRST] || given[OPTION_LIMIT]);
+}
+
+/* A member that the question does not suit is noted and left out; a damaged one is an error. */
+static uniqd_status survey_one(struct invocation *member, struct container *container,
+                               unsigned index, struct outcome *out, uniqd_error *err) {
+    const uniqd_status loaded = container_load(container, index, member->inputs, &out->note);
+    uniqd_status status = loaded;
+    if (status == UNIQD_OK) status = meaning_settle(member, &out->note);
+    if (status == UNIQD_OK) status = member->request.command->run(member, &out->note);
+    out->was_run = status == UNIQD_OK;
+    out->length = member->inputs->length;
+    if (out->was_run) *out->note.message = '\0';
+    if (out->was_run || status == (loaded == UNIQD_OK ? UNIQD_E_INVALID : UNIQD_E_UNAVAILABLE))
+        return UNIQD_OK;
+    *err = out->note;
+    return status;
+}
+
+uniqd_status survey_members(struct invocation *call, uniqd_error *err) {
+    TRY(refuse_options(call, WITH(ROWS) | WITH(OFFSETS) | WITH(OUTPUT) | WITH(INVERSE), err));
+    struct container *container = &call->containers[SOURCE_A];
+    const bool lists = wants_listings(&call->request);
+    struct outcome *outcomes;
+    struct facts *lines;
+    TRY(begin_table(&call->answer, container->count, &outcomes, &lines, err));
+    for (unsigned i = 0; i < container->count; i++) {
+        struct invocation member = member_call(call);
+        struct outcome *outcome = &outcomes[i];
+        if (!lists) member.request.given[OPTION_COUNT] = "";
+        progress_at_member(i, container->count);
+        uniqd_status status = survey_one(&member, container, i, outcome, err);
+        if (lists && outcome->was_run) status = answer_move_into(&member.answer, &lines[i], err);
+        member_end(&member, call);
+        TRY(status);
+        add_text(&lines[i], "name", container->names[i]);
+        add_number_if(&lines[i], "count", outcome->was_run, member.result.count);
+        add_number(&lines[i], "length", outcome->length);
+        add_text(&lines[i], "note", outcome->note.message);
+        call->result.count += outcome->was_run ? member.result.count : 0;
+        call->members.asked += outcome->was_run;
+        call->members.with_hits += outcome->was_run && member.result.count;
+        call->members.elements += outcome->was_run ? outcome->length : 0;
+    }
+    if (container->count && !call->members.asked)
+        return error_set(err, UNIQD_E_INVALID, "%s", outcomes->note.message);
+    if (call->request.command->options & WITH(VALUE))
+        add_fact(&call->answer.facts,
+                 (struct fact){"count", FACT_NUMBER, .number = call->result.count, .detail = true});
+    return UNIQD_OK;
+}
+
+/* Comparing */
+
+/* A table's types are guesses, and a unit is converted, so there only the kind counts. */
+static bool types_match(const struct layout *a, const struct layout *b, bool are_guessed) {
+    if (a->is_record != b->is_record || a->count != b->count) return false;
+    for (unsigned i = 0; i < a->count; i++) {
+        const struct field *left = &a->fields[i], *right = &b->fields[i];
+        if (left->count != right->count || strcmp(meaning_kind(left), meaning_kind(right)) != 0)
+            return false;
+        if (!are_guessed && !field_is_time(left) &&
+            strcmp(field_type_name(left), field_type_name(right)) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Whatever its elements are, a copy has the same bytes. Returns whether it had to come to that. */
+static bool view_as_bytes(struct layout *layout) {
+    bool has_changed = false;
+    for (struct field *field = layout->fields; field < layout->fields + layout->count; field++) {
+        if (!field->unsupported || !field->bytes) continue;
+        *field = (struct field){.type = UNIQD_U8,
+                                .count = field->bytes,
+                                .offset = field->offset,
+                                .bytes = field->bytes};
+        layout->is_record = has_changed = true;
+    }
+    return has_changed;
+}
+
+static void note_forms(const struct array *a, const struct array *b, struct outcome *out) {
+    error_format(&out->note, "%s %s in A, %s %s in B", layout_type_name(&a->layout),
+                 shape_text(&a->shape).text, layout_type_name(&b->layout),
+                 shape_text(&b->shape).text);
+}
+
+static uniqd_status run_pair(struct invocation *member, struct outcome *out, uniqd_error *err) {
+    const struct array *a = &member->inputs[SOURCE_A];
+    TRY(meaning_settle(member, err));
+    TRY(run_diff(member, err));
+    out->was_run = true;
+    out->result = member->result;
+    out->has_errors &= !layout_is_coded(&a->layout) && out->result.max_abs_index < a->length;
+    if (out->result.found)
+        out->position = shape_locate(&a->shape, member->request.order, out->result.index);
+    return UNIQD_OK;
+}
+
+static uniqd_status compare_pair(struct invocation *member, bool types_are_guessed,
+                                 struct outcome *out, uniqd_error *err) {
+    struct array *a = &member->inputs[SOURCE_A], *b = &member->inputs[SOURCE_B];
+    const bool same_shape = shapes_match(&a->shape, &b->shape);
+    out->length = a->length;
+    out->has_errors = true;
+    if (!same_shape || !types_match(&a->layout, &b->layout, types_are_guessed)) {
+        out->status = same_shape ? "another type" : "another shape";
+        note_forms(a, b, out);
+        /* How far apart f32 and bf16 are is worth knowing, if the two can be compared at all. */
+        const uniqd_status status = same_shape ? run_pair(member, out, err) : UNIQD_OK;
+        return status == UNIQD_E_INVALID ? UNIQD_OK : status;
+    }
+    const bool as_bytes = view_as_bytes(&a->layout) && view_as_bytes(&b->layout);
+    if (as_bytes || layout_is_coded(&a->layout)) { /* a tolerance is meant for the numbers */
+        member->request.rtol = member->request.atol = 0;
+        member->request.given[OPTION_SAME] = NULL;
+        out->has_errors = false;
+    }
+    if (as_bytes) error_format(&out->note, "compared as bytes");
+    TRY(run_pair(member, out, err));
+    out->status = out->result.equal ? NULL : "different";
+    return UNIQD_OK;
+}
+
+static uniqd_status compare_named(struct invocation *call, unsigned index, struct outcome *out,
+                                  uniqd_error *err) {
+    struct container *a = &call->containers[SOURCE_A], *b = &call->containers[SOURCE_B];
+    unsigned other;
+    *out = (struct outcome){a->names[index], .status = "missing in B"};
+    if (!container_has(b, out->name, &other)) return UNIQD_OK;
+    struct invocation member = member_call(call);
+    member.request.given[OPTION_LIMIT] = NULL; /* it cuts the table */
+    uniqd_status status = container_load(a, index, &member.inputs[SOURCE_A], err);
+    if (status == UNIQD_OK) status = container_load(b, other, &member.inputs[SOURCE_B], err);
+    if (status == UNIQD_OK)
+        status =
+            compare_pair(&member, a->format->guesses_types || b->format->guesses_types, out, err);
+    member_end(&member, call);
+    return status;
+}
+
+static void describe_outcome(const struct outcome *outcome, struct facts *line) {
+    const uniqd_result *result = &outcome->result;
+    const bool has_errors = outcome->was_run && outcome->has_errors;
+    line->is_routine = !outcome->status;
+    add_text(line, "name", outcome->name);
+    add_text(line, "status", outcome->status ? outcome->status : "equal");
+    add_number_if(line, "count", outcome->was_run, result->count);
+    add_number_if(line, "length", outcome->was_run, outcome->length);
+    add_number_if(line, "index", result->found, result->index);
+    add_fact(line, (struct fact){"position", outcome->position.rank > 1 ? FACT_SHAPE : FACT_NOTHING,
+                                 .shape = &outcome->position});
+    add_fact(line, (struct fact){"max_abs", has_errors ? FACT_REAL : FACT_NOTHING,
+                                 .real = result->max_abs});
+    add_fact(line, (struct fact){"max_rel", has_errors ? FACT_REAL : FACT_NOTHING,
+                                 .real = result->max_rel});
+    add_number_if(line, "nans", result->nans, result->nans);
+    add_text(line, "note", outcome->note.message);
+}
+
+static void conclude_comparison(struct invocation *call, unsigned count) {
+    struct answer *answer = &call->answer;
+    const struct outcome *outcomes = answer->backing;
+    struct parts *table = answer->parts;
+    call->members.asked = table->count = count;
+    for (unsigned i = 0; i < count; i++) {
+        describe_outcome(&outcomes[i], &table->items[i]);
+        call->members.with_hits += outcomes[i].status != NULL;
+        call->result.count += outcomes[i].result.count;
+    }
+    answer->negative = call->members.with_hits;
+    const bool is_diff = call->request.command->options & WITH(COUNT);
+    const bool count_alone = call->request.given[OPTION_COUNT];
+    add_fact(&answer->facts,
+             (struct fact){"equal", FACT_TRUTH, .number = !answer->negative, .detail = is_diff});
+    add_fact(&answer->facts, (struct fact){"count", FACT_NUMBER, .number = call->result.count,
+                                           .detail = !count_alone});
+    if (count_alone) table->most = 0;
+}
+
+uniqd_status compare_members(struct invocation *call, uniqd_error *err) {
+    TRY(refuse_options(call, WITH(ROWS) | WITH(OFFSETS) | WITH(OUTPUT) | WITH(FIRST), err));
+    struct container *a = &call->containers[SOURCE_A], *b = &call->containers[SOURCE_B];
+    TRY(container_sort(a, call->request.given[OPTION_STRIP_PREFIX], err));
+    TRY(container_sort(b, call->request.given[OPTION_STRIP_PREFIX], err));
+    struct outcome *outcomes;
+    struct facts *lines;
+    TRY(begin_table(&call->answer, a->count + b->count, &outcomes, &lines, err));
+    unsigned count = 0, unused;
+    for (; count < a->count; count++) {
+        progress_at_member(count, a->count);
+        TRY(compare_named(call, count, &outcomes[count], err));
+    }
+    for (unsigned i = 0; i < b->count; i++)
+        if (!container_has(a, b->names[i], &unused))
+            outcomes[count++] = (struct outcome){b->names[i], .status = "missing in A"};
+    conclude_comparison(call, count);
+    return UNIQD_OK;
+}

@@ -1,0 +1,111 @@
+#include "client/cli/commands/server.h"
+
+#include <stdlib.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+
+uniqd_status at_daemon(const struct invocation *call, uniqd_status status, uniqd_error *err) {
+    const char *address = uniqd_address(call->client);
+    if (status == UNIQD_OK || strstr(err->message, address)) return status;
+    const uniqd_error cause = *err;
+    return error_set(err, status, "%s: %s", text_shortened(address).text, cause.message);
+}
+
+static void describe_place(uniqd_place place, uint32_t gpu, struct facts *facts) {
+    add_text(facts, "place", uniqd_place_name(place));
+    add_fact(facts,
+             (struct fact){"gpu", place == UNIQD_ON_GPU ? FACT_ID : FACT_NOTHING, .number = gpu});
+}
+
+uniqd_status run_ps(struct invocation *call, uniqd_error *err) {
+    const uniqd_job_listing *listing = &call->jobs;
+    struct facts *lines;
+    TRY(at_daemon(call, uniqd_list_jobs(call->client, &call->jobs, err), err));
+    TRY(answer_add_parts(&call->answer, "jobs", (unsigned)listing->count, &lines, err));
+    call->answer.is_tabular = true;
+    for (uint64_t i = 0; i < listing->count; i++) {
+        const uniqd_job_entry *job = &listing->entries[i];
+        add_fact(&lines[i], (struct fact){"id", FACT_ID, .number = job->id});
+        add_fact(&lines[i], (struct fact){"uid", FACT_ID, .number = job->uid});
+        add_fact(&lines[i],
+                 (struct fact){"pid", job->pid ? FACT_ID : FACT_NOTHING, .number = job->pid});
+        add_text(&lines[i], "operation", uniqd_operation_name(job->operation));
+        add_text(&lines[i], "state", uniqd_job_state_name(job->state));
+        describe_place(job->place, job->gpu, &lines[i]);
+        add_number(&lines[i], "age_ms", job->age_us / 1000);
+        add_number_if(&lines[i], "percent", job->total, 100 * job->done / MAX(job->total, 1));
+    }
+    add_detail(&call->answer.facts, "other_jobs", listing->other_jobs);
+    add_detail(&call->answer.facts, "other_running", listing->other_running);
+    return UNIQD_OK;
+}
+
+uniqd_status run_cancel(struct invocation *call, uniqd_error *err) {
+    const char *word = call->request.word;
+    if (!text_is_digits(word))
+        return error_set(err, UNIQD_E_INVALID,
+                         "cancel takes the id that 'uniqctl ps' shows, not '%s'",
+                         text_shortened(word).text);
+    const uint64_t id = strtoull(word, NULL, 10);
+    add_detail(&call->answer.facts, "cancelled", id);
+    return at_daemon(call, uniqd_cancel_job(call->client, id, err), err);
+}
+
+static void describe_device(const uniqd_device_report *device, struct facts *facts) {
+    describe_place(device->place, device->gpu, facts);
+    add_text(facts, "name", device->name);
+    add_number(facts, "lanes", device->lanes);
+    add_number(facts, "memory_used", device->memory_used);
+    add_number(facts, "memory_limit", device->memory_limit);
+    add_number(facts, "memory_cached", device->memory_cached);
+    add_number(facts, "memory_pinned", device->memory_pinned);
+    add_number(facts, "jobs_queued", device->jobs_queued);
+    add_number(facts, "jobs_done", device->jobs_done);
+}
+
+/* The others, taken together, have no uid and no limits. */
+static void describe_usage(const uniqd_usage *usage, bool is_one_user, struct facts *facts) {
+#define AS_LIMIT_KEY(tag, number, name) [number] = name "_limit",
+    static const char *const limit_keys[] = {UNIQD_RESOURCES(AS_LIMIT_KEY)};
+    _Static_assert(2 * UNIQD_RESOURCE_COUNT < MAX_FACTS, "a user's usage must fit");
+    add_number_if(facts, "uid", is_one_user, usage->uid);
+    for (uniqd_resource resource = 0; resource < UNIQD_RESOURCE_COUNT; resource++) {
+        const uint64_t limit = usage->limit[resource];
+        add_number(facts, uniqd_resource_name(resource), usage->used[resource]);
+        add_number_if(facts, limit_keys[resource], is_one_user && limit != UNIQD_UNLIMITED, limit);
+    }
+}
+
+uniqd_status run_status(struct invocation *call, uniqd_error *err) {
+    TRY(at_daemon(call, uniqd_get_report(call->client, &call->report, err), err));
+    const uniqd_report *report = &call->report;
+    struct answer *answer = &call->answer;
+    add_text(&answer->facts, "address", uniqd_address(call->client));
+    add_text(&answer->facts, "version", report->version);
+    add_number(&answer->facts, "pid", report->pid);
+    add_number(&answer->facts, "uptime_s", report->uptime_s);
+    add_number(&answer->facts, "connections", report->connections);
+    add_number(&answer->facts, "arrays", report->arrays);
+    add_number(&answer->facts, "jobs_active", report->jobs_active);
+    add_text(&answer->facts, "no_gpu_reason", report->no_gpu_reason);
+    struct facts *devices, *users;
+    TRY(answer_add_parts(answer, "devices", report->device_count, &devices, err));
+    for (unsigned i = 0; i < report->device_count; i++)
+        describe_device(&report->devices[i], &devices[i]);
+    if (!report->user_count) return UNIQD_OK;
+    TRY(answer_add_parts(answer, "users", report->user_count + 1, &users, err));
+    for (unsigned i = 0; i < report->user_count; i++)
+        describe_usage(&report->users[i], true, &users[i]);
+    describe_usage(&report->others, false, &users[report->user_count]);
+    return UNIQD_OK;
+}
+
+uniqd_status run_ping(struct invocation *call, uniqd_error *err) {
+    const uint64_t start = now_us();
+    TRY(at_daemon(call, uniqd_ping(call->client, err), err));
+    call->round_trip_us = now_us() - start;
+    add_text(&call->answer.facts, "address", uniqd_address(call->client));
+    add_number(&call->answer.facts, "round_trip_us", call->round_trip_us);
+    return UNIQD_OK;
+}

@@ -1,0 +1,127 @@
+#include "client/cli/formats/named.h"
+
+#include <inttypes.h>
+
+#include "client/cli/arrays/arrange.h"
+#include "client/cli/arrays/time_unit.h"
+#include "client/cli/progress.h"
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+/* The daemon knows times only as i64, so a member's note has each field's code, between commas:
+ * "M8[D],,," */
+
+#define SENT_BYTES (64 * MIB)
+
+struct named {
+    uniqd_client *client;
+    uniqd_named *found;
+};
+
+static uniqd_status add_field(struct layout *layout, const uniqd_field *given, const char **note,
+                              uniqd_error *err) {
+    struct field field = {.type = given->type,
+                          .count = given->count,
+                          .bytes = (uint32_t)type_size(given->type) * MAX(given->count, 1)};
+    snprintf(field.name, sizeof field.name, "%s", given->name ? given->name : "");
+    if (layout->is_record && !*field.name)
+        snprintf(field.name, sizeof field.name, "f%u", layout->count);
+    if (field.count) snprintf(field.axes, sizeof field.axes, "%" PRIu32, field.count);
+    const size_t length = strcspn(*note, ",");
+    snprintf(field.code, sizeof field.code, "%.*s", (int)length, *note);
+    *note += length + ((*note)[length] == ',');
+    if (field.type != UNIQD_I64 || !time_unit_parse(field.code, &(struct time_unit){0}))
+        *field.code = '\0';
+    layout->size = given->offset;
+    return layout_add(layout, field, err);
+}
+
+static uniqd_status read_layout(const uniqd_member *member, struct layout *out, uniqd_error *err) {
+    const uniqd_record *record = member->array.record;
+    const char *note = member->note;
+    out->is_record = member->array.type == UNIQD_RECORD;
+    if (!out->is_record)
+        return add_field(out, &(uniqd_field){.type = member->array.type}, &note, err);
+    if (!record->field_count)
+        return add_field(out, &(uniqd_field){"bytes", UNIQD_U8, 0, record->size}, &note, err);
+    uint32_t end = 0;
+    for (unsigned i = 0; i < record->field_count; i++) {
+        out->is_picked |= record->fields[i].offset < end; /* NumPy's files want them in order */
+        TRY(add_field(out, &record->fields[i], &note, err));
+        end = out->size;
+    }
+    out->size = record->size;
+    return UNIQD_OK;
+}
+
+static uniqd_status load_member(struct container *container, unsigned index, struct array *out,
+                                uniqd_error *err) {
+    _Static_assert((int)UNIQD_MAX_RANK <= (int)MAX_AXES, "every stored shape must fit");
+    const struct named *named = container->state;
+    const uniqd_member *member = &named->found->members[index];
+    out->shape.rank = member->rank;
+    for (unsigned axis = 0; axis < member->rank; axis++)
+        out->shape.axes[axis] = member->shape[axis];
+    out->named.client = named->client;
+    out->named.reference = member->array.named;
+    TRY(read_layout(member, &out->layout, err));
+    return array_measure(out, err);
+}
+
+static void close_named(void *state) { uniqd_named_free(((struct named *)state)->found); }
+
+static const struct container_format format = {"member", .load = load_member, .close = close_named};
+
+uniqd_status named_open(uniqd_client *client, const char *name, struct input *input,
+                        uniqd_error *err) {
+    struct container *container = input->container;
+    TRY(container_begin(container, &format, sizeof(struct named), err));
+    struct named *named = container->state;
+    named->client = client;
+    TRY(uniqd_lookup(client, name, &named->found, err));
+    uniqd_named_fix_version(named->found); /* a command may be many jobs */
+    for (unsigned i = 0; i < named->found->entry.member_count; i++)
+        TRY(container_add(container, named->found->members[i].name, SIZE_MAX, err));
+    input->is_container = container->count != 1 || *container->names[0];
+    return input->is_container ? UNIQD_OK : load_member(container, 0, input->array, err);
+}
+
+static uniqd_status make_note(const struct array *array, char note[UNIQD_MAX_NOTE + 1],
+                              uniqd_error *err) {
+    size_t used = 0, needed = 0;
+    for (unsigned i = 0; i < array->layout.count; i++) {
+        const struct field *field = &array->layout.fields[i];
+        if (field->dictionary)
+            return error_set(
+                err, UNIQD_E_INVALID,
+                "%s is text, which the daemon cannot keep; name other columns, as FILE:C1,C2",
+                array->name.text);
+        used += strlen(field->code) + 1;
+        if (used <= UNIQD_MAX_NOTE)
+            stpcpy(stpcpy(note + used - strlen(field->code) - 1, field->code), ",");
+        if (*field->code) needed = used - 1;
+    }
+    if (needed >= UNIQD_MAX_NOTE)
+        return error_set(err, UNIQD_E_LIMIT, "%s has too many fields of times", array->name.text);
+    note[needed] = '\0';
+    return UNIQD_OK;
+}
+
+uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *array,
+                         uniqd_error *err) {
+    char note[UNIQD_MAX_NOTE + 1];
+    TRY(array_compact(array, err));
+    TRY(make_note(array, note, err));
+    const uniqd_array all = array_view(array);
+    const uint64_t step = SENT_BYTES / array->stride;
+    const uniqd_member member = {name, uniqd_subarray(all, 0, step), array->shape.axes,
+                                 array->shape.rank, note};
+    progress_begin("storing", array->name.text, array->length);
+    TRY(uniqd_put_member(writer, &member, err));
+    for (uint64_t first = step; first < array->length; first += step) {
+        progress_add(step);
+        TRY(uniqd_put_more(writer, uniqd_subarray(all, first, step), err));
+    }
+    return memory_check_file(array->data, err);
+}

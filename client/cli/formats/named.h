@@ -1,0 +1,12 @@
+/* The arrays that the daemon keeps under a name, as a container, and storing one there. */
+#pragma once
+
+#include "client/cli/formats/opened.h"
+
+/* NAME or USER/NAME. */
+uniqd_status named_open(uniqd_client *client, const char *name, struct input *input,
+                        uniqd_error *err);
+
+/* Adds an array to a put. An only member has the name "". */
+uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *array,
+                         uniqd_error *err);

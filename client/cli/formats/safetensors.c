@@ -1,0 +1,157 @@
+#include "client/cli/formats/safetensors.h"
+
+#include <stdlib.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+/* Room for 200,000 tensors. Parsed, JSON takes many times its own size. */
+#define MAX_JSON_BYTES (32 * MIB)
+
+static const struct {
+    const char *name;
+    uniqd_type type;
+    uint32_t bytes; /* of a type that no job can use */
+} types[] = {
+    {"BOOL", .type = UNIQD_BOOL}, {"I8", .type = UNIQD_I8},     {"I16", .type = UNIQD_I16},
+    {"I32", .type = UNIQD_I32},   {"I64", .type = UNIQD_I64},   {"U8", .type = UNIQD_U8},
+    {"U16", .type = UNIQD_U16},   {"U32", .type = UNIQD_U32},   {"U64", .type = UNIQD_U64},
+    {"F16", .type = UNIQD_F16},   {"BF16", .type = UNIQD_BF16}, {"F32", .type = UNIQD_F32},
+    {"F64", .type = UNIQD_F64},   {"F8_E4M3", .bytes = 1},      {"F8_E5M2", .bytes = 1},
+    {"F8_E8M0", .bytes = 1},      {"C64", .bytes = 8},
+};
+
+const char *tensor_type_name(uniqd_type type) {
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].type == type) return types[i].name;
+    return NULL;
+}
+
+uniqd_status safetensors_parse_json(const char *text, uint64_t bytes, json_t **out,
+                                    uniqd_error *err) {
+    if (bytes > MAX_JSON_BYTES)
+        return error_set(err, UNIQD_E_LIMIT, "its JSON is %s long; the limit is %s",
+                         text_bytes(bytes).text, text_bytes(MAX_JSON_BYTES).text);
+    json_error_t error;
+    *out = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
+    if (!*out)
+        return error_set(err, UNIQD_E_INVALID, "its JSON is damaged at byte %d: %s", error.position,
+                         error.text);
+    return json_is_object(*out) ? UNIQD_OK
+                                : error_set(err, UNIQD_E_INVALID, "its JSON is not an object");
+}
+
+static bool read_whole(const json_t *list, size_t index, uint64_t *out) {
+    const json_t *number = json_array_get(list, index);
+    *out = (uint64_t)json_integer_value(number);
+    return json_is_integer(number) && *out <= INT64_MAX;
+}
+
+static bool read_shape(const json_t *list, struct shape *out) {
+    if (!json_is_array(list) || json_array_size(list) > MAX_AXES) return false;
+    for (out->rank = 0; out->rank < json_array_size(list); out->rank++)
+        if (!read_whole(list, out->rank, &out->axes[out->rank])) return false;
+    return true;
+}
+
+/* The field has no bytes if its type is one that we have never heard of. */
+static uniqd_status describe(const struct tensor *tensor, struct field *field, struct shape *shape,
+                             uniqd_error *err) {
+    const char *dtype = json_string_value(json_object_get(tensor->entry, "dtype"));
+    if (!dtype || !read_shape(json_object_get(tensor->entry, "shape"), shape))
+        return error_set(err, UNIQD_E_INVALID, "the tensor '%s' has no valid dtype and shape",
+                         text_shortened(tensor->name).text);
+    *field = (struct field){0};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (strcmp(dtype, types[i].name) != 0) continue;
+        field->type = types[i].type;
+        field->bytes = types[i].bytes + (uint32_t)type_size(types[i].type);
+    }
+    if (!field->type) {
+        field->unsupported = "numbers of another type";
+        snprintf(field->code, sizeof field->code, "%s", dtype);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err) {
+    struct field field;
+    TRY(describe(tensor, &field, &out->shape, err));
+    if (!field.bytes)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "it has the unknown element type '%s'",
+                         field.code);
+    TRY(layout_add(&out->layout, field, err));
+    out->data = tensor->data;
+    return array_measure(out, err);
+}
+
+static uniqd_status read_tensor(struct tensor *tensor, uniqd_error *err) {
+    const struct phrase name = text_shortened(tensor->name);
+    const json_t *offsets = json_object_get(tensor->entry, "data_offsets");
+    if (json_array_size(offsets) != 2 || !read_whole(offsets, 0, &tensor->begin) ||
+        !read_whole(offsets, 1, &tensor->end) || tensor->end < tensor->begin)
+        return error_set(err, UNIQD_E_INVALID, "the tensor '%s' has no valid data_offsets",
+                         name.text);
+    struct field field;
+    struct shape shape;
+    TRY(describe(tensor, &field, &shape, err));
+    const uint64_t bytes = tensor->end - tensor->begin;
+    if (!field.bytes ||
+        (bytes % field.bytes == 0 && bytes / field.bytes == shape_length(&shape, 0, shape.rank)))
+        return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "the shape of the tensor '%s' does not fit its %s",
+                     name.text, text_counted(bytes, "byte").text);
+}
+
+static int by_place(const void *left, const void *right) {
+    const struct tensor *a = left, *b = right;
+    if (a->begin != b->begin) return a->begin < b->begin ? -1 : 1;
+    if (a->end != b->end) return a->end < b->end ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+/* The format has the tensors cover the rest of the file, with no gap and no overlap. */
+static uniqd_status place_tensors(struct shard *shard, uint64_t start, uniqd_error *err) {
+    qsort(shard->tensors, shard->count, sizeof *shard->tensors, by_place);
+    uint64_t end = 0;
+    for (unsigned i = 0; i < shard->count; end = shard->tensors[i++].end)
+        if (shard->tensors[i].begin != end)
+            return error_set(err, UNIQD_E_INVALID, "the tensor '%s' %s the one before it",
+                             text_shortened(shard->tensors[i].name).text,
+                             shard->tensors[i].begin < end ? "overlaps" : "leaves a gap after");
+    TRY(contents_check_size(end, shard->contents.bytes - start, err));
+    for (unsigned i = 0; i < shard->count; i++)
+        shard->tensors[i].data = shard->contents.data + start + shard->tensors[i].begin;
+    return UNIQD_OK;
+}
+
+uniqd_status shard_open(struct opened *opened, struct shard *out, uniqd_error *err) {
+    TRY(opened_contents(opened, &out->contents, err));
+    uint64_t header_bytes = 0;
+    memcpy(&header_bytes, out->contents.data, MIN(sizeof header_bytes, out->contents.bytes));
+    if (out->contents.bytes < sizeof header_bytes ||
+        header_bytes > out->contents.bytes - sizeof header_bytes)
+        return error_set(
+            err, UNIQD_E_INVALID,
+            "it is truncated, or no .safetensors file: it ends inside a header that claims %s",
+            text_bytes(header_bytes).text);
+    TRY(safetensors_parse_json(out->contents.data + sizeof header_bytes, header_bytes, &out->header,
+                               err));
+    out->tensors = calloc(json_object_size(out->header) + 1, sizeof *out->tensors);
+    if (!out->tensors) return error_set(err, UNIQD_E_NOMEM, "no memory for its tensors");
+    const char *name;
+    json_t *entry;
+    json_object_foreach(out->header, name, entry) {
+        if (strcmp(name, "__metadata__") == 0) continue;
+        out->tensors[out->count] = (struct tensor){name, .entry = entry};
+        TRY(read_tensor(&out->tensors[out->count++], err));
+    }
+    return place_tensors(out, sizeof header_bytes + header_bytes, err);
+}
+
+void shard_close(struct shard *shard) {
+    free(shard->tensors);
+    json_decref(shard->header);
+    memory_release(&shard->contents.memory);
+}

@@ -1,0 +1,157 @@
+#include "client/cli/formats/tabular.h"
+
+#include <stdlib.h>
+
+#include "client/cli/formats/raw.h"
+#include "client/cli/progress.h"
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/names.h"
+
+struct tabular {
+    struct table *table;
+    const char *dtype;
+    unsigned width;
+    struct column *columns; /* all of them, if they were read together and are yet to be taken */
+};
+
+static void drop_columns(struct tabular *tabular) {
+    for (unsigned i = 0; tabular->columns && i < tabular->width; i++)
+        column_release(&tabular->columns[i]);
+    free(tabular->columns);
+    tabular->columns = NULL;
+}
+
+static void close_table(void *state) {
+    struct tabular *tabular = state;
+    drop_columns(tabular);
+    table_close(tabular->table);
+}
+
+static uniqd_status read_all(struct tabular *tabular, const char *dtype, uniqd_error *err) {
+    drop_columns(tabular);
+    tabular->columns = calloc(tabular->width + 1, sizeof *tabular->columns);
+    unsigned *indices = calloc(tabular->width + 1, sizeof *indices);
+    for (unsigned i = 0; indices && i < tabular->width; i++) indices[i] = i;
+    const uniqd_status status =
+        indices && tabular->columns
+            ? table_read(tabular->table, indices, tabular->width, dtype, tabular->columns, err)
+            : error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
+    free(indices);
+    return status;
+}
+
+static uniqd_status describe(const struct column *column, struct array *out, uniqd_error *err) {
+    struct field field = {.type = column->type,
+                          .bytes = (uint32_t)type_size(column->type),
+                          .dictionary = column->dictionary};
+    snprintf(field.code, sizeof field.code, "%s", column->code);
+    TRY(layout_add(&out->layout, field, err));
+    return array_measure(out, err);
+}
+
+static uniqd_status load_column(struct container *container, unsigned index, struct array *out,
+                                uniqd_error *err) {
+    struct tabular *tabular = container->state;
+    progress_begin("reading", container->name.text, 0);
+    if (!tabular->columns && container->appetite != WANTS_SOME)
+        TRY(read_all(tabular, tabular->dtype, err));
+    struct column alone = {0}, *column = tabular->columns ? &tabular->columns[index] : &alone;
+    uniqd_status status = UNIQD_OK;
+    if (!column->type) status = table_read(tabular->table, &index, 1, tabular->dtype, column, err);
+    out->shape = (struct shape){1, {column->length}};
+    out->memory = column->memory;
+    out->data = out->memory.start;
+    column->memory = (struct region){0};
+    if (status == UNIQD_OK) status = describe(column, out, err);
+    column_release(column);
+    *column = (struct column){0};
+    return status;
+}
+
+static uniqd_status find_column(const struct container *container, const char *name,
+                                unsigned *index, uniqd_error *err) {
+    const struct tabular *tabular = container->state;
+    return table_find(tabular->table, name, index, err);
+}
+
+static const struct container_format format = {"column", true, load_column, find_column,
+                                               close_table};
+
+static bool are_alike(const struct column *a, const struct column *b) {
+    return a->type == b->type && strcmp(a->code, b->code) == 0;
+}
+
+/* The columns are kept one after another, which is Fortran's order. One line alone is 1-D. */
+static uniqd_status stack(const struct tabular *tabular, struct array *out, uniqd_error *err) {
+    const uint64_t rows = tabular->columns->length;
+    out->shape =
+        rows == 1 ? (struct shape){1, {tabular->width}} : (struct shape){2, {rows, tabular->width}};
+    out->order = rows == 1 ? ORDER_C : ORDER_F;
+    TRY(describe(tabular->columns, out, err));
+    TRY(array_reserve(out, err));
+    for (unsigned i = 0; rows && i < tabular->width; i++)
+        memcpy(out->memory.start + i * rows * out->stride, tabular->columns[i].memory.start,
+               rows * out->stride);
+    return UNIQD_OK;
+}
+
+/* Columns with no header are one array, as numpy.savetxt() writes it, if one type holds them all.
+ */
+static uniqd_status read_matrix(struct tabular *tabular, struct input *input, uniqd_error *err) {
+    TRY(read_all(tabular, tabular->dtype, err));
+    bool alike = true, are_numbers = true;
+    for (unsigned i = 0; i < tabular->width; i++) {
+        const struct column *column = &tabular->columns[i];
+        alike &= are_alike(column, tabular->columns) && !column->dictionary;
+        are_numbers &= !column->dictionary && !*column->code;
+    }
+    if (!alike && !are_numbers) return UNIQD_OK;
+    if (!alike) TRY(read_all(tabular, "f64", err));
+    input->is_container = false;
+    const uniqd_status status = stack(tabular, input->array, err);
+    drop_columns(tabular);
+    return status;
+}
+
+uniqd_status tabular_open(struct opened *opened, struct input *input, uniqd_error *err) {
+    struct container *container = input->container;
+    TRY(container_begin(container, &format, sizeof(struct tabular), err));
+    struct tabular *tabular = container->state;
+    struct field field;
+    tabular->dtype = opened->options->dtype;
+    if (tabular->dtype && raw_parse_dtype(tabular->dtype, &field))
+        tabular->dtype = field_is_time(&field) ? "datetime" : type_name(field.type);
+    input->took_dtype = input->took_table_options = input->is_container = true;
+    progress_begin("reading", opened->name, 0);
+    TRY(table_open(opened->file, opened->start, opened->taken, &opened->options->table,
+                   &tabular->table, err));
+    tabular->width = table_width(tabular->table);
+    for (unsigned i = 0; i < tabular->width; i++)
+        TRY(container_add(container, table_name(tabular->table, i), SIZE_MAX, err));
+    if (opened->selector) return UNIQD_OK;
+    TRY(table_check_header(tabular->table, err));
+    if (table_has_header(tabular->table)) return UNIQD_OK;
+    if (tabular->width != 1) return tabular->width ? read_matrix(tabular, input, err) : UNIQD_OK;
+    input->is_container = false;
+    return load_column(container, 0, input->array, err);
+}
+
+bool tabular_parse_time(const char *text, int64_t *count, struct time_unit *unit) {
+    FILE *file = *text ? fmemopen((char *)text, strlen(text), "r") : NULL;
+    if (!file) return false;
+    const struct table_options one_cell = {HEADER_ABSENT, .separator = '\t'};
+    struct table *table = NULL;
+    struct column column = {0};
+    uniqd_error unused;
+    const bool parsed =
+        table_open(file, "", 0, &one_cell, &table, &unused) == UNIQD_OK &&
+        table_width(table) == 1 &&
+        table_read(table, &(unsigned){0}, 1, "datetime", &column, &unused) == UNIQD_OK &&
+        column.length == 1 && time_unit_parse(column.code, unit);
+    if (parsed) memcpy(count, column.memory.start, sizeof *count);
+    column_release(&column);
+    table_close(table);
+    fclose(file);
+    return parsed && *count != NOT_A_TIME;
+}

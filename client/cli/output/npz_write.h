@@ -1,0 +1,14 @@
+/* Writing NumPy's .npz format: a zip archive of .npy files. */
+#pragma once
+
+#include "client/cli/formats/npy.h"
+
+struct npz_member {
+    const char *name; /* without .npy */
+    struct npy_header header;
+    const char *data;
+    uint64_t bytes;
+};
+
+/* Writes to an empty file, uncompressed as numpy.savez() does. Returns false with errno set. */
+bool npz_write(int fd, const struct npz_member *members, unsigned count);
