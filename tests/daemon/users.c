@@ -194,8 +194,10 @@ START_TEST(a_flood_gets_no_more_turns_than_one_job) {
         return;
     const uint64_t slice_bytes = step_sizes[_i].slice_bytes;
     const uniqd_array own = new_resident(&owner, SLICES * slice_bytes, UNIQD_ON_GPU);
-    const uniqd_job flood =
-        job_on(UNIQD_ON_GPU, count_job(new_resident(&stranger, GIB, step_sizes[_i].home)));
+    /* Searches, since counts of one array would share their slices. */
+    const uniqd_job flood = {.operation = UNIQD_OP_FIND,
+                             .input = new_resident(&stranger, GIB, step_sizes[_i].home),
+                             .on = UNIQD_ON_GPU};
     struct wire crowd[CONNECTIONS];
     for (size_t i = 0; i < CONNECTIONS; i++) {
         crowd[i] = open_as(STRANGER);
