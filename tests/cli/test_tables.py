@@ -183,6 +183,11 @@ def test_no_cell_is_silently_changed(cells, dtype, cause):
     assert cause in trouble("distinct", column(cells), *(["--dtype", dtype] if dtype else []))
 
 
+def test_a_matrix_of_integers_and_fractions_rounds_no_integer():
+    assert answer("distinct", write("1 0.5\n2 0.5\n"))["values"] == [0.5, 1, 2]
+    assert "would be rounded" in trouble("distinct", write(f"{2**53 + 1} 0.5\n2 0.5\n"))
+
+
 def test_dtype_overrides_the_guess():
     assert texts(column(["007", "7"])) == ["007", "7"]
     assert texts(column([10, "9.0", ""]), "--dtype", "text") == ["10", "9.0", ""]

@@ -107,7 +107,7 @@ static uniqd_status read_matrix(struct tabular *tabular, struct input *input, un
         are_numbers &= !column->dictionary && !*column->code;
     }
     if (!alike && !are_numbers) return UNIQD_OK;
-    if (!alike) TRY(read_all(tabular, "f64", err));
+    if (!alike) TRY(read_all(tabular, TABLE_EXACT_F64, err));
     input->is_container = false;
     const uniqd_status status = stack(tabular, input->array, err);
     drop_columns(tabular);
