@@ -39,9 +39,7 @@ struct call {
 };
 
 /* Most jobs use one or two of the roles, and a small call should pay for no more. */
-#define FOR_EACH_USED_ROLE(name, call)                                                             \
-    for (unsigned left = (call)->roles, name;                                                      \
-         left && ((name) = (unsigned)__builtin_ctz(left), true); left &= left - 1)
+#define FOR_EACH_USED_ROLE(name, call) FOR_EACH_ROLE_IN (name, (call)->roles)
 
 /* Checks a job as a program gave it, and fills in the client's defaults. It needs no lock. */
 uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,

@@ -60,8 +60,8 @@ static uniqd_status validate_roles(const uniqd_job *job, uniqd_error *err) {
     const bool gathers = job->operation == UNIQD_OP_UNIQUE || job->operation == UNIQD_OP_SELECT;
     if (gathers && !(present & (GROUPED | CARRYING) & ~ROLE_BIT(OFFSETS)))
         REFUSE("%s needs an output array", name_of(job));
-    FOR_EACH_ROLE (role)
-        if (present >> role & 1) TRY(array_validate(job_array(job, role), role_name(role), err));
+    FOR_EACH_ROLE_IN (role, present)
+        TRY(array_validate(job_array(job, role), role_name(role), err));
     return UNIQD_OK;
 }
 
@@ -214,8 +214,8 @@ uniqd_status job_validate(const uniqd_job *job, uniqd_error *err) {
     if (!place_name(job->on)) REFUSE("unknown place %d", job->on);
     TRY(validate_roles(job, err));
     TRY(validate_rows(job, err));
-    FOR_EACH_ROLE (role)
-        if (job_array(job, role) && role_is_written(role)) TRY(validate_output(job, role, err));
+    FOR_EACH_ROLE_IN (role, job_roles(job))
+        if (role_is_written(role)) TRY(validate_output(job, role, err));
     TRY(validate_length(job, ROLE_CARRY, err));
     TRY(validate_options(job, err));
     return rules_of(job)->tests == TESTS_PAIR ? validate_pair(job, err) : UNIQD_OK;

@@ -36,10 +36,14 @@ struct keys numbers_of(uniqd_type type) {
 static key round_magnitude(uniqd_type type, long double magnitude) {
     const int fraction = type_fraction_bits(type);
     const int bias = (int)(infinity_of(type) >> fraction >> 1);
-    const int exponent = MAX(ilogbl(magnitude), 1 - bias);
-    const key significand = (key)roundevenl(ldexpl(magnitude, fraction - exponent));
+    int exponent;
+    const uint64_t bits = (uint64_t)(frexpl(magnitude, &exponent) * 0x1p64L);
+    const int lowered = MAX(1 - bias - (exponent - 1), 0); /* to a subnormal */
+    const int dropped = MIN(63 - fraction + lowered, 65);
+    const key half = (key)1 << (dropped - 1), is_odd = (key)bits >> dropped & 1;
+    const key significand = (bits + half - 1 + is_odd) >> dropped;
     /* The significand's leading one, if it has one, carries into the exponent field. */
-    return ((key)(exponent + bias - 1) << fraction) + significand;
+    return ((key)(exponent - 1 + lowered + bias - 1) << fraction) + significand;
 }
 
 static struct keys floats_equal_to(uniqd_type type, long double value) {
