@@ -36,10 +36,10 @@ uniqd_status task_open(struct task *task, const uniqd_job *job,
     *task = (struct task){.job = job,
                           .sink = recipes[job->operation].sink,
                           .length = job->input.length,
-                          .total = no_outcome()};
-    FOR_EACH_ROLE (role) {
+                          .total = no_outcome(),
+                          .relay = RELAY_START};
+    FOR_EACH_ROLE_IN (role, job_roles(job)) {
         const uniqd_array *array = job_array(job, role);
-        if (!array) continue;
         task->operands[role] =
             (struct operand){gpus[role], array->data ? (char *)array->data + array->offset : NULL,
                              array_stride(array), (uint32_t)element_size(array)};
@@ -56,9 +56,9 @@ static uint64_t bytes_per_element(const struct task *task) {
     const uint64_t read =
         operand_cost(&task->operands[ROLE_INPUT]) + operand_cost(&task->operands[ROLE_OTHER]);
     if (!task->test.program) return read;
-    const uint64_t instructions = program_facts(task->test.program).instruction_count;
-    return MAX(read,
-               task->backend->is_gpu ? instructions / GPU_INSTRUCTIONS_PER_BYTE : instructions);
+    const struct program_facts facts = program_facts(task->test.program);
+    return MAX(read, task->backend->is_gpu ? facts.instruction_count / GPU_INSTRUCTIONS_PER_BYTE
+                                           : facts.cpu_cost);
 }
 
 static uint64_t choose_step_length(const struct task *task) {
@@ -108,7 +108,7 @@ static bool lacks_kernel(const struct task *task) {
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
     task->backend = backend;
-    FOR_EACH_ROLE (role)
+    FOR_EACH_ROLE_IN (role, job_roles(task->job))
         task->staged |= task->operands[role].data && !operand_is_on(&task->operands[role], backend);
     planner *make_plan = planner_for(task);
     if (make_plan) {
@@ -132,7 +132,9 @@ void task_close(struct task *task) {
 }
 
 uint64_t task_bytes(const struct task *task) {
-    const uint64_t sweep = task->length * bytes_per_element(task);
+    /* A long program over a huge broadcast would overflow. */
+    const uint64_t each = bytes_per_element(task);
+    const uint64_t sweep = MIN(task->length, MAX_ARRAY_BYTES / each) * each;
     return task->plan ? PLAN_SWEEPS * (sweep + job_row_count(task->job) * sizeof(uint64_t)) : sweep;
 }
 
@@ -144,9 +146,9 @@ enum step_kind task_step_kind(const struct task *task) {
 bool task_has_step(const struct task *task) {
     if (task_step_kind(task) != STEP_SLICE)
         return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
-    /* A gather needs the count so far. A search would have to wait for steps past its hit, which
-     * pays only where they are short and hide a copy. */
-    const bool overlaps = task->sink == SINK_COUNT || (task->sink == SINK_FIRST && task->staged);
+    /* A gather needs the count so far, and a search would have to wait for steps past its hit. Both
+     * are worth it only to hide a copy. */
+    const bool overlaps = task->sink == SINK_COUNT || task->staged;
     const bool has_work = task->next < task->length && task->total.first == NO_HIT;
     return has_work && (overlaps || !task->steps_out);
 }
@@ -196,6 +198,7 @@ void task_take_step(struct task *task, struct step *out) {
                          .kind = task_step_kind(task),
                          .start = task->next,
                          .bytes = task_step_bytes(task),
+                         .relay = &task->relay,
                          .turn_us = SLICE_US,
                          .summary = {.first = NO_HIT}};
     task->steps_out++;
@@ -204,10 +207,10 @@ void task_take_step(struct task *task, struct step *out) {
     if (out->kind != STEP_SLICE) return;
 
     const uint64_t room = whole_writer(task, ROLE_OUTPUT).room;
-    out->written = MIN(task->sink == SINK_GATHER ? task->total.count : out->start, room);
+    const uint64_t written = MIN(task->sink == SINK_GATHER ? task->total.count : out->start, room);
     out->slice = task_slice(task, out->start, task->sink);
-    out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], out->written);
-    out->slice.capacity = room - out->written;
+    out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
+    out->slice.capacity = room - written;
     if (task->sink == SINK_GATHER) out->slice.extras = extras_of(task);
     task->next += out->slice.length;
 }

@@ -115,8 +115,9 @@ uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_er
     const size_t size = element_size(array);
     if (array->length > MAX_ARRAY_BYTES / MAX(size, (uint64_t)llabs(array_stride(array))))
         return error_set(err, UNIQD_E_LIMIT,
-                         "%s has %" PRIu64 " elements of %s, past the limit of 2^48 bytes", what,
-                         array->length, type_name(array->type));
+                         "%s has %" PRIu64 " elements of %s%s, past the limit of 2^48 bytes", what,
+                         array->length, type_name(array->type),
+                         (uint64_t)llabs(array_stride(array)) > size ? " with a wide stride" : "");
     if (array->offset > MAX_ARRAY_BYTES)
         return error_set(err, UNIQD_E_INVALID, "%s has the offset %" PRIu64 ", out of range", what,
                          array->offset);

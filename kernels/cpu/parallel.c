@@ -25,7 +25,7 @@ struct chunk {
 /* A program's instruction costs about what reading a byte does. Chunks must be whole words. */
 static uint64_t element_bytes(const struct slice *slice) {
     if (!slice->test.program) return slice->test.width;
-    const uint64_t cost = program_facts(slice->test.program).instruction_count;
+    const uint64_t cost = program_facts(slice->test.program).cpu_cost;
     uint64_t bytes = MAX_WIDTH;
     while (bytes < MIN(cost, CHUNK_BYTES / BLOCK_BYTES)) bytes *= 2;
     return bytes;

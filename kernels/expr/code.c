@@ -8,6 +8,8 @@
 enum {
     MAX_COLUMNS = COLUMN_CELLS / LANE_GROUP,
     MAX_RESIDENTS = 12, /* more would make the columns short */
+    /* fmod() has no vector form, and loops over the gap between its operands' exponents. */
+    REMAINDER_COST = 256,
 };
 
 struct draft {
@@ -92,7 +94,9 @@ static void mark_needed(struct draft *drafts, uint16_t answer, struct program *p
     for (int at = answer; at >= 0; at--) {
         if (!drafts[at].needed) continue;
         program->length++;
-        program->facts.constant_count += drafts[at].instruction.opcode == OP_CONSTANT;
+        const enum opcode opcode = drafts[at].instruction.opcode;
+        if (opcode == OP_CONSTANT) program->facts.constant_count++;
+        else program->facts.cpu_cost += opcode == OP_REM_F ? REMAINDER_COST : 1;
         for (int i = 0; i < MAX_OPERANDS; i++) {
             const uint16_t used = drafts[at].instruction.operands[i];
             if (used == UNUSED || drafts[used].needed) continue;

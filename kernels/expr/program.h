@@ -19,6 +19,7 @@ struct program_facts {
     const uint64_t *constants;
     uint32_t constant_count;
     uint32_t instruction_count; /* for each element; a measure of its cost */
+    uint32_t cpu_cost;          /* the same, where one that is slow on the CPU counts as many */
 };
 
 struct program_facts program_facts(const struct program *program);

@@ -1,6 +1,8 @@
 /* Which jobs need no program, and what the source of the others depends on. */
 #include <stdlib.h>
 
+#include "kernels/cpu/cpu.h"
+#include "kernels/task.h"
 #include "tests/expr/marks.h"
 #include "tests/support/harness.h"
 
@@ -143,6 +145,27 @@ START_TEST(a_long_array_field_becomes_a_loop) {
 }
 END_TEST
 
+static uint64_t step_length_of(const char *text) {
+    static double element;
+    uniqd_job job = job_for(UNIQD_F64, text);
+    job.input = (uniqd_array){UNIQD_F64, GIB, .data = &element, .stride = UNIQD_BROADCAST};
+    struct backend *cpu;
+    struct task task;
+    ck_assert_int_eq(cpu_open((struct cpu_options){.threads = 1}, &cpu, NULL), UNIQD_OK);
+    ck_assert_int_eq(task_open(&task, &job, (struct backend *[ROLE_COUNT]){0}, NULL), UNIQD_OK);
+    ck_assert_int_eq(task_place(&task, cpu, NULL), UNIQD_OK);
+    const uint64_t length = task.step_length;
+    task_close(&task);
+    cpu->ops->close(cpu);
+    return length;
+}
+
+/* A slice cannot be stopped, and one remainder can take over a microsecond. */
+START_TEST(a_float_remainder_shortens_the_slices) {
+    ck_assert_uint_lt(16 * step_length_of("x % 3e-308 > 0"), step_length_of("x * 3e-308 > 0"));
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("shapes");
     TCase *tcase = test_case(suite, "shapes");
@@ -152,5 +175,6 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, common_tests_stay_in_32_bits);
     tcase_add_test(tcase, neighbouring_integers_share_a_load);
     tcase_add_test(tcase, a_long_array_field_becomes_a_loop);
+    tcase_add_test(tcase, a_float_remainder_shortens_the_slices);
     return suite;
 }
