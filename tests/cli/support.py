@@ -44,9 +44,8 @@ def run(*arguments, env=None, **options):
 
 def start(*arguments, env=None, **options):
     options.setdefault("stdout", subprocess.PIPE)
-    return subprocess.Popen(
-        command_line(arguments), env=environment(**(env or {})), stderr=subprocess.PIPE, **options
-    )
+    options.setdefault("stderr", subprocess.PIPE)
+    return subprocess.Popen(command_line(arguments), env=environment(**(env or {})), **options)
 
 
 def plain(*arguments, status=0, **options):
@@ -149,6 +148,29 @@ def npy_bytes(header, data=b""):
 
 def header_for(descr="<i4", shape="(3,)"):
     return f"{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}"
+
+
+def safetensors_bytes(header, data=b""):
+    text = header if isinstance(header, bytes) else json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
+
+
+def save_safetensors(path, tensors):
+    """Each tensor is an array, or the format's name for a type and an array of its bits."""
+    header, data = {"__metadata__": {"format": "pt"}}, b""
+    for name, tensor in tensors.items():
+        dtype, array = tensor if isinstance(tensor, tuple) else (None, np.asarray(tensor))
+        own = "BOOL" if array.dtype == bool else f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        offsets = [len(data), len(data) + array.nbytes]
+        header[name] = {"dtype": dtype or own, "shape": array.shape, "data_offsets": offsets}
+        data += array.tobytes()
+    Path(path).write_bytes(safetensors_bytes(header, data))
+    return path
+
+
+def by_name(result, key):
+    """One fact of each member, from a container's answer."""
+    return {member["name"]: member[key] for member in result["members"]}
 
 
 class Daemon:

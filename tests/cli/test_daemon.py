@@ -1,8 +1,14 @@
-"""Choosing a daemon and a place, and asking after them."""
+"""Choosing a daemon and a place, asking after them, and keeping arrays there."""
 
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
 import pytest
 
-from support import answer, on_terminal, plain, trouble
+from support import TIMEOUT_S, answer, by_name, on_terminal, plain, save_safetensors, start, trouble
 
 
 @pytest.mark.parametrize("way", ["unix", "ipc", "tcp"])
@@ -48,3 +54,118 @@ def test_info_needs_no_daemon(save):
         "order": "C",
         "byte_order": "big",
     }
+
+
+@pytest.fixture(params=["unix", "ipc", "tcp"])
+def there(daemon, request):
+    """Options that reach the daemon, which is left with no names."""
+    options = {"env": daemon.settings(request.param)}
+    yield options
+    for entry in answer("ls", **options)["arrays"]:
+        plain("rm", entry["name"], **options)
+
+
+def test_an_array_is_put_used_fetched_and_removed(there, save):
+    array = np.asfortranarray(np.arange(6000, dtype=">i4").reshape(60, 100) // 7)
+    assert answer("put", "grid", save(array), **there) == {
+        "name": "grid",
+        "members": 1,
+        "bytes": 24000,
+    }
+    (entry,) = answer("ls", **there)["arrays"]
+    assert (entry["name"], entry["public"]) == ("grid", False)
+    for name in ("@grid", f"@{entry['owner']}/grid", f"@{os.getuid()}/grid"):
+        assert answer("equal", name, "a.npy", **there)["equal"]
+    assert answer("unique", "@grid:3", **there)["values"] == array[:, 3].tolist()
+    assert answer("find", "@grid", "--value", 15, "--order", "F", **there)["index"] == 5 * 60 + 1
+    assert "is 15, at index 105, position (1, 5)" in on_terminal(
+        "find", "@grid", "--where", "x > 14", **there
+    )
+    answer("get", "grid", "-o", "out.npy", **there)
+    assert np.array_equal(np.load("out.npy"), array)
+    assert plain("rm", "@grid", **there) == ""
+    assert there["env"]["UNIQD_ADDRESS"] in trouble("count", "@grid", **there)
+
+
+def test_a_checkpoint_is_put_whole_or_not_at_all(there):
+    tensors = {
+        "m.w": ("BF16", np.array([[0x3F80, 0x7FC0]], "u2")),
+        "m.step": np.array(7),
+        "m.none": np.zeros(0),
+    }
+    save_safetensors("a.safetensors", tensors)
+    answer("put", "golden", "a.safetensors", "--strip-prefix", "m.", "--public", **there)
+    np.savez("bad.npz", w=[1], note=["text"])
+    assert "strings" in trouble("put", "golden", "bad.npz", **there)
+    assert by_name(answer("count", "@golden", "--value", "nan", **there), "count") == {
+        "w": 1,
+        "step": 0,
+        "none": 0,
+    }
+    assert answer("unique", "@golden:step", **there)["values"] == [7]
+    assert "did you mean 'step'" in trouble("count", "@golden:stpe", **there)
+    answer("get", "golden", "-o", "out.safetensors", **there)
+    for copy in ("@golden", "out.safetensors"):
+        assert answer("diff", "a.safetensors", copy, "--strip-prefix", "m.", **there)["equal"]
+    answer("get", "golden", "-o", "out.npz", **there)
+    with np.load("out.npz") as archive:
+        np.testing.assert_array_equal(archive["w"], [[1, np.nan]])
+        assert archive["step"].shape == ()
+    assert "yes" in on_terminal("ls", **there)
+
+
+def test_records_keep_their_names_and_times(there, save):
+    array = np.array(
+        [(1.5, "2020-01-02", 1), (2, "NaT", 2)], [("x", "f4"), ("day", "M8[D]"), ("n", "u1")]
+    )
+    answer("put", "days", save(array), **there)
+    assert answer("unique", "@days:day", **there)["values"] == ["2020-01-02", "NaT"]
+    assert answer("count", "@days:x", "--value", 1.5, **there)["count"] == 1
+    answer("get", "days", "-o", "out.npy", **there)
+    assert (np.load("out.npy").dtype, np.load("out.npy").tobytes()) == (
+        array.dtype,
+        array.tobytes(),
+    )
+    Path("a.csv").write_text("city,n\nOslo,1\n")
+    assert "is text, which the daemon cannot keep" in trouble("put", "cities", "a.csv", **there)
+
+
+def test_oversight(there, save):
+    answer("put", "a", save(range(1000)), **there)
+    own = answer("status", **there)["users"][0]
+    assert (own["uid"], own["names"]) == (os.getuid(), 1)
+    assert own["disk_bytes"] >= 8000
+    assert f"uid {os.getuid()}" in on_terminal("status", **there)
+    assert answer("ps", **there)["jobs"] == []
+    assert "99999" in trouble("cancel", 99999, **there)
+
+
+def jobs_once(condition, there):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition(jobs := answer("ps", **there)["jobs"]):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return jobs
+
+
+@pytest.mark.parametrize("how", ["cancel", "Ctrl-C"])
+def test_a_running_job_is_listed_and_stopped(there, save, how):
+    answer("put", "a", save(np.zeros(32 << 20, "u1")), **there)
+    slow = " + ".join(f"{n} // (x + {n})" for n in range(1, 40)) + " == 0"
+    with start("count", "@a", "--where", slow, "--on", "cpu", **there) as process:
+        (job,) = jobs_once(bool, there)
+        assert (job["operation"], job["uid"]) == ("count", os.getuid())
+        if how == "cancel":
+            plain("cancel", job["id"], **there)
+        else:
+            process.send_signal(signal.SIGINT)
+        output, message = process.communicate(timeout=TIMEOUT_S)
+    assert (output, process.returncode) == (b"", 2 if how == "cancel" else -signal.SIGINT)
+    assert (b"cancel" in message) == (how == "cancel")
+    jobs_once(lambda jobs: not jobs, there)
+
+
+@pytest.mark.parametrize("arguments", ["count @a", "put a a.npy", "ls", "rm a", "get a -o b.npy"])
+def test_embedded_has_no_names(save, arguments):
+    save([1])
+    assert "embedded" in trouble(*arguments.split())

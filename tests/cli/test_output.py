@@ -1,8 +1,11 @@
 """What reaches a pipe, a terminal and a file."""
 
 import os
+import pty
 import re
 import resource
+import signal
+import subprocess
 from decimal import Decimal
 from pathlib import Path
 
@@ -108,8 +111,10 @@ def test_plain_output(save, arguments, status, text):
 
 
 SENTENCES = {
-    "count a.npy": "1,500 of 3,000 elements are non-zero (ran in the caller).\n",
-    "count a.npy --value 7": "1,500 of 3,000 elements equal 7",
+    "count a.npy": "1,500 of 3,000 are non-zero (ran in the caller).\n",
+    "count a.npy --value 7": "1,500 of 3,000 equal 7",
+    "count gaps.npy": "1,500 of 3,000 are non-zero, 1,500 of them NaN (ran",
+    "select a.npy --indices --limit 1": "  first  position\n       7   1234  (12, 34)\n",
     "find a.npy --where x>3": "satisfies x>3 is 7, at index 1,234, position (12, 34)",
     "find a.npy --value 7 --order F": "equals 7 is at index 13, position (13, 0)",
     "find a.npy --value nan": "None of 3,000 elements is NaN",
@@ -127,7 +132,7 @@ SENTENCES = {
     "equal a.npy b.npy --rows": "16 of 30 rows differ",
     "equal a.npy b.npy --atol 14": "equal within the tolerance",
     "diff a.npy b.npy": "absolute error is 14, at index 1,234, position (12, 34): 7 in a.npy, -7",
-    "diff a.npy gaps.npy": "1,500 of 3,000 elements differ, 1,500 of them with a NaN",
+    "diff a.npy gaps.npy": "1,500 of 3,000 differ, 1,500 of them with a NaN",
     "diff a.npy long.npy": "The shapes differ",
     "info a.npy": "a.npy holds 3,000 elements of i64 in shape (30, 100): 23.4 KiB, C order.\n",
     "status": "No daemon is in use",
@@ -140,6 +145,39 @@ def test_sentences(save, arguments):
         save(array, name=name)
     save(np.where(GRID, np.nan, 0), name="gaps")
     assert SENTENCES[arguments] in on_terminal(*arguments.split())
+
+
+@pytest.mark.parametrize(("locale", "mark"), [("C.UTF-8", "█"), ("C", "#")])
+def test_bars_beside_counts(save, locale, mark):
+    shown = on_terminal(
+        "distinct", save([5] * 2000 + [6] * 1000), "--counts", env={"LC_ALL": locale}
+    )
+    assert shown.splitlines()[2:] == [
+        f"       5   2,000  {mark * 24}",
+        f"       6   1,000  {mark * 12}",
+    ]
+
+
+def test_progress_is_shown_and_wiped_and_an_interrupt_ends_the_command():
+    for interrupts in (False, True):
+        ours, theirs = pty.openpty()
+        with open(ours, "rb", buffering=0) as screen:
+            process = start(
+                "count", "-", stdin=subprocess.PIPE, stderr=theirs, env={"TERM": "xterm"}
+            )
+            process.stdin.write(npy_bytes(header_for("|u1"), b"\1\1"))
+            process.stdin.flush()
+            shown = b""
+            while b"% reading standard input" not in shown:
+                shown += screen.read(4096)
+            if interrupts:
+                process.send_signal(signal.SIGINT)
+                assert process.wait(TIMEOUT_S) == -signal.SIGINT
+                process.communicate()
+            else:
+                assert process.communicate(b"\1", TIMEOUT_S)[0] == b"3\n"
+                assert (shown + screen.read(4096)).endswith(b"\r\x1b[K")
+            os.close(theirs)
 
 
 def test_a_long_listing_is_cut_only_on_a_terminal(save):

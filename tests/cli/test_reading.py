@@ -93,19 +93,12 @@ def test_standard_input_as_a_pipe_and_as_a_file(save):
         ("c16", "complex"),
         ("U3", "strings"),
         ("S3", "byte strings"),
-        ("M8[D]", "datetimes"),
-        ("m8[s]", "timedeltas"),
         ("V2", "opaque bytes"),
         (np.longdouble, "long doubles"),
     ],
 )
 def test_unsupported_types_are_named(save, dtype, cause):
     assert cause in trouble("count", save(np.zeros(2, dtype)))
-
-
-def test_npz_is_named():
-    np.savez("a.npz", a=[1])
-    assert "a.npz: it is an .npz" in trouble("count", "a.npz")
 
 
 def with_fields(fields):
@@ -115,7 +108,6 @@ def with_fields(fields):
 TENS = npy_bytes(header_for("|u1"), b"\n\n\n")
 BAD_FILES = {
     "empty": (b"", "is empty"),
-    "text": (b"1,2,3\n", "not a .npy file"),
     "gzip": (gzip.compress(b"x"), "gzip"),
     "Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     "saved as UTF-8": (TENS.decode("latin-1").encode("utf-8-sig"), "binary mode"),
@@ -155,6 +147,11 @@ def test_bad_files(name):
     assert cause in trouble("count", "-", input=content)
 
 
+def test_a_name_that_promises_npy():
+    Path("a.npy").write_text("1,2,3\n")
+    assert "not a .npy file" in trouble("count", "a.npy")
+
+
 def test_a_file_cut_at_any_byte():
     content = npy_bytes(header_for(), THREE)
     for length in range(6, len(content)):
@@ -190,3 +187,58 @@ def test_input_is_not_copied_and_output_costs_what_is_written():
     with start("unique", "a.npy") as process:
         process.stdout.read(1)  # the job is done, and the rest of the listing fills the pipe
         assert memory_in_use_kib(process) < array.nbytes / 1024 / 4
+
+
+@pytest.mark.parametrize("stored", "CF")
+@pytest.mark.parametrize("code", ["<i2", ">f8"])
+def test_columns_of_a_matrix(save, code, stored):
+    array = np.random.default_rng(2).integers(0, 3, (50, 4)).astype(code, order=stored)
+    for column in range(4):
+        assert_reads_as(array[:, column], f"{save(array)}:{column}")
+    assert "no column 4, but 4 columns" in trouble("count", "a.npy:4")
+    assert "only a 2-D array has a column 0" in trouble("count", f"{save([1])}:0")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "code"),
+    [
+        ("i8", "i1"),
+        ("<i8", "<i8"),
+        (">f4", ">f4"),
+        (">u16", ">u2"),
+        ("float64", "f8"),
+        ("i4", "i4"),
+    ],
+)
+@pytest.mark.parametrize("offset", [0, 3])
+def test_raw_binary(dtype, code, offset):
+    array = np.array([1, 1, 100, 0, 0, 5], code)
+    content = b"\x1f\x8b!"[:offset] + array.tobytes()
+    Path("a.dat").write_bytes(content)
+    options = ["--dtype", dtype, *(["--offset", offset] if offset else [])]
+    assert_reads_as(array, "a.dat", *options)
+    assert_reads_as(array, "-", *options, input=content)
+
+
+def test_raw_binary_beside_other_formats(save):
+    Path("a.dat").write_bytes(b"12\n3")
+    assert answer("unique", "a.dat", "--dtype", "u8")["values"] == [12, 3]
+    assert answer("equal", "a.dat", save(list(b"12\n3")), "--dtype", "u8", "--offset", 0)["equal"]
+    Path("a.bin").write_bytes(THREE)
+    assert "for raw binary, give" in trouble("count", "a.bin")
+    assert "12 bytes are no whole number of f64" in trouble("count", "a.bin", "--dtype", "f64")
+    assert "past the end" in trouble("count", "a.bin", "--dtype", "u8", "--offset", 13)
+    assert "--dtype is for a raw file or a table" in trouble("count", "a.npy", "--dtype", "u8")
+
+
+@pytest.mark.parametrize(
+    ("text", "shape", "values"),
+    [
+        ("1 1 2\n", [3], [1, 2]),
+        ("1\n1\n2.5\n", [3], [1, 2.5]),
+        ("1 1.5\n1.5 2\n3 3\n", [3, 2], [1, 1.5, 2, 3]),
+    ],
+)
+def test_numbers_as_text(text, shape, values):
+    assert answer("info", "-", input=text.encode())["shape"] == shape
+    assert answer("unique", "-", input=text.encode())["values"] == values

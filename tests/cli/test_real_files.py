@@ -1,12 +1,13 @@
 """Known answers for published data, by every way in and on every place."""
 
 import os
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import CHECKOUT, first_of_each_run
+from support import CHECKOUT, by_name, first_of_each_run
 
 DATA = Path(os.environ.get("UNIQD_TEST_DATA", CHECKOUT.parent / "shared/data")).resolve()
 
@@ -14,7 +15,47 @@ pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="no data files; set UN
 
 LAND_COVER = {0: 155, 1: 11, 2: 7601, 3: 1777, 4: 358, 8: 198}
 PRICES = "goog_prices_structured.npy"
+TERRAIN = "jacksboro_fault_dem.npz:elevation"
+MODEL = "silero_vad_16k.safetensors"
+GEOID = "egm96_15.gtx --dtype >f4 --offset 40"
+POWER = "pv_inverter_power.csv:value_normalized"
 KNOWN_ANSWERS = {
+    "unique sst_nino_fortran_f64.npy:0 --count": {"count": 67},
+    f"distinct {TERRAIN} --top 1": {"count": 817, "values": [305], "counts": [1315]},
+    f"unique {TERRAIN} --count": {"count": 133_589},
+    f"distinct {MODEL}:stft_conv.weight --count": {"count": 10_925},
+    f"count {MODEL}:stft_conv.weight --value 0": {"count": 2433},
+    f"distinct {MODEL}:lstm_cell.weight_ih --count": {"count": 65_511},
+    f"count {GEOID} --where x<0": {"count": 524_488},
+    f"unique {GEOID} --top 1": {
+        "count": 1_035_356,
+        "values": [-29.53385],
+        "counts": [1440],
+        "first": [0],
+    },
+    "unique nyc_weather_2013.csv:origin --counts": {
+        "count": 3,
+        "values": ["EWR", "JFK", "LGA"],
+        "counts": [8703, 8706, 8706],
+    },
+    "unique nyc_weather_2013.csv:precip --top 1": {
+        "count": 2057,
+        "values": [0],
+        "counts": [331],
+        "first": [15649],
+    },
+    f"count {POWER} --value 0": {"count": 1069},
+    f"count {POWER} --value nan": {"count": 1254},
+    f"unique {POWER} --count --nans equal": {"count": 718},
+    f"unique {POWER} --count": {"count": 1960},
+    "distinct 'birdstrikes.csv:Time of day' --top 4": {
+        "count": 4,
+        "values": ["Day", "Night", "Dusk", "Dawn"],
+        "counts": [5624, 3363, 584, 429],
+    },
+    "count birdstrikes.csv:13 --value nan": {"count": 2836},
+    "distinct unemployment.tsv:rate --top 1": {"count": 210, "values": [0.078], "counts": [63]},
+    "distinct unemployment.tsv:id --count": {"count": 3218},
     **{f"count landcover_u16.npy --value {v}": {"count": n} for v, n in LAND_COVER.items()},
     "unique landcover_u16.npy --count": {"count": 818},
     "count cloudmask_s2c_bool.npy": {"count": 266_832},
@@ -53,30 +94,17 @@ KNOWN_ANSWERS = {
 
 @pytest.mark.parametrize("question", KNOWN_ANSWERS)
 def test_known_answers(ask, question):
-    arguments = [DATA / word if ".npy" in word else word for word in question.split()]
+    words = shlex.split(question)
+    arguments = [DATA / word if (DATA / word.split(":")[0]).exists() else word for word in words]
     result = ask(*arguments)
     assert not result.pop("truncated", False)
     assert result == KNOWN_ANSWERS[question]
 
 
-def test_the_years_are_the_first_row_in_stored_order(ask, save):
-    rows = ["--order", "F", "--offsets", save([0, 800, 8000])]
-    assert ask("unique", DATA / "sst_nino_fortran_f64.npy", "--count", *rows)["count"][0] == 67
-
-
-def test_terrain_heights(ask, save):
-    with np.load(DATA / "jacksboro_fault_dem.npz") as archive:
-        path = save(archive["elevation"])
-    commonest = ask("distinct", path, "--top", 1)
-    assert (commonest["count"], commonest["values"], commonest["counts"]) == (817, [305], [1315])
-    assert ask("unique", path, "--count") == {"count": 133_589}
-
-
-def test_big_endian_geoid_heights(ask, save):
-    path = save(np.fromfile(DATA / "egm96_15.gtx", ">f4", offset=40).reshape(721, 1440))
-    assert ask("count", path, "--where", "x < 0") == {"count": 524_488}
-    longest = ask("unique", path, "--top", 1)
-    assert (longest["count"], longest["counts"], longest["first"]) == (1_035_356, [1440], [0])
+def test_a_whole_model(ask):
+    lengths = by_name(ask("count", DATA / MODEL, "--where", "isnan(x)"), "length")
+    assert (len(lengths), sum(lengths.values())) == (15, 309_633)
+    assert by_name(ask("distinct", DATA / MODEL), "count")["stft_conv.weight"] == 10_925
 
 
 @pytest.mark.parametrize("name", ["landcover_u16", "cloudmask_s2c_bool", "sst_nino_fortran_f64"])

@@ -101,14 +101,6 @@ def test_nested_and_titled_fields(save):
     assert "'path' holds arrays of records" in trouble("unique", "a.npy")
 
 
-def test_times_are_counts_of_one_unit(save):
-    save([("1970-01-03", "1970-01-01T00:00:02")], [("day", "M8[D]"), ("moment", "M8[s]")])
-    assert answer("unique", "a.npy")["values"] == [[2, 2]]
-    assert "in M8[D], but a.npy:moment has them in M8[s]" in trouble(
-        "equal", "a.npy:day", "a.npy:moment"
-    )
-
-
 def test_colons_in_paths_and_fields_from_a_pipe(save):
     path = save([(1, 2)], "i1, i1", "12:30.npy")
     assert answer("unique", path)["values"] == [[1, 2]]

@@ -2,10 +2,12 @@
 
 import re
 import shlex
+import subprocess
 
+import numpy as np
 import pytest
 
-from support import answer, plain, run, trouble
+from support import CHECKOUT, PROGRAMS, answer, environment, plain, run, trouble
 
 MISTAKES = {
     "": "no command given",
@@ -54,6 +56,13 @@ MISTAKES = {
     "distinct a.npy --top 0": "from 1 up",
     "distinct a.npy --counts -o out.npy": "has 2 (values, counts); end the name in .npz",
     "unique - --carry -": "only one array can come from standard input",
+    "count a.npy --dtype f33": "--dtype takes a type",
+    "count a.npy --limit 1": "count takes --limit only with --rows",
+    "count a.npy --header yes": "--header is for a table",
+    "diff a.npy a.npy --strip-prefix x": "--strip-prefix is for a container",
+    "put a.npy": "write it as: uniqctl put NAME A",
+    "get golden": "get needs -o FILE",
+    "cancel all": "the id that 'uniqctl ps' shows",
     "count a.npy --rows 1": "write --rows=1",
     "count a.npy --rows=2": "more axes than the 1 of a.npy",
     "count a.npy --rows --order F": "--rows contradicts --order F",
@@ -88,3 +97,33 @@ def test_each_command_has_help_whose_examples_are_accepted():
         for example in examples:
             private = re.sub(r"--address \S+", "--address embedded", example)
             assert b"--help" not in run(*shlex.split(private)).stderr
+
+
+def test_the_man_page_has_every_command_and_option():
+    page = (PROGRAMS.parent / "man/man1/uniqctl.1").read_text().replace("\\-", "-")
+    terms = set(re.findall(r"^\\fB\\&([a-z-]+)", page, re.MULTILINE))
+    for command in re.findall(r"^  uniqctl (\S+)", plain("--help"), re.MULTILINE):
+        assert {
+            command,
+            *re.findall(r"^  (-[a-z-]+)", plain("help", command), re.MULTILINE),
+        } <= terms
+
+
+@pytest.mark.parametrize(
+    ("line", "offers"),
+    [
+        ("di", ["diff", "distinct"]),
+        ("count a.npz --wh", ["--where"]),
+        ("count a.npz --top", []),
+        ("count a.npz --order ", ["C", "F"]),
+        ("count a.npz:l", ["labels", r"l\ \$\(x\)"]),
+        ("count a.npz:prices:c", ["close"]),
+    ],
+)
+def test_completion(line, offers):
+    np.savez("a.npz", labels=[1], prices=np.zeros(1, [("close", "f4")]), **{"l $(x)": [1]})
+    script = """source "$1"; COMP_LINE="uniqctl $3"; COMP_POINT=${#COMP_LINE}; _uniqctl "$2"
+                for offer in "${COMPREPLY[@]}"; do echo "$offer"; done"""
+    arguments = [CHECKOUT / "client/cli/usage/uniqctl.bash", PROGRAMS / "uniqctl", line]
+    command = ["bash", "-c", script, "bash", *arguments]
+    assert subprocess.check_output(command, env=environment(), text=True).splitlines() == offers

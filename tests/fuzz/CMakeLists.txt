@@ -1,23 +1,16 @@
-uniqd_add_test(fuzz-expression SOURCES expression.c test_fuzz_expression.c
-               LIBRARIES uniqd_kernels uniqd_problems)
+# uniqd_add_fuzzer(NAME LIBRARY [TEST_LIBRARY...])
+# Builds the test fuzz-NAME from NAME.c and test_fuzz_NAME.c. With clang and
+# UNIQD_SANITIZE=fuzzer-no-link,address,undefined it builds the fuzzer too.
+function(uniqd_add_fuzzer name library)
+  uniqd_add_test(fuzz-${name} SOURCES ${name}.c test_fuzz_${name}.c LIBRARIES ${library} ${ARGN})
+  if(UNIQD_SANITIZE MATCHES "fuzzer-no-link")
+    add_executable(fuzz-${name} ${name}.c)
+    target_link_libraries(fuzz-${name} PRIVATE ${library})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endfunction()
 
-# With clang and UNIQD_SANITIZE=fuzzer-no-link,address,undefined
-if(UNIQD_SANITIZE MATCHES "fuzzer-no-link")
-  add_executable(fuzz-expression expression.c)
-  target_link_libraries(fuzz-expression PRIVATE uniqd_kernels)
-  target_link_options(fuzz-expression PRIVATE -fsanitize=fuzzer)
-endif()
-
-uniqd_add_test(fuzz-request SOURCES request.c test_fuzz_request.c LIBRARIES uniqd_kernels)
-if(UNIQD_SANITIZE MATCHES "fuzzer-no-link")
-  add_executable(fuzz-request request.c)
-  target_link_libraries(fuzz-request PRIVATE uniqd_kernels)
-  target_link_options(fuzz-request PRIVATE -fsanitize=fuzzer)
-endif()
-
-uniqd_add_test(fuzz-table SOURCES table.c test_fuzz_table.c LIBRARIES uniqd_table)
-if(UNIQD_SANITIZE MATCHES "fuzzer-no-link")
-  add_executable(fuzz-table table.c)
-  target_link_libraries(fuzz-table PRIVATE uniqd_table)
-  target_link_options(fuzz-table PRIVATE -fsanitize=fuzzer)
-endif()
+uniqd_add_fuzzer(expression uniqd_kernels uniqd_problems)
+uniqd_add_fuzzer(file uniqd_formats uniqd_commands)
+uniqd_add_fuzzer(request uniqd_kernels)
+uniqd_add_fuzzer(table uniqd_table)

@@ -131,10 +131,19 @@ static uniqd_status describe(struct array *array, uniqd_error *err) {
     return error_set(err, status, "%s: %s", array->name.text, cause.message);
 }
 
+/* As opaque bytes, which unlike numbers need no alignment. */
+static uniqd_array bytes_of(const struct array *array, const uniqd_record *opaque) {
+    uniqd_array view = array_view(array);
+    view.type = UNIQD_RECORD;
+    view.record = opaque;
+    return view;
+}
+
 uniqd_status array_fetch(struct array *array, uniqd_error *err) {
     if (!array->named.reference) return UNIQD_OK;
     TRY(describe(array, err));
-    const uniqd_array from = array_view(array);
+    const uniqd_record opaque = {.size = array->layout.size};
+    const uniqd_array from = bytes_of(array, &opaque);
     array->named.reference = NULL;
     array->named.offset = 0;
     TRY(array_reserve(array, err));
@@ -142,7 +151,7 @@ uniqd_status array_fetch(struct array *array, uniqd_error *err) {
     for (uint64_t first = 0, step = FETCHED_BYTES / array->stride; first < array->length;
          first += step) {
         TRY(uniqd_copy(array->named.client, uniqd_subarray(from, first, step),
-                       uniqd_subarray(array_view(array), first, step), err));
+                       uniqd_subarray(bytes_of(array, &opaque), first, step), err));
         progress_add(step);
     }
     return UNIQD_OK;

@@ -27,7 +27,7 @@ const struct command commands[] = {
         .details = "With neither --value nor --where, the non-zero elements match.\n"
                    "A container is answered for member by member.",
         .examples = {"labels.npy --value 2", "model.safetensors --where 'isnan(x)'",
-                     "geoid.gtx --dtype '>f4' --offset 40 --where 'x < 0'", "masks.npy --rows=1"},
+                     "geoid.gtx --dtype '>f4' --offset 40 --value 0", "masks.npy --rows=1"},
     },
     {
         .name = "find",

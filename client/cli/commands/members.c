@@ -92,9 +92,10 @@ uniqd_status survey_members(struct invocation *call, uniqd_error *err) {
         TRY(status);
         add_text(&lines[i], "name", container->names[i]);
         add_number_if(&lines[i], "count", outcome->was_run, member.result.count);
-        add_number(&lines[i], "length", outcome->length);
+        add_number_if(&lines[i], "length", outcome->was_run, outcome->length);
         add_text(&lines[i], "note", outcome->note.message);
         call->result.count += outcome->was_run ? member.result.count : 0;
+        call->seeks_nan |= member.seeks_nan;
         call->members.asked += outcome->was_run;
         call->members.with_hits += outcome->was_run && member.result.count;
         call->members.elements += outcome->was_run ? outcome->length : 0;

@@ -138,7 +138,16 @@ uniqd_status tabular_open(struct opened *opened, struct input *input, uniqd_erro
 }
 
 bool tabular_parse_time(const char *text, int64_t *count, struct time_unit *unit) {
-    FILE *file = *text ? fmemopen((char *)text, strlen(text), "r") : NULL;
+    /* NumPy prints a year, a month or an hour alone, which in a table would be no time. */
+    const size_t length = strlen(text);
+    const char *rest = length == strlen("2013")            ? "-01-01"
+                       : length == strlen("2013-01")       ? "-01"
+                       : length == strlen("2013-01-31T06") ? ":00"
+                                                           : "";
+    char whole[64];
+    if (!length || snprintf(whole, sizeof whole, "%s%s", text, rest) >= (int)sizeof whole)
+        return false;
+    FILE *file = fmemopen(whole, strlen(whole), "r");
     if (!file) return false;
     const struct table_options one_cell = {HEADER_ABSENT, .separator = '\t'};
     struct table *table = NULL;

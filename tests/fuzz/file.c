@@ -1,0 +1,90 @@
+#include "tests/fuzz/file.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client/cli/arrays/export.h"
+#include "client/cli/arrays/times.h"
+#include "client/cli/formats/input.h"
+#include "client/cli/formats/npy.h"
+#include "client/cli/write.h"
+
+#define LARGEST_ARRAY MIB
+
+uint64_t fuzz_arrays_read;
+
+static void require(bool condition) {
+    if (!condition) abort();
+}
+
+/* A header that we write must be one that we read, and say the same. */
+static void check_header(const struct array *array) {
+    uniqd_error err;
+    struct npy_header header;
+    require(npy_make_header(array, &header, &err) == UNIQD_OK);
+    FILE *file = fmemopen(header.data + NPY_MAGIC_BYTES, header.bytes - NPY_MAGIC_BYTES, "r");
+    struct array again = {0};
+    uint64_t bytes;
+    require(file && npy_read_header(file, &again, &bytes, &err) == UNIQD_OK);
+    require(bytes == header.bytes && again.stride == array->stride &&
+            shapes_match(&again.shape, &array->shape));
+    array_release(&again);
+    fclose(file);
+    free(header.data);
+}
+
+static void use(struct array *array) {
+    uniqd_error err;
+    if (array->length * array->layout.size > LARGEST_ARRAY) return;
+    for (unsigned i = 0; i < array->layout.count; i++) {
+        if (!field_is_time(&array->layout.fields[i]) || array->layout.fields[i].unsupported)
+            continue;
+        if (times_settle(array, 1, i, &err) != UNIQD_OK) return;
+        const struct field *field = &array->layout.fields[i];
+        if (array->length)
+            time_text(times_count(field, array->data + field->offset), times_unit(field));
+    }
+    if (array_export(array, &err) != UNIQD_OK) return;
+    volatile char sum = 0;
+    for (uint64_t i = 0; i < array->length * array->stride; i++) sum = (char)(sum ^ array->data[i]);
+    check_header(array);
+    fuzz_arrays_read++;
+}
+
+static void read_file(struct opened *opened) {
+    struct array array = {0};
+    struct container container = {0};
+    struct input input = {&array, .container = &container};
+    uniqd_error err = {""};
+    const bool was_read = input_read(opened, &input, &err) == UNIQD_OK;
+    require(was_read || *err.message);
+    if (was_read && !input.is_container) use(&array);
+    array_release(&array);
+    for (unsigned i = 0; was_read && input.is_container && i < container.count; i++) {
+        if (container_load(&container, i, &array, &err) == UNIQD_OK) use(&array);
+        array_release(&array);
+    }
+    container_close(&container);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    char line[128], *rest = line;
+    const uint8_t *end = memchr(data, '\n', MIN(size, sizeof line));
+    if (!end) return 0;
+    text_init();
+    snprintf(line, sizeof line, "%.*s", (int)(end - data), (const char *)data);
+    if (strchr(line, '/')) return 0; /* an index would look for its shards in that folder */
+    const char *name = strsep(&rest, " "), *selector = strsep(&rest, " ");
+    const struct read_options options = {.dtype = rest};
+
+    const int fd = memfd_create("fuzz", MFD_CLOEXEC);
+    require(fd >= 0 && write_all(fd, (const char *)end + 1, size - (size_t)(end + 1 - data)));
+    lseek(fd, 0, SEEK_SET);
+    struct opened opened = {fdopen(fd, "r"), name, name, selector && *selector ? selector : NULL,
+                            .options = &options};
+    require(opened.file);
+    read_file(&opened);
+    fclose(opened.file);
+    return 0;
+}
