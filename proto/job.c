@@ -68,7 +68,8 @@ uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err) {
     FOR_EACH_ROLE_IN (written, present) {
         if (!role_is_written(written)) continue;
         FOR_EACH_ROLE_IN (role, present) {
-            if (role == written || !overlap(job_array(job, role), job_array(job, written))) continue;
+            if (role == written || !overlap(job_array(job, role), job_array(job, written)))
+                continue;
             if (role == source_of(written) && role_is_in_place(job, written)) continue;
             return error_set(err, UNIQD_E_INVALID,
                              "%s overlaps %s; only unique and select may write over what they "

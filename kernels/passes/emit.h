@@ -14,6 +14,7 @@ struct marked_chunk {
     unsigned member, crew; /* this one takes every crew-th item, from member on */
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): i is being declared
 #define FOR_MY_SHARE(i, chunk, end)                                                                \
     for (unsigned i = (chunk)->member; (i) < (end); (i) += (chunk)->crew)
 
