@@ -25,7 +25,7 @@ static void check_header(const struct array *array) {
     require(npy_make_header(array, &header, &err) == UNIQD_OK);
     FILE *file = fmemopen(header.data + NPY_MAGIC_BYTES, header.bytes - NPY_MAGIC_BYTES, "r");
     struct array again = {0};
-    uint64_t bytes;
+    uint64_t bytes = 0;
     require(file && npy_read_header(file, &again, &bytes, &err) == UNIQD_OK);
     require(bytes == header.bytes && again.stride == array->stride &&
             shapes_match(&again.shape, &array->shape));

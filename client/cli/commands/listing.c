@@ -65,17 +65,18 @@ static void decide_what_to_show(struct invocation *call) {
 }
 
 /* Saving may replace an array, and the columns may yet be listed, so it is given views of them. */
-static uniqd_status save_columns(const char *path, struct saved *items, unsigned count,
+static uniqd_status save_columns(const char *path, const struct saved *columns, unsigned count,
                                  uniqd_error *err) {
     struct array views[ROLE_COUNT];
+    struct saved items[ROLE_COUNT];
     uniqd_status status = UNIQD_OK;
     unsigned made = 0;
     for (; made < count && status == UNIQD_OK; made++) {
-        const struct array *array = items[made].array;
+        const struct array *array = columns[made].array;
         views[made] =
             (struct array){array->name, .shape = {1, {array->length}}, .length = array->length,
                            .stride = array->stride, .data = array->data};
-        items[made].array = &views[made];
+        items[made] = (struct saved){columns[made].name, &views[made]};
         status = layout_copy(&array->layout, false, &views[made].layout, err);
     }
     if (status == UNIQD_OK) status = output_save(path, items, count, err);
