@@ -1,3 +1,11 @@
+# Below -O3, GCC leaves the inner loops without vectors. A sanitizer prevents those anyway, and
+# would take minutes to compile them.
+if(UNIQD_SANITIZE)
+  set(vector_options -O1)
+else()
+  set(vector_options $<$<NOT:$<CONFIG:Debug>>:-O3>)
+endif()
+
 add_subdirectory(expr)
 add_subdirectory(cpu)
 

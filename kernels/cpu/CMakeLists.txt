@@ -10,6 +10,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                               "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mpopcnt")
 endif()
 
-# Below -O3, GCC leaves the loops of kernels/passes without vectors.
-set_property(SOURCE portable.c avx2.c avx512.c APPEND PROPERTY COMPILE_OPTIONS
-             $<$<NOT:$<CONFIG:Debug>>:-O3>)
+set_property(SOURCE portable.c avx2.c avx512.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})

@@ -5,5 +5,5 @@ target_link_libraries(uniqd_expr PUBLIC uniqd_proto m)
 # The GPU must give the same bits, so nothing is fused. A column holds one type after another. The
 # rest lets the loops use vectors, and changes no result.
 set(interpreter_options -ffp-contract=off -fno-strict-aliasing -fno-trapping-math -fno-math-errno
-                        $<$<NOT:$<CONFIG:Debug>>:-O3>)
+                        ${vector_options})
 set_source_files_properties(interpret.c PROPERTIES COMPILE_OPTIONS "${interpreter_options}")
