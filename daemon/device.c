@@ -64,10 +64,8 @@ static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *
     struct gpu_identity gpus[MAX_GPUS];
     unsigned count = 0;
     TRY(gpu_list(gpus, &count, err));
-    for (const char *rest = opening->options->gpus, *end; rest; rest = *end ? end + 1 : NULL) {
-        char name[sizeof gpus->uuid];
-        end = strchrnul(rest, ',');
-        snprintf(name, sizeof name, "%.*s", (int)(end - rest), rest);
+    for (unsigned i = 0; i < opening->options->gpus.count; i++) {
+        const char *name = opening->options->gpus.names[i];
         const struct gpu_identity *gpu = gpus;
         while (gpu < gpus + count && !is_called(gpu, name)) gpu++;
         if (gpu == gpus + count)
@@ -100,9 +98,9 @@ uniqd_status devices_open(struct devices *devices, const struct options *options
     TRY(cpu_open(options->cpu, &cpu, err));
     TRY(add_device(&opening, cpu, err));
 
-    if (strcmp(options->gpus, "none") == 0)
+    if (!options->gpus.takes_all && !options->gpus.count)
         error_format(&devices->no_gpu_reason, "uniqd was started with --gpus none");
-    else if (strcmp(options->gpus, "all") == 0) TRY(open_all_gpus(&opening, err));
+    else if (options->gpus.takes_all) TRY(open_all_gpus(&opening, err));
     else TRY(open_named_gpus(&opening, err));
     split_repeated_cards(devices, ledger);
 

@@ -46,10 +46,15 @@ static bool parse(enum limit limit, const char *text, uint64_t *out) {
     return true;
 }
 
-uniqd_status limits_set(struct limits *limits, const char *name, const char *value,
-                        uniqd_error *err) {
+enum limit limit_called(const char *name) {
     enum limit limit = 0;
     while (limit < LIMIT_COUNT && strcmp(name, rows[limit].name) != 0) limit++;
+    return limit;
+}
+
+uniqd_status limits_set(struct limits *limits, const char *name, const char *value,
+                        uniqd_error *err) {
+    const enum limit limit = limit_called(name);
     if (limit == LIMIT_COUNT)
         return error_set(err, UNIQD_E_INVALID, "there is no limit called '%s'; try --help", name);
     uint64_t setting;

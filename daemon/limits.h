@@ -46,5 +46,7 @@ uniqd_status limits_set(struct limits *limits, const char *name, const char *val
 
 /* whole is what a percentage is of. */
 uint64_t limit_value(const struct limits *limits, enum limit limit, uint64_t whole);
+/* LIMIT_COUNT if there is none. */
+enum limit limit_called(const char *name);
 const char *limit_name(enum limit limit);
 bool limit_counts_bytes(enum limit limit);

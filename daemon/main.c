@@ -24,21 +24,50 @@ static void set_worker_count(void) {
     setenv("UV_THREADPOOL_SIZE", count, true);
 }
 
-int main(int argc, char **argv) {
-    struct options options;
-    uniqd_error error;
-    if (options_parse(argc, argv, &options, &error) != UNIQD_OK) {
-        log_line("%s", error.message);
-        return EXIT_USAGE;
-    }
-    if (options.help || options.version) {
-        fputs(options.help ? options_help : "uniqd " UNIQD_VERSION "\n", stdout);
-        return EXIT_SUCCESS;
-    }
+static int serve(struct options *options) {
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     set_worker_count();
-    if (server_run(&options, &error) == UNIQD_OK) return EXIT_SUCCESS;
-    log_line("%s", error.message);
+    uniqd_error error;
+    const uniqd_status status = server_run(options, &error);
+    log_flush();
+    if (status == UNIQD_OK) return EXIT_SUCCESS;
+    log_error("exiting: %s", error.message);
     return EXIT_FAILURE;
+}
+
+/* The reason for a failure goes to standard output too, where a probing daemon reads it. */
+static int list_gpus(void) {
+    struct gpu_identity gpus[MAX_GPUS];
+    unsigned count;
+    uniqd_error error;
+    if (gpu_list(gpus, &count, &error) != UNIQD_OK) {
+        puts(error.message);
+        return EXIT_FAILURE;
+    }
+    for (unsigned i = 0; i < count; i++) printf("%u %s\n", gpus[i].number, gpus[i].uuid);
+    return EXIT_SUCCESS;
+}
+
+static int act(struct options *options) {
+    switch (options->action) {
+    case ACTION_SERVE: return serve(options);
+    case ACTION_LIST_GPUS: return list_gpus();
+    case ACTION_CHECK_CONFIG: printf("%s is valid\n", options->config); break;
+    case ACTION_VERSION: puts("uniqd " UNIQD_VERSION); break;
+    case ACTION_HELP: options_print_help();
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    struct options options;
+    uniqd_error error;
+    if (options_load(argv, &options, &error) != UNIQD_OK) {
+        log_error("%s", error.message);
+        return EXIT_USAGE;
+    }
+    const int status = act(&options);
+    options_free(&options);
+    return status;
 }

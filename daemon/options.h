@@ -1,25 +1,46 @@
-/* The daemon's command line. */
+/* The daemon's settings: its defaults, then its configuration file, then its command line. */
 #pragma once
 
 #include <limits.h>
 
-#include "daemon/limits.h"
+#include "daemon/policy.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/gpu.h"
 
-enum { MAX_EXTRA_ENDPOINTS = 8 };
+enum { MAX_EXTRA_ENDPOINTS = 8, MAX_URL_BYTES = 512 };
 
+struct urls {
+    char all[MAX_EXTRA_ENDPOINTS][MAX_URL_BYTES];
+    unsigned count;
+};
+
+struct gpu_choice {
+    bool takes_all;
+    char names[MAX_GPUS][sizeof(struct gpu_identity){0}.uuid]; /* numbers or UUIDs */
+    unsigned count;
+};
+
+enum action { ACTION_SERVE, ACTION_CHECK_CONFIG, ACTION_LIST_GPUS, ACTION_VERSION, ACTION_HELP };
+
+/* Each setting has a row in settings.c. */
 struct options {
     char runtime_dir[PATH_MAX];
     char state_dir[PATH_MAX];
-    const char *listen[MAX_EXTRA_ENDPOINTS];
-    unsigned listen_count;
-    const char *gpus;
+    struct urls listen;
+    struct gpu_choice gpus;
     struct cpu_options cpu;
-    uint64_t slice_bytes; /* 0: each device's own choice */
+    unsigned slice_bytes; /* 0: each device's own choice */
+    unsigned drain_seconds;
     struct limits limits;
-    bool help, version;
+    struct policy policy;
+
+    enum action action;
+    char config[PATH_MAX]; /* the file that was read, if any */
+    char **argv;           /* for a reload */
 };
 
-extern const char options_help[];
+/* It can block, and serves one thread at a time. On success, end *out with options_free(). */
+uniqd_status options_load(char **argv, struct options *out, uniqd_error *err);
+void options_free(struct options *options);
 
-uniqd_status options_parse(int argc, char **argv, struct options *out, uniqd_error *err);
+void options_print_help(void);

@@ -49,8 +49,8 @@ static uniqd_status open_endpoints(struct server *server, const struct options *
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot use %s", options->runtime_dir);
     snprintf(url, sizeof url, "ipc://%s/" IPC_SOCKET_NAME, dir);
     TRY(listen_on(server, url, options->state_dir, err));
-    for (unsigned i = 0; i < options->listen_count; i++)
-        TRY(listen_on(server, options->listen[i], options->state_dir, err));
+    for (unsigned i = 0; i < options->listen.count; i++)
+        TRY(listen_on(server, options->listen.all[i], options->state_dir, err));
     /* Last, so that whoever finds this socket finds them all. */
     snprintf(server->local_socket, sizeof server->local_socket, "%s/" LOCAL_SOCKET_NAME, dir);
     snprintf(url, sizeof url, "unix://%s", server->local_socket);

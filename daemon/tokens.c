@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 
 #include "daemon/log.h"
 #include "daemon/paths.h"
+#include "daemon/policy.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
@@ -41,17 +41,6 @@ bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) 
         return true;
     }
     return false;
-}
-
-static bool find_user(const char *name, uid_t *out) {
-    const struct passwd *entry = getpwnam(name);
-    if (entry) {
-        *out = entry->pw_uid;
-        return true;
-    }
-    const unsigned long long number = strtoull(name, NULL, 10);
-    *out = (uid_t)number;
-    return !name[strspn(name, "0123456789")] && number < (uid_t)-1;
 }
 
 /* Gives what is wrong with the line, or NULL. It never quotes the line, which may hold a token. */

@@ -1,0 +1,36 @@
+/* What the administrator has said of particular users: who is served, and whose quotas differ.
+ *
+ * Names are looked up as the settings are read, so that no connection waits for a directory server.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/limits.h"
+
+struct own_quotas {
+    uid_t uid;
+    bool is_set[LIMIT_COUNT];
+    struct limits limits;
+};
+
+/* Zeroed, it serves everyone alike. */
+struct policy {
+    bool is_closed; /* to all but those allowed, root and the daemon's own user */
+    uid_t *allowed;
+    size_t allowed_count;
+    struct own_quotas *quotas;
+    size_t quota_count;
+};
+
+/* Each takes a name or a number. */
+bool find_user(const char *name, uid_t *out);
+uniqd_status policy_allow_user(struct policy *policy, const char *name, uniqd_error *err);
+uniqd_status policy_allow_group(struct policy *policy, const char *name, uniqd_error *err);
+uniqd_status policy_set_quota(struct policy *policy, const char *user, const char *quota,
+                              const char *value, uniqd_error *err);
+void policy_free(struct policy *policy);
+
+bool policy_allows(const struct policy *policy, uid_t uid);
+/* NULL for a user with none. */
+struct own_quotas *policy_quotas_of(const struct policy *policy, uid_t uid);

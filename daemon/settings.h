@@ -1,0 +1,35 @@
+/* The one table of settings, from which the file's keys, the command line and --help all come. */
+#pragma once
+
+#include "daemon/options.h"
+
+enum setting_flags {
+    SETTING_RELOADS = 1, /* else a change takes a restart */
+    SETTING_IS_PATH = 2, /* which in a file must be absolute */
+};
+
+struct setting {
+    const char *section;
+    const char *key; /* on the command line, --key with dashes for its underscores */
+    const char *value_name;
+    size_t offset, size; /* of its field in struct options */
+    /* The message of a failure is to follow the setting's name: "takes a number". */
+    uniqd_status (*parse)(const char *text, void *field, size_t size, uniqd_error *err);
+    const char *fallback; /* NULL leaves the field zero */
+    unsigned flags;
+    const char *help;
+};
+
+enum { MAX_SETTINGS = 32 };
+
+/* Ends with a row that has no key. */
+extern const struct setting settings[];
+
+/* NULL if there is none. */
+const struct setting *setting_called(const char *key);
+/* spelling is how the user wrote its name. */
+uniqd_status setting_apply(const struct setting *setting, const char *spelling, const char *text,
+                           struct options *options, uniqd_error *err);
+
+/* Puts back each setting that cannot be reloaded, and logs those that had changed. */
+void settings_keep_fixed(struct options *fresh, const struct options *running);
