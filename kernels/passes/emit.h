@@ -14,9 +14,10 @@ struct marked_chunk {
     unsigned member, crew; /* this one takes every crew-th item, from member on */
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): i is being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): i is being declared
 #define FOR_MY_SHARE(i, chunk, end)                                                                \
     for (unsigned i = (chunk)->member; (i) < (end); (i) += (chunk)->crew)
+// NOLINTEND(bugprone-macro-parentheses)
 
 EVERYWHERE bool goes_by_chunks(enum pass_kind kind) {
     return kind == PASS_PACK || kind == PASS_EMIT || kind == PASS_ERRORS;
