@@ -20,6 +20,11 @@ uniqd_array uniqd_strided(uniqd_array array, uint64_t length, int64_t stride) {
     return array;
 }
 
+uniqd_array uniqd_on_device(uniqd_array view, void *stream) {
+    view.stream = stream ? stream : (void *)1; /* CU_STREAM_LEGACY */
+    return view;
+}
+
 size_t uniqd_element_size(uniqd_array array) { return element_size(&array); }
 
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {

@@ -48,6 +48,17 @@ uniqd_array uniqd_view_records(const uniqd_record *record, const void *data, uin
 /* length elements, stride bytes apart, from array's first. A stride of 0 repeats that one. */
 uniqd_array uniqd_strided(uniqd_array array, uint64_t length, int64_t stride);
 
+/* The same view, whose data is a CUDA pointer: an input or an output of any job. A call first waits
+ * for stream, a cudaStream_t of the memory's context (NULL is the legacy default stream), and the
+ * outputs are complete when the job is. */
+uniqd_array uniqd_on_device(uniqd_array view, void *stream);
+/* As a stream: the memory is ready, so wait for nothing. */
+#define UNIQD_NO_STREAM ((void *)-1)
+
+/* The daemon keeps an allocation open for a moment after its last job. This closes the one that
+ * data lies in, or with NULL all, so that a cudaFree() gives the memory back at once. */
+uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, uniqd_error *err);
+
 /* In bytes, for records too; 0 for an array of no type. */
 size_t uniqd_element_size(uniqd_array array);
 

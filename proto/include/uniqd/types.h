@@ -153,6 +153,7 @@ typedef struct {
         stride; /* bytes from an element to the next, of either sign; 0: packed, as outputs are */
     const uniqd_record *record; /* with UNIQD_RECORD */
     const uniqd_reference *named;
+    void *stream; /* not NULL if data is a CUDA pointer; see uniqd_on_device() */
 } uniqd_array;
 
 /* One of the arrays that a name holds. */
