@@ -242,3 +242,7 @@ def test_raw_binary_beside_other_formats(save):
 def test_numbers_as_text(text, shape, values):
     assert answer("info", "-", input=text.encode())["shape"] == shape
     assert answer("unique", "-", input=text.encode())["values"] == values
+
+
+def test_numbers_as_text_are_not_rounded_to_share_a_type():
+    assert "9007199254740993" in trouble("unique", "-", input=b"9007199254740993 0.5\n")

@@ -68,7 +68,7 @@ static void decide_what_to_show(struct invocation *call) {
 static uniqd_status save_columns(const char *path, const struct saved *columns, unsigned count,
                                  uniqd_error *err) {
     struct array views[ROLE_COUNT];
-    struct saved items[ROLE_COUNT];
+    struct saved items[ROLE_COUNT] = {0};
     uniqd_status status = UNIQD_OK;
     unsigned made = 0;
     for (; made < count && status == UNIQD_OK; made++) {
@@ -89,7 +89,7 @@ uniqd_status listing_run(struct invocation *call, uniqd_job *job, unsigned roles
     TRY(add_columns(call, roles, err));
     if (!call->answer.column_count) return run_job(call, job, err);
     const char *path = call->request.given[OPTION_OUTPUT];
-    struct saved items[ROLE_COUNT];
+    struct saved items[ROLE_COUNT] = {0};
     const unsigned count = call->answer.column_count;
     for (unsigned i = 0; i < count; i++)
         items[i] = (struct saved){call->answer.columns[i].key, &call->answer.columns[i].array};
