@@ -2,7 +2,7 @@
 # Installs under a temporary prefix, builds a program there through the CMake package and through
 # pkg-config, and runs its jobs on the installed daemon.
 #
-#     install_test.sh CMAKE BUILD_DIR LIBDIR
+#     install_test.sh CMAKE BUILD_DIR LIBDIR CONFIGURED_PREFIX
 set -euo pipefail
 cmake=$1 build=$2
 here=$(dirname -- "$(readlink -f -- "$0")")
@@ -45,7 +45,9 @@ until grep -qsw ready log; do
 done
 
 export UNIQD_ADDRESS=unix://$folder/run/uniqd.sock UNIQD_ON=cpu
-env -u LD_LIBRARY_PATH "$prefix/bin/uniqctl" ping
+# A build for /usr has no run path.
+[[ $4 == /usr ]] && search=$lib || search=
+LD_LIBRARY_PATH=$search "$prefix/bin/uniqctl" ping
 for program in by-cmake/consumer ./by-pkg-config; do
     readelf -d "$program" | grep 'NEEDED.*\[libuniqd\.so\.[0-9]*\]'
     LD_LIBRARY_PATH=$lib "$program" | diff - <(echo "odd 3, kept 3, equal 1, in the daemon 1")
