@@ -5,6 +5,7 @@ add_library(uniqd_client SHARED
 target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
 target_link_libraries(uniqd_client PRIVATE uniqd_kernels ${NNG_LIBRARY} Threads::Threads)
+target_compile_options(uniqd_client PRIVATE ${small_call_options})
 # nodelete: the CPU back end's threads outlive every client, so dlclose() must leave their code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(uniqd_client PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
@@ -14,5 +15,3 @@ set_target_properties(uniqd_client PROPERTIES
 install(TARGETS uniqd_client EXPORT uniqd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/uniqd.h TYPE INCLUDE)
 install(DIRECTORY include/uniqd ${PROJECT_SOURCE_DIR}/proto/include/uniqd TYPE INCLUDE)
-
-add_subdirectory(cli)

@@ -1,0 +1,36 @@
+# One module for every CPython from 3.11, whose stable ABI is the first with the buffer protocol.
+if(SKBUILD)
+  set(required REQUIRED)
+endif()
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module ${required})
+if(NOT Python_FOUND)
+  message(STATUS "Building without the Python package, which needs the headers of Python 3.11")
+  return()
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/uniqd)
+add_library(uniqd_python MODULE core/client.c core/dlpack.c core/job.c core/memory.c core/module.c
+                                core/named.c core/view.c)
+target_compile_definitions(uniqd_python PRIVATE Py_LIMITED_API=0x030b0000)
+target_include_directories(uniqd_python PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(uniqd_python PRIVATE uniqd_client Python::Module m)
+set_target_properties(uniqd_python PROPERTIES
+  PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(SKBUILD)
+  # Debian's static nng and protobuf-c cannot go into a shared object, so the wheel carries the
+  # shared ones. An RPATH, unlike a RUNPATH, also finds what those need in turn.
+  set_target_properties(uniqd_python PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
+  target_link_options(uniqd_python PRIVATE LINKER:--disable-new-dtags)
+  install(TARGETS uniqd_python DESTINATION uniqd COMPONENT python)
+  install(CODE "set(module $<TARGET_FILE:uniqd_python>)" COMPONENT python)
+  install(SCRIPT bundle.cmake COMPONENT python)
+else()
+  # With build/python on PYTHONPATH, the package runs from the checkout.
+  file(GLOB sources CONFIGURE_DEPENDS uniqd/*.py)
+  file(MAKE_DIRECTORY ${package})
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,9 @@
+# Copies each library that ${module} needs into the wheel, except those that come with glibc and gcc.
+file(GET_RUNTIME_DEPENDENCIES MODULES ${module} RESOLVED_DEPENDENCIES_VAR libraries
+     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s)\\.so")
+set(folder ${CMAKE_INSTALL_PREFIX}/uniqd/libraries)
+file(MAKE_DIRECTORY ${folder})
+foreach(library IN LISTS libraries)
+  get_filename_component(name ${library} NAME)
+  file(COPY_FILE ${library} ${folder}/${name})
+endforeach()

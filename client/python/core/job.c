@@ -1,0 +1,253 @@
+/* Running a job, given as a dict whose keys are the fields of uniqd_job. */
+#include "client/python/core/core.h"
+
+#include <time.h>
+
+/* Reading the dict */
+
+enum { MAX_VIEWS = 16 };
+
+struct request {
+    uniqd_job job;
+    uniqd_scalar parameters[UNIQD_MAX_PARAMETERS];
+    struct view views[MAX_VIEWS];
+    unsigned view_count;
+};
+
+static bool read_view(struct request *request, PyObject *value, void *to, bool is_written) {
+    struct view *view = &request->views[request->view_count++];
+    if (!view_open(view, value, is_written)) return false;
+    *(uniqd_array *)to = view->array;
+    return true;
+}
+
+static bool read_input(struct request *request, PyObject *value, void *to) {
+    return read_view(request, value, to, false);
+}
+
+static bool read_output(struct request *request, PyObject *value, void *to) {
+    return read_view(request, value, to, true);
+}
+
+static bool read_enum(struct request *request, PyObject *value, void *to) {
+    *(int *)to = (int)PyLong_AsLong(value);
+    return !PyErr_Occurred();
+}
+
+static bool read_length(struct request *request, PyObject *value, void *to) {
+    *(uint64_t *)to = PyLong_AsUnsignedLongLong(value);
+    return !PyErr_Occurred();
+}
+
+static bool read_real(struct request *request, PyObject *value, void *to) {
+    *(double *)to = PyFloat_AsDouble(value);
+    return !PyErr_Occurred();
+}
+
+static bool read_place(struct request *request, PyObject *value, void *to) {
+    return parse_place(value, to);
+}
+
+static bool read_timeout(struct request *request, PyObject *value, void *to) {
+    return parse_timeout(value, to);
+}
+
+static bool read_text(struct request *request, PyObject *value, void *to) {
+    return PyArg_Parse(value, "s;an expression must be a str", to);
+}
+
+static bool read_scalar(PyObject *value, uniqd_scalar *to) {
+    int overflow = 0;
+    if (PyFloat_Check(value)) *to = uniqd_real(PyFloat_AsDouble(value));
+    else *to = uniqd_int(PyLong_AsLongLongAndOverflow(value, &overflow));
+    if (overflow) *to = uniqd_uint(PyLong_AsUnsignedLongLong(value));
+    return !PyErr_Occurred();
+}
+
+static bool read_value(struct request *request, PyObject *value, void *to) {
+    request->job.predicate.comparison = UNIQD_EQ;
+    return read_scalar(value, to);
+}
+
+/* Of too many, libuniqd needs only the number in order to refuse them. */
+static bool read_parameters(struct request *request, PyObject *tuple, void *to) {
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    for (Py_ssize_t i = 0; i < count && i < UNIQD_MAX_PARAMETERS; i++)
+        if (!read_scalar(PyTuple_GetItem(tuple, i), &request->parameters[i])) return false;
+    *(const uniqd_scalar **)to = request->parameters;
+    request->job.predicate.parameter_count = (uint32_t)count;
+    return count >= 0;
+}
+
+#define KEY_FOR(key, field, read)                                                                  \
+    { #key, offsetof(uniqd_job, field), read }
+#define KEY(field, read) KEY_FOR(field, field, read)
+
+static const struct key {
+    const char *name;
+    size_t offset;
+    bool (*read)(struct request *request, PyObject *value, void *to);
+} keys[] = {
+    KEY(operation, read_enum),
+    KEY(input, read_input),
+    KEY(other, read_input),
+    KEY_FOR(value, predicate.value, read_value),
+    KEY_FOR(text, predicate.text, read_text),
+    KEY_FOR(parameters, predicate.parameters, read_parameters),
+    KEY(equality, read_enum),
+    KEY(rtol, read_real),
+    KEY(atol, read_real),
+    KEY(min_length, read_length),
+    KEY(output, read_output),
+    KEY(carry, read_input),
+    KEY(carried, read_output),
+    KEY(counts, read_output),
+    KEY(indices, read_output),
+    KEY(inverse, read_output),
+    KEY(row_length, read_length),
+    KEY(offsets, read_input),
+    KEY(output_offsets, read_output),
+    KEY(row_counts, read_output),
+    KEY(row_indices, read_output),
+    KEY(row_equal, read_output),
+    KEY(on, read_place),
+    KEY_FOR(timeout, timeout_us, read_timeout),
+};
+
+static PyObject *key_numbers; /* from each name to its index in keys[] */
+
+static bool read_request(struct request *request, PyObject *dict) {
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &name, &value);) {
+        PyObject *number = PyDict_GetItem(key_numbers, name);
+        if (!number) return PyErr_Format(PyExc_TypeError, "a job has no field %R", name) != NULL;
+        const struct key *key = &keys[PyLong_AsLong(number)];
+        if (!key->read(request, value, (char *)&request->job + key->offset)) return false;
+    }
+    return true;
+}
+
+/* Stopping */
+
+static _Thread_local PyObject *stop_check;
+
+struct watch {
+    PyThreadState *thread;
+    double next_look;
+};
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static bool has_raised(void) {
+    if (PyErr_CheckSignals() < 0) return true;
+    if (stop_check) Py_XDECREF(PyObject_CallNoArgs(stop_check));
+    return PyErr_Occurred();
+}
+
+/* Taking the GIL from a busy thread takes 5 ms, so it is done rarely. */
+static bool should_stop(void *context) {
+    struct watch *watch = context;
+    const double now = seconds_now(), interval = 0.05;
+    if (watch->next_look == 0) watch->next_look = now + interval;
+    if (now < watch->next_look) return false;
+    watch->next_look = now + interval;
+    PyEval_RestoreThread(watch->thread);
+    const bool must_stop = has_raised();
+    watch->thread = PyEval_SaveThread();
+    return must_stop;
+}
+
+static PyObject *set_stop_check(PyObject *module, PyObject *check) {
+    Py_XDECREF(stop_check);
+    stop_check = check == Py_None ? NULL : Py_NewRef(check);
+    Py_RETURN_NONE;
+}
+
+/* Answering */
+
+static PyTypeObject *result_type;
+static _Thread_local uniqd_place last_place;
+
+static PyStructSequence_Field result_fields[] = {
+    {"number", NULL}, {"first", NULL}, {"equal", NULL}, {"errors", NULL}, {0}};
+
+enum { RESULT_ITEMS = COUNT_OF(result_fields) - 1 };
+
+static PyObject *errors_of(const uniqd_job *job, const uniqd_result *result) {
+    if (job->operation != UNIQD_OP_DIFF) Py_RETURN_NONE;
+    return Py_BuildValue("(dKdKK)", result->max_abs, result->max_abs_index, result->max_rel,
+                         result->max_rel_index, result->nans);
+}
+
+static PyObject *result_of(const uniqd_job *job, const uniqd_result *result) {
+    PyObject *sequence = PyStructSequence_New(result_type);
+    if (!sequence) return NULL;
+    PyObject *const items[] = {PyLong_FromUnsignedLongLong(result->count),
+                               result->found ? PyLong_FromUnsignedLongLong(result->index)
+                                             : Py_NewRef(Py_None),
+                               PyBool_FromLong(result->equal), errors_of(job, result)};
+    for (Py_ssize_t i = 0; i < RESULT_ITEMS; i++) PyStructSequence_SetItem(sequence, i, items[i]);
+    if (PyErr_Occurred()) Py_CLEAR(sequence);
+    return sequence;
+}
+
+static PyObject *answer(uniqd_client *client, uniqd_job *job) {
+    uniqd_result result;
+    uniqd_error err;
+    struct watch watch = {.thread = PyEval_SaveThread()};
+    job->should_stop = should_stop;
+    job->stop_context = &watch;
+    const uniqd_status status = uniqd_run(client, job, &result, &err);
+    job->stop_context = NULL;
+    PyEval_RestoreThread(watch.thread);
+    if (PyErr_Occurred()) return NULL;
+    if (status != UNIQD_OK && status != UNIQD_E_OUTPUT_FULL) return raise_status(status, &err);
+    if (job->operation != UNIQD_OP_COPY) last_place = result.ran_on;
+    return result_of(job, &result);
+}
+
+static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    uniqd_client *client;
+    if (count != 2 || !PyDict_Check(args[1]))
+        return PyErr_Format(PyExc_TypeError, "run() takes a client and a dict");
+    if (!parse_client(args[0], &client)) return NULL;
+    struct request request; /* too large to clear for each small job */
+    request.job = (uniqd_job){.size = sizeof(uniqd_job)};
+    request.view_count = 0;
+    PyObject *result = read_request(&request, args[1]) ? answer(client, &request.job) : NULL;
+    while (request.view_count) view_close(&request.views[--request.view_count]);
+    return result;
+}
+
+static PyObject *ran_on(PyObject *module, PyObject *unused) {
+    return Py_BuildValue("s", last_place ? uniqd_place_name(last_place) : NULL);
+}
+
+static bool number_keys(void) {
+    key_numbers = PyDict_New();
+    for (size_t i = 0; key_numbers && i < COUNT_OF(keys); i++) {
+        PyObject *number = PyLong_FromSize_t(i);
+        if (!number || PyDict_SetItemString(key_numbers, keys[i].name, number) < 0)
+            Py_CLEAR(key_numbers);
+        Py_XDECREF(number);
+    }
+    return key_numbers;
+}
+
+bool add_job_calls(PyObject *module) {
+    static PyMethodDef calls[] = {
+        {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
+        {"ran_on", ran_on, METH_NOARGS, NULL},
+        {"set_stop_check", set_stop_check, METH_O, NULL},
+        {0},
+    };
+    static PyStructSequence_Desc description = {"uniqd._core.Result", NULL, result_fields,
+                                                RESULT_ITEMS};
+    result_type = PyStructSequence_NewType(&description);
+    return result_type && PyModule_AddType(module, result_type) == 0 && number_keys() &&
+           PyModule_AddFunctions(module, calls) == 0;
+}

@@ -1,0 +1,51 @@
+/* Making and freeing shared and resident arrays, which are bytes here. */
+#include "client/python/core/core.h"
+
+static PyObject *alloc_shared(PyObject *module, PyObject *args) {
+    uniqd_client *client;
+    Py_ssize_t bytes;
+    if (!PyArg_ParseTuple(args, "O&n", parse_client, &client, &bytes)) return NULL;
+    uniqd_array array;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_alloc_shared(client, UNIQD_U8, (uint64_t)bytes, &array, &err));
+    return status == UNIQD_OK ? PyLong_FromVoidPtr(array.data) : raise_status(status, &err);
+}
+
+static PyObject *alloc_resident(PyObject *module, PyObject *args) {
+    uniqd_client *client;
+    Py_ssize_t bytes;
+    uniqd_place on = UNIQD_ON_AUTO;
+    if (!PyArg_ParseTuple(args, "O&nO&", parse_client, &client, &bytes, parse_place, &on))
+        return NULL;
+    uniqd_array array;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_alloc_resident(client, UNIQD_U8, (uint64_t)bytes, on, &array, &err));
+    if (status != UNIQD_OK) return raise_status(status, &err);
+    return PyLong_FromUnsignedLongLong(array.handle);
+}
+
+static PyObject *free_array(PyObject *module, PyObject *args) {
+    uniqd_client *client;
+    PyObject *address;
+    uniqd_array array = {.type = UNIQD_U8};
+    if (!PyArg_ParseTuple(args, "O&OK", parse_client, &client, &address, &array.handle))
+        return NULL;
+    array.data = PyLong_AsVoidPtr(address);
+    if (PyErr_Occurred()) return NULL;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_free(client, array, &err));
+    return none_or_raise(status, &err);
+}
+
+bool add_memory_calls(PyObject *module) {
+    static PyMethodDef calls[] = {
+        {"alloc_shared", alloc_shared, METH_VARARGS, NULL},
+        {"alloc_resident", alloc_resident, METH_VARARGS, NULL},
+        {"free", free_array, METH_VARARGS, NULL},
+        {0},
+    };
+    return PyModule_AddFunctions(module, calls) == 0;
+}

@@ -1,0 +1,142 @@
+/* Putting, looking up, listing and removing named arrays. */
+#include "client/python/core/core.h"
+
+/* Signals are answered between pieces. */
+enum { PIECE_BYTES = 64 << 20 };
+
+static bool succeeded(uniqd_status status, const uniqd_error *err) {
+    if (status != UNIQD_OK) raise_status(status, err);
+    return status == UNIQD_OK;
+}
+
+static bool write_member(uniqd_writer *writer, uniqd_member member, uniqd_array elements) {
+    uniqd_status status;
+    uniqd_error err;
+    /* A named source goes whole, so that all of it is from one version. */
+    member.array = elements.named ? elements : uniqd_subarray(elements, 0, 0);
+    WITHOUT_GIL(status, uniqd_put_member(writer, &member, &err));
+    for (uint64_t start = member.array.length; status == UNIQD_OK && start < elements.length;) {
+        if (PyErr_CheckSignals() < 0) return false;
+        const uniqd_array piece =
+            uniqd_subarray(elements, start, PIECE_BYTES / uniqd_element_size(elements));
+        WITHOUT_GIL(status, uniqd_put_more(writer, piece, &err));
+        start += piece.length;
+    }
+    return succeeded(status, &err);
+}
+
+static bool put_member(uniqd_writer *writer, PyObject *description) {
+    uint64_t lengths[UNIQD_MAX_RANK];
+    uniqd_member member = {.shape = lengths};
+    PyObject *source, *shape;
+    if (!PyArg_ParseTuple(description, "sOO!s:put", &member.name, &source, &PyTuple_Type, &shape,
+                          &member.note))
+        return false;
+    member.rank = (uint32_t)PyTuple_Size(shape);
+    for (uint32_t i = 0; i < member.rank && i < UNIQD_MAX_RANK; i++)
+        lengths[i] = PyLong_AsUnsignedLongLong(PyTuple_GetItem(shape, i));
+    if (PyErr_Occurred()) return false;
+    struct view view;
+    const bool is_written =
+        view_open(&view, source, false) && write_member(writer, member, view.array);
+    view_close(&view);
+    return is_written;
+}
+
+/* The members come from an iterator, so that only one at a time need be packed. */
+static PyObject *put(PyObject *module, PyObject *args) {
+    uniqd_client *client;
+    const char *name;
+    int is_public;
+    uint64_t bytes;
+    PyObject *members;
+    if (!PyArg_ParseTuple(args, "O&spKO:put", parse_client, &client, &name, &is_public, &bytes,
+                          &members))
+        return NULL;
+    if (!PyIter_Check(members)) return PyErr_Format(PyExc_TypeError, "put() takes an iterator");
+    uniqd_writer *writer;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_put_begin(client, name, is_public ? UNIQD_PUBLIC : UNIQD_PRIVATE,
+                                        bytes, &writer, &err));
+    if (status != UNIQD_OK) return raise_status(status, &err);
+    for (PyObject *member; !PyErr_Occurred() && (member = PyIter_Next(members)); Py_DECREF(member))
+        put_member(writer, member);
+    if (PyErr_Occurred()) {
+        WITHOUT_GIL(status, (uniqd_put_abandon(writer), UNIQD_OK));
+        return NULL;
+    }
+    WITHOUT_GIL(status, uniqd_put_commit(writer, &err));
+    return none_or_raise(status, &err);
+}
+
+static PyObject *entry_facts(const void *item) {
+    const uniqd_entry *entry = item;
+    return Py_BuildValue("(NNNIKLKN)", lenient_text(entry->name), lenient_text(entry->owner),
+                         PyBool_FromLong(entry->is_public), entry->member_count, entry->bytes,
+                         entry->stored_at, entry->version, lenient_text(entry->damage));
+}
+
+static PyObject *length_of(const void *item) {
+    return PyLong_FromUnsignedLongLong(*(const uint64_t *)item);
+}
+
+static PyObject *member_facts(const void *item) {
+    const uniqd_member *member = item;
+    const uniqd_reference *reference = member->array.named;
+    return Py_BuildValue("((ssKK)iNNN)", reference->name, reference->member, reference->form,
+                         reference->version, member->array.type, layout_of(member->array.record),
+                         TUPLE_OF(member->shape, member->rank, length_of),
+                         lenient_text(member->note));
+}
+
+static PyObject *lookup(PyObject *module, PyObject *args) {
+    uniqd_client *client;
+    const char *name;
+    int fixes_version;
+    if (!PyArg_ParseTuple(args, "O&sp:get", parse_client, &client, &name, &fixes_version))
+        return NULL;
+    uniqd_named *named;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_lookup(client, name, &named, &err));
+    if (status != UNIQD_OK) return raise_status(status, &err);
+    if (fixes_version) uniqd_named_fix_version(named);
+    PyObject *members = TUPLE_OF(named->members, named->entry.member_count, member_facts);
+    uniqd_named_free(named);
+    return members;
+}
+
+static PyObject *list_names(PyObject *module, PyObject *capsule) {
+    uniqd_client *client;
+    if (!parse_client(capsule, &client)) return NULL;
+    uniqd_listing listing;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_list(client, &listing, &err));
+    if (status != UNIQD_OK) return raise_status(status, &err);
+    PyObject *entries = TUPLE_OF(listing.entries, listing.count, entry_facts);
+    uniqd_listing_free(&listing);
+    return entries;
+}
+
+static PyObject *remove_name(PyObject *module, PyObject *args) {
+    uniqd_client *client;
+    const char *name;
+    if (!PyArg_ParseTuple(args, "O&s:remove", parse_client, &client, &name)) return NULL;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_remove(client, name, &err));
+    return none_or_raise(status, &err);
+}
+
+bool add_named_calls(PyObject *module) {
+    static PyMethodDef calls[] = {
+        {"put", put, METH_VARARGS, NULL},
+        {"lookup", lookup, METH_VARARGS, NULL},
+        {"list_names", list_names, METH_O, NULL},
+        {"remove", remove_name, METH_VARARGS, NULL},
+        {0},
+    };
+    return PyModule_AddFunctions(module, calls) == 0;
+}

@@ -1,0 +1,91 @@
+/* Python's descriptions of arrays, as libuniqd's. */
+#include "client/python/core/core.h"
+
+/* The struct module's codes. Their sizes come from the buffer. */
+static uniqd_type type_of_buffer(const Py_buffer *buffer) {
+    const char *format = buffer->format + (*buffer->format == '=' || *buffer->format == '<');
+    if (!format[0] || format[1] || buffer->itemsize < 1 || buffer->itemsize > 8)
+        return UNIQD_NO_TYPE;
+    const int width = __builtin_ctz((unsigned)buffer->itemsize);
+    if (strchr("bhilq", *format)) return UNIQD_I8 + width;
+    if (strchr("BHILQ", *format)) return UNIQD_U8 + width;
+    if (*format == 'e') return UNIQD_F16;
+    if (*format == 'f') return UNIQD_F32;
+    if (*format == 'd') return UNIQD_F64;
+    return *format == '?' ? UNIQD_BOOL : UNIQD_NO_TYPE;
+}
+
+static bool open_buffer(struct view *view, PyObject *source, bool is_written) {
+    const int flags = PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (is_written ? PyBUF_WRITABLE : 0);
+    if (PyObject_GetBuffer(source, &view->buffer, flags) < 0) return false;
+    const uniqd_type type = type_of_buffer(&view->buffer);
+    if (!type) {
+        PyErr_Format(PyExc_TypeError, "a buffer has the format '%s'", view->buffer.format);
+        return false;
+    }
+    view->array =
+        uniqd_view(type, view->buffer.buf, (uint64_t)(view->buffer.len / view->buffer.itemsize));
+    return true;
+}
+
+static bool read_layout(struct view *view, PyObject *layout) {
+    PyObject *fields;
+    if (!PyArg_ParseTuple(layout, "IO!", &view->record.size, &PyTuple_Type, &fields)) return false;
+    view->record.field_count = (uint32_t)PyTuple_Size(fields);
+    view->record.fields = view->fields =
+        PyMem_Calloc(view->record.field_count, sizeof(uniqd_field));
+    if (!view->fields) return PyErr_NoMemory() != NULL;
+    for (uint32_t i = 0; i < view->record.field_count; i++) {
+        uniqd_field *field = &view->fields[i];
+        if (!PyArg_ParseTuple(PyTuple_GetItem(fields, i), "ziII", &field->name, &field->type,
+                              &field->offset, &field->count))
+            return false;
+    }
+    view->array.record = &view->record;
+    return true;
+}
+
+static PyObject *field_facts(const void *item) {
+    const uniqd_field *field = item;
+    return Py_BuildValue("(NiII)", lenient_text(field->name ? field->name : ""), field->type,
+                         field->offset, field->count);
+}
+
+PyObject *layout_of(const uniqd_record *record) {
+    if (!record) Py_RETURN_NONE;
+    return Py_BuildValue("(IN)", record->size,
+                         TUPLE_OF(record->fields, record->field_count, field_facts));
+}
+
+static bool read_reference(struct view *view, PyObject *reference) {
+    uniqd_reference *to = &view->reference;
+    view->array.named = to;
+    return PyArg_ParseTuple(reference, "ssKK", &to->name, &to->member, &to->form, &to->version);
+}
+
+static bool open_description(struct view *view, PyObject *source) {
+    uniqd_array *array = &view->array;
+    PyObject *layout, *address, *reference, *stream, *owner;
+    int64_t stride;
+    if (!PyArg_ParseTuple(source, "iOKLOOOKKO", &array->type, &layout, &array->length, &stride,
+                          &owner, &address, &stream, &array->offset, &array->handle, &reference))
+        return false;
+    if (layout != Py_None && !read_layout(view, layout)) return false;
+    if (reference != Py_None && !read_reference(view, reference)) return false;
+    array->data = PyLong_AsVoidPtr(address);
+    if (array->length > 1 && stride != (int64_t)uniqd_element_size(*array))
+        *array = uniqd_strided(*array, array->length, stride);
+    if (stream != Py_None) PyErr_SetString(PyExc_TypeError, "libuniqd takes no CUDA memory");
+    return !PyErr_Occurred();
+}
+
+bool view_open(struct view *view, PyObject *source, bool is_written) {
+    *view = (struct view){0};
+    return PyTuple_Check(source) ? open_description(view, source)
+                                 : open_buffer(view, source, is_written);
+}
+
+void view_close(struct view *view) {
+    PyBuffer_Release(&view->buffer);
+    PyMem_Free(view->fields);
+}

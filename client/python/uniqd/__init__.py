@@ -1,0 +1,100 @@
+"""unique, count and equal for NumPy, PyTorch and CuPy arrays, with or without the uniqd daemon.
+
+Besides its own arguments, each operation takes these:
+
+    rows=K     an answer for each index of the first K axes; True is all but the last
+    offsets=   an answer for each stretch of the flat array between two offsets
+    on=        "gpu", "cpu" (the daemon's) or "caller"; by default, wherever it ends soonest
+    timeout=   in seconds
+"""
+
+from . import _core, testing
+from ._elements import bfloat16
+from ._errors import (
+    CancelledError,
+    ChangedError,
+    DamagedError,
+    DeadlineError,
+    DeniedError,
+    DeviceError,
+    DiskFullError,
+    Error,
+    HandleError,
+    InvalidError,
+    LimitError,
+    LostError,
+    NotFoundError,
+    OutOfMemoryError,
+    OutputFullError,
+    StaleError,
+    UnavailableError,
+)
+from ._futures import Future, submit
+from ._groups import adjacent_find, count_distinct, count_runs, unique, unique_consecutive
+from ._memory import ResidentArray, resident_zeros, share, shared_zeros, upload
+from ._named import NamedArray, NameEntry, get, get_members, names, put, remove
+from ._pairs import Comparison, allclose, array_equal, compare, mismatch
+from ._search import count, count_if, count_nonzero, find, find_if, select
+from ._session import JobEntry, Status, address, cancel_job, connect, jobs, ping, ran_on, status
+
+__version__ = _core.VERSION
+__all__ = [
+    "CancelledError",
+    "ChangedError",
+    "Comparison",
+    "DamagedError",
+    "DeadlineError",
+    "DeniedError",
+    "DeviceError",
+    "DiskFullError",
+    "Error",
+    "Future",
+    "HandleError",
+    "InvalidError",
+    "JobEntry",
+    "LimitError",
+    "LostError",
+    "NameEntry",
+    "NamedArray",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "OutputFullError",
+    "ResidentArray",
+    "StaleError",
+    "Status",
+    "UnavailableError",
+    "address",
+    "adjacent_find",
+    "allclose",
+    "array_equal",
+    "bfloat16",
+    "cancel_job",
+    "compare",
+    "connect",
+    "count",
+    "count_distinct",
+    "count_if",
+    "count_nonzero",
+    "count_runs",
+    "find",
+    "find_if",
+    "get",
+    "get_members",
+    "jobs",
+    "mismatch",
+    "names",
+    "ping",
+    "put",
+    "ran_on",
+    "remove",
+    "resident_zeros",
+    "select",
+    "share",
+    "shared_zeros",
+    "status",
+    "submit",
+    "testing",
+    "unique",
+    "unique_consecutive",
+    "upload",
+]

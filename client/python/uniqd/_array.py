@@ -1,0 +1,98 @@
+"""What a job needs of an array, whichever library it belongs to."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+from ._elements import Element
+from ._view import Client, View
+
+Shape = tuple[int, ...]
+
+
+class Array(ABC):
+    """Wraps the caller's array, and rearranges it with the functions of its own library."""
+
+    __slots__ = ("element", "native", "shape")
+
+    def __init__(self, native: Any, element: Element) -> None:
+        self.native = native
+        self.element = element
+        self.shape: Shape = tuple(native.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.element.dtype.itemsize
+
+    @property
+    def client(self) -> Client | None:
+        """The connection that it belongs to, if it is in a daemon."""
+        return None
+
+    @property
+    @abstractmethod
+    def library(self) -> Any:
+        """A module with NumPy's moveaxis, broadcast_to and stack."""
+
+    @abstractmethod
+    def strides(self) -> Sequence[int]:
+        """In any unit."""
+
+    @abstractmethod
+    def view(self, *, packed: bool = False, written: bool = False) -> View:
+        """The elements in C order. Unless they are to be written, it may be of a copy."""
+
+    @abstractmethod
+    def empty(self, length: int, element: Element | None = None) -> "Array":
+        """A new array beside this one, of its type unless another is given."""
+
+    @abstractmethod
+    def shrunk(self, length: int) -> "Array":
+        """The start of what empty() gave, without the memory of the rest."""
+
+    def operand(self, *, written: bool = False) -> object:
+        """The view, or something that the extension reads sooner."""
+        return self.view(written=written)
+
+    def holding(self, native: Any) -> Self:
+        return type(self)(native, self.element)
+
+    def local(self) -> "Array":
+        """The same elements, where its library can rearrange them."""
+        return self
+
+    def transposed(self, axes: Sequence[int]) -> "Array":
+        """Has these axes of the array, in this order."""
+        in_order = tuple(range(len(axes)))
+        if tuple(axes) == in_order:
+            return self
+        local = self.local()
+        return local.holding(local.library.moveaxis(local.native, tuple(axes), in_order))
+
+    def broadcast_to(self, shape: Shape) -> "Array":
+        if shape == self.shape:
+            return self
+        local = self.local()
+        return local.holding(local.library.broadcast_to(local.native, shape))
+
+    def reshaped(self, shape: Shape) -> "Array":
+        return self if shape == self.shape else self.holding(self.native.reshape(shape))
+
+    def item(self, index: Shape) -> object:
+        """One element, as Python would show it."""
+        return self.native[index].item()
+
+    def result(self) -> Any:
+        """As the caller gets it."""
+        return self.native
+
+
+def memory_order(array: Array) -> list[int]:
+    """The axes from the largest stride down: for jobs that may visit elements in any order."""
+    strides = array.strides()
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))

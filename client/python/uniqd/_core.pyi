@@ -1,0 +1,79 @@
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from ._view import Client, Layout, Reference
+
+VERSION: str
+MAX_RECORD_BYTES: int
+
+BOOL: int
+I8: int
+I16: int
+I32: int
+I64: int
+U8: int
+U16: int
+U32: int
+U64: int
+F16: int
+BF16: int
+F32: int
+F64: int
+RECORD: int
+
+COUNT: int
+FIND: int
+SELECT: int
+EQUAL: int
+MISMATCH: int
+DIFF: int
+UNIQUE: int
+UNIQUE_COUNT: int
+ADJACENT_FIND: int
+DISTINCT: int
+COPY: int
+
+NANS_UNEQUAL: int
+NANS_EQUAL: int
+BITWISE: int
+
+class Result(NamedTuple):
+    number: int  # uniqd_result's count, which may exceed the room in the outputs
+    first: int | None
+    equal: bool
+    errors: tuple[float, int, float, int, int]  # of diff alone
+
+def connect(address: str | None, token: str | None, on: object, timeout: object, /) -> Client: ...
+def address(client: Client, /) -> str: ...
+def ping(client: Client, /) -> None: ...
+def report(client: Client, /) -> tuple[str, int, str, tuple[Any, ...], dict[str, Any]]: ...
+def list_jobs(client: Client, /) -> tuple[Any, ...]: ...
+def cancel_job(client: Client, id: int, /) -> None: ...
+def run(client: Client, job: dict[str, Any], /) -> Result: ...
+def ran_on() -> str | None: ...
+
+# This thread's long jobs call it now and then, and stop if it raises.
+def set_stop_check(check: Callable[[], None] | None, /) -> None: ...
+def alloc_shared(client: Client, size: int, /) -> int: ...
+def alloc_resident(client: Client, size: int, on: object, /) -> int: ...
+def free(client: Client, address: int, handle: int, /) -> None: ...
+
+# A member is its name, view, shape and note.
+def put(
+    client: Client,
+    name: str,
+    public: bool,
+    size: int,
+    members: Iterator[tuple[str, object, tuple[int, ...], str]],
+    /,
+) -> None: ...
+def lookup(
+    client: Client, name: str, fix_version: bool, /
+) -> tuple[tuple[Reference, int, Layout | None, tuple[int, ...], str], ...]: ...
+def list_names(client: Client, /) -> tuple[Any, ...]: ...
+def remove(client: Client, name: str, /) -> None: ...
+
+# The address, device type, data type, shape, strides in elements, and whether it may be written.
+def read_dlpack(
+    capsule: object, /
+) -> tuple[int, int, tuple[int, int, int], tuple[int, ...], tuple[int, ...] | None, bool]: ...

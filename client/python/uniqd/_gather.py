@@ -1,0 +1,143 @@
+"""Jobs that keep some elements, and so have outputs whose length is not known beforehand."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._array import Array
+from ._elements import INDEX
+from ._errors import OutputFullError
+from ._host import is_plain
+from ._intake import as_array, as_output
+from ._job import Fields, Job, Options
+from ._session import current
+
+# Outputs get this much room at first. If that is too little, the job runs again with enough.
+_FIRST_BYTES = 16 << 20
+_FIRST_BYTES_PER_INPUT_BYTE = 5
+
+
+class Gathering:
+    """Results come in the order of `roles`, then what is carried, then the rows' offsets."""
+
+    def __init__(
+        self,
+        job: Job,
+        array: Array,
+        roles: Sequence[str],
+        *,
+        out: Any = None,
+        carry: Any = None,
+        carry_out: Any = None,
+    ) -> None:
+        self.job, self.array = job, array
+        self.roles = list(roles)
+        self.sources = {"output": array}
+        self.given = {} if out is None else {"output": as_output(out, array)}
+        if carry is not None:
+            self._add_carry(as_array(carry), carry_out)
+        elif carry_out is not None:
+            raise ValueError("carry_out needs carry")
+
+    def _add_carry(self, carry: Array, carry_out: Any) -> None:
+        if carry.shape != self.array.shape:
+            raise ValueError(f"carry has the shape {carry.shape}, not {self.array.shape}")
+        self.job.read("carry", carry)
+        self.roles.append("carried")
+        self.sources["carried"] = carry
+        if carry_out is not None:
+            self.given["carried"] = as_output(carry_out, carry)
+
+    def _first_room(self, roles: Sequence[str]) -> int:
+        array, job = self.array, self.job
+        if self.given:  # a job in place cannot run twice
+            return min(array.size, *(each.size for each in self.given.values()))
+        elements = (self.sources[r].element if r in self.sources else INDEX for r in roles)
+        budget = _FIRST_BYTES
+        # Room costs next to nothing, unless it must be shared with the daemon first.
+        if not job.client and job.fields.get("on") in (None, "auto", "caller"):
+            budget += _FIRST_BYTES_PER_INPUT_BYTE * array.nbytes
+        room = min(array.size, budget // max(sum(each.dtype.itemsize for each in elements), 1))
+        width = array.element.dtype.itemsize
+        if job.fields["operation"] == _core.DISTINCT and width <= 2:
+            return min(room, int(256**width) * math.prod(job.row_shape or ()))
+        return room
+
+    def _make(self, role: str, room: int) -> Array:
+        if role in self.given:
+            return self.job.write(role, self.given[role])
+        if role in self.sources:
+            return self.job.write(role, self.sources[role].empty(room))
+        return self.job.write_new(role, room, INDEX)
+
+    def _cut(self, role: str, output: Array, length: int) -> Array:
+        if role not in self.given:
+            return output.shrunk(length)
+        return output.holding(output.native.reshape(-1)[:length])
+
+    def run(self, limit: int | None = None) -> tuple[_core.Result, list[Array]]:
+        job, roles = self.job, [role for role in self.roles if role != "inverse"]
+        whole: dict[str, Array] = {}
+        if "inverse" in self.roles:
+            inverse = job.write_new("inverse", self.array.size, INDEX)
+            whole["inverse"] = inverse.reshaped(self.array.shape)
+        if job.row_shape is not None:
+            whole["offsets"] = job.write_new("output_offsets", math.prod(job.row_shape) + 1, INDEX)
+        most = self.array.size if limit is None else limit
+        room = min(self._first_room(roles), most)
+        while True:
+            outputs = {role: self._make(role, room) for role in roles}
+            result = job.run()
+            length = min(result.number, most)
+            if length <= room or not roles:
+                break
+            if self.given:
+                error = OutputFullError(f"the output has room for {room} of {length} elements")
+                error.needed = length
+                raise error
+            room = length
+        job.fields.clear()
+        results = [whole.get(role) or self._cut(role, outputs[role], length) for role in self.roles]
+        return result, results + ([whole["offsets"]] if "offsets" in whole else [])
+
+
+def delivered(arrays: Sequence[Array]) -> Any:
+    return arrays[0].result() if len(arrays) == 1 else tuple(each.result() for each in arrays)
+
+
+def _gather_plain(fields: Fields, a: Any, extras: Sequence[str]) -> Any:
+    fields["input"] = a
+    values = fields["output"] = np.empty(a.size, a.dtype)
+    for role in extras:
+        fields[role] = np.empty(a.shape if role == "inverse" else a.size, np.int64)
+    length = _core.run(current(), fields)[0]
+    values.resize(length, refcheck=False)
+    if not extras:
+        return values
+    for role in extras:
+        if role != "inverse":
+            fields[role].resize(length, refcheck=False)
+    return values, *map(fields.get, extras)
+
+
+def gather(
+    fields: Fields,
+    a: Any,
+    extras: Sequence[str],
+    options: Options,
+    out: Any = None,
+    carry: Any = None,
+    carry_out: Any = None,
+) -> Any:
+    is_simple = not options and out is None and carry is None and carry_out is None
+    if is_simple and is_plain(a) and a.size <= 1 << 16:
+        return _gather_plain(fields, a, extras)
+    array = as_array(a)
+    job = Job(fields, array, options)
+    gathering = Gathering(
+        job, array, ["output", *extras], out=out, carry=carry, carry_out=carry_out
+    )
+    return delivered(gathering.run()[1])

@@ -1,0 +1,131 @@
+"""Operations on groups of elements that are the same: runs of neighbours, and distinct values."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from ._answer import answer
+from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
+from ._gather import gather
+from ._job import Fields, Options, with_equality
+from ._pairs import pair_test
+from ._slices import gather_slices
+
+
+def _extras(index: bool, inverse: bool, counts: bool) -> tuple[str, ...]:
+    if not (index or inverse or counts):
+        return ()
+    return ("indices",) * bool(index) + ("inverse",) * bool(inverse) + ("counts",) * bool(counts)
+
+
+def _with_min_length(fields: Fields, min_length: int) -> Fields:
+    if min_length != 1:
+        if operator.index(min_length) < 0:
+            raise ValueError(f"min_length is {min_length}, but must not be negative")
+        fields["min_length"] = operator.index(min_length)
+    return fields
+
+
+def _refuse_outputs(*outputs: Any) -> None:
+    if any(each is not None for each in outputs):
+        raise ValueError("along an axis, the result cannot go into a given output")
+
+
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool | None = None,
+    sorted: bool = True,
+    dim: int | None = None,
+    bitwise: bool = False,
+    out: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """The different values in ascending order, as numpy.unique. `dim` is PyTorch's `axis`.
+
+    All NaNs are one value unless `equal_nan` is False. The result is in order whatever `sorted`
+    says. With rows, their offsets come last.
+    """
+    fields = with_equality({"operation": DISTINCT}, equal_nan, bitwise)
+    extras = _extras(return_index, return_inverse, return_counts)
+    if axis is not None and dim is not None:
+        raise TypeError("give axis or dim, not both")
+    along = dim if axis is None else axis
+    if along is None:
+        return gather(fields, ar, extras, options, out)
+    _refuse_outputs(out)
+    return gather_slices(fields, ar, along, extras, options)
+
+
+def count_distinct(
+    a: Any, *, equal_nan: bool | None = None, bitwise: bool = False, **options: Unpack[Options]
+) -> Any:
+    """How many values `unique` would give."""
+    return answer(with_equality({"operation": DISTINCT}, equal_nan, bitwise), a, options)
+
+
+def unique_consecutive(
+    input: Any,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+    *,
+    return_index: bool = False,
+    equal_nan: bool = False,
+    bitwise: bool = False,
+    same: str | None = None,
+    parameters: Sequence[Any] = (),
+    min_length: int = 1,
+    carry: Any = None,
+    out: Any = None,
+    carry_out: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """The first element of each run, as torch.unique_consecutive.
+
+    They are followed by whichever of these apply: where each run starts, the inverse, the runs'
+    lengths, the elements of `carry` from the same places, and the rows' offsets. Runs shorter than
+    `min_length` are left out, and have -1 in the inverse. `out` and `carry_out` receive the two
+    kinds of elements, and may be `input` and `carry` themselves.
+    """
+    fields = _with_min_length(pair_test(UNIQUE, equal_nan, bitwise, same, parameters), min_length)
+    extras = _extras(return_index, return_inverse, return_counts)
+    if dim is None:
+        return gather(fields, input, extras, options, out, carry, carry_out)
+    _refuse_outputs(out, carry_out)
+    return gather_slices(fields, input, dim, extras, options, carry)
+
+
+def count_runs(
+    a: Any,
+    *,
+    equal_nan: bool = False,
+    bitwise: bool = False,
+    same: str | None = None,
+    parameters: Sequence[Any] = (),
+    min_length: int = 1,
+    **options: Unpack[Options],
+) -> Any:
+    """How many elements `unique_consecutive` would give."""
+    fields = pair_test(UNIQUE_COUNT, equal_nan, bitwise, same, parameters)
+    return answer(_with_min_length(fields, min_length), a, options)
+
+
+def adjacent_find(
+    a: Any,
+    *,
+    equal_nan: bool = False,
+    bitwise: bool = False,
+    same: str | None = None,
+    parameters: Sequence[Any] = (),
+    **options: Unpack[Options],
+) -> Any:
+    """The flat index of the first element that is the same as the next, or None.
+
+    A row with no such element gets its length.
+    """
+    return answer(pair_test(ADJACENT_FIND, equal_nan, bitwise, same, parameters), a, options)

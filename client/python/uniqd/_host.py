@@ -1,0 +1,133 @@
+"""NumPy's arrays, and others that NumPy can stand in for."""
+
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+
+from . import _core
+from ._array import Array, Shape
+from ._elements import PLAIN, DType, Element, element_of
+from ._view import View, single_stride
+
+NDArray = np.ndarray[Any, DType]
+
+
+class HostArray(Array):
+    __slots__ = ("deliver",)
+
+    def __init__(
+        self, native: NDArray, element: Element, deliver: Callable[[NDArray], Any] | None = None
+    ) -> None:
+        self.native = native
+        self.element = element
+        self.shape = native.shape
+        self.deliver = deliver  # turns a result into the kind of array that the caller gave
+
+    @property
+    def library(self) -> Any:
+        return np
+
+    def strides(self) -> Sequence[int]:
+        strides: Shape = self.native.strides
+        return strides
+
+    def holding(self, native: Any) -> Self:
+        return type(self)(native, self.element, self.deliver)
+
+    def view(self, *, packed: bool = False, written: bool = False) -> View:
+        native, element = self.native, self.element
+        if written and not (native.flags.c_contiguous and native.flags.writeable):
+            raise ValueError("an output must be C-contiguous and writable")
+        stride = single_stride(native.shape, native.strides, native.itemsize)
+        if stride is None or (packed and stride != native.itemsize):
+            native, stride = np.ascontiguousarray(native), native.itemsize
+        return View(element.type, element.layout, native.size, stride, native, native.ctypes.data)
+
+    def operand(self, *, written: bool = False) -> object:
+        native = self.native
+        if is_plain(native) and (not written or native.flags.writeable):
+            return native
+        return self.view(written=written)
+
+    def empty(self, length: int, element: Element | None = None) -> Array:
+        element = element or self.element
+        return HostArray(np.empty(length, element.dtype), element, self.deliver)
+
+    def shrunk(self, length: int) -> Array:
+        self.native.resize(length, refcheck=False)
+        return self.holding(self.native)
+
+    def item(self, index: Shape) -> object:
+        if self.element.type != _core.BF16:
+            return self.native[index]
+        return (self.native.view("u2")[index].astype("u4") << 16).view("f4")
+
+    def result(self) -> Any:
+        return self.deliver(self.native) if self.deliver else self.native
+
+
+def is_plain(a: object) -> bool:
+    """Whether the extension can take it as it is, which saves a small job most of its time."""
+    return type(a) is np.ndarray and a.dtype in PLAIN and a.flags.c_contiguous
+
+
+def _refuse_not_a_time(native: NDArray) -> None:
+    for name in native.dtype.names or ():
+        _refuse_not_a_time(native[name])
+    if native.dtype.kind in "Mm" and np.isnat(native).any():
+        raise ValueError(
+            "uniqd does not take NaT, as it compares times as integers; "
+            "pass a.view('i8') to make NaT the earliest time and equal to itself"
+        )
+
+
+def _is_native(dtype: DType) -> bool:
+    """dtype.isnative does not look inside a field that is an array."""
+    base = dtype.base
+    return all(_is_native(base[name]) for name in base.names) if base.names else base.isnative
+
+
+class SwappedArray(HostArray):
+    """A copy in the machine's byte order. Its elements go back in the order that they came in."""
+
+    __slots__ = ()
+
+    def empty(self, length: int, element: Element | None = None) -> Array:
+        made = super().empty(length, element)
+        return HostArray(made.native, element) if element else made
+
+
+def from_numpy(native: NDArray) -> HostArray:
+    given = native.dtype
+    if given in PLAIN:
+        return HostArray(native, element_of(given))
+    if _is_native(given):
+        array = HostArray(native, element_of(given))
+    else:
+        element = element_of(given.newbyteorder("="))
+        array = SwappedArray(native.astype(element.dtype), element, lambda a: a.astype(given))
+    if any(code.startswith(("M", "m")) for code in array.element.codes):
+        _refuse_not_a_time(array.native)
+    return array
+
+
+def numpy_at(
+    address: int,
+    dtype: DType,
+    shape: Shape,
+    strides: Shape | None,
+    *,
+    owner: object,
+    writable: bool,
+) -> NDArray:
+    """An array over memory that `owner` keeps alive."""
+    interface = {
+        "version": 3,
+        "data": (address, not writable),
+        "typestr": f"|V{dtype.itemsize}",
+        "shape": shape,
+        "strides": strides,
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner)).view(dtype)

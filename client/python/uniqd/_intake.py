@@ -1,0 +1,93 @@
+"""Recognising what the caller gave: arrays of any kind, and numbers."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._array import Array
+from ._host import SwappedArray, from_numpy
+from ._remote import InDaemon, RemoteArray
+from ._tensors import from_dlpack
+
+Number = int | float
+
+
+def _as_numpy(a: Any) -> Any:
+    # Importing numpy.ma takes milliseconds, and whoever has such an array has done so.
+    masked = sys.modules.get("numpy.ma")
+    if masked and isinstance(a, masked.MaskedArray):
+        raise TypeError("uniqd does not take masked arrays; pass a.compressed() or a.filled()")
+    # NumPy would take bytes for one string.
+    return np.asarray(memoryview(a) if type(a) is bytes else a)
+
+
+def as_array(a: Any) -> Array:
+    if type(a) is np.ndarray:
+        return from_numpy(a)
+    if isinstance(a, RemoteArray):
+        return InDaemon(a, a._element)
+    if hasattr(a, "__dlpack__") and not isinstance(a, np.ndarray):
+        return from_dlpack(a)
+    return from_numpy(_as_numpy(a))
+
+
+def as_output(out: Any, like: Array) -> Array:
+    """Refuses whatever would be converted, and so written only as a copy."""
+    array = as_array(out)
+    if isinstance(array, SwappedArray):
+        raise TypeError("an output must be in the machine's byte order")
+    if array.native is not out and getattr(array.native, "base", None) is None:
+        raise TypeError(f"this {type(out).__name__} cannot be written as an output")
+    if (array.element.fields, array.element.codes) != (like.element.fields, like.element.codes):
+        raise TypeError(
+            f"the output is {array.element.name}, but its source is {like.element.name}"
+        )
+    return array
+
+
+def as_number(value: Any) -> Number:
+    """Keeps the exact value."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        raise TypeError("a time is compared as an integer: give the number of the array's units")
+    if type(value) is not int and getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if isinstance(value, float):
+        return value
+    if not isinstance(value, int):
+        raise TypeError(
+            f"a value must be a bool, an integer or a float, not {type(value).__name__}"
+        )
+    if -(2**63) <= value < 2**64:
+        return value
+    if float(value) != value:
+        raise OverflowError(f"neither 64 bits nor a float can hold {value} exactly")
+    return float(value)
+
+
+def _rounded(value: Number, like: Array) -> Any:
+    if like.element.type == _core.BF16:
+        unit = 2.0 ** (max(math.frexp(value)[1], -125) - 8)
+        return np.float32(round(value / unit) * unit)
+    return like.element.dtype.type(value)
+
+
+def _scalar_beside(value: Number, other: Array) -> Array:
+    """As in libuniqd, it is rounded to the type of a float, unless it would overflow."""
+    value = as_number(value)
+    if other.element.type in (_core.F16, _core.BF16, _core.F32, _core.F64) and abs(value) < 1e39:
+        with np.errstate(over="ignore", under="ignore"):
+            rounded = _rounded(value, other)
+        if np.isfinite(rounded):
+            return as_array(rounded)
+    return as_array(value)
+
+
+def as_pair(a: Any, b: Any) -> tuple[Array, Array]:
+    if type(b) in (int, float):
+        first = as_array(a)
+        return first, _scalar_beside(b, first)
+    second = as_array(b)
+    return _scalar_beside(a, second) if type(a) in (int, float) else as_array(a), second

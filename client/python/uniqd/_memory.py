@@ -1,0 +1,113 @@
+"""Making shared and resident arrays, and freeing each with its last view."""
+
+import contextlib
+import math
+import os
+import weakref
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._array import Array, Shape
+from ._elements import Element, element_of
+from ._errors import Error
+from ._host import HostArray, NDArray, numpy_at
+from ._intake import as_array, as_output
+from ._job import Job
+from ._remote import RemoteArray
+from ._session import Place, current
+from ._view import Client, View
+
+
+def _free(client: Client, address: int, handle: int, maker: int) -> None:
+    # A forked child would free a resident array for its parent too.
+    if address or maker == os.getpid():
+        with contextlib.suppress(Error):  # it has gone with its connection
+            _core.free(client, address, handle)
+
+
+class _Allocation:
+    def __init__(self, client: Client, *, address: int = 0, handle: int = 0) -> None:
+        self.free = weakref.finalize(self, _free, client, address, handle, os.getpid())
+        self.free.atexit = False
+
+
+def _copy(source: Array, target: Any) -> None:
+    job = Job({"operation": _core.COPY}, source, {})
+    job.write("output", as_output(target, source))
+    job.run()
+
+
+def _form(shape: int | Sequence[int], dtype: DTypeLike) -> tuple[Shape, Element]:
+    pattern = np.broadcast_to(np.zeros((), dtype), shape)
+    if not pattern.dtype.isnative:
+        raise TypeError(f"{pattern.dtype} is not in the machine's byte order")
+    return pattern.shape, element_of(pattern.dtype)
+
+
+def shared_zeros(shape: int | Sequence[int], dtype: DTypeLike = float) -> NDArray:
+    """A NumPy array that a local daemon reads and writes with no copy, as it does any view of it.
+
+    A forked child shares the same memory. Pickling makes an ordinary copy.
+    """
+    shape, element = _form(shape, dtype)
+    client = current()
+    address = _core.alloc_shared(client, max(math.prod(shape) * element.dtype.itemsize, 1))
+    owner = _Allocation(client, address=address)
+    return numpy_at(address, element.dtype, shape, None, owner=owner, writable=True)
+
+
+def share(a: Any) -> NDArray:
+    """A copy of any array, in memory from `shared_zeros`."""
+    source = as_array(a)
+    shared = shared_zeros(source.shape, source.element.dtype)
+    if isinstance(source, HostArray):
+        shared[...] = source.native
+    else:
+        _copy(source, shared)
+    return shared
+
+
+class ResidentArray(RemoteArray):
+    """An array in the daemon's memory. It lasts while the process that made it has a view of it."""
+
+    def write(self, a: Any) -> None:
+        """Copies in an array of the same shape and type."""
+        source = as_array(a)
+        if source.shape != self.shape:
+            raise ValueError(f"the shapes {source.shape} and {self.shape} differ")
+        _copy(source, self)
+
+    def free(self) -> None:
+        """Frees the whole array now. In any process but its maker, this does nothing."""
+        if isinstance(self._view.owner, _Allocation):
+            self._view.owner.free()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.free()
+
+
+def resident_zeros(
+    shape: int | Sequence[int], dtype: DTypeLike = float, *, on: Place | None = None
+) -> ResidentArray:
+    """An array that the daemon keeps, by default on a GPU. Jobs can write it, as `out`."""
+    shape, element = _form(shape, dtype)
+    client, length, size = current(), math.prod(shape), element.dtype.itemsize
+    handle = _core.alloc_resident(client, max(length * size, 1), on)
+    owner = _Allocation(client, handle=handle)
+    view = View(element.type, element.layout, length, size, owner, handle=handle)
+    return ResidentArray(client, view, element, shape)
+
+
+def upload(a: Any, *, on: Place | None = None) -> ResidentArray:
+    """A copy of any array, in memory from `resident_zeros`."""
+    source = as_array(a)
+    resident = resident_zeros(source.shape, source.element.dtype, on=on)
+    _copy(source, resident)
+    return resident

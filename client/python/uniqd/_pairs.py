@@ -1,0 +1,187 @@
+"""Operations that compare two arrays, element by element."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from ._answer import answer_for, answer_for_plain, are_plain
+from ._array import Array
+from ._core import DIFF, EQUAL, MISMATCH, Result
+from ._elements import INDEX
+from ._gather import Gathering
+from ._intake import as_number, as_pair
+from ._job import Fields, Job, Options, has_rows, with_equality, with_expression
+from ._session import Place, ran_on
+
+
+def pair_test(
+    operation: int,
+    equal_nan: bool,
+    bitwise: bool,
+    same: str | None,
+    parameters: Sequence[Any],
+    rtol: float = 0.0,
+    atol: float = 0.0,
+) -> Fields:
+    """When two elements are the same, whether of two arrays or neighbours in one."""
+    fields: Fields = {"operation": operation}
+    if equal_nan or bitwise:
+        with_equality(fields, equal_nan or None, bitwise)
+    if same is not None:
+        with_expression(fields, same, parameters)
+    elif parameters:
+        raise TypeError("only an expression takes parameters")
+    if not (type(rtol) is type(atol) is float):
+        rtol, atol = as_number(rtol), as_number(atol)
+    if rtol or atol:
+        fields["rtol"], fields["atol"] = rtol, atol
+    return fields
+
+
+def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
+    """Only a scalar is broadcast."""
+    if first.shape and second.shape and first.shape != second.shape:
+        raise ValueError(f"the shapes {first.shape} and {second.shape} differ")
+    shape = first.shape or second.shape
+    return first.broadcast_to(shape), second.broadcast_to(shape)
+
+
+def array_equal(
+    a1: Any,
+    a2: Any,
+    equal_nan: bool = False,
+    *,
+    bitwise: bool = False,
+    same: str | None = None,
+    parameters: Sequence[Any] = (),
+    **options: Unpack[Options],
+) -> Any:
+    """Whether two arrays have the same shape and elements, as numpy.array_equal."""
+    fields = pair_test(EQUAL, equal_nan, bitwise, same, parameters)
+    if not options and are_plain(a1, a2):
+        return answer_for_plain(fields, a1, a2).equal
+    first, second = as_pair(a1, a2)
+    if first.shape != second.shape and not has_rows(options):
+        return False
+    return answer_for(fields, *_aligned(first, second), options)
+
+
+def allclose(
+    a: Any,
+    b: Any,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """Whether |a - b| <= atol + rtol * |b| throughout, as numpy.allclose and torch.allclose."""
+    fields = pair_test(EQUAL, equal_nan, False, None, (), rtol, atol)
+    if not options and are_plain(a, b):
+        return answer_for_plain(fields, a, b).equal
+    first, second = as_pair(a, b)
+    shape = np.broadcast_shapes(first.shape, second.shape)
+    return answer_for(fields, first.broadcast_to(shape), second.broadcast_to(shape), options)
+
+
+def mismatch(
+    a: Any,
+    b: Any,
+    *,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    equal_nan: bool = False,
+    bitwise: bool = False,
+    same: str | None = None,
+    parameters: Sequence[Any] = (),
+    **options: Unpack[Options],
+) -> Any:
+    """The flat index of the first difference, or None.
+
+    With one axis the lengths may differ, and a prefix mismatches at its length. A row with no
+    difference gets its length.
+    """
+    fields = pair_test(MISMATCH, equal_nan, bitwise, same, parameters, rtol, atol)
+    if not options and are_plain(a, b):
+        return answer_for_plain(fields, a, b).first
+    first, second = as_pair(a, b)
+    if not len(first.shape) == len(second.shape) == 1:
+        first, second = _aligned(first, second)
+    return answer_for(fields, first, second, options)
+
+
+@dataclass(slots=True)
+class Comparison:
+    """How two arrays differ. Indices are flat, and None where there is nothing to point at."""
+
+    size: int
+    count: int  #: the elements that differ
+    index: int | None  #: the first of those
+    max_abs: float  #: their largest |a - b|
+    max_abs_index: int | None
+    max_rel: float  #: their largest |a - b| / |b|
+    max_rel_index: int | None
+    nans: int  #: those with a NaN on either side, which the largest errors leave out
+    ran_on: Place | None
+    indices: Any = None  #: with return_index, of the differences; with rows, within their row
+    offsets: Any = None  #: with return_index and rows, where each row's indices start
+    row_counts: Any = None
+    row_indices: Any = None  #: each row's first difference, or its length
+
+    @property
+    def equal(self) -> bool:
+        return not self.count
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Comparison is neither true nor false; use .equal")
+
+
+def _comparison(result: Result, size: int) -> Comparison:
+    max_abs, abs_index, max_rel, rel_index, nans = result.errors
+    abs_at = abs_index if abs_index < size else None
+    rel_at = rel_index if rel_index < size else None
+    return Comparison(
+        size, result.number, result.first, max_abs, abs_at, max_rel, rel_at, nans, ran_on()
+    )
+
+
+def compare(
+    a: Any,
+    b: Any,
+    *,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    equal_nan: bool = False,
+    bitwise: bool = False,
+    same: str | None = None,
+    parameters: Sequence[Any] = (),
+    return_index: bool = False,
+    limit: int | None = None,
+    **options: Unpack[Options],
+) -> Comparison:
+    """How many elements differ, the first of them, and the largest errors.
+
+    `return_index` also lists their indices, and `limit` cuts that list.
+    """
+    fields = pair_test(DIFF, equal_nan, bitwise, same, parameters, rtol, atol)
+    if limit is not None and (not return_index or operator.index(limit) < 0):
+        raise ValueError("limit needs return_index, and must not be negative")
+    if not options and not return_index and are_plain(a, b):
+        return _comparison(answer_for_plain(fields, a, b), a.size)
+    first, second = _aligned(*as_pair(a, b))
+    job = Job(fields, first, options)
+    job.read_other(second)
+    row_counts = job.write_rows("row_counts", INDEX)
+    row_indices = job.write_rows("row_indices", INDEX)
+    result, lists = (
+        Gathering(job, first, ["indices"]).run(limit) if return_index else (job.run(), [])
+    )
+    comparison = _comparison(result, first.size)
+    if lists:
+        comparison.indices = lists[0].result()
+    if row_counts and row_indices:
+        comparison.row_counts, comparison.row_indices = row_counts.result(), row_indices.result()
+        comparison.offsets = lists[1].result() if lists else None
+    return comparison

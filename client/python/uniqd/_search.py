@@ -1,0 +1,103 @@
+"""Operations that test each element by itself."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ._answer import answer, answer_for
+from ._core import COUNT, FIND, NANS_EQUAL, SELECT
+from ._gather import gather
+from ._intake import as_array, as_number
+from ._job import Fields, Options, has_rows, with_expression
+
+
+def _test(operation: int, where: Any, parameters: Sequence[Any], equal_nan: bool) -> Fields:
+    fields: Fields = {"operation": operation}
+    if equal_nan:
+        fields["equality"] = NANS_EQUAL
+    if isinstance(where, str):
+        return with_expression(fields, where, parameters)
+    if parameters:
+        raise TypeError("only an expression takes parameters")
+    if where is not None:
+        fields["value"] = as_number(where)
+    return fields
+
+
+def count_nonzero(
+    a: Any,
+    axis: int | Sequence[int] | None = None,
+    *,
+    keepdims: bool = False,
+    dim: int | Sequence[int] | None = None,
+    **options: Unpack[Options],
+) -> Any:
+    """How many elements are not zero, as numpy.count_nonzero and torch.count_nonzero."""
+    if axis is None and dim is None and not keepdims:
+        return answer({"operation": COUNT}, a, options)
+    if axis is not None and dim is not None:
+        raise TypeError("give axis or dim, not both")
+    if has_rows(options):
+        raise ValueError("rows and offsets contradict axis, dim and keepdims")
+    array = as_array(a)
+    every = range(len(array.shape))
+    chosen = dim if axis is None else axis
+    summed = every if chosen is None else normalize_axis_tuple(chosen, len(every))
+    kept = [each for each in every if each not in summed]
+    options["rows"] = len(kept)
+    moved = array.transposed(kept + sorted(summed))
+    counts = answer_for({"operation": COUNT}, moved, None, options)
+    if keepdims:
+        return counts.reshape([array.shape[each] if each in kept else 1 for each in every])
+    return counts if kept else counts[()]
+
+
+def count(a: Any, value: Any, *, equal_nan: bool = False, **options: Unpack[Options]) -> Any:
+    """How many elements equal the number `value`."""
+    fields = {"operation": COUNT, "value": as_number(value)}
+    if equal_nan:
+        fields["equality"] = NANS_EQUAL
+    return answer(fields, a, options)
+
+
+def count_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
+    """How many elements make an expression in x true, as in count_if(a, "x > $0", 3)."""
+    return answer(with_expression({"operation": COUNT}, expr, parameters), a, options)
+
+
+def find(
+    a: Any, where: Any = None, *parameters: Any, equal_nan: bool = False, **options: Unpack[Options]
+) -> Any:
+    """The flat index of the first element that passes, or None.
+
+    `where` is a number to look for, an expression in x, or None for what is not zero. A row with
+    no such element gets its length.
+    """
+    return answer(_test(FIND, where, parameters, equal_nan), a, options)
+
+
+def find_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
+    """`find`, for an expression alone."""
+    return answer(with_expression({"operation": FIND}, expr, parameters), a, options)
+
+
+def select(
+    a: Any,
+    where: Any = None,
+    *parameters: Any,
+    equal_nan: bool = False,
+    return_index: bool = False,
+    carry: Any = None,
+    out: Any = None,
+    carry_out: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """The elements that pass, in order. `where` is as in `find`.
+
+    They are followed by whichever of these apply: their indices, the elements of `carry` from the
+    same places, and the rows' offsets. `out` and `carry_out` receive the two kinds of elements,
+    and may be `a` and `carry` themselves.
+    """
+    fields = _test(SELECT, where, parameters, equal_nan)
+    return gather(fields, a, ("indices",) if return_index else (), options, out, carry, carry_out)

@@ -1,0 +1,224 @@
+"""Arrays that come by DLPack: PyTorch's, CuPy's and others, in host or CUDA memory."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._array import Array, Shape
+from ._elements import Element, bfloat16, element_of
+from ._host import HostArray, NDArray, numpy_at
+from ._view import View, single_stride
+
+_HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
+_CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
+
+# DLPack's number for CUDA's legacy default stream, which is also CUDA's. The producer makes that
+# stream wait for its own, and libuniqd waits for that stream.
+_LEGACY_STREAM = 1
+
+_ELEMENTS = {
+    (code, bits, 1): element_of(np.dtype(f"{kind}{bits // 8}"))
+    for code, kind in enumerate("iuf")
+    for bits in (8, 16, 32, 64)
+    if (kind, bits) != ("f", 8)
+} | {(4, 16, 1): element_of(bfloat16), (6, 8, 1): element_of(np.dtype("?"))}
+_BY_NAME = {element.name: element for element in _ELEMENTS.values()}
+
+
+class _Export(NamedTuple):
+    capsule: object
+    address: int
+    element: Element
+    shape: Shape
+    strides: Shape | None  # in bytes
+    is_writable: bool
+    stream: int | None
+
+
+def _export(native: Any, on_cuda: bool) -> _Export:
+    stream = _LEGACY_STREAM if on_cuda else None
+    try:
+        capsule = native.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # a producer from before DLPack 1
+        capsule = native.__dlpack__(stream=stream)
+    address, _, type_, shape, strides, is_writable = _core.read_dlpack(capsule)
+    if type_ not in _ELEMENTS:
+        name = getattr(native, "dtype", f"DLPack's code {type_[0]}, of {type_[1]} bits")
+        raise TypeError(f"uniqd does not take this type ({name})")
+    element = _ELEMENTS[type_]
+    if strides is not None:
+        strides = tuple(stride * element.dtype.itemsize for stride in strides)
+    return _Export(capsule, address, element, shape, strides, is_writable, stream)
+
+
+def _element_named(dtype: object) -> Element:
+    name = str(dtype).removeprefix("torch.")
+    if name not in _BY_NAME:
+        raise TypeError(f"uniqd does not take this type ({dtype})")
+    return _BY_NAME[name]
+
+
+class Tensor(Array):
+    """In CUDA memory, of a library that uniqd does not know. Subclasses know theirs."""
+
+    __slots__ = ()
+
+    @property
+    def library(self) -> Any:
+        raise TypeError(
+            f"uniqd cannot make or rearrange a {type(self.native).__name__} on the GPU; "
+            "pass it through torch.from_dlpack or cupy.from_dlpack"
+        )
+
+    def export(self) -> _Export:
+        return _export(self.native, on_cuda=True)
+
+    def packed(self) -> "Tensor":
+        return self.holding(self.library.ascontiguousarray(self.native))
+
+    def strides(self) -> Sequence[int]:
+        return ()
+
+    def view(self, *, packed: bool = False, written: bool = False) -> View:
+        export, size = self.export(), self.element.dtype.itemsize
+        stride = single_stride(self.shape, export.strides, size) if export.strides else size
+        if written and (stride != size or not export.is_writable):
+            raise ValueError("an output must be C-contiguous and writable")
+        if stride is None or (packed and stride != size):
+            return self.packed().view()
+        if not self.size:
+            return View(self.element.type, None, 0, size)
+        return View(
+            self.element.type,
+            None,
+            self.size,
+            stride,
+            export.capsule,
+            export.address,
+            export.stream,
+        )
+
+    def empty(self, length: int, element: Element | None = None) -> Array:
+        dtype = element.dtype if element else self.native.dtype
+        return type(self)(self.library.empty(length, dtype), element or self.element)
+
+    def shrunk(self, length: int) -> Array:
+        return self if length == self.size else self.holding(self.native[:length].copy())
+
+
+class CupyTensor(Tensor):
+    __slots__ = ()
+
+    @property
+    def library(self) -> Any:
+        return sys.modules["cupy"]
+
+    def strides(self) -> Sequence[int]:
+        return tuple(self.native.strides)
+
+    # CuPy works on the thread's current device, wherever the array is.
+
+    def export(self) -> _Export:
+        with self.native.device:
+            return super().export()
+
+    def packed(self) -> Tensor:
+        with self.native.device:
+            return super().packed()
+
+    def empty(self, length: int, element: Element | None = None) -> Array:
+        with self.native.device:
+            return super().empty(length, element)
+
+    def shrunk(self, length: int) -> Array:
+        with self.native.device:
+            return super().shrunk(length)
+
+
+class TorchTensor(Tensor):
+    __slots__ = ()
+
+    @property
+    def library(self) -> Any:
+        return sys.modules["torch"]
+
+    def export(self) -> _Export:
+        if not self.native.is_cuda:
+            return _export(self.native, on_cuda=False)
+        with self.library.cuda.device(self.native.device):
+            return super().export()
+
+    def packed(self) -> Tensor:
+        return self.holding(self.native.contiguous())
+
+    def strides(self) -> Sequence[int]:
+        return tuple(self.native.stride())
+
+    def empty(self, length: int, element: Element | None = None) -> Array:
+        dtype = getattr(self.library, element.dtype.name) if element else self.native.dtype
+        return TorchTensor(self.native.new_empty(length, dtype=dtype), element or self.element)
+
+    def shrunk(self, length: int) -> Array:
+        return self if length == self.size else self.holding(self.native[:length].clone())
+
+
+def _from_torch(tensor: Any, torch: Any) -> Array:
+    if isinstance(tensor, torch.masked.MaskedTensor):
+        raise TypeError("uniqd does not take masked tensors")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        layout = "nested" if tensor.is_nested else tensor.layout
+        raise TypeError(f"uniqd does not take {layout} tensors")
+    if not (tensor.is_cpu or (tensor.is_cuda and not torch.version.hip)):
+        raise TypeError(f"uniqd takes tensors on the CPU or an NVIDIA GPU, not on {tensor.device}")
+    element = _element_named(tensor.dtype)
+    # DLPack can describe neither a gradient nor a negation that is still to be done.
+    if tensor.requires_grad or tensor.is_neg():
+        tensor = tensor.detach().resolve_neg()
+    return TorchTensor(tensor, element)
+
+
+def _from_host_producer(producer: Any) -> Array:
+    export = _export(producer, on_cuda=False)
+    dtype = export.element.dtype
+    native: NDArray = (
+        np.empty(export.shape, dtype)
+        if not export.address
+        else numpy_at(
+            export.address,
+            dtype,
+            export.shape,
+            export.strides,
+            owner=export.capsule,
+            writable=export.is_writable,
+        )
+    )
+    if not hasattr(producer, "__array_namespace__"):
+        return HostArray(native, export.element)
+    adopt = producer.__array_namespace__().from_dlpack
+    return HostArray(native, export.element, lambda a: a if a.dtype == bfloat16 else adopt(a))
+
+
+def from_dlpack(producer: Any) -> Array:
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and isinstance(producer, torch.Tensor):
+        return _from_torch(producer, torch)
+    if cupy and isinstance(producer, cupy.ndarray):
+        return CupyTensor(producer, _element_named(producer.dtype))
+    device = producer.__dlpack_device__()[0]
+    if device in _HOST_DEVICES:
+        return _from_host_producer(producer)
+    if device in _CUDA_DEVICES:
+        return Tensor(producer, _export(producer, on_cuda=True).element)
+    raise TypeError(f"uniqd takes host and CUDA memory, not DLPack's device type {device!r}")
+
+
+def hand_over(argument: object) -> None:
+    """Orders this thread's current stream before the jobs of any other thread."""
+    device = getattr(argument, "__dlpack_device__", None)
+    if device and device()[0] in _CUDA_DEVICES:
+        array = from_dlpack(argument)
+        if isinstance(array, Tensor):
+            array.export()

@@ -1,0 +1,316 @@
+"""uniqd's operations on Dask arrays. Each worker runs its chunks on its own machine's daemon.
+
+The functions take the arguments of their namesakes, and answer for the whole array in C order.
+They are lazy: an array comes back as a Dask array and anything else as a Delayed.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+try:
+    import dask.array as da
+    from dask.delayed import delayed
+except ImportError as error:
+    raise ImportError("uniqd.dask needs Dask: pip install 'uniqd[dask]'") from error
+
+import uniqd
+
+from . import _joins
+
+__all__ = [
+    "adjacent_find",
+    "allclose",
+    "array_equal",
+    "compare",
+    "count",
+    "count_distinct",
+    "count_if",
+    "count_nonzero",
+    "count_runs",
+    "find",
+    "find_if",
+    "mismatch",
+    "select",
+    "unique",
+    "unique_consecutive",
+]
+
+_FAN_IN = 8
+_NOT_JOINED = ("rows", "offsets", "axis", "dim", "out", "carry", "carry_out", "limit")
+
+# Chunks
+
+
+def _later(function: Callable[..., Any], *args: Any) -> Any:
+    return delayed(function, pure=False)(*args)
+
+
+def _bound(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[..., Any]:
+    """The function of a chunk or two. Dask would search arguments for its own keys."""
+    for name in _NOT_JOINED:
+        if kwargs.get(name) is not None:
+            raise TypeError(f"uniqd.dask.{function.__name__} takes no {name}")
+    return functools.partial(_joins.call, function, args, kwargs)
+
+
+def _like(a: Any, b: Any) -> list[Any]:
+    """Both with the same chunks."""
+    first = da.asarray(a)
+    if isinstance(b, int | float):
+        return [first, b]
+    second = da.asarray(b)
+    if first.shape != second.shape or any(np.isnan(first.shape)):
+        raise ValueError(f"the shapes {first.shape} and {second.shape} differ, or are unknown")
+    return [first, second.rechunk(first.chunks)]
+
+
+def _whole_after(axes: int, arrays: Sequence[Any]) -> list[Any]:
+    """Leaves only the leading axes cut."""
+    first = arrays[0]
+    if all(count == 1 for count in first.numblocks[axes:]):
+        return list(arrays)
+    cut = first.rechunk({axis: "auto" if axis < axes else -1 for axis in range(first.ndim)})
+    first = first.rechunk({axis: -1 for axis in range(axes, first.ndim)})
+    # "auto" merges small chunks too, which would leave workers idle.
+    chunks = cut.chunks if cut.npartitions > first.npartitions else first.chunks
+    return [each.rechunk(chunks) if isinstance(each, da.Array) else each for each in arrays]
+
+
+def _chunks(*arrays: Any) -> list[tuple[Any, ...]]:
+    count = arrays[0].npartitions
+    columns = [
+        each.to_delayed().ravel() if isinstance(each, da.Array) else [each] * count
+        for each in arrays
+    ]
+    return list(zip(*columns, strict=True))
+
+
+def _stretches(*arrays: Any) -> list[tuple[Any, ...]]:
+    """Chunks that follow one another in C order."""
+    return _chunks(*_whole_after(1, arrays))
+
+
+def _joined(pieces: Sequence[Any], item: int, dtype: Any) -> Any:
+    parts = [da.from_delayed(piece[item], (np.nan,), dtype) for piece in pieces]
+    return da.concatenate(parts)
+
+
+def _one_or_all(results: Sequence[Any]) -> Any:
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _by_rows(call: Callable[..., Any], rows: int, arrays: Sequence[Any], dtype: Any) -> Any:
+    rank = arrays[0].ndim
+    axes = rank - 1 if rows is True else rows
+    if not 1 <= axes <= rank:
+        raise ValueError(f"rows is {rows}, not True or a number of axes from 1 to {rank}")
+    return da.map_blocks(
+        functools.partial(call, rows=axes),
+        *_whole_after(axes, arrays),
+        drop_axis=range(axes, rank),
+        meta=np.empty((0,) * axes, dtype),
+    )
+
+
+# Counts, truths and searches
+
+
+def _total(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
+    if rows is not None:
+        return _by_rows(call, rows, arrays, np.int64)
+    return _later(sum, [_later(call, *chunk) for chunk in _chunks(*arrays)])
+
+
+def _all(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
+    if rows is not None:
+        return _by_rows(call, rows, arrays, bool)
+    return _later(all, [_later(call, *chunk) for chunk in _chunks(*arrays)])
+
+
+def _first(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
+    if rows is not None:
+        return _by_rows(call, rows, arrays, np.int64)
+    parts = [_later(_joins.with_size, call, *chunk) for chunk in _stretches(*arrays)]
+    return _later(_joins.first_hit, parts)
+
+
+def count_nonzero(
+    a: Any, axis: Any = None, *, keepdims: bool = False, rows: int | None = None, **options: Any
+) -> Any:
+    a, call = da.asarray(a), _bound(uniqd.count_nonzero, **options)
+    if axis is None and not keepdims:
+        return _total(call, rows, a)
+    call = functools.partial(call, rows=rows)
+    return da.reduction(
+        a, call, np.sum, axis=axis, keepdims=keepdims, dtype=np.int64, meta=np.empty(0, np.int64)
+    )
+
+
+def count(a: Any, value: Any, *, rows: int | None = None, **options: Any) -> Any:
+    return _total(_bound(uniqd.count, value, **options), rows, da.asarray(a))
+
+
+def count_if(a: Any, expr: str, *parameters: Any, rows: int | None = None, **options: Any) -> Any:
+    return _total(_bound(uniqd.count_if, expr, *parameters, **options), rows, da.asarray(a))
+
+
+def find(
+    a: Any, where: Any = None, *parameters: Any, rows: int | None = None, **options: Any
+) -> Any:
+    return _first(_bound(uniqd.find, where, *parameters, **options), rows, da.asarray(a))
+
+
+def find_if(a: Any, expr: str, *parameters: Any, rows: int | None = None, **options: Any) -> Any:
+    return _first(_bound(uniqd.find_if, expr, *parameters, **options), rows, da.asarray(a))
+
+
+def array_equal(
+    a1: Any, a2: Any, equal_nan: bool = False, *, rows: int | None = None, **options: Any
+) -> Any:
+    a1, a2 = da.asarray(a1), da.asarray(a2)
+    if a1.shape != a2.shape and rows is None and not any(np.isnan(a1.shape + a2.shape)):
+        return delayed(False)
+    return _all(_bound(uniqd.array_equal, equal_nan, **options), rows, *_like(a1, a2))
+
+
+def allclose(a: Any, b: Any, *tolerance: Any, rows: int | None = None, **options: Any) -> Any:
+    if not isinstance(b, int | float):
+        a, b = da.broadcast_arrays(a, b)
+    return _all(_bound(uniqd.allclose, *tolerance, **options), rows, *_like(a, b))
+
+
+def mismatch(a: Any, b: Any, *, rows: int | None = None, **options: Any) -> Any:
+    call = _bound(uniqd.mismatch, **options)
+    if rows is None and np.ndim(a) == np.ndim(b) == 1 and len(a) != len(b):
+        shorter = min(len(a), len(b))
+        return _later(_joins.hit_or, _first(call, None, *_like(a[:shorter], b[:shorter])), shorter)
+    return _first(call, rows, *_like(a, b))
+
+
+def compare(a: Any, b: Any, **options: Any) -> Any:
+    call = _bound(uniqd.compare, **options)
+    return _later(_joins.comparison, [_later(call, *chunk) for chunk in _stretches(*_like(a, b))])
+
+
+def _starts(stretches: Sequence[tuple[Any, ...]], a: Any) -> Any:
+    """Each one's flat index, without reading it if the lengths are known."""
+    if any(np.isnan(a.shape)):
+        return _later(_joins.starts, [_later(np.size, *chunk) for chunk in stretches])
+    lengths = _whole_after(1, [a])[0].chunks[0] if a.ndim else (1,)
+    return _joins.starts([length * int(np.prod(a.shape[1:])) for length in lengths])
+
+
+def select(
+    a: Any, where: Any = None, *parameters: Any, return_index: bool = False, **options: Any
+) -> Any:
+    a, call = da.asarray(a), _bound(uniqd.select, where, *parameters, **options)
+    stretches = _stretches(a)
+    if not return_index:
+        return _joined([[_later(call, *chunk)] for chunk in stretches], 0, a.dtype)
+    starts = _starts(stretches, a)
+    pieces = [_later(_joins.selected, call, *chunk, starts[i]) for i, chunk in enumerate(stretches)]
+    return _joined(pieces, 0, a.dtype), _joined(pieces, 1, np.int64)
+
+
+# Runs
+
+
+def adjacent_find(a: Any, *, rows: int | None = None, **options: Any) -> Any:
+    a, call = da.asarray(a), _bound(uniqd.adjacent_find, **options)
+    if rows is not None:
+        return _by_rows(call, rows, [a], np.int64)
+    parts = [_later(_joins.with_edges, call, *chunk) for chunk in _stretches(a)]
+    return _later(_joins.first_pair, call, parts)
+
+
+def _runs(a: Any, min_length: int, options: dict[str, Any], inverse: bool) -> tuple[Any, Any]:
+    """Each stretch's own runs, and the seams between them."""
+    call = _bound(uniqd.unique_consecutive, inverse, **options)
+    runs = [_later(_joins.runs_of, call, *chunk) for chunk in _stretches(a)]
+    outlines = [_later(_joins.outline, each, min_length) for each in runs]
+    return runs, _later(_joins.seams, _bound(uniqd.adjacent_find, **options), outlines, min_length)
+
+
+def count_runs(a: Any, *, min_length: int = 1, rows: int | None = None, **options: Any) -> Any:
+    a, call = da.asarray(a), _bound(uniqd.count_runs, min_length=min_length, **options)
+    if rows is not None:
+        return _by_rows(call, rows, [a], np.int64)
+    if min_length > 1:
+        return _runs(a, min_length, options, False)[1][-1].runs_before
+    parts = [_later(_joins.with_edges, call, *chunk) for chunk in _stretches(a)]
+    return _later(_joins.run_count, _bound(uniqd.adjacent_find, **options), parts)
+
+
+def _inverse(pieces: Sequence[Any], a: Any) -> Any:
+    if not a.ndim:
+        return da.from_delayed(pieces[0], (), np.int64)
+    lengths = _whole_after(1, [a])[0].chunks[0]
+    shaped = zip(pieces, lengths, strict=True)
+    return da.concatenate([da.from_delayed(p, (n, *a.shape[1:]), np.int64) for p, n in shaped])
+
+
+def unique_consecutive(
+    input: Any,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    *,
+    return_index: bool = False,
+    min_length: int = 1,
+    **options: Any,
+) -> Any:
+    """A run that crosses the edges of chunks is one run."""
+    a = da.asarray(input)
+    runs, seams = _runs(a, min_length, options, return_inverse)
+    pieces = [_later(_joins.sewn, each, seams[i], min_length) for i, each in enumerate(runs)]
+    results = [_joined(pieces, 0, a.dtype)]
+    if return_index:
+        results.append(_joined(pieces, 1, np.int64))
+    if return_inverse:
+        results.append(_inverse([piece[3] for piece in pieces], a))
+    if return_counts:
+        results.append(_joined(pieces, 2, np.int64))
+    return _one_or_all(results)
+
+
+# Distinct values
+
+
+def _tally(a: Any, call: Callable[..., Any], index: bool, counts: bool) -> Any:
+    parts = [_later(_joins.tally, call, *chunk, index, counts) for chunk in _stretches(a)]
+    while len(parts) > 1:
+        groups = (parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN))
+        parts = [_later(_joins.merged, call, group) for group in groups]
+    return parts[0]
+
+
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    **options: Any,
+) -> Any:
+    """The different values must fit in one worker's memory."""
+    a, call = da.asarray(ar), _bound(uniqd.unique, **options)
+    if return_inverse and options.get("equal_nan") is False:
+        raise ValueError("uniqd.dask.unique gives no inverse while NaNs are unequal")
+    tally = _tally(a, call, return_index, return_counts)
+    results = [_joined([tally], 0, a.dtype)]
+    if return_index:
+        results.append(_joined([tally], 1, np.int64))
+    if return_inverse:
+        values = tally[0]
+        places = [_later(_joins.places, call, values, *chunk) for chunk in _stretches(a)]
+        results.append(_inverse(places, a))
+    if return_counts:
+        results.append(_joined([tally], 2, np.int64))
+    return _one_or_all(results)
+
+
+def count_distinct(a: Any, *, rows: int | None = None, **options: Any) -> Any:
+    if rows is not None:
+        return _by_rows(_bound(uniqd.count_distinct, **options), rows, [da.asarray(a)], np.int64)
+    return _later(len, _tally(da.asarray(a), _bound(uniqd.unique, **options), False, False)[0])
