@@ -8,7 +8,8 @@ add_library(
   main.c naming.c nng_endpoint.c nng_handshake.c nng_transfer.c options.c oversight.c paths.c
   placement.c put.c readiness.c request.c room.c scheduler.c server.c shared_pass.c source.c stored.c tokens.c
   trimmer.c user.c)
-target_sources(uniqd_daemon PRIVATE config.c policy.c settings.c)
+target_sources(uniqd_daemon PRIVATE activation.c config.c fleet.c manager.c policy.c probe.c reload.c
+                                    settings.c vacate.c)
 pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET inih libsystemd)
 target_link_libraries(uniqd_daemon PUBLIC PkgConfig::SERVICE_LIBRARIES)
 target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels uniqd_store PkgConfig::LIBUV ${NNG_LIBRARY}

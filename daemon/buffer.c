@@ -59,6 +59,7 @@ static void unmap(uv_work_t *work) {
 static void after_unmap(uv_work_t *work, int status) {
     struct buffer *buffer = CONTAINER_OF(work, struct buffer, unmapping);
     charge_release(&buffer->shared.pinned_bytes);
+    if (buffer->shared.pinner) LIST_REMOVE(buffer, shared.of_pinner);
     free(buffer);
 }
 
@@ -178,18 +179,34 @@ static void pin_memory(struct errand *errand) {
                                     gpu->ops->pin(gpu, buffer->data, buffer->bytes);
 }
 
-static void after_pin(struct errand *errand) {
+static void unpin_memory(struct errand *errand) {
     struct buffer *buffer = CONTAINER_OF(errand, struct buffer, shared.pin);
+    buffer->shared.pinner->ops->unpin(buffer->shared.pinner, buffer->data);
+    buffer->shared.has_pin_worked = false;
+}
+
+static void after_change(struct errand *errand) {
+    struct buffer *buffer = CONTAINER_OF(errand, struct buffer, shared.pin);
+    buffer->shared.is_changing = false;
     buffer->shared.pinned = buffer->shared.has_pin_worked;
     if (!buffer->shared.pinned) charge_release(&buffer->shared.pinned_bytes);
     claim_drop(&buffer->claims, &buffer->shared.pinning);
     buffer_unref(buffer);
 }
 
-static void start_pinning(struct claim *claim) {
+static void start_change(struct claim *claim) {
     struct buffer *buffer = claim->owner;
-    buffer->shared.pin = (struct errand){.run = pin_memory, .done = after_pin};
+    buffer->shared.pin = (struct errand){.run = buffer->shared.pinned ? unpin_memory : pin_memory,
+                                         .done = after_change};
     errand_start(&buffer->shared.pin, buffer->charge.user, ERRAND_PIN_OR_DISK);
+}
+
+/* As a writer, so that no copy is in flight while the driver changes how it sees the pages. */
+static void queue_change(struct buffer *buffer) {
+    buffer->shared.is_changing = true;
+    buffer->shared.pinning =
+        (struct claim){.writes = true, .on_granted = start_change, .owner = buffer_ref(buffer)};
+    claim_add(&buffer->claims, &buffer->shared.pinning);
 }
 
 static struct charge pinning_of(const struct buffer *buffer) {
@@ -205,8 +222,23 @@ void buffer_pin_for(struct buffer *buffer, struct backend *gpu) {
     if (!buffer_can_pin(buffer) || buffer_check_solid(buffer, NULL) != UNIQD_OK) return;
     charge_force(&buffer->shared.pinned_bytes, pinning_of(buffer));
     buffer->shared.pinner = gpu;
-    /* As a writer, so that no copy is in flight while the driver changes how it sees the pages. */
-    buffer->shared.pinning =
-        (struct claim){.writes = true, .on_granted = start_pinning, .owner = buffer_ref(buffer)};
-    claim_add(&buffer->claims, &buffer->shared.pinning);
+    LIST_INSERT_HEAD(&buffer->buffers->with_pinner, buffer, shared.of_pinner);
+    queue_change(buffer);
+}
+
+bool buffers_unpin_for(struct buffers *buffers, const struct backend *gpu) {
+    bool any_left = false;
+    for (struct buffer *buffer = LIST_FIRST(&buffers->with_pinner), *next; buffer; buffer = next) {
+        next = LIST_NEXT(buffer, shared.of_pinner);
+        if (buffer->shared.pinner != gpu) continue;
+        const bool is_busy = buffer->shared.is_changing || !buffer->references;
+        if (is_busy || buffer->shared.pinned) {
+            any_left = true;
+            if (!is_busy) queue_change(buffer);
+        } else {
+            LIST_REMOVE(buffer, shared.of_pinner);
+            buffer->shared.pinner = NULL;
+        }
+    }
+    return any_left;
 }

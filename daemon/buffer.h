@@ -13,7 +13,7 @@
 
 struct buffers {
     uv_loop_t *loop;
-    LIST_HEAD(, buffer) shared;
+    LIST_HEAD(, buffer) shared, with_pinner;
 };
 
 struct buffer {
@@ -30,13 +30,14 @@ struct buffer {
 
     bool is_shared;
     struct {
-        LIST_ENTRY(buffer) link;
+        LIST_ENTRY(buffer) link, of_pinner;
         int memfd;
         dev_t filesystem;
         ino_t inode;
         struct charge descriptor, pinned_bytes;
         struct backend *pinner;      /* the GPU that was asked to pin it */
         bool pinned, has_pin_worked; /* the second is the worker's */
+        bool is_changing;            /* it awaits its pinning or unpinning */
         struct claim pinning;
         struct errand pin;
     } shared;
@@ -66,6 +67,9 @@ bool buffer_can_pin(const struct buffer *buffer);
 /* Queues the pinning of a shared buffer as a claim of its own, if that is new, worth it and within
  * the limits. Unpinned memory is only slower. */
 void buffer_pin_for(struct buffer *buffer, struct backend *gpu);
+
+/* Queues the unpinning of what that GPU has pinned, and gives whether any is left. */
+bool buffers_unpin_for(struct buffers *buffers, const struct backend *gpu);
 
 struct buffer *buffer_ref(struct buffer *buffer);
 void buffer_unref(struct buffer *buffer);

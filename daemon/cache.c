@@ -71,6 +71,7 @@ struct copy *copy_load(struct buffers *buffers, struct device *gpu, struct user 
                        struct stored *stored, const struct store_member *member) {
     struct charge wanted = charge_for(user, gpu->slot, member->bytes), charge = {0};
     wanted.is_passing = true;
+    if (!device_serves(gpu)) return NULL;
     if (stored->is_retired || !member->bytes || !room_take(gpu, &charge, wanted)) return NULL;
     struct buffer *buffer;
     if (buffer_new(buffers, gpu, member->bytes, &charge, &buffer, NULL) != UNIQD_OK) return NULL;

@@ -80,7 +80,7 @@ static uniqd_status on_found(void *context, const struct store_entry *entry, uni
     struct stored *stored;
     const uniqd_status status = catalog_promise(catalog, &stored, err);
     if (status == UNIQD_OK) catalog_enter(catalog, stored, owner, entry);
-    if (entry->damage.message[0]) log_line("uid %u: %s", owner->uid, entry->damage.message);
+    if (entry->damage.message[0]) log_warning("uid %u: %s", owner->uid, entry->damage.message);
     user_unref(owner);
     return status;
 }
@@ -98,7 +98,7 @@ static uniqd_status read_folder(struct catalog *catalog, const char *state_dir, 
 void catalog_open(struct catalog *catalog, struct users *users, const char *state_dir) {
     *catalog = (struct catalog){.users = users};
     if (read_folder(catalog, state_dir, &catalog->no_store_reason) == UNIQD_OK) return;
-    log_line("serving without named arrays: %s", catalog->no_store_reason.message);
+    log_warning("serving without named arrays: %s", catalog->no_store_reason.message);
     catalog_close(catalog);
 }
 

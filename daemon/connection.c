@@ -51,14 +51,22 @@ void connection_start(struct connection *connection, const struct transport *tra
                       struct server *server) {
     *connection = (struct connection){.transport = transport, .server = server};
     server->connection_count++;
+    LIST_INSERT_HEAD(&server->connections, connection, of_server);
+}
+
+static uniqd_status take_seat(struct connection *connection, struct user *user, uniqd_error *err) {
+    if (user->is_barred)
+        return error_set(err, UNIQD_E_DENIED,
+                         "uid %u may not use this daemon (allow_users, allow_groups)", user->uid);
+    return charge_take(&connection->charge, charge_for(user, ACCOUNT_CONNECTIONS, 1),
+                       "the connection", err);
 }
 
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err) {
     struct user *user;
     TRY(user_join(&connection->server->users, uid, &user, err));
-    const uniqd_status status = charge_take(
-        &connection->charge, charge_for(user, ACCOUNT_CONNECTIONS, 1), "the connection", err);
+    const uniqd_status status = take_seat(connection, user, err);
     if (status != UNIQD_OK && user->refused_connections == MAX_REFUSED_CONNECTIONS) {
         user_unref(user);
         return status;
@@ -72,8 +80,7 @@ uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t
 
 uniqd_status connection_admit(struct connection *connection, uniqd_error *err) {
     if (connection->charge.user) return UNIQD_OK;
-    TRY(charge_take(&connection->charge, charge_for(connection->user, ACCOUNT_CONNECTIONS, 1),
-                    "the connection", err));
+    TRY(take_seat(connection, connection->user, err));
     connection->user->refused_connections--;
     return UNIQD_OK;
 }
@@ -87,6 +94,7 @@ static void free_if_done(struct connection *connection) {
 void connection_end(struct connection *connection) {
     connection->ended = true;
     connection->server->connection_count--;
+    LIST_REMOVE(connection, of_server);
     if (connection->user && !connection->charge.user) connection->user->refused_connections--;
     charge_release(&connection->charge);
     if (connection->peer_process)

@@ -41,6 +41,7 @@ struct transport {
 struct connection {
     const struct transport *transport;
     struct server *server;
+    LIST_ENTRY(connection) of_server;
     struct user *user; /* NULL until the first good token */
     pid_t pid;
     struct charge charge; /* empty while the user is past its limit of connections */
@@ -61,7 +62,7 @@ void connection_start(struct connection *connection, const struct transport *tra
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err);
 
-/* For a connection with a user: refuses while that user has too many others. */
+/* For a connection with a user: refuses while that user is barred or has too many others. */
 uniqd_status connection_admit(struct connection *connection, uniqd_error *err);
 
 /* Cancels its jobs, abandons its puts and releases its handles. */

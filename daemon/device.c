@@ -1,121 +1,118 @@
 #include "daemon/device.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "daemon/log.h"
 #include "proto/error.h"
 
-struct opening {
-    struct devices *devices;
-    const struct options *options;
-    struct ledger *ledger;
-    uv_async_t *wake;
-};
+/* A card that is named several times stands for several, which share its memory. */
+static void share_out_memory(struct devices *devices) {
+    FOR_EACH_GPU (gpu, devices) {
+        unsigned times = 0;
+        FOR_EACH_GPU (other, devices)
+            times += other->state != DEVICE_VACANT && other->backend->gpu == gpu->backend->gpu;
+        devices->ledger->wholes[gpu->slot] =
+            gpu->state == DEVICE_VACANT ? 0 : gpu->backend->memory_bytes / MAX(times, 1);
+    }
+}
 
-static uniqd_status add_device(const struct opening *opening, struct backend *backend,
-                               uniqd_error *err) {
-    const unsigned slot = opening->devices->count++;
-    struct device *device = &opening->devices->all[slot];
-    const struct pace pace = pace_of(backend);
-    if (opening->options->slice_bytes) backend->slice_bytes = opening->options->slice_bytes;
-    *device = (struct device){.backend = backend,
-                              .slot = slot,
-                              .pace = pace,
-                              .ledger = opening->ledger,
-                              .lanes = calloc(backend->lanes, sizeof *device->lanes)};
+void devices_note_limits(struct devices *devices) {
+    const bool may_linger = limit_value(&devices->ledger->limits, LIMIT_LINGERING, 0) != 0;
+    for (struct device *device = devices->all; device < devices->all + devices->count; device++) {
+        __atomic_store_n(&device->backend->may_linger, may_linger, __ATOMIC_RELAXED);
+        device_note_refund(device);
+    }
+}
+
+/* One that is used again keeps its users' standing in the fair queue. */
+static struct device *find_slot(struct devices *devices) {
+    FOR_EACH_GPU (gpu, devices)
+        if (gpu->state == DEVICE_VACANT) return gpu;
+    struct device *device = &devices->all[devices->count];
+    *device = (struct device){.slot = devices->count++, .ledger = devices->ledger};
     TAILQ_INIT(&device->waiting);
     TAILQ_INIT(&device->copies);
     TAILQ_INIT(&device->demands);
-    opening->ledger->wholes[slot] = backend->memory_bytes;
-    backend->may_linger = limit_value(&opening->ledger->limits, LIMIT_LINGERING, 0) != 0;
-    if (backend->is_gpu) headroom_guard(&device->headroom, backend, &opening->ledger->limits);
-    trimmer_init(&device->trimmer, opening->wake->loop, backend);
+    trimmer_init(&device->trimmer, devices->wake->loop, NULL);
+    return device;
+}
+
+static uniqd_status open_lanes(struct device *device, uv_async_t *wake, uniqd_error *err) {
+    struct backend *backend = device->backend;
+    device->lanes = calloc(backend->lanes, sizeof *device->lanes);
     if (!device->lanes) return error_set(err, UNIQD_E_NOMEM, "no memory for a device's lanes");
     for (unsigned lane = 0; lane < backend->lanes; lane = ++device->lane_count)
-        TRY(lane_open(&device->lanes[lane], backend, lane, opening->wake, err));
-    if (backend->is_gpu) log_line("gpu %u: %s", backend->gpu, backend->name);
+        TRY(lane_open(&device->lanes[lane], backend, lane, wake, err));
+    return UNIQD_OK;
+}
+
+static void close_now(struct devices *devices, struct device *device) {
+    struct device_parts parts = device_take_parts(device);
+    device_parts_close(&parts);
+    devices_vacate(devices, device);
+}
+
+uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd_error *err) {
+    struct device *device = find_slot(devices);
+    device->state = DEVICE_SERVING;
+    device->backend = device->trimmer.backend = backend;
+    device->pace = pace_of(backend);
+    device->jobs_done = 0;
+    if (devices->slice_bytes) backend->slice_bytes = devices->slice_bytes;
+    if (backend->is_gpu) headroom_guard(&device->headroom, backend, &devices->ledger->limits);
+    devices->ledger->wholes[device->slot] = backend->memory_bytes;
+    share_out_memory(devices);
+    devices_note_limits(devices);
+    const uniqd_status status = open_lanes(device, devices->wake, err);
+    if (status != UNIQD_OK) close_now(devices, device);
+    else if (backend->is_gpu) log_line("gpu %u: %s", backend->gpu, backend->name);
     else log_line("cpu: %s", backend->name);
-    return UNIQD_OK;
-}
-
-static uniqd_status open_all_gpus(const struct opening *opening, uniqd_error *err) {
-    uniqd_error *reason = &opening->devices->no_gpu_reason;
-    struct gpu_identity gpus[MAX_GPUS];
-    unsigned count = 0;
-    if (gpu_list(gpus, &count, reason) != UNIQD_OK) return UNIQD_OK;
-    for (unsigned i = 0; i < count; i++) {
-        struct backend *backend;
-        if (gpu_open(&gpus[i], &backend, reason) == UNIQD_OK)
-            TRY(add_device(opening, backend, err));
-        else log_line("leaving out gpu %u: %s", gpus[i].number, reason->message);
-    }
-    return UNIQD_OK;
-}
-
-static bool is_called(const struct gpu_identity *gpu, const char *name) {
-    char number[16];
-    snprintf(number, sizeof number, "%u", gpu->number);
-    return strcmp(name, number) == 0 || strcasecmp(name, gpu->uuid) == 0;
-}
-
-static uniqd_status open_named_gpus(const struct opening *opening, uniqd_error *err) {
-    struct gpu_identity gpus[MAX_GPUS];
-    unsigned count = 0;
-    TRY(gpu_list(gpus, &count, err));
-    for (unsigned i = 0; i < opening->options->gpus.count; i++) {
-        const char *name = opening->options->gpus.names[i];
-        const struct gpu_identity *gpu = gpus;
-        while (gpu < gpus + count && !is_called(gpu, name)) gpu++;
-        if (gpu == gpus + count)
-            return error_set(err, UNIQD_E_UNAVAILABLE,
-                             "--gpus: there is no GPU '%s'; nvidia-smi -L lists them", name);
-        if (opening->devices->count == MAX_DEVICES)
-            return error_set(err, UNIQD_E_LIMIT, "--gpus names more than %d GPUs", MAX_GPUS);
-        struct backend *backend;
-        TRY(gpu_open(gpu, &backend, err));
-        TRY(add_device(opening, backend, err));
-    }
-    return UNIQD_OK;
-}
-
-/* A card that is named several times stands for several, which share its memory. */
-static void split_repeated_cards(const struct devices *devices, struct ledger *ledger) {
-    for (unsigned slot = 1; slot < devices->count; slot++) {
-        unsigned times = 1;
-        for (unsigned other = 1; other < devices->count; other++)
-            times += other != slot &&
-                     devices->all[other].backend->gpu == devices->all[slot].backend->gpu;
-        ledger->wholes[slot] /= times;
-    }
+    return status;
 }
 
 uniqd_status devices_open(struct devices *devices, const struct options *options,
                           struct ledger *ledger, uv_async_t *wake, uniqd_error *err) {
-    const struct opening opening = {devices, options, ledger, wake};
+    devices->ledger = ledger;
+    devices->wake = wake;
+    devices->slice_bytes = options->slice_bytes;
     struct backend *cpu;
     TRY(cpu_open(options->cpu, &cpu, err));
-    TRY(add_device(&opening, cpu, err));
+    return devices_add(devices, cpu, err);
+}
 
-    if (!options->gpus.takes_all && !options->gpus.count)
-        error_format(&devices->no_gpu_reason, "uniqd was started with --gpus none");
-    else if (options->gpus.takes_all) TRY(open_all_gpus(&opening, err));
-    else TRY(open_named_gpus(&opening, err));
-    split_repeated_cards(devices, ledger);
+struct device_parts device_take_parts(struct device *device) {
+    static const struct backend_ops no_ops;
+    const struct device_parts parts = {device->backend, device->lanes, device->lane_count};
+    uv_timer_stop(&device->trimmer.timer);
+    device->epitaph = *device->backend;
+    device->epitaph.ops = &no_ops;
+    device->backend = device->trimmer.backend = &device->epitaph;
+    device->lanes = NULL;
+    device->lane_count = 0;
+    device->state = DEVICE_CLOSING;
+    return parts;
+}
 
-    if (devices->count > 1) devices->no_gpu_reason.message[0] = '\0';
-    else log_line("no GPU, so serving from the CPU: %s", devices->no_gpu_reason.message);
-    return UNIQD_OK;
+void device_parts_close(struct device_parts *parts) {
+    while (parts->lane_count) lane_close(&parts->lanes[--parts->lane_count]);
+    free(parts->lanes);
+    parts->backend->ops->close(parts->backend);
+}
+
+void devices_vacate(struct devices *devices, struct device *device) {
+    device->state = DEVICE_VACANT;
+    share_out_memory(devices);
 }
 
 void devices_close(struct devices *devices) {
-    while (devices->count) {
-        struct device *device = &devices->all[--devices->count];
-        while (device->lane_count) lane_close(&device->lanes[--device->lane_count]);
-        free(device->lanes);
-        device->backend->ops->close(device->backend);
-    }
+    for (unsigned slot = devices->count; slot-- > 0;)
+        if (devices->all[slot].state != DEVICE_VACANT) close_now(devices, &devices->all[slot]);
+}
+
+const struct device *devices_first_gpu(const struct devices *devices) {
+    for (unsigned slot = 1; slot < devices->count; slot++)
+        if (device_serves(&devices->all[slot])) return &devices->all[slot];
+    return NULL;
 }
 
 uint64_t device_room(const struct device *device) {
@@ -130,7 +127,7 @@ static int64_t spare_on(const struct device *device) {
 
 struct device *devices_emptiest_gpu(struct devices *devices) {
     struct device *best = NULL;
-    for (struct device *gpu = devices->all + 1; gpu < devices->all + devices->count; gpu++)
-        if (!best || spare_on(gpu) > spare_on(best)) best = gpu;
+    FOR_EACH_GPU (gpu, devices)
+        if (device_serves(gpu) && (!best || spare_on(gpu) > spare_on(best))) best = gpu;
     return best;
 }

@@ -28,7 +28,13 @@ struct share {
     struct demand_queue demands; /* for its memory */
 };
 
+/* A GPU that is taken back goes through these from the second on, and its slot is used again. */
+enum device_state { DEVICE_VACANT, DEVICE_SERVING, DEVICE_LEAVING, DEVICE_CLOSING };
+
 struct device {
+    enum device_state state;
+    uint64_t drained_us;    /* when the jobs of one that is leaving are stopped */
+    struct backend epitaph; /* stands in for a closed back end: its names, and no operations */
     struct backend *backend;
     unsigned slot; /* its index in struct devices, in each user's shares, and in the ledger */
     uint64_t jobs_done;
@@ -56,16 +62,45 @@ struct device {
 
 struct devices {
     struct device all[MAX_DEVICES]; /* the CPU first */
-    unsigned count;
-    uniqd_error no_gpu_reason;
+    unsigned count;                 /* of slots that have ever been used */
+    struct ledger *ledger;
+    uv_async_t *wake;
+    uint64_t slice_bytes;
+    uniqd_error no_gpu_reason; /* for when none serves */
     struct history history;
 };
 
-/* GPUs named in the options must open; with "all", those that do not are logged and left out. */
+#define FOR_EACH_GPU(gpu, devices)                                                                 \
+    for (struct device *gpu = (devices)->all + 1; gpu < (devices)->all + (devices)->count; gpu++)
+
+/* Opens the CPU; fleet.h adds the GPUs. */
 uniqd_status devices_open(struct devices *devices, const struct options *options,
                           struct ledger *ledger, uv_async_t *wake, uniqd_error *err);
 /* Copes with a failed devices_open(). */
 void devices_close(struct devices *devices);
+
+/* Takes over the back end, even if it fails. */
+uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd_error *err);
+/* For when the limits have changed. */
+void devices_note_limits(struct devices *devices);
+
+/* Closing an idle device takes three steps, of which the second blocks and suits any thread. */
+struct device_parts {
+    struct backend *backend;
+    struct lane *lanes;
+    unsigned lane_count;
+};
+struct device_parts device_take_parts(struct device *device);
+void device_parts_close(struct device_parts *parts);
+void devices_vacate(struct devices *devices, struct device *device);
+
+/* Whether new work may go to it. */
+static inline bool device_serves(const struct device *device) {
+    return device->state == DEVICE_SERVING;
+}
+
+/* NULL if none serves. */
+const struct device *devices_first_gpu(const struct devices *devices);
 
 static inline struct device *devices_cpu(struct devices *devices) { return &devices->all[0]; }
 

@@ -14,7 +14,8 @@
 
 struct handle {
     uint64_t number;
-    struct buffer *buffer;
+    struct buffer *buffer; /* NULL once it is revoked */
+    unsigned lost_gpu;
     struct charge charge;
     LIST_ENTRY(handle) link; /* in its connection */
 };
@@ -71,7 +72,7 @@ static uniqd_status find_own(struct connection *connection, uint64_t number, str
                          "unknown handle %#" PRIx64
                          ": it was freed, its connection ended, or it is not yours",
                          number);
-    if ((*out)->buffer->is_shared && connection->transport->needs_token)
+    if ((*out)->buffer && (*out)->buffer->is_shared && connection->transport->needs_token)
         return error_set(err, UNIQD_E_HANDLE,
                          "handle %#" PRIx64 " is shared memory, which tcp:// cannot use", number);
     return UNIQD_OK;
@@ -81,6 +82,11 @@ uniqd_status handle_find(struct connection *connection, uint64_t number, struct 
                          uniqd_error *err) {
     struct handle *handle;
     TRY(find_own(connection, number, &handle, err));
+    if (!handle->buffer)
+        return error_set(err, UNIQD_E_STALE,
+                         "handle %#" PRIx64
+                         " is stale: its array was on GPU %u, which the administrator took back",
+                         number, handle->lost_gpu);
     *out = handle->buffer;
     return UNIQD_OK;
 }
@@ -89,7 +95,7 @@ static void handle_free(struct handles *handles, struct handle *handle) {
     tdelete(handle, &handles->by_number, compare_handles);
     LIST_REMOVE(handle, link);
     charge_release(&handle->charge);
-    buffer_unref(handle->buffer);
+    if (handle->buffer) buffer_unref(handle->buffer);
     free(handle);
 }
 
@@ -98,6 +104,18 @@ uniqd_status handle_release(struct connection *connection, uint64_t number, uniq
     TRY(find_own(connection, number, &handle, err));
     handle_free(&connection->server->handles, handle);
     return UNIQD_OK;
+}
+
+static void revoke_if_on(const void *node, VISIT visit, void *gpu) {
+    struct handle *handle = *(struct handle *const *)node;
+    if (!handle->buffer || handle->buffer->home != gpu) return;
+    handle->lost_gpu = handle->buffer->home->backend->gpu;
+    buffer_unref(handle->buffer);
+    handle->buffer = NULL;
+}
+
+void handles_revoke(struct handles *handles, struct device *gpu) {
+    twalk_r(handles->by_number, revoke_if_on, gpu);
 }
 
 void handles_release_all(struct connection *connection) {

@@ -24,4 +24,7 @@ uniqd_status handle_find(struct connection *connection, uint64_t number, struct 
                          uniqd_error *err);
 uniqd_status handle_release(struct connection *connection, uint64_t number, uniqd_error *err);
 
+/* Frees the arrays that are resident on the GPU. Their handles stay, to say what happened. */
+void handles_revoke(struct handles *handles, struct device *gpu);
+
 void handles_release_all(struct connection *connection);

@@ -29,9 +29,12 @@ uint64_t ledger_cap(const struct ledger *ledger, enum account account) {
     return limit_value(&ledger->limits, terms_of(account)->cap, ledger->wholes[account]);
 }
 
-uint64_t ledger_quota(const struct ledger *ledger, enum account account) {
+uint64_t ledger_quota(const struct user *user, enum account account) {
+    const struct ledger *ledger = &user->users->ledger;
+    const enum limit quota = terms_of(account)->quota;
+    const bool has_own = user->quotas && user->quotas->is_set[quota];
     const uint64_t cap = ledger_cap(ledger, account);
-    return MIN(limit_value(&ledger->limits, terms_of(account)->quota, cap), cap);
+    return MIN(limit_value(has_own ? &user->quotas->limits : &ledger->limits, quota, cap), cap);
 }
 
 struct charge charge_for(struct user *user, enum account account, uint64_t amount) {
@@ -50,7 +53,7 @@ static uint64_t left_of(uint64_t limit, struct usage usage, bool at_best) {
 
 static struct left left_for(const struct user *user, enum account account, bool at_best) {
     const struct ledger *ledger = &user->users->ledger;
-    return (struct left){left_of(ledger_quota(ledger, account), user->usage[account], at_best),
+    return (struct left){left_of(ledger_quota(user, account), user->usage[account], at_best),
                          left_of(ledger_cap(ledger, account), ledger->usage[account], at_best)};
 }
 
@@ -72,7 +75,8 @@ static uniqd_status check(struct charge wanted, bool at_best, const char *what, 
     const struct ledger *ledger = &wanted.user->users->ledger;
     const struct terms *named = terms_of(wanted.account);
     const bool is_quota = left.of_quota < left.of_cap;
-    const uint64_t limit = (is_quota ? ledger_quota : ledger_cap)(ledger, wanted.account);
+    const uint64_t limit =
+        is_quota ? ledger_quota(wanted.user, wanted.account) : ledger_cap(ledger, wanted.account);
     const char *name = limit_name(is_quota ? named->quota : named->cap);
     char holder[32] = "the daemon";
     if (is_quota) snprintf(holder, sizeof holder, "uid %u", wanted.user->uid);

@@ -35,7 +35,7 @@ struct ledger {
 };
 
 uint64_t ledger_cap(const struct ledger *ledger, enum account account);
-uint64_t ledger_quota(const struct ledger *ledger, enum account account);
+uint64_t ledger_quota(const struct user *user, enum account account);
 
 /* Zeroed, it holds nothing. */
 struct charge {

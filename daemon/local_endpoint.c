@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/endpoint.h"
@@ -213,6 +212,11 @@ static void resume_accepting(uv_timer_t *retry) {
 
 static void on_listener_event(uv_poll_t *poll, int status, int events) {
     struct local_endpoint *endpoint = CONTAINER_OF(poll, struct local_endpoint, poll);
+    /* systemd's socket has no path of ours, and keeps newcomers waiting for the next daemon. */
+    if (endpoint->server->scheduler.stopping && !endpoint->path.address.sun_path[0]) {
+        uv_poll_stop(poll);
+        return;
+    }
     const int socket = accept4(endpoint->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
         adopt(endpoint, socket);
@@ -244,7 +248,9 @@ static void close_endpoint(struct endpoint *base) {
 
 uniqd_status local_endpoint_open(struct server *server, const char *path, struct endpoint **out,
                                  uniqd_error *err) {
-    const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    const int inherited = activation_take(&server->activation, path);
+    const int listener =
+        inherited >= 0 ? inherited : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (listener < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket");
     struct local_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint || uv_poll_init(&server->loop, &endpoint->poll, listener) != 0) {
@@ -258,11 +264,7 @@ uniqd_status local_endpoint_open(struct server *server, const char *path, struct
     uv_timer_init(&server->loop, &endpoint->retry);
     *out = &endpoint->endpoint;
 
-    TRY(socket_path_claim(path, &endpoint->path, err));
-    const struct sockaddr_un *address = &endpoint->path.address;
-    if (bind(listener, (const struct sockaddr *)address, sizeof *address) != 0 ||
-        listen(listener, SOMAXCONN) != 0 || chmod(path, SOCKET_MODE) != 0)
-        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot listen on %s", path);
+    if (inherited < 0) TRY(socket_path_listen(path, listener, &endpoint->path, err));
     resume_accepting(&endpoint->retry);
     log_line("listening on unix://%s", path);
     return UNIQD_OK;

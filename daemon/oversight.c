@@ -56,8 +56,10 @@ static void add_usage(Uniqd__Usage *sum, const struct user *user, unsigned gpu_c
         const enum account first = accounts[resource];
         const enum account end = first + (first == ACCOUNT_FIRST_GPU ? gpu_count : 1);
         for (enum account account = first; account < end; account++) {
+            /* A slot whose GPU was taken back. */
+            if (first == ACCOUNT_FIRST_GPU && !user->users->ledger.wholes[account]) continue;
             sum->used[resource] += user->usage[account].used;
-            sum->limit[resource] += ledger_quota(&user->users->ledger, account);
+            sum->limit[resource] += ledger_quota(user, account);
         }
     }
 }
@@ -75,17 +77,18 @@ void oversight_report(struct envelope *envelope) {
     const struct user *asker = envelope->connection->user, *user;
     const unsigned gpu_count = server->devices.count - 1;
     Uniqd__Device devices[MAX_DEVICES], *listed[MAX_DEVICES];
-    for (unsigned i = 0; i < server->devices.count; i++)
-        listed[i] = describe_device(&server->devices.all[i], &devices[i]);
     Uniqd__Report report = UNIQD__REPORT__INIT;
+    for (unsigned i = 0; i < server->devices.count; i++)
+        if (server->devices.all[i].state != DEVICE_VACANT)
+            listed[report.n_devices++] = describe_device(&server->devices.all[i], &devices[i]);
     report.version = UNIQD_VERSION;
     report.pid = (uint32_t)getpid();
     report.uptime_s = (now_us() - server->started_us) / 1000000;
     report.connections = server->connection_count;
     report.arrays = server->users.ledger.usage[ACCOUNT_HANDLES].used;
     report.jobs_active = server->scheduler.job_count;
-    report.no_gpu_reason = server->devices.no_gpu_reason.message;
-    report.n_devices = server->devices.count;
+    if (!devices_first_gpu(&server->devices))
+        report.no_gpu_reason = server->devices.no_gpu_reason.message;
     report.devices = listed;
 
     struct usage_message usages[REPORTED_USERS], others;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,6 +46,16 @@ static uniqd_status take_lock(const struct sockaddr_un *address, int *out, uniqd
     }
 }
 
+/* systemd takes no lock. A socket of the wrong type learns this without waking the listener. */
+static bool is_bound(const struct sockaddr_un *address) {
+    const int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe < 0) return false;
+    const bool bound = connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 ||
+                       errno == EPROTOTYPE;
+    close(probe);
+    return bound;
+}
+
 uniqd_status socket_path_claim(const char *path, struct socket_path *out, uniqd_error *err) {
     struct socket_path claimed;
     TRY(socket_address(path, &claimed.address, err));
@@ -52,8 +63,22 @@ uniqd_status socket_path_claim(const char *path, struct socket_path *out, uniqd_
     if (lstat(path, &file) == 0 && !S_ISSOCK(file.st_mode))
         return error_set(err, UNIQD_E_INVALID, "%s exists and is not a socket", path);
     TRY(take_lock(&claimed.address, &claimed.lock, err));
+    if (is_bound(&claimed.address)) {
+        close(claimed.lock);
+        return error_set(err, UNIQD_E_UNAVAILABLE,
+                         "systemd or another program is already listening on %s", path);
+    }
     unlink(path);
     *out = claimed;
+    return UNIQD_OK;
+}
+
+uniqd_status socket_path_listen(const char *path, int listener, struct socket_path *out,
+                                uniqd_error *err) {
+    TRY(socket_path_claim(path, out, err));
+    if (bind(listener, (const struct sockaddr *)&out->address, sizeof out->address) != 0 ||
+        listen(listener, SOMAXCONN) != 0 || chmod(path, SOCKET_MODE) != 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot listen on %s", path);
     return UNIQD_OK;
 }
 

@@ -8,7 +8,7 @@
 static uniqd_status check_place(const struct devices *devices, uniqd_place on, uniqd_error *err) {
     if (on != UNIQD_ON_AUTO && on != UNIQD_ON_GPU && on != UNIQD_ON_CPU)
         return error_set(err, UNIQD_E_INVALID, "the daemon's places are auto, gpu and cpu");
-    if (on == UNIQD_ON_GPU && devices->count == 1)
+    if (on == UNIQD_ON_GPU && !devices_first_gpu(devices))
         return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon has no GPU: %s",
                          devices->no_gpu_reason.message);
     return UNIQD_OK;
@@ -17,8 +17,8 @@ static uniqd_status check_place(const struct devices *devices, uniqd_place on, u
 /* NULL with no GPU. */
 static struct device *roomiest_gpu(struct devices *devices) {
     struct device *best = NULL;
-    for (struct device *gpu = devices->all + 1; gpu < devices->all + devices->count; gpu++)
-        if (!best || device_room(gpu) > device_room(best)) best = gpu;
+    FOR_EACH_GPU (gpu, devices)
+        if (device_serves(gpu) && (!best || device_room(gpu) > device_room(best))) best = gpu;
     return best;
 }
 
@@ -94,8 +94,9 @@ static struct offer best_gpu_offer(const struct weighing *weighing) {
     struct device *home = main_home(weighing);
     if (home) return offer_of(weighing, home);
     struct offer best = {0};
-    for (unsigned slot = 1; slot < weighing->devices->count; slot++) {
-        const struct offer offer = offer_of(weighing, &weighing->devices->all[slot]);
+    FOR_EACH_GPU (gpu, weighing->devices) {
+        if (!device_serves(gpu)) continue;
+        const struct offer offer = offer_of(weighing, gpu);
         if (!best.device || offer.end_us < best.end_us) best = offer;
     }
     return best;

@@ -39,7 +39,8 @@ static void reply_hello(struct envelope *envelope) {
     if (!transport->needs_token) hello.local_socket = envelope->connection->server->local_socket;
     const struct devices *devices = &envelope->connection->server->devices;
     hello.cpu_threads = devices->all[0].pace.threads;
-    if (devices->count > 1) hello.gpu_speed = (uint64_t)devices->all[1].pace.speed;
+    const struct device *gpu = devices_first_gpu(devices);
+    if (gpu) hello.gpu_speed = (uint64_t)gpu->pace.speed;
     Uniqd__Reply reply = UNIQD__REPLY__INIT;
     reply.kind_case = UNIQD__REPLY__KIND_HELLO;
     reply.hello = &hello;

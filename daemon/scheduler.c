@@ -55,10 +55,13 @@ void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_sta
     scheduler_update(scheduler, job);
 }
 
-void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char *why) {
-    if (scheduler->stopping) return;
-    log_line("stopping: %s", why);
+void scheduler_drain(struct scheduler *scheduler, const char *why) {
+    if (!scheduler->stopping) log_line("stopping: %s", why);
     scheduler->stopping = true;
+}
+
+void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char *why) {
+    scheduler_drain(scheduler, why);
     uniqd_error error;
     error_format(&error, "the daemon is stopping: %s", why);
     struct job *job;
@@ -95,7 +98,7 @@ static void end_step(struct scheduler *scheduler, struct lane *lane) {
         merge_step(scheduler, lane->riders[i].job, &lane->riders[i].step, lane);
     lane->rider_count = 0;
     if (lane->status == UNIQD_E_DEVICE) {
-        log_line("%s", lane->error.message);
+        log_error("%s", lane->error.message);
         scheduler_check_devices(scheduler);
     }
 }

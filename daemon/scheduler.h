@@ -40,7 +40,9 @@ void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_sta
 /* A client that has just had a reply often asks again at once; waking for it would cost more. */
 void scheduler_stay_awake(struct scheduler *scheduler);
 
-/* Interrupts every job with this status, and stops the loop once none is left. */
+/* Refuses new work, and stops the loop once no job is left. */
+void scheduler_drain(struct scheduler *scheduler, const char *why);
+/* The same, and interrupts every job with this status. */
 void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char *why);
 /* Does so if an error has left a device useless. */
 void scheduler_check_devices(struct scheduler *scheduler);

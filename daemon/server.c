@@ -15,13 +15,31 @@
 /* Each open file is mapped too, and Linux's default allows a process no more mappings. */
 enum { MAX_MAPPINGS = 65530 };
 
-static void on_signal(uv_signal_t *signal, int number) {
-    struct server *server = signal->data;
-    scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, strsignal(number));
+static void on_drained(uv_timer_t *timer) {
+    struct server *server = CONTAINER_OF(timer, struct server, drain_timer);
+    scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, "the job outlasted drain_seconds");
 }
 
-static void stop_on(struct server *server, uv_signal_t *signal, int number) {
+static void on_signal(uv_signal_t *signal, int number) {
+    struct server *server = signal->data;
+    if (number == SIGHUP) {
+        reload_start(server);
+        return;
+    }
+    manager_tell_stopping(server);
+    const uint64_t drain_ms = server->options->drain_seconds * UINT64_C(1000);
+    if (number == SIGINT || server->scheduler.stopping || !drain_ms) {
+        scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, strsignal(number));
+    } else {
+        scheduler_drain(&server->scheduler, strsignal(number));
+        uv_timer_start(&server->drain_timer, on_drained, drain_ms, 0);
+    }
+}
+
+/* It keeps no loop running, but is caught to the end, so that none cuts the clean-up short. */
+static void catch_signal(struct server *server, uv_signal_t *signal, int number) {
     uv_signal_init(&server->loop, signal);
+    uv_unref((uv_handle_t *)signal);
     signal->data = server;
     uv_signal_start(signal, on_signal, number);
 }
@@ -57,20 +75,37 @@ static uniqd_status open_endpoints(struct server *server, const struct options *
     return listen_on(server, url, options->state_dir, err);
 }
 
+static uniqd_status open_other_inherited(struct server *server, uniqd_error *err) {
+    while (server->activation.count) {
+        const struct sockaddr_un address = server->activation.sockets[0].address;
+        TRY(local_endpoint_open(server, address.sun_path,
+                                &server->endpoints[server->endpoint_count++], err));
+    }
+    return UNIQD_OK;
+}
+
 static uniqd_status server_open(struct server *server, const struct options *options,
                                 uniqd_error *err) {
-    stop_on(server, &server->terminate, SIGTERM);
-    stop_on(server, &server->interrupt, SIGINT);
-    users_init(&server->users, &server->loop, &options->limits);
+    catch_signal(server, &server->terminate, SIGTERM);
+    catch_signal(server, &server->interrupt, SIGINT);
+    catch_signal(server, &server->hang_up, SIGHUP);
+    uv_timer_init(&server->loop, &server->drain_timer);
+    uv_unref((uv_handle_t *)&server->drain_timer);
+    TRY(activation_open(&server->activation, err));
+    users_init(&server->users, &server->loop);
+    users_apply(&server->users, &options->limits, &options->policy);
     struct ledger *ledger = &server->users.ledger;
     idle_init(server);
     TRY(handles_init(&server->handles, err));
     TRY(scheduler_open(&server->scheduler, &server->loop, &server->devices, err));
     TRY(devices_open(&server->devices, options, ledger, &server->scheduler.wake, err));
+    /* A service must come up without its card; a person would rather hear of a mistake. */
+    TRY(fleet_open(server, !manager_is_listening(), err));
     server->buffers.loop = &server->loop;
     ledger->wholes[ACCOUNT_PINNED] = ledger->wholes[ACCOUNT_HOST];
     ledger->wholes[ACCOUNT_FILES] = (uint64_t)MIN(getdtablesize(), MAX_MAPPINGS);
     TRY(open_endpoints(server, options, err));
+    TRY(open_other_inherited(server, err));
     catalog_open(&server->catalog, &server->users, options->state_dir);
     return UNIQD_OK;
 }
@@ -80,12 +115,11 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 }
 
 static void server_close(struct server *server) {
+    server->scheduler.stopping = true;
     for (unsigned i = server->endpoint_count; i-- > 0;)
         if (server->endpoints[i]) server->endpoints[i]->close(server->endpoints[i]);
     scheduler_close(&server->scheduler);
-    /* Still caught, so that a second signal does not cut the clean-up short. */
-    uv_unref((uv_handle_t *)&server->terminate);
-    uv_unref((uv_handle_t *)&server->interrupt);
+    fleet_stop(&server->fleet);
     /* Connections end and workers free their buffers, for which the devices must still be open. */
     for (unsigned i = 0; i < server->devices.count; i++) cache_clear(&server->devices.all[i]);
     uv_run(&server->loop, UV_RUN_DEFAULT);
@@ -98,17 +132,19 @@ static void server_close(struct server *server) {
     uv_loop_close(&server->loop);
 }
 
-uniqd_status server_run(const struct options *options, uniqd_error *err) {
-    struct server server = {.started_us = now_us()};
+uniqd_status server_run(struct options *options, uniqd_error *err) {
+    struct server server = {.started_us = now_us(), .options = options};
     const int failure = uv_loop_init(&server.loop);
     if (failure) return error_set(err, UNIQD_E_SYSTEM, "no event loop: %s", uv_strerror(failure));
     uniqd_status status = server_open(&server, options, err);
     if (status == UNIQD_OK) {
         log_line("version " UNIQD_VERSION " is ready");
+        manager_open(&server);
+        manager_tell_ready(&server);
         uv_run(&server.loop, UV_RUN_DEFAULT);
     }
     if (server.scheduler.device_broken)
-        status = error_set(err, UNIQD_E_DEVICE, "exiting after a GPU fault");
+        status = error_set(err, UNIQD_E_DEVICE, "only a new process can clear the GPU fault");
     server_close(&server);
     return status;
 }

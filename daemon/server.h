@@ -1,9 +1,13 @@
 /* The daemon's state, all of it owned by one libuv loop, from start-up to shutdown. */
 #pragma once
 
+#include "daemon/activation.h"
 #include "daemon/catalog.h"
 #include "daemon/endpoint.h"
+#include "daemon/fleet.h"
 #include "daemon/handle.h"
+#include "daemon/manager.h"
+#include "daemon/reload.h"
 #include "daemon/scheduler.h"
 #include "daemon/tokens.h"
 #include "daemon/user.h"
@@ -11,10 +15,16 @@
 struct server {
     uv_loop_t loop;
     uint64_t started_us;
-    uv_signal_t terminate, interrupt;
+    struct options *options; /* but the limits in force are the ledger's */
+    uv_signal_t terminate, interrupt, hang_up;
+    uv_timer_t drain_timer;
+    struct reload reload;
+    struct manager manager;
+    struct activation activation;
 
-    struct endpoint *endpoints[MAX_EXTRA_ENDPOINTS + 2];
+    struct endpoint *endpoints[MAX_EXTRA_ENDPOINTS + MAX_INHERITED_SOCKETS + 2];
     unsigned endpoint_count;
+    LIST_HEAD(, connection) connections;
     uint64_t connection_count;
     char local_socket[PATH_MAX + 32];
     struct tokens tokens;
@@ -25,8 +35,10 @@ struct server {
     struct handles handles;
     struct buffers buffers;
     struct devices devices;
+    struct fleet fleet;
     struct scheduler scheduler;
 };
 
-/* Serves until a signal (UNIQD_OK) or a GPU fault, and leaves nothing behind. */
-uniqd_status server_run(const struct options *options, uniqd_error *err);
+/* Serves until a signal (UNIQD_OK) or a GPU fault, and leaves nothing behind. A reload changes the
+ * options. */
+uniqd_status server_run(struct options *options, uniqd_error *err);

@@ -153,12 +153,12 @@ uniqd_status setting_apply(const struct setting *setting, const char *spelling, 
     return status == UNIQD_OK ? status : error_set(err, status, "%s %s", spelling, cause.message);
 }
 
-void settings_keep_fixed(struct options *fresh, const struct options *running) {
+void settings_reload(struct options *running, const struct options *fresh) {
     for (const struct setting *setting = settings; setting->key; setting++) {
-        char *wanted = (char *)fresh + setting->offset;
-        const char *kept = (const char *)running + setting->offset;
-        if (setting->flags & SETTING_RELOADS || memcmp(wanted, kept, setting->size) == 0) continue;
-        log_warning("%s has changed, which takes a restart", setting->key);
-        memcpy(wanted, kept, setting->size);
+        char *field = (char *)running + setting->offset;
+        const char *wanted = (const char *)fresh + setting->offset;
+        if (setting->flags & SETTING_RELOADS) memcpy(field, wanted, setting->size);
+        else if (memcmp(field, wanted, setting->size) != 0)
+            log_warning("%s has changed, which takes a restart", setting->key);
     }
 }

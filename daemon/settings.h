@@ -31,5 +31,5 @@ const struct setting *setting_called(const char *key);
 uniqd_status setting_apply(const struct setting *setting, const char *spelling, const char *text,
                            struct options *options, uniqd_error *err);
 
-/* Puts back each setting that cannot be reloaded, and logs those that had changed. */
-void settings_keep_fixed(struct options *fresh, const struct options *running);
+/* Copies the settings that can be reloaded, and logs which of the others differ. */
+void settings_reload(struct options *running, const struct options *fresh);

@@ -81,7 +81,8 @@ uniqd_status sources_read(struct job *job, uniqd_error *err) {
         has_any = true;
     }
     /* A copy may have found its home since the job was placed. */
-    if (has_any && may_use_copies(job) && job->spec.on == UNIQD_ON_GPU && !job->scratch.user)
+    if (has_any && may_use_copies(job) && job->spec.on == UNIQD_ON_GPU && !job->scratch.user &&
+        home_for(job))
         job_move(job, home_for(job));
     return UNIQD_OK;
 }

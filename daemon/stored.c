@@ -76,7 +76,7 @@ static uniqd_status note_damage(struct stored *stored, uniqd_status status,
                                 const uniqd_error *error) {
     if (status != UNIQD_E_DAMAGED) return status;
     if (!stored->entry.damage.message[0])
-        log_line("uid %u: %s", stored->entry.key.uid, error->message);
+        log_warning("uid %u: %s", stored->entry.key.uid, error->message);
     stored->entry.damage = *error;
     return status;
 }

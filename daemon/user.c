@@ -5,9 +5,22 @@
 
 #include "proto/error.h"
 
-void users_init(struct users *users, uv_loop_t *loop, const struct limits *limits) {
-    *users = (struct users){.ledger.limits = *limits, .errands.loop = loop};
+void users_init(struct users *users, uv_loop_t *loop) {
+    *users = (struct users){.errands.loop = loop};
     TAILQ_INIT(&users->errands.line);
+}
+
+static void apply_policy(struct user *user) {
+    user->is_barred = !policy_allows(user->users->policy, user->uid);
+    user->quotas = policy_quotas_of(user->users->policy, user->uid);
+}
+
+void users_apply(struct users *users, const struct limits *limits, const struct policy *policy) {
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        users->ledger.limits.settings[limit] = limits->settings[limit];
+    users->policy = policy;
+    struct user *user;
+    LIST_FOREACH (user, &users->all, link) apply_policy(user);
 }
 
 static struct user *user_new(struct users *users, uid_t uid) {
@@ -15,6 +28,7 @@ static struct user *user_new(struct users *users, uid_t uid) {
     if (!user) return NULL;
     user->users = users;
     user->uid = uid;
+    apply_policy(user);
     for (unsigned device = 0; device < MAX_DEVICES; device++) {
         for (unsigned class = 0; class < STEP_CLASSES; class ++)
             TAILQ_INIT(&user->shares[device].queues[class]);

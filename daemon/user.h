@@ -13,6 +13,8 @@ struct user {
     unsigned references; /* connections, charges and errands */
     uid_t uid;
     char login[UNIQD_MAX_USER_NAME + 1]; /* known once it has stored an array; else empty */
+    bool is_barred;
+    const struct own_quotas *quotas; /* or NULL */
     unsigned refused_connections;
     struct usage usage[ACCOUNTS];
     struct share shares[MAX_DEVICES];
@@ -21,11 +23,14 @@ struct user {
 
 struct users {
     LIST_HEAD(, user) all;
+    const struct policy *policy;
     struct ledger ledger;
     struct errands errands;
 };
 
-void users_init(struct users *users, uv_loop_t *loop, const struct limits *limits);
+void users_init(struct users *users, uv_loop_t *loop);
+/* Copies the limits. Call it before anyone joins, and whenever the policy has changed. */
+void users_apply(struct users *users, const struct limits *limits, const struct policy *policy);
 
 /* Finds or makes the user, with one more reference. */
 uniqd_status user_join(struct users *users, uid_t uid, struct user **out, uniqd_error *err);

@@ -7,6 +7,8 @@ static uniqd_status unavailable(uniqd_error *err) {
     return error_set(err, UNIQD_E_UNAVAILABLE, "this uniqd was built without the CUDA Toolkit");
 }
 
+bool gpu_driver_is_loaded(void) { return false; }
+
 uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_error *err) {
     *count = 0;
     return unavailable(err);

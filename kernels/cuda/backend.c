@@ -7,12 +7,17 @@
 #include "proto/base.h"
 #include "proto/error.h"
 
+/* By ordinal. The back ends of one card share its context. */
+static atomic_uint open_backends[MAX_GPUS];
+
 static void card_close(struct backend *backend) {
     struct card *card = card_of(backend);
+    const bool is_last = --open_backends[card->ordinal] == 0;
     if (card_enter(card, NULL) == UNIQD_OK) {
         card_close_lanes(card);
         card_close_kernels(card);
         card_close_memory(card);
+        if (is_last) (void)cudaDeviceReset();
     }
     free(card);
 }
@@ -73,6 +78,7 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                      .gathers_extras = true,
                                      .lanes = CARD_LANES};
     card->ordinal = gpu->ordinal;
+    open_backends[card->ordinal]++;
     const uniqd_status status = set_up(card, err);
     if (status == UNIQD_OK) *out = &card->backend;
     else card_close(&card->backend);

@@ -2,6 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "kernels/gpu.h"
 #include "proto/base.h"
@@ -39,6 +40,11 @@ static uniqd_status unavailable(cudaError_t result, uniqd_error *err) {
     if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
         return error_set(err, UNIQD_E_UNAVAILABLE, "no NVIDIA driver is installed");
     return error_set(err, UNIQD_E_UNAVAILABLE, "CUDA says: %s", cudaGetErrorString(result));
+}
+
+/* The second is WSL's. */
+bool gpu_driver_is_loaded(void) {
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
 }
 
 uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_error *err) {

@@ -72,7 +72,8 @@ static _Noreturn void become_daemon(const struct test_daemon *uniqd, const char 
                                     "--runtime-dir",
                                     uniqd->runtime_dir.text,
                                     "--state-dir",
-                                    uniqd->state_dir.text};
+                                    uniqd->state_dir.text,
+                                    options->drains ? NULL : "--drain-seconds=0"};
     const char **end = words;
     while (*end) end++;
     if (!options->no_tcp) {

@@ -24,6 +24,7 @@ enum test_gpus {
 struct test_daemon_options {
     enum test_gpus gpus;
     bool no_tcp;
+    bool drains; /* else SIGTERM cancels its jobs at once */
     const char *arguments[12];
     const char *environment[6]; /* NAME=VALUE */
 };

@@ -9,6 +9,8 @@
  *   UNIQD_SIMULATED_MEMORY_MIB each card's memory
  *   UNIQD_SIMULATED_TAKEN      a file that says, at any time, how many MiB other programs hold
  *   UNIQD_SIMULATED_PIN_US     how long every pinning takes
+ *   UNIQD_SIMULATED_SORT_US    how long every sort takes
+ *   UNIQD_SIMULATED_DRIVER     a file without which there is no driver
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -40,6 +42,7 @@ struct card {
     struct backend *cpu;
     uintptr_t tag;
     _Atomic uint64_t allocated;
+    atomic_uint pins;
     struct launch launches[LANES];
 };
 
@@ -217,6 +220,7 @@ static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort
     struct card *card = card_of(backend);
     if (broken) return fault(err);
     if (!sort->workspace) return card->cpu->ops->sort(card->cpu, lane, sort, err);
+    usleep((useconds_t)setting("UNIQD_SIMULATED_SORT_US"));
     struct sort plain = *sort;
     MAKE_PLAIN(plain.workspace);
     for (unsigned i = 0; i < 2; i++) {
@@ -280,15 +284,17 @@ static bool poll_lane(struct backend *backend, unsigned lane, struct summary *ou
 
 static bool pin(struct backend *backend, void *memory, uint64_t bytes) {
     usleep((useconds_t)setting("UNIQD_SIMULATED_PIN_US"));
+    card_of(backend)->pins++;
     return true;
 }
 
-static void unpin(struct backend *backend, void *memory) {}
+static void unpin(struct backend *backend, void *memory) { card_of(backend)->pins--; }
 
 static bool is_broken(struct backend *backend) { return broken; }
 
 static void close_card(struct backend *backend) {
     struct card *card = card_of(backend);
+    if (card->allocated || card->pins) abort(); /* they would end with the context */
     card->cpu->ops->close(card->cpu);
     free(card);
 }
@@ -313,7 +319,16 @@ static const struct backend_ops ops = {.close = close_card,
                                        .unpin = unpin,
                                        .is_broken = is_broken};
 
+bool gpu_driver_is_loaded(void) {
+    const char *driver = getenv("UNIQD_SIMULATED_DRIVER");
+    return !driver || access(driver, F_OK) == 0;
+}
+
 uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_error *err) {
+    static bool has_failed; /* as with CUDA, for good */
+    has_failed |= !gpu_driver_is_loaded();
+    if (has_failed)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "the simulated driver is not loaded");
     for (unsigned i = 0; i < CARDS; i++) {
         out[i] = (struct gpu_identity){.ordinal = (int)i, .number = i};
         snprintf(out[i].uuid, sizeof out[i].uuid, "GPU-simulated-%u", i);

@@ -1,0 +1,47 @@
+#include "daemon/vacate.h"
+
+#include "daemon/cache.h"
+#include "daemon/job.h"
+#include "daemon/log.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+
+void vacate_begin(struct server *server, struct device *gpu) {
+    log_line("gpu %u is being taken back", gpu->backend->gpu);
+    gpu->state = DEVICE_LEAVING;
+    gpu->drained_us = now_us() + server->options->drain_seconds * UINT64_C(1000000);
+}
+
+static bool needs(const struct job *job, const struct device *gpu) {
+    if (job->device == gpu) return true;
+    FOR_EACH_ROLE (role)
+        if (job->sources[role].copy && job->sources[role].copy->home == gpu) return true;
+    for (const struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
+        const struct buffer *buffer = hold->buffer;
+        if (buffer->home == gpu) return true;
+        /* It holds up the unpinning; a job that waits behind that does not. */
+        if (buffer->shared.pinner == gpu->backend && hold->claim.granted) return true;
+    }
+    return false;
+}
+
+static void interrupt_jobs(struct scheduler *scheduler, struct device *gpu) {
+    uniqd_error error;
+    error_format(&error, "the administrator took GPU %u back before this could finish",
+                 gpu->backend->gpu);
+    room_refuse_all(gpu, UNIQD_E_UNAVAILABLE, &error);
+    struct job *job;
+    TAILQ_FOREACH (job, &scheduler->by_id, by_id)
+        if (needs(job, gpu)) scheduler_interrupt(scheduler, job, UNIQD_E_UNAVAILABLE, &error);
+}
+
+bool vacate_advance(struct server *server, struct device *gpu) {
+    /* Every time, since an allocation that was under way may have ended since. */
+    handles_revoke(&server->handles, gpu);
+    cache_clear(gpu);
+    const bool has_pins = buffers_unpin_for(&server->buffers, gpu->backend);
+    if (now_us() >= gpu->drained_us) interrupt_jobs(&server->scheduler, gpu);
+    /* Whatever holds some of its memory holds a charge, until a worker is freeing it. */
+    return !has_pins && !gpu->load_jobs && !gpu->ledger->usage[gpu->slot].used &&
+           TAILQ_EMPTY(&gpu->demands) && !gpu->headroom.being_freed && !gpu->trimmer.is_working;
+}
