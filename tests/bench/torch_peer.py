@@ -92,12 +92,8 @@ def offsets_from(lengths: torch.Tensor) -> torch.Tensor:
 
 def row_by_row(answers: list[Answer]) -> Answer:
     lengths = [length for length, _ in answers]
-    outputs = {
-        role: torch.cat([row[role] for _, row in answers]) for role in answers[0][1]
-    }
-    return sum(lengths), outputs | {
-        "output_offsets": offsets_from(torch.tensor(lengths))
-    }
+    outputs = {role: torch.cat([row[role] for _, row in answers]) for role in answers[0][1]}
+    return sum(lengths), outputs | {"output_offsets": offsets_from(torch.tensor(lengths))}
 
 
 def runs_in_rows(rows: torch.Tensor) -> tuple[torch.Tensor, Arrays]:
@@ -123,9 +119,7 @@ def distinct_rows(job: Job, x: torch.Tensor) -> Answer:
     if len(rows) <= FEW_ROWS:
         return row_by_row([distinct(job, row) for row in rows])
     starts, outputs = runs_in_rows(rows.sort(dim=1).values)
-    return len(starts), outputs | {
-        "counts": starts.diff(append=starts.new_full((1,), len(x)))
-    }
+    return len(starts), outputs | {"counts": starts.diff(append=starts.new_full((1,), len(x)))}
 
 
 CALLS: dict[str, Callable[..., Answer]] = {
@@ -173,18 +167,14 @@ class Peer:
         self.memory = torch.frombuffer(mmap.mmap(3, 0), dtype=torch.uint8)
         self.inputs: list[torch.Tensor] = []
         self.outputs: Arrays = {}
-        torch.zeros(
-            1, device=self.device
-        )  # fails here if PyTorch cannot use the device
+        torch.zeros(1, device=self.device)  # fails here if PyTorch cannot use the device
         if self.device.type == "cuda":
             self.pin()
 
     def pin(self) -> None:
         """Copies are several times slower without this, but none is timed."""
         torch.cuda.set_device(self.device)
-        status = torch.cuda.cudart().cudaHostRegister(
-            self.memory.data_ptr(), len(self.memory), 0
-        )
+        status = torch.cuda.cudart().cudaHostRegister(self.memory.data_ptr(), len(self.memory), 0)
         if int(status) != 0:
             raise RuntimeError(f"cannot pin the arrays: CUDA error {int(status)}")
 
