@@ -75,7 +75,7 @@ static bool open_description(struct view *view, PyObject *source) {
     array->data = PyLong_AsVoidPtr(address);
     if (array->length > 1 && stride != (int64_t)uniqd_element_size(*array))
         *array = uniqd_strided(*array, array->length, stride);
-    if (stream != Py_None) PyErr_SetString(PyExc_TypeError, "libuniqd takes no CUDA memory");
+    if (stream != Py_None) *array = uniqd_on_device(*array, PyLong_AsVoidPtr(stream));
     return !PyErr_Occurred();
 }
 

@@ -9,8 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from . import _core
 from ._errors import CancelledError
-from ._session import Place, ran_on
+from ._session import ran_on
 from ._tensors import hand_over
+from ._view import Place
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -13,6 +13,7 @@ from ._remote import InDaemon, RemoteArray
 from ._tensors import from_dlpack
 
 Number = int | float
+_TIMES = (np.datetime64, np.timedelta64)
 
 
 def _as_numpy(a: Any) -> Any:
@@ -50,9 +51,11 @@ def as_output(out: Any, like: Array) -> Array:
 
 def as_number(value: Any) -> Number:
     """Keeps the exact value."""
-    if isinstance(value, np.datetime64 | np.timedelta64):
+    if type(value) is int and -(2**63) <= value < 2**64:
+        return value
+    if isinstance(value, _TIMES):
         raise TypeError("a time is compared as an integer: give the number of the array's units")
-    if type(value) is not int and getattr(value, "ndim", None) == 0:
+    if getattr(value, "ndim", None) == 0:
         value = value.item()
     if isinstance(value, float):
         return value

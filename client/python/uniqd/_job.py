@@ -12,8 +12,7 @@ from ._array import Array, Shape
 from ._elements import Element
 from ._host import HostArray
 from ._intake import as_array, as_number
-from ._session import Place
-from ._view import Client
+from ._view import Client, Place
 
 #: The fields of a uniqd_job, by the names in core/job.c.
 Fields = dict[str, Any]

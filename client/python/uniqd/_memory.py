@@ -18,8 +18,8 @@ from ._host import HostArray, NDArray, numpy_at
 from ._intake import as_array, as_output
 from ._job import Job
 from ._remote import RemoteArray
-from ._session import Place, current
-from ._view import Client, View
+from ._session import current
+from ._view import Client, Place, View
 
 
 def _free(client: Client, address: int, handle: int, maker: int) -> None:

@@ -14,7 +14,8 @@ from ._elements import INDEX
 from ._gather import Gathering
 from ._intake import as_number, as_pair
 from ._job import Fields, Job, Options, has_rows, with_equality, with_expression
-from ._session import Place, ran_on
+from ._session import ran_on
+from ._view import Place
 
 
 def pair_test(

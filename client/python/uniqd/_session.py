@@ -1,12 +1,10 @@
 """The process's connection, and what can be asked about the daemon behind it."""
 
 import functools
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple
 
 from . import _core
-from ._view import Client
-
-Place = Literal["auto", "gpu", "cpu", "caller"]
+from ._view import Client, Place
 
 _client: Client | None = None
 
@@ -52,7 +50,7 @@ def address() -> str:
 
 def ran_on() -> Place | None:
     """Where this thread's latest job ran: "gpu", "cpu" (the daemon's) or "caller"."""
-    return cast(Place | None, _core.ran_on())
+    return _core.ran_on()
 
 
 def ping() -> None:

@@ -15,9 +15,10 @@ from ._view import View, single_stride
 _HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
 _CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
 
-# DLPack's number for CUDA's legacy default stream, which is also CUDA's. The producer makes that
-# stream wait for its own, and libuniqd waits for that stream.
-_LEGACY_STREAM = 1
+# CUDA's legacy default stream, as DLPack and libuniqd number it. The producer makes that stream
+# wait for its own, and libuniqd waits for that stream.
+_DLPACK_STREAM = 1
+_LIBRARY_STREAM = 0
 
 _ELEMENTS = {
     (code, bits, 1): element_of(np.dtype(f"{kind}{bits // 8}"))
@@ -39,7 +40,7 @@ class _Export(NamedTuple):
 
 
 def _export(native: Any, on_cuda: bool) -> _Export:
-    stream = _LEGACY_STREAM if on_cuda else None
+    stream = _DLPACK_STREAM if on_cuda else None
     try:
         capsule = native.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # a producer from before DLPack 1
@@ -51,7 +52,8 @@ def _export(native: Any, on_cuda: bool) -> _Export:
     element = _ELEMENTS[type_]
     if strides is not None:
         strides = tuple(stride * element.dtype.itemsize for stride in strides)
-    return _Export(capsule, address, element, shape, strides, is_writable, stream)
+    awaited = _LIBRARY_STREAM if on_cuda else None
+    return _Export(capsule, address, element, shape, strides, is_writable, awaited)
 
 
 def _element_named(dtype: object) -> Element:

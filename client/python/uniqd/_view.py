@@ -1,9 +1,10 @@
 """What passes between Python and the extension: above all, elements one stride apart."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, NewType
+from typing import Literal, NamedTuple, NewType
 
 Client = NewType("Client", object)  # a capsule that owns a uniqd_client
+Place = Literal["auto", "gpu", "cpu", "caller"]
 Field = tuple[str, int, int, int]  # as uniqd_field: name, type, offset and count
 Layout = tuple[int, tuple[Field, ...]]  # as uniqd_record: size and fields
 Reference = tuple[str, str, int, int]  # as uniqd_reference: name, member, form and version

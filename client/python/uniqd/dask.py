@@ -1,7 +1,7 @@
 """uniqd's operations on Dask arrays. Each worker runs its chunks on its own machine's daemon.
 
 The functions take the arguments of their namesakes, and answer for the whole array in C order.
-They are lazy: an array comes back as a Dask array and anything else as a Delayed.
+They are lazy. A search or a Comparison comes back as a Delayed, and all else as a Dask array.
 """
 
 import functools
@@ -98,6 +98,10 @@ def _joined(pieces: Sequence[Any], item: int, dtype: Any) -> Any:
     return da.concatenate(parts)
 
 
+def _scalar(value: Any, dtype: Any = np.int64) -> Any:
+    return da.from_delayed(_later(dtype, value), (), dtype)
+
+
 def _one_or_all(results: Sequence[Any]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -121,13 +125,13 @@ def _by_rows(call: Callable[..., Any], rows: int, arrays: Sequence[Any], dtype: 
 def _total(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
     if rows is not None:
         return _by_rows(call, rows, arrays, np.int64)
-    return _later(sum, [_later(call, *chunk) for chunk in _chunks(*arrays)])
+    return _scalar(_later(sum, [_later(call, *chunk) for chunk in _chunks(*arrays)]))
 
 
 def _all(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
     if rows is not None:
         return _by_rows(call, rows, arrays, bool)
-    return _later(all, [_later(call, *chunk) for chunk in _chunks(*arrays)])
+    return _scalar(_later(all, [_later(call, *chunk) for chunk in _chunks(*arrays)]), np.bool_)
 
 
 def _first(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
@@ -172,7 +176,7 @@ def array_equal(
 ) -> Any:
     a1, a2 = da.asarray(a1), da.asarray(a2)
     if a1.shape != a2.shape and rows is None and not any(np.isnan(a1.shape + a2.shape)):
-        return delayed(False)
+        return _scalar(False, np.bool_)
     return _all(_bound(uniqd.array_equal, equal_nan, **options), rows, *_like(a1, a2))
 
 
@@ -239,9 +243,9 @@ def count_runs(a: Any, *, min_length: int = 1, rows: int | None = None, **option
     if rows is not None:
         return _by_rows(call, rows, [a], np.int64)
     if min_length > 1:
-        return _runs(a, min_length, options, False)[1][-1].runs_before
+        return _scalar(_runs(a, min_length, options, False)[1][-1].runs_before)
     parts = [_later(_joins.with_edges, call, *chunk) for chunk in _stretches(a)]
-    return _later(_joins.run_count, _bound(uniqd.adjacent_find, **options), parts)
+    return _scalar(_later(_joins.run_count, _bound(uniqd.adjacent_find, **options), parts))
 
 
 def _inverse(pieces: Sequence[Any], a: Any) -> Any:
@@ -313,4 +317,5 @@ def unique(
 def count_distinct(a: Any, *, rows: int | None = None, **options: Any) -> Any:
     if rows is not None:
         return _by_rows(_bound(uniqd.count_distinct, **options), rows, [da.asarray(a)], np.int64)
-    return _later(len, _tally(da.asarray(a), _bound(uniqd.unique, **options), False, False)[0])
+    tally = _tally(da.asarray(a), _bound(uniqd.unique, **options), False, False)
+    return _scalar(_later(len, tally[0]))

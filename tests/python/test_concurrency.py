@@ -1,0 +1,109 @@
+"""Threads, futures, Ctrl-C and worker processes."""
+
+import asyncio
+import concurrent.futures
+import multiprocessing
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import uniqd
+
+A = np.arange(1 << 22, dtype="i4") // 4
+
+
+@pytest.fixture(params=["caller", "daemon"])
+def endless(request):
+    """An array that takes no memory, and hours to scan."""
+    if request.param == "caller":
+        return np.broadcast_to(np.uint8(1), 1 << 46)
+    request.getfixturevalue("daemon")
+    one = uniqd.upload(np.uint8([1]), on="cpu")
+    one._view, one._shape = one._view._replace(length=1 << 46, stride=0), (1 << 46,)
+    return one
+
+
+def scan(a, **options):
+    return uniqd.count_if(a, "x % 3 == 1", **options)
+
+
+def test_ctrl_c_from_a_thread_that_needs_the_gil(endless):
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        scan(endless, timeout=60)
+    assert scan(endless[:5]) == 5
+    assert uniqd.address() == "embedded" or uniqd.jobs() == []
+
+
+def test_a_deadline(endless):
+    with pytest.raises(TimeoutError):
+        scan(endless, timeout=0.02)
+
+
+def test_cancelling_a_running_future(endless):
+    future = uniqd.submit(scan, endless, timeout=60)
+    with pytest.raises(TimeoutError):
+        future.result(0.1)
+    assert future.cancel()
+    assert concurrent.futures.wait([future], 0).done == {future}
+    assert uniqd.address() == "embedded" or uniqd.jobs() == []
+
+
+@pytest.mark.parametrize("endless", ["daemon"], indirect=True)
+def test_cancelling_a_job_by_its_id(endless):
+    future = uniqd.submit(scan, endless, timeout=60)
+    while not (jobs := uniqd.jobs()) and not future.done():
+        time.sleep(0.01)
+    assert (jobs[0].operation, jobs[0].pid) == ("count", os.getpid())
+    uniqd.cancel_job(jobs[0].id)
+    with pytest.raises(uniqd.CancelledError):
+        future.result()
+
+
+def test_await(endless):
+    async def main():
+        counts = [uniqd.submit(uniqd.count, A, value) for value in (0, -1)]
+        assert await asyncio.gather(*counts) == [4, 0]
+        assert (counts[0].ran_on, counts[0].cancel()) == ("caller", False)
+        with pytest.raises(uniqd.InvalidError):
+            await uniqd.submit(uniqd.count_if, A, "x >")
+        slow = uniqd.submit(scan, endless, timeout=60)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(slow, 0.05)
+        assert slow.cancelled()
+
+    asyncio.run(main())
+
+
+def work(arrays):
+    return [uniqd.submit(uniqd.count_runs, each).result() for each in [A, *arrays]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_after_the_parent_has_used_it(daemon, method):
+    uniqd.put("steps", A[:400])
+    arrays = [uniqd.upload(A[:400]), uniqd.get("steps"), uniqd.share(A[:400])]
+    expected = [len(A) // 4, 100, 100, 100]
+    assert work(arrays) == expected
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.map_async(work, [arrays] * 4).get(120) == [expected] * 4
+    assert work(arrays) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_shares_memory_and_frees_nothing_of_its_parents(daemon):
+    resident, shared = uniqd.upload(A[:8]), uniqd.share(A[:8])
+
+    def child():
+        resident.free()
+        uniqd.select(shared, 1, out=shared, on="cpu")
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    assert (process.exitcode, shared[0], uniqd.count(resident, 1)) == (0, 1, 4)

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# wheel_test.sh PYTHON WHEEL: installs the wheel elsewhere, and checks that it works with no daemon
+# and loads none of the system's copies of the libraries that it carries.
+set -euo pipefail
+
+folder=$(mktemp -d)
+trap 'rm -rf -- "$folder"' EXIT
+"$1" -m pip install --quiet --disable-pip-version-check --no-deps --target "$folder" "$2"
+cd -- "$folder"
+UNIQD_ADDRESS=embedded "$1" -E - <<'END'
+import importlib.metadata, os, re, sys
+import uniqd
+
+here = os.getcwd()
+assert uniqd.__file__.startswith(here), uniqd.__file__
+assert uniqd.unique([3, 1, 3]).tolist() == [1, 3]
+assert os.path.exists("uniqd/py.typed") and os.path.exists("uniqd/_core.pyi")
+assert importlib.metadata.version("uniqd") == uniqd.__version__
+assert [r for r in importlib.metadata.requires("uniqd") if "extra" not in r] == ["numpy>=2"]
+assert not {"dask", "torch", "cupy"} & sys.modules.keys()
+loaded = re.findall(r"/.*/lib(?:uniqd|nng|protobuf|mbed|uv|cuda).*", open("/proc/self/maps").read())
+assert loaded and all(path.startswith(here) for path in loaded), loaded
+END
