@@ -40,11 +40,6 @@ void expect_pairs_merged(const struct shared *shared, struct reply reply);
 /* For a prepared daemon: it must exit with a failure, and log these words. */
 void expect_refusal_to_start(struct test_daemon *uniqd, const char *words);
 
-/* Waits for something that the daemon does in its own time. */
-#define EVENTUALLY(condition)                                                                      \
-    for (const uint64_t give_up = deadline_after(20000000); !(condition); usleep(1000))            \
-    ck_assert_msg(now_us() < give_up, "never came true: %s", #condition)
-
 /* Each file of tests adds its cases. */
 void add_frame_tests(Suite *suite);
 void add_handle_tests(Suite *suite);

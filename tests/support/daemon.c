@@ -93,7 +93,9 @@ static _Noreturn void become_daemon(const struct test_daemon *uniqd, const char 
 
 static void spawn(struct test_daemon *uniqd) {
     const bool simulated = uniqd->options.gpus == TEST_SIMULATED_GPUS;
-    const struct path program = test_build_path(simulated ? "tests/uniqd-simulated" : "bin/uniqd");
+    const char *usual = simulated ? "tests/uniqd-simulated" : "bin/uniqd";
+    const struct path program =
+        test_build_path(uniqd->options.program ? uniqd->options.program : usual);
     const int log = open(uniqd->log.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     ck_assert_msg(log >= 0, "cannot create %s: %s", uniqd->log.text, strerror(errno));
     const pid_t parent = getpid();

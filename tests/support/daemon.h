@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "tests/support/harness.h"
 
@@ -23,6 +24,7 @@ enum test_gpus {
 /* The strings must outlive the daemon. Both lists end at their first NULL. */
 struct test_daemon_options {
     enum test_gpus gpus;
+    const char *program; /* a file of the build to run instead of either */
     bool no_tcp;
     bool drains; /* else SIGTERM cancels its jobs at once */
     const char *arguments[12];
@@ -61,6 +63,11 @@ bool test_daemon_launch(struct test_daemon *uniqd);
 
 /* Whether it has logged the text since it was last started. */
 bool test_daemon_logged(const struct test_daemon *uniqd, const char *text);
+
+/* Waits for something that the daemon does in its own time. */
+#define EVENTUALLY(condition)                                                                      \
+    for (const uint64_t give_up = deadline_after(20000000); !(condition); usleep(1000))            \
+    ck_assert_msg(now_us() < give_up, "never came true: %s", #condition)
 
 enum test_way { TEST_UNIX, TEST_IPC, TEST_TCP, TEST_WAYS };
 

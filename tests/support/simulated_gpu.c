@@ -136,7 +136,7 @@ static uniqd_status run(struct backend *backend, unsigned lane, const struct sli
     struct card *card = card_of(backend);
     const unsigned long delay_us = setting("UNIQD_SIMULATED_DELAY_US");
     if (delay_us) usleep((useconds_t)delay_us);
-    if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT")) broken = true;
+    if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT") || !slice->a) broken = true;
     if (broken) return fault(err);
     if (slice->test.program) check_promise(slice);
     else if (((uintptr_t)slice->a | (uintptr_t)slice->b | (uintptr_t)slice->out) %
