@@ -119,6 +119,7 @@ A = np.arange(6).reshape(2, 3)
         (lambda: uniqd.count_if(A, "x\0 > 1"), ValueError, "null"),
         (lambda: uniqd.count_if(A, "x", *range(65)), uniqd.LimitError, "65"),
         (lambda: uniqd.count(A, "1"), TypeError, "not str"),
+        (lambda: uniqd.count(A, np.ma.masked), TypeError, "masked"),
         (lambda: uniqd.count(A, 1j), TypeError, "not complex"),
         (lambda: uniqd.count(A, -(2**63) - 1), OverflowError, "exactly"),
         (lambda: uniqd.count(A, 1, axis=0), TypeError, "'axis'"),

@@ -54,6 +54,10 @@ class Element:
     def fields(self) -> tuple[Field, ...]:
         return self.layout[1] if self.layout else (("", self.type, 0, 0),)
 
+    @property
+    def has_text(self) -> bool:
+        return any(code.startswith(("S", "U", "V")) for code in self.codes)
+
     def is_comparable_with(self, other: "Element") -> bool:
         """Numbers are, whatever their types. Names, units of time and widths of text must agree."""
         if self is other:

@@ -19,6 +19,9 @@ from ._session import current
 _FIRST_BYTES = 16 << 20
 _FIRST_BYTES_PER_INPUT_BYTE = 5
 
+# Up to this many elements, giving back the unused room would take longer than the job.
+_FEW = 1024
+
 
 class Gathering:
     """Results come in the order of `roles`, then what is carried, then the rows' offsets."""
@@ -108,19 +111,16 @@ def delivered(arrays: Sequence[Array]) -> Any:
     return arrays[0].result() if len(arrays) == 1 else tuple(each.result() for each in arrays)
 
 
-def _gather_plain(fields: Fields, a: Any, extras: Sequence[str]) -> Any:
+def _gather_few(fields: Fields, a: Any, extras: Sequence[str]) -> Any:
     fields["input"] = a
     values = fields["output"] = np.empty(a.size, a.dtype)
     for role in extras:
         fields[role] = np.empty(a.shape if role == "inverse" else a.size, np.int64)
     length = _core.run(current(), fields)[0]
-    values.resize(length, refcheck=False)
     if not extras:
-        return values
-    for role in extras:
-        if role != "inverse":
-            fields[role].resize(length, refcheck=False)
-    return values, *map(fields.get, extras)
+        return values[:length]
+    cut = [fields[role] if role == "inverse" else fields[role][:length] for role in extras]
+    return values[:length], *cut
 
 
 def gather(
@@ -133,8 +133,8 @@ def gather(
     carry_out: Any = None,
 ) -> Any:
     is_simple = not options and out is None and carry is None and carry_out is None
-    if is_simple and is_plain(a) and a.size <= 1 << 16:
-        return _gather_plain(fields, a, extras)
+    if is_simple and is_plain(a) and a.size <= _FEW:
+        return _gather_few(fields, a, extras)
     array = as_array(a)
     job = Job(fields, array, options)
     gathering = Gathering(

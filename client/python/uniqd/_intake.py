@@ -56,7 +56,7 @@ def as_number(value: Any) -> Number:
     if isinstance(value, _TIMES):
         raise TypeError("a time is compared as an integer: give the number of the array's units")
     if getattr(value, "ndim", None) == 0:
-        value = value.item()
+        value = (_as_numpy(value) if isinstance(value, np.ndarray) else value).item()
     if isinstance(value, float):
         return value
     if not isinstance(value, int):

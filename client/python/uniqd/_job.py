@@ -106,9 +106,7 @@ class Job:
         first, second = self.maker.element, other.element
         if "text" not in self.fields and not first.is_comparable_with(second):
             raise TypeError(f"cannot compare {first.name} with {second.name}; convert one of them")
-        if (self.fields.get("rtol") or self.fields.get("atol")) and any(
-            code.startswith(("S", "U", "V")) for code in first.codes
-        ):
+        if (self.fields.get("rtol") or self.fields.get("atol")) and first.has_text:
             raise TypeError(f"a tolerance is for numbers, not for {first.name}")
         self.read("other", other)
         if self.maker.client or (isinstance(self.maker, HostArray) and not other.client):

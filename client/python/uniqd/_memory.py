@@ -42,10 +42,10 @@ def _copy(source: Array, target: Any) -> None:
 
 
 def _form(shape: int | Sequence[int], dtype: DTypeLike) -> tuple[Shape, Element]:
-    pattern = np.broadcast_to(np.zeros((), dtype), shape)
-    if not pattern.dtype.isnative:
-        raise TypeError(f"{pattern.dtype} is not in the machine's byte order")
-    return pattern.shape, element_of(pattern.dtype)
+    given = np.dtype(dtype)
+    if not given.base.isnative:
+        raise TypeError(f"{given} is not in the machine's byte order")
+    return np.broadcast_shapes(shape) + given.shape, element_of(given.base)
 
 
 def shared_zeros(shape: int | Sequence[int], dtype: DTypeLike = float) -> NDArray:

@@ -86,9 +86,9 @@ def _differences(
     lines = [
         f"{found.count} of {found.size} elements differ ({share}; rtol {rtol:g}, atol {atol:g})"
     ]
-    if found.max_abs_index is not None:
+    if found.max_abs_index is not None and not a.element.has_text:
         lines.append(f"Largest absolute error {found.max_abs:.6g} {at(found.max_abs_index)}")
-    if found.max_rel_index is not None:
+    if found.max_rel_index is not None and not a.element.has_text:
         lines.append(f"Largest relative error {found.max_rel:.6g} {at(found.max_rel_index)}")
     if found.nans:
         lines.append(f"With a NaN on either side: {found.nans}")

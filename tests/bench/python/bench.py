@@ -101,7 +101,7 @@ def measure(call, seconds, may_be_cold):
 
 
 def awaited(xp, call):
-    """A peer on the GPU can return before its output is complete."""
+    """On the GPU, a call can return before its output is complete."""
     if xp is np:
         return call
     wait = xp.cuda.synchronize if xp.__name__ == "torch" else xp.cuda.Device().synchronize
@@ -125,7 +125,7 @@ def table(library, sizes, seconds):
     for label in sizes:
         size = int(label[:-3]) << UNITS[label[-3:]]
         for name, ours, peers, reads in cases(xp, size):
-            got, our_us = measure(ours, seconds, False)
+            got, our_us = measure(awaited(xp, ours), seconds, False)
             expected, peer_us = measure(awaited(xp, peers), seconds, xp is np)
             if plain(got) != plain(expected):
                 sys.exit(f"{name} at {label} gave {got}, but {library} gave {expected}")
