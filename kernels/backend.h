@@ -5,6 +5,7 @@
 
 #include "kernels/pass.h"
 #include "kernels/slice.h"
+#include "proto/device_memory.h"
 
 enum { SLICE_US = 250 };
 
@@ -71,6 +72,12 @@ struct backend_ops {
     bool (*pin)(struct backend *backend, void *memory, uint64_t bytes);
     void (*unpin)(struct backend *backend, void *memory);
 
+    /* Opens another process's allocation, at the same address if it is open already. Its size may
+     * be any, but pages are mapped whole, so an aligned vector with one byte in it cannot fault. */
+    uniqd_status (*import)(struct backend *backend, const uint8_t handle[IPC_HANDLE_BYTES],
+                           void **out, uint64_t *bytes, uniqd_error *err);
+    void (*unimport)(struct backend *backend, void *memory);
+
     /* Whether an error has left the device useless until the process restarts. */
     bool (*is_broken)(struct backend *backend);
 };
@@ -80,6 +87,7 @@ struct backend {
     bool is_gpu;  /* else its memory is the host's, and any host address will do */
     unsigned gpu; /* nvidia-smi's number */
     char name[96];
+    uint8_t uuid[CARD_UUID_BYTES];
     bool runs_programs;  /* a GPU needs NVRTC for that */
     bool gathers_extras; /* see slice.h; without that, such jobs take a second pass */
     bool may_linger;     /* whether small slices may keep a kernel waiting; set it atomically */

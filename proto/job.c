@@ -47,14 +47,12 @@ static bool overlap(const uniqd_array *a, const uniqd_array *b) {
                                          MIN(start_of(a) + in_a.high, start_of(b) + in_b.high);
 }
 
-static enum role source_of(enum role role) {
-    return role == ROLE_CARRIED ? ROLE_CARRY : ROLE_INPUT;
-}
+enum role role_source(enum role role) { return role == ROLE_CARRIED ? ROLE_CARRY : ROLE_INPUT; }
 
 bool role_is_in_place(const uniqd_job *job, enum role role) {
     if (job->operation != UNIQD_OP_UNIQUE && job->operation != UNIQD_OP_SELECT) return false;
     if (role != ROLE_OUTPUT && role != ROLE_CARRIED) return false;
-    const uniqd_array *to = job_array(job, role), *from = job_array(job, source_of(role));
+    const uniqd_array *to = job_array(job, role), *from = job_array(job, role_source(role));
     return to && from && !from->named && to->handle == from->handle &&
            start_of(to) == start_of(from) && to->length == from->length && array_is_packed(from);
 }
@@ -70,7 +68,7 @@ uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err) {
         FOR_EACH_ROLE_IN (role, present) {
             if (role == written || !overlap(job_array(job, role), job_array(job, written)))
                 continue;
-            if (role == source_of(written) && role_is_in_place(job, written)) continue;
+            if (role == role_source(written) && role_is_in_place(job, written)) continue;
             return error_set(err, UNIQD_E_INVALID,
                              "%s overlaps %s; only unique and select may write over what they "
                              "read, and then both must be the same view",

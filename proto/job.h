@@ -47,6 +47,8 @@ enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 enum extent role_extent(enum role role);
 const char *role_name(enum role role);
 bool role_is_written(enum role role);
+/* The input that an output may be written over. */
+enum role role_source(enum role role);
 
 /* The field for that role, used or not. */
 static inline uniqd_array *job_slot(uniqd_job *job, enum role role) {

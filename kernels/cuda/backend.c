@@ -1,6 +1,7 @@
 /* Opening a GPU as a back end. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/cuda/card.h"
 #include "kernels/gpu.h"
@@ -44,6 +45,8 @@ static const struct backend_ops card_ops = {
     .wait = card_wait,
     .pin = card_pin,
     .unpin = card_unpin,
+    .import = card_import,
+    .unimport = card_unimport,
     .is_broken = card_is_broken,
 };
 
@@ -58,6 +61,7 @@ static uniqd_status set_up(struct card *card, uniqd_error *err) {
     struct backend *backend = &card->backend;
     (void)snprintf(backend->name, sizeof backend->name, "%.*s", (int)sizeof backend->name - 1,
                    properties.name);
+    memcpy(backend->uuid, properties.uuid.bytes, sizeof backend->uuid);
     backend->memory_bytes = properties.totalGlobalMem;
     /* Memory moves a bus width on both edges of its clock. */
     const uint64_t bytes_per_ms =

@@ -67,6 +67,9 @@ uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint
                        uniqd_error *err);
 bool card_pin(struct backend *backend, void *memory, uint64_t bytes);
 void card_unpin(struct backend *backend, void *memory);
+uniqd_status card_import(struct backend *backend, const uint8_t handle[IPC_HANDLE_BYTES],
+                         void **out, uint64_t *bytes, uniqd_error *err);
+void card_unimport(struct backend *backend, void *memory);
 
 uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
                              uniqd_error *err);
