@@ -18,6 +18,7 @@ static const struct terms {
     [ACCOUNT_JOBS] = {LIMIT_JOBS, LIMIT_USER_JOBS, "jobs"},
     [ACCOUNT_NAMES] = {LIMIT_NAMES, LIMIT_USER_NAMES, "named arrays"},
     [ACCOUNT_HANDLES] = {LIMIT_HANDLES, LIMIT_USER_HANDLES, "arrays"},
+    [ACCOUNT_IMPORTS] = {LIMIT_IMPORTS, LIMIT_USER_IMPORTS, "device allocations"},
     [ACCOUNT_FILES] = {LIMIT_OPEN_FILES, LIMIT_USER_OPEN_FILES, "open files"},
 };
 

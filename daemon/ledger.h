@@ -18,6 +18,7 @@ enum account {
     ACCOUNT_JOBS,
     ACCOUNT_NAMES,
     ACCOUNT_HANDLES,
+    ACCOUNT_IMPORTS,
     ACCOUNT_FILES,
     ACCOUNTS,
 };

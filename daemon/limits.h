@@ -26,6 +26,8 @@
     X(USER_NAMES, "user_names", "16384", false, true)                                              \
     X(HANDLES, "handles", "262144", false, false)                                                  \
     X(USER_HANDLES, "user_handles", "16384", false, true)                                          \
+    X(IMPORTS, "imports", "4096", false, false)                                                    \
+    X(USER_IMPORTS, "user_imports", "25%", false, true)                                            \
     X(OPEN_FILES, "open_files", "50%", false, true)                                                \
     X(USER_OPEN_FILES, "user_open_files", "50%", false, true)                                      \
     X(GPU_HEADROOM, "gpu_headroom", "1G", true, true)                                              \
