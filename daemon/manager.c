@@ -69,20 +69,31 @@ static struct numbers gpus_in(struct devices *devices, bool serving) {
     return list;
 }
 
-static void tell(struct server *server, const char *state) {
-    if (server->scheduler.stopping) return;
+/* Gives whether it has changed. */
+static bool update_status(struct server *server) {
     const struct numbers serving = gpus_in(&server->devices, true);
     const struct numbers leaving = gpus_in(&server->devices, false);
-    sd_notifyf(false, "%sSTATUS=Serving from the CPU%s%s%s%s%s", state,
-               *serving.text ? " and GPU " : "; no GPU: ",
-               *serving.text ? serving.text : server->devices.no_gpu_reason.message,
-               *leaving.text ? "; giving up GPU " : "", leaving.text,
-               server->reload.has_failed ? "; the last reload failed, see the log" : "");
+    char status[sizeof server->manager.status];
+    snprintf(status, sizeof status, "Serving from the CPU%s%s%s%s%s",
+             *serving.text ? " and GPU " : "; no GPU: ",
+             *serving.text ? serving.text : server->devices.no_gpu_reason.message,
+             *leaving.text ? "; giving up GPU " : "", leaving.text,
+             server->reload.has_failed ? "; the last reload failed, see the log" : "");
+    if (strcmp(status, server->manager.status) == 0) return false;
+    memcpy(server->manager.status, status, sizeof status);
+    return true;
 }
 
-void manager_tell_status(struct server *server) { tell(server, ""); }
+void manager_tell_status(struct server *server) {
+    if (!server->scheduler.stopping && update_status(server))
+        sd_notifyf(false, "STATUS=%s", server->manager.status);
+}
 
-void manager_tell_ready(struct server *server) { tell(server, "READY=1\n"); }
+void manager_tell_ready(struct server *server) {
+    if (server->scheduler.stopping) return;
+    update_status(server);
+    sd_notifyf(false, "READY=1\nSTATUS=%s", server->manager.status);
+}
 
 void manager_tell_reloading(void) {
     sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, now_us());

@@ -10,6 +10,7 @@ struct manager {
     uv_timer_t watchdog;
     uint64_t patience_us; /* for a step on a GPU */
     bool is_starving;
+    char status[768]; /* as last told */
 };
 
 bool manager_is_listening(void);

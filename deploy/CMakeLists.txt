@@ -10,7 +10,7 @@ install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 set(units ${PROJECT_SOURCE_DIR}/systemd)
-file(GLOB system_units CONFIGURE_DEPENDS ${units}/*.service ${units}/*.socket)
+file(GLOB system_units CONFIGURE_DEPENDS ${units}/*.path ${units}/*.service ${units}/*.socket)
 file(GLOB user_units CONFIGURE_DEPENDS ${units}/user/*.service ${units}/user/*.socket)
 file(GLOB configuration CONFIGURE_DEPENDS uniqd.conf)
 configure_file(install_with_paths.cmake.in install_with_paths.cmake @ONLY)

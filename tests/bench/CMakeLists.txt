@@ -40,6 +40,3 @@ endif()
 
 add_test(NAME demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo_test.sh)
 set_tests_properties(demo PROPERTIES ENVIRONMENT UNIQD_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-add_test(NAME systemd_unit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit_test.sh ${CMAKE_COMMAND}
-                                   ${PROJECT_BINARY_DIR})
-set_tests_properties(systemd_unit PROPERTIES SKIP_RETURN_CODE ${skip_return_code})

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the daemon and its unit under a temporary prefix, and has systemd verify the unit.
+# Installs the daemon and its units under a temporary prefix, and has systemd verify and score them.
 #
 #     unit_test.sh CMAKE BUILD_DIR
 set -euo pipefail
@@ -21,4 +21,8 @@ done
 unit=$prefix/lib/systemd/system/uniqd.service
 grep -F "ExecStart=\"$prefix/bin/uniqd\"" "$unit"
 grep "^u $(sed -n 's/^User=//p' "$unit") " "$prefix/lib/sysusers.d/uniqd.conf"
-systemd-analyze verify --recursive-errors=no "$unit"
+grep -F -- "--config \"$prefix/etc/uniqd/uniqd.conf\"" "$unit"
+"$prefix/bin/uniqd" --check-config --config "$prefix/etc/uniqd/uniqd.conf"
+systemd-analyze verify --recursive-errors=no "$prefix"/lib/systemd/system/*
+XDG_RUNTIME_DIR=$folder systemd-analyze verify --user --recursive-errors=no "$prefix"/lib/systemd/user/*
+systemd-analyze security --offline=true --threshold=20 "$unit"

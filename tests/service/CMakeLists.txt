@@ -1,0 +1,10 @@
+uniqd_add_test(
+  service SOURCES cards.c configuration.c logging.c reloading.c supervised.c supervisor.c
+                  test_service.c ../daemon/ask.c ../daemon/ask_named.c ../daemon/scene.c
+                  ../daemon/wire.c ../../daemon/log.c)
+target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")
+add_dependencies(test-service uniqd uniqd-simulated)
+
+add_test(NAME systemd_units COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit_test.sh ${CMAKE_COMMAND}
+                                    ${PROJECT_BINARY_DIR})
+set_tests_properties(systemd_units PROPERTIES SKIP_RETURN_CODE ${skip_return_code})

@@ -1,0 +1,101 @@
+/* What --check-config makes of a file. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "daemon/limits.h"
+#include "tests/service/supervisor.h"
+
+struct verdict {
+    int status;
+    char text[1024];
+};
+
+static struct verdict check(const char *config, size_t size) {
+    const struct path folder = test_folder(), program = test_build_path("bin/uniqd");
+    const struct path file = path_join(folder.text, "uniqd.conf");
+    const struct path said = path_join(folder.text, "said");
+    if (config) test_write_file(file.text, config, size);
+    const pid_t child = fork();
+    if (child == 0) {
+        if (freopen(said.text, "w", stdout) && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
+            execl(program.text, "uniqd", "--check-config", "--config", file.text, NULL);
+        _exit(127);
+    }
+    int status;
+    ck_assert(waitpid(child, &status, 0) == child && WIFEXITED(status));
+    struct verdict verdict = {.status = WEXITSTATUS(status)};
+    char *text = test_read_file(said.text, NULL);
+    snprintf(verdict.text, sizeof verdict.text, "%s", text);
+    free(text);
+    return verdict;
+}
+
+static void expect_verdict(const char *config, size_t size, const char *words) {
+    const struct verdict verdict = check(config, size);
+    EXPECT_WORDS(verdict.text, words);
+    ck_assert_int_eq(verdict.status, strcmp(words, "is valid") == 0 ? 0 : 2);
+}
+
+static const struct {
+    const char *config, *words;
+} files[] = {
+    {"", "is valid"},
+    {"\xef\xbb\xbf[daemon]\r\ngpus = 0, 1 # two\r\n  cpu_threads=2 ; few", "is valid"},
+    {"[access]\nallow_users = root 1234\nallow_groups = 0\n[user 7]\nuser_disk = 1G", "is valid"},
+    {"[daemon]\n\n# a comment\ngpu = 0\n", "line 4: unknown key 'gpu'"},
+    {"gpus = 0\n", "line 1: gpus belongs under [daemon]"},
+    {"[limit]\ndisk = 1G\n", "line 2: disk belongs under [limits], not [limit]"},
+    {"[daemon]\ngpus\nbad = 1\n", "line 2: expected"},
+    {"[daemon\n", "line 1: expected"},
+    {"[access] allow_users = root\n", "line 1: a heading needs a line to itself"},
+    {"# comment\r[access]\rallow_users = root\r", "line 1: lines must end"},
+    {"[daemon]\ngpus = first\n", "line 2: gpus takes"},
+    {"[daemon]\ncpu_threads = 0\n", "line 2: cpu_threads takes a number from 1"},
+    {"[daemon]\nlisten = 7070\n", "line 2: listen takes a URL"},
+    {"[daemon]\nstate_dir = ~/uniqd\n", "line 2: state_dir takes a path that starts with /"},
+    {"[limits]\ndisk = 1,5G\n", "line 2: disk takes a size"},
+    {"[access]\nallow_users =\n", "line 2: allow_users is empty"},
+    {"[access]\nallow_users = no-such-user\n", "'no-such-user', who is no user"},
+    {"[access]\nallow_groups = no-such-group\n", "'no-such-group', which is no group"},
+    {"[user no-such-user]\nuser_disk = 1G\n", "who is no user"},
+    {"[user root]\ndisk = 1G\n", "start with user_"},
+    {"[daemon]\ngpus = \x1b[2J\n", "'\\x1b[2J'"},
+};
+
+START_TEST(a_file_is_accepted_or_its_mistake_named) {
+    expect_verdict(files[_i].config, strlen(files[_i].config), files[_i].words);
+}
+END_TEST
+
+START_TEST(what_is_no_short_text_is_refused) {
+    expect_verdict(NULL, 0, "No such file");
+    expect_verdict("\xff\xfe#\0\n\0", 6, "UTF-8");
+    char text[9000] = "[access]\nallow_users =";
+    for (size_t i = strlen(text); i < sizeof text; i++) text[i] = i % 2 ? '1' : ' ';
+    expect_verdict(text, 8000, "is valid");
+    expect_verdict(text, sizeof text, "line 2: the line is longer");
+}
+END_TEST
+
+#define AS_LINE(tag, name, fallback, ...) "\n#" name " = " fallback "\n",
+
+START_TEST(the_sample_is_valid_and_shows_each_default) {
+    size_t size;
+    char *sample = test_read_file(SAMPLE_CONFIG, &size);
+    static const char *const lines[] = {LIMITS(AS_LINE)};
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        ck_assert_msg(strstr(sample, lines[i]), "the sample lacks %s", lines[i]);
+    expect_verdict(sample, size, "is valid");
+    for (char *line = sample; (line = strstr(line, "\n#")); line++)
+        if (line[2] >= 'a' && line[2] <= 'z') line[1] = ' ';
+    expect_verdict(sample, size, "is valid");
+    free(sample);
+}
+END_TEST
+
+void add_configuration_tests(TCase *tcase) {
+    test_add_rows(tcase, a_file_is_accepted_or_its_mistake_named, files);
+    tcase_add_test(tcase, what_is_no_short_text_is_refused);
+    tcase_add_test(tcase, the_sample_is_valid_and_shows_each_default);
+}

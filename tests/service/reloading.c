@@ -1,0 +1,115 @@
+/* Limits, quotas, access and tokens, as the file sets them and a reload changes them. */
+#include <pwd.h>
+#include <stdio.h>
+
+#include "tests/service/supervisor.h"
+
+static struct reply ask_for_two_mib(struct wire *wire) {
+    const struct reply reply = ask_allocate(wire, 2 * MIB, UNIQD_ON_CPU);
+    if (reply.status == UNIQD_OK) EXPECT_OK(ask_release(wire, reply.handle));
+    return reply;
+}
+
+static void write_tokens(const char *text) {
+    test_write_file(path_join(scene->state_dir.text, "tokens").text, text, strlen(text));
+}
+
+START_TEST(limits_change_and_a_bad_file_changes_nothing) {
+    START_SUPERVISED("[limits]\nhost_memory = 1M\n", .gpus = TEST_SIMULATED_GPUS);
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    EXPECT(ask_for_two_mib(&wire), UNIQD_E_LIMIT, "host_memory");
+    EXPECT_WORDS(reload("[limits]\nhost_memory = 1G\nbad = 1\n"), "reload failed");
+    ck_assert(test_daemon_logged(scene, "line 3: unknown key"));
+    EXPECT_WORDS(reload("[limits]\nhost_memory = 1G\n[daemon]\ngpus = 7\n"), "GPU 0,1; the last");
+    EXPECT(ask_for_two_mib(&wire), UNIQD_E_LIMIT, "host_memory");
+
+    ck_assert_ptr_null(strstr(reload("[daemon]\ncpu_threads = 3\n"), "failed"));
+    ck_assert(test_daemon_logged(scene, "cpu_threads has changed, which takes a restart"));
+    ck_assert(!test_daemon_logged(scene, "listen has changed"));
+    EXPECT_OK(ask_for_two_mib(&wire));
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(the_command_line_outranks_the_file) {
+    const char *config = "[limits]\nhost_memory = 1M\n";
+    START_SUPERVISED(config, .arguments = {"--limit", "host_memory=1G"});
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    EXPECT_OK(ask_for_two_mib(&wire));
+    reload(config);
+    EXPECT_OK(ask_for_two_mib(&wire));
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(a_named_user_has_quotas_of_its_own) {
+    START_SUPERVISED("[user 54321]\nuser_host_memory = 4M\n[limits]\nuser_host_memory = 1M\n", 0);
+    struct wire wire = wire_open(scene, TEST_UNIX), other = open_as_other_user();
+    EXPECT(ask_for_two_mib(&wire), UNIQD_E_LIMIT, "user_host_memory");
+    EXPECT_OK(ask_for_two_mib(&other));
+    reload("[user 54321]\nuser_host_memory = 1M\n");
+    EXPECT_OK(ask_for_two_mib(&wire));
+    EXPECT(ask_for_two_mib(&other), UNIQD_E_LIMIT, "user_host_memory");
+    wire_close(&other);
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(a_barred_user_is_told_so_and_loses_what_it_held) {
+    START_SUPERVISED("[access]\nallow_users = 1\n", 0);
+    struct wire wire = wire_open(scene, TEST_UNIX), other = open_as_other_user();
+    EXPECT_OK(ask_hello(&wire));
+    EXPECT(ask_hello(&other), UNIQD_E_DENIED, "allow_users");
+    reload("[access]\nallow_users = 1, 54321\n");
+    new_resident(&other, 1, UNIQD_ON_CPU);
+    reload("[access]\nallow_users = 1\n");
+    wire_expect_close(&other);
+    EVENTUALLY(ask_report(&wire).arrays == 0);
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(a_group_lets_its_members_in) {
+    const struct passwd *member = getpwnam("daemon");
+    if (!member) {
+        test_skip("there is no user called daemon");
+        return;
+    }
+    char text[128];
+    snprintf(text, sizeof text, "[access]\nallow_groups = %u\n", member->pw_gid);
+    supervise(text, (struct test_daemon_options){0});
+    write_tokens("daemon " TEST_TOKEN "\n54321 " TEST_OTHER_TOKEN "\n");
+    launch();
+    struct wire wire = wire_open(scene, TEST_TCP), other = open_as_other_user();
+    EXPECT_OK(ask_hello(&wire));
+    EXPECT(ask_hello(&other), UNIQD_E_DENIED, "allow_groups");
+    wire_close(&other);
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(tokens_are_revoked_and_issued) {
+    START_SUPERVISED("", 0);
+    struct wire other = open_as_other_user();
+    write_tokens("54321 short\n");
+    EXPECT_WORDS(reload(""), "reload failed");
+    EXPECT_OK(ask_hello(&other));
+    write_tokens("54321 a-token-that-is-new\n");
+    reload("");
+    EXPECT(ask_hello(&other), UNIQD_E_DENIED, "token");
+    wire_close(&other);
+    other = open_as_other_user();
+    other.token = "a-token-that-is-new";
+    EXPECT_OK(ask_hello(&other));
+    close_card(&other);
+}
+END_TEST
+
+void add_reloading_tests(TCase *tcase) {
+    tcase_add_test(tcase, limits_change_and_a_bad_file_changes_nothing);
+    tcase_add_test(tcase, the_command_line_outranks_the_file);
+    tcase_add_test(tcase, a_named_user_has_quotas_of_its_own);
+    tcase_add_test(tcase, a_barred_user_is_told_so_and_loses_what_it_held);
+    tcase_add_test(tcase, a_group_lets_its_members_in);
+    tcase_add_test(tcase, tokens_are_revoked_and_issued);
+}

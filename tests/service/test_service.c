@@ -1,0 +1,12 @@
+/* The daemon as an administrator and systemd see it. */
+#include "tests/service/supervisor.h"
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("service");
+    add_configuration_tests(test_case(suite, "configuration"));
+    add_logging_tests(test_case(suite, "logging"));
+    add_reloading_tests(test_case(suite, "reloading"));
+    add_supervised_tests(test_case(suite, "supervised"));
+    add_taking_back_tests(test_case(suite, "cards"), test_case(suite, "gpu"));
+    return suite;
+}
