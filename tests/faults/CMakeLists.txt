@@ -1,0 +1,27 @@
+# The hooks go in at link time, so no program that is installed has them.
+add_library(uniqd_wild_launch OBJECT hooks/wild_launch.c)
+target_link_libraries(uniqd_wild_launch PRIVATE uniqd_proto)
+target_link_options(uniqd_wild_launch INTERFACE LINKER:--wrap=gpu_open)
+
+set(allocators aligned_alloc calloc malloc mmap nng_msg_alloc protobuf_c_message_unpack realloc
+               reallocarray strdup tsearch)
+list(TRANSFORM allocators PREPEND LINKER:--wrap=)
+add_library(uniqd_famine OBJECT hooks/famine.c)
+target_link_libraries(uniqd_famine PRIVATE uniqd_proto)
+target_link_options(uniqd_famine INTERFACE ${allocators})
+
+add_executable(uniqd-hooked)
+target_link_libraries(uniqd-hooked PRIVATE uniqd_wild_launch uniqd_daemon uniqd_gpu)
+add_executable(uniqd-simulated-hooked ../support/known_leaks.c ../support/simulated_gpu.c)
+target_link_libraries(uniqd-simulated-hooked PRIVATE uniqd_famine uniqd_wild_launch uniqd_daemon)
+
+# It has libuniqd's objects inside it, where the hooks reach them.
+uniqd_add_test(faults
+               SOURCES allocations.c chores.c crew.c descriptors.c disk.c endurance.c faults.c hog.c
+                       kills.c scribble.c sticky.c test_faults.c tour.c ../daemon/wire.c
+                       ../client/scene.c $<TARGET_OBJECTS:uniqd_client>
+               LIBRARIES uniqd_famine $<TARGET_PROPERTY:uniqd_client,LINK_LIBRARIES> ${CMAKE_DL_LIBS})
+target_include_directories(test-faults PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
+add_dependencies(test-faults uniqd uniqd-hooked uniqd-simulated uniqd-simulated-hooked)
+# It takes all of a card's memory for a moment.
+set_tests_properties(faults PROPERTIES RUN_SERIAL ${UNIQD_CUDA})

@@ -1,0 +1,116 @@
+/* Descriptors that run out, in the daemon or in a client, and a thousand connections at once. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "tests/daemon/wire.h"
+#include "tests/faults/tour.h"
+
+enum { CROWD = 1000, MOST_PER_CLIENT = 8 };
+
+/* Sets the soft limit, and gives the hard one. */
+static rlim_t limit_descriptors(pid_t process, rlim_t count) {
+    struct rlimit limit;
+    ck_assert_int_eq(prlimit(process, RLIMIT_NOFILE, NULL, &limit), 0);
+    limit.rlim_cur = MIN(count, limit.rlim_max);
+    ck_assert_int_eq(prlimit(process, RLIMIT_NOFILE, &limit, NULL), 0);
+    return limit.rlim_max;
+}
+
+START_TEST(a_daemon_with_none_left_serves_rests_and_recovers) {
+    struct test_daemon *daemon = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS);
+    struct tour tour = tour_prepare(daemon, TEST_UNIX, UNIQD_ON_GPU);
+    MUST(tour_make(&tour));
+    uniqd_client *client = tour.kit.client;
+    limit_descriptors(daemon->pid, 3);
+    int waiting[TEST_WAYS];
+    for (enum test_way way = 0; way < TEST_WAYS; way++) waiting[way] = wire_connect(daemon, way);
+    expect_rest(daemon);
+    MUST(do_chore(&tour.kit, whole_order(&tour.kit, CHORE_UNIQUE, IN_RESIDENT, UNIQD_ON_GPU)));
+    EXPECT(put_version(client, "tour", -1, SMALL), UNIQD_E_SYSTEM, "open files");
+    uniqd_array shared;
+    uniqd_status status = uniqd_alloc_shared(client, UNIQD_I32, LARGE, &shared, &err);
+    if (status == UNIQD_OK) status = uniqd_copy(client, tour.kit.steps[IN_RESIDENT], shared, &err);
+    EXPECT(status, UNIQD_E_SYSTEM, "open files");
+
+    limit_descriptors(daemon->pid, RLIM_INFINITY);
+    for (enum test_way way = 0; way < TEST_WAYS; way++) {
+        close(waiting[way]);
+        tour_recover(&tour);
+        tour.address = test_daemon_url(daemon, way);
+        MUST(tour_make(&tour));
+    }
+    tour_free(&tour);
+    expect_all_given_back(daemon);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
+static const struct {
+    bool in_daemon;
+    enum test_way way;
+} shortages[] = {{true, TEST_UNIX}, {false, TEST_UNIX}, {false, TEST_IPC}, {false, TEST_TCP}};
+
+START_TEST(each_descriptor_may_be_the_one_too_many) {
+    struct test_daemon *daemon = TEST_DAEMON(.gpus = TEST_NO_GPU);
+    struct tour tour = tour_prepare(daemon, shortages[_i].way, UNIQD_ON_CPU);
+    tour_recover(&tour);
+    const pid_t process = shortages[_i].in_daemon ? daemon->pid : getpid();
+    expect_all_given_back(daemon);
+    expect_rest(daemon);
+    const uint64_t before = vitals_of(process).descriptors;
+    /* The daemon's first one accepts the connection, which else only waits. */
+    const rlim_t least = shortages[_i].in_daemon ? before + 1 : before - 1;
+    rlim_t limit = least;
+    for (bool is_enough = false; !is_enough; limit++) {
+        limit_descriptors(process, limit);
+        is_enough = ALLOW(tour_make(&tour), WHEN_SHORT);
+        limit_descriptors(process, RLIM_INFINITY);
+        tour_recover(&tour);
+        EVENTUALLY(vitals_of(process).descriptors <= before);
+    }
+    ck_assert_uint_gt(limit, least + 1);
+    tour_free(&tour);
+    expect_all_given_back(daemon);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
+START_TEST(a_thousand_connections_each_get_their_own_answer) {
+    if (limit_descriptors(0, RLIM_INFINITY) < CROWD * MOST_PER_CLIENT) {
+        test_skip("the hard limit on descriptors is too low");
+        return;
+    }
+    struct test_daemon *daemon = TEST_DAEMON(.gpus = TEST_NO_GPU);
+    const uint64_t before = vitals_of(daemon->pid).descriptors;
+    const uniqd_array steps = host_steps(CROWD * STEP);
+    uniqd_client *clients[CROWD];
+    for (unsigned i = 0; i < CROWD; i++)
+        clients[i] = connect_with(OPTIONS(.address = test_daemon_url(daemon, _i),
+                                          .token = TEST_TOKEN, .on = UNIQD_ON_CPU));
+    ck_assert_uint_ge(report_of(clients[0]).connections, CROWD);
+    freeze(daemon);
+    for (unsigned i = 0; i < CROWD; i++)
+        submit(clients[i], count_runs(uniqd_subarray(steps, 0, (i + 1) * STEP)));
+    kill(daemon->pid, SIGCONT);
+    for (unsigned i = 0; i < CROWD; i++) {
+        const uniqd_completion done = collect(clients[i]);
+        MUST(done.status);
+        ck_assert_uint_eq(done.result.count, i + 1);
+    }
+    expect_rest(daemon);
+    for (unsigned i = 0; i < CROWD; i++) uniqd_close(clients[i]);
+    free(steps.data);
+    expect_all_given_back(daemon);
+    EVENTUALLY(vitals_of(daemon->pid).descriptors <= before);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
+void add_descriptor_tests(Suite *suite) {
+    TCase *tcase = test_case(suite, "descriptors");
+    tcase_add_test(tcase, a_daemon_with_none_left_serves_rests_and_recovers);
+    test_add_rows(tcase, each_descriptor_may_be_the_one_too_many, shortages);
+    tcase_add_loop_test(test_case(suite, "crowd"), a_thousand_connections_each_get_their_own_answer,
+                        0, TEST_WAYS);
+}

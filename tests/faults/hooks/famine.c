@@ -1,0 +1,82 @@
+#include "tests/faults/hooks/famine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <nng/nng.h>
+#include <protobuf-c/protobuf-c.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct famine *own_famine = &(struct famine){0};
+
+struct famine *famine_map(const char *path) {
+    const int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0 || ftruncate(file, sizeof(struct famine)) != 0) abort();
+    struct famine *famine = mmap(NULL, sizeof *famine, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (famine == MAP_FAILED) abort();
+    close(file);
+    return famine;
+}
+
+__attribute__((constructor)) static void share_with_the_test(void) {
+    const char *path = getenv(FAMINE_VARIABLE);
+    if (path) own_famine = famine_map(path);
+}
+
+static bool fails(void) {
+    struct famine *famine = own_famine;
+    if (famine->countdown > 0 && atomic_fetch_sub(&famine->countdown, 1) == 1)
+        famine->has_struck = true;
+    else if (!famine->has_struck || !famine->lasts) return false;
+    errno = ENOMEM;
+    return true;
+}
+
+/* Begins the function that the linker's --wrap=name calls instead. */
+#define HOOK(type, name, ...)                                                                      \
+    type real_##name(__VA_ARGS__) __asm__("__real_" #name);                                        \
+    type hooked_##name(__VA_ARGS__) __asm__("__wrap_" #name);                                      \
+    type hooked_##name(__VA_ARGS__)
+
+HOOK(void *, malloc, size_t size) { return fails() ? NULL : real_malloc(size); }
+
+HOOK(void *, calloc, size_t count, size_t size) {
+    return fails() ? NULL : real_calloc(count, size);
+}
+
+HOOK(void *, realloc, void *old, size_t size) { return fails() ? NULL : real_realloc(old, size); }
+
+HOOK(void *, reallocarray, void *old, size_t count, size_t size) {
+    return fails() ? NULL : real_reallocarray(old, count, size);
+}
+
+HOOK(void *, aligned_alloc, size_t alignment, size_t size) {
+    return fails() ? NULL : real_aligned_alloc(alignment, size);
+}
+
+HOOK(char *, strdup, const char *text) { return fails() ? NULL : real_strdup(text); }
+
+HOOK(void *, mmap, void *at, size_t size, int access, int flags, int file, off_t offset) {
+    return fails() ? MAP_FAILED : real_mmap(at, size, access, flags, file, offset);
+}
+
+HOOK(void *, tsearch, const void *key, void **root, int (*compare)(const void *, const void *)) {
+    return !tfind(key, root, compare) && fails() ? NULL : real_tsearch(key, root, compare);
+}
+
+HOOK(int, nng_msg_alloc, nng_msg **out, size_t size) {
+    return fails() ? NNG_ENOMEM : real_nng_msg_alloc(out, size);
+}
+
+static void *allocate_part(void *unused, size_t size) { return hooked_malloc(size); }
+
+static void free_part(void *unused, void *part) { free(part); }
+
+HOOK(ProtobufCMessage *, protobuf_c_message_unpack, const ProtobufCMessageDescriptor *descriptor,
+     ProtobufCAllocator *allocator, size_t size, const uint8_t *bytes) {
+    ProtobufCAllocator hooked = {allocate_part, free_part, NULL};
+    return real_protobuf_c_message_unpack(descriptor, allocator ? allocator : &hooked, size, bytes);
+}

@@ -1,0 +1,102 @@
+/* A kernel that reads through a wild pointer, under a supervisor that stands in for systemd. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/faults/faults.h"
+#include "tests/faults/hooks/wild_launch.h"
+
+enum { COMPANIONS = 8 };
+
+/* The loop launches a slice of GPU memory; a lane's thread runs one that is staged. */
+static const enum home homes[] = {IN_NAMED, IN_SHARED};
+
+struct story {
+    struct kit kit;
+    enum home home;
+    atomic_bool is_over;
+};
+
+static void cause_fault(struct kit *kit, enum home home) {
+    uniqd_job innocent = count_runs(kit->steps[IN_RESIDENT]);
+    innocent.on = UNIQD_ON_GPU;
+    for (int i = 0; i < COMPANIONS; i++) submit(kit->client, innocent);
+    const uint64_t fatal =
+        submit(kit->client, UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = kit->steps[home],
+                                      .predicate = uniqd_compare(UNIQD_EQ, uniqd_int(FATAL_VALUE)),
+                                      .on = UNIQD_ON_GPU));
+    for (int i = 0; i <= COMPANIONS; i++) {
+        const uniqd_completion done = collect(kit->client);
+        if (done.ticket == fatal || done.status != UNIQD_OK)
+            EXPECT(done.status, UNIQD_E_DEVICE, "GPU");
+        else ck_assert_uint_eq(done.result.count, kit->length / STEP);
+    }
+}
+
+static void *use_daemon(void *context) {
+    struct story *story = context;
+    struct kit *kit = &story->kit;
+    const struct order named = whole_order(kit, CHORE_UNIQUE, IN_NAMED, UNIQD_ON_GPU);
+    MUST(do_chore(kit, named));
+    cause_fault(kit, story->home);
+    EVENTUALLY(ALLOW(do_chore(kit, named), WHILE_AWAY | MAY_BE(DEVICE)));
+    EXPECT(do_chore(kit, whole_order(kit, CHORE_COUNT, IN_RESIDENT, UNIQD_ON_GPU)), UNIQD_E_STALE,
+           NULL);
+    MUST(kit_fill(kit, NULL));
+    for (enum home home = 0; home < HOMES; home++)
+        MUST(do_chore(kit, whole_order(kit, CHORE_FIND, home, UNIQD_ON_GPU)));
+    story->is_over = true;
+    return NULL;
+}
+
+static bool has_exited(const struct test_daemon *daemon) {
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)daemon->child, &info, WEXITED | WNOHANG | WNOWAIT);
+    return info.si_pid;
+}
+
+static unsigned supervise(struct test_daemon *daemon, const atomic_bool *until) {
+    unsigned restarts = 0;
+    for (; !*until; usleep(1000)) {
+        if (!has_exited(daemon)) continue;
+        const int status = test_daemon_end(daemon, 0);
+        ck_assert_msg(status > 0 && status < 128, "it ended with status %d", status);
+        ck_assert(test_daemon_logged(daemon, "GPU fault"));
+        test_daemon_restart(daemon);
+        restarts++;
+    }
+    return restarts;
+}
+
+static void cause_one_restart(enum test_gpus gpus, const char *program, enum home home) {
+    struct test_daemon *daemon =
+        start_on_card((struct test_daemon_options){.gpus = gpus, .program = program});
+    if (!daemon) return;
+    store_steps(daemon, LARGE);
+    struct story story = {kit_open(daemon->unix_url, LARGE), .home = home};
+    pthread_t user;
+    ck_assert_int_eq(pthread_create(&user, NULL, use_daemon, &story), 0);
+    const unsigned restarts = supervise(daemon, &story.is_over);
+    pthread_join(user, NULL);
+    ck_assert_uint_eq(restarts, 1);
+    kit_close(&story.kit);
+    test_daemon_stop(daemon);
+}
+
+START_TEST(a_wild_pointer_costs_one_restart) {
+    if (getenv("UNIQD_TEST_WRAPPER")) test_skip("a wrapper would report the wild pointer");
+    else cause_one_restart(TEST_REAL_GPUS, "tests/uniqd-hooked", homes[_i]);
+}
+END_TEST
+
+START_TEST(a_simulated_wild_pointer_costs_one_restart) {
+    cause_one_restart(TEST_SIMULATED_GPUS, "tests/uniqd-simulated-hooked", homes[_i]);
+}
+END_TEST
+
+void add_sticky_tests(Suite *suite, TCase *real) {
+    test_add_rows(real, a_wild_pointer_costs_one_restart, homes);
+    test_add_rows(test_case(suite, "sticky"), a_simulated_wild_pointer_costs_one_restart, homes);
+}
