@@ -176,20 +176,26 @@ static void follow(struct channel *channel, struct waiter *waiter, uint64_t dead
     else pthread_cond_clockwait(&waiter->wake, &channel->lock, CLOCK_MONOTONIC, &at);
 }
 
+/* The beacon sees only the socket, so the last reader to leave must empty the mailbox. */
+static bool may_leave_link(struct channel *channel) {
+    return !channel->beacon.is_open || !channel->link || channel->reader ||
+           link_rest(channel->link);
+}
+
 bool channel_wait(struct channel *channel, bool (*condition)(const void *context),
                   const void *context, uint64_t deadline) {
     if (condition(context)) return true;
     struct waiter waiter = {condition, context, .wake = PTHREAD_COND_INITIALIZER};
     TAILQ_INSERT_TAIL(&channel->waiters, &waiter, entry);
-    bool holds;
+    bool holds = false;
     bool more_may_be_there;
     do {
         more_may_be_there = false;
         if (channel->link && !channel->reader)
-            more_may_be_there = read_reply(channel, &waiter, deadline);
+            more_may_be_there = read_reply(channel, &waiter, holds ? 0 : deadline);
         else if (now_us() < deadline) follow(channel, &waiter, deadline);
         holds = condition(context);
-    } while (!holds && (more_may_be_there || now_us() < deadline));
+    } while ((!holds && (more_may_be_there || now_us() < deadline)) || !may_leave_link(channel));
     TAILQ_REMOVE(&channel->waiters, &waiter, entry);
     pthread_cond_destroy(&waiter.wake);
     appoint_reader(channel);

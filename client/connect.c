@@ -64,7 +64,11 @@ static uniqd_status greet(struct channel *channel, uniqd_error *err) {
     hello.message.id = ++channel->last_id;
     hello.message.token = channel->token;
     Uniqd__Reply *reply;
-    TRY(link_exchange(channel->link, &hello, &reply, err));
+    if (channel->transport == TRANSPORT_LOCAL) hello.descriptor = link_offer_mailbox(channel->link);
+    const uniqd_status status = link_exchange(channel->link, &hello, &reply, err);
+    if (hello.descriptor >= 0) close(hello.descriptor);
+    TRY(status);
+    link_rest(channel->link); /* for the beacon */
     reply_free(channel->greeting);
     channel->greeting = reply;
     if (!reply->hello->max_in_flight || reply->hello->max_payload < MIN_PAYLOAD)
@@ -105,7 +109,10 @@ int channel_fd(struct channel *channel) {
     if (beacon->is_open) return beacon->fd;
     if (!beacon_open(beacon)) return -1;
     beacon_set_alarm(beacon, channel->check_at);
-    if (!channel->link || beacon_watch(beacon, channel->link->fd)) return beacon->fd;
-    beacon_close(beacon);
-    return -1;
+    if (channel->link && !beacon_watch(beacon, channel->link->fd)) {
+        beacon_close(beacon);
+        return -1;
+    }
+    channel_catch_up(channel); /* with what is in the mailbox, which the beacon cannot see */
+    return beacon->fd;
 }

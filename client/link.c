@@ -44,7 +44,8 @@ uniqd_status link_receive(struct link *link, struct frame *out, uniqd_error *err
     return frame_read(&uniqd__reply__descriptor, NULL, bytes.iov_base, bytes.iov_len, out, err);
 }
 
-bool link_sleep(const struct link *link, int other, uint64_t deadline) {
+bool link_sleep(struct link *link, int other, uint64_t deadline) {
+    if (!link_rest(link)) return false;
     struct pollfd watched[] = {{.fd = link->fd, .events = POLLIN}, {.fd = other, .events = POLLIN}};
     const struct timespec left = timespec_of(deadline - MIN(now_us(), deadline));
     ppoll(watched, COUNT_OF(watched), deadline == NO_DEADLINE ? NULL : &left, NULL);

@@ -22,13 +22,18 @@ struct link_ops {
                          int descriptor, uniqd_error *err);
     /* The bytes last until the next call. Frames that arrived before the end still come out. */
     uniqd_status (*receive)(struct link *link, struct iovec *out, uniqd_error *err);
+    /* These two are NULL unless frames can arrive without making fd readable. The first is for a
+     * reader that spins: it gives false, with no system call, while nothing has come. */
+    bool (*has_news)(struct link *link);
+    /* Gives false if there is something to receive first, else makes fd tell of what comes next. */
+    bool (*rest)(struct link *link);
     /* In a forked child it leaves the parent's connection as it is. */
     void (*close)(struct link *link);
 };
 
 struct link {
     const struct link_ops *ops;
-    int fd; /* readable when receive() has something to say */
+    int fd; /* after link_rest(), readable when receive() has something to say */
 };
 
 /* A request with all that travels beside it. */
@@ -45,6 +50,8 @@ struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind);
 enum transport transport_of(const char *address);
 
 uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err);
+/* Makes a local link's mailbox, and gives its memfd to send with the hello and close; or -1. */
+int link_offer_mailbox(struct link *link);
 uniqd_status link_open_nng(const char *address, struct link **out, uniqd_error *err);
 /* For a forked child, where any call to nng would abort if the parent had made one. */
 void link_nng_after_fork(void);
@@ -56,9 +63,17 @@ uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd
 /* The caller ends the frame's message with reply_free(). */
 uniqd_status link_receive(struct link *link, struct frame *out, uniqd_error *err);
 
+static inline bool link_has_news(struct link *link) {
+    return !link->ops->has_news || link->ops->has_news(link);
+}
+
+static inline bool link_rest(struct link *link) {
+    return !link->ops->rest || link->ops->rest(link);
+}
+
 /* Sleeps until the link or the other descriptor (or -1) is readable, or the deadline; may wake
  * early. Gives whether the other one is. */
-bool link_sleep(const struct link *link, int other, uint64_t deadline);
+bool link_sleep(struct link *link, int other, uint64_t deadline);
 
 /* One round trip, within ANSWER_TIMEOUT_US, on a link that has nothing else in flight. */
 uniqd_status link_exchange(struct link *link, const struct outgoing *outgoing, Uniqd__Reply **out,

@@ -1,50 +1,131 @@
-/* A link over the daemon's local SEQPACKET socket. */
+/* A link over the daemon's local SEQPACKET socket, and the mailbox beside it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "client/link.h"
 #include "proto/error.h"
+#include "proto/mailbox.h"
 #include "proto/packet.h"
+
+/* A dead daemon's mailbox may say that it is awake, and a job left there would count as lost. So
+ * after this long with no sign of life a request goes by socket, which would refuse it. */
+enum { TRUST_US = 200 };
 
 struct local_link {
     struct link link;
-    uint8_t frame[LOCAL_MAX_FRAME];
+    struct mailbox *mailbox;
+    struct mailbox_end end;
+    _Atomic uint64_t trusted_until;
+    size_t packet_size; /* of one that waits for the letters ahead of it, or 0 */
+    uint8_t letter[MAILBOX_MAX_FRAME];
+    uint8_t packet[LOCAL_MAX_FRAME];
 };
+
+static struct local_link *local_of(struct link *link) {
+    return CONTAINER_OF(link, struct local_link, link);
+}
 
 static uniqd_status hung_up(uniqd_error *err) {
     return error_set(err, UNIQD_E_LOST, "the daemon hung up");
 }
 
+static void note_life(struct local_link *local) {
+    atomic_store_explicit(&local->trusted_until, now_us() + TRUST_US, memory_order_relaxed);
+}
+
 static uniqd_status local_send(struct link *link, const struct iovec *parts, size_t part_count,
                                int descriptor, uniqd_error *err) {
-    if (packet_send(link->fd, parts, part_count, descriptor)) return UNIQD_OK;
+    struct local_link *local = local_of(link);
+    if (descriptor < 0 && now_us() < local->trusted_until) {
+        if (mailbox_send(&local->end, link->fd, parts, part_count)) return UNIQD_OK;
+    } else if (mailbox_send_packet(&local->end, link->fd, parts, part_count, descriptor)) {
+        note_life(local);
+        return UNIQD_OK;
+    }
     if (errno == EAGAIN) return UNIQD_E_AGAIN;
     if (errno == EPIPE || errno == ECONNRESET || errno == ENOTCONN) return hung_up(err);
     return error_from_errno(err, UNIQD_E_SYSTEM, "cannot send to the daemon");
 }
 
-static uniqd_status local_receive(struct link *link, struct iovec *out, uniqd_error *err) {
-    struct local_link *local = CONTAINER_OF(link, struct local_link, link);
+static uniqd_status read_packet(struct local_link *local, uniqd_error *err) {
     int descriptor;
-    ssize_t size = packet_receive(link->fd, local->frame, sizeof local->frame, &descriptor);
+    ssize_t size;
     /* A reset is reported once, and ahead of the replies that were sent before it. */
-    if (size < 0 && errno == ECONNRESET)
-        size = packet_receive(link->fd, local->frame, sizeof local->frame, &descriptor);
+    do size = packet_receive(local->link.fd, local->packet, sizeof local->packet, &descriptor);
+    while (size < 0 ? errno == ECONNRESET : mailbox_is_bell(&local->end, (size_t)size));
     if (size < 0 && errno == EAGAIN) return UNIQD_E_AGAIN;
     if (size < 0) return error_from_errno(err, UNIQD_E_LOST, "cannot receive");
     if (descriptor >= 0) close(descriptor);
     if (size == 0) return hung_up(err);
-    if ((size_t)size > sizeof local->frame)
+    if ((size_t)size > sizeof local->packet)
         return error_set(err, UNIQD_E_PROTOCOL, "a reply of %zd bytes is past the limit", size);
-    *out = (struct iovec){local->frame, (size_t)size};
+    local->packet_size = (size_t)size;
     return UNIQD_OK;
 }
 
+static uniqd_status local_receive(struct link *link, struct iovec *out, uniqd_error *err) {
+    struct local_link *local = local_of(link);
+    size_t size;
+    enum mail mail = mailbox_peek(&local->end, &size);
+    if (mail == NO_MAIL && !local->packet_size) {
+        const uniqd_status status = read_packet(local, err);
+        mail = mailbox_peek(&local->end, &size); /* one may have come meanwhile, and is first */
+        if (mail == NO_MAIL && status != UNIQD_OK) return status;
+    }
+    if (mail == MAIL_CORRUPT) return error_set(err, UNIQD_E_PROTOCOL, "the mailbox is corrupt");
+    if (mail == MAIL_DUE) {
+        mailbox_take(&local->end, local->letter, size);
+        *out = (struct iovec){local->letter, size};
+    } else {
+        mailbox_count_packet(&local->end);
+        *out = (struct iovec){local->packet, local->packet_size};
+        local->packet_size = 0;
+    }
+    note_life(local);
+    return UNIQD_OK;
+}
+
+static bool local_has_news(struct link *link) {
+    struct local_link *local = local_of(link);
+    mailbox_wake(&local->end);
+    return !mailbox_is_in_use(&local->end) || mailbox_peek(&local->end, &(size_t){0}) != NO_MAIL ||
+           local->packet_size || mailbox_has_packet(&local->end);
+}
+
+static bool local_rest(struct link *link) {
+    struct local_link *local = local_of(link);
+    return !local->packet_size && mailbox_rest(&local->end);
+}
+
 static void local_close(struct link *link) {
+    struct local_link *local = local_of(link);
     if (link->fd >= 0) close(link->fd);
-    free(CONTAINER_OF(link, struct local_link, link));
+    if (local->mailbox) munmap(local->mailbox, sizeof *local->mailbox);
+    free(local);
+}
+
+int link_offer_mailbox(struct link *link) {
+    const char *setting = secure_getenv("UNIQD_MAILBOX");
+    if (setting && strcmp(setting, "0") == 0) return -1;
+    struct local_link *local = local_of(link);
+    const int memfd = memfd_create("uniqd-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (memfd < 0) return -1;
+    struct mailbox *mailbox = MAP_FAILED;
+    if (posix_fallocate(memfd, 0, sizeof *mailbox) == 0 &&
+        fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        mailbox = mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+    if (mailbox == MAP_FAILED) {
+        close(memfd);
+        return -1;
+    }
+    local->mailbox = mailbox;
+    local->end.out = &mailbox->requests;
+    local->end.in = &mailbox->replies;
+    return memfd;
 }
 
 static uniqd_status dial(struct link *link, const struct sockaddr_un *address, uniqd_error *err) {
@@ -61,11 +142,13 @@ static uniqd_status dial(struct link *link, const struct sockaddr_un *address, u
 }
 
 uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err) {
-    static const struct link_ops ops = {local_send, local_receive, local_close};
+    static const struct link_ops ops = {local_send, local_receive, local_has_news, local_rest,
+                                        local_close};
     struct sockaddr_un address;
     TRY(socket_address(path, &address, err));
     struct local_link *local = malloc(sizeof *local);
     if (!local) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
+    memset(local, 0, offsetof(struct local_link, letter));
     local->link.ops = &ops;
     const uniqd_status status = dial(&local->link, &address, err);
     if (status == UNIQD_OK) *out = &local->link;

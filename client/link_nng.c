@@ -258,7 +258,8 @@ static uniqd_status start(struct nng_link *self, const char *address, uniqd_erro
 }
 
 uniqd_status link_open_nng(const char *address, struct link **out, uniqd_error *err) {
-    static const struct link_ops ops = {send_frame, receive_frame, close_link};
+    static const struct link_ops ops = {
+        .send = send_frame, .receive = receive_frame, .close = close_link};
     if (nng_is_forbidden)
         return error_set(err, UNIQD_E_UNAVAILABLE,
                          "nng cannot run in a child forked after it was used; use unix://");

@@ -3,20 +3,18 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
+#include "proto/mailbox.h"
+
 enum {
-    SPIN_US = 1200,     /* a GPU's pass over a gibibyte, read and written */
-    SPIN_MIN_CORES = 4, /* with fewer, a spinning caller takes the core that the daemon needs */
+    SPIN_US = 1200, /* a GPU's pass over a gibibyte, read and written */
     MAX_LONG_WAITS = 2,
-    PREEMPTED_US = 250, /* far more than one look at the link takes */
+    YIELD_AFTER_US = 50, /* in case the daemon is waiting for this core */
+    PREEMPTED_US = 250,  /* far more than one look at the link takes */
     REST_US = 10000,
 };
 
 struct spin_record spin_record_new(void) {
-    cpu_set_t cores;
-    /* The call fails only where there are more cores than the set holds. */
-    const bool many =
-        sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) >= SPIN_MIN_CORES;
-    return (struct spin_record){.has_spare_cores = many};
+    return (struct spin_record){.has_spare_cores = spinning_pays()};
 }
 
 static bool should_spin(const struct spin_record *record, uint64_t now) {
@@ -24,12 +22,14 @@ static bool should_spin(const struct spin_record *record, uint64_t now) {
            now >= record->rest_until;
 }
 
-static uniqd_status spin(struct link *link, struct spin_record *record, uint64_t until,
-                         struct frame *out, uniqd_error *err) {
-    for (uint64_t before = now_us();;) {
-        const uniqd_status status = link_receive(link, out, err);
-        const uint64_t now = now_us();
+static uniqd_status spin(struct link *link, struct spin_record *record, uint64_t start,
+                         uint64_t until, struct frame *out, uniqd_error *err) {
+    for (uint64_t before = start;;) {
+        const uniqd_status status =
+            link_has_news(link) ? link_receive(link, out, err) : UNIQD_E_AGAIN;
         if (status != UNIQD_E_AGAIN) return status;
+        if (before > start + YIELD_AFTER_US) sched_yield();
+        const uint64_t now = now_us();
         if (now - before > PREEMPTED_US) record->rest_until = now + REST_US;
         if (now >= until || now < record->rest_until) return status;
         before = now;
@@ -48,8 +48,12 @@ uniqd_status listen_for_reply(struct link *link, struct spin_record *record, int
     const uint64_t start = now_us();
     if (start >= deadline) return link_receive(link, out, err);
     uniqd_status status = UNIQD_E_AGAIN;
-    if (should_spin(record, start))
-        status = spin(link, record, MIN(start + SPIN_US, deadline), out, err);
+    if (should_spin(record, start) &&
+        (status = spin(link, record, start, MIN(start + SPIN_US, deadline), out, err)) ==
+            UNIQD_OK) {
+        record->long_waits = 0;
+        return status;
+    }
     if (status == UNIQD_E_AGAIN) status = sleep_then_receive(link, wake_fd, deadline, out, err);
     /* A wait spent asleep also shows whether a spin would have paid. */
     if (now_us() - start > SPIN_US)

@@ -84,8 +84,7 @@ void buffer_unref(struct buffer *buffer) {
     free(buffer);
 }
 
-/* Touching a mapping past its file's end, or a hole in huge pages, would kill the daemon. */
-static uniqd_status check_memfd(int memfd, struct stat *facts, bool *writable, uniqd_error *err) {
+uniqd_status memfd_check(int memfd, struct stat *facts, bool *writable, uniqd_error *err) {
     const int seals = fcntl(memfd, F_GET_SEALS);
     struct statfs filesystem;
     if (seals < 0 || fstatfs(memfd, &filesystem) != 0 || filesystem.f_type != TMPFS_MAGIC)
@@ -134,7 +133,7 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct us
                           struct buffer **out, uniqd_error *err) {
     struct stat facts;
     bool writable;
-    TRY(check_memfd(memfd, &facts, &writable, err));
+    TRY(memfd_check(memfd, &facts, &writable, err));
     struct buffer *buffer = find_shared(buffers, user, &facts);
     if (buffer && (buffer->bytes != (uint64_t)facts.st_size || buffer->writable != writable))
         return error_set(err, UNIQD_E_INVALID,

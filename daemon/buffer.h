@@ -52,6 +52,11 @@ uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct use
                          struct stored *stored, const struct store_member *member,
                          struct buffer **out, uniqd_error *err);
 
+/* Refuses what is not safe to map: touching a mapping past its file's end, or a hole in huge pages,
+ * would kill the daemon. */
+struct stat;
+uniqd_status memfd_check(int memfd, struct stat *facts, bool *writable, uniqd_error *err);
+
 /* Maps a sealed memfd. A user who shares the same one again gets the same buffer, so that jobs see
  * overlaps and take turns whichever handle they name. */
 uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,

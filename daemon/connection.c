@@ -138,7 +138,7 @@ void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_
     frame_write_head(&reply->base, head);
     for (size_t i = 0; i < payload_parts; i++) parts[1 + i] = payload[i];
     if (!connection->ended) connection->transport->send(envelope, parts, 1 + payload_parts);
-    scheduler_stay_awake(&connection->server->scheduler);
+    if (!connection->has_mailbox) scheduler_stay_awake(&connection->server->scheduler);
 
     connection->transport->free_envelope(envelope);
     connection->in_flight--;

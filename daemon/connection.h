@@ -30,6 +30,8 @@ struct transport {
     bool needs_token; /* else the kernel says who the peer is */
     bool passes_descriptors;
 
+    /* For a descriptor that comes with a hello. */
+    uniqd_status (*open_mailbox)(struct connection *connection, int memfd, uniqd_error *err);
     /* Sends the parts as one frame, without waiting. */
     void (*send)(struct envelope *envelope, const struct iovec *parts, size_t part_count);
     void (*free_envelope)(struct envelope *envelope);
@@ -46,6 +48,7 @@ struct connection {
     pid_t pid;
     struct charge charge; /* empty while the user is past its limit of connections */
     bool ended;
+    bool has_mailbox;
     unsigned in_flight;       /* envelopes */
     unsigned waiting_cancels; /* those of them that wait for a job's end */
     struct handle_list handles;

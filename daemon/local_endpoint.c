@@ -1,4 +1,5 @@
-/* The unix:// endpoint: a SEQPACKET socket on the loop, one frame to a packet. */
+/* The unix:// endpoint: a SEQPACKET socket on the loop, one frame to a packet, and beside it the
+ * mailbox of a client that has one. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,12 +48,17 @@ struct local_connection {
     LIST_ENTRY(local_connection) link;
     int socket;
     uv_poll_t poll;
+    struct inbox inbox;
     STAILQ_HEAD(, unsent) unsent;
     unsigned unsent_count;
 };
 
 static struct local_connection *local_of(struct connection *connection) {
     return CONTAINER_OF(connection, struct local_connection, connection);
+}
+
+static struct scheduler *scheduler_of(const struct local_connection *local) {
+    return &local->connection.server->scheduler;
 }
 
 static bool is_closing(const struct local_connection *local) {
@@ -70,6 +76,7 @@ static void drop_first_unsent(struct local_connection *local) {
 static void on_connection_closed(uv_handle_t *poll) {
     struct local_connection *local = poll->data;
     close(local->socket);
+    inbox_close(&local->inbox);
     while (local->unsent_count) drop_first_unsent(local);
     connection_end(&local->connection);
 }
@@ -117,40 +124,85 @@ static void keep_unsent(struct local_connection *local, const struct iovec *part
 static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
     struct local_connection *local = local_of(envelope->connection);
     if (is_closing(local)) return;
-    if (!local->unsent_count && packet_send(local->socket, parts, part_count, -1)) return;
+    struct scheduler *scheduler = scheduler_of(local);
+    mailroom_note_reply(&scheduler->mailroom, &local->inbox, scheduler->turn_us);
+    if (!local->unsent_count && mailbox_send(&local->inbox.end, local->socket, parts, part_count))
+        return;
     if (local->unsent_count || errno == EAGAIN) keep_unsent(local, parts, part_count);
     else hang_up(&local->connection);
 }
 
 static void send_unsent(struct local_connection *local) {
     for (struct unsent *first; (first = STAILQ_FIRST(&local->unsent)); drop_first_unsent(local)) {
-        if (packet_send(local->socket, &(struct iovec){first->frame, first->size}, 1, -1)) continue;
+        const struct iovec frame = {first->frame, first->size};
+        if (mailbox_send_packet(&local->inbox.end, local->socket, &frame, 1, -1)) continue;
         if (errno != EAGAIN) hang_up(&local->connection);
         break;
     }
     watch_connection(local);
 }
 
+/* With room for the frame behind it. Hangs up if there is no memory. */
+static struct envelope *new_envelope(struct local_connection *local, size_t size, int descriptor) {
+    struct envelope *envelope = malloc(sizeof *envelope + size);
+    if (envelope)
+        envelope_open(envelope, &local->connection, (uint8_t *)(envelope + 1), size, descriptor);
+    else hang_up(&local->connection);
+    return envelope;
+}
+
+/* Gives whether there was one. */
+static bool receive_letter(struct local_connection *local) {
+    size_t size;
+    const enum mail mail = is_closing(local) ? NO_MAIL : mailbox_peek(&local->inbox.end, &size);
+    if (mail == MAIL_CORRUPT) hang_up(&local->connection);
+    struct envelope *envelope = mail == MAIL_DUE ? new_envelope(local, size, -1) : NULL;
+    if (!envelope) return false;
+    mailbox_take(&local->inbox.end, envelope->frame, size);
+    request_handle(envelope, size);
+    return true;
+}
+
+static void handle_packet(struct local_connection *local, size_t size, int descriptor) {
+    /* Only a client that cheats has more letters ahead of a packet than the ring holds. */
+    for (int i = 0; i < MAILBOX_MAX_LETTERS && receive_letter(local); i++) continue;
+    mailbox_count_packet(&local->inbox.end);
+    if (is_closing(local)) return;
+    struct envelope *envelope = new_envelope(local, MIN(size, LOCAL_MAX_FRAME), descriptor);
+    if (!envelope) return;
+    memcpy(envelope->frame, local->endpoint->packet, envelope->frame_size);
+    request_handle(envelope, size);
+}
+
 /* Gives whether there may be more to read. */
 static bool receive_packet(struct local_connection *local) {
-    uint8_t *packet = local->endpoint->packet;
+    struct inbox *inbox = &local->inbox;
     int descriptor;
-    const ssize_t size = packet_receive(local->socket, packet, LOCAL_MAX_FRAME, &descriptor);
+    const ssize_t size =
+        packet_receive(local->socket, local->endpoint->packet, LOCAL_MAX_FRAME, &descriptor);
     if (size < 0) {
         if (errno != EAGAIN) hang_up(&local->connection);
         return false;
     }
-    const size_t kept = MIN((size_t)size, LOCAL_MAX_FRAME);
-    struct envelope *envelope = malloc(sizeof *envelope + kept);
-    if (envelope) {
-        envelope_open(envelope, &local->connection, memcpy(envelope + 1, packet, kept), kept,
-                      descriptor);
-        request_handle(envelope, (size_t)size);
-    } else {
-        hang_up(&local->connection);
-    }
+    mailroom_note_request(inbox, scheduler_read_clock(scheduler_of(local)));
+    if (!mailbox_is_bell(&inbox->end, (size_t)size)) handle_packet(local, (size_t)size, descriptor);
     if (descriptor >= 0) close(descriptor);
-    return size > 0;
+    return size > 0 && (!inbox->memory || mailbox_has_packet(&inbox->end));
+}
+
+static bool serve_inbox(struct inbox *inbox) {
+    struct local_connection *local = CONTAINER_OF(inbox, struct local_connection, inbox);
+    for (int i = 0; i < PACKETS_PER_TURN && may_read(local) && receive_letter(local); i++)
+        mailroom_note_request(inbox, scheduler_of(local)->turn_us);
+    if (mailbox_has_packet(&inbox->end)) scheduler_of(local)->has_socket_waiting = true;
+    return may_read(local);
+}
+
+static uniqd_status open_mailbox(struct connection *connection, int memfd, uniqd_error *err) {
+    struct inbox *inbox = &local_of(connection)->inbox;
+    TRY(inbox_open(inbox, memfd, serve_inbox, err));
+    connection->has_mailbox = inbox->memory != NULL;
+    return UNIQD_OK;
 }
 
 static void on_connection_event(uv_poll_t *poll, int status, int events) {
@@ -164,6 +216,7 @@ static void on_connection_event(uv_poll_t *poll, int status, int events) {
     for (int i = 0; events & UV_READABLE && i < PACKETS_PER_TURN && may_read(local); i++)
         if (!receive_packet(local)) break;
     if (local->unsent_count) watch_connection(local);
+    mailroom_watch(&scheduler_of(local)->mailroom, &local->inbox);
 }
 
 static void free_envelope(struct envelope *envelope) { free(envelope); }
@@ -174,6 +227,7 @@ static const struct transport local_transport = {
     .max_payload = LOCAL_MAX_PAYLOAD,
     .max_in_flight = MAX_IN_FLIGHT,
     .passes_descriptors = true,
+    .open_mailbox = open_mailbox,
     .send = send_frame,
     .free_envelope = free_envelope,
     .hang_up = hang_up,

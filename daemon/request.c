@@ -47,6 +47,14 @@ static void reply_hello(struct envelope *envelope) {
     envelope_reply(envelope, UNIQD_OK, NULL, &reply, NULL, 0);
 }
 
+static uniqd_status handle_hello(struct envelope *envelope, uniqd_error *err) {
+    struct connection *connection = envelope->connection;
+    if (envelope->descriptor >= 0)
+        TRY(connection->transport->open_mailbox(connection, envelope->descriptor, err));
+    reply_hello(envelope);
+    return UNIQD_OK;
+}
+
 static uniqd_status handle_share(struct envelope *envelope, uniqd_error *err) {
     struct connection *connection = envelope->connection;
     struct server *server = connection->server;
@@ -128,7 +136,7 @@ static uniqd_status admit(struct envelope *envelope, const Uniqd__Request *reque
 static uniqd_status dispatch(struct envelope *envelope, const Uniqd__Request *request,
                              const struct frame *frame, uniqd_error *err) {
     switch (request->kind_case) {
-    case UNIQD__REQUEST__KIND_HELLO: reply_hello(envelope); return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_HELLO: return handle_hello(envelope, err);
     case UNIQD__REQUEST__KIND_REPORT: oversight_report(envelope); return UNIQD_OK;
     case UNIQD__REQUEST__KIND_CANCEL: handle_cancel(envelope, request->cancel); return UNIQD_OK;
     case UNIQD__REQUEST__KIND_SHARE: return handle_share(envelope, err);

@@ -8,9 +8,8 @@
 
 enum {
     POLL_US = 1500,      /* a few slices' time; then the lane's thread sleeps on the step instead */
-    LINGER_US = 100,     /* after a reply */
+    SPIN_US = 25,        /* the longest that sockets and timers wait while memory is polled */
     LONE_TURN_US = 4000, /* a turn costs two wake-ups, which buy nothing if nobody waits */
-    MIN_CORES_TO_LINGER = 4,
     MAX_INLINE_BYTES = 128 * KIB, /* scanned sooner than a thread wakes */
 };
 
@@ -200,10 +199,8 @@ static bool is_polling(const struct devices *devices) {
     return false;
 }
 
-static void take_turn(uv_prepare_t *turn) {
-    struct scheduler *scheduler = CONTAINER_OF(turn, struct scheduler, turn);
+static void advance_jobs(struct scheduler *scheduler, uint64_t now) {
     struct devices *devices = scheduler->devices;
-    const uint64_t now = now_us();
     for (unsigned i = 0; i < devices->count; i++) collect_steps(scheduler, &devices->all[i], now);
     expire_jobs(scheduler, now);
     /* Finishing a job can free the next one's arrays or memory, a step run inline can end a job,
@@ -216,15 +213,31 @@ static void take_turn(uv_prepare_t *turn) {
             fill_lanes(scheduler, &devices->all[i]);
         }
     } while (scheduler->has_changed);
+}
 
-    if (is_polling(devices) || now < scheduler->awake_until_us)
+/* Mailboxes and lanes are only memory, so they are polled many times for each system call. */
+static void take_turn(uv_prepare_t *turn) {
+    struct scheduler *scheduler = CONTAINER_OF(turn, struct scheduler, turn);
+    struct mailroom *mailroom = &scheduler->mailroom;
+    uint64_t now = scheduler_read_clock(scheduler);
+    const uint64_t end = now + SPIN_US;
+    bool is_busy;
+    scheduler->has_socket_waiting = false;
+    do {
+        mailroom_poll(mailroom, now);
+        advance_jobs(scheduler, now);
+        is_busy = !mailroom_is_idle(mailroom) || is_polling(scheduler->devices);
+    } while (is_busy && !scheduler->has_socket_waiting &&
+             (now = scheduler_read_clock(scheduler)) < end);
+
+    if (is_busy || now < scheduler->awake_until_us)
         uv_idle_start(&scheduler->spinner, do_nothing_when_idle);
     else uv_idle_stop(&scheduler->spinner);
     if (scheduler->stopping && !scheduler->job_count) uv_stop(turn->loop);
 }
 
 void scheduler_stay_awake(struct scheduler *scheduler) {
-    if (scheduler->may_linger) scheduler->awake_until_us = now_us() + LINGER_US;
+    if (scheduler->mailroom.may_linger) scheduler->awake_until_us = now_us() + LINGER_US;
 }
 
 uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct devices *devices,
@@ -232,7 +245,7 @@ uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct
     const int failure = uv_async_init(loop, &scheduler->wake, NULL);
     if (failure) return error_set(err, UNIQD_E_SYSTEM, "no event loop: %s", uv_strerror(failure));
     scheduler->devices = devices;
-    scheduler->may_linger = uv_available_parallelism() >= MIN_CORES_TO_LINGER;
+    scheduler->mailroom.may_linger = spinning_pays();
     TAILQ_INIT(&scheduler->by_deadline);
     TAILQ_INIT(&scheduler->by_id);
     TAILQ_INIT(&scheduler->ended);

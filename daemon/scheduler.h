@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/device.h"
+#include "daemon/mailroom.h"
 
 struct scheduler {
     struct devices *devices;
@@ -20,7 +21,9 @@ struct scheduler {
     uint64_t job_count, last_id;
     bool has_changed; /* some job, since the lanes were last filled */
 
-    bool may_linger; /* whether there are cores to spare for spinning */
+    struct mailroom mailroom;
+    uint64_t turn_us;        /* the clock as last read, for what need not be exact */
+    bool has_socket_waiting; /* so the turn should end */
     uint64_t awake_until_us;
     bool stopping;
     bool device_broken;
@@ -37,7 +40,11 @@ void scheduler_update(struct scheduler *scheduler, struct job *job);
 void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_status status,
                          const uniqd_error *error);
 
-/* A client that has just had a reply often asks again at once; waking for it would cost more. */
+static inline uint64_t scheduler_read_clock(struct scheduler *scheduler) {
+    return scheduler->turn_us = now_us();
+}
+
+/* After a reply to a client with no mailbox: keeps polling the sockets for LINGER_US. */
 void scheduler_stay_awake(struct scheduler *scheduler);
 
 /* Refuses new work, and stops the loop once no job is left. */

@@ -5,7 +5,7 @@ add_custom_command(
           proto/uniqd.proto
   DEPENDS uniqd.proto)
 
-add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c named.c names.c packet.c
+add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c mailbox.c named.c names.c packet.c
                                rules.c uniqd.pb-c.c)
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})

@@ -35,7 +35,8 @@ START_TEST(closing_gives_back_every_descriptor_and_mapping) {
     const uniqd_array shared = shared_steps(client, SMALL);
     ck_assert_int_ge(uniqd_fd(client), 0);
     ck_assert_uint_gt(open_descriptors(), descriptors);
-    ck_assert_uint_eq(shared_mappings(), _i == TEST_UNIX || _i == TEST_IPC);
+    const size_t mailboxes = _i == TEST_UNIX; /* of each client */
+    ck_assert_uint_eq(shared_mappings(), 2 * mailboxes + (_i == TEST_UNIX || _i == TEST_IPC));
     if (scene.daemon) {
         test_daemon_restart(scene.daemon);
         MUST(uniqd_ping(scene.client, &err));
@@ -46,7 +47,7 @@ START_TEST(closing_gives_back_every_descriptor_and_mapping) {
     /* nng closes a socket's descriptors on a thread of its own. */
     while ((_i == TEST_IPC || _i == TEST_TCP) && open_descriptors() > descriptors) sched_yield();
     ck_assert_uint_le(open_descriptors(), descriptors);
-    ck_assert_uint_eq(shared_mappings(), 0);
+    ck_assert_uint_eq(shared_mappings(), mailboxes);
     free(host.data);
     scene_close(scene);
 }

@@ -1,0 +1,73 @@
+#include "daemon/mailroom.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "daemon/buffer.h"
+#include "proto/error.h"
+
+/* Holes do no harm here: they read as zeros, and refilling them costs the mailbox's size at most.
+ */
+uniqd_status inbox_open(struct inbox *inbox, int memfd, bool (*serve)(struct inbox *inbox),
+                        uniqd_error *err) {
+    if (inbox->memory) return error_set(err, UNIQD_E_INVALID, "the connection has its mailbox");
+    struct stat facts;
+    bool writable;
+    TRY(memfd_check(memfd, &facts, &writable, err));
+    if (!writable || facts.st_size != sizeof *inbox->memory)
+        return error_set(err, UNIQD_E_INVALID, "a mailbox is a writable memfd of %zu bytes",
+                         sizeof *inbox->memory);
+    struct mailbox *memory =
+        mmap(NULL, sizeof *memory, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+    if (memory == MAP_FAILED) return UNIQD_OK; /* the client sees no reader, and uses the socket */
+    madvise(memory, sizeof *memory, MADV_DONTDUMP);
+    inbox->memory = memory;
+    inbox->serve = serve;
+    inbox->end.in = &memory->requests;
+    inbox->end.out = &memory->replies;
+    return UNIQD_OK;
+}
+
+static void unwatch(struct inbox *inbox) {
+    if (inbox->is_watched) LIST_REMOVE(inbox, link);
+    inbox->is_watched = false;
+}
+
+void inbox_close(struct inbox *inbox) {
+    unwatch(inbox);
+    if (inbox->memory) munmap(inbox->memory, sizeof *inbox->memory);
+    *inbox = (struct inbox){0};
+}
+
+void mailroom_watch(struct mailroom *room, struct inbox *inbox) {
+    if (!inbox->memory || inbox->is_watched) return;
+    inbox->is_watched = true;
+    LIST_INSERT_HEAD(&room->watched, inbox, link);
+    if (room->may_linger) mailbox_wake(&inbox->end);
+}
+
+static bool is_worth_waiting_for(const struct mailroom *room, const struct inbox *inbox,
+                                 uint64_t now) {
+    return room->may_linger && !inbox->is_leisurely && now < inbox->replied_us + LINGER_US;
+}
+
+void mailroom_note_reply(struct mailroom *room, struct inbox *inbox, uint64_t now) {
+    inbox->replied_us = now;
+    if (is_worth_waiting_for(room, inbox, now)) mailroom_watch(room, inbox);
+}
+
+void mailroom_note_request(struct inbox *inbox, uint64_t now) {
+    /* Twice, since a request that had to wake the daemon looks later than it was. */
+    inbox->is_leisurely = now > inbox->replied_us + 2 * (uint64_t)LINGER_US;
+}
+
+void mailroom_poll(struct mailroom *room, uint64_t now) {
+    for (struct inbox *inbox = LIST_FIRST(&room->watched), *next; inbox; inbox = next) {
+        next = LIST_NEXT(inbox, link);
+        const bool takes_more = inbox->serve(inbox);
+        if (takes_more && is_worth_waiting_for(room, inbox, now)) continue;
+        /* One that takes no more is watched again when its socket has room for replies. */
+        if (mailbox_rest(&inbox->end) || !takes_more) unwatch(inbox);
+        else mailbox_wake(&inbox->end);
+    }
+}
