@@ -108,6 +108,16 @@ uniqd_status lease_shared(struct channel *channel, int memfd, struct patience pa
     return ask_for_lease(channel, outgoing, patience, out, err);
 }
 
+uniqd_status lease_imported(struct channel *channel, const struct exported_memory *memory,
+                            struct patience patience, struct lease *out, uniqd_error *err) {
+    Uniqd__DeviceMemory message = UNIQD__DEVICE_MEMORY__INIT;
+    message.gpu_uuid = (ProtobufCBinaryData){sizeof memory->card, (uint8_t *)memory->card};
+    message.ipc_handle = (ProtobufCBinaryData){sizeof memory->handle, (uint8_t *)memory->handle};
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_IMPORT_MEMORY);
+    outgoing.message.import_memory = &message;
+    return ask_for_lease(channel, outgoing, patience, out, err);
+}
+
 uniqd_status lease_named(struct channel *channel, uniqd_array *array, struct patience patience,
                          struct lease *out, uniqd_error *err) {
     *out = (struct lease){0};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/channel.h"
+#include "proto/device_memory.h"
 
 /* Connects and makes the attempt; again if that gives UNIQD_E_AGAIN, as channel_send() does. */
 uniqd_status with_connection(struct channel *channel,
@@ -26,11 +27,13 @@ static inline bool lease_is_live(const struct channel *channel, struct lease lea
     return lease.handle && lease.generation == channel->generation;
 }
 
-/* These three are on the present link, as ask_here() is. */
+/* These four are on the present link, as ask_here() is. */
 uniqd_status lease_resident(struct channel *channel, uint64_t bytes, uniqd_place on,
                             struct patience patience, struct lease *out, uniqd_error *err);
 uniqd_status lease_shared(struct channel *channel, int memfd, struct patience patience,
                           struct lease *out, uniqd_error *err);
+uniqd_status lease_imported(struct channel *channel, const struct exported_memory *memory,
+                            struct patience patience, struct lease *out, uniqd_error *err);
 /* Turns a view of a named array into one of its present version, by handle. Any other view stays
  * as it is, and gets no lease. */
 uniqd_status lease_named(struct channel *channel, uniqd_array *array, struct patience patience,

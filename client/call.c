@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "client/client.h"
+#include "client/device_arrays.h"
 #include "client/placement.h"
 #include "kernels/task.h"
 #include "proto/codec.h"
@@ -33,6 +34,7 @@ static uniqd_status find_home(struct call *call, enum role role, uniqd_error *er
 }
 
 static void leave_homes(struct call *call) {
+    if (call->devices) device_arrays_close(call);
     FOR_EACH_USED_ROLE (role, call) {
         struct region *home = call->homes[role];
         call->homes[role] = NULL;
@@ -42,7 +44,7 @@ static void leave_homes(struct call *call) {
 
 bool call_has_plain_array(const struct call *call, enum role role) {
     const uniqd_array *array = job_array(&call->job, role);
-    if (!array || array->handle || array->named) return false;
+    if (!array || array->handle || array->named || array->stream) return false;
     const struct region *home = call->homes[role];
     if (!home || home->memfd < 0) return true;
     /* The daemon takes numbers only at aligned offsets into a handle's memory. */
@@ -107,6 +109,9 @@ static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
 }
 
 static uniqd_status dispatch(struct call *call, uniqd_error *err) {
+    FOR_EACH_USED_ROLE (role, call)
+        if (job_slot(&call->job, role)->stream && !call->devices)
+            TRY(device_arrays_open(call, err));
     FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
     struct task task = {0};
     if (placement_keeps_in_caller(call, &task)) return run_in_caller(call, &task, err);

@@ -28,6 +28,7 @@ struct call {
     unsigned roles;                   /* those that it has an array in */
     struct region *homes[ROLE_COUNT]; /* the regions that its arrays lie in */
     struct route routes[ROLE_COUNT];
+    struct device_array *devices;    /* one for each role; NULL if none is on a device */
     uniqd_record opaque[ROLE_COUNT]; /* its layouts, after call_detach() */
     uint64_t generation;             /* of the link that the routes are for */
     uniqd_result result;

@@ -32,6 +32,7 @@ static void unmap(struct region *region) {
 void regions_init(struct regions *regions, struct channel *channel) {
     regions->channel = channel;
     TAILQ_INIT(&regions->all);
+    loans_init(&regions->loans, channel);
 }
 
 static void sweep(struct regions *regions, bool keep_arrays) {
@@ -45,9 +46,15 @@ static void sweep(struct regions *regions, bool keep_arrays) {
     }
 }
 
-void regions_destroy(struct regions *regions) { sweep(regions, false); }
+void regions_destroy(struct regions *regions) {
+    loans_destroy(&regions->loans);
+    sweep(regions, false);
+}
 
-void regions_after_fork(struct regions *regions) { sweep(regions, true); }
+void regions_after_fork(struct regions *regions) {
+    loans_init(&regions->loans, regions->channel);
+    sweep(regions, true);
+}
 
 static uniqd_status make_memfd(struct region *region, uniqd_error *err) {
     region->memfd = memfd_create("uniqd", MFD_CLOEXEC | MFD_ALLOW_SEALING);

@@ -3,6 +3,7 @@
 
 #include "client/ask.h"
 #include "client/cargo.h"
+#include "client/loan.h"
 
 /* Handles with this bit are the daemon's. The rest name REGION_RESIDENT memory. */
 #define DAEMON_HANDLE_BIT (UINT64_C(1) << 63)
@@ -32,6 +33,7 @@ struct region {
 struct regions {
     struct channel *channel;
     TAILQ_HEAD(, region) all; /* scratch that was given back longest ago comes first */
+    struct loans loans;
 };
 
 void regions_init(struct regions *regions, struct channel *channel);

@@ -5,6 +5,7 @@
 
 #include "client/call.h"
 #include "client/client.h"
+#include "client/device_arrays.h"
 #include "proto/error.h"
 
 static void pack_unlocked(const struct call *call, const uniqd_array *array, void *to) {
@@ -121,7 +122,9 @@ uniqd_status routes_open(struct call *call, uniqd_job *wire, struct outgoing *ou
     FOR_EACH_USED_ROLE (role, call) {
         uniqd_array *slot = job_slot(wire, role);
         uint64_t *used = role_is_written(role) ? &reply_bytes : &request_bytes;
-        if (!call_has_plain_array(call, role)) {
+        if (slot->stream) {
+            TRY(device_array_route(call, role, slot, err));
+        } else if (!call_has_plain_array(call, role)) {
             if (call->homes[role]) TRY(route_shared(call, role, slot, err));
         } else if (borrow_route(call, role, wire)) {
             continue;
@@ -191,7 +194,7 @@ uniqd_status routes_bring_home(const struct call *call, uniqd_error *err) {
             return error_set(err, UNIQD_E_LOST, "it went with the connection");
         }
     }
-    return UNIQD_OK;
+    return call->devices ? device_arrays_bring_home(call, err) : UNIQD_OK;
 }
 
 void routes_close(struct call *call) {
@@ -205,7 +208,7 @@ void routes_close(struct call *call) {
 }
 
 uint64_t routes_staged_bytes(const struct call *call) {
-    uint64_t bytes = 0;
+    uint64_t bytes = call->devices ? device_arrays_staged_bytes(call) : 0;
     FOR_EACH_USED_ROLE (role, call) {
         const struct route *route = &call->routes[role];
         if (!is_staged(route) || route->is_borrowed) continue;
