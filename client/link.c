@@ -80,6 +80,7 @@ static bool is_answer_to(const Uniqd__Reply *reply, Uniqd__Request__KindCase ask
     case UNIQD__REQUEST__KIND_LOOKUP: return reply->kind_case == UNIQD__REPLY__KIND_CONTENTS;
     case UNIQD__REQUEST__KIND_LIST: return reply->kind_case == UNIQD__REPLY__KIND_LISTING;
     case UNIQD__REQUEST__KIND_LIST_JOBS: return reply->kind_case == UNIQD__REPLY__KIND_JOBS;
+    case UNIQD__REQUEST__KIND_IMPORT_MEMORY:
     case UNIQD__REQUEST__KIND_OPEN:
     case UNIQD__REQUEST__KIND_SHARE:
     case UNIQD__REQUEST__KIND_ALLOCATE: return reply->kind_case == UNIQD__REPLY__KIND_HANDLE;
