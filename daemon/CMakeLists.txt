@@ -4,7 +4,7 @@
 add_library(
   uniqd_daemon OBJECT
   allocation.c buffer.c cache.c catalog.c claim.c connection.c device.c disposal.c errand.c
-  fair_queue.c handle.c headroom.c idle.c job.c lane.c ledger.c limits.c local_endpoint.c log.c
+  fair_queue.c handle.c headroom.c idle.c import.c job.c lane.c ledger.c limits.c local_endpoint.c log.c
   mailroom.c main.c naming.c nng_endpoint.c nng_handshake.c nng_transfer.c options.c oversight.c paths.c
   placement.c put.c readiness.c request.c room.c scheduler.c server.c shared_pass.c source.c stored.c tokens.c
   trimmer.c user.c)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/disposal.h"
+#include "daemon/import.h"
 #include "proto/error.h"
 
 /* Below this the driver's own bounce buffer is as fast. */
@@ -80,6 +81,7 @@ void buffer_unref(struct buffer *buffer) {
         return;
     }
     if (buffer->view.stored) view_close(&buffer->view);
+    else if (buffer->import) import_close(buffer->import);
     else if (buffer->data) dispose(loop, buffer->home, release_resident, buffer, sizeof *buffer);
     free(buffer);
 }

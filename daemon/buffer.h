@@ -1,5 +1,5 @@
 /* A buffer: the memory behind a handle or a cached copy. It is resident on a device, a client's
- * mapped memfd, or a view of a named array's file.
+ * mapped memfd or imported GPU memory, or a view of a named array's file.
  *
  * Handles and jobs hold references. Allocating, pinning and freeing can block, so they run on
  * libuv's workers; everything else belongs to the loop.
@@ -13,6 +13,7 @@
 
 struct buffers {
     uv_loop_t *loop;
+    LIST_HEAD(, import) imports;
     LIST_HEAD(, buffer) shared, with_pinner;
 };
 
@@ -26,7 +27,8 @@ struct buffer {
     bool writable;
     struct claim_queue claims;
     uv_work_t unmapping;
-    struct view view; /* if its stored is not NULL */
+    struct view view;      /* if its stored is not NULL */
+    struct import *import; /* NULL unless the memory is a client's, on a GPU */
 
     bool is_shared;
     struct {

@@ -72,7 +72,8 @@ static uniqd_status find_own(struct connection *connection, uint64_t number, str
                          "unknown handle %#" PRIx64
                          ": it was freed, its connection ended, or it is not yours",
                          number);
-    if ((*out)->buffer && (*out)->buffer->is_shared && connection->transport->needs_token)
+    const struct buffer *buffer = (*out)->buffer;
+    if (buffer && (buffer->is_shared || buffer->import) && connection->transport->needs_token)
         return error_set(err, UNIQD_E_HANDLE,
                          "handle %#" PRIx64 " is shared memory, which tcp:// cannot use", number);
     return UNIQD_OK;
