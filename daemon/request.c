@@ -5,6 +5,7 @@
 
 #include "daemon/allocation.h"
 #include "daemon/idle.h"
+#include "daemon/import.h"
 #include "daemon/job.h"
 #include "daemon/naming.h"
 #include "daemon/oversight.h"
@@ -142,9 +143,11 @@ static uniqd_status dispatch(struct envelope *envelope, const Uniqd__Request *re
     case UNIQD__REQUEST__KIND_SHARE: return handle_share(envelope, err);
     case UNIQD__REQUEST__KIND_ALLOCATE: return allocation_begin(envelope, request->allocate, err);
     case UNIQD__REQUEST__KIND_JOB: return job_submit(envelope, request->job, frame, err);
+    case UNIQD__REQUEST__KIND_IMPORT_MEMORY:
+        return import_begin(envelope, request->import_memory, err);
     case UNIQD__REQUEST__KIND_RELEASE:
         TRY(handle_release(envelope->connection, request->release, err));
-        envelope_answer(envelope, UNIQD_OK, NULL);
+        import_answer_release(envelope);
         return UNIQD_OK;
     case UNIQD__REQUEST__KIND_PUT: return put_begin(envelope, request->put, err);
     case UNIQD__REQUEST__KIND_APPEND: return put_append(envelope, request->append, frame, err);
