@@ -12,10 +12,13 @@
  *   UNIQD_SIMULATED_SORT_US    how long every sort takes
  *   UNIQD_SIMULATED_DRIVER     a file without which there is no driver
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernels/cpu/cpu.h"
@@ -24,6 +27,7 @@
 #include "kernels/gpu.h"
 #include "proto/base.h"
 #include "proto/error.h"
+#include "tests/support/simulated_ipc.h"
 
 enum { CARDS = 2, LANES = 8, TAG_SHIFT = 56 };
 
@@ -42,7 +46,7 @@ struct card {
     struct backend *cpu;
     uintptr_t tag;
     _Atomic uint64_t allocated;
-    atomic_uint pins;
+    atomic_uint pins, imports;
     struct launch launches[LANES];
 };
 
@@ -290,11 +294,71 @@ static bool pin(struct backend *backend, void *memory, uint64_t bytes) {
 
 static void unpin(struct backend *backend, void *memory) { card_of(backend)->pins--; }
 
+static struct opening {
+    uint64_t inode, bytes;
+    void *data;
+    unsigned count;
+} openings[256];
+static pthread_mutex_t openings_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *map_exported(const struct simulated_handle *handle) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", handle->pid, handle->memfd);
+    struct stat facts;
+    if (stat(path, &facts) != 0 || facts.st_ino != handle->inode) return MAP_FAILED;
+    const int memfd = open(path, O_RDWR | O_CLOEXEC);
+    if (memfd < 0) return MAP_FAILED;
+    void *data = mmap(NULL, handle->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+    close(memfd);
+    return data;
+}
+
+/* NULL if the handle names nothing. */
+static struct opening *opening_for(const struct simulated_handle *handle) {
+    struct opening *unused = NULL;
+    for (struct opening *each = openings; each < openings + COUNT_OF(openings); each++) {
+        if (!each->count) unused = each;
+        else if (each->inode == handle->inode) return each;
+    }
+    void *data = unused ? map_exported(handle) : MAP_FAILED;
+    if (data == MAP_FAILED) return NULL;
+    *unused = (struct opening){handle->inode, handle->bytes, data, 0};
+    return unused;
+}
+
+static uniqd_status import(struct backend *backend, const uint8_t handle[IPC_HANDLE_BYTES],
+                           void **out, uint64_t *bytes, uniqd_error *err) {
+    struct simulated_handle named;
+    memcpy(&named, handle, sizeof named);
+    pthread_mutex_lock(&openings_lock);
+    struct opening *opening = opening_for(&named);
+    if (opening) {
+        opening->count++;
+        card_of(backend)->imports++;
+        *out = retagged(opening->data, card_of(backend)->tag);
+        *bytes = opening->bytes;
+    }
+    pthread_mutex_unlock(&openings_lock);
+    return opening ? UNIQD_OK : error_set(err, UNIQD_E_DEVICE, "the handle names no memory");
+}
+
+static void unimport(struct backend *backend, void *memory) {
+    void *data = own_memory(card_of(backend), memory);
+    pthread_mutex_lock(&openings_lock);
+    struct opening *opening = openings;
+    while (!opening->count || opening->data != data)
+        if (++opening == openings + COUNT_OF(openings)) abort();
+    if (--opening->count == 0) munmap(data, opening->bytes);
+    card_of(backend)->imports--;
+    pthread_mutex_unlock(&openings_lock);
+}
+
 static bool is_broken(struct backend *backend) { return broken; }
 
 static void close_card(struct backend *backend) {
     struct card *card = card_of(backend);
-    if (card->allocated || card->pins) abort(); /* they would end with the context */
+    if (card->allocated || card->pins || card->imports)
+        abort(); /* they would end with the context */
     card->cpu->ops->close(card->cpu);
     free(card);
 }
@@ -317,6 +381,8 @@ static const struct backend_ops ops = {.close = close_card,
                                        .wait = wait_for,
                                        .pin = pin,
                                        .unpin = unpin,
+                                       .import = import,
+                                       .unimport = unimport,
                                        .is_broken = is_broken};
 
 bool gpu_driver_is_loaded(void) {
@@ -350,6 +416,7 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                      .is_gpu = true,
                                      .gpu = gpu->number,
                                      .name = "Simulated GPU",
+                                     .uuid = {SIMULATED_UUID_MARK, (uint8_t)gpu->number},
                                      .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
                                      .lanes = LANES,
                                      .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
