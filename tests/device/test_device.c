@@ -1,0 +1,382 @@
+/* Device arrays. The case "gpu" runs on a card what "simulated" runs on the fake driver. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/device/program.h"
+
+/* What the report counts for each allocation that the daemon has open. */
+enum { IMPORT_BYTES = 4096 };
+
+static bool is_real;
+static struct scene scene;
+static uniqd_result result;
+
+static void use_card(void) { is_real = true; }
+
+static bool open_without_context(int way, struct test_daemon_options options) {
+    if (!cuda_load(is_real)) return false;
+    options.gpus = is_real ? TEST_REAL_GPUS : TEST_SIMULATED_GPUS;
+    scene = scene_with(way, options);
+    if (!is_real || way == WAY_EMBEDDED || report_of(scene.client).device_count > 1) return true;
+    scene_close(scene);
+    test_skip_without_gpu("the daemon found no card");
+    return false;
+}
+
+static bool open_with(int way, struct test_daemon_options options) {
+    if (!open_without_context(way, options)) return false;
+    cuda_start();
+    return true;
+}
+
+static bool open_local(void) { return open_with(TEST_UNIX, (struct test_daemon_options){0}); }
+
+static uint64_t open_imports(void) {
+    const uniqd_report report = report_of(scene.client);
+    uint64_t bytes = 0;
+    for (unsigned i = 1; i < report.device_count; i++) bytes += report.devices[i].memory_used;
+    return bytes / IMPORT_BYTES;
+}
+
+static void await_no_imports(void) {
+    while (open_imports()) usleep(10000);
+}
+
+static uint64_t count_of(uniqd_array array, int64_t value) {
+    MUST(uniqd_count(scene.client, array, uniqd_int(value), &result, &err));
+    return result.count;
+}
+
+/* The runs' first elements, and after them the steps that were there before. */
+static void expect_runs_then_steps(uniqd_array device, uint64_t runs) {
+    const uniqd_array host = to_host(device);
+    expect_steps(host, runs, 1);
+    const int32_t *values = host.data;
+    uint64_t right = runs;
+    while (right < host.length && values[right] == (int32_t)(right / STEP)) right++;
+    ck_assert_uint_eq(right, host.length);
+    free(host.data);
+}
+
+static void check_reading(uniqd_array steps) {
+    ck_assert_int_eq(expect_runs(scene.client, steps), scene.place);
+    ck_assert_uint_eq(count_of(uniqd_subarray(steps, 5, 1001), 1), 3);
+    ck_assert_uint_eq(count_of(uniqd_strided(steps, steps.length / 2, 8), 9), 2);
+    ck_assert_uint_eq(count_of(uniqd_strided(uniqd_subarray(steps, 8, 1), 77, 0), 2), 77);
+    ck_assert_uint_eq(count_of(uniqd_subarray(steps, 0, 0), 0), 0);
+    const uniqd_array backwards = uniqd_strided(uniqd_subarray(steps, 99, 1), 100, -4);
+    MUST(uniqd_find(scene.client, backwards, uniqd_int(0), &result, &err));
+    ck_assert_uint_eq(result.index, 96);
+
+    uniqd_array unaligned = steps; /* each element is the upper bytes of one, and a low byte */
+    unaligned.data = (char *)steps.data + 1;
+    unaligned.length = 100;
+    ck_assert_uint_eq(count_of(unaligned, 3 << 24), STEP);
+
+    const uniqd_record pair = {.size = 8};
+    const uniqd_array pairs = uniqd_view_records(&pair, steps.data, 500);
+    MUST(uniqd_unique_count(scene.client, uniqd_on_device(pairs, NULL), &result, &err));
+    ck_assert_uint_eq(result.count, 250);
+}
+
+static void check_writing(enum memory_kind kind, uniqd_array steps) {
+    const uniqd_array output = device_steps(kind, LARGE);
+    MUST(uniqd_unique_copy(scene.client, steps, output, &result, &err));
+    expect_runs_then_steps(output, LARGE / STEP);
+
+    const uniqd_array host = host_steps(LARGE);
+    MUST(uniqd_copy(scene.client, host, output, &err));
+    expect_runs_then_steps(output, 0);
+    EXPECT(uniqd_unique_copy(scene.client, host, uniqd_subarray(output, 0, 10), &result, &err),
+           UNIQD_E_OUTPUT_FULL, NULL);
+    expect_runs_then_steps(output, 10);
+    free(host.data);
+
+    submit(scene.client, unique_in_place(steps));
+    ck_assert_uint_eq(collect(scene.client).result.count, LARGE / STEP);
+    expect_runs_then_steps(uniqd_subarray(steps, 0, LARGE / STEP), LARGE / STEP);
+}
+
+START_TEST(every_kind_of_memory_is_read_and_written_by_every_way) {
+    if (!open_with(_i, (struct test_daemon_options){0})) return;
+    for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {
+        const uniqd_array steps = device_steps(kind, LARGE);
+        check_reading(steps);
+        check_writing(kind, steps);
+    }
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(views_reach_the_last_byte_of_any_allocation) {
+    if (!open_local()) return;
+    const uint64_t sizes[] = {1, 17, 1001, 2 * MIB - 1, 2 * MIB, 2 * MIB + 3};
+    void *zeros = test_alloc(3 * MIB);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const uniqd_array bytes = to_device(PLAIN, uniqd_view(UNIQD_U8, zeros, sizes[i]));
+        for (uint64_t start = 0; start < MIN(sizes[i], 18); start++) {
+            const uniqd_array rest = uniqd_subarray(bytes, start, UINT64_MAX);
+            ck_assert_uint_eq(count_of(rest, 0), rest.length);
+            MUST(uniqd_equal(scene.client, rest, uniqd_subarray(bytes, 0, rest.length), &result,
+                             &err));
+            ck_assert(result.equal);
+        }
+        MUST(uniqd_unique(scene.client, bytes, &result, &err));
+        ck_assert_uint_eq(result.count, 1);
+    }
+    free(zeros);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(a_reallocated_address_gives_the_new_contents) {
+    if (!open_local()) return;
+    const uniqd_array neighbour = device_steps(PLAIN, SMALL);
+    expect_runs(scene.client, neighbour);
+    for (int round = 0; round < 12; round++) {
+        const uint64_t length = (round < 6 ? SMALL : LARGE) + round % 3 * 4000;
+        const uniqd_array array = device_steps(PLAIN, length);
+        CUDA(fill(array.data, (unsigned)round, length, NULL));
+        CUDA(await(NULL));
+        ck_assert_uint_eq(count_of(array, round), length);
+        CUDA(release(array.data));
+    }
+    scene_close(scene);
+}
+END_TEST
+
+static void dawdle(void *unused) { usleep(100000); }
+
+START_TEST(a_call_waits_for_the_stream) {
+    enum { NON_BLOCKING = 1 };
+    if (!open_local()) return;
+    static void *stream;
+    CUDA(open_stream(&stream, NON_BLOCKING));
+    for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {
+        const uniqd_array array = uniqd_on_device(device_steps(kind, SMALL), stream);
+        expect_runs(scene.client, array);
+        CUDA(call_back(stream, dawdle, NULL));
+        CUDA(fill(array.data, 7, SMALL, stream));
+        ck_assert_uint_eq(count_of(array, 7), SMALL);
+    }
+    scene_close(scene);
+}
+END_TEST
+
+static void *count_runs_without_context(void *array) {
+    for (int i = 0; i < 20; i++) expect_runs(scene.client, *(uniqd_array *)array);
+    void *context;
+    CUDA(current(&context));
+    ck_assert_ptr_null(context);
+    return NULL;
+}
+
+START_TEST(any_thread_may_call) {
+    if (!open_local()) return;
+    uniqd_array arrays[] = {device_steps(PLAIN, SMALL), device_steps(POOLED, SMALL)};
+    pthread_t threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, count_runs_without_context, &arrays[i % 2]);
+    for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(imports_end_when_forgotten_or_idle) {
+    if (!open_local()) return;
+    const uniqd_array array = device_steps(PLAIN, SMALL);
+    count_of(array, 0);
+    MUST(uniqd_forget_device_memory(scene.client, (char *)array.data + 40, &err));
+    ck_assert_uint_eq(open_imports(), 0);
+    count_of(array, 0);
+    count_of(device_steps(POOLED, SMALL), 0);
+    await_no_imports();
+    while (!is_real && fake_count("fake_allocations") > 2) usleep(10000);
+    expect_runs(scene.client, array);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(two_clients_take_turns_at_one_allocation) {
+    if (!open_with(TEST_UNIX,
+                   (struct test_daemon_options){.environment = {"UNIQD_SIMULATED_DELAY_US=50000"}}))
+        return;
+    uniqd_client *second = connect_with(OPTIONS(.address = scene.daemon->ipc_url));
+    const uniqd_array steps = device_steps(PLAIN, LARGE);
+    submit(scene.client, unique_in_place(steps));
+    MUST(uniqd_ping(scene.client, &err));
+    const uniqd_job later = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE_COUNT, .on = UNIQD_ON_CPU,
+                                      .input = uniqd_subarray(steps, 1, 100));
+    MUST(uniqd_run(second, &later, &result, &err));
+    ck_assert_uint_eq(result.count, 100);
+    ck_assert_int_eq(collect(scene.client).status, UNIQD_OK);
+    uniqd_close(second);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(mistakes_are_refused) {
+    if (!open_local()) return;
+    uniqd_array steps = device_steps(PLAIN, SMALL);
+    EXPECT(uniqd_unique_copy(scene.client, steps, uniqd_subarray(steps, 1, 500), &result, &err),
+           UNIQD_E_INVALID, "overlaps");
+    steps.length = GIB;
+    EXPECT(uniqd_unique_count(scene.client, steps, &result, &err), UNIQD_E_INVALID,
+           "of a CUDA allocation");
+    const int32_t host[4] = {0};
+    EXPECT(
+        uniqd_unique_count(scene.client, uniqd_on_device(UNIQD_VIEW(host, 4), NULL), &result, &err),
+        UNIQD_E_INVALID, "no CUDA memory");
+    EXPECT(uniqd_unique_count(scene.client, uniqd_on_device(resident_steps(scene.client, 4), NULL),
+                              &result, &err),
+           UNIQD_E_INVALID, "has a handle");
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(idle_imports_make_way_at_the_limit) {
+    if (!open_with(TEST_UNIX,
+                   (struct test_daemon_options){.arguments = {"--limit", "user_imports=1"}}))
+        return;
+    const uniqd_array a = device_steps(PLAIN, SMALL), b = device_steps(PLAIN, SMALL);
+    expect_runs(scene.client, a);
+    expect_runs(scene.client, b);
+    EXPECT(uniqd_equal(scene.client, a, b, &result, &err), UNIQD_E_LIMIT, "(user_imports)");
+    uniqd_client *easy = connect_with(OPTIONS(.address = scene.daemon->unix_url));
+    MUST(uniqd_equal(easy, a, b, &result, &err));
+    ck_assert(result.equal);
+    uniqd_close(easy);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(device_arrays_are_put_and_outlast_the_daemon) {
+    if (!open_local()) return;
+    const uniqd_array steps = device_steps(PLAIN, 3 * LARGE);
+    expect_runs(scene.client, steps);
+    MUST(uniqd_put(scene.client, "steps", steps, UNIQD_PRIVATE, &err));
+    test_daemon_restart(scene.daemon);
+    expect_runs(scene.client, steps);
+    uniqd_named *named;
+    MUST(uniqd_lookup(scene.client, "steps", &named, &err));
+    MUST(uniqd_equal(scene.client, steps, named->members[0].array, &result, &err));
+    ck_assert(result.equal);
+    uniqd_named_free(named);
+    const uniqd_array host = uniqd_view(UNIQD_I32, test_alloc(steps.length * 4), steps.length);
+    MUST(uniqd_copy(scene.client, steps, host, &err));
+    expect_steps(host, host.length, STEP);
+    free(host.data);
+    scene_close(scene);
+}
+END_TEST
+
+/* Leaves jobs in flight, which read its memory and write it. */
+static _Noreturn void work_until_killed(int ready) {
+    cuda_start();
+    const uniqd_array steps = device_steps(PLAIN, 10 * LARGE);
+    expect_runs(scene.client, steps);
+    for (int i = 0; i < 20; i++)
+        submit(scene.client, i % 2 ? count_runs(steps) : unique_in_place(steps));
+    if (write(ready, "", 1) != 1) _exit(1);
+    for (;;) {
+        collect(scene.client);
+        submit(scene.client, unique_in_place(steps));
+    }
+}
+
+START_TEST(a_killed_client_harms_nobody) {
+    if (!open_without_context(TEST_UNIX, (struct test_daemon_options){0})) return;
+    int ready[2];
+    ck_assert_int_eq(pipe(ready), 0);
+    const pid_t child = fork();
+    if (child == 0) work_until_killed(ready[1]);
+    close(ready[1]);
+    ck_assert_int_eq(read(ready[0], &(char){0}, 1), 1);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    await_no_imports();
+    cuda_start();
+    ck_assert_int_eq(expect_runs(scene.client, device_steps(PLAIN, LARGE)), UNIQD_ON_GPU);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(another_user_lends_its_memory) {
+    if (getuid() != 0) {
+        test_skip("only root can become another user");
+        return;
+    }
+    if (!open_without_context(TEST_UNIX, (struct test_daemon_options){0})) return;
+    ck_assert_int_eq(chmod(scene.daemon->runtime_dir.text, 0755), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        if (setgid(TEST_OTHER_UID) != 0 || setuid(TEST_OTHER_UID) != 0) _exit(1);
+        cuda_start();
+        check_writing(PLAIN, device_steps(PLAIN, LARGE));
+        _exit(0);
+    }
+    int status;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(an_import_is_reused) {
+    open_local();
+    const uniqd_array steps = device_steps(PLAIN, SMALL);
+    submit(scene.client, count_runs(steps)); /* so that it is never idle */
+    for (uint64_t start = 0; start < 50; start++) count_of(uniqd_subarray(steps, start, 9), 0);
+    ck_assert_uint_eq(fake_count("fake_exports"), 1);
+    ck_assert_uint_eq(fake_count("fake_allocations"), 1);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(the_card_is_matched_by_uuid) {
+    open_local();
+    setenv("FAKE_CUDA_CARD", "1", 1);
+    count_of(device_steps(PLAIN, SMALL), 0);
+    ck_assert_uint_eq(result.gpu, 1);
+
+    setenv("FAKE_CUDA_CARD", "9", 1);
+    const uniqd_array elsewhere = device_steps(PLAIN, SMALL);
+    EXPECT(uniqd_unique_count(scene.client, elsewhere, &result, &err), UNIQD_E_UNAVAILABLE,
+           "GPU-51090000-..., which the daemon does not serve");
+    uniqd_client *easy = connect_with(OPTIONS(.address = scene.daemon->unix_url));
+    ck_assert_int_eq(expect_runs(easy, elsewhere), UNIQD_ON_CALLER);
+    uniqd_close(easy);
+    scene_close(scene);
+}
+END_TEST
+
+static void add_tests_for_both(TCase *tcase) {
+    tcase_add_loop_test(tcase, every_kind_of_memory_is_read_and_written_by_every_way, 0, ALL_WAYS);
+    tcase_add_test(tcase, views_reach_the_last_byte_of_any_allocation);
+    tcase_add_test(tcase, a_reallocated_address_gives_the_new_contents);
+    tcase_add_test(tcase, a_call_waits_for_the_stream);
+    tcase_add_test(tcase, any_thread_may_call);
+    tcase_add_test(tcase, imports_end_when_forgotten_or_idle);
+    tcase_add_test(tcase, two_clients_take_turns_at_one_allocation);
+    tcase_add_test(tcase, mistakes_are_refused);
+    tcase_add_test(tcase, idle_imports_make_way_at_the_limit);
+    tcase_add_test(tcase, device_arrays_are_put_and_outlast_the_daemon);
+    tcase_add_test(tcase, a_killed_client_harms_nobody);
+    tcase_add_test(tcase, another_user_lends_its_memory);
+}
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("device");
+    TCase *simulated = test_case(suite, "simulated");
+    add_tests_for_both(simulated);
+    tcase_add_test(simulated, an_import_is_reused);
+    tcase_add_test(simulated, the_card_is_matched_by_uuid);
+    TCase *gpu = test_case(suite, "gpu");
+    tcase_add_checked_fixture(gpu, use_card, NULL);
+    add_tests_for_both(gpu);
+    return suite;
+}
