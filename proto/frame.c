@@ -1,6 +1,7 @@
 #include "proto/frame.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <string.h>
 
 #include "proto/error.h"
@@ -46,8 +47,11 @@ uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAll
                          "truncated frame: it announces a message of %zu bytes, but %zu follow",
                          message_size, rest);
     uint8_t *packed = bytes + sizeof prefix;
+    errno = 0; /* protobuf-c gives no reason, but malloc() does */
     ProtobufCMessage *message =
         protobuf_c_message_unpack(expected, allocator, message_size, packed);
+    if (!message && errno == ENOMEM)
+        return error_set(err, UNIQD_E_NOMEM, "no memory to read a %s", expected->name);
     if (!message)
         return error_set(err, UNIQD_E_PROTOCOL, "malformed frame: it holds no valid %s",
                          expected->name);

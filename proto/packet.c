@@ -59,5 +59,7 @@ ssize_t packet_receive(int socket, void *to, size_t capacity, int *descriptor) {
     if (control && control->cmsg_type == SCM_RIGHTS &&
         control->cmsg_len == CMSG_LEN(sizeof *descriptor))
         memcpy(descriptor, CMSG_DATA(control), sizeof *descriptor);
+    if (size >= 0 && *descriptor < 0 && message.msg_flags & MSG_CTRUNC)
+        *descriptor = DESCRIPTOR_DROPPED;
     return size;
 }

@@ -19,7 +19,10 @@ uniqd_status socket_address(const char *path, struct sockaddr_un *out, uniqd_err
  * SIGPIPE. On failure gives false and sets errno, to EAGAIN if the socket is full. */
 bool packet_send(int socket, const struct iovec *parts, size_t part_count, int descriptor);
 
+/* One was sent, but this process could not have another. */
+enum { DESCRIPTOR_DROPPED = -2 };
+
 /* Receives one packet without waiting, and gives its whole size, which may exceed the capacity; or
  * -1 and errno, which is EAGAIN if there is none. 0 is an empty packet or the end of the stream.
- * *descriptor is the first one that came with it, which the caller closes, or -1. */
+ * *descriptor is the first one that came with it, which the caller closes, or is negative. */
 ssize_t packet_receive(int socket, void *to, size_t capacity, int *descriptor);
