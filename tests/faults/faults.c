@@ -96,11 +96,12 @@ struct vitals vitals_of(pid_t process) {
     return vitals;
 }
 
+/* nng takes a twentieth of a core for each listener that cannot accept. */
 static bool rests(pid_t process) {
     enum { SPELL_US = 150000 };
     const uint64_t before = vitals_of(process).cpu_us;
     usleep(SPELL_US);
-    return vitals_of(process).cpu_us - before < SPELL_US / 20;
+    return vitals_of(process).cpu_us - before < SPELL_US / 6;
 }
 
 void expect_rest(const struct test_daemon *daemon) { EVENTUALLY(rests(daemon->pid)); }

@@ -25,7 +25,7 @@ struct vitals {
 struct vitals vitals_of(pid_t process);
 size_t count_paths(const char *pattern);
 
-/* Waits for a spell in which the daemon uses next to no CPU time. */
+/* Waits for a spell in which the daemon does not spin. */
 void expect_rest(const struct test_daemon *daemon);
 
 /* Waits until the daemon holds nothing for anybody, named arrays apart. */

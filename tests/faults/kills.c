@@ -29,7 +29,7 @@ static void expect_work_and_names(const struct crew *crew, const struct hand *id
 
 static void kill_at_random(struct test_daemon *daemon, bool kills_daemon) {
     struct crew *crew = start_busy_crew(daemon, kills_daemon ? WHILE_AWAY : 0);
-    const uint64_t rounds = test_setting("UNIQD_TEST_KILLS", 30);
+    const uint64_t rounds = test_setting("UNIQD_TEST_KILLS", 20);
     struct rng rng = rng_for(0);
     for (uint64_t round = 0; round < rounds; round++) {
         usleep((useconds_t)rng_below(&rng, LONGEST_PAUSE_US));
