@@ -22,8 +22,11 @@ if(SKBUILD)
   # shared ones. An RPATH, unlike a RUNPATH, also finds what those need in turn.
   set_target_properties(uniqd_python PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
   target_link_options(uniqd_python PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(uniqd_client PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS uniqd_python DESTINATION uniqd COMPONENT python)
-  install(CODE "set(module $<TARGET_FILE:uniqd_python>)" COMPONENT python)
+  cmake_path(GET NNG_LIBRARY PARENT_PATH nng_folder)
+  install(CODE "set(module [[$<TARGET_FILE:uniqd_python>]])
+                set(linked_from [[${nng_folder};${PROTOBUF_C_LIBRARY_DIRS}]])" COMPONENT python)
   install(SCRIPT bundle.cmake COMPONENT python)
 else()
   # With build/python on PYTHONPATH, the package runs from the checkout.

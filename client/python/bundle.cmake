@@ -1,5 +1,6 @@
 # Copies each library that ${module} needs into the wheel, except those that come with glibc and gcc.
 file(GET_RUNTIME_DEPENDENCIES MODULES ${module} RESOLVED_DEPENDENCIES_VAR libraries
+     DIRECTORIES ${linked_from}
      PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s)\\.so")
 set(folder ${CMAKE_INSTALL_PREFIX}/uniqd/libraries)
 file(MAKE_DIRECTORY ${folder})
