@@ -26,7 +26,7 @@ uniqd_status driver_export(const struct device_pointer *memory, struct exported_
 /* Memory that has a handle. */
 uniqd_status driver_alloc(void *context, uint64_t bytes, struct device_pointer *out,
                           uniqd_error *err);
-/* False once the program has reset the device, after which the address may be another's. */
+/* False once it is freed or its device is reset, even if the address is in use again. */
 bool driver_still_has(const struct device_pointer *memory);
 void driver_free(const struct device_pointer *memory);
 

@@ -54,18 +54,11 @@ static void end_idle(struct loans *loans, uint64_t idle_us, struct patience pati
     end_recalled(loans, patience);
 }
 
-static bool overlaps(const struct loan *loan, const void *start, uint64_t bytes) {
-    const uintptr_t base = (uintptr_t)loan->memory.base;
-    return (uintptr_t)start < base + loan->memory.bytes && base < (uintptr_t)start + bytes;
-}
-
-static void recall_range(struct loans *loans, const void *start, uint64_t bytes) {
-    struct loan *loan;
-    LIST_FOREACH (loan, &loans->all, entry) loan->is_recalled |= overlaps(loan, start, bytes);
-}
-
 void loans_recall(struct loans *loans, const void *address, struct patience patience) {
-    recall_range(loans, address, address ? 1 : UINT64_MAX);
+    struct loan *loan;
+    LIST_FOREACH (loan, &loans->all, entry)
+        loan->is_recalled |=
+            !address || (uintptr_t)address - (uintptr_t)loan->memory.base < loan->memory.bytes;
     end_recalled(loans, patience);
     /* The reaper may have had it already. */
     while (loans->ending) pthread_cond_wait(&loans->changed, &loans->channel->lock);
@@ -124,8 +117,9 @@ static uniqd_status add(struct loans *loans, const struct device_pointer *memory
     struct loan *loan = malloc(sizeof *loan);
     if (!loan) return error_set(err, UNIQD_E_NOMEM, "no memory for a device array");
     *loan = (struct loan){.memory = *memory, .is_buffer = is_buffer, .users = 1};
-    /* Whatever had these addresses has been freed. */
-    recall_range(loans, memory->base, memory->bytes);
+    struct loan *older;
+    LIST_FOREACH (older, &loans->all, entry)
+        older->is_recalled |= !driver_still_has(&older->memory);
     LIST_INSERT_HEAD(&loans->all, loan, entry);
     *out = loan;
     return UNIQD_OK;
