@@ -14,6 +14,7 @@
 #include "proto/codec.h"
 #include "proto/error.h"
 #include "proto/frame.h"
+#include "proto/packet.h"
 
 /* A small message can unpack to sixty times its size, so unpacking has a budget. */
 struct arena {
@@ -62,6 +63,8 @@ static uniqd_status handle_share(struct envelope *envelope, uniqd_error *err) {
     if (!connection->transport->passes_descriptors)
         return error_set(err, UNIQD_E_INVALID,
                          "nng cannot pass a memfd; send share on the local socket, unix://");
+    if (envelope->descriptor == DESCRIPTOR_DROPPED)
+        return error_set(err, UNIQD_E_SYSTEM, "the daemon has too many open files to take a memfd");
     if (envelope->descriptor < 0)
         return error_set(err, UNIQD_E_INVALID, "share came with no descriptor");
     struct buffer *buffer;
