@@ -247,7 +247,7 @@ static uniqd_status prepare(struct backend *backend, const struct program_use *u
     const unsigned long delay_us = setting("UNIQD_SIMULATED_COMPILE_US");
     if (delay_us) usleep((useconds_t)delay_us);
     struct program_use *promise = malloc(sizeof *promise);
-    if (!promise) abort();
+    if (!promise) return error_set(err, UNIQD_E_NOMEM, "no memory for a simulated kernel");
     *promise = *use;
     *kernel = promise;
     return UNIQD_OK;
