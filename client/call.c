@@ -91,6 +91,7 @@ static uniqd_status send_job(struct call *call, uniqd_error *err) {
     wire.timeout_us = 0; /* the channel sets it */
     job_encode(&wire, &message);
     outgoing.message.job = &message.job;
+    outgoing.is_short = message.has_only_numbers;
     return channel_send(channel, &call->request, &outgoing, err);
 }
 
@@ -153,10 +154,8 @@ void call_detach(struct call *call) {
 
 static uniqd_status check_job(const uniqd_job *job, uniqd_error *err) {
     TRY(job_validate(job, err));
-    FOR_EACH_ROLE (role) {
-        const uniqd_array *array = job_array(job, role);
-        if (array) TRY(array_check_memory(array, role_name(role), err));
-    }
+    FOR_EACH_ROLE_IN (role, job_roles(job))
+        TRY(array_check_memory(job_array(job, role), role_name(role), err));
     return job_check_overlap(job, err);
 }
 

@@ -28,13 +28,14 @@ void link_close(struct link *link) {
 
 uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd_error *err) {
     uint8_t head[FRAME_MAX_HEAD];
-    const size_t head_size = frame_head_size(&outgoing->message.base);
-    if (head_size > sizeof head)
+    const Uniqd__Request *message = &outgoing->message;
+    const bool fits = outgoing->is_short && !(message->token && *message->token);
+    if (!fits && frame_head_size(&message->base) > sizeof head)
         return error_set(err, UNIQD_E_LIMIT, "the request takes %zu bytes; the limit is %zu",
-                         head_size, sizeof head);
-    frame_write_head(&outgoing->message.base, head);
-    struct iovec parts[1 + ROLE_COUNT] = {{head, head_size}};
-    memcpy(parts + 1, outgoing->payload, sizeof outgoing->payload);
+                         frame_head_size(&message->base), sizeof head);
+    struct iovec parts[1 + ROLE_COUNT];
+    parts[0] = (struct iovec){head, frame_write_head(&message->base, head)};
+    for (size_t i = 0; i < outgoing->payload_parts; i++) parts[1 + i] = outgoing->payload[i];
     return link->ops->send(link, parts, 1 + outgoing->payload_parts, outgoing->descriptor, err);
 }
 

@@ -42,6 +42,7 @@ struct outgoing {
     struct iovec payload[ROLE_COUNT];
     size_t payload_parts;
     int descriptor; /* or -1 */
+    bool is_short;  /* it is known to fit a frame, its token aside, and need not be measured */
 };
 
 /* Hello, report and share are complete as they come; the other kinds need their field set. */

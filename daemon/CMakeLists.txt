@@ -14,6 +14,7 @@ pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET inih libsystemd)
 target_link_libraries(uniqd_daemon PUBLIC PkgConfig::SERVICE_LIBRARIES)
 target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels uniqd_store PkgConfig::LIBUV ${NNG_LIBRARY}
                                           Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(uniqd_daemon PRIVATE ${small_call_options})
 
 add_executable(uniqd)
 target_link_libraries(uniqd PRIVATE uniqd_daemon uniqd_gpu)

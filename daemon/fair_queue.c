@@ -134,35 +134,37 @@ bool fair_queue_has_to_itself(const struct job *job) {
 
 /* Steps in flight share the device, so each pays for an equal part of the time that has passed.
  * The jobs of a shared pass split its part. */
-static void charge_time(struct device *device) {
+static void charge_time(struct device *device, uint64_t now) {
     const unsigned steps = device->running[CLASS_BULK] + device->running[CLASS_SMALL];
-    const uint64_t now = now_us();
+    const uint64_t passed_ns = (now - device->charged_until_us) * 1000;
+    device->charged_until_us = now;
+    if (!steps || !passed_ns) return;
+    const uint64_t step_ns = passed_ns / steps;
     for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++) {
-        if (!steps || !lane->job || lane->step.kind == STEP_COMPILE) continue;
-        const uint64_t each_ns =
-            (now - device->charged_until_us) * 1000 / steps / (1 + lane->rider_count) + 1;
+        if (!lane->job || lane->step.kind == STEP_COMPILE) continue;
+        const uint64_t each_ns = lane->rider_count ? step_ns / (1 + lane->rider_count) : step_ns;
         share_of(lane->job)->served_ns += each_ns;
         for (unsigned i = 0; i < lane->rider_count; i++)
             share_of(lane->riders[i].job)->served_ns += each_ns;
     }
-    device->charged_until_us = now;
 }
 
 static void count_step(struct job *job, const struct step *step, int change) {
     const enum step_class class = class_of(step->kind, step->bytes);
-    charge_time(job->device);
     share_of(job)->running[class] += (unsigned)change;
     job->device->running[class] += (unsigned)change;
     job->device->busy_lanes += (unsigned)change;
     if (class == CLASS_BULK && step_can_launch(step)) job->device->bulk_kernels += (unsigned)change;
 }
 
-void fair_queue_begin(struct lane *lane, struct job *job) {
+void fair_queue_begin(struct lane *lane, struct job *job, uint64_t now) {
+    charge_time(job->device, now);
     count_step(job, &lane->step, 1);
     lane->job = job;
 }
 
-void fair_queue_end(struct lane *lane) {
+void fair_queue_end(struct lane *lane, uint64_t now) {
+    charge_time(lane->job->device, now);
     count_step(lane->job, &lane->step, -1);
     lane->job = NULL;
 }

@@ -17,5 +17,5 @@ bool fair_queue_has_to_itself(const struct job *job);
 struct lane *fair_queue_lane_for(const struct job *job);
 
 /* Around the lane's step. These take and free the lane, and measure each user's time. */
-void fair_queue_begin(struct lane *lane, struct job *job);
-void fair_queue_end(struct lane *lane);
+void fair_queue_begin(struct lane *lane, struct job *job, uint64_t now);
+void fair_queue_end(struct lane *lane, uint64_t now);

@@ -15,9 +15,11 @@ static void close_task(void *task) { task_close(task); }
 
 void job_drop_task(struct job *job) {
     sources_unbind(job);
-    if (job->scratch.user)
-        dispose(&job_server(job)->loop, job->device, close_task, &job->task, sizeof job->task);
-    else task_close(&job->task);
+    if (!job->scratch.user) {
+        task_close(&job->task);
+        return;
+    }
+    dispose(&job_server(job)->loop, job->device, close_task, &job->task, sizeof job->task);
     job->task = (struct task){0};
     charge_release(&job->scratch);
 }
@@ -30,16 +32,24 @@ static void let_go(struct job *job) {
     for (unsigned i = 0; i < job->hold_count; i++) buffer_unref(job->holds[i].buffer);
 }
 
-static void job_free(struct job *job) {
-    FOR_EACH_ROLE (role) free(job->returned[role]);
+/* A job is too large for malloc()'s own caches. */
+static struct job *job_new(struct scheduler *scheduler) {
+    struct job *job = scheduler->spare_count ? scheduler->spare_jobs[--scheduler->spare_count]
+                                             : malloc(sizeof *job);
+    return job ? memset(job, 0, sizeof *job) : NULL;
+}
+
+static void job_free(struct scheduler *scheduler, struct job *job) {
+    FOR_EACH_ROLE_IN (role, job->roles) free(job->returned[role]);
     job_parts_free(job->parts);
-    free(job);
+    if (scheduler->spare_count == MAX_SPARE_JOBS) free(job);
+    else scheduler->spare_jobs[scheduler->spare_count++] = job;
 }
 
 uniqd_status job_open_task(struct job *job, struct device *const homes[ROLE_COUNT],
                            uniqd_error *err) {
-    struct backend *gpus[ROLE_COUNT];
-    FOR_EACH_ROLE (role) gpus[role] = homes[role] ? homes[role]->backend : NULL;
+    struct backend *gpus[ROLE_COUNT] = {0};
+    FOR_EACH_ROLE_IN (role, job->roles) gpus[role] = homes[role] ? homes[role]->backend : NULL;
     return task_open(&job->task, &job->spec, gpus, err);
 }
 
@@ -121,9 +131,8 @@ static uniqd_status resolve_returned(struct job *job, enum role role, uint64_t *
 static uniqd_status resolve_arrays(struct job *job, const struct frame *frame,
                                    struct device *homes[ROLE_COUNT], uniqd_error *err) {
     uint64_t reply_room = job->envelope->connection->transport->max_payload;
-    FOR_EACH_ROLE (role) {
-        const uniqd_array *array = job_array(&job->spec, role);
-        if (!array) continue;
+    FOR_EACH_ROLE_IN (role, job->roles) {
+        const uniqd_array *array = job_slot(&job->spec, role);
         if (array->handle) {
             TRY(resolve_handle(job, role, &homes[role], err));
         } else if (array->named) {
@@ -142,6 +151,7 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
                             uniqd_error *err) {
     struct device *homes[ROLE_COUNT] = {0};
     TRY(job_decode(message, &job->spec, &job->parts, err));
+    job->roles = job_roles(&job->spec);
     TRY(resolve_arrays(job, frame, homes, err));
     TRY(job_open_task(job, homes, err));
     return place_job(&job_server(job)->devices, job, homes, err);
@@ -149,19 +159,20 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
 
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
                         const struct frame *frame, uniqd_error *err) {
-    struct job *job = calloc(1, sizeof *job);
+    struct scheduler *scheduler = &envelope->connection->server->scheduler;
+    struct job *job = job_new(scheduler);
     if (!job) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another job");
     job->envelope = envelope;
     const uniqd_status status = prepare(job, message, frame, err);
     if (status != UNIQD_OK) {
         let_go(job);
-        job_free(job);
+        job_free(scheduler, job);
         return status;
     }
 
     LIST_INSERT_HEAD(&envelope->connection->jobs, job, of_connection);
     job->claims_awaited = job->hold_count;
-    scheduler_add(&job_server(job)->scheduler, job);
+    scheduler_add(scheduler, job);
     /* All of a job's claims are queued at once, so two jobs can never wait for each other. */
     for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
         if (job->device->backend->is_gpu) buffer_pin_for(hold->buffer, job->device->backend);
@@ -186,7 +197,7 @@ void job_cancel_for(struct job *job, struct envelope *request, const char *why) 
 static void reply_with_result(struct job *job, uniqd_status status, const uniqd_result *result) {
     struct iovec payload[ROLE_COUNT];
     size_t parts = 0;
-    FOR_EACH_ROLE (role) {
+    FOR_EACH_ROLE_IN (role, job->roles) {
         if (!job->returned[role]) continue;
         const size_t size = element_size(job_array(&job->spec, role));
         payload[parts++] =
@@ -213,6 +224,7 @@ static uniqd_status outcome_of(struct job *job, uniqd_result *result) {
 }
 
 void job_finish(struct job *job) {
+    struct scheduler *scheduler = &job_server(job)->scheduler;
     LIST_REMOVE(job, of_connection);
     for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
         claim_drop(&hold->buffer->claims, &hold->claim);
@@ -226,5 +238,5 @@ void job_finish(struct job *job) {
         cancel->connection->waiting_cancels--;
         envelope_answer(cancel, UNIQD_OK, NULL);
     }
-    job_free(job);
+    job_free(scheduler, job);
 }

@@ -28,6 +28,7 @@ enum job_phase {
 struct job {
     uniqd_job spec; /* with every array resolved to data */
     struct job_parts *parts;
+    unsigned roles; /* those that it has an array in */
     struct task task;
     struct device *device;
     uint64_t load_us; /* its part of the device's */

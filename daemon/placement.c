@@ -64,8 +64,8 @@ static enum reach reach_of(const struct weighing *weighing, enum role role,
 }
 
 static struct offer offer_of(const struct weighing *weighing, struct device *device) {
-    enum reach reach[ROLE_COUNT];
-    FOR_EACH_ROLE (role) reach[role] = reach_of(weighing, role, device);
+    enum reach reach[ROLE_COUNT] = {IN_REACH};
+    FOR_EACH_ROLE_IN (role, weighing->job->roles) reach[role] = reach_of(weighing, role, device);
     const struct cost cost = cost_of_work(&weighing->work, device->pace, reach);
     /* Jobs take turns, so none waits for more than its own length of each of the others. */
     const double wait_us =
@@ -78,7 +78,7 @@ static struct device *main_home(const struct weighing *weighing) {
     double held[MAX_DEVICES] = {0};
     for (int written = 0; written < 2; written++) {
         struct device *best = NULL;
-        FOR_EACH_ROLE (role) {
+        FOR_EACH_ROLE_IN (role, weighing->job->roles) {
             struct device *home = weighing->homes[role];
             if (!home || role_is_written(role) != written) continue;
             held[home->slot] += weighing->work.bytes[role];
@@ -130,14 +130,13 @@ static double setup_us(const struct weighing *weighing, struct backend *gpu) {
 static struct offer best_offer(const struct weighing *weighing) {
     struct task *task = &weighing->job->task;
     const uniqd_place on = task->job->on;
-    const struct offer cpu = offer_of(weighing, devices_cpu(weighing->devices));
     /* A copy is made by whichever GPU it touches, so it has no choice of place. */
-    if (task->job->operation == UNIQD_OP_COPY)
-        return main_home(weighing) ? best_gpu_offer(weighing) : cpu;
-    if (on == UNIQD_ON_CPU) return cpu;
-    const struct offer gpu = best_gpu_offer(weighing);
+    const bool is_copy = task->job->operation == UNIQD_OP_COPY;
+    const bool tries_gpu = is_copy ? main_home(weighing) != NULL : on != UNIQD_ON_CPU;
+    const struct offer gpu = tries_gpu ? best_gpu_offer(weighing) : (struct offer){0};
+    if (gpu.device && (is_copy || on == UNIQD_ON_GPU)) return gpu;
+    const struct offer cpu = offer_of(weighing, devices_cpu(weighing->devices));
     if (!gpu.device) return cpu;
-    if (on == UNIQD_ON_GPU) return gpu;
 
     struct backend *backend = gpu.device->backend;
     if (gpu.end_us >= cpu.end_us || (task->test.program && !backend->runs_programs)) return cpu;

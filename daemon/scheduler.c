@@ -90,7 +90,7 @@ static void end_step(struct scheduler *scheduler, struct lane *lane) {
     struct job *job = lane->job;
     lane->polled = false;
     if (job->task.staged || job->task.plan) lane->staged_us = lane->started_us;
-    fair_queue_end(lane);
+    fair_queue_end(lane, scheduler->turn_us);
     shared_pass_divide(lane);
     merge_step(scheduler, job, &lane->step, lane);
     for (unsigned i = 0; i < lane->rider_count; i++)
@@ -125,10 +125,10 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     struct lane *lane = fair_queue_lane_for(job);
     struct backend *backend = lane->backend;
     if (job->task.staged) borrow_stage(job->device, lane);
-    lane->started_us = now_us();
+    lane->started_us = scheduler->turn_us;
     task_take_step(&job->task, &lane->step);
     if (fair_queue_has_to_itself(job)) lane->step.turn_us = LONE_TURN_US;
-    fair_queue_begin(lane, job);
+    fair_queue_begin(lane, job, scheduler->turn_us);
     shared_pass_gather(lane);
     scheduler_update(scheduler, job);
     for (unsigned i = 0; i < lane->rider_count; i++)
@@ -140,6 +140,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
         if (lane->status != UNIQD_OK) end_step(scheduler, lane);
     } else if (runs_inline(&job->task)) {
         lane->status = step_run(&lane->step, lane->number, &lane->stage, &lane->error);
+        scheduler_read_clock(scheduler);
         end_step(scheduler, lane);
     } else {
         lane_run(lane);
@@ -147,7 +148,8 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
 }
 
 static void collect_steps(struct scheduler *scheduler, struct device *device, uint64_t now) {
-    for (struct lane *lane = device->lanes; lane < device->lanes + device->lane_count; lane++) {
+    for (struct lane *lane = device->lanes;
+         device->busy_lanes && lane < device->lanes + device->lane_count; lane++) {
         if (!lane->job) continue;
         struct backend *backend = lane->backend;
         if (lane->polled ? backend->ops->poll(backend, lane->number, &lane->step.summary)
@@ -258,6 +260,7 @@ uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct
 
 void scheduler_close(struct scheduler *scheduler) {
     if (!scheduler->devices) return;
+    while (scheduler->spare_count) free(scheduler->spare_jobs[--scheduler->spare_count]);
     uv_close((uv_handle_t *)&scheduler->turn, NULL);
     uv_close((uv_handle_t *)&scheduler->spinner, NULL);
     uv_close((uv_handle_t *)&scheduler->alarm, NULL);

@@ -8,6 +8,13 @@
 #include "daemon/device.h"
 #include "daemon/mailroom.h"
 
+/* Under a sanitizer every job is freed, so that a late use shows. */
+#ifdef __SANITIZE_ADDRESS__
+enum { MAX_SPARE_JOBS = 0 };
+#else
+enum { MAX_SPARE_JOBS = 64 };
+#endif
+
 struct scheduler {
     struct devices *devices;
     uv_prepare_t turn;
@@ -19,6 +26,8 @@ struct scheduler {
     struct job_queue by_id;
     struct job_queue ended;
     uint64_t job_count, last_id;
+    struct job *spare_jobs[MAX_SPARE_JOBS + 1];
+    unsigned spare_count;
     bool has_changed; /* some job, since the lanes were last filled */
 
     struct mailroom mailroom;

@@ -8,7 +8,7 @@
 #define MIN_UNASKED_COPY_BYTES MIB
 
 #define FOR_EACH_SOURCE(role, job)                                                                 \
-    FOR_EACH_ROLE (role)                                                                           \
+    FOR_EACH_ROLE_IN (role, (job)->roles)                                                          \
         if ((job)->sources[role].stored)
 
 /* A copy job moves the bytes once, so it neither uses a cached copy nor makes one. */
@@ -125,7 +125,7 @@ uniqd_status sources_bind(struct job *job) {
 }
 
 void sources_unbind(struct job *job) {
-    FOR_EACH_ROLE (role) {
+    FOR_EACH_ROLE_IN (role, job->roles) {
         struct buffer *copy = job->sources[role].copy;
         if (!copy) continue;
         job->sources[role].copy = NULL;
@@ -142,5 +142,5 @@ uniqd_status sources_check(struct job *job, uniqd_error *err) {
 
 void sources_free(struct job *job) {
     sources_unbind(job);
-    FOR_EACH_ROLE (role) stored_unref(job->sources[role].stored);
+    FOR_EACH_ROLE_IN (role, job->roles) stored_unref(job->sources[role].stored);
 }

@@ -86,9 +86,8 @@ struct work work_of(const struct task *task, bool may_sample) {
     struct work work = {.length = (double)task->length, .method = method_of(task, may_sample)};
     if (task->test.program) work.instructions = program_facts(task->test.program).instruction_count;
     const double kept = work.method == BY_TALLY ? sqrt(work.length) : work.length / 2;
-    FOR_EACH_ROLE (role) {
+    FOR_EACH_ROLE_IN (role, job_roles(task->job)) {
         const uniqd_array *array = job_array(task->job, role);
-        if (!array) continue;
         const double most = role_extent(role) == EXTENT_KEPT ? kept : work.length + 1;
         work.bytes[role] =
             fmin((double)array->length, most) * (double)operand_cost(&task->operands[role]);

@@ -9,6 +9,7 @@ add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c mailbox.c n
                                rules.c uniqd.pb-c.c)
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+target_compile_options(uniqd_proto PRIVATE ${small_call_options})
 target_link_libraries(uniqd_proto PUBLIC PkgConfig::PROTOBUF_C)
 
 install(FILES uniqd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/uniqd)

@@ -10,10 +10,11 @@ size_t frame_head_size(const ProtobufCMessage *message) {
     return FRAME_PREFIX_BYTES + protobuf_c_message_get_packed_size(message);
 }
 
-void frame_write_head(const ProtobufCMessage *message, uint8_t *to) {
+size_t frame_write_head(const ProtobufCMessage *message, uint8_t *to) {
     const size_t size = protobuf_c_message_pack(message, to + FRAME_PREFIX_BYTES);
     const uint32_t prefix = htole32((uint32_t)size);
     memcpy(to, &prefix, sizeof prefix);
+    return FRAME_PREFIX_BYTES + size;
 }
 
 size_t parts_size(const struct iovec *parts, size_t count) {

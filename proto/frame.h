@@ -20,7 +20,8 @@ enum {
 
 /* The bytes that come before the payload. */
 size_t frame_head_size(const ProtobufCMessage *message);
-void frame_write_head(const ProtobufCMessage *message, uint8_t *to);
+/* Gives that size. */
+size_t frame_write_head(const ProtobufCMessage *message, uint8_t *to);
 
 /* A frame on its way out is a list of parts. Both give their total size. */
 size_t parts_size(const struct iovec *parts, size_t count);
