@@ -59,6 +59,7 @@ void add_call_tests(TCase *tcase);
 void add_fork_tests(TCase *tcase);
 void add_hangup_tests(TCase *tcase);
 void add_loss_tests(TCase *tcase);
+void add_mailbox_tests(TCase *tcase, TCase *real);
 void add_name_tests(TCase *tcase);
 void add_placement_tests(TCase *tcase);
 void add_named_tests(TCase *tcase);

@@ -1,0 +1,193 @@
+/* Many small calls, with each side spinning or not. A lost wake-up shows as a test that hangs.
+ *
+ * $UNIQD_TEST_CALLS is the number of calls in each test of wake-ups.
+ */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/client/scene.h"
+#include "tests/support/random.h"
+
+enum { LENGTH = 2048, THREADS = 3, MOST_IN_FLIGHT = 300 };
+
+static const struct habit {
+    bool client_spins, daemon_spins;
+} habits[] = {{false, false}, {true, false}, {false, true}, {true, true}};
+
+static uint64_t call_count(void) {
+    const char *text = getenv("UNIQD_TEST_CALLS");
+    return text ? strtoull(text, NULL, 10) : 1000;
+}
+
+static struct scene scene_of(struct habit habit, enum test_gpus gpus) {
+    setenv("UNIQD_SPIN", habit.client_spins ? "1" : "0", true);
+    return scene_with(
+        TEST_UNIX,
+        (struct test_daemon_options){
+            .gpus = gpus, .environment = {habit.daemon_spins ? "UNIQD_SPIN=1" : "UNIQD_SPIN=0"}});
+}
+
+/* Mostly next to nothing, and often about as long as the daemon stays awake. */
+static void pause_at_random(struct rng *rng) {
+    const uint64_t us = rng_one_in(rng, 8) ? rng_between(rng, 80, 120) : rng_below(rng, 4);
+    for (const uint64_t end = now_us() + us; now_us() < end;) continue;
+    if (rng_one_in(rng, 256)) usleep((useconds_t)rng_below(rng, 500));
+}
+
+/* A quarter carry their array, which for some is too large for a ring. */
+static uniqd_job random_job(struct rng *rng, uniqd_array host, uniqd_array resident) {
+    return count_runs(
+        uniqd_subarray(rng_one_in(rng, 4) ? host : resident, 0, rng_between(rng, 1, LENGTH)));
+}
+
+struct caller {
+    uniqd_client *client;
+    struct rng rng;
+    uint64_t calls;
+};
+
+static void *keep_calling(void *context) {
+    struct caller *caller = context;
+    const uniqd_array host = host_steps(LENGTH), resident = resident_steps(caller->client, LENGTH);
+    for (uint64_t i = 0; i < caller->calls; i++) {
+        const uniqd_job job = random_job(&caller->rng, host, resident);
+        uniqd_result result;
+        pause_at_random(&caller->rng);
+        /* Not MUST(): check makes a system call for each assertion that holds. */
+        if (uniqd_run(caller->client, &job, &result, &err) != UNIQD_OK ||
+            result.count != divide_up(job.input.length, STEP))
+            ck_abort_msg("a call failed, or its answer is wrong: %s", err.message);
+    }
+    free(host.data);
+    return NULL;
+}
+
+START_TEST(no_wake_up_is_lost_for_one_caller) {
+    const struct scene scene = scene_of(habits[_i], TEST_NO_GPU);
+    keep_calling(&(struct caller){scene.client, rng_for((uint64_t)_i), call_count()});
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(no_wake_up_is_lost_among_threads) {
+    const struct scene scene = scene_of(habits[_i], TEST_NO_GPU);
+    struct caller callers[THREADS];
+    pthread_t threads[THREADS];
+    for (unsigned i = 0; i < THREADS; i++) {
+        callers[i] = (struct caller){scene.client, rng_for(i), divide_up(call_count(), THREADS)};
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, keep_calling, &callers[i]), 0);
+    }
+    for (unsigned i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(no_wake_up_is_lost_on_the_descriptor) {
+    const struct scene scene = scene_of(habits[_i], TEST_NO_GPU);
+    const uniqd_array host = host_steps(LENGTH), resident = resident_steps(scene.client, LENGTH);
+    struct rng rng = rng_for((uint64_t)_i);
+    for (uint64_t calls = 0; calls < call_count();) {
+        uint64_t left = rng_between(&rng, 1, rng_one_in(&rng, 20) ? MOST_IN_FLIGHT : 3), runs = 0;
+        calls += left;
+        for (uint64_t i = 0; i < left; i++) {
+            const uniqd_job job = random_job(&rng, host, resident);
+            runs += divide_up(job.input.length, STEP);
+            if (uniqd_submit(scene.client, &job, NULL, &err)) ck_abort_msg("%s", err.message);
+        }
+        if (rng_one_in(&rng, 4)) expect_runs(scene.client, resident);
+        while (left) {
+            pause_at_random(&rng);
+            uniqd_completion done;
+            /* The first time, replies may already lie in the mailbox. */
+            if (!is_readable(uniqd_fd(scene.client), -1) ||
+                uniqd_collect(scene.client, 0, &done, &err) != UNIQD_OK)
+                continue;
+            runs -= done.result.count;
+            left--;
+        }
+        if (runs) ck_abort_msg("an answer is wrong");
+    }
+    free(host.data);
+    scene_close(scene);
+}
+END_TEST
+
+static uint64_t cpu_ns(pid_t pid) {
+    clockid_t clock;
+    struct timespec used;
+    ck_assert(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
+    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+START_TEST(a_daemon_that_spins_comes_to_rest) {
+    const struct scene scene = scene_of((struct habit){true, true}, TEST_NO_GPU);
+    keep_calling(&(struct caller){scene.client, rng_for(0), 100});
+    uint64_t before;
+    int looks = 0;
+    do {
+        ck_assert_msg(looks++ < 100, "the daemon keeps using the CPU");
+        before = cpu_ns(scene.daemon->pid);
+        usleep(100000);
+    } while (cpu_ns(scene.daemon->pid) != before);
+    scene_close(scene);
+}
+END_TEST
+
+/* Between changes the calls come close enough together to keep a kernel lingering. */
+static void rewrite_and_free_under_calls(uniqd_client *client, uint64_t rounds) {
+    struct rng rng = rng_for(0);
+    const uniqd_array steps = host_steps(LENGTH);
+    const uniqd_array source = resident_steps(client, LENGTH);
+    uniqd_array array = resident_steps(client, LENGTH / 2);
+    for (uint64_t round = 0; round < rounds; round++) {
+        if (rng_one_in(&rng, 16)) {
+            MUST(uniqd_free(client, array, &err));
+            array = resident_steps(client, LENGTH / 2);
+        }
+        /* Then the value v lies at 4 * (v - first), and nowhere if it is below first. */
+        const uint64_t first = rng_below(&rng, LENGTH / 2 / STEP);
+        const uniqd_array from =
+            uniqd_subarray(rng_one_in(&rng, 2) ? steps : source, first * STEP, array.length);
+        MUST(uniqd_copy(client, from, array, &err));
+        for (int i = 0; i < 20; i++) {
+            const uint64_t value = rng_below(&rng, LENGTH / 2 / STEP);
+            uniqd_result result;
+            if (uniqd_count_if(client, array, uniqd_compare(UNIQD_LT, uniqd_int((int64_t)value)),
+                               &result, &err) ||
+                result.count != (value - MIN(value, first)) * STEP)
+                ck_abort_msg("a count failed, or is of old contents: %s", err.message);
+        }
+    }
+    free(steps.data);
+}
+
+START_TEST(answers_follow_arrays_that_are_rewritten_and_freed) {
+    const struct scene scene = scene_of((struct habit){true, true}, _i);
+    if (_i != TEST_REAL_GPUS || report_of(scene.client).device_count > 1) {
+        uniqd_client *other =
+            connect_with(OPTIONS(.address = scene.daemon->unix_url, .on = scene.place));
+        struct caller caller = {other, rng_for(1), call_count() / 4};
+        pthread_t thread;
+        ck_assert_int_eq(pthread_create(&thread, NULL, keep_calling, &caller), 0);
+        rewrite_and_free_under_calls(scene.client, call_count() / 40);
+        pthread_join(thread, NULL);
+        uniqd_close(other);
+    } else {
+        test_skip_without_gpu(report_of(scene.client).no_gpu_reason);
+    }
+    scene_close(scene);
+}
+END_TEST
+
+void add_mailbox_tests(TCase *tcase, TCase *real) {
+    if (getenv("UNIQD_TEST_CALLS")) tcase_set_timeout(tcase, 60 + (double)call_count() / 2000);
+    test_add_rows(tcase, no_wake_up_is_lost_for_one_caller, habits);
+    test_add_rows(tcase, no_wake_up_is_lost_among_threads, habits);
+    test_add_rows(tcase, no_wake_up_is_lost_on_the_descriptor, habits);
+    tcase_add_test(tcase, a_daemon_that_spins_comes_to_rest);
+    tcase_add_loop_test(tcase, answers_follow_arrays_that_are_rewritten_and_freed,
+                        TEST_SIMULATED_GPUS, TEST_SIMULATED_GPUS + 1);
+    tcase_add_loop_test(real, answers_follow_arrays_that_are_rewritten_and_freed, TEST_REAL_GPUS,
+                        TEST_REAL_GPUS + 1);
+}

@@ -1,0 +1,141 @@
+/* The daemon's end of a mailbox, with a client that is honest, careless or scribbling. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "proto/mailbox.h"
+#include "proto/packet.h"
+#include "tests/daemon/scene.h"
+#include "tests/support/random.h"
+
+/* It never reads the ring of replies, so they all come by socket. */
+struct sender {
+    struct wire wire;
+    int memfd;
+    struct mailbox *mailbox;
+    struct mailbox_end end;
+};
+
+static struct reply offer(struct wire *wire, int memfd) {
+    return reply_to(wire, send_request(wire, request_of(UNIQD__REQUEST__KIND_HELLO), memfd));
+}
+
+static struct sender sender_open(void) {
+    struct sender sender = {.wire = wire_open(scene, TEST_UNIX),
+                            .memfd = new_memfd(sizeof *sender.mailbox, F_SEAL_SHRINK)};
+    sender.mailbox =
+        mmap(NULL, sizeof *sender.mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, sender.memfd, 0);
+    ck_assert_ptr_ne(sender.mailbox, MAP_FAILED);
+    sender.end = (struct mailbox_end){.out = &sender.mailbox->requests, .packets_sent = 1};
+    EXPECT_OK(offer(&sender.wire, sender.memfd));
+    EVENTUALLY(sender.end.out->reader_state == READER_ASLEEP);
+    return sender;
+}
+
+static void sender_close(struct sender *sender) {
+    munmap(sender->mailbox, sizeof *sender->mailbox);
+    close(sender->memfd);
+    wire_close(&sender->wire);
+}
+
+static bool send_hello(struct sender *sender, bool by_socket) {
+    const struct iovec frame =
+        frame_of(&sender->wire, request_of(UNIQD__REQUEST__KIND_HELLO), NO_PAYLOAD);
+    const int socket = sender->wire.socket;
+    const bool sent = by_socket ? mailbox_send_packet(&sender->end, socket, &frame, 1, -1)
+                                : mailbox_send(&sender->end, socket, &frame, 1);
+    free(frame.iov_base);
+    return sent;
+}
+
+START_TEST(letters_and_packets_are_handled_in_order) {
+    struct rng rng = rng_for(0);
+    struct sender sender = sender_open();
+    for (int round = 0; round < 20; round++) {
+        const uint64_t first = sender.wire.last_id + 1;
+        const bool freezes = round % 2; /* then more letters pile up than the ring holds */
+        if (freezes) kill(scene->pid, SIGSTOP);
+        for (uint64_t left = rng_between(&rng, 1, MAILBOX_MAX_LETTERS + 20); left; left--)
+            ck_assert(send_hello(&sender, rng_one_in(&rng, 20)));
+        if (freezes) kill(scene->pid, SIGCONT);
+        for (uint64_t id = first; id <= sender.wire.last_id; id++)
+            EXPECT_OK(reply_to(&sender.wire, id));
+    }
+    ck_assert_uint_gt(sender.end.written, MAILBOX_RING_BYTES);
+    sender_close(&sender);
+}
+END_TEST
+
+START_TEST(a_bad_mailbox_is_refused_and_the_socket_still_serves) {
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const size_t size = sizeof(struct mailbox);
+    EXPECT(offer(&wire, new_memfd(size, 0)), UNIQD_E_INVALID, "F_SEAL_SHRINK");
+    EXPECT(offer(&wire, new_memfd(size - 1, F_SEAL_SHRINK)), UNIQD_E_INVALID, "bytes");
+    EXPECT(offer(&wire, new_memfd(size, F_SEAL_SHRINK | F_SEAL_WRITE)), UNIQD_E_INVALID,
+           "writable");
+    EXPECT_OK(offer(&wire, new_memfd(size, F_SEAL_SHRINK)));
+    EXPECT(offer(&wire, new_memfd(size, F_SEAL_SHRINK)), UNIQD_E_INVALID, "has its mailbox");
+    EXPECT_OK(ask_hello(&wire));
+    wire_close(&wire);
+}
+END_TEST
+
+static void ring_bell(const struct sender *sender) {
+    packet_send(sender->wire.socket, &(struct iovec){"", MAILBOX_BELL_BYTES}, 1, -1);
+}
+
+START_TEST(an_impossible_count_ends_the_connection) {
+    struct sender sender = sender_open();
+    sender.mailbox->requests.written = MAILBOX_RING_BYTES + MAILBOX_LINE_BYTES;
+    ring_bell(&sender);
+    ck_assert_uint_eq(wire_receive(&sender.wire), 0);
+    sender_close(&sender);
+}
+END_TEST
+
+static void do_damage(const struct sender *sender, struct rng *rng) {
+    struct ring *ring = rng_one_in(rng, 2) ? &sender->mailbox->requests : &sender->mailbox->replies;
+    _Atomic uint32_t *const counts[] = {&ring->written, &ring->packets, &ring->read};
+    const uint32_t latest = sender->end.written - MAILBOX_LINE_BYTES;
+    switch (rng_below(rng, 10)) {
+    case 0: rng_fill(rng, sender->mailbox, sizeof *sender->mailbox); break;
+    case 1:
+        ck_assert_int_eq(fallocate(sender->memfd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                                   sizeof *sender->mailbox),
+                         0);
+        break;
+    case 2:
+    case 3: *RNG_PICK(rng, counts) += (uint32_t)rng_next(rng) >> rng_below(rng, 32); break;
+    case 4:
+    case 5: ring->reader_state = (uint32_t)rng_below(rng, READER_AWAKE + 2); break;
+    default: rng_fill(rng, ring->bytes + (latest + rng_below(rng, 16)) % MAILBOX_RING_BYTES, 1);
+    }
+}
+
+/* The scene's bystander checks that others are served, and its end that nothing is left behind. */
+START_TEST(a_client_that_scribbles_harms_only_itself) {
+    struct rng rng = rng_for(1);
+    struct wire honest = wire_open(scene, TEST_UNIX);
+    for (int round = 0; round < 100; round++) {
+        struct sender sender = sender_open();
+        for (int i = 0; i < 100 && send_hello(&sender, false); i++) {
+            if (rng_one_in(&rng, 8)) do_damage(&sender, &rng);
+            if (rng_one_in(&rng, 8)) ring_bell(&sender);
+        }
+        const uint8_t values[] = {7, 0, 7};
+        const uniqd_job job = count_job(bytes_at(0, 0, sizeof values));
+        ck_assert_uint_eq(EXPECT_OK(ask_job(&honest, job, PAYLOAD(values))).result.count, 2);
+        sender_close(&sender);
+    }
+    wire_close(&honest);
+}
+END_TEST
+
+void add_mailbox_tests(Suite *suite) {
+    TCase *tcase = scene_case(suite, "mailbox", scene_open);
+    tcase_add_test(tcase, letters_and_packets_are_handled_in_order);
+    tcase_add_test(tcase, a_bad_mailbox_is_refused_and_the_socket_still_serves);
+    tcase_add_test(tcase, an_impossible_count_ends_the_connection);
+    tcase_add_test(tcase, a_client_that_scribbles_harms_only_itself);
+}

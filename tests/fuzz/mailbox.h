@@ -1,0 +1,20 @@
+/* The fuzz target for mailboxes. Its input is a list of moves, of two honest ends and of a client
+ * that scribbles on the memory between them. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A move is one of these, then three bytes for it. */
+enum move { MOVE_SEND, MOVE_TAKE, MOVE_REST, MOVE_WAKE, MOVE_SCRIBBLE, MOVE_KINDS };
+enum { MOVE_BYTES = 4 };
+
+struct tally {
+    unsigned letters, packets, corruptions;
+};
+
+/* Until the first scribble, frames must arrive whole and in order, and wake a reader that rests.
+ * After it, both ends must still stay inside their memory. Aborts on finding a fault. */
+struct tally fuzz_mailbox(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
