@@ -43,6 +43,7 @@ void expect_refusal_to_start(struct test_daemon *uniqd, const char *words);
 /* Each file of tests adds its cases. */
 void add_frame_tests(Suite *suite);
 void add_handle_tests(Suite *suite);
+void add_import_tests(Suite *suite);
 void add_mailbox_tests(Suite *suite);
 void add_memory_tests(Suite *suite);
 void add_queue_tests(Suite *suite);

@@ -6,6 +6,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("daemon");
     add_frame_tests(suite);
     add_handle_tests(suite);
+    add_import_tests(suite);
     add_mailbox_tests(suite);
     add_memory_tests(suite);
     add_queue_tests(suite);

@@ -1,0 +1,64 @@
+/* import_memory over the raw protocol, with a memfd as the simulated GPU's memory. */
+#include <sys/stat.h>
+
+#include "proto/device_memory.h"
+#include "tests/daemon/scene.h"
+#include "tests/support/simulated_ipc.h"
+
+enum { BYTES = 1001 };
+
+static struct exported_memory new_device_memory(void) {
+    const int memfd = new_memfd(BYTES, 0);
+    struct stat facts;
+    ck_assert_int_eq(fstat(memfd, &facts), 0);
+    struct exported_memory memory = {.card = {SIMULATED_UUID_MARK}};
+    const struct simulated_handle handle = {getpid(), memfd, facts.st_ino, BYTES};
+    memcpy(memory.handle, &handle, sizeof handle);
+    return memory;
+}
+
+static struct reply ask_import(struct wire *wire, struct exported_memory memory, size_t size) {
+    Uniqd__DeviceMemory message = UNIQD__DEVICE_MEMORY__INIT;
+    message.gpu_uuid = (ProtobufCBinaryData){sizeof memory.card, memory.card};
+    message.ipc_handle = (ProtobufCBinaryData){size, memory.handle};
+    Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_IMPORT_MEMORY);
+    request.import_memory = &message;
+    return reply_to(wire, send_request(wire, request, -1));
+}
+
+START_TEST(an_import_is_one_bounded_array) {
+    struct wire wire = wire_open(scene, TEST_UNIX), remote = wire_open(scene, TEST_TCP);
+    const struct exported_memory memory = new_device_memory();
+    const uint64_t a = EXPECT_OK(ask_import(&wire, memory, IPC_HANDLE_BYTES)).handle;
+    const uint64_t b = EXPECT_OK(ask_import(&wire, memory, IPC_HANDLE_BYTES)).handle;
+    EXPECT(ask_job(&wire, count_job(bytes_at(a, 1, BYTES)), NO_PAYLOAD), UNIQD_E_INVALID,
+           "out of range");
+    EXPECT(ask_job(&wire, copy_job(bytes_at(a, 0, 10), bytes_at(b, 5, 10)), NO_PAYLOAD),
+           UNIQD_E_INVALID, "overlaps");
+    EXPECT(ask_job(&remote, count_job(bytes_at(a, 0, 1)), NO_PAYLOAD), UNIQD_E_HANDLE, "tcp://");
+    EXPECT_OK(ask_release(&wire, a));
+    ck_assert_uint_eq(count_of(&wire, bytes_at(b, 0, BYTES)), 0);
+    wire_close(&remote);
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(a_bad_import_is_refused) {
+    struct wire wire = wire_open(scene, TEST_UNIX), remote = wire_open(scene, TEST_TCP);
+    struct exported_memory memory = new_device_memory();
+    EXPECT(ask_import(&remote, memory, IPC_HANDLE_BYTES), UNIQD_E_INVALID, "tcp:// cannot");
+    EXPECT(ask_import(&wire, memory, IPC_HANDLE_BYTES - 1), UNIQD_E_INVALID, "handle of 64");
+    memset(memory.handle, 0, sizeof memory.handle);
+    EXPECT(ask_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_DEVICE, "names no memory");
+    memory.card[0] = 0;
+    EXPECT(ask_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_UNAVAILABLE, "does not serve");
+    wire_close(&remote);
+    wire_close(&wire);
+}
+END_TEST
+
+void add_import_tests(Suite *suite) {
+    TCase *tcase = scene_case(suite, "imports", scene_open);
+    tcase_add_test(tcase, an_import_is_one_bounded_array);
+    tcase_add_test(tcase, a_bad_import_is_refused);
+}
