@@ -18,7 +18,7 @@ target_link_libraries(uniqd-simulated-hooked PRIVATE uniqd_famine uniqd_wild_lau
 # It has libuniqd's objects inside it, where the hooks reach them.
 uniqd_add_test(faults
                SOURCES allocations.c chores.c crew.c descriptors.c disk.c endurance.c faults.c hog.c
-                       kills.c scribble.c sticky.c test_faults.c tour.c ../daemon/wire.c
+                       kills.c limits.c scribble.c sticky.c test_faults.c tour.c ../daemon/wire.c
                        ../client/scene.c $<TARGET_OBJECTS:uniqd_client>
                LIBRARIES uniqd_famine $<TARGET_PROPERTY:uniqd_client,LINK_LIBRARIES> ${CMAKE_DL_LIBS})
 target_include_directories(test-faults PRIVATE ${PROJECT_SOURCE_DIR}/client/include)

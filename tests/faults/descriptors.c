@@ -1,21 +1,11 @@
 /* Descriptors that run out, in the daemon or in a client, and a thousand connections at once. */
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "tests/daemon/wire.h"
 #include "tests/faults/tour.h"
 
 enum { CROWD = 1000, MOST_PER_CLIENT = 8 };
-
-/* Sets the soft limit, and gives the hard one. */
-static rlim_t limit_descriptors(pid_t process, rlim_t count) {
-    struct rlimit limit;
-    ck_assert_int_eq(prlimit(process, RLIMIT_NOFILE, NULL, &limit), 0);
-    limit.rlim_cur = MIN(count, limit.rlim_max);
-    ck_assert_int_eq(prlimit(process, RLIMIT_NOFILE, &limit, NULL), 0);
-    return limit.rlim_max;
-}
 
 START_TEST(a_daemon_with_none_left_serves_rests_and_recovers) {
     struct test_daemon *daemon = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS);
@@ -77,10 +67,7 @@ START_TEST(each_descriptor_may_be_the_one_too_many) {
 END_TEST
 
 START_TEST(a_thousand_connections_each_get_their_own_answer) {
-    if (limit_descriptors(0, RLIM_INFINITY) < CROWD * MOST_PER_CLIENT) {
-        test_skip("the hard limit on descriptors is too low");
-        return;
-    }
+    if (!have_descriptors(CROWD * MOST_PER_CLIENT)) return;
     struct test_daemon *daemon = TEST_DAEMON(.gpus = TEST_NO_GPU);
     const uint64_t before = vitals_of(daemon->pid).descriptors;
     const uniqd_array steps = host_steps(CROWD * STEP);

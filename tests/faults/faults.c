@@ -55,6 +55,20 @@ void *shared_with_children(size_t bytes) {
     return memory;
 }
 
+rlim_t limit_descriptors(pid_t process, rlim_t count) {
+    struct rlimit limit;
+    ck_assert_int_eq(prlimit(process, RLIMIT_NOFILE, NULL, &limit), 0);
+    limit.rlim_cur = MIN(count, limit.rlim_max);
+    ck_assert_int_eq(prlimit(process, RLIMIT_NOFILE, &limit, NULL), 0);
+    return limit.rlim_max;
+}
+
+bool have_descriptors(rlim_t count) {
+    if (limit_descriptors(0, RLIM_INFINITY) >= count) return true;
+    test_skip("it needs a hard limit of %ju descriptors", (uintmax_t)count);
+    return false;
+}
+
 /* The lines of a file in /proc that start so, and the number after the last of them. */
 static uint64_t scan_lines(pid_t process, const char *name, const char *start, uint64_t *number) {
     char path[64], line[2 * PATH_MAX];

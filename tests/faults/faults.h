@@ -1,6 +1,8 @@
 /* What the fault tests share beyond their chores. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "tests/faults/chores.h"
 
 /* What a call may give while the daemon dies and comes back. */
@@ -17,6 +19,11 @@ void kill_child(pid_t child);
 void expect_clean_exit(pid_t child);
 /* Zeroed, and shared with later children. */
 void *shared_with_children(size_t bytes);
+
+/* Sets the soft limit, and gives the hard one. */
+rlim_t limit_descriptors(pid_t process, rlim_t count);
+/* Raises this process's limit, or skips. */
+bool have_descriptors(rlim_t count);
 
 struct vitals {
     uint64_t descriptors, mappings, own_bytes, cpu_us;

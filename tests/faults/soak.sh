@@ -7,7 +7,7 @@ program=${1:?give the path of test-faults}
 shift
 parts=("$@")
 ((${#parts[@]})) || parts=(endurance killed-daemons killed-clients allocations scribble
-    stopped-clients descriptors crowd disk sticky hog)
+    stopped-clients descriptors crowd disk sticky hog limits)
 
 cores=$(nproc)
 shards=$((cores >= 8 ? 4 : 1)) # of each part that kills
@@ -18,6 +18,7 @@ export UNIQD_TEST_JOBS=${UNIQD_TEST_JOBS:-10000000}
 export UNIQD_TEST_CLIENTS=${UNIQD_TEST_CLIENTS:-$((cores >= 8 ? 12 : 4))}
 export UNIQD_TEST_ALLOCATION_GAP=${UNIQD_TEST_ALLOCATION_GAP:-1}
 export UNIQD_TEST_SCRIBBLES=${UNIQD_TEST_SCRIBBLES:-100}
+export UNIQD_TEST_LARGE=${UNIQD_TEST_LARGE:-1}
 export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-7200}
 
 run_part() {

@@ -13,5 +13,6 @@ Suite *test_suite(void) {
     add_descriptor_tests(suite);
     add_allocation_tests(suite);
     add_endurance_tests(suite);
+    add_limit_tests(suite);
     return suite;
 }

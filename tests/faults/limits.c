@@ -1,0 +1,186 @@
+/* Both sides of those limits in docs/limits.md whose edge no other test has. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/daemon/wire.h"
+#include "tests/faults/faults.h"
+
+/* The text lasts until the next call. */
+static const char *repeated(const char *start, const char *piece, size_t times, const char *end) {
+    static char text[2 * UNIQD_MAX_TEXT];
+    char *at = stpcpy(text, start);
+    for (size_t i = 0; i < times; i++) at = stpcpy(at, piece);
+    stpcpy(at, end);
+    return text;
+}
+
+static uniqd_status put_member(uniqd_client *client, uniqd_member member) {
+    member.array = UNIQD_VIEW(&(int32_t){1}, 1);
+    return uniqd_put_members(client, "a", &member, 1, UNIQD_PRIVATE, &err);
+}
+
+static uniqd_status try_member_name(uniqd_client *client, size_t bytes) {
+    return put_member(client, (uniqd_member){.name = repeated("", "m", bytes, "")});
+}
+
+static uniqd_status try_note(uniqd_client *client, size_t bytes) {
+    return put_member(client, (uniqd_member){.note = repeated("", "n", bytes, "")});
+}
+
+static uniqd_status try_axes(uniqd_client *client, size_t rank) {
+    uint64_t shape[UNIQD_MAX_RANK + 1];
+    for (size_t i = 0; i < rank; i++) shape[i] = 1;
+    return put_member(client, (uniqd_member){.shape = shape, .rank = (uint32_t)rank});
+}
+
+static uniqd_status try_user_name(uniqd_client *client, size_t bytes) {
+    const uniqd_status status = uniqd_remove(client, repeated("", "u", bytes, "/a"), &err);
+    return status == UNIQD_E_NOT_FOUND ? UNIQD_OK : status;
+}
+
+static const struct {
+    uniqd_status (*try)(uniqd_client *client, size_t amount);
+    size_t most;
+} requests[] = {{try_member_name, 255}, {try_note, 1024}, {try_axes, 64}, {try_user_name, 63}};
+
+START_TEST(a_request_stops_at_its_limit) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    char words[32];
+    snprintf(words, sizeof words, " %zu", requests[_i].most);
+    MUST(requests[_i].try(scene.client, requests[_i].most));
+    EXPECT(requests[_i].try(scene.client, requests[_i].most + 1), UNIQD_E_LIMIT, words);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(a_sort_with_indices_stops_before_2_to_the_32) {
+    if (!test_setting("UNIQD_TEST_LARGE", 0)) {
+        test_skip("it reads 2^32 elements first; set UNIQD_TEST_LARGE=1");
+        return;
+    }
+    const struct scene scene = scene_open(WAY_EMBEDDED);
+    const uniqd_job job =
+        UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .equality = UNIQD_NANS_UNEQUAL,
+                  .input = uniqd_strided(UNIQD_VIEW(&(float){NAN}, 1), UINT64_C(1) << 32, 0),
+                  .indices = UNIQD_VIEW(&(uint64_t){0}, 1));
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_LIMIT, "2^32 - 1");
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(the_cap_on_connections_binds_all_users) {
+    enum { TOLD = 16 };
+    struct test_daemon *daemon =
+        TEST_DAEMON(.arguments = {"--limit=connections=2", "--limit=user_connections=2"});
+    const uniqd_options other = OPTIONS(.address = daemon->tcp_url, .token = TEST_OTHER_TOKEN);
+    uniqd_client *first = connect_with(other), *refused;
+    uniqd_client *second = connect_with(OPTIONS(.address = daemon->unix_url));
+    int told[TOLD];
+    for (unsigned i = 0; i < TOLD; i++) told[i] = wire_connect(daemon, TEST_UNIX);
+    struct wire untold = wire_open(daemon, TEST_UNIX);
+    wire_expect_close(&untold);
+    for (unsigned i = 0; i < TOLD; i++) ck_assert(!is_readable(told[i], 0));
+    EXPECT(uniqd_connect(&other, &refused, &err), UNIQD_E_LIMIT, "(connections)");
+    uniqd_close(first);
+    uniqd_close(second);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
+START_TEST(the_cap_on_jobs_binds_all_users) {
+    const struct scene scene = scene_with(
+        TEST_TCP, (struct test_daemon_options){
+                      .gpus = TEST_SIMULATED_GPUS,
+                      .arguments = {"--limit=jobs=1", "--limit=user_jobs=1", "--slice-bytes=4096"},
+                      .environment = {"UNIQD_SIMULATED_DELAY_US=2000"}});
+    uniqd_client *other = connect_with(
+        OPTIONS(.address = scene.daemon->tcp_url, .token = TEST_OTHER_TOKEN, .on = UNIQD_ON_CPU));
+    uniqd_array zeros;
+    MUST(uniqd_alloc_resident(scene.client, UNIQD_U8, GIB, UNIQD_ON_GPU, &zeros, &err));
+    submit(scene.client, UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = zeros));
+    EVENTUALLY(report_of(other).jobs_active == 1);
+    EXPECT(uniqd_unique_count(other, UNIQD_VIEW(&(int32_t){1}, 1), &(uniqd_result){0}, &err),
+           UNIQD_E_LIMIT, "(jobs)");
+    uniqd_close(other);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(an_endpoint_stops_at_4096_connections) {
+    enum { MOST = 4096 };
+    if (!have_descriptors(3 * MOST)) return;
+    struct test_daemon *daemon =
+        TEST_DAEMON(.no_tcp = true, .arguments = {"--limit=user_connections=100%"});
+    uniqd_client *asker =
+        connect_with(OPTIONS(.address = _i == TEST_UNIX ? daemon->ipc_url : daemon->unix_url));
+    for (unsigned i = 0; i < MOST; i++) {
+        const struct wire wire = wire_open(daemon, _i);
+        free(wire.frame); /* it stays open */
+    }
+    EVENTUALLY(report_of(asker).connections == MOST + 1);
+    struct wire one_more = wire_open(daemon, _i);
+    wire_expect_close(&one_more);
+    ck_assert_uint_eq(report_of(asker).connections, MOST + 1);
+    uniqd_close(asker);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
+/* A setting is its start, then a piece so many times, or with no piece that number. */
+static const struct {
+    const char *start, *piece;
+    size_t most;
+} settings[] = {
+    {"[daemon]\n", "listen = tcp://127.0.0.1:0\n", 8},
+    {"[daemon]\ngpus =", " 0", 16},
+    {"[daemon]\ncpu_threads = ", NULL, 1024},
+    {"[daemon]\ndrain_seconds = ", NULL, 3600},
+};
+
+static int check_setting(int row, size_t amount) {
+    char number[32];
+    snprintf(number, sizeof number, "%zu", amount);
+    const char *text = settings[row].piece
+                           ? repeated(settings[row].start, settings[row].piece, amount, "\n")
+                           : repeated(settings[row].start, number, 1, "\n");
+    const struct path config = path_join(test_folder().text, "uniqd.conf");
+    test_write_file(config.text, text, strlen(text));
+    struct test_daemon *daemon = test_daemon_prepare((struct test_daemon_options){
+        .no_tcp = true, .arguments = {"--config", config.text, "--check-config"}});
+    ck_assert(!test_daemon_launch(daemon));
+    const int status = daemon->status;
+    snprintf(number, sizeof number, " %zu", settings[row].most);
+    ck_assert(test_daemon_logged(daemon, status ? number : "is valid"));
+    test_daemon_stop(daemon);
+    return status;
+}
+
+START_TEST(a_setting_stops_at_its_limit) {
+    ck_assert_int_eq(check_setting(_i, settings[_i].most), 0);
+    ck_assert_int_eq(check_setting(_i, settings[_i].most + 1), 2);
+}
+END_TEST
+
+START_TEST(a_token_stops_at_128_characters) {
+    for (size_t length = 128; length <= 129; length++) {
+        struct test_daemon *daemon = test_daemon_prepare((struct test_daemon_options){0});
+        const char *line = repeated("1234 ", "t", length, "\n");
+        test_write_file(path_join(daemon->state_dir.text, "tokens").text, line, strlen(line));
+        ck_assert_int_eq(test_daemon_launch(daemon), length == 128);
+        ck_assert_int_eq(test_daemon_logged(daemon, "line 1"), length > 128);
+        test_daemon_stop(daemon);
+    }
+}
+END_TEST
+
+void add_limit_tests(Suite *suite) {
+    TCase *tcase = test_case(suite, "limits");
+    test_add_rows(tcase, a_request_stops_at_its_limit, requests);
+    tcase_add_test(tcase, a_sort_with_indices_stops_before_2_to_the_32);
+    tcase_add_test(tcase, the_cap_on_connections_binds_all_users);
+    tcase_add_test(tcase, the_cap_on_jobs_binds_all_users);
+    tcase_add_loop_test(tcase, an_endpoint_stops_at_4096_connections, TEST_UNIX, TEST_IPC + 1);
+    test_add_rows(tcase, a_setting_stops_at_its_limit, settings);
+    tcase_add_test(tcase, a_token_stops_at_128_characters);
+}
