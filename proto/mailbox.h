@@ -45,6 +45,8 @@ struct mailbox {
     struct ring requests, replies;
 };
 
+_Static_assert(sizeof(struct mailbox) == 33536, "docs/protocol.md gives the layout");
+
 /* One end of a local connection. It starts zeroed, and until it has rings it only counts packets.
  * One thread may send while another takes. */
 struct mailbox_end {
