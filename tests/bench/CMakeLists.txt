@@ -5,9 +5,10 @@ set(UNIQD_BENCH_MARCH native CACHE STRING "-march= for the benchmark's peer on t
 # Its peers take longer to compile than all the rest, so only ./run bench builds it.
 add_executable(
   uniqd-bench EXCLUDE_FROM_ALL
-  data.c expression.c flood.c layout.c main.c measure.c parallel.c peer_host.c peer_std.cpp
-  private_daemon.c report.c rig.c rows.c study.c study_auto.c study_share.c study_stream.c
-  study_training.c timing.c torch.c transport.c)
+  contender.c crowd.c data.c expression.c flood.c layout.c main.c measure.c mps.c parallel.c
+  peer_host.c peer_std.cpp private_daemon.c report.c rig.c rows.c study.c study_auto.c
+  study_newcomer.c study_pass.c study_share.c study_small.c study_stream.c study_training.c timing.c
+  torch.c transport.c)
 target_compile_features(uniqd-bench PRIVATE cxx_std_17)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
@@ -30,7 +31,7 @@ if(UNIQD_CUDA)
   endif()
   set_target_properties(uniqd-bench PROPERTIES CUDA_ARCHITECTURES ${architecture}
                                                CUDA_RUNTIME_LIBRARY Static)
-  target_sources(uniqd-bench PRIVATE peer_cub.cu peer_gpu.cpp peer_thrust.cu)
+  target_sources(uniqd-bench PRIVATE peer_batch.cu peer_cub.cu peer_gpu.cpp peer_thrust.cu)
   target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g0>")
   set_source_files_properties(study_training.c PROPERTIES COMPILE_DEFINITIONS BENCH_CUDA)
   target_link_libraries(uniqd-bench PRIVATE CUDA::cudart_static)

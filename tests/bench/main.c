@@ -28,7 +28,8 @@ static const char usage[] =
     "  --address URL     use the daemon at this unix:// address, and start none\n"
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
-    "The auto/, share/, training/ and stream/ rows study the daemon as a server, and go first.\n"
+    "The small/, pass/, newcomer/, auto/, share/, training/ and stream/ rows study the daemon as\n"
+    "a server, and go first.\n"
     "Some rows on the GPU have PyTorch as a peer, and need a python3 that can import it.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";
 
@@ -182,6 +183,7 @@ static uniqd_status run(const struct options *options, struct report *report, un
 }
 
 static uniqd_status obey(int argc, char **argv, struct report *report, uniqd_error *err) {
+    if (argc == 3 && strcmp(argv[1], NEWCOMER_OPTION) == 0) return be_newcomer(argv[2], err);
     struct options options;
     TRY(parse_options(argc, argv, &options, err));
     if (options.help) {

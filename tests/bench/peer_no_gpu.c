@@ -1,8 +1,19 @@
 /* Stands in for the GPU's peers in a build without CUDA, where only the CPU's can check answers. */
+#include "proto/error.h"
 #include "tests/bench/peer.h"
+#include "tests/bench/peer_batch.h"
 
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err) {
     *out = (struct peer_gpu){&host_device, "std on the CPU, since this build has no CUDA", "cpu"};
+    return UNIQD_OK;
+}
+
+uniqd_status peer_count_batch(const uniqd_job *job, uint64_t counts[BATCH_JOBS], uniqd_error *err) {
+    for (int i = 0; i < BATCH_JOBS; i++) {
+        struct answer answer;
+        TRY(std_run(&(struct question){.call = CALL_COUNT, .job = *job}, &answer, err));
+        counts[i] = answer.number;
+    }
     return UNIQD_OK;
 }

@@ -16,7 +16,8 @@ enum {
 };
 
 /* The stream study leaves a CUDA context in this process, so it is the last. */
-static const struct study *const studies[] = {&auto_study, &share_study, &training_study,
+static const struct study *const studies[] = {&small_study, &pass_study,  &newcomer_study,
+                                              &auto_study,  &share_study, &training_study,
                                               &stream_study};
 
 static struct chosen {
@@ -142,9 +143,7 @@ static void run_study(const struct settings *settings, const struct study *study
 
 void studies_run(const struct settings *settings, struct report *report) {
     if (chosen_count && settings->address) {
-        fputs("uniqd-bench: skipping the auto, share, training and stream rows: they need a "
-              "private daemon\n",
-              stderr);
+        fputs("uniqd-bench: skipping the studies: they need a private daemon\n", stderr);
         return;
     }
     for (size_t i = 0; i < COUNT_OF(studies); i++) run_study(settings, studies[i], report);

@@ -25,7 +25,12 @@ struct study {
     uniqd_status (*run)(struct lab *lab, size_t row, struct finding *out, uniqd_error *err);
 };
 
-extern const struct study auto_study, share_study, stream_study, training_study;
+extern const struct study auto_study, newcomer_study, pass_study, share_study, small_study,
+    stream_study, training_study;
+
+/* The newcomer study runs this program again, with this option and an address. */
+#define NEWCOMER_OPTION "--be-newcomer"
+uniqd_status be_newcomer(const char *address, uniqd_error *err);
 
 /* Chooses the rows whose names pass, and gives their number. */
 size_t studies_select(bool (*passes)(const char *name, const void *context), const void *context);

@@ -1,0 +1,68 @@
+#include "tests/bench/contender.h"
+
+#include <inttypes.h>
+
+#include "proto/error.h"
+#include "proto/job.h"
+
+uniqd_job count_of_value(uniqd_array input, int value) {
+    return UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = input,
+                     .predicate = uniqd_compare(UNIQD_EQ, uniqd_int(value)));
+}
+
+static uint64_t number_in(const uniqd_job *job, const uniqd_result *result) {
+    return job->operation == UNIQD_OP_EQUAL ? result->equal : result->count;
+}
+
+uniqd_status contender_new(const struct lab *lab, enum call call, uniqd_job job,
+                           struct contender *out, uniqd_error *err) {
+    uniqd_result result;
+    TRY(lab_run(lab, job, UNIQD_ON_CALLER, &result, err));
+    *out = (struct contender){{.call = call, .job = job}, .expected = number_in(&job, &result)};
+    return UNIQD_OK;
+}
+
+uniqd_status contender_join_daemon(struct contender *contender, const struct lab *lab,
+                                   uniqd_error *err) {
+    const uniqd_options options = {
+        .size = sizeof options, .address = lab->daemon.addresses[OVER_UNIX], .on = UNIQD_ON_GPU};
+    TRY(uniqd_connect(&options, &contender->client, err));
+    FOR_EACH_ROLE_IN (role, job_roles(&contender->question.job)) {
+        uniqd_array *array = job_slot(&contender->question.job, role);
+        if (array->data) TRY(uniqd_upload(contender->client, *array, UNIQD_ON_GPU, array, err));
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status contender_join_cub(struct contender *contender, const struct lab *lab,
+                                uniqd_error *err) {
+    struct peer_gpu gpu;
+    TRY(peer_gpu_open(lab->card->gpu, 0, &gpu, err));
+    contender->peer = &gpu.device->peers[0];
+    FOR_EACH_ROLE_IN (role, job_roles(&contender->question.job)) {
+        uniqd_array *array = job_slot(&contender->question.job, role);
+        const void *on_host = array->data;
+        TRY(gpu.device->allocate(array_bytes(array), &array->data, err));
+        TRY(gpu.device->copy(array->data, on_host, array_bytes(array), err));
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status contender_check(const struct contender *contender, uint64_t answer, uniqd_error *err) {
+    if (answer == contender->expected) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "%s gave the wrong answer %" PRIu64 ", not %" PRIu64,
+                     contender->peer ? contender->peer->name : "uniqd", answer,
+                     contender->expected);
+}
+
+uniqd_status contender_ask(void *context, uniqd_error *err) {
+    const struct contender *contender = context;
+    if (contender->peer) {
+        struct answer answer;
+        TRY(contender->peer->run(&contender->question, &answer, err));
+        return contender_check(contender, answer.number, err);
+    }
+    uniqd_result result;
+    TRY(uniqd_run(contender->client, &contender->question.job, &result, err));
+    return contender_check(contender, number_in(&contender->question.job, &result), err);
+}
