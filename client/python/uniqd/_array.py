@@ -16,10 +16,10 @@ class Array(ABC):
 
     __slots__ = ("element", "native", "shape")
 
-    def __init__(self, native: Any, element: Element) -> None:
+    def __init__(self, native: Any, element: Element, shape: Shape | None = None) -> None:
         self.native = native
         self.element = element
-        self.shape: Shape = tuple(native.shape)
+        self.shape: Shape = tuple(native.shape) if shape is None else shape
 
     @property
     def size(self) -> int:

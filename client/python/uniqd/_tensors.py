@@ -104,8 +104,8 @@ class Tensor(Array):
         )
 
     def empty(self, length: int, element: Element | None = None) -> Array:
-        dtype = element.dtype if element else self.native.dtype
-        return type(self)(self.library.empty(length, dtype), element or self.element)
+        native = self.library.empty(length, element.dtype if element else self.native.dtype)
+        return type(self)(native, element or self.element)
 
     def shrunk(self, length: int) -> Array:
         return self if length == self.size else self.holding(self.native[:length].copy())
@@ -213,7 +213,8 @@ def from_dlpack(producer: Any) -> Array:
     if device in _HOST_DEVICES:
         return _from_host_producer(producer)
     if device in _CUDA_DEVICES:
-        return Tensor(producer, _export(producer, on_cuda=True).element)
+        export = _export(producer, on_cuda=True)
+        return Tensor(producer, export.element, export.shape)
     raise TypeError(f"uniqd takes host and CUDA memory, not DLPack's device type {device!r}")
 
 
