@@ -68,7 +68,7 @@ void log_at(int priority, const char *format, ...) {
     char line[MAX_LINE];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    vsnprintf(line, sizeof line, format, args); // NOLINT(clang-analyzer-valist.Uninitialized)
     va_end(args);
     pthread_mutex_lock(&lock);
     if (has_room_for(format)) write_line(priority, line);
