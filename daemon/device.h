@@ -70,8 +70,10 @@ struct devices {
     struct history history;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): gpu is the name of a new variable
 #define FOR_EACH_GPU(gpu, devices)                                                                 \
     for (struct device *gpu = (devices)->all + 1; gpu < (devices)->all + (devices)->count; gpu++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Opens the CPU; fleet.h adds the GPUs. */
 uniqd_status devices_open(struct devices *devices, const struct options *options,
