@@ -33,6 +33,7 @@ uniqd_status run_info(struct invocation *call, uniqd_error *err) {
 struct form {
     struct phrase type;
     struct shape shape;
+    uniqd_error note;
 };
 
 static uniqd_status describe_member(struct container *container, unsigned index, struct form *form,
@@ -40,13 +41,16 @@ static uniqd_status describe_member(struct container *container, unsigned index,
     struct array array;
     const uniqd_status status = container_load(container, index, &array, err);
     const bool is_known = status == UNIQD_OK;
-    *form = (struct form){
-        text_shortened(is_known ? layout_type_name(&array.layout) : "unsupported"), array.shape};
+    const char *unknown = container->format->guesses_types ? "unclear" : "unsupported";
+    form->type = text_shortened(is_known ? layout_type_name(&array.layout) : unknown);
+    form->shape = array.shape;
+    if (!is_known) form->note = *err;
     add_text(line, "name", container->names[index]);
     add_text(line, "type", form->type.text);
     add_fact(line,
              (struct fact){"shape", is_known ? FACT_SHAPE : FACT_NOTHING, .shape = &form->shape});
     add_number_if(line, "count", is_known, array.length);
+    add_text(line, "note", form->note.message);
     array_release(&array);
     return status == UNIQD_E_UNAVAILABLE ? UNIQD_OK : status;
 }

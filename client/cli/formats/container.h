@@ -12,7 +12,8 @@ struct container;
 struct container_format {
     const char *noun; /* for a member */
     bool guesses_types;
-    /* Fills arrays that have only a name. A type of unknown size is UNIQD_E_UNAVAILABLE. */
+    /* Fills arrays that have only a name. UNIQD_E_UNAVAILABLE is for a type that is unclear or of
+     * unknown size, which leaves the other members usable. */
     uniqd_status (*load)(struct container *container, unsigned index, struct array *out,
                          uniqd_error *err);
     /* NULL if members go by their names alone. */

@@ -13,13 +13,16 @@ struct tabular {
     const char *dtype;
     unsigned width;
     struct column *columns; /* all of them, if they were read together and are yet to be taken */
+    uniqd_error *refusals;  /* for each of those; empty if it was read */
 };
 
 static void drop_columns(struct tabular *tabular) {
     for (unsigned i = 0; tabular->columns && i < tabular->width; i++)
         column_release(&tabular->columns[i]);
     free(tabular->columns);
+    free(tabular->refusals);
     tabular->columns = NULL;
+    tabular->refusals = NULL;
 }
 
 static void close_table(void *state) {
@@ -31,14 +34,10 @@ static void close_table(void *state) {
 static uniqd_status read_all(struct tabular *tabular, const char *dtype, uniqd_error *err) {
     drop_columns(tabular);
     tabular->columns = calloc(tabular->width + 1, sizeof *tabular->columns);
-    unsigned *indices = calloc(tabular->width + 1, sizeof *indices);
-    for (unsigned i = 0; indices && i < tabular->width; i++) indices[i] = i;
-    const uniqd_status status =
-        indices && tabular->columns
-            ? table_read(tabular->table, indices, tabular->width, dtype, tabular->columns, err)
-            : error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
-    free(indices);
-    return status;
+    tabular->refusals = calloc(tabular->width + 1, sizeof *tabular->refusals);
+    if (!tabular->columns || !tabular->refusals)
+        return error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
+    return table_read_all(tabular->table, dtype, tabular->columns, tabular->refusals, err);
 }
 
 static uniqd_status describe(const struct column *column, struct array *out, uniqd_error *err) {
@@ -54,8 +53,13 @@ static uniqd_status load_column(struct container *container, unsigned index, str
                                 uniqd_error *err) {
     struct tabular *tabular = container->state;
     progress_begin("reading", container->name.text, 0);
-    if (!tabular->columns && container->appetite != WANTS_SOME)
-        TRY(read_all(tabular, tabular->dtype, err));
+    if (!tabular->columns && container->appetite != WANTS_SOME) {
+        const uniqd_status status = read_all(tabular, tabular->dtype, err);
+        if (status != UNIQD_OK) out->name = container->name; /* no fault of this column's */
+        TRY(status);
+    }
+    if (tabular->columns && *tabular->refusals[index].message)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "%s", tabular->refusals[index].message);
     struct column alone = {0}, *column = tabular->columns ? &tabular->columns[index] : &alone;
     uniqd_status status = UNIQD_OK;
     if (!column->type) status = table_read(tabular->table, &index, 1, tabular->dtype, column, err);
@@ -96,10 +100,19 @@ static uniqd_status stack(const struct tabular *tabular, struct array *out, uniq
     return UNIQD_OK;
 }
 
+static uniqd_status read_all_or_none(struct tabular *tabular, const char *dtype, uniqd_error *err) {
+    TRY(read_all(tabular, dtype, err));
+    for (unsigned i = 0; i < tabular->width; i++)
+        if (*tabular->refusals[i].message)
+            return error_set(err, UNIQD_E_INVALID, "column %u, %s", i,
+                             tabular->refusals[i].message);
+    return UNIQD_OK;
+}
+
 /* Columns with no header are one array, as numpy.savetxt() writes it, if one type holds them all.
  */
 static uniqd_status read_matrix(struct tabular *tabular, struct input *input, uniqd_error *err) {
-    TRY(read_all(tabular, tabular->dtype, err));
+    TRY(read_all_or_none(tabular, tabular->dtype, err));
     bool alike = true, are_numbers = true;
     for (unsigned i = 0; i < tabular->width; i++) {
         const struct column *column = &tabular->columns[i];
@@ -107,7 +120,7 @@ static uniqd_status read_matrix(struct tabular *tabular, struct input *input, un
         are_numbers &= !column->dictionary && !*column->code;
     }
     if (!alike && !are_numbers) return UNIQD_OK;
-    if (!alike) TRY(read_all(tabular, TABLE_EXACT_F64, err));
+    if (!alike) TRY(read_all_or_none(tabular, TABLE_EXACT_F64, err));
     input->is_container = false;
     const uniqd_status status = stack(tabular, input->array, err);
     drop_columns(tabular);

@@ -54,17 +54,20 @@ static uniqd_status fill(struct walk *walk, uniqd_error *err) {
 }
 
 static uniqd_status finish(const struct table *table, struct filling *filling, struct column *out,
-                           uniqd_error *err) {
+                           uniqd_error *refusal, uniqd_error *err) {
     uniqd_error cause;
     const uniqd_status status = filling_finish(filling, table->outline.separator, out, &cause);
     filling_release(filling);
     if (status == UNIQD_OK) return UNIQD_OK;
-    if (table_width(table) == 1) return error_set(err, status, "%s", cause.message);
-    return error_set(err, status, "column %.32s, %s", table->names[filling->index], cause.message);
+    if (status != UNIQD_E_INVALID || !refusal) return error_set(err, status, "%s", cause.message);
+    *refusal = cause;
+    return UNIQD_OK;
 }
 
-uniqd_status table_read(const struct table *table, const unsigned *indices, unsigned count,
-                        const char *dtype, struct column *out, uniqd_error *err) {
+/* With no indices, the first count columns. */
+static uniqd_status read_columns(const struct table *table, const unsigned *indices, unsigned count,
+                                 const char *dtype, struct column *out, uniqd_error *refusals,
+                                 uniqd_error *err) {
     struct plan asked = {.decimal = table->decimal};
     memset(out, 0, count * sizeof *out);
     TRY(parse_dtype(dtype, &asked, err));
@@ -72,12 +75,22 @@ uniqd_status table_read(const struct table *table, const unsigned *indices, unsi
     struct walk walk;
     uniqd_status status = walk_open(&walk, table, count, err);
     for (unsigned i = 0; i < walk.count; i++)
-        walk.fillings[i] =
-            (struct filling){indices[i], asked, .elements.budget = SPILL_BUDGET / count};
+        walk.fillings[i] = (struct filling){indices ? indices[i] : i, asked,
+                                            .elements.budget = SPILL_BUDGET / count};
     if (status == UNIQD_OK) status = fill(&walk, err);
     for (unsigned i = 0; status == UNIQD_OK && i < count; i++)
-        status = finish(table, &walk.fillings[i], &out[i], err);
+        status = finish(table, &walk.fillings[i], &out[i], refusals ? &refusals[i] : NULL, err);
     for (unsigned i = 0; status != UNIQD_OK && i < count; i++) column_release(&out[i]);
     walk_close(&walk);
     return status;
+}
+
+uniqd_status table_read(const struct table *table, const unsigned *indices, unsigned count,
+                        const char *dtype, struct column *out, uniqd_error *err) {
+    return read_columns(table, indices, count, dtype, out, NULL, err);
+}
+
+uniqd_status table_read_all(const struct table *table, const char *dtype, struct column *out,
+                            uniqd_error *refusals, uniqd_error *err) {
+    return read_columns(table, NULL, table_width(table), dtype, out, refusals, err);
 }

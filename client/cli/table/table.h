@@ -45,5 +45,10 @@ uniqd_status table_find(const struct table *table, const char *name, unsigned *i
 uniqd_status table_read(const struct table *table, const unsigned *indices, unsigned count,
                         const char *dtype, struct column *out, uniqd_error *err);
 
+/* Reads every column. One whose cells are unclear or do not suit the dtype fails alone: it stays
+ * zeroed, with the cause in its place among the refusals. */
+uniqd_status table_read_all(const struct table *table, const char *dtype, struct column *out,
+                            uniqd_error *refusals, uniqd_error *err);
+
 /* Accepts NULL. Columns outlive their table. */
 void table_close(struct table *table);
