@@ -1,5 +1,6 @@
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 add_subdirectory(table)
 
@@ -7,12 +8,13 @@ add_subdirectory(table)
 add_library(
   uniqd_formats STATIC
   capacity.c memory.c progress.c spread.c text.c
-  arrays/arrange.c arrays/array.c arrays/export.c arrays/layout.c arrays/time_unit.c arrays/times.c
-  formats/checkpoint.c formats/container.c formats/descr.c formats/input.c formats/literal.c
-  formats/named.c formats/npy.c formats/npz.c formats/opened.c formats/raw.c formats/safetensors.c
-  formats/tabular.c)
+  arrays/arrange.c arrays/array.c arrays/convert.c arrays/export.c arrays/layout.c
+  arrays/spelling.c arrays/time_unit.c arrays/times.c
+  formats/checkpoint.c formats/container.c formats/crc.c formats/descr.c formats/input.c
+  formats/literal.c formats/named.c formats/npy.c formats/npz.c formats/opened.c formats/raw.c
+  formats/safetensors.c formats/tabular.c)
 target_link_libraries(uniqd_formats PUBLIC uniqd_client uniqd_proto uniqd_table PkgConfig::LIBZIP
-                                           PkgConfig::JANSSON Threads::Threads m)
+                                           PkgConfig::JANSSON PkgConfig::ZLIB Threads::Threads m)
 
 add_library(
   uniqd_commands STATIC

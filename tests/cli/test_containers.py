@@ -207,3 +207,29 @@ def test_bad_archives():
         with zipfile.ZipFile("b.npz", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(name, data)
         assert cause in trouble("count", "b.npz")
+
+
+@pytest.mark.parametrize("length", [3, 5 << 20])  # the longer is summed on several threads
+def test_a_damaged_member_of_an_archive_is_refused(length):
+    np.savez("a.npz", hurt=np.arange(length), whole=[0, 1])
+    assert answer("count", "a.npz:hurt")["count"] == length - 1
+    archive = bytearray(Path("a.npz").read_bytes())
+    archive[archive.index(b"\n", archive.index(b"'shape'")) + 1] = 1
+    Path("a.npz").write_bytes(archive)
+    for source in ("a.npz", "a.npz:hurt"):
+        assert "a.npz:hurt: it is damaged" in trouble("count", source)
+    assert answer("count", "a.npz:whole")["count"] == 1
+
+
+def test_an_unclear_column_leaves_the_others_usable():
+    Path("a.csv").write_text("id,price,name\n0,$12,a\n2,$13,b\n")
+    described, counted = answer("info", "a.csv"), answer("count", "a.csv")
+    assert by_name(described, "type") == {"id": "i64", "price": "unclear", "name": "text"}
+    assert by_name(counted, "count") == {"id": 1, "price": None, "name": 2}
+    cause = "a.csv:price: line 2: '$12' is not a plain number"
+    assert cause in by_name(described, "note")["price"]
+    assert cause in by_name(counted, "note")["price"]
+    assert cause in trouble("equal", "a.csv", "a.csv")
+    assert answer("equal", "a.csv", "a.csv", "--dtype", "text")["equal"]
+    Path("b.csv").write_text("id,name\n1,a\n2,caf\xe9\n", "latin-1")
+    assert "b.csv: line 3 is not UTF-8" in trouble("info", "b.csv")

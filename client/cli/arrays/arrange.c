@@ -11,7 +11,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian is taken t
 /* A block of this many elements stays in cache while it is read down and written across. */
 enum { BLOCK = 8192, SHORT_LINE = 8 };
 
-#define FETCHED_BYTES (256 * MIB)
+/* Each piece counts against the user's quota in the daemon. */
+#define FETCHED_BYTES (8 * MIB)
 
 /* One number from each of some elements. Steps are in bytes. */
 struct line {
@@ -20,13 +21,33 @@ struct line {
     uint64_t to_step, from_step, count;
 };
 
+typedef uint16_t lanes16 __attribute__((vector_size(16)));
+typedef uint32_t lanes32 __attribute__((vector_size(16)));
+typedef uint64_t lanes64 __attribute__((vector_size(16)));
+
+/* Of packed numbers, as many as fill whole vectors; it gives how many. Shifts, unlike a shuffle of
+ * bytes, are there on every x86-64. */
+static inline __attribute__((always_inline)) uint64_t swap_vectors(struct line line, size_t width) {
+    const uint64_t bytes = line.count * width / sizeof(lanes16) * sizeof(lanes16);
+    for (uint64_t at = 0; at < bytes; at += sizeof(lanes16)) {
+        lanes16 bits;
+        memcpy(&bits, line.from + at, sizeof bits);
+        bits = bits << 8 | bits >> 8;
+        if (width > 2) bits = (lanes16)((lanes32)bits << 16 | (lanes32)bits >> 16);
+        if (width > 4) bits = (lanes16)((lanes64)bits << 32 | (lanes64)bits >> 32);
+        memcpy(line.to + at, &bits, sizeof bits);
+    }
+    return bytes / width;
+}
+
 static inline __attribute__((always_inline)) void move_numbers(struct line line, bool swap,
                                                                size_t width) {
-    if (!swap && line.to_step == width && line.from_step == width) {
+    const bool is_packed = line.to_step == width && line.from_step == width;
+    if (is_packed && !swap) {
         memcpy(line.to, line.from, line.count * width);
         return;
     }
-    for (uint64_t i = 0; i < line.count; i++) {
+    for (uint64_t i = is_packed ? swap_vectors(line, width) : 0; i < line.count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, line.from + i * line.from_step, width);
         if (swap) bits = __builtin_bswap64(bits) >> (64 - 8 * width);

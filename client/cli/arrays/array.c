@@ -127,6 +127,12 @@ uint64_t array_number(const struct array *array, uint64_t index) {
     return number;
 }
 
+const char *array_text(const struct array *array, const struct field *field, uint64_t index) {
+    uint32_t code;
+    memcpy(&code, array->data + index * array->stride + field->offset, sizeof code);
+    return dictionary_text(field->dictionary, code);
+}
+
 void array_release(struct array *array) {
     layout_release(&array->layout);
     memory_release(&array->memory);

@@ -69,6 +69,8 @@ bool array_lies_in(const struct array *array, enum order order);
 uniqd_array array_view(const struct array *array);
 /* An element of one that holds integers of 32 or 64 bits, none of them negative. */
 uint64_t array_number(const struct array *array, uint64_t index);
+/* What a field of text has in an element. */
+const char *array_text(const struct array *array, const struct field *field, uint64_t index);
 
 /* Accepts a zeroed array. */
 void array_release(struct array *array);

@@ -39,7 +39,7 @@ static uniqd_status check_kinds(const struct array *a, const struct array *b, un
     return UNIQD_OK;
 }
 
-/* Text comes only from tables, and so lies in the array's own memory. */
+/* Codes are made by this process, and so lie in the array's own memory. */
 static struct coded_text codes_of(struct array *array, unsigned index) {
     struct field *field = &array->layout.fields[index];
     return (struct coded_text){&field->dictionary, (char *)array->data + field->offset,

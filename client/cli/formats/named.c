@@ -3,14 +3,15 @@
 #include <inttypes.h>
 
 #include "client/cli/arrays/arrange.h"
+#include "client/cli/arrays/spelling.h"
 #include "client/cli/arrays/time_unit.h"
 #include "client/cli/progress.h"
 #include "proto/base.h"
 #include "proto/error.h"
 #include "proto/names.h"
 
-/* The daemon knows times only as i64, so a member's note has each field's code, between commas:
- * "M8[D],,," */
+/* The daemon knows times only as i64 and text only as bytes, so a member's note has each field's
+ * code, between commas: "M8[D],,text" */
 
 #define SENT_BYTES (64 * MIB)
 
@@ -31,8 +32,10 @@ static uniqd_status add_field(struct layout *layout, const uniqd_field *given, c
     const size_t length = strcspn(*note, ",");
     snprintf(field.code, sizeof field.code, "%.*s", (int)length, *note);
     *note += length + ((*note)[length] == ',');
-    if (field.type != UNIQD_I64 || !time_unit_parse(field.code, &(struct time_unit){0}))
-        *field.code = '\0';
+    const bool is_time =
+        field.type == UNIQD_I64 && time_unit_parse(field.code, &(struct time_unit){0});
+    const bool is_text = field.type == UNIQD_U8 && strcmp(field.code, SPELLED_CODE) == 0;
+    if (!is_time && !is_text) *field.code = '\0';
     layout->size = given->offset;
     return layout_add(layout, field, err);
 }
@@ -66,7 +69,8 @@ static uniqd_status load_member(struct container *container, unsigned index, str
     out->named.client = named->client;
     out->named.reference = member->array.named;
     TRY(read_layout(member, &out->layout, err));
-    return array_measure(out, err);
+    TRY(array_measure(out, err));
+    return array_unspell(out, err);
 }
 
 static void close_named(void *state) { uniqd_named_free(((struct named *)state)->found); }
@@ -92,18 +96,14 @@ static uniqd_status make_note(const struct array *array, char note[UNIQD_MAX_NOT
     size_t used = 0, needed = 0;
     for (unsigned i = 0; i < array->layout.count; i++) {
         const struct field *field = &array->layout.fields[i];
-        if (field->dictionary)
-            return error_set(
-                err, UNIQD_E_INVALID,
-                "%s is text, which the daemon cannot keep; name other columns, as FILE:C1,C2",
-                array->name.text);
         used += strlen(field->code) + 1;
         if (used <= UNIQD_MAX_NOTE)
             stpcpy(stpcpy(note + used - strlen(field->code) - 1, field->code), ",");
         if (*field->code) needed = used - 1;
     }
     if (needed >= UNIQD_MAX_NOTE)
-        return error_set(err, UNIQD_E_LIMIT, "%s has too many fields of times", array->name.text);
+        return error_set(err, UNIQD_E_LIMIT, "%s has too many fields of times or text",
+                         array->name.text);
     note[needed] = '\0';
     return UNIQD_OK;
 }
@@ -112,6 +112,7 @@ uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *a
                          uniqd_error *err) {
     char note[UNIQD_MAX_NOTE + 1];
     TRY(array_compact(array, err));
+    TRY(array_spell(array, err));
     TRY(make_note(array, note, err));
     const uniqd_array all = array_view(array);
     const uint64_t step = SENT_BYTES / array->stride;

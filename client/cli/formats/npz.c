@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <zip.h>
 
+#include "client/cli/formats/crc.h"
 #include "client/cli/formats/npy.h"
+#include "client/cli/progress.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
@@ -41,7 +43,12 @@ static zip_int64_t on_command(void *context, void *data, zip_uint64_t bytes,
     }
 }
 
+static uniqd_status refuse_damage(uniqd_error *err) {
+    return error_set(err, UNIQD_E_DAMAGED, "it is damaged: its bytes do not match their CRC");
+}
+
 static uniqd_status refuse(zip_error_t *error, uniqd_error *err) {
+    if (zip_error_code_zip(error) == ZIP_ER_CRC) return refuse_damage(err);
     if (zip_error_code_zip(error) == ZIP_ER_NOZIP)
         return error_set(err, UNIQD_E_INVALID,
                          "it is truncated: the zip archive's directory is missing");
@@ -88,7 +95,8 @@ static uniqd_status read_member(const struct container *container, FILE *file,
     const char *stored = stored_at(container->state, entry);
     if (!stored) return npy_read_data(file, out, err);
     out->data = stored + header_bytes;
-    return UNIQD_OK;
+    progress_begin("checking", out->name.text, entry->facts.size);
+    return crc_of(stored, entry->facts.size) == entry->facts.crc ? UNIQD_OK : refuse_damage(err);
 }
 
 static uniqd_status load_member(struct container *container, unsigned index, struct array *out,
