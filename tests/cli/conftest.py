@@ -1,15 +1,13 @@
 """Fixtures: a folder for each test, and one private daemon for all."""
 
 import os
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import Daemon, answer  # noqa: E402
+from support import answer, private_daemon  # noqa: E402
 
 DAEMON_ROUTES = [f"{way}-{place}" for way in ("unix", "ipc", "tcp") for place in ("cpu", "gpu")]
 
@@ -30,14 +28,8 @@ def save():
 
 @pytest.fixture(scope="session")
 def daemon():
-    # pytest's own folders are too deep for a socket's path.
-    with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
-        private = Daemon(Path(folder))
-        try:
-            private.wait_until_ready()
-            yield private
-        finally:
-            private.stop()
+    with private_daemon() as private:
+        yield private
 
 
 @pytest.fixture(params=["embedded-caller", *DAEMON_ROUTES])

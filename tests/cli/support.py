@@ -6,7 +6,9 @@ import pty
 import re
 import struct
 import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -176,13 +178,13 @@ def by_name(result, key):
 class Daemon:
     """A uniqd that listens only in its own folder and on a loopback port of its choice."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.log = folder / "log"
         self.folder = folder
         folders = ["--runtime-dir", folder / "run", "--state-dir", folder / "state"]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [PROGRAMS / "uniqd", *folders, "--listen", "tcp://127.0.0.1:0"],
+                [PROGRAMS / "uniqd", *folders, "--listen", "tcp://127.0.0.1:0", *options],
                 env=environment(),
                 stderr=log,
             )
@@ -208,3 +210,15 @@ class Daemon:
     def stop(self):
         self.process.terminate()
         assert self.process.wait(TIMEOUT_S) == 0, self.log.read_text()
+
+
+@contextmanager
+def private_daemon(*options):
+    # pytest's own folders are too deep for a socket's path.
+    with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
+        daemon = Daemon(Path(folder), *options)
+        try:
+            daemon.wait_until_ready()
+            yield daemon
+        finally:
+            daemon.stop()

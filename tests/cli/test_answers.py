@@ -169,3 +169,10 @@ def test_every_type_by_every_route(ask, save, code):
     assert ask("count", save(array), "--value", 1) == {"count": 3}
     assert ask("unique", "a.npy")["values"] == [0, 1, 0]
     assert ask("distinct", "a.npy")["values"] == [0, 1]
+
+
+def test_diff_counts_the_pairs_that_its_errors_leave_out(save):
+    paths = save([7, 7, 3], "i4"), save([6, np.nan, np.nan], "f4", "b.npy")
+    assert "max_abs\t1.0\n" in (lines := plain("diff", *paths, status=1))
+    assert lines.endswith("nans\t2\n")
+    assert answer("diff", *paths)["nans"] == 2

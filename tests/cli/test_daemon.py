@@ -8,7 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import TIMEOUT_S, answer, by_name, on_terminal, plain, save_safetensors, start, trouble
+from support import (
+    TIMEOUT_S,
+    answer,
+    by_name,
+    on_terminal,
+    plain,
+    private_daemon,
+    save_safetensors,
+    start,
+    trouble,
+)
 
 
 @pytest.mark.parametrize("way", ["unix", "ipc", "tcp"])
@@ -126,8 +136,44 @@ def test_records_keep_their_names_and_times(there, save):
         array.dtype,
         array.tobytes(),
     )
-    Path("a.csv").write_text("city,n\nOslo,1\n")
-    assert "is text, which the daemon cannot keep" in trouble("put", "cities", "a.csv", **there)
+
+
+def test_a_table_keeps_its_text(there):
+    cities = ["Oslo", "Århus", "", "Oslo"]
+    rows = "".join(f"{city},{n},2020-01-0{n}\n" for n, city in enumerate(cities, 1))
+    Path("a.csv").write_text(f"city,n,day\n{rows}", "utf-8")
+    Path("b.csv").write_text(f"city,n,day\n{rows.replace('Århus', 'Aarhus')}", "utf-8")
+    answer("put", "table", "a.csv", **there)
+    assert by_name(answer("info", "@table", **there), "type")["city"] == "text"
+    assert answer("distinct", "@table:city", **there)["values"] == ["", "Oslo", "Århus"]
+    assert answer("count", "@table:city", "--value", "Oslo", **there)["count"] == 2
+    assert answer("equal", "a.csv", "@table", **there)["equal"]
+    assert by_name(answer("diff", "b.csv", "@table", **there), "index")["city"] == 1
+    answer("get", "table", "-o", "out.npz", **there)
+    with np.load("out.npz") as archive:
+        assert archive["city"].tolist() == cities
+
+    for columns in ("city", "n,city,day"):
+        answer("put", "part", f"a.csv:{columns}", **there)
+        assert answer("equal", "@part", f"a.csv:{columns}", **there)["equal"]
+    assert answer("unique", "@part:city", **there)["values"] == cities
+    Path("long.csv").write_text(f"city,n\n{'x' * 1025},1\n")
+    assert "a text of 1,025 bytes" in trouble("put", "table", "long.csv", **there)
+
+
+def test_what_outgrows_the_quota_runs_in_the_caller(save):
+    values = np.arange(6 << 20, dtype="i4")
+    save(values)
+    values[-2] = 0
+    save(values, name="b.npy")
+    with private_daemon("--limit", "user_host_memory=20M") as daemon:
+        there = {"env": daemon.settings("unix")}
+        answer("put", "a", "a.npy", **there)
+        found = answer("diff", "b.npy", "@a", "--indices", **there)
+        assert (found["first"], found["ran_on"]) == ([values.size - 2], "caller")
+        answer("select", "@a", "-o", "out.npy", **there)
+        assert np.array_equal(np.load("out.npy"), np.arange(1, values.size))
+        assert "user_host_memory" in trouble("select", "@a", "--on", "cpu", **there)
 
 
 def test_oversight(there, save):

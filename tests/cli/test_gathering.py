@@ -132,6 +132,7 @@ def test_diff(ask, save):
         "max_abs_index": absolute.argmax(),
         "max_rel": relative.max(),
         "max_rel_index": relative.argmax(),
+        "nans": 0,
     }
     question = ["diff", save(noisy), save(exact, name="b.npy"), "--rtol", 0.05, "--atol", 1e-6]
     assert ask(*question) == ask(*question, "-o", "out.npy") == summary

@@ -95,7 +95,7 @@ def test_json_is_exact(save, code, values):
             "diff a.npy b.npy",
             1,
             "count\t1500\nequal\tfalse\nindex\t1234\n"
-            "max_abs\t14.0\nmax_abs_index\t1234\nmax_rel\t2.0\nmax_rel_index\t1234\n",
+            "max_abs\t14.0\nmax_abs_index\t1234\nmax_rel\t2.0\nmax_rel_index\t1234\nnans\t0\n",
         ),
         (
             "info a.npy",

@@ -27,10 +27,22 @@ static uniqd_job job_for(const struct invocation *call, uniqd_operation operatio
     return job;
 }
 
-static uniqd_status run_in_order(struct invocation *call, uniqd_job job, enum order order,
+static uniqd_status try_in_order(struct invocation *call, uniqd_job job, enum order order,
                                  unsigned roles, uniqd_error *err) {
     TRY(run_prepare(call, &job, order, err));
     return listing_run(call, &job, roles, err);
+}
+
+static uniqd_status run_in_order(struct invocation *call, uniqd_job job, enum order order,
+                                 unsigned roles, uniqd_error *err) {
+    const uniqd_status status = try_in_order(call, job, order, roles, err);
+    const bool lacks_room = status == UNIQD_E_LIMIT && strstr(err->message, "host_memory");
+    if (!lacks_room || !run_can_leave_daemon(call)) return status;
+    /* Here there is no quota, and what outgrows memory goes to a file. */
+    answer_release(&call->answer);
+    for (enum source source = 0; source < SOURCE_END; source++)
+        TRY(array_fetch(&call->inputs[source], err));
+    return try_in_order(call, job, order, roles, err);
 }
 
 static uniqd_status run_as_asked(struct invocation *call, uniqd_job job, unsigned roles,
@@ -230,5 +242,6 @@ uniqd_status run_diff(struct invocation *call, uniqd_error *err) {
     add_verdict(call);
     add_largest(call, "max_abs", "max_abs_index", result->max_abs, result->max_abs_index);
     add_largest(call, "max_rel", "max_rel_index", result->max_rel, result->max_rel_index);
+    add_if(call, "nans", !call->shapes_differ, result->nans);
     return UNIQD_OK;
 }

@@ -43,11 +43,23 @@ uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t 
     return UNIQD_OK;
 }
 
-/* Room that is never written costs this process nothing, but a daemon allocates all of it. */
-static bool room_is_free(const struct invocation *call, const uniqd_job *job) {
+static uniqd_place place_asked(const struct invocation *call) {
     uniqd_place on = call->request.on;
     const char *by_default = getenv("UNIQD_ON");
     if (by_default) place_from_name(by_default, &on);
+    return on;
+}
+
+bool run_can_leave_daemon(const struct invocation *call) {
+    bool has_named = false;
+    for (enum source source = 0; source < SOURCE_END; source++)
+        has_named |= call->inputs[source].named.reference != NULL;
+    return has_named && place_asked(call) == UNIQD_ON_AUTO;
+}
+
+/* Room that is never written costs this process nothing, but a daemon allocates all of it. */
+static bool room_is_free(const struct invocation *call, const uniqd_job *job) {
+    const uniqd_place on = place_asked(call);
     if (on == UNIQD_ON_CALLER || strcmp(uniqd_address(call->client), "embedded") == 0) return true;
     return on == UNIQD_ON_AUTO && !job->input.named && !job->other.named && !job->carry.named &&
            job->operation != UNIQD_OP_DISTINCT;

@@ -17,3 +17,6 @@ uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t 
 /* Runs a prepared job into the answer's columns, gathering no more than most. */
 uniqd_status run_into_columns(struct invocation *call, uniqd_job *job, uint64_t most,
                               uniqd_error *err);
+
+/* Whether only its named arrays keep the job in the daemon, and not the user's choice of place. */
+bool run_can_leave_daemon(const struct invocation *call);

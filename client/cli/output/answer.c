@@ -127,4 +127,5 @@ void answer_release(struct answer *answer) {
         free(parts->items);
     }
     free(answer->backing);
+    *answer = (struct answer){0};
 }

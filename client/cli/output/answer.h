@@ -100,4 +100,5 @@ int64_t *column_numbers(const struct answer_column *column);
 uint64_t column_row_of(const struct answer_column *offsets, uint64_t line);
 enum extent column_extent(const struct answer_column *column);
 
+/* Leaves it empty. */
 void answer_release(struct answer *answer);
