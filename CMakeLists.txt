@@ -57,6 +57,7 @@ endif()
 include(CTest)
 
 add_subdirectory(proto)
+add_subdirectory(proto/net)
 add_subdirectory(kernels)
 add_subdirectory(client)
 add_subdirectory(client/python)

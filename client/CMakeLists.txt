@@ -1,12 +1,12 @@
 add_library(uniqd_client SHARED
-  algorithms.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c dial.c
+  algorithms.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c credentials.c dial.c
   embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c oversight.c placement.c
-  put.c region.c report.c route.c sp.c stream.c submissions.c views.c)
+  put.c region.c report.c route.c stream.c submissions.c views.c)
 target_sources(uniqd_client PRIVATE cuda_driver.c device_arrays.c loan.c)
 target_link_libraries(uniqd_client PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
-target_link_libraries(uniqd_client PRIVATE uniqd_kernels ${NNG_LIBRARY} Threads::Threads)
+target_link_libraries(uniqd_client PRIVATE uniqd_kernels uniqd_net Threads::Threads)
 target_compile_options(uniqd_client PRIVATE ${small_call_options})
 # nodelete: the CPU back end's threads outlive every client, so dlclose() must leave their code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

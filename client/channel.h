@@ -42,6 +42,7 @@ struct channel {
     pthread_mutex_t lock;
     pthread_mutex_t turnstile; /* held by the thread that is next in line for the lock */
     char *address, *token;
+    struct tls_context *tls;  /* on tls+tcp:// */
     enum transport transport; /* TRANSPORT_NONE when embedded */
 
     struct link *link;      /* NULL between connections */

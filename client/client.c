@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/credentials.h"
 #include "client/embedded.h"
 #include "proto/error.h"
 #include "proto/names.h"
@@ -104,19 +105,14 @@ uniqd_status read_sized(void *to, size_t size, const void *from, const char *wha
 
 /* Choosing the daemon */
 
-static const char *given_or_environment(const char *given, const char *variable) {
-    const char *value = given ? given : secure_getenv(variable);
-    return value && *value ? value : NULL;
-}
-
 static uniqd_status set_text(char **field, const char *text, uniqd_error *err) {
     free(*field);
     *field = strdup(text);
     return *field ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a client");
 }
 
-static uniqd_status use_daemon(struct channel *channel, const char *address, const char *token,
-                               uniqd_error *err) {
+static uniqd_status use_daemon(struct channel *channel, const char *address,
+                               const uniqd_options *options, uniqd_error *err) {
     channel->transport = transport_of(address);
     const bool is_tcp = channel->transport == TRANSPORT_TCP;
     /* Not quoted, for what comes before the @ would be a secret. */
@@ -125,10 +121,10 @@ static uniqd_status use_daemon(struct channel *channel, const char *address, con
     if (!channel->transport)
         return error_set(err, UNIQD_E_INVALID,
                          "the address '%.120s' is none of unix://PATH, ipc://PATH, "
-                         "tcp://HOST:PORT and " EMBEDDED_ADDRESS,
+                         "[tls+]tcp://HOST:PORT and " EMBEDDED_ADDRESS,
                          address);
     TRY(set_text(&channel->address, address, err));
-    if (is_tcp && token) TRY(set_text(&channel->token, token, err));
+    if (is_tcp) TRY(credentials_load(channel, options, err));
     return channel_connect(channel, err);
 }
 
@@ -171,8 +167,7 @@ static uniqd_status configure(uniqd_client *client, const uniqd_options *options
     const char *address = given_or_environment(options->address, "UNIQD_ADDRESS");
     if (!address) return search(client, err);
     if (strcmp(address, EMBEDDED_ADDRESS) != 0)
-        return use_daemon(&client->channel, address,
-                          given_or_environment(options->token, "UNIQD_TOKEN"), err);
+        return use_daemon(&client->channel, address, options, err);
     error_format(&client->why_embedded, "the client's address is " EMBEDDED_ADDRESS);
     return use_embedded(client, err);
 }

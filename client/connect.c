@@ -6,6 +6,7 @@
 
 #include "client/channel.h"
 #include "proto/error.h"
+#include "proto/net/tls.h"
 
 /* Less would not hold one element of every type. */
 enum { MIN_PAYLOAD = 1024 };
@@ -47,6 +48,7 @@ void channel_destroy(struct channel *channel) {
     reply_free(channel->greeting);
     if (channel->token) explicit_bzero(channel->token, strlen(channel->token));
     free(channel->token);
+    tls_context_free(channel->tls);
     free(channel->address);
     pthread_mutex_destroy(&channel->lock);
     pthread_mutex_destroy(&channel->turnstile);
@@ -83,7 +85,7 @@ static uniqd_status greet(struct channel *channel, uniqd_error *err) {
 static uniqd_status open_link(struct channel *channel, uniqd_error *err) {
     if (channel->transport == TRANSPORT_LOCAL)
         TRY(link_open_local(channel->address + strlen(LOCAL_SCHEME), &channel->link, err));
-    else TRY(link_open_nng(channel->address, &channel->link, err));
+    else TRY(link_open_nng(channel->address, channel->tls, &channel->link, err));
     channel->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (channel->wake_fd < 0 || !beacon_watch(&channel->beacon, channel->link->fd))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot watch the connection");

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "proto/error.h"
+#include "proto/net/hosts.h"
 
 /* Closing a socket waits for the reaper to free its dialer, which is never started. */
 static void *pass_through_reaper(void *unused) {
@@ -45,12 +46,30 @@ static uniqd_status status_of(int code) {
     return code == NNG_ENOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE;
 }
 
-uniqd_status dial(const char *address, nng_stream_dialer **dialer, nng_stream **stream,
-                  uniqd_error *err) {
-    int code = nng_stream_dialer_alloc(dialer, address);
-    if (!code && transport_of(address) == TRANSPORT_TCP)
-        code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
+static uniqd_status connect_to(const char *url, nng_stream_dialer **dialer, nng_stream **stream,
+                               uniqd_error *err) {
+    int code = nng_stream_dialer_alloc(dialer, url);
+    if (transport_of(url) == TRANSPORT_TCP) {
+        if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
+        if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_KEEPALIVE, true);
+    }
     if (!code) code = await_stream(*dialer, stream);
     return code ? error_set(err, status_of(code), "cannot connect: %s", nng_strerror(code))
                 : UNIQD_OK;
+}
+
+uniqd_status dial(const char *address, struct tls_context *trust, nng_stream_dialer **dialer,
+                  nng_stream **stream, struct tls **tls, uniqd_error *err) {
+    *tls = NULL;
+    if (transport_of(address) != TRANSPORT_TCP) return connect_to(address, dialer, stream, err);
+    struct tcp_address tcp;
+    TRY(tcp_address_parse(address, &tcp, err));
+    if (tcp.uses_tls) TRY(tls_connect(trust, tcp.host, tls, err));
+    const uniqd_status status = connect_to(tcp.plain_url, dialer, stream, err);
+    if (status != UNIQD_OK) tls_free(*tls);
+    if (status != UNIQD_OK || tcp.uses_tls || host_is_loopback(host_of_peer(*stream)))
+        return status;
+    /* The resolver may say anything of localhost. */
+    nng_stream_free(*stream);
+    return error_set(err, UNIQD_E_UNAVAILABLE, "it hung up at once, or is not on this machine");
 }

@@ -4,7 +4,9 @@
 #include <nng/nng.h>
 
 #include "client/link.h"
+#include "proto/net/tls.h"
 
-/* Even if it fails, the caller frees whichever of *dialer and *stream it has set. */
-uniqd_status dial(const char *address, nng_stream_dialer **dialer, nng_stream **stream,
-                  uniqd_error *err);
+/* Even if it fails, the caller frees *dialer if that is set. On success it owns *stream and *tls,
+ * which is NULL unless the address is tls+tcp://. */
+uniqd_status dial(const char *address, struct tls_context *trust, nng_stream_dialer **dialer,
+                  nng_stream **stream, struct tls **tls, uniqd_error *err);

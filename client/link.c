@@ -5,6 +5,7 @@
 
 #include "proto/error.h"
 #include "proto/names.h"
+#include "proto/net/hosts.h"
 
 struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind) {
     static Uniqd__Empty empty = UNIQD__EMPTY__INIT;
@@ -16,10 +17,10 @@ struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind) {
 
 enum transport transport_of(const char *address) {
     static const char *const schemes[] = {
-        [TRANSPORT_LOCAL] = LOCAL_SCHEME, [TRANSPORT_IPC] = "ipc://", [TRANSPORT_TCP] = "tcp://"};
+        [TRANSPORT_LOCAL] = LOCAL_SCHEME, [TRANSPORT_IPC] = "ipc://", [TRANSPORT_TCP] = TCP_SCHEME};
     for (enum transport transport = TRANSPORT_LOCAL; transport < COUNT_OF(schemes); transport++)
         if (after_prefix(address, schemes[transport])) return transport;
-    return TRANSPORT_NONE;
+    return after_prefix(address, TLS_SCHEME) ? TRANSPORT_TCP : TRANSPORT_NONE;
 }
 
 void link_close(struct link *link) {

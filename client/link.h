@@ -14,6 +14,7 @@ enum { ANSWER_TIMEOUT_S = 3, ANSWER_TIMEOUT_US = ANSWER_TIMEOUT_S * 1000000 };
 enum transport { TRANSPORT_NONE, TRANSPORT_LOCAL, TRANSPORT_IPC, TRANSPORT_TCP };
 
 struct link;
+struct tls_context;
 
 /* One thread may send while another receives. Neither waits: UNIQD_E_AGAIN means not now, and
  * UNIQD_E_LOST that the connection has ended. */
@@ -53,7 +54,9 @@ enum transport transport_of(const char *address);
 uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err);
 /* Makes a local link's mailbox, and gives its memfd to send with the hello and close; or -1. */
 int link_offer_mailbox(struct link *link);
-uniqd_status link_open_nng(const char *address, struct link **out, uniqd_error *err);
+/* tls is for tls+tcp://. */
+uniqd_status link_open_nng(const char *address, struct tls_context *tls, struct link **out,
+                           uniqd_error *err);
 /* For a forked child, where any call to nng would abort if the parent had made one. */
 void link_nng_after_fork(void);
 

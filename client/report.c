@@ -1,5 +1,6 @@
 /* What the daemon says of itself, and the names of things. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "client/client.h"
@@ -22,6 +23,42 @@ uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err) {
     REQUIRE(client);
     TRY(client_needs_daemon(client, "ping", err));
     return ask_about_daemon(client, UNIQD__REQUEST__KIND_HELLO, NULL, err);
+}
+
+struct scrape {
+    struct request request;
+    struct channel *channel;
+    char *text;
+};
+
+static void keep_text(struct request *request, struct frame *reply) {
+    if (!reply) return;
+    char *text = strndup((const char *)reply->payload, reply->payload_size);
+    CONTAINER_OF(request, struct scrape, request)->text = text;
+    if (!text) request->status = error_set(&request->error, UNIQD_E_NOMEM, "no memory for metrics");
+}
+
+static uniqd_status attempt_scrape(void *context, uniqd_error *err) {
+    struct scrape *scrape = context;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_METRICS);
+    scrape->request = (struct request){.patience.deadline = now_us(), .on_end = keep_text};
+    TRY(channel_send(scrape->channel, &scrape->request, &outgoing, err));
+    channel_await_end(scrape->channel, &scrape->request);
+    if (scrape->request.status != UNIQD_OK && err) *err = scrape->request.error;
+    return scrape->request.status;
+}
+
+uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    TRY(client_needs_daemon(client, "metrics", err));
+    struct scrape scrape = {.channel = &client->channel};
+    channel_lock(&client->channel);
+    const uniqd_status status = with_connection(&client->channel, attempt_scrape, &scrape, err);
+    channel_unlock(&client->channel);
+    if (status == UNIQD_OK) *out = scrape.text;
+    else free(scrape.text);
+    return status;
 }
 
 static void device_decode(const Uniqd__Device *message, uniqd_device_report *out) {

@@ -5,14 +5,16 @@ add_library(
   uniqd_daemon OBJECT
   allocation.c buffer.c cache.c catalog.c claim.c connection.c device.c disposal.c errand.c
   fair_queue.c handle.c headroom.c idle.c import.c job.c lane.c ledger.c limits.c local_endpoint.c log.c
-  mailroom.c main.c naming.c nng_endpoint.c nng_handshake.c nng_transfer.c options.c oversight.c paths.c
+  mailroom.c main.c naming.c ipc_endpoint.c nng_handshake.c nng_transfer.c options.c oversight.c paths.c
   placement.c put.c readiness.c request.c room.c scheduler.c server.c shared_pass.c source.c stored.c tokens.c
   trimmer.c user.c)
 target_sources(uniqd_daemon PRIVATE activation.c config.c fleet.c manager.c policy.c probe.c reload.c
                                     settings.c vacate.c)
+target_sources(uniqd_daemon PRIVATE metrics_http.c metrics_page.c prometheus.c remote.c strangers.c
+                                    tcp_endpoint.c)
 pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET inih libsystemd)
 target_link_libraries(uniqd_daemon PUBLIC PkgConfig::SERVICE_LIBRARIES)
-target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels uniqd_store PkgConfig::LIBUV ${NNG_LIBRARY}
+target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels uniqd_store uniqd_net PkgConfig::LIBUV
                                           Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(uniqd_daemon PRIVATE ${small_call_options})
 

@@ -14,6 +14,7 @@ static void unlist(struct copy *copy) {
     TAILQ_REMOVE(&copy->buffer->home->copies, copy, by_use);
     copy->stored->members[copy->member->index].copy = NULL;
     copy->is_evicted = true;
+    copy->buffer->home->copy_evictions++;
 }
 
 void copy_evict(struct copy *copy) {
@@ -88,6 +89,7 @@ struct copy *copy_load(struct buffers *buffers, struct device *gpu, struct user 
                           .load = {.run = run_load, .done = after_load}};
     stored->members[member->index].copy = copy;
     TAILQ_INSERT_TAIL(&gpu->copies, copy, by_use);
+    gpu->copy_loads++;
     errand_start(&copy->load, user, ERRAND_PIN_OR_DISK);
     return copy;
 }
@@ -95,6 +97,7 @@ struct copy *copy_load(struct buffers *buffers, struct device *gpu, struct user 
 struct buffer *copy_use(struct copy *copy) {
     struct device *gpu = copy->buffer->home;
     copy->used_us = now_us();
+    gpu->copy_uses++;
     TAILQ_REMOVE(&gpu->copies, copy, by_use);
     TAILQ_INSERT_TAIL(&gpu->copies, copy, by_use);
     return buffer_ref(copy->buffer);

@@ -51,6 +51,7 @@ void connection_start(struct connection *connection, const struct transport *tra
                       struct server *server) {
     *connection = (struct connection){.transport = transport, .server = server};
     server->connection_count++;
+    server->metrics.connections_opened++;
     LIST_INSERT_HEAD(&server->connections, connection, of_server);
 }
 

@@ -43,7 +43,8 @@ struct device {
     uint64_t load_us;   /* what they should take */
 
     struct ledger *ledger;
-    TAILQ_HEAD(, copy) copies;   /* least recently used first */
+    TAILQ_HEAD(, copy) copies; /* least recently used first */
+    uint64_t copy_uses, copy_loads, copy_evictions;
     struct demand_queue demands; /* the first of each user */
     uint64_t refunds_reviewed;
     struct headroom headroom;

@@ -1,7 +1,16 @@
 /* The places where the daemon listens. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "proto/frame.h"
+
+/* For ipc://, tcp:// and tls+tcp://. */
+enum {
+    /* nng drops replies past 64 queued on a pipe, and each job may have a cancel beside it. */
+    NNG_MAX_IN_FLIGHT = 32,
+    /* A connection is closed without a word past this size; below it we can say what is wrong. */
+    NNG_MAX_MESSAGE = 2 * NNG_MAX_FRAME,
+    NNG_FLUSH_US = 100000, /* closing discards what is not yet written */
+};
 
 struct server;
 
@@ -13,5 +22,11 @@ struct endpoint {
 /* On failure too, *out may be set, and must then be closed. */
 uniqd_status local_endpoint_open(struct server *server, const char *path, struct endpoint **out,
                                  uniqd_error *err);
-uniqd_status nng_endpoint_open(struct server *server, const char *url, struct endpoint **out,
+uniqd_status ipc_endpoint_open(struct server *server, const char *url, struct endpoint **out,
                                uniqd_error *err);
+/* With tls+tcp://, the server's tls must be set. */
+uniqd_status tcp_endpoint_open(struct server *server, const char *url, struct endpoint **out,
+                               uniqd_error *err);
+/* One at most in a process. */
+uniqd_status metrics_http_open(struct server *server, const char *host_and_port,
+                               struct endpoint **out, uniqd_error *err);

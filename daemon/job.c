@@ -230,6 +230,8 @@ void job_finish(struct job *job) {
         claim_drop(&hold->buffer->claims, &hold->claim);
     uniqd_result result = {0};
     const uniqd_status status = outcome_of(job, &result);
+    metrics_count_job(&job_server(job)->metrics, job->spec.operation, job->device->backend->is_gpu,
+                      status, now_us() - job->arrived_us);
     let_go(job);
     if (job->status == UNIQD_OK) reply_with_result(job, status, &result);
     else envelope_answer(job->envelope, status, &job->error);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "daemon/log.h"
+#include "daemon/remote.h"
 #include "daemon/server.h"
 
 enum { EXIT_USAGE = 2 };
@@ -49,11 +50,23 @@ static int list_gpus(void) {
     return EXIT_SUCCESS;
 }
 
+static int check_config(const struct options *options) {
+    struct tls_context *tls;
+    uniqd_error error;
+    if (remote_load(options, &tls, &error) != UNIQD_OK) {
+        log_error("%s", error.message);
+        return EXIT_USAGE;
+    }
+    tls_context_free(tls);
+    printf("%s is valid\n", options->config);
+    return EXIT_SUCCESS;
+}
+
 static int act(struct options *options) {
     switch (options->action) {
     case ACTION_SERVE: return serve(options);
     case ACTION_LIST_GPUS: return list_gpus();
-    case ACTION_CHECK_CONFIG: printf("%s is valid\n", options->config); break;
+    case ACTION_CHECK_CONFIG: return check_config(options);
     case ACTION_VERSION: puts("uniqd " UNIQD_VERSION); break;
     case ACTION_HELP: options_print_help();
     }

@@ -1,8 +1,8 @@
-/* Keeps the listeners of nng before 1.6 alive when a peer hangs up during the handshake.
+/* Keeps the ipc:// listeners of nng before 1.6 alive when a peer hangs up during the handshake.
  *
  * That nng turns EPIPE from writing its greeting into NNG_ECLOSED, takes that to mean that the
- * listener itself was closed, and never accepts again. A dead TCP listener cannot be replaced
- * without dropping its other clients, so the daemon prevents the death: this sendmsg() stands in
+ * listener itself was closed, and never accepts again. Nothing tells of the death, so the daemon
+ * prevents it: this sendmsg() stands in
  * for the C library's, and reports the same hang-up as ECONNRESET, which nng survives.
  */
 #include <nng/nng.h>

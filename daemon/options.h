@@ -27,6 +27,9 @@ struct options {
     char runtime_dir[PATH_MAX];
     char state_dir[PATH_MAX];
     struct urls listen;
+    char tls_certificate[PATH_MAX], tls_key[PATH_MAX];
+    unsigned token_seconds;
+    char metrics_listen[MAX_URL_BYTES]; /* HOST:PORT, or empty */
     struct gpu_choice gpus;
     struct cpu_options cpu;
     unsigned slice_bytes; /* 0: each device's own choice */

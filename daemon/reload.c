@@ -3,6 +3,7 @@
 #include "daemon/connection.h"
 #include "daemon/idle.h"
 #include "daemon/log.h"
+#include "daemon/remote.h"
 #include "daemon/server.h"
 #include "daemon/settings.h"
 
@@ -13,6 +14,8 @@ static void read_files(uv_work_t *work) {
     reload->status = options_load(server->options->argv, &reload->options, &reload->error);
     if (reload->status == UNIQD_OK && server->tokens.count)
         reload->status = tokens_load(&reload->tokens, server->options->state_dir, &reload->error);
+    if (reload->status == UNIQD_OK && server->tls)
+        reload->status = remote_load(server->options, &reload->tls, &reload->error);
 }
 
 static void hang_up_on_barred_users(struct server *server) {
@@ -33,6 +36,9 @@ static void apply(struct server *server) {
     server->tokens = reload->tokens;
     reload->options.policy = old_policy;
     reload->tokens = old_tokens;
+    tls_context_free(server->tls);
+    server->tls = reload->tls;
+    reload->tls = NULL;
 
     users_apply(&server->users, &reload->options.limits, &server->options->policy);
     hang_up_on_barred_users(server);
@@ -53,6 +59,8 @@ static void after_reading(uv_work_t *work, int status) {
     else if (!server->scheduler.stopping) apply(server);
     options_free(&reload->options);
     tokens_free(&reload->tokens);
+    tls_context_free(reload->tls);
+    reload->tls = NULL;
     reload->is_working = false;
     if (reload->is_wanted_again) reload_start(server);
     else manager_tell_ready(server);

@@ -1,4 +1,4 @@
-/* Reading the settings and tokens again while serving. All of them change, or none. */
+/* Reading the settings, tokens and certificate again while serving. All of them change, or none. */
 #pragma once
 
 #include <uv.h>
@@ -15,6 +15,7 @@ struct reload {
     /* The worker's. */
     struct options options;
     struct tokens tokens;
+    struct tls_context *tls;
     uniqd_status status;
     uniqd_error error;
 };

@@ -7,6 +7,7 @@
 #include "daemon/idle.h"
 #include "daemon/import.h"
 #include "daemon/job.h"
+#include "daemon/metrics_page.h"
 #include "daemon/naming.h"
 #include "daemon/oversight.h"
 #include "daemon/put.h"
@@ -87,7 +88,9 @@ static uniqd_status authenticate(struct connection *connection, const char *toke
                                  uniqd_error *err) {
     uid_t uid;
     if (!connection->transport->needs_token) return UNIQD_OK;
-    if (!*token) return error_set(err, UNIQD_E_DENIED, "tcp:// needs a token; set UNIQD_TOKEN");
+    if (!*token)
+        return error_set(err, UNIQD_E_DENIED,
+                         "TCP needs a token; set UNIQD_TOKEN or UNIQD_TOKEN_FILE");
     if (!tokens_identify(&connection->server->tokens, token, &uid))
         return error_set(err, UNIQD_E_DENIED, "the daemon does not know this token");
     if (!connection->user) return connection_set_user(connection, uid, 0, err);
@@ -118,6 +121,7 @@ static uniqd_status admit(struct envelope *envelope, const Uniqd__Request *reque
     switch (request->kind_case) {
     case UNIQD__REQUEST__KIND_HELLO:
     case UNIQD__REQUEST__KIND_REPORT:
+    case UNIQD__REQUEST__KIND_METRICS:
     case UNIQD__REQUEST__KIND_LIST:
     case UNIQD__REQUEST__KIND_LIST_JOBS: return UNIQD_OK;
     case UNIQD__REQUEST__KIND_CANCEL:
@@ -142,6 +146,7 @@ static uniqd_status dispatch(struct envelope *envelope, const Uniqd__Request *re
     switch (request->kind_case) {
     case UNIQD__REQUEST__KIND_HELLO: return handle_hello(envelope, err);
     case UNIQD__REQUEST__KIND_REPORT: oversight_report(envelope); return UNIQD_OK;
+    case UNIQD__REQUEST__KIND_METRICS: return metrics_reply(envelope, err);
     case UNIQD__REQUEST__KIND_CANCEL: handle_cancel(envelope, request->cancel); return UNIQD_OK;
     case UNIQD__REQUEST__KIND_SHARE: return handle_share(envelope, err);
     case UNIQD__REQUEST__KIND_ALLOCATE: return allocation_begin(envelope, request->allocate, err);
@@ -201,5 +206,7 @@ static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, un
 void request_handle(struct envelope *envelope, size_t sent_size) {
     uniqd_error error;
     const uniqd_status status = read_and_dispatch(envelope, sent_size, &error);
-    if (status != UNIQD_OK) envelope_answer(envelope, status, &error);
+    if (status == UNIQD_OK) return;
+    envelope->connection->server->metrics.refusals[status]++;
+    envelope_answer(envelope, status, &error);
 }

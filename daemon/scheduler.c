@@ -3,6 +3,7 @@
 #include "daemon/fair_queue.h"
 #include "daemon/log.h"
 #include "daemon/readiness.h"
+#include "daemon/server.h"
 #include "daemon/shared_pass.h"
 #include "proto/error.h"
 
@@ -90,6 +91,8 @@ static void end_step(struct scheduler *scheduler, struct lane *lane) {
     struct job *job = lane->job;
     lane->polled = false;
     if (job->task.staged || job->task.plan) lane->staged_us = lane->started_us;
+    if (lane->step.kind == STEP_COMPILE)
+        histogram_add(&job_server(job)->metrics.compiles, now_us() - lane->started_us);
     fair_queue_end(lane, scheduler->turn_us);
     shared_pass_divide(lane);
     merge_step(scheduler, job, &lane->step, lane);

@@ -9,6 +9,7 @@
 #include "daemon/idle.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
+#include "daemon/remote.h"
 #include "proto/error.h"
 #include "proto/packet.h"
 
@@ -49,12 +50,12 @@ static uniqd_status listen_on(struct server *server, const char *url, const char
     struct endpoint **endpoint = &server->endpoints[server->endpoint_count++];
     const char *local_path = after_prefix(url, "unix://");
     if (local_path) return local_endpoint_open(server, local_path, endpoint, err);
-    if (after_prefix(url, "ipc://")) return nng_endpoint_open(server, url, endpoint, err);
-    if (!after_prefix(url, "tcp://"))
-        return error_set(err, UNIQD_E_INVALID, "--listen takes tcp://, ipc:// or unix://, not %s",
-                         url);
+    if (after_prefix(url, "ipc://")) return ipc_endpoint_open(server, url, endpoint, err);
+    if (!url_is_tcp(url))
+        return error_set(err, UNIQD_E_INVALID,
+                         "--listen takes tls+tcp://, tcp://, ipc:// or unix://, not %s", url);
     /* Nothing is read from it before the loop runs, by when the tokens are loaded. */
-    TRY(nng_endpoint_open(server, url, endpoint, err));
+    TRY(tcp_endpoint_open(server, url, endpoint, err));
     return server->tokens.count ? UNIQD_OK : tokens_load(&server->tokens, state_dir, err);
 }
 
@@ -69,6 +70,9 @@ static uniqd_status open_endpoints(struct server *server, const struct options *
     TRY(listen_on(server, url, options->state_dir, err));
     for (unsigned i = 0; i < options->listen.count; i++)
         TRY(listen_on(server, options->listen.all[i], options->state_dir, err));
+    if (*options->metrics_listen)
+        TRY(metrics_http_open(server, options->metrics_listen,
+                              &server->endpoints[server->endpoint_count++], err));
     /* Last, so that whoever finds this socket finds them all. */
     snprintf(server->local_socket, sizeof server->local_socket, "%s/" LOCAL_SOCKET_NAME, dir);
     snprintf(url, sizeof url, "unix://%s", server->local_socket);
@@ -91,6 +95,7 @@ static uniqd_status server_open(struct server *server, const struct options *opt
     catch_signal(server, &server->hang_up, SIGHUP);
     uv_timer_init(&server->loop, &server->drain_timer);
     uv_unref((uv_handle_t *)&server->drain_timer);
+    TRY(remote_load(options, &server->tls, err));
     TRY(activation_open(&server->activation, err));
     users_init(&server->users, &server->loop);
     users_apply(&server->users, &options->limits, &options->policy);
@@ -127,6 +132,7 @@ static void server_close(struct server *server) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
     devices_close(&server->devices);
     tokens_free(&server->tokens);
+    tls_context_free(server->tls);
     uv_walk(&server->loop, close_handle, NULL);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);

@@ -7,6 +7,7 @@
 #include "daemon/fleet.h"
 #include "daemon/handle.h"
 #include "daemon/manager.h"
+#include "daemon/metrics.h"
 #include "daemon/reload.h"
 #include "daemon/scheduler.h"
 #include "daemon/tokens.h"
@@ -22,12 +23,14 @@ struct server {
     struct manager manager;
     struct activation activation;
 
-    struct endpoint *endpoints[MAX_EXTRA_ENDPOINTS + MAX_INHERITED_SOCKETS + 2];
+    struct endpoint *endpoints[MAX_EXTRA_ENDPOINTS + MAX_INHERITED_SOCKETS + 3];
     unsigned endpoint_count;
     LIST_HEAD(, connection) connections;
     uint64_t connection_count;
     char local_socket[PATH_MAX + 32];
     struct tokens tokens;
+    struct tls_context *tls; /* for new connections; NULL with no tls+tcp:// */
+    struct metrics metrics;
 
     struct users users;
     struct catalog catalog;

@@ -9,7 +9,7 @@
 #include "proto/base.h"
 #include "proto/error.h"
 
-enum { MAX_CPU_THREADS = 1024, MAX_DRAIN_SECONDS = 3600 };
+enum { MAX_CPU_THREADS = 1024, MAX_DRAIN_SECONDS = 3600, MAX_TOKEN_SECONDS = 600 };
 
 static uniqd_status parse_text(const char *text, void *field, size_t size, uniqd_error *err) {
     if (!*text || strlen(text) >= size)
@@ -40,6 +40,23 @@ static uniqd_status parse_slice(const char *text, void *field, size_t size, uniq
 
 static uniqd_status parse_drain(const char *text, void *field, size_t size, uniqd_error *err) {
     return parse_number(text, 0, MAX_DRAIN_SECONDS, field, err);
+}
+
+static uniqd_status parse_patience(const char *text, void *field, size_t size, uniqd_error *err) {
+    return parse_number(text, 1, MAX_TOKEN_SECONDS, field, err);
+}
+
+/* Only a host that is spelled out reaches beyond loopback. */
+static uniqd_status parse_host_and_port(const char *text, void *field, size_t size,
+                                        uniqd_error *err) {
+    const char *colon = strrchr(text, ':');
+    unsigned port;
+    if (colon == text || strpbrk(text, "/@") ||
+        parse_number(colon ? colon + 1 : text, 0, UINT16_MAX, &port, NULL) != UNIQD_OK)
+        return error_set(err, UNIQD_E_INVALID, "takes PORT or HOST:PORT, not '%s'", text);
+    char on_loopback[32];
+    snprintf(on_loopback, sizeof on_loopback, "127.0.0.1:%u", port);
+    return parse_text(colon ? text : on_loopback, field, size, err);
 }
 
 static uniqd_status parse_isa(const char *text, void *field, size_t size, uniqd_error *err) {
@@ -120,7 +137,15 @@ const struct setting settings[] = {
     {"daemon", "state_dir", "DIR", FIELD(state_dir), parse_text, NULL, SETTING_IS_PATH,
      "holds named arrays and tokens (default: ~/.local/state/uniqd, or /var/lib/uniqd for root)"},
     {"daemon", "listen", "URL", FIELD(listen), parse_url, NULL, 0,
-     "also listen on tcp://127.0.0.1:PORT, ipc://PATH or unix://PATH; may be repeated"},
+     "also tls+tcp://HOST:PORT, tcp://127.0.0.1:PORT, ipc://PATH or unix://PATH; may be repeated"},
+    {"daemon", "tls_certificate", "FILE", FIELD(tls_certificate), parse_text, NULL, SETTING_IS_PATH,
+     "for tls+tcp://, in PEM: the daemon's certificate, then any intermediate ones"},
+    {"daemon", "tls_key", "FILE", FIELD(tls_key), parse_text, NULL, SETTING_IS_PATH,
+     "its private key, in PEM, with no passphrase and closed to other users"},
+    {"daemon", "token_seconds", "N", FIELD(token_seconds), parse_patience, "10", 0,
+     "how long a TCP connection may stay without showing a good token"},
+    {"daemon", "metrics_listen", "[HOST:]PORT", FIELD(metrics_listen), parse_host_and_port, NULL, 0,
+     "serve /metrics by HTTP, to anyone who reaches it; with no HOST on loopback (default: off)"},
     {"daemon", "gpus", "LIST", FIELD(gpus), parse_gpus, "all", SETTING_RELOADS,
      "all, none, or nvidia-smi's numbers or UUIDs: 0,1"},
     {"daemon", "cpu_threads", "N", FIELD(cpu.threads), parse_threads, NULL, 0,

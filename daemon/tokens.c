@@ -16,8 +16,9 @@
 #include "daemon/policy.h"
 #include "proto/base.h"
 #include "proto/error.h"
+#include "proto/net/secret.h"
 
-enum { MIN_TOKEN_LENGTH = 16, MAX_TOKEN_LENGTH = 128, MAX_FILE_BYTES = MIB };
+enum { MIN_TOKEN_LENGTH = 16, MAX_TOKEN_LENGTH = 128 };
 
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -73,13 +74,6 @@ static const char *add_line(struct tokens *tokens, char *line) {
 
 static uniqd_status read_lines(struct tokens *tokens, FILE *file, const char *path,
                                uniqd_error *err) {
-    struct stat facts;
-    if (fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode) ||
-        facts.st_size > MAX_FILE_BYTES)
-        return error_set(err, UNIQD_E_INVALID, "%s is not a regular file of at most 1 MiB", path);
-    if (facts.st_mode & (S_IRWXG | S_IRWXO))
-        return error_set(err, UNIQD_E_INVALID, "%s is open to other users; chmod it to 600", path);
-
     char *line = NULL;
     size_t capacity = 0;
     unsigned number = 0;
@@ -118,8 +112,8 @@ uniqd_status tokens_load(struct tokens *tokens, const char *state_dir, uniqd_err
     snprintf(path, sizeof path, "%s/tokens", state_dir);
     TRY(make_dirs(state_dir, 0700, err));
     TRY(create_if_missing(path, err));
-    FILE *file = fopen(path, "re");
-    if (!file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read %s", path);
+    FILE *file;
+    TRY(secret_open(path, S_IRWXG | S_IRWXO, &file, err));
     const uniqd_status status = read_lines(tokens, file, path, err);
     fclose(file);
     return status;

@@ -41,7 +41,8 @@ static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
 
 static enum style style_for(const struct request *request) {
     if (request->given[OPTION_JSON]) return STYLE_JSON;
-    return isatty(STDOUT_FILENO) ? STYLE_SENTENCES : STYLE_PLAIN;
+    const bool always_tells = request->command && request->command->always_tells;
+    return always_tells || isatty(STDOUT_FILENO) ? STYLE_SENTENCES : STYLE_PLAIN;
 }
 
 static void print_answer(const struct invocation *call) {

@@ -20,10 +20,11 @@ typedef struct uniqd_client uniqd_client;
 
 typedef struct {
     size_t size;         /* sizeof as the caller compiled it; later fields read as zero */
-    const char *address; /* unix://, ipc://, tcp:// or "embedded"; NULL: $UNIQD_ADDRESS or search */
-    const char *token;   /* for tcp://; NULL: $UNIQD_TOKEN */
+    const char *address; /* a URL or "embedded"; NULL: $UNIQD_ADDRESS, or a search */
+    const char *token;   /* for TCP; NULL: $UNIQD_TOKEN, or what $UNIQD_TOKEN_FILE holds */
     uniqd_place on;      /* for jobs that leave it open; UNIQD_ON_AUTO: $UNIQD_ON */
     uint64_t timeout_us; /* for jobs that leave it open; 0: no deadline */
+    const char *ca_file; /* whom tls+tcp:// trusts; NULL: $UNIQD_CA_FILE, or as the system does */
 } uniqd_options;
 
 /* options may be NULL. On success the caller owns *out and ends it with uniqd_close(). */
@@ -53,7 +54,7 @@ uniqd_array uniqd_strided(uniqd_array array, uint64_t length, int64_t stride);
  * outputs are complete when the job is. */
 uniqd_array uniqd_on_device(uniqd_array view, void *stream);
 /* As a stream: the memory is ready, so wait for nothing. */
-#define UNIQD_NO_STREAM ((void *)-1)
+#define UNIQD_NO_STREAM ((void *)-1) // NOLINT(performance-no-int-to-ptr)
 
 /* The daemon keeps an allocation open for a moment after its last job. This closes the one that
  * data lies in, or with NULL all, so that a cudaFree() gives the memory back at once. */
@@ -361,6 +362,8 @@ typedef struct {
 /* One round trip to the daemon. An embedded client has none: UNIQD_E_UNAVAILABLE. */
 uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err);
 uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_error *err);
+/* The daemon's metrics as Prometheus text. The caller ends *out with free(). */
+uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err);
 
 /* Names, in static storage */
 

@@ -221,5 +221,14 @@ const struct command commands[] = {
         .details = "The exit status is 2 if no daemon answers.",
         .examples = {"--address unix:///run/uniqd/uniqd.sock"},
     },
+    {
+        .name = "metrics",
+        .summary = "print the daemon's metrics for Prometheus",
+        .always_tells = true,
+        .run = run_metrics,
+        .tell = tell_metrics,
+        .details = "They are totals over all users, since the daemon started.",
+        .examples = {"> uniqd.prom"},
+    },
     {0},
 };

@@ -38,6 +38,7 @@ struct command {
     bool reads_its_name; /* as its array */
     bool offline;        /* reads only headers, and needs a client only for @NAME */
     bool keyed;          /* its plain output is lines of key and value, not one line of values */
+    bool always_tells;   /* into a pipe too */
     uniqd_status (*run)(struct invocation *call, uniqd_error *err);
     void (*tell)(const struct invocation *call); /* the answer in sentences */
     /* The same two for whole containers; NULL if it takes none. */

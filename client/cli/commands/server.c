@@ -109,3 +109,11 @@ uniqd_status run_ping(struct invocation *call, uniqd_error *err) {
     add_number(&call->answer.facts, "round_trip_us", call->round_trip_us);
     return UNIQD_OK;
 }
+
+uniqd_status run_metrics(struct invocation *call, uniqd_error *err) {
+    char *text = NULL;
+    TRY(at_daemon(call, uniqd_get_metrics(call->client, &text, err), err));
+    call->answer.backing = text;
+    add_text(&call->answer.facts, "text", text);
+    return UNIQD_OK;
+}

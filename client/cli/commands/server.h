@@ -12,6 +12,7 @@ uniqd_status run_ps(struct invocation *call, uniqd_error *err);
 uniqd_status run_cancel(struct invocation *call, uniqd_error *err);
 uniqd_status run_status(struct invocation *call, uniqd_error *err);
 uniqd_status run_ping(struct invocation *call, uniqd_error *err);
+uniqd_status run_metrics(struct invocation *call, uniqd_error *err);
 
 /* Passes a status on. After a failure it makes sure that the message says which daemon it was. */
 uniqd_status at_daemon(const struct invocation *call, uniqd_status status, uniqd_error *err);

@@ -155,7 +155,9 @@ static void tell_device(const uniqd_device_report *device) {
         say(", %s of %s used, %s done", text_bytes(device->memory_used).text,
             text_bytes(device->memory_limit).text, text_counted(device->jobs_done, "job").text);
     if (device->memory_cached) say(", %s cached", text_bytes(device->memory_cached).text);
-    if (device->jobs_queued) say(", %s queued", text_grouped(device->jobs_queued).text);
+    if (device->memory_pinned) say(", %s pinned", text_bytes(device->memory_pinned).text);
+    if (device->place != UNIQD_ON_CALLER)
+        say(", %s queued", text_grouped(device->jobs_queued).text);
     putchar('\n');
 }
 
@@ -210,4 +212,10 @@ void tell_ping(const struct invocation *call) {
     say("The daemon at %s answered in %s us.", uniqd_address(call->client),
         text_grouped(call->round_trip_us).text);
     putchar('\n');
+}
+
+/* A daemon sends only printable ASCII, but what answers may be no daemon. */
+void tell_metrics(const struct invocation *call) {
+    for (const char *at = fact_named(&call->answer.facts, "text")->text; *at; at++)
+        putchar(*at == '\n' || (*at >= ' ' && *at <= '~') ? *at : '?');
 }

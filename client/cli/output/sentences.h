@@ -24,3 +24,4 @@ void tell_cancel(const struct invocation *call);
 void tell_info(const struct invocation *call);
 void tell_status(const struct invocation *call);
 void tell_ping(const struct invocation *call);
+void tell_metrics(const struct invocation *call);

@@ -18,9 +18,9 @@ const struct help_texts help_texts = {
         "An EXPR has numbers, fields (x.name, x[0]), == != < <= > >=, in (...), and or not,\n"
         "+ - * / // %, & | ^ ~ << >>, abs min max floor div rem isnan isinf isfinite, and\n"
         "casts such as f32(x). Precedence is Python's.",
-    .environment =
-        "UNIQD_ADDRESS and UNIQD_ON set the defaults; UNIQD_TOKEN is the token for tcp.\n"
-        "What does not fit in memory goes to TMPDIR, or else to /var/tmp.",
+    .environment = "UNIQD_ADDRESS and UNIQD_ON set the defaults. TCP needs UNIQD_TOKEN or\n"
+                   "UNIQD_TOKEN_FILE; UNIQD_CA_FILE has the certificates that tls+tcp:// trusts.\n"
+                   "What does not fit in memory goes to TMPDIR, or else to /var/tmp.",
     .exit_status =
         "The exit status is 1 if arrays differ or nothing is found, 2 for trouble, else 0.",
 };

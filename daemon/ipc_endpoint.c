@@ -1,9 +1,8 @@
-/* The ipc:// and tcp:// endpoints: a raw nng reply socket, one frame to a message.
+/* The ipc:// endpoint: a raw nng reply socket, one frame to a message.
  *
  * nng's threads report pipes coming and going; they touch only what the mutex guards. The loop
  * starts a pipe's connection when it hears of it, or at its first message if that comes sooner.
  */
-#include <arpa/inet.h>
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <pthread.h>
@@ -20,27 +19,21 @@
 #include "proto/frame.h"
 
 enum {
-    /* nng drops replies past 64 queued on a pipe, and each job may have a cancel beside it. */
-    MAX_IN_FLIGHT = 32,
-    /* nng closes a pipe without a word past this size; below it we can say what is wrong. */
-    MAX_MESSAGE = 2 * NNG_MAX_FRAME,
     MESSAGES_PER_TURN = 64,
     SOCKET_QUEUE_DEPTH = 64,
-    FLUSH_US = 100000, /* nng_close() discards what it has not yet written */
 };
 
-struct nng_connection {
+struct ipc_connection {
     struct connection connection; /* its server is NULL until it starts */
-    struct nng_endpoint *endpoint;
+    struct ipc_endpoint *endpoint;
     nng_pipe pipe;
     uint64_t uid, pid;
-    SLIST_ENTRY(nng_connection) of_arrived, of_gone;
+    SLIST_ENTRY(ipc_connection) of_arrived, of_gone;
 };
 
-struct nng_endpoint {
+struct ipc_endpoint {
     struct endpoint endpoint;
     struct server *server;
-    const struct transport *transport;
     struct socket_path path;
     nng_socket socket;
     uv_poll_t readable;
@@ -50,34 +43,33 @@ struct nng_endpoint {
     pthread_mutex_t mutex;
     void *by_pipe; /* a tsearch() tree of the live connections */
     unsigned pipe_count;
-    SLIST_HEAD(, nng_connection) arrived, gone;
+    SLIST_HEAD(, ipc_connection) arrived, gone;
 };
 
-struct nng_envelope {
+struct ipc_envelope {
     struct envelope envelope;
     nng_msg *message; /* its header routes the reply */
 };
 
-static struct nng_connection *nng_of(struct connection *connection) {
-    return CONTAINER_OF(connection, struct nng_connection, connection);
+static struct ipc_connection *ipc_of(struct connection *connection) {
+    return CONTAINER_OF(connection, struct ipc_connection, connection);
 }
 
 static int compare_pipes(const void *a, const void *b) {
-    const struct nng_connection *left = a, *right = b;
+    const struct ipc_connection *left = a, *right = b;
     return nng_pipe_id(left->pipe) - nng_pipe_id(right->pipe);
 }
 
-static struct nng_connection *find_locked(struct nng_endpoint *endpoint, nng_pipe pipe) {
-    struct nng_connection *const *node =
-        tfind(&(struct nng_connection){.pipe = pipe}, &endpoint->by_pipe, compare_pipes);
+static struct ipc_connection *find_locked(struct ipc_endpoint *endpoint, nng_pipe pipe) {
+    struct ipc_connection *const *node =
+        tfind(&(struct ipc_connection){.pipe = pipe}, &endpoint->by_pipe, compare_pipes);
     return node ? *node : NULL;
 }
 
-static bool register_pipe(struct nng_connection *peer) {
-    struct nng_endpoint *endpoint = peer->endpoint;
-    if (!endpoint->transport->needs_token &&
-        (nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_UID, &peer->uid) != 0 ||
-         nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_PID, &peer->pid) != 0))
+static bool register_pipe(struct ipc_connection *peer) {
+    struct ipc_endpoint *endpoint = peer->endpoint;
+    if (nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_UID, &peer->uid) != 0 ||
+        nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_PID, &peer->pid) != 0)
         return false;
     pthread_mutex_lock(&endpoint->mutex);
     const bool added = endpoint->pipe_count < MAX_CONNECTIONS_PER_ENDPOINT &&
@@ -88,8 +80,8 @@ static bool register_pipe(struct nng_connection *peer) {
 }
 
 static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *endpoint) {
-    struct nng_connection *peer = malloc(sizeof *peer);
-    if (peer) *peer = (struct nng_connection){.endpoint = endpoint, .pipe = pipe};
+    struct ipc_connection *peer = malloc(sizeof *peer);
+    if (peer) *peer = (struct ipc_connection){.endpoint = endpoint, .pipe = pipe};
     if (peer && register_pipe(peer)) return;
     free(peer);
     nng_pipe_close(pipe);
@@ -97,9 +89,9 @@ static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *endpoint) {
 
 /* A peer that never speaks must count against its user too. */
 static void on_pipe_ready(nng_pipe pipe, nng_pipe_ev event, void *context) {
-    struct nng_endpoint *endpoint = context;
+    struct ipc_endpoint *endpoint = context;
     pthread_mutex_lock(&endpoint->mutex);
-    struct nng_connection *peer = find_locked(endpoint, pipe);
+    struct ipc_connection *peer = find_locked(endpoint, pipe);
     if (peer) {
         SLIST_INSERT_HEAD(&endpoint->arrived, peer, of_arrived);
         uv_async_send(&endpoint->pipes_changed);
@@ -108,9 +100,9 @@ static void on_pipe_ready(nng_pipe pipe, nng_pipe_ev event, void *context) {
 }
 
 static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
-    struct nng_endpoint *endpoint = context;
+    struct ipc_endpoint *endpoint = context;
     pthread_mutex_lock(&endpoint->mutex);
-    struct nng_connection *peer = find_locked(endpoint, pipe);
+    struct ipc_connection *peer = find_locked(endpoint, pipe);
     if (peer) {
         tdelete(peer, &endpoint->by_pipe, compare_pipes);
         endpoint->pipe_count--;
@@ -120,30 +112,30 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
     pthread_mutex_unlock(&endpoint->mutex);
 }
 
-static struct connection *connection_of(struct nng_endpoint *endpoint, nng_pipe pipe);
+static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe pipe);
 
 static void update_connections(uv_async_t *pipes_changed) {
-    struct nng_endpoint *endpoint = pipes_changed->data;
+    struct ipc_endpoint *endpoint = pipes_changed->data;
     pthread_mutex_lock(&endpoint->mutex);
-    struct nng_connection *peer = SLIST_FIRST(&endpoint->gone);
-    struct nng_connection *arrived = SLIST_FIRST(&endpoint->arrived);
+    struct ipc_connection *peer = SLIST_FIRST(&endpoint->gone);
+    struct ipc_connection *arrived = SLIST_FIRST(&endpoint->arrived);
     SLIST_INIT(&endpoint->gone);
     SLIST_INIT(&endpoint->arrived);
     pthread_mutex_unlock(&endpoint->mutex);
     for (; arrived; arrived = SLIST_NEXT(arrived, of_arrived))
         if (!connection_of(endpoint, arrived->pipe)) nng_pipe_close(arrived->pipe);
-    for (struct nng_connection *next; peer; peer = next) {
+    for (struct ipc_connection *next; peer; peer = next) {
         next = SLIST_NEXT(peer, of_gone);
         if (peer->connection.server) connection_end(&peer->connection);
         else free(peer);
     }
 }
 
-static void hang_up(struct connection *connection) { nng_pipe_close(nng_of(connection)->pipe); }
+static void hang_up(struct connection *connection) { nng_pipe_close(ipc_of(connection)->pipe); }
 
 static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
-    struct nng_endpoint *endpoint = nng_of(envelope->connection)->endpoint;
-    nng_msg *request = CONTAINER_OF(envelope, struct nng_envelope, envelope)->message;
+    struct ipc_endpoint *endpoint = ipc_of(envelope->connection)->endpoint;
+    nng_msg *request = CONTAINER_OF(envelope, struct ipc_envelope, envelope)->message;
     nng_msg *reply = NULL;
     int failure = nng_msg_alloc(&reply, parts_size(parts, part_count));
     if (!failure)
@@ -161,44 +153,42 @@ static void send_frame(struct envelope *envelope, const struct iovec *parts, siz
 }
 
 static void free_envelope(struct envelope *envelope) {
-    struct nng_envelope *whole = CONTAINER_OF(envelope, struct nng_envelope, envelope);
+    struct ipc_envelope *whole = CONTAINER_OF(envelope, struct ipc_envelope, envelope);
     nng_msg_free(whole->message);
     free(whole);
 }
 
-static void free_connection(struct connection *connection) { free(nng_of(connection)); }
+static void free_connection(struct connection *connection) { free(ipc_of(connection)); }
 
-#define NNG_TRANSPORT(by_token)                                                                    \
-    {                                                                                              \
-        .max_payload = NNG_MAX_PAYLOAD, .max_in_flight = MAX_IN_FLIGHT, .needs_token = (by_token), \
-        .send = send_frame, .free_envelope = free_envelope, .hang_up = hang_up,                    \
-        .free_connection = free_connection                                                         \
-    }
-static const struct transport ipc_transport = NNG_TRANSPORT(false);
-static const struct transport tcp_transport = NNG_TRANSPORT(true);
+static const struct transport transport = {.max_payload = NNG_MAX_PAYLOAD,
+                                           .max_in_flight = NNG_MAX_IN_FLIGHT,
+                                           .send = send_frame,
+                                           .free_envelope = free_envelope,
+                                           .hang_up = hang_up,
+                                           .free_connection = free_connection};
 
 /* NULL if the pipe has gone, or cannot be served. */
-static struct connection *connection_of(struct nng_endpoint *endpoint, nng_pipe pipe) {
+static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe pipe) {
     pthread_mutex_lock(&endpoint->mutex);
-    struct nng_connection *peer = find_locked(endpoint, pipe);
+    struct ipc_connection *peer = find_locked(endpoint, pipe);
     pthread_mutex_unlock(&endpoint->mutex);
     if (!peer) return NULL;
     struct connection *connection = &peer->connection;
-    if (!connection->server) connection_start(connection, endpoint->transport, endpoint->server);
-    if (connection->user || endpoint->transport->needs_token ||
+    if (!connection->server) connection_start(connection, &transport, endpoint->server);
+    if (connection->user ||
         connection_set_user(connection, (uid_t)peer->uid, (pid_t)peer->pid, NULL) == UNIQD_OK)
         return connection;
     return NULL;
 }
 
 static void on_readable(uv_poll_t *readable, int status, int events) {
-    struct nng_endpoint *endpoint = readable->data;
+    struct ipc_endpoint *endpoint = readable->data;
     nng_msg *message;
     for (int i = 0;
          i < MESSAGES_PER_TURN && nng_recvmsg(endpoint->socket, &message, NNG_FLAG_NONBLOCK) == 0;
          i++) {
         struct connection *connection = connection_of(endpoint, nng_msg_get_pipe(message));
-        struct nng_envelope *whole = connection ? malloc(sizeof *whole) : NULL;
+        struct ipc_envelope *whole = connection ? malloc(sizeof *whole) : NULL;
         if (!whole) {
             nng_pipe_close(nng_msg_get_pipe(message));
             nng_msg_free(message);
@@ -212,20 +202,20 @@ static void on_readable(uv_poll_t *readable, int status, int events) {
 }
 
 static void free_endpoint(uv_handle_t *pipes_changed) {
-    struct nng_endpoint *endpoint = pipes_changed->data;
+    struct ipc_endpoint *endpoint = pipes_changed->data;
     pthread_mutex_destroy(&endpoint->mutex);
     free(endpoint);
 }
 
-static bool has_peers(struct nng_endpoint *endpoint) {
+static bool has_peers(struct ipc_endpoint *endpoint) {
     pthread_mutex_lock(&endpoint->mutex);
     const bool any = endpoint->pipe_count > 0;
     pthread_mutex_unlock(&endpoint->mutex);
     return any;
 }
 
-static void close_socket(struct nng_endpoint *endpoint) {
-    while (now_us() < endpoint->last_send_us + FLUSH_US && has_peers(endpoint)) uv_sleep(1);
+static void close_socket(struct ipc_endpoint *endpoint) {
+    while (now_us() < endpoint->last_send_us + NNG_FLUSH_US && has_peers(endpoint)) uv_sleep(1);
     nng_close(endpoint->socket); /* returns once every pipe has been reported gone */
     update_connections(&endpoint->pipes_changed);
     socket_path_release(&endpoint->path);
@@ -235,37 +225,16 @@ static void close_socket(struct nng_endpoint *endpoint) {
 static void on_readable_closed(uv_handle_t *readable) { close_socket(readable->data); }
 
 static void close_endpoint(struct endpoint *base) {
-    struct nng_endpoint *endpoint = CONTAINER_OF(base, struct nng_endpoint, endpoint);
+    struct ipc_endpoint *endpoint = CONTAINER_OF(base, struct ipc_endpoint, endpoint);
     if (endpoint->readable.data) uv_close((uv_handle_t *)&endpoint->readable, on_readable_closed);
     else close_socket(endpoint);
 }
 
-static bool is_loopback(const char *host) {
-    struct in_addr v4;
-    struct in6_addr v6;
-    return strcmp(host, "localhost") == 0 ||
-           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
-           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
-}
-
-static uniqd_status check_tcp_url(const char *text, uniqd_error *err) {
-    nng_url *url;
-    if (nng_url_parse(&url, text) != 0)
-        return error_set(err, UNIQD_E_INVALID, "%s is not of the form tcp://HOST:PORT", text);
-    const bool loopback = is_loopback(url->u_hostname);
-    nng_url_free(url);
-    if (loopback) return UNIQD_OK;
-    return error_set(err, UNIQD_E_INVALID,
-                     "tcp:// is not encrypted, so it listens on loopback only (other machines can "
-                     "come through an ssh tunnel), not on %s",
-                     text);
-}
-
-static int open_socket(struct nng_endpoint *endpoint) {
+static int open_socket(struct ipc_endpoint *endpoint) {
     int descriptor = -1;
     int failure = nng_rep0_open_raw(&endpoint->socket);
     const nng_socket socket = endpoint->socket;
-    if (!failure) failure = nng_socket_set_size(socket, NNG_OPT_RECVMAXSZ, MAX_MESSAGE);
+    if (!failure) failure = nng_socket_set_size(socket, NNG_OPT_RECVMAXSZ, NNG_MAX_MESSAGE);
     if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_SENDBUF, SOCKET_QUEUE_DEPTH);
     if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_RECVBUF, SOCKET_QUEUE_DEPTH);
     if (!failure) failure = nng_pipe_notify(socket, NNG_PIPE_EV_ADD_PRE, on_pipe_added, endpoint);
@@ -281,38 +250,29 @@ static int open_socket(struct nng_endpoint *endpoint) {
     return 0;
 }
 
-static int listen_on(struct nng_endpoint *endpoint, const char *url) {
-    const bool is_tcp = endpoint->transport == &tcp_transport;
+static int listen_on(struct ipc_endpoint *endpoint, const char *url) {
     nng_listener listener;
-    int port = 0;
     int failure = nng_listener_create(&listener, endpoint->socket, url);
-    if (!failure && !is_tcp)
-        failure = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, SOCKET_MODE);
+    if (!failure) failure = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, SOCKET_MODE);
     if (!failure) failure = nng_listener_start(listener, 0);
-    if (!failure && is_tcp) failure = nng_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, &port);
-    if (failure) return failure;
-    if (is_tcp) log_line("listening on %.*s:%d", (int)(strrchr(url, ':') - url), url, port);
-    else log_line("listening on %s", url);
-    return 0;
+    if (!failure) log_line("listening on %s", url);
+    return failure;
 }
 
-uniqd_status nng_endpoint_open(struct server *server, const char *url, struct endpoint **out,
+uniqd_status ipc_endpoint_open(struct server *server, const char *url, struct endpoint **out,
                                uniqd_error *err) {
-    const char *ipc_path = after_prefix(url, "ipc://");
-    if (!ipc_path) TRY(check_tcp_url(url, err));
-    struct nng_endpoint *endpoint = calloc(1, sizeof *endpoint);
+    struct ipc_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint || uv_async_init(&server->loop, &endpoint->pipes_changed, update_connections)) {
         free(endpoint);
         return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", url);
     }
     endpoint->endpoint.close = close_endpoint;
     endpoint->server = server;
-    endpoint->transport = ipc_path ? &ipc_transport : &tcp_transport;
     endpoint->pipes_changed.data = endpoint;
     pthread_mutex_init(&endpoint->mutex, NULL);
     *out = &endpoint->endpoint;
 
-    if (ipc_path) TRY(socket_path_claim(ipc_path, &endpoint->path, err));
+    TRY(socket_path_claim(after_prefix(url, "ipc://"), &endpoint->path, err));
     int failure = open_socket(endpoint);
     if (!failure) failure = listen_on(endpoint, url);
     if (!failure) return UNIQD_OK;

@@ -1,0 +1,273 @@
+#include "proto/net/conduit.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "proto/error.h"
+
+/* More than can be in flight. */
+enum { MAX_UNSENT = 128 };
+
+/* One direction of the stream. */
+struct flow {
+    STAILQ_HEAD(, parcel) queue;
+    unsigned queued;
+    struct iovec rest; /* what has yet to move of the present part, in clear */
+    nng_aio *aio;
+    bool is_busy;
+};
+
+struct conduit {
+    struct conduit_terms terms;
+    nng_stream *stream;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct tls *tls;
+    bool has_ended;
+    uniqd_error why_ended;
+    struct flow out; /* the first in its queue is being sent */
+    struct flow in;
+    bool is_greeted;
+    uint8_t header[SP_MAX_HEADER_BYTES]; /* or the greeting */
+    struct parcel *arriving;
+};
+
+static struct parcel *parcel_new(size_t size) {
+    struct parcel *parcel = malloc(sizeof *parcel + size);
+    if (parcel) parcel->size = size;
+    return parcel;
+}
+
+static void put(struct flow *flow, struct parcel *parcel) {
+    STAILQ_INSERT_TAIL(&flow->queue, parcel, entry);
+    flow->queued++;
+}
+
+static struct parcel *take(struct flow *flow) {
+    struct parcel *first = STAILQ_FIRST(&flow->queue);
+    STAILQ_REMOVE_HEAD(&flow->queue, entry);
+    flow->queued--;
+    return first;
+}
+
+static void discard_queue(struct flow *flow) {
+    while (flow->queued) free(take(flow));
+}
+
+/* Messages, with the lock held */
+
+static void end(struct conduit *self, const char *why) {
+    if (self->has_ended) return;
+    self->has_ended = true;
+    error_format(&self->why_ended, "%s", why);
+    self->terms.notify(self->terms.context, true);
+}
+
+static void accept_greeting(struct conduit *self) {
+    const uint8_t *expected = self->terms.is_server ? sp_req_greeting : sp_rep_greeting;
+    self->is_greeted = memcmp(self->header, expected, SP_GREETING_BYTES) == 0;
+    if (self->is_greeted) return;
+    end(self, self->terms.is_server ? "what calls is not an nng req socket"
+                                    : "what answers is not an nng rep socket");
+}
+
+static void accept_header(struct conduit *self) {
+    const uint64_t size = sp_read_header(self->terms.is_ipc, self->header);
+    const bool is_possible = size >= SP_ID_BYTES && size <= SP_ID_BYTES + self->terms.max_frame;
+    self->arriving = is_possible ? parcel_new(size) : NULL;
+    if (self->arriving) self->in.rest = (struct iovec){self->arriving->bytes, size};
+    else end(self, is_possible ? "no memory for a message" : "a message has an impossible size");
+}
+
+static void accept_parcel(struct conduit *self) {
+    struct parcel *parcel = self->arriving;
+    parcel->route_bytes = sp_route_bytes(parcel->bytes, parcel->size);
+    if (!parcel->route_bytes) {
+        end(self, "a message has no request id");
+        return;
+    }
+    self->arriving = NULL;
+    put(&self->in, parcel);
+    self->terms.notify(self->terms.context, true);
+}
+
+static void advance(struct conduit *self, struct flow *flow, size_t moved) {
+    flow->rest = (struct iovec){(char *)flow->rest.iov_base + moved, flow->rest.iov_len - moved};
+    if (flow->rest.iov_len) return;
+    if (flow == &self->out) free(take(flow));
+    else if (!self->is_greeted) accept_greeting(self);
+    else if (!self->arriving) accept_header(self);
+    else accept_parcel(self);
+}
+
+static void choose_next_parts(struct conduit *self) {
+    struct parcel *first = STAILQ_FIRST(&self->out.queue);
+    if (first && !self->out.rest.iov_len)
+        self->out.rest = (struct iovec){first->bytes, first->size};
+    if (self->in.rest.iov_len || self->in.queued >= self->terms.max_untaken ||
+        self->out.queued > self->terms.max_unsent)
+        return;
+    self->in.rest = (struct iovec){
+        self->header, self->is_greeted ? sp_header_bytes(self->terms.is_ipc) : SP_GREETING_BYTES};
+}
+
+/* Bytes, with the lock held */
+
+/* Gives whether any moved. */
+static bool pass_through_tls(struct conduit *self, struct flow *flow) {
+    if (self->has_ended || !flow->rest.iov_len) return false;
+    size_t moved;
+    uniqd_error why;
+    if ((flow == &self->in ? tls_read : tls_write)(self->tls, flow->rest, &moved, &why) != UNIQD_OK)
+        end(self, why.message);
+    else if (moved) advance(self, flow, moved);
+    return moved;
+}
+
+static void transfer(struct conduit *self, struct flow *flow) {
+    if (self->has_ended || flow->is_busy) return;
+    const bool is_in = flow == &self->in;
+    /* With no part to fill, reading ahead could meet the end before all that came is decrypted. */
+    if (is_in && !flow->rest.iov_len) return;
+    const struct iovec bytes = self->tls ? (is_in ? tls_inbox : tls_outbox)(self->tls) : flow->rest;
+    if (!bytes.iov_len) return;
+    flow->is_busy = true;
+    nng_aio_set_iov(flow->aio, 1, &(nng_iov){bytes.iov_base, bytes.iov_len});
+    (is_in ? nng_stream_recv : nng_stream_send)(self->stream, flow->aio);
+}
+
+static void pump(struct conduit *self) {
+    choose_next_parts(self);
+    while (self->tls && (pass_through_tls(self, &self->in) || pass_through_tls(self, &self->out)))
+        choose_next_parts(self);
+    transfer(self, &self->in);
+    transfer(self, &self->out);
+}
+
+/* On nng's threads */
+
+static void on_moved(struct conduit *self, struct flow *flow) {
+    pthread_mutex_lock(&self->lock);
+    flow->is_busy = false;
+    const size_t moved = nng_aio_count(flow->aio);
+    if (nng_aio_result(flow->aio))
+        end(self, self->is_greeted || self->tls || self->terms.is_ipc
+                      ? "it closed the connection"
+                      : "it closed the connection unanswered; does it expect tls+tcp://?");
+    else if (self->tls) (flow == &self->in ? tls_received : tls_sent)(self->tls, moved);
+    else if (!self->has_ended) advance(self, flow, moved);
+    pump(self);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void on_sent(void *self) { on_moved(self, &((struct conduit *)self)->out); }
+
+static void on_read(void *self) { on_moved(self, &((struct conduit *)self)->in); }
+
+/* On the owner's threads */
+
+static uniqd_status not_now(const struct conduit *self, uniqd_error *err) {
+    if (!self->has_ended) return UNIQD_E_AGAIN;
+    return error_set(err, UNIQD_E_LOST, "%s", self->why_ended.message);
+}
+
+/* Takes over the parcel, whatever the status. */
+static uniqd_status send_parcel(struct conduit *self, struct parcel *parcel, uniqd_error *err) {
+    uniqd_status status = UNIQD_OK;
+    pthread_mutex_lock(&self->lock);
+    if (self->has_ended || self->out.queued == MAX_UNSENT) {
+        status = not_now(self, err);
+        free(parcel);
+    } else {
+        put(&self->out, parcel);
+        pump(self);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+uniqd_status conduit_send(struct conduit *self, struct iovec route, const struct iovec *parts,
+                          size_t part_count, uniqd_error *err) {
+    const size_t size = route.iov_len + parts_size(parts, part_count);
+    struct parcel *parcel = parcel_new(sp_header_bytes(self->terms.is_ipc) + size);
+    if (!parcel) return error_set(err, UNIQD_E_NOMEM, "no memory for a message");
+    uint8_t *to = sp_write_header(self->terms.is_ipc, size, parcel->bytes);
+    parts_join(parts, part_count, mempcpy(to, route.iov_base, route.iov_len));
+    return send_parcel(self, parcel, err);
+}
+
+uniqd_status conduit_receive(struct conduit *self, struct parcel **out, uniqd_error *err) {
+    uniqd_status status = UNIQD_OK;
+    pthread_mutex_lock(&self->lock);
+    if (self->in.queued) {
+        *out = take(&self->in);
+        if (!self->in.rest.iov_len) pump(self);
+        if (!self->in.queued && !self->has_ended) self->terms.notify(self->terms.context, false);
+    } else {
+        status = not_now(self, err);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+void conduit_abort(struct conduit *self) {
+    pthread_mutex_lock(&self->lock);
+    discard_queue(&self->in);
+    end(self, "it was closed");
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool conduit_is_sending(struct conduit *self) {
+    pthread_mutex_lock(&self->lock);
+    const bool is_sending = !self->has_ended && (self->out.queued || self->out.is_busy);
+    pthread_mutex_unlock(&self->lock);
+    return is_sending;
+}
+
+static void stop_flow(struct flow *flow) {
+    if (!flow->aio) return;
+    nng_aio_stop(flow->aio);
+    nng_aio_free(flow->aio);
+}
+
+void conduit_close(struct conduit *self) {
+    if (!self) return;
+    conduit_abort(self);
+    nng_stream_close(self->stream);
+    stop_flow(&self->out);
+    stop_flow(&self->in);
+    nng_stream_free(self->stream);
+    tls_free(self->tls);
+    discard_queue(&self->out);
+    free(self->arriving);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static uniqd_status start(struct conduit *self, uniqd_error *err) {
+    if (nng_aio_alloc(&self->out.aio, on_sent, self) || nng_aio_alloc(&self->in.aio, on_read, self))
+        return error_set(err, UNIQD_E_NOMEM, "nng has no memory or threads for a connection");
+    struct parcel *greeting = parcel_new(SP_GREETING_BYTES);
+    if (!greeting) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
+    memcpy(greeting->bytes, self->terms.is_server ? sp_rep_greeting : sp_req_greeting,
+           SP_GREETING_BYTES);
+    return send_parcel(self, greeting, err);
+}
+
+uniqd_status conduit_open(const struct conduit_terms *terms, nng_stream *stream, struct tls *tls,
+                          struct conduit **out, uniqd_error *err) {
+    struct conduit *self = malloc(sizeof *self);
+    if (!self) {
+        nng_stream_free(stream);
+        tls_free(tls);
+        return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
+    }
+    *self = (struct conduit){
+        .terms = *terms, .stream = stream, .lock = PTHREAD_MUTEX_INITIALIZER, .tls = tls};
+    STAILQ_INIT(&self->out.queue);
+    STAILQ_INIT(&self->in.queue);
+    const uniqd_status status = start(self, err);
+    if (status == UNIQD_OK) *out = self;
+    else conduit_close(self);
+    return status;
+}
