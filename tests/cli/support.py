@@ -197,12 +197,12 @@ class Daemon:
             time.sleep(0.01)
 
     def address(self, scheme):
-        return re.search(rf"listening on ({scheme}://\S+)", self.log.read_text())[1]
+        return re.search(rf"listening on ({re.escape(scheme)}://\S+)", self.log.read_text())[1]
 
     def settings(self, scheme):
         """The environment of a client."""
         settings = {"UNIQD_ADDRESS": self.address(scheme)}
-        if scheme == "tcp":
+        if scheme.endswith("tcp"):
             tokens = (self.folder / "state/tokens").read_text()
             settings["UNIQD_TOKEN"] = re.search(r"^[^#\s]+\s+(\S+)", tokens, re.MULTILINE)[1]
         return settings

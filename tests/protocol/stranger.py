@@ -41,7 +41,7 @@ class Refusal(Exception):
 
 
 class Client:
-    def __init__(self, schema, address, token=""):
+    def __init__(self, schema, address, token="", tls_config=None):
         self.request_class = message_class(schema, "Request")
         self.reply_class = message_class(schema, "Reply")
         self.token = token
@@ -55,6 +55,8 @@ class Client:
             self.socket = pynng.Req0(
                 resend_time=-1, recv_max_size=0, send_timeout=timeout_ms, recv_timeout=timeout_ms
             )
+            if tls_config:
+                self.socket.tls_config = tls_config
             self.socket.dial(address, block=True)
 
     def exchange(self, frame, descriptors=()):
