@@ -39,14 +39,14 @@ struct conduit;
 uniqd_status conduit_open(const struct conduit_terms *terms, nng_stream *stream, struct tls *tls,
                           struct conduit **out, uniqd_error *err);
 /* Accepts NULL. Once it returns, notify() is no longer called. */
-void conduit_close(struct conduit *conduit);
+void conduit_close(struct conduit *self);
 
 /* For both, UNIQD_E_AGAIN means not now, and UNIQD_E_LOST that the conduit has ended. */
-uniqd_status conduit_send(struct conduit *conduit, struct iovec route, const struct iovec *parts,
+uniqd_status conduit_send(struct conduit *self, struct iovec route, const struct iovec *parts,
                           size_t part_count, uniqd_error *err);
 /* What arrived before the peer left still comes out. */
-uniqd_status conduit_receive(struct conduit *conduit, struct parcel **out, uniqd_error *err);
+uniqd_status conduit_receive(struct conduit *self, struct parcel **out, uniqd_error *err);
 
 /* Ends it now, and discards what has arrived. */
-void conduit_abort(struct conduit *conduit);
-bool conduit_is_sending(struct conduit *conduit);
+void conduit_abort(struct conduit *self);
+bool conduit_is_sending(struct conduit *self);
