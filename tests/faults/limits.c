@@ -8,7 +8,7 @@
 
 /* The text lasts until the next call. */
 static const char *repeated(const char *start, const char *piece, size_t times, const char *end) {
-    static char text[2 * UNIQD_MAX_TEXT];
+    static char text[16 * KIB];
     char *at = stpcpy(text, start);
     for (size_t i = 0; i < times; i++) at = stpcpy(at, piece);
     stpcpy(at, end);
@@ -65,6 +65,23 @@ START_TEST(a_sort_with_indices_stops_before_2_to_the_32) {
                   .input = uniqd_strided(UNIQD_VIEW(&(float){NAN}, 1), UINT64_C(1) << 32, 0),
                   .indices = UNIQD_VIEW(&(uint64_t){0}, 1));
     EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_LIMIT, "2^32 - 1");
+    scene_close(scene);
+}
+END_TEST
+
+/* Each level leaves eight values waiting. */
+START_TEST(an_expression_stops_at_512_values_at_once) {
+    const struct scene scene = scene_open(WAY_EMBEDDED);
+    for (size_t levels = 63; levels <= 64; levels++) {
+        char text[UNIQD_MAX_TEXT];
+        char *end = stpcpy(
+            text, repeated("", "x or x and x+x<x+x|x+x^x+x&x+x<<x*x+x*x*max(x+x,", levels, "x"));
+        stpcpy(end, repeated("", ")", levels, ""));
+        const uniqd_status status = uniqd_count_if(scene.client, UNIQD_VIEW(&(int32_t){1}, 1),
+                                                   uniqd_where(text), &(uniqd_result){0}, &err);
+        if (levels == 63) MUST(status);
+        else EXPECT(status, UNIQD_E_LIMIT, "512 values");
+    }
     scene_close(scene);
 }
 END_TEST
@@ -138,27 +155,52 @@ static const struct {
     {"[daemon]\ndrain_seconds = ", NULL, 3600},
 };
 
-static int check_setting(int row, size_t amount) {
+static const char *setting_text(int row, size_t amount) {
+    if (settings[row].piece)
+        return repeated(settings[row].start, settings[row].piece, amount, "\n");
     char number[32];
     snprintf(number, sizeof number, "%zu", amount);
-    const char *text = settings[row].piece
-                           ? repeated(settings[row].start, settings[row].piece, amount, "\n")
-                           : repeated(settings[row].start, number, 1, "\n");
+    return repeated(settings[row].start, number, 1, "\n");
+}
+
+/* Gives the exit status. */
+static int check_config(const char *text, const char *words) {
     const struct path config = path_join(test_folder().text, "uniqd.conf");
     test_write_file(config.text, text, strlen(text));
     struct test_daemon *daemon = test_daemon_prepare((struct test_daemon_options){
         .no_tcp = true, .arguments = {"--config", config.text, "--check-config"}});
     ck_assert(!test_daemon_launch(daemon));
+    ck_assert_msg(test_daemon_logged(daemon, words), "it does not say \"%s\"", words);
     const int status = daemon->status;
-    snprintf(number, sizeof number, " %zu", settings[row].most);
-    ck_assert(test_daemon_logged(daemon, status ? number : "is valid"));
     test_daemon_stop(daemon);
     return status;
 }
 
 START_TEST(a_setting_stops_at_its_limit) {
-    ck_assert_int_eq(check_setting(_i, settings[_i].most), 0);
-    ck_assert_int_eq(check_setting(_i, settings[_i].most + 1), 2);
+    char words[32];
+    snprintf(words, sizeof words, " %zu", settings[_i].most);
+    ck_assert_int_eq(check_config(setting_text(_i, settings[_i].most), "is valid"), 0);
+    ck_assert_int_eq(check_config(setting_text(_i, settings[_i].most + 1), words), 2);
+}
+END_TEST
+
+START_TEST(a_message_stops_at_48_kib) {
+    struct test_daemon *daemon = TEST_DAEMON(.no_tcp = true);
+    struct wire wire = wire_open(daemon, TEST_UNIX);
+    for (uint32_t announced = 48 * KIB; announced <= 48 * KIB + 1; announced++) {
+        wire_send(&wire, &announced, sizeof announced, -1);
+        const char *words = announced > 48 * KIB ? "the limit is 49152" : "truncated";
+        const size_t size = wire_receive(&wire);
+        ck_assert_ptr_nonnull(memmem(wire.frame, size, words, strlen(words)));
+    }
+    wire_close(&wire);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
+START_TEST(a_line_of_settings_stops_at_8190_bytes) {
+    ck_assert_int_eq(check_config(repeated("", "#", 8190, "\n"), "is valid"), 0);
+    ck_assert_int_eq(check_config(repeated("", "#", 8191, "\n"), "8190"), 2);
 }
 END_TEST
 
@@ -178,9 +220,12 @@ void add_limit_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "limits");
     test_add_rows(tcase, a_request_stops_at_its_limit, requests);
     tcase_add_test(tcase, a_sort_with_indices_stops_before_2_to_the_32);
+    tcase_add_test(tcase, an_expression_stops_at_512_values_at_once);
     tcase_add_test(tcase, the_cap_on_connections_binds_all_users);
     tcase_add_test(tcase, the_cap_on_jobs_binds_all_users);
     tcase_add_loop_test(tcase, an_endpoint_stops_at_4096_connections, TEST_UNIX, TEST_IPC + 1);
     test_add_rows(tcase, a_setting_stops_at_its_limit, settings);
+    tcase_add_test(tcase, a_line_of_settings_stops_at_8190_bytes);
+    tcase_add_test(tcase, a_message_stops_at_48_kib);
     tcase_add_test(tcase, a_token_stops_at_128_characters);
 }

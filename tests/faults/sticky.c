@@ -63,7 +63,8 @@ static unsigned supervise(struct test_daemon *daemon, const atomic_bool *until) 
         if (!has_exited(daemon)) continue;
         const int status = test_daemon_end(daemon, 0);
         ck_assert_msg(status > 0 && status < 128, "it ended with status %d", status);
-        ck_assert(test_daemon_logged(daemon, "GPU fault"));
+        ck_assert(test_daemon_logged(daemon, "GPU fault") &&
+                  !test_daemon_logged(daemon, "Sanitizer"));
         test_daemon_restart(daemon);
         restarts++;
     }
