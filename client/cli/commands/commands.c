@@ -228,7 +228,7 @@ const struct command commands[] = {
         .run = run_metrics,
         .tell = tell_metrics,
         .details = "They are totals over all users, since the daemon started.",
-        .examples = {"> uniqd.prom"},
+        .examples = {"--address unix:///run/uniqd/uniqd.sock"},
     },
     {0},
 };
