@@ -20,8 +20,8 @@ uniqd_status contender_join_daemon(struct contender *contender, const struct lab
 uniqd_status contender_join_cub(struct contender *contender, const struct lab *lab,
                                 uniqd_error *err);
 
-/* Runs the job once, and fails if the answer is wrong. It is a step of an experiment. */
-uniqd_status contender_ask(void *contender, uniqd_error *err);
+/* Runs a contender's job once, and fails if the answer is wrong. It suits an experiment's step. */
+uniqd_status contender_ask(void *context, uniqd_error *err);
 uniqd_status contender_check(const struct contender *contender, uint64_t answer, uniqd_error *err);
 
 uniqd_job count_of_value(uniqd_array input, int value);
