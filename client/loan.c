@@ -74,6 +74,7 @@ void loans_destroy(struct loans *loans) {
                  NULL);
     loans_recall(loans, NULL, patience);
     while (loans->has_reaper) pthread_cond_wait(&loans->changed, &loans->channel->lock);
+    if (loans->must_join) pthread_join(loans->reaper, NULL);
 }
 
 static void *reap(void *context) {
@@ -94,12 +95,11 @@ static void *reap(void *context) {
 
 /* It blocks every signal, which the program's own threads expect to get. */
 static void start_reaper(struct loans *loans) {
+    if (loans->must_join) pthread_join(loans->reaper, NULL);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    loans->has_reaper = pthread_create(&thread, NULL, reap, loans) == 0;
-    if (loans->has_reaper) pthread_detach(thread);
+    loans->has_reaper = loans->must_join = pthread_create(&loans->reaper, NULL, reap, loans) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

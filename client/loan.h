@@ -23,6 +23,8 @@ struct loans {
     LIST_HEAD(, loan) all;
     unsigned ending; /* off the list, and waiting for the daemon or the driver */
     bool has_reaper, is_closing;
+    bool must_join; /* a reaper has run, and may have ended */
+    pthread_t reaper;
     pthread_cond_t changed;
 };
 
