@@ -148,7 +148,11 @@ uniqd_status do_all_chores(struct kit *kit, uniqd_place on) {
 }
 
 /* Not through the allocator that a famine counts. */
-static int32_t *new_values(uint64_t length) { return valloc(length * sizeof(int32_t)); }
+static int32_t *new_values(uint64_t length) {
+    int32_t *values = valloc(length * sizeof *values);
+    if (!values) ck_abort_msg("no memory for a version");
+    return memset(values, 0, length * sizeof *values);
+}
 
 uniqd_status put_version(uniqd_client *client, const char *name, int32_t version, uint64_t length) {
     int32_t *values = new_values(length);

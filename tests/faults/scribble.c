@@ -13,7 +13,8 @@ enum { LENGTH = 1 << 18, ROW = 64, ROWS = LENGTH / ROW, GUARD = 512, GUARD_BYTE 
 static const struct example {
     const char *name;
     uniqd_operation operation;
-    uint64_t keys, step, count;
+    uint32_t keys;
+    uint64_t step, count;
     bool has_rows, is_in_place, is_plain;
 } examples[] = {
     {"unique", UNIQD_OP_UNIQUE, 1024, 1, LENGTH / 2, .is_plain = true},
