@@ -4,6 +4,7 @@ import struct
 from pathlib import Path
 
 import pytest
+
 from support import answer, header_for, safetensors_bytes, trouble
 
 MIB = 1 << 20
