@@ -51,7 +51,9 @@ def _export(native: Any, on_cuda: bool) -> _Export:
         raise TypeError(f"uniqd does not take this type ({name})")
     element = _ELEMENTS[type_]
     if strides is not None:
-        strides = tuple(stride * element.dtype.itemsize for stride in strides)
+        # CuPy divides a negative stride as if it had no sign, which wrapping undoes.
+        size = element.dtype.itemsize
+        strides = tuple((stride * size + 2**63) % 2**64 - 2**63 for stride in strides)
     awaited = _LIBRARY_STREAM if on_cuda else None
     return _Export(capsule, address, element, shape, strides, is_writable, awaited)
 
