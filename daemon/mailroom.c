@@ -6,6 +6,8 @@
 #include "daemon/buffer.h"
 #include "proto/error.h"
 
+enum { MAX_DOUBTS = 127 };
+
 /* Holes do no harm here: they read as zeros, and refilling them costs the mailbox's size at most.
  */
 uniqd_status inbox_open(struct inbox *inbox, int memfd, bool (*serve)(struct inbox *inbox),
@@ -48,7 +50,7 @@ void mailroom_watch(struct mailroom *room, struct inbox *inbox) {
 
 static bool is_worth_waiting_for(const struct mailroom *room, const struct inbox *inbox,
                                  uint64_t now) {
-    return room->may_linger && !inbox->is_leisurely && now < inbox->replied_us + LINGER_US;
+    return room->may_linger && !inbox->doubts && now < inbox->replied_us + LINGER_US;
 }
 
 void mailroom_note_reply(struct mailroom *room, struct inbox *inbox, uint64_t now) {
@@ -56,9 +58,17 @@ void mailroom_note_reply(struct mailroom *room, struct inbox *inbox, uint64_t no
     if (is_worth_waiting_for(room, inbox, now)) mailroom_watch(room, inbox);
 }
 
+/* A client that needs the daemon's core is prompt only when it is not waited for, so each wait in
+ * vain puts off the next for longer. */
 void mailroom_note_request(struct inbox *inbox, uint64_t now) {
-    /* Twice, since a request that had to wake the daemon looks later than it was. */
-    inbox->is_leisurely = now > inbox->replied_us + 2 * (uint64_t)LINGER_US;
+    if (now >= inbox->replied_us + LINGER_US) {
+        if (!inbox->doubts) inbox->penalty = MIN(2 * inbox->penalty + 1, MAX_DOUBTS);
+        inbox->doubts = inbox->penalty;
+    } else if (inbox->doubts) {
+        inbox->doubts--;
+    } else {
+        inbox->penalty = 0;
+    }
 }
 
 void mailroom_poll(struct mailroom *room, uint64_t now) {

@@ -20,7 +20,8 @@ struct inbox {
     bool is_watched;
     LIST_ENTRY(inbox) link;
     uint64_t replied_us;
-    bool is_leisurely; /* its latest request came too long after a reply to be worth waiting for */
+    unsigned doubts;  /* prompt requests to come before it is waited for again */
+    unsigned penalty; /* the doubts that the latest wait in vain gave */
 };
 
 struct mailroom {
