@@ -8,6 +8,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include "kernels/cpu/distinct.h"
 #include "kernels/cpu/parallel.h"
@@ -34,10 +37,22 @@ static void cpu_close(struct backend *backend) {
     free(cpu_of(backend));
 }
 
+/* With glibc 2.36's aligned_alloc(), the heap fragments and grows with the number of jobs. So this
+ * aligns for itself, and notes the distance in the byte before. */
 static void *alloc_small(uint64_t bytes) {
     const size_t whole_lines = round_up(bytes, LINE_BYTES);
-    void *memory = aligned_alloc(LINE_BYTES, whole_lines);
-    return memory ? memset(memory, 0, whole_lines) : NULL;
+    uint8_t *block = calloc(1, whole_lines + LINE_BYTES);
+    if (!block) return NULL;
+    const uint8_t skipped = LINE_BYTES - (uintptr_t)block % LINE_BYTES;
+    block[skipped - 1] = skipped;
+#ifdef __SANITIZE_ADDRESS__
+    __asan_poison_memory_region(block + skipped + whole_lines, LINE_BYTES - skipped);
+#endif
+    return block + skipped;
+}
+
+static void free_small(uint8_t *memory) {
+    if (memory) free(memory - memory[-1]);
 }
 
 static void *alloc_large(uint64_t bytes) {
@@ -58,7 +73,7 @@ static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **ou
 }
 
 static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
-    if (bytes < HUGE_PAGE_BYTES) free(memory);
+    if (bytes < HUGE_PAGE_BYTES) free_small(memory);
     else munmap(memory, bytes);
 }
 
