@@ -130,6 +130,11 @@ static void server_close(struct server *server) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
     catalog_close(&server->catalog);
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    /* Taking down a context that has had a fault can hang, in a call or as a thread exits. */
+    if (server->scheduler.device_broken) {
+        log_error("exiting: only a new process can clear the GPU fault");
+        _exit(EXIT_FAILURE);
+    }
     devices_close(&server->devices);
     tokens_free(&server->tokens);
     tls_context_free(server->tls);
@@ -149,8 +154,6 @@ uniqd_status server_run(struct options *options, uniqd_error *err) {
         manager_tell_ready(&server);
         uv_run(&server.loop, UV_RUN_DEFAULT);
     }
-    if (server.scheduler.device_broken)
-        status = error_set(err, UNIQD_E_DEVICE, "only a new process can clear the GPU fault");
     server_close(&server);
     return status;
 }

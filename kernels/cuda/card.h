@@ -9,7 +9,7 @@
 #include "kernels/cuda/linger.h"
 #include "kernels/cuda/pass_launch.h"
 
-enum { CARD_LANES = 8, SOURCE_KINDS = 3, WIDTH_KINDS = 4 };
+enum { CARD_LANES = 8, MEMORY_STREAMS = 16, SOURCE_KINDS = 3, WIDTH_KINDS = 4 };
 
 struct card_lane {
     cudaStream_t stream;
@@ -35,6 +35,8 @@ struct card {
     unsigned compact_threads; /* the most whose stages fit in shared memory */
     unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
     cudaMemPool_t pool;
+    cudaStream_t memory_streams[MEMORY_STREAMS];
+    atomic_uint memory_calls;
     struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
     unsigned counts_blocks[WIDTH_KINDS];
@@ -50,10 +52,8 @@ uniqd_status card_check(struct card *card, cudaError_t result, const char *doing
 /* Returns from a function that has `card` and `err` unless the CUDA call succeeds. */
 #define TRY_CUDA(call, doing) TRY(card_check(card, call, doing, err))
 
-/* CUDA keeps the current device by thread, and any thread may call us. */
-static inline uniqd_status card_enter(struct card *card, uniqd_error *err) {
-    return card_check(card, cudaSetDevice(card->ordinal), "select the device", err);
-}
+/* Comes before a thread's CUDA calls, and fails once the card is broken. */
+uniqd_status card_enter(struct card *card, uniqd_error *err);
 
 uniqd_status card_open_memory(struct card *card, uniqd_error *err);
 void card_close_memory(struct card *card);

@@ -1,7 +1,32 @@
-/* A GPU's memory pool, copies, and pinned host memory. Each thread uses a stream of its own. */
+/* A GPU's memory pool, copies, and pinned host memory. */
+#include <stdlib.h>
+
 #include "kernels/cuda/card.h"
 #include "proto/base.h"
 #include "proto/error.h"
+
+/* Streams are made at the start, since the GPU may later have no memory left for one. Each call
+ * takes the next, and so seldom waits for another thread's. */
+static cudaStream_t next_stream(struct card *card) {
+    return card->memory_streams[card->memory_calls++ % MEMORY_STREAMS];
+}
+
+/* The driver also waits for the first copy of pageable memory to set up its own buffers. */
+static uniqd_status warm_up(struct card *card, uniqd_error *err) {
+    enum { BYTES = 256 * KIB };
+    void *device, *host = calloc(1, BYTES);
+    if (!host) return error_set(err, UNIQD_E_NOMEM, "out of memory");
+    uniqd_status status = card_reserve(&card->backend, BYTES, &device, err);
+    if (status == UNIQD_OK) {
+        for (unsigned i = 0; i < MEMORY_STREAMS && status == UNIQD_OK; i++)
+            status = card_copy(&card->backend, device, host, BYTES, err);
+        for (unsigned i = 0; i < MEMORY_STREAMS && status == UNIQD_OK; i++)
+            status = card_copy(&card->backend, host, device, BYTES, err);
+        card_release(&card->backend, device, BYTES);
+    }
+    free(host);
+    return status;
+}
 
 uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
     const struct cudaMemPoolProps properties = {
@@ -9,12 +34,17 @@ uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
         .location = {.type = cudaMemLocationTypeDevice, .id = card->ordinal}};
     TRY_CUDA(cudaMemPoolCreate(&card->pool, &properties), "create a memory pool");
     uint64_t keep = UINT64_MAX; /* until card_trim() */
-    return card_check(card,
-                      cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &keep),
-                      "set up its memory pool", err);
+    TRY_CUDA(cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &keep),
+             "set up its memory pool");
+    for (unsigned i = 0; i < MEMORY_STREAMS; i++)
+        TRY_CUDA(cudaStreamCreateWithFlags(&card->memory_streams[i], cudaStreamNonBlocking),
+                 "create a stream");
+    return warm_up(card, err);
 }
 
 void card_close_memory(struct card *card) {
+    for (unsigned i = 0; i < MEMORY_STREAMS && card->memory_streams[i]; i++)
+        (void)cudaStreamDestroy(card->memory_streams[i]);
     if (card->pool) (void)cudaMemPoolDestroy(card->pool);
 }
 
@@ -22,12 +52,11 @@ static uniqd_status take(struct card *card, uint64_t bytes, bool zeroed, void **
                          uniqd_error *err) {
     const uint64_t whole = round_up(bytes, VECTOR_BYTES);
     void *memory = NULL;
+    cudaStream_t stream = next_stream(card);
     TRY(card_enter(card, err));
-    TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, cudaStreamPerThread),
-             "allocate memory");
-    cudaError_t result =
-        zeroed ? cudaMemsetAsync(memory, 0, whole, cudaStreamPerThread) : cudaSuccess;
-    if (result == cudaSuccess) result = cudaStreamSynchronize(cudaStreamPerThread);
+    TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, stream), "allocate memory");
+    cudaError_t result = zeroed ? cudaMemsetAsync(memory, 0, whole, stream) : cudaSuccess;
+    if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
     if (result == cudaSuccess) *out = memory;
     else card_release(&card->backend, memory, bytes);
     return card_check(card, result, "allocate memory", err);
@@ -45,9 +74,10 @@ void card_release(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
     card_dismiss_lingerers(card);
     if (card_enter(card, NULL) != UNIQD_OK) return;
-    (void)card_check(card, cudaFreeAsync(memory, cudaStreamPerThread), "free memory", NULL);
+    cudaStream_t stream = next_stream(card);
+    (void)card_check(card, cudaFreeAsync(memory, stream), "free memory", NULL);
     /* Only then may other streams have it. */
-    (void)card_check(card, cudaStreamSynchronize(cudaStreamPerThread), "free memory", NULL);
+    (void)card_check(card, cudaStreamSynchronize(stream), "free memory", NULL);
 }
 
 void card_trim(struct backend *backend) {
@@ -81,8 +111,9 @@ uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint
                        uniqd_error *err) {
     struct card *card = card_of(backend);
     TRY(card_enter(card, err));
-    TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread), "copy");
-    return card_check(card, cudaStreamSynchronize(cudaStreamPerThread), "copy", err);
+    cudaStream_t stream = next_stream(card);
+    TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy");
+    return card_check(card, cudaStreamSynchronize(stream), "copy", err);
 }
 
 bool card_pin(struct backend *backend, void *memory, uint64_t bytes) {

@@ -33,3 +33,10 @@ uniqd_status card_check(struct card *card, cudaError_t result, const char *doing
                      "GPU %u could not %s: %s", card->backend.gpu, doing,
                      cudaGetErrorString(result));
 }
+
+uniqd_status card_enter(struct card *card, uniqd_error *err) {
+    if (card->broken)
+        return error_set(err, UNIQD_E_DEVICE, "GPU %u has had a fault", card->backend.gpu);
+    /* CUDA keeps the current device by thread, and any thread may call us. */
+    return card_check(card, cudaSetDevice(card->ordinal), "select the device", err);
+}
