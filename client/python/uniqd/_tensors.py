@@ -27,6 +27,8 @@ _ELEMENTS = {
     if (kind, bits) != ("f", 8)
 } | {(4, 16, 1): element_of(bfloat16), (6, 8, 1): element_of(np.dtype("?"))}
 _BY_NAME = {element.name: element for element in _ELEMENTS.values()}
+# A copy is a kernel of the caller's, and the GPU takes 0.4 ms to turn to that process and back.
+_MOST_WASTED_BYTES = 16 << 20
 
 
 class _Export(NamedTuple):
@@ -110,7 +112,15 @@ class Tensor(Array):
         return type(self)(native, element or self.element)
 
     def shrunk(self, length: int) -> Array:
-        return self if length == self.size else self.holding(self.native[:length].copy())
+        if length == self.size:
+            return self
+        part = self.native[:length]
+        wasted = (self.size - length) * self.element.dtype.itemsize
+        is_worth_a_copy = wasted > _MOST_WASTED_BYTES and length < self.size // 2
+        return self.holding(self.copy_of(part) if is_worth_a_copy else part)
+
+    def copy_of(self, native: Any) -> Any:
+        return native.copy()
 
 
 class CupyTensor(Tensor):
@@ -165,8 +175,8 @@ class TorchTensor(Tensor):
         dtype = getattr(self.library, element.dtype.name) if element else self.native.dtype
         return TorchTensor(self.native.new_empty(length, dtype=dtype), element or self.element)
 
-    def shrunk(self, length: int) -> Array:
-        return self if length == self.size else self.holding(self.native[:length].clone())
+    def copy_of(self, native: Any) -> Any:
+        return native.clone()
 
 
 def _from_torch(tensor: Any, torch: Any) -> Array:
