@@ -56,7 +56,7 @@ static uniqd_status listen_on(struct server *server, const char *url, const char
                          "--listen takes tls+tcp://, tcp://, ipc:// or unix://, not %s", url);
     /* Nothing is read from it before the loop runs, by when the tokens are loaded. */
     TRY(tcp_endpoint_open(server, url, endpoint, err));
-    return server->tokens.count ? UNIQD_OK : tokens_load(&server->tokens, state_dir, err);
+    return server->tokens.is_loaded ? UNIQD_OK : tokens_load(&server->tokens, state_dir, err);
 }
 
 static uniqd_status open_endpoints(struct server *server, const struct options *options,
@@ -132,6 +132,7 @@ static void server_close(struct server *server) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
     /* Taking down a context that has had a fault can hang, in a call or as a thread exits. */
     if (server->scheduler.device_broken) {
+        log_flush();
         log_error("exiting: only a new process can clear the GPU fault");
         _exit(EXIT_FAILURE);
     }
