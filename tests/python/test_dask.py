@@ -81,6 +81,14 @@ def test_a_run_through_many_chunks_of_unknown_length():
         uniqd.dask.count(a, 1, offsets=[0, 10])
 
 
+def test_a_scalar_on_either_side():
+    a = da.from_array(np.float32([0.1, 0.1, 0.1, 3]), 2)
+    assert uniqd.dask.allclose(0.1, a[:3], 0, 0).compute()
+    assert uniqd.dask.array_equal(a[0], 0.1).compute()
+    assert uniqd.dask.mismatch(0.1, a).compute() == 3
+    assert uniqd.dask.compare(a, np.int8(3)).compute().count == 3
+
+
 def test_a_cluster_of_processes_and_two_daemons(first_daemon, second_daemon):
     def jobs_done():
         return sum(device.jobs_done for device in uniqd.status().devices)

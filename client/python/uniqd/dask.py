@@ -19,6 +19,7 @@ except ImportError as error:
 import uniqd
 
 from . import _joins
+from ._intake import as_pair
 
 __all__ = [
     "adjacent_find",
@@ -56,12 +57,21 @@ def _bound(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[
     return functools.partial(_joins.call, function, args, kwargs)
 
 
+def _beside(a: Any, b: Any) -> Any:
+    """`a` as a Dask array. A number gets the type that it would have beside a chunk of `b`."""
+    if type(a) in (int, float):
+        a = as_pair(a, np.empty(0, da.asarray(b).dtype))[0].native
+    return da.asarray(a)
+
+
 def _like(a: Any, b: Any) -> list[Any]:
-    """Both with the same chunks."""
-    first = da.asarray(a)
+    """Both with the same chunks. Only a scalar is broadcast."""
+    first = _beside(a, b)
     if isinstance(b, int | float):
         return [first, b]
     second = da.asarray(b)
+    if not first.ndim or not second.ndim:
+        first, second = da.broadcast_arrays(first, second)
     if first.shape != second.shape or any(np.isnan(first.shape)):
         raise ValueError(f"the shapes {first.shape} and {second.shape} differ, or are unknown")
     return [first, second.rechunk(first.chunks)]
@@ -174,7 +184,7 @@ def find_if(a: Any, expr: str, *parameters: Any, rows: int | None = None, **opti
 def array_equal(
     a1: Any, a2: Any, equal_nan: bool = False, *, rows: int | None = None, **options: Any
 ) -> Any:
-    a1, a2 = da.asarray(a1), da.asarray(a2)
+    a1, a2 = _beside(a1, a2), _beside(a2, a1)
     if a1.shape != a2.shape and rows is None and not any(np.isnan(a1.shape + a2.shape)):
         return _scalar(False, np.bool_)
     return _all(_bound(uniqd.array_equal, equal_nan, **options), rows, *_like(a1, a2))
@@ -182,7 +192,7 @@ def array_equal(
 
 def allclose(a: Any, b: Any, *tolerance: Any, rows: int | None = None, **options: Any) -> Any:
     if not isinstance(b, int | float):
-        a, b = da.broadcast_arrays(a, b)
+        a, b = da.broadcast_arrays(_beside(a, b), b)
     return _all(_bound(uniqd.allclose, *tolerance, **options), rows, *_like(a, b))
 
 
