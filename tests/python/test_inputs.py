@@ -122,7 +122,10 @@ A = np.arange(6).reshape(2, 3)
         (lambda: uniqd.count(A, np.ma.masked), TypeError, "masked"),
         (lambda: uniqd.count(A, 1j), TypeError, "not complex"),
         (lambda: uniqd.count(A, -(2**63) - 1), OverflowError, "exactly"),
-        (lambda: uniqd.count(A, 1, axis=0), TypeError, "'axis'"),
+        (lambda: uniqd.count(A, 1, axis=0), TypeError, "'axis'.*rows="),
+        (lambda: uniqd.array_equal(A, A.T, equal_nans=True), TypeError, "'equal_nans'"),
+        (lambda: uniqd.select(A, A > 1), TypeError, "expression.*carry=a"),
+        (lambda: uniqd.find(A, lambda x: x > 1), TypeError, "expression"),
         (lambda: uniqd.count(A, 1, rows=3), ValueError, "from 0 to 2"),
         (lambda: uniqd.count(A, 1, rows=1, offsets=[0, 6]), ValueError, "not both"),
         (lambda: uniqd.count(A, 1, offsets=[0, 7]), uniqd.InvalidError, "offset"),
@@ -159,6 +162,18 @@ def test_where_the_answer_is_not_numpys():
     assert len(uniqd.unique(np.array([[3, np.nan], [3, np.nan]]), axis=0)) == 1
     assert np.signbit(uniqd.unique(np.array([-0.0, 0.0, 0.0]))).all()
     assert uniqd.count_runs(np.uint8([4, 1, 128, 0]).view(bool)) == 2
+
+
+def test_count_nonzero_with_no_axes():
+    for options in {"axis": 0}, {"axis": -1, "keepdims": True}, {"keepdims": True}:
+        assert repr(uniqd.count_nonzero(3, **options)) == repr(np.count_nonzero(3, **options))
+    same(uniqd.count_nonzero(A, axis=()), np.count_nonzero(A, axis=()))
+    assert uniqd.count_nonzero(A, dim=()) == 5  # as PyTorch
+
+
+def test_parameters_may_be_an_array():
+    assert uniqd.count_runs(A, same="b - a > $0", parameters=np.array([0])) == 1
+    assert uniqd.count_runs(A, same="$0 < a < $1", parameters=np.array([0, 3])) == 4
 
 
 def test_options():

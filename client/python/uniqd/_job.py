@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -28,9 +28,9 @@ class Options(Placement, total=False):
     offsets: Any
 
 
-def with_expression(fields: Fields, text: str, parameters: Iterable[Any]) -> Fields:
+def with_expression(fields: Fields, text: str, parameters: Sequence[Any]) -> Fields:
     fields["text"] = text
-    if parameters:
+    if len(parameters):
         fields["parameters"] = tuple(map(as_number, parameters))
     return fields
 
@@ -44,6 +44,13 @@ def with_equality(fields: Fields, equal_nan: bool | None, bitwise: bool) -> Fiel
     elif equal_nan is not None:
         fields["equality"] = _core.NANS_EQUAL if equal_nan else _core.NANS_UNEQUAL
     return fields
+
+
+def refuse_unknown(options: Options) -> None:
+    if unknown := options.keys() - Options.__optional_keys__:
+        name = min(unknown)
+        hint = "; for an answer for each row, give rows=" if name in ("axis", "dim") else ""
+        raise TypeError(f"there is no option {name!r} for this function{hint}")
 
 
 def has_rows(options: Options) -> bool:
@@ -70,8 +77,7 @@ class Job:
             self._take_options(array, options)
 
     def _take_options(self, array: Array, options: Options) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"there is no option {min(unknown)!r} for this function")
+        refuse_unknown(options)
         self.fields.update(on=options.get("on"), timeout=options.get("timeout"))
         rows, offsets = options.get("rows"), options.get("offsets")
         if rows is not None and offsets is not None:

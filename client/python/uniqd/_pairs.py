@@ -13,7 +13,7 @@ from ._core import DIFF, EQUAL, MISMATCH, Result
 from ._elements import INDEX
 from ._gather import Gathering
 from ._intake import as_number, as_pair
-from ._job import Fields, Job, Options, has_rows, with_equality, with_expression
+from ._job import Fields, Job, Options, has_rows, refuse_unknown, with_equality, with_expression
 from ._session import ran_on
 from ._view import Place
 
@@ -33,7 +33,7 @@ def pair_test(
         with_equality(fields, equal_nan or None, bitwise)
     if same is not None:
         with_expression(fields, same, parameters)
-    elif parameters:
+    elif len(parameters):
         raise TypeError("only an expression takes parameters")
     if not (type(rtol) is type(atol) is float):
         rtol, atol = as_number(rtol), as_number(atol)
@@ -66,6 +66,7 @@ def array_equal(
         return answer_for_plain(fields, a1, a2).equal
     first, second = as_pair(a1, a2)
     if first.shape != second.shape and not has_rows(options):
+        refuse_unknown(options)
         return False
     return answer_for(fields, *_aligned(first, second), options)
 

@@ -20,6 +20,11 @@ def _test(operation: int, where: Any, parameters: Sequence[Any], equal_nan: bool
         return with_expression(fields, where, parameters)
     if parameters:
         raise TypeError("only an expression takes parameters")
+    if callable(where) or getattr(where, "ndim", 0) > 0:
+        raise TypeError(
+            f"where must be a number or an expression such as 'x > 0', not {type(where).__name__}; "
+            "a[mask] is select(mask, carry=a)[1]"
+        )
     if where is not None:
         fields["value"] = as_number(where)
     return fields
@@ -43,12 +48,15 @@ def count_nonzero(
     array = as_array(a)
     every = range(len(array.shape))
     chosen = dim if axis is None else axis
-    summed = every if chosen is None else normalize_axis_tuple(chosen, len(every))
+    if isinstance(dim, Sequence) and not dim:  # to PyTorch that is all axes, and to NumPy none
+        chosen = None
+    # Both let axis 0 or -1 stand for the one element of an array with no axes.
+    summed = every if chosen is None else normalize_axis_tuple(chosen, len(every) or 1)
     kept = [each for each in every if each not in summed]
     options["rows"] = len(kept)
     moved = array.transposed(kept + sorted(summed))
     counts = answer_for({"operation": COUNT}, moved, None, options)
-    if keepdims:
+    if keepdims and every:
         return counts.reshape([array.shape[each] if each in kept else 1 for each in every])
     return counts if kept else counts[()]
 

@@ -18,7 +18,7 @@ def connect(
 ) -> None:
     """Chooses the daemon and the defaults for this process. The first job does so by itself.
 
-    `address` is unix://PATH, ipc://PATH, tcp://HOST:PORT or "embedded"; by default it is
+    `address` is unix://PATH, ipc://PATH, [tls+]tcp://HOST:PORT or "embedded"; by default it is
     $UNIQD_ADDRESS, or else found by a search. Resident and named arrays keep the connection that
     they came from.
     """
