@@ -33,8 +33,8 @@ bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) 
     const size_t length = strlen(text);
     if (length > MAX_TOKEN_LENGTH) return false;
     memcpy(given.text, text, length + 1);
-    for (const struct token *token = tokens->entries; token < tokens->entries + tokens->count;
-         token++) {
+    for (size_t entry = 0; entry < tokens->count; entry++) {
+        const struct token *token = &tokens->entries[entry];
         unsigned char difference = 0;
         for (size_t i = 0; i < sizeof given.text; i++) difference |= given.text[i] ^ token->text[i];
         if (difference) continue;
@@ -67,8 +67,8 @@ static const char *add_line(struct tokens *tokens, char *line) {
 
     struct token *grown = reallocarray(tokens->entries, tokens->count + 1, sizeof token);
     if (!grown) return "out of memory";
-    grown[tokens->count] = token;
-    *tokens = (struct tokens){grown, tokens->count + 1};
+    grown[tokens->count++] = token;
+    tokens->entries = grown;
     return NULL;
 }
 
@@ -85,7 +85,10 @@ static uniqd_status read_lines(struct tokens *tokens, FILE *file, const char *pa
     }
     free(line);
     if (problem) return error_set(err, UNIQD_E_INVALID, "%s, line %u: %s", path, number, problem);
-    if (!tokens->count) return error_set(err, UNIQD_E_INVALID, "%s holds no token", path);
+    if (!feof(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read %s", path);
+    /* No error, or a reload could not revoke the last one. */
+    if (!tokens->count) log_warning("%s holds no token, so TCP serves nobody", path);
+    tokens->is_loaded = true;
     return UNIQD_OK;
 }
 

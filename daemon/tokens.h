@@ -7,6 +7,7 @@
 struct tokens {
     struct token *entries;
     size_t count;
+    bool is_loaded;
 };
 
 /* Reads STATE_DIR/tokens. With no such file, makes one with a token for the daemon's own user. */
