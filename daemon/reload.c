@@ -12,7 +12,7 @@ static void read_files(uv_work_t *work) {
     struct server *server = CONTAINER_OF(work, struct server, reload.work);
     struct reload *reload = &server->reload;
     reload->status = options_load(server->options->argv, &reload->options, &reload->error);
-    if (reload->status == UNIQD_OK && server->tokens.count)
+    if (reload->status == UNIQD_OK && server->tokens.is_loaded)
         reload->status = tokens_load(&reload->tokens, server->options->state_dir, &reload->error);
     if (reload->status == UNIQD_OK && server->tls)
         reload->status = remote_load(server->options, &reload->tls, &reload->error);

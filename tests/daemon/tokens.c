@@ -50,7 +50,6 @@ static const struct {
     {"open to the group", "1234 " SECRET "\n", 0640, "600"},
     {"open to all", "1234 " SECRET "\n", 0604, "600"},
     {"CR alone", "1 " TEST_TOKEN " # who\r1234 " SECRET "\r", 0600, "CR alone"},
-    {"only comments", "# nobody\n", 0600, "no token"},
     {"a short token", "# who\n1234 0123456789abcde\n", 0600, "line 2"},
     {"no user", SECRET "\n", 0600, "line 1"},
     {"an unknown user", "no-such-user " SECRET "\n", 0600, "line 1"},

@@ -105,6 +105,26 @@ START_TEST(tokens_are_revoked_and_issued) {
 }
 END_TEST
 
+START_TEST(the_last_token_can_be_revoked) {
+    START_SUPERVISED("", 0);
+    struct wire other = open_as_other_user();
+    EXPECT_OK(ask_hello(&other));
+    write_tokens("# 54321 " TEST_OTHER_TOKEN "\n");
+    reload("");
+    EXPECT(ask_hello(&other), UNIQD_E_DENIED, "token");
+    ck_assert(test_daemon_logged(scene, "holds no token"));
+    wire_close(&other);
+
+    test_daemon_restart(scene);
+    await_notice("READY=1");
+    write_tokens("54321 " TEST_OTHER_TOKEN "\n");
+    reload("");
+    other = open_as_other_user();
+    EXPECT_OK(ask_hello(&other));
+    close_card(&other);
+}
+END_TEST
+
 void add_reloading_tests(TCase *tcase) {
     tcase_add_test(tcase, limits_change_and_a_bad_file_changes_nothing);
     tcase_add_test(tcase, the_command_line_outranks_the_file);
@@ -112,4 +132,5 @@ void add_reloading_tests(TCase *tcase) {
     tcase_add_test(tcase, a_barred_user_is_told_so_and_loses_what_it_held);
     tcase_add_test(tcase, a_group_lets_its_members_in);
     tcase_add_test(tcase, tokens_are_revoked_and_issued);
+    tcase_add_test(tcase, the_last_token_can_be_revoked);
 }
