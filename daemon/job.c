@@ -42,7 +42,7 @@ static struct job *job_new(struct scheduler *scheduler) {
 static void job_free(struct scheduler *scheduler, struct job *job) {
     FOR_EACH_ROLE_IN (role, job->roles) free(job->returned[role]);
     job_parts_free(job->parts);
-    if (scheduler->spare_count == MAX_SPARE_JOBS) free(job);
+    if (!MAX_SPARE_JOBS || scheduler->spare_count == MAX_SPARE_JOBS) free(job);
     else scheduler->spare_jobs[scheduler->spare_count++] = job;
 }
 
