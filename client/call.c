@@ -249,6 +249,9 @@ uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result 
     struct call call;
     channel_lock(&client->channel);
     uniqd_status status = run(&call, client, &known, patience, result, err);
+    /* The card was taken back with the loans. Nothing has run, and they are recalled by now. */
+    if (status == UNIQD_E_STALE && call.has_loans)
+        status = run(&call, client, &known, patience, result, err);
     if (placement_may_take_back(&call, status)) {
         known.on = UNIQD_ON_CALLER;
         status = run(&call, client, &known, patience, result, err);

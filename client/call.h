@@ -35,6 +35,7 @@ struct call {
     bool is_awaited;  /* by the thread that starts it */
     bool is_optional; /* it goes to the daemon only to end sooner */
     bool is_stopped;  /* by the job's should_stop() */
+    bool has_loans;   /* of device memory to the daemon, or had until it finished */
     bool is_finished;
     void (*on_answer)(struct call *call); /* may be set after the start; as request.on_end */
 };

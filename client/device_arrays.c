@@ -156,6 +156,7 @@ uniqd_status device_array_route(struct call *call, enum role role, uniqd_array *
                                 uniqd_error *err) {
     struct loan *loan = call->devices[role].loan;
     TRY(loan_lend(loans_of(call), loan, call->request.patience, err));
+    call->has_loans = true;
     wire->offset = (uint64_t)(array_start(wire) - loan->memory.base);
     wire->handle = loan->lease.handle;
     wire->data = wire->stream = NULL;

@@ -354,6 +354,27 @@ START_TEST(the_card_is_matched_by_uuid) {
 }
 END_TEST
 
+static void choose_gpus(struct path config, const char *text) {
+    test_write_file(config.text, text, strlen(text));
+}
+
+START_TEST(a_call_outlasts_the_card_that_had_its_memory_open) {
+    const struct path config = path_join(test_folder().text, "uniqd.conf");
+    choose_gpus(config, "[daemon]\ngpus = 0\n");
+    open_with(TEST_UNIX, (struct test_daemon_options){.arguments = {"--config", config.text}});
+    uniqd_client *easy = connect_with(OPTIONS(.address = scene.daemon->unix_url));
+    const uniqd_array steps = device_steps(PLAIN, SMALL);
+    submit(easy, count_runs(steps)); /* so that it is never idle */
+    ck_assert_int_ne(expect_runs(easy, steps), UNIQD_ON_CALLER);
+    choose_gpus(config, "[daemon]\ngpus = none\n");
+    kill(scene.daemon->pid, SIGHUP);
+    EVENTUALLY(test_daemon_logged(scene.daemon, "gpu 0 is given up"));
+    ck_assert_int_eq(expect_runs(easy, steps), UNIQD_ON_CALLER);
+    uniqd_close(easy);
+    scene_close(scene);
+}
+END_TEST
+
 static void add_tests_for_both(TCase *tcase) {
     tcase_add_loop_test(tcase, every_kind_of_memory_is_read_and_written_by_every_way, 0, ALL_WAYS);
     tcase_add_test(tcase, views_reach_the_last_byte_of_any_allocation);
@@ -375,6 +396,7 @@ Suite *test_suite(void) {
     add_tests_for_both(simulated);
     tcase_add_test(simulated, an_import_is_reused);
     tcase_add_test(simulated, the_card_is_matched_by_uuid);
+    tcase_add_test(simulated, a_call_outlasts_the_card_that_had_its_memory_open);
     TCase *gpu = test_case(suite, "gpu");
     tcase_add_checked_fixture(gpu, use_card, NULL);
     add_tests_for_both(gpu);
