@@ -2,7 +2,7 @@
  *
  * Its lock guards the whole client. Every function in the library that takes a channel or a client
  * is called with it held, unless it is public or says otherwise; those that wait let go meanwhile.
- * There is no thread in the background: one of the waiting threads reads replies for all.
+ * The channel has no thread of its own: one of the waiting threads reads replies for all.
  */
 #pragma once
 
