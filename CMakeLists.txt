@@ -49,11 +49,6 @@ pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 find_library(NNG_LIBRARY nng REQUIRED)
 
 include(GNUInstallDirs)
-# Lets uniqctl find libuniqd under any prefix. Debian's loader needs no help with /usr.
-if(NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr")
-  file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set(CMAKE_INSTALL_RPATH $ORIGIN/${lib_from_bin})
-endif()
 include(CTest)
 
 add_subdirectory(proto)
@@ -69,6 +64,16 @@ pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
 add_subdirectory(daemon/store)
 add_subdirectory(daemon)
 add_subdirectory(client/cli)
+
+# Lets uniqctl find libuniqd in the build and under any prefix; Debian's loader needs no help with
+# /usr. To edit a path on installing, CMake pads it with empty entries, which mean the current folder.
+if(NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr")
+  file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_property(TARGET uniqctl PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_bin} $ORIGIN/../lib)
+  set_target_properties(uniqctl uniqd uniqd_client PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                                              INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
 add_subdirectory(deploy)
 add_subdirectory(docs/examples)
 if(BUILD_TESTING)

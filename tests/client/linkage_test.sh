@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# libuniqd exports the functions of its header and nothing else, and has no part of CUDA.
+# libuniqd exports the functions of its header and nothing else, has no part of CUDA, and looks for
+# no library in the current folder.
 #
 #     linkage_test.sh LIBRARY
 set -euo pipefail
@@ -16,5 +17,9 @@ diff --label declared --label exported -u <(echo "$declared") <(echo "$exported"
 linked=$(readelf --dynamic --syms --wide "$library")
 if grep -E 'lib(cuda|nvrtc|nvidia)|\b_*cuda[A-Z]|\bcu[A-Z][a-z]' <<<"$linked"; then
     echo "$library links CUDA" >&2
+    exit 1
+fi
+if grep -E '\((RUNPATH|RPATH)\).*(\[:|::|:\])' <<<"$linked"; then
+    echo "$library has an empty entry in its search path" >&2
     exit 1
 fi
