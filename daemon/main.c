@@ -29,6 +29,8 @@ static int serve(struct options *options) {
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     set_worker_count();
+    /* A kernel that CUDA failed to load at its first use, on a full card, would stay unusable. */
+    setenv("CUDA_MODULE_LOADING", "EAGER", true);
     uniqd_error error;
     const uniqd_status status = server_run(options, &error);
     log_flush();
