@@ -65,8 +65,10 @@ static void close_link(struct link *link) {
         abandon(self);
         return;
     }
-    conduit_close(self->conduit);
+    /* The stream keeps its dialer alive. In the other order only nng's own atomics, which TSan
+     * cannot see, would put this before the reaper's freeing of the dialer. */
     if (self->dialer) nng_stream_dialer_free(self->dialer);
+    conduit_close(self->conduit);
     if (link->fd >= 0) close(link->fd);
     free(self->received);
     free(self);
