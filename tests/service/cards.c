@@ -94,6 +94,24 @@ START_TEST(its_jobs_drain_or_fail_while_the_other_card_serves) {
 }
 END_TEST
 
+START_TEST(every_count_of_a_shared_pass_ends_when_the_card_goes) {
+    enum { COUNTS = 20 };
+    START_SUPERVISED(GPUS("0"), .gpus = TEST_SIMULATED_GPUS, .drains = true,
+                     .arguments = {"--slice-bytes", "5242880"},
+                     .environment = {"UNIQD_SIMULATED_DELAY_US=300000"});
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const uniqd_array zeros = new_resident(&wire, GIB, UNIQD_ON_GPU);
+    for (unsigned i = 0; i < COUNTS; i++) begin_job(&wire, count_job(zeros));
+    EVENTUALLY(ask_list_jobs(&wire).progress >= 5 * MIB * COUNTS);
+    const char *status = reload(GPUS("none") "drain_seconds = 0\n");
+    for (unsigned i = 0; i < COUNTS; i++)
+        EXPECT(next_reply(&wire), UNIQD_E_UNAVAILABLE, "took GPU 0 back");
+    while (strstr(status, "giving up")) status = await_notice("STATUS=");
+    ck_assert_uint_eq(ask_report(&wire).own[UNIQD_RESOURCE_JOBS], 0);
+    close_card(&wire);
+}
+END_TEST
+
 START_TEST(a_card_that_is_given_while_it_leaves_comes_back) {
     START_SUPERVISED(GPUS("0"), SLOW_DAEMON, .drains = true);
     struct wire wire = wire_open(scene, TEST_UNIX);
@@ -125,6 +143,7 @@ END_TEST
 void add_taking_back_tests(TCase *simulated, TCase *real) {
     add_for_both_gpus(simulated, real, a_card_is_taken_back_and_given_again);
     tcase_add_test(simulated, its_jobs_drain_or_fail_while_the_other_card_serves);
+    tcase_add_test(simulated, every_count_of_a_shared_pass_ends_when_the_card_goes);
     tcase_add_test(simulated, a_card_that_is_given_while_it_leaves_comes_back);
     tcase_add_loop_test(simulated, a_driver_that_comes_late_is_picked_up, 0, 2);
 }
