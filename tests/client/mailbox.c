@@ -121,6 +121,10 @@ static uint64_t cpu_ns(pid_t pid) {
 }
 
 START_TEST(a_daemon_that_spins_comes_to_rest) {
+#ifdef __SANITIZE_THREAD__
+    test_skip("ThreadSanitizer has a thread of its own that never rests");
+    return;
+#endif
     const struct scene scene = scene_of((struct habit){true, true}, TEST_NO_GPU);
     keep_calling(&(struct caller){scene.client, rng_for(0), 100});
     uint64_t before;
