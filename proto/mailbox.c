@@ -36,12 +36,6 @@ static void copy_out(const struct ring *ring, uint32_t position, void *to, size_
     if (first < size) memcpy((char *)to + first, ring->bytes, size - first);
 }
 
-/* The other side's core had these lines last, and waiting for them costs more than the rest. */
-static void fetch_next_letter(const struct ring *ring, uint32_t position) {
-    __builtin_prefetch(ring->bytes + position % MAILBOX_RING_BYTES);
-    __builtin_prefetch(ring->bytes + (position + MAILBOX_LINE_BYTES) % MAILBOX_RING_BYTES);
-}
-
 /* Sending */
 
 static bool fits(const struct mailbox_end *end, uint32_t room) {
@@ -64,7 +58,6 @@ static void post(struct mailbox_end *end, const struct iovec *parts, size_t coun
     end->written += room_for(size);
     /* Sequentially consistent, like mailbox_rest(): one of the two sees what the other stored. */
     atomic_store(&end->out->written, end->written);
-    fetch_next_letter(end->out, end->written);
 }
 
 /* Whoever finds the reader asleep must send it a packet. Later frames can then go by ring. */
@@ -118,8 +111,6 @@ void mailbox_take(struct mailbox_end *end, void *to, size_t size) {
     copy_out(end->in, end->read + sizeof(struct letter), to, size);
     end->read += room_for(size);
     atomic_store_explicit(&end->in->read, end->read, memory_order_release);
-    if (atomic_load_explicit(&end->in->written, memory_order_relaxed) != end->read)
-        fetch_next_letter(end->in, end->read);
 }
 
 bool mailbox_has_packet(const struct mailbox_end *end) {
