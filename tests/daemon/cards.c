@@ -212,7 +212,9 @@ START_TEST(a_scramble_for_memory_ends_with_right_answers) {
         EXPECT_OK(ask_release(&owner, new_resident(&owner, 20 * MIB, UNIQD_ON_GPU).handle));
         for (int i = 0; i < 2 * JOBS; i++) {
             const struct reply reply = next_reply(&wires[i % 2]);
-            if (reply.status != UNIQD_E_DEADLINE)
+            /* While the owner's array exists, no waiting could make room for scratch. */
+            if (reply.status == UNIQD_E_LIMIT) EXPECT(reply, UNIQD_E_LIMIT, "scratch");
+            else if (reply.status != UNIQD_E_DEADLINE)
                 ck_assert_uint_eq(EXPECT_OK(reply).result.count, 5);
         }
     }
