@@ -53,7 +53,7 @@ static uniqd_status watch_reserve(struct backend *backend, uint64_t bytes, void 
 
 static uniqd_status watch_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                                uniqd_error *err) {
-    if (pass->kind == KEYS_MARK)
+    if (pass->kind == KEYS_TALLY || pass->kind == KEYS_PACK)
         watch.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
     for (unsigned i = 0; watch.changing && pass->kind != KEYS_SURVEY && i < 100; i++)
         ((uint64_t *)watch.changing->data)[rng_below(&watch.rng, watch.changing->length)] =
