@@ -2,14 +2,6 @@
  * These forms are short; soak.sh runs the long ones. */
 #include "tests/faults/faults.h"
 
-#ifdef __SANITIZE_THREAD__
-/* After a failed dial, nng's reaper may destroy the dialer's mutex. Only a reference count inside
- * nng, which TSan cannot see, orders that after its last use. */
-__attribute__((visibility("default"))) const char *
-suppressions(void) __asm__("__tsan_default_suppressions");
-const char *suppressions(void) { return "race:pthread_mutex_destroy"; }
-#endif
-
 Suite *test_suite(void) {
     Suite *suite = suite_create("faults");
     TCase *real = test_case(suite, "gpu");
