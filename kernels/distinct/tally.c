@@ -6,7 +6,7 @@ enum {
     MAX_BINS = 1 << 22,
     MAX_TABLE_BITS = 21,
     MAX_GPU_TABLE_BITS = 17, /* past its shared memory, where its sort is the faster */
-    FEW_BINS = 64, /* cost nothing, however short the input */
+    FEW_BINS = 64,           /* cost nothing, however short the input */
     MIN_TABLE_BITS = 10,
     FIRST_TABLE_BITS = 13,
     TABLE_GROWTH_BITS = 4,

@@ -44,8 +44,8 @@ START_TEST(only_a_sealed_memfd_can_be_shared) {
     const uint64_t empty = EXPECT_OK(ask_share(&wire, new_memfd(0, F_SEAL_SHRINK))).handle;
     ck_assert_uint_eq(count_of(&wire, bytes_at(empty, 0, 0)), 0);
     /* One that nobody asked for must be closed too. */
-    EXPECT_OK(
-        reply_to(&wire, send_request(&wire, request_of(UNIQD__REQUEST__KIND_REPORT), pipe_ends[1])));
+    EXPECT_OK(reply_to(&wire,
+                       send_request(&wire, request_of(UNIQD__REQUEST__KIND_REPORT), pipe_ends[1])));
     wire_close(&wire);
 }
 END_TEST
