@@ -27,7 +27,7 @@ _ELEMENTS = {
     if (kind, bits) != ("f", 8)
 } | {(4, 16, 1): element_of(bfloat16), (6, 8, 1): element_of(np.dtype("?"))}
 _BY_NAME = {element.name: element for element in _ELEMENTS.values()}
-# A copy is a kernel of the caller's, and the GPU takes 0.4 ms to turn to that process and back.
+# A copy is a kernel of the caller's, and the GPU takes 0.3 ms to turn to that process and back.
 _MOST_WASTED_BYTES = 16 << 20
 
 
