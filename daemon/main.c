@@ -31,8 +31,6 @@ static int serve(struct options *options) {
     set_worker_count();
     /* A kernel that CUDA failed to load at its first use, on a full card, would stay unusable. */
     setenv("CUDA_MODULE_LOADING", "EAGER", true);
-    /* By default streams share 8 hardware queues, in which a copy can wait behind a kernel. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
     uniqd_error error;
     const uniqd_status status = server_run(options, &error);
     log_flush();
