@@ -74,14 +74,14 @@ void card_unimport(struct backend *backend, void *memory);
 uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
                              uniqd_error *err);
 void card_close_lanes(struct card *card);
-uniqd_status card_launch(struct backend *backend, unsigned lane, const struct slice *slice,
+uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
                          uniqd_error *err);
-bool card_poll(struct backend *backend, unsigned lane, struct summary *out);
-uniqd_status card_wait(struct backend *backend, unsigned lane, struct summary *out,
+bool card_poll(struct backend *backend, unsigned index, struct summary *out);
+uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *out,
                        uniqd_error *err);
-uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice *slice,
+uniqd_status card_run(struct backend *backend, unsigned index, const struct slice *slice,
                       struct summary *out, uniqd_error *err);
-uniqd_status card_pass(struct backend *backend, unsigned lane, const struct pass *pass,
+uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
                        struct outcome *out, uniqd_error *err);
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                            uniqd_error *err);

@@ -190,12 +190,12 @@ uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *
     return error_set(err, UNIQD_E_DEVICE, "a kernel on GPU %u ended with no answer", backend->gpu);
 }
 
-uniqd_status card_run(struct backend *backend, unsigned lane, const struct slice *slice,
+uniqd_status card_run(struct backend *backend, unsigned index, const struct slice *slice,
                       struct summary *out, uniqd_error *err) {
-    TRY(card_launch(backend, lane, slice, err));
+    TRY(card_launch(backend, index, slice, err));
     for (const uint64_t until = now_us() + SPIN_US; now_us() < until;)
-        if (card_poll(backend, lane, out)) return UNIQD_OK;
-    return card_wait(backend, lane, out, err);
+        if (card_poll(backend, index, out)) return UNIQD_OK;
+    return card_wait(backend, index, out, err);
 }
 
 uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,

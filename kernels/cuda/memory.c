@@ -14,7 +14,7 @@ static cudaStream_t next_stream(struct card *card) {
 /* The driver also waits for the first copy of pageable memory to set up its own buffers. */
 static uniqd_status warm_up(struct card *card, uniqd_error *err) {
     enum { BYTES = 256 * KIB };
-    void *device, *host = calloc(1, BYTES);
+    void *device = NULL, *host = calloc(1, BYTES);
     if (!host) return error_set(err, UNIQD_E_NOMEM, "out of memory");
     uniqd_status status = card_reserve(&card->backend, BYTES, &device, err);
     if (status == UNIQD_OK) {

@@ -73,3 +73,15 @@ def written(name, content, member):
 def test_a_file_stops_at_its_limit(make, most, cause):
     assert answer("count", written(*make(most)))["count"] == 1
     assert cause in trouble("count", written(*make(most + 1)))
+
+
+def test_an_archive_with_too_many_members():
+    count = 2**20 + 1
+    local = struct.pack("<4s22xHH", b"PK\3\4", 0, 0)
+    entry = struct.pack("<4s24xH16x", b"PK\1\2", 10)
+    listing = b"".join(entry + b"%06x.npy" % number for number in range(count))
+    end = struct.pack("<4sQ12x4Q", b"PK\6\6", 44, count, count, len(listing), len(local))
+    locator = struct.pack("<4s4xQI", b"PK\6\7", len(local) + len(listing), 1)
+    short_end = b"PK\5\6" + bytes(4) + b"\xff" * 12 + bytes(2)
+    Path("a.npz").write_bytes(local + listing + end + locator + short_end)
+    assert "more than 1,048,576" in trouble("info", "a.npz")

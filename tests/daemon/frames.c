@@ -152,7 +152,9 @@ static uniqd_job any_job(struct rng *rng, uniqd_array resident) {
         unique_job(resident, resident),
         copy_job(payload, bytes_at(resident.handle, 8, 8)),
         {.operation = UNIQD_OP_MISMATCH, resident, payload, .equality = UNIQD_BITWISE},
-        {.operation = UNIQD_OP_FIND, resident, .predicate = {UNIQD_LT, {UNIQD_REAL, {.f = 1.5}}}}};
+        {.operation = UNIQD_OP_FIND,
+         resident,
+         .predicate = {.comparison = UNIQD_LT, .value = {UNIQD_REAL, {.f = 1.5}}}}};
     const uniqd_job job = RNG_PICK(rng, jobs);
     return job_on((uniqd_place)rng_between(rng, UNIQD_ON_AUTO, UNIQD_ON_CPU), job);
 }

@@ -211,6 +211,7 @@ typedef struct {
     uniqd_array other; /* equal, mismatch and diff: the second array, of any type */
     uniqd_predicate predicate;
     uniqd_equality equality;
+    uniqd_place on;      /* UNIQD_ON_AUTO defers to the client's setting */
     double rtol, atol;   /* equal, mismatch and diff: the same if |a - b| <= atol + rtol * |b| */
     uint64_t min_length; /* unique and unique_count: leave out shorter runs */
 
@@ -233,7 +234,6 @@ typedef struct {
     uniqd_array row_indices;    /* each row's index; with no hit, its length */
     uniqd_array row_equal;      /* each row's equal, as bool */
 
-    uniqd_place on;      /* UNIQD_ON_AUTO defers to the client's setting */
     uint64_t timeout_us; /* 0 defers to the client's setting */
 
     /* uniqd_run() asks this now and then during a long job, on the thread that called it. Once it
