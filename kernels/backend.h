@@ -7,7 +7,10 @@
 #include "kernels/slice.h"
 #include "proto/device_memory.h"
 
-enum { SLICE_US = 250 };
+enum {
+    SLICE_US = 250,
+    GPU_INSTRUCTIONS_PER_BYTE = 4, /* that it runs while reading one; the CPU runs about 1 */
+};
 
 struct backend;
 struct key_pass;

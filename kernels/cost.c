@@ -17,7 +17,6 @@ enum {
     PAGEABLE_SPEED = 7000,
 
     THREAD_INSTRUCTIONS_PER_US = 20000,
-    GPU_INSTRUCTIONS_PER_BYTE = 4,
 
     SAMPLES = 64,
     MIN_SAMPLED_LENGTH = 4096,
@@ -74,12 +73,8 @@ static enum method distinct_method(const struct task *task, bool may_sample) {
 }
 
 static enum method method_of(const struct task *task, bool may_sample) {
-    const uniqd_job *job = task->job;
-    if (job->operation == UNIQD_OP_DISTINCT) return distinct_method(task, may_sample);
-    if (job_has_rows(job) || job->min_length > 1) return BY_PLAN;
-    const bool is_plain = !task->test.program && task->test.source != SOURCE_PAIR &&
-                          !(job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT)));
-    return task->sink != SINK_GATHER || is_plain ? BY_SWEEP : BY_PLAN;
+    if (task->job->operation == UNIQD_OP_DISTINCT) return distinct_method(task, may_sample);
+    return task_can_sweep(task, false) ? BY_SWEEP : BY_PLAN;
 }
 
 struct work work_of(const struct task *task, bool may_sample) {

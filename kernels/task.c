@@ -9,8 +9,7 @@
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
     STEP_QUANTUM = 4096,
-    GPU_INSTRUCTIONS_PER_BYTE = 4, /* that it runs while reading one; the CPU runs about 1 */
-    PLAN_SWEEPS = 4,               /* about what a plan costs */
+    PLAN_SWEEPS = 4, /* about what a plan costs */
 };
 
 static const struct {
@@ -70,23 +69,26 @@ static uint64_t choose_step_length(const struct task *task) {
 
 typedef struct plan *planner(const struct task *task);
 
-static bool gathers_in_one_sweep(const struct task *task) {
-    const struct operand *output = &task->operands[ROLE_OUTPUT];
+bool task_can_sweep(const struct task *task, bool gathers_extras) {
+    const uniqd_job *job = task->job;
+    if (job_has_rows(job) || job->min_length > 1) return false;
+    if (task->sink != SINK_GATHER) return true;
     if (task->test.program || task->test.source == SOURCE_PAIR) return false;
-    /* A record may start anywhere, but a precompiled test writes it as one number. */
-    if (output->gpu && (uintptr_t)output->data % output->size) return false;
-    const unsigned extras = job_roles(task->job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
-    return !extras || (task->backend->gathers_extras && !task->staged &&
-                       !(extras & ROLE_BIT(INVERSE)) && !role_is_in_place(task->job, ROLE_CARRIED));
+    const unsigned extras = job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
+    return !extras || (gathers_extras && !(extras & ROLE_BIT(INVERSE)) &&
+                       !role_is_in_place(job, ROLE_CARRIED));
 }
 
 /* NULL if one sweep will do. */
 static planner *planner_for(const struct task *task) {
     const uniqd_job *job = task->job;
+    const struct operand *output = &task->operands[ROLE_OUTPUT];
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
-    if (job_has_rows(job) || job->min_length > 1) return marking_plan;
-    return task->sink != SINK_GATHER || gathers_in_one_sweep(task) ? NULL : marking_plan;
+    /* A record may start anywhere, but a precompiled test writes it as one number. */
+    if (output->gpu && (uintptr_t)output->data % output->size) return marking_plan;
+    return task_can_sweep(task, task->backend->gathers_extras && !task->staged) ? NULL
+                                                                                : marking_plan;
 }
 
 struct program_use task_program_use(const struct task *task) {

@@ -76,6 +76,10 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
 /* Can block, if the task has had scratch. */
 void task_close(struct task *task);
 
+/* For an open task, not of distinct: whether its test and outputs allow one sweep, on a back end
+ * that gathers extras or on one that does not. */
+bool task_can_sweep(const struct task *task, bool gathers_extras);
+
 /* What the whole task costs, as a plain read of so many bytes. */
 uint64_t task_bytes(const struct task *task);
 
