@@ -1,6 +1,6 @@
 add_library(uniqd_client SHARED
   algorithms.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c credentials.c dial.c
-  embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c oversight.c placement.c
+  depot.c embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c oversight.c placement.c
   put.c region.c report.c route.c stream.c submissions.c views.c)
 target_sources(uniqd_client PRIVATE cuda_driver.c device_arrays.c loan.c)
 target_link_libraries(uniqd_client PRIVATE ${CMAKE_DL_LIBS})

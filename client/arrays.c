@@ -36,8 +36,9 @@ static uniqd_status allocate_region(struct allocation *allocation, enum region_k
 static uniqd_status attempt_to_allocate(void *context, uniqd_error *err) {
     struct allocation *allocation = context;
     struct lease lease;
-    TRY(lease_resident(&allocation->client->channel, array_bytes(&allocation->array),
-                       allocation->on, client_patience(allocation->client), &lease, err));
+    const struct resident_wish wish = {array_bytes(&allocation->array), .on = allocation->on};
+    TRY(lease_resident(&allocation->client->channel, wish, client_patience(allocation->client),
+                       &lease, err));
     allocation->array.handle = lease.handle;
     return UNIQD_OK;
 }

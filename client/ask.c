@@ -91,11 +91,12 @@ static uniqd_status ask_for_lease(struct channel *channel, struct outgoing outgo
     return UNIQD_OK;
 }
 
-uniqd_status lease_resident(struct channel *channel, uint64_t bytes, uniqd_place on,
+uniqd_status lease_resident(struct channel *channel, struct resident_wish wish,
                             struct patience patience, struct lease *out, uniqd_error *err) {
     Uniqd__Allocate allocate = UNIQD__ALLOCATE__INIT;
-    allocate.bytes = bytes;
-    allocate.on = (Uniqd__Place)on;
+    allocate.bytes = wish.bytes;
+    allocate.on = (Uniqd__Place)wish.on;
+    allocate.spare = wish.spare;
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_ALLOCATE);
     outgoing.message.allocate = &allocate;
     return ask_for_lease(channel, outgoing, patience, out, err);

@@ -27,8 +27,15 @@ static inline bool lease_is_live(const struct channel *channel, struct lease lea
     return lease.handle && lease.generation == channel->generation;
 }
 
+/* As the protocol's Allocate. */
+struct resident_wish {
+    uint64_t bytes;
+    uniqd_place on;
+    uint64_t spare;
+};
+
 /* These four are on the present link, as ask_here() is. */
-uniqd_status lease_resident(struct channel *channel, uint64_t bytes, uniqd_place on,
+uniqd_status lease_resident(struct channel *channel, struct resident_wish wish,
                             struct patience patience, struct lease *out, uniqd_error *err);
 uniqd_status lease_shared(struct channel *channel, int memfd, struct patience patience,
                           struct lease *out, uniqd_error *err);

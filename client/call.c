@@ -176,7 +176,10 @@ static void bring_outputs_home(struct call *call) {
     uniqd_error why;
     const uniqd_status status = routes_bring_home(call, &why);
     if (status == UNIQD_OK) return;
-    const bool is_lost = call->client->channel.generation != call->generation;
+    /* Some of it may have been written over the input, so the job cannot be run again. */
+    const bool is_spoiled = job_is_in_place(&call->job);
+    const bool is_lost = is_spoiled || call->client->channel.generation != call->generation;
+    if (is_spoiled) call->is_optional = false;
     request->status = error_set(&request->error, is_lost ? UNIQD_E_LOST : status,
                                 "the output could not be fetched: %s", why.message);
 }

@@ -3,22 +3,20 @@
 
 #include <uniqd.h>
 
-#include "client/region.h"
+#include "client/depot.h"
 
 enum way {
-    WAY_NONE,      /* absent, or in the daemon's reach already: resident or shared */
-    WAY_FRAME,     /* in the payload of the request or, if it is written, of the reply */
-    WAY_SCRATCH,   /* copied through shared memory */
-    WAY_TEMPORARY, /* streamed through a resident array */
+    WAY_NONE,  /* absent, or in the daemon's reach already: resident or shared */
+    WAY_FRAME, /* in the payload of the request or, if it is written, of the reply */
+    WAY_DEPOT,
 };
 
 /* How one array reaches the daemon. */
 struct route {
     enum way way;
-    struct region *scratch;
-    struct lease temporary;
-    void *packed;     /* the payload of a strided array, until it is sent */
     bool is_borrowed; /* from an earlier role with the same cargo */
+    uint64_t offset;  /* in the depot */
+    void *packed;     /* the payload of a strided array, until it is sent */
 };
 
 struct call {
@@ -28,6 +26,7 @@ struct call {
     unsigned roles;                   /* those that it has an array in */
     struct region *homes[ROLE_COUNT]; /* the regions that its arrays lie in */
     struct route routes[ROLE_COUNT];
+    struct depot depot;
     struct device_array *devices;    /* one for each role; NULL if none is on a device */
     uniqd_record opaque[ROLE_COUNT]; /* its layouts, after call_detach() */
     uint64_t generation;             /* of the link that the routes are for */
@@ -92,7 +91,8 @@ uint64_t routes_staged_bytes(const struct call *call);
 
 /* stream.c */
 
-#define SCRATCH_CHUNK_BYTES (4 * MIB)
+#define SCRATCH_CHUNK_BYTES (8 * MIB)
+enum { CHUNKS_IN_FLIGHT = 3 }; /* one being packed, one being copied, and one ready between */
 
 /* How much of the caller's memory travels at a time. */
 uint64_t stream_chunk_bytes(const struct channel *channel);

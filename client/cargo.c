@@ -1,5 +1,6 @@
 #include "client/cargo.h"
 
+#include "client/embedded.h"
 #include "proto/base.h"
 
 uniqd_array packed_like(const uniqd_array *array) {
@@ -30,26 +31,11 @@ bool cargo_is_same(const uniqd_array *a, const uniqd_array *b) {
     return array_stride(a) == array_stride(b) && element_size(a) == element_size(b);
 }
 
-static inline void gather(char *to, const char *from, uint64_t length, int64_t stride,
-                          size_t size) {
-    for (uint64_t i = 0; i < length; i++) memcpy(to + i * size, from + (int64_t)i * stride, size);
-}
-
-void cargo_pack(const uniqd_array *array, void *to) {
-    const char *from = array_start(array);
-    if (cargo_is_ready(array)) {
-        memcpy(to, from, cargo_bytes(array));
-        return;
-    }
-    const int64_t stride = array_stride(array);
-    /* With a constant size, each copy is one move and no call. */
-    switch (element_size(array)) {
-    case 1: gather(to, from, array->length, stride, 1); break;
-    case 2: gather(to, from, array->length, stride, 2); break;
-    case 4: gather(to, from, array->length, stride, 4); break;
-    case 8: gather(to, from, array->length, stride, 8); break;
-    default: gather(to, from, array->length, stride, element_size(array));
-    }
+uniqd_status cargo_pack(const uniqd_array *array, void *to, uniqd_error *err) {
+    uniqd_job copy = {.operation = UNIQD_OP_COPY, .input = cargo_of(array)};
+    copy.output = packed_like(&copy.input);
+    copy.output.data = to;
+    return embedded_run(&copy, &(struct task){0}, &(uniqd_result){0}, err);
 }
 
 uniqd_array cargo_delivered(const uniqd_array *array, uint64_t handle, uint64_t offset) {

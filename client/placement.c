@@ -8,8 +8,10 @@
 /* Elements, times the bytes of each and of the text. So little is done before it is weighed. */
 #define MAX_TRIVIAL_WORK MIB
 
-/* The daemon knows the load and shares the cores out, which is worth a twentieth. */
-#define DAEMON_ALLOWANCE 1.05
+enum {
+    SWEEPS_PER_COPY = 2,
+    RESIDENT_DEPOT_TRIPS = 8, /* to make it, prime the pipeline each way, run the job and free it */
+};
 
 /* Turns: in the caller too, a job that writes a shared array has it alone. */
 
@@ -70,37 +72,54 @@ static bool is_trivial(const uniqd_job *job) {
            job->input.length <= MAX_TRIVIAL_WORK / (element_size(&job->input) + text);
 }
 
-/* What it takes to get the job to the daemon and back. */
-struct handover {
-    double each_time_us;
-    double once_us; /* for scratch, which is kept */
-    bool copies;
+/* The part of a job's work that lies in the caller's own memory. */
+struct load {
+    struct work copy;
+    double bytes;
+    uint64_t room; /* what a depot would need */
 };
 
-static struct handover handover_of(const struct call *call, const struct work *work) {
-    const bool is_local = call->client->channel.transport == TRANSPORT_LOCAL;
-    struct handover handover = {.each_time_us = is_local ? LOCAL_TRIP_US : NNG_TRIP_US};
+static struct load load_of(const struct call *call, const struct work *work) {
+    struct load load = {0};
     FOR_EACH_USED_ROLE (role, call) {
         if (!call_has_plain_array(call, role)) continue;
-        const uint64_t room = cargo_bytes(job_array(&call->job, role));
-        const double scratch_us = (double)room / NEW_MEMFD_SPEED + (double)room / PINNING_SPEED;
-        handover.each_time_us += work->bytes[role] / (is_local ? THREAD_SPEED : NNG_SPEED);
-        *(room > SCRATCH_BYTES ? &handover.each_time_us : &handover.once_us) += scratch_us;
-        handover.copies = true;
+        load.bytes += load.copy.bytes[role] = work->bytes[role];
+        load.room += cargo_bytes(job_array(&call->job, role));
     }
-    return handover;
+    return load;
 }
 
-/* Once it is idle, and has pinned and compiled what the job needs. */
-static double best_in_daemon_us(const Uniqd__Hello *hello, const struct work *work) {
+static double in_reach_us(const struct work *work, struct pace pace) {
+    return cost_us(cost_of_work(work, pace, (enum reach[ROLE_COUNT]){IN_REACH}));
+}
+
+/* With all that is not in `on_gpu` in shared memory. */
+static double on_gpu_us(const Uniqd__Hello *hello, const struct work *work,
+                        const struct work *on_gpu) {
+    if (!hello->gpu_speed) return INFINITY;
     enum reach reach[ROLE_COUNT] = {IN_REACH};
-    const double cpu_us =
-        LANE_THREAD_US + cost_us(cost_of_work(work, cpu_pace(hello->cpu_threads), reach));
-    if (!hello->gpu_speed) return cpu_us;
     FOR_EACH_ROLE (role)
-        if (work->bytes[role] > 0) reach[role] = OVER_PINNED;
-    const struct pace gpu = {.speed = (double)hello->gpu_speed};
-    return fmin(cpu_us, cost_us(cost_of_work(work, gpu, reach)));
+        if (work->bytes[role] > on_gpu->bytes[role]) reach[role] = OVER_PINNED;
+    return cost_us(cost_of_work(work, (struct pace){.speed = (double)hello->gpu_speed}, reach));
+}
+
+/* From the call to its answer, once the daemon is idle and has pinned and compiled what it needs.
+ */
+static double in_daemon_us(const struct channel *channel, const struct work *work,
+                           const struct load *load, struct pace here) {
+    const Uniqd__Hello *hello = channel->greeting->hello;
+    const bool is_local = channel->transport == TRANSPORT_LOCAL;
+    const double trip_us = is_local ? LOCAL_TRIP_US : NNG_TRIP_US;
+    const double cpu_us = LANE_THREAD_US + in_reach_us(work, cpu_pace(hello->cpu_threads));
+    const double packing_us =
+        is_local ? SWEEPS_PER_COPY * in_reach_us(&load->copy, here) : load->bytes / NNG_SPEED;
+    if (load->room <= (is_local ? MAX_SCRATCH_REGION_BYTES : hello->max_payload))
+        return trip_us + packing_us + fmin(cpu_us, on_gpu_us(hello, work, &(struct work){0}));
+
+    const double trips_us = RESIDENT_DEPOT_TRIPS * (trip_us + LANE_THREAD_US);
+    if (!hello->gpu_speed) return trips_us + packing_us + load->bytes / NEW_MEMORY_SPEED + cpu_us;
+    return trips_us + fmax(packing_us, load->bytes / CHUNKED_SPEED) +
+           on_gpu_us(hello, work, &load->copy);
 }
 
 /* The same for jobs that would use the same kernel and scratch. */
@@ -114,14 +133,15 @@ static bool daemon_is_sooner(const struct call *call, const struct task *task) {
     struct backend *cpu;
     if (embedded_backend(&cpu, NULL) != UNIQD_OK) return true;
     const struct work work = work_of(task, true);
-    const struct handover handover = handover_of(call, &work);
-    const double here_us = cost_us(cost_of_work(&work, pace_of(cpu), (enum reach[ROLE_COUNT]){0}));
-    const double there_us =
-        handover.each_time_us + best_in_daemon_us(call->client->channel.greeting->hello, &work);
-    if (!handover.copies) return there_us < here_us * DAEMON_ALLOWANCE;
+    const struct load load = load_of(call, &work);
+    const double here_us = in_reach_us(&work, pace_of(cpu));
+    const double there_us = in_daemon_us(&call->client->channel, &work, &load, pace_of(cpu));
+    if (there_us >= here_us || !load.room) return there_us < here_us;
     /* A search may end at its first element, after all of them were copied. */
-    if (there_us >= here_us || task->sink == SINK_FIRST) return false;
-    const double setup_us = handover.once_us + (task->test.program ? COMPILE_US : 0);
+    if (task->sink == SINK_FIRST) return false;
+    const double scratch = (double)MIN(load.room, CHUNKS_IN_FLIGHT * SCRATCH_CHUNK_BYTES);
+    const double setup_us =
+        scratch / NEW_MEMFD_SPEED + scratch / PINNING_SPEED + (task->test.program ? COMPILE_US : 0);
     return there_us + history_share(&call->client->history, key_of(task->job, &work), setup_us) <
            here_us;
 }

@@ -119,8 +119,8 @@ static uniqd_status tray_open(struct tray *tray, uniqd_client *client, const uni
     const uint64_t bytes = tray->length * element_size(elements);
     if (!bytes) return UNIQD_OK;
     if (is_in_daemon(elements))
-        return lease_resident(channel, bytes, UNIQD_ON_CPU, client_patience(client),
-                              &tray->resident, err);
+        return lease_resident(channel, (struct resident_wish){bytes, .on = UNIQD_ON_CPU},
+                              client_patience(client), &tray->resident, err);
     if (bytes > channel->greeting->hello->max_payload) {
         TRY(region_take_scratch(&client->regions, bytes, &tray->scratch, err));
         return region_share(&client->regions, tray->scratch, client_patience(client), err);

@@ -98,18 +98,22 @@ static bool is_idle_scratch(const struct region *region) {
 
 uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct region **out,
                                  uniqd_error *err) {
-    /* Few sizes, so that a region is likely to be wanted again. */
-    uint64_t size = bytes > SCRATCH_BYTES ? bytes : MIN_SCRATCH_BYTES;
-    while (size < bytes) size *= 2;
+    struct region *best = NULL;
     struct region *region;
     TAILQ_FOREACH (region, &regions->all, entry) {
-        if (!is_idle_scratch(region) || region->bytes != size) continue;
+        if (!is_idle_scratch(region) || region->bytes < bytes) continue;
         /* A daemon that was given up for lost may yet wake and write to what it had mapped. */
         if (!lease_is_live(regions->channel, region->lease)) continue;
-        region->users = 1;
-        *out = region;
+        if (!best || region->bytes <= best->bytes) best = region;
+    }
+    if (best) {
+        best->users = 1;
+        *out = best;
         return UNIQD_OK;
     }
+    /* Few sizes, so that arrays which keep growing do not each need a new region. */
+    uint64_t size = MIN_SCRATCH_BYTES;
+    while (size < bytes) size *= 2;
     return region_new(regions, REGION_SCRATCH, size, out, err);
 }
 
@@ -151,8 +155,7 @@ static struct region *surplus_scratch(const struct regions *regions) {
     TAILQ_FOREACH (region, &regions->all, entry) {
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE's back pointer
         if (!is_idle_scratch(region)) continue;
-        if (region->bytes > SCRATCH_BYTES || !lease_is_live(regions->channel, region->lease))
-            return region;
+        if (!lease_is_live(regions->channel, region->lease)) return region;
         if (!oldest) oldest = region;
         idle_bytes += region->bytes;
     }

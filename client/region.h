@@ -9,7 +9,8 @@
 #define DAEMON_HANDLE_BIT (UINT64_C(1) << 63)
 
 /* Scratch memory kept for reuse, and the most that submitted jobs stage ahead of the next one. */
-#define SCRATCH_BYTES (128 * MIB)
+#define SCRATCH_BYTES (48 * MIB)
+#define MAX_SCRATCH_REGION_BYTES (16 * MIB)
 
 enum region_kind {
     REGION_SHARED,   /* from uniqd_alloc_shared() */

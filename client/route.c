@@ -8,19 +8,6 @@
 #include "client/device_arrays.h"
 #include "proto/error.h"
 
-static void pack_unlocked(const struct call *call, const uniqd_array *array, void *to) {
-    channel_unlock(&call->client->channel);
-    cargo_pack(array, to);
-    channel_lock(&call->client->channel);
-}
-
-static uniqd_status stream(const struct call *call, uniqd_array from, uniqd_array to,
-                           struct patience patience, uniqd_error *err) {
-    const uniqd_job copy = UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = from, .output = to);
-    uniqd_result result;
-    return stream_copy(call->client, &copy, patience, &result, err);
-}
-
 /* Out */
 
 static uniqd_status route_shared(struct call *call, enum role role, uniqd_array *wire,
@@ -34,43 +21,6 @@ static uniqd_status route_shared(struct call *call, enum role role, uniqd_array 
     return UNIQD_OK;
 }
 
-static uniqd_status route_by_scratch(struct call *call, enum role role, uniqd_array *wire,
-                                     uniqd_error *err) {
-    const uniqd_array *array = job_array(&call->job, role);
-    struct route *route = &call->routes[role];
-    route->way = WAY_SCRATCH;
-    TRY(region_take_scratch(&call->client->regions, cargo_bytes(array), &route->scratch, err));
-    TRY(region_share(&call->client->regions, route->scratch, call->request.patience, err));
-    if (!role_is_written(role)) pack_unlocked(call, array, route->scratch->data);
-    *wire = cargo_delivered(array, route->scratch->lease.handle, 0);
-    return UNIQD_OK;
-}
-
-static uniqd_status route_by_temporary(struct call *call, enum role role, uniqd_array *wire,
-                                       uniqd_error *err) {
-    const uniqd_array *array = job_array(&call->job, role);
-    const struct patience patience = call->request.patience;
-    struct channel *channel = &call->client->channel;
-    struct route *route = &call->routes[role];
-    route->way = WAY_TEMPORARY;
-    /* What a GPU has no room for, the daemon can stage from its own memory. */
-    uniqd_status status = UNIQD_E_LIMIT;
-    if (call->job.on == UNIQD_ON_GPU)
-        status = lease_resident(channel, cargo_bytes(array), UNIQD_ON_GPU, patience,
-                                &route->temporary, err);
-    if (status == UNIQD_E_LIMIT || status == UNIQD_E_NOMEM)
-        status = lease_resident(channel, cargo_bytes(array), UNIQD_ON_CPU, patience,
-                                &route->temporary, err);
-    if (status != UNIQD_OK) return status;
-    *wire = cargo_delivered(array, route->temporary.handle, 0);
-    if (role_is_written(role)) return UNIQD_OK;
-    return stream(call, cargo_of(array), cargo_of(wire), patience, err);
-}
-
-static bool is_staged(const struct route *route) {
-    return route->way == WAY_SCRATCH || route->way == WAY_TEMPORARY;
-}
-
 /* Inputs may share a copy. An output shares one only to stay in place: two that shared would write
  * over each other, and job_check_overlap() has refused any other overlap with an input. */
 static bool may_borrow(const uniqd_job *job, enum role role, enum role lender) {
@@ -79,16 +29,29 @@ static bool may_borrow(const uniqd_job *job, enum role role, enum role lender) {
     return cargo_is_same(job_array(job, role), job_array(job, lender));
 }
 
-static bool borrow_route(struct call *call, enum role role, uniqd_job *wire) {
+static bool borrow_route(struct call *call, enum role role) {
     for (enum role earlier = 0; earlier < role; earlier++) {
-        if (!is_staged(&call->routes[earlier]) || !may_borrow(&call->job, role, earlier)) continue;
+        if (call->routes[earlier].way != WAY_DEPOT || !may_borrow(&call->job, role, earlier))
+            continue;
         call->routes[role] = call->routes[earlier];
         call->routes[role].is_borrowed = true;
-        *job_slot(wire, role) =
-            cargo_delivered(job_array(&call->job, role), job_slot(wire, earlier)->handle, 0);
         return true;
     }
     return false;
+}
+
+static uniqd_status fill_depot(struct call *call, uniqd_job *wire, uniqd_error *err) {
+    uint64_t handle;
+    TRY(depot_open(call, &handle, err));
+    FOR_EACH_USED_ROLE (role, call) {
+        const struct route *route = &call->routes[role];
+        if (route->way != WAY_DEPOT) continue;
+        const uniqd_array *array = job_array(&call->job, role);
+        *job_slot(wire, role) = cargo_delivered(array, handle, route->offset);
+        if (!role_is_written(role) && !route->is_borrowed)
+            TRY(depot_store(call, array, route->offset, err));
+    }
+    return UNIQD_OK;
 }
 
 /* *used is what earlier roles have taken of the payload that goes the same way. */
@@ -105,7 +68,7 @@ static uniqd_status route_by_frame(struct call *call, enum role role, uint64_t *
         route->packed = malloc(bytes);
         if (!route->packed)
             return error_set(err, UNIQD_E_NOMEM, "no memory to pack %s", role_name(role));
-        cargo_pack(array, route->packed);
+        TRY(cargo_pack(array, route->packed, err));
     }
     outgoing->payload[outgoing->payload_parts++] =
         (struct iovec){route->packed ? route->packed : array_start(array), bytes};
@@ -126,17 +89,16 @@ uniqd_status routes_open(struct call *call, uniqd_job *wire, struct outgoing *ou
             TRY(device_array_route(call, role, slot, err));
         } else if (!call_has_plain_array(call, role)) {
             if (call->homes[role]) TRY(route_shared(call, role, slot, err));
-        } else if (borrow_route(call, role, wire)) {
+        } else if (borrow_route(call, role)) {
             continue;
         } else if (*used + cargo_bytes(slot) <= max_payload) {
             TRY(route_by_frame(call, role, used, slot, outgoing, err));
-        } else if (channel->transport == TRANSPORT_LOCAL) {
-            TRY(route_by_scratch(call, role, slot, err));
         } else {
-            TRY(route_by_temporary(call, role, slot, err));
+            call->routes[role] =
+                (struct route){WAY_DEPOT, .offset = depot_reserve(&call->depot, slot)};
         }
     }
-    return UNIQD_OK;
+    return call->depot.bytes ? fill_depot(call, wire, err) : UNIQD_OK;
 }
 
 void routes_drop_payload(struct call *call) {
@@ -180,39 +142,20 @@ uniqd_status routes_take_payload(const struct call *call, const struct frame *re
 uniqd_status routes_bring_home(const struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call) {
         const struct route *route = &call->routes[role];
-        if (!is_staged(route)) continue;
+        if (route->way != WAY_DEPOT) continue;
         const uniqd_array part = written_part(call, role);
-        if (!part.length) continue;
-        if (route->way == WAY_SCRATCH) {
-            uniqd_array in_scratch = packed_like(&part);
-            in_scratch.data = route->scratch->data;
-            pack_unlocked(call, &in_scratch, array_start(&part));
-        } else if (lease_is_live(&call->client->channel, route->temporary)) {
-            TRY(stream(call, cargo_delivered(&part, route->temporary.handle, 0), part,
-                       without_expiry(call->request.patience), err));
-        } else {
-            return error_set(err, UNIQD_E_LOST, "it went with the connection");
-        }
+        if (part.length) TRY(depot_fetch(call, route->offset, &part, err));
     }
     return call->devices ? device_arrays_bring_home(call, err) : UNIQD_OK;
 }
 
 void routes_close(struct call *call) {
-    FOR_EACH_USED_ROLE (role, call) {
-        const struct route route = call->routes[role];
-        call->routes[role] = (struct route){0};
-        if (route.is_borrowed) continue;
-        region_let_go(&call->client->regions, route.scratch, call->request.patience);
-        lease_end(&call->client->channel, route.temporary, call->request.patience);
-    }
+    FOR_EACH_USED_ROLE (role, call) call->routes[role] = (struct route){0};
+    if (call->depot.bytes) depot_close(call);
 }
 
 uint64_t routes_staged_bytes(const struct call *call) {
-    uint64_t bytes = call->devices ? device_arrays_staged_bytes(call) : 0;
-    FOR_EACH_USED_ROLE (role, call) {
-        const struct route *route = &call->routes[role];
-        if (!is_staged(route) || route->is_borrowed) continue;
-        bytes += route->scratch ? route->scratch->bytes : cargo_bytes(job_array(&call->job, role));
-    }
-    return bytes;
+    const struct depot *depot = &call->depot;
+    return (depot->scratch ? depot->scratch->bytes : depot->bytes) +
+           (call->devices ? device_arrays_staged_bytes(call) : 0);
 }

@@ -3,8 +3,6 @@
 #include "client/client.h"
 #include "proto/error.h"
 
-enum { CHUNKS_IN_FLIGHT = 4 };
-
 struct stream {
     uniqd_client *client;
     const uniqd_job *copy;

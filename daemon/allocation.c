@@ -1,5 +1,6 @@
 #include "daemon/allocation.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/cache.h"
@@ -10,7 +11,7 @@
 
 struct allocation {
     struct envelope *envelope;
-    uint64_t bytes;
+    uint64_t bytes, spare;
     uniqd_place on;
     struct device *home;
     struct demand demand;
@@ -42,10 +43,23 @@ static uniqd_status start_filling(struct allocation *allocation) {
     return UNIQD_E_AGAIN;
 }
 
+/* For an array that could do without a GPU, and so neither waits for one nor crowds it. */
+static uniqd_status take_spare_room(struct allocation *allocation) {
+    const struct charge wanted = allocation->demand.wanted;
+    const uint64_t most = charge_most(wanted.user, wanted.account);
+    if (wanted.amount <= most && allocation->spare <= most - wanted.amount &&
+        room_take(allocation->home, &allocation->charge, wanted))
+        return UNIQD_OK;
+    return error_set(&allocation->error, UNIQD_E_LIMIT,
+                     "the GPU has no room now for %" PRIu64 " bytes with %" PRIu64 " to spare",
+                     wanted.amount, allocation->spare);
+}
+
 static uniqd_status find_room(struct allocation *allocation) {
     allocation->demand.wanted = charge_for(allocation->envelope->connection->user,
                                            allocation->home->slot, allocation->bytes);
-    TRY(room_demand(allocation->home, &allocation->demand, &allocation->error));
+    if (allocation->spare && allocation->home->backend->is_gpu) TRY(take_spare_room(allocation));
+    else TRY(room_demand(allocation->home, &allocation->demand, &allocation->error));
     return start_filling(allocation);
 }
 
@@ -96,6 +110,7 @@ uniqd_status allocation_begin(struct envelope *envelope, const Uniqd__Allocate *
     *allocation = (struct allocation){
         .envelope = envelope,
         .bytes = message->bytes,
+        .spare = message->spare,
         .on = on,
         .home = home,
         .demand = {.what = "the array", .charge = &allocation->charge, .answer = after_wait}};

@@ -14,7 +14,9 @@ enum {
     THREAD_SPEED = 9000,
     NNG_SPEED = 1000,
     PINNING_SPEED = 18000,
-    NEW_MEMFD_SPEED = 1400, /* the first touch of its pages */
+    NEW_MEMFD_SPEED = 1400,  /* the first touch of its pages */
+    NEW_MEMORY_SPEED = 8000, /* the same in the daemon's own memory, by many threads */
+    CHUNKED_SPEED = 35000,   /* through scratch, between the caller's memory and a GPU's */
 };
 
 /* How fast a device is. */

@@ -56,6 +56,7 @@ uniqd_report report_of(uniqd_client *client);
 void add_address_tests(TCase *tcase);
 void add_array_tests(TCase *tcase);
 void add_call_tests(TCase *tcase);
+void add_depot_tests(TCase *tcase);
 void add_fork_tests(TCase *tcase);
 void add_hangup_tests(TCase *tcase);
 void add_loss_tests(TCase *tcase);

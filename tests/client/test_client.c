@@ -12,6 +12,7 @@ Suite *test_suite(void) {
     add_submit_tests(test_case(suite, "submit"));
     add_stopping_tests(test_case(suite, "stopping"));
     add_thread_tests(test_case(suite, "threads"));
+    add_depot_tests(test_case(suite, "depots"));
     add_fork_tests(test_case(suite, "fork"));
     add_placement_tests(test_case(suite, "placement"));
     add_process_tests(test_case(suite, "process"));
