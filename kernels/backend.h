@@ -51,6 +51,9 @@ struct backend_ops {
 
     /* The rest is NULL for the CPU. */
 
+    /* The bytes of workspace with which a KEYS_TALLY, or a shorter one, is faster; often 0. */
+    uint64_t (*tally_workspace)(struct backend *backend, const struct key_pass *pass);
+
     /* Gives the kernel for a program, to be let go with forget(). One that must be compiled takes
      * some tenths of a second or, unless may_compile, is UNIQD_E_AGAIN. Without a compiler it is
      * UNIQD_E_UNAVAILABLE. */
