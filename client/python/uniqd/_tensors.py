@@ -1,5 +1,6 @@
 """Arrays that come by DLPack: PyTorch's, CuPy's and others, in host or CUDA memory."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from . import _core
 from ._array import Array, Shape
 from ._elements import Element, bfloat16, element_of
 from ._host import HostArray, NDArray, numpy_at
+from ._session import current
 from ._view import View, single_stride
 
 _HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
@@ -19,6 +21,7 @@ _CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
 # wait for its own, and libuniqd waits for that stream.
 _DLPACK_STREAM = 1
 _LIBRARY_STREAM = 0
+_PER_THREAD_STREAM = 2
 
 _ELEMENTS = {
     (code, bits, 1): element_of(np.dtype(f"{kind}{bits // 8}"))
@@ -27,7 +30,7 @@ _ELEMENTS = {
     if (kind, bits) != ("f", 8)
 } | {(4, 16, 1): element_of(bfloat16), (6, 8, 1): element_of(np.dtype("?"))}
 _BY_NAME = {element.name: element for element in _ELEMENTS.values()}
-# A copy is a kernel of the caller's, and the GPU takes 0.3 ms to turn to that process and back.
+# An output keeps this much unused room sooner than pay for a copy.
 _MOST_WASTED_BYTES = 16 << 20
 
 
@@ -60,6 +63,7 @@ def _export(native: Any, on_cuda: bool) -> _Export:
     return _Export(capsule, address, element, shape, strides, is_writable, awaited)
 
 
+@functools.cache
 def _element_named(dtype: object) -> Element:
     name = str(dtype).removeprefix("torch.")
     if name not in _BY_NAME:
@@ -88,36 +92,47 @@ class Tensor(Array):
     def strides(self) -> Sequence[int]:
         return ()
 
+    def packed_place(self) -> tuple[int, int | None] | None:
+        """The address of a C-contiguous, writable array and the stream to await, if its library
+        tells them. An export takes longer than a small job."""
+        return None
+
     def view(self, *, packed: bool = False, written: bool = False) -> View:
-        export, size = self.export(), self.element.dtype.itemsize
+        length, size = self.size, self.element.dtype.itemsize
+        if not length:
+            return View(self.element.type, None, 0, size)
+        if place := self.packed_place():
+            return View(self.element.type, None, length, size, self.native, *place)
+        export = self.export()
         stride = single_stride(self.shape, export.strides, size) if export.strides else size
         if written and (stride != size or not export.is_writable):
             raise ValueError("an output must be C-contiguous and writable")
         if stride is None or (packed and stride != size):
             return self.packed().view()
-        if not self.size:
-            return View(self.element.type, None, 0, size)
         return View(
-            self.element.type,
-            None,
-            self.size,
-            stride,
-            export.capsule,
-            export.address,
-            export.stream,
+            self.element.type, None, length, stride, export.capsule, export.address, export.stream
         )
 
     def empty(self, length: int, element: Element | None = None) -> Array:
         native = self.library.empty(length, element.dtype if element else self.native.dtype)
-        return type(self)(native, element or self.element)
+        return type(self)(native, element or self.element, (length,))
 
     def shrunk(self, length: int) -> Array:
         if length == self.size:
             return self
-        part = self.native[:length]
         wasted = (self.size - length) * self.element.dtype.itemsize
-        is_worth_a_copy = wasted > _MOST_WASTED_BYTES and length < self.size // 2
-        return self.holding(self.copy_of(part) if is_worth_a_copy else part)
+        if wasted <= _MOST_WASTED_BYTES or length >= self.size // 2:
+            return type(self)(self.native[:length], self.element, (length,))
+        if not self.daemon_has_it():
+            return self.holding(self.copy_of(self.native[:length]))
+        # A GPU takes 0.3 ms to turn from the daemon to a kernel of the caller's, and back.
+        copy, part = self.empty(length), self.view()._replace(length=length)
+        _core.run(current(), {"operation": _core.COPY, "input": part, "output": copy.view()})
+        return copy
+
+    def daemon_has_it(self) -> bool:
+        """Whether this thread's latest job wrote it where it lies."""
+        return _core.ran_on() == "gpu" and _core.address(current()).startswith(("unix:", "ipc:"))
 
     def copy_of(self, native: Any) -> Any:
         return native.copy()
@@ -132,6 +147,13 @@ class CupyTensor(Tensor):
 
     def strides(self) -> Sequence[int]:
         return tuple(self.native.strides)
+
+    def packed_place(self) -> tuple[int, int | None] | None:
+        native = self.native
+        stream = self.library.cuda.get_current_stream(native.data.device_id).ptr
+        # That stream does not wait for what hand_over() has ordered.
+        is_told = native.flags.c_contiguous and stream != _PER_THREAD_STREAM
+        return (native.data.ptr, stream) if is_told else None
 
     # CuPy works on the thread's current device, wherever the array is.
 
@@ -165,6 +187,14 @@ class TorchTensor(Tensor):
         with self.library.cuda.device(self.native.device):
             return super().export()
 
+    def packed_place(self) -> tuple[int, int | None] | None:
+        native, torch = self.native, self.library
+        if type(native) is not torch.Tensor or not native.is_contiguous():
+            return None
+        if not native.is_cuda:
+            return native.data_ptr(), None
+        return native.data_ptr(), torch.cuda.current_stream(native.get_device()).cuda_stream
+
     def packed(self) -> Tensor:
         return self.holding(self.native.contiguous())
 
@@ -173,7 +203,11 @@ class TorchTensor(Tensor):
 
     def empty(self, length: int, element: Element | None = None) -> Array:
         dtype = getattr(self.library, element.dtype.name) if element else self.native.dtype
-        return TorchTensor(self.native.new_empty(length, dtype=dtype), element or self.element)
+        native = self.native.new_empty(length, dtype=dtype)
+        return TorchTensor(native, element or self.element, (length,))
+
+    def daemon_has_it(self) -> bool:
+        return self.native.is_cuda and super().daemon_has_it()
 
     def copy_of(self, native: Any) -> Any:
         return native.clone()
