@@ -68,6 +68,7 @@ static const struct {
 struct parser {
     struct text *text;
     struct token next;
+    const struct infix *infix; /* what next spells, or NULL */
     struct term *terms;
     size_t count;
     int depth;
@@ -82,9 +83,21 @@ static void fail(struct parser *parser, const char *place, const char *cause) {
     parser->next = (struct token){.kind = TOKEN_END, .place = place};
 }
 
+static const struct infix *infix_of(const struct token *token) {
+    if (token->kind != TOKEN_SYMBOL && token->kind != TOKEN_WORD) return NULL;
+    for (size_t i = 0; i < COUNT_OF(infixes); i++)
+        if (token_is(token, infixes[i].spelling)) return &infixes[i];
+    return NULL;
+}
+
+static void look_at(struct parser *parser, const char *place) {
+    parser->next = token_at(parser->text, place);
+    parser->infix = infix_of(&parser->next);
+}
+
 static struct token take(struct parser *parser) {
     const struct token token = parser->next;
-    parser->next = token_at(parser->text, token.place + token.length);
+    look_at(parser, token.place + token.length);
     return token;
 }
 
@@ -116,9 +129,7 @@ static void parse_nested(struct parser *parser, const char *opening, enum preced
 }
 
 static const struct infix *next_infix(const struct parser *parser) {
-    for (size_t i = 0; i < COUNT_OF(infixes) && !failed(parser); i++)
-        if (token_is(&parser->next, infixes[i].spelling)) return &infixes[i];
-    return NULL;
+    return failed(parser) ? NULL : parser->infix;
 }
 
 static void parse_call(struct parser *parser, const struct token *name,
@@ -262,7 +273,8 @@ static void parse_from(struct parser *parser, enum precedence loosest) {
 size_t most_terms(const char *text) { return 3 * strlen(text) + 1; }
 
 size_t parse(struct text *text, struct term *terms) {
-    struct parser parser = {.text = text, .next = token_at(text, text->start), .terms = terms};
+    struct parser parser = {.text = text, .terms = terms};
+    look_at(&parser, text->start);
     parse_from(&parser, OR);
     if (token_is(&parser.next, ")")) fail(&parser, parser.next.place, "this ) closes nothing");
     if (parser.next.kind != TOKEN_END) fail(&parser, parser.next.place, "expected an operator");

@@ -14,7 +14,6 @@ enum { EXCERPT_BYTES = 24, CAUSE_BYTES = 200 };
 
 #define SPACES " \t\r\n"
 #define DIGITS "0123456789"
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
 static void make_printable(char *string) {
     for (char *at = string; *at; at++)
@@ -41,6 +40,12 @@ void text_fail(struct text *text, const char *place, const char *format, ...) {
 }
 
 static bool is_one_of(char c, const char *set) { return c && strchr(set, c); }
+
+/* Not <ctype.h>'s, which follow the caller's locale. */
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static bool is_in_word(char c) {
+    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
 
 /* The caller's locale may write a comma for the point. */
 static double read_real(struct text *text, const char *place, char **end) {
@@ -69,7 +74,7 @@ static void read_number(struct text *text, struct token *token) {
                   "this integer needs more than 64 bits; a float is written like 1e20");
     else if (!hex && place[0] == '0' && token->number.as.u)
         text_fail(text, place, "an integer cannot start with 0, which C would read as octal");
-    if (is_one_of(*end, LETTERS DIGITS "."))
+    if (is_in_word(*end) || *end == '.')
         text_fail(text, place,
                   "this is not a number; one is written like 12, 0xff or 1.5e3, "
                   "without a suffix");
@@ -108,12 +113,12 @@ struct token token_at(struct text *text, const char *place) {
     const struct token end = {.kind = TOKEN_END, .place = place};
     struct token token = end;
     if (!*place) return end;
-    if (is_one_of(place[*place == '.'], DIGITS)) {
+    if (is_digit(place[*place == '.'])) {
         token.kind = TOKEN_NUMBER;
         read_number(text, &token);
-    } else if (is_one_of(*place, LETTERS)) {
+    } else if (is_in_word(*place)) {
         token.kind = TOKEN_WORD;
-        token.length = (unsigned)strspn(place, LETTERS DIGITS);
+        while (is_in_word(place[token.length])) token.length++;
     } else if (*place == '$') {
         token.kind = TOKEN_PARAMETER;
         read_parameter(text, &token);
@@ -125,11 +130,6 @@ struct token token_at(struct text *text, const char *place) {
         read_symbol(text, &token);
     }
     return text->status == UNIQD_OK ? token : end;
-}
-
-bool token_is(const struct token *token, const char *spelling) {
-    return token->length && *token->place == *spelling &&
-           strncmp(token->place, spelling, token->length) == 0 && !spelling[token->length];
 }
 
 bool token_names(const struct token *token, const char *name) {

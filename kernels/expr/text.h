@@ -32,6 +32,12 @@ struct token {
 /* The first token at or after the place. */
 struct token token_at(struct text *text, const char *place);
 
-bool token_is(const struct token *token, const char *spelling);
+/* Inline, since the parser tries dozens of spellings on each token. */
+static inline bool token_is(const struct token *token, const char *spelling) {
+    unsigned same = 0;
+    while (same < token->length && token->place[same] == spelling[same]) same++;
+    return same && same == token->length && !spelling[same];
+}
+
 /* Whether a word, or a string without its quotes and escapes, is the name. */
 bool token_names(const struct token *token, const char *name);
