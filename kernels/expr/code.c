@@ -6,7 +6,6 @@
 #include "proto/error.h"
 
 enum {
-    MAX_COLUMNS = COLUMN_CELLS / LANE_GROUP,
     MAX_RESIDENTS = 12, /* more would make the columns short */
     /* fmod() has no vector form, and loops over the gap between its operands' exponents. */
     REMAINDER_COST = 256,
@@ -32,6 +31,8 @@ enum size { ABSENT, NARROW, WIDE, AS_THE_FORM };
 #define SIZE_OF_f64 WIDE
 #define AS_SIZES(name, R, A, B, C, D, ...) {SIZE_OF_##A, SIZE_OF_##B, SIZE_OF_##C, SIZE_OF_##D},
 static const uint8_t operand_sizes[][MAX_OPERANDS] = {OPERATIONS(AS_SIZES)};
+#define AS_RESULT_SIZE(name, R, ...) SIZE_OF_##R,
+static const uint8_t result_sizes[] = {OPERATIONS(AS_RESULT_SIZE) AS_THE_FORM, AS_THE_FORM};
 
 static struct instruction instruction_of(enum opcode opcode, bool wide) {
     return (struct instruction){
@@ -95,6 +96,8 @@ static void mark_needed(struct draft *drafts, uint16_t answer, struct program *p
         if (!drafts[at].needed) continue;
         program->length++;
         const enum opcode opcode = drafts[at].instruction.opcode;
+        program->has_wide |= drafts[at].instruction.wide || result_sizes[opcode] == WIDE;
+        program->divides |= opcode == OP_QUOTIENT;
         if (opcode == OP_CONSTANT) program->facts.constant_count++;
         else program->facts.cpu_cost += opcode == OP_REM_F ? REMAINDER_COST : 1;
         for (int i = 0; i < MAX_OPERANDS; i++) {

@@ -9,9 +9,7 @@
 enum {
     MAX_INSTRUCTIONS = 60000,
     UNUSED = UINT16_MAX,
-    /* The interpreter's columns share this many 64-bit cells, and are whole groups of lanes. */
-    COLUMN_CELLS = 4096,
-    LANE_GROUP = 8,
+    MAX_COLUMNS = 512,
 };
 
 enum side { SIDE_A, SIDE_B };
@@ -33,6 +31,8 @@ struct program {
     struct program_facts facts;
     struct by_parts by_parts;
     uint32_t length, column_count;
+    bool has_wide;
+    bool divides; /* integers, by what is not a constant */
     struct instruction *instructions;
 };
 

@@ -5,6 +5,9 @@
 #include <float.h>
 #include <stdlib.h>
 #include <tgmath.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "kernels/expr/code.h"
 #include "proto/base.h"
@@ -12,9 +15,10 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "narrow values and masks rely on it");
 
 enum {
+    GROUP_LANES = 16, /* a column is whole groups, so its loops have no remainder */
     MAX_LANES = 512,
     LINE_BYTES = 64,
-    CACHED_BYTES = 16384, /* of records, so that each field's load finds them in the first cache */
+    CACHED_BYTES = 16384, /* of records, and of columns, so that both stay in the first cache */
 };
 
 /* All is inlined into one function for each instruction set. */
@@ -24,7 +28,8 @@ enum {
 #pragma clang diagnostic ignored "-Wbitwise-instead-of-logical" /* & and | do not branch */
 #define FOR_EACH_LANE for (size_t i = 0; i < lanes; i++)
 #else
-#define FOR_EACH_LANE _Pragma("GCC ivdep") for (size_t i = 0; i < lanes; i++)
+#define FOR_EACH_LANE                                                                              \
+    _Pragma("GCC ivdep") _Pragma("GCC unroll 2") for (size_t i = 0; i < lanes; i++)
 #endif
 
 /* What the table of operations takes as given; source.c has the same for the GPU. */
@@ -150,16 +155,8 @@ INLINE void load(void *out, const char *from, int64_t stride, unsigned bytes, si
     }
 }
 
-INLINE void pack_truths(uint8_t *mask, const u32 *truths, size_t lanes) {
-    uint8_t bytes[MAX_LANES];
-    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): no program is empty
-    FOR_EACH_LANE bytes[i] = (uint8_t)truths[i];
-    for (size_t group = 0; group < lanes / 8; group++) {
-        uint64_t eight;
-        memcpy(&eight, bytes + 8 * group, 8);
-        mask[group] = (uint8_t)(eight * UINT64_C(0x0102040810204080) >> 56);
-    }
-}
+/* Gives a bit for each truth in a group. */
+typedef unsigned packer(const u32 *truths);
 
 struct run {
     const struct program *program;
@@ -167,76 +164,118 @@ struct run {
     int64_t strides[2];
     size_t length;
     uint64_t *mask;
-    size_t height;        /* of a column */
-    size_t lines_each[2]; /* to prefetch with each instruction */
+    size_t height, pitch; /* of a column, in lanes and in bytes */
+    size_t lines_each[2]; /* to prefetch with each instruction but a constant */
 };
+
+static size_t lane_bytes(bool wide) { return wide ? 8 : 4; }
 
 static size_t column_height(const struct run *run) {
     const size_t stride = (size_t)MAX(llabs(run->strides[SIDE_A]) + llabs(run->strides[SIDE_B]), 1);
     const size_t cached = MIN(MAX(CACHED_BYTES / stride, 32), MAX_LANES);
-    const size_t height = MIN(COLUMN_CELLS / run->program->column_count, cached);
-    return height - height % (height < 64 ? LANE_GROUP : 64);
+    const size_t row_bytes = run->program->column_count * lane_bytes(run->program->has_wide);
+    const size_t height = MIN(2 * CACHED_BYTES / row_bytes, cached);
+    return MAX(height - height % GROUP_LANES, GROUP_LANES);
 }
 
 /* Asks for a share of the lines of the next stretch, so that memory works while instructions do.
  * Past the end of an array it is an idle hint. */
-INLINE void prefetch_share(const struct run *run, size_t next, size_t turn) {
-    for (enum side side = SIDE_A; side <= SIDE_B; side++) {
-        const size_t share = run->lines_each[side];
-        const int64_t stride = run->strides[side];
-        const char *line = run->elements[side] + (int64_t)next * stride;
-        for (size_t i = turn * share; i < (turn + 1) * share; i++)
-            __builtin_prefetch(line + (int64_t)i * LINE_BYTES);
-    }
+INLINE void prefetch_share(const struct run *run, const char *ahead[2]) {
+    for (enum side side = SIDE_A; side <= SIDE_B; side++)
+        for (size_t i = 0; i < run->lines_each[side]; i++, ahead[side] += LINE_BYTES)
+            __builtin_prefetch(ahead[side]);
 }
 
-/* Columns are padded with zeros to a whole group of lanes. */
-INLINE void run_stretch(const struct run *run, uint64_t *cells, size_t start) {
-    const size_t height = run->height, count = MIN(height, run->length - start);
-    const size_t lanes = (count + LANE_GROUP - 1) / LANE_GROUP * LANE_GROUP;
+/* Whole groups of packed, aligned lanes need no copy, unless a client could zero a divisor between
+ * its test and its use. The last group is padded with zeros. */
+INLINE const void *load_column(const struct run *run, const struct instruction *step, size_t start,
+                               size_t count, void *out) {
+    const int64_t stride = run->strides[step->side];
+    const char *from = run->elements[step->side] + (int64_t)start * stride + step->place;
+    const size_t bytes = lane_bytes(step->wide);
+    const bool is_column =
+        step->bytes == bytes && stride == step->bytes && !((uintptr_t)from & (bytes - 1));
+    if (count % GROUP_LANES) fill(out, step->wide, 0, round_up(count, GROUP_LANES));
+    else if (is_column && !run->program->divides) return from;
+    load(out, from, stride, step->bytes, count);
+    return out;
+}
+
+INLINE void run_stretch(const struct run *run, char *cells, const void **columns, size_t start,
+                        packer *pack) {
+    const size_t count = MIN(run->height, run->length - start);
+    const size_t lanes = (count + GROUP_LANES - 1) & -(size_t)GROUP_LANES;
     const struct instruction *all = run->program->instructions;
-    void *out = cells;
-    for (const struct instruction *step = all; step < all + run->program->length; step++) {
-        out = cells + step->column * height;
-        prefetch_share(run, start + height, (size_t)(step - all));
+    const struct instruction *last = all + run->program->length - 1;
+    const bool inverts = last->opcode == OP_NOT; /* which is cheaper on bits */
+    if (inverts) last = all + last->operands[0];
+    const char *ahead[2];
+    for (enum side side = SIDE_A; side <= SIDE_B; side++)
+        ahead[side] = run->elements[side] + (int64_t)(start + run->height) * run->strides[side];
+
+    for (const struct instruction *step = all; step <= last; step++) {
+        if (step->resident && start) continue;
+        void *out = cells + step->column * run->pitch;
+        columns[step->column] = out;
         if (step->opcode == OP_CONSTANT) {
-            if (!start || !step->resident)
-                fill(out, step->wide, run->program->facts.constants[step->place], lanes);
-        } else if (step->opcode == OP_LOAD) {
-            const int64_t stride = run->strides[step->side];
-            if (count < lanes) fill(out, step->wide, 0, lanes);
-            load(out, run->elements[step->side] + (int64_t)start * stride + step->place, stride,
-                 step->bytes, count);
-        } else {
-            const void *in[MAX_OPERANDS];
-            for (int i = 0; i < MAX_OPERANDS; i++)
-                in[i] = step->operands[i] == UNUSED
-                            ? cells
-                            : cells + all[step->operands[i]].column * height;
-            if (step->wide) compute_64(step->opcode, out, in, lanes);
-            else compute_32(step->opcode, out, in, lanes);
+            fill(out, step->wide, run->program->facts.constants[step->place], lanes);
+            continue;
         }
+        prefetch_share(run, ahead);
+        if (step->opcode == OP_LOAD) {
+            columns[step->column] = load_column(run, step, start, count, out);
+            continue;
+        }
+        const void *in[MAX_OPERANDS];
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            in[i] = step->operands[i] == UNUSED ? out : columns[all[step->operands[i]].column];
+        if (step->wide) compute_64(step->opcode, out, in, lanes);
+        else compute_32(step->opcode, out, in, lanes);
     }
-    pack_truths((uint8_t *)run->mask + start / 8, out, lanes);
+    const u32 *truths = columns[last->column];
+    uint16_t *mask = (uint16_t *)run->mask + start / GROUP_LANES;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < lanes / GROUP_LANES; i++)
+        mask[i] = (uint16_t)pack(truths + i * GROUP_LANES);
+    for (size_t i = 0; inverts && i < lanes / GROUP_LANES; i++) mask[i] = ~mask[i];
 }
 
-INLINE void run_all(const struct run *run) {
-    _Alignas(64) uint64_t cells[COLUMN_CELLS];
+INLINE void run_all(const struct run *run, packer *pack) {
+    _Alignas(64) uint64_t cells[MAX_COLUMNS * GROUP_LANES];
+    const void *columns[MAX_COLUMNS]; /* each is in the cells, or among the elements */
     for (size_t start = 0; start < run->length; start += run->height)
-        run_stretch(run, cells, start);
+        run_stretch(run, (char *)cells, columns, start, pack);
     if (run->length % 64) run->mask[run->length / 64] &= (UINT64_C(1) << run->length % 64) - 1;
 }
 
+static inline unsigned pack_portable(const u32 *truths) {
+    unsigned bits = 0;
+    for (unsigned i = 0; i < GROUP_LANES; i++) bits |= -truths[i] & 1U << i;
+    return bits;
+}
+
 /* Not inlined, so that the stack holds one set of columns. */
-__attribute__((noinline)) static void run_portable(const struct run *run) { run_all(run); }
+__attribute__((noinline)) static void run_portable(const struct run *run) {
+    run_all(run, pack_portable);
+}
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static void run_avx2(const struct run *run) { run_all(run); }
+#define FOR_AVX2 __attribute__((target("avx2")))
+#define FOR_AVX512 __attribute__((target("avx512bw,avx512dq,avx512vl")))
 
-__attribute__((target("avx512bw,avx512dq,avx512vl"))) static void
-run_avx512(const struct run *run) {
-    run_all(run);
+FOR_AVX2 static inline unsigned pack_avx2(const u32 *truths) {
+    const __m256i low = _mm256_slli_epi32(_mm256_loadu_si256((const void *)truths), 31);
+    const __m256i high = _mm256_slli_epi32(_mm256_loadu_si256((const void *)(truths + 8)), 31);
+    return (unsigned)(_mm256_movemask_ps((__m256)low) | _mm256_movemask_ps((__m256)high) << 8);
 }
+
+FOR_AVX512 static inline unsigned pack_avx512(const u32 *truths) {
+    return _mm512_test_epi32_mask(_mm512_set1_epi32(1), _mm512_loadu_si512(truths));
+}
+
+FOR_AVX2 static void run_avx2(const struct run *run) { run_all(run, pack_avx2); }
+
+FOR_AVX512 static void run_avx512(const struct run *run) { run_all(run, pack_avx512); }
 
 static void (*const runners[])(const struct run *) = {run_portable, run_avx2, run_avx512};
 
@@ -258,10 +297,14 @@ void program_mark_with(enum vector_width width, const struct program *program, c
     const int64_t used_b_stride = program->facts.b_size ? b_stride : 0;
     struct run run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
     run.height = column_height(&run);
-    for (enum side side = SIDE_A; side <= SIDE_B; side++)
-        if (run.strides[side] > 0 && run.strides[side] <= LINE_BYTES)
-            run.lines_each[side] = divide_up(run.height * (size_t)run.strides[side],
-                                             (size_t)LINE_BYTES * program->length);
+    run.pitch = run.height * lane_bytes(program->has_wide);
+    for (enum side side = SIDE_A; side <= SIDE_B; side++) {
+        const int64_t stride = run.strides[side];
+        if (stride > 0 && stride <= LINE_BYTES)
+            run.lines_each[side] =
+                divide_up(run.height * (size_t)stride,
+                          (size_t)LINE_BYTES * MAX(program->facts.instruction_count - 1, 1));
+    }
     const float_mode mode = enter_ieee_mode();
     runners[width](&run);
     restore_mode(mode);
