@@ -3,7 +3,6 @@ add_library(uniqd_client SHARED
   depot.c embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c oversight.c placement.c
   put.c region.c report.c route.c stream.c submissions.c views.c)
 target_sources(uniqd_client PRIVATE cuda_driver.c device_arrays.c loan.c)
-target_link_libraries(uniqd_client PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
 target_link_libraries(uniqd_client PRIVATE uniqd_kernels uniqd_net Threads::Threads)

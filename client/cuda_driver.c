@@ -1,10 +1,10 @@
 #include "client/cuda_driver.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "proto/base.h"
 #include "proto/error.h"
+#include "proto/library.h"
 
 /* From cuda.h. A CUdeviceptr is passed as a pointer is, and a result of 0 is success. */
 enum {
@@ -44,20 +44,10 @@ enum {
 static struct { DRIVER_CALLS(AS_MEMBER) } driver;
 static uniqd_error why_missing;
 
-static void *find(void *library, const char *symbol) {
-    void *found = dlsym(library, symbol);
-    if (!found) error_format(&why_missing, "the NVIDIA driver is too old: it lacks %s", symbol);
-    return found;
-}
-
 static void load(void) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (!library) {
-        error_format(&why_missing, "there is no NVIDIA driver: %s", dlerror());
-        return;
-    }
-#define AS_LOOKUP(name, symbol, ...) driver.name = find(library, #symbol);
-    DRIVER_CALLS(AS_LOOKUP)
+#define AS_CALL(name, symbol, ...) {#symbol, &driver.name},
+    static const struct library_call calls[] = {DRIVER_CALLS(AS_CALL)};
+    library_load("libcuda.so.1", calls, COUNT_OF(calls), &why_missing);
 }
 
 static uniqd_status check(int result, const char *doing, uniqd_error *err) {
@@ -102,7 +92,8 @@ uniqd_status driver_describe(const void *pointer, const char *what, struct devic
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     if (why_missing.message[0])
-        return error_set(err, UNIQD_E_UNAVAILABLE, "%s is a device array, but %s", what,
+        return error_set(err, UNIQD_E_UNAVAILABLE,
+                         "%s is a device array, but there is no NVIDIA driver for it: %s", what,
                          why_missing.message);
 
     static const int asked[] = {POINTER_CONTEXT, POINTER_MEMORY_TYPE, POINTER_BUFFER_ID,

@@ -5,11 +5,11 @@ add_custom_command(
           proto/uniqd.proto
   DEPENDS uniqd.proto)
 
-add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c mailbox.c named.c names.c packet.c
-                               rules.c uniqd.pb-c.c)
+add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c library.c mailbox.c named.c
+                               names.c packet.c rules.c uniqd.pb-c.c)
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_compile_options(uniqd_proto PRIVATE ${small_call_options})
-target_link_libraries(uniqd_proto PUBLIC PkgConfig::PROTOBUF_C)
+target_link_libraries(uniqd_proto PUBLIC PkgConfig::PROTOBUF_C PRIVATE ${CMAKE_DL_LIBS})
 
 install(FILES uniqd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/uniqd)

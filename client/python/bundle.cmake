@@ -1,8 +1,8 @@
 # Copies each library that ${module} needs into the wheel, except those that come with glibc and gcc.
-# OpenSSL stays the system's too: a copy would miss its fixes, and could stand in for Python's own.
+# OpenSSL is not linked, and stays the system's: a copy would miss its fixes.
 file(GET_RUNTIME_DEPENDENCIES MODULES ${module} RESOLVED_DEPENDENCIES_VAR libraries
      DIRECTORIES ${linked_from}
-     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|ssl|crypto)\\.so")
+     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s)\\.so")
 set(folder ${CMAKE_INSTALL_PREFIX}/uniqd/libraries)
 file(MAKE_DIRECTORY ${folder})
 foreach(library IN LISTS libraries)

@@ -1,7 +1,6 @@
 #include "kernels/cuda/compile.h"
 
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <nvrtc.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -11,6 +10,7 @@
 #include "kernels/expr/program.h"
 #include "proto/base.h"
 #include "proto/error.h"
+#include "proto/library.h"
 
 /* The files that a kernel includes. CMakeLists.txt lists them too. */
 #define HEADERS(X)                                                                                 \
@@ -56,12 +56,10 @@ static void load_once(void) {
     char path[sizeof TOOLKIT_LIBRARY_DIR + sizeof nvrtc.name];
     (void)snprintf(nvrtc.name, sizeof nvrtc.name, "libnvrtc.so.%d", CUDART_VERSION / 1000);
     (void)snprintf(path, sizeof path, TOOLKIT_LIBRARY_DIR "/%s", nvrtc.name);
-    void *library = dlopen(nvrtc.name, RTLD_NOW);
-    if (!library) library = dlopen(path, RTLD_NOW);
-    if (!library) return;
-    nvrtc.is_loaded = true;
-#define LOOK_UP(name) nvrtc.is_loaded &= (nvrtc.name = dlsym(library, #name)) != NULL;
-    NVRTC_FUNCTIONS(LOOK_UP)
+#define AS_CALL(name) {#name, &nvrtc.name},
+    static const struct library_call calls[] = {NVRTC_FUNCTIONS(AS_CALL)};
+    nvrtc.is_loaded = library_load(nvrtc.name, calls, COUNT_OF(calls), NULL) ||
+                      library_load(path, calls, COUNT_OF(calls), NULL);
 }
 
 uniqd_status compiler_load(uniqd_error *err) {

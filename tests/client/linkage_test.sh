@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# libuniqd exports the functions of its header and nothing else, has no part of CUDA, and looks for
-# no library in the current folder.
+# libuniqd exports the functions of its header and nothing else, links neither CUDA nor OpenSSL,
+# and looks for no library in the current folder.
 #
 #     linkage_test.sh LIBRARY
 set -euo pipefail
@@ -17,6 +17,10 @@ diff --label declared --label exported -u <(echo "$declared") <(echo "$exported"
 linked=$(readelf --dynamic --syms --wide "$library")
 if grep -E 'lib(cuda|nvrtc|nvidia)|\b_*cuda[A-Z]|\bcu[A-Z][a-z]' <<<"$linked"; then
     echo "$library links CUDA" >&2
+    exit 1
+fi
+if grep -E 'NEEDED.*lib(ssl|crypto)\.' <<<"$linked"; then
+    echo "$library loads OpenSSL before TLS is asked for" >&2
     exit 1
 fi
 if grep -E '\((RUNPATH|RPATH)\).*(\[:|::|:\])' <<<"$linked"; then
