@@ -32,6 +32,7 @@ struct card {
     struct backend backend;
     int ordinal;
     unsigned multiprocessors;
+    unsigned shared_bytes;    /* the most that a block may ask for */
     unsigned compact_threads; /* the most whose stages fit in shared memory */
     unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
     cudaMemPool_t pool;
@@ -81,6 +82,11 @@ uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *
                        uniqd_error *err);
 uniqd_status card_run(struct backend *backend, unsigned index, const struct slice *slice,
                       struct summary *out, uniqd_error *err);
+/* Around the launches of a pass. The second waits for them, even if one has failed. */
+uniqd_status card_begin_pass(struct card *card, unsigned index, struct pass_launch *out,
+                             uniqd_error *err);
+uniqd_status card_end_pass(struct card *card, const struct pass_launch *launch,
+                           cudaError_t launched, uniqd_error *err);
 uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
                        struct outcome *out, uniqd_error *err);
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,

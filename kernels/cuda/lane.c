@@ -71,7 +71,8 @@ static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_e
 uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
                              uniqd_error *err) {
     card->multiprocessors = (unsigned)properties->multiProcessorCount;
-    TRY(fit_kernels(card, properties->sharedMemPerBlockOptin, err));
+    card->shared_bytes = (unsigned)properties->sharedMemPerBlockOptin;
+    TRY(fit_kernels(card, card->shared_bytes, err));
     for (unsigned i = 0; i < CARD_LANES; i++) TRY(open_lane(card, &card->lanes[i], err));
     return UNIQD_OK;
 }
@@ -198,19 +199,31 @@ uniqd_status card_run(struct backend *backend, unsigned index, const struct slic
     return card_wait(backend, index, out, err);
 }
 
+uniqd_status card_begin_pass(struct card *card, unsigned index, struct pass_launch *out,
+                             uniqd_error *err) {
+    const struct card_lane *lane = &card->lanes[index];
+    *out = (struct pass_launch){.stream = lane->stream,
+                                .multiprocessors = card->multiprocessors,
+                                .shared_bytes = card->shared_bytes,
+                                .workspace = lane->workspace,
+                                .outcomes = lane->outcomes};
+    card_dismiss_lingerers(card);
+    return card_enter(card, err);
+}
+
+uniqd_status card_end_pass(struct card *card, const struct pass_launch *launch,
+                           cudaError_t launched, uniqd_error *err) {
+    const cudaError_t ran = cudaStreamSynchronize(launch->stream);
+    return card_check(card, ran == cudaSuccess ? launched : ran, "run a kernel", err);
+}
+
 uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
                        struct outcome *out, uniqd_error *err) {
     struct card *card = card_of(backend);
-    const struct card_lane *lane = &card->lanes[index];
-    struct pass_launch launch = {.stream = lane->stream,
-                                 .multiprocessors = card->multiprocessors,
-                                 .workspace = lane->workspace,
-                                 .outcomes = lane->outcomes};
-    card_dismiss_lingerers(card);
-    TRY(card_enter(card, err));
-    TRY_CUDA(launch_pass(pass, &launch), "launch a kernel");
-    TRY_CUDA(cudaStreamSynchronize(lane->stream), "run a kernel");
+    struct pass_launch launch;
+    TRY(card_begin_pass(card, index, &launch, err));
+    TRY(card_end_pass(card, &launch, launch_pass(pass, &launch), err));
     *out = no_outcome();
-    for (unsigned i = 0; i < launch.outcome_count; i++) outcome_merge(out, &lane->outcomes[i]);
+    for (unsigned i = 0; i < launch.outcome_count; i++) outcome_merge(out, &launch.outcomes[i]);
     return UNIQD_OK;
 }

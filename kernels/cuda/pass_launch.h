@@ -10,6 +10,7 @@ enum { MAX_PASS_BLOCKS = 2048, PASS_WORKSPACE_BYTES = 1 << 20 };
 struct pass_launch {
     cudaStream_t stream;
     unsigned multiprocessors;
+    unsigned shared_bytes; /* the most that a block may ask for */
     void *workspace;
     struct outcome *outcomes;
     unsigned outcome_count; /* set by the launch: how many to merge when the stream is done */
