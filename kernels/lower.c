@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/expr/meaning.h"
+#include "proto/base.h"
 #include "proto/error.h"
 #include "proto/names.h"
 
@@ -122,10 +123,46 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
     return UNIQD_OK;
 }
 
+/* Reading `x > 7` takes as long as all the rest of a small job, and loops repeat it. So each thread
+ * notes the latest short texts that came to a precompiled test, with all else that it rests on. */
+struct known_text {
+    struct wording {
+        uint8_t type, equality;
+        char text[46];
+    } wording;
+    struct test test;
+};
+
+static _Thread_local struct {
+    struct known_text all[4];
+    unsigned oldest;
+} known_texts;
+
+static bool find_wording(const uniqd_job *job, enum source source, struct wording *out) {
+    const char *text = job->predicate.text;
+    if (!text || source != SOURCE_ELEMENT || job->predicate.parameter_count) return false;
+    const size_t length = strlen(text);
+    if (length > sizeof out->text || job->input.record || !array_is_packed(&job->input))
+        return false;
+    *out = (struct wording){.type = (uint8_t)job->input.type, .equality = (uint8_t)job->equality};
+    memcpy(out->text, text, length);
+    return true;
+}
+
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct test *out,
                        uniqd_error *err) {
+    struct wording wording;
+    const bool may_be_known = find_wording(job, source, &wording);
+    for (size_t i = 0; may_be_known && i < COUNT_OF(known_texts.all); i++) {
+        if (memcmp(&known_texts.all[i].wording, &wording, sizeof wording) != 0) continue;
+        *out = known_texts.all[i].test;
+        return UNIQD_OK;
+    }
     struct code code = {0};
     const uniqd_status status = lower_with(&code, job, source, out, err);
     code_free(&code);
+    if (status == UNIQD_OK && may_be_known && !out->program)
+        known_texts.all[known_texts.oldest++ % COUNT_OF(known_texts.all)] =
+            (struct known_text){wording, *out};
     return status;
 }

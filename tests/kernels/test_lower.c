@@ -1,6 +1,7 @@
 /* Lowered tests, read as kernels/slice.h defines them, against the reference. */
 #include <inttypes.h>
 
+#include "kernels/expr/program.h"
 #include "kernels/lower.h"
 #include "proto/names.h"
 #include "tests/differential/reference.h"
@@ -89,10 +90,33 @@ START_TEST(a_difference_is_what_the_reference_calls_one) {
 }
 END_TEST
 
+static struct test test_of(const char *text, uniqd_type type, int64_t stride, int64_t parameter) {
+    const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = parameter}};
+    const uniqd_job job = {
+        .operation = UNIQD_OP_COUNT,
+        .input = {type, 2, .stride = stride},
+        .predicate = {.text = text, .parameters = parameters, .parameter_count = parameter != 0}};
+    return lowered(&job);
+}
+
+START_TEST(a_text_that_comes_back_is_read_for_its_own_job) {
+    for (int round = 0; round < 2; round++) {
+        ck_assert_uint_eq(test_of("x == 7", UNIQD_I32, 0, 0).range.low, 7);
+        ck_assert_uint_eq(test_of("x == 77", UNIQD_I32, 0, 0).range.low, 77);
+        ck_assert_uint_eq(test_of("x == 7", UNIQD_F32, 0, 0).range.low, 0x40e00000);
+        ck_assert_uint_eq(test_of("x == $0", UNIQD_I32, 0, 1 + round).range.low, 1 + round);
+        const struct test strided = test_of("x == 7", UNIQD_I32, 8, 0);
+        ck_assert_ptr_nonnull(strided.program);
+        program_free(strided.program);
+    }
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("lower");
     TCase *tcase = test_case(suite, "lower");
     test_add_rows(tcase, a_range_holds_the_elements_that_pass, all_types);
     test_add_rows(tcase, a_difference_is_what_the_reference_calls_one, all_types);
+    tcase_add_test(tcase, a_text_that_comes_back_is_read_for_its_own_job);
     return suite;
 }
