@@ -60,9 +60,11 @@ class Gathering:
             return min(array.size, *(each.size for each in self.given.values()))
         elements = (self.sources[r].element if r in self.sources else INDEX for r in roles)
         budget = _FIRST_BYTES
-        # Room costs next to nothing, unless it must be shared with the daemon first.
-        if not job.client and job.fields.get("on") in (None, "auto", "caller"):
-            budget += _FIRST_BYTES_PER_INPUT_BYTE * array.nbytes
+        # Room costs next to nothing here, but counts against a quota in the daemon. There a second
+        # run is cheap, unless the input must travel again.
+        if not job.client:
+            is_sent = job.fields.get("on") in ("gpu", "cpu")
+            budget += (1 if is_sent else _FIRST_BYTES_PER_INPUT_BYTE) * array.nbytes
         room = min(array.size, budget // max(sum(each.dtype.itemsize for each in elements), 1))
         width = array.element.dtype.itemsize
         if job.fields["operation"] == _core.DISTINCT and width <= 2:
