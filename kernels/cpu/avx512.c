@@ -37,4 +37,4 @@ INLINE void store_fence(void) { _mm_sfence(); }
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
-const struct isa isa_avx512 = {"AVX-512", mark, compress, stream, run_pass_part};
+const struct isa isa_avx512 = {"AVX-512", mark, count_marks, gather, stream, run_pass_part};

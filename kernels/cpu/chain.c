@@ -2,10 +2,7 @@
 #include "kernels/cpu/chain.h"
 
 #include <limits.h>
-#include <linux/futex.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "kernels/cpu/spin.h"
 
@@ -13,6 +10,7 @@ enum { PENDING, AWAITED, COUNTED /* plus the count */ };
 
 struct chain {
     atomic_uint state;
+    uint64_t last;
 };
 
 struct chain *chain_new(uint64_t chunks) {
@@ -21,22 +19,23 @@ struct chain *chain_new(uint64_t chunks) {
 
 void chain_free(struct chain *chain) { free(chain); }
 
-static void publish(atomic_uint *state, uint32_t count) {
-    if (atomic_exchange(state, COUNTED + count) == AWAITED)
-        syscall(SYS_futex, state, FUTEX_WAKE_PRIVATE, INT_MAX);
+void chain_publish(struct chain *chain, uint64_t chunk, uint32_t count, uint64_t last) {
+    chain[chunk].last = last;
+    if (atomic_exchange(&chain[chunk].state, COUNTED + count) == AWAITED)
+        wake_sleepers(&chain[chunk].state, INT_MAX);
 }
 
 static uint32_t await_count(atomic_uint *state) {
     unsigned expected = PENDING;
     if (!spin_while(state, PENDING)) atomic_compare_exchange_strong(state, &expected, AWAITED);
-    while (*state == AWAITED) syscall(SYS_futex, state, FUTEX_WAIT_PRIVATE, AWAITED, NULL);
+    while (*state == AWAITED) sleep_while(state, AWAITED);
     return *state - COUNTED;
 }
 
-uint64_t chain_offset(struct chain *chain, struct chain_cursor *cursor, uint64_t chunk,
-                      uint32_t count) {
-    publish(&chain[chunk].state, count);
-    for (; cursor->chunk < chunk; cursor->chunk++)
-        cursor->offset += await_count(&chain[cursor->chunk].state);
-    return cursor->offset;
+void chain_advance(struct chain *chain, struct chain_cursor *cursor, uint64_t chunk) {
+    for (; cursor->chunk < chunk; cursor->chunk++) {
+        const uint32_t count = await_count(&chain[cursor->chunk].state);
+        cursor->offset += count;
+        if (count) cursor->last = chain[cursor->chunk].last;
+    }
 }

@@ -12,13 +12,15 @@ struct chain;
 /* How far one thread has added. Starts zeroed. */
 struct chain_cursor {
     uint64_t chunk, offset;
+    uint64_t last; /* that of the latest chunk whose count is not 0 */
 };
 
 /* NULL when out of memory. */
 struct chain *chain_new(uint64_t chunks);
 void chain_free(struct chain *chain);
 
-/* Publishes the chunk's count, which is below 2^31, and waits until all earlier chunks have done
- * so. Each thread must bring its chunks in rising order. */
-uint64_t chain_offset(struct chain *chain, struct chain_cursor *cursor, uint64_t chunk,
-                      uint32_t count);
+/* The count is below 2^31. */
+void chain_publish(struct chain *chain, uint64_t chunk, uint32_t count, uint64_t last);
+
+/* Moves the cursor on to a chunk, waiting until all earlier ones are published. */
+void chain_advance(struct chain *chain, struct chain_cursor *cursor, uint64_t chunk);

@@ -21,6 +21,7 @@ enum {
     /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
     LANES = 4,
     HUGE_PAGE_BYTES = 2 * MIB,
+    CACHED_BYTES = 32 * MIB, /* about what the last cache of a workstation holds */
 };
 
 struct cpu {
@@ -143,6 +144,7 @@ static unsigned usable_cores(void) {
 static struct backend describe(const struct isa *isa, unsigned threads) {
     struct backend backend = {.ops = &cpu_ops,
                               .runs_programs = true,
+                              .gathers_extras = true,
                               .lanes = LANES,
                               .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(),
                               .slice_bytes = (uint64_t)threads * SLICE_BYTES_PER_THREAD};
@@ -169,7 +171,8 @@ uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_er
     }
     cpu->backend = describe(isa, threads);
     /* No step of a job that takes several is shorter than half a slice. */
-    cpu->engine = (struct engine){isa, pool, .uncached_bytes = cpu->backend.slice_bytes / 2};
+    cpu->engine = (struct engine){
+        isa, pool, .uncached_bytes = MIN(cpu->backend.slice_bytes / 2, CACHED_BYTES)};
     *out = &cpu->backend;
     return UNIQD_OK;
 }

@@ -14,6 +14,15 @@ enum {
     LINE_BYTES = 64,
     /* What is marked at a time: so little that a sink is done before the prefetches run dry. */
     BLOCK_BYTES = 4096,
+    BLOCK_ELEMENTS = BLOCK_BYTES, /* at most */
+};
+
+/* Some elements of a slice, and their marks. */
+struct block {
+    uint64_t start; /* within the slice; a multiple of WORD_BITS */
+    size_t length;
+    size_t count; /* of set bits */
+    uint64_t mask[BLOCK_ELEMENTS / WORD_BITS];
 };
 
 struct isa {
@@ -24,10 +33,13 @@ struct isa {
     size_t (*mark)(const struct test *test, const char *a, const char *b, size_t words,
                    uint64_t *mask);
 
-    /* Writes the first `count` elements whose bits are set, and no other byte. The mask has at
-     * least that many, and none past the length. `to` is apart from `from`, or not after it. */
-    void (*compress)(char *to, size_t count, const char *from, size_t length, unsigned width,
-                     const uint64_t *mask);
+    /* The number of bits set. */
+    size_t (*count)(const uint64_t *mask, size_t words);
+
+    /* Writes the slice's outputs for a block that has marks, given the summary of the blocks before
+     * it, in which it updates `last`. */
+    void (*gather)(const struct slice *slice, const struct reader *input, const struct block *block,
+                   struct summary *before);
 
     /* memcpy() for a destination that is too large to be worth caching. */
     void (*stream)(char *to, const char *from, size_t bytes);

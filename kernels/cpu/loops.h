@@ -120,6 +120,12 @@ static size_t mark(const struct test *test, const char *a, const char *b, size_t
     RETURN_BY_WIDTH(test->width, MARK_WIDTH)
 }
 
+static size_t count_marks(const uint64_t *mask, size_t words) {
+    size_t count = 0;
+    for (size_t i = 0; i < words; i++) count += (size_t)__builtin_popcountll(mask[i]);
+    return count;
+}
+
 /* Moving one element by itself, with the branch that it mispredicts, costs this many groups. */
 enum { GROUPS_PER_SINGLE = 8 };
 
@@ -130,18 +136,22 @@ struct marked {
     size_t whole_words;
 };
 
-/* Consumes words until `to` reaches `enough`, and gives where it then is. Stores up to a word of
- * elements past that. */
-INLINE char *keep_by_groups(char *to, const char *enough, struct marked *input, unsigned width) {
+/* Gives where the kept elements end. May store a whole word of elements. */
+INLINE char *keep_word(char *to, const char *from, uint64_t word, unsigned width) {
     const unsigned lanes = group_lanes(width);
-    for (; to < enough && input->whole_words; input->whole_words--) {
-        const uint64_t word = *input->mask++;
 #pragma GCC unroll 16
-        for (size_t lane = 0; lane < WORD_BITS; lane += lanes) {
-            const uint64_t bits = word >> lane & UINT64_MAX >> (WORD_BITS - lanes);
-            keep_group(to, input->from + lane * width, bits, width);
-            to += (size_t)__builtin_popcountll(bits) * width;
-        }
+    for (size_t lane = 0; lane < WORD_BITS; lane += lanes) {
+        const uint64_t bits = word >> lane & UINT64_MAX >> (WORD_BITS - lanes);
+        keep_group(to, from + lane * width, bits, width);
+        to += (size_t)__builtin_popcountll(bits) * width;
+    }
+    return to;
+}
+
+/* Consumes words until `to` reaches `enough`, and gives where it then is. */
+INLINE char *keep_by_groups(char *to, const char *enough, struct marked *input, unsigned width) {
+    for (; to < enough && input->whole_words; input->whole_words--) {
+        to = keep_word(to, input->from, *input->mask++, width);
         input->from += (size_t)WORD_BITS * width;
     }
     return to;
@@ -169,6 +179,8 @@ INLINE void compress_width(char *to, size_t count, const char *from, size_t leng
     keep_singly(to, end, input, width);
 }
 
+/* Writes the first `count` elements whose bits are set, and no other byte. The mask has at least
+ * that many, and none past the length. `to` is apart from `from`, or not after it. */
 static void compress(char *to, size_t count, const char *from, size_t length, unsigned width,
                      const uint64_t *mask) {
     switch (width) {

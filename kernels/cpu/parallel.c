@@ -1,4 +1,4 @@
-/* A sweep cuts a slice into chunks, which threads take by ticket and scan each by itself. */
+/* A sweep cuts a slice into chunks, which threads take and scan each by itself. */
 #include "kernels/cpu/parallel.h"
 
 #include <limits.h>
@@ -6,47 +6,74 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/cpu/chain.h"
 #include "kernels/cpu/scan.h"
 #include "kernels/expr/program.h"
+
+/* Memory comes in whole lines. */
+static uint64_t reading_cost(int64_t stride, uint64_t size) {
+    return MAX(size, MIN((uint64_t)llabs(stride), LINE_BYTES));
+}
+
+/* A program's instruction costs about what reading a byte does. */
+static uint64_t test_cost(const struct slice *slice) {
+    const bool is_pair = slice->test.source == SOURCE_PAIR;
+    if (!slice->test.program) return slice->test.width << is_pair;
+    const struct program_facts facts = program_facts(slice->test.program);
+    return MAX(facts.cpu_cost, reading_cost(slice->a_stride, facts.a_size) +
+                                   (is_pair ? reading_cost(slice->b_stride, facts.b_size) : 0));
+}
+
+struct division divide_slice(const struct engine *engine, const struct slice *slice) {
+    const struct extras *more = &slice->extras;
+    const uint64_t each =
+        test_cost(slice) + more->carried.size + more->counts.size + more->indices.size;
+    const uint64_t bytes = slice->length * each;
+    if (bytes < 2 * SHARE_BYTES) return (struct division){slice->length, 1, 1, false};
+    const uint64_t chunk_length = round_up(CHUNK_BYTES / each + !(CHUNK_BYTES / each), WORD_BITS);
+    return (struct division){.chunk_length = chunk_length,
+                             .chunks = divide_up(slice->length, chunk_length),
+                             .threads = (unsigned)MIN(bytes / SHARE_BYTES, UINT_MAX),
+                             .writes_uncached = bytes >= engine->uncached_bytes};
+}
+
+void write_out(const struct engine *engine, struct division division, char *to, const char *from,
+               size_t bytes) {
+    if (division.writes_uncached) engine->isa->stream(to, from, bytes);
+    else memcpy(to, from, bytes);
+}
 
 struct sweep {
     const struct engine *engine;
     const struct slice *slice;
-    struct chain *chain; /* for a gather */
-    _Atomic uint64_t tickets, count, first;
+    struct division division;
+    _Alignas(LINE_BYTES) _Atomic uint64_t claimed; /* a bit for each of the first chunks */
+    _Atomic uint64_t tickets;                      /* for the rest */
+    _Atomic uint64_t count, first;
 };
 
-struct chunk {
-    uint64_t number, start;
-    struct slice slice;
-};
-
-/* A program's instruction costs about what reading a byte does. Chunks must be whole words. */
-static uint64_t element_bytes(const struct slice *slice) {
-    if (!slice->test.program) return slice->test.width;
-    const uint64_t cost = program_facts(slice->test.program).cpu_cost;
-    uint64_t bytes = MAX_WIDTH;
-    while (bytes < MIN(cost, CHUNK_BYTES / BLOCK_BYTES)) bytes *= 2;
-    return bytes;
+/* A thread goes first for the chunks that it had in the last job, whose elements its cache may
+ * still hold: one in every `team`. Then it takes the lowest that is left, as a search needs. */
+static uint64_t claim_chunk(struct sweep *sweep, uint64_t *own) {
+    const uint64_t chunks = sweep->division.chunks;
+    if (chunks > WORD_BITS) return sweep->tickets++;
+    const uint64_t team = MIN(sweep->division.threads, pool_size(sweep->engine->pool));
+    for (;;) {
+        uint64_t number = *own;
+        *own += team;
+        if (number >= chunks || number * sweep->division.chunk_length > sweep->first) {
+            const uint64_t left = ~sweep->claimed & UINT64_MAX >> (WORD_BITS - chunks);
+            if (!left) return chunks;
+            number = (uint64_t)__builtin_ctzll(left);
+        }
+        if (!(atomic_fetch_or(&sweep->claimed, UINT64_C(1) << number) >> number & 1)) return number;
+    }
 }
 
-static uint64_t slice_bytes(const struct slice *slice) {
-    return slice->length * element_bytes(slice);
-}
-
-static unsigned threads_worth(const struct slice *slice) {
-    const uint64_t arrays = slice->test.source == SOURCE_PAIR ? 2 : 1;
-    return (unsigned)MIN(MAX(arrays * slice_bytes(slice) / SHARE_BYTES, 1), UINT_MAX);
-}
-
-/* Tickets rise, so every chunk before a hit has been taken by the time that it is found. */
-static bool take_chunk(struct sweep *sweep, struct chunk *out) {
-    const uint64_t length = CHUNK_BYTES / element_bytes(sweep->slice);
-    out->number = sweep->tickets++;
-    out->start = out->number * length;
-    if (out->start >= sweep->slice->length || out->start > sweep->first) return false;
-    out->slice = slice_part(sweep->slice, out->start, length);
+/* Every chunk before a hit has been taken by the time that this fails. */
+static bool take_chunk(struct sweep *sweep, uint64_t *own, uint64_t *start, struct slice *out) {
+    *start = claim_chunk(sweep, own) * sweep->division.chunk_length;
+    if (*start >= sweep->slice->length || *start > sweep->first) return false;
+    *out = slice_part(sweep->slice, *start, sweep->division.chunk_length);
     return true;
 }
 
@@ -64,87 +91,45 @@ static void count_for_company(const struct isa *isa, struct slice chunk) {
     }
 }
 
-static bool scan_chunk(struct sweep *sweep) {
-    struct chunk chunk;
-    if (!take_chunk(sweep, &chunk)) return false;
-    if (chunk.slice.sink == SINK_COUNTS) {
-        count_for_company(sweep->engine->isa, chunk.slice);
-        return true;
-    }
-    const struct summary summary = scan(sweep->engine->isa, &chunk.slice);
-    sweep->count += summary.count;
-    if (summary.first != NO_HIT) lower_to(&sweep->first, chunk.start + summary.first);
-    return summary.first == NO_HIT;
-}
-
-static void scan_chunks(void *sweep) {
-    while (scan_chunk(sweep)) continue;
-}
-
-static bool writes_uncached(const struct sweep *sweep) {
-    return slice_bytes(sweep->slice) >= sweep->engine->uncached_bytes;
-}
-
-static void write_out(const struct sweep *sweep, char *to, const char *from, size_t bytes) {
-    if (writes_uncached(sweep)) sweep->engine->isa->stream(to, from, bytes);
-    else memcpy(to, from, bytes);
-}
-
-/* Safe in place: by the time it has an offset, this chunk and all before it have been read. Its
- * last element, which the next chunk reads, could be reached only with nothing dropped so far. */
-static void deliver(const struct sweep *sweep, const struct slice *chunk, uint64_t count,
-                    uint64_t offset) {
-    const struct slice *slice = sweep->slice;
-    if (offset >= slice->capacity) return;
-    char *to = (char *)slice->out + offset * slice->test.width;
-    if (to == chunk->a && count == chunk->length) return;
-    write_out(sweep, to, chunk->out, MIN(count, slice->capacity - offset) * slice->test.width);
-}
-
-static void gather_chunks(void *context) {
+static void scan_chunks(void *context) {
     struct sweep *sweep = context;
-    char *scratch = malloc(CHUNK_BYTES);
-    if (!scratch) return;
-    struct chain_cursor cursor = {0};
-    for (struct chunk chunk; take_chunk(sweep, &chunk);) {
-        chunk.slice.out = scratch;
-        chunk.slice.capacity = chunk.slice.length;
-        const uint64_t count = scan(sweep->engine->isa, &chunk.slice).count;
-        deliver(sweep, &chunk.slice, count,
-                chain_offset(sweep->chain, &cursor, chunk.number, (uint32_t)count));
-        sweep->count += count;
+    uint64_t own = pool_thread_number(), start, count = 0;
+    for (struct slice chunk; take_chunk(sweep, &own, &start, &chunk);) {
+        if (chunk.sink == SINK_COUNTS) {
+            count_for_company(sweep->engine->isa, chunk);
+            continue;
+        }
+        const struct summary summary = scan(sweep->engine->isa, &chunk);
+        count += summary.count;
+        if (summary.first != NO_HIT) lower_to(&sweep->first, start + summary.first);
     }
-    free(scratch);
-}
-
-static void run_gather(struct sweep *sweep, unsigned threads) {
-    sweep->chain = chain_new(divide_up(slice_bytes(sweep->slice), CHUNK_BYTES));
-    if (sweep->chain) pool_run(sweep->engine->pool, threads, gather_chunks, sweep);
-    chain_free(sweep->chain);
-    /* No thread could get the memory to begin, but a plain scan needs none. */
-    if (!sweep->tickets) sweep->count = scan(sweep->engine->isa, sweep->slice).count;
+    if (count) sweep->count += count;
 }
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {
-    const unsigned threads = threads_worth(slice);
-    if (threads == 1 && slice->sink != SINK_COUNTS) return scan(engine->isa, slice);
-    struct sweep sweep = {.engine = engine, .slice = slice, .first = NO_HIT};
-    if (slice->sink == SINK_GATHER) run_gather(&sweep, threads);
-    /* Searches often end at once, so the first chunk wakes nobody. */
-    else if (slice->sink != SINK_FIRST || scan_chunk(&sweep))
-        pool_run(engine->pool, threads, scan_chunks, &sweep);
+    const struct division division = divide_slice(engine, slice);
+    if (division.threads == 1 && slice->sink != SINK_COUNTS) return scan(engine->isa, slice);
+    if (slice->sink == SINK_GATHER) return parallel_gather(engine, slice, division);
+    if (slice->sink == SINK_FIRST) { /* which often ends at once */
+        const struct slice probe =
+            slice_part(slice, 0, division.chunk_length / (CHUNK_BYTES / PROBE_BYTES));
+        const struct summary summary = scan(engine->isa, &probe);
+        if (summary.first != NO_HIT) return summary;
+    }
+    struct sweep sweep = {engine, slice, division, .first = NO_HIT};
+    pool_run(engine->pool, division.threads, scan_chunks, &sweep);
     return (struct summary){.count = sweep.count, .first = sweep.first};
 }
 
 static void copy_chunks(void *context) {
     struct sweep *sweep = context;
-    for (struct chunk chunk; take_chunk(sweep, &chunk);)
-        write_out(sweep, (char *)sweep->slice->out + chunk.start, chunk.slice.a,
-                  chunk.slice.length);
+    uint64_t own = pool_thread_number(), start;
+    for (struct slice chunk; take_chunk(sweep, &own, &start, &chunk);)
+        write_out(sweep->engine, sweep->division, (char *)chunk.out + start, chunk.a, chunk.length);
 }
 
 void parallel_copy(const struct engine *engine, void *to, const void *from, uint64_t bytes) {
     const struct slice slice = {.test.width = 1, .length = bytes, .a = from, .out = to};
-    struct sweep sweep = {.engine = engine, .slice = &slice, .first = NO_HIT};
-    pool_run(engine->pool, threads_worth(&slice), copy_chunks, &sweep);
+    struct sweep sweep = {engine, &slice, divide_slice(engine, &slice), .first = NO_HIT};
+    pool_run(engine->pool, sweep.division.threads, copy_chunks, &sweep);
 }

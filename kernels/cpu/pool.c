@@ -1,98 +1,109 @@
-/* Callers post teams with empty seats, and idle threads take the seats of the oldest. */
+/* Callers post teams on a board, and idle threads take their seats. Joining and leaving take no
+ * lock, as all the threads come at once. */
 #include "kernels/cpu/pool.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 
+#include "kernels/cpu/isa.h"
 #include "kernels/cpu/spin.h"
 
-/* Lives on its caller's stack. */
+enum {
+    MAX_TEAMS = 16, /* further callers work alone */
+    RECRUITS = 4,   /* that each thread wakes, so that no one pays for waking them all */
+};
+
+/* A team's state: how many threads have come in, and these flags. */
+enum { HELPERS = 0xffff, TAKEN = 1 << 16, OPEN = 1 << 17, AWAITED = 1 << 18 };
+
 struct team {
-    TAILQ_ENTRY(team) link; /* listed while it has seats */
+    _Alignas(LINE_BYTES) atomic_uint state;
+    atomic_uint seats;
     void (*work)(void *context);
     void *context;
-    unsigned seats;
-    atomic_uint helpers; /* now inside work() */
 };
 
-/* The lock guards every change, teams' too. The atomics are so that they can be spun on. */
 struct pool {
-    pthread_mutex_t lock;
-    pthread_cond_t posted, left;
-    TAILQ_HEAD(, team) teams;
-    atomic_uint posts;
-    bool closing;
-    unsigned started, limit;
-    pthread_t threads[];
+    struct team teams[MAX_TEAMS];
+    _Alignas(LINE_BYTES) atomic_uint posts; /* idle threads wait for it to change */
+    atomic_bool closing;
+    _Alignas(LINE_BYTES) atomic_uint wanted; /* the seats of all teams */
+    atomic_uint started, numbered, asleep;
+    unsigned limit;
+    pthread_mutex_t starting;
+    pthread_t *threads;
 };
+
+static _Thread_local unsigned thread_number;
+
+unsigned pool_thread_number(void) { return thread_number; }
+
+unsigned pool_size(const struct pool *pool) { return pool->limit + 1; }
 
 struct pool *pool_new(unsigned threads) {
-    struct pool *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
+    struct pool *pool = aligned_alloc(LINE_BYTES, sizeof *pool);
     if (!pool) return NULL;
-    /* Adaptive, as all the helpers come for it at once and each holds it only for a moment. */
-    pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    pool->posted = pool->left = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    TAILQ_INIT(&pool->teams);
-    pool->limit = threads - 1;
-    return pool;
+    *pool = (struct pool){.limit = threads - 1,
+                          .starting = PTHREAD_MUTEX_INITIALIZER,
+                          .threads = calloc(threads, sizeof(pthread_t))};
+    if (pool->threads) return pool;
+    free(pool);
+    return NULL;
 }
 
 void pool_free(struct pool *pool) {
     if (!pool) return;
-    pthread_mutex_lock(&pool->lock);
     pool->closing = true;
-    pthread_mutex_unlock(&pool->lock);
-    pthread_cond_broadcast(&pool->posted);
+    pool->posts++;
+    wake_sleepers(&pool->posts, pool->started);
     for (unsigned i = 0; i < pool->started; i++) pthread_join(pool->threads[i], NULL);
-    pthread_cond_destroy(&pool->posted);
-    pthread_cond_destroy(&pool->left);
-    pthread_mutex_destroy(&pool->lock);
+    pthread_mutex_destroy(&pool->starting);
+    free(pool->threads);
     free(pool);
 }
 
-/* Whoever arrives wakes two more, so that no one thread pays for waking them all. */
-static void unlock_and_recruit(struct pool *pool, unsigned seats) {
-    pthread_mutex_unlock(&pool->lock);
-    for (unsigned i = 0; i < MIN(seats, 2); i++) pthread_cond_signal(&pool->posted);
+static void recruit(struct pool *pool) {
+    const unsigned asleep = pool->asleep;
+    if (!asleep) return;
+    const unsigned awake = pool->started - asleep, wanted = pool->wanted;
+    if (awake < wanted) wake_sleepers(&pool->posts, MIN(wanted - awake, RECRUITS));
 }
 
-static void withdraw(struct pool *pool, struct team *team) {
-    TAILQ_REMOVE(&pool->teams, team, link);
-    team->seats = 0;
+static bool has_seat(const struct team *team, unsigned state) {
+    return state & OPEN && (state & HELPERS) < team->seats;
 }
 
-static void help(struct pool *pool, struct team *team) {
-    team->helpers++;
-    if (!--team->seats) withdraw(pool, team);
-    unlock_and_recruit(pool, team->seats);
-    team->work(team->context);
-    pthread_mutex_lock(&pool->lock);
-    if (team->seats) withdraw(pool, team); /* the work has run out */
-    /* The team may be gone from the moment it has no helpers. */
-    if (!--team->helpers) pthread_cond_broadcast(&pool->left);
+/* Gives whether there was a seat. */
+static bool help(struct pool *pool, struct team *team) {
+    if (!has_seat(team, team->state)) return false;
+    const bool seated = has_seat(team, team->state++);
+    if (seated) {
+        recruit(pool);
+        team->work(team->context);
+        team->state &= ~OPEN; /* the work has run out */
+    }
+    if ((--team->state & (AWAITED | HELPERS)) == AWAITED) wake_sleepers(&team->state, 1);
+    return seated;
 }
 
 /* Spins first, since a job's next slice comes at once. */
-static void await_post(struct pool *pool) {
-    const unsigned posts = pool->posts;
-    pthread_mutex_unlock(&pool->lock);
-    spin_while(&pool->posts, posts);
-    pthread_mutex_lock(&pool->lock);
-    while (TAILQ_EMPTY(&pool->teams) && !pool->closing)
-        pthread_cond_wait(&pool->posted, &pool->lock);
+static void await_post(struct pool *pool, unsigned posts) {
+    if (spin_while(&pool->posts, posts)) return;
+    pool->asleep++;
+    sleep_while(&pool->posts, posts);
+    pool->asleep--;
 }
 
 static void *serve(void *argument) {
     struct pool *pool = argument;
     pthread_setname_np(pthread_self(), "uniqd-cpu");
-    pthread_mutex_lock(&pool->lock);
-    while (!pool->closing) {
-        if (TAILQ_EMPTY(&pool->teams)) await_post(pool);
-        else help(pool, TAILQ_FIRST(&pool->teams));
+    thread_number = ++pool->numbered;
+    for (unsigned posts = pool->posts; !pool->closing; posts = pool->posts) {
+        bool helped = false;
+        for (unsigned i = 0; i < MAX_TEAMS; i++) helped |= help(pool, &pool->teams[i]);
+        if (!helped) await_post(pool, posts);
     }
-    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
@@ -105,37 +116,43 @@ static void start_threads(struct pool *pool, unsigned wanted) {
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_mutex_lock(&pool->starting);
     while (pool->started < wanted &&
            !pthread_create(&pool->threads[pool->started], NULL, serve, pool))
         pool->started++;
+    pthread_mutex_unlock(&pool->starting);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void post(struct pool *pool, struct team *team) {
-    pthread_mutex_lock(&pool->lock);
-    start_threads(pool, team->seats);
-    TAILQ_INSERT_TAIL(&pool->teams, team, link);
+/* NULL if the board is full. */
+static struct team *post(struct pool *pool, unsigned seats, void (*work)(void *context),
+                         void *context) {
+    struct team *team = pool->teams;
+    while (atomic_fetch_or(&team->state, TAKEN) & TAKEN)
+        if (++team == pool->teams + MAX_TEAMS) return NULL;
+    team->seats = seats;
+    team->work = work;
+    team->context = context;
+    team->state |= OPEN;
+    pool->wanted += seats;
     pool->posts++;
-    unlock_and_recruit(pool, team->seats);
+    start_threads(pool, seats);
+    recruit(pool);
+    return team;
 }
 
 static void disband(struct pool *pool, struct team *team) {
-    pthread_mutex_lock(&pool->lock);
-    if (team->seats) withdraw(pool, team);
-    pthread_mutex_unlock(&pool->lock);
-
-    unsigned helpers = team->helpers;
-    while (helpers && spin_while(&team->helpers, helpers)) helpers = team->helpers;
-    if (!helpers) return;
-    pthread_mutex_lock(&pool->lock);
-    while (team->helpers) pthread_cond_wait(&pool->left, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
+    pool->wanted -= team->seats;
+    unsigned state = team->state &= ~OPEN;
+    while (state & HELPERS && spin_while(&team->state, state)) state = team->state;
+    while (state & HELPERS && (state = team->state |= AWAITED) & HELPERS)
+        sleep_while(&team->state, state);
+    team->state &= HELPERS;
 }
 
 void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context) {
-    struct team team = {.work = work, .context = context, .seats = MIN(threads - 1, pool->limit)};
-    const bool has_seats = team.seats > 0;
-    if (has_seats) post(pool, &team);
+    const unsigned seats = MIN(threads - 1, pool->limit);
+    struct team *team = seats ? post(pool, seats, work, context) : NULL;
     work(context);
-    if (has_seats) disband(pool, &team);
+    if (team) disband(pool, team);
 }

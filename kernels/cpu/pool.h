@@ -6,6 +6,12 @@ struct pool;
 /* Has up to threads - 1 of its own, since a caller works too. NULL when out of memory. */
 struct pool *pool_new(unsigned threads);
 
+/* As given to pool_new(). */
+unsigned pool_size(const struct pool *pool);
+
+/* The same for a thread every time: from 1 up for a pool's own, and 0 for any other. */
+unsigned pool_thread_number(void);
+
 /* No pool_run() may be in progress. Accepts NULL. */
 void pool_free(struct pool *pool);
 

@@ -35,4 +35,4 @@ INLINE void store_fence(void) {}
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
-const struct isa isa_portable = {"portable", mark, compress, stream, run_pass_part};
+const struct isa isa_portable = {"portable", mark, count_marks, gather, stream, run_pass_part};

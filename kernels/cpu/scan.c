@@ -5,14 +5,14 @@
 
 #include "kernels/cpu/fold.h"
 #include "kernels/expr/program.h"
+#include "kernels/passes/items.h"
 #include "proto/base.h"
 
-struct block {
-    uint64_t start; /* within the slice */
-    size_t length;
-    size_t count; /* of set bits */
-    uint64_t mask[BLOCK_BYTES / WORD_BITS];
-};
+struct reader slice_input(const struct slice *slice) {
+    const struct test *test = &slice->test;
+    if (!test->program) return (struct reader){slice->a, test->width, test->width};
+    return (struct reader){slice->a, slice->a_stride, program_facts(test->program).a_size};
+}
 
 static const char *element_at(const struct slice *slice, uint64_t index) {
     return (const char *)slice->a +
@@ -34,6 +34,7 @@ struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t leng
     if (slice->test.source == SOURCE_PAIR) part.b = partner_at(slice, start);
     if (slice->sink == SINK_MARK) part.out = (uint64_t *)slice->out + start / WORD_BITS;
     part.has_previous |= start > 0;
+    part.extras.start += start;
     return part;
 }
 
@@ -62,13 +63,13 @@ static size_t mark_numbers(const struct isa *isa, const struct test *test,
         isa->mark(test, a + last, b + last, 1, &mask[words]);
         mask[words] >>= WORD_BITS - length % WORD_BITS;
     } else mask[0] = mark_few(isa, test, a, b, length);
-    return count + (size_t)__builtin_popcountll(mask[words]);
+    return count + isa->count(&mask[words], 1);
 }
 
 static void mark_by_parts(const struct isa *isa, const struct slice *slice,
                           const struct by_parts *parts, struct block *block) {
     const size_t word_bytes = (size_t)WORD_BITS * parts->count * parts->test.width;
-    block->length = MIN(slice->length - block->start, WORD_BITS * MAX(BLOCK_BYTES / word_bytes, 1));
+    block->length = MIN(block->length, WORD_BITS * MAX(BLOCK_BYTES / word_bytes, 1));
     const size_t numbers = block->length * parts->count;
     uint64_t differing[COUNT_OF(block->mask) + 1];
     differing[divide_up(numbers, WORD_BITS)] = 0;
@@ -81,7 +82,6 @@ static void interpret(const struct slice *slice, struct block *block) {
     const struct test *test = &slice->test;
     const char *element = element_at(slice, block->start),
                *partner = partner_at(slice, block->start);
-    block->length = MIN(slice->length - block->start, BLOCK_BYTES);
     if (test->source == SOURCE_PAIR)
         program_mark(test->program, element, slice->a_stride, partner, slice->b_stride,
                      block->length, block->mask);
@@ -95,27 +95,40 @@ static void mark_by_program(const struct isa *isa, const struct slice *slice, st
     const struct by_parts *parts = program_by_parts(test->program);
     if (parts->count) mark_by_parts(isa, slice, parts, block);
     else interpret(slice, block);
-    block->count = 0;
-    for (size_t word = 0; word * WORD_BITS < block->length; word++) {
-        const size_t bits = MIN(block->length - word * WORD_BITS, WORD_BITS);
-        if (test->negate) block->mask[word] ^= UINT64_MAX >> (WORD_BITS - bits);
-        block->count += (size_t)__builtin_popcountll(block->mask[word]);
-    }
+    const size_t words = divide_up(block->length, WORD_BITS);
+    for (size_t word = 0; test->negate && word < words; word++)
+        block->mask[word] ^=
+            UINT64_MAX >> (WORD_BITS - MIN(block->length - word * WORD_BITS, WORD_BITS));
+    block->count = isa->count(block->mask, words);
 }
 
+/* May shorten the block to whole words. */
 static void mark_block(const struct isa *isa, const struct slice *slice, struct block *block) {
-    const uint64_t start = block->start;
-    if (slice->test.source == SOURCE_NEIGHBOURS && !start && !slice->has_previous) {
-        block->length = 1;
-        block->count = block->mask[0] = !slice->test.negate;
-        return;
-    }
     if (slice->test.program) {
         mark_by_program(isa, slice, block);
         return;
     }
-    block->length = MIN(slice->length - start, BLOCK_BYTES / slice->test.width);
-    block->count = mark_numbers(isa, &slice->test, slice, start, block->length, block->mask);
+    block->length = MIN(block->length, (size_t)BLOCK_BYTES >> __builtin_ctz(slice->test.width));
+    block->count = mark_numbers(isa, &slice->test, slice, block->start, block->length, block->mask);
+}
+
+/* The word that begins with an element that has no neighbour. */
+static void mark_first_word(const struct isa *isa, const struct slice *slice, struct block *block) {
+    block->start = 1;
+    block->length = MIN(slice->length - 1, WORD_BITS);
+    block->mask[0] = 0;
+    if (block->length) mark_block(isa, slice, block);
+    block->start = 0;
+    block->length = MIN(slice->length, WORD_BITS);
+    block->mask[0] = block->mask[0] << 1 | !slice->test.negate;
+    block->count = isa->count(block->mask, 1);
+}
+
+static void mark_next(const struct isa *isa, const struct slice *slice, struct block *block) {
+    block->length = MIN(slice->length - block->start, BLOCK_ELEMENTS);
+    if (slice->test.source == SOURCE_NEIGHBOURS && !block->start && !slice->has_previous)
+        mark_first_word(isa, slice, block);
+    else mark_block(isa, slice, block);
 }
 
 static uint64_t first_marked(const struct block *block) {
@@ -124,42 +137,27 @@ static uint64_t first_marked(const struct block *block) {
     return block->start + word * WORD_BITS + (uint64_t)__builtin_ctzll(block->mask[word]);
 }
 
-/* In place, the next block's a[-1] is reached only if nothing was dropped, so it never changes. */
-static void gather_marked(const struct isa *isa, const struct slice *slice,
-                          const struct block *block, uint64_t offset) {
-    if (offset >= slice->capacity) return;
-    const unsigned width = slice->test.width;
-    const size_t count = MIN(block->count, slice->capacity - offset);
-    const char *from = element_at(slice, block->start);
-    char *to = (char *)slice->out + offset * width;
-    if (block->count < block->length)
-        isa->compress(to, count, from, block->length, width, block->mask);
-    else if (to != from) memmove(to, from, count * width);
-}
-
-/* After an element with no neighbour, blocks start one bit into a word. */
-static void store_marks(const struct slice *slice, const struct block *block) {
-    uint64_t *out = (uint64_t *)slice->out + block->start / WORD_BITS;
-    const unsigned shift = block->start % WORD_BITS;
-    const size_t words = divide_up(block->length, WORD_BITS);
-    if (!shift) memcpy(out, block->mask, words * sizeof *out);
-    for (size_t word = 0; shift && word < words; word++) {
-        const uint64_t carried = block->mask[word] >> (WORD_BITS - shift);
-        out[word] |= block->mask[word] << shift;
-        if (carried) out[word + 1] = carried;
-    }
+void count_open_run(const struct slice *slice, const struct summary *summary) {
+    const struct extras *more = &slice->extras;
+    const uint64_t last = summary->count ? more->start + summary->last : more->last_kept;
+    put_number(&more->counts, more->kept_before + summary->count - 1,
+               more->start + slice->length - last);
 }
 
 struct summary scan(const struct isa *isa, const struct slice *slice) {
     struct summary summary = {.first = NO_HIT};
+    const struct reader input = slice_input(slice);
     struct block block;
     for (block.start = 0; block.start < slice->length; block.start += block.length) {
-        mark_block(isa, slice, &block);
+        mark_next(isa, slice, &block);
         if (!block.count) continue;
         if (slice->sink == SINK_FIRST) return (struct summary){.first = first_marked(&block)};
-        if (slice->sink == SINK_GATHER) gather_marked(isa, slice, &block, summary.count);
-        if (slice->sink == SINK_MARK) store_marks(slice, &block);
+        if (slice->sink == SINK_GATHER) isa->gather(slice, &input, &block, &summary);
+        if (slice->sink == SINK_MARK)
+            memcpy((uint64_t *)slice->out + block.start / WORD_BITS, block.mask,
+                   divide_up(block.length, WORD_BITS) * sizeof *block.mask);
         summary.count += block.count;
     }
+    if (slice->sink == SINK_GATHER) count_open_run(slice, &summary);
     return summary;
 }

@@ -1,8 +1,11 @@
-/* A short wait without the kernel, for what is about to happen on another core. */
+/* Waiting for another thread to change a word: briefly without the kernel, or asleep. */
 #pragma once
 
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "proto/base.h"
 
@@ -23,4 +26,13 @@ static inline bool spin_while(const atomic_uint *word, unsigned value) {
     for (const uint64_t deadline = now_us() + SPIN_US; now_us() < deadline; spin_pause())
         if (atomic_load(word) != value) return true;
     return false;
+}
+
+/* May also return for no reason. */
+static inline void sleep_while(atomic_uint *word, unsigned value) {
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL);
+}
+
+static inline void wake_sleepers(atomic_uint *word, unsigned most) {
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, most);
 }

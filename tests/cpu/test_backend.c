@@ -48,12 +48,12 @@ START_TEST(small_slices_and_early_hits_start_no_thread) {
     struct backend *cpu = open_cpu(CPU_BEST, 4);
     const uint64_t length = UINT64_C(8) * SHARE_BYTES;
     char *bytes = test_alloc(length);
-    bytes[CHUNK_BYTES - 1] = 1;
+    bytes[PROBE_BYTES - 1] = 1;
     struct slice slice = {.test = {.width = 1, .negate = true}, .length = SHARE_BYTES, .a = bytes};
     ck_assert_uint_eq(run_slice(cpu, &slice).count, 1);
     slice.sink = SINK_FIRST;
     slice.length = length;
-    ck_assert_uint_eq(run_slice(cpu, &slice).first, CHUNK_BYTES - 1);
+    ck_assert_uint_eq(run_slice(cpu, &slice).first, PROBE_BYTES - 1);
     ck_assert_uint_eq(thread_count(), before);
 
     slice.sink = SINK_COUNT;

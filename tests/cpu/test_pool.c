@@ -67,7 +67,9 @@ static void add_up(void *context) {
     struct chain_cursor cursor = {0};
     for (unsigned chunk = sums->tickets++; chunk < CHUNKS; chunk = sums->tickets++) {
         if (sums->dawdle && chunk % 16 == 0) usleep(200);
-        sums->offsets[chunk] = chain_offset(sums->chain, &cursor, chunk, chunk);
+        chain_publish(sums->chain, chunk, chunk, 0);
+        chain_advance(sums->chain, &cursor, chunk);
+        sums->offsets[chunk] = cursor.offset;
     }
 }
 

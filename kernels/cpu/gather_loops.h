@@ -1,0 +1,93 @@
+/* Writing what a block's marks keep. It is compiled for each instruction set. */
+#pragma once
+
+#include "kernels/cpu/loops.h"
+#include "kernels/passes/emit.h"
+
+#define COUNT_4(n) (n), (n) + 1, (n) + 2, (n) + 3
+#define COUNT_16(n) COUNT_4(n), COUNT_4((n) + 4), COUNT_4((n) + 8), COUNT_4((n) + 12)
+static const uint16_t word_places[WORD_BITS] = {COUNT_16(0), COUNT_16(16), COUNT_16(32),
+                                                COUNT_16(48)};
+
+/* Room for a list of the marks of so many elements. */
+#define PLACES_FOR(elements) ((elements) + WORD_BITS)
+
+/* Lists the marks in the chunk's words. */
+INLINE void list_places(uint16_t *places, const struct marked_chunk *chunk, const uint64_t *words) {
+    const bool is_sparse = chunk->count * GROUPS_PER_SINGLE < chunk->length / group_lanes(2);
+    for (unsigned start = 0; start < chunk->length; start += WORD_BITS) {
+        uint64_t word = *words++;
+        if (is_sparse) {
+            for (; word; word &= word - 1) *places++ = (uint16_t)(start + LOWEST_BIT(word));
+            continue;
+        }
+        uint16_t all[WORD_BITS];
+        for (unsigned i = 0; i < WORD_BITS; i++) all[i] = (uint16_t)(start + word_places[i]);
+        places = (uint16_t *)keep_word((char *)places, (const char *)all, word, sizeof *all);
+    }
+}
+
+/* Two moves that may overlap cover any size from `half` to twice that. */
+INLINE void move_by_ends(char *out, const char *in, const struct reader *from,
+                         const uint16_t *places, unsigned count, size_t half) {
+    const int64_t stride = from->stride;
+    const size_t size = from->size;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < count; i++, out += size) {
+        const char *element = in + places[i] * stride;
+        memmove(out, element, half);
+        if (size > half) memmove(out + size - half, element + size - half, half);
+    }
+}
+
+INLINE bool needs_places(const struct reader *from) {
+    return from->stride != from->size || from->size > MAX_WIDTH || COUNT_BITS(from->size) != 1;
+}
+
+/* move_elements() for one thread, which may be in place. */
+static void move_marked(const struct marked_chunk *chunk, const uint64_t *words,
+                        const struct reader *from, uint64_t origin, const struct writer *to,
+                        uint64_t place) {
+    const unsigned count = room_for(to, place, chunk->count), size = to->size;
+    if (!count) return;
+    const char *in = element_of(from, chunk->start - origin);
+    char *out = to->data + place * size;
+    if (chunk->count == chunk->length && from->stride == size) {
+        if (out != in) memmove(out, in, (size_t)count * size);
+    } else if (!needs_places(from)) compress(out, count, in, chunk->length, size, words);
+    else if (size == 1) move_by_ends(out, in, from, chunk->places, count, 1);
+    else if (size < 4) move_by_ends(out, in, from, chunk->places, count, 2);
+    else if (size < 8) move_by_ends(out, in, from, chunk->places, count, 4);
+    else if (size < 16) move_by_ends(out, in, from, chunk->places, count, 8);
+    else if (size <= 32) move_by_ends(out, in, from, chunk->places, count, 16);
+    else
+        for (size_t i = 0; i < count; i++)
+            memmove(out + i * size, in + chunk->places[i] * from->stride, size);
+}
+
+/* In place, the next block's a[-1] is reached only if nothing was dropped, so it never changes. */
+static void gather(const struct slice *slice, const struct reader *input, const struct block *block,
+                   struct summary *before) {
+    const struct extras *more = &slice->extras;
+    uint16_t places[PLACES_FOR(BLOCK_ELEMENTS)];
+    const struct marked_chunk chunk = {.start = more->start + block->start,
+                                       .length = (unsigned)block->length,
+                                       .places = places,
+                                       .count = (unsigned)block->count,
+                                       .crew = 1};
+    if (more->counts.room || more->indices.room || (slice->capacity && needs_places(input)) ||
+        (more->carried.room && needs_places(&more->carry)))
+        list_places(places, &chunk, block->mask);
+
+    const uint64_t place = more->kept_before + before->count;
+    const struct writer output = {slice->out, slice->capacity, input->size};
+    move_marked(&chunk, block->mask, input, more->start, &output, before->count);
+    if (more->carried.room)
+        move_marked(&chunk, block->mask, &more->carry, 0, &more->carried, place);
+    if (more->indices.room) store_indices(&chunk, 0, more->indices, place);
+    if (!more->counts.room) return;
+    const uint64_t previous = before->count ? more->start + before->last : more->last_kept;
+    put_number(&more->counts, place - 1, chunk.start + places[0] - previous);
+    store_gaps(&chunk, more->counts, place);
+    before->last = block->start + places[chunk.count - 1];
+}
