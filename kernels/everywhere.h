@@ -19,6 +19,7 @@
 #ifdef __CUDA_ARCH__
 #define COUNT_BITS(word) ((unsigned)__popcll(word))
 #define LOWEST_BIT(word) ((unsigned)__ffsll(word) - 1)
+#define HIGHEST_BIT(word) (63 - (unsigned)__clzll(word))
 #define ATOMIC_OR(word, bits) atomicOr((unsigned long long *)(word), bits)
 #define ATOMIC_AND(word, bits) atomicAnd((unsigned long long *)(word), bits)
 #define UNROLLED _Pragma("unroll")
@@ -27,6 +28,7 @@
 #else
 #define COUNT_BITS(word) ((unsigned)__builtin_popcountll(word))
 #define LOWEST_BIT(word) ((unsigned)__builtin_ctzll(word))
+#define HIGHEST_BIT(word) (63 - (unsigned)__builtin_clzll(word))
 #define ATOMIC_OR(word, bits) __atomic_fetch_or(word, bits, __ATOMIC_RELAXED)
 #define ATOMIC_AND(word, bits) __atomic_fetch_and(word, bits, __ATOMIC_RELAXED)
 #define UNROLLED

@@ -22,15 +22,22 @@ EVERYWHERE void mark_row_start(const struct pass *pass, uint64_t row) {
     else ATOMIC_AND(&pass->marks.words[start / 64], ~bit);
 }
 
+/* The bits that have one of the word's within so many places above them. */
+EVERYWHERE uint64_t just_below(uint64_t word, unsigned reach) {
+    uint64_t near = word >> 1;
+    unsigned covered = 1;
+    for (; 2 * covered <= reach; covered *= 2) near |= near >> covered;
+    return near | near >> (reach - covered);
+}
+
+/* Only the word's last run can end in another. */
 EVERYWHERE void keep_long_runs(const struct pass *pass, uint64_t word) {
-    uint64_t kept = 0;
-    for (uint64_t heads = pass->heads.words[word]; heads;) {
-        const unsigned bit = LOWEST_BIT(heads);
-        const uint64_t head = word * 64 + bit;
-        heads &= heads - 1;
-        const uint64_t end =
-            heads ? word * 64 + LOWEST_BIT(heads) : next_mark(&pass->heads, head + 1);
-        kept |= (uint64_t)(end - head >= pass->min_length) << bit;
+    const uint64_t heads = pass->heads.words[word];
+    uint64_t kept = heads & ~just_below(heads, (unsigned)lesser(pass->min_length - 1, 63));
+    if (heads) {
+        const unsigned bit = HIGHEST_BIT(heads);
+        const uint64_t end = next_mark(&pass->heads, lesser(word * 64 + 64, pass->heads.length));
+        kept ^= (uint64_t)(end - (word * 64 + bit) < pass->min_length) << bit;
     }
     pass->marks.words[word] = kept;
 }
