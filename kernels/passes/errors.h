@@ -55,6 +55,10 @@ EVERYWHERE double distance(struct exact a, struct exact b) {
     return fabs(gap + (((a.real - (gap - from_b)) - (b.real + from_b)) + small_gap));
 }
 
+EVERYWHERE double relative_error(double absolute, double scale) {
+    return absolute == 0 || absolute == INFINITY ? absolute : absolute / scale;
+}
+
 /* Gives whether the pair has a NaN. Indices come in rising order, so a tie raises no peak. */
 EVERYWHERE bool weigh_pair(struct exact a, struct exact b, uint64_t index, struct errors *errors) {
     const double absolute = distance(a, b), scale = fabs(b.real + b.residue);
@@ -64,8 +68,7 @@ EVERYWHERE bool weigh_pair(struct exact a, struct exact b, uint64_t index, struc
         return false;
     if (isnan(absolute)) return true;
     raise_peak(&errors->absolute, absolute, index);
-    raise_peak(&errors->relative, absolute == 0 || isinf(absolute) ? absolute : absolute / scale,
-               index);
+    raise_peak(&errors->relative, relative_error(absolute, scale), index);
     return false;
 }
 
