@@ -12,7 +12,8 @@ add_subdirectory(cpu)
 add_library(uniqd_kernels STATIC cost.c lower.c marking.c packing.c plan.c ranks.c relay.c result.c
                                  rows.c stage.c step.c task.c)
 target_sources(uniqd_kernels PRIVATE distinct/answer.c distinct/layout.c distinct/pieces.c
-                                     distinct/sorting.c distinct/survey.c distinct/tally.c)
+                                     distinct/sample.c distinct/sorting.c distinct/survey.c
+                                     distinct/tally.c)
 target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
 target_compile_options(uniqd_kernels PRIVATE ${small_call_options})
 

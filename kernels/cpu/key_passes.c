@@ -124,8 +124,11 @@ static void emit(struct worker *worker, uint64_t start, unsigned count) {
     const struct key_pass *pass = &worker->pass;
     uint64_t rank = rank_of(&pass->marks, start);
     for (uint64_t first = start; first < start + count; first += 64)
-        for (uint64_t word = pass->marks.words[first / 64]; word; word &= word - 1)
-            emit_item(pass, &worker->cursor.row, first + LOWEST_BIT(word), rank++);
+        for (uint64_t word = pass->marks.words[first / 64]; word; word &= word - 1) {
+            const uint64_t item = first + LOWEST_BIT(word);
+            emit_item(pass, &worker->cursor.row, item, rank++,
+                      next_mark(&pass->marks, item + 1) - item);
+        }
 }
 
 static void place(struct worker *worker, uint64_t start, unsigned count) {

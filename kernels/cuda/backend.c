@@ -35,6 +35,7 @@ static const struct backend_ops card_ops = {
     .pass = card_pass,
     .key_pass = card_key_pass,
     .sort = card_sort,
+    .tally_workspace = card_tally_workspace,
     .prepare = card_prepare,
     .forget = card_forget,
     .trim = card_trim,

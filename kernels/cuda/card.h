@@ -91,6 +91,7 @@ uniqd_status card_pass(struct backend *backend, unsigned index, const struct pas
                        struct outcome *out, uniqd_error *err);
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                            uniqd_error *err);
+uint64_t card_tally_workspace(struct backend *backend, const struct key_pass *pass);
 uniqd_status card_sort(struct backend *backend, unsigned lane, struct sort *sort, uniqd_error *err);
 
 /* lingerer.c */

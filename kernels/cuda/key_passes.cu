@@ -6,89 +6,103 @@ namespace {
 constexpr uint32_t THREADS = 256;
 constexpr unsigned SURVEY_BLOCKS = 4, ITEM_BLOCKS = 32; // for each multiprocessor
 
-__device__ uint64_t warp_max(uint64_t value) {
-    for (int distance = WARP / 2; distance; distance /= 2)
-        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
-    return value;
-}
-
 // For a whole warp. Most bring no news, and a read tells them so more cheaply than an atomic.
 __device__ void raise_to(uint64_t *highest, uint64_t value) {
-    value = warp_max(value);
+    value = warp_highest(value);
     if (lane_id() == 0 && value > __ldcg(highest)) atomicMax(for_atomics(highest), value);
-}
-
-template <int Width>
-__device__ void survey_batch(const key_pass &pass, const field &only, uint64_t index,
-                             findings &seen) {
-    Key<Width> batch[BATCH<Width>];
-    load_batch<Width, THREADS>(pass, index, batch);
-    if (only.kind == FIELD_TRUTH || only.kind == FIELD_FLOAT) {
-#pragma unroll
-        for (const auto bits : batch) survey_value(&only, bits, &seen);
-        return;
-    }
-    to_ordinals<Width>(only, batch);
-    Key<Width> low = batch[0], high = batch[0];
-#pragma unroll
-    for (const auto ordinal : batch) {
-        low = min(low, ordinal);
-        high = max(high, ordinal);
-    }
-    seen.not_low = max(seen.not_low, ~uint64_t{low});
-    seen.high = max(seen.high, uint64_t{high});
 }
 
 template <int Width>
 __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
     survey(const __grid_constant__ key_pass pass) {
-    constexpr uint32_t TILE = THREADS * BATCH<Width>;
-    const field only = narrowed<Width>(pass.word.fields[0]);
-    const bool is_aligned = first_field_is_aligned(pass);
+    using R = Register<Width>;
+    constexpr uint32_t TILE = THREADS * BATCH<R>;
+    const field &only = pass.word.fields[0];
     const uint64_t end = pass.start + pass.length;
-    findings seen = {};
+    R low = ~R{0}, high = 0;
+    bool has_unusual = false;
+    const auto see = [&](const field &known, uint32_t, R bits) {
+        const R ordinal = R(ordinal_of(&known, bits));
+        low = min(low, ordinal);
+        high = max(high, ordinal);
+        has_unusual |= is_unusual(&known, bits);
+    };
     for (uint64_t tile = pass.start + blockIdx.x * TILE; tile < end; tile += gridDim.x * TILE) {
-        if (is_aligned && tile + TILE <= end) {
-            survey_batch<Width>(pass, only, tile + threadIdx.x, seen);
+        if (loads_in_batches(pass) && tile + TILE <= end) {
+            visit_batch<Width, BATCH<R>>(pass, tile + batch_start<BATCH<R>>(), see);
             continue;
         }
 #pragma unroll 1
         for (uint64_t index = tile + threadIdx.x; index < min(tile + TILE, end); index += THREADS)
-            survey_value(&only, load_number(element_at(&pass, index) + only.offset, Width), &seen);
+            see(only, 0, R(load_number(element_at(&pass, index) + only.offset, Width)));
     }
-    raise_to(&pass.findings->not_low, seen.not_low);
-    raise_to(&pass.findings->high, seen.high);
-    raise_to(&pass.findings->has_unusual, seen.has_unusual);
+    raise_to(&pass.findings->not_low, ~uint64_t{low});
+    raise_to(&pass.findings->high, high);
+    raise_to(&pass.findings->has_unusual, has_unusual);
 }
 
 // KEYS_PACK, for whole tiles of one aligned field in their first order.
-template <int Width>
+template <class Key>
 __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
     pack_tiles(const __grid_constant__ key_pass pass) {
-    constexpr uint32_t TILE = THREADS * BATCH<Width>;
-    const field only = narrowed<Width>(pass.word.fields[0]);
+    constexpr uint32_t TILE = THREADS * BATCH<Key>;
+    row_cursor row = {};
     for (uint64_t done = blockIdx.x * TILE; done < pass.length; done += gridDim.x * TILE) {
-        const uint64_t index = pass.start + done + threadIdx.x;
-        Key<Width> batch[BATCH<Width>];
-        load_batch<Width, THREADS>(pass, index, batch);
+        const uint64_t index = pass.start + done + batch_start<BATCH<Key>>();
+        Key keys[BATCH<Key>];
+        load_keys(pass, index, keys);
 #pragma unroll
-        for (uint32_t i = 0; i < BATCH<Width>; i++)
-            pack_item(&pass, index + i * THREADS, field_key(&only, batch[i]));
+        for (uint32_t i = 0; i < BATCH<Key>; i++)
+            pack_item(&pass, index + i * WARP, keys[i] | row_key(&pass, &row, index + i * WARP));
     }
 }
 
 // Gives how many items it has taken on.
-uint64_t launch_pack_tiles(const launch_site &site, key_pass pass) {
-    const bool is_plain = pass.starts_order && pass.word.field_count == 1 && !pass.word.has_row;
-    if (pass.kind != KEYS_PACK || !is_plain || !first_field_is_aligned(pass)) return 0;
-    return for_width(pass.word.fields[0].width, [&](auto known) {
-        constexpr int WIDTH = decltype(known)::value;
-        constexpr uint32_t TILE = THREADS * BATCH<WIDTH>;
-        pass.length -= pass.length % TILE;
-        const unsigned blocks = blocks_for(pass.length, TILE, SURVEY_BLOCKS * site.multiprocessors);
-        if (blocks) pack_tiles<WIDTH><<<blocks, THREADS, 0, site.stream>>>(pass);
-        return pass.length;
-    });
+template <class Key> uint64_t launch_pack_tiles(const pass_launch &site, key_pass pass) {
+    constexpr uint32_t TILE = THREADS * BATCH<Key>;
+    pass.length -= pass.length % TILE;
+    const unsigned blocks = blocks_for(pass.length, TILE, ITEM_BLOCKS * site.multiprocessors);
+    if (blocks) pack_tiles<Key><<<blocks, THREADS, 0, site.stream>>>(pass);
+    return pass.length;
+}
+
+__device__ void prefetch(const char *from, uint32_t bytes) {
+    constexpr uint32_t LINE_BYTES = 128;
+    for (uint32_t done = 0; done < bytes; done += LINE_BYTES)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + done));
+}
+
+// KEYS_EMIT. Each lane looks up the rank of 32 items and the mark after them; then the warp goes
+// through those that have marks, a lane for each item.
+__global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
+    emit(const __grid_constant__ key_pass pass) {
+    const marks &all = pass.marks;
+    const uint64_t end = pass.start + pass.length;
+    row_cursor row = {};
+    for (uint64_t start = pass.start + uint64_t{blockIdx.x * THREADS + warp_id() * WARP} * WARP;
+         start < end; start += uint64_t{gridDim.x * THREADS} * WARP) {
+        const uint64_t mine = start + lane_id() * WARP, rank = rank_of(&all, start);
+        const uint32_t own_heads =
+            mine < end ? reinterpret_cast<const uint32_t *>(all.words)[mine / WARP] : 0;
+        if (own_heads && pass.keys)
+            prefetch(pass.keys + mine * pass.key_size,
+                     min(end - mine, uint64_t{WARP}) * pass.key_size);
+        const uint32_t own_before =
+            warp_running_sum<uint32_t>(__popc(own_heads)) - __popc(own_heads);
+        const uint64_t own_next = own_heads ? next_mark(&all, min(mine + WARP, all.length)) : 0;
+        for (uint32_t left = __ballot_sync(WHOLE_WARP, own_heads); left; left &= left - 1) {
+            const uint32_t owner = __ffs(left) - 1;
+            const uint32_t heads = __shfl_sync(WHOLE_WARP, own_heads, owner);
+            const uint32_t before = __shfl_sync(WHOLE_WARP, own_before, owner);
+            const uint64_t next = __shfl_sync(WHOLE_WARP, own_next, owner);
+            const uint32_t from_mine = heads >> lane_id(), later = from_mine >> 1;
+            const uint64_t item = start + (owner * WARP + lane_id());
+            if (from_mine & 1)
+                emit_item(&pass, &row, item, rank + (before + __popc(heads) - __popc(from_mine)),
+                          later ? __ffs(later) : next - item);
+        }
+    }
+    if (blockIdx.x == 0 && threadIdx.x == 0) pass.findings->emitted = rank_of(&all, end);
 }
 
 // A warp's items are 32 neighbours, from a multiple of 32, and its lanes stay together.
@@ -107,10 +121,6 @@ __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key
             break;
         } else if constexpr (Kind == KEYS_PACK) {
             pack_item(&pass, item, element_key(&pass, &cursor.row, element_to_pack(&pass, item)));
-        } else if constexpr (Kind == KEYS_EMIT) {
-            if (is_marked(&pass, item))
-                emit_item(&pass, &cursor.row, item, rank_of(&pass.marks, item));
-            if (item == end - 1) pass.findings->emitted = rank_of(&pass.marks, end);
         } else if constexpr (Kind == KEYS_PLACE) {
             place_item(&pass, &cursor, item, rank_of(&pass.marks, item + 1));
         } else {
@@ -121,27 +131,31 @@ __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key
 
 } // namespace
 
-cudaError_t launch_survey(const launch_site *site, const key_pass *pass) {
+cudaError_t launch_survey(const pass_launch *site, const key_pass *pass) {
     for_width(pass->word.fields[0].width, [&](auto known) {
         constexpr int WIDTH = decltype(known)::value;
-        const unsigned blocks =
-            blocks_for(pass->length, THREADS * BATCH<WIDTH>, SURVEY_BLOCKS * site->multiprocessors);
+        const unsigned blocks = blocks_for(pass->length, THREADS * BATCH<Register<WIDTH>>,
+                                           SURVEY_BLOCKS * site->multiprocessors);
         survey<WIDTH><<<blocks, THREADS, 0, site->stream>>>(*pass);
     });
     return cudaGetLastError();
 }
 
-cudaError_t launch_key_items(const launch_site *site, const key_pass *pass) {
+cudaError_t launch_key_items(const pass_launch *site, const key_pass *pass) {
+    key_pass rest = *pass;
+    if (pass->kind == KEYS_PACK && pass->starts_order && loads_in_batches(*pass)) {
+        const uint64_t taken = pass->key_size == 4 ? launch_pack_tiles<uint32_t>(*site, rest)
+                                                   : launch_pack_tiles<uint64_t>(*site, rest);
+        rest.start += taken;
+        rest.length -= taken;
+    }
     const auto kernel = pass->kind == KEYS_PACK    ? each_item<KEYS_PACK>
                         : pass->kind == KEYS_MARK  ? each_item<KEYS_MARK>
-                        : pass->kind == KEYS_EMIT  ? each_item<KEYS_EMIT>
+                        : pass->kind == KEYS_EMIT  ? emit
                         : pass->kind == KEYS_PLACE ? each_item<KEYS_PLACE>
                                                    : each_item<KEYS_LOOK_UP>;
-    key_pass rest = *pass;
-    const uint64_t taken = launch_pack_tiles(*site, rest);
-    rest.start += taken;
-    rest.length -= taken;
-    const unsigned blocks = blocks_for(rest.length, THREADS, ITEM_BLOCKS * site->multiprocessors);
+    const uint32_t per_block = pass->kind == KEYS_EMIT ? THREADS * WARP : THREADS;
+    const unsigned blocks = blocks_for(rest.length, per_block, ITEM_BLOCKS * site->multiprocessors);
     if (blocks) kernel<<<blocks, THREADS, 0, site->stream>>>(rest);
     return cudaGetLastError();
 }

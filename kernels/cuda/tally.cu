@@ -3,44 +3,30 @@
 
 namespace {
 
-constexpr uint32_t THREADS = 1024;
-// Each part reads the whole input, mostly from L2. More of them cost more than global atomics.
-constexpr uint32_t MAX_PARTS = 6;
+constexpr uint32_t THREADS = COUNTING_THREADS;
+// Enough to catch the common keys of a pass too short to repay counters for all.
+constexpr uint32_t FEW_HOMES = 2048;
 
-// One thread's counting. It keeps its commonest bin in registers, since atomics on one address run
-// one after another. Indices must rise.
-template <class Shared> struct Tallier {
-    const Shared &counters;
-    uint32_t favourite = NO_BIN, hits = 0, hits_before = 0;
+// Keeps a thread's commonest key in registers, since atomics on one address run one after another.
+// Wide counters do without: their lanes seldom share one, and a card adds up ones that do.
+template <class Counters> struct Favouring {
+    using Key = typename Counters::Key;
+    const Counters &counters;
+    Key favourite = 0;
+    uint32_t hits = 0;
 
-    __device__ void note_first(uint32_t bin, uint64_t index) const {
-        uint64_t *not_firsts = counters.total.not_firsts;
-        if (not_firsts && ~index > not_firsts[bin])
-            atomicMax(for_atomics(not_firsts + bin), ~index);
-    }
-
-    __device__ void release_favourite() {
-        if (hits && counters.owns(favourite)) counters.add(favourite, hits);
+    template <uint32_t Length> __device__ void add_batch(const Key (&batch)[Length]) {
+        constexpr uint32_t ALL = ~0U >> (32 - Length);
+        if (std::is_same_v<Counters, WideCounters>) return counters.add_batch(batch, ALL);
+        uint32_t favoured = 0;
+#pragma unroll
+        for (uint32_t i = 0; i < Length; i++) favoured |= uint32_t(batch[i] == favourite) << i;
+        hits += __popc(favoured);
+        counters.add_batch(batch, ALL & ~favoured);
+        if (__popc(favoured) > 1) return;
+        if (hits) counters.add(favourite, hits);
+        favourite = batch[0];
         hits = 0;
-    }
-
-    // Before each batch, with its first element: a favourite that was not seen again gives way.
-    __device__ void elect(uint32_t bin, uint64_t index) {
-        if (hits - hits_before <= 1 && bin != favourite) {
-            release_favourite();
-            favourite = bin;
-            if (counters.owns(bin)) note_first(bin, index);
-        }
-        hits_before = hits;
-    }
-
-    __device__ bool goes_to_counters(uint32_t bin) const {
-        return bin != favourite && counters.owns(bin);
-    }
-
-    __device__ void count(uint32_t bin) {
-        hits += bin == favourite;
-        if (goes_to_counters(bin)) counters.add(bin, 1);
     }
 
     // For a whole warp, whose lanes often have the same favourite.
@@ -48,120 +34,110 @@ template <class Shared> struct Tallier {
         const bool is_shared = favourite == __shfl_sync(WHOLE_WARP, favourite, 0);
         const uint32_t together = warp_sum(is_shared ? hits : 0);
         if (is_shared) hits = lane_id() == 0 ? together : 0;
-        release_favourite();
+        if (hits) counters.add(favourite, hits);
     }
 };
 
-// Each of these two gives false if the table is full.
-
-// A whole tile of one aligned field, in one row.
-template <int Width, class Shared>
-__device__ bool tally_batch(const key_pass &pass, uint64_t index, uint64_t row_bits,
-                            Tallier<Shared> &tallier) {
-    const field only = narrowed<Width>(pass.word.fields[0]);
-    Key<Width> keys[BATCH<Width>];
-    load_batch<Width, THREADS>(pass, index, keys);
-    to_ordinals<Width>(only, keys);
-#pragma unroll
-    for (auto &key : keys)
-        key = min(Key<Width>(key - only.low), Key<Width>(only.span)) | Key<Width>(row_bits);
-    if (pass.bins.table) {
-#pragma unroll
-        for (auto &key : keys) {
-            key = bin_of(&pass.bins, key);
-            if (key == NO_BIN) return false;
-        }
-    }
-    tallier.elect(uint32_t(keys[0]), index);
-#pragma unroll
-    for (const uint32_t bin : keys) tallier.count(bin);
-    if (pass.bins.not_firsts) {
-#pragma unroll
-        for (uint32_t i = 0; i < BATCH<Width>; i++)
-            if (tallier.goes_to_counters(uint32_t(keys[i])))
-                tallier.note_first(uint32_t(keys[i]), index + i * THREADS);
-    }
-    return true;
-}
-
-template <class Shared>
-__device__ bool tally_singly(const key_pass &pass, row_cursor row, uint64_t first, uint64_t end,
-                             Tallier<Shared> &tallier) {
-#pragma unroll 1
-    for (uint64_t index = first; index < end; index += THREADS) {
-        const uint32_t bin = bin_of(&pass.bins, element_key(&pass, &row, index));
-        if (bin == NO_BIN) return false;
-        if (index == first) tallier.elect(bin, index);
-        tallier.count(bin);
-        if (tallier.goes_to_counters(bin)) tallier.note_first(bin, index);
-    }
-    return true;
-}
-
-// Neighbouring blocks count the parts of the same tiles, so that all but one find them in L2.
-template <int Width, class Shared>
+template <class Counters>
 __global__ void __launch_bounds__(THREADS, 1)
-    tally(const __grid_constant__ key_pass pass, const __grid_constant__ Division division) {
-    constexpr uint32_t TILE = THREADS * BATCH<Width>;
-    extern __shared__ uint32_t words[];
-    for (uint32_t i = threadIdx.x; i < division.words; i += THREADS) words[i] = 0;
-    __syncthreads();
-
-    const Shared counters{
-        {pass.bins, division, words, blockIdx.x % division.parts * division.part_bins}};
-    Tallier<Shared> tallier{counters};
-    const bool is_plain = pass.word.field_count == 1 && first_field_is_aligned(pass);
-    const uint32_t step = gridDim.x / division.parts * TILE, length = uint32_t(pass.length);
+    tally(const __grid_constant__ key_pass pass, const typename Counters::Shape shape) {
+    using Key = typename Counters::Key;
+    constexpr uint32_t LENGTH = BATCH<Key>, STRETCH = WARP * LENGTH;
+    clear_shared(shape.bytes());
+    Totals totals{pass};
+    const Counters counters{shape, totals};
+    Favouring<Counters> tallier{counters};
     row_cursor row = {};
-    for (uint32_t done = blockIdx.x / division.parts * TILE; done < length; done += step) {
-        const uint64_t tile = pass.start + done, end = tile + min(length - done, TILE);
-        const uint64_t row_bits = row_key(&pass, &row, tile);
-        const bool is_whole = length - done >= TILE && (!pass.word.has_row || end <= row.end);
-        if (is_plain && is_whole ? tally_batch<Width>(pass, tile + threadIdx.x, row_bits, tallier)
-                                 : tally_singly(pass, row, tile + threadIdx.x, end, tallier))
-            continue;
-        pass.findings->table_is_full = true;
-        break;
+    const uint32_t length = uint32_t(pass.length), step = gridDim.x * THREADS * LENGTH;
+    for (uint32_t done = blockIdx.x * THREADS * LENGTH + warp_id() * STRETCH;
+         done < length && !totals.is_full; done += step) {
+        const uint64_t first = pass.start + done + lane_id();
+        Key keys[LENGTH];
+        const uint32_t count = load_any_keys(pass, row, first, keys);
+        tallier.add_batch(keys);
+        if (!pass.bins.not_firsts) continue;
+#pragma unroll
+        for (uint32_t i = 0; i < LENGTH; i++)
+            if (i < count) totals.note_first(keys[i], first + i * WARP);
     }
+    totals.take_back_padding(STRETCH);
     tallier.finish();
     __syncthreads();
     counters.flush();
 }
 
-template <class Shared>
-cudaError_t launch_with(const launch_site &site, const key_pass &pass, Division division) {
-    return for_width(pass.word.fields[0].width, [&](auto known) {
-        constexpr int WIDTH = decltype(known)::value;
-        const auto kernel = tally<WIDTH, Shared>;
-        // Always the most, since other lanes launch the same kernel.
-        const cudaError_t allowed = cudaFuncSetAttribute(
-            kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(site.shared_bytes));
-        if (allowed != cudaSuccess) return allowed;
-        const unsigned groups =
-            blocks_for(pass.length, THREADS * BATCH<WIDTH>, site.multiprocessors / division.parts);
-        kernel<<<groups * division.parts, THREADS, division.words * sizeof(uint32_t),
-                 site.stream>>>(pass, division);
-        return cudaGetLastError();
-    });
+// Packed bytes are too many to make a key of each. They are counted as they are, and turned into
+// keys at the end.
+constexpr WideCounters::Shape BYTE_COUNTERS{256, 5};
+constexpr uint32_t BYTE_TILE = THREADS * ROWS;
+
+__global__ void __launch_bounds__(THREADS, 1) tally_bytes(const __grid_constant__ key_pass pass) {
+    constexpr WideCounters::Shape SHAPE = BYTE_COUNTERS;
+    clear_shared(SHAPE.bytes());
+    Totals totals{pass};
+    const WideCounters counters{SHAPE, totals};
+    const auto *bytes = reinterpret_cast<const uint8_t *>(element_at(&pass, pass.start)) +
+                        pass.word.fields[0].offset;
+    const uint32_t length = uint32_t(pass.length);
+    const uint32_t head = min(uint32_t(-uintptr_t(bytes) % VECTOR_BYTES), length);
+    const uint32_t tiles = (length - head) / VECTOR_BYTES / BYTE_TILE;
+    const uint4 *vectors = reinterpret_cast<const uint4 *>(bytes + head) + threadIdx.x;
+    Vector<1> next[ROWS];
+    const auto load = [&](uint32_t tile, int row) {
+        if (tile < tiles) next[row].whole = __ldg(vectors + tile * BYTE_TILE + row * THREADS);
+    };
+#pragma unroll
+    for (int row = 0; row < ROWS; row++) load(blockIdx.x, row);
+    for (uint32_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            const Vector<1> vector = next[row];
+            load(tile + gridDim.x, row);
+#pragma unroll
+            for (uint32_t i = 0; i < VECTOR_BYTES; i++)
+                counters.add(__byte_perm(vector.words[i / 4], 0, 0x4440 + i % 4), 1);
+        }
+    }
+    const uint32_t body = tiles * BYTE_TILE * VECTOR_BYTES;
+    for (uint32_t i = blockIdx.x * THREADS + threadIdx.x; i < length - body;
+         i += gridDim.x * THREADS)
+        counters.add(bytes[i < head ? i : i + body], 1);
+    __syncthreads();
+    counters.flush([&](uint32_t byte) { return field_key(pass.word.fields, byte); });
 }
 
-constexpr uint32_t divided_up(uint32_t n, uint32_t by) { return (n + by - 1) / by; }
+bool has_plain_bytes(const key_pass &pass) {
+    return loads_in_batches(pass) && pass.word.fields[0].width == 1 && pass.input.stride == 1 &&
+           !pass.word.has_row && !pass.bins.not_firsts;
+}
+
+template <class Counters>
+cudaError_t launch_with(const pass_launch &site, const key_pass &pass, uint32_t size) {
+    const auto shape = Counters::shape_for(size, site.shared_bytes);
+    const unsigned blocks =
+        blocks_for(pass.length, THREADS * BATCH<typename Counters::Key>, site.multiprocessors);
+    return launch_with_shared(tally<Counters>, site, blocks, THREADS, shape.bytes(), pass, shape);
+}
 
 } // namespace
 
-cudaError_t launch_tally(const launch_site *site, const key_pass *pass) {
-    const uint32_t count = pass->bins.count, room = site->shared_bytes / sizeof(uint32_t);
-    const uint32_t parts = divided_up(count, 4 * room);
-    // Every part would repeat a table's look-ups.
-    const uint32_t most_parts = pass->bins.table ? 1 : std::min(MAX_PARTS, site->multiprocessors);
-    // Blocks that saw fewer elements than they have bins would spend their time on the bins.
-    const bool is_sparse = count > CachedCounters::WORDS &&
-                           pass->length < uint64_t{count} * site->multiprocessors / parts;
-    if (parts > most_parts || is_sparse)
-        return launch_with<CachedCounters>(*site, *pass, {1, count, CachedCounters::WORDS, 5});
-    if (count <= room) return launch_with<WideCounters>(*site, *pass, {1, count, count, 5});
+cudaError_t launch_tally(const pass_launch *site, const key_pass *pass) {
+    const uint32_t count = pass->bins.count;
+    if (has_plain_bytes(*pass))
+        return launch_with_shared(tally_bytes, *site,
+                                  blocks_for(pass->length, THREADS, site->multiprocessors), THREADS,
+                                  BYTE_COUNTERS.bytes(), *pass);
+    const uint64_t wanted = tally_parts_workspace(site->shared_bytes, pass);
+    if (wanted && wanted <= pass->workspace_bytes) return launch_tally_parts(site, pass);
 
-    const uint32_t part_bins = 4 * divided_up(count, 4 * parts), order = count <= 2 * room ? 4 : 3;
-    return launch_with<NarrowCounters>(*site, *pass,
-                                       {parts, part_bins, (part_bins << order) / 32, order});
+    // Blocks that saw fewer elements than they have bins would spend their time on the bins.
+    const bool is_sparse = count > 4 * FEW_HOMES && pass->length / site->multiprocessors < count;
+    if (pass->bins.table || is_sparse || count > site->shared_bytes) {
+        const uint32_t homes = is_sparse ? FEW_HOMES : 2 * count;
+        return pass->word.bits > 32 ? launch_with<HashedCounters<uint64_t>>(*site, *pass, homes)
+                                    : launch_with<HashedCounters<uint32_t>>(*site, *pass, homes);
+    }
+    return WideCounters::Shape{count, 0}.bytes() <= site->shared_bytes
+               ? launch_with<WideCounters>(*site, *pass, count)
+               : launch_with<NarrowCounters>(*site, *pass, count);
 }

@@ -18,14 +18,15 @@ __device__ inline uint32_t warp_sum(uint32_t value) {
 #endif
 }
 
-__device__ inline uint32_t warp_highest(uint32_t value) {
+template <class T> __device__ inline T warp_highest(T value) {
 #if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(WHOLE_WARP, value);
-#else
-    for (int distance = WARP / 2; distance; distance /= 2)
-        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
-    return value;
+    if constexpr (sizeof(T) == 4) return __reduce_max_sync(WHOLE_WARP, value);
 #endif
+    for (int distance = WARP / 2; distance; distance /= 2) {
+        const T other = __shfl_xor_sync(WHOLE_WARP, value, distance);
+        if (other > value) value = other;
+    }
+    return value;
 }
 
 __device__ inline uint32_t count_bits(const uint32_t (&masks)[ROWS]) {

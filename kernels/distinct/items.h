@@ -8,6 +8,7 @@
  * about 70% of the slots, and bounds the cost of keys that were chosen to collide. */
 enum { MAX_PROBES = 128 };
 #define NO_BIN UINT32_MAX
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* The counterpart of load_number(). */
 EVERYWHERE void store_number(char *to, unsigned size, uint64_t number) {
@@ -62,17 +63,23 @@ EVERYWHERE uint64_t claim_slot(uint64_t *slot, uint64_t entry) {
     return held ? held : entry;
 }
 
+/* From 1 to 32 bits. */
+EVERYWHERE uint32_t hash_of(uint64_t key, unsigned bits) {
+    return (uint32_t)((key ^ key >> 32) * GOLDEN_RATIO >> (64 - bits));
+}
+
 /* Enters a key that is new to the table, or gives NO_BIN. */
 EVERYWHERE uint32_t bin_of(const struct bins *bins, uint64_t key) {
     if (!bins->table) return (uint32_t)key;
-    const uint64_t mixed = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    const uint32_t home = (uint32_t)(mixed >> (64 - bins->table_bits));
+    const uint32_t slots = bins->count - 1;
+    if (!key) return slots;
+    const uint32_t home = hash_of(key, bins->table_bits);
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
     for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
-        const uint32_t slot = (home + probe) & (bins->count - 1);
-        if (claim_slot(&bins->table[slot], key + 1) == key + 1) return slot;
+        const uint32_t slot = (home + probe) & (slots - 1);
+        if (claim_slot(&bins->table[slot], key) == key) return slot;
     }
     return NO_BIN;
 }
@@ -81,11 +88,18 @@ EVERYWHERE void survey_value(const struct field *field, uint64_t bits, struct fi
     const uint64_t ordinal = ordinal_of(field, bits);
     if (~ordinal > seen->not_low) seen->not_low = ~ordinal;
     if (ordinal > seen->high) seen->high = ordinal;
-    if (field->kind == FIELD_TRUTH || field->kind == FIELD_FLOAT)
-        seen->has_unusual |= value_of(field, ordinal) != bits;
+    seen->has_unusual |= is_unusual(field, bits);
+}
+
+/* An index below `length` that looks random, so that no order or period misleads a sample. */
+EVERYWHERE uint64_t drawn_index(uint64_t draw, uint64_t length) {
+    uint64_t mixed = (draw + 1) * GOLDEN_RATIO;
+    mixed = (mixed ^ mixed >> 32) * GOLDEN_RATIO;
+    return (mixed ^ mixed >> 32) % length;
 }
 
 EVERYWHERE uint64_t element_to_pack(const struct key_pass *pass, uint64_t item) {
+    if (pass->sampled) return drawn_index(item, pass->sampled);
     return pass->starts_order ? item : item_source(pass, item);
 }
 
@@ -122,15 +136,14 @@ EVERYWHERE void emit_value(const struct key_pass *pass, uint64_t item, uint64_t 
     } else store_number(to, size, value_of(field, ordinal_in(field, item_key(pass, item))));
 }
 
-/* For a marked item, before which there are `rank` others. */
+/* For a marked item, before which there are `rank` others, and so far from the next. */
 EVERYWHERE void emit_item(const struct key_pass *pass, struct row_cursor *cursor, uint64_t item,
-                          uint64_t rank) {
+                          uint64_t rank, uint64_t to_next) {
     const uint64_t at = rank - pass->first_rank;
     if (at < pass->output.room) emit_value(pass, item, at);
     if (at < pass->counts.room)
         put_number(&pass->counts, at,
-                   pass->bins.counts ? pass->bins.counts[item_source(pass, item)]
-                                     : next_mark(&pass->marks, item + 1) - item);
+                   pass->bins.counts ? pass->bins.counts[item_source(pass, item)] : to_next);
     if (at < pass->indices.room) {
         const uint64_t first = first_element(pass, item);
         row_seek(&pass->rows, cursor, first);

@@ -31,8 +31,8 @@ struct bins {
     uint32_t count;
     uint64_t *counts;
     uint64_t *not_firsts; /* the complement of the first index in each; may be NULL */
-    /* With this, bins are the slots of a hash table, 2^table_bits of them, that hold a key plus 1.
-     * Without it, a key is its own bin. */
+    /* With this, bins are the slots of a hash table: 2^table_bits that hold a key or, if empty, 0,
+     * and one more that is the key 0's. Without it, a key is its own bin. */
     uint64_t *table;
     uint32_t table_bits;
 };
@@ -46,11 +46,14 @@ struct key_pass {
     struct word word;
     struct findings *findings;
     struct bins bins;
+    char *workspace; /* see tally_workspace() in backend.h; may be NULL */
+    uint64_t workspace_bytes;
 
     char *keys; /* of each item; NULL if that is its index */
     uint32_t key_size;
     uint32_t *order;   /* each item's bin or element; NULL if that is its index, or not needed */
     bool starts_order; /* KEYS_PACK fills it with the indices, instead of following it */
+    uint64_t sampled;  /* if not 0, KEYS_PACK draws each item from the first so many elements */
     struct marks marks;
     struct rows item_rows;
     uint32_t *places;
@@ -60,6 +63,9 @@ struct key_pass {
     struct writer output, counts, indices, inverse;
 };
 
+/* The most keys that a group should usually have; see struct sort. */
+enum { GROUP_LENGTH = 3000 };
+
 /* A stable sort of keys that are below 2^bits. Each array has a twin of its size to work in. */
 struct sort {
     uint64_t length;
@@ -68,6 +74,9 @@ struct sort {
     char *keys[2];
     uint32_t *order[2];
     unsigned current; /* which twins hold the data; the sort may change it */
+    /* A hint, or 0: the keys that agree above so many low bits make short groups. */
+    uint32_t group_shift;
+    bool is_grouped; /* the bits above those are in order already */
     /* With NULL, the call only sets workspace_bytes: at least 1, and enough for narrower keys. */
     void *workspace;
     uint64_t workspace_bytes;

@@ -45,14 +45,24 @@ EVERYWHERE uint64_t ordinal_of(const struct field *field, uint64_t bits) {
     return magnitude > infinity ? nan_ordinal(field) : number + (bits == field->sign);
 }
 
+EVERYWHERE uint64_t plain_nan(const struct field *field) {
+    return field->infinity | field->infinity >> 1;
+}
+
 /* Of the values that share an ordinal, the usual one: +0, the plain quiet NaN, or 1 for true. */
 EVERYWHERE uint64_t value_of(const struct field *field, uint64_t ordinal) {
     if (field->kind == FIELD_INTEGER || field->kind == FIELD_TRUTH) return ordinal ^ field->sign;
     const uint64_t infinity = field->infinity;
-    if (field->kind == FIELD_FLOAT && ordinal == nan_ordinal(field))
-        return infinity | infinity >> 1;
+    if (field->kind == FIELD_FLOAT && ordinal == nan_ordinal(field)) return plain_nan(field);
     if (ordinal > (field->sign | infinity)) return ordinal;
     return ordinal > infinity ? ordinal - infinity - 1 : field->sign | (infinity - ordinal);
+}
+
+/* Whether value_of() would give another value back. */
+EVERYWHERE bool is_unusual(const struct field *field, uint64_t bits) {
+    if (field->kind != FIELD_FLOAT) return field->kind == FIELD_TRUTH && bits > 1;
+    const bool is_nan = (bits & ~field->sign) > field->infinity;
+    return (bits == field->sign) | (is_nan & (bits != plain_nan(field)));
 }
 
 /* Clamped, because the input may have changed since its range was taken. */

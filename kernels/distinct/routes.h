@@ -9,6 +9,12 @@
 #include "kernels/plan.h"
 #include "proto/error.h"
 
+/* What a sample suggests. It only chooses among ways that all give the same answer. */
+struct forecast {
+    uint64_t keys;        /* how many different ones; 0 without a sample */
+    unsigned group_shift; /* see struct sort */
+};
+
 struct distinct {
     struct plan plan;
     struct layout layout;
@@ -17,7 +23,8 @@ struct distinct {
     unsigned word_count;
     unsigned step;             /* the field being surveyed, or the word being sorted or compared */
     struct findings *findings; /* on the back end: one for each field, and one for the rest */
-    char *input_copy;
+    char *input_copy, *sample;
+    struct forecast forecast;
     struct sort sort;
     struct field fields[];
 };
@@ -33,6 +40,14 @@ static inline uint64_t element_count(const struct turn *turn) {
 static inline uint64_t element_cost(const struct turn *turn) {
     return operand_cost(&turn->task->operands[ROLE_INPUT]);
 }
+
+static inline bool has_short_rows(const struct turn *turn) {
+    const struct key_pass *pass = &distinct_of(turn)->pass;
+    return pass->word.has_row && element_count(turn) / pass->rows.count <= GROUP_LENGTH;
+}
+
+/* sample.c: sets the forecast for keys of one word, unless the input is short or out of reach. */
+uniqd_status take_sample(const struct turn *turn);
 
 /* pieces.c */
 

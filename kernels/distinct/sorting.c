@@ -82,15 +82,12 @@ static uniqd_status pack_elements(const struct turn *turn) {
     return plan_progress(turn->plan, pass.length, element_count(turn));
 }
 
-/* An empty slot is clamped to the largest key, and its bin leaves it unmarked. */
+/* An empty slot sorts as the key 0, and its bin leaves it unmarked. */
 static uniqd_status pack_slots(const struct turn *turn) {
-    const struct distinct *state = distinct_of(turn);
-    const struct bins *bins = &state->pass.bins;
+    const struct bins *bins = &distinct_of(turn)->pass.bins;
     struct key_pass pass = next_pass(turn, KEYS_PACK, bins->count, 16, 0);
     pass.input = (struct reader){(const char *)bins->table, 8, 8};
-    const struct field entry = {
-        .low = 1, .span = layout_largest_key(&state->layout, &pass.word), .width = 8};
-    pass.word = (struct word){.fields = {entry}, .field_count = 1};
+    pass.word = (struct word){.fields = {{.span = UINT64_MAX, .width = 8}}, .field_count = 1};
     TRY(run_pass(turn, &pass));
     return plan_progress(turn->plan, pass.length, bins->count);
 }
@@ -102,6 +99,10 @@ static uniqd_status sort_items(const struct turn *turn) {
     struct sort *sort = &state->sort;
     sort->key_size = pass->key_size;
     sort->bits = pass->word.bits;
+    if (state->word_count == 1 && !pass->bins.table) {
+        sort->is_grouped = has_short_rows(turn);
+        sort->group_shift = sort->is_grouped ? pass->word.row_shift : state->forecast.group_shift;
+    }
     if (sort->bits) TRY(backend->ops->sort(backend, turn->lane, sort, turn->err));
     pass->keys = sort->keys[sort->current];
     pass->order = sort->order[sort->current];

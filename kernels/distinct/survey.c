@@ -3,6 +3,9 @@
 
 #include "kernels/distinct/routes.h"
 
+/* A first piece this short shows whether integers are spread over their whole type. */
+enum { GLANCE_LENGTH = 4096 };
+
 static phase prepare, survey, choose_route;
 
 static phase *const opening[] = {copy_offsets, check_offsets, prepare, NULL};
@@ -32,12 +35,19 @@ static uniqd_status survey(const struct turn *turn) {
     TRY(next_input_pass(turn, KEYS_SURVEY, element_cost(turn), 0, &pass));
     pass.word = (struct word){.fields = {layout->fields[state->step]}, .field_count = 1};
     pass.findings = state->findings + state->step;
+    const bool glances =
+        !pass.start && pass.length < length && pass.word.fields[0].kind == FIELD_INTEGER;
+    if (glances) pass.length = MIN(pass.length, GLANCE_LENGTH);
     TRY(run_pass(turn, &pass));
-    if (pass.start + pass.length < length) return plan_progress(turn->plan, pass.length, length);
+    const bool is_done = pass.start + pass.length == length;
+    if (!is_done && !glances) return plan_progress(turn->plan, pass.length, length);
 
     struct findings findings;
     TRY(read_findings(turn, pass.findings, &findings));
-    layout_narrow(layout, state->step++, &findings);
+    if (is_done) layout_narrow(layout, state->step, &findings);
+    else if (bits_in(findings.high - ~findings.not_low) < 8 * pass.word.fields[0].width)
+        return plan_progress(turn->plan, pass.length, length);
+    state->step++;
     return plan_switch(turn->plan, surveying);
 }
 

@@ -4,14 +4,15 @@
 enum {
     /* Beyond these, bins no longer stay in a cache and a sort is faster. */
     MAX_BINS = 1 << 22,
-    MAX_TABLE_BITS = 21,
-    MAX_GPU_TABLE_BITS = 17, /* past its shared memory, where its sort is the faster */
-    FEW_BINS = 64,           /* cost nothing, however short the input */
+    MAX_TABLE_BITS = 22,
+    FEW_BINS = 64, /* cost nothing, however short the input */
     MIN_TABLE_BITS = 10,
-    FIRST_TABLE_BITS = 13,
+    FIRST_TABLE_BITS = 13, /* without a forecast */
     TABLE_GROWTH_BITS = 4,
     /* A table that turns out too small has then cost little beside the sort that follows. */
     ELEMENTS_PER_SLOT = 16,
+    BYTE_BINS = 1 << 8,
+    CACHED_BINS = 1 << 17, /* past about so many, a tally costs more than reading its input */
 };
 
 static phase allocate_bins, tally;
@@ -22,13 +23,14 @@ static phase *const hashing[] = {allocate_bins, tally, sort_slots, NULL};
 /* Starts, or starts again, with a larger table, if there is one worth trying. */
 static uniqd_status try_table(const struct turn *turn) {
     struct bins *bins = &distinct_of(turn)->pass.bins;
+    const uint64_t keys = distinct_of(turn)->forecast.keys;
     const unsigned tried = bins->table_bits;
-    const unsigned most = turn->task->backend->is_gpu ? MAX_GPU_TABLE_BITS : MAX_TABLE_BITS;
-    unsigned bits = MIN(tried ? tried + TABLE_GROWTH_BITS : FIRST_TABLE_BITS, most);
+    const unsigned first = keys ? MAX(bits_in(3 * keys), MIN_TABLE_BITS) : FIRST_TABLE_BITS;
+    unsigned bits = MIN(tried ? tried + TABLE_GROWTH_BITS : first, MAX_TABLE_BITS);
     while (bits && element_count(turn) / ELEMENTS_PER_SLOT >> bits == 0) bits--;
     *bins = (struct bins){0};
-    if (bits <= tried || bits < MIN_TABLE_BITS) return sort_elements(turn);
-    *bins = (struct bins){.count = 1U << bits, .table_bits = bits};
+    if (bits <= tried || bits < MIN_TABLE_BITS || 2 * keys >> bits) return sort_elements(turn);
+    *bins = (struct bins){.count = (1U << bits) + 1, .table_bits = bits};
     return plan_switch(turn->plan, hashing);
 }
 
@@ -36,11 +38,13 @@ uniqd_status start_tally(const struct turn *turn) {
     struct distinct *state = distinct_of(turn);
     const struct word *word = &state->pass.word;
     const uint64_t largest = layout_largest_key(&state->layout, word);
-    /* Rows of slots would have no fixed edges, and a slot holds its key plus 1. */
-    if (largest >= MIN(MAX(element_count(turn), FEW_BINS), MAX_BINS))
-        return word->has_row || largest == UINT64_MAX ? sort_elements(turn) : try_table(turn);
-    state->pass.bins.count = (uint32_t)largest + 1;
-    return plan_switch(turn->plan, counting);
+    if (largest < MIN(MAX(element_count(turn), FEW_BINS), MAX_BINS)) {
+        state->pass.bins.count = (uint32_t)largest + 1;
+        return plan_switch(turn->plan, counting);
+    }
+    if (!has_short_rows(turn)) TRY(take_sample(turn));
+    /* Rows of slots would have no fixed edges. */
+    return word->has_row ? sort_elements(turn) : try_table(turn);
 }
 
 static uniqd_status allocate_bins(const struct turn *turn) {
@@ -55,9 +59,28 @@ static uniqd_status allocate_bins(const struct turn *turn) {
     return plan_next_phase(turn->plan);
 }
 
+/* What an element costs, as a plain read of so many bytes. Only a GPU counts bytes that fast. */
+static uint64_t tally_cost(const struct turn *turn) {
+    const uint32_t bins = distinct_of(turn)->pass.bins.count;
+    if (bins <= BYTE_BINS && turn->task->backend->is_gpu) return element_cost(turn);
+    return MAX(element_cost(turn), 4) + (bins > CACHED_BINS ? 4 : 0);
+}
+
+static uniqd_status offer_workspace(const struct turn *turn, struct key_pass *pass) {
+    struct backend *backend = turn->task->backend;
+    struct key_pass *known = &distinct_of(turn)->pass;
+    if (known->workspace || !backend->ops->tally_workspace) return UNIQD_OK;
+    const uint64_t bytes = backend->ops->tally_workspace(backend, pass);
+    if (bytes) TRY(plan_scratch(turn, bytes, false, &known->workspace));
+    pass->workspace = known->workspace;
+    pass->workspace_bytes = known->workspace_bytes = bytes;
+    return UNIQD_OK;
+}
+
 static uniqd_status tally(const struct turn *turn) {
     struct key_pass pass;
-    TRY(next_input_pass(turn, KEYS_TALLY, MAX(element_cost(turn), 4), 0, &pass));
+    TRY(next_input_pass(turn, KEYS_TALLY, tally_cost(turn), 0, &pass));
+    TRY(offer_workspace(turn, &pass));
     TRY(run_pass(turn, &pass));
     struct findings findings = {0};
     if (pass.bins.table) TRY(read_findings(turn, pass.findings, &findings));

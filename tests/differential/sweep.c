@@ -196,9 +196,9 @@ void try_key_ranges(struct target *target, struct rng *rng, uint64_t longest) {
     /* The trials are those of a real GPU with the default rounds. Threads share the long arrays. */
     static const struct key_range {
         uint64_t keys, length, trials;
-    } ranges[] = {{2, 50, 16},           {1 << 8, 6000, 64},  {1 << 12, 100000, 24},
-                  {1 << 16, 200000, 12}, {1 << 5, 600000, 8}, {1 << 17, 600000, 4},
-                  {1 << 20, 1200000, 4}};
+    } ranges[] = {{2, 50, 16},           {1 << 8, 6000, 64},    {1 << 12, 100000, 24},
+                  {1 << 16, 200000, 12}, {1 << 5, 600000, 8},   {1 << 17, 600000, 4},
+                  {1 << 20, 1200000, 4}, {1 << 14, 2400000, 6}, {1 << 18, 2400000, 6}};
     for (const struct key_range *range = ranges;
          range < ranges + COUNT_OF(ranges) && range->length <= longest; range++) {
         for (uint64_t left = range->trials * rounds_for(target) / DEFAULT_ROUNDS; left; left--) {

@@ -1,0 +1,103 @@
+/* A random sample of the keys, and what its repeats say of the rest.
+ *
+ * It draws about the square root of the length. Two draws then meet once or so for each time that
+ * a key occurs, on average, however long the input is.
+ */
+#include <stdlib.h>
+
+#include "kernels/distinct/items.h"
+#include "kernels/distinct/routes.h"
+
+enum {
+    MIN_SAMPLED_LENGTH = 1 << 14,
+    MAX_SAMPLE_BITS = 16,
+    DIGIT_BITS = 8, /* that a pass of a GPU's sort puts in order */
+    /* Drawn so often, a group is far longer than GROUP_LENGTH, whatever the average. */
+    MAX_GROUP_DRAWS = 8,
+    MIN_KEYS_TO_GROUP = 1 << 16,
+};
+
+struct sample {
+    unsigned bits; /* it has 2 to this power of keys */
+    uint64_t *keys;
+    struct seen {
+        uint32_t draw, count; /* one with some key, and how many have it */
+    } * table;                /* of twice as many */
+};
+
+struct repeats {
+    uint64_t different, singles, doubles, pairs, most;
+};
+
+/* Among the keys without their low bits. */
+static struct repeats count_repeats(const struct sample *sample, unsigned shift) {
+    const uint32_t slots = 2U << sample->bits;
+    struct repeats repeats = {0};
+    memset(sample->table, 0, slots * sizeof *sample->table);
+    for (uint32_t draw = 0; draw < slots / 2; draw++) {
+        const uint64_t key = sample->keys[draw] >> shift;
+        const uint32_t home = hash_of(key, sample->bits + 1);
+        struct seen *seen = &sample->table[home];
+        for (uint32_t probe = 1;
+             probe < MAX_PROBES && seen->count && sample->keys[seen->draw] >> shift != key; probe++)
+            seen = &sample->table[(home + probe) & (slots - 1)];
+        const uint32_t before = seen->count;
+        *seen = (struct seen){draw, before + 1};
+        repeats.different += before == 0;
+        repeats.singles += (before == 0) - (before == 1);
+        repeats.doubles += (before == 1) - (before == 2);
+        repeats.pairs += before;
+        repeats.most = MAX(repeats.most, before + 1);
+    }
+    return repeats;
+}
+
+/* Chao's estimate, which is near the truth for keys that are equally common, and else below it. */
+static uint64_t estimate_keys(const struct sample *sample) {
+    const struct repeats repeats = count_repeats(sample, 0);
+    return repeats.different + repeats.singles * repeats.singles / (2 * repeats.doubles + 2);
+}
+
+/* Leaves as few whole digits above it as make short groups, or gives 0 if that saves too little. */
+static unsigned choose_group_shift(const struct sample *sample, uint64_t length, unsigned bits) {
+    for (unsigned above = DIGIT_BITS; above + DIGIT_BITS < bits; above += DIGIT_BITS) {
+        if (length >> above > GROUP_LENGTH) continue;
+        const struct repeats repeats = count_repeats(sample, bits - above);
+        const uint64_t usual_group = 2 * repeats.pairs * (length >> sample->bits) >> sample->bits;
+        if (usual_group <= GROUP_LENGTH && repeats.most < MAX_GROUP_DRAWS) return bits - above;
+    }
+    return 0;
+}
+
+static uniqd_status forecast(const struct turn *turn, const struct sample *sample) {
+    struct distinct *state = distinct_of(turn);
+    struct backend *backend = turn->task->backend;
+    const uint64_t bytes = sizeof *sample->keys << sample->bits;
+    if (!sample->keys || !sample->table)
+        return error_set(turn->err, UNIQD_E_NOMEM, "no host memory for a sample of the input");
+    TRY(plan_scratch(turn, bytes, false, &state->sample));
+    struct key_pass pass = state->pass;
+    pass.kind = KEYS_PACK;
+    pass.length = UINT64_C(1) << sample->bits;
+    pass.sampled = element_count(turn);
+    pass.keys = state->sample;
+    pass.key_size = sizeof *sample->keys;
+    TRY(run_pass(turn, &pass));
+    TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, turn->err));
+    state->forecast.keys = estimate_keys(sample);
+    if (state->forecast.keys >= MIN_KEYS_TO_GROUP && backend->is_gpu)
+        state->forecast.group_shift = choose_group_shift(sample, pass.sampled, pass.word.bits);
+    return UNIQD_OK;
+}
+
+uniqd_status take_sample(const struct turn *turn) {
+    const uint64_t length = element_count(turn);
+    if (length < MIN_SAMPLED_LENGTH || !distinct_of(turn)->pass.input.data) return UNIQD_OK;
+    struct sample sample = {.bits = MIN(bits_in(length - 1) / 2, MAX_SAMPLE_BITS)};
+    sample.keys = malloc(sizeof *sample.keys << sample.bits);
+    sample.table = malloc(2 * sizeof *sample.table << sample.bits);
+    const uniqd_status status = forecast(turn, &sample);
+    free(sample.keys);
+    free(sample.table);
+    return status;
+}
