@@ -22,8 +22,8 @@ endfunction()
 add_executable(uniqd-simulated support/known_leaks.c support/simulated_gpu.c)
 target_link_libraries(uniqd-simulated PRIVATE uniqd_daemon)
 
-add_subdirectory(bench)
 add_subdirectory(cli)
+add_subdirectory(bench) # after cli, which finds a Python with pytest
 add_subdirectory(client)
 add_subdirectory(cpu)
 add_subdirectory(daemon)

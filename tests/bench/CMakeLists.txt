@@ -1,24 +1,47 @@
-enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(UNIQD_BENCH_MARCH native CACHE STRING "-march= for the benchmark's peer on the CPU")
+add_test(NAME demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo_test.sh)
+set_tests_properties(demo PROPERTIES ENVIRONMENT UNIQD_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+if(UNIQD_TEST_PYTHON)
+  add_test(NAME publish COMMAND ${UNIQD_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+                                ${CMAKE_CURRENT_SOURCE_DIR}/publish)
+endif()
+
+enable_language(CXX)
+set(UNIQD_BENCH_MARCH native CACHE STRING "-march= for the benchmark's peers on the CPU")
+find_package(TBB QUIET)
+if(NOT TBB_FOUND)
+  message(STATUS "There is no uniqd-bench until ./run bench installs oneTBB")
+  return()
+endif()
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Its peers take longer to compile than all the rest, so only ./run bench builds it.
 add_executable(
   uniqd-bench EXCLUDE_FROM_ALL
-  contender.c crowd.c data.c expression.c flood.c layout.c main.c measure.c mps.c parallel.c
-  peer_host.c peer_std.cpp private_daemon.c report.c rig.c rows.c study.c study_auto.c
-  study_newcomer.c study_pass.c study_share.c study_small.c study_stream.c study_training.c timing.c
-  torch.c transport.c)
+  contender.c crowd.c data.c expression.c finding.c flood.c floor.c folder.c layout.c main.c
+  measure.c mps.c parallel.c peak.c peer_host.c peer_std.cpp peer_std_parallel.cpp private_daemon.c
+  python.c report.c rig.c rows.c runner.c study.c study_auto.c study_newcomer.c study_pass.c
+  study_scale.c study_share.c study_small.c study_stream.c study_training.c timing.c transport.c
+  trial.c)
 target_compile_features(uniqd-bench PRIVATE cxx_std_17)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
-target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} Threads::Threads m)
-set_source_files_properties(peer_std.cpp PROPERTIES COMPILE_OPTIONS
-                                                    "-O3;-march=${UNIQD_BENCH_MARCH}")
-set(torch_script ${CMAKE_CURRENT_SOURCE_DIR}/torch_peer.py)
-set_source_files_properties(torch.c PROPERTIES OBJECT_DEPENDS ${torch_script}
-                                               COMPILE_DEFINITIONS TORCH_SCRIPT="${torch_script}")
-add_dependencies(uniqd-bench uniqd)
+target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} PkgConfig::JANSSON
+                                          PkgConfig::XXHASH TBB::tbb Threads::Threads m)
+set_source_files_properties(peer_std.cpp peer_std_parallel.cpp PROPERTIES COMPILE_OPTIONS
+                            "-O3;-g0;-march=${UNIQD_BENCH_MARCH}")
+add_dependencies(uniqd-bench uniqd uniqctl)
+if(TARGET uniqd_python)
+  add_dependencies(uniqd-bench uniqd_python)
+endif()
+
+set(modules __main__.py commands.py job.py libraries.py package.py server.py training.py)
+list(TRANSFORM modules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/python/ OUTPUT_VARIABLE module_paths)
+set(zip ${CMAKE_CURRENT_BINARY_DIR}/python.zip)
+add_custom_command(OUTPUT ${zip} COMMAND ${CMAKE_COMMAND} -E tar cf ${zip} --format=zip ${modules}
+                   DEPENDS ${module_paths} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+set_source_files_properties(python.c PROPERTIES OBJECT_DEPENDS ${zip}
+                                                COMPILE_DEFINITIONS PYTHON_ZIP="${zip}")
 
 if(UNIQD_CUDA)
   # The peers take a minute to compile for each architecture, so they are built for just one.
@@ -31,13 +54,10 @@ if(UNIQD_CUDA)
   endif()
   set_target_properties(uniqd-bench PROPERTIES CUDA_ARCHITECTURES ${architecture}
                                                CUDA_RUNTIME_LIBRARY Static)
-  target_sources(uniqd-bench PRIVATE peer_batch.cu peer_cub.cu peer_gpu.cpp peer_thrust.cu)
+  target_sources(uniqd-bench PRIVATE peer_batch.cu peer_cub.cu peer_cub_distinct.cu peer_gpu.cpp
+                                     peer_thrust.cu)
   target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g0>")
-  set_source_files_properties(study_training.c PROPERTIES COMPILE_DEFINITIONS BENCH_CUDA)
   target_link_libraries(uniqd-bench PRIVATE CUDA::cudart_static)
 else()
   target_sources(uniqd-bench PRIVATE peer_no_gpu.c)
 endif()
-
-add_test(NAME demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo_test.sh)
-set_tests_properties(demo PROPERTIES ENVIRONMENT UNIQD_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -4,21 +4,20 @@
 
 #include "proto/error.h"
 #include "proto/job.h"
+#include "tests/bench/layout.h"
+#include "tests/bench/measure.h"
 
 uniqd_job count_of_value(uniqd_array input, int value) {
     return UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = input,
                      .predicate = uniqd_compare(UNIQD_EQ, uniqd_int(value)));
 }
 
-static uint64_t number_in(const uniqd_job *job, const uniqd_result *result) {
-    return job->operation == UNIQD_OP_EQUAL ? result->equal : result->count;
-}
-
 uniqd_status contender_new(const struct lab *lab, enum call call, uniqd_job job,
                            struct contender *out, uniqd_error *err) {
     uniqd_result result;
     TRY(lab_run(lab, job, UNIQD_ON_CALLER, &result, err));
-    *out = (struct contender){{.call = call, .job = job}, .expected = number_in(&job, &result)};
+    *out =
+        (struct contender){{.call = call, .job = job}, .expected = answer_of(&job, &result).number};
     return UNIQD_OK;
 }
 
@@ -48,6 +47,21 @@ uniqd_status contender_join_cub(struct contender *contender, const struct lab *l
     return UNIQD_OK;
 }
 
+void note_cub(struct finding *out, const char *name, double us) {
+    finding_add_peer(out, name, cub_version(), 0, us);
+}
+
+uniqd_status contender_describe(const struct contender *contender, const struct lab *lab,
+                                struct finding *out, uniqd_error *err) {
+    const uniqd_job *job = &contender->question.job;
+    uint64_t bytes = 0;
+    FOR_EACH_ROLE_IN (role, job_roles(job))
+        bytes += bytes_in_use(job, role, contender->expected).length;
+    out->writes = job->output.type;
+    out->ran_on = UNIQD_ON_GPU; /* which the clients insist on */
+    return lab_find_floor(lab, UNIQD_ON_GPU, bytes, out, err);
+}
+
 uniqd_status contender_check(const struct contender *contender, uint64_t answer, uniqd_error *err) {
     if (answer == contender->expected) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID, "%s gave the wrong answer %" PRIu64 ", not %" PRIu64,
@@ -64,5 +78,5 @@ uniqd_status contender_ask(void *context, uniqd_error *err) {
     }
     uniqd_result result;
     TRY(uniqd_run(contender->client, &contender->question.job, &result, err));
-    return contender_check(contender, number_in(&contender->question.job, &result), err);
+    return contender_check(contender, answer_of(&contender->question.job, &result).number, err);
 }

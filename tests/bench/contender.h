@@ -24,4 +24,9 @@ uniqd_status contender_join_cub(struct contender *contender, const struct lab *l
 uniqd_status contender_ask(void *context, uniqd_error *err);
 uniqd_status contender_check(const struct contender *contender, uint64_t answer, uniqd_error *err);
 
+/* Gives the finding the job's floor, its place and whether it writes. */
+uniqd_status contender_describe(const struct contender *contender, const struct lab *lab,
+                                struct finding *out, uniqd_error *err);
+void note_cub(struct finding *out, const char *name, double us);
+
 uniqd_job count_of_value(uniqd_array input, int value);

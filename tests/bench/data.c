@@ -8,7 +8,8 @@
 #include "tests/bench/parallel.h"
 #include "tests/support/random.h"
 
-uint16_t half_bits(int value) {
+/* For a whole number from 1 to 2048. */
+static uint16_t half_bits(int value) {
     const int bias = 15, fraction_bits = type_fraction_bits(UNIQD_F16);
     const int exponent = 31 - __builtin_clz(value);
     const int fraction = (value << fraction_bits >> exponent) - (1 << fraction_bits);
@@ -21,19 +22,17 @@ static uint32_t f32_bits(float number) {
     return bits;
 }
 
+/* For bf16, f32 and f64. */
+static uint64_t float_bits(uniqd_type type, double number) {
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return type == UNIQD_F64 ? bits : f32_bits((float)number) >> (type == UNIQD_BF16 ? 16 : 0);
+}
+
 static uint64_t bits_of(uniqd_type type, int value) {
-    const union {
-        double number;
-        uint64_t bits;
-    } f64 = {value};
-    switch (type) {
-    case UNIQD_BOOL: return value % 2;
-    case UNIQD_F16: return half_bits(value);
-    case UNIQD_BF16: return f32_bits((float)value) >> 16;
-    case UNIQD_F32: return f32_bits((float)value);
-    case UNIQD_F64: return f64.bits;
-    default: return value;
-    }
+    if (type == UNIQD_BOOL) return value % 2;
+    if (type == UNIQD_F16) return half_bits(value);
+    return type_kind(type) == KIND_FLOAT ? float_bits(type, value) : (uint64_t)value;
 }
 
 void data_set(const uniqd_array *array, uint64_t index, int value) {
@@ -72,14 +71,16 @@ static inline __attribute__((always_inline)) void fill_keys(const struct fill *f
     const struct pattern pattern = fill->pattern;
     const uint64_t seed = fill->seed, key_bits = 32 - __builtin_clz(pattern.keys);
     const uint64_t multiplier = pattern.spread ? UINT64_C(0x9e3779b97f4a7c15) : 1;
-    const bool is_f32 = fill->array->type == UNIQD_F32;
+    const uniqd_type type = fill->array->type;
+    const bool is_float = type_kind(type) == KIND_FLOAT;
     char *const start = (char *)fill->array->data + fill->array->offset;
     for (uint64_t i = begin; i < end; i++) {
         const uint64_t draw = rng_next(&(struct rng){seed + i});
         uint64_t key = (draw >> 32) * pattern.keys >> 32;
         if (pattern.skewed) key >>= (uint32_t)draw * key_bits >> 32;
-        const uint64_t bits =
-            is_f32 ? f32_bits((float)key / 4 - (float)pattern.keys / 8) : key * multiplier;
+        const uint64_t bits = is_float
+                                  ? float_bits(type, (double)key / 4 - (double)pattern.keys / 8)
+                                  : key * multiplier;
         memcpy(start + i * size, &bits, size);
     }
 }

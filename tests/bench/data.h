@@ -3,10 +3,6 @@
 
 #include <uniqd/types.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { VALUE_COUNT = 101, ABSENT_VALUE = 111 };
 
 /* As a run length: no element is the same as its neighbour. */
@@ -24,8 +20,8 @@ struct pattern {
     unsigned run_length;
     enum values values;
 
-    /* Or each element is drawn from this many: the numbers from 0, or for f32 from -keys / 8 in
-     * steps of 1 / 4. */
+    /* Or each element is drawn from this many: the numbers from 0, or for floats (not f16) from
+     * -keys / 8 in steps of 1 / 4. */
     uint32_t keys;
     bool spread; /* over the whole range of the type instead */
     bool skewed; /* the kth key is about k times rarer than the first */
@@ -35,10 +31,3 @@ struct pattern {
 void data_fill(const uniqd_array *array, struct pattern pattern, uint64_t seed);
 
 void data_set(const uniqd_array *array, uint64_t index, int value);
-
-/* The f16 for a whole number from 1 to 2048. */
-uint16_t half_bits(int value);
-
-#ifdef __cplusplus
-}
-#endif

@@ -3,13 +3,11 @@
 #include <uniqd.h>
 
 #include "proto/names.h"
-#include "tests/bench/parallel.h"
 #include "tests/support/random.h"
 
 enum { FEW_DIFFERENCES = 100 };
 
-#define AS_ARRAYS(tag, name, operation, by_torch, numbers, roles)                                  \
-    {operation, UNIQD_##numbers, roles},
+#define AS_ARRAYS(tag, name, operation, numbers, roles) {operation, UNIQD_##numbers, roles},
 static const struct call_arrays {
     uniqd_operation operation;
     uniqd_type numbers;
@@ -71,7 +69,8 @@ static uniqd_job options_of(const struct row *row) {
                               .min_length = workload->min_length, .row_length = row->row_length);
     if (workload->comparison)
         job.predicate = uniqd_compare(workload->comparison, uniqd_int(workload->value));
-    if (workload->call == CALL_ALLCLOSE) { /* NumPy's defaults */
+    if (workload->call == CALL_UNIQUE_TENS) job.predicate = uniqd_where(SAME_TENS);
+    if (workload->call == CALL_ALLCLOSE || workload->call == CALL_DIFF_FAR) { /* NumPy's defaults */
         job.rtol = 1e-5;
         job.atol = 1e-8;
     }
@@ -91,6 +90,13 @@ uint64_t row_footprint(const struct row *row) {
     return job.operation ? lay_out(row, &job) : 0;
 }
 
+struct row row_tile(const struct row *row) {
+    struct row tile = *row;
+    tile.bytes /= row->tiles;
+    tile.tiles = 1;
+    return tile;
+}
+
 uint64_t row_seed(const struct row *row, uint64_t seed) {
     for (const char *c = row->name; *c; c++) seed = seed * 31 + (unsigned char)*c;
     return seed;
@@ -100,14 +106,20 @@ static void make_other(const struct row *row, const uniqd_job *job, uint64_t see
     struct pattern pattern = row->workload->data;
     pattern.values = row->workload->others;
     if (pattern.values == PLAIN_VALUES && job->other.type == job->input.type)
-        parallel_copy(address_of(job->other), address_of(job->input), array_bytes(&job->input));
+        host_device.copy(address_of(job->other), address_of(job->input), array_bytes(&job->input),
+                         NULL);
     else data_fill(&job->other, pattern, seed + (pattern.values == HIGHER_VALUES));
 }
 
-static void plant(enum hit hit, const uniqd_job *job, uint64_t seed) {
-    const uint64_t early = job->input.length / 100;
-    if (hit) data_set(hit == HIT_DIFFERENCE ? &job->other : &job->input, early, ABSENT_VALUE);
-    if (hit == HIT_PAIR) data_set(&job->input, early + 1, ABSENT_VALUE);
+static uint64_t hit_index(const struct row *row) {
+    return input_of(row).length * (row->workload->late ? 90 : 1) / 100;
+}
+
+static void plant(const struct row *row, const uniqd_job *job, uint64_t seed) {
+    const enum hit hit = row->workload->hit;
+    const uint64_t index = hit_index(row);
+    if (hit) data_set(hit == HIT_DIFFERENCE ? &job->other : &job->input, index, ABSENT_VALUE);
+    if (hit == HIT_PAIR) data_set(&job->input, index + 1, ABSENT_VALUE);
     struct rng rng = {seed};
     for (int i = 1; hit == HIT_FEW && i < FEW_DIFFERENCES; i++)
         data_set(&job->input, rng_below(&rng, job->input.length), ABSENT_VALUE);
@@ -120,7 +132,7 @@ void row_make_data(const struct row *row, const uniqd_job *job, uint64_t seed) {
     data_fill(&packed, row->workload->data, seed);
     if (job->other.type) make_other(row, job, seed);
     if (job->carry.type) data_fill(&job->carry, (struct pattern){.run_length = 1}, seed + 1);
-    plant(row->workload->hit, job, seed);
+    plant(row, job, seed);
 }
 
 uniqd_array bytes_in_use(const uniqd_job *job, enum role role, uint64_t answer) {
@@ -131,18 +143,20 @@ uniqd_array bytes_in_use(const uniqd_job *job, enum role role, uint64_t answer) 
                          .length = array_span(&array).high,
                          .data = array.data,
                          .handle = array.handle,
-                         .offset = array.offset};
+                         .offset = array.offset,
+                         .stream = array.stream};
 }
 
 /* A stride's gaps count, since ours are shorter than what memory delivers at once. */
-uint64_t row_traffic(const struct row *row, uint64_t answer) {
+struct traffic row_traffic(const struct row *row, uint64_t answer) {
     uniqd_job job = row_question(row).job;
     const bool exits_early = row->workload->hit && job.operation != UNIQD_OP_DIFF;
-    uint64_t bytes = 0;
+    struct traffic traffic = {0};
     FOR_EACH_ROLE (role) {
         if (!job_array(&job, role)) continue;
-        if (exits_early) job_slot(&job, role)->length = answer + 1;
-        bytes += bytes_in_use(&job, role, answer).length;
+        if (exits_early) job_slot(&job, role)->length = hit_index(row) + 1;
+        *(role_is_written(role) ? &traffic.written : &traffic.read) +=
+            bytes_in_use(&job, role, answer).length;
     }
-    return bytes;
+    return traffic;
 }

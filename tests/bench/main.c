@@ -10,8 +10,7 @@
 
 #include "proto/base.h"
 #include "proto/error.h"
-#include "tests/bench/layout.h"
-#include "tests/bench/study.h"
+#include "tests/bench/runner.h"
 #include "tests/bench/timing.h"
 
 enum { EXIT_BAD_ROW = 1, EXIT_TROUBLE = 2 };
@@ -21,21 +20,23 @@ static const char usage[] =
     "Times the rows whose names match REGEX, such as '^gpu/unique/i(8|32)/', or else all.\n"
     "\n"
     "  --list            print the names and time nothing\n"
-    "  --json            print a line of JSON for each row\n"
-    "  --bytes SIZE      the size of the large arrays, such as 64MiB (default 1GiB)\n"
+    "  --output FILE     also write a line of JSON for each row to FILE\n"
+    "  --json            print those lines in place of the table\n"
+    "  --bytes SIZE      the size of the large arrays (default 1GiB; on the CPU, 256MiB at most)\n"
     "  --seed N          make the data of an earlier run again\n"
-    "  --repetitions N   time each side N times (default: for some tens of milliseconds)\n"
+    "  --repetitions N   time each side N times (default: for about ten milliseconds)\n"
+    "  --no-python       leave out the peers and the rows that need Python\n"
     "  --address URL     use the daemon at this unix:// address, and start none\n"
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
-    "The small/, pass/, newcomer/, auto/, share/, training/ and stream/ rows study the daemon as\n"
-    "a server, and go first.\n"
-    "Some rows on the GPU have PyTorch as a peer, and need a python3 that can import it.\n"
+    "The small/, pass/, newcomer/, auto/, share/, training/, scale/ and stream/ rows study the\n"
+    "daemon as a server, and go first.\n"
+    "NumPy, pandas, PyTorch and CuPy are peers if $PYTHON, or else python3, can import them.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";
 
 struct options {
     struct settings settings;
-    const char *filter;
+    const char *filter, *output;
     bool help, list, json;
 };
 
@@ -60,6 +61,8 @@ static uniqd_status take_option(struct options *options, int letter, uniqd_error
     case 'h': options->help = true; break;
     case 'l': options->list = true; break;
     case 'j': options->json = true; break;
+    case 'o': options->output = optarg; break;
+    case 'n': settings->no_python = true; break;
     case 'd': settings->daemon = optarg; break;
     case 'a':
         settings->address = optarg;
@@ -87,6 +90,8 @@ static uniqd_status parse_options(int argc, char **argv, struct options *out, un
         {"help", no_argument, .val = 'h'},
         {"list", no_argument, .val = 'l'},
         {"json", no_argument, .val = 'j'},
+        {"no-python", no_argument, .val = 'n'},
+        {"output", required_argument, .val = 'o'},
         {"daemon", required_argument, .val = 'd'},
         {"address", required_argument, .val = 'a'},
         {"bytes", required_argument, .val = 'b'},
@@ -105,14 +110,21 @@ static uniqd_status parse_options(int argc, char **argv, struct options *out, un
     return UNIQD_OK;
 }
 
-static struct row rows[MAX_ROWS];
-static size_t row_count;
-
-static bool matches(const char *name, const void *filter) {
-    return regexec(filter, name, 0, NULL, 0) == 0;
+static void keep_matches(const regex_t *filter, struct agenda *agenda) {
+    size_t kept = 0;
+    for (size_t i = 0; i < agenda->study_row_count; i++)
+        if (regexec(filter, agenda->study_rows[i].name, 0, NULL, 0) == 0)
+            agenda->study_rows[kept++] = agenda->study_rows[i];
+    agenda->study_row_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < agenda->row_count; i++)
+        if (regexec(filter, agenda->rows[i].name, 0, NULL, 0) == 0)
+            agenda->rows[kept++] = agenda->rows[i];
+    agenda->row_count = kept;
 }
 
-static uniqd_status select_rows(const struct options *options, uniqd_error *err) {
+static uniqd_status select_rows(const struct options *options, struct agenda *agenda,
+                                uniqd_error *err) {
     regex_t filter;
     const int failure = regcomp(&filter, options->filter, REG_EXTENDED | REG_NOSUB);
     if (failure) {
@@ -120,69 +132,34 @@ static uniqd_status select_rows(const struct options *options, uniqd_error *err)
         regerror(failure, &filter, reason, sizeof reason);
         return error_set(err, UNIQD_E_INVALID, "cannot read the REGEX: %s", reason);
     }
-    const size_t listed = rows_list(options->settings.large_bytes, rows);
-    for (size_t i = 0; i < listed; i++)
-        if (matches(rows[i].name, &filter)) rows[row_count++] = rows[i];
-    const size_t total = row_count + studies_select(matches, &filter);
+    agenda->study_row_count = studies_list(agenda->study_rows);
+    agenda->row_count = rows_list(options->settings.large_bytes, agenda->rows);
+    keep_matches(&filter, agenda);
     regfree(&filter);
-    return total ? UNIQD_OK : error_set(err, UNIQD_E_INVALID, "no row matches; see --list");
+    return agenda_length(agenda) ? UNIQD_OK
+                                 : error_set(err, UNIQD_E_INVALID, "no row matches; see --list");
 }
 
-/* Says what it leaves out, and why. */
-static uniqd_status drop_impossible_rows(const struct rig *rig, uniqd_error *err) {
-    const struct route *last_dropped = NULL;
-    size_t kept = 0;
-    for (size_t i = 0; i < row_count; i++) {
-        const char *obstacle = rig_obstacle(rig, rows[i].route);
-        if (!obstacle) {
-            rows[kept++] = rows[i];
-        } else if (rows[i].route != last_dropped) {
-            last_dropped = rows[i].route;
-            fprintf(stderr, "uniqd-bench: skipping the %s rows: %s\n", last_dropped->name,
-                    obstacle);
-        }
-    }
-    row_count = kept;
-    return kept ? UNIQD_OK : error_set(err, UNIQD_E_UNAVAILABLE, "none of the rows can run here");
-}
-
-static uniqd_status run_rows(struct rig *rig, struct report *report, uniqd_error *err) {
-    TRY(rig_open(rig, err));
-    TRY(drop_impossible_rows(rig, err));
-    report_heading(report, rig);
-    for (size_t i = 0; i < row_count; i++) {
-        struct measurement measurement;
-        const uniqd_status status = measure(rig, &rows[i], &measurement, err);
-        if (interrupted) return error_set(err, UNIQD_E_CANCELLED, "interrupted");
-        report_row(report, &rows[i], &measurement, status == UNIQD_OK ? NULL : err);
-    }
-    return UNIQD_OK;
-}
-
-static void interrupt(int signal) { interrupted = 1; }
-
-static uniqd_status run(const struct options *options, struct report *report, uniqd_error *err) {
-    static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
-    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
-    for (size_t i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &action, NULL);
-
-    struct rig rig = {.settings = options->settings};
-    rig.settings.arena_bytes = 2 * rig.settings.large_bytes; /* for the floor's copy */
-    for (size_t i = 0; i < row_count; i++) {
-        rig.settings.arena_bytes = MAX(rig.settings.arena_bytes, row_footprint(&rows[i]));
-        report->name_width = MAX(report->name_width, (int)strlen(rows[i].name));
-    }
-    report->json = options->json;
-    studies_run(&rig.settings, report);
-    uniqd_status status = UNIQD_OK;
-    if (interrupted) status = error_set(err, UNIQD_E_CANCELLED, "interrupted");
-    else if (row_count) status = run_rows(&rig, report, err);
-    if (status == UNIQD_OK) report_summary(report, &rig);
-    rig_close(&rig);
-    return status;
+static uniqd_status run(const struct options *options, const struct agenda *agenda,
+                        struct report *report, uniqd_error *err) {
+    *report = (struct report){
+        .json = options->json, .seed = options->settings.seed, .start_us = now_us()};
+    for (size_t i = 0; i < agenda_length(agenda); i++)
+        report->name_width = MAX(report->name_width, (int)strlen(agenda_name(agenda, i)));
+    if (options->output && !(report->file = fopen(options->output, "we")))
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", options->output);
+    const uniqd_status status = run_agenda(agenda, &options->settings, report, err);
+    if (report->file) fclose(report->file);
+    TRY(status);
+    if (!report_row_count(report))
+        return error_set(err, UNIQD_E_UNAVAILABLE, "none of the rows can run here");
+    report_summary(report);
+    return report->lost_rows ? error_set(err, UNIQD_E_SYSTEM, "some rows could not be written")
+                             : UNIQD_OK;
 }
 
 static uniqd_status obey(int argc, char **argv, struct report *report, uniqd_error *err) {
+    static struct agenda agenda;
     if (argc == 3 && strcmp(argv[1], NEWCOMER_OPTION) == 0) return be_newcomer(argv[2], err);
     struct options options;
     TRY(parse_options(argc, argv, &options, err));
@@ -190,10 +167,9 @@ static uniqd_status obey(int argc, char **argv, struct report *report, uniqd_err
         fputs(usage, stdout);
         return UNIQD_OK;
     }
-    TRY(select_rows(&options, err));
-    if (!options.list) return run(&options, report, err);
-    for (size_t i = 0; i < row_count; i++) puts(rows[i].name);
-    studies_list();
+    TRY(select_rows(&options, &agenda, err));
+    if (!options.list) return run(&options, &agenda, report, err);
+    for (size_t i = 0; i < agenda_length(&agenda); i++) puts(agenda_name(&agenda, i));
     return UNIQD_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "proto/base.h"
 
@@ -45,20 +46,6 @@ void parallel_for(uint64_t count, void (*work)(void *context, uint64_t begin, ui
         if (parts[i].has_thread) pthread_join(parts[i].thread, NULL);
 }
 
-struct copy {
-    char *to;
-    const char *from;
-};
-
-static void copy_part(void *context, uint64_t begin, uint64_t end) {
-    const struct copy *copy = context;
-    memcpy(copy->to + begin, copy->from + begin, end - begin);
-}
-
-void parallel_copy(void *to, const void *from, size_t bytes) {
-    parallel_for(bytes, copy_part, &(struct copy){to, from});
-}
-
 struct comparison {
     const char *a, *b;
     atomic_bool differ;
@@ -74,4 +61,21 @@ bool parallel_equal(const void *a, const void *b, size_t bytes) {
     struct comparison comparison = {.a = a, .b = b};
     parallel_for(bytes, compare_part, &comparison);
     return !comparison.differ;
+}
+
+struct digest {
+    const char *data;
+    uint64_t seed;
+    _Atomic uint64_t sum;
+};
+
+static void digest_part(void *context, uint64_t begin, uint64_t end) {
+    struct digest *digest = context;
+    digest->sum += XXH3_64bits_withSeed(digest->data + begin, end - begin, digest->seed + begin);
+}
+
+uint64_t parallel_digest(const void *data, size_t bytes, uint64_t seed) {
+    struct digest digest = {.data = data, .seed = seed};
+    parallel_for(bytes, digest_part, &digest);
+    return digest.sum;
 }

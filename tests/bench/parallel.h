@@ -11,5 +11,7 @@ unsigned core_count(void);
 void parallel_for(uint64_t count, void (*work)(void *context, uint64_t begin, uint64_t end),
                   void *context);
 
-void parallel_copy(void *to, const void *from, size_t bytes);
 bool parallel_equal(const void *a, const void *b, size_t bytes);
+
+/* A hash that is the same within one run. */
+uint64_t parallel_digest(const void *data, size_t bytes, uint64_t seed);

@@ -21,7 +21,7 @@ struct question {
 /* What diff gives besides its count. */
 struct errors {
     uint64_t first, max_abs_index, max_rel_index;
-    float max_abs, max_rel;
+    double max_abs, max_rel;
 };
 
 struct answer {
@@ -31,34 +31,48 @@ struct answer {
 
 struct peer {
     const char *name;
+    const char *(*version)(void);
     /* Returns once the host has the answer. The job's arrays are in the device's memory.
      * UNIQD_E_UNAVAILABLE means that this library has no such call. */
     uniqd_status (*run)(const struct question *question, struct answer *answer, uniqd_error *err);
+    bool all_threads; /* of the CPU */
 };
 
+/* A plain copy that has ended when it returns. */
+typedef uniqd_status peer_copy(void *to, const void *from, size_t bytes, uniqd_error *err);
+
 struct peer_device {
-    const struct peer *peers; /* ends with a NULL name */
+    const struct peer *peers; /* the likely best first; ends with a NULL name */
     uniqd_status (*allocate)(size_t bytes, void **out, uniqd_error *err);
     void (*release)(void *memory, size_t bytes);
-    /* A plain copy, within the device or to or from the host, that has ended when it returns. */
-    uniqd_status (*copy)(void *to, const void *from, size_t bytes, uniqd_error *err);
+    peer_copy *copy;            /* within the device, or to or from the host */
+    peer_copy *copy_past_cache; /* of whole pages; may be the faster, or NULL */
     /* Makes host memory fast to copy, for the life of the process; NULL if there is no need. */
     uniqd_status (*pin)(void *memory, size_t bytes, uniqd_error *err);
 };
 
 extern const struct peer_device host_device;
 
+extern const bool peers_have_cuda;
+
 struct peer_gpu {
-    const struct peer_device *device;
-    char description[320]; /* the card and the version of CUB */
-    char torch_device[16]; /* PyTorch's name for the card */
+    const struct peer_device *device; /* host_device in a build without CUDA */
+    int ordinal;                      /* CUDA's number for the card; -1 in such a build */
 };
 
 /* Opens the card with nvidia-smi's number, with scratch for arrays of up to largest_bytes. */
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err);
 
+const char *cub_version(void); /* Thrust's too */
+
+const char *std_version(void);
 uniqd_status std_run(const struct question *asked, struct answer *out, uniqd_error *err);
+
+const char *std_parallel_version(void);
+uniqd_status std_parallel_run(const struct question *asked, struct answer *out, uniqd_error *err);
+/* By threads that are already there, so that starting them is no part of the floor. */
+peer_copy std_parallel_copy, std_parallel_copy_past_cache;
 
 #ifdef __cplusplus
 }

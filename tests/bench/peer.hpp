@@ -39,6 +39,15 @@ struct is_large_multiple {
     }
 };
 
+struct is_same {
+    template <class T> ON_EITHER_SIDE bool operator()(T a, T b) const { return a == b; }
+};
+
+// SAME_TENS, for numbers that are not negative.
+struct has_same_tens {
+    ON_EITHER_SIDE bool operator()(int32_t a, int32_t b) const { return a / 10 == b / 10; }
+};
+
 struct is_close {
     float rtol, atol;
     ON_EITHER_SIDE bool operator()(float a, float b) const {
@@ -57,17 +66,19 @@ template <class T, int N, size_t Alignment> struct alignas(Alignment) record {
     ON_EITHER_SIDE bool operator!=(const record &other) const { return !(*this == other); }
 };
 
-// What diff says of some pairs, in a form that merges in any order.
-template <class Index> struct differences {
+// What diff says of some pairs of T, in a form that merges in any order.
+template <class T, class Index> struct differences {
+    using real = std::conditional_t<std::is_same_v<T, double>, double, float>;
     Index count, first, max_abs_index, max_rel_index;
-    float max_abs, max_rel;
+    real max_abs, max_rel;
 
     ON_EITHER_SIDE static differences none(Index n) { return {0, n, n, n, 0, 0}; }
-    ON_EITHER_SIDE static differences of(float a, float b, Index i, Index n) {
-        if (a == b) return none(n);
-        return {1, i, i, i, fabsf(a - b), fabsf(a - b) / fabsf(b)};
+    ON_EITHER_SIDE static differences of(T a, T b, Index i) {
+        const real reference = static_cast<real>(b),
+                   error = std::fabs(static_cast<real>(a) - reference);
+        return {1, i, i, i, error, error / std::fabs(reference)};
     }
-    ON_EITHER_SIDE static void keep_larger(float &error, Index &index, float rival, Index at) {
+    ON_EITHER_SIDE static void keep_larger(real &error, Index &index, real rival, Index at) {
         if (rival < error || (rival == error && at > index)) return;
         error = rival;
         index = at;
@@ -88,14 +99,15 @@ template <class Index> struct differences {
 // A library derives from this, and hides the calls that it has.
 struct empty_library {
     using half = int16_t;
+    using bfloat = int16_t;
 
 #define LACKS(name)                                                                                \
     template <class... Any> static uint64_t name(Any &&...) { throw no_such_call(); }
     // clang-format off
-    LACKS(count_if) LACKS(count_strided) LACKS(count_rows) LACKS(find) LACKS(select)
+    LACKS(copy) LACKS(count_if) LACKS(count_strided) LACKS(count_rows) LACKS(find) LACKS(select)
     LACKS(equal) LACKS(allclose) LACKS(mismatch) LACKS(diff)
-    LACKS(adjacent_find) LACKS(unique_count) LACKS(unique_copy) LACKS(unique) LACKS(unique_rows)
-    LACKS(run_lengths) LACKS(long_runs) LACKS(first_indices) LACKS(unique_by_key)
+    LACKS(adjacent_find) LACKS(unique_count) LACKS(unique_copy) LACKS(unique) LACKS(unique_if)
+    LACKS(unique_rows)    LACKS(run_lengths) LACKS(long_runs) LACKS(first_indices) LACKS(unique_by_key)
     LACKS(unique_inverse) LACKS(distinct) LACKS(distinct_inverse) LACKS(distinct_rows)
     // clang-format on
 #undef LACKS
@@ -112,6 +124,7 @@ template <class T> T operand(const uniqd_job &job) {
 // Every instantiation costs nvcc seconds, so a call exists only for the types that have a row.
 template <class Library, class T> struct calls {
     const question &asked;
+    errors &found;
     const uniqd_job &job = asked.job;
     const T *in = elements<T>(job.input);
     const T *other = elements<T>(job.other);
@@ -137,6 +150,15 @@ template <class Library, class T> struct calls {
         return Library::distinct(in, n, out, counts, asked);
     }
 
+    uint64_t of_float() const {
+        if (asked.call != CALL_DIFF) return of_number();
+        return Library::diff(in, other, n, is_same(), found);
+    }
+
+    uint64_t of_float_or_keys() const {
+        return asked.call == CALL_DISTINCT ? of_keys() : of_float();
+    }
+
     uint64_t of_integer() const {
         switch (asked.call) {
         case CALL_COUNT_IF: return Library::count_if(in, n, exceeds<T>{operand<T>(job)});
@@ -151,12 +173,19 @@ template <class Library, class T> struct calls {
         }
     }
 
-    uint64_t of_i64() const { return asked.call == CALL_DISTINCT ? of_keys() : of_integer(); }
+    uint64_t of_integer_or_keys() const {
+        return asked.call == CALL_DISTINCT ? of_keys() : of_integer();
+    }
 
     uint64_t of_i32() const {
         int64_t *inverse = elements<int64_t>(job.inverse);
         int64_t *offsets = elements<int64_t>(job.output_offsets);
         switch (asked.call) {
+        case CALL_COPY: return Library::copy(in, n, out);
+        case CALL_SELECT_MULTIPLES:
+            return Library::select(in, n, out, is_large_multiple{asked.divisor});
+        case CALL_UNIQUE_TENS: return Library::unique_if(in, n, out, has_same_tens());
+        case CALL_DIFF: return of_float();
         case CALL_COUNT_MULTIPLES:
             return Library::count_if(in, n, is_large_multiple{asked.divisor});
         case CALL_COUNT_STRIDED:
@@ -174,50 +203,50 @@ template <class Library, class T> struct calls {
                                           elements<T>(job.carried));
         case CALL_UNIQUE_INVERSE: return Library::unique_inverse(in, n, out, inverse);
         case CALL_UNIQUE_ROWS: return Library::unique_rows(in, n, job.row_length, out, offsets);
-        case CALL_DISTINCT: return of_keys();
         case CALL_DISTINCT_INVERSE:
             return Library::distinct_inverse(in, n, out, counts, inverse, asked);
         case CALL_DISTINCT_ROWS:
             return Library::distinct_rows(in, n, job.row_length, out, counts, offsets, asked);
-        default: return of_integer();
+        default: return of_integer_or_keys();
         }
     }
 
-    uint64_t of_f32(errors &found) const {
+    uint64_t of_f32() const {
         const is_close close{static_cast<float>(job.rtol), static_cast<float>(job.atol)};
         switch (asked.call) {
         case CALL_EQUAL_WIDER: return Library::equal(in, elements<const double>(job.other), n);
         case CALL_ALLCLOSE: return Library::allclose(in, other, n, close);
-        case CALL_DIFF: return Library::diff(in, other, n, found);
-        case CALL_DISTINCT: return of_keys();
-        default: return of_number();
+        case CALL_DIFF_FAR: return Library::diff(in, other, n, close, found);
+        default: return of_float_or_keys();
         }
     }
 };
 
 // The benchmark's records all differ in size.
-template <class Library> uint64_t call_with_record(const question &asked) {
+template <class Library> uint64_t call_with_record(const question &asked, errors &found) {
     switch (asked.job.input.record->size) {
-    case 3: return calls<Library, record<uint8_t, 3, 1>>{asked}.of_any();
-    case 8: return calls<Library, record<int32_t, 2, 8>>{asked}.of_any();
-    case 16: return calls<Library, record<double, 2, 16>>{asked}.of_any();
-    case 32: return calls<Library, record<int64_t, 4, 16>>{asked}.of_any();
+    case 3: return calls<Library, record<uint8_t, 3, 1>>{asked, found}.of_any();
+    case 8: return calls<Library, record<int32_t, 2, 8>>{asked, found}.of_any();
+    case 16: return calls<Library, record<double, 2, 16>>{asked, found}.of_any();
+    case 32: return calls<Library, record<int64_t, 4, 16>>{asked, found}.of_any();
     default: throw no_such_call();
     }
 }
 
 template <class Library> uint64_t call_with_type(const question &asked, errors &found) {
     switch (asked.job.input.type) {
-    case UNIQD_BOOL: return calls<Library, bool>{asked}.of_number();
-    case UNIQD_U8: return calls<Library, uint8_t>{asked}.of_keys();
-    case UNIQD_I8: return calls<Library, int8_t>{asked}.of_integer();
-    case UNIQD_I16: return calls<Library, int16_t>{asked}.of_integer();
-    case UNIQD_I32: return calls<Library, int32_t>{asked}.of_i32();
-    case UNIQD_I64: return calls<Library, int64_t>{asked}.of_i64();
-    case UNIQD_F16: return calls<Library, typename Library::half>{asked}.of_number();
-    case UNIQD_F32: return calls<Library, float>{asked}.of_f32(found);
-    case UNIQD_F64: return calls<Library, double>{asked}.of_number();
-    case UNIQD_RECORD: return call_with_record<Library>(asked);
+    case UNIQD_BOOL: return calls<Library, bool>{asked, found}.of_number();
+    case UNIQD_U8: return calls<Library, uint8_t>{asked, found}.of_keys();
+    case UNIQD_I8: return calls<Library, int8_t>{asked, found}.of_integer();
+    case UNIQD_I16: return calls<Library, int16_t>{asked, found}.of_integer_or_keys();
+    case UNIQD_I32: return calls<Library, int32_t>{asked, found}.of_i32();
+    case UNIQD_I64: return calls<Library, int64_t>{asked, found}.of_integer_or_keys();
+    case UNIQD_F16: return calls<Library, typename Library::half>{asked, found}.of_float();
+    case UNIQD_BF16:
+        return calls<Library, typename Library::bfloat>{asked, found}.of_float_or_keys();
+    case UNIQD_F32: return calls<Library, float>{asked, found}.of_f32();
+    case UNIQD_F64: return calls<Library, double>{asked, found}.of_float_or_keys();
+    case UNIQD_RECORD: return call_with_record<Library>(asked, found);
     default: throw no_such_call();
     }
 }

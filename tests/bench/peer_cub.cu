@@ -1,18 +1,21 @@
 // CUB as a peer: its own algorithm for what writes an array, and one reduction for the rest.
-#include <cub/block/block_scan.cuh>
-#include <cub/device/device_histogram.cuh>
+#include <climits>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_run_length_encode.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
 #include <cub/device/device_select.cuh>
 #include <cub/version.cuh>
 #include <cuda/functional>
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 
 #include "tests/bench/peer_gpu.hpp"
 
 namespace {
 
+using bench::await;
 using bench::workspace;
 
 template <class Test> struct as_count {
@@ -39,12 +42,14 @@ template <class T> struct has_value_at {
     __device__ int operator()(int i) const { return a[i * step] == value; }
 };
 
-using differences = bench::differences<unsigned>;
-
-struct differences_at {
-    const float *a, *b;
+template <class T, class Same> struct differences_at {
+    using differences = bench::differences<T, unsigned>;
+    const T *a, *b;
+    Same same;
     unsigned n;
-    __device__ differences operator()(int i) const { return differences::of(a[i], b[i], i, n); }
+    __device__ differences operator()(int i) const {
+        return same(a[i], b[i]) ? differences::none(n) : differences::of(a[i], b[i], i);
+    }
 };
 
 template <class T> struct index_if_value {
@@ -62,21 +67,11 @@ template <class T> struct index_if_pair {
     __device__ int operator()(int i) const { return (a[i] == b[i]) == same ? i : none; }
 };
 
-// Runs algorithm(scratch, its size, where the answer goes), and waits for the answer.
-template <class Answer = int, class Algorithm> Answer await(const char *name, Algorithm algorithm) {
-    static_assert(sizeof(Answer) <= bench::answer_bytes);
-    size_t bytes = workspace.scratch_bytes;
-    Answer *answer = static_cast<Answer *>(workspace.answer);
-    bench::check(algorithm(workspace.scratch, bytes, answer), name);
-    CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
-    return *answer;
-}
-
-template <class Items, class Merge, class Map, class Answer>
+template <class Length = int, class Items, class Merge, class Map, class Answer>
 Answer reduce(Items items, size_t n, Merge merge, Map map, Answer start) {
     return await<Answer>("cub::DeviceReduce", [&](void *scratch, size_t &bytes, Answer *answer) {
         return cub::DeviceReduce::TransformReduce(scratch, bytes, items, answer,
-                                                  static_cast<int>(n), merge, map, start,
+                                                  static_cast<Length>(n), merge, map, start,
                                                   workspace.stream);
     });
 }
@@ -93,56 +88,43 @@ template <class IndexIf> uint64_t lowest_index(size_t n, IndexIf index_if) {
     return reduce(thrust::counting_iterator<int>(0), n, cuda::minimum<>(), index_if, index_if.none);
 }
 
-constexpr int listing_threads = 1024;
+// Up to here, a call for each row is the faster way.
+constexpr size_t few_rows = 16;
 
-// Turns a histogram into distinct's outputs. One block is enough for so few bins.
-template <class T>
-__global__ void __launch_bounds__(listing_threads)
-    list_bins(const int *bins, int bin_count, T *values, int64_t *counts, int *answer) {
-    using scan = cub::BlockScan<int, listing_threads>;
-    __shared__ typename scan::TempStorage storage;
-    int listed = 0;
-    for (int start = 0; start < bin_count; start += listing_threads) {
-        const int bin = start + threadIdx.x, count = bin < bin_count ? bins[bin] : 0;
-        int place, total;
-        scan(storage).ExclusiveSum(count ? 1 : 0, place, total);
-        if (count) {
-            values[listed + place] = static_cast<T>(bin);
-            counts[listed + place] = count;
-        }
-        listed += total;
-        __syncthreads();
-    }
-    if (threadIdx.x == 0) *answer = listed;
+void upload(int64_t *to, const int64_t *from, size_t count) {
+    CHECK_CUDA(cudaMemcpyAsync(to, from, count * sizeof *to, cudaMemcpyDefault, workspace.stream));
+    CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
 }
 
-// Past this, the bins that CUB keeps for each block take more memory than the input.
-constexpr int most_bins = 65536;
+struct row_start {
+    int row_length;
+    __device__ int operator()(int row) const { return row * row_length; }
+};
 
-template <class T>
-uint64_t histogram(const T *a, size_t n, int bin_count, T *out, int64_t *counts) {
-    int *bins = reinterpret_cast<int *>(workspace.scratch);
-    const size_t bins_bytes = most_bins * sizeof *bins;
-    const auto fill_bins = [&](void *scratch, size_t &bytes) {
-        return cub::DeviceHistogram::HistogramEven(scratch, bytes, a, bins, bin_count + 1, 0,
-                                                   bin_count, static_cast<int>(n),
-                                                   workspace.stream);
-    };
-    size_t needed = 0;
-    CHECK_CUDA(fill_bins(nullptr, needed));
-    if (bins_bytes + needed > workspace.scratch_bytes) throw bench::no_such_call();
-    return await("cub::DeviceHistogram", [&](char *scratch, size_t &, int *answer) {
-        CHECK_CUDA(fill_bins(scratch + bins_bytes, needed));
-        list_bins<<<1, listing_threads, 0, workspace.stream>>>(bins, bin_count, out, counts,
-                                                               answer);
-        return cudaGetLastError();
-    });
+template <class Items>
+uint64_t sum_rows(Items items, size_t row_count, size_t row_length, int64_t *sums) {
+    const auto starts = thrust::make_transform_iterator(thrust::counting_iterator<int>(0),
+                                                        row_start{static_cast<int>(row_length)});
+    size_t bytes = workspace.scratch_bytes;
+    CHECK_CUDA(cub::DeviceSegmentedReduce::Sum(workspace.scratch, bytes, items, sums,
+                                               static_cast<int>(row_count), starts, starts + 1,
+                                               workspace.stream));
+    return reduce(sums, row_count, cuda::std::plus<>(), cuda::std::identity(), int64_t{0});
 }
 
 struct cub_library : bench::empty_library {
     using half = __half;
+    using bfloat = __nv_bfloat16;
 
+    template <class T> static uint64_t copy(const T *a, size_t n, T *out) {
+        CHECK_CUDA(cudaMemcpyAsync(out, a, n * sizeof *a, cudaMemcpyDefault, workspace.stream));
+        CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
+        return n;
+    }
     template <class T, class Test> static uint64_t count_if(const T *a, size_t n, Test test) {
+        if constexpr (std::is_same_v<Test, bench::equals<int8_t>>) // no other row is that long
+            if (n > INT_MAX)
+                return reduce<size_t>(a, n, cuda::std::plus<>(), as_count<Test>{test}, 0);
         return reduce(a, n, cuda::std::plus<>(), as_count<Test>{test}, 0);
     }
     template <class T> static uint64_t find(const T *a, size_t n, T value) {
@@ -154,9 +136,11 @@ struct cub_library : bench::empty_library {
     static uint64_t allclose(const float *a, const float *b, size_t n, bench::is_close close) {
         return sum_over_indices(n, is_far_at{a, b, close}) == 0;
     }
-    static uint64_t diff(const float *a, const float *b, size_t n, errors &found) {
+    template <class T, class Same>
+    static uint64_t diff(const T *a, const T *b, size_t n, Same same, errors &found) {
+        using at = differences_at<T, Same>;
         const auto length = static_cast<unsigned>(n);
-        return sum_over_indices(n, differences_at{a, b, length}, differences::none(length))
+        return sum_over_indices(n, at{a, b, same, length}, at::differences::none(length))
             .report(found);
     }
     template <class T, class U> static uint64_t equal(const T *a, const U *b, size_t n) {
@@ -199,19 +183,38 @@ struct cub_library : bench::empty_library {
         return unique_by_key(a, thrust::counting_iterator<int32_t>(0), n, out, firsts);
     }
     template <class T>
-    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts, const question &asked) {
-        if constexpr (std::is_integral_v<T> && sizeof(T) <= 4)
-            if (asked.keys_dense && asked.keys <= most_bins)
-                return histogram(a, n, static_cast<int>(asked.keys), out, counts);
-        throw bench::no_such_call();
+    static uint64_t count_rows(const T *a, size_t n, size_t row_length, T value, int64_t *counts) {
+        const bench::equals<T> test{value};
+        const size_t row_count = n / row_length;
+        if (row_count > few_rows)
+            return sum_rows(thrust::make_transform_iterator(a, as_count<bench::equals<T>>{test}),
+                            row_count, row_length, counts);
+        int64_t each[few_rows], total = 0;
+        for (size_t row = 0; row < row_count; row++)
+            total += each[row] = count_if(a + row * row_length, row_length, test);
+        upload(counts, each, row_count);
+        return total;
+    }
+    template <class T>
+    static uint64_t unique_rows(const T *a, size_t n, size_t row_length, T *out, int64_t *offsets) {
+        const size_t row_count = n / row_length;
+        if (row_count > few_rows) throw bench::no_such_call();
+        int64_t kept[few_rows + 1] = {};
+        for (size_t row = 0; row < row_count; row++)
+            kept[row + 1] =
+                kept[row] + unique_copy(a + row * row_length, row_length, out + kept[row]);
+        upload(offsets, kept, row_count + 1);
+        return kept[row_count];
     }
 };
 
 } // namespace
 
-std::string bench::cub_version() {
-    return std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
-           std::to_string(CUB_SUBMINOR_VERSION);
+const char *cub_version() {
+    static const std::string version = std::to_string(CUB_MAJOR_VERSION) + "." +
+                                       std::to_string(CUB_MINOR_VERSION) + "." +
+                                       std::to_string(CUB_SUBMINOR_VERSION);
+    return version.c_str();
 }
 
 uniqd_status bench::cub_run(const question *asked, answer *out, uniqd_error *err) {

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+const bool peers_have_cuda = true;
 bench::gpu_workspace bench::workspace;
 
 namespace {
@@ -33,39 +34,39 @@ uniqd_status pin(void *memory, size_t bytes, uniqd_error *err) {
                    [&] { CHECK_CUDA(cudaHostRegister(memory, bytes, cudaHostRegisterDefault)); });
 }
 
-int choose_card(uint32_t number, cudaDeviceProp *card) {
+int choose_card(uint32_t number) {
     // Makes CUDA number the cards as nvidia-smi does.
     setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
     const int ordinal = getenv("CUDA_VISIBLE_DEVICES") ? 0 : static_cast<int>(number);
     CHECK_CUDA(cudaSetDevice(ordinal));
-    CHECK_CUDA(cudaGetDeviceProperties(card, ordinal));
     return ordinal;
 }
 
 void make_workspace(size_t largest_bytes) {
     if (largest_bytes > INT_MAX)
         throw std::length_error("the peers are built with 32-bit offsets: stay below 2 GiB");
-    // Room for a whole copy of the input, which Thrust may take to work in place.
-    workspace.scratch_bytes = largest_bytes + (size_t{64} << 20);
+    // A sort takes two copies of the input, and counters for each of its tiles.
+    workspace.scratch_bytes = largest_bytes * 5 / 2 + (size_t{64} << 20);
     CHECK_CUDA(cudaStreamCreateWithFlags(&workspace.stream, cudaStreamNonBlocking));
     CHECK_CUDA(cudaMalloc(reinterpret_cast<void **>(&workspace.scratch), workspace.scratch_bytes));
     CHECK_CUDA(cudaHostAlloc(&workspace.answer, bench::answer_bytes, cudaHostAllocMapped));
 }
 
-const peer peers[] = {{"CUB", bench::cub_run}, {"Thrust", bench::thrust_run}, {}};
-const peer_device gpu_device = {peers, allocate, release, copy, pin};
+const peer peers[] = {
+    {"CUB", cub_version, bench::cub_run, false},
+    {"CUB histogram", cub_version, bench::cub_histogram_run, false},
+    {"CUB sort", cub_version, bench::cub_sort_run, false},
+    {"Thrust", cub_version, bench::thrust_run, false},
+    {},
+};
+const peer_device gpu_device = {peers, allocate, release, copy, nullptr, pin};
 
 } // namespace
 
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err) {
     return guarded(err, [&] {
-        cudaDeviceProp card{};
-        snprintf(out->torch_device, sizeof out->torch_device, "cuda:%d",
-                 choose_card(number, &card));
+        *out = {&gpu_device, choose_card(number)};
         make_workspace(largest_bytes);
-        out->device = &gpu_device;
-        snprintf(out->description, sizeof out->description, "CUB and Thrust %s on %s",
-                 bench::cub_version().c_str(), card.name);
     });
 }

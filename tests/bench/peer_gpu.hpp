@@ -25,7 +25,18 @@ inline void check(cudaError_t status, const char *call) {
 
 #define CHECK_CUDA(call) bench::check(call, #call)
 
-std::string cub_version();
+// Runs algorithm(scratch, its size, where the answer goes), and waits for the answer.
+template <class Answer = int, class Algorithm> Answer await(const char *name, Algorithm algorithm) {
+    static_assert(sizeof(Answer) <= answer_bytes);
+    size_t bytes = workspace.scratch_bytes;
+    Answer *answer = static_cast<Answer *>(workspace.answer);
+    check(algorithm(workspace.scratch, bytes, answer), name);
+    CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
+    return *answer;
+}
+
+uniqd_status cub_histogram_run(const question *asked, answer *out, uniqd_error *err);
+uniqd_status cub_sort_run(const question *asked, answer *out, uniqd_error *err);
 uniqd_status cub_run(const question *asked, answer *out, uniqd_error *err);
 uniqd_status thrust_run(const question *asked, answer *out, uniqd_error *err);
 

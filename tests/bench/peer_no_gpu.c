@@ -3,9 +3,13 @@
 #include "tests/bench/peer.h"
 #include "tests/bench/peer_batch.h"
 
+const bool peers_have_cuda = false;
+
+const char *cub_version(void) { return "played by std, since this build has no CUDA"; }
+
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err) {
-    *out = (struct peer_gpu){&host_device, "std on the CPU, since this build has no CUDA", "cpu"};
+    *out = (struct peer_gpu){&host_device, .ordinal = -1};
     return UNIQD_OK;
 }
 

@@ -49,6 +49,10 @@ struct thrust_library : bench::empty_library {
     template <class T> static uint64_t unique_count(const T *a, size_t n) {
         return thrust::unique_count(policy(), a, a + n);
     }
+    template <class T, class Same>
+    static uint64_t unique_if(const T *a, size_t n, T *out, Same same) {
+        return thrust::unique_copy(policy(), a, a + n, out, same) - out;
+    }
     template <class T> static uint64_t unique(T *a, size_t n) {
         return thrust::unique(policy(), a, a + n) - a;
     }

@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +16,7 @@
 #include "proto/error.h"
 #include "tests/bench/timing.h"
 
-enum { START_TIMEOUT_US = 60 * 1000 * 1000, POLL_US = 10 * 1000, LOG_BYTES = 16 * KIB };
+enum { START_TIMEOUT_US = 60 * 1000 * 1000, POLL_US = 2000, LOG_BYTES = 16 * KIB };
 
 static int open_file(const struct private_daemon *daemon, const char *name, int flags) {
     char path[PATH_MAX];
@@ -32,15 +29,6 @@ static void read_log(const struct private_daemon *daemon, char text[LOG_BYTES]) 
     const ssize_t size = fd < 0 ? 0 : read(fd, text, LOG_BYTES - 1);
     text[MAX(size, 0)] = '\0';
     if (fd >= 0) close(fd);
-}
-
-static uniqd_status make_folder(struct private_daemon *daemon, uniqd_error *err) {
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent || strlen(parent) > sizeof daemon->folder - 20) parent = "/tmp";
-    snprintf(daemon->folder, sizeof daemon->folder, "%s/uniqd-bench-XXXXXX", parent);
-    if (mkdtemp(daemon->folder)) return UNIQD_OK;
-    daemon->folder[0] = '\0';
-    return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a folder in %s", parent);
 }
 
 static uniqd_status draw_token(char out[TOKEN_BYTES], uniqd_error *err) {
@@ -61,26 +49,21 @@ static uniqd_status write_tokens(struct private_daemon *daemon, uniqd_error *err
     return written ? UNIQD_OK : error_from_errno(err, UNIQD_E_SYSTEM, "cannot write a token");
 }
 
-static uniqd_status find_neighbour(char path[PATH_MAX], uniqd_error *err) {
-    char self[PATH_MAX];
-    if (!realpath("/proc/self/exe", self))
-        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot find this program's folder");
-    snprintf(path, PATH_MAX, "%s/uniqd", dirname(self));
-    return UNIQD_OK;
-}
-
 static uniqd_status spawn(struct private_daemon *daemon, const char *program, uniqd_error *err) {
     if (access(program, X_OK) != 0)
         return error_from_errno(err, UNIQD_E_UNAVAILABLE, "cannot run %s", program);
     char cap[64];
-    snprintf(cap, sizeof cap, "gpu_memory=%" PRIu64, daemon->gpu_cap);
+    const struct daemon_limits limits = daemon->limits;
+    if (limits.gpu_percent) snprintf(cap, sizeof cap, "gpu_memory=%u%%", limits.gpu_percent);
+    else snprintf(cap, sizeof cap, "gpu_memory=%" PRIu64, limits.gpu_bytes);
     const pid_t pid = fork();
     if (pid < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot start %s", program);
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         dup2(open_file(daemon, "log", O_WRONLY | O_CREAT), STDERR_FILENO);
         execl(program, program, "--runtime-dir", daemon->folder, "--state-dir", daemon->folder,
-              "--listen", "tcp://127.0.0.1:0", daemon->gpu_cap ? "--limit" : NULL, cap, NULL);
+              "--listen", "tcp://127.0.0.1:0", "--gpus", limits.no_gpu ? "none" : "all",
+              limits.gpu_percent || limits.gpu_bytes ? "--limit" : NULL, cap, NULL);
         perror(program);
         _exit(EXIT_FAILURE);
     }
@@ -110,7 +93,7 @@ static uniqd_status await_endpoints(struct private_daemon *daemon, uniqd_error *
         siginfo_t ended = {0};
         waitid(P_PID, daemon->pid, &ended, WEXITED | WNOHANG | WNOWAIT);
         if (ended.si_pid || interrupted || now_us() > deadline)
-            return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon did not become ready");
+            return error_set(err, UNIQD_E_LOST, "the daemon did not become ready");
         usleep(POLL_US);
     }
     return UNIQD_OK;
@@ -119,8 +102,8 @@ static uniqd_status await_endpoints(struct private_daemon *daemon, uniqd_error *
 uniqd_status private_daemon_start(struct private_daemon *daemon, const char *program,
                                   uniqd_error *err) {
     char neighbour[PATH_MAX];
-    if (!program) TRY(find_neighbour(neighbour, err));
-    TRY(make_folder(daemon, err));
+    if (!program) TRY(find_neighbour("uniqd", neighbour, err));
+    TRY(folder_make(daemon->folder, err));
     TRY(write_tokens(daemon, err));
     TRY(spawn(daemon, program ? program : neighbour, err));
     TRY(await_endpoints(daemon, err));
@@ -129,10 +112,6 @@ uniqd_status private_daemon_start(struct private_daemon *daemon, const char *pro
         (chown(daemon->folder, 0, OTHER_UID) == 0 && chmod(daemon->folder, 0710) == 0))
         return UNIQD_OK;
     return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s to a second user", daemon->folder);
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk) {
-    return remove(path);
 }
 
 void private_daemon_stop(struct private_daemon *daemon) {
@@ -146,5 +125,5 @@ void private_daemon_stop(struct private_daemon *daemon) {
         read_log(daemon, log);
         fprintf(stderr, "uniqd-bench: the daemon ended badly; its log:\n%s", log);
     }
-    if (daemon->folder[0]) nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    folder_remove(daemon->folder);
 }

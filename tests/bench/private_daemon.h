@@ -3,14 +3,22 @@
 
 #include <sys/types.h>
 
+#include "tests/bench/folder.h"
 #include "tests/bench/rows.h"
 
 enum { OTHER_UID = 54321, TOKEN_BYTES = 33 };
 
+/* Left zero, the daemon's defaults. */
+struct daemon_limits {
+    uint64_t gpu_bytes;
+    unsigned gpu_percent;
+    bool no_gpu;
+};
+
 struct private_daemon {
-    uint64_t gpu_cap; /* bytes, set before the start; 0 for the default */
+    struct daemon_limits limits; /* set before the start */
     pid_t pid;
-    char folder[80]; /* short enough for a socket's address */
+    char folder[FOLDER_BYTES];
     char addresses[TRANSPORT_COUNT][128];
     char token[TOKEN_BYTES], other_token[TOKEN_BYTES]; /* this user's, and OTHER_UID's */
 };

@@ -1,32 +1,33 @@
 #include "tests/bench/report.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <math.h>
-#include <stdio.h>
+#include <uniqd.h>
 
+#include "proto/base.h"
 #include "tests/bench/parallel.h"
 
-static const char *const verdict_names[] = {"met",    "missed",    "WRONG",
-                                            "FAILED", "UNCHECKED", "measured"};
+static const char *const verdict_names[] = {"measured", "met", "missed", "WRONG", "FAILED"};
 
 /* With --json, standard output holds rows and nothing else. */
 static FILE *prose(const struct report *report) { return report->json ? stderr : stdout; }
 
-void report_heading(const struct report *report, const struct rig *rig) {
-    FILE *to = prose(report);
-    fprintf(to, "uniqd %s, seed %" PRIu64 ", median microseconds\n", rig->report.version,
-            rig->settings.seed);
-    if (rig->card) fprintf(to, "GPU: %s; peers: %s\n", rig->card->name, rig->peer_gpu.description);
-    fprintf(to, "CPU: %u cores; peer: the C++ standard library on one, -O3 -march=%s\n",
-            core_count(), BENCH_MARCH);
-    fprintf(
-        to,
-        "Target: max(peer / 2, 1.1 x floor), with 1.2 for jobs that write an array;\n"
-        "300 ms for a new expression. A slower or missing peer follows, with its time / ours.\n\n");
+static double seconds_since(uint64_t start_us) { return (double)(now_us() - start_us) / 1e6; }
+
+/* The table */
+
+static void print_heading(const struct report *report) {
+    fprintf(prose(report),
+            "uniqd %s on %u cores and %s, seed %" PRIu64 ", median microseconds\n"
+            "Target: max(peer / 2, 1.1 x floor), with 1.2 for jobs that write an array, or a "
+            "study's own.\n"
+            "Each slower peer follows, with its time / ours; a missing one has NO before it.\n\n",
+            uniqd_version(), core_count(), report->card[0] ? report->card : "no GPU", report->seed);
     if (!report->json)
-        printf("%-*s %10s %10s %-6s %10s %9s %10s  %s\n", report->name_width, "case", "ours",
-               "peer", "", "floor", "peer/ours", "ours/floor", "target");
-    fflush(to);
+        printf("%-*s %10s %10s %-16s %10s %10s %9s %10s %-6s %s\n", report->name_width, "case",
+               "ours", "peer", "", "one thread", "floor", "peer/ours", "ours/floor", "ran on",
+               "target");
 }
 
 static void print_cell(double value, int width, int decimals) {
@@ -34,136 +35,162 @@ static void print_cell(double value, int width, int decimals) {
     else printf(" %*s", width, "-");
 }
 
+static void print_time(double us) { print_cell(us, 10, us < 10 ? 2 : 1); }
+
 static double ratio(double a, double b) { return b > 0 ? a / b : 0; }
 
-static void print_other_peers(const struct measurement *m) {
-    for (const struct peer_time *peer = m->peers; peer < m->peers + m->peer_count; peer++) {
+static void print_rest(const struct finding *f, const struct peer_time *best) {
+    for (const struct peer_time *peer = f->peers; peer < f->peers + f->peer_count; peer++) {
         if (peer->us == 0) printf(", NO %s", peer->name);
-        else if (peer->name != m->fastest.name)
-            printf(", %s %.2f", peer->name, ratio(peer->us, m->ours_us));
+        else if (peer != best) printf(", %s %.2f", peer->name, ratio(peer->us, f->ours_us));
     }
-}
-
-static void print_cells(const struct measurement *m, enum verdict verdict) {
-    print_cell(m->ours_us, 10, 1);
-    print_cell(m->fastest.us, 10, 1);
-    printf(" %-6s", m->fastest.name ? m->fastest.name : "");
-    print_cell(m->floor_us, 10, 1);
-    print_cell(ratio(m->fastest.us, m->ours_us), 9, 2);
-    print_cell(ratio(m->ours_us, m->floor_us), 10, 2);
-    printf("  %s", verdict_names[verdict]);
-    print_other_peers(m);
-    putchar('\n');
-}
-
-static void print_json_time(const char *key, double us) {
-    if (us > 0) printf(", \"%s\": %.3f", key, us);
-    else printf(", \"%s\": null", key);
-}
-
-/* Every text here is one of our own names, so none needs escaping. */
-static void print_json_name(const char *key, const char *name) {
-    if (name) printf(", \"%s\": \"%s\"", key, name);
-    else printf(", \"%s\": null", key);
-}
-
-static void print_json_peers(const struct measurement *m) {
-    fputs(", \"peers\": [", stdout);
-    for (size_t i = 0; i < m->peer_count; i++) {
-        printf("%s{\"name\": \"%s\"", i ? ", " : "", m->peers[i].name);
-        print_json_time("us", m->peers[i].us);
-        putchar('}');
-    }
-    putchar(']');
-}
-
-static void print_json_members(const struct measurement *m, enum verdict verdict) {
-    print_json_time("ours_us", m->ours_us);
-    print_json_name("peer", m->fastest.name);
-    print_json_time("peer_us", m->fastest.us);
-    print_json_peers(m);
-    print_json_time("floor_us", m->floor_us);
-    print_json_time("target_us", measurement_target_us(m));
-    printf(", \"writes\": %s", m->writes ? "true" : "false");
-    print_json_name("ran_on", m->ran_on ? uniqd_place_name(m->ran_on) : NULL);
-    print_json_name("verdict", verdict_names[verdict]);
-}
-
-static enum verdict judge(const struct measurement *m, const uniqd_error *failure) {
-    if (failure) return ROW_FAILED;
-    if (m->wrong.message[0]) return ANSWER_WRONG;
-    if (m->peer_count && !m->fastest.name) return NO_PEER;
-    return m->ours_us <= measurement_target_us(m) ? TARGET_MET : TARGET_MISSED;
-}
-
-static void print_trouble(const char *name, const uniqd_error *trouble) {
-    fflush(stdout);
-    if (trouble->message[0]) fprintf(stderr, "uniqd-bench: %s: %s\n", name, trouble->message);
-}
-
-void report_row(struct report *report, const struct row *row, const struct measurement *measurement,
-                const uniqd_error *failure) {
-    const enum verdict verdict = judge(measurement, failure);
-    report->tally[verdict]++;
-    if (report->json) {
-        printf("{\"case\": \"%s\"", row->name);
-        print_json_members(measurement, verdict);
-        puts("}");
-    } else {
-        printf("%-*s", report->name_width, row->name);
-        print_cells(measurement, verdict);
-    }
-    print_trouble(row->name, failure ? failure : &measurement->wrong);
-}
-
-void finding_add(struct finding *finding, const char *name, double value) {
-    finding->figures[finding->figure_count].name = name;
-    finding->figures[finding->figure_count++].value = value;
-}
-
-void report_study_heading(const struct report *report, const char *study,
-                          const uniqd_device_report *card, uint64_t seed) {
-    fprintf(prose(report), "%s: %s, %u cores, seed %" PRIu64 "\n", study,
-            card ? card->name : "no GPU", core_count(), seed);
-}
-
-void report_finding(struct report *report, const char *name, const struct finding *finding,
-                    const uniqd_error *failure) {
-    enum verdict verdict = finding->wrong.message[0] ? ANSWER_WRONG : finding->verdict;
-    if (failure) verdict = ROW_FAILED;
-    report->tally[verdict]++;
-    if (report->json) printf("{\"case\": \"%s\"", name);
-    else printf("%-34s %-8s", name, verdict_names[verdict]);
-    for (size_t i = 0; i < finding->figure_count; i++) {
-        const double value = finding->figures[i].value;
-        const int decimals = fabs(value) < 100 && value != floor(value) ? 2 : 0;
-        printf(report->json ? ", \"%s\": %.*f" : " %s=%.*f", finding->figures[i].name, decimals,
+    for (size_t i = 0; i < f->figure_count; i++) {
+        const double value = f->figures[i].value;
+        printf(" %s=%.*f", f->figures[i].name, fabs(value) < 100 && value != floor(value) ? 2 : 0,
                value);
     }
-    const char *place = finding->ran_on ? uniqd_place_name(finding->ran_on) : NULL;
-    if (report->json) {
-        print_json_name("ran_on", place);
-        print_json_name("verdict", verdict_names[verdict]);
-        putchar('}');
-    } else if (place) {
-        printf(" ran_on=%s", place);
-    }
-    putchar('\n');
-    print_trouble(name, failure ? failure : &finding->wrong);
 }
 
-void report_summary(const struct report *report, const struct rig *rig) {
-    FILE *to = prose(report);
+static void print_row(const struct report *report, const char *name, const struct finding *f,
+                      enum verdict verdict) {
+    const struct peer_time *best = finding_best_peer(f, ANY_PEER);
+    printf("%-*s", report->name_width, name);
+    print_time(f->ours_us);
+    print_time(best->us);
+    printf(" %-16s", best->name ? best->name : "-");
+    print_time(finding_best_peer(f, ONE_THREAD)->us);
+    print_time(f->floor_us);
+    print_cell(ratio(best->us, f->ours_us), 9, 2);
+    print_cell(ratio(f->ours_us, f->floor_us), 10, 2);
+    printf(" %-6s %s", f->ran_on ? uniqd_place_name(f->ran_on) : "-", verdict_names[verdict]);
+    print_rest(f, best);
+    putchar('\n');
+}
+
+/* JSON */
+
+static json_t *time_or_null(double us) { return us > 0 ? json_real(us) : json_null(); }
+
+/* Text that was cut short may end within a character. */
+static json_t *text_or_null(const char *text) {
+    json_t *string = text && *text ? json_string(text) : NULL;
+    return string ? string : json_null();
+}
+
+static json_t *peers_as_json(const struct finding *f) {
+    json_t *list = json_array();
+    for (const struct peer_time *peer = f->peers; peer < f->peers + f->peer_count; peer++)
+        json_array_append_new(
+            list, json_pack("{ss so so so}", "name", peer->name, "us", time_or_null(peer->us),
+                            "threads", peer->threads ? json_integer(peer->threads) : json_null(),
+                            peer->us > 0 ? "version" : "missing", text_or_null(peer->note)));
+    return list;
+}
+
+static json_t *figures_as_json(const struct finding *f) {
+    json_t *figures = json_object();
+    for (size_t i = 0; i < f->figure_count; i++)
+        json_object_set_new(figures, f->figures[i].name, json_real(f->figures[i].value));
+    return figures;
+}
+
+static json_t *row_as_json(const struct report *report, const char *name, const struct finding *f,
+                           enum verdict verdict, const char *trouble) {
+    const struct peer_time *best = finding_best_peer(f, ANY_PEER);
+    char seed[24]; /* many readers of JSON would round it as a number */
+    snprintf(seed, sizeof seed, "%" PRIu64, report->seed);
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"case", json_string(name)},
+        {"ours_us", time_or_null(f->ours_us)},
+        {"peer", text_or_null(best->name)},
+        {"peer_us", time_or_null(best->us)},
+        {"floor_us", time_or_null(f->floor_us)},
+        {"writes", json_boolean(f->writes)},
+        {"ran_on", text_or_null(f->ran_on ? uniqd_place_name(f->ran_on) : NULL)},
+        {"target_us", time_or_null(f->target_us)},
+        {"verdict", json_string(verdict_names[verdict])},
+        {"trouble", text_or_null(trouble)},
+        {"one_thread_us", time_or_null(finding_best_peer(f, ONE_THREAD)->us)},
+        {"all_threads_us", time_or_null(finding_best_peer(f, ALL_THREADS)->us)},
+        {"peers", peers_as_json(f)},
+        {"figures", figures_as_json(f)},
+        {"elapsed_s", json_real(seconds_since(report->row_start_us))},
+        {"version", json_string(uniqd_version())},
+        {"card", text_or_null(report->card)},
+        {"cores", json_integer(core_count())},
+        {"seed", json_string(seed)},
+    };
+    json_t *row = json_object();
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        json_object_set_new(row, members[i].key, members[i].value);
+    return row;
+}
+
+static void write_line(struct report *report, const json_t *row, FILE *to) {
+    if (json_dumpf(row, to, JSON_REAL_PRECISION(9)) == 0 && fputc('\n', to) != EOF &&
+        fflush(to) == 0)
+        return;
+    if (!report->lost_rows) perror("uniqd-bench: cannot write a row");
+    report->lost_rows = true;
+}
+
+/* The run */
+
+static void end_section(const struct report *report) {
+    if (!report->section[0] || !report_row_count(report)) return;
+    fprintf(prose(report), "# %s/ took %.1f s\n", report->section,
+            seconds_since(report->section_start_us));
+    fflush(prose(report));
+}
+
+void report_begin_row(struct report *report, const char *name) {
+    char section[sizeof report->section];
+    snprintf(section, sizeof section, "%.*s", (int)strcspn(name, "/"), name);
+    report->row_start_us = now_us();
+    if (strcmp(section, report->section) == 0) return;
+    end_section(report);
+    memcpy(report->section, section, sizeof section);
+    report->section_start_us = report->row_start_us;
+}
+
+unsigned report_row_count(const struct report *report) {
+    unsigned count = 0;
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        count += report->tally[verdict];
+    return count;
+}
+
+void report_row(struct report *report, const char *name, const struct finding *finding,
+                const uniqd_error *failure) {
+    const char *trouble = (failure ? failure : &finding->wrong)->message;
+    const enum verdict verdict = failure ? ROW_FAILED : *trouble ? ANSWER_WRONG : finding->verdict;
+    if (!report_row_count(report)) print_heading(report);
+    report->tally[verdict]++;
+    json_t *row = row_as_json(report, name, finding, verdict, trouble);
+    if (report->file) write_line(report, row, report->file);
+    if (report->json) write_line(report, row, stdout);
+    else print_row(report, name, finding, verdict);
+    json_decref(row);
+    fflush(stdout);
+    if (*trouble) fprintf(stderr, "uniqd-bench: %s: %s\n", name, trouble);
+}
+
+void report_skip(struct report *report, const char *name, const uniqd_error *reason) {
+    report->skipped++;
+    if (strcmp(reason->message, report->last_skip.message) == 0) return;
+    report->last_skip = *reason;
+    fprintf(stderr, "uniqd-bench: skipping %s and the rows like it: %s\n", name, reason->message);
+}
+
+void report_summary(struct report *report) {
     const unsigned *tally = report->tally;
-    fprintf(to, "\n%u met the target, %u missed it, %u wrong, %u failed\n", tally[TARGET_MET],
-            tally[TARGET_MISSED], tally[ANSWER_WRONG], tally[ROW_FAILED]);
-    if (tally[NO_PEER])
-        fprintf(to, "%u had no peer here, so nothing checked their answers\n", tally[NO_PEER]);
-    if (rig->torch.version[0]) fprintf(to, "PyTorch is %s\n", rig->torch.version);
-    if (rig->gpu.copy_bytes_per_us > 0)
-        fprintf(to, "A copy on the GPU reads and writes %.0f GB/s; an upload moves %.1f GB/s\n",
-                rig->gpu.copy_bytes_per_us / 1e3, rig->gpu.upload_bytes_per_us / 1e3);
-    if (rig->cpu.copy_bytes_per_us > 0)
-        fprintf(to, "A copy on the CPU reads and writes %.1f GB/s\n",
-                rig->cpu.copy_bytes_per_us / 1e3);
+    end_section(report);
+    fprintf(prose(report),
+            "\n%u met the target, %u missed it, %u have none, %u wrong, %u failed, %u skipped; "
+            "%.0f s\n",
+            tally[TARGET_MET], tally[TARGET_MISSED], tally[NO_TARGET], tally[ANSWER_WRONG],
+            tally[ROW_FAILED], report->skipped, seconds_since(report->start_us));
 }

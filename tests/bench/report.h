@@ -1,48 +1,35 @@
-/* Prints rows as they end: a table for people, or a line of JSON each. */
+/* Prints rows as they end: a table for people, and a line of JSON each. */
 #pragma once
 
-#include "tests/bench/measure.h"
+#include <stdio.h>
 
-enum verdict {
-    TARGET_MET,
-    TARGET_MISSED,
-    ANSWER_WRONG,
-    ROW_FAILED,
-    NO_PEER,
-    NO_TARGET,
-    VERDICT_COUNT
-};
+#include "tests/bench/finding.h"
 
+enum { CARD_NAME_BYTES = 96 };
+
+/* It holds no memory of its own, so that the processes of one run can share it. */
 struct report {
-    bool json;
+    bool json;  /* on standard output, in place of the table */
+    FILE *file; /* for the JSON as well; may be NULL */
+    uint64_t seed;
     int name_width;
-    unsigned tally[VERDICT_COUNT];
+    char card[CARD_NAME_BYTES]; /* empty with no GPU */
+    char section[16];           /* the first part of the latest row's name */
+    uint64_t start_us, section_start_us, row_start_us;
+    unsigned tally[VERDICT_COUNT], skipped;
+    bool lost_rows; /* some JSON could not be written */
+    uniqd_error last_skip;
 };
 
-void report_heading(const struct report *report, const struct rig *rig);
+/* Before each row; ends the section of the one before, if that was its last. */
+void report_begin_row(struct report *report, const char *name);
 
 /* failure is NULL for a row that was measured to its end. */
-void report_row(struct report *report, const struct row *row, const struct measurement *measurement,
+void report_row(struct report *report, const char *name, const struct finding *finding,
                 const uniqd_error *failure);
 
-/* What a study's row found. */
-struct finding {
-    struct {
-        const char *name;
-        double value;
-    } figures[12];
-    size_t figure_count;
-    uniqd_place ran_on; /* where auto chose, or 0 */
-    enum verdict verdict;
-    uniqd_error wrong; /* empty unless an answer was */
-};
+/* For a row that cannot run here. Says why, unless it has just said so. */
+void report_skip(struct report *report, const char *name, const uniqd_error *reason);
 
-void finding_add(struct finding *finding, const char *name, double value);
-
-/* card may be NULL. */
-void report_study_heading(const struct report *report, const char *study,
-                          const uniqd_device_report *card, uint64_t seed);
-void report_finding(struct report *report, const char *name, const struct finding *finding,
-                    const uniqd_error *failure);
-
-void report_summary(const struct report *report, const struct rig *rig);
+unsigned report_row_count(const struct report *report);
+void report_summary(struct report *report);

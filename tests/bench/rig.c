@@ -1,12 +1,12 @@
 #include "tests/bench/rig.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "proto/base.h"
 #include "proto/error.h"
-#include "tests/bench/data.h"
-#include "tests/bench/timing.h"
+#include "tests/bench/floor.h"
+#include "tests/bench/layout.h"
+
+/* Room for two of the largest arrays on a card of 80 GB, which the peers share. */
+enum { GPU_PERCENT = 30 };
 
 static uniqd_status connect_over(struct rig *rig, enum transport transport, const char *address,
                                  uniqd_error *err) {
@@ -18,28 +18,11 @@ static uniqd_status connect_over(struct rig *rig, enum transport transport, cons
 }
 
 static uniqd_status connect_clients(struct rig *rig, uniqd_error *err) {
-    if (rig->settings.address) return connect_over(rig, OVER_UNIX, rig->settings.address, err);
-    TRY(private_daemon_start(&rig->daemon, rig->settings.daemon, err));
+    if (rig->settings->address) return connect_over(rig, OVER_UNIX, rig->settings->address, err);
+    rig->daemon.limits.gpu_percent = GPU_PERCENT;
+    TRY(private_daemon_start(&rig->daemon, rig->settings->daemon, err));
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
         TRY(connect_over(rig, transport, rig->daemon.addresses[transport], err));
-    return UNIQD_OK;
-}
-
-const uniqd_array *rig_source(const struct rig *rig) { return &rig->shared[OVER_UNIX]; }
-
-static uniqd_status map_expected(struct rig *rig, uniqd_error *err) {
-    const uint64_t bytes = rig->settings.arena_bytes;
-    const int fd = memfd_create("expected", MFD_CLOEXEC);
-    void *memory = fd >= 0 && ftruncate(fd, (off_t)bytes) == 0
-                       ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
-                       : MAP_FAILED;
-    if (memory == MAP_FAILED) {
-        error_format_errno(err, "cannot map memory for the peers' outputs");
-        if (fd >= 0) close(fd);
-        return UNIQD_E_NOMEM;
-    }
-    rig->expected = memory;
-    rig->expected_fd = fd;
     return UNIQD_OK;
 }
 
@@ -49,37 +32,48 @@ const uniqd_device_report *first_card(const uniqd_report *report) {
     return NULL;
 }
 
-uniqd_status rig_open(struct rig *rig, uniqd_error *err) {
-    const uint64_t bytes = rig->settings.arena_bytes;
+uniqd_status rig_open(struct rig *rig, const struct row *rows, size_t count, uniqd_error *err) {
     TRY(connect_clients(rig, err));
     TRY(uniqd_get_report(rig->clients[OVER_UNIX], &rig->report, err));
     rig->card = first_card(&rig->report);
-    if (rig->card)
-        TRY(peer_gpu_open(rig->card->gpu, rig->settings.large_bytes, &rig->peer_gpu, err));
     rig->cpu.device = &host_device;
-    rig->gpu.device = rig->peer_gpu.device;
-    TRY(uniqd_alloc_shared(rig->clients[OVER_UNIX], UNIQD_U8, bytes, &rig->shared[OVER_UNIX], err));
-    return map_expected(rig, err);
+    uint64_t bytes = 4 * KIB;
+    for (const struct row *row = rows; row < rows + count; row++) {
+        const struct row tile = row_tile(row);
+        if (rig_check(rig, row, NULL) == UNIQD_OK) bytes = MAX(bytes, row_footprint(&tile));
+    }
+    TRY(uniqd_alloc_shared(rig->clients[OVER_UNIX], UNIQD_U8, bytes, &rig->source, err));
+    TRY(python_make_room(rig->python, bytes, err));
+    rig->is_open = true;
+    return UNIQD_OK;
 }
 
+/* The process is about to end, and its memory with it. */
 void rig_close(struct rig *rig) {
-    const uint64_t bytes = rig->settings.arena_bytes;
-    torch_stop(&rig->torch);
-    if (rig->gpu.arena) rig->gpu.device->release(rig->gpu.arena, bytes);
-    if (rig->cpu.arena) host_device.release(rig->cpu.arena, bytes);
-    if (rig->expected) {
-        munmap(rig->expected, bytes);
-        close(rig->expected_fd);
-    }
-    if (rig->host.data) host_device.release(rig->host.data, bytes);
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
         uniqd_close(rig->clients[transport]);
     private_daemon_stop(&rig->daemon);
 }
 
-const char *rig_obstacle(const struct rig *rig, const struct route *route) {
-    if (!rig->clients[route->transport]) return "they need a private daemon";
-    return route->on == UNIQD_ON_GPU && !rig->card ? rig->report.no_gpu_reason : NULL;
+bool rig_works(const struct rig *rig) {
+    const uniqd_array arena = rig->gpu.arena;
+    return uniqd_ping(rig->clients[OVER_UNIX], NULL) == UNIQD_OK &&
+           (!arena.data ||
+            rig->gpu.device->copy(arena.data, rig->source.data, 1, NULL) == UNIQD_OK);
+}
+
+uniqd_status rig_check(const struct rig *rig, const struct row *row, uniqd_error *err) {
+    const struct route *route = row->route;
+    if (!rig->clients[route->transport])
+        return error_set(err, CANNOT_RUN_HERE, "they need a private daemon");
+    if (route->on != UNIQD_ON_GPU) return UNIQD_OK;
+    if (!rig->card) return error_set(err, CANNOT_RUN_HERE, "%s", rig->report.no_gpu_reason);
+    if (route->memory == IN_DEVICE && !peers_have_cuda)
+        return error_set(err, CANNOT_RUN_HERE, "this build has no CUDA");
+    if (route->memory == IN_RESIDENT &&
+        row_footprint(row) > rig->report.users[0].limit[UNIQD_RESOURCE_GPU_BYTES])
+        return error_set(err, CANNOT_RUN_HERE, "they need more GPU memory than the quota");
+    return UNIQD_OK;
 }
 
 uniqd_place rig_place(const struct rig *rig, const struct route *route) {
@@ -87,69 +81,93 @@ uniqd_place rig_place(const struct rig *rig, const struct route *route) {
     return rig->card ? UNIQD_ON_GPU : UNIQD_ON_CPU;
 }
 
-uniqd_status rig_arena(struct rig *rig, const struct route *route, uniqd_array *out,
+/* Room that is not touched costs nothing, so only the largest rows make an arena grow. */
+static uint64_t room_for(const struct rig *rig, const struct row *row) {
+    return MAX(rig->source.length, row_footprint(row));
+}
+
+static uniqd_status open_gpu(struct rig *rig, uniqd_error *err) {
+    TRY(peer_gpu_open(rig->card->gpu, rig->settings->large_bytes, &rig->peer_gpu, err));
+    const struct peer_device *device = rig->gpu.device = rig->peer_gpu.device;
+    return device->pin ? device->pin(rig->source.data, rig->source.length, err) : UNIQD_OK;
+}
+
+static uniqd_status grow_side(struct rig *rig, struct peer_side *side, uint64_t bytes,
+                              uniqd_error *err) {
+    void *memory = side->arena.data;
+    if (side->arena.stream) TRY(uniqd_forget_device_memory(rig->clients[OVER_UNIX], memory, err));
+    if (memory) side->device->release(memory, side->arena.length);
+    side->arena = (uniqd_array){0};
+    TRY(side->device->allocate(bytes, &memory, err));
+    side->arena = uniqd_view(UNIQD_U8, memory, bytes);
+    if (side->device != &host_device) side->arena = uniqd_on_device(side->arena, NULL);
+    return UNIQD_OK;
+}
+
+uniqd_status rig_peers(struct rig *rig, const struct row *row, const struct peer_side **out,
                        uniqd_error *err) {
-    const uint64_t bytes = rig->settings.arena_bytes;
-    if (route->memory == IN_HOST) {
+    const struct settings *settings = rig->settings;
+    const bool on_gpu = rig_place(rig, row->route) == UNIQD_ON_GPU;
+    const uint64_t large =
+        on_gpu ? settings->large_bytes : large_bytes_on_cpu(settings->large_bytes);
+    struct peer_side *side = on_gpu ? &rig->gpu : &rig->cpu;
+    if (!side->device) TRY(open_gpu(rig, err));
+    if (side->copy_bytes_per_us == 0)
+        TRY(time_copy(settings, side->device, large, &side->copy_bytes_per_us, err));
+    if (route_is_staged(row->route) && side->upload_bytes_per_us == 0)
+        TRY(time_upload(settings, side->device, large, &side->upload_bytes_per_us, err));
+    if (side->arena.length < row_footprint(row) || !side->arena.data)
+        TRY(grow_side(rig, side, room_for(rig, row), err));
+    *out = side;
+    return UNIQD_OK;
+}
+
+static uniqd_status grow_resident(struct rig *rig, const struct row *row, uniqd_array *out,
+                                  uniqd_error *err) {
+    const uniqd_place place = rig_place(rig, row->route);
+    uniqd_client *client = rig->clients[OVER_UNIX];
+    uniqd_array *arena = place == UNIQD_ON_GPU ? &rig->resident_on_gpu : &rig->resident_on_cpu;
+    if (arena->length != room_for(rig, row)) { /* it shrinks too, to leave room for scratch */
+        if (arena->type) TRY(uniqd_free(client, *arena, err));
+        *arena = (uniqd_array){0};
+        TRY(uniqd_alloc_resident(client, UNIQD_U8, room_for(rig, row), place, arena, err));
+    }
+    *out = *arena;
+    return UNIQD_OK;
+}
+
+uniqd_status rig_arena(struct rig *rig, const struct row *row, uniqd_array *out, uniqd_error *err) {
+    const uint64_t bytes = rig->source.length;
+    switch (row->route->memory) {
+    case IN_RESIDENT: return grow_resident(rig, row, out, err);
+    case IN_DEVICE: *out = rig->gpu.arena; break;
+    case IN_HOST:
         if (!rig->host.data) TRY(host_device.allocate(bytes, &rig->host.data, err));
         *out = rig->host;
-    } else if (route->memory == IN_SHARED) {
-        uniqd_array *arena = &rig->shared[route->transport];
-        if (!arena->type)
-            TRY(uniqd_alloc_shared(rig->clients[route->transport], UNIQD_U8, bytes, arena, err));
-        *out = *arena;
-    } else {
-        const uniqd_place place = rig_place(rig, route);
-        uniqd_array *arena = place == UNIQD_ON_GPU ? &rig->resident_on_gpu : &rig->resident_on_cpu;
-        if (!arena->type)
-            TRY(uniqd_alloc_resident(rig->clients[OVER_UNIX], UNIQD_U8, bytes, place, arena, err));
-        *out = *arena;
+        break;
+    case IN_SHARED:
+        *out = rig->source;
+        if (row->route->transport == OVER_UNIX) break;
+        if (!rig->shared_over_ipc.type)
+            TRY(uniqd_alloc_shared(rig->clients[OVER_IPC], UNIQD_U8, bytes, &rig->shared_over_ipc,
+                                   err));
+        *out = rig->shared_over_ipc;
     }
     return UNIQD_OK;
 }
 
-static uniqd_status run_copy(void *context, uniqd_error *err) {
-    const struct copy *copy = context;
-    return copy->device->copy(copy->to, copy->from, copy->bytes, err);
+static uniqd_status move(const struct rig *rig, uniqd_array from, uniqd_array to,
+                         uniqd_error *err) {
+    if (!from.data || !to.data) return uniqd_copy(rig->clients[OVER_UNIX], from, to, err);
+    if (address_of(from) == address_of(to)) return UNIQD_OK;
+    const struct peer_device *device = from.stream || to.stream ? rig->gpu.device : &host_device;
+    return device->copy(address_of(to), address_of(from), from.length, err);
 }
 
-/* The best of a few medians, since one slowed by a neighbour would flatter every row. */
-uniqd_status time_copy(const struct settings *settings, struct copy copy, double *bytes_per_us,
-                       uniqd_error *err) {
-    const struct experiment experiment = {.step = run_copy, .context = &copy};
-    for (int block = 0; block < 3; block++) {
-        double us;
-        TRY(time_median(&experiment, settings->repetitions, &us, err));
-        *bytes_per_us = MAX(*bytes_per_us, (double)copy.bytes / us);
+uniqd_status rig_fill(const struct rig *rig, uniqd_array from, uniqd_array to, uniqd_error *err) {
+    for (uint64_t start = 0; start < to.length; start += from.length) {
+        const uniqd_array piece = uniqd_subarray(to, start, from.length);
+        TRY(move(rig, uniqd_subarray(from, 0, piece.length), piece, err));
     }
-    return UNIQD_OK;
-}
-
-/* Uploads random bytes to the start of the arena, then copies them to what follows. */
-static uniqd_status time_copies(const struct rig *rig, struct peer_side *side, uniqd_error *err) {
-    const uint64_t bytes = rig->settings.large_bytes;
-    const uniqd_array noise = uniqd_view(UNIQD_U8, rig_source(rig)->data, bytes);
-    data_fill(&noise, (struct pattern){.run_length = 1}, rig->settings.seed);
-
-    const struct copy upload = {side->device, side->arena, noise.data, bytes};
-    const struct copy within = {side->device, (char *)side->arena + bytes, side->arena, bytes};
-    double copied_bytes_per_us = 0;
-    TRY(time_copy(&rig->settings, upload, &side->upload_bytes_per_us, err));
-    TRY(time_copy(&rig->settings, within, &copied_bytes_per_us, err));
-    side->copy_bytes_per_us = 2 * copied_bytes_per_us;
-    return UNIQD_OK;
-}
-
-uniqd_status rig_peers(struct rig *rig, uniqd_place place, const struct peer_side **out,
-                       uniqd_error *err) {
-    const uint64_t bytes = rig->settings.arena_bytes;
-    struct peer_side *side = place == UNIQD_ON_GPU ? &rig->gpu : &rig->cpu;
-    if (!side->arena) {
-        TRY(side->device->allocate(bytes, &side->arena, err));
-        if (side->device->pin) TRY(side->device->pin(rig_source(rig)->data, bytes, err));
-        if (side->device->pin) TRY(side->device->pin(rig->expected, bytes, err));
-    }
-    if (side->copy_bytes_per_us == 0) TRY(time_copies(rig, side, err));
-    *out = side;
     return UNIQD_OK;
 }

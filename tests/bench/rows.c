@@ -10,22 +10,28 @@
 
 /* tag, then the fields of its struct route */
 #define ROUTES(X)                                                                                  \
-    X(GPU, "gpu", OVER_UNIX, IN_RESIDENT, UNIQD_ON_GPU)                                            \
-    X(GPU_FROM_SHARED, "gpu/from-shared", OVER_UNIX, IN_SHARED, UNIQD_ON_GPU)                      \
-    X(GPU_FROM_HOST, "gpu/from-host", OVER_UNIX, IN_HOST, UNIQD_ON_GPU)                            \
-    X(CPU, "cpu", OVER_UNIX, IN_SHARED, UNIQD_ON_CPU)                                              \
-    X(CALLER, "caller", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER)                                       \
-    X(UNIX, "way/unix", OVER_UNIX, IN_HOST, UNIQD_ON_CPU)                                          \
-    X(IPC, "way/ipc", OVER_IPC, IN_HOST, UNIQD_ON_CPU)                                             \
-    X(TCP, "way/tcp", OVER_TCP, IN_HOST, UNIQD_ON_CPU)                                             \
-    X(UNIX_PAYLOAD, "way/unix/payload", OVER_UNIX, IN_HOST, UNIQD_ON_CPU)                          \
-    X(UNIX_SHARED, "way/unix/shared", OVER_UNIX, IN_SHARED, UNIQD_ON_CPU)                          \
-    X(UNIX_RESIDENT, "way/unix/resident", OVER_UNIX, IN_RESIDENT, UNIQD_ON_AUTO)                   \
-    X(IPC_PAYLOAD, "way/ipc/payload", OVER_IPC, IN_HOST, UNIQD_ON_CPU)                             \
-    X(IPC_SHARED, "way/ipc/shared", OVER_IPC, IN_SHARED, UNIQD_ON_CPU)                             \
-    X(IPC_RESIDENT, "way/ipc/resident", OVER_IPC, IN_RESIDENT, UNIQD_ON_AUTO)                      \
-    X(TCP_PAYLOAD, "way/tcp/payload", OVER_TCP, IN_HOST, UNIQD_ON_CPU)                             \
-    X(TCP_RESIDENT, "way/tcp/resident", OVER_TCP, IN_RESIDENT, UNIQD_ON_AUTO)
+    X(GPU, "gpu", OVER_UNIX, IN_RESIDENT, UNIQD_ON_GPU, FROM_C)                                    \
+    X(GPU_FROM_DEVICE, "gpu/from-device", OVER_UNIX, IN_DEVICE, UNIQD_ON_GPU, FROM_C)              \
+    X(GPU_FROM_SHARED, "gpu/from-shared", OVER_UNIX, IN_SHARED, UNIQD_ON_GPU, FROM_C)              \
+    X(GPU_FROM_HOST, "gpu/from-host", OVER_UNIX, IN_HOST, UNIQD_ON_GPU, FROM_C)                    \
+    X(CPU, "cpu", OVER_UNIX, IN_SHARED, UNIQD_ON_CPU, FROM_C)                                      \
+    X(CALLER, "caller", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, FROM_C)                               \
+    X(UNIX, "way/unix", OVER_UNIX, IN_HOST, UNIQD_ON_CPU, FROM_C)                                  \
+    X(IPC, "way/ipc", OVER_IPC, IN_HOST, UNIQD_ON_CPU, FROM_C)                                     \
+    X(TCP, "way/tcp", OVER_TCP, IN_HOST, UNIQD_ON_CPU, FROM_C)                                     \
+    X(UNIX_PAYLOAD, "way/unix/payload", OVER_UNIX, IN_HOST, UNIQD_ON_CPU, FROM_C)                  \
+    X(UNIX_SHARED, "way/unix/shared", OVER_UNIX, IN_SHARED, UNIQD_ON_CPU, FROM_C)                  \
+    X(UNIX_RESIDENT, "way/unix/resident", OVER_UNIX, IN_RESIDENT, UNIQD_ON_AUTO, FROM_C)           \
+    X(IPC_PAYLOAD, "way/ipc/payload", OVER_IPC, IN_HOST, UNIQD_ON_CPU, FROM_C)                     \
+    X(IPC_SHARED, "way/ipc/shared", OVER_IPC, IN_SHARED, UNIQD_ON_CPU, FROM_C)                     \
+    X(IPC_RESIDENT, "way/ipc/resident", OVER_IPC, IN_RESIDENT, UNIQD_ON_AUTO, FROM_C)              \
+    X(TCP_PAYLOAD, "way/tcp/payload", OVER_TCP, IN_HOST, UNIQD_ON_CPU, FROM_C)                     \
+    X(TCP_RESIDENT, "way/tcp/resident", OVER_TCP, IN_RESIDENT, UNIQD_ON_AUTO, FROM_C)              \
+    X(NUMPY, "python/numpy", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, FROM_PYTHON)                     \
+    X(TORCH, "python/torch", OVER_UNIX, IN_DEVICE, UNIQD_ON_GPU, FROM_PYTHON)                      \
+    X(CUPY, "python/cupy", OVER_UNIX, IN_DEVICE, UNIQD_ON_GPU, FROM_PYTHON)                        \
+    X(UNIQCTL, "uniqctl", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, FROM_SHELL)                         \
+    X(BIG_ENDIAN_FILES, "uniqctl/big-endian", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, FROM_SHELL)
 
 #define RUNS(length) .data = {.run_length = (length)}
 #define KEYS(...) .data = {.run_length = 1, .keys = __VA_ARGS__}
@@ -49,16 +55,33 @@
     X(UNIQUE_2, CALL_UNIQUE_COPY, "runs=2", RUNS(2))                                               \
     X(UNIQUE_64, CALL_UNIQUE_COPY, "runs=64", RUNS(64))                                            \
     X(IN_PLACE, CALL_UNIQUE_IN_PLACE, "runs=2/in-place", RUNS(2))                                  \
+    X(EQUAL_EARLY, CALL_EQUAL, "early", RUNS(1), .hit = HIT_DIFFERENCE)                            \
+    X(EQUAL_LATE, CALL_EQUAL, "late", RUNS(1), .hit = HIT_DIFFERENCE, .late = true)                \
+    X(FIND_LATE, CALL_FIND, "late", RUNS(1), UNIQD_EQ, ABSENT_VALUE, .hit = HIT_VALUE,             \
+      .late = true)                                                                                \
+    X(MISMATCH_LATE, CALL_MISMATCH, "late", RUNS(1), .hit = HIT_DIFFERENCE, .late = true)          \
+    X(PAIR_LATE, CALL_ADJACENT_FIND, "late", RUNS(NO_PAIRS), .hit = HIT_PAIR, .late = true)        \
+    X(COUNT_NONE, CALL_COUNT, "none", RUNS(1), UNIQD_EQ, .value = ABSENT_VALUE)                    \
+    X(COUNT_ALL, CALL_COUNT_IF, "all", RUNS(1), UNIQD_GT, .value = 0)                              \
+    X(COPY, CALL_COPY, NULL, RUNS(1))                                                              \
+    X(NONZERO, CALL_COUNT_NONZERO, NULL, KEYS(100))                                                \
+    X(KEY_COUNT, CALL_DISTINCT_COUNT, "keys=1000", KEYS(1000))                                     \
     X(MULTIPLES, CALL_COUNT_MULTIPLES, "multiples", RUNS(1))                                       \
     X(LITERALS, CALL_COUNT_MULTIPLES, "new-literal", RUNS(1), .novelty = NEW_LITERAL)              \
     X(COMPILE, CALL_COUNT_MULTIPLES, "new-expression", RUNS(1), .novelty = NEW_SHAPE)              \
     X(ALLCLOSE, CALL_ALLCLOSE, NULL, RUNS(1), .others = NUDGED_VALUES)                             \
+    X(DIFF_FAR, CALL_DIFF_FAR, "few/tolerance", RUNS(1), .others = NUDGED_VALUES, .hit = HIT_FEW)  \
+    X(DIFF_NONE, CALL_DIFF, "none", RUNS(1))                                                       \
     X(DIFF_FEW, CALL_DIFF, "few", RUNS(1), .hit = HIT_FEW)                                         \
     X(DIFF_ALL, CALL_DIFF, "all", RUNS(1), .others = HIGHER_VALUES)                                \
     X(MIXED, CALL_EQUAL_WIDER, "against-64-bit", RUNS(1))                                          \
     X(STRIDED, CALL_COUNT_STRIDED, "every-third", RUNS(1), UNIQD_EQ, 1, .step = 3)                 \
     X(SELECT_HALF, CALL_SELECT, "half", RUNS(1), UNIQD_GT, .value = VALUE_COUNT / 2)               \
     X(SELECT_FEW, CALL_SELECT, "few", RUNS(1), UNIQD_GT, .value = VALUE_COUNT - 1)                 \
+    X(SELECT_NONE, CALL_SELECT, "none", RUNS(1), UNIQD_GT, .value = VALUE_COUNT)                   \
+    X(SELECT_ALL, CALL_SELECT, "all", RUNS(1), UNIQD_GT, .value = 0)                               \
+    X(SELECT_MULTIPLES, CALL_SELECT_MULTIPLES, "multiples", RUNS(1))                               \
+    X(UNIQUE_TENS, CALL_UNIQUE_TENS, "runs=2/same-tens", RUNS(2))                                  \
     X(FIRST_INDICES, CALL_FIRST_INDICES, "runs=2/indices", RUNS(2))                                \
     X(INVERSE, CALL_UNIQUE_INVERSE, "runs=2/inverse", RUNS(2))                                     \
     X(BY_KEY, CALL_BY_KEY, "runs=2", RUNS(2))                                                      \
@@ -108,55 +131,106 @@ enum { BEFORE_RECORDS = UNIQD_RECORD, RECORDS(AS_TAG) };
                                 size, 1, &(const uniqd_field){NULL, UNIQD_##type, 0, count}}}},
 static const struct element elements[] = {UNIQD_TYPES(AS_PLAIN) RECORDS(AS_RECORD)};
 
-#define ONE(member) (UINT64_C(1) << (member))
-#define SPAN(first, last) (ONE((last) + 1) - ONE(first))
-#define PLACES (ONE(GPU) | ONE(CPU) | ONE(CALLER))
-#define HEADLINE (ONE(COUNT) | ONE(EQUAL) | ONE(UNIQUE_2))
-#define INTEGERS SPAN(UNIQD_I8, UNIQD_I64)
-#define OTHER_TYPES (ONE(UNIQD_BOOL) | ONE(UNIQD_F16) | ONE(UNIQD_F32) | ONE(UNIQD_F64))
-#define IN_DAEMON (ONE(GPU) | ONE(CPU))
+__extension__ typedef unsigned __int128 set;
+static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
 
-/* Sizes that follow --bytes. The second is for the CPU's distinct, whose peer takes seconds. */
+#define ONE(member) ((set)1 << (member))
+#define SPAN(first, last) (ONE((last) + 1) - ONE(first))
+#define TYPE(tag) ONE(UNIQD_##tag)
+
+#define IN_DAEMON (ONE(GPU) | ONE(CPU))
+#define PLACES (IN_DAEMON | ONE(CALLER))
+#define STAGED SPAN(GPU_FROM_SHARED, GPU_FROM_HOST)
+#define WAYS SPAN(UNIX_PAYLOAD, TCP_RESIDENT)
+#define HEADLINE (ONE(COUNT) | ONE(EQUAL) | ONE(UNIQUE_2))
+#define SWEEPS                                                                                     \
+    (ONE(COUNT_IF) | ONE(FIND_NONE) | ONE(MISMATCH_NONE) | ONE(PAIR_NONE) | ONE(UNIQUE_COUNT))
+#define FUNCTIONS                                                                                  \
+    (HEADLINE | SWEEPS | ONE(NONZERO) | ONE(SELECT_FEW) | ONE(KEYS_1000) | ONE(KEY_COUNT))
+#define COMPARISONS (ONE(ALLCLOSE) | ONE(DIFF_FEW))
+#define INTEGERS SPAN(UNIQD_I8, UNIQD_I64)
+#define FLOATS SPAN(UNIQD_F16, UNIQD_F64)
+
+/* Sizes that follow --bytes. LARGE is smaller on the CPU, and SIXTEENTH is for the jobs at which
+ * its peers take longest. */
 #define LARGE UINT64_MAX
 #define SIXTEENTH (UINT64_MAX - 1)
+#define EIGHTFOLD (UINT64_MAX - 2)
 
+// clang-format off
 #define DISTINCT_GROUPS(route, size)                                                               \
-    {ONE(route), ONE(KEYS_200), ONE(UNIQD_U8), .bytes = (size)},                                   \
-        {ONE(route), SPAN(KEYS_1000, DISTINCT_LONG_ROWS), ONE(UNIQD_I32), .bytes = (size)},        \
-        {ONE(route), ONE(KEYS_16_BITS) | ONE(FEW_SPREAD) | SPAN(KEYS_27_BITS, MANY_SPREAD),        \
-         ONE(UNIQD_I64), .bytes = (size)},                                                         \
-    {                                                                                              \
-        ONE(route), ONE(KEYS_1000) | ONE(KEYS_20_BITS), ONE(UNIQD_F32), .bytes = (size)            \
-    }
+    {ONE(route), ONE(KEYS_200), TYPE(U8) | TYPE(BF16), .bytes = (size)},                           \
+    {ONE(route), ONE(KEYS_1000), TYPE(I16), .bytes = (size)},                                      \
+    {ONE(route), SPAN(KEYS_1000, DISTINCT_LONG_ROWS), TYPE(I32), .bytes = (size)},                 \
+    {ONE(route), ONE(KEYS_16_BITS) | ONE(FEW_SPREAD), TYPE(I64), .bytes = (size)},                 \
+    {ONE(route), SPAN(KEYS_27_BITS, MANY_SPREAD), TYPE(I64), .bytes = (size)},                     \
+    {ONE(route), ONE(KEYS_1000) | ONE(KEYS_20_BITS), TYPE(F32) | TYPE(F64), .bytes = (size)}
+
+#define PYTHON_GROUPS(routes, size)                                                                \
+    {routes, FUNCTIONS, TYPE(I32), .bytes = (size)},                                               \
+    {routes, COMPARISONS, TYPE(F32), .bytes = (size)}
+// clang-format on
 
 /* A group stands for every combination of its routes, workloads and elements. */
 static const struct group {
-    uint64_t routes, workloads, elements;
+    set routes, workloads, elements;
     uint64_t bytes;
     bool misaligned;
 } groups[] = {
-    {PLACES, SPAN(COUNT, IN_PLACE), INTEGERS, .bytes = LARGE},
-    {PLACES, HEADLINE, OTHER_TYPES, .bytes = LARGE},
-    {PLACES, HEADLINE, INTEGERS, LARGE, .misaligned = true},
-    {PLACES,
-     ONE(COUNT_IF) | ONE(FIND_NONE) | ONE(MISMATCH_NONE) | ONE(PAIR_NONE) | ONE(UNIQUE_COUNT) |
-         ONE(IN_PLACE),
-     ONE(UNIQD_I8), LARGE, .misaligned = true},
-    {PLACES, HEADLINE | ONE(FIND_NONE), ONE(UNIQD_I8) | ONE(UNIQD_I32), .bytes = 4 * MIB},
-    {PLACES, HEADLINE | ONE(FIND_NONE), ONE(UNIQD_I8) | ONE(UNIQD_I32), .bytes = 32 * KIB},
-    {IN_DAEMON, SPAN(MULTIPLES, LITERALS), ONE(UNIQD_I32), .bytes = LARGE},
-    {IN_DAEMON, SPAN(MULTIPLES, COMPILE), ONE(UNIQD_I32), .bytes = 32 * KIB},
-    {IN_DAEMON, SPAN(ALLCLOSE, MIXED), ONE(UNIQD_F32), .bytes = LARGE},
-    {IN_DAEMON, SPAN(MIXED, UNIQUE_LONG_ROWS), ONE(UNIQD_I32), .bytes = LARGE},
+    {ONE(GPU), SPAN(COUNT, IN_PLACE), INTEGERS, .bytes = LARGE},
+    {ONE(CPU), SPAN(COUNT, IN_PLACE), TYPE(I8) | TYPE(I32), .bytes = LARGE},
+    {ONE(CPU), HEADLINE, INTEGERS, .bytes = LARGE},
+    {ONE(CALLER), HEADLINE | ONE(FIND_EARLY) | ONE(IN_PLACE), TYPE(I32), .bytes = LARGE},
+    {IN_DAEMON, SPAN(EQUAL_EARLY, COPY), TYPE(I32), .bytes = LARGE},
+    {IN_DAEMON, HEADLINE, TYPE(BOOL) | FLOATS, .bytes = LARGE},
+    {ONE(GPU), HEADLINE, INTEGERS, LARGE, .misaligned = true},
+    {ONE(GPU), SWEEPS | ONE(IN_PLACE), TYPE(I8), LARGE, .misaligned = true},
+    {ONE(CPU), HEADLINE, TYPE(I8) | TYPE(I32), LARGE, .misaligned = true},
+
+    {IN_DAEMON, HEADLINE, TYPE(I32), .bytes = SIXTEENTH},
+    {PLACES, HEADLINE | ONE(FIND_NONE), TYPE(I8) | TYPE(I32), .bytes = 4 * MIB},
+    {PLACES, HEADLINE | ONE(FIND_NONE), TYPE(I8) | TYPE(I32), .bytes = 32 * KIB},
+    {PLACES, HEADLINE, TYPE(I32), .bytes = 4 * KIB},
+    {PLACES, HEADLINE, TYPE(I16), 32 * KIB, .misaligned = true},
+    {PLACES, ONE(KEYS_1000), TYPE(I32), .bytes = 4 * MIB},
+    {PLACES, ONE(DIFF_FEW), TYPE(F32), .bytes = 4 * MIB},
+
+    {IN_DAEMON, SPAN(MULTIPLES, LITERALS), TYPE(I32), .bytes = LARGE},
+    {IN_DAEMON, SPAN(MULTIPLES, COMPILE), TYPE(I32), .bytes = 32 * KIB},
+    {IN_DAEMON, SPAN(ALLCLOSE, MIXED), TYPE(F32), .bytes = LARGE},
+    {IN_DAEMON, ONE(DIFF_FEW), TYPE(I32) | FLOATS, .bytes = LARGE},
+    {IN_DAEMON, ONE(DIFF_ALL), TYPE(BF16), .bytes = LARGE},
+    {IN_DAEMON, SPAN(MIXED, UNIQUE_LONG_ROWS), TYPE(I32), .bytes = LARGE},
     {IN_DAEMON, ONE(EQUAL) | ONE(UNIQUE_2), SPAN(PIXEL, LONG4), .bytes = LARGE},
-    {IN_DAEMON, SPAN(LENGTHS_2, LENGTHS_64), INTEGERS, .bytes = LARGE},
+    {ONE(GPU), SPAN(LENGTHS_2, LENGTHS_64), INTEGERS, .bytes = LARGE},
+    {ONE(CPU), SPAN(LENGTHS_2, LENGTHS_64), TYPE(I32), .bytes = LARGE},
+    {ONE(CPU), ONE(LENGTHS_64), TYPE(I8), .bytes = LARGE},
     DISTINCT_GROUPS(GPU, LARGE),
     DISTINCT_GROUPS(CPU, SIXTEENTH),
-    {SPAN(GPU_FROM_SHARED, GPU_FROM_HOST), ONE(COUNT), ONE(UNIQD_I32), .bytes = LARGE},
-    {SPAN(GPU_FROM_SHARED, GPU_FROM_HOST), ONE(COUNT), ONE(UNIQD_I32), .bytes = 4 * MIB},
-    {SPAN(UNIX, TCP), ONE(PING), ONE(UNIQD_NO_TYPE), .bytes = 0},
-    {SPAN(UNIX_PAYLOAD, TCP_RESIDENT), ONE(COUNT), ONE(UNIQD_I32), .bytes = 32 * KIB},
-    {SPAN(UNIX_PAYLOAD, TCP_RESIDENT), ONE(COUNT), ONE(UNIQD_I32), .bytes = 4 * MIB},
+    {ONE(GPU), ONE(COUNT), TYPE(I8), .bytes = EIGHTFOLD},
+    {ONE(GPU), HEADLINE, TYPE(I64), .bytes = EIGHTFOLD},
+
+    {ONE(GPU_FROM_DEVICE) | ONE(GPU_FROM_SHARED), HEADLINE, TYPE(I32), .bytes = LARGE},
+    {ONE(GPU_FROM_DEVICE), HEADLINE, TYPE(I32), .bytes = 4 * MIB},
+    {ONE(GPU_FROM_DEVICE), HEADLINE, TYPE(I32), .bytes = 32 * KIB},
+    {STAGED, ONE(COUNT), TYPE(I32), .bytes = LARGE},
+    {STAGED, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
+    {SPAN(UNIX, TCP), ONE(PING), TYPE(NO_TYPE), .bytes = 0},
+    {WAYS, ONE(COUNT), TYPE(I32), .bytes = 32 * KIB},
+    {WAYS, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
+
+    PYTHON_GROUPS(SPAN(NUMPY, TORCH), 4 * KIB),
+    PYTHON_GROUPS(SPAN(NUMPY, TORCH), 4 * MIB),
+    PYTHON_GROUPS(ONE(NUMPY), SIXTEENTH),
+    PYTHON_GROUPS(ONE(TORCH), LARGE),
+    {ONE(CUPY), HEADLINE, TYPE(I32), .bytes = 4 * KIB},
+    {ONE(CUPY), HEADLINE, TYPE(I32), .bytes = LARGE},
+
+    {ONE(UNIQCTL), HEADLINE | ONE(FIND_NONE) | ONE(SELECT_FEW) | ONE(KEY_COUNT), TYPE(I32),
+     .bytes = LARGE},
+    {ONE(UNIQCTL), COMPARISONS, TYPE(F32), .bytes = LARGE},
+    {ONE(UNIQCTL), ONE(COUNT), TYPE(I32), .bytes = 4 * KIB},
+    {ONE(BIG_ENDIAN_FILES), ONE(COUNT_IF), TYPE(I32), .bytes = LARGE},
 };
 
 static void append_to_name(struct row *row, const char *part) {
@@ -209,9 +283,19 @@ static void size_rows(struct row *row) {
     *longer = divide_up(*longer * row->bytes, GIB);
 }
 
-static uint64_t group_bytes(const struct group *group, uint64_t large_bytes) {
-    if (group->bytes == SIXTEENTH) return large_bytes / 16;
-    return group->bytes == LARGE ? large_bytes : group->bytes;
+uint64_t large_bytes_on_cpu(uint64_t large_bytes) { return MIN(large_bytes, 256 * MIB); }
+
+static struct row row_in(const struct group *group, const struct route *route, uint64_t large) {
+    struct row row = {
+        .route = route, .bytes = group->bytes, .tiles = 1, .misaligned = group->misaligned};
+    if (group->bytes == LARGE)
+        row.bytes = route->on == UNIQD_ON_GPU ? large : large_bytes_on_cpu(large);
+    if (group->bytes == SIXTEENTH) row.bytes = large / 16;
+    if (group->bytes == EIGHTFOLD) {
+        row.tiles = 8;
+        row.bytes = row.tiles * round_up(large, sizeof(int64_t));
+    }
+    return row;
 }
 
 static size_t add_group(struct row *rows, size_t count, const struct group *group, struct row row) {
@@ -219,9 +303,9 @@ static size_t add_group(struct row *rows, size_t count, const struct group *grou
         if (!(group->workloads & ONE(workload))) continue;
         row.workload = &workloads[workload];
         size_rows(&row);
-        for (uint64_t left = group->elements; left; left &= left - 1) {
-            row.element = &elements[__builtin_ctzll(left)];
-            count = add_if_new(rows, count, row);
+        for (size_t element = 0; element < COUNT_OF(elements); element++) {
+            row.element = &elements[element];
+            if (group->elements & ONE(element)) count = add_if_new(rows, count, row);
         }
     }
     return count;
@@ -229,13 +313,9 @@ static size_t add_group(struct row *rows, size_t count, const struct group *grou
 
 size_t rows_list(uint64_t large_bytes, struct row *rows) {
     size_t count = 0;
-    for (size_t route = 0; route < COUNT_OF(routes); route++) {
-        for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++) {
-            const struct row common = {.route = &routes[route],
-                                       .bytes = group_bytes(group, large_bytes),
-                                       .misaligned = group->misaligned};
-            if (group->routes & ONE(route)) count = add_group(rows, count, group, common);
-        }
-    }
+    for (size_t route = 0; route < COUNT_OF(routes); route++)
+        for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++)
+            if (group->routes & ONE(route))
+                count = add_group(rows, count, group, row_in(group, &routes[route], large_bytes));
     return count;
 }

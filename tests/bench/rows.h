@@ -10,16 +10,25 @@
 #define AS_TRANSPORT(tag, name) OVER_##tag,
 enum transport { TRANSPORTS(AS_TRANSPORT) TRANSPORT_COUNT };
 
-enum memory { IN_HOST, IN_SHARED, IN_RESIDENT };
+enum memory { IN_HOST, IN_SHARED, IN_RESIDENT, IN_DEVICE };
+
+/* Who asks uniqd. The peers are those that the same kind of program has. */
+enum caller { FROM_C, FROM_PYTHON, FROM_SHELL };
 
 struct route {
     const char *name;
     enum transport transport;
     enum memory memory;
     uniqd_place on; /* UNIQD_ON_AUTO: the GPU if there is one */
+    enum caller caller;
 };
 
-/* What is planted early in the data for a search to find; HIT_FEW plants more all over it. */
+/* Whether the data has to cross to the GPU within the job's time. */
+static inline bool route_is_staged(const struct route *route) {
+    return route->on == UNIQD_ON_GPU && (route->memory == IN_HOST || route->memory == IN_SHARED);
+}
+
+/* What is planted in the data for a search to find; HIT_FEW plants more all over it. */
 enum hit { NO_HIT, HIT_VALUE, HIT_DIFFERENCE, HIT_PAIR, HIT_FEW };
 
 struct workload {
@@ -30,6 +39,7 @@ struct workload {
     int value;
     enum values others; /* in the second array */
     enum hit hit;
+    bool late; /* the hit is at 90% of the length, not at 1% */
     enum novelty novelty;
     unsigned step; /* elements from one to the next; 0: packed */
     uint64_t min_length;
@@ -47,11 +57,15 @@ struct row {
     const struct workload *workload;
     const struct element *element;
     uint64_t bytes; /* of the input, unless it has rows */
+    unsigned tiles; /* the input is this many copies of the same data */
     uint64_t row_count, row_length;
     bool misaligned;
 };
 
-enum { MAX_ROWS = 2048 };
+enum { MAX_ROWS = 1024 };
+
+/* The size of the CPU's large arrays: past its caches, yet not too slow for one thread. */
+uint64_t large_bytes_on_cpu(uint64_t large_bytes);
 
 /* Fills rows, which has room for MAX_ROWS, and returns how many there are. */
 size_t rows_list(uint64_t large_bytes, struct row *rows);

@@ -1,51 +1,38 @@
 #include "tests/bench/study.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "proto/base.h"
 #include "proto/error.h"
+#include "tests/bench/crowd.h"
+#include "tests/bench/floor.h"
 #include "tests/bench/timing.h"
 
-enum {
-    MAX_STUDY_ROWS = 128,
-    NAME_BYTES = 64,
-    SMALL_LENGTH = 8192,
-    SMALL_PAUSE_US = 200,
-    MAX_SMALL_JOBS = 8192,
-};
+enum { SMALL_LENGTH = 8192, SMALL_PAUSE_US = 200, MAX_SMALL_JOBS = 8192 };
 
 /* The stream study leaves a CUDA context in this process, so it is the last. */
 static const struct study *const studies[] = {&small_study, &pass_study,  &newcomer_study,
                                               &auto_study,  &share_study, &training_study,
-                                              &stream_study};
+                                              &scale_study, &stream_study};
 
-static struct chosen {
-    char name[NAME_BYTES];
-    const struct study *study;
-    size_t row;
-} chosen[MAX_STUDY_ROWS];
-static size_t chosen_count;
-
-size_t studies_select(bool (*passes)(const char *name, const void *context), const void *context) {
+size_t studies_list(struct study_row *rows) {
+    size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(studies); i++) {
-        for (size_t row = 0; row < studies[i]->row_count; row++) {
-            struct chosen *next = &chosen[chosen_count];
-            *next = (struct chosen){.study = studies[i], .row = row};
-            const int used = snprintf(next->name, NAME_BYTES, "%s/", studies[i]->name);
-            studies[i]->name_row(row, next->name + used, NAME_BYTES - used);
-            chosen_count += passes(next->name, context);
+        for (size_t index = 0; index < studies[i]->row_count; index++) {
+            assert(count < MAX_STUDY_ROWS);
+            struct study_row *row = &rows[count++];
+            *row = (struct study_row){.study = studies[i], .index = index};
+            const int used = snprintf(row->name, sizeof row->name, "%s/", studies[i]->name);
+            studies[i]->name_row(index, row->name + used, sizeof row->name - used);
         }
     }
-    return chosen_count;
+    return count;
 }
 
-void studies_list(void) {
-    for (size_t i = 0; i < chosen_count; i++) puts(chosen[i].name);
-}
-
-uniqd_status lab_start_daemon(struct lab *lab, uint64_t gpu_cap, uniqd_error *err) {
-    lab->daemon = (struct private_daemon){.gpu_cap = gpu_cap};
+uniqd_status lab_start_daemon(struct lab *lab, struct daemon_limits limits, uniqd_error *err) {
+    lab->daemon = (struct private_daemon){.limits = limits};
     TRY(private_daemon_start(&lab->daemon, lab->settings->daemon, err));
     const uniqd_options options = {.size = sizeof options,
                                    .address = lab->daemon.addresses[OVER_UNIX],
@@ -67,6 +54,41 @@ uniqd_status lab_run(const struct lab *lab, uniqd_job job, uniqd_place on, uniqd
                      uniqd_error *err) {
     job.on = on;
     return uniqd_run(lab->client, &job, out, err);
+}
+
+struct copying {
+    const struct lab *lab;
+    uniqd_place place;
+};
+
+static uniqd_status time_copy_there(struct seat *seat, const void *context, uniqd_error *err) {
+    const struct copying *copying = context;
+    const struct settings *settings = copying->lab->settings;
+    if (copying->place != UNIQD_ON_GPU)
+        return time_copy(settings, &host_device, large_bytes_on_cpu(settings->large_bytes),
+                         seat->figures, err);
+    struct peer_gpu gpu;
+    TRY(peer_gpu_open(copying->lab->card->gpu, 0, &gpu, err));
+    return time_copy(settings, gpu.device, settings->large_bytes, seat->figures, err);
+}
+
+/* Timed once, in a process of its own, which leaves this one free to fork. */
+static uniqd_status find_copy_speed(const struct lab *lab, uniqd_place place, double *out,
+                                    uniqd_error *err) {
+    static struct seat on_gpu, on_cpu;
+    struct seat *seat = place == UNIQD_ON_GPU ? &on_gpu : &on_cpu;
+    if (seat->figures[0] == 0)
+        TRY(crowd_run(1, time_copy_there, &(struct copying){lab, place}, seat, err));
+    *out = seat->figures[0];
+    return UNIQD_OK;
+}
+
+uniqd_status lab_find_floor(const struct lab *lab, uniqd_place place, uint64_t bytes,
+                            struct finding *out, uniqd_error *err) {
+    double bytes_per_us;
+    TRY(find_copy_speed(lab, place, &bytes_per_us, err));
+    out->floor_us = (double)bytes / bytes_per_us;
+    return UNIQD_OK;
 }
 
 uniqd_array arena_part(uniqd_array arena, unsigned nth, uint64_t part_bytes, uniqd_type type) {
@@ -103,48 +125,41 @@ uniqd_status time_small_jobs(const struct lab *lab, uint64_t duration_us, struct
     } while (count < MAX_SMALL_JOBS && now_us() < end);
 
     *p99_us = quantile(times, count, 0.99);
-    finding_add(out, "p50_us", quantile(times, count, 0.5));
+    out->ours_us = quantile(times, count, 0.5);
+    out->ran_on = result.ran_on;
     finding_add(out, "p99_us", *p99_us);
     finding_add(out, "max_us", quantile(times, count, 1));
     finding_add(out, "small_jobs", (double)count);
+    TRY(lab_find_floor(lab, UNIQD_ON_GPU, sizeof values, out, err));
     return uniqd_free(lab->client, job.input, err);
 }
 
-/* UNIQD_E_UNAVAILABLE from a daemon that runs means that the study cannot be made here. */
-static uniqd_status open_lab(struct lab *lab, const struct study *study, uniqd_error *err) {
-    TRY(lab_start_daemon(lab, study->gpu_cap ? study->gpu_cap(lab->settings) : 0, err));
+static uniqd_status open_lab(struct lab *lab, uniqd_error *err) {
+    const struct study *study = lab->study;
+    if (lab->settings->address)
+        return error_set(err, CANNOT_RUN_HERE, "they need a private daemon");
+    const uint64_t cap = study->gpu_cap ? study->gpu_cap(lab->settings) : 0;
+    TRY(lab_start_daemon(lab, (struct daemon_limits){.gpu_bytes = cap}, err));
     if (study->needs_gpu && !lab->card)
-        return error_set(err, UNIQD_E_UNAVAILABLE, "%s", lab->report.no_gpu_reason);
+        return error_set(err, CANNOT_RUN_HERE, "%s", lab->report.no_gpu_reason);
+    /* Now, while nothing else uses the card. */
+    if (study->needs_gpu) TRY(find_copy_speed(lab, UNIQD_ON_GPU, &(double){0}, err));
     return study->prepare ? study->prepare(lab, err) : UNIQD_OK;
 }
 
-static void run_study(const struct settings *settings, const struct study *study,
-                      struct report *report) {
-    struct lab lab = {.settings = settings};
-    uniqd_status opened = UNIQD_OK;
-    uniqd_error err;
-    for (size_t i = 0, done = 0; i < chosen_count && !interrupted; i++) {
-        if (chosen[i].study != study) continue;
-        if (!done++) opened = open_lab(&lab, study, &err);
-        if (opened == UNIQD_E_UNAVAILABLE && lab.client) {
-            fprintf(stderr, "uniqd-bench: skipping the %s rows: %s\n", study->name, err.message);
-            break;
-        }
-        if (done == 1) report_study_heading(report, study->name, lab.card, settings->seed);
-        struct finding finding = {.verdict = NO_TARGET};
-        const uniqd_status status =
-            opened == UNIQD_OK ? study->run(&lab, chosen[i].row, &finding, &err) : opened;
-        if (!interrupted)
-            report_finding(report, chosen[i].name, &finding, status == UNIQD_OK ? NULL : &err);
+uniqd_status study_run(struct lab *lab, const struct study_row *row, struct finding *out,
+                       uniqd_error *err) {
+    if (lab->study != row->study) {
+        lab_close(lab);
+        lab->study = row->study;
+        lab->status = open_lab(lab, &lab->error);
     }
-    torch_stop(&lab.torch);
-    lab_stop_daemon(&lab);
+    *err = lab->error;
+    TRY(lab->status);
+    return row->study->run(lab, row->index, out, err);
 }
 
-void studies_run(const struct settings *settings, struct report *report) {
-    if (chosen_count && settings->address) {
-        fputs("uniqd-bench: skipping the studies: they need a private daemon\n", stderr);
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(studies); i++) run_study(settings, studies[i], report);
+void lab_close(struct lab *lab) {
+    lab_stop_daemon(lab);
+    *lab = (struct lab){.settings = lab->settings, .python = lab->python};
 }

@@ -65,7 +65,7 @@ static uint64_t bytes_of(const struct settings *settings, size_t row) {
 
 struct contender {
     uniqd_place on;
-    const char *figure;
+    const char *name;
     double us; /* its best median so far */
     uniqd_result result;
 };
@@ -114,26 +114,26 @@ static uniqd_status race(const struct lab *lab, uniqd_job job, struct contender 
 
 static uniqd_status compare_places(const struct lab *lab, uniqd_job job, struct finding *out,
                                    uniqd_error *err) {
-    struct contender all[4] = {{UNIQD_ON_AUTO, "auto_us", .us = INFINITY},
-                               {UNIQD_ON_CPU, "cpu_us", .us = INFINITY}};
+    struct contender all[4] = {{UNIQD_ON_AUTO, "auto", .us = INFINITY},
+                               {UNIQD_ON_CPU, "uniqd on cpu", .us = INFINITY}};
     size_t count = 2;
-    if (lab->card) all[count++] = (struct contender){UNIQD_ON_GPU, "gpu_us", .us = INFINITY};
+    if (lab->card) all[count++] = (struct contender){UNIQD_ON_GPU, "uniqd on gpu", .us = INFINITY};
     if (!job.input.handle)
-        all[count++] = (struct contender){UNIQD_ON_CALLER, "caller_us", .us = INFINITY};
+        all[count++] = (struct contender){UNIQD_ON_CALLER, "uniqd on caller", .us = INFINITY};
     TRY(race(lab, job, all, count, out, err));
 
-    double best_us = INFINITY;
-    for (const struct contender *each = all; each < all + count; each++) {
-        finding_add(out, each->figure, each->us);
-        if (each != all) best_us = fmin(best_us, each->us);
+    for (const struct contender *each = all + 1; each < all + count; each++) {
+        finding_add_peer(out, each->name, uniqd_version(), 0, each->us);
         if (each->result.count != all->result.count)
             error_format(&out->wrong, "auto counted %" PRIu64 ", but %s %" PRIu64,
                          all->result.count, uniqd_place_name(each->on), each->result.count);
     }
-    finding_add(out, "auto/best", all->us / best_us);
+    out->ours_us = all->us;
+    out->writes = job.output.type;
     out->ran_on = all->result.ran_on;
-    out->verdict = all->us <= MAX_RATIO * best_us ? TARGET_MET : TARGET_MISSED;
-    return UNIQD_OK;
+    finding_judge(out, MAX_RATIO * finding_best_peer(out, ANY_PEER)->us);
+    const uint64_t length = job.input.length + (out->writes ? all->result.count : 0);
+    return lab_find_floor(lab, out->ran_on, length * uniqd_type_size(job.input.type), out, err);
 }
 
 /* host has room for an input and an output; *arena is to be freed if it has a type. */

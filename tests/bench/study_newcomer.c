@@ -6,6 +6,7 @@
 #include "proto/base.h"
 #include "proto/error.h"
 #include "tests/bench/contender.h"
+#include "tests/bench/crowd.h"
 #include "tests/bench/timing.h"
 
 enum { LENGTH = 8192, SPACING = 8, PROCESSES = 11, PAUSE_US = 5000, TARGET_US = 2000 };
@@ -26,11 +27,16 @@ static uniqd_status count_driver_mappings(unsigned *out, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-uniqd_status be_newcomer(const char *address, uniqd_error *err) {
+static struct contender make_contender(void) {
     static int32_t values[LENGTH];
     for (int i = 0; i < LENGTH; i++) values[i] = i % SPACING;
-    struct contender contender = {.question.job = count_of_value(UNIQD_VIEW(values, LENGTH), 1),
-                                  .expected = LENGTH / SPACING};
+    return (struct contender){
+        {.call = CALL_COUNT, .job = count_of_value(UNIQD_VIEW(values, LENGTH), 1)},
+        .expected = LENGTH / SPACING};
+}
+
+uniqd_status be_newcomer(const char *address, uniqd_error *err) {
+    struct contender contender = make_contender();
     const uniqd_options options = {.size = sizeof options,
                                    .address = address,
                                    .on = UNIQD_ON_GPU,
@@ -64,6 +70,16 @@ static uniqd_status hear_from_newcomer(const struct lab *lab, struct news *out, 
     return heard ? UNIQD_OK : error_set(err, UNIQD_E_LOST, "the new process got no answer");
 }
 
+/* With a context of its own to make. */
+static uniqd_status time_cub(struct seat *seat, const void *lab, uniqd_error *err) {
+    struct contender contender = make_contender();
+    const uint64_t start = now_us();
+    TRY(contender_join_cub(&contender, lab, err));
+    TRY(contender_ask(&contender, err));
+    seat->figures[0] = (double)(now_us() - start);
+    return UNIQD_OK;
+}
+
 static void name_row(size_t row, char *out, size_t size) { snprintf(out, size, "count/32KiB"); }
 
 static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
@@ -77,13 +93,18 @@ static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_
         answer_us[i] = news.answer_us;
         driver_mappings += news.driver_mappings;
     }
-    const double daemons_first_us = answer_us[0], us = quantile(answer_us, PROCESSES, 0.5);
-    finding_add(out, "answer_us", us);
+    const double daemons_first_us = answer_us[0];
+    out->ours_us = quantile(answer_us, PROCESSES, 0.5);
     finding_add(out, "connect_us", quantile(connect_us, PROCESSES, 0.5));
     finding_add(out, "daemons_first_us", daemons_first_us);
     finding_add(out, "driver_mappings", driver_mappings);
-    out->verdict = us <= TARGET_US && !driver_mappings ? TARGET_MET : TARGET_MISSED;
-    return UNIQD_OK;
+    finding_judge(out, TARGET_US);
+    if (driver_mappings) out->verdict = TARGET_MISSED;
+    struct seat cub;
+    TRY(crowd_run(1, time_cub, lab, &cub, err));
+    note_cub(out, "CUB", cub.figures[0]);
+    const struct contender contender = make_contender();
+    return contender_describe(&contender, lab, out, err);
 }
 
 const struct study newcomer_study = {

@@ -86,12 +86,10 @@ static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_
     host_device.release(values, bytes);
     TRY(status);
     TRY(crowd_run(PROCESSES, time_ours, &trial, seats, err));
-    const double us = median_round_us(seats);
-    finding_add(out, "ours_us", us);
-    finding_add(out, "CUB_us", cub.figures[0]);
-    finding_add(out, "speed-up", cub.figures[0] / us);
-    out->verdict = SPEED_UP * us <= cub.figures[0] ? TARGET_MET : TARGET_MISSED;
-    return UNIQD_OK;
+    out->ours_us = median_round_us(seats);
+    note_cub(out, "CUB", cub.figures[0]);
+    finding_judge(out, cub.figures[0] / SPEED_UP);
+    return contender_describe(&trial.contenders[0], lab, out, err);
 }
 
 const struct study pass_study = {

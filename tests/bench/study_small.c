@@ -1,5 +1,5 @@
 /* Small jobs on the GPU: one caller's latency against CUB, and eight callers' rate against CUDA
- * contexts of their own, with and without MPS. */
+ * contexts of their own, with and without MPS. Their time is that from one answer to the next. */
 #include "proto/base.h"
 #include "proto/error.h"
 #include "tests/bench/contender.h"
@@ -14,7 +14,6 @@ enum {
     PROCESSES = 8,
     WARM_UP_US = 50000,
     DURATION_US = 300000,
-    SPEED_UP = 2,
 };
 
 enum { COUNT, EQUAL, UNIQUE, CROWD_ROWS };
@@ -66,10 +65,8 @@ static uniqd_status time_alone(struct seat *seat, const void *context, uniqd_err
     const struct trial *trial = context;
     struct contender contender;
     TRY(join(trial, &contender, err));
-    /* The daemon keeps no kernel lingering for a while after another process has computed. */
-    for (const uint64_t end = deadline_after(4 * (uint64_t)WARM_UP_US); now_us() < end;)
-        TRY(contender_ask(&contender, err));
-    const struct experiment experiment = {.step = contender_ask, .context = &contender};
+    const struct experiment experiment = {
+        .step = contender_ask, .context = &contender, .settling_us = LINGERING_RESUMES_US};
     return time_median(&experiment, trial->lab->settings->repetitions, &seat->figures[0], err);
 }
 
@@ -78,10 +75,8 @@ static uniqd_status run_alone(struct trial *trial, struct finding *out, uniqd_er
     TRY(crowd_run(1, time_alone, trial, &ours, err));
     trial->side = OWN_CONTEXT;
     TRY(crowd_run(1, time_alone, trial, &cub, err));
-    finding_add(out, "ours_us", ours.figures[0]);
-    finding_add(out, "CUB_us", cub.figures[0]);
-    finding_add(out, "speed-up", cub.figures[0] / ours.figures[0]);
-    out->verdict = SPEED_UP * ours.figures[0] <= cub.figures[0] ? TARGET_MET : TARGET_MISSED;
+    out->ours_us = ours.figures[0];
+    note_cub(out, "CUB", cub.figures[0]);
     return UNIQD_OK;
 }
 
@@ -133,6 +128,7 @@ static uniqd_status time_in_crowd(struct seat *seat, const void *context, uniqd_
 
 /* Contexts take seconds to make, so each crowd is timed for both rows. 0 where there is no MPS. */
 static double rates[SIDES][PACES];
+static uniqd_error why_no_mps;
 
 static uniqd_status time_side(struct trial *trial, enum side side, uniqd_error *err) {
     struct seat seats[PROCESSES];
@@ -152,29 +148,30 @@ static uniqd_status time_crowds(struct trial *trial, uniqd_error *err) {
     uniqd_status status = mps_start(&trial->mps, trial->lab->daemon.folder, err);
     if (status == UNIQD_OK) status = time_side(trial, UNDER_MPS, err);
     mps_stop(&trial->mps);
-    if (status != UNIQD_OK)
-        fprintf(stderr, "uniqd-bench: no figures under MPS, so no verdict: %s\n", err->message);
+    if (status != UNIQD_OK) why_no_mps = *err;
     return UNIQD_OK;
 }
 
 static uniqd_status run_crowd(struct trial *trial, enum pace_of_asking pace, struct finding *out,
                               uniqd_error *err) {
     if (rates[OWN_CONTEXT][pace] == 0) TRY(time_crowds(trial, err));
-    const double ours = rates[OURS][pace], under_mps = rates[UNDER_MPS][pace];
-    finding_add(out, "ours_jobs/s", ours);
-    finding_add(out, "own_contexts", rates[OWN_CONTEXT][pace]);
-    if (under_mps == 0) return UNIQD_OK;
-    finding_add(out, "under_MPS", under_mps);
-    finding_add(out, "ours/MPS", ours / under_mps);
-    out->verdict = ours >= SPEED_UP * under_mps ? TARGET_MET : TARGET_MISSED;
+    out->ours_us = 1e6 / rates[OURS][pace];
+    note_cub(out, "CUB", 1e6 / rates[OWN_CONTEXT][pace]);
+    if (rates[UNDER_MPS][pace] > 0) note_cub(out, "CUB under MPS", 1e6 / rates[UNDER_MPS][pace]);
+    else finding_add_peer(out, "CUB under MPS", why_no_mps.message, 0, 0);
+    finding_add(out, "jobs/s", rates[OURS][pace]);
     return UNIQD_OK;
 }
 
 static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
     struct trial trial;
     TRY(make_trial(lab, row, &trial, err));
-    return row < CROWD_ROWS ? run_alone(&trial, out, err)
-                            : run_crowd(&trial, row - CROWD_ROWS, out, err);
+    TRY(row < CROWD_ROWS ? run_alone(&trial, out, err)
+                         : run_crowd(&trial, row - CROWD_ROWS, out, err));
+    TRY(contender_describe(&trial.contender, lab, out, err));
+    if (row < CROWD_ROWS || !why_no_mps.message[0])
+        finding_judge(out, finding_usual_target_us(out));
+    return UNIQD_OK;
 }
 
 const struct study small_study = {

@@ -3,6 +3,7 @@
 
 #include "proto/base.h"
 #include "proto/error.h"
+#include "tests/bench/floor.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/study.h"
 #include "tests/bench/timing.h"
@@ -32,25 +33,10 @@ static uint64_t part_bytes(const struct lab *lab) {
     return round_up(lab->settings->large_bytes, sizeof(int32_t));
 }
 
-static uniqd_status time_upload(struct lab *lab, const struct peer_device *device, void *from,
-                                uint64_t bytes, uniqd_error *err) {
-    void *to;
-    if (device->pin) TRY(device->pin(from, bytes, err));
-    TRY(device->allocate(bytes, &to, err));
-    const uniqd_status status =
-        time_copy(lab->settings, (struct copy){device, to, from, bytes}, &lab->baseline, err);
-    device->release(to, bytes);
-    return status;
-}
-
 static uniqd_status prepare(struct lab *lab, uniqd_error *err) {
-    static void *pinned; /* for the life of the process */
-    const uint64_t bytes = gpu_cap(lab->settings);
     struct peer_gpu gpu;
     TRY(peer_gpu_open(lab->card->gpu, 0, &gpu, err));
-    TRY(host_device.allocate(bytes, &pinned, err));
-    memset(pinned, 1, bytes);
-    TRY(time_upload(lab, gpu.device, pinned, bytes, err));
+    TRY(time_upload(lab->settings, gpu.device, gpu_cap(lab->settings), &lab->baseline, err));
     return uniqd_alloc_shared(lab->client, UNIQD_U8, PARTS * part_bytes(lab), &lab->shared, err);
 }
 
@@ -66,6 +52,7 @@ static uniqd_status run_trial(void *context, uniqd_error *err) {
     const uniqd_result *want = &trial->expected;
     uniqd_result got;
     TRY(lab_run(trial->lab, trial->job, UNIQD_ON_GPU, &got, err));
+    trial->finding->ran_on = got.ran_on;
     if (got.count != want->count || got.index != want->index || got.equal != want->equal)
         error_format(&trial->finding->wrong,
                      "count %" PRIu64 " and index %" PRIu64 ", not %" PRIu64 " and %" PRIu64,
@@ -78,7 +65,7 @@ static uniqd_job make_job(const struct lab *lab, size_t row) {
     const uniqd_array second = arena_part(lab->shared, SECOND, part_bytes(lab), UNIQD_I32);
     uniqd_job job = uniqd_make_job(rows[row].operation, input);
     data_fill(&input, (struct pattern){.run_length = rows[row].run_length}, lab->settings->seed);
-    parallel_copy(second.data, input.data, part_bytes(lab));
+    host_device.copy(second.data, input.data, part_bytes(lab), NULL);
     if (job.operation == UNIQD_OP_COUNT) job.predicate = uniqd_compare(UNIQD_EQ, uniqd_int(7));
     if (job.operation == UNIQD_OP_UNIQUE) job.output = second;
     if (job.operation == UNIQD_OP_EQUAL) {
@@ -95,20 +82,18 @@ static uniqd_status time_row(const struct lab *lab, size_t row, void *room, stru
     uniqd_job reference = trial.job;
     if (reference.output.type) reference.output.data = room;
     TRY(lab_run(lab, reference, UNIQD_ON_CALLER, &trial.expected, err));
-    double us;
     const struct experiment experiment = {.step = run_trial, .context = &trial};
-    TRY(time_median(&experiment, lab->settings->repetitions, &us, err));
+    TRY(time_median(&experiment, lab->settings->repetitions, &out->ours_us, err));
     if (reference.output.type &&
         !parallel_equal(trial.job.output.data, room, trial.expected.count * sizeof(int32_t)))
         error_format(&out->wrong, "the output differs from the CPU's");
 
-    const double speed = (double)(trial.job.other.type ? 2 : 1) * (double)part_bytes(lab) / us;
+    const double bytes = (double)(trial.job.other.type ? 2 : 1) * (double)part_bytes(lab);
+    out->floor_us = bytes / lab->baseline;
+    out->writes = trial.job.output.type;
     finding_add(out, "cap_MiB", (double)lab->card->memory_limit / MIB);
-    finding_add(out, "ours_us", us);
-    finding_add(out, "input_GB/s", speed / 1e3);
-    finding_add(out, "copy_GB/s", lab->baseline / 1e3);
-    finding_add(out, "ours/copy", speed / lab->baseline);
-    out->verdict = speed >= MIN_RATIO * lab->baseline ? TARGET_MET : TARGET_MISSED;
+    finding_add(out, "input_GB/s", bytes / out->ours_us / 1e3);
+    finding_judge(out, out->floor_us / MIN_RATIO);
     return UNIQD_OK;
 }
 

@@ -1,18 +1,10 @@
 /* What the daemon costs a PyTorch training loop on the same card, and what the loop costs it. */
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "proto/base.h"
 #include "proto/error.h"
 #include "tests/bench/flood.h"
 #include "tests/bench/timing.h"
-
-/* Asking the peers for the card's name would leave a context on it. */
-#ifdef BENCH_CUDA
-#define TORCH_GPU "cuda:0"
-#else
-#define TORCH_GPU "cpu"
-#endif
 
 #define MAX_IDLE_SLOWDOWN 0.01
 
@@ -24,19 +16,21 @@ static const char *const names[] = {
 
 static void name_row(size_t row, char *out, size_t size) { snprintf(out, size, "%s", names[row]); }
 
+/* Asking the peers for the card's number would leave a context on it. */
+static uniqd_status begin_training(const struct lab *lab, uniqd_error *err) {
+    return python_begin_training(lab->python, peers_have_cuda ? 0 : -1, err);
+}
+
 static uniqd_status time_block(struct lab *lab, double *step_us, uniqd_error *err) {
-    TRY(torch_begin_training(&lab->torch, err));
+    TRY(begin_training(lab, err));
     usleep(BLOCK_US);
-    return torch_end_training(&lab->torch, step_us, err);
+    return python_end_training(lab->python, step_us, err);
 }
 
 static uniqd_status prepare(struct lab *lab, uniqd_error *err) {
-    const int unused = memfd_create("unused", MFD_CLOEXEC);
-    if (unused < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a memfd");
-    const bool runs = ftruncate(unused, MIB) == 0 && torch_start(&lab->torch, TORCH_GPU, unused);
-    close(unused);
-    if (!runs) return error_set(err, UNIQD_E_UNAVAILABLE, "they need PyTorch");
-    TRY(time_block(lab, &lab->baseline, err)); /* brings the card's clock up */
+    const uniqd_status status =
+        time_block(lab, &lab->baseline, err); /* brings the card's clock up */
+    TRY(status == UNIQD_E_UNAVAILABLE ? CANNOT_RUN_HERE : status);
     return time_block(lab, &lab->baseline, err);
 }
 
@@ -46,14 +40,15 @@ static uniqd_status run_idle(struct lab *lab, struct finding *out, uniqd_error *
     for (int round = 0; round < ROUNDS; round++) {
         lab_stop_daemon(lab);
         TRY(time_block(lab, &none_us[round], err));
-        TRY(lab_start_daemon(lab, 0, err));
+        TRY(lab_start_daemon(lab, (struct daemon_limits){0}, err));
         TRY(time_small_jobs(lab, 1, &(struct finding){0}, &(double){0}, err));
         TRY(time_block(lab, &idle_us[round], err));
         slowdowns[round] = idle_us[round] / none_us[round] - 1;
     }
     const double slowdown = quantile(slowdowns, ROUNDS, 0.5);
+    out->ours_us = quantile(idle_us, ROUNDS, 0.5); /* the loop's step, as we run nothing */
+    out->ran_on = UNIQD_ON_GPU;
     finding_add(out, "no_daemon_step_us", quantile(none_us, ROUNDS, 0.5));
-    finding_add(out, "step_us", quantile(idle_us, ROUNDS, 0.5));
     finding_add(out, "slower_%", 100 * slowdown);
     finding_add(out, "least_%", 100 * quantile(slowdowns, ROUNDS, 0));
     finding_add(out, "most_%", 100 * quantile(slowdowns, ROUNDS, 1));
@@ -63,9 +58,9 @@ static uniqd_status run_idle(struct lab *lab, struct finding *out, uniqd_error *
 
 static uniqd_status time_beside_small_jobs(struct lab *lab, struct finding *out, uniqd_error *err) {
     double step_us;
-    TRY(torch_begin_training(&lab->torch, err));
+    TRY(begin_training(lab, err));
     const uniqd_status status = time_small_jobs(lab, BESIDE_US, out, &(double){0}, err);
-    TRY(torch_end_training(&lab->torch, &step_us, err));
+    TRY(python_end_training(lab->python, &step_us, err));
     finding_add(out, "idle_step_us", lab->baseline);
     finding_add(out, "step_us", step_us);
     finding_add(out, "slower_%", 100 * (step_us / lab->baseline - 1));
@@ -89,6 +84,7 @@ const struct study training_study = {
     .row_count = COUNT_OF(names),
     .name_row = name_row,
     .needs_gpu = true,
+    .python = PYTORCH,
     .prepare = prepare,
     .run = run,
 };

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "proto/base.h"
 #include "proto/error.h"
 
 /* Warming up outlasts the GPU's switch between the daemon's context and ours. */
-enum { WARM_UP_US = 10000, BLOCK_US = 30000, SLOW_BLOCK_US = 200000 };
+enum { WARM_UP_US = 5000, BLOCK_US = 10000, SLOW_BLOCK_US = 60000, LONG_STEP_US = 300000 };
+
+/* Below these, a single time is too noisy, or says too much about cold caches. */
+enum { FAR_BEHIND = 2, STEADY_US = 1000, STEADY_WHEN_COLD_US = 20000 };
 
 volatile sig_atomic_t interrupted;
 
@@ -29,21 +33,31 @@ uniqd_status time_once(const struct experiment *experiment, bool first, double *
     return UNIQD_OK;
 }
 
-/* The first step may load a kernel or pin memory, so it does not count as warming up. */
-static uniqd_status warm_up(const struct experiment *experiment, unsigned most_steps,
+static bool is_far_behind(const struct experiment *experiment, double us, double least_us) {
+    return experiment->rival_us > 0 && us > MAX(FAR_BEHIND * experiment->rival_us, least_us);
+}
+
+/* The first step may load a kernel or pin memory, so it does not count as warming up. Leaves *us
+ * at 0, unless there is no need to time any more steps. */
+static uniqd_status warm_up(const struct experiment *experiment, unsigned repetitions, double *us,
                             uniqd_error *err) {
-    double us, spent = 0;
-    TRY(time_once(experiment, true, &us, err));
-    for (unsigned steps = 1; steps < most_steps && spent < WARM_UP_US; steps++) {
-        TRY(time_once(experiment, false, &us, err));
-        spent += us;
+    TRY(time_once(experiment, true, us, err));
+    if (experiment->starts_warm &&
+        (is_far_behind(experiment, *us, STEADY_WHEN_COLD_US) || *us > LONG_STEP_US))
+        return UNIQD_OK;
+    const uint64_t settled = now_us() + experiment->settling_us, warm = settled + WARM_UP_US;
+    for (unsigned steps = 1; now_us() < (!repetitions || steps < repetitions ? warm : settled);
+         steps++) {
+        TRY(time_once(experiment, false, us, err));
+        if (is_far_behind(experiment, *us, STEADY_US)) return UNIQD_OK;
     }
+    *us = 0;
     return UNIQD_OK;
 }
 
-static bool has_enough(unsigned count, double spent_us) {
-    return count == MAX_REPETITIONS || (count >= 9 && spent_us > BLOCK_US) ||
-           (count >= 3 && spent_us > SLOW_BLOCK_US);
+static bool has_enough(unsigned count, uint64_t spent_us) {
+    return count == MAX_REPETITIONS || (count >= 7 && spent_us > BLOCK_US) ||
+           (count >= 3 && spent_us > SLOW_BLOCK_US) || spent_us > LONG_STEP_US;
 }
 
 static int compare_times(const void *left, const void *right) {
@@ -60,13 +74,15 @@ double quantile(double *values, size_t count, double fraction) {
 
 uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
                          uniqd_error *err) {
-    TRY(warm_up(experiment, repetitions ? repetitions : MAX_REPETITIONS, err));
-    double times[MAX_REPETITIONS], spent = 0;
+    TRY(warm_up(experiment, repetitions, us, err));
+    if (*us > 0) return UNIQD_OK;
+    double times[MAX_REPETITIONS];
     unsigned count = 0;
+    const uint64_t start = now_us();
     do {
         TRY(time_once(experiment, count == 0, &times[count], err));
-        spent += times[count++];
-    } while (repetitions ? count < repetitions : !has_enough(count, spent));
+        count++;
+    } while (repetitions ? count < repetitions : !has_enough(count, now_us() - start));
     *us = quantile(times, count, 0.5);
     return UNIQD_OK;
 }

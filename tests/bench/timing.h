@@ -11,9 +11,18 @@ struct experiment {
     bool reset_every_step;
     const double *own_us; /* where a step that times itself leaves its time; may be NULL */
     void *context;
+    unsigned settling_us; /* more warming up than usual */
+
+    /* For a peer. One that is far behind its rival is timed only once, and a very slow one that has
+     * nothing to load or compile is not warmed up either. */
+    double rival_us;
+    bool starts_warm;
 };
 
 enum { MAX_REPETITIONS = 1001 };
+
+/* The daemon keeps no kernel lingering for a while after another process has computed. */
+enum { LINGERING_RESUMES_US = 120000 };
 
 /* Set by a signal handler to end the measurement under way. */
 extern volatile sig_atomic_t interrupted;
@@ -25,6 +34,6 @@ uniqd_status time_once(const struct experiment *experiment, bool first, double *
 /* Sorts the values, of which there is at least one. */
 double quantile(double *values, size_t count, double fraction);
 
-/* With 0 repetitions, takes as many as fit in some tens of milliseconds. */
+/* With 0 repetitions, takes as many as fit in about ten milliseconds. */
 uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
                          uniqd_error *err);

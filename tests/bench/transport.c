@@ -4,16 +4,19 @@
 #include <nng/protocol/reqrep0/rep.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "proto/error.h"
 #include "tests/bench/timing.h"
 
 enum { MESSAGE_BYTES = 64, TIMEOUT_MS = 10000 };
+enum { CACHE_LINE = 128, SPINS_BEFORE_YIELDING = 10000, FAREWELL = INT32_MAX };
 
 static uniqd_status start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
                                  uniqd_error *err) {
@@ -21,35 +24,39 @@ static uniqd_status start_thread(pthread_t *thread, void *(*run)(void *), void *
     return failure ? error_set(err, UNIQD_E_SYSTEM, "no thread: %s", strerror(failure)) : UNIQD_OK;
 }
 
-static void *answer_packets(void *fd) {
-    char message[MESSAGE_BYTES];
-    while (recv(*(int *)fd, message, sizeof message, 0) > 0)
-        send(*(int *)fd, message, sizeof message, MSG_NOSIGNAL);
+/* What libuniqd's mailbox could do at best: each side spins on a word that the other writes. */
+struct words {
+    alignas(CACHE_LINE) atomic_uint request;
+    alignas(CACHE_LINE) atomic_uint reply;
+};
+
+static unsigned await_change(atomic_uint *word, unsigned old) {
+    for (unsigned spins = 1; *word == old; spins++)
+        if (spins % SPINS_BEFORE_YIELDING == 0) sched_yield();
+    return *word;
+}
+
+static void *answer_words(void *context) {
+    struct words *words = context;
+    for (unsigned last = 0; last != FAREWELL;)
+        words->reply = last = await_change(&words->request, last);
     return NULL;
 }
 
-static uniqd_status exchange_packets(void *fd, uniqd_error *err) {
-    char message[MESSAGE_BYTES] = {0};
-    if (send(*(int *)fd, message, sizeof message, MSG_NOSIGNAL) < 0 ||
-        recv(*(int *)fd, message, sizeof message, 0) < 0)
-        return error_from_errno(err, UNIQD_E_SYSTEM, "a bare round trip failed");
+static uniqd_status exchange_words(void *context, uniqd_error *err) {
+    struct words *words = context;
+    await_change(&words->reply, words->request++);
     return UNIQD_OK;
 }
 
-static uniqd_status time_packets(unsigned repetitions, double *us, uniqd_error *err) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket pair");
+static uniqd_status time_words(unsigned repetitions, double *us, uniqd_error *err) {
+    struct words words = {0};
     pthread_t server;
-    uniqd_status status = start_thread(&server, answer_packets, &ends[1], err);
-    if (status == UNIQD_OK) {
-        const struct experiment trip = {.step = exchange_packets, .context = &ends[0]};
-        status = time_median(&trip, repetitions, us, err);
-        shutdown(ends[0], SHUT_RDWR);
-        pthread_join(server, NULL);
-    }
-    close(ends[0]);
-    close(ends[1]);
+    TRY(start_thread(&server, answer_words, &words, err));
+    const struct experiment trip = {.step = exchange_words, .context = &words};
+    const uniqd_status status = time_median(&trip, repetitions, us, err);
+    words.request = FAREWELL;
+    pthread_join(server, NULL);
     return status;
 }
 
@@ -120,6 +127,6 @@ static uniqd_status time_messages(enum transport transport, size_t bytes, unsign
 
 uniqd_status transport_time(enum transport transport, size_t payload_bytes, unsigned repetitions,
                             double *us, uniqd_error *err) {
-    if (transport == OVER_UNIX) return time_packets(repetitions, us, err);
+    if (transport == OVER_UNIX) return time_words(repetitions, us, err);
     return time_messages(transport, MESSAGE_BYTES + payload_bytes, repetitions, us, err);
 }

@@ -1,0 +1,49 @@
+"""Turns the JSON lines of uniqd-bench into tables and a chart, and lists the misses, worst first.
+
+With --docs it writes benchmark-table.md and benchmarks.svg in that folder, and fills in the other
+pages there what lies between a line such as one of these and a line `<!-- end -->`:
+
+  <!-- bench run -->            the machine, the peers' versions and how many rows met the target
+  <!-- bench grid REGEX -->     the rows that match, with a column for each type
+  <!-- bench list REGEX -->     the same, each on a line of its own
+  <!-- bench figures REGEX -->  the same, with the figures of a study
+  <!-- bench misses REGEX -->   the ten worst misses among them
+"""
+
+import argparse
+import re
+import signal
+import sys
+from pathlib import Path
+
+from pages import publish, times
+from results import Row, misses, read
+
+
+def print_misses(rows: list[Row]) -> None:
+    print(f"{'ours/target':>11} {'peer/ours':>9} {'ours/floor':>10}  case")
+    for row in misses(rows):
+        over_floor = row.ours_us / row.floor_us if row.ours_us and row.floor_us else None
+        excess = times(row.excess) if row.is_sound else row.verdict
+        print(f"{excess:>11} {times(row.speed_up):>9} {times(over_floor):>10}  {row.case}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("files", nargs="+", type=Path, help="a later row replaces one of its name")
+    parser.add_argument("--docs", type=Path, metavar="FOLDER")
+    options = parser.parse_args()
+    try:
+        rows = read(options.files)
+        if options.docs:
+            publish(rows, options.docs)
+    except (OSError, ValueError, re.error) as trouble:
+        sys.exit(f"publish: {trouble}")
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for head
+    print_misses(rows)
+
+
+if __name__ == "__main__":
+    main()

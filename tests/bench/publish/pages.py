@@ -1,0 +1,166 @@
+"""Markdown tables of rows, and the pages that hold them."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from chart import draw
+from results import Row, misses
+
+WORST = 10
+TYPES = "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 pixel int2 double2 long4".split()
+BLOCK = re.compile(r"^(<!-- bench (\w+) ?([^\n]*?) ?-->\n).*?^(<!-- end -->)$", re.M | re.S)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 2):.3g}"
+
+
+def times(ratio: float | None) -> str:
+    if ratio is None:
+        return ""
+    return (
+        f"{ratio:.2f}×" if 0.1 <= ratio < 10 else f"{ratio:.2g}×" if ratio < 1 else f"{ratio:,.0f}×"
+    )
+
+
+def table(columns: dict[str, list[str]]) -> str:
+    """Leaves out the columns that are empty."""
+    kept = [[heading, "---", *cells] for heading, cells in columns.items() if any(cells)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in zip(*kept, strict=True))
+
+
+def columns_of(rows: list[Row], cells: dict[str, Callable[[Row], str]]) -> dict[str, list[str]]:
+    named = {"Row": [f"`{row.case}`" for row in rows]}
+    return named | {heading: [cell(row) for row in rows] for heading, cell in cells.items()}
+
+
+def marked(row: Row, text: str) -> str:
+    """Bold for a miss. A row with no good answer shows no figure."""
+    if not row.is_sound:
+        return f"**{row.verdict}**"
+    return f"**{text}**" if row.verdict == "missed" and text else text
+
+
+def peer_of(row: Row) -> str:
+    best = [f"{number(row.peer_us)} {row.peer}"] if row.peer else []
+    return ", ".join(best + [f"no {name}" for name in row.missing_peers])
+
+
+def as_list(rows: list[Row]) -> str:
+    has_threads = any(row.all_threads_us for row in rows)
+    cells: dict[str, Callable[[Row], str]] = {
+        "Ours": lambda row: marked(row, number(row.ours_us)),
+        "Best peer": peer_of,
+        "Speed-up": lambda row: times(row.speed_up),
+        "One thread": lambda row: number(row.one_thread_us) if has_threads else "",
+        "All threads": lambda row: number(row.all_threads_us),
+        "Floor": lambda row: number(row.floor_us),
+        "Target": lambda row: number(row.target_us),
+    }
+    return table(columns_of(rows, cells))
+
+
+def as_figures(rows: list[Row]) -> str:
+    columns = columns_of(rows, {"Ours": lambda row: marked(row, number(row.ours_us))})
+    columns["Best peer"] = [peer_of(row) for row in rows]
+    for name in unique(name for row in rows for name in row.figures):
+        columns[name] = [number(row.figures.get(name)) for row in rows]
+    return table(columns)
+
+
+def unique(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def grid_cell(row: Row | None) -> str:
+    if row is None:
+        return ""
+    return marked(row, number(row.ours_us) + (f" ({times(row.speed_up)})" if row.speed_up else ""))
+
+
+def as_grid(rows: list[Row]) -> str:
+    lines: dict[str, dict[str, Row]] = {}
+    for row in rows:
+        parts = row.case.split("/")
+        type_name = next((part for part in parts if part in TYPES), "")
+        job = "/".join(part for part in parts if part != type_name)
+        lines.setdefault(job, {})[type_name] = row
+    columns = {"Job": [f"`{job}`" for job in lines]}
+    for name in ["", *TYPES]:
+        columns[name or "Ours"] = [grid_cell(line.get(name)) for line in lines.values()]
+    return table(columns)
+
+
+def as_run(rows: list[Row]) -> str:
+    card = next((row.card for row in rows if row.card), "no GPU")
+    runs = unique(f"{row.cores} cores, seed {row.seed}" for row in rows)
+    versions: dict[str, list[str]] = {}
+    for name, version in (pair for row in rows for pair in row.peer_versions.items()):
+        if not name.startswith("uniqd"):
+            versions.setdefault(name.split()[0], []).append(version)
+    peers = "; ".join(
+        f"{name} {max(seen, key=len).removeprefix(name).strip()}" for name, seen in versions.items()
+    )
+    judged = [row for row in rows if row.verdict != "measured"]
+    return table(
+        {
+            "This run": ["Machine", "Peers", "Met the target", "Took"],
+            " ": [
+                f"{card}, {'; '.join(runs)}",
+                peers,
+                f"{len(judged) - len(misses(rows))} of {len(judged)} rows",
+                f"{sum(row.elapsed_s for row in rows):.0f} s",
+            ],
+        }
+    )
+
+
+def as_misses(rows: list[Row]) -> str:
+    return as_list(misses(rows)[:WORST]) or "None.\n"
+
+
+FORMS = {
+    "run": as_run,
+    "grid": as_grid,
+    "list": as_list,
+    "figures": as_figures,
+    "misses": as_misses,
+}
+
+
+def fill(page: str, rows: list[Row]) -> str:
+    def block(match: re.Match[str]) -> str:
+        start, form, pattern, end = match.groups()
+        chosen = [row for row in rows if re.search(pattern, row.case)]
+        if form not in FORMS or not chosen or "<!-- bench" in match[0][len(start) :]:
+            raise ValueError(f"{start.strip()} has an unknown form, no rows or no end")
+        return f"{start}\n{FORMS[form](chosen)}\n{end}"
+
+    return BLOCK.sub(block, page)
+
+
+def whole_table(rows: list[Row]) -> str:
+    page = (
+        "# Every benchmark row\n\n"
+        "`tests/bench/publish` writes this page, and [Benchmarks](benchmarks.md) explains it.\n"
+        "Times are in microseconds. A time in bold misses its target.\n\n"
+    ) + as_run(rows)
+    for section in unique(row.section for row in rows):
+        chosen = [row for row in rows if row.section == section]
+        page += f"\n## {section}\n\n{as_list(chosen)}"
+        if section in ("share", "training", "scale"):
+            page += f"\n{as_figures(chosen)}"
+    return page
+
+
+def publish(rows: list[Row], docs: Path) -> None:
+    """Writes nothing unless every page can be filled."""
+    texts = {page: fill(page.read_text("utf-8"), rows) for page in docs.glob("*.md")}
+    texts[docs / "benchmark-table.md"] = whole_table(rows)
+    texts[docs / "benchmarks.svg"] = draw(rows)
+    for path, text in texts.items():
+        if not path.exists() or path.read_text("utf-8") != text:
+            path.write_text(text, "utf-8")

@@ -1,0 +1,82 @@
+"""The tables and the chart, of rows that are made up here."""
+
+import json
+import xml.etree.ElementTree as ET
+
+import chart
+import pages
+import pytest
+import results
+
+
+def line(case, ours, peer, verdict, **others):
+    peers = [{"name": "CUB", "us": peer, "version": "3.0.1"}, {"name": "CuPy", "us": None}]
+    times = {"ours_us": ours, "peer_us": peer, "floor_us": 1, "target_us": peer / 2}
+    run = {"elapsed_s": 1, "card": "A card", "cores": 4, "seed": "7", "figures": {}}
+    threads = {"one_thread_us": None, "all_threads_us": None}
+    row = {"case": case, "peer": "CUB", "peers": peers, "verdict": verdict}
+    return json.dumps(row | times | run | threads | others) + "\n"
+
+
+@pytest.fixture
+def rows(tmp_path):
+    (tmp_path / "first").write_text(
+        line("gpu/count/i8/1GiB", 100, 4000, "met")
+        + line("gpu/count/i32/1GiB", 1, 1, "missed")
+        + line("gpu/equal/i32/1GiB", 10, 15, "missed")
+        + line("gpu/select/i32/1GiB", 1, 100, "WRONG")
+    )
+    (tmp_path / "again").write_text(line("gpu/count/i32/1GiB", 20, 10, "missed"))
+    return results.read([tmp_path / "first", tmp_path / "again"])
+
+
+def test_misses_come_worst_first(rows):
+    names = [row.case.split("/")[1] for row in results.misses(rows)]
+    assert names == ["select", "count", "equal"]
+
+
+def test_a_block_is_replaced_and_the_prose_is_kept(rows):
+    page = "Before.\n<!-- bench grid count|select -->\nold\n<!-- end -->\nAfter.\n"
+    filled = pages.fill(page, rows)
+    assert filled == (
+        "Before.\n<!-- bench grid count|select -->\n\n"
+        "| Job | i8 | i32 |\n| --- | --- | --- |\n"
+        "| `gpu/count/1GiB` | 100 (40×) | **20 (0.50×)** |\n"
+        "| `gpu/select/1GiB` |  | **WRONG** |\n"
+        "\n<!-- end -->\nAfter.\n"
+    )
+    assert pages.fill(filled, rows) == filled
+
+
+def test_the_whole_table_names_the_machine_and_missing_peers(rows):
+    page = pages.whole_table(rows)
+    for words in ("A card, 4 cores, seed 7", "CUB 3.0.1", "1 of 4 rows", "4,000 CUB, no CuPy"):
+        assert words in page
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["<!-- bench list ^cpu/ -->", "<!-- bench pie -->", "<!-- bench run -->\n<!-- bench run -->"],
+)
+def test_a_bad_marker_changes_no_file(rows, tmp_path, start):
+    (tmp_path / "page.md").write_text(f"{start}\nkept\n<!-- end -->\n")
+    with pytest.raises(ValueError, match="unknown form, no rows or no end"):
+        pages.publish(rows, tmp_path)
+    assert "kept" in (tmp_path / "page.md").read_text()
+    assert not (tmp_path / "benchmarks.svg").exists()
+
+
+def test_the_chart_shows_losses_but_no_wrong_answer(rows):
+    dots = ET.fromstring(chart.draw(rows)).findall("{*}circle")
+    sides = [
+        (dot.get("class"), float(dot.get("cx")) > chart.x_of(1))
+        for dot in dots
+        if float(dot.get("cy")) > chart.TOP
+    ]
+    assert sides == [("met", True), ("missed", False), ("missed", True)]
+
+
+def test_a_line_that_is_no_row_is_named(tmp_path):
+    (tmp_path / "cut").write_text(line("gpu/count/i8/1GiB", 1, 2, "met") + '{"case": "gpu')
+    with pytest.raises(ValueError, match="line 2 of"):
+        results.read([tmp_path / "cut"])

@@ -1,0 +1,238 @@
+#include "tests/bench/python.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/job.h"
+#include "proto/names.h"
+#include "tests/bench/folder.h"
+
+enum { LINE_BYTES = 2048, REPLY_TIMEOUT_S = 45, MAX_STARTS = 3 };
+
+/* Its program is a zip file within ours, so that ours can be copied alone. */
+__asm__(".pushsection .rodata\n"
+        "python_zip: .incbin \"" PYTHON_ZIP "\"\n"
+        "python_zip_end:\n"
+        ".popsection");
+__attribute__((visibility("hidden"))) extern const char python_zip[], python_zip_end[];
+
+unsigned modules_for(const struct route *route) {
+    if (route->caller == FROM_SHELL) return NUMPY;
+    if (route->on == UNIQD_ON_AUTO) return NUMPY | PANDAS | PYTORCH | CUPY;
+    return route->on == UNIQD_ON_GPU ? NUMPY | PYTORCH | CUPY : NUMPY | PANDAS;
+}
+
+const char *const *python_peers(const struct route *route, uniqd_place place) {
+    static const char *const on_gpu[] = {"PyTorch bincount", "PyTorch", "CuPy bincount", "CuPy",
+                                         NULL};
+    static const char *const on_cpu[] = {"NumPy bincount", "NumPy", "pandas", NULL};
+    static const char *const commands[] = {"cmp", "NumPy script", NULL};
+    if (route->caller == FROM_SHELL) return commands;
+    return place == UNIQD_ON_GPU ? on_gpu : on_cpu;
+}
+
+/* The process */
+
+static void become_python(const struct python *python, int link, const char *programs) {
+    const char *chosen = getenv("PYTHON"), *program = chosen && *chosen ? chosen : "python3";
+    const int zip = memfd_create("program", 0), memory = dup(python->memfd);
+    const ssize_t size = python_zip_end - python_zip;
+    char zip_path[32], memory_number[16], modules[16];
+    snprintf(zip_path, sizeof zip_path, "/proc/%d/fd/%d", getpid(), zip);
+    snprintf(memory_number, sizeof memory_number, "%d", memory);
+    snprintf(modules, sizeof modules, "%u", python->wanted);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(link, STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (write(zip, python_zip, size) == size)
+        execlp(program, program, "-B", zip_path, "serve", memory_number, modules, programs, NULL);
+    _exit(EXIT_FAILURE);
+}
+
+static uniqd_status spawn(struct python *python, uniqd_error *err) {
+    char programs[PATH_MAX];
+    TRY(find_neighbour("", programs, err));
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket pair");
+    const struct timeval timeout = {.tv_sec = REPLY_TIMEOUT_S};
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    python->starts++;
+    python->link = fdopen(ends[0], "r");
+    const pid_t pid = python->link ? fork() : -1;
+    if (pid == 0) become_python(python, ends[1], programs);
+    if (pid < 0) error_format_errno(err, "cannot start Python");
+    if (!python->link) close(ends[0]);
+    close(ends[1]);
+    python->pid = MAX(pid, 0);
+    return pid > 0 ? UNIQD_OK : UNIQD_E_SYSTEM;
+}
+
+void python_start(struct python *python, const struct settings *settings) {
+    error_format(&python->missing, "left out by --no-python");
+    if (settings->no_python || !python->wanted) return;
+    python->memfd = memfd_create("arrays", MFD_CLOEXEC);
+    if (python->memfd < 0) error_format_errno(&python->missing, "cannot make a memfd");
+    else spawn(python, &python->missing);
+}
+
+void python_stop(struct python *python) {
+    if (python->link) fclose(python->link);
+    if (python->pid) {
+        kill(python->pid, SIGKILL); /* it has nothing to save, and takes a second to wind down */
+        while (waitpid(python->pid, NULL, 0) < 0 && errno == EINTR) continue;
+    }
+    python->link = NULL;
+    python->pid = 0;
+}
+
+uniqd_status python_make_room(struct python *python, uint64_t bytes, uniqd_error *err) {
+    if (!python->starts) return UNIQD_OK;
+    void *memory = ftruncate(python->memfd, (off_t)bytes) == 0
+                       ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, python->memfd, 0)
+                       : MAP_FAILED;
+    if (memory == MAP_FAILED)
+        return error_from_errno(err, UNIQD_E_NOMEM, "cannot map memory for Python");
+    python->memory = memory;
+    return UNIQD_OK;
+}
+
+/* Requests, each a line of JSON that gets one back */
+
+static bool exchange(struct python *python, const json_t *request, char line[LINE_BYTES]) {
+    const size_t size = json_dumpb(request, line, LINE_BYTES - 1, 0);
+    if (!size || size >= LINE_BYTES) return false;
+    line[size] = '\n';
+    return send(fileno(python->link), line, size + 1, MSG_NOSIGNAL) == (ssize_t)size + 1 &&
+           fgets(line, LINE_BYTES, python->link);
+}
+
+static uniqd_status status_in(const json_t *reply, uniqd_error *err) {
+    static const struct {
+        const char *key;
+        uniqd_status status;
+    } troubles[] = {
+        {"lacks", UNIQD_E_NOT_FOUND}, {"missing", UNIQD_E_UNAVAILABLE}, {"error", UNIQD_E_DEVICE}};
+    if (!reply) return error_set(err, UNIQD_E_PROTOCOL, "Python's reply is not JSON");
+    for (size_t i = 0; i < COUNT_OF(troubles); i++) {
+        const char *text = json_string_value(json_object_get(reply, troubles[i].key));
+        if (text) return error_set(err, troubles[i].status, "%s", text);
+    }
+    return UNIQD_OK;
+}
+
+/* Takes the request over. The reply lasts until the next. */
+static uniqd_status ask(struct python *python, json_t *request, json_t **out, uniqd_error *err) {
+    static json_t *reply;
+    char line[LINE_BYTES];
+    if (!python->pid && python->starts && python->starts < MAX_STARTS)
+        spawn(python, &python->missing);
+    const bool ran = python->pid, answered = ran && exchange(python, request, line);
+    json_decref(request);
+    if (!answered) {
+        python_stop(python); /* a late reply would pass for the next one */
+        if (ran) error_format(&python->missing, "Python did not start, ended, or hung");
+        return error_set(err, UNIQD_E_UNAVAILABLE, "%s", python->missing.message);
+    }
+    json_decref(reply);
+    reply = json_loads(line, 0, NULL);
+    if (out) *out = reply;
+    return status_in(reply, err);
+}
+
+static json_t *command(const char *name) { return json_pack("{ss}", "do", name); }
+
+static double number_in(const json_t *reply, const char *key) {
+    return json_number_value(json_object_get(reply, key));
+}
+
+/* A record is so many numbers of one type. */
+static json_t *describe_arrays(const uniqd_job *job) {
+    json_t *arrays = json_object();
+    FOR_EACH_ROLE_IN (role, job_roles(job)) {
+        const uniqd_array *array = job_array(job, role);
+        const uniqd_field *field = array->record ? array->record->fields : NULL;
+        json_object_set_new(
+            arrays, role_name(role),
+            json_pack("{ss sI sI sI si sb}", "type", type_name(field ? field->type : array->type),
+                      "offset", (json_int_t)array->offset, "length", (json_int_t)array->length,
+                      "step", (json_int_t)MAX(array->stride / element_size(array), 1), "width",
+                      field ? (int)field->count : 1, "is_output", role_is_written(role)));
+    }
+    return arrays;
+}
+
+#define AS_CALL_TAG(tag, ...) #tag,
+
+static json_t *describe(const char *row, const struct question *question) {
+    static const char *const tags[] = {CALLS(AS_CALL_TAG)};
+    const uniqd_job *job = &question->job;
+    return json_pack("{ss ss sI si si sf sf sI sI si so}", "row", row, "call", tags[question->call],
+                     "value", (json_int_t)job->predicate.value.as.i, "divisor", question->divisor,
+                     "above", MULTIPLES_ABOVE, "rtol", job->rtol, "atol", job->atol, "min_length",
+                     (json_int_t)job->min_length, "row_length", (json_int_t)job->row_length,
+                     "dense_keys", question->keys_dense ? (int)question->keys : 0, "arrays",
+                     describe_arrays(job));
+}
+
+uniqd_status python_choose(struct python *python, const struct python_job *job, char *version,
+                           size_t size, uniqd_error *err) {
+    json_t *reply;
+    TRY(ask(python,
+            json_pack("{ss ss si ss so}", "do", "choose", "who", job->who, "ordinal", job->ordinal,
+                      "address", job->address, "job", describe(job->row, job->question)),
+            &reply, err));
+    snprintf(version, size, "%s", json_string_value(json_object_get(reply, "version")));
+    return UNIQD_OK;
+}
+
+uniqd_status python_load(struct python *python, uniqd_error *err) {
+    return ask(python, command("load"), NULL, err);
+}
+
+uniqd_status python_run(struct python *python, struct python_result *out, uniqd_error *err) {
+    json_t *reply;
+    TRY(ask(python, command("run"), &reply, err));
+    const char *place = json_string_value(json_object_get(reply, "ran_on"));
+    *out = (struct python_result){
+        .answer = {(uint64_t)number_in(reply, "number"),
+                   {(uint64_t)number_in(reply, "index"),
+                    (uint64_t)number_in(reply, "max_abs_index"),
+                    (uint64_t)number_in(reply, "max_rel_index"), number_in(reply, "max_abs"),
+                    number_in(reply, "max_rel")}},
+        .us = number_in(reply, "us")};
+    if (place) place_from_name(place, &out->ran_on);
+    return UNIQD_OK;
+}
+
+uniqd_status python_store(struct python *python, const uniqd_job *job, uint64_t answer,
+                          uniqd_error *err) {
+    json_t *lengths;
+    TRY(ask(python, command("store"), &lengths, err));
+    FOR_EACH_ROLE_IN (role, job_roles(job))
+        if (role_is_written(role) &&
+            number_in(lengths, role_name(role)) !=
+                (double)job_written(job, &(uniqd_result){.count = answer}, role))
+            return error_set(err, UNIQD_E_INVALID, "its %s has the wrong length", role_name(role));
+    return UNIQD_OK;
+}
+
+uniqd_status python_begin_training(struct python *python, int ordinal, uniqd_error *err) {
+    return ask(python, json_pack("{ss si}", "do", "train", "ordinal", ordinal), NULL, err);
+}
+
+uniqd_status python_end_training(struct python *python, double *step_us, uniqd_error *err) {
+    json_t *reply;
+    TRY(ask(python, command("rest"), &reply, err));
+    *step_us = number_in(reply, "us");
+    return UNIQD_OK;
+}

@@ -1,0 +1,70 @@
+/* The Python process in which NumPy, pandas, PyTorch, CuPy, our package and whole commands are
+ * timed. Its program is the folder python/, and arrays come and go through a memfd. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "tests/bench/peer.h"
+#include "tests/bench/rows.h"
+#include "tests/bench/settings.h"
+
+enum module { NUMPY = 1, PANDAS = 2, PYTORCH = 4, CUPY = 8 };
+
+/* What the route's rows import. */
+unsigned modules_for(const struct route *route);
+
+/* The route's peers in Python, the likely best first; ends with NULL. */
+const char *const *python_peers(const struct route *route, uniqd_place place);
+
+struct python {
+    unsigned wanted; /* modules, set before the start */
+    pid_t pid;
+    FILE *link; /* read through stdio, written through its descriptor */
+    int memfd;
+    void *memory; /* where arrays lie at their offsets */
+    unsigned starts;
+    uniqd_error missing; /* why there is no process */
+};
+
+/* Returns at once, while the modules load. Whatever goes wrong shows at the first use. */
+void python_start(struct python *python, const struct settings *settings);
+/* Accepts a zeroed struct. */
+void python_stop(struct python *python);
+
+/* Once, before any job. */
+uniqd_status python_make_room(struct python *python, uint64_t bytes, uniqd_error *err);
+
+struct python_job {
+    const char *who; /* a peer, or our route */
+    const char *row;
+    const struct question *question;
+    int ordinal;         /* of the card; -1 for none */
+    const char *address; /* of the daemon */
+};
+
+/* Makes that the job to run. UNIQD_E_NOT_FOUND if it has no such call, and UNIQD_E_UNAVAILABLE if
+ * it is missing here. */
+uniqd_status python_choose(struct python *python, const struct python_job *job, char *version,
+                           size_t size, uniqd_error *err);
+
+/* Has it take its inputs from the memory. */
+uniqd_status python_load(struct python *python, uniqd_error *err);
+
+struct python_result {
+    struct answer answer;
+    double us; /* within Python, which leaves out our messages */
+    uniqd_place ran_on;
+};
+
+uniqd_status python_run(struct python *python, struct python_result *out, uniqd_error *err);
+
+/* Has it put the last answer's outputs in the memory, and fails unless they are as long as the
+ * job's are after that answer. */
+uniqd_status python_store(struct python *python, const uniqd_job *job, uint64_t answer,
+                          uniqd_error *err);
+
+/* A training loop runs from the return of the first until the second, which gives its mean step.
+ * UNIQD_E_UNAVAILABLE without PyTorch. */
+uniqd_status python_begin_training(struct python *python, int ordinal, uniqd_error *err);
+uniqd_status python_end_training(struct python *python, double *step_us, uniqd_error *err);

@@ -1,0 +1,124 @@
+"""Whole commands on .npy files in the page cache: uniqctl, a NumPy script and cmp."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from job import ERRORS, Answer, Array, Contender, Job
+
+
+class Files:
+    """The folder of the latest job's files, which all its contenders read."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp())
+        self.holding: dict[str, object] = {}
+
+    def save(self, role: str, numbers: Array, version: object) -> str:
+        name = f"{role}.npy"
+        if self.holding.get(role) != version:
+            np.save(self.folder / name, numbers)
+        self.holding[role] = version
+        return name
+
+    def run(self, *command: str) -> subprocess.CompletedProcess[str]:
+        (self.folder / "output.npy").unlink(missing_ok=True)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        if done.returncode not in (0, 1) or done.stderr:
+            raise RuntimeError(f"{command[0]} failed: {done.stderr[-150:]}")
+        return done
+
+
+class Command(Contender):
+    def __init__(self, files: Files, version: str) -> None:
+        self.files, self.version = files, version
+
+    def take(self, job: Job, role: str, numbers: Array) -> Array:
+        if job.big_endian:
+            numbers = numbers.astype(numbers.dtype.newbyteorder(">"))
+        return self.files.save(role, numbers, job.row)
+
+    def answer(self, job: Job, number: int, printed: dict[str, Any]) -> Answer:
+        path = self.files.folder / "output.npy"
+        outputs = {"output": np.load(path, "r")} if "output" in job.arrays else {}
+        errors = {name: printed[name] for name in ERRORS} if job.call == "DIFF" else {}
+        return Answer(number, outputs, errors)
+
+
+class Uniqctl(Command):
+    place = None
+
+    def __init__(self, files: Files, program: Path) -> None:
+        super().__init__(files, "")
+        self.program = str(program)
+
+    def ran_on(self) -> str | None:
+        return self.place
+
+    def ask(self, job: Job, key: str, *arguments: str) -> Answer:
+        done = self.files.run(self.program, *arguments, "--address", "embedded", "--json")
+        printed = json.loads(done.stdout)
+        self.place = printed["ran_on"]
+        number = printed[key]
+        return self.answer(job, job.input.length if number is None else int(number), printed)
+
+    def count(self, job: Job, x: str) -> Answer:
+        return self.ask(job, "count", "count", x, f"--value={job.value}")
+
+    def count_if(self, job: Job, x: str) -> Answer:
+        return self.ask(job, "count", "count", x, f"--where=x > {job.value}")
+
+    def find(self, job: Job, x: str) -> Answer:
+        return self.ask(job, "index", "find", x, f"--value={job.value}")
+
+    def select(self, job: Job, x: str) -> Answer:
+        return self.ask(job, "count", "select", x, f"--where=x > {job.value}", "-o", "output.npy")
+
+    def equal(self, job: Job, a: str, b: str) -> Answer:
+        return self.ask(job, "equal", "equal", a, b)
+
+    def allclose(self, job: Job, a: str, b: str) -> Answer:
+        return self.ask(job, "equal", "equal", a, b, f"--rtol={job.rtol}", f"--atol={job.atol}")
+
+    def diff(self, job: Job, a: str, b: str) -> Answer:
+        return self.ask(job, "count", "diff", a, b)
+
+    def unique_copy(self, job: Job, x: str) -> Answer:
+        return self.ask(job, "count", "unique", x, "-o", "output.npy")
+
+    def distinct_count(self, job: Job, x: str) -> Answer:
+        return self.ask(job, "count", "distinct", x, "--count")
+
+
+class NumPyScript(Command):
+    def __init__(self, files: Files) -> None:
+        super().__init__(files, np.__version__)
+
+    @classmethod
+    def has(cls, job: Job) -> bool:
+        return True
+
+    def call_for(self, job: Job) -> Any:
+        description = json.dumps(dataclasses.asdict(job))
+
+        def call(job: Job, *names: str) -> Answer:
+            done = self.files.run(sys.executable, "-B", sys.argv[0], "script", description)
+            printed = json.loads(done.stdout)
+            return self.answer(job, printed["number"], printed)
+
+        return call
+
+
+class Cmp(Command):
+    def __init__(self, files: Files) -> None:
+        super().__init__(files, files.run("cmp", "--version").stdout.splitlines()[0])
+
+    def equal(self, job: Job, a: str, b: str) -> Answer:
+        return Answer(int(self.files.run("cmp", "-s", a, b).returncode == 0))

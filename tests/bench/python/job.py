@@ -1,0 +1,95 @@
+"""A job as uniqd-bench describes it, and what every contender for it can do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Array = Any  # of any library
+Arrays = dict[str, Array]
+
+
+@dataclass
+class Slot:
+    """Where an array lies in the shared memory. A record is `width` numbers of one type."""
+
+    type: str
+    offset: int
+    length: int
+    step: int
+    width: int
+    is_output: bool
+
+
+@dataclass
+class Job:
+    row: str
+    call: str  # a tag in calls.h
+    value: int
+    divisor: int
+    above: int
+    rtol: float
+    atol: float
+    min_length: int
+    row_length: int
+    dense_keys: int  # if the values are the numbers from 0, how many there can be
+    arrays: dict[str, Slot]
+
+    @classmethod
+    def from_json(cls, members: dict[str, Any]) -> Job:
+        members["arrays"] = {role: Slot(**slot) for role, slot in members["arrays"].items()}
+        return cls(**members)
+
+    @property
+    def input(self) -> Slot:
+        return self.arrays["input"]
+
+    @property
+    def big_endian(self) -> bool:
+        return "/big-endian/" in self.row
+
+    @property
+    def input_roles(self) -> list[str]:
+        return [role for role, slot in self.arrays.items() if not slot.is_output]
+
+
+@dataclass
+class Answer:
+    number: int  # the count, the index, or 1 for equal
+    outputs: Arrays = field(default_factory=dict)
+    errors: dict[str, float] = field(default_factory=dict)  # diff's, under uniqctl's names
+
+
+ERRORS = ("index", "max_abs", "max_abs_index", "max_rel", "max_rel_index")
+
+
+class Contender:
+    """It has a method for each call that it can answer, which takes the job and the inputs."""
+
+    version: str
+
+    @classmethod
+    def has(cls, job: Job) -> bool:
+        return hasattr(cls, job.call.lower())
+
+    def call_for(self, job: Job) -> Callable[..., Answer]:
+        call: Callable[..., Answer] = getattr(self, job.call.lower())
+        return call
+
+    def take(self, job: Job, role: str, numbers: Array) -> Array:
+        """An input in the contender's own form, given the NumPy view of all that it spans."""
+        raise NotImplementedError
+
+    def give(self, output: Array, numbers: Array) -> None:
+        """Copies an output to a NumPy view of the same shape."""
+        numbers[...] = output
+
+    def wait(self) -> None:
+        """Until the outputs are complete."""
+
+    def tidy(self) -> None:
+        """After a job's arrays have been let go."""
+
+    def ran_on(self) -> str | None:
+        return None

@@ -1,0 +1,80 @@
+"""Our Python package as a contender, on the arrays of one library."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from job import ERRORS, Answer, Array, Contender, Job
+from libraries import NumPy
+
+
+class Package(Contender):
+    def __init__(self, library: NumPy, address: str) -> None:
+        self.library = library
+        self.uniqd: Any = importlib.import_module("uniqd")
+        self.version = self.uniqd.__version__
+        self.uniqd.connect(address)
+
+    def take(self, job: Job, role: str, numbers: Array) -> Array:
+        return self.library.take(job, role, numbers)
+
+    def give(self, output: Array, numbers: Array) -> None:
+        self.library.give(output, numbers)
+
+    def wait(self) -> None:
+        self.library.wait()
+
+    def tidy(self) -> None:
+        self.library.tidy()
+
+    def ran_on(self) -> str | None:
+        return str(self.uniqd.ran_on())
+
+    @staticmethod
+    def found(job: Job, index: int | None) -> Answer:
+        return Answer(job.input.length if index is None else index)
+
+    def count(self, job: Job, x: Array) -> Answer:
+        return Answer(self.uniqd.count(x, job.value))
+
+    def count_nonzero(self, job: Job, x: Array) -> Answer:
+        return Answer(self.uniqd.count_nonzero(x))
+
+    def count_if(self, job: Job, x: Array) -> Answer:
+        return Answer(self.uniqd.count_if(x, "x > $0", job.value))
+
+    def find(self, job: Job, x: Array) -> Answer:
+        return self.found(job, self.uniqd.find(x, job.value))
+
+    def select(self, job: Job, x: Array) -> Answer:
+        return NumPy.gathered(self.uniqd.select(x, "x > $0", job.value))
+
+    def equal(self, job: Job, a: Array, b: Array) -> Answer:
+        return Answer(int(self.uniqd.array_equal(a, b)))
+
+    def allclose(self, job: Job, a: Array, b: Array) -> Answer:
+        return Answer(int(self.uniqd.allclose(a, b, job.rtol, job.atol)))
+
+    def mismatch(self, job: Job, a: Array, b: Array) -> Answer:
+        return self.found(job, self.uniqd.mismatch(a, b))
+
+    def diff(self, job: Job, a: Array, b: Array) -> Answer:
+        found = self.uniqd.compare(a, b)
+        return Answer(found.count, errors={name: getattr(found, name) for name in ERRORS})
+
+    def adjacent_find(self, job: Job, x: Array) -> Answer:
+        return self.found(job, self.uniqd.adjacent_find(x))
+
+    def unique_count(self, job: Job, x: Array) -> Answer:
+        return Answer(self.uniqd.count_runs(x))
+
+    def unique_copy(self, job: Job, x: Array) -> Answer:
+        return NumPy.gathered(self.uniqd.unique_consecutive(x))
+
+    def distinct_count(self, job: Job, x: Array) -> Answer:
+        return Answer(self.uniqd.count_distinct(x))
+
+    def distinct(self, job: Job, x: Array) -> Answer:
+        values, counts = self.uniqd.unique(x, return_counts=True)
+        return NumPy.gathered(values, counts=counts)

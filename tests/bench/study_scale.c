@@ -1,0 +1,314 @@
+/* Whether time and memory grow in step with the input: each family of jobs at a usual size, and on
+ * ten copies of the same data. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proto/base.h"
+#include "proto/error.h"
+#include "proto/job.h"
+#include "tests/bench/layout.h"
+#include "tests/bench/parallel.h"
+#include "tests/bench/peak.h"
+#include "tests/bench/study.h"
+#include "tests/bench/timing.h"
+
+/* The usual size is partly in the CPU's cache, and small allocations come and go. */
+enum { TIMES = 10, MAX_TIME_GROWTH = 15, MAX_MEMORY_GROWTH = 11, MEMORY_SLACK = 16 * MIB };
+
+enum { ROW_LENGTH = 32, LEAST_BYTES = 4 * KIB, CARD_SHARE = 64, GPU_PERCENT = 90 };
+
+static const struct family {
+    const char *name;
+    uniqd_operation operation;
+    uniqd_type type;
+    struct pattern data;
+    uint64_t row_length;
+} families[] = {
+    {"sweep", UNIQD_OP_COUNT, UNIQD_I32, .data = {.run_length = 1}},
+    {"gather", UNIQD_OP_SELECT, UNIQD_I32, .data = {.run_length = 1}},
+    {"rows", UNIQD_OP_UNIQUE, UNIQD_I32, {.run_length = 4}, ROW_LENGTH},
+    {"diff", UNIQD_OP_DIFF, UNIQD_F32, .data = {.run_length = 1}},
+    {"distinct/histogram", UNIQD_OP_DISTINCT, UNIQD_I32, .data = {.keys = 1000}},
+    {"distinct/hash", UNIQD_OP_DISTINCT, UNIQD_I32, .data = {.keys = 1000, .spread = true}},
+    {"distinct/sort", UNIQD_OP_DISTINCT, UNIQD_I64, .data = {.keys = 1 << 30, .spread = true}},
+};
+
+enum { FILE_ROW = 2 * COUNT_OF(families) };
+
+static uniqd_place place_of(size_t row) {
+    return row < COUNT_OF(families) ? UNIQD_ON_GPU : UNIQD_ON_CPU;
+}
+static const struct family *family_of(size_t row) { return &families[row % COUNT_OF(families)]; }
+
+static void name_row(size_t row, char *out, size_t size) {
+    if (row == FILE_ROW) snprintf(out, size, "uniqctl/count");
+    else snprintf(out, size, "%s/%s", uniqd_place_name(place_of(row)), family_of(row)->name);
+}
+
+enum holder { DAEMON_HOST, DAEMON_GPU, CLIENT, HOLDERS };
+
+struct cost {
+    double us;
+    uint64_t peaks[HOLDERS]; /* beyond what was held before the first job */
+};
+
+static void conclude(const struct cost costs[2], uint64_t usual_bytes, struct finding *out) {
+    static const char *const names[HOLDERS][2] = {{"daemon_MiB", "daemon_MiB_x10"},
+                                                  {"gpu_MiB", "gpu_MiB_x10"},
+                                                  {"client_MiB", "client_MiB_x10"}};
+    out->ours_us = costs[1].us;
+    finding_judge(out, MAX_TIME_GROWTH * costs[0].us);
+    finding_add(out, "usual_MiB", (double)usual_bytes / MIB);
+    finding_add(out, "usual_us", costs[0].us);
+    finding_add(out, "time_growth", costs[1].us / costs[0].us);
+    for (enum holder holder = 0; holder < HOLDERS; holder++) {
+        for (int i = 0; i < 2; i++)
+            finding_add(out, names[holder][i], (double)costs[i].peaks[holder] / MIB);
+        if (costs[1].peaks[holder] > MAX_MEMORY_GROWTH * costs[0].peaks[holder] + MEMORY_SLACK)
+            out->verdict = TARGET_MISSED;
+    }
+}
+
+static void check_count(uint64_t count, uint64_t expected, struct finding *out) {
+    if (count != expected)
+        error_format(&out->wrong, "it counted %" PRIu64 ", not %" PRIu64, count, expected);
+}
+
+/* Jobs on resident arrays */
+
+struct trial {
+    const struct lab *lab;
+    struct finding *out;
+    uniqd_job tile, tenfold, job; /* in shared memory; resident; the part of that being timed */
+    uint64_t tile_count, count;   /* the answers to the first and the last */
+    uint64_t before[HOLDERS], gpu_peak;
+};
+
+static uniqd_job make_tile(const struct lab *lab, const struct family *family, uint64_t bytes) {
+    const uniqd_array second = arena_part(lab->shared, 1, bytes, family->type);
+    uniqd_job job = UNIQD_JOB(.operation = family->operation, .row_length = family->row_length,
+                              .input = arena_part(lab->shared, 0, bytes, family->type));
+    data_fill(&job.input, family->data, lab->settings->seed);
+    if (job.operation == UNIQD_OP_COUNT || job.operation == UNIQD_OP_SELECT)
+        job.predicate = uniqd_compare(UNIQD_GT, uniqd_int(VALUE_COUNT / 2));
+    if (job.operation == UNIQD_OP_DIFF) {
+        job.other = second;
+        data_fill(&second, family->data, lab->settings->seed + 1);
+    } else if (job.operation != UNIQD_OP_COUNT) {
+        job.output = second;
+    }
+    return job;
+}
+
+/* Copies of the data have no more distinct values than one has. */
+static unsigned answer_growth(const struct trial *trial, unsigned times) {
+    return trial->tile.operation == UNIQD_OP_DISTINCT ? 1 : times;
+}
+
+/* Outputs are filled too, so that their pages are there, with what is not the answer. */
+static uniqd_status make_tenfold(struct trial *trial, uniqd_place place, uniqd_error *err) {
+    uniqd_client *client = trial->lab->client;
+    trial->tenfold = trial->tile;
+    trial->tenfold.on = place;
+    FOR_EACH_ROLE_IN (role, job_roles(&trial->tile)) {
+        const bool is_output = role == ROLE_OUTPUT;
+        const unsigned times = is_output ? answer_growth(trial, TIMES) : TIMES;
+        const uniqd_array tile = is_output ? uniqd_subarray(trial->tile.input, 0, trial->tile_count)
+                                           : *job_array(&trial->tile, role);
+        uniqd_array *array = job_slot(&trial->tenfold, role);
+        TRY(uniqd_alloc_resident(client, tile.type, times * tile.length, place, array, err));
+        for (unsigned i = 0; i < times; i++)
+            TRY(uniqd_copy(client, i ? uniqd_subarray(*array, 0, tile.length) : tile,
+                           uniqd_subarray(*array, i * tile.length, tile.length), err));
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status read_gpu_use(const struct lab *lab, uint64_t *out, uniqd_error *err) {
+    uniqd_report report;
+    TRY(uniqd_get_report(lab->client, &report, err));
+    *out = first_card(&report) ? first_card(&report)->memory_used : 0;
+    return UNIQD_OK;
+}
+
+/* A run that is not timed, during which the daemon is asked again and again what it holds. */
+static uniqd_status watch_gpu(struct trial *trial, uniqd_error *err) {
+    uniqd_completion done;
+    uniqd_status status;
+    TRY(uniqd_submit(trial->lab->client, &trial->job, NULL, err));
+    do {
+        uint64_t used;
+        TRY(read_gpu_use(trial->lab, &used, err));
+        trial->gpu_peak = MAX(trial->gpu_peak, used);
+    } while ((status = uniqd_collect(trial->lab->client, 0, &done, err)) == UNIQD_E_AGAIN);
+    TRY(status);
+    *err = done.error;
+    return done.status;
+}
+
+static uniqd_status run_job(void *context, uniqd_error *err) {
+    struct trial *trial = context;
+    uniqd_result result;
+    TRY(uniqd_run(trial->lab->client, &trial->job, &result, err));
+    trial->out->ran_on = result.ran_on;
+    check_count(result.count, trial->count, trial->out);
+    return UNIQD_OK;
+}
+
+static uniqd_status measure_copies(struct trial *trial, unsigned times, struct cost *out,
+                                   uniqd_error *err) {
+    trial->job = trial->tenfold;
+    trial->job.input.length = times * trial->tile.input.length;
+    trial->job.other.length = times * trial->tile.other.length;
+    trial->count = answer_growth(trial, times) * trial->tile_count;
+    const struct experiment experiment = {.step = run_job, .context = trial};
+    TRY(time_median(&experiment, trial->lab->settings->repetitions, &out->us, err));
+    if (trial->job.on == UNIQD_ON_GPU) TRY(watch_gpu(trial, err));
+    TRY(peak_read(trial->lab->daemon.pid, &out->peaks[DAEMON_HOST], err));
+    TRY(peak_read(getpid(), &out->peaks[CLIENT], err));
+    out->peaks[DAEMON_GPU] = trial->gpu_peak;
+    for (enum holder holder = 0; holder < HOLDERS; holder++)
+        out->peaks[holder] -= MIN(out->peaks[holder], trial->before[holder]);
+    return UNIQD_OK;
+}
+
+/* Each copy of the answer comes back in the place of the input, which is no longer needed. */
+static uniqd_status check_output(const struct trial *trial, uniqd_error *err) {
+    const uniqd_array got = uniqd_subarray(trial->tile.input, 0, trial->tile_count);
+    for (uint64_t start = 0; start < trial->tenfold.output.length; start += got.length) {
+        TRY(uniqd_copy(trial->lab->client, uniqd_subarray(trial->tenfold.output, start, got.length),
+                       got, err));
+        if (!parallel_equal(got.data, trial->tile.output.data, array_bytes(&got)))
+            error_format(&trial->out->wrong, "the output differs from the caller's own");
+    }
+    return UNIQD_OK;
+}
+
+static uint64_t usual_bytes(const struct lab *lab, size_t row) {
+    const uint64_t large = lab->settings->large_bytes;
+    const bool sorts = family_of(row)->data.keys > 1 << 20;
+    uint64_t bytes = large_bytes_on_cpu(large) / (sorts ? 8 : 2);
+    if (place_of(row) == UNIQD_ON_GPU) bytes = MIN(large, lab->card->memory_limit / CARD_SHARE);
+    return MAX(bytes / LEAST_BYTES, 1) * LEAST_BYTES;
+}
+
+/* In a new daemon, which has kept no scratch from other jobs. */
+static uniqd_status run_family(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
+    const uniqd_place place = place_of(row);
+    if (place == UNIQD_ON_GPU && !lab->card)
+        return error_set(err, CANNOT_RUN_HERE, "%s", lab->report.no_gpu_reason);
+    lab_stop_daemon(lab);
+    TRY(lab_start_daemon(
+        lab, (struct daemon_limits){.gpu_percent = GPU_PERCENT, .no_gpu = place == UNIQD_ON_CPU},
+        err));
+    const uint64_t bytes = usual_bytes(lab, row);
+    TRY(uniqd_alloc_shared(lab->client, UNIQD_U8, 2 * bytes, &lab->shared, err));
+    struct trial trial = {lab, out, .tile = make_tile(lab, family_of(row), bytes)};
+    uniqd_result expected;
+    TRY(lab_run(lab, trial.tile, UNIQD_ON_CALLER, &expected, err));
+    trial.tile_count = expected.count;
+    TRY(make_tenfold(&trial, place, err));
+
+    TRY(peak_reset(lab->daemon.pid, &trial.before[DAEMON_HOST], err));
+    TRY(peak_reset(getpid(), &trial.before[CLIENT], err));
+    TRY(read_gpu_use(lab, &trial.before[DAEMON_GPU], err));
+    struct cost costs[2];
+    TRY(measure_copies(&trial, 1, &costs[0], err));
+    TRY(measure_copies(&trial, TIMES, &costs[1], err));
+    out->writes = trial.tile.output.type;
+    conclude(costs, bytes, out);
+    const uint64_t traffic = array_bytes(&trial.job.input) * (trial.job.other.type ? 2 : 1) +
+                             (out->writes ? array_bytes(&trial.job.output) : 0);
+    TRY(check_output(&trial, err));
+    return lab_find_floor(lab, place, traffic, out, err);
+}
+
+/* uniqctl on a file */
+
+struct command {
+    char program[PATH_MAX], file[FOLDER_BYTES + 16];
+    uint64_t count, peak;
+    struct finding *out;
+};
+
+static uniqd_status run_command(void *context, uniqd_error *err) {
+    struct command *command = context;
+    char *const arguments[] = {command->program, "count", command->file, "--dtype",  "i32",
+                               "--value",        "1",     "--address",   "embedded", NULL};
+    int ends[2], status = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a pipe");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    pid_t pid;
+    struct rusage usage;
+    char answer[32] = "";
+    const bool started =
+        posix_spawn(&pid, command->program, &actions, NULL, arguments, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    const bool answered = started && wait4(pid, &status, 0, &usage) == pid && !status &&
+                          read(ends[0], answer, sizeof answer - 1) > 0;
+    close(ends[0]);
+    if (!answered) return error_set(err, UNIQD_E_SYSTEM, "%s gave no answer", command->program);
+    check_count(strtoull(answer, NULL, 10), command->count, command->out);
+    command->peak = MAX(command->peak, usage.ru_maxrss * KIB);
+    return UNIQD_OK;
+}
+
+static uniqd_status append(const char *path, uniqd_array tile, unsigned times, uniqd_error *err) {
+    FILE *file = fopen(path, "ae");
+    bool written = file;
+    for (unsigned i = 0; written && i < times; i++)
+        written = fwrite(tile.data, array_bytes(&tile), 1, file) == 1;
+    if (file) written &= fclose(file) == 0;
+    return written ? UNIQD_OK : error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", path);
+}
+
+static uniqd_status write_copies(struct lab *lab, struct command *command, uint64_t bytes,
+                                 unsigned times, uniqd_error *err) {
+    uniqd_array tile;
+    uniqd_result result;
+    TRY(uniqd_alloc_shared(lab->client, UNIQD_I32, bytes / sizeof(int32_t), &tile, err));
+    data_fill(&tile, families[0].data, lab->settings->seed);
+    TRY(uniqd_count(lab->client, tile, uniqd_int(1), &result, err));
+    command->count += times * result.count;
+    TRY(append(command->file, tile, times, err));
+    return uniqd_free(lab->client, tile, err);
+}
+
+static uniqd_status run_file(struct lab *lab, struct finding *out, uniqd_error *err) {
+    const uint64_t bytes =
+        round_up(large_bytes_on_cpu(lab->settings->large_bytes) / 2, LEAST_BYTES);
+    struct command command = {.out = out};
+    const struct experiment experiment = {.step = run_command, .context = &command};
+    struct cost costs[2] = {0};
+    TRY(find_neighbour("uniqctl", command.program, err));
+    snprintf(command.file, sizeof command.file, "%s/values", lab->daemon.folder);
+    for (int i = 0; i < 2; i++) {
+        TRY(write_copies(lab, &command, bytes, i ? TIMES - 1 : 1, err));
+        TRY(peak_reset(getpid(), &(uint64_t){0}, err)); /* a child's peak starts from ours */
+        TRY(time_median(&experiment, lab->settings->repetitions, &costs[i].us, err));
+        costs[i].peaks[CLIENT] = command.peak;
+    }
+    out->ran_on = UNIQD_ON_CALLER;
+    conclude(costs, bytes, out);
+    return lab_find_floor(lab, UNIQD_ON_CPU, TIMES * bytes, out, err);
+}
+
+static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
+    return row == FILE_ROW ? run_file(lab, out, err) : run_family(lab, row, out, err);
+}
+
+const struct study scale_study = {
+    .name = "scale",
+    .row_count = FILE_ROW + 1,
+    .name_row = name_row,
+    .run = run,
+};
