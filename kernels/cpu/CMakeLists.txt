@@ -10,4 +10,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                               "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mpopcnt")
 endif()
 
-set_property(SOURCE portable.c avx2.c avx512.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
+# Without the first, GCC makes no vectors of a loop that chooses between floats.
+set_property(SOURCE portable.c avx2.c avx512.c APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math
+                                                               ${vector_options})
