@@ -74,6 +74,7 @@ void mailroom_note_request(struct inbox *inbox, uint64_t now) {
 void mailroom_poll(struct mailroom *room, uint64_t now) {
     for (struct inbox *inbox = LIST_FIRST(&room->watched), *next; inbox; inbox = next) {
         next = LIST_NEXT(inbox, link);
+        if (next) mailbox_prefetch(&next->end);
         const bool takes_more = inbox->serve(inbox);
         if (takes_more && is_worth_waiting_for(room, inbox, now)) continue;
         /* One that takes no more is watched again when its socket has room for replies. */

@@ -22,6 +22,12 @@ static uint32_t room_for(size_t frame_size) {
     return (uint32_t)round_up(sizeof(struct letter) + frame_size, MAILBOX_LINE_BYTES);
 }
 
+static _Atomic struct letter *letter_at(struct ring *ring, uint32_t position) {
+    return (void *)(ring->bytes + position % MAILBOX_RING_BYTES);
+}
+
+static uint16_t lap_of(uint32_t position) { return (uint16_t)(position / MAILBOX_RING_BYTES); }
+
 static void copy_in(struct ring *ring, uint32_t position, const void *from, size_t size) {
     const size_t start = position % MAILBOX_RING_BYTES;
     const size_t first = MIN(size, MAILBOX_RING_BYTES - start);
@@ -50,14 +56,13 @@ static bool has_room(struct mailbox_end *end, size_t frame_size) {
 }
 
 static void post(struct mailbox_end *end, const struct iovec *parts, size_t count, size_t size) {
-    const struct letter letter = {(uint32_t)size, end->packets_sent};
-    memcpy(end->out->bytes + end->written % MAILBOX_RING_BYTES, &letter, sizeof letter);
+    const struct letter letter = {(uint16_t)size, lap_of(end->written), end->packets_sent};
     uint32_t position = end->written + sizeof letter;
     for (size_t i = 0; i < count; position += (uint32_t)parts[i++].iov_len)
         copy_in(end->out, position, parts[i].iov_base, parts[i].iov_len);
-    end->written += room_for(size);
     /* Sequentially consistent, like mailbox_rest(): one of the two sees what the other stored. */
-    atomic_store(&end->out->written, end->written);
+    atomic_store(letter_at(end->out, end->written), letter);
+    end->written += room_for(size);
 }
 
 /* Whoever finds the reader asleep must send it a packet. Later frames can then go by ring. */
@@ -94,21 +99,20 @@ bool mailbox_send(struct mailbox_end *end, int socket, const struct iovec *parts
 
 enum mail mailbox_peek(const struct mailbox_end *end, size_t *size) {
     if (!end->in) return NO_MAIL;
-    const uint32_t waiting = atomic_load(&end->in->written) - end->read;
-    if (!waiting) return NO_MAIL;
-    if (waiting > MAILBOX_RING_BYTES) return MAIL_CORRUPT;
-    /* Volatile, so that what is checked is what is used. */
-    const volatile struct letter *letter =
-        (const void *)(end->in->bytes + end->read % MAILBOX_RING_BYTES);
-    *size = letter->size;
-    if (*size < FRAME_PREFIX_BYTES || *size > MAILBOX_MAX_FRAME || room_for(*size) > waiting)
-        return MAIL_CORRUPT;
-    const int32_t packets_ahead = (int32_t)(letter->packets_before - end->packets_taken);
+    const struct letter letter = atomic_load(letter_at(end->in, end->read));
+    if (!letter.size || letter.lap != lap_of(end->read)) return NO_MAIL;
+    *size = letter.size;
+    if (*size < FRAME_PREFIX_BYTES || *size > MAILBOX_MAX_FRAME) return MAIL_CORRUPT;
+    const int32_t packets_ahead = (int32_t)(letter.packets_before - end->packets_taken);
     return packets_ahead > 0 ? NO_MAIL : packets_ahead == 0 ? MAIL_DUE : MAIL_CORRUPT;
 }
 
 void mailbox_take(struct mailbox_end *end, void *to, size_t size) {
     copy_out(end->in, end->read + sizeof(struct letter), to, size);
+    /* A letter may start on any of these lines in the next lap, and a frame could pass for one. */
+    for (uint32_t line = MAILBOX_LINE_BYTES; line < room_for(size); line += MAILBOX_LINE_BYTES)
+        atomic_store_explicit(letter_at(end->in, end->read + line), (struct letter){0},
+                              memory_order_relaxed);
     end->read += room_for(size);
     atomic_store_explicit(&end->in->read, end->read, memory_order_release);
 }

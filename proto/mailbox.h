@@ -28,16 +28,18 @@ enum reader_state { READER_ABSENT, READER_ASLEEP, READER_AWAKE };
 
 /* All the counts wrap. */
 struct ring {
-    alignas(2 * MAILBOX_LINE_BYTES) _Atomic uint32_t written; /* bytes */
-    _Atomic uint32_t packets; /* so that a reader who spins need not try the socket */
-    alignas(2 * MAILBOX_LINE_BYTES) _Atomic uint32_t read;
+    /* So that a reader who spins need not try the socket. */
+    alignas(2 * MAILBOX_LINE_BYTES) _Atomic uint32_t packets;
+    alignas(2 * MAILBOX_LINE_BYTES) _Atomic uint32_t read; /* bytes */
     alignas(2 * MAILBOX_LINE_BYTES) _Atomic uint32_t reader_state;
     alignas(2 * MAILBOX_LINE_BYTES) uint8_t bytes[MAILBOX_RING_BYTES];
 };
 
-/* What precedes a frame in a ring. */
+/* What precedes a frame in a ring. It is stored last and as one word, and it is all that a reader
+ * polls, so a small frame moves one cache line between the cores. */
 struct letter {
-    uint32_t size;
+    alignas(uint64_t) uint16_t size; /* 0 where there is no letter */
+    uint16_t lap;                    /* of the ring, which tells a letter from the one before it */
     uint32_t packets_before;
 };
 
@@ -76,6 +78,11 @@ static inline void mailbox_count_packet(struct mailbox_end *end) { end->packets_
 
 static inline bool mailbox_is_bell(const struct mailbox_end *end, size_t packet_size) {
     return end->in && packet_size == MAILBOX_BELL_BYTES;
+}
+
+/* Starts to fetch what mailbox_peek() will read. */
+static inline void mailbox_prefetch(const struct mailbox_end *end) {
+    __builtin_prefetch(end->in->bytes + end->read % MAILBOX_RING_BYTES);
 }
 
 /* Whether the socket is known to hold a frame. */

@@ -85,9 +85,10 @@ static void ring_bell(const struct sender *sender) {
     packet_send(sender->wire.socket, &(struct iovec){"", MAILBOX_BELL_BYTES}, 1, -1);
 }
 
-START_TEST(an_impossible_count_ends_the_connection) {
+START_TEST(an_impossible_size_ends_the_connection) {
     struct sender sender = sender_open();
-    sender.mailbox->requests.written = MAILBOX_RING_BYTES + MAILBOX_LINE_BYTES;
+    const struct letter letter = {.size = MAILBOX_MAX_FRAME + 1, .packets_before = 1};
+    memcpy(sender.mailbox->requests.bytes, &letter, sizeof letter);
     ring_bell(&sender);
     ck_assert_uint_eq(wire_receive(&sender.wire), 0);
     sender_close(&sender);
@@ -96,7 +97,7 @@ END_TEST
 
 static void do_damage(const struct sender *sender, struct rng *rng) {
     struct ring *ring = rng_one_in(rng, 2) ? &sender->mailbox->requests : &sender->mailbox->replies;
-    _Atomic uint32_t *const counts[] = {&ring->written, &ring->packets, &ring->read};
+    _Atomic uint32_t *const counts[] = {&ring->packets, &ring->read};
     const uint32_t latest = sender->end.written - MAILBOX_LINE_BYTES;
     switch (rng_below(rng, 10)) {
     case 0: rng_fill(rng, sender->mailbox, sizeof *sender->mailbox); break;
@@ -136,6 +137,6 @@ void add_mailbox_tests(Suite *suite) {
     TCase *tcase = scene_case(suite, "mailbox", scene_open);
     tcase_add_test(tcase, letters_and_packets_are_handled_in_order);
     tcase_add_test(tcase, a_bad_mailbox_is_refused_and_the_socket_still_serves);
-    tcase_add_test(tcase, an_impossible_count_ends_the_connection);
+    tcase_add_test(tcase, an_impossible_size_ends_the_connection);
     tcase_add_test(tcase, a_client_that_scribbles_harms_only_itself);
 }

@@ -27,9 +27,13 @@ static void require(bool holds, const char *what) {
     abort();
 }
 
-/* A frame starts with its number and size, from which the rest follows. */
+/* A frame starts with its number and size, from which the rest follows. Where that begins a line of
+ * the ring, it looks like a letter of one of the first laps. */
 static void make_frame(uint32_t number, uint32_t size, uint8_t *to) {
     for (uint32_t i = 0; i < size; i++) to[i] = (uint8_t)(number + i);
+    const struct letter decoy = {.size = MAILBOX_LINE_BYTES, .lap = number % 8};
+    for (size_t end = MAILBOX_LINE_BYTES; end <= size; end += MAILBOX_LINE_BYTES)
+        memcpy(to + end - sizeof decoy, &decoy, sizeof decoy);
     memcpy(to, (uint32_t[]){number, size}, 2 * sizeof(uint32_t));
 }
 
@@ -78,7 +82,7 @@ static bool take_packet(struct world *world) {
 /* It hits the next letter's header, or the counts. */
 static void scribble(struct world *world, const uint8_t *move) {
     struct ring *ring = world->ring;
-    void *const targets[] = {&ring->written, &ring->read, &ring->reader_state,
+    void *const targets[] = {&ring->packets, &ring->read, &ring->reader_state,
                              ring->bytes + world->reader.read % MAILBOX_RING_BYTES};
     uint8_t *target =
         targets[move[1] % 2 ? COUNT_OF(targets) - 1 : move[1] / 2 % COUNT_OF(targets)];
@@ -112,7 +116,7 @@ struct tally fuzz_mailbox(const uint8_t *data, size_t size) {
             "memory and sockets");
     memset(ring, 0, sizeof *ring);
     /* Near the top, so that the counts wrap. */
-    ring->written = ring->read = world.writer.written = world.writer.read_by_peer =
+    ring->read = world.writer.written = world.writer.read_by_peer =
         world.reader.read = UINT32_MAX - MAILBOX_RING_BYTES / 2 + 1;
     ring->packets = world.writer.packets_sent = world.reader.packets_taken = UINT32_MAX - 2;
 
