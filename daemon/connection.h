@@ -10,7 +10,7 @@
 
 #include "daemon/handle.h"
 #include "daemon/user.h"
-#include "proto/uniqd.pb-c.h"
+#include "proto/recent.h"
 
 enum { MAX_CONNECTIONS_PER_ENDPOINT = 4096 };
 
@@ -56,6 +56,7 @@ struct connection {
     LIST_HEAD(, put) puts;
     uint64_t last_put;
     struct process_watch *peer_process;
+    struct recent recent; /* requests */
 };
 
 void connection_start(struct connection *connection, const struct transport *transport,

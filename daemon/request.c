@@ -12,26 +12,11 @@
 #include "daemon/oversight.h"
 #include "daemon/put.h"
 #include "daemon/server.h"
+#include "proto/arena.h"
 #include "proto/codec.h"
 #include "proto/error.h"
 #include "proto/frame.h"
 #include "proto/packet.h"
-
-/* A small message can unpack to sixty times its size, so unpacking has a budget. */
-struct arena {
-    size_t used;
-    alignas(max_align_t) uint8_t bytes[3 * FRAME_MAX_MESSAGE];
-};
-
-static void *arena_alloc(void *context, size_t size) {
-    struct arena *arena = context;
-    if (size > sizeof arena->bytes - arena->used) return NULL;
-    void *memory = arena->bytes + arena->used;
-    arena->used += round_up(size, alignof(max_align_t));
-    return memory;
-}
-
-static void arena_free(void *context, void *memory) {}
 
 static void reply_hello(struct envelope *envelope) {
     const struct transport *transport = envelope->connection->transport;
@@ -183,18 +168,21 @@ static uniqd_status oversized(const struct envelope *envelope, size_t size, uniq
 
 static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, uniqd_error *err) {
     struct connection *connection = envelope->connection;
-    struct arena arena;
-    arena.used = 0;
-    ProtobufCAllocator allocator = {arena_alloc, arena_free, &arena};
+    /* A small message can unpack to sixty times its size, so unpacking has a budget. */
+    alignas(max_align_t) uint8_t unpacked[3 * FRAME_MAX_MESSAGE];
+    ProtobufCAllocator allocator = arena_allocator(&(struct arena){unpacked, sizeof unpacked});
     struct frame frame;
-    TRY(frame_read(&uniqd__request__descriptor, &allocator, envelope->frame, envelope->frame_size,
-                   &frame, err));
+    const bool is_recent = recent_read(&connection->recent, &uniqd__request__descriptor,
+                                       envelope->frame, envelope->frame_size, &frame);
+    if (!is_recent)
+        TRY(frame_read(&uniqd__request__descriptor, &allocator, envelope->frame,
+                       envelope->frame_size, &frame, err));
     const Uniqd__Request *request = (const Uniqd__Request *)frame.message;
     envelope->id = request->id;
     if (size > envelope->frame_size || frame.payload_size > connection->transport->max_payload)
         return oversized(envelope, size, err);
     TRY(authenticate(connection, request->token, err));
-    uniqd_status status = message_check_known(frame.message, err);
+    uniqd_status status = is_recent ? UNIQD_OK : message_check_known(frame.message, err);
     if (status == UNIQD_OK) status = admit(envelope, request, err);
     if (status == UNIQD_OK) return dispatch(envelope, request, &frame, err);
     if (request->kind_case == UNIQD__REQUEST__KIND_APPEND)

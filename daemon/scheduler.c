@@ -150,6 +150,12 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     }
 }
 
+static void fill_lanes(struct scheduler *scheduler, struct device *device) {
+    struct job *job;
+    while (device->busy_lanes < device->lane_count && (job = fair_queue_pop(device)))
+        start_step(scheduler, job);
+}
+
 static void collect_steps(struct scheduler *scheduler, struct device *device, uint64_t now) {
     for (struct lane *lane = device->lanes;
          device->busy_lanes && lane < device->lanes + device->lane_count; lane++) {
@@ -163,12 +169,6 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
             lane_wait(lane);
         }
     }
-}
-
-static void fill_lanes(struct scheduler *scheduler, struct device *device) {
-    struct job *job;
-    while (device->busy_lanes < device->lane_count && (job = fair_queue_pop(device)))
-        start_step(scheduler, job);
 }
 
 static void do_nothing_on_alarm(uv_timer_t *alarm) {}

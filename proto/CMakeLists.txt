@@ -6,7 +6,7 @@ add_custom_command(
   DEPENDS uniqd.proto)
 
 add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c library.c mailbox.c named.c
-                               names.c packet.c rules.c uniqd.pb-c.c)
+                               names.c packet.c recent.c rules.c uniqd.pb-c.c)
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_compile_options(uniqd_proto PRIVATE ${small_call_options})

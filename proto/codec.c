@@ -234,22 +234,6 @@ uniqd_result result_decode(const Uniqd__Result *message) {
     return result;
 }
 
-/* The submessages that one field holds, and how many. */
-static size_t children_of(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                          const ProtobufCMessage *const **children) {
-    if (field->type != PROTOBUF_C_TYPE_MESSAGE) return 0;
-    const void *member = (const char *)message + field->offset;
-    const void *quantifier = (const char *)message + field->quantifier_offset;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        *children = *(const ProtobufCMessage *const *const *)member;
-        return *(const size_t *)quantifier;
-    }
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && *(const uint32_t *)quantifier != field->id)
-        return 0;
-    *children = member;
-    return **children != NULL;
-}
-
 uniqd_status message_check_known(const ProtobufCMessage *message, uniqd_error *err) {
     const ProtobufCMessageDescriptor *descriptor = message->descriptor;
     if (message->n_unknown_fields)
@@ -257,7 +241,7 @@ uniqd_status message_check_known(const ProtobufCMessage *message, uniqd_error *e
                          UNIQD_VERSION, message->unknown_fields[0].tag, descriptor->name);
     for (unsigned field = 0; field < descriptor->n_fields; field++) {
         const ProtobufCMessage *const *children = NULL;
-        const size_t count = children_of(message, &descriptor->fields[field], &children);
+        const size_t count = message_children(message, &descriptor->fields[field], &children);
         for (size_t i = 0; i < count; i++) TRY(message_check_known(children[i], err));
     }
     return UNIQD_OK;

@@ -17,6 +17,12 @@ size_t frame_write_head(const ProtobufCMessage *message, uint8_t *to) {
     return FRAME_PREFIX_BYTES + size;
 }
 
+size_t frame_message_size(const uint8_t prefix[FRAME_PREFIX_BYTES]) {
+    uint32_t size;
+    memcpy(&size, prefix, sizeof size);
+    return le32toh(size);
+}
+
 size_t parts_size(const struct iovec *parts, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) size += parts[i].iov_len;
@@ -32,13 +38,11 @@ size_t parts_join(const struct iovec *parts, size_t count, uint8_t *to) {
 
 uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAllocator *allocator,
                         uint8_t *bytes, size_t size, struct frame *out, uniqd_error *err) {
-    uint32_t prefix;
-    if (size < sizeof prefix)
+    if (size < FRAME_PREFIX_BYTES)
         return error_set(err, UNIQD_E_PROTOCOL,
                          "truncated frame: %zu bytes cannot hold its 4-byte length", size);
-    memcpy(&prefix, bytes, sizeof prefix);
-    const size_t message_size = le32toh(prefix);
-    const size_t rest = size - sizeof prefix;
+    const size_t message_size = frame_message_size(bytes);
+    const size_t rest = size - FRAME_PREFIX_BYTES;
     if (message_size > FRAME_MAX_MESSAGE)
         return error_set(err, UNIQD_E_LIMIT,
                          "the frame announces a message of %zu bytes; the limit is %d",
@@ -47,7 +51,7 @@ uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAll
         return error_set(err, UNIQD_E_PROTOCOL,
                          "truncated frame: it announces a message of %zu bytes, but %zu follow",
                          message_size, rest);
-    uint8_t *packed = bytes + sizeof prefix;
+    uint8_t *packed = bytes + FRAME_PREFIX_BYTES;
     errno = 0; /* protobuf-c gives no reason, but malloc() does */
     ProtobufCMessage *message =
         protobuf_c_message_unpack(expected, allocator, message_size, packed);

@@ -23,6 +23,9 @@ size_t frame_head_size(const ProtobufCMessage *message);
 /* Gives that size. */
 size_t frame_write_head(const ProtobufCMessage *message, uint8_t *to);
 
+/* What a frame's prefix announces. */
+size_t frame_message_size(const uint8_t prefix[FRAME_PREFIX_BYTES]);
+
 /* A frame on its way out is a list of parts. Both give their total size. */
 size_t parts_size(const struct iovec *parts, size_t count);
 size_t parts_join(const struct iovec *parts, size_t count, uint8_t *to);
