@@ -7,8 +7,8 @@
 
 enum { NUMBER_BYTES = sizeof(uint64_t) };
 
-/* A number that is present was read from somewhere in the head. So if its bytes are there just once,
- * that is its place. Any other stays a part of what must be the same. */
+/* A number that is present was read from somewhere in the head. So if its bytes are there just
+ * once, that is its place. Any other stays a part of what must be the same. */
 static void note_number(struct recent_message *kept, const uint8_t *member) {
     uint64_t number;
     memcpy(&number, member, sizeof number);
@@ -71,12 +71,12 @@ static bool take_numbers(struct recent_message *kept, const uint8_t *head) {
 }
 
 static ProtobufCMessage *message_of(struct recent *recent,
-                                          const ProtobufCMessageDescriptor *expected, uint8_t *head,
-                                          size_t head_size) {
+                                    const ProtobufCMessageDescriptor *expected, uint8_t *head,
+                                    size_t head_size) {
     struct recent_message *kept;
     for (kept = recent->messages; kept < recent->messages + RECENT_MESSAGES; kept++)
         if (kept->head_size == head_size && take_numbers(kept, head)) return kept->message;
-    kept = &recent->messages[recent->oldest++ % RECENT_MESSAGES];
+    kept = &recent->messages[recent->unpacked_count++ % RECENT_MESSAGES];
     return keep(kept, expected, head, head_size) ? kept->message : NULL;
 }
 

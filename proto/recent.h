@@ -29,7 +29,7 @@ struct recent_message {
 
 /* It starts zeroed, and must not be moved. */
 struct recent {
-    unsigned oldest;
+    unsigned unpacked_count; /* each takes the place of the oldest */
     struct recent_message messages[RECENT_MESSAGES];
 };
 
