@@ -154,9 +154,10 @@ void call_detach(struct call *call) {
 
 static uniqd_status check_job(const uniqd_job *job, uniqd_error *err) {
     TRY(job_validate(job, err));
-    FOR_EACH_ROLE_IN (role, job_roles(job))
+    const unsigned roles = job_roles(job);
+    FOR_EACH_ROLE_IN (role, roles)
         TRY(array_check_memory(job_array(job, role), role_name(role), err));
-    return job_check_overlap(job, err);
+    return job_check_overlap(job, roles, err);
 }
 
 uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,

@@ -80,7 +80,7 @@ struct load {
 };
 
 static struct load load_of(const struct call *call, const struct work *work) {
-    struct load load = {0};
+    struct load load = {.copy.roles = work->roles};
     FOR_EACH_USED_ROLE (role, call) {
         if (!call_has_plain_array(call, role)) continue;
         load.bytes += load.copy.bytes[role] = work->bytes[role];

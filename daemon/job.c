@@ -35,12 +35,12 @@ static void let_go(struct job *job) {
 /* A job is too large for malloc()'s own caches. */
 static struct job *job_new(struct scheduler *scheduler) {
     struct job *job = scheduler->spare_count ? scheduler->spare_jobs[--scheduler->spare_count]
-                                             : malloc(sizeof *job);
-    return job ? memset(job, 0, sizeof *job) : NULL;
+                                             : calloc(1, sizeof *job);
+    return job ? memset(job, 0, offsetof(struct job, spec)) : NULL;
 }
 
 static void job_free(struct scheduler *scheduler, struct job *job) {
-    FOR_EACH_ROLE_IN (role, job->roles) free(job->returned[role]);
+    FOR_EACH_ROLE_IN (role, job->returned_roles) free(job->returned[role]);
     job_parts_free(job->parts);
     if (!MAX_SPARE_JOBS || scheduler->spare_count == MAX_SPARE_JOBS) free(job);
     else scheduler->spare_jobs[scheduler->spare_count++] = job;
@@ -123,6 +123,7 @@ static uniqd_status resolve_returned(struct job *job, enum role role, uint64_t *
     *room -= bytes;
     TRY(envelope_charge(job->envelope, bytes, "the reply", err));
     array->offset = 0;
+    job->returned_roles |= 1U << role;
     array->data = job->returned[role] = malloc(MAX(bytes, 1));
     if (array->data) return UNIQD_OK;
     return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a reply");
@@ -144,7 +145,7 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame,
             job_slot(&job->spec, role)->data = frame->payload;
         }
     }
-    return job_check_overlap(&job->spec, err);
+    return job_check_overlap(&job->spec, job->roles, err);
 }
 
 static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const struct frame *frame,
@@ -197,8 +198,7 @@ void job_cancel_for(struct job *job, struct envelope *request, const char *why) 
 static void reply_with_result(struct job *job, uniqd_status status, const uniqd_result *result) {
     struct iovec payload[ROLE_COUNT];
     size_t parts = 0;
-    FOR_EACH_ROLE_IN (role, job->roles) {
-        if (!job->returned[role]) continue;
+    FOR_EACH_ROLE_IN (role, job->returned_roles) {
         const size_t size = element_size(job_array(&job->spec, role));
         payload[parts++] =
             (struct iovec){job->returned[role], job_written(&job->spec, result, role) * size};
@@ -231,7 +231,7 @@ void job_finish(struct job *job) {
     uniqd_result result = {0};
     const uniqd_status status = outcome_of(job, &result);
     metrics_count_job(&job_server(job)->metrics, job->spec.operation, job->device->backend->is_gpu,
-                      status, now_us() - job->arrived_us);
+                      status, scheduler->turn_us - job->arrived_us);
     let_go(job);
     if (job->status == UNIQD_OK) reply_with_result(job, status, &result);
     else envelope_answer(job->envelope, status, &job->error);

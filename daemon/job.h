@@ -26,10 +26,9 @@ enum job_phase {
 };
 
 struct job {
-    uniqd_job spec; /* with every array resolved to data */
     struct job_parts *parts;
-    unsigned roles; /* those that it has an array in */
-    struct task task;
+    /* Those that it has an array in, a named one, and one that goes back as the reply's payload. */
+    unsigned roles, named_roles, returned_roles;
     struct device *device;
     uint64_t load_us; /* its part of the device's */
     struct charge scratch;
@@ -38,29 +37,34 @@ struct job {
     struct envelope *cancellers; /* cancel requests, answered after the job */
     LIST_ENTRY(job) of_connection;
 
-    struct hold holds[ROLE_COUNT];
     unsigned hold_count, claims_awaited;
     struct device *homes[ROLE_COUNT]; /* the GPUs of its resident arrays */
-    struct named_source sources[ROLE_COUNT];
-    char *returned[ROLE_COUNT]; /* the outputs that go back as the reply's payload */
-
-    uniqd_status status; /* anything but UNIQD_OK stops the job */
-    uniqd_error error;
+    uniqd_status status;              /* anything but UNIQD_OK stops the job */
 
     /* See readiness.h. */
     enum job_phase phase;
     uint64_t scratch_needed;
     bool has_run_alone, leaves_gpu;
-    struct reading reading;
-    struct demand demand;
-    struct copy_waiter copy_waiter;
 
     /* The scheduler's. */
     uint64_t id, arrived_us, deadline_us;
     TAILQ_ENTRY(job) by_id, by_deadline;
     struct job_queue *queue; /* a share's, the ended one, or NULL */
     TAILQ_ENTRY(job) in_queue;
+
+    /* The rest is large and mostly unused, so each part is cleared only when it is first needed. */
+    uniqd_job spec;   /* with every array resolved to data */
+    struct task task; /* closed until the job is prepared */
+    struct hold holds[ROLE_COUNT];
+    struct named_source sources[ROLE_COUNT];
+    char *returned[ROLE_COUNT];
+    uniqd_error error;
+    struct reading reading;
+    struct demand demand;
+    struct copy_waiter copy_waiter;
 };
+
+#define FOR_EACH_SOURCE(role, job) FOR_EACH_ROLE_IN (role, (job)->named_roles)
 
 static inline struct server *job_server(const struct job *job) {
     return job->envelope->connection->server;

@@ -149,7 +149,7 @@ static struct offer best_offer(const struct weighing *weighing) {
 /* The loop must neither wait for a disk nor fill the holes of a memfd. */
 static bool may_sample(const struct job *job) {
     if (job->spec.operation != UNIQD_OP_DISTINCT) return false;
-    if (job->task.operands[ROLE_INPUT].gpu || job->sources[ROLE_INPUT].stored) return false;
+    if (job->task.operands[ROLE_INPUT].gpu || job->named_roles & ROLE_BIT(INPUT)) return false;
     const struct buffer *buffer = buffer_in(job, ROLE_INPUT);
     return !buffer || buffer_check_solid(buffer, NULL) == UNIQD_OK;
 }

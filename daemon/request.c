@@ -192,9 +192,11 @@ static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, un
 }
 
 void request_handle(struct envelope *envelope, size_t sent_size) {
+    struct connection *connection = envelope->connection;
+    if (!connection->has_mailbox) scheduler_read_clock(&connection->server->scheduler);
     uniqd_error error;
     const uniqd_status status = read_and_dispatch(envelope, sent_size, &error);
     if (status == UNIQD_OK) return;
-    envelope->connection->server->metrics.refusals[status]++;
+    connection->server->metrics.refusals[status]++;
     envelope_answer(envelope, status, &error);
 }

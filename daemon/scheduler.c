@@ -37,7 +37,7 @@ void scheduler_update(struct scheduler *scheduler, struct job *job) {
 void scheduler_add(struct scheduler *scheduler, struct job *job) {
     scheduler->job_count++;
     job->id = ++scheduler->last_id;
-    job->arrived_us = now_us();
+    job->arrived_us = scheduler->turn_us;
     TAILQ_INSERT_TAIL(&scheduler->by_id, job, by_id);
     job->deadline_us = deadline_after(job->spec.timeout_us);
     struct job *earlier = TAILQ_LAST(&scheduler->by_deadline, job_queue);
@@ -163,7 +163,11 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
         struct backend *backend = lane->backend;
         if (lane->polled ? backend->ops->poll(backend, lane->number, &lane->step.summary)
                          : lane_collect(lane)) {
+            /* A slice's job has no scratch to give back, so the next need not wait for its reply.
+             */
+            const bool was_slice = lane->polled;
             end_step(scheduler, lane);
+            if (was_slice) fill_lanes(scheduler, device);
         } else if (lane->polled && now >= lane->started_us + POLL_US) {
             lane->polled = false;
             lane_wait(lane);

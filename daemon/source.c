@@ -7,10 +7,6 @@
 /* The CPU scans less than this before a GPU has answered. */
 #define MIN_UNASKED_COPY_BYTES MIB
 
-#define FOR_EACH_SOURCE(role, job)                                                                 \
-    FOR_EACH_ROLE_IN (role, (job)->roles)                                                          \
-        if ((job)->sources[role].stored)
-
 /* A copy job moves the bytes once, so it neither uses a cached copy nor makes one. */
 static bool may_use_copies(const struct job *job) {
     return job->spec.operation != UNIQD_OP_COPY && job->spec.on != UNIQD_ON_CPU;
@@ -31,8 +27,12 @@ static uniqd_status find_member(struct job *job, enum role role, uniqd_error *er
 uniqd_status source_find(struct job *job, enum role role, const struct view *view,
                          struct device **home, uniqd_error *err) {
     struct named_source *source = &job->sources[role];
+    if (!job->named_roles) job->reading = (struct reading){0};
+    job->named_roles |= 1U << role;
+    *source = (struct named_source){0};
     if (view) {
-        *source = (struct named_source){.stored = stored_ref(view->stored), .member = view->member};
+        source->stored = stored_ref(view->stored);
+        source->member = view->member;
     } else {
         TRY(catalog_find(&job_server(job)->catalog, job_user(job),
                          text_encode(job_array(&job->spec, role)->named->name), &source->stored,
@@ -66,23 +66,21 @@ static uniqd_status read_source(struct job *job, enum role role, uniqd_error *er
 static struct device *home_for(const struct job *job) {
     FOR_EACH_ROLE (role)
         if (job->homes[role]) return job->homes[role];
-    FOR_EACH_SOURCE(role, job)
-    if (state_of(&job->sources[role])->copy)
-        return state_of(&job->sources[role])->copy->buffer->home;
+    FOR_EACH_SOURCE (role, job)
+        if (state_of(&job->sources[role])->copy)
+            return state_of(&job->sources[role])->copy->buffer->home;
     return devices_emptiest_gpu(&job_server(job)->devices);
 }
 
 uniqd_status sources_read(struct job *job, uniqd_error *err) {
-    bool has_any = false;
-    FOR_EACH_SOURCE(role, job) {
+    FOR_EACH_SOURCE (role, job) {
         const uniqd_status status = read_source(job, role, err);
         if (status == UNIQD_E_AGAIN) job->phase = JOB_AWAITS_DISK;
         TRY(status);
-        has_any = true;
     }
     /* A copy may have found its home since the job was placed. */
-    if (has_any && may_use_copies(job) && job->spec.on == UNIQD_ON_GPU && !job->scratch.user &&
-        home_for(job))
+    if (job->named_roles && may_use_copies(job) && job->spec.on == UNIQD_ON_GPU &&
+        !job->scratch.user && home_for(job))
         job_move(job, home_for(job));
     return UNIQD_OK;
 }
@@ -111,7 +109,7 @@ static uniqd_status take_copy(struct job *job, struct named_source *source) {
 }
 
 uniqd_status sources_bind(struct job *job) {
-    FOR_EACH_SOURCE(role, job) {
+    FOR_EACH_SOURCE (role, job) {
         struct named_source *source = &job->sources[role];
         struct operand *operand = &job->task.operands[role];
         if (!source->copy && may_use_copies(job)) TRY(take_copy(job, source));
@@ -120,12 +118,12 @@ uniqd_status sources_bind(struct job *job) {
         operand->data =
             copy ? copy->data + job_array(&job->spec, role)->offset : in_file(job, role);
     }
-    FOR_EACH_SOURCE(role, job) state_of(&job->sources[role])->was_used |= may_use_copies(job);
+    FOR_EACH_SOURCE (role, job) state_of(&job->sources[role])->was_used |= may_use_copies(job);
     return UNIQD_OK;
 }
 
 void sources_unbind(struct job *job) {
-    FOR_EACH_ROLE_IN (role, job->roles) {
+    FOR_EACH_SOURCE (role, job) {
         struct buffer *copy = job->sources[role].copy;
         if (!copy) continue;
         job->sources[role].copy = NULL;
@@ -135,12 +133,12 @@ void sources_unbind(struct job *job) {
 }
 
 uniqd_status sources_check(struct job *job, uniqd_error *err) {
-    FOR_EACH_SOURCE(role, job)
-    if (!job->sources[role].copy) TRY(stored_check(job->sources[role].stored, err));
+    FOR_EACH_SOURCE (role, job)
+        if (!job->sources[role].copy) TRY(stored_check(job->sources[role].stored, err));
     return UNIQD_OK;
 }
 
 void sources_free(struct job *job) {
     sources_unbind(job);
-    FOR_EACH_ROLE_IN (role, job->roles) stored_unref(job->sources[role].stored);
+    FOR_EACH_SOURCE (role, job) stored_unref(job->sources[role].stored);
 }

@@ -6,7 +6,7 @@
 struct job;
 
 struct named_source {
-    struct stored *stored;             /* NULL for any other array */
+    struct stored *stored;
     const struct store_member *member; /* NULL until the file is open */
     struct buffer *copy;               /* what the job reads, unless NULL */
     bool has_asked_for_copy;

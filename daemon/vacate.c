@@ -14,7 +14,7 @@ void vacate_begin(struct server *server, struct device *gpu) {
 
 static bool needs(const struct job *job, const struct device *gpu) {
     if (job->device == gpu) return true;
-    FOR_EACH_ROLE (role)
+    FOR_EACH_SOURCE (role, job)
         if (job->sources[role].copy && job->sources[role].copy->home == gpu) return true;
     for (const struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
         const struct buffer *buffer = hold->buffer;

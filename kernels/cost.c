@@ -78,10 +78,12 @@ static enum method method_of(const struct task *task, bool may_sample) {
 }
 
 struct work work_of(const struct task *task, bool may_sample) {
-    struct work work = {.length = (double)task->length, .method = method_of(task, may_sample)};
+    struct work work = {.length = (double)task->length,
+                        .roles = task->roles,
+                        .method = method_of(task, may_sample)};
     if (task->test.program) work.instructions = program_facts(task->test.program).instruction_count;
     const double kept = work.method == BY_TALLY ? sqrt(work.length) : work.length / 2;
-    FOR_EACH_ROLE_IN (role, job_roles(task->job)) {
+    FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(task->job, role);
         const double most = role_extent(role) == EXTENT_KEPT ? kept : work.length + 1;
         work.bytes[role] =
@@ -109,7 +111,7 @@ struct cost cost_of_work(const struct work *work, struct pace pace,
                          const enum reach reach[ROLE_COUNT]) {
     double bytes = 0, moving_us = 0;
     unsigned copies = 0;
-    FOR_EACH_ROLE (role) {
+    FOR_EACH_ROLE_IN (role, work->roles) {
         bytes += work->bytes[role];
         if (reach[role] == IN_REACH) continue;
         const double crossings = role == ROLE_INPUT ? methods[work->method].crossings : 1;

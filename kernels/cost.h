@@ -32,6 +32,7 @@ struct pace pace_of(const struct backend *backend);
 /* What a job has to do, wherever it runs. */
 struct work {
     double length;
+    unsigned roles;           /* those that it has an array in */
     double bytes[ROLE_COUNT]; /* read or written; a guess for what is gathered */
     double instructions;      /* for each element; 0 with a precompiled test */
     enum method { BY_SWEEP, BY_PLAN, BY_TALLY, BY_SORT } method;

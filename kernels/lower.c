@@ -149,8 +149,18 @@ static bool find_wording(const uniqd_job *job, enum source source, struct wordin
     return true;
 }
 
+/* The commonest case, which needs no look at members. */
+static bool has_plain_numbers(const uniqd_job *job, enum source source) {
+    const uniqd_array *a = &job->input, *b = source == SOURCE_PAIR ? &job->other : a;
+    return !a->record && a->type == b->type && array_is_packed(a) && array_is_packed(b);
+}
+
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct test *out,
                        uniqd_error *err) {
+    if (!job->predicate.text && !has_tolerance(job) && has_plain_numbers(job, source)) {
+        *out = precompiled(job, source, job->input.type);
+        return UNIQD_OK;
+    }
     struct wording wording;
     const bool may_be_known = find_wording(job, source, &wording);
     for (size_t i = 0; may_be_known && i < COUNT_OF(known_texts.all); i++) {

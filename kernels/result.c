@@ -33,7 +33,7 @@ uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error
     if (task->job->operation == UNIQD_OP_DIFF) describe_errors(task, out);
     out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     out->gpu = task->backend->gpu;
-    FOR_EACH_ROLE_IN (role, job_roles(task->job)) {
+    FOR_EACH_ROLE_IN (role, task->roles & WRITTEN_ROLES) {
         const uniqd_array *array = job_array(task->job, role);
         if (role_extent(role) == EXTENT_KEPT && out->count > array->length)
             return error_set(err, UNIQD_E_OUTPUT_FULL,

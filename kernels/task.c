@@ -33,11 +33,12 @@ static const struct {
 uniqd_status task_open(struct task *task, const uniqd_job *job,
                        struct backend *const gpus[ROLE_COUNT], uniqd_error *err) {
     *task = (struct task){.job = job,
+                          .roles = job_roles(job),
                           .sink = recipes[job->operation].sink,
                           .length = job->input.length,
                           .total = no_outcome(),
                           .relay = RELAY_START};
-    FOR_EACH_ROLE_IN (role, job_roles(job)) {
+    FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(job, role);
         task->operands[role] =
             (struct operand){gpus[role], array->data ? (char *)array->data + array->offset : NULL,
@@ -74,7 +75,7 @@ bool task_can_sweep(const struct task *task, bool gathers_extras) {
     if (job_has_rows(job) || job->min_length > 1) return false;
     if (task->sink != SINK_GATHER) return true;
     if (task->test.program || task->test.source == SOURCE_PAIR) return false;
-    const unsigned extras = job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
+    const unsigned extras = task->roles & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
     return !extras || (gathers_extras && !(extras & ROLE_BIT(INVERSE)) &&
                        !role_is_in_place(job, ROLE_CARRIED));
 }
@@ -110,7 +111,7 @@ static bool lacks_kernel(const struct task *task) {
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
     task->backend = backend;
-    FOR_EACH_ROLE_IN (role, job_roles(task->job))
+    FOR_EACH_ROLE_IN (role, task->roles)
         task->staged |= task->operands[role].data && !operand_is_on(&task->operands[role], backend);
     planner *make_plan = planner_for(task);
     if (make_plan) {
@@ -130,7 +131,9 @@ void task_close(struct task *task) {
     plan_free(task->plan, task->backend);
     if (task->test.kernel) task->backend->ops->forget(task->backend, task->test.kernel);
     program_free(task->test.program);
-    *task = (struct task){0};
+    task->job = NULL;
+    task->plan = NULL;
+    task->test = (struct test){0};
 }
 
 uint64_t task_bytes(const struct task *task) {

@@ -34,6 +34,7 @@ static inline uint64_t operand_cost(const struct operand *operand) {
 
 struct task {
     const uniqd_job *job;
+    unsigned roles; /* the job's */
     struct backend *backend;
     struct operand operands[ROLE_COUNT];
     struct test test;
@@ -73,7 +74,7 @@ struct step {
 uniqd_status task_open(struct task *task, const uniqd_job *job,
                        struct backend *const gpus[ROLE_COUNT], uniqd_error *err);
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err);
-/* Can block, if the task has had scratch. */
+/* Leaves it with no job, and nothing to close. Can block, if the task has had scratch. */
 void task_close(struct task *task);
 
 /* For an open task, not of distinct: whether its test and outputs allow one sweep, on a back end

@@ -7,22 +7,6 @@
 #include "proto/error.h"
 #include "proto/names.h"
 
-size_t element_size(const uniqd_array *array) {
-    return array->type == UNIQD_RECORD && array->record ? array->record->size
-                                                        : type_size(array->type);
-}
-
-uint64_t array_bytes(const uniqd_array *array) { return array->length * element_size(array); }
-
-int64_t array_stride(const uniqd_array *array) {
-    if (array->stride == UNIQD_BROADCAST) return 0;
-    return array->stride && array->length > 1 ? array->stride : (int64_t)element_size(array);
-}
-
-bool array_is_packed(const uniqd_array *array) {
-    return array_stride(array) == (int64_t)element_size(array);
-}
-
 struct span span_of(uint64_t length, int64_t stride, size_t size) {
     if (!length) return (struct span){0, 0};
     const int64_t last = (int64_t)(length - 1) * stride;

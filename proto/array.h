@@ -1,7 +1,7 @@
 /* The size, reach and layout of an array's elements. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "proto/names.h"
 
 /* No machine holds more, and sums of such sizes stay far from overflow. */
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 48)
@@ -13,13 +13,25 @@ uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_er
 /* Refuses one that has elements, but says nowhere to find them. */
 uniqd_status array_check_memory(const uniqd_array *array, const char *what, uniqd_error *err);
 
-size_t element_size(const uniqd_array *array);
+static inline size_t element_size(const uniqd_array *array) {
+    return array->type == UNIQD_RECORD && array->record ? array->record->size
+                                                        : type_size(array->type);
+}
+
 /* What the elements take when they are packed. */
-uint64_t array_bytes(const uniqd_array *array);
+static inline uint64_t array_bytes(const uniqd_array *array) {
+    return array->length * element_size(array);
+}
 
 /* The true distance in bytes from one element to the next: 0 only for a broadcast. */
-int64_t array_stride(const uniqd_array *array);
-bool array_is_packed(const uniqd_array *array);
+static inline int64_t array_stride(const uniqd_array *array) {
+    if (array->stride == UNIQD_BROADCAST) return 0;
+    return array->stride && array->length > 1 ? array->stride : (int64_t)element_size(array);
+}
+
+static inline bool array_is_packed(const uniqd_array *array) {
+    return array_stride(array) == (int64_t)element_size(array);
+}
 
 /* The bytes that elements lie in, counted from the first element: low <= 0 <= high. */
 struct span {

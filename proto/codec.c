@@ -213,10 +213,9 @@ uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_pa
     const Uniqd__Job *in = message;
     *out = (uniqd_job){.size = sizeof *out};
     JOB_NUMBERS(CONVERT)
-#define AS_MESSAGE(tag, field, extent) in->field,
-    const Uniqd__Array *const arrays[] = {JOB_ROLES(AS_MESSAGE)};
-    FOR_EACH_ROLE (role)
-        if (arrays[role]) TRY(array_decode(arrays[role], role, job_slot(out, role), parts, err));
+#define DECODE_ARRAY(tag, field, extent)                                                           \
+    if (in->field) TRY(array_decode(in->field, ROLE_##tag, &out->field, parts, err));
+    JOB_ROLES(DECODE_ARRAY)
     if (in->predicate) TRY(predicate_decode(in->predicate, &out->predicate, parts, err));
     return job_validate(out, err);
 }

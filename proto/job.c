@@ -13,14 +13,10 @@ const char *role_name(enum role role) { return roles[role].name; }
 
 enum extent role_extent(enum role role) { return roles[role].extent; }
 
-bool role_is_written(enum role role) { return roles[role].extent != EXTENT_READ; }
-
 unsigned job_roles(const uniqd_job *job) {
 #define AS_PRESENCE(tag, field, extent) | (job->field.type != UNIQD_NO_TYPE ? ROLE_BIT(tag) : 0)
     return 0 JOB_ROLES(AS_PRESENCE);
 }
-
-bool job_has_rows(const uniqd_job *job) { return job->row_length || job_array(job, ROLE_OFFSETS); }
 
 uint64_t job_row_count(const uniqd_job *job) {
     if (job->row_length) return job->input.length / job->row_length;
@@ -61,10 +57,8 @@ bool job_is_in_place(const uniqd_job *job) {
     return role_is_in_place(job, ROLE_OUTPUT) || role_is_in_place(job, ROLE_CARRIED);
 }
 
-uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err) {
-    const unsigned present = job_roles(job);
-    FOR_EACH_ROLE_IN (written, present) {
-        if (!role_is_written(written)) continue;
+uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_error *err) {
+    FOR_EACH_ROLE_IN (written, present & WRITTEN_ROLES) {
         FOR_EACH_ROLE_IN (role, present) {
             if (role == written || !overlap(job_array(job, role), job_array(job, written)))
                 continue;

@@ -44,9 +44,13 @@ enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 #define PER_ROW_ROLES                                                                              \
     (ROLE_BIT(OUTPUT_OFFSETS) | ROLE_BIT(ROW_COUNTS) | ROLE_BIT(ROW_INDICES) | ROLE_BIT(ROW_EQUAL))
 
+#define AS_WRITTEN_BIT(tag, field, extent) | (EXTENT_##extent == EXTENT_READ ? 0 : ROLE_BIT(tag))
+enum { WRITTEN_ROLES = 0 JOB_ROLES(AS_WRITTEN_BIT) };
+
+static inline bool role_is_written(enum role role) { return WRITTEN_ROLES >> role & 1; }
+
 enum extent role_extent(enum role role);
 const char *role_name(enum role role);
-bool role_is_written(enum role role);
 /* The input that an output may be written over. */
 enum role role_source(enum role role);
 
@@ -66,7 +70,10 @@ static inline const uniqd_array *job_array(const uniqd_job *job, enum role role)
 /* The set of roles that the job has an array in. */
 unsigned job_roles(const uniqd_job *job);
 
-bool job_has_rows(const uniqd_job *job);
+static inline bool job_has_rows(const uniqd_job *job) {
+    return job->row_length || job_array(job, ROLE_OFFSETS);
+}
+
 /* 1 for a job without rows. */
 uint64_t job_row_count(const uniqd_job *job);
 
@@ -78,8 +85,8 @@ uniqd_status job_validate(const uniqd_job *job, uniqd_error *err);
 
 /* Refuses an output that overlaps another array, unless it is in place. Both this and
  * the next two go by handle, data and offset, so each array must have a handle,
- * data or a name. */
-uniqd_status job_check_overlap(const uniqd_job *job, uniqd_error *err);
+ * data or a name. present is the job's roles. */
+uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_error *err);
 bool role_is_in_place(const uniqd_job *job, enum role role);
 bool job_is_in_place(const uniqd_job *job);
 

@@ -12,19 +12,8 @@ static const char *const operations[] = {UNIQD_OPERATIONS(AS_NAME)};
 static const char *const places[] = {UNIQD_PLACES(AS_NAME)};
 static const char *const resources[] = {UNIQD_RESOURCES(AS_NAME)};
 static const char *const job_states[] = {UNIQD_JOB_STATES(AS_NAME)};
-static const struct type_facts {
-    const char *name;
-    size_t size;
-    enum type_kind kind;
-} types[] = {UNIQD_TYPES(AS_TYPE)[UNIQD_RECORD] = {.name = "record"}};
-
-static const struct type_facts *facts_of(uniqd_type type) {
-    return &types[(size_t)type < COUNT_OF(types) ? type : UNIQD_NO_TYPE];
-}
-
-size_t type_size(uniqd_type type) { return facts_of(type)->size; }
-
-enum type_kind type_kind(uniqd_type type) { return facts_of(type)->kind; }
+const struct type_facts all_type_facts[] = {
+    UNIQD_TYPES(AS_TYPE)[UNIQD_RECORD] = {.name = "record"}};
 
 int type_fraction_bits(uniqd_type type) {
     switch (type) {
@@ -34,8 +23,6 @@ int type_fraction_bits(uniqd_type type) {
     default: return 52;
     }
 }
-
-const char *type_name(uniqd_type type) { return facts_of(type)->name; }
 
 const char *status_name(uniqd_status status) {
     return (size_t)status < COUNT_OF(statuses) ? statuses[status] : NULL;

@@ -47,8 +47,8 @@ static const char *name_of(const uniqd_job *job) { return operation_name(job->op
 
 static const char *first_of(unsigned roles) { return role_name((enum role)__builtin_ctz(roles)); }
 
-static uniqd_status validate_roles(const uniqd_job *job, uniqd_error *err) {
-    const unsigned present = job_roles(job), needed = ROLE_BIT(INPUT) | rules_of(job)->needs;
+static uniqd_status validate_roles(const uniqd_job *job, unsigned present, uniqd_error *err) {
+    const unsigned needed = ROLE_BIT(INPUT) | rules_of(job)->needs;
     const unsigned unwanted = present & ~needed & ~rules_of(job)->takes;
     if (needed & ~present)
         REFUSE("%s needs an %s array", name_of(job), first_of(needed & ~present));
@@ -212,10 +212,10 @@ static uniqd_status validate_options(const uniqd_job *job, uniqd_error *err) {
 uniqd_status job_validate(const uniqd_job *job, uniqd_error *err) {
     if (!operation_name(job->operation)) REFUSE("unknown operation %d", job->operation);
     if (!place_name(job->on)) REFUSE("unknown place %d", job->on);
-    TRY(validate_roles(job, err));
+    const unsigned present = job_roles(job);
+    TRY(validate_roles(job, present, err));
     TRY(validate_rows(job, err));
-    FOR_EACH_ROLE_IN (role, job_roles(job))
-        if (role_is_written(role)) TRY(validate_output(job, role, err));
+    FOR_EACH_ROLE_IN (role, present & WRITTEN_ROLES) TRY(validate_output(job, role, err));
     TRY(validate_length(job, ROLE_CARRY, err));
     TRY(validate_options(job, err));
     return rules_of(job)->tests == TESTS_PAIR ? validate_pair(job, err) : UNIQD_OK;

@@ -116,8 +116,8 @@ struct tally fuzz_mailbox(const uint8_t *data, size_t size) {
             "memory and sockets");
     memset(ring, 0, sizeof *ring);
     /* Near the top, so that the counts wrap. */
-    ring->read = world.writer.written = world.writer.read_by_peer =
-        world.reader.read = UINT32_MAX - MAILBOX_RING_BYTES / 2 + 1;
+    ring->read = world.writer.written = world.writer.read_by_peer = world.reader.read =
+        UINT32_MAX - MAILBOX_RING_BYTES / 2 + 1;
     ring->packets = world.writer.packets_sent = world.reader.packets_taken = UINT32_MAX - 2;
 
     for (size_t at = 0; at + MOVE_BYTES <= size; at += MOVE_BYTES) make_move(&world, data + at);

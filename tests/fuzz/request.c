@@ -62,7 +62,7 @@ static uniqd_status take_job(const Uniqd__Job *message, const struct frame *fram
     TRY(job_decode(message, &job, &memory->parts, err));
     FOR_EACH_ROLE (role)
         if (job_array(&job, role)) TRY(bind_array(job_slot(&job, role), role, frame, memory, err));
-    TRY(job_check_overlap(&job, err));
+    TRY(job_check_overlap(&job, job_roles(&job), err));
     job.timeout_us = 0; /* so that an input always takes the same path */
     return lower_and_run(&job, err);
 }

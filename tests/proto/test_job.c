@@ -441,7 +441,7 @@ END_TEST
 START_TEST(only_in_place_may_overlap) {
     const uniqd_job *job = &overlaps[_i].job;
     const uniqd_status want = overlaps[_i].allowed ? UNIQD_OK : UNIQD_E_INVALID;
-    ck_assert_msg(job_check_overlap(job, NULL) == want, "%s", overlaps[_i].name);
+    ck_assert_msg(job_check_overlap(job, job_roles(job), NULL) == want, "%s", overlaps[_i].name);
     ck_assert_msg(job_is_in_place(job) == overlaps[_i].in_place, "%s", overlaps[_i].name);
 }
 END_TEST
