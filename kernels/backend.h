@@ -46,13 +46,12 @@ struct backend_ops {
     /* For distinct; see distinct/key_pass.h. A sort takes as long as it takes. */
     uniqd_status (*key_pass)(struct backend *backend, unsigned lane, const struct key_pass *pass,
                              uniqd_error *err);
+    /* The bytes that a KEYS_TALLY needs beside its bins, which may be 0. */
+    uint64_t (*tally_workspace)(struct backend *backend, const struct key_pass *pass);
     uniqd_status (*sort)(struct backend *backend, unsigned lane, struct sort *sort,
                          uniqd_error *err);
 
     /* The rest is NULL for the CPU. */
-
-    /* The bytes of workspace with which a KEYS_TALLY, or a shorter one, is faster; often 0. */
-    uint64_t (*tally_workspace)(struct backend *backend, const struct key_pass *pass);
 
     /* Gives the kernel for a program, to be let go with forget(). One that must be compiled takes
      * some tenths of a second or, unless may_compile, is UNIQD_E_AGAIN. Without a compiler it is

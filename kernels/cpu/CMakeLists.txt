@@ -1,6 +1,7 @@
 add_library(uniqd_cpu STATIC chain.c cpu.c fold.c gather.c parallel.c passes.c pool.c portable.c scan.c)
 target_sources(uniqd_cpu PRIVATE key_passes.c sort.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
+set_property(SOURCE key_passes.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
 
 # cpu.c checks for these same features before it calls into either file.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -102,6 +102,10 @@ static uniqd_status cpu_key_pass(struct backend *backend, unsigned lane,
     return UNIQD_OK;
 }
 
+static uint64_t cpu_tally_workspace(struct backend *backend, const struct key_pass *pass) {
+    return tally_workspace_bytes(&cpu_of(backend)->engine, pass);
+}
+
 static uniqd_status cpu_sort(struct backend *backend, unsigned lane, struct sort *sort,
                              uniqd_error *err) {
     if (!sort->workspace) sort->workspace_bytes = sort_workspace_bytes(sort->length);
@@ -117,6 +121,7 @@ static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .run = cpu_run,
                                            .pass = cpu_pass,
                                            .key_pass = cpu_key_pass,
+                                           .tally_workspace = cpu_tally_workspace,
                                            .sort = cpu_sort};
 
 /* NULL if this machine lacks it. */

@@ -25,6 +25,8 @@ struct block {
     uint64_t mask[BLOCK_ELEMENTS / WORD_BITS];
 };
 
+struct key_worker;
+
 struct isa {
     const char *name;
 
@@ -47,6 +49,9 @@ struct isa {
     /* Items [start, end) of a pass, merged into the outcome. Ranks are only counted, not added up.
      */
     void (*pass)(const struct pass *pass, uint64_t start, uint64_t end, struct outcome *outcome);
+
+    /* Items [start, end) of a pass over keys; see distinct.h. */
+    void (*key_part)(struct key_worker *worker, uint64_t start, uint64_t end);
 };
 
 extern const struct isa isa_portable, isa_avx2, isa_avx512;

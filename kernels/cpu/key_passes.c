@@ -1,170 +1,92 @@
-/* Passes over keys. Threads take chunks by ticket, and work out a batch of keys at a time. */
+/* Shares a pass over keys among a pool's threads. In a tally each has a seat in the workspace, with
+ * counters of its own, and they add those up together. */
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "kernels/cpu/distinct.h"
-#include "kernels/distinct/items.h"
 
 enum {
-    BATCH = 256,
-    CHUNK_ITEMS = 64 * BATCH,
-    SHARE_ITEMS = 4 * CHUNK_ITEMS, /* the least that is worth waking one more thread for */
-    ELEMENTS_PER_OWN_BIN = 2,      /* the same, for a thread that must clear and merge bins */
+    CHUNK_ITEMS = 16384,
+    SHARE_ITEMS = 2 * CHUNK_ITEMS, /* the least that is worth one more thread */
+    /* Past so many, counters of one byte stay in a nearer cache, and seldom wrap. */
+    MAX_WIDE_COUNTERS = 8192,
+    MERGED_BINS = 2048, /* at a time */
+    BYTE_PAIRS = 1 << 16,
+};
+
+struct seating {
+    unsigned seats, counter_size;
+    bool counts_pairs;
+    uint64_t counter_bytes, seat_bytes;
 };
 
 struct work {
+    const struct isa *isa;
     const struct key_pass *pass;
-    bool shares_bins;
+    struct seating seating; /* with no seats, one thread counts in the pass's own bins */
+    _Atomic unsigned seats_taken;
     _Atomic uint64_t next;
     pthread_mutex_t merging;
 };
 
-/* What one thread keeps. With its own copy of the pass, no store can be feared to change that. */
-struct worker {
-    struct key_pass pass;
-    struct findings seen;
-    struct place_cursor cursor;
-};
-
-/* Makes a call with `field` as a copy whose width, and whether it is an integer, are known. */
-#define WITH_WIDTH(known, call)                                                                    \
-    case known:                                                                                    \
-        field.width = known;                                                                       \
-        if (field.kind == FIELD_INTEGER) (call);                                                   \
-        else if (field.kind == FIELD_FLOAT) (call);                                                \
-        else (call);                                                                               \
-        break;
-#define WITH_FIELD(original, call)                                                                 \
-    do {                                                                                           \
-        struct field field = original;                                                             \
-        switch (field.width) {                                                                     \
-            WITH_WIDTH(1, call)                                                                    \
-            WITH_WIDTH(2, call)                                                                    \
-            WITH_WIDTH(4, call)                                                                    \
-            WITH_WIDTH(8, call)                                                                    \
-        }                                                                                          \
-    } while (0)
-
-EVERYWHERE void survey_field(const struct field *field, const char *from, int64_t stride,
-                             unsigned count, struct findings *out) {
-    struct findings seen = *out;
-    for (unsigned i = 0; i < count; i++)
-        survey_value(field, load_number(from + i * stride + field->offset, field->width), &seen);
-    *out = seen;
+static struct seating seating_for(const struct engine *engine, const struct key_pass *pass) {
+    const uint64_t bins = pass->bins.count;
+    struct seating seating = {.counter_size = bins > MAX_WIDE_COUNTERS ? 1 : sizeof(uint64_t),
+                              .counts_pairs = has_plain_bytes(pass)};
+    seating.counter_bytes = round_up(bins * seating.counter_size, 2 * LINE_BYTES);
+    seating.seat_bytes =
+        seating.counter_bytes + (seating.counts_pairs ? BYTE_PAIRS : 0) +
+        (pass->bins.not_firsts ? round_up(bins * sizeof(uint64_t), LINE_BYTES) : 0);
+    /* A thread has to repay clearing its seat and merging it. */
+    const uint64_t share =
+        MAX(SHARE_ITEMS, seating.counts_pairs ? 4 * BYTE_PAIRS : seating.seat_bytes / 2);
+    seating.seats = (unsigned)MIN(pass->length / share, pool_size(engine->pool));
+    return seating;
 }
 
-static void survey(struct worker *worker, uint64_t start, unsigned count) {
-    const struct key_pass *pass = &worker->pass;
-    // NOLINTNEXTLINE(bugprone-branch-clone): each is compiled for its kind
-    WITH_FIELD(pass->word.fields[0], survey_field(&field, element_at(pass, start),
-                                                  pass->input.stride, count, &worker->seen));
+uint64_t tally_workspace_bytes(const struct engine *engine, const struct key_pass *pass) {
+    const struct seating seating = seating_for(engine, pass);
+    return seating.seats * seating.seat_bytes;
 }
 
-EVERYWHERE void add_field(const struct field *field, const char *from, int64_t stride,
-                          unsigned count, uint64_t *restrict keys) {
-    from += field->offset;
-    if (field->shift)
-        for (unsigned i = 0; i < count; i++)
-            keys[i] |= field_key(field, load_number(from + i * stride, field->width))
-                       << field->shift;
-    else
-        for (unsigned i = 0; i < count; i++)
-            keys[i] |= field_key(field, load_number(from + i * stride, field->width));
+static char *seat_at(const struct work *work, unsigned seat) {
+    return work->pass->workspace + seat * work->seating.seat_bytes;
 }
 
-/* element_key() of neighbouring elements, a field at a time. */
-static void load_keys(struct worker *worker, uint64_t start, unsigned count, uint64_t keys[BATCH]) {
-    const struct key_pass *pass = &worker->pass;
-    memset(keys, 0, count * sizeof *keys);
-    if (pass->word.has_row)
-        for (unsigned i = 0; i < count; i++)
-            keys[i] = row_key(pass, &worker->cursor.row, start + i);
-    for (unsigned i = 0; i < pass->word.field_count; i++)
-        // NOLINTNEXTLINE(bugprone-branch-clone): each is compiled for its kind
-        WITH_FIELD(pass->word.fields[i],
-                   add_field(&field, element_at(pass, start), pass->input.stride, count, keys));
+/* Packed bytes are counted two at a time, which halves the stores. */
+
+static void add_byte(const struct key_worker *worker, unsigned byte, uint64_t count) {
+    ((uint64_t *)worker->counters)[field_key(worker->pass.word.fields, byte)] += count;
 }
 
-static void tally(struct worker *worker, uint64_t start, unsigned count) {
-    const struct bins bins = worker->pass.bins;
-    uint64_t keys[BATCH];
-    load_keys(worker, start, count, keys);
-    for (unsigned i = 0; bins.table && i < count; i++) {
-        keys[i] = bin_of(&bins, keys[i]);
-        if (keys[i] != NO_BIN) continue;
-        worker->seen.table_is_full = true;
-        return;
-    }
-    for (unsigned i = 0; bins.not_firsts && i < count; i++)
-        if (!bins.not_firsts[keys[i]]) bins.not_firsts[keys[i]] = ~(start + i);
-    for (unsigned i = 0; i < count; i++) bins.counts[keys[i]]++;
-}
-
-static void pack(struct worker *worker, uint64_t start, unsigned count) {
-    const struct key_pass *pass = &worker->pass;
-    uint64_t keys[BATCH];
-    if (pass->starts_order) load_keys(worker, start, count, keys);
-    else
-        for (unsigned i = 0; i < count; i++)
-            keys[i] = element_key(pass, &worker->cursor.row, element_to_pack(pass, start + i));
-    for (unsigned i = 0; i < count; i++) pack_item(pass, start + i, keys[i]);
-}
-
-static void mark(struct worker *worker, uint64_t start, unsigned count) {
-    for (unsigned done = 0; done < count; done += 64) {
-        uint64_t word = 0;
-        for (unsigned bit = 0; bit < MIN(count - done, 64); bit++)
-            word |= (uint64_t)item_is_head(&worker->pass, start + done + bit) << bit;
-        worker->pass.marks.words[(start + done) / 64] |= word;
-    }
-}
-
-static void emit(struct worker *worker, uint64_t start, unsigned count) {
-    const struct key_pass *pass = &worker->pass;
-    uint64_t rank = rank_of(&pass->marks, start);
-    for (uint64_t first = start; first < start + count; first += 64)
-        for (uint64_t word = pass->marks.words[first / 64]; word; word &= word - 1) {
-            const uint64_t item = first + LOWEST_BIT(word);
-            emit_item(pass, &worker->cursor.row, item, rank++,
-                      next_mark(&pass->marks, item + 1) - item);
+static void count_pairs(const struct key_worker *worker, uint8_t *pairs, uint64_t start,
+                        uint64_t end) {
+    const char *bytes = element_at(&worker->pass, start) + worker->pass.word.fields->offset;
+    const char *const stop = bytes + (end - start);
+    for (; stop - bytes >= LINE_BYTES; bytes += LINE_BYTES) {
+        __builtin_prefetch(bytes + BLOCK_BYTES);
+#pragma GCC unroll 32
+        for (unsigned i = 0; i < LINE_BYTES; i += 2) {
+            const size_t pair = load_number(bytes + i, 2);
+            if (__builtin_expect(++pairs[pair], 1)) continue;
+            add_byte(worker, pair & UINT8_MAX, UINT8_MAX + 1);
+            add_byte(worker, pair >> 8, UINT8_MAX + 1);
         }
-}
-
-static void place(struct worker *worker, uint64_t start, unsigned count) {
-    const struct key_pass *pass = &worker->pass;
-    uint64_t marks = rank_of(&pass->marks, start);
-    for (uint64_t item = start; item < start + count; item++) {
-        marks += is_marked(pass, item);
-        place_item(pass, &worker->cursor, item, marks);
     }
+    for (; bytes < stop; bytes++) add_byte(worker, (uint8_t)*bytes, 1);
 }
 
-static void look_up_places(struct worker *worker, uint64_t start, unsigned count) {
-    uint64_t keys[BATCH] = {0};
-    if (worker->pass.bins.counts) load_keys(worker, start, count, keys);
-    for (unsigned i = 0; i < count; i++) look_up(&worker->pass, start + i, keys[i]);
-}
-
-static void (*const batch_functions[])(struct worker *worker, uint64_t start,
-                                       unsigned count) = {[KEYS_SURVEY] = survey,
-                                                          [KEYS_TALLY] = tally,
-                                                          [KEYS_PACK] = pack,
-                                                          [KEYS_MARK] = mark,
-                                                          [KEYS_EMIT] = emit,
-                                                          [KEYS_PLACE] = place,
-                                                          [KEYS_LOOK_UP] = look_up_places};
-
-static bool make_own_bins(struct bins *bins) {
-    bins->counts = calloc(bins->count, (bins->not_firsts ? 2 : 1) * sizeof *bins->counts);
-    if (bins->counts && bins->not_firsts) bins->not_firsts = bins->counts + bins->count;
-    return bins->counts;
-}
-
-static void merge_bins(const struct bins *total, const struct bins *part) {
-    for (uint32_t bin = 0; bin < part->count; bin++) total->counts[bin] += part->counts[bin];
-    for (uint32_t bin = 0; part->not_firsts && bin < part->count; bin++)
-        total->not_firsts[bin] = MAX(total->not_firsts[bin], part->not_firsts[bin]);
+static void add_up_pairs(const struct key_worker *worker, const uint8_t *pairs) {
+    uint16_t by_low[UINT8_MAX + 1] = {0};
+    for (unsigned high = 0; high <= UINT8_MAX; high++, pairs += UINT8_MAX + 1) {
+        uint16_t sum = 0;
+        for (unsigned low = 0; low <= UINT8_MAX; low++) {
+            sum += pairs[low];
+            by_low[low] += pairs[low];
+        }
+        add_byte(worker, high, sum);
+    }
+    for (unsigned low = 0; low <= UINT8_MAX; low++) add_byte(worker, low, by_low[low]);
 }
 
 static void merge_findings(struct findings *total, const struct findings *part) {
@@ -177,34 +99,67 @@ static void merge_findings(struct findings *total, const struct findings *part) 
 static void take_chunks(void *context) {
     struct work *work = context;
     const struct key_pass *pass = work->pass;
+    const struct seating *seating = &work->seating;
     const uint64_t end = pass->start + pass->length;
-    struct worker worker = {.pass = *pass};
-    if (work->next >= end || (work->shares_bins && !make_own_bins(&worker.pass.bins))) return;
+    struct key_worker worker = {
+        .pass = *pass, .counters = pass->bins.counts, .counter_size = sizeof *pass->bins.counts};
+    uint8_t *pairs = NULL;
+    if (work->next >= end) return;
+    if (seating->seats) {
+        char *seat = memset(seat_at(work, work->seats_taken++), 0, seating->seat_bytes);
+        worker.counters = seat;
+        worker.counter_size = seating->counter_size;
+        if (seating->counts_pairs) pairs = (uint8_t *)seat + seating->counter_bytes;
+        if (pass->bins.not_firsts)
+            worker.pass.bins.not_firsts = (uint64_t *)(seat + seating->counter_bytes);
+    }
     for (uint64_t at; (at = atomic_fetch_add(&work->next, CHUNK_ITEMS)) < end;) {
-        const uint64_t stop = MIN(at + CHUNK_ITEMS, end);
-        for (; at < stop && !worker.seen.table_is_full; at += BATCH)
-            batch_functions[pass->kind](&worker, at, (unsigned)MIN(stop - at, BATCH));
+        if (pairs) count_pairs(&worker, pairs, at, MIN(at + CHUNK_ITEMS, end));
+        else work->isa->key_part(&worker, at, MIN(at + CHUNK_ITEMS, end));
         if (worker.seen.table_is_full) work->next = end;
     }
+    if (pairs) add_up_pairs(&worker, pairs);
+    if (pass->kind != KEYS_SURVEY && !worker.seen.table_is_full) return;
     pthread_mutex_lock(&work->merging);
     merge_findings(pass->findings, &worker.seen);
-    if (work->shares_bins) merge_bins(&pass->bins, &worker.pass.bins);
     pthread_mutex_unlock(&work->merging);
-    if (work->shares_bins) free(worker.pass.bins.counts);
+}
+
+static void merge_seat(const struct work *work, const char *seat, uint64_t start, uint64_t end) {
+    uint64_t *restrict counts = work->pass->bins.counts, *restrict not_firsts =
+                                                             work->pass->bins.not_firsts;
+    const uint64_t *own_not_firsts = (const uint64_t *)(seat + work->seating.counter_bytes);
+    if (work->seating.counter_size == 1)
+        for (uint64_t bin = start; bin < end; bin++) counts[bin] += (uint8_t)seat[bin];
+    else
+        for (uint64_t bin = start; bin < end; bin++) counts[bin] += ((const uint64_t *)seat)[bin];
+    for (uint64_t bin = start; not_firsts && bin < end; bin++)
+        not_firsts[bin] = MAX(not_firsts[bin], own_not_firsts[bin]);
+}
+
+static void merge_seats(void *context) {
+    struct work *work = context;
+    const uint64_t bins = work->pass->bins.count;
+    for (uint64_t at; (at = atomic_fetch_add(&work->next, MERGED_BINS)) < bins;)
+        for (unsigned seat = 0; seat < work->seats_taken; seat++)
+            merge_seat(work, seat_at(work, seat), at, MIN(at + MERGED_BINS, bins));
 }
 
 void parallel_key_pass(const struct engine *engine, const struct key_pass *pass) {
-    const bool tallies = pass->kind == KEYS_TALLY;
-    const uint64_t share = MAX(SHARE_ITEMS, tallies ? ELEMENTS_PER_OWN_BIN * pass->bins.count : 0);
-    const unsigned threads = (unsigned)(pass->length / share);
-    struct work work = {.pass = pass,
-                        .shares_bins = tallies,
+    struct work work = {.isa = engine->isa,
+                        .pass = pass,
                         .next = pass->start,
                         .merging = PTHREAD_MUTEX_INITIALIZER};
-    if (threads > 1) pool_run(engine->pool, threads, take_chunks, &work);
-    /* This does all of a small pass, and of one for which no thread could get bins. */
-    work.shares_bins = false;
-    take_chunks(&work);
+    unsigned threads = (unsigned)(pass->length / SHARE_ITEMS);
+    if (pass->kind == KEYS_TALLY) {
+        work.seating = seating_for(engine, pass);
+        threads = work.seating.seats;
+    }
+    pool_run(engine->pool, MAX(threads, 1), take_chunks, &work);
+    work.next = 0;
+    if (work.seats_taken && !pass->findings->table_is_full)
+        pool_run(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1), merge_seats,
+                 &work);
     if (pass->kind == KEYS_EMIT)
         pass->findings->emitted = rank_of(&pass->marks, pass->start + pass->length);
 }

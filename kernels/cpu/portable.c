@@ -32,7 +32,9 @@ INLINE void store_uncached(char *to, vector x) { memcpy(to, &x, sizeof x); }
 
 INLINE void store_fence(void) {}
 
+#include "kernels/cpu/key_loops.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
-const struct isa isa_portable = {"portable", mark, count_marks, gather, stream, run_pass_part};
+const struct isa isa_portable = {"portable", mark,          count_marks, gather,
+                                 stream,     run_pass_part, run_key_part};

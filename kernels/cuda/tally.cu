@@ -106,11 +106,6 @@ __global__ void __launch_bounds__(THREADS, 1) tally_bytes(const __grid_constant_
     counters.flush([&](uint32_t byte) { return field_key(pass.word.fields, byte); });
 }
 
-bool has_plain_bytes(const key_pass &pass) {
-    return loads_in_batches(pass) && pass.word.fields[0].width == 1 && pass.input.stride == 1 &&
-           !pass.word.has_row && !pass.bins.not_firsts;
-}
-
 template <class Counters>
 cudaError_t launch_with(const pass_launch &site, const key_pass &pass, uint32_t size) {
     const auto shape = Counters::shape_for(size, site.shared_bytes);
@@ -123,12 +118,11 @@ cudaError_t launch_with(const pass_launch &site, const key_pass &pass, uint32_t 
 
 cudaError_t launch_tally(const pass_launch *site, const key_pass *pass) {
     const uint32_t count = pass->bins.count;
-    if (has_plain_bytes(*pass))
+    if (has_plain_bytes(pass))
         return launch_with_shared(tally_bytes, *site,
                                   blocks_for(pass->length, THREADS, site->multiprocessors), THREADS,
                                   BYTE_COUNTERS.bytes(), *pass);
-    const uint64_t wanted = tally_parts_workspace(site->shared_bytes, pass);
-    if (wanted && wanted <= pass->workspace_bytes) return launch_tally_parts(site, pass);
+    if (tally_parts_workspace(site->shared_bytes, pass)) return launch_tally_parts(site, pass);
 
     // Blocks that saw fewer elements than they have bins would spend their time on the bins.
     const bool is_sparse = count > 4 * FEW_HOMES && pass->length / site->multiprocessors < count;

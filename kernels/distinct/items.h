@@ -41,6 +41,12 @@ EVERYWHERE uint64_t element_key(const struct key_pass *pass, struct row_cursor *
     return word_key(&pass->word, element_at(pass, index)) | row_key(pass, cursor, index);
 }
 
+/* Whether a tally may count packed bytes as they are, and make keys of them afterwards. */
+EVERYWHERE bool has_plain_bytes(const struct key_pass *pass) {
+    return pass->input.stride == 1 && pass->word.field_count == 1 &&
+           pass->word.fields->width == 1 && !pass->word.has_row && !pass->bins.not_firsts;
+}
+
 EVERYWHERE uint64_t item_key(const struct key_pass *pass, uint64_t item) {
     if (!pass->keys) return item;
     return pass->key_size == 4 ? ((const uint32_t *)pass->keys)[item]
@@ -82,13 +88,6 @@ EVERYWHERE uint32_t bin_of(const struct bins *bins, uint64_t key) {
         if (claim_slot(&bins->table[slot], key) == key) return slot;
     }
     return NO_BIN;
-}
-
-EVERYWHERE void survey_value(const struct field *field, uint64_t bits, struct findings *seen) {
-    const uint64_t ordinal = ordinal_of(field, bits);
-    if (~ordinal > seen->not_low) seen->not_low = ~ordinal;
-    if (ordinal > seen->high) seen->high = ordinal;
-    seen->has_unusual |= is_unusual(field, bits);
 }
 
 /* An index below `length` that looks random, so that no order or period misleads a sample. */

@@ -46,8 +46,7 @@ struct key_pass {
     struct word word;
     struct findings *findings;
     struct bins bins;
-    char *workspace; /* see tally_workspace() in backend.h; may be NULL */
-    uint64_t workspace_bytes;
+    char *workspace; /* as much as the back end's tally_workspace() asks for */
 
     char *keys; /* of each item; NULL if that is its index */
     uint32_t key_size;

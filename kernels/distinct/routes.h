@@ -24,7 +24,10 @@ struct distinct {
     unsigned step;             /* the field being surveyed, or the word being sorted or compared */
     struct findings *findings; /* on the back end: one for each field, and one for the rest */
     char *input_copy, *sample;
+    uint64_t workspace_bytes;
     struct forecast forecast;
+    bool has_guessed;       /* the range of its only field, which no survey has then confirmed */
+    struct field unguessed; /* what that field was before */
     struct sort sort;
     struct field fields[];
 };
@@ -65,8 +68,11 @@ phase hold_input;
 
 /* Routes. Each switches the plan to its phases. */
 
+/* survey.c: after a histogram, starts again with a survey if a guessed range was too narrow. */
+phase check_guess;
 /* tally.c: a histogram or a hash table if either may do, and else a sort. */
 phase start_tally;
+bool suits_histogram(const struct turn *turn);
 /* sorting.c */
 phase sort_elements, sort_slots;
 /* answer.c: marks the items whose bins are used, and goes on to the answer. */

@@ -3,13 +3,19 @@
 
 #include "kernels/distinct/routes.h"
 
-/* A first piece this short shows whether integers are spread over their whole type. */
-enum { GLANCE_LENGTH = 4096 };
+enum {
+    GLANCE_LENGTH = 2048,
+    /* A glance costs about as much as a survey of so many bytes. */
+    CPU_GLANCE_BYTES = 512 * KIB,
+    GPU_GLANCE_BYTES = 64 * MIB,
+    FREE_MARGIN = 2048, /* bins that cost next to nothing while they stay empty */
+};
 
-static phase prepare, survey, choose_route;
+static phase prepare, glance, survey, choose_route;
 
 static phase *const opening[] = {copy_offsets, check_offsets, prepare, NULL};
-static phase *const surveying[] = {survey, choose_route, NULL};
+static phase *const glancing[] = {glance, survey, choose_route, NULL};
+static phase *const *const surveying = glancing + 1;
 
 static uniqd_status prepare(const struct turn *turn) {
     struct distinct *state = distinct_of(turn);
@@ -20,6 +26,68 @@ static uniqd_status prepare(const struct turn *turn) {
     }
     TRY(plan_scratch(turn, (WORD_FIELDS + 1) * sizeof *state->findings, true, &state->findings));
     state->pass.findings = state->findings + WORD_FIELDS;
+    return plan_switch(turn->plan, glancing);
+}
+
+/* Surveys numbers that lie `stride` apart, all at once. */
+static uniqd_status survey_sparsely(const struct turn *turn, const void *numbers, int64_t stride,
+                                    uint64_t length, struct field field, struct findings *out) {
+    const struct key_pass pass = {.kind = KEYS_SURVEY,
+                                  .length = length,
+                                  .input = {numbers, stride, field.width},
+                                  .word = {.fields = {field}, .field_count = 1},
+                                  .findings = distinct_of(turn)->pass.findings};
+    TRY(run_pass(turn, &pass));
+    return read_findings(turn, pass.findings, out);
+}
+
+/* Leaves room for the tails that a glance misses. */
+static struct field guess_range(struct field field, uint64_t low, uint64_t high) {
+    const uint64_t margin = MAX((high - low) / 8, MIN(2 * (high - low) + 64, FREE_MARGIN));
+    field.low = low - MIN(low, margin);
+    field.span = high + MIN(field.span - high, margin) - field.low;
+    return field;
+}
+
+/* A look at a few integers can spare the survey: they may be spread over their whole type, or so
+ * close together that a histogram can be tried on a guess. */
+static uniqd_status glance(const struct turn *turn) {
+    struct distinct *state = distinct_of(turn);
+    struct layout *layout = &state->layout;
+    struct field *field = layout->fields;
+    const struct reader *input = &state->pass.input;
+    const uint64_t length = element_count(turn), step = (length / GLANCE_LENGTH - 1) | 1;
+    const uint64_t cost = turn->task->backend->is_gpu ? GPU_GLANCE_BYTES : CPU_GLANCE_BYTES;
+    if (layout->field_count > 1 || field->kind != FIELD_INTEGER || field->width == 1 ||
+        !input->data || length < cost / field->width)
+        return plan_next_phase(turn->plan);
+
+    struct findings seen;
+    TRY(survey_sparsely(turn, input->data, input->stride * (int64_t)step, divide_up(length, step),
+                        *field, &seen));
+    if (bits_in(seen.high - ~seen.not_low) == 8 * field->width) return choose_route(turn);
+    state->unguessed = *field;
+    *field = guess_range(*field, ~seen.not_low, seen.high);
+    state->has_guessed = suits_histogram(turn);
+    if (state->has_guessed) return choose_route(turn);
+    *field = state->unguessed;
+    return plan_next_phase(turn->plan);
+}
+
+/* A value outside the guess is clamped to the largest key, of which each row has a bin. */
+uniqd_status check_guess(const struct turn *turn) {
+    struct distinct *state = distinct_of(turn);
+    if (!state->has_guessed) return plan_next_phase(turn->plan);
+    struct bins *bins = &state->pass.bins;
+    struct findings counts;
+    TRY(survey_sparsely(turn, bins->counts + state->layout.fields->span,
+                        (int64_t)(bins->count / state->layout.row_count * sizeof *bins->counts),
+                        state->layout.row_count, (struct field){.width = sizeof *bins->counts},
+                        &counts));
+    if (!counts.high) return plan_next_phase(turn->plan);
+    *bins = (struct bins){0};
+    *state->layout.fields = state->unguessed;
+    state->has_guessed = false;
     return plan_switch(turn->plan, surveying);
 }
 
@@ -35,19 +103,12 @@ static uniqd_status survey(const struct turn *turn) {
     TRY(next_input_pass(turn, KEYS_SURVEY, element_cost(turn), 0, &pass));
     pass.word = (struct word){.fields = {layout->fields[state->step]}, .field_count = 1};
     pass.findings = state->findings + state->step;
-    const bool glances =
-        !pass.start && pass.length < length && pass.word.fields[0].kind == FIELD_INTEGER;
-    if (glances) pass.length = MIN(pass.length, GLANCE_LENGTH);
     TRY(run_pass(turn, &pass));
-    const bool is_done = pass.start + pass.length == length;
-    if (!is_done && !glances) return plan_progress(turn->plan, pass.length, length);
+    if (pass.start + pass.length < length) return plan_progress(turn->plan, pass.length, length);
 
     struct findings findings;
     TRY(read_findings(turn, pass.findings, &findings));
-    if (is_done) layout_narrow(layout, state->step, &findings);
-    else if (bits_in(findings.high - ~findings.not_low) < 8 * pass.word.fields[0].width)
-        return plan_progress(turn->plan, pass.length, length);
-    state->step++;
+    layout_narrow(layout, state->step++, &findings);
     return plan_switch(turn->plan, surveying);
 }
 

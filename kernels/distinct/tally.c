@@ -17,7 +17,7 @@ enum {
 
 static phase allocate_bins, tally;
 
-static phase *const counting[] = {allocate_bins, tally, mark_bins, NULL};
+static phase *const counting[] = {allocate_bins, tally, check_guess, mark_bins, NULL};
 static phase *const hashing[] = {allocate_bins, tally, sort_slots, NULL};
 
 /* Starts, or starts again, with a larger table, if there is one worth trying. */
@@ -34,12 +34,18 @@ static uniqd_status try_table(const struct turn *turn) {
     return plan_switch(turn->plan, hashing);
 }
 
+bool suits_histogram(const struct turn *turn) {
+    const struct layout *layout = &distinct_of(turn)->layout;
+    const struct word word = layout_word(layout, 0);
+    return layout_word_count(layout) == 1 &&
+           layout_largest_key(layout, &word) < MIN(MAX(element_count(turn), FEW_BINS), MAX_BINS);
+}
+
 uniqd_status start_tally(const struct turn *turn) {
     struct distinct *state = distinct_of(turn);
     const struct word *word = &state->pass.word;
-    const uint64_t largest = layout_largest_key(&state->layout, word);
-    if (largest < MIN(MAX(element_count(turn), FEW_BINS), MAX_BINS)) {
-        state->pass.bins.count = (uint32_t)largest + 1;
+    if (suits_histogram(turn)) {
+        state->pass.bins.count = (uint32_t)layout_largest_key(&state->layout, word) + 1;
         return plan_switch(turn->plan, counting);
     }
     if (!has_short_rows(turn)) TRY(take_sample(turn));
@@ -68,12 +74,15 @@ static uint64_t tally_cost(const struct turn *turn) {
 
 static uniqd_status offer_workspace(const struct turn *turn, struct key_pass *pass) {
     struct backend *backend = turn->task->backend;
-    struct key_pass *known = &distinct_of(turn)->pass;
-    if (known->workspace || !backend->ops->tally_workspace) return UNIQD_OK;
+    struct distinct *state = distinct_of(turn);
     const uint64_t bytes = backend->ops->tally_workspace(backend, pass);
-    if (bytes) TRY(plan_scratch(turn, bytes, false, &known->workspace));
-    pass->workspace = known->workspace;
-    pass->workspace_bytes = known->workspace_bytes = bytes;
+    /* A tally's first piece is its longest, so only a new start can want more. */
+    if (bytes > state->workspace_bytes) {
+        state->pass.workspace = NULL;
+        TRY(plan_scratch(turn, bytes, false, &state->pass.workspace));
+        state->workspace_bytes = bytes;
+    }
+    pass->workspace = state->pass.workspace;
     return UNIQD_OK;
 }
 

@@ -20,10 +20,10 @@ static const struct example {
 } examples[] = {
     {"ten keys close together", 10, 10, 1, 0, HISTOGRAM, 2 * KIB},
     {"ten keys over a million", 10, 10, 100000, 0, SORT, 4 * KIB},
-    {"a small range", 300000, 1000, 1, 0, HISTOGRAM, 32 * KIB},
-    {"a small range in three rows", 300000, 1000, 1, 100000, HISTOGRAM, 96 * KIB},
+    {"a small range", 300000, 1000, 1, 0, HISTOGRAM, 256 * KIB},
+    {"a small range in three rows", 300000, 1000, 1, 100000, HISTOGRAM, 640 * KIB},
     {"few keys far apart", 300000, 1000, FAR_APART, 0, TABLE, 512 * KIB},
-    {"keys that outgrow the first table", 600000, 10000, FAR_APART, 0, TABLE, 2 * MIB},
+    {"more keys far apart", 600000, 10000, FAR_APART, 0, TABLE, 3 * MIB},
     {"keys that outgrow every table", 300000, 300000, FAR_APART, 0, SORT, 9 * MIB},
     {"short rows", 300000, 1000, 1, 30, SORT, 6 * MIB},
     {"short rows of keys that fill a word", 300000, 1000, FAR_APART, 30, SORT, 9 * MIB},
@@ -34,6 +34,7 @@ static struct {
     const struct backend_ops *cpu;
     uint64_t scratch;
     enum route route;
+    uint64_t surveyed, tallied;  /* elements */
     const uniqd_array *changing; /* is rewritten before each pass but the survey */
     struct rng rng;
 } watch;
@@ -55,6 +56,8 @@ static uniqd_status watch_pass(struct backend *backend, unsigned lane, const str
                                uniqd_error *err) {
     if (pass->kind == KEYS_TALLY || pass->kind == KEYS_PACK)
         watch.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
+    watch.surveyed += pass->kind == KEYS_SURVEY ? pass->length : 0;
+    watch.tallied += pass->kind == KEYS_TALLY ? pass->length : 0;
     for (unsigned i = 0; watch.changing && pass->kind != KEYS_SURVEY && i < 100; i++)
         ((uint64_t *)watch.changing->data)[rng_below(&watch.rng, watch.changing->length)] =
             rng_next(&watch.rng);
@@ -94,7 +97,7 @@ static uint64_t run_watched(const uniqd_job *job) {
     ops.reserve = watch_reserve;
     ops.key_pass = watch_pass;
     watch.cpu = cpu->ops;
-    watch.scratch = 0;
+    watch.scratch = watch.surveyed = watch.tallied = 0;
     cpu->ops = &ops;
     ck_assert_msg(task_run_on_host(job, cpu, &result, &err) == UNIQD_OK, "%s", err.message);
     ops.close(cpu);
@@ -108,6 +111,55 @@ START_TEST(takes_the_cheap_route) {
     ck_assert_uint_eq(run_watched(&job), example->length / row * MIN(example->keys, row));
     ck_assert_msg(watch.route == example->route, "%s: took route %d", example->name, watch.route);
     ck_assert_uint_le(watch.scratch, example->most_scratch);
+    job_free(&job);
+}
+END_TEST
+
+/* Each has 1000 keys from 10000 on, and one stray where a glance does not look. */
+static const struct guess {
+    const char *name;
+    uint64_t stray, row_length;
+    bool holds;
+} guesses[] = {
+    {"just below the rest", 9990, 0, true},
+    {"just above the rest", 11010, 100000, true},
+    {"far below", 3, 0, false},
+    {"far above, in the last row", 30000, 100000, false},
+    {"too far for a histogram", UINT64_MAX, 0, false},
+};
+
+START_TEST(surveys_only_after_a_wrong_guess) {
+    const struct guess *guess = &guesses[_i];
+    const uint64_t length = 300000, rows = guess->row_length ? length / guess->row_length : 1;
+    uniqd_job job = job_of(&(struct example){"", length, 1000, 1, .row_length = guess->row_length});
+    uint64_t *input = job.input.data;
+    for (uint64_t i = 0; i < length; i++) input[i] += 10000;
+    input[length - 2] = guess->stray;
+    ck_assert_uint_eq(run_watched(&job), rows * 1000 + 1);
+    ck_assert_msg((watch.surveyed < length) == guess->holds, "%s", guess->name);
+    const uint64_t place = guess->stray < 10000 ? (rows - 1) * 1000 : rows * 1000;
+    ck_assert_uint_eq(((uint64_t *)job.output.data)[place], guess->stray);
+    job_free(&job);
+}
+END_TEST
+
+START_TEST(a_sample_spares_tables_that_would_fill) {
+    const uint64_t length = 600000, keys[] = {8000, length}, tallied[] = {length, 0};
+    uniqd_job job = job_of(&(struct example){"", length, keys[_i], .step = FAR_APART});
+    ck_assert_uint_eq(run_watched(&job), keys[_i]);
+    ck_assert_uint_eq(watch.tallied, tallied[_i]);
+    job_free(&job);
+}
+END_TEST
+
+/* The sample sees little but the common key. */
+START_TEST(a_table_grows_for_keys_that_the_sample_missed) {
+    const uint64_t length = 600000, period = 100;
+    uniqd_job job = job_of(&(struct example){"", length, length, .step = FAR_APART});
+    for (uint64_t i = 0; i < length; i++) ((uint64_t *)job.input.data)[i] *= i % period == 0;
+    ck_assert_uint_eq(run_watched(&job), length / period);
+    ck_assert_uint_gt(watch.tallied, length);
+    ck_assert_int_eq(watch.route, TABLE);
     job_free(&job);
 }
 END_TEST
@@ -136,6 +188,9 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("distinct");
     TCase *tcase = test_case(suite, "routes");
     test_add_rows(tcase, takes_the_cheap_route, examples);
+    test_add_rows(tcase, surveys_only_after_a_wrong_guess, guesses);
+    tcase_add_loop_test(tcase, a_sample_spares_tables_that_would_fill, 0, 2);
+    tcase_add_test(tcase, a_table_grows_for_keys_that_the_sample_missed);
     test_add_rows(tcase, stays_in_bounds_while_the_input_changes, examples);
     return suite;
 }

@@ -205,6 +205,7 @@ static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
     MAKE_PLAIN(plain.bins.counts);
     MAKE_PLAIN(plain.bins.not_firsts);
     MAKE_PLAIN(plain.bins.table);
+    MAKE_PLAIN(plain.workspace);
     MAKE_PLAIN(plain.keys);
     MAKE_PLAIN(plain.order);
     MAKE_PLAIN(plain.marks.words);
@@ -216,6 +217,11 @@ static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
     MAKE_PLAIN(plain.indices.data);
     MAKE_PLAIN(plain.inverse.data);
     return card->cpu->ops->key_pass(card->cpu, lane, &plain, err);
+}
+
+static uint64_t tally_workspace(struct backend *backend, const struct key_pass *pass) {
+    struct backend *cpu = card_of(backend)->cpu;
+    return cpu->ops->tally_workspace(cpu, pass);
 }
 
 /* Like CUB's, it may end in the twin arrays. */
@@ -371,6 +377,7 @@ static const struct backend_ops ops = {.close = close_card,
                                        .run = run,
                                        .pass = run_pass,
                                        .key_pass = run_key_pass,
+                                       .tally_workspace = tally_workspace,
                                        .sort = run_sort,
                                        .prepare = prepare,
                                        .forget = forget,
