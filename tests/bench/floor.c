@@ -20,15 +20,12 @@ static uniqd_status run_copy(void *context, uniqd_error *err) {
     return copy->copy(copy->to, copy->from, copy->bytes, err);
 }
 
-/* The best of a few medians, since one slowed by a neighbour would flatter every row. */
 static uniqd_status raise_speed(const struct settings *settings, struct copy copy,
                                 double *bytes_per_us, uniqd_error *err) {
     const struct experiment experiment = {.step = run_copy, .context = &copy};
-    for (int block = 0; block < 3; block++) {
-        double us;
-        TRY(time_median(&experiment, settings->repetitions, &us, err));
-        *bytes_per_us = MAX(*bytes_per_us, (double)copy.bytes / us);
-    }
+    double us;
+    TRY(time_best(&experiment, settings->repetitions, &us, err));
+    *bytes_per_us = MAX(*bytes_per_us, (double)copy.bytes / us);
     return UNIQD_OK;
 }
 

@@ -245,7 +245,7 @@ static uniqd_status time_transport(const struct trial *trial, uint64_t bytes, do
     const unsigned repetitions = trial->rig->settings->repetitions;
     const struct experiment wait = {wait_for_stream, .context = (void *)trial->side};
     double wait_us = 0;
-    if (route->memory == IN_DEVICE) TRY(time_median(&wait, repetitions, &wait_us, err));
+    if (route->memory == IN_DEVICE) TRY(time_best(&wait, repetitions, &wait_us, err));
     const bool carries = route->transport != OVER_UNIX && route->memory == IN_HOST;
     TRY(transport_time(route->transport, carries ? bytes : 0, repetitions, us, err));
     *us += wait_us;

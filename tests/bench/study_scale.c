@@ -20,6 +20,9 @@
 /* The usual size is partly in the CPU's cache, and small allocations come and go. */
 enum { TIMES = 10, MAX_TIME_GROWTH = 15, MAX_MEMORY_GROWTH = 11, MEMORY_SLACK = 16 * MIB };
 
+/* On a GPU the usual size is itself made of copies, which spares the host's memory and time. */
+enum { TILES_ON_GPU = 8 };
+
 enum { ROW_LENGTH = 32, LEAST_BYTES = 4 * KIB, CARD_SHARE = 64, GPU_PERCENT = 90 };
 
 static const struct family {
@@ -84,6 +87,7 @@ static void check_count(uint64_t count, uint64_t expected, struct finding *out) 
 struct trial {
     const struct lab *lab;
     struct finding *out;
+    unsigned tiles;               /* in the usual size */
     uniqd_job tile, tenfold, job; /* in shared memory; resident; the part of that being timed */
     uint64_t tile_count, count;   /* the answers to the first and the last */
     uint64_t before[HOLDERS], gpu_peak;
@@ -113,11 +117,12 @@ static unsigned answer_growth(const struct trial *trial, unsigned times) {
 /* Outputs are filled too, so that their pages are there, with what is not the answer. */
 static uniqd_status make_tenfold(struct trial *trial, uniqd_place place, uniqd_error *err) {
     uniqd_client *client = trial->lab->client;
+    const unsigned tiles = TIMES * trial->tiles;
     trial->tenfold = trial->tile;
     trial->tenfold.on = place;
     FOR_EACH_ROLE_IN (role, job_roles(&trial->tile)) {
         const bool is_output = role == ROLE_OUTPUT;
-        const unsigned times = is_output ? answer_growth(trial, TIMES) : TIMES;
+        const unsigned times = is_output ? answer_growth(trial, tiles) : tiles;
         const uniqd_array tile = is_output ? uniqd_subarray(trial->tile.input, 0, trial->tile_count)
                                            : *job_array(&trial->tile, role);
         uniqd_array *array = job_slot(&trial->tenfold, role);
@@ -192,9 +197,8 @@ static uniqd_status check_output(const struct trial *trial, uniqd_error *err) {
 static uint64_t usual_bytes(const struct lab *lab, size_t row) {
     const uint64_t large = lab->settings->large_bytes;
     const bool sorts = family_of(row)->data.keys > 1 << 20;
-    uint64_t bytes = large_bytes_on_cpu(large) / (sorts ? 8 : 2);
-    if (place_of(row) == UNIQD_ON_GPU) bytes = MIN(large, lab->card->memory_limit / CARD_SHARE);
-    return MAX(bytes / LEAST_BYTES, 1) * LEAST_BYTES;
+    if (place_of(row) == UNIQD_ON_GPU) return MIN(large, lab->card->memory_limit / CARD_SHARE);
+    return large_bytes_on_cpu(large) / (sorts ? 8 : 2);
 }
 
 /* In a new daemon, which has kept no scratch from other jobs. */
@@ -206,9 +210,10 @@ static uniqd_status run_family(struct lab *lab, size_t row, struct finding *out,
     TRY(lab_start_daemon(
         lab, (struct daemon_limits){.gpu_percent = GPU_PERCENT, .no_gpu = place == UNIQD_ON_CPU},
         err));
-    const uint64_t bytes = usual_bytes(lab, row);
+    const unsigned tiles = place == UNIQD_ON_GPU ? TILES_ON_GPU : 1;
+    const uint64_t bytes = MAX(usual_bytes(lab, row) / tiles / LEAST_BYTES, 1) * LEAST_BYTES;
     TRY(uniqd_alloc_shared(lab->client, UNIQD_U8, 2 * bytes, &lab->shared, err));
-    struct trial trial = {lab, out, .tile = make_tile(lab, family_of(row), bytes)};
+    struct trial trial = {lab, out, tiles, .tile = make_tile(lab, family_of(row), bytes)};
     uniqd_result expected;
     TRY(lab_run(lab, trial.tile, UNIQD_ON_CALLER, &expected, err));
     trial.tile_count = expected.count;
@@ -218,10 +223,10 @@ static uniqd_status run_family(struct lab *lab, size_t row, struct finding *out,
     TRY(peak_reset(getpid(), &trial.before[CLIENT], err));
     TRY(read_gpu_use(lab, &trial.before[DAEMON_GPU], err));
     struct cost costs[2];
-    TRY(measure_copies(&trial, 1, &costs[0], err));
-    TRY(measure_copies(&trial, TIMES, &costs[1], err));
+    TRY(measure_copies(&trial, tiles, &costs[0], err));
+    TRY(measure_copies(&trial, TIMES * tiles, &costs[1], err));
     out->writes = trial.tile.output.type;
-    conclude(costs, bytes, out);
+    conclude(costs, tiles * bytes, out);
     const uint64_t traffic = array_bytes(&trial.job.input) * (trial.job.other.type ? 2 : 1) +
                              (out->writes ? array_bytes(&trial.job.output) : 0);
     TRY(check_output(&trial, err));

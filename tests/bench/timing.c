@@ -86,3 +86,12 @@ uniqd_status time_median(const struct experiment *experiment, unsigned repetitio
     *us = quantile(times, count, 0.5);
     return UNIQD_OK;
 }
+
+uniqd_status time_best(const struct experiment *experiment, unsigned repetitions, double *us,
+                       uniqd_error *err) {
+    double medians[3];
+    for (size_t i = 0; i < COUNT_OF(medians); i++)
+        TRY(time_median(experiment, repetitions, &medians[i], err));
+    *us = quantile(medians, COUNT_OF(medians), 0);
+    return UNIQD_OK;
+}

@@ -37,3 +37,7 @@ double quantile(double *values, size_t count, double fraction);
 /* With 0 repetitions, takes as many as fit in about ten milliseconds. */
 uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
                          uniqd_error *err);
+
+/* The best of a few medians, for a floor: one slowed by a neighbour would flatter our rows. */
+uniqd_status time_best(const struct experiment *experiment, unsigned repetitions, double *us,
+                       uniqd_error *err);

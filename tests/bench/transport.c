@@ -54,7 +54,7 @@ static uniqd_status time_words(unsigned repetitions, double *us, uniqd_error *er
     pthread_t server;
     TRY(start_thread(&server, answer_words, &words, err));
     const struct experiment trip = {.step = exchange_words, .context = &words};
-    const uniqd_status status = time_median(&trip, repetitions, us, err);
+    const uniqd_status status = time_best(&trip, repetitions, us, err);
     words.request = FAREWELL;
     pthread_join(server, NULL);
     return status;
@@ -117,7 +117,7 @@ static uniqd_status time_messages(enum transport transport, size_t bytes, unsign
     if (status == UNIQD_OK) status = start_thread(&server, answer_messages, &link, err);
     const bool serving = status == UNIQD_OK;
     const struct experiment trip = {.step = exchange_messages, .context = &link};
-    if (serving) status = time_median(&trip, repetitions, us, err);
+    if (serving) status = time_best(&trip, repetitions, us, err);
     nng_close(link.client);
     nng_close(link.server);
     if (serving) pthread_join(server, NULL);

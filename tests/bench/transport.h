@@ -3,6 +3,6 @@
 
 #include "tests/bench/rows.h"
 
-/* The request carries payload_bytes, which must be 0 over the local socket. */
+/* The request carries payload_bytes, which must be 0 over the local socket's mailbox. */
 uniqd_status transport_time(enum transport transport, size_t payload_bytes, unsigned repetitions,
                             double *us, uniqd_error *err);
