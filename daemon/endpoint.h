@@ -27,6 +27,5 @@ uniqd_status ipc_endpoint_open(struct server *server, const char *url, struct en
 /* With tls+tcp://, the server's tls must be set. */
 uniqd_status tcp_endpoint_open(struct server *server, const char *url, struct endpoint **out,
                                uniqd_error *err);
-/* One at most in a process. */
 uniqd_status metrics_http_open(struct server *server, const char *host_and_port,
                                struct endpoint **out, uniqd_error *err);

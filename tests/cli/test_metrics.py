@@ -2,8 +2,9 @@
 
 import re
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from socket import create_connection
 
 import pytest
 
@@ -55,22 +56,48 @@ def test_they_need_a_daemon_and_on_tcp_a_token(daemon):
     assert "http://" not in daemon.log.read_text()
 
 
+def http_address(daemon):
+    return "127.0.0.1", int(re.search(r"//127\.0\.0\.1:(\d+)/metrics", daemon.log.read_text())[1])
+
+
+def fetch(daemon, method, path):
+    with closing(HTTPConnection(*http_address(daemon), timeout=TIMEOUT_S)) as connection:
+        connection.request(method, path)
+        response = connection.getresponse()
+        return response.status, response.getheader("Content-Type"), response.read()
+
+
 def test_http_serves_the_same_page_on_loopback():
     with private_daemon("--metrics-listen", "0") as daemon:
-        port = int(re.search(r"http://127\.0\.0\.1:(\d+)/metrics", daemon.log.read_text())[1])
-
-        def fetch(method, path):
-            with closing(HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_S)) as connection:
-                connection.request(method, path)
-                response = connection.getresponse()
-                return response.status, response.getheader("Content-Type"), response.read()
-
-        assert fetch("GET", "/")[0] == 404
-        assert fetch("POST", "/metrics")[0] == 405
-        status, kind, page = fetch("GET", "/metrics")
+        assert fetch(daemon, "GET", "/")[0] == 404
+        assert fetch(daemon, "GET", "/metrics2")[0] == 404
+        assert fetch(daemon, "POST", "/metrics")[0] == 405
+        assert fetch(daemon, "GET", "/metrics?" + "x" * 8192)[0] == 431
+        assert fetch(daemon, "GET", "/metrics?" + "x" * 8000)[0] == 200
+        status, kind, page = fetch(daemon, "GET", "/metrics")
         assert (status, kind) == (200, "text/plain; version=0.0.4; charset=utf-8")
         asked = plain("metrics", env=daemon.settings("unix"))
         assert samples(page.decode()).keys() == samples(asked).keys()
+
+
+def test_silent_http_connections_make_way_for_new_ones():
+    options = "--metrics-listen", "0", "--token-seconds", "600"
+    with ExitStack() as stack, private_daemon(*options) as daemon:
+        address = http_address(daemon)
+        silent = [stack.enter_context(create_connection(address, TIMEOUT_S)) for _ in range(100)]
+        assert fetch(daemon, "GET", "/metrics")[0] == 200
+        assert all(connection.recv(1) == b"" for connection in silent[:-63])
+        silent[-1].sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        assert silent[-1].recv(12) == b"HTTP/1.1 200"
+
+
+def test_an_unfinished_http_request_is_not_waited_for():
+    with (
+        private_daemon("--metrics-listen", "0", "--token-seconds", "1") as daemon,
+        create_connection(http_address(daemon), TIMEOUT_S) as connection,
+    ):
+        connection.sendall(b"GET /metrics HTTP/1.1\r\n")
+        assert connection.recv(1) == b""
 
 
 @pytest.mark.parametrize("address", [":9464", "65536", "localhost", "http://localhost:9464"])
