@@ -79,6 +79,7 @@ static void read_jobs(const Uniqd__Jobs *jobs, struct reply *out) {
     out->listed = jobs->n_entries;
     out->hidden = jobs->other_jobs;
     if (jobs->n_entries) out->first_job = jobs->entries[0]->id;
+    if (jobs->n_entries) out->last_job_progress = jobs->entries[jobs->n_entries - 1]->done;
     for (size_t i = 0; i < jobs->n_entries; i++) out->progress += jobs->entries[i]->done;
 }
 

@@ -21,7 +21,7 @@ struct reply {
     uint64_t own[UNIQD_RESOURCE_COUNT], others[UNIQD_RESOURCE_COUNT];
 
     /* Of a list of names, jobs or a report's users. */
-    uint64_t listed, hidden, damaged, first_job, progress;
+    uint64_t listed, hidden, damaged, first_job, progress, last_job_progress;
     bool more;
 
     struct iovec payload; /* until the wire's next reply */

@@ -184,7 +184,8 @@ static const struct {
                   {"bulk", "5242880", 5 * MIB, UNIQD_ON_GPU},
                   {"staged", "5242880", 5 * MIB, UNIQD_ON_CPU}};
 
-/* Slices here all take as long, so equal time is about as many of them. */
+/* Slices here all take as long, so equal time is about as many of them. Root sees both users' in
+ * one list, so it does not matter how late the test looks. */
 START_TEST(a_flood_gets_no_more_turns_than_one_job) {
     enum { CONNECTIONS = 4, JOBS_EACH = 8, SLICES = 60 };
     if (!open_simulated((struct test_daemon_options){
@@ -193,7 +194,7 @@ START_TEST(a_flood_gets_no_more_turns_than_one_job) {
             .environment = {"UNIQD_SIMULATED_DELAY_US=10000"}}))
         return;
     const uint64_t slice_bytes = step_sizes[_i].slice_bytes;
-    const uniqd_array own = new_resident(&owner, SLICES * slice_bytes, UNIQD_ON_GPU);
+    const uniqd_array own = new_resident(&owner, GIB, UNIQD_ON_GPU);
     /* Searches, since counts of one array would share their slices. */
     const uniqd_job flood = {.operation = UNIQD_OP_FIND,
                              .input = new_resident(&stranger, GIB, step_sizes[_i].home),
@@ -204,12 +205,17 @@ START_TEST(a_flood_gets_no_more_turns_than_one_job) {
         for (int job = 0; job < JOBS_EACH; job++) send_job(&crowd[i], flood, NO_PAYLOAD);
     }
     EVENTUALLY(ask_list_jobs(&stranger).listed == CONNECTIONS * JOBS_EACH);
-    const uint64_t before = ask_list_jobs(&stranger).progress;
-    EXPECT_OK(ask_job(&owner, job_on(UNIQD_ON_GPU, (uniqd_job){.operation = UNIQD_OP_FIND, own}),
-                      NO_PAYLOAD));
-    const uint64_t slices = (ask_list_jobs(&stranger).progress - before) / slice_bytes;
-    ck_assert_msg(slices > SLICES / 2 && slices < 2 * SLICES, "%s: the flood had %d slices to %d",
-                  step_sizes[_i].name, (int)slices, SLICES);
+    send_job(&owner, job_on(UNIQD_ON_GPU, (uniqd_job){.operation = UNIQD_OP_FIND, own}),
+             NO_PAYLOAD);
+    struct reply before, after;
+    EVENTUALLY((before = ask_list_jobs(&root)).listed == CONNECTIONS * JOBS_EACH + 1 &&
+               before.last_job_progress);
+    EVENTUALLY((after = ask_list_jobs(&root)).last_job_progress >=
+               before.last_job_progress + SLICES * slice_bytes);
+    const uint64_t alone = after.last_job_progress - before.last_job_progress;
+    const uint64_t flooded = after.progress - before.progress - alone;
+    ck_assert_msg(flooded > alone / 2 && flooded < 2 * alone, "%s: the flood had %d slices to %d",
+                  step_sizes[_i].name, (int)(flooded / slice_bytes), (int)(alone / slice_bytes));
     for (size_t i = 0; i < CONNECTIONS; i++) wire_close(&crowd[i]);
     close_all();
 }
