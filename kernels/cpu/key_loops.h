@@ -1,98 +1,79 @@
-/* One thread's part of a pass over keys, a batch at a time. It is compiled for each instruction
- * set.
- */
+/* One thread's part of a pass over keys, compiled for each instruction set. It goes by batches, in
+ * loops so simple that the compiler makes vectors of them. */
 #pragma once
 
 #include "kernels/cpu/distinct.h"
-#include "kernels/distinct/items.h"
 
 enum { KEY_BATCH = 256 };
 
-/* Makes a call with `field` as a copy whose width and usual kinds are known, and with `stride`,
- * which is known too if the field is packed. */
-#define WITH_KIND(call)                                                                            \
-    if (field.kind == FIELD_INTEGER) (call);                                                       \
-    else if (field.kind == FIELD_FLOAT) (call);                                                    \
-    else (call)
-#define WITH_WIDTH(known, call)                                                                    \
-    case known:                                                                                    \
-        field.width = known;                                                                       \
-        if (stride == (known)) {                                                                   \
-            WITH_KIND(call);                                                                       \
-        } else {                                                                                   \
-            WITH_KIND(call);                                                                       \
-        }                                                                                          \
-        break;
-#define WITH_FIELD(pass, index, call)                                                              \
-    do {                                                                                           \
-        struct field field = (pass)->word.fields[index];                                           \
-        const int64_t stride = (pass)->input.stride;                                               \
-        switch (field.width) {                                                                     \
-            WITH_WIDTH(1, call)                                                                    \
-            WITH_WIDTH(2, call)                                                                    \
-            WITH_WIDTH(4, call)                                                                    \
-            WITH_WIDTH(8, call)                                                                    \
-        }                                                                                          \
-    } while (0)
-
-/* A batch is read in a burst, between which the CPU would not fetch ahead by itself. */
-static const char *batch_at(const struct key_pass *pass, uint64_t start) {
-    const char *from = element_at(pass, start);
-    if (pass->input.stride > 0 && pass->input.stride <= MAX_WIDTH)
-        for (int64_t at = 0; at < KEY_BATCH * pass->input.stride; at += LINE_BYTES)
-            __builtin_prefetch(from + at + BLOCK_BYTES);
-    return from;
-}
-
-EVERYWHERE void survey_field(const struct field *field, const char *from, int64_t stride,
-                             unsigned count, struct findings *out) {
-    uint64_t low = ~out->not_low, high = out->high, has_unusual = out->has_unusual;
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = load_number(from + i * stride + field->offset, field->width);
-        const uint64_t ordinal = ordinal_of(field, bits);
-        low = MIN(low, ordinal);
-        high = MAX(high, ordinal);
-        has_unusual |= is_unusual(field, bits);
-    }
-    *out = (struct findings){.not_low = ~low, .high = high, .has_unusual = has_unusual};
-}
-
-static void survey_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    const char *from = batch_at(&worker->pass, start);
-    // NOLINTNEXTLINE(bugprone-branch-clone): each is compiled for its kind
-    WITH_FIELD(&worker->pass, 0, survey_field(&field, from, stride, count, &worker->seen));
-}
-
-/* `above` is the bits of the keys' row, if the field is the word's first. */
-EVERYWHERE void add_field(const struct field *field, const char *from, int64_t stride,
-                          unsigned count, const uint64_t *above, uint64_t *restrict keys) {
-    from += field->offset;
-    if (above)
-        for (int64_t i = 0; i < count; i++)
-            keys[i] = *above | field_key(field, load_number(from + i * stride, field->width));
+EVERYWHERE void widen(struct field field, const char *from, int64_t stride, unsigned width,
+                      unsigned count, uint64_t *restrict keys) {
+    field.kind = FIELD_INTEGER;
+    if (stride == width)
+        for (size_t i = 0; i < count; i++)
+            keys[i] = field_key(&field, load_number(from + i * width, width));
     else
-        for (int64_t i = 0; i < count; i++)
-            keys[i] |= field_key(field, load_number(from + i * stride, field->width))
-                       << field->shift;
+        for (size_t i = 0; i < count; i++, from += stride)
+            keys[i] = field_key(&field, load_number(from, width));
+}
+
+/* field_key() of an integer field; of any other, the bits, for make_keys(). */
+static void load_field(const struct key_pass *pass, struct field field, uint64_t start,
+                       unsigned count, uint64_t numbers[KEY_BATCH]) {
+    const char *from = element_at(pass, start) + field.offset;
+    const int64_t stride = pass->input.stride;
+    /* The CPU would not fetch ahead by itself between one batch and the next. */
+    for (int64_t at = 0; stride <= MAX_WIDTH && at < KEY_BATCH * stride; at += LINE_BYTES)
+        __builtin_prefetch(from + at + BLOCK_BYTES);
+    if (field.kind != FIELD_INTEGER)
+        field = (struct field){.span = UINT64_MAX, .width = field.width};
+    switch (field.width) {
+    case 1: widen(field, from, stride, 1, count, numbers); break;
+    case 2: widen(field, from, stride, 2, count, numbers); break;
+    case 4: widen(field, from, stride, 4, count, numbers); break;
+    default: widen(field, from, stride, 8, count, numbers);
+    }
+}
+
+static void make_keys(const struct field field, unsigned count, uint64_t numbers[KEY_BATCH]) {
+    if (field.kind == FIELD_INTEGER) return;
+    for (size_t i = 0; i < count; i++) numbers[i] = field_key(&field, numbers[i]);
+}
+
+/* The field still has the whole range of its type, so its keys are its ordinals. */
+static void survey_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+    const struct field field = worker->pass.word.fields[0];
+    uint64_t numbers[KEY_BATCH], low = ~worker->seen.not_low, high = worker->seen.high, unusual = 0;
+    load_field(&worker->pass, field, start, count, numbers);
+    for (size_t i = 0; field.kind != FIELD_INTEGER && i < count; i++)
+        unusual |= is_unusual(&field, numbers[i]);
+    make_keys(field, count, numbers);
+    for (size_t i = 0; i < count; i++) {
+        low = MIN(low, numbers[i]);
+        high = MAX(high, numbers[i]);
+    }
+    worker->seen.not_low = ~low;
+    worker->seen.high = high;
+    worker->seen.has_unusual |= unusual;
 }
 
 /* element_key() of neighbouring elements, a field at a time. */
 static void load_keys(struct key_worker *worker, uint64_t start, unsigned count,
                       uint64_t keys[KEY_BATCH]) {
     const struct key_pass *pass = &worker->pass;
+    const struct word *word = &pass->word;
     struct row_cursor *row = &worker->cursor.row;
-    const char *from = batch_at(pass, start);
-    const uint64_t row_bits = row_key(pass, row, start);
-    const bool is_one_row = !pass->word.has_row || start + count <= row->end;
-    const bool starts_with_field = is_one_row && pass->word.field_count;
-    for (unsigned i = 0; !starts_with_field && i < count;) {
-        const uint64_t bits = row_key(pass, row, start + i);
-        for (const uint64_t end = MIN(row->end - start, count); i < end; i++) keys[i] = bits;
+    if (!word->field_count) memset(keys, 0, count * sizeof *keys);
+    for (const struct field *field = word->fields; field < word->fields + word->field_count;
+         field++) {
+        uint64_t more[KEY_BATCH], *const own = field == word->fields ? keys : more;
+        load_field(pass, *field, start, count, own);
+        make_keys(*field, count, own);
+        for (size_t i = 0; own == more && i < count; i++) keys[i] |= more[i] << field->shift;
     }
-    for (unsigned i = 0; i < pass->word.field_count; i++) {
-        const uint64_t *above = starts_with_field && !i ? &row_bits : NULL;
-        // NOLINTNEXTLINE(bugprone-branch-clone): each is compiled for its kind
-        WITH_FIELD(pass, i, add_field(&field, from, stride, count, above, keys));
+    for (size_t i = 0; word->has_row && i < count;) {
+        const uint64_t bits = row_key(pass, row, start + i);
+        for (const size_t end = MIN(row->end - start, count); i < end; i++) keys[i] |= bits;
     }
 }
 
@@ -185,10 +166,20 @@ static void place_batch(struct key_worker *worker, uint64_t start, unsigned coun
 }
 
 static void look_up_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    uint64_t keys[KEY_BATCH];
-    if (worker->pass.bins.counts) load_keys(worker, start, count, keys);
-    const struct key_pass pass = worker->pass;
-    for (uint64_t i = 0; i < count; i++) look_up(&pass, start + i, pass.bins.counts ? keys[i] : 0);
+    const struct key_pass *pass = &worker->pass;
+    const struct writer to = pass->inverse;
+    const uint32_t *places = pass->places;
+    const uint64_t first = pass->start;
+    uint64_t numbers[KEY_BATCH];
+    if (pass->bins.counts) {
+        load_keys(worker, start, count, numbers);
+        if (pass->bins.table && !find_slots(&pass->bins, count, numbers))
+            memset(numbers, 0, sizeof numbers); /* the input has changed */
+        for (size_t i = 0; i < count; i++) numbers[i] = places[numbers[i]];
+    } else {
+        for (size_t i = 0; i < count; i++) numbers[i] = places[start + i];
+    }
+    for (size_t i = 0; i < count; i++) put_number(&to, start - first + i, numbers[i]);
 }
 
 static void run_key_part(struct key_worker *worker, uint64_t start, uint64_t end) {

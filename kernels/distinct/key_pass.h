@@ -9,7 +9,7 @@
 #include "kernels/pass.h"
 
 enum key_pass_kind {
-    KEYS_SURVEY,  /* over elements: the range of the word's first field, into findings */
+    KEYS_SURVEY,  /* over elements: the range of the word's first field, not yet narrowed */
     KEYS_TALLY,   /* over elements: into bins */
     KEYS_PACK,    /* over items: the key of each one's element, into keys */
     KEYS_MARK,    /* over items: those whose bin is used or, without bins, whose key is new */

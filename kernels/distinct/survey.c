@@ -82,7 +82,8 @@ uniqd_status check_guess(const struct turn *turn) {
     struct findings counts;
     TRY(survey_sparsely(turn, bins->counts + state->layout.fields->span,
                         (int64_t)(bins->count / state->layout.row_count * sizeof *bins->counts),
-                        state->layout.row_count, (struct field){.width = sizeof *bins->counts},
+                        state->layout.row_count,
+                        (struct field){.span = UINT64_MAX, .width = sizeof *bins->counts},
                         &counts));
     if (!counts.high) return plan_next_phase(turn->plan);
     *bins = (struct bins){0};
