@@ -55,9 +55,6 @@ uniqd_status job_open_task(struct job *job, struct device *const homes[ROLE_COUN
 
 void job_move(struct job *job, struct device *device) {
     if (device == job->device) return;
-    struct backend *left = job->device->backend;
-    if (job->task.test.kernel) left->ops->forget(left, job->task.test.kernel);
-    job->task.test.kernel = NULL;
     unplace_job(job);
     place_job_on(job, device);
 }

@@ -102,12 +102,14 @@ static struct offer best_gpu_offer(const struct weighing *weighing) {
     return best;
 }
 
-/* Leaves the kernel in the task, if the GPU has it compiled. */
 static bool needs_compile(struct task *task, struct backend *gpu) {
     if (!task->test.program || !task->length) return false;
     task->backend = gpu;
     const struct program_use use = task_program_use(task);
-    return gpu->ops->prepare(gpu, &use, false, &task->test.kernel, NULL) != UNIQD_OK;
+    const void *kernel;
+    if (gpu->ops->prepare(gpu, &use, false, &kernel, NULL) != UNIQD_OK) return true;
+    gpu->ops->forget(gpu, kernel);
+    return false;
 }
 
 /* This job's part of what the GPU has yet to pin and compile. */
@@ -140,10 +142,7 @@ static struct offer best_offer(const struct weighing *weighing) {
 
     struct backend *backend = gpu.device->backend;
     if (gpu.end_us >= cpu.end_us || (task->test.program && !backend->runs_programs)) return cpu;
-    if (gpu.end_us + setup_us(weighing, backend) < cpu.end_us) return gpu;
-    if (task->test.kernel) backend->ops->forget(backend, task->test.kernel);
-    task->test.kernel = NULL;
-    return cpu;
+    return gpu.end_us + setup_us(weighing, backend) < cpu.end_us ? gpu : cpu;
 }
 
 /* The loop must neither wait for a disk nor fill the holes of a memfd. */

@@ -19,8 +19,10 @@ struct sort;
 struct program_use {
     const struct program *program;
     enum source source;
-    unsigned alignment; /* divides the address of every element: 1, 2, 4 or 8 */
+    unsigned alignment; /* divides the address of every element: 1, 2, 4, 8 or 16 */
     bool packed;        /* each stride is its element's size */
+    bool gathers, has_extras;
+    uniqd_type a_type, b_type; /* for SINK_WEIGH; else none */
 };
 
 /* Any thread may call any of these, but a lane serves one slice at a time. */

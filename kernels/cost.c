@@ -74,7 +74,7 @@ static enum method distinct_method(const struct task *task, bool may_sample) {
 
 static enum method method_of(const struct task *task, bool may_sample) {
     if (task->job->operation == UNIQD_OP_DISTINCT) return distinct_method(task, may_sample);
-    return task_can_sweep(task, false) ? BY_SWEEP : BY_PLAN;
+    return task_can_sweep(task, NULL) ? BY_SWEEP : BY_PLAN;
 }
 
 struct work work_of(const struct task *task, bool may_sample) {

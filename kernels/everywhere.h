@@ -23,6 +23,7 @@
 #define ATOMIC_OR(word, bits) atomicOr((unsigned long long *)(word), bits)
 #define ATOMIC_AND(word, bits) atomicAnd((unsigned long long *)(word), bits)
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 /* The loads that a thread should have in flight. A CPU finds them by itself. */
 #define LOADS_AHEAD 8
 #else
@@ -32,6 +33,7 @@
 #define ATOMIC_OR(word, bits) __atomic_fetch_or(word, bits, __ATOMIC_RELAXED)
 #define ATOMIC_AND(word, bits) __atomic_fetch_and(word, bits, __ATOMIC_RELAXED)
 #define UNROLLED
+#define ROLLED
 #define LOADS_AHEAD 1
 #endif
 

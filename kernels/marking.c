@@ -9,7 +9,7 @@
 
 enum {
     GATHERED_ROLES = ROLE_BIT(OUTPUT) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES),
-    WORD_OF_HEADS_BYTES = 256, /* what going through a word's marks one by one costs */
+    WORD_OF_HEADS_BYTES = 64, /* what finding a word's long runs costs */
 };
 
 struct marking {
@@ -17,7 +17,7 @@ struct marking {
     struct marks heads; /* what the test marks */
     struct marks kept;  /* the same, less the runs that are too short */
     uint64_t head_count, emitted;
-    struct member *members; /* for diff: input's, then other's */
+    struct member *members; /* for a diff of records: input's, then other's */
     unsigned member_count;
 };
 
@@ -48,11 +48,8 @@ static uniqd_status allocate(const struct turn *turn) {
 }
 
 /* While the slice's elements are still staged. */
-static uniqd_status weigh_errors(const struct turn *turn, const struct slice *slice) {
+static uniqd_status weigh_records(const struct turn *turn, const struct slice *slice) {
     struct marking *marking = marking_of(turn);
-    const uniqd_job *job = turn->task->job;
-    const bool is_plain = job->input.type == job->other.type && array_is_packed(&job->input) &&
-                          array_is_packed(&job->other);
     if (!marking->members) TRY(upload_members(turn));
     const struct pass pass = {.kind = PASS_ERRORS,
                               .start = turn->plan->cursor,
@@ -62,8 +59,7 @@ static uniqd_status weigh_errors(const struct turn *turn, const struct slice *sl
                                          .b = {.data = slice->b, .stride = slice->b_stride},
                                          .a_members = marking->members,
                                          .b_members = marking->members + marking->member_count,
-                                         .member_count = marking->member_count,
-                                         .plain_type = is_plain ? job->input.type : UNIQD_NO_TYPE}};
+                                         .member_count = marking->member_count}};
     struct outcome outcome;
     TRY(plan_pass(turn, &pass, &outcome));
     outcome_merge(&turn->plan->total, &outcome);
@@ -74,12 +70,18 @@ static uniqd_status mark(const struct turn *turn) {
     struct plan *plan = turn->plan;
     const struct task *task = turn->task;
     if (!task->length) return plan_next_phase(plan);
-    struct slice slice = task_slice(task, plan->cursor, SINK_MARK);
+    struct slice slice =
+        task_slice(task, plan->cursor, task_weighs_numbers(task) ? SINK_WEIGH : SINK_MARK);
     slice.out = marking_of(turn)->heads.words + plan->cursor / 64;
     TRY(stage_slice(turn->stage, task, plan->cursor, &slice, turn->err));
     struct summary summary;
     TRY(task->backend->ops->run(task->backend, turn->lane, &slice, &summary, turn->err));
-    if (summary.count && task->job->operation == UNIQD_OP_DIFF) TRY(weigh_errors(turn, &slice));
+    if (slice.sink == SINK_WEIGH) {
+        outcome_add_summary(&plan->total, &summary, slice.sink, plan->cursor);
+        plan->total.count = 0; /* ranking counts the marks */
+    } else if (summary.count && task->sink == SINK_WEIGH) {
+        TRY(weigh_records(turn, &slice));
+    }
     return plan_progress(plan, slice.length, task->length);
 }
 
@@ -117,8 +119,8 @@ static uniqd_status rank_kept(const struct turn *turn) {
 
 static uniqd_status find_first(const struct turn *turn) {
     struct plan *plan = turn->plan;
-    const bool wanted = turn->task->sink == SINK_FIRST || turn->task->test.source == SOURCE_PAIR;
-    if (!wanted || !plan->total.count) return plan_next_phase(plan);
+    const bool wanted = turn->task->sink == SINK_FIRST || turn->task->sink == SINK_WEIGH;
+    if (!wanted || !plan->total.count || plan->total.first != NO_HIT) return plan_next_phase(plan);
     const struct pass pass = {
         .kind = PASS_FIRST_MARK, .length = 1, .marks = marking_of(turn)->kept};
     struct outcome outcome;
@@ -224,7 +226,7 @@ struct plan *marking_plan(const struct task *task) {
     marking->plan.scratch_wanted = marks_bytes(task->length) * (filters_runs(task) ? 2 : 1);
     if (job_array(job, ROLE_OFFSETS))
         marking->plan.scratch_wanted += job->offsets.length * sizeof(uint64_t);
-    if (job->operation == UNIQD_OP_DIFF)
+    if (task->sink == SINK_WEIGH && !task_weighs_numbers(task))
         marking->plan.scratch_wanted +=
             2 * sizeof(struct member) * array_members(&job->input, NULL);
     return &marking->plan;

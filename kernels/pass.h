@@ -37,7 +37,7 @@ enum pass_kind {
     PASS_FIRST_MARK,    /* over one item; outcome.first is the lowest mark, of which there is one */
     PASS_ROW_ANSWERS,   /* over row edges */
     PASS_EMIT,   /* over elements, from a multiple of 64; outcome.count is how many are kept */
-    PASS_ERRORS, /* the same; it gives outcome.errors */
+    PASS_ERRORS, /* the same, for records; it gives outcome.errors */
 };
 
 /* Readers and writers start at the pass's first item or, if gathered, at its first kept one. */
@@ -67,20 +67,8 @@ struct pass {
             struct reader a, b;
             const struct member *a_members, *b_members;
             uint32_t member_count;
-            uniqd_type plain_type; /* of both, if they are packed numbers of one type; else none */
         } errors;
     };
-};
-
-/* The largest of something and the lowest index that has it. With none yet, the size is -1. */
-struct peak {
-    double size;
-    uint64_t index;
-};
-
-struct errors {
-    struct peak absolute, relative;
-    uint64_t nans;
 };
 
 struct outcome {

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/everywhere.h"
+
 /* What the test looks at to give bit i. */
 enum source {
     SOURCE_ELEMENT,    /* a[i] is in the range */
@@ -48,6 +50,7 @@ enum sink {
     SINK_GATHER, /* count them, and write those elements of a to out, in order */
     SINK_MARK,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
     SINK_COUNTS, /* SOURCE_ELEMENT, no program: count for each of the company's ranges instead */
+    SINK_WEIGH,  /* SOURCE_PAIR, no records: count, first and errors; with out, marks too */
 };
 
 /* Elements of a job's input from some index on. data is NULL for an array that is absent. */
@@ -68,10 +71,20 @@ struct writer {
  * whole array, and none is in place. The last run's count is how long it is so far. */
 struct extras {
     struct reader carry;
-    struct writer carried, counts, indices;
+    struct writer carried, counts, indices, inverse;
     uint64_t start, kept_before; /* the slice's place in the job, and the count up to there */
     uint64_t last_kept;          /* the index of the last of those */
+
+    /* Rows of one length, which start a run each and rule out indices and an inverse. */
+    struct writer offsets;
+    uint64_t first_row;       /* the first that starts at or after the slice does */
+    uint32_t first_row_start; /* within the slice */
+    uint32_t row_length;      /* 0 without rows; this and the above stop at UINT32_MAX */
 };
+
+/* Such a back end also gathers by a program, if the elements are packed and no larger than this.
+ * Extras then need each to be one aligned number. */
+enum { MAX_GATHERED_BYTES = 64 };
 
 enum { MAX_COMPANY = 16 };
 
@@ -89,18 +102,41 @@ struct slice {
     enum sink sink;
     uint64_t length; /* elements, at least 1 */
     const void *a, *b;
-    int64_t a_stride, b_stride; /* bytes; read only with a program, which takes no SINK_GATHER */
+    int64_t a_stride, b_stride; /* bytes; read only with a program, or to weigh */
     bool has_previous;          /* SOURCE_NEIGHBOURS: a[-1] exists */
+    uint8_t a_type, b_type;     /* for SINK_WEIGH: each a uniqd_type */
     void *out;                  /* apart from a, or in place: the same array, at or before a */
     uint64_t capacity;          /* elements past this are counted but not written */
     struct extras extras;
     struct company *company; /* in host memory */
 };
 
+EVERYWHERE bool stores_marks(const struct slice *slice) {
+    return slice->sink == SINK_MARK || (slice->sink == SINK_WEIGH && slice->out);
+}
+
+EVERYWHERE bool has_extras(const struct slice *slice) {
+    const struct extras *extras = &slice->extras;
+    return extras->carried.room || extras->counts.room || extras->indices.room ||
+           extras->inverse.room || extras->row_length;
+}
+
 #define NO_HIT UINT64_MAX
+
+/* The largest of something and the lowest index that has it. With none yet, the size is -1. */
+struct peak {
+    double size;
+    uint64_t index;
+};
+
+struct errors {
+    struct peak absolute, relative;
+    uint64_t nans;
+};
 
 struct summary {
     uint64_t count; /* 0 for SINK_FIRST */
-    uint64_t first; /* an index within the slice; NO_HIT with none, and for the other sinks */
+    uint64_t first; /* an index within the slice; NO_HIT with none, or if the sink finds none */
     uint64_t last;  /* with extras.counts and a count: the index of the last kept element */
+    struct errors errors; /* for SINK_WEIGH, with a count */
 };

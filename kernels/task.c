@@ -10,6 +10,8 @@ enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
     STEP_QUANTUM = 4096,
     PLAN_SWEEPS = 4, /* about what a plan costs */
+    BOTH_INPUTS = ROLE_BIT(INPUT) | ROLE_BIT(OTHER),
+    PLAIN_GATHER = ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT),
 };
 
 static const struct {
@@ -21,7 +23,7 @@ static const struct {
     [UNIQD_OP_SELECT] = {SOURCE_ELEMENT, SINK_GATHER},
     [UNIQD_OP_EQUAL] = {SOURCE_PAIR, SINK_FIRST},
     [UNIQD_OP_MISMATCH] = {SOURCE_PAIR, SINK_FIRST},
-    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_GATHER},
+    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_WEIGH},
     [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_GATHER},
     [UNIQD_OP_UNIQUE_COUNT] = {SOURCE_NEIGHBOURS, SINK_COUNT},
     [UNIQD_OP_ADJACENT_FIND] = {SOURCE_NEIGHBOURS, SINK_FIRST},
@@ -62,7 +64,7 @@ static uint64_t bytes_per_element(const struct task *task) {
 }
 
 static uint64_t choose_step_length(const struct task *task) {
-    const unsigned swept = ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | (task->plan ? 0 : ROLE_BIT(OUTPUT));
+    const unsigned swept = BOTH_INPUTS | (task->plan ? 0 : ROLE_BIT(OUTPUT));
     uint64_t longest = task->backend->slice_bytes / bytes_per_element(task);
     if (task->staged) longest = MIN(longest, stage_capacity(task, swept, 0));
     return even_length(task->length, longest, longest >= STEP_QUANTUM ? STEP_QUANTUM : 64);
@@ -70,14 +72,52 @@ static uint64_t choose_step_length(const struct task *task) {
 
 typedef struct plan *planner(const struct task *task);
 
-bool task_can_sweep(const struct task *task, bool gathers_extras) {
+static bool is_staged_on(const struct task *task, const struct backend *backend) {
+    FOR_EACH_ROLE_IN (role, task->roles)
+        if (task->operands[role].data && !operand_is_on(&task->operands[role], backend))
+            return true;
+    return false;
+}
+
+/* What divides the address of every element of these arrays, where they lie or in a stage. */
+static unsigned alignment_of(const struct task *task, const struct backend *backend,
+                             unsigned roles) {
+    uint64_t addresses = 16;
+    FOR_EACH_ROLE_IN (role, roles) {
+        const struct operand *operand = &task->operands[role];
+        addresses |= (uint64_t)operand->stride | operand->size;
+        if (operand_is_on(operand, backend)) addresses |= (uintptr_t)operand->data;
+    }
+    return 1U << __builtin_ctzll(addresses);
+}
+
+static bool wants_extras(const struct task *task) {
+    return task->roles & ~PLAIN_GATHER || task->job->row_length;
+}
+
+static bool can_gather_extras(const struct task *task, const struct backend *backend) {
     const uniqd_job *job = task->job;
-    if (job_has_rows(job) || job->min_length > 1) return false;
-    if (task->sink != SINK_GATHER) return true;
-    if (task->test.program || task->test.source == SOURCE_PAIR) return false;
-    const unsigned extras = task->roles & ~(ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT));
-    return !extras || (gathers_extras && !(extras & ROLE_BIT(INVERSE)) &&
-                       !role_is_in_place(job, ROLE_CARRIED));
+    const unsigned size = task->operands[ROLE_INPUT].size;
+    if (is_staged_on(task, backend) || role_is_in_place(job, ROLE_CARRIED)) return false;
+    if (size > sizeof(uint64_t) || alignment_of(task, backend, PLAIN_GATHER) != size) return false;
+    if (!backend->is_gpu && (job_has_rows(job) || job_array(job, ROLE_INVERSE))) return false;
+    if (!job_has_rows(job)) return true;
+    const unsigned by_row = PLAIN_GATHER | ROLE_BIT(CARRY) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) |
+                            ROLE_BIT(OUTPUT_OFFSETS);
+    return task->length && !(task->roles & ~by_row);
+}
+
+bool task_can_sweep(const struct task *task, const struct backend *backend) {
+    const uniqd_job *job = task->job;
+    if (job->min_length > 1) return false;
+    if (task->sink == SINK_WEIGH)
+        return task_weighs_numbers(task) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
+    if (task->sink != SINK_GATHER) return !job_has_rows(job);
+    if (!task->test.program && !wants_extras(task)) return true;
+    if (!backend || !backend->gathers_extras) return false;
+    if (!array_is_packed(&job->input) || task->operands[ROLE_INPUT].size > MAX_GATHERED_BYTES)
+        return false;
+    return !wants_extras(task) || can_gather_extras(task, backend);
 }
 
 /* NULL if one sweep will do. */
@@ -87,21 +127,22 @@ static planner *planner_for(const struct task *task) {
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
     /* A record may start anywhere, but a precompiled test writes it as one number. */
-    if (output->gpu && (uintptr_t)output->data % output->size) return marking_plan;
-    return task_can_sweep(task, task->backend->gathers_extras && !task->staged) ? NULL
-                                                                                : marking_plan;
+    if (!task->test.program && output->gpu && (uintptr_t)output->data % output->size)
+        return marking_plan;
+    return task_can_sweep(task, task->backend) ? NULL : marking_plan;
 }
 
 struct program_use task_program_use(const struct task *task) {
     struct program_use use = {task->test.program, task->test.source, .packed = true};
-    uint64_t addresses = 8;
-    for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++) {
-        const struct operand *operand = &task->operands[role];
-        addresses |= (uint64_t)operand->stride | operand->size;
-        if (operand_is_on(operand, task->backend)) addresses |= (uintptr_t)operand->data;
-        use.packed &= operand->stride == operand->size;
+    for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++)
+        use.packed &= task->operands[role].stride == task->operands[role].size;
+    use.gathers = task->sink == SINK_GATHER && !planner_for(task);
+    use.has_extras = use.gathers && wants_extras(task);
+    use.alignment = alignment_of(task, task->backend, use.gathers ? PLAIN_GATHER : BOTH_INPUTS);
+    if (task_weighs_numbers(task)) {
+        use.a_type = task->job->input.type;
+        use.b_type = task->job->other.type;
     }
-    use.alignment = 1U << __builtin_ctzll(addresses);
     return use;
 }
 
@@ -111,8 +152,7 @@ static bool lacks_kernel(const struct task *task) {
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
     task->backend = backend;
-    FOR_EACH_ROLE_IN (role, task->roles)
-        task->staged |= task->operands[role].data && !operand_is_on(&task->operands[role], backend);
+    task->staged = is_staged_on(task, backend);
     planner *make_plan = planner_for(task);
     if (make_plan) {
         task->plan = make_plan(task);
@@ -153,8 +193,9 @@ bool task_has_step(const struct task *task) {
         return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
     /* A gather needs the count so far, and a search would have to wait for steps past its hit. Both
      * are worth it only to hide a copy. */
-    const bool overlaps = task->sink == SINK_COUNT || task->staged;
-    const bool has_work = task->next < task->length && task->total.first == NO_HIT;
+    const bool overlaps = task->sink == SINK_COUNT || task->sink == SINK_WEIGH || task->staged;
+    const bool has_work =
+        task->next < task->length && (task->sink != SINK_FIRST || task->total.first == NO_HIT);
     return has_work && (overlaps || !task->steps_out);
 }
 
@@ -178,6 +219,8 @@ struct slice task_slice(const struct task *task, uint64_t start, enum sink sink)
                           .b = operand_at(b, start),
                           .a_stride = a->stride,
                           .b_stride = b->stride,
+                          .a_type = (uint8_t)task->job->input.type,
+                          .b_type = (uint8_t)task->job->other.type,
                           .has_previous = start && task->test.source == SOURCE_NEIGHBOURS};
 }
 
@@ -189,10 +232,18 @@ static struct writer whole_writer(const struct task *task, enum role role) {
 
 static struct extras extras_of(const struct task *task) {
     const struct operand *carry = &task->operands[ROLE_CARRY];
+    const uint64_t row_length = task->job->row_length;
+    const uint64_t first_row = row_length ? divide_up(task->next, row_length) : 0;
     return (struct extras){.carry = {carry->data, carry->stride, carry->size},
                            .carried = whole_writer(task, ROLE_CARRIED),
                            .counts = whole_writer(task, ROLE_COUNTS),
                            .indices = whole_writer(task, ROLE_INDICES),
+                           .inverse = whole_writer(task, ROLE_INVERSE),
+                           .offsets = whole_writer(task, ROLE_OUTPUT_OFFSETS),
+                           .first_row = first_row,
+                           .first_row_start =
+                               (uint32_t)MIN(first_row * row_length - task->next, UINT32_MAX),
+                           .row_length = (uint32_t)MIN(row_length, UINT32_MAX),
                            .start = task->next,
                            .kept_before = task->total.count,
                            .last_kept = task->last_kept};
@@ -216,7 +267,7 @@ void task_take_step(struct task *task, struct step *out) {
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
     out->slice.capacity = room - written;
-    if (task->sink == SINK_GATHER) out->slice.extras = extras_of(task);
+    if (task->sink == SINK_GATHER && wants_extras(task)) out->slice.extras = extras_of(task);
     task->next += out->slice.length;
 }
 
@@ -224,10 +275,8 @@ void task_merge(struct task *task, const struct step *step) {
     task->steps_out--;
     if (step->kind == STEP_COMPILE) task->test.kernel = step->slice.test.kernel;
     if (step->kind == STEP_TURN) task->total = task->plan->total;
-    task->total.count += step->summary.count;
     if (step->summary.count) task->last_kept = step->start + step->summary.last;
-    if (step->summary.first != NO_HIT)
-        task->total.first = MIN(task->total.first, step->start + step->summary.first);
+    outcome_add_summary(&task->total, &step->summary, step->slice.sink, step->start);
 }
 
 bool task_must_finish(const struct task *task) {

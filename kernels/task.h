@@ -77,9 +77,14 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
 /* Leaves it with no job, and nothing to close. Can block, if the task has had scratch. */
 void task_close(struct task *task);
 
-/* For an open task, not of distinct: whether its test and outputs allow one sweep, on a back end
- * that gathers extras or on one that does not. */
-bool task_can_sweep(const struct task *task, bool gathers_extras);
+/* For an open task, not of distinct: whether its test and outputs allow one sweep on that back end
+ * or, with NULL, on any. */
+bool task_can_sweep(const struct task *task, const struct backend *backend);
+
+/* Whether it is a diff whose slices can find its errors. Those of records take a pass. */
+static inline bool task_weighs_numbers(const struct task *task) {
+    return task->sink == SINK_WEIGH && !task->job->input.record && !task->job->other.record;
+}
 
 /* What the whole task costs, as a plain read of so many bytes. */
 uint64_t task_bytes(const struct task *task);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/gather_loops.h"
-#include "kernels/passes/errors.h"
+#include "kernels/passes/weigh.h"
 
 /* Weighing one pair by itself costs as much as sifting this many. */
 enum { SIFTED_PER_SINGLE = 8 };
@@ -28,36 +28,33 @@ INLINE uint64_t sift_word(const char *a, const char *b, const struct errors *err
     return word;
 }
 
-INLINE void weigh_plain(const struct pass *pass, const struct marked_chunk *chunk,
-                        const uint64_t *words, struct errors *errors, uniqd_type type,
-                        unsigned size) {
-    const char *a = element_of(&pass->errors.a, chunk->start - pass->start);
-    const char *b = element_of(&pass->errors.b, chunk->start - pass->start);
-    for (size_t start = 0; start < chunk->length; start += WORD_BITS) {
-        uint64_t word = *words++;
-        if (COUNT_BITS(word) * SIFTED_PER_SINGLE > WORD_BITS && start + WORD_BITS <= chunk->length)
+/* For packed numbers of one type. */
+INLINE void weigh_plain(const struct slice *slice, const struct block *block, struct errors *errors,
+                        uniqd_type type, unsigned size) {
+    const char *a = (const char *)slice->a + block->start * size,
+               *b = (const char *)slice->b + block->start * size;
+    for (size_t start = 0; start < block->length; start += WORD_BITS) {
+        uint64_t word = block->mask[start / WORD_BITS];
+        if (COUNT_BITS(word) * SIFTED_PER_SINGLE > WORD_BITS && start + WORD_BITS <= block->length)
             word &= sift_word(a + start * size, b + start * size, errors, type, size);
-        for (; word; word &= word - 1) {
-            const size_t place = start + LOWEST_BIT(word);
-            errors->nans += weigh_pair(exact_of(load_number(a + place * size, size), type),
-                                       exact_of(load_number(b + place * size, size), type),
-                                       chunk->start + place, errors);
-        }
+        for (; word; word &= word - 1)
+            weigh_at(slice, block->start + start + LOWEST_BIT(word), type, type, errors);
     }
 }
 
-/* weigh_chunk() for one thread. The chunk needs no places. */
-static void weigh_marked(const struct pass *pass, const struct marked_chunk *chunk,
-                         const uint64_t *words, struct errors *out) {
+static void weigh(const struct slice *slice, const struct block *block, struct errors *out) {
     struct errors errors = *out; /* in registers */
-    switch (pass->errors.plain_type) {
+    const bool is_plain = slice->a_type == slice->b_type && slice->a_stride == slice->b_stride &&
+                          slice->a_stride == size_of(slice->a_type);
+    switch (is_plain ? slice->a_type : UNIQD_NO_TYPE) {
 #define AS_WEIGHING(tag, number, name, bytes, kind)                                                \
-    case number: weigh_plain(pass, chunk, words, &errors, number, bytes); break;
+    case number: weigh_plain(slice, block, &errors, number, bytes); break;
         UNIQD_TYPES(AS_WEIGHING)
     default:
-        for (size_t start = 0; start < chunk->length; start += WORD_BITS)
-            for (uint64_t word = *words++; word; word &= word - 1)
-                weigh_element(pass, chunk->start + start + LOWEST_BIT(word), &errors);
+        for (size_t start = 0; start < block->length; start += WORD_BITS)
+            for (uint64_t word = block->mask[start / WORD_BITS]; word; word &= word - 1)
+                weigh_at(slice, block->start + start + LOWEST_BIT(word), slice->a_type,
+                         slice->b_type, &errors);
     }
     *out = errors;
 }

@@ -43,6 +43,9 @@ struct isa {
     void (*gather)(const struct slice *slice, const struct reader *input, const struct block *block,
                    struct summary *before);
 
+    /* Adds the errors of the block's marked pairs. */
+    void (*weigh)(const struct slice *slice, const struct block *block, struct errors *errors);
+
     /* memcpy() for a destination that is too large to be worth caching. */
     void (*stream)(char *to, const char *from, size_t bytes);
 

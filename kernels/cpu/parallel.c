@@ -2,12 +2,14 @@
 #include "kernels/cpu/parallel.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/cpu/scan.h"
 #include "kernels/expr/program.h"
+#include "kernels/passes/outcome.h"
 
 /* Memory comes in whole lines. */
 static uint64_t reading_cost(int64_t stride, uint64_t size) {
@@ -106,10 +108,39 @@ static void scan_chunks(void *context) {
     if (count) sweep->count += count;
 }
 
+struct weighing {
+    struct sweep sweep;
+    pthread_mutex_t lock;
+    struct outcome total;
+};
+
+static void weigh_chunks(void *context) {
+    struct weighing *weighing = context;
+    struct outcome mine = no_outcome();
+    uint64_t own = pool_thread_number(), start;
+    for (struct slice chunk; take_chunk(&weighing->sweep, &own, &start, &chunk);) {
+        const struct summary summary = scan(weighing->sweep.engine->isa, &chunk);
+        outcome_add_summary(&mine, &summary, SINK_WEIGH, start);
+    }
+    pthread_mutex_lock(&weighing->lock);
+    outcome_merge(&weighing->total, &mine);
+    pthread_mutex_unlock(&weighing->lock);
+}
+
+static struct summary parallel_weigh(const struct engine *engine, const struct slice *slice,
+                                     struct division division) {
+    struct weighing weighing = {
+        {engine, slice, division, .first = NO_HIT}, PTHREAD_MUTEX_INITIALIZER, no_outcome()};
+    pool_run(engine->pool, division.threads, weigh_chunks, &weighing);
+    return (struct summary){weighing.total.count, weighing.total.first,
+                            .errors = weighing.total.errors};
+}
+
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {
     const struct division division = divide_slice(engine, slice);
     if (division.threads == 1 && slice->sink != SINK_COUNTS) return scan(engine->isa, slice);
     if (slice->sink == SINK_GATHER) return parallel_gather(engine, slice, division);
+    if (slice->sink == SINK_WEIGH) return parallel_weigh(engine, slice, division);
     if (slice->sink == SINK_FIRST) { /* which often ends at once */
         const struct slice probe =
             slice_part(slice, 0, division.chunk_length / (CHUNK_BYTES / PROBE_BYTES));

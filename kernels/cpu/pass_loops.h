@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/error_loops.h"
 #include "kernels/cpu/gather_loops.h"
+#include "kernels/passes/errors.h"
 
 static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
                        struct outcome *out) {
@@ -22,17 +23,14 @@ static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
             words[i] = chunk_word(&pass, &chunk, i);
             chunk.count += COUNT_BITS(words[i]);
         }
-        if (pass.kind == PASS_ERRORS) {
-            if (chunk.count) weigh_marked(whole, &chunk, words, &out->errors);
-            continue;
-        }
         list_places(places, &chunk, words);
         if (emits) {
             const uint64_t place = rank_of(&pass.marks, start) - rank_at_start;
             move_marked(&chunk, words, &whole->emit.input, pass.start, &whole->emit.output, place);
             move_marked(&chunk, words, &whole->emit.carry, pass.start, &whole->emit.carried, place);
         }
-        emit_chunk(&pass, &chunk, rank_at_start);
+        if (pass.kind == PASS_ERRORS) weigh_chunk(&pass, &chunk, &out->errors);
+        else emit_chunk(&pass, &chunk, rank_at_start);
         if (emits) out->count += chunk.count;
     }
 }

@@ -32,7 +32,7 @@ struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t leng
     part.length = MIN(length, slice->length - start);
     part.a = element_at(slice, start);
     if (slice->test.source == SOURCE_PAIR) part.b = partner_at(slice, start);
-    if (slice->sink == SINK_MARK) part.out = (uint64_t *)slice->out + start / WORD_BITS;
+    if (stores_marks(slice)) part.out = (uint64_t *)slice->out + start / WORD_BITS;
     part.has_previous |= start > 0;
     part.extras.start += start;
     return part;
@@ -145,7 +145,7 @@ void count_open_run(const struct slice *slice, const struct summary *summary) {
 }
 
 struct summary scan(const struct isa *isa, const struct slice *slice) {
-    struct summary summary = {.first = NO_HIT};
+    struct summary summary = {.first = NO_HIT, .errors = no_errors()};
     const struct reader input = slice_input(slice);
     struct block block;
     for (block.start = 0; block.start < slice->length; block.start += block.length) {
@@ -153,7 +153,11 @@ struct summary scan(const struct isa *isa, const struct slice *slice) {
         if (!block.count) continue;
         if (slice->sink == SINK_FIRST) return (struct summary){.first = first_marked(&block)};
         if (slice->sink == SINK_GATHER) isa->gather(slice, &input, &block, &summary);
-        if (slice->sink == SINK_MARK)
+        if (slice->sink == SINK_WEIGH) {
+            if (!summary.count) summary.first = first_marked(&block);
+            isa->weigh(slice, &block, &summary.errors);
+        }
+        if (stores_marks(slice))
             memcpy((uint64_t *)slice->out + block.start / WORD_BITS, block.mask,
                    divide_up(block.length, WORD_BITS) * sizeof *block.mask);
         summary.count += block.count;

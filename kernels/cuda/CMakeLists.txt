@@ -4,9 +4,21 @@ target_sources(uniqd_gpu PRIVATE distinct.c import.c key_passes.cu sort.cu sort_
 target_link_libraries(uniqd_gpu PUBLIC uniqd_expr uniqd_proto PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 target_compile_options(uniqd_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--threads=0>")
 
-# compile.c embeds the scan kernel's source, and looks for NVRTC beside the toolkit's libraries too.
-set(embedded ../slice.h launch.h program.cuh scan.cuh vector.cuh vector_tester.cuh warp.cuh)
-list(TRANSFORM embedded PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+# compile.c embeds the source of programs' kernels, and looks for NVRTC beside the toolkit's libraries too.
+set(embedded compact.cuh compact_program.cuh extras.cuh feed.cuh input.cuh launch.h program.cuh
+  record_input.cuh scan.cuh scan_program.cuh squeeze.cuh vector.cuh vector_tester.cuh warp.cuh weigher.cuh)
+list(TRANSFORM embedded PREPEND kernels/cuda/)
+list(APPEND embedded kernels/everywhere.h kernels/slice.h kernels/passes/chunk.h kernels/passes/weigh.h
+  proto/include/uniqd/types.h)
+set(entries "")
+foreach(path IN LISTS embedded)
+  string(MAKE_C_IDENTIFIER ${path} name)
+  string(REPLACE proto/include/ "" included ${path})
+  string(APPEND entries " X(${name}, \"${included}\", \"${path}\")")
+endforeach()
+file(CONFIGURE OUTPUT kernel_headers.h CONTENT "#define HEADERS(X)${entries}\n")
+target_include_directories(uniqd_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/)
 set_source_files_properties(compile.c PROPERTIES
   OBJECT_DEPENDS "${embedded}"
   COMPILE_DEFINITIONS TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")

@@ -16,10 +16,12 @@ struct card_lane {
     cudaEvent_t finished;
     struct meeting *meeting;
     volatile uint64_t *answer;
-    struct outcome *outcomes; /* in host memory: one for each block of a pass */
-    void *workspace;          /* for CUB */
-    enum sink sink;           /* of the slice in flight */
+    struct outcome *outcomes;    /* in host memory: one for each block of a pass */
+    struct errors *block_errors; /* the same, for a slice that weighs */
+    void *workspace;             /* for CUB */
+    enum sink sink;              /* of the slice in flight */
     struct company *company;
+    unsigned blocks;
 
     struct doorbell *doorbell;
     uint32_t order_number;
@@ -40,7 +42,7 @@ struct card {
     atomic_uint memory_calls;
     struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
-    unsigned counts_blocks[WIDTH_KINDS];
+    unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS];
     _Atomic uint64_t last_small_us, busy_until_us, shared_until_us; /* see lingerer.c */
     atomic_bool broken;
 };
@@ -75,6 +77,10 @@ void card_unimport(struct backend *backend, void *memory);
 uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
                              uniqd_error *err);
 void card_close_lanes(struct card *card);
+/* These load a kernel. The first gives how many of its blocks run at once. */
+uniqd_status card_fit_scan(struct card *card, const void *kernel, unsigned *blocks,
+                           uniqd_error *err);
+uniqd_status card_fit_gather(struct card *card, const void *kernel, uniqd_error *err);
 uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
                          uniqd_error *err);
 bool card_poll(struct backend *backend, unsigned index, struct summary *out);
@@ -105,9 +111,9 @@ void card_mind_lingerer(struct card *card, struct card_lane *lane);
 /* Sends the lingering kernels away, before work that would wait for them. */
 void card_dismiss_lingerers(struct card *card);
 
-/* What prepare() gives. */
+/* What prepare() gives. A gather has no use for the numbers. */
 struct compiled_kernel {
-    cudaKernel_t function;
+    const void *function;
     unsigned blocks; /* that run at once */
     unsigned span;   /* the elements that a thread takes from each row */
 };

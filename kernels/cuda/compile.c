@@ -12,27 +12,23 @@
 #include "proto/error.h"
 #include "proto/library.h"
 
-/* The files that a kernel includes. CMakeLists.txt lists them too. */
-#define HEADERS(X)                                                                                 \
-    X(slice, "kernels/slice.h")                                                                    \
-    X(launch, "kernels/cuda/launch.h")                                                             \
-    X(program, "kernels/cuda/program.cuh")                                                         \
-    X(scan, "kernels/cuda/scan.cuh")                                                               \
-    X(vector, "kernels/cuda/vector.cuh")                                                           \
-    X(vector_tester, "kernels/cuda/vector_tester.cuh")                                             \
-    X(warp, "kernels/cuda/warp.cuh")
+/* CMakeLists.txt writes this: HEADERS(X) has X(name, as it is included, file) for what kernels
+ * include. */
+#include "kernel_headers.h"
 
-#define EMBED(name, path)                                                                          \
+#define EMBED(name, included, path)                                                                \
     extern const char name##_text[] __attribute__((visibility("hidden")));                         \
     __asm__(".pushsection .rodata\n" #name "_text: .incbin \"" path "\"\n.byte 0\n.popsection");
 HEADERS(EMBED)
 
-#define AS_PATH(name, path) path,
-#define AS_TEXT(name, path) name##_text,
-static const char *const header_paths[] = {HEADERS(AS_PATH) "stdbool.h", "stdint.h"};
+#define AS_PATH(name, included, path) included,
+#define AS_TEXT(name, included, path) name##_text,
+static const char *const header_paths[] = {HEADERS(AS_PATH) "math.h", "stdbool.h", "stddef.h",
+                                           "string.h", "stdint.h"};
 static const char *const header_texts[] = {
-    HEADERS(AS_TEXT) "",
+    HEADERS(AS_TEXT) "#define INFINITY __int_as_float(0x7f800000)\n", "", "", "",
     "#pragma once\n"
+    "#define UINT32_MAX 0xffffffffU\n#define UINT64_MAX 0xffffffffffffffffUL\n"
     "using int8_t = signed char; using uint8_t = unsigned char;\n"
     "using int16_t = short; using uint16_t = unsigned short;\n"
     "using int32_t = int; using uint32_t = unsigned;\n"
@@ -74,11 +70,17 @@ uniqd_status compiler_load(uniqd_error *err) {
  * instructions in all still compile within a few tenths of a second. */
 enum { MAX_UNROLLED_INSTRUCTIONS = 1024 };
 
+static unsigned copies_allowed(struct program_facts facts) {
+    return MAX(MAX_UNROLLED_INSTRUCTIONS / MAX(facts.instruction_count, 1), 1);
+}
+
 static unsigned vector_width(const struct program_use *use, struct program_facts facts) {
     const unsigned size = facts.a_size;
-    if (!use->packed || use->alignment != size || (facts.b_size && facts.b_size != size)) return 0;
-    const unsigned copies = 2 * ROWS * VECTOR_BYTES / size;
-    return copies * facts.instruction_count <= MAX_UNROLLED_INSTRUCTIONS ? size : 0;
+    if (!use->packed || use->alignment != size || size >= VECTOR_BYTES ||
+        (facts.b_size && facts.b_size != size))
+        return 0;
+    /* A scan has the test twice, for whole tiles and for the last. */
+    return use->gathers || 2 * ROWS * VECTOR_BYTES / size <= copies_allowed(facts) ? size : 0;
 }
 
 char *kernel_source(const struct program_use *use, unsigned *span) {
@@ -86,13 +88,15 @@ char *kernel_source(const struct program_use *use, unsigned *span) {
     const unsigned width = vector_width(use, facts);
     *span = width ? VECTOR_BYTES / width : 1;
     char *test = program_source(use->program), *source = NULL;
-    if (test && asprintf(&source,
-                         "#include <stdint.h>\n%s\n"
-                         "constexpr int SOURCE = %d, ALIGNMENT = %u, CONSTANT_COUNT = %u;\n"
-                         "constexpr int WIDTH = %u, IS_SHORT = %d;\n"
-                         "#include \"kernels/cuda/program.cuh\"\n",
-                         test, use->source, use->alignment, facts.constant_count, width,
-                         ROWS * facts.instruction_count <= MAX_UNROLLED_INSTRUCTIONS) < 0)
+    if (test &&
+        asprintf(&source,
+                 "#include <stdint.h>\n%s\n#define A_TYPE %d\n"
+                 "constexpr int SOURCE = %d, ALIGNMENT = %u, B_TYPE = %d, HAS_EXTRAS = %d;\n"
+                 "constexpr int SIZE = %u, CONSTANT_COUNT = %u, WIDTH = %u, COPIES = %u;\n"
+                 "#include \"kernels/cuda/%s_program.cuh\"\n",
+                 test, use->a_type, use->source, use->alignment, use->b_type, use->has_extras,
+                 use->gathers ? facts.a_size : 0, facts.constant_count, width,
+                 copies_allowed(facts), use->gathers ? "compact" : "scan") < 0)
         source = NULL;
     free(test);
     return source;
@@ -123,8 +127,9 @@ uniqd_status compile_kernel(const char *source, unsigned architecture, char **cu
     TRY(compiler_load(err));
     char target[32];
     (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%u", architecture);
-    const char *const options[] = {target, "--std=c++17", "--fmad=false", "--minimal",
-                                   "--disable-warnings"};
+    const char *const options[] = {
+        target,      "--std=c++17",        "--fmad=false",
+        "--minimal", "--disable-warnings", "--device-as-default-execution-space"};
     nvrtcProgram program = NULL;
     nvrtcResult result = nvrtc.nvrtcCreateProgram(
         &program, source, "program.cu", COUNT_OF(header_paths), header_texts, header_paths);

@@ -3,7 +3,7 @@
 
 #include "kernels/backend.h"
 
-#define PROGRAM_KERNEL_NAME "scan_program"
+#define PROGRAM_KERNEL_NAME "run_program"
 
 /* Loads NVRTC, the first time. Without it, it is UNIQD_E_UNAVAILABLE. */
 uniqd_status compiler_load(uniqd_error *err);

@@ -1,8 +1,9 @@
-// How a warp writes a gather's other outputs, with the logic that a second pass would use.
+// How a warp writes a gather that has other outputs too, with the logic that a second pass would
+// use.
 #pragma once
 
 #include "kernels/cuda/squeeze.cuh"
-#include "kernels/passes/emit.h"
+#include "kernels/passes/chunk.h"
 
 // The index in the job of a kept element, from 1 more than that in the slice; 0 is the last before.
 __device__ inline uint64_t index_of_kept(const extras &more, uint32_t past) {
@@ -24,43 +25,142 @@ __device__ inline uint64_t write_listed(const extras &more, uint64_t start, cons
     return start + list[count - 1];
 }
 
-// `first` is the index in the slice of the segment's first element, `offset` the slice's count up
-// to there, and `past_kept` 1 more than the index of the last of those. It spoils the segment.
+// How many rows start in the slice before this index.
+__device__ inline uint32_t rows_before(const extras &more, int64_t index) {
+    return index > more.first_row_start
+               ? uint32_t(index - more.first_row_start - 1) / more.row_length + 1
+               : 0;
+}
+
+__device__ inline int64_t start_of_row(const extras &more, uint32_t row) {
+    return more.first_row_start + int64_t(row) * more.row_length;
+}
+
+// Calls visit(mask's number, bit, row) for the rows that start among this lane's elements. `first`
+// is the index in the slice of the segment's first element.
+template <int Width, class Visit>
+__device__ inline void visit_row_starts(const slice &work, int64_t first, Visit visit) {
+    constexpr uint32_t SPAN = PER_VECTOR<Width>;
+    const extras &more = work.extras;
+    if (!more.row_length ||
+        start_of_row(more, rows_before(more, first)) >= first + ROWS * WARP * SPAN)
+        return;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        const int64_t from = first + (slot_of(i) - 1) * SPAN,
+                      end = min(from + SPAN, int64_t(work.length));
+#pragma unroll 1
+        for (uint32_t row = rows_before(more, from); start_of_row(more, row) < end; row++)
+            visit(i, uint32_t(start_of_row(more, row) - from), row);
+    }
+}
+
 template <int Width>
-__device__ inline void write_extras(const extras &more, uint4 *segment,
-                                    const uint32_t (&masks)[ROWS], const uint32_t (&places)[ROWS],
-                                    uint32_t count, int64_t first, uint32_t offset,
-                                    uint32_t past_kept) {
-    uint16_t *const list = reinterpret_cast<uint16_t *>(segment);
-    const auto list_row = [&](int row, uint32_t skipped) {
-        uint16_t *to = list + places[row] - skipped;
-        for (uint32_t mask = masks[row]; mask; mask &= mask - 1)
-            *to++ = (slot_of(row) - 1) * PER_VECTOR<Width> + __ffs(mask) - 1;
-    };
-    uint64_t previous = index_of_kept(more, past_kept);
+__device__ inline void mark_row_starts(const slice &work, int64_t first, uint32_t (&masks)[ROWS]) {
+    visit_row_starts<Width>(work, first,
+                            [&](int i, uint32_t bit, uint32_t) { masks[i] |= 1U << bit; });
+}
+
+// A warp's part of a tile, once its place is known. Indices and counts are the slice's.
+struct Placed {
+    uint4 *segment;
+    int64_t first;           // the index of the segment's first element
+    uint32_t count, fitting; // how many it keeps, and for how many of those the output has room
+    uint32_t offset;         // how many are kept before it
+    uint32_t past_kept;      // 1 more than the index of the last of those
+};
+
+template <int Width>
+__device__ inline void write_inverse(const slice &work, const Placed &part,
+                                     const uint32_t (&masks)[ROWS],
+                                     const uint32_t (&places)[ROWS]) {
+    constexpr uint32_t SPAN = PER_VECTOR<Width>;
+    const extras &more = work.extras;
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+#pragma unroll 2
+        for (uint32_t step = 0; step < SPAN; step++) {
+            const uint32_t within = step * WARP + lane_id();
+            const uint32_t owner =
+                __shfl_sync(WHOLE_WARP, masks[row] | places[row] << 16, within / SPAN);
+            const uint32_t through =
+                part.offset + (owner >> 16) + __popc(owner << (31 - within % SPAN));
+            const uint32_t index = uint32_t(part.first) + row * WARP * SPAN + within;
+            if (index < work.length)
+                put_number(&more.inverse, more.start + index, more.kept_before + through - 1);
+        }
+}
+
+// The values, and the outputs that have an entry for each. It spoils the segment.
+template <int Width>
+__device__ inline void write_kept(const slice &work, const Placed &part,
+                                  const uint32_t (&masks)[ROWS], const uint32_t (&places)[ROWS],
+                                  uint32_t recipe_of_lane) {
+    // So few are listed beside the segment, and their values are then written from the list.
+    constexpr uint32_t FEW = 2 * WARP;
+    __shared__ uint16_t short_lists[WARP][FEW];
+    const extras &more = work.extras;
+    const bool are_few = part.count <= FEW;
+    uint16_t *const list =
+        are_few ? short_lists[warp_id()] : reinterpret_cast<uint16_t *>(part.segment);
+    auto *const out = static_cast<Element<Width> *>(work.out) + part.offset;
+    if (!are_few) {
+        if (part.fitting)
+            squeeze<Width>(part.segment, masks, places, out, part.fitting, recipe_of_lane);
+        if (!more.carried.room && !more.counts.room && !more.indices.room) return;
+        __syncwarp();
+    }
+
+    uint64_t previous = index_of_kept(more, part.past_kept);
     uint32_t done = 0;
     const auto write_up_to = [&](uint32_t end) {
         __syncwarp();
-        previous = write_listed(more, more.start + first, list, end - done,
-                                more.kept_before + offset + done, previous);
+        previous = write_listed(more, more.start + part.first, list, end - done,
+                                more.kept_before + part.offset + done, previous);
         done = end;
         __syncwarp();
     };
-    __syncwarp();
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
         // The segment has room to list only half of its bytes.
-        if (Width == 1 && row == ROWS / 2 && count > SEGMENT_VECTORS * VECTOR_BYTES / sizeof *list)
+        if (Width == 1 && row == ROWS / 2 &&
+            part.count > SEGMENT_VECTORS * VECTOR_BYTES / sizeof *list)
             write_up_to(__shfl_sync(WHOLE_WARP, places[row], 0));
-        list_row(row, done);
+        uint16_t *to = list + places[row] - done;
+        for (uint32_t mask = masks[row]; mask; mask &= mask - 1)
+            *to++ = (slot_of(row) - 1) * PER_VECTOR<Width> + __ffs(mask) - 1;
     }
-    write_up_to(count);
+    write_up_to(part.count);
+    if (!are_few) return;
+#pragma unroll 1
+    for (uint32_t i = lane_id(); i < part.fitting; i += WARP)
+        out[i] = reinterpret_cast<const Element<Width> *>(part.segment + 1)[list[i]];
 }
 
-// For one thread, when the slice is done.
-__device__ inline void count_open_run(const slice &work, uint32_t count, uint32_t past_kept) {
+template <int Width>
+__device__ inline void write_all(const slice &work, const Placed &part,
+                                 const uint32_t (&masks)[ROWS], uint32_t recipe_of_lane) {
+    const extras &more = work.extras;
+    uint32_t places[ROWS];
+    find_places<Width>(masks, places);
+    visit_row_starts<Width>(work, part.first, [&](int i, uint32_t bit, uint32_t row) {
+        put_number(&more.offsets, more.first_row + row,
+                   more.kept_before + part.offset + places[i] +
+                       __popc(masks[i] & ((1U << bit) - 1)));
+    });
+    if (more.inverse.room) write_inverse<Width>(work, part, masks, places);
+    if (part.count) write_kept<Width>(work, part, masks, places, recipe_of_lane);
+}
+
+// For one thread, when the slice is done: the run that is still open, and the end of the last row.
+__device__ inline void finish_extras(const slice &work, uint32_t count, uint32_t past_kept) {
     const extras &more = work.extras;
     put_number(&more.counts, more.kept_before + count - 1,
                more.start + work.length - index_of_kept(more, past_kept));
+    if (more.row_length) {
+        const uint32_t row = rows_before(more, work.length);
+        if (start_of_row(more, row) == int64_t(work.length))
+            put_number(&more.offsets, more.first_row + row, more.kept_before + count);
+    }
     __threadfence();
 }

@@ -4,9 +4,13 @@
 #include "kernels/cuda/squeeze.cuh"
 
 // The slice as whole aligned vectors; its own elements are [begin, end) of theirs.
-template <source Source, int Width> struct Input {
+template <source Source, int Width, class Judge = PrecompiledJudge<Source>> struct Input {
+    static constexpr source SOURCE = Source;
+    static constexpr int WIDTH = Width;
     static constexpr uint32_t SPAN = PER_VECTOR<Width>, PER_WARP = ROWS * WARP;
     const slice &work;
+    const Judge judge;
+    const uint32_t recipe_of_lane = packing_recipe(lane_id());
     const uint32_t begin = uintptr_t(work.a) % VECTOR_BYTES / Width;
     const uint32_t end = begin + work.length;
     const uint32_t vector_count = (end + SPAN - 1) / SPAN;
@@ -53,7 +57,7 @@ template <source Source, int Width> struct Input {
             rows[row].whole = segment[slot_of(row)];
             if (Source == SOURCE_NEIGHBOURS) earlier[row] = predecessors(rows[row], at[-1]);
         }
-        test_rows<Source>(work.test, rows, earlier, masks);
+        judge(rows, Source == SOURCE_ELEMENT ? rows : earlier, masks);
         if (Source == SOURCE_NEIGHBOURS && leads && !work.has_previous) masks[0] |= 1U << begin;
 #pragma unroll
         for (int row = 0; row < ROWS; row++) masks[row] ^= work.test.negate ? FULL_MASK<Width> : 0;
@@ -62,5 +66,14 @@ template <source Source, int Width> struct Input {
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
             masks[row] &= mask_before<Width>((start + slot_of(row) - 1) * SPAN, end);
+    }
+
+    // The first `count` marked elements, from that place in the output on. It spoils the segment.
+    __device__ void write(uint32_t, uint4 *segment, const uint32_t (&masks)[ROWS], uint32_t offset,
+                          uint32_t count) const {
+        uint32_t places[ROWS];
+        find_places<Width>(masks, places);
+        squeeze<Width>(segment, masks, places, static_cast<Element<Width> *>(work.out) + offset,
+                       count, recipe_of_lane);
     }
 };

@@ -88,25 +88,22 @@ static void insert(struct kernel_cache *cache, struct entry *entry) {
     for (struct entry *surplus; (surplus = take_surplus(cache));) entry_free(surplus);
 }
 
-static uniqd_status load(struct card *card, struct entry *entry, const char *cubin,
+static uniqd_status load(struct card *card, struct entry *entry, const char *cubin, bool gathers,
                          uniqd_error *err) {
-    int blocks = 0;
+    cudaKernel_t function;
     card_dismiss_lingerers(card);
     TRY(card_enter(card, err));
     TRY_CUDA(cudaLibraryLoadData(&entry->library, cubin, NULL, NULL, 0, NULL, NULL, 0),
              "load a kernel");
-    TRY_CUDA(cudaLibraryGetKernel(&entry->kernel.function, entry->library, PROGRAM_KERNEL_NAME),
-             "load a kernel");
-    TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry->kernel.function,
-                                                           SCAN_THREADS, 0),
-             "load a kernel");
-    entry->kernel.blocks = (unsigned)blocks * card->multiprocessors;
-    return UNIQD_OK;
+    TRY_CUDA(cudaLibraryGetKernel(&function, entry->library, PROGRAM_KERNEL_NAME), "load a kernel");
+    entry->kernel.function = function;
+    return gathers ? card_fit_gather(card, function, err)
+                   : card_fit_scan(card, function, &entry->kernel.blocks, err);
 }
 
 /* Takes over the source. */
-static uniqd_status build(struct card *card, char *source, unsigned span, const void **kernel,
-                          uniqd_error *err) {
+static uniqd_status build(struct card *card, char *source, unsigned span, bool gathers,
+                          const void **kernel, uniqd_error *err) {
     struct entry *entry = malloc(sizeof *entry);
     if (!entry) {
         free(source);
@@ -116,7 +113,7 @@ static uniqd_status build(struct card *card, char *source, unsigned span, const 
         .kernel.span = span, .source = source, .source_length = strlen(source), .users = 1};
     char *cubin;
     uniqd_status status = compile_kernel(source, card->kernels->architecture, &cubin, err);
-    if (status == UNIQD_OK) status = load(card, entry, cubin, err);
+    if (status == UNIQD_OK) status = load(card, entry, cubin, gathers, err);
     free(cubin);
     if (status != UNIQD_OK) {
         entry_free(entry);
@@ -135,7 +132,7 @@ uniqd_status card_prepare(struct backend *backend, const struct program_use *use
     char *source = card->kernels ? kernel_source(use, &span) : NULL;
     if (!source) return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
     const struct entry *entry = find_and_hold(card->kernels, source);
-    if (!entry && may_compile) return build(card, source, span, kernel, err);
+    if (!entry && may_compile) return build(card, source, span, use->gathers, kernel, err);
     free(source);
     if (!entry) return UNIQD_E_AGAIN;
     *kernel = &entry->kernel;

@@ -8,7 +8,7 @@
 
 enum {
     LANES_PER_PRIORITY = 2,
-    COMPACT_FIXED_BYTES = 2048, /* of shared memory, at most, besides its stages */
+    COMPACT_FIXED_BYTES = 6144, /* of shared memory, at most, besides its stages */
     SPIN_US = 400,              /* longer than a slice; waking from sleep takes tens */
 };
 
@@ -16,33 +16,39 @@ static size_t stage_bytes(unsigned threads) {
     return (size_t)threads / WARP * COMPACT_STAGES * SEGMENT_VECTORS * VECTOR_BYTES;
 }
 
-static uniqd_status count_blocks(struct card *card, const void *kernel, unsigned *out,
-                                 uniqd_error *err) {
-    int blocks = 0;
-    TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, SCAN_THREADS, 0),
-             "load this build's kernels");
-    *out = (unsigned)blocks * card->multiprocessors;
+uniqd_status card_fit_scan(struct card *card, const void *kernel, unsigned *blocks,
+                           uniqd_error *err) {
+    int each = 0;
+    TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, SCAN_THREADS, 0),
+             "load a kernel");
+    *blocks = MIN((unsigned)each * card->multiprocessors, MAX_SCAN_BLOCKS);
     return UNIQD_OK;
 }
 
+uniqd_status card_fit_gather(struct card *card, const void *kernel, uniqd_error *err) {
+    return card_check(card,
+                      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                           (int)stage_bytes(card->compact_threads)),
+                      "load a kernel", err);
+}
+
 /* This also loads every kernel, which the first launch would otherwise wait for. */
-static uniqd_status fit_kernels(struct card *card, size_t shared_bytes, uniqd_error *err) {
+static uniqd_status fit_kernels(struct card *card, uniqd_error *err) {
     card->compact_threads = COMPACT_MAX_THREADS;
     while (card->compact_threads > COMPACT_MIN_THREADS &&
-           stage_bytes(card->compact_threads) + COMPACT_FIXED_BYTES > shared_bytes)
+           stage_bytes(card->compact_threads) + COMPACT_FIXED_BYTES > card->shared_bytes)
         card->compact_threads /= 2;
     for (enum source source = 0; source < (enum source)SOURCE_KINDS; source++)
         for (unsigned order = 0; order < WIDTH_KINDS; order++) {
-            TRY(count_blocks(card, scan_kernel(source, 1U << order),
-                             &card->scan_blocks[source][order], err));
+            TRY(card_fit_scan(card, scan_kernel(source, 1U << order),
+                              &card->scan_blocks[source][order], err));
             for (unsigned extras = 0; extras < 2; extras++)
-                TRY_CUDA(cudaFuncSetAttribute(compact_kernel(source, 1U << order, extras),
-                                              cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                              (int)stage_bytes(card->compact_threads)),
-                         "give its kernels shared memory");
+                TRY(card_fit_gather(card, compact_kernel(source, 1U << order, extras), err));
         }
-    for (unsigned order = 0; order < WIDTH_KINDS; order++)
-        TRY(count_blocks(card, counts_kernel(1U << order), &card->counts_blocks[order], err));
+    for (unsigned order = 0; order < WIDTH_KINDS; order++) {
+        TRY(card_fit_scan(card, counts_kernel(1U << order), &card->counts_blocks[order], err));
+        TRY(card_fit_scan(card, weigh_kernel(1U << order), &card->weigh_blocks[order], err));
+    }
     return card_check(card, cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, linger_kernel()),
                       "load this build's kernels", err);
 }
@@ -61,6 +67,9 @@ static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_e
     TRY_CUDA(cudaHostAlloc((void **)&lane->outcomes, MAX_PASS_BLOCKS * sizeof *lane->outcomes,
                            cudaHostAllocMapped),
              "map host memory");
+    TRY_CUDA(cudaHostAlloc((void **)&lane->block_errors,
+                           MAX_SCAN_BLOCKS * sizeof *lane->block_errors, cudaHostAllocMapped),
+             "map host memory");
     TRY_CUDA(cudaHostAlloc((void **)&lane->doorbell, sizeof *lane->doorbell, cudaHostAllocMapped),
              "map host memory");
     memset(lane->doorbell, 0, sizeof *lane->doorbell);
@@ -72,7 +81,7 @@ uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *pro
                              uniqd_error *err) {
     card->multiprocessors = (unsigned)properties->multiProcessorCount;
     card->shared_bytes = (unsigned)properties->sharedMemPerBlockOptin;
-    TRY(fit_kernels(card, card->shared_bytes, err));
+    TRY(fit_kernels(card, err));
     for (unsigned i = 0; i < CARD_LANES; i++) TRY(open_lane(card, &card->lanes[i], err));
     return UNIQD_OK;
 }
@@ -84,6 +93,7 @@ void card_close_lanes(struct card *card) {
         if (lane->meeting) card_release(&card->backend, lane->meeting, sizeof *lane->meeting);
         if (lane->workspace) card_release(&card->backend, lane->workspace, PASS_WORKSPACE_BYTES);
         if (lane->outcomes) (void)cudaFreeHost(lane->outcomes);
+        if (lane->block_errors) (void)cudaFreeHost(lane->block_errors);
         if (lane->doorbell) (void)cudaFreeHost(lane->doorbell);
         if (lane->answer) (void)cudaFreeHost((void *)lane->answer);
         if (lane->finished) (void)cudaEventDestroy(lane->finished);
@@ -98,44 +108,50 @@ struct shape {
 };
 
 static unsigned tiles_of(const struct slice *slice, unsigned threads) {
-    return (unsigned)divide_up(slice->length * slice->test.width,
-                               (uint64_t)threads * ROWS * VECTOR_BYTES);
+    const uint64_t size = slice->test.program ? (uint64_t)slice->a_stride : slice->test.width;
+    return (unsigned)divide_up(slice->length * size, (uint64_t)threads * ROWS * VECTOR_BYTES);
 }
 
-static struct shape shape_of(const struct card *card, const struct slice *slice) {
+static struct shape gather_shape(const struct card *card, const struct slice *slice) {
     const struct test *test = &slice->test;
     const struct compiled_kernel *compiled = test->kernel;
-    if (compiled) {
-        const uint64_t tiles =
-            divide_up(slice->length, (uint64_t)SCAN_THREADS * ROWS * compiled->span);
-        return (struct shape){compiled->function, (unsigned)MIN(tiles, compiled->blocks),
-                              SCAN_THREADS, 0};
-    }
-    if (slice->sink == SINK_COUNTS)
-        return (struct shape){
-            counts_kernel(test->width),
-            MIN(tiles_of(slice, SCAN_THREADS), card->counts_blocks[__builtin_ctz(test->width)]),
-            SCAN_THREADS, 0};
-    if (slice->sink != SINK_GATHER)
-        return (struct shape){scan_kernel(test->source, test->width),
-                              MIN(tiles_of(slice, SCAN_THREADS),
-                                  card->scan_blocks[test->source][__builtin_ctz(test->width)]),
-                              SCAN_THREADS, 0};
     /* Smaller tiles spread a small slice over more of the GPU. */
     unsigned threads = card->compact_threads;
     while (threads > COMPACT_MIN_THREADS && tiles_of(slice, threads) < card->multiprocessors)
         threads /= 2;
-    const struct extras *extras = &slice->extras;
-    const bool has_extras = extras->carried.room || extras->counts.room || extras->indices.room;
     const unsigned at_once = card->compact_threads / threads * card->multiprocessors;
-    return (struct shape){compact_kernel(test->source, test->width, has_extras),
+    return (struct shape){compiled ? compiled->function
+                                   : compact_kernel(test->source, test->width, has_extras(slice)),
                           MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
+}
+
+static struct compiled_kernel scanner_for(const struct card *card, const struct slice *slice) {
+    if (slice->test.kernel) return *(const struct compiled_kernel *)slice->test.kernel;
+    const unsigned width = slice->test.width, span = VECTOR_BYTES / width;
+    const int order = __builtin_ctz(width);
+    if (slice->sink == SINK_COUNTS)
+        return (struct compiled_kernel){counts_kernel(width), card->counts_blocks[order], span};
+    if (slice->sink == SINK_WEIGH)
+        return (struct compiled_kernel){weigh_kernel(width), card->weigh_blocks[order], span};
+    return (struct compiled_kernel){scan_kernel(slice->test.source, width),
+                                    card->scan_blocks[slice->test.source][order], span};
+}
+
+static struct shape shape_of(const struct card *card, const struct slice *slice) {
+    if (slice->sink == SINK_GATHER) return gather_shape(card, slice);
+    const struct compiled_kernel kernel = scanner_for(card, slice);
+    const uint64_t tiles = divide_up(slice->length, (uint64_t)SCAN_THREADS * ROWS * kernel.span);
+    return (struct shape){kernel.function, (unsigned)MIN(tiles, kernel.blocks), SCAN_THREADS, 0};
 }
 
 static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
                                   const struct slice *slice, uniqd_error *err) {
-    struct launch launch = {.slice = *slice, .meeting = lane->meeting, .answer = lane->answer};
+    struct launch launch = {.slice = *slice,
+                            .meeting = lane->meeting,
+                            .answer = lane->answer,
+                            .block_errors = lane->block_errors};
     const struct shape shape = shape_of(card, slice);
+    lane->blocks = shape.blocks;
     void *arguments[2] = {&launch, slice->company};
     if (slice->test.program) {
         const struct program_facts facts = program_facts(slice->test.program);
@@ -171,8 +187,12 @@ bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
     for (unsigned i = 0; lane->sink == SINK_COUNTS && i < lane->company->size; i++)
         lane->company->counts[i] = lane->answer[1 + i];
     const uint64_t hit = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
-    *out = (struct summary){
-        .count = (uint32_t)answer, .first = lane->sink == SINK_FIRST ? hit : NO_HIT, .last = hit};
+    *out = (struct summary){.count = (uint32_t)answer,
+                            .first = lane->sink == SINK_GATHER ? NO_HIT : hit,
+                            .last = hit,
+                            .errors = no_errors()};
+    for (unsigned i = 0; lane->sink == SINK_WEIGH && out->count && i < lane->blocks; i++)
+        errors_merge(&out->errors, &lane->block_errors[i]);
     return true;
 }
 

@@ -1,5 +1,6 @@
 // One block that runs small slices as they are posted, until none comes for a moment.
 #include "kernels/cuda/dispatch.cuh"
+#include "kernels/cuda/feed.cuh"
 #include "kernels/cuda/input.cuh"
 #include "kernels/cuda/linger.h"
 #include "kernels/cuda/scan.cuh"
@@ -24,7 +25,7 @@ __device__ uint32_t scan_alone(const slice &work, Board &board) {
          tile += LINGER_THREADS / SCAN_THREADS * TILE) {
         const uint32_t first = tile + threadIdx.x % SCAN_THREADS * Tester::SPAN;
         uint32_t masks[ROWS];
-        tester.template masks<false>(first, masks);
+        tester.template masks<false>(first, masks, NoWeigher{});
         result =
             searches ? max(result, first_hit<Tester>(first, masks)) : result + count_bits(masks);
     }
@@ -37,28 +38,15 @@ __device__ uint32_t scan_alone(const slice &work, Board &board) {
     return over_warp(board[lane_id()]);
 }
 
-struct FreshFeed {
-    __device__ void start(uint4 *to, const uint4 *from, uint32_t count) const {
-        uint4 loaded[ROWS + 1];
-#pragma unroll
-        for (uint32_t row = 0, i = lane_id(); row <= ROWS; row++, i += WARP)
-            if (i < count) loaded[row] = load_input<true>(from + i);
-#pragma unroll
-        for (uint32_t row = 0, i = lane_id(); row <= ROWS; row++, i += WARP)
-            if (i < count) to[i] = loaded[row];
-        __syncwarp();
-    }
-};
-
 template <source Source, int Width>
 __device__ uint32_t gather_alone(const slice &work, Board &board) {
     uint4 *const segment = segments[warp_id()];
-    const Input<Source, Width> input{work};
+    const Input<Source, Width> input{work, {work.test}};
     const uint32_t capacity = work.capacity;
     uint32_t total = 0;
     for (uint32_t tile = 0; tile < input.tile_count; tile++) {
-        FreshFeed feed;
-        uint32_t masks[ROWS], places[ROWS];
+        PlainFeed feed;
+        uint32_t masks[ROWS];
         input.start_loading(feed, tile, segment);
         input.test(tile, segment, masks);
         const uint32_t count = warp_sum(count_bits(masks));
@@ -66,11 +54,8 @@ __device__ uint32_t gather_alone(const slice &work, Board &board) {
         __syncthreads();
         const uint32_t offset = total + warp_sum(lane_id() < warp_id() ? board[lane_id()] : 0);
         total += warp_sum(board[lane_id()]);
-        if (count && offset < capacity) {
-            find_places<Width>(masks, places);
-            squeeze<Width>(segment, masks, places, static_cast<Element<Width> *>(work.out) + offset,
-                           min(count, capacity - offset), packing_recipe(lane_id()));
-        }
+        if (count && offset < capacity)
+            input.write(tile, segment, masks, offset, min(count, capacity - offset));
         __syncthreads();
     }
     return total;

@@ -21,10 +21,8 @@ void card_dismiss_lingerers(struct card *card) {
 }
 
 static bool is_small(const struct slice *slice) {
-    const struct extras *extras = &slice->extras;
     return !slice->test.program && slice->sink <= SINK_GATHER &&
-           slice->length * slice->test.width <= MAX_SMALL_BYTES && !extras->carried.room &&
-           !extras->counts.room && !extras->indices.room;
+           slice->length * slice->test.width <= MAX_SMALL_BYTES && !has_extras(slice);
 }
 
 bool card_lingers_for(struct card *card, struct card_lane *lane, const struct slice *slice) {

@@ -1,11 +1,11 @@
-// The scan kernel for a program, which only NVRTC compiles. Before this come passes(), and
-//   SOURCE, ALIGNMENT, CONSTANT_COUNT    as in struct program_use and struct program_facts
-//   WIDTH                                of elements that are read as vectors, or else 0
-//   IS_SHORT                             whether several copies of passes() compile soon enough
+// How a kernel calls a program, which only NVRTC compiles. Before this come passes(), and
+//   SOURCE, ALIGNMENT, A_TYPE, B_TYPE, HAS_EXTRAS    as in struct program_use
+//   SIZE, CONSTANT_COUNT    as in struct program_facts
+//   WIDTH                   of elements that are read as vectors, or else 0
+//   COPIES                  how many copies of passes() compile soon enough
 #pragma once
 
-#include "kernels/cuda/scan.cuh"
-#include "kernels/cuda/vector_tester.cuh"
+#include "kernels/cuda/vector.cuh"
 
 struct Constants {
     uint64_t values[CONSTANT_COUNT ? CONSTANT_COUNT : 1];
@@ -16,12 +16,13 @@ template <int Width> struct InRegister {
     template <class T, int Offset> __device__ T bits() const { return T(value >> 8 * Offset); }
 };
 
-struct InMemory {
+template <bool IsGlobal> struct InMemory {
     const char *start;
     __device__ InMemory moved(int bytes) const { return {start + bytes}; }
     template <class T, int Offset> __device__ T bits() const {
         if constexpr (ALIGNMENT % sizeof(T) == 0 && Offset % sizeof(T) == 0) {
-            return __ldg(reinterpret_cast<const T *>(start + Offset));
+            const T *at = reinterpret_cast<const T *>(start + Offset);
+            return IsGlobal ? __ldg(at) : *at;
         } else {
             using Half = Element<sizeof(T) / 2>;
             return bits<Half, Offset>() | T(bits<Half, Offset + sizeof(Half)>())
@@ -34,6 +35,12 @@ template <class In> __device__ inline bool verdict(In x, In other, const uint64_
     return SOURCE == SOURCE_NEIGHBOURS ? passes(other, x, constants) : passes(x, other, constants);
 }
 
+template <int Width>
+__device__ __noinline__ bool verdict_apart(InRegister<Width> x, InRegister<Width> other,
+                                           const uint64_t *constants) {
+    return verdict(x, other, constants);
+}
+
 template <int Width> struct ProgramJudge {
     const uint64_t *constants;
     __device__ void operator()(const Vector<Width> (&rows)[ROWS],
@@ -41,47 +48,10 @@ template <int Width> struct ProgramJudge {
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
             masks[row] = Single<Width>::mask([&](int i) {
-                return verdict<InRegister<Width>>({rows[row].elements[i]},
-                                                  {others[row].elements[i]}, constants);
+                const InRegister<Width> x{rows[row].elements[i]}, other{others[row].elements[i]};
+                if constexpr (COPIES < ROWS * PER_VECTOR<Width>)
+                    return verdict_apart(x, other, constants);
+                else return verdict(x, other, constants);
             });
     }
 };
-
-// For any size and stride: a thread takes one element from each row.
-struct ElementTester {
-    static constexpr uint32_t SPAN = 1;
-    static constexpr bool TELLS_WHOLE = false;
-    const slice &work;
-    const uint64_t *constants;
-
-    __device__ bool test(uint32_t index) const {
-        const char *x = static_cast<const char *>(work.a) + index * work.a_stride;
-        const char *other = SOURCE == SOURCE_PAIR
-                                ? static_cast<const char *>(work.b) + index * work.b_stride
-                                : x - work.a_stride;
-        const bool opens = SOURCE == SOURCE_NEIGHBOURS && index == 0 && !work.has_previous;
-        return (verdict<InMemory>({x}, {opens ? x : other}, constants) | opens) != work.test.negate;
-    }
-
-    template <bool Whole> __device__ void masks(uint32_t first, uint32_t (&out)[ROWS]) const {
-        const uint32_t last = work.length - 1;
-        uint32_t bits = 0;
-#pragma unroll(IS_SHORT ? ROWS : 1)
-        for (uint32_t row = 0, index = first; row < ROWS; row++, index += SCAN_THREADS)
-            bits |= (test(min(index, last)) & (index <= last)) << row;
-#pragma unroll
-        for (int row = 0; row < ROWS; row++) out[row] = bits >> row & 1;
-    }
-};
-
-template <int Width>
-__device__ inline void scan_with(const launch &job, const uint64_t *constants) {
-    if constexpr (Width == 0) scan(job, ElementTester{job.slice, constants});
-    else
-        scan(job, VectorTester<source(SOURCE), Width, ProgramJudge<Width>>{job.slice, {constants}});
-}
-
-extern "C" __global__ void __launch_bounds__(SCAN_THREADS, 4)
-    scan_program(const __grid_constant__ launch job, const __grid_constant__ Constants constants) {
-    scan_with<WIDTH>(job, constants.values);
-}

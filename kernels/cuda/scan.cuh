@@ -1,4 +1,4 @@
-// The sinks that need no order: count, first and mark. Blocks stride over the slice's tiles.
+// The sinks that need no order: count, first, mark and weigh. Blocks stride over the slice's tiles.
 #pragma once
 
 #include "kernels/cuda/warp.cuh"
@@ -24,49 +24,57 @@ __device__ inline uint32_t first_hit(uint32_t first, const uint32_t (&masks)[ROW
     return hit;
 }
 
-// A Tester has SPAN, the elements that a mask covers, and masks<Whole>(first, out), which fills
-// out[row] for the elements from first + row * SCAN_THREADS * SPAN on. Whole says that all of those
-// exist; without it, bits past the slice's end are 0. TELLS_WHOLE says whether that is worth a
-// second copy of the code.
-template <class Tester> __device__ inline void scan(const launch &job, const Tester &tester) {
+struct NoWeigher {
+    static constexpr bool WEIGHS = false;
+    template <class Rows>
+    __device__ void see(const Rows &, const Rows &, const uint32_t (&)[ROWS]) const {}
+};
+
+// A Tester has SPAN, the elements that a mask covers, and masks<Whole>(first, out, weigher), which
+// fills out[row] for the elements from first + row * SCAN_THREADS * SPAN on, and may let the
+// weigher see them. Whole says that all of those exist; without it, bits past the slice's end are
+// 0. TELLS_WHOLE says whether that is worth a second copy of the code.
+template <class Tester, class Weigher = NoWeigher>
+__device__ inline void scan(const launch &job, const Tester &tester, Weigher weigher = {}) {
     constexpr uint32_t ROW = SCAN_THREADS * Tester::SPAN, TILE = ROWS * ROW;
     const uint32_t length = job.slice.length;
-    const bool searches = job.slice.sink == SINK_FIRST;
+    const bool searches = !Weigher::WEIGHS && job.slice.sink == SINK_FIRST;
     const volatile uint32_t &best_hit = job.meeting->best_hit;
 
-    __shared__ uint32_t block_result;
-    if (threadIdx.x == 0) block_result = 0;
+    __shared__ uint32_t block_count, block_hit;
+    if (threadIdx.x == 0) block_count = block_hit = 0;
     __syncthreads();
 
-    uint32_t result = 0; // a count, or the complement of an index
+    uint32_t count = 0, hit = 0;
     for (uint32_t tile = blockIdx.x * TILE; tile < length; tile += gridDim.x * TILE) {
         // One thread asks for the block: all would queue at the same line of the cache.
         const bool beaten = searches && threadIdx.x == 0 && ~best_hit < tile;
         const uint32_t first = tile + threadIdx.x * Tester::SPAN;
         uint32_t masks[ROWS];
-        if (Tester::TELLS_WHOLE && length - tile >= TILE) tester.template masks<true>(first, masks);
-        else tester.template masks<false>(first, masks);
+        if (Tester::TELLS_WHOLE && length - tile >= TILE)
+            tester.template masks<true>(first, masks, weigher);
+        else tester.template masks<false>(first, masks, weigher);
 
         if (searches) {
-            result = first_hit<Tester>(first, masks);
-            if (__syncthreads_or(result || beaten)) break;
-        } else {
-            result += count_bits(masks);
-            if (job.slice.sink != SINK_MARK) continue;
-#pragma unroll
-            for (int row = 0; row < ROWS; row++)
-                store_mask<Tester::SPAN>(job.slice.out, first + row * ROW, masks[row]);
+            hit = first_hit<Tester>(first, masks);
+            if (__syncthreads_or(hit || beaten)) break;
+            continue;
         }
+        count += count_bits(masks);
+        if constexpr (Weigher::WEIGHS) {
+            if (!hit) hit = first_hit<Tester>(first, masks);
+            weigher.template take<Tester::SPAN>(first, masks);
+        }
+        if (!stores_marks(&job.slice)) continue;
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            store_mask<Tester::SPAN>(job.slice.out, first + row * ROW, masks[row]);
     }
 
-    if (searches) {
-        if (result) atomicMax(&block_result, result);
-    } else {
-        result = warp_sum(result);
-        if (lane_id() == 0) atomicAdd(&block_result, result);
-    }
+    if (hit) atomicMax(&block_hit, hit);
+    count = warp_sum(count);
+    if (lane_id() == 0 && count) atomicAdd(&block_count, count);
+    if constexpr (Weigher::WEIGHS) weigher.hand_in();
     __syncthreads();
-    if (threadIdx.x != 0) return;
-    arrive(job, searches ? 0 : block_result, searches ? block_result : 0,
-           [](uint32_t, uint32_t) {});
+    if (threadIdx.x == 0) arrive(job, block_count, block_hit, [](uint32_t, uint32_t) {});
 }

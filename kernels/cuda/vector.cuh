@@ -145,6 +145,16 @@ __device__ inline void test_rows(const test &how, const Vector<Width> (&rows)[RO
     }
 }
 
+// A Judge is called as test_rows() is, less its first argument.
+template <source Source> struct PrecompiledJudge {
+    const test &how;
+    template <int Width>
+    __device__ void operator()(const Vector<Width> (&rows)[ROWS],
+                               const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) const {
+        test_rows<Source>(how, rows, others, masks);
+    }
+};
+
 // The vector that starts one element earlier.
 template <int Width>
 __device__ inline Vector<Width> predecessors(Vector<Width> x, Element<Width> before) {

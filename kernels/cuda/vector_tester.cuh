@@ -40,14 +40,14 @@ __device__ void load_rows(const void *array, uint32_t first, uint32_t length,
         rows[row].whole = straddle(rows[row].whole, load(row * SCAN_THREADS + 1), skew);
 }
 
-// A Judge is called as test_rows() is, less its first argument.
 template <source Source, int Width, class Judge, bool Fresh = false> struct VectorTester {
     static constexpr uint32_t SPAN = PER_VECTOR<Width>;
     static constexpr bool TELLS_WHOLE = true;
     const slice &work;
     const Judge judge;
 
-    template <bool Whole> __device__ void masks(uint32_t first, uint32_t (&out)[ROWS]) const {
+    template <bool Whole, class Weigher>
+    __device__ void masks(uint32_t first, uint32_t (&out)[ROWS], Weigher &&weigher) const {
         const uint32_t length = work.length;
         const auto start_of = [&](int row) { return first + row * SCAN_THREADS * SPAN; };
         const bool opens = Source == SOURCE_NEIGHBOURS && first == 0 && !work.has_previous;
@@ -75,14 +75,6 @@ template <source Source, int Width, class Judge, bool Fresh = false> struct Vect
             const uint32_t mask = out[row] ^ (work.test.negate ? FULL_MASK<Width> : 0);
             out[row] = Whole ? mask : mask & mask_before<Width>(start_of(row), length);
         }
-    }
-};
-
-template <source Source> struct PrecompiledJudge {
-    const test &how;
-    template <int Width>
-    __device__ void operator()(const Vector<Width> (&rows)[ROWS],
-                               const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) const {
-        test_rows<Source>(how, rows, others, masks);
+        if (Source == SOURCE_PAIR) weigher.see(a, b, out);
     }
 };

@@ -19,15 +19,19 @@ __device__ inline uint32_t warp_sum(uint32_t value) {
 }
 
 template <class T> __device__ inline T warp_highest(T value) {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (sizeof(T) == 4) return __reduce_max_sync(WHOLE_WARP, value);
-#endif
-    for (int distance = WARP / 2; distance; distance /= 2) {
-        const T other = __shfl_xor_sync(WHOLE_WARP, value, distance);
-        if (other > value) value = other;
-    }
+    for (int distance = WARP / 2; distance; distance /= 2)
+        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
     return value;
 }
+
+#if __CUDA_ARCH__ >= 800
+__device__ inline uint32_t warp_highest(uint32_t value) {
+    return __reduce_max_sync(WHOLE_WARP, value);
+}
+__device__ inline int32_t warp_highest(int32_t value) {
+    return __reduce_max_sync(WHOLE_WARP, value);
+}
+#endif
 
 __device__ inline uint32_t count_bits(const uint32_t (&masks)[ROWS]) {
     uint32_t count = 0;
@@ -48,7 +52,7 @@ template <class T> __device__ inline T warp_running_sum(T value) {
 
 // One store, so that it cannot be read in part. `hit` is as best_hit in struct meeting.
 __device__ inline void answer(volatile uint64_t *to, sink kind, uint32_t count, uint32_t hit) {
-    *to = uint64_t(kind == SINK_FIRST && hit ? ~hit + 2 : hit + 1) << 32 | count;
+    *to = uint64_t(kind != SINK_GATHER && hit ? ~hit + 2 : hit + 1) << 32 | count;
 }
 
 // For one thread of each block, after a barrier. The last to arrive calls finish(count, best_hit)

@@ -1,19 +1,9 @@
 /* The passes whose items are independent, one item at a time. */
 #pragma once
 
+#include "kernels/passes/chunk.h"
 #include "kernels/passes/marks.h"
 #include "kernels/passes/outcome.h"
-
-EVERYWHERE void put_number(const struct writer *to, uint64_t place, uint64_t number) {
-    if (place >= to->room) return;
-    if (to->size == 8) AT(uint64_t, to->data + 8 * place) = number;
-    else if (to->size == 4) AT(uint32_t, to->data + 4 * place) = (uint32_t)number;
-    else AT(uint8_t, to->data + place) = (uint8_t)number;
-}
-
-EVERYWHERE const char *element_of(const struct reader *from, uint64_t place) {
-    return from->data + (int64_t)place * from->stride;
-}
 
 EVERYWHERE void mark_row_start(const struct pass *pass, uint64_t row) {
     const uint64_t start = row_start(&pass->rows, row), bit = (uint64_t)1 << start % 64;

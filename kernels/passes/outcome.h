@@ -1,25 +1,28 @@
 /* The outcomes of the parts of a pass merge in any order. */
 #pragma once
 
-#include "kernels/everywhere.h"
 #include "kernels/pass.h"
-#include "kernels/slice.h"
+#include "kernels/passes/weigh.h"
 
 EVERYWHERE struct outcome no_outcome(void) {
-    const struct outcome outcome = {0, NO_HIT, {{-1, NO_HIT}, {-1, NO_HIT}, 0}};
+    const struct outcome outcome = {0, NO_HIT, no_errors()};
     return outcome;
-}
-
-EVERYWHERE void raise_peak(struct peak *peak, double size, uint64_t index) {
-    if (size < peak->size || (size == peak->size && index > peak->index)) return;
-    peak->size = size;
-    peak->index = index;
 }
 
 EVERYWHERE void outcome_merge(struct outcome *total, const struct outcome *part) {
     total->count += part->count;
     total->first = lesser(total->first, part->first);
-    raise_peak(&total->errors.absolute, part->errors.absolute.size, part->errors.absolute.index);
-    raise_peak(&total->errors.relative, part->errors.relative.size, part->errors.relative.index);
-    total->errors.nans += part->errors.nans;
+    errors_merge(&total->errors, &part->errors);
+}
+
+/* For a slice that starts at that index. */
+EVERYWHERE void outcome_add_summary(struct outcome *total, const struct summary *part,
+                                    enum sink sink, uint64_t start) {
+    total->count += part->count;
+    if (part->first != NO_HIT) total->first = lesser(total->first, start + part->first);
+    if (sink != SINK_WEIGH || !part->count) return;
+    struct errors errors = part->errors;
+    if (errors.absolute.index != NO_HIT) errors.absolute.index += start;
+    if (errors.relative.index != NO_HIT) errors.relative.index += start;
+    errors_merge(&total->errors, &errors);
 }

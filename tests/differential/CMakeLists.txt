@@ -6,6 +6,6 @@ target_link_libraries(uniqd_trials PUBLIC uniqd_reference uniqd_client)
 add_dependencies(uniqd_trials uniqd uniqd-simulated)
 
 uniqd_add_test(differential LIBRARIES uniqd_trials
-               SOURCES extras.c generate.c keys.c known_faults.c load.c palette.c subjects.c sweep.c
+               SOURCES extras.c generate.c keys.c known_faults.c load.c palette.c single_passes.c subjects.c sweep.c
                        test_differential.c)
 uniqd_add_test(large LIBRARIES uniqd_trials SOURCES test_large.c)

@@ -112,7 +112,8 @@ static unsigned outputs_taken(const uniqd_job *job) {
 /* Sets trial->in_place too. */
 static unsigned choose_outputs(struct trial *trial, struct rng *rng, const struct recipe *recipe) {
     const uniqd_operation operation = trial->job.operation;
-    const unsigned taken = outputs_taken(&trial->job), main = taken & ROLE_BIT(OUTPUT);
+    const unsigned taken = outputs_taken(&trial->job) & ~recipe->unwanted,
+                   main = taken & ROLE_BIT(OUTPUT);
     const unsigned both = ROLE_BIT(OUTPUT) | ROLE_BIT(CARRIED);
     if (recipe->form.in_place) {
         const unsigned sets[] = {ROLE_BIT(OUTPUT), both, both, ROLE_BIT(CARRIED)};

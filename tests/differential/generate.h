@@ -30,8 +30,9 @@ struct recipe {
     struct subject subject;
     uint64_t length; /* fixed rows round it down */
     enum rows_wanted rows;
-    bool has_extras; /* any outputs and options that the operation takes, not just its main one */
-    uint64_t keys;   /* if not 0, the data has about this many different values */
+    bool has_extras;   /* any outputs and options that the operation takes, not just its main one */
+    unsigned unwanted; /* but none of these outputs */
+    uint64_t keys;     /* if not 0, the data has about this many different values */
 };
 
 /* Fills in all but the storage and the place to run. The name says how the data was made. */

@@ -37,6 +37,10 @@ void try_key_ranges(struct target *target, struct rng *rng, uint64_t longest);
  * subject, so this takes only one in `sparseness` of them, and fewer with few rounds. */
 void try_subjects(struct target *target, struct rng *rng, uint64_t sparseness);
 
+/* What a back end may do in one pass if its arrays are packed and at home: gathers by a program, of
+ * records or in rows, and a diff's errors. Each is tried at lengths of up to so many bytes. */
+void try_single_passes(struct target *target, struct rng *rng, uint64_t most_bytes);
+
 /* Elements far apart in a GPU's memory, for a job on the CPU, which must fetch them one by one. */
 void try_sparse_fetches(struct target *target, struct rng *rng);
 

@@ -26,6 +26,7 @@ START_TEST(default_slices) {
     try_bad_offsets(&target, &rng);
     try_key_ranges(&target, &rng, back_ends[_i].isa ? 200000 : UINT64_MAX);
     try_subjects(&target, &rng, 1);
+    try_single_passes(&target, &rng, is_real_gpu(&target) ? 12 * MIB : 256 * KIB);
     if (target.home == IN_GPU) try_sparse_fetches(&target, &rng);
     try_in_place_under_load(&target);
     if (is_real_gpu(&target)) {
@@ -47,6 +48,7 @@ START_TEST(shortest_slices) {
     try_bad_offsets(&target, &rng);
     try_key_ranges(&target, &rng, 100000);
     try_subjects(&target, &rng, is_real_gpu(&target) ? 8 : 3);
+    try_single_passes(&target, &rng, 64 * KIB);
     target_close(&target);
 }
 END_TEST

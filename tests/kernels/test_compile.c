@@ -5,34 +5,61 @@
 #include "kernels/expr/program.h"
 #include "kernels/lower.h"
 #include "proto/array.h"
+#include "proto/base.h"
 #include "tests/support/harness.h"
 
-enum { OLDEST_ARCHITECTURE = 75, NEWER_ARCHITECTURE = 90 };
+/* Each has its own way to load a gather's tiles. */
+static const unsigned architectures[] = {90, 80, 75};
 
-static const uniqd_record pixel = {.size = 3};
+static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_GATHERED_BYTES};
 
 static const struct form {
-    enum source source;
     uniqd_array input;
     const char *text;
-    unsigned alignment, span;
+    struct program_use use;
+    unsigned span;
 } forms[] = {
-    {SOURCE_ELEMENT, {.type = UNIQD_I32}, "x % 7 == 0 && x > 10", 4, 4},
-    {SOURCE_PAIR, {.type = UNIQD_F16}, "abs(a - b) < 0.5", 2, 8},
-    {SOURCE_NEIGHBOURS, {.type = UNIQD_U8}, "a >> 4 == b >> 4", 1, 16},
-    {SOURCE_ELEMENT, {.type = UNIQD_F64, .stride = 9}, "floor(x) % 2 == 1", 1, 1},
-    {SOURCE_NEIGHBOURS, {.type = UNIQD_RECORD, .record = &pixel}, NULL, 1, 1},
+    {{.type = UNIQD_I32}, "x % 7 == 0 && x > 10", {NULL, SOURCE_ELEMENT, .alignment = 4}, 4},
+    {{.type = UNIQD_F16}, "abs(a - b) < 0.5", {NULL, SOURCE_PAIR, .alignment = 2}, 8},
+    {{.type = UNIQD_U8}, "a >> 4 == b >> 4", {NULL, SOURCE_NEIGHBOURS, .alignment = 1}, 16},
+    {{.type = UNIQD_F64, .stride = 9},
+     "floor(x) % 2 == 1",
+     {NULL, SOURCE_ELEMENT, .alignment = 1},
+     1},
+    {{.type = UNIQD_RECORD, .record = &pixel}, NULL, {NULL, SOURCE_NEIGHBOURS, .alignment = 1}, 1},
+    {{.type = UNIQD_RECORD, .record = &pixel},
+     NULL,
+     {NULL, SOURCE_NEIGHBOURS, 1, .gathers = true},
+     1},
+    {{.type = UNIQD_RECORD, .record = &widest},
+     NULL,
+     {NULL, SOURCE_NEIGHBOURS, 16, .gathers = true},
+     1},
+    {{.type = UNIQD_I32}, "x % 7 == 0", {NULL, SOURCE_ELEMENT, 4, .gathers = true}, 4},
+    {{.type = UNIQD_U8},
+     "a // 3 % 5 + a // 7 * 3 - a // 9 == b // 3 % 5 + b // 7 * 3 - b // 9",
+     {NULL, SOURCE_NEIGHBOURS, 1, .gathers = true, .has_extras = true},
+     16},
+    {{.type = UNIQD_F16},
+     "abs(a - b) < 0.5",
+     {NULL, SOURCE_PAIR, 2, .a_type = UNIQD_F16, .b_type = UNIQD_F16},
+     8},
+    {{.type = UNIQD_F64, .stride = 16},
+     "a < b",
+     {NULL, SOURCE_PAIR, 8, .a_type = UNIQD_F64, .b_type = UNIQD_F64},
+     1},
 };
 
 static char *source_of(const struct form *form, const char *text, unsigned *span) {
     uniqd_job job = {.input = form->input, .predicate.text = text};
     job.input.length = 2;
-    if (form->source == SOURCE_PAIR) job.other = job.input;
+    if (form->use.source == SOURCE_PAIR) job.other = job.input;
     struct test test;
     uniqd_error err;
-    ck_assert_msg(lower_job(&job, form->source, &test, &err) == UNIQD_OK, "%s", err.message);
-    const struct program_use use = {test.program, form->source, form->alignment,
-                                    array_is_packed(&job.input)};
+    ck_assert_msg(lower_job(&job, form->use.source, &test, &err) == UNIQD_OK, "%s", err.message);
+    struct program_use use = form->use;
+    use.program = test.program;
+    use.packed = array_is_packed(&job.input);
     char *source = kernel_source(&use, span);
     ck_assert_ptr_nonnull(source);
     program_free(test.program);
@@ -44,7 +71,7 @@ START_TEST(a_form_compiles) {
     char *source = source_of(&forms[_i], forms[_i].text, &span), *cubin;
     ck_assert_uint_eq(span, forms[_i].span);
     uniqd_error err;
-    const unsigned architecture = _i % 2 ? OLDEST_ARCHITECTURE : NEWER_ARCHITECTURE;
+    const unsigned architecture = architectures[_i % COUNT_OF(architectures)];
     ck_assert_msg(compile_kernel(source, architecture, &cubin, &err) == UNIQD_OK, "%s",
                   err.message);
     ck_assert_mem_eq(cubin, "\177ELF", 4);
