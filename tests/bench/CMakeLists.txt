@@ -23,9 +23,10 @@ add_executable(
   python.c report.c rig.c rows.c runner.c study.c study_auto.c study_newcomer.c study_pass.c
   study_scale.c study_share.c study_small.c study_stream.c study_training.c timing.c transport.c
   trial.c)
-target_compile_features(uniqd-bench PRIVATE cxx_std_17)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
-target_compile_options(uniqd-bench PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
+# CMake would leave out a standard that is the compiler's default, but not clang-tidy's.
+target_compile_options(uniqd-bench PRIVATE
+                       "$<$<COMPILE_LANGUAGE:CXX>:-std=gnu++17;-Wall;-Wextra;-Wshadow>")
 target_link_libraries(uniqd-bench PRIVATE uniqd_client uniqd_proto ${NNG_LIBRARY} PkgConfig::JANSSON
                                           PkgConfig::XXHASH TBB::tbb Threads::Threads m)
 set_source_files_properties(peer_std.cpp peer_std_parallel.cpp PROPERTIES COMPILE_OPTIONS

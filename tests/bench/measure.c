@@ -138,6 +138,10 @@ static void time_python_peers(struct trial *trial, bool *has_inputs) {
         uniqd_error err;
         uniqd_status status = choose(&turn, *name, &peer, &err);
         if (status == UNIQD_E_NOT_FOUND) continue;
+        if (!trial->rig->python->pid) {
+            finding_add_peer(trial->out, "Python peers", err.message, 0, 0);
+            return;
+        }
         if (status == UNIQD_OK && row->tiles > 1)
             status = error_set(&err, UNIQD_E_UNAVAILABLE,
                                "not tried, as its temporaries are many times this size");

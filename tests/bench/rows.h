@@ -39,10 +39,10 @@ struct workload {
     int value;
     enum values others; /* in the second array */
     enum hit hit;
-    bool late; /* the hit is at 90% of the length, not at 1% */
     enum novelty novelty;
     unsigned step; /* elements from one to the next; 0: packed */
-    uint64_t min_length;
+    bool late;     /* the hit is at 90% of the length, not at 1% */
+    unsigned min_length;
     uint64_t row_count, row_length; /* when large arrays have 1 GiB */
 };
 
