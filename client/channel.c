@@ -159,7 +159,7 @@ static bool read_reply(struct channel *channel, struct waiter *reader, uint64_t 
     const bool received = status == UNIQD_OK;
     if (received) {
         status = deliver(channel, &frame, &why);
-        reply_free((Uniqd__Reply *)frame.message);
+        link_let_go(channel->link, &frame);
     } else if (status == UNIQD_E_AGAIN && was_broken) {
         why = channel->why_broken;
     } else if (status == UNIQD_E_AGAIN) {

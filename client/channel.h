@@ -26,8 +26,8 @@ static inline struct patience without_expiry(struct patience patience) {
 /* A request that was sent ends exactly once: with its reply, or as lost. */
 struct request {
     struct patience patience;
-    /* May be NULL, and must not wait. It can keep reply->message by leaving NULL in its place.
-     * reply is NULL unless the status has a result. */
+    /* May be NULL, and must not wait. Unless the request is a job, it can keep reply->message by
+     * leaving NULL in its place. reply is NULL unless the status has a result. */
     void (*on_end)(struct request *request, struct frame *reply);
 
     uint64_t id;

@@ -35,7 +35,8 @@ uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd
         return error_set(err, UNIQD_E_LIMIT, "the request takes %zu bytes; the limit is %zu",
                          frame_head_size(&message->base), sizeof head);
     struct iovec parts[1 + ROLE_COUNT];
-    parts[0] = (struct iovec){head, frame_write_head(&message->base, head)};
+    parts[0] = (struct iovec){head, fits ? stencils_write_head(&link->jobs, &message->base, head)
+                                         : frame_write_head(&message->base, head)};
     for (size_t i = 0; i < outgoing->payload_parts; i++) parts[1 + i] = outgoing->payload[i];
     return link->ops->send(link, parts, 1 + outgoing->payload_parts, outgoing->descriptor, err);
 }
@@ -43,7 +44,15 @@ uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd
 uniqd_status link_receive(struct link *link, struct frame *out, uniqd_error *err) {
     struct iovec bytes;
     TRY(link->ops->receive(link, &bytes, err));
-    return frame_read(&uniqd__reply__descriptor, NULL, bytes.iov_base, bytes.iov_len, out, err);
+    const ProtobufCMessageDescriptor *type = &uniqd__reply__descriptor;
+    if (recent_read(&link->replies, type, bytes.iov_base, bytes.iov_len, out) &&
+        ((const Uniqd__Reply *)out->message)->kind_case == UNIQD__REPLY__KIND_RESULT)
+        return UNIQD_OK;
+    return frame_read(type, NULL, bytes.iov_base, bytes.iov_len, out, err);
+}
+
+void link_let_go(const struct link *link, const struct frame *frame) {
+    if (!recent_holds(&link->replies, frame->message)) reply_free((Uniqd__Reply *)frame->message);
 }
 
 bool link_sleep(struct link *link, int other, uint64_t deadline) {
@@ -69,7 +78,7 @@ uniqd_status link_exchange(struct link *link, const struct outgoing *outgoing, U
     Uniqd__Reply *reply = (Uniqd__Reply *)frame.message;
     status = reply_status(reply, outgoing->message.kind_case, err);
     if (status == UNIQD_OK) *out = reply;
-    else reply_free(reply);
+    else link_let_go(link, &frame);
     return status;
 }
 
@@ -86,7 +95,7 @@ static bool is_answer_to(const Uniqd__Reply *reply, Uniqd__Request__KindCase ask
     case UNIQD__REQUEST__KIND_OPEN:
     case UNIQD__REQUEST__KIND_SHARE:
     case UNIQD__REQUEST__KIND_ALLOCATE: return reply->kind_case == UNIQD__REPLY__KIND_HANDLE;
-    default: return true;
+    default: return reply->kind_case != UNIQD__REPLY__KIND_RESULT;
     }
 }
 

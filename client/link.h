@@ -5,6 +5,8 @@
 
 #include "proto/frame.h"
 #include "proto/job.h"
+#include "proto/recent.h"
+#include "proto/stencil.h"
 
 /* How long a live daemon may take over what costs it no work, such as a hello. */
 enum { ANSWER_TIMEOUT_S = 3, ANSWER_TIMEOUT_US = ANSWER_TIMEOUT_S * 1000000 };
@@ -35,6 +37,8 @@ struct link_ops {
 struct link {
     const struct link_ops *ops;
     int fd; /* after link_rest(), readable when receive() has something to say */
+    struct stencils jobs;
+    struct recent replies;
 };
 
 /* A request with all that travels beside it. */
@@ -64,8 +68,10 @@ void link_nng_after_fork(void);
 void link_close(struct link *link);
 
 uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd_error *err);
-/* The caller ends the frame's message with reply_free(). */
+/* The caller lets go of the frame before the next call. It may keep the message instead, for
+ * reply_free(), unless that has a result. */
 uniqd_status link_receive(struct link *link, struct frame *out, uniqd_error *err);
+void link_let_go(const struct link *link, const struct frame *frame);
 
 static inline bool link_has_news(struct link *link) {
     return !link->ops->has_news || link->ops->has_news(link);

@@ -134,12 +134,13 @@ void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_
     if (status != UNIQD_OK) reply->message = (char *)error->message;
 
     uint8_t head[FRAME_MAX_HEAD];
-    /* A result is only numbers, and measuring it would cost as much as packing it. */
-    assert(reply->kind_case == UNIQD__REPLY__KIND_RESULT ||
-           frame_head_size(&reply->base) <= sizeof head);
+    const bool is_result = reply->kind_case == UNIQD__REPLY__KIND_RESULT; /* and so is short */
+    assert(is_result || frame_head_size(&reply->base) <= sizeof head);
     struct iovec parts[1 + ROLE_COUNT];
     assert(payload_parts < COUNT_OF(parts));
-    parts[0] = (struct iovec){head, frame_write_head(&reply->base, head)};
+    parts[0] = (struct iovec){
+        head, is_result ? stencils_write_head(&connection->results, &reply->base, head)
+                        : frame_write_head(&reply->base, head)};
     for (size_t i = 0; i < payload_parts; i++) parts[1 + i] = payload[i];
     if (!connection->ended) connection->transport->send(envelope, parts, 1 + payload_parts);
     if (!connection->has_mailbox) scheduler_stay_awake(&connection->server->scheduler);

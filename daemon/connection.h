@@ -11,6 +11,7 @@
 #include "daemon/handle.h"
 #include "daemon/user.h"
 #include "proto/recent.h"
+#include "proto/stencil.h"
 
 enum { MAX_CONNECTIONS_PER_ENDPOINT = 4096 };
 
@@ -56,7 +57,8 @@ struct connection {
     LIST_HEAD(, put) puts;
     uint64_t last_put;
     struct process_watch *peer_process;
-    struct recent recent; /* requests */
+    struct recent requests;
+    struct stencils results;
 };
 
 void connection_start(struct connection *connection, const struct transport *transport,

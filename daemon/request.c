@@ -13,9 +13,9 @@
 #include "daemon/put.h"
 #include "daemon/server.h"
 #include "proto/arena.h"
-#include "proto/codec.h"
 #include "proto/error.h"
 #include "proto/frame.h"
+#include "proto/message.h"
 #include "proto/packet.h"
 
 static void reply_hello(struct envelope *envelope) {
@@ -172,7 +172,7 @@ static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, un
     alignas(max_align_t) uint8_t unpacked[3 * FRAME_MAX_MESSAGE];
     ProtobufCAllocator allocator = arena_allocator(&(struct arena){unpacked, sizeof unpacked});
     struct frame frame;
-    const bool is_recent = recent_read(&connection->recent, &uniqd__request__descriptor,
+    const bool is_recent = recent_read(&connection->requests, &uniqd__request__descriptor,
                                        envelope->frame, envelope->frame_size, &frame);
     if (!is_recent)
         TRY(frame_read(&uniqd__request__descriptor, &allocator, envelope->frame,

@@ -66,7 +66,6 @@ void reference_encode(const uniqd_reference *reference, Uniqd__Reference *out) {
 }
 
 static Uniqd__Array *array_encode(const uniqd_array *in, enum role role, struct job_message *all) {
-    if (in->type == UNIQD_NO_TYPE) return NULL;
     Uniqd__Array *out = &all->arrays[role];
     *out = (Uniqd__Array)UNIQD__ARRAY__INIT;
     ARRAY_NUMBERS(CONVERT)
@@ -102,7 +101,7 @@ static Uniqd__Predicate *predicate_encode(const uniqd_predicate *in, struct job_
     if (in->comparison) out->value = scalar_encode(in->value, &all->value);
     out->text = text_encode(in->text);
     out->n_parameters = in->parameter_count;
-    out->parameters = all->listed_parameters;
+    if (in->parameter_count) out->parameters = all->listed_parameters;
     for (unsigned i = 0; i < in->parameter_count; i++)
         out->parameters[i] = scalar_encode(in->parameters[i], &all->parameters[i]);
     return out;
@@ -114,7 +113,7 @@ void job_encode(const uniqd_job *job, struct job_message *out) {
 #define ENCODE_NUMBER(field) out->job.field = (__typeof__(out->job.field))job->field;
     JOB_NUMBERS(ENCODE_NUMBER)
 #define ENCODE_ARRAY(tag, field, extent)                                                           \
-    out->job.field = array_encode(&job->field, ROLE_##tag, out);
+    if (job->field.type) out->job.field = array_encode(&job->field, ROLE_##tag, out);
     JOB_ROLES(ENCODE_ARRAY)
     out->job.predicate = predicate_encode(&job->predicate, out);
 }
@@ -231,17 +230,4 @@ uniqd_result result_decode(const Uniqd__Result *message) {
     uniqd_result result = {0}, *out = &result;
     RESULT_NUMBERS(CONVERT)
     return result;
-}
-
-uniqd_status message_check_known(const ProtobufCMessage *message, uniqd_error *err) {
-    const ProtobufCMessageDescriptor *descriptor = message->descriptor;
-    if (message->n_unknown_fields)
-        return error_set(err, UNIQD_E_PROTOCOL, "uniqd %s does not know field %u of %s",
-                         UNIQD_VERSION, message->unknown_fields[0].tag, descriptor->name);
-    for (unsigned field = 0; field < descriptor->n_fields; field++) {
-        const ProtobufCMessage *const *children = NULL;
-        const size_t count = message_children(message, &descriptor->fields[field], &children);
-        for (size_t i = 0; i < count; i++) TRY(message_check_known(children[i], err));
-    }
-    return UNIQD_OK;
 }

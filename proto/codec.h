@@ -56,28 +56,3 @@ uniqd_status reference_decode(const Uniqd__Reference *message, const uniqd_refer
 
 void result_encode(const uniqd_result *result, Uniqd__Result *out);
 uniqd_result result_decode(const Uniqd__Result *message);
-
-/* For a field of a oneof. */
-static inline bool message_has_chosen(const ProtobufCMessage *message,
-                                      const ProtobufCFieldDescriptor *field) {
-    return *(const uint32_t *)((const char *)message + field->quantifier_offset) == field->id;
-}
-
-/* The submessages that one field holds, and how many. */
-static inline size_t message_children(const ProtobufCMessage *message,
-                                      const ProtobufCFieldDescriptor *field,
-                                      const ProtobufCMessage *const **children) {
-    if (field->type != PROTOBUF_C_TYPE_MESSAGE) return 0;
-    const void *member = (const char *)message + field->offset;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        *children = *(const ProtobufCMessage *const *const *)member;
-        return *(const size_t *)((const char *)message + field->quantifier_offset);
-    }
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && !message_has_chosen(message, field)) return 0;
-    *children = member;
-    return **children != NULL;
-}
-
-/* Ignoring a newer client's option would give a wrong answer, so a field that this build does not
- * know is an error, at any depth. */
-uniqd_status message_check_known(const ProtobufCMessage *message, uniqd_error *err);

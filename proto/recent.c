@@ -3,38 +3,15 @@
 #include <endian.h>
 
 #include "proto/arena.h"
-#include "proto/codec.h"
-
-enum { NUMBER_BYTES = sizeof(uint64_t) };
-
-/* A number that is present was read from somewhere in the head. So if its bytes are there just
- * once, that is its place. Any other stays a part of what must be the same. */
-static void note_number(struct recent_message *kept, const uint8_t *member) {
-    uint64_t number;
-    memcpy(&number, member, sizeof number);
-    number = htole64(number);
-    const uint8_t *end = kept->head + kept->head_size;
-    const uint8_t *place = memmem(kept->head, kept->head_size, &number, sizeof number);
-    if (!place || memmem(place + 1, (size_t)(end - place - 1), &number, sizeof number)) return;
-    if (kept->number_count == RECENT_MAX_NUMBERS) return;
-    kept->numbers[kept->number_count++] =
-        (struct recent_number){(uint16_t)(place - kept->head), (uint16_t)(member - kept->unpacked)};
-}
-
-static bool has_number(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field) {
-    const bool is_fixed = field->type == PROTOBUF_C_TYPE_FIXED64 ||
-                          field->type == PROTOBUF_C_TYPE_SFIXED64 ||
-                          field->type == PROTOBUF_C_TYPE_DOUBLE;
-    if (!is_fixed || field->label == PROTOBUF_C_LABEL_REPEATED) return false;
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) return message_has_chosen(message, field);
-    return memcmp((const char *)message + field->offset, &(uint64_t){0}, NUMBER_BYTES) != 0;
-}
+#include "proto/message.h"
 
 static void note_numbers(struct recent_message *kept, const ProtobufCMessage *message) {
-    const ProtobufCFieldDescriptor *fields = message->descriptor->fields;
-    for (const ProtobufCFieldDescriptor *field = fields;
-         field < fields + message->descriptor->n_fields; field++) {
-        if (has_number(message, field)) note_number(kept, (const uint8_t *)message + field->offset);
+    const size_t start = (size_t)((const uint8_t *)message - kept->unpacked);
+    FOR_EACH_FIELD (field, message) {
+        const size_t place = message_place_of_number(message, field, kept->head, kept->head_size);
+        if (place && kept->number_count < RECENT_MAX_NUMBERS)
+            kept->numbers[kept->number_count++] =
+                (struct recent_number){(uint16_t)place, (uint16_t)(start + field->offset)};
         const ProtobufCMessage *const *children = NULL;
         const size_t count = message_children(message, field, &children);
         for (size_t i = 0; i < count; i++) note_numbers(kept, children[i]);

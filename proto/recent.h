@@ -37,3 +37,7 @@ struct recent {
  * false. The message must be of the same type each time, and lasts until the next call. */
 bool recent_read(struct recent *recent, const ProtobufCMessageDescriptor *expected, uint8_t *bytes,
                  size_t size, struct frame *out);
+
+static inline bool recent_holds(const struct recent *recent, const ProtobufCMessage *message) {
+    return (uintptr_t)message - (uintptr_t)recent < sizeof *recent;
+}

@@ -4,6 +4,7 @@
 
 #include "proto/error.h"
 #include "proto/frame.h"
+#include "proto/message.h"
 
 /* Each piece of a message comes with a link and malloc's header, and is decoded into a copy. */
 enum { PIECE_OVERHEAD = 32, COPIES = 2 };

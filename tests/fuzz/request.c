@@ -7,6 +7,7 @@
 #include "kernels/task.h"
 #include "proto/error.h"
 #include "proto/frame.h"
+#include "proto/message.h"
 #include "proto/named.h"
 
 /* A broadcast can be far longer than its memory. Such a job is lowered, but not run. */

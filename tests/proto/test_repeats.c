@@ -1,8 +1,10 @@
-/* A message that is read as a repeat must be the one that protobuf-c would have unpacked. */
+/* A message that is read or written as a repeat must mean what it would to protobuf-c. */
 #include <stdlib.h>
 
 #include "proto/codec.h"
+#include "proto/message.h"
 #include "proto/recent.h"
+#include "proto/stencil.h"
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 
@@ -20,26 +22,33 @@ static uint64_t confusing_number(struct rng *rng) {
 
 static uint64_t any_number(struct rng *rng) { return rng_next(rng) | 1; }
 
-static struct bytes frame_of(unsigned shape, struct rng *rng, uint64_t (*number)(struct rng *)) {
+/* It lasts until the next call. */
+static Uniqd__Request *request_of(unsigned shape, struct rng *rng,
+                                  uint64_t (*number)(struct rng *)) {
     const uniqd_array array = {UNIQD_I32, number(rng), .handle = number(rng), number(rng)};
     const uniqd_array other = {UNIQD_F32, number(rng), .handle = number(rng)};
     const uniqd_scalar value = {UNIQD_SIGNED + shape % 3, .as.u = number(rng)};
     const uniqd_job jobs[] = {
         {.operation = UNIQD_OP_COUNT, array, .predicate = {UNIQD_EQ, value}},
         {.operation = UNIQD_OP_FIND, array, .predicate = {UNIQD_EQ, value}},
-        {.operation = UNIQD_OP_COUNT, array, .predicate = {0, {0}, "x > $0", &value, 1}},
         {.operation = UNIQD_OP_EQUAL, array, other, .timeout_us = number(rng)},
         {.operation = UNIQD_OP_UNIQUE, other, .output = array},
         {.operation = UNIQD_OP_COUNT, array, .predicate = {UNIQD_LT, value}},
+        {.operation = UNIQD_OP_COUNT, array, .predicate = {0, {0}, "x > $0", &value, 1}},
     };
     static struct job_message message;
     job_encode(&jobs[shape % COUNT_OF(jobs)], &message);
-    Uniqd__Request request = UNIQD__REQUEST__INIT;
+    static Uniqd__Request request;
+    uniqd__request__init(&request);
     request.id = number(rng);
     request.kind_case = UNIQD__REQUEST__KIND_JOB;
     request.job = &message.job;
+    return &request;
+}
+
+static struct bytes frame_of(unsigned shape, struct rng *rng, uint64_t (*number)(struct rng *)) {
     struct bytes frame = {0};
-    frame.size = frame_write_head(&request.base, frame.all) + PAYLOAD_BYTES;
+    frame.size = frame_write_head(&request_of(shape, rng, number)->base, frame.all) + PAYLOAD_BYTES;
     return frame;
 }
 
@@ -108,11 +117,54 @@ START_TEST(a_long_message_is_left_to_the_caller) {
 }
 END_TEST
 
+static void check_written(struct stencils *stencils, const Uniqd__Request *request) {
+    static uint8_t head[FRAME_MAX_HEAD];
+    const size_t size = stencils_write_head(stencils, &request->base, head);
+    struct frame frame;
+    if (frame_read(request->base.descriptor, NULL, head, size, &frame, NULL) != UNIQD_OK)
+        ck_abort_msg("what was written cannot be read");
+    const struct bytes ours = packed(frame.message), theirs = packed(&request->base);
+    protobuf_c_message_free_unpacked(frame.message, NULL);
+    if (frame.payload_size || memcmp(&ours, &theirs, sizeof ours) != 0)
+        ck_abort_msg("another message was written");
+}
+
+START_TEST(each_shape_is_packed_once_whatever_its_numbers) {
+    struct rng rng = rng_for(2);
+    struct stencils stencils = {0};
+    for (int round = 0; round < 1000; round++)
+        check_written(&stencils, request_of(rng_below(&rng, STENCILS), &rng, any_number));
+    ck_assert_uint_eq(stencils.packed_count, STENCILS);
+}
+END_TEST
+
+START_TEST(a_stencil_serves_no_message_of_another_shape) {
+    struct rng rng = rng_for(3);
+    struct stencils stencils = {0};
+    char token[2] = "";
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        Uniqd__Request *request = request_of(round / 200 + rng_one_in(&rng, 4), &rng,
+                                             rng_one_in(&rng, 4) ? any_number : confusing_number);
+        token[0] = "\0ab"[rng_below(&rng, 3)];
+        if (rng_one_in(&rng, 10)) request->token = token;
+        if (rng_one_in(&rng, 10)) request->job->input = NULL;
+        if (rng_one_in(&rng, 10)) {
+            request->kind_case = UNIQD__REQUEST__KIND_RELEASE;
+            request->release = any_number(&rng); /* where the job's pointer was */
+        }
+        check_written(&stencils, request);
+    }
+    ck_assert_uint_lt(stencils.packed_count, ROUNDS - ROUNDS / 10);
+}
+END_TEST
+
 Suite *test_suite(void) {
-    Suite *suite = suite_create("recent");
-    TCase *tcase = test_case(suite, "recent");
+    Suite *suite = suite_create("repeats");
+    TCase *tcase = test_case(suite, "repeats");
     tcase_add_test(tcase, each_shape_is_unpacked_once_whatever_its_numbers);
     tcase_add_test(tcase, confusing_numbers_and_damage_change_no_message);
     tcase_add_test(tcase, a_long_message_is_left_to_the_caller);
+    tcase_add_test(tcase, each_shape_is_packed_once_whatever_its_numbers);
+    tcase_add_test(tcase, a_stencil_serves_no_message_of_another_shape);
     return suite;
 }
