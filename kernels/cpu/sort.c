@@ -9,6 +9,9 @@
 
 enum {
     SHORT_LENGTH = 24, /* is sorted by insertion */
+    RANKED_BITS = 5,
+    RANKED_LENGTH = 1 << RANKED_BITS,
+    RANKED_AT_ONCE = 16,
     MAX_DIGIT_BITS = 11,
     /* Room for the tallies of all nested splits, whose digits come to 64 bits at most. */
     STACKED_TALLIES = (64 / MAX_DIGIT_BITS + 1) << MAX_DIGIT_BITS,
@@ -103,6 +106,41 @@ EVERYWHERE void scatter(struct shape shape, struct arrays from, struct arrays to
     }
 }
 
+typedef int32_t four_tags __attribute__((vector_size(16)));
+
+EVERYWHERE void rank_some(const int32_t *tags, unsigned length, unsigned first, int32_t *ranks) {
+    four_tags own[RANKED_AT_ONCE / 4], below[RANKED_AT_ONCE / 4] = {0};
+    memcpy(own, tags + first, sizeof own);
+    for (unsigned other = 0; other < length; other++)
+#pragma GCC unroll 4
+        for (unsigned i = 0; i < COUNT_OF(own); i++) below[i] -= own[i] > tags[other];
+    memcpy(ranks + first, below, sizeof below);
+}
+
+/* Orders a few keys by a digit of many bits. Comparing each with all the rest takes no branch, and
+ * few vector instructions. */
+EVERYWHERE void scatter_by_rank(struct shape shape, struct arrays from, struct arrays to,
+                                uint64_t start, unsigned length, struct digit digit) {
+    int32_t tags[RANKED_LENGTH] = {0}, ranks[RANKED_LENGTH];
+    for (unsigned i = 0; i < length; i++)
+        tags[i] =
+            (int32_t)((key_at(shape, from, start + i) >> digit.shift & digit.mask) << RANKED_BITS |
+                      i);
+    for (unsigned first = 0; first < length; first += RANKED_AT_ONCE)
+        rank_some(tags, length, first, ranks);
+    for (unsigned i = 0; i < length; i++)
+        put(shape, to, start + (uint64_t)ranks[i], key_at(shape, from, start + i),
+            order_at(shape, from, start + i));
+}
+
+/* The first key from `at` on, before `end`, that differs from the one before above its low bits. */
+EVERYWHERE uint64_t next_group(struct shape shape, struct arrays from, uint64_t at, uint64_t end,
+                               unsigned bits) {
+    const uint64_t group = key_at(shape, from, at - 1) >> bits;
+    while (at < end && key_at(shape, from, at) >> bits == group) at++;
+    return at;
+}
+
 /* One thread's work */
 
 static struct digit top_digit(struct stretch stretch, unsigned bits) {
@@ -172,6 +210,7 @@ struct split {
     struct digit digit;
     unsigned shares;
     _Atomic uint64_t differing;
+    atomic_bool has_long_group;
     uint64_t edges[SHARED_DIGITS + 1];
 
     void (*step)(struct split *split, unsigned ticket, unsigned seat);
@@ -268,6 +307,47 @@ static void sort_together(const struct team *team, struct stretch stretch) {
             sort_together(team, part_of(&split, value));
 }
 
+static void sort_group(const struct sort *sort, struct stretch group, uint64_t *tallies) {
+    if (length_of(group) > RANKED_LENGTH || length_of(group) <= RANKED_LENGTH / 4) {
+        sort_alone(sort, group, tallies);
+        return;
+    }
+    FOR_SHAPE(sort, scatter_by_rank, side_of(sort, group.side), side_of(sort, !group.side),
+              group.start, (unsigned)length_of(group), top_digit(group, 31 - RANKED_BITS));
+    finish(sort, group.start, group.end, !group.side);
+}
+
+/* Sorts the groups that start in a share, but notes one that is too long for one thread. */
+static void sort_groups_of_share(struct split *split, unsigned share, unsigned seat) {
+    const struct sort *sort = split->team->sort;
+    const struct arrays from = side_of(sort, sort->current);
+    struct stretch group = {
+        .end = split->edges[share], .bits = sort->group_shift, .side = sort->current};
+    const uint64_t end = split->edges[share + 1];
+    while (group.end < end) {
+        group.start = group.end;
+        group.end = FOR_SHAPE(sort, next_group, from, group.start + 1, end, group.bits);
+        if (length_of(group) <= split->team->long_length)
+            sort_group(sort, group, tallies_of(split, seat));
+        else split->has_long_group = true;
+    }
+}
+
+/* Gives whether it has sorted them all. If not, equal keys are still in their order. */
+static bool sort_groups(const struct team *team) {
+    const struct sort *sort = team->sort;
+    struct split split = {.team = team, .stretch.end = sort->length, .shares = team->threads};
+    for (unsigned share = 1; share <= split.shares; share++) {
+        const uint64_t edge = split.edges[share - 1], wanted = share_start(&split, share);
+        split.edges[share] = edge >= wanted
+                                 ? edge
+                                 : FOR_SHAPE(sort, next_group, side_of(sort, sort->current), wanted,
+                                             sort->length, sort->group_shift);
+    }
+    together(&split, split.shares, sort_groups_of_share);
+    return !split.has_long_group;
+}
+
 static unsigned threads_for(uint64_t length) {
     return (unsigned)MIN(MAX(length / SHARE_LENGTH, 1), MAX_SHARES);
 }
@@ -285,6 +365,7 @@ void parallel_sort(const struct engine *engine, const struct sort *sort) {
                               .long_length = MAX(sort->length / MAX_SHARES, 2 * SHARE_LENGTH),
                               .tallies = sort->workspace};
     const struct stretch all = {0, sort->length, sort->bits, sort->current};
+    if (sort->is_grouped && sort_groups(&team)) return;
     if (sort->length > team.long_length) sort_together(&team, all);
     else sort_alone(sort, all, team.tallies);
 }

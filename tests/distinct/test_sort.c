@@ -8,7 +8,9 @@
 
 enum spread { EVEN, ALL_ALIKE, MOSTLY_ONE, ANY_MAGNITUDE, ONE_BIT_EACH, SPREAD_COUNT };
 
-static const uint64_t lengths[] = {1, 24, 25, 300, 2049, 65536, 65537, 400001};
+enum { GROUP_BITS = 16 };
+
+static const uint64_t lengths[] = {1, 8, 9, 32, 33, 300, 2049, 65536, 65537, 400001};
 
 static uint64_t draw(struct rng *rng, enum spread spread) {
     switch (spread) {
@@ -41,12 +43,18 @@ static bool is_sorted_from(const struct sort *sort, const uint64_t *input) {
 
 static void try_sort(struct backend *cpu, struct rng *rng, struct sort sort, enum spread spread) {
     uint64_t *input = test_alloc(sort.length * sizeof *input);
+    const uint64_t group_length = RNG_PICK(rng, lengths);
+    uint64_t group = 0;
     for (unsigned side = 0; side < 2; side++) {
         sort.keys[side] = test_alloc(sort.length * sort.key_size);
         if (sort.has_order) sort.order[side] = test_alloc(sort.length * sizeof(uint32_t));
     }
     for (uint64_t i = 0; i < sort.length; i++) {
         input[i] = draw(rng, spread) & UINT64_MAX >> (64 - sort.bits);
+        if (sort.is_grouped) {
+            group += rng_one_in(rng, group_length) && group + 1 < UINT64_C(1) << GROUP_BITS;
+            input[i] = input[i] >> GROUP_BITS | group << sort.group_shift;
+        }
         memcpy(sort.keys[sort.current] + i * sort.key_size, &input[i], sort.key_size);
         if (sort.has_order) sort.order[sort.current][i] = (uint32_t)i;
     }
@@ -74,6 +82,8 @@ START_TEST(sorts_stably) {
                                 .current = rng_one_in(&rng, 2)};
             sort.bits = 8 * sort.key_size;
             if (rng_one_in(&rng, 2)) sort.bits = (uint32_t)rng_between(&rng, 1, sort.bits);
+            sort.is_grouped = sort.bits > GROUP_BITS && rng_one_in(&rng, 2);
+            if (sort.is_grouped) sort.group_shift = sort.bits - GROUP_BITS;
             try_sort(cpu, &rng, sort, spread);
         }
     cpu->ops->close(cpu);
