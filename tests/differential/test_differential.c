@@ -1,6 +1,7 @@
 /* Every operation, type, back end and way in, against the reference.
  *
  * CK_RUN_CASE picks a back end, UNIQD_TEST_SEED another sample, and UNIQD_TEST_ROUNDS its size.
+ * CK_INCLUDE_TAGS=distinct leaves only the test of that operation's routes.
  * Under compute-sanitizer, which UNIQD_TEST_WRAPPER puts in front of the daemon, use 1 round.
  * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed trial.
  */
@@ -24,7 +25,6 @@ START_TEST(default_slices) {
     try_extras(&target, &rng);
     try_long_extras(&target, &rng, 256 * KIB, 16 * MIB);
     try_bad_offsets(&target, &rng);
-    try_key_ranges(&target, &rng, back_ends[_i].isa ? 200000 : UINT64_MAX);
     try_subjects(&target, &rng, 1);
     try_single_passes(&target, &rng, is_real_gpu(&target) ? 12 * MIB : 256 * KIB);
     if (target.home == IN_GPU) try_sparse_fetches(&target, &rng);
@@ -65,9 +65,22 @@ START_TEST(middling_slices) {
 }
 END_TEST
 
+START_TEST(routes_of_distinct) {
+    struct target target;
+    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    struct rng rng = sample(_i, 3);
+    try_key_ranges(&target, &rng, back_ends[_i].isa ? 200000 : UINT64_MAX);
+    target_close(&target);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("differential");
     for (int i = 0; i < (int)COUNT_OF(back_ends); i++) {
+        TCase *distinct = test_case(suite, back_ends[i].name);
+        tcase_set_timeout(distinct, TIMEOUT_S);
+        tcase_set_tags(distinct, "distinct");
+        tcase_add_loop_test(distinct, routes_of_distinct, i, i + 1);
         TCase *tcase = test_case(suite, back_ends[i].name);
         tcase_set_timeout(tcase, TIMEOUT_S);
         tcase_add_loop_test(tcase, default_slices, i, i + 1);
