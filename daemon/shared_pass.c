@@ -6,7 +6,7 @@ enum { MAX_LOOKED_AT = 256 }; /* of the waiting jobs, for each step */
 
 static bool is_plain_count(const struct task *task) {
     return task->job->operation == UNIQD_OP_COUNT && !task->plan && !task->staged &&
-           !task->test.program;
+           !task->test.program && !job_has_rows(task->job);
 }
 
 static bool reads_the_same(const struct task *task, const struct slice *slice) {

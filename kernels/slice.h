@@ -77,6 +77,7 @@ struct extras {
 
     /* Rows of one length, which start a run each and rule out indices and an inverse. */
     struct writer offsets;
+    struct writer row_counts; /* for SINK_COUNT on the CPU; a row's grows with each of its slices */
     uint64_t first_row;       /* the first that starts at or after the slice does */
     uint32_t first_row_start; /* within the slice */
     uint32_t row_length;      /* 0 without rows; this and the above stop at UINT32_MAX */

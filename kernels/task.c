@@ -14,6 +14,9 @@ enum {
     PLAIN_GATHER = ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT),
 };
 
+/* So that 32 bits can place a row in a slice. */
+#define MAX_STEP_LENGTH (UINT64_C(1) << 31)
+
 static const struct {
     enum source source;
     enum sink sink;
@@ -65,7 +68,7 @@ static uint64_t bytes_per_element(const struct task *task) {
 
 static uint64_t choose_step_length(const struct task *task) {
     const unsigned swept = BOTH_INPUTS | (task->plan ? 0 : ROLE_BIT(OUTPUT));
-    uint64_t longest = task->backend->slice_bytes / bytes_per_element(task);
+    uint64_t longest = MIN(task->backend->slice_bytes / bytes_per_element(task), MAX_STEP_LENGTH);
     if (task->staged) longest = MIN(longest, stage_capacity(task, swept, 0));
     return even_length(task->length, longest, longest >= STEP_QUANTUM ? STEP_QUANTUM : 64);
 }
@@ -100,11 +103,15 @@ static bool can_gather_extras(const struct task *task, const struct backend *bac
     const unsigned size = task->operands[ROLE_INPUT].size;
     if (is_staged_on(task, backend) || role_is_in_place(job, ROLE_CARRIED)) return false;
     if (size > sizeof(uint64_t) || alignment_of(task, backend, PLAIN_GATHER) != size) return false;
-    if (!backend->is_gpu && (job_has_rows(job) || job_array(job, ROLE_INVERSE))) return false;
     if (!job_has_rows(job)) return true;
     const unsigned by_row = PLAIN_GATHER | ROLE_BIT(CARRY) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) |
                             ROLE_BIT(OUTPUT_OFFSETS);
     return task->length && !(task->roles & ~by_row);
+}
+
+static bool can_count_rows(const struct task *task, const struct backend *backend) {
+    return task->sink == SINK_COUNT && task->job->row_length && backend && !backend->is_gpu &&
+           !is_staged_on(task, backend);
 }
 
 bool task_can_sweep(const struct task *task, const struct backend *backend) {
@@ -112,7 +119,7 @@ bool task_can_sweep(const struct task *task, const struct backend *backend) {
     if (job->min_length > 1) return false;
     if (task->sink == SINK_WEIGH)
         return task_weighs_numbers(task) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
-    if (task->sink != SINK_GATHER) return !job_has_rows(job);
+    if (task->sink != SINK_GATHER) return !job_has_rows(job) || can_count_rows(task, backend);
     if (!task->test.program && !wants_extras(task)) return true;
     if (!backend || !backend->gathers_extras) return false;
     if (!array_is_packed(&job->input) || task->operands[ROLE_INPUT].size > MAX_GATHERED_BYTES)
@@ -191,9 +198,10 @@ enum step_kind task_step_kind(const struct task *task) {
 bool task_has_step(const struct task *task) {
     if (task_step_kind(task) != STEP_SLICE)
         return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
-    /* A gather needs the count so far, and a search would have to wait for steps past its hit. Both
-     * are worth it only to hide a copy. */
-    const bool overlaps = task->sink == SINK_COUNT || task->sink == SINK_WEIGH || task->staged;
+    /* Gathers and rows need the count so far, and a search would have to wait for steps past its
+     * hit. Those are worth it only to hide a copy. */
+    const bool adds_up = task->sink == SINK_COUNT || task->sink == SINK_WEIGH;
+    const bool overlaps = (adds_up && !task->job->row_length) || task->staged;
     const bool has_work =
         task->next < task->length && (task->sink != SINK_FIRST || task->total.first == NO_HIT);
     return has_work && (overlaps || !task->steps_out);
@@ -240,6 +248,7 @@ static struct extras extras_of(const struct task *task) {
                            .indices = whole_writer(task, ROLE_INDICES),
                            .inverse = whole_writer(task, ROLE_INVERSE),
                            .offsets = whole_writer(task, ROLE_OUTPUT_OFFSETS),
+                           .row_counts = whole_writer(task, ROLE_ROW_COUNTS),
                            .first_row = first_row,
                            .first_row_start =
                                (uint32_t)MIN(first_row * row_length - task->next, UINT32_MAX),
@@ -267,7 +276,8 @@ void task_take_step(struct task *task, struct step *out) {
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
     out->slice.capacity = room - written;
-    if (task->sink == SINK_GATHER && wants_extras(task)) out->slice.extras = extras_of(task);
+    if (task->sink == SINK_GATHER ? wants_extras(task) : task->job->row_length)
+        out->slice.extras = extras_of(task);
     task->next += out->slice.length;
 }
 

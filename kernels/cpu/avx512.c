@@ -38,5 +38,4 @@ INLINE void store_fence(void) { _mm_sfence(); }
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
-const struct isa isa_avx512 = {"AVX-512", mark,   count_marks,   gather,
-                               weigh,     stream, run_pass_part, run_key_part};
+const struct isa isa_avx512 = ISA_NAMED("AVX-512");

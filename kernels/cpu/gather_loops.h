@@ -1,7 +1,7 @@
 /* Writing what a block's marks keep. It is compiled for each instruction set. */
 #pragma once
 
-#include "kernels/cpu/loops.h"
+#include "kernels/cpu/row_loops.h"
 #include "kernels/passes/emit.h"
 
 #define COUNT_4(n) (n), (n) + 1, (n) + 2, (n) + 3
@@ -75,11 +75,14 @@ static void gather(const struct slice *slice, const struct reader *input, const 
                                        .places = places,
                                        .count = (unsigned)block->count,
                                        .crew = 1};
+    const uint64_t place = more->kept_before + before->count;
+    if (more->inverse.room) store_ranks(&chunk, block->mask, place, more->inverse, chunk.start);
+    if (more->offsets.room) store_offsets(more, block, place);
+    if (!chunk.count) return;
     if (more->counts.room || more->indices.room || (slice->capacity && needs_places(input)) ||
         (more->carried.room && needs_places(&more->carry)))
         list_places(places, &chunk, block->mask);
 
-    const uint64_t place = more->kept_before + before->count;
     const struct writer output = {slice->out, slice->capacity, input->size};
     move_marked(&chunk, block->mask, input, more->start, &output, before->count);
     if (more->carried.room)
@@ -90,4 +93,11 @@ static void gather(const struct slice *slice, const struct reader *input, const 
     put_number(&more->counts, place - 1, chunk.start + places[0] - previous);
     store_gaps(&chunk, more->counts, place);
     before->last = block->start + places[chunk.count - 1];
+}
+
+static void add_to_each(struct writer numbers, size_t count, uint64_t addend) {
+    if (numbers.size == 4)
+        for (size_t i = 0; i < count; i++) AT(uint32_t, numbers.data + 4 * i) += (uint32_t)addend;
+    else
+        for (size_t i = 0; i < count; i++) AT(uint64_t, numbers.data + 8 * i) += addend;
 }

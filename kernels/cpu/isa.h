@@ -27,6 +27,11 @@ struct block {
 
 struct key_worker;
 
+/* How many of a slice's marks lie before the first row that starts in it, and before the latest. */
+struct row_tally {
+    uint64_t before_first_row, before_open_row;
+};
+
 struct isa {
     const char *name;
 
@@ -38,13 +43,23 @@ struct isa {
     /* The number of bits set. */
     size_t (*count)(const uint64_t *mask, size_t words);
 
-    /* Writes the slice's outputs for a block that has marks, given the summary of the blocks before
-     * it, in which it updates `last`. */
+    void (*mark_row_starts)(const struct slice *slice, struct block *block);
+
+    /* Writes the counts of the rows that begin in the slice and are followed by one that begins in
+     * the block, before which `rank` marks lie. */
+    void (*count_rows)(const struct slice *slice, const struct block *block, uint64_t rank,
+                       struct row_tally *tally);
+
+    /* Writes the slice's outputs for a block, given the summary of the blocks before it, in which
+     * it updates `last`. */
     void (*gather)(const struct slice *slice, const struct reader *input, const struct block *block,
                    struct summary *before);
 
     /* Adds the errors of the block's marked pairs. */
     void (*weigh)(const struct slice *slice, const struct block *block, struct errors *errors);
+
+    /* To each of the first `count` numbers. */
+    void (*add)(struct writer numbers, size_t count, uint64_t addend);
 
     /* memcpy() for a destination that is too large to be worth caching. */
     void (*stream)(char *to, const char *from, size_t bytes);
@@ -56,5 +71,12 @@ struct isa {
     /* Items [start, end) of a pass over keys; see distinct.h. */
     void (*key_part)(struct key_worker *worker, uint64_t start, uint64_t end);
 };
+
+/* For a file that has included all the loops. */
+#define ISA_NAMED(name)                                                                            \
+    {                                                                                              \
+        name, mark, count_marks, mark_row_starts, count_rows, gather, weigh, add_to_each, stream,  \
+            run_pass_part, run_key_part                                                            \
+    }
 
 extern const struct isa isa_portable, isa_avx2, isa_avx512;

@@ -9,7 +9,7 @@
 
 #include "kernels/cpu/scan.h"
 #include "kernels/expr/program.h"
-#include "kernels/passes/outcome.h"
+#include "kernels/passes/items.h"
 
 /* Memory comes in whole lines. */
 static uint64_t reading_cost(int64_t stride, uint64_t size) {
@@ -27,8 +27,9 @@ static uint64_t test_cost(const struct slice *slice) {
 
 struct division divide_slice(const struct engine *engine, const struct slice *slice) {
     const struct extras *more = &slice->extras;
-    const uint64_t each =
-        test_cost(slice) + more->carried.size + more->counts.size + more->indices.size;
+    uint64_t each = test_cost(slice) + more->carried.size + more->counts.size + more->indices.size +
+                    more->inverse.size;
+    if (more->row_length) each += sizeof(uint64_t) / more->row_length;
     const uint64_t bytes = slice->length * each;
     if (bytes < 2 * SHARE_BYTES) return (struct division){slice->length, 1, 1, false};
     const uint64_t chunk_length = round_up(CHUNK_BYTES / each + !(CHUNK_BYTES / each), WORD_BITS);
@@ -48,6 +49,7 @@ struct sweep {
     const struct engine *engine;
     const struct slice *slice;
     struct division division;
+    uint64_t *leads; /* with row counts: what scan() leaves out of each chunk */
     _Alignas(LINE_BYTES) _Atomic uint64_t claimed; /* a bit for each of the first chunks */
     _Atomic uint64_t tickets;                      /* for the rest */
     _Atomic uint64_t count, first;
@@ -103,6 +105,7 @@ static void scan_chunks(void *context) {
         }
         const struct summary summary = scan(sweep->engine->isa, &chunk);
         count += summary.count;
+        if (sweep->leads) sweep->leads[start / sweep->division.chunk_length] = summary.last;
         if (summary.first != NO_HIT) lower_to(&sweep->first, start + summary.first);
     }
     if (count) sweep->count += count;
@@ -136,8 +139,36 @@ static struct summary parallel_weigh(const struct engine *engine, const struct s
                             .errors = weighing.total.errors};
 }
 
+/* Adds to the count of the row that is open where a part of a slice begins. */
+static void add_lead(const struct slice *part, uint64_t lead) {
+    const struct writer *counts = &part->extras.row_counts;
+    const uint64_t row = part->extras.first_row - 1;
+    if (lead)
+        put_number(counts, row,
+                   load_number(counts->data + row * counts->size, counts->size) + lead);
+}
+
+static struct summary count_rows(const struct engine *engine, const struct slice *slice,
+                                 struct division division) {
+    uint64_t *leads = division.threads > 1 ? calloc(division.chunks, sizeof *leads) : NULL;
+    if (!leads) {
+        const struct summary summary = scan(engine->isa, slice);
+        add_lead(slice, summary.last);
+        return summary;
+    }
+    struct sweep sweep = {engine, slice, division, leads, .first = NO_HIT};
+    pool_run(engine->pool, division.threads, scan_chunks, &sweep);
+    for (uint64_t chunk = 0; chunk < division.chunks; chunk++) {
+        const struct slice part = slice_part(slice, chunk * division.chunk_length, 1);
+        add_lead(&part, leads[chunk]);
+    }
+    free(leads);
+    return (struct summary){.count = sweep.count, .first = NO_HIT};
+}
+
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {
     const struct division division = divide_slice(engine, slice);
+    if (slice->extras.row_counts.room) return count_rows(engine, slice, division);
     if (division.threads == 1 && slice->sink != SINK_COUNTS) return scan(engine->isa, slice);
     if (slice->sink == SINK_GATHER) return parallel_gather(engine, slice, division);
     if (slice->sink == SINK_WEIGH) return parallel_weigh(engine, slice, division);

@@ -36,5 +36,4 @@ INLINE void store_fence(void) {}
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
-const struct isa isa_portable = {"portable", mark,   count_marks,   gather,
-                                 weigh,      stream, run_pass_part, run_key_part};
+const struct isa isa_portable = ISA_NAMED("portable");

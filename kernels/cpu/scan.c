@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/fold.h"
 #include "kernels/expr/program.h"
-#include "kernels/passes/items.h"
+#include "kernels/passes/emit.h"
 #include "proto/base.h"
 
 struct reader slice_input(const struct slice *slice) {
@@ -35,6 +35,11 @@ struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t leng
     if (stores_marks(slice)) part.out = (uint64_t *)slice->out + start / WORD_BITS;
     part.has_previous |= start > 0;
     part.extras.start += start;
+    if (!slice->extras.row_length) return part;
+    const uint32_t rows = rows_before(&slice->extras, (int64_t)start);
+    part.extras.first_row += rows;
+    part.extras.first_row_start =
+        (uint32_t)MIN((uint64_t)start_of_row(&slice->extras, rows) - start, UINT32_MAX);
     return part;
 }
 
@@ -126,9 +131,10 @@ static void mark_first_word(const struct isa *isa, const struct slice *slice, st
 
 static void mark_next(const struct isa *isa, const struct slice *slice, struct block *block) {
     block->length = MIN(slice->length - block->start, BLOCK_ELEMENTS);
-    if (slice->test.source == SOURCE_NEIGHBOURS && !block->start && !slice->has_previous)
-        mark_first_word(isa, slice, block);
+    const bool by_neighbours = slice->test.source == SOURCE_NEIGHBOURS;
+    if (by_neighbours && !block->start && !slice->has_previous) mark_first_word(isa, slice, block);
     else mark_block(isa, slice, block);
+    if (by_neighbours && slice->extras.row_length) isa->mark_row_starts(slice, block);
 }
 
 static uint64_t first_marked(const struct block *block) {
@@ -137,22 +143,39 @@ static uint64_t first_marked(const struct block *block) {
     return block->start + word * WORD_BITS + (uint64_t)__builtin_ctzll(block->mask[word]);
 }
 
-void count_open_run(const struct slice *slice, const struct summary *summary) {
+void finish_gather(const struct slice *slice, const struct summary *summary) {
     const struct extras *more = &slice->extras;
+    const uint64_t kept = more->kept_before + summary->count;
     const uint64_t last = summary->count ? more->start + summary->last : more->last_kept;
-    put_number(&more->counts, more->kept_before + summary->count - 1,
-               more->start + slice->length - last);
+    put_number(&more->counts, kept - 1, more->start + slice->length - last);
+    if (!more->offsets.room) return;
+    const uint32_t rows = rows_before(more, (int64_t)slice->length);
+    if (start_of_row(more, rows) == (int64_t)slice->length)
+        put_number(&more->offsets, more->first_row + rows, kept);
+}
+
+static void finish_row_counts(const struct slice *slice, struct row_tally tally,
+                              struct summary *summary) {
+    const struct extras *more = &slice->extras;
+    const uint32_t rows = rows_before(more, (int64_t)slice->length);
+    summary->last = rows ? tally.before_first_row : summary->count;
+    if (rows)
+        put_number(&more->row_counts, more->first_row + rows - 1,
+                   summary->count - tally.before_open_row);
 }
 
 struct summary scan(const struct isa *isa, const struct slice *slice) {
     struct summary summary = {.first = NO_HIT, .errors = no_errors()};
     const struct reader input = slice_input(slice);
+    const bool counts_rows = slice->extras.row_counts.room;
+    struct row_tally tally = {0};
     struct block block;
     for (block.start = 0; block.start < slice->length; block.start += block.length) {
         mark_next(isa, slice, &block);
+        if (counts_rows) isa->count_rows(slice, &block, summary.count, &tally);
+        if (slice->sink == SINK_GATHER) isa->gather(slice, &input, &block, &summary);
         if (!block.count) continue;
         if (slice->sink == SINK_FIRST) return (struct summary){.first = first_marked(&block)};
-        if (slice->sink == SINK_GATHER) isa->gather(slice, &input, &block, &summary);
         if (slice->sink == SINK_WEIGH) {
             if (!summary.count) summary.first = first_marked(&block);
             isa->weigh(slice, &block, &summary.errors);
@@ -162,6 +185,7 @@ struct summary scan(const struct isa *isa, const struct slice *slice) {
                    divide_up(block.length, WORD_BITS) * sizeof *block.mask);
         summary.count += block.count;
     }
-    if (slice->sink == SINK_GATHER) count_open_run(slice, &summary);
+    if (slice->sink == SINK_GATHER) finish_gather(slice, &summary);
+    if (counts_rows) finish_row_counts(slice, tally, &summary);
     return summary;
 }

@@ -3,6 +3,8 @@
 
 #include "kernels/cpu/isa.h"
 
+/* With row counts, it leaves out a row that began before the slice: `last` is how many marks that
+ * has here. */
 struct summary scan(const struct isa *isa, const struct slice *slice);
 
 /* Up to `length` elements from `start`, as a slice with the same test, sink and output. */
@@ -11,5 +13,5 @@ struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t leng
 /* Its array a. */
 struct reader slice_input(const struct slice *slice);
 
-/* Ends a gather: stores how long the last run is so far, if counts are wanted. */
-void count_open_run(const struct slice *slice, const struct summary *summary);
+/* Stores what only the end of a gather shows: the length of the open run, and the last offset. */
+void finish_gather(const struct slice *slice, const struct summary *summary);

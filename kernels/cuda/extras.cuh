@@ -25,17 +25,6 @@ __device__ inline uint64_t write_listed(const extras &more, uint64_t start, cons
     return start + list[count - 1];
 }
 
-// How many rows start in the slice before this index.
-__device__ inline uint32_t rows_before(const extras &more, int64_t index) {
-    return index > more.first_row_start
-               ? uint32_t(index - more.first_row_start - 1) / more.row_length + 1
-               : 0;
-}
-
-__device__ inline int64_t start_of_row(const extras &more, uint32_t row) {
-    return more.first_row_start + int64_t(row) * more.row_length;
-}
-
 // Calls visit(mask's number, bit, row) for the rows that start among this lane's elements. `first`
 // is the index in the slice of the segment's first element.
 template <int Width, class Visit>
@@ -43,15 +32,15 @@ __device__ inline void visit_row_starts(const slice &work, int64_t first, Visit 
     constexpr uint32_t SPAN = PER_VECTOR<Width>;
     const extras &more = work.extras;
     if (!more.row_length ||
-        start_of_row(more, rows_before(more, first)) >= first + ROWS * WARP * SPAN)
+        start_of_row(&more, rows_before(&more, first)) >= first + ROWS * WARP * SPAN)
         return;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
         const int64_t from = first + (slot_of(i) - 1) * SPAN,
                       end = min(from + SPAN, int64_t(work.length));
 #pragma unroll 1
-        for (uint32_t row = rows_before(more, from); start_of_row(more, row) < end; row++)
-            visit(i, uint32_t(start_of_row(more, row) - from), row);
+        for (uint32_t row = rows_before(&more, from); start_of_row(&more, row) < end; row++)
+            visit(i, uint32_t(start_of_row(&more, row) - from), row);
     }
 }
 
@@ -158,8 +147,8 @@ __device__ inline void finish_extras(const slice &work, uint32_t count, uint32_t
     put_number(&more.counts, more.kept_before + count - 1,
                more.start + work.length - index_of_kept(more, past_kept));
     if (more.row_length) {
-        const uint32_t row = rows_before(more, work.length);
-        if (start_of_row(more, row) == int64_t(work.length))
+        const uint32_t row = rows_before(&more, work.length);
+        if (start_of_row(&more, row) == int64_t(work.length))
             put_number(&more.offsets, more.first_row + row, more.kept_before + count);
     }
     __threadfence();

@@ -99,3 +99,14 @@ EVERYWHERE void store_indices(const struct marked_chunk *chunk, uint64_t row_sta
     const unsigned count = room_for(&to, place, chunk->count);
     STORE_NUMBERS(to, place, count, chunk->start - row_start + chunk->places[i])
 }
+
+/* How many rows start in the slice before this index. */
+EVERYWHERE uint32_t rows_before(const struct extras *more, int64_t index) {
+    return index > more->first_row_start
+               ? (uint32_t)(index - more->first_row_start - 1) / more->row_length + 1
+               : 0;
+}
+
+EVERYWHERE int64_t start_of_row(const struct extras *more, uint32_t row) {
+    return more->first_row_start + (int64_t)row * more->row_length;
+}

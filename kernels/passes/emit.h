@@ -52,13 +52,11 @@ EVERYWHERE bool last_is_left_out(uint64_t heads, uint64_t kept) {
 }
 
 /* The usual inverse, of a chunk that lies in one row and leaves no run out. */
-EVERYWHERE void store_ranks(const struct pass *pass, const struct marked_chunk *chunk,
-                            uint64_t rank) {
-    const struct writer to = pass->emit.inverse;
-    const uint64_t place = chunk->start - pass->start;
+EVERYWHERE void store_ranks(const struct marked_chunk *chunk, const uint64_t *words, uint64_t rank,
+                            struct writer to, uint64_t place) {
     const unsigned length = room_for(&to, place, chunk->length);
     for (unsigned done = 0; done < length; done += 64) {
-        const uint64_t word = pass->marks.words[(chunk->start + done) / 64];
+        const uint64_t word = words[done / 64];
         const unsigned bits = (unsigned)lesser(length - done, 64);
         char *out = to.data + (place + done) * to.size;
 #define STORE_RANKS(T)                                                                             \
@@ -83,7 +81,8 @@ EVERYWHERE void emit_inverse(const struct pass *pass, const struct marked_chunk 
     row_seek(&pass->rows, &row, chunk->start);
     uint64_t before_row = rank_of(&pass->marks, row.start);
     if (pass->heads.words == pass->marks.words && chunk->start + chunk->length <= row.end) {
-        store_ranks(pass, chunk, rank - before_row);
+        store_ranks(chunk, pass->marks.words + first_word, rank - before_row, to,
+                    chunk->start - pass->start);
         return;
     }
     for (unsigned i = 0; 64 * i < chunk->length; i++) {
