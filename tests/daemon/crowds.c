@@ -88,6 +88,27 @@ START_TEST(waiting_counts_read_their_array_once) {
 }
 END_TEST
 
+START_TEST(counts_by_row_share_no_pass) {
+    struct wire wire;
+    open_card(&wire, ON_ONE_CARD(TEST_SIMULATED_GPUS));
+    const struct shared source = new_shared(&wire, SHARED_BYTES);
+    struct shared counts[CROWD];
+    memset(source.bytes, 1, SHARED_BYTES);
+    for (unsigned i = 0; i < CROWD; i++) counts[i] = new_shared(&wire, 2 * sizeof(uint64_t));
+    for (unsigned i = 0; i < CROWD; i++) {
+        uniqd_job job = job_on(UNIQD_ON_CPU, count_job(source.array));
+        job.row_length = SHARED_BYTES / 2;
+        job.row_counts = (uniqd_array){UNIQD_U64, 2, .handle = counts[i].array.handle};
+        send_job(&wire, job, NO_PAYLOAD);
+    }
+    for (unsigned i = 0; i < CROWD; i++)
+        ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).result.count, SHARED_BYTES);
+    const uint64_t wanted[] = {SHARED_BYTES / 2, SHARED_BYTES / 2};
+    for (unsigned i = 0; i < CROWD; i++) ck_assert_mem_eq(counts[i].bytes, wanted, sizeof wanted);
+    close_card(&wire);
+}
+END_TEST
+
 /* Makes up a small job on the model's twin, does it to the model, and gives its count or index. */
 static uint64_t invent_job(uniqd_array twin, uint8_t *model, struct rng *rng, uniqd_job *out) {
     const uint64_t start = rng_below(rng, 40),
@@ -148,4 +169,5 @@ void add_crowd_tests(Suite *suite, TCase *real) {
     add_for_both_gpus(tcase, real, counts_that_share_a_pass_each_get_their_own);
     add_for_both_gpus(tcase, real, bursts_see_arrays_that_are_rewritten_and_freed);
     tcase_add_test(tcase, waiting_counts_read_their_array_once);
+    tcase_add_test(tcase, counts_by_row_share_no_pass);
 }

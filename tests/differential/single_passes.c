@@ -57,3 +57,19 @@ void try_single_passes(struct target *target, struct rng *rng, uint64_t most_byt
         try_lengths(&walk, (struct recipe){{.operation = UNIQD_OP_UNIQUE}, .subject = subject});
     }
 }
+
+void try_long_rows(struct target *target, struct rng *rng) {
+    static const uniqd_operation operations[] = {UNIQD_OP_COUNT, UNIQD_OP_UNIQUE,
+                                                 UNIQD_OP_UNIQUE_COUNT, UNIQD_OP_SELECT};
+    for (uint64_t turn = 0; turn < 2 * rounds_for(target); turn++) {
+        const uniqd_operation operation = operations[turn % COUNT_OF(operations)];
+        const struct kind kind = {.type = RNG_PICK(rng, all_types)};
+        const struct recipe recipe = {{.operation = operation},
+                                      .subject.a = kind,
+                                      .length = rng_between(rng, MIB, 2 * MIB) / kind_size(kind),
+                                      .rows = FIXED_ROWS,
+                                      .has_extras = true,
+                                      .unwanted = turn % 2 ? NEED_TWO_PASSES : 0};
+        try_recipe(target, rng, &recipe, true);
+    }
+}

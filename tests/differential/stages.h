@@ -41,6 +41,9 @@ void try_subjects(struct target *target, struct rng *rng, uint64_t sparseness);
  * records or in rows, and a diff's errors. Each is tried at lengths of up to so many bytes. */
 void try_single_passes(struct target *target, struct rng *rng, uint64_t most_bytes);
 
+/* Counts and gathers in rows of one length, of a few MiB, so that rows cross chunks and slices. */
+void try_long_rows(struct target *target, struct rng *rng);
+
 /* Elements far apart in a GPU's memory, for a job on the CPU, which must fetch them one by one. */
 void try_sparse_fetches(struct target *target, struct rng *rng);
 

@@ -60,6 +60,7 @@ START_TEST(middling_slices) {
     struct rng rng = sample(_i, 2);
     try_long_arrays(&target, &rng, 512 * KIB, 4 * MIB);
     try_long_extras(&target, &rng, MIB, 4 * MIB);
+    try_long_rows(&target, &rng);
     try_in_place_under_load(&target);
     target_close(&target);
 }
