@@ -2,19 +2,30 @@
 
 #include <pthread.h>
 
+#include "daemon/mailroom.h"
 #include "proto/error.h"
+
+/* After a step that the loop watched for, another often follows sooner than a thread wakes. */
+static void await_order(struct lane *lane, bool spins) {
+    for (const uint64_t until = spins ? now_us() + LINGER_US : 0; now_us() < until;)
+        if (uv_sem_trywait(&lane->ordered) == 0) return;
+    uv_sem_wait(&lane->ordered);
+}
 
 static void serve(void *argument) {
     struct lane *lane = argument;
     pthread_setname_np(pthread_self(), "uniqd-lane");
-    for (uv_sem_wait(&lane->ordered); lane->order != LANE_EXIT; uv_sem_wait(&lane->ordered)) {
+    for (await_order(lane, false); lane->order != LANE_EXIT;) {
         if (lane->order == LANE_RUN)
             lane->status = step_run(&lane->step, lane->number, &lane->stage, &lane->error);
         else
             lane->status = lane->backend->ops->wait(lane->backend, lane->number,
                                                     &lane->step.summary, &lane->error);
+        const bool spins = lane->is_watched;
+        /* The loop stops watching before it last looks, so one of the two sees the other. */
         atomic_store(&lane->finished, true);
-        uv_async_send(lane->wake);
+        if (!lane->is_watched) uv_async_send(lane->wake);
+        await_order(lane, spins);
     }
 }
 
@@ -36,12 +47,14 @@ void lane_close(struct lane *lane) {
     stage_release(&lane->stage, lane->backend);
 }
 
-void lane_run(struct lane *lane) {
+void lane_run(struct lane *lane, bool is_watched) {
+    lane->is_watched = is_watched;
     lane->order = LANE_RUN;
     uv_sem_post(&lane->ordered);
 }
 
 void lane_wait(struct lane *lane) {
+    lane->is_watched = false;
     lane->order = LANE_WAIT;
     uv_sem_post(&lane->ordered);
 }

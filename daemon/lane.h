@@ -30,16 +30,18 @@ struct lane {
     uv_sem_t ordered;
     enum { LANE_RUN, LANE_WAIT, LANE_EXIT } order;
     atomic_bool finished;
+    atomic_bool
+        is_watched; /* the loop keeps calling lane_collect(), and once after it clears this */
     uv_async_t *wake;
 };
 
-/* The thread signals wake whenever it finishes an order. */
+/* The thread signals wake whenever it finishes an order that is not watched. */
 uniqd_status lane_open(struct lane *lane, struct backend *backend, unsigned number,
                        uv_async_t *wake, uniqd_error *err);
 void lane_close(struct lane *lane);
 
 /* Has the thread run the step, or sleep until the step that was launched ends. */
-void lane_run(struct lane *lane);
+void lane_run(struct lane *lane, bool is_watched);
 void lane_wait(struct lane *lane);
 
 /* True once for each order, when status, error and the step's summary are there to read. */

@@ -12,6 +12,7 @@ enum {
     SPIN_US = 25,        /* the longest that sockets and timers wait while memory is polled */
     LONE_TURN_US = 4000, /* a turn costs two wake-ups, which buy nothing if nobody waits */
     MAX_INLINE_BYTES = 128 * KIB, /* scanned sooner than a thread wakes */
+    MAX_WATCHED_BYTES = 16 * MIB,
 };
 
 void scheduler_update(struct scheduler *scheduler, struct job *job) {
@@ -109,6 +110,12 @@ static bool runs_inline(const struct task *task) {
     return !task->backend->is_gpu && !task->staged && task_bytes(task) <= MAX_INLINE_BYTES;
 }
 
+/* A long step on the CPU needs the core that the loop would spin on. */
+static bool is_worth_watching(const struct scheduler *scheduler, const struct lane *lane) {
+    return scheduler->mailroom.may_linger && lane->step.kind != STEP_COMPILE &&
+           (lane->backend->is_gpu || task_bytes(lane->step.task) <= MAX_WATCHED_BYTES);
+}
+
 /* So that no more stages are made than are used at once, and a job midway seldom needs one. */
 static void borrow_stage(struct device *device, struct lane *lane) {
     for (struct lane *lender = device->lanes; lender < device->lanes + device->lane_count;
@@ -146,7 +153,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
         scheduler_read_clock(scheduler);
         end_step(scheduler, lane);
     } else {
-        lane_run(lane);
+        lane_run(lane, is_worth_watching(scheduler, lane));
     }
 }
 
@@ -161,14 +168,15 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
          device->busy_lanes && lane < device->lanes + device->lane_count; lane++) {
         if (!lane->job) continue;
         struct backend *backend = lane->backend;
+        const bool is_late = now >= lane->started_us + POLL_US;
+        if (is_late && lane->is_watched) lane->is_watched = false;
         if (lane->polled ? backend->ops->poll(backend, lane->number, &lane->step.summary)
                          : lane_collect(lane)) {
-            /* A slice's job has no scratch to give back, so the next need not wait for its reply.
-             */
+            /* A sweep has no scratch to give back, so the next need not wait for its reply. */
             const bool was_slice = lane->polled;
             end_step(scheduler, lane);
             if (was_slice) fill_lanes(scheduler, device);
-        } else if (lane->polled && now >= lane->started_us + POLL_US) {
+        } else if (lane->polled && is_late) {
             lane->polled = false;
             lane_wait(lane);
         }
@@ -200,11 +208,15 @@ static void finish_ended_jobs(struct scheduler *scheduler) {
     }
 }
 
+static bool is_polled(const struct lane *lane) {
+    return lane->polled || (lane->job && lane->is_watched);
+}
+
 static bool is_polling(const struct devices *devices) {
     for (const struct device *device = devices->all; device < devices->all + devices->count;
          device++)
         for (unsigned lane = 0; device->busy_lanes && lane < device->lane_count; lane++)
-            if (device->lanes[lane].polled) return true;
+            if (is_polled(&device->lanes[lane])) return true;
     return false;
 }
 
