@@ -1,4 +1,4 @@
-add_library(uniqd_cpu STATIC chain.c cpu.c fold.c gather.c parallel.c passes.c pool.c portable.c scan.c)
+add_library(uniqd_cpu STATIC chain.c cpu.c gather.c parallel.c passes.c pool.c portable.c scan.c)
 target_sources(uniqd_cpu PRIVATE key_passes.c sort.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
 set_property(SOURCE key_passes.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
@@ -8,7 +8,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(uniqd_cpu PRIVATE avx2.c avx512.c)
   set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mpopcnt")
   set_source_files_properties(avx512.c PROPERTIES COMPILE_OPTIONS
-                              "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mpopcnt")
+                              "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mbmi2;-mpopcnt")
 endif()
 
 # Without the first, GCC makes no vectors of a loop that chooses between floats.

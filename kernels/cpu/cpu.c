@@ -124,16 +124,16 @@ static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .tally_workspace = cpu_tally_workspace,
                                            .sort = cpu_sort};
 
-/* NULL if this machine lacks it. */
-static const struct isa *find_isa(enum cpu_isa wanted) {
+const struct isa *find_isa(enum cpu_isa wanted) {
     const bool any = wanted == CPU_BEST;
 #ifdef __x86_64__
     __builtin_cpu_init();
     const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                           __builtin_cpu_supports("popcnt");
     const bool has_avx512 =
-        has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq");
+        has_avx2 && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi2") &&
+        __builtin_cpu_supports("avx512vpopcntdq");
     if (has_avx512 && (any || wanted == CPU_AVX512)) return &isa_avx512;
     if (has_avx2 && (any || wanted == CPU_AVX2)) return &isa_avx2;
 #endif

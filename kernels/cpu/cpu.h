@@ -8,6 +8,9 @@ enum { SLICE_BYTES_PER_THREAD = 16 << 20 };
 
 enum cpu_isa { CPU_BEST, CPU_PORTABLE, CPU_AVX2, CPU_AVX512 };
 
+/* NULL if this machine lacks it. */
+const struct isa *find_isa(enum cpu_isa wanted);
+
 struct cpu_options {
     unsigned threads; /* 0: one for each core that this process may use */
     enum cpu_isa isa; /* one that the machine lacks is UNIQD_E_UNAVAILABLE */

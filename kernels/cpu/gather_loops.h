@@ -1,6 +1,7 @@
 /* Writing what a block's marks keep. It is compiled for each instruction set. */
 #pragma once
 
+#include "kernels/cpu/part_loops.h"
 #include "kernels/cpu/row_loops.h"
 #include "kernels/passes/emit.h"
 
@@ -40,8 +41,33 @@ INLINE void move_by_ends(char *out, const char *in, const struct reader *from,
     }
 }
 
-INLINE bool needs_places(const struct reader *from) {
-    return from->stride != from->size || from->size > MAX_WIDTH || COUNT_BITS(from->size) != 1;
+/* The widest number of which an element is a whole count. */
+INLINE unsigned part_width(const struct reader *from) {
+    return 1U << LOWEST_BIT(from->size | MAX_WIDTH);
+}
+
+/* Packed numbers are compressed instead. With AVX-512, so are the parts of small records, unless
+ * few are kept. */
+INLINE bool needs_places(const struct marked_chunk *chunk, const struct reader *from) {
+    if (from->stride != from->size) return true;
+#ifdef __BMI2__
+    if (from->size < FEW_PARTS && chunk->count * GROUPS_PER_SINGLE >= chunk->length) return false;
+#endif
+    return from->size != part_width(from);
+}
+
+INLINE void compress_parts(char *out, unsigned count, const char *in,
+                           const struct marked_chunk *chunk, const uint64_t *words,
+                           const struct reader *from) {
+    const unsigned width = part_width(from), parts = from->size >> LOWEST_BIT(width);
+#ifdef __BMI2__
+    uint64_t bits[BLOCK_ELEMENTS / WORD_BITS * FEW_PARTS];
+    if (parts > 1) {
+        unfold(words, parts, chunk->length, bits);
+        words = bits;
+    }
+#endif
+    compress(out, (size_t)count * parts, in, (size_t)chunk->length * parts, width, words);
 }
 
 /* move_elements() for one thread, which may be in place. */
@@ -54,7 +80,7 @@ static void move_marked(const struct marked_chunk *chunk, const uint64_t *words,
     char *out = to->data + place * size;
     if (chunk->count == chunk->length && from->stride == size) {
         if (out != in) memmove(out, in, (size_t)count * size);
-    } else if (!needs_places(from)) compress(out, count, in, chunk->length, size, words);
+    } else if (!needs_places(chunk, from)) compress_parts(out, count, in, chunk, words, from);
     else if (size == 1) move_by_ends(out, in, from, chunk->places, count, 1);
     else if (size < 4) move_by_ends(out, in, from, chunk->places, count, 2);
     else if (size < 8) move_by_ends(out, in, from, chunk->places, count, 4);
@@ -79,8 +105,9 @@ static void gather(const struct slice *slice, const struct reader *input, const 
     if (more->inverse.room) store_ranks(&chunk, block->mask, place, more->inverse, chunk.start);
     if (more->offsets.room) store_offsets(more, block, place);
     if (!chunk.count) return;
-    if (more->counts.room || more->indices.room || (slice->capacity && needs_places(input)) ||
-        (more->carried.room && needs_places(&more->carry)))
+    if (more->counts.room || more->indices.room ||
+        (slice->capacity && needs_places(&chunk, input)) ||
+        (more->carried.room && needs_places(&chunk, &more->carry)))
         list_places(places, &chunk, block->mask);
 
     const struct writer output = {slice->out, slice->capacity, input->size};

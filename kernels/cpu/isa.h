@@ -43,6 +43,10 @@ struct isa {
     /* The number of bits set. */
     size_t (*count)(const uint64_t *mask, size_t words);
 
+    /* Sets bit i of the mask if any is set in the ith group of `parts` bits, and clears the rest of
+     * the last word. Zeros follow the groups, up to the end of the word after their last. */
+    void (*fold)(const uint64_t *bits, unsigned parts, size_t groups, uint64_t *mask);
+
     void (*mark_row_starts)(const struct slice *slice, struct block *block);
 
     /* Writes the counts of the rows that begin in the slice and are followed by one that begins in
@@ -75,8 +79,8 @@ struct isa {
 /* For a file that has included all the loops. */
 #define ISA_NAMED(name)                                                                            \
     {                                                                                              \
-        name, mark, count_marks, mark_row_starts, count_rows, gather, weigh, add_to_each, stream,  \
-            run_pass_part, run_key_part                                                            \
+        name, mark, count_marks, fold, mark_row_starts, count_rows, gather, weigh, add_to_each,    \
+            stream, run_pass_part, run_key_part                                                    \
     }
 
 extern const struct isa isa_portable, isa_avx2, isa_avx512;

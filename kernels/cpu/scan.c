@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "kernels/cpu/fold.h"
 #include "kernels/expr/program.h"
 #include "kernels/passes/emit.h"
 #include "proto/base.h"
@@ -79,7 +78,7 @@ static void mark_by_parts(const struct isa *isa, const struct slice *slice,
     uint64_t differing[COUNT_OF(block->mask) + 1];
     differing[divide_up(numbers, WORD_BITS)] = 0;
     if (mark_numbers(isa, &parts->test, slice, block->start, numbers, differing))
-        fold_marks(differing, parts->count, block->length, block->mask);
+        isa->fold(differing, parts->count, block->length, block->mask);
     else memset(block->mask, 0, divide_up(block->length, WORD_BITS) * sizeof *block->mask);
 }
 
