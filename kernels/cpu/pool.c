@@ -143,9 +143,9 @@ static struct team *post(struct pool *pool, unsigned seats, void (*work)(void *c
 
 static void disband(struct pool *pool, struct team *team) {
     pool->wanted -= team->seats;
-    unsigned state = team->state &= ~OPEN;
+    unsigned state = atomic_fetch_and(&team->state, ~OPEN) & ~OPEN;
     while (state & HELPERS && spin_while(&team->state, state)) state = team->state;
-    while (state & HELPERS && (state = team->state |= AWAITED) & HELPERS)
+    while (state & HELPERS && (state = atomic_fetch_or(&team->state, AWAITED) | AWAITED) & HELPERS)
         sleep_while(&team->state, state);
     team->state &= HELPERS;
 }
