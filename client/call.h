@@ -92,7 +92,7 @@ uint64_t routes_staged_bytes(const struct call *call);
 /* stream.c */
 
 #define SCRATCH_CHUNK_BYTES (8 * MIB)
-enum { CHUNKS_IN_FLIGHT = 3 }; /* one being packed, one being copied, and one ready between */
+enum { SCRATCH_CHUNKS_IN_FLIGHT = 3 }; /* one being packed, one being copied, and one between */
 
 /* How much of the caller's memory travels at a time. */
 uint64_t stream_chunk_bytes(const struct channel *channel);
@@ -104,3 +104,6 @@ bool stream_is_needed(const struct call *call);
  * UNIQD_E_AGAIN means that the link ended before the first. */
 uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
                          uniqd_result *out, uniqd_error *err);
+/* The same, a round trip sooner, for arrays that have no name and are known to be in range. */
+uniqd_status stream_in_range(uniqd_client *client, const uniqd_job *copy, struct patience patience,
+                             uniqd_error *err);

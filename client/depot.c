@@ -73,7 +73,7 @@ uniqd_status depot_store(struct call *call, const uniqd_array *from, uint64_t of
         UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = cargo,
                   .output = cargo_delivered(&cargo, depot->resident.handle, offset),
                   .should_stop = is_told_to_stop, .stop_context = call);
-    return stream_copy(call->client, &copy, call->request.patience, &(uniqd_result){0}, err);
+    return stream_in_range(call->client, &copy, call->request.patience, err);
 }
 
 uniqd_status depot_fetch(const struct call *call, uint64_t offset, const uniqd_array *to,
@@ -87,8 +87,7 @@ uniqd_status depot_fetch(const struct call *call, uint64_t offset, const uniqd_a
     if (!lease_is_live(&call->client->channel, depot->resident))
         return error_set(err, UNIQD_E_LOST, "it went with the connection");
     const uniqd_job copy = UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = stored, .output = *to);
-    return stream_copy(call->client, &copy, without_expiry(call->request.patience),
-                       &(uniqd_result){0}, err);
+    return stream_in_range(call->client, &copy, without_expiry(call->request.patience), err);
 }
 
 void depot_close(struct call *call) {

@@ -10,7 +10,7 @@
 
 enum {
     SWEEPS_PER_COPY = 2,
-    RESIDENT_DEPOT_TRIPS = 8, /* to make it, prime the pipeline each way, run the job and free it */
+    RESIDENT_DEPOT_TRIPS = 5, /* to make it, prime the pipeline each way, run the job and free it */
 };
 
 /* Turns: in the caller too, a job that writes a shared array has it alone. */
@@ -139,7 +139,7 @@ static bool daemon_is_sooner(const struct call *call, const struct task *task) {
     if (there_us >= here_us || !load.room) return there_us < here_us;
     /* A search may end at its first element, after all of them were copied. */
     if (task->sink == SINK_FIRST) return false;
-    const double scratch = (double)MIN(load.room, CHUNKS_IN_FLIGHT * SCRATCH_CHUNK_BYTES);
+    const double scratch = (double)MIN(load.room, SCRATCH_CHUNKS_IN_FLIGHT * SCRATCH_CHUNK_BYTES);
     const double setup_us =
         scratch / NEW_MEMFD_SPEED + scratch / PINNING_SPEED + (task->test.program ? COMPILE_US : 0);
     return there_us + history_share(&call->client->history, key_of(task->job, &work), setup_us) <

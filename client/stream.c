@@ -3,11 +3,13 @@
 #include "client/client.h"
 #include "proto/error.h"
 
+enum { MAX_IN_FLIGHT = 4 }; /* payloads, which may have a network to cross */
+
 struct stream {
     uniqd_client *client;
     const uniqd_job *copy;
     struct patience patience;
-    struct call chunks[CHUNKS_IN_FLIGHT];
+    struct call chunks[MAX_IN_FLIGHT];
     uint64_t started, finished;
     uniqd_status status; /* the first failure */
     uniqd_error *err;
@@ -29,21 +31,22 @@ bool stream_is_needed(const struct call *call) {
 
 static void finish_chunks(struct stream *stream, uint64_t leave_in_flight) {
     while (stream->started - stream->finished > leave_in_flight) {
-        struct call *oldest = &stream->chunks[stream->finished++ % CHUNKS_IN_FLIGHT];
+        struct call *oldest = &stream->chunks[stream->finished++ % MAX_IN_FLIGHT];
         if (stream->status == UNIQD_OK) stream->status = call_finish(oldest, stream->err);
         else call_finish(oldest, NULL);
     }
 }
 
 static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) {
-    finish_chunks(stream, CHUNKS_IN_FLIGHT - 1);
+    const bool is_local = stream->client->channel.transport == TRANSPORT_LOCAL;
+    finish_chunks(stream, (is_local ? SCRATCH_CHUNKS_IN_FLIGHT : MAX_IN_FLIGHT) - 1);
     if (stream->status == UNIQD_OK)
         stream->status = client_check_stop(stream->client, stream->copy, stream->err);
     if (stream->status != UNIQD_OK) return;
     uniqd_job chunk = *stream->copy;
     chunk.input = uniqd_subarray(chunk.input, start, length);
     chunk.output = uniqd_subarray(chunk.output, start, length);
-    stream->status = call_start(&stream->chunks[stream->started % CHUNKS_IN_FLIGHT], stream->client,
+    stream->status = call_start(&stream->chunks[stream->started % MAX_IN_FLIGHT], stream->client,
                                 &chunk, stream->patience, stream->err);
     if (stream->status == UNIQD_OK) stream->started++;
 }
@@ -60,11 +63,25 @@ static uniqd_status try_first_element(const struct stream *stream) {
     return call_finish(&call, stream->err);
 }
 
+static uniqd_status copy_first(struct stream *stream, uint64_t length) {
+    const uint64_t step =
+        stream_chunk_bytes(&stream->client->channel) / element_size(&stream->copy->input);
+    for (uint64_t start = 0; start < length && stream->status == UNIQD_OK; start += step)
+        start_chunk(stream, start, MIN(step, length - start));
+    finish_chunks(stream, 0);
+    return stream->status;
+}
+
+uniqd_status stream_in_range(uniqd_client *client, const uniqd_job *copy, struct patience patience,
+                             uniqd_error *err) {
+    struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
+    return copy_first(&stream, copy->input.length);
+}
+
 static uniqd_status copy_in_chunks(uniqd_client *client, const uniqd_job *copy,
                                    struct patience patience, uniqd_result *out, uniqd_error *err) {
     struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
     const uint64_t length = copy->input.length;
-    const uint64_t step = stream_chunk_bytes(&client->channel) / element_size(&copy->input);
 
     /* The last element goes first and alone, so that a copy out of range changes nothing. */
     if (copy->input.handle && array_stride(&copy->input) < 0) TRY(try_first_element(&stream));
@@ -73,11 +90,7 @@ static uniqd_status copy_in_chunks(uniqd_client *client, const uniqd_job *copy,
     finish_chunks(&stream, 0);
     *out = stream.chunks[0].result;
     out->count = length;
-
-    for (uint64_t start = 0; start < last && stream.status == UNIQD_OK; start += step)
-        start_chunk(&stream, start, MIN(step, last - start));
-    finish_chunks(&stream, 0);
-    return stream.status;
+    return copy_first(&stream, last);
 }
 
 uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
