@@ -27,12 +27,12 @@ struct team {
 struct pool {
     struct team teams[MAX_TEAMS];
     _Alignas(LINE_BYTES) atomic_uint posts; /* idle threads wait for it to change */
+    unsigned limit;
     atomic_bool closing;
+    pthread_t *threads;
+    pthread_mutex_t starting;
     _Alignas(LINE_BYTES) atomic_uint wanted; /* the seats of all teams */
     atomic_uint started, numbered, asleep;
-    unsigned limit;
-    pthread_mutex_t starting;
-    pthread_t *threads;
 };
 
 static _Thread_local unsigned thread_number;
