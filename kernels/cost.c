@@ -20,6 +20,7 @@ enum {
 
     SAMPLES = 64,
     MIN_SAMPLED_LENGTH = 4096,
+    CACHED_KEYS = 1 << 17,
     FEW_KEYS = 1 << 20,
     MAX_RETURNS = 32,
 };
@@ -31,10 +32,9 @@ static const struct {
     double fork_us;    /* the least work that gets another thread */
     double crossings;  /* of an input that is out of reach */
 } methods[] = {
-    [BY_SWEEP] = {1, 0, 0, 25, 1},
-    [BY_PLAN] = {2, 1, 0.5, 25, 2},
-    [BY_TALLY] = {6, 3, 3, 300, 2},
-    [BY_SORT] = {24, 4, 35, 1800, 3},
+    [BY_SWEEP] = {1, 0, 0, 25, 1},    [BY_PLAN] = {2, 1, 0.5, 25, 2},
+    [BY_TALLY] = {2, 3, 1.3, 150, 2}, [BY_TABLE] = {8, 4, 7, 300, 2},
+    [BY_SORT] = {20, 6, 60, 1800, 3},
 };
 
 struct pace cpu_pace(unsigned threads) {
@@ -46,8 +46,8 @@ struct pace pace_of(const struct backend *backend) {
     return cpu_pace((unsigned)(backend->slice_bytes / SLICE_BYTES_PER_THREAD));
 }
 
-/* Whether a sample has a narrow range or repeats itself, as keys that fit in a cache do. */
-static bool has_few_keys(const struct operand *input, uint64_t length) {
+/* Few keys give a sample that has a narrow range, or repeats itself. */
+static enum method sampled_method(const struct operand *input, uint64_t length) {
     const unsigned unused_bits = 64 - 8 * input->size;
     int64_t keys[SAMPLES], least = INT64_MAX, most = INT64_MIN;
     unsigned repeats = 0;
@@ -61,7 +61,9 @@ static bool has_few_keys(const struct operand *input, uint64_t length) {
         most = MAX(most, keys[i]);
         for (unsigned earlier = 0; earlier < i; earlier++) repeats += keys[earlier] == keys[i];
     }
-    return repeats || (uint64_t)most - (uint64_t)least < MIN(FEW_KEYS, length);
+    const uint64_t range = (uint64_t)most - (uint64_t)least;
+    if (range < MIN(CACHED_KEYS, length)) return BY_TALLY;
+    return repeats || range < MIN(FEW_KEYS, length) ? BY_TABLE : BY_SORT;
 }
 
 static enum method distinct_method(const struct task *task, bool may_sample) {
@@ -69,7 +71,7 @@ static enum method distinct_method(const struct task *task, bool may_sample) {
     if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
     if (input->size <= 2) return BY_TALLY;
     if (!may_sample || task->length < MIN_SAMPLED_LENGTH) return BY_SORT;
-    return has_few_keys(input, task->length) ? BY_TALLY : BY_SORT;
+    return sampled_method(input, task->length);
 }
 
 static enum method method_of(const struct task *task, bool may_sample) {
@@ -82,7 +84,8 @@ struct work work_of(const struct task *task, bool may_sample) {
                         .roles = task->roles,
                         .method = method_of(task, may_sample)};
     if (task->test.program) work.instructions = program_facts(task->test.program).instruction_count;
-    const double kept = work.method == BY_TALLY ? sqrt(work.length) : work.length / 2;
+    const bool has_few_keys = work.method == BY_TALLY || work.method == BY_TABLE;
+    const double kept = has_few_keys ? sqrt(work.length) : work.length / 2;
     FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(task->job, role);
         const double most = role_extent(role) == EXTENT_KEPT ? kept : work.length + 1;

@@ -15,8 +15,8 @@ enum {
     NNG_SPEED = 1000,
     PINNING_SPEED = 18000,
     NEW_MEMFD_SPEED = 1400,  /* the first touch of its pages */
-    NEW_MEMORY_SPEED = 8000, /* the same in the daemon's own memory, by many threads */
-    CHUNKED_SPEED = 35000,   /* through scratch, between the caller's memory and a GPU's */
+    NEW_MEMORY_SPEED = 4500, /* the same in the daemon's own memory, by many threads */
+    CHUNKED_SPEED = 36000,   /* through scratch, between the caller's memory and a GPU's */
 };
 
 /* How fast a device is. */
@@ -35,10 +35,10 @@ struct work {
     unsigned roles;           /* those that it has an array in */
     double bytes[ROLE_COUNT]; /* read or written; a guess for what is gathered */
     double instructions;      /* for each element; 0 with a precompiled test */
-    enum method { BY_SWEEP, BY_PLAN, BY_TALLY, BY_SORT } method;
+    enum method { BY_SWEEP, BY_PLAN, BY_TALLY, BY_TABLE, BY_SORT } method;
 };
 
-/* For an open task. If its input may be read here and now, a sample tells a tally from a sort. */
+/* For an open task. If its input may be read here and now, a sample tells distinct's method. */
 struct work work_of(const struct task *task, bool may_sample);
 
 /* What lies between a device and an array. */
