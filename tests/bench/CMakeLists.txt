@@ -36,7 +36,8 @@ if(TARGET uniqd_python)
   add_dependencies(uniqd-bench uniqd_python)
 endif()
 
-set(modules __main__.py commands.py job.py libraries.py package.py server.py training.py)
+set(modules __main__.py commands.py job.py libraries.py package.py rehearsal.py server.py
+            training.py)
 list(TRANSFORM modules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/python/ OUTPUT_VARIABLE module_paths)
 set(zip ${CMAKE_CURRENT_BINARY_DIR}/python.zip)
 add_custom_command(OUTPUT ${zip} COMMAND ${CMAKE_COMMAND} -E tar cf ${zip} --format=zip ${modules}

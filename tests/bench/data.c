@@ -80,7 +80,7 @@ static inline __attribute__((always_inline)) void fill_keys(const struct fill *f
         if (pattern.skewed) key >>= (uint32_t)draw * key_bits >> 32;
         const uint64_t bits = is_float
                                   ? float_bits(type, (double)key / 4 - (double)pattern.keys / 8)
-                                  : key * multiplier;
+                                  : (key | (uint64_t)pattern.key_set << 32) * multiplier;
         memcpy(start + i * size, &bits, size);
     }
 }

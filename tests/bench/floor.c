@@ -8,6 +8,7 @@
 #include "tests/bench/timing.h"
 
 enum { NOISE_BYTES = 16 * MIB, LONGEST_UPLOAD = 256 * MIB };
+enum { LINE_BYTES = 64, WORTH_THREADS_BYTES = 256 * KIB };
 
 struct copy {
     peer_copy *copy;
@@ -53,6 +54,23 @@ uniqd_status time_copy(const struct settings *settings, const struct peer_device
     const uniqd_status status = time_within(settings, device, copy, bytes_per_us, err);
     device->release(memory, 2 * bytes);
     return status;
+}
+
+static uniqd_status copy_alone(void *to, const void *from, size_t bytes, uniqd_error *err) {
+    memcpy(to, from, bytes);
+    return UNIQD_OK;
+}
+
+uniqd_status time_short_copy(const struct settings *settings, void *memory, uint64_t bytes,
+                             double *bytes_per_us, uniqd_error *err) {
+    const size_t half = round_up(bytes / 2, LINE_BYTES);
+    struct copy copy = {half < WORTH_THREADS_BYTES ? copy_alone : host_device.copy,
+                        (char *)memory + half, memory, half};
+    double us;
+    TRY(time_median(&(struct experiment){.step = run_copy, .context = &copy}, settings->repetitions,
+                    &us, err));
+    *bytes_per_us = MAX(*bytes_per_us, 2 * (double)half / us);
+    return UNIQD_OK;
 }
 
 uniqd_status time_upload(const struct settings *settings, const struct peer_device *device,

@@ -9,6 +9,11 @@
 uniqd_status time_copy(const struct settings *settings, const struct peer_device *device,
                        uint64_t bytes, double *bytes_per_us, uniqd_error *err);
 
-/* The same from pinned host memory to the device, counting each byte once. */
+/* Raises the speed to that of a copy on the CPU that reads and writes so many bytes in all, within
+ * the memory. The caches make a short one the faster. */
+uniqd_status time_short_copy(const struct settings *settings, void *memory, uint64_t bytes,
+                             double *bytes_per_us, uniqd_error *err);
+
+/* Of a copy from pinned host memory to the device, counting each byte once. */
 uniqd_status time_upload(const struct settings *settings, const struct peer_device *device,
                          uint64_t bytes, double *bytes_per_us, uniqd_error *err);

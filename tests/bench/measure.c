@@ -2,13 +2,14 @@
 
 #include "proto/base.h"
 #include "proto/error.h"
+#include "tests/bench/floor.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/timing.h"
 #include "tests/bench/transport.h"
 #include "tests/bench/trial.h"
 
-enum { COMPILE_LIMIT_US = 300000, LONGEST_SMALL_JOB = 4 * MIB };
+enum { COMPILE_LIMIT_US = 300000, LONGEST_SMALL_JOB = 4 * MIB, LONGEST_CACHED_JOB = 200 * MIB };
 
 static const char our_name[] = "uniqd";
 
@@ -260,10 +261,13 @@ static uniqd_status find_floor(const struct trial *trial, uniqd_error *err) {
     const struct route *route = trial->row->route;
     const struct traffic traffic = row_traffic(trial->row, trial->answer.number);
     const uint64_t bytes = traffic.read + traffic.written;
-    /* The link to a card carries both ways at once. */
-    trial->out->floor_us = route_is_staged(route) ? (double)MAX(traffic.read, traffic.written) /
-                                                        trial->side->upload_bytes_per_us
-                                                  : (double)bytes / trial->side->copy_bytes_per_us;
+    double speed = trial->side->copy_bytes_per_us;
+    if (!is_on_gpu(trial) && bytes <= MIN(LONGEST_CACHED_JOB, trial->side->arena.length))
+        TRY(time_short_copy(trial->rig->settings, trial->side->arena.data, bytes, &speed, err));
+    trial->out->floor_us = (double)bytes / speed;
+    if (route_is_staged(route)) /* the link to a card carries both ways at once */
+        trial->out->floor_us =
+            (double)MAX(traffic.read, traffic.written) / trial->side->upload_bytes_per_us;
     if (route->transport == OVER_UNIX && route->memory != IN_DEVICE) return UNIQD_OK;
     double transport_us;
     TRY(time_transport(trial, bytes, &transport_us, err));

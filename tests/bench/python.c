@@ -16,7 +16,7 @@
 #include "proto/names.h"
 #include "tests/bench/folder.h"
 
-enum { LINE_BYTES = 2048, REPLY_TIMEOUT_S = 45, MAX_STARTS = 3 };
+enum { LINE_BYTES = 2048, REPLY_TIMEOUT_S = 60, MAX_STARTS = 3 };
 
 /* Its program is a zip file within ours, so that ours can be copied alone. */
 __asm__(".pushsection .rodata\n"
@@ -182,6 +182,10 @@ static json_t *describe(const char *row, const struct question *question) {
                      (json_int_t)job->min_length, "row_length", (json_int_t)job->row_length,
                      "dense_keys", question->keys_dense ? (int)question->keys : 0, "arrays",
                      describe_arrays(job));
+}
+
+void python_expect(struct python *python, const char *row, const struct question *question) {
+    ask(python, json_pack("{ss so}", "do", "expect", "job", describe(row, question)), NULL, NULL);
 }
 
 uniqd_status python_choose(struct python *python, const struct python_job *job, char *version,

@@ -35,6 +35,9 @@ void python_stop(struct python *python);
 /* Once, before any job. */
 uniqd_status python_make_room(struct python *python, uint64_t bytes, uniqd_error *err);
 
+/* Tells of a job that the GPU's peers will be asked, so that they can compile for all at once. */
+void python_expect(struct python *python, const char *row, const struct question *question);
+
 struct python_job {
     const char *who; /* a peer, or our route */
     const char *row;

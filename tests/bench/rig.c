@@ -44,6 +44,8 @@ uniqd_status rig_open(struct rig *rig, const struct row *rows, size_t count, uni
     }
     TRY(uniqd_alloc_shared(rig->clients[OVER_UNIX], UNIQD_U8, bytes, &rig->source, err));
     TRY(python_make_room(rig->python, bytes, err));
+    rig->rows = rows;
+    rig->row_count = count;
     rig->is_open = true;
     return UNIQD_OK;
 }
@@ -89,7 +91,13 @@ static uint64_t room_for(const struct rig *rig, const struct row *row) {
 static uniqd_status open_gpu(struct rig *rig, uniqd_error *err) {
     TRY(peer_gpu_open(rig->card->gpu, rig->settings->large_bytes, &rig->peer_gpu, err));
     const struct peer_device *device = rig->gpu.device = rig->peer_gpu.device;
-    return device->pin ? device->pin(rig->source.data, rig->source.length, err) : UNIQD_OK;
+    if (device->pin) TRY(device->pin(rig->source.data, rig->source.length, err));
+    for (const struct row *row = rig->rows; row < rig->rows + rig->row_count; row++) {
+        const struct question question = row_question(row);
+        if (rig_place(rig, row->route) == UNIQD_ON_GPU)
+            python_expect(rig->python, row->name, &question);
+    }
+    return UNIQD_OK;
 }
 
 static uniqd_status grow_side(struct rig *rig, struct peer_side *side, uint64_t bytes,

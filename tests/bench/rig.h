@@ -20,6 +20,8 @@ struct rig {
     const struct settings *settings;
     struct python *python;
     bool is_open;
+    const struct row *rows; /* that it is for */
+    size_t row_count;
     struct private_daemon daemon;
     uniqd_client *clients[TRANSPORT_COUNT];
     uniqd_report report;

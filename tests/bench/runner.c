@@ -14,7 +14,7 @@
 #include "tests/bench/timing.h"
 
 enum {
-    ROW_TIMEOUT_S = 60, /* for each GiB of --bytes */
+    ROW_TIMEOUT_S = 90, /* for each GiB of --bytes */
     FAREWELL_US = 5 * 1000 * 1000,
     POLL_US = 50 * 1000,
     MAX_SETBACKS_IN_A_ROW = 3,

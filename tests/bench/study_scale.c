@@ -31,6 +31,7 @@ static const struct family {
     uniqd_type type;
     struct pattern data;
     uint64_t row_length;
+    bool new_keys; /* in each copy, since repeats would change the way of a sort; it only counts */
 } families[] = {
     {"sweep", UNIQD_OP_COUNT, UNIQD_I32, .data = {.run_length = 1}},
     {"gather", UNIQD_OP_SELECT, UNIQD_I32, .data = {.run_length = 1}},
@@ -38,7 +39,8 @@ static const struct family {
     {"diff", UNIQD_OP_DIFF, UNIQD_F32, .data = {.run_length = 1}},
     {"distinct/histogram", UNIQD_OP_DISTINCT, UNIQD_I32, .data = {.keys = 1000}},
     {"distinct/hash", UNIQD_OP_DISTINCT, UNIQD_I32, .data = {.keys = 1000, .spread = true}},
-    {"distinct/sort", UNIQD_OP_DISTINCT, UNIQD_I64, .data = {.keys = 1 << 30, .spread = true}},
+    {"distinct/sort", UNIQD_OP_DISTINCT, UNIQD_I64, .data = {.keys = 1 << 30, .spread = true},
+     .new_keys = true},
 };
 
 enum { FILE_ROW = 2 * COUNT_OF(families) };
@@ -87,6 +89,7 @@ static void check_count(uint64_t count, uint64_t expected, struct finding *out) 
 struct trial {
     const struct lab *lab;
     struct finding *out;
+    const struct family *family;
     unsigned tiles;               /* in the usual size */
     uniqd_job tile, tenfold, job; /* in shared memory; resident; the part of that being timed */
     uint64_t tile_count, count;   /* the answers to the first and the last */
@@ -103,7 +106,7 @@ static uniqd_job make_tile(const struct lab *lab, const struct family *family, u
     if (job.operation == UNIQD_OP_DIFF) {
         job.other = second;
         data_fill(&second, family->data, lab->settings->seed + 1);
-    } else if (job.operation != UNIQD_OP_COUNT) {
+    } else if (job.operation != UNIQD_OP_COUNT && !family->new_keys) {
         job.output = second;
     }
     return job;
@@ -111,7 +114,7 @@ static uniqd_job make_tile(const struct lab *lab, const struct family *family, u
 
 /* Copies of the data have no more distinct values than one has. */
 static unsigned answer_growth(const struct trial *trial, unsigned times) {
-    return trial->tile.operation == UNIQD_OP_DISTINCT ? 1 : times;
+    return trial->tile.operation == UNIQD_OP_DISTINCT && !trial->family->new_keys ? 1 : times;
 }
 
 /* Outputs are filled too, so that their pages are there, with what is not the answer. */
@@ -130,6 +133,18 @@ static uniqd_status make_tenfold(struct trial *trial, uniqd_place place, uniqd_e
         for (unsigned i = 0; i < times; i++)
             TRY(uniqd_copy(client, i ? uniqd_subarray(*array, 0, tile.length) : tile,
                            uniqd_subarray(*array, i * tile.length, tile.length), err));
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status renew_keys(const struct trial *trial, uniqd_error *err) {
+    const uniqd_array tile = trial->tile.input;
+    for (struct pattern pattern = trial->family->data; pattern.key_set < TIMES * trial->tiles;
+         pattern.key_set++) {
+        data_fill(&tile, pattern, trial->lab->settings->seed);
+        TRY(uniqd_copy(
+            trial->lab->client, tile,
+            uniqd_subarray(trial->tenfold.input, pattern.key_set * tile.length, tile.length), err));
     }
     return UNIQD_OK;
 }
@@ -196,9 +211,8 @@ static uniqd_status check_output(const struct trial *trial, uniqd_error *err) {
 
 static uint64_t usual_bytes(const struct lab *lab, size_t row) {
     const uint64_t large = lab->settings->large_bytes;
-    const bool sorts = family_of(row)->data.keys > 1 << 20;
     if (place_of(row) == UNIQD_ON_GPU) return MIN(large, lab->card->memory_limit / CARD_SHARE);
-    return large_bytes_on_cpu(large) / (sorts ? 8 : 2);
+    return large_bytes_on_cpu(large) / (family_of(row)->new_keys ? 8 : 2);
 }
 
 /* In a new daemon, which has kept no scratch from other jobs. */
@@ -213,11 +227,13 @@ static uniqd_status run_family(struct lab *lab, size_t row, struct finding *out,
     const unsigned tiles = place == UNIQD_ON_GPU ? TILES_ON_GPU : 1;
     const uint64_t bytes = MAX(usual_bytes(lab, row) / tiles / LEAST_BYTES, 1) * LEAST_BYTES;
     TRY(uniqd_alloc_shared(lab->client, UNIQD_U8, 2 * bytes, &lab->shared, err));
-    struct trial trial = {lab, out, tiles, .tile = make_tile(lab, family_of(row), bytes)};
+    struct trial trial = {lab, out, family_of(row), tiles,
+                          .tile = make_tile(lab, family_of(row), bytes)};
     uniqd_result expected;
     TRY(lab_run(lab, trial.tile, UNIQD_ON_CALLER, &expected, err));
     trial.tile_count = expected.count;
     TRY(make_tenfold(&trial, place, err));
+    if (trial.family->new_keys) TRY(renew_keys(&trial, err));
 
     TRY(peak_reset(lab->daemon.pid, &trial.before[DAEMON_HOST], err));
     TRY(peak_reset(getpid(), &trial.before[CLIENT], err));

@@ -21,6 +21,12 @@ class Slot:
     width: int
     is_output: bool
 
+    @property
+    def dtype(self) -> str:
+        """NumPy has no bf16, so that travels as its bits."""
+        odd = {"bool": "?", "bf16": "i2"}
+        return odd.get(self.type) or f"{self.type[0]}{int(self.type[1:]) // 8}"
+
 
 @dataclass
 class Job:

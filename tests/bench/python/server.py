@@ -19,6 +19,7 @@ from typing import Any
 from job import Answer, Array, Contender, Job
 from libraries import Bincount, CuPy, CuPyBincount, NumPy, OnGpu, Pandas, PyTorch, PyTorchBincount
 from package import Package
+from rehearsal import rehearse
 from training import training_step
 
 MODULES = ("numpy", "pandas", "torch", "cupy")  # in the order of python.h's bits
@@ -32,9 +33,6 @@ LIBRARIES: dict[str, type[NumPy]] = {
     "CuPy bincount": CuPyBincount,
 }
 PACKAGE_ON = {"python/numpy": "NumPy", "python/torch": "PyTorch", "python/cupy": "CuPy"}
-
-# NumPy has no bf16, so that travels as its bits.
-DTYPES = {"bool": "?", "bf16": "i2"}
 
 # A quick call is repeated for this long, so that it does not pay for our wait on the socket.
 BATCH_SECONDS = 0.0005
@@ -67,6 +65,7 @@ class Server:
         self.files: Any = None
         self.made: dict[tuple[str, int], Contender | str] = {}
         self.inputs: list[Array] = []
+        self.expected: list[Job] = []
         self.step_us = 0.0
 
     def make_command(self, who: str) -> Contender:
@@ -83,7 +82,12 @@ class Server:
         importlib.import_module("numpy")  # arrays come and go as its views
         if who in PACKAGE_ON:
             return Package(self.get(PACKAGE_ON[who], ordinal), address)
-        return LIBRARIES[who](ordinal) if who in LIBRARIES else self.make_command(who)
+        if who not in LIBRARIES:
+            return self.make_command(who)
+        library = LIBRARIES[who](ordinal)
+        if isinstance(library, CuPy):
+            rehearse(library, self.expected)
+        return library
 
     def get(self, who: str, ordinal: int, address: str = "") -> Any:
         """Each is tried only once."""
@@ -99,9 +103,12 @@ class Server:
     def view(self, role: str, length: int) -> Array:
         """That many elements, with any gaps between them."""
         slot = self.job.arrays[role]
-        dtype = DTYPES.get(slot.type) or f"{slot.type[0]}{int(slot.type[1:]) // 8}"
-        numbers = self.memory[slot.offset :].view(dtype)
+        numbers = self.memory[slot.offset :].view(slot.dtype)
         return numbers[: max((length - 1) * slot.step + 1, 0) * slot.width]
+
+    def expect(self, job: dict[str, Any]) -> Reply:
+        self.expected.append(Job.from_json(job))
+        return {}
 
     def choose(self, who: str, ordinal: int, address: str, job: dict[str, Any]) -> Reply:
         self.job = Job.from_json(job)
