@@ -1,19 +1,16 @@
 /* A gather on several threads. Each gathers a chunk into scratch that stays in its cache, and
- * writes that out once the chunks before it are counted. */
-#include <stdatomic.h>
+ * writes that out after it has gathered the next, by when the chunks before it should be counted.
+ */
 #include <stdlib.h>
 
 #include "kernels/cpu/chain.h"
-#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/division.h"
 #include "kernels/cpu/scan.h"
 #include "kernels/passes/emit.h"
 
 struct gathering {
-    const struct engine *engine;
-    const struct slice *slice;
-    struct division division;
+    struct division *division;
     struct chain *chain;
-    _Atomic uint64_t tickets;
 };
 
 /* A chunk is gathered as a job of its own, whose numbers are corrected on the way out. It pretends
@@ -22,42 +19,42 @@ struct gathering {
 struct scratch {
     struct writer output;
     struct extras extras;
-    char *memory;
+    struct slice chunk; /* with the job's own outputs */
+    uint64_t number, count;
 };
 
-static bool scratch_new(const struct gathering *all, struct scratch *out) {
-    const struct slice *slice = all->slice;
-    *out = (struct scratch){
-        {slice->out, slice->capacity, slice_input(slice).size}, slice->extras, NULL};
+/* Gives how many bytes it takes. With NULL for the memory, that is all that it is good for. */
+static size_t scratch_lay_out(const struct division *division, char *memory, struct scratch *out) {
+    const struct slice *slice = division->slice;
+    out->output = (struct writer){slice->out, slice->capacity, slice_input(slice).size};
+    out->extras = slice->extras;
     struct extras *more = &out->extras;
     more->start = more->last_kept = more->first_row = 0;
     more->kept_before = 1;
     struct writer *const writers[] = {&out->output,   &more->carried, &more->counts,
                                       &more->indices, &more->inverse, &more->offsets};
-    uint64_t starts[COUNT_OF(writers)], bytes = 0;
+    size_t bytes = 0;
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
-        if (writers[i]->room)
-            writers[i]->room =
-                all->division.chunk_length / (writers[i] == &more->offsets ? more->row_length : 1) +
-                1;
-        starts[i] = bytes;
+        if (!writers[i]->room) continue;
+        const uint64_t elements_each = writers[i] == &more->offsets ? more->row_length : 1;
+        writers[i]->room = division->chunk_length / elements_each + 1;
+        if (memory) writers[i]->data = memory + bytes;
         bytes += round_up(writers[i]->room * writers[i]->size, LINE_BYTES);
     }
-    out->memory = malloc(bytes + 1);
-    for (size_t i = 0; out->memory && i < COUNT_OF(writers); i++)
-        writers[i]->data = out->memory + starts[i];
-    return out->memory;
+    return bytes;
 }
 
-static struct summary gather_in_scratch(const struct gathering *all, struct slice chunk,
-                                        struct scratch *scratch) {
-    scratch->extras.first_row_start = chunk.extras.first_row_start;
-    if (chunk.extras.carried.room)
-        scratch->extras.carry.data = element_of(&chunk.extras.carry, chunk.extras.start);
-    chunk.extras = scratch->extras;
+static void fill_scratch(const struct gathering *all, struct scratch *scratch) {
+    const struct extras *whole = &scratch->chunk.extras;
+    struct slice chunk = scratch->chunk;
     chunk.out = scratch->output.data;
     chunk.capacity = scratch->output.room;
-    return scan(all->engine->isa, &chunk);
+    chunk.extras = scratch->extras;
+    chunk.extras.first_row_start = whole->first_row_start;
+    if (whole->carried.room) chunk.extras.carry.data = element_of(&whole->carry, whole->start);
+    const struct summary kept = scan(all->division->engine->isa, &chunk);
+    scratch->count = kept.count;
+    chain_publish(all->chain, scratch->number, (uint32_t)kept.count, whole->start + kept.last);
 }
 
 static struct writer past_spare(struct writer scratch) {
@@ -69,16 +66,19 @@ static void copy_out(const struct gathering *all, struct writer to, uint64_t pla
                      struct writer from, uint64_t count, uint64_t addend) {
     if (place >= to.room) return;
     count = MIN(count, to.room - place);
-    if (addend) all->engine->isa->add(from, count, addend);
-    write_out(all->engine, all->division, to.data + place * to.size, from.data, count * to.size);
+    if (addend) all->division->engine->isa->add(from, count, addend);
+    write_out(all->division, to.data + place * to.size, from.data, count * to.size);
 }
 
 /* Safe in place: by the time it has an offset, this chunk and all before it have been read. Its
  * last element, which the next chunk reads, could be reached only with nothing dropped so far. */
-static void deliver(const struct gathering *all, const struct slice *chunk,
-                    const struct scratch *scratch, uint64_t count,
-                    const struct chain_cursor *before) {
+static void deliver(const struct gathering *all, const struct scratch *scratch,
+                    struct chain_cursor *before) {
+    const struct slice *chunk = &scratch->chunk;
     const struct extras *to = &chunk->extras, *from = &scratch->extras;
+    const uint64_t count = scratch->count;
+    if (!count && !to->inverse.room && !to->offsets.room) return;
+    chain_advance(all->chain, before, scratch->number);
     const struct writer output = {chunk->out, chunk->capacity, scratch->output.size};
     const uint64_t place = to->kept_before + before->offset;
     const bool is_there =
@@ -97,32 +97,48 @@ static void deliver(const struct gathering *all, const struct slice *chunk,
     copy_out(all, to->counts, place, past_spare(from->counts), count - 1, 0);
 }
 
+/* Of the two chunks that a thread holds, it delivers the earlier, before which all are claimed. So
+ * it never waits for a thread that may not come. */
 static void gather_chunks(void *context) {
-    struct gathering *all = context;
-    struct scratch scratch;
-    if (!scratch_new(all, &scratch)) return;
-    struct chain_cursor cursor = {.last = all->slice->extras.last_kept};
-    for (uint64_t number; (number = all->tickets++) < all->division.chunks;) {
-        const uint64_t length = all->division.chunk_length;
-        const struct slice chunk = slice_part(all->slice, number * length, length);
-        const struct summary kept = gather_in_scratch(all, chunk, &scratch);
-        chain_publish(all->chain, number, (uint32_t)kept.count, chunk.extras.start + kept.last);
-        if (!kept.count && !chunk.extras.inverse.room && !chunk.extras.offsets.room) continue;
-        chain_advance(all->chain, &cursor, number);
-        deliver(all, &chunk, &scratch, kept.count, &cursor);
+    const struct gathering *all = context;
+    struct division *division = all->division;
+    struct scratch both[2], *vacant = both, *held = NULL;
+    const size_t bytes = scratch_lay_out(division, NULL, both);
+    char *memory = malloc(2 * bytes + 1);
+    if (!memory) return;
+    for (size_t i = 0; i < 2; i++) scratch_lay_out(division, memory + i * bytes, &both[i]);
+
+    struct chain_cursor cursor = {.last = division->slice->extras.last_kept};
+    struct claim claim = first_claim();
+    while (claim_next(division, &claim, held && is_any_unclaimed_before(division, held->number),
+                      &vacant->chunk)) {
+        struct scratch *filled = vacant;
+        filled->number = claim.chunk;
+        fill_scratch(all, filled);
+        if (!held) {
+            held = filled;
+            vacant = filled + 1;
+            continue;
+        }
+        if (held->number < filled->number) {
+            vacant = held;
+            held = filled;
+        }
+        deliver(all, vacant, &cursor);
     }
-    free(scratch.memory);
+    if (held) deliver(all, held, &cursor);
+    free(memory);
 }
 
-struct summary parallel_gather(const struct engine *engine, const struct slice *slice,
-                               struct division division) {
-    struct gathering all = {engine, slice, division, .chain = chain_new(division.chunks)};
-    if (all.chain) pool_run(engine->pool, division.threads, gather_chunks, &all);
+struct summary parallel_gather(struct division *division) {
+    const struct slice *slice = division->slice;
+    struct gathering all = {division, chain_new(division->chunks)};
+    if (all.chain) pool_run(division->engine->pool, division->threads, gather_chunks, &all);
     struct chain_cursor end = {.last = slice->extras.start};
-    if (all.tickets) chain_advance(all.chain, &end, division.chunks);
+    if (division->claimed) chain_advance(all.chain, &end, division->chunks);
     chain_free(all.chain);
     /* No thread could get the memory to begin, but a plain scan needs none. */
-    if (!all.tickets) return scan(engine->isa, slice);
+    if (!division->claimed) return scan(division->engine->isa, slice);
     const struct summary summary = {
         .count = end.offset, .first = NO_HIT, .last = end.last - slice->extras.start};
     finish_gather(slice, &summary);

@@ -14,6 +14,7 @@ enum {
     LINE_BYTES = 64,
     /* What is marked at a time: so little that a sink is done before the prefetches run dry. */
     BLOCK_BYTES = 4096,
+    LONG_BLOCK_BYTES = 4 * BLOCK_BYTES,
     BLOCK_ELEMENTS = BLOCK_BYTES, /* at most */
 };
 

@@ -70,32 +70,41 @@ INLINE void prefetch_next_block(enum check check, const char *a, const char *b) 
     if (!takes_one(check)) __builtin_prefetch(b + BLOCK_BYTES);
 }
 
-INLINE uint64_t check_word(enum check check, const struct constants *k, const char *a,
-                           const char *b, unsigned width) {
-    uint64_t word = 0;
+__attribute__((noinline)) static size_t invert_and_count(uint64_t *mask, size_t words,
+                                                         uint64_t invert) {
+    size_t count = 0;
+    for (size_t i = 0; i < words; i++) count += (size_t)__builtin_popcountll(mask[i] ^= invert);
+    return count;
+}
+
+/* Each piece of a word goes straight to memory, which costs less than joining them. */
+INLINE void check_word(enum check check, const struct constants *k, const char *a, const char *b,
+                       char *word, unsigned width) {
+    const unsigned piece_bits = VECTOR_BYTES / width < 8 ? 8 : VECTOR_BYTES / width;
+    uint64_t piece = 0;
 #pragma GCC unroll 32
     for (unsigned at = 0; at < WORD_BITS * width; at += VECTOR_BYTES) {
         if (at % LINE_BYTES == 0) prefetch_next_block(check, a + at, b + at);
         const verdict holds = takes_one(check)
                                   ? check_one(check, k, load(a + at), width)
                                   : check_two(check, k, load(a + at), load(b + at), width);
-        word |= verdict_bits(holds, width) << at / width;
+        const unsigned lane = at / width, end = (at + VECTOR_BYTES) / width;
+        piece |= verdict_bits(holds, width) << lane % piece_bits;
+        if (end % piece_bits) continue;
+        memcpy(word + (end - piece_bits) / 8, &piece, piece_bits / 8);
+        piece = 0;
     }
-    return word;
 }
 
 INLINE size_t mark_words(enum check check, const struct test *test, const char *a, const char *b,
                          size_t words, uint64_t *mask, unsigned width) {
     const struct constants k = constants_of(test, width);
-    const bool is_opposite = check != IS_VALUE && check != OTHER_TRUTH;
-    const uint64_t invert = test->negate != is_opposite ? UINT64_MAX : 0;
-    size_t count = 0;
     for (size_t i = 0; i < words; i++) {
         const size_t at = i * WORD_BITS * width;
-        mask[i] = check_word(check, &k, a + at, b + at, width) ^ invert;
-        count += (size_t)__builtin_popcountll(mask[i]);
+        check_word(check, &k, a + at, b + at, (char *)&mask[i], width);
     }
-    return count;
+    const bool is_opposite = check != IS_VALUE && check != OTHER_TRUTH;
+    return invert_and_count(mask, words, test->negate != is_opposite ? UINT64_MAX : 0);
 }
 
 INLINE size_t mark_width(const struct test *test, const char *a, const char *b, size_t words,

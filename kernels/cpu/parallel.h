@@ -6,9 +6,10 @@
 #include "proto/base.h"
 
 enum {
-    CHUNK_BYTES = 256 * KIB, /* compacted, it waits in a second-level cache for its offset */
-    SHARE_BYTES = 256 * KIB, /* the least that is worth one more thread */
-    PROBE_BYTES = 32 * KIB,  /* what a search looks at before it wakes any */
+    CHUNK_BYTES = 128 * KIB,
+    CACHED_CHUNK_BYTES = 256 * KIB, /* two of a gather's wait in a second-level cache */
+    SHARE_BYTES = 256 * KIB,        /* the least that is worth one more thread */
+    PROBE_BYTES = 32 * KIB,         /* what a search looks at before it wakes any */
 };
 
 struct engine {
@@ -16,21 +17,6 @@ struct engine {
     struct pool *pool;
     uint64_t uncached_bytes; /* a pass over this many writes past the caches */
 };
-
-/* How a slice is shared out. */
-struct division {
-    uint64_t chunk_length, chunks;
-    unsigned threads;
-    bool writes_uncached;
-};
-
-struct division divide_slice(const struct engine *engine, const struct slice *slice);
-
-void write_out(const struct engine *engine, struct division division, char *to, const char *from,
-               size_t bytes);
-
-struct summary parallel_gather(const struct engine *engine, const struct slice *slice,
-                               struct division division);
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice);
 

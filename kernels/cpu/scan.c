@@ -106,13 +106,21 @@ static void mark_by_program(const struct isa *isa, const struct slice *slice, st
     block->count = isa->count(block->mask, words);
 }
 
+/* A sink that reads no element, or an input that a cache holds, needs no short blocks. */
+static size_t block_bytes(const struct slice *slice) {
+    const bool reads_marks_only = slice->sink != SINK_GATHER && slice->sink != SINK_WEIGH;
+    return reads_marks_only || slice->length * slice->test.width <= 4 * LONG_BLOCK_BYTES
+               ? LONG_BLOCK_BYTES
+               : BLOCK_BYTES;
+}
+
 /* May shorten the block to whole words. */
 static void mark_block(const struct isa *isa, const struct slice *slice, struct block *block) {
     if (slice->test.program) {
         mark_by_program(isa, slice, block);
         return;
     }
-    block->length = MIN(block->length, (size_t)BLOCK_BYTES >> __builtin_ctz(slice->test.width));
+    block->length = MIN(block->length, block_bytes(slice) >> __builtin_ctz(slice->test.width));
     block->count = mark_numbers(isa, &slice->test, slice, block->start, block->length, block->mask);
 }
 

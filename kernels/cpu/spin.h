@@ -9,8 +9,8 @@
 
 #include "proto/base.h"
 
-/* About what it costs to sleep and be woken, so a spin in vain at most doubles that. */
-enum { SPIN_US = 30 };
+/* About what it costs a team to sleep and be woken, so a spin in vain at most doubles that. */
+enum { SPIN_US = 100 };
 
 static inline void spin_pause(void) {
 #if defined(__x86_64__)
