@@ -23,9 +23,9 @@ struct pattern {
     /* Or each element is drawn from this many: the numbers from 0, or for floats (not f16) from
      * -keys / 8 in steps of 1 / 4. */
     uint32_t keys;
-    unsigned key_set; /* of spread 64-bit keys: two sets have none in common */
-    bool spread;      /* over the whole range of the type instead */
-    bool skewed;      /* the kth key is about k times rarer than the first */
+    uint8_t key_set; /* of spread 64-bit keys: two sets have none in common */
+    bool spread;     /* over the whole range of the type instead */
+    bool skewed;     /* the kth key is about k times rarer than the first */
 };
 
 /* The array is packed. With one seed, arrays of different types get the same numbers. */

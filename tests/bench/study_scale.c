@@ -35,7 +35,7 @@ static const struct family {
 } families[] = {
     {"sweep", UNIQD_OP_COUNT, UNIQD_I32, .data = {.run_length = 1}},
     {"gather", UNIQD_OP_SELECT, UNIQD_I32, .data = {.run_length = 1}},
-    {"rows", UNIQD_OP_UNIQUE, UNIQD_I32, {.run_length = 4}, ROW_LENGTH},
+    {"rows", UNIQD_OP_UNIQUE, UNIQD_I32, {.run_length = 4}, .row_length = ROW_LENGTH},
     {"diff", UNIQD_OP_DIFF, UNIQD_F32, .data = {.run_length = 1}},
     {"distinct/histogram", UNIQD_OP_DISTINCT, UNIQD_I32, .data = {.keys = 1000}},
     {"distinct/hash", UNIQD_OP_DISTINCT, UNIQD_I32, .data = {.keys = 1000, .spread = true}},
