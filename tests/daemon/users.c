@@ -196,13 +196,18 @@ START_TEST(a_flood_gets_no_more_turns_than_one_job) {
     const uint64_t slice_bytes = step_sizes[_i].slice_bytes;
     const uniqd_array own = new_resident(&owner, GIB, UNIQD_ON_GPU);
     /* Searches, since counts of one array would share their slices. */
-    const uniqd_job flood = {.operation = UNIQD_OP_FIND,
-                             .input = new_resident(&stranger, GIB, step_sizes[_i].home),
-                             .on = UNIQD_ON_GPU};
+    uniqd_job flood = {.operation = UNIQD_OP_FIND,
+                       .input = new_resident(&stranger, 2 * GIB, step_sizes[_i].home),
+                       .on = UNIQD_ON_GPU};
+    flood.input.length /= 2;
     struct wire crowd[CONNECTIONS];
     for (size_t i = 0; i < CONNECTIONS; i++) {
         crowd[i] = open_as(STRANGER);
-        for (int job = 0; job < JOBS_EACH; job++) send_job(&crowd[i], flood, NO_PAYLOAD);
+        for (int job = 0; job < JOBS_EACH; job++) {
+            send_job(&crowd[i], flood, NO_PAYLOAD);
+            /* A first read of memory is the slower, so all slices must be first reads. */
+            flood.input.offset += GIB / CONNECTIONS / JOBS_EACH;
+        }
     }
     EVENTUALLY(ask_list_jobs(&stranger).listed == CONNECTIONS * JOBS_EACH);
     send_job(&owner, job_on(UNIQD_ON_GPU, (uniqd_job){.operation = UNIQD_OP_FIND, own}),
