@@ -109,7 +109,8 @@ struct job *fair_queue_pop(struct device *device) {
         if (next && (!job || share->served_ns < share_of(job)->served_ns)) job = next;
     }
     if (!job) return NULL;
-    least_ns = MIN(least_ns, least_served_running(device));
+    if (share_of(job)->running[CLASS_SMALL] != device->busy_lanes) /* else all are its own */
+        least_ns = MIN(least_ns, least_served_running(device));
     device->least_served_ns = MAX(device->least_served_ns, least_ns);
     fair_queue_remove(job);
     return job;

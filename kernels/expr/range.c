@@ -61,7 +61,10 @@ static struct keys floats_equal_to(uniqd_type type, long double value) {
 
 struct keys keys_equal_to(uniqd_type type, long double value) {
     if (type_kind(type) == KIND_FLOAT) return floats_equal_to(type, value);
-    /* Every job comes here, and libm's long double functions would take most of its time. */
+    /* Every job comes here, so it avoids libm, and mostly the slow cast from a long double. */
+    const double near = (double)value;
+    if (fabs(near) < 0x1p63 && (int64_t)near == value)
+        return (struct keys){(int64_t)near, (int64_t)near};
     const long double magnitude = fabsl(value);
     const uint64_t whole = magnitude < 0x1p64L ? (uint64_t)magnitude : UINT64_MAX;
     const key below = whole, above = below + (magnitude != whole);
