@@ -9,6 +9,7 @@ enum {
     MAX_UNSENT = 128, /* more than can be in flight */
     /* Each read passes through one of nng's threads, so a short message should take only one. */
     AHEAD_BYTES = 4096,
+    MAX_SPARES = 4,
 };
 
 /* One direction of the stream. */
@@ -33,6 +34,8 @@ struct conduit {
     bool is_greeted;
     uint8_t header[SP_MAX_HEADER_BYTES]; /* or the greeting */
     struct parcel *arriving;
+    struct parcel *spares[MAX_SPARES];
+    unsigned spare_count;
     struct iovec ahead; /* what a read in clear brought beyond its part */
     uint8_t ahead_room[AHEAD_BYTES];
 };
@@ -59,7 +62,30 @@ static void discard_queue(struct flow *flow) {
     while (flow->queued) free(take(flow));
 }
 
+/* A client reuses its large parcels, whose pages malloc() would give back and fault in anew. All of
+ * those have the same room. A server keeps none, as no user would pay for them. */
+static bool is_reusable(const struct conduit *self, size_t size) {
+    return !self->terms.is_server && size > self->terms.max_frame / 2 &&
+           size <= self->terms.max_frame;
+}
+
+static struct parcel *parcel_to_send(struct conduit *self, size_t size) {
+    if (!is_reusable(self, size)) return parcel_new(size);
+    pthread_mutex_lock(&self->lock);
+    struct parcel *parcel = self->spare_count ? self->spares[--self->spare_count] : NULL;
+    pthread_mutex_unlock(&self->lock);
+    if (!parcel) parcel = parcel_new(self->terms.max_frame);
+    if (parcel) parcel->size = size;
+    return parcel;
+}
+
 /* Messages, with the lock held */
+
+static void retire(struct conduit *self, struct parcel *sent) {
+    if (is_reusable(self, sent->size) && self->spare_count < MAX_SPARES)
+        self->spares[self->spare_count++] = sent;
+    else free(sent);
+}
 
 static void end(struct conduit *self, const char *why) {
     if (self->has_ended) return;
@@ -103,7 +129,7 @@ static void skip(struct iovec *bytes, size_t count) {
 static void advance(struct conduit *self, struct flow *flow, size_t moved) {
     skip(&flow->rest, moved);
     if (flow->rest.iov_len) return;
-    if (flow == &self->out) free(take(flow));
+    if (flow == &self->out) retire(self, take(flow));
     else if (!self->is_greeted) accept_greeting(self);
     else if (!self->arriving) accept_header(self);
     else accept_parcel(self);
@@ -216,7 +242,7 @@ static uniqd_status send_parcel(struct conduit *self, struct parcel *parcel, uni
 uniqd_status conduit_send(struct conduit *self, struct iovec route, const struct iovec *parts,
                           size_t part_count, uniqd_error *err) {
     const size_t size = route.iov_len + parts_size(parts, part_count);
-    struct parcel *parcel = parcel_new(sp_header_bytes(self->terms.is_ipc) + size);
+    struct parcel *parcel = parcel_to_send(self, sp_header_bytes(self->terms.is_ipc) + size);
     if (!parcel) return error_set(err, UNIQD_E_NOMEM, "no memory for a message");
     uint8_t *to = sp_write_header(self->terms.is_ipc, size, parcel->bytes);
     parts_join(parts, part_count, mempcpy(to, route.iov_base, route.iov_len));
@@ -267,6 +293,7 @@ void conduit_close(struct conduit *self) {
     tls_free(self->tls);
     discard_queue(&self->out);
     free(self->arriving);
+    while (self->spare_count) free(self->spares[--self->spare_count]);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
