@@ -40,9 +40,10 @@ static void cpu_close(struct backend *backend) {
 
 /* With glibc 2.36's aligned_alloc(), the heap fragments and grows with the number of jobs. So this
  * aligns for itself, and notes the distance in the byte before. */
-static void *alloc_small(uint64_t bytes) {
+static void *alloc_small(uint64_t bytes, bool zeroed) {
     const size_t whole_lines = round_up(bytes, LINE_BYTES);
-    uint8_t *block = calloc(1, whole_lines + LINE_BYTES);
+    uint8_t *block =
+        zeroed ? calloc(1, whole_lines + LINE_BYTES) : malloc(whole_lines + LINE_BYTES);
     if (!block) return NULL;
     const uint8_t skipped = LINE_BYTES - (uintptr_t)block % LINE_BYTES;
     block[skipped - 1] = skipped;
@@ -63,14 +64,23 @@ static void *alloc_large(uint64_t bytes) {
     return memory;
 }
 
-static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
-                              uniqd_error *err) {
-    void *memory = bytes < HUGE_PAGE_BYTES ? alloc_small(bytes) : alloc_large(bytes);
+static uniqd_status take(uint64_t bytes, bool zeroed, void **out, uniqd_error *err) {
+    void *memory = bytes < HUGE_PAGE_BYTES ? alloc_small(bytes, zeroed) : alloc_large(bytes);
     if (!memory)
         return error_from_errno(err, UNIQD_E_NOMEM, "cannot get %" PRIu64 " bytes of host memory",
                                 bytes);
     *out = memory;
     return UNIQD_OK;
+}
+
+static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
+                              uniqd_error *err) {
+    return take(bytes, true, out, err);
+}
+
+static uniqd_status cpu_reserve(struct backend *backend, uint64_t bytes, void **out,
+                                uniqd_error *err) {
+    return take(bytes, false, out, err);
 }
 
 static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
@@ -115,7 +125,7 @@ static uniqd_status cpu_sort(struct backend *backend, unsigned lane, struct sort
 
 static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .alloc = cpu_alloc,
-                                           .reserve = cpu_alloc,
+                                           .reserve = cpu_reserve,
                                            .release = cpu_release,
                                            .copy = cpu_copy,
                                            .run = cpu_run,

@@ -169,17 +169,23 @@ static void look_up_batch(struct key_worker *worker, uint64_t start, unsigned co
     const struct key_pass *pass = &worker->pass;
     const struct writer to = pass->inverse;
     const uint32_t *places = pass->places;
-    const uint64_t first = pass->start;
-    uint64_t numbers[KEY_BATCH];
-    if (pass->bins.counts) {
-        load_keys(worker, start, count, numbers);
-        if (pass->bins.table && !find_slots(&pass->bins, count, numbers))
-            memset(numbers, 0, sizeof numbers); /* the input has changed */
-        for (size_t i = 0; i < count; i++) numbers[i] = places[numbers[i]];
-    } else {
-        for (size_t i = 0; i < count; i++) numbers[i] = places[start + i];
-    }
-    for (size_t i = 0; i < count; i++) put_number(&to, start - first + i, numbers[i]);
+    const uint64_t at = start - pass->start;
+    uint64_t sources[KEY_BATCH];
+    if (pass->bins.counts) load_keys(worker, start, count, sources);
+    else
+        for (size_t i = 0; i < count; i++) sources[i] = start + i;
+    if (pass->bins.table && !find_slots(&pass->bins, count, sources))
+        memset(sources, 0, sizeof sources); /* the input has changed */
+    const size_t fitting = room_for(&to, at, count);
+    char *const out = to.data + at * to.size;
+    for (size_t ahead = 0; ahead < fitting * to.size; ahead += LINE_BYTES)
+        __builtin_prefetch(out + ahead + BLOCK_BYTES, true);
+    if (to.size == sizeof(uint64_t))
+#pragma GCC unroll 8
+        for (size_t i = 0; i < fitting; i++)
+            AT(uint64_t, out + i * sizeof(uint64_t)) = places[sources[i]];
+    else
+        for (size_t i = 0; i < fitting; i++) put_number(&to, at + i, places[sources[i]]);
 }
 
 static void run_key_part(struct key_worker *worker, uint64_t start, uint64_t end) {

@@ -61,8 +61,7 @@ EVERYWHERE uint32_t order_at(struct shape shape, struct arrays arrays, uint64_t 
 
 EVERYWHERE void put(struct shape shape, struct arrays to, uint64_t at, uint64_t key,
                     uint32_t order) {
-    if (shape.key_size == 4) ((uint32_t *)to.keys)[at] = (uint32_t)key;
-    else ((uint64_t *)to.keys)[at] = key;
+    store_number(to.keys + at * shape.key_size, shape.key_size, key);
     if (shape.has_order) to.order[at] = order;
 }
 
@@ -117,20 +116,23 @@ EVERYWHERE void rank_some(const int32_t *tags, unsigned length, unsigned first, 
     memcpy(ranks + first, below, sizeof below);
 }
 
-/* Orders a few keys by a digit of many bits. Comparing each with all the rest takes no branch, and
- * few vector instructions. */
-EVERYWHERE void scatter_by_rank(struct shape shape, struct arrays from, struct arrays to,
-                                uint64_t start, unsigned length, struct digit digit) {
+/* Sorts a few keys in place, nearly all by a digit of many bits. Comparing each with all the rest
+ * takes no branch, and few vector instructions. */
+EVERYWHERE void sort_by_rank(struct shape shape, struct arrays all, uint64_t start, unsigned length,
+                             struct digit digit) {
+    const struct arrays own = {all.keys + start * shape.key_size,
+                               shape.has_order ? all.order + start : NULL};
+    uint64_t spare_keys[RANKED_LENGTH];
+    uint32_t spare_order[RANKED_LENGTH];
+    const struct arrays spare = {(char *)spare_keys, spare_order};
     int32_t tags[RANKED_LENGTH] = {0}, ranks[RANKED_LENGTH];
     for (unsigned i = 0; i < length; i++)
-        tags[i] =
-            (int32_t)((key_at(shape, from, start + i) >> digit.shift & digit.mask) << RANKED_BITS |
-                      i);
+        tags[i] = (int32_t)((key_at(shape, own, i) >> digit.shift & digit.mask) << RANKED_BITS | i);
     for (unsigned first = 0; first < length; first += RANKED_AT_ONCE)
         rank_some(tags, length, first, ranks);
     for (unsigned i = 0; i < length; i++)
-        put(shape, to, start + (uint64_t)ranks[i], key_at(shape, from, start + i),
-            order_at(shape, from, start + i));
+        put(shape, spare, (uint64_t)ranks[i], key_at(shape, own, i), order_at(shape, own, i));
+    insert(shape, spare, own, 0, length);
 }
 
 /* The first key from `at` on, before `end`, that differs from the one before above its low bits. */
@@ -312,9 +314,8 @@ static void sort_group(const struct sort *sort, struct stretch group, uint64_t *
         sort_alone(sort, group, tallies);
         return;
     }
-    FOR_SHAPE(sort, scatter_by_rank, side_of(sort, group.side), side_of(sort, !group.side),
-              group.start, (unsigned)length_of(group), top_digit(group, 31 - RANKED_BITS));
-    finish(sort, group.start, group.end, !group.side);
+    FOR_SHAPE(sort, sort_by_rank, side_of(sort, group.side), group.start,
+              (unsigned)length_of(group), top_digit(group, 31 - RANKED_BITS));
 }
 
 /* Sorts the groups that start in a share, but notes one that is too long for one thread. */

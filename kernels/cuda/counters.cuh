@@ -28,6 +28,13 @@ struct Totals {
         return found;
     }
 
+    __device__ void prefetch_slot(uint64_t key) const {
+        if (!pass.bins.table) return;
+        const uint32_t home = hash_of(key, pass.bins.table_bits);
+        prefetch_line(pass.bins.table + home);
+        prefetch_line(pass.bins.counts + home);
+    }
+
     __device__ void add(uint64_t key, uint64_t count) {
         const uint32_t found = count ? bin(key) : NO_BIN;
         if (found < pass.bins.count) atomicAdd(for_atomics(pass.bins.counts + found), count);
@@ -183,7 +190,7 @@ template <class K> struct HashedCounters {
     __device__ uint32_t home_of(Key key) const {
         const uint32_t folded =
             uint32_t(key) * 0x85ebca6bU + uint32_t(uint64_t{key} >> 32) * 0xcc9e2d51U;
-        return (key != 0) + __umulhi((folded ^ folded >> 15) * 0xc2b2ae35U, shape.homes);
+        return __umulhi((folded ^ folded >> 15) * 0xc2b2ae35U, shape.homes);
     }
 
     __device__ Key claim(uint32_t place, Key key) const {
@@ -194,7 +201,7 @@ template <class K> struct HashedCounters {
     }
 
     __device__ void add(Key key, uint32_t count) const {
-        uint32_t place = 2 * home_of(key);
+        uint32_t place = key ? 2 * max(home_of(key), 1U) : 0;
         const uint32_t last = place + PROBES - 1;
 #pragma unroll 1
         for (Key held; (held = static_cast<volatile Key *>(keys())[place]) != key; place++) {
@@ -204,25 +211,29 @@ template <class K> struct HashedCounters {
         atomicAdd(counts() + place, count);
     }
 
-    // Few keys are away from home, so lanes wait less for each other if those come last.
+    // For a whole warp. Few keys are away from home, so lanes wait less for each other if those
+    // come last.
     template <uint32_t Length>
     __device__ void add_batch(const Key (&batch)[Length], uint32_t mask) const {
-        uint32_t places[Length];
+        uint32_t places[Length], away = 0;
 #pragma unroll
         for (uint32_t i = 0; i < Length; i++) {
             const uint32_t home = home_of(batch[i]);
             const Pair held = shared_as<Pair>()[home];
             const bool is_first = held.first == batch[i];
-            const bool is_counted = (is_first | (held.second == batch[i])) & (mask >> i & 1);
-            places[i] = is_counted ? 2 * home + !is_first : SPARE;
-            mask ^= uint32_t(is_counted) << i;
+            const bool is_away = !is_first & (held.second != batch[i]);
+            places[i] = is_away | !(mask >> i & 1) ? SPARE : 2 * home + !is_first;
+            if (is_away) away |= 1U << i;
         }
 #pragma unroll
         for (const uint32_t place : places) atomicAdd(counts() + place, 1);
-        for (; mask; mask &= mask - 1) add(pick<Length>(batch, __ffs(mask) - 1), 1);
+        for (away &= mask; away; away &= away - 1) add(pick<Length>(batch, __ffs(away) - 1), 1);
+        __syncwarp(); // lanes that part in such a loop would otherwise stay apart
     }
 
     __device__ void flush() const {
+        for (uint32_t place = threadIdx.x; place < shape.places(); place += blockDim.x)
+            if (keys()[place]) totals.prefetch_slot(keys()[place]);
         for (uint32_t place = threadIdx.x; place < shape.places(); place += blockDim.x)
             if (place != SPARE) totals.add(keys()[place], counts()[place]);
     }

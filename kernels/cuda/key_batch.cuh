@@ -19,6 +19,10 @@ __device__ inline unsigned long long *for_atomics(uint64_t *number) {
     return reinterpret_cast<unsigned long long *>(number);
 }
 
+__device__ inline void prefetch_line(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Where this thread's batch starts, in a tile that has one for each thread of the block.
 template <uint32_t Length> __device__ inline uint32_t batch_start() {
     return warp_id() * WARP * Length + lane_id();

@@ -3,7 +3,7 @@
 
 namespace {
 
-constexpr uint32_t THREADS = 256;
+constexpr uint32_t THREADS = 256, WARPS = THREADS / WARP;
 constexpr unsigned SURVEY_BLOCKS = 4, ITEM_BLOCKS = 32; // for each multiprocessor
 
 // For a whole warp. Most bring no news, and a read tells them so more cheaply than an atomic.
@@ -66,27 +66,43 @@ template <class Key> uint64_t launch_pack_tiles(const pass_launch &site, key_pas
     return pass.length;
 }
 
-__device__ void prefetch(const char *from, uint32_t bytes) {
-    constexpr uint32_t LINE_BYTES = 128;
-    for (uint32_t done = 0; done < bytes; done += LINE_BYTES)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + done));
+// The usual end of a sort, for which the compiler can leave most of emit_item() out.
+bool emits_plainly(const key_pass &pass) {
+    return pass.keys && !pass.bins.counts && !pass.gathers && !pass.indices.room &&
+           (pass.counts.size == 8 || !pass.counts.room);
 }
 
-// KEYS_EMIT. Each lane looks up the rank of 32 items and the mark after them; then the warp goes
-// through those that have marks, a lane for each item.
+// KEYS_EMIT. Each of a warp's first `lanes` looks up the rank of 32 items and the mark after them;
+// then the warp goes through those that have marks, a lane for each item. With a Width, it emits
+// plainly, and aligned values of that size.
+template <int Width>
 __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
-    emit(const __grid_constant__ key_pass pass) {
+    emit(const __grid_constant__ key_pass given, uint32_t lanes) {
+    key_pass pass = given;
+    if constexpr (Width != 0) {
+        __builtin_assume(pass.keys != nullptr);
+        __builtin_assume(uintptr_t(pass.output.data) % Width == 0);
+        pass.bins.counts = nullptr;
+        pass.gathers = false;
+        pass.indices.room = 0;
+        pass.counts.size = 8;
+        pass.output.size = Width;
+        pass.word.fields[0].shift = 0;
+    }
     const marks &all = pass.marks;
     const uint64_t end = pass.start + pass.length;
+    const uint32_t stretch = lanes * WARP;
     row_cursor row = {};
-    for (uint64_t start = pass.start + uint64_t{blockIdx.x * THREADS + warp_id() * WARP} * WARP;
-         start < end; start += uint64_t{gridDim.x * THREADS} * WARP) {
+    for (uint64_t start = pass.start + uint64_t{blockIdx.x * WARPS + warp_id()} * stretch;
+         start < end; start += uint64_t{gridDim.x * WARPS} * stretch) {
         const uint64_t mine = start + lane_id() * WARP, rank = rank_of(&all, start);
-        const uint32_t own_heads =
-            mine < end ? reinterpret_cast<const uint32_t *>(all.words)[mine / WARP] : 0;
-        if (own_heads && pass.keys)
-            prefetch(pass.keys + mine * pass.key_size,
-                     min(end - mine, uint64_t{WARP}) * pass.key_size);
+        const uint32_t own_heads = lane_id() < lanes && mine < end
+                                       ? reinterpret_cast<const uint32_t *>(all.words)[mine / WARP]
+                                       : 0;
+        if (own_heads && pass.keys) {
+            prefetch_line(pass.keys + mine * pass.key_size);
+            prefetch_line(pass.keys + (min(mine + WARP, end) - 1) * pass.key_size);
+        }
         const uint32_t own_before =
             warp_running_sum<uint32_t>(__popc(own_heads)) - __popc(own_heads);
         const uint64_t own_next = own_heads ? next_mark(&all, min(mine + WARP, all.length)) : 0;
@@ -103,6 +119,20 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
         }
     }
     if (blockIdx.x == 0 && threadIdx.x == 0) pass.findings->emitted = rank_of(&all, end);
+}
+
+cudaError_t launch_emit(const pass_launch &site, const key_pass &pass) {
+    const uint32_t size = pass.output.size;
+    const bool is_plain =
+        emits_plainly(pass) && uintptr_t(pass.output.data) % std::max(size, 1U) == 0;
+    const auto kernel = is_plain && size == 8 ? emit<8> : is_plain && size == 4 ? emit<4> : emit<0>;
+    // A short pass is spread over more warps.
+    const uint32_t lanes =
+        blocks_for(pass.length, THREADS * SURVEY_BLOCKS * site.multiprocessors, WARP);
+    const unsigned blocks =
+        blocks_for(pass.length, THREADS * lanes, ITEM_BLOCKS * site.multiprocessors);
+    kernel<<<blocks, THREADS, 0, site.stream>>>(pass, lanes);
+    return cudaGetLastError();
 }
 
 // A warp's items are 32 neighbours, from a multiple of 32, and its lanes stay together.
@@ -142,6 +172,7 @@ cudaError_t launch_survey(const pass_launch *site, const key_pass *pass) {
 }
 
 cudaError_t launch_key_items(const pass_launch *site, const key_pass *pass) {
+    if (pass->kind == KEYS_EMIT) return launch_emit(*site, *pass);
     key_pass rest = *pass;
     if (pass->kind == KEYS_PACK && pass->starts_order && loads_in_batches(*pass)) {
         const uint64_t taken = pass->key_size == 4 ? launch_pack_tiles<uint32_t>(*site, rest)
@@ -151,11 +182,9 @@ cudaError_t launch_key_items(const pass_launch *site, const key_pass *pass) {
     }
     const auto kernel = pass->kind == KEYS_PACK    ? each_item<KEYS_PACK>
                         : pass->kind == KEYS_MARK  ? each_item<KEYS_MARK>
-                        : pass->kind == KEYS_EMIT  ? emit
                         : pass->kind == KEYS_PLACE ? each_item<KEYS_PLACE>
                                                    : each_item<KEYS_LOOK_UP>;
-    const uint32_t per_block = pass->kind == KEYS_EMIT ? THREADS * WARP : THREADS;
-    const unsigned blocks = blocks_for(rest.length, per_block, ITEM_BLOCKS * site->multiprocessors);
+    const unsigned blocks = blocks_for(rest.length, THREADS, ITEM_BLOCKS * site->multiprocessors);
     if (blocks) kernel<<<blocks, THREADS, 0, site->stream>>>(rest);
     return cudaGetLastError();
 }

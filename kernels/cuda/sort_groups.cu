@@ -124,6 +124,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS) sort_groups(const Groups<Key>
         const Key last = min(Key(open - is_cut), last_own);
         const Key low = first << work.shift, high = Key((last + 1) << work.shift) - 1;
         const Dealer<Key> bucket_of(low, high - low);
+        const bool needs_comparing = HasOrder || high - low >= BUCKETS; // else a bucket has one key
         const auto is_taken = [&](uint32_t i) {
             return i * THREADS + threadIdx.x < loaded && keys[i] <= high;
         };
@@ -137,7 +138,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS) sort_groups(const Groups<Key>
         __syncthreads();
         const uint64_t sums = find_starts(memory);
         const uint32_t taken = uint32_t(sums);
-        if ((comparisons_left -= sums >> 32) < 0) break;
+        if (needs_comparing && (comparisons_left -= sums >> 32) < 0) break;
         __syncthreads();
 #pragma unroll
         for (uint32_t i = 0; i < PER_THREAD; i++) {
@@ -152,7 +153,8 @@ __global__ void __launch_bounds__(THREADS, BLOCKS) sort_groups(const Groups<Key>
         Key *const sorted_keys = work.sorted_keys + start;
         for (uint32_t slot = threadIdx.x; slot < taken; slot += THREADS) {
             const Key key = memory.keys[slot];
-            const uint32_t place = final_place<Key, HasOrder>(memory, slot, bucket_of(key));
+            const uint32_t place =
+                needs_comparing ? final_place<Key, HasOrder>(memory, slot, bucket_of(key)) : slot;
             sorted_keys[place] = key;
             if (HasOrder)
                 work.sorted_order[start + place] = work.order[start + memory.sources[slot]];

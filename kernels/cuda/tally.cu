@@ -8,16 +8,18 @@ constexpr uint32_t THREADS = COUNTING_THREADS;
 constexpr uint32_t FEW_HOMES = 2048;
 
 // Keeps a thread's commonest key in registers, since atomics on one address run one after another.
-// Wide counters do without: their lanes seldom share one, and a card adds up ones that do.
 template <class Counters> struct Favouring {
     using Key = typename Counters::Key;
     const Counters &counters;
+    // Not if every key has a word in shared memory: a card adds up the lanes that meet there.
+    const bool is_wanted;
     Key favourite = 0;
     uint32_t hits = 0;
 
     template <uint32_t Length> __device__ void add_batch(const Key (&batch)[Length]) {
         constexpr uint32_t ALL = ~0U >> (32 - Length);
-        if (std::is_same_v<Counters, WideCounters>) return counters.add_batch(batch, ALL);
+        if (std::is_same_v<Counters, WideCounters> || !is_wanted)
+            return counters.add_batch(batch, ALL);
         uint32_t favoured = 0;
 #pragma unroll
         for (uint32_t i = 0; i < Length; i++) favoured |= uint32_t(batch[i] == favourite) << i;
@@ -40,17 +42,18 @@ template <class Counters> struct Favouring {
 
 template <class Counters>
 __global__ void __launch_bounds__(THREADS, 1)
-    tally(const __grid_constant__ key_pass pass, const typename Counters::Shape shape) {
+    tally(const __grid_constant__ key_pass pass, const typename Counters::Shape shape,
+          bool favours) {
     using Key = typename Counters::Key;
     constexpr uint32_t LENGTH = BATCH<Key>, STRETCH = WARP * LENGTH;
     clear_shared(shape.bytes());
     Totals totals{pass};
     const Counters counters{shape, totals};
-    Favouring<Counters> tallier{counters};
+    Favouring<Counters> tallier{counters, favours};
     row_cursor row = {};
     const uint32_t length = uint32_t(pass.length), step = gridDim.x * THREADS * LENGTH;
     for (uint32_t done = blockIdx.x * THREADS * LENGTH + warp_id() * STRETCH;
-         done < length && !totals.is_full; done += step) {
+         done < length && !__any_sync(WHOLE_WARP, totals.is_full); done += step) {
         const uint64_t first = pass.start + done + lane_id();
         Key keys[LENGTH];
         const uint32_t count = load_any_keys(pass, row, first, keys);
@@ -107,11 +110,13 @@ __global__ void __launch_bounds__(THREADS, 1) tally_bytes(const __grid_constant_
 }
 
 template <class Counters>
-cudaError_t launch_with(const pass_launch &site, const key_pass &pass, uint32_t size) {
+cudaError_t launch_with(const pass_launch &site, const key_pass &pass, uint32_t size,
+                        bool favours) {
     const auto shape = Counters::shape_for(size, site.shared_bytes);
     const unsigned blocks =
         blocks_for(pass.length, THREADS * BATCH<typename Counters::Key>, site.multiprocessors);
-    return launch_with_shared(tally<Counters>, site, blocks, THREADS, shape.bytes(), pass, shape);
+    return launch_with_shared(tally<Counters>, site, blocks, THREADS, shape.bytes(), pass, shape,
+                              favours);
 }
 
 } // namespace
@@ -128,10 +133,12 @@ cudaError_t launch_tally(const pass_launch *site, const key_pass *pass) {
     const bool is_sparse = count > 4 * FEW_HOMES && pass->length / site->multiprocessors < count;
     if (pass->bins.table || is_sparse || count > site->shared_bytes) {
         const uint32_t homes = is_sparse ? FEW_HOMES : 2 * count;
-        return pass->word.bits > 32 ? launch_with<HashedCounters<uint64_t>>(*site, *pass, homes)
-                                    : launch_with<HashedCounters<uint32_t>>(*site, *pass, homes);
+        const bool may_spill = is_sparse || count > site->shared_bytes / sizeof(uint64_t);
+        return pass->word.bits > 32
+                   ? launch_with<HashedCounters<uint64_t>>(*site, *pass, homes, may_spill)
+                   : launch_with<HashedCounters<uint32_t>>(*site, *pass, homes, may_spill);
     }
     return WideCounters::Shape{count, 0}.bytes() <= site->shared_bytes
-               ? launch_with<WideCounters>(*site, *pass, count)
-               : launch_with<NarrowCounters>(*site, *pass, count);
+               ? launch_with<WideCounters>(*site, *pass, count, false)
+               : launch_with<NarrowCounters>(*site, *pass, count, true);
 }

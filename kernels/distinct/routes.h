@@ -9,6 +9,8 @@
 #include "kernels/plan.h"
 #include "proto/error.h"
 
+enum { SCRATCH_ALIGNMENT = 256 }; /* of arrays that share a block */
+
 /* What a sample suggests. It only chooses among ways that all give the same answer. */
 struct forecast {
     uint64_t keys;        /* how many different ones; 0 without a sample */

@@ -1,7 +1,7 @@
 /* A random sample of the keys, and what its repeats say of the rest.
  *
- * It draws about the square root of the length. Two draws then meet once or so for each time that
- * a key occurs, on average, however long the input is.
+ * It draws about the square root of the length, up to a limit. Two draws then meet once or so for
+ * each time that a key occurs, on average.
  */
 #include <stdlib.h>
 
@@ -10,8 +10,9 @@
 
 enum {
     MIN_SAMPLED_LENGTH = 1 << 14,
-    MAX_SAMPLE_BITS = 16,
-    DIGIT_BITS = 8, /* that a pass of a GPU's sort puts in order */
+    MAX_SAMPLE_BITS = 13,
+    ENOUGH_DOUBLES = 64, /* for an estimate to within about an eighth */
+    DIGIT_BITS = 8,      /* that a pass of a GPU's sort puts in order */
     /* Drawn so often, a group is far longer than GROUP_LENGTH, whatever the average. */
     MAX_GROUP_DRAWS = 8,
     MIN_KEYS_TO_GROUP = 1 << 16,
@@ -21,12 +22,12 @@ struct sample {
     unsigned bits; /* it has 2 to this power of keys */
     uint64_t *keys;
     struct seen {
-        uint32_t draw, count; /* one with some key, and how many have it */
+        uint16_t draw, count; /* one with some key, and how many have it */
     } * table;                /* of twice as many */
 };
 
 struct repeats {
-    uint64_t different, singles, doubles, pairs, most;
+    uint64_t draws, different, singles, doubles, pairs, most;
 };
 
 /* Among the keys without their low bits. */
@@ -34,7 +35,7 @@ static struct repeats count_repeats(const struct sample *sample, unsigned shift)
     const uint32_t slots = 2U << sample->bits;
     struct repeats repeats = {0};
     memset(sample->table, 0, slots * sizeof *sample->table);
-    for (uint32_t draw = 0; draw < slots / 2; draw++) {
+    for (uint32_t draw = 0; draw < slots / 2 && repeats.doubles < ENOUGH_DOUBLES; draw++) {
         const uint64_t key = sample->keys[draw] >> shift;
         const uint32_t home = hash_of(key, sample->bits + 1);
         struct seen *seen = &sample->table[home];
@@ -42,7 +43,8 @@ static struct repeats count_repeats(const struct sample *sample, unsigned shift)
              probe < MAX_PROBES && seen->count && sample->keys[seen->draw] >> shift != key; probe++)
             seen = &sample->table[(home + probe) & (slots - 1)];
         const uint32_t before = seen->count;
-        *seen = (struct seen){draw, before + 1};
+        *seen = (struct seen){(uint16_t)draw, (uint16_t)(before + 1)};
+        repeats.draws++;
         repeats.different += before == 0;
         repeats.singles += (before == 0) - (before == 1);
         repeats.doubles += (before == 1) - (before == 2);
@@ -55,7 +57,7 @@ static struct repeats count_repeats(const struct sample *sample, unsigned shift)
 /* Chao's estimate, which is near the truth for keys that are equally common, and else below it. */
 static uint64_t estimate_keys(const struct sample *sample) {
     const struct repeats repeats = count_repeats(sample, 0);
-    return repeats.different + repeats.singles * repeats.singles / (2 * repeats.doubles + 2);
+    return repeats.different + repeats.singles * repeats.singles / MAX(2 * repeats.doubles, 2);
 }
 
 /* Leaves as few whole digits above it as make short groups, or gives 0 if that saves too little. */
@@ -63,7 +65,7 @@ static unsigned choose_group_shift(const struct sample *sample, uint64_t length,
     for (unsigned above = DIGIT_BITS; above + DIGIT_BITS < bits; above += DIGIT_BITS) {
         if (length >> above > GROUP_LENGTH) continue;
         const struct repeats repeats = count_repeats(sample, bits - above);
-        const uint64_t usual_group = 2 * repeats.pairs * (length >> sample->bits) >> sample->bits;
+        const uint64_t usual_group = 2 * repeats.pairs * (length / repeats.draws) / repeats.draws;
         if (usual_group <= GROUP_LENGTH && repeats.most < MAX_GROUP_DRAWS) return bits - above;
     }
     return 0;

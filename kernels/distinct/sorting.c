@@ -25,6 +25,19 @@ static bool needs_order(const struct turn *turn) {
            job_array(turn->task->job, ROLE_INVERSE);
 }
 
+static uint64_t array_room(const struct sort *sort, uint64_t size) {
+    return round_up(sort->length * size, SCRATCH_ALIGNMENT);
+}
+
+static uint64_t order_room(const struct sort *sort) {
+    return array_room(sort, sort->has_order ? sizeof **sort->order : 0);
+}
+
+/* Its arrays and workspace, which share a block. */
+static uint64_t sort_bytes(const struct sort *sort) {
+    return 2 * (array_room(sort, sort->key_size) + order_room(sort)) + sort->workspace_bytes;
+}
+
 /* Sizes the sort, and asks for all of its scratch at once. */
 static uniqd_status expect(const struct turn *turn, uint64_t length) {
     struct distinct *state = distinct_of(turn);
@@ -35,8 +48,7 @@ static uniqd_status expect(const struct turn *turn, uint64_t length) {
                                 .bits = 8 * key_size,
                                 .has_order = needs_order(turn)};
     TRY(backend->ops->sort(backend, turn->lane, &state->sort, turn->err));
-    uint64_t bytes = 2 * length * (key_size + (state->sort.has_order ? sizeof(uint32_t) : 0)) +
-                     state->sort.workspace_bytes + marks_bytes(length);
+    uint64_t bytes = sort_bytes(&state->sort) + marks_bytes(length);
     if (!state->pass.input.data && (state->pass.gathers || state->word_count > 1))
         bytes += array_bytes(&turn->task->job->input);
     return plan_expect(turn->plan, bytes);
@@ -48,12 +60,12 @@ static uniqd_status allocate(const struct turn *turn) {
     struct sort *sort = &state->sort;
     if (!sort->keys[0])
         TRY(expect(turn, pass->bins.table ? pass->bins.count : element_count(turn)));
-    for (unsigned i = 0; i < 2; i++) {
-        TRY(plan_scratch(turn, sort->length * sort->key_size, false, &sort->keys[i]));
-        if (sort->has_order)
-            TRY(plan_scratch(turn, sort->length * sizeof(uint32_t), false, &sort->order[i]));
-    }
-    TRY(plan_scratch(turn, sort->workspace_bytes, false, &sort->workspace));
+    TRY(plan_scratch(turn, sort_bytes(sort), false, &sort->keys[0]));
+    sort->keys[1] = sort->keys[0] + array_room(sort, sort->key_size);
+    char *const orders = sort->keys[1] + array_room(sort, sort->key_size);
+    for (unsigned i = 0; sort->has_order && i < 2; i++)
+        sort->order[i] = (uint32_t *)(orders + i * order_room(sort));
+    sort->workspace = orders + 2 * order_room(sort);
     TRY(marks_allocate(turn, sort->length, &pass->marks));
     pass->keys = sort->keys[0];
     pass->key_size = key_size_of(&pass->word);

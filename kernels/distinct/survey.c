@@ -8,7 +8,11 @@ enum {
     /* A glance costs about as much as a survey of so many bytes. */
     CPU_GLANCE_BYTES = 512 * KIB,
     GPU_GLANCE_BYTES = 64 * MIB,
-    FREE_MARGIN = 2048, /* bins that cost next to nothing while they stay empty */
+    MIN_MARGIN = 32,
+    MIN_GUESSED_ROW = 256, /* a shorter one would have more bins than elements */
+    /* Empty bins cost next to nothing, up to one for so many elements and up to so many. */
+    ELEMENTS_PER_FREE_BIN = 8192,
+    MAX_FREE_BINS = 2048,
 };
 
 static phase prepare, glance, survey, choose_route;
@@ -24,6 +28,10 @@ static uniqd_status prepare(const struct turn *turn) {
         TRY(marks_allocate(turn, 0, &state->pass.marks));
         return start_answer(turn);
     }
+    if (state->layout.field_count == 1 &&
+        !layout_wants_survey(&state->layout, 0, element_count(turn)) &&
+        state->layout.fields->width == 1 && suits_histogram(turn))
+        return choose_route(turn); /* bytes, whose bins will be all the scratch */
     TRY(plan_scratch(turn, (WORD_FIELDS + 1) * sizeof *state->findings, true, &state->findings));
     state->pass.findings = state->findings + WORD_FIELDS;
     return plan_switch(turn->plan, glancing);
@@ -42,8 +50,10 @@ static uniqd_status survey_sparsely(const struct turn *turn, const void *numbers
 }
 
 /* Leaves room for the tails that a glance misses. */
-static struct field guess_range(struct field field, uint64_t low, uint64_t high) {
-    const uint64_t margin = MAX((high - low) / 8, MIN(2 * (high - low) + 64, FREE_MARGIN));
+static struct field guess_range(struct field field, uint64_t low, uint64_t high,
+                                uint64_t row_length) {
+    const uint64_t free_bins = MIN(row_length / ELEMENTS_PER_FREE_BIN, MAX_FREE_BINS);
+    const uint64_t margin = MIN_MARGIN + MAX((high - low) / 8, MIN(2 * (high - low), free_bins));
     field.low = low - MIN(low, margin);
     field.span = high + MIN(field.span - high, margin) - field.low;
     return field;
@@ -57,9 +67,10 @@ static uniqd_status glance(const struct turn *turn) {
     struct field *field = layout->fields;
     const struct reader *input = &state->pass.input;
     const uint64_t length = element_count(turn), step = (length / GLANCE_LENGTH - 1) | 1;
+    const uint64_t row_length = length / layout->row_count;
     const uint64_t cost = turn->task->backend->is_gpu ? GPU_GLANCE_BYTES : CPU_GLANCE_BYTES;
     if (layout->field_count > 1 || field->kind != FIELD_INTEGER || field->width == 1 ||
-        !input->data || length < cost / field->width)
+        !input->data || length < cost / field->width || row_length < MIN_GUESSED_ROW)
         return plan_next_phase(turn->plan);
 
     struct findings seen;
@@ -67,7 +78,7 @@ static uniqd_status glance(const struct turn *turn) {
                         *field, &seen));
     if (bits_in(seen.high - ~seen.not_low) == 8 * field->width) return choose_route(turn);
     state->unguessed = *field;
-    *field = guess_range(*field, ~seen.not_low, seen.high);
+    *field = guess_range(*field, ~seen.not_low, seen.high, row_length);
     state->has_guessed = suits_histogram(turn);
     if (state->has_guessed) return choose_route(turn);
     *field = state->unguessed;
@@ -87,6 +98,7 @@ uniqd_status check_guess(const struct turn *turn) {
                         &counts));
     if (!counts.high) return plan_next_phase(turn->plan);
     *bins = (struct bins){0};
+    state->pass.marks = (struct marks){0};
     *state->layout.fields = state->unguessed;
     state->has_guessed = false;
     return plan_switch(turn->plan, surveying);

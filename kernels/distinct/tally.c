@@ -57,8 +57,12 @@ static uniqd_status allocate_bins(const struct turn *turn) {
     struct distinct *state = distinct_of(turn);
     struct bins *bins = &state->pass.bins;
     const uint64_t count = bins->count, arrays = 1 + state->needs_firsts + (bins->table_bits != 0);
-    TRY(plan_scratch(turn, arrays * count * sizeof(uint64_t) + sizeof(struct findings), true,
+    /* A histogram's marks come in the same block, since each block takes time to get. */
+    const uint64_t own_bytes =
+        round_up(arrays * count * sizeof(uint64_t) + sizeof(struct findings), SCRATCH_ALIGNMENT);
+    TRY(plan_scratch(turn, own_bytes + (bins->table_bits ? 0 : marks_bytes(count)), true,
                      &bins->counts));
+    if (!bins->table_bits) state->pass.marks.words = bins->counts + own_bytes / sizeof(uint64_t);
     if (state->needs_firsts) bins->not_firsts = bins->counts + count;
     if (bins->table_bits) bins->table = bins->counts + (arrays - 1) * count;
     state->pass.findings = (struct findings *)(bins->counts + arrays * count);
