@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@ enum {
     /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
     LANES = 4,
     HUGE_PAGE_BYTES = 2 * MIB,
+    MAX_TOUCHED_BYTES = 64 * MIB,
     CACHED_BYTES = 32 * MIB, /* about what the last cache of a workstation holds */
 };
 
@@ -57,7 +59,9 @@ static void free_small(uint8_t *memory) {
     if (memory) free(memory - memory[-1]);
 }
 
+/* Linux aligns only whole huge pages. */
 static void *alloc_large(uint64_t bytes) {
+    bytes = round_up(bytes, HUGE_PAGE_BYTES);
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return NULL;
     madvise(memory, bytes, MADV_HUGEPAGE); /* only advice: small pages work too */
@@ -73,9 +77,27 @@ static uniqd_status take(uint64_t bytes, bool zeroed, void **out, uniqd_error *e
     return UNIQD_OK;
 }
 
+struct untouched {
+    volatile char *memory;
+    uint64_t bytes;
+    _Atomic uint64_t taken;
+};
+
+static void touch_pages(void *context) {
+    struct untouched *all = context;
+    for (uint64_t at; (at = atomic_fetch_add(&all->taken, HUGE_PAGE_BYTES)) < all->bytes;)
+        all->memory[at] = 0;
+}
+
+/* Threads that fill a bitmap side by side would all wait for each of its pages in turn. So here
+ * each has a page of its own cleared. */
 static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
                               uniqd_error *err) {
-    return take(bytes, true, out, err);
+    TRY(take(bytes, true, out, err));
+    if (bytes > HUGE_PAGE_BYTES && bytes <= MAX_TOUCHED_BYTES)
+        pool_run(cpu_of(backend)->engine.pool, (unsigned)divide_up(bytes, HUGE_PAGE_BYTES),
+                 touch_pages, &(struct untouched){.memory = *out, .bytes = bytes});
+    return UNIQD_OK;
 }
 
 static uniqd_status cpu_reserve(struct backend *backend, uint64_t bytes, void **out,
@@ -85,7 +107,7 @@ static uniqd_status cpu_reserve(struct backend *backend, uint64_t bytes, void **
 
 static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
     if (bytes < HUGE_PAGE_BYTES) free_small(memory);
-    else munmap(memory, bytes);
+    else munmap(memory, round_up(bytes, HUGE_PAGE_BYTES));
 }
 
 static uniqd_status cpu_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
