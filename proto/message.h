@@ -4,9 +4,11 @@
 #include <protobuf-c/protobuf-c.h>
 #include <uniqd/types.h>
 
+// NOLINTBEGIN(bugprone-macro-parentheses): field is the name of a new variable
 #define FOR_EACH_FIELD(field, message)                                                             \
     for (const ProtobufCFieldDescriptor *field = (message)->descriptor->fields;                    \
          field < (message)->descriptor->fields + (message)->descriptor->n_fields; field++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Where the field's value is. NULL for an empty list, or if its oneof holds another. */
 static inline const void *message_member(const ProtobufCMessage *message,

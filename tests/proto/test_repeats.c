@@ -29,11 +29,11 @@ static Uniqd__Request *request_of(unsigned shape, struct rng *rng,
     const uniqd_array other = {UNIQD_F32, number(rng), .handle = number(rng)};
     const uniqd_scalar value = {UNIQD_SIGNED + shape % 3, .as.u = number(rng)};
     const uniqd_job jobs[] = {
-        {.operation = UNIQD_OP_COUNT, array, .predicate = {UNIQD_EQ, value}},
-        {.operation = UNIQD_OP_FIND, array, .predicate = {UNIQD_EQ, value}},
+        {.operation = UNIQD_OP_COUNT, array, .predicate = {UNIQD_EQ, .value = value}},
+        {.operation = UNIQD_OP_FIND, array, .predicate = {UNIQD_EQ, .value = value}},
         {.operation = UNIQD_OP_EQUAL, array, other, .timeout_us = number(rng)},
         {.operation = UNIQD_OP_UNIQUE, other, .output = array},
-        {.operation = UNIQD_OP_COUNT, array, .predicate = {UNIQD_LT, value}},
+        {.operation = UNIQD_OP_COUNT, array, .predicate = {UNIQD_LT, .value = value}},
         {.operation = UNIQD_OP_COUNT, array, .predicate = {0, {0}, "x > $0", &value, 1}},
     };
     static struct job_message message;
