@@ -135,6 +135,15 @@ cudaError_t launch_emit(const pass_launch &site, const key_pass &pass) {
     return cudaGetLastError();
 }
 
+__device__ void look_up(const key_pass &pass, row_cursor &row, uint64_t index) {
+    uint64_t source = index;
+    if (pass.bins.counts) {
+        const uint32_t bin = bin_of(&pass.bins, element_key(&pass, &row, index));
+        source = bin == NO_BIN ? 0 : bin; // the input has changed
+    }
+    put_number(&pass.inverse, index - pass.start, pass.places[source]);
+}
+
 // A warp's items are 32 neighbours, from a multiple of 32, and its lanes stay together.
 template <key_pass_kind Kind>
 __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key_pass pass) {
@@ -154,7 +163,7 @@ __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key
         } else if constexpr (Kind == KEYS_PLACE) {
             place_item(&pass, &cursor, item, rank_of(&pass.marks, item + 1));
         } else {
-            look_up(&pass, item, pass.bins.counts ? element_key(&pass, &cursor.row, item) : 0);
+            look_up(pass, cursor.row, item);
         }
     }
 }

@@ -199,7 +199,9 @@ template <class Scheme> uint32_t tiles_of(const key_pass &pass) {
 }
 
 template <class Scheme> cudaError_t launch_by(const pass_launch &site, const key_pass &pass) {
-    Split<Scheme> split{{MIN_PART_BITS}, tiles_of<Scheme>(pass)};
+    Split<Scheme> split{};
+    split.tiles = tiles_of<Scheme>(pass);
+    split.scheme.bits = MIN_PART_BITS;
     while (split.scheme.bits < MAX_PART_BITS &&
            pass.bins.count >> split.scheme.bits >= Scheme::most_bins(site.shared_bytes))
         split.scheme.bits++;

@@ -164,13 +164,3 @@ EVERYWHERE void place_item(const struct key_pass *pass, struct place_cursor *cur
     const uint64_t in_row = marks - cursor->rank;
     pass->places[item_source(pass, item)] = (uint32_t)(in_row ? in_row - 1 : 0);
 }
-
-/* The key is looked at only if there are bins. */
-EVERYWHERE void look_up(const struct key_pass *pass, uint64_t index, uint64_t key) {
-    uint64_t source = index;
-    if (pass->bins.counts) {
-        const uint32_t bin = bin_of(&pass->bins, key);
-        source = bin == NO_BIN ? 0 : bin; /* the input has changed */
-    }
-    put_number(&pass->inverse, index - pass->start, pass->places[source]);
-}

@@ -7,7 +7,7 @@ enum {
     GLANCE_LENGTH = 2048,
     /* A glance costs about as much as a survey of so many bytes. */
     CPU_GLANCE_BYTES = 512 * KIB,
-    GPU_GLANCE_BYTES = 64 * MIB,
+    GPU_GLANCE_BYTES = 256 * MIB,
     MIN_MARGIN = 32,
     MIN_GUESSED_ROW = 256, /* a shorter one would have more bins than elements */
     /* Empty bins cost next to nothing, up to one for so many elements and up to so many. */
@@ -28,10 +28,10 @@ static uniqd_status prepare(const struct turn *turn) {
         TRY(marks_allocate(turn, 0, &state->pass.marks));
         return start_answer(turn);
     }
-    if (state->layout.field_count == 1 &&
-        !layout_wants_survey(&state->layout, 0, element_count(turn)) &&
-        state->layout.fields->width == 1 && suits_histogram(turn))
-        return choose_route(turn); /* bytes, whose bins will be all the scratch */
+    /* A histogram of bytes needs no scratch but its bins. */
+    if (element_size(&turn->task->job->input) == 1 &&
+        !layout_wants_survey(&state->layout, 0, element_count(turn)) && suits_histogram(turn))
+        return choose_route(turn);
     TRY(plan_scratch(turn, (WORD_FIELDS + 1) * sizeof *state->findings, true, &state->findings));
     state->pass.findings = state->findings + WORD_FIELDS;
     return plan_switch(turn->plan, glancing);
