@@ -1,4 +1,4 @@
-// The survey, and the passes over keys in which each thread takes one item at a time.
+// The passes over keys, other than the tally.
 #include "kernels/cuda/key_batch.cuh"
 
 namespace {
@@ -135,13 +135,29 @@ cudaError_t launch_emit(const pass_launch &site, const key_pass &pass) {
     return cudaGetLastError();
 }
 
-__device__ void look_up(const key_pass &pass, row_cursor &row, uint64_t index) {
-    uint64_t source = index;
-    if (pass.bins.counts) {
-        const uint32_t bin = bin_of(&pass.bins, element_key(&pass, &row, index));
-        source = bin == NO_BIN ? 0 : bin; // the input has changed
+// KEYS_LOOK_UP. A batch's places are all asked for before the first is stored.
+__global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
+    look_up(const __grid_constant__ key_pass pass) {
+    constexpr uint32_t LENGTH = BATCH<uint64_t>, TILE = THREADS * LENGTH;
+    row_cursor row = {};
+    for (uint32_t at = blockIdx.x * TILE + batch_start<LENGTH>(); at < pass.length;
+         at += gridDim.x * TILE) {
+        uint64_t keys[LENGTH];
+        uint32_t places[LENGTH];
+        if (pass.bins.counts) load_any_keys(pass, row, pass.start + at, keys);
+        else
+#pragma unroll
+            for (uint32_t i = 0; i < LENGTH; i++)
+                keys[i] = pass.start + min(at + i * WARP, uint32_t(pass.length - 1));
+        if (pass.bins.table)
+#pragma unroll
+            for (uint64_t &key : keys) // there is no bin only if the input has changed
+                key = min(bin_of(&pass.bins, key), pass.bins.count - 1);
+#pragma unroll
+        for (uint32_t i = 0; i < LENGTH; i++) places[i] = __ldg(pass.places + keys[i]);
+#pragma unroll
+        for (uint32_t i = 0; i < LENGTH; i++) put_number(&pass.inverse, at + i * WARP, places[i]);
     }
-    put_number(&pass.inverse, index - pass.start, pass.places[source]);
 }
 
 // A warp's items are 32 neighbours, from a multiple of 32, and its lanes stay together.
@@ -160,10 +176,8 @@ __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key
             break;
         } else if constexpr (Kind == KEYS_PACK) {
             pack_item(&pass, item, element_key(&pass, &cursor.row, element_to_pack(&pass, item)));
-        } else if constexpr (Kind == KEYS_PLACE) {
-            place_item(&pass, &cursor, item, rank_of(&pass.marks, item + 1));
         } else {
-            look_up(pass, cursor.row, item);
+            place_item(&pass, &cursor, item, rank_of(&pass.marks, item + 1));
         }
     }
 }
@@ -192,8 +206,9 @@ cudaError_t launch_key_items(const pass_launch *site, const key_pass *pass) {
     const auto kernel = pass->kind == KEYS_PACK    ? each_item<KEYS_PACK>
                         : pass->kind == KEYS_MARK  ? each_item<KEYS_MARK>
                         : pass->kind == KEYS_PLACE ? each_item<KEYS_PLACE>
-                                                   : each_item<KEYS_LOOK_UP>;
-    const unsigned blocks = blocks_for(rest.length, THREADS, ITEM_BLOCKS * site->multiprocessors);
+                                                   : look_up;
+    const uint32_t per_block = pass->kind == KEYS_LOOK_UP ? THREADS * BATCH<uint64_t> : THREADS;
+    const unsigned blocks = blocks_for(rest.length, per_block, ITEM_BLOCKS * site->multiprocessors);
     if (blocks) kernel<<<blocks, THREADS, 0, site->stream>>>(rest);
     return cudaGetLastError();
 }
