@@ -123,10 +123,9 @@ static double setup_us(const struct weighing *weighing, struct backend *gpu) {
         us += history_share(history, (uintptr_t)buffer, (double)buffer->bytes / PINNING_SPEED);
     }
     if (!needs_compile(&job->task, gpu)) return us;
-    char *shape = program_source(job->task.test.program);
-    const uint64_t key = history_key(0, shape, shape ? strlen(shape) : 0);
-    free(shape);
-    return us + history_share(history, key, COMPILE_US);
+    size_t size;
+    const void *shape = program_shape(job->task.test.program, &size);
+    return us + history_share(history, history_key(0, shape, size), COMPILE_US);
 }
 
 static struct offer best_offer(const struct weighing *weighing) {

@@ -21,7 +21,8 @@ struct program_use {
     enum source source;
     unsigned alignment; /* divides the address of every element: 1, 2, 4, 8 or 16 */
     bool packed;        /* each stride is its element's size */
-    bool gathers, has_extras;
+    bool gathers;
+    unsigned extras;           /* as extras_in() gives them */
     uniqd_type a_type, b_type; /* for SINK_WEIGH; else none */
 };
 
@@ -61,6 +62,11 @@ struct backend_ops {
     uniqd_status (*prepare)(struct backend *backend, const struct program_use *use,
                             bool may_compile, const void **kernel, uniqd_error *err);
     void (*forget)(struct backend *backend, const void *kernel);
+
+    /* Between these two, the calling thread's calls take effect in order, on that lane, and those
+     * that give no answer may return before they are done. The second waits for them all. */
+    void (*begin_turn)(struct backend *backend, unsigned lane);
+    uniqd_status (*end_turn)(struct backend *backend, uniqd_error *err);
 
     /* Hands the memory that it has kept for reuse back to the driver. */
     void (*trim)(struct backend *backend);

@@ -7,7 +7,7 @@
 
 enum { PIECE_QUANTUM = 64 };
 
-uniqd_status plan_advance(const struct turn *turn, uint64_t turn_us) {
+static uniqd_status run_pieces(const struct turn *turn, uint64_t turn_us) {
     struct plan *plan = turn->plan;
     const uint64_t until = now_us() + turn_us;
     while (!plan_is_done(plan)) {
@@ -17,6 +17,16 @@ uniqd_status plan_advance(const struct turn *turn, uint64_t turn_us) {
         if (now_us() >= until) break;
     }
     return UNIQD_OK;
+}
+
+uniqd_status plan_advance(const struct turn *turn, uint64_t turn_us) {
+    struct backend *backend = turn->task->backend;
+    if (!backend->ops->begin_turn) return run_pieces(turn, turn_us);
+    backend->ops->begin_turn(backend, turn->lane);
+    const uniqd_status status = run_pieces(turn, turn_us);
+    const uniqd_status ended =
+        backend->ops->end_turn(backend, status == UNIQD_OK ? turn->err : NULL);
+    return status == UNIQD_OK ? ended : status;
 }
 
 void plan_free(struct plan *plan, struct backend *backend) {

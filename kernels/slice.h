@@ -116,10 +116,21 @@ EVERYWHERE bool stores_marks(const struct slice *slice) {
     return slice->sink == SINK_MARK || (slice->sink == SINK_WEIGH && slice->out);
 }
 
-EVERYWHERE bool has_extras(const struct slice *slice) {
-    const struct extras *extras = &slice->extras;
-    return extras->carried.room || extras->counts.room || extras->indices.room ||
-           extras->inverse.room || extras->row_length;
+enum {
+    EXTRA_CARRY = 1,
+    EXTRA_COUNTS = 2,
+    EXTRA_INDICES = 4,
+    EXTRA_INVERSE = 8,
+    EXTRA_ROWS = 16,
+    ALL_EXTRAS = 31
+};
+
+/* Which of those a slice has. */
+EVERYWHERE unsigned extras_in(const struct slice *slice) {
+    const struct extras *more = &slice->extras;
+    return (more->carried.room ? EXTRA_CARRY : 0) | (more->counts.room ? EXTRA_COUNTS : 0) |
+           (more->indices.room ? EXTRA_INDICES : 0) | (more->inverse.room ? EXTRA_INVERSE : 0) |
+           (more->row_length ? EXTRA_ROWS : 0);
 }
 
 #define NO_HIT UINT64_MAX

@@ -139,12 +139,38 @@ static planner *planner_for(const struct task *task) {
     return task_can_sweep(task, task->backend) ? NULL : marking_plan;
 }
 
+static struct writer whole_writer(const struct task *task, enum role role) {
+    const uniqd_array *array = job_array(task->job, role);
+    return (struct writer){task->operands[role].data, array ? array->length : 0,
+                           task->operands[role].size};
+}
+
+static struct extras extras_of(const struct task *task) {
+    const struct operand *carry = &task->operands[ROLE_CARRY];
+    const uint64_t row_length = task->job->row_length;
+    const uint64_t first_row = row_length ? divide_up(task->next, row_length) : 0;
+    return (struct extras){.carry = {carry->data, carry->stride, carry->size},
+                           .carried = whole_writer(task, ROLE_CARRIED),
+                           .counts = whole_writer(task, ROLE_COUNTS),
+                           .indices = whole_writer(task, ROLE_INDICES),
+                           .inverse = whole_writer(task, ROLE_INVERSE),
+                           .offsets = whole_writer(task, ROLE_OUTPUT_OFFSETS),
+                           .row_counts = whole_writer(task, ROLE_ROW_COUNTS),
+                           .first_row = first_row,
+                           .first_row_start =
+                               (uint32_t)MIN(first_row * row_length - task->next, UINT32_MAX),
+                           .row_length = (uint32_t)MIN(row_length, UINT32_MAX),
+                           .start = task->next,
+                           .kept_before = task->total.count,
+                           .last_kept = task->last_kept};
+}
+
 struct program_use task_program_use(const struct task *task) {
     struct program_use use = {task->test.program, task->test.source, .packed = true};
     for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++)
         use.packed &= task->operands[role].stride == task->operands[role].size;
     use.gathers = task->sink == SINK_GATHER && !planner_for(task);
-    use.has_extras = use.gathers && wants_extras(task);
+    if (use.gathers) use.extras = extras_in(&(struct slice){.extras = extras_of(task)});
     use.alignment = alignment_of(task, task->backend, use.gathers ? PLAIN_GATHER : BOTH_INPUTS);
     if (task_weighs_numbers(task)) {
         use.a_type = task->job->input.type;
@@ -230,32 +256,6 @@ struct slice task_slice(const struct task *task, uint64_t start, enum sink sink)
                           .a_type = (uint8_t)task->job->input.type,
                           .b_type = (uint8_t)task->job->other.type,
                           .has_previous = start && task->test.source == SOURCE_NEIGHBOURS};
-}
-
-static struct writer whole_writer(const struct task *task, enum role role) {
-    const uniqd_array *array = job_array(task->job, role);
-    return (struct writer){task->operands[role].data, array ? array->length : 0,
-                           task->operands[role].size};
-}
-
-static struct extras extras_of(const struct task *task) {
-    const struct operand *carry = &task->operands[ROLE_CARRY];
-    const uint64_t row_length = task->job->row_length;
-    const uint64_t first_row = row_length ? divide_up(task->next, row_length) : 0;
-    return (struct extras){.carry = {carry->data, carry->stride, carry->size},
-                           .carried = whole_writer(task, ROLE_CARRIED),
-                           .counts = whole_writer(task, ROLE_COUNTS),
-                           .indices = whole_writer(task, ROLE_INDICES),
-                           .inverse = whole_writer(task, ROLE_INVERSE),
-                           .offsets = whole_writer(task, ROLE_OUTPUT_OFFSETS),
-                           .row_counts = whole_writer(task, ROLE_ROW_COUNTS),
-                           .first_row = first_row,
-                           .first_row_start =
-                               (uint32_t)MIN(first_row * row_length - task->next, UINT32_MAX),
-                           .row_length = (uint32_t)MIN(row_length, UINT32_MAX),
-                           .start = task->next,
-                           .kept_before = task->total.count,
-                           .last_kept = task->last_kept};
 }
 
 void task_take_step(struct task *task, struct step *out) {

@@ -24,7 +24,7 @@ struct card_lane {
     unsigned blocks;
 
     struct doorbell *doorbell;
-    uint32_t order_number;
+    uint32_t order_number, polls;
     bool has_lingerer;    /* one was launched, and has not been seen to leave */
     bool is_posted;       /* the slice in flight is its to run */
     uint64_t launched_us; /* of a small slice in flight that had the GPU to itself; else 0 */
@@ -88,17 +88,29 @@ uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *
                        uniqd_error *err);
 uniqd_status card_run(struct backend *backend, unsigned index, const struct slice *slice,
                       struct summary *out, uniqd_error *err);
-/* Around the launches of a pass. The second waits for them, even if one has failed. */
-uniqd_status card_begin_pass(struct card *card, unsigned index, struct pass_launch *out,
-                             uniqd_error *err);
-uniqd_status card_end_pass(struct card *card, const struct pass_launch *launch,
-                           cudaError_t launched, uniqd_error *err);
 uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
                        struct outcome *out, uniqd_error *err);
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                            uniqd_error *err);
 uint64_t card_tally_workspace(struct backend *backend, const struct key_pass *pass);
 uniqd_status card_sort(struct backend *backend, unsigned lane, struct sort *sort, uniqd_error *err);
+
+/* turn.c */
+
+void card_begin_turn(struct backend *backend, unsigned lane);
+uniqd_status card_end_turn(struct backend *backend, uniqd_error *err);
+/* NULL unless the calling thread has a turn on this card. */
+cudaStream_t card_turn_stream(const struct card *card);
+/* Waits for what the calling thread's turn has begun, if it has one. */
+uniqd_status card_settle_turn(const struct card *unless_on, uniqd_error *err);
+/* Around the launches of a pass. The second waits for them, even if one has failed. */
+uniqd_status card_begin_pass(struct card *card, unsigned index, struct pass_launch *out,
+                             uniqd_error *err);
+uniqd_status card_end_pass(struct card *card, const struct pass_launch *launch,
+                           cudaError_t launched, uniqd_error *err);
+/* Ends a pass that gives the host no answer, and so may still be running. */
+uniqd_status card_leave_pass(struct card *card, const struct pass_launch *launch,
+                             cudaError_t launched, uint64_t items, uniqd_error *err);
 
 /* lingerer.c */
 

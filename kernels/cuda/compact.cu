@@ -5,23 +5,29 @@
 
 namespace {
 
-template <source Source, int Width, bool HasExtras>
+template <source Source, int Width, unsigned Extras>
 __global__ void __launch_bounds__(COMPACT_MAX_THREADS)
     compact_vectors(const __grid_constant__ launch job) {
-    compact<HasExtras>(job, Input<Source, Width>{job.slice, {job.slice.test}});
+    compact<Extras>(job, Input<Source, Width>{job.slice, {job.slice.test}});
 }
 
-template <source Source, int Width> const void *kernel_for(bool has_extras) {
-    return reinterpret_cast<const void *>(has_extras ? compact_vectors<Source, Width, true>
-                                                     : compact_vectors<Source, Width, false>);
+// The kernel for the first of these sets that has all the extras.
+template <source Source, int Width, unsigned Set, unsigned... Others>
+const void *first_with(unsigned extras) {
+    if constexpr (sizeof...(Others) != 0)
+        if (extras & ~Set) return first_with<Source, Width, Others...>(extras);
+    return reinterpret_cast<const void *>(compact_vectors<Source, Width, Set>);
 }
 
 } // namespace
 
-const void *compact_kernel(source source, unsigned width, bool has_extras) {
+const void *compact_kernel(source source, unsigned width, unsigned extras) {
     return for_width(width, [=](auto known) {
         constexpr int WIDTH = decltype(known)::value;
-        return source == SOURCE_ELEMENT ? kernel_for<SOURCE_ELEMENT, WIDTH>(has_extras)
-                                        : kernel_for<SOURCE_NEIGHBOURS, WIDTH>(has_extras);
+        if (source == SOURCE_ELEMENT)
+            return first_with<SOURCE_ELEMENT, WIDTH, 0, EXTRA_INDICES,
+                              EXTRA_CARRY | EXTRA_INDICES | EXTRA_ROWS>(extras);
+        return first_with<SOURCE_NEIGHBOURS, WIDTH, 0, EXTRA_COUNTS | EXTRA_INDICES, EXTRA_CARRY,
+                          EXTRA_INVERSE | EXTRA_ROWS, ALL_EXTRAS>(extras);
     });
 }

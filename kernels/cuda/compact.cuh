@@ -70,9 +70,9 @@ template <class Kept> struct Exchange {
 };
 
 // `input` is an Input or, without extras, a RecordInput.
-template <bool HasExtras, class In>
+template <unsigned Extras, class In>
 __device__ inline void compact(const launch &job, const In &input) {
-    constexpr bool HAS_RUNS = HasExtras && In::SOURCE == SOURCE_NEIGHBOURS;
+    constexpr bool HAS_RUNS = Extras & EXTRA_COUNTS;
     using Sum = Kept<HAS_RUNS>;
     extern __shared__ uint4 segments[];
     __shared__ Exchange<Sum> exchanges[2];
@@ -98,8 +98,9 @@ __device__ inline void compact(const launch &job, const In &input) {
     for (uint32_t round = 0;; round++) {
         Exchange<Sum> &exchange = exchanges[round % 2];
         uint32_t ticket = NO_TILE;
+        // The compiler would make the whole warp wait for an atomicAdd().
         if (threadIdx.x == 0 && (round == 0 || loading.tile != NO_TILE))
-            ticket = atomicAdd(&job.meeting->tickets, 1);
+            ticket = atomicInc(&job.meeting->tickets, NO_TILE - 1);
         if (loading.tile != NO_TILE) input.start_loading(feed, loading.tile, loading.segment);
         const uint32_t wanted_tile = writing.tile == NO_TILE ? known_tile : writing.tile;
         const auto peeked = ledger.peek(known_tile, wanted_tile);
@@ -109,10 +110,9 @@ __device__ inline void compact(const launch &job, const In &input) {
         if (counting.tile != NO_TILE) {
             feed.await();
             input.test(counting.tile, counting.segment, new_masks);
-            if constexpr (HAS_RUNS) {
+            if constexpr (Extras & EXTRA_ROWS && In::SOURCE == SOURCE_NEIGHBOURS)
                 mark_row_starts<In::WIDTH>(job.slice, input.first_index(counting.tile), new_masks);
-                counted.past_last = input.past_last(counting.tile, new_masks);
-            }
+            if constexpr (HAS_RUNS) counted.past_last = input.past_last(counting.tile, new_masks);
             counted.count = count_bits(new_masks);
             counted = counted.over_warp();
             if (lane_id() == 0) ledger.publish(counting.tile, tally, counted);
@@ -130,12 +130,12 @@ __device__ inline void compact(const launch &job, const In &input) {
         before_known = before_known + Sum::of(exchange.skipped, warps);
         const Sum before = before_known + earlier_warps;
         const uint32_t fitting = min(warp_count, capacity - min(before.count, capacity));
-        if constexpr (HasExtras) {
+        if constexpr (Extras != 0) {
             if (writing.tile != NO_TILE)
-                write_all<In::WIDTH>(job.slice,
-                                     {writing.segment, input.first_index(writing.tile), warp_count,
-                                      fitting, before.count, before.past_last},
-                                     masks, input.recipe_of_lane);
+                write_all<In::WIDTH, Extras>(job.slice,
+                                             {writing.segment, input.first_index(writing.tile),
+                                              warp_count, fitting, before.count, before.past_last},
+                                             masks, input.recipe_of_lane);
         } else if (fitting) {
             input.write(writing.tile, writing.segment, masks, before.count, fitting);
         }
@@ -154,7 +154,7 @@ __device__ inline void compact(const launch &job, const In &input) {
     }
 
     const auto finish = [&](uint32_t count, uint32_t past_last) {
-        if (HasExtras) finish_extras(job.slice, count, past_last);
+        if (Extras & (EXTRA_COUNTS | EXTRA_ROWS)) finish_extras(job.slice, count, past_last);
     };
     __syncthreads();
     if (!__syncthreads_or(threadIdx.x == blockDim.x - 1 &&

@@ -23,5 +23,5 @@ __device__ inline auto input_for(const slice &work, const uint64_t *constants) {
 
 extern "C" __global__ void __launch_bounds__(COMPACT_MAX_THREADS)
     run_program(const __grid_constant__ launch job, const __grid_constant__ Constants constants) {
-    compact<HAS_EXTRAS>(job, input_for<WIDTH>(job.slice, constants.values));
+    compact<EXTRAS>(job, input_for<WIDTH>(job.slice, constants.values));
 }

@@ -88,15 +88,14 @@ char *kernel_source(const struct program_use *use, unsigned *span) {
     const unsigned width = vector_width(use, facts);
     *span = width ? VECTOR_BYTES / width : 1;
     char *test = program_source(use->program), *source = NULL;
-    if (test &&
-        asprintf(&source,
-                 "#include <stdint.h>\n%s\n#define A_TYPE %d\n"
-                 "constexpr int SOURCE = %d, ALIGNMENT = %u, B_TYPE = %d, HAS_EXTRAS = %d;\n"
-                 "constexpr int SIZE = %u, CONSTANT_COUNT = %u, WIDTH = %u, COPIES = %u;\n"
-                 "#include \"kernels/cuda/%s_program.cuh\"\n",
-                 test, use->a_type, use->source, use->alignment, use->b_type, use->has_extras,
-                 use->gathers ? facts.a_size : 0, facts.constant_count, width,
-                 copies_allowed(facts), use->gathers ? "compact" : "scan") < 0)
+    if (test && asprintf(&source,
+                         "#include <stdint.h>\n%s\n#define A_TYPE %d\n"
+                         "constexpr int SOURCE = %d, ALIGNMENT = %u, B_TYPE = %d, EXTRAS = %u;\n"
+                         "constexpr int SIZE = %u, CONSTANT_COUNT = %u, WIDTH = %u, COPIES = %u;\n"
+                         "#include \"kernels/cuda/%s_program.cuh\"\n",
+                         test, use->a_type, use->source, use->alignment, use->b_type, use->extras,
+                         use->gathers ? facts.a_size : 0, facts.constant_count, width,
+                         copies_allowed(facts), use->gathers ? "compact" : "scan") < 0)
         source = NULL;
     free(test);
     return source;

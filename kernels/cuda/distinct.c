@@ -1,4 +1,4 @@
-/* The GPU's part of distinct: passes over keys and sorts, each run to its end on a lane. */
+/* The GPU's part of distinct: passes over keys and sorts. */
 #include "kernels/cuda/distinct.h"
 
 #include "kernels/cuda/card.h"
@@ -12,7 +12,7 @@ uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct 
     const cudaError_t launched = pass->kind == KEYS_SURVEY  ? launch_survey(&site, pass)
                                  : pass->kind == KEYS_TALLY ? launch_tally(&site, pass)
                                                             : launch_key_items(&site, pass);
-    return card_end_pass(card, &site, launched, err);
+    return card_leave_pass(card, &site, launched, pass->length, err);
 }
 
 uint64_t card_tally_workspace(struct backend *backend, const struct key_pass *pass) {
@@ -41,5 +41,6 @@ uniqd_status card_sort(struct backend *backend, unsigned lane, struct sort *sort
     bool is_sorted = false;
     TRY(card_begin_pass(card, lane, &site, err));
     if (sort->group_shift) TRY(sort_by_groups(card, &site, sort, &is_sorted, err));
-    return is_sorted ? UNIQD_OK : card_end_pass(card, &site, launch_sort(&site, sort, 0), err);
+    return is_sorted ? UNIQD_OK
+                     : card_leave_pass(card, &site, launch_sort(&site, sort, 0), sort->length, err);
 }

@@ -1,5 +1,5 @@
 // How a warp writes a gather that has other outputs too, with the logic that a second pass would
-// use.
+// use. A kernel has code for only the set in Extras, since all of them do not fit in its registers.
 #pragma once
 
 #include "kernels/cuda/squeeze.cuh"
@@ -12,12 +12,13 @@ __device__ inline uint64_t index_of_kept(const extras &more, uint32_t past) {
 
 // For the listed elements, the first of which has this place in the job's outputs, and follows the
 // kept element at the index `previous`. Gives the index of the last.
+template <unsigned Extras>
 __device__ inline uint64_t write_listed(const extras &more, uint64_t start, const uint16_t *list,
                                         uint32_t count, uint64_t place, uint64_t previous) {
     const marked_chunk chunk{start, 0, list, count, lane_id(), WARP};
-    move_elements(&chunk, &more.carry, 0, &more.carried, place);
-    if (more.indices.room) store_indices(&chunk, 0, more.indices, place);
-    if (more.counts.room) {
+    if (Extras & EXTRA_CARRY) move_elements(&chunk, &more.carry, 0, &more.carried, place);
+    if (Extras & EXTRA_INDICES && more.indices.room) store_indices(&chunk, 0, more.indices, place);
+    if (Extras & EXTRA_COUNTS && more.counts.room) {
         store_gaps(&chunk, more.counts, place);
         if (lane_id() == 0 && place)
             put_number(&more.counts, place - 1, start + list[0] - previous);
@@ -67,7 +68,7 @@ __device__ inline void write_inverse(const slice &work, const Placed &part,
     const extras &more = work.extras;
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
-#pragma unroll 2
+#pragma unroll(SPAN < 4 ? SPAN : 4)
         for (uint32_t step = 0; step < SPAN; step++) {
             const uint32_t within = step * WARP + lane_id();
             const uint32_t owner =
@@ -81,7 +82,7 @@ __device__ inline void write_inverse(const slice &work, const Placed &part,
 }
 
 // The values, and the outputs that have an entry for each. It spoils the segment.
-template <int Width>
+template <int Width, unsigned Extras>
 __device__ inline void write_kept(const slice &work, const Placed &part,
                                   const uint32_t (&masks)[ROWS], const uint32_t (&places)[ROWS],
                                   uint32_t recipe_of_lane) {
@@ -96,7 +97,7 @@ __device__ inline void write_kept(const slice &work, const Placed &part,
     if (!are_few) {
         if (part.fitting)
             squeeze<Width>(part.segment, masks, places, out, part.fitting, recipe_of_lane);
-        if (!more.carried.room && !more.counts.room && !more.indices.room) return;
+        if (!(Extras & (EXTRA_CARRY | EXTRA_COUNTS | EXTRA_INDICES))) return;
         __syncwarp();
     }
 
@@ -104,8 +105,8 @@ __device__ inline void write_kept(const slice &work, const Placed &part,
     uint32_t done = 0;
     const auto write_up_to = [&](uint32_t end) {
         __syncwarp();
-        previous = write_listed(more, more.start + part.first, list, end - done,
-                                more.kept_before + part.offset + done, previous);
+        previous = write_listed<Extras>(more, more.start + part.first, list, end - done,
+                                        more.kept_before + part.offset + done, previous);
         done = end;
         __syncwarp();
     };
@@ -126,19 +127,21 @@ __device__ inline void write_kept(const slice &work, const Placed &part,
         out[i] = reinterpret_cast<const Element<Width> *>(part.segment + 1)[list[i]];
 }
 
-template <int Width>
+template <int Width, unsigned Extras>
 __device__ inline void write_all(const slice &work, const Placed &part,
                                  const uint32_t (&masks)[ROWS], uint32_t recipe_of_lane) {
     const extras &more = work.extras;
     uint32_t places[ROWS];
     find_places<Width>(masks, places);
-    visit_row_starts<Width>(work, part.first, [&](int i, uint32_t bit, uint32_t row) {
-        put_number(&more.offsets, more.first_row + row,
-                   more.kept_before + part.offset + places[i] +
-                       __popc(masks[i] & ((1U << bit) - 1)));
-    });
-    if (more.inverse.room) write_inverse<Width>(work, part, masks, places);
-    if (part.count) write_kept<Width>(work, part, masks, places, recipe_of_lane);
+    if (Extras & EXTRA_ROWS)
+        visit_row_starts<Width>(work, part.first, [&](int i, uint32_t bit, uint32_t row) {
+            put_number(&more.offsets, more.first_row + row,
+                       more.kept_before + part.offset + places[i] +
+                           __popc(masks[i] & ((1U << bit) - 1)));
+        });
+    if (Extras & EXTRA_INVERSE && more.inverse.room)
+        write_inverse<Width>(work, part, masks, places);
+    if (part.count) write_kept<Width, Extras>(work, part, masks, places, recipe_of_lane);
 }
 
 // For one thread, when the slice is done: the run that is still open, and the end of the last row.

@@ -1,22 +1,29 @@
-/* A card's compiled programs, found by their source. The least recently used make way. */
+/* A card's compiled programs, found by their shape and use. The least recently used make way. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
 #include "kernels/cuda/card.h"
 #include "kernels/cuda/compile.h"
+#include "kernels/expr/program.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
 enum { MAX_KERNELS = 256 }; /* besides those that jobs hold */
 
+/* All that decides a kernel's source, besides its program's shape. */
+struct key {
+    uint32_t source, alignment, packed, gathers, extras, a_type, b_type, a_size, b_size,
+        shape_bytes;
+};
+
 struct entry {
     struct compiled_kernel kernel;
     TAILQ_ENTRY(entry) link;
-    char *source;
-    size_t source_length;
     cudaLibrary_t library;
     unsigned users;
+    struct key key;
+    char shape[];
 };
 
 struct kernel_cache {
@@ -28,7 +35,6 @@ struct kernel_cache {
 
 static void entry_free(struct entry *entry) {
     if (entry->library) (void)cudaLibraryUnload(entry->library);
-    free(entry->source);
     free(entry);
 }
 
@@ -50,12 +56,22 @@ void card_close_kernels(struct card *card) {
     free(card->kernels);
 }
 
-static struct entry *find_and_hold(struct kernel_cache *cache, const char *source) {
-    const size_t length = strlen(source);
+static struct key key_of(const struct program_use *use, const void **shape) {
+    const struct program_facts facts = program_facts(use->program);
+    size_t bytes;
+    *shape = program_shape(use->program, &bytes);
+    return (struct key){use->source, use->alignment, use->packed,  use->gathers, use->extras,
+                        use->a_type, use->b_type,    facts.a_size, facts.b_size, (uint32_t)bytes};
+}
+
+static struct entry *find_and_hold(struct kernel_cache *cache, const struct key *key,
+                                   const void *shape) {
     struct entry *entry;
     pthread_mutex_lock(&cache->lock);
     TAILQ_FOREACH (entry, &cache->entries, link)
-        if (entry->source_length == length && memcmp(entry->source, source, length) == 0) break;
+        if (memcmp(&entry->key, key, sizeof *key) == 0 &&
+            memcmp(entry->shape, shape, key->shape_bytes) == 0)
+            break;
     if (entry) {
         entry->users++;
         TAILQ_REMOVE(&cache->entries, entry, link);
@@ -101,40 +117,37 @@ static uniqd_status load(struct card *card, struct entry *entry, const char *cub
                    : card_fit_scan(card, function, &entry->kernel.blocks, err);
 }
 
-/* Takes over the source. */
-static uniqd_status build(struct card *card, char *source, unsigned span, bool gathers,
-                          const void **kernel, uniqd_error *err) {
-    struct entry *entry = malloc(sizeof *entry);
-    if (!entry) {
-        free(source);
-        return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
-    }
-    *entry = (struct entry){
-        .kernel.span = span, .source = source, .source_length = strlen(source), .users = 1};
-    char *cubin;
+static uniqd_status build(struct card *card, const struct program_use *use, struct entry *entry,
+                          uniqd_error *err) {
+    char *source = kernel_source(use, &entry->kernel.span), *cubin;
+    if (!source) return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
     uniqd_status status = compile_kernel(source, card->kernels->architecture, &cubin, err);
-    if (status == UNIQD_OK) status = load(card, entry, cubin, gathers, err);
+    if (status == UNIQD_OK) status = load(card, entry, cubin, use->gathers, err);
     free(cubin);
-    if (status != UNIQD_OK) {
-        entry_free(entry);
-        return status;
-    }
-    insert(card->kernels, entry);
-    *kernel = &entry->kernel;
-    return UNIQD_OK;
+    free(source);
+    return status;
 }
 
 uniqd_status card_prepare(struct backend *backend, const struct program_use *use, bool may_compile,
                           const void **kernel, uniqd_error *err) {
     struct card *card = card_of(backend);
     TRY(compiler_load(err));
-    unsigned span;
-    char *source = card->kernels ? kernel_source(use, &span) : NULL;
-    if (!source) return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
-    const struct entry *entry = find_and_hold(card->kernels, source);
-    if (!entry && may_compile) return build(card, source, span, use->gathers, kernel, err);
-    free(source);
-    if (!entry) return UNIQD_E_AGAIN;
+    const void *shape;
+    const struct key key = key_of(use, &shape);
+    struct entry *entry = card->kernels ? find_and_hold(card->kernels, &key, shape) : NULL;
+    if (!entry) {
+        if (!may_compile) return UNIQD_E_AGAIN;
+        if (!card->kernels || !(entry = malloc(sizeof *entry + key.shape_bytes)))
+            return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
+        *entry = (struct entry){.users = 1, .key = key};
+        memcpy(entry->shape, shape, key.shape_bytes);
+        const uniqd_status status = build(card, use, entry, err);
+        if (status != UNIQD_OK) {
+            entry_free(entry);
+            return status;
+        }
+        insert(card->kernels, entry);
+    }
     *kernel = &entry->kernel;
     return UNIQD_OK;
 }

@@ -42,7 +42,7 @@ static uniqd_status fit_kernels(struct card *card, uniqd_error *err) {
         for (unsigned order = 0; order < WIDTH_KINDS; order++) {
             TRY(card_fit_scan(card, scan_kernel(source, 1U << order),
                               &card->scan_blocks[source][order], err));
-            for (unsigned extras = 0; extras < 2; extras++)
+            for (unsigned extras = 0; extras <= ALL_EXTRAS; extras++)
                 TRY(card_fit_gather(card, compact_kernel(source, 1U << order, extras), err));
         }
     for (unsigned order = 0; order < WIDTH_KINDS; order++) {
@@ -121,7 +121,7 @@ static struct shape gather_shape(const struct card *card, const struct slice *sl
         threads /= 2;
     const unsigned at_once = card->compact_threads / threads * card->multiprocessors;
     return (struct shape){compiled ? compiled->function
-                                   : compact_kernel(test->source, test->width, has_extras(slice)),
+                                   : compact_kernel(test->source, test->width, extras_in(slice)),
                           MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
 }
 
@@ -217,33 +217,4 @@ uniqd_status card_run(struct backend *backend, unsigned index, const struct slic
     for (const uint64_t until = now_us() + SPIN_US; now_us() < until;)
         if (card_poll(backend, index, out)) return UNIQD_OK;
     return card_wait(backend, index, out, err);
-}
-
-uniqd_status card_begin_pass(struct card *card, unsigned index, struct pass_launch *out,
-                             uniqd_error *err) {
-    const struct card_lane *lane = &card->lanes[index];
-    *out = (struct pass_launch){.stream = lane->stream,
-                                .multiprocessors = card->multiprocessors,
-                                .shared_bytes = card->shared_bytes,
-                                .workspace = lane->workspace,
-                                .outcomes = lane->outcomes};
-    card_dismiss_lingerers(card);
-    return card_enter(card, err);
-}
-
-uniqd_status card_end_pass(struct card *card, const struct pass_launch *launch,
-                           cudaError_t launched, uniqd_error *err) {
-    const cudaError_t ran = cudaStreamSynchronize(launch->stream);
-    return card_check(card, ran == cudaSuccess ? launched : ran, "run a kernel", err);
-}
-
-uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
-                       struct outcome *out, uniqd_error *err) {
-    struct card *card = card_of(backend);
-    struct pass_launch launch;
-    TRY(card_begin_pass(card, index, &launch, err));
-    TRY(card_end_pass(card, &launch, launch_pass(pass, &launch), err));
-    *out = no_outcome();
-    for (unsigned i = 0; i < launch.outcome_count; i++) outcome_merge(out, &launch.outcomes[i]);
-    return UNIQD_OK;
 }

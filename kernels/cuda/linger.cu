@@ -18,16 +18,27 @@ template <source Source, int Width>
 __device__ uint32_t scan_alone(const slice &work, Board &board) {
     using Tester = VectorTester<Source, Width, PrecompiledJudge<Source>, true>;
     constexpr uint32_t TILE = ROWS * SCAN_THREADS * Tester::SPAN;
+    constexpr uint32_t STEP = LINGER_THREADS / SCAN_THREADS * TILE;
     const Tester tester{work, {work.test}};
     const bool searches = work.sink == SINK_FIRST;
     uint32_t result = 0;
-    for (uint32_t tile = threadIdx.x / SCAN_THREADS * TILE; tile < work.length;
-         tile += LINGER_THREADS / SCAN_THREADS * TILE) {
-        const uint32_t first = tile + threadIdx.x % SCAN_THREADS * Tester::SPAN;
-        uint32_t masks[ROWS];
-        tester.template masks<false>(first, masks, NoWeigher{});
+    const auto take = [&](uint32_t first, const uint32_t(&masks)[ROWS]) {
         result =
             searches ? max(result, first_hit<Tester>(first, masks)) : result + count_bits(masks);
+    };
+    const uint32_t own =
+        threadIdx.x / SCAN_THREADS * TILE + threadIdx.x % SCAN_THREADS * Tester::SPAN;
+    uint32_t done = 0, masks[2][ROWS];
+    // One block needs two steps' loads in flight to keep its path to L2 full.
+    for (; done + 2 * STEP <= work.length; done += 2 * STEP) {
+        tester.template masks<true>(done + own, masks[0], NoWeigher{});
+        tester.template masks<true>(done + own + STEP, masks[1], NoWeigher{});
+        take(done + own, masks[0]);
+        take(done + own + STEP, masks[1]);
+    }
+    for (; done < work.length; done += STEP) {
+        tester.template masks<false>(done + own, masks[0], NoWeigher{});
+        take(done + own, masks[0]);
     }
     const auto over_warp = [&](uint32_t part) {
         return searches ? warp_highest(part) : warp_sum(part);

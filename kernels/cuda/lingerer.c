@@ -12,6 +12,7 @@ enum {
     BUSY_US = 1000,              /* after larger work has begun */
     LATE_US = 250,      /* many times what a small slice takes, and less than another's turn */
     SHARED_US = 100000, /* after a launch was late */
+    POLLS_PER_CLOCK = 32,
 };
 
 void card_dismiss_lingerers(struct card *card) {
@@ -22,17 +23,19 @@ void card_dismiss_lingerers(struct card *card) {
 
 static bool is_small(const struct slice *slice) {
     return !slice->test.program && slice->sink <= SINK_GATHER &&
-           slice->length * slice->test.width <= MAX_SMALL_BYTES && !has_extras(slice);
+           slice->length * slice->test.width <= MAX_SMALL_BYTES && !extras_in(slice);
 }
 
 bool card_lingers_for(struct card *card, struct card_lane *lane, const struct slice *slice) {
     lane->launched_us = 0;
-    if (!is_small(slice)) {
+    if (!is_small(slice) || card_turn_stream(card)) {
         card_dismiss_lingerers(card);
         return false;
     }
     const uint64_t now = now_us();
-    const bool is_burst = now < atomic_exchange(&card->last_small_us, now) + LINGER_IDLE_US;
+    /* An exchange would wait for the stores before it, which miss the cache. */
+    const bool is_burst = now < card->last_small_us + LINGER_IDLE_US;
+    atomic_store_explicit(&card->last_small_us, now, memory_order_relaxed);
     if (now >= card->busy_until_us) lane->launched_us = now;
     if (__atomic_load_n(&card->backend.may_linger, __ATOMIC_RELAXED) && lane->launched_us &&
         now >= card->shared_until_us &&
@@ -86,7 +89,7 @@ void card_mind_lingerer(struct card *card, struct card_lane *lane) {
     /* A failure shows when the lane is waited for. */
     if (lane->is_posted && lane->doorbell->departure == (UINT64_C(1) << 32 | lane->order_number))
         (void)launch_lingerer(card, lane, NULL);
-    if (!lane->launched_us) return;
+    if (!lane->launched_us || ++lane->polls % POLLS_PER_CLOCK) return;
     const uint64_t now = now_us();
     if (now > lane->launched_us + LATE_US && lane->launched_us >= card->busy_until_us &&
         !*lane->answer)

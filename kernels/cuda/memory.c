@@ -8,7 +8,8 @@
 /* Streams are made at the start, since the GPU may later have no memory left for one. Each call
  * takes the next, and so seldom waits for another thread's. */
 static cudaStream_t next_stream(struct card *card) {
-    return card->memory_streams[card->memory_calls++ % MEMORY_STREAMS];
+    cudaStream_t of_turn = card_turn_stream(card);
+    return of_turn ? of_turn : card->memory_streams[card->memory_calls++ % MEMORY_STREAMS];
 }
 
 /* The driver also waits for the first copy of pageable memory to set up its own buffers. */
@@ -56,7 +57,7 @@ static uniqd_status take(struct card *card, uint64_t bytes, bool zeroed, void **
     TRY(card_enter(card, err));
     TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, stream), "allocate memory");
     cudaError_t result = zeroed ? cudaMemsetAsync(memory, 0, whole, stream) : cudaSuccess;
-    if (result == cudaSuccess) result = cudaStreamSynchronize(stream);
+    if (result == cudaSuccess && !card_turn_stream(card)) result = cudaStreamSynchronize(stream);
     if (result == cudaSuccess) *out = memory;
     else card_release(&card->backend, memory, bytes);
     return card_check(card, result, "allocate memory", err);
@@ -110,6 +111,7 @@ uniqd_status card_free_bytes(struct backend *backend, uint64_t *out, uniqd_error
 uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                        uniqd_error *err) {
     struct card *card = card_of(backend);
+    TRY(card_settle_turn(card, err));
     TRY(card_enter(card, err));
     cudaStream_t stream = next_stream(card);
     TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy");

@@ -1,5 +1,5 @@
 // How a kernel calls a program, which only NVRTC compiles. Before this come passes(), and
-//   SOURCE, ALIGNMENT, A_TYPE, B_TYPE, HAS_EXTRAS    as in struct program_use
+//   SOURCE, ALIGNMENT, A_TYPE, B_TYPE, EXTRAS    as in struct program_use
 //   SIZE, CONSTANT_COUNT    as in struct program_facts
 //   WIDTH                   of elements that are read as vectors, or else 0
 //   COPIES                  how many copies of passes() compile soon enough

@@ -25,12 +25,12 @@ struct ElementTester {
                work.test.negate;
     }
 
-    // Four narrow elements are too few bytes in flight, so a later tile is called to the cache.
+    // Four narrow elements are too few bytes in flight, so the next tile is called to the cache.
     __device__ void prefetch(const void *array, int64_t stride, uint32_t tile) const {
-        constexpr uint32_t TILE = ROWS * SCAN_THREADS, LINE_BYTES = 128, TILES_AHEAD = 2;
-        const uint64_t start = tile + uint64_t{TILES_AHEAD * TILE} * gridDim.x;
-        if (uint64_t(stride) < VECTOR_BYTES && threadIdx.x * LINE_BYTES < TILE * uint32_t(stride) &&
-            start + 2 * TILE <= work.length)
+        constexpr uint32_t TILE = ROWS * SCAN_THREADS, LINE_BYTES = 128;
+        const uint64_t start = tile + uint64_t{TILE} * gridDim.x;
+        if (uint64_t(stride) < sizeof(uint64_t) &&
+            threadIdx.x * LINE_BYTES < TILE * uint32_t(stride) && start + 2 * TILE <= work.length)
             asm volatile("prefetch.global.L2 [%0];" ::"l"(
                 static_cast<const char *>(array) + start * stride + threadIdx.x * LINE_BYTES));
     }

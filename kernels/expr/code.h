@@ -23,8 +23,10 @@ struct instruction {
     uint16_t operands[MAX_OPERANDS];
     uint16_t last_use; /* the last instruction to have it as an operand */
     uint16_t column;   /* where the interpreter keeps the value */
-    bool resident;     /* a constant that has its column to itself */
+    uint16_t resident; /* a constant that has its column to itself */
 };
+
+_Static_assert(sizeof(struct instruction) == 20, "program_shape() needs it to have no padding");
 
 /* The last instruction gives the answer. */
 struct program {

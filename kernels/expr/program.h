@@ -43,6 +43,9 @@ void program_free(const struct program *program);
 void program_mark(const struct program *program, const char *a, int64_t a_stride, const char *b,
                   int64_t b_stride, size_t length, uint64_t *mask);
 
+/* Bytes of the program that are the same if only its literals differ, and decide its source. */
+const void *program_shape(const struct program *program, size_t *size);
+
 /* CUDA C++ that includes no header, takes the <stdint.h> types as given, and defines
  *
  *     template <class A, class B>

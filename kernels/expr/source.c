@@ -95,6 +95,11 @@ static void write_loop(FILE *out, const struct program *program, struct loop loo
     fprintf(out, "    v%u = v%u;\n    }\n", result, before + loop.period);
 }
 
+const void *program_shape(const struct program *program, size_t *size) {
+    *size = program->length * sizeof *program->instructions;
+    return program->instructions;
+}
+
 char *program_source(const struct program *program) {
     char *text = NULL;
     size_t size;

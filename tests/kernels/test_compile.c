@@ -38,7 +38,7 @@ static const struct form {
     {{.type = UNIQD_I32}, "x % 7 == 0", {NULL, SOURCE_ELEMENT, 4, .gathers = true}, 4},
     {{.type = UNIQD_U8},
      "a // 3 % 5 + a // 7 * 3 - a // 9 == b // 3 % 5 + b // 7 * 3 - b // 9",
-     {NULL, SOURCE_NEIGHBOURS, 1, .gathers = true, .has_extras = true},
+     {NULL, SOURCE_NEIGHBOURS, 1, .gathers = true, .extras = ALL_EXTRAS},
      16},
     {{.type = UNIQD_F16},
      "abs(a - b) < 0.5",
