@@ -2,19 +2,47 @@
 
 #include "daemon/fair_queue.h"
 
-enum { MAX_LOOKED_AT = 256 }; /* of the waiting jobs, for each step */
+enum {
+    MAX_LOOKED_AT = 256, /* of the waiting jobs, for each step */
+    /* A shared pass reads its whole slice, where a search alone may end at once. */
+    MIN_SEARCHES = 4,
+};
 
-static bool is_plain_count(const struct task *task) {
-    return task->job->operation == UNIQD_OP_COUNT && !task->plan && !task->staged &&
-           !task->test.program && !job_has_rows(task->job);
+static uint64_t highest_key(const struct test *test) {
+    return UINT64_MAX >> (64 - 8 * test->width);
 }
 
-static bool reads_the_same(const struct task *task, const struct slice *slice) {
-    if (!is_plain_count(task) || operand_at(&task->operands[ROLE_INPUT], task->next) != slice->a)
+/* A search that nothing can pass, which no range expresses. */
+static bool is_hopeless(const struct task *task) {
+    return task->sink == SINK_FIRST && task->test.negate &&
+           task->test.range.span >= highest_key(&task->test);
+}
+
+static bool may_share(const struct task *task) {
+    if (task->job->operation == UNIQD_OP_COPY || task->plan || task->staged || task->test.program)
         return false;
-    return task->test.width == slice->test.width &&
-           task->test.range.flip == slice->test.range.flip &&
-           task_slice(task, task->next, SINK_COUNT).length == slice->length;
+    return (task->sink == SINK_COUNT || task->sink == SINK_FIRST) && !job_has_rows(task->job) &&
+           !is_hopeless(task);
+}
+
+/* Tests of one element may differ in their range. The others have no parameter to differ in. */
+static bool goes_with(const struct slice *slice, const struct slice *leader) {
+    const struct test *test = &slice->test, *led = &leader->test;
+    if (slice->b != leader->b || slice->length != leader->length || test->source != led->source ||
+        test->width != led->width)
+        return false;
+    if (test->source == SOURCE_ELEMENT) return test->range.flip == led->range.flip;
+    return slice->sink == leader->sink && slice->has_previous == leader->has_previous &&
+           test->negate == led->negate && test->difference.kind == led->difference.kind &&
+           test->difference.infinity == led->difference.infinity &&
+           test->difference.nans_equal == led->difference.nans_equal;
+}
+
+static bool can_ride(const struct task *task, const struct slice *leader) {
+    if (!may_share(task) || operand_at(&task->operands[ROLE_INPUT], task->next) != leader->a)
+        return false;
+    const struct slice slice = task_slice(task, task->next, task->sink);
+    return goes_with(&slice, leader);
 }
 
 static void find_riders(struct lane *lane) {
@@ -24,37 +52,59 @@ static void find_riders(struct lane *lane) {
     TAILQ_FOREACH (share, &lane->job->device->waiting, link)
         TAILQ_FOREACH (job, &share->queues[CLASS_BULK], in_queue) {
             if (lane->rider_count == COUNT_OF(lane->riders) || looked_at++ == MAX_LOOKED_AT) return;
-            if (reads_the_same(&job->task, &lane->step.slice))
+            if (can_ride(&job->task, &lane->step.slice))
                 lane->riders[lane->rider_count++].job = job;
         }
 }
 
-void shared_pass_gather(struct lane *lane) {
-    if (!is_plain_count(lane->step.task)) return;
-    find_riders(lane);
-    if (!lane->rider_count) return;
+static bool has_too_few_searches(const struct lane *lane) {
+    if (lane->step.slice.test.source != SOURCE_ELEMENT || lane->step.slice.sink != SINK_FIRST)
+        return false;
+    return 1 + lane->rider_count < MIN_SEARCHES;
+}
 
-    struct slice *slice = &lane->step.slice;
-    lane->company = (struct company){.size = 1 + lane->rider_count, .ranges = {slice->test.range}};
-    for (unsigned i = 0; i < lane->rider_count; i++) {
-        struct rider *rider = &lane->riders[i];
+/* Keys wrap around, so what lies outside a range is a range too. A count is negated afterwards. */
+static void join_company(struct company *company, const struct slice *slice) {
+    struct range range = slice->test.range;
+    const uint64_t highest = highest_key(&slice->test);
+    if (slice->sink == SINK_FIRST && slice->test.negate)
+        range = (struct range){range.flip, (range.low + range.span + 1) & highest,
+                               highest - range.span - 1};
+    company->searching |= (unsigned)(slice->sink == SINK_FIRST) << company->size;
+    company->ranges[company->size++] = range;
+}
+
+void shared_pass_gather(struct lane *lane) {
+    if (!may_share(lane->step.task)) return;
+    find_riders(lane);
+    if (has_too_few_searches(lane)) lane->rider_count = 0;
+    for (struct rider *rider = lane->riders; rider < lane->riders + lane->rider_count; rider++) {
         fair_queue_remove(rider->job);
         task_take_step(&rider->job->task, &rider->step);
-        lane->company.ranges[1 + i] = rider->step.slice.test.range;
     }
+    struct slice *slice = &lane->step.slice;
+    if (!lane->rider_count || slice->test.source != SOURCE_ELEMENT) return;
+
+    lane->company = (struct company){0};
+    join_company(&lane->company, slice);
+    for (unsigned i = 0; i < lane->rider_count; i++)
+        join_company(&lane->company, &lane->riders[i].step.slice);
     slice->sink = SINK_COUNTS;
     slice->test.negate = false;
     slice->company = &lane->company;
 }
 
-static void take_count(struct step *step, uint64_t in_range) {
-    const uint64_t count = step->task->test.negate ? step->slice.length - in_range : in_range;
-    step->summary = (struct summary){.count = count, .first = NO_HIT};
+static void take_answer(struct step *step, uint64_t answer) {
+    step->summary = (struct summary){.first = NO_HIT};
+    if (step->task->sink == SINK_COUNT)
+        step->summary.count = step->task->test.negate ? step->slice.length - answer : answer;
+    else if (answer) step->summary.first = (uint32_t)~answer;
 }
 
 void shared_pass_divide(struct lane *lane) {
-    if (!lane->rider_count) return;
-    take_count(&lane->step, lane->company.counts[0]);
+    const bool has_company = lane->step.slice.sink == SINK_COUNTS;
     for (unsigned i = 0; i < lane->rider_count; i++)
-        take_count(&lane->riders[i].step, lane->company.counts[1 + i]);
+        if (has_company) take_answer(&lane->riders[i].step, lane->company.answers[1 + i]);
+        else lane->riders[i].step.summary = lane->step.summary;
+    if (lane->rider_count && has_company) take_answer(&lane->step, lane->company.answers[0]);
 }

@@ -1,4 +1,5 @@
-/* Lets the waiting counts of one array, whoever's they are, ride along on a single read of it.
+/* Lets the waiting counts and searches of one array, whoever's they are, ride along on a single
+ * read of it.
  *
  * They share a slice at a time, so one that is cancelled just does not come to the next.
  */

@@ -49,7 +49,7 @@ enum sink {
     SINK_FIRST,  /* find the lowest, and stop */
     SINK_GATHER, /* count them, and write those elements of a to out, in order */
     SINK_MARK,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
-    SINK_COUNTS, /* SOURCE_ELEMENT, no program: count for each of the company's ranges instead */
+    SINK_COUNTS, /* SOURCE_ELEMENT, no program: answer for each of the company's ranges instead */
     SINK_WEIGH,  /* SOURCE_PAIR, no records: count, first and errors; with out, marks too */
 };
 
@@ -89,11 +89,14 @@ enum { MAX_GATHERED_BYTES = 64 };
 
 enum { MAX_COMPANY = 16 };
 
-/* Counts that share a pass. Their ranges all have the test's flip, and none is negated. */
+/* Counts and searches that share a pass. Their ranges all have the test's flip, and none is
+ * negated. */
 struct company {
     unsigned size;
+    unsigned searching; /* a bit for each that is a search */
     struct range ranges[MAX_COMPANY];
-    uint64_t counts[MAX_COMPANY]; /* the answers, which start as 0 */
+    /* They start as 0. A search's is the 32-bit complement of its first hit, or stays 0. */
+    uint64_t answers[MAX_COMPANY];
 };
 
 /* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is

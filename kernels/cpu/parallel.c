@@ -22,12 +22,21 @@ static void lower_to(_Atomic uint64_t *least, uint64_t value) {
     while (value < seen && !atomic_compare_exchange_weak(least, &seen, value)) continue;
 }
 
-/* The chunk stays in the cache from the first count to the last. */
-static void count_for_company(const struct isa *isa, struct slice chunk) {
-    chunk.sink = SINK_COUNT;
-    for (unsigned i = 0; i < chunk.company->size; i++) {
-        chunk.test.range = chunk.company->ranges[i];
-        __atomic_fetch_add(&chunk.company->counts[i], scan(isa, &chunk).count, __ATOMIC_RELAXED);
+/* The chunk stays in the cache from the first scan to the last. */
+static void answer_company(const struct isa *isa, struct slice chunk, uint64_t start) {
+    struct company *company = chunk.company;
+    for (unsigned i = 0; i < company->size; i++) {
+        uint64_t *answer = &company->answers[i], best = __atomic_load_n(answer, __ATOMIC_RELAXED);
+        chunk.test.range = company->ranges[i];
+        chunk.sink = company->searching >> i & 1 ? SINK_FIRST : SINK_COUNT;
+        if (chunk.sink == SINK_FIRST && best > (uint32_t)~start) continue;
+        const struct summary summary = scan(isa, &chunk);
+        if (summary.count) __atomic_fetch_add(answer, summary.count, __ATOMIC_RELAXED);
+        const uint32_t hit = summary.first == NO_HIT ? 0 : (uint32_t) ~(start + summary.first);
+        while (hit && hit > best &&
+               !__atomic_compare_exchange_n(answer, &best, hit, true, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED))
+            continue;
     }
 }
 
@@ -42,7 +51,7 @@ static void scan_chunks(void *context) {
                                         sink == SINK_FIRST && sweep->first != NO_HIT, &chunk);) {
         if (sink == SINK_FIRST && claim.start > sweep->first) break;
         if (sink == SINK_COUNTS) {
-            count_for_company(isa, chunk);
+            answer_company(isa, chunk, claim.start);
             continue;
         }
         const struct summary summary = scan(isa, &chunk);

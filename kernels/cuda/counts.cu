@@ -1,7 +1,7 @@
-// SINK_COUNTS: one read of a slice for several counts.
+// SINK_COUNTS: one read of a slice for several counts and searches.
 #include "kernels/cuda/dispatch.cuh"
+#include "kernels/cuda/scan.cuh"
 #include "kernels/cuda/vector_tester.cuh"
-#include "kernels/cuda/warp.cuh"
 
 namespace {
 
@@ -29,12 +29,31 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4)
     if (threadIdx.x < MAX_COMPANY) of_block[threadIdx.x] = 0;
     __syncthreads();
 
-    uint32_t counts[MAX_COMPANY] = {}, tile = blockIdx.x * TILE;
+    const auto searches = [&](uint32_t i) { return all.searching >> i & 1; };
+    const auto hand_in = [&](uint32_t *answers, uint32_t i, uint32_t part) {
+        if (part) searches(i) ? atomicMax(answers + i, part) : atomicAdd(answers + i, part);
+    };
     Vector<Width> rows[ROWS];
-    for (; tile + TILE <= length; tile += gridDim.x * TILE) {
-        load_rows<Width, true>(job.slice.a, tile + threadIdx.x * PER_VECTOR<Width>, length, rows);
+    const auto load_keys = [&](auto is_whole, uint32_t first) {
+        load_rows<Width, is_whole>(job.slice.a, first, length, rows);
 #pragma unroll
         for (auto &row : rows) row = keys_of(row, job.slice.test.range.flip);
+    };
+    // The slower way, which places a hit and minds the slice's end.
+    const auto answer_by_masks = [&](uint32_t i, uint32_t first) {
+        uint32_t masks[ROWS];
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            masks[row] = in_range(rows[row], {0, all.ranges[i].low, all.ranges[i].span}) &
+                         mask_before<Width>(first + row * ROW, length);
+        hand_in(of_block, i,
+                searches(i) ? first_hit<PER_VECTOR<Width>>(first, masks) : count_bits(masks));
+    };
+
+    uint32_t counts[MAX_COMPANY] = {}, seeking = all.searching, tile = blockIdx.x * TILE;
+    for (; tile + TILE <= length; tile += gridDim.x * TILE) {
+        const uint32_t first = tile + threadIdx.x * PER_VECTOR<Width>;
+        load_keys(std::true_type{}, first);
 #pragma unroll
         for (uint32_t i = 0; i < MAX_COMPANY; i++) {
             if (i >= all.size) break;
@@ -42,29 +61,28 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4)
             for (const auto row : rows)
                 counts[i] += count_in_range(row, {0, all.ranges[i].low, all.ranges[i].span});
         }
+        if (!seeking) continue;
+        uint32_t found = 0;
+#pragma unroll
+        for (uint32_t i = 0; i < MAX_COMPANY; i++) found |= uint32_t(counts[i] != 0) << i;
+        for (uint32_t fresh = found & seeking; fresh; fresh &= fresh - 1)
+            answer_by_masks(__ffs(fresh) - 1, first);
+        seeking &= ~found;
     }
 #pragma unroll
     for (uint32_t i = 0; i < MAX_COMPANY; i++) {
         const uint32_t count = warp_sum(counts[i]);
-        if (lane_id() == 0 && count) atomicAdd(&of_block[i], count);
+        if (lane_id() == 0 && !searches(i)) hand_in(of_block, i, count);
     }
     if (tile < length) {
         const uint32_t first = tile + threadIdx.x * PER_VECTOR<Width>;
-        load_rows<Width, false>(job.slice.a, first, length, rows);
-        for (uint32_t i = 0; i < all.size; i++) {
-            uint32_t masks[ROWS];
-#pragma unroll
-            for (int row = 0; row < ROWS; row++)
-                masks[row] = in_range(rows[row], all.ranges[i]) &
-                             mask_before<Width>(first + row * ROW, length);
-            const uint32_t count = warp_sum(count_bits(masks));
-            if (lane_id() == 0) atomicAdd(&of_block[i], count);
-        }
+        load_keys(std::false_type{}, first);
+        for (uint32_t i = 0; i < all.size; i++) answer_by_masks(i, first);
     }
     __syncthreads();
 
-    uint32_t *const totals = job.meeting->company_counts;
-    if (threadIdx.x < all.size) atomicAdd(&totals[threadIdx.x], of_block[threadIdx.x]);
+    uint32_t *const totals = job.meeting->company_answers;
+    if (threadIdx.x < all.size) hand_in(totals, threadIdx.x, of_block[threadIdx.x]);
     __syncthreads();
     if (threadIdx.x != 0) return;
     arrive(job, 0, 0, [&](uint32_t, uint32_t) {

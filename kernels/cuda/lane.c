@@ -185,7 +185,7 @@ bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
         return false;
     }
     for (unsigned i = 0; lane->sink == SINK_COUNTS && i < lane->company->size; i++)
-        lane->company->counts[i] = lane->answer[1 + i];
+        lane->company->answers[i] = lane->answer[1 + i];
     const uint64_t hit = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
     *out = (struct summary){.count = (uint32_t)answer,
                             .first = lane->sink == SINK_GATHER ? NO_HIT : hit,

@@ -29,7 +29,7 @@ struct meeting {
     unsigned long long arrivals; /* blocks done << 32 | the sum of their counts */
     uint32_t best_hit; /* the complement of the first hit, or 1 past the last kept; 0 for none */
     uint32_t tickets;
-    uint32_t company_counts[MAX_COMPANY];
+    uint32_t company_answers[MAX_COMPANY];
     uint64_t tile_counts[MAX_TILES]; /* 0 until the tile is counted */
 };
 
@@ -37,7 +37,7 @@ struct launch {
     struct slice slice;
     struct meeting *meeting;
     /* In host memory, and 0 until it is there: the count in the low half, and in the high half 2
-     * more than the summary's first or last, or 1 with neither. A company's counts follow it. */
+     * more than the summary's first or last, or 1 with neither. A company's answers follow it. */
     volatile uint64_t *answer;
     struct errors *block_errors; /* in host memory too, for SINK_WEIGH */
 };

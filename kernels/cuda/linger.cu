@@ -23,8 +23,8 @@ __device__ uint32_t scan_alone(const slice &work, Board &board) {
     const bool searches = work.sink == SINK_FIRST;
     uint32_t result = 0;
     const auto take = [&](uint32_t first, const uint32_t(&masks)[ROWS]) {
-        result =
-            searches ? max(result, first_hit<Tester>(first, masks)) : result + count_bits(masks);
+        result = searches ? max(result, first_hit<Tester::SPAN>(first, masks))
+                          : result + count_bits(masks);
     };
     const uint32_t own =
         threadIdx.x / SCAN_THREADS * TILE + threadIdx.x % SCAN_THREADS * Tester::SPAN;

@@ -15,12 +15,12 @@ __device__ inline void store_mask(void *marks, uint32_t first, uint32_t mask) {
 }
 
 // The complement of the lowest index in a thread's masks; 0 with none.
-template <class Tester>
+template <uint32_t Span>
 __device__ inline uint32_t first_hit(uint32_t first, const uint32_t (&masks)[ROWS]) {
     uint32_t hit = 0;
 #pragma unroll
     for (int row = ROWS - 1; row >= 0; row--)
-        if (masks[row]) hit = ~(first + row * SCAN_THREADS * Tester::SPAN + __ffs(masks[row]) - 1);
+        if (masks[row]) hit = ~(first + row * SCAN_THREADS * Span + __ffs(masks[row]) - 1);
     return hit;
 }
 
@@ -56,13 +56,13 @@ __device__ inline void scan(const launch &job, const Tester &tester, Weigher wei
         else tester.template masks<false>(first, masks, weigher);
 
         if (searches) {
-            hit = first_hit<Tester>(first, masks);
+            hit = first_hit<Tester::SPAN>(first, masks);
             if (__syncthreads_or(hit || beaten)) break;
             continue;
         }
         count += count_bits(masks);
         if constexpr (Weigher::WEIGHS) {
-            if (!hit) hit = first_hit<Tester>(first, masks);
+            if (!hit) hit = first_hit<Tester::SPAN>(first, masks);
             weigher.template take<Tester::SPAN>(first, masks);
         }
         if (!stores_marks(&job.slice)) continue;

@@ -1,4 +1,4 @@
-/* Many jobs at once on a GPU: counts that share a pass, and bursts that a lingering kernel runs. */
+/* Many jobs at once on a GPU: scans that share a pass, and bursts that a lingering kernel runs. */
 #include <stdlib.h>
 
 #include "proto/names.h"
@@ -22,25 +22,36 @@ static void write_cycle(uint8_t *bytes, uniqd_type type) {
     }
 }
 
-static uint64_t count_in_cycle(uniqd_array array, uniqd_predicate predicate) {
+/* The job's count or, for a search, its index. */
+static uint64_t answer_in_cycle(const uniqd_job *job) {
+    const uniqd_array array = job->input;
+    if (job->operation == UNIQD_OP_UNIQUE_COUNT || job->operation == UNIQD_OP_ADJACENT_FIND)
+        return array.length;
     const uint64_t start = array.offset / type_size(array.type);
     uint64_t count = 0;
     for (uint64_t i = 0; i < 7; i++) {
-        const int64_t x = (int64_t)((start + i) % 7) - 3, y = predicate.value.as.i;
-        const bool passes[] = {false, x == y, x != y, x<y, x <= y, x> y, x >= y};
-        count += passes[predicate.comparison] * divide_up(array.length - i, 7);
+        const int64_t x = (int64_t)((start + i) % 7) - 3, y = job->predicate.value.as.i;
+        const bool passes[] = {false, x == y, x != y, y > x, y >= x, x > y, x >= y};
+        if (!passes[job->predicate.comparison]) continue;
+        if (job->operation == UNIQD_OP_FIND) return i;
+        count += divide_up(array.length - i, 7);
     }
-    return count;
+    return job->operation == UNIQD_OP_FIND ? array.length : count;
 }
 
-static void count_together(struct wire *wire, uniqd_array array, struct rng *rng) {
+static void scan_together(struct wire *wire, uniqd_array array, struct rng *rng) {
     uint64_t wanted[CROWD];
     const uint64_t first = wire->last_id + 1;
     for (unsigned i = 0; i < CROWD; i++) {
         uniqd_job job = job_on(UNIQD_ON_GPU, count_job(array));
         job.predicate.comparison = (uniqd_comparison)rng_between(rng, UNIQD_EQ, UNIQD_GE);
         job.predicate.value = (uniqd_scalar){UNIQD_SIGNED, .as.i = (int64_t)rng_below(rng, 9) - 4};
-        wanted[i] = count_in_cycle(array, job.predicate);
+        if (rng_one_in(rng, 2)) job.operation = UNIQD_OP_FIND;
+        if (rng_one_in(rng, 5)) {
+            job.operation = rng_one_in(rng, 2) ? UNIQD_OP_UNIQUE_COUNT : UNIQD_OP_ADJACENT_FIND;
+            job.predicate = (uniqd_predicate){0};
+        }
+        wanted[i] = answer_in_cycle(&job);
         send_job(wire, job, NO_PAYLOAD);
     }
     const uint64_t doomed = first + CROWD / 2, cancel = send_cancel(wire, doomed);
@@ -48,11 +59,12 @@ static void count_together(struct wire *wire, uniqd_array array, struct rng *rng
         const struct reply reply = next_reply(wire);
         if (reply.id == cancel || (reply.id == doomed && reply.status == UNIQD_E_CANCELLED))
             continue;
-        ck_assert_uint_eq(EXPECT_OK(reply).result.count, wanted[reply.id - first]);
+        const uniqd_result result = EXPECT_OK(reply).result;
+        ck_assert_uint_eq(result.count + result.index, wanted[reply.id - first]);
     }
 }
 
-START_TEST(counts_that_share_a_pass_each_get_their_own) {
+START_TEST(scans_that_share_a_pass_each_get_their_own) {
     static const uniqd_type types[] = {UNIQD_I8,  UNIQD_I16, UNIQD_BF16,
                                        UNIQD_I32, UNIQD_F32, UNIQD_I64};
     struct wire wire;
@@ -64,26 +76,57 @@ START_TEST(counts_that_share_a_pass_each_get_their_own) {
         const uint64_t size = type_size(types[i]), skipped = i % 2;
         write_cycle(source.bytes, types[i]);
         EXPECT_OK(ask_job(&wire, copy_job(source.array, resident), NO_PAYLOAD));
-        count_together(&wire,
-                       (uniqd_array){types[i], SHARED_BYTES / size - skipped,
-                                     .handle = resident.handle, .offset = skipped * size},
-                       &rng);
+        scan_together(&wire,
+                      (uniqd_array){types[i], SHARED_BYTES / size - skipped,
+                                    .handle = resident.handle, .offset = skipped * size},
+                      &rng);
     }
     close_card(&wire);
 }
 END_TEST
 
-START_TEST(waiting_counts_read_their_array_once) {
+START_TEST(searches_that_share_a_pass_find_their_first_hits) {
+    struct wire wire;
+    if (!open_card(&wire, ON_ONE_CARD(_i))) return;
+    struct rng rng = rng_for(2);
+    const struct shared source = new_shared(&wire, SHARED_BYTES);
+    const uniqd_array resident = new_resident(&wire, SHARED_BYTES, UNIQD_ON_GPU);
+    for (unsigned i = 0; i < 2 * CROWD; i++)
+        source.bytes[i ? rng_below(&rng, SHARED_BYTES) : SHARED_BYTES - 1] =
+            (uint8_t)(1 + (i + 1) / 2);
+    EXPECT_OK(ask_job(&wire, copy_job(source.array, resident), NO_PAYLOAD));
+    const uint64_t first = wire.last_id + 1;
+    for (unsigned i = 0; i < CROWD; i++) {
+        uniqd_job job = job_on(UNIQD_ON_GPU, count_job(resident));
+        job.operation = UNIQD_OP_FIND;
+        job.predicate = (uniqd_predicate){UNIQD_EQ, .value = {UNIQD_SIGNED, .as.i = CROWD - i}};
+        send_job(&wire, job, NO_PAYLOAD);
+    }
+    for (unsigned i = 0; i < CROWD; i++) {
+        const struct reply reply = EXPECT_OK(next_reply(&wire));
+        ck_assert_ptr_eq(source.bytes + reply.result.index,
+                         memchr(source.bytes, (int)(CROWD - (reply.id - first)), SHARED_BYTES));
+    }
+    close_card(&wire);
+}
+END_TEST
+
+static const uniqd_operation scans[] = {UNIQD_OP_COUNT, UNIQD_OP_FIND, UNIQD_OP_UNIQUE_COUNT};
+
+START_TEST(waiting_scans_read_their_array_once) {
     struct wire wire;
     /* The first slice past what two lone jobs and three shared passes take is a fault. */
     open_card(&wire, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS,
                                                   .environment = {"UNIQD_SIMULATED_DELAY_US=300000",
                                                                   "UNIQD_SIMULATED_FAULT_AT=6"}});
     const uniqd_array zeros = new_resident(&wire, 8 * MIB, UNIQD_ON_GPU);
-    for (unsigned i = 0; i < CROWD; i++)
-        send_job(&wire, job_on(UNIQD_ON_GPU, count_job(zeros)), NO_PAYLOAD);
-    for (unsigned i = 0; i < CROWD; i++)
-        ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).result.count, 0);
+    uniqd_job job = job_on(UNIQD_ON_GPU, count_job(zeros));
+    job.operation = scans[_i];
+    for (unsigned i = 0; i < CROWD; i++) send_job(&wire, job, NO_PAYLOAD);
+    for (unsigned i = 0; i < CROWD; i++) {
+        const uniqd_result result = EXPECT_OK(next_reply(&wire)).result;
+        ck_assert(result.count == (job.operation == UNIQD_OP_UNIQUE_COUNT) && !result.found);
+    }
     close_card(&wire);
 }
 END_TEST
@@ -166,8 +209,9 @@ END_TEST
 
 void add_crowd_tests(Suite *suite, TCase *real) {
     TCase *tcase = test_case(suite, "crowds");
-    add_for_both_gpus(tcase, real, counts_that_share_a_pass_each_get_their_own);
+    add_for_both_gpus(tcase, real, scans_that_share_a_pass_each_get_their_own);
     add_for_both_gpus(tcase, real, bursts_see_arrays_that_are_rewritten_and_freed);
-    tcase_add_test(tcase, waiting_counts_read_their_array_once);
+    add_for_both_gpus(tcase, real, searches_that_share_a_pass_find_their_first_hits);
+    test_add_rows(tcase, waiting_scans_read_their_array_once, scans);
     tcase_add_test(tcase, counts_by_row_share_no_pass);
 }

@@ -1,7 +1,8 @@
 /* Every operation, type, back end and way in, against the reference.
  *
  * CK_RUN_CASE picks a back end, UNIQD_TEST_SEED another sample, and UNIQD_TEST_ROUNDS its size.
- * CK_INCLUDE_TAGS=distinct leaves only the test of that operation's routes.
+ * CK_INCLUDE_TAGS=distinct leaves only the test of that operation's routes, and single only that of
+ * single passes.
  * Under compute-sanitizer, which UNIQD_TEST_WRAPPER puts in front of the daemon, use 1 round.
  * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed trial.
  */
@@ -26,7 +27,6 @@ START_TEST(default_slices) {
     try_long_extras(&target, &rng, 256 * KIB, 16 * MIB);
     try_bad_offsets(&target, &rng);
     try_subjects(&target, &rng, 1);
-    try_single_passes(&target, &rng, is_real_gpu(&target) ? 12 * MIB : 256 * KIB);
     if (target.home == IN_GPU) try_sparse_fetches(&target, &rng);
     try_in_place_under_load(&target);
     if (is_real_gpu(&target)) {
@@ -34,6 +34,15 @@ START_TEST(default_slices) {
         try_many_tiles(&target, &rng);
         try_long_extras(&target, &rng, 64 * MIB, 64 * MIB);
     }
+    target_close(&target);
+}
+END_TEST
+
+START_TEST(single_passes) {
+    struct target target;
+    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    struct rng rng = sample(_i, 4);
+    try_single_passes(&target, &rng, is_real_gpu(&target) ? 12 * MIB : 256 * KIB);
     target_close(&target);
 }
 END_TEST
@@ -75,13 +84,18 @@ START_TEST(routes_of_distinct) {
 }
 END_TEST
 
+static void add_tagged(Suite *suite, int back_end, const char *tag, const TTest *test) {
+    TCase *tcase = test_case(suite, back_ends[back_end].name);
+    tcase_set_timeout(tcase, TIMEOUT_S);
+    tcase_set_tags(tcase, tag);
+    tcase_add_loop_test(tcase, test, back_end, back_end + 1);
+}
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("differential");
     for (int i = 0; i < (int)COUNT_OF(back_ends); i++) {
-        TCase *distinct = test_case(suite, back_ends[i].name);
-        tcase_set_timeout(distinct, TIMEOUT_S);
-        tcase_set_tags(distinct, "distinct");
-        tcase_add_loop_test(distinct, routes_of_distinct, i, i + 1);
+        add_tagged(suite, i, "distinct", routes_of_distinct);
+        add_tagged(suite, i, "single", single_passes);
         TCase *tcase = test_case(suite, back_ends[i].name);
         tcase_set_timeout(tcase, TIMEOUT_S);
         tcase_add_loop_test(tcase, default_slices, i, i + 1);
