@@ -93,9 +93,9 @@ static uniqd_status open_gpu(struct rig *rig, uniqd_error *err) {
     const struct peer_device *device = rig->gpu.device = rig->peer_gpu.device;
     if (device->pin) TRY(device->pin(rig->source.data, rig->source.length, err));
     for (const struct row *row = rig->rows; row < rig->rows + rig->row_count; row++) {
+        if (rig_place(rig, row->route) != UNIQD_ON_GPU) continue;
         const struct question question = row_question(row);
-        if (rig_place(rig, row->route) == UNIQD_ON_GPU)
-            python_expect(rig->python, row->name, &question);
+        python_expect(rig->python, row->name, &question);
     }
     return UNIQD_OK;
 }

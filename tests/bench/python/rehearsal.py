@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import sys
 import time
@@ -37,14 +38,18 @@ def act_out(library: CuPy, job: Job) -> None:
         library.call_for(job)(job, *inputs)
 
 
-def rehearse(library: CuPy, jobs: list[Job]) -> None:
+def rehearse(libraries: list[CuPy], jobs: list[Job]) -> None:
+    """Distinct has the longest chains of kernels, so it goes first."""
     kinds = {}
-    for job in map(shortened, filter(library.has, jobs)):
-        kinds[job.call, job.input.type, job.input.length, job.row_length] = job
+    for job in sorted(map(shortened, jobs), key=lambda job: "DISTINCT" not in job.call):
+        kinds[job.call, job.input.type, job.input.length, job.row_length, bool(job.dense_keys)] = (
+            job
+        )
     start = time.monotonic()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
-        for job in kinds.values():
-            threads.submit(act_out, library, job)
-    library.wait()
+        for job, library in itertools.product(kinds.values(), libraries):
+            if library.has(job):
+                threads.submit(act_out, library, job)
+    libraries[0].wait()
     if (seconds := time.monotonic() - start) > 1:
         print(f"# CuPy took {seconds:.1f} s to compile its kernels", file=sys.stderr)

@@ -86,7 +86,8 @@ class Server:
             return self.make_command(who)
         library = LIBRARIES[who](ordinal)
         if isinstance(library, CuPy):
-            rehearse(library, self.expected)
+            rehearse([CuPy(ordinal), CuPyBincount(ordinal)], self.expected)
+            self.expected = []
         return library
 
     def get(self, who: str, ordinal: int, address: str = "") -> Any:
