@@ -10,11 +10,15 @@
 
 enum {
     MIN_SAMPLED_LENGTH = 1 << 14,
-    MAX_SAMPLE_BITS = 13,
+    MIN_SAMPLE_BITS = 8,
+    MAX_SAMPLE_BITS = 15,
     ENOUGH_DOUBLES = 64, /* for an estimate to within about an eighth */
     DIGIT_BITS = 8,      /* that a pass of a GPU's sort puts in order */
     /* Drawn so often, a group is far longer than GROUP_LENGTH, whatever the average. */
     MAX_GROUP_DRAWS = 8,
+    /* Equal keys of a group are compared with each other. So many cost what a digit's pass does. */
+    COPIES_PER_DIGIT = 3,
+    CHANCE_PAIRS = 2, /* that a sample may have even if no key repeats */
     MIN_KEYS_TO_GROUP = 1 << 16,
 };
 
@@ -55,18 +59,25 @@ static struct repeats count_repeats(const struct sample *sample, unsigned shift)
 }
 
 /* Chao's estimate, which is near the truth for keys that are equally common, and else below it. */
-static uint64_t estimate_keys(const struct sample *sample) {
-    const struct repeats repeats = count_repeats(sample, 0);
+static uint64_t estimate_keys(struct repeats repeats) {
     return repeats.different + repeats.singles * repeats.singles / MAX(2 * repeats.doubles, 2);
 }
 
+/* How many elements are like a random one. */
+static uint64_t estimate_copies(struct repeats repeats, uint64_t length) {
+    const uint64_t pairs = repeats.pairs - MIN(repeats.pairs, CHANCE_PAIRS);
+    return 2 * pairs * (length / repeats.draws) / repeats.draws;
+}
+
 /* Leaves as few whole digits above it as make short groups, or gives 0 if that saves too little. */
-static unsigned choose_group_shift(const struct sample *sample, uint64_t length, unsigned bits) {
-    for (unsigned above = DIGIT_BITS; above + DIGIT_BITS < bits; above += DIGIT_BITS) {
+static unsigned choose_group_shift(const struct sample *sample, uint64_t length, unsigned bits,
+                                   uint64_t copies) {
+    const uint64_t cost = DIGIT_BITS * (1 + copies / COPIES_PER_DIGIT);
+    for (unsigned above = DIGIT_BITS; above + cost < bits; above += DIGIT_BITS) {
         if (length >> above > GROUP_LENGTH) continue;
         const struct repeats repeats = count_repeats(sample, bits - above);
-        const uint64_t usual_group = 2 * repeats.pairs * (length / repeats.draws) / repeats.draws;
-        if (usual_group <= GROUP_LENGTH && repeats.most < MAX_GROUP_DRAWS) return bits - above;
+        if (estimate_copies(repeats, length) <= GROUP_LENGTH && repeats.most < MAX_GROUP_DRAWS)
+            return bits - above;
     }
     return 0;
 }
@@ -86,16 +97,19 @@ static uniqd_status forecast(const struct turn *turn, const struct sample *sampl
     pass.key_size = sizeof *sample->keys;
     TRY(run_pass(turn, &pass));
     TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, turn->err));
-    state->forecast.keys = estimate_keys(sample);
+    const struct repeats repeats = count_repeats(sample, 0);
+    state->forecast.keys = estimate_keys(repeats);
     if (state->forecast.keys >= MIN_KEYS_TO_GROUP && backend->is_gpu)
-        state->forecast.group_shift = choose_group_shift(sample, pass.sampled, pass.word.bits);
+        state->forecast.group_shift = choose_group_shift(sample, pass.sampled, pass.word.bits,
+                                                         estimate_copies(repeats, pass.sampled));
     return UNIQD_OK;
 }
 
 uniqd_status take_sample(const struct turn *turn) {
     const uint64_t length = element_count(turn);
     if (length < MIN_SAMPLED_LENGTH || !distinct_of(turn)->pass.input.data) return UNIQD_OK;
-    struct sample sample = {.bits = MIN(bits_in(length - 1) / 2, MAX_SAMPLE_BITS)};
+    struct sample sample = {
+        .bits = MIN(MAX((bits_in(length - 1) - 1) / 2, MIN_SAMPLE_BITS), MAX_SAMPLE_BITS)};
     sample.keys = malloc(sizeof *sample.keys << sample.bits);
     sample.table = malloc(2 * sizeof *sample.table << sample.bits);
     const uniqd_status status = forecast(turn, &sample);
