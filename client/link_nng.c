@@ -15,9 +15,7 @@
 enum { MAX_UNTAKEN_REPLIES = 128 };
 
 struct nng_link {
-    struct link link; /* its fd is an eventfd, set by news that finds the reader at rest */
-    atomic_bool has_news, is_resting;
-    bool is_signalled; /* under the conduit's lock */
+    struct link link; /* its fd is an eventfd, set while the conduit has news */
     nng_stream_dialer *dialer;
     struct conduit *conduit;
     struct parcel *received; /* what receive() last gave out */
@@ -33,28 +31,10 @@ static struct nng_link *nng_link_of(struct link *link) {
     return CONTAINER_OF(link, struct nng_link, link);
 }
 
-static void set_news(void *context, bool has_any) {
-    struct nng_link *self = nng_link_of(context);
-    self->has_news = has_any;
-    /* Here and in rest(), each writes before it reads, so one of the two sees the other. */
-    const bool must_signal = has_any && (self->is_signalled || self->is_resting);
-    if (must_signal == self->is_signalled) return;
-    self->is_signalled = must_signal;
-    if (must_signal) eventfd_write(self->link.fd, 1);
-    else eventfd_read(self->link.fd, &(eventfd_t){0});
-}
-
-/* A reader that spins stays off the conduit's lock, which nng's threads need. */
-static bool has_news(struct link *link) {
-    struct nng_link *self = nng_link_of(link);
-    if (self->is_resting) self->is_resting = false;
-    return self->has_news;
-}
-
-static bool rest(struct link *link) {
-    struct nng_link *self = nng_link_of(link);
-    self->is_resting = true;
-    return !self->has_news;
+static void set_news(void *context, bool has_news) {
+    const struct link *link = context;
+    if (has_news) eventfd_write(link->fd, 1);
+    else eventfd_read(link->fd, &(eventfd_t){0});
 }
 
 static uniqd_status send_frame(struct link *link, const struct iovec *parts, size_t part_count,
@@ -112,18 +92,14 @@ static uniqd_status start(struct nng_link *self, const char *address, struct tls
 
 uniqd_status link_open_nng(const char *address, struct tls_context *tls, struct link **out,
                            uniqd_error *err) {
-    static const struct link_ops ops = {.send = send_frame,
-                                        .receive = receive_frame,
-                                        .has_news = has_news,
-                                        .rest = rest,
-                                        .close = close_link};
+    static const struct link_ops ops = {
+        .send = send_frame, .receive = receive_frame, .close = close_link};
     if (nng_is_forbidden)
         return error_set(err, UNIQD_E_UNAVAILABLE,
                          "nng cannot run in a child forked after it was used; use unix://");
     struct nng_link *self = calloc(1, sizeof *self);
     if (!self) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
     self->link.ops = &ops;
-    self->is_resting = true;
     nng_is_started = true;
 
     /* The threads that start here inherit the mask, and so leave signals to the program's own. */

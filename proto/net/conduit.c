@@ -7,8 +7,6 @@
 
 enum {
     MAX_UNSENT = 128, /* more than can be in flight */
-    /* Each read passes through one of nng's threads, so a short message should take only one. */
-    AHEAD_BYTES = 4096,
     MAX_SPARES = 4,
 };
 
@@ -36,8 +34,6 @@ struct conduit {
     struct parcel *arriving;
     struct parcel *spares[MAX_SPARES];
     unsigned spare_count;
-    struct iovec ahead; /* what a read in clear brought beyond its part */
-    uint8_t ahead_room[AHEAD_BYTES];
 };
 
 static struct parcel *parcel_new(size_t size) {
@@ -122,12 +118,8 @@ static void accept_parcel(struct conduit *self) {
     self->terms.notify(self->terms.context, true);
 }
 
-static void skip(struct iovec *bytes, size_t count) {
-    *bytes = (struct iovec){(char *)bytes->iov_base + count, bytes->iov_len - count};
-}
-
 static void advance(struct conduit *self, struct flow *flow, size_t moved) {
-    skip(&flow->rest, moved);
+    flow->rest = (struct iovec){(char *)flow->rest.iov_base + moved, flow->rest.iov_len - moved};
     if (flow->rest.iov_len) return;
     if (flow == &self->out) retire(self, take(flow));
     else if (!self->is_greeted) accept_greeting(self);
@@ -148,17 +140,7 @@ static void choose_next_parts(struct conduit *self) {
 
 /* Bytes, with the lock held */
 
-/* These two give whether any moved. */
-
-static bool take_from_ahead(struct conduit *self) {
-    const size_t moved = MIN(self->ahead.iov_len, self->in.rest.iov_len);
-    if (self->has_ended || !moved) return false;
-    memcpy(self->in.rest.iov_base, self->ahead.iov_base, moved);
-    skip(&self->ahead, moved);
-    advance(self, &self->in, moved);
-    return true;
-}
-
+/* Gives whether any moved. */
 static bool pass_through_tls(struct conduit *self, struct flow *flow) {
     if (self->has_ended || !flow->rest.iov_len) return false;
     size_t moved;
@@ -177,27 +159,19 @@ static void transfer(struct conduit *self, struct flow *flow) {
     const struct iovec bytes = self->tls ? (is_in ? tls_inbox : tls_outbox)(self->tls) : flow->rest;
     if (!bytes.iov_len) return;
     flow->is_busy = true;
-    const nng_iov parts[] = {{bytes.iov_base, bytes.iov_len}, {self->ahead_room, AHEAD_BYTES}};
-    nng_aio_set_iov(flow->aio, is_in && !self->tls ? 2 : 1, parts);
+    nng_aio_set_iov(flow->aio, 1, &(nng_iov){bytes.iov_base, bytes.iov_len});
     (is_in ? nng_stream_recv : nng_stream_send)(self->stream, flow->aio);
 }
 
 static void pump(struct conduit *self) {
     choose_next_parts(self);
-    while (self->tls ? pass_through_tls(self, &self->in) || pass_through_tls(self, &self->out)
-                     : take_from_ahead(self))
+    while (self->tls && (pass_through_tls(self, &self->in) || pass_through_tls(self, &self->out)))
         choose_next_parts(self);
     transfer(self, &self->in);
     transfer(self, &self->out);
 }
 
 /* On nng's threads */
-
-static void note_clear_bytes(struct conduit *self, struct flow *flow, size_t moved) {
-    const size_t of_part = MIN(moved, flow->rest.iov_len);
-    if (moved > of_part) self->ahead = (struct iovec){self->ahead_room, moved - of_part};
-    advance(self, flow, of_part);
-}
 
 static void on_moved(struct conduit *self, struct flow *flow) {
     pthread_mutex_lock(&self->lock);
@@ -208,7 +182,7 @@ static void on_moved(struct conduit *self, struct flow *flow) {
                       ? "it closed the connection"
                       : "it closed the connection unanswered; does it expect tls+tcp://?");
     else if (self->tls) (flow == &self->in ? tls_received : tls_sent)(self->tls, moved);
-    else if (!self->has_ended) note_clear_bytes(self, flow, moved);
+    else if (!self->has_ended) advance(self, flow, moved);
     pump(self);
     pthread_mutex_unlock(&self->lock);
 }
