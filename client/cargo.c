@@ -1,7 +1,9 @@
 #include "client/cargo.h"
 
 #include "client/embedded.h"
+#include "kernels/cpu/cpu.h"
 #include "proto/base.h"
+#include "proto/error.h"
 
 uniqd_array packed_like(const uniqd_array *array) {
     return (uniqd_array){array->type, array->length, .record = array->record};
@@ -36,6 +38,14 @@ uniqd_status cargo_pack(const uniqd_array *array, void *to, uniqd_error *err) {
     copy.output = packed_like(&copy.input);
     copy.output.data = to;
     return embedded_run(&copy, &(struct task){0}, &(uniqd_result){0}, err);
+}
+
+uniqd_status cargo_pack_for_daemon(const uniqd_array *array, void *to, uniqd_error *err) {
+    if (!cargo_is_ready(array)) return cargo_pack(array, to, err);
+    struct backend *cpu;
+    TRY(embedded_backend(&cpu, err));
+    cpu_copy_uncached(cpu, to, array_start(array), cargo_bytes(array));
+    return UNIQD_OK;
 }
 
 uniqd_array cargo_delivered(const uniqd_array *array, uint64_t handle, uint64_t offset) {

@@ -17,6 +17,8 @@ bool cargo_is_same(const uniqd_array *a, const uniqd_array *b);
 bool cargo_is_ready(const uniqd_array *array);
 /* With as many threads as its size repays. */
 uniqd_status cargo_pack(const uniqd_array *array, void *to, uniqd_error *err);
+/* The same into memory that the daemon reads next. */
+uniqd_status cargo_pack_for_daemon(const uniqd_array *array, void *to, uniqd_error *err);
 
 /* The array as the daemon is to see it, once its cargo is at that handle and offset. */
 uniqd_array cargo_delivered(const uniqd_array *array, uint64_t handle, uint64_t offset);

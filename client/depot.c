@@ -51,10 +51,10 @@ uniqd_status depot_open(struct call *call, uint64_t *handle, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-static uniqd_status pack_unlocked(const struct call *call, const uniqd_array *array, void *to,
-                                  uniqd_error *err) {
+static uniqd_status pack_unlocked(const struct call *call, __typeof__(cargo_pack) *pack,
+                                  const uniqd_array *array, void *to, uniqd_error *err) {
     channel_unlock(&call->client->channel);
-    const uniqd_status status = cargo_pack(array, to, err);
+    const uniqd_status status = pack(array, to, err);
     channel_lock(&call->client->channel);
     return status;
 }
@@ -67,7 +67,8 @@ static bool is_told_to_stop(void *context) {
 uniqd_status depot_store(struct call *call, const uniqd_array *from, uint64_t offset,
                          uniqd_error *err) {
     const struct depot *depot = &call->depot;
-    if (depot->scratch) return pack_unlocked(call, from, depot->scratch->data + offset, err);
+    if (depot->scratch)
+        return pack_unlocked(call, cargo_pack_for_daemon, from, depot->scratch->data + offset, err);
     const uniqd_array cargo = cargo_of(from);
     const uniqd_job copy =
         UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = cargo,
@@ -82,7 +83,7 @@ uniqd_status depot_fetch(const struct call *call, uint64_t offset, const uniqd_a
     uniqd_array stored = cargo_delivered(to, depot->resident.handle, offset);
     if (depot->scratch) {
         stored.data = depot->scratch->data;
-        return pack_unlocked(call, &stored, array_start(to), err);
+        return pack_unlocked(call, cargo_pack, &stored, array_start(to), err);
     }
     if (!lease_is_live(&call->client->channel, depot->resident))
         return error_set(err, UNIQD_E_LOST, "it went with the connection");

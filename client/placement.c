@@ -8,11 +8,8 @@
 /* Elements, times the bytes of each and of the text. So little is done before it is weighed. */
 #define MAX_TRIVIAL_WORK MIB
 
-enum {
-    SWEEPS_PER_COPY = 2,
-    WAKING_US = 100,          /* the daemon and its lane have gone to sleep during the copy */
-    RESIDENT_DEPOT_TRIPS = 5, /* to make it, prime the pipeline each way, run the job and free it */
-};
+/* To make it, prime the pipeline each way, run the job and free it. */
+enum { RESIDENT_DEPOT_TRIPS = 5 };
 
 /* Turns: in the caller too, a job that writes a shared array has it alone. */
 
@@ -110,10 +107,9 @@ static double in_daemon_us(const struct channel *channel, const struct work *wor
                            const struct load *load, struct pace here) {
     const Uniqd__Hello *hello = channel->greeting->hello;
     const bool is_local = channel->transport == TRANSPORT_LOCAL;
-    const double trip_us = (is_local ? LOCAL_TRIP_US : NNG_TRIP_US) + (load->room ? WAKING_US : 0);
+    const double trip_us = is_local ? LOCAL_TRIP_US : NNG_TRIP_US;
     const double cpu_us = LANE_THREAD_US + in_reach_us(work, cpu_pace(hello->cpu_threads));
-    const double packing_us =
-        is_local ? SWEEPS_PER_COPY * in_reach_us(&load->copy, here) : load->bytes / NNG_SPEED;
+    const double packing_us = is_local ? in_reach_us(&load->copy, here) : load->bytes / NNG_SPEED;
     if (load->room <= (is_local ? MAX_SCRATCH_REGION_BYTES : hello->max_payload))
         return trip_us + packing_us + fmin(cpu_us, on_gpu_us(hello, work, &(struct work){0}));
 

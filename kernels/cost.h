@@ -16,7 +16,7 @@ enum {
     PINNING_SPEED = 18000,
     NEW_MEMFD_SPEED = 1400,  /* the first touch of its pages */
     NEW_MEMORY_SPEED = 4500, /* the same in the daemon's own memory, by many threads */
-    CHUNKED_SPEED = 36000,   /* through scratch, between the caller's memory and a GPU's */
+    CHUNKED_SPEED = 39000,   /* through scratch, between the caller's memory and a GPU's */
 };
 
 /* How fast a device is. */

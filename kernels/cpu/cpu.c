@@ -110,6 +110,12 @@ static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
     else munmap(memory, round_up(bytes, HUGE_PAGE_BYTES));
 }
 
+void cpu_copy_uncached(struct backend *cpu, void *to, const void *from, uint64_t bytes) {
+    struct engine engine = cpu_of(cpu)->engine;
+    engine.uncached_bytes = 0;
+    parallel_copy(&engine, to, from, bytes);
+}
+
 static uniqd_status cpu_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                              uniqd_error *err) {
     parallel_copy(&cpu_of(backend)->engine, to, from, bytes);

@@ -21,3 +21,6 @@ struct cpu_options {
  * start with the first large slice and block all signals. A forked child must abandon an inherited
  * back end, unclosed, and open its own. */
 uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_error *err);
+
+/* For bytes that a GPU reads next, which it does several times slower from the cores' caches. */
+void cpu_copy_uncached(struct backend *cpu, void *to, const void *from, uint64_t bytes);

@@ -19,8 +19,7 @@ static uint64_t used(uniqd_client *client, uniqd_resource resource) {
 }
 
 START_TEST(large_arrays_go_there_and_back_and_leave_only_scratch) {
-    const struct scene scene =
-        scene_with(_i / COUNT_OF(machines), machines[_i % COUNT_OF(machines)]);
+    const struct scene scene = scene_with(_i % TEST_WAYS, machines[_i / TEST_WAYS]);
     const uniqd_array input = host_steps(HUGE), counts = host_steps(HUGE / STEP + 1);
     uniqd_job job = unique_in_place(input);
     job.counts = counts;
