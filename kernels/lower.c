@@ -26,8 +26,9 @@ struct test lower_difference(enum source source, uniqd_type type, uniqd_equality
 
 static bool has_tolerance(const uniqd_job *job) { return job->rtol != 0 || job->atol != 0; }
 
+/* For elements whose size is a power of two. */
 static bool is_aligned(const uniqd_array *array) {
-    return ((uintptr_t)array->data + array->offset) % element_size(array) == 0;
+    return !(((uintptr_t)array->data + array->offset) & (element_size(array) - 1));
 }
 
 /* The type of which both elements are one packed row, for this equality, if there is one. */
