@@ -37,6 +37,16 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_warnings}>")
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(small_call_options -mtune=znver2)
 endif()
+# A small job passes through many small functions in many files, so uniqd is optimised as a whole.
+# The objects keep their machine code, and all else is linked from that. With CUDA, C++'s compiler
+# does the linking, and it can read only what its own version wrote.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT UNIQD_SANITIZE AND NOT SKBUILD
+   AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug"
+   AND (NOT UNIQD_CUDA OR CMAKE_CXX_COMPILER_VERSION STREQUAL CMAKE_C_COMPILER_VERSION))
+  list(APPEND small_call_options -flto -ffat-lto-objects)
+  add_link_options(-fno-lto)
+  set(whole_program_options -flto -flto=auto) # only the first undoes -fno-lto
+endif()
 if(UNIQD_SANITIZE)
   set(sanitize -fsanitize=${UNIQD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitize}>")

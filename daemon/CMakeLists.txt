@@ -20,4 +20,5 @@ target_compile_options(uniqd_daemon PRIVATE ${small_call_options})
 
 add_executable(uniqd)
 target_link_libraries(uniqd PRIVATE uniqd_daemon uniqd_gpu)
+target_link_options(uniqd PRIVATE ${whole_program_options})
 install(TARGETS uniqd)
