@@ -7,6 +7,7 @@
 
 enum {
     MAX_RESIDENTS = 12, /* more would make the columns short */
+    MIN_KEY_LENGTH = 4, /* a shorter one is computed sooner than copied */
     /* fmod() has no vector form, and loops over the gap between its operands' exponents. */
     REMAINDER_COST = 256,
 };
@@ -140,6 +141,35 @@ static bool lay_out(struct draft *drafts, struct program *program, uint64_t *con
     return true;
 }
 
+/* Whether an instruction does to a what the one `length` later does to b. */
+static bool is_mirrored(const struct program *program, uint32_t at, uint32_t length) {
+    const struct instruction *a = &program->instructions[at], *b = a + length;
+    if (a->opcode != b->opcode || a->wide != b->wide) return false;
+    if (at + 1 < length && b->last_use >= 2 * length) return false;
+    if (a->opcode == OP_LOAD)
+        return b->side == SIDE_B && a->place == b->place && a->bytes == b->bytes;
+    if (a->opcode == OP_CONSTANT)
+        return at + 1 < length &&
+               program->facts.constants[a->place] == program->facts.constants[b->place];
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        if (a->operands[i] != UNUSED && b->operands[i] != a->operands[i] + length) return false;
+    return true;
+}
+
+static void find_key(struct program *program) {
+    const struct instruction *all = program->instructions;
+    uint32_t length = 0;
+    while (length < program->length &&
+           (all[length].opcode != OP_LOAD || all[length].side == SIDE_A))
+        length++;
+    if (length < MIN_KEY_LENGTH || 2 * length >= program->length) return;
+    for (uint32_t at = 0; at < length; at++)
+        if (!is_mirrored(program, at, length)) return;
+    const enum size size = result_sizes[all[length - 1].opcode];
+    program->key_length = length;
+    program->key_bytes = size == WIDE || (size == AS_THE_FORM && all[length - 1].wide) ? 8 : 4;
+}
+
 static uniqd_status refuse(uniqd_status status, int limit, const char *what, uniqd_error *err) {
     if (status == UNIQD_E_NOMEM) return error_set(err, status, "no host memory for an expression");
     return error_set(err, status, "the expression is too complex: it needs more than %d %s", limit,
@@ -168,6 +198,7 @@ uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_si
         free(program);
         return refuse(UNIQD_E_LIMIT, MAX_COLUMNS, "values at once", err);
     }
+    find_key(program);
     *out = program;
     return UNIQD_OK;
 }

@@ -33,6 +33,8 @@ struct program {
     struct program_facts facts;
     struct by_parts by_parts;
     uint32_t length, column_count;
+    /* It begins by computing a key of a in so many instructions, and then the same of b. */
+    uint32_t key_length, key_bytes;
     bool has_wide;
     bool divides; /* integers, by what is not a constant */
     struct instruction *instructions;

@@ -165,10 +165,19 @@ struct run {
     size_t length;
     uint64_t *mask;
     size_t height, pitch; /* of a column, in lanes and in bytes */
+    size_t key_length;    /* the program's, if each b is the next a, so that their keys are alike */
     size_t lines_each[2]; /* to prefetch with each instruction but a constant */
 };
 
 static size_t lane_bytes(bool wide) { return wide ? 8 : 4; }
+
+static size_t whole_groups(size_t lanes) {
+    return (lanes + GROUP_LANES - 1) & -(size_t)GROUP_LANES;
+}
+
+INLINE void fill_last_group(char *column, bool wide, size_t count) {
+    fill(column + (whole_groups(count) - GROUP_LANES) * lane_bytes(wide), wide, 0, GROUP_LANES);
+}
 
 static size_t column_height(const struct run *run) {
     const size_t stride = (size_t)MAX(llabs(run->strides[SIDE_A]) + llabs(run->strides[SIDE_B]), 1);
@@ -195,26 +204,38 @@ INLINE const void *load_column(const struct run *run, const struct instruction *
     const size_t bytes = lane_bytes(step->wide);
     const bool is_column =
         step->bytes == bytes && stride == step->bytes && !((uintptr_t)from & (bytes - 1));
-    if (count % GROUP_LANES) fill(out, step->wide, 0, round_up(count, GROUP_LANES));
-    else if (is_column && !run->program->divides) return from;
+    if (is_column && !(count % GROUP_LANES) && !run->program->divides) return from;
+    fill_last_group(out, step->wide, count);
     load(out, from, stride, step->bytes, count);
     return out;
 }
 
 INLINE void run_stretch(const struct run *run, char *cells, const void **columns, size_t start,
                         packer *pack) {
-    const size_t count = MIN(run->height, run->length - start);
-    const size_t lanes = (count + GROUP_LANES - 1) & -(size_t)GROUP_LANES;
+    const size_t tested = MIN(run->height, run->length - start);
+    size_t count = run->key_length ? MIN(tested + GROUP_LANES, run->length + 1 - start) : tested;
     const struct instruction *all = run->program->instructions;
     const struct instruction *last = all + run->program->length - 1;
     const bool inverts = last->opcode == OP_NOT; /* which is cheaper on bits */
     if (inverts) last = all + last->operands[0];
+    const struct instruction *key_of_b = run->key_length ? all + run->key_length : NULL;
     const char *ahead[2];
     for (enum side side = SIDE_A; side <= SIDE_B; side++)
         ahead[side] = run->elements[side] + (int64_t)(start + run->height) * run->strides[side];
 
     for (const struct instruction *step = all; step <= last; step++) {
+        if (step == key_of_b) {
+            const size_t bytes = run->program->key_bytes;
+            const char *keys = columns[step[-1].column];
+            step += run->key_length - 1;
+            count = tested;
+            void *out = cells + step->column * run->pitch;
+            fill_last_group(out, bytes == 8, count);
+            columns[step->column] = memcpy(out, keys + bytes, count * bytes);
+            continue;
+        }
         if (step->resident && start) continue;
+        const size_t lanes = whole_groups(count);
         void *out = cells + step->column * run->pitch;
         columns[step->column] = out;
         if (step->opcode == OP_CONSTANT) {
@@ -232,6 +253,7 @@ INLINE void run_stretch(const struct run *run, char *cells, const void **columns
         if (step->wide) compute_64(step->opcode, out, in, lanes);
         else compute_32(step->opcode, out, in, lanes);
     }
+    const size_t lanes = whole_groups(tested);
     const u32 *truths = columns[last->column];
     uint16_t *mask = (uint16_t *)run->mask + start / GROUP_LANES;
 #pragma GCC unroll 4
@@ -298,12 +320,19 @@ void program_mark_with(enum vector_width width, const struct program *program, c
     struct run run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
     run.height = column_height(&run);
     run.pitch = run.height * lane_bytes(program->has_wide);
+    if (program->key_length && a_stride == b_stride &&
+        (uintptr_t)b - (uintptr_t)a == (uintptr_t)a_stride &&
+        run.height > 2 * (size_t)GROUP_LANES) {
+        run.key_length = program->key_length;
+        run.height -= GROUP_LANES; /* for the key of the last b */
+    }
     for (enum side side = SIDE_A; side <= SIDE_B; side++) {
         const int64_t stride = run.strides[side];
-        if (stride > 0 && stride <= LINE_BYTES)
-            run.lines_each[side] =
-                divide_up(run.height * (size_t)stride,
-                          (size_t)LINE_BYTES * MAX(program->facts.instruction_count - 1, 1));
+        if (stride > 0 && stride <= LINE_BYTES && !(run.key_length && side == SIDE_B))
+            run.lines_each[side] = divide_up(
+                run.height * (size_t)stride,
+                (size_t)LINE_BYTES *
+                    MAX((program->facts.instruction_count - 1) / (run.key_length ? 2 : 1), 1));
     }
     const float_mode mode = enter_ieee_mode();
     runners[width](&run);

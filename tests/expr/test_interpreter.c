@@ -126,11 +126,42 @@ START_TEST(it_touches_only_the_elements_and_their_words) {
 }
 END_TEST
 
+static const char *const keyed_texts[] = {"a // 10 == b // 10", "a * a + 1 < b * b + 1",
+                                          "a * 3 + 1 < b * 3 + 2", "f32(a) / 7 >= f32(b) / 7 + 1",
+                                          "(a & 7) + (a >> 3) != (b & 7) + (b >> 3) or a < b"};
+
+/* Neighbours share their keys, which the same elements in two arrays cannot. */
+START_TEST(neighbours_get_the_bits_of_two_arrays) {
+    enum { LONGEST = 1100, WORDS_OF_LONGEST = LONGEST / 64 + 1 };
+    struct rng rng = rng_for(_i);
+    const struct test test = lowered(&(uniqd_job){.operation = UNIQD_OP_EQUAL,
+                                                  .input.type = UNIQD_I32,
+                                                  .other.type = UNIQD_I32,
+                                                  .predicate.text = keyed_texts[_i]});
+    for (size_t length = 1; length <= LONGEST; length++) {
+        int32_t *all = test_alloc((length + 1) * sizeof *all), later[LONGEST];
+        for (size_t i = 0; i <= length; i++) all[i] = (int32_t)rng_below(&rng, 40) - 20;
+        memcpy(later, all + 1, length * sizeof *all);
+        uint64_t got[WORDS_OF_LONGEST] = {0}, wanted[WORDS_OF_LONGEST] = {0};
+        program_mark(test.program, (char *)all, 4, (char *)later, 4, length, wanted);
+        for (enum vector_width width = 0; width <= widest_vectors(); width++) {
+            program_mark_with(width, test.program, (char *)all, 4, (char *)(all + 1), 4, length,
+                              got);
+            if (memcmp(got, wanted, sizeof got) != 0)
+                ck_abort_msg("%s, %s, %zu elements", keyed_texts[_i], name_of(width), length);
+        }
+        free(all);
+    }
+    program_free(test.program);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("interpreter");
     TCase *tcase = test_case(suite, "interpreter");
     tcase_add_test(tcase, random_expressions_give_the_reference_bits);
     test_add_rows(tcase, known_divisors_divide_exactly, dividend_types);
     test_add_rows(tcase, it_touches_only_the_elements_and_their_words, strides);
+    test_add_rows(tcase, neighbours_get_the_bits_of_two_arrays, keyed_texts);
     return suite;
 }
