@@ -8,24 +8,34 @@
 /* Weighing one pair by itself costs as much as sifting this many. */
 enum { SIFTED_PER_SINGLE = 8 };
 
-/* A bit for each of a word's pairs that has a NaN or would raise a peak. */
-INLINE uint64_t sift_word(const char *a, const char *b, const struct errors *errors,
-                          uniqd_type type, unsigned size) {
-    for (unsigned at = 0; at < WORD_BITS * size; at += LINE_BYTES) {
-        __builtin_prefetch(a + at + 2 * BLOCK_BYTES);
-        __builtin_prefetch(b + at + 2 * BLOCK_BYTES);
-    }
+/* A bit for each of a word's pairs that has a NaN or would raise a peak; unless `exactly`, also for
+ * those that come near one. */
+INLINE uint64_t sift_pairs(const char *a, const char *b, struct errors errors, bool exactly,
+                           uniqd_type type, unsigned size) {
     uint64_t word = 0;
     for (uint64_t i = 0; i < WORD_BITS; i++) {
         const struct exact x = exact_of(load_number(a + i * size, size), type);
         const struct exact y = exact_of(load_number(b + i * size, size), type);
-        const double absolute = distance(x, y);
-        const double relative = relative_error(absolute, fabs(y.real + y.residue));
-        word |=
-            (uint64_t)(!(absolute <= errors->absolute.size) | (relative > errors->relative.size))
-            << i;
+        const double absolute = distance(x, y), scale = fabs(y.real + y.residue);
+        const bool matters = exactly ? !(absolute <= errors.absolute.size) |
+                                           (relative_error(absolute, scale) > errors.relative.size)
+                                     : !is_well_below(absolute, scale, &errors);
+        word |= (uint64_t)matters << i;
     }
     return word;
+}
+
+INLINE bool are_many(uint64_t word) { return COUNT_BITS(word) * SIFTED_PER_SINGLE > WORD_BITS; }
+
+/* Only a division drops the ties for the relative error, as of zeros against anything. */
+INLINE uint64_t sift_word(uint64_t word, const char *a, const char *b, const struct errors *errors,
+                          uniqd_type type, unsigned size) {
+    for (unsigned at = 0; at < WORD_BITS * size; at += LINE_BYTES) {
+        __builtin_prefetch(a + at + 2 * (size_t)BLOCK_BYTES);
+        __builtin_prefetch(b + at + 2 * (size_t)BLOCK_BYTES);
+    }
+    word &= sift_pairs(a, b, *errors, false, type, size);
+    return are_many(word) ? word & sift_pairs(a, b, *errors, true, type, size) : word;
 }
 
 /* For packed numbers of one type. */
@@ -35,8 +45,8 @@ INLINE void weigh_plain(const struct slice *slice, const struct block *block, st
                *b = (const char *)slice->b + block->start * size;
     for (size_t start = 0; start < block->length; start += WORD_BITS) {
         uint64_t word = block->mask[start / WORD_BITS];
-        if (COUNT_BITS(word) * SIFTED_PER_SINGLE > WORD_BITS && start + WORD_BITS <= block->length)
-            word &= sift_word(a + start * size, b + start * size, errors, type, size);
+        if (are_many(word) && start + WORD_BITS <= block->length)
+            word = sift_word(word, a + start * size, b + start * size, errors, type, size);
         for (; word; word &= word - 1)
             weigh_at(slice, block->start + start + LOWEST_BIT(word), type, type, errors);
     }

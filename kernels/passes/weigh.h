@@ -79,13 +79,16 @@ EVERYWHERE double relative_error(double absolute, double scale) {
     return absolute == 0 || absolute == INFINITY ? absolute : absolute / scale;
 }
 
+/* Dividing is slow, and few come near a peak. */
+EVERYWHERE bool is_well_below(double absolute, double scale, const struct errors *errors) {
+    return absolute <= errors->absolute.size &&
+           absolute * (1 + 0x1p-40) + 0x1p-1000 < errors->relative.size * scale;
+}
+
 /* Gives whether the pair has a NaN. Indices come in rising order, so a tie raises no peak. */
 EVERYWHERE bool weigh_pair(struct exact a, struct exact b, uint64_t index, struct errors *errors) {
     const double absolute = distance(a, b), scale = fabs(b.real + b.residue);
-    /* Dividing is slow, and few come near a peak. */
-    if (absolute <= errors->absolute.size &&
-        absolute * (1 + 0x1p-40) + 0x1p-1000 < errors->relative.size * scale)
-        return false;
+    if (is_well_below(absolute, scale, errors)) return false;
     if (isnan(absolute)) return true;
     raise_peak(&errors->absolute, absolute, index);
     raise_peak(&errors->relative, relative_error(absolute, scale), index);
