@@ -96,31 +96,77 @@ static bool find_slots(const struct bins *bins, unsigned count, uint64_t keys[KE
     return true;
 }
 
-static void count_keys(const struct key_worker *worker, const uint64_t *keys, unsigned count) {
-    uint64_t *const totals = worker->pass.bins.counts;
-    if (worker->counter_size == 1) {
-        uint8_t *const counters = worker->counters;
-#pragma GCC unroll 8
-        for (unsigned i = 0; i < count; i++)
-            if (__builtin_expect(!++counters[keys[i]], 0))
-                __atomic_fetch_add(&totals[keys[i]], UINT8_MAX + 1, __ATOMIC_RELAXED);
-    } else {
-        uint64_t *const counters = worker->counters;
-#pragma GCC unroll 8
-        for (unsigned i = 0; i < count; i++) counters[keys[i]]++;
+/* A worker's counters, and the totals behind them. */
+struct counters {
+    void *own;
+    unsigned size;
+    uint64_t *totals;
+};
+
+EVERYWHERE void count_key(struct counters counters, uint64_t key) {
+    if (counters.size != 1) ((uint64_t *)counters.own)[key]++;
+    else if (__builtin_expect(!++((uint8_t *)counters.own)[key], 0))
+        __atomic_fetch_add(&counters.totals[key], UINT8_MAX + 1, __ATOMIC_RELAXED);
+}
+
+/* A whole batch of packed integers, counted as it is read, so that the two overlap. This is
+ * field_key() in one subtraction and a branch that is never taken, which is a third faster. */
+EVERYWHERE void count_packed(struct counters counters, struct field field, unsigned width,
+                             const char *from) {
+    const uint64_t lowest = field.low ^ field.sign, mask = UINT64_MAX >> (64 - 8 * width);
+    for (const char *end = from + (size_t)KEY_BATCH * width; from < end; from += LINE_BYTES) {
+        __builtin_prefetch(from + BLOCK_BYTES);
+#pragma GCC unroll 32
+        for (unsigned at = 0; at < LINE_BYTES; at += width) {
+            uint64_t key = (load_number(from + at, width) - lowest) & mask;
+            if (__builtin_expect(key > field.span, 0)) {
+                __asm__ volatile(""); /* keeps the branch */
+                key = field.span;
+            }
+            count_key(counters, key);
+        }
     }
 }
 
-static void tally_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    uint64_t keys[KEY_BATCH], *const not_firsts = worker->pass.bins.not_firsts;
+/* Gives false if the batch is not of that usual kind, in one row. */
+EVERYWHERE bool count_directly(struct key_worker *worker, struct counters counters,
+                               uint64_t start) {
+    const struct key_pass *pass = &worker->pass;
+    const struct field field = pass->word.fields[0];
+    if (pass->bins.table || pass->bins.not_firsts || pass->word.field_count != 1 ||
+        field.kind != FIELD_INTEGER || pass->input.stride != field.width || field.width == 1)
+        return false;
+    const uint64_t first_bin = row_key(pass, &worker->cursor.row, start);
+    if (pass->word.has_row && start + KEY_BATCH > worker->cursor.row.end) return false;
+    counters.own = (char *)counters.own + first_bin * counters.size;
+    counters.totals += first_bin;
+    const char *from = element_at(pass, start) + field.offset;
+    if (field.width == 2) count_packed(counters, field, 2, from);
+    else if (field.width == 4) count_packed(counters, field, 4, from);
+    else count_packed(counters, field, 8, from);
+    return true;
+}
+
+EVERYWHERE void tally_with(struct key_worker *worker, unsigned counter_size, uint64_t start,
+                           unsigned count) {
+    const struct bins bins = worker->pass.bins;
+    const struct counters counters = {worker->counters, counter_size, bins.counts};
+    uint64_t keys[KEY_BATCH];
+    if (count == KEY_BATCH && count_directly(worker, counters, start)) return;
     load_keys(worker, start, count, keys);
-    if (worker->pass.bins.table && !find_slots(&worker->pass.bins, count, keys)) {
+    if (bins.table && !find_slots(&bins, count, keys)) {
         worker->seen.table_is_full = true;
         return;
     }
-    for (unsigned i = 0; not_firsts && i < count; i++)
-        if (!not_firsts[keys[i]]) not_firsts[keys[i]] = ~(start + i);
-    count_keys(worker, keys, count);
+    for (unsigned i = 0; bins.not_firsts && i < count; i++)
+        if (!bins.not_firsts[keys[i]]) bins.not_firsts[keys[i]] = ~(start + i);
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < count; i++) count_key(counters, keys[i]);
+}
+
+static void tally_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+    if (worker->counter_size == 1) tally_with(worker, 1, start, count);
+    else tally_with(worker, sizeof(uint64_t), start, count);
 }
 
 static void pack_batch(struct key_worker *worker, uint64_t start, unsigned count) {
