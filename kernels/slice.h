@@ -77,7 +77,7 @@ struct extras {
 
     /* Rows of one length, which start a run each and rule out indices and an inverse. */
     struct writer offsets;
-    struct writer row_counts; /* for SINK_COUNT on the CPU; a row's grows with each of its slices */
+    struct writer row_counts; /* for SINK_COUNT; a row's grows with each of its slices */
     uint64_t first_row;       /* the first that starts at or after the slice does */
     uint32_t first_row_start; /* within the slice */
     uint32_t row_length;      /* 0 without rows; this and the above stop at UINT32_MAX */
@@ -86,6 +86,8 @@ struct extras {
 /* Such a back end also gathers by a program, if the elements are packed and no larger than this.
  * Extras then need each to be one aligned number. */
 enum { MAX_GATHERED_BYTES = 64 };
+/* A GPU counts by row in rows this long, with a precompiled test of one element. */
+enum { LONG_ROW_BYTES = 16384 };
 
 enum { MAX_COMPANY = 16 };
 

@@ -110,8 +110,12 @@ static bool can_gather_extras(const struct task *task, const struct backend *bac
 }
 
 static bool can_count_rows(const struct task *task, const struct backend *backend) {
-    return task->sink == SINK_COUNT && task->job->row_length && backend && !backend->is_gpu &&
-           !is_staged_on(task, backend);
+    const uint64_t row_length = task->job->row_length;
+    if (task->sink != SINK_COUNT || !row_length || !backend || !backend->gathers_extras ||
+        is_staged_on(task, backend))
+        return false;
+    return !backend->is_gpu ||
+           (task->test.source == SOURCE_ELEMENT && row_length * task->test.width >= LONG_ROW_BYTES);
 }
 
 bool task_can_sweep(const struct task *task, const struct backend *backend) {

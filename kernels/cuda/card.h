@@ -21,7 +21,7 @@ struct card_lane {
     void *workspace;             /* for CUB */
     enum sink sink;              /* of the slice in flight */
     struct company *company;
-    unsigned blocks;
+    unsigned blocks, parts; /* the latter in each of its elements; see by_parts() */
 
     struct doorbell *doorbell;
     uint32_t order_number, polls;
@@ -42,7 +42,7 @@ struct card {
     atomic_uint memory_calls;
     struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
-    unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS];
+    unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS], row_counts_blocks[WIDTH_KINDS];
     _Atomic uint64_t last_small_us, busy_until_us, shared_until_us; /* see lingerer.c */
     atomic_bool broken;
 };
@@ -77,10 +77,6 @@ void card_unimport(struct backend *backend, void *memory);
 uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
                              uniqd_error *err);
 void card_close_lanes(struct card *card);
-/* These load a kernel. The first gives how many of its blocks run at once. */
-uniqd_status card_fit_scan(struct card *card, const void *kernel, unsigned *blocks,
-                           uniqd_error *err);
-uniqd_status card_fit_gather(struct card *card, const void *kernel, uniqd_error *err);
 uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
                          uniqd_error *err);
 bool card_poll(struct backend *backend, unsigned index, struct summary *out);
@@ -94,6 +90,21 @@ uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct 
                            uniqd_error *err);
 uint64_t card_tally_workspace(struct backend *backend, const struct key_pass *pass);
 uniqd_status card_sort(struct backend *backend, unsigned lane, struct sort *sort, uniqd_error *err);
+
+/* shape.c */
+
+struct shape {
+    const void *kernel;
+    unsigned blocks, threads;
+    size_t shared_bytes;
+};
+
+uniqd_status card_fit_kernels(struct card *card, uniqd_error *err);
+/* These load a kernel. The first gives how many of its blocks run at once. */
+uniqd_status card_fit_scan(struct card *card, const void *kernel, unsigned *blocks,
+                           uniqd_error *err);
+uniqd_status card_fit_gather(struct card *card, const void *kernel, uniqd_error *err);
+struct shape card_shape_for(const struct card *card, const struct slice *slice);
 
 /* turn.c */
 

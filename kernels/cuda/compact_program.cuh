@@ -7,7 +7,7 @@
 #include "kernels/cuda/record_input.cuh"
 
 struct RecordTest {
-    static constexpr int COPIES = ::COPIES < 8 ? ::COPIES : 8;
+    static constexpr int COPIES = ::COPIES;
     const uint64_t *constants;
     __device__ bool operator()(const char *record, const char *before) const {
         return verdict<InMemory<false>>({record}, {before}, constants);

@@ -2,56 +2,15 @@
  */
 #include "kernels/cuda/card.h"
 #include "kernels/expr/program.h"
-#include "kernels/passes/outcome.h"
+#include "kernels/passes/chunk.h"
+#include "kernels/passes/weigh.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
 enum {
     LANES_PER_PRIORITY = 2,
-    COMPACT_FIXED_BYTES = 6144, /* of shared memory, at most, besides its stages */
-    SPIN_US = 400,              /* longer than a slice; waking from sleep takes tens */
+    SPIN_US = 400, /* longer than a slice; waking from sleep takes tens */
 };
-
-static size_t stage_bytes(unsigned threads) {
-    return (size_t)threads / WARP * COMPACT_STAGES * SEGMENT_VECTORS * VECTOR_BYTES;
-}
-
-uniqd_status card_fit_scan(struct card *card, const void *kernel, unsigned *blocks,
-                           uniqd_error *err) {
-    int each = 0;
-    TRY_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, SCAN_THREADS, 0),
-             "load a kernel");
-    *blocks = MIN((unsigned)each * card->multiprocessors, MAX_SCAN_BLOCKS);
-    return UNIQD_OK;
-}
-
-uniqd_status card_fit_gather(struct card *card, const void *kernel, uniqd_error *err) {
-    return card_check(card,
-                      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           (int)stage_bytes(card->compact_threads)),
-                      "load a kernel", err);
-}
-
-/* This also loads every kernel, which the first launch would otherwise wait for. */
-static uniqd_status fit_kernels(struct card *card, uniqd_error *err) {
-    card->compact_threads = COMPACT_MAX_THREADS;
-    while (card->compact_threads > COMPACT_MIN_THREADS &&
-           stage_bytes(card->compact_threads) + COMPACT_FIXED_BYTES > card->shared_bytes)
-        card->compact_threads /= 2;
-    for (enum source source = 0; source < (enum source)SOURCE_KINDS; source++)
-        for (unsigned order = 0; order < WIDTH_KINDS; order++) {
-            TRY(card_fit_scan(card, scan_kernel(source, 1U << order),
-                              &card->scan_blocks[source][order], err));
-            for (unsigned extras = 0; extras <= ALL_EXTRAS; extras++)
-                TRY(card_fit_gather(card, compact_kernel(source, 1U << order, extras), err));
-        }
-    for (unsigned order = 0; order < WIDTH_KINDS; order++) {
-        TRY(card_fit_scan(card, counts_kernel(1U << order), &card->counts_blocks[order], err));
-        TRY(card_fit_scan(card, weigh_kernel(1U << order), &card->weigh_blocks[order], err));
-    }
-    return card_check(card, cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, linger_kernel()),
-                      "load this build's kernels", err);
-}
 
 static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_error *err) {
     /* 0 is the least priority, and CUDA clamps one that is past the card's greatest. */
@@ -81,7 +40,7 @@ uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *pro
                              uniqd_error *err) {
     card->multiprocessors = (unsigned)properties->multiProcessorCount;
     card->shared_bytes = (unsigned)properties->sharedMemPerBlockOptin;
-    TRY(fit_kernels(card, err));
+    TRY(card_fit_kernels(card, err));
     for (unsigned i = 0; i < CARD_LANES; i++) TRY(open_lane(card, &card->lanes[i], err));
     return UNIQD_OK;
 }
@@ -101,47 +60,18 @@ void card_close_lanes(struct card *card) {
     }
 }
 
-struct shape {
-    const void *kernel;
-    unsigned blocks, threads;
-    size_t shared_bytes;
-};
-
-static unsigned tiles_of(const struct slice *slice, unsigned threads) {
-    const uint64_t size = slice->test.program ? (uint64_t)slice->a_stride : slice->test.width;
-    return (unsigned)divide_up(slice->length * size, (uint64_t)threads * ROWS * VECTOR_BYTES);
-}
-
-static struct shape gather_shape(const struct card *card, const struct slice *slice) {
-    const struct test *test = &slice->test;
-    const struct compiled_kernel *compiled = test->kernel;
-    /* Smaller tiles spread a small slice over more of the GPU. */
-    unsigned threads = card->compact_threads;
-    while (threads > COMPACT_MIN_THREADS && tiles_of(slice, threads) < card->multiprocessors)
-        threads /= 2;
-    const unsigned at_once = card->compact_threads / threads * card->multiprocessors;
-    return (struct shape){compiled ? compiled->function
-                                   : compact_kernel(test->source, test->width, extras_in(slice)),
-                          MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
-}
-
-static struct compiled_kernel scanner_for(const struct card *card, const struct slice *slice) {
-    if (slice->test.kernel) return *(const struct compiled_kernel *)slice->test.kernel;
-    const unsigned width = slice->test.width, span = VECTOR_BYTES / width;
-    const int order = __builtin_ctz(width);
-    if (slice->sink == SINK_COUNTS)
-        return (struct compiled_kernel){counts_kernel(width), card->counts_blocks[order], span};
-    if (slice->sink == SINK_WEIGH)
-        return (struct compiled_kernel){weigh_kernel(width), card->weigh_blocks[order], span};
-    return (struct compiled_kernel){scan_kernel(slice->test.source, width),
-                                    card->scan_blocks[slice->test.source][order], span};
-}
-
-static struct shape shape_of(const struct card *card, const struct slice *slice) {
-    if (slice->sink == SINK_GATHER) return gather_shape(card, slice);
-    const struct compiled_kernel kernel = scanner_for(card, slice);
-    const uint64_t tiles = divide_up(slice->length, (uint64_t)SCAN_THREADS * ROWS * kernel.span);
-    return (struct shape){kernel.function, (unsigned)MIN(tiles, kernel.blocks), SCAN_THREADS, 0};
+/* Its kernel adds to the counts of the rows, so those that start in the slice are cleared first. */
+static uniqd_status clear_row_counts(struct card *card, const struct card_lane *lane,
+                                     const struct slice *slice, uniqd_error *err) {
+    const struct extras *more = &slice->extras;
+    const unsigned rows =
+        room_for(&more->row_counts, more->first_row, rows_before(more, (int64_t)slice->length));
+    if (!rows) return UNIQD_OK;
+    const size_t size = more->row_counts.size;
+    return card_check(card,
+                      cudaMemsetAsync(more->row_counts.data + more->first_row * size, 0,
+                                      rows * size, lane->stream),
+                      "launch a kernel", err);
 }
 
 static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
@@ -150,7 +80,7 @@ static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
                             .meeting = lane->meeting,
                             .answer = lane->answer,
                             .block_errors = lane->block_errors};
-    const struct shape shape = shape_of(card, slice);
+    const struct shape shape = card_shape_for(card, slice);
     lane->blocks = shape.blocks;
     void *arguments[2] = {&launch, slice->company};
     if (slice->test.program) {
@@ -158,6 +88,7 @@ static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
         arguments[1] = facts.constant_count ? (void *)facts.constants : &launch;
     }
     TRY(card_enter(card, err));
+    if (slice->extras.row_counts.room) TRY(clear_row_counts(card, lane, slice, err));
     return card_check(card,
                       cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1},
                                        (dim3){shape.threads, 1, 1}, arguments, shape.shared_bytes,
@@ -165,10 +96,28 @@ static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
                       "launch a kernel", err);
 }
 
+/* The first of two arrays' records to differ has the first of their numbers to differ, and those
+ * are read as vectors. Gives how many numbers an element of `out` is one of; with 1, there is no
+ * `out`. */
+static unsigned by_parts(const struct slice *slice, struct slice *out) {
+    if (!slice->test.program || slice->sink != SINK_FIRST || slice->test.source != SOURCE_PAIR)
+        return 1;
+    const struct by_parts *parts = program_by_parts(slice->test.program);
+    if (parts->count < 2 || ((uintptr_t)slice->a | (uintptr_t)slice->b) % parts->test.width)
+        return 1;
+    *out = *slice;
+    out->test = parts->test;
+    out->length *= parts->count;
+    return parts->count;
+}
+
 uniqd_status card_launch(struct backend *backend, unsigned index, const struct slice *slice,
                          uniqd_error *err) {
     struct card *card = card_of(backend);
     struct card_lane *lane = &card->lanes[index];
+    struct slice of_parts;
+    lane->parts = by_parts(slice, &of_parts);
+    if (lane->parts > 1) slice = &of_parts;
     lane->sink = slice->sink;
     lane->company = slice->company;
     *lane->answer = 0;
@@ -186,7 +135,8 @@ bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
     }
     for (unsigned i = 0; lane->sink == SINK_COUNTS && i < lane->company->size; i++)
         lane->company->answers[i] = lane->answer[1 + i];
-    const uint64_t hit = answer >> 32 == 1 ? NO_HIT : (answer >> 32) - 2;
+    const uint32_t mark = (uint32_t)(answer >> 32);
+    const uint64_t hit = mark == 1 ? NO_HIT : (mark - 2) / lane->parts;
     *out = (struct summary){.count = (uint32_t)answer,
                             .first = lane->sink == SINK_GATHER ? NO_HIT : hit,
                             .last = hit,

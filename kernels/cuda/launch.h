@@ -49,6 +49,7 @@ extern "C" {
 
 /* Kernels for cudaLaunchKernel. Each takes one struct launch. */
 const void *scan_kernel(enum source source, unsigned width);
+const void *row_counts_kernel(unsigned width);
 const void *weigh_kernel(unsigned width);
 const void *compact_kernel(enum source source, unsigned width, unsigned extras);
 /* This one takes a struct company too. */

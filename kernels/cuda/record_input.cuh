@@ -39,7 +39,8 @@ template <source Source, uint32_t Size, uint32_t Unit, class Test> struct Record
 
     __device__ static const char *record_in(const uint4 *segment, const Share &share,
                                             uint32_t round) {
-        const uint32_t index = min(round * WARP + lane_id(), PER_WARP - 1);
+        const uint32_t wanted = round * WARP + lane_id();
+        const uint32_t index = round + 1 < ROUNDS ? wanted : min(wanted, PER_WARP - 1);
         return static_cast<const char *>(__builtin_assume_aligned(
             reinterpret_cast<const char *>(segment + LEAD_VECTORS) + share.skew + index * Size,
             Unit));
@@ -60,7 +61,7 @@ template <source Source, uint32_t Size, uint32_t Unit, class Test> struct Record
     __device__ void test(uint32_t tile, const uint4 *segment, uint32_t (&masks)[ROWS]) const {
         const Share share = share_of(tile);
         uint32_t bits = 0;
-#pragma unroll(Test::COPIES)
+#pragma unroll(Test::COPIES < ROUNDS ? 1 : ROUNDS)
         for (uint32_t round = 0; round < ROUNDS; round++) {
             const char *record = record_in(segment, share, round);
             bits |= uint32_t(passes(record, Source == SOURCE_NEIGHBOURS ? record - Size : record))
@@ -79,7 +80,7 @@ template <source Source, uint32_t Size, uint32_t Unit, class Test> struct Record
         uint8_t *const out = static_cast<uint8_t *>(work.out) + offset * Size;
         const uint32_t skew = uintptr_t(out) % VECTOR_BYTES;
         T *to = reinterpret_cast<T *>(reinterpret_cast<char *>(segment) + skew);
-#pragma unroll(ROUNDS < 8 ? ROUNDS : 8)
+#pragma unroll
         for (uint32_t round = 0; round < ROUNDS; round++) {
             const bool is_kept = masks[0] >> round & 1;
             const uint32_t kept = __ballot_sync(WHOLE_WARP, is_kept);

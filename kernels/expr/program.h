@@ -24,8 +24,8 @@ struct program_facts {
 
 struct program_facts program_facts(const struct program *program);
 
-/* Packed records that are rows of like numbers differ if any pair of those does. The CPU tests that
- * faster than it interprets. */
+/* Packed records that are rows of like numbers differ if any pair of those does. Precompiled tests
+ * find that faster. */
 struct by_parts {
     unsigned count; /* in a record, and at most MAX_PARTS; 0 if the program is not of this kind */
     struct test test;

@@ -9,3 +9,12 @@ uniqd_add_test(differential LIBRARIES uniqd_trials
                SOURCES extras.c generate.c keys.c known_faults.c load.c palette.c single_passes.c subjects.c sweep.c
                        test_differential.c)
 uniqd_add_test(large LIBRARIES uniqd_trials SOURCES test_large.c)
+
+add_executable(uniqd-small-card)
+target_link_libraries(uniqd-small-card PRIVATE uniqd_daemon uniqd_gpu)
+if(UNIQD_CUDA)
+  target_sources(uniqd-small-card PRIVATE small_card.c)
+  target_link_libraries(uniqd-small-card PRIVATE CUDA::cudart_static)
+  target_link_options(uniqd-small-card PRIVATE LINKER:--wrap=card_open_lanes)
+endif()
+add_dependencies(uniqd_trials uniqd-small-card)

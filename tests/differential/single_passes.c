@@ -16,10 +16,12 @@ struct walk {
 /* A GPU compiles a kernel for most recipes, so fewer rounds leave some out. */
 static void try_lengths(const struct walk *walk, struct recipe recipe) {
     struct rng *rng = walk->rng;
+    const uniqd_operation operation = recipe.form.operation;
+    const bool gathers = operation == UNIQD_OP_UNIQUE || operation == UNIQD_OP_SELECT;
     if (rng_below(rng, DEFAULT_ROUNDS) >= rounds_for(walk->target)) return;
     for (uint64_t bytes = LEAST_BYTES << rng_below(rng, 3); bytes <= walk->most_bytes; bytes *= 8) {
         recipe.length = length_around(rng, bytes / kind_size(recipe.subject.a));
-        recipe.form.in_place = recipe.form.operation != UNIQD_OP_DIFF && rng_one_in(rng, 3);
+        recipe.form.in_place = gathers && rng_one_in(rng, 3);
         try_recipe(walk->target, rng, &recipe, true);
     }
 }
@@ -34,6 +36,9 @@ static void try_numbers(const struct walk *walk, uniqd_type type) {
                                       .has_extras = true,
                                       .unwanted = NEED_TWO_PASSES});
     try_lengths(walk, (struct recipe){{.operation = UNIQD_OP_DIFF}, .subject = subject});
+    const struct recipe by_row = {
+        {.operation = UNIQD_OP_COUNT}, subject, .rows = FIXED_ROWS, .has_extras = true};
+    for (int turn = 0; turn < 3; turn++) try_lengths(walk, by_row);
     subject = (struct subject){subject.a, .tolerant = true};
     try_lengths(walk, (struct recipe){{.operation = UNIQD_OP_DIFF}, .subject = subject});
 }
@@ -55,6 +60,7 @@ void try_single_passes(struct target *target, struct rng *rng, uint64_t most_byt
         const struct subject subject = {all_records[i], .a_spacing.skew = skew,
                                         .equality = any_equality(rng)};
         try_lengths(&walk, (struct recipe){{.operation = UNIQD_OP_UNIQUE}, .subject = subject});
+        try_lengths(&walk, (struct recipe){{.operation = UNIQD_OP_MISMATCH}, .subject = subject});
     }
 }
 

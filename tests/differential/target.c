@@ -19,8 +19,8 @@ uniqd_client *target_connect(const struct target *target, enum test_way way) {
 
 static struct test_daemon_options daemon_options(const struct back_end *back_end,
                                                  const char *slice_bytes) {
-    struct test_daemon_options options = {.gpus = back_end->gpus,
-                                          .arguments = {"--cpu-threads", "3"}};
+    struct test_daemon_options options = {
+        .gpus = back_end->gpus, .program = back_end->program, .arguments = {"--cpu-threads", "3"}};
     const char **end = options.arguments + 2;
     if (back_end->isa) {
         *end++ = "--cpu-isa";

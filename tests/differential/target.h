@@ -10,15 +10,17 @@ struct back_end {
     uniqd_place on;
     enum test_gpus gpus;
     const char *isa;
+    const char *program; /* NULL for the usual daemon */
 };
 
 static const struct back_end back_ends[] = {
-    {"caller", UNIQD_ON_CALLER, TEST_NO_GPU, NULL},
-    {"portable", UNIQD_ON_CPU, TEST_NO_GPU, "portable"},
-    {"avx2", UNIQD_ON_CPU, TEST_NO_GPU, "avx2"},
-    {"avx512", UNIQD_ON_CPU, TEST_NO_GPU, "avx512"},
-    {"simulated", UNIQD_ON_GPU, TEST_SIMULATED_GPUS, NULL},
-    {"gpu", UNIQD_ON_GPU, TEST_REAL_GPUS, NULL},
+    {"caller", UNIQD_ON_CALLER, TEST_NO_GPU, NULL, NULL},
+    {"portable", UNIQD_ON_CPU, TEST_NO_GPU, "portable", NULL},
+    {"avx2", UNIQD_ON_CPU, TEST_NO_GPU, "avx2", NULL},
+    {"avx512", UNIQD_ON_CPU, TEST_NO_GPU, "avx512", NULL},
+    {"simulated", UNIQD_ON_GPU, TEST_SIMULATED_GPUS, NULL, NULL},
+    {"gpu", UNIQD_ON_GPU, TEST_REAL_GPUS, NULL, NULL},
+    {"small-card", UNIQD_ON_GPU, TEST_REAL_GPUS, NULL, "tests/uniqd-small-card"},
 };
 
 struct target {
