@@ -10,7 +10,7 @@ add_subdirectory(expr)
 add_subdirectory(cpu)
 
 add_library(uniqd_kernels STATIC cost.c lower.c marking.c packing.c plan.c ranks.c relay.c result.c
-                                 rows.c stage.c step.c task.c)
+                                 rows.c stage.c step.c sweep.c task.c)
 target_sources(uniqd_kernels PRIVATE distinct/answer.c distinct/layout.c distinct/pieces.c
                                      distinct/sample.c distinct/sorting.c distinct/survey.c
                                      distinct/tally.c)

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/expr/program.h"
+#include "kernels/sweep.h"
 
 enum {
     LAUNCH_US = 10,

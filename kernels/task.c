@@ -4,14 +4,13 @@
 #include "kernels/lower.h"
 #include "kernels/passes/outcome.h"
 #include "kernels/plan.h"
+#include "kernels/sweep.h"
 #include "proto/error.h"
 
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
     STEP_QUANTUM = 4096,
     PLAN_SWEEPS = 4, /* about what a plan costs */
-    BOTH_INPUTS = ROLE_BIT(INPUT) | ROLE_BIT(OTHER),
-    PLAIN_GATHER = ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT),
 };
 
 /* So that 32 bits can place a row in a slice. */
@@ -75,62 +74,6 @@ static uint64_t choose_step_length(const struct task *task) {
 
 typedef struct plan *planner(const struct task *task);
 
-static bool is_staged_on(const struct task *task, const struct backend *backend) {
-    FOR_EACH_ROLE_IN (role, task->roles)
-        if (task->operands[role].data && !operand_is_on(&task->operands[role], backend))
-            return true;
-    return false;
-}
-
-/* What divides the address of every element of these arrays, where they lie or in a stage. */
-static unsigned alignment_of(const struct task *task, const struct backend *backend,
-                             unsigned roles) {
-    uint64_t addresses = 16;
-    FOR_EACH_ROLE_IN (role, roles) {
-        const struct operand *operand = &task->operands[role];
-        addresses |= (uint64_t)operand->stride | operand->size;
-        if (operand_is_on(operand, backend)) addresses |= (uintptr_t)operand->data;
-    }
-    return 1U << __builtin_ctzll(addresses);
-}
-
-static bool wants_extras(const struct task *task) {
-    return task->roles & ~PLAIN_GATHER || task->job->row_length;
-}
-
-static bool can_gather_extras(const struct task *task, const struct backend *backend) {
-    const uniqd_job *job = task->job;
-    const unsigned size = task->operands[ROLE_INPUT].size;
-    if (is_staged_on(task, backend) || role_is_in_place(job, ROLE_CARRIED)) return false;
-    if (size > sizeof(uint64_t) || alignment_of(task, backend, PLAIN_GATHER) != size) return false;
-    if (!job_has_rows(job)) return true;
-    const unsigned by_row = PLAIN_GATHER | ROLE_BIT(CARRY) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) |
-                            ROLE_BIT(OUTPUT_OFFSETS);
-    return task->length && !(task->roles & ~by_row);
-}
-
-static bool can_count_rows(const struct task *task, const struct backend *backend) {
-    const uint64_t row_length = task->job->row_length;
-    if (task->sink != SINK_COUNT || !row_length || !backend || !backend->gathers_extras ||
-        is_staged_on(task, backend))
-        return false;
-    return !backend->is_gpu ||
-           (task->test.source == SOURCE_ELEMENT && row_length * task->test.width >= LONG_ROW_BYTES);
-}
-
-bool task_can_sweep(const struct task *task, const struct backend *backend) {
-    const uniqd_job *job = task->job;
-    if (job->min_length > 1) return false;
-    if (task->sink == SINK_WEIGH)
-        return task_weighs_numbers(task) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
-    if (task->sink != SINK_GATHER) return !job_has_rows(job) || can_count_rows(task, backend);
-    if (!task->test.program && !wants_extras(task)) return true;
-    if (!backend || !backend->gathers_extras) return false;
-    if (!array_is_packed(&job->input) || task->operands[ROLE_INPUT].size > MAX_GATHERED_BYTES)
-        return false;
-    return !wants_extras(task) || can_gather_extras(task, backend);
-}
-
 /* NULL if one sweep will do. */
 static planner *planner_for(const struct task *task) {
     const uniqd_job *job = task->job;
@@ -175,7 +118,7 @@ struct program_use task_program_use(const struct task *task) {
         use.packed &= task->operands[role].stride == task->operands[role].size;
     use.gathers = task->sink == SINK_GATHER && !planner_for(task);
     if (use.gathers) use.extras = extras_in(&(struct slice){.extras = extras_of(task)});
-    use.alignment = alignment_of(task, task->backend, use.gathers ? PLAIN_GATHER : BOTH_INPUTS);
+    use.alignment = task_alignment(task, task->backend, use.gathers ? PLAIN_GATHER : BOTH_INPUTS);
     if (task_weighs_numbers(task)) {
         use.a_type = task->job->input.type;
         use.b_type = task->job->other.type;
@@ -189,7 +132,7 @@ static bool lacks_kernel(const struct task *task) {
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
     task->backend = backend;
-    task->staged = is_staged_on(task, backend);
+    task->staged = task_is_staged_on(task, backend);
     planner *make_plan = planner_for(task);
     if (make_plan) {
         task->plan = make_plan(task);
@@ -280,7 +223,7 @@ void task_take_step(struct task *task, struct step *out) {
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
     out->slice.capacity = room - written;
-    if (task->sink == SINK_GATHER ? wants_extras(task) : task->job->row_length)
+    if (task->sink == SINK_GATHER ? task_wants_extras(task) : task->job->row_length)
         out->slice.extras = extras_of(task);
     task->next += out->slice.length;
 }

@@ -1,6 +1,7 @@
 /* A task: a valid job, bound to memory and a back end, cut into steps whose results merge.
  *
- * Most jobs are one sweep, whose steps are slices. The rest follow a plan; see plan.h.
+ * Most jobs are one sweep, whose steps are slices. The rest follow a plan; see sweep.h and
+ * plan.h.
  */
 #pragma once
 
@@ -76,10 +77,6 @@ uniqd_status task_open(struct task *task, const uniqd_job *job,
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err);
 /* Leaves it with no job, and nothing to close. Can block, if the task has had scratch. */
 void task_close(struct task *task);
-
-/* For an open task, not of distinct: whether its test and outputs allow one sweep on that back end
- * or, with NULL, on any. */
-bool task_can_sweep(const struct task *task, const struct backend *backend);
 
 /* Whether it is a diff whose slices can find its errors. Those of records take a pass. */
 static inline bool task_weighs_numbers(const struct task *task) {
