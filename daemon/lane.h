@@ -15,7 +15,7 @@ struct lane {
 
     struct job *job; /* NULL when the lane is free */
     struct step step;
-    struct rider { /* another job that the step counts for; see shared_pass.h */
+    struct rider { /* another job that the step answers for; see shared_pass.h */
         struct job *job;
         struct step step;
     } riders[MAX_COMPANY - 1];
@@ -30,8 +30,8 @@ struct lane {
     uv_sem_t ordered;
     enum { LANE_RUN, LANE_WAIT, LANE_EXIT } order;
     atomic_bool finished;
-    atomic_bool
-        is_watched; /* the loop keeps calling lane_collect(), and once after it clears this */
+    /* The loop keeps calling lane_collect(), and does so once more after it clears this. */
+    atomic_bool is_watched;
     uv_async_t *wake;
 };
 

@@ -67,7 +67,7 @@ struct writer {
     uint32_t size;
 };
 
-/* What else SINK_GATHER may write, on a back end that gathers_extras. Each of these is a job's
+/* What else SINK_GATHER or SINK_COUNT may write, on a back end that gathers_extras. Each is a job's
  * whole array, and none is in place. The last run's count is how long it is so far. */
 struct extras {
     struct reader carry;

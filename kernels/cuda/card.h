@@ -21,7 +21,8 @@ struct card_lane {
     void *workspace;             /* for CUB */
     enum sink sink;              /* of the slice in flight */
     struct company *company;
-    unsigned blocks, parts; /* the latter in each of its elements; see by_parts() */
+    unsigned blocks;
+    unsigned parts; /* of each of its elements; see by_parts() */
 
     struct doorbell *doorbell;
     uint32_t order_number, polls;
@@ -37,17 +38,19 @@ struct card {
     unsigned shared_bytes;    /* the most that a block may ask for */
     unsigned compact_threads; /* the most whose stages fit in shared memory */
     unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
+    unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS], row_counts_blocks[WIDTH_KINDS];
     cudaMemPool_t pool;
     cudaStream_t memory_streams[MEMORY_STREAMS];
     atomic_uint memory_calls;
     struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
-    unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS], row_counts_blocks[WIDTH_KINDS];
     _Atomic uint64_t last_small_us, busy_until_us, shared_until_us; /* see lingerer.c */
     atomic_bool broken;
 };
 
 static inline struct card *card_of(struct backend *backend) { return (struct card *)backend; }
+
+/* status.c */
 
 /* Turns the result of a CUDA call into ours, and notes a fault that the context cannot outlive. */
 uniqd_status card_check(struct card *card, cudaError_t result, const char *doing, uniqd_error *err);
@@ -57,6 +60,8 @@ uniqd_status card_check(struct card *card, cudaError_t result, const char *doing
 
 /* Comes before a thread's CUDA calls, and fails once the card is broken. */
 uniqd_status card_enter(struct card *card, uniqd_error *err);
+
+/* memory.c and import.c */
 
 uniqd_status card_open_memory(struct card *card, uniqd_error *err);
 void card_close_memory(struct card *card);
@@ -74,6 +79,8 @@ uniqd_status card_import(struct backend *backend, const uint8_t handle[IPC_HANDL
                          void **out, uint64_t *bytes, uniqd_error *err);
 void card_unimport(struct backend *backend, void *memory);
 
+/* lane.c */
+
 uniqd_status card_open_lanes(struct card *card, const struct cudaDeviceProp *properties,
                              uniqd_error *err);
 void card_close_lanes(struct card *card);
@@ -84,8 +91,9 @@ uniqd_status card_wait(struct backend *backend, unsigned index, struct summary *
                        uniqd_error *err);
 uniqd_status card_run(struct backend *backend, unsigned index, const struct slice *slice,
                       struct summary *out, uniqd_error *err);
-uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
-                       struct outcome *out, uniqd_error *err);
+
+/* distinct.c */
+
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                            uniqd_error *err);
 uint64_t card_tally_workspace(struct backend *backend, const struct key_pass *pass);
@@ -122,6 +130,8 @@ uniqd_status card_end_pass(struct card *card, const struct pass_launch *launch,
 /* Ends a pass that gives the host no answer, and so may still be running. */
 uniqd_status card_leave_pass(struct card *card, const struct pass_launch *launch,
                              cudaError_t launched, uint64_t items, uniqd_error *err);
+uniqd_status card_pass(struct backend *backend, unsigned index, const struct pass *pass,
+                       struct outcome *out, uniqd_error *err);
 
 /* lingerer.c */
 
@@ -133,6 +143,8 @@ uniqd_status card_post(struct card *card, struct card_lane *lane, const struct s
 void card_mind_lingerer(struct card *card, struct card_lane *lane);
 /* Sends the lingering kernels away, before work that would wait for them. */
 void card_dismiss_lingerers(struct card *card);
+
+/* kernel_cache.c */
 
 /* What prepare() gives. A gather has no use for the numbers. */
 struct compiled_kernel {

@@ -21,7 +21,7 @@ template <int Width> __device__ uint32_t count_in_range(Vector<Width> keys, cons
 }
 
 template <int Width>
-__global__ void __launch_bounds__(SCAN_THREADS, 4)
+__global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
     count_together(const __grid_constant__ launch job, const __grid_constant__ company all) {
     constexpr uint32_t ROW = SCAN_THREADS * PER_VECTOR<Width>, TILE = ROWS * ROW;
     const uint32_t length = job.slice.length;

@@ -1,5 +1,4 @@
-/* A lane: a stream on which slices are launched, and the word in host memory that they answer in.
- */
+/* A lane: a stream on which slices are launched, and the host memory that they answer in. */
 #include "kernels/cuda/card.h"
 #include "kernels/expr/program.h"
 #include "kernels/passes/chunk.h"

@@ -24,6 +24,7 @@ __device__ inline uint32_t first_hit(uint32_t first, const uint32_t (&masks)[ROW
     return hit;
 }
 
+// For the sinks other than SINK_WEIGH; see weigher.cuh.
 struct NoWeigher {
     static constexpr bool WEIGHS = false;
     template <class Rows>
