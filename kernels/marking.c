@@ -4,7 +4,6 @@
 
 #include "kernels/passes/outcome.h"
 #include "kernels/plan.h"
-#include "kernels/step.h"
 #include "proto/error.h"
 
 enum {

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-size_t text_fit(const char *text, size_t limit) {
+/* The length of the text, or of its longest start within the limit that splits no character. */
+static size_t text_fit(const char *text, size_t limit) {
     size_t length = strnlen(text, limit);
     while (length && (text[length] & 0xc0) == 0x80) length--;
     return length;

@@ -14,10 +14,6 @@ void error_format(uniqd_error *err, const char *format, ...) __attribute__((form
 void error_format_errno(uniqd_error *err, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The length of the text, or else of its longest start within the limit that splits no character.
- */
-size_t text_fit(const char *text, size_t limit);
-
 struct quoted {
     char text[56];
 };

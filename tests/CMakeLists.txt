@@ -6,8 +6,7 @@ set(skip_return_code 77)
 add_library(uniqd_test_support STATIC support/daemon.c support/harness.c support/main.c
                                       support/random.c)
 target_link_libraries(uniqd_test_support PUBLIC uniqd_proto PkgConfig::CHECK Threads::Threads m)
-target_compile_definitions(uniqd_test_support PRIVATE SKIP_RETURN_CODE=${skip_return_code}
-                           DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+target_compile_definitions(uniqd_test_support PRIVATE SKIP_RETURN_CODE=${skip_return_code})
 
 # uniqd_add_test(NAME SOURCES file... [LIBRARIES target...])
 # Builds the check program tests/test-NAME, which ctest runs as NAME.

@@ -2,7 +2,6 @@
  *
  * UNIQD_TEST_SEED picks another sample, and UNIQD_TEST_EXPRESSIONS its size.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>

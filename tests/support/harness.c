@@ -69,14 +69,6 @@ struct path test_build_path(const char *relative) {
     return path_join(dirname(dirname(program)), relative);
 }
 
-bool test_data_path(const char *relative, struct path *out) {
-    const char *folder = getenv("UNIQD_TEST_DATA");
-    *out = path_join(folder && *folder ? folder : DEFAULT_TEST_DATA, relative);
-    if (access(out->text, R_OK) == 0) return true;
-    test_skip("no %s; set UNIQD_TEST_DATA", out->text);
-    return false;
-}
-
 struct path test_folder(void) {
     struct path folder = path_join(scratch, "XXXXXX");
     ck_assert_msg(mkdtemp(folder.text), "cannot make %s: %s", folder.text, strerror(errno));

@@ -38,9 +38,6 @@ struct path path_join(const char *folder, const char *name);
 /* A file of the build, such as "bin/uniqctl", found from this program's own place. */
 struct path test_build_path(const char *relative);
 
-/* A sample file under $UNIQD_TEST_DATA. If it is missing, prints a SKIP line and gives false. */
-bool test_data_path(const char *relative, struct path *out);
-
 /* A new, empty folder with a short path, removed when the program ends. If a test has failed, every
  * file called *.log that is still in such a folder is printed first. */
 struct path test_folder(void);
