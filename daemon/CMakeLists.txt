@@ -12,7 +12,7 @@ target_sources(uniqd_daemon PRIVATE activation.c config.c fleet.c manager.c poli
                                     settings.c vacate.c)
 target_sources(uniqd_daemon PRIVATE metrics_http.c metrics_page.c prometheus.c remote.c strangers.c
                                     tcp_endpoint.c)
-pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET inih libsystemd)
+pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET inih libmicrohttpd libsystemd)
 target_link_libraries(uniqd_daemon PUBLIC PkgConfig::SERVICE_LIBRARIES)
 target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels uniqd_store uniqd_net PkgConfig::LIBUV
                                           Threads::Threads ${CMAKE_DL_LIBS})

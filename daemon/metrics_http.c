@@ -1,7 +1,10 @@
 /* The endpoint that Prometheus scrapes: one HTTP request on each connection, for the page /metrics.
  *
- * nng's HTTP server can limit neither its connections nor their time. Here each is a stranger.
+ * libmicrohttpd speaks HTTP, on the loop's thread. Its own limits would let slow peers keep every
+ * place, so each connection is a stranger. libuv accepts them, as it copes without descriptors.
  */
+#include <fcntl.h>
+#include <microhttpd.h>
 #include <netdb.h>
 #include <stdlib.h>
 
@@ -13,99 +16,114 @@
 #include "daemon/strangers.h"
 #include "proto/error.h"
 
-enum { MAX_VISITS = 64, MAX_REQUEST_BYTES = 8 * KIB, ACCEPT_RETRY_MS = 100 };
+enum { MAX_VISITS = 64, BYTES_PER_VISIT = 16 * KIB, ACCEPT_RETRY_MS = 100 };
 
 struct site {
     struct endpoint endpoint;
     struct server *server;
+    struct MHD_Daemon *http;
     uv_tcp_t listener;
-    uv_timer_t retry;
+    uv_poll_t http_events; /* its loop is NULL until it is open */
+    uv_timer_t http_timer, retry;
     struct strangers visits;
     unsigned closing_handles;
 };
 
 struct visit {
     struct stranger stranger;
-    struct site *site;
-    uv_tcp_t socket;
-    uv_write_t write;
-    uv_shutdown_t shutdown;
-    bool is_answered;
-    char head[256]; /* of the response */
-    struct iovec page;
-    size_t request_size;
-    char request[MAX_REQUEST_BYTES + 1];
+    int socket; /* libmicrohttpd's */
 };
 
-static void free_visit(uv_handle_t *socket) {
-    struct visit *visit = CONTAINER_OF(socket, struct visit, socket);
-    free(visit->page.iov_base);
-    free(visit);
-}
-
+/* libmicrohttpd then sees the end of the stream, and closes the socket. */
 static void end_visit(struct stranger *stranger) {
-    stranger_leave(stranger);
-    uv_close((uv_handle_t *)&CONTAINER_OF(stranger, struct visit, stranger)->socket, free_visit);
+    shutdown(CONTAINER_OF(stranger, struct visit, stranger)->socket, SHUT_RDWR);
 }
 
-/* The peer closes first, since a close with input unread could discard the response. */
-static void respond(struct visit *visit, const char *status) {
-    const int size = snprintf(visit->head, sizeof visit->head,
-                              "HTTP/1.1 %s\r\nContent-Type: " PROMETHEUS_CONTENT_TYPE
-                              "\r\nContent-Length: %zu\r\nAllow: GET\r\nConnection: close\r\n\r\n",
-                              status, visit->page.iov_len);
-    const uv_buf_t parts[] = {{visit->head, (size_t)size},
-                              {visit->page.iov_base, visit->page.iov_len}};
-    uv_stream_t *socket = (uv_stream_t *)&visit->socket;
-    visit->is_answered = true;
-    if (uv_write(&visit->write, socket, parts, COUNT_OF(parts), NULL) ||
-        uv_shutdown(&visit->shutdown, socket, NULL))
-        end_visit(&visit->stranger);
+static void track_visit(void *context, struct MHD_Connection *connection, void **kept,
+                        enum MHD_ConnectionNotificationCode event) {
+    struct site *site = context;
+    struct visit *visit = *kept;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        if (visit) stranger_leave(&visit->stranger);
+        free(visit);
+        return;
+    }
+    const int socket =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *kept = visit = malloc(sizeof *visit);
+    if (!visit) {
+        shutdown(socket, SHUT_RDWR);
+        return;
+    }
+    visit->socket = socket;
+    stranger_arrive(&site->visits, &visit->stranger, (struct host){0});
 }
 
-/* Gives the status. No header changes the answer, so only the request's first line is read. */
-static const char *fetch_page(struct visit *visit) {
-    const char *target = after_prefix(visit->request, "GET ");
-    if (!target) return "405 Method Not Allowed";
-    if (!after_prefix(target, "/metrics ") && !after_prefix(target, "/metrics?"))
-        return "404 Not Found";
-    if (metrics_page(visit->site->server, &visit->page, NULL) == UNIQD_OK) return "200 OK";
-    return "503 Service Unavailable";
+static unsigned fetch_page(const struct site *site, const char *method, const char *path,
+                           struct iovec *page) {
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0) return MHD_HTTP_METHOD_NOT_ALLOWED;
+    if (strcmp(path, "/metrics") != 0) return MHD_HTTP_NOT_FOUND;
+    if (metrics_page(site->server, page, NULL) != UNIQD_OK) return MHD_HTTP_SERVICE_UNAVAILABLE;
+    return MHD_HTTP_OK;
 }
 
-static void give_room(uv_handle_t *socket, size_t suggested_size, uv_buf_t *out) {
-    struct visit *visit = CONTAINER_OF(socket, struct visit, socket);
-    if (visit->is_answered) visit->request_size = 0;
-    *out =
-        (uv_buf_t){visit->request + visit->request_size, MAX_REQUEST_BYTES - visit->request_size};
+static enum MHD_Result respond(void *site, struct MHD_Connection *connection, const char *path,
+                               const char *method, const char *version, const char *body,
+                               size_t *body_size, // NOLINT(readability-non-const-parameter)
+                               void **kept) {
+    struct iovec page = {0};
+    const unsigned status = fetch_page(site, method, path, &page);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(page.iov_len, page.iov_base, MHD_RESPMEM_MUST_COPY);
+    free(page.iov_base);
+    if (!response) return MHD_NO;
+    const bool is_queued =
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, PROMETHEUS_CONTENT_TYPE) &&
+        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, MHD_HTTP_METHOD_GET) &&
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close") &&
+        MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return is_queued ? MHD_YES : MHD_NO;
 }
 
-static void on_read(uv_stream_t *socket, ssize_t size, const uv_buf_t *room) {
-    struct visit *visit = CONTAINER_OF(socket, struct visit, socket);
-    /* A peer that has only closed its own half may still be reading, until it is turned away. */
-    if (size < 0 && !uv_stream_get_write_queue_size(socket)) end_visit(&visit->stranger);
-    if (size <= 0 || visit->is_answered) return;
-    visit->request_size += (size_t)size;
-    if (strstr(visit->request, "\n\r\n") || strstr(visit->request, "\n\n"))
-        respond(visit, fetch_page(visit));
-    else if (visit->request_size == MAX_REQUEST_BYTES)
-        respond(visit, "431 Request Header Fields Too Large");
+static void run_http(uv_timer_t *http_timer) {
+    struct site *site = CONTAINER_OF(http_timer, struct site, http_timer);
+    MHD_run(site->http);
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+    /* libuv would run a timer of 0 again at once, before any other socket had its turn. */
+    if (MHD_get_timeout(site->http, &wait_ms))
+        uv_timer_start(http_timer, run_http, MAX(wait_ms, 1), 0);
 }
+
+static void on_http_events(uv_poll_t *poll, int status, int events) {
+    run_http(&CONTAINER_OF(poll, struct site, http_events)->http_timer);
+}
+
+/* Each library closes its own descriptor. */
+static void hand_over(struct site *site, const uv_tcp_t *accepted) {
+    struct sockaddr_storage peer;
+    int peer_size = sizeof peer, socket;
+    if (uv_tcp_getpeername(accepted, (struct sockaddr *)&peer, &peer_size) ||
+        uv_fileno((const uv_handle_t *)accepted, &socket) ||
+        (socket = fcntl(socket, F_DUPFD_CLOEXEC, 0)) < 0)
+        return;
+    MHD_add_connection(site->http, socket, (struct sockaddr *)&peer, (socklen_t)peer_size);
+    run_http(&site->http_timer); /* closes the one that made way, before the next is accepted */
+}
+
+static void free_handle(uv_handle_t *handle) { free(handle); }
 
 static void accept_again(uv_timer_t *retry);
 
 static void on_connection(uv_stream_t *listener, int status) {
     struct site *site = CONTAINER_OF(listener, struct site, listener);
-    struct visit *visit = status ? NULL : calloc(1, sizeof *visit);
+    uv_tcp_t *accepted = status ? NULL : malloc(sizeof *accepted);
     /* libuv listens again only once this connection has been accepted. */
-    if (!visit && !status) uv_timer_start(&site->retry, accept_again, ACCEPT_RETRY_MS, 0);
-    if (!visit) return;
-    visit->site = site;
-    uv_stream_t *socket = (uv_stream_t *)&visit->socket;
-    uv_tcp_init(listener->loop, &visit->socket);
-    if (uv_accept(listener, socket) || uv_read_start(socket, give_room, on_read))
-        end_visit(&visit->stranger);
-    else stranger_arrive(&site->visits, &visit->stranger, (struct host){0});
+    if (!accepted && !status) uv_timer_start(&site->retry, accept_again, ACCEPT_RETRY_MS, 0);
+    if (!accepted) return;
+    uv_tcp_init(listener->loop, accepted);
+    if (uv_accept(listener, (uv_stream_t *)accepted) == 0) hand_over(site, accepted);
+    uv_close((uv_handle_t *)accepted, free_handle);
 }
 
 static void accept_again(uv_timer_t *retry) {
@@ -119,13 +137,30 @@ static void on_handle_closed(uv_handle_t *handle) {
 
 static void close_site(struct endpoint *endpoint) {
     struct site *site = CONTAINER_OF(endpoint, struct site, endpoint);
-    while (site->visits.count) end_visit(TAILQ_FIRST(&site->visits.by_age));
-    uv_handle_t *handles[] = {(uv_handle_t *)&site->listener, (uv_handle_t *)&site->retry,
+    uv_handle_t *handles[] = {(uv_handle_t *)&site->listener, (uv_handle_t *)&site->http_events,
+                              (uv_handle_t *)&site->http_timer, (uv_handle_t *)&site->retry,
                               (uv_handle_t *)&site->visits.timer};
-    while (site->closing_handles < COUNT_OF(handles)) {
-        handles[site->closing_handles]->data = site;
-        uv_close(handles[site->closing_handles++], on_handle_closed);
+    for (size_t i = 0; i < COUNT_OF(handles); i++) {
+        if (!handles[i]->loop) continue;
+        handles[i]->data = site;
+        site->closing_handles++;
+        uv_close(handles[i], on_handle_closed);
     }
+    if (site->http) MHD_stop_daemon(site->http);
+}
+
+/* Gives libuv's error. */
+static int start_http(struct site *site) {
+    errno = ENOMEM; /* unless a system call fails */
+    site->http = MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, respond,
+                                  site, MHD_OPTION_NOTIFY_CONNECTION, track_visit, site,
+                                  MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_VISITS,
+                                  MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)BYTES_PER_VISIT,
+                                  MHD_OPTION_END);
+    if (!site->http) return uv_translate_sys_error(errno);
+    const int events = MHD_get_daemon_info(site->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    const int failure = uv_poll_init(&site->server->loop, &site->http_events, events);
+    return failure ? failure : uv_poll_start(&site->http_events, UV_READABLE, on_http_events);
 }
 
 /* Gives libuv's error. */
@@ -151,6 +186,7 @@ uniqd_status metrics_http_open(struct server *server, const char *host_and_port,
     site->endpoint.close = close_site;
     site->server = server;
     uv_tcp_init(&server->loop, &site->listener);
+    uv_timer_init(&server->loop, &site->http_timer);
     uv_timer_init(&server->loop, &site->retry);
     strangers_init(&site->visits, &server->loop, server->options->token_seconds, end_visit);
     site->visits.capacity = MIN(site->visits.capacity, MAX_VISITS);
@@ -162,7 +198,8 @@ uniqd_status metrics_http_open(struct server *server, const char *host_and_port,
     char host[MAX_URL_BYTES];
     snprintf(host, sizeof host, "%.*s", length - 2 * brackets, host_and_port + brackets);
     unsigned port;
-    const int failure = listen_on(&site->listener, host, colon + 1, &port);
+    int failure = start_http(site);
+    if (!failure) failure = listen_on(&site->listener, host, colon + 1, &port);
     if (failure)
         return error_set(err, UNIQD_E_SYSTEM, "cannot serve metrics on %s: %s", host_and_port,
                          uv_strerror(failure));

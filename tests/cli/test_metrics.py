@@ -2,8 +2,10 @@
 
 import re
 import subprocess
+import time
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from pathlib import Path
 from socket import create_connection
 
 import pytest
@@ -60,9 +62,9 @@ def http_address(daemon):
     return "127.0.0.1", int(re.search(r"//127\.0\.0\.1:(\d+)/metrics", daemon.log.read_text())[1])
 
 
-def fetch(daemon, method, path):
+def fetch(daemon, method, path, **headers):
     with closing(HTTPConnection(*http_address(daemon), timeout=TIMEOUT_S)) as connection:
-        connection.request(method, path)
+        connection.request(method, path, headers=headers)
         response = connection.getresponse()
         return response.status, response.getheader("Content-Type"), response.read()
 
@@ -72,7 +74,8 @@ def test_http_serves_the_same_page_on_loopback():
         assert fetch(daemon, "GET", "/")[0] == 404
         assert fetch(daemon, "GET", "/metrics2")[0] == 404
         assert fetch(daemon, "POST", "/metrics")[0] == 405
-        assert fetch(daemon, "GET", "/metrics?" + "x" * 8192)[0] == 431
+        assert fetch(daemon, "GET", "/metrics?" + "x" * 16384)[0] == 414
+        assert fetch(daemon, "GET", "/metrics", Cookie="x" * 16384)[0] == 431
         assert fetch(daemon, "GET", "/metrics?" + "x" * 8000)[0] == 200
         status, kind, page = fetch(daemon, "GET", "/metrics")
         assert (status, kind) == (200, "text/plain; version=0.0.4; charset=utf-8")
@@ -98,6 +101,20 @@ def test_an_unfinished_http_request_is_not_waited_for():
     ):
         connection.sendall(b"GET /metrics HTTP/1.1\r\n")
         assert connection.recv(1) == b""
+
+
+def test_http_connections_leave_no_descriptor_however_they_end():
+    with private_daemon("--metrics-listen", "0", "--token-seconds", "1") as daemon:
+        descriptors = Path(f"/proc/{daemon.process.pid}/fd")
+        before = len(list(descriptors.iterdir()))
+        for request in 50 * [b"", b"GET /met", b"\xff\0\n\n", b"GET /metrics HTTP/1.0\r\n\r\n"]:
+            with create_connection(http_address(daemon), TIMEOUT_S) as connection:
+                connection.sendall(request)
+        assert fetch(daemon, "GET", "/metrics")[0] == 200
+        give_up = time.monotonic() + TIMEOUT_S
+        while len(list(descriptors.iterdir())) > before:
+            assert time.monotonic() < give_up
+            time.sleep(0.01)
 
 
 @pytest.mark.parametrize("address", [":9464", "65536", "localhost", "http://localhost:9464"])
