@@ -70,7 +70,8 @@ INLINE void compress_parts(char *out, unsigned count, const char *in,
     compress(out, (size_t)count * parts, in, (size_t)chunk->length * parts, width, words);
 }
 
-/* move_elements() for one thread, which may be in place. */
+/* move_elements() for one thread, which may be in place. Unless it needs them, the chunk may
+ * lack places; if it has them, they are faster for less than one element in a group. */
 static void move_marked(const struct marked_chunk *chunk, const uint64_t *words,
                         const struct reader *from, uint64_t origin, const struct writer *to,
                         uint64_t place) {
@@ -78,9 +79,12 @@ static void move_marked(const struct marked_chunk *chunk, const uint64_t *words,
     if (!count) return;
     const char *in = element_of(from, chunk->start - origin);
     char *out = to->data + place * size;
+    const bool by_places =
+        needs_places(chunk, from) ||
+        (chunk->places && chunk->count * group_lanes(part_width(from)) < chunk->length);
     if (chunk->count == chunk->length && from->stride == size) {
         if (out != in) memmove(out, in, (size_t)count * size);
-    } else if (!needs_places(chunk, from)) compress_parts(out, count, in, chunk, words, from);
+    } else if (!by_places) compress_parts(out, count, in, chunk, words, from);
     else if (size == 1) move_by_ends(out, in, from, chunk->places, count, 1);
     else if (size < 4) move_by_ends(out, in, from, chunk->places, count, 2);
     else if (size < 8) move_by_ends(out, in, from, chunk->places, count, 4);
@@ -96,19 +100,20 @@ static void gather(const struct slice *slice, const struct reader *input, const 
                    struct summary *before) {
     const struct extras *more = &slice->extras;
     uint16_t places[PLACES_FOR(BLOCK_ELEMENTS)];
-    const struct marked_chunk chunk = {.start = more->start + block->start,
-                                       .length = (unsigned)block->length,
-                                       .places = places,
-                                       .count = (unsigned)block->count,
-                                       .crew = 1};
+    struct marked_chunk chunk = {.start = more->start + block->start,
+                                 .length = (unsigned)block->length,
+                                 .count = (unsigned)block->count,
+                                 .crew = 1};
     const uint64_t place = more->kept_before + before->count;
     if (more->inverse.room) store_ranks(&chunk, block->mask, place, more->inverse, chunk.start);
     if (more->offsets.room) store_offsets(more, block, place);
     if (!chunk.count) return;
     if (more->counts.room || more->indices.room ||
         (slice->capacity && needs_places(&chunk, input)) ||
-        (more->carried.room && needs_places(&chunk, &more->carry)))
+        (more->carried.room && needs_places(&chunk, &more->carry))) {
         list_places(places, &chunk, block->mask);
+        chunk.places = places;
+    }
 
     const struct writer output = {slice->out, slice->capacity, input->size};
     move_marked(&chunk, block->mask, input, more->start, &output, before->count);
