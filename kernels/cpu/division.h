@@ -5,14 +5,16 @@
 
 /* Lives on the stack of the thread that posts the work. */
 struct division {
+    /* A bit for each of few chunks; else a count. All threads write it, so it has a line alone. */
+    struct {
+        _Alignas(LINE_BYTES) _Atomic uint64_t claimed;
+    };
     const struct engine *engine;
     const struct slice *slice;
     uint64_t chunk_length, chunks;
     unsigned threads;
     unsigned most_at_once; /* chunks that a thread may claim together */
     bool writes_uncached;
-
-    _Alignas(LINE_BYTES) _Atomic uint64_t claimed; /* a bit for each of few chunks; else a count */
 };
 
 /* What one thread holds. Start it with first_claim(). */
