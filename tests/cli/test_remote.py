@@ -7,6 +7,7 @@ import socket
 import ssl
 import struct
 import subprocess
+import tempfile
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -15,7 +16,7 @@ import numpy as np
 import pytest
 
 from certificates import Identity, make_identity
-from support import PROGRAMS, TIMEOUT_S, answer, plain, private_daemon, trouble
+from support import PROGRAMS, TIMEOUT_S, answer, environment, plain, private_daemon, trouble
 
 REQ_GREETING = b"\0SP\0\0\x30\0\0"
 HELLO_WITH_NO_TOKEN = struct.pack(">QI", 10, 1 << 31) + b"\2\0\0\0\x1a\0"
@@ -240,3 +241,18 @@ def test_a_bad_certificate_or_key_stops_the_start(action, identity, authority, t
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
         assert done.returncode > 0
         assert cause in done.stderr
+
+
+def test_only_tls_needs_openssl(server, identity, tmp_path):
+    (tmp_path / "libssl.so.3").touch()
+    broken = {"LD_LIBRARY_PATH": str(tmp_path)}
+    plain("ping", env={**server.settings("tcp"), **broken})
+    assert "TLS needs OpenSSL" in trouble("ping", env={**trusting(server, identity), **broken})
+    with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
+        folders = "--runtime-dir", f"{folder}/run", "--state-dir", f"{folder}/state"
+        command = [PROGRAMS / "uniqd", *folders, "--gpus", "none", *identity.daemon_options()]
+        done = subprocess.run(
+            command, env=environment(**broken), capture_output=True, text=True, timeout=TIMEOUT_S
+        )
+    assert done.returncode > 0
+    assert "TLS needs OpenSSL" in done.stderr

@@ -3,8 +3,7 @@
 
 #include "tests/client/scene.h"
 
-/* Past the most that scratch holds, and no whole number of chunks. */
-enum { HUGE = 4500000, HUGE_BYTES = HUGE * sizeof(int32_t) };
+enum { HUGE_BYTES = HUGE * sizeof(int32_t) };
 
 static const struct test_daemon_options machines[] = {
     {.gpus = TEST_NO_GPU},
@@ -83,10 +82,61 @@ START_TEST(an_output_that_cannot_be_fetched_is_lost) {
 }
 END_TEST
 
+START_TEST(too_small_an_output_holds_the_first_results) {
+    const struct scene scene = scene_with(_i, machines[ROOMY]);
+    enum { ROOM = HUGE / STEP - 1 };
+    const uniqd_array input = host_steps(HUGE), output = host_steps(ROOM + 1);
+    uniqd_job job = unique_in_place(input);
+    job.output = uniqd_subarray(output, 0, ROOM);
+    uniqd_result result;
+    EXPECT(uniqd_run(scene.client, &job, &result, &err), UNIQD_E_OUTPUT_FULL, NULL);
+    ck_assert_uint_eq(result.count, HUGE / STEP);
+    expect_steps(output, ROOM, 1);
+    ck_assert_int_eq(((const int32_t *)output.data)[ROOM], ROOM / STEP);
+    expect_steps(input, HUGE, STEP);
+    free(input.data);
+    free(output.data);
+    scene_close(scene);
+}
+END_TEST
+
+struct crash {
+    struct test_daemon *daemon;
+    bool comes_back;
+    unsigned times_asked;
+};
+
+static bool crash_at_the_third(void *context) {
+    struct crash *crash = context;
+    if (!stop_at_the_third(&crash->times_asked) || crash->times_asked > 3) return false;
+    test_daemon_kill(crash->daemon);
+    if (crash->comes_back) test_daemon_restart(crash->daemon);
+    return false;
+}
+
+/* The job itself has not been sent by then, so it is not lost. */
+START_TEST(a_daemon_that_dies_during_the_upload_spoils_nothing) {
+    const struct scene scene = scene_with(_i % TEST_WAYS, machines[ROOMY]);
+    struct crash crash = {scene.daemon, .comes_back = _i / TEST_WAYS};
+    uniqd_job job = unique_in_place(host_steps(HUGE));
+    job.should_stop = crash_at_the_third;
+    job.stop_context = &crash;
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err),
+           crash.comes_back ? UNIQD_OK : UNIQD_E_UNAVAILABLE, NULL);
+    if (crash.comes_back) expect_steps(job.input, HUGE / STEP, 1);
+    else expect_steps(job.input, HUGE, STEP);
+    free(job.input.data);
+    scene_close(scene);
+}
+END_TEST
+
 void add_depot_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, large_arrays_go_there_and_back_and_leave_only_scratch, 0,
                         TEST_WAYS * COUNT_OF(machines));
     tcase_add_loop_test(tcase, they_wait_on_a_gpu_only_if_it_has_room_to_spare, ROOMY, CRAMPED + 1);
     tcase_add_loop_test(tcase, a_job_can_be_stopped_on_its_way, 0, TEST_WAYS);
     tcase_add_test(tcase, an_output_that_cannot_be_fetched_is_lost);
+    tcase_add_loop_test(tcase, too_small_an_output_holds_the_first_results, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, a_daemon_that_dies_during_the_upload_spoils_nothing, 0,
+                        2 * TEST_WAYS);
 }

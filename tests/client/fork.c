@@ -62,6 +62,26 @@ START_TEST(a_child_reconnects_and_leaves_the_parents_jobs_alone) {
 }
 END_TEST
 
+static void send_a_huge_array(const struct family *family) {
+    const uniqd_array host = host_steps(HUGE);
+    memset(host.data, 0, HUGE * sizeof(int32_t));
+    submit(family->scene.client, unique_in_place(host));
+    ck_assert_uint_eq(collect(family->scene.client).result.count, 1);
+    free(host.data);
+}
+
+START_TEST(a_child_leaves_the_parents_host_arrays_on_their_way_alone) {
+    const struct family family = family_on(TEST_UNIX, SMALL);
+    const uniqd_array host = host_steps(_i ? HUGE : LARGE);
+    submit(family.scene.client, unique_in_place(host));
+    in_child(&family, send_a_huge_array);
+    MUST(collect(family.scene.client).status);
+    expect_steps(host, host.length / STEP, 1);
+    free(host.data);
+    scene_close(family.scene);
+}
+END_TEST
+
 START_TEST(a_child_gets_an_embedded_back_end_of_its_own) {
 #ifdef __SANITIZE_THREAD__
     test_skip("ThreadSanitizer cannot start threads in a child of a process that has some");
@@ -130,6 +150,7 @@ END_TEST
 
 void add_fork_tests(TCase *tcase) {
     tcase_add_test(tcase, a_child_reconnects_and_leaves_the_parents_jobs_alone);
+    tcase_add_loop_test(tcase, a_child_leaves_the_parents_host_arrays_on_their_way_alone, 0, 2);
     tcase_add_test(tcase, a_child_gets_an_embedded_back_end_of_its_own);
     tcase_add_loop_test(tcase, nng_in_a_child_is_an_error_once_the_parent_has_used_it, TEST_IPC,
                         TEST_WAYS);

@@ -113,6 +113,26 @@ START_TEST(no_wake_up_is_lost_on_the_descriptor) {
 }
 END_TEST
 
+/* These are too long for the loop to run itself, so a lane's thread spins and sleeps as well. */
+static void keep_a_lane_busy(uniqd_client *client, struct rng rng, uint64_t calls) {
+    const uniqd_array steps = resident_steps(client, LARGE);
+    for (uint64_t i = 0; i < calls; i++) {
+        const uint64_t length = rng_one_in(&rng, 50) ? LARGE : LARGE / 16;
+        const uniqd_job job = count_runs(uniqd_subarray(steps, 0, length));
+        uniqd_result result;
+        pause_at_random(&rng);
+        if (uniqd_run(client, &job, &result, &err) != UNIQD_OK || result.count != length / STEP)
+            ck_abort_msg("a call failed, or its answer is wrong: %s", err.message);
+    }
+}
+
+START_TEST(no_wake_up_is_lost_between_the_loop_and_a_lane) {
+    const struct scene scene = scene_of((struct habit){.daemon_spins = _i}, TEST_NO_GPU);
+    keep_a_lane_busy(scene.client, rng_for((uint64_t)_i), call_count() / 4);
+    scene_close(scene);
+}
+END_TEST
+
 static uint64_t cpu_ns(pid_t pid) {
     clockid_t clock;
     struct timespec used;
@@ -127,6 +147,7 @@ START_TEST(a_daemon_that_spins_comes_to_rest) {
 #endif
     const struct scene scene = scene_of((struct habit){true, true}, TEST_NO_GPU);
     keep_calling(&(struct caller){scene.client, rng_for(0), 100});
+    keep_a_lane_busy(scene.client, rng_for(0), 10);
     uint64_t before;
     int looks = 0;
     do {
@@ -189,6 +210,7 @@ void add_mailbox_tests(TCase *tcase, TCase *real) {
     test_add_rows(tcase, no_wake_up_is_lost_for_one_caller, habits);
     test_add_rows(tcase, no_wake_up_is_lost_among_threads, habits);
     test_add_rows(tcase, no_wake_up_is_lost_on_the_descriptor, habits);
+    tcase_add_loop_test(tcase, no_wake_up_is_lost_between_the_loop_and_a_lane, 0, 2);
     tcase_add_test(tcase, a_daemon_that_spins_comes_to_rest);
     tcase_add_loop_test(tcase, answers_follow_arrays_that_are_rewritten_and_freed,
                         TEST_SIMULATED_GPUS, TEST_SIMULATED_GPUS + 1);

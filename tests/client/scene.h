@@ -34,6 +34,8 @@ void expect_status(uniqd_status got, uniqd_status want, const char *words, const
 
 /* Steps are the i32 values 0 0 0 0 1 1 1 1 2 ... A small array fits any payload; a large, none. */
 enum { STEP = 4, SMALL = 1000, LARGE = 600000 };
+/* Past the most that scratch holds, and no whole number of chunks. */
+enum { HUGE = 4500000 };
 
 uniqd_array host_steps(uint64_t length); /* the caller frees its data */
 uniqd_array shared_steps(uniqd_client *client, uint64_t length);

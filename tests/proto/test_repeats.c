@@ -1,4 +1,5 @@
 /* A message that is read or written as a repeat must mean what it would to protobuf-c. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "proto/codec.h"
@@ -158,6 +159,40 @@ START_TEST(a_stencil_serves_no_message_of_another_shape) {
 }
 END_TEST
 
+/* A result has flags, enums and doubles among its numbers, and its reply may have a text. */
+START_TEST(a_result_arrives_as_it_was_sent) {
+    static const double errors[] = {0, 1, 0x1p-1074, INFINITY, NAN};
+    static uint8_t head[FRAME_MAX_HEAD];
+    struct rng rng = rng_for(4);
+    struct stencils stencils = {0};
+    struct recent recent = {0};
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        uint64_t (*number)(struct rng *) = rng_one_in(&rng, 2) ? any_number : confusing_number;
+        Uniqd__Result result;
+        result_encode(&(uniqd_result){.count = number(&rng),
+                                      .index = number(&rng),
+                                      .found = rng_one_in(&rng, 8),
+                                      .gpu = rng_one_in(&rng, 8),
+                                      .max_abs = errors[rng_below(&rng, COUNT_OF(errors))],
+                                      .max_rel = errors[rng_below(&rng, COUNT_OF(errors))],
+                                      .nans = number(&rng)},
+                      &result);
+        Uniqd__Reply reply = UNIQD__REPLY__INIT;
+        reply.id = number(&rng);
+        reply.kind_case = UNIQD__REPLY__KIND_RESULT;
+        reply.result = &result;
+        if (rng_one_in(&rng, 10)) reply.message = rng_one_in(&rng, 2) ? "one" : "two";
+        struct frame frame;
+        const size_t size = stencils_write_head(&stencils, &reply.base, head);
+        if (!recent_read(&recent, reply.base.descriptor, head, size, &frame))
+            ck_abort_msg("what was written cannot be read");
+        const struct bytes got = packed(frame.message), sent = packed(&reply.base);
+        if (memcmp(&got, &sent, sizeof got) != 0) ck_abort_msg("another reply arrived");
+    }
+    ck_assert_uint_lt(recent.unpacked_count, ROUNDS / 2);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("repeats");
     TCase *tcase = test_case(suite, "repeats");
@@ -166,5 +201,6 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_long_message_is_left_to_the_caller);
     tcase_add_test(tcase, each_shape_is_packed_once_whatever_its_numbers);
     tcase_add_test(tcase, a_stencil_serves_no_message_of_another_shape);
+    tcase_add_test(tcase, a_result_arrives_as_it_was_sent);
     return suite;
 }
