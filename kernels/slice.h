@@ -83,8 +83,19 @@ struct extras {
     uint32_t row_length;      /* 0 without rows; this and the above stop at UINT32_MAX */
 };
 
-/* Such a back end also gathers by a program, if the elements are packed and no larger than this.
- * Extras then need each to be one aligned number. */
+/* How many rows start in the slice before this index. */
+EVERYWHERE uint32_t rows_before(const struct extras *more, int64_t index) {
+    return index > more->first_row_start
+               ? (uint32_t)(index - more->first_row_start - 1) / more->row_length + 1
+               : 0;
+}
+
+EVERYWHERE int64_t start_of_row(const struct extras *more, uint32_t row) {
+    return more->first_row_start + (int64_t)row * more->row_length;
+}
+
+/* A back end that gathers_extras also gathers by a program, if the elements are packed and no
+ * larger than this. Extras then need each to be one aligned number. */
 enum { MAX_GATHERED_BYTES = 64 };
 /* A GPU counts by row in rows this long, with a precompiled test of one element. */
 enum { LONG_ROW_BYTES = 16384 };

@@ -152,13 +152,8 @@ static uint64_t first_marked(const struct block *block) {
 
 void finish_gather(const struct slice *slice, const struct summary *summary) {
     const struct extras *more = &slice->extras;
-    const uint64_t kept = more->kept_before + summary->count;
     const uint64_t last = summary->count ? more->start + summary->last : more->last_kept;
-    put_number(&more->counts, kept - 1, more->start + slice->length - last);
-    if (!more->offsets.room) return;
-    const uint32_t rows = rows_before(more, (int64_t)slice->length);
-    if (start_of_row(more, rows) == (int64_t)slice->length)
-        put_number(&more->offsets, more->first_row + rows, kept);
+    close_extras(slice, summary->count, last);
 }
 
 static void finish_row_counts(const struct slice *slice, struct row_tally tally,

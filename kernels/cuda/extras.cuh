@@ -144,15 +144,8 @@ __device__ inline void write_all(const slice &work, const Placed &part,
     if (part.count) write_kept<Width, Extras>(work, part, masks, places, recipe_of_lane);
 }
 
-// For one thread, when the slice is done: the run that is still open, and the end of the last row.
+// For one thread, when the slice is done.
 __device__ inline void finish_extras(const slice &work, uint32_t count, uint32_t past_kept) {
-    const extras &more = work.extras;
-    put_number(&more.counts, more.kept_before + count - 1,
-               more.start + work.length - index_of_kept(more, past_kept));
-    if (more.row_length) {
-        const uint32_t row = rows_before(&more, work.length);
-        if (start_of_row(&more, row) == int64_t(work.length))
-            put_number(&more.offsets, more.first_row + row, more.kept_before + count);
-    }
+    close_extras(&work, count, index_of_kept(work.extras, past_kept));
     __threadfence();
 }

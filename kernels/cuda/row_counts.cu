@@ -2,7 +2,6 @@
 #include "kernels/cuda/dispatch.cuh"
 #include "kernels/cuda/scan.cuh"
 #include "kernels/cuda/vector_tester.cuh"
-#include "kernels/passes/chunk.h"
 
 namespace {
 

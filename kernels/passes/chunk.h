@@ -100,13 +100,14 @@ EVERYWHERE void store_indices(const struct marked_chunk *chunk, uint64_t row_sta
     STORE_NUMBERS(to, place, count, chunk->start - row_start + chunk->places[i])
 }
 
-/* How many rows start in the slice before this index. */
-EVERYWHERE uint32_t rows_before(const struct extras *more, int64_t index) {
-    return index > more->first_row_start
-               ? (uint32_t)(index - more->first_row_start - 1) / more->row_length + 1
-               : 0;
-}
-
-EVERYWHERE int64_t start_of_row(const struct extras *more, uint32_t row) {
-    return more->first_row_start + (int64_t)row * more->row_length;
+/* When a gather's slice is done: the run that is still open, and the end of the last row. `last` is
+ * the index in the job of the last element kept so far. */
+EVERYWHERE void close_extras(const struct slice *slice, uint64_t count, uint64_t last) {
+    const struct extras *more = &slice->extras;
+    const uint64_t kept = more->kept_before + count;
+    put_number(&more->counts, kept - 1, more->start + slice->length - last);
+    if (!more->row_length) return;
+    const uint32_t rows = rows_before(more, (int64_t)slice->length);
+    if (start_of_row(more, rows) == (int64_t)slice->length)
+        put_number(&more->offsets, more->first_row + rows, kept);
 }
