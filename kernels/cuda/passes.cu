@@ -23,7 +23,7 @@ __device__ void report(outcome mine, outcome *outcomes) {
     if (threadIdx.x == 0) outcomes[blockIdx.x] = total;
 }
 
-__global__ void __launch_bounds__(THREADS, 4)
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     run_items(const __grid_constant__ pass work, outcome *outcomes) {
     outcome mine = no_outcome();
     for (uint64_t i = blockIdx.x * THREADS + threadIdx.x; i < work.length; i += gridDim.x * THREADS)
@@ -61,7 +61,7 @@ template <class Visit> __device__ void visit_chunks(const pass &work, Visit visi
     }
 }
 
-__global__ void __launch_bounds__(THREADS, 4)
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     emit(const __grid_constant__ pass work, outcome *outcomes) {
     const uint64_t before = work.kind == PASS_EMIT ? rank_of(&work.marks, work.start) : 0;
     visit_chunks(work, [&](const marked_chunk &chunk) { emit_chunk(&work, &chunk, before); });
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(THREADS, 4)
     *outcomes = whole;
 }
 
-__global__ void __launch_bounds__(THREADS, 4)
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     weigh(const __grid_constant__ pass work, outcome *outcomes) {
     outcome mine = no_outcome();
     visit_chunks(work,
