@@ -1,4 +1,4 @@
-/* A sweep cuts a slice into chunks, which threads take and scan each by itself. */
+/* A slice is cut into chunks, which threads take and scan each by itself. */
 #include "kernels/cpu/parallel.h"
 
 #include <pthread.h>
@@ -9,7 +9,7 @@
 #include "kernels/cpu/scan.h"
 #include "kernels/passes/items.h"
 
-struct sweep {
+struct scanning {
     struct division division;
     _Atomic uint64_t count, first;
     uint64_t *leads;      /* with row counts: what scan() leaves out of each chunk */
@@ -42,29 +42,29 @@ static void answer_company(const struct isa *isa, struct slice chunk, uint64_t s
 
 /* A thread that finds a hit goes on in order, so that no chunk before that is left out. */
 static void scan_chunks(void *context) {
-    struct sweep *sweep = context;
-    const struct isa *isa = sweep->division.engine->isa;
-    const enum sink sink = sweep->division.slice->sink;
+    struct scanning *all = context;
+    const struct isa *isa = all->division.engine->isa;
+    const enum sink sink = all->division.slice->sink;
     struct outcome mine = no_outcome();
     struct claim claim = first_claim();
-    for (struct slice chunk; claim_next(&sweep->division, &claim,
-                                        sink == SINK_FIRST && sweep->first != NO_HIT, &chunk);) {
-        if (sink == SINK_FIRST && claim.start > sweep->first) break;
+    for (struct slice chunk;
+         claim_next(&all->division, &claim, sink == SINK_FIRST && all->first != NO_HIT, &chunk);) {
+        if (sink == SINK_FIRST && claim.start > all->first) break;
         if (sink == SINK_COUNTS) {
             answer_company(isa, chunk, claim.start);
             continue;
         }
         const struct summary summary = scan(isa, &chunk);
         outcome_add_summary(&mine, &summary, sink, claim.start);
-        if (sweep->leads) sweep->leads[claim.chunk] = summary.last;
-        if (summary.first != NO_HIT) lower_to(&sweep->first, mine.first);
+        if (all->leads) all->leads[claim.chunk] = summary.last;
+        if (summary.first != NO_HIT) lower_to(&all->first, mine.first);
     }
     if (!mine.count) return;
-    sweep->count += mine.count;
+    all->count += mine.count;
     if (sink != SINK_WEIGH) return;
-    pthread_mutex_lock(&sweep->lock);
-    errors_merge(&sweep->errors, &mine.errors);
-    pthread_mutex_unlock(&sweep->lock);
+    pthread_mutex_lock(&all->lock);
+    errors_merge(&all->errors, &mine.errors);
+    pthread_mutex_unlock(&all->lock);
 }
 
 /* Adds to the count of the row that is open where a part of a slice begins. */
@@ -83,9 +83,9 @@ static struct summary scan_alone(const struct engine *engine, const struct slice
 }
 
 static struct summary scan_together(const struct engine *engine, const struct slice *slice) {
-    struct sweep sweep = {
+    struct scanning all = {
         .first = NO_HIT, .lock = PTHREAD_MUTEX_INITIALIZER, .errors = no_errors()};
-    struct division *division = &sweep.division;
+    struct division *division = &all.division;
     divide_slice(engine, slice, division);
     if (slice->sink == SINK_GATHER) return parallel_gather(division);
     if (slice->sink == SINK_FIRST) { /* which often ends at once */
@@ -95,17 +95,17 @@ static struct summary scan_together(const struct engine *engine, const struct sl
         if (summary.first != NO_HIT) return summary;
     }
     if (slice->extras.row_counts.room) {
-        sweep.leads = calloc(division->chunks, sizeof *sweep.leads);
-        if (!sweep.leads) return scan_alone(engine, slice);
+        all.leads = calloc(division->chunks, sizeof *all.leads);
+        if (!all.leads) return scan_alone(engine, slice);
     }
-    pool_run(engine->pool, division->threads, scan_chunks, &sweep);
-    for (uint64_t chunk = 0; sweep.leads && chunk < division->chunks; chunk++) {
-        if (!sweep.leads[chunk]) continue;
+    pool_run(engine->pool, division->threads, scan_chunks, &all);
+    for (uint64_t chunk = 0; all.leads && chunk < division->chunks; chunk++) {
+        if (!all.leads[chunk]) continue;
         const struct slice part = slice_part(slice, chunk * division->chunk_length, 1);
-        add_lead(&part, sweep.leads[chunk]);
+        add_lead(&part, all.leads[chunk]);
     }
-    free(sweep.leads);
-    return (struct summary){.count = sweep.count, .first = sweep.first, .errors = sweep.errors};
+    free(all.leads);
+    return (struct summary){.count = all.count, .first = all.first, .errors = all.errors};
 }
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {

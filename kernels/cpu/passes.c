@@ -8,7 +8,7 @@
 
 enum { PART_ELEMENTS = 32 * CHUNK_ELEMENTS, PART_ITEMS = 8192 };
 
-struct shared_pass {
+struct passing {
     const struct isa *isa;
     const struct pass *pass;
     uint64_t part_length;
@@ -18,15 +18,15 @@ struct shared_pass {
 };
 
 static void run_parts(void *context) {
-    struct shared_pass *shared = context;
-    const struct pass *pass = shared->pass;
+    struct passing *all = context;
+    const struct pass *pass = all->pass;
     struct outcome outcome = no_outcome();
-    for (uint64_t at; (at = atomic_fetch_add(&shared->taken, shared->part_length)) < pass->length;)
-        shared->isa->pass(pass, pass->start + at,
-                          pass->start + MIN(at + shared->part_length, pass->length), &outcome);
-    pthread_mutex_lock(&shared->lock);
-    outcome_merge(&shared->total, &outcome);
-    pthread_mutex_unlock(&shared->lock);
+    for (uint64_t at; (at = atomic_fetch_add(&all->taken, all->part_length)) < pass->length;)
+        all->isa->pass(pass, pass->start + at,
+                       pass->start + MIN(at + all->part_length, pass->length), &outcome);
+    pthread_mutex_lock(&all->lock);
+    outcome_merge(&all->total, &outcome);
+    pthread_mutex_unlock(&all->lock);
 }
 
 /* The parts have left each block's own count in the entry after it. */
@@ -38,14 +38,13 @@ static uint64_t add_up_ranks(const struct pass *pass) {
 }
 
 struct outcome parallel_pass(const struct engine *engine, const struct pass *pass) {
-    struct shared_pass shared = {.isa = engine->isa,
-                                 .pass = pass,
-                                 .part_length =
-                                     goes_by_chunks(pass->kind) ? PART_ELEMENTS : PART_ITEMS,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                 .total = no_outcome()};
-    const uint64_t threads = MIN(MAX(pass->length / shared.part_length, 1), UINT_MAX);
-    pool_run(engine->pool, (unsigned)threads, run_parts, &shared);
-    if (pass->kind == PASS_RANK) shared.total.count = add_up_ranks(pass);
-    return shared.total;
+    struct passing all = {.isa = engine->isa,
+                          .pass = pass,
+                          .part_length = goes_by_chunks(pass->kind) ? PART_ELEMENTS : PART_ITEMS,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .total = no_outcome()};
+    const uint64_t threads = MIN(MAX(pass->length / all.part_length, 1), UINT_MAX);
+    pool_run(engine->pool, (unsigned)threads, run_parts, &all);
+    if (pass->kind == PASS_RANK) all.total.count = add_up_ranks(pass);
+    return all.total;
 }
