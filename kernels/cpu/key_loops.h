@@ -180,26 +180,45 @@ static void pack_batch(struct key_worker *worker, uint64_t start, unsigned count
     for (uint64_t i = 0; i < count; i++) pack_item(&known, start + i, keys[i]);
 }
 
-static void mark_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    for (unsigned done = 0; done < count; done += 64) {
+EVERYWHERE void mark_items(const struct key_pass *pass, uint64_t start, unsigned count) {
+    for (uint64_t first = start; first < start + count; first += 64) {
+        const uint64_t length = MIN(start + count - first, 64);
         uint64_t word = 0;
-        for (uint64_t bit = 0; bit < MIN(count - done, 64); bit++)
-            word |= (uint64_t)item_is_head(&worker->pass, start + done + bit) << bit;
-        worker->pass.marks.words[(start + done) / 64] |= word;
+        for (uint64_t bit = 0; bit < length; bit++)
+            word |= (uint64_t)item_is_head(pass, first + bit) << bit;
+        pass->marks.words[first / 64] |= word;
     }
 }
 
-static void emit_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    const struct key_pass pass = worker->pass;
-    uint64_t rank = rank_of(&pass.marks, start);
+static void mark_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+    const struct key_pass *pass = &worker->pass;
+    const struct key_pass histogram = {.bins.counts = pass->bins.counts, .marks = pass->marks};
+    if (pass->bins.counts && !pass->order) mark_items(&histogram, start, count);
+    else mark_items(pass, start, count);
+}
+
+EVERYWHERE void emit_items(const struct key_pass *pass, struct row_cursor *row, uint64_t start,
+                           unsigned count) {
+    uint64_t rank = rank_of(&pass->marks, start);
     for (uint64_t first = start; first < start + count; first += 64)
-        for (uint64_t word = pass.marks.words[first / 64]; word;) {
+        for (uint64_t word = pass->marks.words[first / 64]; word;) {
             const uint64_t item = first + LOWEST_BIT(word);
             word &= word - 1;
             const uint64_t next =
-                word ? first + LOWEST_BIT(word) : next_mark(&pass.marks, item + 1);
-            emit_item(&pass, &worker->cursor.row, item, rank++, next - item);
+                word ? first + LOWEST_BIT(word) : next_mark(&pass->marks, item + 1);
+            emit_item(pass, row, item, rank++, next - item);
         }
+}
+
+static void emit_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+    struct key_pass pass = worker->pass;
+    const bool is_histogram = pass.bins.counts && !pass.keys && !pass.order;
+    /* The usual kind gets a loop that is compiled with all this known. */
+    // NOLINTNEXTLINE(bugprone-branch-clone)
+    if (is_histogram && !pass.gathers && !pass.indices.room &&
+        pass.word.fields[0].kind == FIELD_INTEGER)
+        emit_items(&pass, &worker->cursor.row, start, count);
+    else emit_items(&pass, &worker->cursor.row, start, count);
 }
 
 static void place_batch(struct key_worker *worker, uint64_t start, unsigned count) {
