@@ -44,7 +44,7 @@ struct card {
     atomic_uint memory_calls;
     struct kernel_cache *kernels; /* NULL without NVRTC */
     struct card_lane lanes[CARD_LANES];
-    _Atomic uint64_t last_small_us, busy_until_us, shared_until_us; /* see lingerer.c */
+    _Atomic uint64_t last_small_us, busy_until_us, late_us, shared_until_us; /* see lingerer.c */
     atomic_bool broken;
 };
 

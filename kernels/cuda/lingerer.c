@@ -11,7 +11,7 @@ enum {
     MAX_SMALL_BYTES = 256 * KIB, /* past this, a launch over the whole GPU is the faster */
     BUSY_US = 1000,              /* after larger work has begun */
     LATE_US = 250,      /* many times what a small slice takes, and less than another's turn */
-    SHARED_US = 100000, /* after a launch was late */
+    SHARED_US = 100000, /* after a second launch was late within as long */
     POLLS_PER_CLOCK = 32,
 };
 
@@ -91,7 +91,9 @@ void card_mind_lingerer(struct card *card, struct card_lane *lane) {
         (void)launch_lingerer(card, lane, NULL);
     if (!lane->launched_us || ++lane->polls % POLLS_PER_CLOCK) return;
     const uint64_t now = now_us();
-    if (now > lane->launched_us + LATE_US && lane->launched_us >= card->busy_until_us &&
-        !*lane->answer)
-        card->shared_until_us = now + SHARED_US;
+    if (now <= lane->launched_us + LATE_US || lane->launched_us < card->busy_until_us || *lane->answer) return;
+    /* One hitch of the host's makes every lane late, but only once. */
+    if (lane->launched_us < card->late_us) return;
+    if (now < card->late_us + SHARED_US) card->shared_until_us = now + SHARED_US;
+    card->late_us = now;
 }
