@@ -88,7 +88,7 @@ __device__ inline void compact(const launch &job, const In &input) {
         uint32_t tile;
         uint4 *segment;
     };
-    uint4 *const own = segments + warp_id() * COMPACT_STAGES * SEGMENT_VECTORS;
+    uint4 *const own = segments + input.warp * COMPACT_STAGES * SEGMENT_VECTORS;
     Stage loading{NO_TILE, own}, counting{NO_TILE, own + SEGMENT_VECTORS},
         writing{NO_TILE, own + 2 * SEGMENT_VECTORS};
     uint32_t masks[ROWS] = {}, warp_count = 0; // of the tile being written
@@ -117,11 +117,11 @@ __device__ inline void compact(const launch &job, const In &input) {
             counted = counted.over_warp();
             if (lane_id() == 0) ledger.publish(counting.tile, tally, counted);
         }
-        if (known_tile + warp_id() * WARP < wanted_tile)
+        if (known_tile + input.warp * WARP < wanted_tile)
             skipped = ledger.await(known_tile, wanted_tile, peeked).over_warp();
         if (lane_id() == 0) {
-            exchange.counted[warp_id()] = counted;
-            exchange.skipped[warp_id()] = skipped;
+            exchange.counted[input.warp] = counted;
+            exchange.skipped[input.warp] = skipped;
         }
         if (threadIdx.x == 0) exchange.ticket = ticket < input.tile_count ? ticket : NO_TILE;
         __syncthreads();
@@ -141,12 +141,12 @@ __device__ inline void compact(const launch &job, const In &input) {
         }
         __syncwarp();
 
-        earlier_warps = Sum::of(exchange.counted, warp_id());
+        earlier_warps = Sum::of(exchange.counted, input.warp);
         warp_count = counted.count;
         total += earlier_warps.count + warp_count; // the block's, in its last warp
 #pragma unroll
         for (int row = 0; row < ROWS; row++) masks[row] = new_masks[row];
-        const Stage claimed{exchange.ticket, writing.segment};
+        const Stage claimed{__shfl_sync(WHOLE_WARP, exchange.ticket, 0), writing.segment};
         writing = counting;
         counting = loading;
         loading = claimed;

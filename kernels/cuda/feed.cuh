@@ -40,7 +40,7 @@ class Feed {
 public:
     __device__ Feed() {
         __shared__ uint64_t of_warps[WARP][2];
-        arrivals = shared_address(of_warps[warp_id()]);
+        arrivals = shared_address(of_warps[common_warp_id()]);
         if (lane_id() < 2)
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(arrival(lane_id()))
                          : "memory");

@@ -10,6 +10,7 @@ template <source Source, int Width, class Judge = PrecompiledJudge<Source>> stru
     static constexpr uint32_t SPAN = PER_VECTOR<Width>, PER_WARP = ROWS * WARP;
     const slice &work;
     const Judge judge;
+    const uint32_t warp = common_warp_id();
     const uint32_t recipe_of_lane = packing_recipe(lane_id());
     const uint32_t begin = uintptr_t(work.a) % VECTOR_BYTES / Width;
     const uint32_t end = begin + work.length;
@@ -18,8 +19,8 @@ template <source Source, int Width, class Judge = PrecompiledJudge<Source>> stru
     const uint4 *const vectors =
         reinterpret_cast<const uint4 *>(static_cast<const char *>(work.a) - begin * Width);
 
-    __device__ static uint32_t warp_start(uint32_t tile) {
-        return tile * ROWS * blockDim.x + warp_id() * PER_WARP;
+    __device__ uint32_t warp_start(uint32_t tile) const {
+        return tile * ROWS * blockDim.x + warp * PER_WARP;
     }
 
     // In the slice, of this warp's first element.

@@ -91,7 +91,9 @@ void card_mind_lingerer(struct card *card, struct card_lane *lane) {
         (void)launch_lingerer(card, lane, NULL);
     if (!lane->launched_us || ++lane->polls % POLLS_PER_CLOCK) return;
     const uint64_t now = now_us();
-    if (now <= lane->launched_us + LATE_US || lane->launched_us < card->busy_until_us || *lane->answer) return;
+    if (now <= lane->launched_us + LATE_US || lane->launched_us < card->busy_until_us ||
+        *lane->answer)
+        return;
     /* One hitch of the host's makes every lane late, but only once. */
     if (lane->launched_us < card->late_us) return;
     if (now < card->late_us + SHARED_US) card->shared_until_us = now + SHARED_US;

@@ -21,6 +21,7 @@ template <source Source, uint32_t Size, uint32_t Unit, class Test> struct Record
 
     const slice &work;
     const Test passes;
+    const uint32_t warp = common_warp_id();
     const uint32_t per_tile = blockDim.x / WARP * PER_WARP;
     const uint32_t tile_count = (uint32_t(work.length) + per_tile - 1) / per_tile;
 
@@ -31,7 +32,7 @@ template <source Source, uint32_t Size, uint32_t Unit, class Test> struct Record
     };
 
     __device__ Share share_of(uint32_t tile) const {
-        const uint32_t start = tile * per_tile + warp_id() * PER_WARP, length = work.length;
+        const uint32_t start = tile * per_tile + warp * PER_WARP, length = work.length;
         const char *from = static_cast<const char *>(work.a) + start * Size;
         return {from, min(length - min(start, length), PER_WARP),
                 uint32_t(uintptr_t(from) % VECTOR_BYTES), start || work.has_previous};

@@ -48,8 +48,6 @@ __device__ inline void scan(const launch &job, const Tester &tester, Weigher wei
 
     uint32_t count = 0, hit = 0;
     for (uint32_t tile = blockIdx.x * TILE; tile < length; tile += gridDim.x * TILE) {
-        // One thread asks for the block: all would queue at the same line of the cache.
-        const bool beaten = searches && threadIdx.x == 0 && ~best_hit < tile;
         const uint32_t first = tile + threadIdx.x * Tester::SPAN;
         uint32_t masks[ROWS];
         if (Tester::TELLS_WHOLE && length - tile >= TILE)
@@ -58,7 +56,9 @@ __device__ inline void scan(const launch &job, const Tester &tester, Weigher wei
 
         if (searches) {
             hit = first_hit<Tester::SPAN>(first, masks);
-            if (__syncthreads_or(hit || beaten)) break;
+            // One thread asks for the block: all would queue at the same line of the cache.
+            const bool is_beaten = threadIdx.x == 0 && ~best_hit < tile + gridDim.x * TILE;
+            if (__syncthreads_or(hit || is_beaten)) break;
             continue;
         }
         count += count_bits(masks);

@@ -8,6 +8,9 @@ constexpr uint32_t WHOLE_WARP = ~0U;
 __device__ inline uint32_t lane_id() { return threadIdx.x % WARP; }
 __device__ inline uint32_t warp_id() { return threadIdx.x / WARP; }
 
+// The same, for a whole warp; the compiler then knows that its lanes agree, and computes once.
+__device__ inline uint32_t common_warp_id() { return __shfl_sync(WHOLE_WARP, warp_id(), 0); }
+
 __device__ inline uint32_t warp_sum(uint32_t value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_add_sync(WHOLE_WARP, value);
