@@ -12,6 +12,7 @@ enum {
     SPIN_US = 25,        /* the longest that sockets and timers wait while memory is polled */
     LONE_TURN_US = 4000, /* a turn costs two wake-ups, which buy nothing if nobody waits */
     MAX_INLINE_BYTES = 128 * KIB, /* scanned sooner than a thread wakes */
+    EARLY_HIT_US = 100,
     MAX_WATCHED_BYTES = 16 * MIB,
 };
 
@@ -110,10 +111,13 @@ static bool runs_inline(const struct task *task) {
     return !task->backend->is_gpu && !task->staged && task_bytes(task) <= MAX_INLINE_BYTES;
 }
 
-/* A long step on the CPU needs the core that the loop would spin on. */
-static bool is_worth_watching(const struct scheduler *scheduler, const struct lane *lane) {
-    return scheduler->mailroom.may_linger && lane->step.kind != STEP_COMPILE &&
-           (lane->backend->is_gpu || task_bytes(lane->step.task) <= MAX_WATCHED_BYTES);
+/* How long the loop polls for the end of a step that a thread runs. A long step on the CPU needs
+ * the core that it would spin on, but a search often ends at once. */
+static uint64_t watch_us(const struct scheduler *scheduler, const struct lane *lane) {
+    const struct step *step = &lane->step;
+    if (!scheduler->mailroom.may_linger || step->kind == STEP_COMPILE) return 0;
+    if (lane->backend->is_gpu || task_bytes(step->task) <= MAX_WATCHED_BYTES) return POLL_US;
+    return step->task->sink == SINK_FIRST && !step->start ? EARLY_HIT_US : 0;
 }
 
 /* So that no more stages are made than are used at once, and a job midway seldom needs one. */
@@ -153,7 +157,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
         scheduler_read_clock(scheduler);
         end_step(scheduler, lane);
     } else {
-        lane_run(lane, is_worth_watching(scheduler, lane));
+        lane_run(lane, watch_us(scheduler, lane) != 0);
     }
 }
 
@@ -169,7 +173,8 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
         if (!lane->job) continue;
         struct backend *backend = lane->backend;
         const bool is_late = now >= lane->started_us + POLL_US;
-        if (is_late && lane->is_watched) lane->is_watched = false;
+        if (lane->is_watched && now >= lane->started_us + watch_us(scheduler, lane))
+            lane->is_watched = false;
         if (lane->polled ? backend->ops->poll(backend, lane->number, &lane->step.summary)
                          : lane_collect(lane)) {
             /* A sweep has no scratch to give back, so the next need not wait for its reply. */
