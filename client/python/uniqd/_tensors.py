@@ -121,7 +121,7 @@ class Tensor(Array):
         if length == self.size:
             return self
         wasted = (self.size - length) * self.element.dtype.itemsize
-        if wasted <= _MOST_WASTED_BYTES or length >= self.size // 2:
+        if wasted <= _MOST_WASTED_BYTES or length >= self.size // 4:
             return type(self)(self.native[:length], self.element, (length,))
         if not self.daemon_has_it():
             return self.holding(self.copy_of(self.native[:length]))
