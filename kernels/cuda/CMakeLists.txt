@@ -1,4 +1,4 @@
-add_library(uniqd_gpu STATIC backend.c compact.cu compile.c counts.cu discover.c kernel_cache.c lane.c linger.cu lingerer.c memory.c passes.cu row_counts.cu scan.cu shape.c status.c turn.c)
+add_library(uniqd_gpu STATIC backend.c compact.cu compile.c counts.cu discover.c kernel_cache.c lane.c linger.cu lingerer.c memory.c passes.cu row_counts.cu scan.cu shape.c spares.c status.c turn.c)
 target_sources(uniqd_gpu PRIVATE distinct.c import.c key_passes.cu sort.cu sort_groups.cu tally.cu tally_parts.cu)
 # The static runtime finds the driver when it starts, so uniqd also runs where there is none.
 target_link_libraries(uniqd_gpu PUBLIC uniqd_expr uniqd_proto PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

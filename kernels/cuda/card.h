@@ -8,6 +8,7 @@
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/linger.h"
 #include "kernels/cuda/pass_launch.h"
+#include "kernels/cuda/spares.h"
 
 enum { CARD_LANES = 8, MEMORY_STREAMS = 16, SOURCE_KINDS = 3, WIDTH_KINDS = 4 };
 
@@ -40,6 +41,7 @@ struct card {
     unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
     unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS], row_counts_blocks[WIDTH_KINDS];
     cudaMemPool_t pool;
+    struct spares spares;
     cudaStream_t memory_streams[MEMORY_STREAMS];
     atomic_uint memory_calls;
     struct kernel_cache *kernels; /* NULL without NVRTC */

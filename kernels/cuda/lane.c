@@ -53,6 +53,7 @@ void card_close_lanes(struct card *card) {
         if (lane->outcomes) (void)cudaFreeHost(lane->outcomes);
         if (lane->block_errors) (void)cudaFreeHost(lane->block_errors);
         if (lane->doorbell) (void)cudaFreeHost(lane->doorbell);
+        lane->doorbell = NULL; /* later frees ring every doorbell */
         if (lane->answer) (void)cudaFreeHost((void *)lane->answer);
         if (lane->finished) (void)cudaEventDestroy(lane->finished);
         (void)cudaStreamDestroy(lane->stream);

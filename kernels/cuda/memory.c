@@ -33,6 +33,7 @@ uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
     const struct cudaMemPoolProps properties = {
         .allocType = cudaMemAllocationTypePinned,
         .location = {.type = cudaMemLocationTypeDevice, .id = card->ordinal}};
+    card->spares = (struct spares){.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY_CUDA(cudaMemPoolCreate(&card->pool, &properties), "create a memory pool");
     uint64_t keep = UINT64_MAX; /* until card_trim() */
     TRY_CUDA(cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &keep),
@@ -43,7 +44,21 @@ uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
     return warm_up(card, err);
 }
 
+static void free_to_pool(struct card *card, void *memory) {
+    card_dismiss_lingerers(card);
+    if (card_enter(card, NULL) != UNIQD_OK) return;
+    cudaStream_t stream = next_stream(card);
+    (void)card_check(card, cudaFreeAsync(memory, stream), "free memory", NULL);
+    /* Only then may other streams have it. */
+    (void)card_check(card, cudaStreamSynchronize(stream), "free memory", NULL);
+}
+
+static void free_spares(struct card *card) {
+    for (void *memory; (memory = spares_take_any(&card->spares));) free_to_pool(card, memory);
+}
+
 void card_close_memory(struct card *card) {
+    free_spares(card);
     for (unsigned i = 0; i < MEMORY_STREAMS && card->memory_streams[i]; i++)
         (void)cudaStreamDestroy(card->memory_streams[i]);
     if (card->pool) (void)cudaMemPoolDestroy(card->pool);
@@ -52,14 +67,15 @@ void card_close_memory(struct card *card) {
 static uniqd_status take(struct card *card, uint64_t bytes, bool zeroed, void **out,
                          uniqd_error *err) {
     const uint64_t whole = round_up(bytes, VECTOR_BYTES);
-    void *memory = NULL;
     cudaStream_t stream = next_stream(card);
     TRY(card_enter(card, err));
-    TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, stream), "allocate memory");
+    void *memory = spares_take(&card->spares, whole);
+    if (!memory)
+        TRY_CUDA(cudaMallocFromPoolAsync(&memory, whole, card->pool, stream), "allocate memory");
     cudaError_t result = zeroed ? cudaMemsetAsync(memory, 0, whole, stream) : cudaSuccess;
     if (result == cudaSuccess && !card_turn_stream(card)) result = cudaStreamSynchronize(stream);
     if (result == cudaSuccess) *out = memory;
-    else card_release(&card->backend, memory, bytes);
+    else free_to_pool(card, memory);
     return card_check(card, result, "allocate memory", err);
 }
 
@@ -73,16 +89,13 @@ uniqd_status card_reserve(struct backend *backend, uint64_t bytes, void **out, u
 
 void card_release(struct backend *backend, void *memory, uint64_t bytes) {
     struct card *card = card_of(backend);
-    card_dismiss_lingerers(card);
-    if (card_enter(card, NULL) != UNIQD_OK) return;
-    cudaStream_t stream = next_stream(card);
-    (void)card_check(card, cudaFreeAsync(memory, stream), "free memory", NULL);
-    /* Only then may other streams have it. */
-    (void)card_check(card, cudaStreamSynchronize(stream), "free memory", NULL);
+    void *unwanted = spares_keep(&card->spares, memory, round_up(bytes, VECTOR_BYTES));
+    if (unwanted) free_to_pool(card, unwanted);
 }
 
 void card_trim(struct backend *backend) {
     struct card *card = card_of(backend);
+    free_spares(card);
     card_dismiss_lingerers(card);
     if (card_enter(card, NULL) == UNIQD_OK)
         (void)card_check(card, cudaMemPoolTrimTo(card->pool, 0), "give memory back", NULL);
