@@ -89,11 +89,12 @@ static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
     }
     TRY(card_enter(card, err));
     if (slice->extras.row_counts.room) TRY(clear_row_counts(card, lane, slice, err));
-    return card_check(card,
-                      cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1},
-                                       (dim3){shape.threads, 1, 1}, arguments, shape.shared_bytes,
-                                       lane->stream),
-                      "launch a kernel", err);
+    const cudaError_t launched =
+        cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1}, (dim3){shape.threads, 1, 1},
+                         arguments, shape.shared_bytes, lane->stream);
+    /* The job then lets go of its arrays, so the clearing must be over. */
+    if (launched != cudaSuccess) (void)cudaStreamSynchronize(lane->stream);
+    return card_check(card, launched, "launch a kernel", err);
 }
 
 /* The first of two arrays' records to differ has the first of their numbers to differ, and those
