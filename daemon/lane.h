@@ -21,7 +21,7 @@ struct lane {
     } riders[MAX_COMPANY - 1];
     unsigned rider_count;
     struct company company;
-    uint64_t started_us;
+    uint64_t started_us, polled_until_us;
     bool polled; /* launched from the loop, which is watching for its end */
     uniqd_status status;
     uniqd_error error;

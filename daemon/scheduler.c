@@ -151,13 +151,15 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     if (step_can_launch(&lane->step)) {
         lane->status = backend->ops->launch(backend, lane->number, &lane->step.slice, &lane->error);
         lane->polled = true;
+        lane->polled_until_us = lane->started_us + POLL_US;
         if (lane->status != UNIQD_OK) end_step(scheduler, lane);
     } else if (runs_inline(&job->task)) {
         lane->status = step_run(&lane->step, lane->number, &lane->stage, &lane->error);
         scheduler_read_clock(scheduler);
         end_step(scheduler, lane);
     } else {
-        lane_run(lane, watch_us(scheduler, lane) != 0);
+        lane->polled_until_us = lane->started_us + watch_us(scheduler, lane);
+        lane_run(lane, lane->polled_until_us > lane->started_us);
     }
 }
 
@@ -172,9 +174,8 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
          device->busy_lanes && lane < device->lanes + device->lane_count; lane++) {
         if (!lane->job) continue;
         struct backend *backend = lane->backend;
-        const bool is_late = now >= lane->started_us + POLL_US;
-        if (lane->is_watched && now >= lane->started_us + watch_us(scheduler, lane))
-            lane->is_watched = false;
+        const bool is_late = now >= lane->polled_until_us;
+        if (is_late && lane->is_watched) lane->is_watched = false;
         if (lane->polled ? backend->ops->poll(backend, lane->number, &lane->step.summary)
                          : lane_collect(lane)) {
             /* A sweep has no scratch to give back, so the next need not wait for its reply. */
