@@ -105,7 +105,7 @@ uniqd_status read_sized(void *to, size_t size, const void *from, const char *wha
 
 /* Choosing the daemon */
 
-static uniqd_status set_text(char **field, const char *text, uniqd_error *err) {
+uniqd_status set_text(char **field, const char *text, uniqd_error *err) {
     free(*field);
     *field = strdup(text);
     return *field ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a client");

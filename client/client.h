@@ -50,3 +50,6 @@ uniqd_status read_sized(void *to, size_t size, const void *from, const char *wha
 #define REQUIRE(pointer)                                                                           \
     TRY((pointer) ? UNIQD_OK                                                                       \
                   : error_set(err, UNIQD_E_INVALID, "%s: " #pointer " is NULL", __func__))
+
+/* Replaces an allocated text, or NULL, with a copy of another. */
+uniqd_status set_text(char **field, const char *text, uniqd_error *err);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "client/client.h"
 #include "proto/error.h"
 #include "proto/net/hosts.h"
 #include "proto/net/secret.h"
@@ -16,11 +17,6 @@ const char *given_or_environment(const char *given, const char *variable) {
     return value && *value ? value : NULL;
 }
 
-static uniqd_status keep_token(struct channel *channel, const char *token, uniqd_error *err) {
-    channel->token = strdup(token);
-    return channel->token ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a client");
-}
-
 static uniqd_status read_token(struct channel *channel, const char *path, uniqd_error *err) {
     FILE *file;
     TRY(secret_open(path, S_IRWXG | S_IRWXO, &file, err));
@@ -30,7 +26,7 @@ static uniqd_status read_token(struct channel *channel, const char *path, uniqd_
     const char *token = strtok_r(text, BLANKS, &rest);
     const uniqd_status status =
         is_whole && token && !strtok_r(NULL, BLANKS, &rest)
-            ? keep_token(channel, token, err)
+            ? set_text(&channel->token, token, err)
             : error_set(err, UNIQD_E_INVALID, "%s must hold one token and nothing else", path);
     explicit_bzero(text, sizeof text);
     return status;
@@ -44,7 +40,7 @@ uniqd_status credentials_load(struct channel *channel, const uniqd_options *opti
         TRY(tls_client_context(given_or_environment(options->ca_file, "UNIQD_CA_FILE"),
                                &channel->tls, err));
     const char *token = given_or_environment(options->token, "UNIQD_TOKEN");
-    if (token) return keep_token(channel, token, err);
+    if (token) return set_text(&channel->token, token, err);
     const char *path = given_or_environment(NULL, "UNIQD_TOKEN_FILE");
     return path ? read_token(channel, path, err) : UNIQD_OK;
 }
