@@ -8,6 +8,7 @@ struct allocation {
     uniqd_array array;
     uniqd_place on;
     struct region *region;
+    struct patience patience;
 };
 
 static uniqd_status attempt_to_share(void *context, uniqd_error *err) {
@@ -16,7 +17,12 @@ static uniqd_status attempt_to_share(void *context, uniqd_error *err) {
     return region_share(&client->regions, allocation->region, client_patience(client), err);
 }
 
-/* Shared at once, so that the daemon's limits refuse it here and not in some later job. */
+/* Its address was given, or its jobs are to run there. */
+static bool insists_on_daemon(const uniqd_client *client) {
+    return !channel_searches(&client->channel) || client->on == UNIQD_ON_GPU ||
+           client->on == UNIQD_ON_CPU;
+}
+
 static uniqd_status allocate_region(struct allocation *allocation, enum region_kind kind,
                                     uniqd_error *err) {
     uniqd_client *client = allocation->client;
@@ -24,8 +30,10 @@ static uniqd_status allocate_region(struct allocation *allocation, enum region_k
                    err));
     struct region *region = allocation->region;
     uniqd_status status = UNIQD_OK;
-    if (region->memfd >= 0)
-        status = with_connection(&client->channel, attempt_to_share, allocation, err);
+    /* So that the daemon's limits refuse it here, and not in some later job. */
+    if (region->memfd >= 0 && insists_on_daemon(client) && !client_is_embedded(client))
+        status = with_connection(&client->channel, client_patience(client), attempt_to_share,
+                                 allocation, err);
     if (kind == REGION_SHARED) allocation->array.data = region->data;
     allocation->array.handle = region->own_handle;
     region->is_freed = status != UNIQD_OK;
@@ -37,10 +45,25 @@ static uniqd_status attempt_to_allocate(void *context, uniqd_error *err) {
     struct allocation *allocation = context;
     struct lease lease;
     const struct resident_wish wish = {array_bytes(&allocation->array), .on = allocation->on};
-    TRY(lease_resident(&allocation->client->channel, wish, client_patience(allocation->client),
-                       &lease, err));
+    TRY(lease_resident(&allocation->client->channel, wish, allocation->patience, &lease, err));
     allocation->array.handle = lease.handle;
     return UNIQD_OK;
+}
+
+/* It can do without a daemon that the search found, but hears the refusal of one that serves. */
+static uniqd_status allocate_resident(struct allocation *allocation, uniqd_error *err) {
+    struct channel *channel = &allocation->client->channel;
+    const bool is_optional =
+        allocation->on == UNIQD_ON_AUTO && !insists_on_daemon(allocation->client);
+    allocation->patience = client_patience(allocation->client);
+    allocation->patience.is_optional = is_optional;
+    if (channel->is_silent) channel_catch_up(channel);
+    const uniqd_status status =
+        with_connection(channel, allocation->patience, attempt_to_allocate, allocation, err);
+    const bool is_away =
+        !channel->is_greeted || status == UNIQD_E_LOST || status == UNIQD_E_UNAVAILABLE;
+    if (status == UNIQD_OK || !is_optional || !is_away) return status;
+    return allocate_region(allocation, REGION_RESIDENT, err);
 }
 
 static uniqd_status allocate(struct allocation allocation, enum region_kind kind, uniqd_array *out,
@@ -50,9 +73,8 @@ static uniqd_status allocate(struct allocation allocation, enum region_kind kind
     TRY(client_check_place(client, allocation.on, err));
     const bool is_mapped_here = allocation.on == UNIQD_ON_CALLER || client_is_embedded(client);
     channel_lock(&client->channel);
-    const uniqd_status status =
-        is_mapped_here ? allocate_region(&allocation, kind, err)
-                       : with_connection(&client->channel, attempt_to_allocate, &allocation, err);
+    const uniqd_status status = is_mapped_here ? allocate_region(&allocation, kind, err)
+                                               : allocate_resident(&allocation, err);
     channel_unlock(&client->channel);
     if (status == UNIQD_OK) *out = allocation.array;
     return status;

@@ -1,21 +1,21 @@
 #include "client/ask.h"
 
+#include "client/unawaited.h"
 #include "proto/codec.h"
 #include "proto/error.h"
 
 enum { MAX_ATTEMPTS = 3 };
 
-uniqd_status with_connection(struct channel *channel,
+uniqd_status with_connection(struct channel *channel, struct patience patience,
                              uniqd_status (*attempt)(void *context, uniqd_error *err),
                              void *context, uniqd_error *err) {
     for (int attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
-        TRY(channel_connect(channel, err));
+        TRY(channel_connect(channel, patience, err));
         const uniqd_status status = attempt(context, err);
         if (status != UNIQD_E_AGAIN) return status;
     }
-    return error_set(err, UNIQD_E_UNAVAILABLE,
-                     "uniqd at %.120s: %d connections in a row ended before the request was sent",
-                     channel->address, MAX_ATTEMPTS);
+    channel_blame(channel, "", "connections keep ending before the request is sent", err);
+    return UNIQD_E_UNAVAILABLE;
 }
 
 struct question {
@@ -33,7 +33,17 @@ uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct 
                       Uniqd__Reply **out, uniqd_error *err) {
     struct question question = {.request = {.patience = patience, .on_end = keep_reply}};
     TRY(channel_send(channel, &question.request, &outgoing, err));
-    channel_await_end(channel, &question.request);
+    uniqd_error why;
+    const uniqd_status waited = channel_await_within(channel, &question.request, patience, &why);
+    if (question.request.in_flight) {
+        question.request.error = why;
+        unawaited_abandon(channel, &question.request, waited);
+    } else if (waited != UNIQD_OK) {
+        /* The reply came while should_stop() ran, which may not say so a second time. */
+        if (question.reply && question.reply->kind_case == UNIQD__REPLY__KIND_HANDLE)
+            unawaited_release(channel, question.reply->handle);
+        question.request.status = error_set(&question.request.error, waited, "%s", why.message);
+    }
     const uniqd_status status = question.request.status;
     if (status != UNIQD_OK && err) *err = question.request.error;
     if (status == UNIQD_OK && out) *out = question.reply;
@@ -56,7 +66,7 @@ static uniqd_status attempt_to_ask(void *context, uniqd_error *err) {
 uniqd_status ask(struct channel *channel, struct outgoing outgoing, struct patience patience,
                  Uniqd__Reply **out, uniqd_error *err) {
     struct asking asking = {channel, outgoing, patience, out};
-    return with_connection(channel, attempt_to_ask, &asking, err);
+    return with_connection(channel, patience, attempt_to_ask, &asking, err);
 }
 
 /* nng cannot pass a descriptor, so on ipc:// it goes over the daemon's local socket. */
@@ -64,13 +74,14 @@ static uniqd_status ask_on_side_link(struct channel *channel, struct outgoing ou
                                      Uniqd__Reply **out, uniqd_error *err) {
     const uint64_t generation = channel->generation;
     channel_catch_up(channel); /* or the side link might reach this daemon's successor */
-    if (!channel->link || channel->generation != generation) return UNIQD_E_AGAIN;
+    if (!channel->is_greeted || channel->generation != generation) return UNIQD_E_AGAIN;
     const char *path = channel->greeting->hello->local_socket;
     uniqd_error why;
     uniqd_status status = UNIQD_OK;
     if (!channel->side_link) status = link_open_local(path, &channel->side_link, &why);
     if (status != UNIQD_OK)
-        return error_set(err, status, "sharing memory needs the socket %s: %s", path, why.message);
+        return error_set(err, status == UNIQD_E_AGAIN ? UNIQD_E_UNAVAILABLE : status,
+                         "sharing memory needs the socket %s: %s", path, why.message);
     outgoing.message.id = ++channel->last_id;
     status = link_exchange(channel->side_link, &outgoing, out, &why);
     if (status == UNIQD_OK) return status;
@@ -140,7 +151,11 @@ struct outgoing outgoing_release(uint64_t handle) {
 }
 
 void lease_end(struct channel *channel, struct lease lease, struct patience patience) {
-    /* It fails only if the handle is gone anyway. */
-    if (lease_is_live(channel, lease))
-        ask_here(channel, outgoing_release(lease.handle), without_expiry(patience), NULL, NULL);
+    if (!lease_is_live(channel, lease)) return;
+    struct outgoing outgoing = outgoing_release(lease.handle);
+    struct request request = {.patience = as_optional(without_expiry(patience))};
+    /* The daemon refuses it only if the handle is gone anyway. */
+    if (channel_send(channel, &request, &outgoing, NULL) == UNIQD_OK)
+        channel_await_end(channel, &request);
+    else if (lease_is_live(channel, lease)) unawaited_release(channel, lease.handle);
 }

@@ -5,7 +5,7 @@
 #include "proto/device_memory.h"
 
 /* Connects and makes the attempt; again if that gives UNIQD_E_AGAIN, as channel_send() does. */
-uniqd_status with_connection(struct channel *channel,
+uniqd_status with_connection(struct channel *channel, struct patience patience,
                              uniqd_status (*attempt)(void *context, uniqd_error *err),
                              void *context, uniqd_error *err);
 
@@ -46,7 +46,7 @@ uniqd_status lease_imported(struct channel *channel, const struct exported_memor
 uniqd_status lease_named(struct channel *channel, uniqd_array *array, struct patience patience,
                          struct lease *out, uniqd_error *err);
 
-/* Releases it, if it is live. */
+/* Releases it, if it is live. It does not wait for a daemon that is silent. */
 void lease_end(struct channel *channel, struct lease lease, struct patience patience);
 
 struct outgoing outgoing_release(uint64_t handle);

@@ -51,11 +51,13 @@ bool call_has_plain_array(const struct call *call, enum role role) {
     return !array->record && (uintptr_t)array_start(array) % element_size(array);
 }
 
-/* Running */
-
-static bool has_expired(struct patience patience) {
-    return patience.expires && patience.deadline != NO_DEADLINE && now_us() >= patience.deadline;
+bool call_writes_directly(const struct call *call) {
+    FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES)
+        if (!call_has_plain_array(call, role)) return true;
+    return false;
 }
+
+/* Running */
 
 static uniqd_status run_in_caller(struct call *call, struct task *task, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
@@ -92,13 +94,23 @@ static uniqd_status send_job(struct call *call, uniqd_error *err) {
     job_encode(&wire, &message);
     outgoing.message.job = &message.job;
     outgoing.is_short = message.has_only_numbers;
-    return channel_send(channel, &call->request, &outgoing, err);
+    /* A daemon that woke later would write such memory behind the caller's back. */
+    if (call->request.patience.is_optional && call_writes_directly(call)) {
+        TRY(channel_confirm(channel, call->request.patience, err));
+        if (channel->generation != call->generation) return UNIQD_E_AGAIN;
+        call->request.patience.is_optional = false;
+    }
+    TRY(channel_send(channel, &call->request, &outgoing, err));
+    call->was_sent = true;
+    return UNIQD_OK;
 }
 
 static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
     struct call *call = context;
     struct request *request = &call->request;
     if (stream_is_needed(call)) {
+        call->was_sent = true;
+        request->patience.is_optional &= !call_writes_directly(call);
         request->status = stream_copy(call->client, &call->job, request->patience, &call->result,
                                       &request->error);
         return request->status == UNIQD_E_AGAIN ? UNIQD_E_AGAIN : UNIQD_OK;
@@ -118,7 +130,8 @@ static uniqd_status dispatch(struct call *call, uniqd_error *err) {
     if (placement_keeps_in_caller(call, &task)) return run_in_caller(call, &task, err);
     uniqd_status status = UNIQD_E_DEADLINE;
     if (!has_expired(call->request.patience))
-        status = with_connection(&call->client->channel, attempt_in_daemon, call, err);
+        status = with_connection(&call->client->channel, call->request.patience, attempt_in_daemon,
+                                 call, err);
     if (status != UNIQD_E_DEADLINE) return status;
     /* An outcome, not a refusal: it is reported alike whether or not the job was sent. */
     call->request.status = status;
@@ -160,7 +173,7 @@ static uniqd_status check_job(const uniqd_job *job, uniqd_error *err) {
     return job_check_overlap(job, roles, err);
 }
 
-uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,
+uniqd_status job_prepare(uniqd_client *client, const uniqd_job *job, uniqd_job *out,
                          uniqd_error *err) {
     TRY(read_sized(out, sizeof *out, job, "uniqd_job", err));
     TRY(check_job(out, err));
@@ -181,8 +194,9 @@ static void bring_outputs_home(struct call *call) {
     const bool is_spoiled = job_is_in_place(&call->job);
     const bool is_lost = is_spoiled || call->client->channel.generation != call->generation;
     if (is_spoiled) call->is_optional = false;
-    request->status = error_set(&request->error, is_lost ? UNIQD_E_LOST : status,
-                                "the output could not be fetched: %s", why.message);
+    request->status =
+        error_set(&request->error, is_lost && status != UNIQD_E_CANCELLED ? UNIQD_E_LOST : status,
+                  "the output could not be fetched: %s", why.message);
 }
 
 /* Says what the failure means for the job as the caller gave it. */
@@ -195,9 +209,26 @@ static void explain(struct call *call) {
                  operation_name(call->job.operation), cause.message);
 }
 
+static void await_answer(struct call *call) {
+    struct channel *channel = &call->client->channel;
+    struct request *request = &call->request;
+    /* The daemon minds the deadline, and must let go of the arrays first. */
+    const struct patience until_stopped = {NO_DEADLINE, .stoppable = request->patience.stoppable};
+    uniqd_error why;
+    if (channel_await_within(channel, request, until_stopped, &why) == UNIQD_OK) return;
+    /* Overdue from the start, so that a daemon which has stopped answering is found out. */
+    call_cancel(call, (struct patience){now_us(), .is_optional = request->patience.is_optional});
+    channel_await_end(channel, request);
+    /* should_stop() may not say so again, so nothing more may follow unless it must. */
+    const bool is_lost = request->status == UNIQD_E_LOST && !request->patience.is_optional;
+    if (!is_lost && (!job_is_in_place(&call->job) || request->patience.is_optional))
+        request->status = error_set(&request->error, UNIQD_E_CANCELLED, "%s", why.message);
+    call->is_optional = false;
+}
+
 uniqd_status call_finish(struct call *call, uniqd_error *err) {
     struct request *request = &call->request;
-    channel_await_end(&call->client->channel, request);
+    await_answer(call);
     if (!call->is_finished) {
         call->is_finished = true;
         if (status_has_result(request->status)) bring_outputs_home(call);
@@ -209,14 +240,6 @@ uniqd_status call_finish(struct call *call, uniqd_error *err) {
     return request->status;
 }
 
-uniqd_status client_check_stop(uniqd_client *client, const uniqd_job *job, uniqd_error *err) {
-    if (!job->should_stop) return UNIQD_OK;
-    channel_unlock(&client->channel);
-    const uniqd_status status = job_check_stop(job, err);
-    channel_lock(&client->channel);
-    return status;
-}
-
 void call_cancel(const struct call *call, struct patience patience) {
     if (!call->request.in_flight) return;
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_CANCEL);
@@ -224,19 +247,9 @@ void call_cancel(const struct call *call, struct patience patience) {
     ask_here(&call->client->channel, outgoing, patience, NULL, NULL);
 }
 
-static void cancel_if_told_to(struct call *call) {
-    enum { ASK_EVERY_US = 20000 };
-    while (call->request.in_flight && !call->is_stopped &&
-           !channel_ends_by(&call->client->channel, &call->request, deadline_after(ASK_EVERY_US)))
-        call->is_stopped = client_check_stop(call->client, &call->job, NULL) != UNIQD_OK;
-    /* Overdue from the start, so that a daemon which has stopped answering is found out. */
-    if (call->is_stopped) call_cancel(call, (struct patience){.deadline = now_us()});
-}
-
 static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_result *result, uniqd_error *err) {
     TRY(start(call, client, job, patience, true, err));
-    if (job->should_stop) cancel_if_told_to(call);
     const uniqd_status status = call_finish(call, err);
     if (status_has_result(status)) *result = call->result;
     return status;

@@ -32,9 +32,9 @@ struct call {
     uint64_t generation;             /* of the link that the routes are for */
     uniqd_result result;
     bool is_awaited;  /* by the thread that starts it */
-    bool is_optional; /* it goes to the daemon only to end sooner */
-    bool is_stopped;  /* by the job's should_stop() */
-    bool has_loans;   /* of device memory to the daemon, or had until it finished */
+    bool is_optional; /* auto sent it to the daemon, and the caller could run it too */
+    bool was_sent;
+    bool has_loans; /* of device memory to the daemon, or had until it finished */
     bool is_finished;
     void (*on_answer)(struct call *call); /* may be set after the start; as request.on_end */
 };
@@ -43,12 +43,13 @@ struct call {
 #define FOR_EACH_USED_ROLE(name, call) FOR_EACH_ROLE_IN (name, (call)->roles)
 
 /* Checks a job as a program gave it, and fills in the client's defaults. It needs no lock. */
-uniqd_status job_prepare(const uniqd_client *client, const uniqd_job *job, uniqd_job *out,
+uniqd_status job_prepare(uniqd_client *client, const uniqd_job *job, uniqd_job *out,
                          uniqd_error *err);
 
 /* Starts the job's clock. */
 static inline struct patience job_patience(const uniqd_job *job) {
-    return (struct patience){deadline_after(job->timeout_us), .expires = true};
+    return (struct patience){deadline_after(job->timeout_us), .expires = true,
+                             .stoppable = job->should_stop ? job : NULL};
 }
 
 /* Starts a job that is known to be valid. On success it is either in flight or has ended, and must
@@ -60,9 +61,6 @@ uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job
  * sent again, so all that it still needs of them is the size of each record. */
 void call_detach(struct call *call);
 
-/* job_check_stop(), with the lock let go meanwhile. */
-uniqd_status client_check_stop(uniqd_client *client, const uniqd_job *job, uniqd_error *err);
-
 /* Asks the daemon to cancel the call, if it is in flight. The job's own end is what counts. */
 void call_cancel(const struct call *call, struct patience patience);
 
@@ -72,6 +70,9 @@ uniqd_status call_finish(struct call *call, uniqd_error *err);
 
 /* Whether the array in that role is the caller's memory, and out of the daemon's reach. */
 bool call_has_plain_array(const struct call *call, enum role role);
+
+/* Whether the daemon would write any output where it lies, and not a copy of it. */
+bool call_writes_directly(const struct call *call);
 
 /* route.c */
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/eventfd.h>
 
+#include "client/unawaited.h"
 #include "proto/error.h"
 
 enum {
@@ -10,6 +11,11 @@ enum {
     GRACE_US = 250000,
     /* A full socket empties as the daemon reads, which only a reply or another try can show. */
     FULL_RETRY_US = 500,
+    /* How long optional requests wait for a sign of life. A mistake costs only time. */
+    SILENCE_US = 1000000,
+    /* How long one sign of life stands for, which spares a series of calls most round trips. */
+    CONFIRMED_US = 10000,
+    ASK_TO_STOP_US = 20000,
 };
 
 struct waiter {
@@ -57,7 +63,7 @@ static uniqd_status transmit(struct channel *channel, struct request *request,
     return UNIQD_OK;
 }
 
-static void end_request(struct channel *channel, struct request *request, struct frame *reply) {
+void channel_end_request(struct channel *channel, struct request *request, struct frame *reply) {
     TAILQ_REMOVE(&channel->requests, request, entry);
     request->in_flight = false;
     channel->in_flight--;
@@ -65,14 +71,15 @@ static void end_request(struct channel *channel, struct request *request, struct
         request->on_end(request, status_has_result(request->status) ? reply : NULL);
 }
 
-static void drop_link(struct channel *channel, const uniqd_error *why) {
+static void drop_link(struct channel *channel, uniqd_status status, const uniqd_error *why) {
+    if (channel->is_greeted || channel->hello.in_flight) channel_note_failure(channel, status, why);
     struct request *next;
     for (struct request *request = TAILQ_FIRST(&channel->requests); request; request = next) {
         next = TAILQ_NEXT(request, entry);
         if (!request->in_flight) continue;
-        request->status = error_set(&request->error, UNIQD_E_LOST, "lost uniqd at %.120s: %s",
-                                    channel->address, why->message);
-        end_request(channel, request, NULL);
+        request->status = UNIQD_E_LOST;
+        channel_blame(channel, "lost ", why->message, &request->error);
+        channel_end_request(channel, request, NULL);
     }
     channel_forget_link(channel);
 }
@@ -85,18 +92,29 @@ static void name_the_daemon(const struct channel *channel, struct request *reque
         (request->kind >= UNIQD__REQUEST__KIND_PUT && request->kind <= UNIQD__REQUEST__KIND_REMOVE);
     if (status == UNIQD_OK || !is_about_names) return;
     const uniqd_error cause = request->error;
-    error_format(&request->error, "%s (uniqd at %s)", cause.message, channel->address);
+    const bool lacks_name =
+        status == UNIQD_E_NOT_FOUND && request->kind != UNIQD__REQUEST__KIND_CANCEL_JOB;
+    const char *other = lacks_name ? search_passed_over(&channel->search, channel->address) : NULL;
+    if (other)
+        error_format(&request->error,
+                     "%s (uniqd at %s); for the system daemon's arrays, set UNIQD_ADDRESS=%s",
+                     cause.message, channel->address, other);
+    else error_format(&request->error, "%s (uniqd at %s)", cause.message, channel->address);
 }
 
 static uniqd_status deliver(struct channel *channel, struct frame *frame, uniqd_error *err) {
     const Uniqd__Reply *reply = (Uniqd__Reply *)frame->message;
     channel->asked_at = 0;
+    channel->is_silent = false;
     struct request *request;
     TAILQ_FOREACH (request, &channel->requests, entry) {
-        if (!request->in_flight || request->id != reply->id) continue;
+        /* A daemon may refuse a connection without reading its hello. */
+        if (!request->in_flight || (request->id != reply->id && request != &channel->hello))
+            continue;
         request->status = reply_status(reply, request->kind, &request->error);
         name_the_daemon(channel, request);
-        end_request(channel, request, frame);
+        channel_end_request(channel, request, frame);
+        if (!TAILQ_EMPTY(&channel->unsent)) unawaited_send(channel);
         return UNIQD_OK;
     }
     /* Some request will now never be answered, and there is no telling which. */
@@ -106,8 +124,9 @@ static uniqd_status deliver(struct channel *channel, struct frame *frame, uniqd_
 
 /* Telling a slow job from a stopped daemon */
 
-static uint64_t doubt_time(const struct request *request) {
-    return MIN(request->patience.deadline, NO_DEADLINE - GRACE_US) + GRACE_US;
+static uint64_t doubt_time(struct patience patience) {
+    const uint64_t due = patience.is_optional ? now_us() : patience.deadline;
+    return MIN(due, NO_DEADLINE - GRACE_US) + GRACE_US;
 }
 
 static void schedule_check(struct channel *channel, uint64_t at) {
@@ -117,8 +136,23 @@ static void schedule_check(struct channel *channel, uint64_t at) {
 
 static void send_probe(struct channel *channel) {
     struct outgoing hello = outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO);
-    if (transmit(channel, &channel->probe, &hello, NULL) == UNIQD_OK)
-        TAILQ_INSERT_TAIL(&channel->requests, &channel->probe, entry);
+    channel_try_send(channel, &channel->probe, &hello, NULL);
+}
+
+static uniqd_status silence_error(const struct channel *channel, uniqd_error *err) {
+    channel_blame(channel, "", "it has stopped answering", err);
+    return UNIQD_E_LOST;
+}
+
+/* The link stays, and with it the resident arrays and the jobs of those who do need the daemon. */
+static void abandon_the_optional(struct channel *channel) {
+    channel->is_silent = true;
+    struct request *next;
+    for (struct request *request = TAILQ_FIRST(&channel->requests); request; request = next) {
+        next = TAILQ_NEXT(request, entry);
+        if (request->in_flight && request->patience.is_optional)
+            unawaited_abandon(channel, request, silence_error(channel, &request->error));
+    }
 }
 
 static uniqd_status check_daemon(struct channel *channel, uniqd_error *err) {
@@ -126,16 +160,18 @@ static uniqd_status check_daemon(struct channel *channel, uniqd_error *err) {
     if (now < channel->check_at) return UNIQD_OK;
     uint64_t earliest = NO_DEADLINE;
     const struct request *request;
-    TAILQ_FOREACH (request, &channel->requests, entry)
-        earliest = MIN(earliest, doubt_time(request));
+    TAILQ_FOREACH (request, &channel->requests, entry) earliest = MIN(earliest, request->doubt_at);
     if (now < earliest) {
         channel->asked_at = 0;
         schedule_check(channel, earliest);
         return UNIQD_OK;
     }
     if (!channel->asked_at) channel->asked_at = now;
-    if (now - channel->asked_at >= ANSWER_TIMEOUT_US)
-        return error_set(err, UNIQD_E_LOST, "no sign of life for %d s", ANSWER_TIMEOUT_S);
+    TAILQ_FOREACH (request, &channel->requests, entry)
+        if (!request->patience.is_optional && request->doubt_at <= now &&
+            now - channel->asked_at >= ANSWER_TIMEOUT_US)
+            return error_set(err, UNIQD_E_LOST, "no sign of life for %d s", ANSWER_TIMEOUT_S);
+    if (now - channel->asked_at >= SILENCE_US) abandon_the_optional(channel);
     if (!channel->probe.in_flight) send_probe(channel);
     schedule_check(channel, now + GRACE_US);
     return UNIQD_OK;
@@ -165,7 +201,7 @@ static bool read_reply(struct channel *channel, struct waiter *reader, uint64_t 
     } else if (status == UNIQD_E_AGAIN) {
         status = check_daemon(channel, &why);
     }
-    if (status != UNIQD_OK) drop_link(channel, &why);
+    if (status != UNIQD_OK) drop_link(channel, status, &why);
     wake_the_satisfied(channel);
     return received;
 }
@@ -202,37 +238,75 @@ bool channel_wait(struct channel *channel, bool (*condition)(const void *context
     return holds;
 }
 
+uniqd_status channel_check_stop(struct channel *channel, struct patience patience,
+                                uniqd_error *err) {
+    if (!patience.stoppable) return UNIQD_OK;
+    channel_unlock(channel);
+    const uniqd_status status = job_check_stop(patience.stoppable, err);
+    channel_lock(channel);
+    return status;
+}
+
+uniqd_status channel_wait_within(struct channel *channel, bool (*condition)(const void *context),
+                                 const void *context, struct patience patience, uint64_t limit,
+                                 uniqd_error *err) {
+    if (condition(context)) return UNIQD_OK;
+    const uint64_t end = MIN(limit, expiry_of(patience));
+    for (;;) {
+        const uint64_t until = patience.stoppable ? MIN(end, now_us() + ASK_TO_STOP_US) : end;
+        if (channel_wait(channel, condition, context, until)) return UNIQD_OK;
+        TRY(channel_check_stop(channel, patience, err));
+        if (has_expired(patience)) return error_set(err, UNIQD_E_DEADLINE, "time ran out");
+        if (until == end) return UNIQD_E_AGAIN;
+    }
+}
+
 static bool has_ended(const void *request) { return !((const struct request *)request)->in_flight; }
 
-bool channel_ends_by(struct channel *channel, const struct request *request, uint64_t deadline) {
-    return channel_wait(channel, has_ended, request, deadline);
+uniqd_status channel_await_within(struct channel *channel, const struct request *request,
+                                  struct patience patience, uniqd_error *err) {
+    return channel_wait_within(channel, has_ended, request, patience, NO_DEADLINE, err);
 }
 
 void channel_await_end(struct channel *channel, const struct request *request) {
-    channel_ends_by(channel, request, NO_DEADLINE);
+    channel_wait(channel, has_ended, request, NO_DEADLINE);
 }
 
 static bool never(const void *context) { return false; }
 
 void channel_catch_up(struct channel *channel) { channel_wait(channel, never, NULL, 0); }
 
+uniqd_status channel_pause(struct channel *channel, struct patience patience, uint64_t until,
+                           uniqd_error *err) {
+    const uniqd_status status = channel_wait_within(channel, never, NULL, patience, until, err);
+    return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
+}
+
 /* Holds once the link of this generation has ended, or has fewer than limit requests in flight. */
 struct room {
     const struct channel *channel;
     uint64_t generation;
     unsigned limit;
+    bool is_optional; /* then also once the daemon is silent */
 };
 
 static bool has_room(const void *context) {
     const struct room *room = context;
-    return room->channel->generation != room->generation || room->channel->in_flight < room->limit;
+    const struct channel *channel = room->channel;
+    return channel->generation != room->generation || channel->in_flight < room->limit ||
+           (room->is_optional && channel->is_silent);
 }
 
-void channel_break(struct channel *channel, const uniqd_error *why) {
+void channel_mark_broken(struct channel *channel, const uniqd_error *why) {
     if (!channel->is_broken) channel->why_broken = *why;
     channel->is_broken = true;
     interrupt_reader(channel);
-    channel_wait(channel, has_room, &(struct room){channel, channel->generation, 0}, NO_DEADLINE);
+}
+
+void channel_break(struct channel *channel, const uniqd_error *why) {
+    channel_mark_broken(channel, why);
+    channel_wait(channel, has_room, &(struct room){channel, .generation = channel->generation},
+                 NO_DEADLINE);
 }
 
 /* Sending */
@@ -241,6 +315,16 @@ static unsigned window_for(const struct channel *channel, Uniqd__Request__KindCa
     const bool exempt = kind == UNIQD__REQUEST__KIND_HELLO || kind == UNIQD__REQUEST__KIND_REPORT ||
                         kind == UNIQD__REQUEST__KIND_CANCEL;
     return exempt ? UINT_MAX : channel->greeting->hello->max_in_flight;
+}
+
+uniqd_status channel_try_send(struct channel *channel, struct request *request,
+                              struct outgoing *outgoing, uniqd_error *err) {
+    if (channel->in_flight >= window_for(channel, outgoing->message.kind_case))
+        return UNIQD_E_AGAIN;
+    TRY(transmit(channel, request, outgoing, err));
+    request->doubt_at = NO_DEADLINE;
+    TAILQ_INSERT_TAIL(&channel->requests, request, entry);
+    return UNIQD_OK;
 }
 
 /* The daemon counts a job's time from its arrival, so it is told what is left. */
@@ -255,34 +339,50 @@ static uniqd_status charge_time(Uniqd__Request *message, uint64_t expiry, uniqd_
 static uniqd_status send_when_there_is_room(struct channel *channel, struct request *request,
                                             struct outgoing *outgoing, uniqd_error *err) {
     const uint64_t generation = channel->generation;
-    const uint64_t expiry = request->patience.expires ? request->patience.deadline : NO_DEADLINE;
+    const struct patience patience = request->patience;
     const struct room window = {channel, generation,
-                                window_for(channel, outgoing->message.kind_case)};
+                                window_for(channel, outgoing->message.kind_case),
+                                patience.is_optional};
     for (;;) {
-        channel_wait(channel, has_room, &window, expiry);
+        TRY(channel_wait_within(channel, has_room, &window, patience, NO_DEADLINE, err));
         if (channel->generation != generation) return UNIQD_E_AGAIN;
-        TRY(charge_time(&outgoing->message, expiry, err));
+        if (patience.is_optional && channel->is_silent) return silence_error(channel, err);
+        TRY(charge_time(&outgoing->message, expiry_of(patience), err));
         uniqd_error why;
         const uniqd_status status =
             channel->is_broken ? UNIQD_E_LOST : transmit(channel, request, outgoing, &why);
         if (status == UNIQD_OK) return status;
         if (status == UNIQD_E_LOST) channel_break(channel, &why);
         else if (status != UNIQD_E_AGAIN) return error_set(err, status, "%s", why.message);
-        const struct room one_reply = {channel, generation, channel->in_flight};
+        const struct room one_reply = {channel, generation, .limit = channel->in_flight};
         channel_wait(channel, has_room, &one_reply, deadline_after(FULL_RETRY_US));
+        TRY(channel_check_stop(channel, patience, err));
     }
 }
 
 uniqd_status channel_send(struct channel *channel, struct request *request,
                           struct outgoing *outgoing, uniqd_error *err) {
-    if (!channel->link) return UNIQD_E_AGAIN;
+    if (!channel->is_greeted) return UNIQD_E_AGAIN;
     /* Listed before it is sent, so that its deadline counts while it waits for room. */
     TAILQ_INSERT_TAIL(&channel->requests, request, entry);
-    if (doubt_time(request) < channel->check_at) {
-        schedule_check(channel, doubt_time(request));
+    request->doubt_at = doubt_time(request->patience);
+    if (request->doubt_at < channel->check_at) {
+        schedule_check(channel, request->doubt_at);
         interrupt_reader(channel);
     }
     const uniqd_status status = send_when_there_is_room(channel, request, outgoing, err);
     if (status != UNIQD_OK) TAILQ_REMOVE(&channel->requests, request, entry);
     return status;
+}
+
+uniqd_status channel_confirm(struct channel *channel, struct patience patience, uniqd_error *err) {
+    if (!channel->is_silent && now_us() - channel->confirmed_at < CONFIRMED_US) return UNIQD_OK;
+    struct outgoing hello = outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO);
+    struct request request = {.patience = as_optional(patience)};
+    TRY(channel_send(channel, &request, &hello, err));
+    channel_await_end(channel, &request);
+    if (request.status != UNIQD_OK)
+        return error_set(err, request.status, "%s", request.error.message);
+    channel->confirmed_at = now_us();
+    return UNIQD_OK;
 }

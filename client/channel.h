@@ -11,19 +11,10 @@
 
 #include "client/beacon.h"
 #include "client/listen.h"
+#include "client/patience.h"
+#include "client/search.h"
 
-/* How long a request may take. Once it is overdue, the daemon must show that it is alive. */
-struct patience {
-    uint64_t deadline;
-    bool expires; /* the deadline also ends it, with UNIQD_E_DEADLINE */
-};
-
-/* The same deadline, for what has to be done however late it is. */
-static inline struct patience without_expiry(struct patience patience) {
-    return (struct patience){.deadline = patience.deadline};
-}
-
-/* A request that was sent ends exactly once: with its reply, or as lost. */
+/* A request that was sent ends exactly once: with its reply, as lost, or abandoned. */
 struct request {
     struct patience patience;
     /* May be NULL, and must not wait. Unless the request is a job, it can keep reply->message by
@@ -32,18 +23,25 @@ struct request {
 
     uint64_t id;
     Uniqd__Request__KindCase kind;
-    bool in_flight;
+    uint64_t doubt_at; /* from when the daemon must show that it is alive */
+    bool in_flight, was_abandoned;
     uniqd_status status;
     uniqd_error error;
     TAILQ_ENTRY(request) entry;
 };
 
+TAILQ_HEAD(request_list, request);
+
 struct channel {
     pthread_mutex_t lock;
     pthread_mutex_t turnstile; /* held by the thread that is next in line for the lock */
-    char *address, *token;
+    char *given_address, *token;
+    /* Readable without the lock. It is the given one, or one of the search's, or NULL for no
+     * daemon. The search may change it until a daemon has answered. */
+    const char *_Atomic address;
+    struct search search;
     struct tls_context *tls;  /* on tls+tcp:// */
-    enum transport transport; /* TRANSPORT_NONE when embedded */
+    enum transport transport; /* TRANSPORT_NONE if it is never to have a daemon */
 
     struct link *link;      /* NULL between connections */
     struct link *side_link; /* on ipc://, the local socket that takes descriptors */
@@ -52,7 +50,14 @@ struct channel {
     bool is_broken;         /* the link is to be dropped once its replies are read */
     uniqd_error why_broken;
 
-    TAILQ_HEAD(, request) requests; /* in flight, or waiting for room */
+    struct request hello;
+    bool is_greeted;     /* the link's hello was answered, so it takes other requests */
+    uint64_t dialled_at; /* the latest attempt that has led to no greeting; or 0 */
+    uniqd_status connect_status;
+    uniqd_error why_unconnected;
+
+    struct request_list requests; /* in flight, or waiting for room */
+    struct request_list unsent;   /* see unawaited.h */
     unsigned in_flight;
     uint64_t last_id;
 
@@ -62,8 +67,10 @@ struct channel {
     struct spin_record spin;
     struct beacon beacon;
 
-    uint64_t check_at; /* when to look for overdue requests */
-    uint64_t asked_at; /* when the daemon was asked for a sign of life; 0 once it gives one */
+    uint64_t check_at;     /* when to look for overdue requests */
+    uint64_t asked_at;     /* when the daemon was asked for a sign of life; 0 once it gives one */
+    bool is_silent;        /* it has given none for so long that optional requests do without it */
+    uint64_t confirmed_at; /* when channel_confirm() last got one */
     struct request probe;
 };
 
@@ -83,11 +90,35 @@ static inline void channel_lock(struct channel *channel) {
 
 static inline void channel_unlock(struct channel *channel) { pthread_mutex_unlock(&channel->lock); }
 
-/* Opens a link and greets the daemon, unless there is a sound one already. */
-uniqd_status channel_connect(struct channel *channel, uniqd_error *err);
+static inline bool channel_searches(const struct channel *channel) {
+    return channel->transport && !channel->given_address;
+}
 
-/* Has the link dropped, and returns once it is. */
+/* Whether it has an address, after another search if it had none. It needs no lock. */
+bool channel_finds_daemon(struct channel *channel);
+
+/* Opens a link and sends its hello, without waiting for the daemon. */
+uniqd_status channel_dial(struct channel *channel, uint64_t deadline);
+
+/* Returns once the daemon has answered a hello, on a new link unless there is a sound one. */
+uniqd_status channel_connect(struct channel *channel, struct patience patience, uniqd_error *err);
+
+/* For work that can do without the daemon: whether that is connected and not silent. It dials
+ * seldom, and waits only for a moment. */
+bool channel_is_usable(struct channel *channel);
+
+/* Requires a fresh sign of life, before an optional step that cannot be abandoned. */
+uniqd_status channel_confirm(struct channel *channel, struct patience patience, uniqd_error *err);
+
+/* Has the link dropped. The second returns once it is. */
+void channel_mark_broken(struct channel *channel, const uniqd_error *why);
 void channel_break(struct channel *channel, const uniqd_error *why);
+
+/* Sends at once, or gives UNIQD_E_AGAIN. Nobody watches over the request's deadline. */
+uniqd_status channel_try_send(struct channel *channel, struct request *request,
+                              struct outgoing *outgoing, uniqd_error *err);
+/* For a request in flight whose status is set. reply may be NULL. */
+void channel_end_request(struct channel *channel, struct request *request, struct frame *reply);
 
 /* Waits for room, and sends. UNIQD_E_AGAIN means that the link ended first, with nothing sent. On
  * success the request is in flight, and stays so at least until the lock is next let go. */
@@ -97,8 +128,19 @@ uniqd_status channel_send(struct channel *channel, struct request *request,
 /* Waits until the condition holds, or gives false at the deadline. Any thread may test it. */
 bool channel_wait(struct channel *channel, bool (*condition)(const void *context),
                   const void *context, uint64_t deadline);
-bool channel_ends_by(struct channel *channel, const struct request *request, uint64_t deadline);
+/* The same with UNIQD_E_AGAIN at the limit, and an error when the patience ends first. */
+uniqd_status channel_wait_within(struct channel *channel, bool (*condition)(const void *context),
+                                 const void *context, struct patience patience, uint64_t limit,
+                                 uniqd_error *err);
+uniqd_status channel_await_within(struct channel *channel, const struct request *request,
+                                  struct patience patience, uniqd_error *err);
 void channel_await_end(struct channel *channel, const struct request *request);
+/* Waits until that time, or until the patience ends. */
+uniqd_status channel_pause(struct channel *channel, struct patience patience, uint64_t until,
+                           uniqd_error *err);
+/* Asks the patience's should_stop(), with the lock let go meanwhile. */
+uniqd_status channel_check_stop(struct channel *channel, struct patience patience,
+                                uniqd_error *err);
 /* Takes in what has arrived, without waiting. */
 void channel_catch_up(struct channel *channel);
 /* To be called after making a condition true, other than in on_end(). */
@@ -109,3 +151,9 @@ int channel_fd(struct channel *channel);
 
 /* Closes the link, which no thread may be reading, and leaves its requests to the caller. */
 void channel_forget_link(struct channel *channel);
+
+/* An error about the daemon, with its address and what to do. */
+void channel_blame(const struct channel *channel, const char *prefix, const char *why,
+                   uniqd_error *err);
+/* Keeps the cause for those who wait for a greeting. */
+void channel_note_failure(struct channel *channel, uniqd_status status, const uniqd_error *why);

@@ -1,18 +1,13 @@
 #include "client/client.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "client/credentials.h"
 #include "client/embedded.h"
 #include "proto/error.h"
 #include "proto/names.h"
-#include "proto/packet.h"
-
-#define EMBEDDED_ADDRESS "embedded"
 
 /* A larger size is a field that was never set. */
 enum { MAX_STRUCT_BYTES = 4096 };
@@ -64,26 +59,31 @@ static uniqd_client *client_new(void) {
 
 /* Checks that several calls share */
 
-uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err) {
-    return error_set(err, UNIQD_E_UNAVAILABLE, "%s needs a daemon, but %s", wanted,
-                     client->why_embedded.message);
+static uniqd_error why_embedded(const uniqd_client *client) {
+    uniqd_error why = {"the client's address is " EMBEDDED_ADDRESS};
+    if (channel_searches(&client->channel)) search_explain(&client->channel.search, &why);
+    return why;
 }
 
-uniqd_status client_needs_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err) {
+uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err) {
+    return error_set(err, UNIQD_E_UNAVAILABLE, "%s needs a daemon, but %s", wanted,
+                     why_embedded(client).message);
+}
+
+uniqd_status client_needs_daemon(uniqd_client *client, const char *wanted, uniqd_error *err) {
     return client_is_embedded(client) ? client_lacks_daemon(client, wanted, err) : UNIQD_OK;
 }
 
-uniqd_status client_check_place(const uniqd_client *client, uniqd_place on, uniqd_error *err) {
+uniqd_status client_check_place(uniqd_client *client, uniqd_place on, uniqd_error *err) {
     if (!place_name(on)) return error_set(err, UNIQD_E_INVALID, "unknown place %d", on);
-    if (!client_is_embedded(client) || on == UNIQD_ON_AUTO || on == UNIQD_ON_CALLER)
-        return UNIQD_OK;
-    return client_lacks_daemon(client, on == UNIQD_ON_GPU ? "the place gpu" : "the place cpu", err);
+    if (on == UNIQD_ON_AUTO || on == UNIQD_ON_CALLER) return UNIQD_OK;
+    return client_needs_daemon(client, on == UNIQD_ON_GPU ? "the place gpu" : "the place cpu", err);
 }
 
 uniqd_status client_unknown_handle(const uniqd_client *client, uint64_t handle, uniqd_error *err) {
     if (handle & DAEMON_HANDLE_BIT)
         return error_set(err, UNIQD_E_HANDLE, "the handle %#" PRIx64 " is a daemon's, but %s",
-                         handle, client->why_embedded.message);
+                         handle, why_embedded(client).message);
     return error_set(err, UNIQD_E_HANDLE, "the handle %#" PRIx64 " was freed or never issued",
                      handle);
 }
@@ -123,34 +123,18 @@ static uniqd_status use_daemon(struct channel *channel, const char *address,
                          "the address '%.120s' is none of unix://PATH, ipc://PATH, "
                          "[tls+]tcp://HOST:PORT and " EMBEDDED_ADDRESS,
                          address);
-    TRY(set_text(&channel->address, address, err));
+    TRY(set_text(&channel->given_address, address, err));
+    channel->address = channel->given_address;
     if (is_tcp) TRY(credentials_load(channel, options, err));
-    return channel_connect(channel, err);
+    const struct patience patience = {.deadline = deadline_after(options->timeout_us)};
+    return channel_connect(channel, patience, err);
 }
 
-static uniqd_status use_embedded(uniqd_client *client, uniqd_error *err) {
-    return set_text(&client->channel.address, EMBEDDED_ADDRESS, err);
-}
-
-/* A socket that exists but does not answer is an error: its owner expects a daemon there. */
-static uniqd_status search(uniqd_client *client, uniqd_error *err) {
-    char user_dir[PATH_MAX];
-    user_runtime_dir(user_dir, sizeof user_dir);
-    const char *const dirs[] = {user_dir, SYSTEM_RUNTIME_DIR};
-    uniqd_status first_failure = UNIQD_OK;
-    for (size_t i = 0; i < COUNT_OF(dirs); i++) {
-        char address[sizeof LOCAL_SCHEME + PATH_MAX + sizeof LOCAL_SOCKET_NAME];
-        snprintf(address, sizeof address, LOCAL_SCHEME "%s/" LOCAL_SOCKET_NAME, dirs[i]);
-        struct stat facts;
-        if (lstat(address + strlen(LOCAL_SCHEME), &facts) != 0) continue;
-        const uniqd_status status =
-            use_daemon(&client->channel, address, NULL, first_failure ? NULL : err);
-        if (status == UNIQD_OK) return status;
-        if (!first_failure) first_failure = status;
-    }
-    if (first_failure) return first_failure;
-    error_format(&client->why_embedded, "none was found in %.120s or %s", dirs[0], dirs[1]);
-    return use_embedded(client, err);
+/* It dials now, so that systemd starts the daemon. Only a call that needs one hears of a failure.
+ */
+static void use_search(struct channel *channel) {
+    channel->transport = TRANSPORT_LOCAL;
+    channel_dial(channel, NO_DEADLINE);
 }
 
 static uniqd_status configure(uniqd_client *client, const uniqd_options *options,
@@ -165,11 +149,10 @@ static uniqd_status configure(uniqd_client *client, const uniqd_options *options
                          "UNIQD_ON is '%.40s', not one of auto, gpu, cpu and caller", on);
 
     const char *address = given_or_environment(options->address, "UNIQD_ADDRESS");
-    if (!address) return search(client, err);
-    if (strcmp(address, EMBEDDED_ADDRESS) != 0)
+    if (!address) use_search(&client->channel);
+    else if (strcmp(address, EMBEDDED_ADDRESS) != 0)
         return use_daemon(&client->channel, address, options, err);
-    error_format(&client->why_embedded, "the client's address is " EMBEDDED_ADDRESS);
-    return use_embedded(client, err);
+    return UNIQD_OK;
 }
 
 uniqd_status uniqd_connect(const uniqd_options *options, uniqd_client **out, uniqd_error *err) {
@@ -202,5 +185,11 @@ void uniqd_close(uniqd_client *client) {
 }
 
 const char *uniqd_address(const uniqd_client *client) {
-    return client ? client->channel.address : NULL;
+    if (!client) return NULL;
+    const char *address = client->channel.address;
+    return address ? address : EMBEDDED_ADDRESS;
+}
+
+const char *uniqd_hidden_address(const uniqd_client *client) {
+    return client ? search_passed_over(&client->channel.search, client->channel.address) : NULL;
 }

@@ -15,13 +15,8 @@ struct uniqd_client {
     /* These never change after uniqd_connect(). */
     uniqd_place on;
     uint64_t timeout_us;
-    uniqd_error why_embedded;
     LIST_ENTRY(uniqd_client) entry;
 };
-
-static inline bool client_is_embedded(const uniqd_client *client) {
-    return client->channel.transport == TRANSPORT_NONE;
-}
 
 /* For what is not a job: the client's timeout ends nothing, but does expose a stopped daemon. */
 static inline struct patience client_patience(const uniqd_client *client) {
@@ -30,14 +25,19 @@ static inline struct patience client_patience(const uniqd_client *client) {
 
 /* The rest needs no lock. */
 
+/* Whether it has no daemon's address. One that searches looks again. */
+static inline bool client_is_embedded(uniqd_client *client) {
+    return !client->channel.address && !channel_finds_daemon(&client->channel);
+}
+
 /* The error for an embedded client that is asked for what only a daemon has. */
 uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err);
 
 /* The same, but only if it is embedded. */
-uniqd_status client_needs_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err);
+uniqd_status client_needs_daemon(uniqd_client *client, const char *wanted, uniqd_error *err);
 
 /* Refuses a place that is unknown, or that this client cannot reach. */
-uniqd_status client_check_place(const uniqd_client *client, uniqd_place on, uniqd_error *err);
+uniqd_status client_check_place(uniqd_client *client, uniqd_place on, uniqd_error *err);
 
 /* The error for a handle that is neither this client's own nor for its daemon to judge. */
 uniqd_status client_unknown_handle(const uniqd_client *client, uint64_t handle, uniqd_error *err);

@@ -59,11 +59,6 @@ static uniqd_status pack_unlocked(const struct call *call, __typeof__(cargo_pack
     return status;
 }
 
-static bool is_told_to_stop(void *context) {
-    struct call *call = context;
-    return call->is_stopped = job_check_stop(&call->job, NULL) != UNIQD_OK;
-}
-
 uniqd_status depot_store(struct call *call, const uniqd_array *from, uint64_t offset,
                          uniqd_error *err) {
     const struct depot *depot = &call->depot;
@@ -72,8 +67,7 @@ uniqd_status depot_store(struct call *call, const uniqd_array *from, uint64_t of
     const uniqd_array cargo = cargo_of(from);
     const uniqd_job copy =
         UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = cargo,
-                  .output = cargo_delivered(&cargo, depot->resident.handle, offset),
-                  .should_stop = is_told_to_stop, .stop_context = call);
+                  .output = cargo_delivered(&cargo, depot->resident.handle, offset));
     return stream_in_range(call->client, &copy, call->request.patience, err);
 }
 
@@ -88,12 +82,18 @@ uniqd_status depot_fetch(const struct call *call, uint64_t offset, const uniqd_a
     if (!lease_is_live(&call->client->channel, depot->resident))
         return error_set(err, UNIQD_E_LOST, "it went with the connection");
     const uniqd_job copy = UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = stored, .output = *to);
-    return stream_in_range(call->client, &copy, without_expiry(call->request.patience), err);
+    /* An input must not be left half written, and a submitted job may be collected late. */
+    const bool must_finish = job_is_in_place(&call->job) || !call->is_awaited;
+    const struct patience patience = call->request.patience;
+    return stream_in_range(call->client, &copy, must_finish ? without_expiry(patience) : patience,
+                           err);
 }
 
 void depot_close(struct call *call) {
     const struct depot depot = call->depot;
     call->depot = (struct depot){0};
+    /* The daemon may yet write it. */
+    if (depot.scratch && call->request.was_abandoned) depot.scratch->is_freed = true;
     region_let_go(&call->client->regions, depot.scratch, call->request.patience);
     lease_end(&call->client->channel, depot.resident, call->request.patience);
 }

@@ -96,7 +96,7 @@ static uniqd_status lend(struct call *call, enum role role, uniqd_error *err) {
         const size_t size = array->record ? 1 : element_size(array);
         device->copy = device->loan->memory.base + (uint64_t)array_span(array).low % size;
     }
-    return with_connection(&call->client->channel, attempt_to_lend,
+    return with_connection(&call->client->channel, call->request.patience, attempt_to_lend,
                            &(struct lending){call, device->loan}, err);
 }
 
@@ -105,7 +105,8 @@ static uniqd_status find_way(struct call *call, enum role role, uniqd_error *err
     struct device_array *device = &call->devices[role];
     const enum transport transport = call->client->channel.transport;
     const uniqd_place on = call->job.on;
-    if ((transport == TRANSPORT_LOCAL || transport == TRANSPORT_IPC) && on != UNIQD_ON_CALLER) {
+    if ((transport == TRANSPORT_LOCAL || transport == TRANSPORT_IPC) && on != UNIQD_ON_CALLER &&
+        !client_is_embedded(call->client)) {
         const uniqd_status status = lend(call, role, err);
         const bool lacks_buffer = !device->loan; /* a full card is no reason to refuse */
         if (status == UNIQD_OK || (on == UNIQD_ON_GPU && !lacks_buffer)) return status;

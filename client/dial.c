@@ -27,11 +27,11 @@ static void let_reaper_catch_up(void) {
     if (pthread_timedjoin_np(thread, NULL, &limit)) pthread_detach(thread);
 }
 
-static int await_stream(nng_stream_dialer *dialer, nng_stream **stream) {
+static int await_stream(nng_stream_dialer *dialer, uint64_t deadline, nng_stream **stream) {
     nng_aio *aio;
     int code = nng_aio_alloc(&aio, NULL, NULL);
     if (code) return code;
-    nng_aio_set_timeout(aio, ANSWER_TIMEOUT_S * 1000);
+    nng_aio_set_timeout(aio, (nng_duration)((deadline - MIN(now_us(), deadline)) / 1000 + 1));
     nng_stream_dialer_dial(dialer, aio);
     nng_aio_wait(aio);
     code = nng_aio_result(aio);
@@ -46,26 +46,28 @@ static uniqd_status status_of(int code) {
     return code == NNG_ENOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE;
 }
 
-static uniqd_status connect_to(const char *url, nng_stream_dialer **dialer, nng_stream **stream,
-                               uniqd_error *err) {
+static uniqd_status connect_to(const char *url, uint64_t deadline, nng_stream_dialer **dialer,
+                               nng_stream **stream, uniqd_error *err) {
     int code = nng_stream_dialer_alloc(dialer, url);
     if (transport_of(url) == TRANSPORT_TCP) {
         if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
         if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_KEEPALIVE, true);
     }
-    if (!code) code = await_stream(*dialer, stream);
+    if (!code) code = await_stream(*dialer, deadline, stream);
     return code ? error_set(err, status_of(code), "cannot connect: %s", nng_strerror(code))
                 : UNIQD_OK;
 }
 
-uniqd_status dial(const char *address, struct tls_context *trust, nng_stream_dialer **dialer,
-                  nng_stream **stream, struct tls **tls, uniqd_error *err) {
+uniqd_status dial(const char *address, struct tls_context *trust, uint64_t deadline,
+                  nng_stream_dialer **dialer, nng_stream **stream, struct tls **tls,
+                  uniqd_error *err) {
     *tls = NULL;
-    if (transport_of(address) != TRANSPORT_TCP) return connect_to(address, dialer, stream, err);
+    if (transport_of(address) != TRANSPORT_TCP)
+        return connect_to(address, deadline, dialer, stream, err);
     struct tcp_address tcp;
     TRY(tcp_address_parse(address, &tcp, err));
     if (tcp.uses_tls) TRY(tls_connect(trust, tcp.host, tls, err));
-    const uniqd_status status = connect_to(tcp.plain_url, dialer, stream, err);
+    const uniqd_status status = connect_to(tcp.plain_url, deadline, dialer, stream, err);
     if (status != UNIQD_OK) tls_free(*tls);
     if (status != UNIQD_OK || tcp.uses_tls || host_is_loopback(host_of_peer(*stream)))
         return status;

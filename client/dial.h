@@ -8,5 +8,6 @@
 
 /* Even if it fails, the caller frees *dialer if that is set. On success it owns *stream and *tls,
  * which is NULL unless the address is tls+tcp://. */
-uniqd_status dial(const char *address, struct tls_context *trust, nng_stream_dialer **dialer,
-                  nng_stream **stream, struct tls **tls, uniqd_error *err);
+uniqd_status dial(const char *address, struct tls_context *trust, uint64_t deadline,
+                  nng_stream_dialer **dialer, nng_stream **stream, struct tls **tls,
+                  uniqd_error *err);

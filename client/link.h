@@ -55,12 +55,15 @@ struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind);
 
 enum transport transport_of(const char *address);
 
+/* It never waits: UNIQD_E_AGAIN means that the backlog is full. */
 uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err);
+/* Whether a local link's socket is held for the daemon by another program, such as systemd. */
+bool link_has_other_listener(const struct link *link);
 /* Makes a local link's mailbox, and gives its memfd to send with the hello and close; or -1. */
 int link_offer_mailbox(struct link *link);
 /* tls is for tls+tcp://. */
-uniqd_status link_open_nng(const char *address, struct tls_context *tls, struct link **out,
-                           uniqd_error *err);
+uniqd_status link_open_nng(const char *address, struct tls_context *tls, uint64_t deadline,
+                           struct link **out, uniqd_error *err);
 /* For a forked child, where any call to nng would abort if the parent had made one. */
 void link_nng_after_fork(void);
 

@@ -1,6 +1,7 @@
 /* A link over the daemon's local SEQPACKET socket, and the mailbox beside it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -129,16 +130,27 @@ int link_offer_mailbox(struct link *link) {
 }
 
 static uniqd_status dial(struct link *link, const struct sockaddr_un *address, uniqd_error *err) {
-    /* connect() waits while the daemon's backlog is full. */
-    const struct timeval patience = {.tv_sec = ANSWER_TIMEOUT_S};
     const int buffer_bytes = 4 * LOCAL_MAX_FRAME;
-    link->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (link->fd < 0 || setsockopt(link->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
+    link->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (link->fd < 0 ||
         setsockopt(link->fd, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket");
-    if (TEMP_FAILURE_RETRY(connect(link->fd, (const struct sockaddr *)address, sizeof *address)))
-        return error_from_errno(err, UNIQD_E_UNAVAILABLE, "cannot connect");
-    return UNIQD_OK;
+    if (connect(link->fd, (const struct sockaddr *)address, sizeof *address) == 0) return UNIQD_OK;
+    if (errno == EAGAIN) return error_set(err, UNIQD_E_AGAIN, "it is not accepting connections");
+    return error_from_errno(err, UNIQD_E_UNAVAILABLE, "cannot connect");
+}
+
+/* The peer of a connecting socket is the process that called listen(). */
+bool link_has_other_listener(const struct link *link) {
+    struct ucred peer = {0};
+    getsockopt(link->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    char path[32], name[sizeof "uniqd"] = "";
+    snprintf(path, sizeof path, "/proc/%d/comm", peer.pid);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return true; /* hidden, or outside this container */
+    const bool is_daemon = read(fd, name, sizeof name - 1) > 0 && strcmp(name, "uniqd") == 0;
+    close(fd);
+    return !is_daemon;
 }
 
 uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err) {

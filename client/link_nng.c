@@ -75,12 +75,12 @@ static void close_link(struct link *link) {
 }
 
 static uniqd_status start(struct nng_link *self, const char *address, struct tls_context *trust,
-                          uniqd_error *err) {
+                          uint64_t deadline, uniqd_error *err) {
     self->link.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self->link.fd < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a descriptor");
     nng_stream *stream;
     struct tls *tls;
-    TRY(dial(address, trust, &self->dialer, &stream, &tls, err));
+    TRY(dial(address, trust, deadline, &self->dialer, &stream, &tls, err));
     const struct conduit_terms terms = {.is_ipc = transport_of(address) == TRANSPORT_IPC,
                                         .max_frame = NNG_MAX_FRAME,
                                         .max_untaken = MAX_UNTAKEN_REPLIES,
@@ -90,8 +90,8 @@ static uniqd_status start(struct nng_link *self, const char *address, struct tls
     return conduit_open(&terms, stream, tls, &self->conduit, err);
 }
 
-uniqd_status link_open_nng(const char *address, struct tls_context *tls, struct link **out,
-                           uniqd_error *err) {
+uniqd_status link_open_nng(const char *address, struct tls_context *tls, uint64_t deadline,
+                           struct link **out, uniqd_error *err) {
     static const struct link_ops ops = {
         .send = send_frame, .receive = receive_frame, .close = close_link};
     if (nng_is_forbidden)
@@ -107,7 +107,7 @@ uniqd_status link_open_nng(const char *address, struct tls_context *tls, struct 
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const uniqd_status status = start(self, address, tls, err);
+    const uniqd_status status = start(self, address, tls, deadline, err);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     if (status == UNIQD_OK) *out = &self->link;

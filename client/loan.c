@@ -85,7 +85,8 @@ static void *reap(void *context) {
         const struct timespec wake = {(time_t)(wake_us / 1000000),
                                       (long)(wake_us % 1000000 * 1000)};
         pthread_cond_clockwait(&loans->changed, &loans->channel->lock, CLOCK_MONOTONIC, &wake);
-        if (!loans->is_closing) end_idle(loans, IDLE_US, (struct patience){NO_DEADLINE, false});
+        if (!loans->is_closing)
+            end_idle(loans, IDLE_US, (struct patience){.deadline = NO_DEADLINE});
     }
     loans->has_reaper = false;
     pthread_cond_broadcast(&loans->changed);

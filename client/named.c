@@ -20,7 +20,7 @@ struct found {
     struct job_parts *parts;
 };
 
-static uniqd_status check_name(const uniqd_client *client, const char *name, uniqd_error *err) {
+static uniqd_status check_name(uniqd_client *client, const char *name, uniqd_error *err) {
     struct name parsed;
     TRY(name_parse(text_encode(name), &parsed, err));
     return client_needs_daemon(client, "a named array", err);

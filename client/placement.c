@@ -52,11 +52,23 @@ static bool count_turns(const struct call *call, int change) {
     return has_any;
 }
 
+static uniqd_status run_in_time_left(struct call *call, struct task *task) {
+    const uint64_t timeout_us = call->job.timeout_us, expiry = expiry_of(call->request.patience);
+    if (expiry != NO_DEADLINE) {
+        const uint64_t now = now_us();
+        if (now >= expiry) return UNIQD_E_DEADLINE;
+        call->job.timeout_us = expiry - now;
+    }
+    const uniqd_status status = embedded_run(&call->job, task, &call->result, &call->request.error);
+    call->job.timeout_us = timeout_us;
+    return status;
+}
+
 void placement_run_in_caller(struct call *call, struct task *task) {
     struct channel *channel = &call->client->channel;
     count_turns(call, 1);
     channel_unlock(channel);
-    call->request.status = embedded_run(&call->job, task, &call->result, &call->request.error);
+    call->request.status = run_in_time_left(call, task);
     task_close(task);
     channel_lock(channel);
     if (count_turns(call, -1)) channel_notify(channel);
@@ -131,6 +143,8 @@ static bool daemon_is_sooner(const struct call *call, const struct task *task) {
     if (embedded_backend(&cpu, NULL) != UNIQD_OK) return true;
     const struct work work = work_of(task, true);
     const struct load load = load_of(call, &work);
+    /* A daemon that stopped while such an output came back would leave the input half written. */
+    if (load.room > MAX_SCRATCH_REGION_BYTES && job_is_in_place(&call->job)) return false;
     const double here_us = in_reach_us(&work, pace_of(cpu));
     const double there_us = in_daemon_us(&call->client->channel, &work, &load, pace_of(cpu));
     if (there_us >= here_us || !load.room) return there_us < here_us;
@@ -144,7 +158,7 @@ static bool daemon_is_sooner(const struct call *call, const struct task *task) {
 }
 
 static bool ends_sooner_in_daemon(const struct call *call, struct task *task) {
-    if (is_trivial(&call->job) || !call->client->channel.greeting) return false;
+    if (is_trivial(&call->job) || !channel_is_usable(&call->client->channel)) return false;
     const bool is_open =
         task_open(task, &call->job, (struct backend *[ROLE_COUNT]){0}, NULL) == UNIQD_OK;
     if (is_open && !daemon_is_sooner(call, task)) return false;
@@ -164,13 +178,19 @@ bool placement_keeps_in_caller(struct call *call, struct task *task) {
         is_all_plain = false;
     }
     /* A submitted job cannot be taken back, and should not hold up the thread if it can help it. */
-    if (!call->is_awaited || call->job.operation == UNIQD_OP_COPY) return is_all_plain;
-    if (!is_all_plain) return !follows_another(call) && !ends_sooner_in_daemon(call, task);
-    call->is_optional = channel->transport == TRANSPORT_LOCAL && ends_sooner_in_daemon(call, task);
+    if (!call->is_awaited || call->job.operation == UNIQD_OP_COPY)
+        return is_all_plain || (!follows_another(call) && !channel_is_usable(channel));
+    if (!is_all_plain && follows_another(call)) return false;
+    if (is_all_plain && channel->transport != TRANSPORT_LOCAL) return true;
+    call->is_optional = call->request.patience.is_optional = ends_sooner_in_daemon(call, task);
     return !call->is_optional;
 }
 
 bool placement_may_take_back(const struct call *call, uniqd_status status) {
-    return call->is_optional && !call->is_stopped && !status_has_result(status) &&
-           status != UNIQD_E_DEADLINE && status != UNIQD_E_INVALID;
+    if (!call->is_optional || status_has_result(status) || status == UNIQD_E_CANCELLED ||
+        status == UNIQD_E_DEADLINE || status == UNIQD_E_INVALID)
+        return false;
+    if (!call->was_sent || call->request.patience.is_optional) return true;
+    /* The daemon had the caller's own memory to write. */
+    return status == UNIQD_E_LIMIT || (status != UNIQD_E_LOST && !job_is_in_place(&call->job));
 }

@@ -47,7 +47,8 @@ uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visib
     writer->request.is_public = visibility == UNIQD_PUBLIC;
     writer->request.bytes = bytes;
     channel_lock(&client->channel);
-    const uniqd_status status = with_connection(&client->channel, attempt_to_begin, writer, err);
+    const uniqd_status status =
+        with_connection(&client->channel, client_patience(client), attempt_to_begin, writer, err);
     channel_unlock(&client->channel);
     if (status == UNIQD_OK) *out = writer;
     else free(writer);

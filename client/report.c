@@ -9,12 +9,25 @@
 #include "proto/error.h"
 #include "proto/names.h"
 
+struct query {
+    struct channel *channel;
+    Uniqd__Request__KindCase kind;
+    Uniqd__Reply **out;
+};
+
 /* These take the daemon no time, so they are due at once. */
+static uniqd_status attempt_query(void *context, uniqd_error *err) {
+    const struct query *query = context;
+    return ask_here(query->channel, outgoing_of_kind(query->kind),
+                    (struct patience){.deadline = now_us()}, query->out, err);
+}
+
 static uniqd_status ask_about_daemon(uniqd_client *client, Uniqd__Request__KindCase kind,
                                      Uniqd__Reply **out, uniqd_error *err) {
-    const struct patience none = {.deadline = now_us()};
     channel_lock(&client->channel);
-    const uniqd_status status = ask(&client->channel, outgoing_of_kind(kind), none, out, err);
+    const uniqd_status status =
+        with_connection(&client->channel, client_patience(client), attempt_query,
+                        &(struct query){&client->channel, kind, out}, err);
     channel_unlock(&client->channel);
     return status;
 }
@@ -54,7 +67,8 @@ uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *er
     TRY(client_needs_daemon(client, "metrics", err));
     struct scrape scrape = {.channel = &client->channel};
     channel_lock(&client->channel);
-    const uniqd_status status = with_connection(&client->channel, attempt_scrape, &scrape, err);
+    const uniqd_status status =
+        with_connection(&client->channel, client_patience(client), attempt_scrape, &scrape, err);
     channel_unlock(&client->channel);
     if (status == UNIQD_OK) *out = scrape.text;
     else free(scrape.text);

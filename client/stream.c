@@ -41,7 +41,8 @@ static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) 
     const bool is_local = stream->client->channel.transport == TRANSPORT_LOCAL;
     finish_chunks(stream, (is_local ? SCRATCH_CHUNKS_IN_FLIGHT : MAX_IN_FLIGHT) - 1);
     if (stream->status == UNIQD_OK)
-        stream->status = client_check_stop(stream->client, stream->copy, stream->err);
+        stream->status =
+            channel_check_stop(&stream->client->channel, stream->patience, stream->err);
     if (stream->status != UNIQD_OK) return;
     uniqd_job chunk = *stream->copy;
     chunk.input = uniqd_subarray(chunk.input, start, length);
@@ -97,7 +98,7 @@ uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct pat
                          uniqd_result *out, uniqd_error *err) {
     uniqd_job fixed = *copy;
     struct lease version;
-    TRY(lease_named(&client->channel, &fixed.input, without_expiry(patience), &version, err));
+    TRY(lease_named(&client->channel, &fixed.input, patience, &version, err));
     uniqd_status status = copy_in_chunks(client, &fixed, patience, out, err);
     if (status != UNIQD_OK && version.handle && !lease_is_live(&client->channel, version))
         status = error_set(err, UNIQD_E_LOST, "lost uniqd at %.120s while reading a named array",

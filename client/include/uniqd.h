@@ -27,14 +27,20 @@ typedef struct {
     const char *ca_file; /* whom tls+tcp:// trusts; NULL: $UNIQD_CA_FILE, or as the system does */
 } uniqd_options;
 
-/* options may be NULL. On success the caller owns *out and ends it with uniqd_close(). */
+/* options may be NULL. On success the caller owns *out and ends it with uniqd_close(). A daemon
+ * whose address is given must answer. A search neither waits for one nor fails for want of one. */
 uniqd_status uniqd_connect(const uniqd_options *options, uniqd_client **out, uniqd_error *err);
 
 /* Cancels and awaits submitted jobs, and frees the client's arrays. Accepts NULL. */
 void uniqd_close(uniqd_client *client);
 
-/* The address in use, or "embedded". Valid until uniqd_close(). */
+/* The address in use, or "embedded". A search may change it until a daemon has answered. Each text
+ * is valid until uniqd_close(). */
 const char *uniqd_address(const uniqd_client *client);
+
+/* The address of the system's daemon, if the search took the user's own in its place; else NULL.
+ * The named arrays there are out of this client's sight, so a listing should say so. */
+const char *uniqd_hidden_address(const uniqd_client *client);
 
 /* Arrays */
 

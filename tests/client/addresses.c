@@ -1,11 +1,9 @@
-/* Which daemon a client finds, and the addresses that it refuses. */
+/* The addresses that a client is given, and those that it refuses. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/packet.h"
 #include "tests/client/scene.h"
 
 static void expect_refusal(const uniqd_options *options, uniqd_status want, const char *words) {
@@ -13,50 +11,6 @@ static void expect_refusal(const uniqd_options *options, uniqd_status want, cons
     EXPECT(uniqd_connect(options, &client, &err), want, words);
     ck_assert_ptr_null(client);
 }
-
-/* Points the search at a new folder. It would go on to the system's daemon, which no test may
- * reach, so where there is one this skips and gives false. */
-static bool search_privately(struct path *folder) {
-    struct stat facts;
-    if (lstat(SYSTEM_RUNTIME_DIR "/" LOCAL_SOCKET_NAME, &facts) == 0) {
-        test_skip("this machine has a system daemon");
-        return false;
-    }
-    *folder = test_folder();
-    ck_assert_int_eq(setenv("XDG_RUNTIME_DIR", folder->text, true), 0);
-    return true;
-}
-
-START_TEST(with_no_socket_the_client_is_embedded) {
-    struct path folder;
-    if (!search_privately(&folder)) return;
-    uniqd_client *client;
-    MUST(uniqd_connect(NULL, &client, &err));
-    ck_assert_str_eq(uniqd_address(client), "embedded");
-    ck_assert_int_eq(expect_runs(client, resident_steps(client, LARGE)), UNIQD_ON_CALLER);
-    ck_assert_int_eq(report_of(client).devices[0].place, UNIQD_ON_CALLER);
-    EXPECT(uniqd_ping(client, &err), UNIQD_E_UNAVAILABLE, folder.text);
-    uniqd_close(client);
-}
-END_TEST
-
-START_TEST(the_users_socket_is_found_and_must_answer) {
-    struct path folder;
-    if (!search_privately(&folder)) return;
-    struct test_daemon *daemon = TEST_DAEMON(.no_tcp = true);
-    const struct path user_dir = path_join(folder.text, "uniqd");
-    ck_assert_int_eq(symlink(daemon->runtime_dir.text, user_dir.text), 0);
-    const struct path socket_path = path_join(user_dir.text, LOCAL_SOCKET_NAME);
-    uniqd_client *client = connect_with(OPTIONS());
-    ck_assert_str_eq(url_path(uniqd_address(client)), socket_path.text);
-    ck_assert_int_eq(report_of(client).pid, daemon->pid);
-    uniqd_close(client);
-
-    test_daemon_kill(daemon);
-    expect_refusal(NULL, UNIQD_E_UNAVAILABLE, socket_path.text);
-    test_daemon_stop(daemon);
-}
-END_TEST
 
 START_TEST(options_come_before_the_environment) {
     struct test_daemon *daemon = TEST_DAEMON();
@@ -112,8 +66,6 @@ START_TEST(a_given_address_has_no_fallback) {
 END_TEST
 
 void add_address_tests(TCase *tcase) {
-    tcase_add_test(tcase, with_no_socket_the_client_is_embedded);
-    tcase_add_test(tcase, the_users_socket_is_found_and_must_answer);
     tcase_add_test(tcase, options_come_before_the_environment);
     tcase_add_test(tcase, a_given_address_has_no_fallback);
 }

@@ -53,8 +53,6 @@ START_TEST(they_wait_on_a_gpu_only_if_it_has_room_to_spare) {
 }
 END_TEST
 
-static bool stop_at_the_third(void *times_asked) { return ++*(unsigned *)times_asked >= 3; }
-
 START_TEST(a_job_can_be_stopped_on_its_way) {
     const struct scene scene = scene_with(_i, machines[ROOMY]);
     unsigned times_asked = 0;

@@ -93,6 +93,8 @@ uniqd_job unique_in_place(uniqd_array array) {
     return UNIQD_JOB(.operation = UNIQD_OP_UNIQUE, .input = array, .output = array);
 }
 
+bool stop_at_the_third(void *times_asked) { return ++*(unsigned *)times_asked >= 3; }
+
 uint64_t submit(uniqd_client *client, uniqd_job job) {
     uint64_t ticket;
     MUST(uniqd_submit(client, &job, &ticket, &err));

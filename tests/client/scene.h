@@ -49,6 +49,9 @@ uniqd_place expect_runs(uniqd_client *client, uniqd_array steps);
 uniqd_job count_runs(uniqd_array array);
 uniqd_job unique_in_place(uniqd_array array);
 
+/* A should_stop() whose context is an unsigned count. */
+bool stop_at_the_third(void *times_asked);
+
 uint64_t submit(uniqd_client *client, uniqd_job job);
 /* Waits for the next job, and leaves its message in err. */
 uniqd_completion collect(uniqd_client *client);
@@ -71,6 +74,7 @@ void add_oversight_tests(TCase *tcase);
 void add_process_tests(TCase *tcase);
 void add_record_tests(TCase *tcase);
 void add_route_tests(TCase *tcase);
+void add_search_tests(TCase *tcase);
 void add_stopping_tests(TCase *tcase);
 void add_submit_tests(TCase *tcase);
 void add_thread_tests(TCase *tcase);

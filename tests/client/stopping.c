@@ -54,8 +54,6 @@ START_TEST(a_job_in_the_caller_ends_at_its_deadline) {
 }
 END_TEST
 
-static bool stop_at_the_third(void *times_asked) { return ++*(unsigned *)times_asked >= 3; }
-
 START_TEST(a_blocking_job_stops_when_told_to) {
     const struct scene scene = scene_with(_i, stuck_gpus);
     unsigned times_asked = 0;

@@ -9,6 +9,7 @@ Suite *test_suite(void) {
     add_record_tests(test_case(suite, "records"));
     add_route_tests(test_case(suite, "routes"));
     add_address_tests(test_case(suite, "addresses"));
+    add_search_tests(test_case(suite, "search"));
     add_submit_tests(test_case(suite, "submit"));
     add_stopping_tests(test_case(suite, "stopping"));
     add_thread_tests(test_case(suite, "threads"));
