@@ -11,11 +11,17 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/uniqd)
 add_library(uniqd_python MODULE core/client.c core/dlpack.c core/job.c core/memory.c core/module.c
                                 core/named.c core/view.c)
-target_compile_definitions(uniqd_python PRIVATE Py_LIMITED_API=0x030b0000)
+# A free-threaded CPython has no stable ABI, and gets a module of its own.
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+  set(abi ${Python_SOABI})
+else()
+  set(abi abi3)
+  target_compile_definitions(uniqd_python PRIVATE Py_LIMITED_API=0x030b0000)
+endif()
 target_include_directories(uniqd_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(uniqd_python PRIVATE uniqd_client Python::Module m)
 set_target_properties(uniqd_python PROPERTIES
-  PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+  PREFIX "" OUTPUT_NAME _core SUFFIX .${abi}.so LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
   # Debian's static nng and protobuf-c cannot go into a shared object, so the wheel carries the

@@ -7,6 +7,12 @@
 #include <string.h>
 #include <uniqd.h>
 
+/* In 3.12's headers these take no reference, even for the stable ABI of 3.11, which needs one. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Sets status to that of a call into libuniqd, made without the GIL. */
@@ -20,6 +26,9 @@
 /* Raises the exception for a status, and gives NULL. */
 PyObject *raise_status(uniqd_status status, const uniqd_error *err);
 PyObject *none_or_raise(uniqd_status status, const uniqd_error *err);
+
+/* Whether a signal's handler or this thread's stop check has raised an exception. */
+bool is_interrupted(void);
 
 /* Text that may have been cut in the middle of a character, or is not UTF-8 at all. */
 PyObject *lenient_text(const char *text);

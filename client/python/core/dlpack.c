@@ -31,17 +31,18 @@ static PyObject *number_of(const void *item) { return PyLong_FromLongLong(*(cons
 
 static PyObject *tensor_facts(const struct tensor *tensor, bool is_writable) {
     const size_t rank = (size_t)tensor->rank;
-    return Py_BuildValue("(Ki(iii)NNN)", (uint64_t)(uintptr_t)tensor->data + tensor->byte_offset,
-                         tensor->device_type, tensor->code, tensor->bits, tensor->lanes,
-                         TUPLE_OF(tensor->shape, rank, number_of),
+    const uint64_t address = tensor->data ? (uintptr_t)tensor->data + tensor->byte_offset : 0;
+    return Py_BuildValue("(Ki(iii)NNN)", address, tensor->device_type, tensor->code, tensor->bits,
+                         tensor->lanes, TUPLE_OF(tensor->shape, rank, number_of),
                          tensor->strides ? TUPLE_OF(tensor->strides, rank, number_of)
                                          : Py_NewRef(Py_None),
                          PyBool_FromLong(is_writable));
 }
 
 static PyObject *read_dlpack(PyObject *module, PyObject *capsule) {
+    /* The old form has no flags, and JAX's immutable arrays come in it. */
     if (PyCapsule_IsValid(capsule, "dltensor"))
-        return tensor_facts(PyCapsule_GetPointer(capsule, "dltensor"), true);
+        return tensor_facts(PyCapsule_GetPointer(capsule, "dltensor"), false);
     const struct versioned_tensor *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
     if (!versioned)
         return PyErr_Format(PyExc_TypeError, "__dlpack__() gave no unused DLPack capsule");

@@ -142,7 +142,7 @@ static double seconds_now(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static bool has_raised(void) {
+bool is_interrupted(void) {
     if (PyErr_CheckSignals() < 0) return true;
     if (stop_check) Py_XDECREF(PyObject_CallNoArgs(stop_check));
     return PyErr_Occurred();
@@ -156,7 +156,7 @@ static bool should_stop(void *context) {
     if (now < watch->next_look) return false;
     watch->next_look = now + interval;
     PyEval_RestoreThread(watch->thread);
-    const bool must_stop = has_raised();
+    const bool must_stop = is_interrupted();
     watch->thread = PyEval_SaveThread();
     return must_stop;
 }
@@ -164,7 +164,7 @@ static bool should_stop(void *context) {
 static PyObject *set_stop_check(PyObject *module, PyObject *check) {
     Py_XDECREF(stop_check);
     stop_check = check == Py_None ? NULL : Py_NewRef(check);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* Answering */
@@ -178,7 +178,7 @@ static PyStructSequence_Field result_fields[] = {
 enum { RESULT_ITEMS = COUNT_OF(result_fields) - 1 };
 
 static PyObject *errors_of(const uniqd_job *job, const uniqd_result *result) {
-    if (job->operation != UNIQD_OP_DIFF) Py_RETURN_NONE;
+    if (job->operation != UNIQD_OP_DIFF) return Py_NewRef(Py_None);
     return Py_BuildValue("(dKdKK)", result->max_abs, result->max_abs_index, result->max_rel,
                          result->max_rel_index, result->nans);
 }
@@ -215,6 +215,8 @@ static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) 
     if (count != 2 || !PyDict_Check(args[1]))
         return PyErr_Format(PyExc_TypeError, "run() takes a client and a dict");
     if (!parse_client(args[0], &client)) return NULL;
+    /* A call of many short jobs would otherwise never be asked. */
+    if (stop_check && is_interrupted()) return NULL;
     struct request request; /* too large to clear for each small job */
     request.job = (uniqd_job){.size = sizeof(uniqd_job)};
     request.view_count = 0;

@@ -40,11 +40,21 @@ static PyObject *free_array(PyObject *module, PyObject *args) {
     return none_or_raise(status, &err);
 }
 
+static PyObject *forget_device_memory(PyObject *module, PyObject *capsule) {
+    uniqd_client *client;
+    if (!parse_client(capsule, &client)) return NULL;
+    uniqd_status status;
+    uniqd_error err;
+    WITHOUT_GIL(status, uniqd_forget_device_memory(client, NULL, &err));
+    return none_or_raise(status, &err);
+}
+
 bool add_memory_calls(PyObject *module) {
     static PyMethodDef calls[] = {
         {"alloc_shared", alloc_shared, METH_VARARGS, NULL},
         {"alloc_resident", alloc_resident, METH_VARARGS, NULL},
         {"free", free_array, METH_VARARGS, NULL},
+        {"forget_device_memory", forget_device_memory, METH_O, NULL},
         {0},
     };
     return PyModule_AddFunctions(module, calls) == 0;

@@ -56,5 +56,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (module && !(add_constants(module) && add_client_calls(module) && add_dlpack_calls(module) &&
                     add_job_calls(module) && add_memory_calls(module) && add_named_calls(module)))
         Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    /* The module's own state is constant from here on, or is one thread's. */
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) Py_CLEAR(module);
+#endif
     return module;
 }

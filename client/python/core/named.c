@@ -1,7 +1,7 @@
 /* Putting, looking up, listing and removing named arrays. */
 #include "client/python/core/core.h"
 
-/* Signals are answered between pieces. */
+/* Signals and cancellation are answered between pieces. */
 enum { PIECE_BYTES = 64 << 20 };
 
 static bool succeeded(uniqd_status status, const uniqd_error *err) {
@@ -16,7 +16,7 @@ static bool write_member(uniqd_writer *writer, uniqd_member member, uniqd_array 
     member.array = elements.named ? elements : uniqd_subarray(elements, 0, 0);
     WITHOUT_GIL(status, uniqd_put_member(writer, &member, &err));
     for (uint64_t start = member.array.length; status == UNIQD_OK && start < elements.length;) {
-        if (PyErr_CheckSignals() < 0) return false;
+        if (is_interrupted()) return false;
         const uniqd_array piece =
             uniqd_subarray(elements, start, PIECE_BYTES / uniqd_element_size(elements));
         WITHOUT_GIL(status, uniqd_put_more(writer, piece, &err));

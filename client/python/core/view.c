@@ -52,7 +52,7 @@ static PyObject *field_facts(const void *item) {
 }
 
 PyObject *layout_of(const uniqd_record *record) {
-    if (!record) Py_RETURN_NONE;
+    if (!record) return Py_NewRef(Py_None);
     return Py_BuildValue("(IN)", record->size,
                          TUPLE_OF(record->fields, record->field_count, field_facts));
 }
