@@ -5,6 +5,8 @@ import concurrent.futures
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -77,6 +79,80 @@ def test_await(endless):
         assert slow.cancelled()
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("way", ["await", "wrap_future", "cancel"])
+def test_cancelling_leaves_the_event_loop_running(way):
+    """The call cannot stop until the loop lets it, as a sort cannot until it ends."""
+    started, may_end = threading.Event(), threading.Event()
+    was_let = []
+
+    def uninterruptible():
+        started.set()
+        was_let.append(may_end.wait(20))
+        return uniqd.count(A, 0)
+
+    async def main():
+        future = uniqd.submit(uninterruptible)
+        started.wait()
+        asyncio.get_running_loop().call_later(0.2, may_end.set)
+        if way == "cancel":
+            assert future.cancel()
+        else:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(
+                    future if way == "await" else asyncio.wrap_future(future), 0.01
+                )
+        assert future.done() == (way == "await")
+        with pytest.raises(asyncio.CancelledError):
+            await future
+        assert (was_let, future.cancelled()) == ([True], True)
+
+    asyncio.run(main())
+
+
+def test_cancelling_stops_a_call_of_many_short_jobs():
+    started = threading.Event()
+
+    def many():
+        for _ in range(10**7):
+            uniqd.count(A[:4], 0)
+            started.set()
+
+    future = uniqd.submit(many)
+    started.wait()
+    assert future.cancel()
+
+
+ENDLESS_FUTURES = """
+import concurrent.futures, os, signal, sys, threading, time, numpy as np, uniqd
+signal.signal(signal.SIGINT, signal.default_int_handler)
+a = np.broadcast_to(np.uint8(1), 1 << 46)
+futures = [uniqd.submit(uniqd.count_if, a, "x % 3 == 1") for _ in range(50)]
+timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+timer.start()
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("futures[0].result()", -signal.SIGINT),
+        ("concurrent.futures.wait(futures)", -signal.SIGINT),
+        ("try: futures[-1].exception()\nexcept KeyboardInterrupt: sys.exit(3)", 3),
+        ("pass", 0),
+    ],
+    ids=["result", "wait", "caught", "while exiting"],
+)
+def test_ctrl_c_ends_a_program_with_futures(ending, status):
+    command = [sys.executable, "-Bc", ENDLESS_FUTURES + ending]
+    assert subprocess.run(command, capture_output=True, timeout=60).returncode == status
+
+
+def test_an_ordinary_exit_waits_for_futures(daemon):
+    program = "import time, uniqd; uniqd.submit(lambda: (time.sleep(0.2), uniqd.put('late', [4])))"
+    subprocess.run([sys.executable, "-Bc", program], check=True)
+    assert uniqd.get("late").numpy().tolist() == [4]
 
 
 def work(arrays):

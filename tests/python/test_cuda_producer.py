@@ -35,6 +35,8 @@ assert uniqd.count(Filled(7, untouchable), 7) == 100
 assert uniqd.submit(uniqd.count, Filled(8, untouchable[::-3]), 8).result() == 34
 assert uniqd.array_equal(np.full((10, 10), 9), Filled(9, untouchable.reshape(10, 10)))
 assert uniqd.upload(Filled(5, untouchable[:2])).numpy().tolist() == [5, 5]
+uniqd.forget_device_memory()
+assert uniqd.submit(lambda d: uniqd.count(d["w"], 6), {"w": Filled(6, untouchable)}).result() == 100
 with pytest.raises(TypeError, match="from_dlpack"):
     uniqd.unique(Filled(1, untouchable))
 """

@@ -89,6 +89,31 @@ def test_a_scalar_on_either_side():
     assert uniqd.dask.compare(a, np.int8(3)).compute().count == 3
 
 
+def test_answers_of_both_kinds_come_back_in_order():
+    a = da.from_array(np.array([4, 0, 5, 5, 7, 7, 7]), 2)
+    module = uniqd.dask
+    lazy = [
+        module.count(a, 7),
+        module.find(a, 0),
+        module.count_runs(a),
+        module.compare(a, 7).count,
+        a.sum(),
+        module.mismatch(a, a[:6]),
+        module.count_nonzero(a),
+        module.adjacent_find(a),
+    ]
+    assert dask.compute(*lazy) == (3, 1, 4, 4, 35, 6, 6, 2)
+
+
+def test_arrays_mean_what_they_do_without_dask():
+    assert uniqd.dask.count_nonzero(b"\1\0\2").compute() == 2
+    masked = da.ma.masked_equal(da.from_array(np.array([1, 2]), 1), 2)
+    with pytest.raises(TypeError, match="masked"):
+        uniqd.dask.allclose(np.array([[1, 2]] * 2), masked)
+    dates = da.from_array(np.array([1_700_000_000] * 2, "M8[s]"), 1)
+    assert not uniqd.dask.allclose(dates, dates + np.timedelta64(4, "h")).compute()
+
+
 def test_a_cluster_of_processes_and_two_daemons(first_daemon, second_daemon):
     def jobs_done():
         return sum(device.jobs_done for device in uniqd.status().devices)

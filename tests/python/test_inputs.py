@@ -1,8 +1,10 @@
 """What is taken, what is refused, and the answers that differ from NumPy's on purpose."""
 
 import array
+import ctypes
 import gc
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -27,6 +29,14 @@ class OnlyDLPack:
 class OldDLPack(OnlyDLPack):
     def __dlpack__(self, stream=None):
         return self.a.__dlpack__()
+
+
+class WithoutMemory(OnlyDLPack):
+    def __dlpack__(self, stream=None):
+        capsule, pointer = self.a.__dlpack__(), ctypes.pythonapi["PyCapsule_GetPointer"]
+        pointer.restype = ctypes.POINTER(ctypes.c_void_p)
+        pointer(ctypes.py_object(capsule), b"dltensor")[0] = None
+        return capsule
 
 
 class OnAnotherDevice(OnlyDLPack):
@@ -65,6 +75,15 @@ def test_a_job_lets_go_of_its_arrays(wrap):
     assert sys.getrefcount(a) == before
 
 
+def test_jobs_leave_the_references_to_none_as_they_were():
+    """Python 3.11 counts them, whichever version's headers built the module."""
+    gc.collect()
+    before = sys.getrefcount(None)
+    for _ in range(2000):
+        uniqd.find(A, 9)
+    assert abs(sys.getrefcount(None) - before) < 500
+
+
 def test_a_memory_mapped_file(tmp_path):
     a = np.asfortranarray(np.arange(12).reshape(3, 4) // 2)
     np.save(tmp_path / "a.npy", a)
@@ -100,7 +119,9 @@ def test_fields_in_expressions_and_padding_ignored():
         (np.array(["a"], "T"), "strings"),
         (np.array(["NaT"], "M8[s]"), "NaT"),
         (OnAnotherDevice(np.ones(1)), "device type 8"),
-        (None, "objects"),
+        (None, "objects of the type NoneType"),
+        (types.SimpleNamespace(__cuda_array_interface__={}), "only __cuda_array_interface__"),
+        (WithoutMemory(np.ones(3)), "pointer is null"),
     ],
 )
 def test_refused_by_name(given, word):
@@ -120,6 +141,9 @@ A = np.arange(6).reshape(2, 3)
         (lambda: uniqd.count_if(A, "x", *range(65)), uniqd.LimitError, "65"),
         (lambda: uniqd.count(A, "1"), TypeError, "not str"),
         (lambda: uniqd.count(A, np.ma.masked), TypeError, "masked"),
+        (lambda: uniqd.count(A, np.array(1, "M8[ns]")), TypeError, "array's units"),
+        (lambda: uniqd.select(A, out=OldDLPack(A.copy())), ValueError, "immutable"),
+        (lambda: uniqd.put("a", {"w": A, "lr": None}), TypeError, r"\['lr'\].*NoneType"),
         (lambda: uniqd.count(A, 1j), TypeError, "not complex"),
         (lambda: uniqd.count(A, -(2**63) - 1), OverflowError, "exactly"),
         (lambda: uniqd.count(A, 1, axis=0), TypeError, "'axis'.*rows="),
@@ -213,29 +237,3 @@ def test_outputs_that_outgrow_their_first_room(daemon):
     a = (np.arange(2_000_000) % 251).astype("u1")
     kept, counts = uniqd.unique_consecutive(uniqd.upload(a), return_counts=True)
     same((kept, counts), (a, np.ones(a.size, int)))
-
-
-def test_assert_close_says_how_many_where_and_by_how_much():
-    expected = np.ones((2, 3), "f4")
-    actual = expected + np.float32([[0, 1e-7, 0], [0.5, 0, np.nan]])
-    uniqd.testing.assert_close(actual[0], expected[0])
-    with pytest.raises(AssertionError) as failure:
-        uniqd.testing.assert_close({"w": actual}, {"w": uniqd.upload(expected)})
-    assert str(failure.value).splitlines() == [
-        "In ['w']: 2 of 6 elements differ (33.3%; rtol 1.3e-06, atol 1e-05)",
-        "Largest absolute error 0.5 at (1, 0): 1.5, expected 1.0",
-        "Largest relative error 0.5 at (1, 0): 1.5, expected 1.0",
-        "With a NaN on either side: 1",
-        "They are:",
-        "  at (1, 0): 1.5, expected 1.0",
-        "  at (1, 2): nan, expected 1.0",
-    ]
-    for pair, words in [
-        ((expected, expected[0]), "shapes differ"),
-        ((expected, expected.astype("f8")), "dtypes differ"),
-        (({"a": 1}, {"b": 1}), r"missing \['b'\]"),
-        (([1], [1, 2]), "lengths differ"),
-        ((1, 2), r"at \(\): 1, expected 2"),
-    ]:
-        with pytest.raises(AssertionError, match=words):
-            uniqd.testing.assert_close(*pair)

@@ -55,6 +55,109 @@ def test_special_tensors(torch_device, daemon):
             uniqd.count_nonzero(bad)
 
 
+def test_a_subclass_is_read_only_if_its_values_are_its_memory(torch_device):
+    import torch
+    from torch._subclasses import FakeTensorMode
+
+    class Tagged(torch.Tensor):
+        pass
+
+    class Wrapper(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
+            raise NotImplementedError
+
+    t = torch.tensor([0.0, 1, 1, 2], device=torch_device)
+    for plain in t.as_subclass(Tagged), torch.nn.Parameter(t):
+        assert uniqd.unique(plain[1:]).tolist() == [1, 2]
+    wrapped = torch.Tensor._make_wrapper_subclass(Wrapper, (2,), (1,), 2, device=t.device)
+    for wrapper in wrapped, FakeTensorMode().from_tensor(t)[2:]:
+        for call in uniqd.count_nonzero, uniqd.upload, lambda a: uniqd.select(t, out=a):
+            with pytest.raises(TypeError, match=type(wrapper).__name__):
+                call(wrapper)
+    with FakeTensorMode(allow_non_fake_inputs=True), pytest.raises(TypeError, match="FakeTensor"):
+        uniqd.unique(t)
+
+
+def test_a_dtensor_is_refused_by_name():
+    torch = pytest.importorskip("torch")
+    from torch.distributed.tensor import DeviceMesh, DTensor
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+    try:
+        dtensor = DTensor.from_local(torch.arange(8.0), DeviceMesh("cpu", [0]))
+        with pytest.raises(TypeError, match="DTensor.*full_tensor"):
+            uniqd.count_nonzero(dtensor[2:])
+        assert uniqd.count_nonzero(dtensor[2:].full_tensor()) == 6
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 44])
+def test_a_tensor_without_its_memory_is_refused(torch_device, kept_bytes):
+    import torch
+
+    t = torch.ones(3, 4, device=torch_device)
+    views = t, t[2:], t[:, 3], t[1:, 1:], t.T, torch._neg_view(t)
+    t.untyped_storage().resize_(kept_bytes)  # as FSDP frees a parameter
+    for view in views:
+        for call in uniqd.count_nonzero, uniqd.unique, lambda a: uniqd.unique(a, dim=0):
+            with pytest.raises(ValueError, match="no memory"):
+                call(view)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_other_tensors_that_are_not_their_memory():
+    torch = pytest.importorskip("torch")
+    t = torch.tensor([[0.0, 1], [2, 3]])
+    for bad, word in [
+        (torch.nested.nested_tensor(list(t)), "nested"),
+        (torch.nested.nested_tensor(list(t), layout=torch.jagged), "Nested"),
+        (torch.masked.masked_tensor(t, t > 0), "Masked"),
+        (t.to_sparse_csr(), "sparse"),
+        (torch.quantize_per_tensor(t, 0.1, 3, torch.quint8), "quint8"),
+        (torch._efficientzerotensor(4), "no memory"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=word):
+            uniqd.count_nonzero(bad)
+    for transform in torch.func.vmap, torch.func.grad, torch.func.functionalize:
+        for call in (lambda x: uniqd.select(x[1:]).sum()), (lambda x: x + uniqd.count(x[1:], 1)):
+            with pytest.raises(TypeError, match="torch.func"):
+                transform(call)(t)
+    assert uniqd.select(torch.complex(t, t).conj().imag).tolist() == [-1, -2, -3]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_is_refused_and_compiling_works():
+    torch = pytest.importorskip("torch")
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def doubled(x):
+        return uniqd.select(x + 1) * 2
+
+    t = torch.tensor([-1.0, 1, 2])
+    for trace in (lambda: torch.jit.trace(doubled, t)), (lambda: make_fx(doubled)(t)):
+        with pytest.raises(RuntimeError, match="trace"):
+            trace()
+    compiled = torch.compile(doubled, backend="eager")
+    assert (compiled(t).tolist(), compiled(t + 1).tolist()) == ([4, 6], [2, 6, 8])
+
+
+@pytest.mark.gpu
+def test_a_deleted_tensor_makes_room_for_a_larger_one(gpu_library):
+    torch = gpu_library("torch")
+    torch.cuda.empty_cache()
+    size = int(torch.cuda.mem_get_info()[0] * 0.6)
+    try:
+        t = torch.ones(size, dtype=torch.uint8, device="cuda")
+        assert uniqd.count(t[: 1 << 20], 1, on="gpu") == 1 << 20
+        del t
+        assert len(torch.empty(size + (64 << 20), dtype=torch.uint8, device="cuda")) > size
+    finally:
+        torch.cuda.empty_cache()
+
+
 @pytest.mark.gpu
 def test_against_cupy(gpu_library):
     cupy = gpu_library("cupy")

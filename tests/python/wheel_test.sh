@@ -16,7 +16,8 @@ assert uniqd.__file__.startswith(here), uniqd.__file__
 assert uniqd.unique([3, 1, 3]).tolist() == [1, 3]
 assert os.path.exists("uniqd/py.typed") and os.path.exists("uniqd/_core.pyi")
 assert importlib.metadata.version("uniqd") == uniqd.__version__
-assert [r for r in importlib.metadata.requires("uniqd") if "extra" not in r] == ["numpy>=2"]
+needs = [r for r in importlib.metadata.requires("uniqd") if "extra" not in r]
+assert needs == ["numpy>=2", "ml_dtypes>=0.5"], needs
 assert not {"dask", "torch", "cupy"} & sys.modules.keys()
 loaded = re.findall(r"/.*/lib(?:uniqd|nng|protobuf|mbed|uv|cuda).*", open("/proc/self/maps").read())
 assert loaded and all(path.startswith(here) for path in loaded), loaded

@@ -9,6 +9,7 @@ Besides its own arguments, each operation takes these:
 """
 
 from . import _core, testing
+from ._comparison import Comparison
 from ._elements import bfloat16
 from ._errors import (
     CancelledError,
@@ -33,9 +34,20 @@ from ._futures import Future, submit
 from ._groups import adjacent_find, count_distinct, count_runs, unique, unique_consecutive
 from ._memory import ResidentArray, resident_zeros, share, shared_zeros, upload
 from ._named import NamedArray, NameEntry, get, get_members, names, put, remove
-from ._pairs import Comparison, allclose, array_equal, compare, mismatch
+from ._pairs import allclose, array_equal, compare, mismatch
 from ._search import count, count_if, count_nonzero, find, find_if, select
-from ._session import JobEntry, Status, address, cancel_job, connect, jobs, ping, ran_on, status
+from ._session import (
+    JobEntry,
+    Status,
+    address,
+    cancel_job,
+    connect,
+    forget_device_memory,
+    jobs,
+    ping,
+    ran_on,
+    status,
+)
 
 __version__ = _core.VERSION
 __all__ = [
@@ -78,6 +90,7 @@ __all__ = [
     "count_runs",
     "find",
     "find_if",
+    "forget_device_memory",
     "get",
     "get_members",
     "jobs",

@@ -59,8 +59,30 @@ class Array(ABC):
         """The view, or something that the extension reads sooner."""
         return self.view(written=written)
 
+    def before_overwrite(self) -> None:  # noqa: B027
+        """Tells its library that a job is about to write the caller's array."""
+
+    @property
+    def records_gradient(self) -> bool:
+        """Whether elements taken from it must come from gathered()."""
+        return False
+
+    def gathered(self, indices: "Array", rows: "tuple[Array, Array] | None") -> "Array":
+        """The elements at flat indices, by a differentiable operation of its library.
+
+        `rows` has the rows' offsets in this array and in `indices`, which then count within rows.
+        """
+        raise NotImplementedError
+
+    def slices(self, axis: int, indices: "Array") -> "Array":
+        return self.holding(self.native[(slice(None),) * axis + (indices.native,)])
+
     def holding(self, native: Any) -> Self:
         return type(self)(native, self.element)
+
+    def with_fields(self, is_kept: Sequence[bool]) -> Self:
+        """The same records, of which a job sees only these fields."""
+        return type(self)(self.native, self.element.with_fields(is_kept))
 
     def local(self) -> "Array":
         """The same elements, where its library can rearrange them."""
@@ -90,6 +112,13 @@ class Array(ABC):
     def result(self) -> Any:
         """As the caller gets it."""
         return self.native
+
+
+def require_writable(is_packed: bool, is_writable: bool) -> None:
+    if not is_writable:
+        raise ValueError("an output must be writable, but this array is read-only or immutable")
+    if not is_packed:
+        raise ValueError("an output must be C-contiguous")
 
 
 def memory_order(array: Array) -> list[int]:

@@ -3,8 +3,9 @@
 import functools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,18 @@ from ._view import Field, Layout
 
 DType = np.dtype[Any]
 
-#: Stands for bfloat16 in NumPy, which has no such type.
-bfloat16: DType = np.dtype([("bfloat16", "u2")])
+
+def _bfloat16() -> DType:
+    try:
+        import ml_dtypes
+    except ImportError:
+        # pip installs it, but a checkout may run without. NumPy casts two fields to no number.
+        return np.dtype([("bfloat16", "u1"), ("needs ml_dtypes", "u1")])
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
+
+
+bfloat16 = _bfloat16()
 
 #: The dtypes that the buffer protocol describes in full.
 PLAIN: dict[DType, int] = {
@@ -58,16 +69,23 @@ class Element:
     def has_text(self) -> bool:
         return any(code.startswith(("S", "U", "V")) for code in self.codes)
 
-    def is_comparable_with(self, other: "Element") -> bool:
+    @property
+    def dates(self) -> list[bool]:
+        """Which fields are points in time."""
+        return [code.startswith("M") for code in self.codes]
+
+    def with_fields(self, is_kept: Sequence[bool]) -> "Element":
+        """The same record, whose other fields are padding."""
+        fields, codes = tuple(compress(self.fields, is_kept)), tuple(compress(self.codes, is_kept))
+        return Element(self.dtype, self.type, (self.dtype.itemsize, fields), codes)
+
+    def require_comparable(self, other: "Element") -> None:
         """Numbers are, whatever their types. Names, units of time and widths of text must agree."""
         if self is other:
-            return True
+            return
         ours, theirs = ([(field[0], field[3]) for field in e.fields] for e in (self, other))
-        return self.codes == other.codes and ours == theirs
-
-
-def _is_bfloat16(dtype: DType) -> bool:
-    return dtype == bfloat16 or dtype.name == "bfloat16"
+        if self.codes != other.codes or ours != theirs:
+            raise TypeError(f"cannot compare {self.name} with {other.name}; convert one of them")
 
 
 def _fields_of(dtype: DType, name: str, offset: int) -> Iterator[tuple[Field, str]]:
@@ -75,7 +93,7 @@ def _fields_of(dtype: DType, name: str, offset: int) -> Iterator[tuple[Field, st
     base, count = dtype.base, math.prod(dtype.shape)
     if not dtype.itemsize:
         return
-    if base in PLAIN or _is_bfloat16(base):
+    if base in PLAIN or base == bfloat16:
         yield (name, PLAIN.get(base, _core.BF16), offset, count if dtype.shape else 0), ""
     elif base.names is not None and base.fields is not None:
         for item in range(count):

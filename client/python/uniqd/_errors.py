@@ -38,7 +38,7 @@ class DeniedError(Error, PermissionError):
 
 
 class UnavailableError(Error, ConnectionError):
-    """There is no such daemon, or no such place to run."""
+    """There is no such daemon or place to run, or the daemon is stopping."""
 
 
 class LostError(Error, ConnectionError):
@@ -50,7 +50,7 @@ class DeadlineError(Error, TimeoutError):
 
 
 class CancelledError(Error, concurrent.futures.CancelledError):
-    """Someone cancelled the job, or the daemon is stopping."""
+    """Someone cancelled the job."""
 
 
 class DeviceError(Error):

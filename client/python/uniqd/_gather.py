@@ -19,7 +19,7 @@ from ._session import current
 _FIRST_BYTES = 16 << 20
 _FIRST_BYTES_PER_INPUT_BYTE = 5
 
-# Up to this many elements, giving back the unused room would take longer than the job.
+# Up to this many elements, working out the room would take longer than the job.
 _FEW = 1024
 
 
@@ -44,6 +44,12 @@ class Gathering:
             self._add_carry(as_array(carry), carry_out)
         elif carry_out is not None:
             raise ValueError("carry_out needs carry")
+        for role, given in self.given.items():
+            if given.records_gradient or self.sources[role].records_gradient:
+                raise RuntimeError(
+                    "out and carry_out are not differentiable, and a tensor here requires a "
+                    "gradient; leave them out, or use torch.no_grad() or detach()"
+                )
 
     def _add_carry(self, carry: Array, carry_out: Any) -> None:
         if carry.shape != self.array.shape:
@@ -73,7 +79,8 @@ class Gathering:
 
     def _make(self, role: str, room: int) -> Array:
         if role in self.given:
-            return self.job.write(role, self.given[role])
+            self.job.write(role, self.given[role]).before_overwrite()
+            return self.given[role]
         if role in self.sources:
             return self.job.write(role, self.sources[role].empty(room))
         return self.job.write_new(role, room, INDEX)
@@ -85,6 +92,9 @@ class Gathering:
 
     def run(self, limit: int | None = None) -> tuple[_core.Result, list[Array]]:
         job, roles = self.job, [role for role in self.roles if role != "inverse"]
+        tracked = [r for r in roles if r in self.sources and self.sources[r].records_gradient]
+        if tracked and "indices" not in roles:
+            roles.append("indices")
         whole: dict[str, Array] = {}
         if "inverse" in self.roles:
             inverse = job.write_new("inverse", self.array.size, INDEX)
@@ -104,8 +114,14 @@ class Gathering:
                 error.needed = length
                 raise error
             room = length
+        rows = (job.row_offsets(), whole["offsets"]) if tracked and "offsets" in whole else None
         job.fields.clear()
-        results = [whole.get(role) or self._cut(role, outputs[role], length) for role in self.roles]
+        for role in roles:
+            if role not in tracked:
+                whole[role] = self._cut(role, outputs[role], length)
+        for role in tracked:
+            whole[role] = self.sources[role].gathered(whole["indices"], rows)
+        results = [whole[role] for role in self.roles]
         return result, results + ([whole["offsets"]] if "offsets" in whole else [])
 
 
@@ -119,10 +135,13 @@ def _gather_few(fields: Fields, a: Any, extras: Sequence[str]) -> Any:
     for role in extras:
         fields[role] = np.empty(a.shape if role == "inverse" else a.size, np.int64)
     length = _core.run(current(), fields)[0]
+    values.resize(length, refcheck=False)
     if not extras:
-        return values[:length]
-    cut = [fields[role] if role == "inverse" else fields[role][:length] for role in extras]
-    return values[:length], *cut
+        return values
+    for role in extras:
+        if role != "inverse":
+            fields[role].resize(length, refcheck=False)
+    return values, *[fields[role] for role in extras]
 
 
 def gather(

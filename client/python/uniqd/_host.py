@@ -7,11 +7,18 @@ from typing import Any, Self
 import numpy as np
 
 from . import _core
-from ._array import Array, Shape
+from ._array import Array, Shape, require_writable
 from ._elements import PLAIN, DType, Element, element_of
 from ._view import View, single_stride
 
 NDArray = np.ndarray[Any, DType]
+
+
+def _copied(native: NDArray, dtype: DType) -> NDArray:
+    """In C order. NumPy's own copies of records leave stale memory in the padding."""
+    copy = (np.zeros if dtype.names else np.empty)(native.shape, dtype)
+    copy[...] = native
+    return copy
 
 
 class HostArray(Array):
@@ -38,11 +45,11 @@ class HostArray(Array):
 
     def view(self, *, packed: bool = False, written: bool = False) -> View:
         native, element = self.native, self.element
-        if written and not (native.flags.c_contiguous and native.flags.writeable):
-            raise ValueError("an output must be C-contiguous and writable")
+        if written:
+            require_writable(native.flags.c_contiguous, native.flags.writeable)
         stride = single_stride(native.shape, native.strides, native.itemsize)
         if stride is None or (packed and stride != native.itemsize):
-            native, stride = np.ascontiguousarray(native), native.itemsize
+            native, stride = _copied(native, native.dtype), native.itemsize
         return View(element.type, element.layout, native.size, stride, native, native.ctypes.data)
 
     def operand(self, *, written: bool = False) -> object:
@@ -58,6 +65,11 @@ class HostArray(Array):
     def shrunk(self, length: int) -> Array:
         self.native.resize(length, refcheck=False)
         return self.holding(self.native)
+
+    def slices(self, axis: int, indices: Array) -> Array:
+        taken = super().slices(axis, indices)
+        dtype = self.native.dtype
+        return self.holding(_copied(taken.native, dtype)) if dtype.names else taken
 
     def item(self, index: Shape) -> object:
         if self.element.type != _core.BF16:
@@ -107,7 +119,7 @@ def from_numpy(native: NDArray) -> HostArray:
         array = HostArray(native, element_of(given))
     else:
         element = element_of(given.newbyteorder("="))
-        array = SwappedArray(native.astype(element.dtype), element, lambda a: a.astype(given))
+        array = SwappedArray(_copied(native, element.dtype), element, lambda a: _copied(a, given))
     if any(code.startswith(("M", "m")) for code in array.element.codes):
         _refuse_not_a_time(array.native)
     return array

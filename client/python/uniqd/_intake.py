@@ -11,18 +11,35 @@ from ._array import Array
 from ._host import SwappedArray, from_numpy
 from ._remote import InDaemon, RemoteArray
 from ._tensors import from_dlpack
+from ._torch import from_torch
 
 Number = int | float
 _TIMES = (np.datetime64, np.timedelta64)
 
 
-def _as_numpy(a: Any) -> Any:
+class NotAnArrayError(TypeError):
+    """The object is no array at all, as opposed to an array that uniqd cannot take."""
+
+
+def refuse_masked(a: Any) -> None:
     # Importing numpy.ma takes milliseconds, and whoever has such an array has done so.
     masked = sys.modules.get("numpy.ma")
     if masked and isinstance(a, masked.MaskedArray):
         raise TypeError("uniqd does not take masked arrays; pass a.compressed() or a.filled()")
+
+
+def _as_numpy(a: Any) -> Any:
+    refuse_masked(a)
+    if hasattr(a, "__cuda_array_interface__") and not hasattr(a, "__array__"):
+        raise TypeError(
+            f"uniqd takes CUDA memory by DLPack, but this {type(a).__name__} offers only "
+            "__cuda_array_interface__; pass it through cupy.asarray or torch.as_tensor"
+        )
     # NumPy would take bytes for one string.
-    return np.asarray(memoryview(a) if type(a) is bytes else a)
+    native = np.asarray(memoryview(a) if type(a) is bytes else a)
+    if native.dtype.kind == "O" and not native.ndim and native[()] is a:
+        raise NotAnArrayError(f"uniqd takes arrays, not objects of the type {type(a).__name__}")
+    return native
 
 
 def as_array(a: Any) -> Array:
@@ -30,7 +47,10 @@ def as_array(a: Any) -> Array:
         return from_numpy(a)
     if isinstance(a, RemoteArray):
         return InDaemon(a, a._element)
-    if hasattr(a, "__dlpack__") and not isinstance(a, np.ndarray):
+    torch = sys.modules.get("torch")
+    if torch and isinstance(a, torch.Tensor):
+        return from_torch(a, torch)
+    if hasattr(a, "__dlpack_device__") and not isinstance(a, np.ndarray):
         return from_dlpack(a)
     return from_numpy(_as_numpy(a))
 
@@ -53,10 +73,15 @@ def as_number(value: Any) -> Number:
     """Keeps the exact value."""
     if type(value) is int and -(2**63) <= value < 2**64:
         return value
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = _as_numpy(value)[()]
     if isinstance(value, _TIMES):
-        raise TypeError("a time is compared as an integer: give the number of the array's units")
+        raise TypeError(
+            "a time is compared as a count of the array's units: "
+            "give time.astype(a.dtype).view('i8')"
+        )
     if getattr(value, "ndim", None) == 0:
-        value = (_as_numpy(value) if isinstance(value, np.ndarray) else value).item()
+        value = value.item()
     if isinstance(value, float):
         return value
     if not isinstance(value, int):

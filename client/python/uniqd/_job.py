@@ -65,13 +65,14 @@ def _leading_axes(rows: int, shape: Shape) -> int:
 
 
 class Job:
-    __slots__ = ("client", "fields", "maker", "row_shape")
+    __slots__ = ("client", "edges", "fields", "maker", "row_shape")
 
     def __init__(self, fields: Fields, array: Array, options: Options) -> None:
         self.fields = fields
         self.client: Client | None = None
         self.maker = array  # of the outputs that hold numbers
         self.row_shape: Shape | None = None
+        self.edges: Array | None = None
         self.read("input", array)
         if options:
             self._take_options(array, options)
@@ -89,11 +90,18 @@ class Job:
             if not self.fields["row_length"]:  # which to libuniqd means no rows
                 self.fields["offsets"] = np.zeros(math.prod(self.row_shape) + 1, np.int64)
         elif offsets is not None:
-            edges = as_array(offsets)
+            edges = self.edges = as_array(offsets)
             if len(edges.shape) != 1:
                 raise ValueError(f"offsets needs one axis, but has the shape {edges.shape}")
             self.row_shape = (max(edges.size - 1, 0),)
             self.read("offsets", edges)
+
+    def row_offsets(self) -> Array:
+        """Where each row starts in the input, and where the last one ends."""
+        if self.edges:
+            return self.edges
+        rows = math.prod(self.row_shape or ())
+        return as_array(np.arange(rows + 1) * self.fields["row_length"])
 
     def _join(self, client: Client | None) -> None:
         if client is None or client is self.client:
@@ -110,8 +118,8 @@ class Job:
 
     def read_other(self, other: Array) -> None:
         first, second = self.maker.element, other.element
-        if "text" not in self.fields and not first.is_comparable_with(second):
-            raise TypeError(f"cannot compare {first.name} with {second.name}; convert one of them")
+        if "text" not in self.fields:
+            first.require_comparable(second)
         if (self.fields.get("rtol") or self.fields.get("atol")) and first.has_text:
             raise TypeError(f"a tolerance is for numbers, not for {first.name}")
         self.read("other", other)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._pairs import Comparison
+from ._comparison import Comparison
 
 Function = Callable[..., Any]
 

@@ -25,10 +25,19 @@ def _described(arrays: Mapping[str, Array]) -> Iterator[tuple[str, object, Shape
         yield name, source.operand(), array.shape, ",".join(array.element.codes).rstrip(",")
 
 
+def _member(name: str, a: Any) -> Array:
+    try:
+        return as_array(a)
+    except (TypeError, ValueError) as error:
+        if name:
+            error.args = (f"In [{name!r}]: {error}",)
+        raise
+
+
 def put(name: str, a: Any, *, public: bool = False) -> None:
     """Stores an array, or a mapping of them such as a state_dict, in place of what had the name."""
     given = a if isinstance(a, Mapping) else {"": a}
-    arrays = {member: as_array(each) for member, each in given.items()}
+    arrays = {member: _member(member, each) for member, each in given.items()}
     size = sum(array.nbytes for array in arrays.values())
     _core.put(current(), name, public, size, _described(arrays))
 

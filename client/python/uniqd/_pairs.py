@@ -1,21 +1,22 @@
 """Operations that compare two arrays, element by element."""
 
+import functools
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
+from . import _fieldwise
 from ._answer import answer_for, answer_for_plain, are_plain
 from ._array import Array
+from ._comparison import Comparison
 from ._core import DIFF, EQUAL, MISMATCH, Result
 from ._elements import INDEX
 from ._gather import Gathering
 from ._intake import as_number, as_pair
 from ._job import Fields, Job, Options, has_rows, refuse_unknown, with_equality, with_expression
 from ._session import ran_on
-from ._view import Place
 
 
 def pair_test(
@@ -50,6 +51,16 @@ def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
     return first.broadcast_to(shape), second.broadcast_to(shape)
 
 
+def _answer_within(
+    fields: Fields, first: Array, second: Array, options: Options, join: Callable[..., Any]
+) -> Any:
+    """A date's distance from 1970 is no magnitude, so rtol does not apply to it."""
+    if not any(first.element.codes):
+        return answer_for(fields, first, second, options)
+    parts = _fieldwise.split(fields, first, second, first.element.dates)
+    return functools.reduce(join, (answer_for(*part, options) for part in parts))
+
+
 def array_equal(
     a1: Any,
     a2: Any,
@@ -79,13 +90,17 @@ def allclose(
     equal_nan: bool = False,
     **options: Unpack[Options],
 ) -> Any:
-    """Whether |a - b| <= atol + rtol * |b| throughout, as numpy.allclose and torch.allclose."""
+    """Whether |a - b| <= atol + rtol * |b| throughout, as numpy.allclose and torch.allclose.
+
+    Dates take no rtol.
+    """
     fields = pair_test(EQUAL, equal_nan, False, None, (), rtol, atol)
     if not options and are_plain(a, b):
         return answer_for_plain(fields, a, b).equal
     first, second = as_pair(a, b)
     shape = np.broadcast_shapes(first.shape, second.shape)
-    return answer_for(fields, first.broadcast_to(shape), second.broadcast_to(shape), options)
+    first, second = first.broadcast_to(shape), second.broadcast_to(shape)
+    return _answer_within(fields, first, second, options, operator.and_)
 
 
 def mismatch(
@@ -111,33 +126,7 @@ def mismatch(
     first, second = as_pair(a, b)
     if not len(first.shape) == len(second.shape) == 1:
         first, second = _aligned(first, second)
-    return answer_for(fields, first, second, options)
-
-
-@dataclass(slots=True)
-class Comparison:
-    """How two arrays differ. Indices are flat, and None where there is nothing to point at."""
-
-    size: int
-    count: int  #: the elements that differ
-    index: int | None  #: the first of those
-    max_abs: float  #: their largest |a - b|
-    max_abs_index: int | None
-    max_rel: float  #: their largest |a - b| / |b|
-    max_rel_index: int | None
-    nans: int  #: those with a NaN on either side, which the largest errors leave out
-    ran_on: Place | None
-    indices: Any = None  #: with return_index, of the differences; with rows, within their row
-    offsets: Any = None  #: with return_index and rows, where each row's indices start
-    row_counts: Any = None
-    row_indices: Any = None  #: each row's first difference, or its length
-
-    @property
-    def equal(self) -> bool:
-        return not self.count
-
-    def __bool__(self) -> bool:
-        raise TypeError("a Comparison is neither true nor false; use .equal")
+    return _answer_within(fields, first, second, options, _fieldwise.earlier)
 
 
 def _comparison(result: Result, size: int) -> Comparison:
@@ -173,6 +162,38 @@ def compare(
     if not options and not return_index and are_plain(a, b):
         return _comparison(answer_for_plain(fields, a, b), a.size)
     first, second = _aligned(*as_pair(a, b))
+    return compare_arrays(fields, first, second, first.element.dates, return_index, limit, options)
+
+
+def compare_arrays(
+    fields: Fields,
+    first: Array,
+    second: Array,
+    is_absolute: Sequence[bool],
+    return_index: bool,
+    limit: int | None,
+    options: Options,
+) -> Comparison:
+    """rtol leaves out the fields that `is_absolute` marks."""
+    parts = _fieldwise.split(fields, first, second, is_absolute)
+    if len(parts) == 1:
+        return _compare_once(*parts[0], return_index, limit, options)
+    found = _fieldwise.merged(*(_compare_once(*part, True, None, options) for part in parts))
+    if return_index:
+        found.indices = found.indices[:limit].copy()
+    else:
+        found.indices = found.offsets = None
+    return found
+
+
+def _compare_once(
+    fields: Fields,
+    first: Array,
+    second: Array,
+    return_index: bool,
+    limit: int | None,
+    options: Options,
+) -> Comparison:
     job = Job(fields, first, options)
     job.read_other(second)
     row_counts = job.write_rows("row_counts", INDEX)
@@ -181,6 +202,8 @@ def compare(
         Gathering(job, first, ["indices"]).run(limit) if return_index else (job.run(), [])
     )
     comparison = _comparison(result, first.size)
+    if all(first.element.dates):
+        comparison.max_rel, comparison.max_rel_index = 0.0, None
     if lists:
         comparison.indices = lists[0].result()
     if row_counts and row_indices:

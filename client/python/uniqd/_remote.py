@@ -128,6 +128,8 @@ class InDaemon(Array):
 
     def view(self, *, packed: bool = False, written: bool = False) -> View:
         view: View = self.native._view
+        if view.layout is not self.element.layout:
+            view = view._replace(layout=self.element.layout)
         if packed and view.stride != self.element.dtype.itemsize:
             return self.local().view()
         return view

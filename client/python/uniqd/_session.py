@@ -27,8 +27,10 @@ def connect(
 
 
 def current() -> Client:
-    while _client is None:
-        connect()
+    global _client
+    if _client is None:
+        found = _core.connect(None, None, None, None)
+        _client = _client or found  # another thread may have connected meanwhile
     return _client
 
 
@@ -51,6 +53,12 @@ def address() -> str:
 def ran_on() -> Place | None:
     """Where this thread's latest job ran: "gpu", "cpu" (the daemon's) or "caller"."""
     return _core.ran_on()
+
+
+def forget_device_memory() -> None:
+    """Makes the daemon close the CUDA allocations that it keeps open for a moment after a job."""
+    if _client is not None:
+        _core.forget_device_memory(_client)
 
 
 def ping() -> None:

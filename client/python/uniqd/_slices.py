@@ -64,5 +64,5 @@ def gather_slices(
         table.native[...] = 0
     roles = ["indices", *(role for role in extras if role != "indices")]
     indices, *rest = _run_on_rows(fields, _narrowed(fields, table, options), roles, options, carry)
-    values = array.holding(array.native[(slice(None),) * axis + (indices.native,)])
+    values = array.slices(axis, indices)
     return delivered([values, indices, *rest] if "indices" in extras else [values, *rest])

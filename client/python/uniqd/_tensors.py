@@ -1,4 +1,4 @@
-"""Arrays that come by DLPack: PyTorch's, CuPy's and others, in host or CUDA memory."""
+"""Arrays that come by DLPack: CuPy's, JAX's and others, in host or CUDA memory."""
 
 import functools
 import sys
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._array import Array, Shape
+from ._array import Array, Shape, require_writable
 from ._elements import Element, bfloat16, element_of
 from ._host import HostArray, NDArray, numpy_at
 from ._session import current
@@ -30,11 +30,9 @@ _ELEMENTS = {
     if (kind, bits) != ("f", 8)
 } | {(4, 16, 1): element_of(bfloat16), (6, 8, 1): element_of(np.dtype("?"))}
 _BY_NAME = {element.name: element for element in _ELEMENTS.values()}
-# An output keeps this much unused room sooner than pay for a copy.
-_MOST_WASTED_BYTES = 16 << 20
 
 
-class _Export(NamedTuple):
+class Export(NamedTuple):
     capsule: object
     address: int
     element: Element
@@ -44,7 +42,7 @@ class _Export(NamedTuple):
     stream: int | None
 
 
-def _export(native: Any, on_cuda: bool) -> _Export:
+def export_dlpack(native: Any, on_cuda: bool) -> Export:
     stream = _DLPACK_STREAM if on_cuda else None
     try:
         capsule = native.__dlpack__(stream=stream, max_version=(1, 0))
@@ -54,17 +52,19 @@ def _export(native: Any, on_cuda: bool) -> _Export:
     if type_ not in _ELEMENTS:
         name = getattr(native, "dtype", f"DLPack's code {type_[0]}, of {type_[1]} bits")
         raise TypeError(f"uniqd does not take this type ({name})")
+    if not address and 0 not in shape:
+        raise ValueError(f"this {type(native).__name__} has no memory: its data pointer is null")
     element = _ELEMENTS[type_]
     if strides is not None:
         # CuPy divides a negative stride as if it had no sign, which wrapping undoes.
         size = element.dtype.itemsize
         strides = tuple((stride * size + 2**63) % 2**64 - 2**63 for stride in strides)
     awaited = _LIBRARY_STREAM if on_cuda else None
-    return _Export(capsule, address, element, shape, strides, is_writable, awaited)
+    return Export(capsule, address, element, shape, strides, is_writable, awaited)
 
 
 @functools.cache
-def _element_named(dtype: object) -> Element:
+def element_named(dtype: object) -> Element:
     name = str(dtype).removeprefix("torch.")
     if name not in _BY_NAME:
         raise TypeError(f"uniqd does not take this type ({dtype})")
@@ -83,8 +83,11 @@ class Tensor(Array):
             "pass it through torch.from_dlpack or cupy.from_dlpack"
         )
 
-    def export(self) -> _Export:
-        return _export(self.native, on_cuda=True)
+    def export(self) -> Export:
+        return export_dlpack(self.native, on_cuda=True)
+
+    def synchronize(self) -> None:
+        """Waits for what this thread has had the library do, such as copying a result."""
 
     def packed(self) -> "Tensor":
         return self.holding(self.library.ascontiguousarray(self.native))
@@ -105,8 +108,8 @@ class Tensor(Array):
             return View(self.element.type, None, length, size, self.native, *place)
         export = self.export()
         stride = single_stride(self.shape, export.strides, size) if export.strides else size
-        if written and (stride != size or not export.is_writable):
-            raise ValueError("an output must be C-contiguous and writable")
+        if written:
+            require_writable(stride == size, export.is_writable)
         if stride is None or (packed and stride != size):
             return self.packed().view()
         return View(
@@ -120,11 +123,11 @@ class Tensor(Array):
     def shrunk(self, length: int) -> Array:
         if length == self.size:
             return self
-        wasted = (self.size - length) * self.element.dtype.itemsize
-        if wasted <= _MOST_WASTED_BYTES or length >= self.size // 4:
-            return type(self)(self.native[:length], self.element, (length,))
+        # A slice would keep the unwritten rest, which torch.save and pickle write out with it.
+        if not length:
+            return self.empty(0)
         if not self.daemon_has_it():
-            return self.holding(self.copy_of(self.native[:length]))
+            return type(self)(self.copy_of_first(length), self.element, (length,))
         # A GPU takes 0.3 ms to turn from the daemon to a kernel of the caller's, and back.
         copy, part = self.empty(length), self.view()._replace(length=length)
         _core.run(current(), {"operation": _core.COPY, "input": part, "output": copy.view()})
@@ -134,8 +137,8 @@ class Tensor(Array):
         """Whether this thread's latest job wrote it where it lies."""
         return _core.ran_on() == "gpu" and _core.address(current()).startswith(("unix:", "ipc:"))
 
-    def copy_of(self, native: Any) -> Any:
-        return native.copy()
+    def copy_of_first(self, length: int) -> Any:
+        return self.native[:length].copy()
 
 
 class CupyTensor(Tensor):
@@ -151,15 +154,19 @@ class CupyTensor(Tensor):
     def packed_place(self) -> tuple[int, int | None] | None:
         native = self.native
         stream = self.library.cuda.get_current_stream(native.data.device_id).ptr
-        # That stream does not wait for what hand_over() has ordered.
+        # That stream does not wait for what submit() has ordered.
         is_told = native.flags.c_contiguous and stream != _PER_THREAD_STREAM
         return (native.data.ptr, stream) if is_told else None
 
+    def synchronize(self) -> None:
+        self.library.cuda.get_current_stream(self.native.data.device_id).synchronize()
+
     # CuPy works on the thread's current device, wherever the array is.
 
-    def export(self) -> _Export:
+    def export(self) -> Export:
         with self.native.device:
-            return super().export()
+            # CuPy has no read-only arrays, though its older capsules cannot say so.
+            return super().export()._replace(is_writable=True)
 
     def packed(self) -> Tensor:
         with self.native.device:
@@ -174,62 +181,25 @@ class CupyTensor(Tensor):
             return super().shrunk(length)
 
 
-class TorchTensor(Tensor):
-    __slots__ = ()
-
-    @property
-    def library(self) -> Any:
-        return sys.modules["torch"]
-
-    def export(self) -> _Export:
-        if not self.native.is_cuda:
-            return _export(self.native, on_cuda=False)
-        with self.library.cuda.device(self.native.device):
-            return super().export()
-
-    def packed_place(self) -> tuple[int, int | None] | None:
-        native, torch = self.native, self.library
-        if type(native) is not torch.Tensor or not native.is_contiguous():
-            return None
-        if not native.is_cuda:
-            return native.data_ptr(), None
-        return native.data_ptr(), torch.cuda.current_stream(native.get_device()).cuda_stream
-
-    def packed(self) -> Tensor:
-        return self.holding(self.native.contiguous())
-
-    def strides(self) -> Sequence[int]:
-        return tuple(self.native.stride())
-
-    def empty(self, length: int, element: Element | None = None) -> Array:
-        dtype = getattr(self.library, element.dtype.name) if element else self.native.dtype
-        native = self.native.new_empty(length, dtype=dtype)
-        return TorchTensor(native, element or self.element, (length,))
-
-    def daemon_has_it(self) -> bool:
-        return self.native.is_cuda and super().daemon_has_it()
-
-    def copy_of(self, native: Any) -> Any:
-        return native.clone()
-
-
-def _from_torch(tensor: Any, torch: Any) -> Array:
-    if isinstance(tensor, torch.masked.MaskedTensor):
-        raise TypeError("uniqd does not take masked tensors")
-    if tensor.layout != torch.strided or tensor.is_nested:
-        layout = "nested" if tensor.is_nested else tensor.layout
-        raise TypeError(f"uniqd does not take {layout} tensors")
-    if not (tensor.is_cpu or (tensor.is_cuda and not torch.version.hip)):
-        raise TypeError(f"uniqd takes tensors on the CPU or an NVIDIA GPU, not on {tensor.device}")
-    element = _element_named(tensor.dtype)
-    # DLPack can describe neither a gradient nor a negation that is still to be done.
-    if tensor.requires_grad or tensor.is_neg():
-        tensor = tensor.detach().resolve_neg()
-    return TorchTensor(tensor, element)
+def _adopted(namespace: Any, result: NDArray) -> Any:
+    """The result as an array of that library."""
+    if result.dtype == bfloat16:  # which NumPy does not export
+        return namespace.asarray(result)
+    adopted = namespace.from_dlpack(result)
+    # JAX narrows 64-bit integers unless it is told otherwise.
+    if (
+        result.dtype.kind == "i"
+        and result.size
+        and result.max() > namespace.iinfo(adopted.dtype).max
+    ):
+        raise OverflowError(
+            f"the result holds {result.max()}, but {namespace.__name__} makes it {adopted.dtype}"
+        )
+    return adopted
 
 
 def _from_host_producer(producer: Any) -> Array:
-    export = _export(producer, on_cuda=False)
+    export = export_dlpack(producer, on_cuda=False)
     dtype = export.element.dtype
     native: NDArray = (
         np.empty(export.shape, dtype)
@@ -245,29 +215,23 @@ def _from_host_producer(producer: Any) -> Array:
     )
     if not hasattr(producer, "__array_namespace__"):
         return HostArray(native, export.element)
-    adopt = producer.__array_namespace__().from_dlpack
-    return HostArray(native, export.element, lambda a: a if a.dtype == bfloat16 else adopt(a))
+    deliver = functools.partial(_adopted, producer.__array_namespace__())
+    return HostArray(native, export.element, deliver)
 
 
 def from_dlpack(producer: Any) -> Array:
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    if torch and isinstance(producer, torch.Tensor):
-        return _from_torch(producer, torch)
+    cupy = sys.modules.get("cupy")
     if cupy and isinstance(producer, cupy.ndarray):
-        return CupyTensor(producer, _element_named(producer.dtype))
+        return CupyTensor(producer, element_named(producer.dtype))
     device = producer.__dlpack_device__()[0]
     if device in _HOST_DEVICES:
         return _from_host_producer(producer)
     if device in _CUDA_DEVICES:
-        export = _export(producer, on_cuda=True)
+        export = export_dlpack(producer, on_cuda=True)
         return Tensor(producer, export.element, export.shape)
     raise TypeError(f"uniqd takes host and CUDA memory, not DLPack's device type {device!r}")
 
 
-def hand_over(argument: object) -> None:
-    """Orders this thread's current stream before the jobs of any other thread."""
+def is_on_cuda(argument: object) -> bool:
     device = getattr(argument, "__dlpack_device__", None)
-    if device and device()[0] in _CUDA_DEVICES:
-        array = from_dlpack(argument)
-        if isinstance(array, Tensor):
-            array.export()
+    return bool(device and device()[0] in _CUDA_DEVICES)

@@ -12,14 +12,15 @@ import numpy as np
 
 try:
     import dask.array as da
-    from dask.delayed import delayed
+    from dask.array.utils import meta_from_array
+    from dask.delayed import Delayed, delayed
 except ImportError as error:
     raise ImportError("uniqd.dask needs Dask: pip install 'uniqd[dask]'") from error
 
 import uniqd
 
 from . import _joins
-from ._intake import as_pair
+from ._intake import as_pair, refuse_masked
 
 __all__ = [
     "adjacent_find",
@@ -49,6 +50,29 @@ def _later(function: Callable[..., Any], *args: Any) -> Any:
     return delayed(function, pure=False)(*args)
 
 
+class _Answer(Delayed):
+    """dask.compute returns its results grouped by their optimizers, so this has the arrays'."""
+
+    __slots__ = ()
+    __dask_optimize__ = vars(da.Array)["__dask_optimize__"]
+
+    def __getattr__(self, name: str) -> Any:
+        value = super().__getattr__(name)  # type: ignore[no-untyped-call]
+        return _answer(value) if hasattr(uniqd.Comparison, name) else value
+
+
+def _answer(value: Any) -> Any:
+    (layer,) = value.__dask_layers__()
+    return _Answer(value.key, value.dask, layer=layer)  # type: ignore[no-untyped-call]
+
+
+def _as_dask(a: Any) -> Any:
+    # Dask would take bytes for one string, and drops a mask when it broadcasts.
+    array = da.asarray(np.frombuffer(a, np.uint8) if type(a) is bytes else a)
+    refuse_masked(meta_from_array(array))
+    return array
+
+
 def _bound(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[..., Any]:
     """The function of a chunk or two. Dask would search arguments for its own keys."""
     for name in _NOT_JOINED:
@@ -60,8 +84,8 @@ def _bound(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[
 def _beside(a: Any, b: Any) -> Any:
     """`a` as a Dask array. A number gets the type that it would have beside a chunk of `b`."""
     if type(a) in (int, float):
-        a = as_pair(a, np.empty(0, da.asarray(b).dtype))[0].native
-    return da.asarray(a)
+        a = as_pair(a, np.empty(0, _as_dask(b).dtype))[0].native
+    return _as_dask(a)
 
 
 def _like(a: Any, b: Any) -> list[Any]:
@@ -69,7 +93,7 @@ def _like(a: Any, b: Any) -> list[Any]:
     first = _beside(a, b)
     if isinstance(b, int | float):
         return [first, b]
-    second = da.asarray(b)
+    second = _as_dask(b)
     if not first.ndim or not second.ndim:
         first, second = da.broadcast_arrays(first, second)
     if first.shape != second.shape or any(np.isnan(first.shape)):
@@ -148,13 +172,13 @@ def _first(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
     if rows is not None:
         return _by_rows(call, rows, arrays, np.int64)
     parts = [_later(_joins.with_size, call, *chunk) for chunk in _stretches(*arrays)]
-    return _later(_joins.first_hit, parts)
+    return _answer(_later(_joins.first_hit, parts))
 
 
 def count_nonzero(
     a: Any, axis: Any = None, *, keepdims: bool = False, rows: int | None = None, **options: Any
 ) -> Any:
-    a, call = da.asarray(a), _bound(uniqd.count_nonzero, **options)
+    a, call = _as_dask(a), _bound(uniqd.count_nonzero, **options)
     if axis is None and not keepdims:
         return _total(call, rows, a)
     call = functools.partial(call, rows=rows)
@@ -164,21 +188,21 @@ def count_nonzero(
 
 
 def count(a: Any, value: Any, *, rows: int | None = None, **options: Any) -> Any:
-    return _total(_bound(uniqd.count, value, **options), rows, da.asarray(a))
+    return _total(_bound(uniqd.count, value, **options), rows, _as_dask(a))
 
 
 def count_if(a: Any, expr: str, *parameters: Any, rows: int | None = None, **options: Any) -> Any:
-    return _total(_bound(uniqd.count_if, expr, *parameters, **options), rows, da.asarray(a))
+    return _total(_bound(uniqd.count_if, expr, *parameters, **options), rows, _as_dask(a))
 
 
 def find(
     a: Any, where: Any = None, *parameters: Any, rows: int | None = None, **options: Any
 ) -> Any:
-    return _first(_bound(uniqd.find, where, *parameters, **options), rows, da.asarray(a))
+    return _first(_bound(uniqd.find, where, *parameters, **options), rows, _as_dask(a))
 
 
 def find_if(a: Any, expr: str, *parameters: Any, rows: int | None = None, **options: Any) -> Any:
-    return _first(_bound(uniqd.find_if, expr, *parameters, **options), rows, da.asarray(a))
+    return _first(_bound(uniqd.find_if, expr, *parameters, **options), rows, _as_dask(a))
 
 
 def array_equal(
@@ -192,7 +216,7 @@ def array_equal(
 
 def allclose(a: Any, b: Any, *tolerance: Any, rows: int | None = None, **options: Any) -> Any:
     if not isinstance(b, int | float):
-        a, b = da.broadcast_arrays(_beside(a, b), b)
+        a, b = da.broadcast_arrays(_beside(a, b), _as_dask(b))
     return _all(_bound(uniqd.allclose, *tolerance, **options), rows, *_like(a, b))
 
 
@@ -200,13 +224,15 @@ def mismatch(a: Any, b: Any, *, rows: int | None = None, **options: Any) -> Any:
     call = _bound(uniqd.mismatch, **options)
     if rows is None and np.ndim(a) == np.ndim(b) == 1 and len(a) != len(b):
         shorter = min(len(a), len(b))
-        return _later(_joins.hit_or, _first(call, None, *_like(a[:shorter], b[:shorter])), shorter)
+        hit = _first(call, None, *_like(a[:shorter], b[:shorter]))
+        return _answer(_later(_joins.hit_or, hit, shorter))
     return _first(call, rows, *_like(a, b))
 
 
 def compare(a: Any, b: Any, **options: Any) -> Any:
     call = _bound(uniqd.compare, **options)
-    return _later(_joins.comparison, [_later(call, *chunk) for chunk in _stretches(*_like(a, b))])
+    parts = [_later(call, *chunk) for chunk in _stretches(*_like(a, b))]
+    return _answer(_later(_joins.comparison, parts))
 
 
 def _starts(stretches: Sequence[tuple[Any, ...]], a: Any) -> Any:
@@ -220,7 +246,7 @@ def _starts(stretches: Sequence[tuple[Any, ...]], a: Any) -> Any:
 def select(
     a: Any, where: Any = None, *parameters: Any, return_index: bool = False, **options: Any
 ) -> Any:
-    a, call = da.asarray(a), _bound(uniqd.select, where, *parameters, **options)
+    a, call = _as_dask(a), _bound(uniqd.select, where, *parameters, **options)
     stretches = _stretches(a)
     if not return_index:
         return _joined([[_later(call, *chunk)] for chunk in stretches], 0, a.dtype)
@@ -233,11 +259,11 @@ def select(
 
 
 def adjacent_find(a: Any, *, rows: int | None = None, **options: Any) -> Any:
-    a, call = da.asarray(a), _bound(uniqd.adjacent_find, **options)
+    a, call = _as_dask(a), _bound(uniqd.adjacent_find, **options)
     if rows is not None:
         return _by_rows(call, rows, [a], np.int64)
     parts = [_later(_joins.with_edges, call, *chunk) for chunk in _stretches(a)]
-    return _later(_joins.first_pair, call, parts)
+    return _answer(_later(_joins.first_pair, call, parts))
 
 
 def _runs(a: Any, min_length: int, options: dict[str, Any], inverse: bool) -> tuple[Any, Any]:
@@ -249,7 +275,7 @@ def _runs(a: Any, min_length: int, options: dict[str, Any], inverse: bool) -> tu
 
 
 def count_runs(a: Any, *, min_length: int = 1, rows: int | None = None, **options: Any) -> Any:
-    a, call = da.asarray(a), _bound(uniqd.count_runs, min_length=min_length, **options)
+    a, call = _as_dask(a), _bound(uniqd.count_runs, min_length=min_length, **options)
     if rows is not None:
         return _by_rows(call, rows, [a], np.int64)
     if min_length > 1:
@@ -276,7 +302,7 @@ def unique_consecutive(
     **options: Any,
 ) -> Any:
     """A run that crosses the edges of chunks is one run."""
-    a = da.asarray(input)
+    a = _as_dask(input)
     runs, seams = _runs(a, min_length, options, return_inverse)
     pieces = [_later(_joins.sewn, each, seams[i], min_length) for i, each in enumerate(runs)]
     results = [_joined(pieces, 0, a.dtype)]
@@ -308,8 +334,8 @@ def unique(
     **options: Any,
 ) -> Any:
     """The different values must fit in one worker's memory."""
-    a, call = da.asarray(ar), _bound(uniqd.unique, **options)
-    if return_inverse and options.get("equal_nan") is False:
+    a, call = _as_dask(ar), _bound(uniqd.unique, **options)
+    if return_inverse and options.get("equal_nan") not in (None, True):
         raise ValueError("uniqd.dask.unique gives no inverse while NaNs are unequal")
     tally = _tally(a, call, return_index, return_counts)
     results = [_joined([tally], 0, a.dtype)]
@@ -326,6 +352,6 @@ def unique(
 
 def count_distinct(a: Any, *, rows: int | None = None, **options: Any) -> Any:
     if rows is not None:
-        return _by_rows(_bound(uniqd.count_distinct, **options), rows, [da.asarray(a)], np.int64)
-    tally = _tally(da.asarray(a), _bound(uniqd.unique, **options), False, False)
+        return _by_rows(_bound(uniqd.count_distinct, **options), rows, [_as_dask(a)], np.int64)
+    tally = _tally(_as_dask(a), _bound(uniqd.unique, **options), False, False)
     return _scalar(_later(len, tally[0]))

@@ -1,15 +1,17 @@
 """Assertions for tests, which compare arrays where they are."""
 
+import reprlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from . import _core
 from ._array import Array, Shape
-from ._intake import as_pair
-from ._job import Placement
-from ._pairs import compare
+from ._errors import Error
+from ._intake import NotAnArrayError, as_array, as_pair
+from ._job import Options, Placement
+from ._pairs import compare_arrays, pair_test
 
 __all__ = ["assert_close"]
 
@@ -24,7 +26,7 @@ _LISTED = 5
 
 
 def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, str] | str]:
-    """Pairs of arrays with the path to each, and complaints about the containers."""
+    """Pairs of leaves with the path to each, and complaints about the containers."""
     if isinstance(actual, Mapping) and isinstance(expected, Mapping):
         missing = [key for key in expected if key not in actual]
         extra = [key for key in actual if key not in expected]
@@ -49,6 +51,34 @@ def _default_tolerance(*arrays: Array) -> tuple[float, float]:
     return max(rtols), max(atols)
 
 
+def _is_array(leaf: Any) -> bool:
+    """Or a number that an array can hold."""
+    if isinstance(leaf, int):
+        return -(2**63) <= leaf < 2**64
+    if isinstance(leaf, str | Mapping):
+        return False
+    if hasattr(leaf, "shape") or isinstance(leaf, list | tuple):
+        return not isinstance(leaf, np.dtype | type)
+    try:
+        as_array(leaf)
+    except NotAnArrayError:
+        return False
+    return True
+
+
+def _other_differences(actual: Any, expected: Any) -> str | None:
+    """Of None, text and whatever else has no tolerance."""
+    kinds = type(actual), type(expected)
+    if not (isinstance(actual, kinds[1]) or isinstance(expected, kinds[0])):
+        return f"The types differ: {kinds[0].__name__}, expected {kinds[1].__name__}"
+    try:
+        if actual is expected or actual == expected:
+            return None
+    except Exception as error:  # as from a dataclass of arrays
+        raise TypeError(f"cannot tell whether two of {kinds[0].__name__} are equal") from error
+    return f"The values differ: {reprlib.repr(actual)}, expected {reprlib.repr(expected)}"
+
+
 def _differences(
     actual: Any,
     expected: Any,
@@ -57,6 +87,8 @@ def _differences(
     check_dtype: bool,
     placement: Placement,
 ) -> str | None:
+    if not (_is_array(actual) and _is_array(expected)):
+        return _other_differences(actual, expected)
     a, b = as_pair(actual, expected)
     if a.shape != b.shape:
         return f"The shapes differ: {a.shape}, expected {b.shape}"
@@ -65,16 +97,11 @@ def _differences(
     if check_dtype and has_dtypes and types[0] != types[1]:
         return f"The dtypes differ: {a.element.name}, expected {b.element.name}"
     rtol, atol = tolerance or _default_tolerance(a, b)
-    found = compare(
-        actual,
-        expected,
-        rtol=rtol,
-        atol=atol,
-        equal_nan=equal_nan,
-        return_index=True,
-        limit=_LISTED,
-        **placement,
-    )
+    is_absolute = a.element.dates
+    if tolerance is None:  # the floats' default is not for the fields beside them
+        is_absolute = [not _TOLERANCES.keys() & pair for pair in zip(*types, strict=False)]
+    fields = pair_test(_core.DIFF, equal_nan, False, None, (), rtol, atol)
+    found = compare_arrays(fields, a, b, is_absolute, True, _LISTED, cast(Options, placement))
     if found.equal:
         return None
 
@@ -82,6 +109,8 @@ def _differences(
         index: Shape = tuple(map(int, np.unravel_index(int(flat), a.shape)))
         return f"at {index}: {a.item(index)!s}, expected {b.item(index)!s}"
 
+    if all(is_absolute):
+        rtol = 0.0
     share = f"{100 * found.count / found.size:.3g}%"
     lines = [
         f"{found.count} of {found.size} elements differ ({share}; rtol {rtol:g}, atol {atol:g})"
@@ -111,6 +140,7 @@ def assert_close(
 
     As in torch.testing.assert_close, the default tolerance depends on the type, shapes must agree,
     and mappings and sequences are compared item by item. The two may be of any kinds, anywhere.
+    Dates take no rtol. What is no array or number, such as None or a str, must be equal.
     """
     __tracebackhide__ = True
     if (rtol is None) != (atol is None):
@@ -120,8 +150,15 @@ def assert_close(
     for leaf in _leaves(actual, expected, ""):
         if isinstance(leaf, str):
             complaints.append(leaf)
-        elif complaint := _differences(*leaf[:2], tolerance, equal_nan, check_dtype, placement):
-            complaints.append(f"In {leaf[2]}: {complaint}" if leaf[2] else complaint)
+            continue
+        where = f"In {leaf[2]}: " if leaf[2] else ""
+        try:
+            complaint = _differences(*leaf[:2], tolerance, equal_nan, check_dtype, placement)
+        except (TypeError, ValueError, Error) as error:
+            error.args = (f"{where}{error}",)
+            raise
+        if complaint:
+            complaints.append(where + complaint)
     if complaints:
         more = len(complaints) - _LISTED
         text = "\n".join(complaints[:_LISTED]) + (f"\nAnd {more} more." if more > 0 else "")
