@@ -24,6 +24,10 @@ if grep -rIF -e "$build" -e "$(dirname -- "${here%/*}")/" "$lib/cmake" "$lib/pkg
     echo "FAIL: an installed file names the checkout or the build"
     exit 1
 fi
+if nm -D --defined-only "$prefix/bin/uniqd" | grep -w sendmsg && [[ -z ${CFLAGS:-} ]]; then
+    echo "FAIL: the daemon replaces a function of the C library, as only a sanitizer may"
+    exit 1
+fi
 
 mkdir -p "$prefix/etc/uniqd"
 echo '# edited' >"$prefix/etc/uniqd/uniqd.conf"

@@ -1,5 +1,5 @@
 uniqd_add_test(
-  service SOURCES cards.c configuration.c logging.c reloading.c supervised.c supervisor.c
+  service SOURCES cards.c configuration.c hangups.c logging.c reloading.c supervised.c supervisor.c
                   test_service.c ../daemon/ask.c ../daemon/ask_named.c ../daemon/scene.c
                   ../daemon/wire.c ../../daemon/log.c)
 target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")

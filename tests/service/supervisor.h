@@ -30,6 +30,7 @@ uint64_t begin_job(struct wire *wire, uniqd_job job);
     } while (0)
 
 void add_configuration_tests(TCase *tcase);
+void add_hangup_tests(TCase *tcase);
 void add_logging_tests(TCase *tcase);
 void add_reloading_tests(TCase *tcase);
 void add_supervised_tests(TCase *tcase);

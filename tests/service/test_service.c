@@ -4,6 +4,7 @@
 Suite *test_suite(void) {
     Suite *suite = suite_create("service");
     add_configuration_tests(test_case(suite, "configuration"));
+    add_hangup_tests(test_case(suite, "hangups"));
     add_logging_tests(test_case(suite, "logging"));
     add_reloading_tests(test_case(suite, "reloading"));
     add_supervised_tests(test_case(suite, "supervised"));

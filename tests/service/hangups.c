@@ -1,0 +1,40 @@
+/* Clients of ipc:// that hang up over and over, which sets off races inside an old nng. */
+#include <dirent.h>
+#include <stdio.h>
+
+#include "tests/service/supervisor.h"
+
+enum { HANG_UPS = 4000, LONGEST_BURST = 31 };
+
+static int open_descriptors(pid_t process) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
+    DIR *folder = opendir(path);
+    ck_assert_ptr_nonnull(folder);
+    int count = 0;
+    while (readdir(folder)) count++;
+    closedir(folder);
+    return count;
+}
+
+START_TEST(the_daemon_releases_every_connection_and_stops) {
+    scene = TEST_DAEMON(.no_tcp = true);
+    struct wire witness = wire_open(scene, TEST_IPC);
+    EXPECT_OK(ask_hello(&witness));
+    const int before = open_descriptors(scene->pid);
+    for (int turn = 0; turn < HANG_UPS; turn++) {
+        struct wire wire = wire_open(scene, TEST_IPC);
+        for (int i = 0; i <= turn % LONGEST_BURST; i++)
+            send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
+        EXPECT_OK(next_reply(&wire));
+        wire_close(&wire);
+    }
+    EVENTUALLY(open_descriptors(scene->pid) <= before);
+    EXPECT_OK(ask_hello(&witness));
+    close_card(&witness);
+}
+END_TEST
+
+void add_hangup_tests(TCase *tcase) {
+    tcase_add_test(tcase, the_daemon_releases_every_connection_and_stops);
+}
