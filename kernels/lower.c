@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/expr/meaning.h"
+#include "kernels/float_mode.h"
 #include "proto/base.h"
 #include "proto/error.h"
 #include "proto/names.h"
@@ -24,7 +25,12 @@ struct test lower_difference(enum source source, uniqd_type type, uniqd_equality
     return test;
 }
 
-static bool has_tolerance(const uniqd_job *job) { return job->rtol != 0 || job->atol != 0; }
+/* By its bits, since the caller's thread may read a subnormal as 0. */
+static bool is_zero(double number) { return !(known_f64(number).bits << 1); }
+
+static bool has_tolerance(const uniqd_job *job) {
+    return !is_zero(job->rtol) || !is_zero(job->atol);
+}
 
 /* For elements whose size is a power of two. */
 static bool is_aligned(const uniqd_array *array) {
@@ -170,7 +176,10 @@ uniqd_status lower_job(const uniqd_job *job, enum source source, struct test *ou
         return UNIQD_OK;
     }
     struct code code = {0};
+    struct float_mode mode;
+    float_mode_enter(&mode);
     const uniqd_status status = lower_with(&code, job, source, out, err);
+    float_mode_leave(&mode);
     code_free(&code);
     if (status == UNIQD_OK && may_be_known && !out->program)
         known_texts.all[known_texts.oldest++ % COUNT_OF(known_texts.all)] =

@@ -15,6 +15,7 @@
 
 #include "kernels/cpu/distinct.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/float_mode.h"
 #include "proto/error.h"
 
 enum {
@@ -124,13 +125,20 @@ static uniqd_status cpu_copy(struct backend *backend, void *to, const void *from
 
 static uniqd_status cpu_run(struct backend *backend, unsigned lane, const struct slice *slice,
                             struct summary *out, uniqd_error *err) {
+    struct float_mode mode;
+    const bool uses_floats = slice->test.program || slice->sink == SINK_WEIGH;
+    if (uses_floats) float_mode_enter(&mode);
     *out = parallel_scan(&cpu_of(backend)->engine, slice);
+    if (uses_floats) float_mode_leave(&mode);
     return UNIQD_OK;
 }
 
 static uniqd_status cpu_pass(struct backend *backend, unsigned lane, const struct pass *pass,
                              struct outcome *out, uniqd_error *err) {
+    struct float_mode mode;
+    float_mode_enter(&mode);
     *out = parallel_pass(&cpu_of(backend)->engine, pass);
+    float_mode_leave(&mode);
     return UNIQD_OK;
 }
 

@@ -2,6 +2,7 @@
  * lock, as all the threads come at once. */
 #include "kernels/cpu/pool.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -98,6 +99,7 @@ static void await_post(struct pool *pool, unsigned posts) {
 static void *serve(void *argument) {
     struct pool *pool = argument;
     pthread_setname_np(pthread_self(), "uniqd-cpu");
+    fesetenv(FE_DFL_ENV); /* it has inherited the mode of whichever caller started it */
     thread_number = ++pool->numbered;
     for (unsigned posts = pool->posts; !pool->closing; posts = pool->posts) {
         bool helped = false;

@@ -117,14 +117,58 @@ static struct value derived(struct value result, struct value a, struct value b)
     return result;
 }
 
-struct value calculate(struct code *code, enum arithmetic how, struct value a, struct value b) {
-    const bool floats = is_float(a) || is_float(b);
-    return derived((floats ? calculate_floats : calculate_integers)(code, how, a, b), a, b);
+/* Whether both are literals and the operation is one that could wrap. *out may be only a bound. */
+static bool calculate_exactly(enum arithmetic how, struct value a, struct value b, key *out) {
+    if (!a.is_literal || !b.is_literal) return false;
+    const key left = known_integer(a), right = known_integer(b);
+    if (how == ADD || how == SUBTRACT) {
+        *out = how == ADD ? left + right : left - right;
+        return true;
+    }
+    if (how != MULTIPLY && (how != SHIFT_LEFT || right < 0)) return false;
+    if (__builtin_mul_overflow(left, how == MULTIPLY ? right : (key)1 << MIN(right, 64), out))
+        *out = unbounded.high;
+    return true;
 }
 
+bool literals_overflow(enum arithmetic how, struct value a, struct value b) {
+    key exact;
+    return calculate_exactly(how, a, b, &exact) && (exact < INT64_MIN || exact > UINT64_MAX);
+}
+
+/* As in NumPy, a literal takes the type of an unsigned operand that can hold it. */
+static uniqd_type narrow_beside(struct value value, struct value other) {
+    if (value.narrow || !value.is_literal || other.narrow <= UNIQD_BOOL) return value.narrow;
+    const key number = known_integer(value);
+    return number >= 0 && number <= numbers_of(other.narrow).high ? other.narrow : UNIQD_NO_TYPE;
+}
+
+static uniqd_type narrow_result(enum arithmetic how, struct value a, struct value b) {
+    _Static_assert(UNIQD_BOOL < UNIQD_U8 && UNIQD_U8 < UNIQD_U16 && UNIQD_U16 < UNIQD_U32,
+                   "the wider type must have the higher number");
+    if (is_truth(a) && is_truth(b))
+        return how == MULTIPLY || how == MINIMUM || how == MAXIMUM ? UNIQD_BOOL : UNIQD_NO_TYPE;
+    const bool can_outgrow = how <= MULTIPLY || how == SHIFT_LEFT;
+    const uniqd_type left = narrow_beside(a, b), right = narrow_beside(b, a);
+    return can_outgrow || !left || !right ? UNIQD_NO_TYPE : MAX(left, right);
+}
+
+struct value calculate(struct code *code, enum arithmetic how, struct value a, struct value b) {
+    if (is_float(a) || is_float(b)) return derived(calculate_floats(code, how, a, b), a, b);
+    key exact;
+    struct value result =
+        calculate_exactly(how, a, b, &exact)
+            ? literal_value((uniqd_scalar){exact < 0 ? UNIQD_SIGNED : UNIQD_UNSIGNED,
+                                           .as.u = (uint64_t)exact})
+            : derived(calculate_integers(code, how, a, b), a, b);
+    result.narrow = narrow_result(how, a, b);
+    return result;
+}
+
+/* For operations that round nothing, so an f16 stays one, and a literal is still rounded to it. */
 static struct value on_float(struct code *code, enum opcode opcode, struct value value) {
-    const bool wide = is_wide(value);
-    return derived(float_value(wide, EMIT(code, opcode, wide, value.bits)), value, value);
+    value.bits = EMIT(code, opcode, is_wide(value), value.bits);
+    return value;
 }
 
 struct value negate(struct code *code, struct value value) {
@@ -138,6 +182,7 @@ struct value negate(struct code *code, struct value value) {
 
 struct value absolute(struct code *code, struct value value) {
     if (is_float(value)) return on_float(code, OP_ABS_F, value);
+    if (value.narrow) return value;
     const struct keys bounds =
         wrapped(value.type, (struct keys){0, MAX(-value.bounds.low, value.bounds.high)});
     const struct operand bits = magnitude_of(code, value, sign_of(code, value), needs_wide(bounds));
@@ -149,7 +194,8 @@ struct value invert(struct code *code, struct value value) {
         wrapped(value.type, (struct keys){~value.bounds.high, ~value.bounds.low});
     const bool wide = needs_wide(bounds);
     const struct operand bits = EMIT(code, OP_INVERT, wide, integer_bits(code, value, wide));
-    return derived(integer_value(value.type, bounds, bits), value, value);
+    const struct value result = derived(integer_value(value.type, bounds, bits), value, value);
+    return value.narrow ? cast(code, result, value.narrow) : result;
 }
 
 struct value round_down(struct code *code, struct value value) {

@@ -5,13 +5,6 @@
 #include "proto/base.h"
 #include "proto/names.h"
 
-uniqd_comparison mirrored(uniqd_comparison comparison) {
-    static const uniqd_comparison mirrors[] = {
-        [UNIQD_EQ] = UNIQD_EQ, [UNIQD_NE] = UNIQD_NE, [UNIQD_LT] = UNIQD_GT,
-        [UNIQD_LE] = UNIQD_GE, [UNIQD_GT] = UNIQD_LT, [UNIQD_GE] = UNIQD_LE};
-    return mirrors[comparison];
-}
-
 /* From here on the comparison is not UNIQD_NE. */
 static struct operand compare_as(struct code *code, uniqd_type type, uniqd_comparison comparison,
                                  struct operand a, struct operand b) {

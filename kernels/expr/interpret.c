@@ -1,7 +1,6 @@
 /* Runs a program an instruction at a time over columns of elements, in loops that vectorise. */
 #include "kernels/expr/interpret.h"
 
-#include <fenv.h>
 #include <float.h>
 #include <stdlib.h>
 #include <tgmath.h>
@@ -84,43 +83,11 @@ INLINE f32 decode_f16(u32 half) {
 DEFINE_COMPUTE(32, FLT_MAX)
 DEFINE_COMPUTE(64, DBL_MAX)
 
-/* A caller's thread may flush subnormals to zero, round another way, or trap. */
-#ifdef __x86_64__
-typedef unsigned float_mode;
-
-static float_mode enter_ieee_mode(void) {
-    const float_mode before = __builtin_ia32_stmxcsr();
-    __builtin_ia32_ldmxcsr(0x1f80); /* as at a program's start, and faster than fesetenv() */
-    return before;
-}
-
-static void restore_mode(float_mode mode) { __builtin_ia32_ldmxcsr(mode); }
-#else
-typedef fenv_t float_mode;
-
-static float_mode enter_ieee_mode(void) {
-    float_mode before;
-    fegetenv(&before);
-    fesetenv(FE_DFL_ENV);
-    return before;
-}
-
-static void restore_mode(float_mode mode) { fesetenv(&mode); }
-#endif
-
-/* Not inlined, so that it stays between the changes of mode. */
-__attribute__((noinline)) static void compute_one(enum opcode opcode, bool wide, uint64_t *out,
-                                                  const uint64_t *operands) {
-    const void *const in[] = {operands, operands + 1, operands + 2, operands + 3};
-    if (wide) compute_64(opcode, out, in, 1);
-    else compute_32(opcode, out, in, 1);
-}
-
 uint64_t interpret_once(enum opcode opcode, bool wide, const uint64_t operands[MAX_OPERANDS]) {
+    const void *const in[] = {operands, operands + 1, operands + 2, operands + 3};
     uint64_t result = 0;
-    const float_mode mode = enter_ieee_mode();
-    compute_one(opcode, wide, &result, operands);
-    restore_mode(mode);
+    if (wide) compute_64(opcode, &result, in, 1);
+    else compute_32(opcode, &result, in, 1);
     return result;
 }
 
@@ -334,9 +301,7 @@ void program_mark_with(enum vector_width width, const struct program *program, c
                 (size_t)LINE_BYTES *
                     MAX((program->facts.instruction_count - 1) / (run.key_length ? 2 : 1), 1));
     }
-    const float_mode mode = enter_ieee_mode();
     runners[width](&run);
-    restore_mode(mode);
 }
 
 void program_mark(const struct program *program, const char *a, int64_t a_stride, const char *b,

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/expr/parse.h"
+#include "kernels/expr/ambiguity.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
@@ -17,6 +17,8 @@ struct entry {
     struct group group; /* empty for a number */
     struct value value;
     struct meaning meaning; /* of a truth */
+    struct spelling spelling;
+    uniqd_comparison latest; /* of a chain's truth so far */
 };
 
 struct checker {
@@ -39,6 +41,7 @@ static struct entry truth_entry(struct meaning meaning) {
 }
 
 static struct value number_in(struct checker *checker, const struct entry *entry) {
+    check_numeric(&checker->text, entry->spelling);
     if (!entry->group.members) return entry->value;
     const struct group group = entry->group;
     if (group.count > 1)
@@ -49,6 +52,26 @@ static struct value number_in(struct checker *checker, const struct entry *entry
     struct value *kept = &checker->kept[group.side][index];
     if (!kept->type) *kept = member_value(checker->code, group.side, *group.members);
     return *kept;
+}
+
+static bool holds_truth(const struct entry *entry) {
+    const struct group group = entry->group;
+    if (group.members) return group.count == 1 && group.members->type == UNIQD_BOOL;
+    return is_truth(entry->value) && !entry->spelling.selecting;
+}
+
+static struct entry literal(const struct term *term) {
+    struct value value = literal_value(term->token.number);
+    value.narrow = term->detail;
+    return number_entry(value);
+}
+
+static void refuse_date(struct checker *checker) {
+    if (checker->term->token.kind == TOKEN_STRING)
+        FAIL(checker, "a string can only name a field, as in x[\"name\"]");
+    else
+        FAIL(checker, "this looks like a date, which only uniqctl reads; give its count of the "
+                      "array's unit since 1970, or to subtract, put spaces around the -");
 }
 
 /* Elements and their parts */
@@ -95,7 +118,8 @@ static void select_field(struct checker *checker, struct entry *entry) {
 }
 
 static void select_index(struct checker *checker, struct entry *entry, uint64_t index) {
-    if (entry->kind != ELEMENT && entry->kind != ARRAY) {
+    if (entry->kind != ARRAY &&
+        (entry->kind != ELEMENT || !checker->subjects[entry->group.side].array->record)) {
         FAIL(checker, "only a record, or a field that is an array, takes an index");
     } else if (index >= entry->group.count) {
         FAIL(checker, "this index is out of range; the last is %u", entry->group.count - 1);
@@ -131,7 +155,7 @@ static struct meaning x_passes(const struct checker *checker, struct operand tru
 }
 
 static struct meaning meaning_of(struct checker *checker, const struct entry *entry) {
-    if (entry->meaning.form != ANYTHING) return entry->meaning;
+    if (entry->meaning.form != ANYTHING || entry->spelling.selecting) return entry->meaning;
     if (entry->kind != NUMBER && entry->group.count > 1)
         return (struct meaning){.truth = group_truth(checker->code, entry->group)};
     const struct operand truth = truth_of(checker->code, number_in(checker, entry));
@@ -164,6 +188,21 @@ static struct entry combine(struct checker *checker, enum opcode opcode, const s
         both = (struct meaning){both.truth, X_IN_ARC, arc_complement(type, both.arc)};
     }
     return truth_entry(both);
+}
+
+static struct entry negated(struct checker *checker, const struct entry *entry) {
+    return truth_entry(opposite(checker, meaning_of(checker, entry)));
+}
+
+static struct entry joined(struct checker *checker, const struct entry *left,
+                           const struct entry *right) {
+    const struct term *term = checker->term;
+    const bool is_and = term->kind == TERM_AND;
+    struct entry both = combine(checker, is_and ? OP_AND : OP_OR, left, meaning_of(checker, right));
+    /* Python's `and` gives its left operand only if that is 0. */
+    if (term->token.kind == TOKEN_WORD && !(holds_truth(right) && (is_and || holds_truth(left))))
+        both.spelling.selecting = term;
+    return both;
 }
 
 static struct meaning classified(struct checker *checker, enum opcode question,
@@ -209,6 +248,19 @@ static struct meaning compared(struct checker *checker, uniqd_comparison compari
     return meaning;
 }
 
+/* Adds a comparison to the truth of its chain. */
+static struct entry linked(struct checker *checker, const struct entry *chain,
+                           const struct entry *a, const struct entry *b) {
+    const struct term *term = checker->term;
+    check_compared(&checker->text, a->spelling, chain->latest);
+    check_compared(&checker->text, b->spelling, false);
+    if (chain->latest)
+        check_link(&checker->text, term, chain->latest, holds_truth(b) && !holds_truth(a));
+    struct entry result = combine(checker, OP_AND, chain, compared(checker, term->detail, a, b));
+    result.latest = term->detail;
+    return result;
+}
+
 /* Numbers */
 
 static struct value calculated(struct checker *checker, enum arithmetic how,
@@ -216,15 +268,30 @@ static struct value calculated(struct checker *checker, enum arithmetic how,
     const struct value a = number_in(checker, left), b = number_in(checker, right);
     const bool floats = is_float(a) || is_float(b);
     if (floats && how >= BIT_AND)
-        FAIL(checker, "this operator takes integers, not floats; cast, as in i64(x), or join "
-                      "comparisons with && and ||");
-    else if (!floats && how == DIVIDE)
-        FAIL(checker, "C and Python would read / between integers differently; write a // b to "
-                      "round down, div(a, b) to truncate as C does, or f64(a) / b");
-    else if ((a.type == UNIQD_U64 && b.is_signed) || (b.type == UNIQD_U64 && a.is_signed))
-        FAIL(checker, "this mixes u64 with a signed integer; cast one with u64() or i64()");
-    else return calculate(checker->code, how, a, b);
-    return a;
+        FAIL(checker, "this operator takes integers, not floats; cast, as in i64(x), or bracket "
+                      "each test, as in (x > 1) & (x < 5)");
+    if (!floats) check_integers(&checker->text, checker->term, a, b);
+    return checker->text.status ? a : calculate(checker->code, how, a, b);
+}
+
+/* As in NumPy, &, | and ^ of two truths give a truth. */
+static struct entry operated(struct checker *checker, const struct entry *left,
+                             const struct entry *right) {
+    const enum arithmetic how = checker->term->detail;
+    if (!is_bitwise(how)) return number_entry(calculated(checker, how, left, right));
+    struct entry result;
+    if (!holds_truth(left) || !holds_truth(right))
+        result = number_entry(calculated(checker, how, left, right));
+    else if (how == BIT_XOR)
+        result =
+            number_entry(cast(checker->code, calculated(checker, how, left, right), UNIQD_BOOL));
+    else
+        result =
+            combine(checker, how == BIT_AND ? OP_AND : OP_OR, left, meaning_of(checker, right));
+    result.spelling.bitwise = checker->term;
+    result.spelling.joins_truth = holds_truth(left) || left->spelling.joins_truth ||
+                                  holds_truth(right) || right->spelling.joins_truth;
+    return result;
 }
 
 static struct value transformed(struct checker *checker, struct value value) {
@@ -245,34 +312,47 @@ static struct value transformed(struct checker *checker, struct value value) {
     }
 }
 
+static struct entry unary(struct checker *checker, const struct entry *entry) {
+    const struct term *term = checker->term;
+    if (term->kind == TERM_INVERT && holds_truth(entry)) return negated(checker, entry);
+    if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL && entry->spelling.selecting)
+        return truth_entry(entry->meaning);
+    return number_entry(transformed(checker, number_in(checker, entry)));
+}
+
 /* Gives the new top of the stack. */
 static struct entry *apply(struct checker *checker, struct entry *top) {
     const struct term *term = checker->term;
     switch (term->kind) {
-    case TERM_NUMBER: top[1] = number_entry(literal_value(term->token.number)); return top + 1;
+    case TERM_NUMBER: top[1] = literal(term); return top + 1;
+    case TERM_DATE: refuse_date(checker); return top;
     case TERM_PARAMETER: top[1] = parameter(checker, term->token.number.as.u); return top + 1;
     case TERM_NAME: top[1] = element_named(checker, &term->token); return top + 1;
+    case TERM_BRACKETS:
+        top->spelling = (struct spelling){.selecting = top->spelling.selecting};
+        return top;
     case TERM_FIELD: select_field(checker, top); return top;
     case TERM_INDEX: select_index(checker, top, term->token.number.as.u); return top;
     case TERM_CLASSIFY: *top = truth_entry(classified(checker, term->detail, top)); return top;
-    case TERM_NOT: *top = truth_entry(opposite(checker, meaning_of(checker, top))); return top;
-    case TERM_ARITHMETIC:
-        top[-1] = number_entry(calculated(checker, term->detail, top - 1, top));
-        return top - 1;
+    case TERM_NOT:
+        check_compared(&checker->text, top->spelling, false);
+        *top = negated(checker, top);
+        return top;
+    case TERM_ARITHMETIC: top[-1] = operated(checker, top - 1, top); return top - 1;
     case TERM_AND:
-    case TERM_OR:
-        top[-1] = combine(checker, term->kind == TERM_AND ? OP_AND : OP_OR, top - 1,
-                          meaning_of(checker, top));
-        return top - 1;
+    case TERM_OR: top[-1] = joined(checker, top - 1, top); return top - 1;
     case TERM_CHAIN:
         top[1] = *top;
         *top = (struct entry){.kind = NOTHING};
         return top + 1;
     case TERM_LINK:
-        top[-2] = combine(checker, OP_AND, top - 2, compared(checker, term->detail, top - 1, top));
+        top[-2] = linked(checker, top - 2, top - 1, top);
         top[-1] = *top;
         return top - 1;
-    case TERM_LIST: top[1] = (struct entry){.kind = NOTHING}; return top + 1;
+    case TERM_LIST:
+        check_compared(&checker->text, top->spelling, top[-1].latest);
+        top[1] = (struct entry){.kind = NOTHING};
+        return top + 1;
     case TERM_ITEM:
         top[-1] = combine(checker, OP_OR, top - 1, compared(checker, UNIQD_EQ, top - 2, top));
         return top - 1;
@@ -280,7 +360,7 @@ static struct entry *apply(struct checker *checker, struct entry *top) {
         top[-2] = combine(checker, OP_AND, top - 2, meaning_of(checker, top));
         return top - 1;
     case TERM_END_CHAIN: return top - 1;
-    default: *top = number_entry(transformed(checker, number_in(checker, top))); return top;
+    default: *top = unary(checker, top); return top;
     }
 }
 

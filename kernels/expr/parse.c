@@ -161,7 +161,8 @@ static void parse_word(struct parser *parser) {
              "and casts such as u32 and f64");
     for (size_t i = 0; i < COUNT_OF(named_numbers); i++)
         if (token_is(&word, named_numbers[i].name)) word.number = named_numbers[i].number;
-    put(parser, word.number.kind ? TERM_NUMBER : TERM_NAME, 0, &word);
+    put(parser, word.number.kind ? TERM_NUMBER : TERM_NAME,
+        word.number.kind == UNIQD_SIGNED ? UNIQD_BOOL : 0, &word);
 }
 
 static void parse_selectors(struct parser *parser) {
@@ -182,6 +183,7 @@ static void parse_primary(struct parser *parser) {
     if (accept(parser, "(")) {
         parse_nested(parser, token.place, OR);
         expect(parser, ")", "expected an operator or )");
+        put(parser, TERM_BRACKETS, 0, &token);
     } else if (token.kind == TOKEN_NUMBER || token.kind == TOKEN_PARAMETER) {
         put(parser, token.kind == TOKEN_NUMBER ? TERM_NUMBER : TERM_PARAMETER, 0, &token);
         take(parser);
@@ -189,8 +191,9 @@ static void parse_primary(struct parser *parser) {
         fail(parser, token.place, "after this operator, not needs brackets: (not x)");
     } else if (token.kind == TOKEN_WORD && !next_infix(parser)) {
         parse_word(parser);
-    } else if (token.kind == TOKEN_STRING) {
-        fail(parser, token.place, "a string can only name a field, as in x[\"name\"]");
+    } else if (token.kind == TOKEN_STRING || token.kind == TOKEN_DATE) {
+        put(parser, TERM_DATE, 0, &token);
+        take(parser);
     } else {
         fail(parser, token.place, "expected a value");
     }

@@ -7,10 +7,12 @@ enum { MAX_DEPTH = 64 };
 
 enum term_kind {
     /* These push. */
-    TERM_NUMBER,
+    TERM_NUMBER, /* detail: UNIQD_BOOL for true and false */
+    TERM_DATE,   /* or a string; only a client that knows the unit can put a number in its place */
     TERM_PARAMETER,
     TERM_NAME,
     /* These replace the top. */
+    TERM_BRACKETS,
     TERM_FIELD,
     TERM_INDEX,
     TERM_PLUS,

@@ -39,7 +39,8 @@ const struct by_parts *program_by_parts(const struct program *program);
 void program_free(const struct program *program);
 
 /* Tests `length` elements of any alignment, and touches no byte outside them. Element i gets bit
- * i % 64 of mask[i / 64]; the rest of the last word is cleared. It allocates nothing. */
+ * i % 64 of mask[i / 64]; the rest of the last word is cleared. It allocates nothing, and
+ * needs the default floating-point mode. */
 void program_mark(const struct program *program, const char *a, int64_t a_stride, const char *b,
                   int64_t b_stride, size_t length, uint64_t *mask);
 

@@ -81,6 +81,38 @@ static void read_number(struct text *text, struct token *token) {
     token->length = (unsigned)(end - place);
 }
 
+/* 9 in the pattern stands for a digit. Gives the end of the match, or NULL. */
+static const char *after_pattern(const char *at, const char *pattern) {
+    for (; *pattern; at++, pattern++)
+        if (*pattern == '9' ? !is_digit(*at) : *at != *pattern) return NULL;
+    return at;
+}
+
+/* As 2024-12-31, 2024-1-5, 31-12-2024, 31-12-24 or 2024-12. Gives its end, or NULL. */
+static const char *after_date(const char *place) {
+    size_t digits[3] = {strspn(place, DIGITS)};
+    const char *end = place + digits[0];
+    for (int i = 1; i < 3 && after_pattern(end, "-9"); i++) {
+        digits[i] = strspn(end + 1, DIGITS);
+        end += 1 + digits[i];
+    }
+    if (!digits[1] || digits[1] > 2 || *end == '.') return NULL;
+    if (digits[0] <= 2)
+        return digits[2] == 4 || digits[0] + digits[1] + digits[2] == 6 ? end : NULL;
+    if (digits[0] != 4 || digits[2] > 2) return NULL;
+    const bool is_month =
+        is_one_of(*place, "12") && digits[1] == 2 && strncmp(end - 2, "12", 2) <= 0;
+    return digits[2] || is_month ? end : NULL;
+}
+
+static const char *after_time_of_day(const char *at) {
+    if (!after_pattern(at, "T9") && !after_pattern(at, " 99:")) return at;
+    at += 1 + strspn(at + 1, DIGITS ":.");
+    if (after_pattern(at, "+99") || after_pattern(at, "-99"))
+        return at + 1 + strspn(at + 1, DIGITS ":");
+    return at + (*at == 'Z');
+}
+
 static void read_parameter(struct text *text, struct token *token) {
     token->length = 1 + (unsigned)strspn(token->place + 1, DIGITS);
     if (token->length == 1)
@@ -113,7 +145,11 @@ struct token token_at(struct text *text, const char *place) {
     const struct token end = {.kind = TOKEN_END, .place = place};
     struct token token = end;
     if (!*place) return end;
-    if (is_digit(place[*place == '.'])) {
+    const char *date_end = is_digit(*place) ? after_date(place) : NULL;
+    if (date_end) {
+        token.kind = TOKEN_DATE;
+        token.length = (unsigned)(after_time_of_day(date_end) - place);
+    } else if (is_digit(place[*place == '.'])) {
         token.kind = TOKEN_NUMBER;
         read_number(text, &token);
     } else if (is_in_word(*place)) {

@@ -19,6 +19,7 @@ enum token_kind {
     TOKEN_WORD,
     TOKEN_STRING, /* with its quotes */
     TOKEN_NUMBER,
+    TOKEN_DATE, /* whatever looks like one, valid or not */
     TOKEN_PARAMETER,
 };
 

@@ -13,6 +13,8 @@ static bool fits(struct keys bounds, uniqd_type type) {
 
 bool is_float(struct value value) { return type_kind(value.type) == KIND_FLOAT; }
 
+bool is_truth(struct value value) { return value.narrow == UNIQD_BOOL; }
+
 uniqd_type held_as(struct value value) {
     if (is_float(value)) return value.type == UNIQD_F64 ? UNIQD_F64 : UNIQD_F32;
     if (fits(value.bounds, UNIQD_I32)) return UNIQD_I32;
@@ -71,7 +73,7 @@ struct value float_value(bool wide, struct operand bits) {
 }
 
 struct value truth_value(struct operand bits) {
-    return (struct value){.type = UNIQD_I64, .bounds = {0, 1}, .bits = bits};
+    return (struct value){.type = UNIQD_I64, .bounds = {0, 1}, .bits = bits, .narrow = UNIQD_BOOL};
 }
 
 struct operand known_f64(double number) {
@@ -90,6 +92,12 @@ struct value literal_value(uniqd_scalar scalar) {
     return value;
 }
 
+static struct value of_integer_type(struct value value, uniqd_type type) {
+    value.is_signed = type_kind(type) == KIND_SIGNED;
+    value.narrow = value.is_signed || type == UNIQD_U64 ? UNIQD_NO_TYPE : type;
+    return value;
+}
+
 struct value stored_value(struct code *code, uniqd_type type, struct operand bits) {
     switch (type) {
     case UNIQD_BOOL: return truth_value(EMIT(code, OP_NONZERO, false, bits));
@@ -100,10 +108,8 @@ struct value stored_value(struct code *code, uniqd_type type, struct operand bit
     default: break;
     }
     if (type_kind(type) == KIND_FLOAT) return (struct value){.type = type, .bits = bits};
-    struct value value =
-        integer_value(type == UNIQD_U64 ? type : UNIQD_I64, numbers_of(type), bits);
-    value.is_signed = type_kind(type) == KIND_SIGNED;
-    return value;
+    return of_integer_type(
+        integer_value(type == UNIQD_U64 ? type : UNIQD_I64, numbers_of(type), bits), type);
 }
 
 struct operand integer_bits(struct code *code, struct value value, bool wide) {
@@ -170,8 +176,6 @@ struct value cast(struct code *code, struct value value, uniqd_type type) {
     case UNIQD_BF16: return round_to_16_bits(code, value, type);
     case UNIQD_F32: return float_value(false, float_bits(code, value, false));
     case UNIQD_F64: return float_value(true, float_bits(code, value, true));
-    default: value = cast_to_integer(code, value, type);
+    default: return of_integer_type(cast_to_integer(code, value, type), type);
     }
-    value.is_signed = type_kind(type) == KIND_SIGNED;
-    return value;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/expr/code.h"
+#include "kernels/expr/operators.h"
 #include "kernels/expr/range.h"
 
 struct value {
@@ -17,6 +18,9 @@ struct value {
      * only its width class, so that its size has no finer effect on the code. */
     struct keys bounds;
     bool is_signed; /* it stems from a signed element or cast */
+    /* BOOL for a truth, and U8, U16 or U32 for what NumPy would keep in that type: ~ inverts only
+     * those bits. Else UNIQD_NO_TYPE. */
+    uniqd_type narrow;
 
     /* Set in the result of dividend % divisor, if the divisor is known. */
     struct {
@@ -26,27 +30,10 @@ struct value {
     } modulo;
 };
 
-enum arithmetic {
-    ADD,
-    SUBTRACT,
-    MULTIPLY,
-    DIVIDE,
-    FLOOR_DIVIDE,
-    MODULO,
-    DIV,
-    REM,
-    MINIMUM,
-    MAXIMUM,
-    BIT_AND, /* these and the rest are for integers */
-    BIT_OR,
-    BIT_XOR,
-    SHIFT_LEFT,
-    SHIFT_RIGHT,
-};
-
 /* value.c */
 
 bool is_float(struct value value);
+bool is_truth(struct value value);
 /* The type that its bits have: one of 32 or 64 bits. */
 uniqd_type held_as(struct value value);
 bool is_wide(struct value value);
@@ -78,9 +65,12 @@ struct value cast(struct code *code, struct value value, uniqd_type type);
 
 /* arithmetic.c */
 
+/* Whether two integer literals give a result that neither i64 nor u64 holds. */
+bool literals_overflow(enum arithmetic how, struct value a, struct value b);
 struct value calculate(struct code *code, enum arithmetic how, struct value a, struct value b);
 struct value negate(struct code *code, struct value value);
 struct value absolute(struct code *code, struct value value);
+/* For an integer that is no truth. */
 struct value invert(struct code *code, struct value value);
 struct value round_down(struct code *code, struct value value);
 
@@ -110,6 +100,3 @@ struct tolerance {
 struct tolerance tolerance_of(struct code *code, double rtol, double atol);
 struct operand is_close(struct code *code, struct value a, struct value b,
                         const struct tolerance *tolerance);
-
-/* What says of b and a what the comparison says of a and b. */
-uniqd_comparison mirrored(uniqd_comparison comparison);

@@ -17,9 +17,18 @@ EVERYWHERE void raise_peak(struct peak *peak, double size, uint64_t index) {
     peak->index = index;
 }
 
+/* A task merges in its caller's floating-point mode, which may read a subnormal as 0. Sizes are -1
+ * or from 0 up, so their bits have the same order. */
+EVERYWHERE void merge_peak(struct peak *total, const struct peak *part) {
+    int64_t held, offered;
+    memcpy(&held, &total->size, sizeof held);
+    memcpy(&offered, &part->size, sizeof offered);
+    if (offered > held || (offered == held && part->index < total->index)) *total = *part;
+}
+
 EVERYWHERE void errors_merge(struct errors *total, const struct errors *part) {
-    raise_peak(&total->absolute, part->absolute.size, part->absolute.index);
-    raise_peak(&total->relative, part->relative.size, part->relative.index);
+    merge_peak(&total->absolute, &part->absolute);
+    merge_peak(&total->relative, &part->relative);
     total->nans += part->nans;
 }
 

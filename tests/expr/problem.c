@@ -122,8 +122,10 @@ static void repair(struct problem *problem, struct node *node, struct rng *rng) 
     const struct number b = value_at(problem, children[1], 0);
     if (node->form == FORM_OVER && !is_real(a) && !is_real(b))
         children[0] = add_cast(problem, children[0], rng_one_in(rng, 2) ? UNIQD_F32 : UNIQD_F64);
-    else if ((a.type == UNIQD_U64 && b.is_signed) || (b.type == UNIQD_U64 && a.is_signed))
-        children[b.is_signed] = add_cast(problem, children[b.is_signed], UNIQD_U64);
+    else if (!is_real(a) && !is_real(b) && is_refused(node->form, a, b)) {
+        const bool casts_b = a.type == UNIQD_U64 || (b.type != UNIQD_U64 && b.is_signed);
+        children[casts_b] = add_cast(problem, children[casts_b], UNIQD_U64);
+    }
 }
 
 static const struct node *draw_truth(struct problem *problem, int depth, struct rng *rng);
@@ -151,7 +153,8 @@ static const struct node *draw_truth(struct problem *problem, int depth, struct 
     if (!node.child_count) node.child_count = 2 + rng_one_in(rng, 4);
 
     for (unsigned i = 0; i < node.child_count; i++) {
-        node.comparisons[i] = rng_between(rng, UNIQD_EQ, UNIQD_GE);
+        node.comparisons[i] =
+            rng_between(rng, node.child_count > 2 ? UNIQD_LT : UNIQD_EQ, UNIQD_GE);
         if (node.form <= FORM_NOT)
             node.children[i] =
                 (rng_one_in(rng, 6) ? draw_number : draw_truth)(problem, depth - 1, rng);

@@ -53,12 +53,22 @@ static void spell_list(const struct speller *speller, const struct node *node, u
     fputc(')', speller->out);
 }
 
+/* A bitwise operator on a truth needs brackets where a comparison or `not` takes it. */
+static void spell_operand(const struct speller *speller, const struct node *node, unsigned index,
+                          int loosest) {
+    const enum form form = node->children[index]->form;
+    const bool tests = node->form >= FORM_CHAIN || node->form == FORM_NOT;
+    const bool is_bitwise = form >= FORM_BIT_OR && form <= FORM_BIT_AND;
+    spell(speller, node->children[index],
+          tests && is_bitwise ? forms[FORM_LEFT].precedence : loosest);
+}
+
 static void spell_operator(const struct speller *speller, const struct node *node) {
     static const char *const comparisons[] = {[UNIQD_EQ] = "==", "!=", "<", "<=", ">", ">="};
     const char *spelling = forms[node->form].spelling;
     const int precedence = forms[node->form].precedence;
     if (node->child_count == 1) fputs(spelling, speller->out);
-    spell(speller, node->children[0], precedence + (node->form >= FORM_CHAIN));
+    spell_operand(speller, node, 0, precedence + (node->form >= FORM_CHAIN));
     if (node->form == FORM_IN) {
         fputs(" in ", speller->out);
         spell_list(speller, node, 1);
@@ -66,7 +76,7 @@ static void spell_operator(const struct speller *speller, const struct node *nod
     }
     for (unsigned i = 1; i < node->child_count; i++) {
         fprintf(speller->out, " %s ", *spelling ? spelling : comparisons[node->comparisons[i]]);
-        spell(speller, node->children[i], precedence + 1);
+        spell_operand(speller, node, i, precedence + 1);
     }
 }
 

@@ -46,10 +46,10 @@ static uniqd_scalar integer_scalar(long double value) {
 }
 
 /* Powers of two and their neighbours are where multipliers go wrong. */
-static uniqd_scalar draw_divisor(struct rng *rng) {
+static uniqd_scalar draw_divisor(struct rng *rng, uniqd_type type) {
     const uint64_t power = UINT64_C(1) << rng_below(rng, 63);
     const uint64_t size = power - 1 + rng_below(rng, rng_one_in(rng, 2) ? 3 : power);
-    return integer_scalar(rng_one_in(rng, 3) ? -(long double)size : size);
+    return integer_scalar(rng_one_in(rng, 3) && type != UNIQD_U64 ? -(long double)size : size);
 }
 
 START_TEST(known_divisors_divide_exactly) {
@@ -62,7 +62,7 @@ START_TEST(known_divisors_divide_exactly) {
         (uniqd_job){.operation = UNIQD_OP_COUNT, .input = {type, PROBLEM_LENGTH, .data = data}};
     for (int round = 0; round < 1500; round++) {
         const struct node x = {FORM_MEMBER, .member.type = (uint16_t)type};
-        const struct node divisor = {FORM_LITERAL, .literal = draw_divisor(&rng)};
+        const struct node divisor = {FORM_LITERAL, .literal = draw_divisor(&rng, type)};
         const struct node result = {RNG_PICK(&rng, forms), 2, .children = {&x, &divisor}};
         const uint64_t centre =
             round % 2 ? special_element(&rng, type) : random_element(&rng, type);

@@ -1,5 +1,4 @@
 /* What expressions mean, how mistakes are reported, and the limits. */
-#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,15 +58,15 @@ static const struct {
     {UNIQD_I32, .x = 6,
      .text = "x & 3 == 2 and x | 1 ^ 1 == 6 and 1 << x + 1 == 128 and -x * 2 + 1 == -11"},
     {UNIQD_I32, .x = 5,
-     .text = "not x == 6 && !(x == 6) && (!x) == 0 && 0 == !x && !!x && (x > 1) + (x > 2) == 2"},
+     .text = "not x == 6 && !(x == 6) && (!x) == 0 && 0 == !x && !!x && i32(x > 1) + (x > 2) == 2"},
     {UNIQD_I32, .x = 5,
-     .text = "1 < x <= 5 != 6 and not 9 > x > 7 and (x or 0) == true and +x != false"},
+     .text = "1 < x <= 5 < 6 and not 9 > x > 7 and (x || 0) == true and +x != false"},
     {UNIQD_I32, .x = 5, .text = "x in (1, 2 + 3,) and x not in (4) and 0 < x in (5.0)"},
     {UNIQD_I32, .x = -7,
      .text = "x // 2 == -4 and x % 2 == 1 and div(x, 2) == -3 and rem(x, 2) == -1"},
     {UNIQD_I32, .x = 7,
      .text = "x // $0 == -3 and x % $0 == -2 and min(x, 9, $0) == -3 and max(1, x, 2) == 7"},
-    {UNIQD_I32, .x = -0x1p31L, .text = "x // -1 == 0x80000000 and -x == abs(x) > 0 and x - 1 < x"},
+    {UNIQD_I32, .x = -0x1p31L, .text = "x // -1 == 0x80000000 and -x == abs(x) and x - 1 < x"},
     {UNIQD_I32, .x = -2,
      .text = "x << 64 == 0 and x << -1 == 0 and x >> 64 == -1 and x >> -1 == -1"},
     {UNIQD_I64, .x = -0x1p63L,
@@ -80,7 +79,21 @@ static const struct {
      .text = "x != -1 and i32(x) == -1 and x + 1 == 1 << 32 and u32(x + 1) == 0"},
     {UNIQD_U8, .x = 44,
      .text = "x != 300 and x == u8(300) and x > -5 and x - 45 < 0 and x / 8.0 == 5.5"},
-    {UNIQD_BOOL, .x = 1, .text = "x + x == 2 and ~x == -2 and isfinite(x) and not isnan(x)"},
+    {UNIQD_BOOL, .x = 1, .text = "u8(x) + x == 2 and ~x == 0 and isfinite(x) and not isnan(x)"},
+    {UNIQD_F64, .x = NAN, .text = "!~isnan(x) and ~isfinite(x) and ~(x > 0) and ~~isnan(x)"},
+    {UNIQD_F64, .x = 3, .text = "~((x < 1) | (x > 5)) & ~isinf(x) & ~((x > 1) ^ (x > 2)) & ~false"},
+    {UNIQD_I32, .x = 3, .text = "!~((x > 1) * (x > 2)) and !~max(x > 1, x > 9) and !~abs(bool(x))"},
+    {UNIQD_I32, .x = 3, .text = "~x == -4 and ~((x > 1) & 1) == -2 and (x > 0) - (x < 0) == 1"},
+    {UNIQD_I32, .x = 3, .text = "x & 1 == 1 and 0 < (x & 7) < 5 and ((x > 1) & (x < 5)) == true"},
+    {UNIQD_I32, .x = 3, .text = "(x and x > 1) == 1 and bool(x or 2) == 1 and not (x and 0)"},
+    {UNIQD_U8, .x = 5,
+     .text = "~x == 250 and ~(x | 2) == 248 and ~u16(x) == 65530 and x & ~1 == 4"},
+    {UNIQD_U8, .x = 5, .text = "~(x << 8) == -1281 and ~(x | 256) == -262 and ~i32(x) == -6"},
+    {UNIQD_U32, .x = 0x1p32L - 1, .text = "~x == 0 and not ~x"},
+    {UNIQD_U64, .x = 7, .text = "x < 1 << 63 and x < 3 * 0x4000000000000000 and x + -1 == 6"},
+    {UNIQD_I32, .x = 1981, .text = "x == 2024 - 12 - 31 and x == 1994-13 and x-1-10 == 1970"},
+    {UNIQD_I32, .x = 1981, .text = "4096-12 == 4084 and 10-2-3 == 5 and 2000-10.5 == 1989.5"},
+    {UNIQD_F16, .x = -0.1L, .text = "abs(x) == 0.1 and -x == 0.1"},
     {UNIQD_F32, .x = 0.7L, .text = "floor(x * 10) == 7 and floor(f64(x) * 10) == 6"},
     {UNIQD_F32, .x = 0.1L,
      .text = "x == .1 and x == $1 and x == 1 / 10. and x != f64(0.1) and x == 1e-1"},
@@ -111,15 +124,6 @@ START_TEST(an_expression_means_what_the_manual_says) {
 }
 END_TEST
 
-START_TEST(the_threads_float_mode_changes_nothing_and_is_kept) {
-    fesetround(FE_UPWARD);
-    const bool rounds_to_nearest = holds(UNIQD_F32, 1, "x + 1e-30 == 1 and f32(1) + 1e-30 == 1");
-    const volatile float one = 1, sum = one + 1e-30F;
-    fesetround(FE_TONEAREST);
-    ck_assert(rounds_to_nearest && sum > 1);
-}
-END_TEST
-
 static const struct {
     uniqd_type type;
     const char *text, *cause, *place;
@@ -127,6 +131,31 @@ static const struct {
     {UNIQD_I32, "x / 10 == 1", "a // b to round down, div(a, b)", "(column 3, at \"/ 10 == 1\")"},
     {UNIQD_I32, "1 + !x == 2", "!(x == y) or (!x) == y", "column 5,"},
     {UNIQD_I32, "!(x) & 2", "!(x & y) or (!x) & y", "column 1,"},
+    {UNIQD_I32, "x > 1 & x < 5", "(x > 1) & (x < 5)", "column 7,"},
+    {UNIQD_I32, "x == 1 | x == 2", "(x > 1) | (x < 5)", "column 8,"},
+    {UNIQD_I32, "(x > 1) & x < 5", "bracket each test", "column 9,"},
+    {UNIQD_I32, "x > 0 & 1 | isnan(x)", "bracket each test", "column 11,"},
+    {UNIQD_I32, "x > 0 ^ x in (1, 2)", "bracket each test", "column 7,"},
+    {UNIQD_I32, "not isnan(x) & (x > 0)", "bracket each test", "column 14,"},
+    {UNIQD_I32, "x < 0 == x < 9", "(a < 0) == (b < 0)", "column 7,"},
+    {UNIQD_I32, "x != 1 != 2", "this chain", "column 8,"},
+    {UNIQD_I32, "x == 1 == true", "this chain", "column 8,"},
+    {UNIQD_I32, "(x > 1) + (x > 2) == 2", "a | b, or i32(a) + b", "column 9,"},
+    {UNIQD_BOOL, "x + x", "two truths", "column 3,"},
+    {UNIQD_I32, "10 // (x or 1) > 2", "write && or ||", "column 10,"},
+    {UNIQD_I32, "x == (2 or 3)", "x in (1, 2)", "column 9,"},
+    {UNIQD_I32, "~(x > 1 and x)", "write && or ||", "column 9,"},
+    {UNIQD_I32, "x > x[0]", "only a record", "column 7,"},
+    {UNIQD_U64, "max(x, -1) > 5", "u64() or i64()", "column 1,"},
+    {UNIQD_U64, "x < (1 << 64) - 1", "more than 64 bits", "column 8,"},
+    {UNIQD_I64, "x < 10000000000 * 10000000000", "more than 64 bits", "column 17,"},
+    {UNIQD_I64, "x >= 2024-12-31", "looks like a date", "column 6,"},
+    {UNIQD_I64, "x >= 2024-02-01T06:30:00.5+01:00", "looks like a date", "column 6,"},
+    {UNIQD_I64, "x >= 2024-2-1", "looks like a date", "column 6,"},
+    {UNIQD_I64, "x >= 2024-12", "looks like a date", "column 6,"},
+    {UNIQD_I64, "x >= 31-12-2024", "looks like a date", "column 6,"},
+    {UNIQD_I64, "x >= 12-31-24", "looks like a date", "column 6,"},
+    {UNIQD_I64, "x >= 12/31/2024", "/ between integers", "column 8,"},
     {UNIQD_I32, "x >", "expected a value", "(column 4, at the end)"},
     {UNIQD_I32, "  ", "expected a value", "column 3,"},
     {UNIQD_I32, "x && or", "expected a value", "column 6,"},
@@ -256,7 +285,6 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("language");
     TCase *tcase = test_case(suite, "language");
     test_add_rows(tcase, an_expression_means_what_the_manual_says, truths);
-    tcase_add_test(tcase, the_threads_float_mode_changes_nothing_and_is_kept);
     test_add_rows(tcase, a_mistake_is_named_and_pointed_at, mistakes);
     test_add_rows(tcase, nesting_stops_at_64_levels, nestings);
     test_add_rows(tcase, a_flat_chain_may_fill_the_text, links);

@@ -33,6 +33,7 @@ static const struct {
     {"not isnan(x)", UNIQD_F64, true},
     {"isfinite(x) && x >= -1.0 / 3", UNIQD_F32, true},
     {"!x", UNIQD_BOOL, true},
+    {"~isnan(x) & (x > 0)", UNIQD_F32, true},
     {"x < 3 || x > 7", UNIQD_I8, true},
     {"x in (3, 4, 5)", UNIQD_I8, true},
     {"(b) == a", UNIQD_F32, true},

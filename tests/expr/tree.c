@@ -10,12 +10,15 @@ __extension__ typedef __int128 big;
 
 bool is_real(struct number number) { return type_kind(number.type) == KIND_FLOAT; }
 
-static struct number truth(bool holds) { return (struct number){holds, .type = UNIQD_I64}; }
+static struct number truth(bool holds) {
+    return (struct number){holds, .type = UNIQD_I64, .narrow = UNIQD_BOOL};
+}
 
 static struct number of_type(uniqd_type type, long double value) {
     const bool keeps_type = type_kind(type) == KIND_FLOAT || type == UNIQD_U64;
     return (struct number){value, keeps_type ? type : UNIQD_I64,
-                           .is_signed = type_kind(type) == KIND_SIGNED};
+                           .is_signed = type_kind(type) == KIND_SIGNED,
+                           .narrow = keeps_type || type_kind(type) == KIND_SIGNED ? 0 : type};
 }
 
 static long double wrap(uniqd_type type, big value) {
@@ -27,9 +30,10 @@ static long double nearest(uniqd_type type, long double value) {
 }
 
 static struct number literal(uniqd_scalar scalar) {
-    if (scalar.kind == UNIQD_REAL) return (struct number){scalar.as.f, UNIQD_F64, true, false};
+    if (scalar.kind == UNIQD_REAL)
+        return (struct number){scalar.as.f, UNIQD_F64, .is_literal = true};
     const long double value = scalar.kind == UNIQD_SIGNED ? (long double)scalar.as.i : scalar.as.u;
-    return (struct number){value, value > INT64_MAX ? UNIQD_U64 : UNIQD_I64, true, false};
+    return (struct number){value, value > INT64_MAX ? UNIQD_U64 : UNIQD_I64, .is_literal = true};
 }
 
 static struct number converted(struct number from, uniqd_type type) {
@@ -118,6 +122,44 @@ static bool suits_f32(struct number number) {
     return number.is_literal || (is_real(number) && number.type != UNIQD_F64);
 }
 
+static bool can_grow(enum form form) {
+    return form == FORM_PLUS || form == FORM_MINUS || form == FORM_TIMES || form == FORM_LEFT;
+}
+
+/* A long double holds all that fits in 64 bits. NaN unless the result must be exact. */
+static long double on_literals(enum form form, struct number a, struct number b) {
+    if (!a.is_literal || !b.is_literal || !can_grow(form)) return NAN;
+    if (form == FORM_LEFT) return b.value < 0 ? NAN : ldexp(a.value, (int)fmin(b.value, 100));
+    return form == FORM_TIMES ? a.value * b.value
+                              : a.value + (form == FORM_PLUS ? b.value : -b.value);
+}
+
+bool is_refused(enum form form, struct number a, struct number b) {
+    const bool needs_sign = form == FORM_RIGHT || (form >= FORM_FLOOR_OVER && form <= FORM_MAX);
+    const struct number other = a.type == UNIQD_U64 ? b : a;
+    if ((a.type == UNIQD_U64 || b.type == UNIQD_U64) &&
+        (other.is_signed || (needs_sign && other.is_literal && other.value < 0)))
+        return true;
+    const long double exact = on_literals(form, a, b);
+    return exact < -0x1p63L || exact >= 0x1p64L ||
+           (form == FORM_PLUS && a.narrow == UNIQD_BOOL && b.narrow == UNIQD_BOOL);
+}
+
+static bool fits_beside(struct number number, struct number other) {
+    return number.narrow || (number.is_literal && other.narrow > UNIQD_BOOL &&
+                             wrap(other.narrow, (big)number.value) == number.value);
+}
+
+static uniqd_type narrow_type(enum form form, struct number a, struct number b) {
+    if (a.narrow == UNIQD_BOOL && b.narrow == UNIQD_BOOL) {
+        const bool is_logic = form <= FORM_BIT_AND || form == FORM_TIMES || form >= FORM_MIN;
+        return is_logic && form != FORM_NEGATE ? UNIQD_BOOL : UNIQD_NO_TYPE;
+    }
+    if (can_grow(form) || form == FORM_NEGATE || !fits_beside(a, b) || !fits_beside(b, a))
+        return UNIQD_NO_TYPE;
+    return MAX(a.narrow, b.narrow);
+}
+
 /* An operation of one operand is given it twice. */
 static struct number arithmetic(enum form form, struct number a, struct number b) {
     struct number result = {.is_literal = a.is_literal && b.is_literal};
@@ -126,8 +168,16 @@ static struct number arithmetic(enum form form, struct number a, struct number b
             suits_f32(a) && suits_f32(b) && !result.is_literal ? UNIQD_F32 : UNIQD_F64;
         result.value = in(type, on_reals(form, type, (double)nearest(type, a.value),
                                          (double)nearest(type, b.value)));
+        if (form >= FORM_NEGATE) result.type = a.type;
         return result;
     }
+    if (form == FORM_INVERT && a.narrow == UNIQD_BOOL) return truth(a.value == 0);
+    if (form == FORM_INVERT && a.narrow) return of_type(a.narrow, wrap(a.narrow, ~(big)a.value));
+    const long double exact = on_literals(form, a, b);
+    if (!isnan(exact))
+        return (struct number){(long double)(big)exact, exact > INT64_MAX ? UNIQD_U64 : UNIQD_I64,
+                               .is_literal = true};
+    result.narrow = narrow_type(form, a, b);
     const uniqd_type type = result.type =
         a.type == UNIQD_U64 || b.type == UNIQD_U64 ? UNIQD_U64 : UNIQD_I64;
     result.value =

@@ -6,7 +6,7 @@
 /* tag, spelling, precedence (0 for a function), operands */
 #define FORMS(X)                                                                                   \
     X(OR, "||", 1, 2)                                                                              \
-    X(AND, "and", 2, 2)                                                                            \
+    X(AND, "&&", 2, 2)                                                                             \
     X(NOT, "not ", 3, 1)                                                                           \
     X(BIT_OR, "|", 5, 2)                                                                           \
     X(BIT_XOR, "^", 6, 2)                                                                          \
@@ -56,9 +56,13 @@ struct number {
     long double value;
     uniqd_type type; /* I64 or U64 for every integer */
     bool is_literal, is_signed;
+    uniqd_type narrow; /* BOOL, U8, U16 or U32, if ~ inverts only those bits */
 };
 
 bool is_real(struct number number);
+
+/* Whether the language refuses this arithmetic on two integers. */
+bool is_refused(enum form form, struct number a, struct number b);
 
 /* elements are x, or a and b. */
 struct number evaluate(const struct node *node, const char *const elements[2]);
