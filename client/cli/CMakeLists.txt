@@ -8,8 +8,8 @@ add_subdirectory(table)
 add_library(
   uniqd_formats STATIC
   capacity.c memory.c progress.c spread.c text.c
-  arrays/arrange.c arrays/array.c arrays/convert.c arrays/export.c arrays/layout.c
-  arrays/spelling.c arrays/time_unit.c arrays/times.c
+  arrays/arrange.c arrays/array.c arrays/convert.c arrays/date.c arrays/export.c
+  arrays/layout.c arrays/spelling.c arrays/time_unit.c arrays/times.c
   formats/checkpoint.c formats/container.c formats/crc.c formats/descr.c formats/input.c
   formats/literal.c formats/named.c formats/npy.c formats/npz.c formats/opened.c formats/raw.c
   formats/safetensors.c formats/tabular.c)
@@ -18,13 +18,13 @@ target_link_libraries(uniqd_formats PUBLIC uniqd_client uniqd_proto uniqd_table 
 
 add_library(
   uniqd_commands STATIC
-  commands/commands.c commands/constant.c commands/inspect.c commands/invoke.c commands/jobs.c
-  commands/listing.c commands/meaning.c commands/members.c commands/names.c commands/rows.c
-  commands/run.c commands/server.c commands/top.c commands/windows.c
+  commands/commands.c commands/constant.c commands/expression.c commands/inspect.c
+  commands/invoke.c commands/jobs.c commands/listing.c commands/meaning.c commands/members.c
+  commands/names.c commands/rows.c commands/run.c commands/server.c commands/top.c commands/windows.c
   output/answer.c output/element.c output/grid.c output/npz_write.c output/output.c
   output/overviews.c output/print.c output/safetensors_write.c output/sentences.c output/tables.c
   usage/help.c usage/options.c usage/request.c)
-target_link_libraries(uniqd_commands PUBLIC uniqd_formats)
+target_link_libraries(uniqd_commands PUBLIC uniqd_formats PRIVATE uniqd_expr)
 
 add_executable(uniqctl main.c)
 target_link_libraries(uniqctl PRIVATE uniqd_commands)

@@ -32,6 +32,13 @@ static int complain_of_output(void) {
     return complain(&err);
 }
 
+static int complain_of_members(const struct invocation *call) {
+    const char *noun = call->containers[SOURCE_A].format->noun;
+    fprintf(stderr, "uniqctl: the answer is incomplete, as it leaves out %s\n",
+            text_counted(call->members.unanswered, noun).text);
+    return complain(&call->members.cause);
+}
+
 static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
     progress_start();
     const uniqd_status status = invoke(call, err);
@@ -69,6 +76,7 @@ static int obey(struct invocation *call, char *const *arguments) {
     else return complain(&err);
 
     if (fflush(stdout) != 0 || ferror(stdout) || fclose(stdout) != 0) return complain_of_output();
+    if (call->members.unanswered) return complain_of_members(call);
     return call->answer.negative ? EXIT_NO : EXIT_YES;
 }
 

@@ -81,7 +81,7 @@ def trouble(*arguments, **options):
     return done.stderr.decode()
 
 
-def on_terminal(*arguments, **options):
+def on_terminal(*arguments, may_complain=False, **options):
     """What a terminal receives, which must be little enough to fit in its buffer."""
     ours, theirs = pty.openpty()
     with open(ours, "rb", buffering=0) as screen:
@@ -91,7 +91,7 @@ def on_terminal(*arguments, **options):
         while not shown.endswith(b"\0"):
             shown += screen.read(4096)
         os.close(theirs)
-    assert done.stderr == b""
+    assert may_complain or done.stderr == b""
     return shown[:-1].decode().replace("\r\n", "\n")
 
 

@@ -16,6 +16,7 @@ from support import (
     npy_bytes,
     on_terminal,
     plain,
+    run,
     safetensors_bytes,
     save_safetensors,
     trouble,
@@ -89,12 +90,69 @@ def test_an_only_member_needs_no_name(save):
 
 
 def test_members_that_the_question_does_not_suit_are_noted():
-    np.savez("a.npz", w=[np.nan, 1], note=["x"], config=np.array({}, object))
+    np.savez("a.npz", w=[np.nan, 1], note=["x"], empty=np.zeros(0, "c8"))
     result = answer("count", "a.npz", "--where", "isnan(x)")
-    assert by_name(result, "count") == {"w": 1, "note": None, "config": None}
-    assert "Python objects" in by_name(result, "note")["config"]
+    assert by_name(result, "count") == {"w": 1, "note": None, "empty": None}
+    assert result["count"] == 1
+    assert "holds strings" in by_name(result, "note")["note"]
     assert plain("count", "a.npz", "--value", "nan").startswith("w\t1\t2\t\n")
     assert "1 of 2 is NaN, in 1 of 1 member" in on_terminal("count", "a.npz", "--value", "nan")
+
+
+def incomplete(*arguments):
+    """The JSON answer of a command that had to leave members out, and its message."""
+    done = run(*arguments, "--json")
+    assert done.returncode == 2
+    assert b"the answer is incomplete" in done.stderr
+    result = json.loads(done.stdout)
+    assert result.get("count") is None
+    return result, done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("other", "test", "cause"),
+    [
+        (np.array([np.nan], "c8"), ["--where", "isnan(x)"], "complex numbers"),
+        (np.array([np.nan], object), ["--value", "nan"], "Python objects"),
+        (["1"], ["--value", "1"], "strings"),
+        (["x"], [], "strings"),
+        ([8], ["--where", "x / 2 > 1"], "between integers"),
+        (np.ones(1, "f4,f4"), ["--where", "x > 0"], "needs one number"),
+    ],
+)
+def test_no_total_leaves_out_a_member_that_could_match(other, test, cause):
+    np.savez("a.npz", w=[1.0], other=other)
+    result, message = incomplete("count", "a.npz", *test)
+    assert by_name(result, "length") == {"w": 1, "other": None}
+    assert cause in message
+
+
+def test_8_bit_floats_are_not_left_out_in_silence():
+    save_safetensors("a.safetensors", {"b": [0.0], "w": ("F8_E4M3", np.array([0x7F], "u1"))})
+    assert "a.safetensors:w" in incomplete("count", "a.safetensors", "--where", "isnan(x)")[1]
+    assert "F8_E4M3" in incomplete("distinct", "a.safetensors", "--counts")[1]
+    assert by_name(answer("distinct", "a.safetensors"), "count") == {"b": 1, "w": None}
+    shown = on_terminal("count", "a.safetensors", may_complain=True)
+    assert shown.startswith("There is no total, as 1 tensor could not be counted")
+
+
+def test_columns_of_another_kind_cannot_match():
+    Path("a.csv").write_text("day,n,town\n2024-01-05,1500,Oslo\n2025-02-11,3,Bern\n")
+    for test in ("--value Oslo", "--value 3", "--value 2024-01-05", "--where x>=2024-12-31"):
+        assert answer("count", "a.csv", *test.split())["count"] == 1
+    assert answer("count", "a.csv", "--where", "x == 3")["count"] == 1
+    assert "1,500" in incomplete("count", "a.csv", "--value", "1,500")[1]
+    np.savez("a.npz", w=[1.0], rows=np.ones(2, "f4,f4"))
+    assert answer("count", "a.npz", "--where", "x.f1 > 0")["count"] == 2
+
+
+def test_differences_have_no_count_unless_all_members_were_compared():
+    np.savez("a.npz", w=[1, 2], v=[1])
+    np.savez("b.npz", w=[1, 3], v=[1, 2])
+    np.savez("c.npz", w=[1, 3], v=[2])
+    assert answer("diff", "a.npz", "b.npz")["count"] is None
+    assert "v\tanother shape" in plain("diff", "a.npz", "b.npz", "--count", status=1)
+    assert plain("diff", "a.npz", "c.npz", "--count", status=1) == "2\n"
 
 
 def test_the_values_of_each_member():
@@ -151,8 +209,35 @@ def test_names_never_reach_the_terminal_as_controls():
         assert r"\x1b[2J" in on_terminal(*arguments.split(), "a.safetensors")
 
 
-def tensor(begin=0, end=4, shape=(1,)):
-    return {"dtype": "F32", "shape": shape, "data_offsets": [begin, end]}
+def tensor(begin=0, end=4, shape=(1,), dtype="F32"):
+    return {"dtype": dtype, "shape": shape, "data_offsets": [begin, end]}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [("F4", 4), ("F6_E2M3", 6), ("F6_E3M2", 6), ("F8_E4M3FNUZ", 8), ("F8_E5M2FNUZ", 8)],
+)
+def test_narrow_floats_are_compared_as_bytes(dtype, size):
+    header = {"__metadata__": {"note": "a\0b"}, "w": tensor(0, size, [2, 4], dtype)}
+    Path("a.safetensors").write_bytes(safetensors_bytes(header, bytes(size)))
+    Path("b.safetensors").write_bytes(safetensors_bytes(header, bytes(size - 1) + b"\1"))
+    assert answer("equal", "a.safetensors", "a.safetensors")["equal"]
+    (member,) = answer("diff", "a.safetensors", "b.safetensors")["members"]
+    assert (member["count"], member["index"], member["length"]) == (1, size - 1, size)
+    described = answer("info", "a.safetensors:w")
+    assert (described["shape"], described["count"], described["bytes"]) == ([2, 4], 8, size)
+    assert dtype in trouble("count", "a.safetensors:w")
+
+
+def test_an_index_only_says_which_files_there_are():
+    Path("model/sub").mkdir(parents=True)
+    save_safetensors("model/sub/s.safetensors", {"unlisted": [1, 1], "b": [1]})
+    save_safetensors("blob", {"a": [1, 0]})
+    Path("model/t.safetensors").symlink_to("../blob")  # as in the Hugging Face cache
+    weight_map = {"a": "sub/s.safetensors", "b": "./t.safetensors"}
+    Path("index-blob").write_text(json.dumps({"weight_map": weight_map}))
+    Path("model/index.json").symlink_to("../index-blob")
+    assert by_name(answer("count", "model/index.json"), "count") == {"unlisted": 2, "b": 1, "a": 1}
 
 
 BAD_TENSORS = {
@@ -166,6 +251,9 @@ BAD_TENSORS = {
     "overlap": (safetensors_bytes({"a": tensor(), "b": tensor()}, b"1234"), "overlaps"),
     "a gap": (safetensors_bytes({"a": tensor(4, 8)}, b"12345678"), "gap"),
     "a name twice": (safetensors_bytes(b'{"a":1,"a":1}'), "duplicate"),
+    "half a byte": (safetensors_bytes({"a": tensor(0, 1, [3], "F4")}, b"1"), "does not fit"),
+    "a NUL in a type": (safetensors_bytes({"a": tensor(dtype="F32\0")}, b"1234"), "no valid dtype"),
+    "a NUL in a name": (safetensors_bytes({"a\0": tensor()}, b"1234"), "holds a NUL"),
     "deep": (safetensors_bytes(b"[" * 100_000), "JSON is damaged"),
 }
 
@@ -181,7 +269,12 @@ def test_bad_safetensors(name):
     ("weight_map", "cause"),
     [
         ({"a": "absent.safetensors"}, "absent.safetensors: cannot open"),
-        ({"a": "./s.safetensors"}, "beside its index"),
+        ({"a": "../s.safetensors"}, "in its index's folder"),
+        ({"a": "sub/../../s.safetensors"}, "in its index's folder"),
+        ({"a": "/s.safetensors"}, "in its index's folder"),
+        ({"a": "s.bin"}, "must be a .safetensors file"),
+        ({"a": "s.safetensors\0.bin"}, "names no file"),
+        ({"a": "s.safetensors", "b": "./s.safetensors"}, "two tensors named 'a'"),
         ({"a": "s.safetensors", "b": "s.safetensors"}, "lacks 'b'"),
         ({"a": 1}, "names no file"),
         (None, "no valid weight_map"),
@@ -223,7 +316,8 @@ def test_a_damaged_member_of_an_archive_is_refused(length):
 
 def test_an_unclear_column_leaves_the_others_usable():
     Path("a.csv").write_text("id,price,name\n0,$12,a\n2,$13,b\n")
-    described, counted = answer("info", "a.csv"), answer("count", "a.csv")
+    described, (counted, _) = answer("info", "a.csv"), incomplete("count", "a.csv")
+    assert described["count"] is None
     assert by_name(described, "type") == {"id": "i64", "price": "unclear", "name": "text"}
     assert by_name(counted, "count") == {"id": 1, "price": None, "name": 2}
     cause = "a.csv:price: line 2: '$12' is not a plain number"

@@ -1,12 +1,13 @@
 """Files that are too large for the memory at hand, and scans that take several windows."""
 
 import resource
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import answer, run, trouble
+from support import answer, run, safetensors_bytes, trouble
 
 MIB = 1 << 20
 WINDOW = 256 * MIB // 8
@@ -18,11 +19,15 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (64 * MIB, 64 * MIB))
 
 
+def with_little_memory():
+    if run("--version", preexec_fn=limit_memory).returncode:
+        pytest.skip("a sanitizer's own memory is past the limit")
+    return {"preexec_fn": limit_memory}
+
+
 @pytest.mark.parametrize("form", ["big-endian", "Fortran", "deflated", "pipe"])
 def test_a_file_larger_than_memory(form, tmp_path):
-    options = {"preexec_fn": limit_memory, "env": {"TMPDIR": str(tmp_path)}}
-    if run("--version", **options).returncode:
-        pytest.skip("a sanitizer's own memory is past the limit")
+    options = {**with_little_memory(), "env": {"TMPDIR": str(tmp_path)}}
     array = np.zeros((3000, 3000), ">i8" if form == "big-endian" else "i8", "CF"[form == "Fortran"])
     array[1234, 5], array[2999, 1] = 7, 8
     path = "a.npz" if form == "deflated" else "a.npy"
@@ -35,6 +40,17 @@ def test_a_file_larger_than_memory(form, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == [path]
     options["env"] = {"TMPDIR": "absent"}
     assert "temporary file in absent" in trouble(*arguments, **options)
+
+
+def test_a_lack_of_memory_is_not_called_damage():
+    options = with_little_memory()
+    empty = {"dtype": "F32", "shape": [0], "data_offsets": [0, 0]}
+    Path("a.safetensors").write_bytes(safetensors_bytes({str(i): empty for i in range(150_000)}))
+    with zipfile.ZipFile("a.npz", "w") as archive:
+        for i in range(1200):
+            archive.writestr(f"{i:060000}.npy", b"")
+    for path in ("a.safetensors", "a.npz"):
+        assert "no memory" in trouble("info", path, **options)
 
 
 def sparse(path, length, values):

@@ -56,6 +56,11 @@ bool array_lies_in(const struct array *array, enum order order) {
     return array->order == order || !array->length || long_axes < 2;
 }
 
+uint64_t array_data_bytes(const struct array *array) {
+    const unsigned bits = array->layout.count ? array->layout.fields->bits : 0;
+    return bits ? array->length * bits / 8 : array->length * array->layout.size;
+}
+
 uniqd_status array_measure(struct array *array, uniqd_error *err) {
     array->stride = array->layout.size;
     array->length = shape_length(&array->shape, 0, array->shape.rank);

@@ -52,6 +52,9 @@ struct shape shape_locate(const struct shape *shape, enum order order, uint64_t 
 /* Sets the length and stride that its shape and layout give, or refuses one that is too large. */
 uniqd_status array_measure(struct array *array, uniqd_error *err);
 
+/* What its elements take, without any gaps between them. */
+uint64_t array_data_bytes(const struct array *array);
+
 /* Narrows it to fields, as in "a,b", or to a column of a 2-D array, as in "3". */
 uniqd_status array_pick(struct array *array, const char *selector, uniqd_error *err);
 

@@ -136,7 +136,15 @@ bool layout_is_big_endian(const struct layout *layout) {
 }
 
 bool field_is_time(const struct field *field) {
-    return after_prefix(field->code, "M8") || after_prefix(field->code, "m8");
+    return field_is_date(field) || after_prefix(field->code, "m8");
+}
+
+bool field_is_date(const struct field *field) { return after_prefix(field->code, "M8"); }
+
+unsigned layout_date_count(const struct layout *layout) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < layout->count; i++) count += field_is_date(&layout->fields[i]);
+    return count;
 }
 
 bool field_is_coded(const struct field *field) { return field->dictionary || field->is_ranked; }

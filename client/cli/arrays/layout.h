@@ -13,6 +13,8 @@ struct field {
     char axes[48];           /* of a field that is an array: "2, 3" */
     uint32_t count;          /* its values; 0 for a field that is no array */
     uint32_t offset, bytes;
+    uint8_t bits;   /* of an unsupported number that is packed in less than a byte; else 0 */
+    bool is_string; /* NumPy's, which are unsupported */
     bool big_endian;
     bool is_ranked;                /* times as f64 that only sort as they do; see times.h */
     struct dictionary *dictionary; /* of text, whose values are u32 codes */
@@ -49,6 +51,8 @@ uniqd_status layout_describe(struct layout *layout, uniqd_error *err);
 uniqd_type layout_type(const struct layout *layout);
 bool layout_is_big_endian(const struct layout *layout); /* in any field */
 bool field_is_time(const struct field *field);
+bool field_is_date(const struct field *field);
+unsigned layout_date_count(const struct layout *layout); /* of its fields */
 /* Whether its values stand for others, so that they can be compared but not computed with. */
 bool field_is_coded(const struct field *field);
 bool layout_is_coded(const struct layout *layout); /* in any field */

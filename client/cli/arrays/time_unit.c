@@ -72,21 +72,29 @@ bool time_convert(int64_t count, struct time_unit from, struct time_unit to, int
     return *out != NOT_A_TIME;
 }
 
-/* Conversion keeps the order, so halving finds the count without a second, backward calendar. */
-bool time_convert_exactly(int64_t count, struct time_unit from, struct time_unit to, int64_t *out) {
-    struct time_unit common;
-    int64_t wanted, got;
-    if (!time_unit_common(from, to, &common) || !time_convert(count, from, common, &wanted))
-        return false;
-    for (int64_t low = -INT64_MAX, high = INT64_MAX;;) {
-        *out = low + (int64_t)(((uint64_t)high - (uint64_t)low) / 2);
-        const bool fits = time_convert(*out, to, common, &got);
-        if (fits && got == wanted) return true;
-        const bool is_early = fits ? got < wanted : *out < 0;
-        if (*out == (is_early ? high : low)) return false;
-        if (is_early) low = *out + 1;
-        else high = *out - 1;
+__extension__ typedef __int128 wide;
+
+static wide attoseconds_in(unsigned base) {
+    wide all = 1;
+    for (; bases[base].parts; base++) all *= bases[base].parts;
+    return all;
+}
+
+bool time_floor(struct moment moment, struct time_unit unit, int64_t *out, bool *is_exact) {
+    wide ticks = moment.seconds * attoseconds_in(SECONDS) + moment.attoseconds;
+    wide step = attoseconds_in(MAX(unit.base, WEEKS)) * unit.multiple;
+    *is_exact = true;
+    if (unit.base <= MONTHS) {
+        struct tm date;
+        gmtime_r(&(time_t){moment.seconds}, &date);
+        *is_exact = date.tm_mday == 1 && ticks % attoseconds_in(DAYS) == 0;
+        ticks = (date.tm_year + TM_YEAR - EPOCH_YEAR) * bases[YEARS].parts + date.tm_mon;
+        step = (wide)(unit.base == YEARS ? bases[YEARS].parts : 1) * unit.multiple;
     }
+    const wide count = ticks / step - (ticks % step < 0);
+    *is_exact &= ticks % step == 0;
+    *out = (int64_t)count;
+    return count > NOT_A_TIME && count + !*is_exact <= INT64_MAX;
 }
 
 /* Splits a count into seconds and the digits of their fraction. */

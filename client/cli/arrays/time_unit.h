@@ -22,8 +22,13 @@ bool time_unit_common(struct time_unit a, struct time_unit b, struct time_unit *
 /* To a unit from time_unit_common(). False if the result would not fit. */
 bool time_convert(int64_t count, struct time_unit from, struct time_unit to, int64_t *out);
 
-/* To any unit that has one in common. False unless a whole count is just that time. */
-bool time_convert_exactly(int64_t count, struct time_unit from, struct time_unit to, int64_t *out);
+struct moment {
+    int64_t seconds, attoseconds; /* since 1970, and within that second */
+};
+
+/* The last count of a unit of dates that is not after a moment of the years 0 to 9999. False if
+ * that count or the next does not fit. */
+bool time_floor(struct moment moment, struct time_unit unit, int64_t *out, bool *is_exact);
 
 /* As NumPy writes it: 2013-01-01T06:00 or NaT; a duration is "90 s". */
 struct phrase time_text(int64_t count, struct time_unit unit);

@@ -48,6 +48,15 @@ uniqd_scalar times_scalar(const struct field *field, int64_t count) {
     return scalar;
 }
 
+uniqd_scalar times_scalar_near(const struct field *field, int64_t count, bool above) {
+    const uniqd_scalar exact = times_scalar(field, count);
+    if (exact.kind != UNIQD_REAL || !isnan(exact.as.f)) return exact;
+    if (field->is_ranked) return uniqd_real(count < 0 ? -INFINITY : INFINITY);
+    const double nearest = (double)count;
+    if (((long double)nearest > count) == above) return uniqd_real(nearest);
+    return uniqd_real(nextafter(nearest, above ? INFINITY : -INFINITY));
+}
+
 int64_t times_count(const struct field *field, const void *value) {
     uniqd_scalar scalar;
     memcpy(&scalar.as, value, sizeof scalar.as);

@@ -18,3 +18,6 @@ int64_t times_count(const struct field *field, const void *value);
 
 /* What just the values of the field that stand for that count equal; NaN if none can. */
 uniqd_scalar times_scalar(const struct field *field, int64_t count);
+
+/* The same, but the nearest such number above or below the count if no value can stand for it. */
+uniqd_scalar times_scalar_near(const struct field *field, int64_t count, bool above);

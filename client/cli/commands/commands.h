@@ -16,12 +16,16 @@ struct invocation {
 
     uniqd_predicate test; /* from --value */
     bool seeks_nan;
+    char *expression;   /* from --where or --same, as the library is to read it */
+    bool is_other_kind; /* the test was refused for asking about another kind of element */
 
     uniqd_result result; /* of the job, if the command ran one */
     bool shapes_differ;  /* so that no job could pair all elements */
     uint64_t nans;       /* among the non-zero elements that were counted */
     struct {
         uint64_t asked, with_hits, elements;
+        uint64_t unanswered; /* that were left out, though they could have changed the answer */
+        uniqd_error cause;   /* for the first of those */
     } members;
     uniqd_listing names;
     uniqd_job_listing jobs;

@@ -23,7 +23,7 @@ uniqd_status run_info(struct invocation *call, uniqd_error *err) {
     add_text(facts, "type", layout_type_name(layout));
     add_fact(facts, (struct fact){"shape", FACT_SHAPE, .shape = &array->shape});
     add_number(facts, "count", array->length);
-    add_number(facts, "bytes", array->length * layout->size);
+    add_number(facts, "bytes", array_data_bytes(array));
     add_text(facts, "order", array->order == ORDER_F ? "F" : "C");
     add_text(facts, "byte_order", layout_is_big_endian(layout) ? "big" : "little");
     return layout->is_record ? describe_fields(layout, &call->answer, err) : UNIQD_OK;
@@ -59,13 +59,17 @@ uniqd_status list_members(struct invocation *call, uniqd_error *err) {
     struct container *container = &call->containers[SOURCE_A];
     struct answer *answer = &call->answer;
     struct facts *lines;
+    bool has_total = true;
     answer->is_tabular = true;
     TRY(answer_add_parts(answer, "members", container->count, &lines, err));
     TRY(answer_add_backing(answer, container->count, sizeof(struct form), err));
     for (unsigned i = 0; i < container->count; i++) {
         TRY(describe_member(container, i, (struct form *)answer->backing + i, &lines[i], err));
-        call->members.elements += fact_named(&lines[i], "count")->number;
+        const struct fact *count = fact_named(&lines[i], "count");
+        call->members.elements += count->number;
+        has_total &= count->kind == FACT_NUMBER;
     }
-    add_detail(&answer->facts, "count", call->members.elements);
+    add_fact(&answer->facts, (struct fact){"count", has_total ? FACT_NUMBER : FACT_NOTHING,
+                                           .number = call->members.elements, .detail = true});
     return UNIQD_OK;
 }

@@ -87,6 +87,7 @@ uniqd_status invoke(struct invocation *call, uniqd_error *err) {
 
 void invocation_release(struct invocation *call) {
     answer_release(&call->answer);
+    free(call->expression);
     for (enum source source = 0; source < SOURCE_END; source++) {
         array_release(&call->inputs[source]);
         container_close(&call->containers[source]);

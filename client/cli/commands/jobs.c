@@ -12,11 +12,9 @@
 /* The job that the options describe, without its arrays. */
 static uniqd_job job_for(const struct invocation *call, uniqd_operation operation) {
     const struct request *request = &call->request;
-    const char *where = request->given[OPTION_WHERE];
-    uniqd_job job =
-        UNIQD_JOB(.operation = operation, .equality = request->equality,
-                  .predicate.text = where ? where : request->given[OPTION_SAME],
-                  .rtol = request->rtol, .atol = request->atol, .min_length = request->min_length);
+    uniqd_job job = UNIQD_JOB(.operation = operation, .equality = request->equality,
+                              .predicate.text = call->expression, .rtol = request->rtol,
+                              .atol = request->atol, .min_length = request->min_length);
     if (call->test.comparison) {
         job.predicate = call->test;
         job.equality = call->seeks_nan ? UNIQD_NANS_EQUAL : UNIQD_DEFAULT_EQUALITY;
@@ -36,8 +34,7 @@ static uniqd_status try_in_order(struct invocation *call, uniqd_job job, enum or
 static uniqd_status run_in_order(struct invocation *call, uniqd_job job, enum order order,
                                  unsigned roles, uniqd_error *err) {
     const uniqd_status status = try_in_order(call, job, order, roles, err);
-    const bool lacks_room = status == UNIQD_E_LIMIT && strstr(err->message, "host_memory");
-    if (!lacks_room || !run_can_leave_daemon(call)) return status;
+    if (status != UNIQD_E_LIMIT || !run_can_leave_daemon(call)) return status;
     /* Here there is no quota, and what outgrows memory goes to a file. */
     answer_release(&call->answer);
     for (enum source source = 0; source < SOURCE_END; source++)
@@ -218,9 +215,8 @@ uniqd_status run_equal(struct invocation *call, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-static void add_largest(struct invocation *call, const char *key, const char *index_key,
+static void add_largest(struct invocation *call, const char *key, const char *index_key, bool known,
                         double error, uint64_t index) {
-    const bool known = !call->shapes_differ && !layout_is_coded(&call->inputs[SOURCE_A].layout);
     add_fact(&call->answer.facts,
              (struct fact){key, known ? FACT_REAL : FACT_NOTHING, .real = error});
     add_if(call, index_key, known && index < call->inputs[SOURCE_A].length, index);
@@ -240,8 +236,11 @@ uniqd_status run_diff(struct invocation *call, uniqd_error *err) {
     add_if(call, "count", !call->shapes_differ, result->count);
     if (given[OPTION_COUNT]) return UNIQD_OK;
     add_verdict(call);
-    add_largest(call, "max_abs", "max_abs_index", result->max_abs, result->max_abs_index);
-    add_largest(call, "max_rel", "max_rel_index", result->max_rel, result->max_rel_index);
+    const struct layout *layout = &call->inputs[SOURCE_A].layout;
+    const bool known = !call->shapes_differ && !layout_is_coded(layout);
+    add_largest(call, "max_abs", "max_abs_index", known, result->max_abs, result->max_abs_index);
+    add_largest(call, "max_rel", "max_rel_index", known && !layout_date_count(layout),
+                result->max_rel, result->max_rel_index);
     add_if(call, "nans", !call->shapes_differ, result->nans);
     return UNIQD_OK;
 }

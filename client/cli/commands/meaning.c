@@ -2,18 +2,17 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "client/cli/arrays/times.h"
+#include "client/cli/arrays/date.h"
 #include "client/cli/commands/constant.h"
-#include "client/cli/formats/tabular.h"
+#include "client/cli/commands/expression.h"
 #include "proto/base.h"
 #include "proto/error.h"
 
 const char *meaning_kind(const struct field *field) {
     if (field->dictionary) return "text";
     if (!field_is_time(field)) return "numbers";
-    return times_unit(field).is_date ? "datetimes" : "timedeltas";
+    return field_is_date(field) ? "datetimes" : "timedeltas";
 }
 
 static bool is_plain(const struct field *field) {
@@ -57,47 +56,24 @@ static uniqd_status settle_fields(struct array *arrays, unsigned count, uniqd_er
     return UNIQD_OK;
 }
 
-static const char *skip_spaces(const char *text) {
-    while (isspace((unsigned char)*text)) text++;
-    return text;
-}
-
-/* As .name or [index]. */
-static bool names_field(const char *expression, const struct layout *layout, unsigned index) {
-    const char *name = layout->fields[index].name;
-    for (const char *at = expression; (at = strpbrk(at, ".[")); at++) {
-        const char *next = skip_spaces(at + 1);
-        const bool is_quoted = *next == '\'' || *next == '"';
-        const char *end = after_prefix(next + is_quoted, name);
-        if (end && !isalnum((unsigned char)*end) && *end != '_') return true;
-        if (*at == '[' && isdigit((unsigned char)*next) && strtoull(next, NULL, 0) == index)
-            return true;
-    }
-    return false;
-}
-
 /* Codes keep equality and order, and nothing else. */
 static uniqd_status check_use(const struct request *request, const struct array *array,
-                              unsigned index, uniqd_error *err) {
-    const struct layout *layout = &array->layout;
-    const char *where = request->given[OPTION_WHERE], *same = request->given[OPTION_SAME];
-    const char *expression = where ? where : same, *use = NULL;
-    const bool only_compares = same && !same[strspn(same, "ab<>=! ")];
-    if (expression && !only_compares &&
-        (!layout->is_record || names_field(expression, layout, index)))
-        use = "an expression";
-    if (request->rtol || request->atol) use = "a tolerance";
-    if (layout->is_record && !expression && request->command->options & WITH(VALUE))
-        use = "a test of whole records";
-    if (!use) return UNIQD_OK;
-    if (layout->fields[index].dictionary)
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s holds text, which %s cannot use; --value takes text", array->name.text,
-                         use);
+                              const struct field *field, uniqd_error *err) {
+    if (request->rtol || request->atol) return refuse_codes(array, field, "a tolerance", err);
+    if (array->layout.is_record && !request->given[OPTION_WHERE] &&
+        request->command->options & WITH(VALUE))
+        return refuse_codes(array, field, "a test of whole records", err);
+    return UNIQD_OK;
+}
+
+/* It would grow with the time since 1970, and a job has one tolerance for all fields. */
+static uniqd_status check_rtol(const struct request *request, const struct array *array,
+                               uniqd_error *err) {
+    if (!request->rtol || !layout_date_count(&array->layout)) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID,
-                     "%s holds NaT beside times too fine for f64, which %s cannot use; --value nat "
-                     "finds those, and --dtype i64 reads plain counts",
-                     array->name.text, use);
+                     "%s holds datetimes, for which --rtol has no meaning; %s", array->name.text,
+                     array->layout.is_record ? "compare the other fields apart, as FILE:F1,F2"
+                                             : "--atol counts their unit");
 }
 
 /* What zero is to numbers, the empty text is to text. */
@@ -107,31 +83,39 @@ static uniqd_predicate test_of_text(const struct field *field, const char *value
     return uniqd_compare(value ? UNIQD_EQ : UNIQD_NE, uniqd_uint(code));
 }
 
-static uniqd_status refuse_value(const struct array *array, const char *takes, const char *value,
+/* What has only digits and marks, such as 1,500 or 01/02/2024, may be misspelled. */
+static bool is_well_formed(const char *value) {
+    for (const char *at = value; *at; at++)
+        if (isalpha((unsigned char)*at) || *at & 0x80) return true;
+    return !strpbrk(value, "0123456789") || constant_is_valid(value) ||
+           date_parse(value, strlen(value), &(struct moment){0});
+}
+
+static uniqd_status refuse_value(struct invocation *call, const char *takes, const char *value,
                                  uniqd_error *err) {
+    const struct array *array = &call->inputs[SOURCE_A];
+    call->is_other_kind = !array->layout.is_record && is_well_formed(value);
     return error_set(err, UNIQD_E_INVALID, "for %s, --value takes %s, not '%s'", array->name.text,
                      takes, text_shortened(value).text);
 }
 
-static uniqd_status time_sought(const struct array *array, const char *value, uniqd_scalar *out,
+static uniqd_status time_sought(struct invocation *call, const char *value, uniqd_scalar *out,
                                 uniqd_error *err) {
-    const struct field *field = array->layout.fields;
-    struct time_unit unit;
-    int64_t count;
-    *out = uniqd_real(NAN);
-    if (!times_unit(field).is_date) {
-        if (!constant_is_valid(value))
-            return refuse_value(array, "a count of its unit, or nat", value, err);
-        const uniqd_scalar whole = constant_for(value, UNIQD_I64);
-        const bool fits =
-            whole.kind == UNIQD_SIGNED || (whole.kind == UNIQD_UNSIGNED && whole.as.i >= 0);
-        if (fits) *out = times_scalar(field, whole.as.i);
-    } else if (!tabular_parse_time(value, &count, &unit)) {
-        return refuse_value(array, "a time such as 2013-01-31 or 2013-01-31T06:00, or nat", value,
-                            err);
-    } else if (time_convert_exactly(count, unit, times_unit(field), &count)) {
-        *out = times_scalar(field, count);
+    const struct field *field = call->inputs[SOURCE_A].layout.fields;
+    if (field_is_date(field)) {
+        struct moment date;
+        if (!date_parse(value, strlen(value), &date))
+            return refuse_value(call, "a time such as 2013-01-31 or 2013-01-31T06:00, or nat",
+                                value, err);
+        *out = date_threshold(date, field, UNIQD_EQ);
+        return UNIQD_OK;
     }
+    if (!constant_is_valid(value))
+        return refuse_value(call, "a count of its unit, or nat", value, err);
+    const uniqd_scalar whole = constant_for(value, UNIQD_I64);
+    const bool fits =
+        whole.kind == UNIQD_SIGNED || (whole.kind == UNIQD_UNSIGNED && whole.as.i >= 0);
+    *out = fits ? times_scalar(field, whole.as.i) : uniqd_real(NAN);
     return UNIQD_OK;
 }
 
@@ -146,10 +130,10 @@ static uniqd_status set_test(struct invocation *call, uniqd_error *err) {
     call->seeks_nan =
         constant_is_nan(value) || (field_is_time(field) && strcasecmp(value, "nat") == 0);
     uniqd_scalar sought = uniqd_real(NAN);
-    if (!call->seeks_nan && field_is_time(field)) TRY(time_sought(array, value, &sought, err));
+    if (!call->seeks_nan && field_is_time(field)) TRY(time_sought(call, value, &sought, err));
     else if (constant_is_valid(value)) sought = constant_for(value, layout_type(&array->layout));
     else if (!call->seeks_nan)
-        return refuse_value(array, "a number such as -3 or 0.75, nan, inf, true or false", value,
+        return refuse_value(call, "a number such as -3 or 0.75, nan, inf, true or false", value,
                             err);
     call->test = uniqd_compare(UNIQD_EQ, sought);
     return UNIQD_OK;
@@ -158,7 +142,10 @@ static uniqd_status set_test(struct invocation *call, uniqd_error *err) {
 uniqd_status meaning_settle(struct invocation *call, uniqd_error *err) {
     const struct array *array = &call->inputs[SOURCE_A];
     TRY(settle_fields(call->inputs, call->request.command->input_count, err));
+    TRY(check_rtol(&call->request, array, err));
     for (unsigned i = 0; i < array->layout.count; i++)
-        if (field_is_coded(&array->layout.fields[i])) TRY(check_use(&call->request, array, i, err));
+        if (field_is_coded(&array->layout.fields[i]))
+            TRY(check_use(&call->request, array, &array->layout.fields[i], err));
+    TRY(expression_bind(call, err));
     return set_test(call, err);
 }

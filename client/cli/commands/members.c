@@ -1,5 +1,8 @@
 #include "client/cli/commands/members.h"
 
+#include <stdlib.h>
+
+#include "client/cli/commands/constant.h"
 #include "client/cli/commands/jobs.h"
 #include "client/cli/commands/meaning.h"
 #include "client/cli/progress.h"
@@ -9,7 +12,8 @@
 /* What became of one member, or of the two with one name. The answer's facts point into it. */
 struct outcome {
     const char *name, *status;
-    bool was_run, has_errors;
+    bool was_run, has_errors, has_dates;
+    bool is_unanswered; /* it was not run, and could have changed the answer */
     uniqd_result result;
     uint64_t length;
     struct shape position;
@@ -38,6 +42,7 @@ static void member_end(struct invocation *member, struct invocation *call) {
         call->result.gpu = member->result.gpu;
     }
     answer_release(&member->answer);
+    free(member->expression);
     for (unsigned i = 0; i < MAX_INPUTS; i++) array_release(&member->inputs[i]);
 }
 
@@ -58,7 +63,19 @@ static bool wants_listings(const struct request *request) {
                                                      given[OPTION_FIRST] || given[OPTION_LIMIT]);
 }
 
-/* A member that the question does not suit is noted and left out; a damaged one is an error. */
+/* For a member whose test was refused. When in doubt, it could. */
+static bool could_match(const struct invocation *member) {
+    const struct array *array = &member->inputs[SOURCE_A];
+    const struct field *field = array->layout.fields;
+    const char *value = member->request.given[OPTION_VALUE];
+    if (!array->length) return false;
+    if (!field || array->layout.is_record || !field->unsupported) return !member->is_other_kind;
+    const bool seeks_numbers =
+        member->request.given[OPTION_WHERE] || (value && constant_is_nan(value));
+    return !field->is_string || !seeks_numbers;
+}
+
+/* A member that cannot be asked is noted and left out; a damaged one is an error. */
 static uniqd_status survey_one(struct invocation *member, struct container *container,
                                unsigned index, struct outcome *out, uniqd_error *err) {
     const uniqd_status loaded = container_load(container, index, member->inputs, &out->note);
@@ -67,6 +84,7 @@ static uniqd_status survey_one(struct invocation *member, struct container *cont
     if (status == UNIQD_OK) status = member->request.command->run(member, &out->note);
     out->was_run = status == UNIQD_OK;
     out->length = member->inputs->length;
+    out->is_unanswered = !out->was_run && (loaded != UNIQD_OK || could_match(member));
     if (out->was_run) *out->note.message = '\0';
     if (out->was_run || status == (loaded == UNIQD_OK ? UNIQD_E_INVALID : UNIQD_E_UNAVAILABLE))
         return UNIQD_OK;
@@ -78,6 +96,7 @@ uniqd_status survey_members(struct invocation *call, uniqd_error *err) {
     TRY(refuse_options(call, WITH(ROWS) | WITH(OFFSETS) | WITH(OUTPUT) | WITH(INVERSE), err));
     struct container *container = &call->containers[SOURCE_A];
     const bool lists = wants_listings(&call->request);
+    const bool has_total = call->request.command->options & WITH(VALUE);
     struct outcome *outcomes;
     struct facts *lines;
     TRY(begin_table(&call->answer, container->count, &outcomes, &lines, err));
@@ -97,14 +116,20 @@ uniqd_status survey_members(struct invocation *call, uniqd_error *err) {
         call->result.count += outcome->was_run ? member.result.count : 0;
         call->seeks_nan |= member.seeks_nan;
         call->members.asked += outcome->was_run;
+        /* A bare table of distinct has no total, and a line with a note for each member. */
+        if (outcome->is_unanswered && (has_total || lists) && !call->members.unanswered++)
+            call->members.cause = outcome->note;
         call->members.with_hits += outcome->was_run && member.result.count;
         call->members.elements += outcome->was_run ? outcome->length : 0;
     }
     if (container->count && !call->members.asked)
-        return error_set(err, UNIQD_E_INVALID, "%s", outcomes->note.message);
-    if (call->request.command->options & WITH(VALUE))
+        return error_set(
+            err, UNIQD_E_INVALID, "%s",
+            (call->members.unanswered ? &call->members.cause : &outcomes->note)->message);
+    if (has_total)
         add_fact(&call->answer.facts,
-                 (struct fact){"count", FACT_NUMBER, .number = call->result.count, .detail = true});
+                 (struct fact){"count", call->members.unanswered ? FACT_NOTHING : FACT_NUMBER,
+                               .number = call->result.count, .detail = true});
     return UNIQD_OK;
 }
 
@@ -125,7 +150,12 @@ static bool types_match(const struct layout *a, const struct layout *b, bool are
 }
 
 /* Whatever its elements are, a copy has the same bytes. Returns whether it had to come to that. */
-static bool view_as_bytes(struct layout *layout) {
+static bool view_as_bytes(struct array *array) {
+    struct layout *layout = &array->layout;
+    if (layout->count == 1 && layout->fields->bits) {
+        array->length = array_data_bytes(array);
+        array->shape = (struct shape){1, {array->length}};
+    }
     bool has_changed = false;
     for (struct field *field = layout->fields; field < layout->fields + layout->count; field++) {
         if (!field->unsupported || !field->bytes) continue;
@@ -149,6 +179,7 @@ static uniqd_status run_pair(struct invocation *member, struct outcome *out, uni
     TRY(meaning_settle(member, err));
     TRY(run_diff(member, err));
     out->was_run = true;
+    out->has_dates = layout_date_count(&a->layout);
     out->result = member->result;
     out->has_errors &= !layout_is_coded(&a->layout) && out->result.max_abs_index < a->length;
     if (out->result.found)
@@ -169,13 +200,18 @@ static uniqd_status compare_pair(struct invocation *member, bool types_are_guess
         const uniqd_status status = same_shape ? run_pair(member, out, err) : UNIQD_OK;
         return status == UNIQD_E_INVALID ? UNIQD_OK : status;
     }
-    const bool as_bytes = view_as_bytes(&a->layout) && view_as_bytes(&b->layout);
+    const bool as_bytes = view_as_bytes(a) && view_as_bytes(b);
     if (as_bytes || layout_is_coded(&a->layout)) { /* a tolerance is meant for the numbers */
         member->request.rtol = member->request.atol = 0;
         member->request.given[OPTION_SAME] = NULL;
         out->has_errors = false;
     }
     if (as_bytes) error_format(&out->note, "compared as bytes");
+    out->length = a->length;
+    if (member->request.rtol && layout_date_count(&a->layout) == a->layout.count) {
+        member->request.rtol = 0;
+        error_format(&out->note, "dates, compared without --rtol");
+    }
     TRY(run_pair(member, out, err));
     out->status = out->result.equal ? NULL : "different";
     return UNIQD_OK;
@@ -211,8 +247,9 @@ static void describe_outcome(const struct outcome *outcome, struct facts *line) 
                                  .shape = &outcome->position});
     add_fact(line, (struct fact){"max_abs", has_errors ? FACT_REAL : FACT_NOTHING,
                                  .real = result->max_abs});
-    add_fact(line, (struct fact){"max_rel", has_errors ? FACT_REAL : FACT_NOTHING,
-                                 .real = result->max_rel});
+    add_fact(line,
+             (struct fact){"max_rel", has_errors && !outcome->has_dates ? FACT_REAL : FACT_NOTHING,
+                           .real = result->max_rel});
     add_number_if(line, "nans", result->nans, result->nans);
     add_text(line, "note", outcome->note.message);
 }
@@ -222,19 +259,21 @@ static void conclude_comparison(struct invocation *call, unsigned count) {
     const struct outcome *outcomes = answer->backing;
     struct parts *table = answer->parts;
     call->members.asked = table->count = count;
+    bool all_ran = true;
     for (unsigned i = 0; i < count; i++) {
         describe_outcome(&outcomes[i], &table->items[i]);
         call->members.with_hits += outcomes[i].status != NULL;
         call->result.count += outcomes[i].result.count;
+        all_ran &= outcomes[i].was_run;
     }
     answer->negative = call->members.with_hits;
     const bool is_diff = call->request.command->options & WITH(COUNT);
     const bool count_alone = call->request.given[OPTION_COUNT];
     add_fact(&answer->facts,
              (struct fact){"equal", FACT_TRUTH, .number = !answer->negative, .detail = is_diff});
-    add_fact(&answer->facts, (struct fact){"count", FACT_NUMBER, .number = call->result.count,
-                                           .detail = !count_alone});
-    if (count_alone) table->most = 0;
+    add_fact(&answer->facts, (struct fact){"count", all_ran ? FACT_NUMBER : FACT_NOTHING,
+                                           .number = call->result.count, .detail = !count_alone});
+    if (count_alone && all_ran) table->most = 0; /* else the table says why there is no count */
 }
 
 uniqd_status compare_members(struct invocation *call, uniqd_error *err) {

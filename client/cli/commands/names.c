@@ -15,8 +15,6 @@ static void add_totals(struct invocation *call, unsigned members, uint64_t bytes
     add_bytes(facts, "bytes", bytes);
 }
 
-static uint64_t bytes_of(const struct array *array) { return array->length * array->layout.size; }
-
 static uniqd_status write_members(struct invocation *call, uniqd_writer *writer, uint64_t *bytes,
                                   uniqd_error *err) {
     struct container *container = &call->containers[SOURCE_A];
@@ -26,7 +24,7 @@ static uniqd_status write_members(struct invocation *call, uniqd_writer *writer,
         progress_at_member(i, container->count);
         uniqd_status status = container_load(container, i, &array, err);
         if (status == UNIQD_OK) status = named_write(writer, container->names[i], &array, err);
-        *bytes += bytes_of(&array);
+        *bytes += array_data_bytes(&array);
         array_release(&array);
         TRY(status);
     }
@@ -41,7 +39,8 @@ uniqd_status run_put(struct invocation *call, uniqd_error *err) {
     uint64_t bytes = 0;
     TRY(at_daemon(call,
                   uniqd_put_begin(call->client, request_name(&call->request), visibility,
-                                  array->layout.is_picked ? 0 : bytes_of(array), &writer, err),
+                                  array->layout.is_picked ? 0 : array_data_bytes(array), &writer,
+                                  err),
                   err));
     const uniqd_status status = call->has_containers ? write_members(call, writer, &bytes, err)
                                                      : named_write(writer, "", array, err);
@@ -51,7 +50,7 @@ uniqd_status run_put(struct invocation *call, uniqd_error *err) {
     }
     TRY(at_daemon(call, uniqd_put_commit(writer, err), err));
     if (call->has_containers) add_totals(call, call->containers[SOURCE_A].count, bytes);
-    else add_totals(call, 1, bytes_of(array));
+    else add_totals(call, 1, array_data_bytes(array));
     return UNIQD_OK;
 }
 
@@ -59,7 +58,7 @@ static uniqd_status save(struct invocation *call, const struct saved *items, uns
                          uniqd_error *err) {
     TRY(output_save(call->request.given[OPTION_OUTPUT], items, count, err));
     uint64_t bytes = 0;
-    for (unsigned i = 0; i < count; i++) bytes += bytes_of(items[i].array);
+    for (unsigned i = 0; i < count; i++) bytes += array_data_bytes(items[i].array);
     add_totals(call, count, bytes);
     return UNIQD_OK;
 }

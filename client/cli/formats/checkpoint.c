@@ -31,11 +31,15 @@ static void close_checkpoint(void *state) {
 static const struct container_format format = {"tensor", .load = load_tensor,
                                                .close = close_checkpoint};
 
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for its shards");
+}
+
 static uniqd_status add_shard(struct container *container, struct opened *opened,
                               uniqd_error *err) {
     struct checkpoint *checkpoint = container->state;
     struct shard *grown = reallocarray(checkpoint->shards, checkpoint->count + 1, sizeof *grown);
-    if (!grown) return error_set(err, UNIQD_E_NOMEM, "no memory for its shards");
+    if (!grown) return no_memory(err);
     checkpoint->shards = grown;
     struct shard *shard = &grown[checkpoint->count++];
     *shard = (struct shard){0};
@@ -51,16 +55,23 @@ uniqd_status checkpoint_open_file(struct opened *opened, struct input *input, un
     return add_shard(input->container, opened, err);
 }
 
-static uniqd_status open_beside(struct container *container, const struct opened *index,
+/* An index from elsewhere must not make us read, or put, whatever file it likes. Symbolic links
+ * are followed, since the Hugging Face cache is made of them. */
+static bool stays_in_folder(const char *name) {
+    return *name != '/' && !after_prefix(name, "../") && !strstr(name, "/../");
+}
+
+static uniqd_status open_listed(struct container *container, const struct opened *index,
                                 const char *name, uniqd_error *err) {
-    /* An index from elsewhere must not make us read, or put, whatever file it likes. */
-    if (strchr(name, '/') || !text_ends_with(name, ".safetensors"))
+    if (!stays_in_folder(name) || !text_ends_with(name, ".safetensors"))
         return error_set(err, UNIQD_E_INVALID,
-                         "a shard must be a .safetensors file beside its index");
+                         "a shard must be a .safetensors file in its index's folder or below it, "
+                         "with no .. in its path");
     const char *slash = strrchr(index->path, '/');
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0, index->path,
-             name);
+    if (snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0,
+                 index->path, name) >= (int)sizeof path)
+        return error_set(err, UNIQD_E_LIMIT, "its path is too long");
     struct opened opened = {fopen(path, "rbe"), path, .name = path};
     if (!opened.file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
     uniqd_status status = opened_take(&opened, 1, err);
@@ -69,41 +80,38 @@ static uniqd_status open_beside(struct container *container, const struct opened
     return status;
 }
 
-/* Crosses the newest shard's tensors off the index's map. */
-static uniqd_status cross_off(const struct checkpoint *checkpoint, json_t *map, const char *name,
-                              uniqd_error *err) {
-    const struct shard *shard = &checkpoint->shards[checkpoint->count - 1];
-    for (unsigned i = 0; i < shard->count; i++) {
-        const char *listed = json_string_value(json_object_get(map, shard->tensors[i].name));
-        if (!listed || strcmp(listed, name) != 0)
-            return error_set(err, UNIQD_E_INVALID,
-                             "it holds '%s', which the index does not list there",
-                             text_shortened(shard->tensors[i].name).text);
-        json_object_del(map, shard->tensors[i].name);
+/* As in transformers, the map only says which files there are, and all their tensors count. */
+static uniqd_status add_shards(struct container *container, const struct opened *index, json_t *map,
+                               json_t *seen, uniqd_error *err) {
+    const char *tensor;
+    json_t *file;
+    json_object_foreach(map, tensor, file) {
+        const char *name = safetensors_string(file);
+        if (!name)
+            return error_set(err, UNIQD_E_INVALID, "its weight_map names no file for '%s'",
+                             text_shortened(tensor).text);
+        if (json_object_get(seen, name)) continue;
+        if (json_object_set_new(seen, name, json_true()) != 0) return no_memory(err);
+        uniqd_error cause;
+        const uniqd_status status = open_listed(container, index, name, &cause);
+        if (status != UNIQD_OK)
+            return error_set(err, status, "%s: %s", text_shortened(name).text, cause.message);
     }
     return UNIQD_OK;
 }
 
-static uniqd_status add_next_shard(struct container *container, const struct opened *index,
-                                   json_t *map, uniqd_error *err) {
-    void *first = json_object_iter(map);
-    const struct phrase tensor = text_shortened(json_object_iter_key(first));
-    const char *listed = json_string_value(json_object_iter_value(first));
-    char name[NAME_MAX + 1];
-    if (!listed || snprintf(name, sizeof name, "%s", listed) > NAME_MAX)
-        return error_set(err, UNIQD_E_INVALID, "its weight_map names no file for '%s'",
-                         tensor.text);
-    uniqd_error cause;
-    uniqd_status status = open_beside(container, index, name, &cause);
-    const struct checkpoint *checkpoint = container->state;
-    if (status == UNIQD_OK && !json_object_get(checkpoint->shards[checkpoint->count - 1].header,
-                                               json_object_iter_key(first)))
-        status = error_set(&cause, UNIQD_E_INVALID, "it lacks '%s', which the index lists there",
-                           tensor.text);
-    if (status == UNIQD_OK) status = cross_off(checkpoint, map, name, &cause);
-    return status == UNIQD_OK
-               ? status
-               : error_set(err, status, "%s: %s", text_shortened(name).text, cause.message);
+/* A tensor that is missing, or is in two shards, would make a total wrong. */
+static uniqd_status check_tensors(struct container *container, json_t *map, uniqd_error *err) {
+    TRY(container_sort(container, NULL, err));
+    const char *tensor;
+    json_t *file;
+    json_object_foreach(map, tensor, file) {
+        if (!container_has(container, tensor, &(unsigned){0}))
+            return error_set(err, UNIQD_E_INVALID, "%s: it lacks '%s', which the index lists there",
+                             text_shortened(json_string_value(file)).text,
+                             text_shortened(tensor).text);
+    }
+    return UNIQD_OK;
 }
 
 uniqd_status checkpoint_open_index(struct opened *opened, struct input *input, uniqd_error *err) {
@@ -112,7 +120,7 @@ uniqd_status checkpoint_open_index(struct opened *opened, struct input *input, u
     struct checkpoint *checkpoint = input->container->state;
     struct contents contents;
     TRY(opened_contents(opened, &contents, err));
-    const uniqd_status status =
+    uniqd_status status =
         safetensors_parse_json(contents.data, contents.bytes, &checkpoint->index, err);
     memory_release(&contents.memory);
     TRY(status);
@@ -121,6 +129,8 @@ uniqd_status checkpoint_open_index(struct opened *opened, struct input *input, u
         return error_set(
             err, UNIQD_E_INVALID,
             "it is JSON, but no index of .safetensors shards: it has no valid weight_map");
-    while (json_object_size(map)) TRY(add_next_shard(input->container, opened, map, err));
-    return UNIQD_OK;
+    json_t *seen = json_object();
+    status = seen ? add_shards(input->container, opened, map, seen, err) : no_memory(err);
+    json_decref(seen);
+    return status == UNIQD_OK ? check_tensors(input->container, map, err) : status;
 }

@@ -171,6 +171,7 @@ static int by_name(const void *left, const void *right, void *context) {
 }
 
 uniqd_status container_sort(struct container *container, const char *prefixes, uniqd_error *err) {
+    free(container->by_name);
     unsigned *order = container->by_name = calloc(container->count + 1, sizeof *order);
     if (!order) return no_memory(err);
     for (unsigned i = 0; i < container->count; i++) {

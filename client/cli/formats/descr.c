@@ -62,6 +62,7 @@ static uniqd_status use_other_code(const char *descr, const char *code, struct f
         snprintf(field->code, sizeof field->code, "%s", code);
         field->bytes = (uint32_t)bytes;
         field->type = other->read_as;
+        field->is_string = *code == 'U' || *code == 'S';
         field->unsupported = other->read_as ? NULL : other->what;
         return UNIQD_OK;
     }

@@ -110,7 +110,8 @@ uniqd_status npy_read_data(FILE *file, struct array *array, uniqd_error *err) {
     const uint64_t bytes = array->length * array->stride;
     uniqd_error cause;
     if (array_reserve(array, &cause) != UNIQD_OK)
-        return error_set(err, UNIQD_E_NOMEM, "its header promises too much: %s", cause.message);
+        return error_set(err, UNIQD_E_NOMEM, "no room for the data that its header promises: %s",
+                         cause.message);
     progress_begin("reading", array->name.text, bytes);
     uint64_t present = 0;
     while (present < bytes && !feof(file) && !ferror(file)) {

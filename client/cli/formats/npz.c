@@ -47,7 +47,11 @@ static uniqd_status refuse_damage(uniqd_error *err) {
     return error_set(err, UNIQD_E_DAMAGED, "it is damaged: its bytes do not match their CRC");
 }
 
+/* libzip reports some failed allocations as faults of the archive, so errno has the last word. The
+ * caller has cleared it. */
 static uniqd_status refuse(zip_error_t *error, uniqd_error *err) {
+    if (errno == ENOMEM || zip_error_code_zip(error) == ZIP_ER_MEMORY)
+        return error_set(err, UNIQD_E_NOMEM, "no memory to read the zip archive");
     if (zip_error_code_zip(error) == ZIP_ER_CRC) return refuse_damage(err);
     if (zip_error_code_zip(error) == ZIP_ER_NOZIP)
         return error_set(err, UNIQD_E_INVALID,
@@ -61,13 +65,15 @@ struct entry {
     zip_file_t *file;
     zip_stat_t facts;
     uint64_t delivered;
+    int failure; /* the errno of a read that failed */
 };
 
 static ssize_t read_entry(void *context, char *to, size_t bytes) {
     struct entry *entry = context;
+    errno = 0;
     const zip_int64_t got = zip_fread(entry->file, to, bytes);
-    if (got < 0) errno = EIO;
-    else entry->delivered += (uint64_t)got;
+    if (got >= 0) entry->delivered += (uint64_t)got;
+    else if (!entry->failure) entry->failure = errno ? errno : EIO;
     return got;
 }
 
@@ -103,13 +109,15 @@ static uniqd_status load_member(struct container *container, unsigned index, str
                                 uniqd_error *err) {
     struct npz *npz = container->state;
     struct entry entry = {0};
+    errno = 0;
     if (zip_stat_index(npz->archive, index, 0, &entry.facts) == 0)
         entry.file = zip_fopen_index(npz->archive, index, 0);
     if (!entry.file) return refuse(zip_get_error(npz->archive), err);
     FILE *file = fopencookie(&entry, "r", (cookie_io_functions_t){.read = read_entry});
     uniqd_status status = file ? read_member(container, file, &entry, out, err)
                                : error_set(err, UNIQD_E_NOMEM, "no memory to read it");
-    if (file && ferror(file)) status = refuse(zip_file_get_error(entry.file), err);
+    errno = entry.failure;
+    if (entry.failure) status = refuse(zip_file_get_error(entry.file), err);
     if (file) fclose(file);
     zip_fclose(entry.file);
     return status;
@@ -128,6 +136,7 @@ static const struct container_format format = {"member", .load = load_member,
 static uniqd_status open_archive(struct npz *npz, uniqd_error *err) {
     zip_error_t error;
     zip_error_init(&error);
+    errno = 0;
     zip_source_t *source = zip_source_function_create(on_command, npz, &error);
     npz->archive = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
     if (!npz->archive) zip_source_free(source);
@@ -143,6 +152,7 @@ uniqd_status npz_open(struct opened *opened, struct input *input, uniqd_error *e
     TRY(opened_contents(opened, &npz->contents, err));
     TRY(open_archive(npz, err));
     for (zip_int64_t i = 0; i < zip_get_num_entries(npz->archive, 0); i++) {
+        errno = 0;
         const char *name = zip_get_name(npz->archive, (zip_uint64_t)i, 0);
         if (!name) return refuse(zip_get_error(npz->archive), err);
         if (text_ends_with(name, "data.pkl"))

@@ -12,14 +12,16 @@
 static const struct {
     const char *name;
     uniqd_type type;
-    uint32_t bytes; /* of a type that no job can use */
+    uint8_t bits; /* of a type that no job can use */
 } types[] = {
     {"BOOL", .type = UNIQD_BOOL}, {"I8", .type = UNIQD_I8},     {"I16", .type = UNIQD_I16},
     {"I32", .type = UNIQD_I32},   {"I64", .type = UNIQD_I64},   {"U8", .type = UNIQD_U8},
     {"U16", .type = UNIQD_U16},   {"U32", .type = UNIQD_U32},   {"U64", .type = UNIQD_U64},
     {"F16", .type = UNIQD_F16},   {"BF16", .type = UNIQD_BF16}, {"F32", .type = UNIQD_F32},
-    {"F64", .type = UNIQD_F64},   {"F8_E4M3", .bytes = 1},      {"F8_E5M2", .bytes = 1},
-    {"F8_E8M0", .bytes = 1},      {"C64", .bytes = 8},
+    {"F64", .type = UNIQD_F64},   {"F8_E4M3", .bits = 8},       {"F8_E5M2", .bits = 8},
+    {"F8_E8M0", .bits = 8},       {"F8_E4M3FNUZ", .bits = 8},   {"F8_E5M2FNUZ", .bits = 8},
+    {"F6_E2M3", .bits = 6},       {"F6_E3M2", .bits = 6},       {"F4", .bits = 4},
+    {"C64", .bits = 64},
 };
 
 const char *tensor_type_name(uniqd_type type) {
@@ -28,13 +30,38 @@ const char *tensor_type_name(uniqd_type type) {
     return NULL;
 }
 
+/* Jansson reports most failed allocations as faults of syntax, and reads on past some with text
+ * missing. So the first failure is noted here, and all later allocations fail too. */
+static bool json_lacked_memory;
+
+static void *allocate_json(size_t bytes) {
+    void *memory = json_lacked_memory ? NULL : malloc(bytes);
+    json_lacked_memory = !memory;
+    return memory;
+}
+
+const char *safetensors_string(const json_t *value) {
+    const char *text = json_string_value(value);
+    return text && strlen(text) == json_string_length(value) ? text : NULL;
+}
+
 uniqd_status safetensors_parse_json(const char *text, uint64_t bytes, json_t **out,
                                     uniqd_error *err) {
     if (bytes > MAX_JSON_BYTES)
         return error_set(err, UNIQD_E_LIMIT, "its JSON is %s long; the limit is %s",
                          text_bytes(bytes).text, text_bytes(MAX_JSON_BYTES).text);
     json_error_t error;
-    *out = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
+    json_lacked_memory = false;
+    json_set_alloc_funcs(allocate_json, free);
+    *out = json_loadb(text, bytes, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    json_set_alloc_funcs(malloc, free);
+    if (json_lacked_memory)
+        return error_set(err, UNIQD_E_NOMEM, "no memory to read its %s of JSON",
+                         text_bytes(bytes).text);
+    if (!*out && json_error_code(&error) == json_error_null_byte_in_key)
+        return error_set(err, UNIQD_E_INVALID,
+                         "a name at byte %d of its JSON holds a NUL, which is not supported",
+                         error.position);
     if (!*out)
         return error_set(err, UNIQD_E_INVALID, "its JSON is damaged at byte %d: %s", error.position,
                          error.text);
@@ -58,7 +85,7 @@ static bool read_shape(const json_t *list, struct shape *out) {
 /* The field has no bytes if its type is one that we have never heard of. */
 static uniqd_status describe(const struct tensor *tensor, struct field *field, struct shape *shape,
                              uniqd_error *err) {
-    const char *dtype = json_string_value(json_object_get(tensor->entry, "dtype"));
+    const char *dtype = safetensors_string(json_object_get(tensor->entry, "dtype"));
     if (!dtype || !read_shape(json_object_get(tensor->entry, "shape"), shape))
         return error_set(err, UNIQD_E_INVALID, "the tensor '%s' has no valid dtype and shape",
                          text_shortened(tensor->name).text);
@@ -66,7 +93,8 @@ static uniqd_status describe(const struct tensor *tensor, struct field *field, s
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strcmp(dtype, types[i].name) != 0) continue;
         field->type = types[i].type;
-        field->bytes = types[i].bytes + (uint32_t)type_size(types[i].type);
+        field->bytes = (uint32_t)(divide_up(types[i].bits, 8) + type_size(types[i].type));
+        field->bits = types[i].bits % 8;
     }
     if (!field->type) {
         field->unsupported = "numbers of another type";
@@ -97,9 +125,10 @@ static uniqd_status read_tensor(struct tensor *tensor, uniqd_error *err) {
     struct shape shape;
     TRY(describe(tensor, &field, &shape, err));
     const uint64_t bytes = tensor->end - tensor->begin;
-    if (!field.bytes ||
-        (bytes % field.bytes == 0 && bytes / field.bytes == shape_length(&shape, 0, shape.rank)))
-        return UNIQD_OK;
+    uint64_t bits;
+    const bool overflows = __builtin_mul_overflow(shape_length(&shape, 0, shape.rank),
+                                                  field.bits ? field.bits : 8 * field.bytes, &bits);
+    if (!field.bytes || (!overflows && bits % 8 == 0 && bits / 8 == bytes)) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID, "the shape of the tensor '%s' does not fit its %s",
                      name.text, text_counted(bytes, "byte").text);
 }

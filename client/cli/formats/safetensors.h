@@ -30,6 +30,9 @@ uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_e
 /* The format's name for a type, such as "BF16". */
 const char *tensor_type_name(uniqd_type type);
 
+/* NULL unless it is a string with no NUL in it. */
+const char *safetensors_string(const json_t *value);
+
 /* An object, of no more than the limit for a header. The caller ends *out with json_decref(). */
 uniqd_status safetensors_parse_json(const char *text, uint64_t bytes, json_t **out,
                                     uniqd_error *err);

@@ -149,31 +149,3 @@ uniqd_status tabular_open(struct opened *opened, struct input *input, uniqd_erro
     input->is_container = false;
     return load_column(container, 0, input->array, err);
 }
-
-bool tabular_parse_time(const char *text, int64_t *count, struct time_unit *unit) {
-    /* NumPy prints a year, a month or an hour alone, which in a table would be no time. */
-    const size_t length = strlen(text);
-    const char *rest = length == strlen("2013")            ? "-01-01"
-                       : length == strlen("2013-01")       ? "-01"
-                       : length == strlen("2013-01-31T06") ? ":00"
-                                                           : "";
-    char whole[64];
-    if (!length || snprintf(whole, sizeof whole, "%s%s", text, rest) >= (int)sizeof whole)
-        return false;
-    FILE *file = fmemopen(whole, strlen(whole), "r");
-    if (!file) return false;
-    const struct table_options one_cell = {HEADER_ABSENT, .separator = '\t'};
-    struct table *table = NULL;
-    struct column column = {0};
-    uniqd_error unused;
-    const bool parsed =
-        table_open(file, "", 0, &one_cell, &table, &unused) == UNIQD_OK &&
-        table_width(table) == 1 &&
-        table_read(table, &(unsigned){0}, 1, "datetime", &column, &unused) == UNIQD_OK &&
-        column.length == 1 && time_unit_parse(column.code, unit);
-    if (parsed) memcpy(count, column.memory.start, sizeof *count);
-    column_release(&column);
-    table_close(table);
-    fclose(file);
-    return parsed && *count != NOT_A_TIME;
-}

@@ -20,12 +20,19 @@ static struct phrase members(const struct invocation *call, uint64_t count) {
     return text_counted(count, call->containers[SOURCE_A].format->noun);
 }
 
-void tell_member_counts(const struct invocation *call) {
+static void say_total(const struct invocation *call) {
     say("%s of %s ", text_grouped(call->result.count).text,
         text_grouped(call->members.elements).text);
     say_test(call, call->result.count == 1);
     say(", in %s of %s", text_grouped(call->members.with_hits).text,
         members(call, call->members.asked).text);
+}
+
+void tell_member_counts(const struct invocation *call) {
+    if (call->members.unanswered)
+        say("There is no total, as %s could not be counted",
+            members(call, call->members.unanswered).text);
+    else say_total(call);
     conclude(call);
     /* Where a listing would be cut, it leaves out the members with no match. */
     const struct parts *table = call->answer.parts;
@@ -73,9 +80,10 @@ void tell_member_differences(const struct invocation *call) {
 
 void tell_members(const struct invocation *call) {
     const struct container *container = &call->containers[SOURCE_A];
-    say("%s holds %s, with %s.", container->name.text, members(call, container->count).text,
-        text_counted(call->members.elements, "element").text);
-    putchar('\n');
+    say("%s holds %s", container->name.text, members(call, container->count).text);
+    if (fact_named(&call->answer.facts, "count")->kind == FACT_NUMBER)
+        say(", with %s", text_counted(call->members.elements, "element").text);
+    puts(".");
     list_members(call, false);
 }
 
@@ -87,7 +95,7 @@ void tell_info(const struct invocation *call) {
         layout->is_record ? text_counted(layout->count, "field").text
                           : field_type_name(layout->fields),
         shape_text(&array->shape).text);
-    printf(": %s, %s order%s.\n", text_bytes(array->length * layout->size).text,
+    printf(": %s, %s order%s.\n", text_bytes(array_data_bytes(array)).text,
            array->order == ORDER_F ? "Fortran" : "C",
            layout_is_big_endian(layout) ? ", big-endian" : "");
     for (unsigned i = 0; layout->is_record && i < layout->count; i++) {

@@ -1,11 +1,17 @@
 #include "client/cli/output/safetensors_write.h"
 
+#include <errno.h>
+
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/formats/safetensors.h"
 #include "client/cli/write.h"
 #include "proto/error.h"
 
 enum { DATA_ALIGNMENT = 8 };
+
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for a .safetensors header");
+}
 
 static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t *end,
                               uniqd_error *err) {
@@ -17,6 +23,7 @@ static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t
                          array->name.text, layout_type_name(&array->layout));
     TRY(array_fetch(array, err));
     TRY(array_compact(array, err));
+    errno = 0;
     json_t *shape = json_array();
     int failed = 0;
     for (unsigned axis = 0; axis < array->shape.rank; axis++)
@@ -26,13 +33,15 @@ static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t
     json_t *entry = json_pack("{s:s, s:o, s:[I,I]}", "dtype", tensor_type_name(field->type),
                               "shape", shape, "data_offsets", begin, (json_int_t)*end);
     if (json_object_set_new(header, item->name, entry) == 0 && !failed) return UNIQD_OK;
-    return error_set(err, UNIQD_E_NOMEM, "cannot put %s in a .safetensors header",
+    if (errno == ENOMEM) return no_memory(err);
+    return error_set(err, UNIQD_E_INVALID, "%s needs a name in UTF-8 for a .safetensors header",
                      array->name.text);
 }
 
 uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char **header,
                                  uniqd_error *err) {
     json_t *entries = json_object();
+    if (!entries) return no_memory(err);
     uniqd_status status = UNIQD_OK;
     uint64_t end = 0;
     for (unsigned i = 0; i < count && status == UNIQD_OK; i++)
@@ -40,8 +49,7 @@ uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char
     *header = json_dumps(entries, JSON_COMPACT);
     json_decref(entries);
     TRY(status);
-    return *header ? UNIQD_OK
-                   : error_set(err, UNIQD_E_NOMEM, "no memory for a .safetensors header");
+    return *header ? UNIQD_OK : no_memory(err);
 }
 
 bool safetensors_write(int fd, const char *header, const struct saved *items, unsigned count) {

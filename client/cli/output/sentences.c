@@ -180,7 +180,8 @@ static void tell_differences(const struct invocation *call) {
     puts(".");
     if (layout_is_coded(&call->inputs[SOURCE_A].layout)) return;
     tell_largest(call, "absolute", result->max_abs, result->max_abs_index);
-    tell_largest(call, "relative", result->max_rel, result->max_rel_index);
+    if (!layout_date_count(&call->inputs[SOURCE_A].layout))
+        tell_largest(call, "relative", result->max_rel, result->max_rel_index);
 }
 
 void tell_diff(const struct invocation *call) {

@@ -157,6 +157,7 @@ __attribute__((noinline)) static uniqd_status cut_quoted(struct lines *lines, un
 
 /* libcsv forgets an error, and the row that it was in, only here. */
 static uniqd_status abandon_row(struct lines *lines, uniqd_status status) {
+    lines->lacked_memory |= status == UNIQD_E_NOMEM;
     const int options = csv_get_opts(&lines->parser);
     csv_set_opts(&lines->parser, 0);
     csv_fini(&lines->parser, NULL, NULL, NULL);

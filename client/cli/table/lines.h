@@ -30,6 +30,7 @@ struct lines {
     char *unquoted; /* the cells of a row that has quotes */
     size_t unquoted_bytes;
     bool row_ended;
+    bool lacked_memory; /* ever, for those who only try a row and ignore the error */
 };
 
 /* The caller ends it with lines_close(), also after a failure. */

@@ -179,6 +179,7 @@ static bool first_word_recurs(struct lines *lines, const struct sample *sample) 
     while (column < lines->row.count && kind_of(lines->row.cells[column]) != VALUE_WORD) column++;
     if (column == lines->row.count) return false;
     char *word = strndup(lines->row.cells[column].start, cell_bytes(lines->row.cells[column]));
+    lines->lacked_memory |= !word;
     bool recurs = false;
     for (unsigned i = 1; word && !recurs && i < sample->count; i++)
         recurs = lines_read(lines, NULL) == UNIQD_OK && column < lines->row.count &&
@@ -230,9 +231,9 @@ static uniqd_status check_top(struct lines *lines, struct place top, uniqd_error
     return UNIQD_OK;
 }
 
-uniqd_status outline_find(struct lines *lines, struct place text,
-                          const struct table_options *options, struct outline *out,
-                          uniqd_error *err) {
+static uniqd_status guess_outline(struct lines *lines, struct place text,
+                                  const struct table_options *options, struct outline *out,
+                                  uniqd_error *err) {
     struct preamble preamble = {0};
     TRY(skip_preamble(&text, options->skipped_lines, &preamble, err));
     struct sample sample;
@@ -266,4 +267,13 @@ uniqd_status outline_find(struct lines *lines, struct place text,
         fits(&sample, first + 1))
         out->cells = first[1].cells;
     return UNIQD_OK;
+}
+
+/* A guess that could not read a row says nothing about the file. */
+uniqd_status outline_find(struct lines *lines, struct place text,
+                          const struct table_options *options, struct outline *out,
+                          uniqd_error *err) {
+    const uniqd_status status = guess_outline(lines, text, options, out, err);
+    return lines->lacked_memory ? error_set(err, UNIQD_E_NOMEM, "no memory to find its layout")
+                                : status;
 }

@@ -1,0 +1,261 @@
+#include "client/cli/commands/expression.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "client/cli/arrays/date.h"
+#include "kernels/expr/operators.h"
+#include "kernels/expr/parse.h"
+#include "proto/base.h"
+#include "proto/error.h"
+
+struct date {
+    const struct token *token;
+    char number[32]; /* to put in its place */
+};
+
+/* One entry of the stack; all zero for a plain number. */
+struct item {
+    const struct array *array;  /* if it is an element... */
+    const struct field *field;  /* ...or this field of one */
+    const struct field *timed;  /* if it counts the unit of this field */
+    const struct term *literal; /* if it is a number as typed */
+    struct date *date;
+};
+
+struct binder {
+    struct invocation *call;
+    struct text text;
+    struct date *dates; /* in the order of the text */
+    size_t date_count;
+};
+
+uniqd_status refuse_codes(const struct array *array, const struct field *field, const char *use,
+                          uniqd_error *err) {
+    if (field->dictionary)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s holds text, which %s cannot use; --value takes text", array->name.text,
+                         use);
+    return error_set(
+        err, UNIQD_E_INVALID,
+        "%s holds NaT beside times too fine for f64, which %s cannot use; they compare "
+        "with dates, and --dtype i64 reads plain counts",
+        array->name.text, use);
+}
+
+static struct item field_item(const struct array *array, const struct field *field) {
+    return (struct item){array, field, .timed = field_is_time(field) ? field : NULL};
+}
+
+static struct item element_named(const struct binder *binder, const struct token *name) {
+    const bool is_other = binder->call->request.command->input_count == 2 && token_is(name, "b");
+    const struct array *array = &binder->call->inputs[is_other ? SOURCE_B : SOURCE_A];
+    return array->layout.is_record ? (struct item){.array = array}
+                                   : field_item(array, array->layout.fields);
+}
+
+/* The library says what is wrong with a selector that picks nothing. */
+static struct item selected(struct binder *binder, struct item item, const struct term *term) {
+    const struct layout *layout = item.array ? &item.array->layout : NULL;
+    if (!layout || (layout->is_record && item.field)) return item;
+    uint64_t passed = 0;
+    for (unsigned i = 0; layout->is_record && i < layout->count; i++) {
+        const struct field *field = &layout->fields[i];
+        passed += MAX(field->count, 1);
+        if (term->kind == TERM_FIELD ? token_names(&term->token, field->name)
+                                     : term->token.number.as.u < passed)
+            return field_item(item.array, field);
+    }
+    binder->call->is_other_kind = true;
+    return (struct item){0};
+}
+
+/* For an operand whose value counts, and not only its order. */
+static void use_as_number(struct binder *binder, struct item item) {
+    if (item.date && item.date->token->kind == TOKEN_DATE)
+        text_fail(&binder->text, item.date->token->place,
+                  "a date must be compared with datetimes, or subtracted, as in x >= 2024-12-31; "
+                  "to subtract numbers, put spaces around the -");
+    else if (item.date)
+        text_fail(&binder->text, item.date->token->place,
+                  "a string can only name a field, or be a date that is compared with datetimes");
+    for (unsigned i = 0; item.array && i < item.array->layout.count && !binder->text.status; i++) {
+        const struct field *field = &item.array->layout.fields[i];
+        if (!field_is_coded(field) || (item.field && item.field != field)) continue;
+        binder->text.status = refuse_codes(item.array, field, "this expression", binder->text.err);
+        binder->call->is_other_kind |= field->dictionary && !item.array->layout.is_record;
+    }
+}
+
+static void use_together(struct binder *binder, const struct term *term, struct item a,
+                         struct item b) {
+    use_as_number(binder, a);
+    use_as_number(binder, b);
+    if (!a.timed || !b.timed) return;
+    const struct time_unit left = times_unit(a.timed), right = times_unit(b.timed);
+    if (left.base != right.base || left.multiple != right.multiple)
+        text_fail(&binder->text, term->token.place,
+                  "these count different units, %s and %s; multiply the coarser, as in "
+                  "x.days * 86400 < x.seconds",
+                  a.timed->code, b.timed->code);
+}
+
+static bool holds_dates(struct item item) { return item.field && field_is_date(item.field); }
+
+/* Gives the number that stands for the date, where the field is on the comparison's left. */
+static uniqd_scalar bind_date(struct binder *binder, const struct field *field,
+                              uniqd_comparison comparison, struct date *date) {
+    const struct token *token = date->token;
+    const size_t quotes = token->kind == TOKEN_STRING;
+    struct moment moment = {0};
+    if (!date_parse(token->place + quotes, token->length - 2 * quotes, &moment))
+        text_fail(&binder->text, token->place,
+                  "this is no date; one is written like 2024-01-31 or 2024-01-31T06:00");
+    const uniqd_scalar scalar = date_threshold(moment, field, comparison);
+    char number[sizeof date->number];
+    if (scalar.kind == UNIQD_REAL) snprintf(number, sizeof number, "%.17g", scalar.as.f);
+    else snprintf(number, sizeof number, "%" PRId64, scalar.as.i);
+    if (*date->number && strcmp(date->number, number) != 0)
+        text_fail(&binder->text, token->place,
+                  "this date needs a comparison for each side, as in a < DATE and DATE < b");
+    memcpy(date->number, number, sizeof number);
+    return scalar;
+}
+
+static void refuse_year(struct binder *binder, const struct token *token) {
+    const uint64_t number = token->number.as.u, year = token->length == 8 ? number / 10000 : number;
+    if (token->number.kind == UNIQD_UNSIGNED && year >= 1900 && year < 2100)
+        text_fail(&binder->text, token->place,
+                  "beside datetimes a number counts their unit since 1970; write a date as "
+                  "2024-12-31, or such a count as %" PRIu64 ".0",
+                  number);
+}
+
+/* Fields in one place share their codes, also between two arrays. */
+static bool have_same_codes(struct item a, struct item b) {
+    if (!a.array || !b.array || !a.field != !b.field) return false;
+    return !a.field || a.field - a.array->layout.fields == b.field - b.array->layout.fields;
+}
+
+static void compare_items(struct binder *binder, const struct term *term, struct item a,
+                          uniqd_comparison comparison, struct item b) {
+    if (!a.array && b.array) {
+        compare_items(binder, term, b, mirrored(comparison), a);
+    } else if (holds_dates(a) && b.date) {
+        bind_date(binder, a.field, comparison, b.date);
+    } else if (!have_same_codes(a, b)) {
+        if (holds_dates(a) && b.literal) refuse_year(binder, &b.literal->token);
+        binder->call->is_other_kind |= b.date && a.field && !a.array->layout.is_record;
+        use_together(binder, term, a, b);
+    }
+}
+
+static struct item since_date(struct binder *binder, struct item times, struct date *date) {
+    use_as_number(binder, times);
+    const uniqd_scalar scalar = bind_date(binder, times.field, UNIQD_EQ, date);
+    if (scalar.kind == UNIQD_REAL && isnan(scalar.as.f))
+        text_fail(&binder->text, date->token->place,
+                  "%s cannot hold this date exactly, so it can be compared but not subtracted",
+                  times.field->code);
+    return (struct item){.timed = times.field};
+}
+
+static struct item calculated(struct binder *binder, const struct term *term, struct item a,
+                              struct item b) {
+    const enum arithmetic how = term->detail;
+    if (how == SUBTRACT && holds_dates(a) && b.date) return since_date(binder, a, b.date);
+    if (how == SUBTRACT && holds_dates(b) && a.date) return since_date(binder, b, a.date);
+    if (how != ADD && how != SUBTRACT && how != MINIMUM && how != MAXIMUM) a.timed = b.timed = NULL;
+    use_together(binder, term, a, b);
+    return (struct item){.timed = a.timed ? a.timed : b.timed};
+}
+
+static struct item transformed(struct binder *binder, const struct term *term, struct item item) {
+    const bool finds_nat = term->kind == TERM_CLASSIFY && item.field && item.field->is_ranked;
+    if (!finds_nat) use_as_number(binder, item);
+    const bool keeps_unit =
+        term->kind == TERM_ABS || term->kind == TERM_NEGATE || term->kind == TERM_PLUS;
+    return (struct item){.timed = keeps_unit ? item.timed : NULL};
+}
+
+/* Gives the new top of the stack; parse.h has what each term does to it. */
+static struct item *apply(struct binder *binder, const struct term *term, struct item *top) {
+    switch (term->kind) {
+    case TERM_NUMBER: top[1] = (struct item){.literal = term}; return top + 1;
+    case TERM_DATE:
+        top[1] = (struct item){.date = &binder->dates[binder->date_count++]};
+        top[1].date->token = &term->token;
+        return top + 1;
+    case TERM_PARAMETER:
+    case TERM_LIST: top[1] = (struct item){0}; return top + 1;
+    case TERM_NAME: top[1] = element_named(binder, &term->token); return top + 1;
+    case TERM_BRACKETS: return top;
+    case TERM_FIELD:
+    case TERM_INDEX: *top = selected(binder, *top, term); return top;
+    case TERM_ARITHMETIC: top[-1] = calculated(binder, term, top[-1], *top); return top - 1;
+    case TERM_AND:
+    case TERM_OR:
+        use_as_number(binder, *top);
+        top[-1] = transformed(binder, term, top[-1]);
+        return top - 1;
+    case TERM_CHAIN:
+        top[1] = *top;
+        *top = (struct item){0};
+        return top + 1;
+    case TERM_LINK:
+        compare_items(binder, term, top[-1], term->detail, *top);
+        top[-1] = *top;
+        return top - 1;
+    case TERM_ITEM: compare_items(binder, term, top[-2], UNIQD_EQ, *top); return top - 1;
+    case TERM_END_LIST:
+    case TERM_END_CHAIN: return top - 1;
+    default: *top = transformed(binder, term, *top); return top;
+    }
+}
+
+/* A number is padded to its date's length, so that the columns in messages mostly stay right. */
+static void write_bound(const struct binder *binder, char *to) {
+    const char *from = binder->text.start;
+    for (const struct date *date = binder->dates; date < binder->dates + binder->date_count;
+         date++) {
+        to = mempcpy(to, from, (size_t)(date->token->place - from));
+        const int width = (int)MIN(date->token->length, sizeof date->number) - 2;
+        to += snprintf(to, sizeof date->number + 2, " %-*s ", width, date->number);
+        from = date->token->place + date->token->length;
+    }
+    memcpy(to, from, strlen(from) + 1);
+}
+
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for an expression");
+}
+
+static uniqd_status bind_terms(struct binder *binder, struct term *terms, struct item *top) {
+    const size_t count = parse(&binder->text, terms);
+    for (size_t i = 0; i < count && !binder->text.status; i++) top = apply(binder, &terms[i], top);
+    use_as_number(binder, *top);
+    TRY(binder->text.status);
+    char *bound = binder->call->expression =
+        malloc(strlen(binder->text.start) + binder->date_count * sizeof(struct date) + 1);
+    if (!bound) return no_memory(binder->text.err);
+    write_bound(binder, bound);
+    return UNIQD_OK;
+}
+
+uniqd_status expression_bind(struct invocation *call, uniqd_error *err) {
+    const char *where = call->request.given[OPTION_WHERE];
+    const char *text = where ? where : call->request.given[OPTION_SAME];
+    if (!text) return UNIQD_OK;
+    if (!*text) return error_set(err, UNIQD_E_INVALID, "the expression is empty");
+    const size_t most = most_terms(text) + 1;
+    struct binder binder = {call, {text, .err = err}, .dates = calloc(most, sizeof(struct date))};
+    struct term *terms = calloc(most, sizeof *terms);
+    struct item *stack = calloc(most, sizeof *stack);
+    const uniqd_status status =
+        binder.dates && terms && stack ? bind_terms(&binder, terms, stack) : no_memory(err);
+    free(binder.dates);
+    free(terms);
+    free(stack);
+    return status;
+}
