@@ -2,6 +2,8 @@
 
 import os
 import signal
+import stat
+import tempfile
 import time
 from pathlib import Path
 
@@ -215,3 +217,33 @@ def test_a_running_job_is_listed_and_stopped(there, save, how):
 def test_embedded_has_no_names(save, arguments):
     save([1])
     assert "embedded" in trouble(*arguments.split())
+
+
+@pytest.mark.skipif(os.path.lexists("/run/uniqd/uniqd.sock"), reason="a system daemon is installed")
+@pytest.mark.parametrize("state", ["stopped", "stale socket"])
+def test_a_sick_daemon_fails_only_what_needs_it(save, state):
+    save([1, 0, 2])
+    with private_daemon() as daemon, tempfile.TemporaryDirectory(prefix="uniqd-") as home:
+        found = Path(home, "uniqd/uniqd.sock")
+        found.parent.mkdir()
+        searching = {"env": {"UNIQD_ADDRESS": "", "XDG_RUNTIME_DIR": home}}
+        if state == "stopped":
+            found.symlink_to(daemon.address("unix").removeprefix("unix://"))
+        else:
+            os.mknod(found, stat.S_IFSOCK | 0o600)
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            for arguments in ("count", "count --on caller", "distinct", "select"):
+                result = answer(*arguments.split(), "a.npy", **searching)
+                assert (result["count"], result["ran_on"]) == (
+                    2 + (arguments == "distinct"),
+                    "caller",
+                )
+            needs = ["ls", "ps", "status", "ping", "metrics", "rm a", "cancel 1", "put a a.npy"]
+            needs += ["count @a", "count a.npy --on cpu"]
+            for process in [start(*arguments.split(), **searching) for arguments in needs]:
+                output, message = process.communicate(timeout=TIMEOUT_S)
+                assert (process.returncode, output) == (2, b""), process.args
+                assert message.decode().count(str(found)) == 1, message
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)

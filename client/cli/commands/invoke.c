@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "client/cli/commands/meaning.h"
-#include "client/cli/commands/server.h"
 #include "client/cli/formats/input.h"
 #include "proto/error.h"
 
@@ -34,9 +33,8 @@ static uniqd_status open_source(struct invocation *call, enum source source, str
     /* Offsets are positions, whatever type the data is said to have. */
     const struct read_options *options =
         source == SOURCE_OFFSETS ? &(struct read_options){0} : &request->reading;
-    if (!input_is_named(argument)) return input_open(argument, options, NULL, input, err);
-    TRY(connect_client(call, err));
-    return at_daemon(call, input_open(argument, options, call->client, input, err), err);
+    if (input_is_named(argument)) TRY(connect_client(call, err));
+    return input_open(argument, options, call->client, input, err);
 }
 
 static uniqd_status check_used(const struct request *request, uint64_t options, bool were_used,

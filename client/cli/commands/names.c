@@ -37,18 +37,15 @@ uniqd_status run_put(struct invocation *call, uniqd_error *err) {
         call->request.given[OPTION_PUBLIC] ? UNIQD_PUBLIC : UNIQD_PRIVATE;
     uniqd_writer *writer;
     uint64_t bytes = 0;
-    TRY(at_daemon(call,
-                  uniqd_put_begin(call->client, request_name(&call->request), visibility,
-                                  array->layout.is_picked ? 0 : array_data_bytes(array), &writer,
-                                  err),
-                  err));
+    TRY(uniqd_put_begin(call->client, request_name(&call->request), visibility,
+                        array->layout.is_picked ? 0 : array_data_bytes(array), &writer, err));
     const uniqd_status status = call->has_containers ? write_members(call, writer, &bytes, err)
                                                      : named_write(writer, "", array, err);
     if (status != UNIQD_OK) {
         uniqd_put_abandon(writer);
         return status;
     }
-    TRY(at_daemon(call, uniqd_put_commit(writer, err), err));
+    TRY(uniqd_put_commit(writer, err));
     if (call->has_containers) add_totals(call, call->containers[SOURCE_A].count, bytes);
     else add_totals(call, 1, array_data_bytes(array));
     return UNIQD_OK;
@@ -87,7 +84,7 @@ uniqd_status run_ls(struct invocation *call, uniqd_error *err) {
     const uniqd_listing *listing = &call->names;
     struct answer *answer = &call->answer;
     struct facts *lines;
-    TRY(at_daemon(call, uniqd_list(call->client, &call->names, err), err));
+    TRY(uniqd_list(call->client, &call->names, err));
     TRY(answer_add_parts(answer, "arrays", (unsigned)listing->count, &lines, err));
     TRY(answer_add_backing(answer, listing->count, sizeof(struct phrase), err));
     answer->is_tabular = true;
@@ -108,6 +105,7 @@ uniqd_status run_ls(struct invocation *call, uniqd_error *err) {
     }
     add_detail(&answer->facts, "other_arrays", listing->other_arrays);
     add_detail(&answer->facts, "other_bytes", listing->other_bytes);
+    add_hidden_address(call);
     return UNIQD_OK;
 }
 
@@ -115,5 +113,5 @@ uniqd_status run_rm(struct invocation *call, uniqd_error *err) {
     const char *name = request_name(&call->request);
     add_fact(&call->answer.facts,
              (struct fact){"removed", FACT_TEXT, .text = name, .detail = true});
-    return at_daemon(call, uniqd_remove(call->client, name, err), err);
+    return uniqd_remove(call->client, name, err);
 }

@@ -5,13 +5,6 @@
 #include "proto/base.h"
 #include "proto/error.h"
 
-uniqd_status at_daemon(const struct invocation *call, uniqd_status status, uniqd_error *err) {
-    const char *address = uniqd_address(call->client);
-    if (status == UNIQD_OK || strstr(err->message, address)) return status;
-    const uniqd_error cause = *err;
-    return error_set(err, status, "%s: %s", text_shortened(address).text, cause.message);
-}
-
 static void describe_place(uniqd_place place, uint32_t gpu, struct facts *facts) {
     add_text(facts, "place", uniqd_place_name(place));
     add_fact(facts,
@@ -21,7 +14,7 @@ static void describe_place(uniqd_place place, uint32_t gpu, struct facts *facts)
 uniqd_status run_ps(struct invocation *call, uniqd_error *err) {
     const uniqd_job_listing *listing = &call->jobs;
     struct facts *lines;
-    TRY(at_daemon(call, uniqd_list_jobs(call->client, &call->jobs, err), err));
+    TRY(uniqd_list_jobs(call->client, &call->jobs, err));
     TRY(answer_add_parts(&call->answer, "jobs", (unsigned)listing->count, &lines, err));
     call->answer.is_tabular = true;
     for (uint64_t i = 0; i < listing->count; i++) {
@@ -49,7 +42,7 @@ uniqd_status run_cancel(struct invocation *call, uniqd_error *err) {
                          text_shortened(word).text);
     const uint64_t id = strtoull(word, NULL, 10);
     add_detail(&call->answer.facts, "cancelled", id);
-    return at_daemon(call, uniqd_cancel_job(call->client, id, err), err);
+    return uniqd_cancel_job(call->client, id, err);
 }
 
 static void describe_device(const uniqd_device_report *device, struct facts *facts) {
@@ -77,11 +70,19 @@ static void describe_usage(const uniqd_usage *usage, bool is_one_user, struct fa
     }
 }
 
+void add_hidden_address(struct invocation *call) {
+    const char *hidden = uniqd_hidden_address(call->client);
+    if (hidden)
+        add_fact(&call->answer.facts, (struct fact){"hidden_address", FACT_TEXT, .text = hidden,
+                                                    .detail = call->answer.is_tabular});
+}
+
 uniqd_status run_status(struct invocation *call, uniqd_error *err) {
-    TRY(at_daemon(call, uniqd_get_report(call->client, &call->report, err), err));
+    TRY(uniqd_get_report(call->client, &call->report, err));
     const uniqd_report *report = &call->report;
     struct answer *answer = &call->answer;
     add_text(&answer->facts, "address", uniqd_address(call->client));
+    add_hidden_address(call);
     add_text(&answer->facts, "version", report->version);
     add_number(&answer->facts, "pid", report->pid);
     add_number(&answer->facts, "uptime_s", report->uptime_s);
@@ -103,7 +104,7 @@ uniqd_status run_status(struct invocation *call, uniqd_error *err) {
 
 uniqd_status run_ping(struct invocation *call, uniqd_error *err) {
     const uint64_t start = now_us();
-    TRY(at_daemon(call, uniqd_ping(call->client, err), err));
+    TRY(uniqd_ping(call->client, err));
     call->round_trip_us = now_us() - start;
     add_text(&call->answer.facts, "address", uniqd_address(call->client));
     add_number(&call->answer.facts, "round_trip_us", call->round_trip_us);
@@ -112,7 +113,7 @@ uniqd_status run_ping(struct invocation *call, uniqd_error *err) {
 
 uniqd_status run_metrics(struct invocation *call, uniqd_error *err) {
     char *text = NULL;
-    TRY(at_daemon(call, uniqd_get_metrics(call->client, &text, err), err));
+    TRY(uniqd_get_metrics(call->client, &text, err));
     call->answer.backing = text;
     add_text(&call->answer.facts, "text", text);
     return UNIQD_OK;

@@ -14,5 +14,5 @@ uniqd_status run_status(struct invocation *call, uniqd_error *err);
 uniqd_status run_ping(struct invocation *call, uniqd_error *err);
 uniqd_status run_metrics(struct invocation *call, uniqd_error *err);
 
-/* Passes a status on. After a failure it makes sure that the message says which daemon it was. */
-uniqd_status at_daemon(const struct invocation *call, uniqd_status status, uniqd_error *err);
+/* The system daemon's address, if the search took the user's own in its place. */
+void add_hidden_address(struct invocation *call);

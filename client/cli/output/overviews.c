@@ -125,6 +125,11 @@ void tell_get(const struct invocation *call) {
     puts(".");
 }
 
+static void tell_hidden_daemon(const struct invocation *call) {
+    const char *hidden = uniqd_hidden_address(call->client);
+    if (hidden) printf("The system's daemon has arrays of its own; use --address %s\n", hidden);
+}
+
 void tell_ls(const struct invocation *call) {
     const uniqd_listing *listing = &call->names;
     say("%s at %s", text_counted(listing->count, "name").text, uniqd_address(call->client));
@@ -132,6 +137,7 @@ void tell_ls(const struct invocation *call) {
         say("; other users have %s more, of %s", text_grouped(listing->other_arrays).text,
             text_bytes(listing->other_bytes).text);
     puts(".");
+    tell_hidden_daemon(call);
     tables_print_parts(call->answer.parts, UINT64_MAX, false);
 }
 
@@ -208,6 +214,7 @@ void tell_status(const struct invocation *call) {
                text_counted(report->jobs_active, "active job").text);
     }
     putchar('\n');
+    tell_hidden_daemon(call);
     for (unsigned i = 0; i < report->device_count; i++) tell_device(&report->devices[i]);
     if (*report->no_gpu_reason) {
         say("  No GPU: %s", report->no_gpu_reason);
