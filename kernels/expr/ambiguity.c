@@ -1,7 +1,5 @@
 #include "kernels/expr/ambiguity.h"
 
-bool is_bitwise(enum arithmetic how) { return how == BIT_AND || how == BIT_OR || how == BIT_XOR; }
-
 void check_compared(struct text *text, struct spelling operand, bool is_between) {
     if (!operand.bitwise || (!is_between && !operand.joins_truth)) return;
     const char *symbol = operand.bitwise->token.place;

@@ -11,8 +11,6 @@ struct spelling {
     const struct term *selecting; /* an `and` or `or` of numbers, of which Python gives one */
 };
 
-bool is_bitwise(enum arithmetic how);
-
 /* For an operand of a comparison or of `not`; is_between if it has a comparison on each side. */
 void check_compared(struct text *text, struct spelling operand, bool is_between);
 

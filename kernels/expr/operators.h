@@ -21,6 +21,10 @@ enum arithmetic {
     SHIFT_RIGHT,
 };
 
+static inline bool is_bitwise(enum arithmetic how) {
+    return how == BIT_AND || how == BIT_OR || how == BIT_XOR;
+}
+
 /* What says of b and a what the comparison says of a and b. */
 static inline uniqd_comparison mirrored(uniqd_comparison comparison) {
     static const uniqd_comparison mirrors[] = {

@@ -162,6 +162,7 @@ def test_dates_in_records_tables_and_named_arrays(daemon):
     [
         ("x.n >= 2024-12-31", "must be compared with datetimes"),
         ("x.day * 2 > 2024-12-31", "must be compared with datetimes"),
+        ("x.day > 2024-01-01 & x.day < 2025-01-01", "bracket each test"),
         ("x.day > 2024-02-30", "no date"),
         ("x.day > 31-12-2024", "no date"),
         ("x.day > 'soon'", "no date"),

@@ -166,6 +166,10 @@ static struct item calculated(struct binder *binder, const struct term *term, st
     const enum arithmetic how = term->detail;
     if (how == SUBTRACT && holds_dates(a) && b.date) return since_date(binder, a, b.date);
     if (how == SUBTRACT && holds_dates(b) && a.date) return since_date(binder, b, a.date);
+    if (is_bitwise(how) && (a.date || b.date))
+        text_fail(&binder->text, term->token.place,
+                  "this binds tighter than a comparison; bracket each test, as in "
+                  "(x >= 2024-01-01) & (x < 2025-01-01)");
     if (how != ADD && how != SUBTRACT && how != MINIMUM && how != MAXIMUM) a.timed = b.timed = NULL;
     use_together(binder, term, a, b);
     return (struct item){.timed = a.timed ? a.timed : b.timed};
