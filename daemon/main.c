@@ -4,11 +4,18 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "daemon/check.h"
 #include "daemon/log.h"
-#include "daemon/remote.h"
 #include "daemon/server.h"
 
-enum { EXIT_USAGE = 2 };
+/* The units do not start the daemon again after this status. */
+enum { EXIT_BAD_SETTINGS = 2 };
+
+static int refuse_settings(uniqd_status status, const uniqd_error *error) {
+    log_flush();
+    log_error("%s", error->message);
+    return status == UNIQD_E_NOMEM ? EXIT_FAILURE : EXIT_BAD_SETTINGS;
+}
 
 /* Each local connection takes two descriptors, and the usual soft limit is 1024. */
 static void raise_descriptor_limit(void) {
@@ -32,7 +39,11 @@ static int serve(struct options *options) {
     /* A kernel that CUDA failed to load at its first use, on a full card, would stay unusable. */
     setenv("CUDA_MODULE_LOADING", "EAGER", true);
     uniqd_error error;
-    const uniqd_status status = server_run(options, &error);
+    struct tokens tokens;
+    struct tls_context *tls;
+    uniqd_status status = check_start(options, &tokens, &tls, &error);
+    if (status != UNIQD_OK) return refuse_settings(status, &error);
+    status = server_run(options, tokens, tls, &error);
     log_flush();
     if (status == UNIQD_OK) return EXIT_SUCCESS;
     log_error("exiting: %s", error.message);
@@ -52,15 +63,12 @@ static int list_gpus(void) {
     return EXIT_SUCCESS;
 }
 
-static int check_config(const struct options *options) {
-    struct tls_context *tls;
+static int check(const struct options *options) {
     uniqd_error error;
-    if (remote_load(options, &tls, &error) != UNIQD_OK) {
-        log_error("%s", error.message);
-        return EXIT_USAGE;
-    }
-    tls_context_free(tls);
-    printf("%s is valid\n", options->config);
+    const uniqd_status status = check_config(options, &error);
+    if (status != UNIQD_OK) return refuse_settings(status, &error);
+    if (*options->config) printf("%s is valid\n", options->config);
+    else puts("there is no configuration file, so the defaults apply");
     return EXIT_SUCCESS;
 }
 
@@ -68,7 +76,7 @@ static int act(struct options *options) {
     switch (options->action) {
     case ACTION_SERVE: return serve(options);
     case ACTION_LIST_GPUS: return list_gpus();
-    case ACTION_CHECK_CONFIG: return check_config(options);
+    case ACTION_CHECK_CONFIG: return check(options);
     case ACTION_VERSION: puts("uniqd " UNIQD_VERSION); break;
     case ACTION_HELP: options_print_help();
     }
@@ -78,11 +86,9 @@ static int act(struct options *options) {
 int main(int argc, char **argv) {
     struct options options;
     uniqd_error error;
-    if (options_load(argv, &options, &error) != UNIQD_OK) {
-        log_error("%s", error.message);
-        return EXIT_USAGE;
-    }
-    const int status = act(&options);
+    const uniqd_status status = options_load(argv, &options, &error);
+    if (status != UNIQD_OK) return refuse_settings(status, &error);
+    const int exit_status = act(&options);
     options_free(&options);
-    return status;
+    return exit_status;
 }

@@ -1,9 +1,11 @@
 #include "daemon/manager.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "daemon/job.h"
 #include "daemon/log.h"
@@ -13,7 +15,8 @@ enum {
     FEEDS_PER_PERIOD = 4,
     COMPILE_PATIENCE_US = 600 * 1000 * 1000,
     SLOWEST_SORT_BYTES_PER_US = 50, /* far below any card's speed */
-    CLEAN_UP_SECONDS = 30,
+    CLEAN_UP_SECONDS = 20,
+    EXIT_SECONDS = 10,
 };
 
 bool manager_is_listening(void) { return getenv("NOTIFY_SOCKET"); }
@@ -69,6 +72,15 @@ static struct numbers gpus_in(struct devices *devices, bool serving) {
     return list;
 }
 
+static const char *trouble_of(const struct server *server) {
+    if (server->reload.has_failed) return "; the last reload failed, see the log";
+    if (server->listeners.missing) return "; not listening on every address, see the log";
+    if (!server->catalog.store) return "; no named arrays, see the log";
+    if (server->options->bad_lines || server->tokens.bad_lines)
+        return "; the settings or tokens have bad lines, see the log";
+    return "";
+}
+
 /* Gives whether it has changed. */
 static bool update_status(struct server *server) {
     const struct numbers serving = gpus_in(&server->devices, true);
@@ -77,8 +89,7 @@ static bool update_status(struct server *server) {
     snprintf(status, sizeof status, "Serving from the CPU%s%s%s%s%s",
              *serving.text ? " and GPU " : "; no GPU: ",
              *serving.text ? serving.text : server->devices.no_gpu_reason.message,
-             *leaving.text ? "; giving up GPU " : "", leaving.text,
-             server->reload.has_failed ? "; the last reload failed, see the log" : "");
+             *leaving.text ? "; giving up GPU " : "", leaving.text, trouble_of(server));
     if (strcmp(status, server->manager.status) == 0) return false;
     memcpy(server->manager.status, status, sizeof status);
     return true;
@@ -101,5 +112,18 @@ void manager_tell_reloading(void) {
 
 void manager_tell_stopping(const struct server *server) {
     sd_notifyf(false, "STOPPING=1\nSTATUS=Stopping\nEXTEND_TIMEOUT_USEC=%u000000",
-               server->options->drain_seconds + CLEAN_UP_SECONDS);
+               server->options->drain_seconds + CLEAN_UP_SECONDS + EXIT_SECONDS);
+}
+
+static void on_stop_overdue(int number) {
+    static const char line[] = "uniqd: exiting: the clean-up is stuck\n";
+    const ssize_t ignored = write(STDERR_FILENO, line, sizeof line - 1);
+    (void)ignored;
+    _exit(EXIT_FAILURE);
+}
+
+void manager_limit_stop(const struct server *server) {
+    const unsigned drain_seconds = server->scheduler.stopping ? 0 : server->options->drain_seconds;
+    signal(SIGALRM, on_stop_overdue);
+    alarm(drain_seconds + CLEAN_UP_SECONDS);
 }

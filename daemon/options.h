@@ -7,6 +7,9 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/gpu.h"
 
+#define SYSTEM_CONFIG "/etc/uniqd/uniqd.conf"
+#define SERVICE_USER "uniqd"
+
 enum { MAX_EXTRA_ENDPOINTS = 8, MAX_URL_BYTES = 512 };
 
 struct urls {
@@ -37,7 +40,11 @@ struct options {
     struct limits limits;
     struct policy policy;
 
+    uint64_t memory_bytes; /* the machine's, or what the control group allows */
+    unsigned bad_lines;    /* of the file, which were passed over */
+
     enum action action;
+    bool is_system;        /* for uniqd.service */
     char config[PATH_MAX]; /* the file that was read, if any */
     char **argv;           /* for a reload */
 };
@@ -45,5 +52,6 @@ struct options {
 /* It can block, and serves one thread at a time. On success, end *out with options_free(). */
 uniqd_status options_load(char **argv, struct options *out, uniqd_error *err);
 void options_free(struct options *options);
+void options_set_default_folders(struct options *options);
 
 void options_print_help(void);

@@ -30,9 +30,9 @@ static uniqd_status allow(struct policy *policy, uid_t uid, uniqd_error *err) {
 
 uniqd_status policy_allow_user(struct policy *policy, const char *name, uniqd_error *err) {
     uid_t uid;
-    if (!find_user(name, &uid))
-        return error_set(err, UNIQD_E_INVALID, "names %s, who is no user", quote(name).text);
     policy->is_closed = true;
+    if (!find_user(name, &uid))
+        return error_set(err, UNIQD_E_NOT_FOUND, "names %s, who is no user", quote(name).text);
     return allow(policy, uid, err);
 }
 
@@ -40,9 +40,9 @@ uniqd_status policy_allow_group(struct policy *policy, const char *name, uniqd_e
     gid_t gid;
     const struct group *group = getgrnam(name);
     if (!group && parse_id(name, &gid)) group = getgrgid(gid);
-    if (!group)
-        return error_set(err, UNIQD_E_INVALID, "names %s, which is no group", quote(name).text);
     policy->is_closed = true;
+    if (!group)
+        return error_set(err, UNIQD_E_NOT_FOUND, "names %s, which is no group", quote(name).text);
     uid_t uid;
     for (char **member = group->gr_mem; *member; member++)
         if (find_user(*member, &uid)) TRY(allow(policy, uid, err));
@@ -60,11 +60,8 @@ uniqd_status policy_set_quota(struct policy *policy, const char *user, const cha
                               const char *value, uniqd_error *err) {
     uid_t uid;
     if (!find_user(user, &uid))
-        return error_set(err, UNIQD_E_INVALID, "the heading names %s, who is no user",
+        return error_set(err, UNIQD_E_NOT_FOUND, "the heading names %s, who is no user",
                          quote(user).text);
-    if (!after_prefix(quota, "user_"))
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s belongs under [limits]; a user's own quotas start with user_", quota);
     struct own_quotas *own = policy_quotas_of(policy, uid);
     if (!own) {
         own = reallocarray(policy->quotas, policy->quota_count + 1, sizeof *own);
@@ -73,7 +70,12 @@ uniqd_status policy_set_quota(struct policy *policy, const char *user, const cha
         own += policy->quota_count++;
         *own = (struct own_quotas){.uid = uid};
     }
-    TRY(limits_set(&own->limits, quota, value, err));
+    uniqd_error cause;
+    if (limits_set(&own->limits, quota, value, &cause) != UNIQD_OK) {
+        own->has_bad_line = true;
+        return error_set(err, UNIQD_E_INVALID, "%s; with this line, uid %u is not served",
+                         cause.message, uid);
+    }
     own->is_set[limit_called(quota)] = true;
     return UNIQD_OK;
 }
@@ -84,8 +86,17 @@ void policy_free(struct policy *policy) {
     *policy = (struct policy){0};
 }
 
+bool policy_has_bad_quota(const struct policy *policy) {
+    for (size_t i = 0; i < policy->quota_count; i++)
+        if (policy->quotas[i].has_bad_line) return true;
+    return false;
+}
+
 bool policy_allows(const struct policy *policy, uid_t uid) {
-    if (!policy->is_closed || uid == 0 || uid == getuid()) return true;
+    if (uid == 0 || uid == getuid()) return true;
+    const struct own_quotas *own = policy_quotas_of(policy, uid);
+    if (own && own->has_bad_line) return false;
+    if (!policy->is_closed) return true;
     for (size_t i = 0; i < policy->allowed_count; i++)
         if (policy->allowed[i] == uid) return true;
     return false;

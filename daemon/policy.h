@@ -10,6 +10,7 @@
 
 struct own_quotas {
     uid_t uid;
+    bool has_bad_line; /* which bars the user, whose quota was perhaps meant to be lower */
     bool is_set[LIMIT_COUNT];
     struct limits limits;
 };
@@ -23,7 +24,8 @@ struct policy {
     size_t quota_count;
 };
 
-/* Each takes a name or a number. */
+/* Each takes a name or a number. For an unknown one the status is UNIQD_E_NOT_FOUND; the policy is
+ * then still fit to use, and no more open than was meant. */
 bool find_user(const char *name, uid_t *out);
 uniqd_status policy_allow_user(struct policy *policy, const char *name, uniqd_error *err);
 uniqd_status policy_allow_group(struct policy *policy, const char *name, uniqd_error *err);
@@ -31,6 +33,7 @@ uniqd_status policy_set_quota(struct policy *policy, const char *user, const cha
                               const char *value, uniqd_error *err);
 void policy_free(struct policy *policy);
 
+bool policy_has_bad_quota(const struct policy *policy);
 bool policy_allows(const struct policy *policy, uid_t uid);
 /* NULL for a user with none. */
 struct own_quotas *policy_quotas_of(const struct policy *policy, uid_t uid);

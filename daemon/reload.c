@@ -6,16 +6,21 @@
 #include "daemon/remote.h"
 #include "daemon/server.h"
 #include "daemon/settings.h"
+#include "proto/error.h"
 
 /* The loop changes neither the options nor the tokens meanwhile. */
 static void read_files(uv_work_t *work) {
     struct server *server = CONTAINER_OF(work, struct server, reload.work);
     struct reload *reload = &server->reload;
     reload->status = options_load(server->options->argv, &reload->options, &reload->error);
-    if (reload->status == UNIQD_OK && server->tokens.is_loaded)
-        reload->status = tokens_load(&reload->tokens, server->options->state_dir, &reload->error);
+    /* A start has no old quota to keep, and so must bar that user. */
+    if (reload->status == UNIQD_OK && policy_has_bad_quota(&reload->options.policy))
+        reload->status = error_set(&reload->error, UNIQD_E_INVALID, "a user's quota has a mistake");
     if (reload->status == UNIQD_OK && server->tls)
         reload->status = remote_load(server->options, &reload->tls, &reload->error);
+    if (remote_needs_tokens(server->options))
+        reload->tokens_status =
+            tokens_load(&reload->tokens, server->options->state_dir, &reload->tokens_error);
 }
 
 static void hang_up_on_barred_users(struct server *server) {
@@ -27,21 +32,30 @@ static void hang_up_on_barred_users(struct server *server) {
     }
 }
 
-/* Leaves the old options and tokens in the reload. */
-static void apply(struct server *server) {
+/* Leaves the old ones in the reload. */
+static void apply_tokens(struct server *server) {
+    struct reload *reload = &server->reload;
+    const struct tokens old_tokens = server->tokens;
+    server->tokens = reload->tokens;
+    reload->tokens = old_tokens;
+    if (reload->tokens_status != UNIQD_OK)
+        log_error("no token works until the next reload: %s", reload->tokens_error.message);
+}
+
+/* Leaves the old policy in the reload. */
+static void apply_settings(struct server *server) {
     struct reload *reload = &server->reload;
     const struct policy old_policy = server->options->policy;
-    const struct tokens old_tokens = server->tokens;
     settings_reload(server->options, &reload->options);
-    server->tokens = reload->tokens;
+    server->options->bad_lines = reload->options.bad_lines;
     reload->options.policy = old_policy;
-    reload->tokens = old_tokens;
     tls_context_free(server->tls);
     server->tls = reload->tls;
     reload->tls = NULL;
 
     users_apply(&server->users, &reload->options.limits, &server->options->policy);
-    hang_up_on_barred_users(server);
+    uint64_t *wholes = server->users.ledger.wholes;
+    wholes[ACCOUNT_PINNED] = wholes[ACCOUNT_HOST] = reload->options.memory_bytes;
     devices_note_limits(&server->devices);
     uv_timer_stop(&server->idle_timer);
     idle_watch(server);
@@ -54,9 +68,12 @@ static void after_reading(uv_work_t *work, int status) {
     struct reload *reload = &server->reload;
     if (reload->status == UNIQD_OK)
         reload->status = fleet_check(&server->fleet, &reload->options.gpus, &reload->error);
-    reload->has_failed = reload->status != UNIQD_OK;
-    if (reload->has_failed) log_error("keeping the old settings: %s", reload->error.message);
-    else if (!server->scheduler.stopping) apply(server);
+    reload->has_failed = reload->status != UNIQD_OK || reload->tokens_status != UNIQD_OK;
+    apply_tokens(server);
+    if (reload->status != UNIQD_OK)
+        log_error("keeping the old settings: %s", reload->error.message);
+    else if (!server->scheduler.stopping) apply_settings(server);
+    hang_up_on_barred_users(server);
     options_free(&reload->options);
     tokens_free(&reload->tokens);
     tls_context_free(reload->tls);

@@ -1,4 +1,8 @@
-/* Reading the settings, tokens and certificate again while serving. All of them change, or none. */
+/* Reading the settings, tokens and certificate again while serving.
+ *
+ * The settings and the certificate change together or not at all. The tokens always change, so that
+ * no mistake elsewhere keeps a revoked one working.
+ */
 #pragma once
 
 #include <uv.h>
@@ -16,8 +20,8 @@ struct reload {
     struct options options;
     struct tokens tokens;
     struct tls_context *tls;
-    uniqd_status status;
-    uniqd_error error;
+    uniqd_status status, tokens_status;
+    uniqd_error error, tokens_error;
 };
 
 void reload_start(struct server *server);

@@ -9,8 +9,8 @@
 #include "daemon/idle.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
-#include "daemon/remote.h"
 #include "proto/error.h"
+#include "proto/net/tls.h"
 #include "proto/packet.h"
 
 /* Each open file is mapped too, and Linux's default allows a process no more mappings. */
@@ -28,6 +28,7 @@ static void on_signal(uv_signal_t *signal, int number) {
         return;
     }
     manager_tell_stopping(server);
+    manager_limit_stop(server);
     const uint64_t drain_ms = server->options->drain_seconds * UINT64_C(1000);
     if (number == SIGINT || server->scheduler.stopping || !drain_ms) {
         scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, strsignal(number));
@@ -45,20 +46,6 @@ static void catch_signal(struct server *server, uv_signal_t *signal, int number)
     uv_signal_start(signal, on_signal, number);
 }
 
-static uniqd_status listen_on(struct server *server, const char *url, const char *state_dir,
-                              uniqd_error *err) {
-    struct endpoint **endpoint = &server->endpoints[server->endpoint_count++];
-    const char *local_path = after_prefix(url, "unix://");
-    if (local_path) return local_endpoint_open(server, local_path, endpoint, err);
-    if (after_prefix(url, "ipc://")) return ipc_endpoint_open(server, url, endpoint, err);
-    if (!url_is_tcp(url))
-        return error_set(err, UNIQD_E_INVALID,
-                         "--listen takes tls+tcp://, tcp://, ipc:// or unix://, not %s", url);
-    /* Nothing is read from it before the loop runs, by when the tokens are loaded. */
-    TRY(tcp_endpoint_open(server, url, endpoint, err));
-    return server->tokens.is_loaded ? UNIQD_OK : tokens_load(&server->tokens, state_dir, err);
-}
-
 static uniqd_status open_endpoints(struct server *server, const struct options *options,
                                    uniqd_error *err) {
     /* The folder decides who may connect, and only a daemon that root starts is everyone's. */
@@ -67,23 +54,20 @@ static uniqd_status open_endpoints(struct server *server, const struct options *
     if (!realpath(options->runtime_dir, dir))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot use %s", options->runtime_dir);
     snprintf(url, sizeof url, "ipc://%s/" IPC_SOCKET_NAME, dir);
-    TRY(listen_on(server, url, options->state_dir, err));
-    for (unsigned i = 0; i < options->listen.count; i++)
-        TRY(listen_on(server, options->listen.all[i], options->state_dir, err));
-    if (*options->metrics_listen)
-        TRY(metrics_http_open(server, options->metrics_listen,
-                              &server->endpoints[server->endpoint_count++], err));
+    TRY(listener_open(server, url, err));
+    TRY(listeners_open(server, err));
     /* Last, so that whoever finds this socket finds them all. */
     snprintf(server->local_socket, sizeof server->local_socket, "%s/" LOCAL_SOCKET_NAME, dir);
     snprintf(url, sizeof url, "unix://%s", server->local_socket);
-    return listen_on(server, url, options->state_dir, err);
+    return listener_open(server, url, err);
 }
 
 static uniqd_status open_other_inherited(struct server *server, uniqd_error *err) {
     while (server->activation.count) {
         const struct sockaddr_un address = server->activation.sockets[0].address;
-        TRY(local_endpoint_open(server, address.sun_path,
-                                &server->endpoints[server->endpoint_count++], err));
+        char url[sizeof "unix://" + sizeof address.sun_path];
+        snprintf(url, sizeof url, "unix://%s", address.sun_path);
+        TRY(listener_open(server, url, err));
     }
     return UNIQD_OK;
 }
@@ -95,7 +79,6 @@ static uniqd_status server_open(struct server *server, const struct options *opt
     catch_signal(server, &server->hang_up, SIGHUP);
     uv_timer_init(&server->loop, &server->drain_timer);
     uv_unref((uv_handle_t *)&server->drain_timer);
-    TRY(remote_load(options, &server->tls, err));
     TRY(activation_open(&server->activation, err));
     users_init(&server->users, &server->loop);
     users_apply(&server->users, &options->limits, &options->policy);
@@ -107,7 +90,7 @@ static uniqd_status server_open(struct server *server, const struct options *opt
     /* A service must come up without its card; a person would rather hear of a mistake. */
     TRY(fleet_open(server, !manager_is_listening(), err));
     server->buffers.loop = &server->loop;
-    ledger->wholes[ACCOUNT_PINNED] = ledger->wholes[ACCOUNT_HOST];
+    ledger->wholes[ACCOUNT_PINNED] = ledger->wholes[ACCOUNT_HOST] = options->memory_bytes;
     ledger->wholes[ACCOUNT_FILES] = (uint64_t)MIN(getdtablesize(), MAX_MAPPINGS);
     TRY(open_endpoints(server, options, err));
     TRY(open_other_inherited(server, err));
@@ -122,7 +105,7 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 static void server_close(struct server *server) {
     server->scheduler.stopping = true;
     for (unsigned i = server->endpoint_count; i-- > 0;)
-        if (server->endpoints[i]) server->endpoints[i]->close(server->endpoints[i]);
+        server->endpoints[i]->close(server->endpoints[i]);
     scheduler_close(&server->scheduler);
     fleet_stop(&server->fleet);
     /* Connections end and workers free their buffers, for which the devices must still be open. */
@@ -144,8 +127,10 @@ static void server_close(struct server *server) {
     uv_loop_close(&server->loop);
 }
 
-uniqd_status server_run(struct options *options, uniqd_error *err) {
-    struct server server = {.started_us = now_us(), .options = options};
+uniqd_status server_run(struct options *options, struct tokens tokens, struct tls_context *tls,
+                        uniqd_error *err) {
+    struct server server = {
+        .started_us = now_us(), .options = options, .tokens = tokens, .tls = tls};
     const int failure = uv_loop_init(&server.loop);
     if (failure) return error_set(err, UNIQD_E_SYSTEM, "no event loop: %s", uv_strerror(failure));
     uniqd_status status = server_open(&server, options, err);

@@ -6,6 +6,7 @@
 #include "daemon/endpoint.h"
 #include "daemon/fleet.h"
 #include "daemon/handle.h"
+#include "daemon/listeners.h"
 #include "daemon/manager.h"
 #include "daemon/metrics.h"
 #include "daemon/reload.h"
@@ -22,8 +23,9 @@ struct server {
     struct reload reload;
     struct manager manager;
     struct activation activation;
+    struct listeners listeners;
 
-    struct endpoint *endpoints[MAX_EXTRA_ENDPOINTS + MAX_INHERITED_SOCKETS + 3];
+    struct endpoint *endpoints[MAX_ADDED_ADDRESSES + MAX_INHERITED_SOCKETS + 2];
     unsigned endpoint_count;
     LIST_HEAD(, connection) connections;
     uint64_t connection_count;
@@ -43,5 +45,6 @@ struct server {
 };
 
 /* Serves until a signal (UNIQD_OK) or a GPU fault, and leaves nothing behind. A reload changes the
- * options. */
-uniqd_status server_run(struct options *options, uniqd_error *err);
+ * options. It takes over the tokens and the TLS context. */
+uniqd_status server_run(struct options *options, struct tokens tokens, struct tls_context *tls,
+                        uniqd_error *err);

@@ -79,21 +79,24 @@ static uniqd_status parse_url(const char *text, void *field, size_t size, uniqd_
     return parse_text(text, urls->all[urls->count++], sizeof *urls->all, err);
 }
 
-/* Words are set apart by commas or blanks. */
+/* Words are set apart by commas or blanks. An unknown name does not hide those after it. */
 static uniqd_status parse_list(const char *text, void *field,
                                uniqd_status (*add)(void *, const char *, uniqd_error *),
                                uniqd_error *err) {
     static const char separators[] = ", \t";
     text += strspn(text, separators);
     if (!*text) return error_set(err, UNIQD_E_INVALID, "is empty");
+    uniqd_status unknown = UNIQD_OK;
     while (*text) {
         char word[LOGIN_NAME_MAX];
         const size_t length = strcspn(text, separators);
         snprintf(word, sizeof word, "%.*s", (int)length, text);
-        TRY(add(field, word, err));
+        const uniqd_status status = add(field, word, err);
+        if (status == UNIQD_E_NOT_FOUND) unknown = status;
+        else TRY(status);
         text += length + strspn(text + length, separators);
     }
-    return UNIQD_OK;
+    return unknown;
 }
 
 static uniqd_status add_gpu(void *field, const char *name, uniqd_error *err) {
@@ -133,9 +136,10 @@ static uniqd_status parse_groups(const char *text, void *field, size_t size, uni
 
 const struct setting settings[] = {
     {"daemon", "runtime_dir", "DIR", FIELD(runtime_dir), parse_text, NULL, SETTING_IS_PATH,
-     "holds the sockets (default: $XDG_RUNTIME_DIR/uniqd, or /run/uniqd for root)"},
+     "holds the sockets (default: $XDG_RUNTIME_DIR/uniqd, or /run/uniqd for the system)"},
     {"daemon", "state_dir", "DIR", FIELD(state_dir), parse_text, NULL, SETTING_IS_PATH,
-     "holds named arrays and tokens (default: ~/.local/state/uniqd, or /var/lib/uniqd for root)"},
+     "holds named arrays and tokens (default: ~/.local/state/uniqd, or the system's "
+     "/var/lib/uniqd)"},
     {"daemon", "listen", "URL", FIELD(listen), parse_url, NULL, 0,
      "also tls+tcp://HOST:PORT, tcp://127.0.0.1:PORT, ipc://PATH or unix://PATH; may be repeated"},
     {"daemon", "tls_certificate", "FILE", FIELD(tls_certificate), parse_text, NULL, SETTING_IS_PATH,
@@ -149,7 +153,7 @@ const struct setting settings[] = {
     {"daemon", "gpus", "LIST", FIELD(gpus), parse_gpus, "all", SETTING_RELOADS,
      "all, none, or nvidia-smi's numbers or UUIDs: 0,1"},
     {"daemon", "cpu_threads", "N", FIELD(cpu.threads), parse_threads, NULL, 0,
-     "threads for jobs on the CPU (default: one for each core)"},
+     "threads for jobs on the CPU (default: one for each core that the daemon may use)"},
     {"daemon", "cpu_isa", "NAME", FIELD(cpu.isa), parse_isa, NULL, 0,
      "portable, avx2 or avx512 (default: the best at hand)"},
     {"daemon", "slice_bytes", "N", FIELD(slice_bytes), parse_slice, NULL, 0,
@@ -163,6 +167,18 @@ const struct setting settings[] = {
     {0},
 };
 static_assert(COUNT_OF(settings) <= MAX_SETTINGS, "raise MAX_SETTINGS");
+
+const struct own_option own_options[] = {
+    {"--config FILE",
+     "the configuration file (default: ~/.config/uniqd/uniqd.conf, or " SYSTEM_CONFIG
+     " for the system; with --runtime-dir, none)"},
+    {"--system", "be the system's daemon, with its file and folders, as one that root starts is"},
+    {"--limit NAME=VALUE", "a number, a size such as 4G, or a percentage; may be repeated"},
+    {"--check-config", "check the settings and the files that they name, and exit"},
+    {"--list-gpus", "print the GPUs that CUDA finds, and exit"},
+    {"--help, --version", "print that, and exit"},
+    {0},
+};
 
 const struct setting *setting_called(const char *key) {
     for (const struct setting *setting = settings; setting->key; setting++)

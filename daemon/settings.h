@@ -1,4 +1,5 @@
-/* The one table of settings, from which the file's keys, the command line and --help all come. */
+/* The one table of settings, from which the file's keys, the command line, --help and the man
+ * page all come. */
 #pragma once
 
 #include "daemon/options.h"
@@ -24,6 +25,16 @@ enum { MAX_SETTINGS = 32 };
 
 /* Ends with a row that has no key. */
 extern const struct setting settings[];
+
+/* The options that are no setting, for the help and the man page. Ends as the settings do. */
+extern const struct own_option { const char *usage, *help; } own_options[];
+
+#define DAEMON_PURPOSE                                                                             \
+    "Runs unique, count and equal jobs for many processes, on the GPU when there is one."
+#define SETTINGS_OVERRIDE                                                                          \
+    "Each key of the file is also an option, which overrides it: cpu_threads, --cpu-threads."
+#define LIMITS_INTRODUCTION                                                                        \
+    "The limits and their defaults. A user's percentage is of the limit before it."
 
 /* NULL if there is none. */
 const struct setting *setting_called(const char *key);

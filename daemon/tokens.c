@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/lines.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "daemon/policy.h"
@@ -21,74 +22,76 @@
 enum { MIN_TOKEN_LENGTH = 16, MAX_TOKEN_LENGTH = 128 };
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* The holder of a token that must not work, whatever another line says. */
+#define NOBODY ((uid_t)-1)
 
 struct token {
     uid_t uid;
     char text[MAX_TOKEN_LENGTH + 1]; /* padded with zeros */
 };
 
-bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) {
+static struct token *find(const struct tokens *tokens, const char *text) {
     struct token given = {0};
     const size_t length = strlen(text);
-    if (length > MAX_TOKEN_LENGTH) return false;
+    if (length > MAX_TOKEN_LENGTH) return NULL;
     memcpy(given.text, text, length + 1);
     for (size_t entry = 0; entry < tokens->count; entry++) {
-        const struct token *token = &tokens->entries[entry];
+        struct token *token = &tokens->entries[entry];
         unsigned char difference = 0;
         for (size_t i = 0; i < sizeof given.text; i++) difference |= given.text[i] ^ token->text[i];
-        if (difference) continue;
-        *out = token->uid;
-        return true;
+        if (!difference) return token;
     }
-    return false;
+    return NULL;
+}
+
+bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) {
+    const struct token *token = find(tokens, text);
+    if (!token || token->uid == NOBODY) return false;
+    *out = token->uid;
+    return true;
 }
 
 /* Gives what is wrong with the line, or NULL. It never quotes the line, which may hold a token. */
 static const char *add_line(struct tokens *tokens, char *line) {
-    /* Else a comment would hide every line after it. */
-    const char *ending = strchrnul(line, '\r');
-    if (ending[strspn(ending, BLANKS)]) return "lines must end in LF or CRLF, not in CR alone";
     char *rest;
     const char *user = strtok_r(line, BLANKS, &rest);
     if (!user || *user == '#') return NULL;
     const char *text = strtok_r(NULL, BLANKS, &rest);
     const char *extra = strtok_r(NULL, BLANKS, &rest);
-    if (!text || (extra && *extra != '#')) return "expected USER TOKEN, in UTF-8";
-    struct token token = {0};
-    uid_t holder;
+    if (!text || (extra && *extra != '#')) return "expected USER TOKEN";
     const size_t length = strlen(text);
-    if (!find_user(user, &token.uid)) return "the first word is no user's name or uid";
     if (length < MIN_TOKEN_LENGTH || length > MAX_TOKEN_LENGTH)
         return "a token has 16 to 128 characters";
-    if (tokens_identify(tokens, text, &holder) && holder != token.uid)
-        return "another user has the same token";
+    struct token token = {0};
+    if (!find_user(user, &token.uid)) token.uid = NOBODY;
     memcpy(token.text, text, length + 1);
 
-    struct token *grown = reallocarray(tokens->entries, tokens->count + 1, sizeof token);
-    if (!grown) return "out of memory";
-    grown[tokens->count++] = token;
-    tokens->entries = grown;
-    return NULL;
+    struct token *same = find(tokens, text);
+    if (same && same->uid != token.uid) {
+        same->uid = NOBODY;
+        return "another user has the same token, so it works for neither";
+    }
+    if (!same) {
+        struct token *grown = reallocarray(tokens->entries, tokens->count + 1, sizeof token);
+        if (!grown) return "out of memory";
+        grown[tokens->count++] = token;
+        tokens->entries = grown;
+    }
+    return token.uid == NOBODY ? "the first word is no user's name or uid" : NULL;
 }
 
 static uniqd_status read_lines(struct tokens *tokens, FILE *file, const char *path,
                                uniqd_error *err) {
-    char *line = NULL;
-    size_t capacity = 0;
-    unsigned number = 0;
-    const char *problem = NULL;
-    while (!problem && getline(&line, &capacity, file) >= 0) {
-        char *unmarked = (char *)after_prefix(line, BYTE_ORDER_MARK);
-        number++;
-        problem = add_line(tokens, unmarked ? unmarked : line);
+    struct lines lines = {.file = file};
+    while (lines_next(&lines)) {
+        const char *problem = lines.problem ? lines.problem : add_line(tokens, lines.text);
+        if (!problem) continue;
+        log_error("%s, line %u: %s", path, lines.number, problem);
+        tokens->bad_lines++;
     }
-    free(line);
-    if (problem) return error_set(err, UNIQD_E_INVALID, "%s, line %u: %s", path, number, problem);
-    if (!feof(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read %s", path);
+    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read %s", path);
     /* No error, or a reload could not revoke the last one. */
     if (!tokens->count) log_warning("%s holds no token, so TCP serves nobody", path);
-    tokens->is_loaded = true;
     return UNIQD_OK;
 }
 
@@ -110,15 +113,31 @@ static uniqd_status create_if_missing(const char *path, uniqd_error *err) {
     return status;
 }
 
+struct tokens_path {
+    char text[PATH_MAX + sizeof "/tokens"];
+};
+
+static struct tokens_path path_in(const char *state_dir) {
+    struct tokens_path path;
+    snprintf(path.text, sizeof path.text, "%s/tokens", state_dir);
+    return path;
+}
+
+void tokens_create_if_missing(const char *state_dir) {
+    uniqd_error error;
+    if (make_dirs(state_dir, 0700, &error) != UNIQD_OK ||
+        create_if_missing(path_in(state_dir).text, &error) != UNIQD_OK)
+        log_error("TCP serves nobody: %s", error.message);
+}
+
 uniqd_status tokens_load(struct tokens *tokens, const char *state_dir, uniqd_error *err) {
-    char path[PATH_MAX + sizeof "/tokens"];
-    snprintf(path, sizeof path, "%s/tokens", state_dir);
-    TRY(make_dirs(state_dir, 0700, err));
-    TRY(create_if_missing(path, err));
+    const struct tokens_path path = path_in(state_dir);
+    if (access(path.text, F_OK) != 0 && errno == ENOENT) return UNIQD_OK;
     FILE *file;
-    TRY(secret_open(path, S_IRWXG | S_IRWXO, &file, err));
-    const uniqd_status status = read_lines(tokens, file, path, err);
+    TRY(secret_open(path.text, S_IRWXG | S_IRWXO, &file, err));
+    const uniqd_status status = read_lines(tokens, file, path.text, err);
     fclose(file);
+    if (status != UNIQD_OK) tokens_free(tokens);
     return status;
 }
 

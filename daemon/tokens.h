@@ -7,10 +7,13 @@
 struct tokens {
     struct token *entries;
     size_t count;
-    bool is_loaded;
+    unsigned bad_lines;
 };
 
-/* Reads STATE_DIR/tokens. With no such file, makes one with a token for the daemon's own user. */
+/* With a token for the daemon's own user. A failure is only logged. */
+void tokens_create_if_missing(const char *state_dir);
+/* Reads STATE_DIR/tokens into a zeroed struct. A bad line is logged and counted, and its token does
+ * not work. A missing file holds no token, and a failure leaves none. */
 uniqd_status tokens_load(struct tokens *tokens, const char *state_dir, uniqd_error *err);
 void tokens_free(struct tokens *tokens);
 

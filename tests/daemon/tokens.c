@@ -35,7 +35,7 @@ END_TEST
 static const struct {
     const char *name, *text;
     mode_t mode;
-    const char *refusal; /* NULL if SECRET must then work */
+    const char *complaint; /* NULL if SECRET must then work */
 } files[] = {
     {"a uid", "1234 " SECRET "\n", 0600, NULL},
     {"a name", "root " SECRET "\n", 0600, NULL},
@@ -57,16 +57,19 @@ static const struct {
     {"a uid that wraps", "4294967296 " SECRET "\n", 0600, "line 1"},
     {"a third word", "1234 " SECRET " extra\n", 0600, "line 1"},
     {"one token for two users", "1 " SECRET "\n2 " SECRET "\n", 0600, "line 2"},
+    {"an unknown user's token", "gone " SECRET "\n2 " SECRET "\n", 0600, "line 2"},
+    {"after a bad line", "gone " TEST_TOKEN "\n1234 " SECRET "\n", 0600, NULL},
 };
 
 static struct path tokens_path(const struct test_daemon *uniqd) {
     return path_join(uniqd->state_dir.text, "tokens");
 }
 
-static void expect_admitted(struct test_daemon *uniqd, const char *name, const char *token) {
+static void expect_hello(struct test_daemon *uniqd, const char *name, const char *token,
+                         uniqd_status status) {
     struct wire wire = wire_open(uniqd, TEST_TCP);
     wire.token = token;
-    EXPECT_ROW(name, ask_hello(&wire), UNIQD_OK, "");
+    EXPECT_ROW(name, ask_hello(&wire), status, "");
     wire_close(&wire);
 }
 
@@ -74,11 +77,14 @@ START_TEST(the_file_is_read_as_people_save_it) {
     struct test_daemon *uniqd = test_daemon_prepare((struct test_daemon_options){0});
     test_write_file(tokens_path(uniqd).text, files[_i].text, strlen(files[_i].text));
     ck_assert_int_eq(chmod(tokens_path(uniqd).text, files[_i].mode), 0);
-    if (files[_i].refusal) {
-        expect_refusal_to_start(uniqd, files[_i].refusal);
+    const char *complaint = files[_i].complaint;
+    if (files[_i].mode & (S_IRWXG | S_IRWXO)) {
+        expect_refusal_to_start(uniqd, complaint);
+        ck_assert_int_eq(uniqd->status, 2);
     } else {
         ck_assert_msg(test_daemon_launch(uniqd), "%s: refused", files[_i].name);
-        expect_admitted(uniqd, files[_i].name, SECRET);
+        expect_hello(uniqd, files[_i].name, SECRET, complaint ? UNIQD_E_DENIED : UNIQD_OK);
+        ck_assert(!complaint || test_daemon_logged(uniqd, complaint));
     }
     ck_assert_msg(!test_daemon_logged(uniqd, SECRET), "%s: the token is logged", files[_i].name);
     test_daemon_stop(uniqd);
@@ -97,9 +103,9 @@ START_TEST(a_missing_file_is_made_once_and_kept_private) {
     ck_assert_int_eq(sscanf(text, "%*s %128s", token), 1);
     free(text);
     ck_assert(!test_daemon_logged(uniqd, token));
-    expect_admitted(uniqd, "the new token", token);
+    expect_hello(uniqd, "the new token", token, UNIQD_OK);
     test_daemon_restart(uniqd);
-    expect_admitted(uniqd, "the same token after a restart", token);
+    expect_hello(uniqd, "the same token after a restart", token, UNIQD_OK);
     test_daemon_stop(uniqd);
 }
 END_TEST

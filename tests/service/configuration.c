@@ -1,6 +1,7 @@
 /* What --check-config makes of a file. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "daemon/limits.h"
@@ -60,6 +61,13 @@ static const struct {
     {"[access]\nallow_groups = no-such-group\n", "'no-such-group', which is no group"},
     {"[user no-such-user]\nuser_disk = 1G\n", "who is no user"},
     {"[user root]\ndisk = 1G\n", "start with user_"},
+    {"[daemon]\ngpus: none\n[limits];\n", "is valid"},
+    {"[user root]\nallow_users = 1\n", "belongs under [access]"},
+    {"[user 7]\nuser_disk = 1,5G\n", "uid 7 is not served"},
+    {"[daemon]\nlisten = ws://127.0.0.1:0\n", "not ws://"},
+    {"[daemon]\nlisten = unix://\n", "path is empty"},
+    {"[daemon]\nruntime_dir = /dev/null/run\n", "cannot write to /dev/null/run"},
+    {"[daemon]\nstate_dir = /dev/null/state\n", "cannot write to /dev/null/state"},
     {"[daemon]\ngpus = \x1b[2J\n", "'\\x1b[2J'"},
 };
 
@@ -75,6 +83,23 @@ START_TEST(what_is_no_short_text_is_refused) {
     for (size_t i = strlen(text); i < sizeof text; i++) text[i] = i % 2 ? '1' : ' ';
     expect_verdict(text, 8000, "is valid");
     expect_verdict(text, sizeof text, "line 2: the line is longer");
+}
+END_TEST
+
+START_TEST(the_tokens_are_checked_and_not_made) {
+    const struct path state = test_folder(), tokens = path_join(state.text, "tokens");
+    char config[PATH_MAX + 64];
+    const size_t size =
+        (size_t)snprintf(config, sizeof config,
+                         "[daemon]\nlisten = tcp://127.0.0.1:0\nstate_dir = %s\n", state.text);
+    expect_verdict(config, size, "is valid");
+    ck_assert_int_ne(access(tokens.text, F_OK), 0);
+    static const char text[] = "no-such-user " TEST_TOKEN "\n";
+    test_write_file(tokens.text, text, strlen(text));
+    ck_assert_int_eq(chmod(tokens.text, 0600), 0);
+    expect_verdict(config, size, "tokens, line 1");
+    ck_assert_int_eq(chmod(tokens.text, 0644), 0);
+    expect_verdict(config, size, "open to other users");
 }
 END_TEST
 
@@ -97,5 +122,6 @@ END_TEST
 void add_configuration_tests(TCase *tcase) {
     test_add_rows(tcase, a_file_is_accepted_or_its_mistake_named, files);
     tcase_add_test(tcase, what_is_no_short_text_is_refused);
+    tcase_add_test(tcase, the_tokens_are_checked_and_not_made);
     tcase_add_test(tcase, the_sample_is_valid_and_shows_each_default);
 }

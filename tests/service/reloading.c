@@ -1,6 +1,7 @@
 /* Limits, quotas, access and tokens, as the file sets them and a reload changes them. */
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "tests/service/supervisor.h"
 
@@ -88,20 +89,70 @@ START_TEST(a_group_lets_its_members_in) {
 }
 END_TEST
 
-START_TEST(tokens_are_revoked_and_issued) {
-    START_SUPERVISED("", 0);
+/* A connection that is new, since a reload may close the old. */
+static uniqd_status hello_as_other_user(void) {
     struct wire other = open_as_other_user();
-    write_tokens("54321 short\n");
-    EXPECT_WORDS(reload(""), "reload failed");
-    EXPECT_OK(ask_hello(&other));
-    write_tokens("54321 a-token-that-is-new\n");
-    reload("");
-    EXPECT(ask_hello(&other), UNIQD_E_DENIED, "token");
+    const uniqd_status status = ask_hello(&other).status;
     wire_close(&other);
-    other = open_as_other_user();
-    other.token = "a-token-that-is-new";
-    EXPECT_OK(ask_hello(&other));
-    close_card(&other);
+    return status;
+}
+
+static const struct {
+    const char *config;
+    uniqd_status other_user;
+} bad_lines[] = {
+    {"[access]\nallow_users = no-such-user\n", UNIQD_E_DENIED},
+    {"[access]\nallow_groups = no-such-group\n", UNIQD_E_DENIED},
+    {"[access]\nallow_users = no-such-user, 54321\n", UNIQD_OK},
+    {"[user no-such-user]\nuser_disk = 1G\n", UNIQD_OK},
+    {"[user 1]\nuser_disk = 1,5G\n", UNIQD_OK},
+    {"[user 54321]\nuser_disk = 1,5G\n", UNIQD_E_DENIED},
+    {"[user 54321]\nuser_dsik = 1G\n", UNIQD_E_DENIED},
+};
+
+START_TEST(a_bad_line_about_one_user_stops_nothing_and_lets_nobody_in) {
+    EXPECT_WORDS(START_SUPERVISED(bad_lines[_i].config, 0), "bad lines");
+    ck_assert(test_daemon_logged(scene, "line 2"));
+    ck_assert_int_eq(hello_as_other_user(), bad_lines[_i].other_user);
+    ck_assert_ptr_null(strstr(reload(""), "bad lines"));
+    test_daemon_stop(scene);
+}
+END_TEST
+
+START_TEST(a_deleted_user_blocks_no_reload_and_a_bad_quota_bars_nobody) {
+    START_SUPERVISED("", 0);
+    EXPECT_WORDS(reload("[user 54321]\nuser_disk = 1,5G\n"), "reload failed");
+    ck_assert_int_eq(hello_as_other_user(), UNIQD_OK);
+    EXPECT_WORDS(reload("[access]\nallow_users = no-such-user\n"), "bad lines");
+    ck_assert_int_eq(hello_as_other_user(), UNIQD_E_DENIED);
+    test_daemon_stop(scene);
+}
+END_TEST
+
+static const struct {
+    const char *config, *tokens;
+    mode_t mode;
+    const char *status;
+} revocations[] = {
+    {"", "1 short\n", 0600, "bad lines"},
+    {"", "1 " TEST_TOKEN "\n", 0644, "reload failed"},
+    {"no settings", "1 " TEST_TOKEN "\n", 0600, "reload failed"},
+};
+
+START_TEST(no_mistake_keeps_a_revoked_token_working) {
+    START_SUPERVISED("", 0);
+    ck_assert_int_eq(hello_as_other_user(), UNIQD_OK);
+    const struct path tokens = path_join(scene->state_dir.text, "tokens");
+    write_tokens(revocations[_i].tokens);
+    ck_assert_int_eq(chmod(tokens.text, revocations[_i].mode), 0);
+    EXPECT_WORDS(reload(revocations[_i].config), revocations[_i].status);
+    ck_assert_int_eq(hello_as_other_user(), UNIQD_E_DENIED);
+
+    write_tokens("54321 " TEST_OTHER_TOKEN "\n");
+    ck_assert_int_eq(chmod(tokens.text, 0600), 0);
+    ck_assert_ptr_null(strstr(reload(""), "see the log"));
+    ck_assert_int_eq(hello_as_other_user(), UNIQD_OK);
+    test_daemon_stop(scene);
 }
 END_TEST
 
@@ -111,7 +162,7 @@ START_TEST(the_last_token_can_be_revoked) {
     EXPECT_OK(ask_hello(&other));
     write_tokens("# 54321 " TEST_OTHER_TOKEN "\n");
     reload("");
-    EXPECT(ask_hello(&other), UNIQD_E_DENIED, "token");
+    ck_assert_int_eq(hello_as_other_user(), UNIQD_E_DENIED);
     ck_assert(test_daemon_logged(scene, "holds no token"));
     wire_close(&other);
 
@@ -131,6 +182,8 @@ void add_reloading_tests(TCase *tcase) {
     tcase_add_test(tcase, a_named_user_has_quotas_of_its_own);
     tcase_add_test(tcase, a_barred_user_is_told_so_and_loses_what_it_held);
     tcase_add_test(tcase, a_group_lets_its_members_in);
-    tcase_add_test(tcase, tokens_are_revoked_and_issued);
+    test_add_rows(tcase, a_bad_line_about_one_user_stops_nothing_and_lets_nobody_in, bad_lines);
+    tcase_add_test(tcase, a_deleted_user_blocks_no_reload_and_a_bad_quota_bars_nobody);
+    test_add_rows(tcase, no_mistake_keeps_a_revoked_token_working, revocations);
     tcase_add_test(tcase, the_last_token_can_be_revoked);
 }

@@ -1,4 +1,5 @@
 /* Activation, the watchdog, and draining. */
+#include <arpa/inet.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +57,36 @@ START_TEST(a_daemon_started_by_hand_leaves_systemds_socket_alone) {
     expect_refusal_to_start(scene, "already listening");
     ck_assert_int_eq(access(address.sun_path, F_OK), 0);
     ck_assert_msg(accept(listener, NULL, NULL) < 0, "it would have started the service");
+    test_daemon_stop(scene);
+}
+END_TEST
+
+START_TEST(an_address_in_use_stops_nothing_and_is_taken_once_free) {
+    const int rival = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    ck_assert(rival >= 0 && bind(rival, (struct sockaddr *)&address, sizeof address) == 0 &&
+              listen(rival, 1) == 0 &&
+              getsockname(rival, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0);
+    char config[64];
+    snprintf(config, sizeof config, "[daemon]\n%s127.0.0.1:%u\n",
+             _i ? "metrics_listen = " : "listen = tcp://", ntohs(address.sin_port));
+    EXPECT_WORDS(START_SUPERVISED(config, .no_tcp = true), "not listening");
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    EXPECT_OK(ask_hello(&wire));
+    close(rival);
+    ck_assert_ptr_null(strstr(await_notice("STATUS="), "not listening"));
+    const int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    ck_assert(client >= 0 && connect(client, (struct sockaddr *)&address, sizeof address) == 0);
+    close(client);
+    close_card(&wire);
+}
+END_TEST
+
+START_TEST(a_worker_that_hangs_does_not_keep_it_from_stopping) {
+    START_SUPERVISED("", 0);
+    hang_a_reload();
+    ck_assert_int_eq(test_daemon_end(scene, SIGTERM), 1);
+    ck_assert(test_daemon_logged(scene, "stuck"));
     test_daemon_stop(scene);
 }
 END_TEST
@@ -136,6 +167,8 @@ END_TEST
 void add_supervised_tests(TCase *tcase) {
     tcase_add_test(tcase, the_first_client_starts_it_and_the_socket_outlives_it);
     tcase_add_test(tcase, a_daemon_started_by_hand_leaves_systemds_socket_alone);
+    tcase_add_loop_test(tcase, an_address_in_use_stops_nothing_and_is_taken_once_free, 0, 2);
+    tcase_add_test(tcase, a_worker_that_hangs_does_not_keep_it_from_stopping);
     tcase_add_test(tcase, the_watchdog_is_fed_while_idle_and_while_slices_end);
     tcase_add_test(tcase, a_hung_gpu_starves_the_watchdog);
     tcase_add_loop_test(tcase, a_long_compile_or_sort_does_not, 0, 2);

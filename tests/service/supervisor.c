@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "proto/packet.h"
 
@@ -57,6 +58,12 @@ const char *reload(const char *config) {
     kill(scene->pid, SIGHUP);
     EXPECT_WORDS(await_notice("RELOADING=1"), "MONOTONIC_USEC=");
     return await_notice("READY=1");
+}
+
+void hang_a_reload(void) {
+    ck_assert(unlink(config_path.text) == 0 && mkfifo(config_path.text, 0600) == 0);
+    kill(scene->pid, SIGHUP);
+    await_notice("RELOADING=1");
 }
 
 struct wire open_as_other_user(void) {

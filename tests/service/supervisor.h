@@ -17,6 +17,8 @@ const char *await_notice(const char *words);
 
 /* Replaces the file, sends SIGHUP, and gives the message that ends the reload. */
 const char *reload(const char *config);
+/* Starts a reload that never gets to read its file. */
+void hang_a_reload(void);
 
 /* On tcp, as TEST_OTHER_UID. */
 struct wire open_as_other_user(void);
@@ -29,6 +31,7 @@ uint64_t begin_job(struct wire *wire, uniqd_job job);
         ck_assert_msg(strstr(seen, words), "no '%s' in: %s", words, seen);                         \
     } while (0)
 
+void add_cgroup_tests(TCase *tcase);
 void add_configuration_tests(TCase *tcase);
 void add_hangup_tests(TCase *tcase);
 void add_logging_tests(TCase *tcase);

@@ -3,6 +3,7 @@
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("service");
+    add_cgroup_tests(test_case(suite, "cgroups"));
     add_configuration_tests(test_case(suite, "configuration"));
     add_hangup_tests(test_case(suite, "hangups"));
     add_logging_tests(test_case(suite, "logging"));
