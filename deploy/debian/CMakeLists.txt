@@ -2,21 +2,18 @@
 set(UNIQD_PACKAGER "uniqd maintainers <maintainers@uniqd.invalid>" CACHE STRING
     "The package's Maintainer field")
 
-list(TRANSFORM system_units REPLACE ".*/" "" OUTPUT_VARIABLE unit_names)
-list(JOIN unit_names " " unit_names)
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 configure_file(changelog changelog @ONLY)
-foreach(script IN ITEMS postinst prerm postrm)
-  configure_file(${script} ${script} @ONLY)
-  list(APPEND control_files ${CMAKE_CURRENT_BINARY_DIR}/${script})
-endforeach()
-list(APPEND control_files ${CMAKE_CURRENT_SOURCE_DIR}/triggers)
+set(control_files postinst prerm postrm triggers)
+list(TRANSFORM control_files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 if(configuration)
   list(APPEND control_files ${CMAKE_CURRENT_SOURCE_DIR}/conffiles)
 endif()
 
 execute_process(COMMAND gzip -9nf ${CMAKE_CURRENT_BINARY_DIR}/changelog COMMAND_ERROR_IS_FATAL ANY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz TYPE DOC)
+# The daemon has a copy of nng in it.
+install(FILES /usr/share/doc/libnng-dev/copyright TYPE DOC RENAME copyright.nng OPTIONAL)
 install(FILES lintian-overrides DESTINATION share/lintian/overrides RENAME uniqd)
 
 if(UNIQD_CUDA)

@@ -23,6 +23,8 @@ grep -F "ExecStart=\"$prefix/bin/uniqd\"" "$unit"
 grep "^u $(sed -n 's/^User=//p' "$unit") " "$prefix/lib/sysusers.d/uniqd.conf"
 grep -F -- "--config \"$prefix/etc/uniqd/uniqd.conf\"" "$unit"
 "$prefix/bin/uniqd" --check-config --config "$prefix/etc/uniqd/uniqd.conf"
-systemd-analyze verify --recursive-errors=no "$prefix"/lib/systemd/system/*
-XDG_RUNTIME_DIR=$folder systemd-analyze verify --user --recursive-errors=no "$prefix"/lib/systemd/user/*
+test -f "$prefix/lib/systemd/system/sleep.target.wants/uniqd-sleep.service"
+for key in state_dir allow_groups user_disk; do grep "$key = " "$prefix/share/man/man8/uniqd.8"; done
+systemd-analyze verify --man=no --recursive-errors=no "$prefix"/lib/systemd/system/uniqd*
+XDG_RUNTIME_DIR=$folder systemd-analyze verify --man=no --user --recursive-errors=no "$prefix"/lib/systemd/user/*
 systemd-analyze security --offline=true --threshold=20 "$unit"
