@@ -1,6 +1,7 @@
 /* Making and freeing arrays. */
 #include "client/cargo.h"
 #include "client/client.h"
+#include "client/unawaited.h"
 #include "proto/error.h"
 
 struct allocation {
@@ -57,7 +58,6 @@ static uniqd_status allocate_resident(struct allocation *allocation, uniqd_error
         allocation->on == UNIQD_ON_AUTO && !insists_on_daemon(allocation->client);
     allocation->patience = client_patience(allocation->client);
     allocation->patience.is_optional = is_optional;
-    if (channel->is_silent) channel_catch_up(channel);
     const uniqd_status status =
         with_connection(channel, allocation->patience, attempt_to_allocate, allocation, err);
     const bool is_away =
@@ -118,15 +118,26 @@ uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place o
     return status;
 }
 
+/* A daemon that is silent frees it when it wakes. To be told twice does no harm. */
+static uniqd_status free_in_daemon(struct channel *channel, uint64_t handle,
+                                   struct patience patience, uniqd_error *err) {
+    const uniqd_status status =
+        ask(channel, outgoing_release(handle), as_optional(patience), NULL, err);
+    if (status != UNIQD_E_LOST || !channel->is_silent) return status;
+    unawaited_release(channel, handle);
+    return UNIQD_OK;
+}
+
 static uniqd_status free_array(uniqd_client *client, uniqd_array array, uniqd_error *err) {
     const struct patience patience = client_patience(client);
     if (array.handle & DAEMON_HANDLE_BIT && !client_is_embedded(client))
-        return ask(&client->channel, outgoing_release(array.handle), patience, NULL, err);
+        return free_in_daemon(&client->channel, array.handle, patience, err);
     array.length = 0;
     array.record = NULL; /* it need not outlast the last job */
     struct region *region = region_hold(&client->regions, &array);
     if (!region && array.handle) return client_unknown_handle(client, array.handle, err);
-    const bool is_whole = region && (array.handle || array_start(&array) == region->data);
+    const bool is_whole = region && region->kind != REGION_FOREIGN &&
+                          (array.handle || array_start(&array) == region->data);
     if (is_whole) region->is_freed = true;
     region_let_go(&client->regions, region, patience);
     if (is_whole) return UNIQD_OK;

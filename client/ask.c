@@ -4,7 +4,11 @@
 #include "proto/codec.h"
 #include "proto/error.h"
 
-enum { MAX_ATTEMPTS = 3 };
+enum {
+    MAX_ATTEMPTS = 3,
+    /* How long one sign of life stands for, which spares a series of calls most round trips. */
+    CONFIRMED_US = 10000,
+};
 
 uniqd_status with_connection(struct channel *channel, struct patience patience,
                              uniqd_status (*attempt)(void *context, uniqd_error *err),
@@ -33,6 +37,8 @@ uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct 
                       Uniqd__Reply **out, uniqd_error *err) {
     struct question question = {.request = {.patience = patience, .on_end = keep_reply}};
     TRY(channel_send(channel, &question.request, &outgoing, err));
+    /* What an abandoned request allocates is released only when some later call reads its reply. */
+    patience.deadline = after_grace(patience.deadline);
     uniqd_error why;
     const uniqd_status waited = channel_await_within(channel, &question.request, patience, &why);
     if (question.request.in_flight) {
@@ -49,6 +55,14 @@ uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct 
     if (status == UNIQD_OK && out) *out = question.reply;
     else reply_free(question.reply);
     return status;
+}
+
+uniqd_status ask_for_sign_of_life(struct channel *channel, struct patience patience,
+                                  uniqd_error *err) {
+    if (!channel->is_silent && now_us() - channel->confirmed_at < CONFIRMED_US) return UNIQD_OK;
+    TRY(ask_here(channel, outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO), patience, NULL, err));
+    channel->confirmed_at = now_us();
+    return UNIQD_OK;
 }
 
 struct asking {

@@ -17,6 +17,10 @@ uniqd_status ask(struct channel *channel, struct outgoing outgoing, struct patie
 uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct patience patience,
                       Uniqd__Reply **out, uniqd_error *err);
 
+/* A hello on the present link, unless one was answered just now. */
+uniqd_status ask_for_sign_of_life(struct channel *channel, struct patience patience,
+                                  uniqd_error *err);
+
 /* Memory of the daemon's that lasts no longer than the link it was got on. */
 struct lease {
     uint64_t handle; /* 0 for none */

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "client/array_locks.h"
 #include "client/client.h"
 #include "client/device_arrays.h"
+#include "client/embedded.h"
 #include "client/placement.h"
 #include "kernels/task.h"
 #include "proto/codec.h"
@@ -17,7 +19,12 @@ static uniqd_status find_home(struct call *call, enum role role, uniqd_error *er
     uniqd_array *array = job_slot(&call->job, role);
     if (array->named) return client_needs_daemon(call->client, "a named array", err);
     if (array->handle & DAEMON_HANDLE_BIT && !client_is_embedded(call->client)) return UNIQD_OK;
-    const struct region *home = call->homes[role] = region_hold(&call->client->regions, array);
+    struct regions *regions = &call->client->regions;
+    call->homes[role] = region_hold(regions, array);
+    if (!call->homes[role] && !array->handle && !array->stream)
+        TRY(region_hold_foreign(regions, array, &call->homes[role], err));
+    const struct region *home = call->homes[role];
+    if (home && home->shared) call->shared_roles |= 1U << role;
     if (!array->handle) return UNIQD_OK;
     if (!home) return client_unknown_handle(call->client, array->handle, err);
     if (!array_fits(array, home->bytes)) {
@@ -34,6 +41,7 @@ static uniqd_status find_home(struct call *call, enum role role, uniqd_error *er
 }
 
 static void leave_homes(struct call *call) {
+    if (call->locked_roles) array_locks_drop(call);
     if (call->devices) device_arrays_close(call);
     FOR_EACH_USED_ROLE (role, call) {
         struct region *home = call->homes[role];
@@ -51,7 +59,8 @@ bool call_has_plain_array(const struct call *call, enum role role) {
     return !array->record && (uintptr_t)array_start(array) % element_size(array);
 }
 
-bool call_writes_directly(const struct call *call) {
+/* Whether the daemon would write any output where it lies, and not a copy of it. */
+static bool writes_directly(const struct call *call) {
     FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES)
         if (!call_has_plain_array(call, role)) return true;
     return false;
@@ -59,14 +68,39 @@ bool call_writes_directly(const struct call *call) {
 
 /* Running */
 
-static uniqd_status run_in_caller(struct call *call, struct task *task, uniqd_error *err) {
+static uniqd_status check_not_resident(const struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
-        if (job_slot(&call->job, role)->handle || job_slot(&call->job, role)->named)
+        if (job_array(&call->job, role)->handle || job_array(&call->job, role)->named)
             return error_set(err, UNIQD_E_INVALID,
                              "%s is resident in the daemon, so the job cannot run in the caller",
                              role_name(role));
-    placement_run_in_caller(call, task);
     return UNIQD_OK;
+}
+
+static uniqd_status run_in_time_left(struct call *call, struct task *task) {
+    const uint64_t timeout_us = call->job.timeout_us, expiry = expiry_of(call->request.patience);
+    if (expiry != NO_DEADLINE) {
+        const uint64_t now = now_us();
+        if (now >= expiry) return UNIQD_E_DEADLINE;
+        call->job.timeout_us = expiry - now;
+    }
+    const uniqd_status status = embedded_run(&call->job, task, &call->result, &call->request.error);
+    call->job.timeout_us = timeout_us;
+    return status;
+}
+
+/* UNIQD_E_AGAIN if it is to follow another job to the daemon instead. Closes the task. */
+static uniqd_status run_in_caller(struct call *call, struct task *task, uniqd_error *err) {
+    struct channel *channel = &call->client->channel;
+    uniqd_status status = check_not_resident(call, err);
+    if (status == UNIQD_OK && call->shared_roles)
+        status = array_locks_take(call, true, placement_may_follow(call), err);
+    channel_unlock(channel);
+    if (status == UNIQD_OK) call->request.status = run_in_time_left(call, task);
+    if (call->locked_roles) array_locks_drop(call);
+    task_close(task);
+    channel_lock(channel);
+    return status;
 }
 
 static void take_answer(struct request *request, struct frame *reply) {
@@ -76,14 +110,26 @@ static void take_answer(struct request *request, struct frame *reply) {
         const uniqd_status status = routes_take_payload(call, reply, &request->error);
         if (status != UNIQD_OK) request->status = status;
     }
+    /* Now, since a submitted job may be collected much later. */
+    if (call->locked_roles && !call->is_awaited) array_locks_drop(call);
     if (call->on_answer) call->on_answer(call);
+}
+
+/* A job cannot be abandoned if a daemon that woke later would write the caller's memory, or once
+ * it is submitted. Such a job goes only to a daemon that has just answered. */
+static uniqd_status commit_if_need_be(struct call *call, uniqd_error *err) {
+    struct patience *patience = &call->request.patience;
+    if (!call->is_optional || (call->is_awaited && !writes_directly(call))) return UNIQD_OK;
+    TRY(ask_for_sign_of_life(&call->client->channel, *patience, err));
+    if (call->client->channel.generation != call->generation) return UNIQD_E_AGAIN;
+    patience->is_optional = false;
+    return UNIQD_OK;
 }
 
 static uniqd_status send_job(struct call *call, uniqd_error *err) {
     struct channel *channel = &call->client->channel;
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_JOB);
     uniqd_job wire;
-    call->generation = channel->generation;
     const uniqd_status status = routes_open(call, &wire, &outgoing, err);
     /* Whatever went with the link, the job itself did not. */
     if (channel->generation != call->generation)
@@ -94,12 +140,7 @@ static uniqd_status send_job(struct call *call, uniqd_error *err) {
     job_encode(&wire, &message);
     outgoing.message.job = &message.job;
     outgoing.is_short = message.has_only_numbers;
-    /* A daemon that woke later would write such memory behind the caller's back. */
-    if (call->request.patience.is_optional && call_writes_directly(call)) {
-        TRY(channel_confirm(channel, call->request.patience, err));
-        if (channel->generation != call->generation) return UNIQD_E_AGAIN;
-        call->request.patience.is_optional = false;
-    }
+    TRY(commit_if_need_be(call, err));
     TRY(channel_send(channel, &call->request, &outgoing, err));
     call->was_sent = true;
     return UNIQD_OK;
@@ -108,11 +149,14 @@ static uniqd_status send_job(struct call *call, uniqd_error *err) {
 static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
     struct call *call = context;
     struct request *request = &call->request;
+    call->generation = call->client->channel.generation;
+    request->patience.is_optional |= call->is_optional;
     if (stream_is_needed(call)) {
+        TRY(commit_if_need_be(call, err));
         call->was_sent = true;
-        request->patience.is_optional &= !call_writes_directly(call);
         request->status = stream_copy(call->client, &call->job, request->patience, &call->result,
                                       &request->error);
+        request->was_abandoned = request->status == UNIQD_E_LOST; /* as a chunk may have been */
         return request->status == UNIQD_E_AGAIN ? UNIQD_E_AGAIN : UNIQD_OK;
     }
     const uniqd_status status = send_job(call, err);
@@ -121,38 +165,62 @@ static uniqd_status attempt_in_daemon(void *context, uniqd_error *err) {
     return status;
 }
 
+static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
+    if (call->shared_roles && !call->is_chunk) TRY(array_locks_take(call, false, false, err));
+    if (has_expired(call->request.patience)) return UNIQD_E_DEADLINE;
+    call->request.patience.is_optional |= call->is_optional;
+    TRY(with_connection(&call->client->channel, call->request.patience, attempt_in_daemon, call,
+                        err));
+    /* Its inputs are copied by now, and its outputs are the library's until it is collected. */
+    if (call->locked_roles && !call->is_awaited) array_locks_drop_copied(call);
+    if (call->locked_roles && !call->request.in_flight) array_locks_drop(call);
+    return UNIQD_OK;
+}
+
 static uniqd_status dispatch(struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
         if (job_slot(&call->job, role)->stream && !call->devices)
             TRY(device_arrays_open(call, err));
     FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
     struct task task = {0};
-    if (placement_keeps_in_caller(call, &task)) return run_in_caller(call, &task, err);
-    uniqd_status status = UNIQD_E_DEADLINE;
-    if (!has_expired(call->request.patience))
-        status = with_connection(&call->client->channel, call->request.patience, attempt_in_daemon,
-                                 call, err);
-    if (status != UNIQD_E_DEADLINE) return status;
-    /* An outcome, not a refusal: it is reported alike whether or not the job was sent. */
-    call->request.status = status;
-    return UNIQD_OK;
+    if (!call->is_chunk && placement_keeps_in_caller(call, &task)) {
+        const uniqd_status status = run_in_caller(call, &task, err);
+        if (status != UNIQD_E_AGAIN) return status;
+        call->is_optional = true;
+    }
+    return start_in_daemon(call, err);
 }
 
+enum call_kind { CALL_AWAITED, CALL_DETACHED, CALL_CHUNK };
+
 static uniqd_status start(struct call *call, uniqd_client *client, const uniqd_job *job,
-                          struct patience patience, bool is_awaited, uniqd_error *err) {
+                          struct patience patience, enum call_kind kind, uniqd_error *err) {
     *call = (struct call){.request = {.patience = patience, .on_end = take_answer},
                           .client = client,
                           .job = *job,
                           .roles = job_roles(job),
-                          .is_awaited = is_awaited};
+                          .is_chunk = kind == CALL_CHUNK,
+                          .is_awaited = kind == CALL_AWAITED};
     const uniqd_status status = dispatch(call, err);
-    if (status != UNIQD_OK) leave_homes(call);
+    /* An outcome, not a refusal: it is reported alike whether or not the job was sent. */
+    if (status == UNIQD_E_DEADLINE) call->request.status = status;
+    if (status == UNIQD_OK || status == UNIQD_E_DEADLINE) return UNIQD_OK;
+    leave_homes(call);
     return status;
 }
 
 uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_error *err) {
-    return start(call, client, job, patience, false, err);
+    const uniqd_status status = start(call, client, job, patience, CALL_DETACHED, err);
+    if (!placement_may_take_back(call, status)) return status;
+    uniqd_job here = *job;
+    here.on = UNIQD_ON_CALLER;
+    return start(call, client, &here, patience, CALL_DETACHED, err);
+}
+
+uniqd_status call_start_chunk(struct call *call, uniqd_client *client, const uniqd_job *job,
+                              struct patience patience, uniqd_error *err) {
+    return start(call, client, job, patience, CALL_CHUNK, err);
 }
 
 void call_detach(struct call *call) {
@@ -219,9 +287,12 @@ static void await_answer(struct call *call) {
     /* Overdue from the start, so that a daemon which has stopped answering is found out. */
     call_cancel(call, (struct patience){now_us(), .is_optional = request->patience.is_optional});
     channel_await_end(channel, request);
-    /* should_stop() may not say so again, so nothing more may follow unless it must. */
-    const bool is_lost = request->status == UNIQD_E_LOST && !request->patience.is_optional;
-    if (!is_lost && (!job_is_in_place(&call->job) || request->patience.is_optional))
+    /* should_stop() may not say so again, so no more is done. But the caller must hear what became
+     * of an input that was written, and of memory that a lost daemon may yet write. */
+    const bool must_tell = request->patience.is_optional
+                               ? status_has_result(request->status) && job_is_in_place(&call->job)
+                               : request->status == UNIQD_E_LOST || job_is_in_place(&call->job);
+    if (!must_tell)
         request->status = error_set(&request->error, UNIQD_E_CANCELLED, "%s", why.message);
     call->is_optional = false;
 }
@@ -249,7 +320,7 @@ void call_cancel(const struct call *call, struct patience patience) {
 
 static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_result *result, uniqd_error *err) {
-    TRY(start(call, client, job, patience, true, err));
+    TRY(start(call, client, job, patience, CALL_AWAITED, err));
     const uniqd_status status = call_finish(call, err);
     if (status_has_result(status)) *result = call->result;
     return status;

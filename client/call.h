@@ -25,12 +25,16 @@ struct call {
     uniqd_job job;                    /* in the caller's addresses, or the daemon's handles */
     unsigned roles;                   /* those that it has an array in */
     struct region *homes[ROLE_COUNT]; /* the regions that its arrays lie in */
+    unsigned shared_roles;            /* those that lie in shared arrays */
+    unsigned locked_roles;            /* these two are for array_locks.h */
+    uint8_t uses[ROLE_COUNT];
     struct route routes[ROLE_COUNT];
     struct depot depot;
     struct device_array *devices;    /* one for each role; NULL if none is on a device */
     uniqd_record opaque[ROLE_COUNT]; /* its layouts, after call_detach() */
     uint64_t generation;             /* of the link that the routes are for */
     uniqd_result result;
+    bool is_chunk;    /* of another call, which has chosen the daemon and holds the locks */
     bool is_awaited;  /* by the thread that starts it */
     bool is_optional; /* auto sent it to the daemon, and the caller could run it too */
     bool was_sent;
@@ -57,6 +61,10 @@ static inline struct patience job_patience(const uniqd_job *job) {
 uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_error *err);
 
+/* The same for a chunk of a streamed copy. */
+uniqd_status call_start_chunk(struct call *call, uniqd_client *client, const uniqd_job *job,
+                              struct patience patience, uniqd_error *err);
+
 /* Stops a started call from pointing to the caller's text, parameters and layouts. A job is never
  * sent again, so all that it still needs of them is the size of each record. */
 void call_detach(struct call *call);
@@ -70,9 +78,6 @@ uniqd_status call_finish(struct call *call, uniqd_error *err);
 
 /* Whether the array in that role is the caller's memory, and out of the daemon's reach. */
 bool call_has_plain_array(const struct call *call, enum role role);
-
-/* Whether the daemon would write any output where it lies, and not a copy of it. */
-bool call_writes_directly(const struct call *call);
 
 /* route.c */
 

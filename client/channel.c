@@ -7,14 +7,10 @@
 #include "proto/error.h"
 
 enum {
-    /* How late a request may be before the daemon is doubted, and how often it is asked again. */
-    GRACE_US = 250000,
     /* A full socket empties as the daemon reads, which only a reply or another try can show. */
     FULL_RETRY_US = 500,
     /* How long optional requests wait for a sign of life. A mistake costs only time. */
     SILENCE_US = 1000000,
-    /* How long one sign of life stands for, which spares a series of calls most round trips. */
-    CONFIRMED_US = 10000,
     ASK_TO_STOP_US = 20000,
 };
 
@@ -71,13 +67,15 @@ void channel_end_request(struct channel *channel, struct request *request, struc
         request->on_end(request, status_has_result(request->status) ? reply : NULL);
 }
 
-static void drop_link(struct channel *channel, uniqd_status status, const uniqd_error *why) {
+static void drop_link(struct channel *channel, uniqd_status status, bool has_hung_up,
+                      const uniqd_error *why) {
     if (channel->is_greeted || channel->hello.in_flight) channel_note_failure(channel, status, why);
     struct request *next;
     for (struct request *request = TAILQ_FIRST(&channel->requests); request; request = next) {
         next = TAILQ_NEXT(request, entry);
         if (!request->in_flight) continue;
         request->status = UNIQD_E_LOST;
+        request->was_abandoned = !has_hung_up;
         channel_blame(channel, "lost ", why->message, &request->error);
         channel_end_request(channel, request, NULL);
     }
@@ -123,11 +121,6 @@ static uniqd_status deliver(struct channel *channel, struct frame *frame, uniqd_
 }
 
 /* Telling a slow job from a stopped daemon */
-
-static uint64_t doubt_time(struct patience patience) {
-    const uint64_t due = patience.is_optional ? now_us() : patience.deadline;
-    return MIN(due, NO_DEADLINE - GRACE_US) + GRACE_US;
-}
 
 static void schedule_check(struct channel *channel, uint64_t at) {
     channel->check_at = at;
@@ -192,7 +185,7 @@ static bool read_reply(struct channel *channel, struct waiter *reader, uint64_t 
     channel_lock(channel);
     channel->reader = NULL;
 
-    const bool received = status == UNIQD_OK;
+    const bool received = status == UNIQD_OK, has_hung_up = status == UNIQD_E_LOST;
     if (received) {
         status = deliver(channel, &frame, &why);
         link_let_go(channel->link, &frame);
@@ -201,7 +194,7 @@ static bool read_reply(struct channel *channel, struct waiter *reader, uint64_t 
     } else if (status == UNIQD_E_AGAIN) {
         status = check_daemon(channel, &why);
     }
-    if (status != UNIQD_OK) drop_link(channel, status, &why);
+    if (status != UNIQD_OK) drop_link(channel, status, has_hung_up, &why);
     wake_the_satisfied(channel);
     return received;
 }
@@ -365,7 +358,8 @@ uniqd_status channel_send(struct channel *channel, struct request *request,
     if (!channel->is_greeted) return UNIQD_E_AGAIN;
     /* Listed before it is sent, so that its deadline counts while it waits for room. */
     TAILQ_INSERT_TAIL(&channel->requests, request, entry);
-    request->doubt_at = doubt_time(request->patience);
+    const struct patience patience = request->patience;
+    request->doubt_at = after_grace(patience.is_optional ? now_us() : patience.deadline);
     if (request->doubt_at < channel->check_at) {
         schedule_check(channel, request->doubt_at);
         interrupt_reader(channel);
@@ -373,16 +367,4 @@ uniqd_status channel_send(struct channel *channel, struct request *request,
     const uniqd_status status = send_when_there_is_room(channel, request, outgoing, err);
     if (status != UNIQD_OK) TAILQ_REMOVE(&channel->requests, request, entry);
     return status;
-}
-
-uniqd_status channel_confirm(struct channel *channel, struct patience patience, uniqd_error *err) {
-    if (!channel->is_silent && now_us() - channel->confirmed_at < CONFIRMED_US) return UNIQD_OK;
-    struct outgoing hello = outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO);
-    struct request request = {.patience = as_optional(patience)};
-    TRY(channel_send(channel, &request, &hello, err));
-    channel_await_end(channel, &request);
-    if (request.status != UNIQD_OK)
-        return error_set(err, request.status, "%s", request.error.message);
-    channel->confirmed_at = now_us();
-    return UNIQD_OK;
 }

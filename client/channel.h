@@ -24,7 +24,8 @@ struct request {
     uint64_t id;
     Uniqd__Request__KindCase kind;
     uint64_t doubt_at; /* from when the daemon must show that it is alive */
-    bool in_flight, was_abandoned;
+    bool in_flight;
+    bool was_abandoned; /* it has ended here, but the daemon may yet act on it */
     uniqd_status status;
     uniqd_error error;
     TAILQ_ENTRY(request) entry;
@@ -70,7 +71,7 @@ struct channel {
     uint64_t check_at;     /* when to look for overdue requests */
     uint64_t asked_at;     /* when the daemon was asked for a sign of life; 0 once it gives one */
     bool is_silent;        /* it has given none for so long that optional requests do without it */
-    uint64_t confirmed_at; /* when channel_confirm() last got one */
+    uint64_t confirmed_at; /* when ask_for_sign_of_life() last got one */
     struct request probe;
 };
 
@@ -90,8 +91,17 @@ static inline void channel_lock(struct channel *channel) {
 
 static inline void channel_unlock(struct channel *channel) { pthread_mutex_unlock(&channel->lock); }
 
+static inline const char *channel_address(const struct channel *channel) {
+    const char *address = channel->address;
+    return address ? address : EMBEDDED_ADDRESS;
+}
+
 static inline bool channel_searches(const struct channel *channel) {
     return channel->transport && !channel->given_address;
+}
+
+static inline bool channel_shares_memory(const struct channel *channel) {
+    return channel->transport == TRANSPORT_LOCAL || channel->transport == TRANSPORT_IPC;
 }
 
 /* Whether it has an address, after another search if it had none. It needs no lock. */
@@ -106,9 +116,6 @@ uniqd_status channel_connect(struct channel *channel, struct patience patience, 
 /* For work that can do without the daemon: whether that is connected and not silent. It dials
  * seldom, and waits only for a moment. */
 bool channel_is_usable(struct channel *channel);
-
-/* Requires a fresh sign of life, before an optional step that cannot be abandoned. */
-uniqd_status channel_confirm(struct channel *channel, struct patience patience, uniqd_error *err);
 
 /* Has the link dropped. The second returns once it is. */
 void channel_mark_broken(struct channel *channel, const uniqd_error *why);

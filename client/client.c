@@ -21,6 +21,7 @@ static void lock_clients(void) {
     pthread_mutex_lock(&clients_lock);
     uniqd_client *client;
     LIST_FOREACH (client, &clients, entry) channel_lock(&client->channel);
+    shared_arrays_before_fork();
 }
 
 static void unlock_clients(void) {
@@ -29,7 +30,13 @@ static void unlock_clients(void) {
     pthread_mutex_unlock(&clients_lock);
 }
 
+static void resume_parent(void) {
+    shared_arrays_after_fork(false);
+    unlock_clients();
+}
+
 static void drop_inheritance(void) {
+    shared_arrays_after_fork(true);
     link_nng_after_fork();
     embedded_after_fork();
     uniqd_client *client;
@@ -41,7 +48,7 @@ static void drop_inheritance(void) {
     unlock_clients();
 }
 
-static void watch_for_fork(void) { pthread_atfork(lock_clients, unlock_clients, drop_inheritance); }
+static void watch_for_fork(void) { pthread_atfork(lock_clients, resume_parent, drop_inheritance); }
 
 static uniqd_client *client_new(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -185,9 +192,7 @@ void uniqd_close(uniqd_client *client) {
 }
 
 const char *uniqd_address(const uniqd_client *client) {
-    if (!client) return NULL;
-    const char *address = client->channel.address;
-    return address ? address : EMBEDDED_ADDRESS;
+    return client ? channel_address(&client->channel) : NULL;
 }
 
 const char *uniqd_hidden_address(const uniqd_client *client) {

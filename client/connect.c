@@ -220,6 +220,7 @@ static uniqd_status dial_when_there_is_room(struct channel *channel, struct pati
 }
 
 uniqd_status channel_connect(struct channel *channel, struct patience patience, uniqd_error *err) {
+    if (channel->is_silent) channel_catch_up(channel);
     drop_broken_link(channel);
     if (channel->is_greeted) return UNIQD_OK;
     const uint64_t start = now_us();

@@ -5,6 +5,9 @@
 
 #include "proto/base.h"
 
+/* How late a request may be before the daemon is doubted, and how often it is asked again. */
+enum { GRACE_US = 250000 };
+
 /* Once a request is overdue, the daemon must show that it is alive. */
 struct patience {
     uint64_t deadline;
@@ -21,6 +24,10 @@ static inline struct patience without_expiry(struct patience patience) {
 static inline struct patience as_optional(struct patience patience) {
     patience.is_optional = true;
     return patience;
+}
+
+static inline uint64_t after_grace(uint64_t time) {
+    return MIN(time, NO_DEADLINE - GRACE_US) + GRACE_US;
 }
 
 static inline uint64_t expiry_of(struct patience patience) {

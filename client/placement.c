@@ -11,69 +11,6 @@
 /* To make it, prime the pipeline each way, run the job and free it. */
 enum { RESIDENT_DEPOT_TRIPS = 5 };
 
-/* Turns: in the caller too, a job that writes a shared array has it alone. */
-
-static bool takes_turns(const struct call *call, enum role role) {
-    const struct region *home = call->homes[role];
-    return home && home->memfd >= 0 && call->job.on != UNIQD_ON_CALLER;
-}
-
-static bool has_its_turn(const void *context) {
-    const struct call *call = context;
-    FOR_EACH_USED_ROLE (role, call) {
-        if (!takes_turns(call, role)) continue;
-        const struct region *home = call->homes[role];
-        if (home->writers_here || (home->readers_here && role_is_written(role))) return false;
-    }
-    return true;
-}
-
-/* Only the daemon can order it after a job that is on its way there. */
-static bool follows_another(const struct call *call) {
-    FOR_EACH_USED_ROLE (role, call) {
-        if (!takes_turns(call, role)) continue;
-        const struct region *home = call->homes[role];
-        unsigned known_users = home->readers_here;
-        for (enum role each = 0; each < ROLE_COUNT; each++)
-            known_users += call->homes[each] == home;
-        if (home->users > known_users) return true;
-    }
-    return false;
-}
-
-static bool count_turns(const struct call *call, int change) {
-    bool has_any = false;
-    FOR_EACH_USED_ROLE (role, call) {
-        if (!takes_turns(call, role)) continue;
-        struct region *home = call->homes[role];
-        *(role_is_written(role) ? &home->writers_here : &home->readers_here) += change;
-        has_any = true;
-    }
-    return has_any;
-}
-
-static uniqd_status run_in_time_left(struct call *call, struct task *task) {
-    const uint64_t timeout_us = call->job.timeout_us, expiry = expiry_of(call->request.patience);
-    if (expiry != NO_DEADLINE) {
-        const uint64_t now = now_us();
-        if (now >= expiry) return UNIQD_E_DEADLINE;
-        call->job.timeout_us = expiry - now;
-    }
-    const uniqd_status status = embedded_run(&call->job, task, &call->result, &call->request.error);
-    call->job.timeout_us = timeout_us;
-    return status;
-}
-
-void placement_run_in_caller(struct call *call, struct task *task) {
-    struct channel *channel = &call->client->channel;
-    count_turns(call, 1);
-    channel_unlock(channel);
-    call->request.status = run_in_time_left(call, task);
-    task_close(task);
-    channel_lock(channel);
-    if (count_turns(call, -1)) channel_notify(channel);
-}
-
 /* Costs */
 
 static bool is_trivial(const uniqd_job *job) {
@@ -167,30 +104,39 @@ static bool ends_sooner_in_daemon(const struct call *call, struct task *task) {
 }
 
 bool placement_keeps_in_caller(struct call *call, struct task *task) {
-    struct channel *channel = &call->client->channel;
-    if (!has_its_turn(call)) channel_wait(channel, has_its_turn, call, NO_DEADLINE);
     if (call->job.on != UNIQD_ON_AUTO) return call->job.on == UNIQD_ON_CALLER;
-
-    bool is_all_plain = true;
+    bool has_shared = false, has_device = false;
     FOR_EACH_USED_ROLE (role, call) {
         if (call_has_plain_array(call, role)) continue;
-        if (!call->homes[role]) return false;
-        is_all_plain = false;
+        if (job_array(&call->job, role)->stream) has_device = true;
+        else if (call->homes[role]) has_shared = true;
+        else return false;
     }
-    /* A submitted job cannot be taken back, and should not hold up the thread if it can help it. */
-    if (!call->is_awaited || call->job.operation == UNIQD_OP_COPY)
-        return is_all_plain || (!follows_another(call) && !channel_is_usable(channel));
-    if (!is_all_plain && follows_another(call)) return false;
-    if (is_all_plain && channel->transport != TRANSPORT_LOCAL) return true;
-    call->is_optional = call->request.patience.is_optional = ends_sooner_in_daemon(call, task);
+    struct channel *channel = &call->client->channel;
+    if (has_device) call->is_optional = true;
+    /* A submitted job should not hold up the thread if it can help it. */
+    else if (!call->is_awaited) call->is_optional = has_shared && channel_is_usable(channel);
+    else if (call->job.operation != UNIQD_OP_COPY &&
+             (has_shared || channel->transport == TRANSPORT_LOCAL))
+        call->is_optional = ends_sooner_in_daemon(call, task);
     return !call->is_optional;
+}
+
+bool placement_may_follow(const struct call *call) {
+    if (call->job.on != UNIQD_ON_AUTO) return false;
+    FOR_EACH_ROLE_IN (role, call->shared_roles)
+        if (call_has_plain_array(call, role)) return false;
+    return true;
 }
 
 bool placement_may_take_back(const struct call *call, uniqd_status status) {
     if (!call->is_optional || status_has_result(status) || status == UNIQD_E_CANCELLED ||
-        status == UNIQD_E_DEADLINE || status == UNIQD_E_INVALID)
+        status == UNIQD_E_DEADLINE)
         return false;
+    /* An older daemon may refuse what this library can do, but a typo is not worth a copy. */
+    if (status == UNIQD_E_INVALID && call->has_loans) return false;
     if (!call->was_sent || call->request.patience.is_optional) return true;
     /* The daemon had the caller's own memory to write. */
-    return status == UNIQD_E_LIMIT || (status != UNIQD_E_LOST && !job_is_in_place(&call->job));
+    return status == UNIQD_E_LIMIT ||
+           (!call->request.was_abandoned && !job_is_in_place(&call->job));
 }

@@ -4,12 +4,12 @@
 #include "client/call.h"
 #include "kernels/task.h"
 
-/* For a call whose homes are found. It may wait for other threads' jobs on its shared arrays. task
- * starts zeroed; if the job is kept, it may be left open, so that an expression is parsed once. */
+/* For a call whose homes are found. task starts zeroed; if the job is kept, it may be left open, so
+ * that an expression is parsed once. */
 bool placement_keeps_in_caller(struct call *call, struct task *task);
 
-/* Runs a job that was kept, whose arrays have no handles, and closes the task. */
-void placement_run_in_caller(struct call *call, struct task *task);
+/* Whether a job that was kept may go to the daemon after all, behind one on its shared arrays. */
+bool placement_may_follow(const struct call *call);
 
-/* Whether the daemon was only to save time on host arrays, and has failed and left them alone. */
+/* Whether auto chose a daemon that has failed the job, and left its inputs as they were. */
 bool placement_may_take_back(const struct call *call, uniqd_status status);

@@ -3,29 +3,37 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "proto/error.h"
 
 #define MIN_SCRATCH_BYTES (256 * KIB)
 
-/* For the whole process, so that one client never takes another's handle for its own. */
-static atomic_uint_least64_t last_own_handle;
+/* Random, so that no client or process takes another's handle for its own. */
+static uniqd_status make_own_handle(struct region *region, uniqd_error *err) {
+    uint64_t bits;
+    if (TEMP_FAILURE_RETRY(getrandom(&bits, sizeof bits, 0)) != sizeof bits)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a handle");
+    region->own_handle = (bits & ~DAEMON_HANDLE_BIT) | 1;
+    return UNIQD_OK;
+}
 
 /* Nothing can be mapped, or shared, with no bytes. */
 static size_t mapped_bytes(const struct region *region) { return MAX(region->bytes, 1); }
 
 static void close_memfd(struct region *region) {
-    if (region->memfd >= 0) close(region->memfd);
+    if (region->memfd >= 0 && !region->shared) close(region->memfd);
     region->memfd = -1;
 }
 
 static void unmap(struct region *region) {
-    if (region->data) munmap(region->data, mapped_bytes(region));
     close_memfd(region);
+    if (region->shared) shared_array_unref(region->shared);
+    else if (region->data) munmap(region->data, mapped_bytes(region));
     free(region);
 }
 
@@ -35,13 +43,22 @@ void regions_init(struct regions *regions, struct channel *channel) {
     loans_init(&regions->loans, channel);
 }
 
+static void unlist(struct regions *regions, struct region *region) {
+    TAILQ_REMOVE(&regions->all, region, entry);
+    regions->shared_count -= region->kind == REGION_SHARED && region->shared;
+}
+
+static bool is_array(const struct region *region) {
+    return (region->kind == REGION_SHARED || region->kind == REGION_RESIDENT) && !region->is_freed;
+}
+
 static void sweep(struct regions *regions, bool keep_arrays) {
     struct region *next;
     for (struct region *region = TAILQ_FIRST(&regions->all); region; region = next) {
         next = TAILQ_NEXT(region, entry);
-        region->users = region->readers_here = region->writers_here = 0;
-        if (keep_arrays && region->kind != REGION_SCRATCH && !region->is_freed) continue;
-        TAILQ_REMOVE(&regions->all, region, entry);
+        region->users = 0;
+        if (keep_arrays && is_array(region)) continue;
+        unlist(regions, region);
         unmap(region);
     }
 }
@@ -64,16 +81,19 @@ static uniqd_status make_memfd(struct region *region, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-static uniqd_status map(struct region *region, enum transport transport, uniqd_error *err) {
+static uniqd_status map(struct region *region, const struct channel *channel, uniqd_error *err) {
     const bool is_private = region->kind == REGION_RESIDENT;
-    if (!is_private && (transport == TRANSPORT_LOCAL || transport == TRANSPORT_IPC))
-        TRY(make_memfd(region, err));
+    if (!is_private && channel_shares_memory(channel)) TRY(make_memfd(region, err));
     const int flags = (is_private ? MAP_PRIVATE : MAP_SHARED) | (region->memfd < 0 ? MAP_ANON : 0);
     void *data = mmap(NULL, mapped_bytes(region), PROT_READ | PROT_WRITE, flags, region->memfd, 0);
     if (data == MAP_FAILED)
         return error_from_errno(err, UNIQD_E_NOMEM, "cannot map %" PRIu64 " bytes", region->bytes);
     region->data = data;
-    return UNIQD_OK;
+    if (is_private) return make_own_handle(region, err);
+    if (region->kind != REGION_SHARED || region->memfd < 0) return UNIQD_OK;
+    region->shared =
+        shared_array_adopt(data, region->bytes, region->memfd, channel_address(channel));
+    return region->shared ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for an array");
 }
 
 uniqd_status region_new(struct regions *regions, enum region_kind kind, uint64_t bytes,
@@ -81,12 +101,12 @@ uniqd_status region_new(struct regions *regions, enum region_kind kind, uint64_t
     struct region *region = malloc(sizeof *region);
     if (!region) return error_set(err, UNIQD_E_NOMEM, "no memory for an array");
     *region = (struct region){.kind = kind, .bytes = bytes, .memfd = -1, .users = 1};
-    const uniqd_status status = map(region, regions->channel->transport, err);
+    const uniqd_status status = map(region, regions->channel, err);
     if (status != UNIQD_OK) {
         unmap(region);
         return status;
     }
-    if (kind == REGION_RESIDENT) region->own_handle = ++last_own_handle;
+    regions->shared_count += region->shared != NULL;
     TAILQ_INSERT_TAIL(&regions->all, region, entry);
     *out = region;
     return UNIQD_OK;
@@ -120,10 +140,8 @@ uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct
 static bool holds(const struct region *region, const uniqd_array *array) {
     if (region->is_freed) return false;
     if (array->handle) return array->handle == region->own_handle;
-    uniqd_array inside = *array;
-    inside.offset = (uintptr_t)array_start(array) - (uintptr_t)region->data;
-    return region->kind == REGION_SHARED && inside.offset <= region->bytes &&
-           array_fits(&inside, region->bytes);
+    return (region->kind == REGION_SHARED || region->kind == REGION_FOREIGN) &&
+           view_lies_in(array, region->data, region->bytes);
 }
 
 struct region *region_hold(struct regions *regions, const uniqd_array *array) {
@@ -137,9 +155,31 @@ struct region *region_hold(struct regions *regions, const uniqd_array *array) {
     return found;
 }
 
+uniqd_status region_hold_foreign(struct regions *regions, const uniqd_array *array,
+                                 struct region **out, uniqd_error *err) {
+    if (shared_array_count == regions->shared_count || !array->length) return UNIQD_OK;
+    struct shared_array *shared = shared_array_find(array);
+    if (!shared) return UNIQD_OK;
+    struct region *region = malloc(sizeof *region);
+    if (!region) {
+        shared_array_unref(shared);
+        return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
+    }
+    /* Only one daemon can order the jobs on an array. To any other it travels as a copy. */
+    const bool is_same_daemon = channel_shares_memory(regions->channel) &&
+                                regions->channel->address &&
+                                strcmp(regions->channel->address, shared->address) == 0;
+    const int memfd = is_same_daemon ? shared->memfd : -1;
+    *region = (struct region){REGION_FOREIGN, shared->data, shared->bytes,
+                              memfd,          .users = 1,   .shared = shared};
+    TAILQ_INSERT_TAIL(&regions->all, region, entry);
+    *out = region;
+    return UNIQD_OK;
+}
+
 static void discard(struct regions *regions, struct region *region, struct patience patience) {
     const struct lease lease = region->lease;
-    TAILQ_REMOVE(&regions->all, region, entry);
+    unlist(regions, region);
     close_memfd(region);
     channel_unlock(regions->channel); /* unmapping a gibibyte takes many milliseconds */
     unmap(region);
@@ -164,7 +204,7 @@ static struct region *surplus_scratch(const struct regions *regions) {
 
 void region_let_go(struct regions *regions, struct region *region, struct patience patience) {
     if (!region || --region->users) return;
-    if (region->is_freed) {
+    if (region->is_freed || region->kind == REGION_FOREIGN) {
         discard(regions, region, patience);
     } else if (region->kind == REGION_SCRATCH) {
         TAILQ_REMOVE(&regions->all, region, entry);

@@ -4,6 +4,7 @@
 #include "client/ask.h"
 #include "client/cargo.h"
 #include "client/loan.h"
+#include "client/shared_array.h"
 
 /* Handles with this bit are the daemon's. The rest name REGION_RESIDENT memory. */
 #define DAEMON_HANDLE_BIT (UINT64_C(1) << 63)
@@ -14,6 +15,7 @@
 
 enum region_kind {
     REGION_SHARED,   /* from uniqd_alloc_shared() */
+    REGION_FOREIGN,  /* another client's shared array, for as long as jobs use it */
     REGION_RESIDENT, /* a resident array that lives in the caller */
     REGION_SCRATCH,  /* carries host arrays that are too large for a payload */
 };
@@ -26,14 +28,15 @@ struct region {
     struct lease lease;  /* the daemon's mapping */
     uint64_t own_handle; /* for REGION_RESIDENT */
     unsigned users;
-    int readers_here, writers_here; /* the users that are jobs running in the caller */
-    bool is_freed;                  /* it goes with its last user */
+    struct shared_array *shared; /* if set, it owns the mapping and the memfd */
+    bool is_freed;               /* it goes with its last user */
     TAILQ_ENTRY(region) entry;
 };
 
 struct regions {
     struct channel *channel;
     TAILQ_HEAD(, region) all; /* scratch that was given back longest ago comes first */
+    unsigned shared_count;    /* the shared arrays that this client made and has not freed */
     struct loans loans;
 };
 
@@ -52,6 +55,10 @@ uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct
 
 /* The region that has the array's handle or holds all its data, with one more user; or NULL. */
 struct region *region_hold(struct regions *regions, const uniqd_array *array);
+/* The same for a view that it lacks, but that lies in another client's shared array. *out may be
+ * NULL. */
+uniqd_status region_hold_foreign(struct regions *regions, const uniqd_array *array,
+                                 struct region **out, uniqd_error *err);
 /* Accepts NULL, and may wait for the daemon. */
 void region_let_go(struct regions *regions, struct region *region, struct patience patience);
 

@@ -22,6 +22,8 @@ uint64_t stream_chunk_bytes(const struct channel *channel) {
 
 bool stream_is_needed(const struct call *call) {
     if (call->job.operation != UNIQD_OP_COPY) return false;
+    /* Other jobs could come between the chunks, as they cannot when it runs in the caller. */
+    if (call->is_optional && call->shared_roles) return false;
     FOR_EACH_USED_ROLE (role, call)
         if (call_has_plain_array(call, role) &&
             cargo_bytes(job_array(&call->job, role)) > stream_chunk_bytes(&call->client->channel))
@@ -47,8 +49,8 @@ static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) 
     uniqd_job chunk = *stream->copy;
     chunk.input = uniqd_subarray(chunk.input, start, length);
     chunk.output = uniqd_subarray(chunk.output, start, length);
-    stream->status = call_start(&stream->chunks[stream->started % MAX_IN_FLIGHT], stream->client,
-                                &chunk, stream->patience, stream->err);
+    stream->status = call_start_chunk(&stream->chunks[stream->started % MAX_IN_FLIGHT],
+                                      stream->client, &chunk, stream->patience, stream->err);
     if (stream->status == UNIQD_OK) stream->started++;
 }
 
@@ -60,7 +62,7 @@ static uniqd_status try_first_element(const struct stream *stream) {
     trial.output = packed_like(&trial.input);
     trial.output.data = element;
     struct call call;
-    TRY(call_start(&call, stream->client, &trial, stream->patience, stream->err));
+    TRY(call_start_chunk(&call, stream->client, &trial, stream->patience, stream->err));
     return call_finish(&call, stream->err);
 }
 

@@ -1,51 +1,10 @@
-/* Where auto runs a job. The machine's cores are made few, so that a simulated GPU can win. */
-#include <pthread.h>
-#include <sched.h>
+/* Where auto runs a job. */
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "tests/client/scene.h"
+#include "tests/client/auto.h"
 
-enum { LONG = 4 << 20, MANY_RETURNS = 32 };
-
-#define HEAVY "(x*x + 1) % (x | 3) + (x*x + 2) % (x | 5) + (x*x + 3) % (x | 7) + x % 9 + x % 11 < 0"
-/* The same shape for any digit but 0 and 1, which are folded. */
-#define HEAVIER(digit) "x % 4 + x * " #digit " == 1 || " HEAVY
-
-static struct scene auto_scene(int way, enum test_gpus gpus, const char *threads) {
-    cpu_set_t one_core;
-    CPU_ZERO(&one_core);
-    CPU_SET(sched_getcpu(), &one_core);
-    ck_assert_int_eq(sched_setaffinity(0, sizeof one_core, &one_core), 0);
-    struct scene scene = {.daemon =
-                              TEST_DAEMON(.gpus = gpus, .arguments = {"--cpu-threads", threads})};
-    scene.client =
-        connect_with(OPTIONS(.address = test_daemon_url(scene.daemon, way), .token = TEST_TOKEN));
-    return scene;
-}
-
-static uniqd_job count_where(uniqd_array input, const char *text) {
-    return UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = input, .predicate = uniqd_where(text));
-}
-
-static uniqd_result run(uniqd_client *client, uniqd_job job) {
-    uniqd_result result;
-    MUST(uniqd_run(client, &job, &result, &err));
-    return result;
-}
-
-/* Requires the same count each time. */
-static uniqd_place settle(uniqd_client *client, uniqd_job job, uniqd_place wanted) {
-    const uniqd_result first = run(client, job);
-    uniqd_result last = first;
-    for (int i = 0; i < MANY_RETURNS && last.ran_on != wanted; i++) {
-        last = run(client, job);
-        ck_assert_uint_eq(last.count, first.count);
-    }
-    ck_assert_int_eq(last.ran_on, wanted);
-    return first.ran_on;
-}
+enum { LONG = 4 << 20 };
 
 START_TEST(a_short_job_on_a_shared_array_needs_no_daemon) {
     const struct scene scene = auto_scene(_i, TEST_SIMULATED_GPUS, "1");
@@ -69,39 +28,6 @@ START_TEST(a_short_job_follows_one_in_flight_on_its_array) {
     ck_assert_int_eq(behind.ran_on, UNIQD_ON_CPU);
     collect(scene.client);
     ck_assert_int_eq(run(scene.client, count_kept).ran_on, UNIQD_ON_CALLER);
-    scene_close(scene);
-}
-END_TEST
-
-struct rewriter {
-    uniqd_client *client;
-    uniqd_array target;
-    atomic_bool is_done;
-};
-
-/* Fills the target with ones and with twos by turns. */
-static void *rewrite(void *context) {
-    struct rewriter *rewriter = context;
-    const uint64_t length = rewriter->target.length;
-    for (int32_t round = 0; round < 2 * MANY_RETURNS; round++) {
-        const int32_t value = 1 + round % 2;
-        run(rewriter->client, UNIQD_JOB(.operation = UNIQD_OP_SELECT, .output = rewriter->target,
-                                        .input = uniqd_strided(UNIQD_VIEW(&value, 1), length, 0)));
-    }
-    rewriter->is_done = true;
-    return NULL;
-}
-
-START_TEST(threads_take_turns_at_a_shared_array_in_the_caller) {
-    const struct scene scene = scene_open(TEST_UNIX);
-    struct rewriter rewriter = {.client = connect_with(OPTIONS(.address = scene.daemon->unix_url))};
-    MUST(uniqd_alloc_shared(rewriter.client, UNIQD_I32, 100 * SMALL, &rewriter.target, &err));
-    pthread_t thread;
-    ck_assert_int_eq(pthread_create(&thread, NULL, rewrite, &rewriter), 0);
-    do ck_assert_uint_eq(run(rewriter.client, count_runs(rewriter.target)).count, 1);
-    while (!rewriter.is_done);
-    pthread_join(thread, NULL);
-    uniqd_close(rewriter.client);
     scene_close(scene);
 }
 END_TEST
@@ -200,7 +126,6 @@ END_TEST
 void add_placement_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_short_job_on_a_shared_array_needs_no_daemon, 0, TEST_WAYS);
     tcase_add_test(tcase, a_short_job_follows_one_in_flight_on_its_array);
-    tcase_add_test(tcase, threads_take_turns_at_a_shared_array_in_the_caller);
     tcase_add_test(tcase, a_scan_of_host_memory_stays_on_cores_that_outrun_the_link);
     tcase_add_test(tcase, a_shared_array_that_keeps_coming_back_is_pinned);
     tcase_add_test(tcase, a_shape_that_keeps_coming_back_is_compiled);

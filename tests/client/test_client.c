@@ -16,6 +16,8 @@ Suite *test_suite(void) {
     add_depot_tests(test_case(suite, "depots"));
     add_fork_tests(test_case(suite, "fork"));
     add_placement_tests(test_case(suite, "placement"));
+    add_fallback_tests(test_case(suite, "fallback"));
+    add_lock_tests(test_case(suite, "locks"));
     add_process_tests(test_case(suite, "process"));
     add_loss_tests(test_case(suite, "loss"));
     add_mailbox_tests(test_case(suite, "mailbox"), test_case(suite, "mailbox-gpu"));
