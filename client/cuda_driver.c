@@ -1,6 +1,7 @@
 #include "client/cuda_driver.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "proto/base.h"
 #include "proto/error.h"
@@ -10,6 +11,7 @@
 enum {
     OUT_OF_MEMORY = 2,
     NOT_INITIALIZED = 3,
+    NOT_READY = 600,
     STREAM_NON_BLOCKING = 1,
     POINTER_CONTEXT = 1,
     POINTER_MEMORY_TYPE = 2,
@@ -34,6 +36,8 @@ enum {
     X(open_stream, cuStreamCreate, void **, unsigned)                                              \
     X(close_stream, cuStreamDestroy_v2, void *)                                                    \
     X(await, cuStreamSynchronize, void *)                                                          \
+    X(query, cuStreamQuery, void *)                                                                \
+    X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                            \
     X(copy, cuMemcpyAsync, void *, const void *, size_t, void *)                                   \
     X(alloc, cuMemAlloc_v2, void **, size_t)                                                       \
     X(release, cuMemFree_v2, void *)                                                               \
@@ -72,7 +76,6 @@ static uniqd_status leave(int result, const char *doing, uniqd_error *err) {
 
 /* Memory from a pool or from cuMemMap() belongs to a card, and to no context. */
 static int find_context(struct device_pointer *memory) {
-    enum { MAX_CARDS = 64 };
     static void *_Atomic primaries[MAX_CARDS]; /* each is retained for good */
     int device, current;
     int result = driver.device(&device, memory->card);
@@ -119,9 +122,27 @@ uniqd_status driver_describe(const void *pointer, const char *what, struct devic
     return UNIQD_OK;
 }
 
-uniqd_status driver_await(void *context, void *stream, uniqd_error *err) {
+/* CUDA has no wait with a limit. Its own wait also spins, unless the program has chosen otherwise.
+ */
+static int await_until(void *stream, uint64_t deadline) {
+    if (deadline == NO_DEADLINE) return driver.await(stream);
+    int result;
+    while ((result = driver.query(stream)) == NOT_READY && now_us() < deadline) sched_yield();
+    return result;
+}
+
+uniqd_status driver_await(void *context, void *stream, uint64_t deadline, uniqd_error *err) {
     TRY(enter(context, err));
-    return leave(driver.await(stream), "finish the array's stream", err);
+    const int result = await_until(stream, deadline);
+    const uniqd_status status = leave(result, "finish the array's stream", err);
+    return result == NOT_READY ? UNIQD_E_DEADLINE : status;
+}
+
+uint64_t driver_free_bytes(void *context) {
+    size_t bytes = 0, total;
+    if (enter(context, NULL) != UNIQD_OK) return 0;
+    return leave(driver.memory_info(&bytes, &total), "measure the card", NULL) == UNIQD_OK ? bytes
+                                                                                           : 0;
 }
 
 uniqd_status driver_export(const struct device_pointer *memory, struct exported_memory *out,

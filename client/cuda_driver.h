@@ -6,6 +6,8 @@
 
 #include "proto/device_memory.h"
 
+enum { MAX_CARDS = 64 };
+
 /* What the driver knows of a pointer. */
 struct device_pointer {
     void *context;
@@ -19,9 +21,13 @@ struct device_pointer {
 /* what names the array in the message. */
 uniqd_status driver_describe(const void *pointer, const char *what, struct device_pointer *out,
                              uniqd_error *err);
-uniqd_status driver_await(void *context, void *stream, uniqd_error *err);
+/* deadline is a now_us(), or NO_DEADLINE. */
+uniqd_status driver_await(void *context, void *stream, uint64_t deadline, uniqd_error *err);
 uniqd_status driver_export(const struct device_pointer *memory, struct exported_memory *out,
                            uniqd_error *err);
+
+/* How much of the context's card is free; 0 if CUDA cannot tell. */
+uint64_t driver_free_bytes(void *context);
 
 /* Memory that has a handle. */
 uniqd_status driver_alloc(void *context, uint64_t bytes, struct device_pointer *out,

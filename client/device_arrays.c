@@ -62,7 +62,7 @@ static uniqd_status locate_and_await(struct call *call, uniqd_error *err) {
         void *context = call->devices[role].memory.context;
         if (stream == UNIQD_NO_STREAM || (stream == awaited_stream && context == awaited_context))
             continue;
-        TRY(driver_await(context, stream, err));
+        TRY(driver_await(context, stream, expiry_of(call->request.patience), err));
         awaited_context = context;
         awaited_stream = stream;
     }
@@ -72,14 +72,14 @@ static uniqd_status locate_and_await(struct call *call, uniqd_error *err) {
 /* Choosing their way */
 
 struct lending {
-    const struct call *call;
+    struct loans *loans;
     struct loan *loan;
+    struct patience patience;
 };
 
 static uniqd_status attempt_to_lend(void *context, uniqd_error *err) {
     const struct lending *lending = context;
-    return loan_lend(loans_of(lending->call), lending->loan,
-                     without_expiry(lending->call->request.patience), err);
+    return loan_lend(lending->loans, lending->loan, lending->patience, err);
 }
 
 static uniqd_status lend(struct call *call, enum role role, uniqd_error *err) {
@@ -96,20 +96,23 @@ static uniqd_status lend(struct call *call, enum role role, uniqd_error *err) {
         const size_t size = array->record ? 1 : element_size(array);
         device->copy = device->loan->memory.base + (uint64_t)array_span(array).low % size;
     }
-    return with_connection(&call->client->channel, call->request.patience, attempt_to_lend,
-                           &(struct lending){call, device->loan}, err);
+    struct lending lending = {loans_of(call), device->loan, call->request.patience};
+    lending.patience.is_optional |= call->job.on == UNIQD_ON_AUTO;
+    return with_connection(&call->client->channel, lending.patience, attempt_to_lend, &lending,
+                           err);
 }
 
 /* A job that insists on the GPU hears why that cannot use its memory; the rest go by the host. */
 static uniqd_status find_way(struct call *call, enum role role, uniqd_error *err) {
     struct device_array *device = &call->devices[role];
-    const enum transport transport = call->client->channel.transport;
     const uniqd_place on = call->job.on;
-    if ((transport == TRANSPORT_LOCAL || transport == TRANSPORT_IPC) && on != UNIQD_ON_CALLER &&
+    if (channel_shares_memory(&call->client->channel) && on != UNIQD_ON_CALLER &&
         !client_is_embedded(call->client)) {
         const uniqd_status status = lend(call, role, err);
         const bool lacks_buffer = !device->loan; /* a full card is no reason to refuse */
-        if (status == UNIQD_OK || (on == UNIQD_ON_GPU && !lacks_buffer)) return status;
+        if (status == UNIQD_OK || status == UNIQD_E_DEADLINE || status == UNIQD_E_CANCELLED ||
+            (on == UNIQD_ON_GPU && !lacks_buffer))
+            return status;
         loan_let_go(loans_of(call), device->loan, call->request.patience);
         device->loan = NULL;
     }

@@ -7,6 +7,12 @@
 
 enum { IDLE_US = 500000, LOOK_EVERY_US = 250000 };
 
+/* Idle loans hold no more than the first, and none are kept on a card with less than the second. */
+#define MAX_IDLE_BYTES (64 * MIB)
+#define MIN_FREE_BYTES GIB
+/* Asking CUDA for the free memory at each small job would slow it. */
+enum { ROOM_LASTS_US = 10000 };
+
 /* A handle grants the whole of a block this large, so a buffer shares its blocks with nothing. */
 #define BLOCK_BYTES (2 * MIB)
 
@@ -46,11 +52,36 @@ static void end_recalled(struct loans *loans, struct patience patience) {
     }
 }
 
+/* It asks with the lock held, so that the loan stays as it is. */
+static bool card_has_room(struct loans *loans, const struct loan *loan, uint64_t now) {
+    uint64_t *seen_at = &loans->had_room_at_us[(unsigned)loan->memory.card % MAX_CARDS];
+    if (now - *seen_at < ROOM_LASTS_US) return true;
+    /* The context is gone if its device was reset. */
+    if (!driver_still_has(&loan->memory) ||
+        driver_free_bytes(loan->memory.context) < MIN_FREE_BYTES)
+        return false;
+    *seen_at = now;
+    return true;
+}
+
+/* The list has the most recently used first. */
+static void recall_surplus(struct loans *loans, uint64_t now) {
+    uint64_t idle_bytes = 0;
+    struct loan *loan;
+    LIST_FOREACH (loan, &loans->all, entry) {
+        if (loan->users || loan->is_recalled) continue;
+        const uint64_t bytes = round_up(loan->memory.bytes, BLOCK_BYTES);
+        loan->is_recalled = idle_bytes + bytes > MAX_IDLE_BYTES || !card_has_room(loans, loan, now);
+        if (!loan->is_recalled) idle_bytes += bytes;
+    }
+}
+
 static void end_idle(struct loans *loans, uint64_t idle_us, struct patience patience) {
     const uint64_t now = now_us();
     struct loan *loan;
     LIST_FOREACH (loan, &loans->all, entry)
         loan->is_recalled |= !loan->users && now - loan->idle_since_us >= idle_us;
+    recall_surplus(loans, now);
     end_recalled(loans, patience);
 }
 
@@ -107,8 +138,14 @@ static void start_reaper(struct loans *loans) {
 void loan_let_go(struct loans *loans, struct loan *loan, struct patience patience) {
     if (!loan || --loan->users) return;
     loan->idle_since_us = now_us();
+    LIST_REMOVE(loan, entry);
+    LIST_INSERT_HEAD(&loans->all, loan, entry);
+    recall_surplus(loans, loan->idle_since_us);
     if (!loans->has_reaper && !loan->is_recalled) start_reaper(loans);
-    if (!loans->has_reaper || loan->is_recalled) end(loans, loan, patience);
+    loan->is_recalled |= !loans->has_reaper;
+    /* First, or another thread could end it while this one returned to a caller who frees it. */
+    if (loan->is_recalled) end(loans, loan, patience);
+    end_recalled(loans, patience);
 }
 
 /* Beginning */

@@ -1,7 +1,8 @@
 /* Loans: the CUDA allocations of this process that the daemon has open.
  *
- * Opening is slow, so a loan outlasts its job. But it also keeps the memory from being freed, so a
- * thread, which lives only while there are loans, ends the idle ones.
+ * The memory of an open allocation does not come back when its owner frees it, so a loan ends with
+ * its job. Opening is slow, though, so a few small ones are kept while the card has room. A thread,
+ * which lives only while there are loans, ends the idle ones.
  */
 #pragma once
 
@@ -21,7 +22,8 @@ struct loan {
 struct loans {
     struct channel *channel;
     LIST_HEAD(, loan) all;
-    unsigned ending; /* off the list, and waiting for the daemon or the driver */
+    unsigned ending;                    /* off the list, and waiting for the daemon or the driver */
+    uint64_t had_room_at_us[MAX_CARDS]; /* when each card was last seen not to be short */
     bool has_reaper, is_closing;
     bool must_join; /* a reaper has run, and may have ended */
     pthread_t reaper;

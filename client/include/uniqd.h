@@ -62,8 +62,8 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream);
 /* As a stream: the memory is ready, so wait for nothing. */
 #define UNIQD_NO_STREAM ((void *)-1) // NOLINT(performance-no-int-to-ptr)
 
-/* The daemon keeps an allocation open for a moment after its last job. This closes the one that
- * data lies in, or with NULL all, so that a cudaFree() gives the memory back at once. */
+/* While its card has room, the daemon keeps up to 64 MiB of small allocations open for a moment
+ * after their last job. This closes the one that data lies in, or with NULL all. */
 uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, uniqd_error *err);
 
 /* In bytes, for records too; 0 for an array of no type. */

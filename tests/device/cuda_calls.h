@@ -13,6 +13,7 @@
     X(alloc_pooled, cuMemAllocAsync, void **, size_t, void *)                                      \
     X(alloc_managed, cuMemAllocManaged, void **, size_t, unsigned)                                 \
     X(release, cuMemFree_v2, void *)                                                               \
+    X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                            \
     X(copy, cuMemcpyAsync, void *, const void *, size_t, void *)                                   \
     X(fill, cuMemsetD32Async, void *, unsigned, size_t, void *)                                    \
     X(open_stream, cuStreamCreate, void **, unsigned)                                              \

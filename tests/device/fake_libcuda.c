@@ -2,7 +2,8 @@
  *
  * As with the real one, the host cannot touch its addresses, a freed address is soon used again,
  * calls need a context, and a fill happens only by the time that its stream is waited for.
- * FAKE_CUDA_CARD is the simulated card that it plays.
+ * FAKE_CUDA_CARD is the simulated card that it plays, and FAKE_CUDA_IS_SHORT leaves that little
+ * memory free.
  */
 #include <pthread.h>
 #include <stdbool.h>
@@ -17,8 +18,14 @@
 #pragma GCC visibility push(default)
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201 };
-enum { SLOTS = 64, SLOT_BYTES = 64 << 20 };
+enum {
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    NOT_INITIALIZED = 3,
+    INVALID_CONTEXT = 201,
+    NOT_READY = 600
+};
+enum { SLOTS = 64, SLOT_BYTES = 128 << 20 };
 
 static struct allocation {
     _Atomic uint64_t id; /* 0 for a free slot */
@@ -155,6 +162,17 @@ int cuStreamSynchronize(void *stream) {
     unsigned *words = contents_at(pending_fill.to, pending_fill.count * sizeof *words);
     while (pending_fill.count) words[--pending_fill.count] = pending_fill.value;
     return 0;
+}
+
+int cuStreamQuery(void *stream) {
+    if (!depth) return INVALID_CONTEXT;
+    return pending_fill.count && stream == pending_fill.stream ? NOT_READY : 0;
+}
+
+int cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
+    *total = (size_t)SLOTS * SLOT_BYTES;
+    *free_bytes = getenv("FAKE_CUDA_IS_SHORT") ? SLOT_BYTES : *total;
+    return depth ? 0 : INVALID_CONTEXT;
 }
 
 int cuLaunchHostFunc(void *stream, void (*function)(void *), void *argument) { return 0; }

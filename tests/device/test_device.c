@@ -201,6 +201,105 @@ START_TEST(imports_end_when_forgotten_or_idle) {
 }
 END_TEST
 
+static uniqd_array zeros_in(enum memory_kind kind, uint64_t bytes) {
+    uniqd_array array = uniqd_on_device(uniqd_view(UNIQD_I32, NULL, bytes / 4), NULL);
+    if (kind == PLAIN) CUDA(alloc(&array.data, bytes));
+    else CUDA(alloc_pooled(&array.data, bytes, NULL));
+    CUDA(fill(array.data, 0, array.length, NULL));
+    CUDA(await(NULL));
+    return array;
+}
+
+static uint64_t free_bytes(void) {
+    size_t bytes, total;
+    CUDA(memory_info(&bytes, &total));
+    return bytes;
+}
+
+START_TEST(a_large_import_ends_with_its_job) {
+    if (!open_local()) return;
+    const uniqd_array large = zeros_in(PLAIN, 66 * MIB), pooled = zeros_in(POOLED, 66 * MIB);
+    ck_assert_uint_eq(count_of(uniqd_subarray(large, 0, SMALL), 0), SMALL);
+    ck_assert_uint_eq(open_imports(), 0);
+    submit(scene.client, count_runs(large));
+    MUST(collect(scene.client).status);
+    ck_assert_uint_eq(open_imports(), 0);
+    ck_assert_uint_eq(count_of(pooled, 0), pooled.length);
+    if (!is_real) ck_assert_uint_eq(fake_count("fake_allocations"), 2);
+    ck_assert_uint_eq(open_imports(), 0);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(idle_imports_hold_64_mib_at_most) {
+    if (!open_local()) return;
+    for (int i = 0; i < 5; i++) {
+        count_of(uniqd_subarray(zeros_in(PLAIN, 30 * MIB), 0, SMALL), 0);
+        ck_assert_uint_le(open_imports(), 2);
+    }
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(a_card_that_is_short_keeps_no_import) {
+    if (!open_local()) return;
+    const uniqd_array small = device_steps(PLAIN, LARGE);
+    expect_runs(scene.client, small);
+    await_no_imports();
+    if (is_real) CUDA(alloc(&(void *){NULL}, free_bytes() - 512 * MIB));
+    else setenv("FAKE_CUDA_IS_SHORT", "1", 1);
+    expect_runs(scene.client, small);
+    ck_assert_uint_eq(open_imports(), 0);
+    scene_close(scene);
+}
+END_TEST
+
+/* As PyTorch does when a card is full: it frees what it has cached, and tries once more at once. */
+START_TEST(memory_freed_after_a_call_is_back_at_once) {
+    if (!open_local()) return;
+    expect_runs(scene.client, device_steps(PLAIN, SMALL));
+    const uint64_t most = free_bytes() / 10 * 6;
+    for (uint64_t round = 0; round < 5; round++) {
+        const uniqd_array array = zeros_in(PLAIN, most + round * 2 * MIB);
+        ck_assert_uint_eq(count_of(uniqd_subarray(array, 0, LARGE), 0), LARGE);
+        CUDA(release(array.data));
+    }
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(a_deadline_ends_the_wait_for_a_stream) {
+    if (!open_local()) return;
+    const uniqd_array array = device_steps(PLAIN, SMALL);
+    uniqd_job job = count_runs(array);
+    job.timeout_us = 1000;
+    CUDA(call_back(NULL, dawdle, NULL));
+    CUDA(fill(array.data, 7, SMALL, (void *)1));
+    EXPECT(uniqd_run(scene.client, &job, &result, &err), UNIQD_E_DEADLINE, "1000 us");
+    ck_assert_uint_eq(count_of(array, 7), SMALL);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(auto_does_without_a_stopped_daemon) {
+    if (!open_local()) return;
+    uniqd_client *easy = connect_with(OPTIONS(.address = scene.daemon->unix_url));
+    const uniqd_array steps = device_steps(PLAIN, LARGE);
+    ck_assert_int_ne(expect_runs(easy, steps), UNIQD_ON_CALLER);
+    freeze(scene.daemon);
+    if (_i) ck_assert_int_eq(expect_runs(easy, steps), UNIQD_ON_CALLER);
+    MUST(uniqd_unique(easy, steps, &result, &err));
+    ck_assert_int_eq(result.ran_on, UNIQD_ON_CALLER);
+    kill(scene.daemon->pid, SIGCONT);
+    MUST(uniqd_ping(easy, &err));
+    await_no_imports();
+    expect_runs_then_steps(uniqd_subarray(steps, 0, LARGE / STEP), LARGE / STEP);
+    ck_assert_int_ne(expect_runs(easy, device_steps(PLAIN, LARGE)), UNIQD_ON_CALLER);
+    uniqd_close(easy);
+    scene_close(scene);
+}
+END_TEST
+
 START_TEST(two_clients_take_turns_at_one_allocation) {
     if (!open_with(TEST_UNIX,
                    (struct test_daemon_options){.environment = {"UNIQD_SIMULATED_DELAY_US=50000"}}))
@@ -382,6 +481,11 @@ static void add_tests_for_both(TCase *tcase) {
     tcase_add_test(tcase, a_call_waits_for_the_stream);
     tcase_add_test(tcase, any_thread_may_call);
     tcase_add_test(tcase, imports_end_when_forgotten_or_idle);
+    tcase_add_test(tcase, a_large_import_ends_with_its_job);
+    tcase_add_test(tcase, idle_imports_hold_64_mib_at_most);
+    tcase_add_test(tcase, a_card_that_is_short_keeps_no_import);
+    tcase_add_test(tcase, a_deadline_ends_the_wait_for_a_stream);
+    tcase_add_loop_test(tcase, auto_does_without_a_stopped_daemon, 0, 2);
     tcase_add_test(tcase, two_clients_take_turns_at_one_allocation);
     tcase_add_test(tcase, mistakes_are_refused);
     tcase_add_test(tcase, idle_imports_make_way_at_the_limit);
@@ -400,5 +504,6 @@ Suite *test_suite(void) {
     TCase *gpu = test_case(suite, "gpu");
     tcase_add_checked_fixture(gpu, use_card, NULL);
     add_tests_for_both(gpu);
+    tcase_add_test(gpu, memory_freed_after_a_call_is_back_at_once);
     return suite;
 }
