@@ -48,14 +48,14 @@ struct channel {
     struct link *side_link; /* on ipc://, the local socket that takes descriptors */
     Uniqd__Reply *greeting; /* the latest link's hello */
     uint64_t generation;    /* how many links have ended, and with them their handles */
-    bool is_broken;         /* the link is to be dropped once its replies are read */
-    uniqd_error why_broken;
-
     struct request hello;
-    bool is_greeted;     /* the link's hello was answered, so it takes other requests */
-    uint64_t dialled_at; /* the latest attempt that has led to no greeting; or 0 */
-    uniqd_status connect_status;
+    uint64_t dialled_at;         /* the latest attempt that has led to no greeting; or 0 */
+    uniqd_status connect_status; /* why there is no link */
     uniqd_error why_unconnected;
+    uniqd_error why_broken;
+    bool is_greeted; /* the link's hello was answered, so it takes other requests */
+    bool is_broken;  /* the link is to be dropped once its replies are read */
+    bool is_silent;  /* no sign of life for so long that optional requests do without the daemon */
 
     struct request_list requests; /* in flight, or waiting for room */
     struct request_list unsent;   /* see unawaited.h */
@@ -70,7 +70,6 @@ struct channel {
 
     uint64_t check_at;     /* when to look for overdue requests */
     uint64_t asked_at;     /* when the daemon was asked for a sign of life; 0 once it gives one */
-    bool is_silent;        /* it has given none for so long that optional requests do without it */
     uint64_t confirmed_at; /* when ask_for_sign_of_life() last got one */
     struct request probe;
 };

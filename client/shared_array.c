@@ -22,7 +22,7 @@ struct shared_array *shared_array_adopt(char *data, uint64_t bytes, int memfd,
     array->data = data;
     array->bytes = bytes;
     array->memfd = memfd;
-    array->address = memcpy(array + 1, address, strlen(address));
+    array->address = memcpy(array + 1, address, strlen(address) + 1);
     array->references = 1;
     pthread_mutex_lock(&lock);
     LIST_INSERT_HEAD(&arrays, array, entry);

@@ -64,26 +64,16 @@ START_TEST(freeing_does_not_wait_for_a_stopped_daemon) {
 }
 END_TEST
 
-START_TEST(a_job_that_is_taken_back_keeps_its_deadline) {
+START_TEST(a_stopped_daemons_job_keeps_its_deadline_and_can_be_stopped) {
     const struct scene scene = eager_scene();
     uniqd_job job = count_where(shared_steps(scene.client, LARGE), HEAVY);
     settle(scene.client, job, UNIQD_ON_CPU);
     freeze(scene.daemon);
     job.timeout_us = 900000; /* ample for the job, and over before the daemon counts as silent */
-    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_DEADLINE, "900000 us");
-    wake_and_drain(scene);
-    scene_close(scene);
-}
-END_TEST
-
-START_TEST(a_job_that_was_told_to_stop_is_not_taken_back) {
-    const struct scene scene = eager_scene();
-    uniqd_job job = count_where(shared_steps(scene.client, LARGE), HEAVY);
-    settle(scene.client, job, UNIQD_ON_CPU);
-    freeze(scene.daemon);
-    job.should_stop = stop_at_the_third;
+    job.should_stop = _i ? stop_at_the_third : NULL;
     job.stop_context = &(unsigned){0};
-    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err),
+           _i ? UNIQD_E_CANCELLED : UNIQD_E_DEADLINE, _i ? NULL : "900000 us");
     wake_and_drain(scene);
     scene_close(scene);
 }
@@ -161,8 +151,7 @@ void add_fallback_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_stopped_daemons_job_is_taken_back_and_its_late_work_harms_nothing,
                         0, 3);
     tcase_add_loop_test(tcase, freeing_does_not_wait_for_a_stopped_daemon, 0, 2);
-    tcase_add_test(tcase, a_job_that_is_taken_back_keeps_its_deadline);
-    tcase_add_test(tcase, a_job_that_was_told_to_stop_is_not_taken_back);
+    tcase_add_loop_test(tcase, a_stopped_daemons_job_keeps_its_deadline_and_can_be_stopped, 0, 2);
     tcase_add_loop_test(tcase, a_job_runs_again_if_its_daemon_dies_but_not_if_it_is_cancelled, 0,
                         2);
     tcase_add_test(tcase, a_large_host_array_is_changed_in_place_only_by_the_caller);

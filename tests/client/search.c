@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
@@ -30,7 +31,7 @@ static struct test_daemon *prepare_users_daemon(struct test_daemon_options optio
 /* A socket where the daemon's would be, which nobody serves. */
 static int listen_in_vain(const struct test_daemon *daemon, int backlog) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    strcpy(address.sun_path, url_path(daemon->unix_url));
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", url_path(daemon->unix_url));
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     ck_assert_int_eq(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
     ck_assert_int_eq(listen(fd, backlog), 0);
@@ -87,7 +88,8 @@ START_TEST(a_sick_daemon_fails_only_the_work_that_needs_it) {
     /* Root is let in past its quota. */
     const bool changes_user = _i == USER_AT_LIMIT && geteuid() == 0;
     if (changes_user) {
-        ck_assert_int_eq(chmod(getenv("XDG_RUNTIME_DIR"), 0755), 0);
+        const char *folder = getenv("XDG_RUNTIME_DIR");
+        ck_assert(folder && chmod(folder, 0755) == 0);
         ck_assert_int_eq(chmod(daemon->runtime_dir.text, 0755), 0);
         ck_assert_int_eq(seteuid(TEST_OTHER_UID), 0);
     }
