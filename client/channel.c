@@ -11,6 +11,9 @@ enum {
     FULL_RETRY_US = 500,
     /* How long optional requests wait for a sign of life. A mistake costs only time. */
     SILENCE_US = 1000000,
+    /* With no deadline, how often it is asked, and how long it has: as long as systemd gives it. */
+    WATCH_EVERY_US = 2000000,
+    LONGEST_SILENCE_S = 30,
     ASK_TO_STOP_US = 20000,
 };
 
@@ -152,21 +155,26 @@ static uniqd_status check_daemon(struct channel *channel, uniqd_error *err) {
     const uint64_t now = now_us();
     if (now < channel->check_at) return UNIQD_OK;
     uint64_t earliest = NO_DEADLINE;
+    unsigned limit_s = UINT_MAX;
     const struct request *request;
-    TAILQ_FOREACH (request, &channel->requests, entry) earliest = MIN(earliest, request->doubt_at);
-    if (now < earliest) {
+    TAILQ_FOREACH (request, &channel->requests, entry) {
+        if (!request->doubt_at) continue;
+        earliest = MIN(earliest, request->doubt_at);
+        const bool is_overdue = !request->patience.is_optional && request->doubt_at <= now;
+        limit_s = MIN(limit_s, is_overdue ? ANSWER_TIMEOUT_S : LONGEST_SILENCE_S);
+    }
+    if (limit_s == UINT_MAX) {
         channel->asked_at = 0;
-        schedule_check(channel, earliest);
+        schedule_check(channel, NO_DEADLINE);
         return UNIQD_OK;
     }
     if (!channel->asked_at) channel->asked_at = now;
-    TAILQ_FOREACH (request, &channel->requests, entry)
-        if (!request->patience.is_optional && request->doubt_at <= now &&
-            now - channel->asked_at >= ANSWER_TIMEOUT_US)
-            return error_set(err, UNIQD_E_LOST, "no sign of life for %d s", ANSWER_TIMEOUT_S);
-    if (now - channel->asked_at >= SILENCE_US) abandon_the_optional(channel);
+    const uint64_t silence_us = now - channel->asked_at;
+    if (silence_us / 1000000 >= limit_s)
+        return error_set(err, UNIQD_E_LOST, "no sign of life for %u s", limit_s);
+    if (silence_us >= SILENCE_US) abandon_the_optional(channel);
     if (!channel->probe.in_flight) send_probe(channel);
-    schedule_check(channel, now + GRACE_US);
+    schedule_check(channel, earliest <= now ? now + GRACE_US : MIN(earliest, now + WATCH_EVERY_US));
     return UNIQD_OK;
 }
 
@@ -315,7 +323,6 @@ uniqd_status channel_try_send(struct channel *channel, struct request *request,
     if (channel->in_flight >= window_for(channel, outgoing->message.kind_case))
         return UNIQD_E_AGAIN;
     TRY(transmit(channel, request, outgoing, err));
-    request->doubt_at = NO_DEADLINE;
     TAILQ_INSERT_TAIL(&channel->requests, request, entry);
     return UNIQD_OK;
 }
@@ -360,8 +367,10 @@ uniqd_status channel_send(struct channel *channel, struct request *request,
     TAILQ_INSERT_TAIL(&channel->requests, request, entry);
     const struct patience patience = request->patience;
     request->doubt_at = after_grace(patience.is_optional ? now_us() : patience.deadline);
-    if (request->doubt_at < channel->check_at) {
-        schedule_check(channel, request->doubt_at);
+    const uint64_t watch_at =
+        channel->check_at == NO_DEADLINE ? deadline_after(WATCH_EVERY_US) : NO_DEADLINE;
+    if (MIN(request->doubt_at, watch_at) < channel->check_at) {
+        schedule_check(channel, MIN(request->doubt_at, watch_at));
         interrupt_reader(channel);
     }
     const uniqd_status status = send_when_there_is_room(channel, request, outgoing, err);

@@ -23,7 +23,7 @@ struct request {
 
     uint64_t id;
     Uniqd__Request__KindCase kind;
-    uint64_t doubt_at; /* from when the daemon must show that it is alive */
+    uint64_t doubt_at; /* when it is overdue; 0 if nobody waits for it */
     bool in_flight;
     bool was_abandoned; /* it has ended here, but the daemon may yet act on it */
     uniqd_status status;

@@ -136,6 +136,17 @@ START_TEST(a_deadline_exposes_a_stopped_daemon) {
 }
 END_TEST
 
+/* It takes half a minute. */
+START_TEST(with_no_deadline_a_stopped_daemon_is_found_out_in_the_end) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    freeze(scene.daemon);
+    EXPECT(uniqd_remove(scene.client, "a", &err), UNIQD_E_LOST, "no sign of life for 30 s");
+    kill(scene.daemon->pid, SIGCONT);
+    MUST(uniqd_ping(scene.client, &err));
+    scene_close(scene);
+}
+END_TEST
+
 void add_stopping_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_waiting_job_ends_at_its_deadline, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, a_blocking_job_stops_when_told_to, 0, TEST_WAYS);
@@ -144,4 +155,5 @@ void add_stopping_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_cancelled_job_in_place_is_whole_or_not_begun, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, closing_leaves_no_job_running, 0, TEST_WAYS);
     tcase_add_test(tcase, a_deadline_exposes_a_stopped_daemon);
+    tcase_add_test(tcase, with_no_deadline_a_stopped_daemon_is_found_out_in_the_end);
 }
