@@ -2,16 +2,14 @@
 # object library, because an archive would drop nng_fixes.c, which only nng calls.
 add_library(
   uniqd_daemon OBJECT
-  allocation.c buffer.c cache.c catalog.c claim.c connection.c device.c disposal.c errand.c
-  fair_queue.c handle.c headroom.c idle.c import.c job.c lane.c ledger.c limits.c local_endpoint.c log.c
-  mailroom.c main.c naming.c ipc_endpoint.c options.c oversight.c paths.c
-  placement.c put.c readiness.c request.c room.c scheduler.c server.c shared_pass.c source.c stored.c tokens.c
-  trimmer.c user.c)
-target_sources(uniqd_daemon PRIVATE activation.c config.c fleet.c manager.c policy.c probe.c reload.c
-                                    settings.c vacate.c)
-target_sources(uniqd_daemon PRIVATE metrics_http.c metrics_page.c prometheus.c remote.c strangers.c
-                                    tcp_endpoint.c)
-target_sources(uniqd_daemon PRIVATE cgroup.c check.c lines.c listeners.c)
+  acceptor.c activation.c allocation.c buffer.c cache.c catalog.c cgroup.c check.c claim.c config.c
+  connection.c device.c disposal.c errand.c fair_queue.c fleet.c handle.c headroom.c idle.c import.c
+  ipc_context.c ipc_endpoint.c job.c job_table.c lane.c ledger.c limits.c lines.c listeners.c
+  local_endpoint.c log.c mailroom.c main.c manager.c memfd.c metrics_http.c metrics_page.c naming.c
+  options.c oversight.c parsing.c paths.c placement.c policy.c probe.c prometheus.c put.c
+  readiness.c reload.c remote.c request.c room.c scheduler.c server.c settings.c shared_pass.c
+  shutdown.c source.c stored.c strangers.c tcp_endpoint.c throttle.c tokens.c trimmer.c user.c
+  vacate.c)
 include(nng_fixes.cmake)
 pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd libsystemd)
 target_link_libraries(uniqd_daemon PUBLIC PkgConfig::SERVICE_LIBRARIES)

@@ -7,6 +7,7 @@
 #include "daemon/placement.h"
 #include "daemon/room.h"
 #include "daemon/server.h"
+#include "daemon/shutdown.h"
 #include "proto/error.h"
 
 struct allocation {
@@ -77,7 +78,7 @@ static bool finds_a_way(struct allocation *allocation, uniqd_status status) {
 static void go_on(struct allocation *allocation, uniqd_status status) {
     while (finds_a_way(allocation, status)) status = find_room(allocation);
     if (status == UNIQD_E_AGAIN) return;
-    if (status == UNIQD_E_DEVICE) scheduler_check_devices(&server_of(allocation)->scheduler);
+    if (status == UNIQD_E_DEVICE) shutdown_if_device_broke(&server_of(allocation)->scheduler);
     envelope_answer(allocation->envelope, status, &allocation->error);
     free(allocation);
 }

@@ -1,11 +1,7 @@
 #include "daemon/buffer.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "daemon/disposal.h"
@@ -14,6 +10,14 @@
 
 /* Below this the driver's own bounce buffer is as fast. */
 #define MIN_PINNED_BYTES (256 * KIB)
+
+static int compare_memfds(const struct buffer *a, const struct buffer *b) {
+    return a->shared.inode != b->shared.inode
+               ? COMPARE_NUMBERS(a->shared.inode, b->shared.inode)
+               : COMPARE_NUMBERS(a->shared.filesystem, b->shared.filesystem);
+}
+
+TREE_FUNCTIONS(shared_buffers, buffer, shared.of_user, compare_memfds)
 
 uniqd_status buffer_new(struct buffers *buffers, struct device *home, uint64_t bytes,
                         struct charge *charge, struct buffer **out, uniqd_error *err) {
@@ -33,14 +37,20 @@ uniqd_status buffer_new(struct buffers *buffers, struct device *home, uint64_t b
     return UNIQD_OK;
 }
 
+static void close_view(void *buffer) { view_close(&((struct buffer *)buffer)->view); }
+
 uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct user *user,
                          struct stored *stored, const struct store_member *member,
                          struct buffer **out, uniqd_error *err) {
-    TRY(buffer_new(buffers, cpu, member->bytes, &(struct charge){0}, out, err));
-    (*out)->data = member->described.array.data;
-    (*out)->writable = false;
-    view_open(&(*out)->view, stored, member, user);
-    return UNIQD_OK;
+    struct buffer *buffer;
+    TRY(buffer_new(buffers, cpu, member->bytes, &(struct charge){0}, &buffer, err));
+    buffer->writable = false;
+    buffer->view = (struct view){stored, member, user, close_view, .owner = buffer};
+    const uniqd_status status = view_open(&buffer->view, err);
+    if (status == UNIQD_OK) buffer->data = member->described.array.data;
+    if (status == UNIQD_OK) *out = buffer;
+    else buffer_unref(buffer);
+    return status;
 }
 
 static void release_resident(void *thing) {
@@ -53,7 +63,7 @@ static void unmap(uv_work_t *work) {
     struct buffer *buffer = CONTAINER_OF(work, struct buffer, unmapping);
     if (buffer->shared.pinned)
         buffer->shared.pinner->ops->unpin(buffer->shared.pinner, buffer->data);
-    if (buffer->data) munmap(buffer->data, buffer->bytes);
+    guard_unmap(&buffer->shared.map);
     if (buffer->shared.memfd >= 0) close(buffer->shared.memfd);
 }
 
@@ -72,47 +82,18 @@ struct buffer *buffer_ref(struct buffer *buffer) {
 void buffer_unref(struct buffer *buffer) {
     if (--buffer->references) return;
     uv_loop_t *loop = buffer->buffers->loop;
+    if (buffer->is_shared) RB_REMOVE(shared_buffers, &buffer->charge.user->shared_buffers, buffer);
     /* Refunded now, so that a free followed by an allocation of the same size is never refused. */
     charge_release(&buffer->charge);
     if (buffer->is_shared) {
         charge_release(&buffer->shared.descriptor);
-        LIST_REMOVE(buffer, shared.link);
         uv_queue_work(loop, &buffer->unmapping, unmap, after_unmap);
         return;
     }
-    if (buffer->view.stored) view_close(&buffer->view);
+    if (buffer->view.member) view_close(&buffer->view);
     else if (buffer->import) import_close(buffer->import);
     else if (buffer->data) dispose(loop, buffer->home, release_resident, buffer, sizeof *buffer);
     free(buffer);
-}
-
-uniqd_status memfd_check(int memfd, struct stat *facts, bool *writable, uniqd_error *err) {
-    const int seals = fcntl(memfd, F_GET_SEALS);
-    struct statfs filesystem;
-    if (seals < 0 || fstatfs(memfd, &filesystem) != 0 || filesystem.f_type != TMPFS_MAGIC)
-        return error_set(err, UNIQD_E_INVALID,
-                         "the descriptor is not a sealed memfd of ordinary pages");
-    if (!(seals & F_SEAL_SHRINK))
-        return error_set(err, UNIQD_E_INVALID,
-                         "the memfd is not sealed against shrinking; add F_SEAL_SHRINK");
-    /* After the seals, so that the size cannot have shrunk since. */
-    if (fstat(memfd, facts) != 0)
-        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read the memfd's size");
-    const int access = fcntl(memfd, F_GETFL);
-    if (access < 0 || (access & O_ACCMODE) == O_WRONLY)
-        return error_set(err, UNIQD_E_INVALID, "the memfd is not open for reading");
-    *writable = (access & O_ACCMODE) == O_RDWR && !(seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE));
-    return UNIQD_OK;
-}
-
-static struct buffer *find_shared(struct buffers *buffers, const struct user *user,
-                                  const struct stat *facts) {
-    struct buffer *buffer;
-    LIST_FOREACH (buffer, &buffers->shared, shared.link)
-        if (buffer->shared.inode == facts->st_ino && buffer->shared.filesystem == facts->st_dev &&
-            buffer->charge.user == user)
-            return buffer;
-    return NULL;
 }
 
 static uniqd_status map_memfd(struct buffer *buffer, int memfd, uniqd_error *err) {
@@ -122,12 +103,8 @@ static uniqd_status map_memfd(struct buffer *buffer, int memfd, uniqd_error *err
     buffer->shared.memfd = fcntl(memfd, F_DUPFD_CLOEXEC, 0);
     if (buffer->shared.memfd < 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot keep the memfd");
-    const int protection = PROT_READ | (buffer->writable ? PROT_WRITE : 0);
-    void *data = mmap(NULL, buffer->bytes, protection, MAP_SHARED, memfd, 0);
-    if (data == MAP_FAILED) return error_from_errno(err, UNIQD_E_NOMEM, "cannot map the memfd");
-    /* Clients' data has no place in the daemon's core dumps. */
-    madvise(data, buffer->bytes, MADV_DONTDUMP);
-    buffer->data = data;
+    TRY(memfd_map(&buffer->shared.map, memfd, buffer->bytes, buffer->writable, err));
+    buffer->data = buffer->shared.map.data;
     return UNIQD_OK;
 }
 
@@ -136,7 +113,8 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct us
     struct stat facts;
     bool writable;
     TRY(memfd_check(memfd, &facts, &writable, err));
-    struct buffer *buffer = find_shared(buffers, user, &facts);
+    struct buffer sought = {.shared = {.filesystem = facts.st_dev, .inode = facts.st_ino}};
+    struct buffer *buffer = RB_FIND(shared_buffers, &user->shared_buffers, &sought);
     if (buffer && (buffer->bytes != (uint64_t)facts.st_size || buffer->writable != writable))
         return error_set(err, UNIQD_E_INVALID,
                          "the memfd is already shared with another size or access; release that "
@@ -155,7 +133,7 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct us
     buffer->shared.memfd = -1;
     buffer->shared.filesystem = facts.st_dev;
     buffer->shared.inode = facts.st_ino;
-    LIST_INSERT_HEAD(&buffers->shared, buffer, shared.link);
+    RB_INSERT(shared_buffers, &user->shared_buffers, buffer);
     const uniqd_status status = map_memfd(buffer, memfd, err);
     if (status == UNIQD_OK) *out = buffer;
     else buffer_unref(buffer);
@@ -163,14 +141,17 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct us
 }
 
 uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err) {
-    struct stat facts;
     if (!buffer->is_shared || !buffer->bytes) return UNIQD_OK;
-    if (fstat(buffer->shared.memfd, &facts) != 0)
-        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read the memfd's size");
-    if (facts.st_blocks * S_BLKSIZE >= facts.st_size) return UNIQD_OK;
-    return error_set(err, UNIQD_E_INVALID,
-                     "the shared memory has holes, whose pages the daemon would have to pay for; "
-                     "fallocate() the whole memfd, and punch none");
+    TRY(memfd_check_map(&buffer->shared.map, err));
+    return memfd_check_pages(buffer->shared.memfd, err);
+}
+
+uniqd_status buffer_check_unspoiled(const struct buffer *buffer, unsigned spoil_count,
+                                    uniqd_error *err) {
+    if (buffer->spoil_count == spoil_count) return UNIQD_OK;
+    return error_set(err, UNIQD_E_CANCELLED,
+                     "the job in place that this waited for stopped midway, so the array's "
+                     "contents are undefined");
 }
 
 static void pin_memory(struct errand *errand) {

@@ -9,12 +9,13 @@
 #include <sys/types.h>
 
 #include "daemon/claim.h"
+#include "daemon/memfd.h"
 #include "daemon/stored.h"
 
 struct buffers {
     uv_loop_t *loop;
     LIST_HEAD(, import) imports;
-    LIST_HEAD(, buffer) shared, with_pinner;
+    LIST_HEAD(, buffer) with_pinner;
 };
 
 struct buffer {
@@ -26,14 +27,17 @@ struct buffer {
     uint64_t bytes;
     bool writable;
     struct claim_queue claims;
+    unsigned spoil_count; /* jobs in place that stopped midway */
     uv_work_t unmapping;
-    struct view view;      /* if its stored is not NULL */
+    struct view view;      /* if its member is not NULL */
     struct import *import; /* NULL unless the memory is a client's, on a GPU */
 
     bool is_shared;
     struct {
-        LIST_ENTRY(buffer) link, of_pinner;
+        RB_ENTRY(buffer) of_user;
+        LIST_ENTRY(buffer) of_pinner;
         int memfd;
+        struct guarded_map map;
         dev_t filesystem;
         ino_t inode;
         struct charge descriptor, pinned_bytes;
@@ -54,19 +58,18 @@ uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct use
                          struct stored *stored, const struct store_member *member,
                          struct buffer **out, uniqd_error *err);
 
-/* Refuses what is not safe to map: touching a mapping past its file's end, or a hole in huge pages,
- * would kill the daemon. */
-struct stat;
-uniqd_status memfd_check(int memfd, struct stat *facts, bool *writable, uniqd_error *err);
-
 /* Maps a sealed memfd. A user who shares the same one again gets the same buffer, so that jobs see
  * overlaps and take turns whichever handle they name. */
 uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,
                           struct buffer **out, uniqd_error *err);
 
-/* Refuses shared memory with holes: whoever touches a hole is charged for a new page, which lasts
- * as long as the client keeps the memfd. Any thread may ask. */
+/* Refuses shared memory with holes; see memfd.h. Any thread may ask. */
 uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err);
+
+/* For one who was granted a claim that was added at that spoil_count: refuses if a job ahead has
+ * left the contents undefined, which the claim's owner could not know. */
+uniqd_status buffer_check_unspoiled(const struct buffer *buffer, unsigned spoil_count,
+                                    uniqd_error *err);
 
 /* Whether buffer_pin_for() would pin it now. */
 bool buffer_can_pin(const struct buffer *buffer);

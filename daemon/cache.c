@@ -5,16 +5,21 @@
 #include "daemon/room.h"
 #include "proto/error.h"
 
+enum { MAX_COPIES = 16384 }; /* on a GPU, since making room walks them all */
+
 static void copy_free(struct copy *copy) {
     buffer_unref(copy->buffer);
     free(copy);
 }
 
 static void unlist(struct copy *copy) {
-    TAILQ_REMOVE(&copy->buffer->home->copies, copy, by_use);
+    struct device *gpu = copy->buffer->home;
+    TAILQ_REMOVE(&gpu->copies, copy, by_use);
     copy->stored->members[copy->member->index].copy = NULL;
     copy->is_evicted = true;
-    copy->buffer->home->copy_evictions++;
+    gpu->copy_evictions++;
+    gpu->copy_count--;
+    gpu->copy_bytes -= copy->buffer->charge.amount;
 }
 
 void copy_evict(struct copy *copy) {
@@ -90,6 +95,8 @@ struct copy *copy_load(struct buffers *buffers, struct device *gpu, struct user 
     stored->members[member->index].copy = copy;
     TAILQ_INSERT_TAIL(&gpu->copies, copy, by_use);
     gpu->copy_loads++;
+    gpu->copy_bytes += buffer->charge.amount;
+    if (++gpu->copy_count > MAX_COPIES) copy_evict(TAILQ_FIRST(&gpu->copies));
     errand_start(&copy->load, user, ERRAND_PIN_OR_DISK);
     return copy;
 }
@@ -168,9 +175,4 @@ void cache_clear(struct device *device) {
     }
 }
 
-uint64_t cache_bytes(const struct device *device) {
-    uint64_t bytes = 0;
-    const struct copy *copy;
-    TAILQ_FOREACH (copy, &device->copies, by_use) bytes += copy->buffer->charge.amount;
-    return bytes;
-}
+uint64_t cache_bytes(const struct device *device) { return device->copy_bytes; }

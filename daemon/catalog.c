@@ -9,56 +9,75 @@
 #include "proto/error.h"
 
 static int compare_keys(const struct store_key *a, const struct store_key *b) {
-    return a->uid != b->uid ? (a->uid > b->uid) - (a->uid < b->uid) : strcmp(a->name, b->name);
+    return a->uid != b->uid ? COMPARE_NUMBERS(a->uid, b->uid) : strcmp(a->name, b->name);
 }
 
-size_t catalog_after(const struct catalog *catalog, const struct store_key *key) {
-    size_t low = 0, high = catalog->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (compare_keys(&catalog->all[middle]->entry.key, key) > 0) high = middle;
-        else low = middle + 1;
+static int compare_names(const struct stored *a, const struct stored *b) {
+    return compare_keys(&a->entry.key, &b->entry.key);
+}
+
+TREE_FUNCTIONS(all_names, stored, in_all, compare_names)
+TREE_FUNCTIONS(public_names, stored, in_public, compare_names)
+
+struct stored *catalog_at(struct catalog *catalog, const struct store_key *key) {
+    struct stored sought;
+    sought.entry.key = *key;
+    return RB_FIND(all_names, &catalog->all, &sought);
+}
+
+static struct stored *first_after(struct catalog *catalog, const struct store_key *key,
+                                  bool is_public) {
+    struct stored sought;
+    sought.entry.key = *key;
+    struct stored *found = is_public ? RB_NFIND(public_names, &catalog->public, &sought)
+                                     : RB_NFIND(all_names, &catalog->all, &sought);
+    if (!found || compare_names(found, &sought) != 0) return found;
+    return is_public ? RB_NEXT(public_names, NULL, found) : RB_NEXT(all_names, NULL, found);
+}
+
+struct stored *catalog_after(struct catalog *catalog, const struct user *viewer,
+                             const struct store_key *key) {
+    if (user_is_root(viewer)) return first_after(catalog, key, false);
+    const struct store_key before_own = {.uid = viewer->uid};
+    struct stored *own = first_after(catalog, key->uid < viewer->uid ? &before_own : key, false);
+    struct stored *public = first_after(catalog, key, true);
+    if (!own || own->entry.key.uid != viewer->uid) return public;
+    return public && compare_names(public, own) < 0 ? public : own;
+}
+
+struct name_totals catalog_hidden_from(const struct catalog *catalog, const struct user *viewer) {
+    if (user_is_root(viewer)) return (struct name_totals){0};
+    return (struct name_totals){catalog->private_names.count - viewer->private_names.count,
+                                catalog->private_names.bytes - viewer->private_names.bytes};
+}
+
+static void count_private(struct catalog *catalog, const struct stored *stored, int change) {
+    struct name_totals *both[] = {&catalog->private_names, &stored->name.user->private_names};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i]->count += (uint64_t)change;
+        both[i]->bytes += (uint64_t)change * stored->entry.bytes;
     }
-    return low;
 }
 
-struct stored *catalog_at(const struct catalog *catalog, const struct store_key *key) {
-    const size_t after = catalog_after(catalog, key);
-    struct stored *stored = after ? catalog->all[after - 1] : NULL;
-    return stored && compare_keys(&stored->entry.key, key) == 0 ? stored : NULL;
-}
-
-uniqd_status catalog_promise(struct catalog *catalog, struct stored **out, uniqd_error *err) {
-    if (catalog->count + catalog->promised == catalog->capacity) {
-        const size_t capacity = MAX(2 * catalog->capacity, 64);
-        void *grown = reallocarray((void *)catalog->all, capacity, sizeof(struct stored *));
-        if (!grown) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a name");
-        catalog->all = (struct stored **)grown;
-        catalog->capacity = capacity;
-    }
+uniqd_status catalog_promise(struct stored **out, uniqd_error *err) {
     *out = malloc(sizeof **out);
-    if (!*out) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a name");
-    catalog->promised++;
-    return UNIQD_OK;
+    return *out ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a name");
 }
 
-static void shift_tail(struct catalog *catalog, size_t from, size_t to) {
-    memmove((void *)(catalog->all + to), (void *)(catalog->all + from),
-            (catalog->count - from) * sizeof(struct stored *));
-    catalog->count += to - from;
+static void remove_name(struct catalog *catalog, struct stored *stored) {
+    RB_REMOVE(all_names, &catalog->all, stored);
+    if (stored->entry.is_public) RB_REMOVE(public_names, &catalog->public, stored);
+    else count_private(catalog, stored, -1);
+    stored_retire(stored);
 }
 
 void catalog_remove(struct catalog *catalog, const struct store_key *key) {
     struct stored *stored = catalog_at(catalog, key);
-    if (!stored) return;
-    const size_t after = catalog_after(catalog, key);
-    shift_tail(catalog, after, after - 1);
-    stored_retire(stored);
+    if (stored) remove_name(catalog, stored);
 }
 
 void catalog_enter(struct catalog *catalog, struct stored *promised, struct user *owner,
                    const struct store_entry *entry) {
-    catalog->promised--;
     if (!entry) {
         free(promised);
         return;
@@ -67,9 +86,9 @@ void catalog_enter(struct catalog *catalog, struct stored *promised, struct user
     charge_force(&promised->name, charge_for(owner, ACCOUNT_NAMES, 1));
     charge_force(&promised->disk, charge_for(owner, ACCOUNT_DISK, entry->bytes));
     catalog_remove(catalog, &entry->key);
-    const size_t index = catalog_after(catalog, &entry->key);
-    shift_tail(catalog, index, index + 1);
-    catalog->all[index] = promised;
+    RB_INSERT(all_names, &catalog->all, promised);
+    if (entry->is_public) RB_INSERT(public_names, &catalog->public, promised);
+    else count_private(catalog, promised, 1);
 }
 
 static uniqd_status on_found(void *context, const struct store_entry *entry, uniqd_error *err) {
@@ -78,7 +97,7 @@ static uniqd_status on_found(void *context, const struct store_entry *entry, uni
     TRY(user_join(catalog->users, entry->key.uid, &owner, err));
     if (owner->references == 1) look_up_login(owner->uid, owner->login);
     struct stored *stored;
-    const uniqd_status status = catalog_promise(catalog, &stored, err);
+    const uniqd_status status = catalog_promise(&stored, err);
     if (status == UNIQD_OK) catalog_enter(catalog, stored, owner, entry);
     if (entry->damage.message[0]) log_warning("uid %u: %s", owner->uid, entry->damage.message);
     user_unref(owner);
@@ -97,14 +116,14 @@ static uniqd_status read_folder(struct catalog *catalog, const char *state_dir, 
 
 void catalog_open(struct catalog *catalog, struct users *users, const char *state_dir) {
     *catalog = (struct catalog){.users = users};
+    users->ledger.reclaim = stored_reclaim;
     if (read_folder(catalog, state_dir, &catalog->no_store_reason) == UNIQD_OK) return;
     log_warning("serving without named arrays: %s", catalog->no_store_reason.message);
     catalog_close(catalog);
 }
 
 void catalog_close(struct catalog *catalog) {
-    while (catalog->count) stored_retire(catalog->all[--catalog->count]);
-    free((void *)catalog->all);
+    while (!RB_EMPTY(&catalog->all)) remove_name(catalog, RB_ROOT(&catalog->all));
     store_close(catalog->store);
     *catalog =
         (struct catalog){.users = catalog->users, .no_store_reason = catalog->no_store_reason};
@@ -141,31 +160,9 @@ uniqd_status catalog_find(struct catalog *catalog, struct user *user, ProtobufCB
     struct stored *stored = has_owner ? catalog_at(catalog, &key) : NULL;
     if (stored && entry_is_visible(&stored->entry, user)) {
         *out = stored_ref(stored);
-        if (!stored->file) catalog_spare_descriptor(catalog, user);
         return UNIQD_OK;
     }
     char spelled[sizeof parsed + 1];
     snprintf(spelled, sizeof spelled, "%.*s", (int)name.len, (const char *)name.data);
     return no_such_name(spelled, err);
-}
-
-bool catalog_close_unused(struct catalog *catalog, uint64_t since_us) {
-    bool any_open = false;
-    for (size_t i = 0; i < catalog->count; i++) {
-        struct stored *stored = catalog->all[i];
-        if (stored->used_us <= since_us) stored_close_if_unused(stored);
-        any_open |= stored->file != NULL;
-    }
-    return any_open;
-}
-
-void catalog_spare_descriptor(struct catalog *catalog, struct user *user) {
-    const struct charge wanted = charge_for(user, ACCOUNT_FILES, 1);
-    enum shortage shortage = charge_shortage(wanted);
-    for (size_t i = 0; i < catalog->count && shortage != NO_SHORTAGE; i++) {
-        struct stored *stored = catalog->all[i];
-        if (!stored->file || (shortage == OVER_QUOTA && stored->descriptor.user != user)) continue;
-        stored_close_if_unused(stored);
-        shortage = charge_shortage(wanted);
-    }
 }

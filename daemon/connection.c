@@ -1,6 +1,5 @@
 #include "daemon/connection.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -47,9 +46,15 @@ static void free_watch(uv_handle_t *poll) {
     free(watch);
 }
 
+static void resume(struct throttle_waiter *waiter) {
+    struct connection *connection = CONTAINER_OF(waiter, struct connection, throttle);
+    connection->transport->resume(connection);
+}
+
 void connection_start(struct connection *connection, const struct transport *transport,
                       struct server *server) {
-    *connection = (struct connection){.transport = transport, .server = server};
+    *connection =
+        (struct connection){.transport = transport, .server = server, .throttle.resume = resume};
     server->connection_count++;
     server->metrics.connections_opened++;
     LIST_INSERT_HEAD(&server->connections, connection, of_server);
@@ -86,6 +91,29 @@ uniqd_status connection_admit(struct connection *connection, uniqd_error *err) {
     return UNIQD_OK;
 }
 
+static struct throttle *throttle_of(const struct connection *connection) {
+    return &connection->server->scheduler.throttle;
+}
+
+static struct throttle_user *payer_of(const struct connection *connection) {
+    return connection->user ? &connection->user->throttle : &throttle_of(connection)->anonymous;
+}
+
+bool connection_may_read(struct connection *connection) {
+    return throttle_admit(throttle_of(connection), payer_of(connection), &connection->throttle);
+}
+
+void connection_charge_time(struct connection *connection) {
+    struct scheduler *scheduler = &connection->server->scheduler;
+    const uint64_t before = scheduler->turn_us;
+    throttle_charge(throttle_of(connection), payer_of(connection),
+                    scheduler_read_clock(scheduler) - before);
+}
+
+bool connection_has_budget(struct connection *connection) {
+    return throttle_has_budget(throttle_of(connection), payer_of(connection));
+}
+
 static void free_if_done(struct connection *connection) {
     if (!connection->ended || connection->in_flight) return;
     if (connection->user) user_unref(connection->user);
@@ -96,12 +124,14 @@ void connection_end(struct connection *connection) {
     connection->ended = true;
     connection->server->connection_count--;
     LIST_REMOVE(connection, of_server);
+    throttle_withdraw(throttle_of(connection), &connection->throttle);
     if (connection->user && !connection->charge.user) connection->user->refused_connections--;
     charge_release(&connection->charge);
     if (connection->peer_process)
         uv_close((uv_handle_t *)&connection->peer_process->poll, free_watch);
     struct job *job;
-    LIST_FOREACH (job, &connection->jobs, of_connection) job_cancel(job, "its connection ended");
+    LIST_FOREACH (job, &connection->jobs, of_connection)
+        job_cancel(job, SPARE_IN_PLACE, "its connection ended");
     puts_abandon_all(connection);
     handles_release_all(connection);
     free_if_done(connection);
@@ -118,10 +148,12 @@ void envelope_open(struct envelope *envelope, struct connection *connection, uin
 
 uniqd_status envelope_charge(struct envelope *envelope, uint64_t bytes, const char *what,
                              uniqd_error *err) {
+    envelope->memory_bytes += bytes;
     /* The limit on jobs bounds these, and a user whose memory is full can still ask. */
-    if (bytes < CHARGE_UNIT) return UNIQD_OK;
-    return charge_take(&envelope->memory,
-                       charge_for(envelope->connection->user, ACCOUNT_HOST, bytes), what, err);
+    if (envelope->memory_bytes < CHARGE_UNIT) return UNIQD_OK;
+    return charge_grow(&envelope->memory,
+                       charge_for(envelope->connection->user, ACCOUNT_HOST, envelope->memory_bytes),
+                       what, err);
 }
 
 void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
@@ -135,9 +167,13 @@ void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_
 
     uint8_t head[FRAME_MAX_HEAD];
     const bool is_result = reply->kind_case == UNIQD__REPLY__KIND_RESULT; /* and so is short */
-    assert(is_result || frame_head_size(&reply->base) <= sizeof head);
+    uniqd_error too_long;
+    if (!is_result && frame_head_size(&reply->base) > sizeof head) {
+        reply->kind_case = UNIQD__REPLY__KIND__NOT_SET;
+        reply->status = (Uniqd__Status)error_internal(&too_long, "a reply outgrew its message");
+        reply->message = too_long.message;
+    }
     struct iovec parts[1 + ROLE_COUNT];
-    assert(payload_parts < COUNT_OF(parts));
     parts[0] = (struct iovec){
         head, is_result ? stencils_write_head(&connection->results, &reply->base, head)
                         : frame_write_head(&reply->base, head)};

@@ -9,11 +9,10 @@
 #include <sys/uio.h>
 
 #include "daemon/handle.h"
+#include "daemon/tokens.h"
 #include "daemon/user.h"
 #include "proto/recent.h"
 #include "proto/stencil.h"
-
-enum { MAX_CONNECTIONS_PER_ENDPOINT = 4096 };
 
 struct envelope {
     struct connection *connection;
@@ -22,7 +21,8 @@ struct envelope {
     int descriptor; /* what came with the frame, or -1; open during request_handle() only */
     uint64_t id;
     struct charge job, memory; /* until it is answered */
-    struct envelope *next;     /* for whoever keeps it waiting */
+    uint64_t memory_bytes;
+    struct envelope *next; /* for whoever keeps it waiting */
 };
 
 struct transport {
@@ -36,6 +36,8 @@ struct transport {
     /* Sends the parts as one frame, without waiting. */
     void (*send)(struct envelope *envelope, const struct iovec *parts, size_t part_count);
     void (*free_envelope)(struct envelope *envelope);
+    /* Goes on reading, after connection_may_read() has said no. */
+    void (*resume)(struct connection *connection);
     /* Starts to close the connection; connection_end() follows. */
     void (*hang_up)(struct connection *connection);
     void (*free_connection)(struct connection *connection);
@@ -47,11 +49,13 @@ struct connection {
     LIST_ENTRY(connection) of_server;
     struct user *user; /* NULL until the first good token */
     pid_t pid;
-    struct charge charge; /* empty while the user is past its limit of connections */
+    char token[MAX_TOKEN_LENGTH + 1]; /* its latest good one, if it needs one */
+    struct charge charge;             /* empty while the user is past its limit of connections */
     bool ended;
     bool has_mailbox;
     unsigned in_flight;       /* envelopes */
     unsigned waiting_cancels; /* those of them that wait for a job's end */
+    struct throttle_waiter throttle;
     struct handle_list handles;
     LIST_HEAD(, job) jobs;
     LIST_HEAD(, put) puts;
@@ -71,6 +75,13 @@ uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t
 /* For a connection with a user: refuses while that user is barred or has too many others. */
 uniqd_status connection_admit(struct connection *connection, uniqd_error *err);
 
+/* An endpoint reads the scheduler's clock when it wakes, asks the first before each request, and
+ * calls the second after it, to charge the user for the time since the clock was last read. */
+bool connection_may_read(struct connection *connection);
+void connection_charge_time(struct connection *connection);
+/* For an endpoint that cannot pause one connection, and so stops for this tick. */
+bool connection_has_budget(struct connection *connection);
+
 /* Cancels its jobs, abandons its puts and releases its handles. */
 void connection_end(struct connection *connection);
 
@@ -81,7 +92,8 @@ void envelope_open(struct envelope *envelope, struct connection *connection, uin
 uniqd_status envelope_charge(struct envelope *envelope, uint64_t bytes, const char *what,
                              uniqd_error *err);
 
-/* Fills in the reply's id and status, and unless that is UNIQD_OK its message. */
+/* Fills in the reply's id and status, and unless that is UNIQD_OK its message. The payload has a
+ * part for each role at most. */
 void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
                     Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts);
 

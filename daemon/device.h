@@ -44,6 +44,7 @@ struct device {
 
     struct ledger *ledger;
     TAILQ_HEAD(, copy) copies; /* least recently used first */
+    uint64_t copy_count, copy_bytes;
     uint64_t copy_uses, copy_loads, copy_evictions;
     struct demand_queue demands; /* the first of each user */
     uint64_t refunds_reviewed;

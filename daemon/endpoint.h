@@ -5,7 +5,6 @@
 
 /* For ipc://, tcp:// and tls+tcp://. */
 enum {
-    /* nng drops replies past 64 queued on a pipe, and each job may have a cancel beside it. */
     NNG_MAX_IN_FLIGHT = 32,
     /* A connection is closed without a word past this size; below it we can say what is wrong. */
     NNG_MAX_MESSAGE = 2 * NNG_MAX_FRAME,

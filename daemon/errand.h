@@ -8,7 +8,13 @@
 /* Errands never take the last few workers, so freeing does not wait behind them. */
 enum { WORKER_THREADS = 16, MAX_RUNNING_ERRANDS = 12 };
 
-enum errand_kind { ERRAND_PIN_OR_DISK, ERRAND_ALLOCATION, ERRAND_IMPORT, ERRAND_KINDS };
+enum errand_kind {
+    ERRAND_PIN_OR_DISK,
+    ERRAND_ALLOCATION,
+    ERRAND_IMPORT,
+    ERRAND_PARSE,
+    ERRAND_KINDS
+};
 
 struct user;
 

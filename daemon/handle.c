@@ -88,6 +88,7 @@ uniqd_status handle_find(struct connection *connection, uint64_t number, struct 
                          "handle %#" PRIx64
                          " is stale: its array was on GPU %u, which the administrator took back",
                          number, handle->lost_gpu);
+    if (handle->buffer->view.is_revoked) return view_explain_revocation(connection->user, err);
     *out = handle->buffer;
     return UNIQD_OK;
 }

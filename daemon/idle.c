@@ -5,6 +5,7 @@
 #include "daemon/server.h"
 
 enum { LOOKS_PER_PERIOD = 8, MIN_INTERVAL_MS = 100, MAX_INTERVAL_MS = 60000 };
+enum { MAX_CLOSED_AT_ONCE = 64 }; /* files, so that the loop is never held for long */
 
 struct old_stage {
     struct stage stage;
@@ -39,13 +40,16 @@ static void look(uv_timer_t *timer) {
     struct server *server = CONTAINER_OF(timer, struct server, idle_timer);
     const uint64_t now_ms = now_us() / 1000;
     const uint64_t since_us = (now_ms - MIN(now_ms, period_ms(server))) * 1000;
-    bool any_left = server->scheduler.job_count || server->users.errands.running;
-    any_left |= catalog_close_unused(&server->catalog, since_us);
+    bool any_left = server->scheduler.jobs.counts.all || server->users.errands.running;
+    unsigned closed = 0;
+    while (closed < MAX_CLOSED_AT_ONCE && stored_close_one_idle(&server->users, since_us)) closed++;
+    any_left |= server->users.open_named_files > 0;
     for (unsigned i = 0; i < server->devices.count; i++) {
         cache_evict_unused(&server->devices.all[i], since_us);
         any_left |= release_stages(&server->loop, &server->devices.all[i], since_us);
     }
-    if (any_left) idle_watch(server);
+    if (closed == MAX_CLOSED_AT_ONCE) uv_timer_start(timer, look, 1, 0);
+    else if (any_left) idle_watch(server);
 }
 
 void idle_init(struct server *server) {

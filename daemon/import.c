@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/server.h"
+#include "daemon/shutdown.h"
 #include "proto/error.h"
 
 /* One opening, which CUDA counts, and so one closing. */
@@ -112,7 +113,7 @@ static void after_open(struct errand *errand) {
     if (!import->data) after_close(errand);
     else if (!import->buffer) import_close(import);
 
-    if (status == UNIQD_E_DEVICE) scheduler_check_devices(&server->scheduler);
+    if (status == UNIQD_E_DEVICE) shutdown_if_device_broke(&server->scheduler);
     if (status == UNIQD_OK) envelope_reply_with_handle(envelope, buffer);
     else envelope_answer(envelope, status, &error);
 }

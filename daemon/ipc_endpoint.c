@@ -1,4 +1,4 @@
-/* The ipc:// endpoint: a raw nng reply socket, one frame to a message.
+/* The ipc:// endpoint: an nng reply socket, one frame to a message.
  *
  * nng's threads report pipes coming and going; they touch only what the mutex guards. The loop
  * starts a pipe's connection when it hears of it, or at its first message if that comes sooner.
@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "daemon/endpoint.h"
+#include "daemon/ipc_context.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "daemon/request.h"
@@ -18,16 +19,15 @@
 #include "proto/error.h"
 #include "proto/frame.h"
 
-enum {
-    MESSAGES_PER_TURN = 64,
-    SOCKET_QUEUE_DEPTH = 64,
-};
+/* A peer that keeps to its limit, cancels included, leaves at most half as many replies unread. */
+enum { MAX_UNSENT = 4 * NNG_MAX_IN_FLIGHT };
 
 struct ipc_connection {
     struct connection connection; /* its server is NULL until it starts */
     struct ipc_endpoint *endpoint;
     nng_pipe pipe;
     uint64_t uid, pid;
+    unsigned unsent_count;
     SLIST_ENTRY(ipc_connection) of_arrived, of_gone;
 };
 
@@ -36,19 +36,14 @@ struct ipc_endpoint {
     struct server *server;
     struct socket_path path;
     nng_socket socket;
-    uv_poll_t readable;
-    uv_async_t pipes_changed;
+    struct ipc_contexts contexts;
+    uv_async_t wake;
     uint64_t last_send_us;
 
     pthread_mutex_t mutex;
     void *by_pipe; /* a tsearch() tree of the live connections */
     unsigned pipe_count;
     SLIST_HEAD(, ipc_connection) arrived, gone;
-};
-
-struct ipc_envelope {
-    struct envelope envelope;
-    nng_msg *message; /* its header routes the reply */
 };
 
 static struct ipc_connection *ipc_of(struct connection *connection) {
@@ -66,14 +61,20 @@ static struct ipc_connection *find_locked(struct ipc_endpoint *endpoint, nng_pip
     return node ? *node : NULL;
 }
 
+static struct ipc_connection *find(struct ipc_endpoint *endpoint, nng_pipe pipe) {
+    pthread_mutex_lock(&endpoint->mutex);
+    struct ipc_connection *peer = find_locked(endpoint, pipe);
+    pthread_mutex_unlock(&endpoint->mutex);
+    return peer;
+}
+
 static bool register_pipe(struct ipc_connection *peer) {
     struct ipc_endpoint *endpoint = peer->endpoint;
     if (nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_UID, &peer->uid) != 0 ||
         nng_pipe_get_uint64(peer->pipe, NNG_OPT_IPC_PEER_PID, &peer->pid) != 0)
         return false;
     pthread_mutex_lock(&endpoint->mutex);
-    const bool added = endpoint->pipe_count < MAX_CONNECTIONS_PER_ENDPOINT &&
-                       tsearch(peer, &endpoint->by_pipe, compare_pipes);
+    const bool added = tsearch(peer, &endpoint->by_pipe, compare_pipes);
     endpoint->pipe_count += added;
     pthread_mutex_unlock(&endpoint->mutex);
     return added;
@@ -94,7 +95,7 @@ static void on_pipe_ready(nng_pipe pipe, nng_pipe_ev event, void *context) {
     struct ipc_connection *peer = find_locked(endpoint, pipe);
     if (peer) {
         SLIST_INSERT_HEAD(&endpoint->arrived, peer, of_arrived);
-        uv_async_send(&endpoint->pipes_changed);
+        uv_async_send(&endpoint->wake);
     }
     pthread_mutex_unlock(&endpoint->mutex);
 }
@@ -107,15 +108,14 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
         tdelete(peer, &endpoint->by_pipe, compare_pipes);
         endpoint->pipe_count--;
         SLIST_INSERT_HEAD(&endpoint->gone, peer, of_gone);
-        uv_async_send(&endpoint->pipes_changed);
+        uv_async_send(&endpoint->wake);
     }
     pthread_mutex_unlock(&endpoint->mutex);
 }
 
 static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe pipe);
 
-static void update_connections(uv_async_t *pipes_changed) {
-    struct ipc_endpoint *endpoint = pipes_changed->data;
+static void update_connections(struct ipc_endpoint *endpoint) {
     pthread_mutex_lock(&endpoint->mutex);
     struct ipc_connection *peer = SLIST_FIRST(&endpoint->gone);
     struct ipc_connection *arrived = SLIST_FIRST(&endpoint->arrived);
@@ -133,30 +133,22 @@ static void update_connections(uv_async_t *pipes_changed) {
 
 static void hang_up(struct connection *connection) { nng_pipe_close(ipc_of(connection)->pipe); }
 
-static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
-    struct ipc_endpoint *endpoint = ipc_of(envelope->connection)->endpoint;
-    nng_msg *request = CONTAINER_OF(envelope, struct ipc_envelope, envelope)->message;
-    nng_msg *reply = NULL;
-    int failure = nng_msg_alloc(&reply, parts_size(parts, part_count));
-    if (!failure)
-        failure =
-            nng_msg_header_append(reply, nng_msg_header(request), nng_msg_header_len(request));
-    if (!failure) {
-        parts_join(parts, part_count, nng_msg_body(reply));
-        /* This waits for nng's own thread at most, never for a peer. */
-        failure = nng_sendmsg(endpoint->socket, reply, 0);
-    }
-    endpoint->last_send_us = now_us();
-    if (!failure) return;
-    if (reply) nng_msg_free(reply);
-    hang_up(envelope->connection);
+static struct ipc_context *context_of(struct envelope *envelope) {
+    return CONTAINER_OF(envelope, struct ipc_context, envelope);
 }
 
-static void free_envelope(struct envelope *envelope) {
-    struct ipc_envelope *whole = CONTAINER_OF(envelope, struct ipc_envelope, envelope);
-    nng_msg_free(whole->message);
-    free(whole);
+static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
+    struct ipc_connection *peer = ipc_of(envelope->connection);
+    struct ipc_context *context = context_of(envelope);
+    const size_t size = parts_size(parts, part_count);
+    if (size >= CHARGE_UNIT)
+        charge_force(&context->reply, charge_for(peer->connection.user, ACCOUNT_HOST, size));
+    peer->endpoint->last_send_us = now_us();
+    if (++peer->unsent_count > MAX_UNSENT || ipc_context_send(context, parts, part_count) != 0)
+        hang_up(&peer->connection);
 }
+
+static void free_envelope(struct envelope *envelope) { ipc_context_end(context_of(envelope)); }
 
 static void free_connection(struct connection *connection) { free(ipc_of(connection)); }
 
@@ -169,9 +161,7 @@ static const struct transport transport = {.max_payload = NNG_MAX_PAYLOAD,
 
 /* NULL if the pipe has gone, or cannot be served. */
 static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe pipe) {
-    pthread_mutex_lock(&endpoint->mutex);
-    struct ipc_connection *peer = find_locked(endpoint, pipe);
-    pthread_mutex_unlock(&endpoint->mutex);
+    struct ipc_connection *peer = find(endpoint, pipe);
     if (!peer) return NULL;
     struct connection *connection = &peer->connection;
     if (!connection->server) connection_start(connection, &transport, endpoint->server);
@@ -181,28 +171,38 @@ static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe 
     return NULL;
 }
 
-static void on_readable(uv_poll_t *readable, int status, int events) {
-    struct ipc_endpoint *endpoint = readable->data;
-    nng_msg *message;
-    for (int i = 0;
-         i < MESSAGES_PER_TURN && nng_recvmsg(endpoint->socket, &message, NNG_FLAG_NONBLOCK) == 0;
-         i++) {
-        struct connection *connection = connection_of(endpoint, nng_msg_get_pipe(message));
-        struct ipc_envelope *whole = connection ? malloc(sizeof *whole) : NULL;
-        if (!whole) {
-            nng_pipe_close(nng_msg_get_pipe(message));
-            nng_msg_free(message);
-            continue;
-        }
-        whole->message = message;
-        envelope_open(&whole->envelope, connection, nng_msg_body(message), nng_msg_len(message),
-                      -1);
-        request_handle(&whole->envelope, nng_msg_len(message));
+/* Gives whether its user may send more in this tick. */
+static bool serve(struct ipc_endpoint *endpoint, struct ipc_context *context) {
+    struct connection *connection = connection_of(endpoint, context->pipe);
+    if (!connection) {
+        nng_pipe_close(context->pipe);
+        ipc_context_end(context);
+        return false;
+    }
+    const size_t size = nng_msg_len(context->request);
+    envelope_open(&context->envelope, connection, nng_msg_body(context->request), size, -1);
+    request_handle(&context->envelope, size);
+    connection_charge_time(connection);
+    return connection_has_budget(connection);
+}
+
+static void on_wake(uv_async_t *wake) {
+    struct ipc_endpoint *endpoint = wake->data;
+    update_connections(endpoint);
+    for (nng_pipe pipe; ipc_contexts_reap(&endpoint->contexts, &pipe);) {
+        struct ipc_connection *peer = find(endpoint, pipe);
+        if (peer) peer->unsent_count--;
+    }
+    scheduler_read_clock(&endpoint->server->scheduler);
+    for (struct ipc_context *context; (context = ipc_contexts_take(&endpoint->contexts));) {
+        if (serve(endpoint, context)) continue;
+        uv_async_send(wake);
+        break;
     }
 }
 
-static void free_endpoint(uv_handle_t *pipes_changed) {
-    struct ipc_endpoint *endpoint = pipes_changed->data;
+static void free_endpoint(uv_handle_t *wake) {
+    struct ipc_endpoint *endpoint = wake->data;
     pthread_mutex_destroy(&endpoint->mutex);
     free(endpoint);
 }
@@ -214,40 +214,25 @@ static bool has_peers(struct ipc_endpoint *endpoint) {
     return any;
 }
 
-static void close_socket(struct ipc_endpoint *endpoint) {
-    while (now_us() < endpoint->last_send_us + NNG_FLUSH_US && has_peers(endpoint)) uv_sleep(1);
-    nng_close(endpoint->socket); /* returns once every pipe has been reported gone */
-    update_connections(&endpoint->pipes_changed);
-    socket_path_release(&endpoint->path);
-    uv_close((uv_handle_t *)&endpoint->pipes_changed, free_endpoint);
-}
-
-static void on_readable_closed(uv_handle_t *readable) { close_socket(readable->data); }
-
 static void close_endpoint(struct endpoint *base) {
     struct ipc_endpoint *endpoint = CONTAINER_OF(base, struct ipc_endpoint, endpoint);
-    if (endpoint->readable.data) uv_close((uv_handle_t *)&endpoint->readable, on_readable_closed);
-    else close_socket(endpoint);
+    while (now_us() < endpoint->last_send_us + NNG_FLUSH_US && has_peers(endpoint)) uv_sleep(1);
+    nng_close(endpoint->socket); /* returns once every pipe has been reported gone */
+    ipc_contexts_close(&endpoint->contexts);
+    update_connections(endpoint);
+    socket_path_release(&endpoint->path);
+    uv_close((uv_handle_t *)&endpoint->wake, free_endpoint);
 }
 
 static int open_socket(struct ipc_endpoint *endpoint) {
-    int descriptor = -1;
-    int failure = nng_rep0_open_raw(&endpoint->socket);
+    int failure = nng_rep0_open(&endpoint->socket);
     const nng_socket socket = endpoint->socket;
     if (!failure) failure = nng_socket_set_size(socket, NNG_OPT_RECVMAXSZ, NNG_MAX_MESSAGE);
-    if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_SENDBUF, SOCKET_QUEUE_DEPTH);
-    if (!failure) failure = nng_socket_set_int(socket, NNG_OPT_RECVBUF, SOCKET_QUEUE_DEPTH);
     if (!failure) failure = nng_pipe_notify(socket, NNG_PIPE_EV_ADD_PRE, on_pipe_added, endpoint);
     if (!failure) failure = nng_pipe_notify(socket, NNG_PIPE_EV_ADD_POST, on_pipe_ready, endpoint);
     if (!failure)
         failure = nng_pipe_notify(socket, NNG_PIPE_EV_REM_POST, on_pipe_removed, endpoint);
-    if (!failure) failure = nng_socket_get_int(socket, NNG_OPT_RECVFD, &descriptor);
-    if (failure) return failure;
-    if (uv_poll_init(&endpoint->server->loop, &endpoint->readable, descriptor) != 0)
-        return NNG_ENOMEM;
-    endpoint->readable.data = endpoint;
-    uv_poll_start(&endpoint->readable, UV_READABLE, on_readable);
-    return 0;
+    return failure ? failure : ipc_contexts_start(&endpoint->contexts, socket);
 }
 
 static int listen_on(struct ipc_endpoint *endpoint, const char *url) {
@@ -262,14 +247,15 @@ static int listen_on(struct ipc_endpoint *endpoint, const char *url) {
 uniqd_status ipc_endpoint_open(struct server *server, const char *url, struct endpoint **out,
                                uniqd_error *err) {
     struct ipc_endpoint *endpoint = calloc(1, sizeof *endpoint);
-    if (!endpoint || uv_async_init(&server->loop, &endpoint->pipes_changed, update_connections)) {
+    if (!endpoint || uv_async_init(&server->loop, &endpoint->wake, on_wake)) {
         free(endpoint);
         return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", url);
     }
     endpoint->endpoint.close = close_endpoint;
     endpoint->server = server;
-    endpoint->pipes_changed.data = endpoint;
+    endpoint->wake.data = endpoint;
     pthread_mutex_init(&endpoint->mutex, NULL);
+    ipc_contexts_init(&endpoint->contexts, &endpoint->wake);
     *out = &endpoint->endpoint;
 
     TRY(socket_path_claim(after_prefix(url, "ipc://"), &endpoint->path, err));

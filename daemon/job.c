@@ -7,13 +7,14 @@
 #include "daemon/disposal.h"
 #include "daemon/placement.h"
 #include "daemon/server.h"
+#include "kernels/expr/program.h"
 #include "proto/codec.h"
 #include "proto/error.h"
 #include "proto/names.h"
 
 static void close_task(void *task) { task_close(task); }
 
-void job_drop_task(struct job *job) {
+static void drop_task(struct job *job) {
     sources_unbind(job);
     if (!job->scratch.user) {
         task_close(&job->task);
@@ -26,7 +27,7 @@ void job_drop_task(struct job *job) {
 
 /* All but the job itself, while its envelope still leads to the server. */
 static void let_go(struct job *job) {
-    job_drop_task(job);
+    drop_task(job);
     unplace_job(job);
     sources_free(job);
     for (unsigned i = 0; i < job->hold_count; i++) buffer_unref(job->holds[i].buffer);
@@ -46,11 +47,27 @@ static void job_free(struct scheduler *scheduler, struct job *job) {
     else scheduler->spare_jobs[scheduler->spare_count++] = job;
 }
 
-uniqd_status job_open_task(struct job *job, struct device *const homes[ROLE_COUNT],
-                           uniqd_error *err) {
+static void init_task(struct job *job, struct device *const homes[ROLE_COUNT], struct test test) {
     struct backend *gpus[ROLE_COUNT] = {0};
     FOR_EACH_ROLE_IN (role, job->roles) gpus[role] = homes[role] ? homes[role]->backend : NULL;
-    return task_open(&job->task, &job->spec, gpus, err);
+    task_init(&job->task, &job->spec, gpus, test);
+}
+
+uniqd_status job_open_task(struct job *job, struct test test, uniqd_error *err) {
+    struct device *homes[ROLE_COUNT];
+    memcpy((void *)homes, (void *)job->homes, sizeof homes);
+    FOR_EACH_SOURCE (role, job) homes[role] = source_home(job, role);
+    init_task(job, homes, test);
+    if (test.program)
+        TRY(envelope_charge(job->envelope, program_facts(test.program).memory_bytes,
+                            "the compiled expression", err));
+    return place_job(&job_server(job)->devices, job, homes, err);
+}
+
+void job_reset_task(struct job *job) {
+    const struct test test = task_take_test(&job->task);
+    drop_task(job);
+    init_task(job, job->homes, test);
 }
 
 void job_move(struct job *job, struct device *device) {
@@ -75,7 +92,9 @@ static void hold_buffer(struct job *job, struct buffer *buffer, bool writes) {
     while (hold < job->holds + job->hold_count && hold->buffer != buffer) hold++;
     if (hold == job->holds + job->hold_count)
         job->holds[job->hold_count++] =
-            (struct hold){buffer_ref(buffer), {.on_granted = on_claim_granted, .owner = job}};
+            (struct hold){buffer_ref(buffer),
+                          {.on_granted = on_claim_granted, .owner = job},
+                          buffer->spoil_count};
     hold->claim.writes |= writes;
 }
 
@@ -90,8 +109,7 @@ uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t 
                      (int64_t)array->offset + span.low, where, available);
 }
 
-static uniqd_status resolve_handle(struct job *job, enum role role, struct device **home,
-                                   uniqd_error *err) {
+static uniqd_status resolve_handle(struct job *job, enum role role, uniqd_error *err) {
     uniqd_array *array = job_slot(&job->spec, role);
     struct buffer *buffer;
     TRY(handle_find(job->envelope->connection, array->handle, &buffer, err));
@@ -101,8 +119,8 @@ static uniqd_status resolve_handle(struct job *job, enum role role, struct devic
                          buffer->is_shared ? "read-only shared memory"
                                            : "a named array, which is read-only");
     hold_buffer(job, buffer, role_is_written(role));
-    if (buffer->home->backend->is_gpu) *home = job->homes[role] = buffer->home;
-    if (buffer->view.stored) TRY(source_find(job, role, &buffer->view, home, err));
+    if (buffer->home->backend->is_gpu) job->homes[role] = buffer->home;
+    if (buffer->view.stored) TRY(source_find(job, role, &buffer->view, err));
     array->handle = 0;
     array->data = buffer->data;
     return UNIQD_OK;
@@ -126,15 +144,14 @@ static uniqd_status resolve_returned(struct job *job, enum role role, uint64_t *
     return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a reply");
 }
 
-static uniqd_status resolve_arrays(struct job *job, const struct frame *frame,
-                                   struct device *homes[ROLE_COUNT], uniqd_error *err) {
+static uniqd_status resolve_arrays(struct job *job, const struct frame *frame, uniqd_error *err) {
     uint64_t reply_room = job->envelope->connection->transport->max_payload;
     FOR_EACH_ROLE_IN (role, job->roles) {
         const uniqd_array *array = job_slot(&job->spec, role);
         if (array->handle) {
-            TRY(resolve_handle(job, role, &homes[role], err));
+            TRY(resolve_handle(job, role, err));
         } else if (array->named) {
-            TRY(source_find(job, role, NULL, &homes[role], err));
+            TRY(source_find(job, role, NULL, err));
         } else if (role_is_written(role)) {
             TRY(resolve_returned(job, role, &reply_room, err));
         } else {
@@ -147,12 +164,27 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame,
 
 static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const struct frame *frame,
                             uniqd_error *err) {
-    struct device *homes[ROLE_COUNT] = {0};
     TRY(job_decode(message, &job->spec, &job->parts, err));
+    if (job->parts)
+        TRY(envelope_charge(job->envelope, job_parts_size(job->parts), "the request", err));
     job->roles = job_roles(&job->spec);
-    TRY(resolve_arrays(job, frame, homes, err));
-    TRY(job_open_task(job, homes, err));
-    return place_job(&job_server(job)->devices, job, homes, err);
+    TRY(resolve_arrays(job, frame, err));
+    if (task_lowers_quickly(&job->spec)) {
+        struct test test;
+        TRY(task_lower(&job->spec, &test, err));
+        return job_open_task(job, test, err);
+    }
+    /* It takes its place in its arrays' order now, and waits on the CPU for a device. */
+    init_task(job, job->homes, (struct test){0});
+    place_job_on(job, devices_cpu(&job_server(job)->devices));
+    parsing_start(job);
+    return UNIQD_OK;
+}
+
+void job_pin_arrays(struct job *job) {
+    if (!job->device->backend->is_gpu) return;
+    for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
+        buffer_pin_for(hold->buffer, job->device->backend);
 }
 
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
@@ -171,25 +203,34 @@ uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
     LIST_INSERT_HEAD(&envelope->connection->jobs, job, of_connection);
     job->claims_awaited = job->hold_count;
     scheduler_add(scheduler, job);
+    job_pin_arrays(job);
     /* All of a job's claims are queued at once, so two jobs can never wait for each other. */
-    for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
-        if (job->device->backend->is_gpu) buffer_pin_for(hold->buffer, job->device->backend);
+    for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
         claim_add(&hold->buffer->claims, &hold->claim);
-    }
     return UNIQD_OK;
 }
 
-void job_cancel(struct job *job, const char *why) {
+void job_cancel(struct job *job, enum stop_mode mode, const char *why) {
     uniqd_error error;
     error_format(&error, "%s was cancelled: %s", operation_name(job->spec.operation), why);
-    scheduler_interrupt(&job_server(job)->scheduler, job, UNIQD_E_CANCELLED, &error);
+    scheduler_interrupt(&job_server(job)->scheduler, job, mode, UNIQD_E_CANCELLED, &error);
 }
 
-void job_cancel_for(struct job *job, struct envelope *request, const char *why) {
+void job_cancel_for(struct job *job, struct envelope *request, enum stop_mode mode,
+                    const char *why) {
     request->next = job->cancellers;
     job->cancellers = request;
     request->connection->waiting_cancels++;
-    job_cancel(job, why);
+    job_cancel(job, mode, why);
+}
+
+bool job_has_reachable_output(const struct job *job) {
+    for (const struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++) {
+        const struct buffer *buffer = hold->buffer;
+        if (hold->claim.writes && (buffer->references > 1 || buffer->is_shared || buffer->import))
+            return true;
+    }
+    return false;
 }
 
 static void reply_with_result(struct job *job, uniqd_status status, const uniqd_result *result) {
@@ -211,22 +252,26 @@ static void reply_with_result(struct job *job, uniqd_status status, const uniqd_
 
 /* Leaves any message in the job. */
 static uniqd_status outcome_of(struct job *job, uniqd_result *result) {
+    for (unsigned i = 0; i < job->hold_count && job->status == UNIQD_OK; i++)
+        job->status = memfd_check_map(&job->holds[i].buffer->shared.map, &job->error);
     if (job->status == UNIQD_OK) job->status = sources_check(job, &job->error);
     if (job->status == UNIQD_OK) return task_result(&job->task, result, &job->error);
+    if (!task_has_spoiled_input(&job->task)) return job->status;
+    for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
+        hold->buffer->spoil_count += hold->claim.writes;
     const uniqd_error cause = job->error;
-    if (task_has_spoiled_input(&job->task))
-        error_format(&job->error, "%s stopped midway, so the array's contents are undefined: %s",
-                     operation_name(job->spec.operation), cause.message);
+    error_format(&job->error, "%s stopped midway, so the array's contents are undefined: %s",
+                 operation_name(job->spec.operation), cause.message);
     return job->status;
 }
 
 void job_finish(struct job *job) {
     struct scheduler *scheduler = &job_server(job)->scheduler;
     LIST_REMOVE(job, of_connection);
-    for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
-        claim_drop(&hold->buffer->claims, &hold->claim);
     uniqd_result result = {0};
     const uniqd_status status = outcome_of(job, &result);
+    for (struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
+        claim_drop(&hold->buffer->claims, &hold->claim);
     metrics_count_job(&job_server(job)->metrics, job->spec.operation, job->device->backend->is_gpu,
                       status, scheduler->turn_us - job->arrived_us);
     let_go(job);

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "daemon/connection.h"
+#include "daemon/parsing.h"
 #include "daemon/room.h"
+#include "daemon/scheduler.h"
 #include "daemon/source.h"
 #include "proto/frame.h"
 
@@ -14,10 +16,12 @@
 struct hold {
     struct buffer *buffer;
     struct claim claim;
+    unsigned spoil_count; /* the buffer's, when the job arrived */
 };
 
 enum job_phase {
     JOB_UNREADY,
+    JOB_AWAITS_PARSE,
     JOB_AWAITS_DISK,
     JOB_AWAITS_ROOM,
     JOB_AWAITS_COPY,
@@ -48,7 +52,10 @@ struct job {
 
     /* The scheduler's. */
     uint64_t id, arrived_us, deadline_us;
-    TAILQ_ENTRY(job) by_id, by_deadline;
+    TAILQ_ENTRY(job) in_table;
+    RB_ENTRY(job) by_id, by_deadline;
+    bool counts_as_running;
+    bool was_spared;         /* an interruption, since it had begun to write in place */
     struct job_queue *queue; /* a share's, the ended one, or NULL */
     TAILQ_ENTRY(job) in_queue;
 
@@ -59,6 +66,7 @@ struct job {
     struct named_source sources[ROLE_COUNT];
     char *returned[ROLE_COUNT];
     uniqd_error error;
+    struct parsing parsing;
     struct reading reading;
     struct demand demand;
     struct copy_waiter copy_waiter;
@@ -74,6 +82,12 @@ static inline struct user *job_user(const struct job *job) {
     return job->envelope->connection->user;
 }
 
+static inline uniqd_job_state job_state(const struct job *job) {
+    if (job->status != UNIQD_OK) return UNIQD_JOB_STOPPING;
+    if (job->phase != JOB_READY) return UNIQD_JOB_WAITING;
+    return job->task.has_begun ? UNIQD_JOB_RUNNING : UNIQD_JOB_QUEUED;
+}
+
 /* On success the job owns the envelope. A refused job has changed nothing. */
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
                         const struct frame *frame, uniqd_error *err);
@@ -82,20 +96,26 @@ uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
 uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
                              const char *where, uniqd_error *err);
 
-uniqd_status job_open_task(struct job *job, struct device *const homes[ROLE_COUNT],
-                           uniqd_error *err);
-/* Gives back the task's scratch and the copies that it read. */
-void job_drop_task(struct job *job);
+/* Gives the job its test, whose program it takes over and charges, and then a device. */
+uniqd_status job_open_task(struct job *job, struct test test, uniqd_error *err);
+/* Gives back the task's scratch and the copies that it read, and keeps its test. */
+void job_reset_task(struct job *job);
+/* Has its GPU, if it has one, pin its shared arrays, ahead of any claim that is added later. */
+void job_pin_arrays(struct job *job);
 /* For a job that is not ready, and has no scratch. */
 void job_move(struct job *job, struct device *device);
 
 /* The first failure is the one that is reported. */
 void job_fail(struct job *job, uniqd_status status, const uniqd_error *error);
 
-/* Stops the job after the steps in flight, unless it has begun to write in place. */
-void job_cancel(struct job *job, const char *why);
+/* Stops the job after the steps in flight. */
+void job_cancel(struct job *job, enum stop_mode mode, const char *why);
 /* The same, and answers the request after the job. */
-void job_cancel_for(struct job *job, struct envelope *request, const char *why);
+void job_cancel_for(struct job *job, struct envelope *request, enum stop_mode mode,
+                    const char *why);
+
+/* Whether anything but the job could still read an array that it writes. */
+bool job_has_reachable_output(const struct job *job);
 
 /* Lets go of the arrays, replies, and frees the job. */
 void job_finish(struct job *job);

@@ -54,8 +54,11 @@ static uint64_t left_of(uint64_t limit, struct usage usage, bool at_best) {
 
 static struct left left_for(const struct user *user, enum account account, bool at_best) {
     const struct ledger *ledger = &user->users->ledger;
-    return (struct left){left_of(ledger_quota(user, account), user->usage[account], at_best),
-                         left_of(ledger_cap(ledger, account), ledger->usage[account], at_best)};
+    struct left left = {left_of(ledger_quota(user, account), user->usage[account], at_best),
+                        left_of(ledger_cap(ledger, account), ledger->usage[account], at_best)};
+    /* Other users must not be able to lock root out. */
+    if (account == ACCOUNT_CONNECTIONS && user_is_root(user)) left.of_cap = UINT64_MAX;
+    return left;
 }
 
 enum shortage charge_shortage(struct charge wanted) {
@@ -69,9 +72,18 @@ uint64_t charge_most(const struct user *user, enum account account) {
     return MIN(left.of_quota, left.of_cap);
 }
 
+static bool reclaim_for(struct charge wanted, struct left left) {
+    const struct ledger *ledger = &wanted.user->users->ledger;
+    return ledger->reclaim && wanted.amount <= ledger_quota(wanted.user, wanted.account) &&
+           ledger->reclaim(wanted.user, wanted.account, wanted.amount > left.of_quota);
+}
+
 static uniqd_status check(struct charge wanted, bool at_best, const char *what, uniqd_error *err) {
-    const struct left left = left_for(wanted.user, wanted.account, at_best);
-    if (wanted.amount <= MIN(left.of_quota, left.of_cap)) return UNIQD_OK;
+    struct left left;
+    do {
+        left = left_for(wanted.user, wanted.account, at_best);
+        if (wanted.amount <= MIN(left.of_quota, left.of_cap)) return UNIQD_OK;
+    } while (reclaim_for(wanted, left));
 
     const struct ledger *ledger = &wanted.user->users->ledger;
     const struct terms *named = terms_of(wanted.account);
@@ -121,6 +133,13 @@ uniqd_status charge_take(struct charge *charge, struct charge wanted, const char
     TRY(check(wanted, false, what, err));
     charge_force(charge, wanted);
     return UNIQD_OK;
+}
+
+uniqd_status charge_grow(struct charge *charge, struct charge total, const char *what,
+                         uniqd_error *err) {
+    if (total.amount <= charge->amount) return UNIQD_OK;
+    total.amount -= charge->amount;
+    return charge_take(charge, total, what, err);
 }
 
 struct charge charge_move(struct charge *charge) {

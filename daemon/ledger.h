@@ -33,6 +33,9 @@ struct ledger {
     uint64_t wholes[ACCOUNTS]; /* what a cap's percentage is of */
     struct usage usage[ACCOUNTS];
     uint64_t refunds[ACCOUNTS]; /* a count, which tells those who wait when to look again */
+    /* Frees one thing of that account that is kept only for speed: the user's own or, unless
+     * own_only, anyone's. Gives whether there was one. May be NULL. */
+    bool (*reclaim)(struct user *user, enum account account, bool own_only);
 };
 
 uint64_t ledger_cap(const struct ledger *ledger, enum account account);
@@ -63,7 +66,10 @@ uniqd_status charge_check_possible(struct charge wanted, const char *what, uniqd
 /* Adds to a charge that is empty or of the same kind. A refusal names the limit. */
 uniqd_status charge_take(struct charge *charge, struct charge wanted, const char *what,
                          uniqd_error *err);
-/* The same for what exists already and cannot be refused. */
+/* The same for as much as the charge lacks of that total. */
+uniqd_status charge_grow(struct charge *charge, struct charge total, const char *what,
+                         uniqd_error *err);
+/* Adds what exists already and cannot be refused. */
 void charge_force(struct charge *charge, struct charge wanted);
 void charge_release(struct charge *charge);
 /* Leaves it empty. */

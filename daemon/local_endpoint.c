@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/acceptor.h"
 #include "daemon/endpoint.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
@@ -20,6 +21,7 @@ enum {
     /* A client that keeps to the limit, cancels included, never has this many replies unread. */
     MAX_UNSENT = 2 * MAX_IN_FLIGHT + 1,
     PACKETS_PER_TURN = 16,
+    ACCEPTS_PER_TURN = 8,
     ACCEPT_RETRY_MS = 100,
 };
 
@@ -31,7 +33,7 @@ struct local_endpoint {
     uv_poll_t poll;
     uv_timer_t retry;
     LIST_HEAD(, local_connection) connections;
-    unsigned connection_count;
+    struct acceptor acceptor;
     uint8_t packet[LOCAL_MAX_FRAME];
 };
 
@@ -85,14 +87,13 @@ static void hang_up(struct connection *connection) {
     struct local_connection *local = local_of(connection);
     if (is_closing(local)) return;
     LIST_REMOVE(local, link);
-    local->endpoint->connection_count--;
     uv_close((uv_handle_t *)&local->poll, on_connection_closed);
 }
 
 static void on_connection_event(uv_poll_t *poll, int status, int events);
 
 static bool may_read(const struct local_connection *local) {
-    if (is_closing(local)) return false;
+    if (is_closing(local) || local->connection.throttle.waits_for) return false;
     /* Unread replies count against their user, and make no more once its quota is full. */
     return !local->unsent_count ||
            (local->unsent_count < MAX_UNSENT &&
@@ -104,6 +105,14 @@ static void watch_connection(struct local_connection *local) {
     const int events =
         (may_read(local) ? UV_READABLE : 0) | (local->unsent_count ? UV_WRITABLE : 0);
     uv_poll_start(&local->poll, events | UV_DISCONNECT, on_connection_event);
+}
+
+/* For a connection that has something to read. If its user must wait, so does its socket. */
+static bool take_turn(struct local_connection *local) {
+    if (!may_read(local)) return false;
+    if (connection_may_read(&local->connection)) return true;
+    watch_connection(local);
+    return false;
 }
 
 static void keep_unsent(struct local_connection *local, const struct iovec *parts,
@@ -184,16 +193,24 @@ static bool receive_packet(struct local_connection *local) {
         if (errno != EAGAIN) hang_up(&local->connection);
         return false;
     }
-    mailroom_note_request(inbox, scheduler_read_clock(scheduler_of(local)));
+    mailroom_note_request(inbox, scheduler_of(local)->turn_us);
     if (!mailbox_is_bell(&inbox->end, (size_t)size)) handle_packet(local, (size_t)size, descriptor);
     if (descriptor >= 0) close(descriptor);
-    return size > 0 && (!inbox->memory || mailbox_has_packet(&inbox->end));
+    return size > 0 && (!inbox->map.data || mailbox_has_packet(&inbox->end));
+}
+
+static bool has_letter(const struct inbox *inbox) {
+    return mailbox_peek(&inbox->end, &(size_t){0}) != NO_MAIL;
 }
 
 static bool serve_inbox(struct inbox *inbox) {
     struct local_connection *local = CONTAINER_OF(inbox, struct local_connection, inbox);
-    for (int i = 0; i < PACKETS_PER_TURN && may_read(local) && receive_letter(local); i++)
+    for (int i = 0;
+         i < PACKETS_PER_TURN && has_letter(inbox) && take_turn(local) && receive_letter(local);
+         i++) {
         mailroom_note_request(inbox, scheduler_of(local)->turn_us);
+        connection_charge_time(&local->connection);
+    }
     if (mailbox_has_packet(&inbox->end)) scheduler_of(local)->has_socket_waiting = true;
     return may_read(local);
 }
@@ -201,8 +218,25 @@ static bool serve_inbox(struct inbox *inbox) {
 static uniqd_status open_mailbox(struct connection *connection, int memfd, uniqd_error *err) {
     struct inbox *inbox = &local_of(connection)->inbox;
     TRY(inbox_open(inbox, memfd, serve_inbox, err));
-    connection->has_mailbox = inbox->memory != NULL;
+    connection->has_mailbox = inbox->map.data != NULL;
     return UNIQD_OK;
+}
+
+static void read_socket(struct local_connection *local) {
+    scheduler_read_clock(scheduler_of(local));
+    bool has_more = true;
+    for (int i = 0; i < PACKETS_PER_TURN && has_more && take_turn(local); i++) {
+        has_more = receive_letter(local) || receive_packet(local);
+        connection_charge_time(&local->connection);
+    }
+}
+
+static void resume(struct connection *connection) {
+    struct local_connection *local = local_of(connection);
+    if (is_closing(local)) return;
+    read_socket(local);
+    watch_connection(local);
+    mailroom_watch(&scheduler_of(local)->mailroom, &local->inbox);
 }
 
 static void on_connection_event(uv_poll_t *poll, int status, int events) {
@@ -213,8 +247,7 @@ static void on_connection_event(uv_poll_t *poll, int status, int events) {
         return;
     }
     if (events & UV_WRITABLE) send_unsent(local);
-    for (int i = 0; events & UV_READABLE && i < PACKETS_PER_TURN && may_read(local); i++)
-        if (!receive_packet(local)) break;
+    if (events & UV_READABLE) read_socket(local);
     if (local->unsent_count) watch_connection(local);
     mailroom_watch(&scheduler_of(local)->mailroom, &local->inbox);
 }
@@ -230,17 +263,14 @@ static const struct transport local_transport = {
     .open_mailbox = open_mailbox,
     .send = send_frame,
     .free_envelope = free_envelope,
+    .resume = resume,
     .hang_up = hang_up,
     .free_connection = free_connection,
 };
 
-static void adopt(struct local_endpoint *endpoint, int socket) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
+static void adopt(struct local_endpoint *endpoint, int socket, struct ucred peer) {
     struct local_connection *local = calloc(1, sizeof *local);
-    if (!local || endpoint->connection_count == MAX_CONNECTIONS_PER_ENDPOINT ||
-        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-        uv_poll_init(&endpoint->server->loop, &local->poll, socket) != 0) {
+    if (!local || uv_poll_init(&endpoint->server->loop, &local->poll, socket) != 0) {
         free(local);
         close(socket);
         return;
@@ -250,7 +280,6 @@ static void adopt(struct local_endpoint *endpoint, int socket) {
     local->poll.data = local;
     STAILQ_INIT(&local->unsent);
     LIST_INSERT_HEAD(&endpoint->connections, local, link);
-    endpoint->connection_count++;
     connection_start(&local->connection, &local_transport, endpoint->server);
     if (connection_set_user(&local->connection, peer.uid, peer.pid, NULL) != UNIQD_OK)
         hang_up(&local->connection);
@@ -271,10 +300,14 @@ static void on_listener_event(uv_poll_t *poll, int status, int events) {
         uv_poll_stop(poll);
         return;
     }
-    const int socket = accept4(endpoint->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (socket >= 0) {
-        adopt(endpoint, socket);
-    } else if (errno != EAGAIN && errno != ECONNABORTED) {
+    struct ucred peer;
+    int socket = -1;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        socket = acceptor_accept(&endpoint->acceptor, endpoint->socket, &peer);
+        if (socket < 0) break;
+        adopt(endpoint, socket, peer);
+    }
+    if (socket < 0 && errno != EAGAIN && errno != ECONNABORTED) {
         /* Out of descriptors or memory: the listener stays readable, and the loop would spin. */
         uv_poll_stop(poll);
         uv_timer_start(&endpoint->retry, resume_accepting, ACCEPT_RETRY_MS, 0);
@@ -288,6 +321,7 @@ static void free_endpoint(uv_handle_t *retry) {
 static void on_listener_closed(uv_handle_t *poll) {
     struct local_endpoint *endpoint = CONTAINER_OF(poll, struct local_endpoint, poll);
     close(endpoint->socket);
+    acceptor_close(&endpoint->acceptor);
     uv_close((uv_handle_t *)&endpoint->retry, free_endpoint);
 }
 
@@ -315,6 +349,7 @@ uniqd_status local_endpoint_open(struct server *server, const char *path, struct
     endpoint->endpoint.close = close_endpoint;
     endpoint->server = server;
     endpoint->socket = listener;
+    acceptor_open(&endpoint->acceptor);
     uv_timer_init(&server->loop, &endpoint->retry);
     *out = &endpoint->endpoint;
 

@@ -1,29 +1,26 @@
 #include "daemon/mailroom.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
-#include "daemon/buffer.h"
+#include "daemon/log.h"
 #include "proto/error.h"
 
 enum { MAX_DOUBTS = 127 };
 
-/* Holes do no harm here: they read as zeros, and refilling them costs the mailbox's size at most.
- */
 uniqd_status inbox_open(struct inbox *inbox, int memfd, bool (*serve)(struct inbox *inbox),
                         uniqd_error *err) {
-    if (inbox->memory) return error_set(err, UNIQD_E_INVALID, "the connection has its mailbox");
+    if (inbox->map.data) return error_set(err, UNIQD_E_INVALID, "the connection has its mailbox");
     struct stat facts;
     bool writable;
     TRY(memfd_check(memfd, &facts, &writable, err));
-    if (!writable || facts.st_size != sizeof *inbox->memory)
+    if (!writable || facts.st_size != sizeof(struct mailbox))
         return error_set(err, UNIQD_E_INVALID, "a mailbox is a writable memfd of %zu bytes",
-                         sizeof *inbox->memory);
-    struct mailbox *memory =
-        mmap(NULL, sizeof *memory, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
-    if (memory == MAP_FAILED) return UNIQD_OK; /* the client sees no reader, and uses the socket */
-    madvise(memory, sizeof *memory, MADV_DONTDUMP);
-    inbox->memory = memory;
+                         sizeof(struct mailbox));
+    if (memfd_check_pages(memfd, err) != UNIQD_OK ||
+        memfd_map(&inbox->map, memfd, sizeof(struct mailbox), true, err) != UNIQD_OK) {
+        /* The client sees no reader. */
+        log_warning("a client must use its socket and not its mailbox: %s", err->message);
+        return UNIQD_OK;
+    }
+    struct mailbox *memory = (struct mailbox *)inbox->map.data;
     inbox->serve = serve;
     inbox->end.in = &memory->requests;
     inbox->end.out = &memory->replies;
@@ -37,12 +34,12 @@ static void unwatch(struct inbox *inbox) {
 
 void inbox_close(struct inbox *inbox) {
     unwatch(inbox);
-    if (inbox->memory) munmap(inbox->memory, sizeof *inbox->memory);
+    guard_unmap(&inbox->map);
     *inbox = (struct inbox){0};
 }
 
 void mailroom_watch(struct mailroom *room, struct inbox *inbox) {
-    if (!inbox->memory || inbox->is_watched) return;
+    if (!inbox->map.data || inbox->is_watched) return;
     inbox->is_watched = true;
     LIST_INSERT_HEAD(&room->watched, inbox, link);
     if (room->may_linger) mailbox_wake(&inbox->end);

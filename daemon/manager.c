@@ -1,21 +1,19 @@
 #include "daemon/manager.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 #include "daemon/job.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
+#include "daemon/shutdown.h"
 
 enum {
     FEEDS_PER_PERIOD = 4,
     COMPILE_PATIENCE_US = 600 * 1000 * 1000,
     SLOWEST_SORT_BYTES_PER_US = 50, /* far below any card's speed */
-    CLEAN_UP_SECONDS = 20,
     EXIT_SECONDS = 10,
 };
 
@@ -112,18 +110,5 @@ void manager_tell_reloading(void) {
 
 void manager_tell_stopping(const struct server *server) {
     sd_notifyf(false, "STOPPING=1\nSTATUS=Stopping\nEXTEND_TIMEOUT_USEC=%u000000",
-               server->options->drain_seconds + CLEAN_UP_SECONDS + EXIT_SECONDS);
-}
-
-static void on_stop_overdue(int number) {
-    static const char line[] = "uniqd: exiting: the clean-up is stuck\n";
-    const ssize_t ignored = write(STDERR_FILENO, line, sizeof line - 1);
-    (void)ignored;
-    _exit(EXIT_FAILURE);
-}
-
-void manager_limit_stop(const struct server *server) {
-    const unsigned drain_seconds = server->scheduler.stopping ? 0 : server->options->drain_seconds;
-    signal(SIGALRM, on_stop_overdue);
-    alarm(drain_seconds + CLEAN_UP_SECONDS);
+               server->options->drain_seconds + STOP_SECONDS + EXIT_SECONDS);
 }

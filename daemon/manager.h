@@ -22,7 +22,3 @@ void manager_tell_status(struct server *server);
 void manager_tell_ready(struct server *server);
 void manager_tell_reloading(void);
 void manager_tell_stopping(const struct server *server);
-
-/* Ends the process if the stop takes too long, as when a worker hangs in a driver, a file system or
- * a directory server. It does so without systemd too. */
-void manager_limit_stop(const struct server *server);

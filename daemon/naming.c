@@ -112,7 +112,7 @@ uniqd_status naming_open(struct envelope *envelope, const Uniqd__Reference *mess
 }
 
 uniqd_status naming_list(struct envelope *envelope, const Uniqd__List *message, uniqd_error *err) {
-    const struct catalog *catalog = &envelope->connection->server->catalog;
+    struct catalog *catalog = &envelope->connection->server->catalog;
     TRY(catalog_check_usable(catalog, err));
     struct store_key key = {.uid = message->after_uid};
     if (message->after_name.len) {
@@ -122,19 +122,18 @@ uniqd_status naming_list(struct envelope *envelope, const Uniqd__List *message, 
     Uniqd__Entry entries[LISTING_PAGE], *listed[LISTING_PAGE];
     Uniqd__Listing listing = UNIQD__LISTING__INIT;
     listing.entries = listed;
-    for (size_t i = 0, first = catalog_after(catalog, &key); i < catalog->count; i++) {
-        const struct stored *stored = catalog->all[i];
-        if (!entry_is_visible(&stored->entry, envelope->connection->user)) {
-            listing.other_arrays++;
-            listing.other_bytes += stored->entry.bytes;
-        } else if (listing.n_entries == LISTING_PAGE) {
-            listing.more = true;
-        } else if (i >= first) {
-            Uniqd__Entry *entry = &entries[listing.n_entries];
-            describe(stored, &stored->entry, entry);
-            listed[listing.n_entries++] = entry;
-        }
+    const struct user *asker = envelope->connection->user;
+    for (const struct stored *stored; (stored = catalog_after(catalog, asker, &key));
+         key = stored->entry.key) {
+        listing.more = listing.n_entries == LISTING_PAGE;
+        if (listing.more) break;
+        Uniqd__Entry *entry = &entries[listing.n_entries];
+        describe(stored, &stored->entry, entry);
+        listed[listing.n_entries++] = entry;
     }
+    const struct name_totals hidden = catalog_hidden_from(catalog, asker);
+    listing.other_arrays = hidden.count;
+    listing.other_bytes = hidden.bytes;
     Uniqd__Reply reply = UNIQD__REPLY__INIT;
     reply.kind_case = UNIQD__REPLY__KIND_LISTING;
     reply.listing = &listing;

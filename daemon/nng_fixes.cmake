@@ -17,7 +17,6 @@ endmacro()
 redirect_before(1.6 posix_ipcconn.c.o sendmsg)
 redirect_before(1.9 ipc.c.o nng_stream_recv)
 redirect_before(1.9 ipc.c.o nng_stream_send)
-redirect_before(1.12 xrep.c.o nni_aio_fini)
 
 if(redirections AND EXISTS ${nng_archive})
   add_custom_command(OUTPUT ${fixed_archive} DEPENDS ${nng_archive} VERBATIM

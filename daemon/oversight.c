@@ -86,7 +86,7 @@ void oversight_report(struct envelope *envelope) {
     report.uptime_s = (now_us() - server->started_us) / 1000000;
     report.connections = server->connection_count;
     report.arrays = server->users.ledger.usage[ACCOUNT_HANDLES].used;
-    report.jobs_active = server->scheduler.job_count;
+    report.jobs_active = server->scheduler.jobs.counts.all;
     if (!devices_first_gpu(&server->devices))
         report.no_gpu_reason = server->devices.no_gpu_reason.message;
     report.devices = listed;
@@ -111,12 +111,6 @@ void oversight_report(struct envelope *envelope) {
     envelope_reply(envelope, UNIQD_OK, NULL, &reply, NULL, 0);
 }
 
-static Uniqd__JobState state_of(const struct job *job) {
-    if (job->status != UNIQD_OK) return UNIQD__JOB_STATE__STOPPING;
-    if (job->phase != JOB_READY) return UNIQD__JOB_STATE__WAITING;
-    return job->task.has_begun ? UNIQD__JOB_STATE__RUNNING : UNIQD__JOB_STATE__QUEUED;
-}
-
 static Uniqd__JobEntry *describe_job(const struct job *job, Uniqd__JobEntry *out) {
     *out = (Uniqd__JobEntry)UNIQD__JOB_ENTRY__INIT;
     out->id = job->id;
@@ -125,9 +119,9 @@ static Uniqd__JobEntry *describe_job(const struct job *job, Uniqd__JobEntry *out
     out->pid = (uint32_t)job->envelope->connection->pid;
     out->place = place_of(job->device);
     out->gpu = job->device->backend->gpu;
-    out->state = state_of(job);
+    out->state = (Uniqd__JobState)job_state(job);
     out->age_us = now_us() - job->arrived_us;
-    out->done = job->task.next;
+    out->done = task_progress(&job->task);
     out->total = job->task.length;
     return out;
 }
@@ -136,17 +130,18 @@ void oversight_list_jobs(struct envelope *envelope, uint64_t after_id) {
     Uniqd__JobEntry entries[JOBS_PAGE], *listed[JOBS_PAGE];
     Uniqd__Jobs jobs = UNIQD__JOBS__INIT;
     jobs.entries = listed;
-    const struct job *job;
-    TAILQ_FOREACH (job, &envelope->connection->server->scheduler.by_id, by_id) {
-        if (!user_oversees(envelope->connection->user, job_user(job)->uid)) {
-            jobs.other_jobs++;
-            jobs.other_running += state_of(job) == UNIQD__JOB_STATE__RUNNING;
-        } else if (jobs.n_entries == JOBS_PAGE) {
-            jobs.more = true;
-        } else if (job->id > after_id) {
-            listed[jobs.n_entries] = describe_job(job, &entries[jobs.n_entries]);
-            jobs.n_entries++;
-        }
+    struct user *asker = envelope->connection->user;
+    for (const struct job *job;
+         after_id < UINT64_MAX && (job = job_table_seek(asker, after_id + 1)); after_id = job->id) {
+        jobs.more = jobs.n_entries == JOBS_PAGE;
+        if (jobs.more) break;
+        listed[jobs.n_entries] = describe_job(job, &entries[jobs.n_entries]);
+        jobs.n_entries++;
+    }
+    if (!user_is_root(asker)) {
+        const struct job_counts *counts = &envelope->connection->server->scheduler.jobs.counts;
+        jobs.other_jobs = counts->all - asker->jobs.counts.all;
+        jobs.other_running = counts->running - asker->jobs.counts.running;
     }
     Uniqd__Reply reply = UNIQD__REPLY__INIT;
     reply.kind_case = UNIQD__REPLY__KIND_JOBS;
@@ -155,13 +150,12 @@ void oversight_list_jobs(struct envelope *envelope, uint64_t after_id) {
 }
 
 uniqd_status oversight_cancel(struct envelope *envelope, uint64_t id, uniqd_error *err) {
-    const struct user *asker = envelope->connection->user;
-    struct job *job;
-    TAILQ_FOREACH (job, &envelope->connection->server->scheduler.by_id, by_id)
-        if (job->id == id) break;
-    if (!job || !user_oversees(asker, job_user(job)->uid))
+    struct user *asker = envelope->connection->user;
+    struct job *job = job_table_seek(asker, id);
+    if (!job || job->id != id)
         return error_set(err, UNIQD_E_NOT_FOUND,
                          "there is no job %" PRIu64 ": it has ended, or it is not yours", id);
-    job_cancel_for(job, envelope, job_user(job) == asker ? "its user asked" : "root asked");
+    job_cancel_for(job, envelope, user_is_root(asker) ? ABORT_IN_PLACE : SPARE_IN_PLACE,
+                   job_user(job) == asker ? "its user asked" : "root asked");
     return UNIQD_OK;
 }

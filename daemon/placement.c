@@ -157,6 +157,7 @@ uniqd_status place_job(struct devices *devices, struct job *job,
     if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
     const struct work work = work_of(&job->task, may_sample(job));
     const struct offer offer = best_offer(&(struct weighing){devices, job, homes, work});
+    unplace_job(job);
     job->load_us = (uint64_t)offer.busy_us;
     place_job_on(job, offer.device);
     return UNIQD_OK;

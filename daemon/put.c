@@ -29,6 +29,7 @@ struct put {
     struct errand errand;
     struct buffer *source;
     struct claim claim;
+    unsigned spoil_count; /* the source's, when the request arrived */
     const char *data;
     uint64_t bytes;
     uniqd_status status;
@@ -90,9 +91,7 @@ static void reply_or_discard(struct put *put, Uniqd__Reply *reply) {
 
 static uniqd_status charge_up_to(struct put *put, struct charge *charge, enum account account,
                                  uint64_t bytes, uniqd_error *err) {
-    if (bytes <= charge->amount) return UNIQD_OK;
-    return charge_take(charge, charge_for(put->user, account, bytes - charge->amount),
-                       "the named array", err);
+    return charge_grow(charge, charge_for(put->user, account, bytes), "the named array", err);
 }
 
 static void create_file(struct errand *errand) {
@@ -115,11 +114,10 @@ static uniqd_status admit(struct put *put, uint64_t bytes, uniqd_error *err) {
     if (!catalog_at(put->catalog, &put->entry.key))
         TRY(charge_take(&put->name, charge_for(put->user, ACCOUNT_NAMES, 1), "the put", err));
     TRY(charge_up_to(put, &put->disk, ACCOUNT_DISK, MAX(bytes, 1), err));
-    catalog_spare_descriptor(put->catalog, put->user);
     TRY(charge_take(&put->descriptor, charge_for(put->user, ACCOUNT_FILES, 1), "the put", err));
     put->memory_bytes = FORMAT_BLOCK;
     TRY(charge_up_to(put, &put->memory, ACCOUNT_HOST, put->memory_bytes, err));
-    return catalog_promise(put->catalog, &put->promised, err);
+    return catalog_promise(&put->promised, err);
 }
 
 uniqd_status put_begin(struct envelope *envelope, const Uniqd__Put *message, uniqd_error *err) {
@@ -167,9 +165,12 @@ static uniqd_status take_request(struct envelope *envelope, uint64_t number, str
 static void write_piece(struct errand *errand) {
     struct put *put = put_of(errand);
     const uint64_t piece = MIN(put->bytes, DISK_PIECE_BYTES);
-    put->status = put->source ? buffer_check_solid(put->source, &put->error) : UNIQD_OK;
+    if (put->status == UNIQD_OK && put->source)
+        put->status = buffer_check_solid(put->source, &put->error);
     if (put->status != UNIQD_OK || !piece) return;
     put->status = store_put_append(put->file, put->data, piece, &put->error);
+    if (put->status == UNIQD_OK && put->source)
+        put->status = memfd_check_map(&put->source->shared.map, &put->error);
     put->data += piece;
     put->bytes -= piece;
 }
@@ -189,7 +190,9 @@ static void after_write(struct errand *errand) {
 }
 
 static void on_source_granted(struct claim *claim) {
-    start(claim->owner, write_piece, after_write);
+    struct put *put = claim->owner;
+    put->status = buffer_check_unspoiled(put->source, put->spoil_count, &put->error);
+    start(put, write_piece, after_write);
 }
 
 static uniqd_status add_member(struct put *put, const Uniqd__Member *member, uniqd_error *err) {
@@ -222,6 +225,7 @@ static uniqd_status start_append(struct put *put, const Uniqd__Append *message,
         return UNIQD_OK;
     }
     put->source = buffer_ref(source);
+    put->spoil_count = source->spoil_count;
     put->claim = (struct claim){.on_granted = on_source_granted, .owner = put};
     claim_add(&source->claims, &put->claim);
     return UNIQD_OK;
@@ -246,6 +250,7 @@ static void commit_file(struct errand *errand) {
 
 static void after_commit(struct errand *errand) {
     struct put *put = put_of(errand);
+    charge_release(&put->disk); /* first, so that the old version's readers are judged fairly */
     catalog_enter(put->catalog, put->promised, put->user, put->entry.version ? &put->entry : NULL);
     put->promised = NULL;
     put_free(put);

@@ -54,11 +54,12 @@ static uniqd_status await_scratch(struct job *job, uniqd_error *err) {
 
 static uniqd_status advance(struct job *job, uniqd_error *err) {
     if (job->phase == JOB_STARTS_OVER) {
-        job_drop_task(job);
+        job_reset_task(job);
         if (job->leaves_gpu) move_to_cpu(job);
         job->phase = JOB_UNREADY;
-        TRY(job_open_task(job, job->homes, err));
     }
+    for (const struct hold *hold = job->holds; hold < job->holds + job->hold_count; hold++)
+        TRY(buffer_check_unspoiled(hold->buffer, hold->spoil_count, err));
     job->reading.done = after_disk;
     job->copy_waiter.wake = after_load;
     TRY(sources_read(job, err));
@@ -75,6 +76,7 @@ void readiness_advance(struct job *job) {
 }
 
 bool readiness_stop_waiting(struct job *job) {
+    if (job->phase == JOB_AWAITS_PARSE && !errand_withdraw(&job->parsing.errand)) return false;
     if (job->phase == JOB_AWAITS_DISK && !reading_withdraw(&job->reading)) return false;
     if (job->phase == JOB_AWAITS_ROOM) room_withdraw(job->device, &job->demand);
     if (job->phase == JOB_AWAITS_COPY) LIST_REMOVE(&job->copy_waiter, link);
@@ -97,6 +99,8 @@ static uniqd_status take_scratch(struct job *job, uniqd_error *err) {
 bool readiness_check_step(struct job *job) {
     uniqd_error error;
     uniqd_status status = UNIQD_OK;
+    if (job->was_spared && !job_has_reachable_output(job))
+        status = error_set(&error, UNIQD_E_CANCELLED, "nothing can read it any more");
     /* Before every step, since holes can be punched at any time. */
     for (unsigned i = 0; i < job->hold_count && status == UNIQD_OK; i++)
         status = buffer_check_solid(job->holds[i].buffer, &error);

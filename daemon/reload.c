@@ -23,11 +23,21 @@ static void read_files(uv_work_t *work) {
             tokens_load(&reload->tokens, server->options->state_dir, &reload->tokens_error);
 }
 
-static void hang_up_on_barred_users(struct server *server) {
+/* A tokens file that cannot be read revokes nothing, so it costs nobody their arrays. */
+static bool has_revoked_token(const struct connection *connection) {
+    const struct server *server = connection->server;
+    uid_t holder;
+    return connection->transport->needs_token && server->reload.tokens_status == UNIQD_OK &&
+           (!tokens_identify(&server->tokens, connection->token, &holder) ||
+            holder != connection->user->uid);
+}
+
+/* They could no longer even free what they hold. */
+static void hang_up_on_those_shut_out(struct server *server) {
     for (struct connection *connection = LIST_FIRST(&server->connections), *next; connection;
          connection = next) {
         next = LIST_NEXT(connection, of_server);
-        if (connection->user && connection->user->is_barred)
+        if (connection->user && (connection->user->is_barred || has_revoked_token(connection)))
             connection->transport->hang_up(connection);
     }
 }
@@ -73,7 +83,7 @@ static void after_reading(uv_work_t *work, int status) {
     if (reload->status != UNIQD_OK)
         log_error("keeping the old settings: %s", reload->error.message);
     else if (!server->scheduler.stopping) apply_settings(server);
-    hang_up_on_barred_users(server);
+    hang_up_on_those_shut_out(server);
     options_free(&reload->options);
     tokens_free(&reload->tokens);
     tls_context_free(reload->tls);

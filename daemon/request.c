@@ -54,7 +54,6 @@ static uniqd_status handle_share(struct envelope *envelope, uniqd_error *err) {
     if (envelope->descriptor < 0)
         return error_set(err, UNIQD_E_INVALID, "share came with no descriptor");
     struct buffer *buffer;
-    catalog_spare_descriptor(&server->catalog, connection->user);
     TRY(buffer_share(&server->buffers, devices_cpu(&server->devices), connection->user,
                      envelope->descriptor, &buffer, err));
     envelope_reply_with_handle(envelope, buffer);
@@ -65,7 +64,7 @@ static void handle_cancel(struct envelope *envelope, uint64_t id) {
     struct job *job;
     LIST_FOREACH (job, &envelope->connection->jobs, of_connection)
         if (job->envelope->id == id) break;
-    if (job) job_cancel_for(job, envelope, "the client asked");
+    if (job) job_cancel_for(job, envelope, SPARE_IN_PLACE, "the client asked");
     else envelope_answer(envelope, UNIQD_OK, NULL);
 }
 
@@ -78,9 +77,11 @@ static uniqd_status authenticate(struct connection *connection, const char *toke
                          "TCP needs a token; set UNIQD_TOKEN or UNIQD_TOKEN_FILE");
     if (!tokens_identify(&connection->server->tokens, token, &uid))
         return error_set(err, UNIQD_E_DENIED, "the daemon does not know this token");
-    if (!connection->user) return connection_set_user(connection, uid, 0, err);
-    if (connection->user->uid == uid) return UNIQD_OK;
-    return error_set(err, UNIQD_E_DENIED, "this connection began with another user's token");
+    if (!connection->user) TRY(connection_set_user(connection, uid, 0, err));
+    if (connection->user->uid != uid)
+        return error_set(err, UNIQD_E_DENIED, "this connection began with another user's token");
+    memcpy(connection->token, token, strlen(token) + 1);
+    return UNIQD_OK;
 }
 
 static uniqd_status too_many(const struct connection *connection, uniqd_error *err) {
@@ -193,7 +194,6 @@ static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, un
 
 void request_handle(struct envelope *envelope, size_t sent_size) {
     struct connection *connection = envelope->connection;
-    if (!connection->has_mailbox) scheduler_read_clock(&connection->server->scheduler);
     uniqd_error error;
     const uniqd_status status = read_and_dispatch(envelope, sent_size, &error);
     if (status == UNIQD_OK) return;

@@ -5,6 +5,7 @@
 #include "daemon/readiness.h"
 #include "daemon/server.h"
 #include "daemon/shared_pass.h"
+#include "daemon/shutdown.h"
 #include "proto/error.h"
 
 enum {
@@ -24,6 +25,7 @@ void scheduler_update(struct scheduler *scheduler, struct job *job) {
         if (job->queue) fair_queue_remove(job);
         readiness_advance(job);
     }
+    job_table_recount(&scheduler->jobs, job);
     const bool failed = job->status != UNIQD_OK;
     if (failed && !readiness_stop_waiting(job)) return;
     const bool is_ready = job->phase == JOB_READY;
@@ -37,49 +39,18 @@ void scheduler_update(struct scheduler *scheduler, struct job *job) {
 }
 
 void scheduler_add(struct scheduler *scheduler, struct job *job) {
-    scheduler->job_count++;
-    job->id = ++scheduler->last_id;
     job->arrived_us = scheduler->turn_us;
-    TAILQ_INSERT_TAIL(&scheduler->by_id, job, by_id);
-    job->deadline_us = deadline_after(job->spec.timeout_us);
-    struct job *earlier = TAILQ_LAST(&scheduler->by_deadline, job_queue);
-    while (earlier && earlier->deadline_us > job->deadline_us)
-        earlier = TAILQ_PREV(earlier, job_queue, by_deadline);
-    if (earlier) TAILQ_INSERT_AFTER(&scheduler->by_deadline, earlier, job, by_deadline);
-    else TAILQ_INSERT_HEAD(&scheduler->by_deadline, job, by_deadline);
+    job_table_add(&scheduler->jobs, job);
     scheduler_update(scheduler, job);
 }
 
-void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_status status,
-                         const uniqd_error *error) {
-    if (job->queue == &scheduler->ended || task_must_finish(&job->task)) return;
+void scheduler_interrupt(struct scheduler *scheduler, struct job *job, enum stop_mode mode,
+                         uniqd_status status, const uniqd_error *error) {
+    if (job->queue == &scheduler->ended) return;
+    job->was_spared = mode == SPARE_IN_PLACE && task_must_finish(&job->task);
+    if (job->was_spared) return;
     job_fail(job, status, error);
     scheduler_update(scheduler, job);
-}
-
-void scheduler_drain(struct scheduler *scheduler, const char *why) {
-    if (!scheduler->stopping) log_line("stopping: %s", why);
-    scheduler->stopping = true;
-}
-
-void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char *why) {
-    scheduler_drain(scheduler, why);
-    uniqd_error error;
-    error_format(&error, "the daemon is stopping: %s", why);
-    struct job *job;
-    TAILQ_FOREACH (job, &scheduler->by_deadline, by_deadline)
-        scheduler_interrupt(scheduler, job, status, &error);
-    for (unsigned i = 0; i < scheduler->devices->count; i++)
-        room_refuse_all(&scheduler->devices->all[i], status, &error);
-}
-
-void scheduler_check_devices(struct scheduler *scheduler) {
-    for (unsigned i = 0; i < scheduler->devices->count; i++) {
-        struct backend *backend = scheduler->devices->all[i].backend;
-        if (!backend->ops->is_broken || !backend->ops->is_broken(backend)) continue;
-        scheduler->device_broken = true;
-        scheduler_stop(scheduler, UNIQD_E_DEVICE, "a GPU fault that only a new process can clear");
-    }
 }
 
 static void merge_step(struct scheduler *scheduler, struct job *job, const struct step *step,
@@ -103,12 +74,12 @@ static void end_step(struct scheduler *scheduler, struct lane *lane) {
     lane->rider_count = 0;
     if (lane->status == UNIQD_E_DEVICE) {
         log_error("%s", lane->error.message);
-        scheduler_check_devices(scheduler);
+        shutdown_if_device_broke(scheduler);
     }
 }
 
 static bool runs_inline(const struct task *task) {
-    return !task->backend->is_gpu && !task->staged && task_bytes(task) <= MAX_INLINE_BYTES;
+    return !task->backend->is_gpu && !task->staged && task_worst_bytes(task) <= MAX_INLINE_BYTES;
 }
 
 /* How long the loop polls for the end of a step that a thread runs. A long step on the CPU needs
@@ -164,8 +135,10 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
 }
 
 static void fill_lanes(struct scheduler *scheduler, struct device *device) {
+    const uint64_t until = scheduler->turn_us + TICK_BUDGET_US; /* for steps that run inline */
     struct job *job;
-    while (device->busy_lanes < device->lane_count && (job = fair_queue_pop(device)))
+    while (device->busy_lanes < device->lane_count && scheduler->turn_us < until &&
+           (job = fair_queue_pop(device)))
         start_step(scheduler, job);
 }
 
@@ -193,12 +166,14 @@ static void do_nothing_on_alarm(uv_timer_t *alarm) {}
 static void do_nothing_when_idle(uv_idle_t *spinner) {}
 
 static void expire_jobs(struct scheduler *scheduler, uint64_t now) {
-    struct job *job = TAILQ_FIRST(&scheduler->by_deadline);
-    for (; job && job->deadline_us <= now; job = TAILQ_NEXT(job, by_deadline)) {
+    struct job *job;
+    while ((job = job_table_next_due(&scheduler->jobs)) && job->deadline_us <= now) {
         uniqd_error error;
-        scheduler_interrupt(scheduler, job, task_overdue(&job->spec, &error), &error);
+        job_table_clear_deadline(&scheduler->jobs, job);
+        scheduler_interrupt(scheduler, job, SPARE_IN_PLACE, task_overdue(&job->spec, &error),
+                            &error);
     }
-    if (job && job->deadline_us != NO_DEADLINE)
+    if (job)
         uv_timer_start(&scheduler->alarm, do_nothing_on_alarm,
                        divide_up(job->deadline_us - now, 1000), 0);
     else uv_timer_stop(&scheduler->alarm);
@@ -207,9 +182,7 @@ static void expire_jobs(struct scheduler *scheduler, uint64_t now) {
 static void finish_ended_jobs(struct scheduler *scheduler) {
     for (struct job *job; (job = TAILQ_FIRST(&scheduler->ended));) {
         TAILQ_REMOVE(&scheduler->ended, job, in_queue);
-        TAILQ_REMOVE(&scheduler->by_deadline, job, by_deadline);
-        TAILQ_REMOVE(&scheduler->by_id, job, by_id);
-        scheduler->job_count--;
+        job_table_remove(&scheduler->jobs, job);
         job_finish(job);
     }
 }
@@ -232,6 +205,7 @@ static void advance_jobs(struct scheduler *scheduler, uint64_t now) {
     expire_jobs(scheduler, now);
     /* Finishing a job can free the next one's arrays or memory, a step run inline can end a job,
      * and a job that starts over can give back memory or move to another device. */
+    const uint64_t until = scheduler->turn_us + TICK_BUDGET_US;
     do {
         scheduler->has_changed = false;
         finish_ended_jobs(scheduler);
@@ -239,7 +213,8 @@ static void advance_jobs(struct scheduler *scheduler, uint64_t now) {
             room_review(&devices->all[i]);
             fill_lanes(scheduler, &devices->all[i]);
         }
-    } while (scheduler->has_changed);
+    } while (scheduler->has_changed && scheduler->turn_us < until);
+    finish_ended_jobs(scheduler);
 }
 
 /* Mailboxes and lanes are only memory, so they are polled many times for each system call. */
@@ -250,17 +225,19 @@ static void take_turn(uv_prepare_t *turn) {
     const uint64_t end = now + SPIN_US;
     bool is_busy;
     scheduler->has_socket_waiting = false;
+    throttle_tick(&scheduler->throttle);
     do {
         mailroom_poll(mailroom, now);
         advance_jobs(scheduler, now);
-        is_busy = !mailroom_is_idle(mailroom) || is_polling(scheduler->devices);
+        is_busy =
+            scheduler->has_changed || !mailroom_is_idle(mailroom) || is_polling(scheduler->devices);
     } while (is_busy && !scheduler->has_socket_waiting &&
              (now = scheduler_read_clock(scheduler)) < end);
 
-    if (is_busy || now < scheduler->awake_until_us)
+    if (is_busy || !throttle_is_idle(&scheduler->throttle) || now < scheduler->awake_until_us)
         uv_idle_start(&scheduler->spinner, do_nothing_when_idle);
     else uv_idle_stop(&scheduler->spinner);
-    if (scheduler->stopping && !scheduler->job_count) uv_stop(turn->loop);
+    if (scheduler->stopping && !scheduler->jobs.counts.all) uv_stop(turn->loop);
 }
 
 void scheduler_stay_awake(struct scheduler *scheduler) {
@@ -273,11 +250,12 @@ uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct
     if (failure) return error_set(err, UNIQD_E_SYSTEM, "no event loop: %s", uv_strerror(failure));
     scheduler->devices = devices;
     scheduler->mailroom.may_linger = spinning_pays();
-    TAILQ_INIT(&scheduler->by_deadline);
-    TAILQ_INIT(&scheduler->by_id);
+    job_table_init(&scheduler->jobs);
+    throttle_init(&scheduler->throttle);
     TAILQ_INIT(&scheduler->ended);
     uv_idle_init(loop, &scheduler->spinner);
     uv_timer_init(loop, &scheduler->alarm);
+    uv_timer_init(loop, &scheduler->stop_timer);
     uv_prepare_init(loop, &scheduler->turn);
     uv_prepare_start(&scheduler->turn, take_turn);
     return UNIQD_OK;
@@ -289,6 +267,7 @@ void scheduler_close(struct scheduler *scheduler) {
     uv_close((uv_handle_t *)&scheduler->turn, NULL);
     uv_close((uv_handle_t *)&scheduler->spinner, NULL);
     uv_close((uv_handle_t *)&scheduler->alarm, NULL);
+    uv_close((uv_handle_t *)&scheduler->stop_timer, NULL);
     /* A lane's thread may still be signalling its last step, so the handle closes after it ends. */
     uv_unref((uv_handle_t *)&scheduler->wake);
 }

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "daemon/device.h"
+#include "daemon/job_table.h"
 #include "daemon/mailroom.h"
+#include "daemon/throttle.h"
 
 /* Under a sanitizer every job is freed, so that a late use shows. */
 #ifdef __SANITIZE_ADDRESS__
@@ -22,21 +24,31 @@ struct scheduler {
     uv_async_t wake;   /* for the lanes' threads */
     uv_timer_t alarm;  /* for the first deadline */
 
-    struct job_queue by_deadline; /* every job, soonest first */
-    struct job_queue by_id;
+    struct job_table jobs;
     struct job_queue ended;
-    uint64_t job_count, last_id;
     struct job *spare_jobs[MAX_SPARE_JOBS + 1];
     unsigned spare_count;
     bool has_changed; /* some job, since the lanes were last filled */
 
+    struct throttle throttle;
     struct mailroom mailroom;
     uint64_t turn_us;        /* the clock as last read, for what need not be exact */
     bool has_socket_waiting; /* so the turn should end */
     uint64_t awake_until_us;
-    bool stopping;
-    bool device_broken;
+
+    /* See shutdown.h. */
+    bool stopping, device_broken;
+    uv_timer_t stop_timer;
+    uniqd_status stop_status; /* UNIQD_OK until jobs are interrupted */
+    uniqd_error stop_error;
 };
+
+/* What an interruption does to a job that has begun to write in place, whose array would be left
+ * neither as it was nor as it should be. */
+enum stop_mode { SPARE_IN_PLACE, ABORT_IN_PLACE };
+
+/* How long such a job is spared when the daemon or its GPU must stop. */
+enum { IN_PLACE_GRACE_MS = 10000 };
 
 uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, struct devices *devices,
                             uniqd_error *err);
@@ -45,9 +57,9 @@ void scheduler_close(struct scheduler *scheduler);
 void scheduler_add(struct scheduler *scheduler, struct job *job);
 /* Looks again at whether the job can run, or has ended. */
 void scheduler_update(struct scheduler *scheduler, struct job *job);
-/* Stops the job with this failure, unless it already has its answer or must run to its end. */
-void scheduler_interrupt(struct scheduler *scheduler, struct job *job, uniqd_status status,
-                         const uniqd_error *error);
+/* Stops the job with this failure, unless it already has its answer. */
+void scheduler_interrupt(struct scheduler *scheduler, struct job *job, enum stop_mode mode,
+                         uniqd_status status, const uniqd_error *error);
 
 static inline uint64_t scheduler_read_clock(struct scheduler *scheduler) {
     return scheduler->turn_us = now_us();
@@ -55,10 +67,3 @@ static inline uint64_t scheduler_read_clock(struct scheduler *scheduler) {
 
 /* After a reply to a client with no mailbox: keeps polling the sockets for LINGER_US. */
 void scheduler_stay_awake(struct scheduler *scheduler);
-
-/* Refuses new work, and stops the loop once no job is left. */
-void scheduler_drain(struct scheduler *scheduler, const char *why);
-/* The same, and interrupts every job with this status. */
-void scheduler_stop(struct scheduler *scheduler, uniqd_status status, const char *why);
-/* Does so if an error has left a device useless. */
-void scheduler_check_devices(struct scheduler *scheduler);

@@ -9,17 +9,13 @@
 #include "daemon/idle.h"
 #include "daemon/log.h"
 #include "daemon/paths.h"
+#include "daemon/shutdown.h"
 #include "proto/error.h"
 #include "proto/net/tls.h"
 #include "proto/packet.h"
 
 /* Each open file is mapped too, and Linux's default allows a process no more mappings. */
 enum { MAX_MAPPINGS = 65530 };
-
-static void on_drained(uv_timer_t *timer) {
-    struct server *server = CONTAINER_OF(timer, struct server, drain_timer);
-    scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, "the job outlasted drain_seconds");
-}
 
 static void on_signal(uv_signal_t *signal, int number) {
     struct server *server = signal->data;
@@ -28,14 +24,10 @@ static void on_signal(uv_signal_t *signal, int number) {
         return;
     }
     manager_tell_stopping(server);
-    manager_limit_stop(server);
-    const uint64_t drain_ms = server->options->drain_seconds * UINT64_C(1000);
-    if (number == SIGINT || server->scheduler.stopping || !drain_ms) {
-        scheduler_stop(&server->scheduler, UNIQD_E_CANCELLED, strsignal(number));
-    } else {
-        scheduler_drain(&server->scheduler, strsignal(number));
-        uv_timer_start(&server->drain_timer, on_drained, drain_ms, 0);
-    }
+    const unsigned drain_seconds = server->options->drain_seconds;
+    if (number == SIGINT || server->scheduler.stopping || !drain_seconds)
+        shutdown_now(&server->scheduler, UNIQD_E_UNAVAILABLE, strsignal(number));
+    else shutdown_drain(&server->scheduler, drain_seconds, strsignal(number));
 }
 
 /* It keeps no loop running, but is caught to the end, so that none cuts the clean-up short. */
@@ -77,13 +69,12 @@ static uniqd_status server_open(struct server *server, const struct options *opt
     catch_signal(server, &server->terminate, SIGTERM);
     catch_signal(server, &server->interrupt, SIGINT);
     catch_signal(server, &server->hang_up, SIGHUP);
-    uv_timer_init(&server->loop, &server->drain_timer);
-    uv_unref((uv_handle_t *)&server->drain_timer);
     TRY(activation_open(&server->activation, err));
     users_init(&server->users, &server->loop);
     users_apply(&server->users, &options->limits, &options->policy);
     struct ledger *ledger = &server->users.ledger;
     idle_init(server);
+    memfds_init();
     TRY(handles_init(&server->handles, err));
     TRY(scheduler_open(&server->scheduler, &server->loop, &server->devices, err));
     TRY(devices_open(&server->devices, options, ledger, &server->scheduler.wake, err));
@@ -104,6 +95,7 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 
 static void server_close(struct server *server) {
     server->scheduler.stopping = true;
+    server->scheduler.stop_status = UNIQD_E_UNAVAILABLE; /* a late signal has nothing to do */
     for (unsigned i = server->endpoint_count; i-- > 0;)
         server->endpoints[i]->close(server->endpoints[i]);
     scheduler_close(&server->scheduler);

@@ -19,7 +19,6 @@ struct server {
     uint64_t started_us;
     struct options *options; /* but the limits in force are the ledger's */
     uv_signal_t terminate, interrupt, hang_up;
-    uv_timer_t drain_timer;
     struct reload reload;
     struct manager manager;
     struct activation activation;

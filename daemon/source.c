@@ -13,52 +13,65 @@ static bool may_use_copies(const struct job *job) {
 }
 
 static struct member_state *state_of(const struct named_source *source) {
-    return &source->stored->members[source->member->index];
+    return &source->view.stored->members[source->view.member->index];
 }
 
 static uniqd_status find_member(struct job *job, enum role role, uniqd_error *err) {
     struct named_source *source = &job->sources[role];
     const uniqd_array *array = job_array(&job->spec, role);
-    TRY(reading_open(&job->reading, source->stored, job_user(job), array->named->name, err));
-    TRY(store_file_find(source->stored->file, array->named, &source->member, err));
-    return job_check_range(array, role, source->member->bytes, "the named array", err);
+    TRY(reading_open(&job->reading, source->view.stored, job_user(job), array->named->name, err));
+    TRY(store_file_find(source->view.stored->file, array->named, &source->view.member, err));
+    return job_check_range(array, role, source->view.member->bytes, "the named array", err);
+}
+
+static void stop_job(void *owner) {
+    struct job *job = owner;
+    uniqd_error error;
+    scheduler_interrupt(&job_server(job)->scheduler, job, ABORT_IN_PLACE,
+                        view_explain_revocation(job_user(job), &error), &error);
+}
+
+static uniqd_status open_view(struct job *job, enum role role, struct stored *stored,
+                              const struct store_member *member, uniqd_error *err) {
+    if (!job->named_roles) job->reading = (struct reading){0};
+    job->named_roles |= 1U << role;
+    job->sources[role] =
+        (struct named_source){.view = {stored, member, job_user(job), stop_job, .owner = job}};
+    return view_open(&job->sources[role].view, err);
 }
 
 uniqd_status source_find(struct job *job, enum role role, const struct view *view,
-                         struct device **home, uniqd_error *err) {
-    struct named_source *source = &job->sources[role];
-    if (!job->named_roles) job->reading = (struct reading){0};
-    job->named_roles |= 1U << role;
-    *source = (struct named_source){0};
-    if (view) {
-        source->stored = stored_ref(view->stored);
-        source->member = view->member;
-    } else {
-        TRY(catalog_find(&job_server(job)->catalog, job_user(job),
-                         text_encode(job_array(&job->spec, role)->named->name), &source->stored,
-                         err));
-        if (!source->stored->file) return UNIQD_OK;
-        TRY(find_member(job, role, err));
-    }
-    const struct copy *copy = state_of(source)->copy;
-    if (copy && may_use_copies(job) && (!copy->is_loading || job->spec.on == UNIQD_ON_GPU))
-        *home = copy->buffer->home;
-    return UNIQD_OK;
+                         uniqd_error *err) {
+    if (view) return open_view(job, role, view->stored, view->member, err);
+    struct stored *stored;
+    TRY(catalog_find(&job_server(job)->catalog, job_user(job),
+                     text_encode(job_array(&job->spec, role)->named->name), &stored, err));
+    uniqd_status status = open_view(job, role, stored, NULL, err);
+    if (status == UNIQD_OK && stored->file) status = find_member(job, role, err);
+    stored_unref(stored);
+    return status;
+}
+
+struct device *source_home(const struct job *job, enum role role) {
+    const struct named_source *source = &job->sources[role];
+    const struct copy *copy =
+        source->view.member && may_use_copies(job) ? state_of(source)->copy : NULL;
+    return copy && (!copy->is_loading || job->spec.on == UNIQD_ON_GPU) ? copy->buffer->home : NULL;
 }
 
 static char *in_file(const struct job *job, enum role role) {
-    char *start = job->sources[role].member->described.array.data;
+    char *start = job->sources[role].view.member->described.array.data;
     return start ? start + job_array(&job->spec, role)->offset : NULL;
 }
 
 static uniqd_status read_source(struct job *job, enum role role, uniqd_error *err) {
     struct named_source *source = &job->sources[role];
-    if (!source->member) TRY(find_member(job, role, err));
+    if (!source->view.member) TRY(find_member(job, role, err));
     const struct copy *copy = state_of(source)->copy;
     const struct span span = array_span(job_array(&job->spec, role));
     /* A load verifies all of it. */
     if ((copy && !copy->is_loading) || span.high == span.low) return UNIQD_OK;
-    return reading_verify(&job->reading, source->stored, job_user(job),
+    return reading_verify(&job->reading, source->view.stored, job_user(job),
                           in_file(job, role) + span.low, (uint64_t)(span.high - span.low));
 }
 
@@ -90,11 +103,12 @@ static void ask_for_copy(struct job *job, struct named_source *source) {
     struct member_state *state = state_of(source);
     if (source->has_asked_for_copy) return;
     source->has_asked_for_copy = true;
-    const bool pays = state->was_used && source->member->bytes >= MIN_UNASKED_COPY_BYTES;
+    const bool pays = state->was_used && source->view.member->bytes >= MIN_UNASKED_COPY_BYTES;
     if (state->copy || (!pays && job->spec.on != UNIQD_ON_GPU)) return;
     struct device *gpu = job->device->backend->is_gpu ? job->device : home_for(job);
     if (gpu)
-        copy_load(&job_server(job)->buffers, gpu, job_user(job), source->stored, source->member);
+        copy_load(&job_server(job)->buffers, gpu, job_user(job), source->view.stored,
+                  source->view.member);
 }
 
 static uniqd_status take_copy(struct job *job, struct named_source *source) {
@@ -134,11 +148,11 @@ void sources_unbind(struct job *job) {
 
 uniqd_status sources_check(struct job *job, uniqd_error *err) {
     FOR_EACH_SOURCE (role, job)
-        if (!job->sources[role].copy) TRY(stored_check(job->sources[role].stored, err));
+        if (!job->sources[role].copy) TRY(stored_check(job->sources[role].view.stored, err));
     return UNIQD_OK;
 }
 
 void sources_free(struct job *job) {
     sources_unbind(job);
-    FOR_EACH_SOURCE (role, job) stored_unref(job->sources[role].stored);
+    FOR_EACH_SOURCE (role, job) view_close(&job->sources[role].view);
 }

@@ -6,15 +6,16 @@
 struct job;
 
 struct named_source {
-    struct stored *stored;
-    const struct store_member *member; /* NULL until the file is open */
-    struct buffer *copy;               /* what the job reads, unless NULL */
+    struct view view;
+    struct buffer *copy; /* what the job reads, unless NULL */
     bool has_asked_for_copy;
 };
 
-/* For an array with a name, or a handle with this view. Gives the GPU that has its copy, if any. */
+/* For an array with a name, or a handle with this view. */
 uniqd_status source_find(struct job *job, enum role role, const struct view *view,
-                         struct device **home, uniqd_error *err);
+                         uniqd_error *err);
+/* The GPU that has a copy for the job to read, or NULL. */
+struct device *source_home(const struct job *job, enum role role);
 
 /* These two give UNIQD_E_AGAIN once they have set the job waiting, and are then called again. */
 

@@ -7,9 +7,6 @@
 #include "daemon/log.h"
 #include "proto/error.h"
 
-/* Smaller tables are paid for by the descriptor's quota. */
-#define MIN_CHARGED_TABLE_BYTES (64 * KIB)
-
 static void close_now(void *file) { store_file_close(*(struct store_file **)file); }
 
 static void drop_copies(struct stored *stored) {
@@ -18,8 +15,21 @@ static void drop_copies(struct stored *stored) {
         if (stored->members[i].copy) copy_evict(stored->members[i].copy);
 }
 
+static void set_idle(struct stored *stored, bool is_idle) {
+    if (is_idle == stored->is_idle) return;
+    stored->is_idle = is_idle;
+    if (is_idle) {
+        stored->idle_since_us = now_us();
+        TAILQ_INSERT_TAIL(&stored->descriptor.user->idle_files, stored, in_idle);
+    } else {
+        TAILQ_REMOVE(&stored->descriptor.user->idle_files, stored, in_idle);
+    }
+}
+
 static void close_file(struct stored *stored) {
     if (!stored->file) return;
+    set_idle(stored, false);
+    stored->descriptor.user->users->open_named_files--;
     drop_copies(stored);
     dispose(stored->descriptor.user->users->errands.loop, NULL, close_now, (void *)&stored->file,
             sizeof(struct store_file *));
@@ -31,36 +41,76 @@ static void close_file(struct stored *stored) {
 }
 
 struct stored *stored_ref(struct stored *stored) {
+    set_idle(stored, false);
     stored->references++;
     return stored;
 }
 
 void stored_unref(struct stored *stored) {
     if (!stored) return;
-    stored->used_us = now_us();
-    if (--stored->references) return;
+    if (--stored->references) {
+        set_idle(stored, stored->references == 1 && !stored->is_retired && stored->file);
+        return;
+    }
     close_file(stored);
     free(stored);
 }
 
-/* A handle keeps the file on the disk, for which its former owner must not pay. */
-static void charge_a_viewer(struct stored *stored) {
+/* The daemon's total does not change, so only the quota counts. */
+static bool can_pay_for_disk(const struct stored *stored, struct user *user) {
+    return user == stored->disk.user ||
+           charge_shortage(charge_for(user, ACCOUNT_DISK, stored->entry.bytes)) != OVER_QUOTA;
+}
+
+static void set_payer(struct stored *stored, const struct view *view) {
+    stored->payer = view;
     charge_release(&stored->disk);
-    const struct view *view = LIST_FIRST(&stored->views);
     if (view)
         charge_force(&stored->disk, charge_for(view->user, ACCOUNT_DISK, stored->entry.bytes));
+}
+
+/* The caller holds a reference. */
+static void find_payer(struct stored *stored) {
+    struct view *view;
+    while ((view = LIST_FIRST(&stored->views)) && !can_pay_for_disk(stored, view->user)) {
+        LIST_REMOVE(view, link);
+        view->is_revoked = true;
+        view->revoke(view->owner);
+    }
+    set_payer(stored, view);
 }
 
 void stored_retire(struct stored *stored) {
     stored->is_retired = true;
     drop_copies(stored);
     charge_release(&stored->name);
-    charge_a_viewer(stored);
+    find_payer(stored);
     stored_unref(stored);
 }
 
-void stored_close_if_unused(struct stored *stored) {
-    if (stored->references == 1) close_file(stored);
+/* Of that user's or, with NULL, of anyone's. */
+static struct stored *longest_idle(struct users *users, const struct user *only) {
+    struct stored *longest = NULL;
+    const struct user *user;
+    LIST_FOREACH (user, &users->all, link) {
+        struct stored *first = !only || user == only ? TAILQ_FIRST(&user->idle_files) : NULL;
+        if (first && (!longest || first->idle_since_us < longest->idle_since_us)) longest = first;
+    }
+    return longest;
+}
+
+bool stored_close_one_idle(struct users *users, uint64_t since_us) {
+    struct stored *stored = longest_idle(users, NULL);
+    if (!stored || stored->idle_since_us > since_us) return false;
+    close_file(stored);
+    return true;
+}
+
+bool stored_reclaim(struct user *user, enum account account, bool own_only) {
+    if (account != ACCOUNT_FILES && account != ACCOUNT_HOST) return false;
+    struct stored *stored = longest_idle(user->users, own_only ? user : NULL);
+    if (stored) close_file(stored);
+    return stored != NULL;
 }
 
 bool entry_is_visible(const struct store_entry *entry, const struct user *user) {
@@ -85,17 +135,36 @@ uniqd_status stored_check(struct stored *stored, uniqd_error *err) {
     return note_damage(stored, store_file_check(stored->file, err), err);
 }
 
-void view_open(struct view *view, struct stored *stored, const struct store_member *member,
-               struct user *user) {
-    *view = (struct view){.stored = stored_ref(stored), .member = member, .user = user_ref(user)};
+uniqd_status view_open(struct view *view, uniqd_error *err) {
+    struct stored *stored = view->stored;
+    if (stored->is_retired && !stored->payer) {
+        if (!can_pay_for_disk(stored, view->user)) {
+            view->stored = NULL;
+            return view_explain_revocation(view->user, err);
+        }
+        set_payer(stored, view);
+    }
+    stored_ref(stored);
+    user_ref(view->user);
     LIST_INSERT_HEAD(&stored->views, view, link);
+    return UNIQD_OK;
 }
 
 void view_close(struct view *view) {
-    LIST_REMOVE(view, link);
-    if (view->stored->is_retired) charge_a_viewer(view->stored);
-    stored_unref(view->stored);
+    struct stored *stored = view->stored;
+    if (!stored) return;
+    view->stored = NULL;
+    if (!view->is_revoked) LIST_REMOVE(view, link);
+    if (view == stored->payer) find_payer(stored);
+    stored_unref(stored);
     user_unref(view->user);
+}
+
+uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err) {
+    return error_set(err, UNIQD_E_CHANGED,
+                     "the named array was replaced or removed, and uid %u has too little disk left "
+                     "to keep the old version (%s)",
+                     user->uid, limit_name(LIMIT_USER_DISK));
 }
 
 static struct reading *reading_of(struct errand *errand) {
@@ -105,9 +174,12 @@ static struct reading *reading_of(struct errand *errand) {
 static void open_file(struct errand *errand) {
     struct reading *reading = reading_of(errand);
     const struct stored *stored = reading->stored;
-    reading->status =
-        store_file_open(stored->store, &stored->entry.key, &reading->opened, &reading->error);
+    reading->status = store_file_open(stored->store, &stored->entry.key, &reading->open_bytes,
+                                      &reading->opened, &reading->error);
 }
+
+/* The limit on open files bounds the smallest. */
+static bool is_charged(uint64_t open_bytes) { return open_bytes > CHARGE_UNIT; }
 
 static uniqd_status adopt_file(struct reading *reading) {
     struct stored *stored = reading->stored;
@@ -118,10 +190,16 @@ static uniqd_status adopt_file(struct reading *reading) {
     stored->file = reading->opened;
     reading->opened = NULL;
     stored->descriptor = charge_move(&reading->descriptor);
-    const uint64_t bytes = store_file_memory(stored->file) + count * sizeof *stored->members;
-    if (bytes >= MIN_CHARGED_TABLE_BYTES)
-        charge_force(&stored->memory, charge_for(stored->descriptor.user, ACCOUNT_HOST, bytes));
+    struct user *opener = stored->descriptor.user;
+    opener->users->open_named_files++;
+    if (is_charged(reading->open_bytes)) /* no more than the reading has taken */
+        charge_force(&stored->memory, charge_for(opener, ACCOUNT_HOST, reading->open_bytes));
     return UNIQD_OK;
+}
+
+static void release_charges(struct reading *reading) {
+    charge_release(&reading->descriptor);
+    charge_release(&reading->memory);
 }
 
 static void after_reading(struct errand *errand) {
@@ -129,7 +207,9 @@ static void after_reading(struct errand *errand) {
     /* Another reader may have opened it meanwhile. */
     if (reading->opened && !reading->stored->file) reading->status = adopt_file(reading);
     store_file_close(reading->opened);
-    charge_release(&reading->descriptor);
+    release_charges(reading);
+    if (reading->open_bytes) reading->stored->open_bytes = reading->open_bytes;
+    if (reading->status == UNIQD_E_AGAIN) reading->status = UNIQD_OK; /* with more memory */
     reading->done(reading, note_damage(reading->stored, reading->status, &reading->error),
                   &reading->error);
 }
@@ -146,7 +226,16 @@ uniqd_status reading_open(struct reading *reading, struct stored *stored, struct
         return entry_is_visible(store_file_entry(stored->file), user) ? UNIQD_OK
                                                                       : no_such_name(name, err);
     prepare(reading, stored, open_file);
-    TRY(charge_take(&reading->descriptor, charge_for(user, ACCOUNT_FILES, 1), "the array", err));
+    reading->open_bytes = MAX(stored->open_bytes, CHARGE_UNIT);
+    uniqd_status status =
+        charge_take(&reading->descriptor, charge_for(user, ACCOUNT_FILES, 1), "the array", err);
+    if (status == UNIQD_OK && is_charged(reading->open_bytes))
+        status = charge_take(&reading->memory, charge_for(user, ACCOUNT_HOST, reading->open_bytes),
+                             "the array's table of members", err);
+    if (status != UNIQD_OK) {
+        release_charges(reading);
+        return status;
+    }
     errand_start(&reading->errand, user, ERRAND_PIN_OR_DISK);
     return UNIQD_E_AGAIN;
 }
@@ -173,6 +262,6 @@ uniqd_status reading_verify(struct reading *reading, struct stored *stored, stru
 
 bool reading_withdraw(struct reading *reading) {
     if (!errand_withdraw(&reading->errand)) return false;
-    charge_release(&reading->descriptor);
+    release_charges(reading);
     return true;
 }

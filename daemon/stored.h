@@ -13,7 +13,10 @@ struct stored {
     struct store_entry entry;
     bool is_retired; /* replaced or removed */
     struct charge name, disk;
+    RB_ENTRY(stored) in_all, in_public;
     LIST_HEAD(, view) views;
+    const struct view *payer; /* of the disk, once it is retired */
+    uint64_t open_bytes;      /* the memory that opening it is expected to take */
 
     struct store_file *file; /* or NULL, and then so is the rest */
     struct charge descriptor, memory;
@@ -21,14 +24,23 @@ struct stored {
         struct copy *copy;
         bool was_used;
     } * members;
-    uint64_t used_us;
+    bool is_idle; /* only its name refers to it, so it is in its opener's idle_files */
+    TAILQ_ENTRY(stored) in_idle;
+    uint64_t idle_since_us;
 };
 
-/* What a handle to one of its members holds. */
+/* What a job or a handle holds of one of its members.
+ *
+ * A retired version stays on the disk for the sake of its views, so one of their users pays for
+ * it. A view whose user would have to, and has no quota left, is revoked.
+ */
 struct view {
     struct stored *stored;
-    const struct store_member *member;
+    const struct store_member *member; /* a job's is NULL until the file is open */
     struct user *user;
+    void (*revoke)(void *owner); /* must see to it that the view is closed soon */
+    void *owner;
+    bool is_revoked;
     LIST_ENTRY(view) link;
 };
 
@@ -38,8 +50,11 @@ void stored_unref(struct stored *stored);
 
 /* Its name has let go of it. */
 void stored_retire(struct stored *stored);
-/* If only its name and its copies refer to it. */
-void stored_close_if_unused(struct stored *stored);
+
+/* Closes one file that has been idle since then, and gives whether there was one. */
+bool stored_close_one_idle(struct users *users, uint64_t since_us);
+/* The ledger's reclaim(), which does the same. */
+bool stored_reclaim(struct user *user, enum account account, bool own_only);
 
 /* To anyone else, a private array is one that does not exist. */
 bool entry_is_visible(const struct store_entry *entry, const struct user *user);
@@ -48,9 +63,12 @@ uniqd_status no_such_name(const char *name, uniqd_error *err);
 /* For an open file: whether what has been read from it can be believed. */
 uniqd_status stored_check(struct stored *stored, uniqd_error *err);
 
-void view_open(struct view *view, struct stored *stored, const struct store_member *member,
-               struct user *user);
+/* Fill in all up to the owner first. It takes its own references. */
+uniqd_status view_open(struct view *view, uniqd_error *err);
+/* Leaves it with no stored. Accepts one that has none. */
 void view_close(struct view *view);
+/* Why a view was revoked. */
+uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err);
 
 /* Disk work towards reading it, which its caller keeps alive until done is called. */
 struct reading {
@@ -60,7 +78,8 @@ struct reading {
     const char *data;
     uint64_t bytes;
     struct store_file *opened;
-    struct charge descriptor;
+    struct charge descriptor, memory;
+    uint64_t open_bytes;
     uniqd_status status;
     uniqd_error error;
 };

@@ -23,9 +23,11 @@ struct peer {
     struct tcp_endpoint *endpoint;
     struct conduit *conduit;
     struct stranger stranger;
+    struct charge backlog; /* replies that it has left unread */
     LIST_ENTRY(peer) link;
     TAILQ_ENTRY(peer) with_news;
-    bool has_news;
+    atomic_bool has_news; /* a request or the end, which only the loop takes */
+    bool is_listed;       /* not while it is being served or throttled */
 };
 
 struct tcp_endpoint {
@@ -40,7 +42,7 @@ struct tcp_endpoint {
     struct strangers strangers;
     uv_async_t wake;
 
-    pthread_mutex_t mutex; /* guards these two, and each peer's has_news */
+    pthread_mutex_t mutex; /* guards these two, and each peer's is_listed */
     TAILQ_HEAD(, peer) with_news;
     unsigned news_count;
 };
@@ -60,11 +62,19 @@ static void hang_up(struct connection *connection) {
     if (!connection->ended) conduit_abort(peer_of(connection)->conduit);
 }
 
+static void charge_backlog(struct peer *peer) {
+    const size_t bytes = conduit_backlog(peer->conduit);
+    charge_release(&peer->backlog);
+    if (bytes >= CHARGE_UNIT && peer->connection.user)
+        charge_force(&peer->backlog, charge_for(peer->connection.user, ACCOUNT_HOST, bytes));
+}
+
 static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
     struct parcel *request = CONTAINER_OF(envelope, struct tcp_envelope, envelope)->parcel;
     const struct iovec route = {request->bytes, request->route_bytes};
     if (conduit_send(peer_of(envelope->connection)->conduit, route, parts, part_count, NULL))
         hang_up(envelope->connection);
+    charge_backlog(peer_of(envelope->connection));
 }
 
 static void free_envelope(struct envelope *envelope) {
@@ -75,35 +85,50 @@ static void free_envelope(struct envelope *envelope) {
 
 static void free_connection(struct connection *connection) { free(peer_of(connection)); }
 
+static void resume(struct connection *connection);
+
 static const struct transport transport = {.max_payload = NNG_MAX_PAYLOAD,
                                            .max_in_flight = NNG_MAX_IN_FLIGHT,
                                            .needs_token = true,
                                            .send = send_frame,
                                            .free_envelope = free_envelope,
+                                           .resume = resume,
                                            .hang_up = hang_up,
                                            .free_connection = free_connection};
 
 /* Peers */
 
-static void set_news(void *context, bool has_news) {
-    struct peer *peer = context;
+static void list_if(struct peer *peer, bool is_wanted) {
     struct tcp_endpoint *endpoint = peer->endpoint;
-    pthread_mutex_lock(&endpoint->mutex);
-    if (has_news && !peer->has_news) {
+    if (is_wanted && !peer->is_listed) {
         TAILQ_INSERT_TAIL(&endpoint->with_news, peer, with_news);
         endpoint->news_count++;
         uv_async_send(&endpoint->wake);
-    } else if (!has_news && peer->has_news) {
+    } else if (!is_wanted && peer->is_listed) {
         TAILQ_REMOVE(&endpoint->with_news, peer, with_news);
         endpoint->news_count--;
     }
-    peer->has_news = has_news;
-    pthread_mutex_unlock(&endpoint->mutex);
+    peer->is_listed = is_wanted;
 }
+
+static void set_listed(struct peer *peer, bool is_listed) {
+    pthread_mutex_lock(&peer->endpoint->mutex);
+    list_if(peer, is_listed);
+    pthread_mutex_unlock(&peer->endpoint->mutex);
+}
+
+static void set_news(void *context, bool has_news) {
+    struct peer *peer = context;
+    peer->has_news = has_news;
+    if (has_news) set_listed(peer, true);
+}
+
+static void on_drained(void *peer) { set_listed(peer, true); }
 
 static void end_peer(struct peer *peer) {
     conduit_close(peer->conduit);
-    set_news(peer, false);
+    set_listed(peer, false);
+    charge_release(&peer->backlog);
     stranger_leave(&peer->stranger);
     LIST_REMOVE(peer, link);
     connection_end(&peer->connection);
@@ -117,6 +142,10 @@ static void turn_away(struct stranger *stranger) {
 
 /* Takes one request, or the end. */
 static void serve_peer(struct peer *peer) {
+    struct tcp_endpoint *endpoint = peer->endpoint;
+    charge_backlog(peer);
+    if (!peer->has_news || !connection_may_read(&peer->connection)) return;
+    scheduler_read_clock(&endpoint->server->scheduler);
     struct tcp_envelope *whole = malloc(sizeof *whole);
     if (!whole || conduit_receive(peer->conduit, &whole->parcel, NULL) != UNIQD_OK) {
         free(whole);
@@ -126,16 +155,19 @@ static void serve_peer(struct peer *peer) {
     const struct iovec frame = parcel_frame(whole->parcel);
     envelope_open(&whole->envelope, &peer->connection, frame.iov_base, frame.iov_len, -1);
     request_handle(&whole->envelope, frame.iov_len);
+    connection_charge_time(&peer->connection);
     /* Only a connection that its user pays for may stay. */
     if (peer->connection.charge.user) stranger_leave(&peer->stranger);
+    if (peer->has_news) set_listed(peer, true);
 }
+
+static void resume(struct connection *connection) { serve_peer(peer_of(connection)); }
 
 static void serve_peers(struct tcp_endpoint *endpoint) {
     pthread_mutex_lock(&endpoint->mutex);
     for (unsigned left = endpoint->news_count; left && endpoint->news_count; left--) {
         struct peer *first = TAILQ_FIRST(&endpoint->with_news);
-        TAILQ_REMOVE(&endpoint->with_news, first, with_news);
-        TAILQ_INSERT_TAIL(&endpoint->with_news, first, with_news);
+        list_if(first, false);
         pthread_mutex_unlock(&endpoint->mutex);
         serve_peer(first);
         pthread_mutex_lock(&endpoint->mutex);
@@ -160,9 +192,10 @@ static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
                                         .max_untaken = READ_AHEAD,
                                         .max_unsent = NNG_MAX_IN_FLIGHT,
                                         .notify = set_news,
+                                        .notify_drained = on_drained,
                                         .context = peer};
     if (conduit_open(&terms, stream, tls, &peer->conduit, NULL) != UNIQD_OK) {
-        set_news(peer, false);
+        set_listed(peer, false);
         free(peer);
         return;
     }

@@ -19,8 +19,6 @@
 #include "proto/error.h"
 #include "proto/net/secret.h"
 
-enum { MIN_TOKEN_LENGTH = 16, MAX_TOKEN_LENGTH = 128 };
-
 #define BLANKS " \t\r\n"
 /* The holder of a token that must not work, whatever another line says. */
 #define NOBODY ((uid_t)-1)

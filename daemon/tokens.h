@@ -4,6 +4,8 @@
 #include <sys/types.h>
 #include <uniqd/types.h>
 
+enum { MIN_TOKEN_LENGTH = 16, MAX_TOKEN_LENGTH = 128 };
+
 struct tokens {
     struct token *entries;
     size_t count;

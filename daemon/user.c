@@ -35,6 +35,7 @@ static struct user *user_new(struct users *users, uid_t uid) {
         TAILQ_INIT(&user->shares[device].demands);
     }
     for (unsigned kind = 0; kind < ERRAND_KINDS; kind++) TAILQ_INIT(&user->errands[kind]);
+    TAILQ_INIT(&user->idle_files);
     LIST_INSERT_HEAD(&users->all, user, link);
     return user;
 }

@@ -6,6 +6,12 @@
 
 #include "daemon/device.h"
 #include "daemon/errand.h"
+#include "daemon/job_table.h"
+#include "daemon/throttle.h"
+
+struct name_totals {
+    uint64_t count, bytes;
+};
 
 struct user {
     struct users *users;
@@ -17,6 +23,11 @@ struct user {
     const struct own_quotas *quotas; /* or NULL */
     unsigned refused_connections;
     struct usage usage[ACCOUNTS];
+    struct throttle_user throttle;
+    struct user_jobs jobs;
+    RB_HEAD(shared_buffers, buffer) shared_buffers;
+    struct name_totals private_names;
+    TAILQ_HEAD(, stored) idle_files; /* open at its expense but unused, longest first */
     struct share shares[MAX_DEVICES];
     struct errand_queue errands[ERRAND_KINDS];
 };
@@ -26,6 +37,7 @@ struct users {
     const struct policy *policy;
     struct ledger ledger;
     struct errands errands;
+    unsigned open_named_files;
 };
 
 void users_init(struct users *users, uv_loop_t *loop);
@@ -37,9 +49,11 @@ uniqd_status user_join(struct users *users, uid_t uid, struct user **out, uniqd_
 struct user *user_ref(struct user *user);
 void user_unref(struct user *user);
 
+static inline bool user_is_root(const struct user *user) { return user->uid == 0; }
+
 /* Whether the user may see and end what that uid has. */
 static inline bool user_oversees(const struct user *user, uid_t uid) {
-    return user->uid == uid || user->uid == 0;
+    return user->uid == uid || user_is_root(user);
 }
 
 /* It can block. A uid with no name that fits gets an empty one. */

@@ -30,9 +30,11 @@ static void interrupt_jobs(struct scheduler *scheduler, struct device *gpu) {
     error_format(&error, "the administrator took GPU %u back before this could finish",
                  gpu->backend->gpu);
     room_refuse_all(gpu, UNIQD_E_UNAVAILABLE, &error);
+    const bool is_in_grace = now_us() < gpu->drained_us + IN_PLACE_GRACE_MS * UINT64_C(1000);
+    const enum stop_mode mode = is_in_grace ? SPARE_IN_PLACE : ABORT_IN_PLACE;
     struct job *job;
-    TAILQ_FOREACH (job, &scheduler->by_id, by_id)
-        if (needs(job, gpu)) scheduler_interrupt(scheduler, job, UNIQD_E_UNAVAILABLE, &error);
+    TAILQ_FOREACH (job, &scheduler->jobs.all, in_table)
+        if (needs(job, gpu)) scheduler_interrupt(scheduler, job, mode, UNIQD_E_UNAVAILABLE, &error);
 }
 
 bool vacate_advance(struct server *server, struct device *gpu) {

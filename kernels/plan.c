@@ -44,8 +44,16 @@ uniqd_status plan_switch(struct plan *plan, phase *const *phases) {
 
 uniqd_status plan_next_phase(struct plan *plan) { return plan_switch(plan, plan->phases + 1); }
 
+/* A guess that runs out is stretched, so the fraction keeps rising and stays below 1. */
+static void note_work(struct plan *plan, double passes) {
+    const double left_after = MAX(plan->passes_left - passes, 0.25);
+    plan->fraction_done += (1 - plan->fraction_done) * passes / (passes + left_after);
+    plan->passes_left = left_after;
+}
+
 uniqd_status plan_progress(struct plan *plan, uint64_t items, uint64_t extent) {
     plan->cursor += items;
+    note_work(plan, (double)items / (double)MAX(plan->length, 1));
     return plan->cursor < extent ? UNIQD_OK : plan_next_phase(plan);
 }
 
@@ -64,7 +72,8 @@ uniqd_status plan_scratch(const struct turn *turn, uint64_t bytes, bool zeroed, 
     TRY(plan_expect(plan, bytes));
     struct scratch_block *block = plan->scratch;
     while (block->memory)
-        if (++block == plan->scratch + MAX_SCRATCH_BLOCKS) abort();
+        if (++block == plan->scratch + MAX_SCRATCH_BLOCKS)
+            return error_internal(turn->err, "a plan has too many blocks of scratch");
     TRY((zeroed ? backend->ops->alloc : backend->ops->reserve)(backend, bytes, &memory, turn->err));
     *block = (struct scratch_block){memory, bytes};
     plan->scratch_used += bytes;

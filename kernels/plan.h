@@ -31,6 +31,11 @@ struct plan {
     } scratch[MAX_SCRATCH_BLOCKS];
     uint64_t scratch_used, scratch_wanted, scratch_granted;
 
+    /* For progress alone. The route depends on the data, so a phase may revise the guess. */
+    uint64_t length;    /* the task's */
+    double passes_left; /* over so many elements */
+    double fraction_done;
+
     struct rows rows;
     bool has_written;     /* over an input, if the job is in place */
     struct outcome total; /* the job's answer */

@@ -20,8 +20,9 @@ static void describe_first(const struct task *task, uniqd_result *out) {
 
 static void describe_errors(const struct task *task, uniqd_result *out) {
     const struct errors *errors = &task->total.errors;
-    out->max_abs = MAX(errors->absolute.size, 0);
-    out->max_rel = MAX(errors->relative.size, 0);
+    /* By the index, since a caller's floating-point mode may take a tiny size for 0. */
+    out->max_abs = errors->absolute.index == NO_HIT ? 0 : errors->absolute.size;
+    out->max_rel = errors->relative.index == NO_HIT ? 0 : errors->relative.size;
     out->max_abs_index = MIN(errors->absolute.index, task->length);
     out->max_rel_index = MIN(errors->relative.index, task->length);
     out->nans = errors->nans;

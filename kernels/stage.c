@@ -46,7 +46,7 @@ static uniqd_status take(struct stage *stage, struct backend *backend, struct sp
         TRY(backend->ops->alloc(backend, STAGE_TOTAL_BYTES, (void **)&stage->memory, err));
     const uint64_t at = round_up(stage->used + (uint64_t)-span.low, STAGE_ALIGNMENT);
     stage->used = at + (uint64_t)span.high;
-    if (stage->used > STAGE_TOTAL_BYTES) abort(); /* a caller ignored stage_capacity() */
+    if (stage->used > STAGE_TOTAL_BYTES) return error_internal(err, "a step outgrew its stage");
     *first = stage->memory + at;
     return UNIQD_OK;
 }

@@ -10,7 +10,9 @@
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
     STEP_QUANTUM = 4096,
-    PLAN_SWEEPS = 4, /* about what a plan costs */
+    PLAN_SWEEPS = 4,      /* about what a plan costs */
+    PLAN_PASSES = 2,      /* and how often it visits each element, unless it sorts */
+    MIN_INTERPRETED = 64, /* fewer elements take the interpreter about as long */
 };
 
 /* So that 32 bits can place a row in a slice. */
@@ -29,15 +31,37 @@ static const struct {
     [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_GATHER},
     [UNIQD_OP_UNIQUE_COUNT] = {SOURCE_NEIGHBOURS, SINK_COUNT},
     [UNIQD_OP_ADJACENT_FIND] = {SOURCE_NEIGHBOURS, SINK_FIRST},
-    /* These two have no test. */
     [UNIQD_OP_DISTINCT] = {SOURCE_ELEMENT, SINK_GATHER},
     [UNIQD_OP_COPY] = {SOURCE_ELEMENT, SINK_COUNT}, /* steps in any order; see step_run() */
 };
 
-uniqd_status task_open(struct task *task, const uniqd_job *job,
-                       struct backend *const gpus[ROLE_COUNT], uniqd_error *err) {
+static bool has_test(const uniqd_job *job) {
+    return job->operation != UNIQD_OP_COPY && job->operation != UNIQD_OP_DISTINCT;
+}
+
+uniqd_status task_lower(const uniqd_job *job, struct test *out, uniqd_error *err) {
+    *out = (struct test){0};
+    if (!has_test(job)) return UNIQD_OK;
+    TRY(lower_job(job, recipes[job->operation].source, out, err));
+    if (job->operation == UNIQD_OP_ADJACENT_FIND) out->negate = !out->negate;
+    return UNIQD_OK;
+}
+
+/* Any few bytes of text may compare two whole elements, at a few instructions for each number. */
+bool task_lowers_quickly(const uniqd_job *job) {
+    enum { TEXT_PER_COMPARISON = 4, MAX_QUICK_COMPARISONS = 128 };
+    const size_t text = job->predicate.text ? strlen(job->predicate.text) : 0;
+    const size_t numbers = job->input.record ? array_members(&job->input, NULL) : 1;
+    const size_t others = job->other.record ? array_members(&job->other, NULL) : 1;
+    return !has_test(job) ||
+           (1 + text / TEXT_PER_COMPARISON) * MAX(numbers, others) <= MAX_QUICK_COMPARISONS;
+}
+
+void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
+               struct test test) {
     *task = (struct task){.job = job,
                           .roles = job_roles(job),
+                          .test = test,
                           .sink = recipes[job->operation].sink,
                           .length = job->input.length,
                           .total = no_outcome(),
@@ -50,10 +74,19 @@ uniqd_status task_open(struct task *task, const uniqd_job *job,
     }
     if (job_array(job, ROLE_OTHER) && job->other.length != job->input.length)
         task->length = job->operation == UNIQD_OP_EQUAL ? 0 : MIN(task->length, job->other.length);
-    if (job->operation == UNIQD_OP_COPY || job->operation == UNIQD_OP_DISTINCT) return UNIQD_OK;
-    TRY(lower_job(job, recipes[job->operation].source, &task->test, err));
-    if (job->operation == UNIQD_OP_ADJACENT_FIND) task->test.negate = !task->test.negate;
-    return UNIQD_OK;
+}
+
+uniqd_status task_open(struct task *task, const uniqd_job *job,
+                       struct backend *const gpus[ROLE_COUNT], uniqd_error *err) {
+    task_init(task, job, gpus, (struct test){0});
+    return task_lower(job, &task->test, err);
+}
+
+struct test task_take_test(struct task *task) {
+    struct test test = task->test;
+    test.kernel = NULL;
+    task->test.program = NULL;
+    return test;
 }
 
 static uint64_t bytes_per_element(const struct task *task) {
@@ -138,6 +171,8 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
         task->plan = make_plan(task);
         if (!task->plan) return error_set(err, UNIQD_E_NOMEM, "no memory to plan the job");
         task->plan->total = no_outcome();
+        task->plan->length = task->length;
+        task->plan->passes_left = PLAN_PASSES;
     }
     task->step_length = choose_step_length(task);
     if (!lacks_kernel(task)) return UNIQD_OK;
@@ -156,12 +191,24 @@ void task_close(struct task *task) {
     task->test = (struct test){0};
 }
 
-uint64_t task_bytes(const struct task *task) {
+static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each) {
     /* A long program over a huge broadcast would overflow. */
-    const uint64_t each = bytes_per_element(task);
-    const uint64_t sweep = MIN(task->length, MAX_ARRAY_BYTES / each) * each;
+    const uint64_t sweep = MIN(length, MAX_ARRAY_BYTES / each) * each;
     return task->plan ? PLAN_SWEEPS * (sweep + job_row_count(task->job) * sizeof(uint64_t)) : sweep;
 }
+
+static uint64_t worst_cost_of(const struct task *task, uint64_t length) {
+    const uint64_t each = bytes_per_element(task);
+    if (!task->test.program || task->backend->is_gpu) return cost_of(task, length, each);
+    return cost_of(task, MAX(length, MIN_INTERPRETED),
+                   MAX(each, program_facts(task->test.program).cpu_worst_cost));
+}
+
+uint64_t task_bytes(const struct task *task) {
+    return cost_of(task, task->length, bytes_per_element(task));
+}
+
+uint64_t task_worst_bytes(const struct task *task) { return worst_cost_of(task, task->length); }
 
 enum step_kind task_step_kind(const struct task *task) {
     if (lacks_kernel(task)) return STEP_COMPILE;
@@ -181,8 +228,8 @@ bool task_has_step(const struct task *task) {
 }
 
 uint64_t task_step_bytes(const struct task *task) {
-    if (task->plan) return task_bytes(task);
-    return MIN(task->step_length, task->length - task->next) * bytes_per_element(task);
+    if (task->plan) return task_worst_bytes(task);
+    return worst_cost_of(task, MIN(task->step_length, task->length - task->next));
 }
 
 uint64_t task_scratch_wanted(const struct task *task) {
@@ -231,9 +278,16 @@ void task_take_step(struct task *task, struct step *out) {
 void task_merge(struct task *task, const struct step *step) {
     task->steps_out--;
     if (step->kind == STEP_COMPILE) task->test.kernel = step->slice.test.kernel;
-    if (step->kind == STEP_TURN) task->total = task->plan->total;
+    if (step->kind == STEP_TURN) {
+        task->total = task->plan->total;
+        task->plan_fraction_done = task->plan->fraction_done;
+    }
     if (step->summary.count) task->last_kept = step->start + step->summary.last;
     outcome_add_summary(&task->total, &step->summary, step->slice.sink, step->start);
+}
+
+uint64_t task_progress(const struct task *task) {
+    return task->plan ? (uint64_t)(task->plan_fraction_done * (double)task->length) : task->next;
 }
 
 bool task_must_finish(const struct task *task) {

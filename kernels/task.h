@@ -49,7 +49,8 @@ struct task {
     uint64_t last_kept;
     struct relay relay;
 
-    struct plan *plan; /* NULL for a sweep; the running step's while one is out */
+    struct plan *plan;         /* NULL for a sweep; the running step's while one is out */
+    double plan_fraction_done; /* as of its latest step */
     bool has_begun;
 };
 
@@ -64,7 +65,7 @@ struct step {
     enum step_kind kind;
     uint64_t start;
     struct relay *relay; /* the task's */
-    uint64_t bytes;      /* what it costs, as a plain read of so many */
+    uint64_t bytes;      /* what it costs at worst, as a plain read of so many */
     uint64_t turn_us;    /* how long a turn may go on for; the caller may raise it */
     struct slice slice;
     struct summary summary;
@@ -74,6 +75,16 @@ struct step {
  * job must outlive the task. Close the task even if this or task_place() fails. */
 uniqd_status task_open(struct task *task, const uniqd_job *job,
                        struct backend *const gpus[ROLE_COUNT], uniqd_error *err);
+/* The same in two parts. The first parses the job's expression, if any, and on failure leaves
+ * nothing to free. The task takes over the test's program. */
+uniqd_status task_lower(const uniqd_job *job, struct test *out, uniqd_error *err);
+void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
+               struct test test);
+/* Whether task_lower() surely takes no more than some tens of microseconds. */
+bool task_lowers_quickly(const uniqd_job *job);
+/* For a task that is about to be closed: gives its test, for another task_init(). */
+struct test task_take_test(struct task *task);
+
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err);
 /* Leaves it with no job, and nothing to close. Can block, if the task has had scratch. */
 void task_close(struct task *task);
@@ -86,15 +97,21 @@ static inline bool task_weighs_numbers(const struct task *task) {
 /* What the whole task costs, as a plain read of so many bytes. */
 uint64_t task_bytes(const struct task *task);
 
+/* The most that it could cost, whatever the elements' values. */
+uint64_t task_worst_bytes(const struct task *task);
+
 /* Whether another step may start now. Some tasks run one step at a time. */
 bool task_has_step(const struct task *task);
 /* These describe the next step. */
 enum step_kind task_step_kind(const struct task *task);
-uint64_t task_step_bytes(const struct task *task);
+uint64_t task_step_bytes(const struct task *task); /* at worst */
 /* All the memory that the task may hold on its back end, once it has taken that step. */
 uint64_t task_scratch_wanted(const struct task *task);
 void task_take_step(struct task *task, struct step *out);
 void task_merge(struct task *task, const struct step *step);
+
+/* How far it has got, out of its length. For a plan that is an estimate. */
+uint64_t task_progress(const struct task *task);
 
 /* The test over one step's length of the task's own arrays, with no output yet. */
 struct slice task_slice(const struct task *task, uint64_t start, enum sink sink);

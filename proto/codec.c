@@ -120,6 +120,7 @@ void job_encode(const uniqd_job *job, struct job_message *out) {
 
 struct job_parts {
     struct job_parts *next;
+    size_t total; /* the size of this part and of all after it */
     max_align_t bytes[];
 };
 
@@ -130,10 +131,13 @@ void job_parts_free(struct job_parts *parts) {
     }
 }
 
+size_t job_parts_size(const struct job_parts *parts) { return parts ? parts->total : 0; }
+
 uniqd_status job_parts_add(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err) {
     struct job_parts *part = calloc(1, sizeof *part + bytes);
     if (!part) return error_set(err, UNIQD_E_NOMEM, "no memory to decode a message");
     part->next = *parts;
+    part->total = sizeof *part + bytes + job_parts_size(*parts);
     *parts = part;
     *out = part->bytes;
     return UNIQD_OK;

@@ -30,6 +30,7 @@ void job_encode(const uniqd_job *job, struct job_message *out);
 /* The memory that a decoded job's records, text and parameters lie in. It starts as NULL. */
 struct job_parts;
 void job_parts_free(struct job_parts *parts);
+size_t job_parts_size(const struct job_parts *parts);
 /* Zeroed memory that goes with the rest. */
 uniqd_status job_parts_add(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err);
 

@@ -24,6 +24,8 @@ struct quoted quote(const char *name);
 /* Macros, so that the compiler and the analyser see which status comes back. */
 #define error_set(err, status, ...) (error_format(err, __VA_ARGS__), status)
 #define error_from_errno(err, status, ...) (error_format_errno(err, __VA_ARGS__), status)
+/* For a bug of ours, which must fail one job and not the process that others depend on. */
+#define error_internal(err, what) error_set(err, UNIQD_E_SYSTEM, "a bug in uniqd: %s", what)
 
 /* Returns from the calling function unless the call succeeds. */
 #define TRY(call)                                                                                  \

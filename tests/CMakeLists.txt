@@ -18,7 +18,7 @@ function(uniqd_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${skip_return_code})
 endfunction()
 
-add_executable(uniqd-simulated support/known_leaks.c support/simulated_gpu.c)
+add_executable(uniqd-simulated support/simulated_gpu.c)
 target_link_libraries(uniqd-simulated PRIVATE uniqd_daemon)
 
 add_subdirectory(cli)

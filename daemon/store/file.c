@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "daemon/store/folder.h"
@@ -29,11 +30,17 @@ static uniqd_status damaged(const struct store_key *key, const char *cause, uniq
 
 static char *data_of(const struct store_file *file) { return file->map.data + FORMAT_PAGE; }
 
+static uint64_t fixed_memory(const struct header *header) {
+    return sizeof(struct store_file) + trailer_bytes(header) + block_count(header);
+}
+
 static uniqd_status load(struct store_file *file, const struct store *store,
-                         const struct store_key *key, uniqd_error *err) {
+                         const struct store_key *key, uint64_t memory, uniqd_error *err) {
     TRY(folder_open_file(store, key, &file->opened, err));
     const struct header *header = &file->opened.header;
     file->entry = header_entry(header, key);
+    if (memory < fixed_memory(header)) return UNIQD_E_AGAIN;
+    file->table.memory_limit = memory - fixed_memory(header);
     file->trailer = malloc(trailer_bytes(header) + 1);
     file->block_is_verified = calloc(block_count(header) + 1, sizeof(atomic_bool));
     if (!file->trailer || !file->block_is_verified)
@@ -42,24 +49,29 @@ static uniqd_status load(struct store_file *file, const struct store *store,
                      err));
     if (checksum(file->trailer, trailer_bytes(header)) != header->trailer_checksum)
         return error_set(err, UNIQD_E_DAMAGED, "its trailer fails its checksum");
-    if (guard_map(&file->map, file->opened.fd, file_bytes(header)) != 0)
+    if (guard_map(&file->map, file->opened.fd, file_bytes(header), PROT_READ, MAP_SHARED) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot map the array %s",
                                 quote(key->name).text);
     return table_decode(&file->table, header, (uint8_t *)(file->trailer + block_count(header)),
                         data_of(file), err);
 }
 
-uniqd_status store_file_open(struct store *store, const struct store_key *key,
+uniqd_status store_file_open(struct store *store, const struct store_key *key, uint64_t *memory,
                              struct store_file **out, uniqd_error *err) {
     struct store_file *file = calloc(1, sizeof *file);
     if (!file) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to open an array");
     uniqd_error why;
-    const uniqd_status status = load(file, store, key, &why);
+    const uniqd_status status = load(file, store, key, *memory, &why);
+    const struct header *header = &file->opened.header;
     if (status == UNIQD_OK) {
+        *memory = fixed_memory(header) + file->table.memory;
         *out = file;
         return status;
     }
+    if (status == UNIQD_E_AGAIN)
+        *memory = MAX(*memory + *memory / 2, fixed_memory(header) + table_usual_memory(header));
     store_file_close(file);
+    if (status == UNIQD_E_AGAIN) return status;
     if (status == UNIQD_E_DAMAGED) return damaged(key, why.message, err);
     return error_set(err, status, "%s", why.message);
 }
@@ -130,11 +142,6 @@ uniqd_status store_file_check(struct store_file *file, uniqd_error *err) {
 /* Describing */
 
 const struct store_entry *store_file_entry(const struct store_file *file) { return &file->entry; }
-
-uint64_t store_file_memory(const struct store_file *file) {
-    const struct header *header = &file->opened.header;
-    return sizeof *file + trailer_bytes(header) + block_count(header) + file->table.memory;
-}
 
 static uniqd_status form_changed(const struct store_file *file, const uniqd_member *member,
                                  uniqd_error *err) {

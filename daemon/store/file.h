@@ -16,8 +16,11 @@ struct store_member {
 };
 
 /* Verifies the header and the table of members, but no data. UNIQD_E_NOT_FOUND or UNIQD_E_DAMAGED,
- * which is also the status for a newer format. */
-uniqd_status store_file_open(struct store *store, const struct store_key *key,
+ * which is also the status for a newer format.
+ *
+ * It takes no more host memory than *memory, the mapping aside, and sets that to what it took. If
+ * that is too little it gives UNIQD_E_AGAIN, and sets a larger amount to try. */
+uniqd_status store_file_open(struct store *store, const struct store_key *key, uint64_t *memory,
                              struct store_file **out, uniqd_error *err);
 /* Accepts NULL. */
 void store_file_close(struct store_file *file);
@@ -36,8 +39,6 @@ bool store_file_is_verified(const struct store_file *file, const void *data, uin
 uniqd_status store_file_check(struct store_file *file, uniqd_error *err);
 
 const struct store_entry *store_file_entry(const struct store_file *file);
-/* Host memory that the open file takes, the mapping aside. */
-uint64_t store_file_memory(const struct store_file *file);
 
 /* The member that a reference means, by its member, form and version; else UNIQD_E_CHANGED. */
 uniqd_status store_file_find(const struct store_file *file, const uniqd_reference *reference,

@@ -28,7 +28,7 @@ static bool replace_with_zeros(const void *address) {
     unlock_maps();
     if (!map) return false;
     map->has_faulted = true; /* first, so that no thread reads a zero without seeing the mark */
-    return mmap(map->data, map->bytes, PROT_READ,
+    return mmap(map->data, map->bytes, map->protection,
                 MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }
 
@@ -52,10 +52,10 @@ void guard_install(void) {
     pthread_once(&once, install);
 }
 
-int guard_map(struct guarded_map *map, int fd, size_t bytes) {
-    void *data = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+int guard_map(struct guarded_map *map, int fd, size_t bytes, int protection, int flags) {
+    void *data = mmap(NULL, bytes, protection, flags, fd, 0);
     if (data == MAP_FAILED) return -1;
-    *map = (struct guarded_map){.data = data, .bytes = bytes};
+    *map = (struct guarded_map){.data = data, .bytes = bytes, .protection = protection};
     lock_maps();
     LIST_INSERT_HEAD(&maps, map, link);
     unlock_maps();

@@ -9,6 +9,7 @@
 struct guarded_map {
     char *data; /* NULL unless it is mapped */
     size_t bytes;
+    int protection;
     atomic_bool has_faulted;
     LIST_ENTRY(guarded_map) link;
 };
@@ -16,7 +17,7 @@ struct guarded_map {
 /* Once more does nothing. */
 void guard_install(void);
 
-/* Read-only. It gives 0, or else -1 and errno. */
-int guard_map(struct guarded_map *map, int fd, size_t bytes);
+/* As mmap(), but it gives 0, or else -1 and errno. */
+int guard_map(struct guarded_map *map, int fd, size_t bytes, int protection, int flags);
 /* Accepts one that is not mapped. */
 void guard_unmap(struct guarded_map *map);

@@ -17,9 +17,10 @@ struct decoding {
 static void *allocate(void *context, size_t size) {
     struct decoding *decoding = context;
     void *memory = NULL;
+    decoding->table->memory += COPIES * (size + PIECE_OVERHEAD);
+    if (decoding->table->memory > decoding->table->memory_limit) return NULL;
     if (job_parts_add(&decoding->table->parts, size, &memory, NULL) != UNIQD_OK)
         decoding->is_out_of_memory = true;
-    decoding->table->memory += COPIES * (size + PIECE_OVERHEAD);
     return memory;
 }
 
@@ -60,6 +61,13 @@ static bool decode_members(struct decoding *decoding, const struct header *heade
     return offset == header->data_bytes && !frame.payload_size;
 }
 
+uint64_t table_usual_memory(const struct header *header) {
+    enum { PIECES = 4 }; /* the message, its name, its shape and its note */
+    const uint64_t each = sizeof(void *) + sizeof(struct store_member) + sizeof(Uniqd__Member) +
+                          (PIECES + 1) * PIECE_OVERHEAD;
+    return COPIES * ((header->member_count + 1) * each + header->table_bytes);
+}
+
 uniqd_status table_decode(struct table *table, const struct header *header, uint8_t *bytes,
                           char *data, uniqd_error *err) {
     struct decoding decoding = {.table = table};
@@ -68,6 +76,7 @@ uniqd_status table_decode(struct table *table, const struct header *header, uint
     table->members = allocate(&decoding, table->count * sizeof *table->members);
     if (table->messages && table->members && decode_members(&decoding, header, bytes, data))
         return UNIQD_OK;
+    if (table->memory > table->memory_limit) return UNIQD_E_AGAIN;
     if (decoding.is_out_of_memory)
         return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for an array's members");
     return error_set(err, UNIQD_E_DAMAGED, "its table of members makes no sense");

@@ -9,11 +9,14 @@ struct table {
     Uniqd__Member **messages;     /* in the order of the put */
     struct store_member *members; /* in the order of their names */
     struct job_parts *parts;
-    uint64_t memory; /* about what it all takes */
+    uint64_t memory, memory_limit; /* about what it all takes, and may take */
 };
 
-/* Into a zeroed table, which is to be freed even on failure; data is the first member's. With
- * UNIQD_E_DAMAGED the message is the cause alone. */
+/* What a table with no records takes, or somewhat more. */
+uint64_t table_usual_memory(const struct header *header);
+
+/* Into a table that has only its limit, and is to be freed even on failure; data is the first
+ * member's. With UNIQD_E_DAMAGED the message is the cause alone. UNIQD_E_AGAIN past the limit. */
 uniqd_status table_decode(struct table *table, const struct header *header, uint8_t *bytes,
                           char *data, uniqd_error *err);
 void table_free(struct table *table);

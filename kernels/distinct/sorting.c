@@ -80,7 +80,9 @@ uniqd_status sort_elements(const struct turn *turn) {
                          "distinct would have to sort %" PRIu64
                          " elements with their indices, past the limit of 2^32 - 1",
                          element_count(turn));
-    return plan_switch(turn->plan, distinct_of(turn)->word_count > 1 ? several_words : one_word);
+    const unsigned words = distinct_of(turn)->word_count;
+    turn->plan->passes_left = 3 * words; /* to pack, to compare, and to pack again or answer */
+    return plan_switch(turn->plan, words > 1 ? several_words : one_word);
 }
 
 uniqd_status sort_slots(const struct turn *turn) { return plan_switch(turn->plan, slots); }

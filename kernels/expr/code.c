@@ -10,6 +10,7 @@ enum {
     MIN_KEY_LENGTH = 4, /* a shorter one is computed sooner than copied */
     /* fmod() has no vector form, and loops over the gap between its operands' exponents. */
     REMAINDER_COST = 256,
+    WORST_REMAINDER_COST = 65536,
 };
 
 struct draft {
@@ -90,6 +91,15 @@ struct operand code_emit(struct code *code, enum opcode opcode, bool wide,
     return append(code, instruction, 0);
 }
 
+static void count_instruction(struct program_facts *facts, enum opcode opcode) {
+    if (opcode == OP_CONSTANT) {
+        facts->constant_count++;
+        return;
+    }
+    facts->cpu_cost += opcode == OP_REM_F ? REMAINDER_COST : 1;
+    facts->cpu_worst_cost += opcode == OP_REM_F ? WORST_REMAINDER_COST : 1;
+}
+
 /* Finds what the answer depends on, and counts it. */
 static void mark_needed(struct draft *drafts, uint16_t answer, struct program *program) {
     drafts[answer].needed = true;
@@ -99,8 +109,7 @@ static void mark_needed(struct draft *drafts, uint16_t answer, struct program *p
         const enum opcode opcode = drafts[at].instruction.opcode;
         program->has_wide |= drafts[at].instruction.wide || result_sizes[opcode] == WIDE;
         program->divides |= opcode == OP_QUOTIENT;
-        if (opcode == OP_CONSTANT) program->facts.constant_count++;
-        else program->facts.cpu_cost += opcode == OP_REM_F ? REMAINDER_COST : 1;
+        count_instruction(&program->facts, opcode);
         for (int i = 0; i < MAX_OPERANDS; i++) {
             const uint16_t used = drafts[at].instruction.operands[i];
             if (used == UNUSED || drafts[used].needed) continue;
@@ -187,8 +196,9 @@ uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_si
     if (head.facts.constant_count > MAX_PROGRAM_CONSTANTS)
         return refuse(UNIQD_E_LIMIT, MAX_PROGRAM_CONSTANTS, "constants", err);
 
-    struct program *program = malloc(sizeof head + head.facts.constant_count * sizeof(uint64_t) +
-                                     head.length * sizeof(struct instruction));
+    head.facts.memory_bytes = sizeof head + head.facts.constant_count * sizeof(uint64_t) +
+                              head.length * sizeof(struct instruction);
+    struct program *program = malloc(head.facts.memory_bytes);
     if (!program) return refuse(UNIQD_E_NOMEM, 0, NULL, err);
     uint64_t *constants = (uint64_t *)(program + 1);
     *program = head;

@@ -20,6 +20,8 @@ struct program_facts {
     uint32_t constant_count;
     uint32_t instruction_count; /* for each element; a measure of its cost */
     uint32_t cpu_cost;          /* the same, where one that is slow on the CPU counts as many */
+    uint32_t cpu_worst_cost;    /* the same, for the slowest values */
+    uint32_t memory_bytes;      /* that the program takes */
 };
 
 struct program_facts program_facts(const struct program *program);

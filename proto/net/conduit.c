@@ -14,6 +14,7 @@ enum {
 struct flow {
     STAILQ_HEAD(, parcel) queue;
     unsigned queued;
+    size_t queued_bytes;
     struct iovec rest; /* what has yet to move of the present part, in clear */
     nng_aio *aio;
     bool is_busy;
@@ -45,12 +46,14 @@ static struct parcel *parcel_new(size_t size) {
 static void put(struct flow *flow, struct parcel *parcel) {
     STAILQ_INSERT_TAIL(&flow->queue, parcel, entry);
     flow->queued++;
+    flow->queued_bytes += parcel->size;
 }
 
 static struct parcel *take(struct flow *flow) {
     struct parcel *first = STAILQ_FIRST(&flow->queue);
     STAILQ_REMOVE_HEAD(&flow->queue, entry);
     flow->queued--;
+    flow->queued_bytes -= first->size;
     return first;
 }
 
@@ -81,6 +84,8 @@ static void retire(struct conduit *self, struct parcel *sent) {
     if (is_reusable(self, sent->size) && self->spare_count < MAX_SPARES)
         self->spares[self->spare_count++] = sent;
     else free(sent);
+    if (self->out.queued == 1 && self->terms.notify_drained && !self->has_ended)
+        self->terms.notify_drained(self->terms.context);
 }
 
 static void end(struct conduit *self, const char *why) {
@@ -249,6 +254,14 @@ bool conduit_is_sending(struct conduit *self) {
     const bool is_sending = !self->has_ended && (self->out.queued || self->out.is_busy);
     pthread_mutex_unlock(&self->lock);
     return is_sending;
+}
+
+size_t conduit_backlog(struct conduit *self) {
+    pthread_mutex_lock(&self->lock);
+    const struct parcel *first = STAILQ_FIRST(&self->out.queue);
+    const size_t bytes = first ? self->out.queued_bytes - first->size : 0;
+    pthread_mutex_unlock(&self->lock);
+    return bytes;
 }
 
 static void stop_flow(struct flow *flow) {

@@ -30,6 +30,8 @@ struct conduit_terms {
     unsigned max_untaken, max_unsent;
     /* Says whether conduit_receive() now has something to give. It must not call the conduit. */
     void (*notify)(void *context, bool has_news);
+    /* Unless NULL, says that conduit_backlog() has fallen to 0. The same holds for it. */
+    void (*notify_drained)(void *context);
     void *context;
 };
 
@@ -50,3 +52,5 @@ uniqd_status conduit_receive(struct conduit *self, struct parcel **out, uniqd_er
 /* Ends it now, and discards what has arrived. */
 void conduit_abort(struct conduit *self);
 bool conduit_is_sending(struct conduit *self);
+/* The bytes that wait behind the message that is being sent. */
+size_t conduit_backlog(struct conduit *self);

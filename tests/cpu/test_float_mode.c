@@ -75,7 +75,8 @@ START_TEST(the_largest_of_subnormal_errors_is_found) {
     a[3] = 0x1p-1070;
     a[LENGTH - 3] = 0x1p-1060;
     uniqd_job job = diff_of(UNIQD_F64, LENGTH, a, b);
-    ck_assert_uint_eq(run_in(modes[_i], job).max_abs_index, LENGTH - 3);
+    const uniqd_result result = run_in(modes[_i], job);
+    ck_assert(result.max_abs_index == LENGTH - 3 && result.max_abs == 0x1p-1060);
     job.atol = 0x1p-1065;
     ck_assert_uint_eq(run_in(modes[_i], job).count, 1);
     free(a);

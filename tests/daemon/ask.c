@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "proto/names.h"
@@ -71,6 +72,9 @@ static void read_listing(const Uniqd__Listing *listing, struct reply *out) {
     out->listed = listing->n_entries;
     out->hidden = listing->other_arrays;
     out->more = listing->more;
+    const Uniqd__Entry *last = out->listed ? listing->entries[out->listed - 1] : NULL;
+    if (last) out->last_uid = last->uid;
+    if (last) memcpy(out->last_name, last->name.data, last->name.len);
     for (size_t i = 0; i < listing->n_entries; i++)
         out->damaged += *listing->entries[i]->damage != '\0';
 }
@@ -78,6 +82,7 @@ static void read_listing(const Uniqd__Listing *listing, struct reply *out) {
 static void read_jobs(const Uniqd__Jobs *jobs, struct reply *out) {
     out->listed = jobs->n_entries;
     out->hidden = jobs->other_jobs;
+    out->hidden_running = jobs->other_running;
     if (jobs->n_entries) out->first_job = jobs->entries[0]->id;
     if (jobs->n_entries) out->last_job_progress = jobs->entries[jobs->n_entries - 1]->done;
     for (size_t i = 0; i < jobs->n_entries; i++) out->progress += jobs->entries[i]->done;
@@ -203,4 +208,10 @@ struct shared new_shared(struct wire *wire, size_t bytes) {
     ck_assert_ptr_ne(shared.bytes, MAP_FAILED);
     shared.array = bytes_at(EXPECT_OK(ask_share(wire, shared.memfd)).handle, 0, bytes);
     return shared;
+}
+
+uint64_t bytes_with_pages(int memfd) {
+    struct stat facts;
+    ck_assert_int_eq(fstat(memfd, &facts), 0);
+    return (uint64_t)facts.st_blocks * S_BLKSIZE;
 }

@@ -21,8 +21,10 @@ struct reply {
     uint64_t own[UNIQD_RESOURCE_COUNT], others[UNIQD_RESOURCE_COUNT];
 
     /* Of a list of names, jobs or a report's users. */
-    uint64_t listed, hidden, damaged, first_job, progress, last_job_progress;
+    uint64_t listed, hidden, hidden_running, damaged, first_job, progress, last_job_progress;
     bool more;
+    uint32_t last_uid;
+    char last_name[UNIQD_MAX_NAME + 1];
 
     struct iovec payload; /* until the wire's next reply */
 };
@@ -91,6 +93,7 @@ uint64_t count_of(struct wire *wire, uniqd_array array);
 /* It is all one hole. */
 int new_memfd(size_t bytes, int seals);
 void fill_holes(int memfd, size_t bytes);
+uint64_t bytes_with_pages(int memfd);
 
 /* A memfd, mapped here and shared over a unix:// wire. */
 struct shared {

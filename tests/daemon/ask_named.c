@@ -22,9 +22,8 @@ struct reply ask_put(struct wire *wire, const char *name, bool is_public, uint64
     return ask(wire, request, NO_PAYLOAD);
 }
 
-struct reply ask_first_append(struct wire *wire, uint64_t put, uint64_t bytes,
-                              struct iovec payload) {
-    Uniqd__Member member = UNIQD__MEMBER__INIT;
+static struct reply ask_member(struct wire *wire, uint64_t put, Uniqd__Member member,
+                               uint64_t bytes, struct iovec payload) {
     member.type = UNIQD__TYPE__U8;
     member.n_shape = 1;
     member.shape = &bytes;
@@ -34,6 +33,18 @@ struct reply ask_first_append(struct wire *wire, uint64_t put, uint64_t bytes,
     append.bytes = payload.iov_len;
     REQUEST(request, APPEND, append, &append);
     return ask(wire, request, payload);
+}
+
+struct reply ask_first_append(struct wire *wire, uint64_t put, uint64_t bytes,
+                              struct iovec payload) {
+    return ask_member(wire, put, (Uniqd__Member)UNIQD__MEMBER__INIT, bytes, payload);
+}
+
+struct reply ask_empty_member(struct wire *wire, uint64_t put, const char *name, const char *note) {
+    Uniqd__Member member = UNIQD__MEMBER__INIT;
+    member.name = text_encode(name);
+    member.note = text_encode(note);
+    return ask_member(wire, put, member, 0, NO_PAYLOAD);
 }
 
 struct reply ask_append_handle(struct wire *wire, uint64_t put, uniqd_array from) {

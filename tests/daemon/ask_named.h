@@ -7,6 +7,8 @@ struct reply ask_put(struct wire *wire, const char *name, bool is_public, uint64
 /* Begins the only member, of that many bytes, and adds the payload to it. */
 struct reply ask_first_append(struct wire *wire, uint64_t put, uint64_t bytes,
                               struct iovec payload);
+/* Begins one more member, which is empty. */
+struct reply ask_empty_member(struct wire *wire, uint64_t put, const char *name, const char *note);
 struct reply ask_append_handle(struct wire *wire, uint64_t put, uniqd_array from);
 struct reply ask_commit(struct wire *wire, uint64_t put);
 struct reply ask_abandon(struct wire *wire, uint64_t put);

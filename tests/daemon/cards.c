@@ -296,7 +296,7 @@ START_TEST(whoever_waits_for_room_can_give_up_or_be_stopped) {
     send_allocate(&asker, 20 * MIB, UNIQD_ON_GPU);
     EXPECT_OK(ask_hello(&asker));
     ck_assert_int_eq(test_daemon_end(scene, SIGTERM), 0);
-    for (int i = 0; i < 3; i++) EXPECT(next_reply(&asker), UNIQD_E_CANCELLED, "stopping");
+    for (int i = 0; i < 3; i++) EXPECT(next_reply(&asker), UNIQD_E_UNAVAILABLE, "stopping");
     wire_close(&asker);
     close_card(&wire);
 }

@@ -23,7 +23,7 @@ START_TEST(a_signal_cancels_jobs_and_cleans_up) {
     const uint64_t job = send_job(&wire, endless_job(&wire), NO_PAYLOAD);
     EXPECT_OK(ask_hello(&wire));
     ck_assert_int_eq(test_daemon_end(uniqd, _i == TEST_IPC ? SIGINT : SIGTERM), 0);
-    EXPECT(reply_to(&wire, job), UNIQD_E_CANCELLED, "stopping");
+    EXPECT(reply_to(&wire, job), UNIQD_E_UNAVAILABLE, "stopping");
     wire_expect_close(&wire);
     expect_sockets_gone(uniqd);
     test_daemon_stop(uniqd);

@@ -21,9 +21,14 @@ static struct reply offer(struct wire *wire, int memfd) {
     return reply_to(wire, send_request(wire, request_of(UNIQD__REQUEST__KIND_HELLO), memfd));
 }
 
+static int new_mailbox(void) {
+    const int memfd = new_memfd(sizeof(struct mailbox), F_SEAL_SHRINK);
+    fill_holes(memfd, sizeof(struct mailbox));
+    return memfd;
+}
+
 static struct sender sender_open(void) {
-    struct sender sender = {.wire = wire_open(scene, TEST_UNIX),
-                            .memfd = new_memfd(sizeof *sender.mailbox, F_SEAL_SHRINK)};
+    struct sender sender = {.wire = wire_open(scene, TEST_UNIX), .memfd = new_mailbox()};
     sender.mailbox =
         mmap(NULL, sizeof *sender.mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, sender.memfd, 0);
     ck_assert_ptr_ne(sender.mailbox, MAP_FAILED);
@@ -74,7 +79,10 @@ START_TEST(a_bad_mailbox_is_refused_and_the_socket_still_serves) {
     EXPECT(offer(&wire, new_memfd(size - 1, F_SEAL_SHRINK)), UNIQD_E_INVALID, "bytes");
     EXPECT(offer(&wire, new_memfd(size, F_SEAL_SHRINK | F_SEAL_WRITE)), UNIQD_E_INVALID,
            "writable");
-    EXPECT_OK(offer(&wire, new_memfd(size, F_SEAL_SHRINK)));
+    const int sparse = new_memfd(size, F_SEAL_SHRINK);
+    EXPECT_OK(offer(&wire, sparse)); /* and left unused */
+    EXPECT_OK(offer(&wire, new_mailbox()));
+    ck_assert_uint_eq(bytes_with_pages(sparse), 0);
     EXPECT(offer(&wire, new_memfd(size, F_SEAL_SHRINK)), UNIQD_E_INVALID, "has its mailbox");
     EXPECT_OK(ask_hello(&wire));
     wire_close(&wire);

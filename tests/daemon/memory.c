@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "tests/daemon/ask_named.h"
 #include "tests/daemon/scene.h"
 #include "tests/support/random.h"
 
@@ -173,12 +174,6 @@ START_TEST(memory_that_changes_mid_job_keeps_writes_in_bounds) {
 }
 END_TEST
 
-static uint64_t bytes_with_pages(int memfd) {
-    struct stat facts;
-    ck_assert_int_eq(fstat(memfd, &facts), 0);
-    return (uint64_t)facts.st_blocks * S_BLKSIZE;
-}
-
 START_TEST(the_daemon_fills_no_hole) {
     struct wire wire = wire_open(scene, TEST_UNIX);
     const int memfd = new_memfd(GIB, F_SEAL_SHRINK);
@@ -190,6 +185,41 @@ START_TEST(the_daemon_fills_no_hole) {
                "holes");
     }
     ck_assert_uint_eq(bytes_with_pages(memfd), 0);
+    wire_close(&wire);
+}
+END_TEST
+
+/* As many pages past the end make the count come out right. */
+START_TEST(the_daemon_fills_no_hidden_hole) {
+    enum { BYTES = 8 * MIB, READ = 0, WRITTEN, READ_ONLY, STORED };
+    if (test_daemon_logged(scene, "no userfaultfd")) {
+        test_skip("this kernel or sandbox has no userfaultfd");
+        return;
+    }
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const int memfd = new_memfd(BYTES, F_SEAL_SHRINK);
+    ck_assert_int_eq(fallocate(memfd, FALLOC_FL_KEEP_SIZE, BYTES, BYTES), 0);
+    const int sent = _i == READ_ONLY ? reopened(memfd, O_RDONLY) : memfd;
+    const uniqd_array holes = bytes_at(EXPECT_OK(ask_share(&wire, sent)).handle, 0, BYTES);
+    const uniqd_array solid = new_shared(&wire, BYTES).array;
+    if (_i == STORED) {
+        const uint64_t put = EXPECT_OK(ask_put(&wire, "a", false, BYTES)).put;
+        EXPECT_OK(ask_first_append(&wire, put, BYTES, NO_PAYLOAD));
+        EXPECT(ask_append_handle(&wire, put, holes), UNIQD_E_INVALID, "holes");
+    } else {
+        const uniqd_job job = _i == WRITTEN ? copy_job(solid, holes) : count_job(holes);
+        EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_INVALID, "holes");
+    }
+    ck_assert_uint_eq(bytes_with_pages(memfd), BYTES);
+
+    fill_holes(memfd, BYTES);
+    EXPECT(ask_job(&wire, count_job(holes), NO_PAYLOAD), UNIQD_E_INVALID, "share it again");
+    EXPECT_OK(ask_release(&wire, holes.handle));
+    const uniqd_array mended = bytes_at(EXPECT_OK(ask_share(&wire, sent)).handle, 0, BYTES);
+    for (uint64_t ones = 0; ones < 2; ones++) {
+        ck_assert_uint_eq(count_of(&wire, mended), ones);
+        ck_assert_int_eq(pwrite(memfd, "\1", 1, BYTES / 2), 1);
+    }
     wire_close(&wire);
 }
 END_TEST
@@ -217,6 +247,7 @@ void add_memory_tests(Suite *suite) {
     tcase_add_test(tcase, two_handles_do_not_hide_an_overlap);
     tcase_add_test(tcase, memory_that_changes_mid_job_keeps_writes_in_bounds);
     tcase_add_test(tcase, the_daemon_fills_no_hole);
+    tcase_add_loop_test(tcase, the_daemon_fills_no_hidden_hole, 0, 4);
     tcase_add_test(scene_case(suite, "holes", scene_open_slow),
                    a_hole_punched_mid_job_ends_the_job);
 }

@@ -61,7 +61,7 @@ START_TEST(a_client_that_never_reads_holds_up_nobody) {
     enum { FLOOD = 5000 };
     struct wire deaf = wire_open(scene, _i);
     const unsigned sent = send_without_reading(&deaf, FLOOD);
-    /* nng drops the replies that it cannot queue; the local socket must push back instead. */
+    /* nng cannot pause one pipe, so there the daemon hangs up instead. */
     if (_i == TEST_UNIX) ck_assert_uint_lt(sent, FLOOD);
     struct wire wire = wire_open(scene, _i);
     ck_assert_uint_eq(count_of(&wire, new_resident(&wire, 1, UNIQD_ON_GPU)), 0);
@@ -78,6 +78,22 @@ START_TEST(a_late_reader_within_the_limit_loses_no_reply) {
     for (unsigned i = 0; i < limit; i++)
         ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).payload.iov_len, LOCAL_MAX_PAYLOAD);
     wire_close(&wire);
+}
+END_TEST
+
+START_TEST(unread_replies_count_until_they_are_read) {
+    enum { REPLIES = 32, IN_SOCKETS = 12 };
+    scene = TEST_DAEMON(.gpus = TEST_NO_GPU);
+    struct wire wire = wire_open(scene, _i), asker = wire_open(scene, TEST_UNIX);
+    const uint64_t bytes = wire_max_payload(&wire), done = ask_report(&asker).jobs_done[0];
+    const uniqd_job job = copy_job(new_resident(&wire, bytes, UNIQD_ON_CPU), bytes_at(0, 0, bytes));
+    for (unsigned i = 0; i < REPLIES; i++) send_job(&wire, job, NO_PAYLOAD);
+    EVENTUALLY(ask_report(&asker).jobs_done[0] == done + REPLIES);
+    ck_assert_uint_gt(ask_report(&asker).memory_used, (REPLIES - IN_SOCKETS) * bytes);
+    for (unsigned i = 0; i < REPLIES; i++) EXPECT_OK(next_reply(&wire));
+    EVENTUALLY(ask_report(&asker).memory_used == bytes);
+    wire_close(&asker);
+    close_card(&wire);
 }
 END_TEST
 
@@ -150,6 +166,8 @@ void add_peer_tests(Suite *suite) {
     TCase *tcase = scene_case(suite, "killed", scene_open_slow);
     add_for_each_way(tcase, a_client_killed_mid_job_gives_back_its_arrays);
     tcase_add_loop_test(tcase, a_forked_child_does_not_hide_its_parents_death, 0, TEST_TCP);
+
+    add_for_each_way(test_case(suite, "unread"), unread_replies_count_until_they_are_read);
 
     tcase = scene_case(suite, "peers", scene_open);
     add_for_each_way(tcase, a_client_that_never_reads_holds_up_nobody);

@@ -1,4 +1,7 @@
 /* Jobs that need more of a GPU than a launch: a compile first, or scratch memory. */
+#include <stdio.h>
+
+#include "tests/daemon/ask_named.h"
 #include "tests/daemon/scene.h"
 
 static const uint8_t numbers[] = {3, 4, 9, 10, 12};
@@ -62,6 +65,74 @@ START_TEST(a_mistaken_expression_is_refused) {
 }
 END_TEST
 
+/* Too long to parse on the loop. It passes multiples of three. */
+static const char *long_expression(void) {
+    static char text[UNIQD_MAX_TEXT];
+    char *end = stpcpy(text, "x == 0");
+    for (int i = 1; i < 300; i++) end += sprintf(end, "|| x == %d", 3 * i);
+    return text;
+}
+
+START_TEST(a_long_expression_keeps_its_place_at_its_array) {
+    static const uint8_t zeros[sizeof numbers];
+    struct wire wire = wire_open(scene, _i);
+    uniqd_job job = count_job(upload_numbers(&wire));
+    job.predicate.text = long_expression();
+    const uint64_t first = send_job(&wire, job, NO_PAYLOAD);
+    send_job(&wire, copy_job(bytes_at(0, 0, sizeof zeros), job.input), PAYLOAD(zeros));
+    send_job(&wire, job_on(UNIQD_ON_GPU, job), NO_PAYLOAD);
+    ck_assert_uint_eq(EXPECT_OK(reply_to(&wire, first)).result.count, 3);
+    EXPECT_OK(reply_to(&wire, first + 1));
+    const uniqd_result last = EXPECT_OK(reply_to(&wire, first + 2)).result;
+    ck_assert(last.count == sizeof zeros && last.ran_on == UNIQD_ON_GPU);
+
+    *strrchr(job.predicate.text, 'x') = 'y';
+    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_INVALID, "y");
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(jobs_that_wait_to_be_parsed_end_with_their_connection) {
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    uniqd_job job = count_job(upload_numbers(&wire));
+    job.predicate.text = long_expression();
+    for (int i = 0; i < 200; i++) send_job(&wire, job, NO_PAYLOAD);
+    ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).result.count, 3);
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(the_programs_of_queued_jobs_are_charged) {
+    scene = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                        .arguments = {"--slice-bytes=4096", "--limit=user_host_memory=48K"},
+                        .environment = {"UNIQD_SIMULATED_DELAY_US=2000"});
+    struct wire wire = wire_open(scene, TEST_UNIX), asker = wire_open(scene, TEST_UNIX);
+    uniqd_job job = job_on(UNIQD_ON_GPU, count_job(endless_job(&wire).input));
+    job.predicate.text = long_expression();
+    send_job(&wire, job, NO_PAYLOAD);
+    EVENTUALLY(ask_list_jobs(&asker).progress > 0);
+    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "the compiled expression needs");
+    wire_close(&wire);
+    EVENTUALLY(ask_report(&asker).memory_used == 0);
+    close_card(&asker);
+}
+END_TEST
+
+START_TEST(a_job_of_several_passes_shows_its_progress) {
+    scene = TEST_DAEMON(.gpus = TEST_NO_GPU, .arguments = {"--slice-bytes=4096"});
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    uniqd_job job = {.operation = UNIQD_OP_DISTINCT, .input = new_resident(&wire, 1, UNIQD_ON_CPU)};
+    job.input.stride = UNIQD_BROADCAST;
+    job.input.length = 1024 * GIB;
+    send_job(&wire, job, NO_PAYLOAD);
+    uint64_t first;
+    EVENTUALLY((first = ask_list_jobs(&wire).progress) > 0);
+    EVENTUALLY(ask_list_jobs(&wire).progress > first);
+    ck_assert_uint_lt(ask_list_jobs(&wire).progress, job.input.length);
+    close_card(&wire);
+}
+END_TEST
+
 START_TEST(scratch_is_charged_and_given_back) {
     struct wire wire = wire_open(scene, TEST_UNIX);
     uniqd_job job = job_on(_i ? UNIQD_ON_GPU : UNIQD_ON_CPU, count_job(upload_numbers(&wire)));
@@ -99,7 +170,11 @@ void add_program_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "compiles");
     tcase_add_test(tcase, compiles_hold_up_no_other_job);
     tcase_add_test(tcase, without_a_compiler_auto_uses_the_cpu);
+    tcase_add_test(tcase, the_programs_of_queued_jobs_are_charged);
+    tcase_add_test(tcase, a_job_of_several_passes_shows_its_progress);
     tcase = scene_case(suite, "programs", scene_open);
+    add_for_each_way(tcase, a_long_expression_keeps_its_place_at_its_array);
+    tcase_add_test(tcase, jobs_that_wait_to_be_parsed_end_with_their_connection);
     add_for_each_way(tcase, a_mistaken_expression_is_refused);
     tcase_add_loop_test(tcase, scratch_is_charged_and_given_back, 0, 2);
     tcase_add_test(tcase, a_stride_cannot_leave_its_memory);

@@ -101,7 +101,7 @@ START_TEST(payloads_count_as_host_memory) {
     const uniqd_array large = bytes_at(0, 0, sizeof payload), small = bytes_at(0, 0, 1);
     EXPECT(ask_job(&wire, count_job(large), PAYLOAD(payload)), UNIQD_E_LIMIT, "the request needs");
     EXPECT(ask_job(&wire, unique_job(small, large), (struct iovec){(void *)payload, 1}),
-           UNIQD_E_LIMIT, "the reply needs 96 KiB");
+           UNIQD_E_LIMIT, "the reply needs 100 KiB");
     ck_assert_uint_eq(ask_report(&wire).memory_used, 0);
     wire_close(&wire);
     test_daemon_stop(scene);

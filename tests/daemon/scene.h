@@ -53,6 +53,9 @@ void add_lifetime_tests(Suite *suite);
 void add_token_tests(Suite *suite);
 void add_quota_tests(Suite *suite);
 void add_named_tests(Suite *suite);
+void add_named_cost_tests(Suite *suite);
+void add_root_tests(Suite *suite);
+void add_throttle_tests(Suite *suite);
 /* These add to the case for a real card too. */
 void add_card_tests(Suite *suite, TCase *real);
 void add_crowd_tests(Suite *suite, TCase *real);

@@ -16,6 +16,9 @@ Suite *test_suite(void) {
     add_token_tests(suite);
     add_quota_tests(suite);
     add_named_tests(suite);
+    add_named_cost_tests(suite);
+    add_root_tests(suite);
+    add_throttle_tests(suite);
     TCase *real = test_case(suite, "gpu");
     add_card_tests(suite, real);
     add_crowd_tests(suite, real);

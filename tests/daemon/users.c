@@ -1,62 +1,6 @@
 /* Two real uids, and root: what each can read, name, free, cancel and take from the other. */
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-
-#include "proto/packet.h"
 #include "tests/daemon/ask_named.h"
-#include "tests/daemon/scene.h"
-
-enum { OWNER = 54331, STRANGER = 54332 };
-
-static struct wire root, owner, stranger;
-
-/* A child of that uid connects the socket, and then lives as long as the test. */
-static struct wire open_as(uid_t uid) {
-    struct sockaddr_un address;
-    ck_assert_int_eq(socket_address(url_path(scene->unix_url), &address, NULL), UNIQD_OK);
-    const int shared = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    int ready[2];
-    ck_assert(shared >= 0 && pipe(ready) == 0);
-    if (fork() == 0) {
-        if (setgid(uid) != 0 || setuid(uid) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
-            connect(shared, (struct sockaddr *)&address, sizeof address) != 0 ||
-            write(ready[1], "", 1) != 1)
-            _exit(1);
-        closefrom(0);
-        for (;;) pause();
-    }
-    close(ready[1]);
-    ck_assert_msg(read(ready[0], &(char){0}, 1) == 1, "cannot connect as uid %u", uid);
-    close(ready[0]);
-    return (struct wire){.way = TEST_UNIX, .socket = shared, .frame = test_alloc(LOCAL_MAX_FRAME)};
-}
-
-static bool is_root(void) {
-    if (getuid() != 0) test_skip("only root can become other users");
-    return getuid() == 0;
-}
-
-static void connect_users(void) {
-    ck_assert_int_eq(chmod(scene->runtime_dir.text, 0755), 0);
-    owner = open_as(OWNER);
-    stranger = open_as(STRANGER);
-}
-
-static bool open_simulated(struct test_daemon_options options) {
-    if (!is_root()) return false;
-    scene = test_daemon_start(options);
-    root = wire_open(scene, TEST_UNIX);
-    connect_users();
-    return true;
-}
-
-static void close_all(void) {
-    wire_close(&owner);
-    wire_close(&stranger);
-    close_card(&root);
-}
+#include "tests/daemon/two_users.h"
 
 START_TEST(a_private_array_does_not_exist_for_others) {
     if (!is_root() || !OPEN_CARD(&root, "0", "gpu_memory=1G")) return;
@@ -116,6 +60,8 @@ START_TEST(only_its_user_and_root_see_and_cancel_a_job) {
     const uint64_t first = send_job(&owner, job, NO_PAYLOAD);
     send_job(&owner, job, NO_PAYLOAD);
     const struct reply own = EXPECT_OK(ask_list_jobs(&owner)), seen = ask_list_jobs(&stranger);
+    EVENTUALLY(ask_list_jobs(&stranger).hidden_running == 2);
+    ck_assert(!own.hidden_running);
     ck_assert(own.listed == 2 && !own.hidden && !seen.listed && seen.hidden == 2);
     ck_assert_uint_eq(ask_list_jobs(&root).listed, 2);
     const struct reply report = ask_report(&stranger);

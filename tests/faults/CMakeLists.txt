@@ -12,7 +12,7 @@ target_link_options(uniqd_famine INTERFACE ${allocators})
 
 add_executable(uniqd-hooked)
 target_link_libraries(uniqd-hooked PRIVATE uniqd_wild_launch uniqd_daemon uniqd_gpu)
-add_executable(uniqd-simulated-hooked ../support/known_leaks.c ../support/simulated_gpu.c)
+add_executable(uniqd-simulated-hooked ../support/simulated_gpu.c)
 target_link_libraries(uniqd-simulated-hooked PRIVATE uniqd_famine uniqd_wild_launch uniqd_daemon)
 
 # It has libuniqd's objects inside it, where the hooks reach them.

@@ -74,8 +74,8 @@ START_TEST(an_expression_stops_at_512_values_at_once) {
     const struct scene scene = scene_open(WAY_EMBEDDED);
     for (size_t levels = 63; levels <= 64; levels++) {
         char text[UNIQD_MAX_TEXT];
-        char *end = stpcpy(
-            text, repeated("", "x or x and x+x<x+x|x+x^x+x&x+x<<x*x+x*x*max(x+x,", levels, "x"));
+        char *end =
+            stpcpy(text, repeated("", "x||x&&x+x<x+x|x+x^x+x&x+x<<x*x+x*x*max(x+x,", levels, "x"));
         stpcpy(end, repeated("", ")", levels, ""));
         const uniqd_status status = uniqd_count_if(scene.client, UNIQD_VIEW(&(int32_t){1}, 1),
                                                    uniqd_where(text), &(uniqd_result){0}, &err);
@@ -124,21 +124,17 @@ START_TEST(the_cap_on_jobs_binds_all_users) {
 }
 END_TEST
 
-START_TEST(an_endpoint_stops_at_4096_connections) {
-    enum { MOST = 4096 };
+START_TEST(one_endpoint_can_take_all_connections) {
+    enum { MOST = 4200 };
     if (!have_descriptors(3 * MOST)) return;
     struct test_daemon *daemon =
         TEST_DAEMON(.no_tcp = true, .arguments = {"--limit=user_connections=100%"});
-    uniqd_client *asker =
-        connect_with(OPTIONS(.address = _i == TEST_UNIX ? daemon->ipc_url : daemon->unix_url));
     for (unsigned i = 0; i < MOST; i++) {
         const struct wire wire = wire_open(daemon, _i);
         free(wire.frame); /* it stays open */
     }
+    uniqd_client *asker = connect_with(OPTIONS(.address = test_daemon_url(daemon, _i)));
     EVENTUALLY(report_of(asker).connections == MOST + 1);
-    struct wire one_more = wire_open(daemon, _i);
-    wire_expect_close(&one_more);
-    ck_assert_uint_eq(report_of(asker).connections, MOST + 1);
     uniqd_close(asker);
     test_daemon_stop(daemon);
 }
@@ -223,7 +219,7 @@ void add_limit_tests(Suite *suite) {
     tcase_add_test(tcase, an_expression_stops_at_512_values_at_once);
     tcase_add_test(tcase, the_cap_on_connections_binds_all_users);
     tcase_add_test(tcase, the_cap_on_jobs_binds_all_users);
-    tcase_add_loop_test(tcase, an_endpoint_stops_at_4096_connections, TEST_UNIX, TEST_IPC + 1);
+    tcase_add_loop_test(tcase, one_endpoint_can_take_all_connections, TEST_UNIX, TEST_IPC + 1);
     test_add_rows(tcase, a_setting_stops_at_its_limit, settings);
     tcase_add_test(tcase, a_line_of_settings_stops_at_8190_bytes);
     tcase_add_test(tcase, a_message_stops_at_48_kib);

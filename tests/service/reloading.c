@@ -156,6 +156,27 @@ START_TEST(no_mistake_keeps_a_revoked_token_working) {
 }
 END_TEST
 
+START_TEST(a_revoked_token_loses_what_it_held_and_no_other_does) {
+    START_SUPERVISED("", 0);
+    write_tokens("54321 " TEST_OTHER_TOKEN "\n54321 " TEST_TOKEN "\n");
+    reload("");
+    struct wire revoked = open_as_other_user(), kept = wire_open(scene, TEST_TCP);
+    new_resident(&revoked, MIB, UNIQD_ON_CPU);
+    const uniqd_array array = new_resident(&kept, 2 * MIB, UNIQD_ON_CPU);
+    const struct path tokens = path_join(scene->state_dir.text, "tokens");
+    ck_assert_int_eq(chmod(tokens.text, 0644), 0);
+    EXPECT_WORDS(reload(""), "reload failed");
+    EXPECT(ask_hello(&revoked), UNIQD_E_DENIED, "token");
+
+    ck_assert_int_eq(chmod(tokens.text, 0600), 0);
+    write_tokens("54321 " TEST_TOKEN "\n");
+    reload("");
+    wire_expect_close(&revoked);
+    EVENTUALLY(ask_report(&kept).memory_used == array.length);
+    close_card(&kept);
+}
+END_TEST
+
 START_TEST(the_last_token_can_be_revoked) {
     START_SUPERVISED("", 0);
     struct wire other = open_as_other_user();
@@ -185,5 +206,6 @@ void add_reloading_tests(TCase *tcase) {
     test_add_rows(tcase, a_bad_line_about_one_user_stops_nothing_and_lets_nobody_in, bad_lines);
     tcase_add_test(tcase, a_deleted_user_blocks_no_reload_and_a_bad_quota_bars_nobody);
     test_add_rows(tcase, no_mistake_keeps_a_revoked_token_working, revocations);
+    tcase_add_test(tcase, a_revoked_token_loses_what_it_held_and_no_other_does);
     tcase_add_test(tcase, the_last_token_can_be_revoked);
 }

@@ -158,7 +158,7 @@ START_TEST(stopping_lets_jobs_finish_for_a_while) {
         EXPECT(ask_job(&wire, brief, NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "stopping");
         kill(scene->pid, SIGTERM);
     }
-    EXPECT(reply_to(&wire, endless_id), UNIQD_E_CANCELLED, _i ? "stopping" : "drain_seconds");
+    EXPECT(reply_to(&wire, endless_id), UNIQD_E_UNAVAILABLE, _i ? "stopping" : "drain_seconds");
     ck_assert_int_eq(test_daemon_end(scene, 0), 0);
     close_card(&wire);
 }

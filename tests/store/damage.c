@@ -98,7 +98,8 @@ START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
         unlink(shelf_path(&shelf, "a").text);
         test_write_file(shelf_path(&shelf, "a").text, bytes, size);
         struct store_file *file = NULL;
-        const uniqd_status status = store_file_open(shelf.store, KEY("a"), &file, &err);
+        const uniqd_status status =
+            store_file_open(shelf.store, KEY("a"), &(uint64_t){UINT64_MAX}, &file, &err);
         refused += status != UNIQD_OK;
         if (status != UNIQD_OK) EXPECT(status, UNIQD_E_DAMAGED, "'a'");
         const char *const names[] = {"", "layer/grid", "empty"};

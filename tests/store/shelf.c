@@ -95,7 +95,7 @@ uniqd_status put_bytes(const struct shelf *shelf, const char *name, uint64_t cou
 
 struct store_file *open_file(const struct shelf *shelf, const char *name) {
     struct store_file *file;
-    MUST(store_file_open(shelf->store, KEY(name), &file, &err));
+    MUST(store_file_open(shelf->store, KEY(name), &(uint64_t){UINT64_MAX}, &file, &err));
     return file;
 }
 
@@ -120,7 +120,7 @@ const struct store_member *member_of(const struct store_file *file, const char *
 
 uniqd_status read_whole(const struct shelf *shelf, const char *name) {
     struct store_file *file;
-    TRY(store_file_open(shelf->store, KEY(name), &file, &err));
+    TRY(store_file_open(shelf->store, KEY(name), &(uint64_t){UINT64_MAX}, &file, &err));
     const struct store_member *member = member_of(file, "");
     const uniqd_status status =
         store_file_verify(file, member->described.array.data, member->bytes, &err);

@@ -1,0 +1,20 @@
+/* A daemon with connections from root and from two other real uids. */
+#pragma once
+
+#include "tests/daemon/scene.h"
+
+enum { OWNER = 54331, STRANGER = 54332 };
+
+extern struct wire root, owner, stranger;
+
+/* Skips the test unless it is. */
+bool is_root(void);
+
+/* Starts the daemon and opens all three, or skips the test and gives false. */
+bool open_simulated(struct test_daemon_options options);
+/* Opens the owner's and the stranger's, for a daemon that runs already. */
+void connect_users(void);
+void close_all(void);
+
+/* On unix://. */
+struct wire open_as(uid_t uid);
