@@ -124,6 +124,15 @@ def test_cancelling_stops_a_call_of_many_short_jobs():
     assert future.cancel()
 
 
+def test_a_job_in_place_that_has_begun_to_write_gives_its_result(daemon):
+    a = uniqd.share(np.arange(1 << 20) % 2 * 1e300)
+    future = uniqd.submit(uniqd.select, a, "x % 0.7 + x % 0.3 > 0", out=a, on="cpu")
+    while not a[0] and not future.done():
+        time.sleep(0.001)
+    assert not future.cancel()
+    assert len(future.result()) == len(a) // 2
+
+
 ENDLESS_FUTURES = """
 import concurrent.futures, os, signal, sys, threading, time, numpy as np, uniqd
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,10 +1,14 @@
 """Shared, resident and named arrays, and losing the daemon."""
 
 import gc
+import os
 import pickle
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from daemons import private_daemon
 from samples import same
 from support import answer
 
@@ -138,3 +142,35 @@ def test_losing_the_daemon(own_daemon):
     with pytest.raises(ConnectionError):
         uniqd.count(resident, 3)
     assert uniqd.count(shared, 3, on="caller") == 2
+
+
+def test_a_listing_says_when_it_leaves_out_the_systems_daemon(daemon, monkeypatch, recwarn):
+    uniqd.names()
+    assert not recwarn
+    monkeypatch.setattr(uniqd._core, "hidden_address", lambda client: "unix:///elsewhere")
+    with pytest.warns(UserWarning, match="unix:///elsewhere"):
+        uniqd.names()
+
+
+@pytest.mark.skipif(
+    os.path.lexists("/run/uniqd"), reason="the search could find the system's daemon"
+)
+def test_the_search_outlasts_a_dead_daemon_and_finds_the_next(monkeypatch):
+    with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
+        monkeypatch.delenv("UNIQD_ADDRESS")
+        monkeypatch.setattr(uniqd._session, "_client", None)
+        link = Path(folder, "uniqd")
+        for _ in range(2):
+            assert uniqd.count([1, 2, 1], 1) == 2
+            with pytest.raises(ConnectionError):
+                uniqd.names()
+            with private_daemon() as private:
+                link.unlink(missing_ok=True)
+                link.symlink_to(Path(private.address("unix").removeprefix("unix://")).parent)
+                assert uniqd.status().pid == private.process.pid
+                assert uniqd.count(pickle.loads(pickle.dumps(kept := uniqd.upload(A))), 3) == 2
+                kept.free()
+                private.process.kill()
+                private.process.wait()
+                assert uniqd.count([1, 2, 1], 1) == 2

@@ -67,3 +67,11 @@ def test_the_other_fields_of_a_record_keep_theirs(make, rows):
             differs.reshape(4, 3), False * differs.reshape(4, 3), return_index=True, limit=3, **rows
         )
         same(found.offsets, plain.offsets)
+
+
+def test_a_date_in_an_expression_is_never_a_subtraction():
+    days = np.array(["2024-01-01", "2024-12-31"], "M8[D]")
+    with pytest.raises(uniqd.InvalidError, match="date"):
+        uniqd.count_if(days, "x >= 2024-12-31")
+    last = np.datetime64("2024-12-31").astype(days.dtype).view("i8")
+    assert uniqd.count_if(days, "x >= $0", last) == 1

@@ -54,6 +54,13 @@ static PyObject *address(PyObject *module, PyObject *capsule) {
     return parse_client(capsule, &client) ? lenient_text(uniqd_address(client)) : NULL;
 }
 
+static PyObject *hidden_address(PyObject *module, PyObject *capsule) {
+    uniqd_client *client;
+    if (!parse_client(capsule, &client)) return NULL;
+    const char *hidden = uniqd_hidden_address(client);
+    return hidden ? lenient_text(hidden) : Py_NewRef(Py_None);
+}
+
 static PyObject *ping(PyObject *module, PyObject *capsule) {
     uniqd_client *client;
     if (!parse_client(capsule, &client)) return NULL;
@@ -131,6 +138,7 @@ bool add_client_calls(PyObject *module) {
     static PyMethodDef calls[] = {
         {"connect", open_client, METH_VARARGS, NULL},
         {"address", address, METH_O, NULL},
+        {"hidden_address", hidden_address, METH_O, NULL},
         {"ping", ping, METH_O, NULL},
         {"report", report, METH_O, NULL},
         {"list_jobs", list_jobs, METH_O, NULL},

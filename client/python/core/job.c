@@ -134,6 +134,7 @@ static _Thread_local PyObject *stop_check;
 struct watch {
     PyThreadState *thread;
     double next_look;
+    bool has_raised;
 };
 
 static double seconds_now(void) {
@@ -151,14 +152,15 @@ bool is_interrupted(void) {
 /* Taking the GIL from a busy thread takes 5 ms, so it is done rarely. */
 static bool should_stop(void *context) {
     struct watch *watch = context;
+    if (watch->has_raised) return true;
     const double now = seconds_now(), interval = 0.05;
     if (watch->next_look == 0) watch->next_look = now + interval;
     if (now < watch->next_look) return false;
     watch->next_look = now + interval;
     PyEval_RestoreThread(watch->thread);
-    const bool must_stop = is_interrupted();
+    watch->has_raised = is_interrupted();
     watch->thread = PyEval_SaveThread();
-    return must_stop;
+    return watch->has_raised;
 }
 
 static PyObject *set_stop_check(PyObject *module, PyObject *check) {
@@ -196,6 +198,8 @@ static PyObject *result_of(const uniqd_job *job, const uniqd_result *result) {
 }
 
 static PyObject *answer(uniqd_client *client, uniqd_job *job) {
+    /* A call of many short jobs would otherwise never stop. A copy may be delivering a result. */
+    if (stop_check && job->operation != UNIQD_OP_COPY && is_interrupted()) return NULL;
     uniqd_result result;
     uniqd_error err;
     struct watch watch = {.thread = PyEval_SaveThread()};
@@ -204,8 +208,12 @@ static PyObject *answer(uniqd_client *client, uniqd_job *job) {
     const uniqd_status status = uniqd_run(client, job, &result, &err);
     job->stop_context = NULL;
     PyEval_RestoreThread(watch.thread);
+    const bool has_result = status == UNIQD_OK || status == UNIQD_E_OUTPUT_FULL;
+    /* Cancelling came too late, and a job in place has left its array useless without the result.
+     * Only the main thread handles signals, and it has no stop check. */
+    if (has_result && stop_check) PyErr_Clear();
     if (PyErr_Occurred()) return NULL;
-    if (status != UNIQD_OK && status != UNIQD_E_OUTPUT_FULL) return raise_status(status, &err);
+    if (!has_result) return raise_status(status, &err);
     if (job->operation != UNIQD_OP_COPY) last_place = result.ran_on;
     return result_of(job, &result);
 }
@@ -215,8 +223,6 @@ static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) 
     if (count != 2 || !PyDict_Check(args[1]))
         return PyErr_Format(PyExc_TypeError, "run() takes a client and a dict");
     if (!parse_client(args[0], &client)) return NULL;
-    /* A call of many short jobs would otherwise never be asked. */
-    if (stop_check && is_interrupted()) return NULL;
     struct request request; /* too large to clear for each small job */
     request.job = (uniqd_job){.size = sizeof(uniqd_job)};
     request.view_count = 0;

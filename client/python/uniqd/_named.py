@@ -1,6 +1,7 @@
 """Named arrays, which stay on the daemon's disk."""
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -82,7 +83,14 @@ class NameEntry(NamedTuple):
 
 def names() -> list[NameEntry]:
     """The caller's own named arrays, and the public ones."""
-    return [NameEntry(*each) for each in _core.list_names(current())]
+    client = current()
+    entries = [NameEntry(*each) for each in _core.list_names(client)]
+    if hidden := _core.hidden_address(client):
+        warnings.warn(
+            f"these are the names of your own daemon; for the system's, uniqd.connect({hidden!r})",
+            stacklevel=2,
+        )
+    return entries
 
 
 def remove(name: str) -> None:

@@ -56,7 +56,7 @@ def ran_on() -> Place | None:
 
 
 def forget_device_memory() -> None:
-    """Makes the daemon close the CUDA allocations that it keeps open for a moment after a job."""
+    """Makes the daemon close the small CUDA allocations that it keeps open after a job."""
     if _client is not None:
         _core.forget_device_memory(_client)
 

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._array import Array, Shape
 from ._errors import Error
-from ._intake import NotAnArrayError, as_array, as_pair
+from ._intake import NotAnArrayError, as_array, as_number, as_pair
 from ._job import Options, Placement
 from ._pairs import compare_arrays, pair_test
 
@@ -53,15 +53,13 @@ def _default_tolerance(*arrays: Array) -> tuple[float, float]:
 
 def _is_array(leaf: Any) -> bool:
     """Or a number that an array can hold."""
-    if isinstance(leaf, int):
-        return -(2**63) <= leaf < 2**64
     if isinstance(leaf, str | Mapping):
         return False
     if hasattr(leaf, "shape") or isinstance(leaf, list | tuple):
         return not isinstance(leaf, np.dtype | type)
     try:
-        as_array(leaf)
-    except NotAnArrayError:
+        as_array(as_number(leaf) if isinstance(leaf, int) else leaf)
+    except (NotAnArrayError, OverflowError):
         return False
     return True
 
