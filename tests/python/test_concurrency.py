@@ -138,7 +138,7 @@ import concurrent.futures, os, signal, sys, threading, time, numpy as np, uniqd
 signal.signal(signal.SIGINT, signal.default_int_handler)
 a = np.broadcast_to(np.uint8(1), 1 << 46)
 futures = [uniqd.submit(uniqd.count_if, a, "x % 3 == 1") for _ in range(50)]
-timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+timer = threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT))
 timer.start()
 """
 
