@@ -5,7 +5,8 @@ add_library(
   acceptor.c activation.c allocation.c buffer.c cache.c catalog.c cgroup.c check.c claim.c config.c
   connection.c device.c disposal.c errand.c fair_queue.c fleet.c handle.c headroom.c idle.c import.c
   ipc_context.c ipc_endpoint.c job.c job_table.c lane.c ledger.c limits.c lines.c listeners.c
-  local_endpoint.c log.c mailroom.c main.c manager.c memfd.c metrics_http.c metrics_page.c naming.c
+  local_endpoint.c log.c mailroom.c main.c manager.c membership.c memfd.c metrics_http.c
+  metrics_page.c naming.c
   options.c oversight.c parsing.c paths.c placement.c policy.c probe.c prometheus.c put.c
   readiness.c reload.c remote.c request.c room.c scheduler.c server.c settings.c shared_pass.c
   shutdown.c source.c stored.c strangers.c tcp_endpoint.c throttle.c tokens.c trimmer.c user.c

@@ -72,8 +72,9 @@ uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t
                                  uniqd_error *err) {
     struct user *user;
     TRY(user_join(&connection->server->users, uid, &user, err));
+    membership_look_up(user);
     const uniqd_status status = take_seat(connection, user, err);
-    if (status != UNIQD_OK && user->refused_connections == MAX_REFUSED_CONNECTIONS) {
+    if (status != UNIQD_OK && user->refused_connections >= MAX_REFUSED_CONNECTIONS) {
         user_unref(user);
         return status;
     }
@@ -82,6 +83,12 @@ uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t
     connection->pid = pid;
     if (pid > 0) watch_process(connection, pid);
     return UNIQD_OK;
+}
+
+bool connection_withdraw_admission(struct connection *connection) {
+    if (!connection->charge.user) return true;
+    charge_release(&connection->charge);
+    return ++connection->user->refused_connections <= MAX_REFUSED_CONNECTIONS;
 }
 
 uniqd_status connection_admit(struct connection *connection, uniqd_error *err) {

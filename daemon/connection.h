@@ -72,6 +72,9 @@ void connection_start(struct connection *connection, const struct transport *tra
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err);
 
+/* For one whose user turns out to be barred. Gives whether it may stay, to be told so. */
+bool connection_withdraw_admission(struct connection *connection);
+
 /* For a connection with a user: refuses while that user is barred or has too many others. */
 uniqd_status connection_admit(struct connection *connection, uniqd_error *err);
 

@@ -13,6 +13,7 @@ enum errand_kind {
     ERRAND_ALLOCATION,
     ERRAND_IMPORT,
     ERRAND_PARSE,
+    ERRAND_GROUPS,
     ERRAND_KINDS
 };
 

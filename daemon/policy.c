@@ -20,12 +20,18 @@ bool find_user(const char *name, uid_t *out) {
     return entry || parse_id(name, out);
 }
 
-static uniqd_status allow(struct policy *policy, uid_t uid, uniqd_error *err) {
-    uid_t *grown = reallocarray(policy->allowed, policy->allowed_count + 1, sizeof uid);
+static uniqd_status add_id(struct ids *ids, id_t id, uniqd_error *err) {
+    id_t *grown = reallocarray(ids->all, ids->count + 1, sizeof id);
     if (!grown) return error_set(err, UNIQD_E_NOMEM, "does not fit in memory");
-    grown[policy->allowed_count++] = uid;
-    policy->allowed = grown;
+    grown[ids->count++] = id;
+    ids->all = grown;
     return UNIQD_OK;
+}
+
+static bool has_id(const struct ids *ids, id_t id) {
+    for (size_t i = 0; i < ids->count; i++)
+        if (ids->all[i] == id) return true;
+    return false;
 }
 
 uniqd_status policy_allow_user(struct policy *policy, const char *name, uniqd_error *err) {
@@ -33,7 +39,7 @@ uniqd_status policy_allow_user(struct policy *policy, const char *name, uniqd_er
     policy->is_closed = true;
     if (!find_user(name, &uid))
         return error_set(err, UNIQD_E_NOT_FOUND, "names %s, who is no user", quote(name).text);
-    return allow(policy, uid, err);
+    return add_id(&policy->users, uid, err);
 }
 
 uniqd_status policy_allow_group(struct policy *policy, const char *name, uniqd_error *err) {
@@ -43,17 +49,7 @@ uniqd_status policy_allow_group(struct policy *policy, const char *name, uniqd_e
     policy->is_closed = true;
     if (!group)
         return error_set(err, UNIQD_E_NOT_FOUND, "names %s, which is no group", quote(name).text);
-    uid_t uid;
-    for (char **member = group->gr_mem; *member; member++)
-        if (find_user(*member, &uid)) TRY(allow(policy, uid, err));
-
-    /* A group does not list those whose primary group it is. */
-    uniqd_status status = UNIQD_OK;
-    setpwent();
-    for (const struct passwd *user; status == UNIQD_OK && (user = getpwent());)
-        if (user->pw_gid == group->gr_gid) status = allow(policy, user->pw_uid, err);
-    endpwent();
-    return status;
+    return add_id(&policy->groups, group->gr_gid, err);
 }
 
 uniqd_status policy_set_quota(struct policy *policy, const char *user, const char *quota,
@@ -81,7 +77,8 @@ uniqd_status policy_set_quota(struct policy *policy, const char *user, const cha
 }
 
 void policy_free(struct policy *policy) {
-    free(policy->allowed);
+    free(policy->users.all);
+    free(policy->groups.all);
     free(policy->quotas);
     *policy = (struct policy){0};
 }
@@ -92,13 +89,17 @@ bool policy_has_bad_quota(const struct policy *policy) {
     return false;
 }
 
-bool policy_allows(const struct policy *policy, uid_t uid) {
-    if (uid == 0 || uid == getuid()) return true;
+enum access policy_access(const struct policy *policy, uid_t uid) {
+    if (uid == 0 || uid == getuid()) return ACCESS_ALLOWED;
     const struct own_quotas *own = policy_quotas_of(policy, uid);
-    if (own && own->has_bad_line) return false;
-    if (!policy->is_closed) return true;
-    for (size_t i = 0; i < policy->allowed_count; i++)
-        if (policy->allowed[i] == uid) return true;
+    if (own && own->has_bad_line) return ACCESS_DENIED;
+    if (!policy->is_closed || has_id(&policy->users, uid)) return ACCESS_ALLOWED;
+    return policy->groups.count ? ACCESS_BY_GROUP : ACCESS_DENIED;
+}
+
+bool policy_allows_any(const struct policy *policy, const gid_t *groups, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (has_id(&policy->groups, groups[i])) return true;
     return false;
 }
 

@@ -1,6 +1,6 @@
 /* What the administrator has said of particular users: who is served, and whose quotas differ.
  *
- * Names are looked up as the settings are read, so that no connection waits for a directory server.
+ * Names are looked up as the settings are read, and a caller's groups by membership.c.
  */
 #pragma once
 
@@ -15,11 +15,15 @@ struct own_quotas {
     struct limits limits;
 };
 
+struct ids {
+    id_t *all;
+    size_t count;
+};
+
 /* Zeroed, it serves everyone alike. */
 struct policy {
-    bool is_closed; /* to all but those allowed, root and the daemon's own user */
-    uid_t *allowed;
-    size_t allowed_count;
+    bool is_closed;           /* to all but those allowed, root and the daemon's own user */
+    struct ids users, groups; /* those allowed */
     struct own_quotas *quotas;
     size_t quota_count;
 };
@@ -34,6 +38,10 @@ uniqd_status policy_set_quota(struct policy *policy, const char *user, const cha
 void policy_free(struct policy *policy);
 
 bool policy_has_bad_quota(const struct policy *policy);
-bool policy_allows(const struct policy *policy, uid_t uid);
+
+enum access { ACCESS_DENIED, ACCESS_ALLOWED, ACCESS_BY_GROUP };
+
+enum access policy_access(const struct policy *policy, uid_t uid);
+bool policy_allows_any(const struct policy *policy, const gid_t *groups, size_t count);
 /* NULL for a user with none. */
 struct own_quotas *policy_quotas_of(const struct policy *policy, uid_t uid);

@@ -64,6 +64,7 @@ static void apply_settings(struct server *server) {
     reload->tls = NULL;
 
     users_apply(&server->users, &reload->options.limits, &server->options->policy);
+    membership_refresh_all(&server->users);
     uint64_t *wholes = server->users.ledger.wholes;
     wholes[ACCOUNT_PINNED] = wholes[ACCOUNT_HOST] = reload->options.memory_bytes;
     devices_note_limits(&server->devices);

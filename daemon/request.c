@@ -184,6 +184,10 @@ static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, un
         return oversized(envelope, size, err);
     TRY(authenticate(connection, request->token, err));
     uniqd_status status = is_recent ? UNIQD_OK : message_check_known(frame.message, err);
+    if (status == UNIQD_OK && connection->user->is_undecided) {
+        status = membership_hold(envelope, err);
+        if (status == UNIQD_OK) return status;
+    }
     if (status == UNIQD_OK) status = admit(envelope, request, err);
     if (status == UNIQD_OK) return dispatch(envelope, request, &frame, err);
     if (request->kind_case == UNIQD__REQUEST__KIND_APPEND)

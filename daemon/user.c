@@ -11,7 +11,7 @@ void users_init(struct users *users, uv_loop_t *loop) {
 }
 
 static void apply_policy(struct user *user) {
-    user->is_barred = !policy_allows(user->users->policy, user->uid);
+    membership_decide(user);
     user->quotas = policy_quotas_of(user->users->policy, user->uid);
 }
 
@@ -58,6 +58,7 @@ struct user *user_ref(struct user *user) {
 void user_unref(struct user *user) {
     if (--user->references) return;
     LIST_REMOVE(user, link);
+    free(user->membership.known.all);
     free(user);
 }
 

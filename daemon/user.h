@@ -7,6 +7,7 @@
 #include "daemon/device.h"
 #include "daemon/errand.h"
 #include "daemon/job_table.h"
+#include "daemon/membership.h"
 #include "daemon/throttle.h"
 
 struct name_totals {
@@ -19,7 +20,8 @@ struct user {
     unsigned references; /* connections, charges and errands */
     uid_t uid;
     char login[UNIQD_MAX_USER_NAME + 1]; /* known once it has stored an array; else empty */
-    bool is_barred;
+    bool is_barred, is_undecided; /* the second while its groups are looked up */
+    struct membership membership;
     const struct own_quotas *quotas; /* or NULL */
     unsigned refused_connections;
     struct usage usage[ACCOUNTS];

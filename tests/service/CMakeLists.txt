@@ -1,9 +1,14 @@
 uniqd_add_test(
-  service SOURCES cards.c cgroups.c configuration.c hangups.c logging.c reloading.c supervised.c
-                  supervisor.c test_service.c ../daemon/ask.c ../daemon/ask_named.c ../daemon/scene.c
+  service SOURCES cards.c cgroups.c configuration.c groups.c hangups.c logging.c reloading.c
+                  supervised.c supervisor.c test_service.c ../daemon/ask.c ../daemon/ask_named.c ../daemon/scene.c
                   ../daemon/wire.c ../../daemon/cgroup.c ../../daemon/log.c ../../daemon/paths.c)
 target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")
-add_dependencies(test-service uniqd uniqd-simulated)
+add_dependencies(test-service uniqd uniqd-simulated uniqd-with-directory)
+
+add_executable(uniqd-with-directory directory.c)
+target_link_libraries(uniqd-with-directory PRIVATE uniqd_daemon uniqd_gpu)
+target_link_options(uniqd-with-directory PRIVATE
+                    LINKER:--wrap=getpwuid_r,--wrap=getgrgid,--wrap=getgrouplist)
 
 add_test(NAME systemd_units COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit_test.sh ${CMAKE_COMMAND}
                                     ${PROJECT_BINARY_DIR})

@@ -11,10 +11,6 @@ static struct reply ask_for_two_mib(struct wire *wire) {
     return reply;
 }
 
-static void write_tokens(const char *text) {
-    test_write_file(path_join(scene->state_dir.text, "tokens").text, text, strlen(text));
-}
-
 START_TEST(limits_change_and_a_bad_file_changes_nothing) {
     START_SUPERVISED("[limits]\nhost_memory = 1M\n", .gpus = TEST_SIMULATED_GPUS);
     struct wire wire = wire_open(scene, TEST_UNIX);

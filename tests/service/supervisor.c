@@ -60,6 +60,10 @@ const char *reload(const char *config) {
     return await_notice("READY=1");
 }
 
+void write_tokens(const char *text) {
+    test_write_file(path_join(scene->state_dir.text, "tokens").text, text, strlen(text));
+}
+
 void hang_a_reload(void) {
     ck_assert(unlink(config_path.text) == 0 && mkfifo(config_path.text, 0600) == 0);
     kill(scene->pid, SIGHUP);

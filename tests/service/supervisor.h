@@ -17,6 +17,7 @@ const char *await_notice(const char *words);
 
 /* Replaces the file, sends SIGHUP, and gives the message that ends the reload. */
 const char *reload(const char *config);
+void write_tokens(const char *text);
 /* Starts a reload that never gets to read its file. */
 void hang_a_reload(void);
 
@@ -33,6 +34,7 @@ uint64_t begin_job(struct wire *wire, uniqd_job job);
 
 void add_cgroup_tests(TCase *tcase);
 void add_configuration_tests(TCase *tcase);
+void add_group_tests(TCase *tcase);
 void add_hangup_tests(TCase *tcase);
 void add_logging_tests(TCase *tcase);
 void add_reloading_tests(TCase *tcase);

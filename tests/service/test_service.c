@@ -5,6 +5,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("service");
     add_cgroup_tests(test_case(suite, "cgroups"));
     add_configuration_tests(test_case(suite, "configuration"));
+    add_group_tests(test_case(suite, "groups"));
     add_hangup_tests(test_case(suite, "hangups"));
     add_logging_tests(test_case(suite, "logging"));
     add_reloading_tests(test_case(suite, "reloading"));

@@ -1,0 +1,144 @@
+#include "daemon/membership.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/request.h"
+#include "daemon/server.h"
+#include "proto/error.h"
+
+struct held_request {
+    STAILQ_ENTRY(held_request) link;
+    struct envelope *envelope;
+    int descriptor;
+    struct charge request, memory, file;
+};
+
+static bool is_looking_up(const struct user *user) { return user->membership.lookup.user; }
+
+void membership_decide(struct user *user) {
+    const struct policy *policy = user->users->policy;
+    const struct groups *groups = &user->membership.known;
+    const enum access access = policy_access(policy, user->uid);
+    const bool is_allowed =
+        access == ACCESS_ALLOWED ||
+        (access == ACCESS_BY_GROUP && policy_allows_any(policy, groups->all, groups->count));
+    user->is_undecided = !is_allowed && access == ACCESS_BY_GROUP && is_looking_up(user);
+    user->is_barred = !is_allowed && !user->is_undecided;
+}
+
+/* On a worker. A user who cannot be looked up is in no group. */
+static void find_groups(struct errand *lookup) {
+    struct groups *found = &CONTAINER_OF(lookup, struct membership, lookup)->found;
+    *found = (struct groups){0};
+    char text[16 * KIB];
+    struct passwd entry, *user = NULL;
+    getpwuid_r(lookup->user->uid, &entry, text, sizeof text, &user);
+    for (int room = 0, count = 64; user && count > room;) {
+        room = count;
+        gid_t *grown = reallocarray(found->all, (size_t)room, sizeof *grown);
+        if (!grown) return;
+        found->all = grown;
+        if (getgrouplist(user->pw_name, user->pw_gid, grown, &count) >= 0)
+            found->count = (size_t)count;
+    }
+}
+
+static void refund(struct held_request *held) {
+    charge_release(&held->request);
+    charge_release(&held->memory);
+    charge_release(&held->file);
+}
+
+static void handle_held(struct held_request *held) {
+    struct envelope *envelope = held->envelope;
+    refund(held);
+    envelope->descriptor = held->descriptor;
+    if (envelope->connection->ended) envelope_answer(envelope, UNIQD_OK, NULL); /* to nobody */
+    else request_handle(envelope, envelope->frame_size);
+    if (held->descriptor >= 0) close(held->descriptor);
+    free(held);
+}
+
+/* A newcomer's connections stay to be told why. After a reload they may hold arrays, and close. */
+static void turn_away(struct user *user) {
+    struct server *server = CONTAINER_OF(user->users, struct server, users);
+    for (struct connection *connection = LIST_FIRST(&server->connections), *next; connection;
+         connection = next) {
+        next = LIST_NEXT(connection, of_server);
+        if (connection->user == user &&
+            (!connection_withdraw_admission(connection) || user->membership.follows_reload))
+            connection->transport->hang_up(connection);
+    }
+}
+
+static void on_found(struct errand *lookup) {
+    struct user *user = CONTAINER_OF(lookup, struct user, membership.lookup);
+    struct membership *membership = &user->membership;
+    free(membership->known.all);
+    membership->known = membership->found;
+    membership_decide(user);
+    if (user->is_barred) turn_away(user);
+    membership->follows_reload = false;
+    for (struct held_request *held; (held = STAILQ_FIRST(&membership->held));) {
+        STAILQ_REMOVE_HEAD(&membership->held, link);
+        handle_held(held);
+    }
+}
+
+static void start_lookup(struct user *user) {
+    struct membership *membership = &user->membership;
+    if (is_looking_up(user)) return;
+    STAILQ_INIT(&membership->held);
+    membership->lookup = (struct errand){.run = find_groups, .done = on_found};
+    errand_start(&membership->lookup, user, ERRAND_GROUPS);
+    membership_decide(user);
+}
+
+static bool depends_on_groups(const struct user *user) {
+    return policy_access(user->users->policy, user->uid) == ACCESS_BY_GROUP;
+}
+
+void membership_look_up(struct user *user) {
+    if (user->is_barred && depends_on_groups(user)) start_lookup(user);
+}
+
+void membership_refresh_all(struct users *users) {
+    struct user *user;
+    LIST_FOREACH (user, &users->all, link) {
+        if (!depends_on_groups(user)) continue;
+        user->membership.follows_reload = true;
+        start_lookup(user);
+    }
+}
+
+static uniqd_status pay_for(struct held_request *held, uniqd_error *err) {
+    const struct envelope *envelope = held->envelope;
+    struct user *user = envelope->connection->user;
+    const char *what = "a request that waits for its user's groups";
+    TRY(charge_take(&held->request, charge_for(user, ACCOUNT_JOBS, 1), what, err));
+    TRY(charge_take(&held->memory, charge_for(user, ACCOUNT_HOST, envelope->frame_size), what,
+                    err));
+    if (envelope->descriptor < 0) return UNIQD_OK;
+    TRY(charge_take(&held->file, charge_for(user, ACCOUNT_FILES, 1), what, err));
+    held->descriptor = fcntl(envelope->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (held->descriptor >= 0) return UNIQD_OK;
+    return error_from_errno(err, UNIQD_E_SYSTEM, "the daemon cannot keep a memfd");
+}
+
+uniqd_status membership_hold(struct envelope *envelope, uniqd_error *err) {
+    struct held_request *held = malloc(sizeof *held);
+    if (!held) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for the request");
+    *held = (struct held_request){.envelope = envelope, .descriptor = envelope->descriptor};
+    const uniqd_status status = pay_for(held, err);
+    if (status == UNIQD_OK) {
+        STAILQ_INSERT_TAIL(&envelope->connection->user->membership.held, held, link);
+    } else {
+        refund(held);
+        free(held);
+    }
+    return status;
+}

@@ -1,0 +1,35 @@
+/* A user's groups, for allow_groups.
+ *
+ * A directory server may list neither its users nor a group's members, and may be slow. So each
+ * caller is looked up by itself on a worker, and its requests wait for the answer.
+ */
+#pragma once
+
+#include <sys/types.h>
+#include <uniqd/types.h>
+
+#include "daemon/errand.h"
+
+struct envelope;
+struct users;
+
+struct membership {
+    struct groups {
+        gid_t *all;
+        size_t count;
+    } known, found; /* the worker's is the second */
+    struct errand lookup;
+    bool follows_reload;
+    STAILQ_HEAD(, held_request) held;
+};
+
+/* Sets the user's is_barred and is_undecided. */
+void membership_decide(struct user *user);
+
+/* For a new connection: looks the user up, if only that could let it in. */
+void membership_look_up(struct user *user);
+/* After a reload: looks every user up again. */
+void membership_refresh_all(struct users *users);
+
+/* Keeps a request of an undecided user, and handles it once the user is decided. */
+uniqd_status membership_hold(struct envelope *envelope, uniqd_error *err);
