@@ -36,6 +36,8 @@ transfer_function nng_stream_send;
 static transfer_function *const real_recv = nng_stream_recv, *const real_send = nng_stream_send;
 
 ssize_t fixed_sendmsg(int socket, const struct msghdr *message, int flags);
+void fixed_nni_aio_fini(nng_aio *aio);
+void nni_aio_fini(nng_aio *aio);
 
 /* nng before 1.6 takes EPIPE from writing its greeting to mean that the listener was closed, and
  * never accepts again. It survives ECONNRESET. */
@@ -43,6 +45,14 @@ ssize_t fixed_sendmsg(int socket, const struct msghdr *message, int flags) {
     const ssize_t sent = sendmsg(socket, message, flags);
     if (sent < 0 && errno == EPIPE) errno = ECONNRESET;
     return sent;
+}
+
+/* nng before 1.6 leaks a reply that it hands to a pipe just as that closes. It clears an aio's
+ * message whenever it passes that on, so one that is still there at the end has no other owner. */
+void fixed_nni_aio_fini(nng_aio *aio) {
+    nni_aio_fini(aio);
+    nng_msg *message = nng_aio_get_msg(aio);
+    if (message) nng_msg_free(message);
 }
 
 #endif

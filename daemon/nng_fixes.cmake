@@ -15,6 +15,7 @@ macro(redirect_before version member function)
   endif()
 endmacro()
 redirect_before(1.6 posix_ipcconn.c.o sendmsg)
+redirect_before(1.6 rep.c.o nni_aio_fini)
 redirect_before(1.9 ipc.c.o nng_stream_recv)
 redirect_before(1.9 ipc.c.o nng_stream_send)
 
