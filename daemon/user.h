@@ -20,7 +20,7 @@ struct user {
     unsigned references; /* connections, charges and errands */
     uid_t uid;
     char login[UNIQD_MAX_USER_NAME + 1]; /* known once it has stored an array; else empty */
-    bool is_barred, is_undecided; /* the second while its groups are looked up */
+    bool is_barred, is_undecided;        /* the second while its groups are looked up */
     struct membership membership;
     const struct own_quotas *quotas; /* or NULL */
     unsigned refused_connections;

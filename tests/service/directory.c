@@ -15,7 +15,8 @@ int list_groups(const char *name, gid_t primary, gid_t *all,
 
 int find_user_by_uid(uid_t uid, struct passwd *entry, char *text, size_t size,
                      struct passwd **out) {
-    while (access(getenv(DIRECTORY_STALL_FILE), F_OK) == 0) usleep(1000);
+    const char *stall_file = getenv(DIRECTORY_STALL_FILE);
+    while (stall_file && access(stall_file, F_OK) == 0) usleep(1000);
     *entry = (struct passwd){.pw_name = "member", .pw_uid = uid, .pw_gid = DIRECTORY_PRIMARY_GID};
     *out = entry;
     return 0;
