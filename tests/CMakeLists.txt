@@ -8,14 +8,21 @@ add_library(uniqd_test_support STATIC support/daemon.c support/harness.c support
 target_link_libraries(uniqd_test_support PUBLIC uniqd_proto PkgConfig::CHECK Threads::Threads m)
 target_compile_definitions(uniqd_test_support PRIVATE SKIP_RETURN_CODE=${skip_return_code})
 
-# uniqd_add_test(NAME SOURCES file... [LIBRARIES target...])
-# Builds the check program tests/test-NAME, which ctest runs as NAME.
+# uniqd_add_test(NAME [GPU] SOURCES file... [LIBRARIES target...])
+# Builds the check program tests/test-NAME, which ctest runs as NAME. With GPU, the cases that need a
+# card run as NAME-gpu, so that ctest lists them as skipped where there is none.
 function(uniqd_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test GPU "" "SOURCES;LIBRARIES")
   add_executable(test-${name} ${test_SOURCES})
   target_link_libraries(test-${name} PRIVATE ${test_LIBRARIES} uniqd_test_support)
   add_test(NAME ${name} COMMAND test-${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${skip_return_code})
+  if(test_GPU)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT UNIQD_TEST_GPU=none)
+    add_test(NAME ${name}-gpu COMMAND test-${name})
+    set_tests_properties(${name}-gpu PROPERTIES ENVIRONMENT UNIQD_TEST_GPU=only
+                                                SKIP_RETURN_CODE ${skip_return_code})
+  endif()
 endfunction()
 
 add_executable(uniqd-simulated support/simulated_gpu.c)

@@ -1,6 +1,6 @@
 enable_language(CXX)
 
-uniqd_add_test(client LIBRARIES uniqd_client
+uniqd_add_test(client GPU LIBRARIES uniqd_client
                SOURCES addresses.c arrays.c auto.c calls.c depots.c fallback.c fields.cpp fork.c hangups.c
                        locks.c loss.c mailbox.c named.c named_faults.c names.c oversight.c placement.c
                        process.c records.c routes.c scene.c search.c stopping.c submit.c test_client.c

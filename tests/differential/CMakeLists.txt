@@ -5,10 +5,10 @@ add_library(uniqd_trials STATIC describe.c place.c target.c trial.c)
 target_link_libraries(uniqd_trials PUBLIC uniqd_reference uniqd_client)
 add_dependencies(uniqd_trials uniqd uniqd-simulated)
 
-uniqd_add_test(differential LIBRARIES uniqd_trials
+uniqd_add_test(differential GPU LIBRARIES uniqd_trials
                SOURCES extras.c generate.c keys.c known_faults.c load.c palette.c single_passes.c subjects.c sweep.c
                        test_differential.c)
-uniqd_add_test(large LIBRARIES uniqd_trials SOURCES test_large.c)
+uniqd_add_test(large GPU LIBRARIES uniqd_trials SOURCES test_large.c)
 
 add_executable(uniqd-small-card)
 target_link_libraries(uniqd-small-card PRIVATE uniqd_daemon uniqd_gpu)

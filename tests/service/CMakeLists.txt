@@ -1,5 +1,5 @@
 uniqd_add_test(
-  service SOURCES cards.c cgroups.c configuration.c groups.c hangups.c logging.c reloading.c
+  service GPU SOURCES cards.c cgroups.c configuration.c groups.c hangups.c logging.c reloading.c
                   supervised.c supervisor.c test_service.c ../daemon/ask.c ../daemon/ask_named.c ../daemon/scene.c
                   ../daemon/wire.c ../../daemon/cgroup.c ../../daemon/log.c ../../daemon/paths.c)
 target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")

@@ -6,9 +6,11 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,9 +22,18 @@ enum { LOG_TAIL_BYTES = 16 * KIB };
 static char scratch[] = "/tmp/uniqd-test-XXXXXX";
 static pid_t runner;
 
+static atomic_int *skipped; /* shared with the tests' processes */
+static Suite *left_out;
+
+static bool is_wanted(const char *name) {
+    const char *choice = getenv("UNIQD_TEST_GPU");
+    const bool needs_card = strcmp(name, "gpu") == 0 || strcmp(name, "small-card") == 0;
+    return !choice || strcmp(choice, needs_card ? "none" : "only") != 0;
+}
+
 TCase *test_case(Suite *suite, const char *name) {
     TCase *tcase = tcase_create(name);
-    suite_add_tcase(suite, tcase);
+    suite_add_tcase(is_wanted(name) ? suite : left_out, tcase);
     return tcase;
 }
 
@@ -34,6 +45,9 @@ void test_skip(const char *format, ...) {
     va_end(arguments);
     printf("SKIP %s: %s\n", test_is_forked() ? tcase_name() : program_invocation_short_name,
            reason);
+    static bool has_counted;
+    if (test_is_forked() && !has_counted) (*skipped)++;
+    has_counted = test_is_forked();
 }
 
 void test_skip_without_gpu(const char *reason) {
@@ -123,11 +137,23 @@ static void remove_scratch(void) {
     if (!test_is_forked()) nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
+/* Check's own summary counts a skipped test as a pass, so only its failures are shown. */
+static void print_failures(const char *report) {
+    char *text = test_read_file(report, NULL), *rest;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        if (!strstr(line, ":P:") && !strstr(line, "%: Checks: ") &&
+            !after_prefix(line, "Running suite ") && !after_prefix(line, "Results for all suites"))
+            puts(line);
+    free(text);
+}
+
 int test_main(Suite *(*build)(void)) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     runner = getpid();
+    skipped =
+        mmap(NULL, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     /* Open to passage, for tests that connect as a second user. */
-    if (!mkdtemp(scratch) || chmod(scratch, 0711) != 0) {
+    if (skipped == MAP_FAILED || !mkdtemp(scratch) || chmod(scratch, 0711) != 0) {
         perror(scratch);
         return EXIT_FAILURE;
     }
@@ -141,15 +167,23 @@ int test_main(Suite *(*build)(void)) {
     setenv("CK_DEFAULT_TIMEOUT", "120", false);
     check_set_max_msg_size(64 * KIB);
 
+    left_out = suite_create("left out");
     SRunner *suites = srunner_create(build());
-    srunner_run_all(suites, CK_ENV);
+    srunner_free(srunner_create(left_out));
+    const struct path report = path_join(scratch, "report");
+    srunner_set_log(suites, report.text);
+    srunner_run_all(suites, CK_SILENT);
     const int ran = srunner_ntests_run(suites);
     const int failed = srunner_ntests_failed(suites);
     srunner_free(suites);
     if (failed) {
+        print_failures(report.text);
         print_logs();
         printf("UNIQD_TEST_SEED=%" PRIu64 "\n", test_seed());
     }
     if (!ran) fprintf(stderr, "no test ran; check CK_RUN_SUITE and CK_RUN_CASE\n");
-    return failed || !ran ? EXIT_FAILURE : EXIT_SUCCESS;
+    const int passed = MAX(ran - failed - *skipped, 0);
+    printf("%d passed, %d failed, %d skipped\n", passed, failed, *skipped);
+    if (failed || !ran) return EXIT_FAILURE;
+    return passed ? EXIT_SUCCESS : SKIP_RETURN_CODE;
 }

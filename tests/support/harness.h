@@ -11,13 +11,14 @@
 /* Each program defines this. The shared main() runs it, allowing each test two minutes. */
 Suite *test_suite(void);
 
-/* Adds a named case to the suite; CK_RUN_CASE picks one by that name. */
+/* Adds a named case to the suite; CK_RUN_CASE picks one by that name. The cases called gpu and
+ * small-card need a card: UNIQD_TEST_GPU=only runs just those, and =none just the others. */
 TCase *test_case(Suite *suite, const char *name);
 
 /* Runs a test once for each row of a table. */
 #define test_add_rows(tcase, test, rows) tcase_add_loop_test(tcase, test, 0, (int)COUNT_OF(rows))
 
-/* Prints a SKIP line; the test then returns. */
+/* Prints a SKIP line, and counts the test as skipped and not as passed. The test then returns. */
 void test_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The same for want of a card, but under UNIQD_REQUIRE_GPU=1 it fails the test. */
@@ -52,5 +53,5 @@ void *test_alloc(size_t bytes) __attribute__((malloc, returns_nonnull));
 /* Whether this is a test's own process, and not the one that runs unchecked fixtures. */
 bool test_is_forked(void);
 
-/* Runs the suite that build() gives, and returns the exit status. */
+/* Runs the suite that build() gives, and returns the exit status: a skip if no test passed. */
 int test_main(Suite *(*build)(void));
