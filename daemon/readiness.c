@@ -1,5 +1,6 @@
 #include "daemon/readiness.h"
 
+#include "daemon/log.h"
 #include "daemon/server.h"
 #include "proto/error.h"
 
@@ -123,7 +124,15 @@ static bool finds_a_way(struct job *job) {
     return job->leaves_gpu;
 }
 
-void readiness_recover(struct job *job, uniqd_status status, const uniqd_error *error) {
+void readiness_recover(struct job *job, enum step_kind kind, uniqd_status status,
+                       const uniqd_error *error) {
+    /* The CPU interprets what NVRTC could not compile. */
+    if (kind == STEP_COMPILE && status != UNIQD_E_NOMEM && may_leave_gpu(job)) {
+        log_warning("running a job on the CPU instead: %s", error->message);
+        job->leaves_gpu = true;
+        job->phase = JOB_STARTS_OVER;
+        return;
+    }
     /* A first slice that got no stage has written nothing. */
     if (status == UNIQD_E_NOMEM && !job->task.plan && job->task.next <= job->task.step_length)
         job->task.has_begun = false;

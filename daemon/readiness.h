@@ -16,4 +16,5 @@ bool readiness_stop_waiting(struct job *job);
 /* Whether its next step may run. If not, the job has failed or will start over. */
 bool readiness_check_step(struct job *job);
 /* After a step has failed: has the job start over if that can help, and else fails it. */
-void readiness_recover(struct job *job, uniqd_status status, const uniqd_error *error);
+void readiness_recover(struct job *job, enum step_kind kind, uniqd_status status,
+                       const uniqd_error *error);

@@ -56,7 +56,7 @@ void scheduler_interrupt(struct scheduler *scheduler, struct job *job, enum stop
 static void merge_step(struct scheduler *scheduler, struct job *job, const struct step *step,
                        const struct lane *lane) {
     task_merge(&job->task, step);
-    if (lane->status != UNIQD_OK) readiness_recover(job, lane->status, &lane->error);
+    if (lane->status != UNIQD_OK) readiness_recover(job, step->kind, lane->status, &lane->error);
     scheduler_update(scheduler, job);
 }
 

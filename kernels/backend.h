@@ -35,7 +35,7 @@ struct backend_ops {
     /* The same, holding whatever it held before. */
     uniqd_status (*reserve)(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err);
     void (*release)(struct backend *backend, void *memory, uint64_t bytes);
-    /* Each side is host memory or that of a back end of this kind. */
+    /* Each side is host memory or this back end's. */
     uniqd_status (*copy)(struct backend *backend, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err);
 
@@ -55,6 +55,10 @@ struct backend_ops {
                          uniqd_error *err);
 
     /* The rest is NULL for the CPU. */
+
+    /* Into this GPU's memory from another's. */
+    uniqd_status (*copy_peer)(struct backend *backend, void *to, struct backend *peer,
+                              const void *from, uint64_t bytes, uniqd_error *err);
 
     /* Gives the kernel for a program, to be let go with forget(). One that must be compiled takes
      * some tenths of a second or, unless may_compile, is UNIQD_E_AGAIN. Without a compiler it is
@@ -108,3 +112,15 @@ struct backend {
     uint64_t memory_bytes;
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */
 };
+
+/* Between host memory, which is NULL's or the CPU's, and any GPU's. One home at least is not NULL.
+ */
+static inline uniqd_status backend_copy(struct backend *to_home, void *to,
+                                        struct backend *from_home, const void *from, uint64_t bytes,
+                                        uniqd_error *err) {
+    const bool to_gpu = to_home && to_home->is_gpu, from_gpu = from_home && from_home->is_gpu;
+    if (to_gpu && from_gpu && to_home != from_home)
+        return to_home->ops->copy_peer(to_home, to, from_home, from, bytes, err);
+    struct backend *mover = to_gpu || !from_home ? to_home : from_home;
+    return mover->ops->copy(mover, to, from, bytes, err);
+}

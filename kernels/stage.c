@@ -51,11 +51,10 @@ static uniqd_status take(struct stage *stage, struct backend *backend, struct sp
     return UNIQD_OK;
 }
 
-/* A copy to or from a GPU is that GPU's to make. */
-static uniqd_status move(const struct task *task, enum role role, void *to, const void *from,
-                         uint64_t bytes, uniqd_error *err) {
-    struct backend *mover = task->operands[role].gpu ? task->operands[role].gpu : task->backend;
-    return bytes ? mover->ops->copy(mover, to, from, bytes, err) : UNIQD_OK;
+static uniqd_status copy_in(const struct task *task, enum role role, void *to, const void *from,
+                            uint64_t bytes, uniqd_error *err) {
+    return bytes ? backend_copy(task->backend, to, task->operands[role].gpu, from, bytes, err)
+                 : UNIQD_OK;
 }
 
 uniqd_status stage_reader(struct stage *stage, const struct task *task, enum role role,
@@ -76,10 +75,11 @@ uniqd_status stage_reader(struct stage *stage, const struct task *task, enum rol
     TRY(take(stage, task->backend, span, &to, err));
     out->data = to;
     if (!by_element)
-        return move(task, role, to + span.low, from + span.low, (uint64_t)(span.high - span.low),
-                    err);
+        return copy_in(task, role, to + span.low, from + span.low, (uint64_t)(span.high - span.low),
+                       err);
     for (int64_t i = has_previous ? -1 : 0; i < (int64_t)length; i++)
-        TRY(move(task, role, to + i * out->stride, from + i * operand->stride, operand->size, err));
+        TRY(copy_in(task, role, to + i * out->stride, from + i * operand->stride, operand->size,
+                    err));
     return UNIQD_OK;
 }
 
@@ -104,10 +104,11 @@ uniqd_status stage_writer(struct stage *stage, const struct task *task, enum rol
 uniqd_status stage_deliver(struct stage *stage, const struct task *task, enum role role,
                            uint64_t start, uint64_t written, uniqd_error *err) {
     const struct operand *operand = &task->operands[role];
-    if (!stage->windows[role]) return UNIQD_OK;
     /* Only what was written: the rest of the stage holds other users' data. */
-    return move(task, role, operand_at(operand, start), stage->windows[role],
-                room_from(task, role, start, written) * operand->size, err);
+    const uint64_t bytes = room_from(task, role, start, written) * operand->size;
+    if (!stage->windows[role] || !bytes) return UNIQD_OK;
+    return backend_copy(operand->gpu, operand_at(operand, start), task->backend,
+                        stage->windows[role], bytes, err);
 }
 
 uniqd_status stage_slice(struct stage *stage, const struct task *task, uint64_t start,

@@ -34,12 +34,11 @@ static uniqd_status run_staged(struct step *step, unsigned lane, struct stage *s
 }
 
 static uniqd_status run_copy(struct step *step, uniqd_error *err) {
-    const struct operand *from = &step->task->operands[ROLE_INPUT];
-    struct backend *mover = from->gpu ? from->gpu : step->task->operands[ROLE_OUTPUT].gpu;
-    if (!mover) mover = step->task->backend;
+    const struct task *task = step->task;
+    const struct operand *from = &task->operands[ROLE_INPUT], *to = &task->operands[ROLE_OUTPUT];
     step->summary.count = step->slice.length;
-    return mover->ops->copy(mover, step->slice.out, step->slice.a, step->slice.length * from->size,
-                            err);
+    return backend_copy(to->gpu || from->gpu ? to->gpu : task->backend, step->slice.out, from->gpu,
+                        step->slice.a, step->slice.length * from->size, err);
 }
 
 uniqd_status step_run(struct step *step, unsigned lane, struct stage *stage, uniqd_error *err) {

@@ -31,6 +31,7 @@ static const struct backend_ops card_ops = {
     .reserve = card_reserve,
     .release = card_release,
     .copy = card_copy,
+    .copy_peer = card_copy_peer,
     .run = card_run,
     .pass = card_pass,
     .key_pass = card_key_pass,

@@ -41,10 +41,12 @@ struct card {
     unsigned scan_blocks[SOURCE_KINDS][WIDTH_KINDS]; /* that run at once */
     unsigned counts_blocks[WIDTH_KINDS], weigh_blocks[WIDTH_KINDS], row_counts_blocks[WIDTH_KINDS];
     cudaMemPool_t pool;
+    void *probe; /* a byte to write, to see whether the context works */
     struct spares spares;
     cudaStream_t memory_streams[MEMORY_STREAMS];
     atomic_uint memory_calls;
-    struct kernel_cache *kernels; /* NULL without NVRTC */
+    struct kernel_cache *kernels; /* NULL without an NVRTC that works */
+    uniqd_error no_compiler_reason;
     struct card_lane lanes[CARD_LANES];
     _Atomic uint64_t last_small_us, busy_until_us, late_us, shared_until_us; /* see lingerer.c */
     atomic_bool broken;
@@ -75,6 +77,8 @@ uniqd_status card_free_bytes(struct backend *backend, uint64_t *out, uniqd_error
 void card_release(struct backend *backend, void *memory, uint64_t bytes);
 uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                        uniqd_error *err);
+uniqd_status card_copy_peer(struct backend *backend, void *to, struct backend *peer,
+                            const void *from, uint64_t bytes, uniqd_error *err);
 bool card_pin(struct backend *backend, void *memory, uint64_t bytes);
 void card_unpin(struct backend *backend, void *memory);
 uniqd_status card_import(struct backend *backend, const uint8_t handle[IPC_HANDLE_BYTES],

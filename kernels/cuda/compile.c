@@ -37,7 +37,8 @@ static const char *const header_texts[] = {
 // clang-format off
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetErrorString)     \
-    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)      \
+    X(nvrtcVersion)
 // clang-format on
 
 #define AS_POINTER(name) __typeof__(name) *(name);
@@ -47,23 +48,33 @@ static struct {
     char name[32];
 } nvrtc;
 
+#define AS_CALL(name) {#name, &nvrtc.name},
+static const struct library_call calls[] = {NVRTC_FUNCTIONS(AS_CALL)};
+
+/* NVRTC opens its builtins by their bare name, which the loader knows once they are loaded. */
+static bool load_from_toolkit(void) {
+    char path[sizeof TOOLKIT_LIBRARY_DIR + 64];
+    int major, minor;
+    (void)snprintf(path, sizeof path, TOOLKIT_LIBRARY_DIR "/%s", nvrtc.name);
+    if (!library_load(path, calls, COUNT_OF(calls), NULL) ||
+        nvrtc.nvrtcVersion(&major, &minor) != NVRTC_SUCCESS)
+        return false;
+    (void)snprintf(path, sizeof path, TOOLKIT_LIBRARY_DIR "/libnvrtc-builtins.so.%d.%d", major,
+                   minor);
+    return library_load(path, NULL, 0, NULL);
+}
+
 /* It is opened by hand because it is large, and uniqd also runs without it. */
 static void load_once(void) {
-    char path[sizeof TOOLKIT_LIBRARY_DIR + sizeof nvrtc.name];
     (void)snprintf(nvrtc.name, sizeof nvrtc.name, "libnvrtc.so.%d", CUDART_VERSION / 1000);
-    (void)snprintf(path, sizeof path, TOOLKIT_LIBRARY_DIR "/%s", nvrtc.name);
-#define AS_CALL(name) {#name, &nvrtc.name},
-    static const struct library_call calls[] = {NVRTC_FUNCTIONS(AS_CALL)};
-    nvrtc.is_loaded = library_load(nvrtc.name, calls, COUNT_OF(calls), NULL) ||
-                      library_load(path, calls, COUNT_OF(calls), NULL);
+    nvrtc.is_loaded = library_load(nvrtc.name, calls, COUNT_OF(calls), NULL) || load_from_toolkit();
 }
 
 uniqd_status compiler_load(uniqd_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_once);
     if (nvrtc.is_loaded) return UNIQD_OK;
-    return error_set(err, UNIQD_E_UNAVAILABLE,
-                     "on a GPU this job needs NVRTC, but the daemon cannot load %s", nvrtc.name);
+    return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon cannot load %s", nvrtc.name);
 }
 
 /* A kernel holds a copy of the test for each element that a thread has in hand. This many
@@ -112,17 +123,16 @@ static uniqd_status refuse(nvrtcProgram program, nvrtcResult result, uniqd_error
     return result == NVRTC_ERROR_OUT_OF_MEMORY ? UNIQD_E_NOMEM : UNIQD_E_SYSTEM;
 }
 
-static nvrtcResult take_cubin(nvrtcProgram program, char **cubin) {
-    size_t size = 0;
-    const nvrtcResult result = nvrtc.nvrtcGetCUBINSize(program, &size);
+static nvrtcResult take_cubin(nvrtcProgram program, struct cubin *cubin) {
+    const nvrtcResult result = nvrtc.nvrtcGetCUBINSize(program, &cubin->size);
     if (result != NVRTC_SUCCESS) return result;
-    *cubin = malloc(size);
-    return *cubin ? nvrtc.nvrtcGetCUBIN(program, *cubin) : NVRTC_ERROR_OUT_OF_MEMORY;
+    cubin->bytes = malloc(cubin->size);
+    return cubin->bytes ? nvrtc.nvrtcGetCUBIN(program, cubin->bytes) : NVRTC_ERROR_OUT_OF_MEMORY;
 }
 
-uniqd_status compile_kernel(const char *source, unsigned architecture, char **cubin,
+uniqd_status compile_kernel(const char *source, unsigned architecture, struct cubin *cubin,
                             uniqd_error *err) {
-    *cubin = NULL;
+    *cubin = (struct cubin){0};
     TRY(compiler_load(err));
     char target[32];
     (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%u", architecture);
@@ -137,5 +147,13 @@ uniqd_status compile_kernel(const char *source, unsigned architecture, char **cu
     if (result == NVRTC_SUCCESS) result = take_cubin(program, cubin);
     const uniqd_status status = result == NVRTC_SUCCESS ? UNIQD_OK : refuse(program, result, err);
     if (program) nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}
+
+uniqd_status compiler_try(unsigned architecture, uniqd_error *err) {
+    struct cubin cubin;
+    const uniqd_status status =
+        compile_kernel("__global__ void empty() {}", architecture, &cubin, err);
+    free(cubin.bytes);
     return status;
 }

@@ -12,6 +12,14 @@ uniqd_status compiler_load(uniqd_error *err);
  * elements that a thread takes from each row. NULL when memory is out. */
 char *kernel_source(const struct program_use *use, unsigned *span);
 
-/* Machine code for an architecture such as 90; the caller frees it. */
-uniqd_status compile_kernel(const char *source, unsigned architecture, char **cubin,
+struct cubin {
+    char *bytes; /* which the caller frees */
+    size_t size;
+};
+
+/* Machine code for an architecture such as 90. */
+uniqd_status compile_kernel(const char *source, unsigned architecture, struct cubin *cubin,
                             uniqd_error *err);
+
+/* An NVRTC that loads may still lack its builtins, or not know the architecture. */
+uniqd_status compiler_try(unsigned architecture, uniqd_error *err);

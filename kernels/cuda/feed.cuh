@@ -55,8 +55,9 @@ public:
             "mbarrier.arrive.expect_tx.release.cta.shared::cta.b64 _, [%0], %1;" ::"r"(barrier),
             "r"(bytes)
             : "memory");
+        // Not shared::cluster, for which sm_120 calls a driver routine that takes gigabytes.
         if (count)
-            asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], "
+            asm volatile("cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], "
                          "[%1], %2, [%3];" ::"r"(shared_address(to)),
                          "l"(__cvta_generic_to_global(from)), "r"(bytes), "r"(barrier)
                          : "memory");

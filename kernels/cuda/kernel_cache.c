@@ -39,10 +39,15 @@ static void entry_free(struct entry *entry) {
 }
 
 void card_open_kernels(struct card *card, const struct cudaDeviceProp *properties) {
-    if (compiler_load(NULL) != UNIQD_OK || !(card->kernels = malloc(sizeof *card->kernels))) return;
-    *card->kernels = (struct kernel_cache){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .architecture = (unsigned)(10 * properties->major + properties->minor)};
+    const unsigned architecture = (unsigned)(10 * properties->major + properties->minor);
+    if (compiler_try(architecture, &card->no_compiler_reason) != UNIQD_OK) return;
+    card->kernels = malloc(sizeof *card->kernels);
+    if (!card->kernels) {
+        error_format(&card->no_compiler_reason, "the daemon had no memory for its kernels");
+        return;
+    }
+    *card->kernels =
+        (struct kernel_cache){.lock = PTHREAD_MUTEX_INITIALIZER, .architecture = architecture};
     TAILQ_INIT(&card->kernels->entries);
     card->backend.runs_programs = true;
 }
@@ -119,11 +124,12 @@ static uniqd_status load(struct card *card, struct entry *entry, const char *cub
 
 static uniqd_status build(struct card *card, const struct program_use *use, struct entry *entry,
                           uniqd_error *err) {
-    char *source = kernel_source(use, &entry->kernel.span), *cubin;
+    char *source = kernel_source(use, &entry->kernel.span);
+    struct cubin cubin;
     if (!source) return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
     uniqd_status status = compile_kernel(source, card->kernels->architecture, &cubin, err);
-    if (status == UNIQD_OK) status = load(card, entry, cubin, use->gathers, err);
-    free(cubin);
+    if (status == UNIQD_OK) status = load(card, entry, cubin.bytes, use->gathers, err);
+    free(cubin.bytes);
     free(source);
     return status;
 }
@@ -131,13 +137,15 @@ static uniqd_status build(struct card *card, const struct program_use *use, stru
 uniqd_status card_prepare(struct backend *backend, const struct program_use *use, bool may_compile,
                           const void **kernel, uniqd_error *err) {
     struct card *card = card_of(backend);
-    TRY(compiler_load(err));
+    if (!card->kernels)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "on a GPU this job needs NVRTC, but %s",
+                         card->no_compiler_reason.message);
     const void *shape;
     const struct key key = key_of(use, &shape);
-    struct entry *entry = card->kernels ? find_and_hold(card->kernels, &key, shape) : NULL;
+    struct entry *entry = find_and_hold(card->kernels, &key, shape);
     if (!entry) {
         if (!may_compile) return UNIQD_E_AGAIN;
-        if (!card->kernels || !(entry = malloc(sizeof *entry + key.shape_bytes)))
+        if (!(entry = malloc(sizeof *entry + key.shape_bytes)))
             return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
         *entry = (struct entry){.users = 1, .key = key};
         memcpy(entry->shape, shape, key.shape_bytes);

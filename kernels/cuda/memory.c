@@ -41,6 +41,7 @@ uniqd_status card_open_memory(struct card *card, uniqd_error *err) {
     for (unsigned i = 0; i < MEMORY_STREAMS; i++)
         TRY_CUDA(cudaStreamCreateWithFlags(&card->memory_streams[i], cudaStreamNonBlocking),
                  "create a stream");
+    TRY_CUDA(cudaMalloc(&card->probe, 1), "allocate memory");
     return warm_up(card, err);
 }
 
@@ -59,6 +60,7 @@ static void free_spares(struct card *card) {
 
 void card_close_memory(struct card *card) {
     free_spares(card);
+    (void)cudaFree(card->probe);
     for (unsigned i = 0; i < MEMORY_STREAMS && card->memory_streams[i]; i++)
         (void)cudaStreamDestroy(card->memory_streams[i]);
     if (card->pool) (void)cudaMemPoolDestroy(card->pool);
@@ -129,6 +131,18 @@ uniqd_status card_copy(struct backend *backend, void *to, const void *from, uint
     cudaStream_t stream = next_stream(card);
     TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy");
     return card_check(card, cudaStreamSynchronize(stream), "copy", err);
+}
+
+/* A pool's memory is not mapped for other cards, so the plain call cannot reach it. */
+uniqd_status card_copy_peer(struct backend *backend, void *to, struct backend *peer,
+                            const void *from, uint64_t bytes, uniqd_error *err) {
+    struct card *card = card_of(backend);
+    TRY(card_settle_turn(card, err));
+    TRY(card_enter(card, err));
+    cudaStream_t stream = next_stream(card);
+    TRY_CUDA(cudaMemcpyPeerAsync(to, card->ordinal, from, card_of(peer)->ordinal, bytes, stream),
+             "copy from another GPU");
+    return card_check(card, cudaStreamSynchronize(stream), "copy from another GPU", err);
 }
 
 bool card_pin(struct backend *backend, void *memory, uint64_t bytes) {

@@ -24,11 +24,24 @@ static bool is_sticky(cudaError_t result) {
     return false;
 }
 
+/* Other errors can mean the same, as 999 does after the machine has slept. A mistake in one call
+ * leaves the context able to write to its memory. */
+static bool still_works(const struct card *card) {
+    if (!card->probe) return true; /* it is being opened, which now fails */
+    cudaStream_t stream = card->memory_streams[0];
+    const bool works = cudaSetDevice(card->ordinal) == cudaSuccess &&
+                       cudaMemsetAsync(card->probe, 0, 1, stream) == cudaSuccess &&
+                       cudaStreamSynchronize(stream) == cudaSuccess;
+    (void)cudaGetLastError();
+    return works;
+}
+
 uniqd_status card_check(struct card *card, cudaError_t result, const char *doing,
                         uniqd_error *err) {
     if (result == cudaSuccess) return UNIQD_OK;
     (void)cudaGetLastError(); /* or CUB would report it as its own */
-    if (is_sticky(result)) card->broken = true;
+    if (is_sticky(result) || (result != cudaErrorMemoryAllocation && !still_works(card)))
+        card->broken = true;
     return error_set(err, result == cudaErrorMemoryAllocation ? UNIQD_E_NOMEM : UNIQD_E_DEVICE,
                      "GPU %u could not %s: %s", card->backend.gpu, doing,
                      cudaGetErrorString(result));

@@ -56,6 +56,24 @@ START_TEST(without_a_compiler_auto_uses_the_cpu) {
 }
 END_TEST
 
+START_TEST(after_a_failed_compile_auto_uses_the_cpu) {
+    scene = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                        .environment = {"UNIQD_SIMULATED_COMPILE_FAILS=1"});
+    struct wire wire = wire_open(scene, TEST_UNIX);
+    const uniqd_array zeros = new_resident(&wire, 64 * MIB, UNIQD_ON_GPU);
+    /* A compile is tried once its expression has come often enough to repay it. */
+    for (int tries = 0; !test_daemon_logged(scene, "on the CPU instead"); tries++) {
+        ck_assert_int_lt(tries, 50);
+        const uniqd_result result =
+            EXPECT_OK(ask_job(&wire, multiples_of_three(zeros, UNIQD_ON_AUTO), NO_PAYLOAD)).result;
+        ck_assert(result.count == zeros.length && result.ran_on == UNIQD_ON_CPU);
+    }
+    EXPECT(ask_job(&wire, multiples_of_three(zeros, UNIQD_ON_GPU), NO_PAYLOAD), UNIQD_E_SYSTEM,
+           "NVRTC");
+    close_card(&wire);
+}
+END_TEST
+
 START_TEST(a_mistaken_expression_is_refused) {
     struct wire wire = wire_open(scene, _i);
     uniqd_job job = count_job(bytes_at(0, 0, sizeof numbers));
@@ -170,6 +188,7 @@ void add_program_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "compiles");
     tcase_add_test(tcase, compiles_hold_up_no_other_job);
     tcase_add_test(tcase, without_a_compiler_auto_uses_the_cpu);
+    tcase_add_test(tcase, after_a_failed_compile_auto_uses_the_cpu);
     tcase_add_test(tcase, the_programs_of_queued_jobs_are_charged);
     tcase_add_test(tcase, a_job_of_several_passes_shows_its_progress);
     tcase = scene_case(suite, "programs", scene_open);

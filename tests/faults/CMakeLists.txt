@@ -12,11 +12,15 @@ target_link_options(uniqd_famine INTERFACE ${allocators})
 
 add_executable(uniqd-hooked)
 target_link_libraries(uniqd-hooked PRIVATE uniqd_wild_launch uniqd_daemon uniqd_gpu)
+if(UNIQD_CUDA)
+  target_sources(uniqd-hooked PRIVATE hooks/lost_context.c)
+  target_link_options(uniqd-hooked PRIVATE LINKER:--wrap=cudaMemcpyAsync,--wrap=cudaMemsetAsync)
+endif()
 add_executable(uniqd-simulated-hooked ../support/simulated_gpu.c)
 target_link_libraries(uniqd-simulated-hooked PRIVATE uniqd_famine uniqd_wild_launch uniqd_daemon)
 
 # It has libuniqd's objects inside it, where the hooks reach them.
-uniqd_add_test(faults
+uniqd_add_test(faults GPU
                SOURCES allocations.c chores.c crew.c descriptors.c disk.c endurance.c faults.c hog.c
                        kills.c limits.c scribble.c sticky.c test_faults.c tour.c ../daemon/wire.c
                        ../client/scene.c $<TARGET_OBJECTS:uniqd_client>
@@ -24,4 +28,4 @@ uniqd_add_test(faults
 target_include_directories(test-faults PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
 add_dependencies(test-faults uniqd uniqd-hooked uniqd-simulated uniqd-simulated-hooked)
 # It takes all of a card's memory for a moment.
-set_tests_properties(faults PROPERTIES RUN_SERIAL ${UNIQD_CUDA})
+set_tests_properties(faults-gpu PROPERTIES RUN_SERIAL ${UNIQD_CUDA})

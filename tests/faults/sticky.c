@@ -97,7 +97,35 @@ START_TEST(a_simulated_wild_pointer_costs_one_restart) {
 }
 END_TEST
 
+START_TEST(an_unknown_error_ends_the_daemon_only_if_the_context_is_lost) {
+    const struct path folder = test_folder();
+    const struct path no_copy = path_join(folder.text, "copy"),
+                      no_fill = path_join(folder.text, "fill");
+    setenv("UNIQD_HOOK_NO_COPY", no_copy.text, true);
+    setenv("UNIQD_HOOK_NO_FILL", no_fill.text, true);
+    struct test_daemon *daemon = start_on_card(
+        (struct test_daemon_options){.gpus = TEST_REAL_GPUS, .program = "tests/uniqd-hooked"});
+    if (!daemon) return;
+    uniqd_client *client = connect_with(OPTIONS(.address = daemon->unix_url));
+    uniqd_array resident;
+    MUST(uniqd_alloc_resident(client, UNIQD_I32, 1, UNIQD_ON_GPU, &resident, &err));
+    const uniqd_array one = UNIQD_VIEW(&(int32_t){1}, 1);
+    test_write_file(no_copy.text, "", 0);
+    EXPECT(uniqd_copy(client, one, resident, &err), UNIQD_E_DEVICE, "unknown error");
+    ck_assert_int_eq(unlink(no_copy.text), 0);
+    MUST(uniqd_copy(client, one, resident, &err));
+
+    test_write_file(no_copy.text, "", 0);
+    test_write_file(no_fill.text, "", 0);
+    EXPECT(uniqd_copy(client, one, resident, &err), UNIQD_E_DEVICE, "unknown error");
+    ck_assert_int_eq(test_daemon_end(daemon, 0), EXIT_FAILURE);
+    uniqd_close(client);
+    test_daemon_stop(daemon);
+}
+END_TEST
+
 void add_sticky_tests(Suite *suite, TCase *real) {
+    tcase_add_test(real, an_unknown_error_ends_the_daemon_only_if_the_context_is_lost);
     test_add_rows(real, a_wild_pointer_costs_one_restart, homes);
     test_add_rows(test_case(suite, "sticky"), a_simulated_wild_pointer_costs_one_restart, homes);
 }

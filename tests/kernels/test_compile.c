@@ -8,8 +8,8 @@
 #include "proto/base.h"
 #include "tests/support/harness.h"
 
-/* Each has its own way to load a gather's tiles. */
-static const unsigned architectures[] = {90, 80, 75};
+/* They differ in how a gather loads its tiles, or in what that compiles to. */
+static const unsigned architectures[] = {90, 80, 75, 86, 120};
 
 static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_GATHERED_BYTES};
 
@@ -66,17 +66,39 @@ static char *source_of(const struct form *form, const char *text, unsigned *span
     return source;
 }
 
-START_TEST(a_form_compiles) {
+static void expect_to_compile(const struct form *form, unsigned architecture) {
     unsigned span;
-    char *source = source_of(&forms[_i], forms[_i].text, &span), *cubin;
-    ck_assert_uint_eq(span, forms[_i].span);
+    char *source = source_of(form, form->text, &span);
+    ck_assert_uint_eq(span, form->span);
     uniqd_error err;
-    const unsigned architecture = architectures[_i % COUNT_OF(architectures)];
+    struct cubin cubin;
     ck_assert_msg(compile_kernel(source, architecture, &cubin, &err) == UNIQD_OK, "%s",
                   err.message);
-    ck_assert_mem_eq(cubin, "\177ELF", 4);
-    free(cubin);
+    ck_assert_mem_eq(cubin.bytes, "\177ELF", 4);
+    /* For a kernel that calls one of these, the driver takes gigabytes of the card. */
+    static const char routine[] = "__cuda_syscall";
+    ck_assert_ptr_null(memmem(cubin.bytes, cubin.size, routine, strlen(routine)));
+    free(cubin.bytes);
     free(source);
+}
+
+START_TEST(a_form_compiles) {
+    expect_to_compile(&forms[_i], architectures[_i % COUNT_OF(architectures)]);
+}
+END_TEST
+
+START_TEST(a_gather_compiles_for_each_architecture) {
+    const struct form *form = forms;
+    while (!form->use.gathers) form++;
+    expect_to_compile(form, architectures[_i]);
+}
+END_TEST
+
+START_TEST(the_trial_finds_an_architecture_that_nvrtc_lacks) {
+    uniqd_error err;
+    ck_assert_int_eq(compiler_try(90, &err), UNIQD_OK);
+    ck_assert_int_ne(compiler_try(990, &err), UNIQD_OK);
+    ck_assert_ptr_nonnull(strstr(err.message, "architecture"));
 }
 END_TEST
 
@@ -96,6 +118,8 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("compile");
     TCase *tcase = test_case(suite, "compile");
     test_add_rows(tcase, a_form_compiles, forms);
+    test_add_rows(tcase, a_gather_compiles_for_each_architecture, architectures);
+    tcase_add_test(tcase, the_trial_finds_an_architecture_that_nvrtc_lacks);
     tcase_add_test(tcase, other_literals_give_the_same_kernel);
     return suite;
 }

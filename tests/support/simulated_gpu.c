@@ -5,6 +5,7 @@
  *   UNIQD_SIMULATED_DELAY_US   how long every slice takes
  *   UNIQD_SIMULATED_FAULT_AT   which slice, counting from 1, is a sticky fault
  *   UNIQD_SIMULATED_COMPILE_US how long every compile takes
+ *   UNIQD_SIMULATED_COMPILE_FAILS 1 for a compiler that loads, and then fails
  *   UNIQD_SIMULATED_NO_NVRTC   1 for a machine that cannot compile
  *   UNIQD_SIMULATED_MEMORY_MIB each card's memory
  *   UNIQD_SIMULATED_TAKEN      a file that says, at any time, how many MiB other programs hold
@@ -117,11 +118,27 @@ static void release(struct backend *backend, void *memory, uint64_t bytes) {
     card->allocated -= bytes;
 }
 
+static uniqd_status copy_plain(void *to, const void *from, uint64_t bytes, uniqd_error *err) {
+    if (broken) return fault(err);
+    memcpy(to, from, bytes);
+    return UNIQD_OK;
+}
+
+static void *own_or_host_memory(const struct card *card, const void *address) {
+    return (uintptr_t)address >> TAG_SHIFT ? own_memory(card, address) : retagged(address, 0);
+}
+
+/* As on real cards, it cannot reach another's memory. */
 static uniqd_status copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err) {
-    if (broken) return fault(err);
-    memcpy(retagged(to, 0), retagged(from, 0), bytes);
-    return UNIQD_OK;
+    const struct card *card = card_of(backend);
+    return copy_plain(own_or_host_memory(card, to), own_or_host_memory(card, from), bytes, err);
+}
+
+static uniqd_status copy_peer(struct backend *backend, void *to, struct backend *peer,
+                              const void *from, uint64_t bytes, uniqd_error *err) {
+    return copy_plain(own_memory(card_of(backend), to), own_memory(card_of(peer), from), bytes,
+                      err);
 }
 
 /* A card would fault, or read the wrong bytes. */
@@ -252,6 +269,8 @@ static uniqd_status prepare(struct backend *backend, const struct program_use *u
     if (!may_compile) return UNIQD_E_AGAIN;
     const unsigned long delay_us = setting("UNIQD_SIMULATED_COMPILE_US");
     if (delay_us) usleep((useconds_t)delay_us);
+    if (setting("UNIQD_SIMULATED_COMPILE_FAILS"))
+        return error_set(err, UNIQD_E_SYSTEM, "NVRTC failed");
     struct program_use *promise = malloc(sizeof *promise);
     if (!promise) return error_set(err, UNIQD_E_NOMEM, "no memory for a simulated kernel");
     *promise = *use;
@@ -374,6 +393,7 @@ static const struct backend_ops ops = {.close = close_card,
                                        .reserve = reserve,
                                        .release = release,
                                        .copy = copy,
+                                       .copy_peer = copy_peer,
                                        .run = run,
                                        .pass = run_pass,
                                        .key_pass = run_key_pass,
