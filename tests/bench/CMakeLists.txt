@@ -20,9 +20,9 @@ add_executable(
   uniqd-bench EXCLUDE_FROM_ALL
   contender.c crowd.c data.c expression.c finding.c flood.c floor.c folder.c layout.c main.c
   measure.c mps.c parallel.c peak.c peer_host.c peer_std.cpp peer_std_parallel.cpp private_daemon.c
-  python.c report.c rig.c rows.c runner.c study.c study_auto.c study_newcomer.c study_pass.c
-  study_scale.c study_share.c study_small.c study_stream.c study_training.c timing.c transport.c
-  trial.c)
+  python.c report.c rig.c rows.c runner.c study.c study_auto.c study_fair.c study_newcomer.c
+  study_pass.c study_scale.c study_share.c study_small.c study_stream.c study_training.c timing.c
+  transport.c trial.c)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 # CMake would leave out a standard that is the compiler's default, but not clang-tidy's.
 target_compile_options(uniqd-bench PRIVATE

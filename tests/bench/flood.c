@@ -69,25 +69,26 @@ static uniqd_status churn(uniqd_client *client, uint64_t bytes, struct flood_new
     }
 }
 
-static uniqd_status connect_as_other(const struct private_daemon *daemon, uniqd_client **out,
-                                     uniqd_error *err) {
-    const bool is_root = geteuid() == 0;
+uniqd_status flood_connect(const struct lab *lab, uniqd_place on, uniqd_client **out,
+                           uniqd_error *err) {
+    const struct private_daemon *daemon = &lab->daemon;
+    const bool is_root =
+        geteuid() == 0 || geteuid() == OTHER_UID; /* or was, for an earlier client */
     if (is_root && (setgid(OTHER_UID) != 0 || setuid(OTHER_UID) != 0))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot become uid %d", OTHER_UID);
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* a change of uid would clear it */
     const uniqd_options options = {.size = sizeof options,
                                    .address = daemon->addresses[is_root ? OVER_UNIX : OVER_TCP],
                                    .token = is_root ? NULL : daemon->other_token,
-                                   .on = UNIQD_ON_GPU};
+                                   .on = on};
     return uniqd_connect(&options, out, err);
 }
 
-/* Returns only if it fails. */
-static uniqd_status pour(const struct lab *lab, enum flood_kind kind, struct flood_news *news,
-                         uniqd_error *err) {
+uniqd_status flood_gpu(const struct lab *lab, size_t kind, struct flood_news *news,
+                       uniqd_error *err) {
     const uint64_t large = lab->settings->large_bytes;
     uniqd_client *client;
-    TRY(connect_as_other(&lab->daemon, &client, err));
+    TRY(flood_connect(lab, UNIQD_ON_GPU, &client, err));
     if (kind == FLOOD_CHURN) return churn(client, large / 16, news, err);
 
     uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT);
@@ -115,7 +116,7 @@ static uniqd_status check_alive(const struct flood *flood, uniqd_error *err) {
     return error_set(err, UNIQD_E_LOST, "the flood ended: %s", flood->news->why_ended.message);
 }
 
-uniqd_status flood_start(struct flood *flood, const struct lab *lab, enum flood_kind kind,
+uniqd_status flood_start(struct flood *flood, const struct lab *lab, flood_body *body, size_t kind,
                          uniqd_error *err) {
     *flood = (struct flood){0};
     void *news =
@@ -124,7 +125,7 @@ uniqd_status flood_start(struct flood *flood, const struct lab *lab, enum flood_
     flood->news = news;
     const pid_t pid = fork();
     if (pid < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot start a flood");
-    if (pid == 0) _exit((int)pour(lab, kind, flood->news, &flood->news->why_ended));
+    if (pid == 0) _exit((int)body(lab, kind, flood->news, &flood->news->why_ended));
     flood->pid = pid;
     for (const uint64_t end = deadline_after(START_TIMEOUT_US); !flood->news->has_begun;) {
         TRY(check_alive(flood, err));
@@ -142,8 +143,9 @@ uniqd_status flood_check(const struct flood *flood, struct finding *out, uniqd_e
 
 static bool is_at_rest(const struct lab *lab) {
     uniqd_report report;
-    return uniqd_get_report(lab->client, &report, NULL) != UNIQD_OK ||
-           (!report.jobs_active && first_card(&report)->memory_used < lab->settings->large_bytes);
+    if (uniqd_get_report(lab->client, &report, NULL) != UNIQD_OK) return true;
+    const uniqd_device_report *card = first_card(&report);
+    return !report.jobs_active && (!card || card->memory_used < lab->settings->large_bytes);
 }
 
 void flood_stop(struct flood *flood, const struct lab *lab) {

@@ -1,4 +1,4 @@
-/* Another user, in a process of its own, who keeps a daemon's GPU as busy as it can. */
+/* Another user, in a process of its own, who keeps a daemon as busy as it can. */
 #pragma once
 
 #include <stdatomic.h>
@@ -21,9 +21,20 @@ struct flood {
     } * news; /* in memory that both processes map */
 };
 
-/* Returns once the flood is under way. Stop it even if this fails. As root, the other user is a
- * second uid on the local socket; else it is a token on tcp://, where nothing can be pinned. */
-uniqd_status flood_start(struct flood *flood, const struct lab *lab, enum flood_kind kind,
+/* Runs in the other process, and returns only if it fails. */
+typedef uniqd_status flood_body(const struct lab *lab, size_t kind, struct flood_news *news,
+                                uniqd_error *err);
+
+/* For an enum flood_kind. */
+flood_body flood_gpu;
+
+/* For a body. As root, the other user is a second uid on the local socket; else it is a token on
+ * tcp://, where nothing can be pinned. */
+uniqd_status flood_connect(const struct lab *lab, uniqd_place on, uniqd_client **out,
+                           uniqd_error *err);
+
+/* Returns once the flood is under way. Stop it even if this fails. */
+uniqd_status flood_start(struct flood *flood, const struct lab *lab, flood_body *body, size_t kind,
                          uniqd_error *err);
 
 /* Adds what it got done to the finding. Fails if it has ended by itself. */

@@ -13,9 +13,9 @@
 enum { SMALL_LENGTH = 8192, SMALL_PAUSE_US = 200, MAX_SMALL_JOBS = 8192 };
 
 /* The stream study leaves a CUDA context in this process, so it is the last. */
-static const struct study *const studies[] = {&small_study, &pass_study,  &newcomer_study,
-                                              &auto_study,  &share_study, &training_study,
-                                              &scale_study, &stream_study};
+static const struct study *const studies[] = {&small_study,    &pass_study,  &newcomer_study,
+                                              &auto_study,     &share_study, &fair_study,
+                                              &training_study, &scale_study, &stream_study};
 
 size_t studies_list(struct study_row *rows) {
     size_t count = 0;
@@ -99,8 +99,8 @@ uniqd_array arena_part(uniqd_array arena, unsigned nth, uint64_t part_bytes, uni
     return arena;
 }
 
-uniqd_status time_small_jobs(const struct lab *lab, uint64_t duration_us, struct finding *out,
-                             double *p99_us, uniqd_error *err) {
+uniqd_status time_small_jobs(const struct lab *lab, uniqd_place on, uint64_t duration_us,
+                             struct finding *out, double *p99_us, uniqd_error *err) {
     static int32_t values[SMALL_LENGTH];
     static double times[MAX_SMALL_JOBS];
     uniqd_job job =
@@ -109,15 +109,15 @@ uniqd_status time_small_jobs(const struct lab *lab, uint64_t duration_us, struct
     uniqd_result expected, result;
     data_fill(&job.input, (struct pattern){.run_length = 1}, lab->settings->seed);
     TRY(lab_run(lab, job, UNIQD_ON_CALLER, &expected, err));
-    TRY(uniqd_upload(lab->client, job.input, UNIQD_ON_GPU, &job.input, err));
-    TRY(lab_run(lab, job, UNIQD_ON_GPU, &result, err)); /* loads the kernel */
+    TRY(uniqd_upload(lab->client, job.input, on, &job.input, err));
+    TRY(lab_run(lab, job, on, &result, err)); /* loads the kernel */
 
     size_t count = 0;
     const uint64_t end = deadline_after(duration_us);
     do {
         usleep(SMALL_PAUSE_US);
         const uint64_t start = now_us();
-        TRY(lab_run(lab, job, UNIQD_ON_GPU, &result, err));
+        TRY(lab_run(lab, job, on, &result, err));
         times[count++] = (double)(now_us() - start);
         if (result.count != expected.count)
             error_format(&out->wrong, "a small job counted %" PRIu64 ", not %" PRIu64, result.count,
@@ -130,7 +130,7 @@ uniqd_status time_small_jobs(const struct lab *lab, uint64_t duration_us, struct
     finding_add(out, "p99_us", *p99_us);
     finding_add(out, "max_us", quantile(times, count, 1));
     finding_add(out, "small_jobs", (double)count);
-    TRY(lab_find_floor(lab, UNIQD_ON_GPU, sizeof values, out, err));
+    TRY(lab_find_floor(lab, on, sizeof values, out, err));
     return uniqd_free(lab->client, job.input, err);
 }
 

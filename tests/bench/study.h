@@ -30,8 +30,8 @@ struct study {
     uniqd_status (*run)(struct lab *lab, size_t row, struct finding *out, uniqd_error *err);
 };
 
-extern const struct study auto_study, newcomer_study, pass_study, scale_study, share_study,
-    small_study, stream_study, training_study;
+extern const struct study auto_study, fair_study, newcomer_study, pass_study, scale_study,
+    share_study, small_study, stream_study, training_study;
 
 /* The newcomer study runs this program again, with this option and an address. */
 #define NEWCOMER_OPTION "--be-newcomer"
@@ -68,7 +68,7 @@ uniqd_status lab_find_floor(const struct lab *lab, uniqd_place place, uint64_t b
 /* The nth of the equal parts of an arena of bytes, as elements of a type. */
 uniqd_array arena_part(uniqd_array arena, unsigned nth, uint64_t part_bytes, uniqd_type type);
 
-/* Counts a small array on the GPU again and again for that long, with pauses between. Their median
- * is the finding's time; it gives their 99th percentile. */
-uniqd_status time_small_jobs(const struct lab *lab, uint64_t duration_us, struct finding *out,
-                             double *p99_us, uniqd_error *err);
+/* Counts a small array in that place again and again for that long, with pauses between. Their
+ * median is the finding's time; it gives their 99th percentile. */
+uniqd_status time_small_jobs(const struct lab *lab, uniqd_place on, uint64_t duration_us,
+                             struct finding *out, double *p99_us, uniqd_error *err);

@@ -13,15 +13,16 @@ static void name_row(size_t row, char *out, size_t size) { snprintf(out, size, "
 static uniqd_status time_beside(const struct lab *lab, struct flood *flood, enum flood_kind kind,
                                 struct finding *out, uniqd_error *err) {
     double p99_us;
-    TRY(flood_start(flood, lab, kind, err));
-    TRY(time_small_jobs(lab, DURATION_US, out, &p99_us, err));
+    TRY(flood_start(flood, lab, flood_gpu, kind, err));
+    TRY(time_small_jobs(lab, UNIQD_ON_GPU, DURATION_US, out, &p99_us, err));
     if (kind == FLOOD_COUNT || kind == FLOOD_UNIQUE)
         out->verdict = p99_us < MAX_P99_US ? TARGET_MET : TARGET_MISSED;
     return flood_check(flood, out, err);
 }
 
 static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_error *err) {
-    if (row == ALONE) return time_small_jobs(lab, DURATION_US / 2, out, &(double){0}, err);
+    if (row == ALONE)
+        return time_small_jobs(lab, UNIQD_ON_GPU, DURATION_US / 2, out, &(double){0}, err);
     struct flood flood;
     const uniqd_status status = time_beside(lab, &flood, row, out, err);
     flood_stop(&flood, lab);

@@ -41,7 +41,7 @@ static uniqd_status run_idle(struct lab *lab, struct finding *out, uniqd_error *
         lab_stop_daemon(lab);
         TRY(time_block(lab, &none_us[round], err));
         TRY(lab_start_daemon(lab, (struct daemon_limits){0}, err));
-        TRY(time_small_jobs(lab, 1, &(struct finding){0}, &(double){0}, err));
+        TRY(time_small_jobs(lab, UNIQD_ON_GPU, 1, &(struct finding){0}, &(double){0}, err));
         TRY(time_block(lab, &idle_us[round], err));
         slowdowns[round] = idle_us[round] / none_us[round] - 1;
     }
@@ -59,7 +59,8 @@ static uniqd_status run_idle(struct lab *lab, struct finding *out, uniqd_error *
 static uniqd_status time_beside_small_jobs(struct lab *lab, struct finding *out, uniqd_error *err) {
     double step_us;
     TRY(begin_training(lab, err));
-    const uniqd_status status = time_small_jobs(lab, BESIDE_US, out, &(double){0}, err);
+    const uniqd_status status =
+        time_small_jobs(lab, UNIQD_ON_GPU, BESIDE_US, out, &(double){0}, err);
     TRY(python_end_training(lab->python, &step_us, err));
     finding_add(out, "idle_step_us", lab->baseline);
     finding_add(out, "step_us", step_us);
@@ -72,7 +73,7 @@ static uniqd_status run(struct lab *lab, size_t row, struct finding *out, uniqd_
     if (!lab->client) return error_set(err, UNIQD_E_LOST, "an earlier row left no daemon");
     if (row == SMALL_JOBS) return time_beside_small_jobs(lab, out, err);
     struct flood flood;
-    uniqd_status status = flood_start(&flood, lab, FLOOD_COUNT, err);
+    uniqd_status status = flood_start(&flood, lab, flood_gpu, FLOOD_COUNT, err);
     if (status == UNIQD_OK) status = time_beside_small_jobs(lab, out, err);
     if (status == UNIQD_OK) status = flood_check(&flood, out, err);
     flood_stop(&flood, lab);
