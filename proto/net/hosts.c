@@ -34,7 +34,9 @@ uniqd_status tcp_address_parse(const char *url, struct tcp_address *out, uniqd_e
     const bool uses_tls = after_prefix(url, TLS_SCHEME);
     *out = (struct tcp_address){uses_tls ? strstr(url, TCP_SCHEME) : url, .uses_tls = uses_tls};
     nng_url *parsed;
-    bool is_valid = nng_url_parse(&parsed, out->plain_url) == 0;
+    const int failure = nng_url_parse(&parsed, out->plain_url);
+    if (failure == NNG_ENOMEM) return error_set(err, UNIQD_E_NOMEM, "no memory to read an address");
+    bool is_valid = !failure;
     if (is_valid) {
         is_valid = is_port(parsed->u_port) && !*parsed->u_path && !parsed->u_userinfo &&
                    strlen(parsed->u_hostname) < sizeof out->host;

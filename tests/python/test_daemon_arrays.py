@@ -165,6 +165,8 @@ def test_the_search_outlasts_a_dead_daemon_and_finds_the_next(monkeypatch):
             assert uniqd.count([1, 2, 1], 1) == 2
             with pytest.raises(ConnectionError):
                 uniqd.names()
+            with pytest.raises(TypeError, match="cannot leave its process"):
+                pickle.dumps(uniqd.upload(A))
             with private_daemon() as private:
                 link.unlink(missing_ok=True)
                 link.symlink_to(Path(private.address("unix").removeprefix("unix://")).parent)

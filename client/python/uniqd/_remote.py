@@ -70,8 +70,9 @@ class RemoteArray:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        if self._address == "embedded":
-            raise TypeError("with no daemon, a resident array cannot leave its process")
+        # Only a daemon's handles have their top bit set.
+        if self._view.reference is None and not self._view.handle >> 63:
+            raise TypeError("a resident array that was made with no daemon cannot leave its process")
         return vars(self) | {"_connection": None, "_view": self._view._replace(owner=None)}
 
     def _part(self, shape: Shape, start: int = 0, step: int = 1) -> Self:
