@@ -15,12 +15,12 @@
     X(E_NOMEM, 3, "no memory")          /* the host or the GPU is out of memory */                 \
     X(E_OUTPUT_FULL, 4, "output full")  /* it holds the first results; count is the size needed */ \
     X(E_HANDLE, 5, "unknown handle")    /* freed, never issued, or another user's */               \
-    X(E_STALE, 6, "stale handle")       /* issued before the daemon restarted */                   \
-    X(E_DENIED, 7, "denied")            /* a missing or wrong token */                             \
-    X(E_UNAVAILABLE, 8, "unavailable")  /* no such daemon, or no such place to run */              \
+    X(E_STALE, 6, "stale handle")       /* its daemon restarted, or its GPU was taken back */      \
+    X(E_DENIED, 7, "denied")            /* a bad token, a barred user, or another's array */       \
+    X(E_UNAVAILABLE, 8, "unavailable")  /* no such daemon or place, or it is stopping */           \
     X(E_LOST, 9, "lost")                /* the connection ended with the job in flight */          \
     X(E_DEADLINE, 10, "deadline")       /* not finished within its timeout */                      \
-    X(E_CANCELLED, 11, "cancelled")     /* by the caller, or by the daemon stopping */             \
+    X(E_CANCELLED, 11, "cancelled")     /* by the caller, its user or root */                      \
     X(E_DEVICE, 12, "device fault")     /* the GPU reported an error */                            \
     X(E_PROTOCOL, 13, "protocol error") /* a message could not be understood */                    \
     X(E_SYSTEM, 14, "system error")     /* a system call failed */                                 \
