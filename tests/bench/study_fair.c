@@ -132,7 +132,7 @@ static uniqd_status pour(const struct lab *lab, size_t kind, struct flood_news *
     uniqd_job job;
     TRY(make_job(clients[0], kind, &job, err));
     for (unsigned i = 0; i < count * in_flight; i++)
-        TRY(uniqd_submit(clients[i % count], &job, NULL, err));
+        TRY(uniqd_submit(clients[i / in_flight], &job, NULL, err));
     if (kind == NAME_LISTS || kind == JOB_LISTS) return list_from_threads(clients, kind, news, err);
     news->has_begun = true;
     for (unsigned i = 0;; i++) TRY(resubmit(clients[i % count], &job, in_flight, news, err));
