@@ -34,21 +34,23 @@ static uniqd_status apply_setting(struct reading *reading, const struct setting 
     return status;
 }
 
+/* NULL outside a user's section. */
+static const char *user_of(const struct reading *reading) {
+    return after_prefix(reading->section, "user ");
+}
+
 static uniqd_status apply(struct reading *reading, const char *key, const char *value,
                           uniqd_error *err) {
     struct options *options = reading->options;
-    const char *user = after_prefix(reading->section, "user ");
-    if (user && after_prefix(key, "user_")) {
+    const char *user = user_of(reading);
+    const struct setting *setting = setting_called(key);
+    if (user && !setting) {
         const uniqd_status status = policy_set_quota(&options->policy, user, key, value, err);
         reading->skips_line = status != UNIQD_E_NOMEM;
         return status;
     }
-    const struct setting *setting = setting_called(key);
     if (!setting && limit_called(key) == LIMIT_COUNT)
         return error_set(err, UNIQD_E_INVALID, "unknown key %s", quote(key).text);
-    if (user && !setting)
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s belongs under [limits]; a user's own quotas start with user_", key);
     const char *home = setting ? setting->section : "limits";
     if (strcmp(reading->section, home) != 0)
         return error_set(err, UNIQD_E_INVALID, "%s belongs under [%s], not [%s]", key, home,
@@ -77,6 +79,7 @@ static uniqd_status parse_line(struct reading *reading, char *line, uniqd_error 
     line = without_comment(line);
     if (!*line) return UNIQD_OK;
     char *mark = strpbrk(line, *line == '[' ? "]" : "=:");
+    if (!mark && *line != '[' && user_of(reading)) return apply(reading, line, "", err);
     if (!mark) return error_set(err, UNIQD_E_INVALID, "expected [section] or key = value");
     *mark = '\0';
     if (*line != '[') return apply(reading, trim(line), trim(mark + 1), err);

@@ -52,6 +52,20 @@ uniqd_status policy_allow_group(struct policy *policy, const char *name, uniqd_e
     return add_id(&policy->groups, group->gr_gid, err);
 }
 
+static uniqd_status set_own_quota(struct own_quotas *own, const char *quota, const char *value,
+                                  uniqd_error *err) {
+    const enum limit limit = limit_called(quota);
+    if (limit == LIMIT_COUNT)
+        return error_set(err, UNIQD_E_INVALID, "expected a quota = value, not %s",
+                         quote(quota).text);
+    if (!after_prefix(quota, "user_"))
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s belongs under [limits]; a user's own quotas start with user_", quota);
+    TRY(limits_set(&own->limits, quota, value, err));
+    own->is_set[limit] = true;
+    return UNIQD_OK;
+}
+
 uniqd_status policy_set_quota(struct policy *policy, const char *user, const char *quota,
                               const char *value, uniqd_error *err) {
     uid_t uid;
@@ -67,13 +81,10 @@ uniqd_status policy_set_quota(struct policy *policy, const char *user, const cha
         *own = (struct own_quotas){.uid = uid};
     }
     uniqd_error cause;
-    if (limits_set(&own->limits, quota, value, &cause) != UNIQD_OK) {
-        own->has_bad_line = true;
-        return error_set(err, UNIQD_E_INVALID, "%s; with this line, uid %u is not served",
-                         cause.message, uid);
-    }
-    own->is_set[limit_called(quota)] = true;
-    return UNIQD_OK;
+    if (set_own_quota(own, quota, value, &cause) == UNIQD_OK) return UNIQD_OK;
+    own->has_bad_line = true;
+    return error_set(err, UNIQD_E_INVALID, "%s; with this line, uid %u is not served",
+                     cause.message, uid);
 }
 
 void policy_free(struct policy *policy) {

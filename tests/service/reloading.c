@@ -104,6 +104,9 @@ static const struct {
     {"[user 1]\nuser_disk = 1,5G\n", UNIQD_OK},
     {"[user 54321]\nuser_disk = 1,5G\n", UNIQD_E_DENIED},
     {"[user 54321]\nuser_dsik = 1G\n", UNIQD_E_DENIED},
+    {"[user 54321]\nusr_disk = 1G\n", UNIQD_E_DENIED},
+    {"[user 54321]\ndisk = 1G\n", UNIQD_E_DENIED},
+    {"[user 54321]\nuser_disk 1G\n", UNIQD_E_DENIED},
 };
 
 START_TEST(a_bad_line_about_one_user_stops_nothing_and_lets_nobody_in) {
