@@ -14,7 +14,7 @@ static void on_done(void *argument) {
         pthread_mutex_lock(&all->mutex);
         SLIST_INSERT_HEAD(&all->sent, context, of_sent);
         pthread_mutex_unlock(&all->mutex);
-        if (context->reply.user) uv_async_send(all->wake);
+        if (context->reply.user || nng_aio_result(context->aio)) uv_async_send(all->wake);
     } else {
         context->has_arrived = true;
         uv_async_send(all->wake);

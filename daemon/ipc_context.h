@@ -34,7 +34,7 @@ struct ipc_contexts {
     SLIST_HEAD(, ipc_context) sent;
 };
 
-/* wake is signalled whenever there is a request to take or a charged reply to reap. */
+/* wake is signalled whenever there is a request to take or a charged or failed reply to reap. */
 void ipc_contexts_init(struct ipc_contexts *all, uv_async_t *wake);
 /* These two give nng's error number. */
 int ipc_contexts_start(struct ipc_contexts *all, nng_socket socket);
