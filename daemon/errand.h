@@ -5,8 +5,13 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-/* Errands never take the last few workers, so freeing does not wait behind them. */
-enum { WORKER_THREADS = 16, MAX_RUNNING_ERRANDS = 12 };
+/* Look-ups of groups have workers of their own, since a directory server can hang. Nothing takes
+ * the last few, so freeing does not wait behind errands. */
+enum {
+    MAX_RUNNING_ERRANDS = 12,
+    MAX_RUNNING_LOOKUPS = 4,
+    WORKER_THREADS = MAX_RUNNING_ERRANDS + MAX_RUNNING_LOOKUPS + 4,
+};
 
 enum errand_kind {
     ERRAND_PIN_OR_DISK,
@@ -34,8 +39,10 @@ TAILQ_HEAD(errand_queue, errand);
 struct errands {
     uv_loop_t *loop;
     struct errand_queue line; /* each is its user's first, and waits for a worker */
-    unsigned running;
+    unsigned running, max_running;
 };
+
+void errands_init(struct errands *errands, uv_loop_t *loop, unsigned max_running);
 
 /* A user's errands of one kind run in the order in which they were started. */
 void errand_start(struct errand *errand, struct user *user, enum errand_kind kind);

@@ -75,24 +75,35 @@ static void turn_away(struct user *user) {
     }
 }
 
-static void on_found(struct errand *lookup) {
-    struct user *user = CONTAINER_OF(lookup, struct user, membership.lookup);
-    struct membership *membership = &user->membership;
-    free(membership->known.all);
-    membership->known = membership->found;
-    membership_decide(user);
+static void apply_decision(struct user *user) {
     if (user->is_barred) turn_away(user);
-    membership->follows_reload = false;
-    for (struct held_request *held; (held = STAILQ_FIRST(&membership->held));) {
-        STAILQ_REMOVE_HEAD(&membership->held, link);
+    for (struct held_request *held; (held = STAILQ_FIRST(&user->membership.held));) {
+        STAILQ_REMOVE_HEAD(&user->membership.held, link);
         handle_held(held);
     }
 }
 
+static void start_lookup(struct user *user);
+
+static void on_found(struct errand *lookup) {
+    struct user *user = CONTAINER_OF(lookup, struct user, membership.lookup);
+    struct membership *membership = &user->membership;
+    if (membership->is_outdated) {
+        free(membership->found.all);
+        start_lookup(user);
+        return;
+    }
+    free(membership->known.all);
+    membership->known = membership->found;
+    membership_decide(user);
+    apply_decision(user);
+    membership->follows_reload = false;
+}
+
 static void start_lookup(struct user *user) {
     struct membership *membership = &user->membership;
-    if (is_looking_up(user)) return;
-    STAILQ_INIT(&membership->held);
+    membership->is_outdated = is_looking_up(user);
+    if (membership->is_outdated) return;
     membership->lookup = (struct errand){.run = find_groups, .done = on_found};
     errand_start(&membership->lookup, user, ERRAND_GROUPS);
     membership_decide(user);
@@ -109,9 +120,12 @@ void membership_look_up(struct user *user) {
 void membership_refresh_all(struct users *users) {
     struct user *user;
     LIST_FOREACH (user, &users->all, link) {
-        if (!depends_on_groups(user)) continue;
-        user->membership.follows_reload = true;
-        start_lookup(user);
+        if (depends_on_groups(user)) {
+            user->membership.follows_reload = true;
+            start_lookup(user);
+        }
+        /* Now, or its later requests would overtake these. */
+        if (!user->is_undecided && !STAILQ_EMPTY(&user->membership.held)) apply_decision(user);
     }
 }
 

@@ -20,6 +20,7 @@ struct membership {
     } known, found; /* the worker's is the second */
     struct errand lookup;
     bool follows_reload;
+    bool is_outdated; /* the look-up under way, by a reload since it began */
     STAILQ_HEAD(, held_request) held;
 };
 
@@ -28,7 +29,7 @@ void membership_decide(struct user *user);
 
 /* For a new connection: looks the user up, if only that could let it in. */
 void membership_look_up(struct user *user);
-/* After a reload: looks every user up again. */
+/* After a reload: looks every user up again, and handles the requests of those that it decided. */
 void membership_refresh_all(struct users *users);
 
 /* Keeps a request of an undecided user, and handles it once the user is decided. */

@@ -24,10 +24,11 @@ static uniqd_status find_member(struct job *job, enum role role, uniqd_error *er
     return job_check_range(array, role, source->view.member->bytes, "the named array", err);
 }
 
+/* Another user's put must not leave this one's array half written. */
 static void stop_job(void *owner) {
     struct job *job = owner;
     uniqd_error error;
-    scheduler_interrupt(&job_server(job)->scheduler, job, ABORT_IN_PLACE,
+    scheduler_interrupt(&job_server(job)->scheduler, job, SPARE_IN_PLACE,
                         view_explain_revocation(job_user(job), &error), &error);
 }
 

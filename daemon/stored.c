@@ -18,11 +18,12 @@ static void drop_copies(struct stored *stored) {
 static void set_idle(struct stored *stored, bool is_idle) {
     if (is_idle == stored->is_idle) return;
     stored->is_idle = is_idle;
+    struct idle_files *files = &stored->descriptor.user->idle_files[stored->memory.amount > 0];
     if (is_idle) {
         stored->idle_since_us = now_us();
-        TAILQ_INSERT_TAIL(&stored->descriptor.user->idle_files, stored, in_idle);
+        TAILQ_INSERT_TAIL(files, stored, in_idle);
     } else {
-        TAILQ_REMOVE(&stored->descriptor.user->idle_files, stored, in_idle);
+        TAILQ_REMOVE(files, stored, in_idle);
     }
 }
 
@@ -89,18 +90,23 @@ void stored_retire(struct stored *stored) {
 }
 
 /* Of that user's or, with NULL, of anyone's. */
-static struct stored *longest_idle(struct users *users, const struct user *only) {
+static struct stored *longest_idle(struct users *users, const struct user *only,
+                                   bool must_hold_memory) {
     struct stored *longest = NULL;
     const struct user *user;
     LIST_FOREACH (user, &users->all, link) {
-        struct stored *first = !only || user == only ? TAILQ_FIRST(&user->idle_files) : NULL;
-        if (first && (!longest || first->idle_since_us < longest->idle_since_us)) longest = first;
+        if (only && user != only) continue;
+        for (size_t i = must_hold_memory; i < COUNT_OF(user->idle_files); i++) {
+            struct stored *first = TAILQ_FIRST(&user->idle_files[i]);
+            if (first && (!longest || first->idle_since_us < longest->idle_since_us))
+                longest = first;
+        }
     }
     return longest;
 }
 
 bool stored_close_one_idle(struct users *users, uint64_t since_us) {
-    struct stored *stored = longest_idle(users, NULL);
+    struct stored *stored = longest_idle(users, NULL, false);
     if (!stored || stored->idle_since_us > since_us) return false;
     close_file(stored);
     return true;
@@ -108,7 +114,8 @@ bool stored_close_one_idle(struct users *users, uint64_t since_us) {
 
 bool stored_reclaim(struct user *user, enum account account, bool own_only) {
     if (account != ACCOUNT_FILES && account != ACCOUNT_HOST) return false;
-    struct stored *stored = longest_idle(user->users, own_only ? user : NULL);
+    struct stored *stored =
+        longest_idle(user->users, own_only ? user : NULL, account == ACCOUNT_HOST);
     if (stored) close_file(stored);
     return stored != NULL;
 }

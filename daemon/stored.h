@@ -53,7 +53,7 @@ void stored_retire(struct stored *stored);
 
 /* Closes one file that has been idle since then, and gives whether there was one. */
 bool stored_close_one_idle(struct users *users, uint64_t since_us);
-/* The ledger's reclaim(), which does the same. */
+/* The ledger's reclaim(), which closes one that gives back some of that account. */
 bool stored_reclaim(struct user *user, enum account account, bool own_only);
 
 /* To anyone else, a private array is one that does not exist. */

@@ -6,8 +6,9 @@
 #include "proto/error.h"
 
 void users_init(struct users *users, uv_loop_t *loop) {
-    *users = (struct users){.errands.loop = loop};
-    TAILQ_INIT(&users->errands.line);
+    *users = (struct users){0};
+    errands_init(&users->errands, loop, MAX_RUNNING_ERRANDS);
+    errands_init(&users->lookups, loop, MAX_RUNNING_LOOKUPS);
 }
 
 static void apply_policy(struct user *user) {
@@ -35,7 +36,8 @@ static struct user *user_new(struct users *users, uid_t uid) {
         TAILQ_INIT(&user->shares[device].demands);
     }
     for (unsigned kind = 0; kind < ERRAND_KINDS; kind++) TAILQ_INIT(&user->errands[kind]);
-    TAILQ_INIT(&user->idle_files);
+    for (size_t i = 0; i < COUNT_OF(user->idle_files); i++) TAILQ_INIT(&user->idle_files[i]);
+    STAILQ_INIT(&user->membership.held);
     LIST_INSERT_HEAD(&users->all, user, link);
     return user;
 }

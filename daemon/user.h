@@ -29,7 +29,9 @@ struct user {
     struct user_jobs jobs;
     RB_HEAD(shared_buffers, buffer) shared_buffers;
     struct name_totals private_names;
-    TAILQ_HEAD(, stored) idle_files; /* open at its expense but unused, longest first */
+    /* Open at its expense but unused, longest first. The second has those that are charged memory.
+     */
+    TAILQ_HEAD(idle_files, stored) idle_files[2];
     struct share shares[MAX_DEVICES];
     struct errand_queue errands[ERRAND_KINDS];
 };
@@ -38,7 +40,7 @@ struct users {
     LIST_HEAD(, user) all;
     const struct policy *policy;
     struct ledger ledger;
-    struct errands errands;
+    struct errands errands, lookups;
     unsigned open_named_files;
 };
 

@@ -39,6 +39,21 @@ START_TEST(tables_are_charged_and_idle_ones_make_way) {
 }
 END_TEST
 
+START_TEST(a_lack_of_host_memory_closes_no_file_that_holds_none) {
+    if (!open_simulated((struct test_daemon_options){
+            .gpus = TEST_SIMULATED_GPUS,
+            .arguments = {"--limit=host_memory=8M", "--limit=user_host_memory=8M"}}))
+        return;
+    store_ones(&owner, "a", false, MIB, 1);
+    const uniqd_job job = job_on(UNIQD_ON_GPU, count_job(named_array(&owner, "a")));
+    EXPECT_OK(ask_job(&owner, job, NO_PAYLOAD));
+    new_resident(&owner, 4 * MIB, UNIQD_ON_CPU);
+    EXPECT(ask_allocate(&stranger, 6 * MIB, UNIQD_ON_CPU), UNIQD_E_LIMIT, "(host_memory)");
+    ck_assert_uint_eq(ask_report(&owner).memory_cached, MIB);
+    close_all();
+}
+END_TEST
+
 /* On a slow daemon it outlasts any test. */
 static uint64_t begin_reading(struct wire *wire, const char *name) {
     uniqd_job job = job_on(UNIQD_ON_GPU, count_job(named_array(wire, name)));
@@ -93,6 +108,24 @@ START_TEST(a_reader_keeps_no_version_past_its_quota) {
 }
 END_TEST
 
+START_TEST(a_removal_spoils_no_readers_job_in_place) {
+    if (!open_simulated((struct test_daemon_options){ROOM_FOR_TWO})) return;
+    store_ones(&owner, "a", true, MIB, MIB);
+    store_ones(&stranger, "most of its quota", false, 2 * MIB, 0);
+    const uniqd_array own = new_resident(&stranger, MIB, UNIQD_ON_GPU);
+    const uniqd_job select = {.operation = UNIQD_OP_SELECT,
+                              .on = UNIQD_ON_GPU,
+                              .input = named_array(&stranger, "54331/a"),
+                              .carry = own,
+                              .carried = own};
+    const uint64_t job = send_job(&stranger, select, NO_PAYLOAD);
+    EVENTUALLY(ask_list_jobs(&root).progress > 0);
+    EXPECT_OK(ask_remove(&owner, "a"));
+    ck_assert_uint_eq(EXPECT_OK(reply_to(&stranger, job)).result.count, MIB);
+    close_all();
+}
+END_TEST
+
 static uint64_t count_all_pages(struct wire *wire, uint64_t hidden) {
     uint64_t count = 0;
     for (struct reply page = {.more = true}; page.more; count += page.listed) {
@@ -123,7 +156,9 @@ END_TEST
 void add_named_cost_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "named-costs");
     tcase_add_test(tcase, tables_are_charged_and_idle_ones_make_way);
+    tcase_add_test(tcase, a_lack_of_host_memory_closes_no_file_that_holds_none);
     tcase_add_test(tcase, a_replaced_version_counts_while_a_job_reads_it);
     tcase_add_test(tcase, a_reader_keeps_no_version_past_its_quota);
+    tcase_add_test(tcase, a_removal_spoils_no_readers_job_in_place);
     tcase_add_test(tcase, pages_merge_ones_own_arrays_with_public_ones);
 }

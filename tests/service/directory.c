@@ -1,6 +1,8 @@
 /* A directory server that lists neither its users nor a group's members, as SSSD can be set to. */
 #include <grp.h>
 #include <pwd.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,12 +15,18 @@ struct group *find_group_by_gid(gid_t gid) __asm__("__wrap_getgrgid");
 int list_groups(const char *name, gid_t primary, gid_t *all,
                 int *count) __asm__("__wrap_getgrouplist");
 
+static bool file_exists(const char *variable) {
+    const char *path = getenv(variable);
+    return path && access(path, F_OK) == 0;
+}
+
 int find_user_by_uid(uid_t uid, struct passwd *entry, char *text, size_t size,
                      struct passwd **out) {
-    const char *stall_file = getenv(DIRECTORY_STALL_FILE);
-    while (stall_file && access(stall_file, F_OK) == 0) usleep(1000);
+    const bool is_removed = file_exists(DIRECTORY_REMOVAL_FILE);
+    if (file_exists(DIRECTORY_STALL_FILE)) fputs(DIRECTORY_STALLED "\n", stderr);
+    while (file_exists(DIRECTORY_STALL_FILE)) usleep(1000);
     *entry = (struct passwd){.pw_name = "member", .pw_uid = uid, .pw_gid = DIRECTORY_PRIMARY_GID};
-    *out = entry;
+    *out = is_removed ? NULL : entry;
     return 0;
 }
 
