@@ -24,7 +24,7 @@ struct site {
     struct MHD_Daemon *http;
     uv_tcp_t listener;
     uv_poll_t http_events; /* its loop is NULL until it is open */
-    uv_timer_t http_timer, retry;
+    uv_timer_t http_timer, accept_timer;
     struct strangers visits;
     unsigned closing_handles;
 };
@@ -113,21 +113,24 @@ static void hand_over(struct site *site, const uv_tcp_t *accepted) {
 
 static void free_handle(uv_handle_t *handle) { free(handle); }
 
-static void accept_again(uv_timer_t *retry);
-
-static void on_connection(uv_stream_t *listener, int status) {
-    struct site *site = CONTAINER_OF(listener, struct site, listener);
-    uv_tcp_t *accepted = status ? NULL : malloc(sizeof *accepted);
-    /* libuv listens again only once this connection has been accepted. */
-    if (!accepted && !status) uv_timer_start(&site->retry, accept_again, ACCEPT_RETRY_MS, 0);
-    if (!accepted) return;
-    uv_tcp_init(listener->loop, accepted);
-    if (uv_accept(listener, (uv_stream_t *)accepted) == 0) hand_over(site, accepted);
+static void accept_one(uv_timer_t *accept_timer) {
+    struct site *site = CONTAINER_OF(accept_timer, struct site, accept_timer);
+    uv_tcp_t *accepted = malloc(sizeof *accepted);
+    if (!accepted) {
+        uv_timer_start(accept_timer, accept_one, ACCEPT_RETRY_MS, 0);
+        return;
+    }
+    uv_tcp_init(accept_timer->loop, accepted);
+    if (uv_accept((uv_stream_t *)&site->listener, (uv_stream_t *)accepted) == 0)
+        hand_over(site, accepted);
     uv_close((uv_handle_t *)accepted, free_handle);
 }
 
-static void accept_again(uv_timer_t *retry) {
-    on_connection((uv_stream_t *)&CONTAINER_OF(retry, struct site, retry)->listener, 0);
+/* libuv listens again only once this connection has been accepted. If that were now, libuv before
+ * 1.45 would go on accepting, and serve nothing else, for as long as connections kept coming. */
+static void on_connection(uv_stream_t *listener, int status) {
+    struct site *site = CONTAINER_OF(listener, struct site, listener);
+    if (!status) uv_timer_start(&site->accept_timer, accept_one, 0, 0);
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
@@ -138,7 +141,7 @@ static void on_handle_closed(uv_handle_t *handle) {
 static void close_site(struct endpoint *endpoint) {
     struct site *site = CONTAINER_OF(endpoint, struct site, endpoint);
     uv_handle_t *handles[] = {(uv_handle_t *)&site->listener, (uv_handle_t *)&site->http_events,
-                              (uv_handle_t *)&site->http_timer, (uv_handle_t *)&site->retry,
+                              (uv_handle_t *)&site->http_timer, (uv_handle_t *)&site->accept_timer,
                               (uv_handle_t *)&site->visits.timer};
     for (size_t i = 0; i < COUNT_OF(handles); i++) {
         if (!handles[i]->loop) continue;
@@ -187,7 +190,7 @@ uniqd_status metrics_http_open(struct server *server, const char *host_and_port,
     site->server = server;
     uv_tcp_init(&server->loop, &site->listener);
     uv_timer_init(&server->loop, &site->http_timer);
-    uv_timer_init(&server->loop, &site->retry);
+    uv_timer_init(&server->loop, &site->accept_timer);
     strangers_init(&site->visits, &server->loop, server->options->token_seconds, end_visit);
     site->visits.capacity = MIN(site->visits.capacity, MAX_VISITS);
     *out = &site->endpoint;

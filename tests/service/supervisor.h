@@ -38,5 +38,6 @@ void add_group_tests(TCase *tcase);
 void add_hangup_tests(TCase *tcase);
 void add_logging_tests(TCase *tcase);
 void add_reloading_tests(TCase *tcase);
+void add_scrape_tests(TCase *tcase);
 void add_supervised_tests(TCase *tcase);
 void add_taking_back_tests(TCase *simulated, TCase *real);

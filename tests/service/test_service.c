@@ -9,6 +9,7 @@ Suite *test_suite(void) {
     add_hangup_tests(test_case(suite, "hangups"));
     add_logging_tests(test_case(suite, "logging"));
     add_reloading_tests(test_case(suite, "reloading"));
+    add_scrape_tests(test_case(suite, "scrapes"));
     add_supervised_tests(test_case(suite, "supervised"));
     add_taking_back_tests(test_case(suite, "cards"), test_case(suite, "gpu"));
     return suite;
