@@ -1,5 +1,7 @@
 #include "daemon/fair_queue.h"
 
+#include "kernels/cpu/cpu.h"
+
 #define MAX_SMALL_STEP_BYTES (4 * MIB)
 
 enum {
@@ -33,6 +35,8 @@ void fair_queue_push(struct job *job) {
     struct device *device = job->device;
     struct share *share = share_of(job);
     note_user(device, job_user(job)->uid);
+    /* A GPU's user needs cores too: one for the loop, and one for itself. */
+    if (device->slot) note_user(device - device->slot, job_user(job)->uid);
     if (is_empty(share)) {
         share->served_ns = MAX(share->served_ns, device->least_served_ns);
         TAILQ_INSERT_TAIL(&device->waiting, share, link);
@@ -162,6 +166,7 @@ void fair_queue_begin(struct lane *lane, struct job *job, uint64_t now) {
     charge_time(job->device, now);
     count_step(job, &lane->step, 1);
     lane->job = job;
+    if (!lane->backend->is_gpu) cpu_leave_cores_free(lane->backend, is_contended(job->device));
 }
 
 void fair_queue_end(struct lane *lane, uint64_t now) {

@@ -111,6 +111,12 @@ static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
     else munmap(memory, round_up(bytes, HUGE_PAGE_BYTES));
 }
 
+void cpu_leave_cores_free(struct backend *cpu, bool is_wanted) {
+    enum { MANY_THREADS = 8 };
+    struct pool *pool = cpu_of(cpu)->engine.pool;
+    pool_hold_back(pool, !is_wanted ? 0 : pool_size(pool) < MANY_THREADS ? 1 : 2);
+}
+
 void cpu_copy_uncached(struct backend *cpu, void *to, const void *from, uint64_t bytes) {
     struct engine engine = cpu_of(cpu)->engine;
     engine.uncached_bytes = 0;

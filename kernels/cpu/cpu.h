@@ -22,5 +22,9 @@ struct cpu_options {
  * back end, unclosed, and open its own. */
 uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_error *err);
 
+/* While set, a large slice leaves a core or two free. A thread that wakes to find none free can
+ * wait for milliseconds. */
+void cpu_leave_cores_free(struct backend *cpu, bool is_wanted);
+
 /* For bytes that a GPU reads next, which it does several times slower from the cores' caches. */
 void cpu_copy_uncached(struct backend *cpu, void *to, const void *from, uint64_t bytes);

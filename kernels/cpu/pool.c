@@ -29,6 +29,7 @@ struct pool {
     struct team teams[MAX_TEAMS];
     _Alignas(LINE_BYTES) atomic_uint posts; /* idle threads wait for it to change */
     unsigned limit;
+    atomic_uint held_back;
     atomic_bool closing;
     pthread_t *threads;
     pthread_mutex_t starting;
@@ -41,6 +42,11 @@ static _Thread_local unsigned thread_number;
 unsigned pool_thread_number(void) { return thread_number; }
 
 unsigned pool_size(const struct pool *pool) { return pool->limit + 1; }
+
+void pool_hold_back(struct pool *pool, unsigned threads) {
+    threads = MIN(threads, pool->limit);
+    if (pool->held_back != threads) pool->held_back = threads; /* idle threads poll this line */
+}
 
 struct pool *pool_new(unsigned threads) {
     struct pool *pool = aligned_alloc(LINE_BYTES, sizeof *pool);
@@ -153,7 +159,7 @@ static void disband(struct pool *pool, struct team *team) {
 }
 
 void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context) {
-    const unsigned seats = MIN(threads - 1, pool->limit);
+    const unsigned seats = MIN(threads - 1, pool->limit - pool->held_back);
     struct team *team = seats ? post(pool, seats, work, context) : NULL;
     work(context);
     if (team) disband(pool, team);

@@ -9,6 +9,9 @@ struct pool *pool_new(unsigned threads);
 /* As given to pool_new(). */
 unsigned pool_size(const struct pool *pool);
 
+/* Each later pool_run() leaves that many of the pool's size unused, but the caller always works. */
+void pool_hold_back(struct pool *pool, unsigned threads);
+
 /* The same for a thread every time: from 1 up for a pool's own, and 0 for any other. */
 unsigned pool_thread_number(void);
 

@@ -27,17 +27,20 @@ static void meet(void *context) {
 
 static const struct {
     const char *name;
-    unsigned size, asked, want;
+    unsigned size, held_back, asked, want;
 } teams[] = {
-    {"a pool of the caller alone", 1, 8, 1},
-    {"one asked for", 8, 1, 1},
-    {"part of the pool", 8, 3, 3},
-    {"more than the pool has", 4, 100, 4},
-    {"many, who wake each other", 40, 40, 40},
+    {"a pool of the caller alone", 1, 0, 8, 1},
+    {"one asked for", 8, 0, 1, 1},
+    {"part of the pool", 8, 0, 3, 3},
+    {"more than the pool has", 4, 0, 100, 4},
+    {"some held back", 8, 2, 100, 6},
+    {"all held back", 2, 2, 2, 1},
+    {"many, who wake each other", 40, 0, 40, 40},
 };
 
 START_TEST(a_team_fills_and_is_awaited) {
     struct pool *pool = pool_new(teams[_i].size);
+    pool_hold_back(pool, teams[_i].held_back);
     for (int round = 0; round < 5; round++) {
         struct meeting meeting = {.caller = pthread_self()};
         pthread_barrier_init(&meeting.everyone, NULL, teams[_i].want);
