@@ -20,7 +20,7 @@ Suite *test_suite(void) {
     add_lock_tests(test_case(suite, "locks"));
     add_process_tests(test_case(suite, "process"));
     add_loss_tests(test_case(suite, "loss"));
-    add_mailbox_tests(test_case(suite, "mailbox"), test_case(suite, "mailbox-gpu"));
+    add_mailbox_tests(test_case(suite, "mailbox"), test_case(suite, "gpu"));
     add_hangup_tests(test_case(suite, "hangups"));
     add_named_tests(test_case(suite, "named"));
     add_named_fault_tests(test_case(suite, "named-faults"));

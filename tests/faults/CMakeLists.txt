@@ -3,8 +3,8 @@ add_library(uniqd_wild_launch OBJECT hooks/wild_launch.c)
 target_link_libraries(uniqd_wild_launch PRIVATE uniqd_proto)
 target_link_options(uniqd_wild_launch INTERFACE LINKER:--wrap=gpu_open)
 
-set(allocators aligned_alloc calloc malloc mmap nng_msg_alloc protobuf_c_message_unpack realloc
-               reallocarray strdup tsearch)
+set(allocators aligned_alloc calloc malloc mmap nng_msg_alloc nni_alloc nni_zalloc
+               protobuf_c_message_unpack realloc reallocarray strdup tsearch)
 list(TRANSFORM allocators PREPEND LINKER:--wrap=)
 add_library(uniqd_famine OBJECT hooks/famine.c)
 target_link_libraries(uniqd_famine PRIVATE uniqd_proto)

@@ -67,6 +67,11 @@ HOOK(void *, tsearch, const void *key, void **root, int (*compare)(const void *,
     return !tfind(key, root, compare) && fails() ? NULL : real_tsearch(key, root, compare);
 }
 
+/* nng's own allocations are left alone, also when it is linked statically. */
+HOOK(void *, nni_alloc, size_t size) { return size ? real_malloc(size) : NULL; }
+
+HOOK(void *, nni_zalloc, size_t size) { return size ? real_calloc(1, size) : NULL; }
+
 HOOK(int, nng_msg_alloc, nng_msg **out, size_t size) {
     return fails() ? NNG_ENOMEM : real_nng_msg_alloc(out, size);
 }
