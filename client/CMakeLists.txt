@@ -1,7 +1,7 @@
 add_library(uniqd_client SHARED
   algorithms.c array_locks.c arrays.c ask.c beacon.c call.c cargo.c channel.c client.c connect.c
   credentials.c depot.c dial.c embedded.c inquiry.c link.c link_local.c link_nng.c listen.c named.c
-  oversight.c placement.c put.c region.c report.c route.c search.c shared_array.c stream.c
+  oversight.c placement.c put.c range_lock.c region.c report.c route.c search.c shared_array.c stream.c
   submissions.c unawaited.c views.c)
 target_sources(uniqd_client PRIVATE cuda_driver.c device_arrays.c loan.c)
 target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -36,6 +36,7 @@ static void keep_reply(struct request *request, struct frame *reply) {
 uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct patience patience,
                       Uniqd__Reply **out, uniqd_error *err) {
     struct question question = {.request = {.patience = patience, .on_end = keep_reply}};
+    const uint64_t generation = channel->generation;
     TRY(channel_send(channel, &question.request, &outgoing, err));
     /* What an abandoned request allocates is released only when some later call reads its reply. */
     patience.deadline = after_grace(patience.deadline);
@@ -46,7 +47,8 @@ uniqd_status ask_here(struct channel *channel, struct outgoing outgoing, struct 
         unawaited_abandon(channel, &question.request, waited);
     } else if (waited != UNIQD_OK) {
         /* The reply came while should_stop() ran, which may not say so a second time. */
-        if (question.reply && question.reply->kind_case == UNIQD__REPLY__KIND_HANDLE)
+        if (question.reply && question.reply->kind_case == UNIQD__REPLY__KIND_HANDLE &&
+            channel->generation == generation)
             unawaited_release(channel, question.reply->handle);
         question.request.status = error_set(&question.request.error, waited, "%s", why.message);
     }

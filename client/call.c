@@ -7,6 +7,7 @@
 #include "client/device_arrays.h"
 #include "client/embedded.h"
 #include "client/placement.h"
+#include "client/range_lock.h"
 #include "kernels/task.h"
 #include "proto/codec.h"
 #include "proto/error.h"
@@ -40,7 +41,7 @@ static uniqd_status find_home(struct call *call, enum role role, uniqd_error *er
     return UNIQD_OK;
 }
 
-static void leave_homes(struct call *call) {
+void call_let_go(struct call *call) {
     if (call->locked_roles) array_locks_drop(call);
     if (call->devices) device_arrays_close(call);
     FOR_EACH_USED_ROLE (role, call) {
@@ -93,7 +94,7 @@ static uniqd_status run_in_time_left(struct call *call, struct task *task) {
 static uniqd_status run_in_caller(struct call *call, struct task *task, uniqd_error *err) {
     struct channel *channel = &call->client->channel;
     uniqd_status status = check_not_resident(call, err);
-    if (status == UNIQD_OK && call->shared_roles)
+    if (status == UNIQD_OK && call->shared_roles && !call->is_chunk)
         status = array_locks_take(call, true, placement_may_follow(call), err);
     channel_unlock(channel);
     if (status == UNIQD_OK) call->request.status = run_in_time_left(call, task);
@@ -132,7 +133,7 @@ static uniqd_status send_job(struct call *call, uniqd_error *err) {
     uniqd_job wire;
     const uniqd_status status = routes_open(call, &wire, &outgoing, err);
     /* Whatever went with the link, the job itself did not. */
-    if (channel->generation != call->generation)
+    if (channel->generation != call->generation && status != UNIQD_E_CANCELLED)
         return has_expired(call->request.patience) ? UNIQD_E_DEADLINE : UNIQD_E_AGAIN;
     if (status != UNIQD_OK) return status;
     struct job_message message;
@@ -173,7 +174,6 @@ static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
                         err));
     /* Its inputs are copied by now, and its outputs are the library's until it is collected. */
     if (call->locked_roles && !call->is_awaited) array_locks_drop_copied(call);
-    if (call->locked_roles && !call->request.in_flight) array_locks_drop(call);
     return UNIQD_OK;
 }
 
@@ -183,7 +183,7 @@ static uniqd_status dispatch(struct call *call, uniqd_error *err) {
             TRY(device_arrays_open(call, err));
     FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
     struct task task = {0};
-    if (!call->is_chunk && placement_keeps_in_caller(call, &task)) {
+    if (call->is_chunk ? call->job.on == UNIQD_ON_CALLER : placement_keeps_in_caller(call, &task)) {
         const uniqd_status status = run_in_caller(call, &task, err);
         if (status != UNIQD_E_AGAIN) return status;
         call->is_optional = true;
@@ -202,10 +202,11 @@ static uniqd_status start(struct call *call, uniqd_client *client, const uniqd_j
                           .is_chunk = kind == CALL_CHUNK,
                           .is_awaited = kind == CALL_AWAITED};
     const uniqd_status status = dispatch(call, err);
+    if (call->locked_roles && !call->request.in_flight) array_locks_drop(call);
     /* An outcome, not a refusal: it is reported alike whether or not the job was sent. */
     if (status == UNIQD_E_DEADLINE) call->request.status = status;
     if (status == UNIQD_OK || status == UNIQD_E_DEADLINE) return UNIQD_OK;
-    leave_homes(call);
+    call_let_go(call);
     return status;
 }
 
@@ -221,6 +222,16 @@ uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job
 uniqd_status call_start_chunk(struct call *call, uniqd_client *client, const uniqd_job *job,
                               struct patience patience, uniqd_error *err) {
     return start(call, client, job, patience, CALL_CHUNK, err);
+}
+
+uniqd_status call_hold_input(struct call *call, uniqd_client *client, uniqd_array input,
+                             struct patience patience, uniqd_error *err) {
+    *call = (struct call){.request.patience = patience,
+                          .client = client,
+                          .job.input = input,
+                          .roles = 1U << ROLE_INPUT};
+    TRY(find_home(call, ROLE_INPUT, err));
+    return array_locks_take(call, true, false, err);
 }
 
 void call_detach(struct call *call) {
@@ -305,7 +316,7 @@ uniqd_status call_finish(struct call *call, uniqd_error *err) {
         if (status_has_result(request->status)) bring_outputs_home(call);
         explain(call);
         routes_close(call);
-        leave_homes(call);
+        call_let_go(call);
     }
     if (request->status != UNIQD_OK && err) *err = request->error;
     return request->status;
@@ -334,6 +345,8 @@ uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result 
     uniqd_job known;
     TRY(job_prepare(client, job, &known, err));
     const struct patience patience = job_patience(&known);
+    struct range_lock lock;
+    TRY(range_lock_take(&lock, &known, patience, err));
     struct call call;
     channel_lock(&client->channel);
     uniqd_status status = run(&call, client, &known, patience, result, err);
@@ -345,5 +358,6 @@ uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result 
         status = run(&call, client, &known, patience, result, err);
     }
     channel_unlock(&client->channel);
+    range_lock_drop(&lock);
     return status;
 }

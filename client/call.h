@@ -34,7 +34,7 @@ struct call {
     uniqd_record opaque[ROLE_COUNT]; /* its layouts, after call_detach() */
     uint64_t generation;             /* of the link that the routes are for */
     uniqd_result result;
-    bool is_chunk;    /* of another call, which has chosen the daemon and holds the locks */
+    bool is_chunk;    /* of another call, which has chosen its place and holds the locks */
     bool is_awaited;  /* by the thread that starts it */
     bool is_optional; /* auto sent it to the daemon, and the caller could run it too */
     bool was_sent;
@@ -61,9 +61,16 @@ static inline struct patience job_patience(const uniqd_job *job) {
 uniqd_status call_start(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct patience patience, uniqd_error *err);
 
-/* The same for a chunk of a streamed copy. */
+/* The same for a chunk of a streamed copy or of a put. It runs in the daemon, unless its place is
+ * the caller. */
 uniqd_status call_start_chunk(struct call *call, uniqd_client *client, const uniqd_job *job,
                               struct patience patience, uniqd_error *err);
+
+/* A call that runs nothing, but keeps writers from a shared array while chunks read it. Even if it
+ * fails, it ends with call_let_go(). */
+uniqd_status call_hold_input(struct call *call, uniqd_client *client, uniqd_array input,
+                             struct patience patience, uniqd_error *err);
+void call_let_go(struct call *call);
 
 /* Stops a started call from pointing to the caller's text, parameters and layouts. A job is never
  * sent again, so all that it still needs of them is the size of each record. */

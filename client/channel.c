@@ -14,7 +14,6 @@ enum {
     /* With no deadline, how often it is asked, and how long it has: as long as systemd gives it. */
     WATCH_EVERY_US = 2000000,
     LONGEST_SILENCE_S = 30,
-    ASK_TO_STOP_US = 20000,
 };
 
 struct waiter {

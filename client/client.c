@@ -6,6 +6,7 @@
 
 #include "client/credentials.h"
 #include "client/embedded.h"
+#include "client/range_lock.h"
 #include "proto/error.h"
 #include "proto/names.h"
 
@@ -37,6 +38,7 @@ static void resume_parent(void) {
 
 static void drop_inheritance(void) {
     shared_arrays_after_fork(true);
+    range_locks_after_fork();
     link_nng_after_fork();
     embedded_after_fork();
     uniqd_client *client;

@@ -7,6 +7,8 @@
 
 /* How late a request may be before the daemon is doubted, and how often it is asked again. */
 enum { GRACE_US = 250000 };
+/* How often a wait calls should_stop(). */
+enum { ASK_TO_STOP_US = 20000 };
 
 /* Once a request is overdue, the daemon must show that it is alive. */
 struct patience {

@@ -3,6 +3,7 @@
 
 #include "client/call.h"
 #include "client/client.h"
+#include "client/range_lock.h"
 #include "proto/error.h"
 #include "proto/named.h"
 
@@ -12,6 +13,7 @@ struct uniqd_writer {
     Uniqd__Put request;
     uniqd_type type; /* of the latest member */
     size_t element_size;
+    uniqd_job reading;   /* of the present step's elements, with the program's should_stop() */
     uniqd_status status; /* the first failure */
     uniqd_error error;
 };
@@ -42,7 +44,8 @@ uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visib
     TRY(client_needs_daemon(client, "a named array", err));
     uniqd_writer *writer = malloc(sizeof *writer);
     if (!writer) return error_set(err, UNIQD_E_NOMEM, "no memory for a put");
-    *writer = (uniqd_writer){client, .request = UNIQD__PUT__INIT};
+    *writer =
+        (uniqd_writer){client, .request = UNIQD__PUT__INIT, .reading.operation = UNIQD_OP_COPY};
     writer->request.name = text_encode(name);
     writer->request.is_public = visibility == UNIQD_PUBLIC;
     writer->request.bytes = bytes;
@@ -53,6 +56,13 @@ uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visib
     if (status == UNIQD_OK) *out = writer;
     else free(writer);
     return status;
+}
+
+void uniqd_put_set_should_stop(uniqd_writer *writer, bool (*should_stop)(void *context),
+                               void *context) {
+    if (!writer) return;
+    writer->reading.should_stop = should_stop;
+    writer->reading.stop_context = context;
 }
 
 /* UNIQD_E_AGAIN if the put has gone with its link. */
@@ -144,7 +154,7 @@ static uniqd_status tray_fill(const struct tray *tray, uniqd_client *client, uni
     copy.output.data = tray->scratch ? tray->scratch->data : tray->payload;
     copy.on = copy.output.handle ? UNIQD_ON_AUTO : UNIQD_ON_CALLER;
     struct call call;
-    TRY(call_start(&call, client, &copy, client_patience(client), err));
+    TRY(call_start_chunk(&call, client, &copy, client_patience(client), err));
     return call_finish(&call, err);
 }
 
@@ -152,6 +162,7 @@ static uniqd_status tray_fill(const struct tray *tray, uniqd_client *client, uni
 static uniqd_status send_chunks(uniqd_writer *writer, Uniqd__Member *member, uniqd_array elements,
                                 const struct tray *tray, uniqd_error *err) {
     for (uint64_t start = 0; start < elements.length || member; start += tray->length) {
+        TRY(channel_check_stop(&writer->client->channel, job_patience(&writer->reading), err));
         const uniqd_array chunk = uniqd_subarray(elements, start, tray->length);
         if (chunk.length) TRY(tray_fill(tray, writer->client, chunk, err));
         Uniqd__Append append = UNIQD__APPEND__INIT;
@@ -176,16 +187,25 @@ static uniqd_status send_elements(uniqd_writer *writer, Uniqd__Member *member, u
     struct channel *channel = &client->channel;
     struct tray tray = {0};
     struct lease source = {0};
+    /* No job may write the array between two chunks. */
+    writer->reading.input = elements;
+    const struct patience patience = job_patience(&writer->reading);
+    struct range_lock lock;
+    TRY(range_lock_take(&lock, &writer->reading, patience, err));
     channel_lock(channel);
-    uniqd_status status = lease_is_live(channel, writer->put) ? UNIQD_OK : UNIQD_E_AGAIN;
+    struct call whole;
+    uniqd_status status = call_hold_input(&whole, client, elements, patience, err);
+    if (!lease_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
     if (status == UNIQD_OK)
         status = lease_named(channel, &elements, client_patience(client), &source, err);
     if (status == UNIQD_OK) status = tray_open(&tray, client, &elements, err);
     if (status == UNIQD_OK) status = send_chunks(writer, member, elements, &tray, err);
     if (status != UNIQD_OK && !lease_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
+    call_let_go(&whole);
     tray_close(&tray, client);
     lease_end(channel, source, client_patience(client));
     channel_unlock(channel);
+    range_lock_drop(&lock);
     return status;
 }
 

@@ -6,6 +6,7 @@
 
 #include "client/call.h"
 #include "client/client.h"
+#include "client/range_lock.h"
 #include "proto/error.h"
 
 struct submission {
@@ -100,18 +101,12 @@ static bool may_stage_more(const struct submissions *submissions, uint64_t ticke
 }
 
 static uniqd_status submit(uniqd_client *client, struct submission *submission,
-                           const uniqd_job *job, uniqd_error *err) {
+                           const uniqd_job *job, struct patience patience, uniqd_error *err) {
     struct submissions *submissions = &client->submissions;
     struct call *call = &submission->call;
-    uniqd_job known;
-    TRY(job_prepare(client, job, &known, err));
-    if (known.should_stop)
-        return error_set(err, UNIQD_E_INVALID,
-                         "a submitted job takes no should_stop; uniqd_cancel() stops one");
-    const struct patience patience = job_patience(&known);
     /* Past its deadline the job ends at once, and stages nothing. */
     work_until(client, may_stage_more, 0, patience.deadline);
-    TRY(call_start(call, client, &known, patience, err));
+    TRY(call_start(call, client, job, patience, err));
     call_detach(call);
 
     call->on_answer = note_answer;
@@ -130,13 +125,22 @@ uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *
                           uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(job);
+    uniqd_job known;
+    TRY(job_prepare(client, job, &known, err));
+    if (known.should_stop)
+        return error_set(err, UNIQD_E_INVALID,
+                         "a submitted job takes no should_stop; uniqd_cancel() stops one");
+    const struct patience patience = job_patience(&known);
     struct submission *submission = calloc(1, sizeof *submission);
     if (!submission) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
+    struct range_lock lock;
+    range_lock_take(&lock, &known, patience, NULL); /* only should_stop() fails it */
     channel_lock(&client->channel);
-    const uniqd_status status = submit(client, submission, job, err);
+    const uniqd_status status = submit(client, submission, &known, patience, err);
     if (status != UNIQD_OK) free(submission);
     else if (ticket) *ticket = submission->ticket;
     channel_unlock(&client->channel);
+    range_lock_drop(&lock);
     return status;
 }
 

@@ -257,6 +257,9 @@ typedef struct uniqd_writer uniqd_writer;
 /* bytes is the size of all members, so that a quota can refuse at once; 0 if unknown. */
 uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visibility visibility,
                              uint64_t bytes, uniqd_writer **out, uniqd_error *err);
+/* Later steps ask it, as a job asks its should_stop, and fail with UNIQD_E_CANCELLED on true. */
+void uniqd_put_set_should_stop(uniqd_writer *writer, bool (*should_stop)(void *context),
+                               void *context);
 /* Begins a member. Its array may be shorter than its shape; uniqd_put_more() adds the rest. */
 uniqd_status uniqd_put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err);
 uniqd_status uniqd_put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err);

@@ -1,4 +1,4 @@
-/* No job sees half of another's work on a shared array, whoever runs them and where. */
+/* No job sees half of another's work on an array, whoever runs them and where. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -33,6 +33,12 @@ static void *rewrite(void *context) {
     return NULL;
 }
 
+static pthread_t start_rewriter(struct rewriter *rewriter, void *(*how)(void *)) {
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, how, rewriter), 0);
+    return thread;
+}
+
 enum rival { THREAD, CHILD, SECOND_CLIENT, REMOTE_CLIENT, RIVALS };
 
 static const uniqd_place places[] = {UNIQD_ON_AUTO, UNIQD_ON_CPU, UNIQD_ON_CALLER};
@@ -57,7 +63,7 @@ START_TEST(a_reader_sees_whole_jobs_of_any_rival_in_any_place) {
         rewrite(rewriter);
         _exit(0);
     }
-    if (rival != CHILD) ck_assert_int_eq(pthread_create(&thread, NULL, rewrite, rewriter), 0);
+    if (rival != CHILD) thread = start_rewriter(rewriter, rewrite);
     uniqd_job job = count_runs(rewriter->target);
     for (unsigned i = 0; !rewriter->is_done; i++) {
         job.on = places[i % PLACES];
@@ -68,6 +74,87 @@ START_TEST(a_reader_sees_whole_jobs_of_any_rival_in_any_place) {
     ck_assert_int_eq(rewriter->status, UNIQD_OK);
     if (rewriter->client != client) uniqd_close(rewriter->client);
     scene_close((struct scene){daemon, .client = client});
+}
+END_TEST
+
+START_TEST(a_reader_sees_whole_jobs_on_a_resident_array_in_the_caller) {
+    const struct scene scene = scene_open(WAY_EMBEDDED);
+    struct rewriter rewriter = {.client = scene.client};
+    MUST(uniqd_alloc_resident(scene.client, UNIQD_I32, LENGTH, 0, &rewriter.target, &err));
+    const pthread_t thread = start_rewriter(&rewriter, rewrite);
+    while (!rewriter.is_done)
+        ck_assert_uint_eq(run(scene.client, count_runs(rewriter.target)).count, 1);
+    pthread_join(thread, NULL);
+    ck_assert_int_eq(rewriter.status, UNIQD_OK);
+    scene_close(scene);
+}
+END_TEST
+
+/* Copies ones and twos over the target by turns, until it is told that it is done. */
+static void *refill(void *context) {
+    struct rewriter *rewriter = context;
+    const uint64_t length = rewriter->target.length;
+    int32_t *values = malloc((2 * length) * sizeof *values);
+    for (uint64_t i = 0; i < 2 * length; i++) values[i] = 1 + (i >= length);
+    for (uint64_t round = 0; !rewriter->is_done && !rewriter->status; round++) {
+        const uniqd_array from = UNIQD_VIEW(values + round % 2 * length, length);
+        rewriter->status = (int)uniqd_copy(rewriter->client, from, rewriter->target, NULL);
+    }
+    free(values);
+    return NULL;
+}
+
+START_TEST(a_copy_or_a_put_in_chunks_is_whole) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    uniqd_client *client = scene.client;
+    struct rewriter rewriter = {.client = client};
+    if (_i) MUST(uniqd_alloc_shared(client, UNIQD_I32, HUGE, &rewriter.target, &err));
+    else MUST(uniqd_alloc_resident(client, UNIQD_I32, HUGE, 0, &rewriter.target, &err));
+    const uniqd_array fetched = host_steps(HUGE);
+    const pthread_t thread = start_rewriter(&rewriter, refill);
+    for (int round = 0; round < 4; round++) {
+        MUST(uniqd_put(client, "a", rewriter.target, UNIQD_PRIVATE, &err));
+        uniqd_named *named;
+        MUST(uniqd_lookup(client, "a", &named, &err));
+        ck_assert_uint_eq(run(client, count_runs(named->members[0].array)).count, 1);
+        uniqd_named_free(named);
+        ck_assert_uint_eq(run(client, count_runs(rewriter.target)).count, 1);
+        MUST(uniqd_copy(client, rewriter.target, fetched, &err));
+        ck_assert_uint_eq(run(client, count_runs(fetched)).count, 1);
+    }
+    rewriter.is_done = true;
+    pthread_join(thread, NULL);
+    ck_assert_int_eq(rewriter.status, UNIQD_OK);
+    free(fetched.data);
+    scene_close(scene);
+}
+END_TEST
+
+/* As the should_stop() of a job that reads the target, it tries to write that. */
+static bool try_to_write(void *context) {
+    struct rewriter *rewriter = context;
+    uniqd_job job = unique_in_place(rewriter->target);
+    job.timeout_us = 20000;
+    EXPECT(uniqd_run(rewriter->client, &job, &(uniqd_result){0}, &err), UNIQD_E_DEADLINE, "20000");
+    submit(rewriter->client, job);
+    EXPECT(collect(rewriter->client).status, UNIQD_E_DEADLINE, "20000 us");
+    job.timeout_us = 0;
+    job.should_stop = stop_at_the_third;
+    job.stop_context = &(unsigned){0};
+    EXPECT(uniqd_run(rewriter->client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    run(rewriter->client, unique_in_place(uniqd_subarray(rewriter->target, SMALL / 2, SMALL / 2)));
+    return true;
+}
+
+START_TEST(the_wait_for_part_of_a_resident_array_ends_with_the_deadline_or_a_stop) {
+    const struct scene scene = scene_open(WAY_EMBEDDED);
+    struct rewriter rewriter = {scene.client, .target = resident_steps(scene.client, SMALL)};
+    uniqd_job job = count_runs(uniqd_strided(rewriter.target, UINT64_C(1) << 36, 0));
+    job.should_stop = try_to_write;
+    job.stop_context = &rewriter;
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    expect_runs(scene.client, uniqd_subarray(rewriter.target, 0, SMALL / 2));
+    scene_close(scene);
 }
 END_TEST
 
@@ -139,6 +226,26 @@ START_TEST(a_child_follows_a_job_that_its_parent_has_not_collected) {
 }
 END_TEST
 
+START_TEST(a_job_that_was_never_sent_keeps_no_lock_until_it_is_collected) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    const uniqd_array shared = shared_steps(scene.client, SMALL);
+    test_daemon_kill(scene.daemon);
+    ck_assert_int_ne(uniqd_ping(scene.client, NULL), UNIQD_OK);
+    test_daemon_restart(scene.daemon);
+    freeze(scene.daemon);
+    uniqd_job job = count_runs(shared);
+    job.timeout_us = 20000;
+    submit(scene.client, job);
+    job = unique_in_place(shared);
+    job.on = UNIQD_ON_CALLER;
+    job.timeout_us = 5000000;
+    ck_assert_uint_eq(run(scene.client, job).count, SMALL / STEP);
+    EXPECT(collect(scene.client).status, UNIQD_E_DEADLINE, NULL);
+    kill(scene.daemon->pid, SIGCONT);
+    scene_close(scene);
+}
+END_TEST
+
 START_TEST(only_its_maker_frees_a_shared_array) {
     const struct scene scene = scene_open(TEST_UNIX);
     uniqd_client *second =
@@ -159,6 +266,10 @@ void add_lock_tests(TCase *tcase) {
                         RIVALS * PLACES);
     tcase_add_loop_test(tcase, the_wait_for_an_array_ends_with_the_deadline_a_stop_or_its_holder, 0,
                         PLACES);
+    tcase_add_test(tcase, a_reader_sees_whole_jobs_on_a_resident_array_in_the_caller);
+    tcase_add_loop_test(tcase, a_copy_or_a_put_in_chunks_is_whole, 0, 2);
+    tcase_add_test(tcase, the_wait_for_part_of_a_resident_array_ends_with_the_deadline_or_a_stop);
     tcase_add_test(tcase, a_child_follows_a_job_that_its_parent_has_not_collected);
+    tcase_add_test(tcase, a_job_that_was_never_sent_keeps_no_lock_until_it_is_collected);
     tcase_add_test(tcase, only_its_maker_frees_a_shared_array);
 }

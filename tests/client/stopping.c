@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "tests/client/scene.h"
+#include "tests/client/auto.h"
 
 static const struct test_daemon_options stuck_gpus = {
     .gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_DELAY_US=3600000000"}};
@@ -64,6 +64,43 @@ START_TEST(a_blocking_job_stops_when_told_to) {
     ck_assert_uint_eq(times_asked, 3);
     EXPECT(uniqd_submit(scene.client, &job, NULL, &err), UNIQD_E_INVALID, "should_stop");
     kill_and_close(scene);
+}
+END_TEST
+
+/* As a should_stop(), it has the awaited reply read and the link ended, as another thread might. */
+static bool answer_and_die(void *context) {
+    const struct scene *scene = context;
+    kill(scene->daemon->pid, SIGCONT);
+    EVENTUALLY(report_of(scene->client).arrays == 1);
+    MUST(uniqd_ping(scene->client, &err));
+    test_daemon_kill(scene->daemon);
+    ck_assert_int_ne(uniqd_ping(scene->client, NULL), UNIQD_OK);
+    return true;
+}
+
+START_TEST(a_job_may_be_stopped_as_its_connection_ends) {
+    struct scene scene = scene_open(TEST_UNIX);
+    uniqd_job job = count_runs(host_steps(LARGE));
+    job.should_stop = answer_and_die;
+    job.stop_context = &scene;
+    freeze(scene.daemon);
+    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    free(job.input.data);
+    scene_close(scene);
+}
+END_TEST
+
+START_TEST(a_put_stops_when_told_to) {
+    const struct scene scene = scene_open(TEST_UNIX);
+    const uniqd_member member = {.array = shared_steps(scene.client, HUGE)};
+    uniqd_writer *writer;
+    MUST(uniqd_put_begin(scene.client, "a", UNIQD_PRIVATE, 0, &writer, &err));
+    uniqd_put_set_should_stop(writer, stop_at_the_third, &(unsigned){0});
+    EXPECT(uniqd_put_member(writer, &member, &err), UNIQD_E_CANCELLED, NULL);
+    EXPECT(uniqd_put_commit(writer, &err), UNIQD_E_CANCELLED, NULL);
+    EXPECT(uniqd_remove(scene.client, "a", &err), UNIQD_E_NOT_FOUND, NULL);
+    ck_assert_uint_eq(run(scene.client, unique_in_place(member.array)).count, HUGE / STEP);
+    scene_close(scene);
 }
 END_TEST
 
@@ -150,6 +187,8 @@ END_TEST
 void add_stopping_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_waiting_job_ends_at_its_deadline, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, a_blocking_job_stops_when_told_to, 0, TEST_WAYS);
+    tcase_add_test(tcase, a_job_may_be_stopped_as_its_connection_ends);
+    tcase_add_test(tcase, a_put_stops_when_told_to);
     tcase_add_test(tcase, a_job_in_the_caller_ends_at_its_deadline);
     tcase_add_loop_test(tcase, a_cancelled_job_is_collected_as_such, 0, TEST_WAYS);
     tcase_add_loop_test(tcase, a_cancelled_job_in_place_is_whole_or_not_begun, 0, TEST_WAYS);

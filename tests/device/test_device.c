@@ -1,6 +1,7 @@
 /* Device arrays. The case "gpu" runs on a card what "simulated" runs on the fake driver. */
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -453,6 +454,35 @@ START_TEST(the_card_is_matched_by_uuid) {
 }
 END_TEST
 
+struct filling {
+    uniqd_array target;
+    atomic_bool is_done;
+};
+
+static void *fill_by_turns(void *context) {
+    struct filling *filling = context;
+    for (int32_t value = 1; value <= 30; value++) {
+        const uniqd_array same = uniqd_strided(UNIQD_VIEW(&value, 1), LARGE, 0);
+        MUST(uniqd_copy(scene.client, same, filling->target, &err));
+    }
+    filling->is_done = true;
+    return NULL;
+}
+
+START_TEST(a_reader_sees_whole_jobs_on_every_kind_of_memory) {
+    if (!open_with(_i % 2 ? TEST_UNIX : WAY_EMBEDDED, (struct test_daemon_options){0})) return;
+    struct filling filling = {.target = device_steps(_i / 2, LARGE)};
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, fill_by_turns, &filling), 0);
+    while (!filling.is_done) {
+        MUST(uniqd_unique_count(scene.client, filling.target, &result, &err));
+        ck_assert_msg(result.count == 1 || result.count == LARGE / STEP, "it saw half a copy");
+    }
+    pthread_join(thread, NULL);
+    scene_close(scene);
+}
+END_TEST
+
 static void choose_gpus(struct path config, const char *text) {
     test_write_file(config.text, text, strlen(text));
 }
@@ -487,6 +517,8 @@ static void add_tests_for_both(TCase *tcase) {
     tcase_add_test(tcase, a_deadline_ends_the_wait_for_a_stream);
     tcase_add_loop_test(tcase, auto_does_without_a_stopped_daemon, 0, 2);
     tcase_add_test(tcase, two_clients_take_turns_at_one_allocation);
+    tcase_add_loop_test(tcase, a_reader_sees_whole_jobs_on_every_kind_of_memory, 0,
+                        2 * MEMORY_KINDS);
     tcase_add_test(tcase, mistakes_are_refused);
     tcase_add_test(tcase, idle_imports_make_way_at_the_limit);
     tcase_add_test(tcase, device_arrays_are_put_and_outlast_the_daemon);

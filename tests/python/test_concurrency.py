@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import itertools
 import multiprocessing
 import os
 import signal
@@ -162,6 +163,31 @@ def test_an_ordinary_exit_waits_for_futures(daemon):
     program = "import time, uniqd; uniqd.submit(lambda: (time.sleep(0.2), uniqd.put('late', [4])))"
     subprocess.run([sys.executable, "-Bc", program], check=True)
     assert uniqd.get("late").numpy().tolist() == [4]
+
+
+def test_a_large_put_sees_whole_jobs(daemon):
+    shared, is_done = uniqd.shared_zeros(72 << 20, "u1"), threading.Event()
+
+    def refill():
+        for value in itertools.takewhile(lambda _: not is_done.is_set(), itertools.cycle([1, 2])):
+            uniqd.select(np.broadcast_to(np.uint8(value), shared.shape), out=shared)
+
+    writer = uniqd.submit(refill)
+    try:
+        for _ in range(3):
+            uniqd.put("whole", shared)
+            assert uniqd.count_runs(uniqd.get("whole")) == 1
+    finally:
+        is_done.set()
+    writer.result()
+    uniqd.remove("whole")
+
+
+def test_ctrl_c_ends_a_put(daemon):
+    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        uniqd.put("long", np.broadcast_to(np.uint8(1), 1 << 30))
+    assert "long" not in [entry.name for entry in uniqd.names()]
 
 
 def work(arrays):

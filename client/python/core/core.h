@@ -30,6 +30,15 @@ PyObject *none_or_raise(uniqd_status status, const uniqd_error *err);
 /* Whether a signal's handler or this thread's stop check has raised an exception. */
 bool is_interrupted(void);
 
+/* A call that has let go of the GIL, and the should_stop() that takes it as its context. */
+struct watch {
+    PyThreadState *thread;
+    double next_look;
+    bool has_raised;
+};
+
+bool should_stop(void *context);
+
 /* Text that may have been cut in the middle of a character, or is not UTF-8 at all. */
 PyObject *lenient_text(const char *text);
 

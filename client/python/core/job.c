@@ -131,12 +131,6 @@ static bool read_request(struct request *request, PyObject *dict) {
 
 static _Thread_local PyObject *stop_check;
 
-struct watch {
-    PyThreadState *thread;
-    double next_look;
-    bool has_raised;
-};
-
 static double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -150,7 +144,7 @@ bool is_interrupted(void) {
 }
 
 /* Taking the GIL from a busy thread takes 5 ms, so it is done rarely. */
-static bool should_stop(void *context) {
+bool should_stop(void *context) {
     struct watch *watch = context;
     if (watch->has_raised) return true;
     const double now = seconds_now(), interval = 0.05;

@@ -1,28 +1,18 @@
 /* Putting, looking up, listing and removing named arrays. */
 #include "client/python/core/core.h"
 
-/* Signals and cancellation are answered between pieces. */
-enum { PIECE_BYTES = 64 << 20 };
-
-static bool succeeded(uniqd_status status, const uniqd_error *err) {
-    if (status != UNIQD_OK) raise_status(status, err);
-    return status == UNIQD_OK;
-}
-
+/* It goes whole, so that no job or replacement comes between its parts. */
 static bool write_member(uniqd_writer *writer, uniqd_member member, uniqd_array elements) {
-    uniqd_status status;
+    if (is_interrupted()) return false;
+    member.array = elements;
     uniqd_error err;
-    /* A named source goes whole, so that all of it is from one version. */
-    member.array = elements.named ? elements : uniqd_subarray(elements, 0, 0);
-    WITHOUT_GIL(status, uniqd_put_member(writer, &member, &err));
-    for (uint64_t start = member.array.length; status == UNIQD_OK && start < elements.length;) {
-        if (is_interrupted()) return false;
-        const uniqd_array piece =
-            uniqd_subarray(elements, start, PIECE_BYTES / uniqd_element_size(elements));
-        WITHOUT_GIL(status, uniqd_put_more(writer, piece, &err));
-        start += piece.length;
-    }
-    return succeeded(status, &err);
+    struct watch watch = {.thread = PyEval_SaveThread()};
+    uniqd_put_set_should_stop(writer, should_stop, &watch);
+    const uniqd_status status = uniqd_put_member(writer, &member, &err);
+    uniqd_put_set_should_stop(writer, NULL, NULL);
+    PyEval_RestoreThread(watch.thread);
+    if (status != UNIQD_OK && !watch.has_raised) raise_status(status, &err);
+    return status == UNIQD_OK;
 }
 
 static bool put_member(uniqd_writer *writer, PyObject *description) {
