@@ -1,7 +1,7 @@
 #include "client/array_locks.h"
 
 #include "client/client.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     /* Nothing wakes a process when another's record lock goes, so a waiter polls. */

@@ -2,7 +2,7 @@
 #include "client/cargo.h"
 #include "client/client.h"
 #include "client/unawaited.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct allocation {
     uniqd_client *client;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/channel.h"
-#include "proto/device_memory.h"
+#include "proto/model/device_memory.h"
 
 /* Connects and makes the attempt; again if that gives UNIQD_E_AGAIN, as channel_send() does. */
 uniqd_status with_connection(struct channel *channel, struct patience patience,

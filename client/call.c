@@ -9,9 +9,10 @@
 #include "client/placement.h"
 #include "client/range_lock.h"
 #include "kernels/task.h"
-#include "proto/codec.h"
-#include "proto/error.h"
-#include "proto/names.h"
+#include "proto/wire/codec.h"
+#include "proto/util/error.h"
+#include "proto/model/names.h"
+#include "proto/model/rules.h"
 
 /* Finding the arrays */
 

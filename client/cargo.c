@@ -2,8 +2,8 @@
 
 #include "client/embedded.h"
 #include "kernels/cpu/cpu.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 uniqd_array packed_like(const uniqd_array *array) {
     return (uniqd_array){array->type, array->length, .record = array->record};

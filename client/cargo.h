@@ -2,7 +2,7 @@
  * and a broadcast has only one. */
 #pragma once
 
-#include "proto/array.h"
+#include "proto/model/array.h"
 
 /* The same type, layout and length, with no stride and no memory. */
 uniqd_array packed_like(const uniqd_array *array);

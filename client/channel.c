@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "client/unawaited.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     /* A full socket empties as the daemon reads, which only a reply or another try can show. */

@@ -7,7 +7,7 @@
 
 #include "client/channel.h"
 #include "client/unawaited.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "proto/net/tls.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/client.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "proto/net/hosts.h"
 #include "proto/net/secret.h"
 #include "proto/net/tls.h"

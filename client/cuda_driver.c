@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/library.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/util/library.h"
 
 /* From cuda.h. A CUdeviceptr is passed as a pointer is, and a result of 0 is success. */
 enum {

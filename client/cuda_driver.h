@@ -4,7 +4,7 @@
 
 #include <uniqd/types.h>
 
-#include "proto/device_memory.h"
+#include "proto/model/device_memory.h"
 
 enum { MAX_CARDS = 64 };
 

@@ -2,7 +2,7 @@
 
 #include "client/call.h"
 #include "client/client.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     DEPOT_ALIGNMENT = 256,

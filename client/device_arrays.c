@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "client/client.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct device_array {
     struct device_pointer memory;

@@ -3,7 +3,7 @@
 #include <nng/protocol/reqrep0/req.h>
 #include <pthread.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "proto/net/hosts.h"
 
 /* Closing a socket waits for the reaper to free its dialer, which is never started. */

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "kernels/cpu/cpu.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static _Atomic(struct backend *) the_backend;
 

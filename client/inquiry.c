@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 uniqd_status inquire(uniqd_client *client, struct outgoing outgoing, Uniqd__Reply **out,
                      uniqd_error *err) {

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <string.h>
 
-#include "proto/error.h"
-#include "proto/names.h"
+#include "proto/util/error.h"
+#include "proto/model/names.h"
 #include "proto/net/hosts.h"
 
 struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind) {

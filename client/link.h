@@ -3,10 +3,10 @@
 
 #include <sys/uio.h>
 
-#include "proto/frame.h"
-#include "proto/job.h"
-#include "proto/recent.h"
-#include "proto/stencil.h"
+#include "proto/wire/frame.h"
+#include "proto/model/job.h"
+#include "proto/wire/recent.h"
+#include "proto/wire/stencil.h"
 
 /* How long a live daemon may take over what costs it no work, such as a hello. */
 enum { ANSWER_TIMEOUT_S = 3, ANSWER_TIMEOUT_US = ANSWER_TIMEOUT_S * 1000000 };

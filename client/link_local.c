@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "client/link.h"
-#include "proto/error.h"
-#include "proto/mailbox.h"
-#include "proto/packet.h"
+#include "proto/util/error.h"
+#include "proto/wire/mailbox.h"
+#include "proto/wire/packet.h"
 
 /* A dead daemon's mailbox may say that it is awake, and a job left there would count as lost. So
  * after this long with no sign of life a request goes by socket, which would refuse it. */

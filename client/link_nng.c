@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "client/dial.h"
-#include "proto/error.h"
-#include "proto/net/conduit.h"
+#include "proto/util/error.h"
+#include "proto/net/sp_stream.h"
 
 /* More than can be in flight, so that a reply is read before the connection can end. */
 enum { MAX_UNTAKEN_REPLIES = 128 };

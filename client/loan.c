@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { IDLE_US = 500000, LOOK_EVERY_US = 250000 };
 

@@ -4,8 +4,9 @@
 
 #include "client/client.h"
 #include "client/inquiry.h"
-#include "proto/error.h"
-#include "proto/named.h"
+#include "proto/util/error.h"
+#include "proto/wire/array_name.h"
+#include "proto/wire/member.h"
 
 /* An array can be replaced between two pages of its members. */
 enum { MAX_LOOKUPS = 8 };

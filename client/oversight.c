@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "client/inquiry.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status take_jobs(uniqd_job_listing *listing, const Uniqd__Jobs *page,
                               uniqd_error *err) {

@@ -3,7 +3,7 @@
 
 #include <uniqd/types.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* How late a request may be before the daemon is doubted, and how often it is asked again. */
 enum { GRACE_US = 250000 };

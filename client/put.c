@@ -4,8 +4,9 @@
 #include "client/call.h"
 #include "client/client.h"
 #include "client/range_lock.h"
-#include "proto/error.h"
-#include "proto/named.h"
+#include "proto/util/error.h"
+#include "proto/wire/array_name.h"
+#include "proto/wire/member.h"
 
 struct uniqd_writer {
     uniqd_client *client;

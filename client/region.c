@@ -9,7 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 #define MIN_SCRATCH_BYTES (256 * KIB)
 

@@ -6,7 +6,7 @@
 #include "client/call.h"
 #include "client/client.h"
 #include "client/device_arrays.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Out */
 

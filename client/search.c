@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 #define SYSTEM_REMEDY "see `systemctl status uniqd`"
 

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "client/link.h"
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 #define EMBEDDED_ADDRESS "embedded"
 

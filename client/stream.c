@@ -1,7 +1,7 @@
 /* Copying between the caller's memory and the daemon's in chunks, a few at a time. */
 #include "client/call.h"
 #include "client/client.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { MAX_IN_FLIGHT = 4 }; /* payloads, which may have a network to cross */
 

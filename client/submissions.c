@@ -7,7 +7,7 @@
 #include "client/call.h"
 #include "client/client.h"
 #include "client/range_lock.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct submission {
     struct call call;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* It is in the channel's unsent list, and then in its requests. */
 struct unawaited {

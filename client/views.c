@@ -1,8 +1,8 @@
 /* Views of arrays, which own nothing. */
 #include <uniqd.h>
 
-#include "proto/array.h"
-#include "proto/base.h"
+#include "proto/model/array.h"
+#include "proto/util/base.h"
 
 uniqd_array uniqd_view(uniqd_type type, const void *data, uint64_t length) {
     return (uniqd_array){.type = type, .length = length, .data = (void *)data};

@@ -2,7 +2,7 @@
 # object library, because an archive would drop nng_fixes.c, which only nng calls.
 add_library(
   uniqd_daemon OBJECT
-  acceptor.c activation.c allocation.c buffer.c cache.c catalog.c cgroup.c check.c claim.c config.c
+  acceptor.c activation.c allocation.c buffer.c cache.c catalog.c check.c claim.c config.c
   connection.c device.c disposal.c errand.c fair_queue.c fleet.c handle.c headroom.c idle.c import.c
   ipc_context.c ipc_endpoint.c job.c job_table.c lane.c ledger.c limits.c lines.c listeners.c
   local_endpoint.c log.c mailroom.c main.c manager.c membership.c memfd.c metrics_http.c

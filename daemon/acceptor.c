@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 static void refill(struct acceptor *acceptor) {
     for (int spare; acceptor->spare_count < COUNT_OF(acceptor->spares) &&

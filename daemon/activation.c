@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 uniqd_status activation_open(struct activation *activation, uniqd_error *err) {
     const int count = sd_listen_fds(true);

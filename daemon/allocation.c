@@ -8,7 +8,7 @@
 #include "daemon/room.h"
 #include "daemon/server.h"
 #include "daemon/shutdown.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct allocation {
     struct envelope *envelope;

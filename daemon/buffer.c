@@ -6,7 +6,7 @@
 
 #include "daemon/disposal.h"
 #include "daemon/import.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Below this the driver's own bounce buffer is as fast. */
 #define MIN_PINNED_BYTES (256 * KIB)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/room.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { MAX_COPIES = 16384 }; /* on a GPU, since making room walks them all */
 

@@ -6,7 +6,7 @@
 
 #include "daemon/log.h"
 #include "daemon/paths.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static int compare_keys(const struct store_key *a, const struct store_key *b) {
     return a->uid != b->uid ? COMPARE_NUMBERS(a->uid, b->uid) : strcmp(a->name, b->name);

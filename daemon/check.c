@@ -10,9 +10,9 @@
 
 #include "daemon/listeners.h"
 #include "daemon/remote.h"
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/packet.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/wire/packet.h"
 
 static uniqd_status check_cpu(enum cpu_isa isa, uniqd_error *err) {
     if (find_isa(isa)) return UNIQD_OK;

@@ -6,9 +6,9 @@
 #include "daemon/lines.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/packet.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/wire/packet.h"
 
 struct reading {
     struct options *options;

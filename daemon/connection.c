@@ -7,8 +7,8 @@
 #include "daemon/job.h"
 #include "daemon/put.h"
 #include "daemon/server.h"
-#include "proto/error.h"
-#include "proto/frame.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
 
 /* So many of a user's connections past the limit stay open, to be told why they are refused. */
 enum { MAX_REFUSED_CONNECTIONS = 16 };

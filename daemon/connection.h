@@ -11,8 +11,8 @@
 #include "daemon/handle.h"
 #include "daemon/tokens.h"
 #include "daemon/user.h"
-#include "proto/recent.h"
-#include "proto/stencil.h"
+#include "proto/wire/recent.h"
+#include "proto/wire/stencil.h"
 
 struct envelope {
     struct connection *connection;

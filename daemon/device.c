@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/log.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* A card that is named several times stands for several, which share its memory. */
 static void share_out_memory(struct devices *devices) {

@@ -1,7 +1,7 @@
 /* The places where the daemon listens. */
 #pragma once
 
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 /* For ipc://, tcp:// and tls+tcp://. */
 enum {

@@ -5,7 +5,7 @@
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/vacate.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { VACATING_MS = 100, FIRST_RETRY_MS = 500, LAST_RETRY_MS = 16000 };
 

@@ -7,7 +7,7 @@
 
 #include "daemon/connection.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Set in every epoch, which tells a stale handle from a number that never was one. */
 #define EPOCH_MARK (UINT32_C(1) << 31)

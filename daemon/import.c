@@ -4,7 +4,7 @@
 
 #include "daemon/server.h"
 #include "daemon/shutdown.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* One opening, which CUDA counts, and so one closing. */
 struct import {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 enum { RECEIVING_AT_ONCE = 32 };
 

@@ -16,8 +16,8 @@
 #include "daemon/paths.h"
 #include "daemon/request.h"
 #include "daemon/server.h"
-#include "proto/error.h"
-#include "proto/frame.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
 
 /* A peer that keeps to its limit, cancels included, leaves at most half as many replies unread. */
 enum { MAX_UNSENT = 4 * NNG_MAX_IN_FLIGHT };

@@ -8,9 +8,9 @@
 #include "daemon/placement.h"
 #include "daemon/server.h"
 #include "kernels/expr/program.h"
-#include "proto/codec.h"
-#include "proto/error.h"
-#include "proto/names.h"
+#include "proto/wire/codec.h"
+#include "proto/util/error.h"
+#include "proto/model/names.h"
 
 static void close_task(void *task) { task_close(task); }
 

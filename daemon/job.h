@@ -10,7 +10,7 @@
 #include "daemon/room.h"
 #include "daemon/scheduler.h"
 #include "daemon/source.h"
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 /* What a job holds of one buffer, however many of its arrays lie in it. */
 struct hold {

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "daemon/mailroom.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* After a step that the loop watched for, another often follows sooner than a thread wakes. */
 static void await_order(struct lane *lane, bool spins) {

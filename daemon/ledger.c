@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/user.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static const struct terms {
     enum limit cap, quota;

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* Set in a setting that counts millionths of a whole. */
 #define IS_FRACTION (UINT64_C(1) << 63)

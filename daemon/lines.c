@@ -1,6 +1,6 @@
 #include "daemon/lines.h"
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

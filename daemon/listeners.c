@@ -7,9 +7,9 @@
 #include "daemon/log.h"
 #include "daemon/remote.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "proto/net/hosts.h"
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 enum { RETRY_MS = 2000 };
 

@@ -12,9 +12,9 @@
 #include "daemon/paths.h"
 #include "daemon/request.h"
 #include "daemon/server.h"
-#include "proto/error.h"
-#include "proto/frame.h"
-#include "proto/packet.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/packet.h"
 
 enum {
     MAX_IN_FLIGHT = 256,

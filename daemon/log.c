@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { MAX_LINE = 1024, MAX_KINDS = 64, BURST = 20, WINDOW_US = 10 * 1000 * 1000 };
 

@@ -1,7 +1,7 @@
 #include "daemon/mailroom.h"
 
 #include "daemon/log.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { MAX_DOUBTS = 127 };
 

@@ -5,7 +5,7 @@
 #include <uniqd/types.h>
 
 #include "daemon/memfd.h"
-#include "proto/mailbox.h"
+#include "proto/wire/mailbox.h"
 
 /* How long the loop stays awake after a reply. A client often asks again at once, and waking for it
  * would cost more. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/settings.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* The request, then the text with nothing in it that roff would act on. */
 static void put(const char *request, const char *text) {

@@ -8,7 +8,7 @@
 
 #include "daemon/request.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct held_request {
     STAILQ_ENTRY(held_request) link;

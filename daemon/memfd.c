@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "daemon/log.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* A userfaultfd that nobody reads, or -1. Like the SIGBUS handler, it is the whole process's. */
 static int hole_trap = -1;

@@ -14,7 +14,7 @@
 #include "daemon/prometheus.h"
 #include "daemon/server.h"
 #include "daemon/strangers.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { MAX_VISITS = 64, BYTES_PER_VISIT = 16 * KIB, ACCEPT_RETRY_MS = 100 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct inquiry {
     struct envelope *envelope;

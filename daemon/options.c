@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/cgroup.h"
+#include "proto/util/cgroup.h"
 #include "daemon/config.h"
 #include "daemon/settings.h"
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/packet.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/wire/packet.h"
 
 /* What getopt gives. The last two have an action or a row of the settings added. */
 enum { OPTION_CONFIG = 256, OPTION_SYSTEM, OPTION_LIMIT, OPTION_ACTION, OPTION_SETTING = 512 };

@@ -6,7 +6,7 @@
 #include "daemon/cache.h"
 #include "daemon/job.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static Uniqd__Place place_of(const struct device *device) {
     return device->backend->is_gpu ? UNIQD__PLACE__GPU : UNIQD__PLACE__CPU;

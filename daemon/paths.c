@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/error.h"
-#include "proto/packet.h"
+#include "proto/util/error.h"
+#include "proto/wire/packet.h"
 
 uniqd_status make_dirs(const char *path, mode_t mode, uniqd_error *err) {
     char prefix[PATH_MAX];

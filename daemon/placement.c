@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kernels/expr/program.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status check_place(const struct devices *devices, uniqd_place on, uniqd_error *err) {
     if (on != UNIQD_ON_AUTO && on != UNIQD_ON_GPU && on != UNIQD_ON_CPU)

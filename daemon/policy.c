@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 static bool parse_id(const char *text, id_t *out) {
     const unsigned long long number = strtoull(text, NULL, 10);

@@ -6,7 +6,7 @@
 #include "daemon/server.h"
 #include "daemon/store/format.h"
 #include "daemon/store/put.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* What a member's description takes in memory, beside its message. */
 enum { MEMBER_OVERHEAD_BYTES = 512 };

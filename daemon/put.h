@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/connection.h"
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 uniqd_status put_begin(struct envelope *envelope, const Uniqd__Put *message, uniqd_error *err);
 uniqd_status put_append(struct envelope *envelope, const Uniqd__Append *message,

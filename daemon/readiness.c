@@ -2,7 +2,7 @@
 
 #include "daemon/log.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static void end_wait(struct job *job, uniqd_status status, const uniqd_error *error) {
     job->phase = JOB_UNREADY;

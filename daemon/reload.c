@@ -6,7 +6,7 @@
 #include "daemon/remote.h"
 #include "daemon/server.h"
 #include "daemon/settings.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* The loop changes neither the options nor the tokens meanwhile. */
 static void read_files(uv_work_t *work) {

@@ -1,7 +1,7 @@
 #include "daemon/remote.h"
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "proto/net/hosts.h"
 
 bool url_is_tcp(const char *url) {

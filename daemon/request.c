@@ -12,11 +12,11 @@
 #include "daemon/oversight.h"
 #include "daemon/put.h"
 #include "daemon/server.h"
-#include "proto/arena.h"
-#include "proto/error.h"
-#include "proto/frame.h"
-#include "proto/message.h"
-#include "proto/packet.h"
+#include "proto/wire/arena.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/message.h"
+#include "proto/wire/packet.h"
 
 static void reply_hello(struct envelope *envelope) {
     const struct transport *transport = envelope->connection->transport;

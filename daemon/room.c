@@ -2,7 +2,7 @@
 
 #include "daemon/cache.h"
 #include "daemon/user.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Small jobs must not wait behind large ones, and they take too little to starve them. */
 #define MAX_OVERTAKING_BYTES (16 * MIB)

@@ -6,7 +6,7 @@
 #include "daemon/server.h"
 #include "daemon/shared_pass.h"
 #include "daemon/shutdown.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     POLL_US = 1500,      /* a few slices' time; then the lane's thread sleeps on the step instead */

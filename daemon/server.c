@@ -10,9 +10,9 @@
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "daemon/shutdown.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "proto/net/tls.h"
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 /* Each open file is mapped too, and Linux's default allows a process no more mappings. */
 enum { MAX_MAPPINGS = 65530 };

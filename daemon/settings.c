@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "daemon/log.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { MAX_CPU_THREADS = 1024, MAX_DRAIN_SECONDS = 3600, MAX_TOKEN_SECONDS = 600 };
 

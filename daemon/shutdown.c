@@ -6,7 +6,7 @@
 
 #include "daemon/job.h"
 #include "daemon/log.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static void on_overdue(int number) {
     static const char line[] = "uniqd: exiting: the clean-up is stuck\n";

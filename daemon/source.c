@@ -2,7 +2,7 @@
 
 #include "daemon/job.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* The CPU scans less than this before a GPU has answered. */
 #define MIN_UNASKED_COPY_BYTES MIB

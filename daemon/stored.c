@@ -5,7 +5,7 @@
 #include "daemon/cache.h"
 #include "daemon/disposal.h"
 #include "daemon/log.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static void close_now(void *file) { store_file_close(*(struct store_file **)file); }
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum {
     DESCRIPTORS_PER_STRANGER = 32, /* so that those of eight listeners take a quarter at most */

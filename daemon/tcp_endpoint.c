@@ -10,8 +10,8 @@
 #include "daemon/request.h"
 #include "daemon/server.h"
 #include "daemon/strangers.h"
-#include "proto/error.h"
-#include "proto/net/conduit.h"
+#include "proto/util/error.h"
+#include "proto/net/sp_stream.h"
 
 enum {
     READ_AHEAD = 2, /* requests, of each peer */

@@ -15,8 +15,8 @@
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "daemon/policy.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "proto/net/secret.h"
 
 #define BLANKS " \t\r\n"

@@ -1,6 +1,6 @@
 #include "daemon/trimmer.h"
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { QUIET_MS = 2000 };
 

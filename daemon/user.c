@@ -3,7 +3,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 void users_init(struct users *users, uv_loop_t *loop) {
     *users = (struct users){0};

@@ -4,7 +4,7 @@
 #include "daemon/job.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 void vacate_begin(struct server *server, struct device *gpu) {
     log_line("gpu %u is being taken back", gpu->backend->gpu);

@@ -5,7 +5,7 @@
 
 #include "kernels/pass.h"
 #include "kernels/slice.h"
-#include "proto/device_memory.h"
+#include "proto/model/device_memory.h"
 
 enum {
     SLICE_US = 250,

@@ -4,7 +4,7 @@
 
 #include "kernels/passes/outcome.h"
 #include "kernels/plan.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     GATHERED_ROLES = ROLE_BIT(OUTPUT) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES),

@@ -1,7 +1,7 @@
 /* kernels/gpu.h for a build without the CUDA Toolkit. */
 #include "kernels/gpu.h"
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status unavailable(uniqd_error *err) {
     return error_set(err, UNIQD_E_UNAVAILABLE, "this uniqd was built without the CUDA Toolkit");

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/plan.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status pack(const struct turn *turn) {
     const struct task *task = turn->task;

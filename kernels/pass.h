@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "kernels/slice.h"
-#include "proto/array.h"
+#include "proto/model/array.h"
 
 enum { RANK_WORDS = 8, RANK_BITS = 64 * RANK_WORDS };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/passes/outcome.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { PIECE_QUANTUM = 64 };
 

@@ -1,7 +1,7 @@
 /* The phases that rank marks, and answer for each row from them. */
 #include "kernels/passes/marks.h"
 #include "kernels/plan.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     BLOCK_OF_MARKS_BYTES = RANK_BITS / 8,

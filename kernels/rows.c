@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "kernels/plan.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 uniqd_status copy_offsets(const struct turn *turn) {
     struct plan *plan = turn->plan;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { STAGE_ALIGNMENT = 256, STAGE_QUANTUM = 64 };
 

@@ -3,7 +3,7 @@
 
 #include "kernels/pass.h"
 #include "kernels/task.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* The most that is staged of one array at a time: a few hundred microseconds of PCIe. */
 #define STAGE_BYTES (8 * MIB)

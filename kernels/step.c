@@ -1,7 +1,7 @@
 #include "kernels/step.h"
 
 #include "kernels/plan.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 bool step_can_launch(const struct step *step) {
     const struct task *task = step->task;

@@ -5,7 +5,7 @@
 #include "kernels/passes/outcome.h"
 #include "kernels/plan.h"
 #include "kernels/sweep.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */

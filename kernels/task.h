@@ -9,8 +9,8 @@
 
 #include "kernels/backend.h"
 #include "kernels/relay.h"
-#include "proto/base.h"
-#include "proto/job.h"
+#include "proto/util/base.h"
+#include "proto/model/job.h"
 
 /* Where an array's elements are. An absent one has no size. */
 struct operand {

@@ -5,8 +5,11 @@ add_custom_command(
           proto/uniqd.proto
   DEPENDS uniqd.proto)
 
-add_library(uniqd_proto STATIC array.c codec.c error.c frame.c job.c library.c mailbox.c message.c
-                               named.c names.c packet.c recent.c rules.c stencil.c uniqd.pb-c.c)
+add_library(uniqd_proto STATIC
+  util/cgroup.c util/error.c util/library.c
+  model/array.c model/job.c model/names.c model/rules.c
+  wire/array_name.c wire/codec.c wire/frame.c wire/mailbox.c wire/member.c wire/message.c wire/packet.c
+  wire/recent.c wire/stencil.c uniqd.pb-c.c)
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_compile_options(uniqd_proto PRIVATE ${small_call_options})

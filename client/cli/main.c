@@ -9,7 +9,7 @@
 #include "client/cli/output/print.h"
 #include "client/cli/progress.h"
 #include "client/cli/usage/help.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static int complain(const uniqd_error *err) {
     fputs("uniqctl: ", stderr);

@@ -15,8 +15,8 @@
 #include "client/cli/exit.h"
 #include "client/cli/spread.h"
 #include "client/cli/text.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 #define CUT_SHORT "the file was cut short, or its disk failed, while it was being read"
 #define DISK_FULL "no room for a temporary file; set TMPDIR to a folder on a larger disk"

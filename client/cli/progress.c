@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "client/cli/text.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { QUIET_US = 500000, REDRAW_US = 200000, SECOND_US = 1000000, USUAL_COLUMNS = 80 };
 

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdbool.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { MAX_THREADS = 16 }; /* memory is the limit well before that */
 

@@ -6,7 +6,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { REPLACEMENT_CHARACTER = 0xfffd, LONGEST_GUESS = 64 };
 

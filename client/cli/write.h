@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/cli/progress.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* Returns false with errno set. */
 static inline bool write_all(int fd, const char *data, uint64_t bytes) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 #define SUFFIX ".uqa"
 

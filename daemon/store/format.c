@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 #define MAGIC "UNIQDARR"
 #define DAMAGED(...) return error_set(err, UNIQD_E_DAMAGED, __VA_ARGS__)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/store/store.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum {
     FORMAT_VERSION = 1,

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "daemon/store/folder.h"
-#include "proto/error.h"
-#include "proto/frame.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/member.h"
 
 struct bytes {
     uint8_t *data;

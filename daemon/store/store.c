@@ -11,7 +11,7 @@
 
 #include "daemon/store/folder.h"
 #include "daemon/store/guard.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status claim_folder(struct store *store, const char *state_dir, uniqd_error *err) {
     char path[PATH_MAX];

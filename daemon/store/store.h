@@ -8,7 +8,8 @@
 
 #include <sys/types.h>
 
-#include "proto/named.h"
+#include "proto/wire/codec.h"
+#include "proto/wire/array_name.h"
 
 struct store;
 

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-#include "proto/error.h"
-#include "proto/frame.h"
-#include "proto/message.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/message.h"
+#include "proto/wire/member.h"
 
 /* Each piece of a message comes with a link and malloc's header, and is decoded into a copy. */
 enum { PIECE_OVERHEAD = 32, COPIES = 2 };

@@ -16,7 +16,7 @@
 #include "kernels/cpu/distinct.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/float_mode.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     MAX_THREADS = 4096,

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "kernels/cpu/isa.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* The tests of slice.h, each turned whichever way takes the fewest instructions. */
 enum check {

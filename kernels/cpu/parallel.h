@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/pool.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum {
     CHUNK_BYTES = 128 * KIB,

@@ -5,7 +5,7 @@
 
 #include "kernels/expr/program.h"
 #include "kernels/passes/emit.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 struct reader slice_input(const struct slice *slice) {
     const struct test *test = &slice->test;

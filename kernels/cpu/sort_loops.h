@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/distinct/items.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { RANKED_BITS = 5, RANKED_LENGTH = 1 << RANKED_BITS, RANKED_AT_ONCE = 16 };
 

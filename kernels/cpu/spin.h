@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* About what it costs a team to sleep and be woken, so a spin in vain at most doubles that. */
 enum { SPIN_US = 100 };

@@ -5,8 +5,8 @@
 
 #include "kernels/cuda/card.h"
 #include "kernels/gpu.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* By ordinal. The back ends of one card share its context. */
 static atomic_uint open_backends[MAX_GPUS];

@@ -8,9 +8,9 @@
 
 #include "kernels/cuda/launch.h"
 #include "kernels/expr/program.h"
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/library.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/util/library.h"
 
 /* CMakeLists.txt writes this: HEADERS(X) has X(name, as it is included, file) for what kernels
  * include. */

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "kernels/gpu.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 static void spell_uuid(const cudaUUID_t *uuid, char *out) {
     out += sprintf(out, "GPU");

@@ -2,7 +2,7 @@
 #include "kernels/cuda/distinct.h"
 
 #include "kernels/cuda/card.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                            uniqd_error *err) {

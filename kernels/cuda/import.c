@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/cuda/card.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* The runtime has no such call, and the driver is not linked. */
 static uniqd_status measure(struct card *card, const void *memory, uint64_t *bytes,

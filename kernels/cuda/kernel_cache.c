@@ -6,8 +6,8 @@
 #include "kernels/cuda/card.h"
 #include "kernels/cuda/compile.h"
 #include "kernels/expr/program.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { MAX_KERNELS = 256 }; /* besides those that jobs hold */
 

@@ -3,8 +3,8 @@
 #include "kernels/expr/program.h"
 #include "kernels/passes/chunk.h"
 #include "kernels/passes/weigh.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum {
     LANES_PER_PRIORITY = 2,

@@ -4,8 +4,8 @@
  * work says so itself. Another process's shows in that our launches wait for their turn.
  */
 #include "kernels/cuda/card.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum {
     MAX_SMALL_BYTES = 256 * KIB, /* past this, a launch over the whole GPU is the faster */

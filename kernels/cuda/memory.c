@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "kernels/cuda/card.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* Streams are made at the start, since the GPU may later have no memory left for one. Each call
  * takes the next, and so seldom waits for another thread's. */

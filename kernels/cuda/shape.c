@@ -1,7 +1,7 @@
 /* Which kernel runs a slice, and with how many blocks and threads on this card. */
 #include "kernels/cuda/card.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { COMPACT_FIXED_BYTES = 6144 }; /* of shared memory, at most, besides its stages */
 

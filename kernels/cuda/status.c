@@ -1,6 +1,6 @@
 /* What CUDA's errors mean to us. */
 #include "kernels/cuda/card.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Those of which CUDA says that the process must be started again. */
 static bool is_sticky(cudaError_t result) {

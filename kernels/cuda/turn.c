@@ -1,7 +1,7 @@
 /* A plan's turn on a lane, and its passes. Waiting for a short pass takes longer than the pass. */
 #include "kernels/cuda/card.h"
 #include "kernels/passes/outcome.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Longer passes are waited for, so that the clock tells when a turn is over. */
 enum { MAX_UNAWAITED_ITEMS = 1 << 21 };

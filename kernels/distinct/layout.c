@@ -1,7 +1,7 @@
 #include "kernels/distinct/layout.h"
 
-#include "proto/job.h"
-#include "proto/names.h"
+#include "proto/model/job.h"
+#include "proto/model/names.h"
 
 static struct field field_of(struct member member, bool bitwise) {
     const uniqd_type type = (uniqd_type)member.type;

@@ -7,7 +7,7 @@
 
 #include "kernels/distinct/layout.h"
 #include "kernels/plan.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { SCRATCH_ALIGNMENT = 256 }; /* of arrays that share a block */
 

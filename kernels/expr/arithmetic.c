@@ -1,6 +1,6 @@
 /* Arithmetic, in 32 bits wherever the bounds show that 64 would give the same. */
 #include "kernels/expr/value.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 static const struct {
     enum opcode for_unsigned, for_signed, for_floats;

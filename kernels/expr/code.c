@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum {
     MAX_RESIDENTS = 12, /* more would make the columns short */

@@ -1,6 +1,6 @@
 #include "kernels/expr/elements.h"
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 struct value member_value(struct code *code, enum side side, struct member member) {
     const unsigned bytes = (unsigned)type_size(member.type);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/expr/value.h"
-#include "proto/array.h"
+#include "proto/model/array.h"
 
 /* Consecutive members of an element: all of it, a field, or one number. */
 struct group {

@@ -9,7 +9,7 @@
 #endif
 
 #include "kernels/expr/code.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "narrow values and masks rely on it");
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "kernels/expr/ambiguity.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* Only so many members are kept for a second use, since each then holds a column. */
 enum { KEPT_MEMBERS = 8 };

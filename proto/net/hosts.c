@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { IPV4_AT = 12 };
 

@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/library.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/util/library.h"
 
 #define LIBRARY "libssl.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION)
 

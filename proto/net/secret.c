@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { MAX_FILE_BYTES = MIB };
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 enum { SP_GREETING_BYTES = 8, SP_ID_BYTES = 4, SP_MAX_HEADER_BYTES = 9 };
 

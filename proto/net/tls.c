@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "proto/net/openssl.h"
 #include "proto/net/secret.h"
 

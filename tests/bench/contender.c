@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "proto/error.h"
-#include "proto/job.h"
+#include "proto/util/error.h"
+#include "proto/model/job.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/measure.h"
 

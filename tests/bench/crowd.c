@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/timing.h"
 
 enum { TIMEOUT_S = 60, POLL_US = 2000, NEAR_US = 20000 };

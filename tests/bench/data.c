@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "proto/array.h"
-#include "proto/base.h"
-#include "proto/names.h"
+#include "proto/model/array.h"
+#include "proto/util/base.h"
+#include "proto/model/names.h"
 #include "tests/bench/parallel.h"
 #include "tests/support/random.h"
 

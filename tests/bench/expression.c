@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 #include "tests/bench/calls.h"
 
 enum { TERMS = 8, OUT_OF_REACH = 100000, LITERAL_COUNT = 1000000 };

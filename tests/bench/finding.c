@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 void finding_add(struct finding *finding, const char *name, double value) {
     assert(finding->figure_count < MAX_FIGURES);

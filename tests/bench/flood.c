@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/timing.h"
 
 enum { JOBS_IN_FLIGHT = 8, TILES = 256, POLL_US = 1000, START_TIMEOUT_US = 60 * 1000 * 1000 };

@@ -2,8 +2,8 @@
 
 #include <uniqd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/data.h"
 #include "tests/bench/timing.h"
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 uniqd_status folder_make(char path[FOLDER_BYTES], uniqd_error *err) {
     static const char name[] = "/uniqd-bench-XXXXXX";

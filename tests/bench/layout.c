@@ -2,7 +2,7 @@
 
 #include <uniqd.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/support/random.h"
 
 enum { FEW_DIFFERENCES = 100 };

@@ -1,7 +1,7 @@
 /* A row's job: where its arrays lie, what is in them, and how much of them it must touch. */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/model/job.h"
 #include "tests/bench/peer.h"
 #include "tests/bench/rows.h"
 

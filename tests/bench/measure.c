@@ -1,7 +1,7 @@
 #include "tests/bench/measure.h"
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/floor.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/parallel.h"

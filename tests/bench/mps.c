@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { PATIENCE_MS = 10000 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { MAX_THREADS = 64, SMALLEST_PART = 2 * MIB };
 

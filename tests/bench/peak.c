@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/settings.h"
 
 static uniqd_status open_entry(pid_t pid, const char *name, const char *mode, FILE **out,

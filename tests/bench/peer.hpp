@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "tests/bench/peer.h"
 
 #ifdef __CUDACC__

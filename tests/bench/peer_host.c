@@ -1,7 +1,7 @@
 /* The CPU and its memory as the peers use them. */
 #include <sys/mman.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "tests/bench/peer.h"
 
 static uniqd_status allocate(size_t bytes, void **out, uniqd_error *err) {

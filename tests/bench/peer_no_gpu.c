@@ -1,5 +1,5 @@
 /* Stands in for the GPU's peers in a build without CUDA, where only the CPU's can check answers. */
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "tests/bench/peer.h"
 #include "tests/bench/peer_batch.h"
 

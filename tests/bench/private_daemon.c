@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/timing.h"
 
 enum { START_TIMEOUT_US = 60 * 1000 * 1000, POLL_US = 2000, LOG_BYTES = 16 * KIB };

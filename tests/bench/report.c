@@ -5,7 +5,7 @@
 #include <math.h>
 #include <uniqd.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 #include "tests/bench/parallel.h"
 
 static const char *const verdict_names[] = {"measured", "met", "missed", "WRONG", "FAILED"};

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/study.h"
 #include "tests/bench/timing.h"
 

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/flood.h"
 
 enum { DURATION_US = 2000000, MAX_P99_US = 5000, NAMES = 2048, MAX_CLIENTS = 2000 };

@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/contender.h"
 #include "tests/bench/crowd.h"
 #include "tests/bench/timing.h"

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/job.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/model/job.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/peak.h"

@@ -1,6 +1,6 @@
 /* The latency of one user's small GPU jobs while another floods the daemon. */
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/flood.h"
 
 enum { DURATION_US = 1000000, MAX_P99_US = 1000, ALONE = FLOOD_KINDS };

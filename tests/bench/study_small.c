@@ -1,7 +1,7 @@
 /* Small jobs on the GPU: one caller's latency against CUB, and eight callers' rate against CUDA
  * contexts of their own, with and without MPS. Their time is that from one answer to the next. */
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/contender.h"
 #include "tests/bench/crowd.h"
 #include "tests/bench/mps.h"

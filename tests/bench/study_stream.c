@@ -1,8 +1,8 @@
 /* Pinned shared arrays four times the GPU's cap, against a plain copy from pinned memory. */
 #include <inttypes.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/floor.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/study.h"

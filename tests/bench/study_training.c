@@ -1,8 +1,8 @@
 /* What the daemon costs a PyTorch training loop on the same card, and what the loop costs it. */
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/flood.h"
 #include "tests/bench/timing.h"
 

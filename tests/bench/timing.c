@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* Warming up outlasts the GPU's switch between the daemon's context and ours. */
 enum { WARM_UP_US = 5000, BLOCK_US = 10000, SLOW_BLOCK_US = 60000, LONG_STEP_US = 300000 };

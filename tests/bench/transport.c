@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "tests/bench/timing.h"
 
 enum { MESSAGE_BYTES = 64, TIMEOUT_MS = 10000 };

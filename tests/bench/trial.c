@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/parallel.h"
 #include "tests/support/random.h"

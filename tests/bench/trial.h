@@ -2,7 +2,7 @@
  * contenders agree. */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/model/job.h"
 #include "tests/bench/finding.h"
 #include "tests/bench/rig.h"
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 #include "tests/client/scene.h"
 
 #define GREETING "\0SP\0\0\x31\0\0"

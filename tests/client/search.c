@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 #include "tests/client/scene.h"
 
 #define SYSTEM_SOCKET SYSTEM_RUNTIME_DIR "/" LOCAL_SOCKET_NAME

@@ -1,7 +1,7 @@
 /* Folding the marks of a record's parts, for every number of parts. */
 #include "kernels/cpu/isa.h"
 #include "kernels/expr/program.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 #include "tests/cpu/trial.h"
 
 enum { MOST_GROUPS = 130, MASK_WORDS = MOST_GROUPS / 64 + 1 };

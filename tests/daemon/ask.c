@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 Uniqd__Request request_of(Uniqd__Request__KindCase kind) {
     static Uniqd__Empty empty = UNIQD__EMPTY__INIT;

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "proto/codec.h"
-#include "proto/frame.h"
+#include "proto/wire/codec.h"
+#include "proto/wire/frame.h"
 #include "tests/daemon/wire.h"
 
 struct reply {

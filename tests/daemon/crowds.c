@@ -1,7 +1,7 @@
 /* Many jobs at once on a GPU: scans that share a pass, and bursts that a lingering kernel runs. */
 #include <stdlib.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/daemon/scene.h"
 #include "tests/support/random.h"
 

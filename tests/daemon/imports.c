@@ -1,7 +1,7 @@
 /* import_memory over the raw protocol, with a memfd as the simulated GPU's memory. */
 #include <sys/stat.h>
 
-#include "proto/device_memory.h"
+#include "proto/model/device_memory.h"
 #include "tests/daemon/scene.h"
 #include "tests/support/simulated_ipc.h"
 

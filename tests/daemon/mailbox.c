@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "proto/mailbox.h"
-#include "proto/packet.h"
+#include "proto/wire/mailbox.h"
+#include "proto/wire/packet.h"
 #include "tests/daemon/scene.h"
 #include "tests/support/random.h"
 

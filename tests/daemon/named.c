@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "proto/named.h"
+#include "proto/wire/array_name.h"
 #include "tests/daemon/ask_named.h"
 #include "tests/daemon/scene.h"
 

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 struct wire root, owner, stranger;
 

@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/frame.h"
-#include "proto/packet.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/packet.h"
 
 enum { PATIENCE_MS = 30000, IPC_MESSAGE_MARK = 1, REQUEST_ID_BYTES = 4 };
 

@@ -1,7 +1,7 @@
 /* The right answer to a job, by plain loops that share nothing with kernels/. */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/model/job.h"
 
 struct answer {
     uniqd_status status;

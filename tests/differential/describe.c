@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/differential/values.h"
 
 enum { SHOWN_AROUND = 4, SHOWN_MEMBERS = 13 };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 struct number {
     uniqd_type type;

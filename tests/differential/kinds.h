@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "proto/array.h"
+#include "proto/model/array.h"
 
 struct kind {
     uniqd_type type;

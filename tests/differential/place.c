@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "tests/support/harness.h"
 
 enum { WIDEST_VECTOR = 64, GAP_BYTE = 0x5b };

@@ -1,7 +1,7 @@
 /* What numbers mean and how they compare, by plain decoding that shares nothing with kernels/. */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/model/job.h"
 
 /* An element travels as its bits, in the low bytes of a uint64_t. */
 static inline uint64_t element_get(const void *data, size_t width, uint64_t index) {

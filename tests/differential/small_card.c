@@ -1,6 +1,6 @@
 /* Makes each GPU look like the smallest that is supported, by the linker's --wrap. */
 #include "kernels/cuda/card.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { SHARED_BYTES = 64 * KIB, MULTIPROCESSORS = 14 };
 

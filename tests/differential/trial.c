@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 #include "tests/differential/answer.h"
 #include "tests/differential/describe.h"
 #include "tests/differential/place.h"

@@ -3,7 +3,7 @@
 
 #include <uniqd.h>
 
-#include "proto/job.h"
+#include "proto/model/job.h"
 #include "tests/differential/kinds.h"
 
 enum storage { IN_HOST, IN_SHARED, IN_CPU, IN_GPU }; /* the last two are resident */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 struct kibibyte {
     float reals[128];

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/differential/reference.h"
 
 static uint64_t mask_of(uniqd_type type) {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
 #include "tests/support/harness.h"

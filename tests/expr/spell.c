@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/expr/problem.h"
 #include "tests/support/harness.h"
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
 #include "tests/expr/marks.h"

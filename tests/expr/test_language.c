@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/expr/marks.h"
 #include "tests/support/harness.h"

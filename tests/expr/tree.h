@@ -1,7 +1,7 @@
 /* Expressions as trees, and their values by docs/expressions.md, sharing nothing with kernels/. */
 #pragma once
 
-#include "proto/array.h"
+#include "proto/model/array.h"
 
 /* tag, spelling, precedence (0 for a function), operands */
 #define FORMS(X)                                                                                   \

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { SHORT_RUNS = 256, LONG_ONE_IN = 64 };
 

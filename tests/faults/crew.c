@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { PATIENCE_US = 30000000 };
 

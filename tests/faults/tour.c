@@ -1,6 +1,6 @@
 #include "tests/faults/tour.h"
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { STEPS = 40000 /* more than a local payload holds */, VERSION_LENGTH = 100 };
 

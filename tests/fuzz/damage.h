@@ -1,7 +1,7 @@
 /* Random edits, for driving a fuzz target without libFuzzer. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 #include "tests/support/random.h"
 
 /* Replaces a few bytes with a piece, or with nothing. */

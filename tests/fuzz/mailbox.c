@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/mailbox.h"
-#include "proto/packet.h"
+#include "proto/wire/mailbox.h"
+#include "proto/wire/packet.h"
 
 enum { LARGEST_FRAME = MAILBOX_MAX_FRAME + 64 };
 

@@ -5,10 +5,11 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/task.h"
-#include "proto/error.h"
-#include "proto/frame.h"
-#include "proto/message.h"
-#include "proto/named.h"
+#include "proto/util/error.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/message.h"
+#include "proto/wire/array_name.h"
+#include "proto/wire/member.h"
 
 /* A broadcast can be far longer than its memory. Such a job is lowered, but not run. */
 enum { LONGEST_RUN = 4096, OUTPUT_BYTES = 64 * KIB };

@@ -4,8 +4,8 @@
 
 #include "client/cli/table/number.h"
 #include "client/cli/table/table.h"
-#include "proto/base.h"
-#include "proto/names.h"
+#include "proto/util/base.h"
+#include "proto/model/names.h"
 
 enum { MOST_COLUMNS = 4 };
 

@@ -1,7 +1,7 @@
 /* Drives the fuzz target briefly without libFuzzer, on damaged copies of valid tables. */
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 #include "tests/fuzz/damage.h"
 #include "tests/fuzz/table.h"
 #include "tests/support/harness.h"

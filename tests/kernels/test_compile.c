@@ -4,8 +4,8 @@
 #include "kernels/cuda/compile.h"
 #include "kernels/expr/program.h"
 #include "kernels/lower.h"
-#include "proto/array.h"
-#include "proto/base.h"
+#include "proto/model/array.h"
+#include "proto/util/base.h"
 #include "tests/support/harness.h"
 
 /* They differ in how a gather loads its tiles, or in what that compiles to. */

@@ -3,7 +3,7 @@
 
 #include "kernels/expr/program.h"
 #include "kernels/lower.h"
-#include "proto/names.h"
+#include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
 #include "tests/expr/marks.h"

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/codec.h"
-#include "proto/frame.h"
+#include "proto/wire/codec.h"
+#include "proto/wire/frame.h"
 #include "tests/support/harness.h"
+#include "proto/model/rules.h"
 
 #define BYTES(n)                                                                                   \
     { .type = UNIQD_U8, .length = (n) }

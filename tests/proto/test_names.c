@@ -1,6 +1,6 @@
 /* Which text may name an array, and how messages show it. */
-#include "proto/error.h"
-#include "proto/named.h"
+#include "proto/util/error.h"
+#include "proto/wire/array_name.h"
 #include "tests/support/harness.h"
 
 #define TEXT(literal)                                                                              \

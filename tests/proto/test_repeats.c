@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/codec.h"
-#include "proto/message.h"
-#include "proto/recent.h"
-#include "proto/stencil.h"
+#include "proto/wire/codec.h"
+#include "proto/wire/message.h"
+#include "proto/wire/recent.h"
+#include "proto/wire/stencil.h"
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 #include "tests/service/supervisor.h"
 
 #define ACTIVATOR "/usr/bin/systemd-socket-activate"

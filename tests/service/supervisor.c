@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 enum { PATIENCE_MS = 60000 };
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 #include "tests/store/shelf.h"
 
 static const int32_t grid[] = {1, 1, 2, 3, 5, -8};

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
+#include "proto/wire/member.h"
 
 uniqd_error err;
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 enum { PATIENCE_US = 60 * 1000 * 1000, POLL_US = 2000, MAX_WORDS = 32 };
 

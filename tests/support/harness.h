@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* Each program defines this. The shared main() runs it, allowing each test two minutes. */
 Suite *test_suite(void);

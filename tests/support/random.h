@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 struct rng {
     uint64_t state;

@@ -26,8 +26,8 @@
 #include "kernels/distinct/key_pass.h"
 #include "kernels/expr/program.h"
 #include "kernels/gpu.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/support/simulated_ipc.h"
 
 enum { CARDS = 2, LANES = 8, TAG_SHIFT = 56 };

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/array.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/model/array.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 uint64_t shape_length(const struct shape *shape, unsigned first, unsigned end) {
     uint64_t length = 1;

@@ -1,7 +1,7 @@
 #include "client/cli/arrays/convert.h"
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 bool conversion_applies(const struct conversion *conversion, const struct layout *layout) {
     for (unsigned i = 0; i < layout->count; i++)

@@ -5,8 +5,8 @@
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/arrays/convert.h"
 #include "client/cli/arrays/times.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 _Static_assert(sizeof(wchar_t) == 4, "NumPy's strings are UTF-32");
 

@@ -3,8 +3,8 @@
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/arrays/convert.h"
 #include "client/cli/table/interning.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 static bool has_dictionary(const struct field *field) { return field->dictionary; }
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { YEARS, MONTHS, WEEKS, DAYS, HOURS, MINUTES, SECONDS };
 enum { EPOCH_YEAR = 1970, TM_YEAR = 1900, DAY_SECONDS = 86400, FARTHEST_YEAR = 1000000000 };

@@ -5,8 +5,8 @@
 
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/spread.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 #define INFINITY_BITS INT64_C(0x7ff0000000000000)
 

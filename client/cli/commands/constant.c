@@ -7,7 +7,7 @@
 #include <string.h>
 #include <uniqd.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every i64 and u64 exactly");
 

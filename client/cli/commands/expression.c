@@ -7,8 +7,8 @@
 #include "client/cli/arrays/date.h"
 #include "kernels/expr/operators.h"
 #include "kernels/expr/parse.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 struct date {
     const struct token *token;

@@ -1,6 +1,6 @@
 #include "client/cli/commands/inspect.h"
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status describe_fields(const struct layout *layout, struct answer *answer,
                                     uniqd_error *err) {

@@ -5,7 +5,7 @@
 
 #include "client/cli/commands/meaning.h"
 #include "client/cli/formats/input.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status connect_client(struct invocation *call, uniqd_error *err) {
     if (call->client) return UNIQD_OK;

@@ -3,8 +3,8 @@
 #include "client/cli/commands/run.h"
 #include "client/cli/commands/top.h"
 #include "client/cli/output/output.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { LINES_ON_A_TERMINAL = 20 };
 

@@ -6,8 +6,8 @@
 #include "client/cli/arrays/date.h"
 #include "client/cli/commands/constant.h"
 #include "client/cli/commands/expression.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 const char *meaning_kind(const struct field *field) {
     if (field->dictionary) return "text";

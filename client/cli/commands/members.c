@@ -6,8 +6,8 @@
 #include "client/cli/commands/jobs.h"
 #include "client/cli/commands/meaning.h"
 #include "client/cli/progress.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* What became of one member, or of the two with one name. The answer's facts point into it. */
 struct outcome {

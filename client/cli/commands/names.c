@@ -6,7 +6,7 @@
 #include "client/cli/formats/named.h"
 #include "client/cli/output/output.h"
 #include "client/cli/progress.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static void add_totals(struct invocation *call, unsigned members, uint64_t bytes) {
     struct facts *facts = &call->answer.facts;

@@ -2,7 +2,7 @@
 
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/capacity.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static uniqd_status use_offsets(struct array *offsets, uniqd_job *job, uniqd_error *err) {
     if (offsets->shape.rank != 1)

@@ -5,9 +5,9 @@
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/commands/rows.h"
 #include "client/cli/commands/windows.h"
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/names.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/model/names.h"
 
 /* A first guess at what a job keeps: this many, or this part of a long input. */
 enum { GUESSED_ELEMENTS = 1 << 16, GUESSED_PART = 64 };

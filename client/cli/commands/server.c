@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 static void describe_place(uniqd_place place, uint32_t gpu, struct facts *facts) {
     add_text(facts, "place", uniqd_place_name(place));

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "client/cli/commands/run.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* How many candidates may join the best so far before the two are sorted together. */
 enum { SORTED_BATCH = 256, GATHERED_BATCH = 1 << 18 };

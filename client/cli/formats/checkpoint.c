@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "client/cli/formats/safetensors.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 struct checkpoint {
     json_t *index;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "client/cli/arrays/arrange.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { MAX_MEMBERS = 1 << 20 };
 

@@ -5,7 +5,7 @@
 
 #include "client/cli/progress.h"
 #include "client/cli/spread.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 #define PIECE_BYTES (16 * MIB)
 

@@ -9,8 +9,8 @@
 #include "client/cli/formats/npz.h"
 #include "client/cli/formats/raw.h"
 #include "client/cli/formats/tabular.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 typedef uniqd_status reader(struct opened *opened, struct input *input, uniqd_error *err);
 

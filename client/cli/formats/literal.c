@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 bool literal_sees(struct literal *literal, const char *token) {
     while (isspace((unsigned char)*literal->at)) literal->at++;

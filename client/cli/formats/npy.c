@@ -7,8 +7,8 @@
 #include "client/cli/formats/descr.h"
 #include "client/cli/formats/opened.h"
 #include "client/cli/progress.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* NumPy itself stops at 10,000 bytes unless it is told to trust the file. */
 #define MAX_HEADER_BYTES MIB

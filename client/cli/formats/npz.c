@@ -6,8 +6,8 @@
 #include "client/cli/formats/crc.h"
 #include "client/cli/formats/npy.h"
 #include "client/cli/progress.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 #define ENDING ".npy"
 

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "client/cli/write.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 uniqd_status opened_take(struct opened *opened, size_t bytes, uniqd_error *err) {
     opened->taken += fread(opened->start + opened->taken, 1, bytes - opened->taken, opened->file);

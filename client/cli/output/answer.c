@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static const char *const column_keys[ROLE_COUNT] = {
     [ROLE_OUTPUT] = "values",    [ROLE_CARRIED] = "carried",   [ROLE_COUNTS] = "counts",

@@ -4,7 +4,7 @@
 #include <uniqd.h>
 
 #include "client/cli/arrays/array.h"
-#include "proto/job.h"
+#include "proto/model/job.h"
 
 enum { MAX_FACTS = 16, MAX_PART_LISTS = 2 };
 

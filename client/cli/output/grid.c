@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/text.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { BAR_COLUMNS = 24, EIGHTHS = 8, GAP = 2 };
 

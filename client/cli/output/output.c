@@ -12,8 +12,8 @@
 #include "client/cli/output/npz_write.h"
 #include "client/cli/output/safetensors_write.h"
 #include "client/cli/write.h"
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 /* The file being written, which takes the destination's name once it is whole. */
 static char draft[PATH_MAX + 32];

@@ -5,7 +5,7 @@
 #include "client/cli/output/saying.h"
 #include "client/cli/output/sentences.h"
 #include "client/cli/output/tables.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { MEMBERS_ON_A_TERMINAL = 50 };
 

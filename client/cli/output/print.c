@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* Once output fails, formatting millions more lines would help nobody. */
 static bool has_line(const struct answer_column *column, uint64_t line) {

@@ -5,7 +5,7 @@
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/formats/safetensors.h"
 #include "client/cli/write.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum { DATA_ALIGNMENT = 8 };
 

@@ -6,7 +6,7 @@
 
 #include "client/cli/output/saying.h"
 #include "client/cli/output/tables.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 void say(const char *format, ...) {
     char text[1024];

@@ -4,7 +4,7 @@
 
 #include "client/cli/output/grid.h"
 #include "client/cli/output/print.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 static const char *kept(struct phrase phrase) {
     static struct phrase last;

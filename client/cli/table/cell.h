@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/cli/text.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 struct cell {
     const char *start, *end;

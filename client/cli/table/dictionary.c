@@ -6,7 +6,7 @@
 
 #include "client/cli/capacity.h"
 #include "client/cli/table/interning.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { FIRST_SLOTS = 64, MAX_TEXTS = 1 << 30 };
 

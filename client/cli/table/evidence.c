@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 void evidence_sight(struct evidence *evidence, unsigned trait, struct cell cell, uint64_t line) {
     struct sighting *first = &evidence->first[trait];

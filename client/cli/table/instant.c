@@ -1,6 +1,6 @@
 #include "client/cli/table/instant.h"
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { DAY = 86400, BILLION = 1000000000, DAYS_BEFORE_1970 = 719528 };
 

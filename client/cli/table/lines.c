@@ -5,7 +5,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { BLOCK_BYTES = 16 };
 

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* The longest number holds any double in full. */
 enum { LONGEST_NUMBER = 1100, LONGEST_DECORATED = 40, HUGE_EXPONENT = 100000 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "client/cli/table/value.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { SAMPLE_ROWS = 100, NO_SEPARATOR = '\n' };
 

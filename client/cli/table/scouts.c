@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { STRETCH_BYTES = 2 << 20, MOST_SCOUTS = 15 };
 

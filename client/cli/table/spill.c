@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 static uniqd_status file_failed(uniqd_error *err) {
     return error_from_errno(err, UNIQD_E_SYSTEM,

@@ -6,7 +6,7 @@
 
 #include "client/cli/table/source.h"
 #include "client/cli/table/spill.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { LISTED_NAMES_BYTES = 100 };
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum { TERM_WIDTH = 24 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "client/cli/usage/help.h"
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 static void put(const char *text) {
     fputs("\\&", stdout); /* so that no line can start as a request does */

@@ -5,7 +5,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/formats/input.h"
 #include "client/cli/usage/help.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 /* Not getopt_long(): it accepts abbreviations, which each new option would break in scripts. */
 struct reader {

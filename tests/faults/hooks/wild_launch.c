@@ -2,7 +2,7 @@
 #include "tests/faults/hooks/wild_launch.h"
 
 #include "kernels/gpu.h"
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 typeof(gpu_open) real_gpu_open __asm__("__real_gpu_open"), hooked_open __asm__("__wrap_gpu_open");
 

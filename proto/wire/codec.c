@@ -1,10 +1,11 @@
-#include "proto/codec.h"
+#include "proto/wire/codec.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/error.h"
-#include "proto/named.h"
+#include "proto/util/error.h"
+#include "proto/wire/array_name.h"
+#include "proto/model/rules.h"
 
 /* The enums are converted by cast. */
 #define SAME_NUMBER(wire, number) _Static_assert((int)(wire) == (int)(number), #wire);

@@ -1,10 +1,10 @@
-#include "proto/mailbox.h"
+#include "proto/wire/mailbox.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-#include "proto/frame.h"
-#include "proto/packet.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/packet.h"
 
 /* With fewer, whoever spins takes the core that the other side needs. */
 enum { MIN_CORES_TO_SPIN = 4 };

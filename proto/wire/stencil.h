@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 enum {
     STENCILS = 4,

@@ -1,7 +1,7 @@
-/* The parts a job's arrays play, and the rules that a job must meet before anything runs. */
+/* The roles of a job's arrays, and what follows from them. */
 #pragma once
 
-#include "proto/array.h"
+#include "proto/model/array.h"
 
 /* What decides how many elements of an array a job reads or writes. */
 enum extent {
@@ -80,10 +80,7 @@ uint64_t job_row_count(const uniqd_job *job);
 /* How many elements a written array must have room for; 0 if any number will do. */
 uint64_t job_room_needed(const uniqd_job *job, enum role role);
 
-/* Checks all that can be known without looking at memory or handles. */
-uniqd_status job_validate(const uniqd_job *job, uniqd_error *err);
-
-/* Refuses an output that overlaps another array, unless it is in place. Both this and
+/* Refuses an output that overlaps another array, unless it is in place. This and
  * the next two go by handle, data and offset, so each array must have a handle,
  * data or a name. present is the job's roles. */
 uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_error *err);

@@ -1,9 +1,9 @@
-#include "proto/library.h"
+#include "proto/util/library.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 bool library_load(const char *name, const struct library_call *calls, size_t count,
                   uniqd_error *why) {

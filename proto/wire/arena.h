@@ -4,7 +4,7 @@
 #include <protobuf-c/protobuf-c.h>
 #include <stdalign.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 /* Both are multiples of the alignment of max_align_t. */
 struct arena {

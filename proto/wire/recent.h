@@ -7,7 +7,7 @@
 
 #include <stdalign.h>
 
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 enum {
     RECENT_MESSAGES = 4,

@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 #include <uniqd/types.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 #include "proto/uniqd.pb-c.h"
 
 enum {

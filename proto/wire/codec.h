@@ -1,7 +1,7 @@
 /* Jobs and results to and from their protobuf messages. */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/model/job.h"
 #include "proto/uniqd.pb-c.h"
 
 struct field_messages {

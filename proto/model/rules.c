@@ -1,11 +1,11 @@
-/* Which arrays and options each operation takes. */
+#include "proto/model/rules.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "proto/base.h"
-#include "proto/error.h"
-#include "proto/job.h"
-#include "proto/names.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/model/names.h"
 
 enum {
     COUNTED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_COUNTS),

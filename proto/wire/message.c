@@ -1,9 +1,9 @@
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 #include <endian.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 static bool is_fixed_number(const ProtobufCFieldDescriptor *field) {
     return field->label != PROTOBUF_C_LABEL_REPEATED &&

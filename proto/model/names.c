@@ -1,8 +1,8 @@
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 #define AS_NAME(tag, number, name) [number] = (name),
 #define AS_TYPE(tag, number, name, bytes, kind) [number] = {(name), (bytes), KIND_##kind},

@@ -1,10 +1,10 @@
-#include "proto/frame.h"
+#include "proto/wire/frame.h"
 
 #include <endian.h>
 #include <errno.h>
 #include <string.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 size_t frame_head_size(const ProtobufCMessage *message) {
     return FRAME_PREFIX_BYTES + protobuf_c_message_get_packed_size(message);

@@ -13,7 +13,7 @@
 #include <stdbool.h>
 #include <sys/uio.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 enum {
     MAILBOX_LINE_BYTES = 64, /* letters start on a cache line of their own */

@@ -1,11 +1,11 @@
-#include "daemon/cgroup.h"
+#include "proto/util/cgroup.h"
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
+#include "proto/util/base.h"
 
 static FILE *open_in(const char *folder, const char *name) {
     char path[PATH_MAX];

@@ -1,7 +1,7 @@
-#include "proto/job.h"
+#include "proto/model/job.h"
 
-#include "proto/base.h"
-#include "proto/error.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 #define AS_ROLE_FACTS(tag, field, extent) {#field, EXTENT_##extent},
 static const struct {

@@ -1,8 +1,8 @@
-#include "proto/stencil.h"
+#include "proto/wire/stencil.h"
 
 #include <endian.h>
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 _Static_assert(sizeof(void *) == sizeof(uint64_t), "a hole takes a pointer or a number");
 

@@ -1,9 +1,9 @@
-#include "proto/net/conduit.h"
+#include "proto/net/sp_stream.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 enum {
     MAX_UNSENT = 128, /* more than can be in flight */

@@ -1,7 +1,7 @@
 /* The size, reach and layout of an array's elements. */
 #pragma once
 
-#include "proto/names.h"
+#include "proto/model/names.h"
 
 /* No machine holds more, and sums of such sizes stay far from overflow. */
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 48)

@@ -1,4 +1,4 @@
-#include "proto/packet.h"
+#include "proto/wire/packet.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 union descriptor_space {
     struct cmsghdr header;

@@ -1,4 +1,4 @@
-#include "proto/error.h"
+#include "proto/util/error.h"
 
 #include <errno.h>
 #include <stdarg.h>

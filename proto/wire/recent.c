@@ -1,9 +1,9 @@
-#include "proto/recent.h"
+#include "proto/wire/recent.h"
 
 #include <endian.h>
 
-#include "proto/arena.h"
-#include "proto/message.h"
+#include "proto/wire/arena.h"
+#include "proto/wire/message.h"
 
 static void note_numbers(struct recent_message *kept, const ProtobufCMessage *message) {
     const size_t start = (size_t)((const uint8_t *)message - kept->unpacked);

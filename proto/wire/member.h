@@ -1,0 +1,22 @@
+/* A named array's members, to and from their messages. */
+#pragma once
+
+#include "proto/wire/codec.h"
+
+/* A Member together with what it points to, but for the member's own text and shape. It must not be
+ * moved once filled. */
+struct member_message {
+    Uniqd__Member member;
+    Uniqd__Record record;
+    struct field_messages fields;
+    uint64_t length;
+};
+
+/* For a member whose array is valid. It checks the rest. */
+uniqd_status member_encode(const uniqd_member *member, struct member_message *out,
+                           uniqd_error *err);
+
+/* Checks everything but the form. The result has the member's type, layout and length and no data,
+ * and its text, shape and layout lie in *parts. Free that even if it fails. */
+uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
+                           struct job_parts **parts, uniqd_error *err);
