@@ -1,8 +1,8 @@
 #include "client/ask.h"
 
 #include "client/unawaited.h"
-#include "proto/wire/codec.h"
 #include "proto/util/error.h"
+#include "proto/wire/codec.h"
 
 enum {
     MAX_ATTEMPTS = 3,

@@ -9,16 +9,16 @@
 #include "client/placement.h"
 #include "client/range_lock.h"
 #include "kernels/task.h"
-#include "proto/wire/codec.h"
-#include "proto/util/error.h"
 #include "proto/model/names.h"
 #include "proto/model/rules.h"
+#include "proto/util/error.h"
+#include "proto/wire/codec.h"
 
 /* Finding the arrays */
 
 /* An array with one of the client's own handles becomes a view of the memory behind it. */
 static uniqd_status find_home(struct call *call, enum role role, uniqd_error *err) {
-    uniqd_array *array = job_slot(&call->job, role);
+    uniqd_array *array = job_field(&call->job, role);
     if (array->named) return client_needs_daemon(call->client, "a named array", err);
     if (array->handle & DAEMON_HANDLE_BIT && !client_is_embedded(call->client)) return UNIQD_OK;
     struct regions *regions = &call->client->regions;
@@ -180,7 +180,7 @@ static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
 
 static uniqd_status dispatch(struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
-        if (job_slot(&call->job, role)->stream && !call->devices)
+        if (job_field(&call->job, role)->stream && !call->devices)
             TRY(device_arrays_open(call, err));
     FOR_EACH_USED_ROLE (role, call) TRY(find_home(call, role, err));
     struct task task = {0};
@@ -238,7 +238,7 @@ uniqd_status call_hold_input(struct call *call, uniqd_client *client, uniqd_arra
 void call_detach(struct call *call) {
     call->job.predicate = (uniqd_predicate){0};
     FOR_EACH_USED_ROLE (role, call) {
-        uniqd_array *array = job_slot(&call->job, role);
+        uniqd_array *array = job_field(&call->job, role);
         if (!array->record) continue;
         call->opaque[role] = (uniqd_record){.size = array->record->size};
         array->record = &call->opaque[role];

@@ -7,8 +7,8 @@
 #include "client/credentials.h"
 #include "client/embedded.h"
 #include "client/range_lock.h"
-#include "proto/util/error.h"
 #include "proto/model/names.h"
+#include "proto/util/error.h"
 
 /* A larger size is a field that was never set. */
 enum { MAX_STRUCT_BYTES = 4096 };

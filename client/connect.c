@@ -7,8 +7,8 @@
 
 #include "client/channel.h"
 #include "client/unawaited.h"
-#include "proto/util/error.h"
 #include "proto/net/tls.h"
+#include "proto/util/error.h"
 
 enum {
     MIN_PAYLOAD = 1024, /* less would not hold one element of every type */

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "client/client.h"
-#include "proto/util/error.h"
 #include "proto/net/hosts.h"
 #include "proto/net/secret.h"
 #include "proto/net/tls.h"
+#include "proto/util/error.h"
 
 #define BLANKS " \t\r\n"
 

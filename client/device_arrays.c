@@ -49,7 +49,7 @@ static uniqd_status locate(const uniqd_array *array, const char *what, struct de
 static uniqd_status locate_and_await(struct call *call, uniqd_error *err) {
     void *awaited_context = NULL, *awaited_stream = NULL;
     FOR_EACH_USED_ROLE (role, call) {
-        uniqd_array *array = job_slot(&call->job, role);
+        uniqd_array *array = job_field(&call->job, role);
         void *stream = array->stream;
         if (!stream) continue;
         if (array->handle || array->named)
@@ -152,7 +152,7 @@ uniqd_status device_arrays_open(struct call *call, uniqd_error *err) {
     FOR_EACH_USED_ROLE (role, call)
         if (call->devices[role].bytes) TRY(stage(call, role, err));
     FOR_EACH_USED_ROLE (role, call)
-        if (call->devices[role].copy) view_copy(job_slot(&call->job, role), &call->devices[role]);
+        if (call->devices[role].copy) view_copy(job_field(&call->job, role), &call->devices[role]);
     return UNIQD_OK;
 }
 

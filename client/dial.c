@@ -3,8 +3,8 @@
 #include <nng/protocol/reqrep0/req.h>
 #include <pthread.h>
 
-#include "proto/util/error.h"
 #include "proto/net/hosts.h"
+#include "proto/util/error.h"
 
 /* Closing a socket waits for the reaper to free its dialer, which is never started. */
 static void *pass_through_reaper(void *unused) {

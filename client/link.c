@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <string.h>
 
-#include "proto/util/error.h"
 #include "proto/model/names.h"
 #include "proto/net/hosts.h"
+#include "proto/util/error.h"
 
 struct outgoing outgoing_of_kind(Uniqd__Request__KindCase kind) {
     static Uniqd__Empty empty = UNIQD__EMPTY__INIT;

@@ -3,8 +3,8 @@
 
 #include <sys/uio.h>
 
-#include "proto/wire/frame.h"
 #include "proto/model/job.h"
+#include "proto/wire/frame.h"
 #include "proto/wire/recent.h"
 #include "proto/wire/stencil.h"
 

@@ -9,8 +9,8 @@
 
 #include "client/link.h"
 #include "proto/util/error.h"
-#include "proto/wire/mailbox.h"
 #include "proto/wire/packet.h"
+#include "proto/wire/ring.h"
 
 /* A dead daemon's mailbox may say that it is awake, and a job left there would count as lost. So
  * after this long with no sign of life a request goes by socket, which would refuse it. */
@@ -19,10 +19,10 @@ enum { TRUST_US = 200 };
 struct local_link {
     struct link link;
     struct mailbox *mailbox;
-    struct mailbox_end end;
+    struct ring_end end;
     _Atomic uint64_t trusted_until;
-    size_t packet_size; /* of one that waits for the letters ahead of it, or 0 */
-    uint8_t letter[MAILBOX_MAX_FRAME];
+    size_t packet_size; /* of one that waits for the entries ahead of it, or 0 */
+    uint8_t entry[RING_MAX_FRAME];
     uint8_t packet[LOCAL_MAX_FRAME];
 };
 
@@ -42,8 +42,8 @@ static uniqd_status local_send(struct link *link, const struct iovec *parts, siz
                                int descriptor, uniqd_error *err) {
     struct local_link *local = local_of(link);
     if (descriptor < 0 && now_us() < local->trusted_until) {
-        if (mailbox_send(&local->end, link->fd, parts, part_count)) return UNIQD_OK;
-    } else if (mailbox_send_packet(&local->end, link->fd, parts, part_count, descriptor)) {
+        if (ring_send(&local->end, link->fd, parts, part_count)) return UNIQD_OK;
+    } else if (ring_send_packet(&local->end, link->fd, parts, part_count, descriptor)) {
         note_life(local);
         return UNIQD_OK;
     }
@@ -57,7 +57,7 @@ static uniqd_status read_packet(struct local_link *local, uniqd_error *err) {
     ssize_t size;
     /* A reset is reported once, and ahead of the replies that were sent before it. */
     do size = packet_receive(local->link.fd, local->packet, sizeof local->packet, &descriptor);
-    while (size < 0 ? errno == ECONNRESET : mailbox_is_bell(&local->end, (size_t)size));
+    while (size < 0 ? errno == ECONNRESET : ring_is_doorbell(&local->end, (size_t)size));
     if (size < 0 && errno == EAGAIN) return UNIQD_E_AGAIN;
     if (size < 0) return error_from_errno(err, UNIQD_E_LOST, "cannot receive");
     if (descriptor >= 0) close(descriptor);
@@ -71,18 +71,18 @@ static uniqd_status read_packet(struct local_link *local, uniqd_error *err) {
 static uniqd_status local_receive(struct link *link, struct iovec *out, uniqd_error *err) {
     struct local_link *local = local_of(link);
     size_t size;
-    enum mail mail = mailbox_peek(&local->end, &size);
-    if (mail == NO_MAIL && !local->packet_size) {
+    enum ring_status next = ring_peek(&local->end, &size);
+    if (next == RING_EMPTY && !local->packet_size) {
         const uniqd_status status = read_packet(local, err);
-        mail = mailbox_peek(&local->end, &size); /* one may have come meanwhile, and is first */
-        if (mail == NO_MAIL && status != UNIQD_OK) return status;
+        next = ring_peek(&local->end, &size); /* one may have come meanwhile, and is first */
+        if (next == RING_EMPTY && status != UNIQD_OK) return status;
     }
-    if (mail == MAIL_CORRUPT) return error_set(err, UNIQD_E_PROTOCOL, "the mailbox is corrupt");
-    if (mail == MAIL_DUE) {
-        mailbox_take(&local->end, local->letter, size);
-        *out = (struct iovec){local->letter, size};
+    if (next == RING_CORRUPT) return error_set(err, UNIQD_E_PROTOCOL, "the mailbox is corrupt");
+    if (next == RING_READY) {
+        ring_take(&local->end, local->entry, size);
+        *out = (struct iovec){local->entry, size};
     } else {
-        mailbox_count_packet(&local->end);
+        ring_count_packet(&local->end);
         *out = (struct iovec){local->packet, local->packet_size};
         local->packet_size = 0;
     }
@@ -92,14 +92,14 @@ static uniqd_status local_receive(struct link *link, struct iovec *out, uniqd_er
 
 static bool local_has_news(struct link *link) {
     struct local_link *local = local_of(link);
-    mailbox_wake(&local->end);
-    return !mailbox_is_in_use(&local->end) || mailbox_peek(&local->end, &(size_t){0}) != NO_MAIL ||
-           local->packet_size || mailbox_has_packet(&local->end);
+    ring_start_polling(&local->end);
+    return !ring_is_in_use(&local->end) || ring_peek(&local->end, &(size_t){0}) != RING_EMPTY ||
+           local->packet_size || ring_has_packet(&local->end);
 }
 
 static bool local_rest(struct link *link) {
     struct local_link *local = local_of(link);
-    return !local->packet_size && mailbox_rest(&local->end);
+    return !local->packet_size && ring_stop_polling(&local->end);
 }
 
 static void local_close(struct link *link) {
@@ -160,7 +160,7 @@ uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *e
     TRY(socket_address(path, &address, err));
     struct local_link *local = malloc(sizeof *local);
     if (!local) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
-    memset(local, 0, offsetof(struct local_link, letter));
+    memset(local, 0, offsetof(struct local_link, entry));
     local->link.ops = &ops;
     const uniqd_status status = dial(&local->link, &address, err);
     if (status == UNIQD_OK) *out = &local->link;

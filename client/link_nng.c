@@ -1,4 +1,4 @@
-/* A link over a conduit: ipc://, tcp:// or tls+tcp://. */
+/* A link over a stream: ipc://, tcp:// or tls+tcp://. */
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -8,17 +8,17 @@
 #include <unistd.h>
 
 #include "client/dial.h"
-#include "proto/util/error.h"
 #include "proto/net/sp_stream.h"
+#include "proto/util/error.h"
 
 /* More than can be in flight, so that a reply is read before the connection can end. */
 enum { MAX_UNTAKEN_REPLIES = 128 };
 
 struct nng_link {
-    struct link link; /* its fd is an eventfd, set while the conduit has news */
+    struct link link; /* its fd is an eventfd, set while the stream has news */
     nng_stream_dialer *dialer;
-    struct conduit *conduit;
-    struct parcel *received; /* what receive() last gave out */
+    struct sp_stream *sp;
+    struct sp_message *received; /* what receive() last gave out */
     struct nng_link *next_abandoned;
 };
 
@@ -39,15 +39,15 @@ static void set_news(void *context, bool has_news) {
 
 static uniqd_status send_frame(struct link *link, const struct iovec *parts, size_t part_count,
                                int descriptor, uniqd_error *err) {
-    return conduit_send(nng_link_of(link)->conduit, sp_direct_route, parts, part_count, err);
+    return sp_stream_send(nng_link_of(link)->sp, sp_direct_route, parts, part_count, err);
 }
 
 static uniqd_status receive_frame(struct link *link, struct iovec *out, uniqd_error *err) {
     struct nng_link *self = nng_link_of(link);
     free(self->received);
     self->received = NULL;
-    TRY(conduit_receive(self->conduit, &self->received, err));
-    *out = parcel_frame(self->received);
+    TRY(sp_stream_receive(self->sp, &self->received, err));
+    *out = sp_message_frame(self->received);
     return UNIQD_OK;
 }
 
@@ -68,7 +68,7 @@ static void close_link(struct link *link) {
     /* The stream keeps its dialer alive. In the other order only nng's own atomics, which TSan
      * cannot see, would put this before the reaper's freeing of the dialer. */
     if (self->dialer) nng_stream_dialer_free(self->dialer);
-    conduit_close(self->conduit);
+    sp_stream_close(self->sp);
     if (link->fd >= 0) close(link->fd);
     free(self->received);
     free(self);
@@ -81,13 +81,13 @@ static uniqd_status start(struct nng_link *self, const char *address, struct tls
     nng_stream *stream;
     struct tls *tls;
     TRY(dial(address, trust, deadline, &self->dialer, &stream, &tls, err));
-    const struct conduit_terms terms = {.is_ipc = transport_of(address) == TRANSPORT_IPC,
-                                        .max_frame = NNG_MAX_FRAME,
-                                        .max_untaken = MAX_UNTAKEN_REPLIES,
-                                        .max_unsent = UINT_MAX,
-                                        .notify = set_news,
-                                        .context = &self->link};
-    return conduit_open(&terms, stream, tls, &self->conduit, err);
+    const struct sp_stream_options options = {.is_ipc = transport_of(address) == TRANSPORT_IPC,
+                                              .max_frame = NNG_MAX_FRAME,
+                                              .max_untaken = MAX_UNTAKEN_REPLIES,
+                                              .max_unsent = UINT_MAX,
+                                              .notify = set_news,
+                                              .context = &self->link};
+    return sp_stream_open(&options, stream, tls, &self->sp, err);
 }
 
 uniqd_status link_open_nng(const char *address, struct tls_context *tls, uint64_t deadline,

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "kernels/cpu/spin.h"
-#include "proto/wire/mailbox.h"
+#include "proto/wire/ring.h"
 
 enum {
     LONGEST_SPIN_US = 1200, /* a GPU's pass over a gibibyte, read and written */

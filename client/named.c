@@ -18,7 +18,7 @@ struct found {
     const uniqd_member **by_name;
     uint32_t decoded;
     const char *name;
-    struct job_parts *parts;
+    struct allocations *parts;
 };
 
 static uniqd_status check_name(uniqd_client *client, const char *name, uniqd_error *err) {
@@ -54,7 +54,7 @@ static uniqd_status make_room(struct found *found, const char *name, uniqd_error
         return error_set(err, UNIQD_E_PROTOCOL, "the daemon reports %zu members", count);
     void *memory;
     const size_t each = sizeof(uniqd_member) + sizeof(uniqd_reference) + sizeof(void *);
-    TRY(job_parts_add(&found->parts, count * each, &memory, err));
+    TRY(allocations_add(&found->parts, count * each, &memory, err));
     found->named.members = found->members = memory;
     found->references = (uniqd_reference *)(found->members + count);
     found->by_name = (const uniqd_member **)(found->references + count);
@@ -147,7 +147,7 @@ const uniqd_member *uniqd_named_member(const uniqd_named *named, const char *nam
 void uniqd_named_free(uniqd_named *named) {
     if (!named) return;
     struct found *found = CONTAINER_OF(named, struct found, named);
-    job_parts_free(found->parts);
+    allocations_free(found->parts);
     free(found);
 }
 

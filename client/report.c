@@ -6,8 +6,8 @@
 #include "client/client.h"
 #include "client/embedded.h"
 #include "client/inquiry.h"
-#include "proto/util/error.h"
 #include "proto/model/names.h"
+#include "proto/util/error.h"
 
 struct query {
     struct channel *channel;

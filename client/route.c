@@ -47,7 +47,7 @@ static uniqd_status fill_depot(struct call *call, uniqd_job *wire, uniqd_error *
         const struct route *route = &call->routes[role];
         if (route->way != WAY_DEPOT) continue;
         const uniqd_array *array = job_array(&call->job, role);
-        *job_slot(wire, role) = cargo_delivered(array, handle, route->offset);
+        *job_field(wire, role) = cargo_delivered(array, handle, route->offset);
         if (!role_is_written(role) && !route->is_borrowed)
             TRY(depot_store(call, array, route->offset, err));
     }
@@ -83,7 +83,7 @@ uniqd_status routes_open(struct call *call, uniqd_job *wire, struct outgoing *ou
     uint64_t reply_bytes = 0;
     *wire = call->job;
     FOR_EACH_USED_ROLE (role, call) {
-        uniqd_array *slot = job_slot(wire, role);
+        uniqd_array *slot = job_field(wire, role);
         uint64_t *used = role_is_written(role) ? &reply_bytes : &request_bytes;
         if (slot->stream) {
             TRY(device_array_route(call, role, slot, err));

@@ -8,9 +8,9 @@
 #include "daemon/placement.h"
 #include "daemon/server.h"
 #include "kernels/expr/program.h"
-#include "proto/wire/codec.h"
-#include "proto/util/error.h"
 #include "proto/model/names.h"
+#include "proto/util/error.h"
+#include "proto/wire/codec.h"
 
 static void close_task(void *task) { task_close(task); }
 
@@ -42,7 +42,7 @@ static struct job *job_new(struct scheduler *scheduler) {
 
 static void job_free(struct scheduler *scheduler, struct job *job) {
     FOR_EACH_ROLE_IN (role, job->returned_roles) free(job->returned[role]);
-    job_parts_free(job->parts);
+    allocations_free(job->parts);
     if (!MAX_SPARE_JOBS || scheduler->spare_count == MAX_SPARE_JOBS) free(job);
     else scheduler->spare_jobs[scheduler->spare_count++] = job;
 }
@@ -110,7 +110,7 @@ uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t 
 }
 
 static uniqd_status resolve_handle(struct job *job, enum role role, uniqd_error *err) {
-    uniqd_array *array = job_slot(&job->spec, role);
+    uniqd_array *array = job_field(&job->spec, role);
     struct buffer *buffer;
     TRY(handle_find(job->envelope->connection, array->handle, &buffer, err));
     TRY(job_check_range(array, role, buffer->bytes, "its handle's memory", err));
@@ -128,7 +128,7 @@ static uniqd_status resolve_handle(struct job *job, enum role role, uniqd_error 
 
 static uniqd_status resolve_returned(struct job *job, enum role role, uint64_t *room,
                                      uniqd_error *err) {
-    uniqd_array *array = job_slot(&job->spec, role);
+    uniqd_array *array = job_field(&job->spec, role);
     const uint64_t bytes = array_bytes(array);
     if (bytes > *room)
         return error_set(err, UNIQD_E_LIMIT,
@@ -147,7 +147,7 @@ static uniqd_status resolve_returned(struct job *job, enum role role, uint64_t *
 static uniqd_status resolve_arrays(struct job *job, const struct frame *frame, uniqd_error *err) {
     uint64_t reply_room = job->envelope->connection->transport->max_payload;
     FOR_EACH_ROLE_IN (role, job->roles) {
-        const uniqd_array *array = job_slot(&job->spec, role);
+        const uniqd_array *array = job_field(&job->spec, role);
         if (array->handle) {
             TRY(resolve_handle(job, role, err));
         } else if (array->named) {
@@ -156,7 +156,7 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame, u
             TRY(resolve_returned(job, role, &reply_room, err));
         } else {
             TRY(job_check_range(array, role, frame->payload_size, "the payload", err));
-            job_slot(&job->spec, role)->data = frame->payload;
+            job_field(&job->spec, role)->data = frame->payload;
         }
     }
     return job_check_overlap(&job->spec, job->roles, err);
@@ -166,7 +166,7 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
                             uniqd_error *err) {
     TRY(job_decode(message, &job->spec, &job->parts, err));
     if (job->parts)
-        TRY(envelope_charge(job->envelope, job_parts_size(job->parts), "the request", err));
+        TRY(envelope_charge(job->envelope, allocations_size(job->parts), "the request", err));
     job->roles = job_roles(&job->spec);
     TRY(resolve_arrays(job, frame, err));
     if (task_lowers_quickly(&job->spec)) {

@@ -30,7 +30,7 @@ enum job_phase {
 };
 
 struct job {
-    struct job_parts *parts;
+    struct allocations *parts;
     /* Those that it has an array in, a named one, and one that goes back as the reply's payload. */
     unsigned roles, named_roles, returned_roles;
     struct device *device;

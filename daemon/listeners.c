@@ -7,8 +7,8 @@
 #include "daemon/log.h"
 #include "daemon/remote.h"
 #include "daemon/server.h"
-#include "proto/util/error.h"
 #include "proto/net/hosts.h"
+#include "proto/util/error.h"
 #include "proto/wire/packet.h"
 
 enum { RETRY_MS = 2000 };

@@ -135,7 +135,7 @@ static void send_frame(struct envelope *envelope, const struct iovec *parts, siz
     if (is_closing(local)) return;
     struct scheduler *scheduler = scheduler_of(local);
     mailroom_note_reply(&scheduler->mailroom, &local->inbox, scheduler->turn_us);
-    if (!local->unsent_count && mailbox_send(&local->inbox.end, local->socket, parts, part_count))
+    if (!local->unsent_count && ring_send(&local->inbox.end, local->socket, parts, part_count))
         return;
     if (local->unsent_count || errno == EAGAIN) keep_unsent(local, parts, part_count);
     else hang_up(&local->connection);
@@ -144,7 +144,7 @@ static void send_frame(struct envelope *envelope, const struct iovec *parts, siz
 static void send_unsent(struct local_connection *local) {
     for (struct unsent *first; (first = STAILQ_FIRST(&local->unsent)); drop_first_unsent(local)) {
         const struct iovec frame = {first->frame, first->size};
-        if (mailbox_send_packet(&local->inbox.end, local->socket, &frame, 1, -1)) continue;
+        if (ring_send_packet(&local->inbox.end, local->socket, &frame, 1, -1)) continue;
         if (errno != EAGAIN) hang_up(&local->connection);
         break;
     }
@@ -161,21 +161,22 @@ static struct envelope *new_envelope(struct local_connection *local, size_t size
 }
 
 /* Gives whether there was one. */
-static bool receive_letter(struct local_connection *local) {
+static bool receive_entry(struct local_connection *local) {
     size_t size;
-    const enum mail mail = is_closing(local) ? NO_MAIL : mailbox_peek(&local->inbox.end, &size);
-    if (mail == MAIL_CORRUPT) hang_up(&local->connection);
-    struct envelope *envelope = mail == MAIL_DUE ? new_envelope(local, size, -1) : NULL;
+    const enum ring_status next =
+        is_closing(local) ? RING_EMPTY : ring_peek(&local->inbox.end, &size);
+    if (next == RING_CORRUPT) hang_up(&local->connection);
+    struct envelope *envelope = next == RING_READY ? new_envelope(local, size, -1) : NULL;
     if (!envelope) return false;
-    mailbox_take(&local->inbox.end, envelope->frame, size);
+    ring_take(&local->inbox.end, envelope->frame, size);
     request_handle(envelope, size);
     return true;
 }
 
 static void handle_packet(struct local_connection *local, size_t size, int descriptor) {
-    /* Only a client that cheats has more letters ahead of a packet than the ring holds. */
-    for (int i = 0; i < MAILBOX_MAX_LETTERS && receive_letter(local); i++) continue;
-    mailbox_count_packet(&local->inbox.end);
+    /* Only a client that cheats has more entries ahead of a packet than the ring holds. */
+    for (int i = 0; i < RING_MAX_ENTRIES && receive_entry(local); i++) continue;
+    ring_count_packet(&local->inbox.end);
     if (is_closing(local)) return;
     struct envelope *envelope = new_envelope(local, MIN(size, LOCAL_MAX_FRAME), descriptor);
     if (!envelope) return;
@@ -194,24 +195,25 @@ static bool receive_packet(struct local_connection *local) {
         return false;
     }
     mailroom_note_request(inbox, scheduler_of(local)->turn_us);
-    if (!mailbox_is_bell(&inbox->end, (size_t)size)) handle_packet(local, (size_t)size, descriptor);
+    if (!ring_is_doorbell(&inbox->end, (size_t)size))
+        handle_packet(local, (size_t)size, descriptor);
     if (descriptor >= 0) close(descriptor);
-    return size > 0 && (!inbox->map.data || mailbox_has_packet(&inbox->end));
+    return size > 0 && (!inbox->map.data || ring_has_packet(&inbox->end));
 }
 
-static bool has_letter(const struct inbox *inbox) {
-    return mailbox_peek(&inbox->end, &(size_t){0}) != NO_MAIL;
+static bool has_entry(const struct inbox *inbox) {
+    return ring_peek(&inbox->end, &(size_t){0}) != RING_EMPTY;
 }
 
 static bool serve_inbox(struct inbox *inbox) {
     struct local_connection *local = CONTAINER_OF(inbox, struct local_connection, inbox);
     for (int i = 0;
-         i < PACKETS_PER_TURN && has_letter(inbox) && take_turn(local) && receive_letter(local);
+         i < PACKETS_PER_TURN && has_entry(inbox) && take_turn(local) && receive_entry(local);
          i++) {
         mailroom_note_request(inbox, scheduler_of(local)->turn_us);
         connection_charge_time(&local->connection);
     }
-    if (mailbox_has_packet(&inbox->end)) scheduler_of(local)->has_socket_waiting = true;
+    if (ring_has_packet(&inbox->end)) scheduler_of(local)->has_socket_waiting = true;
     return may_read(local);
 }
 
@@ -226,7 +228,7 @@ static void read_socket(struct local_connection *local) {
     scheduler_read_clock(scheduler_of(local));
     bool has_more = true;
     for (int i = 0; i < PACKETS_PER_TURN && has_more && take_turn(local); i++) {
-        has_more = receive_letter(local) || receive_packet(local);
+        has_more = receive_entry(local) || receive_packet(local);
         connection_charge_time(&local->connection);
     }
 }

@@ -42,7 +42,7 @@ void mailroom_watch(struct mailroom *room, struct inbox *inbox) {
     if (!inbox->map.data || inbox->is_watched) return;
     inbox->is_watched = true;
     LIST_INSERT_HEAD(&room->watched, inbox, link);
-    if (room->may_linger) mailbox_wake(&inbox->end);
+    if (room->may_linger) ring_start_polling(&inbox->end);
 }
 
 static bool is_worth_waiting_for(const struct mailroom *room, const struct inbox *inbox,
@@ -71,11 +71,11 @@ void mailroom_note_request(struct inbox *inbox, uint64_t now) {
 void mailroom_poll(struct mailroom *room, uint64_t now) {
     for (struct inbox *inbox = LIST_FIRST(&room->watched), *next; inbox; inbox = next) {
         next = LIST_NEXT(inbox, link);
-        if (next) mailbox_prefetch(&next->end);
+        if (next) ring_prefetch(&next->end);
         const bool takes_more = inbox->serve(inbox);
         if (takes_more && is_worth_waiting_for(room, inbox, now)) continue;
         /* One that takes no more is watched again when its socket has room for replies. */
-        if (mailbox_rest(&inbox->end) || !takes_more) unwatch(inbox);
-        else mailbox_wake(&inbox->end);
+        if (ring_stop_polling(&inbox->end) || !takes_more) unwatch(inbox);
+        else ring_start_polling(&inbox->end);
     }
 }

@@ -5,7 +5,7 @@
 #include <uniqd/types.h>
 
 #include "daemon/memfd.h"
-#include "proto/wire/mailbox.h"
+#include "proto/wire/ring.h"
 
 /* How long the loop stays awake after a reply. A client often asks again at once, and waking for it
  * would cost more. */
@@ -13,7 +13,7 @@ enum { LINGER_US = 100 };
 
 /* The daemon's end of a local connection. It starts zeroed. */
 struct inbox {
-    struct mailbox_end end;
+    struct ring_end end;
     struct guarded_map map; /* with no data if there is no mailbox */
     /* Handles a few of the requests that are due. Gives false if it can take none for now. */
     bool (*serve)(struct inbox *inbox);

@@ -1,8 +1,8 @@
 /* What the daemon counts as it works. Only the loop touches it, and nothing in it names a user. */
 #pragma once
 
-#include "proto/util/base.h"
 #include "proto/model/job.h"
+#include "proto/util/base.h"
 
 /* Bucket k holds what took at most 2^(k+1) us, and the last what took longer than any other's. */
 enum { HISTOGRAM_BUCKETS = 25 };

@@ -5,8 +5,8 @@
 #include "daemon/cache.h"
 #include "daemon/prometheus.h"
 #include "daemon/server.h"
-#include "proto/util/error.h"
 #include "proto/model/names.h"
+#include "proto/util/error.h"
 
 static const char *place_label(bool is_gpu) {
     return place_name(is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU);

@@ -8,7 +8,7 @@
 struct inquiry {
     struct envelope *envelope;
     struct stored *stored;
-    struct job_parts *parts;
+    struct allocations *parts;
     const char *name;
     const uniqd_reference *reference; /* for open */
     uint32_t first;                   /* for lookup */
@@ -27,7 +27,7 @@ static struct server *server_of(const struct inquiry *inquiry) {
 static void inquiry_end(struct inquiry *inquiry, uniqd_status status, const uniqd_error *error) {
     if (status != UNIQD_OK) envelope_answer(inquiry->envelope, status, error);
     stored_unref(inquiry->stored);
-    job_parts_free(inquiry->parts);
+    allocations_free(inquiry->parts);
     free(inquiry);
 }
 

@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/util/cgroup.h"
 #include "daemon/config.h"
 #include "daemon/settings.h"
 #include "proto/util/base.h"
+#include "proto/util/cgroup.h"
 #include "proto/util/error.h"
 #include "proto/wire/packet.h"
 

@@ -1,8 +1,8 @@
 #include "daemon/remote.h"
 
+#include "proto/net/hosts.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/net/hosts.h"
 
 bool url_is_tcp(const char *url) {
     return after_prefix(url, TCP_SCHEME) || after_prefix(url, TLS_SCHEME);

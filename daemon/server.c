@@ -10,8 +10,8 @@
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "daemon/shutdown.h"
-#include "proto/util/error.h"
 #include "proto/net/tls.h"
+#include "proto/util/error.h"
 #include "proto/wire/packet.h"
 
 /* Each open file is mapped too, and Linux's default allows a process no more mappings. */

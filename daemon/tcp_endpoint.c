@@ -1,4 +1,4 @@
-/* The tcp:// and tls+tcp:// endpoints: an nng stream listener, and a conduit to each peer.
+/* The tcp:// and tls+tcp:// endpoints: an nng stream listener, and a stream to each peer.
  *
  * nng's threads only say who has news; the loop does the rest.
  */
@@ -10,8 +10,8 @@
 #include "daemon/request.h"
 #include "daemon/server.h"
 #include "daemon/strangers.h"
-#include "proto/util/error.h"
 #include "proto/net/sp_stream.h"
+#include "proto/util/error.h"
 
 enum {
     READ_AHEAD = 2, /* requests, of each peer */
@@ -21,7 +21,7 @@ enum {
 struct peer {
     struct connection connection;
     struct tcp_endpoint *endpoint;
-    struct conduit *conduit;
+    struct sp_stream *sp;
     struct stranger stranger;
     struct charge backlog; /* replies that it has left unread */
     LIST_ENTRY(peer) link;
@@ -49,7 +49,7 @@ struct tcp_endpoint {
 
 struct tcp_envelope {
     struct envelope envelope;
-    struct parcel *parcel;
+    struct sp_message *message;
 };
 
 /* The transport */
@@ -59,27 +59,27 @@ static struct peer *peer_of(struct connection *connection) {
 }
 
 static void hang_up(struct connection *connection) {
-    if (!connection->ended) conduit_abort(peer_of(connection)->conduit);
+    if (!connection->ended) sp_stream_abort(peer_of(connection)->sp);
 }
 
 static void charge_backlog(struct peer *peer) {
-    const size_t bytes = conduit_backlog(peer->conduit);
+    const size_t bytes = sp_stream_backlog(peer->sp);
     charge_release(&peer->backlog);
     if (bytes >= CHARGE_UNIT && peer->connection.user)
         charge_force(&peer->backlog, charge_for(peer->connection.user, ACCOUNT_HOST, bytes));
 }
 
 static void send_frame(struct envelope *envelope, const struct iovec *parts, size_t part_count) {
-    struct parcel *request = CONTAINER_OF(envelope, struct tcp_envelope, envelope)->parcel;
-    const struct iovec route = {request->bytes, request->route_bytes};
-    if (conduit_send(peer_of(envelope->connection)->conduit, route, parts, part_count, NULL))
+    struct sp_message *request = CONTAINER_OF(envelope, struct tcp_envelope, envelope)->message;
+    const struct iovec backtrace = {request->bytes, request->backtrace_bytes};
+    if (sp_stream_send(peer_of(envelope->connection)->sp, backtrace, parts, part_count, NULL))
         hang_up(envelope->connection);
     charge_backlog(peer_of(envelope->connection));
 }
 
 static void free_envelope(struct envelope *envelope) {
     struct tcp_envelope *whole = CONTAINER_OF(envelope, struct tcp_envelope, envelope);
-    free(whole->parcel);
+    free(whole->message);
     free(whole);
 }
 
@@ -126,7 +126,7 @@ static void set_news(void *context, bool has_news) {
 static void on_drained(void *peer) { set_listed(peer, true); }
 
 static void end_peer(struct peer *peer) {
-    conduit_close(peer->conduit);
+    sp_stream_close(peer->sp);
     set_listed(peer, false);
     charge_release(&peer->backlog);
     stranger_leave(&peer->stranger);
@@ -147,12 +147,12 @@ static void serve_peer(struct peer *peer) {
     if (!peer->has_news || !connection_may_read(&peer->connection)) return;
     scheduler_read_clock(&endpoint->server->scheduler);
     struct tcp_envelope *whole = malloc(sizeof *whole);
-    if (!whole || conduit_receive(peer->conduit, &whole->parcel, NULL) != UNIQD_OK) {
+    if (!whole || sp_stream_receive(peer->sp, &whole->message, NULL) != UNIQD_OK) {
         free(whole);
         end_peer(peer);
         return;
     }
-    const struct iovec frame = parcel_frame(whole->parcel);
+    const struct iovec frame = sp_message_frame(whole->message);
     envelope_open(&whole->envelope, &peer->connection, frame.iov_base, frame.iov_len, -1);
     request_handle(&whole->envelope, frame.iov_len);
     connection_charge_time(&peer->connection);
@@ -187,14 +187,14 @@ static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
         return;
     }
     peer->endpoint = endpoint;
-    const struct conduit_terms terms = {.is_server = true,
-                                        .max_frame = NNG_MAX_MESSAGE - SP_ID_BYTES,
-                                        .max_untaken = READ_AHEAD,
-                                        .max_unsent = NNG_MAX_IN_FLIGHT,
-                                        .notify = set_news,
-                                        .notify_drained = on_drained,
-                                        .context = peer};
-    if (conduit_open(&terms, stream, tls, &peer->conduit, NULL) != UNIQD_OK) {
+    const struct sp_stream_options options = {.is_server = true,
+                                              .max_frame = NNG_MAX_MESSAGE - SP_ID_BYTES,
+                                              .max_untaken = READ_AHEAD,
+                                              .max_unsent = NNG_MAX_IN_FLIGHT,
+                                              .notify = set_news,
+                                              .notify_drained = on_drained,
+                                              .context = peer};
+    if (sp_stream_open(&options, stream, tls, &peer->sp, NULL) != UNIQD_OK) {
         set_listed(peer, false);
         free(peer);
         return;
@@ -266,7 +266,7 @@ static void close_endpoint(struct endpoint *base) {
     const uint64_t deadline = deadline_after(NNG_FLUSH_US);
     for (struct peer *peer = LIST_FIRST(&endpoint->peers), *next; peer; peer = next) {
         next = LIST_NEXT(peer, link);
-        while (conduit_is_sending(peer->conduit) && now_us() < deadline) uv_sleep(1);
+        while (sp_stream_is_sending(peer->sp) && now_us() < deadline) uv_sleep(1);
         end_peer(peer);
     }
     uv_close((uv_handle_t *)&endpoint->strangers.timer, on_timer_closed);

@@ -15,9 +15,9 @@
 #include "daemon/log.h"
 #include "daemon/paths.h"
 #include "daemon/policy.h"
+#include "proto/net/secret.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/net/secret.h"
 
 #define BLANKS " \t\r\n"
 /* The holder of a token that must not work, whatever another line says. */

@@ -4,9 +4,9 @@
 
 #include "kernels/expr/meaning.h"
 #include "kernels/float_mode.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 struct test lower_predicate(uniqd_type type, uniqd_predicate predicate, uniqd_equality equality) {
     if (!predicate.comparison) return arc_test(type, arc_passing(type, UNIQD_NE, 0, false));

@@ -65,7 +65,7 @@ uniqd_status marks_answer_rows(const struct turn *turn, struct marks marks) {
     struct writer *const writers[] = {&pass.answers.offsets, &pass.answers.counts,
                                       &pass.answers.indices, &pass.answers.equal};
     for (unsigned i = 0; i < COUNT_OF(roles); i++) {
-        const uint64_t left = job_room_needed(task->job, roles[i]) - pass.start;
+        const uint64_t left = job_min_capacity(task->job, roles[i]) - pass.start;
         TRY(stage_writer(turn->stage, task, roles[i], pass.start, MIN(pass.length, left), false,
                          writers[i], turn->err));
     }

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "kernels/task.h"
-#include "proto/util/error.h"
 #include "proto/model/names.h"
+#include "proto/util/error.h"
 
 static void describe_first(const struct task *task, uniqd_result *out) {
     const uniqd_job *job = task->job;

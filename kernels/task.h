@@ -9,8 +9,8 @@
 
 #include "kernels/backend.h"
 #include "kernels/relay.h"
-#include "proto/util/base.h"
 #include "proto/model/job.h"
+#include "proto/util/base.h"
 
 /* Where an array's elements are. An absent one has no size. */
 struct operand {

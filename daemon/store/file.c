@@ -9,9 +9,9 @@
 #include "daemon/store/folder.h"
 #include "daemon/store/guard.h"
 #include "daemon/store/table.h"
+#include "proto/model/names.h"
 #include "proto/util/error.h"
 #include "proto/wire/frame.h"
-#include "proto/model/names.h"
 
 struct store_file {
     struct opened opened;

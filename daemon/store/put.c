@@ -163,11 +163,11 @@ static uniqd_status begin_member(struct store_put *put, const Uniqd__Member *mes
 uniqd_status store_put_member(struct store_put *put, const Uniqd__Member *message,
                               uniqd_error *err) {
     TRY(end_member(put, err));
-    struct job_parts *parts = NULL;
+    struct allocations *parts = NULL;
     uniqd_member member;
     uniqd_status status = member_decode(message, &member, &parts, err);
     if (status == UNIQD_OK) status = begin_member(put, message, &member, err);
-    job_parts_free(parts);
+    allocations_free(parts);
     return status;
 }
 

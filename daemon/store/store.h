@@ -8,8 +8,8 @@
 
 #include <sys/types.h>
 
-#include "proto/wire/codec.h"
 #include "proto/wire/array_name.h"
+#include "proto/wire/codec.h"
 
 struct store;
 

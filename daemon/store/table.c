@@ -4,8 +4,8 @@
 
 #include "proto/util/error.h"
 #include "proto/wire/frame.h"
-#include "proto/wire/message.h"
 #include "proto/wire/member.h"
+#include "proto/wire/message.h"
 
 /* Each piece of a message comes with a link and malloc's header, and is decoded into a copy. */
 enum { PIECE_OVERHEAD = 32, COPIES = 2 };
@@ -20,7 +20,7 @@ static void *allocate(void *context, size_t size) {
     void *memory = NULL;
     decoding->table->memory += COPIES * (size + PIECE_OVERHEAD);
     if (decoding->table->memory > decoding->table->memory_limit) return NULL;
-    if (job_parts_add(&decoding->table->parts, size, &memory, NULL) != UNIQD_OK)
+    if (allocations_add(&decoding->table->parts, size, &memory, NULL) != UNIQD_OK)
         decoding->is_out_of_memory = true;
     return memory;
 }
@@ -83,7 +83,7 @@ uniqd_status table_decode(struct table *table, const struct header *header, uint
     return error_set(err, UNIQD_E_DAMAGED, "its table of members makes no sense");
 }
 
-void table_free(struct table *table) { job_parts_free(table->parts); }
+void table_free(struct table *table) { allocations_free(table->parts); }
 
 const struct store_member *table_find(const struct table *table, const char *name) {
     const struct store_member key = {.described.name = name ? name : ""};

@@ -8,7 +8,7 @@ struct table {
     uint32_t count;
     Uniqd__Member **messages;     /* in the order of the put */
     struct store_member *members; /* in the order of their names */
-    struct job_parts *parts;
+    struct allocations *parts;
     uint64_t memory, memory_limit; /* about what it all takes, and may take */
 };
 

@@ -11,7 +11,7 @@
 
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/formats/input.h" /* uniqctl's reader for .npy files */
-#include "proto/util/error.h"              /* TRY() returns a status that is not UNIQD_OK */
+#include "proto/util/error.h"         /* TRY() returns a status that is not UNIQD_OK */
 
 struct demo {
     uniqd_client *client;

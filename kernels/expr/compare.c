@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "kernels/expr/value.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 /* From here on the comparison is not UNIQD_NE. */
 static struct operand compare_as(struct code *code, uniqd_type type, uniqd_comparison comparison,

@@ -1,8 +1,8 @@
 /* Integer division, done on magnitudes. A known divisor becomes constants for multiplications,
  * whose code is the same for every divisor: negative ones, 1 and 0 too. */
 #include "kernels/expr/value.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 __extension__ typedef unsigned __int128 u128;
 

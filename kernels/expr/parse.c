@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "kernels/expr/value.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 /* Python's, from the loosest. */
 enum precedence { OR, AND, NOT, COMPARISON, BAR, CARET, AMPERSAND, SHIFT, SUM, PRODUCT, UNARY };

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every i64, u64 and f64 exactly");
 

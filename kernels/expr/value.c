@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 static bool fits(struct keys bounds, uniqd_type type) {
     const struct keys all = numbers_of(type);

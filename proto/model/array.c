@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 struct span span_of(uint64_t length, int64_t stride, size_t size) {
     if (!length) return (struct span){0, 0};

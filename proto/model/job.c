@@ -23,7 +23,7 @@ uint64_t job_row_count(const uniqd_job *job) {
     return job_array(job, ROLE_OFFSETS) ? job->offsets.length - 1 : 1;
 }
 
-uint64_t job_room_needed(const uniqd_job *job, enum role role) {
+uint64_t job_min_capacity(const uniqd_job *job, enum role role) {
     switch (roles[role].extent) {
     case EXTENT_ELEMENTS: return job->input.length;
     case EXTENT_ROWS: return job_row_count(job);
@@ -76,7 +76,7 @@ uint64_t job_written(const uniqd_job *job, const uniqd_result *result, enum role
     const uniqd_array *array = job_array(job, role);
     if (!array) return 0;
     return roles[role].extent == EXTENT_KEPT ? MIN(result->count, array->length)
-                                             : job_room_needed(job, role);
+                                             : job_min_capacity(job, role);
 }
 
 uniqd_status job_check_stop(const uniqd_job *job, uniqd_error *err) {

@@ -55,7 +55,7 @@ const char *role_name(enum role role);
 enum role role_source(enum role role);
 
 /* The field for that role, used or not. */
-static inline uniqd_array *job_slot(uniqd_job *job, enum role role) {
+static inline uniqd_array *job_field(uniqd_job *job, enum role role) {
 #define AS_OFFSET(tag, field, extent) offsetof(uniqd_job, field),
     static const uint16_t offsets[] = {JOB_ROLES(AS_OFFSET)};
     return (uniqd_array *)((char *)job + offsets[role]);
@@ -63,7 +63,7 @@ static inline uniqd_array *job_slot(uniqd_job *job, enum role role) {
 
 /* The array in that role, or NULL if the job has none. */
 static inline const uniqd_array *job_array(const uniqd_job *job, enum role role) {
-    const uniqd_array *array = job_slot((uniqd_job *)job, role);
+    const uniqd_array *array = job_field((uniqd_job *)job, role);
     return array->type == UNIQD_NO_TYPE ? NULL : array;
 }
 
@@ -78,7 +78,7 @@ static inline bool job_has_rows(const uniqd_job *job) {
 uint64_t job_row_count(const uniqd_job *job);
 
 /* How many elements a written array must have room for; 0 if any number will do. */
-uint64_t job_room_needed(const uniqd_job *job, enum role role);
+uint64_t job_min_capacity(const uniqd_job *job, enum role role);
 
 /* Refuses an output that overlaps another array, unless it is in place. This and
  * the next two go by handle, data and offset, so each array must have a handle,

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 enum {
     COUNTED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_COUNTS),
@@ -94,9 +94,9 @@ static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_
     if (array->named)
         REFUSE("%s is a named array, which is read-only; put replaces one", role_name(role));
     if (!array_is_packed(array)) REFUSE("%s has a stride, but outputs are packed", role_name(role));
-    if (array->length < job_room_needed(job, role))
+    if (array->length < job_min_capacity(job, role))
         REFUSE("%s has room for %" PRIu64 " elements, but %s writes %" PRIu64, role_name(role),
-               array->length, name_of(job), job_room_needed(job, role));
+               array->length, name_of(job), job_min_capacity(job, role));
     if (1U << role & NUMBERS) return validate_number_type(job, role, err);
     if (role == ROLE_OUTPUT) return validate_copy_of(job, role, ROLE_INPUT, err);
     if (role == ROLE_CARRIED) return validate_copy_of(job, role, ROLE_CARRY, err);

@@ -13,44 +13,45 @@
 #include "proto/net/tls.h"
 
 /* A message that has arrived. Its taker ends it with free(). */
-struct parcel {
-    STAILQ_ENTRY(parcel) entry;
-    size_t size, route_bytes;
-    uint8_t bytes[]; /* the route, then the frame */
+struct sp_message {
+    STAILQ_ENTRY(sp_message) entry;
+    size_t size, backtrace_bytes;
+    uint8_t bytes[]; /* the backtrace, then the frame */
 };
 
-static inline struct iovec parcel_frame(struct parcel *parcel) {
-    return (struct iovec){parcel->bytes + parcel->route_bytes, parcel->size - parcel->route_bytes};
+static inline struct iovec sp_message_frame(struct sp_message *message) {
+    return (struct iovec){message->bytes + message->backtrace_bytes,
+                          message->size - message->backtrace_bytes};
 }
 
-struct conduit_terms {
+struct sp_stream_options {
     bool is_server, is_ipc;
-    size_t max_frame; /* a larger one ends the conduit */
-    /* Nothing is read while so many parcels wait to be taken, or so many to be sent. */
+    size_t max_frame; /* a larger one ends the stream */
+    /* Nothing is read while so many messages wait to be taken, or so many to be sent. */
     unsigned max_untaken, max_unsent;
-    /* Says whether conduit_receive() now has something to give. It must not call the conduit. */
+    /* Says whether sp_stream_receive() now has something to give. It must not call the stream. */
     void (*notify)(void *context, bool has_news);
-    /* Unless NULL, says that conduit_backlog() has fallen to 0. The same holds for it. */
+    /* Unless NULL, says that sp_stream_backlog() has fallen to 0. The same holds for it. */
     void (*notify_drained)(void *context);
     void *context;
 };
 
-struct conduit;
+struct sp_stream;
 
 /* Takes over the stream and the session, which may be NULL, whatever the status. */
-uniqd_status conduit_open(const struct conduit_terms *terms, nng_stream *stream, struct tls *tls,
-                          struct conduit **out, uniqd_error *err);
+uniqd_status sp_stream_open(const struct sp_stream_options *options, nng_stream *stream,
+                            struct tls *tls, struct sp_stream **out, uniqd_error *err);
 /* Accepts NULL. Once it returns, notify() is no longer called. */
-void conduit_close(struct conduit *self);
+void sp_stream_close(struct sp_stream *self);
 
-/* For both, UNIQD_E_AGAIN means not now, and UNIQD_E_LOST that the conduit has ended. */
-uniqd_status conduit_send(struct conduit *self, struct iovec route, const struct iovec *parts,
-                          size_t part_count, uniqd_error *err);
+/* For both, UNIQD_E_AGAIN means not now, and UNIQD_E_LOST that the stream has ended. */
+uniqd_status sp_stream_send(struct sp_stream *self, struct iovec backtrace,
+                            const struct iovec *parts, size_t part_count, uniqd_error *err);
 /* What arrived before the peer left still comes out. */
-uniqd_status conduit_receive(struct conduit *self, struct parcel **out, uniqd_error *err);
+uniqd_status sp_stream_receive(struct sp_stream *self, struct sp_message **out, uniqd_error *err);
 
 /* Ends it now, and discards what has arrived. */
-void conduit_abort(struct conduit *self);
-bool conduit_is_sending(struct conduit *self);
+void sp_stream_abort(struct sp_stream *self);
+bool sp_stream_is_sending(struct sp_stream *self);
 /* The bytes that wait behind the message that is being sent. */
-size_t conduit_backlog(struct conduit *self);
+size_t sp_stream_backlog(struct sp_stream *self);

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "proto/util/base.h"
-#include "proto/util/error.h"
 #include "proto/net/openssl.h"
 #include "proto/net/secret.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { BUFFER_BYTES = 68 * KIB }; /* four records, in each direction */
 

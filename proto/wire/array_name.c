@@ -27,7 +27,7 @@ static bool is_control(int32_t code) {
 }
 
 uniqd_status text_check_length(ProtobufCBinaryData text, const char *what, size_t limit,
-                                 uniqd_error *err) {
+                               uniqd_error *err) {
     if (text.len <= limit) return UNIQD_OK;
     return error_set(err, UNIQD_E_LIMIT, "%s has %zu bytes; the limit is %zu", what, text.len,
                      limit);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/model/rules.h"
 #include "proto/util/error.h"
 #include "proto/wire/array_name.h"
-#include "proto/model/rules.h"
 
 /* The enums are converted by cast. */
 #define SAME_NUMBER(wire, number) _Static_assert((int)(wire) == (int)(number), #wire);
@@ -119,37 +119,38 @@ void job_encode(const uniqd_job *job, struct job_message *out) {
     out->job.predicate = predicate_encode(&job->predicate, out);
 }
 
-struct job_parts {
-    struct job_parts *next;
+struct allocations {
+    struct allocations *next;
     size_t total; /* the size of this part and of all after it */
     max_align_t bytes[];
 };
 
-void job_parts_free(struct job_parts *parts) {
-    for (struct job_parts *next; parts; parts = next) {
+void allocations_free(struct allocations *parts) {
+    for (struct allocations *next; parts; parts = next) {
         next = parts->next;
         free(parts);
     }
 }
 
-size_t job_parts_size(const struct job_parts *parts) { return parts ? parts->total : 0; }
+size_t allocations_size(const struct allocations *parts) { return parts ? parts->total : 0; }
 
-uniqd_status job_parts_add(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err) {
-    struct job_parts *part = calloc(1, sizeof *part + bytes);
+uniqd_status allocations_add(struct allocations **parts, size_t bytes, void **out,
+                             uniqd_error *err) {
+    struct allocations *part = calloc(1, sizeof *part + bytes);
     if (!part) return error_set(err, UNIQD_E_NOMEM, "no memory to decode a message");
     part->next = *parts;
-    part->total = sizeof *part + bytes + job_parts_size(*parts);
+    part->total = sizeof *part + bytes + allocations_size(*parts);
     *parts = part;
     *out = part->bytes;
     return UNIQD_OK;
 }
 
 uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,
-                           struct job_parts **parts, uniqd_error *err) {
+                           struct allocations **parts, uniqd_error *err) {
     size_t bytes = sizeof(uniqd_record) + message->n_fields * sizeof(uniqd_field);
     for (size_t i = 0; i < message->n_fields; i++) bytes += strlen(message->fields[i]->name) + 1;
     void *memory;
-    TRY(job_parts_add(parts, bytes, &memory, err));
+    TRY(allocations_add(parts, bytes, &memory, err));
     uniqd_record *record = memory;
     uniqd_field *fields = (uniqd_field *)(record + 1);
     char *names = (char *)(fields + message->n_fields);
@@ -166,9 +167,9 @@ uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **de
 }
 
 uniqd_status text_decode(ProtobufCBinaryData bytes, const char *what, const char **out,
-                         struct job_parts **parts, uniqd_error *err) {
+                         struct allocations **parts, uniqd_error *err) {
     void *text;
-    TRY(job_parts_add(parts, bytes.len + 1, &text, err));
+    TRY(allocations_add(parts, bytes.len + 1, &text, err));
     if (bytes.len) memcpy(text, bytes.data, bytes.len);
     *out = text;
     if (strlen(text) == bytes.len) return UNIQD_OK;
@@ -176,12 +177,12 @@ uniqd_status text_decode(ProtobufCBinaryData bytes, const char *what, const char
 }
 
 uniqd_status reference_decode(const Uniqd__Reference *message, const uniqd_reference **out,
-                              struct job_parts **parts, uniqd_error *err) {
+                              struct allocations **parts, uniqd_error *err) {
     struct name name;
     TRY(name_parse(message->name, &name, err));
     TRY(member_name_check(message->member, err));
     void *memory;
-    TRY(job_parts_add(parts, sizeof **out, &memory, err));
+    TRY(allocations_add(parts, sizeof **out, &memory, err));
     uniqd_reference *reference = memory;
     *reference = (uniqd_reference){.form = message->form, .version = message->version};
     *out = reference;
@@ -190,7 +191,7 @@ uniqd_status reference_decode(const Uniqd__Reference *message, const uniqd_refer
 }
 
 static uniqd_status array_decode(const Uniqd__Array *in, enum role role, uniqd_array *out,
-                                 struct job_parts **parts, uniqd_error *err) {
+                                 struct allocations **parts, uniqd_error *err) {
     if (!in->type) return error_set(err, UNIQD_E_INVALID, "%s has no type", role_name(role));
     ARRAY_NUMBERS(CONVERT)
     if (in->named) TRY(reference_decode(in->named, &out->named, parts, err));
@@ -198,12 +199,12 @@ static uniqd_status array_decode(const Uniqd__Array *in, enum role role, uniqd_a
 }
 
 static uniqd_status predicate_decode(const Uniqd__Predicate *in, uniqd_predicate *out,
-                                     struct job_parts **parts, uniqd_error *err) {
+                                     struct allocations **parts, uniqd_error *err) {
     CONVERT(comparison)
     out->value = scalar_decode(in->value);
     if (!in->text.len && !in->n_parameters) return UNIQD_OK;
     void *memory;
-    TRY(job_parts_add(parts, in->n_parameters * sizeof(uniqd_scalar), &memory, err));
+    TRY(allocations_add(parts, in->n_parameters * sizeof(uniqd_scalar), &memory, err));
     uniqd_scalar *parameters = memory;
     for (size_t i = 0; i < in->n_parameters; i++) parameters[i] = scalar_decode(in->parameters[i]);
     out->parameters = parameters;
@@ -212,7 +213,7 @@ static uniqd_status predicate_decode(const Uniqd__Predicate *in, uniqd_predicate
     return text_decode(in->text, "the expression", &out->text, parts, err);
 }
 
-uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_parts **parts,
+uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct allocations **parts,
                         uniqd_error *err) {
     const Uniqd__Job *in = message;
     *out = (uniqd_job){.size = sizeof *out};

@@ -28,32 +28,33 @@ struct job_message {
 void job_encode(const uniqd_job *job, struct job_message *out);
 
 /* The memory that a decoded job's records, text and parameters lie in. It starts as NULL. */
-struct job_parts;
-void job_parts_free(struct job_parts *parts);
-size_t job_parts_size(const struct job_parts *parts);
+struct allocations;
+void allocations_free(struct allocations *parts);
+size_t allocations_size(const struct allocations *parts);
 /* Zeroed memory that goes with the rest. */
-uniqd_status job_parts_add(struct job_parts **parts, size_t bytes, void **out, uniqd_error *err);
+uniqd_status allocations_add(struct allocations **parts, size_t bytes, void **out,
+                             uniqd_error *err);
 
 /* Gives a job that passed job_validate(). No array has data. Free *parts even if it fails. */
-uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_parts **parts,
+uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct allocations **parts,
                         uniqd_error *err);
 
 /* With no room for the fields, it gives the size alone. */
 void record_encode(const uniqd_record *record, struct field_messages *fields,
                    Uniqd__Record *message);
 uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,
-                           struct job_parts **parts, uniqd_error *err);
+                           struct allocations **parts, uniqd_error *err);
 
 /* NULL is empty. The result points into the text. */
 ProtobufCBinaryData text_encode(const char *text);
 /* Refuses a NUL; what names the text in the message. */
 uniqd_status text_decode(ProtobufCBinaryData bytes, const char *what, const char **out,
-                         struct job_parts **parts, uniqd_error *err);
+                         struct allocations **parts, uniqd_error *err);
 
 void reference_encode(const uniqd_reference *reference, Uniqd__Reference *out);
 /* Its names pass name_parse() and member_name_check(). */
 uniqd_status reference_decode(const Uniqd__Reference *message, const uniqd_reference **out,
-                              struct job_parts **parts, uniqd_error *err);
+                              struct allocations **parts, uniqd_error *err);
 
 void result_encode(const uniqd_result *result, Uniqd__Result *out);
 uniqd_result result_decode(const Uniqd__Result *message);

@@ -4,8 +4,8 @@
 #include <sys/uio.h>
 #include <uniqd/types.h>
 
-#include "proto/util/base.h"
 #include "proto/uniqd.pb-c.h"
+#include "proto/util/base.h"
 
 enum {
     FRAME_PREFIX_BYTES = 4,

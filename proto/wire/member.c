@@ -1,5 +1,7 @@
 #include "proto/wire/member.h"
 
+#include <string.h>
+
 #include "proto/util/error.h"
 #include "proto/wire/array_name.h"
 
@@ -41,7 +43,7 @@ uniqd_status member_encode(const uniqd_member *member, struct member_message *ou
 }
 
 uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
-                           struct job_parts **parts, uniqd_error *err) {
+                           struct allocations **parts, uniqd_error *err) {
     TRY(check_member(message, err));
     *out = (uniqd_member){.array.type = (uniqd_type)message->type,
                           .array.length = shape_length(message->shape, message->n_shape),
@@ -49,7 +51,7 @@ uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
     TRY(text_decode(message->name, "the member's name", &out->name, parts, err));
     TRY(text_decode(message->note, "the member's note", &out->note, parts, err));
     void *shape;
-    TRY(job_parts_add(parts, out->rank * sizeof *out->shape, &shape, err));
+    TRY(allocations_add(parts, out->rank * sizeof *out->shape, &shape, err));
     if (out->rank) memcpy(shape, message->shape, out->rank * sizeof *out->shape);
     out->shape = shape;
     if (message->record) TRY(record_decode(message->record, &out->array.record, parts, err));

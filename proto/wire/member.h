@@ -19,4 +19,4 @@ uniqd_status member_encode(const uniqd_member *member, struct member_message *ou
 /* Checks everything but the form. The result has the member's type, layout and length and no data,
  * and its text, shape and layout lie in *parts. Free that even if it fails. */
 uniqd_status member_decode(const Uniqd__Member *message, uniqd_member *out,
-                           struct job_parts **parts, uniqd_error *err);
+                           struct allocations **parts, uniqd_error *err);

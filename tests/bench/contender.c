@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "proto/util/error.h"
 #include "proto/model/job.h"
+#include "proto/util/error.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/measure.h"
 
@@ -27,7 +27,7 @@ uniqd_status contender_join_daemon(struct contender *contender, const struct lab
         .size = sizeof options, .address = lab->daemon.addresses[OVER_UNIX], .on = UNIQD_ON_GPU};
     TRY(uniqd_connect(&options, &contender->client, err));
     FOR_EACH_ROLE_IN (role, job_roles(&contender->question.job)) {
-        uniqd_array *array = job_slot(&contender->question.job, role);
+        uniqd_array *array = job_field(&contender->question.job, role);
         if (array->data) TRY(uniqd_upload(contender->client, *array, UNIQD_ON_GPU, array, err));
     }
     return UNIQD_OK;
@@ -39,7 +39,7 @@ uniqd_status contender_join_cub(struct contender *contender, const struct lab *l
     TRY(peer_gpu_open(lab->card->gpu, 0, &gpu, err));
     contender->peer = &gpu.device->peers[0];
     FOR_EACH_ROLE_IN (role, job_roles(&contender->question.job)) {
-        uniqd_array *array = job_slot(&contender->question.job, role);
+        uniqd_array *array = job_field(&contender->question.job, role);
         const void *on_host = array->data;
         TRY(gpu.device->allocate(array_bytes(array), &array->data, err));
         TRY(gpu.device->copy(array->data, on_host, array_bytes(array), err));

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "proto/model/array.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 #include "tests/bench/parallel.h"
 #include "tests/support/random.h"
 

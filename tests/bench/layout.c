@@ -45,7 +45,7 @@ static uniqd_array array_for(const struct row *row, const uniqd_job *job, enum r
     if (role == ROLE_OTHER && call == CALL_EQUAL_WIDER)
         array.type = array.type == UNIQD_F32 ? UNIQD_F64 : UNIQD_I64;
     if (role_extent(role) == EXTENT_KEPT) array.length = room_for_kept(row, array.length);
-    else if (role_is_written(role)) array.length = job_room_needed(job, role);
+    else if (role_is_written(role)) array.length = job_min_capacity(job, role);
     return array;
 }
 
@@ -58,7 +58,7 @@ static uint64_t lay_out(const struct row *row, uniqd_job *job) {
         uniqd_array array = array_for(row, job, role);
         array.offset = end + (row->misaligned ? ++position * element_size(&array) : 0);
         end = round_up(array.offset + array_span(&array).high, 4 * KIB);
-        *job_slot(job, role) = array;
+        *job_field(job, role) = array;
     }
     return end;
 }
@@ -154,7 +154,7 @@ struct traffic row_traffic(const struct row *row, uint64_t answer) {
     struct traffic traffic = {0};
     FOR_EACH_ROLE (role) {
         if (!job_array(&job, role)) continue;
-        if (exits_early) job_slot(&job, role)->length = hit_index(row) + 1;
+        if (exits_early) job_field(&job, role)->length = hit_index(row) + 1;
         *(role_is_written(role) ? &traffic.written : &traffic.read) +=
             bytes_in_use(&job, role, answer).length;
     }

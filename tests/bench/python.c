@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/util/base.h"
-#include "proto/util/error.h"
 #include "proto/model/job.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
 #include "tests/bench/folder.h"
 
 enum { LINE_BYTES = 2048, REPLY_TIMEOUT_S = 60, MAX_STARTS = 3 };

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 /* tag, then the fields of its struct route */
 #define ROUTES(X)                                                                                  \

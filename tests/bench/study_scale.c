@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "proto/model/job.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/job.h"
 #include "tests/bench/layout.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/peak.h"
@@ -128,7 +128,7 @@ static uniqd_status make_tenfold(struct trial *trial, uniqd_place place, uniqd_e
         const unsigned times = is_output ? answer_growth(trial, tiles) : tiles;
         const uniqd_array tile = is_output ? uniqd_subarray(trial->tile.input, 0, trial->tile_count)
                                            : *job_array(&trial->tile, role);
-        uniqd_array *array = job_slot(&trial->tenfold, role);
+        uniqd_array *array = job_field(&trial->tenfold, role);
         TRY(uniqd_alloc_resident(client, tile.type, times * tile.length, place, array, err));
         for (unsigned i = 0; i < times; i++)
             TRY(uniqd_copy(client, i ? uniqd_subarray(*array, 0, tile.length) : tile,

@@ -14,7 +14,7 @@ enum { LEAST_DIVISOR = 3, GREATEST_DIVISOR = VALUE_COUNT / 2, WIPE_SHIFT = 256 }
 uniqd_job job_in(const struct row *row, uniqd_array arena) {
     uniqd_job job = row_question(row).job;
     FOR_EACH_ROLE_IN (role, job_roles(&job)) {
-        uniqd_array *array = job_slot(&job, role);
+        uniqd_array *array = job_field(&job, role);
         array->data = arena.data;
         array->handle = arena.handle;
         array->stream = arena.stream;

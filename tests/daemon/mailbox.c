@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "proto/wire/mailbox.h"
 #include "proto/wire/packet.h"
+#include "proto/wire/ring.h"
 #include "tests/daemon/scene.h"
 #include "tests/support/random.h"
 
@@ -14,7 +14,7 @@ struct sender {
     struct wire wire;
     int memfd;
     struct mailbox *mailbox;
-    struct mailbox_end end;
+    struct ring_end end;
 };
 
 static struct reply offer(struct wire *wire, int memfd) {
@@ -32,7 +32,7 @@ static struct sender sender_open(void) {
     sender.mailbox =
         mmap(NULL, sizeof *sender.mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, sender.memfd, 0);
     ck_assert_ptr_ne(sender.mailbox, MAP_FAILED);
-    sender.end = (struct mailbox_end){.out = &sender.mailbox->requests, .packets_sent = 1};
+    sender.end = (struct ring_end){.out = &sender.mailbox->requests, .packets_sent = 1};
     EXPECT_OK(offer(&sender.wire, sender.memfd));
     EVENTUALLY(sender.end.out->reader_state == READER_ASLEEP);
     return sender;
@@ -48,26 +48,26 @@ static bool send_hello(struct sender *sender, bool by_socket) {
     const struct iovec frame =
         frame_of(&sender->wire, request_of(UNIQD__REQUEST__KIND_HELLO), NO_PAYLOAD);
     const int socket = sender->wire.socket;
-    const bool sent = by_socket ? mailbox_send_packet(&sender->end, socket, &frame, 1, -1)
-                                : mailbox_send(&sender->end, socket, &frame, 1);
+    const bool sent = by_socket ? ring_send_packet(&sender->end, socket, &frame, 1, -1)
+                                : ring_send(&sender->end, socket, &frame, 1);
     free(frame.iov_base);
     return sent;
 }
 
-START_TEST(letters_and_packets_are_handled_in_order) {
+START_TEST(entries_and_packets_are_handled_in_order) {
     struct rng rng = rng_for(0);
     struct sender sender = sender_open();
     for (int round = 0; round < 20; round++) {
         const uint64_t first = sender.wire.last_id + 1;
-        const bool freezes = round % 2; /* then more letters pile up than the ring holds */
+        const bool freezes = round % 2; /* then more entries pile up than the ring holds */
         if (freezes) kill(scene->pid, SIGSTOP);
-        for (uint64_t left = rng_between(&rng, 1, MAILBOX_MAX_LETTERS + 20); left; left--)
+        for (uint64_t left = rng_between(&rng, 1, RING_MAX_ENTRIES + 20); left; left--)
             ck_assert(send_hello(&sender, rng_one_in(&rng, 20)));
         if (freezes) kill(scene->pid, SIGCONT);
         for (uint64_t id = first; id <= sender.wire.last_id; id++)
             EXPECT_OK(reply_to(&sender.wire, id));
     }
-    ck_assert_uint_gt(sender.end.written, MAILBOX_RING_BYTES);
+    ck_assert_uint_gt(sender.end.written, RING_BYTES);
     sender_close(&sender);
 }
 END_TEST
@@ -89,15 +89,15 @@ START_TEST(a_bad_mailbox_is_refused_and_the_socket_still_serves) {
 }
 END_TEST
 
-static void ring_bell(const struct sender *sender) {
-    packet_send(sender->wire.socket, &(struct iovec){"", MAILBOX_BELL_BYTES}, 1, -1);
+static void ring_doorbell(const struct sender *sender) {
+    packet_send(sender->wire.socket, &(struct iovec){"", DOORBELL_BYTES}, 1, -1);
 }
 
 START_TEST(an_impossible_size_ends_the_connection) {
     struct sender sender = sender_open();
-    const struct letter letter = {.size = MAILBOX_MAX_FRAME + 1, .packets_before = 1};
-    memcpy(sender.mailbox->requests.bytes, &letter, sizeof letter);
-    ring_bell(&sender);
+    const struct entry_header entry = {.size = RING_MAX_FRAME + 1, .packets_before = 1};
+    memcpy(sender.mailbox->requests.bytes, &entry, sizeof entry);
+    ring_doorbell(&sender);
     ck_assert_uint_eq(wire_receive(&sender.wire), 0);
     sender_close(&sender);
 }
@@ -106,7 +106,7 @@ END_TEST
 static void do_damage(const struct sender *sender, struct rng *rng) {
     struct ring *ring = rng_one_in(rng, 2) ? &sender->mailbox->requests : &sender->mailbox->replies;
     _Atomic uint32_t *const counts[] = {&ring->packets, &ring->read};
-    const uint32_t latest = sender->end.written - MAILBOX_LINE_BYTES;
+    const uint32_t latest = sender->end.written - RING_LINE_BYTES;
     switch (rng_below(rng, 10)) {
     case 0: rng_fill(rng, sender->mailbox, sizeof *sender->mailbox); break;
     case 1:
@@ -118,7 +118,7 @@ static void do_damage(const struct sender *sender, struct rng *rng) {
     case 3: *RNG_PICK(rng, counts) += (uint32_t)rng_next(rng) >> rng_below(rng, 32); break;
     case 4:
     case 5: ring->reader_state = (uint32_t)rng_below(rng, READER_AWAKE + 2); break;
-    default: rng_fill(rng, ring->bytes + (latest + rng_below(rng, 16)) % MAILBOX_RING_BYTES, 1);
+    default: rng_fill(rng, ring->bytes + (latest + rng_below(rng, 16)) % RING_BYTES, 1);
     }
 }
 
@@ -130,7 +130,7 @@ START_TEST(a_client_that_scribbles_harms_only_itself) {
         struct sender sender = sender_open();
         for (int i = 0; i < 100 && send_hello(&sender, false); i++) {
             if (rng_one_in(&rng, 8)) do_damage(&sender, &rng);
-            if (rng_one_in(&rng, 8)) ring_bell(&sender);
+            if (rng_one_in(&rng, 8)) ring_doorbell(&sender);
         }
         const uint8_t values[] = {7, 0, 7};
         const uniqd_job job = count_job(bytes_at(0, 0, sizeof values));
@@ -143,7 +143,7 @@ END_TEST
 
 void add_mailbox_tests(Suite *suite) {
     TCase *tcase = scene_case(suite, "mailbox", scene_open);
-    tcase_add_test(tcase, letters_and_packets_are_handled_in_order);
+    tcase_add_test(tcase, entries_and_packets_are_handled_in_order);
     tcase_add_test(tcase, a_bad_mailbox_is_refused_and_the_socket_still_serves);
     tcase_add_test(tcase, an_impossible_size_ends_the_connection);
     tcase_add_test(tcase, a_client_that_scribbles_harms_only_itself);

@@ -166,7 +166,7 @@ void add_outputs(struct trial *trial, struct rng *rng, const struct recipe *reci
     FOR_EACH_ROLE (role) {
         if (!(outputs >> role & 1)) continue;
         const bool gathered = role_extent(role) == EXTENT_KEPT;
-        uint64_t room = gathered ? job->input.length : job_room_needed(job, role);
+        uint64_t room = gathered ? job->input.length : job_min_capacity(job, role);
         if (!(trial->in_place >> role & 1)) {
             if (gathered && bounded) room = bounded_room(rng, needed);
             else if (rng_one_in(rng, 2)) room += rng_below(rng, 100);
@@ -174,6 +174,6 @@ void add_outputs(struct trial *trial, struct rng *rng, const struct recipe *reci
         trial_add_array(trial, role, output_kind(job, rng, role), room);
     }
     for (enum role role = ROLE_OUTPUT; role <= ROLE_CARRIED; role++)
-        if (job_slot(&trial->job, role)->record && rng_one_in(rng, 3))
+        if (job_field(&trial->job, role)->record && rng_one_in(rng, 3))
             trial->layouts[role].spacing.skew = (unsigned)rng_below(rng, 16);
 }

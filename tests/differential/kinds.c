@@ -1,7 +1,7 @@
 #include "tests/differential/kinds.h"
 
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 #define FIELD(name, field, type)                                                                   \
     { #field, UNIQD_##type, offsetof(struct name, field), 0 }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 enum { F16_INFINITY = 0x7c00, BF16_INFINITY = 0x7f80 };
 

@@ -22,11 +22,11 @@ struct run {
 };
 
 void trial_add_array(struct trial *trial, enum role role, struct kind kind, uint64_t length) {
-    *job_slot(&trial->job, role) = kind_array(kind, test_alloc(length * kind_size(kind)), length);
+    *job_field(&trial->job, role) = kind_array(kind, test_alloc(length * kind_size(kind)), length);
 }
 
 void trial_free(struct trial *trial) {
-    FOR_EACH_ROLE (role) free(job_slot(&trial->job, role)->data);
+    FOR_EACH_ROLE (role) free(job_field(&trial->job, role)->data);
 }
 
 bool results_agree(const uniqd_result *a, const uniqd_result *b) {
@@ -71,7 +71,7 @@ static uniqd_status compare_results(const struct run *run, uniqd_error *err) {
     uniqd_job job = trial->job;
     FOR_EACH_ROLE (role)
         if (has_own_memory(trial, role))
-            *job_slot(&job, role) = *job_slot(&job, writer_of(trial, role)) =
+            *job_field(&job, role) = *job_field(&job, writer_of(trial, role)) =
                 run->arrays[role].view;
 
     uniqd_result got = {0};

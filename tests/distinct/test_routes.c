@@ -84,7 +84,7 @@ static uniqd_job job_of(const struct example *example) {
 }
 
 static void job_free(uniqd_job *job) {
-    FOR_EACH_ROLE (role) free(job_slot(job, role)->data);
+    FOR_EACH_ROLE (role) free(job_field(job, role)->data);
 }
 
 static uint64_t run_watched(const uniqd_job *job) {

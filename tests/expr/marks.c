@@ -1,9 +1,9 @@
 #include "tests/expr/marks.h"
 
 #include "proto/model/job.h"
+#include "proto/model/rules.h"
 #include "tests/differential/reference.h"
 #include "tests/support/harness.h"
-#include "proto/model/rules.h"
 
 uniqd_status try_lowering(const uniqd_job *job, struct test *out, uniqd_error *err) {
     if (job_validate(job, err)) ck_abort_msg("%s", err->message);

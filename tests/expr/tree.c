@@ -2,8 +2,8 @@
 
 #include <tgmath.h>
 
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 #include "tests/differential/reference.h"
 
 __extension__ typedef __int128 big;

@@ -5,9 +5,9 @@
 
 #include "kernels/expr/interpret.h"
 #include "kernels/lower.h"
-#include "proto/util/base.h"
 #include "proto/model/job.h"
 #include "proto/model/rules.h"
+#include "proto/util/base.h"
 
 enum { LENGTH = 19, LARGEST_ELEMENT = 40 };
 

@@ -6,15 +6,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/wire/mailbox.h"
 #include "proto/wire/packet.h"
+#include "proto/wire/ring.h"
 
-enum { LARGEST_FRAME = MAILBOX_MAX_FRAME + 64 };
+enum { LARGEST_FRAME = RING_MAX_FRAME + 64 };
 
 /* One direction. The ring is allocated alone, so that a sanitizer sees any step past it. */
 struct world {
     struct ring *ring;
-    struct mailbox_end writer, reader;
+    struct ring_end writer, reader;
     int sockets[2];
     uint32_t sent, taken;
     bool is_resting, is_scribbled;
@@ -28,11 +28,11 @@ static void require(bool holds, const char *what) {
 }
 
 /* A frame starts with its number and size, from which the rest follows. Where that begins a line of
- * the ring, it looks like a letter of one of the first laps. */
+ * the ring, it looks like an entry of one of the first laps. */
 static void make_frame(uint32_t number, uint32_t size, uint8_t *to) {
     for (uint32_t i = 0; i < size; i++) to[i] = (uint8_t)(number + i);
-    const struct letter decoy = {.size = MAILBOX_LINE_BYTES, .lap = number % 8};
-    for (size_t end = MAILBOX_LINE_BYTES; end <= size; end += MAILBOX_LINE_BYTES)
+    const struct entry_header decoy = {.size = RING_LINE_BYTES, .lap = number % 8};
+    for (size_t end = RING_LINE_BYTES; end <= size; end += RING_LINE_BYTES)
         memcpy(to + end - sizeof decoy, &decoy, sizeof decoy);
     memcpy(to, (uint32_t[]){number, size}, 2 * sizeof(uint32_t));
 }
@@ -43,7 +43,7 @@ static void send_frame(struct world *world, uint32_t wanted_size, uint8_t cut) {
     const size_t first = cut % size;
     make_frame(world->sent, size, frame);
     const struct iovec parts[] = {{frame, first}, {frame + first, size - first}};
-    world->sent += mailbox_send(&world->writer, world->sockets[0], parts, COUNT_OF(parts));
+    world->sent += ring_send(&world->writer, world->sockets[0], parts, COUNT_OF(parts));
 }
 
 static void check_frame(struct world *world, const uint8_t *frame, size_t size) {
@@ -53,40 +53,40 @@ static void check_frame(struct world *world, const uint8_t *frame, size_t size) 
     require(memcmp(frame, expected, size) == 0, "the next frame, whole");
 }
 
-static bool take_letter(struct world *world) {
+static bool take_entry(struct world *world) {
     size_t size;
-    const enum mail mail = mailbox_peek(&world->reader, &size);
-    require(mail != MAIL_CORRUPT || world->is_scribbled, "an honest ring to be sound");
-    world->tally.corruptions += mail == MAIL_CORRUPT;
-    if (mail != MAIL_DUE) return false;
-    uint8_t frame[MAILBOX_MAX_FRAME];
-    require(size <= sizeof frame, "a letter within the limit");
-    mailbox_take(&world->reader, frame, size);
+    const enum ring_status next = ring_peek(&world->reader, &size);
+    require(next != RING_CORRUPT || world->is_scribbled, "an honest ring to be sound");
+    world->tally.corruptions += next == RING_CORRUPT;
+    if (next != RING_READY) return false;
+    uint8_t frame[RING_MAX_FRAME];
+    require(size <= sizeof frame, "an entry within the limit");
+    ring_take(&world->reader, frame, size);
     check_frame(world, frame, size);
-    world->tally.letters++;
+    world->tally.entries++;
     return true;
 }
 
 static bool take_packet(struct world *world) {
     uint8_t frame[LARGEST_FRAME];
     const ssize_t size = packet_receive(world->sockets[1], frame, sizeof frame, &(int){-1});
-    if (size < 0 || mailbox_is_bell(&world->reader, (size_t)size)) return size > 0;
-    for (int letters = 0; take_letter(world); letters++)
-        require(letters < MAILBOX_MAX_LETTERS, "no more letters than a ring holds");
-    mailbox_count_packet(&world->reader);
+    if (size < 0 || ring_is_doorbell(&world->reader, (size_t)size)) return size > 0;
+    for (int entries = 0; take_entry(world); entries++)
+        require(entries < RING_MAX_ENTRIES, "no more entries than a ring holds");
+    ring_count_packet(&world->reader);
     check_frame(world, frame, (size_t)size);
     world->tally.packets++;
     return true;
 }
 
-/* It hits the next letter's header, or the counts. */
+/* It hits the next entry's header, or the counts. */
 static void scribble(struct world *world, const uint8_t *move) {
     struct ring *ring = world->ring;
     void *const targets[] = {&ring->packets, &ring->read, &ring->reader_state,
-                             ring->bytes + world->reader.read % MAILBOX_RING_BYTES};
+                             ring->bytes + world->reader.read % RING_BYTES};
     uint8_t *target =
         targets[move[1] % 2 ? COUNT_OF(targets) - 1 : move[1] / 2 % COUNT_OF(targets)];
-    target[move[2] % sizeof(struct letter)] = move[3];
+    target[move[2] % sizeof(struct entry_header)] = move[3];
     world->is_scribbled = true;
 }
 
@@ -95,12 +95,12 @@ static void make_move(struct world *world, const uint8_t *move) {
     case MOVE_SEND: send_frame(world, (uint32_t)(move[1] << 8 | move[2]), move[3]); break;
     case MOVE_TAKE:
         world->is_resting = false;
-        if (move[1] % 2 || !take_letter(world)) take_packet(world);
+        if (move[1] % 2 || !take_entry(world)) take_packet(world);
         break;
-    case MOVE_REST: world->is_resting = mailbox_rest(&world->reader); break;
+    case MOVE_REST: world->is_resting = ring_stop_polling(&world->reader); break;
     case MOVE_WAKE:
         world->is_resting = false;
-        mailbox_wake(&world->reader);
+        ring_start_polling(&world->reader);
         break;
     default: scribble(world, move);
     }
@@ -117,11 +117,11 @@ struct tally fuzz_mailbox(const uint8_t *data, size_t size) {
     memset(ring, 0, sizeof *ring);
     /* Near the top, so that the counts wrap. */
     ring->read = world.writer.written = world.writer.read_by_peer = world.reader.read =
-        UINT32_MAX - MAILBOX_RING_BYTES / 2 + 1;
+        UINT32_MAX - RING_BYTES / 2 + 1;
     ring->packets = world.writer.packets_sent = world.reader.packets_taken = UINT32_MAX - 2;
 
     for (size_t at = 0; at + MOVE_BYTES <= size; at += MOVE_BYTES) make_move(&world, data + at);
-    while (take_letter(&world) || take_packet(&world)) continue;
+    while (take_entry(&world) || take_packet(&world)) continue;
     require(world.is_scribbled || world.taken == world.sent, "every frame to arrive");
     close(world.sockets[0]);
     close(world.sockets[1]);

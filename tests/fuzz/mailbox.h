@@ -10,7 +10,7 @@ enum move { MOVE_SEND, MOVE_TAKE, MOVE_REST, MOVE_WAKE, MOVE_SCRIBBLE, MOVE_KIND
 enum { MOVE_BYTES = 4 };
 
 struct tally {
-    unsigned letters, packets, corruptions;
+    unsigned entries, packets, corruptions;
 };
 
 /* Until the first scribble, frames must arrive whole and in order, and wake a reader that rests.

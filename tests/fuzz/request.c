@@ -6,16 +6,16 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/task.h"
 #include "proto/util/error.h"
-#include "proto/wire/frame.h"
-#include "proto/wire/message.h"
 #include "proto/wire/array_name.h"
+#include "proto/wire/frame.h"
 #include "proto/wire/member.h"
+#include "proto/wire/message.h"
 
 /* A broadcast can be far longer than its memory. Such a job is lowered, but not run. */
 enum { LONGEST_RUN = 4096, OUTPUT_BYTES = 64 * KIB };
 
 struct memory {
-    struct job_parts *parts;
+    struct allocations *parts;
     uint8_t handles[FUZZ_MEMORY_BYTES] __attribute__((aligned(64)));
 };
 
@@ -37,7 +37,7 @@ static uniqd_status bind_array(uniqd_array *array, enum role role, const struct 
     } else if (role_is_written(role)) {
         available = MIN(array_bytes(array), OUTPUT_BYTES);
         array->offset = 0;
-        TRY(job_parts_add(&memory->parts, available, &array->data, err));
+        TRY(allocations_add(&memory->parts, available, &array->data, err));
     }
     if (array_fits(array, available)) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID, "%s is out of range", role_name(role));
@@ -63,7 +63,7 @@ static uniqd_status take_job(const Uniqd__Job *message, const struct frame *fram
     uniqd_job job;
     TRY(job_decode(message, &job, &memory->parts, err));
     FOR_EACH_ROLE (role)
-        if (job_array(&job, role)) TRY(bind_array(job_slot(&job, role), role, frame, memory, err));
+        if (job_array(&job, role)) TRY(bind_array(job_field(&job, role), role, frame, memory, err));
     TRY(job_check_overlap(&job, job_roles(&job), err));
     job.timeout_us = 0; /* so that an input always takes the same path */
     return lower_and_run(&job, err);
@@ -103,7 +103,7 @@ uniqd_status fuzz_request(const uint8_t *data, size_t size, uniqd_error *err) {
         status = take_request(&frame, &memory, err);
         protobuf_c_message_free_unpacked(frame.message, NULL);
     }
-    job_parts_free(memory.parts);
+    allocations_free(memory.parts);
     free(bytes);
     /* Stock protobuf refuses a whole Reply whose message is not UTF-8. */
     require(status == UNIQD_OK ||

@@ -4,8 +4,8 @@
 
 #include "client/cli/table/number.h"
 #include "client/cli/table/table.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 enum { MOST_COLUMNS = 4 };
 

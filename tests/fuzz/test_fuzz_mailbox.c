@@ -24,11 +24,11 @@ START_TEST(random_moves_find_no_fault) {
             if (rows[_i].scribbles && rng_one_in(&rng, 50)) moves[i][0] = MOVE_SCRIBBLE;
         }
         const struct tally tally = fuzz_mailbox(moves[0], sizeof moves);
-        total.letters += tally.letters;
+        total.entries += tally.entries;
         total.packets += tally.packets;
         total.corruptions += tally.corruptions;
     }
-    ck_assert_uint_gt(total.letters, GAMES);
+    ck_assert_uint_gt(total.entries, GAMES);
     ck_assert_uint_gt(total.packets, GAMES);
     ck_assert_int_eq(total.corruptions > 0, rows[_i].scribbles);
 }

@@ -3,12 +3,12 @@
 #include <endian.h>
 #include <stdlib.h>
 
-#include "proto/wire/frame.h"
 #include "proto/wire/array_name.h"
+#include "proto/wire/frame.h"
+#include "proto/wire/member.h"
 #include "tests/fuzz/damage.h"
 #include "tests/fuzz/request.h"
 #include "tests/support/harness.h"
-#include "proto/wire/member.h"
 
 enum { LENGTH = 8, PAYLOAD_BYTES = 128, COPIES = 2000, DAMAGES = 3, LONGEST_PIECE = 10 };
 

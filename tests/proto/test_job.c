@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/model/rules.h"
 #include "proto/wire/codec.h"
 #include "proto/wire/frame.h"
 #include "tests/support/harness.h"
-#include "proto/model/rules.h"
 
 #define BYTES(n)                                                                                   \
     { .type = UNIQD_U8, .length = (n) }
@@ -339,7 +339,7 @@ static bool predicates_match(uniqd_predicate a, uniqd_predicate b) {
 
 static bool jobs_match(uniqd_job a, uniqd_job b) {
     FOR_EACH_ROLE (role)
-        if (!arrays_match(job_slot(&a, role), job_slot(&b, role), role)) return false;
+        if (!arrays_match(job_field(&a, role), job_field(&b, role), role)) return false;
     return a.operation == b.operation && predicates_match(a.predicate, b.predicate) &&
            a.equality == b.equality && a.rtol == b.rtol && a.atol == b.atol &&
            a.min_length == b.min_length && a.row_length == b.row_length && a.on == b.on &&
@@ -347,7 +347,7 @@ static bool jobs_match(uniqd_job a, uniqd_job b) {
 }
 
 /* The decoded job must stand without the message, which is freed. */
-static uniqd_status deliver(const Uniqd__Job *sent, uniqd_job *out, struct job_parts **parts,
+static uniqd_status deliver(const Uniqd__Job *sent, uniqd_job *out, struct allocations **parts,
                             uniqd_error *err) {
     uint8_t *packed = test_alloc(uniqd__job__get_packed_size(sent));
     Uniqd__Job *received = uniqd__job__unpack(NULL, uniqd__job__pack(sent, packed), packed);
@@ -364,11 +364,11 @@ static void expect_to_survive(const char *name, const uniqd_job *job) {
     struct job_message sent;
     job_encode(job, &sent);
     uniqd_job decoded;
-    struct job_parts *parts = NULL;
+    struct allocations *parts = NULL;
     ck_assert_msg(deliver(&sent.job, &decoded, &parts, &err) == UNIQD_OK, "%s: %s", name,
                   err.message);
     ck_assert_msg(jobs_match(decoded, *job), "%s: it changed on the way", name);
-    job_parts_free(parts);
+    allocations_free(parts);
 }
 
 START_TEST(a_valid_job_survives_its_message) { expect_to_survive(valid[_i].name, &valid[_i].job); }
@@ -405,11 +405,11 @@ START_TEST(a_nul_does_not_cut_an_expression_short) {
     uint8_t text[] = "x\0> 1";
     sent.predicate.text = (ProtobufCBinaryData){sizeof text - 1, text};
     uniqd_job decoded;
-    struct job_parts *parts = NULL;
+    struct allocations *parts = NULL;
     uniqd_error err;
     ck_assert_int_eq(deliver(&sent.job, &decoded, &parts, &err), UNIQD_E_INVALID);
     ck_assert_ptr_nonnull(strstr(err.message, "NUL at byte 1"));
-    job_parts_free(parts);
+    allocations_free(parts);
 }
 END_TEST
 

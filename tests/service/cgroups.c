@@ -1,8 +1,8 @@
 /* The limits of control groups, from a tree of files in the kernel's formats. */
 #include <libgen.h>
 
-#include "proto/util/cgroup.h"
 #include "daemon/paths.h"
+#include "proto/util/cgroup.h"
 #include "tests/service/supervisor.h"
 
 #define NONE UINT64_MAX

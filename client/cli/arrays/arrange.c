@@ -2,9 +2,9 @@
 
 #include "client/cli/progress.h"
 #include "client/cli/spread.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian is taken to need swapping");
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "client/cli/text.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 uniqd_status layout_add(struct layout *layout, struct field field, uniqd_error *err) {
     if (layout->count == MAX_FILE_FIELDS)

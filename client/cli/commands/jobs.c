@@ -5,9 +5,9 @@
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/commands/listing.h"
 #include "client/cli/commands/run.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 /* The job that the options describe, without its arrays. */
 static uniqd_job job_for(const struct invocation *call, uniqd_operation operation) {

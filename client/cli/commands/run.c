@@ -5,9 +5,9 @@
 #include "client/cli/arrays/arrange.h"
 #include "client/cli/commands/rows.h"
 #include "client/cli/commands/windows.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 /* A first guess at what a job keeps: this many, or this part of a long input. */
 enum { GUESSED_ELEMENTS = 1 << 16, GUESSED_PART = 64 };
@@ -37,8 +37,8 @@ uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t 
     for (unsigned i = 0; i < answer->column_count; i++) {
         struct answer_column *column = &answer->columns[i];
         const bool is_gathered = column_extent(column) == EXTENT_KEPT;
-        TRY(column_reserve(column, is_gathered ? room : job_room_needed(job, column->role), err));
-        *job_slot(job, column->role) = array_view(&column->array);
+        TRY(column_reserve(column, is_gathered ? room : job_min_capacity(job, column->role), err));
+        *job_field(job, column->role) = array_view(&column->array);
     }
     return UNIQD_OK;
 }

@@ -74,7 +74,7 @@ static uniqd_job rest_of(const uniqd_job *job, uint64_t start, uint64_t held) {
     FOR_EACH_ROLE (role) {
         const uniqd_array *array = job_array(job, role);
         if (array)
-            *job_slot(&rest, role) =
+            *job_field(&rest, role) =
                 uniqd_subarray(*array, role_is_written(role) ? held : start, array->length);
     }
     return rest;

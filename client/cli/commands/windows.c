@@ -1,9 +1,9 @@
 #include "client/cli/commands/windows.h"
 
 #include "client/cli/progress.h"
+#include "proto/model/job.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/job.h"
 
 #define WINDOW_BYTES (256 * MIB)
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "client/cli/arrays/time_unit.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 enum { MAX_NESTING = 16 };
 

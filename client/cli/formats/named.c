@@ -6,9 +6,9 @@
 #include "client/cli/arrays/spelling.h"
 #include "client/cli/arrays/time_unit.h"
 #include "client/cli/progress.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 /* The daemon knows times only as i64 and text only as bytes, so a member's note has each field's
  * code, between commas: "M8[D],,text" */

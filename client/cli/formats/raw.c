@@ -4,9 +4,9 @@
 
 #include "client/cli/arrays/time_unit.h"
 #include "client/cli/formats/descr.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 static uniqd_type type_named(const char *name) {
     static const char *const kinds[][2] = {

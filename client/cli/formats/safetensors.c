@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 /* Room for 200,000 tensors. Parsed, JSON takes many times its own size. */
 #define MAX_JSON_BYTES (32 * MIB)

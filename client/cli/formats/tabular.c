@@ -4,9 +4,9 @@
 
 #include "client/cli/formats/raw.h"
 #include "client/cli/progress.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 struct tabular {
     struct table *table;

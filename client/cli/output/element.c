@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "client/cli/arrays/times.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 /* A float's magnitude, which is significand * 2^scale. */
 struct magnitude {

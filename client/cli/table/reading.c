@@ -1,7 +1,7 @@
 /* Passes over a table's rows, until each column that was asked for has its type and elements. */
 #include "client/cli/table/scouts.h"
-#include "proto/util/base.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 /* A late cell can change the decimal mark, and the new mark the type. Nothing changes after it. */
 enum { TRIAL_BYTES = 64 << 10, MOST_PASSES = 3 };

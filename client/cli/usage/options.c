@@ -7,9 +7,9 @@
 #include "client/cli/commands/constant.h"
 #include "client/cli/formats/raw.h"
 #include "client/cli/output/output.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-#include "proto/model/names.h"
 
 static uniqd_status refuse(enum option_id option, const char *takes, const char *text,
                            uniqd_error *err) {
