@@ -1,0 +1,275 @@
+/* Storing a named array, a chunk at a time. */
+#include <stdlib.h>
+
+#include "client/lib/job/call.h"
+#include "client/lib/job/client.h"
+#include "client/lib/memory/range_lock.h"
+#include "proto/util/error.h"
+#include "proto/wire/array_name.h"
+#include "proto/wire/member.h"
+
+struct uniqd_writer {
+    uniqd_client *client;
+    struct lease put; /* its number, which lasts no longer than the link */
+    Uniqd__Put request;
+    uniqd_type type; /* of the latest member */
+    size_t element_size;
+    uniqd_job reading;   /* of the present step's elements, with the program's should_stop() */
+    uniqd_status status; /* the first failure */
+    uniqd_error error;
+};
+
+/* Beginning and ending */
+
+static uniqd_status attempt_to_begin(void *context, uniqd_error *err) {
+    uniqd_writer *writer = context;
+    struct channel *channel = &writer->client->channel;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_PUT);
+    outgoing.message.put = &writer->request;
+    writer->put.generation = channel->generation;
+    Uniqd__Reply *reply;
+    TRY(ask_here(channel, outgoing, client_patience(writer->client), &reply, err));
+    writer->put.handle = reply->put;
+    reply_free(reply);
+    return UNIQD_OK;
+}
+
+uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visibility visibility,
+                             uint64_t bytes, uniqd_writer **out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(name);
+    REQUIRE(out);
+    TRY(name_check(text_encode(name), err));
+    if (visibility != UNIQD_PRIVATE && visibility != UNIQD_PUBLIC)
+        return error_set(err, UNIQD_E_INVALID, "unknown visibility %d", visibility);
+    TRY(client_needs_daemon(client, "a named array", err));
+    uniqd_writer *writer = malloc(sizeof *writer);
+    if (!writer) return error_set(err, UNIQD_E_NOMEM, "no memory for a put");
+    *writer =
+        (uniqd_writer){client, .request = UNIQD__PUT__INIT, .reading.operation = UNIQD_OP_COPY};
+    writer->request.name = text_encode(name);
+    writer->request.is_public = visibility == UNIQD_PUBLIC;
+    writer->request.bytes = bytes;
+    channel_lock(&client->channel);
+    const uniqd_status status =
+        with_connection(&client->channel, client_patience(client), attempt_to_begin, writer, err);
+    channel_unlock(&client->channel);
+    if (status == UNIQD_OK) *out = writer;
+    else free(writer);
+    return status;
+}
+
+void uniqd_put_set_should_stop(uniqd_writer *writer, bool (*should_stop)(void *context),
+                               void *context) {
+    if (!writer) return;
+    writer->reading.should_stop = should_stop;
+    writer->reading.stop_context = context;
+}
+
+/* UNIQD_E_AGAIN if the put has gone with its link. */
+static uniqd_status tell(const uniqd_writer *writer, struct outgoing outgoing, uniqd_error *err) {
+    struct channel *channel = &writer->client->channel;
+    if (!lease_is_live(channel, writer->put)) return UNIQD_E_AGAIN;
+    return ask_here(channel, outgoing, client_patience(writer->client), NULL, err);
+}
+
+/* Keeps a step's failure, which is in writer->error, and reports the first one. */
+static uniqd_status settle(uniqd_writer *writer, uniqd_status status, uniqd_error *err) {
+    if (status == UNIQD_E_AGAIN)
+        status = error_set(&writer->error, UNIQD_E_LOST,
+                           "lost uniqd at %.120s during a put, so nothing was stored",
+                           uniqd_address(writer->client));
+    writer->status = status;
+    if (status != UNIQD_OK && err) *err = writer->error;
+    return status;
+}
+
+static uniqd_status end_put(uniqd_writer *writer, Uniqd__Request__KindCase how, uniqd_error *err) {
+    struct outgoing outgoing = outgoing_of_kind(how);
+    outgoing.message.commit = writer->put.handle; /* the kinds share a union */
+    channel_lock(&writer->client->channel);
+    const uniqd_status status = tell(writer, outgoing, err);
+    channel_unlock(&writer->client->channel);
+    return status;
+}
+
+uniqd_status uniqd_put_commit(uniqd_writer *writer, uniqd_error *err) {
+    REQUIRE(writer);
+    uniqd_status status = writer->status;
+    if (status == UNIQD_OK) status = end_put(writer, UNIQD__REQUEST__KIND_COMMIT, &writer->error);
+    else end_put(writer, UNIQD__REQUEST__KIND_ABANDON, NULL);
+    status = settle(writer, status, err);
+    free(writer);
+    return status;
+}
+
+void uniqd_put_abandon(uniqd_writer *writer) {
+    if (writer) end_put(writer, UNIQD__REQUEST__KIND_ABANDON, NULL);
+    free(writer);
+}
+
+/* Sending elements */
+
+/* Where each chunk is packed for the daemon to read: one of the three. */
+struct tray {
+    struct lease resident; /* for elements that the daemon has already */
+    struct region *scratch;
+    void *payload;
+    uint64_t length; /* elements */
+};
+
+static bool is_in_daemon(const uniqd_array *array) {
+    return array->named || array->handle & DAEMON_HANDLE_BIT;
+}
+
+static uniqd_status tray_open(struct tray *tray, uniqd_client *client, const uniqd_array *elements,
+                              uniqd_error *err) {
+    struct channel *channel = &client->channel;
+    const uint64_t most =
+        is_in_daemon(elements) ? SCRATCH_CHUNK_BYTES : stream_chunk_bytes(channel);
+    tray->length = MIN(elements->length, most / element_size(elements));
+    const uint64_t bytes = tray->length * element_size(elements);
+    if (!bytes) return UNIQD_OK;
+    if (is_in_daemon(elements))
+        return lease_resident(channel, (struct resident_wish){bytes, .on = UNIQD_ON_CPU},
+                              client_patience(client), &tray->resident, err);
+    if (bytes > channel->greeting->hello->max_payload) {
+        TRY(region_take_scratch(&client->regions, bytes, &tray->scratch, err));
+        return region_share(&client->regions, tray->scratch, client_patience(client), err);
+    }
+    tray->payload = malloc(bytes);
+    return tray->payload ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a put");
+}
+
+static void tray_close(struct tray *tray, uniqd_client *client) {
+    lease_end(&client->channel, tray->resident, client_patience(client));
+    region_let_go(&client->regions, tray->scratch, client_patience(client));
+    free(tray->payload);
+}
+
+static uniqd_status tray_fill(const struct tray *tray, uniqd_client *client, uniqd_array chunk,
+                              uniqd_error *err) {
+    uniqd_job copy =
+        UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = chunk, .output = packed_like(&chunk));
+    copy.output.handle = tray->resident.handle;
+    copy.output.data = tray->scratch ? tray->scratch->data : tray->payload;
+    copy.on = copy.output.handle ? UNIQD_ON_AUTO : UNIQD_ON_CALLER;
+    struct call call;
+    TRY(call_start_chunk(&call, client, &copy, client_patience(client), err));
+    return call_finish(&call, err);
+}
+
+/* The member, if there is one, goes with the first chunk. */
+static uniqd_status send_chunks(uniqd_writer *writer, Uniqd__Member *member, uniqd_array elements,
+                                const struct tray *tray, uniqd_error *err) {
+    for (uint64_t start = 0; start < elements.length || member; start += tray->length) {
+        TRY(channel_check_stop(&writer->client->channel, job_patience(&writer->reading), err));
+        const uniqd_array chunk = uniqd_subarray(elements, start, tray->length);
+        if (chunk.length) TRY(tray_fill(tray, writer->client, chunk, err));
+        Uniqd__Append append = UNIQD__APPEND__INIT;
+        append.put = writer->put.handle;
+        append.member = member;
+        append.handle = tray->scratch ? tray->scratch->lease.handle : tray->resident.handle;
+        append.bytes = array_bytes(&chunk);
+        struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_APPEND);
+        outgoing.message.append = &append;
+        if (tray->payload)
+            outgoing.payload[outgoing.payload_parts++] =
+                (struct iovec){tray->payload, append.bytes};
+        TRY(tell(writer, outgoing, err));
+        member = NULL;
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status send_elements(uniqd_writer *writer, Uniqd__Member *member, uniqd_array elements,
+                                  uniqd_error *err) {
+    uniqd_client *client = writer->client;
+    struct channel *channel = &client->channel;
+    struct tray tray = {0};
+    struct lease source = {0};
+    /* No job may write the array between two chunks. */
+    writer->reading.input = elements;
+    const struct patience patience = job_patience(&writer->reading);
+    struct range_lock lock;
+    TRY(range_lock_take(&lock, &writer->reading, patience, err));
+    channel_lock(channel);
+    struct call whole;
+    uniqd_status status = call_hold_input(&whole, client, elements, patience, err);
+    if (!lease_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
+    if (status == UNIQD_OK)
+        status = lease_named(channel, &elements, client_patience(client), &source, err);
+    if (status == UNIQD_OK) status = tray_open(&tray, client, &elements, err);
+    if (status == UNIQD_OK) status = send_chunks(writer, member, elements, &tray, err);
+    if (status != UNIQD_OK && !lease_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
+    call_let_go(&whole);
+    tray_close(&tray, client);
+    lease_end(channel, source, client_patience(client));
+    channel_unlock(channel);
+    range_lock_drop(&lock);
+    return status;
+}
+
+static uniqd_status check_elements(const uniqd_array *array, uniqd_error *err) {
+    if (!array->type) return error_set(err, UNIQD_E_INVALID, "the array to put has no type");
+    TRY(array_validate(array, "the array to put", err));
+    return array_check_memory(array, "the array to put", err);
+}
+
+static uniqd_status put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err) {
+    REQUIRE(member);
+    TRY(check_elements(&member->array, err));
+    struct member_message message;
+    TRY(member_encode(member, &message, err));
+    writer->type = member->array.type;
+    writer->element_size = element_size(&member->array);
+    return send_elements(writer, &message.member, member->array, err);
+}
+
+static uniqd_status put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err) {
+    TRY(check_elements(&elements, err));
+    if (!writer->type) return error_set(err, UNIQD_E_INVALID, "the put has no member to add to");
+    if (elements.type != writer->type || element_size(&elements) != writer->element_size)
+        return error_set(err, UNIQD_E_INVALID,
+                         "the member's elements are %s of %zu bytes, but these are %s of %zu",
+                         uniqd_type_name(writer->type), writer->element_size,
+                         uniqd_type_name(elements.type), element_size(&elements));
+    return send_elements(writer, NULL, elements, err);
+}
+
+uniqd_status uniqd_put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err) {
+    REQUIRE(writer);
+    if (writer->status != UNIQD_OK) return settle(writer, writer->status, err);
+    return settle(writer, put_member(writer, member, &writer->error), err);
+}
+
+uniqd_status uniqd_put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err) {
+    REQUIRE(writer);
+    if (writer->status != UNIQD_OK) return settle(writer, writer->status, err);
+    return settle(writer, put_more(writer, elements, &writer->error), err);
+}
+
+/* All at once */
+
+uniqd_status uniqd_put_members(uniqd_client *client, const char *name, const uniqd_member *members,
+                               uint32_t count, uniqd_visibility visibility, uniqd_error *err) {
+    if (!count) return error_set(err, UNIQD_E_INVALID, "the put has no member");
+    REQUIRE(members);
+    if (count > UNIQD_MAX_MEMBERS)
+        return error_set(err, UNIQD_E_LIMIT, "%u members are past the limit of %d", count,
+                         UNIQD_MAX_MEMBERS);
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(check_elements(&members[i].array, err));
+        bytes = MIN(bytes, MAX_ARRAY_BYTES) + array_bytes(&members[i].array);
+    }
+    uniqd_writer *writer;
+    TRY(uniqd_put_begin(client, name, visibility, bytes, &writer, err));
+    for (uint32_t i = 0; i < count; i++) uniqd_put_member(writer, &members[i], NULL);
+    return uniqd_put_commit(writer, err);
+}
+
+uniqd_status uniqd_put(uniqd_client *client, const char *name, uniqd_array array,
+                       uniqd_visibility visibility, uniqd_error *err) {
+    return uniqd_put_members(client, name, &(uniqd_member){.array = array}, 1, visibility, err);
+}

@@ -1,0 +1,195 @@
+#include "client/lib/memory/cuda_driver.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+#include "proto/util/library.h"
+
+/* From cuda.h. A CUdeviceptr is passed as a pointer is, and a result of 0 is success. */
+enum {
+    OUT_OF_MEMORY = 2,
+    NOT_INITIALIZED = 3,
+    NOT_READY = 600,
+    STREAM_NON_BLOCKING = 1,
+    POINTER_CONTEXT = 1,
+    POINTER_MEMORY_TYPE = 2,
+    POINTER_BUFFER_ID = 7,
+    POINTER_DEVICE_ORDINAL = 9,
+    POINTER_IS_LEGACY_IPC_CAPABLE = 10,
+    MEMORY_TYPE_DEVICE = 2,
+};
+
+/* our name, the symbol, its parameters */
+#define DRIVER_CALLS(X)                                                                            \
+    X(explain, cuGetErrorString, int, const char **)                                               \
+    X(attributes, cuPointerGetAttributes, unsigned, const int *, void **, const void *)            \
+    X(range, cuMemGetAddressRange_v2, char **, size_t *, const void *)                             \
+    X(device, cuDeviceGet, int *, int)                                                             \
+    X(uuid, cuDeviceGetUuid_v2, uint8_t *, int)                                                    \
+    X(retain_primary, cuDevicePrimaryCtxRetain, void **, int)                                      \
+    X(current, cuCtxGetCurrent, void **)                                                           \
+    X(current_device, cuCtxGetDevice, int *)                                                       \
+    X(push, cuCtxPushCurrent_v2, void *)                                                           \
+    X(pop, cuCtxPopCurrent_v2, void **)                                                            \
+    X(open_stream, cuStreamCreate, void **, unsigned)                                              \
+    X(close_stream, cuStreamDestroy_v2, void *)                                                    \
+    X(await, cuStreamSynchronize, void *)                                                          \
+    X(query, cuStreamQuery, void *)                                                                \
+    X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                            \
+    X(copy, cuMemcpyAsync, void *, const void *, size_t, void *)                                   \
+    X(alloc, cuMemAlloc_v2, void **, size_t)                                                       \
+    X(release, cuMemFree_v2, void *)                                                               \
+    X(get_handle, cuIpcGetMemHandle, uint8_t *, const void *)
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
+#define AS_MEMBER(name, symbol, ...) int (*name)(__VA_ARGS__);
+static struct { DRIVER_CALLS(AS_MEMBER) } driver;
+static uniqd_error why_missing;
+
+static void load(void) {
+#define AS_CALL(name, symbol, ...) {#symbol, &driver.name},
+    static const struct library_call calls[] = {DRIVER_CALLS(AS_CALL)};
+    library_load("libcuda.so.1", calls, COUNT_OF(calls), &why_missing);
+}
+
+static uniqd_status check(int result, const char *doing, uniqd_error *err) {
+    if (!result) return UNIQD_OK;
+    const char *text = NULL;
+    driver.explain(result, &text);
+    return error_set(err, result == OUT_OF_MEMORY ? UNIQD_E_NOMEM : UNIQD_E_DEVICE,
+                     "CUDA could not %s in this process: %s (%d)", doing,
+                     text ? text : "unknown error", result);
+}
+
+static uniqd_status enter(void *context, uniqd_error *err) {
+    return check(driver.push(context), "use the memory's context", err);
+}
+
+/* Gives the thread its own context back, and judges what was done in the other. */
+static uniqd_status leave(int result, const char *doing, uniqd_error *err) {
+    void *left;
+    driver.pop(&left);
+    return check(result, doing, err);
+}
+
+/* Memory from a pool or from cuMemMap() belongs to a card, and to no context. */
+static int find_context(struct device_pointer *memory) {
+    static void *_Atomic primaries[MAX_CARDS]; /* each is retained for good */
+    int device, current;
+    int result = driver.device(&device, memory->card);
+    if (result) return result;
+    if (!driver.current(&memory->context) && memory->context && !driver.current_device(&current) &&
+        current == device)
+        return 0;
+    const bool is_listed = (unsigned)memory->card < MAX_CARDS;
+    memory->context = is_listed ? primaries[memory->card] : NULL;
+    if (!memory->context) result = driver.retain_primary(&memory->context, device);
+    if (!result && is_listed) primaries[memory->card] = memory->context;
+    return result;
+}
+
+uniqd_status driver_describe(const void *pointer, const char *what, struct device_pointer *out,
+                             uniqd_error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    if (why_missing.message[0])
+        return error_set(err, UNIQD_E_UNAVAILABLE,
+                         "%s is a device array, but there is no NVIDIA driver for it: %s", what,
+                         why_missing.message);
+
+    static const int asked[] = {POINTER_CONTEXT, POINTER_MEMORY_TYPE, POINTER_BUFFER_ID,
+                                POINTER_DEVICE_ORDINAL, POINTER_IS_LEGACY_IPC_CAPABLE};
+    struct device_pointer memory = {0};
+    unsigned type = 0, is_capable = 0;
+    void *answers[] = {&memory.context, &type, &memory.buffer_id, &memory.card, &is_capable};
+    const int result = driver.attributes(COUNT_OF(asked), asked, answers, pointer);
+    if (result != NOT_INITIALIZED) TRY(check(result, "describe a pointer", err));
+    if (!type)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s is marked as a device array, but %p is no CUDA memory of this process",
+                         what, pointer);
+    if (!memory.context) TRY(check(find_context(&memory), "find the memory's context", err));
+    memory.has_handle = is_capable && type == MEMORY_TYPE_DEVICE;
+    if (memory.has_handle) {
+        size_t bytes = 0;
+        TRY(enter(memory.context, err));
+        TRY(leave(driver.range(&memory.base, &bytes, pointer), "find an allocation", err));
+        memory.bytes = bytes;
+    }
+    *out = memory;
+    return UNIQD_OK;
+}
+
+/* CUDA has no wait with a limit. Its own wait also spins, unless the program has chosen otherwise.
+ */
+static int await_until(void *stream, uint64_t deadline) {
+    if (deadline == NO_DEADLINE) return driver.await(stream);
+    int result;
+    while ((result = driver.query(stream)) == NOT_READY && now_us() < deadline) sched_yield();
+    return result;
+}
+
+uniqd_status driver_await(void *context, void *stream, uint64_t deadline, uniqd_error *err) {
+    TRY(enter(context, err));
+    const int result = await_until(stream, deadline);
+    const uniqd_status status = leave(result, "finish the array's stream", err);
+    return result == NOT_READY ? UNIQD_E_DEADLINE : status;
+}
+
+uint64_t driver_free_bytes(void *context) {
+    size_t bytes = 0, total;
+    if (enter(context, NULL) != UNIQD_OK) return 0;
+    return leave(driver.memory_info(&bytes, &total), "measure the card", NULL) == UNIQD_OK ? bytes
+                                                                                           : 0;
+}
+
+uniqd_status driver_export(const struct device_pointer *memory, struct exported_memory *out,
+                           uniqd_error *err) {
+    int device;
+    *out = (struct exported_memory){0};
+    TRY(enter(memory->context, err));
+    int result = driver.device(&device, memory->card);
+    if (!result) result = driver.uuid(out->card, device);
+    if (!result) result = driver.get_handle(out->handle, memory->base);
+    return leave(result, "export device memory", err);
+}
+
+static void release(const struct device_pointer *memory) {
+    if (enter(memory->context, NULL) == UNIQD_OK)
+        leave(driver.release(memory->base), "free device memory", NULL);
+}
+
+uniqd_status driver_alloc(void *context, uint64_t bytes, struct device_pointer *out,
+                          uniqd_error *err) {
+    struct device_pointer memory = {.context = context};
+    TRY(enter(context, err));
+    TRY(leave(driver.alloc((void **)&memory.base, bytes), "allocate device memory", err));
+    uniqd_status status = driver_describe(memory.base, "a copy", out, err);
+    if (status == UNIQD_OK && !out->has_handle)
+        status = error_set(err, UNIQD_E_UNAVAILABLE, "this GPU cannot share memory by CUDA IPC");
+    if (status != UNIQD_OK) release(&memory);
+    return status;
+}
+
+bool driver_still_has(const struct device_pointer *memory) {
+    uint64_t id = 0;
+    return !driver.attributes(1, &(int){POINTER_BUFFER_ID}, (void *[]){&id}, memory->base) &&
+           id == memory->buffer_id;
+}
+
+void driver_free(const struct device_pointer *memory) {
+    if (driver_still_has(memory)) release(memory);
+}
+
+uniqd_status driver_copy(void *context, void *to, const void *from, uint64_t bytes,
+                         uniqd_error *err) {
+    void *stream = NULL;
+    TRY(enter(context, err));
+    int result = driver.open_stream(&stream, STREAM_NON_BLOCKING);
+    if (!result) result = driver.copy(to, from, bytes, stream);
+    if (!result) result = driver.await(stream);
+    if (stream) driver.close_stream(stream);
+    return leave(result, "copy a device array", err);
+}

@@ -1,0 +1,243 @@
+#include "client/lib/memory/region.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "proto/util/error.h"
+
+#define MIN_SCRATCH_BYTES (256 * KIB)
+
+/* Random, so that no client or process takes another's handle for its own. */
+static uniqd_status make_own_handle(struct region *region, uniqd_error *err) {
+    uint64_t bits;
+    if (TEMP_FAILURE_RETRY(getrandom(&bits, sizeof bits, 0)) != sizeof bits)
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a handle");
+    region->own_handle = (bits & ~DAEMON_HANDLE_BIT) | 1;
+    return UNIQD_OK;
+}
+
+/* Nothing can be mapped, or shared, with no bytes. */
+static size_t mapped_bytes(const struct region *region) { return MAX(region->bytes, 1); }
+
+static void close_memfd(struct region *region) {
+    if (region->memfd >= 0 && !region->shared) close(region->memfd);
+    region->memfd = -1;
+}
+
+static void unmap(struct region *region) {
+    close_memfd(region);
+    if (region->shared) shared_array_unref(region->shared);
+    else if (region->data) munmap(region->data, mapped_bytes(region));
+    free(region);
+}
+
+void regions_init(struct regions *regions, struct channel *channel) {
+    regions->channel = channel;
+    TAILQ_INIT(&regions->all);
+    loans_init(&regions->loans, channel);
+}
+
+static void unlist(struct regions *regions, struct region *region) {
+    TAILQ_REMOVE(&regions->all, region, entry);
+    regions->shared_count -= region->kind == REGION_SHARED && region->shared;
+}
+
+static bool is_array(const struct region *region) {
+    return (region->kind == REGION_SHARED || region->kind == REGION_RESIDENT) && !region->is_freed;
+}
+
+static void sweep(struct regions *regions, bool keep_arrays) {
+    struct region *next;
+    for (struct region *region = TAILQ_FIRST(&regions->all); region; region = next) {
+        next = TAILQ_NEXT(region, entry);
+        region->users = 0;
+        if (keep_arrays && is_array(region)) continue;
+        unlist(regions, region);
+        unmap(region);
+    }
+}
+
+void regions_destroy(struct regions *regions) {
+    loans_destroy(&regions->loans);
+    sweep(regions, false);
+}
+
+void regions_after_fork(struct regions *regions) {
+    loans_init(&regions->loans, regions->channel);
+    sweep(regions, true);
+}
+
+static uniqd_status make_memfd(struct region *region, uniqd_error *err) {
+    region->memfd = memfd_create("uniqd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (region->memfd < 0 || ftruncate(region->memfd, (off_t)mapped_bytes(region)) ||
+        fcntl(region->memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make shared memory");
+    return UNIQD_OK;
+}
+
+static uniqd_status map(struct region *region, const struct channel *channel, uniqd_error *err) {
+    const bool is_private = region->kind == REGION_RESIDENT;
+    if (!is_private && channel_shares_memory(channel)) TRY(make_memfd(region, err));
+    const int flags = (is_private ? MAP_PRIVATE : MAP_SHARED) | (region->memfd < 0 ? MAP_ANON : 0);
+    void *data = mmap(NULL, mapped_bytes(region), PROT_READ | PROT_WRITE, flags, region->memfd, 0);
+    if (data == MAP_FAILED)
+        return error_from_errno(err, UNIQD_E_NOMEM, "cannot map %" PRIu64 " bytes", region->bytes);
+    region->data = data;
+    if (is_private) return make_own_handle(region, err);
+    if (region->kind != REGION_SHARED || region->memfd < 0) return UNIQD_OK;
+    region->shared =
+        shared_array_adopt(data, region->bytes, region->memfd, channel_address(channel));
+    return region->shared ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for an array");
+}
+
+uniqd_status region_new(struct regions *regions, enum region_kind kind, uint64_t bytes,
+                        struct region **out, uniqd_error *err) {
+    struct region *region = malloc(sizeof *region);
+    if (!region) return error_set(err, UNIQD_E_NOMEM, "no memory for an array");
+    *region = (struct region){.kind = kind, .bytes = bytes, .memfd = -1, .users = 1};
+    const uniqd_status status = map(region, regions->channel, err);
+    if (status != UNIQD_OK) {
+        unmap(region);
+        return status;
+    }
+    regions->shared_count += region->shared != NULL;
+    TAILQ_INSERT_TAIL(&regions->all, region, entry);
+    *out = region;
+    return UNIQD_OK;
+}
+
+static bool is_idle_scratch(const struct region *region) {
+    return region->kind == REGION_SCRATCH && !region->users;
+}
+
+uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct region **out,
+                                 uniqd_error *err) {
+    struct region *best = NULL;
+    struct region *region;
+    TAILQ_FOREACH (region, &regions->all, entry) {
+        if (!is_idle_scratch(region) || region->bytes < bytes) continue;
+        /* A daemon that was given up for lost may yet wake and write to what it had mapped. */
+        if (!lease_is_live(regions->channel, region->lease)) continue;
+        if (!best || region->bytes <= best->bytes) best = region;
+    }
+    if (best) {
+        best->users = 1;
+        *out = best;
+        return UNIQD_OK;
+    }
+    /* Few sizes, so that arrays which keep growing do not each need a new region. */
+    uint64_t size = MIN_SCRATCH_BYTES;
+    while (size < bytes) size *= 2;
+    return region_new(regions, REGION_SCRATCH, size, out, err);
+}
+
+static bool holds(const struct region *region, const uniqd_array *array) {
+    if (region->is_freed) return false;
+    if (array->handle) return array->handle == region->own_handle;
+    return (region->kind == REGION_SHARED || region->kind == REGION_FOREIGN) &&
+           view_lies_in(array, region->data, region->bytes);
+}
+
+struct region *region_hold(struct regions *regions, const uniqd_array *array) {
+    if (array->handle & DAEMON_HANDLE_BIT) return NULL;
+    struct region *found = NULL;
+    struct region *region;
+    /* An empty view may lie at both the end of one region and the start of the next. */
+    TAILQ_FOREACH (region, &regions->all, entry)
+        if (holds(region, array) && (!found || region->data > found->data)) found = region;
+    if (found) found->users++;
+    return found;
+}
+
+uniqd_status region_hold_foreign(struct regions *regions, const uniqd_array *array,
+                                 struct region **out, uniqd_error *err) {
+    if (shared_array_count == regions->shared_count || !array->length) return UNIQD_OK;
+    struct shared_array *shared = shared_array_find(array);
+    if (!shared) return UNIQD_OK;
+    struct region *region = malloc(sizeof *region);
+    if (!region) {
+        shared_array_unref(shared);
+        return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
+    }
+    /* Only one daemon can order the jobs on an array. To any other it travels as a copy. */
+    const bool is_same_daemon = channel_shares_memory(regions->channel) &&
+                                regions->channel->address &&
+                                strcmp(regions->channel->address, shared->address) == 0;
+    const int memfd = is_same_daemon ? shared->memfd : -1;
+    *region = (struct region){REGION_FOREIGN, shared->data, shared->bytes,
+                              memfd,          .users = 1,   .shared = shared};
+    TAILQ_INSERT_TAIL(&regions->all, region, entry);
+    *out = region;
+    return UNIQD_OK;
+}
+
+static void discard(struct regions *regions, struct region *region, struct patience patience) {
+    const struct lease lease = region->lease;
+    unlist(regions, region);
+    close_memfd(region);
+    channel_unlock(regions->channel); /* unmapping a gibibyte takes many milliseconds */
+    unmap(region);
+    channel_lock(regions->channel);
+    lease_end(regions->channel, lease, patience);
+}
+
+/* Idle scratch that can never be used, else the oldest if too much is idle, else NULL. */
+static struct region *surplus_scratch(const struct regions *regions) {
+    struct region *oldest = NULL;
+    uint64_t idle_bytes = 0;
+    struct region *region;
+    TAILQ_FOREACH (region, &regions->all, entry) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE's back pointer
+        if (!is_idle_scratch(region)) continue;
+        if (!lease_is_live(regions->channel, region->lease)) return region;
+        if (!oldest) oldest = region;
+        idle_bytes += region->bytes;
+    }
+    return idle_bytes > SCRATCH_BYTES ? oldest : NULL;
+}
+
+void region_let_go(struct regions *regions, struct region *region, struct patience patience) {
+    if (!region || --region->users) return;
+    if (region->is_freed || region->kind == REGION_FOREIGN) {
+        discard(regions, region, patience);
+    } else if (region->kind == REGION_SCRATCH) {
+        TAILQ_REMOVE(&regions->all, region, entry);
+        TAILQ_INSERT_TAIL(&regions->all, region, entry);
+        while ((region = surplus_scratch(regions))) discard(regions, region, patience);
+    }
+}
+
+/* The daemon pays for no pages, so it refuses holes. By now it has accepted the size. */
+static uniqd_status fill_holes(struct channel *channel, const struct region *region,
+                               uniqd_error *err) {
+    channel_unlock(channel);
+    int failure;
+    do failure = posix_fallocate(region->memfd, 0, (off_t)mapped_bytes(region));
+    while (failure == EINTR);
+    channel_lock(channel);
+    errno = failure;
+    if (!failure) return UNIQD_OK;
+    return error_from_errno(err, UNIQD_E_NOMEM, "cannot get %" PRIu64 " bytes of shared memory",
+                            region->bytes);
+}
+
+uniqd_status region_share(struct regions *regions, struct region *region, struct patience patience,
+                          uniqd_error *err) {
+    struct channel *channel = regions->channel;
+    if (lease_is_live(channel, region->lease)) return UNIQD_OK;
+    struct lease lease;
+    TRY(lease_shared(channel, region->memfd, patience, &lease, err));
+    const uniqd_status status = fill_holes(channel, region, err);
+    /* Another thread may have shared it meanwhile. */
+    if (status != UNIQD_OK || lease_is_live(channel, region->lease))
+        lease_end(channel, lease, patience);
+    else region->lease = lease;
+    if (region->kind == REGION_SCRATCH) close_memfd(region);
+    return status;
+}
