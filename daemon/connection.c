@@ -8,7 +8,7 @@
 #include "daemon/put.h"
 #include "daemon/server.h"
 #include "proto/util/error.h"
-#include "proto/wire/frame.h"
+#include "proto/wire/plain.h"
 
 /* So many of a user's connections past the limit stay open, to be told why they are refused. */
 enum { MAX_REFUSED_CONNECTIONS = 16 };
@@ -163,27 +163,13 @@ uniqd_status envelope_charge(struct envelope *envelope, uint64_t bytes, const ch
                        what, err);
 }
 
-void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
-                    Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts) {
+static void send_reply(struct envelope *envelope, struct iovec head, const struct iovec *payload,
+                       size_t payload_parts) {
     struct connection *connection = envelope->connection;
     charge_release(&envelope->job);
     charge_release(&envelope->memory);
-    reply->id = envelope->id;
-    reply->status = (Uniqd__Status)status;
-    if (status != UNIQD_OK) reply->message = (char *)error->message;
-
-    uint8_t head[FRAME_MAX_HEAD];
-    const bool is_result = reply->kind_case == UNIQD__REPLY__KIND_RESULT; /* and so is short */
-    uniqd_error too_long;
-    if (!is_result && frame_head_size(&reply->base) > sizeof head) {
-        reply->kind_case = UNIQD__REPLY__KIND__NOT_SET;
-        reply->status = (Uniqd__Status)error_internal(&too_long, "a reply outgrew its message");
-        reply->message = too_long.message;
-    }
     struct iovec parts[1 + ROLE_COUNT];
-    parts[0] = (struct iovec){
-        head, is_result ? stencils_write_head(&connection->results, &reply->base, head)
-                        : frame_write_head(&reply->base, head)};
+    parts[0] = head;
     for (size_t i = 0; i < payload_parts; i++) parts[1 + i] = payload[i];
     if (!connection->ended) connection->transport->send(envelope, parts, 1 + payload_parts);
     if (!connection->has_mailbox) scheduler_stay_awake(&connection->server->scheduler);
@@ -191,6 +177,39 @@ void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_
     connection->transport->free_envelope(envelope);
     connection->in_flight--;
     free_if_done(connection);
+}
+
+void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
+                    Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts) {
+    reply->id = envelope->id;
+    reply->status = (Uniqd__Status)status;
+    if (status != UNIQD_OK) reply->message = (char *)error->message;
+    uint8_t head[FRAME_MAX_HEAD];
+    uniqd_error too_long;
+    if (frame_head_size(&reply->base) > sizeof head) {
+        reply->kind_case = UNIQD__REPLY__KIND__NOT_SET;
+        reply->status = (Uniqd__Status)error_internal(&too_long, "a reply outgrew its message");
+        reply->message = too_long.message;
+    }
+    send_reply(envelope, (struct iovec){head, frame_write_head(&reply->base, head)}, payload,
+               payload_parts);
+}
+
+void envelope_reply_with_result(struct envelope *envelope, uniqd_status status,
+                                const uniqd_error *error, const uniqd_result *result,
+                                const struct iovec *payload, size_t payload_parts) {
+    if (envelope->is_plain && status == UNIQD_OK) {
+        uint8_t head[PLAIN_MAX_RESULT];
+        send_reply(envelope, (struct iovec){head, plain_result_write(result, envelope->id, head)},
+                   payload, payload_parts);
+        return;
+    }
+    Uniqd__Result message;
+    result_encode(result, &message);
+    Uniqd__Reply reply = UNIQD__REPLY__INIT;
+    reply.kind_case = UNIQD__REPLY__KIND_RESULT;
+    reply.result = &message;
+    envelope_reply(envelope, status, error, &reply, payload, payload_parts);
 }
 
 void envelope_answer(struct envelope *envelope, uniqd_status status, const uniqd_error *error) {

@@ -11,14 +11,14 @@
 #include "daemon/handle.h"
 #include "daemon/tokens.h"
 #include "daemon/user.h"
-#include "proto/wire/recent.h"
-#include "proto/wire/stencil.h"
+#include "proto/uniqd.pb-c.h"
 
 struct envelope {
     struct connection *connection;
     uint8_t *frame;
     size_t frame_size;
     int descriptor; /* what came with the frame, or -1; open during request_handle() only */
+    bool is_plain;  /* a job in the fixed layout, as its result is to be */
     uint64_t id;
     struct charge job, memory; /* until it is answered */
     uint64_t memory_bytes;
@@ -61,8 +61,6 @@ struct connection {
     LIST_HEAD(, put) puts;
     uint64_t last_put;
     struct process_watch *peer_process;
-    struct recent requests;
-    struct stencils results;
 };
 
 void connection_start(struct connection *connection, const struct transport *transport,
@@ -99,6 +97,10 @@ uniqd_status envelope_charge(struct envelope *envelope, uint64_t bytes, const ch
  * part for each role at most. */
 void envelope_reply(struct envelope *envelope, uniqd_status status, const uniqd_error *error,
                     Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts);
+
+void envelope_reply_with_result(struct envelope *envelope, uniqd_status status,
+                                const uniqd_error *error, const uniqd_result *result,
+                                const struct iovec *payload, size_t payload_parts);
 
 /* A reply that says no more than the status. */
 void envelope_answer(struct envelope *envelope, uniqd_status status, const uniqd_error *error);

@@ -10,7 +10,7 @@
 #include "kernels/expr/program.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"
-#include "proto/wire/codec.h"
+#include "proto/wire/plain.h"
 
 static void close_task(void *task) { task_close(task); }
 
@@ -164,7 +164,8 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame, u
 
 static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const struct frame *frame,
                             uniqd_error *err) {
-    TRY(job_decode(message, &job->spec, &job->parts, err));
+    TRY(message ? job_decode(message, &job->spec, &job->parts, err)
+                : plain_job_decode(job->envelope->frame, &job->spec, &job->parts, err));
     if (job->parts)
         TRY(envelope_charge(job->envelope, allocations_size(job->parts), "the request", err));
     job->roles = job_roles(&job->spec);
@@ -241,13 +242,8 @@ static void reply_with_result(struct job *job, uniqd_status status, const uniqd_
         payload[parts++] =
             (struct iovec){job->returned[role], job_written(&job->spec, result, role) * size};
     }
-    Uniqd__Result message;
-    result_encode(result, &message);
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_RESULT;
-    reply.result = &message;
     job->device->jobs_done++;
-    envelope_reply(job->envelope, status, &job->error, &reply, payload, parts);
+    envelope_reply_with_result(job->envelope, status, &job->error, result, payload, parts);
 }
 
 /* Leaves any message in the job. */

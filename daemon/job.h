@@ -88,7 +88,8 @@ static inline uniqd_job_state job_state(const struct job *job) {
     return job->task.has_begun ? UNIQD_JOB_RUNNING : UNIQD_JOB_QUEUED;
 }
 
-/* On success the job owns the envelope. A refused job has changed nothing. */
+/* On success the job owns the envelope. A refused job has changed nothing. A plain job has no
+ * message. */
 uniqd_status job_submit(struct envelope *envelope, const Uniqd__Job *message,
                         const struct frame *frame, uniqd_error *err);
 

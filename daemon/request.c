@@ -14,9 +14,9 @@
 #include "daemon/server.h"
 #include "proto/util/error.h"
 #include "proto/wire/arena.h"
-#include "proto/wire/frame.h"
 #include "proto/wire/message.h"
 #include "proto/wire/packet.h"
+#include "proto/wire/plain.h"
 
 static void reply_hello(struct envelope *envelope) {
     const struct transport *transport = envelope->connection->transport;
@@ -24,6 +24,7 @@ static void reply_hello(struct envelope *envelope) {
     hello.version = UNIQD_VERSION;
     hello.max_payload = transport->max_payload;
     hello.max_in_flight = transport->max_in_flight;
+    hello.takes_plain_jobs = !transport->needs_token; /* a plain job has no field for one */
     if (!transport->needs_token) hello.local_socket = envelope->connection->server->local_socket;
     const struct devices *devices = &envelope->connection->server->devices;
     hello.cpu_threads = devices->all[0].pace.threads;
@@ -167,39 +168,52 @@ static uniqd_status oversized(const struct envelope *envelope, size_t size, uniq
                      size, envelope->connection->transport->max_payload);
 }
 
-static uniqd_status read_and_dispatch(struct envelope *envelope, size_t size, uniqd_error *err) {
+static uniqd_status admit_and_dispatch(struct envelope *envelope, const Uniqd__Request *request,
+                                       const struct frame *frame, size_t size, uniqd_error *err) {
     struct connection *connection = envelope->connection;
-    /* A small message can unpack to sixty times its size, so unpacking has a budget. */
-    alignas(max_align_t) uint8_t unpacked[3 * FRAME_MAX_MESSAGE];
-    ProtobufCAllocator allocator = arena_allocator(&(struct arena){unpacked, sizeof unpacked});
-    struct frame frame;
-    const bool is_recent = recent_read(&connection->requests, &uniqd__request__descriptor,
-                                       envelope->frame, envelope->frame_size, &frame);
-    if (!is_recent)
-        TRY(frame_read(&uniqd__request__descriptor, &allocator, envelope->frame,
-                       envelope->frame_size, &frame, err));
-    const Uniqd__Request *request = (const Uniqd__Request *)frame.message;
-    envelope->id = request->id;
-    if (size > envelope->frame_size || frame.payload_size > connection->transport->max_payload)
+    if (size > envelope->frame_size || frame->payload_size > connection->transport->max_payload)
         return oversized(envelope, size, err);
     TRY(authenticate(connection, request->token, err));
-    uniqd_status status = is_recent ? UNIQD_OK : message_check_known(frame.message, err);
+    uniqd_status status = frame->message ? message_check_known(frame->message, err) : UNIQD_OK;
     if (status == UNIQD_OK && connection->user->is_undecided) {
         status = membership_hold(envelope, err);
         if (status == UNIQD_OK) return status;
     }
     if (status == UNIQD_OK) status = admit(envelope, request, err);
-    if (status == UNIQD_OK) return dispatch(envelope, request, &frame, err);
+    if (status == UNIQD_OK) return dispatch(envelope, request, frame, err);
     if (request->kind_case == UNIQD__REQUEST__KIND_APPEND)
         put_fail(connection, request->append->put);
     if (request->kind_case == UNIQD__REQUEST__KIND_COMMIT) put_fail(connection, request->commit);
     return status;
 }
 
+static uniqd_status read_plain_job(struct envelope *envelope, size_t size, uniqd_error *err) {
+    struct frame frame;
+    TRY(plain_job_open(envelope->frame, envelope->frame_size, &envelope->id, &frame, err));
+    Uniqd__Request request = UNIQD__REQUEST__INIT;
+    request.kind_case = UNIQD__REQUEST__KIND_JOB;
+    request.job = NULL;
+    return admit_and_dispatch(envelope, &request, &frame, size, err);
+}
+
+static uniqd_status read_message(struct envelope *envelope, size_t size, uniqd_error *err) {
+    /* A small message can unpack to sixty times its size, so unpacking has a budget. */
+    alignas(max_align_t) uint8_t unpacked[3 * FRAME_MAX_MESSAGE];
+    ProtobufCAllocator allocator = arena_allocator(&(struct arena){unpacked, sizeof unpacked});
+    struct frame frame;
+    TRY(frame_read(&uniqd__request__descriptor, &allocator, envelope->frame, envelope->frame_size,
+                   &frame, err));
+    const Uniqd__Request *request = (const Uniqd__Request *)frame.message;
+    envelope->id = request->id;
+    return admit_and_dispatch(envelope, request, &frame, size, err);
+}
+
 void request_handle(struct envelope *envelope, size_t sent_size) {
     struct connection *connection = envelope->connection;
     uniqd_error error;
-    const uniqd_status status = read_and_dispatch(envelope, sent_size, &error);
+    envelope->is_plain = frame_is_plain(envelope->frame, envelope->frame_size);
+    const uniqd_status status = envelope->is_plain ? read_plain_job(envelope, sent_size, &error)
+                                                   : read_message(envelope, sent_size, &error);
     if (status == UNIQD_OK) return;
     connection->server->metrics.refusals[status]++;
     envelope_answer(envelope, status, &error);

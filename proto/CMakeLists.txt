@@ -9,7 +9,7 @@ add_library(uniqd_proto STATIC
   util/cgroup.c util/error.c util/library.c
   model/array.c model/job.c model/names.c model/rules.c
   wire/array_name.c wire/codec.c wire/frame.c wire/ring.c wire/member.c wire/message.c wire/packet.c
-  wire/recent.c wire/stencil.c uniqd.pb-c.c)
+  wire/plain.c uniqd.pb-c.c)
 target_include_directories(uniqd_proto PUBLIC include ${PROJECT_SOURCE_DIR})
 target_include_directories(uniqd_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_compile_options(uniqd_proto PRIVATE ${small_call_options})

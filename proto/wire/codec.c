@@ -70,7 +70,6 @@ static Uniqd__Array *array_encode(const uniqd_array *in, enum role role, struct 
     Uniqd__Array *out = &all->arrays[role];
     *out = (Uniqd__Array)UNIQD__ARRAY__INIT;
     ARRAY_NUMBERS(CONVERT)
-    all->has_only_numbers &= !in->named && !in->record;
     if (in->named) {
         out->named = &all->references[role];
         reference_encode(in->named, out->named);
@@ -110,7 +109,6 @@ static Uniqd__Predicate *predicate_encode(const uniqd_predicate *in, struct job_
 
 void job_encode(const uniqd_job *job, struct job_message *out) {
     out->job = (Uniqd__Job)UNIQD__JOB__INIT;
-    out->has_only_numbers = !job->predicate.text;
 #define ENCODE_NUMBER(field) out->job.field = (__typeof__(out->job.field))job->field;
     JOB_NUMBERS(ENCODE_NUMBER)
 #define ENCODE_ARRAY(tag, field, extent)                                                           \

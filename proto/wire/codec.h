@@ -12,7 +12,6 @@ struct field_messages {
  * also points into the job's text and names. */
 struct job_message {
     Uniqd__Job job;
-    bool has_only_numbers; /* no text, name or layout, so it is short */
     Uniqd__Array arrays[ROLE_COUNT];
     Uniqd__Record records[ROLE_COUNT];
     /* Of input and other: the rest are only moved, so their size is enough. */

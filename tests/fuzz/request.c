@@ -7,9 +7,9 @@
 #include "kernels/task.h"
 #include "proto/util/error.h"
 #include "proto/wire/array_name.h"
-#include "proto/wire/frame.h"
 #include "proto/wire/member.h"
 #include "proto/wire/message.h"
+#include "proto/wire/plain.h"
 
 /* A broadcast can be far longer than its memory. Such a job is lowered, but not run. */
 enum { LONGEST_RUN = 4096, OUTPUT_BYTES = 64 * KIB };
@@ -58,10 +58,8 @@ static uniqd_status lower_and_run(const uniqd_job *job, uniqd_error *err) {
     return status;
 }
 
-static uniqd_status take_job(const Uniqd__Job *message, const struct frame *frame,
-                             struct memory *memory, uniqd_error *err) {
-    uniqd_job job;
-    TRY(job_decode(message, &job, &memory->parts, err));
+static uniqd_status take_job(uniqd_job job, const struct frame *frame, struct memory *memory,
+                             uniqd_error *err) {
     FOR_EACH_ROLE (role)
         if (job_array(&job, role)) TRY(bind_array(job_field(&job, role), role, frame, memory, err));
     TRY(job_check_overlap(&job, job_roles(&job), err));
@@ -69,15 +67,27 @@ static uniqd_status take_job(const Uniqd__Job *message, const struct frame *fram
     return lower_and_run(&job, err);
 }
 
+static uniqd_status take_plain_job(uint8_t *bytes, size_t size, struct memory *memory,
+                                   uniqd_error *err) {
+    struct frame frame;
+    uniqd_job job;
+    TRY(plain_job_open(bytes, size, &(uint64_t){0}, &frame, err));
+    TRY(plain_job_decode(bytes, &job, &memory->parts, err));
+    return take_job(job, &frame, memory, err);
+}
+
 static uniqd_status take_request(const struct frame *frame, struct memory *memory,
                                  uniqd_error *err) {
     const Uniqd__Request *request = (const Uniqd__Request *)frame->message;
     const uniqd_reference *reference;
     uniqd_member member;
+    uniqd_job job;
     struct name name;
     TRY(message_check_known(frame->message, err));
     switch (request->kind_case) {
-    case UNIQD__REQUEST__KIND_JOB: return take_job(request->job, frame, memory, err);
+    case UNIQD__REQUEST__KIND_JOB:
+        TRY(job_decode(request->job, &job, &memory->parts, err));
+        return take_job(job, frame, memory, err);
     case UNIQD__REQUEST__KIND_PUT: return name_check(request->put->name, err);
     case UNIQD__REQUEST__KIND_APPEND:
         if (!request->append->member) return UNIQD_OK;
@@ -98,8 +108,11 @@ uniqd_status fuzz_request(const uint8_t *data, size_t size, uniqd_error *err) {
     for (size_t i = 0; i < sizeof memory.handles; i++) memory.handles[i] = (uint8_t)(i / 24 * 0x9d);
     struct frame frame;
     *err = (uniqd_error){""};
-    uniqd_status status = frame_read(&uniqd__request__descriptor, NULL, bytes, size, &frame, err);
-    if (status == UNIQD_OK) {
+    const bool is_plain = frame_is_plain(bytes, size);
+    uniqd_status status =
+        is_plain ? take_plain_job(bytes, size, &memory, err)
+                 : frame_read(&uniqd__request__descriptor, NULL, bytes, size, &frame, err);
+    if (status == UNIQD_OK && !is_plain) {
         status = take_request(&frame, &memory, err);
         protobuf_c_message_free_unpacked(frame.message, NULL);
     }

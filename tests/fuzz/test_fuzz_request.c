@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "proto/wire/array_name.h"
-#include "proto/wire/frame.h"
 #include "proto/wire/member.h"
+#include "proto/wire/plain.h"
 #include "tests/fuzz/damage.h"
 #include "tests/fuzz/request.h"
 #include "tests/support/harness.h"
@@ -101,7 +101,26 @@ static void vary(const char *name, const Uniqd__Request *request, struct rng rng
     free(valid);
 }
 
+static void vary_fixed_layout(const char *name, const uniqd_job *job, struct rng rng) {
+    uint8_t valid[FRAME_MAX_HEAD], copy[FRAME_MAX_HEAD];
+    const size_t head = plain_job_write(job, 1, valid), size = head + sizeof payload;
+    if (!head) return;
+    memcpy(valid + head, payload, sizeof payload);
+    uniqd_error err;
+    ck_assert_msg(fuzz_request(valid, size, &err) == UNIQD_OK, "%s: %s", name, err.message);
+    unsigned refused = 0;
+    for (int i = 0; i < COPIES; i++) {
+        memcpy(copy, valid, size);
+        for (uint64_t left = rng_between(&rng, 1, DAMAGES); left; left--)
+            copy[rng_between(&rng, FRAME_PREFIX_BYTES, head - 1)] =
+                (uint8_t)rng_below(&rng, left == 1 ? 16 : 256);
+        refused += fuzz_request(copy, size, &err) != UNIQD_OK;
+    }
+    ck_assert_msg(refused && refused < COPIES, "%s: %u were refused", name, refused);
+}
+
 START_TEST(damaged_jobs_are_run_or_refused) {
+    vary_fixed_layout(jobs[_i].name, &jobs[_i].job, rng_for((uint64_t)_i));
     struct job_message *message = test_alloc(sizeof *message);
     job_encode(&jobs[_i].job, message);
     Uniqd__Request request = UNIQD__REQUEST__INIT;

@@ -1,3 +1,2 @@
 uniqd_add_test(job SOURCES test_job.c)
 uniqd_add_test(names SOURCES test_names.c)
-uniqd_add_test(repeats SOURCES test_repeats.c)

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "proto/model/rules.h"
-#include "proto/wire/codec.h"
-#include "proto/wire/frame.h"
+#include "proto/wire/plain.h"
 #include "tests/support/harness.h"
 
 #define BYTES(n)                                                                                   \
@@ -358,6 +357,30 @@ static uniqd_status deliver(const Uniqd__Job *sent, uniqd_job *out, struct alloc
     return status;
 }
 
+static void expect_fixed_layout_to_hold(const char *name, const uniqd_job *job) {
+    bool is_plain = true;
+    FOR_EACH_ROLE_IN (role, job_roles(job)) {
+        const uniqd_array *array = job_array(job, role);
+        is_plain &=
+            !array->stride && !array->record && !array->named && array->length < UINT64_C(1) << 56;
+    }
+    uint8_t bytes[FRAME_MAX_HEAD];
+    const size_t size = plain_job_write(job, 77, bytes);
+    ck_assert_msg((size > 0) == is_plain, "%s", name);
+    if (!size) return;
+    uint64_t id;
+    struct frame frame;
+    for (size_t cut = 0; cut < size; cut++)
+        ck_assert_int_eq(plain_job_open(bytes, cut, &id, &frame, NULL), UNIQD_E_PROTOCOL);
+    ck_assert_int_eq(plain_job_open(bytes, size + 3, &id, &frame, NULL), UNIQD_OK);
+    ck_assert(id == 77 && frame.payload == bytes + size && frame.payload_size == 3);
+    uniqd_job decoded;
+    struct allocations *parts = NULL;
+    ck_assert_int_eq(plain_job_decode(bytes, &decoded, &parts, NULL), UNIQD_OK);
+    ck_assert_msg(jobs_match(decoded, *job), "%s: it changed in the fixed layout", name);
+    allocations_free(parts);
+}
+
 static void expect_to_survive(const char *name, const uniqd_job *job) {
     uniqd_error err;
     ck_assert_msg(job_validate(job, &err) == UNIQD_OK, "%s: %s", name, err.message);
@@ -369,6 +392,7 @@ static void expect_to_survive(const char *name, const uniqd_job *job) {
                   err.message);
     ck_assert_msg(jobs_match(decoded, *job), "%s: it changed on the way", name);
     allocations_free(parts);
+    expect_fixed_layout_to_hold(name, job);
 }
 
 START_TEST(a_valid_job_survives_its_message) { expect_to_survive(valid[_i].name, &valid[_i].job); }
@@ -389,6 +413,8 @@ START_TEST(a_job_at_every_limit_survives_and_fits_a_frame) {
     const uniqd_job job = {OP(DIFF), RECORDS(record, 1), RECORDS(record, 1),
                            .predicate = {.text = text, values, UNIQD_MAX_PARAMETERS}};
     expect_to_survive("the largest job", &job);
+    expect_to_survive("the largest plain job",
+                      &(uniqd_job){OP(COUNT), BYTES(1), .predicate = job.predicate});
 
     struct job_message sent;
     job_encode(&job, &sent);
@@ -413,20 +439,38 @@ START_TEST(a_nul_does_not_cut_an_expression_short) {
 }
 END_TEST
 
+static const uniqd_result results[] = {
+    {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, UINT64_MAX},
+    {.count = UINT64_MAX, .equal = true, .ran_on = UNIQD_ON_CPU},
+};
+
+static void expect_result(const Uniqd__Result *message, const uniqd_result *want) {
+    const uniqd_result got = result_decode(message);
+    ck_assert(got.count == want->count && got.index == want->index);
+    ck_assert(got.found == want->found && got.equal == want->equal);
+    ck_assert(got.ran_on == want->ran_on && got.gpu == want->gpu && got.nans == want->nans);
+    ck_assert(got.max_abs == want->max_abs && got.max_abs_index == want->max_abs_index);
+    ck_assert(got.max_rel == want->max_rel && got.max_rel_index == want->max_rel_index);
+}
+
 START_TEST(a_result_survives_its_message) {
-    const uniqd_result want = {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, UINT64_MAX};
     Uniqd__Result sent;
-    result_encode(&want, &sent);
+    result_encode(&results[_i], &sent);
     uint8_t packed[128];
     Uniqd__Result *received =
         uniqd__result__unpack(NULL, uniqd__result__pack(&sent, packed), packed);
     ck_assert_ptr_nonnull(received);
-    const uniqd_result got = result_decode(received);
+    expect_result(received, &results[_i]);
     uniqd__result__free_unpacked(received, NULL);
-    ck_assert(got.count == want.count && got.index == want.index && got.found && got.equal);
-    ck_assert(got.ran_on == want.ran_on && got.gpu == want.gpu && got.nans == want.nans);
-    ck_assert(got.max_abs == want.max_abs && got.max_abs_index == want.max_abs_index);
-    ck_assert(got.max_rel == want.max_rel && got.max_rel_index == want.max_rel_index);
+
+    struct result_reply storage;
+    struct frame frame;
+    const size_t size = plain_result_write(&results[_i], 77, packed);
+    for (size_t cut = 0; cut < size; cut++)
+        ck_assert_int_eq(plain_result_read(packed, cut, &storage, &frame, NULL), UNIQD_E_PROTOCOL);
+    ck_assert_int_eq(plain_result_read(packed, size + 3, &storage, &frame, NULL), UNIQD_OK);
+    ck_assert(storage.reply.id == 77 && frame.payload == packed + size && frame.payload_size == 3);
+    expect_result(storage.reply.result, &results[_i]);
 }
 END_TEST
 
@@ -453,7 +497,7 @@ Suite *test_suite(void) {
     test_add_rows(tcase, a_valid_job_survives_its_message, valid);
     tcase_add_test(tcase, a_job_at_every_limit_survives_and_fits_a_frame);
     tcase_add_test(tcase, a_nul_does_not_cut_an_expression_short);
-    tcase_add_test(tcase, a_result_survives_its_message);
+    test_add_rows(tcase, a_result_survives_its_message, results);
     test_add_rows(tcase, a_refusal_names_its_cause, invalid);
     test_add_rows(tcase, only_in_place_may_overlap, overlaps);
     return suite;

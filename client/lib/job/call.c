@@ -137,11 +137,8 @@ static uniqd_status send_job(struct call *call, uniqd_error *err) {
     if (channel->generation != call->generation && status != UNIQD_E_CANCELLED)
         return has_expired(call->request.patience) ? UNIQD_E_DEADLINE : UNIQD_E_AGAIN;
     if (status != UNIQD_OK) return status;
-    struct job_message message;
     wire.timeout_us = 0; /* the channel sets it */
-    job_encode(&wire, &message);
-    outgoing.message.job = &message.job;
-    outgoing.is_short = message.has_only_numbers;
+    outgoing.job = &wire;
     TRY(commit_if_need_be(call, err));
     TRY(channel_send(channel, &call->request, &outgoing, err));
     call->was_sent = true;

@@ -327,11 +327,11 @@ uniqd_status channel_try_send(struct channel *channel, struct request *request,
 }
 
 /* The daemon counts a job's time from its arrival, so it is told what is left. */
-static uniqd_status charge_time(Uniqd__Request *message, uint64_t expiry, uniqd_error *err) {
+static uniqd_status charge_time(struct outgoing *outgoing, uint64_t expiry, uniqd_error *err) {
     if (expiry == NO_DEADLINE) return UNIQD_OK;
     const uint64_t now = now_us();
     if (now >= expiry) return error_set(err, UNIQD_E_DEADLINE, "time ran out before sending");
-    if (message->kind_case == UNIQD__REQUEST__KIND_JOB) message->job->timeout_us = expiry - now;
+    if (outgoing->job) outgoing->job->timeout_us = expiry - now;
     return UNIQD_OK;
 }
 
@@ -346,7 +346,7 @@ static uniqd_status send_when_there_is_room(struct channel *channel, struct requ
         TRY(channel_wait_within(channel, has_room, &window, patience, NO_DEADLINE, err));
         if (channel->generation != generation) return UNIQD_E_AGAIN;
         if (patience.is_optional && channel->is_silent) return silence_error(channel, err);
-        TRY(charge_time(&outgoing->message, expiry_of(patience), err));
+        TRY(charge_time(outgoing, expiry_of(patience), err));
         uniqd_error why;
         const uniqd_status status =
             channel->is_broken ? UNIQD_E_LOST : transmit(channel, request, outgoing, &why);

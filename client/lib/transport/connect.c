@@ -116,6 +116,7 @@ static void take_greeting(struct request *request, struct frame *frame) {
     const uint64_t most =
         channel->transport == TRANSPORT_LOCAL ? LOCAL_MAX_PAYLOAD : NNG_MAX_PAYLOAD;
     reply->hello->max_payload = MIN(reply->hello->max_payload, most);
+    channel->link->takes_plain_jobs = reply->hello->takes_plain_jobs;
     reply_free(channel->greeting);
     channel->greeting = reply;
     frame->message = NULL;

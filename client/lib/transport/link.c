@@ -27,16 +27,29 @@ void link_close(struct link *link) {
     if (link) link->ops->close(link);
 }
 
+static uniqd_status write_message(const struct outgoing *outgoing, struct iovec *head,
+                                  uniqd_error *err) {
+    Uniqd__Request message = outgoing->message;
+    struct job_message job;
+    if (outgoing->job) {
+        job_encode(outgoing->job, &job);
+        message.job = &job.job;
+    }
+    const size_t size = frame_head_size(&message.base);
+    if (size > FRAME_MAX_HEAD)
+        return error_set(err, UNIQD_E_LIMIT, "the request takes %zu bytes; the limit is %d", size,
+                         FRAME_MAX_HEAD);
+    head->iov_len = frame_write_head(&message.base, head->iov_base);
+    return UNIQD_OK;
+}
+
 uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd_error *err) {
     uint8_t head[FRAME_MAX_HEAD];
-    const Uniqd__Request *message = &outgoing->message;
-    const bool fits = outgoing->is_short && !(message->token && *message->token);
-    if (!fits && frame_head_size(&message->base) > sizeof head)
-        return error_set(err, UNIQD_E_LIMIT, "the request takes %zu bytes; the limit is %zu",
-                         frame_head_size(&message->base), sizeof head);
     struct iovec parts[1 + ROLE_COUNT];
-    parts[0] = (struct iovec){head, fits ? stencils_write_head(&link->jobs, &message->base, head)
-                                         : frame_write_head(&message->base, head)};
+    parts[0] = (struct iovec){head, 0};
+    if (outgoing->job && link->takes_plain_jobs)
+        parts[0].iov_len = plain_job_write(outgoing->job, outgoing->message.id, head);
+    if (!parts[0].iov_len) TRY(write_message(outgoing, &parts[0], err));
     for (size_t i = 0; i < outgoing->payload_parts; i++) parts[1 + i] = outgoing->payload[i];
     return link->ops->send(link, parts, 1 + outgoing->payload_parts, outgoing->descriptor, err);
 }
@@ -44,15 +57,14 @@ uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd
 uniqd_status link_receive(struct link *link, struct frame *out, uniqd_error *err) {
     struct iovec bytes;
     TRY(link->ops->receive(link, &bytes, err));
-    const ProtobufCMessageDescriptor *type = &uniqd__reply__descriptor;
-    if (recent_read(&link->replies, type, bytes.iov_base, bytes.iov_len, out) &&
-        ((const Uniqd__Reply *)out->message)->kind_case == UNIQD__REPLY__KIND_RESULT)
-        return UNIQD_OK;
-    return frame_read(type, NULL, bytes.iov_base, bytes.iov_len, out, err);
+    if (frame_is_plain(bytes.iov_base, bytes.iov_len))
+        return plain_result_read(bytes.iov_base, bytes.iov_len, &link->plain_result, out, err);
+    return frame_read(&uniqd__reply__descriptor, NULL, bytes.iov_base, bytes.iov_len, out, err);
 }
 
 void link_let_go(const struct link *link, const struct frame *frame) {
-    if (!recent_holds(&link->replies, frame->message)) reply_free((Uniqd__Reply *)frame->message);
+    if (frame->message != &link->plain_result.reply.base)
+        reply_free((Uniqd__Reply *)frame->message);
 }
 
 bool link_sleep(struct link *link, int other, uint64_t deadline) {

@@ -3,10 +3,7 @@
 
 #include <sys/uio.h>
 
-#include "proto/model/job.h"
-#include "proto/wire/frame.h"
-#include "proto/wire/recent.h"
-#include "proto/wire/stencil.h"
+#include "proto/wire/plain.h"
 
 /* How long a live daemon may take over what costs it no work, such as a hello. */
 enum { ANSWER_TIMEOUT_S = 3, ANSWER_TIMEOUT_US = ANSWER_TIMEOUT_S * 1000000 };
@@ -37,17 +34,17 @@ struct link_ops {
 struct link {
     const struct link_ops *ops;
     int fd; /* after link_rest(), readable when receive() has something to say */
-    struct stencils jobs;
-    struct recent replies;
+    bool takes_plain_jobs;
+    struct result_reply plain_result; /* the latest */
 };
 
 /* A request with all that travels beside it. */
 struct outgoing {
     Uniqd__Request message;
+    uniqd_job *job; /* for that kind, in place of the message's own */
     struct iovec payload[ROLE_COUNT];
     size_t payload_parts;
     int descriptor; /* or -1 */
-    bool is_short;  /* it is known to fit a frame, its token aside, and need not be measured */
 };
 
 /* Hello, report and share are complete as they come; the other kinds need their field set. */
