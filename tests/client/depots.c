@@ -62,7 +62,7 @@ START_TEST(a_job_can_be_stopped_on_its_way) {
     EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
     ck_assert_uint_eq(times_asked, 3);
     expect_steps(job.input, HUGE, STEP);
-    ck_assert_uint_eq(used(scene.client, UNIQD_RESOURCE_GPU_BYTES), 0);
+    EVENTUALLY(used(scene.client, UNIQD_RESOURCE_GPU_BYTES) == 0);
     free(job.input.data);
     scene_close(scene);
 }

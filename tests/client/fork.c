@@ -7,6 +7,9 @@
 
 #include "tests/client/scene.h"
 
+#define NO_THREADS_IN_CHILD                                                                        \
+    "ThreadSanitizer cannot start threads in a child of a process that has some"
+
 struct family {
     struct scene scene;
     uniqd_array shared, resident;
@@ -62,6 +65,7 @@ START_TEST(a_child_reconnects_and_leaves_the_parents_jobs_alone) {
 }
 END_TEST
 
+#ifndef __SANITIZE_THREAD__
 static void send_a_huge_array(const struct family *family) {
     const uniqd_array host = host_steps(HUGE);
     memset(host.data, 0, HUGE * sizeof(int32_t));
@@ -69,8 +73,12 @@ static void send_a_huge_array(const struct family *family) {
     ck_assert_uint_eq(collect(family->scene.client).result.count, 1);
     free(host.data);
 }
+#endif
 
 START_TEST(a_child_leaves_the_parents_host_arrays_on_their_way_alone) {
+#ifdef __SANITIZE_THREAD__
+    test_skip(NO_THREADS_IN_CHILD);
+#else
     const struct family family = family_on(TEST_UNIX, SMALL);
     const uniqd_array host = host_steps(_i ? HUGE : LARGE);
     submit(family.scene.client, unique_in_place(host));
@@ -79,12 +87,13 @@ START_TEST(a_child_leaves_the_parents_host_arrays_on_their_way_alone) {
     expect_steps(host, host.length / STEP, 1);
     free(host.data);
     scene_close(family.scene);
+#endif
 }
 END_TEST
 
 START_TEST(a_child_gets_an_embedded_back_end_of_its_own) {
 #ifdef __SANITIZE_THREAD__
-    test_skip("ThreadSanitizer cannot start threads in a child of a process that has some");
+    test_skip(NO_THREADS_IN_CHILD);
 #else
     const struct family family = family_on(WAY_EMBEDDED, UINT64_C(8) * LARGE);
     expect_parent_unharmed(&family, use_inherited_arrays);

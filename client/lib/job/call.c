@@ -335,6 +335,19 @@ static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job
     return status;
 }
 
+/* Several chunks may be in flight, and each asks. The program is not asked again once it says yes.
+ */
+struct stop_latch {
+    const uniqd_job *job;
+    bool is_set;
+};
+
+static bool check_latch(void *context) {
+    struct stop_latch *latch = context;
+    if (!latch->is_set) latch->is_set = latch->job->should_stop(latch->job->stop_context);
+    return latch->is_set;
+}
+
 uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result *result,
                        uniqd_error *err) {
     REQUIRE(client);
@@ -342,6 +355,11 @@ uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result 
     REQUIRE(result);
     uniqd_job known;
     TRY(job_prepare(client, job, &known, err));
+    struct stop_latch latch = {job, false};
+    if (known.should_stop) {
+        known.should_stop = check_latch;
+        known.stop_context = &latch;
+    }
     const struct patience patience = job_patience(&known);
     struct range_lock lock;
     TRY(range_lock_take(&lock, &known, patience, err));
