@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/listeners.h"
-#include "daemon/remote.h"
+#include "daemon/transport/listeners.h"
+#include "daemon/transport/remote.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 #include "proto/wire/packet.h"

@@ -1,8 +1,8 @@
 /* Whether the daemon can start with its settings. */
 #pragma once
 
-#include "daemon/options.h"
-#include "daemon/tokens.h"
+#include "daemon/config/options.h"
+#include "daemon/config/tokens.h"
 #include "proto/net/tls.h"
 
 /* The first step of both a start and a check, so that they agree. It fails where starting again

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 
 #include "daemon/check.h"
-#include "daemon/log.h"
 #include "daemon/server.h"
+#include "daemon/util/log.h"
 
 /* The units do not start the daemon again after this status. */
 enum { EXIT_BAD_SETTINGS = 2 };
@@ -36,7 +36,7 @@ static int serve(struct options *options) {
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     set_worker_count();
-    /* A kernel that CUDA failed to load at its first use, on a full card, would stay unusable. */
+    /* A kernel that CUDA failed to load at its first use, on a full GPU, would stay unusable. */
     setenv("CUDA_MODULE_LOADING", "EAGER", true);
     uniqd_error error;
     struct tokens tokens;

@@ -1,11 +1,11 @@
 #include "daemon/reload.h"
 
-#include "daemon/connection.h"
-#include "daemon/idle.h"
-#include "daemon/log.h"
-#include "daemon/remote.h"
+#include "daemon/config/settings.h"
+#include "daemon/peer/connection.h"
+#include "daemon/sched/idle.h"
 #include "daemon/server.h"
-#include "daemon/settings.h"
+#include "daemon/transport/remote.h"
+#include "daemon/util/log.h"
 #include "proto/util/error.h"
 
 /* The loop changes neither the options nor the tokens meanwhile. */
@@ -65,12 +65,12 @@ static void apply_settings(struct server *server) {
 
     users_apply(&server->users, &reload->options.limits, &server->options->policy);
     membership_refresh_all(&server->users);
-    uint64_t *wholes = server->users.ledger.wholes;
-    wholes[ACCOUNT_PINNED] = wholes[ACCOUNT_HOST] = reload->options.memory_bytes;
+    uint64_t *totals = server->users.accounting.totals;
+    totals[ACCOUNT_PINNED] = totals[ACCOUNT_HOST] = reload->options.memory_bytes;
     devices_note_limits(&server->devices);
     uv_timer_stop(&server->idle_timer);
     idle_watch(server);
-    fleet_review(server);
+    gpu_manager_review(server);
     log_line("reloaded the settings");
 }
 
@@ -78,7 +78,8 @@ static void after_reading(uv_work_t *work, int status) {
     struct server *server = CONTAINER_OF(work, struct server, reload.work);
     struct reload *reload = &server->reload;
     if (reload->status == UNIQD_OK)
-        reload->status = fleet_check(&server->fleet, &reload->options.gpus, &reload->error);
+        reload->status =
+            gpu_manager_check(&server->gpu_manager, &reload->options.gpus, &reload->error);
     reload->has_failed = reload->status != UNIQD_OK || reload->tokens_status != UNIQD_OK;
     apply_tokens(server);
     if (reload->status != UNIQD_OK)
@@ -91,14 +92,14 @@ static void after_reading(uv_work_t *work, int status) {
     reload->tls = NULL;
     reload->is_working = false;
     if (reload->is_wanted_again) reload_start(server);
-    else manager_tell_ready(server);
+    else systemd_notify_ready(server);
 }
 
 void reload_start(struct server *server) {
     struct reload *reload = &server->reload;
     reload->is_wanted_again = reload->is_working;
     if (reload->is_working || server->scheduler.stopping) return;
-    manager_tell_reloading();
+    systemd_notify_reloading();
     reload->is_working = true;
     uv_queue_work(&server->loop, &reload->work, read_files, after_reading);
 }

@@ -7,8 +7,8 @@
 
 #include <uv.h>
 
-#include "daemon/options.h"
-#include "daemon/tokens.h"
+#include "daemon/config/options.h"
+#include "daemon/config/tokens.h"
 
 struct server;
 

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/cache.h"
-#include "daemon/idle.h"
-#include "daemon/log.h"
-#include "daemon/paths.h"
-#include "daemon/shutdown.h"
+#include "daemon/memory/cache.h"
+#include "daemon/sched/idle.h"
+#include "daemon/sched/shutdown.h"
+#include "daemon/util/log.h"
+#include "daemon/util/paths.h"
 #include "proto/net/tls.h"
 #include "proto/util/error.h"
 #include "proto/wire/packet.h"
@@ -23,7 +23,7 @@ static void on_signal(uv_signal_t *signal, int number) {
         reload_start(server);
         return;
     }
-    manager_tell_stopping(server);
+    systemd_notify_stopping(server);
     const unsigned drain_seconds = server->options->drain_seconds;
     if (number == SIGINT || server->scheduler.stopping || !drain_seconds)
         shutdown_now(&server->scheduler, UNIQD_E_UNAVAILABLE, strsignal(number));
@@ -72,17 +72,17 @@ static uniqd_status server_open(struct server *server, const struct options *opt
     TRY(activation_open(&server->activation, err));
     users_init(&server->users, &server->loop);
     users_apply(&server->users, &options->limits, &options->policy);
-    struct ledger *ledger = &server->users.ledger;
+    struct accounting *accounting = &server->users.accounting;
     idle_init(server);
     memfds_init();
     TRY(handles_init(&server->handles, err));
     TRY(scheduler_open(&server->scheduler, &server->loop, &server->devices, err));
-    TRY(devices_open(&server->devices, options, ledger, &server->scheduler.wake, err));
-    /* A service must come up without its card; a person would rather hear of a mistake. */
-    TRY(fleet_open(server, !manager_is_listening(), err));
+    TRY(devices_open(&server->devices, options, accounting, &server->scheduler.wake, err));
+    /* A service must come up without its GPU; a person would rather hear of a mistake. */
+    TRY(gpu_manager_open(server, !systemd_is_listening(), err));
     server->buffers.loop = &server->loop;
-    ledger->wholes[ACCOUNT_PINNED] = ledger->wholes[ACCOUNT_HOST] = options->memory_bytes;
-    ledger->wholes[ACCOUNT_FILES] = (uint64_t)MIN(getdtablesize(), MAX_MAPPINGS);
+    accounting->totals[ACCOUNT_PINNED] = accounting->totals[ACCOUNT_HOST] = options->memory_bytes;
+    accounting->totals[ACCOUNT_FILES] = (uint64_t)MIN(getdtablesize(), MAX_MAPPINGS);
     TRY(open_endpoints(server, options, err));
     TRY(open_other_inherited(server, err));
     catalog_open(&server->catalog, &server->users, options->state_dir);
@@ -99,7 +99,7 @@ static void server_close(struct server *server) {
     for (unsigned i = server->endpoint_count; i-- > 0;)
         server->endpoints[i]->close(server->endpoints[i]);
     scheduler_close(&server->scheduler);
-    fleet_stop(&server->fleet);
+    gpu_manager_stop(&server->gpu_manager);
     /* Connections end and workers free their buffers, for which the devices must still be open. */
     for (unsigned i = 0; i < server->devices.count; i++) cache_clear(&server->devices.all[i]);
     uv_run(&server->loop, UV_RUN_DEFAULT);
@@ -128,8 +128,8 @@ uniqd_status server_run(struct options *options, struct tokens tokens, struct tl
     uniqd_status status = server_open(&server, options, err);
     if (status == UNIQD_OK) {
         log_line("version " UNIQD_VERSION " is ready");
-        manager_open(&server);
-        manager_tell_ready(&server);
+        systemd_open(&server);
+        systemd_notify_ready(&server);
         uv_run(&server.loop, UV_RUN_DEFAULT);
     }
     server_close(&server);

@@ -1,26 +1,26 @@
 /* The daemon's state, all of it owned by one libuv loop, from start-up to shutdown. */
 #pragma once
 
-#include "daemon/activation.h"
-#include "daemon/catalog.h"
-#include "daemon/endpoint.h"
-#include "daemon/fleet.h"
-#include "daemon/handle.h"
-#include "daemon/listeners.h"
-#include "daemon/manager.h"
-#include "daemon/metrics.h"
+#include "daemon/config/tokens.h"
+#include "daemon/gpu_manager.h"
+#include "daemon/named/catalog.h"
+#include "daemon/peer/handle.h"
+#include "daemon/quota/user.h"
 #include "daemon/reload.h"
-#include "daemon/scheduler.h"
-#include "daemon/tokens.h"
-#include "daemon/user.h"
+#include "daemon/sched/scheduler.h"
+#include "daemon/systemd.h"
+#include "daemon/transport/activation.h"
+#include "daemon/transport/endpoint.h"
+#include "daemon/transport/listeners.h"
+#include "daemon/util/metrics.h"
 
 struct server {
     uv_loop_t loop;
     uint64_t started_us;
-    struct options *options; /* but the limits in force are the ledger's */
+    struct options *options; /* but the limits in force are the accounting's */
     uv_signal_t terminate, interrupt, hang_up;
     struct reload reload;
-    struct manager manager;
+    struct systemd systemd;
     struct activation activation;
     struct listeners listeners;
 
@@ -39,7 +39,7 @@ struct server {
     struct handles handles;
     struct buffers buffers;
     struct devices devices;
-    struct fleet fleet;
+    struct gpu_manager gpu_manager;
     struct scheduler scheduler;
 };
 

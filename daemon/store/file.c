@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "daemon/store/folder.h"
-#include "daemon/store/guard.h"
 #include "daemon/store/table.h"
+#include "daemon/util/guard.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"
 #include "proto/wire/frame.h"
@@ -175,13 +175,13 @@ uniqd_status store_file_find(const struct store_file *file, const uniqd_referenc
 }
 
 void store_file_page(const struct store_file *file, uint32_t first, Uniqd__Contents *out) {
-    enum { ROOM = FRAME_MAX_MESSAGE - KIB }; /* the rest is for the entry and the reply */
+    enum { CAPACITY = FRAME_MAX_MESSAGE - KIB }; /* the rest is for the entry and the reply */
     const struct table *table = &file->table;
     first = MIN(first, table->count);
     out->members = table->messages + first;
     out->n_members = 0;
     for (size_t bytes = 0; first + out->n_members < table->count; out->n_members++) {
         bytes += frame_head_size(&out->members[out->n_members]->base);
-        if (bytes > ROOM) break;
+        if (bytes > CAPACITY) break;
     }
 }

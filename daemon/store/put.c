@@ -16,7 +16,7 @@
 
 struct bytes {
     uint8_t *data;
-    size_t used, room;
+    size_t used, capacity;
 };
 
 struct store_put {
@@ -38,12 +38,12 @@ static uniqd_status no_memory(uniqd_error *err) {
 }
 
 static uniqd_status extend(struct bytes *bytes, size_t more, uint8_t **added, uniqd_error *err) {
-    if (!bytes->data || more > bytes->room - bytes->used) {
-        const size_t room = MAX(MAX(bytes->used + more, 2 * bytes->room), FORMAT_PAGE);
-        uint8_t *data = realloc(bytes->data, room);
+    if (!bytes->data || more > bytes->capacity - bytes->used) {
+        const size_t capacity = MAX(MAX(bytes->used + more, 2 * bytes->capacity), FORMAT_PAGE);
+        uint8_t *data = realloc(bytes->data, capacity);
         if (!data) return no_memory(err);
         bytes->data = data;
-        bytes->room = room;
+        bytes->capacity = capacity;
     }
     *added = bytes->data + bytes->used;
     bytes->used += more;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "daemon/store/folder.h"
-#include "daemon/store/guard.h"
+#include "daemon/util/guard.h"
 #include "proto/util/error.h"
 
 static uniqd_status claim_folder(struct store *store, const char *state_dir, uniqd_error *err) {

@@ -1,5 +1,5 @@
 /* The throttle by itself, with made-up costs and no daemon. */
-#include "daemon/throttle.h"
+#include "daemon/util/throttle.h"
 
 #include <stdlib.h>
 

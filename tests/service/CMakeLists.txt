@@ -1,8 +1,8 @@
 uniqd_add_test(
   service GPU SOURCES cards.c cgroups.c configuration.c groups.c hangups.c logging.c reloading.c
                   scrapes.c supervised.c supervisor.c test_service.c ../daemon/ask.c ../daemon/ask_named.c
-                  ../daemon/scene.c ../daemon/wire.c ../../daemon/log.c
-                  ../../daemon/paths.c)
+                  ../daemon/scene.c ../daemon/wire.c ../../daemon/util/log.c
+                  ../../daemon/util/paths.c)
 target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")
 add_dependencies(test-service uniqd uniqd-simulated uniqd-with-directory)
 

@@ -1,7 +1,7 @@
 /* The limits of control groups, from a tree of files in the kernel's formats. */
 #include <libgen.h>
 
-#include "daemon/paths.h"
+#include "daemon/util/paths.h"
 #include "proto/util/cgroup.h"
 #include "tests/service/supervisor.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "daemon/limits.h"
+#include "daemon/config/limits.h"
 #include "tests/service/supervisor.h"
 
 struct verdict {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "daemon/log.h"
+#include "daemon/util/log.h"
 #include "tests/service/supervisor.h"
 
 static struct path capture_log(void) {

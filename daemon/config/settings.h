@@ -1,0 +1,46 @@
+/* The one table of settings, from which the file's keys, the command line, --help and the man
+ * page all come. */
+#pragma once
+
+#include "daemon/config/options.h"
+
+enum setting_flags {
+    SETTING_RELOADS = 1, /* else a change takes a restart */
+    SETTING_IS_PATH = 2, /* which in a file must be absolute */
+};
+
+struct setting {
+    const char *section;
+    const char *key; /* on the command line, --key with dashes for its underscores */
+    const char *value_name;
+    size_t offset, size; /* of its field in struct options */
+    /* The message of a failure is to follow the setting's name: "takes a number". */
+    uniqd_status (*parse)(const char *text, void *field, size_t size, uniqd_error *err);
+    const char *fallback; /* NULL leaves the field zero */
+    unsigned flags;
+    const char *help;
+};
+
+enum { MAX_SETTINGS = 32 };
+
+/* Ends with a row that has no key. */
+extern const struct setting settings[];
+
+/* The options that are no setting, for the help and the man page. Ends as the settings do. */
+extern const struct own_option { const char *usage, *help; } own_options[];
+
+#define DAEMON_PURPOSE                                                                             \
+    "Runs unique, count and equal jobs for many processes, on the GPU when there is one."
+#define SETTINGS_OVERRIDE                                                                          \
+    "Each key of the file is also an option, which overrides it: cpu_threads, --cpu-threads."
+#define LIMITS_INTRODUCTION                                                                        \
+    "The limits and their defaults. A user's percentage is of the limit before it."
+
+/* NULL if there is none. */
+const struct setting *setting_called(const char *key);
+/* spelling is how the user wrote its name. */
+uniqd_status setting_apply(const struct setting *setting, const char *spelling, const char *text,
+                           struct options *options, uniqd_error *err);
+
+/* Copies the settings that can be reloaded, and logs which of the others differ. */
+void settings_reload(struct options *running, const struct options *fresh);

@@ -1,0 +1,145 @@
+#include "daemon/config/tokens.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/config/lines.h"
+#include "daemon/config/policy.h"
+#include "daemon/util/log.h"
+#include "daemon/util/paths.h"
+#include "proto/net/secret.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+
+#define BLANKS " \t\r\n"
+/* The holder of a token that must not work, whatever another line says. */
+#define NOBODY ((uid_t)-1)
+
+struct token {
+    uid_t uid;
+    char text[MAX_TOKEN_LENGTH + 1]; /* padded with zeros */
+};
+
+static struct token *find(const struct tokens *tokens, const char *text) {
+    struct token given = {0};
+    const size_t length = strlen(text);
+    if (length > MAX_TOKEN_LENGTH) return NULL;
+    memcpy(given.text, text, length + 1);
+    for (size_t entry = 0; entry < tokens->count; entry++) {
+        struct token *token = &tokens->entries[entry];
+        unsigned char difference = 0;
+        for (size_t i = 0; i < sizeof given.text; i++) difference |= given.text[i] ^ token->text[i];
+        if (!difference) return token;
+    }
+    return NULL;
+}
+
+bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) {
+    const struct token *token = find(tokens, text);
+    if (!token || token->uid == NOBODY) return false;
+    *out = token->uid;
+    return true;
+}
+
+/* Gives what is wrong with the line, or NULL. It never quotes the line, which may hold a token. */
+static const char *add_line(struct tokens *tokens, char *line) {
+    char *rest;
+    const char *user = strtok_r(line, BLANKS, &rest);
+    if (!user || *user == '#') return NULL;
+    const char *text = strtok_r(NULL, BLANKS, &rest);
+    const char *extra = strtok_r(NULL, BLANKS, &rest);
+    if (!text || (extra && *extra != '#')) return "expected USER TOKEN";
+    const size_t length = strlen(text);
+    if (length < MIN_TOKEN_LENGTH || length > MAX_TOKEN_LENGTH)
+        return "a token has 16 to 128 characters";
+    struct token token = {0};
+    if (!find_user(user, &token.uid)) token.uid = NOBODY;
+    memcpy(token.text, text, length + 1);
+
+    struct token *same = find(tokens, text);
+    if (same && same->uid != token.uid) {
+        same->uid = NOBODY;
+        return "another user has the same token, so it works for neither";
+    }
+    if (!same) {
+        struct token *grown = reallocarray(tokens->entries, tokens->count + 1, sizeof token);
+        if (!grown) return "out of memory";
+        grown[tokens->count++] = token;
+        tokens->entries = grown;
+    }
+    return token.uid == NOBODY ? "the first word is no user's name or uid" : NULL;
+}
+
+static uniqd_status read_lines(struct tokens *tokens, FILE *file, const char *path,
+                               uniqd_error *err) {
+    struct lines lines = {.file = file};
+    while (lines_next(&lines)) {
+        const char *problem = lines.problem ? lines.problem : add_line(tokens, lines.text);
+        if (!problem) continue;
+        log_error("%s, line %u: %s", path, lines.number, problem);
+        tokens->bad_lines++;
+    }
+    if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read %s", path);
+    /* No error, or a reload could not revoke the last one. */
+    if (!tokens->count) log_warning("%s holds no token, so TCP serves nobody", path);
+    return UNIQD_OK;
+}
+
+static uniqd_status create_if_missing(const char *path, uniqd_error *err) {
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0 && errno == EEXIST) return UNIQD_OK;
+    if (file < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot create %s", path);
+    uint64_t secret[2];
+    uniqd_status status = UNIQD_OK;
+    if (getrandom(secret, sizeof secret, 0) == sizeof secret &&
+        dprintf(file, "%u %016" PRIx64 "%016" PRIx64 "\n", getuid(), secret[0], secret[1]) > 0 &&
+        fsync(file) == 0) {
+        log_line("wrote a token for uid %u to %s", getuid(), path);
+    } else {
+        status = error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", path);
+        unlink(path);
+    }
+    close(file);
+    return status;
+}
+
+struct tokens_path {
+    char text[PATH_MAX + sizeof "/tokens"];
+};
+
+static struct tokens_path path_in(const char *state_dir) {
+    struct tokens_path path;
+    snprintf(path.text, sizeof path.text, "%s/tokens", state_dir);
+    return path;
+}
+
+void tokens_create_if_missing(const char *state_dir) {
+    uniqd_error error;
+    if (make_dirs(state_dir, 0700, &error) != UNIQD_OK ||
+        create_if_missing(path_in(state_dir).text, &error) != UNIQD_OK)
+        log_error("TCP serves nobody: %s", error.message);
+}
+
+uniqd_status tokens_load(struct tokens *tokens, const char *state_dir, uniqd_error *err) {
+    const struct tokens_path path = path_in(state_dir);
+    if (access(path.text, F_OK) != 0 && errno == ENOENT) return UNIQD_OK;
+    FILE *file;
+    TRY(secret_open(path.text, S_IRWXG | S_IRWXO, &file, err));
+    const uniqd_status status = read_lines(tokens, file, path.text, err);
+    fclose(file);
+    if (status != UNIQD_OK) tokens_free(tokens);
+    return status;
+}
+
+void tokens_free(struct tokens *tokens) {
+    free(tokens->entries);
+    *tokens = (struct tokens){0};
+}

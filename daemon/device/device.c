@@ -1,0 +1,135 @@
+#include "daemon/device/device.h"
+
+#include <stdlib.h>
+
+#include "daemon/util/log.h"
+#include "proto/util/error.h"
+
+/* A GPU that is named several times stands for several, which share its memory. */
+static void share_out_memory(struct devices *devices) {
+    FOR_EACH_GPU (gpu, devices) {
+        unsigned times = 0;
+        FOR_EACH_GPU (other, devices)
+            times += other->state != DEVICE_VACANT && other->backend->gpu == gpu->backend->gpu;
+        devices->accounting->totals[gpu->slot] =
+            gpu->state == DEVICE_VACANT ? 0 : gpu->backend->memory_bytes / MAX(times, 1);
+    }
+}
+
+void devices_note_limits(struct devices *devices) {
+    const bool may_linger = limit_value(&devices->accounting->limits, LIMIT_LINGERING, 0) != 0;
+    for (struct device *device = devices->all; device < devices->all + devices->count; device++) {
+        __atomic_store_n(&device->backend->may_linger, may_linger, __ATOMIC_RELAXED);
+        device_note_refund(device);
+    }
+}
+
+/* One that is used again keeps its users' standing in the fair queue. */
+static struct device *find_slot(struct devices *devices) {
+    FOR_EACH_GPU (gpu, devices)
+        if (gpu->state == DEVICE_VACANT) return gpu;
+    struct device *device = &devices->all[devices->count];
+    *device = (struct device){.slot = devices->count++, .accounting = devices->accounting};
+    TAILQ_INIT(&device->waiting);
+    TAILQ_INIT(&device->copies);
+    TAILQ_INIT(&device->memory_waiters);
+    trimmer_init(&device->trimmer, devices->wake->loop, NULL);
+    return device;
+}
+
+static uniqd_status open_executors(struct device *device, uv_async_t *wake, uniqd_error *err) {
+    struct backend *backend = device->backend;
+    device->executors = calloc(backend->lanes, sizeof *device->executors);
+    if (!device->executors)
+        return error_set(err, UNIQD_E_NOMEM, "no memory for a device's executors");
+    for (unsigned executor = 0; executor < backend->lanes; executor = ++device->executor_count)
+        TRY(executor_open(&device->executors[executor], backend, executor, wake, err));
+    return UNIQD_OK;
+}
+
+static void close_now(struct devices *devices, struct device *device) {
+    struct device_parts parts = device_take_parts(device);
+    device_parts_close(&parts);
+    devices_free_slot(devices, device);
+}
+
+uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd_error *err) {
+    struct device *device = find_slot(devices);
+    device->state = DEVICE_SERVING;
+    device->backend = device->trimmer.backend = backend;
+    device->pace = pace_of(backend);
+    device->jobs_done = 0;
+    if (devices->slice_bytes) backend->slice_bytes = devices->slice_bytes;
+    if (backend->is_gpu) headroom_guard(&device->headroom, backend, &devices->accounting->limits);
+    devices->accounting->totals[device->slot] = backend->memory_bytes;
+    share_out_memory(devices);
+    devices_note_limits(devices);
+    const uniqd_status status = open_executors(device, devices->wake, err);
+    if (status != UNIQD_OK) close_now(devices, device);
+    else if (backend->is_gpu) log_line("gpu %u: %s", backend->gpu, backend->name);
+    else log_line("cpu: %s", backend->name);
+    return status;
+}
+
+uniqd_status devices_open(struct devices *devices, const struct options *options,
+                          struct accounting *accounting, uv_async_t *wake, uniqd_error *err) {
+    devices->accounting = accounting;
+    devices->wake = wake;
+    devices->slice_bytes = options->slice_bytes;
+    struct backend *cpu;
+    TRY(cpu_open(options->cpu, &cpu, err));
+    return devices_add(devices, cpu, err);
+}
+
+struct device_parts device_take_parts(struct device *device) {
+    static const struct backend_ops no_ops;
+    const struct device_parts parts = {device->backend, device->executors, device->executor_count};
+    uv_timer_stop(&device->trimmer.timer);
+    device->tombstone = *device->backend;
+    device->tombstone.ops = &no_ops;
+    device->backend = device->trimmer.backend = &device->tombstone;
+    device->executors = NULL;
+    device->executor_count = 0;
+    device->state = DEVICE_CLOSING;
+    return parts;
+}
+
+void device_parts_close(struct device_parts *parts) {
+    while (parts->executor_count) executor_close(&parts->executors[--parts->executor_count]);
+    free(parts->executors);
+    parts->backend->ops->close(parts->backend);
+}
+
+void devices_free_slot(struct devices *devices, struct device *device) {
+    device->state = DEVICE_VACANT;
+    share_out_memory(devices);
+}
+
+void devices_close(struct devices *devices) {
+    for (unsigned slot = devices->count; slot-- > 0;)
+        if (devices->all[slot].state != DEVICE_VACANT) close_now(devices, &devices->all[slot]);
+}
+
+const struct device *devices_first_gpu(const struct devices *devices) {
+    for (unsigned slot = 1; slot < devices->count; slot++)
+        if (device_serves(&devices->all[slot])) return &devices->all[slot];
+    return NULL;
+}
+
+uint64_t device_capacity(const struct device *device) {
+    const uint64_t cap = accounting_cap(device->accounting, device->slot);
+    return cap - MIN(cap, device->accounting->usage[device->slot].unreclaimable);
+}
+
+static int64_t spare_on(const struct device *device) {
+    const struct accounting *accounting = device->accounting;
+    return (int64_t)(accounting_cap(accounting, device->slot) -
+                     accounting->usage[device->slot].used);
+}
+
+struct device *devices_emptiest_gpu(struct devices *devices) {
+    struct device *best = NULL;
+    FOR_EACH_GPU (gpu, devices)
+        if (device_serves(gpu) && (!best || spare_on(gpu) > spare_on(best))) best = gpu;
+    return best;
+}

@@ -1,0 +1,119 @@
+/* The devices that the daemon serves from: the CPU, and each GPU it was given. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/config/options.h"
+#include "daemon/device/allocator.h"
+#include "daemon/device/executor.h"
+#include "daemon/device/trimmer.h"
+#include "daemon/quota/quota.h"
+#include "kernels/cost.h"
+#include "kernels/gpu.h"
+
+enum { MAX_DEVICES = MAX_GPUS + 1 };
+
+/* Compiles and bulk steps may fill only some of the executors, so that a small job never waits. */
+enum step_class { CLASS_COMPILE, CLASS_BULK, CLASS_SMALL, STEP_CLASSES };
+
+TAILQ_HEAD(job_queue, job);
+TAILQ_HEAD(memory_waiters, memory_waiter);
+
+/* One user's jobs that have a step ready for one device. */
+struct share {
+    TAILQ_ENTRY(share) link;
+    struct job_queue queues[STEP_CLASSES];
+    unsigned running[STEP_CLASSES];
+    uint64_t served_ns;
+    struct memory_waiters memory_waiters; /* for its memory */
+};
+
+/* A GPU that is taken back goes through these from the second on, and its slot is used again. */
+enum device_state { DEVICE_VACANT, DEVICE_SERVING, DEVICE_DRAINING, DEVICE_CLOSING };
+
+struct device {
+    enum device_state state;
+    uint64_t drained_us;      /* when the jobs of one that is leaving are stopped */
+    struct backend tombstone; /* stands in for a closed back end: its names, and no operations */
+    struct backend *backend;
+    unsigned slot; /* its index in struct devices, in each user's shares, and in the accounting */
+    uint64_t jobs_done;
+    struct pace pace;
+    unsigned load_jobs; /* placed on it and not yet ended */
+    uint64_t load_us;   /* what they should take */
+
+    struct accounting *accounting;
+    TAILQ_HEAD(, copy) copies; /* least recently used first */
+    uint64_t copy_count, copy_bytes;
+    uint64_t copy_uses, copy_loads, copy_evictions;
+    struct memory_waiters memory_waiters; /* the first of each user */
+    uint64_t refunds_reviewed;
+    struct headroom headroom;
+    struct trimmer trimmer;
+
+    struct executor *executors;
+    unsigned executor_count, busy_executors, running[STEP_CLASSES];
+    TAILQ_HEAD(, share) waiting;
+    unsigned bulk_kernels;
+    uint64_t least_served_ns; /* among active users; an idle one banks no time below it */
+    uint64_t charged_until_us;
+    bool has_had_user;
+    uid_t latest_uid;
+    uint64_t contended_until_us;
+};
+
+struct devices {
+    struct device all[MAX_DEVICES]; /* the CPU first */
+    unsigned count;                 /* of slots that have ever been used */
+    struct accounting *accounting;
+    uv_async_t *wake;
+    uint64_t slice_bytes;
+    uniqd_error no_gpu_reason; /* for when none serves */
+    struct history history;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): gpu is the name of a new variable
+#define FOR_EACH_GPU(gpu, devices)                                                                 \
+    for (struct device *gpu = (devices)->all + 1; gpu < (devices)->all + (devices)->count; gpu++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Opens the CPU; fleet.h adds the GPUs. */
+uniqd_status devices_open(struct devices *devices, const struct options *options,
+                          struct accounting *accounting, uv_async_t *wake, uniqd_error *err);
+/* Copes with a failed devices_open(). */
+void devices_close(struct devices *devices);
+
+/* Takes over the back end, even if it fails. */
+uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd_error *err);
+/* For when the limits have changed. */
+void devices_note_limits(struct devices *devices);
+
+/* Closing an idle device takes three steps, of which the second blocks and suits any thread. */
+struct device_parts {
+    struct backend *backend;
+    struct executor *executors;
+    unsigned executor_count;
+};
+struct device_parts device_take_parts(struct device *device);
+void device_parts_close(struct device_parts *parts);
+void devices_free_slot(struct devices *devices, struct device *device);
+
+/* Whether new work may go to it. */
+static inline bool device_serves(const struct device *device) {
+    return device->state == DEVICE_SERVING;
+}
+
+/* NULL if none serves. */
+const struct device *devices_first_gpu(const struct devices *devices);
+
+static inline struct device *devices_cpu(struct devices *devices) { return &devices->all[0]; }
+
+/* The most that a new array could have, with copies evicted and jobs ended. */
+uint64_t device_capacity(const struct device *device);
+/* The one with most memory to spare as things are. NULL with no GPU. */
+struct device *devices_emptiest_gpu(struct devices *devices);
+
+/* Has those who wait for its memory look again. */
+static inline void device_note_refund(struct device *device) {
+    device->accounting->refunds[device->slot]++;
+}

@@ -1,0 +1,48 @@
+/* An executor: room for one step in flight on a device, and a thread for the steps that block. */
+#pragma once
+
+#include <stdatomic.h>
+#include <uv.h>
+
+#include "kernels/step.h"
+
+/* The loop owns an executor, except from lane_run() or lane_wait() until lane_collect() is true. */
+struct executor {
+    struct backend *backend;
+    unsigned stream;
+    struct stage stage;
+    uint64_t staged_us; /* when a step last used it */
+
+    struct job *job; /* NULL when the executor is free */
+    struct step step;
+    struct batch_member { /* another job that the step answers for; see shared_scan.h */
+        struct job *job;
+        struct step step;
+    } members[MAX_COMPANY - 1];
+    unsigned member_count;
+    struct company company;
+    uint64_t started_us, polled_until_us;
+    bool polled; /* launched from the loop, which is watching for its end */
+    uniqd_status status;
+    uniqd_error error;
+
+    uv_thread_t thread;
+    uv_sem_t has_command;
+    enum { EXECUTOR_RUN, EXECUTOR_WAIT, EXECUTOR_EXIT } command;
+    atomic_bool finished;
+    /* The loop keeps calling lane_collect(), and does so once more after it clears this. */
+    atomic_bool is_watched;
+    uv_async_t *wake;
+};
+
+/* The thread signals wake whenever it finishes a command that is not watched. */
+uniqd_status executor_open(struct executor *executor, struct backend *backend, unsigned stream,
+                           uv_async_t *wake, uniqd_error *err);
+void executor_close(struct executor *executor);
+
+/* Has the thread run the step, or sleep until the step that was launched ends. */
+void executor_run(struct executor *executor, bool is_watched);
+void executor_wait(struct executor *executor);
+
+/* True once for each command, when status, error and the step's summary are there to read. */
+bool executor_collect(struct executor *executor);

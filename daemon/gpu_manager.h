@@ -1,0 +1,47 @@
+/* Brings the daemon's GPUs into line with its settings, while it serves.
+ *
+ * A GPU that is wanted but cannot be had is tried again. One that is no longer wanted is vacated
+ * and closed. Opening and closing block, so they run on a worker, one change at a time.
+ */
+#pragma once
+
+#include "daemon/device/device.h"
+#include "daemon/device/probe.h"
+
+struct server;
+
+/* What a worker is given, and what it brings back. */
+struct gpu_change {
+    uv_work_t work;
+    struct gpu_choice choice;
+    struct gpu_inventory inventory;
+    unsigned held[MAX_GPUS]; /* how many devices each of the roster's GPUs has */
+    unsigned vacancies;
+    struct backend *opened[MAX_GPUS];
+    unsigned opened_count;
+    uniqd_status status;
+    uniqd_error error;
+
+    struct device *drained;
+    struct device_parts parts;
+};
+
+struct gpu_manager {
+    struct gpu_inventory inventory;
+    uv_timer_t drain_timer, retry;
+    uint64_t retry_ms;
+    uniqd_error last_failure;
+    bool must_look, is_working, has_stopped;
+    struct gpu_change change;
+};
+
+/* Blocks until each GPU has had its first try. With insists, a named one must open. */
+uniqd_status gpu_manager_open(struct server *server, bool insists, uniqd_error *err);
+/* A change that is under way still ends, as the loop runs. */
+void gpu_manager_stop(struct gpu_manager *gpu_manager);
+
+/* Refuses a GPU that CUDA, if it has started, does not know. */
+uniqd_status gpu_manager_check(const struct gpu_manager *gpu_manager,
+                               const struct gpu_choice *choice, uniqd_error *err);
+/* For when the settings have changed. */
+void gpu_manager_review(struct server *server);

@@ -1,0 +1,85 @@
+/* A buffer: the memory behind a handle or a cached copy. It is resident on a device, a client's
+ * mapped memfd or imported GPU memory, or a view of a named array's file.
+ *
+ * Handles and jobs hold references. Allocating, pinning and freeing can block, so they run on
+ * libuv's workers; everything else belongs to the loop.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/named/version.h"
+#include "daemon/util/memfd.h"
+#include "daemon/util/rwlock.h"
+
+struct buffers {
+    uv_loop_t *loop;
+    LIST_HEAD(, import) imports;
+    LIST_HEAD(, buffer) with_pinner;
+};
+
+struct buffer {
+    struct buffers *buffers;
+    unsigned references;
+    struct device *location; /* the CPU unless it is resident on a GPU */
+    struct charge charge;
+    char *data;
+    uint64_t bytes;
+    bool writable;
+    struct rwlock lock;
+    unsigned spoil_count; /* jobs in place that stopped midway */
+    uv_work_t unmapping;
+    struct view view;      /* if its member is not NULL */
+    struct import *import; /* NULL unless the memory is a client's, on a GPU */
+
+    bool is_shared;
+    struct {
+        RB_ENTRY(buffer) of_user;
+        LIST_ENTRY(buffer) of_pinner;
+        int memfd;
+        struct guarded_map map;
+        dev_t filesystem;
+        ino_t inode;
+        struct charge descriptor, pinned_bytes;
+        struct backend *pinner;      /* the GPU that was asked to pin it */
+        bool pinned, has_pin_worked; /* the second is the worker's */
+        bool is_changing;            /* it awaits its pinning or unpinning */
+        struct lock_ticket pinning;
+        struct work_item pin;
+    } shared;
+};
+
+/* A resident buffer whose data the caller allocates, of at least one byte. It takes the charge,
+ * even if it fails. */
+uniqd_status buffer_new(struct buffers *buffers, struct device *location, uint64_t bytes,
+                        struct charge *charge, struct buffer **out, uniqd_error *err);
+
+uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct user *user,
+                         struct version *version, const struct store_member *member,
+                         struct buffer **out, uniqd_error *err);
+
+/* Maps a sealed memfd. A user who shares the same one again gets the same buffer, so that jobs see
+ * overlaps and take turns whichever handle they name. */
+uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,
+                          struct buffer **out, uniqd_error *err);
+
+/* Refuses shared memory with holes; see memfd.h. Any thread may ask. */
+uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err);
+
+/* For one who was granted a claim that was added at that spoil_count: refuses if a job ahead has
+ * left the contents undefined, which the claim's owner could not know. */
+uniqd_status buffer_check_unspoiled(const struct buffer *buffer, unsigned spoil_count,
+                                    uniqd_error *err);
+
+/* Whether buffer_pin_for() would pin it now. */
+bool buffer_can_pin(const struct buffer *buffer);
+
+/* Queues the pinning of a shared buffer as a claim of its own, if that is new, worth it and within
+ * the limits. Unpinned memory is only slower. */
+void buffer_pin_for(struct buffer *buffer, struct backend *gpu);
+
+/* Queues the unpinning of what that GPU has pinned, and gives whether any is left. */
+bool buffers_unpin_for(struct buffers *buffers, const struct backend *gpu);
+
+struct buffer *buffer_ref(struct buffer *buffer);
+void buffer_unref(struct buffer *buffer);

@@ -1,0 +1,42 @@
+/* The GPU copies of named arrays' members: one each at most, evicted least recently used first.
+ *
+ * A copy is charged to the user who asked for it first. A job refers to its buffer, so eviction
+ * takes effect after that job's last slice.
+ */
+#pragma once
+
+#include "daemon/memory/buffer.h"
+
+struct copy_waiter {
+    LIST_ENTRY(copy_waiter) link;
+    void (*wake)(struct copy_waiter *waiter); /* once the load has ended, well or not */
+};
+
+struct copy {
+    struct version *version;
+    const struct store_member *member;
+    struct buffer *buffer; /* whose home is the copy's */
+    TAILQ_ENTRY(copy) by_use;
+    uint64_t used_us;
+    bool is_loading, is_evicted;
+
+    struct work_item load;
+    uint64_t loaded_bytes;
+    uniqd_status status;
+    LIST_HEAD(, copy_waiter) waiters;
+};
+
+/* Starts to load a member that has no copy. NULL if it does not fit. */
+struct copy *copy_load(struct buffers *buffers, struct device *gpu, struct user *user,
+                       struct version *version, const struct store_member *member);
+/* Gives a reference to a loaded copy's buffer. */
+struct buffer *copy_use(struct copy *copy);
+void copy_evict(struct copy *copy);
+
+/* Evicts unused copies until the charge fits, and none if that would not do. With may_wait it goes
+ * on to those in use, whose memory comes back later. Gives whether it fits now. */
+bool cache_evict_for(struct device *device, struct charge wanted, bool may_wait);
+/* Evicts the unused copies that were last used by then, and gives whether there were any. */
+bool cache_evict_unused(struct device *device, uint64_t by_us);
+void cache_clear(struct device *device);
+uint64_t cache_bytes(const struct device *device);

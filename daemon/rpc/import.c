@@ -1,0 +1,160 @@
+#include "daemon/rpc/import.h"
+
+#include <stdlib.h>
+
+#include "daemon/sched/shutdown.h"
+#include "daemon/server.h"
+#include "proto/util/error.h"
+
+/* One opening, which CUDA counts, and so one closing. */
+struct import {
+    struct device *location;
+    uint8_t handle[IPC_HANDLE_BYTES];
+    void *data;
+    uint64_t bytes;
+    struct charge count;
+    struct charge mapping; /* a token of the GPU's memory, so that the GPU outlasts it */
+    struct buffer *buffer; /* while it is listed */
+    LIST_ENTRY(import) link;
+
+    struct work_item item;
+    struct request *request;
+    uniqd_status status;
+    uniqd_error error;
+};
+
+static struct import *import_of(struct work_item *item) {
+    return CONTAINER_OF(item, struct import, item);
+}
+
+/* Closing */
+
+static void close_memory(struct work_item *item) {
+    const struct import *import = import_of(item);
+    struct backend *gpu = import->location->backend;
+    if (import->data) gpu->ops->unimport(gpu, import->data);
+}
+
+static void after_close(struct work_item *item) {
+    struct import *import = import_of(item);
+    charge_release(&import->count);
+    charge_release(&import->mapping);
+    free(import);
+}
+
+void import_close(struct import *import) {
+    if (import->buffer) LIST_REMOVE(import, link);
+    import->item = (struct work_item){.run = close_memory, .done = after_close};
+    work_start(&import->item, import->count.user, WORK_IMPORT);
+}
+
+struct receipt {
+    struct work_item item;
+    struct request *request;
+};
+
+static void take_turn(struct work_item *item) {}
+
+static void send_receipt(struct work_item *item) {
+    struct receipt *receipt = CONTAINER_OF(item, struct receipt, item);
+    request_answer(receipt->request, UNIQD_OK, NULL);
+    free(receipt);
+}
+
+void import_answer_release(struct request *request) {
+    struct user *user = request->connection->user;
+    struct receipt *receipt =
+        TAILQ_EMPTY(&user->work[WORK_IMPORT]) ? NULL : malloc(sizeof *receipt);
+    if (!receipt) {
+        request_answer(request, UNIQD_OK, NULL);
+        return;
+    }
+    *receipt = (struct receipt){{.run = take_turn, .done = send_receipt}, request};
+    work_start(&receipt->item, user, WORK_IMPORT);
+}
+
+/* Opening */
+
+static void open_memory(struct work_item *item) {
+    struct import *import = import_of(item);
+    struct backend *gpu = import->location->backend;
+    import->status =
+        gpu->ops->import(gpu, import->handle, &import->data, &import->bytes, &import->error);
+}
+
+/* CUDA gives an allocation that is open already the same address. It gets the same buffer too, so
+ * that jobs see overlaps and take turns whichever handle they name. */
+static uniqd_status find_buffer(struct buffers *buffers, struct import *import, struct buffer **out,
+                                uniqd_error *err) {
+    const struct import *twin;
+    LIST_FOREACH (twin, &buffers->imports, link) {
+        if (twin->data != import->data || twin->bytes != import->bytes) continue;
+        if (twin->count.user != import->count.user)
+            return error_set(err, UNIQD_E_DENIED, "another user has imported this device memory");
+        *out = buffer_ref(twin->buffer);
+        return UNIQD_OK;
+    }
+    TRY(buffer_new(buffers, import->location, import->bytes, &(struct charge){0}, out, err));
+    import->buffer = *out;
+    import->buffer->data = import->data;
+    import->buffer->import = import;
+    LIST_INSERT_HEAD(&buffers->imports, import, link);
+    return UNIQD_OK;
+}
+
+static void after_open(struct work_item *item) {
+    struct import *import = import_of(item);
+    struct request *request = import->request;
+    struct server *server = request->connection->server;
+    struct buffer *buffer = NULL;
+    uniqd_error error = import->error;
+    uniqd_status status = import->status;
+    if (status == UNIQD_OK) status = find_buffer(&server->buffers, import, &buffer, &error);
+    if (!import->data) after_close(item);
+    else if (!import->buffer) import_close(import);
+
+    if (status == UNIQD_E_DEVICE) shutdown_if_device_broke(&server->scheduler);
+    if (status == UNIQD_OK) request_reply_with_handle(request, buffer);
+    else request_answer(request, status, &error);
+}
+
+static uniqd_status find_gpu(struct devices *devices, const uint8_t *uuid, struct device **out,
+                             uniqd_error *err) {
+    FOR_EACH_GPU (gpu, devices) {
+        if (!device_serves(gpu) || memcmp(gpu->backend->uuid, uuid, CARD_UUID_BYTES) != 0) continue;
+        *out = gpu;
+        return UNIQD_OK;
+    }
+    return error_set(err, UNIQD_E_UNAVAILABLE,
+                     "the device array is on GPU-%02x%02x%02x%02x-..., which the daemon does not "
+                     "serve",
+                     uuid[0], uuid[1], uuid[2], uuid[3]);
+}
+
+uniqd_status import_begin(struct request *request, const Uniqd__DeviceMemory *message,
+                          uniqd_error *err) {
+    struct connection *connection = request->connection;
+    if (connection->transport->needs_token)
+        return error_set(err, UNIQD_E_INVALID, "tcp:// cannot import device memory");
+    if (message->gpu_uuid.len != CARD_UUID_BYTES || message->ipc_handle.len != IPC_HANDLE_BYTES)
+        return error_set(err, UNIQD_E_INVALID,
+                         "an import needs a UUID of %d bytes and a CUDA IPC handle of %d",
+                         CARD_UUID_BYTES, IPC_HANDLE_BYTES);
+    struct device *location = NULL;
+    TRY(find_gpu(&connection->server->devices, message->gpu_uuid.data, &location, err));
+    struct charge count = {0};
+    TRY(charge_take(&count, charge_for(connection->user, ACCOUNT_IMPORTS, 1), "the array", err));
+    struct import *import = malloc(sizeof *import);
+    if (!import) {
+        charge_release(&count);
+        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a request");
+    }
+    *import = (struct import){.location = location,
+                              .count = count,
+                              .request = request,
+                              .item = {.run = open_memory, .done = after_open}};
+    memcpy(import->handle, message->ipc_handle.data, IPC_HANDLE_BYTES);
+    charge_force(&import->mapping, charge_for(connection->user, location->slot, 1));
+    work_start(&import->item, connection->user, WORK_IMPORT);
+    return UNIQD_OK;
+}

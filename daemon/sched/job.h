@@ -1,0 +1,122 @@
+/* A job in the daemon, from its request to its reply.
+ *
+ * It is admitted with a reference to each array, waits for its claims on them, gets ready, runs as
+ * steps, and is finished by the scheduler once no step is in flight. Nothing else frees it.
+ */
+#pragma once
+
+#include "daemon/memory/reservation.h"
+#include "daemon/peer/connection.h"
+#include "daemon/sched/parsing.h"
+#include "daemon/sched/scheduler.h"
+#include "daemon/sched/source.h"
+#include "proto/wire/frame.h"
+
+/* What a job holds of one buffer, however many of its arrays lie in it. */
+struct buffer_lock {
+    struct buffer *buffer;
+    struct lock_ticket ticket;
+    unsigned spoil_count; /* the buffer's, when the job arrived */
+};
+
+enum job_phase {
+    JOB_UNREADY,
+    JOB_AWAITS_PARSE,
+    JOB_AWAITS_DISK,
+    JOB_AWAITS_MEMORY,
+    JOB_AWAITS_COPY,
+    JOB_READY,
+    JOB_STARTS_OVER, /* once no step is out */
+};
+
+struct job {
+    struct allocations *parts;
+    /* Those that it has an array in, a named one, and one that goes back as the reply's payload. */
+    unsigned roles, named_roles, returned_roles;
+    struct device *device;
+    uint64_t load_us; /* its part of the device's */
+    struct charge scratch;
+
+    struct request *request;
+    struct request *cancellers; /* cancel requests, answered after the job */
+    LIST_ENTRY(job) of_connection;
+
+    unsigned lock_count, locks_awaited;
+    struct device *locations[ROLE_COUNT]; /* the GPUs of its resident arrays */
+    uniqd_status status;                  /* anything but UNIQD_OK stops the job */
+
+    /* See readiness.h. */
+    enum job_phase phase;
+    uint64_t scratch_needed;
+    bool has_run_alone, leaves_gpu;
+
+    /* The scheduler's. */
+    uint64_t id, arrived_us, deadline_us;
+    TAILQ_ENTRY(job) in_table;
+    RB_ENTRY(job) by_id, by_deadline;
+    bool counts_as_running;
+    bool was_spared;         /* an interruption, since it had begun to write in place */
+    struct job_queue *queue; /* a share's, the ended one, or NULL */
+    TAILQ_ENTRY(job) in_queue;
+
+    /* The rest is large and mostly unused, so each part is cleared only when it is first needed. */
+    uniqd_job spec;   /* with every array resolved to data */
+    struct task task; /* closed until the job is prepared */
+    struct buffer_lock locks[ROLE_COUNT];
+    struct named_source sources[ROLE_COUNT];
+    char *returned[ROLE_COUNT];
+    uniqd_error error;
+    struct parsing parsing;
+    struct disk_read reading;
+    struct memory_waiter waiter;
+    struct copy_waiter copy_waiter;
+};
+
+#define FOR_EACH_SOURCE(role, job) FOR_EACH_ROLE_IN (role, (job)->named_roles)
+
+static inline struct server *job_server(const struct job *job) {
+    return job->request->connection->server;
+}
+
+static inline struct user *job_user(const struct job *job) {
+    return job->request->connection->user;
+}
+
+static inline uniqd_job_state job_state(const struct job *job) {
+    if (job->status != UNIQD_OK) return UNIQD_JOB_STOPPING;
+    if (job->phase != JOB_READY) return UNIQD_JOB_WAITING;
+    return job->task.has_begun ? UNIQD_JOB_RUNNING : UNIQD_JOB_QUEUED;
+}
+
+/* On success the job owns the request. A refused job has changed nothing. A plain job has no
+ * message. */
+uniqd_status job_submit(struct request *request, const Uniqd__Job *message,
+                        const struct frame *frame, uniqd_error *err);
+
+/* where names the memory that the array's offset counts into. */
+uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
+                             const char *where, uniqd_error *err);
+
+/* Gives the job its test, whose program it takes over and charges, and then a device. */
+uniqd_status job_open_task(struct job *job, struct test test, uniqd_error *err);
+/* Gives back the task's scratch and the copies that it read, and keeps its test. */
+void job_reset_task(struct job *job);
+/* Has its GPU, if it has one, pin its shared arrays, ahead of any claim that is added later. */
+void job_pin_arrays(struct job *job);
+/* For a job that is not ready, and has no scratch. */
+void job_move(struct job *job, struct device *device);
+
+/* The first failure is the one that is reported. */
+void job_fail(struct job *job, uniqd_status status, const uniqd_error *error);
+
+/* Stops the job after the steps in flight. */
+void job_cancel(struct job *job, enum stop_mode mode, const char *why);
+/* The same, and answers the request after the job. */
+void job_cancel_for(struct job *job, struct request *canceller, enum stop_mode mode,
+                    const char *why);
+
+/* Whether anything but the job could still read an array that it writes. */
+bool job_has_reachable_output(const struct job *job);
+
+/* Lets go of the arrays, replies, and frees the job. */
+void job_finish(struct job *job);

@@ -1,0 +1,178 @@
+#include "daemon/sched/placement.h"
+
+#include <math.h>
+
+#include "kernels/expr/program.h"
+#include "proto/util/error.h"
+
+static uniqd_status check_place(const struct devices *devices, uniqd_place on, uniqd_error *err) {
+    if (on != UNIQD_ON_AUTO && on != UNIQD_ON_GPU && on != UNIQD_ON_CPU)
+        return error_set(err, UNIQD_E_INVALID, "the daemon's places are auto, gpu and cpu");
+    if (on == UNIQD_ON_GPU && !devices_first_gpu(devices))
+        return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon has no GPU: %s",
+                         devices->no_gpu_reason.message);
+    return UNIQD_OK;
+}
+
+/* NULL with no GPU. */
+static struct device *largest_gpu(struct devices *devices) {
+    struct device *best = NULL;
+    FOR_EACH_GPU (gpu, devices)
+        if (device_serves(gpu) && (!best || device_capacity(gpu) > device_capacity(best)))
+            best = gpu;
+    return best;
+}
+
+uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes,
+                         struct device **out, uniqd_error *err) {
+    TRY(check_place(devices, on, err));
+    struct device *gpu = largest_gpu(devices);
+    const bool fits = gpu && bytes < device_capacity(gpu);
+    *out = on == UNIQD_ON_GPU || (on == UNIQD_ON_AUTO && fits) ? gpu : devices_cpu(devices);
+    return UNIQD_OK;
+}
+
+/* A job that is to be placed. */
+struct cost_query {
+    struct devices *devices;
+    struct job *job;
+    struct device *const *locations;
+    struct work work;
+};
+
+struct estimate {
+    struct device *device;
+    double busy_us;
+    double end_us; /* behind the device's load, with nothing left to pin or compile */
+};
+
+static const struct buffer *buffer_in(const struct job *job, enum role role) {
+    for (const struct buffer_lock *lock = job->locks; lock < job->locks + job->lock_count; lock++)
+        if (lock->buffer->data == job_array(&job->spec, role)->data) return lock->buffer;
+    return NULL;
+}
+
+static enum reach reach_of(const struct cost_query *query, enum role role,
+                           const struct device *device) {
+    const struct device *location = query->locations[role];
+    const bool is_gpu = device->backend->is_gpu;
+    if (!job_array(&query->job->spec, role) || (location ? location == device : !is_gpu))
+        return IN_REACH;
+    if (location) return is_gpu ? OVER_PINNED : OVER_PAGEABLE;
+    const struct buffer *buffer = buffer_in(query->job, role);
+    return buffer && (buffer->shared.pinned || buffer_can_pin(buffer)) ? OVER_PINNED
+                                                                       : OVER_PAGEABLE;
+}
+
+static struct estimate estimate_of(const struct cost_query *query, struct device *device) {
+    enum reach reach[ROLE_COUNT] = {IN_REACH};
+    FOR_EACH_ROLE_IN (role, query->job->roles) reach[role] = reach_of(query, role, device);
+    const struct cost cost = cost_of_work(&query->work, device->pace, reach);
+    /* Jobs take turns, so none waits for more than its own length of each of the others. */
+    const double wait_us =
+        fmin((double)device->load_us, SLICE_US + cost.busy_us * device->load_jobs);
+    return (struct estimate){device, cost.busy_us, wait_us + cost_us(cost)};
+}
+
+/* The GPU that holds most of what the job reads, else of what it writes, else NULL. */
+static struct device *main_location(const struct cost_query *query) {
+    double held[MAX_DEVICES] = {0};
+    for (int written = 0; written < 2; written++) {
+        struct device *best = NULL;
+        FOR_EACH_ROLE_IN (role, query->job->roles) {
+            struct device *location = query->locations[role];
+            if (!location || role_is_written(role) != written) continue;
+            held[location->slot] += query->work.bytes[role];
+            if (!best || held[location->slot] > held[best->slot]) best = location;
+        }
+        if (best) return best;
+    }
+    return NULL;
+}
+
+/* It has no device if there is no GPU. */
+static struct estimate best_gpu_estimate(const struct cost_query *query) {
+    struct device *location = main_location(query);
+    if (location) return estimate_of(query, location);
+    struct estimate best = {0};
+    FOR_EACH_GPU (gpu, query->devices) {
+        if (!device_serves(gpu)) continue;
+        const struct estimate estimate = estimate_of(query, gpu);
+        if (!best.device || estimate.end_us < best.end_us) best = estimate;
+    }
+    return best;
+}
+
+static bool needs_compile(struct task *task, struct backend *gpu) {
+    if (!task->test.program || !task->length) return false;
+    task->backend = gpu;
+    const struct program_use use = task_program_use(task);
+    const void *kernel;
+    if (gpu->ops->prepare(gpu, &use, false, &kernel, NULL) != UNIQD_OK) return true;
+    gpu->ops->forget(gpu, kernel);
+    return false;
+}
+
+/* This job's part of what the GPU has yet to pin and compile. */
+static double setup_us(const struct cost_query *query, struct backend *gpu) {
+    struct job *job = query->job;
+    struct history *history = &query->devices->history;
+    double us = 0;
+    for (const struct buffer_lock *lock = job->locks; lock < job->locks + job->lock_count; lock++) {
+        const struct buffer *buffer = lock->buffer;
+        if (!buffer_can_pin(buffer)) continue;
+        us += history_share(history, (uintptr_t)buffer, (double)buffer->bytes / PINNING_SPEED);
+    }
+    if (!needs_compile(&job->task, gpu)) return us;
+    size_t size;
+    const void *shape = program_shape(job->task.test.program, &size);
+    return us + history_share(history, history_key(0, shape, size), COMPILE_US);
+}
+
+static struct estimate best_estimate(const struct cost_query *query) {
+    struct task *task = &query->job->task;
+    const uniqd_place on = task->job->on;
+    /* A copy is made by whichever GPU it touches, so it has no choice of place. */
+    const bool is_copy = task->job->operation == UNIQD_OP_COPY;
+    const bool tries_gpu = is_copy ? main_location(query) != NULL : on != UNIQD_ON_CPU;
+    const struct estimate gpu = tries_gpu ? best_gpu_estimate(query) : (struct estimate){0};
+    if (gpu.device && (is_copy || on == UNIQD_ON_GPU)) return gpu;
+    const struct estimate cpu = estimate_of(query, devices_cpu(query->devices));
+    if (!gpu.device) return cpu;
+
+    struct backend *backend = gpu.device->backend;
+    if (gpu.end_us >= cpu.end_us || (task->test.program && !backend->runs_programs)) return cpu;
+    return gpu.end_us + setup_us(query, backend) < cpu.end_us ? gpu : cpu;
+}
+
+/* The loop must neither wait for a disk nor fill the holes of a memfd. */
+static bool may_sample(const struct job *job) {
+    if (job->spec.operation != UNIQD_OP_DISTINCT) return false;
+    if (job->task.operands[ROLE_INPUT].gpu || job->named_roles & ROLE_BIT(INPUT)) return false;
+    const struct buffer *buffer = buffer_in(job, ROLE_INPUT);
+    return !buffer || buffer_check_solid(buffer, NULL) == UNIQD_OK;
+}
+
+uniqd_status place_job(struct devices *devices, struct job *job,
+                       struct device *const locations[ROLE_COUNT], uniqd_error *err) {
+    if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
+    const struct work work = work_of(&job->task, may_sample(job));
+    const struct estimate estimate =
+        best_estimate(&(struct cost_query){devices, job, locations, work});
+    unplace_job(job);
+    job->load_us = (uint64_t)estimate.busy_us;
+    place_job_on(job, estimate.device);
+    return UNIQD_OK;
+}
+
+void place_job_on(struct job *job, struct device *device) {
+    job->device = device;
+    device->load_us += job->load_us;
+    device->load_jobs++;
+}
+
+void unplace_job(struct job *job) {
+    if (!job->device) return;
+    job->device->load_us -= job->load_us;
+    job->device->load_jobs--;
+}

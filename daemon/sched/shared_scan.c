@@ -1,0 +1,115 @@
+#include "daemon/sched/shared_scan.h"
+
+#include "daemon/sched/fair_queue.h"
+
+enum {
+    MAX_LOOKED_AT = 256, /* of the waiting jobs, for each step */
+    /* A shared scan reads its whole slice, where a search alone may end at once. */
+    MIN_SEARCHES = 4,
+};
+
+static uint64_t highest_key(const struct test *test) {
+    return UINT64_MAX >> (64 - 8 * test->width);
+}
+
+/* A search that nothing can pass, which no range expresses. */
+static bool is_hopeless(const struct task *task) {
+    return task->sink == SINK_FIRST && task->test.negate &&
+           task->test.range.span >= highest_key(&task->test);
+}
+
+static bool may_share(const struct task *task) {
+    if (task->job->operation == UNIQD_OP_COPY || task->plan || task->staged || task->test.program)
+        return false;
+    return (task->sink == SINK_COUNT || task->sink == SINK_FIRST) && !job_has_rows(task->job) &&
+           !is_hopeless(task);
+}
+
+/* Tests of one element may differ in their range. The others have no parameter to differ in. */
+static bool goes_with(const struct slice *slice, const struct slice *leader) {
+    const struct test *test = &slice->test, *led = &leader->test;
+    if (slice->b != leader->b || slice->length != leader->length || test->source != led->source ||
+        test->width != led->width)
+        return false;
+    if (test->source == SOURCE_ELEMENT) return test->range.flip == led->range.flip;
+    return slice->sink == leader->sink && slice->has_previous == leader->has_previous &&
+           test->negate == led->negate && test->difference.kind == led->difference.kind &&
+           test->difference.infinity == led->difference.infinity &&
+           test->difference.nans_equal == led->difference.nans_equal;
+}
+
+static bool can_join(const struct task *task, const struct slice *leader) {
+    if (!may_share(task) || operand_at(&task->operands[ROLE_INPUT], task->next) != leader->a)
+        return false;
+    const struct slice slice = task_slice(task, task->next, task->sink);
+    return goes_with(&slice, leader);
+}
+
+static void find_members(struct executor *executor) {
+    unsigned looked_at = 0;
+    const struct share *share;
+    struct job *job;
+    TAILQ_FOREACH (share, &executor->job->device->waiting, link)
+        TAILQ_FOREACH (job, &share->queues[CLASS_BULK], in_queue) {
+            if (executor->member_count == COUNT_OF(executor->members) ||
+                looked_at++ == MAX_LOOKED_AT)
+                return;
+            if (can_join(&job->task, &executor->step.slice))
+                executor->members[executor->member_count++].job = job;
+        }
+}
+
+static bool has_too_few_searches(const struct executor *executor) {
+    if (executor->step.slice.test.source != SOURCE_ELEMENT ||
+        executor->step.slice.sink != SINK_FIRST)
+        return false;
+    return 1 + executor->member_count < MIN_SEARCHES;
+}
+
+/* Keys wrap around, so what lies outside a range is a range too. A count is negated afterwards. */
+static void join_company(struct company *company, const struct slice *slice) {
+    struct range range = slice->test.range;
+    const uint64_t highest = highest_key(&slice->test);
+    if (slice->sink == SINK_FIRST && slice->test.negate)
+        range = (struct range){range.flip, (range.low + range.span + 1) & highest,
+                               highest - range.span - 1};
+    company->searching |= (unsigned)(slice->sink == SINK_FIRST) << company->size;
+    company->ranges[company->size++] = range;
+}
+
+void shared_scan_form(struct executor *executor) {
+    if (!may_share(executor->step.task)) return;
+    find_members(executor);
+    if (has_too_few_searches(executor)) executor->member_count = 0;
+    for (struct batch_member *member = executor->members;
+         member < executor->members + executor->member_count; member++) {
+        fair_queue_remove(member->job);
+        task_take_step(&member->job->task, &member->step);
+    }
+    struct slice *slice = &executor->step.slice;
+    if (!executor->member_count || slice->test.source != SOURCE_ELEMENT) return;
+
+    executor->company = (struct company){0};
+    join_company(&executor->company, slice);
+    for (unsigned i = 0; i < executor->member_count; i++)
+        join_company(&executor->company, &executor->members[i].step.slice);
+    slice->sink = SINK_COUNTS;
+    slice->test.negate = false;
+    slice->company = &executor->company;
+}
+
+static void take_answer(struct step *step, uint64_t answer) {
+    step->summary = (struct summary){.first = NO_HIT};
+    if (step->task->sink == SINK_COUNT)
+        step->summary.count = step->task->test.negate ? step->slice.length - answer : answer;
+    else if (answer) step->summary.first = (uint32_t)~answer;
+}
+
+void shared_scan_split(struct executor *executor) {
+    const bool has_company = executor->step.slice.sink == SINK_COUNTS;
+    for (unsigned i = 0; i < executor->member_count; i++)
+        if (has_company) take_answer(&executor->members[i].step, executor->company.answers[1 + i]);
+        else executor->members[i].step.summary = executor->step.summary;
+    if (executor->member_count && has_company)
+        take_answer(&executor->step, executor->company.answers[0]);
+}

@@ -1,0 +1,15 @@
+/* Lets the waiting counts and searches of one array, whoever's they are, ride along on a single
+ * read of it.
+ *
+ * They share a slice at a time, so one that is cancelled just does not come to the next.
+ */
+#pragma once
+
+#include "daemon/device/executor.h"
+
+/* For a step that is about to run: takes the same step of other jobs, as the executor's batch
+ * members. They have then left their queues. */
+void shared_scan_form(struct executor *executor);
+
+/* When it has ended: gives the executor's step and each batch member's its own summary. */
+void shared_scan_split(struct executor *executor);

@@ -1,0 +1,30 @@
+/* A job's named inputs: found at its arrival, then read from a GPU's copy or from their file. */
+#pragma once
+
+#include "daemon/memory/cache.h"
+
+struct job;
+
+struct named_source {
+    struct view view;
+    struct buffer *copy; /* what the job reads, unless NULL */
+    bool has_asked_for_copy;
+};
+
+/* For an array with a name, or a handle with this view. */
+uniqd_status source_find(struct job *job, enum role role, const struct view *view,
+                         uniqd_error *err);
+/* The GPU that has a copy for the job to read, or NULL. */
+struct device *source_location(const struct job *job, enum role role);
+
+/* These two give UNIQD_E_AGAIN once they have set the job waiting, and are then called again. */
+
+/* Opens the files, and verifies the parts that the job reads. */
+uniqd_status sources_read(struct job *job, uniqd_error *err);
+/* Points the job's task at copies or files. */
+uniqd_status sources_bind(struct job *job);
+
+void sources_unbind(struct job *job);
+/* Whether what the job has read from files can be believed. */
+uniqd_status sources_check(struct job *job, uniqd_error *err);
+void sources_free(struct job *job);

@@ -1,0 +1,43 @@
+#include "daemon/transport/activation.h"
+
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#include "proto/util/error.h"
+
+uniqd_status activation_open(struct activation *activation, uniqd_error *err) {
+    const int count = sd_listen_fds(true);
+    if (count < 0 || count > MAX_INHERITED_SOCKETS)
+        return error_set(err, UNIQD_E_INVALID, "LISTEN_FDS must count up to %d open sockets",
+                         MAX_INHERITED_SOCKETS);
+    for (int i = 0; i < count; i++) {
+        struct inherited_socket *socket = &activation->sockets[activation->count++];
+        socket->descriptor = SD_LISTEN_FDS_START + i;
+        socklen_t size = sizeof socket->address - 1;
+        if (sd_is_socket_unix(socket->descriptor, SOCK_SEQPACKET, true, NULL, 0) <= 0 ||
+            getsockname(socket->descriptor, (struct sockaddr *)&socket->address, &size) != 0 ||
+            !socket->address.sun_path[0])
+            return error_set(err, UNIQD_E_INVALID,
+                             "systemd passed a socket that is not a ListenSequentialPacket= path "
+                             "with Accept=no");
+    }
+    return UNIQD_OK;
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
+                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
+int activation_take(struct activation *activation, const char *path) {
+    for (unsigned i = 0; i < activation->count; i++) {
+        const struct inherited_socket socket = activation->sockets[i];
+        if (!is_same_file(socket.address.sun_path, path)) continue;
+        activation->sockets[i] = activation->sockets[--activation->count];
+        return socket.descriptor;
+    }
+    return -1;
+}

@@ -1,0 +1,34 @@
+/* The TCP connections that have yet to show a good token: few, and none for long. */
+#pragma once
+
+#include <sys/queue.h>
+#include <uv.h>
+
+#include "proto/net/hosts.h"
+
+enum { MAX_PREAUTH = 1024 };
+
+/* Zeroed, it is on no list. */
+struct preauth_entry {
+    TAILQ_ENTRY(preauth_entry) link;
+    struct preauth_list *list;
+    struct host host;
+    uint64_t due_ms;
+};
+
+struct preauth_list {
+    TAILQ_HEAD(, preauth_entry) by_age;
+    unsigned count, capacity;
+    uint64_t timeout_ms;
+    uv_timer_t timer;
+    void (*reject)(struct preauth_entry *entry); /* which has already left the list */
+};
+
+/* The owner closes the timer. */
+void preauth_init(struct preauth_list *preauth, uv_loop_t *loop, unsigned timeout_seconds,
+                  void (*reject)(struct preauth_entry *entry));
+
+/* Turns another away if there is no room, so that those who wait keep no newcomer out. */
+void preauth_add(struct preauth_list *preauth, struct preauth_entry *entry, struct host host);
+/* Does nothing the second time. */
+void preauth_remove(struct preauth_entry *entry);

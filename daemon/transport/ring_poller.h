@@ -1,0 +1,49 @@
+/* The mailboxes that the loop is watching: each from a sign of life until it has gone quiet. */
+#pragma once
+
+#include <sys/queue.h>
+#include <uniqd/types.h>
+
+#include "daemon/util/memfd.h"
+#include "proto/wire/ring.h"
+
+/* How long the loop stays awake after a reply. A client often asks again at once, and waking for it
+ * would cost more. */
+enum { BUSY_POLL_US = 100 };
+
+/* The daemon's end of a local connection. It starts zeroed. */
+struct polled_ring {
+    struct ring_end end;
+    struct guarded_map map; /* with no data if there is no mailbox */
+    /* Handles a few of the requests that are due. Gives false if it can take none for now. */
+    bool (*serve)(struct polled_ring *ring);
+
+    bool is_watched;
+    LIST_ENTRY(polled_ring) link;
+    uint64_t replied_us;
+    unsigned backoff;      /* prompt requests to come before it is waited for again */
+    unsigned last_backoff; /* the doubts that the latest wait in vain gave */
+};
+
+struct ring_poller {
+    bool may_spin; /* whether there are cores to spare for spinning */
+    LIST_HEAD(, polled_ring) watched;
+};
+
+uniqd_status polled_ring_open(struct polled_ring *ring, int memfd,
+                              bool (*serve)(struct polled_ring *ring), uniqd_error *err);
+/* Not during mailroom_poll(). */
+void polled_ring_close(struct polled_ring *ring);
+
+/* For any event on its socket: the client may now think that the daemon is awake. */
+void ring_poller_watch(struct ring_poller *poller, struct polled_ring *ring);
+/* Before a reply is sent, so that the next request finds the daemon awake. */
+void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring, uint64_t now);
+void ring_poller_note_request(struct polled_ring *ring, uint64_t now);
+
+/* Serves each, and lets the quiet ones rest. The loop may sleep once it is idle. */
+void ring_poller_poll(struct ring_poller *poller, uint64_t now);
+
+static inline bool ring_poller_is_idle(const struct ring_poller *poller) {
+    return LIST_EMPTY(&poller->watched);
+}
