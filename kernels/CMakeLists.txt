@@ -9,11 +9,11 @@ endif()
 add_subdirectory(expr)
 add_subdirectory(cpu)
 
-add_library(uniqd_kernels STATIC cost.c lower.c marking.c packing.c plan.c ranks.c relay.c result.c
-                                 rows.c stage.c step.c sweep.c task.c)
-target_sources(uniqd_kernels PRIVATE distinct/answer.c distinct/layout.c distinct/pieces.c
-                                     distinct/sample.c distinct/sorting.c distinct/survey.c
-                                     distinct/tally.c)
+add_library(uniqd_kernels STATIC cost.c plan/flagging.c packing.c plan/plan.c plan/phases.c relay.c result.c
+                                 rows.c plan/staging.c step.c single_pass.c task.c)
+target_sources(uniqd_kernels PRIVATE distinct/answer.c distinct/layout.c distinct/state.c
+                                     distinct/sample.c distinct/sorting.c distinct/distinct.c
+                                     distinct/counting.c)
 target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
 target_compile_options(uniqd_kernels PRIVATE ${small_call_options})
 
@@ -21,6 +21,6 @@ target_compile_options(uniqd_kernels PRIVATE ${small_call_options})
 if(UNIQD_CUDA)
   add_subdirectory(cuda)
 else()
-  add_library(uniqd_gpu STATIC no_gpu.c)
+  add_library(uniqd_gpu STATIC backend/no_gpu.c)
   target_link_libraries(uniqd_gpu PUBLIC uniqd_proto)
 endif()

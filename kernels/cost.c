@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/expr/program.h"
-#include "kernels/sweep.h"
+#include "kernels/single_pass.h"
 
 enum {
     LAUNCH_US = 10,
@@ -33,18 +33,20 @@ static const struct {
     double fork_us;    /* the least work that gets another thread */
     double crossings;  /* of an input that is out of reach */
 } methods[] = {
-    [BY_SWEEP] = {1, 0, 0, 25, 1},    [BY_PLAN] = {2, 1, 0.5, 25, 2},
-    [BY_TALLY] = {2, 3, 1.3, 150, 2}, [BY_TABLE] = {8, 4, 7, 300, 2},
+    [BY_SINGLE_PASS] = {1, 0, 0, 25, 1},  [BY_PLAN] = {2, 1, 0.5, 25, 2},
+    [BY_HISTOGRAM] = {2, 3, 1.3, 150, 2}, [BY_TABLE] = {8, 4, 7, 300, 2},
     [BY_SORT] = {20, 6, 60, 1800, 3},
 };
 
-struct pace cpu_pace(unsigned threads) {
-    return (struct pace){MAX(threads, 1), fmin(MAX(threads, 1) * THREAD_SPEED, HOST_MEMORY_SPEED)};
+struct throughput cpu_throughput(unsigned threads) {
+    return (struct throughput){MAX(threads, 1),
+                               fmin(MAX(threads, 1) * THREAD_SPEED, HOST_MEMORY_SPEED)};
 }
 
-struct pace pace_of(const struct backend *backend) {
-    if (backend->is_gpu) return (struct pace){.speed = (double)backend->slice_bytes / SLICE_US};
-    return cpu_pace((unsigned)(backend->slice_bytes / SLICE_BYTES_PER_THREAD));
+struct throughput throughput_of(const struct backend *backend) {
+    if (backend->is_gpu)
+        return (struct throughput){.speed = (double)backend->slice_bytes / SLICE_US};
+    return cpu_throughput((unsigned)(backend->slice_bytes / SLICE_BYTES_PER_THREAD));
 }
 
 /* Few keys give a sample that has a narrow range, or repeats itself. */
@@ -63,29 +65,30 @@ static enum method sampled_method(const struct operand *input, uint64_t length) 
         for (unsigned earlier = 0; earlier < i; earlier++) repeats += keys[earlier] == keys[i];
     }
     const uint64_t range = (uint64_t)most - (uint64_t)least;
-    if (range < MIN(CACHED_KEYS, length)) return BY_TALLY;
+    if (range < MIN(CACHED_KEYS, length)) return BY_HISTOGRAM;
     return repeats || range < MIN(FEW_KEYS, length) ? BY_TABLE : BY_SORT;
 }
 
 static enum method distinct_method(const struct task *task, bool may_sample) {
     const struct operand *input = &task->operands[ROLE_INPUT];
     if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
-    if (input->size <= 2) return BY_TALLY;
+    if (input->size <= 2) return BY_HISTOGRAM;
     if (!may_sample || task->length < MIN_SAMPLED_LENGTH) return BY_SORT;
     return sampled_method(input, task->length);
 }
 
 static enum method method_of(const struct task *task, bool may_sample) {
     if (task->job->operation == UNIQD_OP_DISTINCT) return distinct_method(task, may_sample);
-    return task_can_sweep(task, NULL) ? BY_SWEEP : BY_PLAN;
+    return task_can_sweep(task, NULL) ? BY_SINGLE_PASS : BY_PLAN;
 }
 
 struct work work_of(const struct task *task, bool may_sample) {
     struct work work = {.length = (double)task->length,
                         .roles = task->roles,
                         .method = method_of(task, may_sample)};
-    if (task->test.program) work.instructions = program_facts(task->test.program).instruction_count;
-    const bool has_few_keys = work.method == BY_TALLY || work.method == BY_TABLE;
+    if (task->predicate.program)
+        work.instructions = program_facts(task->predicate.program).instruction_count;
+    const bool has_few_keys = work.method == BY_HISTOGRAM || work.method == BY_TABLE;
     const double kept = has_few_keys ? sqrt(work.length) : work.length / 2;
     FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(task->job, role);
@@ -96,36 +99,39 @@ struct work work_of(const struct task *task, bool may_sample) {
     return work;
 }
 
-static struct cost cost_on_cpu(const struct work *work, struct pace pace, double bytes) {
+static struct cost cost_on_cpu(const struct work *work, struct throughput throughput,
+                               double bytes) {
     const double element_us =
         work->instructions / THREAD_INSTRUCTIONS_PER_US + methods[work->method].thread_ns / 1000;
     const double alone_us = bytes / THREAD_SPEED + work->length * element_us;
-    const double threads = fmin(pace.threads, fmax(alone_us / methods[work->method].fork_us, 1));
-    return (struct cost){.busy_us = fmax(alone_us / threads, bytes / pace.speed)};
+    const double threads =
+        fmin(throughput.threads, fmax(alone_us / methods[work->method].fork_us, 1));
+    return (struct cost){.busy_us = fmax(alone_us / threads, bytes / throughput.speed)};
 }
 
-static struct cost cost_on_gpu(const struct work *work, struct pace pace, double bytes) {
+static struct cost cost_on_gpu(const struct work *work, struct throughput throughput,
+                               double bytes) {
     const double as_bytes = fmax(bytes * methods[work->method].gpu_sweeps,
                                  work->length * work->instructions / GPU_INSTRUCTIONS_PER_BYTE);
     return (struct cost){LAUNCH_US + methods[work->method].gpu_plans * GPU_PLAN_US,
-                         as_bytes / pace.speed};
+                         as_bytes / throughput.speed};
 }
 
-struct cost cost_of_work(const struct work *work, struct pace pace,
-                         const enum reach reach[ROLE_COUNT]) {
+struct cost cost_of_work(const struct work *work, struct throughput throughput,
+                         const enum array_access access[ROLE_COUNT]) {
     double bytes = 0, moving_us = 0;
     unsigned copies = 0;
     FOR_EACH_ROLE_IN (role, work->roles) {
         bytes += work->bytes[role];
-        if (reach[role] == IN_REACH) continue;
+        if (access[role] == ACCESS_DIRECT) continue;
         const double crossings = role == ROLE_INPUT ? methods[work->method].crossings : 1;
         moving_us += crossings * work->bytes[role] /
-                     (reach[role] == OVER_PINNED ? PINNED_SPEED : PAGEABLE_SPEED);
+                     (access[role] == ACCESS_PINNED ? PINNED_SPEED : PAGEABLE_SPEED);
         copies++;
     }
-    struct cost cost = (pace.threads ? cost_on_cpu : cost_on_gpu)(work, pace, bytes);
+    struct cost cost = (throughput.threads ? cost_on_cpu : cost_on_gpu)(work, throughput, bytes);
     cost.busy_us += moving_us;
-    if (copies) cost.latency_us += LANE_THREAD_US + copies * COPY_US;
+    if (copies) cost.latency_us += EXECUTOR_WAKE_US + copies * COPY_US;
     return cost;
 }
 
@@ -136,7 +142,7 @@ uint64_t history_key(uint64_t key, const void *bytes, size_t size) {
     return key;
 }
 
-double history_share(struct history *history, uint64_t key, double setup_us) {
+double history_share(struct reuse_history *history, uint64_t key, double setup_us) {
     struct sighting *all = history->sightings;
     for (struct sighting *seen = all; seen < all + COUNT_OF(history->sightings); seen++) {
         if (seen->key != key) continue;

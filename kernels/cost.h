@@ -7,7 +7,7 @@
 enum {
     LOCAL_TRIP_US = 17,
     NNG_TRIP_US = 105,
-    LANE_THREAD_US = 40, /* to wake it, and for it to wake the loop */
+    EXECUTOR_WAKE_US = 40, /* to wake it, and for it to wake the loop */
     COMPILE_US = 130000,
 
     /* Bytes a microsecond. */
@@ -20,14 +20,14 @@ enum {
 };
 
 /* How fast a device is. */
-struct pace {
+struct throughput {
     unsigned threads; /* 0 for a GPU */
     double speed;     /* at which it reads its own memory */
 };
 
-struct pace cpu_pace(unsigned threads);
+struct throughput cpu_throughput(unsigned threads);
 /* For a back end whose slice_bytes is still its own. */
-struct pace pace_of(const struct backend *backend);
+struct throughput throughput_of(const struct backend *backend);
 
 /* What a job has to do, wherever it runs. */
 struct work {
@@ -35,27 +35,27 @@ struct work {
     unsigned roles;           /* those that it has an array in */
     double bytes[ROLE_COUNT]; /* read or written; a guess for what is gathered */
     double instructions;      /* for each element; 0 with a precompiled test */
-    enum method { BY_SWEEP, BY_PLAN, BY_TALLY, BY_TABLE, BY_SORT } method;
+    enum method { BY_SINGLE_PASS, BY_PLAN, BY_HISTOGRAM, BY_TABLE, BY_SORT } method;
 };
 
 /* For an open task. If its input may be read here and now, a sample tells distinct's method. */
 struct work work_of(const struct task *task, bool may_sample);
 
 /* What lies between a device and an array. */
-enum reach { IN_REACH, OVER_PINNED, OVER_PAGEABLE };
+enum array_access { ACCESS_DIRECT, ACCESS_PINNED, ACCESS_PAGEABLE };
 
 struct cost {
     double latency_us; /* which other jobs can overlap */
     double busy_us;
 };
 
-struct cost cost_of_work(const struct work *work, struct pace pace,
-                         const enum reach reach[ROLE_COUNT]);
+struct cost cost_of_work(const struct work *work, struct throughput throughput,
+                         const enum array_access access[ROLE_COUNT]);
 
 static inline double cost_us(struct cost cost) { return cost.latency_us + cost.busy_us; }
 
 /* The jobs lately seen that would gain from something paid for once, such as a compile. */
-struct history {
+struct reuse_history {
     struct sighting {
         uint64_t key;
         unsigned returns;
@@ -67,4 +67,4 @@ struct history {
 uint64_t history_key(uint64_t key, const void *bytes, size_t size);
 
 /* Notes a job, and gives its part of the setup: all at first, and half as much at each return. */
-double history_share(struct history *history, uint64_t key, double setup_us);
+double history_share(struct reuse_history *history, uint64_t key, double setup_us);

@@ -10,7 +10,7 @@ static void describe_first(const struct task *task, uniqd_result *out) {
     out->found = task->total.first != NO_HIT;
     out->index = out->found ? task->total.first : task->length;
     if (job->operation == UNIQD_OP_ADJACENT_FIND && out->found) out->index--;
-    if (task->test.source == SOURCE_PAIR) {
+    if (task->predicate.source == SOURCE_PAIR) {
         out->found |= job->input.length != job->other.length;
         out->equal = !out->found;
     }
@@ -19,10 +19,10 @@ static void describe_first(const struct task *task, uniqd_result *out) {
 }
 
 static void describe_errors(const struct task *task, uniqd_result *out) {
-    const struct errors *errors = &task->total.errors;
+    const struct error_stats *errors = &task->total.errors;
     /* By the index, since a caller's floating-point mode may take a tiny size for 0. */
-    out->max_abs = errors->absolute.index == NO_HIT ? 0 : errors->absolute.size;
-    out->max_rel = errors->relative.index == NO_HIT ? 0 : errors->relative.size;
+    out->max_abs = errors->absolute.index == NO_HIT ? 0 : errors->absolute.value;
+    out->max_rel = errors->relative.index == NO_HIT ? 0 : errors->relative.value;
     out->max_abs_index = MIN(errors->absolute.index, task->length);
     out->max_rel_index = MIN(errors->relative.index, task->length);
     out->nans = errors->nans;
@@ -30,7 +30,8 @@ static void describe_errors(const struct task *task, uniqd_result *out) {
 
 uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err) {
     *out = (uniqd_result){.count = task->sink == SINK_FIRST ? 0 : task->total.count};
-    if (task->sink == SINK_FIRST || task->test.source == SOURCE_PAIR) describe_first(task, out);
+    if (task->sink == SINK_FIRST || task->predicate.source == SOURCE_PAIR)
+        describe_first(task, out);
     if (task->job->operation == UNIQD_OP_DIFF) describe_errors(task, out);
     out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     out->gpu = task->backend->gpu;

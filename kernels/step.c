@@ -1,6 +1,6 @@
 #include "kernels/step.h"
 
-#include "kernels/plan.h"
+#include "kernels/plan/plan.h"
 #include "proto/util/error.h"
 
 bool step_can_launch(const struct step *step) {
@@ -9,28 +9,28 @@ bool step_can_launch(const struct step *step) {
            task->job->operation != UNIQD_OP_COPY;
 }
 
-static uniqd_status run_in_stage(struct step *step, unsigned lane, struct stage *stage,
+static uniqd_status run_in_stage(struct step *step, unsigned stream, struct staging *staging,
                                  uniqd_error *err) {
     const struct task *task = step->task;
     struct slice slice = step->slice;
     struct writer output;
-    stage_clear(stage);
-    TRY(stage_slice(stage, task, step->start, &slice, err));
-    TRY(stage_writer(stage, task, ROLE_OUTPUT, 0, slice.length, true, &output, err));
+    stage_clear(staging);
+    TRY(stage_slice(staging, task, step->start, &slice, err));
+    TRY(stage_writer(staging, task, ROLE_OUTPUT, 0, slice.length, true, &output, err));
     slice.out = output.data;
-    slice.capacity = output.room;
-    return task->backend->ops->run(task->backend, lane, &slice, &step->summary, err);
+    slice.capacity = output.capacity;
+    return task->backend->ops->run(task->backend, stream, &slice, &step->summary, err);
 }
 
-static uniqd_status run_staged(struct step *step, unsigned lane, struct stage *stage,
+static uniqd_status run_staged(struct step *step, unsigned stream, struct staging *staging,
                                uniqd_error *err) {
-    const uniqd_status status = run_in_stage(step, lane, stage, err);
+    const uniqd_status status = run_in_stage(step, stream, staging, err);
     const uint64_t count = step->summary.count;
-    uint64_t place;
-    if (step->slice.sink != SINK_GATHER || !relay_pass(step->relay, step->start, step->slice.length,
-                                                       count, status != UNIQD_OK, &place))
+    uint64_t pos;
+    if (step->slice.sink != SINK_COMPACT ||
+        !relay_pass(step->relay, step->start, step->slice.length, count, status != UNIQD_OK, &pos))
         return status;
-    return stage_deliver(stage, step->task, ROLE_OUTPUT, place, count, err);
+    return stage_deliver(staging, step->task, ROLE_OUTPUT, pos, count, err);
 }
 
 static uniqd_status run_copy(struct step *step, uniqd_error *err) {
@@ -41,28 +41,30 @@ static uniqd_status run_copy(struct step *step, uniqd_error *err) {
                         step->slice.a, step->slice.length * from->size, err);
 }
 
-uniqd_status step_run(struct step *step, unsigned lane, struct stage *stage, uniqd_error *err) {
+uniqd_status step_run(struct step *step, unsigned stream, struct staging *staging,
+                      uniqd_error *err) {
     const struct task *task = step->task;
     struct backend *backend = task->backend;
     if (step->kind == STEP_COMPILE) {
         const struct program_use use = task_program_use(task);
-        return backend->ops->prepare(backend, &use, true, &step->slice.test.kernel, err);
+        return backend->ops->prepare(backend, &use, true, &step->slice.predicate.kernel, err);
     }
-    if (step->kind == STEP_TURN)
-        return plan_advance(&(struct turn){task->plan, task, lane, stage, err}, step->turn_us);
+    if (step->kind == STEP_PLAN)
+        return plan_advance(&(struct quantum){task->plan, task, stream, staging, err},
+                            step->quantum_us);
     if (task->job->operation == UNIQD_OP_COPY) return run_copy(step, err);
-    if (task->staged) return run_staged(step, lane, stage, err);
-    return backend->ops->run(backend, lane, &step->slice, &step->summary, err);
+    if (task->staged) return run_staged(step, stream, staging, err);
+    return backend->ops->run(backend, stream, &step->slice, &step->summary, err);
 }
 
-static uniqd_status run_all_steps(struct task *task, struct stage *stage, uniqd_error *err) {
+static uniqd_status run_all_steps(struct task *task, struct staging *staging, uniqd_error *err) {
     const uint64_t deadline = deadline_after(task->job->timeout_us);
     while (task_has_step(task)) {
         if (deadline != NO_DEADLINE && now_us() >= deadline && !task_must_finish(task))
             return task_overdue(task->job, err);
         struct step step;
         task_take_step(task, &step);
-        TRY(step_run(&step, 0, stage, err));
+        TRY(step_run(&step, 0, staging, err));
         task_merge(task, &step);
         if (task_has_step(task) && !task_must_finish(task)) TRY(job_check_stop(task->job, err));
     }
@@ -70,11 +72,11 @@ static uniqd_status run_all_steps(struct task *task, struct stage *stage, uniqd_
 }
 
 uniqd_status task_run(struct task *task, struct backend *cpu, uniqd_result *out, uniqd_error *err) {
-    struct stage stage = {0};
+    struct staging staging = {0};
     uniqd_status status = task_place(task, cpu, err);
-    if (status == UNIQD_OK) status = run_all_steps(task, &stage, err);
+    if (status == UNIQD_OK) status = run_all_steps(task, &staging, err);
     if (status == UNIQD_OK) status = task_result(task, out, err);
-    stage_release(&stage, cpu);
+    staging_release(&staging, cpu);
     return status;
 }
 

@@ -1,10 +1,10 @@
 #include "kernels/task.h"
 
+#include "kernels/expr/lower.h"
 #include "kernels/expr/program.h"
-#include "kernels/lower.h"
 #include "kernels/passes/outcome.h"
-#include "kernels/plan.h"
-#include "kernels/sweep.h"
+#include "kernels/plan/plan.h"
+#include "kernels/single_pass.h"
 #include "proto/util/error.h"
 
 enum {
@@ -24,14 +24,14 @@ static const struct {
 } recipes[] = {
     [UNIQD_OP_COUNT] = {SOURCE_ELEMENT, SINK_COUNT},
     [UNIQD_OP_FIND] = {SOURCE_ELEMENT, SINK_FIRST},
-    [UNIQD_OP_SELECT] = {SOURCE_ELEMENT, SINK_GATHER},
+    [UNIQD_OP_SELECT] = {SOURCE_ELEMENT, SINK_COMPACT},
     [UNIQD_OP_EQUAL] = {SOURCE_PAIR, SINK_FIRST},
     [UNIQD_OP_MISMATCH] = {SOURCE_PAIR, SINK_FIRST},
-    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_WEIGH},
-    [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_GATHER},
+    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_ERRORS},
+    [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_COMPACT},
     [UNIQD_OP_UNIQUE_COUNT] = {SOURCE_NEIGHBOURS, SINK_COUNT},
     [UNIQD_OP_ADJACENT_FIND] = {SOURCE_NEIGHBOURS, SINK_FIRST},
-    [UNIQD_OP_DISTINCT] = {SOURCE_ELEMENT, SINK_GATHER},
+    [UNIQD_OP_DISTINCT] = {SOURCE_ELEMENT, SINK_COMPACT},
     [UNIQD_OP_COPY] = {SOURCE_ELEMENT, SINK_COUNT}, /* steps in any order; see step_run() */
 };
 
@@ -39,8 +39,8 @@ static bool has_test(const uniqd_job *job) {
     return job->operation != UNIQD_OP_COPY && job->operation != UNIQD_OP_DISTINCT;
 }
 
-uniqd_status task_lower(const uniqd_job *job, struct test *out, uniqd_error *err) {
-    *out = (struct test){0};
+uniqd_status task_lower(const uniqd_job *job, struct predicate *out, uniqd_error *err) {
+    *out = (struct predicate){0};
     if (!has_test(job)) return UNIQD_OK;
     TRY(lower_job(job, recipes[job->operation].source, out, err));
     if (job->operation == UNIQD_OP_ADJACENT_FIND) out->negate = !out->negate;
@@ -58,10 +58,10 @@ bool task_lowers_quickly(const uniqd_job *job) {
 }
 
 void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
-               struct test test) {
+               struct predicate predicate) {
     *task = (struct task){.job = job,
                           .roles = job_roles(job),
-                          .test = test,
+                          .predicate = predicate,
                           .sink = recipes[job->operation].sink,
                           .length = job->input.length,
                           .total = no_outcome(),
@@ -78,22 +78,22 @@ void task_init(struct task *task, const uniqd_job *job, struct backend *const gp
 
 uniqd_status task_open(struct task *task, const uniqd_job *job,
                        struct backend *const gpus[ROLE_COUNT], uniqd_error *err) {
-    task_init(task, job, gpus, (struct test){0});
-    return task_lower(job, &task->test, err);
+    task_init(task, job, gpus, (struct predicate){0});
+    return task_lower(job, &task->predicate, err);
 }
 
-struct test task_take_test(struct task *task) {
-    struct test test = task->test;
-    test.kernel = NULL;
-    task->test.program = NULL;
-    return test;
+struct predicate task_take_predicate(struct task *task) {
+    struct predicate predicate = task->predicate;
+    predicate.kernel = NULL;
+    task->predicate.program = NULL;
+    return predicate;
 }
 
 static uint64_t bytes_per_element(const struct task *task) {
     const uint64_t read =
         operand_cost(&task->operands[ROLE_INPUT]) + operand_cost(&task->operands[ROLE_OTHER]);
-    if (!task->test.program) return read;
-    const struct program_facts facts = program_facts(task->test.program);
+    if (!task->predicate.program) return read;
+    const struct program_facts facts = program_facts(task->predicate.program);
     return MAX(read, task->backend->is_gpu ? facts.instruction_count / GPU_INSTRUCTIONS_PER_BYTE
                                            : facts.cpu_cost);
 }
@@ -114,7 +114,7 @@ static planner *planner_for(const struct task *task) {
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
     /* A record may start anywhere, but a precompiled test writes it as one number. */
-    if (!task->test.program && output->gpu && (uintptr_t)output->data % output->size)
+    if (!task->predicate.program && output->gpu && (uintptr_t)output->data % output->size)
         return marking_plan;
     return task_can_sweep(task, task->backend) ? NULL : marking_plan;
 }
@@ -125,34 +125,34 @@ static struct writer whole_writer(const struct task *task, enum role role) {
                            task->operands[role].size};
 }
 
-static struct extras extras_of(const struct task *task) {
+static struct aux_outputs extras_of(const struct task *task) {
     const struct operand *carry = &task->operands[ROLE_CARRY];
     const uint64_t row_length = task->job->row_length;
     const uint64_t first_row = row_length ? divide_up(task->next, row_length) : 0;
-    return (struct extras){.carry = {carry->data, carry->stride, carry->size},
-                           .carried = whole_writer(task, ROLE_CARRIED),
-                           .counts = whole_writer(task, ROLE_COUNTS),
-                           .indices = whole_writer(task, ROLE_INDICES),
-                           .inverse = whole_writer(task, ROLE_INVERSE),
-                           .offsets = whole_writer(task, ROLE_OUTPUT_OFFSETS),
-                           .row_counts = whole_writer(task, ROLE_ROW_COUNTS),
-                           .first_row = first_row,
-                           .first_row_start =
-                               (uint32_t)MIN(first_row * row_length - task->next, UINT32_MAX),
-                           .row_length = (uint32_t)MIN(row_length, UINT32_MAX),
-                           .start = task->next,
-                           .kept_before = task->total.count,
-                           .last_kept = task->last_kept};
+    return (struct aux_outputs){.carry = {carry->data, carry->stride, carry->size},
+                                .carried = whole_writer(task, ROLE_CARRIED),
+                                .counts = whole_writer(task, ROLE_COUNTS),
+                                .indices = whole_writer(task, ROLE_INDICES),
+                                .inverse = whole_writer(task, ROLE_INVERSE),
+                                .offsets = whole_writer(task, ROLE_OUTPUT_OFFSETS),
+                                .row_counts = whole_writer(task, ROLE_ROW_COUNTS),
+                                .first_row = first_row,
+                                .first_row_start =
+                                    (uint32_t)MIN(first_row * row_length - task->next, UINT32_MAX),
+                                .row_length = (uint32_t)MIN(row_length, UINT32_MAX),
+                                .start = task->next,
+                                .kept_before = task->total.count,
+                                .last_kept = task->last_kept};
 }
 
 struct program_use task_program_use(const struct task *task) {
-    struct program_use use = {task->test.program, task->test.source, .packed = true};
+    struct program_use use = {task->predicate.program, task->predicate.source, .packed = true};
     for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++)
         use.packed &= task->operands[role].stride == task->operands[role].size;
-    use.gathers = task->sink == SINK_GATHER && !planner_for(task);
-    if (use.gathers) use.extras = extras_in(&(struct slice){.extras = extras_of(task)});
-    use.alignment = task_alignment(task, task->backend, use.gathers ? PLAIN_GATHER : BOTH_INPUTS);
-    if (task_weighs_numbers(task)) {
+    use.compacts = task->sink == SINK_COMPACT && !planner_for(task);
+    if (use.compacts) use.aux = aux_mask(&(struct slice){.aux = extras_of(task)});
+    use.alignment = task_alignment(task, task->backend, use.compacts ? PLAIN_GATHER : BOTH_INPUTS);
+    if (task_reduces_errors(task)) {
         use.a_type = task->job->input.type;
         use.b_type = task->job->other.type;
     }
@@ -160,7 +160,8 @@ struct program_use task_program_use(const struct task *task) {
 }
 
 static bool lacks_kernel(const struct task *task) {
-    return task->test.program && task->backend->ops->prepare && !task->test.kernel && task->length;
+    return task->predicate.program && task->backend->ops->prepare && !task->predicate.kernel &&
+           task->length;
 }
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
@@ -178,17 +179,17 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
     if (!lacks_kernel(task)) return UNIQD_OK;
     const struct program_use use = task_program_use(task);
     const uniqd_status status =
-        backend->ops->prepare(backend, &use, false, &task->test.kernel, err);
+        backend->ops->prepare(backend, &use, false, &task->predicate.kernel, err);
     return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
 }
 
 void task_close(struct task *task) {
     plan_free(task->plan, task->backend);
-    if (task->test.kernel) task->backend->ops->forget(task->backend, task->test.kernel);
-    program_free(task->test.program);
+    if (task->predicate.kernel) task->backend->ops->forget(task->backend, task->predicate.kernel);
+    program_free(task->predicate.program);
     task->job = NULL;
     task->plan = NULL;
-    task->test = (struct test){0};
+    task->predicate = (struct predicate){0};
 }
 
 static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each) {
@@ -199,9 +200,9 @@ static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each)
 
 static uint64_t worst_cost_of(const struct task *task, uint64_t length) {
     const uint64_t each = bytes_per_element(task);
-    if (!task->test.program || task->backend->is_gpu) return cost_of(task, length, each);
+    if (!task->predicate.program || task->backend->is_gpu) return cost_of(task, length, each);
     return cost_of(task, MAX(length, MIN_INTERPRETED),
-                   MAX(each, program_facts(task->test.program).cpu_worst_cost));
+                   MAX(each, program_facts(task->predicate.program).cpu_worst_cost));
 }
 
 uint64_t task_bytes(const struct task *task) {
@@ -212,7 +213,7 @@ uint64_t task_worst_bytes(const struct task *task) { return worst_cost_of(task, 
 
 enum step_kind task_step_kind(const struct task *task) {
     if (lacks_kernel(task)) return STEP_COMPILE;
-    return task->plan ? STEP_TURN : STEP_SLICE;
+    return task->plan ? STEP_PLAN : STEP_SLICE;
 }
 
 bool task_has_step(const struct task *task) {
@@ -220,7 +221,7 @@ bool task_has_step(const struct task *task) {
         return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
     /* Gathers and rows need the count so far, and a search would have to wait for steps past its
      * hit. Those are worth it only to hide a copy. */
-    const bool adds_up = task->sink == SINK_COUNT || task->sink == SINK_WEIGH;
+    const bool adds_up = task->sink == SINK_COUNT || task->sink == SINK_ERRORS;
     const bool overlaps = (adds_up && !task->job->row_length) || task->staged;
     const bool has_work =
         task->next < task->length && (task->sink != SINK_FIRST || task->total.first == NO_HIT);
@@ -240,7 +241,7 @@ struct slice task_slice(const struct task *task, uint64_t start, enum sink sink)
     const struct operand *a = &task->operands[ROLE_INPUT], *b = &task->operands[ROLE_OTHER];
     /* In place, a[-1] needs no saving: earlier steps write that far only if they dropped nothing,
      * and then they write the same bits. */
-    return (struct slice){.test = task->test,
+    return (struct slice){.predicate = task->predicate,
                           .sink = sink,
                           .length = MIN(task->step_length, task->length - start),
                           .a = operand_at(a, start),
@@ -249,7 +250,7 @@ struct slice task_slice(const struct task *task, uint64_t start, enum sink sink)
                           .b_stride = b->stride,
                           .a_type = (uint8_t)task->job->input.type,
                           .b_type = (uint8_t)task->job->other.type,
-                          .has_previous = start && task->test.source == SOURCE_NEIGHBOURS};
+                          .has_previous = start && task->predicate.source == SOURCE_NEIGHBOURS};
 }
 
 void task_take_step(struct task *task, struct step *out) {
@@ -258,27 +259,28 @@ void task_take_step(struct task *task, struct step *out) {
                          .start = task->next,
                          .bytes = task_step_bytes(task),
                          .relay = &task->relay,
-                         .turn_us = SLICE_US,
+                         .quantum_us = SLICE_US,
                          .summary = {.first = NO_HIT}};
     task->steps_out++;
     task->has_begun |= out->kind != STEP_COMPILE;
-    if (out->kind == STEP_TURN) task->plan->scratch_granted = task->plan->scratch_wanted;
+    if (out->kind == STEP_PLAN) task->plan->scratch_granted = task->plan->scratch_wanted;
     if (out->kind != STEP_SLICE) return;
 
-    const uint64_t room = whole_writer(task, ROLE_OUTPUT).room;
-    const uint64_t written = MIN(task->sink == SINK_GATHER ? task->total.count : out->start, room);
+    const uint64_t capacity = whole_writer(task, ROLE_OUTPUT).capacity;
+    const uint64_t written =
+        MIN(task->sink == SINK_COMPACT ? task->total.count : out->start, capacity);
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
-    out->slice.capacity = room - written;
-    if (task->sink == SINK_GATHER ? task_wants_extras(task) : task->job->row_length)
-        out->slice.extras = extras_of(task);
+    out->slice.capacity = capacity - written;
+    if (task->sink == SINK_COMPACT ? task_wants_extras(task) : task->job->row_length)
+        out->slice.aux = extras_of(task);
     task->next += out->slice.length;
 }
 
 void task_merge(struct task *task, const struct step *step) {
     task->steps_out--;
-    if (step->kind == STEP_COMPILE) task->test.kernel = step->slice.test.kernel;
-    if (step->kind == STEP_TURN) {
+    if (step->kind == STEP_COMPILE) task->predicate.kernel = step->slice.predicate.kernel;
+    if (step->kind == STEP_PLAN) {
         task->total = task->plan->total;
         task->plan_fraction_done = task->plan->fraction_done;
     }

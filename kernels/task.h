@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 #include "kernels/relay.h"
 #include "proto/model/job.h"
 #include "proto/util/base.h"
@@ -38,7 +38,7 @@ struct task {
     unsigned roles; /* the job's */
     struct backend *backend;
     struct operand operands[ROLE_COUNT];
-    struct test test;
+    struct predicate predicate;
     enum sink sink;
     bool staged;     /* some array is not in the back end's memory */
     uint64_t length; /* elements to visit */
@@ -56,7 +56,7 @@ struct task {
 
 enum step_kind {
     STEP_SLICE,   /* or a stretch of a copy */
-    STEP_TURN,    /* of the plan */
+    STEP_PLAN,    /* of the plan */
     STEP_COMPILE, /* the test's program */
 };
 
@@ -66,7 +66,7 @@ struct step {
     uint64_t start;
     struct relay *relay; /* the task's */
     uint64_t bytes;      /* what it costs at worst, as a plain read of so many */
-    uint64_t turn_us;    /* how long a turn may go on for; the caller may raise it */
+    uint64_t quantum_us; /* how long a turn may go on for; the caller may raise it */
     struct slice slice;
     struct summary summary;
 };
@@ -77,21 +77,21 @@ uniqd_status task_open(struct task *task, const uniqd_job *job,
                        struct backend *const gpus[ROLE_COUNT], uniqd_error *err);
 /* The same in two parts. The first parses the job's expression, if any, and on failure leaves
  * nothing to free. The task takes over the test's program. */
-uniqd_status task_lower(const uniqd_job *job, struct test *out, uniqd_error *err);
+uniqd_status task_lower(const uniqd_job *job, struct predicate *out, uniqd_error *err);
 void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
-               struct test test);
+               struct predicate predicate);
 /* Whether task_lower() surely takes no more than some tens of microseconds. */
 bool task_lowers_quickly(const uniqd_job *job);
 /* For a task that is about to be closed: gives its test, for another task_init(). */
-struct test task_take_test(struct task *task);
+struct predicate task_take_predicate(struct task *task);
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err);
 /* Leaves it with no job, and nothing to close. Can block, if the task has had scratch. */
 void task_close(struct task *task);
 
 /* Whether it is a diff whose slices can find its errors. Those of records take a pass. */
-static inline bool task_weighs_numbers(const struct task *task) {
-    return task->sink == SINK_WEIGH && !task->job->input.record && !task->job->other.record;
+static inline bool task_reduces_errors(const struct task *task) {
+    return task->sink == SINK_ERRORS && !task->job->input.record && !task->job->other.record;
 }
 
 /* What the whole task costs, as a plain read of so many bytes. */

@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "daemon/config/policy.h"
+#include "kernels/backend/gpu.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/gpu.h"
 
 #define SYSTEM_CONFIG "/etc/uniqd/uniqd.conf"
 #define SERVICE_USER "uniqd"

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "daemon/config/limits.h"
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 
 struct headroom {
     struct backend_ops ops;

@@ -17,9 +17,9 @@ static void share_out_memory(struct devices *devices) {
 }
 
 void devices_note_limits(struct devices *devices) {
-    const bool may_linger = limit_value(&devices->accounting->limits, LIMIT_LINGERING, 0) != 0;
+    const bool may_persist = limit_value(&devices->accounting->limits, LIMIT_LINGERING, 0) != 0;
     for (struct device *device = devices->all; device < devices->all + devices->count; device++) {
-        __atomic_store_n(&device->backend->may_linger, may_linger, __ATOMIC_RELAXED);
+        __atomic_store_n(&device->backend->may_persist, may_persist, __ATOMIC_RELAXED);
         device_note_refund(device);
     }
 }
@@ -39,10 +39,10 @@ static struct device *find_slot(struct devices *devices) {
 
 static uniqd_status open_executors(struct device *device, uv_async_t *wake, uniqd_error *err) {
     struct backend *backend = device->backend;
-    device->executors = calloc(backend->lanes, sizeof *device->executors);
+    device->executors = calloc(backend->streams, sizeof *device->executors);
     if (!device->executors)
         return error_set(err, UNIQD_E_NOMEM, "no memory for a device's executors");
-    for (unsigned executor = 0; executor < backend->lanes; executor = ++device->executor_count)
+    for (unsigned executor = 0; executor < backend->streams; executor = ++device->executor_count)
         TRY(executor_open(&device->executors[executor], backend, executor, wake, err));
     return UNIQD_OK;
 }
@@ -57,7 +57,7 @@ uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd
     struct device *device = find_slot(devices);
     device->state = DEVICE_SERVING;
     device->backend = device->trimmer.backend = backend;
-    device->pace = pace_of(backend);
+    device->pace = throughput_of(backend);
     device->jobs_done = 0;
     if (devices->slice_bytes) backend->slice_bytes = devices->slice_bytes;
     if (backend->is_gpu) headroom_guard(&device->headroom, backend, &devices->accounting->limits);

@@ -8,8 +8,8 @@
 #include "daemon/device/executor.h"
 #include "daemon/device/trimmer.h"
 #include "daemon/quota/quota.h"
+#include "kernels/backend/gpu.h"
 #include "kernels/cost.h"
-#include "kernels/gpu.h"
 
 enum { MAX_DEVICES = MAX_GPUS + 1 };
 
@@ -38,7 +38,7 @@ struct device {
     struct backend *backend;
     unsigned slot; /* its index in struct devices, in each user's shares, and in the accounting */
     uint64_t jobs_done;
-    struct pace pace;
+    struct throughput pace;
     unsigned load_jobs; /* placed on it and not yet ended */
     uint64_t load_us;   /* what they should take */
 
@@ -69,7 +69,7 @@ struct devices {
     uv_async_t *wake;
     uint64_t slice_bytes;
     uniqd_error no_gpu_reason; /* for when none serves */
-    struct history history;
+    struct reuse_history history;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): gpu is the name of a new variable

@@ -45,7 +45,7 @@ void executor_close(struct executor *executor) {
     uv_sem_post(&executor->has_command);
     uv_thread_join(&executor->thread);
     uv_sem_destroy(&executor->has_command);
-    stage_release(&executor->stage, executor->backend);
+    staging_release(&executor->stage, executor->backend);
 }
 
 void executor_run(struct executor *executor, bool is_watched) {

@@ -10,7 +10,7 @@
 struct executor {
     struct backend *backend;
     unsigned stream;
-    struct stage stage;
+    struct staging stage;
     uint64_t staged_us; /* when a step last used it */
 
     struct job *job; /* NULL when the executor is free */
@@ -18,9 +18,9 @@ struct executor {
     struct batch_member { /* another job that the step answers for; see shared_scan.h */
         struct job *job;
         struct step step;
-    } members[MAX_COMPANY - 1];
+    } members[MAX_BATCH - 1];
     unsigned member_count;
-    struct company company;
+    struct query_batch company;
     uint64_t started_us, polled_until_us;
     bool polled; /* launched from the loop, which is watching for its end */
     uniqd_status status;

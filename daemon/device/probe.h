@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "kernels/gpu.h"
+#include "kernels/backend/gpu.h"
 
 struct gpu_inventory {
     struct gpu_identity all[MAX_GPUS];

@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 
 struct trimmer {
     struct backend *backend;

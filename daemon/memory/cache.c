@@ -35,7 +35,7 @@ static uniqd_status load_chunk(struct copy *copy, uniqd_error *err) {
     if (!buffer->data) TRY(gpu->ops->reserve(gpu, buffer->bytes, (void **)&buffer->data, err));
     const uint64_t end = MIN(copy->loaded_bytes + DISK_CHUNK_BYTES, buffer->bytes);
     while (copy->loaded_bytes < end) {
-        const uint64_t at = copy->loaded_bytes, bytes = MIN(end - at, STAGE_BYTES);
+        const uint64_t at = copy->loaded_bytes, bytes = MIN(end - at, STAGING_BYTES);
         TRY(store_file_verify(copy->version->file, from + at, bytes, err));
         TRY(gpu->ops->copy(gpu, buffer->data + at, from + at, bytes, err));
         copy->loaded_bytes += bytes;

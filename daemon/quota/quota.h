@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/config/limits.h"
-#include "kernels/gpu.h"
+#include "kernels/backend/gpu.h"
 
 struct user;
 

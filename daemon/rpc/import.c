@@ -121,7 +121,7 @@ static void after_open(struct work_item *item) {
 static uniqd_status find_gpu(struct devices *devices, const uint8_t *uuid, struct device **out,
                              uniqd_error *err) {
     FOR_EACH_GPU (gpu, devices) {
-        if (!device_serves(gpu) || memcmp(gpu->backend->uuid, uuid, CARD_UUID_BYTES) != 0) continue;
+        if (!device_serves(gpu) || memcmp(gpu->backend->uuid, uuid, GPU_UUID_BYTES) != 0) continue;
         *out = gpu;
         return UNIQD_OK;
     }
@@ -136,10 +136,10 @@ uniqd_status import_begin(struct request *request, const Uniqd__DeviceMemory *me
     struct connection *connection = request->connection;
     if (connection->transport->needs_token)
         return error_set(err, UNIQD_E_INVALID, "tcp:// cannot import device memory");
-    if (message->gpu_uuid.len != CARD_UUID_BYTES || message->ipc_handle.len != IPC_HANDLE_BYTES)
+    if (message->gpu_uuid.len != GPU_UUID_BYTES || message->ipc_handle.len != IPC_HANDLE_BYTES)
         return error_set(err, UNIQD_E_INVALID,
                          "an import needs a UUID of %d bytes and a CUDA IPC handle of %d",
-                         CARD_UUID_BYTES, IPC_HANDLE_BYTES);
+                         GPU_UUID_BYTES, IPC_HANDLE_BYTES);
     struct device *location = NULL;
     TRY(find_gpu(&connection->server->devices, message->gpu_uuid.data, &location, err));
     struct charge count = {0};

@@ -8,13 +8,13 @@ enum { LOOKS_PER_PERIOD = 8, MIN_INTERVAL_MS = 100, MAX_INTERVAL_MS = 60000 };
 enum { MAX_CLOSED_AT_ONCE = 64 }; /* files, so that the loop is never held for long */
 
 struct old_stage {
-    struct stage stage;
+    struct staging stage;
     struct backend *backend;
 };
 
 static void release_stage(void *thing) {
     struct old_stage *old = thing;
-    stage_release(&old->stage, old->backend);
+    staging_release(&old->stage, old->backend);
 }
 
 /* Gives whether any executor may still have a staging buffer. */
@@ -26,7 +26,7 @@ static bool release_stages(uv_loop_t *loop, struct device *device, uint64_t sinc
             any_left = true;
         } else if (executor->stage.memory) {
             struct old_stage old = {executor->stage, executor->backend};
-            executor->stage = (struct stage){0};
+            executor->stage = (struct staging){0};
             dispose(loop, device, release_stage, &old, sizeof old);
         }
     }

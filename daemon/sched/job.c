@@ -48,28 +48,28 @@ static void job_free(struct scheduler *scheduler, struct job *job) {
 }
 
 static void init_task(struct job *job, struct device *const locations[ROLE_COUNT],
-                      struct test test) {
+                      struct predicate predicate) {
     struct backend *gpus[ROLE_COUNT] = {0};
     FOR_EACH_ROLE_IN (role, job->roles)
         gpus[role] = locations[role] ? locations[role]->backend : NULL;
-    task_init(&job->task, &job->spec, gpus, test);
+    task_init(&job->task, &job->spec, gpus, predicate);
 }
 
-uniqd_status job_open_task(struct job *job, struct test test, uniqd_error *err) {
+uniqd_status job_open_task(struct job *job, struct predicate predicate, uniqd_error *err) {
     struct device *locations[ROLE_COUNT];
     memcpy((void *)locations, (void *)job->locations, sizeof locations);
     FOR_EACH_SOURCE (role, job) locations[role] = source_location(job, role);
-    init_task(job, locations, test);
-    if (test.program)
-        TRY(request_charge(job->request, program_facts(test.program).memory_bytes,
+    init_task(job, locations, predicate);
+    if (predicate.program)
+        TRY(request_charge(job->request, program_facts(predicate.program).memory_bytes,
                            "the compiled expression", err));
     return place_job(&job_server(job)->devices, job, locations, err);
 }
 
 void job_reset_task(struct job *job) {
-    const struct test test = task_take_test(&job->task);
+    const struct predicate predicate = task_take_predicate(&job->task);
     drop_task(job);
-    init_task(job, job->locations, test);
+    init_task(job, job->locations, predicate);
 }
 
 void job_move(struct job *job, struct device *device) {
@@ -171,12 +171,12 @@ static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const st
     job->roles = job_roles(&job->spec);
     TRY(resolve_arrays(job, frame, err));
     if (task_lowers_quickly(&job->spec)) {
-        struct test test;
-        TRY(task_lower(&job->spec, &test, err));
-        return job_open_task(job, test, err);
+        struct predicate predicate;
+        TRY(task_lower(&job->spec, &predicate, err));
+        return job_open_task(job, predicate, err);
     }
     /* It takes its place in its arrays' order now, and waits on the CPU for a device. */
-    init_task(job, job->locations, (struct test){0});
+    init_task(job, job->locations, (struct predicate){0});
     place_job_on(job, devices_cpu(&job_server(job)->devices));
     parsing_start(job);
     return UNIQD_OK;

@@ -98,7 +98,7 @@ uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t 
                              const char *where, uniqd_error *err);
 
 /* Gives the job its test, whose program it takes over and charges, and then a device. */
-uniqd_status job_open_task(struct job *job, struct test test, uniqd_error *err);
+uniqd_status job_open_task(struct job *job, struct predicate predicate, uniqd_error *err);
 /* Gives back the task's scratch and the copies that it read, and keeps its test. */
 void job_reset_task(struct job *job);
 /* Has its GPU, if it has one, pin its shared arrays, ahead of any claim that is added later. */

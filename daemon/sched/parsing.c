@@ -9,14 +9,14 @@ static struct job *job_of(struct work_item *item) {
 
 static void parse(struct work_item *item) {
     struct job *job = job_of(item);
-    job->parsing.status = task_lower(&job->spec, &job->parsing.test, &job->parsing.error);
+    job->parsing.status = task_lower(&job->spec, &job->parsing.predicate, &job->parsing.error);
 }
 
 static void after_parse(struct work_item *item) {
     struct job *job = job_of(item);
     struct parsing *parsing = &job->parsing;
     if (parsing->status == UNIQD_OK)
-        parsing->status = job_open_task(job, parsing->test, &parsing->error);
+        parsing->status = job_open_task(job, parsing->predicate, &parsing->error);
     if (parsing->status != UNIQD_OK) job_fail(job, parsing->status, &parsing->error);
     if (job->status == UNIQD_OK) job_pin_arrays(job);
     job->phase = JOB_UNREADY;

@@ -8,7 +8,7 @@ struct job;
 
 struct parsing {
     struct work_item item;
-    struct test test;
+    struct predicate predicate;
     uniqd_status status;
     uniqd_error error;
 };

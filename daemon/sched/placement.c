@@ -52,20 +52,20 @@ static const struct buffer *buffer_in(const struct job *job, enum role role) {
     return NULL;
 }
 
-static enum reach reach_of(const struct cost_query *query, enum role role,
-                           const struct device *device) {
+static enum array_access reach_of(const struct cost_query *query, enum role role,
+                                  const struct device *device) {
     const struct device *location = query->locations[role];
     const bool is_gpu = device->backend->is_gpu;
     if (!job_array(&query->job->spec, role) || (location ? location == device : !is_gpu))
-        return IN_REACH;
-    if (location) return is_gpu ? OVER_PINNED : OVER_PAGEABLE;
+        return ACCESS_DIRECT;
+    if (location) return is_gpu ? ACCESS_PINNED : ACCESS_PAGEABLE;
     const struct buffer *buffer = buffer_in(query->job, role);
-    return buffer && (buffer->shared.pinned || buffer_can_pin(buffer)) ? OVER_PINNED
-                                                                       : OVER_PAGEABLE;
+    return buffer && (buffer->shared.pinned || buffer_can_pin(buffer)) ? ACCESS_PINNED
+                                                                       : ACCESS_PAGEABLE;
 }
 
 static struct estimate estimate_of(const struct cost_query *query, struct device *device) {
-    enum reach reach[ROLE_COUNT] = {IN_REACH};
+    enum array_access reach[ROLE_COUNT] = {ACCESS_DIRECT};
     FOR_EACH_ROLE_IN (role, query->job->roles) reach[role] = reach_of(query, role, device);
     const struct cost cost = cost_of_work(&query->work, device->pace, reach);
     /* Jobs take turns, so none waits for more than its own length of each of the others. */
@@ -104,7 +104,7 @@ static struct estimate best_gpu_estimate(const struct cost_query *query) {
 }
 
 static bool needs_compile(struct task *task, struct backend *gpu) {
-    if (!task->test.program || !task->length) return false;
+    if (!task->predicate.program || !task->length) return false;
     task->backend = gpu;
     const struct program_use use = task_program_use(task);
     const void *kernel;
@@ -116,7 +116,7 @@ static bool needs_compile(struct task *task, struct backend *gpu) {
 /* This job's part of what the GPU has yet to pin and compile. */
 static double setup_us(const struct cost_query *query, struct backend *gpu) {
     struct job *job = query->job;
-    struct history *history = &query->devices->history;
+    struct reuse_history *history = &query->devices->history;
     double us = 0;
     for (const struct buffer_lock *lock = job->locks; lock < job->locks + job->lock_count; lock++) {
         const struct buffer *buffer = lock->buffer;
@@ -125,7 +125,7 @@ static double setup_us(const struct cost_query *query, struct backend *gpu) {
     }
     if (!needs_compile(&job->task, gpu)) return us;
     size_t size;
-    const void *shape = program_shape(job->task.test.program, &size);
+    const void *shape = program_signature(job->task.predicate.program, &size);
     return us + history_share(history, history_key(0, shape, size), COMPILE_US);
 }
 
@@ -141,7 +141,8 @@ static struct estimate best_estimate(const struct cost_query *query) {
     if (!gpu.device) return cpu;
 
     struct backend *backend = gpu.device->backend;
-    if (gpu.end_us >= cpu.end_us || (task->test.program && !backend->runs_programs)) return cpu;
+    if (gpu.end_us >= cpu.end_us || (task->predicate.program && !backend->runs_programs))
+        return cpu;
     return gpu.end_us + setup_us(query, backend) < cpu.end_us ? gpu : cpu;
 }
 

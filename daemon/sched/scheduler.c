@@ -100,7 +100,7 @@ static void borrow_stage(struct device *device, struct executor *executor) {
         if (executor->stage.memory) return;
         if (lender->job || !lender->stage.memory) continue;
         executor->stage = lender->stage;
-        lender->stage = (struct stage){0};
+        lender->stage = (struct staging){0};
     }
 }
 
@@ -114,7 +114,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     if (job->task.staged) borrow_stage(job->device, executor);
     executor->started_us = scheduler->tick_us;
     task_take_step(&job->task, &executor->step);
-    if (fair_queue_has_to_itself(job)) executor->step.turn_us = LONE_QUANTUM_US;
+    if (fair_queue_has_to_itself(job)) executor->step.quantum_us = LONE_QUANTUM_US;
     fair_queue_begin(executor, job, scheduler->tick_us);
     shared_scan_form(executor);
     scheduler_update(scheduler, job);

@@ -8,18 +8,19 @@ enum {
     MIN_SEARCHES = 4,
 };
 
-static uint64_t highest_key(const struct test *test) {
-    return UINT64_MAX >> (64 - 8 * test->width);
+static uint64_t highest_key(const struct predicate *predicate) {
+    return UINT64_MAX >> (64 - 8 * predicate->width);
 }
 
 /* A search that nothing can pass, which no range expresses. */
 static bool is_hopeless(const struct task *task) {
-    return task->sink == SINK_FIRST && task->test.negate &&
-           task->test.range.span >= highest_key(&task->test);
+    return task->sink == SINK_FIRST && task->predicate.negate &&
+           task->predicate.range.span >= highest_key(&task->predicate);
 }
 
 static bool may_share(const struct task *task) {
-    if (task->job->operation == UNIQD_OP_COPY || task->plan || task->staged || task->test.program)
+    if (task->job->operation == UNIQD_OP_COPY || task->plan || task->staged ||
+        task->predicate.program)
         return false;
     return (task->sink == SINK_COUNT || task->sink == SINK_FIRST) && !job_has_rows(task->job) &&
            !is_hopeless(task);
@@ -27,15 +28,15 @@ static bool may_share(const struct task *task) {
 
 /* Tests of one element may differ in their range. The others have no parameter to differ in. */
 static bool goes_with(const struct slice *slice, const struct slice *leader) {
-    const struct test *test = &slice->test, *led = &leader->test;
-    if (slice->b != leader->b || slice->length != leader->length || test->source != led->source ||
-        test->width != led->width)
+    const struct predicate *predicate = &slice->predicate, *led = &leader->predicate;
+    if (slice->b != leader->b || slice->length != leader->length ||
+        predicate->source != led->source || predicate->width != led->width)
         return false;
-    if (test->source == SOURCE_ELEMENT) return test->range.flip == led->range.flip;
+    if (predicate->source == SOURCE_ELEMENT) return predicate->range.flip == led->range.flip;
     return slice->sink == leader->sink && slice->has_previous == leader->has_previous &&
-           test->negate == led->negate && test->difference.kind == led->difference.kind &&
-           test->difference.infinity == led->difference.infinity &&
-           test->difference.nans_equal == led->difference.nans_equal;
+           predicate->negate == led->negate && predicate->difference.kind == led->difference.kind &&
+           predicate->difference.infinity == led->difference.infinity &&
+           predicate->difference.nans_equal == led->difference.nans_equal;
 }
 
 static bool can_join(const struct task *task, const struct slice *leader) {
@@ -60,17 +61,17 @@ static void find_members(struct executor *executor) {
 }
 
 static bool has_too_few_searches(const struct executor *executor) {
-    if (executor->step.slice.test.source != SOURCE_ELEMENT ||
+    if (executor->step.slice.predicate.source != SOURCE_ELEMENT ||
         executor->step.slice.sink != SINK_FIRST)
         return false;
     return 1 + executor->member_count < MIN_SEARCHES;
 }
 
 /* Keys wrap around, so what lies outside a range is a range too. A count is negated afterwards. */
-static void join_company(struct company *company, const struct slice *slice) {
-    struct range range = slice->test.range;
-    const uint64_t highest = highest_key(&slice->test);
-    if (slice->sink == SINK_FIRST && slice->test.negate)
+static void join_company(struct query_batch *company, const struct slice *slice) {
+    struct range range = slice->predicate.range;
+    const uint64_t highest = highest_key(&slice->predicate);
+    if (slice->sink == SINK_FIRST && slice->predicate.negate)
         range = (struct range){range.flip, (range.low + range.span + 1) & highest,
                                highest - range.span - 1};
     company->searching |= (unsigned)(slice->sink == SINK_FIRST) << company->size;
@@ -87,26 +88,26 @@ void shared_scan_form(struct executor *executor) {
         task_take_step(&member->job->task, &member->step);
     }
     struct slice *slice = &executor->step.slice;
-    if (!executor->member_count || slice->test.source != SOURCE_ELEMENT) return;
+    if (!executor->member_count || slice->predicate.source != SOURCE_ELEMENT) return;
 
-    executor->company = (struct company){0};
+    executor->company = (struct query_batch){0};
     join_company(&executor->company, slice);
     for (unsigned i = 0; i < executor->member_count; i++)
         join_company(&executor->company, &executor->members[i].step.slice);
-    slice->sink = SINK_COUNTS;
-    slice->test.negate = false;
-    slice->company = &executor->company;
+    slice->sink = SINK_BATCH;
+    slice->predicate.negate = false;
+    slice->batch = &executor->company;
 }
 
 static void take_answer(struct step *step, uint64_t answer) {
     step->summary = (struct summary){.first = NO_HIT};
     if (step->task->sink == SINK_COUNT)
-        step->summary.count = step->task->test.negate ? step->slice.length - answer : answer;
+        step->summary.count = step->task->predicate.negate ? step->slice.length - answer : answer;
     else if (answer) step->summary.first = (uint32_t)~answer;
 }
 
 void shared_scan_split(struct executor *executor) {
-    const bool has_company = executor->step.slice.sink == SINK_COUNTS;
+    const bool has_company = executor->step.slice.sink == SINK_BATCH;
     for (unsigned i = 0; i < executor->member_count; i++)
         if (has_company) take_answer(&executor->members[i].step, executor->company.answers[1 + i]);
         else executor->members[i].step.summary = executor->step.summary;

@@ -13,15 +13,15 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
+#include "kernels/backend/float_mode.h"
 #include "kernels/cpu/distinct.h"
 #include "kernels/cpu/parallel.h"
-#include "kernels/float_mode.h"
 #include "proto/util/error.h"
 
 enum {
     MAX_THREADS = 4096,
     /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
-    LANES = 4,
+    STREAMS = 4,
     HUGE_PAGE_BYTES = 2 * MIB,
     MAX_TOUCHED_BYTES = 64 * MIB,
     CACHED_BYTES = 32 * MIB, /* about what the last cache of a workstation holds */
@@ -129,17 +129,17 @@ static uniqd_status cpu_copy(struct backend *backend, void *to, const void *from
     return UNIQD_OK;
 }
 
-static uniqd_status cpu_run(struct backend *backend, unsigned lane, const struct slice *slice,
+static uniqd_status cpu_run(struct backend *backend, unsigned stream, const struct slice *slice,
                             struct summary *out, uniqd_error *err) {
     struct float_mode mode;
-    const bool uses_floats = slice->test.program || slice->sink == SINK_WEIGH;
+    const bool uses_floats = slice->predicate.program || slice->sink == SINK_ERRORS;
     if (uses_floats) float_mode_enter(&mode);
     *out = parallel_scan(&cpu_of(backend)->engine, slice);
     if (uses_floats) float_mode_leave(&mode);
     return UNIQD_OK;
 }
 
-static uniqd_status cpu_pass(struct backend *backend, unsigned lane, const struct pass *pass,
+static uniqd_status cpu_pass(struct backend *backend, unsigned stream, const struct pass *pass,
                              struct outcome *out, uniqd_error *err) {
     struct float_mode mode;
     float_mode_enter(&mode);
@@ -148,7 +148,7 @@ static uniqd_status cpu_pass(struct backend *backend, unsigned lane, const struc
     return UNIQD_OK;
 }
 
-static uniqd_status cpu_key_pass(struct backend *backend, unsigned lane,
+static uniqd_status cpu_key_pass(struct backend *backend, unsigned stream,
                                  const struct key_pass *pass, uniqd_error *err) {
     parallel_key_pass(&cpu_of(backend)->engine, pass);
     return UNIQD_OK;
@@ -158,7 +158,7 @@ static uint64_t cpu_tally_workspace(struct backend *backend, const struct key_pa
     return tally_workspace_bytes(&cpu_of(backend)->engine, pass);
 }
 
-static uniqd_status cpu_sort(struct backend *backend, unsigned lane, struct sort *sort,
+static uniqd_status cpu_sort(struct backend *backend, unsigned stream, struct sort *sort,
                              uniqd_error *err) {
     if (!sort->workspace) sort->workspace_bytes = sort_workspace_bytes(sort->length);
     else parallel_sort(&cpu_of(backend)->engine, sort);
@@ -173,7 +173,7 @@ static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .run = cpu_run,
                                            .pass = cpu_pass,
                                            .key_pass = cpu_key_pass,
-                                           .tally_workspace = cpu_tally_workspace,
+                                           .count_workspace = cpu_tally_workspace,
                                            .sort = cpu_sort};
 
 const struct isa *find_isa(enum cpu_isa wanted) {
@@ -201,8 +201,8 @@ static unsigned usable_cores(void) {
 static struct backend describe(const struct isa *isa, unsigned threads) {
     struct backend backend = {.ops = &cpu_ops,
                               .runs_programs = true,
-                              .gathers_extras = true,
-                              .lanes = LANES,
+                              .writes_aux = true,
+                              .streams = STREAMS,
                               .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(),
                               .slice_bytes = (uint64_t)threads * SLICE_BYTES_PER_THREAD};
     snprintf(backend.name, sizeof backend.name, "%u thread%s, %s", threads, threads == 1 ? "" : "s",

@@ -1,7 +1,7 @@
 /* The CPU back end: vector instructions chosen at run time, on a pool of threads. */
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 
 /* About a millisecond from memory, beside which forking and joining cost little. */
 enum { SLICE_BYTES_PER_THREAD = 16 << 20 };

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "kernels/cpu/parallel.h"
-#include "kernels/distinct/items.h"
+#include "kernels/passes/key_items.h"
 
 /* What one thread keeps during a pass over keys. */
 struct key_worker {
     struct key_pass pass; /* with first indices of its own, if it has counters of its own */
-    struct findings seen;
-    struct place_cursor cursor;
+    struct key_stats seen;
+    struct position_cursor cursor;
     /* One for each bin, of 1 or 8 bytes. One that wraps adds what it lost to the pass's count. */
     void *counters;
     unsigned counter_size;

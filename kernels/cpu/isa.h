@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-#include "kernels/pass.h"
-#include "kernels/slice.h"
+#include "kernels/backend/pass.h"
+#include "kernels/backend/slice.h"
 
 /* Tests and sinks meet in masks: element i has bit i % 64 of word i / 64. */
 enum { WORD_BITS = 64 };
@@ -38,7 +38,7 @@ struct isa {
 
     /* Tests words * 64 elements, and gives the number of bits set. Unless the source is
      * SOURCE_ELEMENT, a[i] is compared with b[i]. */
-    size_t (*mark)(const struct test *test, const char *a, const char *b, size_t words,
+    size_t (*mark)(const struct predicate *predicate, const char *a, const char *b, size_t words,
                    uint64_t *mask);
 
     /* The number of bits set. */
@@ -61,7 +61,7 @@ struct isa {
                    struct summary *before);
 
     /* Adds the errors of the block's marked pairs. */
-    void (*weigh)(const struct slice *slice, const struct block *block, struct errors *errors);
+    void (*weigh)(const struct slice *slice, const struct block *block, struct error_stats *errors);
 
     /* To each of the first `count` numbers. */
     void (*add)(struct writer numbers, size_t count, uint64_t addend);

@@ -6,8 +6,8 @@
 
 enum { KEY_BATCH = 256 };
 
-EVERYWHERE void widen(struct field field, const char *from, int64_t stride, unsigned width,
-                      unsigned count, uint64_t *restrict keys) {
+HOST_DEVICE void widen(struct key_field field, const char *from, int64_t stride, unsigned width,
+                       unsigned count, uint64_t *restrict keys) {
     field.kind = FIELD_INTEGER;
     if (stride == width)
         for (size_t i = 0; i < count; i++)
@@ -18,7 +18,7 @@ EVERYWHERE void widen(struct field field, const char *from, int64_t stride, unsi
 }
 
 /* field_key() of an integer field; of any other, the bits, for make_keys(). */
-static void load_field(const struct key_pass *pass, struct field field, uint64_t start,
+static void load_field(const struct key_pass *pass, struct key_field field, uint64_t start,
                        unsigned count, uint64_t numbers[KEY_BATCH]) {
     const char *from = element_at(pass, start) + field.offset;
     const int64_t stride = pass->input.stride;
@@ -26,7 +26,7 @@ static void load_field(const struct key_pass *pass, struct field field, uint64_t
     for (int64_t at = 0; stride <= MAX_WIDTH && at < KEY_BATCH * stride; at += LINE_BYTES)
         __builtin_prefetch(from + at + BLOCK_BYTES);
     if (field.kind != FIELD_INTEGER)
-        field = (struct field){.span = UINT64_MAX, .width = field.width};
+        field = (struct key_field){.span = UINT64_MAX, .width = field.width};
     switch (field.width) {
     case 1: widen(field, from, stride, 1, count, numbers); break;
     case 2: widen(field, from, stride, 2, count, numbers); break;
@@ -35,14 +35,14 @@ static void load_field(const struct key_pass *pass, struct field field, uint64_t
     }
 }
 
-static void make_keys(const struct field field, unsigned count, uint64_t numbers[KEY_BATCH]) {
+static void make_keys(const struct key_field field, unsigned count, uint64_t numbers[KEY_BATCH]) {
     if (field.kind == FIELD_INTEGER) return;
     for (size_t i = 0; i < count; i++) numbers[i] = field_key(&field, numbers[i]);
 }
 
 /* The field still has the whole range of its type, so its keys are its ordinals. */
 static void survey_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    const struct field field = worker->pass.word.fields[0];
+    const struct key_field field = worker->pass.word.fields[0];
     uint64_t numbers[KEY_BATCH], low = ~worker->seen.not_low, high = worker->seen.high, unusual = 0;
     load_field(&worker->pass, field, start, count, numbers);
     for (size_t i = 0; field.kind != FIELD_INTEGER && i < count; i++)
@@ -61,10 +61,10 @@ static void survey_batch(struct key_worker *worker, uint64_t start, unsigned cou
 static void load_keys(struct key_worker *worker, uint64_t start, unsigned count,
                       uint64_t keys[KEY_BATCH]) {
     const struct key_pass *pass = &worker->pass;
-    const struct word *word = &pass->word;
+    const struct key_word *word = &pass->word;
     struct row_cursor *row = &worker->cursor.row;
     if (!word->field_count) memset(keys, 0, count * sizeof *keys);
-    for (const struct field *field = word->fields; field < word->fields + word->field_count;
+    for (const struct key_field *field = word->fields; field < word->fields + word->field_count;
          field++) {
         uint64_t more[KEY_BATCH], *const own = field == word->fields ? keys : more;
         load_field(pass, *field, start, count, own);
@@ -103,7 +103,7 @@ struct counters {
     uint64_t *totals;
 };
 
-EVERYWHERE void count_key(struct counters counters, uint64_t key) {
+HOST_DEVICE void count_key(struct counters counters, uint64_t key) {
     if (counters.size != 1) ((uint64_t *)counters.own)[key]++;
     else if (__builtin_expect(!++((uint8_t *)counters.own)[key], 0))
         __atomic_fetch_add(&counters.totals[key], UINT8_MAX + 1, __ATOMIC_RELAXED);
@@ -111,8 +111,8 @@ EVERYWHERE void count_key(struct counters counters, uint64_t key) {
 
 /* A whole batch of packed integers, counted as it is read, so that the two overlap. This is
  * field_key() in one subtraction and a branch that is never taken, which is a third faster. */
-EVERYWHERE void count_packed(struct counters counters, struct field field, unsigned width,
-                             const char *from) {
+HOST_DEVICE void count_packed(struct counters counters, struct key_field field, unsigned width,
+                              const char *from) {
     const uint64_t lowest = field.low ^ field.sign, mask = UINT64_MAX >> (64 - 8 * width);
     for (const char *end = from + (size_t)KEY_BATCH * width; from < end; from += LINE_BYTES) {
         __builtin_prefetch(from + BLOCK_BYTES);
@@ -129,10 +129,10 @@ EVERYWHERE void count_packed(struct counters counters, struct field field, unsig
 }
 
 /* Gives false if the batch is not of that usual kind, in one row. */
-EVERYWHERE bool count_directly(struct key_worker *worker, struct counters counters,
-                               uint64_t start) {
+HOST_DEVICE bool count_directly(struct key_worker *worker, struct counters counters,
+                                uint64_t start) {
     const struct key_pass *pass = &worker->pass;
-    const struct field field = pass->word.fields[0];
+    const struct key_field field = pass->word.fields[0];
     if (pass->bins.table || pass->bins.not_firsts || pass->word.field_count != 1 ||
         field.kind != FIELD_INTEGER || pass->input.stride != field.width || field.width == 1)
         return false;
@@ -147,8 +147,8 @@ EVERYWHERE bool count_directly(struct key_worker *worker, struct counters counte
     return true;
 }
 
-EVERYWHERE void tally_with(struct key_worker *worker, unsigned counter_size, uint64_t start,
-                           unsigned count) {
+HOST_DEVICE void tally_with(struct key_worker *worker, unsigned counter_size, uint64_t start,
+                            unsigned count) {
     const struct bins bins = worker->pass.bins;
     const struct counters counters = {worker->counters, counter_size, bins.counts};
     uint64_t keys[KEY_BATCH];
@@ -180,32 +180,32 @@ static void pack_batch(struct key_worker *worker, uint64_t start, unsigned count
     for (uint64_t i = 0; i < count; i++) pack_item(&known, start + i, keys[i]);
 }
 
-EVERYWHERE void mark_items(const struct key_pass *pass, uint64_t start, unsigned count) {
+HOST_DEVICE void mark_items(const struct key_pass *pass, uint64_t start, unsigned count) {
     for (uint64_t first = start; first < start + count; first += 64) {
         const uint64_t length = MIN(start + count - first, 64);
         uint64_t word = 0;
         for (uint64_t bit = 0; bit < length; bit++)
             word |= (uint64_t)item_is_head(pass, first + bit) << bit;
-        pass->marks.words[first / 64] |= word;
+        pass->flags.words[first / 64] |= word;
     }
 }
 
 static void mark_batch(struct key_worker *worker, uint64_t start, unsigned count) {
     const struct key_pass *pass = &worker->pass;
-    const struct key_pass histogram = {.bins.counts = pass->bins.counts, .marks = pass->marks};
+    const struct key_pass histogram = {.bins.counts = pass->bins.counts, .flags = pass->flags};
     if (pass->bins.counts && !pass->order) mark_items(&histogram, start, count);
     else mark_items(pass, start, count);
 }
 
-EVERYWHERE void emit_items(const struct key_pass *pass, struct row_cursor *row, uint64_t start,
-                           unsigned count) {
-    uint64_t rank = rank_of(&pass->marks, start);
+HOST_DEVICE void emit_items(const struct key_pass *pass, struct row_cursor *row, uint64_t start,
+                            unsigned count) {
+    uint64_t rank = rank_of(&pass->flags, start);
     for (uint64_t first = start; first < start + count; first += 64)
-        for (uint64_t word = pass->marks.words[first / 64]; word;) {
+        for (uint64_t word = pass->flags.words[first / 64]; word;) {
             const uint64_t item = first + LOWEST_BIT(word);
             word &= word - 1;
             const uint64_t next =
-                word ? first + LOWEST_BIT(word) : next_mark(&pass->marks, item + 1);
+                word ? first + LOWEST_BIT(word) : next_flag(&pass->flags, item + 1);
             emit_item(pass, row, item, rank++, next - item);
         }
 }
@@ -215,7 +215,7 @@ static void emit_batch(struct key_worker *worker, uint64_t start, unsigned count
     const bool is_histogram = pass.bins.counts && !pass.keys && !pass.order;
     /* The usual kind gets a loop that is compiled with all this known. */
     // NOLINTNEXTLINE(bugprone-branch-clone)
-    if (is_histogram && !pass.gathers && !pass.indices.room &&
+    if (is_histogram && !pass.gathers && !pass.indices.capacity &&
         pass.word.fields[0].kind == FIELD_INTEGER)
         emit_items(&pass, &worker->cursor.row, start, count);
     else emit_items(&pass, &worker->cursor.row, start, count);
@@ -223,17 +223,17 @@ static void emit_batch(struct key_worker *worker, uint64_t start, unsigned count
 
 static void place_batch(struct key_worker *worker, uint64_t start, unsigned count) {
     const struct key_pass *pass = &worker->pass;
-    uint64_t marks = rank_of(&pass->marks, start);
+    uint64_t flags = rank_of(&pass->flags, start);
     for (uint64_t item = start; item < start + count; item++) {
-        marks += is_marked(pass, item);
-        place_item(pass, &worker->cursor, item, marks);
+        flags += is_flagged(pass, item);
+        store_position(pass, &worker->cursor, item, flags);
     }
 }
 
 static void look_up_batch(struct key_worker *worker, uint64_t start, unsigned count) {
     const struct key_pass *pass = &worker->pass;
     const struct writer to = pass->inverse;
-    const uint32_t *places = pass->places;
+    const uint32_t *positions = pass->positions;
     const uint64_t at = start - pass->start;
     uint64_t sources[KEY_BATCH];
     if (pass->bins.counts) load_keys(worker, start, count, sources);
@@ -241,23 +241,23 @@ static void look_up_batch(struct key_worker *worker, uint64_t start, unsigned co
         for (size_t i = 0; i < count; i++) sources[i] = start + i;
     if (pass->bins.table && !find_slots(&pass->bins, count, sources))
         memset(sources, 0, sizeof sources); /* the input has changed */
-    const size_t fitting = room_for(&to, at, count);
+    const size_t fitting = fitting_count(&to, at, count);
     char *const out = to.data + at * to.size;
     for (size_t ahead = 0; ahead < fitting * to.size; ahead += LINE_BYTES)
         __builtin_prefetch(out + ahead + BLOCK_BYTES, true);
     if (to.size == sizeof(uint64_t))
 #pragma GCC unroll 8
         for (size_t i = 0; i < fitting; i++)
-            AT(uint64_t, out + i * sizeof(uint64_t)) = places[sources[i]];
+            AT(uint64_t, out + i * sizeof(uint64_t)) = positions[sources[i]];
     else
-        for (size_t i = 0; i < fitting; i++) put_number(&to, at + i, places[sources[i]]);
+        for (size_t i = 0; i < fitting; i++) put_number(&to, at + i, positions[sources[i]]);
 }
 
 static void run_key_part(struct key_worker *worker, uint64_t start, uint64_t end) {
     static void (*const batch_functions[])(struct key_worker * worker, uint64_t start,
                                            unsigned count) = {
-        [KEYS_SURVEY] = survey_batch,  [KEYS_TALLY] = tally_batch, [KEYS_PACK] = pack_batch,
-        [KEYS_MARK] = mark_batch,      [KEYS_EMIT] = emit_batch,   [KEYS_PLACE] = place_batch,
+        [KEYS_RANGE] = survey_batch,   [KEYS_COUNT] = tally_batch, [KEYS_PACK] = pack_batch,
+        [KEYS_FLAG] = mark_batch,      [KEYS_EMIT] = emit_batch,   [KEYS_POSITION] = place_batch,
         [KEYS_LOOK_UP] = look_up_batch};
     for (; start < end && !worker->seen.table_is_full; start += KEY_BATCH)
         batch_functions[worker->pass.kind](worker, start, (unsigned)MIN(end - start, KEY_BATCH));

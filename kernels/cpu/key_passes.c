@@ -89,7 +89,7 @@ static void add_up_pairs(const struct key_worker *worker, const uint8_t *pairs) 
     for (unsigned low = 0; low <= UINT8_MAX; low++) add_byte(worker, low, by_low[low]);
 }
 
-static void merge_findings(struct findings *total, const struct findings *part) {
+static void merge_findings(struct key_stats *total, const struct key_stats *part) {
     total->not_low = MAX(total->not_low, part->not_low);
     total->high = MAX(total->high, part->high);
     total->has_unusual |= part->has_unusual;
@@ -119,9 +119,9 @@ static void take_chunks(void *context) {
         if (worker.seen.table_is_full) work->next = end;
     }
     if (pairs) add_up_pairs(&worker, pairs);
-    if (pass->kind != KEYS_SURVEY && !worker.seen.table_is_full) return;
+    if (pass->kind != KEYS_RANGE && !worker.seen.table_is_full) return;
     pthread_mutex_lock(&work->merging);
-    merge_findings(pass->findings, &worker.seen);
+    merge_findings(pass->stats, &worker.seen);
     pthread_mutex_unlock(&work->merging);
 }
 
@@ -151,15 +151,15 @@ void parallel_key_pass(const struct engine *engine, const struct key_pass *pass)
                         .next = pass->start,
                         .merging = PTHREAD_MUTEX_INITIALIZER};
     unsigned threads = (unsigned)(pass->length / SHARE_ITEMS);
-    if (pass->kind == KEYS_TALLY) {
+    if (pass->kind == KEYS_COUNT) {
         work.seating = seating_for(engine, pass);
         threads = work.seating.seats;
     }
     pool_run(engine->pool, MAX(threads, 1), take_chunks, &work);
     work.next = 0;
-    if (work.seats_taken && !pass->findings->table_is_full)
+    if (work.seats_taken && !pass->stats->table_is_full)
         pool_run(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1), merge_seats,
                  &work);
     if (pass->kind == KEYS_EMIT)
-        pass->findings->emitted = rank_of(&pass->marks, pass->start + pass->length);
+        pass->stats->emitted = rank_of(&pass->flags, pass->start + pass->length);
 }

@@ -30,8 +30,8 @@ struct constants {
 
 INLINE uint64_t top_bit(unsigned width) { return UINT64_C(1) << (8 * width - 1); }
 
-INLINE struct constants constants_of(const struct test *test, unsigned width) {
-    const struct range range = test->range;
+INLINE struct constants constants_of(const struct predicate *predicate, unsigned width) {
+    const struct range range = predicate->range;
     const uint64_t top = top_bit(width);
     /* Moving both sides by the top bit lets a signed comparison order unsigned numbers. */
     return (struct constants){
@@ -40,7 +40,7 @@ INLINE struct constants constants_of(const struct test *test, unsigned width) {
         .low = splat(range.low ^ top, width),
         .span = splat(range.span ^ top, width),
         .magnitude = splat(top - 1, width),
-        .infinity = splat(test->difference.infinity, width)};
+        .infinity = splat(predicate->difference.infinity, width)};
 }
 
 INLINE verdict check_one(enum check check, const struct constants *k, vector x, unsigned width) {
@@ -96,37 +96,37 @@ INLINE void check_word(enum check check, const struct constants *k, const char *
     }
 }
 
-INLINE size_t mark_words(enum check check, const struct test *test, const char *a, const char *b,
-                         size_t words, uint64_t *mask, unsigned width) {
-    const struct constants k = constants_of(test, width);
+INLINE size_t mark_words(enum check check, const struct predicate *predicate, const char *a,
+                         const char *b, size_t words, uint64_t *mask, unsigned width) {
+    const struct constants k = constants_of(predicate, width);
     for (size_t i = 0; i < words; i++) {
         const size_t at = i * WORD_BITS * width;
         check_word(check, &k, a + at, b + at, (char *)&mask[i], width);
     }
     const bool is_opposite = check != IS_VALUE && check != OTHER_TRUTH;
-    return invert_and_count(mask, words, test->negate != is_opposite ? UINT64_MAX : 0);
+    return invert_and_count(mask, words, predicate->negate != is_opposite ? UINT64_MAX : 0);
 }
 
-INLINE size_t mark_width(const struct test *test, const char *a, const char *b, size_t words,
-                         uint64_t *mask, unsigned width) {
-#define MARK_WITH(check) mark_words(check, test, a, b, words, mask, width)
-    if (test->source == SOURCE_ELEMENT) {
-        if (!test->range.span) return MARK_WITH(IS_VALUE);
+INLINE size_t mark_width(const struct predicate *predicate, const char *a, const char *b,
+                         size_t words, uint64_t *mask, unsigned width) {
+#define MARK_WITH(check) mark_words(check, predicate, a, b, words, mask, width)
+    if (predicate->source == SOURCE_ELEMENT) {
+        if (!predicate->range.span) return MARK_WITH(IS_VALUE);
         /* A flip moves only negative keys, and leaves them negative. */
-        const struct range range = test->range;
+        const struct range range = predicate->range;
         const bool has_negatives =
             (range.low | range.span | (range.low + range.span)) & top_bit(width);
         return range.flip && has_negatives ? MARK_WITH(IS_OUTSIDE_FLIPPED) : MARK_WITH(IS_OUTSIDE);
     }
-    if (test->difference.kind == DIFFERENT_BITS) return MARK_WITH(SAME_BITS);
+    if (predicate->difference.kind == DIFFERENT_BITS) return MARK_WITH(SAME_BITS);
     if (width == 1) return MARK_WITH(OTHER_TRUTH);
-    return test->difference.nans_equal ? MARK_WITH(SAME_FLOAT_OR_NANS) : MARK_WITH(SAME_FLOAT);
+    return predicate->difference.nans_equal ? MARK_WITH(SAME_FLOAT_OR_NANS) : MARK_WITH(SAME_FLOAT);
 }
 
-static size_t mark(const struct test *test, const char *a, const char *b, size_t words,
+static size_t mark(const struct predicate *predicate, const char *a, const char *b, size_t words,
                    uint64_t *mask) {
-#define MARK_WIDTH(bits) mark_width(test, a, b, words, mask, (bits) / 8)
-    RETURN_BY_WIDTH(test->width, MARK_WIDTH)
+#define MARK_WIDTH(bits) mark_width(predicate, a, b, words, mask, (bits) / 8)
+    RETURN_BY_WIDTH(predicate->width, MARK_WIDTH)
 }
 
 static size_t count_marks(const uint64_t *mask, size_t words) {

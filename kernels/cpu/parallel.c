@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "kernels/cpu/division.h"
-#include "kernels/cpu/scan.h"
+#include "kernels/cpu/partition.h"
+#include "kernels/cpu/serial.h"
 #include "kernels/passes/items.h"
 
 struct scanning {
@@ -14,7 +14,7 @@ struct scanning {
     _Atomic uint64_t count, first;
     uint64_t *leads;      /* with row counts: what scan() leaves out of each chunk */
     pthread_mutex_t lock; /* for the errors */
-    struct errors errors;
+    struct error_stats errors;
 };
 
 static void lower_to(_Atomic uint64_t *least, uint64_t value) {
@@ -24,11 +24,11 @@ static void lower_to(_Atomic uint64_t *least, uint64_t value) {
 
 /* The chunk stays in the cache from the first scan to the last. */
 static void answer_company(const struct isa *isa, struct slice chunk, uint64_t start) {
-    struct company *company = chunk.company;
-    for (unsigned i = 0; i < company->size; i++) {
-        uint64_t *answer = &company->answers[i], best = __atomic_load_n(answer, __ATOMIC_RELAXED);
-        chunk.test.range = company->ranges[i];
-        chunk.sink = company->searching >> i & 1 ? SINK_FIRST : SINK_COUNT;
+    struct query_batch *batch = chunk.batch;
+    for (unsigned i = 0; i < batch->size; i++) {
+        uint64_t *answer = &batch->answers[i], best = __atomic_load_n(answer, __ATOMIC_RELAXED);
+        chunk.predicate.range = batch->ranges[i];
+        chunk.sink = batch->searching >> i & 1 ? SINK_FIRST : SINK_COUNT;
         if (chunk.sink == SINK_FIRST && best > (uint32_t)~start) continue;
         const struct summary summary = scan(isa, &chunk);
         if (summary.count) __atomic_fetch_add(answer, summary.count, __ATOMIC_RELAXED);
@@ -50,7 +50,7 @@ static void scan_chunks(void *context) {
     for (struct slice chunk;
          claim_next(&all->division, &claim, sink == SINK_FIRST && all->first != NO_HIT, &chunk);) {
         if (sink == SINK_FIRST && claim.start > all->first) break;
-        if (sink == SINK_COUNTS) {
+        if (sink == SINK_BATCH) {
             answer_company(isa, chunk, claim.start);
             continue;
         }
@@ -61,7 +61,7 @@ static void scan_chunks(void *context) {
     }
     if (!mine.count) return;
     all->count += mine.count;
-    if (sink != SINK_WEIGH) return;
+    if (sink != SINK_ERRORS) return;
     pthread_mutex_lock(&all->lock);
     errors_merge(&all->errors, &mine.errors);
     pthread_mutex_unlock(&all->lock);
@@ -69,8 +69,8 @@ static void scan_chunks(void *context) {
 
 /* Adds to the count of the row that is open where a part of a slice begins. */
 static void add_lead(const struct slice *part, uint64_t lead) {
-    const struct writer *counts = &part->extras.row_counts;
-    const uint64_t row = part->extras.first_row - 1;
+    const struct writer *counts = &part->aux.row_counts;
+    const uint64_t row = part->aux.first_row - 1;
     if (lead)
         put_number(counts, row,
                    load_number(counts->data + row * counts->size, counts->size) + lead);
@@ -78,7 +78,7 @@ static void add_lead(const struct slice *part, uint64_t lead) {
 
 static struct summary scan_alone(const struct engine *engine, const struct slice *slice) {
     const struct summary summary = scan(engine->isa, slice);
-    if (slice->extras.row_counts.room) add_lead(slice, summary.last);
+    if (slice->aux.row_counts.capacity) add_lead(slice, summary.last);
     return summary;
 }
 
@@ -87,14 +87,14 @@ static struct summary scan_together(const struct engine *engine, const struct sl
         .first = NO_HIT, .lock = PTHREAD_MUTEX_INITIALIZER, .errors = no_errors()};
     struct division *division = &all.division;
     divide_slice(engine, slice, division);
-    if (slice->sink == SINK_GATHER) return parallel_gather(division);
+    if (slice->sink == SINK_COMPACT) return parallel_gather(division);
     if (slice->sink == SINK_FIRST) { /* which often ends at once */
         const struct slice probe =
             slice_part(slice, 0, division->chunk_length / (CHUNK_BYTES / PROBE_BYTES));
         const struct summary summary = scan(engine->isa, &probe);
         if (summary.first != NO_HIT) return summary;
     }
-    if (slice->extras.row_counts.room) {
+    if (slice->aux.row_counts.capacity) {
         all.leads = calloc(division->chunks, sizeof *all.leads);
         if (!all.leads) return scan_alone(engine, slice);
     }
@@ -109,8 +109,8 @@ static struct summary scan_together(const struct engine *engine, const struct sl
 }
 
 struct summary parallel_scan(const struct engine *engine, const struct slice *slice) {
-    return is_worth_dividing(slice) || slice->sink == SINK_COUNTS ? scan_together(engine, slice)
-                                                                  : scan_alone(engine, slice);
+    return is_worth_dividing(slice) || slice->sink == SINK_BATCH ? scan_together(engine, slice)
+                                                                 : scan_alone(engine, slice);
 }
 
 static void copy_chunks(void *context) {
@@ -122,7 +122,7 @@ static void copy_chunks(void *context) {
 
 void parallel_copy(const struct engine *engine, void *to, const void *from, uint64_t bytes) {
     if (!bytes) return;
-    const struct slice slice = {.test.width = 1, .length = bytes, .a = from, .out = to};
+    const struct slice slice = {.predicate.width = 1, .length = bytes, .a = from, .out = to};
     struct division division;
     divide_slice(engine, &slice, &division);
     pool_run(engine->pool, division.threads, copy_chunks, &division);

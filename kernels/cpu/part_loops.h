@@ -2,8 +2,8 @@
  * instruction set. */
 #pragma once
 
+#include "kernels/backend/host_device.h"
 #include "kernels/cpu/loops.h"
-#include "kernels/everywhere.h"
 
 enum { FEW_PARTS = 8 }; /* so that a word holds those of a byte of records */
 

@@ -1,35 +1,36 @@
 /* A part of a pass on the calling thread. It is compiled for each instruction set. */
 #pragma once
 
+#include "kernels/cpu/compact_loops.h"
 #include "kernels/cpu/error_loops.h"
-#include "kernels/cpu/gather_loops.h"
-#include "kernels/passes/errors.h"
+#include "kernels/passes/record_errors.h"
 
 static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
                        struct outcome *out) {
     struct pass pass = *whole; /* which no store can then be feared to change */
     const bool emits = pass.kind == PASS_EMIT;
-    const uint64_t rank_at_start = emits ? rank_of(&pass.marks, pass.start) : 0;
+    const uint64_t rank_at_start = emits ? rank_of(&pass.flags, pass.start) : 0;
 
-    uint16_t places[PLACES_FOR(CHUNK_ELEMENTS)];
-    if (emits) pass.emit.output.room = pass.emit.carried.room = 0; /* move_marked() is faster */
+    uint16_t positions[PLACES_FOR(CHUNK_ELEMENTS)];
+    if (emits)
+        pass.emit.output.capacity = pass.emit.carried.capacity = 0; /* move_marked() is faster */
     for (; start < end; start += CHUNK_ELEMENTS) {
-        struct marked_chunk chunk = {.start = start,
-                                     .length = (unsigned)lesser(end - start, CHUNK_ELEMENTS),
-                                     .places = places,
-                                     .crew = 1};
+        struct flagged_chunk chunk = {.start = start,
+                                      .length = (unsigned)lesser(end - start, CHUNK_ELEMENTS),
+                                      .positions = positions,
+                                      .group_size = 1};
         uint64_t words[CHUNK_WORDS];
         for (unsigned i = 0; i < CHUNK_WORDS; i++) {
             words[i] = chunk_word(&pass, &chunk, i);
             chunk.count += COUNT_BITS(words[i]);
         }
-        list_places(places, &chunk, words);
+        list_places(positions, &chunk, words);
         if (emits) {
-            const uint64_t place = rank_of(&pass.marks, start) - rank_at_start;
-            move_marked(&chunk, words, &whole->emit.input, pass.start, &whole->emit.output, place);
-            move_marked(&chunk, words, &whole->emit.carry, pass.start, &whole->emit.carried, place);
+            const uint64_t pos = rank_of(&pass.flags, start) - rank_at_start;
+            move_marked(&chunk, words, &whole->emit.input, pass.start, &whole->emit.output, pos);
+            move_marked(&chunk, words, &whole->emit.carry, pass.start, &whole->emit.carried, pos);
         }
-        if (pass.kind == PASS_ERRORS) weigh_chunk(&pass, &chunk, &out->errors);
+        if (pass.kind == PASS_ERRORS) add_chunk_errors(&pass, &chunk, &out->errors);
         else emit_chunk(&pass, &chunk, rank_at_start);
         if (emits) out->count += chunk.count;
     }
@@ -40,7 +41,7 @@ static void run_items(const struct pass *whole, uint64_t start, uint64_t end, st
     struct rank_cursor ranks = {0};
     if (pass.kind == PASS_RANK)
         for (uint64_t block = start; block < end; block++)
-            pass.marks.ranks[block + 1] = marks_in_block(&pass.marks, block);
+            pass.flags.ranks[block + 1] = flags_in_block(&pass.flags, block);
     else if (pass.kind == PASS_ROW_ANSWERS)
         for (uint64_t row = start; row < end; row++) answer_row(&pass, row, &ranks);
     else

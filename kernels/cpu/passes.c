@@ -31,7 +31,7 @@ static void run_parts(void *context) {
 
 /* The parts have left each block's own count in the entry after it. */
 static uint64_t add_up_ranks(const struct pass *pass) {
-    uint64_t *ranks = pass->marks.ranks + pass->start, rank = pass->rank_at_start;
+    uint64_t *ranks = pass->flags.ranks + pass->start, rank = pass->rank_at_start;
     ranks[0] = rank;
     for (uint64_t i = 1; i <= pass->length; i++) ranks[i] = rank += ranks[i];
     return rank;

@@ -8,21 +8,21 @@
 /* The rows that start in a block. */
 struct block_rows {
     uint32_t first, count; /* the first's number among those that start in the slice */
-    uint64_t place, step;  /* where it starts in the block, and how much later the next does */
+    uint64_t pos, step;    /* where it starts in the block, and how much later the next does */
 };
 
-INLINE struct block_rows rows_of(const struct extras *more, const struct block *block) {
-    const uint32_t first = rows_before(more, (int64_t)block->start);
-    return (struct block_rows){
-        first, rows_before(more, (int64_t)(block->start + block->length)) - first,
-        (uint64_t)start_of_row(more, first) - block->start, more->row_length};
+INLINE struct block_rows rows_of(const struct aux_outputs *aux, const struct block *block) {
+    const uint32_t first = rows_before(aux, (int64_t)block->start);
+    return (struct block_rows){first,
+                               rows_before(aux, (int64_t)(block->start + block->length)) - first,
+                               (uint64_t)start_of_row(aux, first) - block->start, aux->row_length};
 }
 
 static void mark_row_starts(const struct slice *slice, struct block *block) {
-    struct block_rows rows = rows_of(&slice->extras, block);
+    struct block_rows rows = rows_of(&slice->aux, block);
     if (!rows.count) return;
-    for (; rows.count; rows.count--, rows.place += rows.step)
-        block->mask[rows.place / WORD_BITS] |= UINT64_C(1) << rows.place % WORD_BITS;
+    for (; rows.count; rows.count--, rows.pos += rows.step)
+        block->mask[rows.pos / WORD_BITS] |= UINT64_C(1) << rows.pos % WORD_BITS;
     block->count = count_marks(block->mask, divide_up(block->length, WORD_BITS));
 }
 
@@ -34,32 +34,32 @@ INLINE void rank_words(const struct block *block, uint64_t rank, uint64_t *ranks
     }
 }
 
-INLINE uint64_t rank_in(const struct block *block, const uint64_t *ranks, uint64_t place) {
-    const uint64_t word = place / WORD_BITS;
-    return ranks[word] + COUNT_BITS(block->mask[word] & ~(UINT64_MAX << place % WORD_BITS));
+INLINE uint64_t rank_in(const struct block *block, const uint64_t *ranks, uint64_t pos) {
+    const uint64_t word = pos / WORD_BITS;
+    return ranks[word] + COUNT_BITS(block->mask[word] & ~(UINT64_MAX << pos % WORD_BITS));
 }
 
 /* `rank` marks come before the block. */
-INLINE void store_offsets(const struct extras *more, const struct block *block, uint64_t rank) {
-    const struct block_rows rows = rows_of(more, block);
+INLINE void store_offsets(const struct aux_outputs *aux, const struct block *block, uint64_t rank) {
+    const struct block_rows rows = rows_of(aux, block);
     if (!rows.count) return;
-    const struct writer to = more->offsets;
+    const struct writer to = aux->offsets;
     uint64_t ranks[COUNT_OF(block->mask)];
     rank_words(block, rank, ranks);
-    for (uint64_t i = 0, row = more->first_row + rows.first; i < rows.count; i++)
-        put_number(&to, row + i, rank_in(block, ranks, rows.place + i * rows.step));
+    for (uint64_t i = 0, row = aux->first_row + rows.first; i < rows.count; i++)
+        put_number(&to, row + i, rank_in(block, ranks, rows.pos + i * rows.step));
 }
 
 static void count_rows(const struct slice *slice, const struct block *block, uint64_t rank,
                        struct row_tally *tally) {
-    const struct block_rows rows = rows_of(&slice->extras, block);
+    const struct block_rows rows = rows_of(&slice->aux, block);
     if (!rows.count) return;
-    const struct writer to = slice->extras.row_counts;
+    const struct writer to = slice->aux.row_counts;
     uint64_t ranks[COUNT_OF(block->mask)], i = 0, open = tally->before_open_row;
     rank_words(block, rank, ranks);
-    if (!rows.first) open = tally->before_first_row = rank_in(block, ranks, rows.place), i++;
-    for (const uint64_t row = slice->extras.first_row + rows.first; i < rows.count; i++) {
-        const uint64_t next = rank_in(block, ranks, rows.place + i * rows.step);
+    if (!rows.first) open = tally->before_first_row = rank_in(block, ranks, rows.pos), i++;
+    for (const uint64_t row = slice->aux.first_row + rows.first; i < rows.count; i++) {
+        const uint64_t next = rank_in(block, ranks, rows.pos + i * rows.step);
         put_number(&to, row + i - 1, next - open);
         open = next;
     }

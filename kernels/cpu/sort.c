@@ -62,10 +62,10 @@ static void sort_alone(const struct sort *sort, struct stretch stretch, uint64_t
         stretch.bits = bits_in(differing);
     } while (!(differing >> digit.shift));
 
-    for (uint64_t value = 0, place = stretch.start; value <= digit.mask; value++) {
+    for (uint64_t value = 0, pos = stretch.start; value <= digit.mask; value++) {
         const uint64_t length = tallies[value];
-        tallies[value] = place;
-        place += length;
+        tallies[value] = pos;
+        pos += length;
     }
     const unsigned side = !stretch.side;
     FOR_SHAPE(sort, scatter, from, side_of(sort, side), stretch.start, stretch.end, digit, tallies);
@@ -159,14 +159,14 @@ static void sort_short_part(struct split *split, unsigned value, unsigned seat) 
 }
 
 static void place_shares(struct split *split) {
-    uint64_t place = split->edges[0] = split->stretch.start;
+    uint64_t pos = split->edges[0] = split->stretch.start;
     for (unsigned value = 0; value <= split->digit.mask; value++) {
         for (unsigned share = 0; share < split->shares; share++) {
             const uint64_t length = tallies_of(split, share)[value];
-            tallies_of(split, share)[value] = place;
-            place += length;
+            tallies_of(split, share)[value] = pos;
+            pos += length;
         }
-        split->edges[value + 1] = place;
+        split->edges[value + 1] = pos;
     }
 }
 

@@ -1,7 +1,7 @@
 /* The loops of the radix sort, which are compiled for each shape of the arrays. */
 #pragma once
 
-#include "kernels/distinct/items.h"
+#include "kernels/passes/key_items.h"
 #include "proto/util/base.h"
 
 enum { RANKED_BITS = 5, RANKED_LENGTH = 1 << RANKED_BITS, RANKED_AT_ONCE = 16 };
@@ -26,23 +26,23 @@ static inline struct arrays side_of(const struct sort *sort, unsigned side) {
     return (struct arrays){sort->keys[side], sort->order[side]};
 }
 
-EVERYWHERE uint64_t key_at(struct shape shape, struct arrays arrays, uint64_t at) {
+HOST_DEVICE uint64_t key_at(struct shape shape, struct arrays arrays, uint64_t at) {
     return load_number(arrays.keys + at * shape.key_size, shape.key_size);
 }
 
-EVERYWHERE uint32_t order_at(struct shape shape, struct arrays arrays, uint64_t at) {
+HOST_DEVICE uint32_t order_at(struct shape shape, struct arrays arrays, uint64_t at) {
     return shape.has_order ? arrays.order[at] : 0;
 }
 
-EVERYWHERE void put(struct shape shape, struct arrays to, uint64_t at, uint64_t key,
-                    uint32_t order) {
+HOST_DEVICE void put(struct shape shape, struct arrays to, uint64_t at, uint64_t key,
+                     uint32_t order) {
     store_number(to.keys + at * shape.key_size, shape.key_size, key);
     if (shape.has_order) to.order[at] = order;
 }
 
 /* The two may be the same. */
-EVERYWHERE void insert(struct shape shape, struct arrays from, struct arrays to, uint64_t start,
-                       uint64_t end) {
+HOST_DEVICE void insert(struct shape shape, struct arrays from, struct arrays to, uint64_t start,
+                        uint64_t end) {
     for (uint64_t next = start; next < end; next++) {
         const uint64_t key = key_at(shape, from, next);
         const uint32_t order = order_at(shape, from, next);
@@ -59,8 +59,8 @@ struct digit {
 };
 
 /* Gives the bits in which some key differs from the one at `model`. */
-EVERYWHERE uint64_t count(struct shape shape, struct arrays from, uint64_t start, uint64_t end,
-                          uint64_t model, struct digit digit, uint64_t *tallies) {
+HOST_DEVICE uint64_t count(struct shape shape, struct arrays from, uint64_t start, uint64_t end,
+                           uint64_t model, struct digit digit, uint64_t *tallies) {
     const uint64_t model_key = key_at(shape, from, model);
     uint64_t differing = 0;
     memset(tallies, 0, (digit.mask + 1) * sizeof *tallies);
@@ -72,17 +72,18 @@ EVERYWHERE uint64_t count(struct shape shape, struct arrays from, uint64_t start
     return differing;
 }
 
-EVERYWHERE void scatter(struct shape shape, struct arrays from, struct arrays to, uint64_t start,
-                        uint64_t end, struct digit digit, uint64_t *places) {
+HOST_DEVICE void scatter(struct shape shape, struct arrays from, struct arrays to, uint64_t start,
+                         uint64_t end, struct digit digit, uint64_t *positions) {
     for (uint64_t at = start; at < end; at++) {
         const uint64_t key = key_at(shape, from, at);
-        put(shape, to, places[key >> digit.shift & digit.mask]++, key, order_at(shape, from, at));
+        put(shape, to, positions[key >> digit.shift & digit.mask]++, key,
+            order_at(shape, from, at));
     }
 }
 
 typedef int32_t four_tags __attribute__((vector_size(16)));
 
-EVERYWHERE void rank_some(const int32_t *tags, unsigned length, unsigned first, int32_t *ranks) {
+HOST_DEVICE void rank_some(const int32_t *tags, unsigned length, unsigned first, int32_t *ranks) {
     four_tags own[RANKED_AT_ONCE / 4], below[RANKED_AT_ONCE / 4] = {0};
     memcpy(own, tags + first, sizeof own);
     for (unsigned other = 0; other < length; other++)
@@ -93,8 +94,8 @@ EVERYWHERE void rank_some(const int32_t *tags, unsigned length, unsigned first, 
 
 /* Sorts a few keys in place, nearly all by a digit of many bits. Comparing each with all the rest
  * takes no branch, and few vector instructions. */
-EVERYWHERE void sort_by_rank(struct shape shape, struct arrays all, uint64_t start, unsigned length,
-                             struct digit digit) {
+HOST_DEVICE void sort_by_rank(struct shape shape, struct arrays all, uint64_t start,
+                              unsigned length, struct digit digit) {
     const struct arrays own = {all.keys + start * shape.key_size,
                                shape.has_order ? all.order + start : NULL};
     uint64_t spare_keys[RANKED_LENGTH];
@@ -111,8 +112,8 @@ EVERYWHERE void sort_by_rank(struct shape shape, struct arrays all, uint64_t sta
 }
 
 /* The first key from `at` on, before `end`, that differs from the one before above its low bits. */
-EVERYWHERE uint64_t next_group(struct shape shape, struct arrays from, uint64_t at, uint64_t end,
-                               unsigned bits) {
+HOST_DEVICE uint64_t next_group(struct shape shape, struct arrays from, uint64_t at, uint64_t end,
+                                unsigned bits) {
     const uint64_t group = key_at(shape, from, at - 1) >> bits;
     while (at < end && key_at(shape, from, at) >> bits == group) at++;
     return at;

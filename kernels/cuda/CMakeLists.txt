@@ -8,7 +8,7 @@ target_compile_options(uniqd_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-
 set(embedded compact.cuh compact_program.cuh extras.cuh feed.cuh input.cuh launch.h program.cuh
   record_input.cuh scan.cuh scan_program.cuh squeeze.cuh vector.cuh vector_tester.cuh warp.cuh weigher.cuh)
 list(TRANSFORM embedded PREPEND kernels/cuda/)
-list(APPEND embedded kernels/everywhere.h kernels/slice.h kernels/passes/chunk.h kernels/passes/weigh.h
+list(APPEND embedded kernels/backend/host_device.h kernels/backend/slice.h kernels/passes/chunk.h kernels/passes/error_stats.h
   proto/include/uniqd/types.h)
 set(entries "")
 foreach(path IN LISTS embedded)

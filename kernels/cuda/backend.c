@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/backend/gpu.h"
 #include "kernels/cuda/card.h"
-#include "kernels/gpu.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -36,11 +36,11 @@ static const struct backend_ops card_ops = {
     .pass = card_pass,
     .key_pass = card_key_pass,
     .sort = card_sort,
-    .tally_workspace = card_tally_workspace,
+    .count_workspace = card_tally_workspace,
     .prepare = card_prepare,
     .forget = card_forget,
-    .begin_turn = card_begin_turn,
-    .end_turn = card_end_turn,
+    .begin_quantum = card_begin_turn,
+    .end_quantum = card_end_turn,
     .trim = card_trim,
     .kept_bytes = card_kept_bytes,
     .free_bytes = card_free_bytes,
@@ -83,8 +83,8 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
     card->backend = (struct backend){.ops = &card_ops,
                                      .is_gpu = true,
                                      .gpu = gpu->number,
-                                     .gathers_extras = true,
-                                     .lanes = CARD_LANES};
+                                     .writes_aux = true,
+                                     .streams = CARD_LANES};
     card->ordinal = gpu->ordinal;
     open_backends[card->ordinal]++;
     const uniqd_status status = set_up(card, err);

@@ -4,7 +4,7 @@
 #include <cuda_runtime_api.h>
 #include <stdatomic.h>
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/linger.h"
 #include "kernels/cuda/pass_launch.h"
@@ -17,11 +17,11 @@ struct card_lane {
     cudaEvent_t finished;
     struct meeting *meeting;
     volatile uint64_t *answer;
-    struct outcome *outcomes;    /* in host memory: one for each block of a pass */
-    struct errors *block_errors; /* the same, for a slice that weighs */
-    void *workspace;             /* for CUB */
-    enum sink sink;              /* of the slice in flight */
-    struct company *company;
+    struct outcome *outcomes;         /* in host memory: one for each block of a pass */
+    struct error_stats *block_errors; /* the same, for a slice that weighs */
+    void *workspace;                  /* for CUB */
+    enum sink sink;                   /* of the slice in flight */
+    struct query_batch *company;
     unsigned blocks;
     unsigned parts; /* of each of its elements; see by_parts() */
 

@@ -8,7 +8,7 @@ namespace {
 template <source Source, int Width, unsigned Extras>
 __global__ void __launch_bounds__(COMPACT_MAX_THREADS)
     compact_vectors(const __grid_constant__ launch job) {
-    compact<Extras>(job, Input<Source, Width>{job.slice, {job.slice.test}});
+    compact<Extras>(job, Input<Source, Width>{job.slice, {job.slice.predicate}});
 }
 
 // The kernel for the first of these sets that has all the extras.
@@ -25,9 +25,9 @@ const void *compact_kernel(source source, unsigned width, unsigned extras) {
     return for_width(width, [=](auto known) {
         constexpr int WIDTH = decltype(known)::value;
         if (source == SOURCE_ELEMENT)
-            return first_with<SOURCE_ELEMENT, WIDTH, 0, EXTRA_INDICES,
-                              EXTRA_CARRY | EXTRA_INDICES | EXTRA_ROWS>(extras);
-        return first_with<SOURCE_NEIGHBOURS, WIDTH, 0, EXTRA_COUNTS | EXTRA_INDICES, EXTRA_CARRY,
-                          EXTRA_INVERSE | EXTRA_ROWS, ALL_EXTRAS>(extras);
+            return first_with<SOURCE_ELEMENT, WIDTH, 0, AUX_INDICES,
+                              AUX_CARRY | AUX_INDICES | AUX_ROWS>(extras);
+        return first_with<SOURCE_NEIGHBOURS, WIDTH, 0, AUX_COUNTS | AUX_INDICES, AUX_CARRY,
+                          AUX_INVERSE | AUX_ROWS, ALL_AUX>(extras);
     });
 }

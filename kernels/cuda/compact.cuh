@@ -72,7 +72,7 @@ template <class Kept> struct Exchange {
 // `input` is an Input or, without extras, a RecordInput.
 template <unsigned Extras, class In>
 __device__ inline void compact(const launch &job, const In &input) {
-    constexpr bool HAS_RUNS = Extras & EXTRA_COUNTS;
+    constexpr bool HAS_RUNS = Extras & AUX_COUNTS;
     using Sum = Kept<HAS_RUNS>;
     extern __shared__ uint4 segments[];
     __shared__ Exchange<Sum> exchanges[2];
@@ -110,7 +110,7 @@ __device__ inline void compact(const launch &job, const In &input) {
         if (counting.tile != NO_TILE) {
             feed.await();
             input.test(counting.tile, counting.segment, new_masks);
-            if constexpr (Extras & EXTRA_ROWS && In::SOURCE == SOURCE_NEIGHBOURS)
+            if constexpr (Extras & AUX_ROWS && In::SOURCE == SOURCE_NEIGHBOURS)
                 mark_row_starts<In::WIDTH>(job.slice, input.first_index(counting.tile), new_masks);
             if constexpr (HAS_RUNS) counted.past_last = input.past_last(counting.tile, new_masks);
             counted.count = count_bits(new_masks);
@@ -154,7 +154,7 @@ __device__ inline void compact(const launch &job, const In &input) {
     }
 
     const auto finish = [&](uint32_t count, uint32_t past_last) {
-        if (Extras & (EXTRA_COUNTS | EXTRA_ROWS)) finish_extras(job.slice, count, past_last);
+        if (Extras & (AUX_COUNTS | AUX_ROWS)) finish_extras(job.slice, count, past_last);
     };
     __syncthreads();
     if (!__syncthreads_or(threadIdx.x == blockDim.x - 1 &&

@@ -91,7 +91,7 @@ static unsigned vector_width(const struct program_use *use, struct program_facts
         (facts.b_size && facts.b_size != size))
         return 0;
     /* A scan has the test twice, for whole tiles and for the last. */
-    return use->gathers || 2 * ROWS * VECTOR_BYTES / size <= copies_allowed(facts) ? size : 0;
+    return use->compacts || 2 * ROWS * VECTOR_BYTES / size <= copies_allowed(facts) ? size : 0;
 }
 
 char *kernel_source(const struct program_use *use, unsigned *span) {
@@ -104,9 +104,9 @@ char *kernel_source(const struct program_use *use, unsigned *span) {
                          "constexpr int SOURCE = %d, ALIGNMENT = %u, B_TYPE = %d, EXTRAS = %u;\n"
                          "constexpr int SIZE = %u, CONSTANT_COUNT = %u, WIDTH = %u, COPIES = %u;\n"
                          "#include \"kernels/cuda/%s_program.cuh\"\n",
-                         test, use->a_type, use->source, use->alignment, use->b_type, use->extras,
-                         use->gathers ? facts.a_size : 0, facts.constant_count, width,
-                         copies_allowed(facts), use->gathers ? "compact" : "scan") < 0)
+                         test, use->a_type, use->source, use->alignment, use->b_type, use->aux,
+                         use->compacts ? facts.a_size : 0, facts.constant_count, width,
+                         copies_allowed(facts), use->compacts ? "compact" : "scan") < 0)
         source = NULL;
     free(test);
     return source;

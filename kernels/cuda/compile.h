@@ -1,7 +1,7 @@
 /* Compiling a program into the scan kernel with NVRTC, which needs no GPU. */
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 
 #define PROGRAM_KERNEL_NAME "run_program"
 

@@ -24,7 +24,7 @@ struct Totals {
 
     __device__ uint32_t bin(uint64_t key) {
         const uint32_t found = is_full ? NO_BIN : bin_of(&pass.bins, key);
-        if (found == NO_BIN && !is_full) pass.findings->table_is_full = is_full = true;
+        if (found == NO_BIN && !is_full) pass.stats->table_is_full = is_full = true;
         return found;
     }
 

@@ -1,4 +1,4 @@
-// SINK_COUNTS: one read of a slice for several counts and searches.
+// SINK_BATCH: one read of a slice for several counts and searches.
 #include "kernels/cuda/dispatch.cuh"
 #include "kernels/cuda/scan.cuh"
 #include "kernels/cuda/vector_tester.cuh"
@@ -22,11 +22,11 @@ template <int Width> __device__ uint32_t count_in_range(Vector<Width> keys, cons
 
 template <int Width>
 __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
-    count_together(const __grid_constant__ launch job, const __grid_constant__ company all) {
+    count_together(const __grid_constant__ launch job, const __grid_constant__ query_batch all) {
     constexpr uint32_t ROW = SCAN_THREADS * PER_VECTOR<Width>, TILE = ROWS * ROW;
     const uint32_t length = job.slice.length;
-    __shared__ uint32_t of_block[MAX_COMPANY];
-    if (threadIdx.x < MAX_COMPANY) of_block[threadIdx.x] = 0;
+    __shared__ uint32_t of_block[MAX_BATCH];
+    if (threadIdx.x < MAX_BATCH) of_block[threadIdx.x] = 0;
     __syncthreads();
 
     const auto searches = [&](uint32_t i) { return all.searching >> i & 1; };
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
     const auto load_keys = [&](auto is_whole, uint32_t first) {
         load_rows<Width, is_whole>(job.slice.a, first, length, rows);
 #pragma unroll
-        for (auto &row : rows) row = keys_of(row, job.slice.test.range.flip);
+        for (auto &row : rows) row = keys_of(row, job.slice.predicate.range.flip);
     };
     // The slower way, which places a hit and minds the slice's end.
     const auto answer_by_masks = [&](uint32_t i, uint32_t first) {
@@ -50,12 +50,12 @@ __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
                 searches(i) ? first_hit<PER_VECTOR<Width>>(first, masks) : count_bits(masks));
     };
 
-    uint32_t counts[MAX_COMPANY] = {}, seeking = all.searching, tile = blockIdx.x * TILE;
+    uint32_t counts[MAX_BATCH] = {}, seeking = all.searching, tile = blockIdx.x * TILE;
     for (; tile + TILE <= length; tile += gridDim.x * TILE) {
         const uint32_t first = tile + threadIdx.x * PER_VECTOR<Width>;
         load_keys(std::true_type{}, first);
 #pragma unroll
-        for (uint32_t i = 0; i < MAX_COMPANY; i++) {
+        for (uint32_t i = 0; i < MAX_BATCH; i++) {
             if (i >= all.size) break;
 #pragma unroll
             for (const auto row : rows)
@@ -64,13 +64,13 @@ __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
         if (!seeking) continue;
         uint32_t found = 0;
 #pragma unroll
-        for (uint32_t i = 0; i < MAX_COMPANY; i++) found |= uint32_t(counts[i] != 0) << i;
+        for (uint32_t i = 0; i < MAX_BATCH; i++) found |= uint32_t(counts[i] != 0) << i;
         for (uint32_t fresh = found & seeking; fresh; fresh &= fresh - 1)
             answer_by_masks(__ffs(fresh) - 1, first);
         seeking &= ~found;
     }
 #pragma unroll
-    for (uint32_t i = 0; i < MAX_COMPANY; i++) {
+    for (uint32_t i = 0; i < MAX_BATCH; i++) {
         const uint32_t count = warp_sum(counts[i]);
         if (lane_id() == 0 && !searches(i)) hand_in(of_block, i, count);
     }
@@ -87,9 +87,9 @@ __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
     if (threadIdx.x != 0) return;
     arrive(job, 0, 0, [&](uint32_t, uint32_t) {
 #pragma unroll
-        for (uint32_t i = 0; i < MAX_COMPANY; i++) counts[i] = atomicExch(&totals[i], 0);
+        for (uint32_t i = 0; i < MAX_BATCH; i++) counts[i] = atomicExch(&totals[i], 0);
 #pragma unroll
-        for (uint32_t i = 0; i < MAX_COMPANY; i++) job.answer[1 + i] = counts[i];
+        for (uint32_t i = 0; i < MAX_BATCH; i++) job.answer[1 + i] = counts[i];
         __threadfence_system();
     });
 }

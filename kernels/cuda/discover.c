@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "kernels/gpu.h"
+#include "kernels/backend/gpu.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

@@ -9,8 +9,8 @@ uniqd_status card_key_pass(struct backend *backend, unsigned lane, const struct 
     struct card *card = card_of(backend);
     struct pass_launch site;
     TRY(card_begin_pass(card, lane, &site, err));
-    const cudaError_t launched = pass->kind == KEYS_SURVEY  ? launch_survey(&site, pass)
-                                 : pass->kind == KEYS_TALLY ? launch_tally(&site, pass)
+    const cudaError_t launched = pass->kind == KEYS_RANGE   ? launch_survey(&site, pass)
+                                 : pass->kind == KEYS_COUNT ? launch_tally(&site, pass)
                                                             : launch_key_items(&site, pass);
     return card_leave_pass(card, &site, launched, pass->length, err);
 }

@@ -1,8 +1,8 @@
 /* The launches behind distinct. Each queues work on a stream, and does not wait for it. */
 #pragma once
 
+#include "kernels/backend/key_pass.h"
 #include "kernels/cuda/pass_launch.h"
-#include "kernels/distinct/key_pass.h"
 
 #ifdef __cplusplus
 extern "C" {

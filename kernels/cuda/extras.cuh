@@ -6,19 +6,21 @@
 #include "kernels/passes/chunk.h"
 
 // The index in the job of a kept element, from 1 more than that in the slice; 0 is the last before.
-__device__ inline uint64_t index_of_kept(const extras &more, uint32_t past) {
+__device__ inline uint64_t index_of_kept(const aux_outputs &more, uint32_t past) {
     return past ? more.start + past - 1 : more.last_kept;
 }
 
 // For the listed elements, the first of which has this place in the job's outputs, and follows the
 // kept element at the index `previous`. Gives the index of the last.
 template <unsigned Extras>
-__device__ inline uint64_t write_listed(const extras &more, uint64_t start, const uint16_t *list,
-                                        uint32_t count, uint64_t place, uint64_t previous) {
-    const marked_chunk chunk{start, 0, list, count, lane_id(), WARP};
-    if (Extras & EXTRA_CARRY) move_elements(&chunk, &more.carry, 0, &more.carried, place);
-    if (Extras & EXTRA_INDICES && more.indices.room) store_indices(&chunk, 0, more.indices, place);
-    if (Extras & EXTRA_COUNTS && more.counts.room) {
+__device__ inline uint64_t write_listed(const aux_outputs &more, uint64_t start,
+                                        const uint16_t *list, uint32_t count, uint64_t place,
+                                        uint64_t previous) {
+    const flagged_chunk chunk{start, 0, list, count, lane_id(), WARP};
+    if (Extras & AUX_CARRY) move_elements(&chunk, &more.carry, 0, &more.carried, place);
+    if (Extras & AUX_INDICES && more.indices.capacity)
+        store_indices(&chunk, 0, more.indices, place);
+    if (Extras & AUX_COUNTS && more.counts.capacity) {
         store_gaps(&chunk, more.counts, place);
         if (lane_id() == 0 && place)
             put_number(&more.counts, place - 1, start + list[0] - previous);
@@ -31,7 +33,7 @@ __device__ inline uint64_t write_listed(const extras &more, uint64_t start, cons
 template <int Width, class Visit>
 __device__ inline void visit_row_starts(const slice &work, int64_t first, Visit visit) {
     constexpr uint32_t SPAN = PER_VECTOR<Width>;
-    const extras &more = work.extras;
+    const aux_outputs &more = work.aux;
     if (!more.row_length ||
         start_of_row(&more, rows_before(&more, first)) >= first + ROWS * WARP * SPAN)
         return;
@@ -65,7 +67,7 @@ __device__ inline void write_inverse(const slice &work, const Placed &part,
                                      const uint32_t (&masks)[ROWS],
                                      const uint32_t (&places)[ROWS]) {
     constexpr uint32_t SPAN = PER_VECTOR<Width>;
-    const extras &more = work.extras;
+    const aux_outputs &more = work.aux;
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
 #pragma unroll(SPAN < 4 ? SPAN : 4)
@@ -89,7 +91,7 @@ __device__ inline void write_kept(const slice &work, const Placed &part,
     // So few are listed beside the segment, and their values are then written from the list.
     constexpr uint32_t FEW = 2 * WARP;
     __shared__ uint16_t short_lists[WARP][FEW];
-    const extras &more = work.extras;
+    const aux_outputs &more = work.aux;
     const bool are_few = part.count <= FEW;
     uint16_t *const list =
         are_few ? short_lists[warp_id()] : reinterpret_cast<uint16_t *>(part.segment);
@@ -97,7 +99,7 @@ __device__ inline void write_kept(const slice &work, const Placed &part,
     if (!are_few) {
         if (part.fitting)
             squeeze<Width>(part.segment, masks, places, out, part.fitting, recipe_of_lane);
-        if (!(Extras & (EXTRA_CARRY | EXTRA_COUNTS | EXTRA_INDICES))) return;
+        if (!(Extras & (AUX_CARRY | AUX_COUNTS | AUX_INDICES))) return;
         __syncwarp();
     }
 
@@ -130,22 +132,22 @@ __device__ inline void write_kept(const slice &work, const Placed &part,
 template <int Width, unsigned Extras>
 __device__ inline void write_all(const slice &work, const Placed &part,
                                  const uint32_t (&masks)[ROWS], uint32_t recipe_of_lane) {
-    const extras &more = work.extras;
+    const aux_outputs &more = work.aux;
     uint32_t places[ROWS];
     find_places<Width>(masks, places);
-    if (Extras & EXTRA_ROWS)
+    if (Extras & AUX_ROWS)
         visit_row_starts<Width>(work, part.first, [&](int i, uint32_t bit, uint32_t row) {
             put_number(&more.offsets, more.first_row + row,
                        more.kept_before + part.offset + places[i] +
                            __popc(masks[i] & ((1U << bit) - 1)));
         });
-    if (Extras & EXTRA_INVERSE && more.inverse.room)
+    if (Extras & AUX_INVERSE && more.inverse.capacity)
         write_inverse<Width>(work, part, masks, places);
     if (part.count) write_kept<Width, Extras>(work, part, masks, places, recipe_of_lane);
 }
 
 // For one thread, when the slice is done.
 __device__ inline void finish_extras(const slice &work, uint32_t count, uint32_t past_kept) {
-    close_extras(&work, count, index_of_kept(work.extras, past_kept));
+    finish_aux(&work, count, index_of_kept(work.aux, past_kept));
     __threadfence();
 }

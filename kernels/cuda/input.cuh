@@ -61,7 +61,8 @@ template <source Source, int Width, class Judge = PrecompiledJudge<Source>> stru
         judge(rows, Source == SOURCE_ELEMENT ? rows : earlier, masks);
         if (Source == SOURCE_NEIGHBOURS && leads && !work.has_previous) masks[0] |= 1U << begin;
 #pragma unroll
-        for (int row = 0; row < ROWS; row++) masks[row] ^= work.test.negate ? FULL_MASK<Width> : 0;
+        for (int row = 0; row < ROWS; row++)
+            masks[row] ^= work.predicate.negate ? FULL_MASK<Width> : 0;
         if (leads) masks[0] &= ~0U << begin;
         if (start + PER_WARP < vector_count) return;
 #pragma unroll

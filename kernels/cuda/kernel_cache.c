@@ -64,9 +64,9 @@ void card_close_kernels(struct card *card) {
 static struct key key_of(const struct program_use *use, const void **shape) {
     const struct program_facts facts = program_facts(use->program);
     size_t bytes;
-    *shape = program_shape(use->program, &bytes);
-    return (struct key){use->source, use->alignment, use->packed,  use->gathers, use->extras,
-                        use->a_type, use->b_type,    facts.a_size, facts.b_size, (uint32_t)bytes};
+    *shape = program_signature(use->program, &bytes);
+    return (struct key){use->source, use->alignment, use->packed,  use->compacts, use->aux,
+                        use->a_type, use->b_type,    facts.a_size, facts.b_size,  (uint32_t)bytes};
 }
 
 static struct entry *find_and_hold(struct kernel_cache *cache, const struct key *key,
@@ -128,7 +128,7 @@ static uniqd_status build(struct card *card, const struct program_use *use, stru
     struct cubin cubin;
     if (!source) return error_set(err, UNIQD_E_NOMEM, "no memory to compile a kernel");
     uniqd_status status = compile_kernel(source, card->kernels->architecture, &cubin, err);
-    if (status == UNIQD_OK) status = load(card, entry, cubin.bytes, use->gathers, err);
+    if (status == UNIQD_OK) status = load(card, entry, cubin.bytes, use->compacts, err);
     free(cubin.bytes);
     free(source);
     return status;

@@ -10,7 +10,7 @@
 #include "kernels/cuda/distinct.h"
 #include "kernels/cuda/vector.cuh"
 #include "kernels/cuda/warp.cuh"
-#include "kernels/distinct/items.h"
+#include "kernels/passes/key_items.h"
 
 template <int Width> using Register = std::conditional_t<Width == 8, uint64_t, uint32_t>;
 template <class Key> constexpr uint32_t BATCH = 64 / sizeof(Key);
@@ -30,7 +30,7 @@ template <uint32_t Length> __device__ inline uint32_t batch_start() {
 
 // Whether the word, less its row, is one aligned field.
 __host__ __device__ inline bool loads_in_batches(const key_pass &pass) {
-    const field &only = pass.word.fields[0];
+    const key_field &only = pass.word.fields[0];
     const uintptr_t addresses = (uintptr_t(pass.input.data) + only.offset) | pass.input.stride;
     return pass.word.field_count == 1 && (addresses & (only.width - 1)) == 0;
 }
@@ -39,7 +39,7 @@ __host__ __device__ inline bool loads_in_batches(const key_pass &pass) {
 // field's numbers have and, if it is a usual one, its kind.
 template <int Width, uint32_t Length, class Use>
 __device__ inline void visit_batch(const key_pass &pass, uint64_t index, Use use) {
-    field only = pass.word.fields[0];
+    key_field only = pass.word.fields[0];
     only.sign = Element<Width>(only.sign);
     only.infinity = Element<Width>(only.infinity);
     const char *from = element_at(&pass, index) + only.offset;
@@ -72,7 +72,7 @@ __device__ inline void load_keys(const key_pass &pass, uint64_t index, Key (&key
 #pragma unroll
         for (uint32_t done = 0; done < Length; done += AT_ONCE)
             visit_batch<WIDTH, AT_ONCE>(
-                pass, index + done * WARP, [&](const field &only, uint32_t i, R bits) {
+                pass, index + done * WARP, [&](const key_field &only, uint32_t i, R bits) {
                     keys[done + i] = Key(min(R(ordinal_of(&only, bits) - only.low), R(only.span)));
                 });
     });

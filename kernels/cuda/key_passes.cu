@@ -17,11 +17,11 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
     survey(const __grid_constant__ key_pass pass) {
     using R = Register<Width>;
     constexpr uint32_t TILE = THREADS * BATCH<R>;
-    const field &only = pass.word.fields[0];
+    const key_field &only = pass.word.fields[0];
     const uint64_t end = pass.start + pass.length;
     R low = ~R{0}, high = 0;
     bool has_unusual = false;
-    const auto see = [&](const field &known, uint32_t, R bits) {
+    const auto see = [&](const key_field &known, uint32_t, R bits) {
         const R ordinal = R(ordinal_of(&known, bits));
         low = min(low, ordinal);
         high = max(high, ordinal);
@@ -36,9 +36,9 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
         for (uint64_t index = tile + threadIdx.x; index < min(tile + TILE, end); index += THREADS)
             see(only, 0, R(load_number(element_at(&pass, index) + only.offset, Width)));
     }
-    raise_to(&pass.findings->not_low, ~uint64_t{low});
-    raise_to(&pass.findings->high, high);
-    raise_to(&pass.findings->has_unusual, has_unusual);
+    raise_to(&pass.stats->not_low, ~uint64_t{low});
+    raise_to(&pass.stats->high, high);
+    raise_to(&pass.stats->has_unusual, has_unusual);
 }
 
 // KEYS_PACK, for whole tiles of one aligned field in their first order.
@@ -68,8 +68,8 @@ template <class Key> uint64_t launch_pack_tiles(const pass_launch &site, key_pas
 
 // The usual end of a sort, for which the compiler can leave most of emit_item() out.
 bool emits_plainly(const key_pass &pass) {
-    return pass.keys && !pass.bins.counts && !pass.gathers && !pass.indices.room &&
-           (pass.counts.size == 8 || !pass.counts.room);
+    return pass.keys && !pass.bins.counts && !pass.gathers && !pass.indices.capacity &&
+           (pass.counts.size == 8 || !pass.counts.capacity);
 }
 
 // KEYS_EMIT. Each of a warp's first `lanes` looks up the rank of 32 items and the mark after them;
@@ -84,12 +84,12 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
         __builtin_assume(uintptr_t(pass.output.data) % Width == 0);
         pass.bins.counts = nullptr;
         pass.gathers = false;
-        pass.indices.room = 0;
+        pass.indices.capacity = 0;
         pass.counts.size = 8;
         pass.output.size = Width;
         pass.word.fields[0].shift = 0;
     }
-    const marks &all = pass.marks;
+    const flags &all = pass.flags;
     const uint64_t end = pass.start + pass.length;
     const uint32_t stretch = lanes * WARP;
     row_cursor row = {};
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
         }
         const uint32_t own_before =
             warp_running_sum<uint32_t>(__popc(own_heads)) - __popc(own_heads);
-        const uint64_t own_next = own_heads ? next_mark(&all, min(mine + WARP, all.length)) : 0;
+        const uint64_t own_next = own_heads ? next_flag(&all, min(mine + WARP, all.length)) : 0;
         for (uint32_t left = __ballot_sync(WHOLE_WARP, own_heads); left; left &= left - 1) {
             const uint32_t owner = __ffs(left) - 1;
             const uint32_t heads = __shfl_sync(WHOLE_WARP, own_heads, owner);
@@ -118,7 +118,7 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
                           later ? __ffs(later) : next - item);
         }
     }
-    if (blockIdx.x == 0 && threadIdx.x == 0) pass.findings->emitted = rank_of(&all, end);
+    if (blockIdx.x == 0 && threadIdx.x == 0) pass.stats->emitted = rank_of(&all, end);
 }
 
 cudaError_t launch_emit(const pass_launch &site, const key_pass &pass) {
@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
             for (uint64_t &key : keys) // there is no bin only if the input has changed
                 key = min(bin_of(&pass.bins, key), pass.bins.count - 1);
 #pragma unroll
-        for (uint32_t i = 0; i < LENGTH; i++) places[i] = __ldg(pass.places + keys[i]);
+        for (uint32_t i = 0; i < LENGTH; i++) places[i] = __ldg(pass.positions + keys[i]);
 #pragma unroll
         for (uint32_t i = 0; i < LENGTH; i++) put_number(&pass.inverse, at + i * WARP, places[i]);
     }
@@ -164,20 +164,20 @@ __global__ void __launch_bounds__(THREADS, SURVEY_BLOCKS)
 template <key_pass_kind Kind>
 __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key_pass pass) {
     const uint64_t end = pass.start + pass.length;
-    place_cursor cursor = {};
+    position_cursor cursor = {};
     for (uint64_t item = pass.start + blockIdx.x * THREADS + threadIdx.x; item - lane_id() < end;
          item += gridDim.x * THREADS) {
-        if constexpr (Kind == KEYS_MARK) {
+        if constexpr (Kind == KEYS_FLAG) {
             const uint32_t heads =
                 __ballot_sync(WHOLE_WARP, item < end && item_is_head(&pass, item));
             if (lane_id() == 0 && heads)
-                atomicOr(reinterpret_cast<uint32_t *>(pass.marks.words) + item / WARP, heads);
+                atomicOr(reinterpret_cast<uint32_t *>(pass.flags.words) + item / WARP, heads);
         } else if (item >= end) {
             break;
         } else if constexpr (Kind == KEYS_PACK) {
             pack_item(&pass, item, element_key(&pass, &cursor.row, element_to_pack(&pass, item)));
         } else {
-            place_item(&pass, &cursor, item, rank_of(&pass.marks, item + 1));
+            store_position(&pass, &cursor, item, rank_of(&pass.flags, item + 1));
         }
     }
 }
@@ -203,10 +203,10 @@ cudaError_t launch_key_items(const pass_launch *site, const key_pass *pass) {
         rest.start += taken;
         rest.length -= taken;
     }
-    const auto kernel = pass->kind == KEYS_PACK    ? each_item<KEYS_PACK>
-                        : pass->kind == KEYS_MARK  ? each_item<KEYS_MARK>
-                        : pass->kind == KEYS_PLACE ? each_item<KEYS_PLACE>
-                                                   : look_up;
+    const auto kernel = pass->kind == KEYS_PACK       ? each_item<KEYS_PACK>
+                        : pass->kind == KEYS_FLAG     ? each_item<KEYS_FLAG>
+                        : pass->kind == KEYS_POSITION ? each_item<KEYS_POSITION>
+                                                      : look_up;
     const uint32_t per_block = pass->kind == KEYS_LOOK_UP ? THREADS * BATCH<uint64_t> : THREADS;
     const unsigned blocks = blocks_for(rest.length, per_block, ITEM_BLOCKS * site->multiprocessors);
     if (blocks) kernel<<<blocks, THREADS, 0, site->stream>>>(rest);

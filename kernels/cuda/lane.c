@@ -2,7 +2,7 @@
 #include "kernels/cuda/card.h"
 #include "kernels/expr/program.h"
 #include "kernels/passes/chunk.h"
-#include "kernels/passes/weigh.h"
+#include "kernels/passes/error_stats.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -19,7 +19,7 @@ static uniqd_status open_lane(struct card *card, struct card_lane *lane, uniqd_e
     TRY_CUDA(
         cudaEventCreateWithFlags(&lane->finished, cudaEventBlockingSync | cudaEventDisableTiming),
         "create an event");
-    TRY_CUDA(cudaHostAlloc((void **)&lane->answer, (1 + MAX_COMPANY) * sizeof *lane->answer,
+    TRY_CUDA(cudaHostAlloc((void **)&lane->answer, (1 + MAX_BATCH) * sizeof *lane->answer,
                            cudaHostAllocMapped),
              "map host memory");
     TRY_CUDA(cudaHostAlloc((void **)&lane->outcomes, MAX_PASS_BLOCKS * sizeof *lane->outcomes,
@@ -63,9 +63,9 @@ void card_close_lanes(struct card *card) {
 /* Its kernel adds to the counts of the rows, so those that start in the slice are cleared first. */
 static uniqd_status clear_row_counts(struct card *card, const struct card_lane *lane,
                                      const struct slice *slice, uniqd_error *err) {
-    const struct extras *more = &slice->extras;
-    const unsigned rows =
-        room_for(&more->row_counts, more->first_row, rows_before(more, (int64_t)slice->length));
+    const struct aux_outputs *more = &slice->aux;
+    const unsigned rows = fitting_count(&more->row_counts, more->first_row,
+                                        rows_before(more, (int64_t)slice->length));
     if (!rows) return UNIQD_OK;
     const size_t size = more->row_counts.size;
     return card_check(card,
@@ -82,13 +82,13 @@ static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
                             .block_errors = lane->block_errors};
     const struct shape shape = card_shape_for(card, slice);
     lane->blocks = shape.blocks;
-    void *arguments[2] = {&launch, slice->company};
-    if (slice->test.program) {
-        const struct program_facts facts = program_facts(slice->test.program);
+    void *arguments[2] = {&launch, slice->batch};
+    if (slice->predicate.program) {
+        const struct program_facts facts = program_facts(slice->predicate.program);
         arguments[1] = facts.constant_count ? (void *)facts.constants : &launch;
     }
     TRY(card_enter(card, err));
-    if (slice->extras.row_counts.room) TRY(clear_row_counts(card, lane, slice, err));
+    if (slice->aux.row_counts.capacity) TRY(clear_row_counts(card, lane, slice, err));
     const cudaError_t launched =
         cudaLaunchKernel(shape.kernel, (dim3){shape.blocks, 1, 1}, (dim3){shape.threads, 1, 1},
                          arguments, shape.shared_bytes, lane->stream);
@@ -101,13 +101,14 @@ static uniqd_status launch_kernel(struct card *card, struct card_lane *lane,
  * are read as vectors. Gives how many numbers an element of `out` is one of; with 1, there is no
  * `out`. */
 static unsigned by_parts(const struct slice *slice, struct slice *out) {
-    if (!slice->test.program || slice->sink != SINK_FIRST || slice->test.source != SOURCE_PAIR)
+    if (!slice->predicate.program || slice->sink != SINK_FIRST ||
+        slice->predicate.source != SOURCE_PAIR)
         return 1;
-    const struct by_parts *parts = program_by_parts(slice->test.program);
-    if (parts->count < 2 || ((uintptr_t)slice->a | (uintptr_t)slice->b) % parts->test.width)
+    const struct by_parts *parts = program_by_parts(slice->predicate.program);
+    if (parts->count < 2 || ((uintptr_t)slice->a | (uintptr_t)slice->b) % parts->predicate.width)
         return 1;
     *out = *slice;
-    out->test = parts->test;
+    out->predicate = parts->predicate;
     out->length *= parts->count;
     return parts->count;
 }
@@ -120,7 +121,7 @@ uniqd_status card_launch(struct backend *backend, unsigned index, const struct s
     lane->parts = by_parts(slice, &of_parts);
     if (lane->parts > 1) slice = &of_parts;
     lane->sink = slice->sink;
-    lane->company = slice->company;
+    lane->company = slice->batch;
     *lane->answer = 0;
     lane->is_posted = card_lingers_for(card, lane, slice);
     return lane->is_posted ? card_post(card, lane, slice, err)
@@ -134,15 +135,15 @@ bool card_poll(struct backend *backend, unsigned index, struct summary *out) {
         card_mind_lingerer(card_of(backend), lane);
         return false;
     }
-    for (unsigned i = 0; lane->sink == SINK_COUNTS && i < lane->company->size; i++)
+    for (unsigned i = 0; lane->sink == SINK_BATCH && i < lane->company->size; i++)
         lane->company->answers[i] = lane->answer[1 + i];
     const uint32_t mark = (uint32_t)(answer >> 32);
     const uint64_t hit = mark == 1 ? NO_HIT : (mark - 2) / lane->parts;
     *out = (struct summary){.count = (uint32_t)answer,
-                            .first = lane->sink == SINK_GATHER ? NO_HIT : hit,
+                            .first = lane->sink == SINK_COMPACT ? NO_HIT : hit,
                             .last = hit,
                             .errors = no_errors()};
-    for (unsigned i = 0; lane->sink == SINK_WEIGH && out->count && i < lane->blocks; i++)
+    for (unsigned i = 0; lane->sink == SINK_ERRORS && out->count && i < lane->blocks; i++)
         errors_merge(&out->errors, &lane->block_errors[i]);
     return true;
 }

@@ -19,7 +19,7 @@ __device__ uint32_t scan_alone(const slice &work, Board &board) {
     using Tester = VectorTester<Source, Width, PrecompiledJudge<Source>, true>;
     constexpr uint32_t TILE = ROWS * SCAN_THREADS * Tester::SPAN;
     constexpr uint32_t STEP = LINGER_THREADS / SCAN_THREADS * TILE;
-    const Tester tester{work, {work.test}};
+    const Tester tester{work, {work.predicate}};
     const bool searches = work.sink == SINK_FIRST;
     uint32_t result = 0;
     const auto take = [&](uint32_t first, const uint32_t(&masks)[ROWS]) {
@@ -52,7 +52,7 @@ __device__ uint32_t scan_alone(const slice &work, Board &board) {
 template <source Source, int Width>
 __device__ uint32_t gather_alone(const slice &work, Board &board) {
     uint4 *const segment = segments[warp_id()];
-    const Input<Source, Width> input{work, {work.test}};
+    const Input<Source, Width> input{work, {work.predicate}};
     const uint32_t capacity = work.capacity;
     uint32_t total = 0;
     for (uint32_t tile = 0; tile < input.tile_count; tile++) {
@@ -74,9 +74,9 @@ __device__ uint32_t gather_alone(const slice &work, Board &board) {
 
 __device__ uint32_t run(const order &what, Board &board) {
     slice work{};
-    work.test.negate = what.negate;
-    work.test.range = what.range;
-    work.test.difference = {difference_kind(what.kind), what.range.low, what.nans_equal != 0};
+    work.predicate.negate = what.negate;
+    work.predicate.range = what.range;
+    work.predicate.difference = {difference_kind(what.kind), what.range.low, what.nans_equal != 0};
     work.sink = sink(what.sink);
     work.length = what.length;
     work.a = what.a;
@@ -86,7 +86,7 @@ __device__ uint32_t run(const order &what, Board &board) {
     return for_width(what.width, [&](auto known) {
         constexpr int WIDTH = decltype(known)::value;
         const bool of_element = what.source == SOURCE_ELEMENT;
-        if (what.sink == SINK_GATHER)
+        if (what.sink == SINK_COMPACT)
             return of_element ? gather_alone<SOURCE_ELEMENT, WIDTH>(work, board)
                               : gather_alone<SOURCE_NEIGHBOURS, WIDTH>(work, board);
         if (what.source == SOURCE_PAIR) return scan_alone<SOURCE_PAIR, WIDTH>(work, board);
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(LINGER_THREADS)
         const order what = posted.whole;
         const uint32_t result = run(what, board);
         if (threadIdx.x != 0) continue;
-        if (what.sink == SINK_GATHER) __threadfence();
+        if (what.sink == SINK_COMPACT) __threadfence();
         const bool searches = what.sink == SINK_FIRST;
         answer(answer_to, sink(what.sink), searches ? 0 : result, searches ? result : 0);
     }

@@ -22,8 +22,8 @@ void card_dismiss_lingerers(struct card *card) {
 }
 
 static bool is_small(const struct slice *slice) {
-    return !slice->test.program && slice->sink <= SINK_GATHER &&
-           slice->length * slice->test.width <= MAX_SMALL_BYTES && !extras_in(slice);
+    return !slice->predicate.program && slice->sink <= SINK_COMPACT &&
+           slice->length * slice->predicate.width <= MAX_SMALL_BYTES && !aux_mask(slice);
 }
 
 bool card_lingers_for(struct card *card, struct card_lane *lane, const struct slice *slice) {
@@ -37,7 +37,7 @@ bool card_lingers_for(struct card *card, struct card_lane *lane, const struct sl
     const bool is_burst = now < card->last_small_us + LINGER_IDLE_US;
     atomic_store_explicit(&card->last_small_us, now, memory_order_relaxed);
     if (now >= card->busy_until_us) lane->launched_us = now;
-    if (__atomic_load_n(&card->backend.may_linger, __ATOMIC_RELAXED) && lane->launched_us &&
+    if (__atomic_load_n(&card->backend.may_persist, __ATOMIC_RELAXED) && lane->launched_us &&
         now >= card->shared_until_us &&
         (is_burst || (lane->has_lingerer && !lane->doorbell->departure)))
         return true;
@@ -60,23 +60,23 @@ static uniqd_status launch_lingerer(struct card *card, struct card_lane *lane, u
 
 uniqd_status card_post(struct card *card, struct card_lane *lane, const struct slice *slice,
                        uniqd_error *err) {
-    const struct test *test = &slice->test;
+    const struct predicate *predicate = &slice->predicate;
     union {
         struct order whole;
         uint32_t words[ORDER_WORDS];
-    } order = {{.range = test->range,
+    } order = {{.range = predicate->range,
                 .a = slice->a,
-                .other = slice->sink == SINK_GATHER ? slice->out : (void *)slice->b,
+                .other = slice->sink == SINK_COMPACT ? slice->out : (void *)slice->b,
                 .length = (uint32_t)slice->length,
                 .capacity = (uint32_t)MIN(slice->capacity, slice->length),
-                .source = (uint8_t)test->source,
-                .width = (uint8_t)test->width,
-                .negate = test->negate,
-                .kind = (uint8_t)test->difference.kind,
-                .nans_equal = test->difference.nans_equal,
+                .source = (uint8_t)predicate->source,
+                .width = (uint8_t)predicate->width,
+                .negate = predicate->negate,
+                .kind = (uint8_t)predicate->difference.kind,
+                .nans_equal = predicate->difference.nans_equal,
                 .sink = (uint8_t)slice->sink,
                 .has_previous = slice->has_previous}};
-    if (test->source != SOURCE_ELEMENT) order.whole.range.low = test->difference.infinity;
+    if (predicate->source != SOURCE_ELEMENT) order.whole.range.low = predicate->difference.infinity;
     const bool has_left = !lane->has_lingerer || lane->doorbell->departure;
     lane->order_number++;
     atomic_thread_fence(memory_order_release); /* after the answer was cleared */

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "kernels/pass.h"
+#include "kernels/backend/pass.h"
 
 enum { MAX_PASS_BLOCKS = 2048, PASS_WORKSPACE_BYTES = 1 << 20 };
 

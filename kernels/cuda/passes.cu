@@ -7,7 +7,7 @@
 
 #include "kernels/cuda/pass_launch.h"
 #include "kernels/cuda/warp.cuh"
-#include "kernels/passes/errors.h"
+#include "kernels/passes/record_errors.h"
 
 namespace {
 
@@ -37,13 +37,13 @@ template <class Visit> __device__ void visit_chunks(const pass &work, Visit visi
     const uint64_t step = uint64_t(gridDim.x) * WARPS * CHUNK_ELEMENTS;
     const auto chunk_at = [&](uint64_t at) {
         const unsigned length = at < work.length ? lesser(work.length - at, CHUNK_ELEMENTS) : 0;
-        return marked_chunk{work.start + at, length, places, 0, lane_id(), WARP};
+        return flagged_chunk{work.start + at, length, places, 0, lane_id(), WARP};
     };
     uint64_t at = uint64_t(blockIdx.x * WARPS + warp_id()) * CHUNK_ELEMENTS;
-    marked_chunk next = chunk_at(at);
+    flagged_chunk next = chunk_at(at);
     uint64_t next_word = chunk_word(&work, &next, lane_id());
     for (; at < work.length; at += step) {
-        marked_chunk chunk = next;
+        flagged_chunk chunk = next;
         const uint64_t word = next_word;
         next = chunk_at(at + step);
         next_word = chunk_word(&work, &next, lane_id());
@@ -63,43 +63,43 @@ template <class Visit> __device__ void visit_chunks(const pass &work, Visit visi
 
 __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     emit(const __grid_constant__ pass work, outcome *outcomes) {
-    const uint64_t before = work.kind == PASS_EMIT ? rank_of(&work.marks, work.start) : 0;
-    visit_chunks(work, [&](const marked_chunk &chunk) { emit_chunk(&work, &chunk, before); });
+    const uint64_t before = work.kind == PASS_EMIT ? rank_of(&work.flags, work.start) : 0;
+    visit_chunks(work, [&](const flagged_chunk &chunk) { emit_chunk(&work, &chunk, before); });
     if (blockIdx.x || threadIdx.x) return;
     outcome whole = no_outcome();
     if (work.kind == PASS_EMIT)
-        whole.count = rank_of(&work.marks, work.start + work.length) - before;
+        whole.count = rank_of(&work.flags, work.start + work.length) - before;
     *outcomes = whole;
 }
 
 __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     weigh(const __grid_constant__ pass work, outcome *outcomes) {
     outcome mine = no_outcome();
-    visit_chunks(work,
-                 [&](const marked_chunk &chunk) { weigh_chunk(&work, &chunk, &mine.errors); });
+    visit_chunks(
+        work, [&](const flagged_chunk &chunk) { add_chunk_errors(&work, &chunk, &mine.errors); });
     report(mine, outcomes);
 }
 
 struct MarksInBlock {
-    marks all;
+    flags all;
     uint64_t end;
     __device__ uint64_t operator()(uint64_t block) const {
-        return block < end ? marks_in_block(&all, block) : 0;
+        return block < end ? flags_in_block(&all, block) : 0;
     }
 };
 
 cudaError_t launch_rank(const pass &work, pass_launch &launch) {
     const uint64_t end = work.start + work.length;
     const auto counts = thrust::make_transform_iterator(
-        thrust::counting_iterator<uint64_t>(work.start), MarksInBlock{work.marks, end});
+        thrust::counting_iterator<uint64_t>(work.start), MarksInBlock{work.flags, end});
     size_t room = PASS_WORKSPACE_BYTES;
     const cudaError_t result = cub::DeviceScan::ExclusiveScan(
-        launch.workspace, room, counts, work.marks.ranks + work.start, cuda::std::plus<>{},
+        launch.workspace, room, counts, work.flags.ranks + work.start, cuda::std::plus<>{},
         work.rank_at_start, int(work.length + 1), launch.stream);
     if (result != cudaSuccess) return result;
     launch.outcomes[0] = no_outcome();
     launch.outcome_count = 1;
-    return cudaMemcpyAsync(&launch.outcomes[0].count, work.marks.ranks + end, sizeof(uint64_t),
+    return cudaMemcpyAsync(&launch.outcomes[0].count, work.flags.ranks + end, sizeof(uint64_t),
                            cudaMemcpyDeviceToHost, launch.stream);
 }
 
@@ -118,7 +118,7 @@ cudaError_t launch_pass(const pass *work, pass_launch *launch) {
         launch->outcome_count = 1;
         emit<<<blocks, THREADS, 0, launch->stream>>>(*work, launch->outcomes);
     } else {
-        const bool reports = work->kind == PASS_CHECK_OFFSETS || work->kind == PASS_FIRST_MARK;
+        const bool reports = work->kind == PASS_CHECK_OFFSETS || work->kind == PASS_FIRST_FLAG;
         launch->outcome_count = reports ? blocks : 0;
         run_items<<<blocks, THREADS, 0, launch->stream>>>(*work,
                                                           reports ? launch->outcomes : nullptr);

@@ -70,7 +70,8 @@ template <source Source, uint32_t Size, uint32_t Unit, class Test> struct Record
         }
         if (Source == SOURCE_NEIGHBOURS && !share.has_previous && lane_id() == 0) bits |= 1;
         const uint32_t my_rounds = (share.count + WARP - 1 - lane_id()) / WARP;
-        masks[0] = (work.test.negate ? ~bits : bits) & uint32_t((uint64_t{1} << my_rounds) - 1);
+        masks[0] =
+            (work.predicate.negate ? ~bits : bits) & uint32_t((uint64_t{1} << my_rounds) - 1);
     }
 
     // The first `count` marked records, from that place in the output on. It spoils the segment.

@@ -6,11 +6,11 @@
 namespace {
 
 // For a whole warp. The row is the slice's; -1 began before it.
-__device__ void add_to_row(const extras &more, int32_t row, uint32_t count) {
+__device__ void add_to_row(const aux_outputs &more, int32_t row, uint32_t count) {
     const writer &to = more.row_counts;
     const uint64_t place = more.first_row + row;
     count = warp_sum(count);
-    if (lane_id() != 0 || !count || place >= to.room) return;
+    if (lane_id() != 0 || !count || place >= to.capacity) return;
     if (to.size == 8) atomicAdd(reinterpret_cast<unsigned long long *>(to.data) + place, count);
     else atomicAdd(reinterpret_cast<uint32_t *>(to.data) + place, count);
 }
@@ -21,8 +21,8 @@ __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
     constexpr uint32_t SPAN = PER_VECTOR<Width>, ROW = SCAN_THREADS * SPAN, TILE = ROWS * ROW;
     static_assert(TILE * Width <= LONG_ROW_BYTES);
     const VectorTester<SOURCE_ELEMENT, Width, PrecompiledJudge<SOURCE_ELEMENT>> tester{
-        job.slice, {job.slice.test}};
-    const extras &more = job.slice.extras;
+        job.slice, {job.slice.predicate}};
+    const aux_outputs &more = job.slice.aux;
     const uint32_t length = job.slice.length;
     __shared__ uint32_t block_count;
     if (threadIdx.x == 0) block_count = 0;

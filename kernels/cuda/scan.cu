@@ -8,14 +8,15 @@ namespace {
 template <source Source, int Width>
 __global__ void __launch_bounds__(SCAN_THREADS, SCAN_BLOCKS)
     scan_vectors(const __grid_constant__ launch job) {
-    scan(job, VectorTester<Source, Width, PrecompiledJudge<Source>>{job.slice, {job.slice.test}});
+    scan(job,
+         VectorTester<Source, Width, PrecompiledJudge<Source>>{job.slice, {job.slice.predicate}});
 }
 
 template <int Width>
 __global__ void __launch_bounds__(SCAN_THREADS, WEIGH_BLOCKS)
     weigh_vectors(const __grid_constant__ launch job) {
     using Judge = PrecompiledJudge<SOURCE_PAIR>;
-    scan(job, VectorTester<SOURCE_PAIR, Width, Judge>{job.slice, {job.slice.test}},
+    scan(job, VectorTester<SOURCE_PAIR, Width, Judge>{job.slice, {job.slice.predicate}},
          Weigher{job, job.slice.a_type, job.slice.a_type});
 }
 

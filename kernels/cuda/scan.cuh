@@ -24,7 +24,7 @@ __device__ inline uint32_t first_hit(uint32_t first, const uint32_t (&masks)[ROW
     return hit;
 }
 
-// For the sinks other than SINK_WEIGH; see weigher.cuh.
+// For the sinks other than SINK_ERRORS; see weigher.cuh.
 struct NoWeigher {
     static constexpr bool WEIGHS = false;
     template <class Rows>
@@ -66,7 +66,7 @@ __device__ inline void scan(const launch &job, const Tester &tester, Weigher wei
             if (!hit) hit = first_hit<Tester::SPAN>(first, masks);
             weigher.template take<Tester::SPAN>(first, masks);
         }
-        if (!stores_marks(&job.slice)) continue;
+        if (!stores_flags(&job.slice)) continue;
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
             store_mask<Tester::SPAN>(job.slice.out, first + row * ROW, masks[row]);

@@ -22,7 +22,7 @@ struct ElementTester {
                                 : x - work.a_stride;
         const bool opens = SOURCE == SOURCE_NEIGHBOURS && index == 0 && !work.has_previous;
         return (verdict<InMemory<true>>({x}, {opens ? x : other}, constants) | opens) !=
-               work.test.negate;
+               work.predicate.negate;
     }
 
     // Four narrow elements are too few bytes in flight, so the next tile is called to the cache.

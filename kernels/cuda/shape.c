@@ -35,7 +35,7 @@ uniqd_status card_fit_kernels(struct card *card, uniqd_error *err) {
         for (unsigned order = 0; order < WIDTH_KINDS; order++) {
             TRY(card_fit_scan(card, scan_kernel(source, 1U << order),
                               &card->scan_blocks[source][order], err));
-            for (unsigned extras = 0; extras <= ALL_EXTRAS; extras++)
+            for (unsigned extras = 0; extras <= ALL_AUX; extras++)
                 TRY(card_fit_gather(card, compact_kernel(source, 1U << order, extras), err));
         }
     for (unsigned order = 0; order < WIDTH_KINDS; order++) {
@@ -49,40 +49,42 @@ uniqd_status card_fit_kernels(struct card *card, uniqd_error *err) {
 }
 
 static unsigned tiles_of(const struct slice *slice, unsigned threads) {
-    const uint64_t size = slice->test.program ? (uint64_t)slice->a_stride : slice->test.width;
+    const uint64_t size =
+        slice->predicate.program ? (uint64_t)slice->a_stride : slice->predicate.width;
     return (unsigned)divide_up(slice->length * size, (uint64_t)threads * ROWS * VECTOR_BYTES);
 }
 
 static struct shape gather_shape(const struct card *card, const struct slice *slice) {
-    const struct test *test = &slice->test;
-    const struct compiled_kernel *compiled = test->kernel;
+    const struct predicate *predicate = &slice->predicate;
+    const struct compiled_kernel *compiled = predicate->kernel;
     /* Smaller tiles spread a small slice over more of the GPU. */
     unsigned threads = card->compact_threads;
     while (threads > COMPACT_MIN_THREADS && tiles_of(slice, threads) < card->multiprocessors)
         threads /= 2;
     const unsigned at_once = card->compact_threads / threads * card->multiprocessors;
-    return (struct shape){compiled ? compiled->function
-                                   : compact_kernel(test->source, test->width, extras_in(slice)),
-                          MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
+    return (struct shape){
+        compiled ? compiled->function
+                 : compact_kernel(predicate->source, predicate->width, aux_mask(slice)),
+        MIN(tiles_of(slice, threads), at_once), threads, stage_bytes(threads)};
 }
 
 static struct compiled_kernel scanner_for(const struct card *card, const struct slice *slice) {
-    if (slice->test.kernel) return *(const struct compiled_kernel *)slice->test.kernel;
-    const unsigned width = slice->test.width, span = VECTOR_BYTES / width;
+    if (slice->predicate.kernel) return *(const struct compiled_kernel *)slice->predicate.kernel;
+    const unsigned width = slice->predicate.width, span = VECTOR_BYTES / width;
     const int order = __builtin_ctz(width);
-    if (slice->sink == SINK_COUNTS)
+    if (slice->sink == SINK_BATCH)
         return (struct compiled_kernel){counts_kernel(width), card->counts_blocks[order], span};
-    if (slice->extras.row_length)
+    if (slice->aux.row_length)
         return (struct compiled_kernel){row_counts_kernel(width), card->row_counts_blocks[order],
                                         span};
-    if (slice->sink == SINK_WEIGH)
+    if (slice->sink == SINK_ERRORS)
         return (struct compiled_kernel){weigh_kernel(width), card->weigh_blocks[order], span};
-    return (struct compiled_kernel){scan_kernel(slice->test.source, width),
-                                    card->scan_blocks[slice->test.source][order], span};
+    return (struct compiled_kernel){scan_kernel(slice->predicate.source, width),
+                                    card->scan_blocks[slice->predicate.source][order], span};
 }
 
 struct shape card_shape_for(const struct card *card, const struct slice *slice) {
-    if (slice->sink == SINK_GATHER) return gather_shape(card, slice);
+    if (slice->sink == SINK_COMPACT) return gather_shape(card, slice);
     const struct compiled_kernel kernel = scanner_for(card, slice);
     const uint64_t tiles = divide_up(slice->length, (uint64_t)SCAN_THREADS * ROWS * kernel.span);
     return (struct shape){kernel.function, (unsigned)MIN(tiles, kernel.blocks), SCAN_THREADS, 0};

@@ -129,7 +129,7 @@ __device__ inline uint32_t differing(Vector<Width> x, Vector<Width> y, const dif
 
 // Before any negation. `others` are those from b, or those an element earlier.
 template <source Source, int Width>
-__device__ inline void test_rows(const test &how, const Vector<Width> (&rows)[ROWS],
+__device__ inline void test_rows(const predicate &how, const Vector<Width> (&rows)[ROWS],
                                  const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) {
     if (Source == SOURCE_ELEMENT) {
 #pragma unroll
@@ -147,7 +147,7 @@ __device__ inline void test_rows(const test &how, const Vector<Width> (&rows)[RO
 
 // A Judge is called as test_rows() is, less its first argument.
 template <source Source> struct PrecompiledJudge {
-    const test &how;
+    const predicate &how;
     template <int Width>
     __device__ void operator()(const Vector<Width> (&rows)[ROWS],
                                const Vector<Width> (&others)[ROWS], uint32_t (&masks)[ROWS]) const {

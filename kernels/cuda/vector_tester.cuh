@@ -72,7 +72,7 @@ template <source Source, int Width, class Judge, bool Fresh = false> struct Vect
         out[0] |= opens;
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
-            const uint32_t mask = out[row] ^ (work.test.negate ? FULL_MASK<Width> : 0);
+            const uint32_t mask = out[row] ^ (work.predicate.negate ? FULL_MASK<Width> : 0);
             out[row] = Whole ? mask : mask & mask_before<Width>(start_of(row), length);
         }
         if (Source == SOURCE_PAIR) weigher.see(a, b, out);

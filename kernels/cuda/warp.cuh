@@ -55,7 +55,7 @@ template <class T> __device__ inline T warp_running_sum(T value) {
 
 // One store, so that it cannot be read in part. `hit` is as best_hit in struct meeting.
 __device__ inline void answer(volatile uint64_t *to, sink kind, uint32_t count, uint32_t hit) {
-    *to = uint64_t(kind != SINK_GATHER && hit ? ~hit + 2 : hit + 1) << 32 | count;
+    *to = uint64_t(kind != SINK_COMPACT && hit ? ~hit + 2 : hit + 1) << 32 | count;
 }
 
 // For one thread of each block, after a barrier. The last to arrive calls finish(count, best_hit)

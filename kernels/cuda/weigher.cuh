@@ -1,10 +1,10 @@
-// SINK_WEIGH's part of a scan. Bounds in f32 clear most differences of raising a peak; only the
+// SINK_ERRORS's part of a scan. Bounds in f32 clear most differences of raising a peak; only the
 // rest are read again and weighed exactly.
 #pragma once
 
 #include "kernels/cuda/scan.cuh"
 #include "kernels/cuda/vector.cuh"
-#include "kernels/passes/weigh.h"
+#include "kernels/passes/error_stats.h"
 
 // At least |a - b|, or NaN; and at most |b|.
 struct Bounds {
@@ -38,7 +38,7 @@ template <class T> __device__ inline Bounds bound_floats(T a, T b, unsigned type
 class Weigher {
     const launch &job;
     const unsigned a_type, b_type;
-    errors found = no_errors();
+    error_stats found = no_errors();
     // The warp's peaks in earlier tiles, rounded down. A later index must pass them, not tie.
     float absolute = -1, relative = -1;
     uint32_t cleared[ROWS] = {};
@@ -54,12 +54,12 @@ class Weigher {
             });
     }
 
-    __device__ static float warp_peak(peak mine) {
-        return __int_as_float(warp_highest(__float_as_int(__double2float_rd(mine.size))));
+    __device__ static float warp_peak(argmax mine) {
+        return __int_as_float(warp_highest(__float_as_int(__double2float_rd(mine.value))));
     }
 
-    __device__ static peak from_lane(peak mine, int distance) {
-        return {__shfl_xor_sync(WHOLE_WARP, mine.size, distance),
+    __device__ static argmax from_lane(argmax mine, int distance) {
+        return {__shfl_xor_sync(WHOLE_WARP, mine.value, distance),
                 __shfl_xor_sync(WHOLE_WARP, mine.index, distance)};
     }
 
@@ -89,8 +89,8 @@ public:
         if (!__any_sync(WHOLE_WARP, suspects != 0)) return;
         for (; suspects; suspects &= suspects - 1) {
             const uint32_t bit = LOWEST_BIT(suspects);
-            weigh_at(&job.slice, first + bit / Span * SCAN_THREADS * Span + bit % Span, a_type,
-                     b_type, &found);
+            add_error_at(&job.slice, first + bit / Span * SCAN_THREADS * Span + bit % Span, a_type,
+                         b_type, &found);
         }
         absolute = warp_peak(found.absolute);
         relative = warp_peak(found.relative);
@@ -98,11 +98,11 @@ public:
 
     // For the whole block, before it arrives.
     __device__ void hand_in() {
-        __shared__ errors of_warps[SCAN_THREADS / WARP];
+        __shared__ error_stats of_warps[SCAN_THREADS / WARP];
         for (int distance = WARP / 2; distance; distance /= 2) {
-            const errors other{from_lane(found.absolute, distance),
-                               from_lane(found.relative, distance),
-                               __shfl_xor_sync(WHOLE_WARP, found.nans, distance)};
+            const error_stats other{from_lane(found.absolute, distance),
+                                    from_lane(found.relative, distance),
+                                    __shfl_xor_sync(WHOLE_WARP, found.nans, distance)};
             errors_merge(&found, &other);
         }
         if (lane_id() == 0) of_warps[warp_id()] = found;

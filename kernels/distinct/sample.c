@@ -5,8 +5,8 @@
  */
 #include <stdlib.h>
 
-#include "kernels/distinct/items.h"
-#include "kernels/distinct/routes.h"
+#include "kernels/distinct/state.h"
+#include "kernels/passes/key_items.h"
 
 enum {
     MIN_SAMPLED_LENGTH = 1 << 14,
@@ -82,21 +82,21 @@ static unsigned choose_group_shift(const struct sample *sample, uint64_t length,
     return 0;
 }
 
-static uniqd_status forecast(const struct turn *turn, const struct sample *sample) {
-    struct distinct *state = distinct_of(turn);
-    struct backend *backend = turn->task->backend;
+static uniqd_status forecast(const struct quantum *quantum, const struct sample *sample) {
+    struct distinct *state = distinct_of(quantum);
+    struct backend *backend = quantum->task->backend;
     const uint64_t bytes = sizeof *sample->keys << sample->bits;
     if (!sample->keys || !sample->table)
-        return error_set(turn->err, UNIQD_E_NOMEM, "no host memory for a sample of the input");
-    TRY(plan_scratch(turn, bytes, false, &state->sample));
+        return error_set(quantum->err, UNIQD_E_NOMEM, "no host memory for a sample of the input");
+    TRY(plan_scratch(quantum, bytes, false, &state->sample));
     struct key_pass pass = state->pass;
     pass.kind = KEYS_PACK;
     pass.length = UINT64_C(1) << sample->bits;
-    pass.sampled = element_count(turn);
+    pass.sampled = element_count(quantum);
     pass.keys = state->sample;
     pass.key_size = sizeof *sample->keys;
-    TRY(run_pass(turn, &pass));
-    TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, turn->err));
+    TRY(run_pass(quantum, &pass));
+    TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, quantum->err));
     const struct repeats repeats = count_repeats(sample, 0);
     state->forecast.keys = estimate_keys(repeats);
     if (state->forecast.keys >= MIN_KEYS_TO_GROUP && backend->is_gpu)
@@ -105,14 +105,14 @@ static uniqd_status forecast(const struct turn *turn, const struct sample *sampl
     return UNIQD_OK;
 }
 
-uniqd_status take_sample(const struct turn *turn) {
-    const uint64_t length = element_count(turn);
-    if (length < MIN_SAMPLED_LENGTH || !distinct_of(turn)->pass.input.data) return UNIQD_OK;
+uniqd_status take_sample(const struct quantum *quantum) {
+    const uint64_t length = element_count(quantum);
+    if (length < MIN_SAMPLED_LENGTH || !distinct_of(quantum)->pass.input.data) return UNIQD_OK;
     struct sample sample = {
         .bits = MIN(MAX((bits_in(length - 1) - 1) / 2, MIN_SAMPLE_BITS), MAX_SAMPLE_BITS)};
     sample.keys = malloc(sizeof *sample.keys << sample.bits);
     sample.table = malloc(2 * sizeof *sample.table << sample.bits);
-    const uniqd_status status = forecast(turn, &sample);
+    const uniqd_status status = forecast(quantum, &sample);
     free(sample.keys);
     free(sample.table);
     return status;

@@ -26,7 +26,7 @@ struct instruction {
     uint16_t resident; /* a constant that has its column to itself */
 };
 
-_Static_assert(sizeof(struct instruction) == 20, "program_shape() needs it to have no padding");
+_Static_assert(sizeof(struct instruction) == 20, "program_signature() needs it to have no padding");
 
 /* The last instruction gives the answer. */
 struct program {

@@ -280,9 +280,9 @@ static void (*const runners[])(const struct run *) = {run_portable};
 enum vector_width widest_vectors(void) { return VECTORS_PORTABLE; }
 #endif
 
-void program_mark_with(enum vector_width width, const struct program *program, const char *a,
-                       int64_t a_stride, const char *b, int64_t b_stride, size_t length,
-                       uint64_t *mask) {
+void program_evaluate_with(enum vector_width width, const struct program *program, const char *a,
+                           int64_t a_stride, const char *b, int64_t b_stride, size_t length,
+                           uint64_t *mask) {
     const int64_t used_b_stride = program->facts.b_size ? b_stride : 0;
     struct run run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
     run.height = column_height(&run);
@@ -304,7 +304,7 @@ void program_mark_with(enum vector_width width, const struct program *program, c
     runners[width](&run);
 }
 
-void program_mark(const struct program *program, const char *a, int64_t a_stride, const char *b,
-                  int64_t b_stride, size_t length, uint64_t *mask) {
-    program_mark_with(widest_vectors(), program, a, a_stride, b, b_stride, length, mask);
+void program_evaluate(const struct program *program, const char *a, int64_t a_stride, const char *b,
+                      int64_t b_stride, size_t length, uint64_t *mask) {
+    program_evaluate_with(widest_vectors(), program, a, a_stride, b, b_stride, length, mask);
 }

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "kernels/slice.h"
+#include "kernels/backend/slice.h"
 
 struct program;
 
@@ -30,7 +30,7 @@ struct program_facts program_facts(const struct program *program);
  * find that faster. */
 struct by_parts {
     unsigned count; /* in a record, and at most MAX_PARTS; 0 if the program is not of this kind */
-    struct test test;
+    struct predicate predicate;
 };
 
 enum { MAX_PARTS = 56 }; /* so that a record's bits lie in 8 bytes of a mask */
@@ -43,11 +43,11 @@ void program_free(const struct program *program);
 /* Tests `length` elements of any alignment, and touches no byte outside them. Element i gets bit
  * i % 64 of mask[i / 64]; the rest of the last word is cleared. It allocates nothing, and
  * needs the default floating-point mode. */
-void program_mark(const struct program *program, const char *a, int64_t a_stride, const char *b,
-                  int64_t b_stride, size_t length, uint64_t *mask);
+void program_evaluate(const struct program *program, const char *a, int64_t a_stride, const char *b,
+                      int64_t b_stride, size_t length, uint64_t *mask);
 
 /* Bytes of the program that are the same if only its literals differ, and decide its source. */
-const void *program_shape(const struct program *program, size_t *size);
+const void *program_signature(const struct program *program, size_t *size);
 
 /* CUDA C++ that includes no header, takes the <stdint.h> types as given, and defines
  *

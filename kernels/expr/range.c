@@ -125,11 +125,11 @@ bool arc_intersect(uniqd_type type, struct arc a, struct arc b, struct arc *out)
     return within <= 0 || round <= 0;
 }
 
-struct test arc_test(uniqd_type type, struct arc arc) {
-    return (struct test){.source = SOURCE_ELEMENT,
-                         .width = (unsigned)type_size(type),
-                         .negate = !arc.count,
-                         .range = {.flip = flip_of(type),
-                                   .low = (uint64_t)arc.start,
-                                   .span = (uint64_t)(arc.count - 1) & all_ones(type)}};
+struct predicate arc_test(uniqd_type type, struct arc arc) {
+    return (struct predicate){.source = SOURCE_ELEMENT,
+                              .width = (unsigned)type_size(type),
+                              .negate = !arc.count,
+                              .range = {.flip = flip_of(type),
+                                        .low = (uint64_t)arc.start,
+                                        .span = (uint64_t)(arc.count - 1) & all_ones(type)}};
 }

@@ -3,7 +3,7 @@
 
 #include <uniqd/types.h>
 
-#include "kernels/slice.h"
+#include "kernels/backend/slice.h"
 
 /* An element's place in its type's order, with room to step past either end. For an integer it is
  * the value; for a float the magnitude's bits, complemented if it is negative. */
@@ -36,6 +36,6 @@ struct arc arc_complement(uniqd_type type, struct arc arc);
 /* False if they overlap in two places. */
 bool arc_intersect(uniqd_type type, struct arc a, struct arc b, struct arc *out);
 
-struct test arc_test(uniqd_type type, struct arc arc);
+struct predicate arc_test(uniqd_type type, struct arc arc);
 
 long double exact_value(uniqd_scalar scalar);

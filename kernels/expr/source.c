@@ -95,7 +95,7 @@ static void write_loop(FILE *out, const struct program *program, struct loop loo
     fprintf(out, "    v%u = v%u;\n    }\n", result, before + loop.period);
 }
 
-const void *program_shape(const struct program *program, size_t *size) {
+const void *program_signature(const struct program *program, size_t *size) {
     *size = program->length * sizeof *program->instructions;
     return program->instructions;
 }

@@ -2,56 +2,56 @@
 #pragma once
 
 #include "kernels/passes/chunk.h"
-#include "kernels/passes/marks.h"
 #include "kernels/passes/outcome.h"
+#include "kernels/passes/ranks.h"
 
-EVERYWHERE void mark_row_start(const struct pass *pass, uint64_t row) {
+HOST_DEVICE void mark_row_start(const struct pass *pass, uint64_t row) {
     const uint64_t start = row_start(&pass->rows, row), bit = (uint64_t)1 << start % 64;
     if (start == row_start(&pass->rows, row + 1)) return;
-    if (pass->starts_are_marked) ATOMIC_OR(&pass->marks.words[start / 64], bit);
-    else ATOMIC_AND(&pass->marks.words[start / 64], ~bit);
+    if (pass->starts_are_marked) ATOMIC_OR(&pass->flags.words[start / 64], bit);
+    else ATOMIC_AND(&pass->flags.words[start / 64], ~bit);
 }
 
 /* The bits that have one of the word's within so many places above them. */
-EVERYWHERE uint64_t just_below(uint64_t word, unsigned reach) {
+HOST_DEVICE uint64_t just_below(uint64_t word, unsigned within) {
     uint64_t near = word >> 1;
     unsigned covered = 1;
-    for (; 2 * covered <= reach; covered *= 2) near |= near >> covered;
-    return near | near >> (reach - covered);
+    for (; 2 * covered <= within; covered *= 2) near |= near >> covered;
+    return near | near >> (within - covered);
 }
 
 /* Only the word's last run can end in another. */
-EVERYWHERE void keep_long_runs(const struct pass *pass, uint64_t word) {
+HOST_DEVICE void keep_long_runs(const struct pass *pass, uint64_t word) {
     const uint64_t heads = pass->heads.words[word];
     uint64_t kept = heads & ~just_below(heads, (unsigned)lesser(pass->min_length - 1, 63));
     if (heads) {
         const unsigned bit = HIGHEST_BIT(heads);
-        const uint64_t end = next_mark(&pass->heads, lesser(word * 64 + 64, pass->heads.length));
+        const uint64_t end = next_flag(&pass->heads, lesser(word * 64 + 64, pass->heads.length));
         kept ^= (uint64_t)(end - (word * 64 + bit) < pass->min_length) << bit;
     }
-    pass->marks.words[word] = kept;
+    pass->flags.words[word] = kept;
 }
 
-EVERYWHERE void answer_row(const struct pass *pass, uint64_t row, struct rank_cursor *ranks) {
-    const uint64_t place = row - pass->start, start = row_start(&pass->rows, row);
-    const uint64_t before = rank_seek(&pass->marks, ranks, start);
-    put_number(&pass->answers.offsets, place, before);
+HOST_DEVICE void answer_row(const struct pass *pass, uint64_t row, struct rank_cursor *ranks) {
+    const uint64_t pos = row - pass->start, start = row_start(&pass->rows, row);
+    const uint64_t before = rank_seek(&pass->flags, ranks, start);
+    put_number(&pass->answers.offsets, pos, before);
     if (row == pass->rows.count) return;
     const uint64_t end = row_start(&pass->rows, row + 1);
-    const uint64_t count = rank_seek(&pass->marks, ranks, end) - before;
-    put_number(&pass->answers.counts, place, count);
-    put_number(&pass->answers.equal, place, !count);
-    if (!pass->answers.indices.room) return;
-    const uint64_t hit = count ? next_mark(&pass->marks, start) - pass->answers.index_lag : end;
-    put_number(&pass->answers.indices, place, hit - start);
+    const uint64_t count = rank_seek(&pass->flags, ranks, end) - before;
+    put_number(&pass->answers.counts, pos, count);
+    put_number(&pass->answers.equal, pos, !count);
+    if (!pass->answers.indices.capacity) return;
+    const uint64_t hit = count ? next_flag(&pass->flags, start) - pass->answers.index_lag : end;
+    put_number(&pass->answers.indices, pos, hit - start);
 }
 
-EVERYWHERE void run_item(const struct pass *pass, uint64_t item, struct outcome *outcome) {
-    const uint64_t place = item - pass->start;
+HOST_DEVICE void run_item(const struct pass *pass, uint64_t item, struct outcome *outcome) {
+    const uint64_t pos = item - pass->start;
     switch (pass->kind) {
     case PASS_COPY_OFFSETS:
-        put_number(&pass->copy.to, place,
-                   load_number(element_of(&pass->copy.from, place), pass->copy.from.size));
+        put_number(&pass->copy.to, pos,
+                   load_number(element_of(&pass->copy.from, pos), pass->copy.from.size));
         break;
     case PASS_CHECK_OFFSETS:
         if (pass->rows.starts[item + 1] < pass->rows.starts[item])
@@ -59,7 +59,7 @@ EVERYWHERE void run_item(const struct pass *pass, uint64_t item, struct outcome 
         break;
     case PASS_ROW_STARTS: mark_row_start(pass, item); break;
     case PASS_LONG_RUNS: keep_long_runs(pass, item); break;
-    case PASS_FIRST_MARK: outcome->first = next_mark(&pass->marks, 0); break;
+    case PASS_FIRST_FLAG: outcome->first = next_flag(&pass->flags, 0); break;
     case PASS_ROW_ANSWERS: {
         struct rank_cursor ranks = {0, 0};
         answer_row(pass, item, &ranks);

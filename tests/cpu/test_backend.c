@@ -10,7 +10,7 @@
 START_TEST(the_name_says_what_runs) {
     struct backend *cpu = open_cpu(CPU_PORTABLE, 3);
     ck_assert_str_eq(cpu->name, "3 threads, portable");
-    ck_assert(!cpu->is_gpu && cpu->lanes && cpu->memory_bytes && cpu->slice_bytes);
+    ck_assert(!cpu->is_gpu && cpu->streams && cpu->memory_bytes && cpu->slice_bytes);
     cpu->ops->close(cpu);
 }
 END_TEST
@@ -49,7 +49,8 @@ START_TEST(small_slices_and_early_hits_start_no_thread) {
     const uint64_t length = UINT64_C(8) * SHARE_BYTES;
     char *bytes = test_alloc(length);
     bytes[PROBE_BYTES - 1] = 1;
-    struct slice slice = {.test = {.width = 1, .negate = true}, .length = SHARE_BYTES, .a = bytes};
+    struct slice slice = {
+        .predicate = {.width = 1, .negate = true}, .length = SHARE_BYTES, .a = bytes};
     ck_assert_uint_eq(run_slice(cpu, &slice).count, 1);
     slice.sink = SINK_FIRST;
     slice.length = length;

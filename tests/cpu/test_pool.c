@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "kernels/cpu/chain.h"
+#include "kernels/cpu/chained_scan.h"
 #include "kernels/cpu/pool.h"
 #include "tests/support/harness.h"
 

@@ -1,4 +1,4 @@
-/* The contract of kernels/slice.h, for each instruction set, alone and on the pool. */
+/* The contract of kernels/backend/slice.h, for each instruction set, alone and on the pool. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ static const enum cpu_isa isas[] = {CPU_PORTABLE, CPU_AVX2, CPU_AVX512};
 
 static void try_every_kind(struct backend *cpu, struct rng *rng, unsigned width, uint64_t length) {
     for (enum source source = SOURCE_ELEMENT; source <= SOURCE_NEIGHBOURS; source++)
-        for (enum sink sink = SINK_COUNT; sink <= SINK_GATHER; sink++)
+        for (enum sink sink = SINK_COUNT; sink <= SINK_COMPACT; sink++)
             try_slice(cpu, rng, source, sink, width, length);
 }
 
@@ -52,7 +52,7 @@ START_TEST(gathers_that_write_past_the_caches) {
     if (!cpu) return;
     struct rng rng = rng_for(_i);
     for (int round = 0; round < 4; round++)
-        try_slice(cpu, &rng, SOURCE_NEIGHBOURS, SINK_GATHER, 8, cpu->slice_bytes / 16 + round);
+        try_slice(cpu, &rng, SOURCE_NEIGHBOURS, SINK_COMPACT, 8, cpu->slice_bytes / 16 + round);
     cpu->ops->close(cpu);
 }
 END_TEST
@@ -61,7 +61,7 @@ static void *gather_repeatedly(void *cpu) {
     static atomic_uint callers;
     struct rng rng = rng_for(callers++);
     for (int round = 0; round < 6; round++)
-        try_slice(cpu, &rng, SOURCE_NEIGHBOURS, SINK_GATHER, 8, 8 * SHARE_BYTES / 8 + round);
+        try_slice(cpu, &rng, SOURCE_NEIGHBOURS, SINK_COMPACT, 8, 8 * SHARE_BYTES / 8 + round);
     return NULL;
 }
 
@@ -79,8 +79,10 @@ START_TEST(the_earliest_of_many_hits_is_first) {
     struct backend *cpu = open_cpu(CPU_BEST, 8);
     const uint64_t length = UINT64_C(8) * SHARE_BYTES;
     char *bytes = test_alloc(length);
-    const struct slice slice = {
-        .test = {.width = 1, .negate = true}, .sink = SINK_FIRST, .length = length, .a = bytes};
+    const struct slice slice = {.predicate = {.width = 1, .negate = true},
+                                .sink = SINK_FIRST,
+                                .length = length,
+                                .a = bytes};
     ck_assert_uint_eq(run_slice(cpu, &slice).first, NO_HIT);
     for (uint64_t end = length; end; end -= CHUNK_BYTES) {
         const uint64_t hits[] = {end - 1, end - CHUNK_BYTES};
@@ -112,15 +114,15 @@ __attribute__((no_sanitize("thread"))) static void *meddle(void *argument) {
 static void gather_while_changing(struct backend *cpu, const char *changing, uint64_t length) {
     char *secret = memset(test_alloc(length), 's', length), *out = test_alloc(length + 1);
     for (int round = 0; round < 10; round++) {
-        struct slice slice = {.test = {.width = 1, .negate = true},
-                              .sink = SINK_GATHER,
+        struct slice slice = {.predicate = {.width = 1, .negate = true},
+                              .sink = SINK_COMPACT,
                               .length = length,
                               .a = secret,
                               .out = out,
                               .capacity = length};
         ck_assert_uint_eq(run_slice(cpu, &slice).count, length);
         memset(out, '.', length);
-        slice.test = (struct test){.source = SOURCE_NEIGHBOURS, .width = 1};
+        slice.predicate = (struct predicate){.source = SOURCE_NEIGHBOURS, .width = 1};
         slice.a = changing;
         const uint64_t count = run_slice(cpu, &slice).count;
         ck_assert_uint_eq(strspn(out, "ab"), count);

@@ -35,40 +35,44 @@ struct fenced fenced_new(size_t bytes, bool fence_at_end) {
 
 void fenced_free(struct fenced fenced) { munmap(fenced.mapping, fenced.mapped_bytes); }
 
-static uint64_t all_ones(const struct test *test) { return UINT64_MAX >> (64 - 8 * test->width); }
+static uint64_t all_ones(const struct predicate *predicate) {
+    return UINT64_MAX >> (64 - 8 * predicate->width);
+}
 
 static uint64_t element(const struct slice *slice, const void *array, int64_t index) {
     uint64_t value = 0;
-    memcpy(&value, (const char *)array + index * slice->test.width, slice->test.width);
+    memcpy(&value, (const char *)array + index * slice->predicate.width, slice->predicate.width);
     return value;
 }
 
-static bool in_range(const struct test *test, uint64_t x) {
-    const uint64_t key = x > all_ones(test) >> 1 ? x ^ test->range.flip : x;
-    return ((key - test->range.low) & all_ones(test)) <= test->range.span;
+static bool in_range(const struct predicate *predicate, uint64_t x) {
+    const uint64_t key = x > all_ones(predicate) >> 1 ? x ^ predicate->range.flip : x;
+    return ((key - predicate->range.low) & all_ones(predicate)) <= predicate->range.span;
 }
 
-static bool differ(const struct test *test, uint64_t x, uint64_t y) {
-    if (test->difference.kind == DIFFERENT_BITS) return x != y;
-    if (test->difference.kind == DIFFERENT_TRUTH) return !x != !y;
-    const uint64_t x_size = x & all_ones(test) >> 1, y_size = y & all_ones(test) >> 1;
-    const int nans = (x_size > test->difference.infinity) + (y_size > test->difference.infinity);
-    if (nans) return nans == 1 || !test->difference.nans_equal;
+static bool differ(const struct predicate *predicate, uint64_t x, uint64_t y) {
+    if (predicate->difference.kind == DIFFERENT_BITS) return x != y;
+    if (predicate->difference.kind == DIFFERENT_TRUTH) return !x != !y;
+    const uint64_t x_size = x & all_ones(predicate) >> 1, y_size = y & all_ones(predicate) >> 1;
+    const int nans =
+        (x_size > predicate->difference.infinity) + (y_size > predicate->difference.infinity);
+    if (nans) return nans == 1 || !predicate->difference.nans_equal;
     return x != y && (x_size || y_size);
 }
 
 static bool bit_at(const struct slice *slice, int64_t i) {
-    const struct test *test = &slice->test;
+    const struct predicate *predicate = &slice->predicate;
     const uint64_t x = element(slice, slice->a, i);
     bool bit = true;
-    if (test->source == SOURCE_ELEMENT) bit = in_range(test, x);
-    else if (test->source == SOURCE_PAIR) bit = differ(test, x, element(slice, slice->b, i));
-    else if (i || slice->has_previous) bit = differ(test, x, element(slice, slice->a, i - 1));
-    return bit != test->negate;
+    if (predicate->source == SOURCE_ELEMENT) bit = in_range(predicate, x);
+    else if (predicate->source == SOURCE_PAIR)
+        bit = differ(predicate, x, element(slice, slice->b, i));
+    else if (i || slice->has_previous) bit = differ(predicate, x, element(slice, slice->a, i - 1));
+    return bit != predicate->negate;
 }
 
 static struct summary expected_of(const struct slice *slice, char *kept) {
-    const unsigned width = slice->test.width;
+    const unsigned width = slice->predicate.width;
     uint64_t count = 0;
     for (uint64_t i = 0; i < slice->length; i++) {
         if (!bit_at(slice, (int64_t)i)) continue;
@@ -79,41 +83,42 @@ static struct summary expected_of(const struct slice *slice, char *kept) {
 }
 
 /* Mostly from the edges of the test's range, of the signs, and of the NaNs. */
-static uint64_t draw_value(struct rng *rng, const struct test *test) {
-    const uint64_t edges[] = {0, test->difference.infinity, test->range.low,
-                              test->range.low + test->range.span, rng_next(rng)};
+static uint64_t draw_value(struct rng *rng, const struct predicate *predicate) {
+    const uint64_t edges[] = {0, predicate->difference.infinity, predicate->range.low,
+                              predicate->range.low + predicate->range.span, rng_next(rng)};
     uint64_t value = RNG_PICK(rng, edges) + rng_below(rng, 3) - 1;
-    if (rng_one_in(rng, 3)) value ^= test->range.flip;
-    if (rng_one_in(rng, 3)) value ^= all_ones(test) / 2 + 1;
-    return value & all_ones(test);
+    if (rng_one_in(rng, 3)) value ^= predicate->range.flip;
+    if (rng_one_in(rng, 3)) value ^= all_ones(predicate) / 2 + 1;
+    return value & all_ones(predicate);
 }
 
-static struct test draw_test(struct rng *rng, enum source source, unsigned width) {
+static struct predicate draw_test(struct rng *rng, enum source source, unsigned width) {
     static const uint64_t infinities[] = {
         [2] = 0x7c00, [4] = 0x7f800000, [8] = UINT64_C(0x7ff0000000000000)};
-    struct test test = {.source = source, .width = width, .negate = rng_one_in(rng, 3)};
+    struct predicate predicate = {.source = source, .width = width, .negate = rng_one_in(rng, 3)};
     if (source == SOURCE_ELEMENT) {
-        if (rng_one_in(rng, 2)) test.range.flip = all_ones(&test) >> 1;
-        test.range.low = draw_value(rng, &test);
-        if (!rng_one_in(rng, 3)) test.range.span = draw_value(rng, &test);
+        if (rng_one_in(rng, 2)) predicate.range.flip = all_ones(&predicate) >> 1;
+        predicate.range.low = draw_value(rng, &predicate);
+        if (!rng_one_in(rng, 3)) predicate.range.span = draw_value(rng, &predicate);
     } else if (!rng_one_in(rng, 3)) {
-        test.difference = (struct difference){width == 1 ? DIFFERENT_TRUTH : DIFFERENT_FLOAT,
-                                              infinities[width], rng_one_in(rng, 2)};
+        predicate.difference = (struct difference){width == 1 ? DIFFERENT_TRUTH : DIFFERENT_FLOAT,
+                                                   infinities[width], rng_one_in(rng, 2)};
     }
-    return test;
+    return predicate;
 }
 
 /* Runs of one value in a, and the same in b but for a few; or else a with no equal neighbours. */
-static void draw_data(struct rng *rng, const struct test *test, char *a, char *b, uint64_t length) {
+static void draw_data(struct rng *rng, const struct predicate *predicate, char *a, char *b,
+                      uint64_t length) {
     const uint64_t rarities[] = {0, 1, 2, 9, 64, length / 3 + 1, length};
     const uint64_t rarity = RNG_PICK(rng, rarities);
-    uint64_t x = draw_value(rng, test);
+    uint64_t x = draw_value(rng, predicate);
     for (uint64_t i = 0; i < length; i++) {
         if (!rarity) x = i;
-        else if (rng_one_in(rng, rarity)) x = draw_value(rng, test);
-        const uint64_t y = rng_one_in(rng, rarity) ? draw_value(rng, test) : x;
-        memcpy(a + i * test->width, &x, test->width);
-        memcpy(b + i * test->width, &y, test->width);
+        else if (rng_one_in(rng, rarity)) x = draw_value(rng, predicate);
+        const uint64_t y = rng_one_in(rng, rarity) ? draw_value(rng, predicate) : x;
+        memcpy(a + i * predicate->width, &x, predicate->width);
+        memcpy(b + i * predicate->width, &y, predicate->width);
     }
 }
 
@@ -123,7 +128,7 @@ static bool is_untouched(const char *bytes, size_t size) {
 
 /* `before` is the number of elements that lie before a. */
 static void check_slice(struct backend *cpu, struct rng *rng, struct slice slice, uint64_t before) {
-    const unsigned width = slice.test.width;
+    const unsigned width = slice.predicate.width;
     char *kept = test_alloc(slice.length * width);
     const struct summary want = expected_of(&slice, kept);
     const uint64_t capacities[] = {slice.length, slice.length, want.count,
@@ -134,13 +139,13 @@ static void check_slice(struct backend *cpu, struct rng *rng, struct slice slice
     slice.out = in_place ? (char *)slice.a - rng_between(rng, 0, before) * width : out.data;
 
     const struct summary got = run_slice(cpu, &slice);
-    const size_t written = slice.sink == SINK_GATHER ? MIN(want.count, slice.capacity) * width : 0;
+    const size_t written = slice.sink == SINK_COMPACT ? MIN(want.count, slice.capacity) * width : 0;
     const bool right_output = !memcmp(slice.out, kept, written) &&
                               is_untouched(out.data + written, slice.capacity * width - written);
     ck_assert_msg(got.count == want.count && got.first == want.first && right_output,
                   "%s, source %d, sink %d, %" PRIu64 " x %u bytes%s: count %" PRIu64 " for %" PRIu64
                   ", first %" PRIu64 " for %" PRIu64 ", output %s",
-                  cpu->name, slice.test.source, slice.sink, slice.length, width,
+                  cpu->name, slice.predicate.source, slice.sink, slice.length, width,
                   in_place ? " in place" : "", got.count, want.count, got.first, want.first,
                   right_output ? "right" : "wrong");
     fenced_free(out);
@@ -149,15 +154,15 @@ static void check_slice(struct backend *cpu, struct rng *rng, struct slice slice
 
 void try_slice(struct backend *cpu, struct rng *rng, enum source source, enum sink sink,
                unsigned width, uint64_t length) {
-    const struct test test = draw_test(rng, source, width);
+    const struct predicate predicate = draw_test(rng, source, width);
     const uint64_t before = rng_one_in(rng, 2) ? 0 : rng_between(rng, 1, 3);
     const size_t skew = rng_one_in(rng, 4) ? rng_below(rng, 64) : 0;
     const size_t bytes = skew + (before + length) * width;
     const struct fenced a = fenced_new(bytes, rng_one_in(rng, 2));
     const struct fenced b = fenced_new(bytes, rng_one_in(rng, 2));
-    draw_data(rng, &test, a.data + skew, b.data + skew, before + length);
+    draw_data(rng, &predicate, a.data + skew, b.data + skew, before + length);
     const size_t start = skew + before * width;
-    const struct slice slice = {.test = test,
+    const struct slice slice = {.predicate = predicate,
                                 .sink = sink,
                                 .length = length,
                                 .a = a.data + start,

@@ -1,4 +1,5 @@
-/* Random slices, laid against unmapped pages and checked against the words of kernels/slice.h. */
+/* Random slices, laid against unmapped pages and checked against the words of
+ * kernels/backend/slice.h. */
 #pragma once
 
 #include "kernels/cpu/cpu.h"

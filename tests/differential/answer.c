@@ -86,7 +86,7 @@ static void mismatch(struct work *work) {
     if (work->hit == NO_PLACE && job->input.length != job->other.length) work->hit = end;
 }
 
-static void raise_peak(double *peak, uint64_t *peak_index, double error, uint64_t index) {
+static void argmax_update(double *peak, uint64_t *peak_index, double error, uint64_t index) {
     if (error < 0 || (*peak_index < index && error <= *peak)) return;
     *peak = error;
     *peak_index = index;
@@ -101,8 +101,8 @@ static void diff(struct work *work) {
         const struct distance distance =
             judge_distance(&work->judge, input_at(work, i), other_at(work, i));
         result->nans += distance.has_nan;
-        raise_peak(&result->max_abs, &result->max_abs_index, distance.absolute, i);
-        raise_peak(&result->max_rel, &result->max_rel_index, distance.relative, i);
+        argmax_update(&result->max_abs, &result->max_abs_index, distance.absolute, i);
+        argmax_update(&result->max_rel, &result->max_rel_index, distance.relative, i);
     }
 }
 

@@ -2,8 +2,8 @@
  * Its answers are the differential test's to check. */
 #include <stdlib.h>
 
+#include "kernels/backend/key_pass.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/distinct/key_pass.h"
 #include "kernels/task.h"
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
@@ -54,11 +54,11 @@ static uniqd_status watch_reserve(struct backend *backend, uint64_t bytes, void 
 
 static uniqd_status watch_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
                                uniqd_error *err) {
-    if (pass->kind == KEYS_TALLY || pass->kind == KEYS_PACK)
+    if (pass->kind == KEYS_COUNT || pass->kind == KEYS_PACK)
         watch.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
-    watch.surveyed += pass->kind == KEYS_SURVEY ? pass->length : 0;
-    watch.tallied += pass->kind == KEYS_TALLY ? pass->length : 0;
-    for (unsigned i = 0; watch.changing && pass->kind != KEYS_SURVEY && i < 100; i++)
+    watch.surveyed += pass->kind == KEYS_RANGE ? pass->length : 0;
+    watch.tallied += pass->kind == KEYS_COUNT ? pass->length : 0;
+    for (unsigned i = 0; watch.changing && pass->kind != KEYS_RANGE && i < 100; i++)
         ((uint64_t *)watch.changing->data)[rng_below(&watch.rng, watch.changing->length)] =
             rng_next(&watch.rng);
     return watch.cpu->key_pass(backend, lane, pass, err);

@@ -1,8 +1,8 @@
 /* The CPU's radix sort, on keys that make its splits uneven or deep. */
 #include <stdlib.h>
 
+#include "kernels/backend/key_pass.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/distinct/key_pass.h"
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 

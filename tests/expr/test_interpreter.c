@@ -24,15 +24,16 @@ START_TEST(random_expressions_give_the_reference_bits) {
     struct problem *problem = test_alloc(sizeof *problem);
     for (uint64_t left = test_setting("UNIQD_TEST_EXPRESSIONS", 5000); left; left--) {
         problem_draw(problem, &rng);
-        const struct test test = lowered(&problem->job);
-        if (!test.program && test.source == SOURCE_PAIR) continue; /* a == b is precompiled */
+        const struct predicate predicate = lowered(&problem->job);
+        if (!predicate.program && predicate.source == SOURCE_PAIR)
+            continue; /* a == b is precompiled */
         for (enum vector_width width = 0; width <= widest_vectors(); width++) {
             uint64_t mask[WORDS];
             memset(mask, 0xff, sizeof mask);
-            mark(&problem->job, &test, width, mask);
+            mark(&problem->job, &predicate, width, mask);
             problem_check(problem, mask, name_of(width));
         }
-        program_free(test.program);
+        program_free(predicate.program);
     }
     free(problem);
 }
@@ -80,11 +81,11 @@ START_TEST(known_divisors_divide_exactly) {
             elements[0] = data + i * type_size(type);
             problem->is_hit[i] = evaluate(&root, elements).value != 0;
         }
-        const struct test test = lowered(&problem->job);
+        const struct predicate predicate = lowered(&problem->job);
         uint64_t mask[WORDS];
-        mark(&problem->job, &test, widest_vectors(), mask);
+        mark(&problem->job, &predicate, widest_vectors(), mask);
         problem_check(problem, mask, "the interpreter");
-        program_free(test.program);
+        program_free(predicate.program);
     }
     free(problem);
 }
@@ -101,7 +102,7 @@ START_TEST(it_touches_only_the_elements_and_their_words) {
     ck_assert(guarded != MAP_FAILED && mprotect(page, GUARD, PROT_READ | PROT_WRITE) == 0);
     struct rng rng = rng_for(0);
     rng_fill(&rng, page, GUARD);
-    const struct test test = lowered(&(uniqd_job){
+    const struct predicate predicate = lowered(&(uniqd_job){
         .operation = UNIQD_OP_COUNT, .input.type = UNIQD_U16, .predicate.text = "x % 3 != 1"});
 
     for (size_t length = 1; length <= LONGEST; length++) {
@@ -115,12 +116,12 @@ START_TEST(it_touches_only_the_elements_and_their_words) {
                               << i % 64;
         for (enum vector_width width = 0; width <= widest_vectors(); width++) {
             memset(got, 0xaa, sizeof got);
-            program_mark_with(width, test.program, first, stride, NULL, 0, length, got);
+            program_evaluate_with(width, predicate.program, first, stride, NULL, 0, length, got);
             if (memcmp(got, wanted, sizeof got) != 0)
                 ck_abort_msg("%s, %zu elements", name_of(width), length);
         }
     }
-    program_free(test.program);
+    program_free(predicate.program);
     munmap(guarded, 3 * (size_t)GUARD);
 }
 END_TEST
@@ -133,25 +134,25 @@ static const char *const keyed_texts[] = {"a // 10 == b // 10", "a * a + 1 < b *
 START_TEST(neighbours_get_the_bits_of_two_arrays) {
     enum { LONGEST = 1100, WORDS_OF_LONGEST = LONGEST / 64 + 1 };
     struct rng rng = rng_for(_i);
-    const struct test test = lowered(&(uniqd_job){.operation = UNIQD_OP_EQUAL,
-                                                  .input.type = UNIQD_I32,
-                                                  .other.type = UNIQD_I32,
-                                                  .predicate.text = keyed_texts[_i]});
+    const struct predicate predicate = lowered(&(uniqd_job){.operation = UNIQD_OP_EQUAL,
+                                                            .input.type = UNIQD_I32,
+                                                            .other.type = UNIQD_I32,
+                                                            .predicate.text = keyed_texts[_i]});
     for (size_t length = 1; length <= LONGEST; length++) {
         int32_t *all = test_alloc((length + 1) * sizeof *all), later[LONGEST];
         for (size_t i = 0; i <= length; i++) all[i] = (int32_t)rng_below(&rng, 40) - 20;
         memcpy(later, all + 1, length * sizeof *all);
         uint64_t got[WORDS_OF_LONGEST] = {0}, wanted[WORDS_OF_LONGEST] = {0};
-        program_mark(test.program, (char *)all, 4, (char *)later, 4, length, wanted);
+        program_evaluate(predicate.program, (char *)all, 4, (char *)later, 4, length, wanted);
         for (enum vector_width width = 0; width <= widest_vectors(); width++) {
-            program_mark_with(width, test.program, (char *)all, 4, (char *)(all + 1), 4, length,
-                              got);
+            program_evaluate_with(width, predicate.program, (char *)all, 4, (char *)(all + 1), 4,
+                                  length, got);
             if (memcmp(got, wanted, sizeof got) != 0)
                 ck_abort_msg("%s, %s, %zu elements", keyed_texts[_i], name_of(width), length);
         }
         free(all);
     }
-    program_free(test.program);
+    program_free(predicate.program);
 }
 END_TEST
 

@@ -44,9 +44,9 @@ static uniqd_job job_for(uniqd_type type, const char *text, uint64_t *bits) {
 static bool holds(uniqd_type type, long double x, const char *text) {
     uint64_t bits = type_size(type) ? reference_bits(type, x) : 0, mask;
     const uniqd_job job = job_for(type, text, &bits);
-    const struct test test = lowered(&job);
-    mark(&job, &test, widest_vectors(), &mask);
-    program_free(test.program);
+    const struct predicate predicate = lowered(&job);
+    mark(&job, &predicate, widest_vectors(), &mask);
+    program_free(predicate.program);
     return mask != (type == TWO_RECORDS);
 }
 
@@ -201,9 +201,9 @@ static const struct {
 static void expect_refusal(uniqd_type type, const char *text, uniqd_status status,
                            const char *cause, const char *place) {
     const uniqd_job job = job_for(type, text, NULL);
-    struct test test;
+    struct predicate predicate;
     uniqd_error err = {""};
-    const uniqd_status got = try_lowering(&job, &test, &err);
+    const uniqd_status got = try_lowering(&job, &predicate, &err);
     ck_assert_msg(got == status && strstr(err.message, cause) && strstr(err.message, place),
                   "%.80s: status %d, %s", text, got, err.message);
 }
@@ -261,16 +261,16 @@ START_TEST(the_largest_records_compare_until_the_code_is_too_long) {
                      .input = {UNIQD_RECORD, 1, bytes[0], .record = &layout},
                      .other = {UNIQD_RECORD, 1, bytes[1], .record = &layout},
                      .predicate.text = "a == b"};
-    struct test test = lowered(&job);
+    struct predicate predicate = lowered(&job);
     for (uint64_t differs = 0, mask; differs < 2; differs++, bytes[1][1023] = 0) {
-        mark(&job, &test, widest_vectors(), &mask);
+        mark(&job, &predicate, widest_vectors(), &mask);
         ck_assert_uint_eq(mask, differs);
     }
-    program_free(test.program);
+    program_free(predicate.program);
 
     job.predicate.text = repeated("a==", "b", "", 1000);
     uniqd_error err;
-    ck_assert_int_eq(try_lowering(&job, &test, &err), UNIQD_E_LIMIT);
+    ck_assert_int_eq(try_lowering(&job, &predicate, &err), UNIQD_E_LIMIT);
     ck_assert_ptr_nonnull(strstr(err.message, "60000 operations"));
 }
 END_TEST

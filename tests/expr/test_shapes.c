@@ -17,9 +17,9 @@ static uniqd_job job_for(uniqd_type type, const char *text) {
 }
 
 static bool is_precompiled(const uniqd_job *job) {
-    const struct test test = lowered(job);
-    program_free(test.program);
-    return test.width != 0;
+    const struct predicate predicate = lowered(job);
+    program_free(predicate.program);
+    return predicate.width != 0;
 }
 
 static const struct {
@@ -79,9 +79,9 @@ START_TEST(a_record_that_is_one_word_is_precompiled) {
 END_TEST
 
 static char *source_of(const uniqd_job *job) {
-    const struct test test = lowered(job);
-    char *source = program_source(test.program);
-    program_free(test.program);
+    const struct predicate predicate = lowered(job);
+    char *source = program_source(predicate.program);
+    program_free(predicate.program);
     ck_assert_ptr_nonnull(source);
     return source;
 }
@@ -114,13 +114,13 @@ END_TEST
 
 START_TEST(other_literals_give_the_same_shape) {
     uniqd_job job = job_for(shapes[_i].type, shapes[_i].texts[0]);
-    const struct test first = lowered(&job);
+    const struct predicate first = lowered(&job);
     for (size_t i = 1; i < COUNT_OF(shapes[_i].texts); i++) {
         job.predicate.text = shapes[_i].texts[i];
-        const struct test other = lowered(&job);
+        const struct predicate other = lowered(&job);
         size_t sizes[2];
-        const void *a = program_shape(first.program, &sizes[0]),
-                   *b = program_shape(other.program, &sizes[1]);
+        const void *a = program_signature(first.program, &sizes[0]),
+                   *b = program_signature(other.program, &sizes[1]);
         ck_assert_msg(sizes[0] == sizes[1] && memcmp(a, b, sizes[0]) == 0, "%s",
                       job.predicate.text);
         program_free(other.program);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/expr/interpret.h"
-#include "kernels/lower.h"
+#include "kernels/expr/lower.h"
 #include "proto/model/job.h"
 #include "proto/model/rules.h"
 #include "proto/util/base.h"
@@ -45,8 +45,8 @@ static void check_program(const struct program *program) {
     const struct program_facts facts = program_facts(program);
     uint64_t masks[VECTORS_AVX512 + 1];
     for (enum vector_width width = 0; width <= widest_vectors(); width++) {
-        program_mark_with(width, program, elements, facts.a_size, elements + LARGEST_ELEMENT,
-                          facts.b_size, LENGTH, &masks[width]);
+        program_evaluate_with(width, program, elements, facts.a_size, elements + LARGEST_ELEMENT,
+                              facts.b_size, LENGTH, &masks[width]);
         require(masks[width] == masks[0] && !(masks[0] >> LENGTH), "one answer for each element");
     }
     char *source = program_source(program);
@@ -64,13 +64,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .other = array_for(data[1] % 16),
         .predicate = {.text = text, .parameters = parameters, COUNT_OF(parameters)}};
     uniqd_error err = {""};
-    struct test test = {0};
+    struct predicate predicate = {0};
     if (job_validate(&job, &err) ||
-        lower_job(&job, has_two ? SOURCE_PAIR : SOURCE_ELEMENT, &test, &err))
+        lower_job(&job, has_two ? SOURCE_PAIR : SOURCE_ELEMENT, &predicate, &err))
         check_message(err.message);
-    else if (test.program) check_program(test.program);
-    else require(test.width == element_size(&job.input), "a test of the element's width");
-    program_free(test.program);
+    else if (predicate.program) check_program(predicate.program);
+    else require(predicate.width == element_size(&job.input), "a test of the element's width");
+    program_free(predicate.program);
     free(text);
     return 0;
 }

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "kernels/cuda/compile.h"
+#include "kernels/expr/lower.h"
 #include "kernels/expr/program.h"
-#include "kernels/lower.h"
 #include "proto/model/array.h"
 #include "proto/util/base.h"
 #include "tests/support/harness.h"
@@ -11,7 +11,7 @@
 /* They differ in how a gather loads its tiles, or in what that compiles to. */
 static const unsigned architectures[] = {90, 80, 75, 86, 120};
 
-static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_GATHERED_BYTES};
+static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_COMPACTED_BYTES};
 
 static const struct form {
     uniqd_array input;
@@ -29,16 +29,16 @@ static const struct form {
     {{.type = UNIQD_RECORD, .record = &pixel}, NULL, {NULL, SOURCE_NEIGHBOURS, .alignment = 1}, 1},
     {{.type = UNIQD_RECORD, .record = &pixel},
      NULL,
-     {NULL, SOURCE_NEIGHBOURS, 1, .gathers = true},
+     {NULL, SOURCE_NEIGHBOURS, 1, .compacts = true},
      1},
     {{.type = UNIQD_RECORD, .record = &widest},
      NULL,
-     {NULL, SOURCE_NEIGHBOURS, 16, .gathers = true},
+     {NULL, SOURCE_NEIGHBOURS, 16, .compacts = true},
      1},
-    {{.type = UNIQD_I32}, "x % 7 == 0", {NULL, SOURCE_ELEMENT, 4, .gathers = true}, 4},
+    {{.type = UNIQD_I32}, "x % 7 == 0", {NULL, SOURCE_ELEMENT, 4, .compacts = true}, 4},
     {{.type = UNIQD_U8},
      "a // 3 % 5 + a // 7 * 3 - a // 9 == b // 3 % 5 + b // 7 * 3 - b // 9",
-     {NULL, SOURCE_NEIGHBOURS, 1, .gathers = true, .extras = ALL_EXTRAS},
+     {NULL, SOURCE_NEIGHBOURS, 1, .compacts = true, .aux = ALL_AUX},
      16},
     {{.type = UNIQD_F16},
      "abs(a - b) < 0.5",
@@ -54,15 +54,16 @@ static char *source_of(const struct form *form, const char *text, unsigned *span
     uniqd_job job = {.input = form->input, .predicate.text = text};
     job.input.length = 2;
     if (form->use.source == SOURCE_PAIR) job.other = job.input;
-    struct test test;
+    struct predicate predicate;
     uniqd_error err;
-    ck_assert_msg(lower_job(&job, form->use.source, &test, &err) == UNIQD_OK, "%s", err.message);
+    ck_assert_msg(lower_job(&job, form->use.source, &predicate, &err) == UNIQD_OK, "%s",
+                  err.message);
     struct program_use use = form->use;
-    use.program = test.program;
+    use.program = predicate.program;
     use.packed = array_is_packed(&job.input);
     char *source = kernel_source(&use, span);
     ck_assert_ptr_nonnull(source);
-    program_free(test.program);
+    program_free(predicate.program);
     return source;
 }
 
@@ -89,7 +90,7 @@ END_TEST
 
 START_TEST(a_gather_compiles_for_each_architecture) {
     const struct form *form = forms;
-    while (!form->use.gathers) form++;
+    while (!form->use.compacts) form++;
     expect_to_compile(form, architectures[_i]);
 }
 END_TEST

@@ -1,8 +1,8 @@
-/* Lowered tests, read as kernels/slice.h defines them, against the reference. */
+/* Lowered tests, read as kernels/backend/slice.h defines them, against the reference. */
 #include <inttypes.h>
 
+#include "kernels/expr/lower.h"
 #include "kernels/expr/program.h"
-#include "kernels/lower.h"
 #include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
@@ -11,14 +11,16 @@
 
 enum { PREDICATES = 600, SAMPLES = 2000, FIRST_VALUES = 256 };
 
-static uint64_t mask_of(const struct test *test) { return UINT64_MAX >> (64 - 8 * test->width); }
+static uint64_t mask_of(const struct predicate *predicate) {
+    return UINT64_MAX >> (64 - 8 * predicate->width);
+}
 
-static bool differs(const struct test *test, uint64_t a, uint64_t b) {
-    const struct difference *difference = &test->difference;
+static bool differs(const struct predicate *predicate, uint64_t a, uint64_t b) {
+    const struct difference *difference = &predicate->difference;
     if (difference->kind == DIFFERENT_BITS) return a != b;
     if (difference->kind == DIFFERENT_TRUTH) return !a != !b;
-    const uint64_t size_a = a & mask_of(test) >> 1;
-    const uint64_t size_b = b & mask_of(test) >> 1;
+    const uint64_t size_a = a & mask_of(predicate) >> 1;
+    const uint64_t size_b = b & mask_of(predicate) >> 1;
     if (MAX(size_a, size_b) <= difference->infinity) return a != b && (size_a || size_b);
     return !difference->nans_equal || MIN(size_a, size_b) <= difference->infinity;
 }
@@ -43,17 +45,18 @@ static uint64_t any_element(struct rng *rng, uniqd_type type) {
 
 static void check_predicate(struct rng *rng, const uniqd_job *job, uint64_t around) {
     const uniqd_type type = job->input.type;
-    const struct test test = lower_predicate(type, job->predicate, job->equality);
+    const struct predicate predicate = lower_predicate(type, job->predicate, job->equality);
     const struct condition condition = reference_condition(job);
     for (uint64_t i = 0, count = value_count(type); i < count; i++) {
         /* A wrong range shows at its own ends. */
-        const uint64_t ends[] = {around, test.range.low, test.range.low + test.range.span};
-        const uint64_t end = ends[i % COUNT_OF(ends)] & mask_of(&test);
-        const uint64_t x = value_at(rng, type, i, i % 2 ? end : end ^ test.range.flip);
-        if (is_in_range(&test, x) != reference_passes(&condition, x))
+        const uint64_t ends[] = {around, predicate.range.low,
+                                 predicate.range.low + predicate.range.span};
+        const uint64_t end = ends[i % COUNT_OF(ends)] & mask_of(&predicate);
+        const uint64_t x = value_at(rng, type, i, i % 2 ? end : end ^ predicate.range.flip);
+        if (is_in_range(&predicate, x) != reference_passes(&condition, x))
             ck_abort_msg("%s %#" PRIx64 ", %s, equality %d: the lowered test gives %d",
                          type_name(type), x, describe_predicate(job->predicate).text, job->equality,
-                         is_in_range(&test, x));
+                         is_in_range(&predicate, x));
     }
 }
 
@@ -71,10 +74,10 @@ END_TEST
 
 static void check_difference(struct rng *rng, uniqd_type type, uniqd_equality equality,
                              uint64_t a) {
-    const struct test test = lower_difference(SOURCE_PAIR, type, equality);
+    const struct predicate predicate = lower_difference(SOURCE_PAIR, type, equality);
     for (uint64_t i = 0, count = value_count(type); i < count; i++) {
         const uint64_t b = value_at(rng, type, i, a);
-        if ((differs(&test, a, b) != test.negate) == reference_same(type, equality, a, b))
+        if ((differs(&predicate, a, b) != predicate.negate) == reference_same(type, equality, a, b))
             ck_abort_msg("%s %#" PRIx64 " and %#" PRIx64 ", equality %d", type_name(type), a, b,
                          equality);
     }
@@ -90,7 +93,8 @@ START_TEST(a_difference_is_what_the_reference_calls_one) {
 }
 END_TEST
 
-static struct test test_of(const char *text, uniqd_type type, int64_t stride, int64_t parameter) {
+static struct predicate test_of(const char *text, uniqd_type type, int64_t stride,
+                                int64_t parameter) {
     const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = parameter}};
     const uniqd_job job = {
         .operation = UNIQD_OP_COUNT,
@@ -105,7 +109,7 @@ START_TEST(a_text_that_comes_back_is_read_for_its_own_job) {
         ck_assert_uint_eq(test_of("x == 77", UNIQD_I32, 0, 0).range.low, 77);
         ck_assert_uint_eq(test_of("x == 7", UNIQD_F32, 0, 0).range.low, 0x40e00000);
         ck_assert_uint_eq(test_of("x == $0", UNIQD_I32, 0, 1 + round).range.low, 1 + round);
-        const struct test strided = test_of("x == 7", UNIQD_I32, 8, 0);
+        const struct predicate strided = test_of("x == 7", UNIQD_I32, 8, 0);
         ck_assert_ptr_nonnull(strided.program);
         program_free(strided.program);
     }

@@ -1,4 +1,5 @@
-/* kernels/gpu.h played by the CPU, so that staging, launching and faults are tested with no card.
+/* kernels/backend/gpu.h played by the CPU, so that staging, launching and faults are tested with no
+ * card.
  *
  * Its addresses are scrambled, so the daemon crashes if it touches "device" memory itself, and the
  * simulation aborts if it is handed memory that is not its own.
@@ -22,10 +23,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernels/backend/gpu.h"
+#include "kernels/backend/key_pass.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/distinct/key_pass.h"
 #include "kernels/expr/program.h"
-#include "kernels/gpu.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 #include "tests/support/simulated_ipc.h"
@@ -143,8 +144,8 @@ static uniqd_status copy_peer(struct backend *backend, void *to, struct backend 
 
 /* A card would fault, or read the wrong bytes. */
 static void check_promise(const struct slice *slice) {
-    const struct program_use *use = slice->test.kernel;
-    const struct program_facts facts = program_facts(slice->test.program);
+    const struct program_use *use = slice->predicate.kernel;
+    const struct program_facts facts = program_facts(slice->predicate.program);
     const uint64_t addresses = (uintptr_t)slice->a | (uintptr_t)slice->b |
                                (uint64_t)slice->a_stride | (uint64_t)slice->b_stride;
     const bool packed =
@@ -159,9 +160,9 @@ static uniqd_status run(struct backend *backend, unsigned lane, const struct sli
     if (delay_us) usleep((useconds_t)delay_us);
     if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT") || !slice->a) broken = true;
     if (broken) return fault(err);
-    if (slice->test.program) check_promise(slice);
+    if (slice->predicate.program) check_promise(slice);
     else if (((uintptr_t)slice->a | (uintptr_t)slice->b | (uintptr_t)slice->out) %
-             slice->test.width)
+             slice->predicate.width)
         abort();
     struct slice plain = *slice;
     plain.a = own_memory(card, slice->a);
@@ -202,8 +203,8 @@ static uniqd_status run_pass(struct backend *backend, unsigned lane, const struc
     struct card *card = card_of(backend);
     if (broken) return fault(err);
     struct pass plain = *pass;
-    MAKE_PLAIN(plain.marks.words);
-    MAKE_PLAIN(plain.marks.ranks);
+    MAKE_PLAIN(plain.flags.words);
+    MAKE_PLAIN(plain.flags.ranks);
     MAKE_PLAIN(plain.heads.words);
     MAKE_PLAIN(plain.heads.ranks);
     MAKE_PLAIN(plain.rows.starts);
@@ -218,17 +219,17 @@ static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
     struct key_pass plain = *pass;
     MAKE_PLAIN(plain.input.data);
     MAKE_PLAIN(plain.rows.starts);
-    MAKE_PLAIN(plain.findings);
+    MAKE_PLAIN(plain.stats);
     MAKE_PLAIN(plain.bins.counts);
     MAKE_PLAIN(plain.bins.not_firsts);
     MAKE_PLAIN(plain.bins.table);
     MAKE_PLAIN(plain.workspace);
     MAKE_PLAIN(plain.keys);
     MAKE_PLAIN(plain.order);
-    MAKE_PLAIN(plain.marks.words);
-    MAKE_PLAIN(plain.marks.ranks);
+    MAKE_PLAIN(plain.flags.words);
+    MAKE_PLAIN(plain.flags.ranks);
     MAKE_PLAIN(plain.item_rows.starts);
-    MAKE_PLAIN(plain.places);
+    MAKE_PLAIN(plain.positions);
     MAKE_PLAIN(plain.output.data);
     MAKE_PLAIN(plain.counts.data);
     MAKE_PLAIN(plain.indices.data);
@@ -236,9 +237,9 @@ static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
     return card->cpu->ops->key_pass(card->cpu, lane, &plain, err);
 }
 
-static uint64_t tally_workspace(struct backend *backend, const struct key_pass *pass) {
+static uint64_t count_workspace(struct backend *backend, const struct key_pass *pass) {
     struct backend *cpu = card_of(backend)->cpu;
-    return cpu->ops->tally_workspace(cpu, pass);
+    return cpu->ops->count_workspace(cpu, pass);
 }
 
 /* Like CUB's, it may end in the twin arrays. */
@@ -397,7 +398,7 @@ static const struct backend_ops ops = {.close = close_card,
                                        .run = run,
                                        .pass = run_pass,
                                        .key_pass = run_key_pass,
-                                       .tally_workspace = tally_workspace,
+                                       .count_workspace = count_workspace,
                                        .sort = run_sort,
                                        .prepare = prepare,
                                        .forget = forget,
@@ -445,7 +446,7 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                      .name = "Simulated GPU",
                                      .uuid = {SIMULATED_UUID_MARK, (uint8_t)gpu->number},
                                      .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
-                                     .lanes = LANES,
+                                     .streams = LANES,
                                      .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
                                      .slice_bytes = 16 * MIB};
     *out = &card->backend;

@@ -122,7 +122,7 @@ static uniqd_status report_embedded(uniqd_client *client, uniqd_report *out, uni
 
     uniqd_device_report *device = &out->devices[0];
     *device = (uniqd_device_report){
-        .place = UNIQD_ON_CALLER, .lanes = cpu->lanes, .memory_limit = cpu->memory_bytes};
+        .place = UNIQD_ON_CALLER, .lanes = cpu->streams, .memory_limit = cpu->memory_bytes};
     SET_TEXT(device->name, cpu->name);
     channel_lock(&client->channel);
     const struct region *region;

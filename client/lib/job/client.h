@@ -11,7 +11,7 @@ struct uniqd_client {
     struct channel channel;
     struct regions regions;
     struct submissions submissions;
-    struct history history;
+    struct reuse_history history;
     /* These never change after uniqd_connect(). */
     uniqd_place on;
     uint64_t timeout_us;

@@ -36,33 +36,34 @@ static struct load load_of(const struct call *call, const struct work *work) {
     return load;
 }
 
-static double in_reach_us(const struct work *work, struct pace pace) {
-    return cost_us(cost_of_work(work, pace, (enum reach[ROLE_COUNT]){IN_REACH}));
+static double in_reach_us(const struct work *work, struct throughput pace) {
+    return cost_us(cost_of_work(work, pace, (enum array_access[ROLE_COUNT]){ACCESS_DIRECT}));
 }
 
 /* With all that is not in `on_gpu` in shared memory. */
 static double on_gpu_us(const Uniqd__Hello *hello, const struct work *work,
                         const struct work *on_gpu) {
     if (!hello->gpu_speed) return INFINITY;
-    enum reach reach[ROLE_COUNT] = {IN_REACH};
+    enum array_access reach[ROLE_COUNT] = {ACCESS_DIRECT};
     FOR_EACH_ROLE (role)
-        if (work->bytes[role] > on_gpu->bytes[role]) reach[role] = OVER_PINNED;
-    return cost_us(cost_of_work(work, (struct pace){.speed = (double)hello->gpu_speed}, reach));
+        if (work->bytes[role] > on_gpu->bytes[role]) reach[role] = ACCESS_PINNED;
+    return cost_us(
+        cost_of_work(work, (struct throughput){.speed = (double)hello->gpu_speed}, reach));
 }
 
 /* From the call to its answer, once the daemon is idle and has pinned and compiled what it needs.
  */
 static double in_daemon_us(const struct channel *channel, const struct work *work,
-                           const struct load *load, struct pace here) {
+                           const struct load *load, struct throughput here) {
     const Uniqd__Hello *hello = channel->greeting->hello;
     const bool is_local = channel->transport == TRANSPORT_LOCAL;
     const double trip_us = is_local ? LOCAL_TRIP_US : NNG_TRIP_US;
-    const double cpu_us = LANE_THREAD_US + in_reach_us(work, cpu_pace(hello->cpu_threads));
+    const double cpu_us = EXECUTOR_WAKE_US + in_reach_us(work, cpu_throughput(hello->cpu_threads));
     const double packing_us = is_local ? in_reach_us(&load->copy, here) : load->bytes / NNG_SPEED;
     if (load->room <= (is_local ? MAX_SCRATCH_REGION_BYTES : hello->max_payload))
         return trip_us + packing_us + fmin(cpu_us, on_gpu_us(hello, work, &(struct work){0}));
 
-    const double trips_us = RESIDENT_DEPOT_TRIPS * (trip_us + LANE_THREAD_US);
+    const double trips_us = RESIDENT_DEPOT_TRIPS * (trip_us + EXECUTOR_WAKE_US);
     if (!hello->gpu_speed) return trips_us + packing_us + load->bytes / NEW_MEMORY_SPEED + cpu_us;
     return trips_us + fmax(packing_us, load->bytes / CHUNKED_SPEED) +
            on_gpu_us(hello, work, &load->copy);
@@ -82,14 +83,14 @@ static bool daemon_is_sooner(const struct call *call, const struct task *task) {
     const struct load load = load_of(call, &work);
     /* A daemon that stopped while such an output came back would leave the input half written. */
     if (load.room > MAX_SCRATCH_REGION_BYTES && job_is_in_place(&call->job)) return false;
-    const double here_us = in_reach_us(&work, pace_of(cpu));
-    const double there_us = in_daemon_us(&call->client->channel, &work, &load, pace_of(cpu));
+    const double here_us = in_reach_us(&work, throughput_of(cpu));
+    const double there_us = in_daemon_us(&call->client->channel, &work, &load, throughput_of(cpu));
     if (there_us >= here_us || !load.room) return there_us < here_us;
     /* A search may end at its first element, after all of them were copied. */
     if (task->sink == SINK_FIRST) return false;
     const double scratch = (double)MIN(load.room, SCRATCH_CHUNKS_IN_FLIGHT * SCRATCH_CHUNK_BYTES);
-    const double setup_us =
-        scratch / NEW_MEMFD_SPEED + scratch / PINNING_SPEED + (task->test.program ? COMPILE_US : 0);
+    const double setup_us = scratch / NEW_MEMFD_SPEED + scratch / PINNING_SPEED +
+                            (task->predicate.program ? COMPILE_US : 0);
     return there_us + history_share(&call->client->history, key_of(task->job, &work), setup_us) <
            here_us;
 }

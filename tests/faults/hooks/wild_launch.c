@@ -1,7 +1,7 @@
 /* Stands between the daemon and each GPU, by the linker's --wrap=gpu_open. */
 #include "tests/faults/hooks/wild_launch.h"
 
-#include "kernels/gpu.h"
+#include "kernels/backend/gpu.h"
 #include "proto/util/error.h"
 
 typeof(gpu_open) real_gpu_open __asm__("__real_gpu_open"), hooked_open __asm__("__wrap_gpu_open");
@@ -11,7 +11,7 @@ static struct backend_ops hooked_ops;
 
 static struct slice spoiled(const struct slice *slice) {
     struct slice copy = *slice;
-    if (slice->sink == SINK_FIRST && slice->test.range.low == FATAL_VALUE) copy.a = NULL;
+    if (slice->sink == SINK_FIRST && slice->predicate.range.low == FATAL_VALUE) copy.a = NULL;
     return copy;
 }
 

@@ -1,0 +1,170 @@
+/* A slice: a test that gives one bit per element, fed to a sink, over a stretch of memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernels/backend/host_device.h"
+
+/* What the test looks at to give bit i. */
+enum source {
+    SOURCE_ELEMENT,    /* a[i] is in the range */
+    SOURCE_PAIR,       /* a[i] differs from b[i] */
+    SOURCE_NEIGHBOURS, /* a[i] differs from a[i - 1], or has nothing before it */
+};
+
+/* Every comparison with a constant, for every type. In unsigned arithmetic of the element's width:
+ *     key = top bit of x set ? x ^ flip : x;    in range = key - low <= span
+ * flip is 0 for integers. For floats it is every bit but the sign, which puts keys in order. */
+struct range {
+    uint64_t flip, low, span;
+};
+
+enum difference_kind {
+    DIFFERENT_BITS,
+    DIFFERENT_TRUTH, /* one is zero and the other is not; width 1 only */
+    DIFFERENT_FLOAT, /* -0 equals +0; widths 2, 4 and 8 only */
+};
+
+struct difference {
+    enum difference_kind kind;
+    uint64_t infinity; /* the bits of +inf; a larger magnitude is a NaN */
+    bool nans_equal;   /* else a NaN differs from everything */
+};
+
+struct predicate {
+    enum source source;
+    unsigned width;               /* bytes in an element: 1, 2, 4 or 8 */
+    bool negate;                  /* inverts every bit */
+    struct range range;           /* for SOURCE_ELEMENT */
+    struct difference difference; /* for the others */
+
+    /* If not NULL, this stands in for range and difference, and the width is 0. */
+    const struct program *program;
+    const void *kernel; /* what the back end's prepare() made of it */
+};
+
+enum sink {
+    SINK_COUNT,   /* count the set bits */
+    SINK_FIRST,   /* find the lowest, and stop */
+    SINK_COMPACT, /* count them, and write those elements of a to out, in order */
+    SINK_FLAGS,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
+    SINK_BATCH,   /* SOURCE_ELEMENT, no program: answer for each of the company's ranges instead */
+    SINK_ERRORS,  /* SOURCE_PAIR, no records: count, first and errors; with out, marks too */
+};
+
+/* Elements of a job's input from some index on. data is NULL for an array that is absent. */
+struct reader {
+    const char *data;
+    int64_t stride;
+    uint32_t size;
+};
+
+/* Room for packed elements, or for numbers of 1, 4 or 8 bytes. Absent, it has no room. */
+struct writer {
+    char *data;
+    uint64_t capacity;
+    uint32_t size;
+};
+
+/* What else SINK_COMPACT or SINK_COUNT may write, on a back end that writes_aux. Each is a job's
+ * whole array, and none is in place. The last run's count is how long it is so far. */
+struct aux_outputs {
+    struct reader carry;
+    struct writer carried, counts, indices, inverse;
+    uint64_t start, kept_before; /* the slice's place in the job, and the count up to there */
+    uint64_t last_kept;          /* the index of the last of those */
+
+    /* Rows of one length, which start a run each and rule out indices and an inverse. */
+    struct writer offsets;
+    struct writer row_counts; /* for SINK_COUNT; a row's grows with each of its slices */
+    uint64_t first_row;       /* the first that starts at or after the slice does */
+    uint32_t first_row_start; /* within the slice */
+    uint32_t row_length;      /* 0 without rows; this and the above stop at UINT32_MAX */
+};
+
+/* How many rows start in the slice before this index. */
+HOST_DEVICE uint32_t rows_before(const struct aux_outputs *aux, int64_t index) {
+    return index > aux->first_row_start
+               ? (uint32_t)(index - aux->first_row_start - 1) / aux->row_length + 1
+               : 0;
+}
+
+HOST_DEVICE int64_t start_of_row(const struct aux_outputs *aux, uint32_t row) {
+    return aux->first_row_start + (int64_t)row * aux->row_length;
+}
+
+/* A back end that writes_aux also gathers by a program, if the elements are packed and no
+ * larger than this. Extras then need each to be one aligned number. */
+enum { MAX_COMPACTED_BYTES = 64 };
+/* A GPU counts by row in rows this long, with a precompiled test of one element. */
+enum { LONG_ROW_BYTES = 16384 };
+
+enum { MAX_BATCH = 16 };
+
+/* Counts and searches that share a pass. Their ranges all have the test's flip, and none is
+ * negated. */
+struct query_batch {
+    unsigned size;
+    unsigned searching; /* a bit for each that is a search */
+    struct range ranges[MAX_BATCH];
+    /* They start as 0. A search's is the 32-bit complement of its first hit, or stays 0. */
+    uint64_t answers[MAX_BATCH];
+};
+
+/* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
+ * at most the length, and out receives that many elements of a and nothing else. */
+struct slice {
+    struct predicate predicate;
+    enum sink sink;
+    uint64_t length; /* elements, at least 1 */
+    const void *a, *b;
+    int64_t a_stride, b_stride; /* bytes; read only with a program, or to weigh */
+    bool has_previous;          /* SOURCE_NEIGHBOURS: a[-1] exists */
+    uint8_t a_type, b_type;     /* for SINK_ERRORS: each a uniqd_type */
+    void *out;                  /* apart from a, or in place: the same array, at or before a */
+    uint64_t capacity;          /* elements past this are counted but not written */
+    struct aux_outputs aux;
+    struct query_batch *batch; /* in host memory */
+};
+
+HOST_DEVICE bool stores_flags(const struct slice *slice) {
+    return slice->sink == SINK_FLAGS || (slice->sink == SINK_ERRORS && slice->out);
+}
+
+enum {
+    AUX_CARRY = 1,
+    AUX_COUNTS = 2,
+    AUX_INDICES = 4,
+    AUX_INVERSE = 8,
+    AUX_ROWS = 16,
+    ALL_AUX = 31
+};
+
+/* Which of those a slice has. */
+HOST_DEVICE unsigned aux_mask(const struct slice *slice) {
+    const struct aux_outputs *aux = &slice->aux;
+    return (aux->carried.capacity ? AUX_CARRY : 0) | (aux->counts.capacity ? AUX_COUNTS : 0) |
+           (aux->indices.capacity ? AUX_INDICES : 0) | (aux->inverse.capacity ? AUX_INVERSE : 0) |
+           (aux->row_length ? AUX_ROWS : 0);
+}
+
+#define NO_HIT UINT64_MAX
+
+/* The largest of something and the lowest index that has it. With none yet, the size is -1. */
+struct argmax {
+    double value;
+    uint64_t index;
+};
+
+struct error_stats {
+    struct argmax absolute, relative;
+    uint64_t nans;
+};
+
+struct summary {
+    uint64_t count; /* 0 for SINK_FIRST */
+    uint64_t first; /* an index within the slice; NO_HIT with none, or if the sink finds none */
+    uint64_t last;  /* with extras.counts and a count: the index of the last kept element */
+    struct error_stats errors; /* for SINK_ERRORS, with a count */
+};

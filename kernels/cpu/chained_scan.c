@@ -1,0 +1,41 @@
+/* A chain is a futex word for each chunk. */
+#include "kernels/cpu/chained_scan.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "kernels/cpu/spin.h"
+
+enum { PENDING, AWAITED, COUNTED /* plus the count */ };
+
+struct chain {
+    atomic_uint state;
+    uint64_t last;
+};
+
+struct chain *chain_new(uint64_t chunks) {
+    return calloc(chunks, sizeof(struct chain));
+}
+
+void chain_free(struct chain *chain) { free(chain); }
+
+void chain_publish(struct chain *chain, uint64_t chunk, uint32_t count, uint64_t last) {
+    chain[chunk].last = last;
+    if (atomic_exchange(&chain[chunk].state, COUNTED + count) == AWAITED)
+        wake_sleepers(&chain[chunk].state, INT_MAX);
+}
+
+static uint32_t await_count(atomic_uint *state) {
+    unsigned expected = PENDING;
+    if (!spin_while(state, PENDING)) atomic_compare_exchange_strong(state, &expected, AWAITED);
+    while (*state == AWAITED) sleep_while(state, AWAITED);
+    return *state - COUNTED;
+}
+
+void chain_advance(struct chain *chain, struct chain_cursor *cursor, uint64_t chunk) {
+    for (; cursor->chunk < chunk; cursor->chunk++) {
+        const uint32_t count = await_count(&chain[cursor->chunk].state);
+        cursor->offset += count;
+        if (count) cursor->last = chain[cursor->chunk].last;
+    }
+}

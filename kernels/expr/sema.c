@@ -1,0 +1,397 @@
+#include "kernels/expr/sema.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/expr/ambiguity.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+
+/* Only so many members are kept for a second use, since each then holds a column. */
+enum { KEPT_MEMBERS = 8 };
+
+/* One entry of the stack. Members are read only once they are used as a number. */
+struct entry {
+    enum { NOTHING, ELEMENT, ARRAY, MEMBER, NUMBER } kind;
+    struct group group; /* empty for a number */
+    struct value value;
+    struct meaning meaning; /* of a truth */
+    struct spelling spelling;
+    uniqd_comparison latest; /* of a chain's truth so far */
+};
+
+struct checker {
+    struct text text;
+    struct code *code;
+    const uniqd_predicate *predicate;
+    const struct subject *subjects;
+    const struct term *term;
+    struct value kept[2][KEPT_MEMBERS];
+};
+
+#define FAIL(checker, ...) text_fail(&(checker)->text, (checker)->term->token.place, __VA_ARGS__)
+
+static struct entry number_entry(struct value value) {
+    return (struct entry){.kind = NUMBER, .value = value};
+}
+
+static struct entry truth_entry(struct meaning meaning) {
+    return (struct entry){.kind = NUMBER, .value = truth_value(meaning.truth), .meaning = meaning};
+}
+
+static struct value number_in(struct checker *checker, const struct entry *entry) {
+    check_numeric(&checker->text, entry->spelling);
+    if (!entry->group.members) return entry->value;
+    const struct group group = entry->group;
+    if (group.count > 1)
+        FAIL(checker, "this needs one number, but is given %u; pick one, as in %s", group.count,
+             entry->kind == ELEMENT ? "x.name or x[0]" : "x.name[0]");
+    const ptrdiff_t index = group.members - checker->subjects[group.side].whole.members;
+    if (index >= KEPT_MEMBERS) return member_value(checker->code, group.side, *group.members);
+    struct value *kept = &checker->kept[group.side][index];
+    if (!kept->type) *kept = member_value(checker->code, group.side, *group.members);
+    return *kept;
+}
+
+static bool holds_truth(const struct entry *entry) {
+    const struct group group = entry->group;
+    if (group.members) return group.count == 1 && group.members->type == UNIQD_BOOL;
+    return is_truth(entry->value) && !entry->spelling.selecting;
+}
+
+static struct entry literal(const struct term *term) {
+    struct value value = literal_value(term->token.number);
+    value.narrow = term->detail;
+    return number_entry(value);
+}
+
+static void refuse_date(struct checker *checker) {
+    if (checker->term->token.kind == TOKEN_STRING)
+        FAIL(checker, "a string can only name a field, as in x[\"name\"]");
+    else
+        FAIL(checker, "this looks like a date, which only uniqctl reads; give its count of the "
+                      "array's unit since 1970, or to subtract, put spaces around the -");
+}
+
+/* Elements and their parts */
+
+static bool has_two(const struct checker *checker) { return checker->subjects[SIDE_B].array; }
+
+static struct entry element_named(struct checker *checker, const struct token *name) {
+    const enum side side = has_two(checker) && token_is(name, "b") ? SIDE_B : SIDE_A;
+    if (side == SIDE_A && !token_is(name, has_two(checker) ? "a" : "x"))
+        FAIL(checker, "unknown name; this operation %s",
+             has_two(checker) ? "compares two elements, called a and b, with fields such as a.name"
+                              : "tests one element, called x, with fields such as x.name");
+    return (struct entry){.kind = ELEMENT, .group = checker->subjects[side].whole};
+}
+
+static void refuse_field(struct checker *checker, const uniqd_record *record) {
+    char names[128] = "";
+    size_t used = 0;
+    for (uint32_t i = 0; i < record->field_count && used < sizeof names; i++) {
+        const char *name = record->fields[i].name;
+        if (name && *name)
+            used += (size_t)snprintf(names + used, sizeof names - used, ", %s", name);
+    }
+    if (!used) FAIL(checker, "this record's fields have no names; use an index, as in x[0]");
+    else
+        FAIL(checker, "no such field; there are %s%s", names + 2, used < sizeof names ? "" : "...");
+}
+
+static void select_field(struct checker *checker, struct entry *entry) {
+    const uniqd_record *record =
+        entry->kind == ELEMENT ? checker->subjects[entry->group.side].array->record : NULL;
+    if (!record) {
+        FAIL(checker, "only a record has fields");
+        return;
+    }
+    for (uint32_t i = 0; i < record->field_count; i++) {
+        const uniqd_field *field = &record->fields[i];
+        entry->group.count = MAX(field->count, 1);
+        entry->kind = field->count ? ARRAY : MEMBER;
+        if (field->name && *field->name && token_names(&checker->term->token, field->name)) return;
+        entry->group.members += entry->group.count;
+    }
+    refuse_field(checker, record);
+}
+
+static void select_index(struct checker *checker, struct entry *entry, uint64_t index) {
+    if (entry->kind != ARRAY &&
+        (entry->kind != ELEMENT || !checker->subjects[entry->group.side].array->record)) {
+        FAIL(checker, "only a record, or a field that is an array, takes an index");
+    } else if (index >= entry->group.count) {
+        FAIL(checker, "this index is out of range; the last is %u", entry->group.count - 1);
+    } else {
+        entry->kind = MEMBER;
+        entry->group.members += index;
+        entry->group.count = 1;
+    }
+}
+
+static struct entry parameter(struct checker *checker, uint64_t index) {
+    const uniqd_predicate *predicate = checker->predicate;
+    if (index < predicate->parameter_count)
+        return number_entry(literal_value(predicate->parameters[index]));
+    FAIL(checker, "this parameter has no value; the job has %u", predicate->parameter_count);
+    return (struct entry){0};
+}
+
+/* Truths, which remember for as long as they can that they are one range of x */
+
+static uniqd_type type_of_x(const struct checker *checker) {
+    return checker->subjects[SIDE_A].array->type;
+}
+
+static bool is_scalar_x(const struct checker *checker, const struct entry *entry) {
+    return entry->kind == ELEMENT && !has_two(checker) && type_of_x(checker) != UNIQD_RECORD;
+}
+
+static struct meaning x_passes(const struct checker *checker, struct operand truth,
+                               uniqd_comparison comparison, long double value) {
+    return (struct meaning){truth, X_IN_ARC,
+                            arc_passing(type_of_x(checker), comparison, value, false)};
+}
+
+static struct meaning meaning_of(struct checker *checker, const struct entry *entry) {
+    if (entry->meaning.form != ANYTHING || entry->spelling.selecting) return entry->meaning;
+    if (entry->kind != NUMBER && entry->group.count > 1)
+        return (struct meaning){.truth = group_truth(checker->code, entry->group)};
+    const struct operand truth = truth_of(checker->code, number_in(checker, entry));
+    return is_scalar_x(checker, entry) ? x_passes(checker, truth, UNIQD_NE, 0)
+                                       : (struct meaning){.truth = truth};
+}
+
+static struct meaning opposite(const struct checker *checker, struct meaning meaning) {
+    struct meaning result = {.truth = EMIT(checker->code, OP_NOT, false, meaning.truth)};
+    if (meaning.form == X_IN_ARC) {
+        result.form = X_IN_ARC;
+        result.arc = arc_complement(type_of_x(checker), meaning.arc);
+    }
+    return result;
+}
+
+/* opcode is OP_AND or OP_OR. */
+static struct entry combine(struct checker *checker, enum opcode opcode, const struct entry *left,
+                            struct meaning b) {
+    if (left->kind == NOTHING) return truth_entry(b);
+    const struct meaning a = meaning_of(checker, left);
+    struct meaning both = {.truth = EMIT(checker->code, opcode, false, a.truth, b.truth)};
+    if (a.form != X_IN_ARC || b.form != X_IN_ARC) return truth_entry(both);
+
+    const uniqd_type type = type_of_x(checker);
+    if (opcode == OP_AND) {
+        if (arc_intersect(type, a.arc, b.arc, &both.arc)) both.form = X_IN_ARC;
+    } else if (arc_intersect(type, arc_complement(type, a.arc), arc_complement(type, b.arc),
+                             &both.arc)) {
+        both = (struct meaning){both.truth, X_IN_ARC, arc_complement(type, both.arc)};
+    }
+    return truth_entry(both);
+}
+
+static struct entry negated(struct checker *checker, const struct entry *entry) {
+    return truth_entry(opposite(checker, meaning_of(checker, entry)));
+}
+
+static struct entry joined(struct checker *checker, const struct entry *left,
+                           const struct entry *right) {
+    const struct term *term = checker->term;
+    const bool is_and = term->kind == TERM_AND;
+    struct entry both = combine(checker, is_and ? OP_AND : OP_OR, left, meaning_of(checker, right));
+    /* Python's `and` gives its left operand only if that is 0. */
+    if (term->token.kind == TOKEN_WORD && !(holds_truth(right) && (is_and || holds_truth(left))))
+        both.spelling.selecting = term;
+    return both;
+}
+
+static struct meaning classified(struct checker *checker, enum opcode question,
+                                 const struct entry *entry) {
+    struct meaning meaning = {.truth =
+                                  classify(checker->code, question, number_in(checker, entry))};
+    if (!is_scalar_x(checker, entry) || question == OP_IS_INF) return meaning;
+    const uniqd_type type = type_of_x(checker);
+    meaning.form = X_IN_ARC;
+    if (question == OP_IS_NAN) meaning.arc = arc_passing(type, UNIQD_EQ, NAN, true);
+    else
+        arc_intersect(type, arc_passing(type, UNIQD_GT, -INFINITY, false),
+                      arc_passing(type, UNIQD_LT, INFINITY, false), &meaning.arc);
+    return meaning;
+}
+
+static struct meaning compare_groups(struct checker *checker, uniqd_comparison comparison,
+                                     struct group a, struct group b) {
+    struct meaning same = {.truth = known(0)};
+    if (comparison != UNIQD_EQ && comparison != UNIQD_NE)
+        FAIL(checker, "records and arrays compare only with == and !=; pick a field to order by");
+    else if (a.count != b.count) FAIL(checker, "this compares %u values with %u", a.count, b.count);
+    else same.truth = groups_same(checker->code, a, b, UNIQD_NANS_UNEQUAL, NULL);
+    return comparison == UNIQD_NE ? opposite(checker, same) : same;
+}
+
+static struct meaning compared(struct checker *checker, uniqd_comparison comparison,
+                               const struct entry *a, const struct entry *b) {
+    struct meaning meaning = {0};
+    if (a->kind != NUMBER && b->kind != NUMBER && a->group.count + b->group.count > 2) {
+        meaning = compare_groups(checker, comparison, a->group, b->group);
+    } else {
+        const struct value left = number_in(checker, a), right = number_in(checker, b);
+        meaning.truth = compare(checker->code, comparison, left, right);
+        if (is_scalar_x(checker, a) && right.is_literal)
+            return x_passes(checker, meaning.truth, comparison, known_number(right));
+        if (is_scalar_x(checker, b) && left.is_literal)
+            return x_passes(checker, meaning.truth, mirrored(comparison), known_number(left));
+    }
+    if (comparison == UNIQD_EQ && a->kind == ELEMENT && b->kind == ELEMENT &&
+        a->group.side != b->group.side)
+        meaning.form = A_EQUALS_B;
+    return meaning;
+}
+
+/* Adds a comparison to the truth of its chain. */
+static struct entry linked(struct checker *checker, const struct entry *chain,
+                           const struct entry *a, const struct entry *b) {
+    const struct term *term = checker->term;
+    check_compared(&checker->text, a->spelling, chain->latest);
+    check_compared(&checker->text, b->spelling, false);
+    if (chain->latest)
+        check_link(&checker->text, term, chain->latest, holds_truth(b) && !holds_truth(a));
+    struct entry result = combine(checker, OP_AND, chain, compared(checker, term->detail, a, b));
+    result.latest = term->detail;
+    return result;
+}
+
+/* Numbers */
+
+static struct value calculated(struct checker *checker, enum arithmetic how,
+                               const struct entry *left, const struct entry *right) {
+    const struct value a = number_in(checker, left), b = number_in(checker, right);
+    const bool floats = is_float(a) || is_float(b);
+    if (floats && how >= BIT_AND)
+        FAIL(checker, "this operator takes integers, not floats; cast, as in i64(x), or bracket "
+                      "each test, as in (x > 1) & (x < 5)");
+    if (!floats) check_integers(&checker->text, checker->term, a, b);
+    return checker->text.status ? a : calculate(checker->code, how, a, b);
+}
+
+/* As in NumPy, &, | and ^ of two truths give a truth. */
+static struct entry operated(struct checker *checker, const struct entry *left,
+                             const struct entry *right) {
+    const enum arithmetic how = checker->term->detail;
+    if (!is_bitwise(how)) return number_entry(calculated(checker, how, left, right));
+    struct entry result;
+    if (!holds_truth(left) || !holds_truth(right))
+        result = number_entry(calculated(checker, how, left, right));
+    else if (how == BIT_XOR)
+        result =
+            number_entry(cast(checker->code, calculated(checker, how, left, right), UNIQD_BOOL));
+    else
+        result =
+            combine(checker, how == BIT_AND ? OP_AND : OP_OR, left, meaning_of(checker, right));
+    result.spelling.bitwise = checker->term;
+    result.spelling.joins_truth = holds_truth(left) || left->spelling.joins_truth ||
+                                  holds_truth(right) || right->spelling.joins_truth;
+    return result;
+}
+
+static struct value transformed(struct checker *checker, struct value value) {
+    struct code *code = checker->code;
+    switch (checker->term->kind) {
+    case TERM_ABS: return absolute(code, value);
+    case TERM_FLOOR: return round_down(code, value);
+    case TERM_CAST: return cast(code, value, (uniqd_type)checker->term->detail);
+    case TERM_NEGATE:
+        if (value.is_literal && !is_float(value) && known_integer(value) > (key)1 << 63)
+            FAIL(checker, "this integer is below the lowest i64; a float is written like -1e19");
+        return negate(code, value);
+    case TERM_INVERT:
+        if (!is_float(value)) return invert(code, value);
+        FAIL(checker, "~ takes an integer, not a float; cast, as in i64(x)");
+        return value;
+    default: return value;
+    }
+}
+
+static struct entry unary(struct checker *checker, const struct entry *entry) {
+    const struct term *term = checker->term;
+    if (term->kind == TERM_INVERT && holds_truth(entry)) return negated(checker, entry);
+    if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL && entry->spelling.selecting)
+        return truth_entry(entry->meaning);
+    return number_entry(transformed(checker, number_in(checker, entry)));
+}
+
+/* Gives the new top of the stack. */
+static struct entry *apply(struct checker *checker, struct entry *top) {
+    const struct term *term = checker->term;
+    switch (term->kind) {
+    case TERM_NUMBER: top[1] = literal(term); return top + 1;
+    case TERM_DATE: refuse_date(checker); return top;
+    case TERM_PARAMETER: top[1] = parameter(checker, term->token.number.as.u); return top + 1;
+    case TERM_NAME: top[1] = element_named(checker, &term->token); return top + 1;
+    case TERM_BRACKETS:
+        top->spelling = (struct spelling){.selecting = top->spelling.selecting};
+        return top;
+    case TERM_FIELD: select_field(checker, top); return top;
+    case TERM_INDEX: select_index(checker, top, term->token.number.as.u); return top;
+    case TERM_CLASSIFY: *top = truth_entry(classified(checker, term->detail, top)); return top;
+    case TERM_NOT:
+        check_compared(&checker->text, top->spelling, false);
+        *top = negated(checker, top);
+        return top;
+    case TERM_ARITHMETIC: top[-1] = operated(checker, top - 1, top); return top - 1;
+    case TERM_AND:
+    case TERM_OR: top[-1] = joined(checker, top - 1, top); return top - 1;
+    case TERM_CHAIN:
+        top[1] = *top;
+        *top = (struct entry){.kind = NOTHING};
+        return top + 1;
+    case TERM_LINK:
+        top[-2] = linked(checker, top - 2, top - 1, top);
+        top[-1] = *top;
+        return top - 1;
+    case TERM_LIST:
+        check_compared(&checker->text, top->spelling, top[-1].latest);
+        top[1] = (struct entry){.kind = NOTHING};
+        return top + 1;
+    case TERM_ITEM:
+        top[-1] = combine(checker, OP_OR, top - 1, compared(checker, UNIQD_EQ, top - 2, top));
+        return top - 1;
+    case TERM_END_LIST:
+        top[-2] = combine(checker, OP_AND, top - 2, meaning_of(checker, top));
+        return top - 1;
+    case TERM_END_CHAIN: return top - 1;
+    default: *top = unary(checker, top); return top;
+    }
+}
+
+static uniqd_status check_terms(struct checker *checker, const struct term *terms, size_t count,
+                                struct meaning *out) {
+    struct entry *stack = calloc(count + 1, sizeof *stack), *top = stack;
+    if (!stack)
+        return error_set(checker->text.err, UNIQD_E_NOMEM, "no host memory for an expression");
+    for (size_t i = 0; i < count && !checker->text.status && !checker->code->status; i++) {
+        checker->term = &terms[i];
+        top = apply(checker, top);
+    }
+    /* code_finish() reports what went wrong with the code. */
+    if (checker->code->status) *out = (struct meaning){0};
+    else if (!checker->text.status) *out = meaning_of(checker, top);
+    free(stack);
+    return checker->text.status;
+}
+
+uniqd_status check_expression(struct code *code, const uniqd_predicate *predicate,
+                              const struct subject subjects[2], struct meaning *out,
+                              uniqd_error *err) {
+    struct checker checker = {.text = {.start = predicate->text, .err = err},
+                              .code = code,
+                              .predicate = predicate,
+                              .subjects = subjects};
+    struct term *terms = malloc(most_terms(predicate->text) * sizeof *terms);
+    if (!terms) return error_set(err, UNIQD_E_NOMEM, "no host memory for an expression");
+    const size_t count = parse(&checker.text, terms);
+    uniqd_status status = checker.text.status;
+    if (status == UNIQD_OK) status = check_terms(&checker, terms, count, out);
+    free(terms);
+    return status;
+}

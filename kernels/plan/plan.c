@@ -1,0 +1,101 @@
+#include "kernels/plan/plan.h"
+
+#include <stdlib.h>
+
+#include "kernels/passes/outcome.h"
+#include "proto/util/error.h"
+
+enum { PIECE_QUANTUM = 64 };
+
+static uniqd_status run_pieces(const struct quantum *quantum, uint64_t quantum_us) {
+    struct plan *plan = quantum->plan;
+    const uint64_t until = now_us() + quantum_us;
+    while (!plan_is_done(plan)) {
+        stage_clear(quantum->staging);
+        const uniqd_status status = (*plan->phases)(quantum);
+        if (status != UNIQD_OK) return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
+        if (now_us() >= until) break;
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status plan_advance(const struct quantum *quantum, uint64_t quantum_us) {
+    struct backend *backend = quantum->task->backend;
+    if (!backend->ops->begin_quantum) return run_pieces(quantum, quantum_us);
+    backend->ops->begin_quantum(backend, quantum->stream);
+    const uniqd_status status = run_pieces(quantum, quantum_us);
+    const uniqd_status ended =
+        backend->ops->end_quantum(backend, status == UNIQD_OK ? quantum->err : NULL);
+    return status == UNIQD_OK ? ended : status;
+}
+
+void plan_free(struct plan *plan, struct backend *backend) {
+    if (!plan) return;
+    for (unsigned i = 0; i < MAX_SCRATCH_BLOCKS && plan->scratch[i].memory; i++)
+        backend->ops->release(backend, plan->scratch[i].memory, plan->scratch[i].bytes);
+    free(plan);
+}
+
+uniqd_status plan_switch(struct plan *plan, phase *const *phases) {
+    plan->phases = phases;
+    plan->cursor = 0;
+    return UNIQD_OK;
+}
+
+uniqd_status plan_next_phase(struct plan *plan) { return plan_switch(plan, plan->phases + 1); }
+
+/* A guess that runs out is stretched, so the fraction keeps rising and stays below 1. */
+static void note_work(struct plan *plan, double passes) {
+    const double left_after = MAX(plan->passes_left - passes, 0.25);
+    plan->fraction_done += (1 - plan->fraction_done) * passes / (passes + left_after);
+    plan->passes_left = left_after;
+}
+
+uniqd_status plan_progress(struct plan *plan, uint64_t items, uint64_t extent) {
+    plan->cursor += items;
+    note_work(plan, (double)items / (double)MAX(plan->length, 1));
+    return plan->cursor < extent ? UNIQD_OK : plan_next_phase(plan);
+}
+
+uniqd_status plan_expect(struct plan *plan, uint64_t bytes) {
+    plan->scratch_wanted = MAX(plan->scratch_wanted, plan->scratch_used + bytes);
+    return plan->scratch_wanted > plan->scratch_granted ? UNIQD_E_AGAIN : UNIQD_OK;
+}
+
+uniqd_status plan_scratch(const struct quantum *quantum, uint64_t bytes, bool zeroed, void *out) {
+    struct plan *plan = quantum->plan;
+    struct backend *backend = quantum->task->backend;
+    void *memory;
+    memcpy(&memory, out, sizeof memory);
+    if (memory) return UNIQD_OK;
+    bytes = MAX(bytes, 1);
+    TRY(plan_expect(plan, bytes));
+    struct scratch_block *block = plan->scratch;
+    while (block->memory)
+        if (++block == plan->scratch + MAX_SCRATCH_BLOCKS)
+            return error_internal(quantum->err, "a plan has too many blocks of scratch");
+    TRY((zeroed ? backend->ops->alloc : backend->ops->reserve)(backend, bytes, &memory,
+                                                               quantum->err));
+    *block = (struct scratch_block){memory, bytes};
+    plan->scratch_used += bytes;
+    memcpy(out, &memory, sizeof memory);
+    return UNIQD_OK;
+}
+
+uint64_t plan_piece(const struct quantum *quantum, uint64_t extent, uint64_t bytes_each,
+                    unsigned roles) {
+    const uint64_t longest = MIN(quantum->task->backend->slice_bytes / MAX(bytes_each, 1),
+                                 stage_capacity(quantum->task, roles, 0));
+    const uint64_t left = extent - quantum->plan->cursor;
+    return MIN(even_length(left, longest, PIECE_QUANTUM), left);
+}
+
+uniqd_status plan_pass(const struct quantum *quantum, const struct pass *pass,
+                       struct outcome *out) {
+    struct backend *backend = quantum->task->backend;
+    struct outcome outcome = no_outcome();
+    if (pass->length)
+        TRY(backend->ops->pass(backend, quantum->stream, pass, &outcome, quantum->err));
+    if (out) *out = outcome;
+    return UNIQD_OK;
+}
