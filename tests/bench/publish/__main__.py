@@ -1,7 +1,7 @@
 """Turns the JSON lines of uniqd-bench into tables and a chart, and lists the misses, worst first.
 
-With --docs it writes benchmark-table.md and benchmarks.svg in that folder, and fills in the other
-pages there what lies between a line such as one of these and a line `<!-- end -->`:
+With --docs it writes benchmarks.csv and benchmarks.svg in that folder, and fills in the pages
+there what lies between a line such as one of these and a line `<!-- end -->`:
 
   <!-- bench run -->            the machine, the peers' versions and how many rows met the target
   <!-- bench grid REGEX -->     the rows that match, with a column for each type

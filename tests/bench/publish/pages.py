@@ -1,5 +1,7 @@
-"""Markdown tables of rows, and the pages that hold them."""
+"""Markdown tables of rows, the pages that hold them, and all rows as CSV."""
 
+import csv
+import io
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -142,24 +144,37 @@ def fill(page: str, rows: list[Row]) -> str:
     return BLOCK.sub(block, page)
 
 
-def whole_table(rows: list[Row]) -> str:
-    page = (
-        "# Every benchmark row\n\n"
-        "`tests/bench/publish` writes this page, and [Benchmarks](benchmarks.md) explains it.\n"
-        "Times are in microseconds. A time in bold misses its target.\n\n"
-    ) + as_run(rows)
-    for section in unique(row.section for row in rows):
-        chosen = [row for row in rows if row.section == section]
-        page += f"\n## {section}\n\n{as_list(chosen)}"
-        if section in ("share", "training", "scale"):
-            page += f"\n{as_figures(chosen)}"
-    return page
+def as_csv(rows: list[Row]) -> str:
+    """Every row, rounded as in the tables. A row with no good answer has no time."""
+
+    def plain(value: float | None) -> str:
+        return number(value).replace(",", "")
+
+    cells: dict[str, Callable[[Row], str]] = {
+        "case": lambda row: row.case,
+        "verdict": lambda row: row.verdict,
+        "ours_us": lambda row: plain(row.ours_us) if row.is_sound else "",
+        "peer": lambda row: row.peer or "",
+        "peer_us": lambda row: plain(row.peer_us),
+        "speed_up": lambda row: times(row.speed_up).replace(",", "").removesuffix("×"),
+        "one_thread_us": lambda row: plain(row.one_thread_us),
+        "all_threads_us": lambda row: plain(row.all_threads_us),
+        "floor_us": lambda row: plain(row.floor_us),
+        "target_us": lambda row: plain(row.target_us),
+        "missing_peers": lambda row: ";".join(row.missing_peers),
+        "figures": lambda row: ";".join(f"{name}={plain(x)}" for name, x in row.figures.items()),
+    }
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(cells)
+    writer.writerows([cell(row) for cell in cells.values()] for row in rows)
+    return text.getvalue()
 
 
 def publish(rows: list[Row], docs: Path) -> None:
     """Writes nothing unless every page can be filled."""
     texts = {page: fill(page.read_text("utf-8"), rows) for page in docs.glob("*.md")}
-    texts[docs / "benchmark-table.md"] = whole_table(rows)
+    texts[docs / "benchmarks.csv"] = as_csv(rows)
     texts[docs / "benchmarks.svg"] = draw(rows)
     for path, text in texts.items():
         if not path.exists() or path.read_text("utf-8") != text:

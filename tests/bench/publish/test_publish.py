@@ -48,10 +48,23 @@ def test_a_block_is_replaced_and_the_prose_is_kept(rows):
     assert pages.fill(filled, rows) == filled
 
 
-def test_the_whole_table_names_the_machine_and_missing_peers(rows):
-    page = pages.whole_table(rows)
+def test_a_page_names_the_machine_and_missing_peers(rows):
+    page = pages.fill("<!-- bench run -->\n<!-- end -->\n<!-- bench list -->\n<!-- end -->\n", rows)
     for words in ("A card, 4 cores, seed 7", "CUB 3.0.1", "1 of 4 rows", "4,000 CUB, no CuPy"):
         assert words in page
+
+
+def test_the_csv_has_every_row_but_no_time_of_a_wrong_answer(rows, tmp_path):
+    rows[0].figures = {"p99_us": 1234.5678, "slower_%": -0.351}
+    pages.publish(rows, tmp_path)
+    assert (tmp_path / "benchmarks.csv").read_text().splitlines() == [
+        "case,verdict,ours_us,peer,peer_us,speed_up,one_thread_us,all_threads_us,"
+        "floor_us,target_us,missing_peers,figures",
+        "gpu/count/i8/1GiB,met,100,CUB,4000,40,,,1,2000,CuPy,p99_us=1235;slower_%=-0.35",
+        "gpu/count/i32/1GiB,missed,20,CUB,10,0.50,,,1,5,CuPy,",
+        "gpu/equal/i32/1GiB,missed,10,CUB,15,1.50,,,1,7.5,CuPy,",
+        "gpu/select/i32/1GiB,WRONG,,CUB,100,,,,1,50,CuPy,",
+    ]
 
 
 @pytest.mark.parametrize(
