@@ -1,4 +1,4 @@
-"""Certificates for tests, made as docs/remote.md makes them."""
+"""Certificates for tests, made as docs/security.md makes them."""
 
 import subprocess
 from pathlib import Path
