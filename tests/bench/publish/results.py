@@ -26,10 +26,6 @@ class Row:
     seed: str
 
     @property
-    def section(self) -> str:
-        return self.case.split("/")[0]
-
-    @property
     def is_sound(self) -> bool:
         return self.verdict not in ("WRONG", "FAILED")
 
