@@ -18,11 +18,12 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 # Its peers take longer to compile than all the rest, so only ./run bench builds it.
 add_executable(
   uniqd-bench EXCLUDE_FROM_ALL
-  contender.c crowd.c data.c expression.c finding.c flood.c floor.c folder.c layout.c main.c
-  measure.c mps.c parallel.c peak.c peer_host.c peer_std.cpp peer_std_parallel.cpp private_daemon.c
-  python.c report.c rig.c rows.c runner.c study.c study_auto.c study_fair.c study_newcomer.c
-  study_pass.c study_scale.c study_share.c study_small.c study_stream.c study_training.c timing.c
-  transport.c trial.c)
+  checked_job.c context.c data.c expression.c flood.c floor.c folder.c layout.c main.c measure.c
+  mps.c parallel.c peak_rss.c peer_host.c peer_std.cpp peer_std_parallel.cpp private_daemon.c
+  processes.c python.c report.c row_result.c row_state.c rows.c runner.c scenario.c
+  scenario_auto.c scenario_fair.c scenario_list.c scenario_newcomer.c scenario_pass.c
+  scenario_scale.c scenario_share.c scenario_small.c scenario_stream.c scenario_training.c
+  timing.c transport.c)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 # CMake would leave out a standard that is the compiler's default, but not clang-tidy's.
 target_compile_options(uniqd-bench PRIVATE
@@ -36,7 +37,7 @@ if(TARGET uniqd_python)
   add_dependencies(uniqd-bench uniqd_python)
 endif()
 
-set(modules __main__.py commands.py job.py libraries.py package.py rehearsal.py server.py
+set(modules __main__.py commands.py job.py libraries.py package.py precompile.py server.py
             training.py)
 list(TRANSFORM modules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/python/ OUTPUT_VARIABLE module_paths)
 set(zip ${CMAKE_CURRENT_BINARY_DIR}/python.zip)

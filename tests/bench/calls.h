@@ -42,7 +42,7 @@
 #define OUTPUT_AND(tag) (ROLE_BIT(OUTPUT) | ROLE_BIT(tag))
 
 #define AS_CALL(tag, ...) CALL_##tag,
-enum call { CALLS(AS_CALL) };
+enum bench_call { CALLS(AS_CALL) };
 
 /* The calls for multiples take those of a divisor that are greater than this. */
 enum { MULTIPLES_ABOVE = 10 };

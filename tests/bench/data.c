@@ -47,7 +47,7 @@ struct fill {
     const uniqd_array *array;
     struct pattern pattern;
     uint64_t seed;
-    char palette[VALUE_COUNT][LARGEST_ELEMENT];
+    char value_pool[VALUE_COUNT][LARGEST_ELEMENT];
 };
 
 /* Draws depend on the index alone, so the data is the same for any number of threads. */
@@ -62,7 +62,7 @@ fill_runs(const struct fill *shared, uint64_t begin, uint64_t end, size_t size) 
                                     ? (draw * (VALUE_COUNT / 2) >> 32) * 2 + i % 2
                                     : draw * VALUE_COUNT >> 32;
         const uint64_t run_end = MIN((run + 1) * run_length, end);
-        for (; i < run_end; i++) memcpy(start + i * size, fill.palette[choice], size);
+        for (; i < run_end; i++) memcpy(start + i * size, fill.value_pool[choice], size);
     }
 }
 
@@ -120,6 +120,6 @@ static void write_element(const struct fill *fill, int value, char *to) {
 
 void data_fill(const uniqd_array *array, struct pattern pattern, uint64_t seed) {
     struct fill fill = {array, pattern, .seed = rng_next(&(struct rng){seed})};
-    for (int i = 0; i < VALUE_COUNT; i++) write_element(&fill, i + 1, fill.palette[i]);
+    for (int i = 0; i < VALUE_COUNT; i++) write_element(&fill, i + 1, fill.value_pool[i]);
     parallel_for(array->length, fill_part, &fill);
 }

@@ -26,12 +26,12 @@ expect_end() {
 }
 
 expect_answers() {
-    local way ran='(gpu|cpu)'
+    local method ran='(gpu|cpu)'
     [[ ${UNIQD_REQUIRE_GPU:-} != 1 ]] || ran=gpu
-    for way in payload shared; do
-        expect_lines 1 "unique +$way +$ran +$2 of $1 elements"
-        expect_lines 1 "count +$way +$ran +$3 of $1 elements"
-        expect_lines 1 "equal +$way +$ran +the array equals its copy"
+    for method in payload shared; do
+        expect_lines 1 "unique +$method +$ran +$2 of $1 elements"
+        expect_lines 1 "count +$method +$ran +$3 of $1 elements"
+        expect_lines 1 "equal +$method +$ran +the array equals its copy"
     done
 }
 

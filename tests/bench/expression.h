@@ -1,7 +1,7 @@
 /* The text of the expression that counts multiples, in spellings that all have one answer. */
 #pragma once
 
-enum novelty {
+enum text_variation {
     SAME_TEXT,
     NEW_LITERAL, /* a shape that the daemon knows, with a number that it has not seen */
     NEW_SHAPE,   /* one that it has to compile */
@@ -9,4 +9,4 @@ enum novelty {
 
 enum { EXPRESSION_BYTES = 160 };
 
-void expression_write(int divisor, enum novelty novelty, char text[EXPRESSION_BYTES]);
+void expression_write(int divisor, enum text_variation variation, char text[EXPRESSION_BYTES]);

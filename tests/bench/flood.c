@@ -40,14 +40,14 @@ static uniqd_status make_resident(uniqd_client *client, uint64_t bytes, uint64_t
 }
 
 static uniqd_status repeat(uniqd_client *client, uniqd_job job, unsigned in_flight,
-                           struct flood_news *news, uniqd_error *err) {
-    uniqd_job trial = job; /* compiles, and loads kernels */
+                           struct flood_stats *stats, uniqd_error *err) {
+    uniqd_job warm_up = job; /* compiles, and loads kernels */
     uniqd_completion done;
-    trial.input.length = MIN(job.input.length, MIB);
-    if (job.output.type) trial.output = trial.input;
-    TRY(uniqd_run(client, &trial, &done.result, err));
+    warm_up.input.length = MIN(job.input.length, MIB);
+    if (job.output.type) warm_up.output = warm_up.input;
+    TRY(uniqd_run(client, &warm_up, &done.result, err));
     for (unsigned i = 0; i < in_flight; i++) TRY(uniqd_submit(client, &job, NULL, err));
-    for (news->has_begun = true;; news->jobs_done++) {
+    for (stats->has_begun = true;; stats->jobs_done++) {
         TRY(uniqd_collect(client, -1, &done, err));
         *err = done.error;
         TRY(done.status);
@@ -56,22 +56,22 @@ static uniqd_status repeat(uniqd_client *client, uniqd_job job, unsigned in_flig
 }
 
 /* Each round has the daemon pin, unpin, allocate and free. */
-static uniqd_status churn(uniqd_client *client, uint64_t bytes, struct flood_news *news,
+static uniqd_status churn(uniqd_client *client, uint64_t bytes, struct flood_stats *stats,
                           uniqd_error *err) {
-    for (;; news->jobs_done++) {
+    for (;; stats->jobs_done++) {
         uniqd_array shared, resident;
         TRY(uniqd_alloc_shared(client, UNIQD_U8, bytes, &shared, err));
         memset(shared.data, 1, bytes);
-        news->has_begun = true;
+        stats->has_begun = true;
         TRY(uniqd_upload(client, shared, UNIQD_ON_GPU, &resident, err));
         TRY(uniqd_free(client, shared, err));
         TRY(uniqd_free(client, resident, err));
     }
 }
 
-uniqd_status flood_connect(const struct lab *lab, uniqd_place on, uniqd_client **out,
+uniqd_status flood_connect(const struct scenario_env *env, uniqd_place on, uniqd_client **out,
                            uniqd_error *err) {
-    const struct private_daemon *daemon = &lab->daemon;
+    const struct private_daemon *daemon = &env->daemon;
     const bool is_root =
         geteuid() == 0 || geteuid() == OTHER_UID; /* or was, for an earlier client */
     if (is_root && (setgid(OTHER_UID) != 0 || setuid(OTHER_UID) != 0))
@@ -84,15 +84,15 @@ uniqd_status flood_connect(const struct lab *lab, uniqd_place on, uniqd_client *
     return uniqd_connect(&options, out, err);
 }
 
-uniqd_status flood_gpu(const struct lab *lab, size_t kind, struct flood_news *news,
+uniqd_status flood_gpu(const struct scenario_env *env, size_t kind, struct flood_stats *stats,
                        uniqd_error *err) {
-    const uint64_t large = lab->settings->large_bytes;
+    const uint64_t large = env->settings->large_bytes;
     uniqd_client *client;
-    TRY(flood_connect(lab, UNIQD_ON_GPU, &client, err));
-    if (kind == FLOOD_CHURN) return churn(client, large / 16, news, err);
+    TRY(flood_connect(env, UNIQD_ON_GPU, &client, err));
+    if (kind == FLOOD_CHURN) return churn(client, large / 16, stats, err);
 
     uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT);
-    TRY(make_resident(client, kind == FLOOD_SORT ? large : 8 * large, lab->settings->seed,
+    TRY(make_resident(client, kind == FLOOD_SORT ? large : 8 * large, env->settings->seed,
                       &job.input, err));
     if (kind == FLOOD_PREDICATE) {
         /* Compiled first, or the GPU would be idle while it is measured. */
@@ -106,28 +106,28 @@ uniqd_status flood_gpu(const struct lab *lab, size_t kind, struct flood_news *ne
         job.output = job.input;
     }
     /* More sorts would pass the user's quota with their scratch. */
-    return repeat(client, job, kind == FLOOD_SORT ? 2 : JOBS_IN_FLIGHT, news, err);
+    return repeat(client, job, kind == FLOOD_SORT ? 2 : JOBS_IN_FLIGHT, stats, err);
 }
 
 static uniqd_status check_alive(const struct flood *flood, uniqd_error *err) {
     siginfo_t ended = {0};
     waitid(P_PID, flood->pid, &ended, WEXITED | WNOHANG | WNOWAIT);
     if (!ended.si_pid) return UNIQD_OK;
-    return error_set(err, UNIQD_E_LOST, "the flood ended: %s", flood->news->why_ended.message);
+    return error_set(err, UNIQD_E_LOST, "the flood ended: %s", flood->stats->error.message);
 }
 
-uniqd_status flood_start(struct flood *flood, const struct lab *lab, flood_body *body, size_t kind,
-                         uniqd_error *err) {
+uniqd_status flood_start(struct flood *flood, const struct scenario_env *env, flood_body *body,
+                         size_t kind, uniqd_error *err) {
     *flood = (struct flood){0};
-    void *news =
-        mmap(NULL, sizeof *flood->news, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (news == MAP_FAILED) return error_from_errno(err, UNIQD_E_NOMEM, "cannot map a page");
-    flood->news = news;
+    void *stats =
+        mmap(NULL, sizeof *flood->stats, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (stats == MAP_FAILED) return error_from_errno(err, UNIQD_E_NOMEM, "cannot map a page");
+    flood->stats = stats;
     const pid_t pid = fork();
     if (pid < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot start a flood");
-    if (pid == 0) _exit((int)body(lab, kind, flood->news, &flood->news->why_ended));
+    if (pid == 0) _exit((int)body(env, kind, flood->stats, &flood->stats->error));
     flood->pid = pid;
-    for (const uint64_t end = deadline_after(START_TIMEOUT_US); !flood->news->has_begun;) {
+    for (const uint64_t end = deadline_after(START_TIMEOUT_US); !flood->stats->has_begun;) {
         TRY(check_alive(flood, err));
         if (interrupted || now_us() > end)
             return error_set(err, UNIQD_E_DEADLINE, "the flood did not begin");
@@ -136,25 +136,26 @@ uniqd_status flood_start(struct flood *flood, const struct lab *lab, flood_body 
     return UNIQD_OK;
 }
 
-uniqd_status flood_check(const struct flood *flood, struct finding *out, uniqd_error *err) {
-    finding_add(out, "flood_jobs", flood->news->jobs_done);
+uniqd_status flood_check(const struct flood *flood, struct row_result *out, uniqd_error *err) {
+    row_result_add_figure(out, "flood_jobs", flood->stats->jobs_done);
     return check_alive(flood, err);
 }
 
-static bool is_at_rest(const struct lab *lab) {
+static bool is_idle(const struct scenario_env *env) {
     uniqd_report report;
-    if (uniqd_get_report(lab->client, &report, NULL) != UNIQD_OK) return true;
-    const uniqd_device_report *card = first_card(&report);
-    return !report.jobs_active && (!card || card->memory_used < lab->settings->large_bytes);
+    if (uniqd_get_report(env->client, &report, NULL) != UNIQD_OK) return true;
+    const uniqd_device_report *gpu_report = first_gpu(&report);
+    return !report.jobs_active &&
+           (!gpu_report || gpu_report->memory_used < env->settings->large_bytes);
 }
 
-void flood_stop(struct flood *flood, const struct lab *lab) {
+void flood_stop(struct flood *flood, const struct scenario_env *env) {
     if (flood->pid) {
         kill(flood->pid, SIGKILL);
         while (waitpid(flood->pid, NULL, 0) < 0 && errno == EINTR) continue;
     }
-    if (flood->news) munmap(flood->news, sizeof *flood->news);
+    if (flood->stats) munmap(flood->stats, sizeof *flood->stats);
     *flood = (struct flood){0};
     const uint64_t end = deadline_after(JOB_TIMEOUT_US);
-    while (!is_at_rest(lab) && now_us() < end) usleep(POLL_US);
+    while (!is_idle(env) && now_us() < end) usleep(POLL_US);
 }

@@ -10,28 +10,28 @@
 enum { NOISE_BYTES = 16 * MIB, LONGEST_UPLOAD = 256 * MIB };
 enum { LINE_BYTES = 64, WORTH_THREADS_BYTES = 256 * KIB };
 
-struct copy {
+struct copy_step {
     peer_copy *copy;
     char *to, *from;
     size_t bytes;
 };
 
 static uniqd_status run_copy(void *context, uniqd_error *err) {
-    const struct copy *copy = context;
+    const struct copy_step *copy = context;
     return copy->copy(copy->to, copy->from, copy->bytes, err);
 }
 
-static uniqd_status raise_speed(const struct settings *settings, struct copy copy,
+static uniqd_status raise_speed(const struct settings *settings, struct copy_step copy,
                                 double *bytes_per_us, uniqd_error *err) {
-    const struct experiment experiment = {.step = run_copy, .context = &copy};
+    const struct timing_spec spec = {.step = run_copy, .context = &copy};
     double us;
-    TRY(time_best(&experiment, settings->repetitions, &us, err));
+    TRY(time_best(&spec, settings->repetitions, &us, err));
     *bytes_per_us = MAX(*bytes_per_us, (double)copy.bytes / us);
     return UNIQD_OK;
 }
 
 static uniqd_status time_within(const struct settings *settings, const struct peer_device *device,
-                                struct copy copy, double *bytes_per_us, uniqd_error *err) {
+                                struct copy_step copy, double *bytes_per_us, uniqd_error *err) {
     static char noise[NOISE_BYTES];
     const uniqd_array view = uniqd_view(UNIQD_U8, noise, MIN(copy.bytes, sizeof noise));
     data_fill(&view, (struct pattern){.run_length = 1}, settings->seed);
@@ -50,7 +50,7 @@ uniqd_status time_copy(const struct settings *settings, const struct peer_device
     void *memory;
     bytes = round_up(bytes, 4 * KIB);
     TRY(device->allocate(2 * bytes, &memory, err));
-    const struct copy copy = {device->copy, (char *)memory + bytes, memory, bytes};
+    const struct copy_step copy = {device->copy, (char *)memory + bytes, memory, bytes};
     const uniqd_status status = time_within(settings, device, copy, bytes_per_us, err);
     device->release(memory, 2 * bytes);
     return status;
@@ -64,11 +64,11 @@ static uniqd_status copy_alone(void *to, const void *from, size_t bytes, uniqd_e
 uniqd_status time_short_copy(const struct settings *settings, void *memory, uint64_t bytes,
                              double *bytes_per_us, uniqd_error *err) {
     const size_t half = round_up(bytes / 2, LINE_BYTES);
-    struct copy copy = {half < WORTH_THREADS_BYTES ? copy_alone : host_device.copy,
-                        (char *)memory + half, memory, half};
+    struct copy_step copy = {half < WORTH_THREADS_BYTES ? copy_alone : host_device.copy,
+                             (char *)memory + half, memory, half};
     double us;
-    TRY(time_median(&(struct experiment){.step = run_copy, .context = &copy}, settings->repetitions,
-                    &us, err));
+    TRY(time_median(&(struct timing_spec){.step = run_copy, .context = &copy},
+                    settings->repetitions, &us, err));
     *bytes_per_us = MAX(*bytes_per_us, 2 * (double)half / us);
     return UNIQD_OK;
 }
@@ -81,8 +81,8 @@ uniqd_status time_upload(const struct settings *settings, const struct peer_devi
     memset(pinned, 1, bytes);
     if (device->pin) TRY(device->pin(pinned, bytes, err));
     TRY(device->allocate(bytes, &to, err));
-    const uniqd_status status =
-        raise_speed(settings, (struct copy){device->copy, to, pinned, bytes}, bytes_per_us, err);
+    const uniqd_status status = raise_speed(
+        settings, (struct copy_step){device->copy, to, pinned, bytes}, bytes_per_us, err);
     device->release(to, bytes);
     return status;
 }

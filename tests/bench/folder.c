@@ -26,7 +26,7 @@ void folder_remove(const char *path) {
     if (*path) nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-uniqd_status find_neighbour(const char *name, char path[PATH_MAX], uniqd_error *err) {
+uniqd_status sibling_path(const char *name, char path[PATH_MAX], uniqd_error *err) {
     char self[PATH_MAX];
     if (!realpath("/proc/self/exe", self))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot find this program's folder");

@@ -13,4 +13,4 @@ uniqd_status folder_make(char path[FOLDER_BYTES], uniqd_error *err);
 void folder_remove(const char *path);
 
 /* The path of a file beside this program. */
-uniqd_status find_neighbour(const char *name, char path[PATH_MAX], uniqd_error *err);
+uniqd_status sibling_path(const char *name, char path[PATH_MAX], uniqd_error *err);

@@ -15,7 +15,7 @@ static const struct call_arrays {
 } call_arrays[] = {CALLS(AS_ARRAYS)};
 
 /* Misaligned arrays have odd length. */
-static uniqd_array input_of(const struct row *row) {
+static uniqd_array input_of(const struct bench_row *row) {
     uniqd_array input = row->element->array;
     const unsigned step = row->workload->step;
     input.stride = (int64_t)(step * element_size(&input));
@@ -26,8 +26,8 @@ static uniqd_array input_of(const struct row *row) {
 }
 
 /* A job with one gathered output gets room for everything; with more, that would take GiBs. */
-static uint64_t room_for_kept(const struct row *row, uint64_t length) {
-    const struct workload *workload = row->workload;
+static uint64_t compacted_capacity(const struct bench_row *row, uint64_t length) {
+    const struct row_workload *workload = row->workload;
     const struct call_arrays *call = &call_arrays[workload->call];
     if (call->roles == ROLE_BIT(OUTPUT)) return length;
     if (call->operation == UNIQD_OP_DISTINCT)
@@ -36,21 +36,21 @@ static uint64_t room_for_kept(const struct row *row, uint64_t length) {
     return MIN(length, divide_up(length, shortest_run) + row->row_count);
 }
 
-static uniqd_array array_for(const struct row *row, const uniqd_job *job, enum role role) {
+static uniqd_array array_for(const struct bench_row *row, const uniqd_job *job, enum role role) {
     const unsigned like_input =
         ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | ROLE_BIT(OUTPUT) | ROLE_BIT(CARRY) | ROLE_BIT(CARRIED);
-    const enum call call = row->workload->call;
+    const enum bench_call call = row->workload->call;
     uniqd_array array = input_of(row);
     if (!(like_input >> role & 1)) array.type = call_arrays[call].numbers;
     if (role == ROLE_OTHER && call == CALL_EQUAL_WIDER)
         array.type = array.type == UNIQD_F32 ? UNIQD_F64 : UNIQD_I64;
-    if (role_extent(role) == EXTENT_KEPT) array.length = room_for_kept(row, array.length);
+    if (role_extent(role) == EXTENT_KEPT) array.length = compacted_capacity(row, array.length);
     else if (role_is_written(role)) array.length = job_min_capacity(job, role);
     return array;
 }
 
 /* Misaligned arrays each start a different number of elements past a page. Returns the end. */
-static uint64_t lay_out(const struct row *row, uniqd_job *job) {
+static uint64_t lay_out(const struct bench_row *row, uniqd_job *job) {
     const unsigned roles = ROLE_BIT(INPUT) | call_arrays[row->workload->call].roles;
     uint64_t end = 0, position = 0;
     FOR_EACH_ROLE (role) {
@@ -63,8 +63,8 @@ static uint64_t lay_out(const struct row *row, uniqd_job *job) {
     return end;
 }
 
-static uniqd_job options_of(const struct row *row) {
-    const struct workload *workload = row->workload;
+static uniqd_job options_of(const struct bench_row *row) {
+    const struct row_workload *workload = row->workload;
     uniqd_job job = UNIQD_JOB(.operation = call_arrays[workload->call].operation,
                               .min_length = workload->min_length, .row_length = row->row_length);
     if (workload->comparison)
@@ -77,32 +77,32 @@ static uniqd_job options_of(const struct row *row) {
     return job;
 }
 
-struct question row_question(const struct row *row) {
+struct peer_query row_query(const struct bench_row *row) {
     const struct pattern *data = &row->workload->data;
-    struct question question = {row->workload->call, options_of(row), .keys = data->keys,
-                                .keys_dense = !data->spread};
-    lay_out(row, &question.job);
-    return question;
+    struct peer_query query = {row->workload->call, options_of(row), .keys = data->keys,
+                               .keys_dense = !data->spread};
+    lay_out(row, &query.job);
+    return query;
 }
 
-uint64_t row_footprint(const struct row *row) {
+uint64_t row_footprint(const struct bench_row *row) {
     uniqd_job job = options_of(row);
     return job.operation ? lay_out(row, &job) : 0;
 }
 
-struct row row_tile(const struct row *row) {
-    struct row tile = *row;
+struct bench_row row_tile(const struct bench_row *row) {
+    struct bench_row tile = *row;
     tile.bytes /= row->tiles;
     tile.tiles = 1;
     return tile;
 }
 
-uint64_t row_seed(const struct row *row, uint64_t seed) {
+uint64_t row_seed(const struct bench_row *row, uint64_t seed) {
     for (const char *c = row->name; *c; c++) seed = seed * 31 + (unsigned char)*c;
     return seed;
 }
 
-static void make_other(const struct row *row, const uniqd_job *job, uint64_t seed) {
+static void make_other(const struct bench_row *row, const uniqd_job *job, uint64_t seed) {
     struct pattern pattern = row->workload->data;
     pattern.values = row->workload->others;
     if (pattern.values == PLAIN_VALUES && job->other.type == job->input.type)
@@ -111,11 +111,11 @@ static void make_other(const struct row *row, const uniqd_job *job, uint64_t see
     else data_fill(&job->other, pattern, seed + (pattern.values == HIGHER_VALUES));
 }
 
-static uint64_t hit_index(const struct row *row) {
+static uint64_t hit_index(const struct bench_row *row) {
     return input_of(row).length * (row->workload->late ? 90 : 1) / 100;
 }
 
-static void plant(const struct row *row, const uniqd_job *job, uint64_t seed) {
+static void plant(const struct bench_row *row, const uniqd_job *job, uint64_t seed) {
     const enum hit hit = row->workload->hit;
     const uint64_t index = hit_index(row);
     if (hit) data_set(hit == HIT_DIFFERENCE ? &job->other : &job->input, index, ABSENT_VALUE);
@@ -125,7 +125,7 @@ static void plant(const struct row *row, const uniqd_job *job, uint64_t seed) {
         data_set(&job->input, rng_below(&rng, job->input.length), ABSENT_VALUE);
 }
 
-void row_make_data(const struct row *row, const uniqd_job *job, uint64_t seed) {
+void row_make_data(const struct bench_row *row, const uniqd_job *job, uint64_t seed) {
     uniqd_array packed = job->input;
     packed.length = array_span(&packed).high / element_size(&packed);
     packed.stride = 0;
@@ -148,8 +148,8 @@ uniqd_array bytes_in_use(const uniqd_job *job, enum role role, uint64_t answer) 
 }
 
 /* A stride's gaps count, since ours are shorter than what memory delivers at once. */
-struct traffic row_traffic(const struct row *row, uint64_t answer) {
-    uniqd_job job = row_question(row).job;
+struct traffic row_traffic(const struct bench_row *row, uint64_t answer) {
+    uniqd_job job = row_query(row).job;
     const bool exits_early = row->workload->hit && job.operation != UNIQD_OP_DIFF;
     struct traffic traffic = {0};
     FOR_EACH_ROLE (role) {

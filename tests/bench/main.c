@@ -11,6 +11,7 @@
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 #include "tests/bench/runner.h"
+#include "tests/bench/scenario_newcomer.h"
 #include "tests/bench/timing.h"
 
 enum { EXIT_BAD_ROW = 1, EXIT_TROUBLE = 2 };
@@ -29,12 +30,12 @@ static const char usage[] =
     "  --address URL     use the daemon at this unix:// address, and start none\n"
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
-    "The small/, pass/, newcomer/, auto/, share/, training/, scale/ and stream/ rows study the\n"
-    "daemon as a server, and go first.\n"
+    "The small/, pass/, newcomer/, auto/, share/, fair/, training/, scale/ and stream/ rows\n"
+    "measure the daemon as a server, and go first.\n"
     "NumPy, pandas, PyTorch and CuPy are peers if $PYTHON, or else python3, can import them.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";
 
-struct options {
+struct bench_options {
     struct settings settings;
     const char *filter, *output;
     bool help, list, json;
@@ -54,7 +55,7 @@ static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64
     return *out >= least;
 }
 
-static uniqd_status take_option(struct options *options, int letter, uniqd_error *err) {
+static uniqd_status take_option(struct bench_options *options, int letter, uniqd_error *err) {
     struct settings *settings = &options->settings;
     uint64_t number;
     switch (letter) {
@@ -85,7 +86,8 @@ static uniqd_status take_option(struct options *options, int letter, uniqd_error
     return UNIQD_OK;
 }
 
-static uniqd_status parse_options(int argc, char **argv, struct options *out, uniqd_error *err) {
+static uniqd_status parse_options(int argc, char **argv, struct bench_options *out,
+                                  uniqd_error *err) {
     static const struct option known[] = {
         {"help", no_argument, .val = 'h'},
         {"list", no_argument, .val = 'l'},
@@ -102,7 +104,7 @@ static uniqd_status parse_options(int argc, char **argv, struct options *out, un
     uint32_t seed;
     if (getentropy(&seed, sizeof seed) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot draw a seed");
-    *out = (struct options){.settings = {.large_bytes = GIB, .seed = seed}};
+    *out = (struct bench_options){.settings = {.large_bytes = GIB, .seed = seed}};
     for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;)
         TRY(take_option(out, letter, err));
     if (argc - optind > 1) return error_set(err, UNIQD_E_INVALID, "give one REGEX; join more by |");
@@ -110,21 +112,21 @@ static uniqd_status parse_options(int argc, char **argv, struct options *out, un
     return UNIQD_OK;
 }
 
-static void keep_matches(const regex_t *filter, struct agenda *agenda) {
+static void keep_matches(const regex_t *filter, struct row_selection *selection) {
     size_t kept = 0;
-    for (size_t i = 0; i < agenda->study_row_count; i++)
-        if (regexec(filter, agenda->study_rows[i].name, 0, NULL, 0) == 0)
-            agenda->study_rows[kept++] = agenda->study_rows[i];
-    agenda->study_row_count = kept;
+    for (size_t i = 0; i < selection->scenario_row_count; i++)
+        if (regexec(filter, selection->scenario_rows[i].name, 0, NULL, 0) == 0)
+            selection->scenario_rows[kept++] = selection->scenario_rows[i];
+    selection->scenario_row_count = kept;
     kept = 0;
-    for (size_t i = 0; i < agenda->row_count; i++)
-        if (regexec(filter, agenda->rows[i].name, 0, NULL, 0) == 0)
-            agenda->rows[kept++] = agenda->rows[i];
-    agenda->row_count = kept;
+    for (size_t i = 0; i < selection->row_count; i++)
+        if (regexec(filter, selection->rows[i].name, 0, NULL, 0) == 0)
+            selection->rows[kept++] = selection->rows[i];
+    selection->row_count = kept;
 }
 
-static uniqd_status select_rows(const struct options *options, struct agenda *agenda,
-                                uniqd_error *err) {
+static uniqd_status select_rows(const struct bench_options *options,
+                                struct row_selection *selection, uniqd_error *err) {
     regex_t filter;
     const int failure = regcomp(&filter, options->filter, REG_EXTENDED | REG_NOSUB);
     if (failure) {
@@ -132,23 +134,24 @@ static uniqd_status select_rows(const struct options *options, struct agenda *ag
         regerror(failure, &filter, reason, sizeof reason);
         return error_set(err, UNIQD_E_INVALID, "cannot read the REGEX: %s", reason);
     }
-    agenda->study_row_count = studies_list(agenda->study_rows);
-    agenda->row_count = rows_list(options->settings.large_bytes, agenda->rows);
-    keep_matches(&filter, agenda);
+    selection->scenario_row_count = scenarios_list(selection->scenario_rows);
+    selection->row_count = rows_list(options->settings.large_bytes, selection->rows);
+    keep_matches(&filter, selection);
     regfree(&filter);
-    return agenda_length(agenda) ? UNIQD_OK
-                                 : error_set(err, UNIQD_E_INVALID, "no row matches; see --list");
+    return selection_length(selection)
+               ? UNIQD_OK
+               : error_set(err, UNIQD_E_INVALID, "no row matches; see --list");
 }
 
-static uniqd_status run(const struct options *options, const struct agenda *agenda,
+static uniqd_status run(const struct bench_options *options, const struct row_selection *selection,
                         struct report *report, uniqd_error *err) {
     *report = (struct report){
         .json = options->json, .seed = options->settings.seed, .start_us = now_us()};
-    for (size_t i = 0; i < agenda_length(agenda); i++)
-        report->name_width = MAX(report->name_width, (int)strlen(agenda_name(agenda, i)));
+    for (size_t i = 0; i < selection_length(selection); i++)
+        report->name_width = MAX(report->name_width, (int)strlen(selection_name(selection, i)));
     if (options->output && !(report->file = fopen(options->output, "we")))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", options->output);
-    const uniqd_status status = run_agenda(agenda, &options->settings, report, err);
+    const uniqd_status status = run_selection(selection, &options->settings, report, err);
     if (report->file) fclose(report->file);
     TRY(status);
     if (!report_row_count(report))
@@ -158,27 +161,28 @@ static uniqd_status run(const struct options *options, const struct agenda *agen
                              : UNIQD_OK;
 }
 
-static uniqd_status obey(int argc, char **argv, struct report *report, uniqd_error *err) {
-    static struct agenda agenda;
+static uniqd_status dispatch(int argc, char **argv, struct report *report, uniqd_error *err) {
+    static struct row_selection selection;
     if (argc == 3 && strcmp(argv[1], NEWCOMER_OPTION) == 0) return be_newcomer(argv[2], err);
-    struct options options;
+    struct bench_options options;
     TRY(parse_options(argc, argv, &options, err));
     if (options.help) {
         fputs(usage, stdout);
         return UNIQD_OK;
     }
-    TRY(select_rows(&options, &agenda, err));
-    if (!options.list) return run(&options, &agenda, report, err);
-    for (size_t i = 0; i < agenda_length(&agenda); i++) puts(agenda_name(&agenda, i));
+    TRY(select_rows(&options, &selection, err));
+    if (!options.list) return run(&options, &selection, report, err);
+    for (size_t i = 0; i < selection_length(&selection); i++) puts(selection_name(&selection, i));
     return UNIQD_OK;
 }
 
 int main(int argc, char **argv) {
     struct report report = {0};
     uniqd_error err;
-    if (obey(argc, argv, &report, &err) != UNIQD_OK) {
+    if (dispatch(argc, argv, &report, &err) != UNIQD_OK) {
         fprintf(stderr, "uniqd-bench: %s\n", err.message);
         return EXIT_TROUBLE;
     }
-    return report.tally[ANSWER_WRONG] || report.tally[ROW_FAILED] ? EXIT_BAD_ROW : EXIT_SUCCESS;
+    return report.verdict_counts[ANSWER_WRONG] || report.verdict_counts[ROW_FAILED] ? EXIT_BAD_ROW
+                                                                                    : EXIT_SUCCESS;
 }

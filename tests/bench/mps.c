@@ -10,10 +10,10 @@
 
 #include "proto/util/error.h"
 
-enum { PATIENCE_MS = 10000 };
+enum { TIMEOUT_MS = 10000 };
 
 /* The keeper waits on its socket, so it quits MPS even if the benchmark is killed. */
-static const char keeper_script[] =
+static const char supervisor_script[] =
     "control=nvidia-cuda-mps-control\n"
     "mkdir -m 700 -- \"$CUDA_MPS_PIPE_DIRECTORY\" || exit\n"
     "if $control -d </dev/null >/dev/null; then\n"
@@ -30,11 +30,11 @@ void mps_join(const struct mps *mps) {
 }
 
 /* The first character of the keeper's next line, or 0. */
-static char hear(const struct mps *mps) {
+static char read_first_byte(const struct mps *mps) {
     char line[256] = "";
-    const bool spoke =
-        poll(&(struct pollfd){.fd = mps->socket, .events = POLLIN}, 1, PATIENCE_MS) == 1;
-    if (!spoke || read(mps->socket, line, sizeof line) <= 0) return 0;
+    const bool is_readable =
+        poll(&(struct pollfd){.fd = mps->socket, .events = POLLIN}, 1, TIMEOUT_MS) == 1;
+    if (!is_readable || read(mps->socket, line, sizeof line) <= 0) return 0;
     return line[0];
 }
 
@@ -45,28 +45,29 @@ uniqd_status mps_start(struct mps *mps, const char *parent, uniqd_error *err) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket");
     mps->socket = ends[0];
-    mps->keeper = fork();
-    if (mps->keeper == 0) {
+    mps->supervisor = fork();
+    if (mps->supervisor == 0) {
         setsid(); /* out of the reach of Ctrl-C */
         mps_join(mps);
         dup2(ends[1], STDIN_FILENO);
         dup2(ends[1], STDOUT_FILENO);
-        execl("/bin/sh", "sh", "-c", keeper_script, NULL);
+        execl("/bin/sh", "sh", "-c", supervisor_script, NULL);
         _exit(EXIT_FAILURE);
     }
     close(ends[1]);
-    if (hear(mps)) return UNIQD_OK;
+    if (read_first_byte(mps)) return UNIQD_OK;
     return error_set(err, UNIQD_E_UNAVAILABLE, "nvidia-cuda-mps-control is missing, or failed");
 }
 
 uniqd_status mps_check_used(const struct mps *mps, uniqd_error *err) {
-    if (send(mps->socket, "\n", 1, MSG_NOSIGNAL) == 1 && isdigit((unsigned char)hear(mps)))
+    if (send(mps->socket, "\n", 1, MSG_NOSIGNAL) == 1 &&
+        isdigit((unsigned char)read_first_byte(mps)))
         return UNIQD_OK;
     return error_set(err, UNIQD_E_UNAVAILABLE, "no MPS server ran");
 }
 
 void mps_stop(struct mps *mps) {
     if (mps->socket >= 0) close(mps->socket);
-    if (mps->keeper > 0) waitpid(mps->keeper, NULL, 0);
+    if (mps->supervisor > 0) waitpid(mps->supervisor, NULL, 0);
     *mps = (struct mps){.socket = -1};
 }

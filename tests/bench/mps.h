@@ -7,7 +7,7 @@
 
 struct mps {
     char folder[96];
-    pid_t keeper;
+    pid_t supervisor;
     int socket;
 };
 

@@ -10,7 +10,7 @@
 
 enum { MAX_THREADS = 64, SMALLEST_PART = 2 * MIB };
 
-struct part {
+struct parallel_part {
     void (*work)(void *context, uint64_t begin, uint64_t end);
     void *context;
     uint64_t begin, end;
@@ -24,7 +24,7 @@ unsigned core_count(void) {
 }
 
 static void *run_part(void *argument) {
-    const struct part *part = argument;
+    const struct parallel_part *part = argument;
     part->work(part->context, part->begin, part->end);
     return NULL;
 }
@@ -33,11 +33,11 @@ void parallel_for(uint64_t count, void (*work)(void *context, uint64_t begin, ui
                   void *context) {
     const unsigned threads = MIN(core_count(), MAX_THREADS);
     const uint64_t step = round_up(divide_up(count, threads), SMALLEST_PART);
-    struct part parts[MAX_THREADS];
+    struct parallel_part parts[MAX_THREADS];
     size_t part_count = 0;
     for (uint64_t begin = 0; begin < count; begin += step) {
-        struct part *part = &parts[part_count++];
-        *part = (struct part){work, context, begin, .end = MIN(begin + step, count)};
+        struct parallel_part *part = &parts[part_count++];
+        *part = (struct parallel_part){work, context, begin, .end = MIN(begin + step, count)};
         part->has_thread =
             part->end < count && !pthread_create(&part->thread, NULL, run_part, part);
         if (!part->has_thread) run_part(part);

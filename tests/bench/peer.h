@@ -10,8 +10,8 @@ extern "C" {
 #endif
 
 /* A job, and what a program that was written for this one job would know. */
-struct question {
-    enum call call;
+struct peer_query {
+    enum bench_call call;
     uniqd_job job;
     int divisor;     /* in the expression */
     uint32_t keys;   /* distinct: how many different values there can be */
@@ -19,22 +19,23 @@ struct question {
 };
 
 /* What diff gives besides its count. */
-struct errors {
+struct peer_errors {
     uint64_t first, max_abs_index, max_rel_index;
     double max_abs, max_rel;
 };
 
-struct answer {
+struct peer_answer {
     uint64_t number; /* the count, the index, or 1 for equal */
-    struct errors errors;
+    struct peer_errors errors;
 };
 
-struct peer {
+struct peer_library {
     const char *name;
     const char *(*version)(void);
     /* Returns once the host has the answer. The job's arrays are in the device's memory.
      * UNIQD_E_UNAVAILABLE means that this library has no such call. */
-    uniqd_status (*run)(const struct question *question, struct answer *answer, uniqd_error *err);
+    uniqd_status (*run)(const struct peer_query *query, struct peer_answer *answer,
+                        uniqd_error *err);
     bool all_threads; /* of the CPU */
 };
 
@@ -42,7 +43,7 @@ struct peer {
 typedef uniqd_status peer_copy(void *to, const void *from, size_t bytes, uniqd_error *err);
 
 struct peer_device {
-    const struct peer *peers; /* the likely best first; ends with a NULL name */
+    const struct peer_library *peers; /* the likely best first; ends with a NULL name */
     uniqd_status (*allocate)(size_t bytes, void **out, uniqd_error *err);
     void (*release)(void *memory, size_t bytes);
     peer_copy *copy;            /* within the device, or to or from the host */
@@ -67,10 +68,11 @@ uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gp
 const char *cub_version(void); /* Thrust's too */
 
 const char *std_version(void);
-uniqd_status std_run(const struct question *asked, struct answer *out, uniqd_error *err);
+uniqd_status std_run(const struct peer_query *query, struct peer_answer *out, uniqd_error *err);
 
 const char *std_parallel_version(void);
-uniqd_status std_parallel_run(const struct question *asked, struct answer *out, uniqd_error *err);
+uniqd_status std_parallel_run(const struct peer_query *query, struct peer_answer *out,
+                              uniqd_error *err);
 /* By threads that are already there, so that starting them is no part of the floor. */
 peer_copy std_parallel_copy, std_parallel_copy_past_cache;
 

@@ -90,7 +90,7 @@ template <class T, class Index> struct differences {
         keep_larger(a.max_rel, a.max_rel_index, b.max_rel, b.max_rel_index);
         return a;
     }
-    uint64_t report(errors &out) const {
+    uint64_t report(peer_errors &out) const {
         out = {first, max_abs_index, max_rel_index, max_abs, max_rel};
         return count;
     }
@@ -123,9 +123,9 @@ template <class T> T operand(const uniqd_job &job) {
 
 // Every instantiation costs nvcc seconds, so a call exists only for the types that have a row.
 template <class Library, class T> struct calls {
-    const question &asked;
-    errors &found;
-    const uniqd_job &job = asked.job;
+    const peer_query &query;
+    peer_errors &found;
+    const uniqd_job &job = query.job;
     const T *in = elements<T>(job.input);
     const T *other = elements<T>(job.other);
     T *out = elements<T>(job.output);
@@ -133,7 +133,7 @@ template <class Library, class T> struct calls {
     size_t n = job.input.length;
 
     uint64_t of_any() const {
-        switch (asked.call) {
+        switch (query.call) {
         case CALL_EQUAL: return Library::equal(in, other, n);
         case CALL_UNIQUE_COPY: return Library::unique_copy(in, n, out);
         default: throw no_such_call();
@@ -141,26 +141,26 @@ template <class Library, class T> struct calls {
     }
 
     uint64_t of_number() const {
-        if (asked.call != CALL_COUNT) return of_any();
+        if (query.call != CALL_COUNT) return of_any();
         return Library::count_if(in, n, equals<T>{operand<T>(job)});
     }
 
     uint64_t of_keys() const {
-        if (asked.call != CALL_DISTINCT) throw no_such_call();
-        return Library::distinct(in, n, out, counts, asked);
+        if (query.call != CALL_DISTINCT) throw no_such_call();
+        return Library::distinct(in, n, out, counts, query);
     }
 
     uint64_t of_float() const {
-        if (asked.call != CALL_DIFF) return of_number();
+        if (query.call != CALL_DIFF) return of_number();
         return Library::diff(in, other, n, is_same(), found);
     }
 
     uint64_t of_float_or_keys() const {
-        return asked.call == CALL_DISTINCT ? of_keys() : of_float();
+        return query.call == CALL_DISTINCT ? of_keys() : of_float();
     }
 
     uint64_t of_integer() const {
-        switch (asked.call) {
+        switch (query.call) {
         case CALL_COUNT_IF: return Library::count_if(in, n, exceeds<T>{operand<T>(job)});
         case CALL_FIND: return Library::find(in, n, operand<T>(job));
         case CALL_MISMATCH: return Library::mismatch(in, other, n);
@@ -174,20 +174,20 @@ template <class Library, class T> struct calls {
     }
 
     uint64_t of_integer_or_keys() const {
-        return asked.call == CALL_DISTINCT ? of_keys() : of_integer();
+        return query.call == CALL_DISTINCT ? of_keys() : of_integer();
     }
 
     uint64_t of_i32() const {
         int64_t *inverse = elements<int64_t>(job.inverse);
         int64_t *offsets = elements<int64_t>(job.output_offsets);
-        switch (asked.call) {
+        switch (query.call) {
         case CALL_COPY: return Library::copy(in, n, out);
         case CALL_SELECT_MULTIPLES:
-            return Library::select(in, n, out, is_large_multiple{asked.divisor});
+            return Library::select(in, n, out, is_large_multiple{query.divisor});
         case CALL_UNIQUE_TENS: return Library::unique_if(in, n, out, has_same_tens());
         case CALL_DIFF: return of_float();
         case CALL_COUNT_MULTIPLES:
-            return Library::count_if(in, n, is_large_multiple{asked.divisor});
+            return Library::count_if(in, n, is_large_multiple{query.divisor});
         case CALL_COUNT_STRIDED:
             return Library::count_strided(in, n, job.input.stride / sizeof(T), operand<T>(job));
         case CALL_COUNT_ROWS:
@@ -204,16 +204,16 @@ template <class Library, class T> struct calls {
         case CALL_UNIQUE_INVERSE: return Library::unique_inverse(in, n, out, inverse);
         case CALL_UNIQUE_ROWS: return Library::unique_rows(in, n, job.row_length, out, offsets);
         case CALL_DISTINCT_INVERSE:
-            return Library::distinct_inverse(in, n, out, counts, inverse, asked);
+            return Library::distinct_inverse(in, n, out, counts, inverse, query);
         case CALL_DISTINCT_ROWS:
-            return Library::distinct_rows(in, n, job.row_length, out, counts, offsets, asked);
+            return Library::distinct_rows(in, n, job.row_length, out, counts, offsets, query);
         default: return of_integer_or_keys();
         }
     }
 
     uint64_t of_f32() const {
         const is_close close{static_cast<float>(job.rtol), static_cast<float>(job.atol)};
-        switch (asked.call) {
+        switch (query.call) {
         case CALL_EQUAL_WIDER: return Library::equal(in, elements<const double>(job.other), n);
         case CALL_ALLCLOSE: return Library::allclose(in, other, n, close);
         case CALL_DIFF_FAR: return Library::diff(in, other, n, close, found);
@@ -223,30 +223,30 @@ template <class Library, class T> struct calls {
 };
 
 // The benchmark's records all differ in size.
-template <class Library> uint64_t call_with_record(const question &asked, errors &found) {
-    switch (asked.job.input.record->size) {
-    case 3: return calls<Library, record<uint8_t, 3, 1>>{asked, found}.of_any();
-    case 8: return calls<Library, record<int32_t, 2, 8>>{asked, found}.of_any();
-    case 16: return calls<Library, record<double, 2, 16>>{asked, found}.of_any();
-    case 32: return calls<Library, record<int64_t, 4, 16>>{asked, found}.of_any();
+template <class Library> uint64_t call_with_record(const peer_query &query, peer_errors &found) {
+    switch (query.job.input.record->size) {
+    case 3: return calls<Library, record<uint8_t, 3, 1>>{query, found}.of_any();
+    case 8: return calls<Library, record<int32_t, 2, 8>>{query, found}.of_any();
+    case 16: return calls<Library, record<double, 2, 16>>{query, found}.of_any();
+    case 32: return calls<Library, record<int64_t, 4, 16>>{query, found}.of_any();
     default: throw no_such_call();
     }
 }
 
-template <class Library> uint64_t call_with_type(const question &asked, errors &found) {
-    switch (asked.job.input.type) {
-    case UNIQD_BOOL: return calls<Library, bool>{asked, found}.of_number();
-    case UNIQD_U8: return calls<Library, uint8_t>{asked, found}.of_keys();
-    case UNIQD_I8: return calls<Library, int8_t>{asked, found}.of_integer();
-    case UNIQD_I16: return calls<Library, int16_t>{asked, found}.of_integer_or_keys();
-    case UNIQD_I32: return calls<Library, int32_t>{asked, found}.of_i32();
-    case UNIQD_I64: return calls<Library, int64_t>{asked, found}.of_integer_or_keys();
-    case UNIQD_F16: return calls<Library, typename Library::half>{asked, found}.of_float();
+template <class Library> uint64_t call_with_type(const peer_query &query, peer_errors &found) {
+    switch (query.job.input.type) {
+    case UNIQD_BOOL: return calls<Library, bool>{query, found}.of_number();
+    case UNIQD_U8: return calls<Library, uint8_t>{query, found}.of_keys();
+    case UNIQD_I8: return calls<Library, int8_t>{query, found}.of_integer();
+    case UNIQD_I16: return calls<Library, int16_t>{query, found}.of_integer_or_keys();
+    case UNIQD_I32: return calls<Library, int32_t>{query, found}.of_i32();
+    case UNIQD_I64: return calls<Library, int64_t>{query, found}.of_integer_or_keys();
+    case UNIQD_F16: return calls<Library, typename Library::half>{query, found}.of_float();
     case UNIQD_BF16:
-        return calls<Library, typename Library::bfloat>{asked, found}.of_float_or_keys();
-    case UNIQD_F32: return calls<Library, float>{asked, found}.of_f32();
-    case UNIQD_F64: return calls<Library, double>{asked, found}.of_float_or_keys();
-    case UNIQD_RECORD: return call_with_record<Library>(asked, found);
+        return calls<Library, typename Library::bfloat>{query, found}.of_float_or_keys();
+    case UNIQD_F32: return calls<Library, float>{query, found}.of_f32();
+    case UNIQD_F64: return calls<Library, double>{query, found}.of_float_or_keys();
+    case UNIQD_RECORD: return call_with_record<Library>(query, found);
     default: throw no_such_call();
     }
 }
@@ -263,8 +263,9 @@ template <class Step> uniqd_status guarded(uniqd_error *err, Step step) {
     }
 }
 
-template <class Library> uniqd_status run(const question *asked, answer *out, uniqd_error *err) {
-    return guarded(err, [&] { out->number = call_with_type<Library>(*asked, out->errors); });
+template <class Library>
+uniqd_status run(const peer_query *query, peer_answer *out, uniqd_error *err) {
+    return guarded(err, [&] { out->number = call_with_type<Library>(*query, out->errors); });
 }
 
 } // namespace bench

@@ -19,13 +19,13 @@ uniqd_status peer_count_batch(const uniqd_job *job, uint64_t counts[BATCH_JOBS],
     return bench::guarded(err, [&] {
         if (!answers)
             CHECK_CUDA(cudaHostAlloc(&answers, BATCH_JOBS * sizeof *answers, cudaHostAllocMapped));
-        const one_if_value test{static_cast<int32_t>(job->predicate.value.as.i)};
+        const one_if_value pred{static_cast<int32_t>(job->predicate.value.as.i)};
         for (int i = 0; i < BATCH_JOBS; i++)
             CHECK_CUDA(
                 cub::DeviceReduce::TransformReduce(workspace.scratch, workspace.scratch_bytes,
                                                    static_cast<const int32_t *>(job->input.data),
                                                    answers + i, static_cast<int>(job->input.length),
-                                                   cuda::std::plus<>(), test, 0, workspace.stream));
+                                                   cuda::std::plus<>(), pred, 0, workspace.stream));
         CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
         std::copy_n(answers, BATCH_JOBS, counts);
     });

@@ -18,9 +18,9 @@ namespace {
 using bench::await;
 using bench::workspace;
 
-template <class Test> struct as_count {
-    Test test;
-    template <class T> __device__ int operator()(T x) const { return test(x); }
+template <class Pred> struct as_count {
+    Pred pred;
+    template <class T> __device__ int operator()(T x) const { return pred(x); }
 };
 
 template <class T, class U> struct differs_at {
@@ -121,11 +121,11 @@ struct cub_library : bench::empty_library {
         CHECK_CUDA(cudaStreamSynchronize(workspace.stream));
         return n;
     }
-    template <class T, class Test> static uint64_t count_if(const T *a, size_t n, Test test) {
-        if constexpr (std::is_same_v<Test, bench::equals<int8_t>>) // no other row is that long
+    template <class T, class Pred> static uint64_t count_if(const T *a, size_t n, Pred pred) {
+        if constexpr (std::is_same_v<Pred, bench::equals<int8_t>>) // no other row is that long
             if (n > INT_MAX)
-                return reduce<size_t>(a, n, cuda::std::plus<>(), as_count<Test>{test}, 0);
-        return reduce(a, n, cuda::std::plus<>(), as_count<Test>{test}, 0);
+                return reduce<size_t>(a, n, cuda::std::plus<>(), as_count<Pred>{pred}, 0);
+        return reduce(a, n, cuda::std::plus<>(), as_count<Pred>{pred}, 0);
     }
     template <class T> static uint64_t find(const T *a, size_t n, T value) {
         return lowest_index(n, index_if_value<T>{a, value, static_cast<int>(n)});
@@ -137,7 +137,7 @@ struct cub_library : bench::empty_library {
         return sum_over_indices(n, is_far_at{a, b, close}) == 0;
     }
     template <class T, class Same>
-    static uint64_t diff(const T *a, const T *b, size_t n, Same same, errors &found) {
+    static uint64_t diff(const T *a, const T *b, size_t n, Same same, peer_errors &found) {
         using at = differences_at<T, Same>;
         const auto length = static_cast<unsigned>(n);
         return sum_over_indices(n, at{a, b, same, length}, at::differences::none(length))
@@ -160,9 +160,9 @@ struct cub_library : bench::empty_library {
             return cub::DeviceSelect::Unique(scratch, bytes, a, out, answer, n, workspace.stream);
         });
     }
-    template <class T, class Test> static uint64_t select(const T *a, size_t n, T *out, Test test) {
+    template <class T, class Pred> static uint64_t select(const T *a, size_t n, T *out, Pred pred) {
         return await("cub::DeviceSelect", [&](void *scratch, size_t &bytes, int *answer) {
-            return cub::DeviceSelect::If(scratch, bytes, a, out, answer, n, test, workspace.stream);
+            return cub::DeviceSelect::If(scratch, bytes, a, out, answer, n, pred, workspace.stream);
         });
     }
     template <class T> static uint64_t run_lengths(const T *a, size_t n, T *out, int32_t *lengths) {
@@ -184,14 +184,14 @@ struct cub_library : bench::empty_library {
     }
     template <class T>
     static uint64_t count_rows(const T *a, size_t n, size_t row_length, T value, int64_t *counts) {
-        const bench::equals<T> test{value};
+        const bench::equals<T> pred{value};
         const size_t row_count = n / row_length;
         if (row_count > few_rows)
-            return sum_rows(thrust::make_transform_iterator(a, as_count<bench::equals<T>>{test}),
+            return sum_rows(thrust::make_transform_iterator(a, as_count<bench::equals<T>>{pred}),
                             row_count, row_length, counts);
         int64_t each[few_rows], total = 0;
         for (size_t row = 0; row < row_count; row++)
-            total += each[row] = count_if(a + row * row_length, row_length, test);
+            total += each[row] = count_if(a + row * row_length, row_length, pred);
         upload(counts, each, row_count);
         return total;
     }
@@ -217,6 +217,6 @@ const char *cub_version() {
     return version.c_str();
 }
 
-uniqd_status bench::cub_run(const question *asked, answer *out, uniqd_error *err) {
-    return run<cub_library>(asked, out, err);
+uniqd_status bench::cub_run(const peer_query *query, peer_answer *out, uniqd_error *err) {
+    return run<cub_library>(query, out, err);
 }

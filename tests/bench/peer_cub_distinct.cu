@@ -62,10 +62,11 @@ struct histogram_library : bench::empty_library {
     using bfloat = __nv_bfloat16;
 
     template <class T>
-    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts, const question &asked) {
+    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts,
+                             const peer_query &query) {
         if constexpr (std::is_integral_v<T> && sizeof(T) <= 4)
-            if (asked.keys_dense && asked.keys <= most_bins)
-                return histogram(a, n, static_cast<int>(asked.keys), out, counts);
+            if (query.keys_dense && query.keys <= most_bins)
+                return histogram(a, n, static_cast<int>(query.keys), out, counts);
         throw bench::no_such_call();
     }
 };
@@ -77,9 +78,9 @@ template <> struct word_of<8> { using type = uint64_t; };
 
 // It sorts only the bits that the keys can have, and finds runs by their bits.
 template <class T>
-uint64_t sort_and_encode(const T *a, size_t n, T *out, int64_t *counts, const question &asked) {
+uint64_t sort_and_encode(const T *a, size_t n, T *out, int64_t *counts, const peer_query &query) {
     using word = typename word_of<sizeof(T)>::type;
-    const int bits = std::is_integral_v<T> && asked.keys_dense ? 32 - __builtin_clz(asked.keys - 1)
+    const int bits = std::is_integral_v<T> && query.keys_dense ? 32 - __builtin_clz(query.keys - 1)
                                                                : 8 * sizeof(T);
     const size_t sorted_bytes = (n * sizeof(T) + 255) / 256 * 256;
     return await("cub::DeviceRunLengthEncode", [&](char *sorted, size_t bytes, int *answer) {
@@ -97,18 +98,19 @@ struct sort_library : bench::empty_library {
     using bfloat = __nv_bfloat16;
 
     template <class T>
-    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts, const question &asked) {
-        if constexpr (sizeof(T) > 1) return sort_and_encode(a, n, out, counts, asked);
+    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts,
+                             const peer_query &query) {
+        if constexpr (sizeof(T) > 1) return sort_and_encode(a, n, out, counts, query);
         else throw bench::no_such_call();
     }
 };
 
 } // namespace
 
-uniqd_status bench::cub_histogram_run(const question *asked, answer *out, uniqd_error *err) {
-    return run<histogram_library>(asked, out, err);
+uniqd_status bench::cub_histogram_run(const peer_query *query, peer_answer *out, uniqd_error *err) {
+    return run<histogram_library>(query, out, err);
 }
 
-uniqd_status bench::cub_sort_run(const question *asked, answer *out, uniqd_error *err) {
-    return run<sort_library>(asked, out, err);
+uniqd_status bench::cub_sort_run(const peer_query *query, peer_answer *out, uniqd_error *err) {
+    return run<sort_library>(query, out, err);
 }

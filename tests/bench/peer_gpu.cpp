@@ -34,7 +34,7 @@ uniqd_status pin(void *memory, size_t bytes, uniqd_error *err) {
                    [&] { CHECK_CUDA(cudaHostRegister(memory, bytes, cudaHostRegisterDefault)); });
 }
 
-int choose_card(uint32_t number) {
+int choose_device(uint32_t number) {
     // Makes CUDA number the cards as nvidia-smi does.
     setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
     const int ordinal = getenv("CUDA_VISIBLE_DEVICES") ? 0 : static_cast<int>(number);
@@ -52,7 +52,7 @@ void make_workspace(size_t largest_bytes) {
     CHECK_CUDA(cudaHostAlloc(&workspace.answer, bench::answer_bytes, cudaHostAllocMapped));
 }
 
-const peer peers[] = {
+const peer_library peers[] = {
     {"CUB", cub_version, bench::cub_run, false},
     {"CUB histogram", cub_version, bench::cub_histogram_run, false},
     {"CUB sort", cub_version, bench::cub_sort_run, false},
@@ -66,7 +66,7 @@ const peer_device gpu_device = {peers, allocate, release, copy, nullptr, pin};
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err) {
     return guarded(err, [&] {
-        *out = {&gpu_device, choose_card(number)};
+        *out = {&gpu_device, choose_device(number)};
         make_workspace(largest_bytes);
     });
 }

@@ -35,9 +35,9 @@ template <class Answer = int, class Algorithm> Answer await(const char *name, Al
     return *answer;
 }
 
-uniqd_status cub_histogram_run(const question *asked, answer *out, uniqd_error *err);
-uniqd_status cub_sort_run(const question *asked, answer *out, uniqd_error *err);
-uniqd_status cub_run(const question *asked, answer *out, uniqd_error *err);
-uniqd_status thrust_run(const question *asked, answer *out, uniqd_error *err);
+uniqd_status cub_histogram_run(const peer_query *query, peer_answer *out, uniqd_error *err);
+uniqd_status cub_sort_run(const peer_query *query, peer_answer *out, uniqd_error *err);
+uniqd_status cub_run(const peer_query *query, peer_answer *out, uniqd_error *err);
+uniqd_status thrust_run(const peer_query *query, peer_answer *out, uniqd_error *err);
 
 } // namespace bench

@@ -15,7 +15,7 @@ static uniqd_status allocate(size_t bytes, void **out, uniqd_error *err) {
 
 static void release(void *memory, size_t bytes) { munmap(memory, bytes); }
 
-static const struct peer peers[] = {
+static const struct peer_library peers[] = {
     {"std parallel", std_parallel_version, std_parallel_run, .all_threads = true},
     {"std", std_version, std_run, .all_threads = false},
     {0},

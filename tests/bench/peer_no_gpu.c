@@ -15,8 +15,8 @@ uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gp
 
 uniqd_status peer_count_batch(const uniqd_job *job, uint64_t counts[BATCH_JOBS], uniqd_error *err) {
     for (int i = 0; i < BATCH_JOBS; i++) {
-        struct answer answer;
-        TRY(std_run(&(struct question){.call = CALL_COUNT, .job = *job}, &answer, err));
+        struct peer_answer answer;
+        TRY(std_run(&(struct peer_query){.call = CALL_COUNT, .job = *job}, &answer, err));
         counts[i] = answer.number;
     }
     return UNIQD_OK;

@@ -53,7 +53,7 @@ struct key_hash {
 };
 
 // How often each value occurs: in bins where the keys are the numbers from 0, else in a hash table.
-template <class T> class tally {
+template <class T> class value_counts {
     std::vector<int64_t> bins;
     std::unordered_map<T, int64_t, key_hash> table;
 
@@ -64,22 +64,22 @@ template <class T> class tally {
     }
 
 public:
-    static bool has_bins(const question &asked) {
-        return std::is_integral_v<T> && asked.keys_dense;
+    static bool has_bins(const peer_query &query) {
+        return std::is_integral_v<T> && query.keys_dense;
     }
 
     // Otherwise a sort is the faster way.
-    static bool suits(size_t n, const question &asked) {
+    static bool suits(size_t n, const peer_query &query) {
         const size_t repeats_worth_hashing = 16;
-        return n / asked.keys >= (has_bins(asked) ? 1 : repeats_worth_hashing);
+        return n / query.keys >= (has_bins(query) ? 1 : repeats_worth_hashing);
     }
 
-    explicit tally(const question &asked) : bins(has_bins(asked) ? asked.keys : 0) {}
+    explicit value_counts(const peer_query &query) : bins(has_bins(query) ? query.keys : 0) {}
 
     void add(const T *a, size_t n) {
         with_slots([&](auto &slots) { std::for_each(a, a + n, [&](T x) { slots[x]++; }); });
     }
-    void add(const tally &other) {
+    void add(const value_counts &other) {
         std::transform(bins.begin(), bins.end(), other.bins.begin(), bins.begin(), std::plus<>());
         for (const auto &[value, count] : other.table) table[value] += count;
     }
@@ -113,11 +113,11 @@ template <class T, class Visit> void for_each_run(const T *a, size_t n, Visit vi
 }
 
 // Calls gather(the row, how many are kept before it), which returns how many it keeps.
-template <class T, class Gather>
-uint64_t gather_rows(const T *a, size_t n, size_t row_length, int64_t *offsets, Gather gather) {
+template <class T, class Compact>
+uint64_t compact_rows(const T *a, size_t n, size_t row_length, int64_t *offsets, Compact compact) {
     *offsets = 0;
     for (const T *row = a; row < a + n; row += row_length, offsets++)
-        offsets[1] = *offsets + static_cast<int64_t>(gather(row, *offsets));
+        offsets[1] = *offsets + static_cast<int64_t>(compact(row, *offsets));
     return *offsets;
 }
 
@@ -152,12 +152,14 @@ template <class Library> struct derived_calls {
                                         [](size_t i) { return static_cast<int32_t>(i); });
     }
     template <class T, class Same>
-    static uint64_t diff(const T *a, const T *b, size_t n, Same same, errors &found) {
+    static uint64_t diff(const T *a, const T *b, size_t n, Same same, peer_errors &found) {
         return Library::differences_in(a, b, 0, n, n, same).report(found);
     }
     template <class T>
-    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts, const question &asked) {
-        if (tally<T>::suits(n, asked)) return Library::tally_of(a, n, asked).list(out, counts);
+    static uint64_t distinct(const T *a, size_t n, T *out, int64_t *counts,
+                             const peer_query &query) {
+        if (value_counts<T>::suits(n, query))
+            return Library::count_values(a, n, query).list(out, counts);
         T *sorted = scratch<T>(n);
         Library::copy(a, n, sorted);
         Library::sort(sorted, n);
@@ -165,8 +167,8 @@ template <class Library> struct derived_calls {
     }
     template <class T>
     static uint64_t distinct_inverse(const T *a, size_t n, T *out, int64_t *counts,
-                                     int64_t *inverse, const question &asked) {
-        tally<T> all = Library::tally_of(a, n, asked);
+                                     int64_t *inverse, const peer_query &query) {
+        value_counts<T> all = Library::count_values(a, n, query);
         const uint64_t kept = all.list(out, counts);
         Library::find_places(all, a, n, inverse);
         return kept;
@@ -177,8 +179,8 @@ struct standard_library : derived_calls<standard_library> {
     template <class T> static uint64_t copy(const T *a, size_t n, T *out) {
         return std::copy_n(a, n, out) - out;
     }
-    template <class T, class Test> static uint64_t count_if(const T *a, size_t n, Test test) {
-        return std::count_if(a, a + n, test);
+    template <class T, class Pred> static uint64_t count_if(const T *a, size_t n, Pred pred) {
+        return std::count_if(a, a + n, pred);
     }
     template <class T> static uint64_t find(const T *a, size_t n, T value) {
         return std::find(a, a + n, value) - a;
@@ -195,8 +197,8 @@ struct standard_library : derived_calls<standard_library> {
             total += *counts++ = std::count(row, row + row_length, value);
         return total;
     }
-    template <class T, class Test> static uint64_t select(const T *a, size_t n, T *out, Test test) {
-        return std::copy_if(a, a + n, out, test) - out;
+    template <class T, class Pred> static uint64_t select(const T *a, size_t n, T *out, Pred pred) {
+        return std::copy_if(a, a + n, out, pred) - out;
     }
     static uint64_t allclose(const float *a, const float *b, size_t n, is_close close) {
         return std::equal(a, a + n, b, close);
@@ -230,7 +232,7 @@ struct standard_library : derived_calls<standard_library> {
     template <class T> static uint64_t unique(T *a, size_t n) { return std::unique(a, a + n) - a; }
     template <class T>
     static uint64_t unique_rows(const T *a, size_t n, size_t row_length, T *out, int64_t *offsets) {
-        return gather_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
+        return compact_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
             return unique_copy(row, row_length, out + kept);
         });
     }
@@ -264,20 +266,21 @@ struct standard_library : derived_calls<standard_library> {
     }
 
     template <class T> static void sort(T *a, size_t n) { std::sort(a, a + n); }
-    template <class T> static tally<T> tally_of(const T *a, size_t n, const question &asked) {
-        tally<T> all(asked);
+    template <class T>
+    static value_counts<T> count_values(const T *a, size_t n, const peer_query &query) {
+        value_counts<T> all(query);
         all.add(a, n);
         return all;
     }
     template <class T>
-    static void find_places(tally<T> &all, const T *a, size_t n, int64_t *places) {
+    static void find_places(value_counts<T> &all, const T *a, size_t n, int64_t *places) {
         all.find_places(a, n, places);
     }
     template <class T>
     static uint64_t distinct_rows(const T *a, size_t n, size_t row_length, T *out, int64_t *counts,
-                                  int64_t *offsets, const question &asked) {
-        return gather_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
-            return distinct(row, row_length, out + kept, counts + kept, asked);
+                                  int64_t *offsets, const peer_query &query) {
+        return compact_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
+            return distinct(row, row_length, out + kept, counts + kept, query);
         });
     }
 };

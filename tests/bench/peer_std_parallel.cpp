@@ -18,48 +18,48 @@ namespace {
 using serial = bench::standard_library;
 using std::execution::par;
 
-constexpr size_t piece_length = 32768;
+constexpr size_t chunk_length = 32768;
 
-struct piece {
+struct chunk {
     size_t start, length;
     size_t kept = 0; // by a gather; then, by the pieces before it
 };
 
-using pieces = std::vector<piece>;
+using chunks = std::vector<chunk>;
 
 // next_start() may move the end of a piece further on.
-template <class NextStart> pieces cut(size_t n, size_t length, NextStart next_start) {
-    pieces all;
+template <class NextStart> chunks cut(size_t n, size_t length, NextStart next_start) {
+    chunks all;
     for (size_t start = 0; start < n; start += all.back().length)
         all.push_back({start, next_start(std::min(start + length, n)) - start});
     return all;
 }
 
-pieces cut(size_t n, size_t length = piece_length) {
+chunks cut(size_t n, size_t length = chunk_length) {
     return cut(n, length, [](size_t end) { return end; });
 }
 
-pieces cut_for_each_thread(size_t n, size_t least_length) {
+chunks cut_for_each_thread(size_t n, size_t least_length) {
     return cut(n, std::max(n / tbb::this_task_arena::max_concurrency() + 1, least_length));
 }
 
-pieces cut_between_rows(size_t n, size_t row_length) {
-    return cut(n, (piece_length / row_length + 1) * row_length);
+chunks cut_between_rows(size_t n, size_t row_length) {
+    return cut(n, (chunk_length / row_length + 1) * row_length);
 }
 
 template <class T, class Same = bench::is_same>
-pieces cut_between_runs(const T *a, size_t n, Same same = {}) {
-    return cut(n, piece_length, [&](size_t end) {
+chunks cut_between_runs(const T *a, size_t n, Same same = {}) {
+    return cut(n, chunk_length, [&](size_t end) {
         while (end < n && same(a[end - 1], a[end])) end++;
         return end;
     });
 }
 
-template <class Work> void each(const pieces &all, Work work) {
+template <class Work> void each(const chunks &all, Work work) {
     std::for_each(par, all.begin(), all.end(), work);
 }
 
-template <class Part, class Sum = uint64_t> Sum sum(const pieces &all, Part part, Sum start = 0) {
+template <class Part, class Sum = uint64_t> Sum sum(const chunks &all, Part part, Sum start = 0) {
     return std::transform_reduce(par, all.begin(), all.end(), start, std::plus<>(), part);
 }
 
@@ -67,9 +67,9 @@ template <class Part, class Sum = uint64_t> Sum sum(const pieces &all, Part part
 // its piece, or at least the piece's length.
 template <class Search> uint64_t first(size_t n, Search search) {
     std::atomic<size_t> next{0}, lowest{n};
-    each(cut_for_each_thread(n, piece_length), [&](piece) {
-        for (size_t start; (start = next.fetch_add(piece_length)) < lowest;) {
-            const piece p{start, std::min(piece_length, n - start)};
+    each(cut_for_each_thread(n, chunk_length), [&](chunk) {
+        for (size_t start; (start = next.fetch_add(chunk_length)) < lowest;) {
+            const chunk p{start, std::min(chunk_length, n - start)};
             const size_t index = search(p);
             if (index >= p.length) continue;
             for (size_t seen = lowest; start + index < seen;)
@@ -80,35 +80,35 @@ template <class Search> uint64_t first(size_t n, Search search) {
 }
 
 template <class Holds> uint64_t everywhere(size_t n, Holds holds) {
-    return first(n, [&](piece p) { return holds(p) ? p.length : 0; }) == n;
+    return first(n, [&](chunk p) { return holds(p) ? p.length : 0; }) == n;
 }
 
-template <class Count, class Write> uint64_t gather(pieces all, Count count, Write write) {
-    std::for_each(par, all.begin(), all.end(), [&](piece &p) { p.kept = count(p); });
+template <class Count, class Write> uint64_t compact(chunks all, Count count, Write write) {
+    std::for_each(par, all.begin(), all.end(), [&](chunk &p) { p.kept = count(p); });
     uint64_t total = 0;
-    for (piece &p : all) total += std::exchange(p.kept, total);
+    for (chunk &p : all) total += std::exchange(p.kept, total);
     each(all, write);
     return total;
 }
 
 template <class T, class Write, class Same = bench::is_same>
-uint64_t gather_runs(const T *a, size_t n, Write write, Same same = {}) {
-    const auto count = [&](piece p) { return serial::count_runs(a + p.start, p.length, same); };
-    return gather(cut_between_runs(a, n, same), count, write);
+uint64_t compact_runs(const T *a, size_t n, Write write, Same same = {}) {
+    const auto count = [&](chunk p) { return serial::count_runs(a + p.start, p.length, same); };
+    return compact(cut_between_runs(a, n, same), count, write);
 }
 
 // For short rows. write(the row, how many are kept before it) returns how many it keeps.
 template <class T, class Write>
-uint64_t gather_runs_in_rows(const T *a, size_t n, size_t row_length, int64_t *offsets,
-                             Write write) {
-    const auto count = [&](piece p) {
+uint64_t compact_runs_in_rows(const T *a, size_t n, size_t row_length, int64_t *offsets,
+                              Write write) {
+    const auto count = [&](chunk p) {
         uint64_t runs = 0;
         for (size_t i = p.start; i < p.start + p.length; i += row_length)
             runs += serial::unique_count(a + i, row_length);
         return runs;
     };
     *offsets = 0;
-    return gather(cut_between_rows(n, row_length), count, [&](piece p) {
+    return compact(cut_between_rows(n, row_length), count, [&](chunk p) {
         for (size_t i = p.start; i < p.start + p.length; i += row_length)
             offsets[i / row_length + 1] = static_cast<int64_t>(p.kept += write(a + i, p.kept));
     });
@@ -116,68 +116,68 @@ uint64_t gather_runs_in_rows(const T *a, size_t n, size_t row_length, int64_t *o
 
 struct parallel_library : bench::derived_calls<parallel_library> {
     template <class T> static uint64_t copy(const T *a, size_t n, T *out) {
-        return sum(cut_for_each_thread(n, piece_length),
-                   [&](piece p) { return serial::copy(a + p.start, p.length, out + p.start); });
+        return sum(cut_for_each_thread(n, chunk_length),
+                   [&](chunk p) { return serial::copy(a + p.start, p.length, out + p.start); });
     }
-    template <class T, class Test> static uint64_t count_if(const T *a, size_t n, Test test) {
-        return sum(cut(n), [&](piece p) { return serial::count_if(a + p.start, p.length, test); });
+    template <class T, class Pred> static uint64_t count_if(const T *a, size_t n, Pred pred) {
+        return sum(cut(n), [&](chunk p) { return serial::count_if(a + p.start, p.length, pred); });
     }
     template <class T> static uint64_t find(const T *a, size_t n, T value) {
-        return first(n, [&](piece p) { return serial::find(a + p.start, p.length, value); });
+        return first(n, [&](chunk p) { return serial::find(a + p.start, p.length, value); });
     }
     template <class T> static uint64_t count_strided(const T *a, size_t n, size_t step, T value) {
-        return sum(cut(n), [&](piece p) {
+        return sum(cut(n), [&](chunk p) {
             return serial::count_strided(a + p.start * step, p.length, step, value);
         });
     }
     template <class T>
     static uint64_t count_rows(const T *a, size_t n, size_t row_length, T value, int64_t *counts) {
-        return sum(cut_between_rows(n, row_length), [&](piece p) -> uint64_t {
+        return sum(cut_between_rows(n, row_length), [&](chunk p) -> uint64_t {
             int64_t *to = counts + p.start / row_length;
-            if (row_length > piece_length)
+            if (row_length > chunk_length)
                 return *to = count_if(a + p.start, row_length, bench::equals<T>{value});
             return serial::count_rows(a + p.start, p.length, row_length, value, to);
         });
     }
-    template <class T, class Test> static uint64_t select(const T *a, size_t n, T *out, Test test) {
-        return gather(
-            cut(n), [&](piece p) { return serial::count_if(a + p.start, p.length, test); },
-            [&](piece p) { serial::select(a + p.start, p.length, out + p.kept, test); });
+    template <class T, class Pred> static uint64_t select(const T *a, size_t n, T *out, Pred pred) {
+        return compact(
+            cut(n), [&](chunk p) { return serial::count_if(a + p.start, p.length, pred); },
+            [&](chunk p) { serial::select(a + p.start, p.length, out + p.kept, pred); });
     }
     static uint64_t allclose(const float *a, const float *b, size_t n, bench::is_close close) {
-        return everywhere(n, [&](piece p) {
+        return everywhere(n, [&](chunk p) {
             return serial::allclose(a + p.start, b + p.start, p.length, close);
         });
     }
     template <class T, class Same>
     static auto differences_in(const T *a, const T *b, size_t, size_t, size_t n, Same same) {
-        const auto part = [&](piece p) {
+        const auto part = [&](chunk p) {
             return serial::differences_in(a, b, p.start, p.start + p.length, n, same);
         };
         return sum(cut(n), part, bench::differences<T, uint64_t>::none(n));
     }
     template <class T, class U> static uint64_t equal(const T *a, const U *b, size_t n) {
         return everywhere(
-            n, [&](piece p) { return serial::equal(a + p.start, b + p.start, p.length); });
+            n, [&](chunk p) { return serial::equal(a + p.start, b + p.start, p.length); });
     }
     template <class T> static uint64_t mismatch(const T *a, const T *b, size_t n) {
         return first(n,
-                     [&](piece p) { return serial::mismatch(a + p.start, b + p.start, p.length); });
+                     [&](chunk p) { return serial::mismatch(a + p.start, b + p.start, p.length); });
     }
     template <class T> static uint64_t adjacent_find(const T *a, size_t n) {
-        return first(n, [&](piece p) {
+        return first(n, [&](chunk p) {
             return serial::adjacent_find(a + p.start, std::min(p.length + 1, n - p.start));
         });
     }
 
     template <class T, class Same> static uint64_t count_runs(const T *a, size_t n, Same same) {
         return sum(cut_between_runs(a, n, same),
-                   [&](piece p) { return serial::count_runs(a + p.start, p.length, same); });
+                   [&](chunk p) { return serial::count_runs(a + p.start, p.length, same); });
     }
     template <class T, class Same>
     static uint64_t unique_if(const T *a, size_t n, T *out, Same same) {
-        return gather_runs(
-            a, n, [&](piece p) { serial::unique_if(a + p.start, p.length, out + p.kept, same); },
+        return compact_runs(
+            a, n, [&](chunk p) { serial::unique_if(a + p.start, p.length, out + p.kept, same); },
             same);
     }
     template <class T> static uint64_t unique(T *a, size_t n) {
@@ -186,38 +186,38 @@ struct parallel_library : bench::derived_calls<parallel_library> {
     }
     template <class T>
     static uint64_t unique_rows(const T *a, size_t n, size_t row_length, T *out, int64_t *offsets) {
-        if (row_length > piece_length)
-            return bench::gather_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
+        if (row_length > chunk_length)
+            return bench::compact_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
                 return unique_copy(row, row_length, out + kept);
             });
-        return gather_runs_in_rows(a, n, row_length, offsets, [&](const T *row, size_t kept) {
+        return compact_runs_in_rows(a, n, row_length, offsets, [&](const T *row, size_t kept) {
             return serial::unique_copy(row, row_length, out + kept);
         });
     }
     template <class T, class Length>
     static uint64_t long_runs(const T *a, size_t n, size_t min_length, T *out, Length *lengths) {
-        const auto write = [&](piece p) {
+        const auto write = [&](chunk p) {
             serial::long_runs(a + p.start, p.length, min_length, out + p.kept, lengths + p.kept);
         };
-        const auto count = [&](piece p) {
+        const auto count = [&](chunk p) {
             uint64_t runs = 0;
             bench::for_each_run(a + p.start, p.length,
                                 [&](size_t, size_t length) { runs += length >= min_length; });
             return runs;
         };
-        return min_length > 1 ? gather(cut_between_runs(a, n), count, write)
-                              : gather_runs(a, n, write);
+        return min_length > 1 ? compact(cut_between_runs(a, n), count, write)
+                              : compact_runs(a, n, write);
     }
     template <class T, class Carry>
     static uint64_t unique_carrying(const T *a, size_t n, T *out, int32_t *carried, Carry carry) {
-        return gather_runs(a, n, [&](piece p) {
+        return compact_runs(a, n, [&](chunk p) {
             serial::unique_carrying(a + p.start, p.length, out + p.kept, carried + p.kept,
                                     [&](size_t i) { return carry(p.start + i); });
         });
     }
     template <class T>
     static uint64_t unique_inverse(const T *a, size_t n, T *out, int64_t *inverse) {
-        return gather_runs(a, n, [&](piece p) {
+        return compact_runs(a, n, [&](chunk p) {
             serial::unique_inverse(a + p.start, p.length, out, inverse + p.start, p.kept);
         });
     }
@@ -227,32 +227,32 @@ struct parallel_library : bench::derived_calls<parallel_library> {
     }
     // A thread's tally has to repay merging it.
     template <class T>
-    static bench::tally<T> tally_of(const T *a, size_t n, const question &asked) {
-        const pieces all = cut_for_each_thread(n, std::max<size_t>(asked.keys, piece_length));
-        std::vector<std::optional<bench::tally<T>>> parts(all.size());
+    static bench::value_counts<T> count_values(const T *a, size_t n, const peer_query &query) {
+        const chunks all = cut_for_each_thread(n, std::max<size_t>(query.keys, chunk_length));
+        std::vector<std::optional<bench::value_counts<T>>> parts(all.size());
         std::transform(par, all.begin(), all.end(), parts.begin(),
-                       [&](piece p) { return serial::tally_of(a + p.start, p.length, asked); });
+                       [&](chunk p) { return serial::count_values(a + p.start, p.length, query); });
         for (size_t i = 1; i < parts.size(); i++) parts[0]->add(*parts[i]);
         return std::move(*parts[0]);
     }
     template <class T>
-    static void find_places(bench::tally<T> &all, const T *a, size_t n, int64_t *places) {
-        each(cut(n), [&](piece p) { all.find_places(a + p.start, p.length, places + p.start); });
+    static void find_places(bench::value_counts<T> &all, const T *a, size_t n, int64_t *places) {
+        each(cut(n), [&](chunk p) { all.find_places(a + p.start, p.length, places + p.start); });
     }
     template <class T>
     static uint64_t distinct_rows(const T *a, size_t n, size_t row_length, T *out, int64_t *counts,
-                                  int64_t *offsets, const question &asked) {
-        if (row_length > piece_length)
-            return bench::gather_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
-                return distinct(row, row_length, out + kept, counts + kept, asked);
+                                  int64_t *offsets, const peer_query &query) {
+        if (row_length > chunk_length)
+            return bench::compact_rows(a, n, row_length, offsets, [&](const T *row, int64_t kept) {
+                return distinct(row, row_length, out + kept, counts + kept, query);
             });
         T *sorted = bench::scratch<T>(n);
         copy(a, n, sorted);
-        each(cut_between_rows(n, row_length), [&](piece p) {
+        each(cut_between_rows(n, row_length), [&](chunk p) {
             for (size_t i = p.start; i < p.start + p.length; i += row_length)
                 serial::sort(sorted + i, row_length);
         });
-        return gather_runs_in_rows(sorted, n, row_length, offsets, [&](const T *row, size_t kept) {
+        return compact_runs_in_rows(sorted, n, row_length, offsets, [&](const T *row, size_t kept) {
             return serial::long_runs(row, row_length, 1, out + kept, counts + kept);
         });
     }
@@ -266,8 +266,8 @@ const char *std_parallel_version() {
     return version.c_str();
 }
 
-uniqd_status std_parallel_run(const question *asked, answer *out, uniqd_error *err) {
-    return bench::run<parallel_library>(asked, out, err);
+uniqd_status std_parallel_run(const peer_query *query, peer_answer *out, uniqd_error *err) {
+    return bench::run<parallel_library>(query, out, err);
 }
 
 uniqd_status std_parallel_copy(void *to, const void *from, size_t bytes, uniqd_error *err) {
@@ -281,7 +281,7 @@ uniqd_status std_parallel_copy_past_cache(void *to, const void *from, size_t byt
                                           uniqd_error *err) {
 #ifdef __SSE2__
     return bench::guarded(err, [&] {
-        each(cut(bytes / sizeof(__m128i)), [&](piece p) {
+        each(cut(bytes / sizeof(__m128i)), [&](chunk p) {
             for (size_t i = p.start; i < p.start + p.length; i++)
                 _mm_stream_si128(static_cast<__m128i *>(to) + i,
                                  static_cast<const __m128i *>(from)[i]);

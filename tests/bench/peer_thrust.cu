@@ -60,6 +60,6 @@ struct thrust_library : bench::empty_library {
 
 } // namespace
 
-uniqd_status bench::thrust_run(const question *asked, answer *out, uniqd_error *err) {
-    return run<thrust_library>(asked, out, err);
+uniqd_status bench::thrust_run(const peer_query *query, peer_answer *out, uniqd_error *err) {
+    return run<thrust_library>(query, out, err);
 }

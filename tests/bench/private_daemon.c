@@ -101,11 +101,11 @@ static uniqd_status await_endpoints(struct private_daemon *daemon, uniqd_error *
 
 uniqd_status private_daemon_start(struct private_daemon *daemon, const char *program,
                                   uniqd_error *err) {
-    char neighbour[PATH_MAX];
-    if (!program) TRY(find_neighbour("uniqd", neighbour, err));
+    char sibling[PATH_MAX];
+    if (!program) TRY(sibling_path("uniqd", sibling, err));
     TRY(folder_make(daemon->folder, err));
     TRY(write_tokens(daemon, err));
-    TRY(spawn(daemon, program ? program : neighbour, err));
+    TRY(spawn(daemon, program ? program : sibling, err));
     TRY(await_endpoints(daemon, err));
     /* Only root can play another user on the local socket, who must then reach it. */
     if (geteuid() != 0 ||

@@ -25,13 +25,13 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 __attribute__((visibility("hidden"))) extern const char python_zip[], python_zip_end[];
 
-unsigned modules_for(const struct route *route) {
+unsigned modules_for(const struct bench_route *route) {
     if (route->caller == FROM_SHELL) return NUMPY;
     if (route->on == UNIQD_ON_AUTO) return NUMPY | PANDAS | PYTORCH | CUPY;
     return route->on == UNIQD_ON_GPU ? NUMPY | PYTORCH | CUPY : NUMPY | PANDAS;
 }
 
-const char *const *python_peers(const struct route *route, uniqd_place place) {
+const char *const *python_peers(const struct bench_route *route, uniqd_place place) {
     static const char *const on_gpu[] = {"PyTorch bincount", "PyTorch", "CuPy bincount", "CuPy",
                                          NULL};
     static const char *const on_cpu[] = {"NumPy bincount", "NumPy", "pandas", NULL};
@@ -60,7 +60,7 @@ static void become_python(const struct python *python, int link, const char *pro
 
 static uniqd_status spawn(struct python *python, uniqd_error *err) {
     char programs[PATH_MAX];
-    TRY(find_neighbour("", programs, err));
+    TRY(sibling_path("", programs, err));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket pair");
@@ -95,7 +95,7 @@ void python_stop(struct python *python) {
     python->pid = 0;
 }
 
-uniqd_status python_make_room(struct python *python, uint64_t bytes, uniqd_error *err) {
+uniqd_status python_map_memory(struct python *python, uint64_t bytes, uniqd_error *err) {
     if (!python->starts) return UNIQD_OK;
     void *memory = ftruncate(python->memfd, (off_t)bytes) == 0
                        ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, python->memfd, 0)
@@ -120,12 +120,12 @@ static uniqd_status status_in(const json_t *reply, uniqd_error *err) {
     static const struct {
         const char *key;
         uniqd_status status;
-    } troubles[] = {
+    } failure_keys[] = {
         {"lacks", UNIQD_E_NOT_FOUND}, {"missing", UNIQD_E_UNAVAILABLE}, {"error", UNIQD_E_DEVICE}};
     if (!reply) return error_set(err, UNIQD_E_PROTOCOL, "Python's reply is not JSON");
-    for (size_t i = 0; i < COUNT_OF(troubles); i++) {
-        const char *text = json_string_value(json_object_get(reply, troubles[i].key));
-        if (text) return error_set(err, troubles[i].status, "%s", text);
+    for (size_t i = 0; i < COUNT_OF(failure_keys); i++) {
+        const char *text = json_string_value(json_object_get(reply, failure_keys[i].key));
+        if (text) return error_set(err, failure_keys[i].status, "%s", text);
     }
     return UNIQD_OK;
 }
@@ -173,19 +173,19 @@ static json_t *describe_arrays(const uniqd_job *job) {
 
 #define AS_CALL_TAG(tag, ...) #tag,
 
-static json_t *describe(const char *row, const struct question *question) {
+static json_t *describe(const char *row, const struct peer_query *query) {
     static const char *const tags[] = {CALLS(AS_CALL_TAG)};
-    const uniqd_job *job = &question->job;
-    return json_pack("{ss ss sI si si sf sf sI sI si so}", "row", row, "call", tags[question->call],
-                     "value", (json_int_t)job->predicate.value.as.i, "divisor", question->divisor,
+    const uniqd_job *job = &query->job;
+    return json_pack("{ss ss sI si si sf sf sI sI si so}", "row", row, "call", tags[query->call],
+                     "value", (json_int_t)job->predicate.value.as.i, "divisor", query->divisor,
                      "above", MULTIPLES_ABOVE, "rtol", job->rtol, "atol", job->atol, "min_length",
                      (json_int_t)job->min_length, "row_length", (json_int_t)job->row_length,
-                     "dense_keys", question->keys_dense ? (int)question->keys : 0, "arrays",
+                     "dense_keys", query->keys_dense ? (int)query->keys : 0, "arrays",
                      describe_arrays(job));
 }
 
-void python_expect(struct python *python, const char *row, const struct question *question) {
-    ask(python, json_pack("{ss so}", "do", "expect", "job", describe(row, question)), NULL, NULL);
+void python_expect(struct python *python, const char *row, const struct peer_query *query) {
+    ask(python, json_pack("{ss so}", "do", "expect", "job", describe(row, query)), NULL, NULL);
 }
 
 uniqd_status python_choose(struct python *python, const struct python_job *job, char *version,
@@ -193,7 +193,7 @@ uniqd_status python_choose(struct python *python, const struct python_job *job, 
     json_t *reply;
     TRY(ask(python,
             json_pack("{ss ss si ss so}", "do", "choose", "who", job->who, "ordinal", job->ordinal,
-                      "address", job->address, "job", describe(job->row, job->question)),
+                      "address", job->address, "job", describe(job->row, job->query)),
             &reply, err));
     snprintf(version, size, "%s", json_string_value(json_object_get(reply, "version")));
     return UNIQD_OK;

@@ -12,10 +12,10 @@
 enum module { NUMPY = 1, PANDAS = 2, PYTORCH = 4, CUPY = 8 };
 
 /* What the route's rows import. */
-unsigned modules_for(const struct route *route);
+unsigned modules_for(const struct bench_route *route);
 
 /* The route's peers in Python, the likely best first; ends with NULL. */
-const char *const *python_peers(const struct route *route, uniqd_place place);
+const char *const *python_peers(const struct bench_route *route, uniqd_place place);
 
 struct python {
     unsigned wanted; /* modules, set before the start */
@@ -33,15 +33,15 @@ void python_start(struct python *python, const struct settings *settings);
 void python_stop(struct python *python);
 
 /* Once, before any job. */
-uniqd_status python_make_room(struct python *python, uint64_t bytes, uniqd_error *err);
+uniqd_status python_map_memory(struct python *python, uint64_t bytes, uniqd_error *err);
 
 /* Tells of a job that the GPU's peers will be asked, so that they can compile for all at once. */
-void python_expect(struct python *python, const char *row, const struct question *question);
+void python_expect(struct python *python, const char *row, const struct peer_query *query);
 
 struct python_job {
     const char *who; /* a peer, or our route */
     const char *row;
-    const struct question *question;
+    const struct peer_query *query;
     int ordinal;         /* of the card; -1 for none */
     const char *address; /* of the daemon */
 };
@@ -55,7 +55,7 @@ uniqd_status python_choose(struct python *python, const struct python_job *job, 
 uniqd_status python_load(struct python *python, uniqd_error *err);
 
 struct python_result {
-    struct answer answer;
+    struct peer_answer answer;
     double us; /* within Python, which leaves out our messages */
     uniqd_place ran_on;
 };

@@ -21,9 +21,10 @@ static void print_heading(const struct report *report) {
     fprintf(prose(report),
             "uniqd %s on %u cores and %s, seed %" PRIu64 ", median microseconds\n"
             "Target: max(peer / 2, 1.1 x floor), with 1.2 for jobs that write an array, or a "
-            "study's own.\n"
+            "scenario's own.\n"
             "Each slower peer follows, with its time / ours; a missing one has NO before it.\n\n",
-            uniqd_version(), core_count(), report->card[0] ? report->card : "no GPU", report->seed);
+            uniqd_version(), core_count(), report->gpu_name[0] ? report->gpu_name : "no GPU",
+            report->seed);
     if (!report->json)
         printf("%-*s %10s %10s %-16s %10s %10s %9s %10s %-6s %s\n", report->name_width, "case",
                "ours", "peer", "", "one thread", "floor", "peer/ours", "ours/floor", "ran on",
@@ -39,7 +40,7 @@ static void print_time(double us) { print_cell(us, 10, us < 10 ? 2 : 1); }
 
 static double ratio(double a, double b) { return b > 0 ? a / b : 0; }
 
-static void print_rest(const struct finding *f, const struct peer_time *best) {
+static void print_rest(const struct row_result *f, const struct peer_time *best) {
     for (const struct peer_time *peer = f->peers; peer < f->peers + f->peer_count; peer++) {
         if (peer->us == 0) printf(", NO %s", peer->name);
         else if (peer != best) printf(", %s %.2f", peer->name, ratio(peer->us, f->ours_us));
@@ -51,14 +52,14 @@ static void print_rest(const struct finding *f, const struct peer_time *best) {
     }
 }
 
-static void print_row(const struct report *report, const char *name, const struct finding *f,
-                      enum verdict verdict) {
-    const struct peer_time *best = finding_best_peer(f, ANY_PEER);
+static void print_row(const struct report *report, const char *name, const struct row_result *f,
+                      enum row_verdict verdict) {
+    const struct peer_time *best = row_result_best_peer(f, ANY_PEER);
     printf("%-*s", report->name_width, name);
     print_time(f->ours_us);
     print_time(best->us);
     printf(" %-16s", best->name ? best->name : "-");
-    print_time(finding_best_peer(f, ONE_THREAD)->us);
+    print_time(row_result_best_peer(f, ONE_THREAD)->us);
     print_time(f->floor_us);
     print_cell(ratio(best->us, f->ours_us), 9, 2);
     print_cell(ratio(f->ours_us, f->floor_us), 10, 2);
@@ -77,7 +78,7 @@ static json_t *text_or_null(const char *text) {
     return string ? string : json_null();
 }
 
-static json_t *peers_as_json(const struct finding *f) {
+static json_t *peers_as_json(const struct row_result *f) {
     json_t *list = json_array();
     for (const struct peer_time *peer = f->peers; peer < f->peers + f->peer_count; peer++)
         json_array_append_new(
@@ -87,16 +88,17 @@ static json_t *peers_as_json(const struct finding *f) {
     return list;
 }
 
-static json_t *figures_as_json(const struct finding *f) {
+static json_t *figures_as_json(const struct row_result *f) {
     json_t *figures = json_object();
     for (size_t i = 0; i < f->figure_count; i++)
         json_object_set_new(figures, f->figures[i].name, json_real(f->figures[i].value));
     return figures;
 }
 
-static json_t *row_as_json(const struct report *report, const char *name, const struct finding *f,
-                           enum verdict verdict, const char *trouble) {
-    const struct peer_time *best = finding_best_peer(f, ANY_PEER);
+static json_t *row_as_json(const struct report *report, const char *name,
+                           const struct row_result *f, enum row_verdict verdict,
+                           const char *problem) {
+    const struct peer_time *best = row_result_best_peer(f, ANY_PEER);
     char seed[24]; /* many readers of JSON would round it as a number */
     snprintf(seed, sizeof seed, "%" PRIu64, report->seed);
     const struct {
@@ -112,14 +114,14 @@ static json_t *row_as_json(const struct report *report, const char *name, const 
         {"ran_on", text_or_null(f->ran_on ? uniqd_place_name(f->ran_on) : NULL)},
         {"target_us", time_or_null(f->target_us)},
         {"verdict", json_string(verdict_names[verdict])},
-        {"trouble", text_or_null(trouble)},
-        {"one_thread_us", time_or_null(finding_best_peer(f, ONE_THREAD)->us)},
-        {"all_threads_us", time_or_null(finding_best_peer(f, ALL_THREADS)->us)},
+        {"trouble", text_or_null(problem)},
+        {"one_thread_us", time_or_null(row_result_best_peer(f, ONE_THREAD)->us)},
+        {"all_threads_us", time_or_null(row_result_best_peer(f, ALL_THREADS)->us)},
         {"peers", peers_as_json(f)},
         {"figures", figures_as_json(f)},
         {"elapsed_s", json_real(seconds_since(report->row_start_us))},
         {"version", json_string(uniqd_version())},
-        {"card", text_or_null(report->card)},
+        {"card", text_or_null(report->gpu_name)},
         {"cores", json_integer(core_count())},
         {"seed", json_string(seed)},
     };
@@ -158,24 +160,26 @@ void report_begin_row(struct report *report, const char *name) {
 
 unsigned report_row_count(const struct report *report) {
     unsigned count = 0;
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        count += report->tally[verdict];
+    for (enum row_verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        count += report->verdict_counts[verdict];
     return count;
 }
 
-void report_row(struct report *report, const char *name, const struct finding *finding,
+void report_row(struct report *report, const char *name, const struct row_result *measured,
                 const uniqd_error *failure) {
-    const char *trouble = (failure ? failure : &finding->wrong)->message;
-    const enum verdict verdict = failure ? ROW_FAILED : *trouble ? ANSWER_WRONG : finding->verdict;
+    const char *problem = (failure ? failure : &measured->wrong)->message;
+    const enum row_verdict verdict = failure    ? ROW_FAILED
+                                     : *problem ? ANSWER_WRONG
+                                                : measured->verdict;
     if (!report_row_count(report)) print_heading(report);
-    report->tally[verdict]++;
-    json_t *row = row_as_json(report, name, finding, verdict, trouble);
+    report->verdict_counts[verdict]++;
+    json_t *row = row_as_json(report, name, measured, verdict, problem);
     if (report->file) write_line(report, row, report->file);
     if (report->json) write_line(report, row, stdout);
-    else print_row(report, name, finding, verdict);
+    else print_row(report, name, measured, verdict);
     json_decref(row);
     fflush(stdout);
-    if (*trouble) fprintf(stderr, "uniqd-bench: %s: %s\n", name, trouble);
+    if (*problem) fprintf(stderr, "uniqd-bench: %s: %s\n", name, problem);
 }
 
 void report_skip(struct report *report, const char *name, const uniqd_error *reason) {
@@ -186,11 +190,12 @@ void report_skip(struct report *report, const char *name, const uniqd_error *rea
 }
 
 void report_summary(struct report *report) {
-    const unsigned *tally = report->tally;
+    const unsigned *verdict_counts = report->verdict_counts;
     end_section(report);
     fprintf(prose(report),
             "\n%u met the target, %u missed it, %u have none, %u wrong, %u failed, %u skipped; "
             "%.0f s\n",
-            tally[TARGET_MET], tally[TARGET_MISSED], tally[NO_TARGET], tally[ANSWER_WRONG],
-            tally[ROW_FAILED], report->skipped, seconds_since(report->start_us));
+            verdict_counts[TARGET_MET], verdict_counts[TARGET_MISSED], verdict_counts[NO_TARGET],
+            verdict_counts[ANSWER_WRONG], verdict_counts[ROW_FAILED], report->skipped,
+            seconds_since(report->start_us));
 }

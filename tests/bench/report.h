@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "tests/bench/finding.h"
+#include "tests/bench/row_result.h"
 
-enum { CARD_NAME_BYTES = 96 };
+enum { GPU_NAME_BYTES = 96 };
 
 /* It holds no memory of its own, so that the processes of one run can share it. */
 struct report {
@@ -13,10 +13,10 @@ struct report {
     FILE *file; /* for the JSON as well; may be NULL */
     uint64_t seed;
     int name_width;
-    char card[CARD_NAME_BYTES]; /* empty with no GPU */
-    char section[16];           /* the first part of the latest row's name */
+    char gpu_name[GPU_NAME_BYTES]; /* empty with no GPU */
+    char section[16];              /* the first part of the latest row's name */
     uint64_t start_us, section_start_us, row_start_us;
-    unsigned tally[VERDICT_COUNT], skipped;
+    unsigned verdict_counts[VERDICT_COUNT], skipped;
     bool lost_rows; /* some JSON could not be written */
     uniqd_error last_skip;
 };
@@ -25,7 +25,7 @@ struct report {
 void report_begin_row(struct report *report, const char *name);
 
 /* failure is NULL for a row that was measured to its end. */
-void report_row(struct report *report, const char *name, const struct finding *finding,
+void report_row(struct report *report, const char *name, const struct row_result *measured,
                 const uniqd_error *failure);
 
 /* For a row that cannot run here. Says why, unless it has just said so. */

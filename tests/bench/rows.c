@@ -67,8 +67,8 @@
     X(NONZERO, CALL_COUNT_NONZERO, NULL, KEYS(100))                                                \
     X(KEY_COUNT, CALL_DISTINCT_COUNT, "keys=1000", KEYS(1000))                                     \
     X(MULTIPLES, CALL_COUNT_MULTIPLES, "multiples", RUNS(1))                                       \
-    X(LITERALS, CALL_COUNT_MULTIPLES, "new-literal", RUNS(1), .novelty = NEW_LITERAL)              \
-    X(COMPILE, CALL_COUNT_MULTIPLES, "new-expression", RUNS(1), .novelty = NEW_SHAPE)              \
+    X(LITERALS, CALL_COUNT_MULTIPLES, "new-literal", RUNS(1), .variation = NEW_LITERAL)            \
+    X(COMPILE, CALL_COUNT_MULTIPLES, "new-expression", RUNS(1), .variation = NEW_SHAPE)            \
     X(ALLCLOSE, CALL_ALLCLOSE, NULL, RUNS(1), .others = NUDGED_VALUES)                             \
     X(DIFF_FAR, CALL_DIFF_FAR, "few/tolerance", RUNS(1), .others = NUDGED_VALUES, .hit = HIT_FEW)  \
     X(DIFF_NONE, CALL_DIFF, "none", RUNS(1))                                                       \
@@ -116,8 +116,8 @@
 #define AS_FIELDS(tag, ...) {__VA_ARGS__},
 enum { ROUTES(AS_TAG) };
 enum { WORKLOADS(AS_TAG) };
-static const struct route routes[] = {ROUTES(AS_FIELDS)};
-static const struct workload workloads[] = {WORKLOADS(AS_FIELDS)};
+static const struct bench_route routes[] = {ROUTES(AS_FIELDS)};
+static const struct row_workload workloads[] = {WORKLOADS(AS_FIELDS)};
 
 #define AS_CALL_NAME(tag, name, ...) name,
 static const char *const call_names[] = {CALLS(AS_CALL_NAME)};
@@ -141,12 +141,12 @@ static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
 #define IN_DAEMON (ONE(GPU) | ONE(CPU))
 #define PLACES (IN_DAEMON | ONE(CALLER))
 #define STAGED SPAN(GPU_FROM_SHARED, GPU_FROM_HOST)
-#define WAYS SPAN(UNIX_PAYLOAD, TCP_RESIDENT)
+#define TRANSFER_ROUTES SPAN(UNIX_PAYLOAD, TCP_RESIDENT)
 #define HEADLINE (ONE(COUNT) | ONE(EQUAL) | ONE(UNIQUE_2))
-#define SWEEPS                                                                                     \
+#define REDUCTIONS                                                                                 \
     (ONE(COUNT_IF) | ONE(FIND_NONE) | ONE(MISMATCH_NONE) | ONE(PAIR_NONE) | ONE(UNIQUE_COUNT))
 #define FUNCTIONS                                                                                  \
-    (HEADLINE | SWEEPS | ONE(NONZERO) | ONE(SELECT_FEW) | ONE(KEYS_1000) | ONE(KEY_COUNT))
+    (HEADLINE | REDUCTIONS | ONE(NONZERO) | ONE(SELECT_FEW) | ONE(KEYS_1000) | ONE(KEY_COUNT))
 #define COMPARISONS (ONE(ALLCLOSE) | ONE(DIFF_FEW))
 #define INTEGERS SPAN(UNIQD_I8, UNIQD_I64)
 #define FLOATS SPAN(UNIQD_F16, UNIQD_F64)
@@ -172,7 +172,7 @@ static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
 // clang-format on
 
 /* A group stands for every combination of its routes, workloads and elements. */
-static const struct group {
+static const struct row_group {
     set routes, workloads, elements;
     uint64_t bytes;
     bool misaligned;
@@ -185,7 +185,7 @@ static const struct group {
     {ONE(GPU), HEADLINE, TYPE(BOOL) | FLOATS, .bytes = LARGE},
     {ONE(CPU), HEADLINE, TYPE(BOOL) | TYPE(BF16) | TYPE(F32), .bytes = LARGE},
     {ONE(GPU), HEADLINE, INTEGERS, LARGE, .misaligned = true},
-    {ONE(GPU), SWEEPS | ONE(IN_PLACE), TYPE(I8), LARGE, .misaligned = true},
+    {ONE(GPU), REDUCTIONS | ONE(IN_PLACE), TYPE(I8), LARGE, .misaligned = true},
     {ONE(CPU), HEADLINE, TYPE(I8) | TYPE(I32), LARGE, .misaligned = true},
 
     {IN_DAEMON, HEADLINE, TYPE(I32), .bytes = SIXTEENTH},
@@ -217,8 +217,8 @@ static const struct group {
     {STAGED, ONE(COUNT), TYPE(I32), .bytes = LARGE},
     {STAGED, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
     {SPAN(UNIX, TCP), ONE(PING), TYPE(NO_TYPE), .bytes = 0},
-    {WAYS, ONE(COUNT), TYPE(I32), .bytes = 32 * KIB},
-    {WAYS, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
+    {TRANSFER_ROUTES, ONE(COUNT), TYPE(I32), .bytes = 32 * KIB},
+    {TRANSFER_ROUTES, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
 
     PYTHON_GROUPS(SPAN(NUMPY, TORCH), 4 * KIB),
     PYTHON_GROUPS(SPAN(NUMPY, TORCH), 4 * MIB),
@@ -234,12 +234,12 @@ static const struct group {
     {ONE(BIG_ENDIAN_FILES), ONE(COUNT_IF), TYPE(I32), .bytes = LARGE},
 };
 
-static void append_to_name(struct row *row, const char *part) {
+static void append_to_name(struct bench_row *row, const char *part) {
     const size_t used = strlen(row->name);
     if (part) snprintf(row->name + used, sizeof row->name - used, "%s%s", used ? "/" : "", part);
 }
 
-static void append_size_to_name(struct row *row) {
+static void append_size_to_name(struct bench_row *row) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
     uint64_t size = row->bytes;
     size_t unit = 0;
@@ -249,13 +249,13 @@ static void append_size_to_name(struct row *row) {
     append_to_name(row, text);
 }
 
-static void append_rows_to_name(struct row *row) {
+static void append_rows_to_name(struct bench_row *row) {
     char text[48];
     snprintf(text, sizeof text, "rows=%" PRIu64 "x%" PRIu64, row->row_count, row->row_length);
     append_to_name(row, text);
 }
 
-static void name_row(struct row *row) {
+static void name_row(struct bench_row *row) {
     append_to_name(row, row->route->name);
     append_to_name(row, call_names[row->workload->call]);
     append_to_name(row,
@@ -267,7 +267,7 @@ static void name_row(struct row *row) {
 }
 
 /* A large size that is also one of the small ones would list some rows twice. */
-static size_t add_if_new(struct row *rows, size_t count, struct row row) {
+static size_t add_if_new(struct bench_row *rows, size_t count, struct bench_row row) {
     name_row(&row);
     for (size_t i = 0; i < count; i++)
         if (strcmp(rows[i].name, row.name) == 0) return count;
@@ -277,7 +277,7 @@ static size_t add_if_new(struct row *rows, size_t count, struct row row) {
 }
 
 /* The longer side follows the size. */
-static void size_rows(struct row *row) {
+static void size_rows(struct bench_row *row) {
     row->row_count = row->workload->row_count;
     row->row_length = row->workload->row_length;
     uint64_t *longer = row->row_count > row->row_length ? &row->row_count : &row->row_length;
@@ -286,8 +286,9 @@ static void size_rows(struct row *row) {
 
 uint64_t large_bytes_on_cpu(uint64_t large_bytes) { return MIN(large_bytes, 256 * MIB); }
 
-static struct row row_in(const struct group *group, const struct route *route, uint64_t large) {
-    struct row row = {
+static struct bench_row row_in(const struct row_group *group, const struct bench_route *route,
+                               uint64_t large) {
+    struct bench_row row = {
         .route = route, .bytes = group->bytes, .tiles = 1, .misaligned = group->misaligned};
     if (group->bytes == LARGE)
         row.bytes = route->on == UNIQD_ON_GPU ? large : large_bytes_on_cpu(large);
@@ -299,7 +300,8 @@ static struct row row_in(const struct group *group, const struct route *route, u
     return row;
 }
 
-static size_t add_group(struct row *rows, size_t count, const struct group *group, struct row row) {
+static size_t add_group(struct bench_row *rows, size_t count, const struct row_group *group,
+                        struct bench_row row) {
     for (size_t workload = 0; workload < COUNT_OF(workloads); workload++) {
         if (!(group->workloads & ONE(workload))) continue;
         row.workload = &workloads[workload];
@@ -312,10 +314,10 @@ static size_t add_group(struct row *rows, size_t count, const struct group *grou
     return count;
 }
 
-size_t rows_list(uint64_t large_bytes, struct row *rows) {
+size_t rows_list(uint64_t large_bytes, struct bench_row *rows) {
     size_t count = 0;
     for (size_t route = 0; route < COUNT_OF(routes); route++)
-        for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++)
+        for (const struct row_group *group = groups; group < groups + COUNT_OF(groups); group++)
             if (group->routes & ONE(route))
                 count = add_group(rows, count, group, row_in(group, &routes[route], large_bytes));
     return count;

@@ -8,38 +8,38 @@
 /* tag, name */
 #define TRANSPORTS(X) X(UNIX, "unix") X(IPC, "ipc") X(TCP, "tcp")
 #define AS_TRANSPORT(tag, name) OVER_##tag,
-enum transport { TRANSPORTS(AS_TRANSPORT) TRANSPORT_COUNT };
+enum bench_transport { TRANSPORTS(AS_TRANSPORT) TRANSPORT_COUNT };
 
-enum memory { IN_HOST, IN_SHARED, IN_RESIDENT, IN_DEVICE };
+enum array_memory { IN_HOST, IN_SHARED, IN_RESIDENT, IN_DEVICE };
 
 /* Who asks uniqd. The peers are those that the same kind of program has. */
-enum caller { FROM_C, FROM_PYTHON, FROM_SHELL };
+enum caller_kind { FROM_C, FROM_PYTHON, FROM_SHELL };
 
-struct route {
+struct bench_route {
     const char *name;
-    enum transport transport;
-    enum memory memory;
+    enum bench_transport transport;
+    enum array_memory memory;
     uniqd_place on; /* UNIQD_ON_AUTO: the GPU if there is one */
-    enum caller caller;
+    enum caller_kind caller;
 };
 
 /* Whether the data has to cross to the GPU within the job's time. */
-static inline bool route_is_staged(const struct route *route) {
+static inline bool route_is_staged(const struct bench_route *route) {
     return route->on == UNIQD_ON_GPU && (route->memory == IN_HOST || route->memory == IN_SHARED);
 }
 
 /* What is planted in the data for a search to find; HIT_FEW plants more all over it. */
 enum hit { NO_HIT, HIT_VALUE, HIT_DIFFERENCE, HIT_PAIR, HIT_FEW };
 
-struct workload {
-    enum call call;
+struct row_workload {
+    enum bench_call call;
     const char *variant; /* may be NULL */
     struct pattern data;
     uniqd_comparison comparison;
     int value;
     enum values others; /* in the second array */
     enum hit hit;
-    enum novelty novelty;
+    enum text_variation variation;
     unsigned step; /* elements from one to the next; 0: packed */
     bool late;     /* the hit is at 90% of the length, not at 1% */
     unsigned min_length;
@@ -51,10 +51,10 @@ struct element {
     uniqd_array array;
 };
 
-struct row {
+struct bench_row {
     char name[96];
-    const struct route *route;
-    const struct workload *workload;
+    const struct bench_route *route;
+    const struct row_workload *workload;
     const struct element *element;
     uint64_t bytes; /* of the input, unless it has rows */
     unsigned tiles; /* the input is this many copies of the same data */
@@ -68,4 +68,4 @@ enum { MAX_ROWS = 1024 };
 uint64_t large_bytes_on_cpu(uint64_t large_bytes);
 
 /* Fills rows, which has room for MAX_ROWS, and returns how many there are. */
-size_t rows_list(uint64_t large_bytes, struct row *rows);
+size_t rows_list(uint64_t large_bytes, struct bench_row *rows);

@@ -3,22 +3,22 @@
 #pragma once
 
 #include "tests/bench/report.h"
-#include "tests/bench/study.h"
+#include "tests/bench/scenario_list.h"
 
 /* The studies go first, since they fork, and time a card that has no context of ours. */
-struct agenda {
-    struct study_row study_rows[MAX_STUDY_ROWS];
-    size_t study_row_count;
-    struct row rows[MAX_ROWS];
+struct row_selection {
+    struct scenario_row scenario_rows[MAX_SCENARIO_ROWS];
+    size_t scenario_row_count;
+    struct bench_row rows[MAX_ROWS];
     size_t row_count;
 };
 
-static inline size_t agenda_length(const struct agenda *agenda) {
-    return agenda->study_row_count + agenda->row_count;
+static inline size_t selection_length(const struct row_selection *selection) {
+    return selection->scenario_row_count + selection->row_count;
 }
 
-const char *agenda_name(const struct agenda *agenda, size_t index);
+const char *selection_name(const struct row_selection *selection, size_t index);
 
 /* A row's own failure goes in the report, and is none of the run's. */
-uniqd_status run_agenda(const struct agenda *agenda, const struct settings *settings,
-                        struct report *report, uniqd_error *err);
+uniqd_status run_selection(const struct row_selection *selection, const struct settings *settings,
+                           struct report *report, uniqd_error *err);

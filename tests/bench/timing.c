@@ -21,35 +21,32 @@ static double microseconds_since(const struct timespec *start) {
            (double)(now.tv_nsec - start->tv_nsec) / 1e3;
 }
 
-uniqd_status time_once(const struct experiment *experiment, bool first, double *us,
-                       uniqd_error *err) {
+uniqd_status time_once(const struct timing_spec *spec, bool first, double *us, uniqd_error *err) {
     if (interrupted) return error_set(err, UNIQD_E_CANCELLED, "interrupted");
-    if (experiment->reset && (first || experiment->reset_every_step))
-        TRY(experiment->reset(experiment->context, err));
+    if (spec->reset && (first || spec->reset_every_step)) TRY(spec->reset(spec->context, err));
     struct timespec start;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    TRY(experiment->step(experiment->context, err));
-    *us = experiment->own_us ? *experiment->own_us : microseconds_since(&start);
+    TRY(spec->step(spec->context, err));
+    *us = spec->own_us ? *spec->own_us : microseconds_since(&start);
     return UNIQD_OK;
 }
 
-static bool is_far_behind(const struct experiment *experiment, double us, double least_us) {
-    return experiment->rival_us > 0 && us > MAX(FAR_BEHIND * experiment->rival_us, least_us);
+static bool is_far_behind(const struct timing_spec *spec, double us, double least_us) {
+    return spec->best_peer_us > 0 && us > MAX(FAR_BEHIND * spec->best_peer_us, least_us);
 }
 
 /* The first step may load a kernel or pin memory, so it does not count as warming up. Leaves *us
  * at 0, unless there is no need to time any more steps. */
-static uniqd_status warm_up(const struct experiment *experiment, unsigned repetitions, double *us,
+static uniqd_status warm_up(const struct timing_spec *spec, unsigned repetitions, double *us,
                             uniqd_error *err) {
-    TRY(time_once(experiment, true, us, err));
-    if (experiment->starts_warm &&
-        (is_far_behind(experiment, *us, STEADY_WHEN_COLD_US) || *us > LONG_STEP_US))
+    TRY(time_once(spec, true, us, err));
+    if (spec->starts_warm && (is_far_behind(spec, *us, STEADY_WHEN_COLD_US) || *us > LONG_STEP_US))
         return UNIQD_OK;
-    const uint64_t settled = now_us() + experiment->settling_us, warm = settled + WARM_UP_US;
+    const uint64_t settled = now_us() + spec->settling_us, warm = settled + WARM_UP_US;
     for (unsigned steps = 1; now_us() < (!repetitions || steps < repetitions ? warm : settled);
          steps++) {
-        TRY(time_once(experiment, false, us, err));
-        if (is_far_behind(experiment, *us, STEADY_US)) return UNIQD_OK;
+        TRY(time_once(spec, false, us, err));
+        if (is_far_behind(spec, *us, STEADY_US)) return UNIQD_OK;
     }
     *us = 0;
     return UNIQD_OK;
@@ -72,26 +69,26 @@ double quantile(double *values, size_t count, double fraction) {
     return values[below] + (values[above] - values[below]) * (place - (double)below);
 }
 
-uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
+uniqd_status time_median(const struct timing_spec *spec, unsigned repetitions, double *us,
                          uniqd_error *err) {
-    TRY(warm_up(experiment, repetitions, us, err));
+    TRY(warm_up(spec, repetitions, us, err));
     if (*us > 0) return UNIQD_OK;
     double times[MAX_REPETITIONS];
     unsigned count = 0;
     const uint64_t start = now_us();
     do {
-        TRY(time_once(experiment, count == 0, &times[count], err));
+        TRY(time_once(spec, count == 0, &times[count], err));
         count++;
     } while (repetitions ? count < repetitions : !has_enough(count, now_us() - start));
     *us = quantile(times, count, 0.5);
     return UNIQD_OK;
 }
 
-uniqd_status time_best(const struct experiment *experiment, unsigned repetitions, double *us,
+uniqd_status time_best(const struct timing_spec *spec, unsigned repetitions, double *us,
                        uniqd_error *err) {
     double medians[3];
     for (size_t i = 0; i < COUNT_OF(medians); i++)
-        TRY(time_median(experiment, repetitions, &medians[i], err));
+        TRY(time_median(spec, repetitions, &medians[i], err));
     *us = quantile(medians, COUNT_OF(medians), 0);
     return UNIQD_OK;
 }

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <uniqd/types.h>
 
-struct experiment {
+struct timing_spec {
     uniqd_status (*step)(void *context, uniqd_error *err);
     /* Not timed; may be NULL. It runs before the first warm-up and the first timed step. */
     uniqd_status (*reset)(void *context, uniqd_error *err);
@@ -15,29 +15,28 @@ struct experiment {
 
     /* For a peer. One that is far behind its rival is timed only once, and a very slow one that has
      * nothing to load or compile is not warmed up either. */
-    double rival_us;
+    double best_peer_us;
     bool starts_warm;
 };
 
 enum { MAX_REPETITIONS = 1001 };
 
 /* The daemon keeps no kernel lingering for a while after another process has computed. */
-enum { LINGERING_RESUMES_US = 120000 };
+enum { PERSISTENT_KERNEL_RESUMES_US = 120000 };
 
 /* Set by a signal handler to end the measurement under way. */
 extern volatile sig_atomic_t interrupted;
 
 /* One step. first says that it starts a block. */
-uniqd_status time_once(const struct experiment *experiment, bool first, double *us,
-                       uniqd_error *err);
+uniqd_status time_once(const struct timing_spec *spec, bool first, double *us, uniqd_error *err);
 
 /* Sorts the values, of which there is at least one. */
 double quantile(double *values, size_t count, double fraction);
 
 /* With 0 repetitions, takes as many as fit in about ten milliseconds. */
-uniqd_status time_median(const struct experiment *experiment, unsigned repetitions, double *us,
+uniqd_status time_median(const struct timing_spec *spec, unsigned repetitions, double *us,
                          uniqd_error *err);
 
 /* The best of a few medians, for a floor: one slowed by a neighbour would flatter our rows. */
-uniqd_status time_best(const struct experiment *experiment, unsigned repetitions, double *us,
+uniqd_status time_best(const struct timing_spec *spec, unsigned repetitions, double *us,
                        uniqd_error *err);

@@ -16,7 +16,7 @@
 #include "tests/bench/timing.h"
 
 enum { MESSAGE_BYTES = 64, TIMEOUT_MS = 10000 };
-enum { CACHE_LINE = 128, SPINS_BEFORE_YIELDING = 10000, FAREWELL = INT32_MAX };
+enum { CACHE_LINE = 128, SPINS_BEFORE_YIELDING = 10000, STOP = INT32_MAX };
 
 static uniqd_status start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
                                  uniqd_error *err) {
@@ -38,7 +38,7 @@ static unsigned await_change(atomic_uint *word, unsigned old) {
 
 static void *answer_words(void *context) {
     struct words *words = context;
-    for (unsigned last = 0; last != FAREWELL;)
+    for (unsigned last = 0; last != STOP;)
         words->reply = last = await_change(&words->request, last);
     return NULL;
 }
@@ -53,14 +53,14 @@ static uniqd_status time_words(unsigned repetitions, double *us, uniqd_error *er
     struct words words = {0};
     pthread_t server;
     TRY(start_thread(&server, answer_words, &words, err));
-    const struct experiment trip = {.step = exchange_words, .context = &words};
+    const struct timing_spec trip = {.step = exchange_words, .context = &words};
     const uniqd_status status = time_best(&trip, repetitions, us, err);
-    words.request = FAREWELL;
+    words.request = STOP;
     pthread_join(server, NULL);
     return status;
 }
 
-struct nng_link {
+struct nng_pair {
     nng_socket client, server;
     char *request;
     size_t request_bytes;
@@ -72,7 +72,7 @@ static uniqd_status from_nng(int failure, uniqd_error *err) {
 }
 
 static void *answer_messages(void *context) {
-    const struct nng_link *link = context;
+    const struct nng_pair *link = context;
     nng_msg *message;
     while (nng_recvmsg(link->server, &message, 0) == 0) {
         nng_msg_chop(message, nng_msg_len(message) - MESSAGE_BYTES);
@@ -82,14 +82,15 @@ static void *answer_messages(void *context) {
 }
 
 static uniqd_status exchange_messages(void *context, uniqd_error *err) {
-    const struct nng_link *link = context;
+    const struct nng_pair *link = context;
     char reply[MESSAGE_BYTES];
     size_t size = sizeof reply;
     TRY(from_nng(nng_send(link->client, link->request, link->request_bytes, 0), err));
     return from_nng(nng_recv(link->client, reply, &size, 0), err);
 }
 
-static uniqd_status open_link(struct nng_link *link, enum transport transport, uniqd_error *err) {
+static uniqd_status open_link(struct nng_pair *link, enum bench_transport transport,
+                              uniqd_error *err) {
     TRY(from_nng(nng_rep0_open(&link->server), err));
     TRY(from_nng(nng_req0_open(&link->client), err));
     TRY(from_nng(nng_socket_set_ms(link->client, NNG_OPT_RECVTIMEO, TIMEOUT_MS), err));
@@ -107,16 +108,16 @@ static uniqd_status open_link(struct nng_link *link, enum transport transport, u
     return from_nng(nng_dial(link->client, url, NULL, 0), err);
 }
 
-static uniqd_status time_messages(enum transport transport, size_t bytes, unsigned repetitions,
-                                  double *us, uniqd_error *err) {
-    struct nng_link link = {.request = malloc(bytes), .request_bytes = bytes};
+static uniqd_status time_messages(enum bench_transport transport, size_t bytes,
+                                  unsigned repetitions, double *us, uniqd_error *err) {
+    struct nng_pair link = {.request = malloc(bytes), .request_bytes = bytes};
     if (!link.request) return error_set(err, UNIQD_E_NOMEM, "no memory for a request");
     memset(link.request, 1, bytes);
     pthread_t server;
     uniqd_status status = open_link(&link, transport, err);
     if (status == UNIQD_OK) status = start_thread(&server, answer_messages, &link, err);
     const bool serving = status == UNIQD_OK;
-    const struct experiment trip = {.step = exchange_messages, .context = &link};
+    const struct timing_spec trip = {.step = exchange_messages, .context = &link};
     if (serving) status = time_best(&trip, repetitions, us, err);
     nng_close(link.client);
     nng_close(link.server);
@@ -125,8 +126,8 @@ static uniqd_status time_messages(enum transport transport, size_t bytes, unsign
     return status;
 }
 
-uniqd_status transport_time(enum transport transport, size_t payload_bytes, unsigned repetitions,
-                            double *us, uniqd_error *err) {
+uniqd_status transport_time(enum bench_transport transport, size_t payload_bytes,
+                            unsigned repetitions, double *us, uniqd_error *err) {
     if (transport == OVER_UNIX) return time_words(repetitions, us, err);
     return time_messages(transport, MESSAGE_BYTES + payload_bytes, repetitions, us, err);
 }

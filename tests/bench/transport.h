@@ -4,5 +4,5 @@
 #include "tests/bench/rows.h"
 
 /* The request carries payload_bytes, which must be 0 over the local socket's mailbox. */
-uniqd_status transport_time(enum transport transport, size_t payload_bytes, unsigned repetitions,
-                            double *us, uniqd_error *err);
+uniqd_status transport_time(enum bench_transport transport, size_t payload_bytes,
+                            unsigned repetitions, double *us, uniqd_error *err);

@@ -9,7 +9,9 @@ pytest.register_assert_rewrite("support")
 
 from support import answer, private_daemon  # noqa: E402
 
-DAEMON_ROUTES = [f"{way}-{place}" for way in ("unix", "ipc", "tcp") for place in ("cpu", "gpu")]
+DAEMON_ROUTES = [
+    f"{transport}-{place}" for transport in ("unix", "ipc", "tcp") for place in ("cpu", "gpu")
+]
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +37,10 @@ def daemon():
 @pytest.fixture(params=["embedded-caller", *DAEMON_ROUTES])
 def ask(request):
     """answer(), by each way in and on each place, checking that the job ran there."""
-    way, place = request.param.split("-")
-    settings = {} if way == "embedded" else request.getfixturevalue("daemon").settings(way)
+    transport, place = request.param.split("-")
+    settings = (
+        {} if transport == "embedded" else request.getfixturevalue("daemon").settings(transport)
+    )
     if place == "gpu" and (reason := answer("status", env=settings)["no_gpu_reason"]):
         give_up = pytest.fail if os.environ.get("UNIQD_REQUIRE_GPU") == "1" else pytest.skip
         give_up(f"no GPU: {reason}")

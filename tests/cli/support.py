@@ -72,7 +72,7 @@ def answer(*arguments, **options):
     return result
 
 
-def trouble(*arguments, **options):
+def error_of(*arguments, **options):
     """The message of a command that must fail and give no answer."""
     done = run(*arguments, **options)
     assert done.returncode == 2
@@ -221,4 +221,5 @@ def private_daemon(*options):
             daemon.wait_until_ready()
             yield daemon
         finally:
-            daemon.stop()
+            if daemon.process.returncode is None:  # else the test has killed and reaped it
+                daemon.stop()

@@ -11,6 +11,7 @@ from support import (
     TYPES,
     answer,
     by_name,
+    error_of,
     first_of_each_run,
     header_for,
     npy_bytes,
@@ -19,7 +20,6 @@ from support import (
     run,
     safetensors_bytes,
     save_safetensors,
-    trouble,
 )
 
 
@@ -81,7 +81,7 @@ def test_members_in_other_layouts():
 )
 def test_mistakes(arguments, cause):
     np.savez("a.npz", labels=[1], grid=[[1, 2]], note=["x"])
-    assert cause in trouble(*arguments.split())
+    assert cause in error_of(*arguments.split())
 
 
 def test_an_only_member_needs_no_name(save):
@@ -199,7 +199,7 @@ def test_a_container_equals_its_copy_whatever_it_holds():
 
 def test_a_prefix_that_merges_names_is_refused():
     np.savez("a.npz", **{"m.w": [1], "w": [2]})
-    assert "two members named 'w'" in trouble("diff", "a.npz", "a.npz", "--strip-prefix", "m.")
+    assert "two members named 'w'" in error_of("diff", "a.npz", "a.npz", "--strip-prefix", "m.")
 
 
 def test_names_never_reach_the_terminal_as_controls():
@@ -226,7 +226,7 @@ def test_narrow_floats_are_compared_as_bytes(dtype, size):
     assert (member["count"], member["index"], member["length"]) == (1, size - 1, size)
     described = answer("info", "a.safetensors:w")
     assert (described["shape"], described["count"], described["bytes"]) == ([2, 4], 8, size)
-    assert dtype in trouble("count", "a.safetensors:w")
+    assert dtype in error_of("count", "a.safetensors:w")
 
 
 def test_an_index_only_says_which_files_there_are():
@@ -262,7 +262,7 @@ BAD_TENSORS = {
 def test_bad_safetensors(name):
     content, cause = BAD_TENSORS[name]
     Path("a.safetensors").write_bytes(content)
-    assert cause in trouble("info", "a.safetensors")
+    assert cause in error_of("info", "a.safetensors")
 
 
 @pytest.mark.parametrize(
@@ -283,15 +283,15 @@ def test_bad_safetensors(name):
 def test_bad_indexes(weight_map, cause):
     save_safetensors("s.safetensors", {"a": [1]})
     Path("index.json").write_text(json.dumps({"weight_map": weight_map}))
-    assert cause in trouble("count", "index.json")
+    assert cause in error_of("count", "index.json")
 
 
 def test_bad_archives():
     np.savez_compressed("a.npz", a=np.random.default_rng(4).random(5000))
     content = bytearray(Path("a.npz").read_bytes())
-    assert "truncated" in trouble("count", "-", input=content[:-30])
+    assert "truncated" in error_of("count", "-", input=content[:-30])
     content[len(content) // 2] ^= 1
-    assert "uniqctl: -:a: " in trouble("count", "-", input=content)
+    assert "uniqctl: -:a: " in error_of("count", "-", input=content)
     for name, data, cause in [
         ("a.npy", npy_bytes(header_for(shape=(2**40,))), "truncated"),
         ("model/data.pkl", b"", "PyTorch pickle"),
@@ -299,7 +299,7 @@ def test_bad_archives():
     ]:
         with zipfile.ZipFile("b.npz", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(name, data)
-        assert cause in trouble("count", "b.npz")
+        assert cause in error_of("count", "b.npz")
 
 
 @pytest.mark.parametrize("length", [3, 5 << 20])  # the longer is summed on several threads
@@ -310,7 +310,7 @@ def test_a_damaged_member_of_an_archive_is_refused(length):
     archive[archive.index(b"\n", archive.index(b"'shape'")) + 1] = 1
     Path("a.npz").write_bytes(archive)
     for source in ("a.npz", "a.npz:hurt"):
-        assert "a.npz:hurt: it is damaged" in trouble("count", source)
+        assert "a.npz:hurt: it is damaged" in error_of("count", source)
     assert answer("count", "a.npz:whole")["count"] == 1
 
 
@@ -323,7 +323,7 @@ def test_an_unclear_column_leaves_the_others_usable():
     cause = "a.csv:price: line 2: '$12' is not a plain number"
     assert cause in by_name(described, "note")["price"]
     assert cause in by_name(counted, "note")["price"]
-    assert cause in trouble("equal", "a.csv", "a.csv")
+    assert cause in error_of("equal", "a.csv", "a.csv")
     assert answer("equal", "a.csv", "a.csv", "--dtype", "text")["equal"]
     Path("b.csv").write_text("id,name\n1,a\n2,caf\xe9\n", "latin-1")
-    assert "b.csv: line 3 is not UTF-8" in trouble("info", "b.csv")
+    assert "b.csv: line 3 is not UTF-8" in error_of("info", "b.csv")

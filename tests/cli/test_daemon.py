@@ -14,18 +14,18 @@ from support import (
     TIMEOUT_S,
     answer,
     by_name,
+    error_of,
     on_terminal,
     plain,
     private_daemon,
     save_safetensors,
     start,
-    trouble,
 )
 
 
-@pytest.mark.parametrize("way", ["unix", "ipc", "tcp"])
-def test_status_and_ping_show_the_address(daemon, way):
-    settings, address = daemon.settings(way), daemon.address(way)
+@pytest.mark.parametrize("transport", ["unix", "ipc", "tcp"])
+def test_status_and_ping_show_the_address(daemon, transport):
+    settings, address = daemon.settings(transport), daemon.address(transport)
     status = answer("status", env=settings)
     assert (status["address"], status["pid"]) == (address, daemon.process.pid)
     assert "cpu" in [device["place"] for device in status["devices"]]
@@ -45,16 +45,16 @@ def test_options_overrule_the_environment(daemon, save):
 
 def test_tcp_needs_the_token(daemon):
     address = daemon.address("tcp")
-    assert "token" in trouble("ping", "--address", address).lower()
-    assert "token" in trouble("ping", "--address", address, env={"UNIQD_TOKEN": "0" * 32})
+    assert "token" in error_of("ping", "--address", address).lower()
+    assert "token" in error_of("ping", "--address", address, env={"UNIQD_TOKEN": "0" * 32})
 
 
 def test_what_cannot_be_had_is_no_fallback(save):
     path = save([1])
-    assert "absent.sock" in trouble("count", path, "--address", "unix://absent.sock")
-    assert "gpu" in trouble("count", path, "--on", "gpu").lower()
-    assert "gpu" in trouble("equal", path, save([[1]], name="b.npy"), "--on", "gpu").lower()
-    assert "embedded" in trouble("ping")
+    assert "absent.sock" in error_of("count", path, "--address", "unix://absent.sock")
+    assert "gpu" in error_of("count", path, "--on", "gpu").lower()
+    assert "gpu" in error_of("equal", path, save([[1]], name="b.npy"), "--on", "gpu").lower()
+    assert "embedded" in error_of("ping")
 
 
 def test_info_needs_no_daemon(save):
@@ -96,7 +96,7 @@ def test_an_array_is_put_used_fetched_and_removed(there, save):
     answer("get", "grid", "-o", "out.npy", **there)
     assert np.array_equal(np.load("out.npy"), array)
     assert plain("rm", "@grid", **there) == ""
-    assert there["env"]["UNIQD_ADDRESS"] in trouble("count", "@grid", **there)
+    assert there["env"]["UNIQD_ADDRESS"] in error_of("count", "@grid", **there)
 
 
 def test_a_checkpoint_is_put_whole_or_not_at_all(there):
@@ -108,14 +108,14 @@ def test_a_checkpoint_is_put_whole_or_not_at_all(there):
     save_safetensors("a.safetensors", tensors)
     answer("put", "golden", "a.safetensors", "--strip-prefix", "m.", "--public", **there)
     np.savez("bad.npz", w=[1], note=["text"])
-    assert "strings" in trouble("put", "golden", "bad.npz", **there)
+    assert "strings" in error_of("put", "golden", "bad.npz", **there)
     assert by_name(answer("count", "@golden", "--value", "nan", **there), "count") == {
         "w": 1,
         "step": 0,
         "none": 0,
     }
     assert answer("unique", "@golden:step", **there)["values"] == [7]
-    assert "did you mean 'step'" in trouble("count", "@golden:stpe", **there)
+    assert "did you mean 'step'" in error_of("count", "@golden:stpe", **there)
     answer("get", "golden", "-o", "out.safetensors", **there)
     for copy in ("@golden", "out.safetensors"):
         assert answer("diff", "a.safetensors", copy, "--strip-prefix", "m.", **there)["equal"]
@@ -160,7 +160,7 @@ def test_a_table_keeps_its_text(there):
         assert answer("equal", "@part", f"a.csv:{columns}", **there)["equal"]
     assert answer("unique", "@part:city", **there)["values"] == cities
     Path("long.csv").write_text(f"city,n\n{'x' * 1025},1\n")
-    assert "a text of 1,025 bytes" in trouble("put", "table", "long.csv", **there)
+    assert "a text of 1,025 bytes" in error_of("put", "table", "long.csv", **there)
 
 
 def test_what_outgrows_the_quota_runs_in_the_caller(save):
@@ -175,7 +175,7 @@ def test_what_outgrows_the_quota_runs_in_the_caller(save):
         assert (found["first"], found["ran_on"]) == ([values.size - 2], "caller")
         answer("select", "@a", "-o", "out.npy", **there)
         assert np.array_equal(np.load("out.npy"), np.arange(1, values.size))
-        assert "user_host_memory" in trouble("select", "@a", "--on", "cpu", **there)
+        assert "user_host_memory" in error_of("select", "@a", "--on", "cpu", **there)
 
 
 def test_oversight(there, save):
@@ -185,7 +185,7 @@ def test_oversight(there, save):
     assert own["disk_bytes"] >= 8000
     assert f"uid {os.getuid()}" in on_terminal("status", **there)
     assert answer("ps", **there)["jobs"] == []
-    assert "99999" in trouble("cancel", 99999, **there)
+    assert "99999" in error_of("cancel", 99999, **there)
 
 
 def jobs_once(condition, there):
@@ -216,7 +216,7 @@ def test_a_running_job_is_listed_and_stopped(there, save, how):
 @pytest.mark.parametrize("arguments", ["count @a", "put a a.npy", "ls", "rm a", "get a -o b.npy"])
 def test_embedded_has_no_names(save, arguments):
     save([1])
-    assert "embedded" in trouble(*arguments.split())
+    assert "embedded" in error_of(*arguments.split())
 
 
 @pytest.mark.skipif(os.path.lexists("/run/uniqd/uniqd.sock"), reason="a system daemon is installed")

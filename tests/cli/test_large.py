@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import answer, run, safetensors_bytes, trouble
+from support import answer, error_of, run, safetensors_bytes
 
 MIB = 1 << 20
 WINDOW = 256 * MIB // 8
@@ -39,7 +39,7 @@ def test_a_file_larger_than_memory(form, tmp_path):
     assert (result["values"], result["first"][1]) == ([0, 7, 0, 8, 0], 1234 * 3000 + 5)
     assert [file.name for file in tmp_path.iterdir()] == [path]
     options["env"] = {"TMPDIR": "absent"}
-    assert "temporary file in absent" in trouble(*arguments, **options)
+    assert "temporary file in absent" in error_of(*arguments, **options)
 
 
 def test_a_lack_of_memory_is_not_called_damage():
@@ -50,7 +50,7 @@ def test_a_lack_of_memory_is_not_called_damage():
         for i in range(1200):
             archive.writestr(f"{i:060000}.npy", b"")
     for path in ("a.safetensors", "a.npz"):
-        assert "no memory" in trouble("info", path, **options)
+        assert "no memory" in error_of("info", path, **options)
 
 
 def sparse(path, length, values):

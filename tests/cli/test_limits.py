@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import answer, header_for, safetensors_bytes, trouble
+from support import answer, error_of, header_for, safetensors_bytes
 
 MIB = 1 << 20
 
@@ -72,7 +72,7 @@ def written(name, content, member):
 @pytest.mark.parametrize(("make", "most", "cause"), LIMITS)
 def test_a_file_stops_at_its_limit(make, most, cause):
     assert answer("count", written(*make(most)))["count"] == 1
-    assert cause in trouble("count", written(*make(most + 1)))
+    assert cause in error_of("count", written(*make(most + 1)))
 
 
 def test_an_archive_with_too_many_members():
@@ -84,4 +84,4 @@ def test_an_archive_with_too_many_members():
     locator = struct.pack("<4s4xQI", b"PK\6\7", len(local) + len(listing), 1)
     short_end = b"PK\5\6" + bytes(4) + b"\xff" * 12 + bytes(2)
     Path("a.npz").write_bytes(local + listing + end + locator + short_end)
-    assert "more than 1,048,576" in trouble("info", "a.npz")
+    assert "more than 1,048,576" in error_of("info", "a.npz")

@@ -10,7 +10,7 @@ from socket import create_connection
 
 import pytest
 
-from support import PROGRAMS, TIMEOUT_S, answer, plain, private_daemon, trouble
+from support import PROGRAMS, TIMEOUT_S, answer, error_of, plain, private_daemon
 
 SAMPLE = re.compile(r'(uniqd_[a-z_]+(?:\{(?:[a-z]+="(?:[^"\\]|\\.)*",?)+\})?) (\d+(?:\.\d+)?)')
 
@@ -28,7 +28,7 @@ def test_it_counts_what_happened(save):
         for _ in range(3):
             answer("count", save([1, 0, 2]), "--on", "cpu", env=settings)
         plain("put", "a-private-name", "a.npy", env=settings)
-        trouble("ping", "--address", daemon.address("tcp"))
+        error_of("ping", "--address", daemon.address("tcp"))
         text = plain("metrics", env=settings)
     seen = samples(text)
     kind = 'operation="count",place="cpu"'
@@ -47,14 +47,14 @@ def test_it_counts_what_happened(save):
     assert not re.search("a-private-name|uid", text)
 
 
-@pytest.mark.parametrize("way", ["unix", "ipc", "tcp"])
-def test_every_way_in_has_them(daemon, way):
-    assert samples(answer("metrics", env=daemon.settings(way))["text"])["connections"] >= 1
+@pytest.mark.parametrize("transport", ["unix", "ipc", "tcp"])
+def test_every_way_in_has_them(daemon, transport):
+    assert samples(answer("metrics", env=daemon.settings(transport))["text"])["connections"] >= 1
 
 
 def test_they_need_a_daemon_and_on_tcp_a_token(daemon):
-    assert "needs a daemon" in trouble("metrics")
-    assert "token" in trouble("metrics", "--address", daemon.address("tcp"))
+    assert "needs a daemon" in error_of("metrics")
+    assert "token" in error_of("metrics", "--address", daemon.address("tcp"))
     assert "http://" not in daemon.log.read_text()
 
 

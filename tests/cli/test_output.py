@@ -15,13 +15,13 @@ import pytest
 from support import (
     TIMEOUT_S,
     answer,
+    error_of,
     header_for,
     npy_bytes,
     on_terminal,
     plain,
     run,
     start,
-    trouble,
 )
 
 GRID = np.repeat([0, 7, 0], [1234, 1500, 266]).reshape(30, 100)
@@ -192,10 +192,10 @@ def test_a_long_listing_is_cut_only_on_a_terminal(save):
 def test_control_characters_never_reach_the_terminal(save):
     name = "é\x1b[2J\n\x9b\u202e.npy"
     escaped = r"é\x1b[2J\x0a\xc2\x9b\xe2\x80\xae.npy"
-    assert escaped in trouble("count", name)
+    assert escaped in error_of("count", name)
     assert escaped in on_terminal("info", save([1], name=name))
-    assert r"\xff\x07" in trouble(b"\xff\x07")
-    assert r"\x1b]0" in trouble("count", "-", input=npy_bytes(header_for("\x1b]0")))
+    assert r"\xff\x07" in error_of(b"\xff\x07")
+    assert r"\x1b]0" in error_of("count", "-", input=npy_bytes(header_for("\x1b]0")))
     shown = on_terminal("count", name, "--where", "x\r> 0")
     assert not re.search(r"[\x00-\x1f]", shown.rstrip("\n"))
 
@@ -204,11 +204,11 @@ def test_control_characters_never_reach_the_terminal(save):
 def test_a_full_disk_under_standard_output_is_trouble(save, arguments):
     save(range(10_000))
     with open("/dev/full", "wb") as full:
-        assert "No space left" in trouble(*arguments.split(), stdout=full)
+        assert "No space left" in error_of(*arguments.split(), stdout=full)
 
 
 def test_closed_standard_output_is_trouble(save):
-    assert "standard output" in trouble("count", save([1]), preexec_fn=lambda: os.close(1))
+    assert "standard output" in error_of("count", save([1]), preexec_fn=lambda: os.close(1))
 
 
 def test_a_reader_that_leaves_gets_no_complaint(save):
@@ -228,7 +228,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, name):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     Path(name).write_text("old")
-    message = trouble("unique", save(range(10_000)), "-o", name, preexec_fn=limit_file_size)
+    message = error_of("unique", save(range(10_000)), "-o", name, preexec_fn=limit_file_size)
     assert f"cannot write {name}: File too large" in message
     assert Path(name).read_text() == "old"
     assert sorted(os.listdir()) == ["a.npy", name]
@@ -250,5 +250,5 @@ def test_a_new_file_follows_the_umask(save):
 
 def test_destinations_that_cannot_be_written(save):
     os.mkfifo("pipe.npy")
-    assert "not a regular file" in trouble("unique", save([1]), "-o", "pipe.npy")
-    assert "No such file" in trouble("unique", "a.npy", "-o", "nowhere/out.npy")
+    assert "not a regular file" in error_of("unique", save([1]), "-o", "pipe.npy")
+    assert "No such file" in error_of("unique", "a.npy", "-o", "nowhere/out.npy")

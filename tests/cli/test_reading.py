@@ -12,11 +12,11 @@ from support import (
     TIMEOUT_S,
     TYPES,
     answer,
+    error_of,
     first_of_each_run,
     header_for,
     npy_bytes,
     start,
-    trouble,
 )
 
 THREE = np.array([7, 7, 9], "<i4").tobytes()
@@ -98,7 +98,7 @@ def test_standard_input_as_a_pipe_and_as_a_file(save):
     ],
 )
 def test_unsupported_types_are_named(save, dtype, cause):
-    assert cause in trouble("count", save(np.zeros(2, dtype)))
+    assert cause in error_of("count", save(np.zeros(2, dtype)))
 
 
 def with_fields(fields):
@@ -143,24 +143,24 @@ BAD_FILES = {
 def test_bad_files(name):
     content, cause = BAD_FILES[name]
     Path("a.npy").write_bytes(content)
-    assert cause in trouble("count", "a.npy")
-    assert cause in trouble("count", "-", input=content)
+    assert cause in error_of("count", "a.npy")
+    assert cause in error_of("count", "-", input=content)
 
 
 def test_a_name_that_promises_npy():
     Path("a.npy").write_text("1,2,3\n")
-    assert "not a .npy file" in trouble("count", "a.npy")
+    assert "not a .npy file" in error_of("count", "a.npy")
 
 
 def test_a_file_cut_at_any_byte():
     content = npy_bytes(header_for(), THREE)
     for length in range(6, len(content)):
-        assert "truncated" in trouble("count", "-", input=content[:length])
+        assert "truncated" in error_of("count", "-", input=content[:length])
 
 
 def test_what_is_no_file():
-    assert "No such file" in trouble("count", "folder/" * 100 + "a.npy")
-    assert "Is a directory" in trouble("count", ".")
+    assert "No such file" in error_of("count", "folder/" * 100 + "a.npy")
+    assert "Is a directory" in error_of("count", ".")
 
 
 @pytest.mark.parametrize("kept", [0, 0.5, 0.999999])
@@ -195,8 +195,8 @@ def test_columns_of_a_matrix(save, code, stored):
     array = np.random.default_rng(2).integers(0, 3, (50, 4)).astype(code, order=stored)
     for column in range(4):
         assert_reads_as(array[:, column], f"{save(array)}:{column}")
-    assert "no column 4, but 4 columns" in trouble("count", "a.npy:4")
-    assert "only a 2-D array has a column 0" in trouble("count", f"{save([1])}:0")
+    assert "no column 4, but 4 columns" in error_of("count", "a.npy:4")
+    assert "only a 2-D array has a column 0" in error_of("count", f"{save([1])}:0")
 
 
 @pytest.mark.parametrize(
@@ -225,10 +225,10 @@ def test_raw_binary_beside_other_formats(save):
     assert answer("unique", "a.dat", "--dtype", "u8")["values"] == [12, 3]
     assert answer("equal", "a.dat", save(list(b"12\n3")), "--dtype", "u8", "--offset", 0)["equal"]
     Path("a.bin").write_bytes(THREE)
-    assert "for raw binary, give" in trouble("count", "a.bin")
-    assert "12 bytes are no whole number of f64" in trouble("count", "a.bin", "--dtype", "f64")
-    assert "past the end" in trouble("count", "a.bin", "--dtype", "u8", "--offset", 13)
-    assert "--dtype is for a raw file or a table" in trouble("count", "a.npy", "--dtype", "u8")
+    assert "for raw binary, give" in error_of("count", "a.bin")
+    assert "12 bytes are no whole number of f64" in error_of("count", "a.bin", "--dtype", "f64")
+    assert "past the end" in error_of("count", "a.bin", "--dtype", "u8", "--offset", 13)
+    assert "--dtype is for a raw file or a table" in error_of("count", "a.npy", "--dtype", "u8")
 
 
 @pytest.mark.parametrize(
@@ -245,4 +245,4 @@ def test_numbers_as_text(text, shape, values):
 
 
 def test_numbers_as_text_are_not_rounded_to_share_a_type():
-    assert "9007199254740993" in trouble("unique", "-", input=b"9007199254740993 0.5\n")
+    assert "9007199254740993" in error_of("unique", "-", input=b"9007199254740993 0.5\n")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.lib.recfunctions import repack_fields
 
-from support import answer, distinct_of, first_of_each_run, on_terminal, plain, trouble
+from support import answer, distinct_of, error_of, first_of_each_run, on_terminal, plain
 
 FIELDS = [("flag", "?"), ("size", "f8"), ("id", "i2")]
 DTYPES = {
@@ -73,11 +73,11 @@ def test_how_records_are_shown(save):
 def test_the_widest_record(save):
     save(np.zeros(2, [("bits", "?", (1024,))]))
     assert answer("distinct", "a.npy")["values"] == [[[False] * 1024]]
-    assert "past the limit of 1024" in trouble(
+    assert "past the limit of 1024" in error_of(
         "distinct", save(np.zeros(2, [("bits", "?", (1025,))]))
     )
     save(np.zeros(2, [(f"f{i}", "u1") for i in range(300)]))
-    assert "300 fields are past the limit" in trouble("distinct", "a.npy")
+    assert "300 fields are past the limit" in error_of("distinct", "a.npy")
     assert answer("distinct", "a.npy:f299,f0")["values"] == [[0, 0]]
 
 
@@ -98,7 +98,7 @@ def test_nested_and_titled_fields(save):
     array = np.zeros(1, [("at", point), ("path", point, (2,)), (("Title", "id"), "i2")])
     array["at"]["y"], array["id"] = 3, 4
     assert answer("unique", f"{save(array)}:id,at.y")["values"] == [[4, 3]]
-    assert "'path' holds arrays of records" in trouble("unique", "a.npy")
+    assert "'path' holds arrays of records" in error_of("unique", "a.npy")
 
 
 def test_colons_in_paths_and_fields_from_a_pipe(save):
@@ -126,4 +126,4 @@ def test_colons_in_paths_and_fields_from_a_pipe(save):
 def test_mistakes(save, arguments, cause):
     save(table(DTYPES["wider than a record"]))
     save([1], name="plain.npy")
-    assert cause in trouble(*arguments.split())
+    assert cause in error_of(*arguments.split())

@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 from certificates import Identity, make_identity
-from support import PROGRAMS, TIMEOUT_S, answer, environment, plain, private_daemon, trouble
+from support import PROGRAMS, TIMEOUT_S, answer, environment, error_of, plain, private_daemon
 
-REQ_GREETING = b"\0SP\0\0\x30\0\0"
+REQ_HANDSHAKE = b"\0SP\0\0\x30\0\0"
 HELLO_WITH_NO_TOKEN = struct.pack(">QI", 10, 1 << 31) + b"\2\0\0\0\x1a\0"
 
 
@@ -85,10 +85,10 @@ def test_whom_a_client_trusts(server, authority, identity, tmp_path):
     assert answer("ping", env=trusting(server, identity))
     assert answer("ping", env=settings | system)
     for unknown in (settings, settings | {"UNIQD_CA_FILE": ""}):
-        assert "UNIQD_CA_FILE" in trouble("ping", env=unknown)
-    assert "certificate is refused" in trouble("ping", env=trusting(server, other) | system)
+        assert "UNIQD_CA_FILE" in error_of("ping", env=unknown)
+    assert "certificate is refused" in error_of("ping", env=trusting(server, other) | system)
     for unusable in ("missing.crt", str(identity.key)):
-        message = trouble("ping", env=settings | system | {"UNIQD_CA_FILE": unusable})
+        message = error_of("ping", env=settings | system | {"UNIQD_CA_FILE": unusable})
         assert "cannot read certificates" in message
 
 
@@ -109,7 +109,7 @@ def test_an_impostor_gets_no_token(host, authority, tmp_path):
         thread.start()
         address = f"tls+tcp://{host}:{listener.getsockname()[1]}"
         settings = {"UNIQD_CA_FILE": str(authority.certificate), "UNIQD_TOKEN": "t" * 16}
-        message = trouble("ping", "--address", address, env=settings)
+        message = error_of("ping", "--address", address, env=settings)
         thread.join()
     assert "mismatch" in message
     assert not heard
@@ -122,7 +122,7 @@ def test_an_unsafe_address_is_not_dialled(start, cause):
     """Either would reach this test's own listener."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"{start}:{listener.getsockname()[1]}"
-        assert cause in trouble("ping", "--address", address, env={"UNIQD_TOKEN": "t" * 16})
+        assert cause in error_of("ping", "--address", address, env={"UNIQD_TOKEN": "t" * 16})
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -131,25 +131,25 @@ def test_an_unsafe_address_is_not_dialled(start, cause):
 def test_the_wrong_scheme_is_named(server, authority):
     settings = trusting(server, authority)
     to_tls = server.address("tls+tcp").removeprefix("tls+")
-    assert "expect tls+tcp://" in trouble("ping", "--address", to_tls, env=settings)
+    assert "expect tls+tcp://" in error_of("ping", "--address", to_tls, env=settings)
     to_plain = "tls+" + server.address("tcp")
-    assert "does not speak TLS" in trouble("ping", "--address", to_plain, env=settings)
+    assert "does not speak TLS" in error_of("ping", "--address", to_plain, env=settings)
 
 
 def test_the_token_and_its_file(server, authority, tmp_path):
     settings = trusting(server, authority)
     token = settings.pop("UNIQD_TOKEN")
-    assert "needs a token" in trouble("ping", env=settings)
-    assert "does not know" in trouble("ping", env=settings | {"UNIQD_TOKEN": token + "x"})
+    assert "needs a token" in error_of("ping", env=settings)
+    assert "does not know" in error_of("ping", env=settings | {"UNIQD_TOKEN": token + "x"})
 
     path = tmp_path / "token"
     settings["UNIQD_TOKEN_FILE"] = str(path)
-    assert "cannot read" in trouble("ping", env=settings)
+    assert "cannot read" in error_of("ping", env=settings)
     path.write_text(f"1000 {token}\n")
     path.chmod(0o640)
-    assert "chmod it to 600" in trouble("ping", env=settings)
+    assert "chmod it to 600" in error_of("ping", env=settings)
     path.chmod(0o600)
-    message = trouble("ping", env=settings)
+    message = error_of("ping", env=settings)
     assert "one token" in message
     path.write_text(token + "\r\n")
     assert answer("ping", env=settings)
@@ -163,11 +163,14 @@ def test_peers_that_leave_midway_harm_nobody(server, authority):
             ssl.MemoryBIO(), outgoing, server_hostname="localhost"
         ).do_handshake()
     client_hello = outgoing.read()
-    inside = REQ_GREETING + HELLO_WITH_NO_TOKEN
+    inside = REQ_HANDSHAKE + HELLO_WITH_NO_TOKEN
     for resets in (0, 1):
-        partings = [(False, client_hello[:n]) for n in (0, 3, 50, len(client_hello))]
-        partings += [(False, REQ_GREETING), *((True, inside[:n]) for n in (0, 4, 8, 12, 20, 26))]
-        for is_secured, said in partings:
+        disconnects = [(False, client_hello[:n]) for n in (0, 3, 50, len(client_hello))]
+        disconnects += [
+            (False, REQ_HANDSHAKE),
+            *((True, inside[:n]) for n in (0, 4, 8, 12, 20, 26)),
+        ]
+        for is_secured, said in disconnects:
             connection = secured(connect(server), authority) if is_secured else connect(server)
             with connection:
                 connection.setsockopt(
@@ -181,7 +184,7 @@ def test_peers_that_leave_midway_harm_nobody(server, authority):
 def test_a_connection_with_no_token_is_closed(identity):
     with private_daemon(*identity.daemon_options(), "--token-seconds", "1") as daemon:
         with connect(daemon) as silent, connect(daemon, "tcp") as denied:
-            denied.sendall(REQ_GREETING + HELLO_WITH_NO_TOKEN)
+            denied.sendall(REQ_HANDSHAKE + HELLO_WITH_NO_TOKEN)
             assert b"needs a token" in read_to_the_end(denied)
             assert read_to_the_end(silent) == b""
         assert "uniqd_connections_dropped_total 2\n" in plain(
@@ -195,12 +198,12 @@ def test_strangers_crowd_out_only_their_own():
     places = min(max(descriptors // 32, 16), 1024)
     with private_daemon("--token-seconds", "600") as daemon, ExitStack() as stack:
         slow = stack.enter_context(connect(daemon, "tcp"))
-        crowd = []
+        flood = []
         for _ in range(places + 10):
-            crowd.append(stack.enter_context(connect(daemon, "tcp", source="127.0.0.2")))
-            assert crowd[-1].recv(8)
-        assert read_to_the_end(crowd[10]) == b""
-        slow.sendall(REQ_GREETING + HELLO_WITH_NO_TOKEN)
+            flood.append(stack.enter_context(connect(daemon, "tcp", source="127.0.0.2")))
+            assert flood[-1].recv(8)
+        assert read_to_the_end(flood[10]) == b""
+        slow.sendall(REQ_HANDSHAKE + HELLO_WITH_NO_TOKEN)
         with slow.makefile("rb") as replies:
             assert len(replies.read(20)) == 20
         assert answer("status", env=daemon.settings("tcp"))["connections"] == places
@@ -247,7 +250,7 @@ def test_only_tls_needs_openssl(server, identity, tmp_path):
     (tmp_path / "libssl.so.3").touch()
     broken = {"LD_LIBRARY_PATH": str(tmp_path)}
     plain("ping", env={**server.settings("tcp"), **broken})
-    assert "TLS needs OpenSSL" in trouble("ping", env={**trusting(server, identity), **broken})
+    assert "TLS needs OpenSSL" in error_of("ping", env={**trusting(server, identity), **broken})
     with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
         folders = "--runtime-dir", f"{folder}/run", "--state-dir", f"{folder}/state"
         command = [PROGRAMS / "uniqd", *folders, "--gpus", "none", *identity.daemon_options()]

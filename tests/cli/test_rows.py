@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from support import answer, assert_archive_holds, distinct_of, first_true, runs_of, trouble
+from support import answer, assert_archive_holds, distinct_of, error_of, first_true, runs_of
 
 RANDOM = np.random.default_rng(4)
 A = RANDOM.integers(0, 6, (4, 3, 5)).astype("u1")
@@ -95,9 +95,9 @@ def test_empty_rows_and_no_rows(ask, save, shape, rows):
     "offsets", [[1, 60], [0, 59], [0, 61], [0, 9, 8, 60], [0, -1, 60], [0.0, 60], [[0, 60]], []]
 )
 def test_bad_offsets(save, offsets):
-    assert "offsets" in trouble("count", "a.npy", "--offsets", save(offsets, name="bad.npy"))
+    assert "offsets" in error_of("count", "a.npy", "--offsets", save(offsets, name="bad.npy"))
 
 
 def test_rows_need_one_shape_and_a_bounded_number(save):
-    assert "one shape" in trouble("equal", "a.npy", save(A.ravel(), name="b.npy"), "--rows")
-    assert "more than memory holds" in trouble("count", save(np.zeros((2**50, 0))), "--rows")
+    assert "one shape" in error_of("equal", "a.npy", save(A.ravel(), name="b.npy"), "--rows")
+    assert "more than memory holds" in error_of("count", save(np.zeros((2**50, 0))), "--rows")

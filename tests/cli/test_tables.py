@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import CHECKOUT, answer, plain, trouble
+from support import CHECKOUT, answer, error_of, plain
 
 DATA = Path(os.environ.get("UNIQD_TEST_DATA", CHECKOUT.parent / "shared/data"))
 CLEAN = "site,level,day\nb,1.5,2024-01-31\na,,2024-02-29\nb,-2.25,2024-03-01\n"
@@ -108,7 +108,7 @@ REFUSALS = {
 @pytest.mark.parametrize("case", REFUSALS)
 def test_a_refusal_names_the_cause(case):
     text, name, cause = REFUSALS[case]
-    assert cause in trouble("distinct", f"{write(text)}:{name}")
+    assert cause in error_of("distinct", f"{write(text)}:{name}")
 
 
 @pytest.mark.parametrize(
@@ -180,12 +180,12 @@ def test_the_cells_choose_the_type(cells, dtype, expected):
     ],
 )
 def test_no_cell_is_silently_changed(cells, dtype, cause):
-    assert cause in trouble("distinct", column(cells), *(["--dtype", dtype] if dtype else []))
+    assert cause in error_of("distinct", column(cells), *(["--dtype", dtype] if dtype else []))
 
 
 def test_a_matrix_of_integers_and_fractions_rounds_no_integer():
     assert answer("distinct", write("1 0.5\n2 0.5\n"))["values"] == [0.5, 1, 2]
-    assert "would be rounded" in trouble("distinct", write(f"{2**53 + 1} 0.5\n2 0.5\n"))
+    assert "would be rounded" in error_of("distinct", write(f"{2**53 + 1} 0.5\n2 0.5\n"))
 
 
 def test_dtype_overrides_the_guess():
@@ -234,8 +234,8 @@ def test_a_table_that_several_cores_share():
     words = [f"w{i}" for i in range(250)]
     assert texts("t.csv:word") == [*words, "a", *words, "a"]
     last_line = text.count("\n") + 1
-    assert f"line {last_line}: 'x'" in trouble("count", write(text + "x,a,x\n") + ":n")
-    assert f"line {last_line} has 1 cell" in trouble("count", write(text + "x\n") + ":n")
+    assert f"line {last_line}: 'x'" in error_of("count", write(text + "x,a,x\n") + ":n")
+    assert f"line {last_line} has 1 cell" in error_of("count", write(text + "x\n") + ":n")
 
 
 def test_a_large_column_goes_to_a_file_that_is_never_left_behind():
@@ -244,7 +244,7 @@ def test_a_large_column_goes_to_a_file_that_is_never_left_behind():
     Path("spill").mkdir()
     assert answer("count", name, env={"TMPDIR": "spill"})["count"] == rows
     assert not os.listdir("spill")
-    assert "temporary file in absent" in trouble("count", name, env={"TMPDIR": "absent"})
+    assert "temporary file in absent" in error_of("count", name, env={"TMPDIR": "absent"})
 
 
 def real(name):

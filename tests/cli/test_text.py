@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import answer, by_name, on_terminal, plain, trouble
+from support import answer, by_name, error_of, on_terminal, plain
 
 
 @pytest.fixture(autouse=True)
@@ -42,5 +42,5 @@ def test_codes_are_never_computed_with():
         "count a.csv:city,n",
         "equal a.csv:city b.csv:city --atol 1",
     ):
-        assert "holds text" in trouble(*arguments.split())
-    assert "has text where" in trouble("equal", "a.csv:city", "a.csv:n")
+        assert "holds text" in error_of(*arguments.split())
+    assert "has text where" in error_of("equal", "a.csv:city", "a.csv:n")

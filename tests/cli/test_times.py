@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import answer, by_name, on_terminal, plain, runs_of, trouble
+from support import answer, by_name, error_of, on_terminal, plain, runs_of
 
 NAT = np.iinfo("i8").min
 FINE = 1_700_000_000_000_000_001  # no f64 is this
@@ -50,7 +50,7 @@ def test_expressions_and_errors_leave_nat_out(save):
     assert plain("unique", "a.npy") == "1\nNaT\n9\n"
     assert "9 s" in on_terminal("unique", "a.npy")
     save(times([FINE, NAT], "M8[ns]"))
-    assert "too fine for f64" in trouble("count", "a.npy", "--where", "x > 0")
+    assert "too fine for f64" in error_of("count", "a.npy", "--where", "x > 0")
     assert answer("count", "a.npy", "--where", f"x == {FINE}", "--dtype", "i64")["count"] == 1
 
 
@@ -67,7 +67,7 @@ def test_a_time_between_two_counts_is_not_found(save):
     save(["2020-01-02"], "M8[D]")
     assert answer("count", "a.npy", "--value", "2020-01-02T00:00:00")["count"] == 1
     assert answer("count", "a.npy", "--value", "2020-01-02T00:00:01")["count"] == 0
-    assert "a time such as" in trouble("count", "a.npy", "--value", "soon")
+    assert "a time such as" in error_of("count", "a.npy", "--value", "soon")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_time_between_two_counts_is_not_found(save):
     ],
 )
 def test_what_cannot_be_converted_is_refused(save, ours, theirs, cause):
-    assert cause in trouble(
+    assert cause in error_of(
         "equal", save(times([999], ours)), save(times([1], theirs), name="b.npy")
     )
 
@@ -148,7 +148,7 @@ def test_dates_in_records_tables_and_named_arrays(daemon):
     for name in ("a.csv", "@dated"):
         assert answer("count", f"{name}:day", "--where", "x >= 2024-12-31", **there)["count"] == 1
         where = "x.day < 2025-02-11T12:00 < x['at']"
-        assert "for each side" in trouble("count", f"{name}:day,at", "--where", where, **there)
+        assert "for each side" in error_of("count", f"{name}:day,at", "--where", where, **there)
         where = "x[1] < 2025-02-11T12:00 and x.at > 2025-02-11T12:00 and x.n > 2"
         assert answer("find", f"{name}:n,day,at", "--where", where, **there)["index"] == 1
     answer("rm", "dated", **there)
@@ -175,7 +175,7 @@ def test_dates_in_records_tables_and_named_arrays(daemon):
 )
 def test_what_would_misread_a_date_is_refused(save, where, cause):
     save([(1, 1, 1)], [("day", "M8[D]"), ("at", "M8[s]"), ("n", "i8")])
-    assert cause in trouble("count", "a.npy", "--where", where)
+    assert cause in error_of("count", "a.npy", "--where", where)
 
 
 def test_dates_have_no_relative_tolerance(save, daemon):
@@ -189,14 +189,14 @@ def test_dates_have_no_relative_tolerance(save, daemon):
         assert (by_name(result, "max_abs")["at"], by_name(result, "max_rel")["at"]) == (14400, None)
         assert answer("equal", "a.csv", b, "--rtol", "1e-5", "--atol", 14400, **there)["equal"]
         for part in (":at", ":at,v"):
-            assert "--rtol has no meaning" in trouble(
+            assert "--rtol has no meaning" in error_of(
                 "equal", "a.csv" + part, b + part, "--rtol", "1e-5", **there
             )
     answer("rm", "noon", **there)
     assert answer("diff", "a.csv:at", "b.csv:at")["max_rel"] is None
     assert "relative" not in on_terminal("diff", "a.csv:at", "b.csv:at")
     np.savez("a.npz", rows=np.ones(1, "M8[s],f8"))
-    assert "--rtol has no meaning" in trouble("equal", "a.npz", "a.npz", "--rtol", 1)
+    assert "--rtol has no meaning" in error_of("equal", "a.npz", "a.npz", "--rtol", 1)
     save(times([100], "m8[s]"))
     assert answer("equal", "a.npy", save(times([101], "m8[s]"), name="b.npy"), "--rtol", 0.1)[
         "equal"

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support import CHECKOUT, PROGRAMS, answer, environment, plain, run, trouble
+from support import CHECKOUT, PROGRAMS, answer, environment, error_of, plain, run
 
 MISTAKES = {
     "": "no command given",
@@ -73,7 +73,7 @@ MISTAKES = {
 @pytest.mark.parametrize("arguments", MISTAKES)
 def test_mistakes(save, arguments):
     save([1])
-    assert MISTAKES[arguments] in trouble(*arguments.split())
+    assert MISTAKES[arguments] in error_of(*arguments.split())
 
 
 def test_options_go_anywhere_until_two_dashes(save):

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/client/scene.h"
+#include "tests/client/cases.h"
+#include "tests/client/fixture.h"
 
 static void expect_refusal(const uniqd_options *options, uniqd_status want, const char *words) {
     uniqd_client *client = NULL;
@@ -50,8 +51,8 @@ static int reserve_port(char url[TEST_URL_BYTES]) {
 START_TEST(a_given_address_has_no_fallback) {
     struct test_daemon *unstarted = test_daemon_prepare((struct test_daemon_options){0});
     const int port = reserve_port(unstarted->tcp_url);
-    for (enum test_way way = 0; way < TEST_WAYS; way++) {
-        const char *address = test_daemon_url(unstarted, way);
+    for (enum test_transport transport = 0; transport < TEST_TRANSPORTS; transport++) {
+        const char *address = test_daemon_url(unstarted, transport);
         expect_refusal(&OPTIONS(.address = address), UNIQD_E_UNAVAILABLE, address);
     }
     expect_refusal(&OPTIONS(.address = url_path(unstarted->unix_url)), UNIQD_E_INVALID, "unix://");

@@ -5,7 +5,7 @@
 
 enum slope { DOWN = -1, UP = 1 };
 
-struct sample {
+struct sample_struct {
     bool flag;
     uint8_t bytes[3];
     int16_t one[1];
@@ -19,7 +19,8 @@ struct sample {
     void *ignored;
 };
 
-UNIQD_DEFINE_RECORD(sample_record, struct sample, flag, bytes, one, slope, fixed, big, at.y, pair);
+UNIQD_DEFINE_RECORD(sample_record, struct sample_struct, flag, bytes, one, slope, fixed, big, at.y,
+                    pair);
 
 #ifdef __cplusplus
 extern "C" {

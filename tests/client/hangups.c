@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "proto/wire/packet.h"
-#include "tests/client/scene.h"
+#include "tests/client/cases.h"
+#include "tests/client/fixture.h"
 
-#define GREETING "\0SP\0\0\x31\0\0"
+#define HANDSHAKE "\0SP\0\0\x31\0\0"
 #define SAYS(bytes) bytes, sizeof(bytes) - 1
 
 enum { ROUNDS = 100 };
@@ -19,22 +20,22 @@ static const struct script {
     const char *words;
 } scripts[] = {
     {SAYS("\0SP"), true, "closed"},
-    {SAYS(GREETING "\1\0\0\0"), true, "closed"},
-    {SAYS(GREETING "\1\0\0\0\0\0\0\1\0"
-                   "part of a frame"),
+    {SAYS(HANDSHAKE "\1\0\0\0"), true, "closed"},
+    {SAYS(HANDSHAKE "\1\0\0\0\0\0\0\1\0"
+                    "part of a frame"),
      true, "closed"},
     {SAYS("HTTP/1.1 400"), false, "not an nng rep socket"},
-    {SAYS(GREETING "\1\0\0\0\0\0\0\0\3"), false, "impossible size"},
-    {SAYS(GREETING "\1\0\0\0\1\0\0\0\0"), false, "impossible size"},
+    {SAYS(HANDSHAKE "\1\0\0\0\0\0\0\0\3"), false, "impossible size"},
+    {SAYS(HANDSHAKE "\1\0\0\0\1\0\0\0\0"), false, "impossible size"},
 };
 
-struct peer {
+struct scripted_peer {
     int listener;
     const struct script *script;
 };
 
 static void *follow_script(void *context) {
-    const struct peer *peer = context;
+    const struct scripted_peer *peer = context;
     for (int round = 0; round < ROUNDS; round++) {
         const int fd = accept(peer->listener, NULL, NULL);
         send(fd, peer->script->bytes, peer->script->size, MSG_NOSIGNAL);
@@ -51,7 +52,7 @@ START_TEST(a_broken_peer_is_an_error_and_spoils_no_later_connection) {
     snprintf(url, sizeof url, "ipc://%s", path.text);
     struct sockaddr_un address;
     MUST(socket_address(path.text, &address, &err));
-    struct peer peer = {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), &scripts[_i]};
+    struct scripted_peer peer = {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), &scripts[_i]};
     ck_assert_int_eq(bind(peer.listener, (struct sockaddr *)&address, sizeof address), 0);
     ck_assert_int_eq(listen(peer.listener, 1), 0);
     pthread_t thread;
@@ -63,13 +64,13 @@ START_TEST(a_broken_peer_is_an_error_and_spoils_no_later_connection) {
     pthread_join(thread, NULL);
     close(peer.listener);
 
-    const struct scene scene = scene_open(TEST_IPC);
-    const uniqd_array resident = resident_steps(scene.client, SMALL);
-    freeze(scene.daemon);
-    submit(scene.client, count_runs(resident));
-    test_daemon_kill(scene.daemon);
-    EXPECT(collect(scene.client).status, UNIQD_E_LOST, "closed");
-    scene_close(scene);
+    const struct client_fixture fixture = fixture_open(TEST_IPC);
+    const uniqd_array resident = resident_steps(fixture.client, SMALL);
+    freeze(fixture.daemon);
+    submit(fixture.client, count_runs(resident));
+    test_daemon_kill(fixture.daemon);
+    EXPECT(collect(fixture.client).status, UNIQD_E_LOST, "closed");
+    fixture_close(fixture);
 }
 END_TEST
 

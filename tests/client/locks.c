@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "tests/client/auto.h"
+#include "tests/client/cases.h"
 
 enum { LENGTH = 100 * SMALL, ROUNDS = 100 };
 
@@ -39,54 +40,54 @@ static pthread_t start_rewriter(struct rewriter *rewriter, void *(*how)(void *))
     return thread;
 }
 
-enum rival { THREAD, CHILD, SECOND_CLIENT, REMOTE_CLIENT, RIVALS };
+enum writer_kind { THREAD, CHILD, SECOND_CLIENT, REMOTE_CLIENT, WRITER_KINDS };
 
 static const uniqd_place places[] = {UNIQD_ON_AUTO, UNIQD_ON_CPU, UNIQD_ON_CALLER};
 enum { PLACES = COUNT_OF(places) };
 
 START_TEST(a_reader_sees_whole_jobs_of_any_rival_in_any_place) {
-    const enum rival rival = _i / PLACES;
-    struct test_daemon *daemon = TEST_DAEMON(.no_tcp = rival != REMOTE_CLIENT);
+    const enum writer_kind writer = _i / PLACES;
+    struct test_daemon *daemon = TEST_DAEMON(.no_tcp = writer != REMOTE_CLIENT);
     uniqd_client *client = connect_with(OPTIONS(.address = daemon->unix_url));
     struct rewriter *rewriter =
         mmap(NULL, sizeof *rewriter, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
     rewriter->on = places[_i % PLACES];
-    const char *address = rival == REMOTE_CLIENT ? daemon->tcp_url : daemon->unix_url;
-    rewriter->client = rival < SECOND_CLIENT
+    const char *address = writer == REMOTE_CLIENT ? daemon->tcp_url : daemon->unix_url;
+    rewriter->client = writer < SECOND_CLIENT
                            ? client
                            : connect_with(OPTIONS(.address = address, .token = TEST_TOKEN));
     MUST(uniqd_alloc_shared(client, UNIQD_I32, LENGTH, &rewriter->target, &err));
 
     pthread_t thread;
-    const pid_t child = rival == CHILD ? fork() : -1;
+    const pid_t child = writer == CHILD ? fork() : -1;
     if (child == 0) {
         rewrite(rewriter);
         _exit(0);
     }
-    if (rival != CHILD) thread = start_rewriter(rewriter, rewrite);
+    if (writer != CHILD) thread = start_rewriter(rewriter, rewrite);
     uniqd_job job = count_runs(rewriter->target);
     for (unsigned i = 0; !rewriter->is_done; i++) {
         job.on = places[i % PLACES];
         ck_assert_uint_eq(run(client, job).count, 1);
     }
-    if (rival == CHILD) waitpid(child, NULL, 0);
+    if (writer == CHILD) waitpid(child, NULL, 0);
     else pthread_join(thread, NULL);
     ck_assert_int_eq(rewriter->status, UNIQD_OK);
     if (rewriter->client != client) uniqd_close(rewriter->client);
-    scene_close((struct scene){daemon, .client = client});
+    fixture_close((struct client_fixture){daemon, .client = client});
 }
 END_TEST
 
 START_TEST(a_reader_sees_whole_jobs_on_a_resident_array_in_the_caller) {
-    const struct scene scene = scene_open(WAY_EMBEDDED);
-    struct rewriter rewriter = {.client = scene.client};
-    MUST(uniqd_alloc_resident(scene.client, UNIQD_I32, LENGTH, 0, &rewriter.target, &err));
+    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
+    struct rewriter rewriter = {.client = fixture.client};
+    MUST(uniqd_alloc_resident(fixture.client, UNIQD_I32, LENGTH, 0, &rewriter.target, &err));
     const pthread_t thread = start_rewriter(&rewriter, rewrite);
     while (!rewriter.is_done)
-        ck_assert_uint_eq(run(scene.client, count_runs(rewriter.target)).count, 1);
+        ck_assert_uint_eq(run(fixture.client, count_runs(rewriter.target)).count, 1);
     pthread_join(thread, NULL);
     ck_assert_int_eq(rewriter.status, UNIQD_OK);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -105,8 +106,8 @@ static void *refill(void *context) {
 }
 
 START_TEST(a_copy_or_a_put_in_chunks_is_whole) {
-    const struct scene scene = scene_open(TEST_UNIX);
-    uniqd_client *client = scene.client;
+    const struct client_fixture fixture = fixture_open(TEST_UNIX);
+    uniqd_client *client = fixture.client;
     struct rewriter rewriter = {.client = client};
     if (_i) MUST(uniqd_alloc_shared(client, UNIQD_I32, HUGE, &rewriter.target, &err));
     else MUST(uniqd_alloc_resident(client, UNIQD_I32, HUGE, 0, &rewriter.target, &err));
@@ -126,7 +127,7 @@ START_TEST(a_copy_or_a_put_in_chunks_is_whole) {
     pthread_join(thread, NULL);
     ck_assert_int_eq(rewriter.status, UNIQD_OK);
     free(fetched.data);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -147,18 +148,18 @@ static bool try_to_write(void *context) {
 }
 
 START_TEST(the_wait_for_part_of_a_resident_array_ends_with_the_deadline_or_a_stop) {
-    const struct scene scene = scene_open(WAY_EMBEDDED);
-    struct rewriter rewriter = {scene.client, .target = resident_steps(scene.client, SMALL)};
+    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
+    struct rewriter rewriter = {fixture.client, .target = resident_steps(fixture.client, SMALL)};
     uniqd_job job = count_runs(uniqd_strided(rewriter.target, UINT64_C(1) << 36, 0));
     job.should_stop = try_to_write;
     job.stop_context = &rewriter;
-    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
-    expect_runs(scene.client, uniqd_subarray(rewriter.target, 0, SMALL / 2));
-    scene_close(scene);
+    EXPECT(uniqd_run(fixture.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    expect_runs(fixture.client, uniqd_subarray(rewriter.target, 0, SMALL / 2));
+    fixture_close(fixture);
 }
 END_TEST
 
-static bool stand_still(void *ready) {
+static bool block_forever(void *ready) {
     if (write(*(int *)ready, "", 1) == 1) pause();
     return true;
 }
@@ -171,7 +172,7 @@ static pid_t start_stuck_reader(uniqd_client *client, uniqd_array array) {
     if (child == 0) {
         uniqd_job job = count_runs(uniqd_strided(array, UINT64_C(1) << 36, 0));
         job.on = UNIQD_ON_CALLER;
-        job.should_stop = stand_still;
+        job.should_stop = block_forever;
         job.stop_context = &ready[1];
         uniqd_run(client, &job, &(uniqd_result){0}, NULL);
         _exit(1);
@@ -183,87 +184,87 @@ static pid_t start_stuck_reader(uniqd_client *client, uniqd_array array) {
 }
 
 START_TEST(the_wait_for_an_array_ends_with_the_deadline_a_stop_or_its_holder) {
-    const struct scene scene = auto_scene(TEST_UNIX, TEST_NO_GPU, "1");
-    const uniqd_array shared = shared_steps(scene.client, SMALL);
-    const pid_t child = start_stuck_reader(scene.client, shared);
-    expect_runs(scene.client, shared);
+    const struct client_fixture fixture = auto_fixture(TEST_UNIX, TEST_NO_GPU, "1");
+    const uniqd_array shared = shared_steps(fixture.client, SMALL);
+    const pid_t child = start_stuck_reader(fixture.client, shared);
+    expect_runs(fixture.client, shared);
 
     uniqd_job job = unique_in_place(shared);
     job.on = places[_i];
     job.timeout_us = 20000;
-    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_DEADLINE, "20000 us");
-    submit(scene.client, job);
-    EXPECT(collect(scene.client).status, UNIQD_E_DEADLINE, "20000 us");
+    EXPECT(uniqd_run(fixture.client, &job, &(uniqd_result){0}, &err), UNIQD_E_DEADLINE, "20000 us");
+    submit(fixture.client, job);
+    EXPECT(collect(fixture.client).status, UNIQD_E_DEADLINE, "20000 us");
     job.timeout_us = 0;
     job.should_stop = stop_at_the_third;
     job.stop_context = &(unsigned){0};
-    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
+    EXPECT(uniqd_run(fixture.client, &job, &(uniqd_result){0}, &err), UNIQD_E_CANCELLED, NULL);
     expect_steps(shared, SMALL, STEP);
 
     kill(child, SIGKILL);
     job.should_stop = NULL;
-    ck_assert_uint_eq(run(scene.client, job).count, SMALL / STEP);
+    ck_assert_uint_eq(run(fixture.client, job).count, SMALL / STEP);
     waitpid(child, NULL, 0);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_child_follows_a_job_that_its_parent_has_not_collected) {
-    const struct scene scene = auto_scene(TEST_UNIX, TEST_NO_GPU, "1");
-    const uniqd_array shared = shared_steps(scene.client, SMALL);
-    submit(scene.client, unique_in_place(shared));
+    const struct client_fixture fixture = auto_fixture(TEST_UNIX, TEST_NO_GPU, "1");
+    const uniqd_array shared = shared_steps(fixture.client, SMALL);
+    submit(fixture.client, unique_in_place(shared));
     const pid_t child = fork();
     if (child == 0) {
         uniqd_result result = {0};
-        uniqd_unique_count(scene.client, uniqd_subarray(shared, 0, SMALL / STEP), &result, NULL);
+        uniqd_unique_count(fixture.client, uniqd_subarray(shared, 0, SMALL / STEP), &result, NULL);
         _exit(result.ran_on != UNIQD_ON_CPU || result.count != SMALL / STEP);
     }
     int status;
     waitpid(child, &status, 0);
     ck_assert_int_eq(status, 0);
-    MUST(collect(scene.client).status);
-    scene_close(scene);
+    MUST(collect(fixture.client).status);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_job_that_was_never_sent_keeps_no_lock_until_it_is_collected) {
-    const struct scene scene = scene_open(TEST_UNIX);
-    const uniqd_array shared = shared_steps(scene.client, SMALL);
-    test_daemon_kill(scene.daemon);
-    ck_assert_int_ne(uniqd_ping(scene.client, NULL), UNIQD_OK);
-    test_daemon_restart(scene.daemon);
-    freeze(scene.daemon);
+    const struct client_fixture fixture = fixture_open(TEST_UNIX);
+    const uniqd_array shared = shared_steps(fixture.client, SMALL);
+    test_daemon_kill(fixture.daemon);
+    ck_assert_int_ne(uniqd_ping(fixture.client, NULL), UNIQD_OK);
+    test_daemon_restart(fixture.daemon);
+    freeze(fixture.daemon);
     uniqd_job job = count_runs(shared);
     job.timeout_us = 20000;
-    submit(scene.client, job);
+    submit(fixture.client, job);
     job = unique_in_place(shared);
     job.on = UNIQD_ON_CALLER;
     job.timeout_us = 5000000;
-    ck_assert_uint_eq(run(scene.client, job).count, SMALL / STEP);
-    EXPECT(collect(scene.client).status, UNIQD_E_DEADLINE, NULL);
-    kill(scene.daemon->pid, SIGCONT);
-    scene_close(scene);
+    ck_assert_uint_eq(run(fixture.client, job).count, SMALL / STEP);
+    EXPECT(collect(fixture.client).status, UNIQD_E_DEADLINE, NULL);
+    kill(fixture.daemon->pid, SIGCONT);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(only_its_maker_frees_a_shared_array) {
-    const struct scene scene = scene_open(TEST_UNIX);
+    const struct client_fixture fixture = fixture_open(TEST_UNIX);
     uniqd_client *second =
-        connect_with(OPTIONS(.address = scene.daemon->unix_url, .on = UNIQD_ON_CPU));
-    const uniqd_array shared = shared_steps(scene.client, LARGE);
+        connect_with(OPTIONS(.address = fixture.daemon->unix_url, .on = UNIQD_ON_CPU));
+    const uniqd_array shared = shared_steps(fixture.client, LARGE);
     submit(second, count_runs(shared));
     EXPECT(uniqd_free(second, shared, &err), UNIQD_E_INVALID, "this client's");
-    MUST(uniqd_free(scene.client, shared, &err));
+    MUST(uniqd_free(fixture.client, shared, &err));
     ck_assert_uint_eq(collect(second).result.count, LARGE / STEP);
     EVENTUALLY(report_of(second).arrays == 0);
     uniqd_close(second);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 void add_lock_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_reader_sees_whole_jobs_of_any_rival_in_any_place, 0,
-                        RIVALS * PLACES);
+                        WRITER_KINDS * PLACES);
     tcase_add_loop_test(tcase, the_wait_for_an_array_ends_with_the_deadline_a_stop_or_its_holder, 0,
                         PLACES);
     tcase_add_test(tcase, a_reader_sees_whole_jobs_on_a_resident_array_in_the_caller);

@@ -6,26 +6,27 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/client/scene.h"
+#include "tests/client/cases.h"
+#include "tests/client/fixture.h"
 #include "tests/support/random.h"
 
 enum { LENGTH = 2048, THREADS = 3, MOST_IN_FLIGHT = 300 };
 
-static const struct habit {
+static const struct spin_mode {
     bool client_spins, daemon_spins;
-} habits[] = {{false, false}, {true, false}, {false, true}, {true, true}};
+} spin_modes[] = {{false, false}, {true, false}, {false, true}, {true, true}};
 
 static uint64_t call_count(void) {
     const char *text = getenv("UNIQD_TEST_CALLS");
     return text ? strtoull(text, NULL, 10) : 1000;
 }
 
-static struct scene scene_of(struct habit habit, enum test_gpus gpus) {
-    setenv("UNIQD_SPIN", habit.client_spins ? "1" : "0", true);
-    return scene_with(
+static struct client_fixture fixture_of(struct spin_mode mode, enum test_gpus gpus) {
+    setenv("UNIQD_SPIN", mode.client_spins ? "1" : "0", true);
+    return fixture_with(
         TEST_UNIX,
         (struct test_daemon_options){
-            .gpus = gpus, .environment = {habit.daemon_spins ? "UNIQD_SPIN=1" : "UNIQD_SPIN=0"}});
+            .gpus = gpus, .environment = {mode.daemon_spins ? "UNIQD_SPIN=1" : "UNIQD_SPIN=0"}});
 }
 
 /* Mostly next to nothing, and often about as long as the daemon stays awake. */
@@ -41,14 +42,14 @@ static uniqd_job random_job(struct rng *rng, uniqd_array host, uniqd_array resid
         uniqd_subarray(rng_one_in(rng, 4) ? host : resident, 0, rng_between(rng, 1, LENGTH)));
 }
 
-struct caller {
+struct calling_thread {
     uniqd_client *client;
     struct rng rng;
     uint64_t calls;
 };
 
 static void *keep_calling(void *context) {
-    struct caller *caller = context;
+    struct calling_thread *caller = context;
     const uniqd_array host = host_steps(LENGTH), resident = resident_steps(caller->client, LENGTH);
     for (uint64_t i = 0; i < caller->calls; i++) {
         const uniqd_job job = random_job(&caller->rng, host, resident);
@@ -64,28 +65,29 @@ static void *keep_calling(void *context) {
 }
 
 START_TEST(no_wake_up_is_lost_for_one_caller) {
-    const struct scene scene = scene_of(habits[_i], TEST_NO_GPU);
-    keep_calling(&(struct caller){scene.client, rng_for((uint64_t)_i), call_count()});
-    scene_close(scene);
+    const struct client_fixture fixture = fixture_of(spin_modes[_i], TEST_NO_GPU);
+    keep_calling(&(struct calling_thread){fixture.client, rng_for((uint64_t)_i), call_count()});
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(no_wake_up_is_lost_among_threads) {
-    const struct scene scene = scene_of(habits[_i], TEST_NO_GPU);
-    struct caller callers[THREADS];
+    const struct client_fixture fixture = fixture_of(spin_modes[_i], TEST_NO_GPU);
+    struct calling_thread callers[THREADS];
     pthread_t threads[THREADS];
     for (unsigned i = 0; i < THREADS; i++) {
-        callers[i] = (struct caller){scene.client, rng_for(i), divide_up(call_count(), THREADS)};
+        callers[i] =
+            (struct calling_thread){fixture.client, rng_for(i), divide_up(call_count(), THREADS)};
         ck_assert_int_eq(pthread_create(&threads[i], NULL, keep_calling, &callers[i]), 0);
     }
     for (unsigned i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(no_wake_up_is_lost_on_the_descriptor) {
-    const struct scene scene = scene_of(habits[_i], TEST_NO_GPU);
-    const uniqd_array host = host_steps(LENGTH), resident = resident_steps(scene.client, LENGTH);
+    const struct client_fixture fixture = fixture_of(spin_modes[_i], TEST_NO_GPU);
+    const uniqd_array host = host_steps(LENGTH), resident = resident_steps(fixture.client, LENGTH);
     struct rng rng = rng_for((uint64_t)_i);
     for (uint64_t calls = 0; calls < call_count();) {
         uint64_t left = rng_between(&rng, 1, rng_one_in(&rng, 20) ? MOST_IN_FLIGHT : 3), runs = 0;
@@ -93,15 +95,15 @@ START_TEST(no_wake_up_is_lost_on_the_descriptor) {
         for (uint64_t i = 0; i < left; i++) {
             const uniqd_job job = random_job(&rng, host, resident);
             runs += divide_up(job.input.length, STEP);
-            if (uniqd_submit(scene.client, &job, NULL, &err)) ck_abort_msg("%s", err.message);
+            if (uniqd_submit(fixture.client, &job, NULL, &err)) ck_abort_msg("%s", err.message);
         }
-        if (rng_one_in(&rng, 4)) expect_runs(scene.client, resident);
+        if (rng_one_in(&rng, 4)) expect_runs(fixture.client, resident);
         while (left) {
             pause_at_random(&rng);
             uniqd_completion done;
             /* The first time, replies may already lie in the mailbox. */
-            if (!is_readable(uniqd_fd(scene.client), -1) ||
-                uniqd_collect(scene.client, 0, &done, &err) != UNIQD_OK)
+            if (!is_readable(uniqd_fd(fixture.client), -1) ||
+                uniqd_collect(fixture.client, 0, &done, &err) != UNIQD_OK)
                 continue;
             runs -= done.result.count;
             left--;
@@ -109,12 +111,12 @@ START_TEST(no_wake_up_is_lost_on_the_descriptor) {
         if (runs) ck_abort_msg("an answer is wrong");
     }
     free(host.data);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 /* These are too long for the loop to run itself, so a lane's thread spins and sleeps as well. */
-static void keep_a_lane_busy(uniqd_client *client, struct rng rng, uint64_t calls) {
+static void keep_an_executor_busy(uniqd_client *client, struct rng rng, uint64_t calls) {
     const uniqd_array steps = resident_steps(client, LARGE);
     for (uint64_t i = 0; i < calls; i++) {
         const uint64_t length = rng_one_in(&rng, 50) ? LARGE : LARGE / 16;
@@ -127,9 +129,10 @@ static void keep_a_lane_busy(uniqd_client *client, struct rng rng, uint64_t call
 }
 
 START_TEST(no_wake_up_is_lost_between_the_loop_and_a_lane) {
-    const struct scene scene = scene_of((struct habit){.daemon_spins = _i}, TEST_NO_GPU);
-    keep_a_lane_busy(scene.client, rng_for((uint64_t)_i), call_count() / 4);
-    scene_close(scene);
+    const struct client_fixture fixture =
+        fixture_of((struct spin_mode){.daemon_spins = _i}, TEST_NO_GPU);
+    keep_an_executor_busy(fixture.client, rng_for((uint64_t)_i), call_count() / 4);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -145,17 +148,17 @@ START_TEST(a_daemon_that_spins_comes_to_rest) {
     test_skip("ThreadSanitizer has a thread of its own that never rests");
     return;
 #endif
-    const struct scene scene = scene_of((struct habit){true, true}, TEST_NO_GPU);
-    keep_calling(&(struct caller){scene.client, rng_for(0), 100});
-    keep_a_lane_busy(scene.client, rng_for(0), 10);
+    const struct client_fixture fixture = fixture_of((struct spin_mode){true, true}, TEST_NO_GPU);
+    keep_calling(&(struct calling_thread){fixture.client, rng_for(0), 100});
+    keep_an_executor_busy(fixture.client, rng_for(0), 10);
     uint64_t before;
-    int looks = 0;
+    int polls = 0;
     do {
-        ck_assert_msg(looks++ < 100, "the daemon keeps using the CPU");
-        before = cpu_ns(scene.daemon->pid);
+        ck_assert_msg(polls++ < 100, "the daemon keeps using the CPU");
+        before = cpu_ns(fixture.daemon->pid);
         usleep(100000);
-    } while (cpu_ns(scene.daemon->pid) != before);
-    scene_close(scene);
+    } while (cpu_ns(fixture.daemon->pid) != before);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -188,28 +191,28 @@ static void rewrite_and_free_under_calls(uniqd_client *client, uint64_t rounds) 
 }
 
 START_TEST(answers_follow_arrays_that_are_rewritten_and_freed) {
-    const struct scene scene = scene_of((struct habit){true, true}, _i);
-    if (_i != TEST_REAL_GPUS || report_of(scene.client).device_count > 1) {
+    const struct client_fixture fixture = fixture_of((struct spin_mode){true, true}, _i);
+    if (_i != TEST_REAL_GPUS || report_of(fixture.client).device_count > 1) {
         uniqd_client *other =
-            connect_with(OPTIONS(.address = scene.daemon->unix_url, .on = scene.place));
-        struct caller caller = {other, rng_for(1), call_count() / 4};
+            connect_with(OPTIONS(.address = fixture.daemon->unix_url, .on = fixture.place));
+        struct calling_thread caller = {other, rng_for(1), call_count() / 4};
         pthread_t thread;
         ck_assert_int_eq(pthread_create(&thread, NULL, keep_calling, &caller), 0);
-        rewrite_and_free_under_calls(scene.client, call_count() / 40);
+        rewrite_and_free_under_calls(fixture.client, call_count() / 40);
         pthread_join(thread, NULL);
         uniqd_close(other);
     } else {
-        test_skip_without_gpu(report_of(scene.client).no_gpu_reason);
+        test_skip_without_gpu(report_of(fixture.client).no_gpu_reason);
     }
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 void add_mailbox_tests(TCase *tcase, TCase *real) {
     if (getenv("UNIQD_TEST_CALLS")) tcase_set_timeout(tcase, 60 + (double)call_count() / 2000);
-    test_add_rows(tcase, no_wake_up_is_lost_for_one_caller, habits);
-    test_add_rows(tcase, no_wake_up_is_lost_among_threads, habits);
-    test_add_rows(tcase, no_wake_up_is_lost_on_the_descriptor, habits);
+    test_add_rows(tcase, no_wake_up_is_lost_for_one_caller, spin_modes);
+    test_add_rows(tcase, no_wake_up_is_lost_among_threads, spin_modes);
+    test_add_rows(tcase, no_wake_up_is_lost_on_the_descriptor, spin_modes);
     tcase_add_loop_test(tcase, no_wake_up_is_lost_between_the_loop_and_a_lane, 0, 2);
     tcase_add_test(tcase, a_daemon_that_spins_comes_to_rest);
     tcase_add_loop_test(tcase, answers_follow_arrays_that_are_rewritten_and_freed,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tests/client/cases.h"
 #include "tests/client/named.h"
 
 void put_steps(uniqd_client *client, const char *name, uint64_t length,
@@ -29,14 +30,14 @@ void expect_stored_steps(uniqd_client *client, const char *name, uint64_t length
     uniqd_named_free(named);
 }
 
-uniqd_client *connect_other_user(const struct scene *scene) {
-    return connect_with(OPTIONS(.address = scene->daemon->tcp_url, .token = TEST_OTHER_TOKEN));
+uniqd_client *connect_other_user(const struct client_fixture *fixture) {
+    return connect_with(OPTIONS(.address = fixture->daemon->tcp_url, .token = TEST_OTHER_TOKEN));
 }
 
 START_TEST(an_array_of_any_kind_can_be_put) {
-    const struct scene scene =
-        scene_with(_i, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS});
-    uniqd_client *client = scene.client;
+    const struct client_fixture fixture =
+        fixture_with(_i, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS});
+    uniqd_client *client = fixture.client;
     const uniqd_array host = host_steps(CHUNKS);
     uniqd_array in_caller;
     MUST(uniqd_upload(client, host, UNIQD_ON_CALLER, &in_caller, &err));
@@ -60,18 +61,19 @@ START_TEST(an_array_of_any_kind_can_be_put) {
     if (_i != TEST_UNIX) ck_assert_uint_eq(report_of(client).arrays, handles);
     uniqd_named_free(source);
     free(host.data);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_named_array_stands_wherever_an_input_can) {
     const enum test_gpus gpus = _i ? TEST_SIMULATED_GPUS : TEST_NO_GPU;
-    const struct scene scene = scene_with(TEST_UNIX, (struct test_daemon_options){.gpus = gpus});
-    uniqd_client *client = scene.client;
+    const struct client_fixture fixture =
+        fixture_with(TEST_UNIX, (struct test_daemon_options){.gpus = gpus});
+    uniqd_client *client = fixture.client;
     put_steps(client, "a", LARGE, UNIQD_PRIVATE);
     uniqd_named *named = look_up(client, "a");
     const uniqd_array all = named->members[0].array, part = uniqd_subarray(all, 400, SMALL);
-    ck_assert_int_eq(expect_runs(client, all), scene.place);
+    ck_assert_int_eq(expect_runs(client, all), fixture.place);
     uniqd_result result;
     MUST(uniqd_find(client, part, uniqd_int(101), &result, &err));
     ck_assert_uint_eq(result.index, STEP);
@@ -98,19 +100,19 @@ START_TEST(a_named_array_stands_wherever_an_input_can) {
     submit(client, count_runs(all));
     uniqd_named_free(named);
     ck_assert_uint_eq(collect(client).result.count, LARGE / STEP);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_view_outlasts_a_crash_and_follows_only_a_like_replacement) {
-    const struct scene scene = scene_open(_i);
-    uniqd_client *client = scene.client;
+    const struct client_fixture fixture = fixture_open(_i);
+    uniqd_client *client = fixture.client;
     put_steps(client, "a", SMALL, UNIQD_PRIVATE);
     uniqd_named *named = look_up(client, "a"), *fixed = look_up(client, "a");
     uniqd_named_fix_version(fixed);
     const uniqd_array view = named->members[0].array;
-    test_daemon_kill(scene.daemon);
-    test_daemon_restart(scene.daemon);
+    test_daemon_kill(fixture.daemon);
+    test_daemon_restart(fixture.daemon);
     uniqd_ping(client, NULL); /* it may be the one to find the old connection dead */
     expect_runs(client, view);
     expect_runs(client, fixed->members[0].array);
@@ -132,7 +134,7 @@ START_TEST(a_view_outlasts_a_crash_and_follows_only_a_like_replacement) {
     EXPECT(uniqd_remove(client, "a", &err), UNIQD_E_NOT_FOUND, uniqd_address(client));
     uniqd_named_free(named);
     uniqd_named_free(fixed);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -144,7 +146,7 @@ UNIQD_DEFINE_RECORD(event_record, struct event, at, kinds);
 
 START_TEST(a_name_holds_many_members) {
     enum { MEMBERS = 600 }; /* with their notes, several pages */
-    const struct scene scene = scene_open(TEST_UNIX);
+    const struct client_fixture fixture = fixture_open(TEST_UNIX);
     static char names[MEMBERS][32], note[200];
     static uniqd_member members[MEMBERS];
     memset(note, '\033', sizeof note - 1);
@@ -157,9 +159,9 @@ START_TEST(a_name_holds_many_members) {
     members[0] = (uniqd_member){.array = UNIQD_VIEW(&events[0].at, 1), .shape = shape};
     members[MEMBERS - 1] =
         (uniqd_member){"events", uniqd_view_records(&event_record, events, 2), shape, 2, "ms"};
-    MUST(uniqd_put_members(scene.client, "checkpoint", members, MEMBERS, UNIQD_PRIVATE, &err));
+    MUST(uniqd_put_members(fixture.client, "checkpoint", members, MEMBERS, UNIQD_PRIVATE, &err));
 
-    uniqd_named *named = look_up(scene.client, "checkpoint");
+    uniqd_named *named = look_up(fixture.client, "checkpoint");
     ck_assert_uint_eq(named->entry.member_count, MEMBERS);
     for (int i = 1; i < MEMBERS - 1; i++) {
         ck_assert_ptr_eq(uniqd_named_member(named, names[i]), &named->members[i]);
@@ -172,17 +174,17 @@ START_TEST(a_name_holds_many_members) {
     ck_assert_uint_eq(found->rank, 2);
     ck_assert_mem_eq(found->shape, shape, sizeof shape);
     uniqd_result result;
-    MUST(uniqd_find_if(scene.client, found->array, uniqd_where("x.at == 6 && x.kinds[2] == 6"),
+    MUST(uniqd_find_if(fixture.client, found->array, uniqd_where("x.at == 6 && x.kinds[2] == 6"),
                        &result, &err));
     ck_assert_uint_eq(result.index, 1);
     uniqd_named_free(named);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_bad_put_leaves_the_old_version) {
-    const struct scene scene = scene_open(TEST_UNIX);
-    uniqd_client *client = scene.client;
+    const struct client_fixture fixture = fixture_open(TEST_UNIX);
+    uniqd_client *client = fixture.client;
     put_steps(client, "a", SMALL, UNIQD_PRIVATE);
     const int32_t values[] = {1, 2, 3};
     const uniqd_array three = UNIQD_VIEW(values, 3);
@@ -210,17 +212,17 @@ START_TEST(a_bad_put_leaves_the_old_version) {
     EXPECT(uniqd_put_more(writer, uniqd_view(UNIQD_F32, values, 0), &err), UNIQD_E_INVALID, "f32");
     EXPECT(uniqd_put_commit(writer, &err), UNIQD_E_INVALID, "f32");
     expect_stored_steps(client, "a", SMALL, STEP);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_listing_shows_what_the_user_may_read) {
     enum { NAMES = 70 }; /* more than a page */
-    struct scene scene = {.daemon = TEST_DAEMON(.gpus = TEST_NO_GPU)};
-    scene.client = connect_with(OPTIONS(.address = scene.daemon->unix_url));
-    uniqd_client *other = connect_other_user(&scene);
-    put_steps(scene.client, "open", SMALL, UNIQD_PUBLIC);
-    put_steps(scene.client, "secret", SMALL, UNIQD_PRIVATE);
+    struct client_fixture fixture = {.daemon = TEST_DAEMON(.gpus = TEST_NO_GPU)};
+    fixture.client = connect_with(OPTIONS(.address = fixture.daemon->unix_url));
+    uniqd_client *other = connect_other_user(&fixture);
+    put_steps(fixture.client, "open", SMALL, UNIQD_PUBLIC);
+    put_steps(fixture.client, "secret", SMALL, UNIQD_PRIVATE);
     char name[256];
     for (int i = NAMES; i--;) {
         snprintf(name, sizeof name, "%02d", i);
@@ -245,13 +247,13 @@ START_TEST(a_listing_shows_what_the_user_may_read) {
     EXPECT(uniqd_lookup(other, "open", &(uniqd_named *){0}, &err), UNIQD_E_NOT_FOUND, NULL);
     uniqd_listing_free(&listing);
     uniqd_close(other);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(an_embedded_client_says_that_it_has_none) {
-    const struct scene scene = scene_open(WAY_EMBEDDED);
-    uniqd_client *client = scene.client;
+    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
+    uniqd_client *client = fixture.client;
     const uniqd_array view = {UNIQD_U8, 1, .named = &(uniqd_reference){.name = "a"}};
     EXPECT(uniqd_put(client, "a", uniqd_view(UNIQD_U8, "x", 1), UNIQD_PRIVATE, &err),
            UNIQD_E_UNAVAILABLE, "embedded");
@@ -262,15 +264,15 @@ START_TEST(an_embedded_client_says_that_it_has_none) {
            "named array");
     EXPECT(uniqd_list_jobs(client, &(uniqd_job_listing){0}, &err), UNIQD_E_UNAVAILABLE, "embedded");
     EXPECT(uniqd_cancel_job(client, 1, &err), UNIQD_E_UNAVAILABLE, "embedded");
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 void add_named_tests(TCase *tcase) {
-    tcase_add_loop_test(tcase, an_array_of_any_kind_can_be_put, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, an_array_of_any_kind_can_be_put, 0, TEST_TRANSPORTS);
     tcase_add_loop_test(tcase, a_named_array_stands_wherever_an_input_can, 0, 2);
     tcase_add_loop_test(tcase, a_view_outlasts_a_crash_and_follows_only_a_like_replacement, 0,
-                        TEST_WAYS);
+                        TEST_TRANSPORTS);
     tcase_add_test(tcase, a_name_holds_many_members);
     tcase_add_test(tcase, a_bad_put_leaves_the_old_version);
     tcase_add_test(tcase, a_listing_shows_what_the_user_may_read);

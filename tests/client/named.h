@@ -1,7 +1,7 @@
 /* What the tests of named arrays and of oversight share. */
 #pragma once
 
-#include "tests/client/scene.h"
+#include "tests/client/fixture.h"
 
 /* So many steps take several chunks on every way in. */
 enum { CHUNKS = 2 * LARGE };
@@ -13,4 +13,4 @@ uniqd_named *look_up(uniqd_client *client, const char *name);
 void expect_stored_steps(uniqd_client *client, const char *name, uint64_t length, uint64_t step);
 
 /* TEST_OTHER_UID, on a daemon that listens on tcp://. */
-uniqd_client *connect_other_user(const struct scene *scene);
+uniqd_client *connect_other_user(const struct client_fixture *fixture);

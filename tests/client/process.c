@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
-#include "tests/client/scene.h"
+#include "tests/client/cases.h"
+#include "tests/client/fixture.h"
 
 static size_t open_descriptors(void) {
     glob_t found;
@@ -27,19 +28,20 @@ static size_t shared_mappings(void) {
 }
 
 START_TEST(closing_gives_back_every_descriptor_and_mapping) {
-    const struct scene scene = scene_open(_i); /* starts what lasts as long as the process */
+    const struct client_fixture fixture =
+        fixture_open(_i); /* starts what lasts as long as the process */
     const size_t descriptors = open_descriptors();
-    uniqd_client *client = connect_with(
-        OPTIONS(.address = uniqd_address(scene.client), .token = TEST_TOKEN, .on = scene.place));
+    uniqd_client *client = connect_with(OPTIONS(.address = uniqd_address(fixture.client),
+                                                .token = TEST_TOKEN, .on = fixture.place));
     const uniqd_array host = host_steps(LARGE);
     const uniqd_array shared = shared_steps(client, SMALL);
     ck_assert_int_ge(uniqd_fd(client), 0);
     ck_assert_uint_gt(open_descriptors(), descriptors);
     const size_t mailboxes = _i == TEST_UNIX; /* of each client */
     ck_assert_uint_eq(shared_mappings(), 2 * mailboxes + (_i == TEST_UNIX || _i == TEST_IPC));
-    if (scene.daemon) {
-        test_daemon_restart(scene.daemon);
-        MUST(uniqd_ping(scene.client, &err));
+    if (fixture.daemon) {
+        test_daemon_restart(fixture.daemon);
+        MUST(uniqd_ping(fixture.client, &err));
     }
     expect_runs(client, shared);
     submit(client, unique_in_place(host));
@@ -49,50 +51,50 @@ START_TEST(closing_gives_back_every_descriptor_and_mapping) {
     ck_assert_uint_le(open_descriptors(), descriptors);
     ck_assert_uint_eq(shared_mappings(), mailboxes);
     free(host.data);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(retrying_a_dead_daemon_piles_up_no_descriptors) {
     enum { TRIES = 500, FEW = 8 };
-    const struct scene scene = scene_open(_i);
+    const struct client_fixture fixture = fixture_open(_i);
     const size_t descriptors = open_descriptors();
-    test_daemon_kill(scene.daemon);
-    ck_assert_int_ne(uniqd_ping(scene.client, &err), UNIQD_OK);
+    test_daemon_kill(fixture.daemon);
+    ck_assert_int_ne(uniqd_ping(fixture.client, &err), UNIQD_OK);
     for (int i = 0; i < TRIES; i++)
-        EXPECT(uniqd_ping(scene.client, &err), UNIQD_E_UNAVAILABLE, "cannot connect");
+        EXPECT(uniqd_ping(fixture.client, &err), UNIQD_E_UNAVAILABLE, "cannot connect");
     ck_assert_uint_le(open_descriptors(), descriptors + FEW);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
-static volatile sig_atomic_t ticks_left;
+static volatile sig_atomic_t alarms_left;
 static volatile sig_atomic_t frozen_pid;
 
-static void thaw_at_last_tick(int signal) {
-    if (ticks_left && !--ticks_left) kill(frozen_pid, SIGCONT);
+static void resume_at_last_alarm(int signal) {
+    if (alarms_left && !--alarms_left) kill(frozen_pid, SIGCONT);
 }
 
 START_TEST(a_signal_handler_does_not_end_a_call) {
-    const struct scene scene = scene_open(_i);
-    const uniqd_array resident = resident_steps(scene.client, SMALL);
-    const struct sigaction without_restart = {.sa_handler = thaw_at_last_tick};
+    const struct client_fixture fixture = fixture_open(_i);
+    const uniqd_array resident = resident_steps(fixture.client, SMALL);
+    const struct sigaction without_restart = {.sa_handler = resume_at_last_alarm};
     ck_assert_int_eq(sigaction(SIGALRM, &without_restart, NULL), 0);
-    freeze(scene.daemon);
-    frozen_pid = scene.daemon->pid;
-    ticks_left = 20;
-    const struct timeval tick = {.tv_usec = 1000};
-    ck_assert_int_eq(setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL), 0);
-    expect_runs(scene.client, resident);
+    freeze(fixture.daemon);
+    frozen_pid = fixture.daemon->pid;
+    alarms_left = 20;
+    const struct timeval period = {.tv_usec = 1000};
+    ck_assert_int_eq(setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL), 0);
+    expect_runs(fixture.client, resident);
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-    ck_assert_int_eq(ticks_left, 0);
-    scene_close(scene);
+    ck_assert_int_eq(alarms_left, 0);
+    fixture_close(fixture);
 }
 END_TEST
 
 void add_process_tests(TCase *tcase) {
-    tcase_add_loop_test(tcase, closing_gives_back_every_descriptor_and_mapping, 0, ALL_WAYS);
+    tcase_add_loop_test(tcase, closing_gives_back_every_descriptor_and_mapping, 0, ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, retrying_a_dead_daemon_piles_up_no_descriptors, TEST_UNIX,
                         TEST_IPC + 1);
-    tcase_add_loop_test(tcase, a_signal_handler_does_not_end_a_call, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, a_signal_handler_does_not_end_a_call, 0, TEST_TRANSPORTS);
 }

@@ -2,7 +2,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "tests/client/scene.h"
+#include "tests/client/cases.h"
+#include "tests/client/fixture.h"
 
 static uniqd_completion collect_by_polling(uniqd_client *client) {
     uniqd_completion done;
@@ -19,76 +20,77 @@ static uniqd_completion collect_by_polling(uniqd_client *client) {
 
 START_TEST(each_ticket_comes_back_once_with_its_own_answer) {
     enum { JOBS = 600 }; /* more than a connection has in flight */
-    const struct scene scene = scene_open(_i);
+    const struct client_fixture fixture = fixture_open(_i);
     const uniqd_array host = host_steps((uint64_t)JOBS * STEP);
     uint64_t tickets[JOBS];
     for (uint64_t i = 0; i < JOBS; i++)
-        tickets[i] = submit(scene.client, count_runs(uniqd_subarray(host, 0, i * STEP)));
+        tickets[i] = submit(fixture.client, count_runs(uniqd_subarray(host, 0, i * STEP)));
     for (int i = 0; i < JOBS; i++) {
-        const uniqd_completion done = collect_by_polling(scene.client);
+        const uniqd_completion done = collect_by_polling(fixture.client);
         ck_assert_uint_lt(done.result.count, JOBS);
         ck_assert_uint_eq(done.ticket, tickets[done.result.count]);
         tickets[done.result.count] = 0;
     }
-    EXPECT(uniqd_collect(scene.client, -1, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN,
+    EXPECT(uniqd_collect(fixture.client, -1, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN,
            "outstanding");
     free(host.data);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(a_large_output_is_home_when_it_is_collected) {
-    const struct scene scene = scene_open(_i);
+    const struct client_fixture fixture = fixture_open(_i);
     const uniqd_array arrays[] = {host_steps(LARGE), host_steps(LARGE)};
-    const uint64_t first = submit(scene.client, unique_in_place(arrays[0]));
-    submit(scene.client, unique_in_place(arrays[1]));
+    const uint64_t first = submit(fixture.client, unique_in_place(arrays[0]));
+    submit(fixture.client, unique_in_place(arrays[1]));
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
-        const uniqd_completion done = collect_by_polling(scene.client);
+        const uniqd_completion done = collect_by_polling(fixture.client);
         ck_assert_uint_eq(done.result.count, LARGE / STEP);
         expect_steps(arrays[done.ticket != first], LARGE / STEP, 1);
     }
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i].data);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(the_descriptor_is_quiet_unless_there_is_a_job_to_take) {
-    const struct scene scene = scene_open(_i);
-    const uniqd_array resident = resident_steps(scene.client, SMALL);
-    const int fd = uniqd_fd(scene.client);
-    freeze(scene.daemon);
-    submit(scene.client, count_runs(resident));
+    const struct client_fixture fixture = fixture_open(_i);
+    const uniqd_array resident = resident_steps(fixture.client, SMALL);
+    const int fd = uniqd_fd(fixture.client);
+    freeze(fixture.daemon);
+    submit(fixture.client, count_runs(resident));
     ck_assert(!is_readable(fd, 0));
-    EXPECT(uniqd_collect(scene.client, 1, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN, "yet");
-    kill(scene.daemon->pid, SIGCONT);
+    EXPECT(uniqd_collect(fixture.client, 1, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN, "yet");
+    kill(fixture.daemon->pid, SIGCONT);
     ck_assert(is_readable(fd, -1));
 
     /* This call takes the job's reply off the connection, which must not hide it. */
-    MUST(uniqd_ping(scene.client, &err));
-    ck_assert_uint_eq(collect_by_polling(scene.client).result.count, SMALL / STEP);
+    MUST(uniqd_ping(fixture.client, &err));
+    ck_assert_uint_eq(collect_by_polling(fixture.client).result.count, SMALL / STEP);
     ck_assert(!is_readable(fd, 0));
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
 START_TEST(the_descriptor_outlasts_the_connection) {
-    const struct scene scene = scene_open(_i);
-    const uniqd_array shared = shared_steps(scene.client, SMALL);
-    const int fd = uniqd_fd(scene.client);
-    test_daemon_restart(scene.daemon);
+    const struct client_fixture fixture = fixture_open(_i);
+    const uniqd_array shared = shared_steps(fixture.client, SMALL);
+    const int fd = uniqd_fd(fixture.client);
+    test_daemon_restart(fixture.daemon);
     ck_assert(is_readable(fd, -1));
-    EXPECT(uniqd_collect(scene.client, 0, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN, NULL);
+    EXPECT(uniqd_collect(fixture.client, 0, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN, NULL);
     ck_assert(!is_readable(fd, 0));
-    submit(scene.client, count_runs(shared));
-    ck_assert_int_eq(uniqd_fd(scene.client), fd);
-    ck_assert_uint_eq(collect_by_polling(scene.client).result.count, SMALL / STEP);
-    scene_close(scene);
+    submit(fixture.client, count_runs(shared));
+    ck_assert_int_eq(uniqd_fd(fixture.client), fd);
+    ck_assert_uint_eq(collect_by_polling(fixture.client).result.count, SMALL / STEP);
+    fixture_close(fixture);
 }
 END_TEST
 
 void add_submit_tests(TCase *tcase) {
-    tcase_add_loop_test(tcase, each_ticket_comes_back_once_with_its_own_answer, 0, ALL_WAYS);
-    tcase_add_loop_test(tcase, a_large_output_is_home_when_it_is_collected, 0, ALL_WAYS);
-    tcase_add_loop_test(tcase, the_descriptor_is_quiet_unless_there_is_a_job_to_take, 0, TEST_WAYS);
-    tcase_add_loop_test(tcase, the_descriptor_outlasts_the_connection, 0, TEST_WAYS);
+    tcase_add_loop_test(tcase, each_ticket_comes_back_once_with_its_own_answer, 0, ALL_TRANSPORTS);
+    tcase_add_loop_test(tcase, a_large_output_is_home_when_it_is_collected, 0, ALL_TRANSPORTS);
+    tcase_add_loop_test(tcase, the_descriptor_is_quiet_unless_there_is_a_job_to_take, 0,
+                        TEST_TRANSPORTS);
+    tcase_add_loop_test(tcase, the_descriptor_outlasts_the_connection, 0, TEST_TRANSPORTS);
 }

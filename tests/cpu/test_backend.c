@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/cpu/parallel.h"
-#include "tests/cpu/trial.h"
+#include "tests/cpu/random_slices.h"
 
 START_TEST(the_name_says_what_runs) {
     struct backend *cpu = open_cpu(CPU_PORTABLE, 3);
@@ -104,20 +104,20 @@ END_TEST
 START_TEST(a_copy_moves_exactly_its_bytes) {
     const uint64_t bytes = sizes[_i].bytes;
     struct rng rng = rng_for(_i);
-    const struct fenced from = fenced_new(bytes, false);
+    const struct guarded_buffer from = guarded_new(bytes, false);
     rng_fill(&rng, from.data, bytes);
     for (enum cpu_isa isa = CPU_PORTABLE; isa <= CPU_AVX512; isa++) {
         struct backend *cpu = open_cpu(isa, 2);
         if (!cpu) continue;
-        const struct fenced to = fenced_new(bytes + 1, true);
+        const struct guarded_buffer to = guarded_new(bytes + 1, true);
         to.data[0] = '<';
         ck_assert_int_eq(cpu->ops->copy(cpu, to.data + 1, from.data, bytes, NULL), UNIQD_OK);
         ck_assert_msg(to.data[0] == '<' && !memcmp(to.data + 1, from.data, bytes), "%s on %s",
                       sizes[_i].name, cpu->name);
-        fenced_free(to);
+        guarded_free(to);
         cpu->ops->close(cpu);
     }
-    fenced_free(from);
+    guarded_free(from);
 }
 END_TEST
 

@@ -2,7 +2,7 @@
 #include "kernels/cpu/isa.h"
 #include "kernels/expr/program.h"
 #include "proto/util/base.h"
-#include "tests/cpu/trial.h"
+#include "tests/cpu/random_slices.h"
 
 enum { MOST_GROUPS = 130, MASK_WORDS = MOST_GROUPS / 64 + 1 };
 

@@ -8,21 +8,21 @@
 #include "kernels/cpu/pool.h"
 #include "tests/support/harness.h"
 
-struct meeting {
+struct rendezvous {
     pthread_t caller;
     pthread_barrier_t everyone;
     atomic_uint finished, open_to_signals;
 };
 
 /* Helpers finish well after the caller, which has to sleep for them. */
-static void meet(void *context) {
-    struct meeting *meeting = context;
-    pthread_barrier_wait(&meeting->everyone);
-    if (!pthread_equal(pthread_self(), meeting->caller)) usleep(2000);
+static void rendezvous_and_finish(void *context) {
+    struct rendezvous *rendezvous = context;
+    pthread_barrier_wait(&rendezvous->everyone);
+    if (!pthread_equal(pthread_self(), rendezvous->caller)) usleep(2000);
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    meeting->open_to_signals += !sigismember(&blocked, SIGTERM);
-    meeting->finished++;
+    rendezvous->open_to_signals += !sigismember(&blocked, SIGTERM);
+    rendezvous->finished++;
 }
 
 static const struct {
@@ -42,13 +42,13 @@ START_TEST(a_team_fills_and_is_awaited) {
     struct pool *pool = pool_new(teams[_i].size);
     pool_hold_back(pool, teams[_i].held_back);
     for (int round = 0; round < 5; round++) {
-        struct meeting meeting = {.caller = pthread_self()};
-        pthread_barrier_init(&meeting.everyone, NULL, teams[_i].want);
-        pool_run(pool, teams[_i].asked, meet, &meeting);
-        ck_assert_msg(meeting.finished == teams[_i].want, "%s: %u finished", teams[_i].name,
-                      meeting.finished);
-        ck_assert_uint_eq(meeting.open_to_signals, 1);
-        pthread_barrier_destroy(&meeting.everyone);
+        struct rendezvous rendezvous = {.caller = pthread_self()};
+        pthread_barrier_init(&rendezvous.everyone, NULL, teams[_i].want);
+        pool_run(pool, teams[_i].asked, rendezvous_and_finish, &rendezvous);
+        ck_assert_msg(rendezvous.finished == teams[_i].want, "%s: %u finished", teams[_i].name,
+                      rendezvous.finished);
+        ck_assert_uint_eq(rendezvous.open_to_signals, 1);
+        pthread_barrier_destroy(&rendezvous.everyone);
         usleep(1000); /* so that the next round finds them asleep */
     }
     pool_free(pool);
@@ -59,7 +59,7 @@ enum { CHUNKS = 64 };
 
 struct sums {
     struct chain *chain;
-    bool dawdle;
+    bool delays;
     atomic_uint tickets;
     uint64_t offsets[CHUNKS];
 };
@@ -69,7 +69,7 @@ static void add_up(void *context) {
     struct sums *sums = context;
     struct chain_cursor cursor = {0};
     for (unsigned chunk = sums->tickets++; chunk < CHUNKS; chunk = sums->tickets++) {
-        if (sums->dawdle && chunk % 16 == 0) usleep(200);
+        if (sums->delays && chunk % 16 == 0) usleep(200);
         chain_publish(sums->chain, chunk, chunk, 0);
         chain_advance(sums->chain, &cursor, chunk);
         sums->offsets[chunk] = cursor.offset;
@@ -79,7 +79,7 @@ static void add_up(void *context) {
 /* Gives NULL unless an offset was wrong. */
 static void *add_up_repeatedly(void *pool) {
     for (unsigned round = 0; round < 1000; round++) {
-        struct sums sums = {.chain = chain_new(CHUNKS), .dawdle = round % 8 == 0};
+        struct sums sums = {.chain = chain_new(CHUNKS), .delays = round % 8 == 0};
         pool_run(pool, 1 + round % 11, add_up, &sums);
         chain_free(sums.chain);
         for (uint64_t chunk = 0; chunk < CHUNKS; chunk++)

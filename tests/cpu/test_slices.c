@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "kernels/cpu/parallel.h"
-#include "tests/cpu/trial.h"
+#include "tests/cpu/random_slices.h"
 
 static const enum cpu_isa isas[] = {CPU_PORTABLE, CPU_AVX2, CPU_AVX512};
 
-static void try_every_kind(struct backend *cpu, struct rng *rng, unsigned width, uint64_t length) {
+static void try_every_source_and_sink(struct backend *cpu, struct rng *rng, unsigned width,
+                                      uint64_t length) {
     for (enum source source = SOURCE_ELEMENT; source <= SOURCE_NEIGHBOURS; source++)
         for (enum sink sink = SINK_COUNT; sink <= SINK_COMPACT; sink++)
             try_slice(cpu, rng, source, sink, width, length);
@@ -20,7 +21,8 @@ START_TEST(every_short_length) {
     if (!cpu) return;
     struct rng rng = rng_for(_i);
     for (unsigned width = 1; width <= 8; width *= 2)
-        for (uint64_t length = 1; length <= 200; length++) try_every_kind(cpu, &rng, width, length);
+        for (uint64_t length = 1; length <= 200; length++)
+            try_every_source_and_sink(cpu, &rng, width, length);
     cpu->ops->close(cpu);
 }
 END_TEST
@@ -32,7 +34,7 @@ START_TEST(lengths_around_blocks) {
     for (unsigned width = 1; width <= 8; width *= 2)
         for (uint64_t bytes = KIB; bytes <= 64 * KIB; bytes *= 2)
             for (uint64_t length = bytes / width - 1; length <= bytes / width + 2; length++)
-                try_every_kind(cpu, &rng, width, length);
+                try_every_source_and_sink(cpu, &rng, width, length);
     cpu->ops->close(cpu);
 }
 END_TEST
@@ -42,7 +44,8 @@ START_TEST(lengths_for_the_pool) {
     if (!cpu) return;
     struct rng rng = rng_for(_i);
     for (unsigned width = 1; width <= 8; width *= 2)
-        try_every_kind(cpu, &rng, width, 3 * SHARE_BYTES / width + rng_below(&rng, 3) - 1);
+        try_every_source_and_sink(cpu, &rng, width,
+                                  3 * SHARE_BYTES / width + rng_below(&rng, 3) - 1);
     cpu->ops->close(cpu);
 }
 END_TEST
@@ -57,7 +60,7 @@ START_TEST(gathers_that_write_past_the_caches) {
 }
 END_TEST
 
-static void *gather_repeatedly(void *cpu) {
+static void *compact_repeatedly(void *cpu) {
     static atomic_uint callers;
     struct rng rng = rng_for(callers++);
     for (int round = 0; round < 6; round++)
@@ -69,7 +72,7 @@ START_TEST(gathers_from_several_callers_with_more_threads_than_cores) {
     struct backend *cpu = open_cpu(CPU_BEST, 64);
     pthread_t callers[4];
     for (size_t i = 0; i < COUNT_OF(callers); i++)
-        ck_assert_int_eq(pthread_create(&callers[i], NULL, gather_repeatedly, cpu), 0);
+        ck_assert_int_eq(pthread_create(&callers[i], NULL, compact_repeatedly, cpu), 0);
     for (size_t i = 0; i < COUNT_OF(callers); i++) pthread_join(callers[i], NULL);
     cpu->ops->close(cpu);
 }
@@ -96,22 +99,22 @@ START_TEST(the_earliest_of_many_hits_is_first) {
 }
 END_TEST
 
-struct meddler {
+struct racing_writer {
     volatile char *bytes;
     uint64_t length;
     atomic_bool stop;
 };
 
-__attribute__((no_sanitize("thread"))) static void *meddle(void *argument) {
-    struct meddler *meddler = argument;
+__attribute__((no_sanitize("thread"))) static void *write_at_random(void *argument) {
+    struct racing_writer *writer = argument;
     struct rng rng = rng_for(0);
-    while (!meddler->stop)
-        meddler->bytes[rng_below(&rng, meddler->length)] = rng_one_in(&rng, 2) ? 'a' : 'b';
+    while (!writer->stop)
+        writer->bytes[rng_below(&rng, writer->length)] = rng_one_in(&rng, 2) ? 'a' : 'b';
     return NULL;
 }
 
 /* Each round follows a gather of other bytes, which scratch memory may still hold. */
-static void gather_while_changing(struct backend *cpu, const char *changing, uint64_t length) {
+static void compact_while_changing(struct backend *cpu, const char *changing, uint64_t length) {
     char *secret = memset(test_alloc(length), 's', length), *out = test_alloc(length + 1);
     for (int round = 0; round < 10; round++) {
         struct slice slice = {.predicate = {.width = 1, .negate = true},
@@ -137,14 +140,14 @@ START_TEST(changing_input_gives_only_its_own_elements) {
     if (!cpu) return;
     const uint64_t lengths[] = {100001, 3 * SHARE_BYTES + 1};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        const struct fenced input = fenced_new(lengths[i], true);
-        struct meddler meddler = {memset(input.data, 'a', lengths[i]), lengths[i], false};
+        const struct guarded_buffer input = guarded_new(lengths[i], true);
+        struct racing_writer writer = {memset(input.data, 'a', lengths[i]), lengths[i], false};
         pthread_t thread;
-        ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddler), 0);
-        gather_while_changing(cpu, input.data, lengths[i]);
-        meddler.stop = true;
+        ck_assert_int_eq(pthread_create(&thread, NULL, write_at_random, &writer), 0);
+        compact_while_changing(cpu, input.data, lengths[i]);
+        writer.stop = true;
         pthread_join(thread, NULL);
-        fenced_free(input);
+        guarded_free(input);
     }
     cpu->ops->close(cpu);
 }

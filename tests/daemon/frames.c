@@ -2,7 +2,8 @@
  */
 #include <stdlib.h>
 
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 #include "tests/support/random.h"
 
 #define BYTES(text) text, sizeof(text) - 1
@@ -28,12 +29,12 @@ static const struct {
 };
 
 static void expect_service(struct wire *wire) {
-    const struct reply reply = ask_job(wire, count_job(bytes_at(0, 0, 8)), PAYLOAD(sample));
+    const struct reply reply = rpc_job(wire, count_job(bytes_at(0, 0, 8)), PAYLOAD(sample));
     ck_assert_uint_eq(EXPECT_OK(reply).result.count, 6);
 }
 
 START_TEST(an_unreadable_frame_is_answered_with_id_0) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     for (size_t i = 0; i < COUNT_OF(unreadable); i++) {
         wire_send(&wire, unreadable[i].bytes, unreadable[i].size, -1);
         EXPECT_ROW(unreadable[i].name, reply_to(&wire, 0), unreadable[i].status,
@@ -45,7 +46,7 @@ START_TEST(an_unreadable_frame_is_answered_with_id_0) {
 END_TEST
 
 START_TEST(a_request_cut_short_anywhere_is_refused) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     const struct iovec frame = frame_of_job(&wire, count_job(bytes_at(0, 0, 8)), PAYLOAD(sample));
     for (size_t size = 0; size < frame.iov_len; size++) {
         wire_send(&wire, frame.iov_base, size, -1);
@@ -60,8 +61,8 @@ START_TEST(a_request_cut_short_anywhere_is_refused) {
 END_TEST
 
 START_TEST(payloads_stop_at_the_stated_limit) {
-    struct wire wire = wire_open(scene, _i);
-    const size_t limit = EXPECT_OK(ask_hello(&wire)).max_payload;
+    struct wire wire = wire_open(fixture, _i);
+    const size_t limit = EXPECT_OK(rpc_hello(&wire)).max_payload;
     ck_assert_uint_eq(limit, wire_max_payload(&wire));
     const size_t beyond_any_frame = limit + FRAME_MAX_HEAD + 1;
     uint8_t *bytes = test_alloc(beyond_any_frame);
@@ -70,13 +71,13 @@ START_TEST(payloads_stop_at_the_stated_limit) {
 
     const uniqd_array all = bytes_at(0, 0, limit);
     const struct reply echo =
-        EXPECT_OK(ask_job(&wire, copy_job(all, all), (struct iovec){bytes, limit}));
+        EXPECT_OK(rpc_job(&wire, copy_job(all, all), (struct iovec){bytes, limit}));
     ck_assert(echo.payload.iov_len == limit && memcmp(echo.payload.iov_base, bytes, limit) == 0);
-    EXPECT(ask_job(&wire, count_job(all), (struct iovec){bytes, limit + 1}), UNIQD_E_LIMIT,
+    EXPECT(rpc_job(&wire, count_job(all), (struct iovec){bytes, limit + 1}), UNIQD_E_LIMIT,
            "too large");
-    EXPECT(ask_job(&wire, count_job(all), (struct iovec){bytes, beyond_any_frame}), UNIQD_E_LIMIT,
+    EXPECT(rpc_job(&wire, count_job(all), (struct iovec){bytes, beyond_any_frame}), UNIQD_E_LIMIT,
            "too large");
-    EXPECT(ask_job(&wire, copy_job(all, bytes_at(0, 0, limit + 1)), (struct iovec){bytes, limit}),
+    EXPECT(rpc_job(&wire, copy_job(all, bytes_at(0, 0, limit + 1)), (struct iovec){bytes, limit}),
            UNIQD_E_LIMIT, "payload");
     free(bytes);
     expect_service(&wire);
@@ -87,7 +88,7 @@ END_TEST
 START_TEST(a_huge_nng_message_closes_only_its_pipe) {
     static const uint64_t sizes[] = {2 * NNG_MAX_FRAME + 1, UINT64_C(1) << 40, UINT64_MAX - 4};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        struct wire wire = wire_open(scene, _i);
+        struct wire wire = wire_open(fixture, _i);
         new_resident(&wire, 1, UNIQD_ON_AUTO);
         wire_announce(&wire, sizes[i]);
         wire_expect_close(&wire);
@@ -96,7 +97,7 @@ START_TEST(a_huge_nng_message_closes_only_its_pipe) {
 END_TEST
 
 START_TEST(a_newer_clients_field_is_refused_at_any_depth) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     ProtobufCMessageUnknownField newer = {99, PROTOBUF_C_WIRE_TYPE_VARINT, 1, (uint8_t[]){1}};
     uniqd_job job = count_job(bytes_at(0, 0, 0));
     job.predicate = (uniqd_predicate){.comparison = UNIQD_EQ, .value.kind = UNIQD_SIGNED};
@@ -121,7 +122,7 @@ END_TEST
 
 /* Unpacked, each two-byte field would take dozens of bytes. */
 START_TEST(a_message_of_tiny_fields_is_refused) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     uint8_t frame[FRAME_MAX_HEAD] = {FRAME_MAX_MESSAGE & 0xff, FRAME_MAX_MESSAGE >> 8};
     for (size_t i = FRAME_PREFIX_BYTES; i < sizeof frame; i += 2) frame[i] = 15 << 3;
     wire_send(&wire, frame, sizeof frame, -1);
@@ -132,15 +133,15 @@ START_TEST(a_message_of_tiny_fields_is_refused) {
 END_TEST
 
 START_TEST(a_senseless_request_names_its_fault) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     const uniqd_job job = count_job(bytes_at(0, 0, 0));
     EXPECT(reply_to(&wire, send_request(&wire, request_of(UNIQD__REQUEST__KIND__NOT_SET), -1)),
            UNIQD_E_PROTOCOL, "nothing");
-    EXPECT(ask_job(&wire, (uniqd_job){0}, NO_PAYLOAD), UNIQD_E_INVALID, "operation");
-    EXPECT(ask_job(&wire, count_job((uniqd_array){.type = 77}), NO_PAYLOAD), UNIQD_E_INVALID, "77");
-    EXPECT(ask_job(&wire, job_on(UNIQD_ON_CALLER, job), NO_PAYLOAD), UNIQD_E_INVALID, "place");
-    EXPECT(ask_allocate(&wire, 1, UNIQD_ON_CALLER), UNIQD_E_INVALID, "place");
-    EXPECT(ask_allocate(&wire, 1, 77), UNIQD_E_INVALID, "place");
+    EXPECT(rpc_job(&wire, (uniqd_job){0}, NO_PAYLOAD), UNIQD_E_INVALID, "operation");
+    EXPECT(rpc_job(&wire, count_job((uniqd_array){.type = 77}), NO_PAYLOAD), UNIQD_E_INVALID, "77");
+    EXPECT(rpc_job(&wire, job_on(UNIQD_ON_CALLER, job), NO_PAYLOAD), UNIQD_E_INVALID, "place");
+    EXPECT(rpc_allocate(&wire, 1, UNIQD_ON_CALLER), UNIQD_E_INVALID, "place");
+    EXPECT(rpc_allocate(&wire, 1, 77), UNIQD_E_INVALID, "place");
     wire_close(&wire);
 }
 END_TEST
@@ -175,7 +176,7 @@ static void mutate(struct rng *rng, struct iovec *frame) {
 }
 
 START_TEST(every_mutated_request_gets_one_reply) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     struct rng rng = rng_for((uint64_t)_i);
     const uniqd_array resident = new_resident(&wire, 64, UNIQD_ON_GPU);
     unsigned served = 0;
@@ -194,13 +195,13 @@ START_TEST(every_mutated_request_gets_one_reply) {
 END_TEST
 
 void add_frame_tests(Suite *suite) {
-    TCase *tcase = scene_case(suite, "frames", scene_open);
-    add_for_each_way(tcase, an_unreadable_frame_is_answered_with_id_0);
-    add_for_each_way(tcase, a_request_cut_short_anywhere_is_refused);
-    add_for_each_way(tcase, payloads_stop_at_the_stated_limit);
+    TCase *tcase = fixture_case(suite, "frames", fixture_open);
+    add_for_each_transport(tcase, an_unreadable_frame_is_answered_with_id_0);
+    add_for_each_transport(tcase, a_request_cut_short_anywhere_is_refused);
+    add_for_each_transport(tcase, payloads_stop_at_the_stated_limit);
     add_for_nng(tcase, a_huge_nng_message_closes_only_its_pipe);
-    add_for_each_way(tcase, a_newer_clients_field_is_refused_at_any_depth);
-    add_for_each_way(tcase, a_message_of_tiny_fields_is_refused);
-    add_for_each_way(tcase, a_senseless_request_names_its_fault);
-    add_for_each_way(tcase, every_mutated_request_gets_one_reply);
+    add_for_each_transport(tcase, a_newer_clients_field_is_refused_at_any_depth);
+    add_for_each_transport(tcase, a_message_of_tiny_fields_is_refused);
+    add_for_each_transport(tcase, a_senseless_request_names_its_fault);
+    add_for_each_transport(tcase, every_mutated_request_gets_one_reply);
 }

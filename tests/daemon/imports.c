@@ -2,7 +2,8 @@
 #include <sys/stat.h>
 
 #include "proto/model/device_memory.h"
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 #include "tests/support/simulated_ipc.h"
 
 enum { BYTES = 1001 };
@@ -17,7 +18,7 @@ static struct exported_memory new_device_memory(void) {
     return memory;
 }
 
-static struct reply ask_import(struct wire *wire, struct exported_memory memory, size_t size) {
+static struct reply rpc_import(struct wire *wire, struct exported_memory memory, size_t size) {
     Uniqd__DeviceMemory message = UNIQD__DEVICE_MEMORY__INIT;
     message.gpu_uuid = (ProtobufCBinaryData){sizeof memory.card, memory.card};
     message.ipc_handle = (ProtobufCBinaryData){size, memory.handle};
@@ -27,16 +28,16 @@ static struct reply ask_import(struct wire *wire, struct exported_memory memory,
 }
 
 START_TEST(an_import_is_one_bounded_array) {
-    struct wire wire = wire_open(scene, TEST_UNIX), remote = wire_open(scene, TEST_TCP);
+    struct wire wire = wire_open(fixture, TEST_UNIX), remote = wire_open(fixture, TEST_TCP);
     const struct exported_memory memory = new_device_memory();
-    const uint64_t a = EXPECT_OK(ask_import(&wire, memory, IPC_HANDLE_BYTES)).handle;
-    const uint64_t b = EXPECT_OK(ask_import(&wire, memory, IPC_HANDLE_BYTES)).handle;
-    EXPECT(ask_job(&wire, count_job(bytes_at(a, 1, BYTES)), NO_PAYLOAD), UNIQD_E_INVALID,
+    const uint64_t a = EXPECT_OK(rpc_import(&wire, memory, IPC_HANDLE_BYTES)).handle;
+    const uint64_t b = EXPECT_OK(rpc_import(&wire, memory, IPC_HANDLE_BYTES)).handle;
+    EXPECT(rpc_job(&wire, count_job(bytes_at(a, 1, BYTES)), NO_PAYLOAD), UNIQD_E_INVALID,
            "out of range");
-    EXPECT(ask_job(&wire, copy_job(bytes_at(a, 0, 10), bytes_at(b, 5, 10)), NO_PAYLOAD),
+    EXPECT(rpc_job(&wire, copy_job(bytes_at(a, 0, 10), bytes_at(b, 5, 10)), NO_PAYLOAD),
            UNIQD_E_INVALID, "overlaps");
-    EXPECT(ask_job(&remote, count_job(bytes_at(a, 0, 1)), NO_PAYLOAD), UNIQD_E_HANDLE, "tcp://");
-    EXPECT_OK(ask_release(&wire, a));
+    EXPECT(rpc_job(&remote, count_job(bytes_at(a, 0, 1)), NO_PAYLOAD), UNIQD_E_HANDLE, "tcp://");
+    EXPECT_OK(rpc_release(&wire, a));
     ck_assert_uint_eq(count_of(&wire, bytes_at(b, 0, BYTES)), 0);
     wire_close(&remote);
     wire_close(&wire);
@@ -44,21 +45,21 @@ START_TEST(an_import_is_one_bounded_array) {
 END_TEST
 
 START_TEST(a_bad_import_is_refused) {
-    struct wire wire = wire_open(scene, TEST_UNIX), remote = wire_open(scene, TEST_TCP);
+    struct wire wire = wire_open(fixture, TEST_UNIX), remote = wire_open(fixture, TEST_TCP);
     struct exported_memory memory = new_device_memory();
-    EXPECT(ask_import(&remote, memory, IPC_HANDLE_BYTES), UNIQD_E_INVALID, "tcp:// cannot");
-    EXPECT(ask_import(&wire, memory, IPC_HANDLE_BYTES - 1), UNIQD_E_INVALID, "handle of 64");
+    EXPECT(rpc_import(&remote, memory, IPC_HANDLE_BYTES), UNIQD_E_INVALID, "tcp:// cannot");
+    EXPECT(rpc_import(&wire, memory, IPC_HANDLE_BYTES - 1), UNIQD_E_INVALID, "handle of 64");
     memset(memory.handle, 0, sizeof memory.handle);
-    EXPECT(ask_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_DEVICE, "names no memory");
+    EXPECT(rpc_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_DEVICE, "names no memory");
     memory.card[0] = 0;
-    EXPECT(ask_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_UNAVAILABLE, "does not serve");
+    EXPECT(rpc_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_UNAVAILABLE, "does not serve");
     wire_close(&remote);
     wire_close(&wire);
 }
 END_TEST
 
 void add_import_tests(Suite *suite) {
-    TCase *tcase = scene_case(suite, "imports", scene_open);
+    TCase *tcase = fixture_case(suite, "imports", fixture_open);
     tcase_add_test(tcase, an_import_is_one_bounded_array);
     tcase_add_test(tcase, a_bad_import_is_refused);
 }

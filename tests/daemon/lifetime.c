@@ -2,7 +2,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 
 static void expect_sockets_gone(const struct test_daemon *uniqd) {
     ck_assert_int_ne(access(url_path(uniqd->unix_url), F_OK), 0);
@@ -10,9 +11,9 @@ static void expect_sockets_gone(const struct test_daemon *uniqd) {
 }
 
 static void expect_service(const struct test_daemon *uniqd) {
-    for (enum test_way way = 0; way < TEST_WAYS; way++) {
-        struct wire wire = wire_open(uniqd, way);
-        EXPECT_OK(ask_hello(&wire));
+    for (enum test_transport transport = 0; transport < TEST_TRANSPORTS; transport++) {
+        struct wire wire = wire_open(uniqd, transport);
+        EXPECT_OK(rpc_hello(&wire));
         wire_close(&wire);
     }
 }
@@ -21,7 +22,7 @@ START_TEST(a_signal_cancels_jobs_and_cleans_up) {
     struct test_daemon *uniqd = TEST_DAEMON(SLOW_DAEMON);
     struct wire wire = wire_open(uniqd, _i);
     const uint64_t job = send_job(&wire, endless_job(&wire), NO_PAYLOAD);
-    EXPECT_OK(ask_hello(&wire));
+    EXPECT_OK(rpc_hello(&wire));
     ck_assert_int_eq(test_daemon_end(uniqd, _i == TEST_IPC ? SIGINT : SIGTERM), 0);
     EXPECT(reply_to(&wire, job), UNIQD_E_UNAVAILABLE, "stopping");
     wire_expect_close(&wire);
@@ -37,7 +38,7 @@ START_TEST(stopping_refuses_new_work_but_finishes_in_place) {
     const uint64_t job = begin_in_place(&wire, &shared, 0);
     kill(uniqd->pid, SIGTERM);
     EVENTUALLY(test_daemon_logged(uniqd, "stopping"));
-    EXPECT(ask_job(&wire, count_job(shared.array), NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "stopping");
+    EXPECT(rpc_job(&wire, count_job(shared.array), NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "stopping");
     kill(uniqd->pid, SIGTERM);
     expect_pairs_merged(&shared, reply_to(&wire, job));
     wire_expect_close(&wire);
@@ -79,8 +80,8 @@ START_TEST(after_a_crash_it_starts_again_and_old_handles_are_stale) {
 
     wire = wire_open(uniqd, _i);
     const uniqd_array fresh = new_resident(&wire, 1, UNIQD_ON_GPU);
-    EXPECT(ask_job(&wire, count_job(old), NO_PAYLOAD), UNIQD_E_STALE, "restarted");
-    EXPECT(ask_release(&wire, old.handle), UNIQD_E_STALE, "restarted");
+    EXPECT(rpc_job(&wire, count_job(old), NO_PAYLOAD), UNIQD_E_STALE, "restarted");
+    EXPECT(rpc_release(&wire, old.handle), UNIQD_E_STALE, "restarted");
     ck_assert_uint_eq(count_of(&wire, fresh), 0);
     wire_close(&wire);
     test_daemon_stop(uniqd);
@@ -152,9 +153,9 @@ START_TEST(with_no_gpu_it_says_so_and_never_falls_back) {
     ck_assert(test_daemon_logged(uniqd, "no GPU"));
     struct wire wire = wire_open(uniqd, TEST_UNIX);
     const uniqd_job job = count_job(new_resident(&wire, 1, UNIQD_ON_AUTO));
-    ck_assert_int_eq(EXPECT_OK(ask_job(&wire, job, NO_PAYLOAD)).result.ran_on, UNIQD_ON_CPU);
-    EXPECT(ask_job(&wire, job_on(UNIQD_ON_GPU, job), NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "no GPU");
-    EXPECT(ask_allocate(&wire, 1, UNIQD_ON_GPU), UNIQD_E_UNAVAILABLE, "no GPU");
+    ck_assert_int_eq(EXPECT_OK(rpc_job(&wire, job, NO_PAYLOAD)).result.ran_on, UNIQD_ON_CPU);
+    EXPECT(rpc_job(&wire, job_on(UNIQD_ON_GPU, job), NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "no GPU");
+    EXPECT(rpc_allocate(&wire, 1, UNIQD_ON_GPU), UNIQD_E_UNAVAILABLE, "no GPU");
     wire_close(&wire);
     test_daemon_stop(uniqd);
 }
@@ -162,10 +163,10 @@ END_TEST
 
 void add_lifetime_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "lifetime");
-    add_for_each_way(tcase, a_signal_cancels_jobs_and_cleans_up);
+    add_for_each_transport(tcase, a_signal_cancels_jobs_and_cleans_up);
     tcase_add_test(tcase, stopping_refuses_new_work_but_finishes_in_place);
-    add_for_each_way(tcase, a_sticky_fault_fails_every_job_and_ends_the_daemon);
-    add_for_each_way(tcase, after_a_crash_it_starts_again_and_old_handles_are_stale);
+    add_for_each_transport(tcase, a_sticky_fault_fails_every_job_and_ends_the_daemon);
+    add_for_each_transport(tcase, after_a_crash_it_starts_again_and_old_handles_are_stale);
     tcase_add_test(tcase, a_second_daemon_on_the_folder_harms_nothing);
     tcase_add_loop_test(tcase, a_file_in_a_sockets_place_is_kept, 0, TEST_TCP);
     test_add_rows(tcase, a_bad_option_is_refused_at_the_start, bad_starts);

@@ -6,18 +6,19 @@
 
 #include "proto/wire/packet.h"
 #include "proto/wire/ring.h"
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 #include "tests/support/random.h"
 
 /* It never reads the ring of replies, so they all come by socket. */
-struct sender {
+struct ring_sender {
     struct wire wire;
     int memfd;
     struct mailbox *mailbox;
     struct ring_end end;
 };
 
-static struct reply offer(struct wire *wire, int memfd) {
+static struct reply send_mailbox(struct wire *wire, int memfd) {
     return reply_to(wire, send_request(wire, request_of(UNIQD__REQUEST__KIND_HELLO), memfd));
 }
 
@@ -27,24 +28,24 @@ static int new_mailbox(void) {
     return memfd;
 }
 
-static struct sender sender_open(void) {
-    struct sender sender = {.wire = wire_open(scene, TEST_UNIX), .memfd = new_mailbox()};
+static struct ring_sender sender_open(void) {
+    struct ring_sender sender = {.wire = wire_open(fixture, TEST_UNIX), .memfd = new_mailbox()};
     sender.mailbox =
         mmap(NULL, sizeof *sender.mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, sender.memfd, 0);
     ck_assert_ptr_ne(sender.mailbox, MAP_FAILED);
     sender.end = (struct ring_end){.out = &sender.mailbox->requests, .packets_sent = 1};
-    EXPECT_OK(offer(&sender.wire, sender.memfd));
+    EXPECT_OK(send_mailbox(&sender.wire, sender.memfd));
     EVENTUALLY(sender.end.out->reader_state == READER_ASLEEP);
     return sender;
 }
 
-static void sender_close(struct sender *sender) {
+static void sender_close(struct ring_sender *sender) {
     munmap(sender->mailbox, sizeof *sender->mailbox);
     close(sender->memfd);
     wire_close(&sender->wire);
 }
 
-static bool send_hello(struct sender *sender, bool by_socket) {
+static bool send_hello(struct ring_sender *sender, bool by_socket) {
     const struct iovec frame =
         frame_of(&sender->wire, request_of(UNIQD__REQUEST__KIND_HELLO), NO_PAYLOAD);
     const int socket = sender->wire.socket;
@@ -56,14 +57,14 @@ static bool send_hello(struct sender *sender, bool by_socket) {
 
 START_TEST(entries_and_packets_are_handled_in_order) {
     struct rng rng = rng_for(0);
-    struct sender sender = sender_open();
+    struct ring_sender sender = sender_open();
     for (int round = 0; round < 20; round++) {
         const uint64_t first = sender.wire.last_id + 1;
         const bool freezes = round % 2; /* then more entries pile up than the ring holds */
-        if (freezes) kill(scene->pid, SIGSTOP);
+        if (freezes) kill(fixture->pid, SIGSTOP);
         for (uint64_t left = rng_between(&rng, 1, RING_MAX_ENTRIES + 20); left; left--)
             ck_assert(send_hello(&sender, rng_one_in(&rng, 20)));
-        if (freezes) kill(scene->pid, SIGCONT);
+        if (freezes) kill(fixture->pid, SIGCONT);
         for (uint64_t id = first; id <= sender.wire.last_id; id++)
             EXPECT_OK(reply_to(&sender.wire, id));
     }
@@ -73,28 +74,28 @@ START_TEST(entries_and_packets_are_handled_in_order) {
 END_TEST
 
 START_TEST(a_bad_mailbox_is_refused_and_the_socket_still_serves) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const size_t size = sizeof(struct mailbox);
-    EXPECT(offer(&wire, new_memfd(size, 0)), UNIQD_E_INVALID, "F_SEAL_SHRINK");
-    EXPECT(offer(&wire, new_memfd(size - 1, F_SEAL_SHRINK)), UNIQD_E_INVALID, "bytes");
-    EXPECT(offer(&wire, new_memfd(size, F_SEAL_SHRINK | F_SEAL_WRITE)), UNIQD_E_INVALID,
+    EXPECT(send_mailbox(&wire, new_memfd(size, 0)), UNIQD_E_INVALID, "F_SEAL_SHRINK");
+    EXPECT(send_mailbox(&wire, new_memfd(size - 1, F_SEAL_SHRINK)), UNIQD_E_INVALID, "bytes");
+    EXPECT(send_mailbox(&wire, new_memfd(size, F_SEAL_SHRINK | F_SEAL_WRITE)), UNIQD_E_INVALID,
            "writable");
     const int sparse = new_memfd(size, F_SEAL_SHRINK);
-    EXPECT_OK(offer(&wire, sparse)); /* and left unused */
-    EXPECT_OK(offer(&wire, new_mailbox()));
+    EXPECT_OK(send_mailbox(&wire, sparse)); /* and left unused */
+    EXPECT_OK(send_mailbox(&wire, new_mailbox()));
     ck_assert_uint_eq(bytes_with_pages(sparse), 0);
-    EXPECT(offer(&wire, new_memfd(size, F_SEAL_SHRINK)), UNIQD_E_INVALID, "has its mailbox");
-    EXPECT_OK(ask_hello(&wire));
+    EXPECT(send_mailbox(&wire, new_memfd(size, F_SEAL_SHRINK)), UNIQD_E_INVALID, "has its mailbox");
+    EXPECT_OK(rpc_hello(&wire));
     wire_close(&wire);
 }
 END_TEST
 
-static void ring_doorbell(const struct sender *sender) {
+static void ring_doorbell(const struct ring_sender *sender) {
     packet_send(sender->wire.socket, &(struct iovec){"", DOORBELL_BYTES}, 1, -1);
 }
 
 START_TEST(an_impossible_size_ends_the_connection) {
-    struct sender sender = sender_open();
+    struct ring_sender sender = sender_open();
     const struct entry_header entry = {.size = RING_MAX_FRAME + 1, .packets_before = 1};
     memcpy(sender.mailbox->requests.bytes, &entry, sizeof entry);
     ring_doorbell(&sender);
@@ -103,7 +104,7 @@ START_TEST(an_impossible_size_ends_the_connection) {
 }
 END_TEST
 
-static void do_damage(const struct sender *sender, struct rng *rng) {
+static void corrupt_mailbox(const struct ring_sender *sender, struct rng *rng) {
     struct ring *ring = rng_one_in(rng, 2) ? &sender->mailbox->requests : &sender->mailbox->replies;
     _Atomic uint32_t *const counts[] = {&ring->packets, &ring->read};
     const uint32_t latest = sender->end.written - RING_LINE_BYTES;
@@ -125,16 +126,16 @@ static void do_damage(const struct sender *sender, struct rng *rng) {
 /* The scene's bystander checks that others are served, and its end that nothing is left behind. */
 START_TEST(a_client_that_scribbles_harms_only_itself) {
     struct rng rng = rng_for(1);
-    struct wire honest = wire_open(scene, TEST_UNIX);
+    struct wire honest = wire_open(fixture, TEST_UNIX);
     for (int round = 0; round < 100; round++) {
-        struct sender sender = sender_open();
+        struct ring_sender sender = sender_open();
         for (int i = 0; i < 100 && send_hello(&sender, false); i++) {
-            if (rng_one_in(&rng, 8)) do_damage(&sender, &rng);
+            if (rng_one_in(&rng, 8)) corrupt_mailbox(&sender, &rng);
             if (rng_one_in(&rng, 8)) ring_doorbell(&sender);
         }
         const uint8_t values[] = {7, 0, 7};
         const uniqd_job job = count_job(bytes_at(0, 0, sizeof values));
-        ck_assert_uint_eq(EXPECT_OK(ask_job(&honest, job, PAYLOAD(values))).result.count, 2);
+        ck_assert_uint_eq(EXPECT_OK(rpc_job(&honest, job, PAYLOAD(values))).result.count, 2);
         sender_close(&sender);
     }
     wire_close(&honest);
@@ -142,7 +143,7 @@ START_TEST(a_client_that_scribbles_harms_only_itself) {
 END_TEST
 
 void add_mailbox_tests(Suite *suite) {
-    TCase *tcase = scene_case(suite, "mailbox", scene_open);
+    TCase *tcase = fixture_case(suite, "mailbox", fixture_open);
     tcase_add_test(tcase, entries_and_packets_are_handled_in_order);
     tcase_add_test(tcase, a_bad_mailbox_is_refused_and_the_socket_still_serves);
     tcase_add_test(tcase, an_impossible_size_ends_the_connection);

@@ -1,8 +1,9 @@
 /* Jobs that need more of a GPU than a launch: a compile first, or scratch memory. */
 #include <stdio.h>
 
-#include "tests/daemon/ask_named.h"
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
+#include "tests/daemon/rpc_named.h"
 
 static const uint8_t numbers[] = {3, 4, 9, 10, 12};
 
@@ -14,22 +15,22 @@ static uniqd_job multiples_of_three(uniqd_array input, uniqd_place on) {
 
 static uniqd_array upload_numbers(struct wire *wire) {
     const uniqd_array resident = new_resident(wire, sizeof numbers, UNIQD_ON_GPU);
-    EXPECT_OK(ask_job(wire, copy_job(bytes_at(0, 0, sizeof numbers), resident), PAYLOAD(numbers)));
+    EXPECT_OK(rpc_job(wire, copy_job(bytes_at(0, 0, sizeof numbers), resident), PAYLOAD(numbers)));
     return resident;
 }
 
 START_TEST(compiles_hold_up_no_other_job) {
-    enum { MORE_THAN_LANES = 12 };
+    enum { MORE_THAN_EXECUTORS = 12 };
     struct test_daemon *uniqd = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
                                             .environment = {"UNIQD_SIMULATED_COMPILE_US=1000000"});
     struct wire wire = wire_open(uniqd, TEST_UNIX);
     const uniqd_array resident = upload_numbers(&wire);
     const uint64_t first = wire.last_id + 1;
-    for (unsigned i = 0; i < MORE_THAN_LANES; i++)
+    for (unsigned i = 0; i < MORE_THAN_EXECUTORS; i++)
         send_job(&wire, multiples_of_three(resident, UNIQD_ON_GPU), NO_PAYLOAD);
     ck_assert_uint_eq(count_of(&wire, resident), sizeof numbers);
 
-    for (uint64_t job = first + 1; job < first + MORE_THAN_LANES; job++) {
+    for (uint64_t job = first + 1; job < first + MORE_THAN_EXECUTORS; job++) {
         const uint64_t cancel = send_cancel(&wire, job);
         EXPECT(reply_to(&wire, job), UNIQD_E_CANCELLED, "cancelled");
         EXPECT_OK(reply_to(&wire, cancel));
@@ -46,10 +47,10 @@ START_TEST(without_a_compiler_auto_uses_the_cpu) {
     struct wire wire = wire_open(uniqd, TEST_UNIX);
     const uniqd_array resident = upload_numbers(&wire);
     const struct reply reply =
-        EXPECT_OK(ask_job(&wire, multiples_of_three(resident, UNIQD_ON_AUTO), NO_PAYLOAD));
+        EXPECT_OK(rpc_job(&wire, multiples_of_three(resident, UNIQD_ON_AUTO), NO_PAYLOAD));
     ck_assert_uint_eq(reply.result.count, 3);
     ck_assert_int_eq(reply.result.ran_on, UNIQD_ON_CPU);
-    EXPECT(ask_job(&wire, multiples_of_three(resident, UNIQD_ON_GPU), NO_PAYLOAD),
+    EXPECT(rpc_job(&wire, multiples_of_three(resident, UNIQD_ON_GPU), NO_PAYLOAD),
            UNIQD_E_UNAVAILABLE, "NVRTC");
     wire_close(&wire);
     test_daemon_stop(uniqd);
@@ -57,28 +58,28 @@ START_TEST(without_a_compiler_auto_uses_the_cpu) {
 END_TEST
 
 START_TEST(after_a_failed_compile_auto_uses_the_cpu) {
-    scene = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
-                        .environment = {"UNIQD_SIMULATED_COMPILE_FAILS=1"});
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    fixture = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                          .environment = {"UNIQD_SIMULATED_COMPILE_FAILS=1"});
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const uniqd_array zeros = new_resident(&wire, 64 * MIB, UNIQD_ON_GPU);
     /* A compile is tried once its expression has come often enough to repay it. */
-    for (int tries = 0; !test_daemon_logged(scene, "on the CPU instead"); tries++) {
+    for (int tries = 0; !test_daemon_logged(fixture, "on the CPU instead"); tries++) {
         ck_assert_int_lt(tries, 50);
         const uniqd_result result =
-            EXPECT_OK(ask_job(&wire, multiples_of_three(zeros, UNIQD_ON_AUTO), NO_PAYLOAD)).result;
+            EXPECT_OK(rpc_job(&wire, multiples_of_three(zeros, UNIQD_ON_AUTO), NO_PAYLOAD)).result;
         ck_assert(result.count == zeros.length && result.ran_on == UNIQD_ON_CPU);
     }
-    EXPECT(ask_job(&wire, multiples_of_three(zeros, UNIQD_ON_GPU), NO_PAYLOAD), UNIQD_E_SYSTEM,
+    EXPECT(rpc_job(&wire, multiples_of_three(zeros, UNIQD_ON_GPU), NO_PAYLOAD), UNIQD_E_SYSTEM,
            "NVRTC");
-    close_card(&wire);
+    close_and_stop(&wire);
 }
 END_TEST
 
 START_TEST(a_mistaken_expression_is_refused) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     uniqd_job job = count_job(bytes_at(0, 0, sizeof numbers));
     job.predicate.text = "x / 2 == 1";
-    EXPECT(ask_job(&wire, job, PAYLOAD(numbers)), UNIQD_E_INVALID, "//");
+    EXPECT(rpc_job(&wire, job, PAYLOAD(numbers)), UNIQD_E_INVALID, "//");
     wire_close(&wire);
 }
 END_TEST
@@ -93,7 +94,7 @@ static const char *long_expression(void) {
 
 START_TEST(a_long_expression_keeps_its_place_at_its_array) {
     static const uint8_t zeros[sizeof numbers];
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     uniqd_job job = count_job(upload_numbers(&wire));
     job.predicate.text = long_expression();
     const uint64_t first = send_job(&wire, job, NO_PAYLOAD);
@@ -105,13 +106,13 @@ START_TEST(a_long_expression_keeps_its_place_at_its_array) {
     ck_assert(last.count == sizeof zeros && last.ran_on == UNIQD_ON_GPU);
 
     *strrchr(job.predicate.text, 'x') = 'y';
-    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_INVALID, "y");
+    EXPECT(rpc_job(&wire, job, NO_PAYLOAD), UNIQD_E_INVALID, "y");
     wire_close(&wire);
 }
 END_TEST
 
 START_TEST(jobs_that_wait_to_be_parsed_end_with_their_connection) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     uniqd_job job = count_job(upload_numbers(&wire));
     job.predicate.text = long_expression();
     for (int i = 0; i < 200; i++) send_job(&wire, job, NO_PAYLOAD);
@@ -121,47 +122,47 @@ START_TEST(jobs_that_wait_to_be_parsed_end_with_their_connection) {
 END_TEST
 
 START_TEST(the_programs_of_queued_jobs_are_charged) {
-    scene = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
-                        .arguments = {"--slice-bytes=4096", "--limit=user_host_memory=48K"},
-                        .environment = {"UNIQD_SIMULATED_DELAY_US=2000"});
-    struct wire wire = wire_open(scene, TEST_UNIX), asker = wire_open(scene, TEST_UNIX);
+    fixture = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                          .arguments = {"--slice-bytes=4096", "--limit=user_host_memory=48K"},
+                          .environment = {"UNIQD_SIMULATED_DELAY_US=2000"});
+    struct wire wire = wire_open(fixture, TEST_UNIX), observer = wire_open(fixture, TEST_UNIX);
     uniqd_job job = job_on(UNIQD_ON_GPU, count_job(endless_job(&wire).input));
     job.predicate.text = long_expression();
     send_job(&wire, job, NO_PAYLOAD);
-    EVENTUALLY(ask_list_jobs(&asker).progress > 0);
-    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "the compiled expression needs");
+    EVENTUALLY(rpc_list_jobs(&observer).progress > 0);
+    EXPECT(rpc_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "the compiled expression needs");
     wire_close(&wire);
-    EVENTUALLY(ask_report(&asker).memory_used == 0);
-    close_card(&asker);
+    EVENTUALLY(rpc_report(&observer).memory_used == 0);
+    close_and_stop(&observer);
 }
 END_TEST
 
 START_TEST(a_job_of_several_passes_shows_its_progress) {
-    scene = TEST_DAEMON(.gpus = TEST_NO_GPU, .arguments = {"--slice-bytes=4096"});
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    fixture = TEST_DAEMON(.gpus = TEST_NO_GPU, .arguments = {"--slice-bytes=4096"});
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     uniqd_job job = {.operation = UNIQD_OP_DISTINCT, .input = new_resident(&wire, 1, UNIQD_ON_CPU)};
     job.input.stride = UNIQD_BROADCAST;
     job.input.length = 1024 * GIB;
     send_job(&wire, job, NO_PAYLOAD);
     uint64_t first;
-    EVENTUALLY((first = ask_list_jobs(&wire).progress) > 0);
-    EVENTUALLY(ask_list_jobs(&wire).progress > first);
-    ck_assert_uint_lt(ask_list_jobs(&wire).progress, job.input.length);
-    close_card(&wire);
+    EVENTUALLY((first = rpc_list_jobs(&wire).progress) > 0);
+    EVENTUALLY(rpc_list_jobs(&wire).progress > first);
+    ck_assert_uint_lt(rpc_list_jobs(&wire).progress, job.input.length);
+    close_and_stop(&wire);
 }
 END_TEST
 
 START_TEST(scratch_is_charged_and_given_back) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     uniqd_job job = job_on(_i ? UNIQD_ON_GPU : UNIQD_ON_CPU, count_job(upload_numbers(&wire)));
-    const uint64_t used = EXPECT_OK(ask_report(&wire)).memory_used;
+    const uint64_t used = EXPECT_OK(rpc_report(&wire)).memory_used;
     job.input.stride = UNIQD_BROADCAST;
     job.row_length = 1000;
     job.input.length = 1000 * job.row_length;
-    ck_assert_uint_eq(EXPECT_OK(ask_job(&wire, job, NO_PAYLOAD)).result.count, job.input.length);
+    ck_assert_uint_eq(EXPECT_OK(rpc_job(&wire, job, NO_PAYLOAD)).result.count, job.input.length);
     job.input.length = (UINT64_C(1) << 38) * job.row_length;
-    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "scratch");
-    ck_assert_uint_eq(EXPECT_OK(ask_report(&wire)).memory_used, used);
+    EXPECT(rpc_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "scratch");
+    ck_assert_uint_eq(EXPECT_OK(rpc_report(&wire)).memory_used, used);
     wire_close(&wire);
 }
 END_TEST
@@ -171,13 +172,13 @@ START_TEST(a_stride_cannot_leave_its_memory) {
         uint64_t offset;
         int64_t stride;
     } outside[] = {{0, -1}, {1, -1}, {0, 3}, {1, 2}, {4, INT64_MIN + 1}, {0, INT64_MAX}};
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const uint64_t handles[] = {0, upload_numbers(&wire).handle};
     for (size_t i = 0; i < 2 * COUNT_OF(outside); i++) {
         uniqd_job job = count_job(bytes_at(handles[i % 2], outside[i / 2].offset, 3));
         job.input.stride = outside[i / 2].stride;
         const bool is_vast = i / 2 >= COUNT_OF(outside) - 2;
-        EXPECT(ask_job(&wire, job, PAYLOAD(numbers)), is_vast ? UNIQD_E_LIMIT : UNIQD_E_INVALID,
+        EXPECT(rpc_job(&wire, job, PAYLOAD(numbers)), is_vast ? UNIQD_E_LIMIT : UNIQD_E_INVALID,
                is_vast ? "limit" : "out of range");
     }
     wire_close(&wire);
@@ -191,10 +192,10 @@ void add_program_tests(Suite *suite) {
     tcase_add_test(tcase, after_a_failed_compile_auto_uses_the_cpu);
     tcase_add_test(tcase, the_programs_of_queued_jobs_are_charged);
     tcase_add_test(tcase, a_job_of_several_passes_shows_its_progress);
-    tcase = scene_case(suite, "programs", scene_open);
-    add_for_each_way(tcase, a_long_expression_keeps_its_place_at_its_array);
+    tcase = fixture_case(suite, "programs", fixture_open);
+    add_for_each_transport(tcase, a_long_expression_keeps_its_place_at_its_array);
     tcase_add_test(tcase, jobs_that_wait_to_be_parsed_end_with_their_connection);
-    add_for_each_way(tcase, a_mistaken_expression_is_refused);
+    add_for_each_transport(tcase, a_mistaken_expression_is_refused);
     tcase_add_loop_test(tcase, scratch_is_charged_and_given_back, 0, 2);
     tcase_add_test(tcase, a_stride_cannot_leave_its_memory);
 }

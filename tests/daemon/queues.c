@@ -1,5 +1,6 @@
 /* Jobs that wait: limits, order, fairness, cancels and deadlines. */
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 
 enum { SHORT_TIMEOUT_US = 20000 };
 
@@ -12,20 +13,20 @@ static void cancel_and_expect(struct wire *wire, uint64_t job) {
 
 /* Gives the first one's id. */
 static uint64_t fill_to_the_limit(struct wire *wire, uniqd_job job, uint64_t *limit) {
-    *limit = EXPECT_OK(ask_hello(wire)).max_in_flight;
+    *limit = EXPECT_OK(rpc_hello(wire)).max_in_flight;
     for (uint64_t i = 0; i < *limit; i++) send_job(wire, job, NO_PAYLOAD);
     return wire->last_id - *limit + 1;
 }
 
 START_TEST(requests_in_flight_stop_at_the_stated_limit) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     const uniqd_job job = endless_job(&wire);
     uint64_t limit;
     const uint64_t first = fill_to_the_limit(&wire, job, &limit);
-    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "in flight");
-    EXPECT(ask_allocate(&wire, 1, UNIQD_ON_CPU), UNIQD_E_LIMIT, "in flight");
-    EXPECT_OK(ask_hello(&wire));
-    EXPECT_OK(ask_report(&wire));
+    EXPECT(rpc_job(&wire, job, NO_PAYLOAD), UNIQD_E_LIMIT, "in flight");
+    EXPECT(rpc_allocate(&wire, 1, UNIQD_ON_CPU), UNIQD_E_LIMIT, "in flight");
+    EXPECT_OK(rpc_hello(&wire));
+    EXPECT_OK(rpc_report(&wire));
     cancel_and_expect(&wire, first);
     ck_assert_uint_eq(count_of(&wire, bytes_at(0, 0, 0)), 0);
     wire_close(&wire);
@@ -33,7 +34,7 @@ START_TEST(requests_in_flight_stop_at_the_stated_limit) {
 END_TEST
 
 START_TEST(every_job_and_cancel_is_answered_at_the_limit) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     uint64_t limit;
     const uint64_t first = fill_to_the_limit(&wire, endless_job(&wire), &limit);
     for (uint64_t i = 0; i < limit; i++) send_cancel(&wire, first + i);
@@ -50,10 +51,10 @@ START_TEST(every_job_and_cancel_is_answered_at_the_limit) {
 END_TEST
 
 START_TEST(a_cancel_reaches_only_its_own_connections_job) {
-    struct wire wire = wire_open(scene, _i);
-    struct wire neighbour = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
+    struct wire neighbour = wire_open(fixture, _i);
     const uint64_t job = send_job(&wire, endless_job(&wire), NO_PAYLOAD);
-    EXPECT_OK(ask_hello(&wire));
+    EXPECT_OK(rpc_hello(&wire));
     EXPECT_OK(reply_to(&neighbour, send_cancel(&neighbour, job)));
     EXPECT_OK(reply_to(&wire, send_cancel(&wire, job + 100)));
     cancel_and_expect(&wire, job);
@@ -64,21 +65,21 @@ START_TEST(a_cancel_reaches_only_its_own_connections_job) {
 END_TEST
 
 START_TEST(a_deadline_ends_a_running_job) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     uniqd_job job = endless_job(&wire);
     job.timeout_us = SHORT_TIMEOUT_US;
     const uint64_t sent_us = now_us();
-    EXPECT(ask_job(&wire, job, NO_PAYLOAD), UNIQD_E_DEADLINE, "20000 us");
+    EXPECT(rpc_job(&wire, job, NO_PAYLOAD), UNIQD_E_DEADLINE, "20000 us");
     ck_assert_uint_ge(now_us() - sent_us, SHORT_TIMEOUT_US);
     job.input.length = 1;
     job.timeout_us = UINT64_MAX;
-    EXPECT_OK(ask_job(&wire, job, NO_PAYLOAD));
+    EXPECT_OK(rpc_job(&wire, job, NO_PAYLOAD));
     wire_close(&wire);
 }
 END_TEST
 
 START_TEST(a_writer_that_gives_up_waiting_changes_nothing) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared shared = new_shared(&wire, 64 * MIB);
     shared.bytes[2] = 1;
     const uniqd_job reader = {.operation = UNIQD_OP_EQUAL, shared.array, shared.array};
@@ -89,7 +90,7 @@ START_TEST(a_writer_that_gives_up_waiting_changes_nothing) {
     uniqd_job writer = unique_job(shared.array, shared.array);
     cancel_and_expect(&wire, send_job(&wire, writer, NO_PAYLOAD));
     writer.timeout_us = SHORT_TIMEOUT_US;
-    EXPECT(ask_job(&wire, writer, NO_PAYLOAD), UNIQD_E_DEADLINE, "");
+    EXPECT(rpc_job(&wire, writer, NO_PAYLOAD), UNIQD_E_DEADLINE, "");
     for (size_t i = 0; i < COUNT_OF(readers); i++) cancel_and_expect(&wire, readers[i]);
     ck_assert(shared.bytes[1] == 0 && shared.bytes[2] == 1);
     wire_close(&wire);
@@ -97,7 +98,7 @@ START_TEST(a_writer_that_gives_up_waiting_changes_nothing) {
 END_TEST
 
 START_TEST(a_cancelled_job_has_let_go_of_its_output) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared input = new_shared(&wire, 16 * MIB);
     const struct shared output = new_shared(&wire, 16 * MIB);
     fill_with_pairs(&input);
@@ -108,7 +109,7 @@ START_TEST(a_cancelled_job_has_let_go_of_its_output) {
     const size_t reached = input.array.length / 2;
     memset(output.bytes, 0, reached);
     /* A slice still in flight would end before this job of many does. */
-    EXPECT_OK(ask_job(&wire, job_on(UNIQD_ON_GPU, count_job(bytes_at(input.array.handle, 0, MIB))),
+    EXPECT_OK(rpc_job(&wire, job_on(UNIQD_ON_GPU, count_job(bytes_at(input.array.handle, 0, MIB))),
                       NO_PAYLOAD));
     ck_assert_ptr_null(memchr(output.bytes, 1, reached));
     wire_close(&wire);
@@ -116,7 +117,7 @@ START_TEST(a_cancelled_job_has_let_go_of_its_output) {
 END_TEST
 
 START_TEST(an_in_place_job_outlasts_a_cancel) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared shared = new_shared(&wire, 250 * SLOW_SLICE_BYTES);
     const uint64_t job = begin_in_place(&wire, &shared, 0);
     const uint64_t cancel = send_cancel(&wire, job);
@@ -127,7 +128,7 @@ START_TEST(an_in_place_job_outlasts_a_cancel) {
 END_TEST
 
 START_TEST(an_in_place_job_outlasts_its_deadline) {
-    struct wire wire = wire_open(scene, TEST_UNIX);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared shared = new_shared(&wire, 500 * SLOW_SLICE_BYTES); /* over a second */
     expect_pairs_merged(&shared, reply_to(&wire, begin_in_place(&wire, &shared, 800000)));
     wire_close(&wire);
@@ -135,35 +136,35 @@ START_TEST(an_in_place_job_outlasts_its_deadline) {
 END_TEST
 
 START_TEST(a_running_job_keeps_a_released_array) {
-    struct wire wire = wire_open(scene, _i);
+    struct wire wire = wire_open(fixture, _i);
     const uniqd_job job = endless_job(&wire);
     const uint64_t id = send_job(&wire, job, NO_PAYLOAD);
-    EXPECT_OK(ask_release(&wire, job.input.handle));
-    const struct reply report = ask_report(&wire);
+    EXPECT_OK(rpc_release(&wire, job.input.handle));
+    const struct reply report = rpc_report(&wire);
     ck_assert(report.arrays == 0 && report.memory_used == job.input.length);
     cancel_and_expect(&wire, id);
-    EVENTUALLY(ask_report(&wire).memory_used == 0);
+    EVENTUALLY(rpc_report(&wire).memory_used == 0);
     wire_close(&wire);
 }
 END_TEST
 
 /* Each slow search must see the one mark that the quick writers before it have left. */
 START_TEST(writers_take_turns_in_arrival_order) {
-    enum { TURNS = 10, STRIDE = SLOW_SLICE_BYTES, JOBS_PER_TURN = 3 };
-    struct wire wire = wire_open(scene, _i);
-    const uniqd_array array = new_resident(&wire, (TURNS + 1) * STRIDE, UNIQD_ON_GPU);
-    const uint8_t marks[] = {0, 1};
+    enum { ROUNDS = 10, STRIDE = SLOW_SLICE_BYTES, JOBS_PER_ROUND = 3 };
+    struct wire wire = wire_open(fixture, _i);
+    const uniqd_array array = new_resident(&wire, (ROUNDS + 1) * STRIDE, UNIQD_ON_GPU);
+    const uint8_t values[] = {0, 1};
     const uint64_t first = wire.last_id + 1;
-    for (uint64_t turn = 0; turn < TURNS; turn++) {
-        const uniqd_array spot = bytes_at(array.handle, (TURNS - turn) * STRIDE, 1);
-        send_job(&wire, copy_job(bytes_at(0, 1, 1), spot), PAYLOAD(marks));
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        const uniqd_array spot = bytes_at(array.handle, (ROUNDS - round) * STRIDE, 1);
+        send_job(&wire, copy_job(bytes_at(0, 1, 1), spot), PAYLOAD(values));
         send_job(&wire, (uniqd_job){.operation = UNIQD_OP_FIND, array}, NO_PAYLOAD);
-        send_job(&wire, copy_job(bytes_at(0, 0, 1), spot), PAYLOAD(marks));
+        send_job(&wire, copy_job(bytes_at(0, 0, 1), spot), PAYLOAD(values));
     }
-    for (uint64_t i = 0; i < TURNS * JOBS_PER_TURN; i++) {
+    for (uint64_t i = 0; i < ROUNDS * JOBS_PER_ROUND; i++) {
         const struct reply reply = EXPECT_OK(reply_to(&wire, first + i));
-        if (i % JOBS_PER_TURN == 1)
-            ck_assert_uint_eq(reply.result.index, (TURNS - i / JOBS_PER_TURN) * STRIDE);
+        if (i % JOBS_PER_ROUND == 1)
+            ck_assert_uint_eq(reply.result.index, (ROUNDS - i / JOBS_PER_ROUND) * STRIDE);
     }
     ck_assert_uint_eq(count_of(&wire, array), 0);
     wire_close(&wire);
@@ -172,39 +173,39 @@ END_TEST
 
 /* Taking turns by job and not by user, the crowd's short jobs would all end first. */
 START_TEST(a_second_user_is_not_stuck_behind_a_long_queue) {
-    enum { CROWD = 250, CROWD_SLICES = 40, LONE_SLICES = 60 };
-    struct wire crowd = wire_open(scene, TEST_UNIX);
-    struct wire lone = wire_open(scene, TEST_TCP);
+    enum { FLOOD_JOBS = 250, FLOOD_SLICES = 40, LONE_SLICES = 60 };
+    struct wire flood = wire_open(fixture, TEST_UNIX);
+    struct wire lone = wire_open(fixture, TEST_TCP);
     lone.token = TEST_OTHER_TOKEN;
     uniqd_job job = {.operation = UNIQD_OP_FIND};
     uniqd_job lone_job = job;
-    job.input = new_resident(&crowd, CROWD_SLICES * SLOW_SLICE_BYTES, UNIQD_ON_GPU);
-    new_resident(&crowd, MIB, UNIQD_ON_GPU); /* so that the next array joins the first one's card */
+    job.input = new_resident(&flood, FLOOD_SLICES * SLOW_SLICE_BYTES, UNIQD_ON_GPU);
+    new_resident(&flood, MIB, UNIQD_ON_GPU); /* so that the next array joins the first one's card */
     lone_job.input = new_resident(&lone, LONE_SLICES * SLOW_SLICE_BYTES, UNIQD_ON_GPU);
-    const uint32_t card = EXPECT_OK(ask_job(&crowd, count_job(job.input), NO_PAYLOAD)).result.gpu;
+    const uint32_t gpu = EXPECT_OK(rpc_job(&flood, count_job(job.input), NO_PAYLOAD)).result.gpu;
 
-    for (int i = 0; i < CROWD; i++) send_job(&crowd, job, NO_PAYLOAD);
-    ck_assert_uint_eq(EXPECT_OK(ask_job(&lone, lone_job, NO_PAYLOAD)).result.gpu, card);
-    const uint64_t hello = send_request(&crowd, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
+    for (int i = 0; i < FLOOD_JOBS; i++) send_job(&flood, job, NO_PAYLOAD);
+    ck_assert_uint_eq(EXPECT_OK(rpc_job(&lone, lone_job, NO_PAYLOAD)).result.gpu, gpu);
+    const uint64_t hello = send_request(&flood, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
     unsigned finished = 0;
-    while (next_reply(&crowd).id != hello) finished++;
-    ck_assert_uint_lt(finished, CROWD / 2);
+    while (next_reply(&flood).id != hello) finished++;
+    ck_assert_uint_lt(finished, FLOOD_JOBS / 2);
     wire_close(&lone);
-    wire_close(&crowd);
+    wire_close(&flood);
 }
 END_TEST
 
 void add_queue_tests(Suite *suite) {
-    TCase *tcase = scene_case(suite, "queues", scene_open_slow);
-    add_for_each_way(tcase, requests_in_flight_stop_at_the_stated_limit);
-    add_for_each_way(tcase, every_job_and_cancel_is_answered_at_the_limit);
-    add_for_each_way(tcase, a_cancel_reaches_only_its_own_connections_job);
-    add_for_each_way(tcase, a_deadline_ends_a_running_job);
+    TCase *tcase = fixture_case(suite, "queues", fixture_open_slow);
+    add_for_each_transport(tcase, requests_in_flight_stop_at_the_stated_limit);
+    add_for_each_transport(tcase, every_job_and_cancel_is_answered_at_the_limit);
+    add_for_each_transport(tcase, a_cancel_reaches_only_its_own_connections_job);
+    add_for_each_transport(tcase, a_deadline_ends_a_running_job);
     tcase_add_test(tcase, a_writer_that_gives_up_waiting_changes_nothing);
     tcase_add_test(tcase, a_cancelled_job_has_let_go_of_its_output);
     tcase_add_test(tcase, an_in_place_job_outlasts_a_cancel);
     tcase_add_test(tcase, an_in_place_job_outlasts_its_deadline);
-    add_for_each_way(tcase, a_running_job_keeps_a_released_array);
-    add_for_each_way(tcase, writers_take_turns_in_arrival_order);
+    add_for_each_transport(tcase, a_running_job_keeps_a_released_array);
+    add_for_each_transport(tcase, writers_take_turns_in_arrival_order);
     tcase_add_test(tcase, a_second_user_is_not_stuck_behind_a_long_queue);
 }

@@ -1,6 +1,7 @@
 /* The daemon against its raw protocol: bad requests, bad peers, queues, and its own start and end.
  */
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("daemon");
@@ -20,8 +21,8 @@ Suite *test_suite(void) {
     add_root_tests(suite);
     add_throttle_tests(suite);
     TCase *real = test_case(suite, "gpu");
-    add_card_tests(suite, real);
-    add_crowd_tests(suite, real);
+    add_gpu_memory_tests(suite, real);
+    add_batching_tests(suite, real);
     add_user_tests(suite, real);
     return suite;
 }

@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 
 enum { REQUEST_US = 40, PER_TICK = (TICK_BUDGET_US + REQUEST_US - 1) / REQUEST_US };
 

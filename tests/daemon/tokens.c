@@ -3,31 +3,32 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "tests/daemon/scene.h"
+#include "tests/daemon/cases.h"
+#include "tests/daemon/fixture.h"
 
 #define SECRET "0123456789abcdef"
 
 START_TEST(every_request_needs_the_right_token) {
     static const char *const wrong[] = {NULL, "x", "token-of-the-test-use", (TEST_TOKEN "r"),
                                         "Token-of-the-test-user"};
-    struct wire wire = wire_open(scene, TEST_TCP);
+    struct wire wire = wire_open(fixture, TEST_TCP);
     /* Before the connection has shown a right one, and after. */
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < COUNT_OF(wrong); i++) {
             wire.token = wrong[i];
-            EXPECT(ask_hello(&wire), UNIQD_E_DENIED, "token");
-            EXPECT(ask_report(&wire), UNIQD_E_DENIED, "token");
-            EXPECT(ask_allocate(&wire, 1, UNIQD_ON_CPU), UNIQD_E_DENIED, "token");
-            EXPECT(ask_job(&wire, count_job(bytes_at(0, 0, 0)), NO_PAYLOAD), UNIQD_E_DENIED,
+            EXPECT(rpc_hello(&wire), UNIQD_E_DENIED, "token");
+            EXPECT(rpc_report(&wire), UNIQD_E_DENIED, "token");
+            EXPECT(rpc_allocate(&wire, 1, UNIQD_ON_CPU), UNIQD_E_DENIED, "token");
+            EXPECT(rpc_job(&wire, count_job(bytes_at(0, 0, 0)), NO_PAYLOAD), UNIQD_E_DENIED,
                    "token");
             EXPECT(reply_to(&wire, send_cancel(&wire, 1)), UNIQD_E_DENIED, "token");
         }
         wire.token = TEST_TOKEN;
-        ck_assert_uint_eq(EXPECT_OK(ask_report(&wire)).arrays, 0);
+        ck_assert_uint_eq(EXPECT_OK(rpc_report(&wire)).arrays, 0);
     }
     wire.token = TEST_OTHER_TOKEN;
-    EXPECT(ask_hello(&wire), UNIQD_E_DENIED, "another user");
-    ck_assert(!test_daemon_logged(scene, TEST_TOKEN));
+    EXPECT(rpc_hello(&wire), UNIQD_E_DENIED, "another user");
+    ck_assert(!test_daemon_logged(fixture, TEST_TOKEN));
     wire_close(&wire);
 }
 END_TEST
@@ -69,7 +70,7 @@ static void expect_hello(struct test_daemon *uniqd, const char *name, const char
                          uniqd_status status) {
     struct wire wire = wire_open(uniqd, TEST_TCP);
     wire.token = token;
-    EXPECT_ROW(name, ask_hello(&wire), status, "");
+    EXPECT_ROW(name, rpc_hello(&wire), status, "");
     wire_close(&wire);
 }
 
@@ -111,7 +112,8 @@ START_TEST(a_missing_file_is_made_once_and_kept_private) {
 END_TEST
 
 void add_token_tests(Suite *suite) {
-    tcase_add_test(scene_case(suite, "tokens", scene_open), every_request_needs_the_right_token);
+    tcase_add_test(fixture_case(suite, "tokens", fixture_open),
+                   every_request_needs_the_right_token);
     TCase *tcase = test_case(suite, "token-file");
     test_add_rows(tcase, the_file_is_read_as_people_save_it, files);
     tcase_add_test(tcase, a_missing_file_is_made_once_and_kept_private);

@@ -7,12 +7,12 @@
 
 #include "proto/wire/packet.h"
 
-struct wire root, owner, stranger;
+struct wire root, owner, other_user;
 
 /* A child of that uid connects the socket, and then lives as long as the test. */
 struct wire open_as(uid_t uid) {
     struct sockaddr_un address;
-    ck_assert_int_eq(socket_address(url_path(scene->unix_url), &address, NULL), UNIQD_OK);
+    ck_assert_int_eq(socket_address(url_path(fixture->unix_url), &address, NULL), UNIQD_OK);
     const int shared = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     int ready[2];
     ck_assert(shared >= 0 && pipe(ready) == 0);
@@ -27,7 +27,8 @@ struct wire open_as(uid_t uid) {
     close(ready[1]);
     ck_assert_msg(read(ready[0], &(char){0}, 1) == 1, "cannot connect as uid %u", uid);
     close(ready[0]);
-    return (struct wire){.way = TEST_UNIX, .socket = shared, .frame = test_alloc(LOCAL_MAX_FRAME)};
+    return (struct wire){
+        .transport = TEST_UNIX, .socket = shared, .frame = test_alloc(LOCAL_MAX_FRAME)};
 }
 
 bool is_root(void) {
@@ -36,21 +37,21 @@ bool is_root(void) {
 }
 
 void connect_users(void) {
-    ck_assert_int_eq(chmod(scene->runtime_dir.text, 0755), 0);
+    ck_assert_int_eq(chmod(fixture->runtime_dir.text, 0755), 0);
     owner = open_as(OWNER);
-    stranger = open_as(STRANGER);
+    other_user = open_as(OTHER_USER);
 }
 
 bool open_simulated(struct test_daemon_options options) {
     if (!is_root()) return false;
-    scene = test_daemon_start(options);
-    root = wire_open(scene, TEST_UNIX);
+    fixture = test_daemon_start(options);
+    root = wire_open(fixture, TEST_UNIX);
     connect_users();
     return true;
 }
 
 void close_all(void) {
     wire_close(&owner);
-    wire_close(&stranger);
-    close_card(&root);
+    wire_close(&other_user);
+    close_and_stop(&root);
 }

@@ -1,11 +1,11 @@
 /* A daemon with connections from root and from two other real uids. */
 #pragma once
 
-#include "tests/daemon/scene.h"
+#include "tests/daemon/fixture.h"
 
-enum { OWNER = 54331, STRANGER = 54332 };
+enum { OWNER = 54331, OTHER_USER = 54332 };
 
-extern struct wire root, owner, stranger;
+extern struct wire root, owner, other_user;
 
 /* Skips the test unless it is. */
 bool is_root(void);

@@ -13,22 +13,22 @@
 #include "proto/wire/frame.h"
 #include "proto/wire/packet.h"
 
-enum { PATIENCE_MS = 30000, IPC_MESSAGE_MARK = 1, REQUEST_ID_BYTES = 4 };
+enum { TIMEOUT_MS = 30000, IPC_MESSAGE_MARK = 1, REQUEST_ID_BYTES = 4 };
 
-static bool becomes_ready(int socket, short events, int patience_ms) {
-    return poll(&(struct pollfd){.fd = socket, .events = events}, 1, patience_ms) == 1;
+static bool becomes_ready(int socket, short events, int timeout_ms) {
+    return poll(&(struct pollfd){.fd = socket, .events = events}, 1, timeout_ms) == 1;
 }
 
 static void await_input(int socket) {
-    if (!becomes_ready(socket, POLLIN, PATIENCE_MS)) ck_abort_msg("the daemon does not answer");
+    if (!becomes_ready(socket, POLLIN, TIMEOUT_MS)) ck_abort_msg("the daemon does not answer");
 }
 
-static bool write_all(int socket, const void *bytes, size_t size, int patience_ms) {
+static bool write_all(int socket, const void *bytes, size_t size, int timeout_ms) {
     for (size_t done = 0; done < size;) {
         const ssize_t sent =
             send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent >= 0) done += (size_t)sent;
-        else if (errno != EAGAIN || !becomes_ready(socket, POLLOUT, patience_ms)) return false;
+        else if (errno != EAGAIN || !becomes_ready(socket, POLLOUT, timeout_ms)) return false;
     }
     return true;
 }
@@ -51,13 +51,13 @@ static int connect_to(const void *address, socklen_t size, int type) {
     return connected;
 }
 
-int wire_connect(const struct test_daemon *uniqd, enum test_way way) {
-    const char *url = test_daemon_url(uniqd, way);
-    if (way != TEST_TCP) {
+int wire_connect(const struct test_daemon *uniqd, enum test_transport transport) {
+    const char *url = test_daemon_url(uniqd, transport);
+    if (transport != TEST_TCP) {
         struct sockaddr_un address;
         ck_assert_int_eq(socket_address(url_path(url), &address, NULL), UNIQD_OK);
         return connect_to(&address, sizeof address,
-                          way == TEST_UNIX ? SOCK_SEQPACKET : SOCK_STREAM);
+                          transport == TEST_UNIX ? SOCK_SEQPACKET : SOCK_STREAM);
     }
     const uint16_t port = (uint16_t)strtoul(strrchr(url, ':') + 1, NULL, 10);
     const struct sockaddr_in address = {
@@ -67,15 +67,15 @@ int wire_connect(const struct test_daemon *uniqd, enum test_way way) {
     return connected;
 }
 
-struct wire wire_open(const struct test_daemon *uniqd, enum test_way way) {
-    const struct wire wire = {.way = way,
-                              .socket = wire_connect(uniqd, way),
-                              .token = way == TEST_TCP ? TEST_TOKEN : NULL,
+struct wire wire_open(const struct test_daemon *uniqd, enum test_transport transport) {
+    const struct wire wire = {.transport = transport,
+                              .socket = wire_connect(uniqd, transport),
+                              .token = transport == TEST_TCP ? TEST_TOKEN : NULL,
                               .frame = test_alloc(MAX((int)NNG_MAX_FRAME, (int)LOCAL_MAX_FRAME))};
-    uint8_t greeting[NNG_GREETING_BYTES];
-    if (way != TEST_UNIX)
-        ck_assert_msg(write_all(wire.socket, nng_req_greeting, sizeof greeting, PATIENCE_MS) &&
-                          read_all(wire.socket, greeting, sizeof greeting),
+    uint8_t handshake[SP_HANDSHAKE_BYTES];
+    if (transport != TEST_UNIX)
+        ck_assert_msg(write_all(wire.socket, sp_req_handshake, sizeof handshake, TIMEOUT_MS) &&
+                          read_all(wire.socket, handshake, sizeof handshake),
                       "nng's handshake failed");
     return wire;
 }
@@ -86,7 +86,7 @@ void wire_close(struct wire *wire) {
 }
 
 size_t wire_max_payload(const struct wire *wire) {
-    return wire->way == TEST_UNIX ? LOCAL_MAX_PAYLOAD : NNG_MAX_PAYLOAD;
+    return wire->transport == TEST_UNIX ? LOCAL_MAX_PAYLOAD : NNG_MAX_PAYLOAD;
 }
 
 /* An nng message starts with a mark (on ipc only), its length, and an id with the top bit set. */
@@ -95,33 +95,33 @@ struct message_start {
 };
 
 static struct iovec part_on_wire(const struct wire *wire, struct message_start *start) {
-    const size_t unmarked = wire->way == TEST_TCP;
+    const size_t unmarked = wire->transport == TEST_TCP;
     return (struct iovec){(uint8_t *)start + unmarked, sizeof *start - unmarked};
 }
 
-static bool try_announce(struct wire *wire, uint64_t size, int patience_ms) {
+static bool try_announce(struct wire *wire, uint64_t size, int timeout_ms) {
     struct message_start start = {.mark = IPC_MESSAGE_MARK, .id = {0x80}};
     memcpy(start.length, &(uint64_t){htobe64(size + REQUEST_ID_BYTES)}, sizeof start.length);
     const struct iovec part = part_on_wire(wire, &start);
-    return write_all(wire->socket, part.iov_base, part.iov_len, patience_ms);
+    return write_all(wire->socket, part.iov_base, part.iov_len, timeout_ms);
 }
 
 void wire_announce(struct wire *wire, uint64_t size) {
-    ck_assert(try_announce(wire, size, PATIENCE_MS));
+    ck_assert(try_announce(wire, size, TIMEOUT_MS));
 }
 
 bool wire_try_send(struct wire *wire, const void *frame, size_t size, int descriptor,
-                   int patience_ms) {
-    if (wire->way != TEST_UNIX)
-        return try_announce(wire, size, patience_ms) &&
-               write_all(wire->socket, frame, size, patience_ms);
+                   int timeout_ms) {
+    if (wire->transport != TEST_UNIX)
+        return try_announce(wire, size, timeout_ms) &&
+               write_all(wire->socket, frame, size, timeout_ms);
     while (!packet_send(wire->socket, &(struct iovec){(void *)frame, size}, 1, descriptor))
-        if (errno != EAGAIN || !becomes_ready(wire->socket, POLLOUT, patience_ms)) return false;
+        if (errno != EAGAIN || !becomes_ready(wire->socket, POLLOUT, timeout_ms)) return false;
     return true;
 }
 
 void wire_send(struct wire *wire, const void *frame, size_t size, int descriptor) {
-    if (!wire_try_send(wire, frame, size, descriptor, PATIENCE_MS))
+    if (!wire_try_send(wire, frame, size, descriptor, TIMEOUT_MS))
         ck_abort_msg("cannot send %zu bytes: %s", size, strerror(errno));
 }
 
@@ -145,7 +145,7 @@ static size_t receive_message(struct wire *wire) {
 }
 
 size_t wire_receive(struct wire *wire) {
-    return wire->way == TEST_UNIX ? receive_packet(wire) : receive_message(wire);
+    return wire->transport == TEST_UNIX ? receive_packet(wire) : receive_message(wire);
 }
 
 void wire_expect_close(struct wire *wire) {

@@ -7,21 +7,21 @@
 #include "tests/support/daemon.h"
 
 struct wire {
-    enum test_way way;
+    enum test_transport transport;
     int socket;
     const char *token; /* goes with each request; NULL for none */
     uint64_t last_id;
     uint8_t *frame; /* the last one received */
 };
 
-enum { NNG_GREETING_BYTES = 8 };
-static const uint8_t nng_req_greeting[NNG_GREETING_BYTES] = {0, 'S', 'P', 0, 0, 0x30, 0, 0};
+enum { SP_HANDSHAKE_BYTES = 8 };
+static const uint8_t sp_req_handshake[SP_HANDSHAKE_BYTES] = {0, 'S', 'P', 0, 0, 0x30, 0, 0};
 
 /* A socket that is connected, and has said nothing. */
-int wire_connect(const struct test_daemon *uniqd, enum test_way way);
+int wire_connect(const struct test_daemon *uniqd, enum test_transport transport);
 
 /* On tcp it has TEST_TOKEN. */
-struct wire wire_open(const struct test_daemon *uniqd, enum test_way way);
+struct wire wire_open(const struct test_daemon *uniqd, enum test_transport transport);
 void wire_close(struct wire *wire);
 
 size_t wire_max_payload(const struct wire *wire);
@@ -31,7 +31,7 @@ void wire_send(struct wire *wire, const void *frame, size_t size, int descriptor
 
 /* Gives false if the daemon has closed the connection, or takes nothing for that long. */
 bool wire_try_send(struct wire *wire, const void *frame, size_t size, int descriptor,
-                   int patience_ms);
+                   int timeout_ms);
 
 /* nng only: the start of a message that holds a frame of this size. */
 void wire_announce(struct wire *wire, uint64_t size);

@@ -2,7 +2,7 @@
  *
  * As with the real one, the host cannot touch its addresses, a freed address is soon used again,
  * calls need a context, and a fill happens only by the time that its stream is waited for.
- * FAKE_CUDA_CARD is the simulated card that it plays, and FAKE_CUDA_IS_SHORT leaves that little
+ * FAKE_CUDA_DEVICE is the simulated card that it plays, and FAKE_CUDA_IS_SHORT leaves that little
  * memory free.
  */
 #include <pthread.h>
@@ -27,7 +27,7 @@ enum {
 };
 enum { SLOTS = 64, SLOT_BYTES = 128 << 20 };
 
-static struct allocation {
+static struct fake_allocation {
     _Atomic uint64_t id; /* 0 for a free slot */
     char *contents;
     size_t bytes;
@@ -47,20 +47,20 @@ static struct {
 /* For the tests to read. */
 _Atomic unsigned fake_exports, fake_allocations;
 
-static char *base_of(const struct allocation *slot) {
+static char *base_of(const struct fake_allocation *slot) {
     return addresses + (slot - slots) * SLOT_BYTES;
 }
 
-static struct allocation *slot_of(const void *pointer) {
+static struct fake_allocation *slot_of(const void *pointer) {
     const uintptr_t offset = (uintptr_t)pointer - (uintptr_t)addresses;
     if (offset / SLOT_BYTES >= SLOTS) return NULL;
-    struct allocation *slot = &slots[offset / SLOT_BYTES];
+    struct fake_allocation *slot = &slots[offset / SLOT_BYTES];
     return slot->id && offset % SLOT_BYTES < slot->bytes ? slot : NULL;
 }
 
 /* NULL if the bytes run past their allocation. */
 static void *contents_at(const void *pointer, size_t bytes) {
-    const struct allocation *slot = slot_of(pointer);
+    const struct fake_allocation *slot = slot_of(pointer);
     if (!slot) return (void *)pointer;
     const size_t offset = (size_t)((const char *)pointer - base_of(slot));
     return offset + bytes <= slot->bytes ? slot->contents + offset : NULL;
@@ -71,7 +71,7 @@ static int allocate(void **out, size_t bytes, bool has_handle, bool has_context)
     static uint64_t last_id;
     if (!depth) return INVALID_CONTEXT;
     pthread_mutex_lock(&lock);
-    struct allocation *slot = slots;
+    struct fake_allocation *slot = slots;
     while (slot < slots + SLOTS && slot->id) slot++;
     const bool fits = slot < slots + SLOTS && bytes <= SLOT_BYTES;
     if (fits) {
@@ -100,7 +100,7 @@ int cuMemAllocManaged(void **out, size_t bytes, unsigned flags) {
 }
 
 int cuMemFree_v2(void *base) {
-    struct allocation *slot = slot_of(base);
+    struct fake_allocation *slot = slot_of(base);
     if (!depth || !slot || base != base_of(slot)) abort();
     munmap(slot->contents, slot->bytes);
     close(slot->memfd);
@@ -111,7 +111,7 @@ int cuMemFree_v2(void *base) {
 
 int cuPointerGetAttributes(unsigned count, const int *asked, void **answers, const void *pointer) {
     if (!addresses) return NOT_INITIALIZED;
-    const struct allocation *slot = slot_of(pointer);
+    const struct fake_allocation *slot = slot_of(pointer);
     for (unsigned i = 0; slot && i < count; i++) {
         switch (asked[i]) {
         case 1: *(void **)answers[i] = slot->has_context ? &the_context : NULL; break;
@@ -126,7 +126,7 @@ int cuPointerGetAttributes(unsigned count, const int *asked, void **answers, con
 }
 
 int cuMemGetAddressRange_v2(char **base, size_t *bytes, const void *pointer) {
-    const struct allocation *slot = slot_of(pointer);
+    const struct fake_allocation *slot = slot_of(pointer);
     if (!depth || !slot) return depth ? INVALID_VALUE : INVALID_CONTEXT;
     *base = base_of(slot);
     *bytes = slot->bytes;
@@ -134,7 +134,7 @@ int cuMemGetAddressRange_v2(char **base, size_t *bytes, const void *pointer) {
 }
 
 int cuIpcGetMemHandle(void *out, const void *pointer) {
-    const struct allocation *slot = slot_of(pointer);
+    const struct fake_allocation *slot = slot_of(pointer);
     struct stat facts;
     if (!depth || !slot || !slot->has_handle || fstat(slot->memfd, &facts)) return INVALID_VALUE;
     const struct simulated_handle handle = {getpid(), slot->memfd, facts.st_ino, slot->bytes};
@@ -204,8 +204,8 @@ int cuDeviceGet(int *out, int ordinal) {
 }
 
 int cuDeviceGetUuid_v2(uint8_t *out, int device) {
-    const char *card = getenv("FAKE_CUDA_CARD");
-    const uint8_t uuid[16] = {SIMULATED_UUID_MARK, card ? (uint8_t)strtoul(card, NULL, 10) : 0};
+    const char *chosen = getenv("FAKE_CUDA_DEVICE");
+    const uint8_t uuid[16] = {SIMULATED_UUID_MARK, chosen ? (uint8_t)strtoul(chosen, NULL, 10) : 0};
     memcpy(out, uuid, sizeof uuid);
     return 0;
 }

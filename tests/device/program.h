@@ -1,7 +1,7 @@
 /* A CUDA program, on the real driver or the fake one. */
 #pragma once
 
-#include "tests/client/scene.h"
+#include "tests/client/fixture.h"
 #include "tests/device/cuda_calls.h"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator

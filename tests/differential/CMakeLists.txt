@@ -1,14 +1,15 @@
-add_library(uniqd_reference STATIC answer.c judge.c kinds.c reference.c twins.c values.c)
+add_library(uniqd_reference STATIC dtypes.c oracle.c reference.c reference_functions.c
+                                   reference_job.c values.c)
 target_link_libraries(uniqd_reference PUBLIC uniqd_test_support)
 
-add_library(uniqd_trials STATIC describe.c place.c target.c trial.c)
-target_link_libraries(uniqd_trials PUBLIC uniqd_reference uniqd_client)
-add_dependencies(uniqd_trials uniqd uniqd-simulated)
+add_library(uniqd_job_cases STATIC check.c describe.c guarded_array.c job_case.c target.c)
+target_link_libraries(uniqd_job_cases PUBLIC uniqd_reference uniqd_client)
+add_dependencies(uniqd_job_cases uniqd uniqd-simulated)
 
-uniqd_add_test(differential GPU LIBRARIES uniqd_trials
-               SOURCES extras.c generate.c keys.c known_faults.c load.c palette.c single_passes.c subjects.c sweep.c
-                       test_differential.c)
-uniqd_add_test(large GPU LIBRARIES uniqd_trials SOURCES test_large.c)
+uniqd_add_test(differential GPU LIBRARIES uniqd_job_cases
+               SOURCES aux_outputs.c generate.c keys.c load.c regressions.c sampling.c
+                       signatures.c single_passes.c test_differential.c value_pool.c)
+uniqd_add_test(large GPU LIBRARIES uniqd_job_cases SOURCES test_large.c)
 
 add_executable(uniqd-small-card)
 target_link_libraries(uniqd-small-card PRIVATE uniqd_daemon uniqd_gpu)
@@ -17,4 +18,4 @@ if(UNIQD_CUDA)
   target_link_libraries(uniqd-small-card PRIVATE CUDA::cudart_static)
   target_link_options(uniqd-small-card PRIVATE LINKER:--wrap=card_open_lanes)
 endif()
-add_dependencies(uniqd_trials uniqd-small-card)
+add_dependencies(uniqd_job_cases uniqd-small-card)

@@ -14,41 +14,41 @@ const char *storage_name(enum storage storage) {
     return names[storage];
 }
 
-static void print_array(const struct trial *trial, enum role role) {
-    const uniqd_array *array = job_array(&trial->job, role);
-    const struct layout *layout = &trial->layouts[role];
+static void print_array(const struct job_case *job_case, enum role role) {
+    const uniqd_array *array = job_array(&job_case->job, role);
+    const struct array_layout *layout = &job_case->layouts[role];
     printf("  %s: %" PRIu64 " of %s (%zu bytes), ", role_name(role), array->length,
            type_name(array->type), element_size(array));
-    if (trial->in_place >> role & 1) printf("in place\n");
+    if (job_case->in_place >> role & 1) printf("in place\n");
     else
         printf("%s, stride %" PRId64 ", skew %u, between %" PRIu64 " and %" PRIu64 " guards\n",
                storage_name(layout->storage), layout->spacing.stride, layout->spacing.skew,
                layout->before.length, layout->after.length);
 }
 
-void print_trial(const struct trial *trial, uniqd_client *client) {
-    const uniqd_job *job = &trial->job;
+void print_case(const struct job_case *job_case, uniqd_client *client) {
+    const uniqd_job *job = &job_case->job;
     printf("  %s on %s through %s, equality %d, rtol %a, atol %a, min_length %" PRIu64
            ", row_length %" PRIu64 "\n",
            operation_name(job->operation), place_name(job->on), uniqd_address(client),
            job->equality, job->rtol, job->atol, job->min_length, job->row_length);
     if (job->predicate.text)
-        printf("  %s, where $0 is %" PRId64 "\n", job->predicate.text, trial->parameter.as.i);
+        printf("  %s, where $0 is %" PRId64 "\n", job->predicate.text, job_case->parameter.as.i);
     if (job->predicate.comparison) printf("  %s\n", describe_predicate(job->predicate).text);
     FOR_EACH_ROLE (role)
-        if (job_array(job, role)) print_array(trial, role);
+        if (job_array(job, role)) print_array(job_case, role);
 }
 
 void print_elements(const char *label, const uniqd_array *array, uint64_t around) {
-    struct anatomy anatomy;
-    anatomy_init(&anatomy, kind_of(array));
+    struct flat_dtype flat;
+    flat_dtype_init(&flat, dtype_of(array));
     printf("  %s:", label);
     const uint64_t end = MIN(around + SHOWN_AROUND + 1, array->length);
     for (uint64_t i = around - MIN(around, SHOWN_AROUND); i < end; i++) {
         printf(i == around ? " [" : " ");
-        for (unsigned m = 0; m < MIN(anatomy.count, SHOWN_MEMBERS); m++)
+        for (unsigned m = 0; m < MIN(flat.count, SHOWN_MEMBERS); m++)
             printf(m ? ",%" PRIx64 : "%" PRIx64,
-                   member_get((char *)array->data + i * anatomy.size, anatomy.members[m]));
+                   member_get((char *)array->data + i * flat.size, flat.members[m]));
         if (i == around) printf("]");
     }
     printf("\n");

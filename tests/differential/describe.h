@@ -1,11 +1,11 @@
 /* Prints what is needed to understand a failed trial. */
 #pragma once
 
-#include "tests/differential/trial.h"
+#include "tests/differential/job_case.h"
 
 const char *storage_name(enum storage storage);
 
-void print_trial(const struct trial *trial, uniqd_client *client);
+void print_case(const struct job_case *job_case, uniqd_client *client);
 void print_answer(const char *label, const uniqd_job *job, uniqd_status status,
                   const uniqd_result *result);
 /* The elements of a packed array near an index, in hexadecimal. */

@@ -5,59 +5,57 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/differential/extras.h"
+#include "tests/differential/aux_outputs.h"
+#include "tests/differential/guarded_array.h"
 #include "tests/differential/keys.h"
-#include "tests/differential/palette.h"
-#include "tests/differential/place.h"
+#include "tests/differential/value_pool.h"
 #include "tests/differential/values.h"
 
 /* Slices start at multiples of this many elements. */
 enum { SLICE_QUANTUM = 4096, MAX_GUARD_BYTES = 256, ATTEMPTS = 6 };
 
-struct maker {
+struct case_generator {
     struct rng *rng;
-    struct trial *trial;
-    const struct subject *subject;
+    struct job_case *job_case;
+    const struct job_signature *signature;
     uint64_t length;
-    struct judge judge;
-    struct palette palette;
+    struct oracle oracle;
+    struct value_pool pool;
     struct choice hits, misses; /* of a test of one element */
 };
 
-static void put_input(const struct maker *maker, uint64_t index, unsigned entry) {
-    const size_t size = maker->judge.a.size;
-    element_copy((char *)maker->trial->job.input.data + index * size, maker->palette.a[entry],
-                 size);
+static void put_input(const struct case_generator *gen, uint64_t index, unsigned entry) {
+    const size_t size = gen->oracle.a.size;
+    element_copy((char *)gen->job_case->job.input.data + index * size, gen->pool.a[entry], size);
 }
 
-static void put_other(const struct maker *maker, uint64_t index, unsigned entry) {
-    const size_t size = maker->judge.b.size;
-    element_copy((char *)maker->trial->job.other.data + index * size, maker->palette.b[entry],
-                 size);
+static void put_other(const struct case_generator *gen, uint64_t index, unsigned entry) {
+    const size_t size = gen->oracle.b.size;
+    element_copy((char *)gen->job_case->job.other.data + index * size, gen->pool.b[entry], size);
 }
 
-static unsigned any_entry(const struct maker *maker) {
-    return choose(maker->rng, &maker->palette.all, 0);
+static unsigned any_entry(const struct case_generator *gen) {
+    return choose(gen->rng, &gen->pool.all, 0);
 }
 
-static void name_trial(const struct maker *maker, const char *shape, uint64_t figure) {
-    snprintf(maker->trial->name, sizeof maker->trial->name, "%s, %s %" PRIu64, maker->palette.name,
+static void name_case(const struct case_generator *gen, const char *shape, uint64_t figure) {
+    snprintf(gen->job_case->name, sizeof gen->job_case->name, "%s, %s %" PRIu64, gen->pool.name,
              shape, figure);
 }
 
-static void choose_comparison(const struct maker *maker) {
-    const struct member only = maker->judge.a.members[0];
-    const uint64_t bits = member_get(maker->palette.a[any_entry(maker)], only);
-    const uniqd_scalar value = rng_one_in(maker->rng, 3) ? edge_scalar(maker->rng)
-                                                         : scalar_near(maker->rng, only.type, bits);
-    choose_predicate(maker->rng, value, &maker->trial->job);
+static void choose_comparison(const struct case_generator *gen) {
+    const struct member only = gen->oracle.a.members[0];
+    const uint64_t bits = member_get(gen->pool.a[any_entry(gen)], only);
+    const uniqd_scalar value =
+        rng_one_in(gen->rng, 3) ? edge_scalar(gen->rng) : scalar_near(gen->rng, only.type, bits);
+    choose_predicate(gen->rng, value, &gen->job_case->job);
 }
 
 /* Often one that some pair of entries only just meets, or only just misses. */
-static void choose_tolerance(const struct maker *maker) {
-    struct rng *rng = maker->rng;
-    const char *a = maker->palette.a[any_entry(maker)], *b = maker->palette.b[any_entry(maker)];
-    const struct distance distance = judge_distance(&maker->judge, a, b);
+static void choose_tolerance(const struct case_generator *gen) {
+    struct rng *rng = gen->rng;
+    const char *a = gen->pool.a[any_entry(gen)], *b = gen->pool.b[any_entry(gen)];
+    const struct distance distance = oracle_distance(&gen->oracle, a, b);
     const double gap = distance.absolute, ratio = distance.relative;
     const double pairs[][2] = {{0, gap},
                                {0, nextafter(gap, 0)},
@@ -70,59 +68,58 @@ static void choose_tolerance(const struct maker *maker) {
                                {1, 0.5}};
     const double *pair = RNG_PICK(rng, pairs);
     const bool usable = pair[0] + pair[1] > 0 && isfinite(pair[0] + pair[1]);
-    maker->trial->job.rtol = usable ? pair[0] : 0;
-    maker->trial->job.atol = usable ? pair[1] : 2;
+    gen->job_case->job.rtol = usable ? pair[0] : 0;
+    gen->job_case->job.atol = usable ? pair[1] : 2;
 }
 
-static void choose_test(struct maker *maker) {
+static void choose_case_predicate(struct case_generator *gen) {
     static const int64_t parameters[] = {1, 2, 3, 4, 7, 12, 0, -3};
-    struct trial *trial = maker->trial;
-    const struct subject *subject = maker->subject;
-    const uniqd_operation operation = trial->job.operation;
-    if (subject->twin) {
-        trial->parameter = uniqd_int(RNG_PICK(maker->rng, parameters));
-        trial->job.predicate =
-            (uniqd_predicate){.text = subject->twin->text,
-                              .parameters = &trial->parameter,
-                              .parameter_count = !!strchr(subject->twin->text, '$')};
-    } else if (tests_one_element(operation)) {
-        if (!subject->a.record) choose_comparison(maker);
+    struct job_case *job_case = gen->job_case;
+    const struct job_signature *signature = gen->signature;
+    const uniqd_operation operation = job_case->job.operation;
+    if (signature->function) {
+        job_case->parameter = uniqd_int(RNG_PICK(gen->rng, parameters));
+        job_case->job.predicate =
+            (uniqd_predicate){.text = signature->function->text,
+                              .parameters = &job_case->parameter,
+                              .parameter_count = !!strchr(signature->function->text, '$')};
+    } else if (has_unary_predicate(operation)) {
+        if (!signature->a.record) choose_comparison(gen);
     } else if (operation != UNIQD_OP_COPY) {
-        trial->job.equality = subject->equality;
-        if (subject->tolerant) choose_tolerance(maker);
+        job_case->job.equality = signature->equality;
+        if (signature->tolerant) choose_tolerance(gen);
     }
-    judge_init(&maker->judge, &trial->job);
+    oracle_init(&gen->oracle, &job_case->job);
 }
 
-static bool sort_by_predicate(struct maker *maker) {
-    maker->hits.count = maker->misses.count = 0;
-    for (unsigned entry = 0; entry < maker->palette.all.count; entry++) {
-        const bool passes = judge_passes(&maker->judge, maker->palette.a[entry]);
-        choice_add(passes ? &maker->hits : &maker->misses, entry);
+static bool sort_by_predicate(struct case_generator *gen) {
+    gen->hits.count = gen->misses.count = 0;
+    for (unsigned entry = 0; entry < gen->pool.all.count; entry++) {
+        const bool passes = oracle_passes(&gen->oracle, gen->pool.a[entry]);
+        choice_add(passes ? &gen->hits : &gen->misses, entry);
     }
-    return maker->hits.count && maker->misses.count;
+    return gen->hits.count && gen->misses.count;
 }
 
 /* Mostly until the test tells some elements from others. */
-static void choose_palette_and_test(struct maker *maker) {
-    const bool about_one = tests_one_element(maker->trial->job.operation);
-    judge_init(&maker->judge, &maker->trial->job);
-    for (uint64_t left = about_one ? rng_between(maker->rng, 1, ATTEMPTS) : ATTEMPTS; left;
-         left--) {
-        palette_mix(&maker->palette, maker->rng, &maker->judge);
-        choose_test(maker);
-        if (about_one ? sort_by_predicate(maker) : palette_sort(&maker->palette, &maker->judge))
+static void choose_pool_and_predicate(struct case_generator *gen) {
+    const bool is_unary = has_unary_predicate(gen->job_case->job.operation);
+    oracle_init(&gen->oracle, &gen->job_case->job);
+    for (uint64_t left = is_unary ? rng_between(gen->rng, 1, ATTEMPTS) : ATTEMPTS; left; left--) {
+        value_pool_fill(&gen->pool, gen->rng, &gen->oracle);
+        choose_case_predicate(gen);
+        if (is_unary ? sort_by_predicate(gen) : value_pool_classify(&gen->pool, &gen->oracle))
             return;
     }
 }
 
 /* An index at which something ends or begins, or any. One past the end plants nothing. */
-static uint64_t choose_hit(const struct maker *maker) {
-    struct rng *rng = maker->rng;
-    const uint64_t length = maker->length;
+static uint64_t choose_hit(const struct case_generator *gen) {
+    struct rng *rng = gen->rng;
+    const uint64_t length = gen->length;
     const uint64_t anywhere = rng_below(rng, length);
     const uint64_t power = UINT64_C(1) << rng_below(rng, 64 - __builtin_clzll(anywhere | 1));
-    const uint64_t misalignment = maker->trial->layouts[ROLE_INPUT].before.length;
+    const uint64_t misalignment = gen->job_case->layouts[ROLE_INPUT].before.length;
     const uint64_t edges[] = {0,
                               length - 1,
                               length - 1,
@@ -137,112 +134,111 @@ static uint64_t choose_hit(const struct maker *maker) {
 }
 
 /* The first hit, and one in how many of the later elements is another; 0 for none. */
-struct planting {
+struct hit_pattern {
     uint64_t first, rarity;
 };
 
 /* Most searches have one hit. In the rest, later ones race with it. */
-static struct planting choose_planting(const struct maker *maker) {
+static struct hit_pattern choose_hit_pattern(const struct case_generator *gen) {
     static const uint64_t rarities[] = {0, 1, 2, 2, 16, 16, 100, 3000};
-    struct rng *rng = maker->rng;
-    const uniqd_job *job = &maker->trial->job;
-    struct planting planting = {.first = choose_hit(maker)};
+    struct rng *rng = gen->rng;
+    const uniqd_job *job = &gen->job_case->job;
+    struct hit_pattern hit_pattern = {.first = choose_hit(gen)};
     if (job_has_rows(job) || job->operation == UNIQD_OP_COUNT ||
         job->operation == UNIQD_OP_SELECT || job->operation == UNIQD_OP_DIFF) {
-        planting.rarity = RNG_PICK(rng, rarities);
-        if (!rng_one_in(rng, 4)) planting.first = rng_below(rng, planting.rarity);
-    } else if (rng_one_in(rng, 4)) planting.rarity = 16;
-    if (job->operation == UNIQD_OP_EQUAL && rng_one_in(rng, 3)) planting.first = maker->length;
-    name_trial(maker, "the first hit planted at", planting.first);
-    return planting;
+        hit_pattern.rarity = RNG_PICK(rng, rarities);
+        if (!rng_one_in(rng, 4)) hit_pattern.first = rng_below(rng, hit_pattern.rarity);
+    } else if (rng_one_in(rng, 4)) hit_pattern.rarity = 16;
+    if (job->operation == UNIQD_OP_EQUAL && rng_one_in(rng, 3)) hit_pattern.first = gen->length;
+    name_case(gen, "the first hit planted at", hit_pattern.first);
+    return hit_pattern;
 }
 
-static bool is_hit(const struct maker *maker, struct planting planting, uint64_t index) {
-    return index == planting.first ||
-           (planting.rarity && index > planting.first && rng_one_in(maker->rng, planting.rarity));
+static bool is_hit(const struct case_generator *gen, struct hit_pattern hit_pattern,
+                   uint64_t index) {
+    return index == hit_pattern.first || (hit_pattern.rarity && index > hit_pattern.first &&
+                                          rng_one_in(gen->rng, hit_pattern.rarity));
 }
 
-static void fill_runs(const struct maker *maker) {
+static void fill_runs(const struct case_generator *gen) {
     static const uint64_t mean_lengths[] = {1, 1, 2, 2, 3, 8, 64, 1000, 50000};
-    const struct palette *palette = &maker->palette;
-    const uint64_t mean = RNG_PICK(maker->rng, mean_lengths);
+    const struct value_pool *pool = &gen->pool;
+    const uint64_t mean = RNG_PICK(gen->rng, mean_lengths);
     /* So that in place, long stretches move by a few elements or not at all. */
-    const bool rare_repeats = mean == 1 && rng_one_in(maker->rng, 2);
-    name_trial(maker, rare_repeats ? "rare repeats in runs of" : "runs of about", mean);
-    unsigned entry = any_entry(maker);
-    for (uint64_t i = 0; i < maker->length; i++) {
-        put_input(maker, i, entry);
-        const bool ends = rare_repeats ? !rng_one_in(maker->rng, maker->length / 4 + 1)
-                                       : rng_one_in(maker->rng, mean);
-        entry =
-            choose(maker->rng, ends ? &palette->different[entry] : &palette->same[entry], entry);
+    const bool rare_repeats = mean == 1 && rng_one_in(gen->rng, 2);
+    name_case(gen, rare_repeats ? "rare repeats in runs of" : "runs of about", mean);
+    unsigned entry = any_entry(gen);
+    for (uint64_t i = 0; i < gen->length; i++) {
+        put_input(gen, i, entry);
+        const bool ends =
+            rare_repeats ? !rng_one_in(gen->rng, gen->length / 4 + 1) : rng_one_in(gen->rng, mean);
+        entry = choose(gen->rng, ends ? &pool->different[entry] : &pool->same[entry], entry);
     }
 }
 
-static void fill_with_hits(const struct maker *maker) {
-    const struct planting planting = choose_planting(maker);
-    for (uint64_t i = 0; i < maker->length; i++)
-        put_input(
-            maker, i,
-            choose(maker->rng, is_hit(maker, planting, i) ? &maker->hits : &maker->misses, 0));
+static void fill_with_hits(const struct case_generator *gen) {
+    const struct hit_pattern hit_pattern = choose_hit_pattern(gen);
+    for (uint64_t i = 0; i < gen->length; i++)
+        put_input(gen, i,
+                  choose(gen->rng, is_hit(gen, hit_pattern, i) ? &gen->hits : &gen->misses, 0));
 }
 
-static void fill_with_differences(const struct maker *maker) {
-    struct rng *rng = maker->rng;
-    const struct palette *palette = &maker->palette;
-    const struct planting planting = choose_planting(maker);
+static void fill_with_differences(const struct case_generator *gen) {
+    struct rng *rng = gen->rng;
+    const struct value_pool *pool = &gen->pool;
+    const struct hit_pattern hit_pattern = choose_hit_pattern(gen);
     /* The largest errors come from few entries, so most of the array leaves those out. */
-    struct choice common = palette->all;
+    struct choice common = pool->all;
     common.count = (unsigned)rng_between(rng, 1, common.count);
-    for (uint64_t i = 0; i < MAX(maker->length, maker->trial->job.other.length); i++) {
-        const bool differs = is_hit(maker, planting, i);
-        const struct choice *odd = rng_one_in(rng, maker->length / 8) ? &palette->all : &common;
-        const unsigned entry = choose(rng, differs ? odd : &palette->matched, 0);
-        const struct choice *partners = differs ? palette->different : palette->same;
-        if (i < maker->length) put_input(maker, i, entry);
-        if (i < maker->trial->job.other.length)
-            put_other(maker, i, choose(rng, &partners[entry], 0));
+    for (uint64_t i = 0; i < MAX(gen->length, gen->job_case->job.other.length); i++) {
+        const bool differs = is_hit(gen, hit_pattern, i);
+        const struct choice *odd = rng_one_in(rng, gen->length / 8) ? &pool->all : &common;
+        const unsigned entry = choose(rng, differs ? odd : &pool->matched, 0);
+        const struct choice *partners = differs ? pool->different : pool->same;
+        if (i < gen->length) put_input(gen, i, entry);
+        if (i < gen->job_case->job.other.length)
+            put_other(gen, i, choose(rng, &partners[entry], 0));
     }
 }
 
-static void fill_with_repeats(const struct maker *maker) {
-    struct rng *rng = maker->rng;
-    const struct palette *palette = &maker->palette;
-    struct planting planting = choose_planting(maker);
-    planting.first = MAX(planting.first, 1);
-    unsigned entry = choose(rng, &palette->matched, 0);
-    for (uint64_t i = 0; i < maker->length; i++) {
-        const struct choice *next = is_hit(maker, planting, i) ? palette->same : palette->different;
+static void fill_with_repeats(const struct case_generator *gen) {
+    struct rng *rng = gen->rng;
+    const struct value_pool *pool = &gen->pool;
+    struct hit_pattern hit_pattern = choose_hit_pattern(gen);
+    hit_pattern.first = MAX(hit_pattern.first, 1);
+    unsigned entry = choose(rng, &pool->matched, 0);
+    for (uint64_t i = 0; i < gen->length; i++) {
+        const struct choice *next = is_hit(gen, hit_pattern, i) ? pool->same : pool->different;
         if (i) entry = choose(rng, &next[entry], entry);
-        put_input(maker, i, entry);
+        put_input(gen, i, entry);
     }
 }
 
-static void fill(const struct maker *maker, uint64_t keys) {
-    const uniqd_operation operation = maker->trial->job.operation;
-    if (keys) fill_with_keys(maker->trial, maker->rng, keys);
-    else if (tests_one_element(operation)) fill_with_hits(maker);
-    else if (takes_two_arrays(operation)) fill_with_differences(maker);
-    else if (operation == UNIQD_OP_ADJACENT_FIND) fill_with_repeats(maker);
-    else fill_runs(maker);
+static void fill(const struct case_generator *gen, uint64_t keys) {
+    const uniqd_operation operation = gen->job_case->job.operation;
+    if (keys) fill_with_keys(gen->job_case, gen->rng, keys);
+    else if (has_unary_predicate(operation)) fill_with_hits(gen);
+    else if (takes_two_arrays(operation)) fill_with_differences(gen);
+    else if (operation == UNIQD_OP_ADJACENT_FIND) fill_with_repeats(gen);
+    else fill_runs(gen);
 }
 
-static void add_other(const struct maker *maker) {
-    const struct subject *subject = maker->subject;
-    const uniqd_job *job = &maker->trial->job;
-    const uint64_t length = maker->length;
+static void add_other(const struct case_generator *gen) {
+    const struct job_signature *signature = gen->signature;
+    const uniqd_job *job = &gen->job_case->job;
+    const uint64_t length = gen->length;
     const uint64_t odd_lengths[] = {0, length / 2, length - (length > 0), length + 1};
     const bool odd =
-        job->operation != UNIQD_OP_DIFF && !job_has_rows(job) && rng_one_in(maker->rng, 6);
-    trial_add_array(maker->trial, ROLE_OTHER, subject->b.type ? subject->b : subject->a,
-                    odd ? RNG_PICK(maker->rng, odd_lengths) : length);
-    maker->trial->layouts[ROLE_OTHER].spacing = subject->b_spacing;
+        job->operation != UNIQD_OP_DIFF && !job_has_rows(job) && rng_one_in(gen->rng, 6);
+    job_case_add_array(gen->job_case, ROLE_OTHER, signature->b.type ? signature->b : signature->a,
+                       odd ? RNG_PICK(gen->rng, odd_lengths) : length);
+    gen->job_case->layouts[ROLE_OTHER].spacing = signature->b_spacing;
 }
 
-static void choose_min_length(const struct maker *maker) {
+static void choose_min_length(const struct case_generator *gen) {
     const uint64_t lengths[] = {1,  2,  2,   3,    4,    8,          63,
-                                64, 65, 513, 2049, 9000, UINT64_MAX, maker->length};
-    maker->trial->job.min_length = RNG_PICK(maker->rng, lengths);
+                                64, 65, 513, 2049, 9000, UINT64_MAX, gen->length};
+    gen->job_case->job.min_length = RNG_PICK(gen->rng, lengths);
 }
 
 static void choose_guard(struct rng *rng, struct guard *guard, size_t size) {
@@ -252,48 +248,48 @@ static void choose_guard(struct rng *rng, struct guard *guard, size_t size) {
     rng_fill(rng, guard->element, size);
 }
 
-static void choose_guards(const struct maker *maker, unsigned roles) {
+static void choose_guards(const struct case_generator *gen, unsigned roles) {
     FOR_EACH_ROLE (role) {
         if (!(roles >> role & 1)) continue;
-        const size_t size = element_size(job_array(&maker->trial->job, role));
-        choose_guard(maker->rng, &maker->trial->layouts[role].before, size);
-        choose_guard(maker->rng, &maker->trial->layouts[role].after, size);
+        const size_t size = element_size(job_array(&gen->job_case->job, role));
+        choose_guard(gen->rng, &gen->job_case->layouts[role].before, size);
+        choose_guard(gen->rng, &gen->job_case->layouts[role].after, size);
     }
 }
 
 /* Guards that are hits, or that continue the first and last runs, mislead a kernel that looks. */
-static void bait_guards(const struct maker *maker) {
-    const size_t size = maker->judge.a.size;
-    const char *first = maker->palette.a[choose(maker->rng, &maker->hits, any_entry(maker))];
+static void poison_guards(const struct case_generator *gen) {
+    const size_t size = gen->oracle.a.size;
+    const char *first = gen->pool.a[choose(gen->rng, &gen->hits, any_entry(gen))];
     const char *last = first;
-    if (!maker->hits.count && maker->length && rng_one_in(maker->rng, 2)) {
-        first = maker->trial->job.input.data;
-        last = first + (maker->length - 1) * size;
+    if (!gen->hits.count && gen->length && rng_one_in(gen->rng, 2)) {
+        first = gen->job_case->job.input.data;
+        last = first + (gen->length - 1) * size;
     }
-    memcpy(maker->trial->layouts[ROLE_INPUT].before.element, first, size);
-    memcpy(maker->trial->layouts[ROLE_INPUT].after.element, last, size);
+    memcpy(gen->job_case->layouts[ROLE_INPUT].before.element, first, size);
+    memcpy(gen->job_case->layouts[ROLE_INPUT].after.element, last, size);
 }
 
-void generate_trial(struct trial *trial, struct rng *rng, const struct recipe *recipe) {
-    const struct subject *subject = &recipe->subject;
-    const uniqd_operation operation = recipe->form.operation;
-    *trial = (struct trial){.job = UNIQD_JOB(.operation = operation),
-                            .layouts[ROLE_INPUT].spacing = subject->a_spacing};
-    struct maker maker = {rng, trial, subject, .length = add_rows(trial, rng, recipe)};
-    trial_add_array(trial, ROLE_INPUT, subject->a, maker.length);
-    if (takes_two_arrays(operation)) add_other(&maker);
-    const unsigned inputs = job_roles(&trial->job);
-    choose_guards(&maker, inputs);
+void generate_case(struct job_case *job_case, struct rng *rng, const struct case_spec *spec) {
+    const struct job_signature *signature = &spec->signature;
+    const uniqd_operation operation = spec->form.operation;
+    *job_case = (struct job_case){.job = UNIQD_JOB(.operation = operation),
+                                  .layouts[ROLE_INPUT].spacing = signature->a_spacing};
+    struct case_generator gen = {rng, job_case, signature, .length = add_rows(job_case, rng, spec)};
+    job_case_add_array(job_case, ROLE_INPUT, signature->a, gen.length);
+    if (takes_two_arrays(operation)) add_other(&gen);
+    const unsigned inputs = job_roles(&job_case->job);
+    choose_guards(&gen, inputs);
 
-    choose_palette_and_test(&maker);
-    fill(&maker, recipe->keys);
-    settle_overlaps(&trial->job.input, subject->a_spacing);
-    if (trial->job.other.type) settle_overlaps(&trial->job.other, subject->b_spacing);
-    bait_guards(&maker);
+    choose_pool_and_predicate(&gen);
+    fill(&gen, spec->keys);
+    settle_overlaps(&job_case->job.input, signature->a_spacing);
+    if (job_case->job.other.type) settle_overlaps(&job_case->job.other, signature->b_spacing);
+    poison_guards(&gen);
 
     const bool has_runs = operation == UNIQD_OP_UNIQUE || operation == UNIQD_OP_UNIQUE_COUNT;
-    if (recipe->has_extras && has_runs && rng_one_in(rng, 3)) choose_min_length(&maker);
-    add_outputs(trial, rng, recipe);
-    choose_guards(&maker, job_roles(&trial->job) & ~inputs);
-    if (recipe->rows == BAD_OFFSETS && trial->job.offsets.type) spoil_offsets(trial, rng);
+    if (spec->has_aux && has_runs && rng_one_in(rng, 3)) choose_min_length(&gen);
+    add_outputs(job_case, rng, spec);
+    choose_guards(&gen, job_roles(&job_case->job) & ~inputs);
+    if (spec->rows == BAD_OFFSETS && job_case->job.offsets.type) corrupt_offsets(job_case, rng);
 }

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "tests/differential/place.h"
-#include "tests/differential/stages.h"
+#include "tests/differential/case_sets.h"
+#include "tests/differential/guarded_array.h"
 
 enum { LOADERS = 3, LOAD_BYTES = 4 * MIB, KEYS = 1 << 20 };
 
@@ -19,8 +19,8 @@ static void *keep_busy(void *argument) {
     const struct loader *loader = argument;
     const struct target *target = loader->target;
     uniqd_client *client = target_connect(target, TEST_UNIX);
-    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE, .on = target->back_end->on);
-    MUST(storage_alloc(client, target->home, UNIQD_U8, LOAD_BYTES, &job.input, &err));
+    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE, .on = target->backend->on);
+    MUST(storage_alloc(client, target->native_storage, UNIQD_U8, LOAD_BYTES, &job.input, &err));
     job.output = job.input;
     pthread_barrier_wait(loader->started);
     do {
@@ -33,24 +33,25 @@ static void *keep_busy(void *argument) {
 }
 
 static void try_pairs_of_keys(struct target *target, bool with_values) {
-    struct trial trial = {.name = "keys i / 2 under load",
-                          .job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE),
-                          .in_place = ROLE_BIT(OUTPUT)};
-    const struct kind word = NUMBER(U32);
-    trial_add_array(&trial, ROLE_INPUT, word, KEYS);
-    trial_add_array(&trial, ROLE_OUTPUT, word, KEYS);
-    uint32_t *keys = trial.job.input.data;
+    struct job_case job_case = {.name = "keys i / 2 under load",
+                                .job = UNIQD_JOB(.operation = UNIQD_OP_UNIQUE),
+                                .in_place = ROLE_BIT(OUTPUT)};
+    const struct test_dtype word = NUMBER(U32);
+    job_case_add_array(&job_case, ROLE_INPUT, word, KEYS);
+    job_case_add_array(&job_case, ROLE_OUTPUT, word, KEYS);
+    uint32_t *keys = job_case.job.input.data;
     for (uint32_t i = 0; i < KEYS; i++) keys[i] = i / 2;
     if (with_values) {
-        trial.in_place |= ROLE_BIT(CARRIED);
-        trial_add_array(&trial, ROLE_CARRY, word, KEYS);
-        trial_add_array(&trial, ROLE_CARRIED, word, KEYS);
-        uint32_t *values = trial.job.carry.data;
+        job_case.in_place |= ROLE_BIT(CARRIED);
+        job_case_add_array(&job_case, ROLE_CARRY, word, KEYS);
+        job_case_add_array(&job_case, ROLE_CARRIED, word, KEYS);
+        uint32_t *values = job_case.job.carry.data;
         for (uint32_t i = 0; i < KEYS; i++) values[i] = i;
     }
     const uint64_t repeats = is_real_gpu(target) ? test_rounds() : divide_up(rounds_for(target), 4);
-    for (uint64_t i = 0; i < repeats; i++) target_run(target, &trial, TEST_UNIX, target->home);
-    trial_free(&trial);
+    for (uint64_t i = 0; i < repeats; i++)
+        target_run(target, &job_case, TEST_UNIX, target->native_storage);
+    job_case_free(&job_case);
 }
 
 void try_in_place_under_load(struct target *target) {

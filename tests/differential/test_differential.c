@@ -6,33 +6,33 @@
  * Under compute-sanitizer, which UNIQD_TEST_WRAPPER puts in front of the daemon, use 1 round.
  * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed trial.
  */
-#include "tests/differential/stages.h"
+#include "tests/differential/case_sets.h"
 
 enum { TIMEOUT_S = 1800 };
 
 /* Each test and back end has its own sample. */
-static struct rng sample(int back_end, uint64_t test) {
-    return rng_for(test * COUNT_OF(back_ends) + (uint64_t)back_end);
+static struct rng sample(int backend, uint64_t test) {
+    return rng_for(test * COUNT_OF(test_backends) + (uint64_t)backend);
 }
 
 START_TEST(default_slices) {
     struct target target;
-    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    if (!target_open(&target, &test_backends[_i], NULL)) return;
     struct rng rng = sample(_i, 0);
-    try_known_faults(&target);
+    try_regressions(&target);
     /* A real GPU has the most code that depends on the length. */
     try_short_arrays(&target, &rng, test_rounds() * (is_real_gpu(&target) ? 2 : 1));
     try_long_arrays(&target, &rng, 128 * KIB, 16 * MIB);
-    try_extras(&target, &rng);
-    try_long_extras(&target, &rng, 256 * KIB, 16 * MIB);
+    try_aux(&target, &rng);
+    try_long_aux(&target, &rng, 256 * KIB, 16 * MIB);
     try_bad_offsets(&target, &rng);
-    try_subjects(&target, &rng, 1);
-    if (target.home == IN_GPU) try_sparse_fetches(&target, &rng);
+    try_signatures(&target, &rng, 1);
+    if (target.native_storage == IN_GPU) try_sparse_fetches(&target, &rng);
     try_in_place_under_load(&target);
     if (is_real_gpu(&target)) {
         try_full_grid(&target, &rng);
         try_many_tiles(&target, &rng);
-        try_long_extras(&target, &rng, 64 * MIB, 64 * MIB);
+        try_long_aux(&target, &rng, 64 * MIB, 64 * MIB);
     }
     target_close(&target);
 }
@@ -40,7 +40,7 @@ END_TEST
 
 START_TEST(single_passes) {
     struct target target;
-    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    if (!target_open(&target, &test_backends[_i], NULL)) return;
     struct rng rng = sample(_i, 4);
     try_single_passes(&target, &rng, is_real_gpu(&target) ? 12 * MIB : 256 * KIB);
     target_close(&target);
@@ -49,26 +49,26 @@ END_TEST
 
 START_TEST(shortest_slices) {
     struct target target;
-    if (!target_open(&target, &back_ends[_i], "4096")) return;
+    if (!target_open(&target, &test_backends[_i], "4096")) return;
     struct rng rng = sample(_i, 1);
     try_short_arrays(&target, &rng, divide_up(rounds_for(&target), 2));
     try_long_arrays(&target, &rng, 128 * KIB, 256 * KIB);
-    try_extras(&target, &rng);
+    try_aux(&target, &rng);
     try_bad_offsets(&target, &rng);
     try_key_ranges(&target, &rng, 100000);
-    try_subjects(&target, &rng, is_real_gpu(&target) ? 8 : 3);
+    try_signatures(&target, &rng, is_real_gpu(&target) ? 8 : 3);
     try_single_passes(&target, &rng, 64 * KIB);
     target_close(&target);
 }
 END_TEST
 
 /* Several slices, each of several tiles or chunks. */
-START_TEST(middling_slices) {
+START_TEST(medium_slices) {
     struct target target;
-    if (!target_open(&target, &back_ends[_i], "1048576")) return;
+    if (!target_open(&target, &test_backends[_i], "1048576")) return;
     struct rng rng = sample(_i, 2);
     try_long_arrays(&target, &rng, 512 * KIB, 4 * MIB);
-    try_long_extras(&target, &rng, MIB, 4 * MIB);
+    try_long_aux(&target, &rng, MIB, 4 * MIB);
     try_long_rows(&target, &rng);
     try_in_place_under_load(&target);
     target_close(&target);
@@ -77,31 +77,31 @@ END_TEST
 
 START_TEST(routes_of_distinct) {
     struct target target;
-    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    if (!target_open(&target, &test_backends[_i], NULL)) return;
     struct rng rng = sample(_i, 3);
-    try_key_ranges(&target, &rng, back_ends[_i].isa ? 200000 : UINT64_MAX);
+    try_key_ranges(&target, &rng, test_backends[_i].isa ? 200000 : UINT64_MAX);
     target_close(&target);
 }
 END_TEST
 
-static void add_tagged(Suite *suite, int back_end, const char *tag, const TTest *test) {
-    TCase *tcase = test_case(suite, back_ends[back_end].name);
+static void add_tagged(Suite *suite, int backend, const char *tag, const TTest *test) {
+    TCase *tcase = test_case(suite, test_backends[backend].name);
     tcase_set_timeout(tcase, TIMEOUT_S);
     tcase_set_tags(tcase, tag);
-    tcase_add_loop_test(tcase, test, back_end, back_end + 1);
+    tcase_add_loop_test(tcase, test, backend, backend + 1);
 }
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("differential");
-    for (int i = 0; i < (int)COUNT_OF(back_ends); i++) {
+    for (int i = 0; i < (int)COUNT_OF(test_backends); i++) {
         add_tagged(suite, i, "distinct", routes_of_distinct);
         add_tagged(suite, i, "single", single_passes);
-        TCase *tcase = test_case(suite, back_ends[i].name);
+        TCase *tcase = test_case(suite, test_backends[i].name);
         tcase_set_timeout(tcase, TIMEOUT_S);
         tcase_add_loop_test(tcase, default_slices, i, i + 1);
-        if (back_ends[i].on == UNIQD_ON_CALLER) continue;
+        if (test_backends[i].on == UNIQD_ON_CALLER) continue;
         tcase_add_loop_test(tcase, shortest_slices, i, i + 1);
-        tcase_add_loop_test(tcase, middling_slices, i, i + 1);
+        tcase_add_loop_test(tcase, medium_slices, i, i + 1);
     }
     return suite;
 }

@@ -7,13 +7,13 @@
 #include <string.h>
 
 #include "tests/differential/describe.h"
-#include "tests/differential/place.h"
+#include "tests/differential/guarded_array.h"
 #include "tests/differential/target.h"
 
 #define TWO_TO(power) (UINT64_C(1) << (power))
 #define LONGEST (TWO_TO(32) + 5)
 
-enum { TIMEOUT_S = 900, PIECE_BYTES = 32 * MIB };
+enum { TIMEOUT_S = 900, CHUNK_BYTES = 32 * MIB };
 
 struct large {
     uniqd_client *client;
@@ -26,8 +26,8 @@ struct large {
 static const struct sparse_row {
     const char *name;
     uniqd_type type;
-    uint8_t mark;
-    uint64_t length, marked;
+    uint8_t tail_value;
+    uint64_t length, tail_length;
 } sparse_rows[] = {
     {"2^31-1 bytes", UNIQD_U8, 1, TWO_TO(31) - 1, 1},
     {"2^31+5 bytes", UNIQD_U8, 1, TWO_TO(31) + 5, 1},
@@ -50,9 +50,9 @@ static void set_byte(const struct large *large, uint64_t offset, uint8_t value) 
     MUST(storage_write(large->client, uniqd_subarray(large->bytes, offset, 1), &value, &err));
 }
 
-static void set_marks(const struct large *large, const struct sparse_row *row, uint8_t mark) {
-    for (uint64_t i = row->length - row->marked; i < row->length; i++)
-        set_byte(large, i * uniqd_type_size(row->type), mark);
+static void set_tail(const struct large *large, const struct sparse_row *row, uint8_t tail_value) {
+    for (uint64_t i = row->length - row->tail_length; i < row->length; i++)
+        set_byte(large, i * uniqd_type_size(row->type), tail_value);
 }
 
 static void expect_numbers(const char *name, const char *what, const uint64_t got[2],
@@ -64,26 +64,27 @@ static void expect_numbers(const char *name, const char *what, const uint64_t go
 /* unique and distinct agree on such an input. */
 static void try_groups(const struct large *large, const struct sparse_row *row, uniqd_array input,
                        uniqd_operation operation) {
-    const uint64_t zeros = row->length - row->marked;
+    const uint64_t zeros = row->length - row->tail_length;
     uint64_t counts[2] = {0}, indices[2] = {0};
     expect(large, row->name,
            UNIQD_JOB(.operation = operation, .input = input,
                      .counts = uniqd_view(UNIQD_U64, counts, 2),
                      .indices = uniqd_view(UNIQD_I64, indices, 2)),
            (uniqd_result){.count = 2});
-    expect_numbers(row->name, "counts", counts, zeros, row->marked);
+    expect_numbers(row->name, "counts", counts, zeros, row->tail_length);
     expect_numbers(row->name, "first indices", indices, 0, zeros);
 }
 
-static void try_marks_alone(const struct large *large, const struct sparse_row *row,
-                            uniqd_array input) {
-    const uint64_t zeros = row->length - row->marked;
+static void try_select_and_diff(const struct large *large, const struct sparse_row *row,
+                                uniqd_array input) {
+    const uint64_t zeros = row->length - row->tail_length;
     uint64_t indices[2] = {0};
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_SELECT, .input = input,
                      .indices = uniqd_view(UNIQD_U64, indices, 2)),
-           (uniqd_result){.count = row->marked});
-    expect_numbers(row->name, "selected indices", indices, zeros, row->marked > 1 ? zeros + 1 : 0);
+           (uniqd_result){.count = row->tail_length});
+    expect_numbers(row->name, "selected indices", indices, zeros,
+                   row->tail_length > 1 ? zeros + 1 : 0);
 
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_DIFF, .input = uniqd_subarray(input, 0, row->length - 1),
@@ -91,7 +92,7 @@ static void try_marks_alone(const struct large *large, const struct sparse_row *
            (uniqd_result){.count = 1,
                           .found = true,
                           .index = zeros - 1,
-                          .max_abs = row->mark,
+                          .max_abs = row->tail_value,
                           .max_abs_index = zeros - 1,
                           .max_rel = 1,
                           .max_rel_index = zeros - 1});
@@ -99,7 +100,7 @@ static void try_marks_alone(const struct large *large, const struct sparse_row *
 
 static void try_two_rows(const struct large *large, const struct sparse_row *row,
                          uniqd_array input) {
-    const uint64_t zeros = row->length - row->marked, offsets[] = {0, 1, row->length};
+    const uint64_t zeros = row->length - row->tail_length, offsets[] = {0, 1, row->length};
     uint64_t indices[2] = {0};
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = input,
@@ -126,8 +127,8 @@ static void try_sparse(const struct large *large, const struct sparse_row *row) 
     uniqd_array input = large->bytes;
     input.type = row->type;
     input.length = row->length;
-    const uint64_t zeros = row->length - row->marked;
-    set_marks(large, row, row->mark);
+    const uint64_t zeros = row->length - row->tail_length;
+    set_tail(large, row, row->tail_value);
 
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = input,
@@ -135,7 +136,7 @@ static void try_sparse(const struct large *large, const struct sparse_row *row) 
            (uniqd_result){.count = zeros});
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = input,
-                     .predicate = uniqd_compare(UNIQD_EQ, uniqd_int(row->mark))),
+                     .predicate = uniqd_compare(UNIQD_EQ, uniqd_int(row->tail_value))),
            (uniqd_result){.found = true, .index = zeros});
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_MISMATCH, .input = input,
@@ -148,38 +149,38 @@ static void try_sparse(const struct large *large, const struct sparse_row *row) 
                      .output = uniqd_view(row->type, kept, 2)),
            (uniqd_result){.count = 2});
     uint8_t want[sizeof kept] = {0};
-    want[uniqd_type_size(row->type)] = row->mark;
+    want[uniqd_type_size(row->type)] = row->tail_value;
     ck_assert_mem_eq(kept, want, sizeof kept);
 
     try_groups(large, row, input, UNIQD_OP_UNIQUE);
     try_groups(large, row, input, UNIQD_OP_DISTINCT);
-    try_marks_alone(large, row, input);
+    try_select_and_diff(large, row, input);
     try_two_rows(large, row, input);
     try_one_stride(large, row, input);
-    set_marks(large, row, 0);
+    set_tail(large, row, 0);
 }
 
 /* Byte i is i % 251, a period that no wrapped offset shares. */
 enum { PERIOD = 251 };
 
 static uint8_t *make_pattern(void) {
-    uint8_t *pattern = test_alloc(PIECE_BYTES + PERIOD);
-    for (size_t i = 0; i < PIECE_BYTES + PERIOD; i++) pattern[i] = (uint8_t)(i % PERIOD);
+    uint8_t *pattern = test_alloc(CHUNK_BYTES + PERIOD);
+    for (size_t i = 0; i < CHUNK_BYTES + PERIOD; i++) pattern[i] = (uint8_t)(i % PERIOD);
     return pattern;
 }
 
 static void write_pattern(const struct large *large, uniqd_array to, const uint8_t *pattern) {
-    for (uint64_t at = 0; at < to.length; at += PIECE_BYTES)
-        MUST(storage_write(large->client, uniqd_subarray(to, at, PIECE_BYTES),
+    for (uint64_t at = 0; at < to.length; at += CHUNK_BYTES)
+        MUST(storage_write(large->client, uniqd_subarray(to, at, CHUNK_BYTES),
                            pattern + at % PERIOD, &err));
 }
 
 static void expect_pattern(const struct large *large, uniqd_array array, const uint8_t *pattern) {
-    uint8_t *got = test_alloc(PIECE_BYTES);
-    for (uint64_t at = 0; at < array.length; at += PIECE_BYTES) {
-        const uniqd_array piece = uniqd_subarray(array, at, PIECE_BYTES);
-        MUST(storage_read(large->client, piece, got, &err));
-        ck_assert_msg(memcmp(got, pattern + at % PERIOD, piece.length) == 0,
+    uint8_t *got = test_alloc(CHUNK_BYTES);
+    for (uint64_t at = 0; at < array.length; at += CHUNK_BYTES) {
+        const uniqd_array chunk = uniqd_subarray(array, at, CHUNK_BYTES);
+        MUST(storage_read(large->client, chunk, got, &err));
+        ck_assert_msg(memcmp(got, pattern + at % PERIOD, chunk.length) == 0,
                       "%s: wrong output in the piece at %" PRIu64, storage_name(large->storage),
                       at);
     }
@@ -207,7 +208,7 @@ static void try_dense(const struct large *large) {
 }
 
 static void try_storage(const struct target *target, enum storage storage) {
-    struct large large = {target->clients[TEST_UNIX], target->back_end->on, .storage = storage};
+    struct large large = {target->clients[TEST_UNIX], target->backend->on, .storage = storage};
     MUST(storage_alloc(large.client, storage, UNIQD_U8, TWO_TO(32) + 8, &large.bytes, &err));
     for (size_t i = 0; i < COUNT_OF(sparse_rows); i++) try_sparse(&large, &sparse_rows[i]);
     try_dense(&large);
@@ -216,9 +217,9 @@ static void try_storage(const struct target *target, enum storage storage) {
 
 START_TEST(nothing_wraps_at_32_bits) {
     struct target target;
-    if (!target_open(&target, &back_ends[_i], NULL)) return;
+    if (!target_open(&target, &test_backends[_i], NULL)) return;
     try_storage(&target, IN_SHARED);
-    if (target.home == IN_GPU) try_storage(&target, IN_GPU);
+    if (target.native_storage == IN_GPU) try_storage(&target, IN_GPU);
     target_close(&target);
 }
 END_TEST
@@ -227,8 +228,8 @@ Suite *test_suite(void) {
     if (!test_setting("UNIQD_TEST_LARGE", 0))
         test_skip_program("it needs 6 GiB of memory; set UNIQD_TEST_LARGE=1");
     Suite *suite = suite_create("large");
-    for (int i = 0; i < (int)COUNT_OF(back_ends); i++) {
-        TCase *tcase = test_case(suite, back_ends[i].name);
+    for (int i = 0; i < (int)COUNT_OF(test_backends); i++) {
+        TCase *tcase = test_case(suite, test_backends[i].name);
         tcase_set_timeout(tcase, TIMEOUT_S);
         tcase_add_loop_test(tcase, nothing_wraps_at_32_bits, i, i + 1);
     }

@@ -8,16 +8,16 @@
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 
-enum route { HISTOGRAM, TABLE, SORT };
+enum distinct_route { HISTOGRAM, TABLE, SORT };
 
 #define FAR_APART UINT64_C(0x9e3779b97f4a7c15)
 
-static const struct example {
+static const struct route_case {
     const char *name;
     uint64_t length, keys, step, row_length;
-    enum route route;
+    enum distinct_route route;
     uint64_t most_scratch;
-} examples[] = {
+} route_cases[] = {
     {"ten keys close together", 10, 10, 1, 0, HISTOGRAM, 2 * KIB},
     {"ten keys over a million", 10, 10, 100000, 0, SORT, 4 * KIB},
     {"a small range", 300000, 1000, 1, 0, HISTOGRAM, 256 * KIB},
@@ -33,43 +33,43 @@ static const struct example {
 static struct {
     const struct backend_ops *cpu;
     uint64_t scratch;
-    enum route route;
-    uint64_t surveyed, tallied;  /* elements */
-    const uniqd_array *changing; /* is rewritten before each pass but the survey */
+    enum distinct_route route;
+    uint64_t range_scanned, counted; /* elements */
+    const uniqd_array *changing;     /* is rewritten before each pass but the survey */
     struct rng rng;
-} watch;
+} spy;
 
-static uniqd_status watch_alloc(struct backend *backend, uint64_t bytes, void **out,
-                                uniqd_error *err) {
-    watch.scratch += bytes;
-    return watch.cpu->alloc(backend, bytes, out, err);
+static uniqd_status spy_alloc(struct backend *backend, uint64_t bytes, void **out,
+                              uniqd_error *err) {
+    spy.scratch += bytes;
+    return spy.cpu->alloc(backend, bytes, out, err);
 }
 
-static uniqd_status watch_reserve(struct backend *backend, uint64_t bytes, void **out,
-                                  uniqd_error *err) {
-    const uniqd_status status = watch_alloc(backend, bytes, out, err);
+static uniqd_status spy_reserve(struct backend *backend, uint64_t bytes, void **out,
+                                uniqd_error *err) {
+    const uniqd_status status = spy_alloc(backend, bytes, out, err);
     if (status == UNIQD_OK) memset(*out, 0x55, bytes);
     return status;
 }
 
-static uniqd_status watch_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
-                               uniqd_error *err) {
+static uniqd_status spy_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
+                             uniqd_error *err) {
     if (pass->kind == KEYS_COUNT || pass->kind == KEYS_PACK)
-        watch.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
-    watch.surveyed += pass->kind == KEYS_RANGE ? pass->length : 0;
-    watch.tallied += pass->kind == KEYS_COUNT ? pass->length : 0;
-    for (unsigned i = 0; watch.changing && pass->kind != KEYS_RANGE && i < 100; i++)
-        ((uint64_t *)watch.changing->data)[rng_below(&watch.rng, watch.changing->length)] =
-            rng_next(&watch.rng);
-    return watch.cpu->key_pass(backend, lane, pass, err);
+        spy.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
+    spy.range_scanned += pass->kind == KEYS_RANGE ? pass->length : 0;
+    spy.counted += pass->kind == KEYS_COUNT ? pass->length : 0;
+    for (unsigned i = 0; spy.changing && pass->kind != KEYS_RANGE && i < 100; i++)
+        ((uint64_t *)spy.changing->data)[rng_below(&spy.rng, spy.changing->length)] =
+            rng_next(&spy.rng);
+    return spy.cpu->key_pass(backend, lane, pass, err);
 }
 
 static uniqd_array numbers(uint64_t length) {
     return (uniqd_array){UNIQD_U64, length, .data = test_alloc(length * sizeof(uint64_t))};
 }
 
-static uniqd_job job_of(const struct example *example) {
-    const uint64_t length = example->length;
+static uniqd_job job_of(const struct route_case *route_case) {
+    const uint64_t length = route_case->length;
     const uniqd_job job = {.size = sizeof job,
                            .operation = UNIQD_OP_DISTINCT,
                            .input = numbers(length),
@@ -77,9 +77,9 @@ static uniqd_job job_of(const struct example *example) {
                            .counts = numbers(length),
                            .indices = numbers(length),
                            .inverse = numbers(length),
-                           .row_length = example->row_length};
+                           .row_length = route_case->row_length};
     for (uint64_t i = 0; i < length; i++)
-        ((uint64_t *)job.input.data)[i] = i % example->keys * example->step;
+        ((uint64_t *)job.input.data)[i] = i % route_case->keys * route_case->step;
     return job;
 }
 
@@ -87,17 +87,17 @@ static void job_free(uniqd_job *job) {
     FOR_EACH_ROLE (role) free(job_field(job, role)->data);
 }
 
-static uint64_t run_watched(const uniqd_job *job) {
+static uint64_t run_with_spy(const uniqd_job *job) {
     struct backend *cpu;
     uniqd_result result;
     uniqd_error err;
     ck_assert_int_eq(cpu_open((struct cpu_options){.threads = 3}, &cpu, &err), UNIQD_OK);
     struct backend_ops ops = *cpu->ops;
-    ops.alloc = watch_alloc;
-    ops.reserve = watch_reserve;
-    ops.key_pass = watch_pass;
-    watch.cpu = cpu->ops;
-    watch.scratch = watch.surveyed = watch.tallied = 0;
+    ops.alloc = spy_alloc;
+    ops.reserve = spy_reserve;
+    ops.key_pass = spy_pass;
+    spy.cpu = cpu->ops;
+    spy.scratch = spy.range_scanned = spy.counted = 0;
     cpu->ops = &ops;
     ck_assert_msg(task_run_on_host(job, cpu, &result, &err) == UNIQD_OK, "%s", err.message);
     ops.close(cpu);
@@ -105,20 +105,20 @@ static uint64_t run_watched(const uniqd_job *job) {
 }
 
 START_TEST(takes_the_cheap_route) {
-    const struct example *example = &examples[_i];
-    uniqd_job job = job_of(example);
-    const uint64_t row = example->row_length ? example->row_length : example->length;
-    ck_assert_uint_eq(run_watched(&job), example->length / row * MIN(example->keys, row));
-    ck_assert_msg(watch.route == example->route, "%s: took route %d", example->name, watch.route);
-    ck_assert_uint_le(watch.scratch, example->most_scratch);
+    const struct route_case *route_case = &route_cases[_i];
+    uniqd_job job = job_of(route_case);
+    const uint64_t row = route_case->row_length ? route_case->row_length : route_case->length;
+    ck_assert_uint_eq(run_with_spy(&job), route_case->length / row * MIN(route_case->keys, row));
+    ck_assert_msg(spy.route == route_case->route, "%s: took route %d", route_case->name, spy.route);
+    ck_assert_uint_le(spy.scratch, route_case->most_scratch);
     job_free(&job);
 }
 END_TEST
 
 /* Each has 1000 keys from 10000 on, and one stray where a glance does not look. */
-static const struct guess {
+static const struct range_guess {
     const char *name;
-    uint64_t stray, row_length;
+    uint64_t outlier, row_length;
     bool holds;
 } guesses[] = {
     {"just below the rest", 9990, 0, true},
@@ -129,25 +129,26 @@ static const struct guess {
 };
 
 START_TEST(surveys_only_after_a_wrong_guess) {
-    const struct guess *guess = &guesses[_i];
+    const struct range_guess *guess = &guesses[_i];
     const uint64_t length = 300000, rows = guess->row_length ? length / guess->row_length : 1;
-    uniqd_job job = job_of(&(struct example){"", length, 1000, 1, .row_length = guess->row_length});
+    uniqd_job job =
+        job_of(&(struct route_case){"", length, 1000, 1, .row_length = guess->row_length});
     uint64_t *input = job.input.data;
     for (uint64_t i = 0; i < length; i++) input[i] += 10000;
-    input[length - 2] = guess->stray;
-    ck_assert_uint_eq(run_watched(&job), rows * 1000 + 1);
-    ck_assert_msg((watch.surveyed < length) == guess->holds, "%s", guess->name);
-    const uint64_t place = guess->stray < 10000 ? (rows - 1) * 1000 : rows * 1000;
-    ck_assert_uint_eq(((uint64_t *)job.output.data)[place], guess->stray);
+    input[length - 2] = guess->outlier;
+    ck_assert_uint_eq(run_with_spy(&job), rows * 1000 + 1);
+    ck_assert_msg((spy.range_scanned < length) == guess->holds, "%s", guess->name);
+    const uint64_t place = guess->outlier < 10000 ? (rows - 1) * 1000 : rows * 1000;
+    ck_assert_uint_eq(((uint64_t *)job.output.data)[place], guess->outlier);
     job_free(&job);
 }
 END_TEST
 
 START_TEST(a_sample_spares_tables_that_would_fill) {
-    const uint64_t length = 600000, keys[] = {8000, length}, tallied[] = {length, 0};
-    uniqd_job job = job_of(&(struct example){"", length, keys[_i], .step = FAR_APART});
-    ck_assert_uint_eq(run_watched(&job), keys[_i]);
-    ck_assert_uint_eq(watch.tallied, tallied[_i]);
+    const uint64_t length = 600000, keys[] = {8000, length}, counted[] = {length, 0};
+    uniqd_job job = job_of(&(struct route_case){"", length, keys[_i], .step = FAR_APART});
+    ck_assert_uint_eq(run_with_spy(&job), keys[_i]);
+    ck_assert_uint_eq(spy.counted, counted[_i]);
     job_free(&job);
 }
 END_TEST
@@ -155,11 +156,11 @@ END_TEST
 /* The sample sees little but the common key. */
 START_TEST(a_table_grows_for_keys_that_the_sample_missed) {
     const uint64_t length = 600000, period = 100;
-    uniqd_job job = job_of(&(struct example){"", length, length, .step = FAR_APART});
+    uniqd_job job = job_of(&(struct route_case){"", length, length, .step = FAR_APART});
     for (uint64_t i = 0; i < length; i++) ((uint64_t *)job.input.data)[i] *= i % period == 0;
-    ck_assert_uint_eq(run_watched(&job), length / period);
-    ck_assert_uint_gt(watch.tallied, length);
-    ck_assert_int_eq(watch.route, TABLE);
+    ck_assert_uint_eq(run_with_spy(&job), length / period);
+    ck_assert_uint_gt(spy.counted, length);
+    ck_assert_int_eq(spy.route, TABLE);
     job_free(&job);
 }
 END_TEST
@@ -171,15 +172,15 @@ static uint64_t highest(const uniqd_array *array) {
 }
 
 START_TEST(stays_in_bounds_while_the_input_changes) {
-    const struct example *example = &examples[_i];
-    uniqd_job job = job_of(example);
-    watch.changing = &job.input;
-    watch.rng = rng_for((uint64_t)_i);
-    ck_assert_uint_le(run_watched(&job), example->length);
-    watch.changing = NULL;
-    ck_assert_uint_le(highest(&job.counts), example->length);
-    ck_assert_uint_lt(highest(&job.indices), example->length);
-    ck_assert_uint_lt(highest(&job.inverse), example->length);
+    const struct route_case *route_case = &route_cases[_i];
+    uniqd_job job = job_of(route_case);
+    spy.changing = &job.input;
+    spy.rng = rng_for((uint64_t)_i);
+    ck_assert_uint_le(run_with_spy(&job), route_case->length);
+    spy.changing = NULL;
+    ck_assert_uint_le(highest(&job.counts), route_case->length);
+    ck_assert_uint_lt(highest(&job.indices), route_case->length);
+    ck_assert_uint_lt(highest(&job.inverse), route_case->length);
     job_free(&job);
 }
 END_TEST
@@ -187,10 +188,10 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("distinct");
     TCase *tcase = test_case(suite, "routes");
-    test_add_rows(tcase, takes_the_cheap_route, examples);
+    test_add_rows(tcase, takes_the_cheap_route, route_cases);
     test_add_rows(tcase, surveys_only_after_a_wrong_guess, guesses);
     tcase_add_loop_test(tcase, a_sample_spares_tables_that_would_fill, 0, 2);
     tcase_add_test(tcase, a_table_grows_for_keys_that_the_sample_missed);
-    test_add_rows(tcase, stays_in_bounds_while_the_input_changes, examples);
+    test_add_rows(tcase, stays_in_bounds_while_the_input_changes, route_cases);
     return suite;
 }

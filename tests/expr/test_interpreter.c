@@ -9,11 +9,12 @@
 #include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
-#include "tests/expr/marks.h"
-#include "tests/expr/problem.h"
+#include "tests/expr/format.h"
+#include "tests/expr/generate.h"
+#include "tests/expr/lowering.h"
 #include "tests/support/harness.h"
 
-enum { WORDS = PROBLEM_LENGTH / 64 + 1 };
+enum { WORDS = EXPR_LENGTH / 64 + 1 };
 
 static const char *name_of(enum vector_width width) {
     return width == VECTORS_AVX512 ? "avx512" : width == VECTORS_AVX2 ? "avx2" : "portable";
@@ -21,21 +22,21 @@ static const char *name_of(enum vector_width width) {
 
 START_TEST(random_expressions_give_the_reference_bits) {
     struct rng rng = rng_for(0);
-    struct problem *problem = test_alloc(sizeof *problem);
+    struct expr_case *expr = test_alloc(sizeof *expr);
     for (uint64_t left = test_setting("UNIQD_TEST_EXPRESSIONS", 5000); left; left--) {
-        problem_draw(problem, &rng);
-        const struct predicate predicate = lowered(&problem->job);
+        expr_case_generate(expr, &rng);
+        const struct predicate predicate = lowered(&expr->job);
         if (!predicate.program && predicate.source == SOURCE_PAIR)
             continue; /* a == b is precompiled */
         for (enum vector_width width = 0; width <= widest_vectors(); width++) {
             uint64_t mask[WORDS];
             memset(mask, 0xff, sizeof mask);
-            mark(&problem->job, &predicate, width, mask);
-            problem_check(problem, mask, name_of(width));
+            compute_flags(&expr->job, &predicate, width, mask);
+            expr_case_check(expr, mask, name_of(width));
         }
         program_free(predicate.program);
     }
-    free(problem);
+    free(expr);
 }
 END_TEST
 
@@ -56,38 +57,38 @@ static uniqd_scalar draw_divisor(struct rng *rng, uniqd_type type) {
 START_TEST(known_divisors_divide_exactly) {
     struct rng rng = rng_for(1 + (uint64_t)_i);
     const uniqd_type type = dividend_types[_i];
-    static const enum form forms[] = {FORM_FLOOR_OVER, FORM_MODULO, FORM_DIV, FORM_REM};
-    struct problem *problem = test_alloc(sizeof *problem);
-    char *data = problem->sides[0].data;
-    problem->job =
-        (uniqd_job){.operation = UNIQD_OP_COUNT, .input = {type, PROBLEM_LENGTH, .data = data}};
+    static const enum node_form forms[] = {FORM_FLOOR_OVER, FORM_MODULO, FORM_DIV, FORM_REM};
+    struct expr_case *expr = test_alloc(sizeof *expr);
+    char *data = expr->sides[0].data;
+    expr->job =
+        (uniqd_job){.operation = UNIQD_OP_COUNT, .input = {type, EXPR_LENGTH, .data = data}};
     for (int round = 0; round < 1500; round++) {
         const struct node x = {FORM_MEMBER, .member.type = (uint16_t)type};
         const struct node divisor = {FORM_LITERAL, .literal = draw_divisor(&rng, type)};
         const struct node result = {RNG_PICK(&rng, forms), 2, .children = {&x, &divisor}};
         const uint64_t centre =
             round % 2 ? special_element(&rng, type) : random_element(&rng, type);
-        for (uint64_t i = 0; i < PROBLEM_LENGTH; i++)
+        for (uint64_t i = 0; i < EXPR_LENGTH; i++)
             element_set(data, type_size(type), i,
                         centre + (i / 3 - 30) * divisor.literal.as.u + i % 3 - 1);
 
-        const char *elements[2] = {data + rng_below(&rng, PROBLEM_LENGTH) * type_size(type)};
+        const char *elements[2] = {data + rng_below(&rng, EXPR_LENGTH) * type_size(type)};
         const struct node sample = {FORM_LITERAL,
                                     .literal = integer_scalar(evaluate(&result, elements).value)};
         const struct node root = {FORM_CHAIN, 2, .children = {&result, &sample},
                                   .comparisons[1] = rng_between(&rng, UNIQD_EQ, UNIQD_LE)};
-        problem_spell(problem, &root, &rng);
-        for (uint64_t i = 0; i < PROBLEM_LENGTH; i++) {
+        expr_case_format(expr, &root, &rng);
+        for (uint64_t i = 0; i < EXPR_LENGTH; i++) {
             elements[0] = data + i * type_size(type);
-            problem->is_hit[i] = evaluate(&root, elements).value != 0;
+            expr->is_hit[i] = evaluate(&root, elements).value != 0;
         }
-        const struct predicate predicate = lowered(&problem->job);
+        const struct predicate predicate = lowered(&expr->job);
         uint64_t mask[WORDS];
-        mark(&problem->job, &predicate, widest_vectors(), mask);
-        problem_check(problem, mask, "the interpreter");
+        compute_flags(&expr->job, &predicate, widest_vectors(), mask);
+        expr_case_check(expr, mask, "the interpreter");
         program_free(predicate.program);
     }
-    free(problem);
+    free(expr);
 }
 END_TEST
 

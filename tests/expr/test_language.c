@@ -5,23 +5,24 @@
 
 #include "proto/model/names.h"
 #include "tests/differential/reference.h"
-#include "tests/expr/marks.h"
+#include "tests/expr/lowering.h"
 #include "tests/support/harness.h"
 
 static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = -3}, {UNIQD_REAL, .as.f = 0.1}};
 
-static const struct sample {
+static const struct sample_record {
     int16_t id;
     uint8_t rgb[3], odd;
     float close, twin[2];
 } samples[2] = {{-7, {1, 2, 3}, 9, 0.1F, {0.0F, 4}}, {-7, {1, 2, 4}, 9, NAN, {-0.0F, 4}}};
 
-static const uniqd_field fields[] = {{"id", UNIQD_I16, offsetof(struct sample, id), 0},
-                                     {"rgb", UNIQD_U8, offsetof(struct sample, rgb), 3},
-                                     {"\"\033", UNIQD_U8, offsetof(struct sample, odd), 0},
-                                     {"adj close", UNIQD_F32, offsetof(struct sample, close), 0},
-                                     {"in", UNIQD_F32, offsetof(struct sample, twin), 2}};
-static const uniqd_record record = {sizeof(struct sample), COUNT_OF(fields), fields};
+static const uniqd_field fields[] = {
+    {"id", UNIQD_I16, offsetof(struct sample_record, id), 0},
+    {"rgb", UNIQD_U8, offsetof(struct sample_record, rgb), 3},
+    {"\"\033", UNIQD_U8, offsetof(struct sample_record, odd), 0},
+    {"adj close", UNIQD_F32, offsetof(struct sample_record, close), 0},
+    {"in", UNIQD_F32, offsetof(struct sample_record, twin), 2}};
+static const uniqd_record record = {sizeof(struct sample_record), COUNT_OF(fields), fields};
 
 /* Stands for the two samples, as a and b. */
 #define TWO_RECORDS UNIQD_NO_TYPE
@@ -45,7 +46,7 @@ static bool holds(uniqd_type type, long double x, const char *text) {
     uint64_t bits = type_size(type) ? reference_bits(type, x) : 0, mask;
     const uniqd_job job = job_for(type, text, &bits);
     const struct predicate predicate = lowered(&job);
-    mark(&job, &predicate, widest_vectors(), &mask);
+    compute_flags(&job, &predicate, widest_vectors(), &mask);
     program_free(predicate.program);
     return mask != (type == TWO_RECORDS);
 }
@@ -263,7 +264,7 @@ START_TEST(the_largest_records_compare_until_the_code_is_too_long) {
                      .predicate.text = "a == b"};
     struct predicate predicate = lowered(&job);
     for (uint64_t differs = 0, mask; differs < 2; differs++, bytes[1][1023] = 0) {
-        mark(&job, &predicate, widest_vectors(), &mask);
+        compute_flags(&job, &predicate, widest_vectors(), &mask);
         ck_assert_uint_eq(mask, differs);
     }
     program_free(predicate.program);

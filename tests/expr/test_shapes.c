@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/task.h"
-#include "tests/expr/marks.h"
+#include "tests/expr/lowering.h"
 #include "tests/support/harness.h"
 
 static uniqd_job job_for(uniqd_type type, const char *text) {

@@ -8,17 +8,17 @@
 
 __extension__ typedef __int128 big;
 
-bool is_real(struct number number) { return type_kind(number.type) == KIND_FLOAT; }
+bool is_real(struct typed_number number) { return type_kind(number.type) == KIND_FLOAT; }
 
-static struct number truth(bool holds) {
-    return (struct number){holds, .type = UNIQD_I64, .narrow = UNIQD_BOOL};
+static struct typed_number truth(bool holds) {
+    return (struct typed_number){holds, .type = UNIQD_I64, .narrow = UNIQD_BOOL};
 }
 
-static struct number of_type(uniqd_type type, long double value) {
+static struct typed_number of_type(uniqd_type type, long double value) {
     const bool keeps_type = type_kind(type) == KIND_FLOAT || type == UNIQD_U64;
-    return (struct number){value, keeps_type ? type : UNIQD_I64,
-                           .is_signed = type_kind(type) == KIND_SIGNED,
-                           .narrow = keeps_type || type_kind(type) == KIND_SIGNED ? 0 : type};
+    return (struct typed_number){value, keeps_type ? type : UNIQD_I64,
+                                 .is_signed = type_kind(type) == KIND_SIGNED,
+                                 .narrow = keeps_type || type_kind(type) == KIND_SIGNED ? 0 : type};
 }
 
 static long double wrap(uniqd_type type, big value) {
@@ -29,14 +29,15 @@ static long double nearest(uniqd_type type, long double value) {
     return reference_value(type, reference_bits(type, value));
 }
 
-static struct number literal(uniqd_scalar scalar) {
+static struct typed_number literal(uniqd_scalar scalar) {
     if (scalar.kind == UNIQD_REAL)
-        return (struct number){scalar.as.f, UNIQD_F64, .is_literal = true};
+        return (struct typed_number){scalar.as.f, UNIQD_F64, .is_literal = true};
     const long double value = scalar.kind == UNIQD_SIGNED ? (long double)scalar.as.i : scalar.as.u;
-    return (struct number){value, value > INT64_MAX ? UNIQD_U64 : UNIQD_I64, .is_literal = true};
+    return (struct typed_number){value, value > INT64_MAX ? UNIQD_U64 : UNIQD_I64,
+                                 .is_literal = true};
 }
 
-static struct number converted(struct number from, uniqd_type type) {
+static struct typed_number converted(struct typed_number from, uniqd_type type) {
     if (type == UNIQD_BOOL) return truth(from.value != 0);
     if (type_kind(type) == KIND_FLOAT)
         return of_type(type, nearest(type, type_size(type) == 2 ? (double)from.value : from.value));
@@ -47,19 +48,20 @@ static struct number converted(struct number from, uniqd_type type) {
     return of_type(type, isnan(from.value) ? 0 : (long double)(big)held);
 }
 
-static long double facing(struct number number, struct number other) {
+static long double facing(struct typed_number number, struct typed_number other) {
     if (!number.is_literal || other.is_literal || !is_real(other)) return number.value;
     const long double rounded = nearest(other.type, number.value);
     return isinf(rounded) ? number.value : rounded;
 }
 
-static bool holds(struct number left, uniqd_comparison comparison, struct number right) {
+static bool holds(struct typed_number left, uniqd_comparison comparison,
+                  struct typed_number right) {
     const long double a = facing(left, right), b = facing(right, left);
     const bool answers[] = {[UNIQD_EQ] = a == b, a != b, (a < b), a <= b, (a > b), a >= b};
     return answers[comparison];
 }
 
-static big on_integers(enum form form, big a, big b) {
+static big on_integers(enum node_form form, big a, big b) {
     const bool shifts_out = b < 0 || b > 63;
     const bool rounded_up = b && a % b && (a < 0) != (b < 0);
     switch (form) {
@@ -87,7 +89,7 @@ static big on_integers(enum form form, big a, big b) {
 /* An f64 has so many more bits that computing an f32's + - * / in it rounds no differently. */
 static double in(uniqd_type type, double value) { return type == UNIQD_F32 ? (float)value : value; }
 
-static double python_division(enum form form, uniqd_type type, double a, double b) {
+static double python_division(enum node_form form, uniqd_type type, double a, double b) {
     double rest = fmod(a, b), quotient = in(type, in(type, a - rest) / b);
     if (rest == 0) {
         rest = copysign(0.0, b);
@@ -101,7 +103,7 @@ static double python_division(enum form form, uniqd_type type, double a, double 
     return quotient - floor(quotient) > 0.5 ? floor(quotient) + 1 : floor(quotient);
 }
 
-static double on_reals(enum form form, uniqd_type type, double a, double b) {
+static double on_reals(enum node_form form, uniqd_type type, double a, double b) {
     switch (form) {
     case FORM_PLUS: return a + b;
     case FORM_MINUS: return a - b;
@@ -118,25 +120,25 @@ static double on_reals(enum form form, uniqd_type type, double a, double b) {
     }
 }
 
-static bool suits_f32(struct number number) {
+static bool suits_f32(struct typed_number number) {
     return number.is_literal || (is_real(number) && number.type != UNIQD_F64);
 }
 
-static bool can_grow(enum form form) {
+static bool can_grow(enum node_form form) {
     return form == FORM_PLUS || form == FORM_MINUS || form == FORM_TIMES || form == FORM_LEFT;
 }
 
 /* A long double holds all that fits in 64 bits. NaN unless the result must be exact. */
-static long double on_literals(enum form form, struct number a, struct number b) {
+static long double on_literals(enum node_form form, struct typed_number a, struct typed_number b) {
     if (!a.is_literal || !b.is_literal || !can_grow(form)) return NAN;
     if (form == FORM_LEFT) return b.value < 0 ? NAN : ldexp(a.value, (int)fmin(b.value, 100));
     return form == FORM_TIMES ? a.value * b.value
                               : a.value + (form == FORM_PLUS ? b.value : -b.value);
 }
 
-bool is_refused(enum form form, struct number a, struct number b) {
+bool is_refused(enum node_form form, struct typed_number a, struct typed_number b) {
     const bool needs_sign = form == FORM_RIGHT || (form >= FORM_FLOOR_OVER && form <= FORM_MAX);
-    const struct number other = a.type == UNIQD_U64 ? b : a;
+    const struct typed_number other = a.type == UNIQD_U64 ? b : a;
     if ((a.type == UNIQD_U64 || b.type == UNIQD_U64) &&
         (other.is_signed || (needs_sign && other.is_literal && other.value < 0)))
         return true;
@@ -145,12 +147,12 @@ bool is_refused(enum form form, struct number a, struct number b) {
            (form == FORM_PLUS && a.narrow == UNIQD_BOOL && b.narrow == UNIQD_BOOL);
 }
 
-static bool fits_beside(struct number number, struct number other) {
+static bool fits_beside(struct typed_number number, struct typed_number other) {
     return number.narrow || (number.is_literal && other.narrow > UNIQD_BOOL &&
                              wrap(other.narrow, (big)number.value) == number.value);
 }
 
-static uniqd_type narrow_type(enum form form, struct number a, struct number b) {
+static uniqd_type narrow_type(enum node_form form, struct typed_number a, struct typed_number b) {
     if (a.narrow == UNIQD_BOOL && b.narrow == UNIQD_BOOL) {
         const bool is_logic = form <= FORM_BIT_AND || form == FORM_TIMES || form >= FORM_MIN;
         return is_logic && form != FORM_NEGATE ? UNIQD_BOOL : UNIQD_NO_TYPE;
@@ -161,8 +163,9 @@ static uniqd_type narrow_type(enum form form, struct number a, struct number b) 
 }
 
 /* An operation of one operand is given it twice. */
-static struct number arithmetic(enum form form, struct number a, struct number b) {
-    struct number result = {.is_literal = a.is_literal && b.is_literal};
+static struct typed_number arithmetic(enum node_form form, struct typed_number a,
+                                      struct typed_number b) {
+    struct typed_number result = {.is_literal = a.is_literal && b.is_literal};
     if (is_real(a) || is_real(b)) {
         const uniqd_type type = result.type =
             suits_f32(a) && suits_f32(b) && !result.is_literal ? UNIQD_F32 : UNIQD_F64;
@@ -175,8 +178,8 @@ static struct number arithmetic(enum form form, struct number a, struct number b
     if (form == FORM_INVERT && a.narrow) return of_type(a.narrow, wrap(a.narrow, ~(big)a.value));
     const long double exact = on_literals(form, a, b);
     if (!isnan(exact))
-        return (struct number){(long double)(big)exact, exact > INT64_MAX ? UNIQD_U64 : UNIQD_I64,
-                               .is_literal = true};
+        return (struct typed_number){(long double)(big)exact,
+                                     exact > INT64_MAX ? UNIQD_U64 : UNIQD_I64, .is_literal = true};
     result.narrow = narrow_type(form, a, b);
     const uniqd_type type = result.type =
         a.type == UNIQD_U64 || b.type == UNIQD_U64 ? UNIQD_U64 : UNIQD_I64;
@@ -186,8 +189,8 @@ static struct number arithmetic(enum form form, struct number a, struct number b
     return result;
 }
 
-struct number evaluate(const struct node *node, const char *const elements[2]) {
-    struct number of[MAX_CHILDREN] = {0};
+struct typed_number evaluate(const struct node *node, const char *const elements[2]) {
+    struct typed_number of[MAX_CHILDREN] = {0};
     for (unsigned i = 0; i < node->child_count; i++) of[i] = evaluate(node->children[i], elements);
     bool all = true, any = false;
     uint64_t bits = 0;

@@ -37,12 +37,12 @@
     X(MEMBER, "", 0, 0)
 
 #define AS_FORM(tag, ...) FORM_##tag,
-enum form { FORMS(AS_FORM) };
+enum node_form { FORMS(AS_FORM) };
 
 enum { MAX_CHILDREN = 3 };
 
 struct node {
-    enum form form;
+    enum node_form form;
     unsigned child_count;
     const struct node *children[MAX_CHILDREN];
     uniqd_comparison comparisons[MAX_CHILDREN]; /* of each child with the one before */
@@ -52,17 +52,17 @@ struct node {
     struct member member;
 };
 
-struct number {
+struct typed_number {
     long double value;
     uniqd_type type; /* I64 or U64 for every integer */
     bool is_literal, is_signed;
     uniqd_type narrow; /* BOOL, U8, U16 or U32, if ~ inverts only those bits */
 };
 
-bool is_real(struct number number);
+bool is_real(struct typed_number number);
 
 /* Whether the language refuses this arithmetic on two integers. */
-bool is_refused(enum form form, struct number a, struct number b);
+bool is_refused(enum node_form form, struct typed_number a, struct typed_number b);
 
 /* elements are x, or a and b. */
-struct number evaluate(const struct node *node, const char *const elements[2]);
+struct typed_number evaluate(const struct node *node, const char *const elements[2]);

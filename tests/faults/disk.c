@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <sys/mount.h>
 
-#include "tests/faults/faults.h"
+#include "tests/faults/cases.h"
+#include "tests/faults/common.h"
 
 enum { PAGE = 4096, LENGTH = 20000 };
 

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tests/faults/crew.h"
+#include "tests/faults/cases.h"
+#include "tests/faults/client_pool.h"
 
 enum { WARM_UP_PART = 5, SPARE_DESCRIPTORS = 4, SPARE_MAPPINGS = 128, SPARE_BYTES = 8 * MIB };
 
@@ -14,18 +15,18 @@ static const bool frees_at_once = false;
 static const bool frees_at_once = true;
 #endif
 
-static void work_until(struct crew *crew, uint64_t jobs) {
-    crew->target = divide_up(jobs, crew->options.size);
-    for (unsigned i = 0; i < crew->options.size; i++) hand_await(&crew->hands[i], crew->target);
+static void work_until(struct client_pool *pool, uint64_t jobs) {
+    pool->target = divide_up(jobs, pool->options.size);
+    for (unsigned i = 0; i < pool->options.size; i++) worker_await(&pool->workers[i], pool->target);
     /* Stages go when cached copies do. */
-    uniqd_client *asker = connect_with(OPTIONS(.address = crew->daemon->unix_url));
-    EVENTUALLY(report_of(asker).devices[1].memory_cached == 0);
-    uniqd_close(asker);
-    expect_rest(crew->daemon);
+    uniqd_client *observer = connect_with(OPTIONS(.address = pool->daemon->unix_url));
+    EVENTUALLY(report_of(observer).devices[1].memory_cached == 0);
+    uniqd_close(observer);
+    expect_idle(pool->daemon);
 }
 
-static void expect_flat(const char *who, pid_t process, struct vitals early) {
-    const struct vitals late = vitals_of(process);
+static void expect_flat(const char *who, pid_t process, struct process_stats early) {
+    const struct process_stats late = process_stats_of(process);
     printf("%s: %" PRIu64 " to %" PRIu64 " KiB, %" PRIu64 " to %" PRIu64 " descriptors, %" PRIu64
            " to %" PRIu64 " mappings\n",
            who, early.own_bytes / KIB, late.own_bytes / KIB, early.descriptors, late.descriptors,
@@ -38,25 +39,25 @@ static void expect_flat(const char *who, pid_t process, struct vitals early) {
 
 START_TEST(memory_and_descriptors_stay_flat) {
     const uint64_t jobs = test_setting("UNIQD_TEST_JOBS", 20000);
-    const unsigned hands = (unsigned)test_setting("UNIQD_TEST_CLIENTS", 4);
-    const bool has_card = test_setting("UNIQD_REQUIRE_GPU", 0);
-    struct test_daemon *daemon =
-        TEST_DAEMON(.gpus = has_card ? TEST_REAL_GPUS : TEST_SIMULATED_GPUS,
-                    .arguments = {"--gpus=0", "--limit=idle_seconds=1"});
-    struct crew *crew =
-        crew_start(daemon, (struct crew_options){hands, .put_one_in = 5000, .gpu_one_in = 16,
-                                                 .reconnect_one_in = 2000});
-    work_until(crew, jobs / WARM_UP_PART);
-    const struct vitals early = vitals_of(daemon->pid);
-    struct vitals hands_early[MAX_HANDS];
-    for (unsigned i = 0; i < hands; i++) hands_early[i] = vitals_of(crew->hands[i].pid);
+    const unsigned workers = (unsigned)test_setting("UNIQD_TEST_CLIENTS", 4);
+    const bool has_gpu = test_setting("UNIQD_REQUIRE_GPU", 0);
+    struct test_daemon *daemon = TEST_DAEMON(.gpus = has_gpu ? TEST_REAL_GPUS : TEST_SIMULATED_GPUS,
+                                             .arguments = {"--gpus=0", "--limit=idle_seconds=1"});
+    struct client_pool *pool = client_pool_start(
+        daemon, (struct client_pool_options){workers, .put_one_in = 5000, .gpu_one_in = 16,
+                                             .reconnect_one_in = 2000});
+    work_until(pool, jobs / WARM_UP_PART);
+    const struct process_stats early = process_stats_of(daemon->pid);
+    struct process_stats workers_early[MAX_WORKERS];
+    for (unsigned i = 0; i < workers; i++)
+        workers_early[i] = process_stats_of(pool->workers[i].pid);
 
-    work_until(crew, jobs);
+    work_until(pool, jobs);
     printf("from job %" PRIu64 " to job %" PRIu64 "\n", jobs / WARM_UP_PART, jobs);
     expect_flat("uniqd", daemon->pid, early);
-    for (unsigned i = 0; i < hands; i++)
-        expect_flat(crew->hands[i].name, crew->hands[i].pid, hands_early[i]);
-    crew_dismiss(crew);
+    for (unsigned i = 0; i < workers; i++)
+        expect_flat(pool->workers[i].name, pool->workers[i].pid, workers_early[i]);
+    client_pool_stop(pool);
     test_daemon_stop(daemon);
 }
 END_TEST

@@ -4,13 +4,15 @@
 #include <stdlib.h>
 
 #include "tests/daemon/wire.h"
-#include "tests/faults/faults.h"
+#include "tests/faults/cases.h"
+#include "tests/faults/common.h"
 
 /* The text lasts until the next call. */
-static const char *repeated(const char *start, const char *piece, size_t times, const char *end) {
+static const char *repeated(const char *start, const char *text_unit, size_t times,
+                            const char *end) {
     static char text[16 * KIB];
     char *at = stpcpy(text, start);
-    for (size_t i = 0; i < times; i++) at = stpcpy(at, piece);
+    for (size_t i = 0; i < times; i++) at = stpcpy(at, text_unit);
     stpcpy(at, end);
     return text;
 }
@@ -45,12 +47,12 @@ static const struct {
 } requests[] = {{try_member_name, 255}, {try_note, 1024}, {try_axes, 64}, {try_user_name, 63}};
 
 START_TEST(a_request_stops_at_its_limit) {
-    const struct scene scene = scene_open(TEST_UNIX);
+    const struct client_fixture fixture = fixture_open(TEST_UNIX);
     char words[32];
     snprintf(words, sizeof words, " %zu", requests[_i].most);
-    MUST(requests[_i].try(scene.client, requests[_i].most));
-    EXPECT(requests[_i].try(scene.client, requests[_i].most + 1), UNIQD_E_LIMIT, words);
-    scene_close(scene);
+    MUST(requests[_i].try(fixture.client, requests[_i].most));
+    EXPECT(requests[_i].try(fixture.client, requests[_i].most + 1), UNIQD_E_LIMIT, words);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -59,30 +61,30 @@ START_TEST(a_sort_with_indices_stops_before_2_to_the_32) {
         test_skip("it reads 2^32 elements first; set UNIQD_TEST_LARGE=1");
         return;
     }
-    const struct scene scene = scene_open(WAY_EMBEDDED);
+    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
     const uniqd_job job =
         UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .equality = UNIQD_NANS_UNEQUAL,
                   .input = uniqd_strided(UNIQD_VIEW(&(float){NAN}, 1), UINT64_C(1) << 32, 0),
                   .indices = UNIQD_VIEW(&(uint64_t){0}, 1));
-    EXPECT(uniqd_run(scene.client, &job, &(uniqd_result){0}, &err), UNIQD_E_LIMIT, "2^32 - 1");
-    scene_close(scene);
+    EXPECT(uniqd_run(fixture.client, &job, &(uniqd_result){0}, &err), UNIQD_E_LIMIT, "2^32 - 1");
+    fixture_close(fixture);
 }
 END_TEST
 
 /* Each level leaves eight values waiting. */
 START_TEST(an_expression_stops_at_512_values_at_once) {
-    const struct scene scene = scene_open(WAY_EMBEDDED);
+    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
     for (size_t levels = 63; levels <= 64; levels++) {
         char text[UNIQD_MAX_TEXT];
         char *end =
             stpcpy(text, repeated("", "x||x&&x+x<x+x|x+x^x+x&x+x<<x*x+x*x*max(x+x,", levels, "x"));
         stpcpy(end, repeated("", ")", levels, ""));
-        const uniqd_status status = uniqd_count_if(scene.client, UNIQD_VIEW(&(int32_t){1}, 1),
+        const uniqd_status status = uniqd_count_if(fixture.client, UNIQD_VIEW(&(int32_t){1}, 1),
                                                    uniqd_where(text), &(uniqd_result){0}, &err);
         if (levels == 63) MUST(status);
         else EXPECT(status, UNIQD_E_LIMIT, "512 values");
     }
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -106,21 +108,21 @@ START_TEST(the_cap_on_connections_binds_all_users) {
 END_TEST
 
 START_TEST(the_cap_on_jobs_binds_all_users) {
-    const struct scene scene = scene_with(
+    const struct client_fixture fixture = fixture_with(
         TEST_TCP, (struct test_daemon_options){
                       .gpus = TEST_SIMULATED_GPUS,
                       .arguments = {"--limit=jobs=1", "--limit=user_jobs=1", "--slice-bytes=4096"},
                       .environment = {"UNIQD_SIMULATED_DELAY_US=2000"}});
     uniqd_client *other = connect_with(
-        OPTIONS(.address = scene.daemon->tcp_url, .token = TEST_OTHER_TOKEN, .on = UNIQD_ON_CPU));
+        OPTIONS(.address = fixture.daemon->tcp_url, .token = TEST_OTHER_TOKEN, .on = UNIQD_ON_CPU));
     uniqd_array zeros;
-    MUST(uniqd_alloc_resident(scene.client, UNIQD_U8, GIB, UNIQD_ON_GPU, &zeros, &err));
-    submit(scene.client, UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = zeros));
+    MUST(uniqd_alloc_resident(fixture.client, UNIQD_U8, GIB, UNIQD_ON_GPU, &zeros, &err));
+    submit(fixture.client, UNIQD_JOB(.operation = UNIQD_OP_FIND, .input = zeros));
     EVENTUALLY(report_of(other).jobs_active == 1);
     EXPECT(uniqd_unique_count(other, UNIQD_VIEW(&(int32_t){1}, 1), &(uniqd_result){0}, &err),
            UNIQD_E_LIMIT, "(jobs)");
     uniqd_close(other);
-    scene_close(scene);
+    fixture_close(fixture);
 }
 END_TEST
 
@@ -133,16 +135,16 @@ START_TEST(one_endpoint_can_take_all_connections) {
         const struct wire wire = wire_open(daemon, _i);
         free(wire.frame); /* it stays open */
     }
-    uniqd_client *asker = connect_with(OPTIONS(.address = test_daemon_url(daemon, _i)));
-    EVENTUALLY(report_of(asker).connections == MOST + 1);
-    uniqd_close(asker);
+    uniqd_client *observer = connect_with(OPTIONS(.address = test_daemon_url(daemon, _i)));
+    EVENTUALLY(report_of(observer).connections == MOST + 1);
+    uniqd_close(observer);
     test_daemon_stop(daemon);
 }
 END_TEST
 
 /* A setting is its start, then a piece so many times, or with no piece that number. */
 static const struct {
-    const char *start, *piece;
+    const char *start, *text_unit;
     size_t most;
 } settings[] = {
     {"[daemon]\n", "listen = tcp://127.0.0.1:0\n", 8},
@@ -152,8 +154,8 @@ static const struct {
 };
 
 static const char *setting_text(int row, size_t amount) {
-    if (settings[row].piece)
-        return repeated(settings[row].start, settings[row].piece, amount, "\n");
+    if (settings[row].text_unit)
+        return repeated(settings[row].start, settings[row].text_unit, amount, "\n");
     char number[32];
     snprintf(number, sizeof number, "%zu", amount);
     return repeated(settings[row].start, number, 1, "\n");

@@ -6,8 +6,8 @@ set -euo pipefail
 program=${1:?give the path of test-faults}
 shift
 parts=("$@")
-((${#parts[@]})) || parts=(endurance killed-daemons killed-clients allocations scribble
-    stopped-clients descriptors crowd disk sticky hog limits)
+((${#parts[@]})) || parts=(endurance killed-daemons killed-clients allocations concurrent-writes
+    stopped-clients descriptors connections disk sticky-errors gpu-memory limits)
 
 cores=$(nproc)
 shards=$((cores >= 8 ? 4 : 1)) # of each part that kills

@@ -10,7 +10,7 @@ function(uniqd_add_fuzzer name library)
   endif()
 endfunction()
 
-uniqd_add_fuzzer(expression uniqd_kernels uniqd_problems)
+uniqd_add_fuzzer(expression uniqd_kernels uniqd_expr_cases)
 uniqd_add_fuzzer(file uniqd_formats uniqd_commands)
 uniqd_add_fuzzer(mailbox uniqd_proto)
 uniqd_add_fuzzer(request uniqd_kernels)

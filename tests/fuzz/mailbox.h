@@ -6,15 +6,22 @@
 #include <stdint.h>
 
 /* A move is one of these, then three bytes for it. */
-enum move { MOVE_SEND, MOVE_TAKE, MOVE_REST, MOVE_WAKE, MOVE_SCRIBBLE, MOVE_KINDS };
-enum { MOVE_BYTES = 4 };
+enum fuzz_action {
+    ACTION_SEND,
+    ACTION_TAKE,
+    ACTION_SLEEP,
+    ACTION_WAKE,
+    ACTION_CORRUPT,
+    ACTION_KINDS
+};
+enum { ACTION_BYTES = 4 };
 
-struct tally {
+struct fuzz_counts {
     unsigned entries, packets, corruptions;
 };
 
 /* Until the first scribble, frames must arrive whole and in order, and wake a reader that rests.
  * After it, both ends must still stay inside their memory. Aborts on finding a fault. */
-struct tally fuzz_mailbox(const uint8_t *data, size_t size);
+struct fuzz_counts fuzz_mailbox(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -14,7 +14,7 @@
 /* A broadcast can be far longer than its memory. Such a job is lowered, but not run. */
 enum { LONGEST_RUN = 4096, OUTPUT_BYTES = 64 * KIB };
 
-struct memory {
+struct request_memory {
     struct allocations *parts;
     uint8_t handles[FUZZ_MEMORY_BYTES] __attribute__((aligned(64)));
 };
@@ -26,7 +26,7 @@ static void require(bool holds, const char *what, const char *detail) {
 }
 
 static uniqd_status bind_array(uniqd_array *array, enum role role, const struct frame *frame,
-                               struct memory *memory, uniqd_error *err) {
+                               struct request_memory *memory, uniqd_error *err) {
     uint64_t available = frame->payload_size;
     array->data = frame->payload;
     if (array->handle || array->named) {
@@ -58,8 +58,8 @@ static uniqd_status lower_and_run(const uniqd_job *job, uniqd_error *err) {
     return status;
 }
 
-static uniqd_status take_job(uniqd_job job, const struct frame *frame, struct memory *memory,
-                             uniqd_error *err) {
+static uniqd_status take_job(uniqd_job job, const struct frame *frame,
+                             struct request_memory *memory, uniqd_error *err) {
     FOR_EACH_ROLE (role)
         if (job_array(&job, role)) TRY(bind_array(job_field(&job, role), role, frame, memory, err));
     TRY(job_check_overlap(&job, job_roles(&job), err));
@@ -67,7 +67,7 @@ static uniqd_status take_job(uniqd_job job, const struct frame *frame, struct me
     return lower_and_run(&job, err);
 }
 
-static uniqd_status take_plain_job(uint8_t *bytes, size_t size, struct memory *memory,
+static uniqd_status take_plain_job(uint8_t *bytes, size_t size, struct request_memory *memory,
                                    uniqd_error *err) {
     struct frame frame;
     uniqd_job job;
@@ -76,7 +76,7 @@ static uniqd_status take_plain_job(uint8_t *bytes, size_t size, struct memory *m
     return take_job(job, &frame, memory, err);
 }
 
-static uniqd_status take_request(const struct frame *frame, struct memory *memory,
+static uniqd_status take_request(const struct frame *frame, struct request_memory *memory,
                                  uniqd_error *err) {
     const Uniqd__Request *request = (const Uniqd__Request *)frame->message;
     const uniqd_reference *reference;
@@ -104,7 +104,7 @@ uniqd_status fuzz_request(const uint8_t *data, size_t size, uniqd_error *err) {
     uint8_t *bytes = malloc(MAX(size, 1));
     require(bytes, "memory", "for the frame");
     if (size) memcpy(bytes, data, size);
-    struct memory memory = {0};
+    struct request_memory memory = {0};
     for (size_t i = 0; i < sizeof memory.handles; i++) memory.handles[i] = (uint8_t)(i / 24 * 0x9d);
     struct frame frame;
     *err = (uniqd_error){""};

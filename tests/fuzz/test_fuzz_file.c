@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "client/cli/output/npz_write.h"
-#include "tests/fuzz/damage.h"
 #include "tests/fuzz/file.h"
+#include "tests/fuzz/mutate.h"
 #include "tests/support/harness.h"
 
-enum { ROUNDS = 150, DAMAGES = 4, LONGEST_FILE = 1024, DATA_BYTES = 48 };
+enum { ROUNDS = 150, MUTATIONS = 4, LONGEST_FILE = 1024, DATA_BYTES = 48 };
 
 enum wrapping { BARE, NPY, NPZ, SAFETENSORS };
 
@@ -31,7 +31,7 @@ static const struct seed {
     {"a.bin  >M8[ns]", "", BARE},
 };
 
-static const char *const pieces[] = {"(",  ")", "[", "]",  "'",          "\"", ",",   ":",
+static const char *const tokens[] = {"(",  ")", "[", "]",  "'",          "\"", ",",   ":",
                                      "\\", "0", "1", "-1", "4294967296", "U",  "\377"};
 
 static size_t zip_up(char *file, size_t bytes) {
@@ -44,11 +44,11 @@ static size_t zip_up(char *file, size_t bytes) {
 }
 
 /* The header is damaged before its length is written, so that the parser gets to see the damage. */
-static size_t make_file(const struct seed *seed, int damages, char *file, struct rng *rng) {
+static size_t make_file(const struct seed *seed, int mutations, char *file, struct rng *rng) {
     static const size_t preambles[] = {[NPY] = 10, [NPZ] = 10, [SAFETENSORS] = 8};
     const size_t preamble = preambles[seed->wrapping];
     size_t length = (size_t)(stpcpy(file + preamble, seed->header) - file) - preamble;
-    while (damages--) length = damage(file + preamble, length, RNG_PICK(rng, pieces), rng);
+    while (mutations--) length = mutate(file + preamble, length, RNG_PICK(rng, tokens), rng);
     if (seed->wrapping == SAFETENSORS) memcpy(file, &length, preamble);
     else if (preamble) memcpy(mempcpy(file, "\x93NUMPY\1\0", preamble - 2), &length, 2);
     rng_fill(rng, file + preamble + length, DATA_BYTES);
@@ -61,7 +61,7 @@ START_TEST(damaged_files_are_read_or_refused) {
     for (int round = 0; round < ROUNDS; round++) {
         char input[LONGEST_FILE];
         size_t length = (size_t)sprintf(input, "%s\n", seeds[_i].arguments);
-        length += make_file(&seeds[_i], round % DAMAGES, input + length, &rng);
+        length += make_file(&seeds[_i], round % MUTATIONS, input + length, &rng);
         if (round && rng_one_in(&rng, 2)) input[rng_below(&rng, length)] = (char)rng_next(&rng);
         const uint64_t before = fuzz_arrays_read;
         LLVMFuzzerTestOneInput((const uint8_t *)input, length);

@@ -3,34 +3,34 @@
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 
-enum { GAMES = 100, MOVES = 600 };
+enum { ROUNDS = 100, ACTIONS = 600 };
 
 static const struct {
     unsigned sends_in_ten;
-    bool has_small_frames, scribbles;
+    bool has_small_frames, corrupts;
 } rows[] = {
     {3, false, false}, {8, false, false}, {9, true, false}, {4, true, true}, {7, false, true}};
 
 START_TEST(random_moves_find_no_fault) {
     struct rng rng = rng_for((uint64_t)_i);
-    struct tally total = {0};
-    for (int game = 0; game < GAMES; game++) {
-        uint8_t moves[MOVES][MOVE_BYTES];
-        rng_fill(&rng, moves, sizeof moves);
-        for (int i = 0; i < MOVES; i++) {
-            moves[i][0] = (uint8_t)rng_between(&rng, MOVE_TAKE, MOVE_WAKE);
-            if (rng_below(&rng, 10) < rows[_i].sends_in_ten) moves[i][0] = MOVE_SEND;
-            if (moves[i][0] == MOVE_SEND && rows[_i].has_small_frames) moves[i][1] = 0;
-            if (rows[_i].scribbles && rng_one_in(&rng, 50)) moves[i][0] = MOVE_SCRIBBLE;
+    struct fuzz_counts total = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        uint8_t actions[ACTIONS][ACTION_BYTES];
+        rng_fill(&rng, actions, sizeof actions);
+        for (int i = 0; i < ACTIONS; i++) {
+            actions[i][0] = (uint8_t)rng_between(&rng, ACTION_TAKE, ACTION_WAKE);
+            if (rng_below(&rng, 10) < rows[_i].sends_in_ten) actions[i][0] = ACTION_SEND;
+            if (actions[i][0] == ACTION_SEND && rows[_i].has_small_frames) actions[i][1] = 0;
+            if (rows[_i].corrupts && rng_one_in(&rng, 50)) actions[i][0] = ACTION_CORRUPT;
         }
-        const struct tally tally = fuzz_mailbox(moves[0], sizeof moves);
-        total.entries += tally.entries;
-        total.packets += tally.packets;
-        total.corruptions += tally.corruptions;
+        const struct fuzz_counts stats = fuzz_mailbox(actions[0], sizeof actions);
+        total.entries += stats.entries;
+        total.packets += stats.packets;
+        total.corruptions += stats.corruptions;
     }
-    ck_assert_uint_gt(total.entries, GAMES);
-    ck_assert_uint_gt(total.packets, GAMES);
-    ck_assert_int_eq(total.corruptions > 0, rows[_i].scribbles);
+    ck_assert_uint_gt(total.entries, ROUNDS);
+    ck_assert_uint_gt(total.packets, ROUNDS);
+    ck_assert_int_eq(total.corruptions > 0, rows[_i].corrupts);
 }
 END_TEST
 

@@ -6,11 +6,11 @@
 #include "proto/wire/array_name.h"
 #include "proto/wire/member.h"
 #include "proto/wire/plain.h"
-#include "tests/fuzz/damage.h"
+#include "tests/fuzz/mutate.h"
 #include "tests/fuzz/request.h"
 #include "tests/support/harness.h"
 
-enum { LENGTH = 8, PAYLOAD_BYTES = 128, COPIES = 2000, DAMAGES = 3, LONGEST_PIECE = 10 };
+enum { LENGTH = 8, PAYLOAD_BYTES = 128, COPIES = 2000, MUTATIONS = 3, LONGEST_TOKEN = 10 };
 
 #define OF(tag)                                                                                    \
     { .type = UNIQD_##tag, .length = LENGTH }
@@ -56,7 +56,7 @@ static const struct {
 };
 
 /* Varints at the edges, the tags of common fields, and bytes that no message may repeat. */
-static const char *const pieces[] = {"\1",
+static const char *const tokens[] = {"\1",
                                      "\2",
                                      "\16",
                                      "\177",
@@ -72,7 +72,7 @@ static const char *const pieces[] = {"\1",
 
 static void vary(const char *name, const Uniqd__Request *request, struct rng rng) {
     const size_t head = frame_head_size(&request->base), size = head + sizeof payload;
-    uint8_t *valid = test_alloc(size), *copy = test_alloc(size + DAMAGES * LONGEST_PIECE);
+    uint8_t *valid = test_alloc(size), *copy = test_alloc(size + MUTATIONS * LONGEST_TOKEN);
     frame_write_head(&request->base, valid);
     memcpy(valid + head, payload, sizeof payload);
     uniqd_error err;
@@ -86,8 +86,8 @@ static void vary(const char *name, const Uniqd__Request *request, struct rng rng
         size_t length = head - FRAME_PREFIX_BYTES;
         memcpy(copy, valid, head);
         /* A change of length mostly ends at the outermost message, so half keep theirs. */
-        for (uint64_t left = rng_between(&rng, 1, DAMAGES); left; left--)
-            if (i % 2) length = damage(message, length, RNG_PICK(&rng, pieces), &rng);
+        for (uint64_t left = rng_between(&rng, 1, MUTATIONS); left; left--)
+            if (i % 2) length = mutate(message, length, RNG_PICK(&rng, tokens), &rng);
             else message[rng_below(&rng, length)] = (char)rng_below(&rng, left == 1 ? 16 : 256);
         const uint32_t prefix = htole32((uint32_t)length);
         memcpy(copy, &prefix, sizeof prefix);
@@ -111,7 +111,7 @@ static void vary_fixed_layout(const char *name, const uniqd_job *job, struct rng
     unsigned refused = 0;
     for (int i = 0; i < COPIES; i++) {
         memcpy(copy, valid, size);
-        for (uint64_t left = rng_between(&rng, 1, DAMAGES); left; left--)
+        for (uint64_t left = rng_between(&rng, 1, MUTATIONS); left; left--)
             copy[rng_between(&rng, FRAME_PREFIX_BYTES, head - 1)] =
                 (uint8_t)rng_below(&rng, left == 1 ? 16 : 256);
         refused += fuzz_request(copy, size, &err) != UNIQD_OK;

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "proto/util/base.h"
-#include "tests/fuzz/damage.h"
+#include "tests/fuzz/mutate.h"
 #include "tests/fuzz/table.h"
 #include "tests/support/harness.h"
 
-enum { TABLES = 250, DAMAGES = 6, LONGEST_TABLE = 256 };
+enum { TABLES = 250, MUTATIONS = 6, LONGEST_TABLE = 256 };
 
 static const char *const tables[] = {
     "id,name,when\n1,\"a \"\"b\"\"\",2024-02-29T10:00:00.25+01:00\n2,c,\n",
@@ -17,7 +17,7 @@ static const char *const tables[] = {
     "9007199254740993.000000000000000000001e-3",
 };
 
-static const char *const pieces[] = {"\"", ",", ";", "\t",    " ",     "\n",  "\r", "#",   ".",
+static const char *const tokens[] = {"\"", ",", ";", "\t",    " ",     "\n",  "\r", "#",   ".",
                                      "-",  "e", "0", "99999", "Total", "Jan", "€",  "\377"};
 
 START_TEST(damaged_tables_are_read_or_refused) {
@@ -28,9 +28,9 @@ START_TEST(damaged_tables_are_read_or_refused) {
             if (rng_one_in(&rng, 3)) input[byte] = (uint8_t)rng_below(&rng, 256);
         char *text = (char *)input + FUZZ_HEADER_BYTES;
         size_t length = (size_t)(stpcpy(text, RNG_PICK(&rng, tables)) - text);
-        for (int round = 0; round < DAMAGES; round++) {
+        for (int round = 0; round < MUTATIONS; round++) {
             if (LLVMFuzzerTestOneInput(input, FUZZ_HEADER_BYTES + length)) ck_abort();
-            length = damage(text, length, RNG_PICK(&rng, pieces), &rng);
+            length = mutate(text, length, RNG_PICK(&rng, tokens), &rng);
         }
     }
 }

@@ -13,7 +13,7 @@ static const unsigned architectures[] = {90, 80, 75, 86, 120};
 
 static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_COMPACTED_BYTES};
 
-static const struct form {
+static const struct kernel_form {
     uniqd_array input;
     const char *text;
     struct program_use use;
@@ -50,7 +50,7 @@ static const struct form {
      1},
 };
 
-static char *source_of(const struct form *form, const char *text, unsigned *span) {
+static char *source_of(const struct kernel_form *form, const char *text, unsigned *span) {
     uniqd_job job = {.input = form->input, .predicate.text = text};
     job.input.length = 2;
     if (form->use.source == SOURCE_PAIR) job.other = job.input;
@@ -67,7 +67,7 @@ static char *source_of(const struct form *form, const char *text, unsigned *span
     return source;
 }
 
-static void expect_to_compile(const struct form *form, unsigned architecture) {
+static void expect_to_compile(const struct kernel_form *form, unsigned architecture) {
     unsigned span;
     char *source = source_of(form, form->text, &span);
     ck_assert_uint_eq(span, form->span);
@@ -89,7 +89,7 @@ START_TEST(a_form_compiles) {
 END_TEST
 
 START_TEST(a_gather_compiles_for_each_architecture) {
-    const struct form *form = forms;
+    const struct kernel_form *form = forms;
     while (!form->use.compacts) form++;
     expect_to_compile(form, architectures[_i]);
 }

@@ -6,7 +6,7 @@
 #include "proto/model/names.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/values.h"
-#include "tests/expr/marks.h"
+#include "tests/expr/lowering.h"
 #include "tests/support/harness.h"
 
 enum { PREDICATES = 600, SAMPLES = 2000, FIRST_VALUES = 256 };

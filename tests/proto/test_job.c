@@ -38,11 +38,11 @@ static const uniqd_record point = {12, COUNT_OF(point_fields), point_fields};
 static const uniqd_record opaque = {.size = 3}, largest = {.size = UNIQD_MAX_RECORD_BYTES};
 static const uniqd_record too_large = {.size = UNIQD_MAX_RECORD_BYTES + 1}, sizeless = {0};
 static const uniqd_record fieldless = {.size = 4, .field_count = 1};
-static const uniqd_record crowded = {1024, UNIQD_MAX_FIELDS + 1, point_fields};
+static const uniqd_record too_many_fields = {1024, UNIQD_MAX_FIELDS + 1, point_fields};
 static const uniqd_scalar parameters[] = {
     {UNIQD_SIGNED, {.i = -1}}, {UNIQD_UNSIGNED, {.u = UINT64_MAX}}, {UNIQD_REAL, {.f = 0.1}}, {0}};
 
-static const struct row {
+static const struct job_row {
     const char *name;
     uniqd_job job;
     uniqd_status want;
@@ -143,7 +143,7 @@ static const struct row {
      UNIQD_E_INVALID, "fields"},
     {"a record one byte too large", {OP(COUNT), RECORDS(too_large, 1)},
      UNIQD_E_LIMIT, "1025 bytes"},
-    {"one field too many", {OP(COUNT), RECORDS(crowded, 1)}, UNIQD_E_LIMIT, "257 fields"},
+    {"one field too many", {OP(COUNT), RECORDS(too_many_fields, 1)}, UNIQD_E_LIMIT, "257 fields"},
     {"a nested record", COUNT_RECORDS(4, {NULL, UNIQD_RECORD, 0, 0}),
      UNIQD_E_INVALID, "number type"},
     {"a field past the end", COUNT_RECORDS(4, {NULL, UNIQD_U32, 1, 0}), UNIQD_E_INVALID, "byte 5"},
@@ -475,7 +475,7 @@ START_TEST(a_result_survives_its_message) {
 END_TEST
 
 START_TEST(a_refusal_names_its_cause) {
-    const struct row *row = &invalid[_i];
+    const struct job_row *row = &invalid[_i];
     uniqd_error err = {""};
     const uniqd_status got = job_validate(&row->job, &err);
     ck_assert_msg(got == row->want && strstr(err.message, row->mentions), "%s: status %d, \"%s\"",

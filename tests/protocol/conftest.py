@@ -1,36 +1,24 @@
 """Fixtures: one private daemon, the schema as protoc compiles it, and clients."""
 
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 from google.protobuf import descriptor_pb2
-from support import CHECKOUT, Daemon
+from support import CHECKOUT, private_daemon
 
-from stranger import Client
-
-
-@pytest.fixture(scope="session")
-def folder():
-    # pytest's own folders are too deep for a socket's path.
-    with tempfile.TemporaryDirectory(prefix="uniqd-") as path:
-        yield Path(path)
+from stock_client import Client
 
 
 @pytest.fixture(scope="session")
-def daemon(folder):
-    private = Daemon(folder)
-    try:
-        private.wait_until_ready()
+def daemon():
+    with private_daemon() as private:
         yield private
-    finally:
-        private.stop()
 
 
 @pytest.fixture(scope="session")
-def compiled(folder):
+def compiled(tmp_path_factory):
     """The folder that has uniqd_pb2.py and the descriptors."""
+    folder = tmp_path_factory.mktemp("schema")
     outputs = [f"--python_out={folder}", f"--descriptor_set_out={folder}/descriptors"]
     subprocess.run(["protoc", *outputs, "uniqd.proto"], cwd=CHECKOUT / "proto", check=True)
     return folder

@@ -5,7 +5,7 @@ import pynng
 from certificates import make_identity
 from support import private_daemon
 
-from stranger import Client
+from stock_client import Client
 
 
 def test_a_job_in_tls(schema, tmp_path):

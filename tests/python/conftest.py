@@ -2,12 +2,16 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
-from daemons import private_daemon
 from samples import KINDS
 
 import uniqd
+
+# uniqctl's tests have the code that starts a private daemon.
+sys.path.append(str(Path(__file__).parents[1] / "cli"))
+from support import private_daemon  # noqa: E402
 
 # No test, and no process that one starts, may find the machine's own daemon.
 os.environ["UNIQD_ADDRESS"] = "embedded"

@@ -18,26 +18,26 @@ _names = itertools.count()
 def values(rng, shape, dtype, nans=True):
     """Few different values, in runs, with the type's extremes among them."""
     dtype = np.dtype(dtype)
-    palette = [0, 0, 1, 2, 7]
+    value_pool = [0, 0, 1, 2, 7]
     if dtype.kind == "f":
-        palette += [-1.5, np.inf, 0.1] + [np.nan] * nans
+        value_pool += [-1.5, np.inf, 0.1] + [np.nan] * nans
     elif dtype.kind != "b":
-        palette += [np.iinfo(dtype).min, np.iinfo(dtype).max]
+        value_pool += [np.iinfo(dtype).min, np.iinfo(dtype).max]
     size = int(np.prod(shape))
-    picks = np.repeat(rng.integers(len(palette), size=size), rng.integers(1, 4, size))[:size]
-    return np.array(palette, dtype)[picks].reshape(shape)
+    picks = np.repeat(rng.integers(len(value_pool), size=size), rng.integers(1, 4, size))[:size]
+    return np.array(value_pool, dtype)[picks].reshape(shape)
 
 
 def rearranged(rng, a):
     """The same elements in other memory: transposed, strided, backwards or read-only."""
-    way = rng.integers(5) if a.ndim else 0
-    if way == 1:
+    layout = rng.integers(5) if a.ndim else 0
+    if layout == 1:
         return np.asfortranarray(a)
-    if way == 2:
+    if layout == 2:
         return np.repeat(a, 2, axis=-1)[..., ::2]
-    if way == 3:
+    if layout == 3:
         return a[::-1].copy()[::-1]
-    if way == 4:
+    if layout == 4:
         a = a.copy()
         a.flags.writeable = False
     return a

@@ -82,8 +82,8 @@ def test_await(endless):
     asyncio.run(main())
 
 
-@pytest.mark.parametrize("way", ["await", "wrap_future", "cancel"])
-def test_cancelling_leaves_the_event_loop_running(way):
+@pytest.mark.parametrize("method", ["await", "wrap_future", "cancel"])
+def test_cancelling_leaves_the_event_loop_running(method):
     """The call cannot stop until the loop lets it, as a sort cannot until it ends."""
     started, may_end = threading.Event(), threading.Event()
     was_let = []
@@ -97,14 +97,14 @@ def test_cancelling_leaves_the_event_loop_running(way):
         future = uniqd.submit(uninterruptible)
         started.wait()
         asyncio.get_running_loop().call_later(0.2, may_end.set)
-        if way == "cancel":
+        if method == "cancel":
             assert future.cancel()
         else:
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(
-                    future if way == "await" else asyncio.wrap_future(future), 0.01
+                    future if method == "await" else asyncio.wrap_future(future), 0.01
                 )
-        assert future.done() == (way == "await")
+        assert future.done() == (method == "await")
         with pytest.raises(asyncio.CancelledError):
             await future
         assert (was_let, future.cancelled()) == ([True], True)

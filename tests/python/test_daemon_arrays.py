@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from daemons import private_daemon
 from samples import same
-from support import answer
+from support import answer, private_daemon
 
 import uniqd
 
@@ -53,8 +52,8 @@ def test_views_of_a_resident_array(daemon):
 
 
 def test_a_jobs_output_stays_in_the_daemon(daemon):
-    with uniqd.resident_zeros(24, int) as room:
-        kept = uniqd.unique_consecutive(uniqd.upload(A), out=room)
+    with uniqd.resident_zeros(24, int) as output:
+        kept = uniqd.unique_consecutive(uniqd.upload(A), out=output)
         assert isinstance(kept, uniqd.ResidentArray)
         assert uniqd.array_equal(kept, np.arange(12))
     with pytest.raises(uniqd.HandleError):

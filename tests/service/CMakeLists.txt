@@ -1,7 +1,7 @@
 uniqd_add_test(
-  service GPU SOURCES cards.c cgroups.c configuration.c groups.c hangups.c logging.c reloading.c
-                  scrapes.c supervised.c supervisor.c test_service.c ../daemon/ask.c ../daemon/ask_named.c
-                  ../daemon/scene.c ../daemon/wire.c ../../daemon/util/log.c
+  service GPU SOURCES cgroups.c configuration.c gpu_changes.c groups.c hangups.c logging.c
+                      reloading.c scrapes.c supervised.c supervisor.c test_service.c ../daemon/rpc.c ../daemon/rpc_named.c
+                  ../daemon/fixture.c ../daemon/wire.c ../../daemon/util/log.c
                   ../../daemon/util/paths.c)
 target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")
 add_dependencies(test-service uniqd uniqd-simulated uniqd-with-directory)

@@ -3,6 +3,7 @@
 
 #include "daemon/util/paths.h"
 #include "proto/util/cgroup.h"
+#include "tests/service/cases.h"
 #include "tests/service/supervisor.h"
 
 #define NONE UINT64_MAX

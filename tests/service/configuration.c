@@ -5,14 +5,15 @@
 #include <sys/wait.h>
 
 #include "daemon/config/limits.h"
+#include "tests/service/cases.h"
 #include "tests/service/supervisor.h"
 
-struct verdict {
+struct check_result {
     int status;
     char text[1024];
 };
 
-static struct verdict check(const char *config, size_t size) {
+static struct check_result check(const char *config, size_t size) {
     const struct path folder = test_folder(), program = test_build_path("bin/uniqd");
     const struct path file = path_join(folder.text, "uniqd.conf");
     const struct path said = path_join(folder.text, "said");
@@ -25,17 +26,17 @@ static struct verdict check(const char *config, size_t size) {
     }
     int status;
     ck_assert(waitpid(child, &status, 0) == child && WIFEXITED(status));
-    struct verdict verdict = {.status = WEXITSTATUS(status)};
+    struct check_result result = {.status = WEXITSTATUS(status)};
     char *text = test_read_file(said.text, NULL);
-    snprintf(verdict.text, sizeof verdict.text, "%s", text);
+    snprintf(result.text, sizeof result.text, "%s", text);
     free(text);
-    return verdict;
+    return result;
 }
 
-static void expect_verdict(const char *config, size_t size, const char *words) {
-    const struct verdict verdict = check(config, size);
-    EXPECT_WORDS(verdict.text, words);
-    ck_assert_int_eq(verdict.status, strcmp(words, "is valid") == 0 ? 0 : 2);
+static void expect_check(const char *config, size_t size, const char *words) {
+    const struct check_result result = check(config, size);
+    EXPECT_WORDS(result.text, words);
+    ck_assert_int_eq(result.status, strcmp(words, "is valid") == 0 ? 0 : 2);
 }
 
 static const struct {
@@ -72,17 +73,17 @@ static const struct {
 };
 
 START_TEST(a_file_is_accepted_or_its_mistake_named) {
-    expect_verdict(files[_i].config, strlen(files[_i].config), files[_i].words);
+    expect_check(files[_i].config, strlen(files[_i].config), files[_i].words);
 }
 END_TEST
 
 START_TEST(what_is_no_short_text_is_refused) {
-    expect_verdict(NULL, 0, "No such file");
-    expect_verdict("\xff\xfe#\0\n\0", 6, "UTF-8");
+    expect_check(NULL, 0, "No such file");
+    expect_check("\xff\xfe#\0\n\0", 6, "UTF-8");
     char text[9000] = "[access]\nallow_users =";
     for (size_t i = strlen(text); i < sizeof text; i++) text[i] = i % 2 ? '1' : ' ';
-    expect_verdict(text, 8000, "is valid");
-    expect_verdict(text, sizeof text, "line 2: the line is longer");
+    expect_check(text, 8000, "is valid");
+    expect_check(text, sizeof text, "line 2: the line is longer");
 }
 END_TEST
 
@@ -92,14 +93,14 @@ START_TEST(the_tokens_are_checked_and_not_made) {
     const size_t size =
         (size_t)snprintf(config, sizeof config,
                          "[daemon]\nlisten = tcp://127.0.0.1:0\nstate_dir = %s\n", state.text);
-    expect_verdict(config, size, "is valid");
+    expect_check(config, size, "is valid");
     ck_assert_int_ne(access(tokens.text, F_OK), 0);
     static const char text[] = "no-such-user " TEST_TOKEN "\n";
     test_write_file(tokens.text, text, strlen(text));
     ck_assert_int_eq(chmod(tokens.text, 0600), 0);
-    expect_verdict(config, size, "tokens, line 1");
+    expect_check(config, size, "tokens, line 1");
     ck_assert_int_eq(chmod(tokens.text, 0644), 0);
-    expect_verdict(config, size, "open to other users");
+    expect_check(config, size, "open to other users");
 }
 END_TEST
 
@@ -111,10 +112,10 @@ START_TEST(the_sample_is_valid_and_shows_each_default) {
     static const char *const lines[] = {LIMITS(AS_LINE)};
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         ck_assert_msg(strstr(sample, lines[i]), "the sample lacks %s", lines[i]);
-    expect_verdict(sample, size, "is valid");
+    expect_check(sample, size, "is valid");
     for (char *line = sample; (line = strstr(line, "\n#")); line++)
         if (line[2] >= 'a' && line[2] <= 'z') line[1] = ' ';
-    expect_verdict(sample, size, "is valid");
+    expect_check(sample, size, "is valid");
     free(sample);
 }
 END_TEST

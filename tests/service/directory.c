@@ -38,8 +38,8 @@ struct group *find_group_by_gid(gid_t gid) {
 }
 
 int list_groups(const char *name, gid_t primary, gid_t *all, int *count) {
-    const int room = *count;
+    const int capacity = *count;
     *count = DIRECTORY_LAST_GID - DIRECTORY_PRIMARY_GID + 1;
-    for (int i = 0; i < *count && i < room; i++) all[i] = primary + (gid_t)i;
-    return room < *count ? -1 : *count;
+    for (int i = 0; i < *count && i < capacity; i++) all[i] = primary + (gid_t)i;
+    return capacity < *count ? -1 : *count;
 }

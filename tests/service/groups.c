@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/service/cases.h"
 #include "tests/service/directory.h"
 #include "tests/service/supervisor.h"
 
@@ -38,27 +39,27 @@ static const struct {
 START_TEST(only_the_caller_waits_for_its_groups) {
     start(allowing(verdicts[_i].gid));
     stall_directory();
-    struct wire wire = wire_open(scene, TEST_TCP), other = open_as_other_user(),
-                leaver = open_as_other_user();
+    struct wire wire = wire_open(fixture, TEST_TCP), other = open_as_other_user(),
+                closer = open_as_other_user();
     const uint64_t first = send_request(&other, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
     const uint64_t second = send_job(&other, count_job(bytes_at(0, 0, 0)), NO_PAYLOAD);
-    send_request(&leaver, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
-    EVENTUALLY(ask_report(&wire).others[UNIQD_RESOURCE_JOBS] == 3);
-    wire_close(&leaver);
-    EVENTUALLY(ask_report(&wire).others[UNIQD_RESOURCE_CONNECTIONS] == 1);
+    send_request(&closer, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
+    EVENTUALLY(rpc_report(&wire).others[UNIQD_RESOURCE_JOBS] == 3);
+    wire_close(&closer);
+    EVENTUALLY(rpc_report(&wire).others[UNIQD_RESOURCE_CONNECTIONS] == 1);
 
     unlink(stall_file.text);
     EXPECT(reply_to(&other, first), verdicts[_i].status, "");
     EXPECT(reply_to(&other, second), verdicts[_i].status, "");
-    EVENTUALLY(ask_report(&wire).others[UNIQD_RESOURCE_JOBS] == 0);
+    EVENTUALLY(rpc_report(&wire).others[UNIQD_RESOURCE_JOBS] == 0);
     wire_close(&other);
-    close_card(&wire);
+    close_and_stop(&wire);
 }
 END_TEST
 
 START_TEST(a_reload_stalls_no_member_and_ends_what_others_hold) {
     start("");
-    struct wire wire = wire_open(scene, TEST_TCP), other = open_as_other_user();
+    struct wire wire = wire_open(fixture, TEST_TCP), other = open_as_other_user();
     const uniqd_array array = new_resident(&other, 1, UNIQD_ON_CPU);
     reload(allowing(DIRECTORY_LAST_GID));
     ck_assert_uint_eq(count_of(&other, array), 0);
@@ -68,8 +69,8 @@ START_TEST(a_reload_stalls_no_member_and_ends_what_others_hold) {
     unlink(stall_file.text);
     reload(allowing(DIRECTORY_LAST_GID + 1));
     wire_expect_close(&other);
-    EVENTUALLY(ask_report(&wire).arrays == 0);
-    close_card(&wire);
+    EVENTUALLY(rpc_report(&wire).arrays == 0);
+    close_and_stop(&wire);
 }
 END_TEST
 
@@ -85,12 +86,12 @@ START_TEST(a_stalled_directory_takes_no_worker_from_others) {
     write_tokens(file);
     reload(allowing(DIRECTORY_PRIMARY_GID));
     stall_directory();
-    struct wire wire = wire_open(scene, TEST_TCP), members[MORE_THAN_WORKERS];
+    struct wire wire = wire_open(fixture, TEST_TCP), members[MORE_THAN_WORKERS];
     for (size_t i = 0; i < COUNT_OF(members); i++) {
-        members[i] = wire_open(scene, TEST_TCP);
+        members[i] = wire_open(fixture, TEST_TCP);
         members[i].token = tokens[i];
         send_request(&members[i], request_of(UNIQD__REQUEST__KIND_HELLO), -1);
-        EVENTUALLY(ask_report(&wire).others[UNIQD_RESOURCE_JOBS] == i + 1);
+        EVENTUALLY(rpc_report(&wire).others[UNIQD_RESOURCE_JOBS] == i + 1);
     }
     ck_assert_uint_eq(count_of(&wire, new_resident(&wire, 64 * MIB, UNIQD_ON_CPU)), 0);
     unlink(stall_file.text);
@@ -98,7 +99,7 @@ START_TEST(a_stalled_directory_takes_no_worker_from_others) {
         EXPECT_OK(next_reply(&members[i]));
         wire_close(&members[i]);
     }
-    close_card(&wire);
+    close_and_stop(&wire);
 }
 END_TEST
 
@@ -106,13 +107,13 @@ END_TEST
 static uint64_t begin_waiting(struct wire *observer, struct wire *other) {
     stall_directory();
     const uint64_t id = send_request(other, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
-    EVENTUALLY(ask_report(observer).others[UNIQD_RESOURCE_JOBS] == 1);
+    EVENTUALLY(rpc_report(observer).others[UNIQD_RESOURCE_JOBS] == 1);
     return id;
 }
 
 START_TEST(a_reload_that_lets_a_user_in_keeps_its_requests_in_order) {
     start(allowing(DIRECTORY_PRIMARY_GID));
-    struct wire wire = wire_open(scene, TEST_TCP), other = open_as_other_user();
+    struct wire wire = wire_open(fixture, TEST_TCP), other = open_as_other_user();
     const uint64_t first = begin_waiting(&wire, &other);
     reload("");
     const uint64_t second = send_request(&other, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
@@ -120,20 +121,20 @@ START_TEST(a_reload_that_lets_a_user_in_keeps_its_requests_in_order) {
     EXPECT_OK(reply_to(&other, second));
     unlink(stall_file.text);
     wire_close(&other);
-    close_card(&wire);
+    close_and_stop(&wire);
 }
 END_TEST
 
 START_TEST(a_reload_trusts_no_look_up_that_began_before_it) {
     start(allowing(DIRECTORY_LAST_GID));
-    struct wire wire = wire_open(scene, TEST_TCP), other = open_as_other_user();
+    struct wire wire = wire_open(fixture, TEST_TCP), other = open_as_other_user();
     begin_waiting(&wire, &other);
-    EVENTUALLY(test_daemon_logged(scene, DIRECTORY_STALLED));
+    EVENTUALLY(test_daemon_logged(fixture, DIRECTORY_STALLED));
     test_write_file(removal_file.text, "", 0);
     reload(allowing(DIRECTORY_LAST_GID));
     unlink(stall_file.text);
     wire_expect_close(&other);
-    close_card(&wire);
+    close_and_stop(&wire);
 }
 END_TEST
 

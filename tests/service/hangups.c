@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <stdio.h>
 
+#include "tests/service/cases.h"
 #include "tests/service/supervisor.h"
 
 enum { HANG_UPS = 4000, LONGEST_BURST = 31 };
@@ -18,20 +19,20 @@ static int open_descriptors(pid_t process) {
 }
 
 START_TEST(the_daemon_releases_every_connection_and_stops) {
-    scene = TEST_DAEMON(.no_tcp = true);
-    struct wire witness = wire_open(scene, TEST_IPC);
-    EXPECT_OK(ask_hello(&witness));
-    const int before = open_descriptors(scene->pid);
-    for (int turn = 0; turn < HANG_UPS; turn++) {
-        struct wire wire = wire_open(scene, TEST_IPC);
-        for (int i = 0; i <= turn % LONGEST_BURST; i++)
+    fixture = TEST_DAEMON(.no_tcp = true);
+    struct wire observer = wire_open(fixture, TEST_IPC);
+    EXPECT_OK(rpc_hello(&observer));
+    const int before = open_descriptors(fixture->pid);
+    for (int round = 0; round < HANG_UPS; round++) {
+        struct wire wire = wire_open(fixture, TEST_IPC);
+        for (int i = 0; i <= round % LONGEST_BURST; i++)
             send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
         EXPECT_OK(next_reply(&wire));
         wire_close(&wire);
     }
-    EVENTUALLY(open_descriptors(scene->pid) <= before);
-    EXPECT_OK(ask_hello(&witness));
-    close_card(&witness);
+    EVENTUALLY(open_descriptors(fixture->pid) <= before);
+    EXPECT_OK(rpc_hello(&observer));
+    close_and_stop(&observer);
 }
 END_TEST
 

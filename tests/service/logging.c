@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "daemon/util/log.h"
+#include "tests/service/cases.h"
 #include "tests/service/supervisor.h"
 
 static struct path capture_log(void) {

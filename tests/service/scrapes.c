@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "tests/service/cases.h"
 #include "tests/service/supervisor.h"
 
 static struct sockaddr_in metrics_address(void) {
     static const char announcement[] = "metrics are at http://127.0.0.1:";
     char log[4 * KIB] = "";
-    FILE *file = fopen(scene->log.text, "re");
+    FILE *file = fopen(fixture->log.text, "re");
     ck_assert(file && fread(log, 1, sizeof log - 1, file));
     fclose(file);
     const char *found = strstr(log, announcement);
@@ -30,20 +31,20 @@ static int begin_scrape(struct sockaddr_in address) {
 
 /* Scrapes queue up ahead of a client, and the pages show when the daemon got to it. */
 START_TEST(a_client_does_not_wait_for_all_scrapes_ahead_of_it) {
-    scene = TEST_DAEMON(.no_tcp = true, .arguments = {"--metrics-listen=0"});
+    fixture = TEST_DAEMON(.no_tcp = true, .arguments = {"--metrics-listen=0"});
     const struct sockaddr_in address = metrics_address();
     int scrapes[16];
-    ck_assert_int_eq(kill(scene->pid, SIGSTOP), 0);
-    if (scene->pid == scene->child) waitpid(scene->pid, NULL, WUNTRACED);
+    ck_assert_int_eq(kill(fixture->pid, SIGSTOP), 0);
+    if (fixture->pid == fixture->child) waitpid(fixture->pid, NULL, WUNTRACED);
     for (size_t i = 0; i < COUNT_OF(scrapes); i++) scrapes[i] = begin_scrape(address);
-    struct wire wire = wire_open(scene, TEST_UNIX);
-    ck_assert_int_eq(kill(scene->pid, SIGCONT), 0);
+    struct wire wire = wire_open(fixture, TEST_UNIX);
+    ck_assert_int_eq(kill(fixture->pid, SIGCONT), 0);
 
     static char page[64 * KIB];
     ck_assert_int_gt(recv(scrapes[COUNT_OF(scrapes) / 2], page, sizeof page - 1, MSG_WAITALL), 0);
     ck_assert_ptr_nonnull(strstr(page, "connections_opened_total 1\n"));
     for (size_t i = 0; i < COUNT_OF(scrapes); i++) close(scrapes[i]);
-    close_card(&wire);
+    close_and_stop(&wire);
 }
 END_TEST
 

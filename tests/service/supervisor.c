@@ -8,7 +8,7 @@
 
 #include "proto/wire/packet.h"
 
-enum { PATIENCE_MS = 60000 };
+enum { TIMEOUT_MS = 60000 };
 
 static int notices;
 static struct path config_path;
@@ -28,17 +28,17 @@ void supervise(const char *config, struct test_daemon_options options) {
     while (*end) end++;
     end[0] = "--config";
     end[1] = config_path.text;
-    scene = test_daemon_prepare(options);
+    fixture = test_daemon_prepare(options);
 }
 
 const char *launch(void) {
-    ck_assert(test_daemon_launch(scene));
+    ck_assert(test_daemon_launch(fixture));
     return await_notice("READY=1");
 }
 
-const char *next_notice(int patience_ms) {
+const char *next_notice(int timeout_ms) {
     static char text[1024];
-    if (poll(&(struct pollfd){.fd = notices, .events = POLLIN}, 1, patience_ms) != 1) return NULL;
+    if (poll(&(struct pollfd){.fd = notices, .events = POLLIN}, 1, timeout_ms) != 1) return NULL;
     const ssize_t size = recv(notices, text, sizeof text - 1, 0);
     ck_assert_int_gt(size, 0);
     text[size] = '\0';
@@ -47,7 +47,7 @@ const char *next_notice(int patience_ms) {
 
 const char *await_notice(const char *words) {
     for (;;) {
-        const char *notice = next_notice(PATIENCE_MS);
+        const char *notice = next_notice(TIMEOUT_MS);
         ck_assert_msg(notice, "the daemon never said %s", words);
         if (strstr(notice, words)) return notice;
     }
@@ -55,29 +55,29 @@ const char *await_notice(const char *words) {
 
 const char *reload(const char *config) {
     test_write_file(config_path.text, config, strlen(config));
-    kill(scene->pid, SIGHUP);
+    kill(fixture->pid, SIGHUP);
     EXPECT_WORDS(await_notice("RELOADING=1"), "MONOTONIC_USEC=");
     return await_notice("READY=1");
 }
 
 void write_tokens(const char *text) {
-    test_write_file(path_join(scene->state_dir.text, "tokens").text, text, strlen(text));
+    test_write_file(path_join(fixture->state_dir.text, "tokens").text, text, strlen(text));
 }
 
 void hang_a_reload(void) {
     ck_assert(unlink(config_path.text) == 0 && mkfifo(config_path.text, 0600) == 0);
-    kill(scene->pid, SIGHUP);
+    kill(fixture->pid, SIGHUP);
     await_notice("RELOADING=1");
 }
 
 struct wire open_as_other_user(void) {
-    struct wire wire = wire_open(scene, TEST_TCP);
+    struct wire wire = wire_open(fixture, TEST_TCP);
     wire.token = TEST_OTHER_TOKEN;
     return wire;
 }
 
 uint64_t begin_job(struct wire *wire, uniqd_job job) {
     const uint64_t id = send_job(wire, job_on(UNIQD_ON_GPU, job), NO_PAYLOAD);
-    EXPECT_OK(ask_hello(wire));
+    EXPECT_OK(rpc_hello(wire));
     return id;
 }

@@ -1,7 +1,7 @@
 /* Plays systemd for the running test's daemon, the scene: its notify socket and its settings. */
 #pragma once
 
-#include "tests/daemon/scene.h"
+#include "tests/daemon/fixture.h"
 
 /* Sets the scene with this configuration file, without starting it. */
 void supervise(const char *config, struct test_daemon_options options);
@@ -11,7 +11,7 @@ const char *launch(void);
     (supervise(config, (struct test_daemon_options){__VA_ARGS__}), launch())
 
 /* The next notification, or NULL if none comes for that long. It lasts until the next call. */
-const char *next_notice(int patience_ms);
+const char *next_notice(int timeout_ms);
 /* Skips to the next one with these words. */
 const char *await_notice(const char *words);
 
@@ -31,13 +31,3 @@ uint64_t begin_job(struct wire *wire, uniqd_job job);
         const char *seen = (text);                                                                 \
         ck_assert_msg(strstr(seen, words), "no '%s' in: %s", words, seen);                         \
     } while (0)
-
-void add_cgroup_tests(TCase *tcase);
-void add_configuration_tests(TCase *tcase);
-void add_group_tests(TCase *tcase);
-void add_hangup_tests(TCase *tcase);
-void add_logging_tests(TCase *tcase);
-void add_reloading_tests(TCase *tcase);
-void add_scrape_tests(TCase *tcase);
-void add_supervised_tests(TCase *tcase);
-void add_taking_back_tests(TCase *simulated, TCase *real);

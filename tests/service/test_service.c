@@ -1,4 +1,5 @@
 /* The daemon as an administrator and systemd see it. */
+#include "tests/service/cases.h"
 #include "tests/service/supervisor.h"
 
 Suite *test_suite(void) {
@@ -11,6 +12,6 @@ Suite *test_suite(void) {
     add_reloading_tests(test_case(suite, "reloading"));
     add_scrape_tests(test_case(suite, "scrapes"));
     add_supervised_tests(test_case(suite, "supervised"));
-    add_taking_back_tests(test_case(suite, "cards"), test_case(suite, "gpu"));
+    add_gpu_change_tests(test_case(suite, "gpu-changes"), test_case(suite, "gpu"));
     return suite;
 }

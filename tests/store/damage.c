@@ -8,7 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/store/shelf.h"
+#include "tests/store/cases.h"
+#include "tests/store/fixture.h"
 
 /* A negative offset counts from the end. */
 static void flip(const char *path, off_t offset, uint8_t bits) {
@@ -21,15 +22,15 @@ static void flip(const char *path, off_t offset, uint8_t bits) {
     close(fd);
 }
 
-enum harm { FLIP, RESIZE, PIPE, LINK };
+enum damage_kind { FLIP, RESIZE, PIPE, LINK };
 enum { TRAILER = 2 * FORMAT_BLOCK + 3 * FORMAT_PAGE };
 
 static const struct {
-    enum harm harm;
+    enum damage_kind kind;
     int at;
     bool shows_in_scan;
     const char *words;
-} harms[] = {
+} damages[] = {
     {FLIP, 0, true, "does not begin with UNIQDARR"},
     {FLIP, offsetof(struct header, format), true, "format 2, but uniqd"},
     {FLIP, offsetof(struct header, flags), true, "header fails"},
@@ -49,41 +50,41 @@ static const struct {
     {LINK, 0, true, "cannot be opened"},
 };
 
-static void do_harm(const struct shelf *shelf, enum harm harm, off_t at) {
-    const struct path path = shelf_path(shelf, "hurt");
-    if (harm == PIPE || harm == LINK) unlink(path.text);
-    switch (harm) {
+static void inflict_damage(const struct store_fixture *fixture, enum damage_kind kind, off_t at) {
+    const struct path path = fixture_path(fixture, "hurt");
+    if (kind == PIPE || kind == LINK) unlink(path.text);
+    switch (kind) {
     case FLIP: flip(path.text, at, 3); break;
     case RESIZE: ck_assert_int_eq(truncate(path.text, at), 0); break;
     case PIPE: ck_assert_int_eq(mkfifo(path.text, 0600), 0); break;
-    case LINK: ck_assert_int_eq(symlink(shelf_path(shelf, "sound").text, path.text), 0); break;
+    case LINK: ck_assert_int_eq(symlink(fixture_path(fixture, "sound").text, path.text), 0); break;
     }
 }
 
 START_TEST(damage_is_named_harms_no_other_and_can_be_cleared) {
-    struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "sound", 10, 1));
-    MUST(put_bytes(&shelf, "hurt", SEVERAL_BLOCKS, 2));
-    do_harm(&shelf, harms[_i].harm, harms[_i].at);
-    const struct scan scan = shelf_reopen(&shelf);
+    struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "sound", 10, 1));
+    MUST(put_bytes(&fixture, "hurt", SEVERAL_BLOCKS, 2));
+    inflict_damage(&fixture, damages[_i].kind, damages[_i].at);
+    const struct folder_scan scan = fixture_reopen(&fixture);
     const struct store_entry *hurt = scan_entry(&scan, "hurt");
-    ck_assert_int_eq(strstr(hurt->damage.message, harms[_i].words) != NULL,
-                     harms[_i].shows_in_scan);
+    ck_assert_int_eq(strstr(hurt->damage.message, damages[_i].words) != NULL,
+                     damages[_i].shows_in_scan);
     ck_assert(!hurt->is_public);
-    EXPECT(read_whole(&shelf, "hurt"), UNIQD_E_DAMAGED, harms[_i].words);
+    EXPECT(read_whole(&fixture, "hurt"), UNIQD_E_DAMAGED, damages[_i].words);
     ck_assert_ptr_nonnull(strstr(err.message, "'hurt'"));
 
-    if (_i % 2) MUST(store_remove(shelf.store, KEY("hurt"), &err));
-    MUST(put_bytes(&shelf, "hurt", 20, 3));
-    expect_bytes(&shelf, "hurt", 20, 3);
-    expect_bytes(&shelf, "sound", 10, 1);
-    store_close(shelf.store);
+    if (_i % 2) MUST(store_remove(fixture.store, KEY("hurt"), &err));
+    MUST(put_bytes(&fixture, "hurt", 20, 3));
+    expect_bytes(&fixture, "hurt", 20, 3);
+    expect_bytes(&fixture, "sound", 10, 1);
+    store_close(fixture.store);
 }
 END_TEST
 
 /* As a faulty writer would leave it: every checksum is right. */
 START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
-    const struct shelf shelf = shelf_open();
+    const struct store_fixture fixture = fixture_open();
     size_t size;
     char *sound = test_read_file(SAMPLE, &size), *bytes = test_alloc(size);
     const struct header *first = (const struct header *)sound;
@@ -95,11 +96,11 @@ START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
         bytes[bit / 8] = (char)(bytes[bit / 8] ^ 1 << bit % 8);
         header->trailer_checksum = checksum(bytes + trailer, size - trailer);
         header_seal(header);
-        unlink(shelf_path(&shelf, "a").text);
-        test_write_file(shelf_path(&shelf, "a").text, bytes, size);
+        unlink(fixture_path(&fixture, "a").text);
+        test_write_file(fixture_path(&fixture, "a").text, bytes, size);
         struct store_file *file = NULL;
         const uniqd_status status =
-            store_file_open(shelf.store, KEY("a"), &(uint64_t){UINT64_MAX}, &file, &err);
+            store_file_open(fixture.store, KEY("a"), &(uint64_t){UINT64_MAX}, &file, &err);
         refused += status != UNIQD_OK;
         if (status != UNIQD_OK) EXPECT(status, UNIQD_E_DAMAGED, "'a'");
         const char *const names[] = {"", "layer/grid", "empty"};
@@ -114,7 +115,7 @@ START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
     ck_assert_uint_gt(refused, 8 * 3 * sizeof(uint64_t));
     free(sound);
     free(bytes);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
@@ -126,13 +127,13 @@ static void *read_all(void *data) {
 static const off_t cuts[] = {0, FORMAT_BLOCK, FORMAT_PAGE + SEVERAL_BLOCKS - 1};
 
 START_TEST(a_file_cut_short_under_its_readers_fails_only_them) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "sound", 10, 1));
-    MUST(put_bytes(&shelf, "hurt", SEVERAL_BLOCKS, 2));
-    struct store_file *sound = open_file(&shelf, "sound"), *hurt = open_file(&shelf, "hurt");
-    struct store_file *unverified = open_file(&shelf, "hurt");
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "sound", 10, 1));
+    MUST(put_bytes(&fixture, "hurt", SEVERAL_BLOCKS, 2));
+    struct store_file *sound = open_file(&fixture, "sound"), *hurt = open_file(&fixture, "hurt");
+    struct store_file *unverified = open_file(&fixture, "hurt");
     expect_file_bytes(hurt, SEVERAL_BLOCKS, 2);
-    do_harm(&shelf, RESIZE, cuts[_i]);
+    inflict_damage(&fixture, RESIZE, cuts[_i]);
     pthread_t readers[3];
     void *data = member_of(hurt, "")->described.array.data;
     for (size_t i = 0; i < COUNT_OF(readers); i++)
@@ -145,7 +146,7 @@ START_TEST(a_file_cut_short_under_its_readers_fails_only_them) {
     store_file_close(sound);
     store_file_close(hurt);
     store_file_close(unverified);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
@@ -155,38 +156,38 @@ static void backdate(const char *path) {
 }
 
 START_TEST(a_write_after_verifying_is_noticed) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "hurt", 10, 2));
-    backdate(shelf_path(&shelf, "hurt").text); /* file times move in steps of milliseconds */
-    struct store_file *file = open_file(&shelf, "hurt");
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "hurt", 10, 2));
+    backdate(fixture_path(&fixture, "hurt").text); /* file times move in steps of milliseconds */
+    struct store_file *file = open_file(&fixture, "hurt");
     expect_file_bytes(file, 10, 2);
-    do_harm(&shelf, FLIP, FORMAT_PAGE);
+    inflict_damage(&fixture, FLIP, FORMAT_PAGE);
     EXPECT(store_file_check(file, &err), UNIQD_E_DAMAGED, "written to while in use");
     store_file_close(file);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
 /* An I/O error is a SIGBUS in a file whose size and time are as they were. */
 START_TEST(a_failed_read_is_remembered) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "hurt", SEVERAL_BLOCKS, 2));
-    const struct path path = shelf_path(&shelf, "hurt");
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "hurt", SEVERAL_BLOCKS, 2));
+    const struct path path = fixture_path(&fixture, "hurt");
     backdate(path.text);
-    struct store_file *file = open_file(&shelf, "hurt");
-    do_harm(&shelf, RESIZE, 0);
+    struct store_file *file = open_file(&fixture, "hurt");
+    inflict_damage(&fixture, RESIZE, 0);
     read_all(member_of(file, "")->described.array.data);
-    do_harm(&shelf, RESIZE, (off_t)store_file_entry(file)->bytes);
+    inflict_damage(&fixture, RESIZE, (off_t)store_file_entry(file)->bytes);
     backdate(path.text);
     EXPECT(store_file_check(file, &err), UNIQD_E_DAMAGED, "failed to read");
     store_file_close(file);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
 START_TEST(a_bus_error_elsewhere_is_still_fatal) {
     signal(SIGBUS, SIG_DFL); /* in place of a sanitizer's handler */
-    const struct shelf shelf = shelf_open();
+    const struct store_fixture fixture = fixture_open();
     const pid_t child = fork();
     if (!child) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -197,12 +198,12 @@ START_TEST(a_bus_error_elsewhere_is_still_fatal) {
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
 void add_damage_tests(TCase *tcase) {
-    test_add_rows(tcase, damage_is_named_harms_no_other_and_can_be_cleared, harms);
+    test_add_rows(tcase, damage_is_named_harms_no_other_and_can_be_cleared, damages);
     tcase_add_test(tcase, no_wrong_bit_in_a_header_or_table_leads_outside_the_file);
     test_add_rows(tcase, a_file_cut_short_under_its_readers_fails_only_them, cuts);
     tcase_add_test(tcase, a_write_after_verifying_is_noticed);

@@ -5,7 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/store/shelf.h"
+#include "tests/store/cases.h"
+#include "tests/store/fixture.h"
 
 enum { CRASH = -1 };
 
@@ -55,38 +56,38 @@ int __wrap_renameat(int from_folder, const char *from, int to_folder, const char
 enum { CALLS = sizeof CALLS_OF_A_PUT - 1, LAST_CALL = CALLS - 1 };
 
 START_TEST(data_is_synced_before_it_takes_the_name_and_the_name_after) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", SEVERAL_BLOCKS, 1));
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 1));
     ck_assert_msg(after_prefix(disk.calls, CALLS_OF_A_PUT "d"), "no parent in %s", disk.calls);
     plan_fault(0, 0);
-    MUST(put_bytes(&shelf, "a", SEVERAL_BLOCKS, 2));
-    MUST(store_remove(shelf.store, KEY("a"), &err));
+    MUST(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 2));
+    MUST(store_remove(fixture.store, KEY("a"), &err));
     ck_assert_str_eq(disk.calls, CALLS_OF_A_PUT "d");
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
-static void expect_one_whole_version(const struct shelf *shelf, int failing_call) {
-    if (failing_call == LAST_CALL) expect_bytes(shelf, "a", SEVERAL_BLOCKS, 2);
-    else expect_bytes(shelf, "a", 10, 1);
-    ck_assert_int_eq(shelf_files(shelf), 1);
+static void expect_one_whole_version(const struct store_fixture *fixture, int failing_call) {
+    if (failing_call == LAST_CALL) expect_bytes(fixture, "a", SEVERAL_BLOCKS, 2);
+    else expect_bytes(fixture, "a", 10, 1);
+    ck_assert_int_eq(fixture_files(fixture), 1);
 }
 
 START_TEST(a_crash_leaves_one_whole_version) {
-    struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", 10, 1));
+    struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", 10, 1));
     const pid_t child = fork();
     if (!child) {
         plan_fault(_i, CRASH);
-        _exit(put_bytes(&shelf, "a", SEVERAL_BLOCKS, 2));
+        _exit(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 2));
     }
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-    ck_assert_int_eq(shelf_files(&shelf), _i == LAST_CALL ? 1 : 2);
-    ck_assert_int_eq(shelf_reopen(&shelf).count, 1);
-    expect_one_whole_version(&shelf, _i);
-    store_close(shelf.store);
+    ck_assert_int_eq(fixture_files(&fixture), _i == LAST_CALL ? 1 : 2);
+    ck_assert_int_eq(fixture_reopen(&fixture).count, 1);
+    expect_one_whole_version(&fixture, _i);
+    store_close(fixture.store);
 }
 END_TEST
 
@@ -101,29 +102,29 @@ static const struct {
 };
 
 START_TEST(a_failing_disk_leaves_one_whole_version) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", 10, 1));
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", 10, 1));
     for (int call = 0; call < CALLS; call++) {
         plan_fault(call, failures[_i].failure);
-        const uniqd_status status = put_bytes(&shelf, "a", SEVERAL_BLOCKS, 2);
+        const uniqd_status status = put_bytes(&fixture, "a", SEVERAL_BLOCKS, 2);
         if (call == LAST_CALL) EXPECT(status, UNIQD_E_SYSTEM, "a power cut may undo it");
         else EXPECT(status, failures[_i].status, failures[_i].words);
-        expect_one_whole_version(&shelf, call);
+        expect_one_whole_version(&fixture, call);
     }
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
 /* The kernel's own way to run out of room: a short write, then an error and a signal. */
 START_TEST(a_limit_on_file_sizes_is_a_full_disk) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", 10, 1));
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", 10, 1));
     const rlim_t limit = FORMAT_BLOCK + FORMAT_BLOCK / 2;
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, limit}), 0);
-    EXPECT(put_bytes(&shelf, "a", SEVERAL_BLOCKS, 2), UNIQD_E_DISK_FULL, "disk is full");
-    expect_one_whole_version(&shelf, 0);
-    MUST(put_bytes(&shelf, "b", FORMAT_BLOCK, 3));
-    store_close(shelf.store);
+    EXPECT(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 2), UNIQD_E_DISK_FULL, "disk is full");
+    expect_one_whole_version(&fixture, 0);
+    MUST(put_bytes(&fixture, "b", FORMAT_BLOCK, 3));
+    store_close(fixture.store);
 }
 END_TEST
 

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "proto/wire/frame.h"
-#include "tests/store/shelf.h"
+#include "tests/store/cases.h"
+#include "tests/store/fixture.h"
 
 static const int32_t grid[] = {1, 1, 2, 3, 5, -8};
 static const uniqd_field fields[] = {{"tag", UNIQD_U8, 0, 2}, {"at", UNIQD_I16, 2, 0}};
@@ -28,27 +29,27 @@ static void expect_member(struct store_file *file, const uniqd_member *want) {
 }
 
 START_TEST(the_stored_sample_is_read_and_would_be_written_alike) {
-    struct shelf shelf = shelf_open();
+    struct store_fixture fixture = fixture_open();
     struct store_put *put;
-    MUST(store_put_begin(shelf.store, KEY("fresh"), true, &put, &err));
+    MUST(store_put_begin(fixture.store, KEY("fresh"), true, &put, &err));
     for (const uniqd_member *member = sample; member < sample + COUNT_OF(sample); member++) {
         MUST(add_member(put, *member));
         MUST(store_put_append(put, member->array.data, array_bytes(&member->array), &err));
     }
     MUST(store_put_commit(put, &(struct store_entry){0}, &err));
     size_t size, fresh_size;
-    char *fresh = test_read_file(shelf_path(&shelf, "fresh").text, &fresh_size);
+    char *fresh = test_read_file(fixture_path(&fixture, "fresh").text, &fresh_size);
     char *stored = test_read_file(SAMPLE, &size);
     ck_assert_uint_eq(fresh_size, size);
     ck_assert_mem_eq(fresh, stored, offsetof(struct header, stored_at));
     const size_t header = sizeof(struct header);
     ck_assert(memcmp(fresh + header, stored + header, size - header) == 0);
 
-    test_write_file(shelf_path(&shelf, "sample").text, stored, size);
-    const struct scan scan = shelf_reopen(&shelf);
+    test_write_file(fixture_path(&fixture, "sample").text, stored, size);
+    const struct folder_scan scan = fixture_reopen(&fixture);
     ck_assert(scan_entry(&scan, "sample")->is_public);
     ck_assert_uint_eq(scan_entry(&scan, "sample")->member_count, COUNT_OF(sample));
-    struct store_file *file = open_file(&shelf, "sample");
+    struct store_file *file = open_file(&fixture, "sample");
     for (size_t i = 0; i < COUNT_OF(sample); i++) expect_member(file, &sample[i]);
     const uniqd_record *record = member_of(file, "")->described.array.record;
     ck_assert_uint_eq(record->field_count, 2);
@@ -57,19 +58,19 @@ START_TEST(the_stored_sample_is_read_and_would_be_written_alike) {
     store_file_close(file);
     free(fresh);
     free(stored);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
 START_TEST(an_open_file_outlives_replacement_removal_and_the_store) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", SEVERAL_BLOCKS, 1));
-    struct store_file *first = open_file(&shelf, "a");
-    MUST(put_bytes(&shelf, "a", 10, 2));
-    struct store_file *second = open_file(&shelf, "a");
-    MUST(store_remove(shelf.store, KEY("a"), &err));
-    EXPECT(read_whole(&shelf, "a"), UNIQD_E_NOT_FOUND, "'a'");
-    store_close(shelf.store);
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 1));
+    struct store_file *first = open_file(&fixture, "a");
+    MUST(put_bytes(&fixture, "a", 10, 2));
+    struct store_file *second = open_file(&fixture, "a");
+    MUST(store_remove(fixture.store, KEY("a"), &err));
+    EXPECT(read_whole(&fixture, "a"), UNIQD_E_NOT_FOUND, "'a'");
+    store_close(fixture.store);
     expect_file_bytes(first, SEVERAL_BLOCKS, 1);
     expect_file_bytes(second, 10, 2);
     store_file_close(first);
@@ -78,16 +79,16 @@ START_TEST(an_open_file_outlives_replacement_removal_and_the_store) {
 END_TEST
 
 START_TEST(verifying_goes_block_by_block) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", SEVERAL_BLOCKS, 1));
-    struct store_file *file = open_file(&shelf, "a");
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 1));
+    struct store_file *file = open_file(&fixture, "a");
     const char *data = member_of(file, "")->described.array.data;
     MUST(store_file_verify(file, data + FORMAT_BLOCK, 1, &err));
     ck_assert(store_file_is_verified(file, data + FORMAT_BLOCK, FORMAT_BLOCK));
     ck_assert(!store_file_is_verified(file, data + FORMAT_BLOCK - 1, 2));
     ck_assert(!store_file_is_verified(file, data + FORMAT_BLOCK, FORMAT_BLOCK + 1));
     store_file_close(file);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
@@ -104,16 +105,16 @@ static const struct {
 };
 
 START_TEST(a_reference_holds_while_the_form_does) {
-    const struct shelf shelf = shelf_open();
-    MUST(put_bytes(&shelf, "a", 4, 1));
-    struct store_file *old = open_file(&shelf, "a");
+    const struct store_fixture fixture = fixture_open();
+    MUST(put_bytes(&fixture, "a", 4, 1));
+    struct store_file *old = open_file(&fixture, "a");
     uniqd_reference reference = reference_to(old, "");
-    struct store_put *put = begin(&shelf, "a");
+    struct store_put *put = begin(&fixture, "a");
     MUST(add_member(put, successors[_i].member));
     MUST(store_put_append(put, "abcde", successors[_i].member.array.length, &err));
     MUST(store_put_commit(put, &(struct store_entry){0}, &err));
 
-    struct store_file *file = open_file(&shelf, "a");
+    struct store_file *file = open_file(&fixture, "a");
     const struct store_member *member;
     const char *words = successors[_i].words;
     EXPECT(store_file_find(file, &reference, &member, &err), words ? UNIQD_E_CHANGED : UNIQD_OK,
@@ -123,21 +124,21 @@ START_TEST(a_reference_holds_while_the_form_does) {
     EXPECT(store_file_find(file, &reference, &member, &err), UNIQD_E_CHANGED, "'a'");
     store_file_close(old);
     store_file_close(file);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 
 START_TEST(pages_of_members_fit_a_message) {
     enum { MEMBERS = 3000 };
-    const struct shelf shelf = shelf_open();
-    struct store_put *put = begin(&shelf, "a");
+    const struct store_fixture fixture = fixture_open();
+    struct store_put *put = begin(&fixture, "a");
     char name[32];
     for (int i = 0; i < MEMBERS; i++) {
         snprintf(name, sizeof name, "model.layers.%d.weight", i);
         MUST(add_member(put, BYTES_MEMBER(name, 0)));
     }
     MUST(store_put_commit(put, &(struct store_entry){0}, &err));
-    struct store_file *file = open_file(&shelf, "a");
+    struct store_file *file = open_file(&fixture, "a");
     Uniqd__Contents page = UNIQD__CONTENTS__INIT;
     uint32_t seen = 0;
     for (; seen < MEMBERS; seen += (uint32_t)page.n_members) {
@@ -151,7 +152,7 @@ START_TEST(pages_of_members_fit_a_message) {
     store_file_page(file, UINT32_MAX, &page);
     ck_assert_uint_eq(page.n_members, 0);
     store_file_close(file);
-    store_close(shelf.store);
+    store_close(fixture.store);
 }
 END_TEST
 

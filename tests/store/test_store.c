@@ -1,5 +1,6 @@
 /* The disk side of named arrays, with no daemon around it. */
-#include "tests/store/shelf.h"
+#include "tests/store/cases.h"
+#include "tests/store/fixture.h"
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("store");

@@ -14,7 +14,7 @@
 
 #include "proto/wire/packet.h"
 
-enum { PATIENCE_US = 60 * 1000 * 1000, POLL_US = 2000, MAX_WORDS = 32 };
+enum { TIMEOUT_US = 60 * 1000 * 1000, POLL_US = 2000, MAX_WORDS = 32 };
 
 /* check shows nothing of a failure in an unchecked teardown, so this prints for itself. */
 static void fail_with_log(const struct test_daemon *uniqd, const char *what) {
@@ -27,9 +27,9 @@ static void fail_with_log(const struct test_daemon *uniqd, const char *what) {
 
 const char *url_path(const char *url) { return strstr(url, "://") + strlen("://"); }
 
-const char *test_daemon_url(const struct test_daemon *uniqd, enum test_way way) {
-    const char *const urls[TEST_WAYS] = {uniqd->unix_url, uniqd->ipc_url, uniqd->tcp_url};
-    return urls[way];
+const char *test_daemon_url(const struct test_daemon *uniqd, enum test_transport transport) {
+    const char *const urls[TEST_TRANSPORTS] = {uniqd->unix_url, uniqd->ipc_url, uniqd->tcp_url};
+    return urls[transport];
 }
 
 static void write_tokens(const struct test_daemon *uniqd) {
@@ -159,7 +159,7 @@ static void learn_pid(struct test_daemon *uniqd) {
 
 bool test_daemon_launch(struct test_daemon *uniqd) {
     spawn(uniqd);
-    for (const uint64_t deadline = deadline_after(PATIENCE_US); !is_ready(uniqd); usleep(POLL_US)) {
+    for (const uint64_t deadline = deadline_after(TIMEOUT_US); !is_ready(uniqd); usleep(POLL_US)) {
         if (has_ended(uniqd)) return false;
         if (now_us() > deadline) fail_with_log(uniqd, "was not ready within a minute");
     }
@@ -180,7 +180,7 @@ struct test_daemon *test_daemon_start(struct test_daemon_options options) {
 
 int test_daemon_end(struct test_daemon *uniqd, int signal) {
     if (signal && !has_ended(uniqd)) kill(uniqd->pid, signal);
-    for (const uint64_t deadline = deadline_after(PATIENCE_US); !has_ended(uniqd); usleep(POLL_US))
+    for (const uint64_t deadline = deadline_after(TIMEOUT_US); !has_ended(uniqd); usleep(POLL_US))
         if (now_us() > deadline) fail_with_log(uniqd, "did not end within a minute");
     return uniqd->status;
 }

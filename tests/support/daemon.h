@@ -69,9 +69,9 @@ bool test_daemon_logged(const struct test_daemon *uniqd, const char *text);
     for (const uint64_t give_up = deadline_after(20000000); !(condition); usleep(1000))            \
     ck_assert_msg(now_us() < give_up, "never came true: %s", #condition)
 
-enum test_way { TEST_UNIX, TEST_IPC, TEST_TCP, TEST_WAYS };
+enum test_transport { TEST_UNIX, TEST_IPC, TEST_TCP, TEST_TRANSPORTS };
 
-const char *test_daemon_url(const struct test_daemon *uniqd, enum test_way way);
+const char *test_daemon_url(const struct test_daemon *uniqd, enum test_transport transport);
 
 /* The path in a unix:// or ipc:// URL. */
 const char *url_path(const char *url);

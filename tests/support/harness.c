@@ -14,8 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/support/random.h"
-
 enum { LOG_TAIL_BYTES = 16 * KIB };
 
 /* Not under $TMPDIR, whose length could push a socket's path past its limit. */
@@ -27,8 +25,8 @@ static Suite *left_out;
 
 static bool is_wanted(const char *name) {
     const char *choice = getenv("UNIQD_TEST_GPU");
-    const bool needs_card = strcmp(name, "gpu") == 0 || strcmp(name, "small-card") == 0;
-    return !choice || strcmp(choice, needs_card ? "none" : "only") != 0;
+    const bool needs_gpu = strcmp(name, "gpu") == 0 || strcmp(name, "small-card") == 0;
+    return !choice || strcmp(choice, needs_gpu ? "none" : "only") != 0;
 }
 
 TCase *test_case(Suite *suite, const char *name) {
@@ -69,6 +67,8 @@ uint64_t test_setting(const char *name, uint64_t fallback) {
     fprintf(stderr, "%s must be a number, not \"%s\"\n", name, text);
     exit(EXIT_FAILURE);
 }
+
+uint64_t test_seed(void) { return test_setting("UNIQD_TEST_SEED", 1); }
 
 struct path path_join(const char *folder, const char *name) {
     struct path path;

@@ -29,6 +29,8 @@ _Noreturn void test_skip_program(const char *reason);
 
 /* The number in an environment variable, or the fallback if it is unset or empty. */
 uint64_t test_setting(const char *name, uint64_t fallback);
+/* $UNIQD_TEST_SEED, or 1. */
+uint64_t test_seed(void);
 
 struct path {
     char text[PATH_MAX];

@@ -4,8 +4,6 @@
 
 #include "tests/support/harness.h"
 
-uint64_t test_seed(void) { return test_setting("UNIQD_TEST_SEED", 1); }
-
 struct rng rng_for(uint64_t stream) {
     struct rng of_seed = {test_seed()};
     struct rng of_stream = {rng_next(&of_seed) ^ stream};

@@ -11,8 +11,6 @@ struct rng {
     uint64_t state;
 };
 
-uint64_t test_seed(void);
-
 /* Each stream of the seed is unrelated to the others; a loop test passes its index. */
 struct rng rng_for(uint64_t stream);
 

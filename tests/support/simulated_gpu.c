@@ -31,10 +31,10 @@
 #include "proto/util/error.h"
 #include "tests/support/simulated_ipc.h"
 
-enum { CARDS = 2, LANES = 8, TAG_SHIFT = 56 };
+enum { GPU_COUNT = 2, LANES = 8, TAG_SHIFT = 56 };
 
-struct launch {
-    struct card *card;
+struct simulated_launch {
+    struct simulated_gpu *sim;
     pthread_t thread;
     struct slice slice;
     struct summary summary;
@@ -43,19 +43,21 @@ struct launch {
     atomic_bool succeeded;
 };
 
-struct card {
+struct simulated_gpu {
     struct backend backend;
     struct backend *cpu;
     uintptr_t tag;
     _Atomic uint64_t allocated;
     atomic_uint pins, imports;
-    struct launch launches[LANES];
+    struct simulated_launch launches[LANES];
 };
 
 static atomic_ulong slices_run;
 static atomic_bool broken;
 
-static struct card *card_of(struct backend *backend) { return (struct card *)backend; }
+static struct simulated_gpu *sim_of(struct backend *backend) {
+    return (struct simulated_gpu *)backend;
+}
 
 static unsigned long setting(const char *name) {
     const char *text = getenv(name);
@@ -71,8 +73,8 @@ static void *retagged(const void *address, uintptr_t tag) {
     return (void *)(plain | tag << TAG_SHIFT); // NOLINT(performance-no-int-to-ptr)
 }
 
-static void *own_memory(const struct card *card, const void *address) {
-    if (address && (uintptr_t)address >> TAG_SHIFT != card->tag) abort();
+static void *own_memory(const struct simulated_gpu *sim, const void *address) {
+    if (address && (uintptr_t)address >> TAG_SHIFT != sim->tag) abort();
     return retagged(address, 0);
 }
 
@@ -87,7 +89,7 @@ static uint64_t taken_by_others(void) {
 }
 
 static uniqd_status free_bytes(struct backend *backend, uint64_t *out, uniqd_error *err) {
-    const uint64_t used = card_of(backend)->allocated + taken_by_others();
+    const uint64_t used = sim_of(backend)->allocated + taken_by_others();
     *out = backend->memory_bytes - MIN(used, backend->memory_bytes);
     return UNIQD_OK;
 }
@@ -95,14 +97,14 @@ static uniqd_status free_bytes(struct backend *backend, uint64_t *out, uniqd_err
 static uint64_t kept_bytes(struct backend *backend) { return 0; }
 
 static uniqd_status alloc(struct backend *backend, uint64_t bytes, void **out, uniqd_error *err) {
-    struct card *card = card_of(backend);
+    struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
     uint64_t unused;
     TRY(free_bytes(backend, &unused, err));
     if (bytes > unused) return error_set(err, UNIQD_E_NOMEM, "the simulated GPU is out of memory");
-    TRY(card->cpu->ops->alloc(card->cpu, bytes, out, err));
-    card->allocated += bytes;
-    *out = retagged(*out, card->tag);
+    TRY(sim->cpu->ops->alloc(sim->cpu, bytes, out, err));
+    sim->allocated += bytes;
+    *out = retagged(*out, sim->tag);
     return UNIQD_OK;
 }
 
@@ -114,9 +116,9 @@ static uniqd_status reserve(struct backend *backend, uint64_t bytes, void **out,
 }
 
 static void release(struct backend *backend, void *memory, uint64_t bytes) {
-    struct card *card = card_of(backend);
-    card->cpu->ops->release(card->cpu, own_memory(card, memory), bytes);
-    card->allocated -= bytes;
+    struct simulated_gpu *sim = sim_of(backend);
+    sim->cpu->ops->release(sim->cpu, own_memory(sim, memory), bytes);
+    sim->allocated -= bytes;
 }
 
 static uniqd_status copy_plain(void *to, const void *from, uint64_t bytes, uniqd_error *err) {
@@ -125,25 +127,24 @@ static uniqd_status copy_plain(void *to, const void *from, uint64_t bytes, uniqd
     return UNIQD_OK;
 }
 
-static void *own_or_host_memory(const struct card *card, const void *address) {
-    return (uintptr_t)address >> TAG_SHIFT ? own_memory(card, address) : retagged(address, 0);
+static void *own_or_host_memory(const struct simulated_gpu *sim, const void *address) {
+    return (uintptr_t)address >> TAG_SHIFT ? own_memory(sim, address) : retagged(address, 0);
 }
 
 /* As on real cards, it cannot reach another's memory. */
 static uniqd_status copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err) {
-    const struct card *card = card_of(backend);
-    return copy_plain(own_or_host_memory(card, to), own_or_host_memory(card, from), bytes, err);
+    const struct simulated_gpu *sim = sim_of(backend);
+    return copy_plain(own_or_host_memory(sim, to), own_or_host_memory(sim, from), bytes, err);
 }
 
 static uniqd_status copy_peer(struct backend *backend, void *to, struct backend *peer,
                               const void *from, uint64_t bytes, uniqd_error *err) {
-    return copy_plain(own_memory(card_of(backend), to), own_memory(card_of(peer), from), bytes,
-                      err);
+    return copy_plain(own_memory(sim_of(backend), to), own_memory(sim_of(peer), from), bytes, err);
 }
 
 /* A card would fault, or read the wrong bytes. */
-static void check_promise(const struct slice *slice) {
+static void check_kernel_use(const struct slice *slice) {
     const struct program_use *use = slice->predicate.kernel;
     const struct program_facts facts = program_facts(slice->predicate.program);
     const uint64_t addresses = (uintptr_t)slice->a | (uintptr_t)slice->b |
@@ -155,25 +156,25 @@ static void check_promise(const struct slice *slice) {
 
 static uniqd_status run(struct backend *backend, unsigned lane, const struct slice *slice,
                         struct summary *out, uniqd_error *err) {
-    struct card *card = card_of(backend);
+    struct simulated_gpu *sim = sim_of(backend);
     const unsigned long delay_us = setting("UNIQD_SIMULATED_DELAY_US");
     if (delay_us) usleep((useconds_t)delay_us);
     if (++slices_run == setting("UNIQD_SIMULATED_FAULT_AT") || !slice->a) broken = true;
     if (broken) return fault(err);
-    if (slice->predicate.program) check_promise(slice);
+    if (slice->predicate.program) check_kernel_use(slice);
     else if (((uintptr_t)slice->a | (uintptr_t)slice->b | (uintptr_t)slice->out) %
              slice->predicate.width)
         abort();
     struct slice plain = *slice;
-    plain.a = own_memory(card, slice->a);
-    plain.b = own_memory(card, slice->b);
-    plain.out = own_memory(card, slice->out);
-    return card->cpu->ops->run(card->cpu, lane, &plain, out, err);
+    plain.a = own_memory(sim, slice->a);
+    plain.b = own_memory(sim, slice->b);
+    plain.out = own_memory(sim, slice->out);
+    return sim->cpu->ops->run(sim->cpu, lane, &plain, out, err);
 }
 
-#define MAKE_PLAIN(pointer) ((pointer) = own_memory(card, pointer))
+#define MAKE_PLAIN(pointer) ((pointer) = own_memory(sim, pointer))
 
-static void make_operands_plain(const struct card *card, struct pass *pass) {
+static void make_operands_plain(const struct simulated_gpu *sim, struct pass *pass) {
     if (pass->kind == PASS_COPY_OFFSETS || pass->kind == PASS_PACK) {
         MAKE_PLAIN(pass->copy.from.data);
         MAKE_PLAIN(pass->copy.to.data);
@@ -200,7 +201,7 @@ static void make_operands_plain(const struct card *card, struct pass *pass) {
 
 static uniqd_status run_pass(struct backend *backend, unsigned lane, const struct pass *pass,
                              struct outcome *out, uniqd_error *err) {
-    struct card *card = card_of(backend);
+    struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
     struct pass plain = *pass;
     MAKE_PLAIN(plain.flags.words);
@@ -208,13 +209,13 @@ static uniqd_status run_pass(struct backend *backend, unsigned lane, const struc
     MAKE_PLAIN(plain.heads.words);
     MAKE_PLAIN(plain.heads.ranks);
     MAKE_PLAIN(plain.rows.starts);
-    make_operands_plain(card, &plain);
-    return card->cpu->ops->pass(card->cpu, lane, &plain, out, err);
+    make_operands_plain(sim, &plain);
+    return sim->cpu->ops->pass(sim->cpu, lane, &plain, out, err);
 }
 
 static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
                                  const struct key_pass *pass, uniqd_error *err) {
-    struct card *card = card_of(backend);
+    struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
     struct key_pass plain = *pass;
     MAKE_PLAIN(plain.input.data);
@@ -234,20 +235,20 @@ static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
     MAKE_PLAIN(plain.counts.data);
     MAKE_PLAIN(plain.indices.data);
     MAKE_PLAIN(plain.inverse.data);
-    return card->cpu->ops->key_pass(card->cpu, lane, &plain, err);
+    return sim->cpu->ops->key_pass(sim->cpu, lane, &plain, err);
 }
 
 static uint64_t count_workspace(struct backend *backend, const struct key_pass *pass) {
-    struct backend *cpu = card_of(backend)->cpu;
+    struct backend *cpu = sim_of(backend)->cpu;
     return cpu->ops->count_workspace(cpu, pass);
 }
 
 /* Like CUB's, it may end in the twin arrays. */
 static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort *sort,
                              uniqd_error *err) {
-    struct card *card = card_of(backend);
+    struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
-    if (!sort->workspace) return card->cpu->ops->sort(card->cpu, lane, sort, err);
+    if (!sort->workspace) return sim->cpu->ops->sort(sim->cpu, lane, sort, err);
     usleep((useconds_t)setting("UNIQD_SIMULATED_SORT_US"));
     struct sort plain = *sort;
     MAKE_PLAIN(plain.workspace);
@@ -260,7 +261,7 @@ static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort
     if (sort->has_order)
         memcpy(plain.order[to], plain.order[from], sort->length * sizeof(uint32_t));
     sort->current = plain.current = to;
-    return card->cpu->ops->sort(card->cpu, lane, &plain, err);
+    return sim->cpu->ops->sort(sim->cpu, lane, &plain, err);
 }
 
 /* Nothing is cached, so every program takes a step to compile. */
@@ -272,34 +273,34 @@ static uniqd_status prepare(struct backend *backend, const struct program_use *u
     if (delay_us) usleep((useconds_t)delay_us);
     if (setting("UNIQD_SIMULATED_COMPILE_FAILS"))
         return error_set(err, UNIQD_E_SYSTEM, "NVRTC failed");
-    struct program_use *promise = malloc(sizeof *promise);
-    if (!promise) return error_set(err, UNIQD_E_NOMEM, "no memory for a simulated kernel");
-    *promise = *use;
-    *kernel = promise;
+    struct program_use *compiled_for = malloc(sizeof *compiled_for);
+    if (!compiled_for) return error_set(err, UNIQD_E_NOMEM, "no memory for a simulated kernel");
+    *compiled_for = *use;
+    *kernel = compiled_for;
     return UNIQD_OK;
 }
 
 static void forget(struct backend *backend, const void *kernel) { free((void *)kernel); }
 
 static void *run_launched(void *argument) {
-    struct launch *launch = argument;
+    struct simulated_launch *launch = argument;
     launch->status =
-        run(&launch->card->backend, 0, &launch->slice, &launch->summary, &launch->error);
+        run(&launch->sim->backend, 0, &launch->slice, &launch->summary, &launch->error);
     launch->succeeded = launch->status == UNIQD_OK;
     return NULL;
 }
 
 static uniqd_status launch_slice(struct backend *backend, unsigned lane, const struct slice *slice,
                                  uniqd_error *err) {
-    struct launch *launch = &card_of(backend)->launches[lane];
-    *launch = (struct launch){.card = card_of(backend), .slice = *slice};
+    struct simulated_launch *launch = &sim_of(backend)->launches[lane];
+    *launch = (struct simulated_launch){.sim = sim_of(backend), .slice = *slice};
     if (pthread_create(&launch->thread, NULL, run_launched, launch) == 0) return UNIQD_OK;
     return error_set(err, UNIQD_E_SYSTEM, "the simulated GPU cannot start a thread");
 }
 
 static uniqd_status wait_for(struct backend *backend, unsigned lane, struct summary *out,
                              uniqd_error *err) {
-    struct launch *launch = &card_of(backend)->launches[lane];
+    struct simulated_launch *launch = &sim_of(backend)->launches[lane];
     pthread_join(launch->thread, NULL);
     *out = launch->summary;
     if (err) *err = launch->error;
@@ -308,24 +309,24 @@ static uniqd_status wait_for(struct backend *backend, unsigned lane, struct summ
 
 /* As on a card, polling never learns of a fault. */
 static bool poll_lane(struct backend *backend, unsigned lane, struct summary *out) {
-    return card_of(backend)->launches[lane].succeeded &&
+    return sim_of(backend)->launches[lane].succeeded &&
            wait_for(backend, lane, out, NULL) == UNIQD_OK;
 }
 
 static bool pin(struct backend *backend, void *memory, uint64_t bytes) {
     usleep((useconds_t)setting("UNIQD_SIMULATED_PIN_US"));
-    card_of(backend)->pins++;
+    sim_of(backend)->pins++;
     return true;
 }
 
-static void unpin(struct backend *backend, void *memory) { card_of(backend)->pins--; }
+static void unpin(struct backend *backend, void *memory) { sim_of(backend)->pins--; }
 
-static struct opening {
+static struct simulated_import {
     uint64_t inode, bytes;
     void *data;
     unsigned count;
-} openings[256];
-static pthread_mutex_t openings_lock = PTHREAD_MUTEX_INITIALIZER;
+} mappings[256];
+static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void *map_exported(const struct simulated_handle *handle) {
     char path[64];
@@ -340,15 +341,15 @@ static void *map_exported(const struct simulated_handle *handle) {
 }
 
 /* NULL if the handle names nothing. */
-static struct opening *opening_for(const struct simulated_handle *handle) {
-    struct opening *unused = NULL;
-    for (struct opening *each = openings; each < openings + COUNT_OF(openings); each++) {
+static struct simulated_import *mapping_for(const struct simulated_handle *handle) {
+    struct simulated_import *unused = NULL;
+    for (struct simulated_import *each = mappings; each < mappings + COUNT_OF(mappings); each++) {
         if (!each->count) unused = each;
         else if (each->inode == handle->inode) return each;
     }
     void *data = unused ? map_exported(handle) : MAP_FAILED;
     if (data == MAP_FAILED) return NULL;
-    *unused = (struct opening){handle->inode, handle->bytes, data, 0};
+    *unused = (struct simulated_import){handle->inode, handle->bytes, data, 0};
     return unused;
 }
 
@@ -356,40 +357,39 @@ static uniqd_status import(struct backend *backend, const uint8_t handle[IPC_HAN
                            void **out, uint64_t *bytes, uniqd_error *err) {
     struct simulated_handle named;
     memcpy(&named, handle, sizeof named);
-    pthread_mutex_lock(&openings_lock);
-    struct opening *opening = opening_for(&named);
-    if (opening) {
-        opening->count++;
-        card_of(backend)->imports++;
-        *out = retagged(opening->data, card_of(backend)->tag);
-        *bytes = opening->bytes;
+    pthread_mutex_lock(&mappings_lock);
+    struct simulated_import *mapping = mapping_for(&named);
+    if (mapping) {
+        mapping->count++;
+        sim_of(backend)->imports++;
+        *out = retagged(mapping->data, sim_of(backend)->tag);
+        *bytes = mapping->bytes;
     }
-    pthread_mutex_unlock(&openings_lock);
-    return opening ? UNIQD_OK : error_set(err, UNIQD_E_DEVICE, "the handle names no memory");
+    pthread_mutex_unlock(&mappings_lock);
+    return mapping ? UNIQD_OK : error_set(err, UNIQD_E_DEVICE, "the handle names no memory");
 }
 
 static void unimport(struct backend *backend, void *memory) {
-    void *data = own_memory(card_of(backend), memory);
-    pthread_mutex_lock(&openings_lock);
-    struct opening *opening = openings;
-    while (!opening->count || opening->data != data)
-        if (++opening == openings + COUNT_OF(openings)) abort();
-    if (--opening->count == 0) munmap(data, opening->bytes);
-    card_of(backend)->imports--;
-    pthread_mutex_unlock(&openings_lock);
+    void *data = own_memory(sim_of(backend), memory);
+    pthread_mutex_lock(&mappings_lock);
+    struct simulated_import *mapping = mappings;
+    while (!mapping->count || mapping->data != data)
+        if (++mapping == mappings + COUNT_OF(mappings)) abort();
+    if (--mapping->count == 0) munmap(data, mapping->bytes);
+    sim_of(backend)->imports--;
+    pthread_mutex_unlock(&mappings_lock);
 }
 
 static bool is_broken(struct backend *backend) { return broken; }
 
-static void close_card(struct backend *backend) {
-    struct card *card = card_of(backend);
-    if (card->allocated || card->pins || card->imports)
-        abort(); /* they would end with the context */
-    card->cpu->ops->close(card->cpu);
-    free(card);
+static void close_gpu(struct backend *backend) {
+    struct simulated_gpu *sim = sim_of(backend);
+    if (sim->allocated || sim->pins || sim->imports) abort(); /* they would end with the context */
+    sim->cpu->ops->close(sim->cpu);
+    free(sim);
 }
 
-static const struct backend_ops ops = {.close = close_card,
+static const struct backend_ops ops = {.close = close_gpu,
                                        .alloc = alloc,
                                        .reserve = reserve,
                                        .release = release,
@@ -423,11 +423,11 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
     has_failed |= !gpu_driver_is_loaded();
     if (has_failed)
         return error_set(err, UNIQD_E_UNAVAILABLE, "the simulated driver is not loaded");
-    for (unsigned i = 0; i < CARDS; i++) {
+    for (unsigned i = 0; i < GPU_COUNT; i++) {
         out[i] = (struct gpu_identity){.ordinal = (int)i, .number = i};
         snprintf(out[i].uuid, sizeof out[i].uuid, "GPU-simulated-%u", i);
     }
-    *count = CARDS;
+    *count = GPU_COUNT;
     return UNIQD_OK;
 }
 
@@ -435,20 +435,20 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
     static uintptr_t last_tag;
     struct backend *cpu;
     TRY(cpu_open((struct cpu_options){.threads = 1}, &cpu, err));
-    struct card *card = calloc(1, sizeof *card);
-    if (!card) abort();
-    card->cpu = cpu;
-    card->tag = ++last_tag;
+    struct simulated_gpu *sim = calloc(1, sizeof *sim);
+    if (!sim) abort();
+    sim->cpu = cpu;
+    sim->tag = ++last_tag;
     const uint64_t memory_mib = setting("UNIQD_SIMULATED_MEMORY_MIB");
-    card->backend = (struct backend){.ops = &ops,
-                                     .is_gpu = true,
-                                     .gpu = gpu->number,
-                                     .name = "Simulated GPU",
-                                     .uuid = {SIMULATED_UUID_MARK, (uint8_t)gpu->number},
-                                     .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
-                                     .streams = LANES,
-                                     .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
-                                     .slice_bytes = 16 * MIB};
-    *out = &card->backend;
+    sim->backend = (struct backend){.ops = &ops,
+                                    .is_gpu = true,
+                                    .gpu = gpu->number,
+                                    .name = "Simulated GPU",
+                                    .uuid = {SIMULATED_UUID_MARK, (uint8_t)gpu->number},
+                                    .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
+                                    .streams = LANES,
+                                    .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
+                                    .slice_bytes = 16 * MIB};
+    *out = &sim->backend;
     return UNIQD_OK;
 }

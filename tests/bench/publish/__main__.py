@@ -39,8 +39,8 @@ def main() -> None:
         rows = read(options.files)
         if options.docs:
             publish(rows, options.docs)
-    except (OSError, ValueError, re.error) as trouble:
-        sys.exit(f"publish: {trouble}")
+    except (OSError, ValueError, re.error) as error:
+        sys.exit(f"publish: {error}")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for head
     print_misses(rows)
 

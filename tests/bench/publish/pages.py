@@ -106,14 +106,14 @@ def as_run(rows: list[Row]) -> str:
     peers = "; ".join(
         f"{name} {max(seen, key=len).removeprefix(name).strip()}" for name, seen in versions.items()
     )
-    judged = [row for row in rows if row.verdict != "measured"]
+    targeted = [row for row in rows if row.verdict != "measured"]
     return table(
         {
             "This run": ["Machine", "Peers", "Met the target", "Took"],
             " ": [
                 f"{card}, {'; '.join(runs)}",
                 peers,
-                f"{len(judged) - len(misses(rows))} of {len(judged)} rows",
+                f"{len(targeted) - len(misses(rows))} of {len(targeted)} rows",
                 f"{sum(row.elapsed_s for row in rows):.0f} s",
             ],
         }

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from job import ERRORS, Answer, Array, Contender, Job
+from job import ERRORS, Answer, Array, Implementation, Job
 
 
 class Files:
-    """The folder of the latest job's files, which all its contenders read."""
+    """The folder of the latest job's files, which all its implementations read."""
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp())
@@ -36,7 +36,7 @@ class Files:
         return done
 
 
-class Command(Contender):
+class Command(Implementation):
     def __init__(self, files: Files, version: str) -> None:
         self.files, self.version = files, version
 

@@ -1,4 +1,4 @@
-"""A job as uniqd-bench describes it, and what every contender for it can do."""
+"""A job as uniqd-bench describes it, and what every implementation for it can do."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class Answer:
 ERRORS = ("index", "max_abs", "max_abs_index", "max_rel", "max_rel_index")
 
 
-class Contender:
+class Implementation:
     """It has a method for each call that it can answer, which takes the job and the inputs."""
 
     version: str
@@ -84,7 +84,7 @@ class Contender:
         return call
 
     def take(self, job: Job, role: str, numbers: Array) -> Array:
-        """An input in the contender's own form, given the NumPy view of all that it spans."""
+        """An input in the implementation's own form, given the NumPy view of all that it spans."""
         raise NotImplementedError
 
     def give(self, output: Array, numbers: Array) -> None:
@@ -94,7 +94,7 @@ class Contender:
     def wait(self) -> None:
         """Until the outputs are complete."""
 
-    def tidy(self) -> None:
+    def release_cache(self) -> None:
         """After a job's arrays have been let go."""
 
     def ran_on(self) -> str | None:

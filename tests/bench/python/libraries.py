@@ -8,16 +8,16 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from job import Answer, Array, Arrays, Contender, Job
+from job import Answer, Array, Arrays, Implementation, Job
 
 # Up to here, a call for each row is faster than one sort of them all.
 FEW_ROWS = 16
 
-# More than this in a library's cache of GPU memory could starve the other contenders.
+# More than this in a library's cache of GPU memory could starve the other implementations.
 MOST_CACHED_BYTES = 12 << 30
 
 
-class NumPy(Contender):
+class NumPy(Implementation):
     """The other libraries share its calls, and replace the steps that they spell otherwise."""
 
     module = "numpy"
@@ -78,7 +78,7 @@ class NumPy(Contender):
         return self.xp.concatenate([self.numbers([0]), lengths.cumsum(0)])
 
     @staticmethod
-    def gathered(output: Array, **others: Array) -> Answer:
+    def compacted(output: Array, **others: Array) -> Answer:
         return Answer(len(output), {"output": output, **others})
 
     @staticmethod
@@ -88,7 +88,7 @@ class NumPy(Contender):
     # Calls on each element
 
     def copy(self, job: Job, x: Array) -> Answer:
-        return self.gathered(x.copy())
+        return self.compacted(x.copy())
 
     def count(self, job: Job, x: Array) -> Answer:
         return Answer(self.how_many(x if job.input.type == "bool" else x == job.value))
@@ -114,10 +114,10 @@ class NumPy(Contender):
         return self.first(x == job.value, len(x))
 
     def select(self, job: Job, x: Array) -> Answer:
-        return self.gathered(self.kept(x, x > job.value))
+        return self.compacted(self.kept(x, x > job.value))
 
     def select_multiples(self, job: Job, x: Array) -> Answer:
-        return self.gathered(self.kept(x, self.multiples(job, x)))
+        return self.compacted(self.kept(x, self.multiples(job, x)))
 
     # Calls on two arrays
 
@@ -163,35 +163,35 @@ class NumPy(Contender):
         return Answer(self.how_many(x[1:] != x[:-1]) + 1)
 
     def unique_copy(self, job: Job, x: Array) -> Answer:
-        return self.gathered(self.kept(x, self.starts(x)))
+        return self.compacted(self.kept(x, self.starts(x)))
 
     def unique_in_place(self, job: Job, x: Array) -> Answer:
         """It is let off the copy back."""
         return self.unique_copy(job, x)
 
     def unique_tens(self, job: Job, x: Array) -> Answer:
-        return self.gathered(self.kept(x, self.starts(x // 10)))
+        return self.compacted(self.kept(x, self.starts(x // 10)))
 
     def first_indices(self, job: Job, x: Array) -> Answer:
         starts = self.places(self.starts(x))
-        return self.gathered(x[starts], indices=starts)
+        return self.compacted(x[starts], indices=starts)
 
     def by_key(self, job: Job, x: Array, carry: Array) -> Answer:
         starts = self.places(self.starts(x))
-        return self.gathered(x[starts], carried=carry[starts])
+        return self.compacted(x[starts], carried=carry[starts])
 
     def run_lengths(self, job: Job, x: Array) -> Answer:
         starts = self.places(self.starts(x))
-        return self.gathered(x[starts], counts=self.lengths(starts, len(x)))
+        return self.compacted(x[starts], counts=self.lengths(starts, len(x)))
 
     def long_runs(self, job: Job, x: Array) -> Answer:
         runs = self.run_lengths(job, x).outputs
         long = self.places(runs["counts"] >= job.min_length)
-        return self.gathered(runs["output"][long], counts=runs["counts"][long])
+        return self.compacted(runs["output"][long], counts=runs["counts"][long])
 
     def unique_inverse(self, job: Job, x: Array) -> Answer:
         starts = self.starts(x)
-        return self.gathered(self.kept(x, starts), inverse=starts.cumsum(0) - 1)
+        return self.compacted(self.kept(x, starts), inverse=starts.cumsum(0) - 1)
 
     # Distinct
 
@@ -200,11 +200,11 @@ class NumPy(Contender):
 
     def distinct(self, job: Job, x: Array) -> Answer:
         values, counts = self.xp.unique(x, return_counts=True)
-        return self.gathered(values, counts=counts)
+        return self.compacted(values, counts=counts)
 
     def distinct_inverse(self, job: Job, x: Array) -> Answer:
         values, inverse, counts = self.xp.unique(x, return_inverse=True, return_counts=True)
-        return self.gathered(values, counts=counts, inverse=inverse)
+        return self.compacted(values, counts=counts, inverse=inverse)
 
     # Gathers with rows
 
@@ -215,7 +215,7 @@ class NumPy(Contender):
             for role in answers[0].outputs
         }
         offsets = self.offsets(self.numbers([each.number for each in answers]))
-        return self.gathered(**outputs, output_offsets=offsets)
+        return self.compacted(**outputs, output_offsets=offsets)
 
     def runs_in_rows(self, rows: Array) -> tuple[Array, Arrays]:
         """Where each run starts in the flattened rows, and unique's outputs."""
@@ -228,14 +228,14 @@ class NumPy(Contender):
         rows = x.reshape(-1, job.row_length)
         if len(rows) <= FEW_ROWS:
             return self.row_by_row(self.unique_copy, job, rows)
-        return self.gathered(**self.runs_in_rows(rows)[1])
+        return self.compacted(**self.runs_in_rows(rows)[1])
 
     def distinct_rows(self, job: Job, x: Array) -> Answer:
         rows = x.reshape(-1, job.row_length)
         if len(rows) <= FEW_ROWS:
             return self.row_by_row(self.distinct, job, rows)
         starts, outputs = self.runs_in_rows(self.sorted_rows(rows))
-        return self.gathered(**outputs, counts=self.lengths(starts, len(x)))
+        return self.compacted(**outputs, counts=self.lengths(starts, len(x)))
 
 
 class Pandas(NumPy):
@@ -255,11 +255,11 @@ class Pandas(NumPy):
 
     def distinct(self, job: Job, x: Array) -> Answer:
         counts = self.pd.Series(x, copy=False).value_counts(sort=False).sort_index()
-        return self.gathered(counts.index.to_numpy(), counts=counts.to_numpy())
+        return self.compacted(counts.index.to_numpy(), counts=counts.to_numpy())
 
     def distinct_inverse(self, job: Job, x: Array) -> Answer:
         inverse, values = self.pd.factorize(x, sort=True)
-        return self.gathered(values, counts=self.xp.bincount(inverse), inverse=inverse)
+        return self.compacted(values, counts=self.xp.bincount(inverse), inverse=inverse)
 
 
 class OnGpu(NumPy):
@@ -302,7 +302,7 @@ class CuPy(OnGpu):
     def wait(self) -> None:
         self.device.synchronize()
 
-    def tidy(self) -> None:
+    def release_cache(self) -> None:
         pool = self.xp.get_default_memory_pool()
         if pool.total_bytes() > MOST_CACHED_BYTES:
             pool.free_all_blocks()
@@ -337,7 +337,7 @@ class PyTorch(OnGpu):
         if self.on_gpu:
             self.xp.cuda.synchronize()
 
-    def tidy(self) -> None:
+    def release_cache(self) -> None:
         if self.on_gpu and self.xp.cuda.memory_reserved() > MOST_CACHED_BYTES:
             self.xp.cuda.empty_cache()
 
@@ -357,21 +357,21 @@ class PyTorch(OnGpu):
         return rows.sort(dim=1).values
 
     def copy(self, job: Job, x: Array) -> Answer:
-        return self.gathered(x.clone())
+        return self.compacted(x.clone())
 
     def equal(self, job: Job, a: Array, b: Array) -> Answer:
         return Answer(int(self.xp.equal(a, b)))
 
     def unique_copy(self, job: Job, x: Array) -> Answer:
-        return self.gathered(self.xp.unique_consecutive(x))
+        return self.compacted(self.xp.unique_consecutive(x))
 
     def run_lengths(self, job: Job, x: Array) -> Answer:
         values, counts = self.xp.unique_consecutive(x, return_counts=True)
-        return self.gathered(values, counts=counts)
+        return self.compacted(values, counts=counts)
 
     def unique_inverse(self, job: Job, x: Array) -> Answer:
         values, inverse = self.xp.unique_consecutive(x, return_inverse=True)
-        return self.gathered(values, inverse=inverse)
+        return self.compacted(values, inverse=inverse)
 
 
 def is_distinct_of_long_rows(job: Job) -> bool:
@@ -392,7 +392,7 @@ class Bincount(NumPy):
 
     def listed(self, bins: Array, **others: Array) -> Answer:
         values = self.places(bins)
-        return self.gathered(values, counts=bins[values], **others)
+        return self.compacted(values, counts=bins[values], **others)
 
     def distinct(self, job: Job, x: Array) -> Answer:
         return self.listed(self.xp.bincount(x))

@@ -1,15 +1,15 @@
-"""Our Python package as a contender, on the arrays of one library."""
+"""Our Python package as a implementation, on the arrays of one library."""
 
 from __future__ import annotations
 
 import importlib
 from typing import Any
 
-from job import ERRORS, Answer, Array, Contender, Job
+from job import ERRORS, Answer, Array, Implementation, Job
 from libraries import NumPy
 
 
-class Package(Contender):
+class Package(Implementation):
     def __init__(self, library: NumPy, address: str) -> None:
         self.library = library
         self.uniqd: Any = importlib.import_module("uniqd")
@@ -25,8 +25,8 @@ class Package(Contender):
     def wait(self) -> None:
         self.library.wait()
 
-    def tidy(self) -> None:
-        self.library.tidy()
+    def release_cache(self) -> None:
+        self.library.release_cache()
 
     def ran_on(self) -> str | None:
         return str(self.uniqd.ran_on())
@@ -48,7 +48,7 @@ class Package(Contender):
         return self.found(job, self.uniqd.find(x, job.value))
 
     def select(self, job: Job, x: Array) -> Answer:
-        return NumPy.gathered(self.uniqd.select(x, "x > $0", job.value))
+        return NumPy.compacted(self.uniqd.select(x, "x > $0", job.value))
 
     def equal(self, job: Job, a: Array, b: Array) -> Answer:
         return Answer(int(self.uniqd.array_equal(a, b)))
@@ -70,11 +70,11 @@ class Package(Contender):
         return Answer(self.uniqd.count_runs(x))
 
     def unique_copy(self, job: Job, x: Array) -> Answer:
-        return NumPy.gathered(self.uniqd.unique_consecutive(x))
+        return NumPy.compacted(self.uniqd.unique_consecutive(x))
 
     def distinct_count(self, job: Job, x: Array) -> Answer:
         return Answer(self.uniqd.count_distinct(x))
 
     def distinct(self, job: Job, x: Array) -> Answer:
         values, counts = self.uniqd.unique(x, return_counts=True)
-        return NumPy.gathered(values, counts=counts)
+        return NumPy.compacted(values, counts=counts)

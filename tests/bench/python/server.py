@@ -16,10 +16,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from job import Answer, Array, Contender, Job
+from job import Answer, Array, Implementation, Job
 from libraries import Bincount, CuPy, CuPyBincount, NumPy, OnGpu, Pandas, PyTorch, PyTorchBincount
 from package import Package
-from rehearsal import rehearse
+from precompile import precompile
 from training import training_step
 
 MODULES = ("numpy", "pandas", "torch", "cupy")  # in the order of python.h's bits
@@ -42,7 +42,7 @@ Reply = dict[str, Any]
 
 
 class MissingError(Exception):
-    """A contender cannot be had here."""
+    """A implementation cannot be had here."""
 
 
 def keep_freed_memory() -> None:
@@ -55,7 +55,7 @@ def keep_freed_memory() -> None:
 
 class Server:
     job: Job
-    contender: Contender
+    implementation: Implementation
     answer: Answer
 
     def __init__(self, memfd: int, programs: Path) -> None:
@@ -63,12 +63,12 @@ class Server:
         self.memfd, self.programs = memfd, programs
         self.memory: Array = None
         self.files: Any = None
-        self.made: dict[tuple[str, int], Contender | str] = {}
+        self.made: dict[tuple[str, int], Implementation | str] = {}
         self.inputs: list[Array] = []
         self.expected: list[Job] = []
         self.step_us = 0.0
 
-    def make_command(self, who: str) -> Contender:
+    def make_command(self, who: str) -> Implementation:
         import commands  # it needs NumPy
 
         self.files = self.files or commands.Files()
@@ -78,7 +78,7 @@ class Server:
             return commands.NumPyScript(self.files)
         return commands.Uniqctl(self.files, self.programs / "uniqctl")
 
-    def make(self, who: str, ordinal: int, address: str) -> Contender:
+    def make(self, who: str, ordinal: int, address: str) -> Implementation:
         importlib.import_module("numpy")  # arrays come and go as its views
         if who in PACKAGE_ON:
             return Package(self.get(PACKAGE_ON[who], ordinal), address)
@@ -86,7 +86,7 @@ class Server:
             return self.make_command(who)
         library = LIBRARIES[who](ordinal)
         if isinstance(library, CuPy):
-            rehearse([CuPy(ordinal), CuPyBincount(ordinal)], self.expected)
+            precompile([CuPy(ordinal), CuPyBincount(ordinal)], self.expected)
             self.expected = []
         return library
 
@@ -97,9 +97,9 @@ class Server:
                 self.made[who, ordinal] = self.make(who, ordinal, address)
             except Exception as failure:
                 self.made[who, ordinal] = str(failure)
-        if isinstance(contender := self.made[who, ordinal], str):
-            raise MissingError(contender)
-        return contender
+        if isinstance(implementation := self.made[who, ordinal], str):
+            raise MissingError(implementation)
+        return implementation
 
     def view(self, role: str, length: int) -> Array:
         """That many elements, with any gaps between them."""
@@ -115,28 +115,28 @@ class Server:
         self.job = Job.from_json(job)
         if who in LIBRARIES and not LIBRARIES[who].has(self.job):
             return {"lacks": self.job.call}
-        self.contender = self.get(who, ordinal, address)
-        if not self.contender.has(self.job):
+        self.implementation = self.get(who, ordinal, address)
+        if not self.implementation.has(self.job):
             return {"lacks": self.job.call}
-        return {"version": self.contender.version}
+        return {"version": self.implementation.version}
 
     def load(self) -> Reply:
         if self.memory is None:
             self.memory = sys.modules["numpy"].frombuffer(mmap.mmap(self.memfd, 0), "u1")
-        library = getattr(self.contender, "library", self.contender)
+        library = getattr(self.implementation, "library", self.implementation)
         if isinstance(library, OnGpu):
             library.pin(self.memory)
         for role in self.job.input_roles:
             numbers = self.view(role, self.job.arrays[role].length)
             if not isinstance(library, OnGpu):
                 numbers.view("u1")[:: mmap.PAGESIZE].sum()  # maps the pages
-            self.inputs.append(self.contender.take(self.job, role, numbers))
-        self.contender.wait()
+            self.inputs.append(self.implementation.take(self.job, role, numbers))
+        self.implementation.wait()
         return {}
 
     def run(self) -> Reply:
-        job, inputs, wait = self.job, self.inputs, self.contender.wait
-        call, clock = self.contender.call_for(job), time.perf_counter
+        job, inputs, wait = self.job, self.inputs, self.implementation.wait
+        call, clock = self.implementation.call_for(job), time.perf_counter
         times: list[float] = []
         replies: list[Reply] = []
         deadline = clock() + BATCH_SECONDS
@@ -152,15 +152,15 @@ class Server:
         if any(reply != replies[0] for reply in replies):
             raise RuntimeError("its answer changed from one call to the next")
         us = statistics.median(times) * 1e6
-        return replies[0] | {"us": us, "ran_on": self.contender.ran_on()}
+        return replies[0] | {"us": us, "ran_on": self.implementation.ran_on()}
 
     def store(self) -> Reply:
         lengths = {role: len(output) for role, output in self.answer.outputs.items()}
         for role, length in lengths.items():
             if length:
-                self.contender.give(self.answer.outputs[role], self.view(role, length))
+                self.implementation.give(self.answer.outputs[role], self.view(role, length))
         self.forget()
-        self.contender.tidy()
+        self.implementation.release_cache()
         return lengths
 
     def forget(self) -> None:
@@ -184,7 +184,7 @@ class Server:
     def reply(self, reply: Reply) -> None:
         print(json.dumps(reply), file=self.link, flush=True)
 
-    def obey(self, request: dict[str, Any]) -> None:
+    def dispatch(self, request: dict[str, Any]) -> None:
         try:
             reply = getattr(self, request.pop("do"))(**request)
         except Exception as failure:
@@ -206,4 +206,4 @@ def serve(memfd: int, modules: int, programs: str) -> None:
                 importlib.import_module(name)
     server = Server(memfd, Path(programs))
     for line in server.link:
-        server.obey(json.loads(line))
+        server.dispatch(json.loads(line))

@@ -9,7 +9,7 @@ typeof(gpu_open) real_gpu_open __asm__("__real_gpu_open"), hooked_open __asm__("
 static const struct backend_ops *real_ops;
 static struct backend_ops hooked_ops;
 
-static struct slice spoiled(const struct slice *slice) {
+static struct slice with_wild_pointer(const struct slice *slice) {
     struct slice copy = *slice;
     if (slice->sink == SINK_FIRST && slice->predicate.range.low == FATAL_VALUE) copy.a = NULL;
     return copy;
@@ -17,13 +17,13 @@ static struct slice spoiled(const struct slice *slice) {
 
 static uniqd_status launch(struct backend *backend, unsigned lane, const struct slice *slice,
                            uniqd_error *err) {
-    const struct slice copy = spoiled(slice);
+    const struct slice copy = with_wild_pointer(slice);
     return real_ops->launch(backend, lane, &copy, err);
 }
 
 static uniqd_status run(struct backend *backend, unsigned lane, const struct slice *slice,
                         struct summary *out, uniqd_error *err) {
-    const struct slice copy = spoiled(slice);
+    const struct slice copy = with_wild_pointer(slice);
     return real_ops->run(backend, lane, &copy, out, err);
 }
 

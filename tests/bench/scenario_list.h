@@ -1,0 +1,9 @@
+/* All scenarios, in the order in which they run. */
+#pragma once
+
+#include "tests/bench/scenario.h"
+
+enum { MAX_SCENARIO_ROWS = 128 };
+
+/* Fills rows, which has room for MAX_SCENARIO_ROWS, and returns how many there are. */
+size_t scenarios_list(struct scenario_row *rows);

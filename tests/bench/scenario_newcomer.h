@@ -1,0 +1,8 @@
+/* The child process of the newcomer scenario. */
+#pragma once
+
+#include <uniqd.h>
+
+/* The newcomer study runs this program again, with this option and an address. */
+#define NEWCOMER_OPTION "--be-newcomer"
+uniqd_status be_newcomer(const char *address, uniqd_error *err);

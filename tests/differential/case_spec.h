@@ -1,0 +1,35 @@
+/* What a generated case is to be like: its operation, types, predicate, length and outputs. */
+#pragma once
+
+#include "tests/differential/job_case.h"
+#include "tests/differential/reference_functions.h"
+
+struct job_form {
+    uniqd_operation operation;
+    bool in_place;
+};
+
+#define AS_FORM(tag, ...) {.operation = UNIQD_OP_##tag},
+static const struct job_form all_forms[] = {UNIQD_OPERATIONS(AS_FORM){UNIQD_OP_UNIQUE, true},
+                                            {UNIQD_OP_SELECT, true}};
+
+/* What is tested, and how. Trials of one subject mostly share one compiled kernel on a GPU. */
+struct job_signature {
+    struct test_dtype a, b; /* b is for the operations on two arrays; with no type, it is like a */
+    struct array_spacing a_spacing, b_spacing;
+    uniqd_equality equality; /* for the operations that compare two elements */
+    bool tolerant;
+    const struct reference_function *function;
+};
+
+enum rows_wanted { NO_ROWS, FIXED_ROWS, OFFSET_ROWS, BAD_OFFSETS };
+
+struct case_spec {
+    struct job_form form;
+    struct job_signature signature;
+    uint64_t length; /* fixed rows round it down */
+    enum rows_wanted rows;
+    bool has_aux;      /* any outputs and options that the operation takes, not just its main one */
+    unsigned unwanted; /* but none of these outputs */
+    uint64_t keys;     /* if not 0, the data has about this many different values */
+};

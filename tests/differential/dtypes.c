@@ -1,0 +1,36 @@
+#include "tests/differential/dtypes.h"
+
+#include "proto/model/names.h"
+#include "proto/util/base.h"
+
+#define FIELD(name, field, type)                                                                   \
+    { #field, UNIQD_##type, offsetof(struct name, field), 0 }
+#define DEFINE_RECORD(name, size, ...)                                                             \
+    static const uniqd_field name##_fields[] = {__VA_ARGS__};                                      \
+    const uniqd_record name##_record = {size, COUNT_OF(name##_fields), name##_fields}
+
+DEFINE_RECORD(int2, sizeof(struct int2), FIELD(int2, x, I32), FIELD(int2, y, I32));
+DEFINE_RECORD(double2, sizeof(struct double2), FIELD(double2, x, F64), FIELD(double2, y, F64));
+DEFINE_RECORD(pixel, sizeof(struct pixel), FIELD(pixel, r, U8), FIELD(pixel, g, U8),
+              FIELD(pixel, b, U8));
+DEFINE_RECORD(padded, sizeof(struct padded), FIELD(padded, tag, U8), FIELD(padded, value, U32));
+DEFINE_RECORD(unaligned, sizeof(struct unaligned), FIELD(unaligned, flag, BOOL),
+              FIELD(unaligned, weight, F64), FIELD(unaligned, id, I16));
+DEFINE_RECORD(long4, 32, {NULL, UNIQD_I64, 0, 4});
+DEFINE_RECORD(half3, 6, {NULL, UNIQD_F16, 0, 3});
+DEFINE_RECORD(boxed, 4, {"real", UNIQD_F32, 0, 0});
+DEFINE_RECORD(swapped, 2, {"high", UNIQD_I8, 1, 0}, {"low", UNIQD_U8, 0, 0});
+DEFINE_RECORD(floats, 12, {"half", UNIQD_F16, 0, 0}, {"brain", UNIQD_BF16, 10, 0},
+              {"single", UNIQD_F32, 4, 0});
+DEFINE_RECORD(kibibyte, 1024, {"reals", UNIQD_F32, 0, 128}, {"integers", UNIQD_I32, 512, 127});
+const uniqd_record opaque4_record = {.size = 4}, opaque13_record = {.size = 13};
+
+size_t dtype_size(struct test_dtype dtype) {
+    return dtype.record ? dtype.record->size : type_size(dtype.type);
+}
+
+void flat_dtype_init(struct flat_dtype *flat, struct test_dtype dtype) {
+    const uniqd_array array = dtype_array(dtype, NULL, 0);
+    flat->size = dtype_size(dtype);
+    flat->count = array_members(&array, flat->members);
+}

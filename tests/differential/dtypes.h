@@ -1,0 +1,105 @@
+/* The kinds of element that trials are made of: the number types and some records. */
+#pragma once
+
+#include <string.h>
+
+#include "proto/model/array.h"
+
+struct test_dtype {
+    uniqd_type type;
+    const uniqd_record *record;
+};
+
+#define NUMBER(tag)                                                                                \
+    { .type = UNIQD_##tag }
+#define RECORD(name)                                                                               \
+    { UNIQD_RECORD, &name##_record }
+
+struct int2 {
+    int32_t x, y;
+};
+
+struct double2 {
+    double x, y;
+};
+
+struct pixel {
+    uint8_t r, g, b;
+};
+
+struct padded {
+    uint8_t tag;
+    uint32_t value;
+};
+
+struct __attribute__((packed)) unaligned {
+    uint8_t flag; /* a bool */
+    double weight;
+    int16_t id;
+};
+
+/* These are the structs above... */
+extern const uniqd_record int2_record, double2_record, pixel_record, padded_record,
+    unaligned_record;
+/* ...then i64[4]; 2 bytes whose fields are listed last first; f16, bf16 and f32 with gaps; 4 and 13
+ * opaque bytes; and 1 KiB of f32 and i32 with padding at its end; f16[3]; and one f32. */
+extern const uniqd_record long4_record, swapped_record, floats_record, opaque4_record,
+    opaque13_record, kibibyte_record, half3_record, boxed_record;
+
+static const struct test_dtype all_records[] = {
+    RECORD(int2),     RECORD(double2), RECORD(pixel),     RECORD(padded),  RECORD(long4),
+    RECORD(swapped),  RECORD(floats),  RECORD(unaligned), RECORD(opaque4), RECORD(opaque13),
+    RECORD(kibibyte), RECORD(half3),   RECORD(boxed)};
+
+static inline uniqd_array dtype_array(struct test_dtype dtype, void *data, uint64_t length) {
+    return (uniqd_array){
+        .type = dtype.type, .record = dtype.record, .data = data, .length = length};
+}
+
+static inline struct test_dtype dtype_of(const uniqd_array *array) {
+    return (struct test_dtype){array->type, array->record};
+}
+
+/* A kind, spelled out. */
+struct flat_dtype {
+    size_t size;
+    unsigned count;
+    struct member members[UNIQD_MAX_RECORD_BYTES];
+};
+
+void flat_dtype_init(struct flat_dtype *flat, struct test_dtype dtype);
+size_t dtype_size(struct test_dtype dtype);
+
+/* Long arrays spend their time in the next two, so each copy has a size that the compiler knows. */
+static inline void element_copy(void *to, const void *from, size_t size) {
+    switch (size) {
+    case 1: memcpy(to, from, 1); break;
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, size);
+    }
+}
+
+#define AS_SIZE(tag, number, name, bytes, dtype) [number] = (bytes),
+static const uint8_t member_sizes[] = {UNIQD_TYPES(AS_SIZE)};
+
+/* The element may have any alignment. */
+static inline uint64_t member_get(const void *element, struct member member) {
+    const char *at = (const char *)element + member.offset;
+    union {
+        uint16_t two;
+        uint32_t four;
+        uint64_t eight;
+    } as;
+    switch (member_sizes[member.type]) {
+    case 1: return (uint8_t)*at;
+    case 2: return *(uint16_t *)memcpy(&as.two, at, 2);
+    case 4: return *(uint32_t *)memcpy(&as.four, at, 4);
+    default: return *(uint64_t *)memcpy(&as.eight, at, 8);
+    }
+}
+
+static inline void member_set(void *element, struct member member, uint64_t bits) {
+    memcpy((char *)element + member.offset, &bits, member_sizes[member.type]);
+}

@@ -1,0 +1,16 @@
+/* Expressions, each with a C function that means the same. */
+#pragma once
+
+#include "tests/differential/dtypes.h"
+
+/* An expression may use $0, a signed integer. In one about x, the function ignores b. */
+struct reference_function {
+    const char *text;
+    bool (*holds)(const void *a, const void *b, int64_t parameter);
+    struct test_dtype a, b; /* b has no type in an expression about x */
+};
+
+extern const struct reference_function reference_functions[];
+extern const size_t reference_function_count;
+
+const struct reference_function *reference_function_for(const char *text);

@@ -1,0 +1,233 @@
+#include "tests/differential/reference_job.h"
+
+#include <stdlib.h>
+
+#include "tests/differential/oracle.h"
+#include "tests/support/harness.h"
+
+#define NO_PLACE UINT64_MAX
+
+/* A job on its way, one row at a time. */
+struct reference_state {
+    const uniqd_job *job;
+    struct oracle oracle;
+    struct reference_answer answer;
+    uint64_t start, end; /* of the row */
+    uint64_t count;      /* in the row */
+    uint64_t hit;        /* the row's first, as an index into input, or NO_PLACE */
+};
+
+static const char *input_at(const struct reference_state *state, uint64_t index) {
+    return (const char *)state->job->input.data + index * state->oracle.a.size;
+}
+
+static const char *other_at(const struct reference_state *state, uint64_t index) {
+    return (const char *)state->job->other.data + index * state->oracle.b.size;
+}
+
+/* Whether the job has that output, with room at that index. */
+static inline bool count_write(struct reference_state *state, enum role role,
+                               const uniqd_array *array, uint64_t index) {
+    if (!array->type) return false;
+    if (index < array->length) state->answer.written[role]++;
+    else state->answer.status = UNIQD_E_OUTPUT_FULL;
+    return index < array->length;
+}
+
+#define PUT_NUMBER(state, tag, field, index, number)                                               \
+    put_number(state, ROLE_##tag, &(state)->job->field, index, number)
+
+static inline void put_number(struct reference_state *state, enum role role, const uniqd_array *to,
+                              uint64_t index, uint64_t number) {
+    if (count_write(state, role, to, index)) element_set(to->data, element_size(to), index, number);
+}
+
+static inline void put_element(struct reference_state *state, enum role role, const uniqd_array *to,
+                               uint64_t place, const uniqd_array *from, uint64_t index) {
+    if (!count_write(state, role, to, place)) return;
+    const size_t size = element_size(to);
+    element_copy((char *)to->data + place * size, (char *)from->data + index * size, size);
+}
+
+/* Gathers an element that stands for `members` of them, and gives its place in the row's output. */
+static uint64_t keep(struct reference_state *state, uint64_t index, uint64_t members) {
+    const uniqd_job *job = state->job;
+    const uint64_t place = state->answer.result.count++;
+    put_element(state, ROLE_OUTPUT, &job->output, place, &job->input, index);
+    put_element(state, ROLE_CARRIED, &job->carried, place, &job->carry, index);
+    PUT_NUMBER(state, COUNTS, counts, place, members);
+    PUT_NUMBER(state, INDICES, indices, place, index - state->start);
+    return state->count++;
+}
+
+static void copy(struct reference_state *state) {
+    for (uint64_t i = state->start; i < state->end; i++) keep(state, i, 1);
+}
+
+static void keep_passing(struct reference_state *state) {
+    for (uint64_t i = state->start; i < state->end; i++)
+        if (oracle_passes(&state->oracle, input_at(state, i))) keep(state, i, 1);
+}
+
+static void find(struct reference_state *state) {
+    for (uint64_t i = state->start; i < state->end && state->hit == NO_PLACE; i++)
+        if (oracle_passes(&state->oracle, input_at(state, i))) state->hit = i;
+}
+
+static bool differs(const struct reference_state *state, uint64_t index) {
+    return !oracle_same(&state->oracle, input_at(state, index), other_at(state, index));
+}
+
+static void mismatch(struct reference_state *state) {
+    const uniqd_job *job = state->job;
+    const uint64_t end = MIN(state->end, job->other.length);
+    for (uint64_t i = state->start; i < end && state->hit == NO_PLACE; i++)
+        if (differs(state, i)) state->hit = i;
+    if (state->hit == NO_PLACE && job->input.length != job->other.length) state->hit = end;
+}
+
+static void argmax_update(double *largest, uint64_t *largest_index, double error, uint64_t index) {
+    if (error < 0 || (*largest_index < index && error <= *largest)) return;
+    *largest = error;
+    *largest_index = index;
+}
+
+static void diff(struct reference_state *state) {
+    uniqd_result *result = &state->answer.result;
+    for (uint64_t i = state->start; i < state->end; i++) {
+        if (!differs(state, i)) continue;
+        keep(state, i, 1);
+        state->hit = MIN(state->hit, i);
+        const struct distance distance =
+            oracle_distance(&state->oracle, input_at(state, i), other_at(state, i));
+        result->nans += distance.has_nan;
+        argmax_update(&result->max_abs, &result->max_abs_index, distance.absolute, i);
+        argmax_update(&result->max_rel, &result->max_rel_index, distance.relative, i);
+    }
+}
+
+static bool same_at(const struct reference_state *state, uint64_t earlier, uint64_t later) {
+    return oracle_same(&state->oracle, input_at(state, earlier), input_at(state, later));
+}
+
+static void adjacent_find(struct reference_state *state) {
+    for (uint64_t i = state->start; i + 1 < state->end && state->hit == NO_PLACE; i++)
+        if (same_at(state, i, i + 1)) state->hit = i;
+}
+
+/* An element to sort. Its first member, roughly, settles most comparisons. */
+struct sorted {
+    double rough;
+    uint64_t index;
+};
+
+static uint64_t index_at(const struct reference_state *state, const struct sorted *order,
+                         uint64_t i) {
+    return order ? order[i].index : state->start + i;
+}
+
+/* Keeps the first of each run of the row, taken in that order or else in its own. */
+static void keep_runs(struct reference_state *state, const struct sorted *order) {
+    const uint64_t length = state->end - state->start;
+    for (uint64_t first = 0, end = 1; first < length; first = end++) {
+        while (end < length &&
+               same_at(state, index_at(state, order, end - 1), index_at(state, order, end)))
+            end++;
+        const bool kept = end - first >= state->job->min_length;
+        const uint64_t place =
+            kept ? keep(state, index_at(state, order, first), end - first) : NO_PLACE;
+        for (uint64_t i = first; i < end && state->job->inverse.type; i++)
+            PUT_NUMBER(state, INVERSE, inverse, index_at(state, order, i), place);
+    }
+}
+
+static int compare_sorted(const void *left, const void *right, void *context) {
+    const struct sorted *a = left, *b = right;
+    const struct reference_state *state = context;
+    if (a->rough < b->rough) return -1;
+    if (a->rough > b->rough) return 1;
+    const int order =
+        oracle_order(&state->oracle, input_at(state, a->index), input_at(state, b->index));
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+static void distinct(struct reference_state *state) {
+    const struct member first = state->oracle.a.members[0];
+    struct sorted *order = test_alloc((state->end - state->start) * sizeof *order);
+    for (uint64_t i = state->start; i < state->end; i++)
+        order[i - state->start] = (struct sorted){
+            (double)reference_value(first.type, member_get(input_at(state, i), first)), i};
+    qsort_r(order, state->end - state->start, sizeof *order, compare_sorted, state);
+    keep_runs(state, order);
+    free(order);
+}
+
+static void run_row(struct reference_state *state) {
+    switch (state->job->operation) {
+    case UNIQD_OP_COUNT:
+    case UNIQD_OP_SELECT: keep_passing(state); break;
+    case UNIQD_OP_FIND: find(state); break;
+    case UNIQD_OP_EQUAL:
+    case UNIQD_OP_MISMATCH: mismatch(state); break;
+    case UNIQD_OP_DIFF: diff(state); break;
+    case UNIQD_OP_UNIQUE:
+    case UNIQD_OP_UNIQUE_COUNT: keep_runs(state, NULL); break;
+    case UNIQD_OP_ADJACENT_FIND: adjacent_find(state); break;
+    case UNIQD_OP_DISTINCT: distinct(state); break;
+    case UNIQD_OP_COPY: copy(state); break;
+    case UNIQD_NO_OPERATION: break;
+    }
+}
+
+/* A negative offset comes out larger than any length. */
+static uint64_t row_edge(const uniqd_job *job, uint64_t row) {
+    const uniqd_array *offsets = &job->offsets;
+    if (offsets->type) return element_get(offsets->data, element_size(offsets), row);
+    return row * (job->row_length ? job->row_length : job->input.length);
+}
+
+static bool rows_are_valid(const uniqd_job *job, uint64_t rows) {
+    for (uint64_t row = 0; row < rows; row++)
+        if (row_edge(job, row) > row_edge(job, row + 1)) return false;
+    return row_edge(job, 0) == 0 && row_edge(job, rows) == job->input.length;
+}
+
+/* Gives the first hit of all. */
+static uint64_t run_rows(struct reference_state *state, uint64_t rows) {
+    uint64_t first_hit = NO_PLACE;
+    PUT_NUMBER(state, OUTPUT_OFFSETS, output_offsets, 0, 0);
+    for (uint64_t row = 0; row < rows; row++) {
+        state->start = row_edge(state->job, row);
+        state->end = row_edge(state->job, row + 1);
+        state->count = 0;
+        state->hit = NO_PLACE;
+        run_row(state);
+        PUT_NUMBER(state, OUTPUT_OFFSETS, output_offsets, row + 1, state->answer.result.count);
+        PUT_NUMBER(state, ROW_COUNTS, row_counts, row, state->count);
+        PUT_NUMBER(state, ROW_INDICES, row_indices, row,
+                   MIN(state->hit, state->end) - state->start);
+        PUT_NUMBER(state, ROW_EQUAL, row_equal, row, state->hit == NO_PLACE);
+        first_hit = MIN(first_hit, state->hit);
+    }
+    return first_hit;
+}
+
+struct reference_answer reference_run(const uniqd_job *job) {
+    const uint64_t rows = job_row_count(job);
+    if (!rows_are_valid(job, rows)) return (struct reference_answer){.status = UNIQD_E_INVALID};
+    struct reference_state state = {.job = job};
+    oracle_init(&state.oracle, job);
+    uniqd_result *result = &state.answer.result;
+    const uniqd_operation operation = job->operation;
+    if (operation == UNIQD_OP_DIFF)
+        result->max_abs_index = result->max_rel_index = job->input.length;
+
+    const uint64_t hit = run_rows(&state, rows);
+    if (job->other.type) result->equal = hit == NO_PLACE;
+    if (operation == UNIQD_OP_FIND || operation == UNIQD_OP_ADJACENT_FIND ||
+        operation == UNIQD_OP_MISMATCH || operation == UNIQD_OP_DIFF) {
+        result->found = hit != NO_PLACE;
+        result->index = MIN(hit, job->input.length);
+    }
+    return state.answer;
+}

@@ -1,0 +1,172 @@
+/* A client that overwrites its inputs, offsets and outputs while the daemon works on them. The
+ * answer may be anything, but nothing else may be touched, and the next job must be right. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/faults/cases.h"
+#include "tests/faults/common.h"
+
+enum { LENGTH = 1 << 18, ROW = 64, ROWS = LENGTH / ROW, GUARD = 512, GUARD_BYTE = 0x5a };
+
+#define FAR_APART UINT64_C(0x9e3779b97f4a7c15)
+
+/* Element i is i / 2 % keys * step, so the keys decide distinct's route. */
+static const struct overwrite_case {
+    const char *name;
+    uniqd_operation operation;
+    uint32_t keys;
+    uint64_t step, count;
+    bool has_rows, is_in_place, is_plain;
+} examples[] = {
+    {"unique", UNIQD_OP_UNIQUE, 1024, 1, LENGTH / 2, .is_plain = true},
+    {"unique in place", UNIQD_OP_UNIQUE, 1024, 1, LENGTH / 2, .is_in_place = true,
+     .is_plain = true},
+    {"unique with every output", UNIQD_OP_UNIQUE, 1024, 1, .count = LENGTH / 2},
+    {"select", UNIQD_OP_SELECT, 2, 1, .count = LENGTH / 2},
+    {"select in place", UNIQD_OP_SELECT, 2, 1, LENGTH / 2, .is_in_place = true, .is_plain = true},
+    {"distinct by histogram", UNIQD_OP_DISTINCT, 1024, 1, .count = 1024},
+    {"distinct by table", UNIQD_OP_DISTINCT, 1024, FAR_APART, .count = 1024},
+    {"distinct by sort", UNIQD_OP_DISTINCT, LENGTH / 2, FAR_APART, .count = LENGTH / 2},
+    {"rows of unique", UNIQD_OP_UNIQUE, 1024, 1, LENGTH / 2, .has_rows = true},
+    {"rows of select", UNIQD_OP_SELECT, 2, 1, LENGTH / 2, .has_rows = true},
+    {"rows of distinct by histogram", UNIQD_OP_DISTINCT, 4, 1, 4 * ROWS, .has_rows = true},
+    {"rows of distinct by sort", UNIQD_OP_DISTINCT, 4, FAR_APART, 4 * ROWS, .has_rows = true},
+};
+
+enum part { INPUT, OFFSETS, OUTPUT, COUNTS, INDICES, INVERSE, OUTPUT_OFFSETS, ROW_COUNTS, PARTS };
+
+static const uint64_t lengths[PARTS] = {LENGTH,     ROWS + 1, LENGTH / 2, LENGTH / 2,
+                                        LENGTH / 2, LENGTH,   ROWS + 1,   ROWS};
+
+/* One shared array of u64, in which guards surround each part. */
+struct guarded_arena {
+    uniqd_client *client;
+    uniqd_array parts[PARTS];
+};
+
+static struct guarded_arena new_arena(uniqd_client *client) {
+    uint64_t starts[PARTS], length = GUARD;
+    for (enum part part = 0; part < PARTS; part++) {
+        starts[part] = length;
+        length += lengths[part] + GUARD;
+    }
+    struct guarded_arena arena = {.client = client};
+    uniqd_array whole;
+    MUST(uniqd_alloc_shared(client, UNIQD_U64, length, &whole, &err));
+    memset(whole.data, GUARD_BYTE, length * sizeof(uint64_t));
+    for (enum part part = 0; part < PARTS; part++)
+        arena.parts[part] = uniqd_subarray(whole, starts[part], lengths[part]);
+    return arena;
+}
+
+static uint64_t *words_of(const struct guarded_arena *arena, enum part part) {
+    return arena->parts[part].data;
+}
+
+static void expect_guards_whole(const struct guarded_arena *arena,
+                                const struct overwrite_case *example) {
+    char guard[GUARD * sizeof(uint64_t)];
+    memset(guard, GUARD_BYTE, sizeof guard);
+    for (enum part part = 0; part < PARTS; part++)
+        if (memcmp(words_of(arena, part) - GUARD, guard, sizeof guard) != 0 ||
+            memcmp(words_of(arena, part) + lengths[part], guard, sizeof guard) != 0)
+            ck_abort_msg("%s wrote beside part %d", example->name, part);
+}
+
+static uniqd_job set_up(const struct guarded_arena *arena, const struct overwrite_case *example,
+                        uniqd_place on) {
+    for (uint64_t i = 0; i < LENGTH; i++)
+        words_of(arena, INPUT)[i] = (i / 2 & (example->keys - 1)) * example->step;
+    for (uint64_t i = 0; i <= ROWS; i++) words_of(arena, OFFSETS)[i] = i * ROW;
+    const uniqd_array *parts = arena->parts;
+    uniqd_job job = UNIQD_JOB(.operation = example->operation, .input = parts[INPUT], .on = on,
+                              .output = parts[example->is_in_place ? INPUT : OUTPUT]);
+    if (example->is_plain) return job;
+    job.indices = parts[INDICES];
+    if (example->operation != UNIQD_OP_SELECT) {
+        job.counts = parts[COUNTS];
+        job.inverse = parts[INVERSE];
+    }
+    if (example->has_rows) {
+        job.offsets = parts[OFFSETS];
+        job.output_offsets = parts[OUTPUT_OFFSETS];
+        job.row_counts = parts[ROW_COUNTS];
+    }
+    return job;
+}
+
+/* Gives how long it took. */
+static uint64_t run_undisturbed(const struct guarded_arena *arena,
+                                const struct overwrite_case *example, uniqd_place on) {
+    const uniqd_job job = set_up(arena, example, on);
+    const uint64_t start = now_us();
+    uniqd_result result;
+    MUST(uniqd_run(arena->client, &job, &result, &err));
+    ck_assert_msg(result.count == example->count, "%s gave a wrong count", example->name);
+    return now_us() - start;
+}
+
+/* Wild offsets end a job that has not yet copied them, so some rounds leave those alone. */
+static void overwrite_at_random(const struct guarded_arena *arena, bool keeps_offsets,
+                                struct rng *rng) {
+    for (int i = 0; i < 256; i++) {
+        const enum part part = i % 2 ? INPUT : (enum part)rng_below(rng, PARTS);
+        const uint64_t at = rng_below(rng, lengths[part]), bits = rng_next(rng);
+        if (part != OFFSETS || !keeps_offsets)
+            words_of(arena, part)[at] = bits >> rng_below(rng, 64);
+    }
+}
+
+static void run_disturbed(const struct guarded_arena *arena, const struct overwrite_case *example,
+                          uniqd_place on, uint64_t quiet_us, struct rng *rng) {
+    const bool keeps_offsets = rng_one_in(rng, 2);
+    submit(arena->client, set_up(arena, example, on));
+    usleep((useconds_t)quiet_us);
+    uniqd_completion done;
+    do overwrite_at_random(arena, keeps_offsets, rng);
+    while (uniqd_collect(arena->client, 0, &done, NULL) == UNIQD_E_AGAIN);
+    err = done.error;
+    const bool may_refuse = example->has_rows && !keeps_offsets;
+    if (ALLOW(done.status, MAY_BE(OUTPUT_FULL) | (may_refuse ? MAY_BE(INVALID) : 0)))
+        ck_assert_uint_le(done.result.count, LENGTH);
+    expect_guards_whole(arena, example);
+}
+
+static void overwrite_during_jobs(struct test_daemon *daemon, uniqd_place on, uint64_t rounds) {
+    if (!daemon) return;
+    rounds = test_setting("UNIQD_TEST_SCRIBBLES", rounds);
+    uniqd_client *client = connect_with(OPTIONS(.address = daemon->unix_url));
+    const uniqd_array neighbour = resident_steps(client, LARGE);
+    const struct guarded_arena arena = new_arena(client);
+    struct rng rng = rng_for(on);
+    for (const struct overwrite_case *example = examples; example < examples + COUNT_OF(examples);
+         example++) {
+        const uint64_t cold_us = run_undisturbed(&arena, example, on);
+        const uint64_t warm_us = run_undisturbed(&arena, example, on);
+        for (uint64_t round = 0; round < rounds; round++)
+            run_disturbed(&arena, example, on, MIN(cold_us, warm_us) * round / rounds, &rng);
+        run_undisturbed(&arena, example, on);
+        expect_runs(client, neighbour);
+    }
+    uniqd_close(client);
+    expect_all_given_back(daemon);
+    test_daemon_stop(daemon);
+}
+
+START_TEST(scribbling_harms_nothing_on_a_card) {
+    overwrite_during_jobs(start_on_gpu((struct test_daemon_options){.gpus = TEST_REAL_GPUS}),
+                          UNIQD_ON_GPU, 32);
+}
+END_TEST
+
+START_TEST(scribbling_harms_nothing) {
+    overwrite_during_jobs(start_on_gpu((struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS}),
+                          _i, 4);
+}
+END_TEST
+
+void add_concurrent_write_tests(Suite *suite, TCase *real) {
+    tcase_add_test(real, scribbling_harms_nothing_on_a_card);
+    tcase_add_loop_test(test_case(suite, "concurrent-writes"), scribbling_harms_nothing,
+                        UNIQD_ON_GPU, UNIQD_ON_CPU + 1);
+}
