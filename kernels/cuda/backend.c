@@ -4,91 +4,93 @@
 #include <string.h>
 
 #include "kernels/backend/gpu.h"
-#include "kernels/cuda/card.h"
-#include "proto/util/base.h"
-#include "proto/util/error.h"
+#include "kernels/cuda/kernel_cache.h"
+#include "kernels/cuda/memory.h"
+#include "kernels/cuda/passes.h"
+#include "kernels/cuda/quantum.h"
+#include "kernels/cuda/stream.h"
 
-/* By ordinal. The back ends of one card share its context. */
+/* By ordinal. The back ends of one device share its primary context. */
 static atomic_uint open_backends[MAX_GPUS];
 
-static void card_close(struct backend *backend) {
-    struct card *card = card_of(backend);
-    const bool is_last = --open_backends[card->ordinal] == 0;
-    if (card_enter(card, NULL) == UNIQD_OK) {
-        card_close_lanes(card);
-        card_close_kernels(card);
-        card_close_memory(card);
+static void cuda_close(struct backend *backend) {
+    struct cuda_device *device = device_of(backend);
+    const bool is_last = --open_backends[device->ordinal] == 0;
+    if (cuda_select(device, NULL) == UNIQD_OK) {
+        cuda_close_streams(device);
+        cuda_close_kernels(device);
+        cuda_close_memory(device);
         if (is_last) (void)cudaDeviceReset();
     }
-    free(card);
+    free(device);
 }
 
-static bool card_is_broken(struct backend *backend) { return card_of(backend)->broken; }
+static bool cuda_is_broken(struct backend *backend) { return device_of(backend)->broken; }
 
-static const struct backend_ops card_ops = {
-    .close = card_close,
-    .alloc = card_alloc,
-    .reserve = card_reserve,
-    .release = card_release,
-    .copy = card_copy,
-    .copy_peer = card_copy_peer,
-    .run = card_run,
-    .pass = card_pass,
-    .key_pass = card_key_pass,
-    .sort = card_sort,
-    .count_workspace = card_tally_workspace,
-    .prepare = card_prepare,
-    .forget = card_forget,
-    .begin_quantum = card_begin_turn,
-    .end_quantum = card_end_turn,
-    .trim = card_trim,
-    .kept_bytes = card_kept_bytes,
-    .free_bytes = card_free_bytes,
-    .launch = card_launch,
-    .poll = card_poll,
-    .wait = card_wait,
-    .pin = card_pin,
-    .unpin = card_unpin,
-    .import = card_import,
-    .unimport = card_unimport,
-    .is_broken = card_is_broken,
+static const struct backend_ops cuda_ops = {
+    .close = cuda_close,
+    .alloc = cuda_alloc,
+    .reserve = cuda_reserve,
+    .release = cuda_release,
+    .copy = cuda_copy,
+    .copy_peer = cuda_copy_peer,
+    .run = cuda_run,
+    .pass = cuda_pass,
+    .key_pass = cuda_key_pass,
+    .sort = cuda_sort,
+    .count_workspace = cuda_count_workspace,
+    .prepare = cuda_prepare,
+    .forget = cuda_forget,
+    .begin_quantum = cuda_begin_quantum,
+    .end_quantum = cuda_end_quantum,
+    .trim = cuda_trim,
+    .kept_bytes = cuda_kept_bytes,
+    .free_bytes = cuda_free_bytes,
+    .launch = cuda_launch,
+    .poll = cuda_poll,
+    .wait = cuda_wait,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
+    .import = cuda_import,
+    .unimport = cuda_unimport,
+    .is_broken = cuda_is_broken,
 };
 
-static uniqd_status set_up(struct card *card, uniqd_error *err) {
+static uniqd_status initialize(struct cuda_device *device, uniqd_error *err) {
     struct cudaDeviceProp properties;
     int memory_khz = 0;
-    TRY(card_enter(card, err));
-    TRY_CUDA(cudaGetDeviceProperties(&properties, card->ordinal), "describe itself");
-    TRY_CUDA(cudaDeviceGetAttribute(&memory_khz, cudaDevAttrMemoryClockRate, card->ordinal),
+    TRY(cuda_select(device, err));
+    TRY_CUDA(cudaGetDeviceProperties(&properties, device->ordinal), "describe itself");
+    TRY_CUDA(cudaDeviceGetAttribute(&memory_khz, cudaDevAttrMemoryClockRate, device->ordinal),
              "describe itself");
 
-    struct backend *backend = &card->backend;
+    struct backend *backend = &device->backend;
     (void)snprintf(backend->name, sizeof backend->name, "%.*s", (int)sizeof backend->name - 1,
                    properties.name);
     memcpy(backend->uuid, properties.uuid.bytes, sizeof backend->uuid);
     backend->memory_bytes = properties.totalGlobalMem;
-    /* Memory moves a bus width on both edges of its clock. */
+    /* Double data rate: two transfers for each clock. */
     const uint64_t bytes_per_ms =
         2 * (uint64_t)memory_khz * (uint64_t)properties.memoryBusWidth / 8;
     backend->slice_bytes = MIN(MAX(bytes_per_ms * SLICE_US / 1000, 16 * MIB), 2048 * MIB);
 
-    card_open_kernels(card, &properties);
-    TRY(card_open_memory(card, err));
-    return card_open_lanes(card, &properties, err);
+    cuda_open_kernels(device, &properties);
+    TRY(cuda_open_memory(device, err));
+    return cuda_open_streams(device, &properties, err);
 }
 
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err) {
-    struct card *card = calloc(1, sizeof *card);
-    if (!card) return error_set(err, UNIQD_E_NOMEM, "out of memory");
-    card->backend = (struct backend){.ops = &card_ops,
-                                     .is_gpu = true,
-                                     .gpu = gpu->number,
-                                     .writes_aux = true,
-                                     .streams = CARD_LANES};
-    card->ordinal = gpu->ordinal;
-    open_backends[card->ordinal]++;
-    const uniqd_status status = set_up(card, err);
-    if (status == UNIQD_OK) *out = &card->backend;
-    else card_close(&card->backend);
+    struct cuda_device *device = calloc(1, sizeof *device);
+    if (!device) return error_set(err, UNIQD_E_NOMEM, "out of memory");
+    device->backend = (struct backend){.ops = &cuda_ops,
+                                       .is_gpu = true,
+                                       .gpu = gpu->number,
+                                       .writes_aux = true,
+                                       .streams = STREAM_SLOTS};
+    device->ordinal = gpu->ordinal;
+    open_backends[device->ordinal]++;
+    const uniqd_status status = initialize(device, err);
+    if (status == UNIQD_OK) *out = &device->backend;
+    else cuda_close(&device->backend);
     return status;
 }

@@ -8,7 +8,7 @@
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-static void spell_uuid(const cudaUUID_t *uuid, char *out) {
+static void format_uuid(const cudaUUID_t *uuid, char *out) {
     out += sprintf(out, "GPU");
     for (unsigned i = 0; i < sizeof uuid->bytes; i++) {
         const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
@@ -16,8 +16,8 @@ static void spell_uuid(const cudaUUID_t *uuid, char *out) {
     }
 }
 
-/* CUDA puts the fastest card first, and skips hidden ones. NVML, which comes with the driver, is
- * where nvidia-smi has its numbers from; without it there is no nvidia-smi to agree with. */
+/* CUDA puts the fastest device first, and skips hidden ones. nvidia-smi takes its numbers from
+ * NVML, which comes with the driver; without NVML there is no nvidia-smi to agree with. */
 static void renumber(struct gpu_identity *gpus, unsigned count) {
     void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
     if (!nvml) return;
@@ -57,7 +57,7 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
         result = cudaGetDeviceProperties(&properties, ordinal);
         if (result != cudaSuccess) return unavailable(result, err);
         out[ordinal] = (struct gpu_identity){.ordinal = ordinal, .number = (unsigned)ordinal};
-        spell_uuid(&properties.uuid, out[ordinal].uuid);
+        format_uuid(&properties.uuid, out[ordinal].uuid);
     }
     *count = (unsigned)MIN(found, MAX_GPUS);
     renumber(out, *count);

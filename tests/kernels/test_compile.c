@@ -1,7 +1,7 @@
 /* Each form of a program's kernel compiles, which needs NVRTC but no GPU. */
 #include <stdlib.h>
 
-#include "kernels/cuda/compile.h"
+#include "kernels/cuda/jit/compile.h"
 #include "kernels/expr/lower.h"
 #include "kernels/expr/program.h"
 #include "proto/model/array.h"
@@ -97,8 +97,8 @@ END_TEST
 
 START_TEST(the_trial_finds_an_architecture_that_nvrtc_lacks) {
     uniqd_error err;
-    ck_assert_int_eq(compiler_try(90, &err), UNIQD_OK);
-    ck_assert_int_ne(compiler_try(990, &err), UNIQD_OK);
+    ck_assert_int_eq(compiler_probe(90, &err), UNIQD_OK);
+    ck_assert_int_ne(compiler_probe(990, &err), UNIQD_OK);
     ck_assert_ptr_nonnull(strstr(err.message, "architecture"));
 }
 END_TEST

@@ -1,0 +1,75 @@
+/* An open GPU: the state that the back end's modules share, and CUDA error handling. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "kernels/backend/backend.h"
+#include "kernels/cuda/precompiled/persistent.h"
+#include "kernels/cuda/precompiled/reduce.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+
+enum { STREAM_SLOTS = 8, MEMORY_STREAMS = 16, WIDTH_KINDS = 4, CACHED_BLOCKS = 16 };
+
+/* A CUDA stream, and the buffers of the one slice or pass that is in flight on it. */
+struct stream_slot {
+    cudaStream_t stream;
+    cudaEvent_t finished;
+    struct grid_state *grid;
+    volatile uint64_t *result;        /* see struct kernel_params */
+    struct outcome *outcomes;         /* mapped host memory: one for each block of a pass */
+    struct error_stats *block_errors; /* the same, for an error reduction */
+    void *workspace;                  /* CUB's temporary storage */
+    enum sink sink;
+    struct query_batch *batch;
+    unsigned blocks;
+    unsigned parts; /* of each element; see by_parts() */
+
+    struct control_block *control;
+    uint32_t sequence, polls;
+    bool has_persistent;  /* a persistent kernel was launched, and has not been seen to exit */
+    bool is_posted;       /* the slice in flight went to that kernel */
+    uint64_t launched_us; /* of a small slice in flight that had the GPU to itself; else 0 */
+};
+
+/* The last few small blocks freed, since the driver makes an allocation wait for others' frees. */
+struct block_cache {
+    pthread_mutex_t lock;
+    unsigned oldest;
+    struct cached_block {
+        void *memory;
+        uint64_t bytes;
+    } blocks[CACHED_BLOCKS];
+};
+
+struct cuda_device {
+    struct backend backend;
+    int ordinal;
+    unsigned multiprocessors;
+    unsigned shared_bytes;    /* the opt-in maximum for a block */
+    unsigned compact_threads; /* the largest block whose pipeline fits in shared memory */
+    unsigned resident_blocks[REDUCTIONS][WIDTH_KINDS];
+    cudaMemPool_t pool;
+    void *probe; /* a byte to write, to see whether the context works */
+    struct block_cache cache;
+    cudaStream_t memory_streams[MEMORY_STREAMS];
+    atomic_uint memory_calls;
+    struct kernel_cache *kernels; /* NULL without a working NVRTC */
+    uniqd_error no_compiler_reason;
+    struct stream_slot slots[STREAM_SLOTS];
+    _Atomic uint64_t last_small_us, busy_until_us, late_us, shared_until_us; /* see persistent.c */
+    atomic_bool broken;
+};
+
+static inline struct cuda_device *device_of(struct backend *base) { return (void *)base; }
+
+/* Converts a CUDA result to a status, and marks the device broken if its context is lost. */
+uniqd_status cuda_check(struct cuda_device *device, cudaError_t result, const char *action,
+                        uniqd_error *err);
+
+/* Returns from a function that has `device` and `err` unless the CUDA call succeeds. */
+#define TRY_CUDA(call, action) TRY(cuda_check(device, call, action, err))
+
+/* Makes the device current, before a thread's CUDA calls. Fails once the device is broken. */
+uniqd_status cuda_select(struct cuda_device *device, uniqd_error *err);
