@@ -10,7 +10,7 @@ target_compile_definitions(uniqd_test_support PRIVATE SKIP_RETURN_CODE=${skip_re
 
 # uniqd_add_test(NAME [GPU] SOURCES file... [LIBRARIES target...])
 # Builds the check program tests/test-NAME, which ctest runs as NAME. With GPU, the cases that need a
-# card run as NAME-gpu, so that ctest lists them as skipped where there is none.
+# GPU run as NAME-gpu, so that ctest lists them as skipped where there is none.
 function(uniqd_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test GPU "" "SOURCES;LIBRARIES")
   add_executable(test-${name} ${test_SOURCES})

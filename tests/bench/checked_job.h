@@ -1,4 +1,4 @@
-/* One job with a known answer, as a process of a crowd puts it to the daemon or to CUB. */
+/* One job with a known answer, which a forked process runs on the daemon or with CUB. */
 #pragma once
 
 #include "tests/bench/scenario.h"
@@ -20,12 +20,12 @@ uniqd_status checked_job_use_daemon(struct checked_job *checked, const struct sc
 uniqd_status checked_job_use_cub(struct checked_job *checked, const struct scenario_env *env,
                                  uniqd_error *err);
 
-/* Runs a contender's job once, and fails if the answer is wrong. It suits an experiment's step. */
+/* Runs the job once, and fails if the answer is wrong. It can be a timing_spec's step. */
 uniqd_status checked_job_run(void *context, uniqd_error *err);
 uniqd_status checked_job_verify(const struct checked_job *checked, uint64_t answer,
                                 uniqd_error *err);
 
-/* Gives the finding the job's floor, its place and whether it writes. */
+/* Records the job's floor, its place and whether it writes. */
 uniqd_status checked_job_describe(const struct checked_job *checked, const struct scenario_env *env,
                                   struct row_result *out, uniqd_error *err);
 void add_cub_time(struct row_result *out, const char *name, double us);

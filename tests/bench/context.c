@@ -5,7 +5,7 @@
 #include "tests/bench/floor.h"
 #include "tests/bench/layout.h"
 
-/* Room for two of the largest arrays on a card of 80 GB, which the peers share. */
+/* Enough for two of the largest arrays on an 80 GB GPU, which the peers also use. */
 enum { GPU_PERCENT = 30 };
 
 static uniqd_status connect_over(struct bench_context *bench, enum bench_transport transport,
@@ -87,7 +87,7 @@ uniqd_place bench_place(const struct bench_context *bench, const struct bench_ro
     return bench->gpu_report ? UNIQD_ON_GPU : UNIQD_ON_CPU;
 }
 
-/* Room that is not touched costs nothing, so only the largest rows make an arena grow. */
+/* Untouched pages cost nothing, so only the largest rows make an arena grow. */
 static uint64_t arena_bytes(const struct bench_context *bench, const struct bench_row *row) {
     return MAX(bench->source.length, row_footprint(row));
 }
@@ -139,7 +139,8 @@ static uniqd_status grow_resident(struct bench_context *bench, const struct benc
     const uniqd_place place = bench_place(bench, row->route);
     uniqd_client *client = bench->clients[OVER_UNIX];
     uniqd_array *arena = place == UNIQD_ON_GPU ? &bench->resident_on_gpu : &bench->resident_on_cpu;
-    if (arena->length != arena_bytes(bench, row)) { /* it shrinks too, to leave room for scratch */
+    if (arena->length !=
+        arena_bytes(bench, row)) { /* it shrinks too, to leave memory for scratch */
         if (arena->type) TRY(uniqd_free(client, *arena, err));
         *arena = (uniqd_array){0};
         TRY(uniqd_alloc_resident(client, UNIQD_U8, arena_bytes(bench, row), place, arena, err));

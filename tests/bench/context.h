@@ -41,7 +41,7 @@ uniqd_status bench_open(struct bench_context *bench, const struct bench_row *row
                         uniqd_error *err);
 void bench_close(struct bench_context *bench);
 
-/* Whether the daemon and the card still answer. */
+/* Whether the daemon and the GPU still answer. */
 bool bench_works(const struct bench_context *bench);
 
 /* CANNOT_RUN_HERE if the row cannot. */
@@ -51,7 +51,7 @@ uniqd_status bench_check(const struct bench_context *bench, const struct bench_r
 /* Where the route's jobs run. */
 uniqd_place bench_place(const struct bench_context *bench, const struct bench_route *route);
 
-/* The peers for the row, with room for it and with their device's copies timed. */
+/* The peers for the row, with an arena that holds it and with their device's copies timed. */
 uniqd_status bench_peers(struct bench_context *bench, const struct bench_row *row,
                          const struct peer_side **out, uniqd_error *err);
 

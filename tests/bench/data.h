@@ -16,7 +16,7 @@ enum values {
 
 /* Without keys, elements are whole numbers from 1 to VALUE_COUNT, or both values of bool. */
 struct pattern {
-    /* A value is drawn for each stretch this long; two draws may chance to be the same. */
+    /* A value is drawn for each run of this length; two draws may chance to be the same. */
     unsigned run_length;
     enum values values;
 

@@ -13,7 +13,7 @@
 
 enum { JOBS_IN_FLIGHT = 8, TILES = 256, POLL_US = 1000, START_TIMEOUT_US = 60 * 1000 * 1000 };
 
-/* As many 64-bit divisions by a variable as the longest text has room for. */
+/* As many 64-bit divisions by a variable as fit in the longest expression. */
 static const char *worst_predicate(void) {
     static char text[UNIQD_MAX_TEXT + 1];
     int used = snprintf(text, sizeof text, "0<x");

@@ -37,7 +37,7 @@ uniqd_status flood_connect(const struct scenario_env *env, uniqd_place on, uniqd
 uniqd_status flood_start(struct flood *flood, const struct scenario_env *env, flood_body *body,
                          size_t kind, uniqd_error *err);
 
-/* Adds what it got done to the finding. Fails if it has ended by itself. */
+/* Records how many jobs it finished. Fails if it has ended by itself. */
 uniqd_status flood_check(const struct flood *flood, struct row_result *out, uniqd_error *err);
 
 /* Waits for the daemon to let go of its jobs and arrays too. */

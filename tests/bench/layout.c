@@ -25,7 +25,8 @@ static uniqd_array input_of(const struct bench_row *row) {
     return input;
 }
 
-/* A job with one gathered output gets room for everything; with more, that would take GiBs. */
+/* A job with one compacted output gets the input's length as its capacity; with more, that would
+ * take GiBs. */
 static uint64_t compacted_capacity(const struct bench_row *row, uint64_t length) {
     const struct row_workload *workload = row->workload;
     const struct call_arrays *call = &call_arrays[workload->call];

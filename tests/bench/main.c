@@ -55,10 +55,10 @@ static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64
     return *out >= least;
 }
 
-static uniqd_status take_option(struct bench_options *options, int letter, uniqd_error *err) {
+static uniqd_status take_option(struct bench_options *options, int option_code, uniqd_error *err) {
     struct settings *settings = &options->settings;
     uint64_t number;
-    switch (letter) {
+    switch (option_code) {
     case 'h': options->help = true; break;
     case 'l': options->list = true; break;
     case 'j': options->json = true; break;
@@ -105,8 +105,8 @@ static uniqd_status parse_options(int argc, char **argv, struct bench_options *o
     if (getentropy(&seed, sizeof seed) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot draw a seed");
     *out = (struct bench_options){.settings = {.large_bytes = GIB, .seed = seed}};
-    for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;)
-        TRY(take_option(out, letter, err));
+    for (int option_code; (option_code = getopt_long(argc, argv, "h", known, NULL)) != -1;)
+        TRY(take_option(out, option_code, err));
     if (argc - optind > 1) return error_set(err, UNIQD_E_INVALID, "give one REGEX; join more by |");
     out->filter = optind < argc ? argv[optind] : "";
     return UNIQD_OK;

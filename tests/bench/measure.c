@@ -13,11 +13,11 @@ enum { COMPILE_LIMIT_US = 300000, LONGEST_SMALL_JOB = 4 * MIB, LONGEST_CACHED_JO
 
 static const char our_name[] = "uniqd";
 
-/* One contender's turn at the row. */
+/* One implementation's timed run of the row. */
 struct timed_run {
     struct row_state *state;
     const char *who;
-    struct peer_query query; /* with its job in the contender's memory */
+    struct peer_query query; /* with its job in the implementation's memory */
     const struct peer_library *peer;
     uniqd_job on_host;   /* where a peer's arrays come from and go to, if they are staged */
     uniqd_job submitted; /* ours */
@@ -93,7 +93,7 @@ static uniqd_status run_reference(struct row_state *state, uniqd_error *err) {
     return row_state_check_outputs(state, peer->name, &state->query.job, err);
 }
 
-/* Contenders in Python */
+/* Implementations in Python */
 
 static uniqd_status step_python(void *context, uniqd_error *err) {
     struct timed_run *timed = context;
@@ -244,8 +244,8 @@ static uniqd_status wait_for_stream(void *context, uniqd_error *err) {
     return side->device->copy(side->arena.data, side->arena.data, 0, err);
 }
 
-/* The bare cost of the way in. For the caller's device memory that includes a wait for its stream,
- * which has nothing to do. */
+/* The bare cost of the transport. For the caller's device memory that includes a wait for its
+ * stream, which has nothing to do. */
 static uniqd_status time_transport(const struct row_state *state, uint64_t bytes, double *us,
                                    uniqd_error *err) {
     const struct bench_route *route = state->row->route;
@@ -267,7 +267,7 @@ static uniqd_status find_floor(const struct row_state *state, uniqd_error *err) 
     if (!is_on_gpu(state) && bytes <= MIN(LONGEST_CACHED_JOB, state->side->arena.length))
         TRY(time_short_copy(state->bench->settings, state->side->arena.data, bytes, &speed, err));
     state->out->floor_us = (double)bytes / speed;
-    if (route_is_staged(route)) /* the link to a card carries both ways at once */
+    if (route_is_staged(route)) /* PCIe is full duplex */
         state->out->floor_us =
             (double)MAX(traffic.read, traffic.written) / state->side->upload_bytes_per_us;
     if (route->transport == OVER_UNIX && route->memory != IN_DEVICE) return UNIQD_OK;

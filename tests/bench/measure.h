@@ -1,4 +1,4 @@
-/* Times one row on both sides, and holds our answers against the peers'. */
+/* Times one row on both sides, and checks our answers against the peers'. */
 #pragma once
 
 #include "tests/bench/context.h"

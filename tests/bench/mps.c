@@ -12,7 +12,7 @@
 
 enum { TIMEOUT_MS = 10000 };
 
-/* The keeper waits on its socket, so it quits MPS even if the benchmark is killed. */
+/* The supervisor waits on its socket, so it quits MPS even if the benchmark is killed. */
 static const char supervisor_script[] =
     "control=nvidia-cuda-mps-control\n"
     "mkdir -m 700 -- \"$CUDA_MPS_PIPE_DIRECTORY\" || exit\n"
@@ -29,7 +29,7 @@ void mps_join(const struct mps *mps) {
     setenv("CUDA_MPS_LOG_DIRECTORY", mps->folder, true);
 }
 
-/* The first character of the keeper's next line, or 0. */
+/* The first character of the supervisor's next line, or 0. */
 static char read_first_byte(const struct mps *mps) {
     char line[256] = "";
     const bool is_readable =

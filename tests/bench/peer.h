@@ -58,10 +58,10 @@ extern const bool peers_have_cuda;
 
 struct peer_gpu {
     const struct peer_device *device; /* host_device in a build without CUDA */
-    int ordinal;                      /* CUDA's number for the card; -1 in such a build */
+    int ordinal;                      /* CUDA's number for the GPU; -1 in such a build */
 };
 
-/* Opens the card with nvidia-smi's number, with scratch for arrays of up to largest_bytes. */
+/* Opens the GPU with nvidia-smi's number, with scratch for arrays of up to largest_bytes. */
 uniqd_status peer_gpu_open(uint32_t number, size_t largest_bytes, struct peer_gpu *out,
                            uniqd_error *err);
 

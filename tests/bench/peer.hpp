@@ -78,9 +78,9 @@ template <class T, class Index> struct differences {
                    error = std::fabs(static_cast<real>(a) - reference);
         return {1, i, i, i, error, error / std::fabs(reference)};
     }
-    ON_EITHER_SIDE static void keep_larger(real &error, Index &index, real rival, Index at) {
-        if (rival < error || (rival == error && at > index)) return;
-        error = rival;
+    ON_EITHER_SIDE static void keep_larger(real &error, Index &index, real other_error, Index at) {
+        if (other_error < error || (other_error == error && at > index)) return;
+        error = other_error;
         index = at;
     }
     ON_EITHER_SIDE friend differences operator+(differences a, const differences &b) {

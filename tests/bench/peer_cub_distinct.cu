@@ -1,4 +1,4 @@
-// CUB's two ways to distinct: a histogram, and a radix sort followed by run-length encoding.
+// CUB's two methods for distinct: a histogram, and a radix sort followed by run-length encoding.
 #include <cub/block/block_scan.cuh>
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_radix_sort.cuh>

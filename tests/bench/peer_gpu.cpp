@@ -35,7 +35,7 @@ uniqd_status pin(void *memory, size_t bytes, uniqd_error *err) {
 }
 
 int choose_device(uint32_t number) {
-    // Makes CUDA number the cards as nvidia-smi does.
+    // Makes CUDA number the GPUs as nvidia-smi does.
     setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
     const int ordinal = getenv("CUDA_VISIBLE_DEVICES") ? 0 : static_cast<int>(number);
     CHECK_CUDA(cudaSetDevice(ordinal));

@@ -112,7 +112,7 @@ template <class T, class Visit> void for_each_run(const T *a, size_t n, Visit vi
     }
 }
 
-// Calls gather(the row, how many are kept before it), which returns how many it keeps.
+// Calls compact(the row, how many are kept before it), which returns how many it keeps.
 template <class T, class Compact>
 uint64_t compact_rows(const T *a, size_t n, size_t row_length, int64_t *offsets, Compact compact) {
     *offsets = 0;

@@ -1,4 +1,4 @@
-// The C++ standard library as a peer on all threads: std::execution::par hands out pieces, and the
+// The C++ standard library as a peer on all threads: std::execution::par hands out chunks, and the
 // serial algorithm runs on each. That is faster than par_unseq or libstdc++'s parallel mode on the
 // whole array, neither of which keeps the serial algorithm's memcmp() or its single pass.
 #include <atomic>
@@ -22,12 +22,12 @@ constexpr size_t chunk_length = 32768;
 
 struct chunk {
     size_t start, length;
-    size_t kept = 0; // by a gather; then, by the pieces before it
+    size_t kept = 0; // by a compaction; then, by the chunks before it
 };
 
 using chunks = std::vector<chunk>;
 
-// next_start() may move the end of a piece further on.
+// next_start() may move the end of a chunk further on.
 template <class NextStart> chunks cut(size_t n, size_t length, NextStart next_start) {
     chunks all;
     for (size_t start = 0; start < n; start += all.back().length)
@@ -63,8 +63,8 @@ template <class Part, class Sum = uint64_t> Sum sum(const chunks &all, Part part
     return std::transform_reduce(par, all.begin(), all.end(), start, std::plus<>(), part);
 }
 
-// Threads take pieces in order, so that an early hit ends the search. search() gives an index in
-// its piece, or at least the piece's length.
+// Threads take chunks in order, so that an early hit ends the search. search() gives an index in
+// its chunk, or at least the chunk's length.
 template <class Search> uint64_t first(size_t n, Search search) {
     std::atomic<size_t> next{0}, lowest{n};
     each(cut_for_each_thread(n, chunk_length), [&](chunk) {
@@ -225,7 +225,7 @@ struct parallel_library : bench::derived_calls<parallel_library> {
     template <class T> static void sort(T *a, size_t n) {
         std::sort(std::execution::par_unseq, a, a + n);
     }
-    // A thread's tally has to repay merging it.
+    // A thread's share has to be long enough to pay for merging its counts.
     template <class T>
     static bench::value_counts<T> count_values(const T *a, size_t n, const peer_query &query) {
         const chunks all = cut_for_each_thread(n, std::max<size_t>(query.keys, chunk_length));

@@ -5,7 +5,7 @@
 
 enum { MAX_PROCESSES = 16, MAX_PROCESS_FIGURES = 64 };
 
-/* One process's place, in memory that they all map. */
+/* One process's results, in memory that they all map. */
 struct process_slot {
     struct process_set *set;
     unsigned number;
@@ -15,9 +15,9 @@ struct process_slot {
 
 typedef uniqd_status process_body(struct process_slot *slot, const void *context, uniqd_error *err);
 
-/* Returns once all have ended, with their seats copied out, or with the first failure. */
+/* Returns once all have ended, with their slots copied out, or with the first failure. */
 uniqd_status run_processes(unsigned size, process_body *work, const void *context,
                            struct process_slot *out, uniqd_error *err);
 
-/* Waits for the others, without sleeping once they are near. */
+/* A barrier: it yields at first, and then polls with sleeps. */
 void process_barrier(struct process_slot *slot);

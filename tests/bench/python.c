@@ -236,7 +236,7 @@ uniqd_status python_begin_training(struct python *python, int ordinal, uniqd_err
 
 uniqd_status python_end_training(struct python *python, double *step_us, uniqd_error *err) {
     json_t *reply;
-    TRY(ask(python, command("rest"), &reply, err));
+    TRY(ask(python, command("stop_training"), &reply, err));
     *step_us = number_in(reply, "us");
     return UNIQD_OK;
 }

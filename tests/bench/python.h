@@ -42,7 +42,7 @@ struct python_job {
     const char *who; /* a peer, or our route */
     const char *row;
     const struct peer_query *query;
-    int ordinal;         /* of the card; -1 for none */
+    int ordinal;         /* of the GPU; -1 for none */
     const char *address; /* of the daemon */
 };
 

@@ -97,7 +97,7 @@ static json_t *figures_as_json(const struct row_result *f) {
 
 static json_t *row_as_json(const struct report *report, const char *name,
                            const struct row_result *f, enum row_verdict verdict,
-                           const char *problem) {
+                           const char *message) {
     const struct peer_time *best = row_result_best_peer(f, ANY_PEER);
     char seed[24]; /* many readers of JSON would round it as a number */
     snprintf(seed, sizeof seed, "%" PRIu64, report->seed);
@@ -114,7 +114,7 @@ static json_t *row_as_json(const struct report *report, const char *name,
         {"ran_on", text_or_null(f->ran_on ? uniqd_place_name(f->ran_on) : NULL)},
         {"target_us", time_or_null(f->target_us)},
         {"verdict", json_string(verdict_names[verdict])},
-        {"trouble", text_or_null(problem)},
+        {"trouble", text_or_null(message)},
         {"one_thread_us", time_or_null(row_result_best_peer(f, ONE_THREAD)->us)},
         {"all_threads_us", time_or_null(row_result_best_peer(f, ALL_THREADS)->us)},
         {"peers", peers_as_json(f)},
@@ -167,19 +167,19 @@ unsigned report_row_count(const struct report *report) {
 
 void report_row(struct report *report, const char *name, const struct row_result *measured,
                 const uniqd_error *failure) {
-    const char *problem = (failure ? failure : &measured->wrong)->message;
+    const char *message = (failure ? failure : &measured->wrong)->message;
     const enum row_verdict verdict = failure    ? ROW_FAILED
-                                     : *problem ? ANSWER_WRONG
+                                     : *message ? ANSWER_WRONG
                                                 : measured->verdict;
     if (!report_row_count(report)) print_heading(report);
     report->verdict_counts[verdict]++;
-    json_t *row = row_as_json(report, name, measured, verdict, problem);
+    json_t *row = row_as_json(report, name, measured, verdict, message);
     if (report->file) write_line(report, row, report->file);
     if (report->json) write_line(report, row, stdout);
     else print_row(report, name, measured, verdict);
     json_decref(row);
     fflush(stdout);
-    if (*problem) fprintf(stderr, "uniqd-bench: %s: %s\n", name, problem);
+    if (*message) fprintf(stderr, "uniqd-bench: %s: %s\n", name, message);
 }
 
 void report_skip(struct report *report, const char *name, const uniqd_error *reason) {

@@ -1,4 +1,4 @@
-/* What one row found, whether it is a job against its peers or part of a study. */
+/* The result of one row, whether it is a job against its peers or part of a scenario. */
 #pragma once
 
 #include <uniqd/types.h>
@@ -43,5 +43,5 @@ const struct peer_time *row_result_best_peer(const struct row_result *measured,
 /* Twice the best peer's speed, or close to the floor. */
 double row_result_default_target_us(const struct row_result *measured);
 
-/* Holds ours_us against the target. */
+/* Sets the target, and the verdict from ours_us. */
 void row_result_set_target(struct row_result *measured, double target_us);

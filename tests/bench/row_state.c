@@ -90,7 +90,8 @@ void row_state_check_answer(struct row_state *state, const char *who,
                      state->reference);
 }
 
-/* What the host cannot read comes through the source's room for that output, a tile at a time. */
+/* What the host cannot read comes through that output's part of the source arena, a tile at a time.
+ */
 static uniqd_status digest_of(const struct row_state *state, const uniqd_job *job, enum role role,
                               uint64_t *out, uniqd_error *err) {
     const uniqd_array window = whole_output(&state->query.job, role);

@@ -1,5 +1,5 @@
-/* One row while it is measured: its arrays in each contender's memory, and the checks that all
- * contenders agree. */
+/* One row while it is measured: its arrays in each implementation's memory, and the checks that all
+ * implementations agree. */
 #pragma once
 
 #include "proto/model/job.h"
@@ -38,11 +38,11 @@ enum array_group { INPUTS, OUTPUTS };
 uniqd_status row_state_copy(const struct row_state *state, enum array_group group,
                             const uniqd_job *from, const uniqd_job *to, uniqd_error *err);
 
-/* Spoils the outputs, so that what is checked is what a timed run wrote. */
+/* Poisons the outputs, so that what is checked is what a timed run wrote. */
 uniqd_status row_state_poison_outputs(const struct row_state *state, const uniqd_job *job,
                                       uniqd_error *err);
 
-/* Each notes the first disagreement in the finding. */
+/* Each notes the first disagreement in the row's result. */
 void row_state_check_answer(struct row_state *state, const char *who,
                             const struct peer_answer *answer);
 uniqd_status row_state_check_outputs(struct row_state *state, const char *who, const uniqd_job *job,

@@ -67,5 +67,5 @@ enum { MAX_ROWS = 1024 };
 /* The size of the CPU's large arrays: past its caches, yet not too slow for one thread. */
 uint64_t large_bytes_on_cpu(uint64_t large_bytes);
 
-/* Fills rows, which has room for MAX_ROWS, and returns how many there are. */
+/* Fills rows, whose capacity is MAX_ROWS, and returns how many there are. */
 size_t rows_list(uint64_t large_bytes, struct bench_row *rows);

@@ -5,7 +5,7 @@
 #include "tests/bench/report.h"
 #include "tests/bench/scenario_list.h"
 
-/* The studies go first, since they fork, and time a card that has no context of ours. */
+/* The scenarios go first, since they fork, and time a GPU that has no context of ours. */
 struct row_selection {
     struct scenario_row scenario_rows[MAX_SCENARIO_ROWS];
     size_t scenario_row_count;

@@ -124,7 +124,7 @@ static uniqd_status open_env(struct scenario_env *env, uniqd_error *err) {
     TRY(env_start_daemon(env, (struct daemon_limits){.gpu_bytes = cap}, err));
     if (scenario->needs_gpu && !env->gpu_report)
         return error_set(err, CANNOT_RUN_HERE, "%s", env->report.no_gpu_reason);
-    /* Now, while nothing else uses the card. */
+    /* Now, while nothing else uses the GPU. */
     if (scenario->needs_gpu) TRY(find_copy_speed(env, UNIQD_ON_GPU, &(double){0}, err));
     return scenario->prepare ? scenario->prepare(env, err) : UNIQD_OK;
 }

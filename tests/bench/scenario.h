@@ -1,10 +1,10 @@
-/* Studies: rows about the daemon as a server, which have targets and figures of their own. */
+/* Scenarios: rows about the daemon as a server, which have targets and figures of their own. */
 #pragma once
 
 #include "tests/bench/context.h"
 #include "tests/bench/row_result.h"
 
-/* What the rows of one study share. It starts zeroed but for its first two fields. */
+/* What the rows of one scenario share. It starts zeroed but for its first two fields. */
 struct scenario_env {
     const struct settings *settings;
     struct python *python;
@@ -15,8 +15,8 @@ struct scenario_env {
     uniqd_client *client;
     uniqd_report report;
     const uniqd_device_report *gpu_report; /* the daemon's first GPU, or NULL */
-    uniqd_array shared;                    /* the study's, which goes with the client */
-    double baseline;                       /* the study's */
+    uniqd_array shared;                    /* the scenario's, which goes with the client */
+    double baseline;                       /* the scenario's */
 };
 
 struct scenario {
@@ -37,7 +37,7 @@ struct scenario_row {
     size_t index;
 };
 
-/* Opens the lab for the row's study, unless it is. *out starts zeroed. */
+/* Opens the environment for the row's scenario, unless it is open. *out starts zeroed. */
 uniqd_status scenario_run(struct scenario_env *env, const struct scenario_row *row,
                           struct row_result *out, uniqd_error *err);
 void env_close(struct scenario_env *env);
@@ -59,6 +59,6 @@ uniqd_status env_find_floor(const struct scenario_env *env, uniqd_place place, u
 uniqd_array arena_part(uniqd_array arena, unsigned nth, uint64_t part_bytes, uniqd_type type);
 
 /* Counts a small array in that place again and again for that long, with pauses between. Their
- * median is the finding's time; it gives their 99th percentile. */
+ * median is the row's time; it gives their 99th percentile. */
 uniqd_status time_small_jobs(const struct scenario_env *env, uniqd_place on, uint64_t duration_us,
                              struct row_result *out, double *p99_us, uniqd_error *err);

@@ -97,8 +97,8 @@ static uniqd_status time_block(const struct scenario_env *env, uniqd_job job,
     return UNIQD_OK;
 }
 
-/* The places take turns, so that a slow spell of the machine's favours none. auto is the first, and
- * settles before the others can pin anything for it. */
+/* The places are interleaved, so that a slow period of the machine favours none. auto is the first,
+ * and settles before the others can pin anything for it. */
 static uniqd_status time_places(const struct scenario_env *env, uniqd_job job,
                                 struct place_timing *all, size_t count, struct row_result *out,
                                 uniqd_error *err) {
@@ -139,7 +139,7 @@ static uniqd_status compare_places(const struct scenario_env *env, uniqd_job job
     return env_find_floor(env, out->ran_on, length * uniqd_type_size(job.input.type), out, err);
 }
 
-/* host has room for an input and an output; *arena is to be freed if it has a type. */
+/* host holds an input and an output; *arena is to be freed if it has a type. */
 static uniqd_status run_on_arena(const struct scenario_env *env, size_t row, uniqd_array host,
                                  uniqd_array *arena, struct row_result *out, uniqd_error *err) {
     const struct auto_task *task = task_of(row);

@@ -8,7 +8,7 @@
 extern const struct scenario auto_scenario, fair_scenario, newcomer_scenario, pass_scenario,
     scale_scenario, share_scenario, small_scenario, stream_scenario, training_scenario;
 
-/* The stream study leaves a CUDA context in this process, so it is the last. */
+/* The stream scenario leaves a CUDA context in this process, so it is the last. */
 static const struct scenario *const scenarios[] = {
     &small_scenario, &pass_scenario,     &newcomer_scenario, &auto_scenario,  &share_scenario,
     &fair_scenario,  &training_scenario, &scale_scenario,    &stream_scenario};

@@ -5,5 +5,5 @@
 
 enum { MAX_SCENARIO_ROWS = 128 };
 
-/* Fills rows, which has room for MAX_SCENARIO_ROWS, and returns how many there are. */
+/* Fills rows, whose capacity is MAX_SCENARIO_ROWS, and returns how many there are. */
 size_t scenarios_list(struct scenario_row *rows);

@@ -3,6 +3,6 @@
 
 #include <uniqd.h>
 
-/* The newcomer study runs this program again, with this option and an address. */
+/* The newcomer scenario runs this program again, with this option and an address. */
 #define NEWCOMER_OPTION "--be-newcomer"
 uniqd_status be_newcomer(const char *address, uniqd_error *err);

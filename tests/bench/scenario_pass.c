@@ -61,7 +61,7 @@ static double median_round_us(const struct process_slot *slots) {
     return quantile(times, ROUNDS, 0.5);
 }
 
-/* Leaves the contenders with one resident array. */
+/* Leaves the jobs with one resident array. */
 static uniqd_status use_host_array(struct pass_state *state, uniqd_array array,
                                    struct process_slot *cub, uniqd_error *err) {
     const struct scenario_env *env = state->env;

@@ -31,7 +31,8 @@ static const struct family {
     uniqd_type type;
     struct pattern data;
     uint64_t row_length;
-    bool new_keys; /* in each copy, since repeats would change the way of a sort; it only counts */
+    bool new_keys; /* in each copy, since repeats would change which algorithm runs; it only counts
+                    */
 } families[] = {
     {"sweep", UNIQD_OP_COUNT, UNIQD_I32, .data = {.run_length = 1}},
     {"gather", UNIQD_OP_SELECT, UNIQD_I32, .data = {.run_length = 1}},

@@ -128,7 +128,8 @@ static uniqd_status time_among_many(struct process_slot *slot, const void *conte
     return UNIQD_OK;
 }
 
-/* Contexts take seconds to make, so each crowd is timed for both rows. 0 where there is no MPS. */
+/* Contexts take seconds to make, so each set of processes is timed for both rows. 0 where there is
+ * no MPS. */
 static double rates[SIDES][SUBMIT_MODES];
 static uniqd_error why_no_mps;
 

@@ -75,7 +75,7 @@ static uniqd_job make_job(const struct scenario_env *env, size_t row) {
     return job;
 }
 
-/* room is for the output of the same job in the caller. */
+/* expected_output is for the output of the same job in the caller. */
 static uniqd_status time_row(const struct scenario_env *env, size_t row, void *expected_output,
                              struct row_result *out, uniqd_error *err) {
     struct stream_state state = {env, make_job(env, row), .measured = out};

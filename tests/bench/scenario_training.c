@@ -1,4 +1,4 @@
-/* What the daemon costs a PyTorch training loop on the same card, and what the loop costs it. */
+/* What the daemon costs a PyTorch training loop on the same GPU, and what the loop costs it. */
 #include <unistd.h>
 
 #include "proto/util/base.h"
@@ -16,7 +16,7 @@ static const char *const names[] = {
 
 static void name_row(size_t row, char *out, size_t size) { snprintf(out, size, "%s", names[row]); }
 
-/* Asking the peers for the card's number would leave a context on it. */
+/* Asking the peers for the GPU's number would leave a context on it. */
 static uniqd_status begin_training(const struct scenario_env *env, uniqd_error *err) {
     return python_begin_training(env->python, peers_have_cuda ? 0 : -1, err);
 }
@@ -29,7 +29,7 @@ static uniqd_status time_block(struct scenario_env *env, double *step_us, uniqd_
 
 static uniqd_status prepare(struct scenario_env *env, uniqd_error *err) {
     const uniqd_status status =
-        time_block(env, &env->baseline, err); /* brings the card's clock up */
+        time_block(env, &env->baseline, err); /* brings the GPU's clock up */
     TRY(status == UNIQD_E_UNAVAILABLE ? CANNOT_RUN_HERE : status);
     return time_block(env, &env->baseline, err);
 }

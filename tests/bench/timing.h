@@ -13,15 +13,15 @@ struct timing_spec {
     void *context;
     unsigned settling_us; /* more warming up than usual */
 
-    /* For a peer. One that is far behind its rival is timed only once, and a very slow one that has
-     * nothing to load or compile is not warmed up either. */
+    /* For a peer. One that is far behind the best peer is timed only once, and a very slow one that
+     * has nothing to load or compile is not warmed up either. */
     double best_peer_us;
     bool starts_warm;
 };
 
 enum { MAX_REPETITIONS = 1001 };
 
-/* The daemon keeps no kernel lingering for a while after another process has computed. */
+/* The daemon runs no persistent kernel for a while after another process has computed. */
 enum { PERSISTENT_KERNEL_RESUMES_US = 120000 };
 
 /* Set by a signal handler to end the measurement under way. */

@@ -36,7 +36,7 @@ def daemon():
 
 @pytest.fixture(params=["embedded-caller", *DAEMON_ROUTES])
 def ask(request):
-    """answer(), by each way in and on each place, checking that the job ran there."""
+    """answer(), by each transport and on each place, checking that the job ran there."""
     transport, place = request.param.split("-")
     settings = (
         {} if transport == "embedded" else request.getfixturevalue("daemon").settings(transport)

@@ -57,10 +57,13 @@ CONSTANTS = {
 
 @pytest.mark.parametrize("name", CONSTANTS)
 def test_constants(save, name):
-    code, elements, test, matches = CONSTANTS[name]
+    code, elements, predicate, matches = CONSTANTS[name]
     path = save(elements, code)
-    assert answer("count", path, *test) == {"count": len(matches), "ran_on": "caller"}
-    assert answer("find", path, *test) == {"index": min(matches, default=None), "ran_on": "caller"}
+    assert answer("count", path, *predicate) == {"count": len(matches), "ran_on": "caller"}
+    assert answer("find", path, *predicate) == {
+        "index": min(matches, default=None),
+        "ran_on": "caller",
+    }
 
 
 @pytest.mark.parametrize(

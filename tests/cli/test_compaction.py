@@ -88,7 +88,7 @@ def test_top_breaks_ties_by_place(save, command, reference, top):
     assert answer(command, save(KEYS), "--top", top, "--first") == expected
 
 
-def test_top_of_more_runs_than_are_gathered_at_once(ask, save):
+def test_top_of_more_runs_than_are_compacted_at_once(ask, save):
     lengths = np.repeat([1, 2, 3], [300_000, 300_000, 2])
     lengths[[5, 400_000]] = 4
     array = np.repeat(np.arange(lengths.size).astype("u1"), lengths)
@@ -98,7 +98,7 @@ def test_top_of_more_runs_than_are_gathered_at_once(ask, save):
     assert result == {**listed(expected), "count": lengths.size}
 
 
-def test_more_results_than_a_daemon_is_first_offered_room_for(ask, save):
+def test_more_results_than_the_first_output_capacity(ask, save):
     array = np.arange(140_000, dtype="i4") // 2
     ask("unique", save(array), *EVERYTHING, "-o", "out.npz")
     assert_archive_holds("out.npz", runs_of(array))
@@ -181,7 +181,7 @@ def peak_bytes(measure, *arguments, **options):
 @pytest.mark.parametrize(("place", "measure"), [("caller", "VmHWM"), ("cpu", "VmPeak")])
 @pytest.mark.parametrize("question", ["unique --top 3", "select --where x>1 --indices"])
 def test_a_small_answer_takes_little_memory(daemon, save, question, place, measure):
-    """An i64 for each element would take eight times the input. Room that is offered to a daemon
+    """An i64 for each element would take eight times the input. Capacity offered to a daemon
     counts whether or not it is written."""
     length = 32 << 20
     path = save(np.tile(np.uint8([0, 1]), length // 2))

@@ -110,7 +110,7 @@ def incomplete(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("other", "test", "cause"),
+    ("other", "predicate", "cause"),
     [
         (np.array([np.nan], "c8"), ["--where", "isnan(x)"], "complex numbers"),
         (np.array([np.nan], object), ["--value", "nan"], "Python objects"),
@@ -120,9 +120,9 @@ def incomplete(*arguments):
         (np.ones(1, "f4,f4"), ["--where", "x > 0"], "needs one number"),
     ],
 )
-def test_no_total_leaves_out_a_member_that_could_match(other, test, cause):
+def test_no_total_leaves_out_a_member_that_could_match(other, predicate, cause):
     np.savez("a.npz", w=[1.0], other=other)
-    result, message = incomplete("count", "a.npz", *test)
+    result, message = incomplete("count", "a.npz", *predicate)
     assert by_name(result, "length") == {"w": 1, "other": None}
     assert cause in message
 
@@ -138,8 +138,8 @@ def test_8_bit_floats_are_not_left_out_in_silence():
 
 def test_columns_of_another_kind_cannot_match():
     Path("a.csv").write_text("day,n,town\n2024-01-05,1500,Oslo\n2025-02-11,3,Bern\n")
-    for test in ("--value Oslo", "--value 3", "--value 2024-01-05", "--where x>=2024-12-31"):
-        assert answer("count", "a.csv", *test.split())["count"] == 1
+    for predicate in ("--value Oslo", "--value 3", "--value 2024-01-05", "--where x>=2024-12-31"):
+        assert answer("count", "a.csv", *predicate.split())["count"] == 1
     assert answer("count", "a.csv", "--where", "x == 3")["count"] == 1
     assert "1,500" in incomplete("count", "a.csv", "--value", "1,500")[1]
     np.savez("a.npz", w=[1.0], rows=np.ones(2, "f4,f4"))

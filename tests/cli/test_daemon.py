@@ -178,7 +178,7 @@ def test_what_outgrows_the_quota_runs_in_the_caller(save):
         assert "user_host_memory" in error_of("select", "@a", "--on", "cpu", **there)
 
 
-def test_oversight(there, save):
+def test_admin_commands(there, save):
     answer("put", "a", save(range(1000)), **there)
     own = answer("status", **there)["users"][0]
     assert (own["uid"], own["names"]) == (os.getuid(), 1)
@@ -221,7 +221,7 @@ def test_embedded_has_no_names(save, arguments):
 
 @pytest.mark.skipif(os.path.lexists("/run/uniqd/uniqd.sock"), reason="a system daemon is installed")
 @pytest.mark.parametrize("state", ["stopped", "stale socket"])
-def test_a_sick_daemon_fails_only_what_needs_it(save, state):
+def test_a_failed_daemon_fails_only_what_needs_it(save, state):
     save([1, 0, 2])
     with private_daemon() as daemon, tempfile.TemporaryDirectory(prefix="uniqd-") as home:
         found = Path(home, "uniqd/uniqd.sock")

@@ -1,4 +1,4 @@
-"""Files that are too large for the memory at hand, and scans that take several windows."""
+"""Files that are too large for the available memory, and jobs that take several windows."""
 
 import resource
 import zipfile

@@ -48,7 +48,7 @@ def test_it_counts_what_happened(save):
 
 
 @pytest.mark.parametrize("transport", ["unix", "ipc", "tcp"])
-def test_every_way_in_has_them(daemon, transport):
+def test_every_transport_has_them(daemon, transport):
     assert samples(answer("metrics", env=daemon.settings(transport))["text"])["connections"] >= 1
 
 
@@ -83,7 +83,7 @@ def test_http_serves_the_same_page_on_loopback():
         assert samples(page.decode()).keys() == samples(asked).keys()
 
 
-def test_silent_http_connections_make_way_for_new_ones():
+def test_silent_http_connections_are_evicted_for_new_ones():
     options = "--metrics-listen", "0", "--token-seconds", "600"
     with ExitStack() as stack, private_daemon(*options) as daemon:
         address = http_address(daemon)

@@ -1,4 +1,4 @@
-"""Known answers for published data, by every way in and on every place."""
+"""Known answers for published data, by every transport and on every place."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""TLS, tokens and strangers, all on loopback."""
+"""TLS, tokens and pre-auth connections, all on loopback."""
 
 import resource
 import shutil
@@ -192,7 +192,7 @@ def test_a_connection_with_no_token_is_closed(identity):
         )
 
 
-def test_strangers_crowd_out_only_their_own():
+def test_pre_auth_connections_evict_only_their_own():
     _, descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
     places = min(max(descriptors // 32, 16), 1024)

@@ -53,7 +53,7 @@ def test_an_answer_for_each_row(ask, rows):
 
 @pytest.mark.parametrize("rows", ["--rows", "--offsets=rows.npy"])
 @pytest.mark.parametrize(("command", "reference"), [("unique", runs_of), ("distinct", distinct_of)])
-def test_gathering_by_rows(ask, command, reference, rows):
+def test_compaction_by_rows(ask, command, reference, rows):
     expected = joined([reference(row) for row in split(A, rows)])
     saved = ask(command, "a.npy", rows, "--counts", "--first", "--inverse", "-o", "out.npz")
     assert saved == ask(command, "a.npy", rows, "--count") == {"count": list(expected["count"])}

@@ -1,4 +1,4 @@
-/* The calls that gather, compare with a tolerance or take an expression. */
+/* The calls that compact, compare with a tolerance or take an expression. */
 #include "tests/client/cases.h"
 #include "tests/client/fixture.h"
 
@@ -12,7 +12,7 @@
         for (size_t i = 0; i < COUNT_OF(want); i++) ck_assert((array)[i] == want[i]);              \
     } while (0)
 
-START_TEST(gathering_names_fill_their_outputs) {
+START_TEST(compaction_calls_fill_their_outputs) {
     const struct client_fixture fixture = fixture_open(_i);
     uniqd_client *client = fixture.client;
     int32_t keys[] = {9, 9, 5, 7, 7, 7, 5}, out[7] = {0};
@@ -99,7 +99,7 @@ START_TEST(an_expression_says_what_is_the_same) {
 END_TEST
 
 void add_algorithm_tests(TCase *tcase) {
-    tcase_add_loop_test(tcase, gathering_names_fill_their_outputs, 0, ALL_TRANSPORTS);
+    tcase_add_loop_test(tcase, compaction_calls_fill_their_outputs, 0, ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, a_tolerance_scales_with_the_second_array, 0, ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, an_expression_says_what_is_the_same, 0, ALL_TRANSPORTS);
 }

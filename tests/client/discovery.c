@@ -1,4 +1,4 @@
-/* A client that searches, whatever state the daemon that it finds is in. */
+/* Daemon discovery, whatever state the daemon that it finds is in. */
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -78,7 +78,7 @@ END_TEST
 
 enum daemon_failure { KILLED, STOPPED, FULL_BACKLOG, USER_AT_LIMIT, DAEMON_FAILURES };
 
-START_TEST(a_sick_daemon_fails_only_the_work_that_needs_it) {
+START_TEST(a_failed_daemon_fails_only_the_work_that_needs_it) {
     static const char *const causes[DAEMON_FAILURES] = {
         [KILLED] = "Connection refused", [STOPPED] = "no answer", [FULL_BACKLOG] = "not accepting"};
     struct test_daemon *daemon = prepare_users_daemon((struct test_daemon_options){
@@ -194,7 +194,8 @@ END_TEST
 
 void add_discovery_tests(TCase *tcase) {
     tcase_add_test(tcase, with_no_socket_the_client_is_embedded_until_a_daemon_comes);
-    tcase_add_loop_test(tcase, a_sick_daemon_fails_only_the_work_that_needs_it, 0, DAEMON_FAILURES);
+    tcase_add_loop_test(tcase, a_failed_daemon_fails_only_the_work_that_needs_it, 0,
+                        DAEMON_FAILURES);
     tcase_add_test(tcase, a_call_waits_for_a_daemon_behind_a_held_socket_and_holds_up_no_other);
     tcase_add_test(tcase, a_users_daemon_says_that_it_hides_the_systems);
 }

@@ -5,7 +5,7 @@
 
 #include "tests/support/daemon.h"
 
-/* After the daemon's ways in. */
+/* After the daemon's transports. */
 enum { TRANSPORT_EMBEDDED = TEST_TRANSPORTS, ALL_TRANSPORTS };
 
 struct client_fixture {

@@ -76,7 +76,7 @@ static void send_a_huge_array(const struct fork_fixture *parent) {
 }
 #endif
 
-START_TEST(a_child_leaves_the_parents_host_arrays_on_their_way_alone) {
+START_TEST(a_child_leaves_the_parents_host_arrays_in_flight_alone) {
 #ifdef __SANITIZE_THREAD__
     test_skip(NO_THREADS_IN_CHILD);
 #else
@@ -160,7 +160,7 @@ END_TEST
 
 void add_fork_tests(TCase *tcase) {
     tcase_add_test(tcase, a_child_reconnects_and_leaves_the_parents_jobs_alone);
-    tcase_add_loop_test(tcase, a_child_leaves_the_parents_host_arrays_on_their_way_alone, 0, 2);
+    tcase_add_loop_test(tcase, a_child_leaves_the_parents_host_arrays_in_flight_alone, 0, 2);
     tcase_add_test(tcase, a_child_gets_an_embedded_back_end_of_its_own);
     tcase_add_loop_test(tcase, nng_in_a_child_is_an_error_once_the_parent_has_used_it, TEST_IPC,
                         TEST_TRANSPORTS);

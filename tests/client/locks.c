@@ -19,7 +19,7 @@ struct rewriter {
     atomic_int status;
 };
 
-/* Fills the target with ones and with twos by turns. It asserts nothing, since it may be a child.
+/* Fills the target with ones and twos alternately. It asserts nothing, since it may be a child.
  */
 static void *rewrite(void *context) {
     struct rewriter *rewriter = context;
@@ -45,7 +45,7 @@ enum writer_kind { THREAD, CHILD, SECOND_CLIENT, REMOTE_CLIENT, WRITER_KINDS };
 static const uniqd_place places[] = {UNIQD_ON_AUTO, UNIQD_ON_CPU, UNIQD_ON_CALLER};
 enum { PLACES = COUNT_OF(places) };
 
-START_TEST(a_reader_sees_whole_jobs_of_any_rival_in_any_place) {
+START_TEST(a_reader_sees_whole_jobs_of_any_writer_in_any_place) {
     const enum writer_kind writer = _i / PLACES;
     struct test_daemon *daemon = TEST_DAEMON(.no_tcp = writer != REMOTE_CLIENT);
     uniqd_client *client = connect_with(OPTIONS(.address = daemon->unix_url));
@@ -91,7 +91,7 @@ START_TEST(a_reader_sees_whole_jobs_on_a_resident_array_in_the_caller) {
 }
 END_TEST
 
-/* Copies ones and twos over the target by turns, until it is told that it is done. */
+/* Copies ones and twos over the target alternately, until it is told that it is done. */
 static void *refill(void *context) {
     struct rewriter *rewriter = context;
     const uint64_t length = rewriter->target.length;
@@ -263,7 +263,7 @@ START_TEST(only_its_maker_frees_a_shared_array) {
 END_TEST
 
 void add_lock_tests(TCase *tcase) {
-    tcase_add_loop_test(tcase, a_reader_sees_whole_jobs_of_any_rival_in_any_place, 0,
+    tcase_add_loop_test(tcase, a_reader_sees_whole_jobs_of_any_writer_in_any_place, 0,
                         WRITER_KINDS * PLACES);
     tcase_add_loop_test(tcase, the_wait_for_an_array_ends_with_the_deadline_a_stop_or_its_holder, 0,
                         PLACES);

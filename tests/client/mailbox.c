@@ -115,7 +115,8 @@ START_TEST(no_wake_up_is_lost_on_the_descriptor) {
 }
 END_TEST
 
-/* These are too long for the loop to run itself, so a lane's thread spins and sleeps as well. */
+/* These are too long for the loop to run itself, so an executor's thread spins and sleeps as well.
+ */
 static void keep_an_executor_busy(uniqd_client *client, struct rng rng, uint64_t calls) {
     const uniqd_array steps = resident_steps(client, LARGE);
     for (uint64_t i = 0; i < calls; i++) {
@@ -128,7 +129,7 @@ static void keep_an_executor_busy(uniqd_client *client, struct rng rng, uint64_t
     }
 }
 
-START_TEST(no_wake_up_is_lost_between_the_loop_and_a_lane) {
+START_TEST(no_wake_up_is_lost_between_the_loop_and_an_executor) {
     const struct client_fixture fixture =
         fixture_of((struct spin_mode){.daemon_spins = _i}, TEST_NO_GPU);
     keep_an_executor_busy(fixture.client, rng_for((uint64_t)_i), call_count() / 4);
@@ -143,9 +144,9 @@ static uint64_t cpu_ns(pid_t pid) {
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 }
 
-START_TEST(a_daemon_that_spins_comes_to_rest) {
+START_TEST(a_daemon_that_spins_goes_idle) {
 #ifdef __SANITIZE_THREAD__
-    test_skip("ThreadSanitizer has a thread of its own that never rests");
+    test_skip("ThreadSanitizer has a thread of its own that never idles");
     return;
 #endif
     const struct client_fixture fixture = fixture_of((struct spin_mode){true, true}, TEST_NO_GPU);
@@ -162,7 +163,7 @@ START_TEST(a_daemon_that_spins_comes_to_rest) {
 }
 END_TEST
 
-/* Between changes the calls come close enough together to keep a kernel lingering. */
+/* Between changes the calls come close enough together to keep the persistent kernel running. */
 static void rewrite_and_free_under_calls(uniqd_client *client, uint64_t rounds) {
     struct rng rng = rng_for(0);
     const uniqd_array steps = host_steps(LENGTH);
@@ -213,8 +214,8 @@ void add_mailbox_tests(TCase *tcase, TCase *real) {
     test_add_rows(tcase, no_wake_up_is_lost_for_one_caller, spin_modes);
     test_add_rows(tcase, no_wake_up_is_lost_among_threads, spin_modes);
     test_add_rows(tcase, no_wake_up_is_lost_on_the_descriptor, spin_modes);
-    tcase_add_loop_test(tcase, no_wake_up_is_lost_between_the_loop_and_a_lane, 0, 2);
-    tcase_add_test(tcase, a_daemon_that_spins_comes_to_rest);
+    tcase_add_loop_test(tcase, no_wake_up_is_lost_between_the_loop_and_an_executor, 0, 2);
+    tcase_add_test(tcase, a_daemon_that_spins_goes_idle);
     tcase_add_loop_test(tcase, answers_follow_arrays_that_are_rewritten_and_freed,
                         TEST_SIMULATED_GPUS, TEST_SIMULATED_GPUS + 1);
     tcase_add_loop_test(real, answers_follow_arrays_that_are_rewritten_and_freed, TEST_REAL_GPUS,

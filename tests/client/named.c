@@ -57,7 +57,8 @@ START_TEST(an_array_of_any_kind_can_be_put) {
         MUST(uniqd_put(client, "a", uniqd_subarray(kinds[i], 5, 0), UNIQD_PRIVATE, &err));
         expect_stored_steps(client, "a", 0, 1);
     }
-    /* No tray or version stays behind. On unix:// the count would include idle scratch memory. */
+    /* No staging array or version stays behind. On unix:// the count would include idle scratch
+     * memory. */
     if (_i != TEST_UNIX) ck_assert_uint_eq(report_of(client).arrays, handles);
     uniqd_named_free(source);
     free(host.data);

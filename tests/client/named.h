@@ -1,9 +1,9 @@
-/* What the tests of named arrays and of oversight share. */
+/* What the tests of named arrays and of the admin calls share. */
 #pragma once
 
 #include "tests/client/fixture.h"
 
-/* So many steps take several chunks on every way in. */
+/* So many steps take several chunks on every transport. */
 enum { CHUNKS = 2 * LARGE };
 
 void put_steps(uniqd_client *client, const char *name, uint64_t length,

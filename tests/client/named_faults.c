@@ -22,7 +22,7 @@ static size_t find_files(const struct client_fixture *fixture, const char *patte
     return count;
 }
 
-START_TEST(a_crash_during_a_put_leaves_the_old_version_and_no_litter) {
+START_TEST(a_crash_during_a_put_leaves_the_old_version_and_no_temporary_file) {
     const struct client_fixture fixture = fixture_open(_i);
     put_steps(fixture.client, "a", SMALL, UNIQD_PRIVATE);
     const uniqd_array steps = host_steps(CHUNKS);
@@ -138,7 +138,7 @@ START_TEST(a_fetch_in_many_chunks_reads_one_version) {
 END_TEST
 
 void add_named_fault_tests(TCase *tcase) {
-    tcase_add_loop_test(tcase, a_crash_during_a_put_leaves_the_old_version_and_no_litter, 0,
+    tcase_add_loop_test(tcase, a_crash_during_a_put_leaves_the_old_version_and_no_temporary_file, 0,
                         TEST_TRANSPORTS);
     tcase_add_test(tcase, a_full_disk_leaves_the_old_version);
     tcase_add_loop_test(tcase, a_damaged_array_fails_alone_and_can_be_replaced, 0, DAMAGE_KINDS);

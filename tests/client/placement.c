@@ -33,7 +33,7 @@ START_TEST(a_short_job_follows_one_in_flight_on_its_array) {
 }
 END_TEST
 
-START_TEST(a_scan_of_host_memory_stays_on_cores_that_outrun_the_link) {
+START_TEST(a_reduction_of_host_memory_stays_on_cores_that_outrun_the_link) {
     const struct client_fixture fixture = auto_fixture(TEST_UNIX, TEST_SIMULATED_GPUS, "16");
     const uniqd_array host = host_steps(LONG), shared = shared_steps(fixture.client, LONG);
     for (int i = 0; i < MANY_REPEATS; i++) {
@@ -54,7 +54,7 @@ START_TEST(a_shared_array_that_keeps_coming_back_is_pinned) {
 }
 END_TEST
 
-START_TEST(a_shape_that_keeps_coming_back_is_compiled) {
+START_TEST(an_expression_that_keeps_coming_back_is_compiled) {
     const struct client_fixture fixture = auto_fixture(TEST_UNIX, TEST_SIMULATED_GPUS, "1");
     const uniqd_array resident = resident_steps(fixture.client, SMALL);
     ck_assert_int_eq(
@@ -129,9 +129,9 @@ END_TEST
 void add_placement_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_short_job_on_a_shared_array_needs_no_daemon, 0, TEST_TRANSPORTS);
     tcase_add_test(tcase, a_short_job_follows_one_in_flight_on_its_array);
-    tcase_add_test(tcase, a_scan_of_host_memory_stays_on_cores_that_outrun_the_link);
+    tcase_add_test(tcase, a_reduction_of_host_memory_stays_on_cores_that_outrun_the_link);
     tcase_add_test(tcase, a_shared_array_that_keeps_coming_back_is_pinned);
-    tcase_add_test(tcase, a_shape_that_keeps_coming_back_is_compiled);
+    tcase_add_test(tcase, an_expression_that_keeps_coming_back_is_compiled);
     tcase_add_test(tcase, a_heavy_job_on_a_host_array_goes_to_a_gpu_and_needs_none);
     tcase_add_test(tcase, distinct_goes_to_a_gpu_only_if_it_must_sort);
     tcase_add_test(tcase, a_job_follows_most_of_its_bytes);

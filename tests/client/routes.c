@@ -97,7 +97,7 @@ START_TEST(a_broadcast_travels_as_one_element) {
 }
 END_TEST
 
-START_TEST(every_output_comes_home_and_no_more) {
+START_TEST(every_output_is_copied_back_and_no_more) {
     const struct client_fixture fixture = fixture_open(_i / 2);
     const uint64_t length = _i % 2 ? LARGE : SMALL, runs = length / STEP, rows = runs / 2;
     const uniqd_array input = host_steps(length), offsets = untouched(rows + 1);
@@ -159,7 +159,7 @@ void add_route_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_stride_works_in_every_kind_of_array, 0, 2 * ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, a_stride_out_of_range_changes_nothing, 0, ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, a_broadcast_travels_as_one_element, 0, ALL_TRANSPORTS);
-    tcase_add_loop_test(tcase, every_output_comes_home_and_no_more, 0, 2 * ALL_TRANSPORTS);
+    tcase_add_loop_test(tcase, every_output_is_copied_back_and_no_more, 0, 2 * ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, an_overlap_is_refused_however_the_arrays_would_travel, 0,
                         2 * ALL_TRANSPORTS);
 }

@@ -1,4 +1,4 @@
-/* Host arrays that are too large for scratch, and so wait in a resident array. */
+/* Host arrays that are too large for scratch, and so are staged in a resident array. */
 #include <stdlib.h>
 
 #include "tests/client/cases.h"
@@ -9,7 +9,7 @@ enum { HUGE_BYTES = HUGE * sizeof(int32_t) };
 static const struct test_daemon_options machines[] = {
     {.gpus = TEST_NO_GPU},
     {.gpus = TEST_SIMULATED_GPUS, .arguments = {"--limit", "gpu_memory=100%"}},
-    /* Room for the arrays, but none to spare. */
+    /* The arrays fit, but with no margin. */
     {.gpus = TEST_SIMULATED_GPUS, .arguments = {"--limit", "gpu_memory=30M"}},
 };
 enum { LARGE_GPU = 1, SMALL_GPU = 2 };
@@ -44,7 +44,7 @@ START_TEST(large_arrays_go_there_and_back_and_leave_only_scratch) {
 }
 END_TEST
 
-START_TEST(they_wait_on_a_gpu_only_if_it_has_room_to_spare) {
+START_TEST(they_are_staged_on_a_gpu_only_if_it_has_ample_memory) {
     const struct client_fixture fixture = fixture_with(TEST_UNIX, machines[_i]);
     const uniqd_array host = host_steps(HUGE);
     submit(fixture.client, count_runs(host));
@@ -55,7 +55,7 @@ START_TEST(they_wait_on_a_gpu_only_if_it_has_room_to_spare) {
 }
 END_TEST
 
-START_TEST(a_job_can_be_stopped_on_its_way) {
+START_TEST(a_job_can_be_stopped_during_the_upload) {
     const struct client_fixture fixture = fixture_with(_i, machines[LARGE_GPU]);
     unsigned times_asked = 0;
     uniqd_job job = unique_in_place(host_steps(HUGE));
@@ -133,9 +133,9 @@ END_TEST
 void add_staging_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, large_arrays_go_there_and_back_and_leave_only_scratch, 0,
                         TEST_TRANSPORTS * COUNT_OF(machines));
-    tcase_add_loop_test(tcase, they_wait_on_a_gpu_only_if_it_has_room_to_spare, LARGE_GPU,
+    tcase_add_loop_test(tcase, they_are_staged_on_a_gpu_only_if_it_has_ample_memory, LARGE_GPU,
                         SMALL_GPU + 1);
-    tcase_add_loop_test(tcase, a_job_can_be_stopped_on_its_way, 0, TEST_TRANSPORTS);
+    tcase_add_loop_test(tcase, a_job_can_be_stopped_during_the_upload, 0, TEST_TRANSPORTS);
     tcase_add_test(tcase, an_output_that_cannot_be_fetched_is_lost);
     tcase_add_loop_test(tcase, too_small_an_output_holds_the_first_results, 0, TEST_TRANSPORTS);
     tcase_add_loop_test(tcase, a_daemon_that_dies_during_the_upload_spoils_nothing, 0,

@@ -38,7 +38,7 @@ START_TEST(each_ticket_comes_back_once_with_its_own_answer) {
 }
 END_TEST
 
-START_TEST(a_large_output_is_home_when_it_is_collected) {
+START_TEST(a_large_output_is_copied_back_when_it_is_collected) {
     const struct client_fixture fixture = fixture_open(_i);
     const uniqd_array arrays[] = {host_steps(LARGE), host_steps(LARGE)};
     const uint64_t first = submit(fixture.client, unique_in_place(arrays[0]));
@@ -89,7 +89,8 @@ END_TEST
 
 void add_submit_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, each_ticket_comes_back_once_with_its_own_answer, 0, ALL_TRANSPORTS);
-    tcase_add_loop_test(tcase, a_large_output_is_home_when_it_is_collected, 0, ALL_TRANSPORTS);
+    tcase_add_loop_test(tcase, a_large_output_is_copied_back_when_it_is_collected, 0,
+                        ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, the_descriptor_is_quiet_unless_there_is_a_job_to_take, 0,
                         TEST_TRANSPORTS);
     tcase_add_loop_test(tcase, the_descriptor_outlasts_the_connection, 0, TEST_TRANSPORTS);

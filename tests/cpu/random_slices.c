@@ -82,7 +82,7 @@ static struct summary expected_of(const struct slice *slice, char *kept) {
     return (struct summary){.count = count, .first = NO_HIT};
 }
 
-/* Mostly from the edges of the test's range, of the signs, and of the NaNs. */
+/* Mostly from the edges of the predicate's range, of the signs, and of the NaNs. */
 static uint64_t draw_value(struct rng *rng, const struct predicate *predicate) {
     const uint64_t edges[] = {0, predicate->difference.infinity, predicate->range.low,
                               predicate->range.low + predicate->range.span, rng_next(rng)};
@@ -92,7 +92,7 @@ static uint64_t draw_value(struct rng *rng, const struct predicate *predicate) {
     return value & all_ones(predicate);
 }
 
-static struct predicate draw_test(struct rng *rng, enum source source, unsigned width) {
+static struct predicate draw_predicate(struct rng *rng, enum source source, unsigned width) {
     static const uint64_t infinities[] = {
         [2] = 0x7c00, [4] = 0x7f800000, [8] = UINT64_C(0x7ff0000000000000)};
     struct predicate predicate = {.source = source, .width = width, .negate = rng_one_in(rng, 3)};
@@ -154,7 +154,7 @@ static void check_slice(struct backend *cpu, struct rng *rng, struct slice slice
 
 void try_slice(struct backend *cpu, struct rng *rng, enum source source, enum sink sink,
                unsigned width, uint64_t length) {
-    const struct predicate predicate = draw_test(rng, source, width);
+    const struct predicate predicate = draw_predicate(rng, source, width);
     const uint64_t before = rng_one_in(rng, 2) ? 0 : rng_between(rng, 1, 3);
     const size_t skew = rng_one_in(rng, 4) ? rng_below(rng, 64) : 0;
     const size_t bytes = skew + (before + length) * width;

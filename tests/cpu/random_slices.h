@@ -1,4 +1,4 @@
-/* Random slices, laid against unmapped pages and checked against the words of
+/* Random slices, placed next to guard pages and checked against the contract in
  * kernels/backend/slice.h. */
 #pragma once
 
@@ -20,6 +20,6 @@ struct guarded_buffer {
 struct guarded_buffer guarded_new(size_t bytes, bool guard_at_end);
 void guarded_free(struct guarded_buffer guarded);
 
-/* Draws the rest of the test, the data, the layout and the capacity, then runs and checks. */
+/* Draws the rest of the predicate, the data, the layout and the capacity, then runs and checks. */
 void try_slice(struct backend *cpu, struct rng *rng, enum source source, enum sink sink,
                unsigned width, uint64_t length);

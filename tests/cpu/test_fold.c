@@ -1,4 +1,4 @@
-/* Folding the marks of a record's parts, for every number of parts. */
+/* Folding the flags of a record's parts, for every number of parts. */
 #include "kernels/cpu/isa.h"
 #include "kernels/expr/program.h"
 #include "proto/util/base.h"
@@ -23,7 +23,7 @@ static void try_parts(const struct isa *isa, unsigned parts) {
     }
 }
 
-START_TEST(a_group_is_marked_if_any_part_is) {
+START_TEST(a_group_is_flagged_if_any_part_is) {
     const struct isa *isa = find_isa(isas[_i]);
     if (!isa) test_skip("this CPU lacks the instructions");
     for (unsigned parts = 1; isa && parts <= MAX_PARTS; parts++) try_parts(isa, parts);
@@ -32,6 +32,6 @@ END_TEST
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("cpu-fold");
-    test_add_rows(test_case(suite, "fold"), a_group_is_marked_if_any_part_is, isas);
+    test_add_rows(test_case(suite, "fold"), a_group_is_flagged_if_any_part_is, isas);
     return suite;
 }

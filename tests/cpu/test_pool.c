@@ -1,4 +1,4 @@
-/* The fork-join pool and the chain of offsets. */
+/* The fork-join pool and the chained scan. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -64,7 +64,7 @@ struct sums {
     uint64_t offsets[CHUNKS];
 };
 
-/* Chunk n counts n. Dawdling makes those behind it go to sleep. */
+/* Chunk n counts n. A delay makes those behind it go to sleep. */
 static void add_up(void *context) {
     struct sums *sums = context;
     struct chain_cursor cursor = {0};

@@ -50,7 +50,7 @@ START_TEST(lengths_for_the_pool) {
 }
 END_TEST
 
-START_TEST(gathers_that_write_past_the_caches) {
+START_TEST(compactions_that_write_past_the_caches) {
     struct backend *cpu = open_cpu(isas[_i], 1);
     if (!cpu) return;
     struct rng rng = rng_for(_i);
@@ -68,7 +68,7 @@ static void *compact_repeatedly(void *cpu) {
     return NULL;
 }
 
-START_TEST(gathers_from_several_callers_with_more_threads_than_cores) {
+START_TEST(compactions_from_several_callers_with_more_threads_than_cores) {
     struct backend *cpu = open_cpu(CPU_BEST, 64);
     pthread_t callers[4];
     for (size_t i = 0; i < COUNT_OF(callers); i++)
@@ -113,7 +113,7 @@ __attribute__((no_sanitize("thread"))) static void *write_at_random(void *argume
     return NULL;
 }
 
-/* Each round follows a gather of other bytes, which scratch memory may still hold. */
+/* Each round follows a compaction of other bytes, which scratch memory may still hold. */
 static void compact_while_changing(struct backend *cpu, const char *changing, uint64_t length) {
     char *secret = memset(test_alloc(length), 's', length), *out = test_alloc(length + 1);
     for (int round = 0; round < 10; round++) {
@@ -158,9 +158,9 @@ Suite *test_suite(void) {
     TCase *alone = test_case(suite, "alone"), *threads = test_case(suite, "threads");
     test_add_rows(alone, every_short_length, isas);
     test_add_rows(alone, lengths_around_blocks, isas);
-    test_add_rows(alone, gathers_that_write_past_the_caches, isas);
+    test_add_rows(alone, compactions_that_write_past_the_caches, isas);
     test_add_rows(threads, lengths_for_the_pool, isas);
-    tcase_add_test(threads, gathers_from_several_callers_with_more_threads_than_cores);
+    tcase_add_test(threads, compactions_from_several_callers_with_more_threads_than_cores);
     tcase_add_test(threads, the_earliest_of_many_hits_is_first);
     test_add_rows(test_case(suite, "races"), changing_input_gives_only_its_own_elements, isas);
     return suite;

@@ -1,4 +1,4 @@
-/* Many jobs at once on a GPU: scans that share a pass, and bursts that a lingering kernel runs. */
+/* Many jobs at once on a GPU: shared scans, and bursts that the persistent kernel runs. */
 #include <stdlib.h>
 
 #include "proto/model/names.h"
@@ -65,7 +65,7 @@ static void run_batch(struct wire *wire, uniqd_array array, struct rng *rng) {
     }
 }
 
-START_TEST(scans_that_share_a_pass_each_get_their_own) {
+START_TEST(each_query_of_a_shared_scan_gets_its_own_answer) {
     static const uniqd_type types[] = {UNIQD_I8,  UNIQD_I16, UNIQD_BF16,
                                        UNIQD_I32, UNIQD_F32, UNIQD_I64};
     struct wire wire;
@@ -86,7 +86,7 @@ START_TEST(scans_that_share_a_pass_each_get_their_own) {
 }
 END_TEST
 
-START_TEST(searches_that_share_a_pass_find_their_first_hits) {
+START_TEST(searches_in_a_shared_scan_find_their_first_hits) {
     struct wire wire;
     if (!open_on_gpu(&wire, ON_ONE_GPU(_i))) return;
     struct rng rng = rng_for(2);
@@ -114,9 +114,9 @@ END_TEST
 
 static const uniqd_operation reductions[] = {UNIQD_OP_COUNT, UNIQD_OP_FIND, UNIQD_OP_UNIQUE_COUNT};
 
-START_TEST(waiting_scans_read_their_array_once) {
+START_TEST(waiting_reductions_read_their_array_once) {
     struct wire wire;
-    /* The first slice past what two lone jobs and three shared passes take is a fault. */
+    /* The first slice past what two lone jobs and three shared scans take is a fault. */
     open_on_gpu(&wire,
                 (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS,
                                              .environment = {"UNIQD_SIMULATED_DELAY_US=300000",
@@ -133,7 +133,7 @@ START_TEST(waiting_scans_read_their_array_once) {
 }
 END_TEST
 
-START_TEST(counts_by_row_share_no_pass) {
+START_TEST(counts_by_row_share_no_scan) {
     struct wire wire;
     open_on_gpu(&wire, ON_ONE_GPU(TEST_SIMULATED_GPUS));
     const struct shared source = new_shared(&wire, SHARED_BYTES);
@@ -154,7 +154,8 @@ START_TEST(counts_by_row_share_no_pass) {
 }
 END_TEST
 
-/* Makes up a small job on the model's twin, does it to the model, and gives its count or index. */
+/* Generates a small job on the resident array, applies it to the host model, and gives its count or
+ * index. */
 static uint64_t random_job(uniqd_array resident, uint8_t *model, struct rng *rng, uniqd_job *out) {
     const uint64_t start = rng_below(rng, 40),
                    length = rng_between(rng, 1, SMALL_BYTES / 2 - start);
@@ -195,7 +196,7 @@ START_TEST(bursts_see_arrays_that_are_rewritten_and_freed) {
         uniqd_job *jobs = test_alloc(BURST * sizeof *jobs);
         for (unsigned i = 0; i < BURST; i++)
             wanted[i] = random_job(resident, model, &rng, &jobs[i]);
-        usleep(burst % 3 * 1000); /* no kernel lingers just after a free */
+        usleep(burst % 3 * 1000); /* the persistent kernel does not run just after a free */
         const uint64_t first = wire.last_id + 1;
         for (unsigned i = 0; i < BURST; i++) send_job(&wire, jobs[i], NO_PAYLOAD);
         for (unsigned i = 0; i < BURST; i++) {
@@ -212,9 +213,9 @@ END_TEST
 
 void add_batching_tests(Suite *suite, TCase *real) {
     TCase *tcase = test_case(suite, "batching");
-    add_for_both_gpus(tcase, real, scans_that_share_a_pass_each_get_their_own);
+    add_for_both_gpus(tcase, real, each_query_of_a_shared_scan_gets_its_own_answer);
     add_for_both_gpus(tcase, real, bursts_see_arrays_that_are_rewritten_and_freed);
-    add_for_both_gpus(tcase, real, searches_that_share_a_pass_find_their_first_hits);
-    test_add_rows(tcase, waiting_scans_read_their_array_once, reductions);
-    tcase_add_test(tcase, counts_by_row_share_no_pass);
+    add_for_both_gpus(tcase, real, searches_in_a_shared_scan_find_their_first_hits);
+    test_add_rows(tcase, waiting_reductions_read_their_array_once, reductions);
+    tcase_add_test(tcase, counts_by_row_share_no_scan);
 }

@@ -14,7 +14,7 @@ struct test_daemon *fixture;
 static struct {
     pid_t pid;
     int socket; /* it writes a byte after its first round, and stops when this is shut down */
-    size_t descriptors; /* the daemon's, with only the bystander connected */
+    size_t descriptors; /* the daemon's, with only the canary connected */
 } canary;
 
 static void run_and_check(struct wire *wire) {
@@ -24,11 +24,11 @@ static void run_and_check(struct wire *wire) {
     /* On the GPU it is a second user, whom a test's long queue must not hold up. */
     const uniqd_place on = wire->transport == TEST_TCP ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     const struct reply reply =
-        EXPECT_ROW("the bystander",
-                   rpc_job(wire, job_on(on, unique_job(both, both)), PAYLOAD(input)), UNIQD_OK, "");
+        EXPECT_ROW("the canary", rpc_job(wire, job_on(on, unique_job(both, both)), PAYLOAD(input)),
+                   UNIQD_OK, "");
     if (reply.result.count != sizeof want || reply.payload.iov_len != sizeof want ||
         memcmp(reply.payload.iov_base, want, sizeof want) != 0)
-        ck_abort_msg("the bystander got a wrong answer");
+        ck_abort_msg("the canary got a wrong answer");
 }
 
 static _Noreturn void run_canary(int socket) {
@@ -64,7 +64,7 @@ static void start_canary(void) {
     if (!canary.pid) run_canary(ends[1]);
     canary.socket = ends[0];
     char ready;
-    ck_assert_msg(read(canary.socket, &ready, 1) == 1, "the bystander did not start");
+    ck_assert_msg(read(canary.socket, &ready, 1) == 1, "the canary did not start");
     canary.descriptors = daemon_descriptors();
 }
 
@@ -92,7 +92,7 @@ void fixture_close(void) {
     EVENTUALLY(daemon_descriptors() <= canary.descriptors);
     shutdown(canary.socket, SHUT_WR);
     int status;
-    ck_assert_msg(waitpid(canary.pid, &status, 0) > 0 && status == 0, "the bystander failed");
+    ck_assert_msg(waitpid(canary.pid, &status, 0) > 0 && status == 0, "the canary failed");
     test_daemon_stop(fixture);
 }
 
@@ -152,7 +152,7 @@ void expect_refusal_to_start(struct test_daemon *uniqd, const char *words) {
     ck_assert_msg(!test_daemon_launch(uniqd), "it started, instead of saying \"%s\"", words);
     ck_assert_msg(uniqd->status == 1 || uniqd->status == 2, "status %d", uniqd->status);
     ck_assert_msg(test_daemon_logged(uniqd, words), "its log lacks \"%s\"", words);
-    /* A sanitizer's finding has the same exit status. */
+    /* A sanitizer's report has the same exit status. */
     ck_assert(!test_daemon_logged(uniqd, "Sanitizer") &&
               !test_daemon_logged(uniqd, "runtime error"));
 }

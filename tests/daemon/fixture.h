@@ -1,4 +1,4 @@
-/* A daemon with simulated GPUs, and a bystander: a process that keeps asking by every way in, and
+/* A daemon with simulated GPUs, and a canary: a process that keeps asking by every transport, and
  * fails the test if it ever gets a wrong answer or none. */
 #pragma once
 
@@ -20,8 +20,8 @@ void fixture_open(void);
 void fixture_open_slow(void);
 void fixture_close(void);
 
-/* For a test that add_for_both_gpus() added: starts a daemon with no bystander, and connects. The
- * arguments are those of --gpus and of --limit. With no card it skips, and gives false. */
+/* For a test that add_for_both_gpus() added: starts a daemon with no canary, and connects. The
+ * arguments are those of --gpus and of --limit. With no GPU it skips, and gives false. */
 #define OPEN_ON_GPU(wire, gpu_list, ...)                                                           \
     open_on_gpu(wire, (struct test_daemon_options){                                                \
                           .gpus = _i, .arguments = {"--gpus", gpu_list, "--limit", __VA_ARGS__}})
@@ -40,7 +40,7 @@ void expect_pairs_merged(const struct shared *shared, struct reply reply);
 /* For a prepared daemon: it must exit with a failure, and log these words. */
 void expect_refusal_to_start(struct test_daemon *uniqd, const char *words);
 
-/* A case whose tests each have a scene. */
+/* A case whose tests each have a fixture. */
 TCase *fixture_case(Suite *suite, const char *name, void (*open)(void));
 
 #define add_for_each_transport(tcase, test) tcase_add_loop_test(tcase, test, 0, TEST_TRANSPORTS)

@@ -1,4 +1,4 @@
-/* A card's memory: scratch that waits or moves, cached copies, pinning, and other programs. */
+/* A GPU's memory: scratch that waits or moves, cached copies, pinning, and other programs. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -36,7 +36,7 @@ static uniqd_job sort_job(struct wire *wire, uniqd_place on) {
     return job_on(on, (uniqd_job){.operation = UNIQD_OP_DISTINCT, .input = keys});
 }
 
-START_TEST(sorts_that_fit_one_at_a_time_take_turns) {
+START_TEST(sorts_that_fit_one_at_a_time_are_serialized) {
     enum { SORTS = 4 };
     struct wire wire;
     if (!OPEN_ON_GPU(&wire, "0", "gpu_memory=44M")) return;
@@ -126,7 +126,7 @@ START_TEST(auto_loads_an_array_that_is_used_again) {
 }
 END_TEST
 
-START_TEST(one_card_can_stand_for_two_homes) {
+START_TEST(one_gpu_can_stand_for_two_devices) {
     enum { JOBS = 8 };
     struct wire wire;
     if (!OPEN_ON_GPU(&wire, "0,0", "gpu_memory=10M")) return;
@@ -176,7 +176,7 @@ START_TEST(nothing_is_taken_from_the_headroom) {
     fill_with_pairs(&shared);
     const uniqd_job in_place = unique_job(shared.array, shared.array);
     const struct reply refused = rpc_job(&wire, job_on(UNIQD_ON_GPU, in_place), NO_PAYLOAD);
-    /* A real card's pool may have had a stage to spare. */
+    /* A real GPU's pool may have had a free staging buffer. */
     if (_i == TEST_SIMULATED_GPUS) {
         ck_assert_ptr_null(strstr(EXPECT(refused, UNIQD_E_NOMEM, "headroom").message, "undefined"));
         expect_pairs_merged(&shared, rpc_job(&wire, in_place, NO_PAYLOAD));
@@ -186,7 +186,7 @@ START_TEST(nothing_is_taken_from_the_headroom) {
 END_TEST
 
 /* Everything that can wait for memory, or be waited for, at once and from two users. */
-START_TEST(a_scramble_for_memory_ends_with_right_answers) {
+START_TEST(contention_for_memory_ends_with_right_answers) {
     enum { ROUNDS = 6, JOBS = 12, NAMES = 3, BYTES = 9 * MIB };
     struct wire owner;
     if (!OPEN_ON_GPU(&owner, "0", "gpu_memory=24M")) return;
@@ -213,7 +213,7 @@ START_TEST(a_scramble_for_memory_ends_with_right_answers) {
         EXPECT_OK(rpc_release(&owner, new_resident(&owner, 20 * MIB, UNIQD_ON_GPU).handle));
         for (int i = 0; i < 2 * JOBS; i++) {
             const struct reply reply = next_reply(&wires[i % 2]);
-            /* While the owner's array exists, no waiting could make room for scratch. */
+            /* While the owner's array exists, no waiting could free memory for scratch. */
             if (reply.status == UNIQD_E_LIMIT) EXPECT(reply, UNIQD_E_LIMIT, "scratch");
             else if (reply.status != UNIQD_E_DEADLINE)
                 ck_assert_uint_eq(EXPECT_OK(reply).result.count, 5);
@@ -231,7 +231,7 @@ static struct path taken_file;
 
 static void others_take(const char *mib) { test_write_file(taken_file.text, mib, strlen(mib)); }
 
-/* A simulated card of 256 MiB, whose last 100 are left alone. */
+/* A simulated GPU of 256 MiB, whose last 100 are left alone. */
 static struct wire open_contended_gpu(const char *idle) {
     static char setting[PATH_MAX + 32];
     taken_file = path_join(test_folder().text, "taken");
@@ -261,20 +261,20 @@ START_TEST(other_programs_memory_costs_copies_first_and_then_the_gpu) {
 }
 END_TEST
 
-START_TEST(stages_and_copies_go_back_when_idle) {
+START_TEST(staging_buffers_and_copies_go_back_when_idle) {
     struct wire wire = open_contended_gpu("idle_seconds=0");
     store_ones(&wire, "a", false, 2 * MIB, 3);
     ck_assert_uint_eq(count_on(&wire, UNIQD_ON_GPU, named_array(&wire, "a")).count, 3);
     ck_assert_uint_eq(count_on(&wire, UNIQD_ON_GPU, new_shared(&wire, 1).array).count, 0);
     EVENTUALLY(cached(&wire) == 0);
-    /* This leaves room for the array only if there is no stage. */
+    /* The array then fits only if there is no staging buffer. */
     others_take("150");
     EVENTUALLY(rpc_allocate(&wire, 6 * MIB, UNIQD_ON_GPU).status == UNIQD_OK);
     close_and_stop(&wire);
 }
 END_TEST
 
-START_TEST(whoever_waits_for_room_can_give_up_or_be_stopped) {
+START_TEST(whoever_waits_for_memory_can_give_up_or_be_stopped) {
     fixture =
         TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_DELAY_US=2000"},
                     .arguments = {"--gpus", "0", "--slice-bytes", "4096", "--limit",
@@ -305,16 +305,16 @@ END_TEST
 
 void add_gpu_memory_tests(Suite *suite, TCase *real) {
     TCase *tcase = test_case(suite, "gpu-memory");
-    add_for_both_gpus(tcase, real, sorts_that_fit_one_at_a_time_take_turns);
+    add_for_both_gpus(tcase, real, sorts_that_fit_one_at_a_time_are_serialized);
     add_for_both_gpus(tcase, real, a_sort_that_cannot_fit_needs_the_cpu);
     add_for_both_gpus(tcase, real, scratch_and_arrays_evict_copies);
     add_for_both_gpus(tcase, real, the_least_recently_used_copy_goes_first);
     add_for_both_gpus(tcase, real, auto_loads_an_array_that_is_used_again);
-    add_for_both_gpus(tcase, real, one_card_can_stand_for_two_homes);
+    add_for_both_gpus(tcase, real, one_gpu_can_stand_for_two_devices);
     add_for_both_gpus(tcase, real, host_data_streams_pinned_or_not);
     add_for_both_gpus(tcase, real, nothing_is_taken_from_the_headroom);
-    add_for_both_gpus(tcase, real, a_scramble_for_memory_ends_with_right_answers);
+    add_for_both_gpus(tcase, real, contention_for_memory_ends_with_right_answers);
     tcase_add_test(tcase, other_programs_memory_costs_copies_first_and_then_the_gpu);
-    tcase_add_test(tcase, stages_and_copies_go_back_when_idle);
-    tcase_add_test(tcase, whoever_waits_for_room_can_give_up_or_be_stopped);
+    tcase_add_test(tcase, staging_buffers_and_copies_go_back_when_idle);
+    tcase_add_test(tcase, whoever_waits_for_memory_can_give_up_or_be_stopped);
 }

@@ -16,7 +16,7 @@ static void expect_unknown(struct wire *wire, uint64_t handle) {
     const uniqd_array array = bytes_at(handle, 0, 1);
     const uniqd_array payload = bytes_at(0, 0, 1);
     const uint8_t zero[] = {0};
-    /* The range is not checked first, which would tell a stranger the array's size. */
+    /* The range is not checked first, which would tell another user the array's size. */
     const uniqd_job jobs[] = {count_job(array),
                               count_job(bytes_at(handle, GIB, GIB)),
                               copy_job(payload, array),

@@ -12,7 +12,7 @@ static struct exported_memory new_device_memory(void) {
     const int memfd = new_memfd(BYTES, 0);
     struct stat facts;
     ck_assert_int_eq(fstat(memfd, &facts), 0);
-    struct exported_memory memory = {.card = {SIMULATED_UUID_MARK}};
+    struct exported_memory memory = {.card = {SIMULATED_UUID_PREFIX}};
     const struct simulated_handle handle = {getpid(), memfd, facts.st_ino, BYTES};
     memcpy(memory.handle, &handle, sizeof handle);
     return memory;

@@ -1,4 +1,5 @@
-/* The daemon's end of a mailbox, with a client that is honest, careless or scribbling. */
+/* The daemon's end of a mailbox, with a client that is correct, careless or corrupting the rings.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -123,8 +124,8 @@ static void corrupt_mailbox(const struct ring_sender *sender, struct rng *rng) {
     }
 }
 
-/* The scene's bystander checks that others are served, and its end that nothing is left behind. */
-START_TEST(a_client_that_scribbles_harms_only_itself) {
+/* The fixture's canary checks that others are served, and its end that nothing is left behind. */
+START_TEST(a_client_that_corrupts_its_rings_harms_only_itself) {
     struct rng rng = rng_for(1);
     struct wire honest = wire_open(fixture, TEST_UNIX);
     for (int round = 0; round < 100; round++) {
@@ -147,5 +148,5 @@ void add_mailbox_tests(Suite *suite) {
     tcase_add_test(tcase, entries_and_packets_are_handled_in_order);
     tcase_add_test(tcase, a_bad_mailbox_is_refused_and_the_socket_still_serves);
     tcase_add_test(tcase, an_impossible_size_ends_the_connection);
-    tcase_add_test(tcase, a_client_that_scribbles_harms_only_itself);
+    tcase_add_test(tcase, a_client_that_corrupts_its_rings_harms_only_itself);
 }

@@ -16,7 +16,7 @@ static void store_many_members(struct wire *wire, const char *name) {
     EXPECT_OK(rpc_commit(wire, put));
 }
 
-START_TEST(tables_are_charged_and_idle_ones_make_way) {
+START_TEST(tables_are_charged_and_idle_ones_are_evicted) {
     static const char *const names[] = {"a", "b", "c", "d", "e", "f"};
     fixture = TEST_DAEMON(.arguments = {"--limit", "user_host_memory=2M"});
     struct wire wire = wire_open(fixture, TEST_UNIX);
@@ -157,7 +157,7 @@ END_TEST
 
 void add_named_cost_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "named-costs");
-    tcase_add_test(tcase, tables_are_charged_and_idle_ones_make_way);
+    tcase_add_test(tcase, tables_are_charged_and_idle_ones_are_evicted);
     tcase_add_test(tcase, a_lack_of_host_memory_closes_no_file_that_holds_none);
     tcase_add_test(tcase, a_replaced_version_counts_while_a_job_reads_it);
     tcase_add_test(tcase, a_reader_keeps_no_version_past_its_quota);

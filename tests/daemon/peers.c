@@ -1,4 +1,4 @@
-/* Peers that die, stall or hang up. The scene's end shows that nothing of theirs is left behind,
+/* Peers that die, stall or hang up. The fixture's end shows that nothing of theirs is left behind,
  * and that every listener still accepts. */
 #include <signal.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static _Noreturn void start_jobs_and_die(enum test_transport transport, bool lea
     send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
     next_reply(&wire);
     send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1); /* left unread */
-    /* The heir holds the socket open until the daemon closes it, or the test ends. */
+    /* The child holds the socket open until the daemon closes it, or the test ends. */
     if (leaves_child && fork() == 0)
         while (wire_receive(&wire)) continue;
     raise(SIGKILL);
@@ -118,7 +118,7 @@ static void hang_up_in_handshake(enum test_transport transport, int round) {
 START_TEST(hanging_up_in_the_handshake_leaves_the_listener_alive) {
     struct wire old = wire_open(fixture, _i);
     const uniqd_array array = new_resident(&old, 1, UNIQD_ON_CPU);
-    /* While the daemon is paused, every hang-up is sure to come before its greeting. */
+    /* While the daemon is paused, every hang-up is sure to come before its handshake. */
     kill(fixture->pid, SIGSTOP);
     for (int round = 0; round < 18; round++) hang_up_in_handshake(_i, round);
     kill(fixture->pid, SIGCONT);
@@ -145,7 +145,7 @@ START_TEST(hanging_up_amid_requests_leaves_no_pipe_behind) {
 }
 END_TEST
 
-START_TEST(a_peer_stalled_or_astray_in_nng_holds_up_nobody) {
+START_TEST(a_peer_stalled_or_speaking_http_in_nng_holds_up_nobody) {
     const int silent = wire_connect(fixture, _i);
     const int http_peer = wire_connect(fixture, _i);
     ck_assert_int_eq(send(http_peer, "GET / HT", SP_HANDSHAKE_BYTES, MSG_NOSIGNAL),
@@ -175,5 +175,5 @@ void add_peer_tests(Suite *suite) {
     add_for_each_transport(tcase, a_late_reader_within_the_limit_loses_no_reply);
     add_for_each_transport(tcase, hanging_up_in_the_handshake_leaves_the_listener_alive);
     add_for_each_transport(tcase, hanging_up_amid_requests_leaves_no_pipe_behind);
-    add_for_nng(tcase, a_peer_stalled_or_astray_in_nng_holds_up_nobody);
+    add_for_nng(tcase, a_peer_stalled_or_speaking_http_in_nng_holds_up_nobody);
 }

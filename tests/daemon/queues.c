@@ -148,8 +148,8 @@ START_TEST(a_running_job_keeps_a_released_array) {
 }
 END_TEST
 
-/* Each slow search must see the one mark that the quick writers before it have left. */
-START_TEST(writers_take_turns_in_arrival_order) {
+/* Each slow search must see the one non-zero byte that the quick writers before it have left. */
+START_TEST(writers_run_in_arrival_order) {
     enum { ROUNDS = 10, STRIDE = SLOW_SLICE_BYTES, JOBS_PER_ROUND = 3 };
     struct wire wire = wire_open(fixture, _i);
     const uniqd_array array = new_resident(&wire, (ROUNDS + 1) * STRIDE, UNIQD_ON_GPU);
@@ -171,7 +171,7 @@ START_TEST(writers_take_turns_in_arrival_order) {
 }
 END_TEST
 
-/* Taking turns by job and not by user, the crowd's short jobs would all end first. */
+/* With fair shares by job and not by user, the flood's short jobs would all end first. */
 START_TEST(a_second_user_is_not_stuck_behind_a_long_queue) {
     enum { FLOOD_JOBS = 250, FLOOD_SLICES = 40, LONE_SLICES = 60 };
     struct wire flood = wire_open(fixture, TEST_UNIX);
@@ -180,7 +180,7 @@ START_TEST(a_second_user_is_not_stuck_behind_a_long_queue) {
     uniqd_job job = {.operation = UNIQD_OP_FIND};
     uniqd_job lone_job = job;
     job.input = new_resident(&flood, FLOOD_SLICES * SLOW_SLICE_BYTES, UNIQD_ON_GPU);
-    new_resident(&flood, MIB, UNIQD_ON_GPU); /* so that the next array joins the first one's card */
+    new_resident(&flood, MIB, UNIQD_ON_GPU); /* so that the next array joins the first one's GPU */
     lone_job.input = new_resident(&lone, LONE_SLICES * SLOW_SLICE_BYTES, UNIQD_ON_GPU);
     const uint32_t gpu = EXPECT_OK(rpc_job(&flood, count_job(job.input), NO_PAYLOAD)).result.gpu;
 
@@ -206,6 +206,6 @@ void add_queue_tests(Suite *suite) {
     tcase_add_test(tcase, an_in_place_job_outlasts_a_cancel);
     tcase_add_test(tcase, an_in_place_job_outlasts_its_deadline);
     add_for_each_transport(tcase, a_running_job_keeps_a_released_array);
-    add_for_each_transport(tcase, writers_take_turns_in_arrival_order);
+    add_for_each_transport(tcase, writers_run_in_arrival_order);
     tcase_add_test(tcase, a_second_user_is_not_stuck_behind_a_long_queue);
 }

@@ -129,7 +129,7 @@ START_TEST(a_put_pays_for_what_it_writes_not_what_it_announced) {
 }
 END_TEST
 
-START_TEST(unused_files_close_to_make_way) {
+START_TEST(unused_files_close_at_the_limit) {
     fixture = TEST_DAEMON(.arguments = {"--limit", "user_open_files=1"});
     struct wire wire = wire_open(fixture, TEST_UNIX);
     store_ones(&wire, "a", false, 8, 1);
@@ -145,7 +145,7 @@ START_TEST(unused_files_close_to_make_way) {
 END_TEST
 
 /* With as many pins at once as there are workers, nothing else could be done meanwhile. */
-START_TEST(a_users_pins_take_turns_and_hold_up_nobody) {
+START_TEST(a_users_pins_are_serialized_and_hold_up_nobody) {
     enum { PINS = 20 };
     fixture =
         TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_PIN_US=300000"});
@@ -172,6 +172,6 @@ void add_quota_tests(Suite *suite) {
     tcase_add_test(tcase, jobs_count_across_connections);
     add_for_each_transport(tcase, payloads_count_as_host_memory);
     tcase_add_test(tcase, a_put_pays_for_what_it_writes_not_what_it_announced);
-    tcase_add_test(tcase, unused_files_close_to_make_way);
-    tcase_add_test(tcase, a_users_pins_take_turns_and_hold_up_nobody);
+    tcase_add_test(tcase, unused_files_close_at_the_limit);
+    tcase_add_test(tcase, a_users_pins_are_serialized_and_hold_up_nobody);
 }

@@ -12,7 +12,7 @@ bool is_root(void);
 
 /* Starts the daemon and opens all three, or skips the test and gives false. */
 bool open_simulated(struct test_daemon_options options);
-/* Opens the owner's and the stranger's, for a daemon that runs already. */
+/* Opens the owner's and the other user's, for a daemon that runs already. */
 void connect_users(void);
 void close_all(void);
 

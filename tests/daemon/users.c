@@ -91,7 +91,7 @@ START_TEST(reused_memory_shows_nothing_of_its_last_user) {
     const uniqd_array zeros = new_shared(&other_user, BYTES).array;
     store_ones(&owner, "a", false, BYTES, BYTES);
     for (uniqd_place on = UNIQD_ON_GPU; on <= UNIQD_ON_CPU; on++) {
-        /* An array, a stage, a reply and a cached copy. */
+        /* An array, a staging buffer, a reply and a cached copy. */
         const uniqd_array array = new_resident(&owner, BYTES, on);
         EXPECT_OK(rpc_job(&owner, copy_job(secret.array, array), NO_PAYLOAD));
         EXPECT_OK(rpc_job(&owner, job_on(on, unique_job(array, secret.array)), NO_PAYLOAD));
@@ -112,7 +112,7 @@ START_TEST(reused_memory_shows_nothing_of_its_last_user) {
 }
 END_TEST
 
-START_TEST(a_user_who_takes_all_it_can_leaves_room) {
+START_TEST(a_user_who_takes_all_it_can_leaves_memory_for_others) {
     if (!is_root() || !OPEN_ON_GPU(&root, "0", "gpu_memory=100M")) return;
     connect_users();
     unsigned taken = 0;
@@ -133,7 +133,7 @@ static const struct {
 
 /* Slices here all take as long, so equal time is about as many of them. Root sees both users' in
  * one list, so it does not matter how late the test looks. */
-START_TEST(a_flood_gets_no_more_turns_than_one_job) {
+START_TEST(a_flood_gets_no_larger_share_than_one_job) {
     enum { CONNECTIONS = 4, JOBS_EACH = 8, SLICES = 60 };
     if (!open_simulated((struct test_daemon_options){
             .gpus = TEST_SIMULATED_GPUS,
@@ -179,6 +179,6 @@ void add_user_tests(Suite *suite, TCase *real) {
     tcase_add_test(tcase, a_public_array_is_read_by_all_and_changed_by_its_owner);
     tcase_add_test(tcase, only_its_user_and_root_see_and_cancel_a_job);
     add_for_both_gpus(tcase, real, reused_memory_shows_nothing_of_its_last_user);
-    add_for_both_gpus(tcase, real, a_user_who_takes_all_it_can_leaves_room);
-    test_add_rows(tcase, a_flood_gets_no_more_turns_than_one_job, step_sizes);
+    add_for_both_gpus(tcase, real, a_user_who_takes_all_it_can_leaves_memory_for_others);
+    test_add_rows(tcase, a_flood_gets_no_larger_share_than_one_job, step_sizes);
 }

@@ -13,7 +13,7 @@
 #include "proto/wire/frame.h"
 #include "proto/wire/packet.h"
 
-enum { TIMEOUT_MS = 30000, IPC_MESSAGE_MARK = 1, REQUEST_ID_BYTES = 4 };
+enum { TIMEOUT_MS = 30000, IPC_MESSAGE_TYPE = 1, REQUEST_ID_BYTES = 4 };
 
 static bool becomes_ready(int socket, short events, int timeout_ms) {
     return poll(&(struct pollfd){.fd = socket, .events = events}, 1, timeout_ms) == 1;
@@ -89,18 +89,19 @@ size_t wire_max_payload(const struct wire *wire) {
     return wire->transport == TEST_UNIX ? LOCAL_MAX_PAYLOAD : NNG_MAX_PAYLOAD;
 }
 
-/* An nng message starts with a mark (on ipc only), its length, and an id with the top bit set. */
+/* An nng message starts with a type byte (on ipc only), its length, and an id with the top bit set.
+ */
 struct message_start {
-    uint8_t mark, length[sizeof(uint64_t)], id[REQUEST_ID_BYTES];
+    uint8_t message_type, length[sizeof(uint64_t)], id[REQUEST_ID_BYTES];
 };
 
 static struct iovec part_on_wire(const struct wire *wire, struct message_start *start) {
-    const size_t unmarked = wire->transport == TEST_TCP;
-    return (struct iovec){(uint8_t *)start + unmarked, sizeof *start - unmarked};
+    const size_t skipped = wire->transport == TEST_TCP;
+    return (struct iovec){(uint8_t *)start + skipped, sizeof *start - skipped};
 }
 
 static bool try_announce(struct wire *wire, uint64_t size, int timeout_ms) {
-    struct message_start start = {.mark = IPC_MESSAGE_MARK, .id = {0x80}};
+    struct message_start start = {.message_type = IPC_MESSAGE_TYPE, .id = {0x80}};
     memcpy(start.length, &(uint64_t){htobe64(size + REQUEST_ID_BYTES)}, sizeof start.length);
     const struct iovec part = part_on_wire(wire, &start);
     return write_all(wire->socket, part.iov_base, part.iov_len, timeout_ms);

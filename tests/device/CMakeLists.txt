@@ -7,5 +7,5 @@ set_target_properties(uniqd_fake_libcuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 uniqd_add_test(device GPU LIBRARIES uniqd_client ${CMAKE_DL_LIBS}
                SOURCES ../client/fixture.c program.c test_device.c)
 add_dependencies(test-device uniqd uniqd-simulated uniqd_fake_libcuda)
-# It takes most of a card's memory for a moment.
+# It takes most of a GPU's memory for a moment.
 set_tests_properties(device-gpu PROPERTIES RUN_SERIAL ${UNIQD_CUDA})

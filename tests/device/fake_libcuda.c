@@ -1,8 +1,8 @@
-/* A libcuda with no card, whose memory the simulated GPU can import.
+/* A libcuda with no GPU, whose memory the simulated GPU can import.
  *
  * As with the real one, the host cannot touch its addresses, a freed address is soon used again,
  * calls need a context, and a fill happens only by the time that its stream is waited for.
- * FAKE_CUDA_DEVICE is the simulated card that it plays, and FAKE_CUDA_IS_SHORT leaves that little
+ * FAKE_CUDA_DEVICE is the simulated GPU that it plays, and FAKE_CUDA_IS_SHORT leaves that little
  * memory free.
  */
 #include <pthread.h>
@@ -205,7 +205,8 @@ int cuDeviceGet(int *out, int ordinal) {
 
 int cuDeviceGetUuid_v2(uint8_t *out, int device) {
     const char *chosen = getenv("FAKE_CUDA_DEVICE");
-    const uint8_t uuid[16] = {SIMULATED_UUID_MARK, chosen ? (uint8_t)strtoul(chosen, NULL, 10) : 0};
+    const uint8_t uuid[16] = {SIMULATED_UUID_PREFIX,
+                              chosen ? (uint8_t)strtoul(chosen, NULL, 10) : 0};
     memcpy(out, uuid, sizeof uuid);
     return 0;
 }

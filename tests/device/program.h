@@ -12,7 +12,7 @@ extern struct cuda { TEST_CUDA_CALLS(AS_MEMBER) } cuda;
 
 /* Skips and gives false if there is no real driver. A child may still be forked after it. */
 bool cuda_load(bool is_real);
-/* Makes the first card's context this thread's. */
+/* Makes the first GPU's context this thread's. */
 void cuda_start(void);
 /* One of the fake driver's counters. */
 unsigned fake_count(const char *name);

@@ -1,4 +1,4 @@
-/* Device arrays. The case "gpu" runs on a card what "simulated" runs on the fake driver. */
+/* Device arrays. The case "gpu" runs on a GPU what "simulated" runs on the fake driver. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -25,7 +25,7 @@ static bool open_without_context(int transport, struct test_daemon_options optio
     if (!is_real || transport == TRANSPORT_EMBEDDED || report_of(fixture.client).device_count > 1)
         return true;
     fixture_close(fixture);
-    test_skip_without_gpu("the daemon found no card");
+    test_skip_without_gpu("the daemon found no GPU");
     return false;
 }
 
@@ -103,7 +103,7 @@ static void check_writing(enum memory_kind kind, uniqd_array steps) {
     expect_runs_then_steps(uniqd_subarray(steps, 0, LARGE / STEP), LARGE / STEP);
 }
 
-START_TEST(every_kind_of_memory_is_read_and_written_by_every_way) {
+START_TEST(every_kind_of_memory_is_read_and_written_by_every_transport) {
     if (!open_with(_i, (struct test_daemon_options){0})) return;
     for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {
         const uniqd_array steps = device_steps(kind, LARGE);
@@ -243,7 +243,7 @@ START_TEST(idle_imports_hold_64_mib_at_most) {
 }
 END_TEST
 
-START_TEST(a_card_that_is_short_keeps_no_import) {
+START_TEST(a_gpu_that_is_short_keeps_no_import) {
     if (!open_local()) return;
     const uniqd_array small = device_steps(PLAIN, LARGE);
     expect_runs(fixture.client, small);
@@ -256,7 +256,7 @@ START_TEST(a_card_that_is_short_keeps_no_import) {
 }
 END_TEST
 
-/* As PyTorch does when a card is full: it frees what it has cached, and tries once more at once. */
+/* As PyTorch does when a GPU is full: it frees what it has cached, and tries once more at once. */
 START_TEST(memory_freed_after_a_call_is_back_at_once) {
     if (!open_local()) return;
     expect_runs(fixture.client, device_steps(PLAIN, SMALL));
@@ -302,7 +302,7 @@ START_TEST(auto_does_without_a_stopped_daemon) {
 }
 END_TEST
 
-START_TEST(two_clients_take_turns_at_one_allocation) {
+START_TEST(two_clients_are_serialized_on_one_allocation) {
     if (!open_with(TEST_UNIX,
                    (struct test_daemon_options){.environment = {"UNIQD_SIMULATED_DELAY_US=50000"}}))
         return;
@@ -340,7 +340,7 @@ START_TEST(mistakes_are_refused) {
 }
 END_TEST
 
-START_TEST(idle_imports_make_way_at_the_limit) {
+START_TEST(idle_imports_are_evicted_at_the_limit) {
     if (!open_with(TEST_UNIX,
                    (struct test_daemon_options){.arguments = {"--limit", "user_imports=1"}}))
         return;
@@ -407,7 +407,7 @@ START_TEST(a_killed_client_harms_nobody) {
 }
 END_TEST
 
-START_TEST(another_user_lends_its_memory) {
+START_TEST(another_user_exports_its_memory) {
     if (getuid() != 0) {
         test_skip("only root can become another user");
         return;
@@ -439,7 +439,7 @@ START_TEST(an_import_is_reused) {
 }
 END_TEST
 
-START_TEST(the_card_is_matched_by_uuid) {
+START_TEST(the_gpu_is_matched_by_uuid) {
     open_local();
     setenv("FAKE_CUDA_DEVICE", "1", 1);
     count_of(device_steps(PLAIN, SMALL), 0);
@@ -490,7 +490,7 @@ static void choose_gpus(struct path config, const char *text) {
     test_write_file(config.text, text, strlen(text));
 }
 
-START_TEST(a_call_outlasts_the_card_that_had_its_memory_open) {
+START_TEST(a_call_outlasts_the_gpu_that_had_its_memory_open) {
     const struct path config = path_join(test_folder().text, "uniqd.conf");
     choose_gpus(config, "[daemon]\ngpus = 0\n");
     open_with(TEST_UNIX, (struct test_daemon_options){.arguments = {"--config", config.text}});
@@ -508,7 +508,7 @@ START_TEST(a_call_outlasts_the_card_that_had_its_memory_open) {
 END_TEST
 
 static void add_tests_for_both(TCase *tcase) {
-    tcase_add_loop_test(tcase, every_kind_of_memory_is_read_and_written_by_every_way, 0,
+    tcase_add_loop_test(tcase, every_kind_of_memory_is_read_and_written_by_every_transport, 0,
                         ALL_TRANSPORTS);
     tcase_add_test(tcase, views_reach_the_last_byte_of_any_allocation);
     tcase_add_test(tcase, a_reallocated_address_gives_the_new_contents);
@@ -517,17 +517,17 @@ static void add_tests_for_both(TCase *tcase) {
     tcase_add_test(tcase, imports_end_when_forgotten_or_idle);
     tcase_add_test(tcase, a_large_import_ends_with_its_job);
     tcase_add_test(tcase, idle_imports_hold_64_mib_at_most);
-    tcase_add_test(tcase, a_card_that_is_short_keeps_no_import);
+    tcase_add_test(tcase, a_gpu_that_is_short_keeps_no_import);
     tcase_add_test(tcase, a_deadline_ends_the_wait_for_a_stream);
     tcase_add_loop_test(tcase, auto_does_without_a_stopped_daemon, 0, 2);
-    tcase_add_test(tcase, two_clients_take_turns_at_one_allocation);
+    tcase_add_test(tcase, two_clients_are_serialized_on_one_allocation);
     tcase_add_loop_test(tcase, a_reader_sees_whole_jobs_on_every_kind_of_memory, 0,
                         2 * MEMORY_KINDS);
     tcase_add_test(tcase, mistakes_are_refused);
-    tcase_add_test(tcase, idle_imports_make_way_at_the_limit);
+    tcase_add_test(tcase, idle_imports_are_evicted_at_the_limit);
     tcase_add_test(tcase, device_arrays_are_put_and_outlast_the_daemon);
     tcase_add_test(tcase, a_killed_client_harms_nobody);
-    tcase_add_test(tcase, another_user_lends_its_memory);
+    tcase_add_test(tcase, another_user_exports_its_memory);
 }
 
 Suite *test_suite(void) {
@@ -535,8 +535,8 @@ Suite *test_suite(void) {
     TCase *simulated = test_case(suite, "simulated");
     add_tests_for_both(simulated);
     tcase_add_test(simulated, an_import_is_reused);
-    tcase_add_test(simulated, the_card_is_matched_by_uuid);
-    tcase_add_test(simulated, a_call_outlasts_the_card_that_had_its_memory_open);
+    tcase_add_test(simulated, the_gpu_is_matched_by_uuid);
+    tcase_add_test(simulated, a_call_outlasts_the_gpu_that_had_its_memory_open);
     TCase *gpu = test_case(suite, "gpu");
     tcase_add_checked_fixture(gpu, use_real_gpu, NULL);
     add_tests_for_both(gpu);

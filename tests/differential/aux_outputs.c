@@ -37,8 +37,8 @@ static uint64_t choose_row_length(struct rng *rng, uint64_t length) {
     }
 }
 
-/* Rows of up to twice the typical length, some in stretches of empty ones, some ending where a word
- * or a block of marks does. With no array it only counts them. */
+/* Rows of up to twice the typical length, some in runs of empty ones, some ending where a word
+ * or a block of flags does. With no array it only counts them. */
 static uint64_t lay_offsets(struct rng rng, uint64_t length, const uniqd_array *offsets) {
     static const uint64_t steps[] = {1, 1, 1, 1, 1, 1, 64, 512};
     const uint64_t typical = choose_row_length(&rng, length), step = RNG_PICK(&rng, steps);
@@ -110,7 +110,7 @@ static unsigned outputs_taken(const uniqd_job *job) {
     return taken[job->operation] & (job_has_rows(job) ? ~0U : ~per_row);
 }
 
-/* Sets trial->in_place too. */
+/* Sets job_case->in_place too. */
 static unsigned choose_outputs(struct job_case *job_case, struct rng *rng,
                                const struct case_spec *spec) {
     const uniqd_operation operation = job_case->job.operation;

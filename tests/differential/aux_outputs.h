@@ -1,4 +1,4 @@
-/* Makes up what surrounds a trial's input: its rows, what it carries, and its outputs. */
+/* Generates the rest of a case: its rows, what it carries, and its auxiliary outputs. */
 #pragma once
 
 #include "tests/differential/case_spec.h"
@@ -7,7 +7,7 @@
 /* Gives the length that the input must have. */
 uint64_t add_rows(struct job_case *job_case, struct rng *rng, const struct case_spec *spec);
 
-/* For a trial whose inputs are filled. */
+/* For a case whose inputs are filled. */
 void add_outputs(struct job_case *job_case, struct rng *rng, const struct case_spec *spec);
 
 /* Makes the offsets start, fall or end wrongly. */

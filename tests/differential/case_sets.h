@@ -1,4 +1,4 @@
-/* The sets of trials that a back end goes through. */
+/* The sets of cases that a back end goes through. */
 #pragma once
 
 #include "tests/differential/generate.h"
@@ -8,8 +8,8 @@
  * reach each edge once. */
 void try_short_arrays(struct target *target, struct rng *rng, uint64_t rounds);
 
-/* Lengths around each power of two between these sizes, where chunks, payloads, stages and slices
- * end. */
+/* Lengths around each power of two between these sizes, where chunks, payloads, staging buffers and
+ * slices end. */
 void try_long_arrays(struct target *target, struct rng *rng, uint64_t from_bytes,
                      uint64_t to_bytes);
 
@@ -20,7 +20,7 @@ void try_full_grid(struct target *target, struct rng *rng);
 void try_many_tiles(struct target *target, struct rng *rng);
 
 /* Every operation with any of its outputs, rows and options, around the ends of words, blocks and
- * tiles of marks. */
+ * tiles of flags. */
 void try_aux(struct target *target, struct rng *rng);
 
 /* The same, with the widest array around each power of two between these sizes. */
@@ -33,30 +33,33 @@ void try_bad_offsets(struct target *target, struct rng *rng);
 void try_key_ranges(struct target *target, struct rng *rng, uint64_t longest);
 
 /* Records, strides, mixed types, tolerances and expressions. A GPU compiles a kernel for each such
- * subject, so this takes only one in `sparseness` of them, and fewer with few rounds. */
+ * signature, so this takes only one in `sparseness` of them, and fewer with few rounds. */
 void try_signatures(struct target *target, struct rng *rng, uint64_t sparseness);
 
-/* What a back end may do in one pass if its arrays are packed and at home: gathers by a program, of
- * records or in rows, and a diff's errors. Each is tried at lengths of up to so many bytes. */
+/* What a back end may do in one pass if its arrays are packed and in its own memory: compaction by
+ * a program, of records or in rows, and a diff's errors. Each is tried at lengths of up to so many
+ * bytes. */
 void try_single_passes(struct target *target, struct rng *rng, uint64_t most_bytes);
 
-/* Counts and gathers in rows of one length, of a few MiB, so that rows cross chunks and slices. */
+/* Counts and compactions in rows of one length, of a few MiB, so that rows cross chunks and slices.
+ */
 void try_long_rows(struct target *target, struct rng *rng);
 
 /* Elements far apart in a GPU's memory, for a job on the CPU, which must fetch them one by one. */
 void try_sparse_fetches(struct target *target, struct rng *rng);
 
-/* Inputs on which other libraries have gone wrong, by every way in and in every kind of storage. */
+/* Inputs on which other libraries have gone wrong, by every transport and in every kind of storage.
+ */
 void try_regressions(struct target *target);
 
 /* unique by key in place, again and again, while other clients keep the back end busy. */
 void try_in_place_under_load(struct target *target);
 
-/* For the stages themselves */
+/* Shared by the sets */
 
 enum { DEFAULT_ROUNDS = 16 };
 
-/* $UNIQD_TEST_ROUNDS scales every stage; 1 still covers each operation and type. */
+/* $UNIQD_TEST_ROUNDS scales every set; 1 still covers each operation and type. */
 static inline uint64_t test_rounds(void) {
     return test_setting("UNIQD_TEST_ROUNDS", DEFAULT_ROUNDS);
 }
@@ -70,11 +73,11 @@ static inline uint64_t rounds_for(const struct target *target) {
     return divide_up(test_rounds(), is_real_gpu(target) ? 1 : 4);
 }
 
-/* Makes a trial, and runs it with its arrays at home, or else anyhow. */
+/* Generates a case, and runs it with its arrays in native storage, or else in random storage. */
 void try_spec(struct target *target, struct rng *rng, const struct case_spec *spec, bool is_native);
 
 uint64_t length_around(struct rng *rng, uint64_t edge);
-/* Around the end of a word, a block or a tile of marks, or next to nothing. */
+/* Around the end of a word, a block or a tile of flags, or next to nothing. */
 uint64_t length_at_flag_edge(struct rng *rng);
 
 uniqd_equality any_equality(struct rng *rng);

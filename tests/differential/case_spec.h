@@ -13,7 +13,8 @@ struct job_form {
 static const struct job_form all_forms[] = {UNIQD_OPERATIONS(AS_FORM){UNIQD_OP_UNIQUE, true},
                                             {UNIQD_OP_SELECT, true}};
 
-/* What is tested, and how. Trials of one subject mostly share one compiled kernel on a GPU. */
+/* The operand types, strides and predicate. Cases of one signature mostly share one compiled kernel
+ * on a GPU. */
 struct job_signature {
     struct test_dtype a, b; /* b is for the operations on two arrays; with no type, it is like a */
     struct array_spacing a_spacing, b_spacing;

@@ -13,7 +13,7 @@
 
 enum { UNTOUCHED_BYTE = 0xa5 };
 
-/* One trial on its way through a client. */
+/* One case while a client runs it. */
 struct case_run {
     const struct job_case *job_case;
     uniqd_client *client;
@@ -116,7 +116,7 @@ static uniqd_status report_difference(const struct case_run *run, enum role role
                      (int64_t)(last - placed->start), run->want.result.count);
 }
 
-/* Inputs, guards and an output's spare room must all be as they were. */
+/* Inputs, guards and an output's unused capacity must all be as they were. */
 static uniqd_status compare_memory(const struct case_run *run, enum role role, uniqd_error *err) {
     const struct guarded_array *placed = &run->arrays[role];
     char *got = test_alloc(placed->whole.length);

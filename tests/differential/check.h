@@ -3,8 +3,8 @@
 
 #include "tests/differential/job_case.h"
 
-/* Runs the trial through the client and through the reference. If they differ, it prints all about
- * the trial and gives false. */
+/* Runs the case through the client and through the reference. If they differ, it prints all about
+ * the case and gives false. */
 bool job_case_check(const struct job_case *job_case, uniqd_client *client);
 
 /* Whether the answers' fields agree, wherever they were made. */

@@ -1,4 +1,4 @@
-/* Prints what is needed to understand a failed trial. */
+/* Prints what is needed to understand a failed case. */
 #pragma once
 
 #include "tests/differential/job_case.h"

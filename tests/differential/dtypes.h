@@ -1,4 +1,4 @@
-/* The kinds of element that trials are made of: the number types and some records. */
+/* The element types of cases: the number types and some records. */
 #pragma once
 
 #include <string.h>
@@ -60,7 +60,7 @@ static inline struct test_dtype dtype_of(const uniqd_array *array) {
     return (struct test_dtype){array->type, array->record};
 }
 
-/* A kind, spelled out. */
+/* A type, flattened into its scalar members. */
 struct flat_dtype {
     size_t size;
     unsigned count;

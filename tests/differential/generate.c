@@ -21,7 +21,7 @@ struct case_generator {
     uint64_t length;
     struct oracle oracle;
     struct value_pool pool;
-    struct choice hits, misses; /* of a test of one element */
+    struct choice hits, misses; /* of a unary predicate */
 };
 
 static void put_input(const struct case_generator *gen, uint64_t index, unsigned entry) {
@@ -101,7 +101,7 @@ static bool sort_by_predicate(struct case_generator *gen) {
     return gen->hits.count && gen->misses.count;
 }
 
-/* Mostly until the test tells some elements from others. */
+/* Mostly until the predicate tells some elements from others. */
 static void choose_pool_and_predicate(struct case_generator *gen) {
     const bool is_unary = has_unary_predicate(gen->job_case->job.operation);
     oracle_init(&gen->oracle, &gen->job_case->job);
@@ -164,7 +164,7 @@ static void fill_runs(const struct case_generator *gen) {
     static const uint64_t mean_lengths[] = {1, 1, 2, 2, 3, 8, 64, 1000, 50000};
     const struct value_pool *pool = &gen->pool;
     const uint64_t mean = RNG_PICK(gen->rng, mean_lengths);
-    /* So that in place, long stretches move by a few elements or not at all. */
+    /* So that in place, long spans move by a few elements or not at all. */
     const bool rare_repeats = mean == 1 && rng_one_in(gen->rng, 2);
     name_case(gen, rare_repeats ? "rare repeats in runs of" : "runs of about", mean);
     unsigned entry = any_entry(gen);

@@ -1,4 +1,4 @@
-/* Makes up a trial's options and data, shaped for its operation. */
+/* Generates a case's options and data, shaped for its operation. */
 #pragma once
 
 #include "tests/differential/case_spec.h"

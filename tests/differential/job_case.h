@@ -1,4 +1,4 @@
-/* A trial: a job with its data, where its arrays are to lie, and the check of what comes back. */
+/* A case: a job with its data, and the storage and layout of each of its arrays. */
 #pragma once
 
 #include <uniqd.h>

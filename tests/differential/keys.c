@@ -36,7 +36,7 @@ void fill_with_keys(struct job_case *job_case, struct rng *rng, uint64_t keys) {
     const uint64_t outlier = rng_one_in(rng, 4) ? rng_below(rng, input->length) : input->length;
     snprintf(job_case->name, sizeof job_case->name,
              "%" PRIu64 " keys from %#" PRIx64 " in steps of %#" PRIx64
-             ", %s, with a stray at %" PRIu64,
+             ", %s, with an outlier at %" PRIu64,
              keys, base, step, mix_names[mix], outlier);
 
     if (input->record) rng_fill(rng, input->data, array_bytes(input));

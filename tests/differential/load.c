@@ -14,7 +14,7 @@ struct loader {
     const atomic_bool *stop;
 };
 
-/* Gathers from an array of zeros, which has one run. */
+/* Compacts an array of zeros, which has one run. */
 static void *keep_busy(void *argument) {
     const struct loader *loader = argument;
     const struct target *target = loader->target;

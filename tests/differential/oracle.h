@@ -1,4 +1,5 @@
-/* What a job's options make of whole elements: which pass, which are the same, and their order. */
+/* The oracle for whole elements under a job's options: which pass, which are the same, and their
+ * order. */
 #pragma once
 
 #include "tests/differential/reference.h"

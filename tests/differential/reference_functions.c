@@ -19,7 +19,7 @@ static int64_t floor_remainder(int64_t n, int64_t by) {
 }
 
 // clang-format off
-/* name, text, kind, C type, C expression */
+/* name, text, dtype, C type, C expression */
 #define UNARY(X)                                                                               \
     X(multiple, "x % $0 == 0 && x > 10", NUMBER(I32), int32_t,                                     \
       floor_remainder(x, parameter) == 0 && x > 10)                                                \
@@ -38,7 +38,7 @@ static int64_t floor_remainder(int64_t n, int64_t by) {
     X(far_ends, "x.reals[0] > 0 or x.integers[126] < 0", RECORD(kibibyte), struct kibibyte,        \
       x.reals[0] > 0 || x.integers[126] < 0)
 
-/* name, text, a's kind and C type, b's kind and C type, C expression */
+/* name, text, a's dtype and C type, b's dtype and C type, C expression */
 #define BINARY(X)                                                                               \
     X(within_one, "abs(a - b) <= 1", NUMBER(F64), double, NUMBER(F64), double, fabs(a - b) <= 1)   \
     X(same_tens, "a // 10 == b // 10", NUMBER(I32), int32_t, NUMBER(I32), int32_t,                 \
@@ -70,7 +70,7 @@ static int64_t floor_remainder(int64_t n, int64_t by) {
 UNARY(DEFINE_UNARY)
 BINARY(DEFINE_BINARY)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): a kind is a list in braces
+// NOLINTBEGIN(bugprone-macro-parentheses): a dtype is a list in braces
 #define LIST_UNARY(name, text, dtype, ...) {text, name, .a = dtype},
 #define LIST_BINARY(name, text, a_dtype, a_type, b_dtype, ...) {text, name, a_dtype, b_dtype},
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,4 +1,4 @@
-/* Expressions, each with a C function that means the same. */
+/* Reference functions: expressions, each with an equivalent C function. */
 #pragma once
 
 #include "tests/differential/dtypes.h"

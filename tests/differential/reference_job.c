@@ -7,7 +7,7 @@
 
 #define NO_PLACE UINT64_MAX
 
-/* A job on its way, one row at a time. */
+/* A job in progress, one row at a time. */
 struct reference_state {
     const uniqd_job *job;
     struct oracle oracle;
@@ -25,7 +25,7 @@ static const char *other_at(const struct reference_state *state, uint64_t index)
     return (const char *)state->job->other.data + index * state->oracle.b.size;
 }
 
-/* Whether the job has that output, with room at that index. */
+/* Counts a write to that output, and gives whether the job has it and the index fits. */
 static inline bool count_write(struct reference_state *state, enum role role,
                                const uniqd_array *array, uint64_t index) {
     if (!array->type) return false;
@@ -49,7 +49,7 @@ static inline void put_element(struct reference_state *state, enum role role, co
     element_copy((char *)to->data + place * size, (char *)from->data + index * size, size);
 }
 
-/* Gathers an element that stands for `members` of them, and gives its place in the row's output. */
+/* Keeps an element that stands for `members` of them, and gives its place in the row's output. */
 static uint64_t keep(struct reference_state *state, uint64_t index, uint64_t members) {
     const uniqd_job *job = state->job;
     const uint64_t place = state->answer.result.count++;

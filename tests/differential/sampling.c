@@ -1,4 +1,4 @@
-/* The stages that sample operations, types and lengths with the seed. */
+/* The sets of cases that sample operations, types and lengths with the seed. */
 #include "tests/differential/case_sets.h"
 #include "tests/differential/values.h"
 
@@ -14,7 +14,7 @@ enum { LONGEST_TO_SORT = 1 << 17 };
 enum { WIDTHS = 4 }; /* 1, 2, 4 and 8 bytes */
 
 uint64_t length_around(struct rng *rng, uint64_t edge) {
-    /* The last leaves room for the tail that a misaligned start pushes over the edge. */
+    /* The last leaves space for the tail that a misaligned start pushes over the edge. */
     const uint64_t lengths[] = {edge - 1, edge, edge + 1, edge + rng_below(rng, edge),
                                 edge - rng_below(rng, MIN(edge, 16))};
     return RNG_PICK(rng, lengths);
@@ -54,7 +54,7 @@ static uint64_t length_around_bytes(struct rng *rng, uniqd_type type, uint64_t b
     return length_around(rng, bytes / uniqd_type_size(type));
 }
 
-/* Successive turns go through each edge, then 0, 1 and 2. */
+/* Successive indices go through each edge, then 0, 1 and 2. */
 static uint64_t short_length(struct rng *rng, uniqd_type type, uint64_t index) {
     index %= SHORT_LENGTHS;
     if (index >= EDGE_COUNT) return index - EDGE_COUNT;
@@ -74,7 +74,7 @@ void try_short_arrays(struct target *target, struct rng *rng, uint64_t rounds) {
             const uint64_t first_index = rng_below(rng, EDGE_COUNT);
             for (uint64_t round = 0; round < rounds; round++) {
                 const uint64_t length = short_length(rng, all_types[t], first_index + round);
-                /* An edge that one lap tries at home, the next tries anyhow. */
+                /* An edge that one lap tries in native storage, the next tries in any. */
                 const bool is_native = (round + round / SHORT_LENGTHS) % 2 == 0;
                 try_one(target, rng, all_forms[form], all_types[t], length, is_native);
             }
@@ -103,7 +103,7 @@ static uniqd_type any_type_of_width(struct rng *rng, size_t width) {
     }
 }
 
-/* Gathers first, since a run with few rounds stops early. */
+/* Compactions first, since a run with few rounds stops early. */
 static const struct job_form tiled_forms[] = {
     {UNIQD_OP_UNIQUE, true}, {UNIQD_OP_UNIQUE, false},       {UNIQD_OP_MISMATCH, false},
     {UNIQD_OP_COUNT, false}, {UNIQD_OP_UNIQUE_COUNT, false}, {UNIQD_OP_ADJACENT_FIND, false},
@@ -122,7 +122,7 @@ void try_full_grid(struct target *target, struct rng *rng) {
 
 void try_many_tiles(struct target *target, struct rng *rng) {
     for (uint64_t index = 0; index < test_rounds(); index++) {
-        /* Each gather meets every width; each other form meets one of the two widest. */
+        /* Each compaction meets every width; each other form meets one of the two widest. */
         const uint64_t form = index < 2 * WIDTHS ? index / WIDTHS : index - 2 * WIDTHS + 2;
         const size_t width = (size_t)1 << (WIDTHS - 1 - index % (form < 2 ? WIDTHS : 2));
         /* The reference's time goes by elements, so narrow types get fewer bytes. */
@@ -181,7 +181,7 @@ void try_bad_offsets(struct target *target, struct rng *rng) {
     }
 }
 
-/* Mostly a kind that can hold so many keys. */
+/* Mostly a type that can hold so many keys. */
 static struct test_dtype dtype_for_keys(struct rng *rng, uint64_t keys, uint64_t length) {
     for (;;) {
         struct test_dtype dtype = {.type = RNG_PICK(rng, all_types)};
@@ -193,7 +193,7 @@ static struct test_dtype dtype_for_keys(struct rng *rng, uint64_t keys, uint64_t
 }
 
 void try_key_ranges(struct target *target, struct rng *rng, uint64_t longest) {
-    /* The trials are those of a real GPU with the default rounds. Threads share the long arrays. */
+    /* The cases are those of a real GPU with the default rounds. Threads share the long arrays. */
     static const struct key_count_range {
         uint64_t keys, length, cases;
     } ranges[] = {{2, 50, 16},           {1 << 8, 6000, 64},    {1 << 12, 100000, 24},

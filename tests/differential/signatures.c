@@ -1,4 +1,4 @@
-/* The stage for what no precompiled test covers. */
+/* The cases that no precompiled predicate covers. */
 #include <stdlib.h>
 
 #include "tests/differential/aux_outputs.h"
@@ -7,7 +7,7 @@
 
 enum { USUAL_SPAN = 512 * KIB, LONG_SPAN = 10 * MIB, MIXED_PAIRS = 10 };
 
-/* Operations of one family share a test. */
+/* Operations of one family share a predicate. */
 enum predicate_family { ONE_ELEMENT, TWO_ARRAYS, NEIGHBOURS, NO_PREDICATE, FAMILY_COUNT };
 
 static const struct job_form family_forms[FAMILY_COUNT][4] = {{{UNIQD_OP_COUNT, false},
@@ -30,7 +30,7 @@ static const struct job_form family_forms[FAMILY_COUNT][4] = {{{UNIQD_OP_COUNT, 
 struct signature_sampler {
     struct target *target;
     struct rng *rng;
-    uint64_t period, index; /* one subject in each period is tried */
+    uint64_t period, index; /* one signature in each period is tried */
     uint64_t cases;         /* of each */
 };
 
@@ -39,7 +39,7 @@ static uint64_t step_bytes(struct test_dtype dtype, struct array_spacing spacing
     return spacing.stride == UNIQD_BROADCAST ? size : MAX(size, (uint64_t)llabs(spacing.stride));
 }
 
-/* Now and then past the end of the stage, if that takes few elements. */
+/* Now and then past the end of the staging buffer, if that takes few elements. */
 static uint64_t choose_length(struct rng *rng, const struct job_signature *signature) {
     const uint64_t step = MAX(step_bytes(signature->a, signature->a_spacing),
                               step_bytes(signature->b, signature->b_spacing));
@@ -107,7 +107,7 @@ static void try_strides(struct signature_sampler *sampler) {
             try_signature(sampler, family, signature);
         }
     }
-    /* Two elements do not fit in the stage together. */
+    /* Two elements do not fit in the staging buffer together. */
     const int64_t huge = rng_one_in(rng, 2) ? (9 << 20) : -(9 << 20) - 1;
     try_signature(sampler, (enum predicate_family)rng_below(rng, FAMILY_COUNT),
                   (struct job_signature){any_number(rng), .a_spacing.stride = huge});

@@ -1,4 +1,4 @@
-/* The stage for jobs that take one pass only if nothing about them is unusual. */
+/* Cases of jobs that take one pass only if nothing about them is unusual. */
 #include "tests/differential/case_sets.h"
 #include "tests/differential/values.h"
 
@@ -13,7 +13,7 @@ struct single_pass_sampler {
     uint64_t most_bytes;
 };
 
-/* A GPU compiles a kernel for most recipes, so fewer rounds leave some out. */
+/* A GPU compiles a kernel for most specs, so fewer rounds leave some out. */
 static void try_lengths(const struct single_pass_sampler *sampler, struct case_spec spec) {
     struct rng *rng = sampler->rng;
     const uniqd_operation operation = spec.form.operation;

@@ -74,9 +74,8 @@ bool target_open(struct target *target, const struct test_backend *backend,
 
 void target_close(struct target *target) {
     if (target->cases)
-        printf("%s: %u trials, %u failed\n", target->backend->name, target->cases,
-               target->failures);
-    ck_assert_msg(!target->failures, "%s failed the trials printed above", target->backend->name);
+        printf("%s: %u cases, %u failed\n", target->backend->name, target->cases, target->failures);
+    ck_assert_msg(!target->failures, "%s failed the cases printed above", target->backend->name);
     for (enum test_transport transport = 0; transport < target->transport_count; transport++)
         uniqd_close(target->clients[transport]);
     test_daemon_stop(target->uniqd);

@@ -1,4 +1,4 @@
-/* A back end under test, with its daemon and a client for each way in. */
+/* A back end under test, with its daemon and a client for each transport. */
 #pragma once
 
 #include "tests/differential/check.h"
@@ -38,7 +38,7 @@ struct target {
 bool target_open(struct target *target, const struct test_backend *backend,
                  const char *slice_bytes);
 
-/* Fails the test if any trial did. */
+/* Fails the test if any case did. */
 void target_close(struct target *target);
 
 /* One more connection, which the caller closes. */
@@ -47,12 +47,12 @@ uniqd_client *target_connect(const struct target *target, enum test_transport tr
 bool target_offers(const struct target *target, enum test_transport transport,
                    enum storage storage);
 
-/* Runs the trial on the back end, with all its arrays in one kind of storage. */
+/* Runs the case on the back end, with all its arrays in one kind of storage. */
 void target_run(struct target *target, struct job_case *job_case, enum test_transport transport,
                 enum storage storage);
 
-/* Runs it on the daemon's CPU, with all its arrays at home. */
+/* Runs it on the daemon's CPU, with all its arrays in native storage. */
 void target_run_on_cpu(struct target *target, struct job_case *job_case);
 
-/* Runs it by any way in, with any mixture of storage, now and then on a GPU daemon's CPU. */
+/* Runs it by any transport, with any mixture of storage, now and then on a GPU daemon's CPU. */
 void target_run_randomized(struct target *target, struct job_case *job_case, struct rng *rng);

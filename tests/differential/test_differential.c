@@ -1,10 +1,10 @@
-/* Every operation, type, back end and way in, against the reference.
+/* Every operation, type, back end and transport, against the reference.
  *
  * CK_RUN_CASE picks a back end, UNIQD_TEST_SEED another sample, and UNIQD_TEST_ROUNDS its size.
  * CK_INCLUDE_TAGS=distinct leaves only the test of that operation's routes, and single only that of
  * single passes.
  * Under compute-sanitizer, which UNIQD_TEST_WRAPPER puts in front of the daemon, use 1 round.
- * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed trial.
+ * Each test starts one daemon, since that is slow on a GPU, and goes on past a failed case.
  */
 #include "tests/differential/case_sets.h"
 

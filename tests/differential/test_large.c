@@ -22,7 +22,7 @@ struct large {
     uniqd_array bytes;
 };
 
-/* Zeros, but for the last `marked` elements, which hold mark. */
+/* Zeros, but for the last tail_length elements, which hold tail_value. */
 static const struct sparse_row {
     const char *name;
     uniqd_type type;
@@ -181,7 +181,7 @@ static void expect_pattern(const struct large *large, uniqd_array array, const u
         const uniqd_array chunk = uniqd_subarray(array, at, CHUNK_BYTES);
         MUST(storage_read(large->client, chunk, got, &err));
         ck_assert_msg(memcmp(got, pattern + at % PERIOD, chunk.length) == 0,
-                      "%s: wrong output in the piece at %" PRIu64, storage_name(large->storage),
+                      "%s: wrong output in the chunk at %" PRIu64, storage_name(large->storage),
                       at);
     }
     free(got);

@@ -1,4 +1,5 @@
-/* A trial's few different elements, sorted into lists, so that filling an array is only picking. */
+/* The value pool: a case's few different elements, sorted into lists, so that filling an array is
+ * only picking. */
 #pragma once
 
 #include "tests/differential/oracle.h"
@@ -6,7 +7,7 @@
 
 enum { VALUE_POOL_SIZE = 48 };
 
-/* Some of a palette's entries. */
+/* Some of a pool's entries. */
 struct choice {
     unsigned count;
     uint8_t entries[VALUE_POOL_SIZE];

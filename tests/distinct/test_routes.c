@@ -29,13 +29,13 @@ static const struct route_case {
     {"short rows of keys that fill a word", 300000, 1000, FAR_APART, 30, SORT, 9 * MIB},
 };
 
-/* The CPU back end, watched. */
+/* A spy around the CPU back end. */
 static struct {
     const struct backend_ops *cpu;
     uint64_t scratch;
     enum distinct_route route;
     uint64_t range_scanned, counted; /* elements */
-    const uniqd_array *changing;     /* is rewritten before each pass but the survey */
+    const uniqd_array *changing;     /* is rewritten before each pass but the key range's */
     struct rng rng;
 } spy;
 
@@ -52,7 +52,7 @@ static uniqd_status spy_reserve(struct backend *backend, uint64_t bytes, void **
     return status;
 }
 
-static uniqd_status spy_pass(struct backend *backend, unsigned lane, const struct key_pass *pass,
+static uniqd_status spy_pass(struct backend *backend, unsigned stream, const struct key_pass *pass,
                              uniqd_error *err) {
     if (pass->kind == KEYS_COUNT || pass->kind == KEYS_PACK)
         spy.route = pass->bins.table ? TABLE : pass->bins.counts ? HISTOGRAM : SORT;
@@ -61,7 +61,7 @@ static uniqd_status spy_pass(struct backend *backend, unsigned lane, const struc
     for (unsigned i = 0; spy.changing && pass->kind != KEYS_RANGE && i < 100; i++)
         ((uint64_t *)spy.changing->data)[rng_below(&spy.rng, spy.changing->length)] =
             rng_next(&spy.rng);
-    return spy.cpu->key_pass(backend, lane, pass, err);
+    return spy.cpu->key_pass(backend, stream, pass, err);
 }
 
 static uniqd_array numbers(uint64_t length) {
@@ -115,7 +115,7 @@ START_TEST(takes_the_cheap_route) {
 }
 END_TEST
 
-/* Each has 1000 keys from 10000 on, and one stray where a glance does not look. */
+/* Each has 1000 keys from 10000 on, and one outlier that the sample misses. */
 static const struct range_guess {
     const char *name;
     uint64_t outlier, row_length;
@@ -128,7 +128,7 @@ static const struct range_guess {
     {"too far for a histogram", UINT64_MAX, 0, false},
 };
 
-START_TEST(surveys_only_after_a_wrong_guess) {
+START_TEST(reads_the_key_range_only_after_a_wrong_guess) {
     const struct range_guess *guess = &guesses[_i];
     const uint64_t length = 300000, rows = guess->row_length ? length / guess->row_length : 1;
     uniqd_job job =
@@ -144,7 +144,7 @@ START_TEST(surveys_only_after_a_wrong_guess) {
 }
 END_TEST
 
-START_TEST(a_sample_spares_tables_that_would_fill) {
+START_TEST(a_sample_skips_tables_that_would_fill) {
     const uint64_t length = 600000, keys[] = {8000, length}, counted[] = {length, 0};
     uniqd_job job = job_of(&(struct route_case){"", length, keys[_i], .step = FAR_APART});
     ck_assert_uint_eq(run_with_spy(&job), keys[_i]);
@@ -189,8 +189,8 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("distinct");
     TCase *tcase = test_case(suite, "routes");
     test_add_rows(tcase, takes_the_cheap_route, route_cases);
-    test_add_rows(tcase, surveys_only_after_a_wrong_guess, guesses);
-    tcase_add_loop_test(tcase, a_sample_spares_tables_that_would_fill, 0, 2);
+    test_add_rows(tcase, reads_the_key_range_only_after_a_wrong_guess, guesses);
+    tcase_add_loop_test(tcase, a_sample_skips_tables_that_would_fill, 0, 2);
     tcase_add_test(tcase, a_table_grows_for_keys_that_the_sample_missed);
     test_add_rows(tcase, stays_in_bounds_while_the_input_changes, route_cases);
     return suite;

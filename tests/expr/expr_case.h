@@ -6,7 +6,7 @@
 enum { EXPR_LENGTH = 203, EXPR_FIELDS = 3, EXPR_STRIDE = 32, MAX_NODES = 512 };
 
 struct expr_case {
-    uniqd_job job;            /* a count, or a mismatch; it points into the problem */
+    uniqd_job job;            /* a count, or a mismatch; it points into the case */
     bool is_hit[EXPR_LENGTH]; /* x passes, or a and b are not the same */
 
     char text[UNIQD_MAX_TEXT + 1];

@@ -58,10 +58,10 @@ static void format_list(const struct formatter *formatter, const struct node *no
 static void format_operand(const struct formatter *formatter, const struct node *node,
                            unsigned index, int loosest) {
     const enum node_form form = node->children[index]->form;
-    const bool tests = node->form >= FORM_CHAIN || node->form == FORM_NOT;
+    const bool is_comparison = node->form >= FORM_CHAIN || node->form == FORM_NOT;
     const bool is_bitwise = form >= FORM_BIT_OR && form <= FORM_BIT_AND;
     format(formatter, node->children[index],
-           tests && is_bitwise ? forms[FORM_LEFT].precedence : loosest);
+           is_comparison && is_bitwise ? forms[FORM_LEFT].precedence : loosest);
 }
 
 static void format_operator(const struct formatter *formatter, const struct node *node) {
@@ -103,5 +103,5 @@ void expr_case_format(struct expr_case *expr, const struct node *root, struct rn
     FILE *out = fmemopen(expr->text, sizeof expr->text, "w");
     if (!out) ck_abort_msg("no memory for a stream");
     format(&(struct formatter){out, expr, rng}, root, 0);
-    if (fclose(out)) ck_abort_msg("an expression outgrew its room");
+    if (fclose(out)) ck_abort_msg("an expression outgrew its buffer");
 }

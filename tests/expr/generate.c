@@ -64,7 +64,7 @@ static uniqd_array draw_array(struct expr_case *expr, unsigned side, struct rng 
 }
 
 static const struct node *add(struct expr_case *expr, struct node node) {
-    if (expr->node_count == MAX_NODES) ck_abort_msg("a tree outgrew its room");
+    if (expr->node_count == MAX_NODES) ck_abort_msg("a tree has too many nodes");
     expr->nodes[expr->node_count] = node;
     return &expr->nodes[expr->node_count++];
 }

@@ -32,7 +32,7 @@ void compute_flags(const uniqd_job *job, const struct predicate *predicate, enum
                               array_stride(a), b->data, array_stride(b), a->length, mask);
         return;
     }
-    if (predicate->source != SOURCE_ELEMENT) ck_abort_msg("a precompiled test of two");
+    if (predicate->source != SOURCE_ELEMENT) ck_abort_msg("a precompiled binary predicate");
     memset(mask, 0, divide_up(a->length, 64) * sizeof *mask);
     for (uint64_t i = 0; i < a->length; i++)
         mask[i / 64] |= (uint64_t)is_in_range(predicate, element_get(a->data, predicate->width, i))

@@ -13,7 +13,7 @@ static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = -3}, {UNIQD_REA
 static const struct sample_record {
     int16_t id;
     uint8_t rgb[3], odd;
-    float close, twin[2];
+    float close, pair[2];
 } samples[2] = {{-7, {1, 2, 3}, 9, 0.1F, {0.0F, 4}}, {-7, {1, 2, 4}, 9, NAN, {-0.0F, 4}}};
 
 static const uniqd_field fields[] = {
@@ -21,7 +21,7 @@ static const uniqd_field fields[] = {
     {"rgb", UNIQD_U8, offsetof(struct sample_record, rgb), 3},
     {"\"\033", UNIQD_U8, offsetof(struct sample_record, odd), 0},
     {"adj close", UNIQD_F32, offsetof(struct sample_record, close), 0},
-    {"in", UNIQD_F32, offsetof(struct sample_record, twin), 2}};
+    {"in", UNIQD_F32, offsetof(struct sample_record, pair), 2}};
 static const uniqd_record record = {sizeof(struct sample_record), COUNT_OF(fields), fields};
 
 /* Stands for the two samples, as a and b. */

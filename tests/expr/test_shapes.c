@@ -112,7 +112,7 @@ START_TEST(other_literals_give_the_same_source) {
 }
 END_TEST
 
-START_TEST(other_literals_give_the_same_shape) {
+START_TEST(other_literals_give_the_same_signature) {
     uniqd_job job = job_for(shapes[_i].type, shapes[_i].texts[0]);
     const struct predicate first = lowered(&job);
     for (size_t i = 1; i < COUNT_OF(shapes[_i].texts); i++) {
@@ -129,7 +129,7 @@ START_TEST(other_literals_give_the_same_shape) {
 }
 END_TEST
 
-START_TEST(common_tests_stay_in_32_bits) {
+START_TEST(common_predicates_stay_in_32_bits) {
     uniqd_job jobs[] = {job_for(UNIQD_I32, "x % 1000003 == 0 && x > 10"),
                         job_for(UNIQD_I16, "abs(a - b) < 5"), job_for(UNIQD_F32, "a == b")};
     jobs[2].predicate = (uniqd_predicate){0};
@@ -190,8 +190,8 @@ Suite *test_suite(void) {
     test_add_rows(tcase, one_range_or_plain_equality_is_precompiled, texts);
     test_add_rows(tcase, a_record_that_is_one_word_is_precompiled, records);
     test_add_rows(tcase, other_literals_give_the_same_source, shapes);
-    test_add_rows(tcase, other_literals_give_the_same_shape, shapes);
-    tcase_add_test(tcase, common_tests_stay_in_32_bits);
+    test_add_rows(tcase, other_literals_give_the_same_signature, shapes);
+    tcase_add_test(tcase, common_predicates_stay_in_32_bits);
     tcase_add_test(tcase, neighbouring_integers_share_a_load);
     tcase_add_test(tcase, a_long_array_field_becomes_a_loop);
     tcase_add_test(tcase, a_float_remainder_shortens_the_slices);

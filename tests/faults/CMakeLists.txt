@@ -28,5 +28,5 @@ uniqd_add_test(faults GPU
                LIBRARIES uniqd_alloc_faults $<TARGET_PROPERTY:uniqd_client,LINK_LIBRARIES> ${CMAKE_DL_LIBS})
 target_include_directories(test-faults PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
 add_dependencies(test-faults uniqd uniqd-hooked uniqd-simulated uniqd-simulated-hooked)
-# It takes all of a card's memory for a moment.
+# It takes all of a GPU's memory for a moment.
 set_tests_properties(faults-gpu PROPERTIES RUN_SERIAL ${UNIQD_CUDA})

@@ -3,7 +3,7 @@
 
 #include <check.h>
 
-/* Each file of tests adds its cases; the first three also to the case for a real card. */
+/* Each file of tests adds its cases; the first three also to the case for a real GPU. */
 void add_sticky_error_tests(Suite *suite, TCase *real);
 void add_gpu_memory_tests(Suite *suite, TCase *real);
 void add_concurrent_write_tests(Suite *suite, TCase *real);

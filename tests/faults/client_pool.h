@@ -1,4 +1,4 @@
-/* Client processes that keep doing random chores and puts, by every way in, and check each answer.
+/* Client processes that keep doing random jobs and puts, by every transport, and check each answer.
  * Their parent must not have used nng. */
 #pragma once
 
@@ -18,16 +18,16 @@ struct pool_worker {
 
 struct client_pool_options {
     unsigned size;
-    unsigned allowed_errors; /* the failures that a hand carries on after */
+    unsigned allowed_errors; /* the failures that a worker carries on after */
     uint64_t put_one_in, gpu_one_in;
-    uint64_t reconnect_one_in; /* for every second hand; 0: never */
+    uint64_t reconnect_one_in; /* for every second worker; 0: never */
 };
 
 struct client_pool {
     struct client_pool_options options;
     const struct test_daemon *daemon;
     uint64_t spawned;
-    _Atomic uint64_t target; /* each hand rests once it has done so many jobs */
+    _Atomic uint64_t target; /* each worker pauses once it has done so many jobs */
     atomic_bool should_stop;
     struct pool_worker workers[MAX_WORKERS];
 };
@@ -37,7 +37,7 @@ struct client_pool *client_pool_start(const struct test_daemon *daemon,
                                       struct client_pool_options options);
 /* After kill_child(). */
 void client_pool_replace(struct client_pool *pool, struct pool_worker *worker);
-/* Waits until the hand's jobs reach that number. */
+/* Waits until the worker's jobs reach that number. */
 void worker_await(const struct pool_worker *worker, uint64_t jobs);
 /* Requires its name to hold a whole version: the last that was acknowledged, or a later one. */
 void worker_expect_stored(const struct pool_worker *worker, uniqd_client *client);

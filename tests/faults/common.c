@@ -11,7 +11,7 @@
 
 struct test_daemon *start_on_gpu(struct test_daemon_options options) {
     options.no_tcp = true;
-    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", true); /* so that CUDA's first card is GPU 0 */
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", true); /* so that CUDA's first GPU is GPU 0 */
     const char **end = options.arguments;
     while (*end) end++;
     *end = "--gpus=0";
@@ -70,7 +70,7 @@ bool have_descriptors(rlim_t count) {
 }
 
 /* The lines of a file in /proc that start so, and the number after the last of them. */
-static uint64_t scan_lines(pid_t process, const char *name, const char *start, uint64_t *number) {
+static uint64_t count_lines(pid_t process, const char *name, const char *start, uint64_t *number) {
     char path[64], line[2 * PATH_MAX];
     snprintf(path, sizeof path, "/proc/%d/%s", process, name);
     FILE *file = fopen(path, "re");
@@ -94,9 +94,9 @@ size_t count_paths(const char *pattern) {
 }
 
 struct process_stats process_stats_of(pid_t process) {
-    struct process_stats stats = {.mappings = scan_lines(process, "maps", "", NULL)};
-    if (!scan_lines(process, "status", "RssAnon:", &stats.own_bytes))
-        scan_lines(process, "status", "VmRSS:", &stats.own_bytes);
+    struct process_stats stats = {.mappings = count_lines(process, "maps", "", NULL)};
+    if (!count_lines(process, "status", "RssAnon:", &stats.own_bytes))
+        count_lines(process, "status", "VmRSS:", &stats.own_bytes);
     stats.own_bytes *= KIB;
 
     char pattern[32];

@@ -1,4 +1,4 @@
-/* What the fault tests share beyond their chores. */
+/* What the fault tests share beyond their workload. */
 #pragma once
 
 #include <sys/resource.h>
@@ -10,7 +10,7 @@
 /* And while either side is short of something, for which the daemon may also hang up. */
 #define EXHAUSTION_ERRORS (MAY_BE(SYSTEM) | MAY_BE(LOST) | MAY_BE(UNAVAILABLE) | MAY_BE(HANDLE))
 
-/* Starts a daemon on GPU 0, real or simulated. With no card it skips, and gives NULL. */
+/* Starts a daemon on GPU 0, real or simulated. With no GPU it skips, and gives NULL. */
 struct test_daemon *start_on_gpu(struct test_daemon_options options);
 
 /* A copy of this process that dies with it. Fork before this one has used nng. */
@@ -32,7 +32,7 @@ struct process_stats {
 struct process_stats process_stats_of(pid_t process);
 size_t count_paths(const char *pattern);
 
-/* Waits for a spell in which the daemon does not spin. */
+/* Waits for an interval in which the daemon does not spin. */
 void expect_idle(const struct test_daemon *daemon);
 
 /* Waits until the daemon holds nothing for anybody, named arrays apart. */

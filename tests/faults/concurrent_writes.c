@@ -153,20 +153,20 @@ static void overwrite_during_jobs(struct test_daemon *daemon, uniqd_place on, ui
     test_daemon_stop(daemon);
 }
 
-START_TEST(scribbling_harms_nothing_on_a_card) {
+START_TEST(concurrent_writes_harm_nothing_on_a_gpu) {
     overwrite_during_jobs(start_on_gpu((struct test_daemon_options){.gpus = TEST_REAL_GPUS}),
                           UNIQD_ON_GPU, 32);
 }
 END_TEST
 
-START_TEST(scribbling_harms_nothing) {
+START_TEST(concurrent_writes_harm_nothing) {
     overwrite_during_jobs(start_on_gpu((struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS}),
                           _i, 4);
 }
 END_TEST
 
 void add_concurrent_write_tests(Suite *suite, TCase *real) {
-    tcase_add_test(real, scribbling_harms_nothing_on_a_card);
-    tcase_add_loop_test(test_case(suite, "concurrent-writes"), scribbling_harms_nothing,
+    tcase_add_test(real, concurrent_writes_harm_nothing_on_a_gpu);
+    tcase_add_loop_test(test_case(suite, "concurrent-writes"), concurrent_writes_harm_nothing,
                         UNIQD_ON_GPU, UNIQD_ON_CPU + 1);
 }

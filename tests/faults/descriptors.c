@@ -8,7 +8,7 @@
 
 enum { CONNECTIONS = 1000, MOST_PER_CLIENT = 8 };
 
-START_TEST(a_daemon_with_none_left_serves_rests_and_recovers) {
+START_TEST(a_daemon_with_none_left_serves_idles_and_recovers) {
     struct test_daemon *daemon = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS);
     struct call_sequence sequence = call_sequence_prepare(daemon, TEST_UNIX, UNIQD_ON_GPU);
     MUST(call_sequence_run(&sequence));
@@ -101,7 +101,7 @@ END_TEST
 
 void add_descriptor_tests(Suite *suite) {
     TCase *tcase = test_case(suite, "descriptors");
-    tcase_add_test(tcase, a_daemon_with_none_left_serves_rests_and_recovers);
+    tcase_add_test(tcase, a_daemon_with_none_left_serves_idles_and_recovers);
     test_add_rows(tcase, each_descriptor_may_be_the_one_too_many, shortages);
     tcase_add_loop_test(test_case(suite, "connections"),
                         a_thousand_connections_each_get_their_own_answer, 0, TEST_TRANSPORTS);

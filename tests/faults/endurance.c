@@ -6,7 +6,7 @@
 #include "tests/faults/cases.h"
 #include "tests/faults/client_pool.h"
 
-enum { WARM_UP_PART = 5, SPARE_DESCRIPTORS = 4, SPARE_MAPPINGS = 128, SPARE_BYTES = 8 * MIB };
+enum { WARM_UP_PART = 5, SLACK_DESCRIPTORS = 4, SLACK_MAPPINGS = 128, SLACK_BYTES = 8 * MIB };
 
 /* Sanitizers keep freed memory, and find leaks by themselves. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -18,7 +18,7 @@ static const bool frees_at_once = true;
 static void work_until(struct client_pool *pool, uint64_t jobs) {
     pool->target = divide_up(jobs, pool->options.size);
     for (unsigned i = 0; i < pool->options.size; i++) worker_await(&pool->workers[i], pool->target);
-    /* Stages go when cached copies do. */
+    /* Staging buffers are freed along with cached copies. */
     uniqd_client *observer = connect_with(OPTIONS(.address = pool->daemon->unix_url));
     EVENTUALLY(report_of(observer).devices[1].memory_cached == 0);
     uniqd_close(observer);
@@ -31,10 +31,10 @@ static void expect_flat(const char *who, pid_t process, struct process_stats ear
            " to %" PRIu64 " mappings\n",
            who, early.own_bytes / KIB, late.own_bytes / KIB, early.descriptors, late.descriptors,
            early.mappings, late.mappings);
-    ck_assert_uint_le(late.descriptors, early.descriptors + SPARE_DESCRIPTORS);
+    ck_assert_uint_le(late.descriptors, early.descriptors + SLACK_DESCRIPTORS);
     if (!frees_at_once) return;
-    ck_assert_uint_le(late.mappings, early.mappings + SPARE_MAPPINGS);
-    ck_assert_uint_le(late.own_bytes, early.own_bytes + SPARE_BYTES);
+    ck_assert_uint_le(late.mappings, early.mappings + SLACK_MAPPINGS);
+    ck_assert_uint_le(late.own_bytes, early.own_bytes + SLACK_BYTES);
 }
 
 START_TEST(memory_and_descriptors_stay_flat) {

@@ -81,19 +81,19 @@ static void outlast_a_full_gpu(enum test_gpus gpus, const char *headroom) {
     test_daemon_stop(daemon);
 }
 
-START_TEST(a_full_card_refuses_clearly_and_recovers) {
+START_TEST(a_full_gpu_refuses_clearly_and_recovers) {
     if (getenv("UNIQD_TEST_WRAPPER")) test_skip("a wrapper would need some of the memory");
     else outlast_a_full_gpu(TEST_REAL_GPUS, headrooms[_i]);
 }
 END_TEST
 
-START_TEST(a_full_simulated_card_refuses_clearly_and_recovers) {
+START_TEST(a_full_simulated_gpu_refuses_clearly_and_recovers) {
     outlast_a_full_gpu(TEST_SIMULATED_GPUS, headrooms[_i]);
 }
 END_TEST
 
 void add_gpu_memory_tests(Suite *suite, TCase *real) {
-    test_add_rows(real, a_full_card_refuses_clearly_and_recovers, headrooms);
-    test_add_rows(test_case(suite, "gpu-memory"),
-                  a_full_simulated_card_refuses_clearly_and_recovers, headrooms);
+    test_add_rows(real, a_full_gpu_refuses_clearly_and_recovers, headrooms);
+    test_add_rows(test_case(suite, "gpu-memory"), a_full_simulated_gpu_refuses_clearly_and_recovers,
+                  headrooms);
 }

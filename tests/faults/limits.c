@@ -142,7 +142,7 @@ START_TEST(one_endpoint_can_take_all_connections) {
 }
 END_TEST
 
-/* A setting is its start, then a piece so many times, or with no piece that number. */
+/* A setting is its start, then text_unit so many times, or if that is NULL the number itself. */
 static const struct {
     const char *start, *text_unit;
     size_t most;

@@ -11,7 +11,7 @@
 
 enum { VALID_JOBS = 8 };
 
-/* The loop launches a slice of GPU memory; a lane's thread runs one that is staged. */
+/* The loop launches a slice of GPU memory; an executor's thread runs one that is staged. */
 static const enum array_kind array_kinds[] = {IN_NAMED, IN_SHARED};
 
 struct fault_scenario {

@@ -96,7 +96,7 @@ static uniqd_status run_job(struct workload *workload, struct job_choice choice,
     return done.status;
 }
 
-/* The gathers all write one value for each run, and have one element more to leave alone. */
+/* The compactions all write one value for each run, and have one element more to leave alone. */
 static uniqd_job job_for(const struct workload *workload, struct job_choice choice,
                          uniqd_array output) {
     const uint64_t start = choice.first * STEP, length = choice.runs * STEP;
@@ -127,7 +127,7 @@ static void check_answer(struct job_choice choice, uniqd_result result, const in
     require(choice.on == UNIQD_ON_AUTO || result.ran_on == choice.on, "the place");
     if (choice.op < WORK_UNIQUE) return;
     for (uint64_t i = 0; i < choice.runs; i++)
-        require(output[i] == (int32_t)(choice.first + i), "a gathered value");
+        require(output[i] == (int32_t)(choice.first + i), "a compacted value");
     require(output[choice.runs] == -1, "a write past the count");
 }
 
@@ -151,7 +151,7 @@ uniqd_status workload_run_all(struct workload *workload, uniqd_place on) {
     return UNIQD_OK;
 }
 
-/* Not through the allocator that a famine counts. */
+/* Not through the allocator that alloc_faults.c counts. */
 static int32_t *new_values(uint64_t length) {
     int32_t *values = valloc(length * sizeof *values);
     if (!values) ck_abort_msg("no memory for a version");

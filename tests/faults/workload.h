@@ -1,5 +1,5 @@
 /* Mixed jobs whose answers are known. Each gives the status of its calls, which is the test's to
- * judge, and fails the test if it succeeds with a wrong answer. */
+ * check, and fails the test if it succeeds with a wrong answer. */
 #pragma once
 
 #include "tests/client/fixture.h"
@@ -30,9 +30,9 @@ struct workload {
     uint64_t length;
 };
 
-/* A kit with its host arrays only. The length is a multiple of STEP. */
+/* A workload with its host arrays only. The length is a multiple of STEP. */
 struct workload workload_new(uint64_t length);
-/* Gets whatever the kit lacks; after a failure it may be called again. The daemon must have at
+/* Gets whatever the workload lacks; after a failure it may be called again. The daemon must have at
  * least as many steps under STEPS_NAME. */
 uniqd_status workload_fill(struct workload *workload, const char *address);
 struct workload workload_open(const char *address, uint64_t length);
@@ -56,7 +56,7 @@ struct job_choice random_job(const struct workload *workload, uniqd_place on, st
 
 /* A resident array that is found to be gone is left for workload_fill() to upload again. */
 uniqd_status workload_run(struct workload *workload, struct job_choice choice);
-/* Every chore on every kind of array, up to the first that fails. */
+/* Every operation on every kind of array, up to the first that fails. */
 uniqd_status workload_run_all(struct workload *workload, uniqd_place on);
 
 /* Version v of a name has that many elements, of which element i is v + i. */

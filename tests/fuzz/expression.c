@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         lower_job(&job, has_two ? SOURCE_PAIR : SOURCE_ELEMENT, &predicate, &err))
         check_message(err.message);
     else if (predicate.program) check_program(predicate.program);
-    else require(predicate.width == element_size(&job.input), "a test of the element's width");
+    else require(predicate.width == element_size(&job.input), "a predicate of the element's width");
     program_free(predicate.program);
     free(text);
     return 0;

@@ -106,7 +106,7 @@ static void do_action(struct ring_pair *pair, const uint8_t *action) {
     }
     if (pair->is_asleep && !pair->is_corrupted && pair->taken != pair->sent)
         require(poll(&(struct pollfd){.fd = pair->sockets[1], .events = POLLIN}, 1, 0) == 1,
-                "a frame to wake a reader that rests");
+                "a frame to wake a sleeping reader");
 }
 
 struct fuzz_counts fuzz_mailbox(const uint8_t *data, size_t size) {

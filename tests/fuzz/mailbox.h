@@ -1,11 +1,11 @@
-/* The fuzz target for mailboxes. Its input is a list of moves, of two honest ends and of a client
- * that scribbles on the memory between them. */
+/* The fuzz target for mailboxes. Its input is a list of actions, by two correct ends and by a
+ * client that corrupts the memory between them. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* A move is one of these, then three bytes for it. */
+/* An action is one of these, then three bytes for it. */
 enum fuzz_action {
     ACTION_SEND,
     ACTION_TAKE,
@@ -20,7 +20,7 @@ struct fuzz_counts {
     unsigned entries, packets, corruptions;
 };
 
-/* Until the first scribble, frames must arrive whole and in order, and wake a reader that rests.
+/* Until the first corruption, frames must arrive whole and in order, and wake a sleeping reader.
  * After it, both ends must still stay inside their memory. Aborts on finding a fault. */
 struct fuzz_counts fuzz_mailbox(const uint8_t *data, size_t size);
 

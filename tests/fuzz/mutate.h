@@ -1,10 +1,10 @@
-/* Random edits, for driving a fuzz target without libFuzzer. */
+/* Random mutations, for driving a fuzz target without libFuzzer. */
 #pragma once
 
 #include "proto/util/base.h"
 #include "tests/support/random.h"
 
-/* Replaces a few bytes with a piece, or with nothing. */
+/* Replaces a few bytes with a token, or with nothing. */
 static inline size_t mutate(char *text, size_t length, const char *token, struct rng *rng) {
     if (rng_one_in(rng, 3)) token = "";
     const size_t start = rng_below(rng, length + 1), added = strlen(token);

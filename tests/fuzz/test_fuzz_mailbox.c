@@ -1,4 +1,4 @@
-/* Drives the fuzz target briefly without libFuzzer, on random moves. */
+/* Drives the fuzz target briefly without libFuzzer, on random actions. */
 #include "tests/fuzz/mailbox.h"
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
@@ -11,7 +11,7 @@ static const struct {
 } rows[] = {
     {3, false, false}, {8, false, false}, {9, true, false}, {4, true, true}, {7, false, true}};
 
-START_TEST(random_moves_find_no_fault) {
+START_TEST(random_actions_find_no_fault) {
     struct rng rng = rng_for((uint64_t)_i);
     struct fuzz_counts total = {0};
     for (int round = 0; round < ROUNDS; round++) {
@@ -36,6 +36,6 @@ END_TEST
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("fuzz-mailbox");
-    test_add_rows(test_case(suite, "fuzz-mailbox"), random_moves_find_no_fault, rows);
+    test_add_rows(test_case(suite, "fuzz-mailbox"), random_actions_find_no_fault, rows);
     return suite;
 }

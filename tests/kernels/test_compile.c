@@ -8,7 +8,7 @@
 #include "proto/util/base.h"
 #include "tests/support/harness.h"
 
-/* They differ in how a gather loads its tiles, or in what that compiles to. */
+/* They differ in how a compaction loads its tiles, or in what that compiles to. */
 static const unsigned architectures[] = {90, 80, 75, 86, 120};
 
 static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_COMPACTED_BYTES};
@@ -76,7 +76,7 @@ static void expect_to_compile(const struct kernel_form *form, unsigned architect
     ck_assert_msg(compile_kernel(source, architecture, &cubin, &err) == UNIQD_OK, "%s",
                   err.message);
     ck_assert_mem_eq(cubin.bytes, "\177ELF", 4);
-    /* For a kernel that calls one of these, the driver takes gigabytes of the card. */
+    /* For a kernel that calls one of these, the driver takes gigabytes of the GPU. */
     static const char routine[] = "__cuda_syscall";
     ck_assert_ptr_null(memmem(cubin.bytes, cubin.size, routine, strlen(routine)));
     free(cubin.bytes);
@@ -88,14 +88,14 @@ START_TEST(a_form_compiles) {
 }
 END_TEST
 
-START_TEST(a_gather_compiles_for_each_architecture) {
+START_TEST(a_compaction_compiles_for_each_architecture) {
     const struct kernel_form *form = forms;
     while (!form->use.compacts) form++;
     expect_to_compile(form, architectures[_i]);
 }
 END_TEST
 
-START_TEST(the_trial_finds_an_architecture_that_nvrtc_lacks) {
+START_TEST(the_probe_finds_an_architecture_that_nvrtc_lacks) {
     uniqd_error err;
     ck_assert_int_eq(compiler_probe(90, &err), UNIQD_OK);
     ck_assert_int_ne(compiler_probe(990, &err), UNIQD_OK);
@@ -119,8 +119,8 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("compile");
     TCase *tcase = test_case(suite, "compile");
     test_add_rows(tcase, a_form_compiles, forms);
-    test_add_rows(tcase, a_gather_compiles_for_each_architecture, architectures);
-    tcase_add_test(tcase, the_trial_finds_an_architecture_that_nvrtc_lacks);
+    test_add_rows(tcase, a_compaction_compiles_for_each_architecture, architectures);
+    tcase_add_test(tcase, the_probe_finds_an_architecture_that_nvrtc_lacks);
     tcase_add_test(tcase, other_literals_give_the_same_kernel);
     return suite;
 }

@@ -1,4 +1,4 @@
-/* Lowered tests, read as kernels/backend/slice.h defines them, against the reference. */
+/* Lowered predicates, read as kernels/backend/slice.h defines them, against the reference. */
 #include <inttypes.h>
 
 #include "kernels/expr/lower.h"
@@ -54,7 +54,7 @@ static void check_predicate(struct rng *rng, const uniqd_job *job, uint64_t arou
         const uint64_t end = ends[i % COUNT_OF(ends)] & mask_of(&predicate);
         const uint64_t x = value_at(rng, type, i, i % 2 ? end : end ^ predicate.range.flip);
         if (is_in_range(&predicate, x) != reference_passes(&condition, x))
-            ck_abort_msg("%s %#" PRIx64 ", %s, equality %d: the lowered test gives %d",
+            ck_abort_msg("%s %#" PRIx64 ", %s, equality %d: the lowered predicate gives %d",
                          type_name(type), x, describe_predicate(job->predicate).text, job->equality,
                          is_in_range(&predicate, x));
     }
@@ -93,8 +93,8 @@ START_TEST(a_difference_is_what_the_reference_calls_one) {
 }
 END_TEST
 
-static struct predicate test_of(const char *text, uniqd_type type, int64_t stride,
-                                int64_t parameter) {
+static struct predicate predicate_of(const char *text, uniqd_type type, int64_t stride,
+                                     int64_t parameter) {
     const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = parameter}};
     const uniqd_job job = {
         .operation = UNIQD_OP_COUNT,
@@ -105,11 +105,11 @@ static struct predicate test_of(const char *text, uniqd_type type, int64_t strid
 
 START_TEST(a_text_that_comes_back_is_read_for_its_own_job) {
     for (int round = 0; round < 2; round++) {
-        ck_assert_uint_eq(test_of("x == 7", UNIQD_I32, 0, 0).range.low, 7);
-        ck_assert_uint_eq(test_of("x == 77", UNIQD_I32, 0, 0).range.low, 77);
-        ck_assert_uint_eq(test_of("x == 7", UNIQD_F32, 0, 0).range.low, 0x40e00000);
-        ck_assert_uint_eq(test_of("x == $0", UNIQD_I32, 0, 1 + round).range.low, 1 + round);
-        const struct predicate strided = test_of("x == 7", UNIQD_I32, 8, 0);
+        ck_assert_uint_eq(predicate_of("x == 7", UNIQD_I32, 0, 0).range.low, 7);
+        ck_assert_uint_eq(predicate_of("x == 77", UNIQD_I32, 0, 0).range.low, 77);
+        ck_assert_uint_eq(predicate_of("x == 7", UNIQD_F32, 0, 0).range.low, 0x40e00000);
+        ck_assert_uint_eq(predicate_of("x == $0", UNIQD_I32, 0, 1 + round).range.low, 1 + round);
+        const struct predicate strided = predicate_of("x == 7", UNIQD_I32, 8, 0);
         ck_assert_ptr_nonnull(strided.program);
         program_free(strided.program);
     }

@@ -9,5 +9,5 @@ if ! command -v protoc >/dev/null || ! "$1" -c 'import google.protobuf, pynng' 2
     echo "SKIP: protoc, protobuf or pynng is missing; ./run test installs them"
     exit 77
 fi
-# uniqctl's tests lend the code that starts a private daemon.
+# uniqctl's tests have the code that starts a private daemon.
 PYTHONPATH=$here/../cli exec "$1" -B -m pytest -q -rfEs -p no:cacheprovider "$here"

@@ -21,7 +21,7 @@ A = np.arange(1 << 22, dtype="i4") // 4
 
 @pytest.fixture(params=["caller", "daemon"])
 def endless(request):
-    """An array that takes no memory, and hours to scan."""
+    """An array that takes no memory, and hours to count."""
     if request.param == "caller":
         return np.broadcast_to(np.uint8(1), 1 << 46)
     request.getfixturevalue("daemon")
@@ -30,25 +30,25 @@ def endless(request):
     return one
 
 
-def scan(a, **options):
+def slow_count(a, **options):
     return uniqd.count_if(a, "x % 3 == 1", **options)
 
 
 def test_ctrl_c_from_a_thread_that_needs_the_gil(endless):
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        scan(endless, timeout=60)
-    assert scan(endless[:5]) == 5
+        slow_count(endless, timeout=60)
+    assert slow_count(endless[:5]) == 5
     assert uniqd.address() == "embedded" or uniqd.jobs() == []
 
 
 def test_a_deadline(endless):
     with pytest.raises(TimeoutError):
-        scan(endless, timeout=0.02)
+        slow_count(endless, timeout=0.02)
 
 
 def test_cancelling_a_running_future(endless):
-    future = uniqd.submit(scan, endless, timeout=60)
+    future = uniqd.submit(slow_count, endless, timeout=60)
     with pytest.raises(TimeoutError):
         future.result(0.1)
     assert future.cancel()
@@ -58,7 +58,7 @@ def test_cancelling_a_running_future(endless):
 
 @pytest.mark.parametrize("endless", ["daemon"], indirect=True)
 def test_cancelling_a_job_by_its_id(endless):
-    future = uniqd.submit(scan, endless, timeout=60)
+    future = uniqd.submit(slow_count, endless, timeout=60)
     while not (jobs := uniqd.jobs()) and not future.done():
         time.sleep(0.01)
     assert (jobs[0].operation, jobs[0].pid) == ("count", os.getpid())
@@ -74,7 +74,7 @@ def test_await(endless):
         assert (counts[0].ran_on, counts[0].cancel()) == ("caller", False)
         with pytest.raises(uniqd.InvalidError):
             await uniqd.submit(uniqd.count_if, A, "x >")
-        slow = uniqd.submit(scan, endless, timeout=60)
+        slow = uniqd.submit(slow_count, endless, timeout=60)
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(slow, 0.05)
         assert slow.cancelled()

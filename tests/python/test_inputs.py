@@ -233,7 +233,7 @@ def test_in_place_and_too_small_an_output():
     assert (full.value.needed, out.tolist()) == (5, [1, 2])
 
 
-def test_outputs_that_outgrow_their_first_room(daemon):
+def test_outputs_that_outgrow_their_first_capacity(daemon):
     a = (np.arange(2_000_000) % 251).astype("u1")
     kept, counts = uniqd.unique_consecutive(uniqd.upload(a), return_counts=True)
     same((kept, counts), (a, np.ones(a.size, int)))

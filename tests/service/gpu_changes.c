@@ -19,7 +19,7 @@ static unsigned count_contexts(void) {
         dlsym(nvml, "nvmlDeviceGetComputeRunningProcesses_v3");
     ck_assert(start && find && list && start() == 0 && find(0, &device) == 0);
     unsigned count = 0;
-    list(device, &count, NULL); /* with no room, it only counts */
+    list(device, &count, NULL); /* with no buffer, it only counts */
     return count;
 }
 
@@ -29,7 +29,7 @@ static uint64_t count_on(struct wire *wire, uniqd_place on, uniqd_array array, c
     return EXPECT_OK(rpc_job(wire, job, NO_PAYLOAD)).result.count;
 }
 
-START_TEST(a_card_is_taken_back_and_given_again) {
+START_TEST(a_gpu_is_taken_back_and_given_again) {
     const char *status = START_SUPERVISED(GPUS("0"), .gpus = _i);
     if (_i == TEST_REAL_GPUS && strstr(status, "no GPU")) {
         test_skip_without_gpu(strstr(status, "no GPU"));
@@ -76,7 +76,7 @@ START_TEST(a_card_is_taken_back_and_given_again) {
 }
 END_TEST
 
-START_TEST(its_jobs_drain_or_fail_while_the_other_card_serves) {
+START_TEST(its_jobs_drain_or_fail_while_the_other_gpu_serves) {
     START_SUPERVISED(GPUS("0"), SLOW_DAEMON, .drains = true);
     struct wire wire = wire_open(fixture, TEST_UNIX), other = wire_open(fixture, TEST_UNIX);
     const uniqd_job endless = endless_job(&wire);
@@ -95,7 +95,7 @@ START_TEST(its_jobs_drain_or_fail_while_the_other_card_serves) {
 }
 END_TEST
 
-START_TEST(every_count_of_a_shared_pass_ends_when_the_card_goes) {
+START_TEST(every_count_of_a_shared_scan_ends_when_the_gpu_goes) {
     enum { COUNTS = 20 };
     START_SUPERVISED(GPUS("0"), .gpus = TEST_SIMULATED_GPUS, .drains = true,
                      .arguments = {"--slice-bytes", "5242880"},
@@ -113,7 +113,7 @@ START_TEST(every_count_of_a_shared_pass_ends_when_the_card_goes) {
 }
 END_TEST
 
-START_TEST(a_card_that_is_given_while_it_leaves_comes_back) {
+START_TEST(a_gpu_that_is_given_while_it_leaves_comes_back) {
     START_SUPERVISED(GPUS("0"), SLOW_DAEMON, .drains = true);
     struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared shared = new_shared(&wire, 500 * SLOW_SLICE_BYTES);
@@ -142,9 +142,9 @@ START_TEST(a_driver_that_comes_late_is_picked_up) {
 END_TEST
 
 void add_gpu_change_tests(TCase *simulated, TCase *real) {
-    add_for_both_gpus(simulated, real, a_card_is_taken_back_and_given_again);
-    tcase_add_test(simulated, its_jobs_drain_or_fail_while_the_other_card_serves);
-    tcase_add_test(simulated, every_count_of_a_shared_pass_ends_when_the_card_goes);
-    tcase_add_test(simulated, a_card_that_is_given_while_it_leaves_comes_back);
+    add_for_both_gpus(simulated, real, a_gpu_is_taken_back_and_given_again);
+    tcase_add_test(simulated, its_jobs_drain_or_fail_while_the_other_gpu_serves);
+    tcase_add_test(simulated, every_count_of_a_shared_scan_ends_when_the_gpu_goes);
+    tcase_add_test(simulated, a_gpu_that_is_given_while_it_leaves_comes_back);
     tcase_add_loop_test(simulated, a_driver_that_comes_late_is_picked_up, 0, 2);
 }

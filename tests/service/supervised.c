@@ -126,7 +126,7 @@ START_TEST(a_long_compile_or_sort_does_not) {
                                      "UNIQD_SIMULATED_SORT_US=900000000"});
     struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared shared = new_shared(&wire, 32 * MIB);
-    shared.bytes[7] = shared.bytes[8] = 1; /* too wide a range to tally */
+    shared.bytes[7] = shared.bytes[8] = 1; /* too wide a range for a histogram */
     uniqd_job job = {.operation = UNIQD_OP_DISTINCT, .input = shared.array};
     job.input.type = UNIQD_U64;
     job.input.length /= sizeof(uint64_t);

@@ -1,9 +1,9 @@
-/* Plays systemd for the running test's daemon, the scene: its notify socket and its settings. */
+/* Plays systemd for the running test's daemon: its notify socket and its settings. */
 #pragma once
 
 #include "tests/daemon/fixture.h"
 
-/* Sets the scene with this configuration file, without starting it. */
+/* Prepares the daemon with this configuration file, without starting it. */
 void supervise(const char *config, struct test_daemon_options options);
 /* Starts it, waits for READY=1, and gives that message. */
 const char *launch(void);

@@ -115,7 +115,7 @@ START_TEST(a_failing_disk_leaves_one_whole_version) {
 }
 END_TEST
 
-/* The kernel's own way to run out of room: a short write, then an error and a signal. */
+/* The kernel's own way to run out of space: a short write, then an error and a signal. */
 START_TEST(a_limit_on_file_sizes_is_a_full_disk) {
     const struct store_fixture fixture = fixture_open();
     MUST(put_bytes(&fixture, "a", 10, 1));

@@ -26,7 +26,7 @@ START_TEST(an_array_of_any_size_outlasts_a_restart) {
 }
 END_TEST
 
-START_TEST(a_put_is_unseen_until_it_commits_and_has_the_size_it_foretold) {
+START_TEST(a_put_is_unseen_until_it_commits_and_has_the_size_it_predicted) {
     const struct store_fixture fixture = fixture_open();
     MUST(put_bytes(&fixture, "a", 100, 1));
     struct store_put *first = begin(&fixture, "a"), *second = begin(&fixture, "a");
@@ -116,7 +116,7 @@ START_TEST(names_are_only_text_and_each_user_has_their_own) {
 }
 END_TEST
 
-START_TEST(the_scan_leaves_strange_files_alone) {
+START_TEST(the_scan_leaves_foreign_files_alone) {
     const char *const foreign_files[] = {"notes.txt",    "1000-.uqa",     "1000-6.uqa",
                                          "01000-61.uqa", "1000-6A.uqa",   "1000-1b.uqa",
                                          "1000-2f.uqa",  "1000-6100.uqa", "1000-61.uqa~",
@@ -149,10 +149,10 @@ END_TEST
 
 void add_writing_tests(TCase *tcase) {
     test_add_rows(tcase, an_array_of_any_size_outlasts_a_restart, sizes);
-    tcase_add_test(tcase, a_put_is_unseen_until_it_commits_and_has_the_size_it_foretold);
+    tcase_add_test(tcase, a_put_is_unseen_until_it_commits_and_has_the_size_it_predicted);
     tcase_add_test(tcase, data_must_fit_its_member);
     test_add_rows(tcase, members_stop_at_their_limits, overflows);
     tcase_add_test(tcase, names_are_only_text_and_each_user_has_their_own);
-    tcase_add_test(tcase, the_scan_leaves_strange_files_alone);
+    tcase_add_test(tcase, the_scan_leaves_foreign_files_alone);
     tcase_add_test(tcase, the_folder_is_private_and_locked);
 }

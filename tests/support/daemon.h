@@ -18,7 +18,7 @@ enum { TEST_OTHER_UID = 54321 };
 enum test_gpus {
     TEST_NO_GPU,         /* uniqd --gpus none */
     TEST_SIMULATED_GPUS, /* uniqd-simulated */
-    TEST_REAL_GPUS,      /* uniqd, with whatever cards the machine has */
+    TEST_REAL_GPUS,      /* uniqd, with whatever GPUs the machine has */
 };
 
 /* The strings must outlive the daemon. Both lists end at their first NULL. */

@@ -12,7 +12,7 @@
 Suite *test_suite(void);
 
 /* Adds a named case to the suite; CK_RUN_CASE picks one by that name. The cases called gpu and
- * small-card need a card: UNIQD_TEST_GPU=only runs just those, and =none just the others. */
+ * small-card need a GPU: UNIQD_TEST_GPU=only runs just those, and =none just the others. */
 TCase *test_case(Suite *suite, const char *name);
 
 /* Runs a test once for each row of a table. */
@@ -21,7 +21,7 @@ TCase *test_case(Suite *suite, const char *name);
 /* Prints a SKIP line, and counts the test as skipped and not as passed. The test then returns. */
 void test_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The same for want of a card, but under UNIQD_REQUIRE_GPU=1 it fails the test. */
+/* The same for want of a GPU, but under UNIQD_REQUIRE_GPU=1 it fails the test. */
 void test_skip_without_gpu(const char *reason);
 
 /* From test_suite(): prints a SKIP line and exits so that ctest lists the program as skipped. */

@@ -1,5 +1,4 @@
-/* kernels/backend/gpu.h played by the CPU, so that staging, launching and faults are tested with no
- * card.
+/* A GPU simulated on the CPU, so that staging, launching and faults are tested without one.
  *
  * Its addresses are scrambled, so the daemon crashes if it touches "device" memory itself, and the
  * simulation aborts if it is handed memory that is not its own.
@@ -8,7 +7,7 @@
  *   UNIQD_SIMULATED_COMPILE_US how long every compile takes
  *   UNIQD_SIMULATED_COMPILE_FAILS 1 for a compiler that loads, and then fails
  *   UNIQD_SIMULATED_NO_NVRTC   1 for a machine that cannot compile
- *   UNIQD_SIMULATED_MEMORY_MIB each card's memory
+ *   UNIQD_SIMULATED_MEMORY_MIB each GPU's memory
  *   UNIQD_SIMULATED_TAKEN      a file that says, at any time, how many MiB other programs hold
  *   UNIQD_SIMULATED_PIN_US     how long every pinning takes
  *   UNIQD_SIMULATED_SORT_US    how long every sort takes
@@ -31,7 +30,7 @@
 #include "proto/util/error.h"
 #include "tests/support/simulated_ipc.h"
 
-enum { GPU_COUNT = 2, LANES = 8, TAG_SHIFT = 56 };
+enum { GPU_COUNT = 2, STREAMS = 8, TAG_SHIFT = 56 };
 
 struct simulated_launch {
     struct simulated_gpu *sim;
@@ -49,7 +48,7 @@ struct simulated_gpu {
     uintptr_t tag;
     _Atomic uint64_t allocated;
     atomic_uint pins, imports;
-    struct simulated_launch launches[LANES];
+    struct simulated_launch launches[STREAMS];
 };
 
 static atomic_ulong slices_run;
@@ -131,7 +130,7 @@ static void *own_or_host_memory(const struct simulated_gpu *sim, const void *add
     return (uintptr_t)address >> TAG_SHIFT ? own_memory(sim, address) : retagged(address, 0);
 }
 
-/* As on real cards, it cannot reach another's memory. */
+/* As on real GPUs, it cannot reach another's memory. */
 static uniqd_status copy(struct backend *backend, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err) {
     const struct simulated_gpu *sim = sim_of(backend);
@@ -143,7 +142,7 @@ static uniqd_status copy_peer(struct backend *backend, void *to, struct backend 
     return copy_plain(own_memory(sim_of(backend), to), own_memory(sim_of(peer), from), bytes, err);
 }
 
-/* A card would fault, or read the wrong bytes. */
+/* A GPU would fault, or read the wrong bytes. */
 static void check_kernel_use(const struct slice *slice) {
     const struct program_use *use = slice->predicate.kernel;
     const struct program_facts facts = program_facts(slice->predicate.program);
@@ -154,7 +153,7 @@ static void check_kernel_use(const struct slice *slice) {
     if (!use || addresses % use->alignment || (use->packed && !packed)) abort();
 }
 
-static uniqd_status run(struct backend *backend, unsigned lane, const struct slice *slice,
+static uniqd_status run(struct backend *backend, unsigned stream, const struct slice *slice,
                         struct summary *out, uniqd_error *err) {
     struct simulated_gpu *sim = sim_of(backend);
     const unsigned long delay_us = setting("UNIQD_SIMULATED_DELAY_US");
@@ -169,7 +168,7 @@ static uniqd_status run(struct backend *backend, unsigned lane, const struct sli
     plain.a = own_memory(sim, slice->a);
     plain.b = own_memory(sim, slice->b);
     plain.out = own_memory(sim, slice->out);
-    return sim->cpu->ops->run(sim->cpu, lane, &plain, out, err);
+    return sim->cpu->ops->run(sim->cpu, stream, &plain, out, err);
 }
 
 #define MAKE_PLAIN(pointer) ((pointer) = own_memory(sim, pointer))
@@ -199,7 +198,7 @@ static void make_operands_plain(const struct simulated_gpu *sim, struct pass *pa
     }
 }
 
-static uniqd_status run_pass(struct backend *backend, unsigned lane, const struct pass *pass,
+static uniqd_status run_pass(struct backend *backend, unsigned stream, const struct pass *pass,
                              struct outcome *out, uniqd_error *err) {
     struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
@@ -210,10 +209,10 @@ static uniqd_status run_pass(struct backend *backend, unsigned lane, const struc
     MAKE_PLAIN(plain.heads.ranks);
     MAKE_PLAIN(plain.rows.starts);
     make_operands_plain(sim, &plain);
-    return sim->cpu->ops->pass(sim->cpu, lane, &plain, out, err);
+    return sim->cpu->ops->pass(sim->cpu, stream, &plain, out, err);
 }
 
-static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
+static uniqd_status run_key_pass(struct backend *backend, unsigned stream,
                                  const struct key_pass *pass, uniqd_error *err) {
     struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
@@ -235,7 +234,7 @@ static uniqd_status run_key_pass(struct backend *backend, unsigned lane,
     MAKE_PLAIN(plain.counts.data);
     MAKE_PLAIN(plain.indices.data);
     MAKE_PLAIN(plain.inverse.data);
-    return sim->cpu->ops->key_pass(sim->cpu, lane, &plain, err);
+    return sim->cpu->ops->key_pass(sim->cpu, stream, &plain, err);
 }
 
 static uint64_t count_workspace(struct backend *backend, const struct key_pass *pass) {
@@ -243,12 +242,12 @@ static uint64_t count_workspace(struct backend *backend, const struct key_pass *
     return cpu->ops->count_workspace(cpu, pass);
 }
 
-/* Like CUB's, it may end in the twin arrays. */
-static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort *sort,
+/* Like CUB's, it may end in the alternate buffers. */
+static uniqd_status run_sort(struct backend *backend, unsigned stream, struct sort *sort,
                              uniqd_error *err) {
     struct simulated_gpu *sim = sim_of(backend);
     if (broken) return fault(err);
-    if (!sort->workspace) return sim->cpu->ops->sort(sim->cpu, lane, sort, err);
+    if (!sort->workspace) return sim->cpu->ops->sort(sim->cpu, stream, sort, err);
     usleep((useconds_t)setting("UNIQD_SIMULATED_SORT_US"));
     struct sort plain = *sort;
     MAKE_PLAIN(plain.workspace);
@@ -261,7 +260,7 @@ static uniqd_status run_sort(struct backend *backend, unsigned lane, struct sort
     if (sort->has_order)
         memcpy(plain.order[to], plain.order[from], sort->length * sizeof(uint32_t));
     sort->current = plain.current = to;
-    return sim->cpu->ops->sort(sim->cpu, lane, &plain, err);
+    return sim->cpu->ops->sort(sim->cpu, stream, &plain, err);
 }
 
 /* Nothing is cached, so every program takes a step to compile. */
@@ -290,27 +289,27 @@ static void *run_launched(void *argument) {
     return NULL;
 }
 
-static uniqd_status launch_slice(struct backend *backend, unsigned lane, const struct slice *slice,
-                                 uniqd_error *err) {
-    struct simulated_launch *launch = &sim_of(backend)->launches[lane];
+static uniqd_status launch_slice(struct backend *backend, unsigned stream,
+                                 const struct slice *slice, uniqd_error *err) {
+    struct simulated_launch *launch = &sim_of(backend)->launches[stream];
     *launch = (struct simulated_launch){.sim = sim_of(backend), .slice = *slice};
     if (pthread_create(&launch->thread, NULL, run_launched, launch) == 0) return UNIQD_OK;
     return error_set(err, UNIQD_E_SYSTEM, "the simulated GPU cannot start a thread");
 }
 
-static uniqd_status wait_for(struct backend *backend, unsigned lane, struct summary *out,
+static uniqd_status wait_for(struct backend *backend, unsigned stream, struct summary *out,
                              uniqd_error *err) {
-    struct simulated_launch *launch = &sim_of(backend)->launches[lane];
+    struct simulated_launch *launch = &sim_of(backend)->launches[stream];
     pthread_join(launch->thread, NULL);
     *out = launch->summary;
     if (err) *err = launch->error;
     return launch->status;
 }
 
-/* As on a card, polling never learns of a fault. */
-static bool poll_lane(struct backend *backend, unsigned lane, struct summary *out) {
-    return sim_of(backend)->launches[lane].succeeded &&
-           wait_for(backend, lane, out, NULL) == UNIQD_OK;
+/* As on a GPU, polling never learns of a fault. */
+static bool poll_stream(struct backend *backend, unsigned stream, struct summary *out) {
+    return sim_of(backend)->launches[stream].succeeded &&
+           wait_for(backend, stream, out, NULL) == UNIQD_OK;
 }
 
 static bool pin(struct backend *backend, void *memory, uint64_t bytes) {
@@ -405,7 +404,7 @@ static const struct backend_ops ops = {.close = close_gpu,
                                        .kept_bytes = kept_bytes,
                                        .free_bytes = free_bytes,
                                        .launch = launch_slice,
-                                       .poll = poll_lane,
+                                       .poll = poll_stream,
                                        .wait = wait_for,
                                        .pin = pin,
                                        .unpin = unpin,
@@ -444,9 +443,9 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                     .is_gpu = true,
                                     .gpu = gpu->number,
                                     .name = "Simulated GPU",
-                                    .uuid = {SIMULATED_UUID_MARK, (uint8_t)gpu->number},
+                                    .uuid = {SIMULATED_UUID_PREFIX, (uint8_t)gpu->number},
                                     .runs_programs = !setting("UNIQD_SIMULATED_NO_NVRTC"),
-                                    .streams = LANES,
+                                    .streams = STREAMS,
                                     .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
                                     .slice_bytes = 16 * MIB};
     *out = &sim->backend;

@@ -8,5 +8,5 @@ struct simulated_handle {
     uint64_t inode, bytes;
 };
 
-/* The UUID of simulated card N is this byte, then N, then zeros. */
-enum { SIMULATED_UUID_MARK = 0x51 };
+/* The UUID of simulated GPU N is this byte, then N, then zeros. */
+enum { SIMULATED_UUID_PREFIX = 0x51 };

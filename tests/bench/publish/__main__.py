@@ -6,7 +6,7 @@ there what lies between a line such as one of these and a line `<!-- end -->`:
   <!-- bench run -->            the machine, the peers' versions and how many rows met the target
   <!-- bench grid REGEX -->     the rows that match, with a column for each type
   <!-- bench list REGEX -->     the same, each on a line of its own
-  <!-- bench figures REGEX -->  the same, with the figures of a study
+  <!-- bench figures REGEX -->  the same, with the figures of a scenario
   <!-- bench misses REGEX -->   the ten worst misses among them
 """
 

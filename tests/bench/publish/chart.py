@@ -19,7 +19,7 @@ BANDS = [
     (8, "CPU, distinct", r"(cpu|caller)/distinct"),
     (9, "CPU, arrays below 100 MiB", rf"(cpu|caller)/({SMALL})"),
     (7, "CPU, large arrays", r"cpu/|caller/"),
-    (10, "Each way in, small arrays", r"way/"),
+    (10, "Each transport, small arrays", r"way/"),
     (11, "Python, NumPy arrays", r"python/numpy/"),
     (12, "Python, CUDA tensors", r"python/"),
     (13, "uniqctl, whole commands", r"uniqctl/"),

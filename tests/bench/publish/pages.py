@@ -39,7 +39,7 @@ def columns_of(rows: list[Row], cells: dict[str, Callable[[Row], str]]) -> dict[
     return named | {heading: [cell(row) for row in rows] for heading, cell in cells.items()}
 
 
-def marked(row: Row, text: str) -> str:
+def with_verdict(row: Row, text: str) -> str:
     """Bold for a miss. A row with no good answer shows no figure."""
     if not row.is_sound:
         return f"**{row.verdict}**"
@@ -54,7 +54,7 @@ def peer_of(row: Row) -> str:
 def as_list(rows: list[Row]) -> str:
     has_threads = any(row.all_threads_us for row in rows)
     cells: dict[str, Callable[[Row], str]] = {
-        "Ours": lambda row: marked(row, number(row.ours_us)),
+        "Ours": lambda row: with_verdict(row, number(row.ours_us)),
         "Best peer": peer_of,
         "Speed-up": lambda row: times(row.speed_up),
         "One thread": lambda row: number(row.one_thread_us) if has_threads else "",
@@ -66,7 +66,7 @@ def as_list(rows: list[Row]) -> str:
 
 
 def as_figures(rows: list[Row]) -> str:
-    columns = columns_of(rows, {"Ours": lambda row: marked(row, number(row.ours_us))})
+    columns = columns_of(rows, {"Ours": lambda row: with_verdict(row, number(row.ours_us))})
     columns["Best peer"] = [peer_of(row) for row in rows]
     for name in unique(name for row in rows for name in row.figures):
         columns[name] = [number(row.figures.get(name)) for row in rows]
@@ -80,7 +80,9 @@ def unique(names: Iterable[str]) -> list[str]:
 def grid_cell(row: Row | None) -> str:
     if row is None:
         return ""
-    return marked(row, number(row.ours_us) + (f" ({times(row.speed_up)})" if row.speed_up else ""))
+    return with_verdict(
+        row, number(row.ours_us) + (f" ({times(row.speed_up)})" if row.speed_up else "")
+    )
 
 
 def as_grid(rows: list[Row]) -> str:
@@ -97,7 +99,7 @@ def as_grid(rows: list[Row]) -> str:
 
 
 def as_run(rows: list[Row]) -> str:
-    card = next((row.card for row in rows if row.card), "no GPU")
+    gpu = next((row.card for row in rows if row.card), "no GPU")
     runs = unique(f"{row.cores} cores, seed {row.seed}" for row in rows)
     versions: dict[str, list[str]] = {}
     for name, version in (pair for row in rows for pair in row.peer_versions.items()):
@@ -111,7 +113,7 @@ def as_run(rows: list[Row]) -> str:
         {
             "This run": ["Machine", "Peers", "Met the target", "Took"],
             " ": [
-                f"{card}, {'; '.join(runs)}",
+                f"{gpu}, {'; '.join(runs)}",
                 peers,
                 f"{len(targeted) - len(misses(rows))} of {len(targeted)} rows",
                 f"{sum(row.elapsed_s for row in rows):.0f} s",

@@ -37,7 +37,7 @@ class Row:
 
     @property
     def excess(self) -> float:
-        """Our time over the target's. A study may miss by another measure than time."""
+        """Our time over the target's. A scenario may miss by another measure than time."""
         if not self.is_sound:
             return math.inf
         return self.ours_us / self.target_us if self.ours_us and self.target_us else 1

@@ -206,7 +206,7 @@ class NumPy(Implementation):
         values, inverse, counts = self.xp.unique(x, return_inverse=True, return_counts=True)
         return self.compacted(values, counts=counts, inverse=inverse)
 
-    # Gathers with rows
+    # Compaction by rows
 
     def row_by_row(self, call: Callable[[Job, Array], Answer], job: Job, rows: Array) -> Answer:
         answers = [call(job, row) for row in rows]

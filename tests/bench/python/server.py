@@ -178,7 +178,7 @@ class Server:
             steps += 1
         self.step_us = (time.perf_counter() - start) * 1e6 / steps
 
-    def rest(self) -> Reply:
+    def stop_training(self) -> Reply:
         return {"us": self.step_us}
 
     def reply(self, reply: Reply) -> None:

@@ -1,4 +1,4 @@
-"""A PyTorch training loop, as a neighbour of the daemon's on the card."""
+"""A PyTorch training loop, as a neighbour of the daemon's on the GPU."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from libraries import PyTorch
 
 @functools.cache
 def training_step(library: PyTorch) -> Callable[[], None]:
-    """A perceptron that is wide enough for the card, not Python, to set the pace."""
+    """A perceptron that is wide enough for the GPU, not Python, to be the bottleneck."""
     torch, device = library.xp, library.device
     width = 4096 if library.on_gpu else 128
     layers = [
@@ -28,6 +28,6 @@ def training_step(library: PyTorch) -> Callable[[], None]:
         with torch.no_grad():
             for weights in model.parameters():
                 weights.sub_(weights.grad, alpha=0.01)
-        loss.item()  # waits for the card, as a loop that logs does
+        loss.item()  # waits for the GPU, as a loop that logs does
 
     return step

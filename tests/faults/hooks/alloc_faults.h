@@ -1,5 +1,5 @@
-/* Makes chosen allocations fail in a program that is linked with famine.c. Only those that the
- * project's own code asks for are counted, since libuv aborts when one of its own fails. */
+/* Makes chosen allocations fail in a program that is linked with alloc_faults.c. Only those that
+ * the project's own code asks for are counted, since libuv aborts when one of its own fails. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,7 +11,7 @@ struct alloc_faults {
     atomic_bool has_failed;
 };
 
-/* A program whose environment has this shares its famine with the test, through that file. */
+/* A program whose environment has this shares its counters with the test, through that file. */
 #define ALLOC_FAULTS_VARIABLE "UNIQD_TEST_FAMINE"
 
 extern struct alloc_faults *own_alloc_faults;

@@ -15,16 +15,16 @@ static struct slice with_wild_pointer(const struct slice *slice) {
     return copy;
 }
 
-static uniqd_status launch(struct backend *backend, unsigned lane, const struct slice *slice,
+static uniqd_status launch(struct backend *backend, unsigned stream, const struct slice *slice,
                            uniqd_error *err) {
     const struct slice copy = with_wild_pointer(slice);
-    return real_ops->launch(backend, lane, &copy, err);
+    return real_ops->launch(backend, stream, &copy, err);
 }
 
-static uniqd_status run(struct backend *backend, unsigned lane, const struct slice *slice,
+static uniqd_status run(struct backend *backend, unsigned stream, const struct slice *slice,
                         struct summary *out, uniqd_error *err) {
     const struct slice copy = with_wild_pointer(slice);
-    return real_ops->run(backend, lane, &copy, out, err);
+    return real_ops->run(backend, stream, &copy, out, err);
 }
 
 uniqd_status hooked_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err) {
