@@ -1,6 +1,7 @@
 /* What a task tells its caller when it ends. */
 #include <inttypes.h>
 
+#include "kernels/passes/outcome.h"
 #include "kernels/task.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"
@@ -18,21 +19,12 @@ static void describe_first(const struct task *task, uniqd_result *out) {
     if (job->operation == UNIQD_OP_EQUAL) *out = (uniqd_result){.equal = out->equal};
 }
 
-static void describe_errors(const struct task *task, uniqd_result *out) {
-    const struct error_stats *errors = &task->total.errors;
-    /* By the index, since a caller's floating-point mode may take a tiny size for 0. */
-    out->max_abs = errors->absolute.index == NO_HIT ? 0 : errors->absolute.value;
-    out->max_rel = errors->relative.index == NO_HIT ? 0 : errors->relative.value;
-    out->max_abs_index = MIN(errors->absolute.index, task->length);
-    out->max_rel_index = MIN(errors->relative.index, task->length);
-    out->nans = errors->nans;
-}
-
 uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err) {
     *out = (uniqd_result){.count = task->sink == SINK_FIRST ? 0 : task->total.count};
     if (task->sink == SINK_FIRST || task->predicate.source == SOURCE_PAIR)
         describe_first(task, out);
-    if (task->job->operation == UNIQD_OP_DIFF) describe_errors(task, out);
+    if (task->job->operation == UNIQD_OP_DIFF)
+        outcome_report_errors(&task->total, task->length, out);
     out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     out->gpu = task->backend->gpu;
     FOR_EACH_ROLE_IN (role, task->roles & WRITTEN_ROLES) {

@@ -4,39 +4,41 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "client/cli/commands/commands.h"
 #include "client/cli/commands/invoke.h"
-#include "client/cli/exit.h"
 #include "client/cli/output/print.h"
-#include "client/cli/progress.h"
 #include "client/cli/usage/help.h"
+#include "client/cli/usage/parse.h"
+#include "client/cli/util/exit.h"
+#include "client/cli/util/progress.h"
 #include "proto/util/error.h"
 
-static int complain(const uniqd_error *err) {
+static int report_error(const uniqd_error *err) {
     fputs("uniqctl: ", stderr);
     text_put(stderr, err->message);
     fputc('\n', stderr);
     return EXIT_TROUBLE;
 }
 
-static int complain_of_usage(const struct command *command, const uniqd_error *err) {
-    complain(err);
+static int report_usage_error(const struct command *command, const uniqd_error *err) {
+    report_error(err);
     fprintf(stderr, "Try 'uniqctl %s%s--help'.\n", command ? command->name : "",
             command ? " " : "");
     return EXIT_TROUBLE;
 }
 
-static int complain_of_output(void) {
+static int report_write_error(void) {
     if (errno == EPIPE) return EXIT_TROUBLE; /* the reader, such as head, has all that it wants */
     uniqd_error err;
     error_format_errno(&err, "cannot write to standard output");
-    return complain(&err);
+    return report_error(&err);
 }
 
-static int complain_of_members(const struct invocation *call) {
-    const char *noun = call->containers[SOURCE_A].format->noun;
+static int report_skipped_members(const struct invocation *call) {
+    const char *noun = call->containers[INPUT_A].format->noun;
     fprintf(stderr, "uniqctl: the answer is incomplete, as it leaves out %s\n",
             text_counted(call->members.unanswered, noun).text);
-    return complain(&call->members.cause);
+    return report_error(&call->members.cause);
 }
 
 static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
@@ -46,37 +48,39 @@ static uniqd_status find_answer(struct invocation *call, uniqd_error *err) {
     return status;
 }
 
-static enum style style_for(const struct request *request) {
-    if (request->given[OPTION_JSON]) return STYLE_JSON;
-    const bool always_tells = request->command && request->command->always_tells;
-    return always_tells || isatty(STDOUT_FILENO) ? STYLE_SENTENCES : STYLE_PLAIN;
+static enum style style_for(const struct cli_args *args) {
+    if (args->given[OPTION_JSON]) return STYLE_JSON;
+    const bool always_summarizes = args->command && args->command->always_summarizes;
+    return always_summarizes || isatty(STDOUT_FILENO) ? STYLE_HUMAN : STYLE_PLAIN;
 }
 
 static void print_answer(const struct invocation *call) {
-    const struct command *command = call->request.command;
-    const bool keyed = command->keyed && !call->request.given[OPTION_COUNT];
+    const struct command *command = call->args.command;
+    const bool keyed = command->keyed && !call->args.given[OPTION_COUNT];
     switch (call->style) {
-    case STYLE_SENTENCES:
-        (call->has_containers ? command->tell_members : command->tell)(call);
+    case STYLE_HUMAN:
+        (call->has_containers ? command->summarize_members : command->summarize)(call);
         break;
     case STYLE_PLAIN: print_plain(&call->answer, keyed); break;
     case STYLE_JSON: print_json(&call->answer);
     }
 }
 
-static int obey(struct invocation *call, char *const *arguments) {
+static int run_command_line(struct invocation *call, char *const *argv) {
     uniqd_error err;
-    if (request_parse(arguments, &call->request, &err) != UNIQD_OK)
-        return complain_of_usage(call->request.command, &err);
-    call->style = style_for(&call->request);
+    if (args_parse(commands, argv, &call->args, &err) != UNIQD_OK)
+        return report_usage_error(call->args.command, &err);
+    call->style = style_for(&call->args);
 
-    if (call->request.given[OPTION_HELP]) help_print(call->request.command);
-    else if (call->request.given[OPTION_VERSION]) printf("uniqctl %s\n", uniqd_version());
+    const struct command *command = call->args.command;
+    if (call->args.given[OPTION_HELP] && command) help_print_command(command);
+    else if (call->args.given[OPTION_HELP]) help_print(commands);
+    else if (call->args.given[OPTION_VERSION]) printf("uniqctl %s\n", uniqd_version());
     else if (find_answer(call, &err) == UNIQD_OK) print_answer(call);
-    else return complain(&err);
+    else return report_error(&err);
 
-    if (fflush(stdout) != 0 || ferror(stdout) || fclose(stdout) != 0) return complain_of_output();
-    if (call->members.unanswered) return complain_of_members(call);
+    if (fflush(stdout) != 0 || ferror(stdout) || fclose(stdout) != 0) return report_write_error();
+    if (call->members.unanswered) return report_skipped_members(call);
     return call->answer.negative ? EXIT_NO : EXIT_YES;
 }
 
@@ -86,10 +90,10 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     /* Were it closed, the next file or socket opened would take its number and get the answer. */
-    if (fcntl(STDOUT_FILENO, F_GETFD) < 0) return complain_of_output();
+    if (fcntl(STDOUT_FILENO, F_GETFD) < 0) return report_write_error();
 
     struct invocation call = {0};
-    const int status = obey(&call, argv + (argc > 0));
+    const int status = run_command_line(&call, argv + (argc > 0));
     invocation_release(&call);
     return status;
 }

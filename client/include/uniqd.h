@@ -152,6 +152,27 @@ uniqd_status uniqd_cancel(uniqd_client *client, uint64_t ticket, uniqd_error *er
  * same across reconnections; do not read or close it. */
 int uniqd_fd(uniqd_client *client);
 
+/* A first guess at the length to give the outputs that hold what a job keeps, which the job need
+ * not have yet. element_bytes is the sum of their element sizes. After UNIQD_E_OUTPUT_FULL, run the
+ * job again with the result's count. */
+uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
+                               size_t element_bytes);
+
+/* Extends the result for the first total_length elements, zeroed at first, by that of the same job
+ * on the next next_length: counts add up, and the first hit and the largest errors are kept. Runs
+ * and distinct values that lie in both are counted twice. */
+void uniqd_result_merge(uniqd_result *total, uint64_t total_length, const uniqd_result *next,
+                        uint64_t next_length);
+
+/* How many threads jobs in this process use: $UNIQD_THREADS, or else the least of $OMP_NUM_THREADS,
+ * the affinity mask and the control group's CPU quota. It is fixed at the first use. */
+uniqd_status uniqd_thread_count(unsigned *out, uniqd_error *err);
+
+/* Calls work() for ranges that cover 0 to count, on those threads, and waits. It uses at most
+ * count / grain threads, of which the caller is one. */
+void uniqd_parallel_for(uint64_t count, uint64_t grain,
+                        void (*work)(void *context, uint64_t first, uint64_t end), void *context);
+
 /* Thrust's names, each one uniqd_run(). The comment names the answer's field of *result. */
 
 /* count */

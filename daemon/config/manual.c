@@ -4,24 +4,7 @@
 
 #include "daemon/config/settings.h"
 #include "proto/util/base.h"
-
-/* The request, then the text with nothing in it that roff would act on. */
-static void put(const char *request, const char *text) {
-    static const char special[] = "-'\\~\n";
-    static const char *const escapes[] = {"\\-", "\\(aq", "\\e", "\\(ti", "\n\\&"};
-    printf("%s\\&", request);
-    for (; *text; text++) {
-        const char *found = strchr(special, *text);
-        if (found) fputs(escapes[found - special], stdout);
-        else putchar(*text);
-    }
-    putchar('\n');
-}
-
-static void put_item(const char *term, const char *text) {
-    put(".TP\n.B ", term);
-    put("", text);
-}
+#include "proto/util/roff.h"
 
 static void put_settings(const char *section) {
     printf(".SS [%s]\n", section);
@@ -29,7 +12,7 @@ static void put_settings(const char *section) {
         if (strcmp(setting->section, section) != 0) continue;
         char term[128];
         snprintf(term, sizeof term, "%s = %s", setting->key, setting->value_name);
-        put_item(term, setting->help);
+        roff_put_item(term, setting->help);
         if (setting->fallback) printf("(default: %s)\n", setting->fallback);
         if (setting->flags & SETTING_RELOADS) puts(".br\nA reload applies it.");
     }
@@ -41,26 +24,29 @@ int main(void) {
     puts(".TH UNIQD 8 \"\" \"uniqd " UNIQD_VERSION "\"\n.nh\n.ad l\n"
          ".SH NAME\nuniqd \\- daemon that runs unique, count and equal jobs on arrays\n"
          ".SH SYNOPSIS\n.B uniqd\n[\\fIOPTION\\fR]...");
-    put(".SH DESCRIPTION\n",
-        DAEMON_PURPOSE " It stays in the foreground and logs to standard error.");
+    roff_put(".SH DESCRIPTION\n",
+             DAEMON_PURPOSE " It stays in the foreground and logs to standard error.");
     puts(".SH OPTIONS");
     for (const struct own_option *option = own_options; option->usage; option++)
-        put_item(option->usage, option->help);
-    put(".SH SETTINGS\n", "The configuration file is in INI. " SETTINGS_OVERRIDE);
+        roff_put_item(option->usage, option->help);
+    roff_put(".SH SETTINGS\n", "The configuration file is in INI. " SETTINGS_OVERRIDE);
     put_settings("daemon");
     put_settings("access");
-    put(".SS [limits]\n", LIMITS_INTRODUCTION " A reload applies them.");
-    put(".nf\n", LIMITS(AS_LINE));
-    put(".fi\n.SS [user NAME]\n", "Takes the limits that start with user_, for that user alone.");
+    roff_put(".SS [limits]\n", LIMITS_INTRODUCTION " A reload applies them.");
+    roff_put(".nf\n", LIMITS(AS_LINE));
+    roff_put(".fi\n.SS [user NAME]\n",
+             "Takes the limits that start with user_, for that user alone.");
     puts(".SH SIGNALS");
-    put_item("SIGHUP", "Reads the configuration, the tokens and the certificate again.");
-    put_item("SIGTERM", "Gives jobs drain_seconds to finish, and stops.");
-    put_item("SIGINT", "Stops without that wait, as a second SIGTERM does.");
-    put(".SH SYSTEMD\n", "systemctl status uniqd says what serves, and what does not. The next "
-                         "client starts a stopped daemon again; systemctl stop uniqd.socket keeps "
-                         "it down, and systemctl disable --now uniqd does so for good.");
-    put(".SH EXIT STATUS\n", "0 after a signal to stop, 2 for a mistake in the settings or a file "
-                             "that they name, and 1 for any other failure.");
-    put(".SH SEE ALSO\n.BR uniqctl (1),\n", "and the manual in share/doc/uniqd.");
+    roff_put_item("SIGHUP", "Reads the configuration, the tokens and the certificate again.");
+    roff_put_item("SIGTERM", "Gives jobs drain_seconds to finish, and stops.");
+    roff_put_item("SIGINT", "Stops without that wait, as a second SIGTERM does.");
+    roff_put(".SH SYSTEMD\n",
+             "systemctl status uniqd says what serves, and what does not. The next "
+             "client starts a stopped daemon again; systemctl stop uniqd.socket keeps "
+             "it down, and systemctl disable --now uniqd does so for good.");
+    roff_put(".SH EXIT STATUS\n",
+             "0 after a signal to stop, 2 for a mistake in the settings or a file "
+             "that they name, and 1 for any other failure.");
+    roff_put(".SH SEE ALSO\n.BR uniqctl (1),\n", "and the manual in share/doc/uniqd.");
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -76,13 +76,11 @@ void options_set_default_folders(struct options *options) {
 }
 
 static void set_defaults(struct options *options) {
-    const struct cgroup_limits cgroup = cgroup_limits_read("");
-    options->memory_bytes =
-        MIN((uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(), cgroup.memory_bytes);
+    const uint64_t memory_limit = cgroup_memory_limit(""), core_limit = cgroup_core_limit("");
+    options->memory_bytes = MIN((uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(), memory_limit);
     cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0 &&
-        cgroup.cores < (uint64_t)CPU_COUNT(&cores))
-        options->cpu.threads = (unsigned)cgroup.cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0 && core_limit < (uint64_t)CPU_COUNT(&cores))
+        options->cpu.threads = (unsigned)core_limit;
     options_set_default_folders(options);
     limits_set_defaults(&options->limits);
     for (const struct setting *setting = settings; setting->key; setting++)

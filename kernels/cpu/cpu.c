@@ -19,7 +19,6 @@
 #include "proto/util/error.h"
 
 enum {
-    MAX_THREADS = 4096,
     /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
     STREAMS = 4,
     HUGE_PAGE_BYTES = 2 * MIB,
@@ -111,6 +110,10 @@ static void cpu_release(struct backend *backend, void *memory, uint64_t bytes) {
     else munmap(memory, round_up(bytes, HUGE_PAGE_BYTES));
 }
 
+struct pool *cpu_pool(struct backend *cpu) {
+    return cpu_of(cpu)->engine.pool;
+}
+
 void cpu_leave_cores_free(struct backend *cpu, bool is_wanted) {
     enum { MANY_THREADS = 8 };
     struct pool *pool = cpu_of(cpu)->engine.pool;
@@ -192,8 +195,8 @@ const struct isa *find_isa(enum cpu_isa wanted) {
     return any || wanted == CPU_PORTABLE ? &isa_portable : NULL;
 }
 
-static unsigned usable_cores(void) {
-    cpu_set_t cores[MAX_THREADS / CPU_SETSIZE];
+unsigned cpu_usable_cores(void) {
+    cpu_set_t cores[CPU_MAX_THREADS / CPU_SETSIZE];
     if (sched_getaffinity(0, sizeof cores, cores)) return 1;
     return (unsigned)CPU_COUNT_S(sizeof cores, cores);
 }
@@ -215,10 +218,10 @@ uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_er
     if (!isa)
         return error_set(err, UNIQD_E_UNAVAILABLE, "this CPU lacks %s",
                          options.isa == CPU_AVX2 ? "AVX2" : "AVX-512 with VBMI2");
-    const unsigned threads = options.threads ? options.threads : usable_cores();
-    if (threads > MAX_THREADS)
+    const unsigned threads = options.threads ? options.threads : cpu_usable_cores();
+    if (threads > CPU_MAX_THREADS)
         return error_set(err, UNIQD_E_LIMIT, "%u CPU threads are past the limit of %d", threads,
-                         MAX_THREADS);
+                         CPU_MAX_THREADS);
 
     struct cpu *cpu = malloc(sizeof *cpu);
     struct pool *pool = cpu ? pool_new(threads) : NULL;

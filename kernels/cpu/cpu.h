@@ -11,6 +11,13 @@ enum cpu_isa { CPU_BEST, CPU_PORTABLE, CPU_AVX2, CPU_AVX512 };
 /* NULL if this machine lacks it. */
 const struct isa *find_isa(enum cpu_isa wanted);
 
+enum { CPU_MAX_THREADS = 4096 };
+
+/* The cores in the affinity mask. */
+unsigned cpu_usable_cores(void);
+
+struct pool *cpu_pool(struct backend *cpu);
+
 struct cpu_options {
     unsigned threads; /* 0: one for each core that this process may use */
     enum cpu_isa isa; /* one that the machine lacks is UNIQD_E_UNAVAILABLE */

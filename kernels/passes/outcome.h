@@ -15,6 +15,17 @@ HOST_DEVICE void outcome_merge(struct outcome *total, const struct outcome *part
     errors_merge(&total->errors, &part->errors);
 }
 
+/* Tests the index, since a caller's floating-point mode may flush a tiny error to 0. */
+HOST_DEVICE void outcome_report_errors(const struct outcome *total, uint64_t length,
+                                       uniqd_result *out) {
+    const struct error_stats *errors = &total->errors;
+    out->max_abs = errors->absolute.index == NO_HIT ? 0 : errors->absolute.value;
+    out->max_rel = errors->relative.index == NO_HIT ? 0 : errors->relative.value;
+    out->max_abs_index = lesser(errors->absolute.index, length);
+    out->max_rel_index = lesser(errors->relative.index, length);
+    out->nans = errors->nans;
+}
+
 /* For a slice that starts at that index. */
 HOST_DEVICE void outcome_add_summary(struct outcome *total, const struct summary *part,
                                      enum sink sink, uint64_t start) {

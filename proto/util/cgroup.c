@@ -23,43 +23,49 @@ static uint64_t read_number(const char *folder, const char *name, bool is_second
     return end == word ? UINT64_MAX : number;
 }
 
-static void lower(uint64_t *limit, uint64_t to) { *limit = MIN(*limit, to); }
-
-static uint64_t cores_in(uint64_t quota, uint64_t period) {
-    return quota == UINT64_MAX || !period ? UINT64_MAX : divide_up(quota, period);
+static uint64_t memory_in(const char *folder, bool is_v1) {
+    if (is_v1) return read_number(folder, "memory.limit_in_bytes", false);
+    const uint64_t max = read_number(folder, "memory.max", false);
+    const uint64_t high = read_number(folder, "memory.high", false);
+    return MIN(max, high);
 }
 
-static void read_group(const char *folder, struct cgroup_limits *limits) {
-    lower(&limits->memory_bytes, read_number(folder, "memory.max", false));
-    lower(&limits->memory_bytes, read_number(folder, "memory.high", false));
-    lower(&limits->memory_bytes, read_number(folder, "memory.limit_in_bytes", false));
-    lower(&limits->cores,
-          cores_in(read_number(folder, "cpu.max", false), read_number(folder, "cpu.max", true)));
-    lower(&limits->cores, cores_in(read_number(folder, "cpu.cfs_quota_us", false),
-                                   read_number(folder, "cpu.cfs_period_us", false)));
+static uint64_t cores_in(const char *folder, bool is_v1) {
+    const uint64_t quota = read_number(folder, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", false);
+    if (quota == UINT64_MAX) return quota;
+    const uint64_t period = read_number(folder, is_v1 ? "cpu.cfs_period_us" : "cpu.max", !is_v1);
+    return period ? divide_up(quota, period) : UINT64_MAX;
 }
 
-/* The line is ID:CONTROLLERS:PATH, with no controllers in version 2. In a container only the top of
- * the path may exist. */
-static void read_hierarchy(const char *root, char *line, struct cgroup_limits *limits) {
-    strsep(&line, ":");
-    const char *controllers = strsep(&line, ":");
-    char *group = strsep(&line, "\n");
-    while (group) {
-        char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group);
-        read_group(folder, limits);
-        char *slash = strrchr(group, '/');
-        if (!slash) break;
-        *slash = '\0';
-    }
+static bool lists(const char *controllers, const char *wanted) {
+    for (const char *at = controllers; (at = strstr(at, wanted)); at++)
+        if ((at == controllers || at[-1] == ',') && strchr(",", at[strlen(wanted)])) return true;
+    return false;
 }
 
-struct cgroup_limits cgroup_limits_read(const char *root) {
-    struct cgroup_limits limits = {UINT64_MAX, UINT64_MAX};
+/* A line is ID:CONTROLLERS:PATH, with no controllers in version 2. In a container only the top of
+ * the path may exist. Every client process comes here, so no other hierarchy's files are tried. */
+static uint64_t lowest_limit(const char *root, const char *controller,
+                             uint64_t (*limit_in)(const char *folder, bool is_v1)) {
+    uint64_t lowest = UINT64_MAX;
     FILE *file = open_in(root, "proc/self/cgroup");
-    if (!file) return limits;
-    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) read_hierarchy(root, line, &limits);
-    fclose(file);
-    return limits;
+    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
+        char *rest = line, folder[PATH_MAX];
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        char *group = strsep(&rest, "\n");
+        if (!group || (*controllers && !lists(controllers, controller))) continue;
+        for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group);
+            const uint64_t limit = limit_in(folder, *controllers);
+            lowest = MIN(lowest, limit);
+        }
+    }
+    if (file) fclose(file);
+    return lowest;
 }
+
+uint64_t cgroup_memory_limit(const char *root) { return lowest_limit(root, "memory", memory_in); }
+
+uint64_t cgroup_core_limit(const char *root) { return lowest_limit(root, "cpu", cores_in); }

@@ -101,7 +101,7 @@ def test_each_command_has_help_whose_examples_are_accepted():
 
 def test_the_man_page_has_every_command_and_option():
     page = (PROGRAMS.parent / "man/man1/uniqctl.1").read_text().replace("\\-", "-")
-    terms = set(re.findall(r"^\\fB\\&([a-z-]+)", page, re.MULTILINE))
+    terms = set(re.findall(r"^\.B \\&([a-z-]+)", page, re.MULTILINE))
     for command in re.findall(r"^  uniqctl (\S+)", plain("--help"), re.MULTILINE):
         assert {
             command,

@@ -11,7 +11,7 @@ function(uniqd_add_fuzzer name library)
 endfunction()
 
 uniqd_add_fuzzer(expression uniqd_kernels uniqd_expr_cases)
-uniqd_add_fuzzer(file uniqd_formats uniqd_commands)
+uniqd_add_fuzzer(file uniqd_formats)
 uniqd_add_fuzzer(mailbox uniqd_proto)
 uniqd_add_fuzzer(request uniqd_kernels)
 uniqd_add_fuzzer(table uniqd_table)

@@ -8,7 +8,7 @@
 #include "client/cli/arrays/times.h"
 #include "client/cli/formats/input.h"
 #include "client/cli/formats/npy.h"
-#include "client/cli/write.h"
+#include "client/cli/util/write.h"
 
 #define LARGEST_ARRAY MIB
 
@@ -40,7 +40,7 @@ static void use(struct array *array) {
     for (unsigned i = 0; i < array->layout.count; i++) {
         if (!field_is_time(&array->layout.fields[i]) || array->layout.fields[i].unsupported)
             continue;
-        if (times_settle(array, 1, i, &err) != UNIQD_OK) return;
+        if (times_unify(array, 1, i, &err) != UNIQD_OK) return;
         const struct field *field = &array->layout.fields[i];
         if (array->length)
             time_text(times_count(field, array->data + field->offset), times_unit(field));
@@ -52,12 +52,12 @@ static void use(struct array *array) {
     fuzz_arrays_read++;
 }
 
-static void read_file(struct opened *opened) {
+static void read_file(struct file_reader *reader) {
     struct array array = {0};
     struct container container = {0};
     struct input input = {&array, .container = &container};
     uniqd_error err = {""};
-    const bool was_read = input_read(opened, &input, &err) == UNIQD_OK;
+    const bool was_read = input_read(reader, &input, &err) == UNIQD_OK;
     require(was_read || *err.message);
     if (was_read && !input.is_container) use(&array);
     array_release(&array);
@@ -81,10 +81,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const int fd = memfd_create("fuzz", MFD_CLOEXEC);
     require(fd >= 0 && write_all(fd, (const char *)end + 1, size - (size_t)(end + 1 - data)));
     lseek(fd, 0, SEEK_SET);
-    struct opened opened = {fdopen(fd, "r"), name, name, selector && *selector ? selector : NULL,
-                            .options = &options};
-    require(opened.file);
-    read_file(&opened);
-    fclose(opened.file);
+    struct file_reader reader = {fdopen(fd, "r"), name, name,
+                                 selector && *selector ? selector : NULL, .options = &options};
+    require(reader.file);
+    read_file(&reader);
+    fclose(reader.file);
     return 0;
 }

@@ -18,7 +18,7 @@ static void require(bool holds) {
 /* Whatever is read as a number without grouping has the value that strtod() gives it. */
 static void check_number(const char *text, size_t bytes) {
     const struct cell cell = {text, text + bytes};
-    struct number number;
+    struct parsed_number number;
     if (memchr(text, ',', bytes) || !number_parse(cell, '.', &number)) return;
     char *copy = strndup(text, bytes), *end;
     require(copy);
@@ -44,7 +44,7 @@ static struct coded_text coded(struct column *column) {
                                sizeof(uint32_t)};
 }
 
-static void read_columns(const struct table *table, const char *dtype) {
+static void read_columns(const struct text_table *table, const char *dtype) {
     const unsigned width = table_width(table), count = MIN(width, MOST_COLUMNS);
     const unsigned indices[MOST_COLUMNS] = {width - 1, 0, 1, 2};
     struct column columns[MOST_COLUMNS];
@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                           .skipped_lines = data[0] / 128};
     FILE *file = fmemopen(text, bytes, "r");
     require(file);
-    struct table *table = NULL;
+    struct text_table *table = NULL;
     uniqd_error err = {0};
     if (table_open(file, "", 0, &options, &table, &err) != UNIQD_OK) require(*err.message);
     else read_columns(table, dtypes[data[1] % COUNT_OF(dtypes)]);

@@ -9,7 +9,7 @@ import pytest
 # In a process of its own, as JAX's threads do not survive the other tests' forks.
 PROGRAM = """
 import jax, jax.numpy as jnp, numpy as np, pytest, uniqd
-from uniqd._tensors import _adopted
+from uniqd._tensors import _to_namespace
 
 for dtype in jnp.float32, jnp.bfloat16:
     a = jnp.array([1.5, 1.5, 2], dtype)
@@ -24,7 +24,7 @@ for transform in jax.grad, jax.jit:
     with pytest.raises(TypeError):
         transform(lambda x: uniqd.select(x).sum())(jnp.ones(3))
 with pytest.raises(OverflowError, match="int32"):
-    _adopted(jnp, np.int64([2**31]))
+    _to_namespace(jnp, np.int64([2**31]))
 """
 
 

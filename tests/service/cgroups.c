@@ -11,7 +11,9 @@
 static const struct {
     const char *membership;
     const char *files[4][2]; /* under /sys/fs/cgroup */
-    struct cgroup_limits limits;
+    struct {
+        uint64_t memory_bytes, cores;
+    } limits;
 } trees[] = {
     {"0::/a/b\n", {{"a/b/memory.max", "max\n"}, {"a/b/cpu.max", "max 100000\n"}}, {NONE, NONE}},
     {"0::/a/b\n", {{"a/b/memory.max", "900\n"}, {"a/b/cpu.max", "150000 100000\n"}}, {900, 2}},
@@ -44,9 +46,8 @@ START_TEST(the_lowest_limit_above_the_process_counts) {
     write_in(&root, "proc/self/cgroup", trees[_i].membership);
     for (const char *const(*file)[2] = trees[_i].files; **file; file++)
         write_in(&groups, (*file)[0], (*file)[1]);
-    const struct cgroup_limits limits = cgroup_limits_read(root.text);
-    ck_assert_uint_eq(limits.memory_bytes, trees[_i].limits.memory_bytes);
-    ck_assert_uint_eq(limits.cores, trees[_i].limits.cores);
+    ck_assert_uint_eq(cgroup_memory_limit(root.text), trees[_i].limits.memory_bytes);
+    ck_assert_uint_eq(cgroup_core_limit(root.text), trees[_i].limits.cores);
 }
 END_TEST
 

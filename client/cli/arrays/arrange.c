@@ -1,7 +1,6 @@
 #include "client/cli/arrays/arrange.h"
 
-#include "client/cli/progress.h"
-#include "client/cli/spread.h"
+#include "client/cli/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -11,11 +10,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian is taken t
 /* A block of this many elements stays in cache while it is read down and written across. */
 enum { BLOCK = 8192, SHORT_LINE = 8 };
 
-/* Each piece counts against the user's quota in the daemon. */
+/* Each chunk counts against the user's quota in the daemon. */
 #define FETCHED_BYTES (8 * MIB)
 
-/* One number from each of some elements. Steps are in bytes. */
-struct line {
+/* A strided copy of one number from each element. Steps are in bytes. */
+struct strided_copy {
     char *to;
     const char *from;
     uint64_t to_step, from_step, count;
@@ -25,9 +24,10 @@ typedef uint16_t lanes16 __attribute__((vector_size(16)));
 typedef uint32_t lanes32 __attribute__((vector_size(16)));
 typedef uint64_t lanes64 __attribute__((vector_size(16)));
 
-/* Of packed numbers, as many as fill whole vectors; it gives how many. Shifts, unlike a shuffle of
- * bytes, are there on every x86-64. */
-static inline __attribute__((always_inline)) uint64_t swap_vectors(struct line line, size_t width) {
+/* Byte-swaps as many packed numbers as fill whole vectors, and returns how many. It uses shifts,
+ * as baseline x86-64 has no byte shuffle. */
+static inline __attribute__((always_inline)) uint64_t swap_vectors(struct strided_copy line,
+                                                                   size_t width) {
     const uint64_t bytes = line.count * width / sizeof(lanes16) * sizeof(lanes16);
     for (uint64_t at = 0; at < bytes; at += sizeof(lanes16)) {
         lanes16 bits;
@@ -40,7 +40,7 @@ static inline __attribute__((always_inline)) uint64_t swap_vectors(struct line l
     return bytes / width;
 }
 
-static inline __attribute__((always_inline)) void move_numbers(struct line line, bool swap,
+static inline __attribute__((always_inline)) void move_numbers(struct strided_copy line, bool swap,
                                                                size_t width) {
     const bool is_packed = line.to_step == width && line.from_step == width;
     if (is_packed && !swap) {
@@ -55,7 +55,7 @@ static inline __attribute__((always_inline)) void move_numbers(struct line line,
     }
 }
 
-static void copy_field(struct line line, const struct field *field) {
+static void copy_field(struct strided_copy line, const struct field *field) {
     const size_t width = type_size(field->type);
     for (unsigned i = 0; i < MAX(field->count, 1); i++, line.to += width, line.from += width) {
         switch (width) { /* a constant width makes each memcpy() one instruction */
@@ -68,15 +68,15 @@ static void copy_field(struct line line, const struct field *field) {
 }
 
 /* A copy of all elements. Axes run from fast to slow in the destination; steps are in bytes. */
-struct move {
+struct array_copy {
     const struct array *from;
     char *to;
     const struct field *to_fields;
-    struct shape shape;
+    struct array_shape shape;
     uint64_t from_steps[MAX_AXES], to_steps[MAX_AXES];
 };
 
-static unsigned longest_axis(const struct shape *box) {
+static unsigned longest_axis(const struct array_shape *box) {
     unsigned longest = 0;
     for (unsigned axis = 1; axis < box->rank; axis++)
         if (box->axes[axis] > box->axes[longest]) longest = axis;
@@ -84,12 +84,13 @@ static unsigned longest_axis(const struct shape *box) {
 }
 
 /* Copies a line along one axis, for each index of the others below `axes`. */
-static void move_lines(const struct move *move, const struct shape *box, unsigned along,
+static void move_lines(const struct array_copy *move, const struct array_shape *box, unsigned along,
                        unsigned axes, char *to, const char *from) {
     const struct layout *layout = &move->from->layout;
     for (unsigned i = 0; !axes && i < layout->count; i++)
-        copy_field((struct line){to + move->to_fields[i].offset, from + layout->fields[i].offset,
-                                 move->to_steps[along], move->from_steps[along], box->axes[along]},
+        copy_field((struct strided_copy){to + move->to_fields[i].offset,
+                                         from + layout->fields[i].offset, move->to_steps[along],
+                                         move->from_steps[along], box->axes[along]},
                    &layout->fields[i]);
     if (!axes) return;
     const unsigned axis = axes - 1;
@@ -98,8 +99,10 @@ static void move_lines(const struct move *move, const struct shape *box, unsigne
                    from + i * move->from_steps[axis]);
 }
 
-/* Halving the longest side keeps the work near at every scale: in cache, and in the page cache. */
-static void move_box(const struct move *move, struct shape *box, char *to, const char *from) {
+/* A cache-oblivious transpose: halving the longest axis keeps accesses local in the CPU's caches
+ * and in the page cache. */
+static void move_box(const struct array_copy *move, struct array_shape *box, char *to,
+                     const char *from) {
     const unsigned axis = longest_axis(box);
     const uint64_t elements = shape_length(box, 0, box->rank), whole = box->axes[axis];
     if (elements <= BLOCK) {
@@ -115,19 +118,19 @@ static void move_box(const struct move *move, struct shape *box, char *to, const
 }
 
 static void move_slab(void *context, uint64_t first, uint64_t end) {
-    const struct move *move = context;
-    struct shape box = move->shape;
+    const struct array_copy *move = context;
+    struct array_shape box = move->shape;
     const unsigned axis = longest_axis(&box);
     box.axes[axis] = end - first;
     move_box(move, &box, move->to + first * move->to_steps[axis],
              move->from->data + first * move->from_steps[axis]);
 }
 
-/* Fills the destination's fields from the first given on. Changing the order reverses the axes. */
+/* Copies into to_fields of the destination. A change of order reverses the axes. */
 static uniqd_status move_all(const struct array *from, const struct array *to,
                              const struct field *to_fields, uniqd_error *err) {
     if (!from->length) return UNIQD_OK;
-    struct move move = {from, to->memory.start, to_fields, .shape = {1, {from->length}}};
+    struct array_copy move = {from, to->memory.start, to_fields, .shape = {1, {from->length}}};
     if (!array_lies_in(from, to->order)) {
         move.shape.rank = 0;
         for (unsigned n = 0; n < from->shape.rank; n++) {
@@ -141,7 +144,8 @@ static uniqd_status move_all(const struct array *from, const struct array *to,
     }
     progress_begin("converting", from->name.text, from->length);
     const uint64_t slabs = move.shape.axes[longest_axis(&move.shape)];
-    spread(slabs, from->length / slabs * to->stride, move_slab, &move);
+    uniqd_parallel_for(slabs, BYTES_PER_THREAD / MAX(from->length / slabs * to->stride, 1),
+                       move_slab, &move);
     return memory_check_file(from->data, err);
 }
 
@@ -180,10 +184,10 @@ uniqd_status array_fetch(struct array *array, uniqd_error *err) {
 
 /* Fills a copy that has only a name, a shape and an order. */
 static uniqd_status fill_copy(struct array *array, struct array *copy, uniqd_error *err) {
-    const bool compact = array->layout.is_picked || array->layout.size > UNIQD_MAX_RECORD_BYTES;
+    const bool packed = array->layout.is_picked || array->layout.size > UNIQD_MAX_RECORD_BYTES;
     TRY(describe(array, err));
     TRY(array_fetch(array, err));
-    TRY(layout_copy(&array->layout, compact, &copy->layout, err));
+    TRY(layout_copy(&array->layout, packed, &copy->layout, err));
     TRY(array_reserve(copy, err));
     return move_all(array, copy, copy->layout.fields, err);
 }
@@ -211,7 +215,7 @@ uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *e
     return replace_by_copy(array, order, err);
 }
 
-uniqd_status array_compact(struct array *array, uniqd_error *err) {
+uniqd_status array_pack(struct array *array, uniqd_error *err) {
     const struct layout *layout = &array->layout;
     if (array->stride != layout->size || (layout->is_picked && layout->is_record))
         return replace_by_copy(array, ORDER_C, err);
@@ -246,4 +250,44 @@ uniqd_status array_join(struct array *parts, unsigned count, struct array *out, 
     TRY(array_reserve(out, err));
     for (unsigned i = 0; i < count; i++) TRY(move_all(&parts[i], out, &out->layout.fields[i], err));
     return UNIQD_OK;
+}
+
+bool conversion_applies(const struct conversion *conversion, const struct layout *layout) {
+    for (unsigned i = 0; i < layout->count; i++)
+        if (conversion->applies_to(&layout->fields[i])) return true;
+    return false;
+}
+
+static void copy_unconverted(const struct array *array, struct array *out, unsigned index) {
+    const struct field *from = &array->layout.fields[index], *to = &out->layout.fields[index];
+    for (uint64_t i = 0; i < array->length; i++)
+        memcpy(out->memory.start + i * out->stride + to->offset,
+               array->data + i * array->stride + from->offset, from->bytes);
+}
+
+static uniqd_status fill_converted(const struct array *array, const struct conversion *conversion,
+                                   struct array *out, uniqd_error *err) {
+    const struct layout *layout = &array->layout;
+    out->layout.is_record = layout->is_record;
+    for (unsigned i = 0; i < layout->count; i++) {
+        struct field field = layout->fields[i];
+        if (conversion->applies_to(&field)) TRY(conversion->describe(array, &field, err));
+        TRY(layout_add(&out->layout, field, err));
+    }
+    TRY(array_reserve(out, err));
+    for (unsigned i = 0; i < layout->count; i++) {
+        if (conversion->applies_to(&layout->fields[i])) TRY(conversion->write(array, out, i, err));
+        else copy_unconverted(array, out, i);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status array_convert(struct array *array, const struct conversion *conversion,
+                           uniqd_error *err) {
+    if (!conversion_applies(conversion, &array->layout)) return UNIQD_OK;
+    struct array converted = {array->name, .shape = array->shape, .length = array->length};
+    const uniqd_status status = fill_converted(array, conversion, &converted, err);
+    array_release(array);
+    *array = converted;
+    return status;
 }

@@ -8,7 +8,7 @@
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-uint64_t shape_length(const struct shape *shape, unsigned first, unsigned end) {
+uint64_t shape_length(const struct array_shape *shape, unsigned first, unsigned end) {
     uint64_t length = 1;
     /* A later axis of length 0 makes any product right again. */
     for (unsigned axis = first; axis < end; axis++)
@@ -16,12 +16,12 @@ uint64_t shape_length(const struct shape *shape, unsigned first, unsigned end) {
     return length;
 }
 
-struct phrase shape_text(const struct shape *shape) {
-    struct phrase out = {"("};
+struct short_text shape_text(const struct array_shape *shape) {
+    struct short_text out = {"("};
     size_t used = 1;
     for (unsigned axis = 0; axis < shape->rank; axis++) {
-        const bool has_room = used + sizeof ", 18446744073709551615, ...)" < sizeof out.text;
-        if (!has_room) {
+        const bool fits = used + sizeof ", 18446744073709551615, ...)" < sizeof out.text;
+        if (!fits) {
             stpcpy(out.text + used, ", ...)");
             return out;
         }
@@ -31,16 +31,16 @@ struct phrase shape_text(const struct shape *shape) {
     return out;
 }
 
-bool shapes_match(const struct shape *a, const struct shape *b) {
+bool shapes_match(const struct array_shape *a, const struct array_shape *b) {
     return a->rank == b->rank && memcmp(a->axes, b->axes, a->rank * sizeof a->axes[0]) == 0;
 }
 
-unsigned shape_nth_fastest(const struct shape *shape, enum order order, unsigned n) {
+unsigned shape_nth_fastest(const struct array_shape *shape, enum order order, unsigned n) {
     return order == ORDER_F ? n : shape->rank - 1 - n;
 }
 
-struct shape shape_locate(const struct shape *shape, enum order order, uint64_t index) {
-    struct shape position = {.rank = shape->rank};
+struct array_shape shape_locate(const struct array_shape *shape, enum order order, uint64_t index) {
+    struct array_shape position = {.rank = shape->rank};
     for (unsigned n = 0; n < shape->rank; n++) {
         const unsigned axis = shape_nth_fastest(shape, order, n);
         position.axes[axis] = index % shape->axes[axis];
@@ -86,7 +86,7 @@ static uniqd_status pick_column(struct array *array, const char *number, uniqd_e
                          text_shortened(number).text, text_counted(columns, "column").text);
     skip(array, column * (array->order == ORDER_F ? rows : 1) * array->stride);
     if (array->order == ORDER_C) array->stride *= columns;
-    array->shape = (struct shape){1, {rows}};
+    array->shape = (struct array_shape){1, {rows}};
     array->length = rows;
     array->order = ORDER_C;
     return UNIQD_OK;
@@ -109,11 +109,11 @@ uniqd_status array_reserve(struct array *array, uniqd_error *err) {
 }
 
 const char *array_element(const struct array *array, uint64_t index,
-                          char spare[UNIQD_MAX_RECORD_BYTES]) {
+                          char buffer[UNIQD_MAX_RECORD_BYTES]) {
     if (!array->named.reference) return array->data + index * array->stride;
     const uniqd_array from = uniqd_subarray(array_view(array), index, 1);
-    const uniqd_array to = {from.type, 1, spare, .record = from.record};
-    return uniqd_copy(array->named.client, from, to, NULL) == UNIQD_OK ? spare : NULL;
+    const uniqd_array to = {from.type, 1, buffer, .record = from.record};
+    return uniqd_copy(array->named.client, from, to, NULL) == UNIQD_OK ? buffer : NULL;
 }
 
 uniqd_array array_view(const struct array *array) {

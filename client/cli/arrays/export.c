@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "client/cli/arrays/arrange.h"
-#include "client/cli/arrays/convert.h"
 #include "client/cli/arrays/times.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -71,6 +70,6 @@ static uniqd_status export_field(const struct array *array, struct array *out, u
 uniqd_status array_export(struct array *array, uniqd_error *err) {
     static const struct conversion for_numpy = {is_foreign, as_numpy_has_it, export_field};
     TRY(array_fetch(array, err));
-    TRY(array_compact(array, err));
+    TRY(array_pack(array, err));
     return array_convert(array, &for_numpy, err);
 }

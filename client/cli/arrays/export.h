@@ -3,6 +3,12 @@
 
 #include "client/cli/arrays/array.h"
 
+/* An array to write to a file, under its name there. */
+struct saved {
+    const char *name;
+    struct array *array;
+};
+
 /* Leaves it packed, in the process and in C order. Text becomes NumPy's strings, times become
  * counts again, and bf16 becomes f32. No job can use it afterwards. */
 uniqd_status array_export(struct array *array, uniqd_error *err);

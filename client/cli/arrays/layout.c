@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/cli/text.h"
+#include "client/cli/util/text.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -10,7 +10,7 @@
 uniqd_status layout_add(struct layout *layout, struct field field, uniqd_error *err) {
     if (layout->count == MAX_FILE_FIELDS)
         return error_set(err, UNIQD_E_LIMIT, "it has more than %d fields", MAX_FILE_FIELDS);
-    if (!(layout->count & (layout->count - 1))) { /* the room doubles at each power of two */
+    if (!(layout->count & (layout->count - 1))) { /* the capacity doubles at each power of two */
         struct field *grown = reallocarray(layout->fields, MAX(2 * layout->count, 1), sizeof field);
         if (!grown) return error_set(err, UNIQD_E_NOMEM, "no memory for its fields");
         layout->fields = grown;
@@ -27,16 +27,16 @@ uniqd_status layout_of_number(uniqd_type type, struct layout *out, uniqd_error *
     return layout_add(out, (struct field){.type = type, .bytes = (uint32_t)type_size(type)}, err);
 }
 
-uniqd_status layout_copy(const struct layout *layout, bool compact, struct layout *out,
+uniqd_status layout_copy(const struct layout *layout, bool packed, struct layout *out,
                          uniqd_error *err) {
-    *out = (struct layout){layout->is_record, .is_picked = layout->is_picked && !compact};
+    *out = (struct layout){layout->is_record, .is_picked = layout->is_picked && !packed};
     for (unsigned i = 0; i < layout->count; i++) {
         struct field field = layout->fields[i];
         field.big_endian = false;
-        if (!compact) out->size = field.offset;
+        if (!packed) out->size = field.offset;
         TRY(layout_add(out, field, err));
     }
-    if (!compact) out->size = layout->size;
+    if (!packed) out->size = layout->size;
     return UNIQD_OK;
 }
 
@@ -47,11 +47,12 @@ static const struct field *field_named(const struct layout *layout, const char *
 }
 
 static uniqd_status refuse_name(const struct layout *layout, const char *name, uniqd_error *err) {
-    struct guess guess = {.typed = name};
-    for (unsigned i = 0; i < layout->count; i++) guess_offer(&guess, layout->fields[i].name);
-    if (guess.nearest)
+    struct suggestion suggestion = {.typed = name};
+    for (unsigned i = 0; i < layout->count; i++)
+        suggestion_consider(&suggestion, layout->fields[i].name);
+    if (suggestion.nearest)
         return error_set(err, UNIQD_E_INVALID, "it has no field '%s'; did you mean '%s'?",
-                         text_shortened(name).text, guess.nearest);
+                         text_shortened(name).text, suggestion.nearest);
     return error_set(err, UNIQD_E_INVALID, "it has no field '%s'; 'uniqctl info' lists its %s",
                      text_shortened(name).text, text_counted(layout->count, "field").text);
 }

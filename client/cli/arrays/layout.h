@@ -32,13 +32,12 @@ struct layout {
     uniqd_field described[UNIQD_MAX_FIELDS];
 };
 
-/* Appends a field at the end of the element, which grows by its bytes. The layout takes a hold of
- * its own on a dictionary. */
+/* Appends a field to the element. The layout takes its own reference to a dictionary. */
 uniqd_status layout_add(struct layout *layout, struct field field, uniqd_error *err);
 uniqd_status layout_of_number(uniqd_type type, struct layout *out, uniqd_error *err);
 
-/* The same fields in the machine's byte order; if compact, with no gaps between them. */
-uniqd_status layout_copy(const struct layout *layout, bool compact, struct layout *out,
+/* The same fields in native byte order; if packed, with no gaps between them. */
+uniqd_status layout_copy(const struct layout *layout, bool packed, struct layout *out,
                          uniqd_error *err);
 
 /* Keeps the fields that names lists, between commas. The element then starts *skipped bytes on. */
@@ -53,7 +52,7 @@ bool layout_is_big_endian(const struct layout *layout); /* in any field */
 bool field_is_time(const struct field *field);
 bool field_is_date(const struct field *field);
 unsigned layout_date_count(const struct layout *layout); /* of its fields */
-/* Whether its values stand for others, so that they can be compared but not computed with. */
+/* Whether it holds dictionary codes or ranks, which can be compared but not computed with. */
 bool field_is_coded(const struct field *field);
 bool layout_is_coded(const struct layout *layout); /* in any field */
 const char *layout_type_name(const struct layout *layout);

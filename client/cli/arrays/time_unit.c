@@ -29,16 +29,16 @@ bool time_unit_parse(const char *code, struct time_unit *out) {
     return false;
 }
 
-static struct phrase unit_name(struct time_unit unit) {
-    struct phrase out;
+static struct short_text unit_name(struct time_unit unit) {
+    struct short_text out;
     /* A precision of 0 prints nothing for 0. */
     snprintf(out.text, sizeof out.text, "%.0" PRId64 "%s", unit.multiple > 1 ? unit.multiple : 0,
              bases[unit.base].name);
     return out;
 }
 
-struct phrase time_unit_code(struct time_unit unit) {
-    struct phrase out;
+struct short_text time_unit_code(struct time_unit unit) {
+    struct short_text out;
     snprintf(out.text, sizeof out.text, "%s[%.16s]", unit.is_date ? "M8" : "m8",
              unit_name(unit).text);
     return out;
@@ -109,10 +109,10 @@ static bool to_seconds(int64_t count, struct time_unit unit, int64_t *seconds, i
     return true;
 }
 
-struct phrase time_text(int64_t count, struct time_unit unit) {
+struct short_text time_text(int64_t count, struct time_unit unit) {
     static const int left_out[] = {
         [YEARS] = 15, [MONTHS] = 12, [WEEKS] = 9, [DAYS] = 9, [HOURS] = 6, [MINUTES] = 3};
-    struct phrase out = {"NaT"};
+    struct short_text out = {"NaT"};
     if (count == NOT_A_TIME) return out;
     int64_t seconds, fraction;
     struct tm date;

@@ -1,7 +1,7 @@
 /* NumPy's units of time: converting counts of them, and writing those as dates. */
 #pragma once
 
-#include "client/cli/text.h"
+#include "client/cli/util/text.h"
 
 #define NOT_A_TIME INT64_MIN
 
@@ -13,7 +13,7 @@ struct time_unit {
 
 /* "M8[D]", "m8[10ms]" */
 bool time_unit_parse(const char *code, struct time_unit *out);
-struct phrase time_unit_code(struct time_unit unit);
+struct short_text time_unit_code(struct time_unit unit);
 
 /* One in which counts of both are whole. Dates and durations have none, nor have durations in
  * months and in days. */
@@ -31,4 +31,4 @@ struct moment {
 bool time_floor(struct moment moment, struct time_unit unit, int64_t *out, bool *is_exact);
 
 /* As NumPy writes it: 2013-01-01T06:00 or NaT; a duration is "90 s". */
-struct phrase time_text(int64_t count, struct time_unit unit);
+struct short_text time_text(int64_t count, struct time_unit unit);

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "client/cli/arrays/arrange.h"
-#include "client/cli/spread.h"
+#include "client/cli/table/timestamp.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -12,13 +12,13 @@
 
 enum { HAS_NAT = 1, HAS_INEXACT = 2, HAS_UNRANKABLE = 4, HAS_OVERFLOW = 8 };
 
-/* One pass over a field, which either notes what it finds or rewrites it. */
-struct pass {
+/* One pass over a field, which either collects HAS_* flags or rewrites the values. */
+struct time_pass {
     const struct array *array;
     const struct field *field;
     struct time_unit from, to;
-    const struct field *form; /* NULL to take notes */
-    _Atomic unsigned notes;
+    const struct field *form; /* the target encoding; NULL to collect flags */
+    _Atomic unsigned flags;
 };
 
 struct time_unit times_unit(const struct field *field) {
@@ -34,7 +34,7 @@ static bool is_exact(int64_t count) {
 
 static bool is_rankable(int64_t count) { return count > -INFINITY_BITS && count < INFINITY_BITS; }
 
-static unsigned notes_on(int64_t count) {
+static unsigned flags_of(int64_t count) {
     if (count == NOT_A_TIME) return HAS_NAT;
     return (is_exact(count) ? 0 : HAS_INEXACT) | (is_rankable(count) ? 0 : HAS_UNRANKABLE);
 }
@@ -66,15 +66,15 @@ int64_t times_count(const struct field *field, const void *value) {
     return scalar.as.i < 0 ? -(scalar.as.i & INT64_MAX) : scalar.as.i;
 }
 
-static bool changes_unit(const struct pass *pass) {
+static bool changes_unit(const struct time_pass *pass) {
     return pass->from.base != pass->to.base || pass->from.multiple != pass->to.multiple;
 }
 
 static void visit(void *context, uint64_t first, uint64_t end) {
-    struct pass *pass = context;
+    struct time_pass *pass = context;
     const struct array *array = pass->array;
     const bool converts = changes_unit(pass);
-    unsigned notes = 0;
+    unsigned flags = 0;
     for (uint64_t element = first; element < end; element++) {
         for (unsigned i = 0; i < MAX(pass->field->count, 1); i++) {
             int64_t count;
@@ -82,50 +82,50 @@ static void visit(void *context, uint64_t first, uint64_t end) {
             memcpy(&count, array->data + at, sizeof count);
             if (pass->field->big_endian) count = (int64_t)__builtin_bswap64((uint64_t)count);
             if (converts && !time_convert(count, pass->from, pass->to, &count))
-                notes |= HAS_OVERFLOW;
+                flags |= HAS_OVERFLOW;
             if (!pass->form) {
-                notes |= notes_on(count);
+                flags |= flags_of(count);
                 continue;
             }
             const uniqd_scalar value = times_scalar(pass->form, count);
             memcpy(array->memory.start + at, &value.as, sizeof count);
         }
     }
-    pass->notes |= notes;
+    pass->flags |= flags;
 }
 
-static struct pass pass_over(const struct array *array, unsigned index, struct time_unit to) {
+static struct time_pass pass_over(const struct array *array, unsigned index, struct time_unit to) {
     const struct field *field = &array->layout.fields[index];
-    return (struct pass){array, field, times_unit(field), .to = to};
+    return (struct time_pass){array, field, times_unit(field), .to = to};
 }
 
-static uniqd_status survey(struct array *array, unsigned index, struct time_unit unit,
-                           unsigned *notes, uniqd_error *err) {
+static uniqd_status inspect_times(struct array *array, unsigned index, struct time_unit unit,
+                                  unsigned *flags, uniqd_error *err) {
     TRY(array_fetch(array, err));
-    struct pass pass = pass_over(array, index, unit);
-    spread(array->length, array->stride, visit, &pass);
-    *notes |= pass.notes;
-    if (!(pass.notes & HAS_OVERFLOW)) return UNIQD_OK;
+    struct time_pass pass = pass_over(array, index, unit);
+    uniqd_parallel_for(array->length, BYTES_PER_THREAD / array->stride, visit, &pass);
+    *flags |= pass.flags;
+    if (!(pass.flags & HAS_OVERFLOW)) return UNIQD_OK;
     return error_set(err, UNIQD_E_LIMIT, "%s has times in %s that %s cannot hold", array->name.text,
                      pass.field->code, time_unit_code(unit).text);
 }
 
 static uniqd_status rewrite(struct array *array, unsigned index, struct time_unit unit,
-                            unsigned notes, uniqd_error *err) {
-    struct pass pass = pass_over(array, index, unit);
-    if (!(notes & HAS_NAT) && !changes_unit(&pass)) return UNIQD_OK;
+                            unsigned flags, uniqd_error *err) {
+    struct time_pass pass = pass_over(array, index, unit);
+    if (!(flags & HAS_NAT) && !changes_unit(&pass)) return UNIQD_OK;
     TRY(array_own(array, err));
     struct field *field = &array->layout.fields[index];
     if (changes_unit(&pass))
         snprintf(field->code, sizeof field->code, "%.23s", time_unit_code(unit).text);
-    if (notes & HAS_NAT) field->type = UNIQD_F64;
-    field->is_ranked = notes & HAS_NAT && notes & HAS_INEXACT;
+    if (flags & HAS_NAT) field->type = UNIQD_F64;
+    field->is_ranked = flags & HAS_NAT && flags & HAS_INEXACT;
     pass.field = pass.form = field;
-    spread(array->length, array->stride, visit, &pass);
+    uniqd_parallel_for(array->length, BYTES_PER_THREAD / array->stride, visit, &pass);
     return UNIQD_OK;
 }
 
-uniqd_status times_settle(struct array *arrays, unsigned count, unsigned field, uniqd_error *err) {
+uniqd_status times_unify(struct array *arrays, unsigned count, unsigned field, uniqd_error *err) {
     const struct array *last = &arrays[count - 1];
     const struct field *a = &arrays->layout.fields[field], *b = &last->layout.fields[field];
     struct time_unit unit;
@@ -133,13 +133,58 @@ uniqd_status times_settle(struct array *arrays, unsigned count, unsigned field, 
         return error_set(err, UNIQD_E_INVALID,
                          "%s has times in %s, which cannot be compared with the %s of %s",
                          arrays->name.text, a->code, b->code, last->name.text);
-    unsigned notes = 0;
-    for (unsigned i = 0; i < count; i++) TRY(survey(&arrays[i], field, unit, &notes, err));
-    if (notes == (HAS_NAT | HAS_INEXACT | HAS_UNRANKABLE))
+    unsigned flags = 0;
+    for (unsigned i = 0; i < count; i++) TRY(inspect_times(&arrays[i], field, unit, &flags, err));
+    if (flags == (HAS_NAT | HAS_INEXACT | HAS_UNRANKABLE))
         return error_set(err, UNIQD_E_LIMIT,
                          "%s has both NaT and times at the very end of their range; --dtype i64 "
                          "reads them as plain counts",
                          arrays->name.text);
-    for (unsigned i = 0; i < count; i++) TRY(rewrite(&arrays[i], field, unit, notes, err));
+    for (unsigned i = 0; i < count; i++) TRY(rewrite(&arrays[i], field, unit, flags, err));
     return UNIQD_OK;
+}
+
+enum { CELL_DIGITS = 9, MOST_DIGITS = 18, BILLION = 1000000000 };
+
+/* A cell's fraction stops at nanoseconds, so this reads the digits past those, and zeroes them. */
+static int64_t take_attoseconds(char *text) {
+    char *point = strchr(text, '.');
+    const size_t digits = point ? strspn(point + 1, "0123456789") : 0;
+    int64_t attoseconds = 0;
+    for (size_t i = CELL_DIGITS; i < MOST_DIGITS; i++) {
+        attoseconds = attoseconds * 10 + (i < digits ? point[1 + i] - '0' : 0);
+        if (i < digits) point[1 + i] = '0';
+    }
+    return attoseconds;
+}
+
+bool date_parse(const char *text, size_t length, struct moment *out) {
+    const struct cell typed = cell_trimmed((struct cell){text, text + length});
+    length = cell_bytes(typed);
+    /* NumPy prints a year, a month or an hour alone, which in a table would be no time. */
+    const char *rest = length == strlen("2013")            ? "-01-01"
+                       : length == strlen("2013-01")       ? "-01"
+                       : length == strlen("2013-01-31T06") ? ":00"
+                                                           : "";
+    char whole[64];
+    if (length + strlen(rest) >= sizeof whole) return false;
+    const char *end = stpcpy(mempcpy(whole, typed.start, length), rest);
+    const int64_t attoseconds = take_attoseconds(whole);
+    struct timestamp timestamp;
+    if (!timestamp_parse((struct cell){whole, end}, &timestamp)) return false;
+    *out =
+        (struct moment){timestamp.seconds, (int64_t)timestamp.nanoseconds * BILLION + attoseconds};
+    return true;
+}
+
+uniqd_scalar date_threshold(struct moment date, const struct field *field,
+                            uniqd_comparison comparison) {
+    const bool wants_equal = comparison == UNIQD_EQ || comparison == UNIQD_NE;
+    const bool rounds_up = comparison == UNIQD_LT || comparison == UNIQD_GE;
+    int64_t count;
+    bool is_exact;
+    if (!time_floor(date, times_unit(field), &count, &is_exact))
+        return uniqd_real(wants_equal ? NAN : date.seconds < 0 ? -INFINITY : INFINITY);
+    if (wants_equal) return is_exact ? times_scalar(field, count) : uniqd_real(NAN);
+    return times_scalar_near(field, count + (rounds_up && !is_exact), rounds_up);
 }

@@ -4,26 +4,26 @@
 #include "client/cli/commands/jobs.h"
 #include "client/cli/commands/members.h"
 #include "client/cli/commands/server.h"
-#include "client/cli/output/sentences.h"
+#include "client/cli/output/summary.h"
 
-#define SCANS                                                                                      \
+#define JOB_OPTIONS                                                                                \
     (READING_OPTIONS | WITH(ROWS) | WITH(OFFSETS) | WITH(ORDER) | WITH(LIMIT) | WITH(OUTPUT))
-#define TESTS_ELEMENTS (SCANS | WITH(VALUE) | WITH(WHERE) | WITH(NANS))
-#define COMPARES_ELEMENTS (SCANS | WITH(NANS) | WITH(BITWISE))
-#define COMPARES_ARRAYS                                                                            \
-    (COMPARES_ELEMENTS | WITH(SAME) | WITH(RTOL) | WITH(ATOL) | WITH(STRIP_PREFIX))
-#define GROUPS (WITH(COUNT) | WITH(COUNTS) | WITH(FIRST) | WITH(INVERSE) | WITH(TOP))
+#define PREDICATE_OPTIONS (JOB_OPTIONS | WITH(VALUE) | WITH(WHERE) | WITH(NANS))
+#define EQUALITY_OPTIONS (JOB_OPTIONS | WITH(NANS) | WITH(BITWISE))
+#define COMPARISON_OPTIONS                                                                         \
+    (EQUALITY_OPTIONS | WITH(SAME) | WITH(RTOL) | WITH(ATOL) | WITH(STRIP_PREFIX))
+#define GROUP_OPTIONS (WITH(COUNT) | WITH(COUNTS) | WITH(FIRST) | WITH(INVERSE) | WITH(TOP))
 
 const struct command commands[] = {
     {
         .name = "count",
         .summary = "count the elements that match",
         .input_count = 1,
-        .options = TESTS_ELEMENTS,
+        .options = PREDICATE_OPTIONS,
         .run = run_count,
-        .tell = tell_count,
-        .run_members = survey_members,
-        .tell_members = tell_member_counts,
+        .summarize = summarize_count,
+        .run_members = count_members,
+        .summarize_members = summarize_member_counts,
         .details = "With neither --value nor --where, the non-zero elements match.\n"
                    "A container is answered for member by member.",
         .examples = {"labels.npy --value 2", "model.safetensors --where 'isnan(x)'",
@@ -33,9 +33,9 @@ const struct command commands[] = {
         .name = "find",
         .summary = "find the first element that matches",
         .input_count = 1,
-        .options = TESTS_ELEMENTS,
+        .options = PREDICATE_OPTIONS,
         .run = run_find,
-        .tell = tell_find,
+        .summarize = summarize_find,
         .details = "With neither --value nor --where, the non-zero elements match.\n"
                    "The exit status is 1 if none does.",
         .examples = {"loss.npy --value nan", "depth.npy --where 'x < 0' --order F",
@@ -45,9 +45,9 @@ const struct command commands[] = {
         .name = "select",
         .summary = "keep the elements that match",
         .input_count = 1,
-        .options = TESTS_ELEMENTS | WITH(COUNT) | WITH(FIRST) | WITH(CARRY),
+        .options = PREDICATE_OPTIONS | WITH(COUNT) | WITH(FIRST) | WITH(CARRY),
         .run = run_select,
-        .tell = tell_count,
+        .summarize = summarize_count,
         .details = "With neither --value nor --where, the non-zero elements match.",
         .examples = {"ndvi.npy --where '0.2 < x <= 0.75' -o kept.npy",
                      "prices.npy --where 'x.close > x.open' --indices",
@@ -57,11 +57,11 @@ const struct command commands[] = {
         .name = "equal",
         .summary = "say whether two arrays are equal, or where they first differ",
         .input_count = 2,
-        .options = COMPARES_ARRAYS,
+        .options = COMPARISON_OPTIONS,
         .run = run_equal,
-        .tell = tell_equal,
+        .summarize = summarize_equal,
         .run_members = compare_members,
-        .tell_members = tell_member_differences,
+        .summarize_members = summarize_member_differences,
         .details = "Arrays of different shapes are not equal. NaNs are equal by default, so that\n"
                    "a file equals its copy. Containers are compared member by member.\n"
                    "The exit status is 1 if anything differs.",
@@ -72,12 +72,12 @@ const struct command commands[] = {
         .name = "diff",
         .summary = "count where two arrays differ, and find the largest errors",
         .input_count = 2,
-        .options = COMPARES_ARRAYS | WITH(COUNT) | WITH(FIRST),
+        .options = COMPARISON_OPTIONS | WITH(COUNT) | WITH(FIRST),
         .keyed = true,
         .run = run_diff,
-        .tell = tell_diff,
+        .summarize = summarize_diff,
         .run_members = compare_members,
-        .tell_members = tell_member_differences,
+        .summarize_members = summarize_member_differences,
         .details =
             "B is the reference: a relative error is |a - b| / |b|. NaNs are equal by default.\n"
             "--indices, --limit and -o ask for the indices that differ. Two containers give a\n"
@@ -90,9 +90,9 @@ const struct command commands[] = {
         .name = "adjacent-find",
         .summary = "find the first element that is the same as the next",
         .input_count = 1,
-        .options = COMPARES_ELEMENTS | WITH(SAME),
+        .options = EQUALITY_OPTIONS | WITH(SAME),
         .run = run_adjacent_find,
-        .tell = tell_adjacent_find,
+        .summarize = summarize_adjacent_find,
         .details = "NaNs are unequal by default. The exit status is 1 if there is no such pair.",
         .examples = {"sensor.npy --nans equal", "times.npy --same 'a > b'"},
     },
@@ -100,9 +100,9 @@ const struct command commands[] = {
         .name = "unique",
         .summary = "keep the first element of each run of equal neighbours",
         .input_count = 1,
-        .options = COMPARES_ELEMENTS | GROUPS | WITH(SAME) | WITH(CARRY) | WITH(MIN_LENGTH),
+        .options = EQUALITY_OPTIONS | GROUP_OPTIONS | WITH(SAME) | WITH(CARRY) | WITH(MIN_LENGTH),
         .run = run_unique,
-        .tell = tell_unique,
+        .summarize = summarize_unique,
         .details = "Like uniq(1), it does not sort: a value that comes back starts a new run.\n"
                    "NaNs are unequal by default.",
         .examples = {"labels.npy -o runs.npy --on gpu", "sensors.csv:power --top 3",
@@ -112,11 +112,11 @@ const struct command commands[] = {
         .name = "distinct",
         .summary = "give each different value once, in ascending order",
         .input_count = 1,
-        .options = COMPARES_ELEMENTS | GROUPS,
+        .options = EQUALITY_OPTIONS | GROUP_OPTIONS,
         .run = run_distinct,
-        .tell = tell_distinct,
-        .run_members = survey_members,
-        .tell_members = tell_member_values,
+        .summarize = summarize_distinct,
+        .run_members = count_members,
+        .summarize_members = summarize_member_values,
         .details =
             "This is NumPy's unique. NaNs are equal by default, and come last.\n"
             "Of a container it gives each member's number, or with --top, --counts, --first or\n"
@@ -132,9 +132,9 @@ const struct command commands[] = {
         .offline = true,
         .keyed = true,
         .run = run_info,
-        .tell = tell_info,
+        .summarize = summarize_info,
         .run_members = list_members,
-        .tell_members = tell_members,
+        .summarize_members = summarize_members,
         .details = "It checks that the file is whole, and needs no daemon.",
         .examples = {"labels.npy", "model.safetensors.index.json", "weather.csv"},
     },
@@ -146,9 +146,9 @@ const struct command commands[] = {
         .options = READING_OPTIONS | WITH(PUBLIC) | WITH(STRIP_PREFIX),
         .keyed = true,
         .run = run_put,
-        .tell = tell_put,
+        .summarize = summarize_put,
         .run_members = run_put,
-        .tell_members = tell_put,
+        .summarize_members = summarize_put,
         .details =
             "It replaces what had the name, whole or not at all, and is on the disk once the\n"
             "command ends. Any command can then read it as @NAME.",
@@ -162,9 +162,9 @@ const struct command commands[] = {
         .options = WITH(OUTPUT),
         .keyed = true,
         .run = run_get,
-        .tell = tell_get,
+        .summarize = summarize_get,
         .run_members = run_get,
-        .tell_members = tell_get,
+        .summarize_members = summarize_get,
         .details = "NAME may be USER/NAME, and may end in :MEMBER. Several members need .npz or\n"
                    ".safetensors.",
         .examples = {"labels -o labels.npy", "golden -o golden.safetensors"},
@@ -173,7 +173,7 @@ const struct command commands[] = {
         .name = "ls",
         .summary = "list the named arrays",
         .run = run_ls,
-        .tell = tell_ls,
+        .summarize = summarize_ls,
         .details = "It shows your own and public ones, with totals for the rest. Root sees all.",
         .examples = {"--json"},
     },
@@ -182,7 +182,7 @@ const struct command commands[] = {
         .summary = "remove a named array",
         .word = "NAME",
         .run = run_rm,
-        .tell = tell_rm,
+        .summarize = summarize_rm,
         .details = "Jobs that are using it finish undisturbed. Root can remove USER/NAME.",
         .examples = {"golden"},
     },
@@ -190,7 +190,7 @@ const struct command commands[] = {
         .name = "ps",
         .summary = "list the daemon's jobs",
         .run = run_ps,
-        .tell = tell_ps,
+        .summarize = summarize_ps,
         .details = "It shows your own, with totals for the rest. Root sees all.",
         .examples = {"--json"},
     },
@@ -199,7 +199,7 @@ const struct command commands[] = {
         .summary = "cancel a job",
         .word = "ID",
         .run = run_cancel,
-        .tell = tell_cancel,
+        .summarize = summarize_cancel,
         .details = "ID is from ps. It returns once the job has ended. Root can cancel anyone's.",
         .examples = {"42"},
     },
@@ -208,7 +208,7 @@ const struct command commands[] = {
         .summary = "show the daemon, its devices, and what users hold",
         .keyed = true,
         .run = run_status,
-        .tell = tell_status,
+        .summarize = summarize_status,
         .details = "With no daemon it describes the back end embedded in uniqctl.",
         .examples = {"--json"},
     },
@@ -217,16 +217,16 @@ const struct command commands[] = {
         .summary = "time one round trip to the daemon",
         .keyed = true,
         .run = run_ping,
-        .tell = tell_ping,
+        .summarize = summarize_ping,
         .details = "The exit status is 2 if no daemon answers.",
         .examples = {"--address unix:///run/uniqd/uniqd.sock"},
     },
     {
         .name = "metrics",
         .summary = "print the daemon's metrics for Prometheus",
-        .always_tells = true,
+        .always_summarizes = true,
         .run = run_metrics,
-        .tell = tell_metrics,
+        .summarize = summarize_metrics,
         .details = "They are totals over all users, since the daemon started.",
         .examples = {"--address unix:///run/uniqd/uniqd.sock"},
     },

@@ -4,30 +4,30 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "client/cli/arrays/date.h"
+#include "client/cli/arrays/times.h"
 #include "kernels/expr/operators.h"
 #include "kernels/expr/parse.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-struct date {
+struct date_literal {
     const struct token *token;
     char number[32]; /* to put in its place */
 };
 
 /* One entry of the stack; all zero for a plain number. */
-struct item {
+struct bound_term {
     const struct array *array;  /* if it is an element... */
     const struct field *field;  /* ...or this field of one */
     const struct field *timed;  /* if it counts the unit of this field */
     const struct term *literal; /* if it is a number as typed */
-    struct date *date;
+    struct date_literal *date;
 };
 
 struct binder {
     struct invocation *call;
     struct text text;
-    struct date *dates; /* in the order of the text */
+    struct date_literal *dates; /* in the order of the text */
     size_t date_count;
 };
 
@@ -44,19 +44,20 @@ uniqd_status refuse_codes(const struct array *array, const struct field *field, 
         array->name.text, use);
 }
 
-static struct item field_item(const struct array *array, const struct field *field) {
-    return (struct item){array, field, .timed = field_is_time(field) ? field : NULL};
+static struct bound_term field_item(const struct array *array, const struct field *field) {
+    return (struct bound_term){array, field, .timed = field_is_time(field) ? field : NULL};
 }
 
-static struct item element_named(const struct binder *binder, const struct token *name) {
-    const bool is_other = binder->call->request.command->input_count == 2 && token_is(name, "b");
-    const struct array *array = &binder->call->inputs[is_other ? SOURCE_B : SOURCE_A];
-    return array->layout.is_record ? (struct item){.array = array}
+static struct bound_term element_named(const struct binder *binder, const struct token *name) {
+    const bool is_other = binder->call->args.command->input_count == 2 && token_is(name, "b");
+    const struct array *array = &binder->call->inputs[is_other ? INPUT_B : INPUT_A];
+    return array->layout.is_record ? (struct bound_term){.array = array}
                                    : field_item(array, array->layout.fields);
 }
 
 /* The library says what is wrong with a selector that picks nothing. */
-static struct item selected(struct binder *binder, struct item item, const struct term *term) {
+static struct bound_term selected(struct binder *binder, struct bound_term item,
+                                  const struct term *term) {
     const struct layout *layout = item.array ? &item.array->layout : NULL;
     if (!layout || (layout->is_record && item.field)) return item;
     uint64_t passed = 0;
@@ -68,11 +69,11 @@ static struct item selected(struct binder *binder, struct item item, const struc
             return field_item(item.array, field);
     }
     binder->call->is_other_kind = true;
-    return (struct item){0};
+    return (struct bound_term){0};
 }
 
 /* For an operand whose value counts, and not only its order. */
-static void use_as_number(struct binder *binder, struct item item) {
+static void use_as_number(struct binder *binder, struct bound_term item) {
     if (item.date && item.date->token->kind == TOKEN_DATE)
         text_fail(&binder->text, item.date->token->place,
                   "a date must be compared with datetimes, or subtracted, as in x >= 2024-12-31; "
@@ -88,8 +89,8 @@ static void use_as_number(struct binder *binder, struct item item) {
     }
 }
 
-static void use_together(struct binder *binder, const struct term *term, struct item a,
-                         struct item b) {
+static void use_together(struct binder *binder, const struct term *term, struct bound_term a,
+                         struct bound_term b) {
     use_as_number(binder, a);
     use_as_number(binder, b);
     if (!a.timed || !b.timed) return;
@@ -101,11 +102,11 @@ static void use_together(struct binder *binder, const struct term *term, struct 
                   a.timed->code, b.timed->code);
 }
 
-static bool holds_dates(struct item item) { return item.field && field_is_date(item.field); }
+static bool holds_dates(struct bound_term item) { return item.field && field_is_date(item.field); }
 
 /* Gives the number that stands for the date, where the field is on the comparison's left. */
 static uniqd_scalar bind_date(struct binder *binder, const struct field *field,
-                              uniqd_comparison comparison, struct date *date) {
+                              uniqd_comparison comparison, struct date_literal *date) {
     const struct token *token = date->token;
     const size_t quotes = token->kind == TOKEN_STRING;
     struct moment moment = {0};
@@ -133,13 +134,13 @@ static void refuse_year(struct binder *binder, const struct token *token) {
 }
 
 /* Fields in one place share their codes, also between two arrays. */
-static bool have_same_codes(struct item a, struct item b) {
+static bool have_same_codes(struct bound_term a, struct bound_term b) {
     if (!a.array || !b.array || !a.field != !b.field) return false;
     return !a.field || a.field - a.array->layout.fields == b.field - b.array->layout.fields;
 }
 
-static void compare_items(struct binder *binder, const struct term *term, struct item a,
-                          uniqd_comparison comparison, struct item b) {
+static void compare_items(struct binder *binder, const struct term *term, struct bound_term a,
+                          uniqd_comparison comparison, struct bound_term b) {
     if (!a.array && b.array) {
         compare_items(binder, term, b, mirrored(comparison), a);
     } else if (holds_dates(a) && b.date) {
@@ -151,18 +152,19 @@ static void compare_items(struct binder *binder, const struct term *term, struct
     }
 }
 
-static struct item since_date(struct binder *binder, struct item times, struct date *date) {
+static struct bound_term since_date(struct binder *binder, struct bound_term times,
+                                    struct date_literal *date) {
     use_as_number(binder, times);
     const uniqd_scalar scalar = bind_date(binder, times.field, UNIQD_EQ, date);
     if (scalar.kind == UNIQD_REAL && isnan(scalar.as.f))
         text_fail(&binder->text, date->token->place,
                   "%s cannot hold this date exactly, so it can be compared but not subtracted",
                   times.field->code);
-    return (struct item){.timed = times.field};
+    return (struct bound_term){.timed = times.field};
 }
 
-static struct item calculated(struct binder *binder, const struct term *term, struct item a,
-                              struct item b) {
+static struct bound_term calculated(struct binder *binder, const struct term *term,
+                                    struct bound_term a, struct bound_term b) {
     const enum arithmetic how = term->detail;
     if (how == SUBTRACT && holds_dates(a) && b.date) return since_date(binder, a, b.date);
     if (how == SUBTRACT && holds_dates(b) && a.date) return since_date(binder, b, a.date);
@@ -172,27 +174,29 @@ static struct item calculated(struct binder *binder, const struct term *term, st
                   "(x >= 2024-01-01) & (x < 2025-01-01)");
     if (how != ADD && how != SUBTRACT && how != MINIMUM && how != MAXIMUM) a.timed = b.timed = NULL;
     use_together(binder, term, a, b);
-    return (struct item){.timed = a.timed ? a.timed : b.timed};
+    return (struct bound_term){.timed = a.timed ? a.timed : b.timed};
 }
 
-static struct item transformed(struct binder *binder, const struct term *term, struct item item) {
+static struct bound_term transformed(struct binder *binder, const struct term *term,
+                                     struct bound_term item) {
     const bool finds_nat = term->kind == TERM_CLASSIFY && item.field && item.field->is_ranked;
     if (!finds_nat) use_as_number(binder, item);
     const bool keeps_unit =
         term->kind == TERM_ABS || term->kind == TERM_NEGATE || term->kind == TERM_PLUS;
-    return (struct item){.timed = keeps_unit ? item.timed : NULL};
+    return (struct bound_term){.timed = keeps_unit ? item.timed : NULL};
 }
 
 /* Gives the new top of the stack; parse.h has what each term does to it. */
-static struct item *apply(struct binder *binder, const struct term *term, struct item *top) {
+static struct bound_term *apply(struct binder *binder, const struct term *term,
+                                struct bound_term *top) {
     switch (term->kind) {
-    case TERM_NUMBER: top[1] = (struct item){.literal = term}; return top + 1;
+    case TERM_NUMBER: top[1] = (struct bound_term){.literal = term}; return top + 1;
     case TERM_DATE:
-        top[1] = (struct item){.date = &binder->dates[binder->date_count++]};
+        top[1] = (struct bound_term){.date = &binder->dates[binder->date_count++]};
         top[1].date->token = &term->token;
         return top + 1;
     case TERM_PARAMETER:
-    case TERM_LIST: top[1] = (struct item){0}; return top + 1;
+    case TERM_LIST: top[1] = (struct bound_term){0}; return top + 1;
     case TERM_NAME: top[1] = element_named(binder, &term->token); return top + 1;
     case TERM_BRACKETS: return top;
     case TERM_FIELD:
@@ -205,7 +209,7 @@ static struct item *apply(struct binder *binder, const struct term *term, struct
         return top - 1;
     case TERM_CHAIN:
         top[1] = *top;
-        *top = (struct item){0};
+        *top = (struct bound_term){0};
         return top + 1;
     case TERM_LINK:
         compare_items(binder, term, top[-1], term->detail, *top);
@@ -221,7 +225,7 @@ static struct item *apply(struct binder *binder, const struct term *term, struct
 /* A number is padded to its date's length, so that the columns in messages mostly stay right. */
 static void write_bound(const struct binder *binder, char *to) {
     const char *from = binder->text.start;
-    for (const struct date *date = binder->dates; date < binder->dates + binder->date_count;
+    for (const struct date_literal *date = binder->dates; date < binder->dates + binder->date_count;
          date++) {
         to = mempcpy(to, from, (size_t)(date->token->place - from));
         const int width = (int)MIN(date->token->length, sizeof date->number) - 2;
@@ -235,27 +239,28 @@ static uniqd_status no_memory(uniqd_error *err) {
     return error_set(err, UNIQD_E_NOMEM, "no memory for an expression");
 }
 
-static uniqd_status bind_terms(struct binder *binder, struct term *terms, struct item *top) {
+static uniqd_status bind_terms(struct binder *binder, struct term *terms, struct bound_term *top) {
     const size_t count = parse(&binder->text, terms);
     for (size_t i = 0; i < count && !binder->text.status; i++) top = apply(binder, &terms[i], top);
     use_as_number(binder, *top);
     TRY(binder->text.status);
     char *bound = binder->call->expression =
-        malloc(strlen(binder->text.start) + binder->date_count * sizeof(struct date) + 1);
+        malloc(strlen(binder->text.start) + binder->date_count * sizeof(struct date_literal) + 1);
     if (!bound) return no_memory(binder->text.err);
     write_bound(binder, bound);
     return UNIQD_OK;
 }
 
 uniqd_status expression_bind(struct invocation *call, uniqd_error *err) {
-    const char *where = call->request.given[OPTION_WHERE];
-    const char *text = where ? where : call->request.given[OPTION_SAME];
+    const char *where = call->args.given[OPTION_WHERE];
+    const char *text = where ? where : call->args.given[OPTION_SAME];
     if (!text) return UNIQD_OK;
     if (!*text) return error_set(err, UNIQD_E_INVALID, "the expression is empty");
     const size_t most = most_terms(text) + 1;
-    struct binder binder = {call, {text, .err = err}, .dates = calloc(most, sizeof(struct date))};
+    struct binder binder = {
+        call, {text, .err = err}, .dates = calloc(most, sizeof(struct date_literal))};
     struct term *terms = calloc(most, sizeof *terms);
-    struct item *stack = calloc(most, sizeof *stack);
+    struct bound_term *stack = calloc(most, sizeof *stack);
     const uniqd_status status =
         binder.dates && terms && stack ? bind_terms(&binder, terms, stack) : no_memory(err);
     free(binder.dates);

@@ -1,11 +1,10 @@
-/* An expression on text and times, of which the library sees only the numbers that stand for them.
- */
+/* Type-checking an expression on text and times, which the library sees only as numbers. */
 #pragma once
 
-#include "client/cli/commands/commands.h"
+#include "client/cli/output/invocation.h"
 
-/* For settled inputs. Sets call->expression to that of --where or --same, with a number for each
- * date, and refuses one that would compute with codes or mix units of time. */
+/* For unified inputs. Sets call->expression to --where or --same with each date replaced by a
+ * number. Refuses arithmetic on dictionary codes, and mixed units of time. */
 uniqd_status expression_bind(struct invocation *call, uniqd_error *err);
 
 /* The error for a use of a field that holds codes. */

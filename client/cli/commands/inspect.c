@@ -4,7 +4,7 @@
 
 static uniqd_status describe_fields(const struct layout *layout, struct answer *answer,
                                     uniqd_error *err) {
-    struct facts *parts;
+    struct properties *parts;
     TRY(answer_add_parts(answer, "fields", layout->count, &parts, err));
     for (unsigned i = 0; i < layout->count; i++) {
         const struct field *field = &layout->fields[i];
@@ -17,27 +17,28 @@ static uniqd_status describe_fields(const struct layout *layout, struct answer *
 }
 
 uniqd_status run_info(struct invocation *call, uniqd_error *err) {
-    const struct array *array = &call->inputs[SOURCE_A];
+    const struct array *array = &call->inputs[INPUT_A];
     const struct layout *layout = &array->layout;
-    struct facts *facts = &call->answer.facts;
-    add_text(facts, "type", layout_type_name(layout));
-    add_fact(facts, (struct fact){"shape", FACT_SHAPE, .shape = &array->shape});
-    add_number(facts, "count", array->length);
-    add_number(facts, "bytes", array_data_bytes(array));
-    add_text(facts, "order", array->order == ORDER_F ? "F" : "C");
-    add_text(facts, "byte_order", layout_is_big_endian(layout) ? "big" : "little");
+    struct properties *properties = &call->answer.properties;
+    add_text(properties, "type", layout_type_name(layout));
+    add_property(properties, (struct property){"shape", PROPERTY_SHAPE, .shape = &array->shape});
+    add_number(properties, "count", array->length);
+    add_number(properties, "bytes", array_data_bytes(array));
+    add_text(properties, "order", array->order == ORDER_F ? "F" : "C");
+    add_text(properties, "byte_order", layout_is_big_endian(layout) ? "big" : "little");
     return layout->is_record ? describe_fields(layout, &call->answer, err) : UNIQD_OK;
 }
 
 /* What a line of the table points to. */
-struct form {
-    struct phrase type;
-    struct shape shape;
+struct member_info {
+    struct short_text type;
+    struct array_shape shape;
     uniqd_error note;
 };
 
-static uniqd_status describe_member(struct container *container, unsigned index, struct form *form,
-                                    struct facts *line, uniqd_error *err) {
+static uniqd_status describe_member(struct container *container, unsigned index,
+                                    struct member_info *form, struct properties *line,
+                                    uniqd_error *err) {
     struct array array;
     const uniqd_status status = container_load(container, index, &array, err);
     const bool is_known = status == UNIQD_OK;
@@ -47,8 +48,8 @@ static uniqd_status describe_member(struct container *container, unsigned index,
     if (!is_known) form->note = *err;
     add_text(line, "name", container->names[index]);
     add_text(line, "type", form->type.text);
-    add_fact(line,
-             (struct fact){"shape", is_known ? FACT_SHAPE : FACT_NOTHING, .shape = &form->shape});
+    add_property(line, (struct property){"shape", is_known ? PROPERTY_SHAPE : PROPERTY_NULL,
+                                         .shape = &form->shape});
     add_number_if(line, "count", is_known, array.length);
     add_text(line, "note", form->note.message);
     array_release(&array);
@@ -56,20 +57,22 @@ static uniqd_status describe_member(struct container *container, unsigned index,
 }
 
 uniqd_status list_members(struct invocation *call, uniqd_error *err) {
-    struct container *container = &call->containers[SOURCE_A];
+    struct container *container = &call->containers[INPUT_A];
     struct answer *answer = &call->answer;
-    struct facts *lines;
+    struct properties *lines;
     bool has_total = true;
     answer->is_tabular = true;
     TRY(answer_add_parts(answer, "members", container->count, &lines, err));
-    TRY(answer_add_backing(answer, container->count, sizeof(struct form), err));
+    TRY(answer_add_backing(answer, container->count, sizeof(struct member_info), err));
     for (unsigned i = 0; i < container->count; i++) {
-        TRY(describe_member(container, i, (struct form *)answer->backing + i, &lines[i], err));
-        const struct fact *count = fact_named(&lines[i], "count");
+        TRY(describe_member(container, i, (struct member_info *)answer->backing + i, &lines[i],
+                            err));
+        const struct property *count = property_named(&lines[i], "count");
         call->members.elements += count->number;
-        has_total &= count->kind == FACT_NUMBER;
+        has_total &= count->kind == PROPERTY_NUMBER;
     }
-    add_fact(&answer->facts, (struct fact){"count", has_total ? FACT_NUMBER : FACT_NOTHING,
-                                           .number = call->members.elements, .detail = true});
+    add_property(&answer->properties,
+                 (struct property){"count", has_total ? PROPERTY_NUMBER : PROPERTY_NULL,
+                                   .number = call->members.elements, .detail = true});
     return UNIQD_OK;
 }

@@ -3,90 +3,89 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "client/cli/commands/meaning.h"
+#include "client/cli/commands/sema.h"
 #include "client/cli/formats/input.h"
 #include "proto/util/error.h"
 
 static uniqd_status connect_client(struct invocation *call, uniqd_error *err) {
     if (call->client) return UNIQD_OK;
     /* The library takes auto as "ask the environment", but --on auto must overrule that. */
-    if (call->request.given[OPTION_ON]) unsetenv("UNIQD_ON");
-    const uniqd_options options = {.size = sizeof options,
-                                   .address = call->request.given[OPTION_ADDRESS],
-                                   .on = call->request.on};
+    if (call->args.given[OPTION_ON]) unsetenv("UNIQD_ON");
+    const uniqd_options options = {
+        .size = sizeof options, .address = call->args.given[OPTION_ADDRESS], .on = call->args.on};
     return uniqd_connect(&options, &call->client, err);
 }
 
-static uniqd_status open_source(struct invocation *call, enum source source, struct input *input,
+static uniqd_status open_source(struct invocation *call, enum input_id source, struct input *input,
                                 uniqd_error *err) {
-    const struct request *request = &call->request;
-    const struct command *command = request->command;
-    const char *argument = request_source(request, source);
+    const struct cli_args *args = &call->args;
+    const struct command *command = args->command;
+    const char *argument = args_source(args, source);
     char named[PATH_MAX];
-    if (source == SOURCE_A && command->reads_its_name) {
-        snprintf(named, sizeof named, "@%s", request_name(request));
+    if (source == INPUT_A && command->reads_its_name) {
+        snprintf(named, sizeof named, "@%s", args_name(args));
         argument = named;
     }
     *input = (struct input){&call->inputs[source], .container = &call->containers[source]};
     if (!argument) return UNIQD_OK;
-    input->container->appetite = command->offline ? WANTS_HEADERS : WANTS_ALL;
+    input->container->projection = command->offline ? PROJECT_HEADERS : PROJECT_ALL;
     /* Offsets are positions, whatever type the data is said to have. */
     const struct read_options *options =
-        source == SOURCE_OFFSETS ? &(struct read_options){0} : &request->reading;
+        source == INPUT_OFFSETS ? &(struct read_options){0} : &args->reading;
     if (input_is_named(argument)) TRY(connect_client(call, err));
     return input_open(argument, options, call->client, input, err);
 }
 
-static uniqd_status check_used(const struct request *request, uint64_t options, bool were_used,
+static uniqd_status check_used(const struct cli_args *args, uint64_t options, bool were_used,
                                const char *where, uniqd_error *err) {
-    for (enum option_id option = 0; option < OPTION_END && !were_used; option++)
-        if (request->given[option] && options >> option & 1)
-            return error_set(err, UNIQD_E_INVALID, "%s is for %s, and there is none here",
-                             option_specs[option].name, where);
-    return UNIQD_OK;
+    const char *unused = were_used ? NULL : args_any_of(args, options);
+    if (!unused) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "%s is for %s, and there is none here", unused, where);
 }
 
 static uniqd_status open_sources(struct invocation *call, uniqd_error *err) {
-    const struct request *request = &call->request;
-    struct input inputs[SOURCE_END], any = {0};
-    for (enum source source = 0; source < SOURCE_END; source++) {
+    const struct cli_args *args = &call->args;
+    struct input inputs[INPUT_END], any = {0};
+    for (enum input_id source = 0; source < INPUT_END; source++) {
         TRY(open_source(call, source, &inputs[source], err));
         any.took_dtype |= inputs[source].took_dtype;
         any.took_offset |= inputs[source].took_offset;
         any.took_table_options |= inputs[source].took_table_options;
     }
-    call->has_containers = request->command->run_members && inputs[SOURCE_A].is_container &&
-                           (request->command->input_count < 2 || inputs[SOURCE_B].is_container);
-    for (enum source source = call->has_containers ? MAX_INPUTS : 0; source < SOURCE_END; source++)
+    call->has_containers = args->command->run_members && inputs[INPUT_A].is_container &&
+                           (args->command->input_count < 2 || inputs[INPUT_B].is_container);
+    for (enum input_id source = call->has_containers ? MAX_OPERANDS : 0; source < INPUT_END;
+         source++)
         TRY(input_require_array(&inputs[source], err));
-    TRY(check_used(request, WITH(DTYPE), any.took_dtype, "a raw file or a table", err));
-    TRY(check_used(request, WITH(OFFSET), any.took_offset, "a raw file", err));
-    TRY(check_used(request, TABLE_OPTIONS, any.took_table_options, "a table", err));
-    return check_used(request, WITH(STRIP_PREFIX), call->has_containers, "a container", err);
+    TRY(check_used(args, WITH(DTYPE), any.took_dtype, "a raw file or a table", err));
+    TRY(check_used(args, WITH(OFFSET), any.took_offset, "a raw file", err));
+    TRY(check_used(args, TABLE_OPTIONS, any.took_table_options, "a table", err));
+    return check_used(args, WITH(STRIP_PREFIX), call->has_containers, "a container", err);
 }
 
 uniqd_status invoke(struct invocation *call, uniqd_error *err) {
-    const struct command *command = call->request.command;
+    const struct command *command = call->args.command;
     if (!command->offline) TRY(connect_client(call, err));
     TRY(open_sources(call, err));
     if (!call->has_containers) {
-        TRY(options_check_for_arrays(&call->request, err));
-        if (command->options & WITH(ORDER)) TRY(meaning_settle(call, err)); /* it runs a job */
+        TRY(options_check_for_arrays(&call->args, err));
+        if (command->options & WITH(ORDER)) TRY(sema_check(call, err)); /* it runs a job */
     }
     TRY((call->has_containers ? command->run_members : command->run)(call, err));
-    if (call->answer.is_tabular && call->request.given[OPTION_LIMIT])
-        call->answer.parts->most = call->request.limit;
+    if (call->answer.is_tabular && call->args.given[OPTION_LIMIT])
+        call->answer.parts->most = call->args.limit;
     if (call->result.ran_on)
-        add_fact(&call->answer.facts,
-                 (struct fact){"ran_on", FACT_TEXT, .text = uniqd_place_name(call->result.ran_on),
-                               .detail = true});
+        add_property(&call->answer.properties,
+                     (struct property){"ran_on", PROPERTY_TEXT,
+                                       .text = uniqd_place_name(call->result.ran_on),
+                                       .detail = true});
     return UNIQD_OK;
 }
 
 void invocation_release(struct invocation *call) {
     answer_release(&call->answer);
     free(call->expression);
-    for (enum source source = 0; source < SOURCE_END; source++) {
+    for (enum input_id source = 0; source < INPUT_END; source++) {
         array_release(&call->inputs[source]);
         container_close(&call->containers[source]);
     }

@@ -1,7 +1,7 @@
 /* One run of a command: connecting, opening what it names, and finding its answer. */
 #pragma once
 
-#include "client/cli/commands/commands.h"
+#include "client/cli/output/invocation.h"
 
 /* For an invocation that has only a request and a style. */
 uniqd_status invoke(struct invocation *call, uniqd_error *err);

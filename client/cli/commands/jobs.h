@@ -1,7 +1,7 @@
 /* The commands that hand a job over their arrays to the library. */
 #pragma once
 
-#include "client/cli/commands/commands.h"
+#include "client/cli/output/invocation.h"
 
 uniqd_status run_count(struct invocation *call, uniqd_error *err);
 uniqd_status run_find(struct invocation *call, uniqd_error *err);

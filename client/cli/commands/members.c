@@ -2,36 +2,35 @@
 
 #include <stdlib.h>
 
-#include "client/cli/commands/constant.h"
+#include "client/cli/arrays/constant.h"
 #include "client/cli/commands/jobs.h"
-#include "client/cli/commands/meaning.h"
-#include "client/cli/progress.h"
+#include "client/cli/commands/sema.h"
+#include "client/cli/util/progress.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-/* What became of one member, or of the two with one name. The answer's facts point into it. */
-struct outcome {
+/* The result for one member, or for a pair with one name. The answer's properties point into it. */
+struct member_outcome {
     const char *name, *status;
     bool was_run, has_errors, has_dates;
     bool is_unanswered; /* it was not run, and could have changed the answer */
     uniqd_result result;
     uint64_t length;
-    struct shape position;
+    struct array_shape position;
     uniqd_error note;
 };
 
 static uniqd_status refuse_options(const struct invocation *call, uint64_t options,
                                    uniqd_error *err) {
-    for (enum option_id option = 0; option < OPTION_END; option++)
-        if (call->request.given[option] && options >> option & 1)
-            return error_set(err, UNIQD_E_INVALID, "%s is for one array; name it, as in %s:NAME",
-                             option_specs[option].name, call->containers[SOURCE_A].name.text);
-    return UNIQD_OK;
+    const char *given = args_any_of(&call->args, options);
+    if (!given) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "%s is for one array; name it, as in %s:NAME", given,
+                     call->containers[INPUT_A].name.text);
 }
 
 /* The same command for one member. The caller ends it with member_end(). */
 static struct invocation member_call(const struct invocation *call) {
-    return (struct invocation){call->request, call->style, call->client, .is_for_member = true};
+    return (struct invocation){call->args, call->style, call->client, .is_for_member = true};
 }
 
 static void member_end(struct invocation *member, struct invocation *call) {
@@ -43,11 +42,12 @@ static void member_end(struct invocation *member, struct invocation *call) {
     }
     answer_release(&member->answer);
     free(member->expression);
-    for (unsigned i = 0; i < MAX_INPUTS; i++) array_release(&member->inputs[i]);
+    for (unsigned i = 0; i < MAX_OPERANDS; i++) array_release(&member->inputs[i]);
 }
 
-static uniqd_status begin_table(struct answer *answer, unsigned count, struct outcome **outcomes,
-                                struct facts **lines, uniqd_error *err) {
+static uniqd_status begin_table(struct answer *answer, unsigned count,
+                                struct member_outcome **outcomes, struct properties **lines,
+                                uniqd_error *err) {
     answer->is_tabular = true;
     TRY(answer_add_parts(answer, "members", count, lines, err));
     TRY(answer_add_backing(answer, count, sizeof **outcomes, err));
@@ -57,31 +57,31 @@ static uniqd_status begin_table(struct answer *answer, unsigned count, struct ou
 
 /* Counting */
 
-static bool wants_listings(const struct request *request) {
-    const char *const *given = request->given;
-    return request->command->options & WITH(TOP) && (given[OPTION_TOP] || given[OPTION_COUNTS] ||
-                                                     given[OPTION_FIRST] || given[OPTION_LIMIT]);
+static bool wants_listings(const struct cli_args *args) {
+    const char *const *given = args->given;
+    return args->command->options & WITH(TOP) && (given[OPTION_TOP] || given[OPTION_COUNTS] ||
+                                                  given[OPTION_FIRST] || given[OPTION_LIMIT]);
 }
 
-/* For a member whose test was refused. When in doubt, it could. */
+/* For a member whose predicate was refused. When in doubt, it could match. */
 static bool could_match(const struct invocation *member) {
-    const struct array *array = &member->inputs[SOURCE_A];
+    const struct array *array = &member->inputs[INPUT_A];
     const struct field *field = array->layout.fields;
-    const char *value = member->request.given[OPTION_VALUE];
+    const char *value = member->args.given[OPTION_VALUE];
     if (!array->length) return false;
     if (!field || array->layout.is_record || !field->unsupported) return !member->is_other_kind;
     const bool seeks_numbers =
-        member->request.given[OPTION_WHERE] || (value && constant_is_nan(value));
+        member->args.given[OPTION_WHERE] || (value && constant_is_nan(value));
     return !field->is_string || !seeks_numbers;
 }
 
 /* A member that cannot be asked is noted and left out; a damaged one is an error. */
-static uniqd_status survey_one(struct invocation *member, struct container *container,
-                               unsigned index, struct outcome *out, uniqd_error *err) {
+static uniqd_status count_member(struct invocation *member, struct container *container,
+                                 unsigned index, struct member_outcome *out, uniqd_error *err) {
     const uniqd_status loaded = container_load(container, index, member->inputs, &out->note);
     uniqd_status status = loaded;
-    if (status == UNIQD_OK) status = meaning_settle(member, &out->note);
-    if (status == UNIQD_OK) status = member->request.command->run(member, &out->note);
+    if (status == UNIQD_OK) status = sema_check(member, &out->note);
+    if (status == UNIQD_OK) status = member->args.command->run(member, &out->note);
     out->was_run = status == UNIQD_OK;
     out->length = member->inputs->length;
     out->is_unanswered = !out->was_run && (loaded != UNIQD_OK || could_match(member));
@@ -92,20 +92,20 @@ static uniqd_status survey_one(struct invocation *member, struct container *cont
     return status;
 }
 
-uniqd_status survey_members(struct invocation *call, uniqd_error *err) {
+uniqd_status count_members(struct invocation *call, uniqd_error *err) {
     TRY(refuse_options(call, WITH(ROWS) | WITH(OFFSETS) | WITH(OUTPUT) | WITH(INVERSE), err));
-    struct container *container = &call->containers[SOURCE_A];
-    const bool lists = wants_listings(&call->request);
-    const bool has_total = call->request.command->options & WITH(VALUE);
-    struct outcome *outcomes;
-    struct facts *lines;
+    struct container *container = &call->containers[INPUT_A];
+    const bool lists = wants_listings(&call->args);
+    const bool has_total = call->args.command->options & WITH(VALUE);
+    struct member_outcome *outcomes;
+    struct properties *lines;
     TRY(begin_table(&call->answer, container->count, &outcomes, &lines, err));
     for (unsigned i = 0; i < container->count; i++) {
         struct invocation member = member_call(call);
-        struct outcome *outcome = &outcomes[i];
-        if (!lists) member.request.given[OPTION_COUNT] = "";
+        struct member_outcome *outcome = &outcomes[i];
+        if (!lists) member.args.given[OPTION_COUNT] = "";
         progress_at_member(i, container->count);
-        uniqd_status status = survey_one(&member, container, i, outcome, err);
+        uniqd_status status = count_member(&member, container, i, outcome, err);
         if (lists && outcome->was_run) status = answer_move_into(&member.answer, &lines[i], err);
         member_end(&member, call);
         TRY(status);
@@ -127,9 +127,10 @@ uniqd_status survey_members(struct invocation *call, uniqd_error *err) {
             err, UNIQD_E_INVALID, "%s",
             (call->members.unanswered ? &call->members.cause : &outcomes->note)->message);
     if (has_total)
-        add_fact(&call->answer.facts,
-                 (struct fact){"count", call->members.unanswered ? FACT_NOTHING : FACT_NUMBER,
-                               .number = call->result.count, .detail = true});
+        add_property(&call->answer.properties,
+                     (struct property){"count",
+                                       call->members.unanswered ? PROPERTY_NULL : PROPERTY_NUMBER,
+                                       .number = call->result.count, .detail = true});
     return UNIQD_OK;
 }
 
@@ -140,7 +141,8 @@ static bool types_match(const struct layout *a, const struct layout *b, bool are
     if (a->is_record != b->is_record || a->count != b->count) return false;
     for (unsigned i = 0; i < a->count; i++) {
         const struct field *left = &a->fields[i], *right = &b->fields[i];
-        if (left->count != right->count || strcmp(meaning_kind(left), meaning_kind(right)) != 0)
+        if (left->count != right->count ||
+            strcmp(field_kind_name(left), field_kind_name(right)) != 0)
             return false;
         if (!are_guessed && !field_is_time(left) &&
             strcmp(field_type_name(left), field_type_name(right)) != 0)
@@ -149,12 +151,12 @@ static bool types_match(const struct layout *a, const struct layout *b, bool are
     return true;
 }
 
-/* Whatever its elements are, a copy has the same bytes. Returns whether it had to come to that. */
+/* Views unsupported fields as bytes, which a copy must share. Returns whether there were any. */
 static bool view_as_bytes(struct array *array) {
     struct layout *layout = &array->layout;
     if (layout->count == 1 && layout->fields->bits) {
         array->length = array_data_bytes(array);
-        array->shape = (struct shape){1, {array->length}};
+        array->shape = (struct array_shape){1, {array->length}};
     }
     bool has_changed = false;
     for (struct field *field = layout->fields; field < layout->fields + layout->count; field++) {
@@ -168,28 +170,29 @@ static bool view_as_bytes(struct array *array) {
     return has_changed;
 }
 
-static void note_forms(const struct array *a, const struct array *b, struct outcome *out) {
+static void note_forms(const struct array *a, const struct array *b, struct member_outcome *out) {
     error_format(&out->note, "%s %s in A, %s %s in B", layout_type_name(&a->layout),
                  shape_text(&a->shape).text, layout_type_name(&b->layout),
                  shape_text(&b->shape).text);
 }
 
-static uniqd_status run_pair(struct invocation *member, struct outcome *out, uniqd_error *err) {
-    const struct array *a = &member->inputs[SOURCE_A];
-    TRY(meaning_settle(member, err));
+static uniqd_status run_pair(struct invocation *member, struct member_outcome *out,
+                             uniqd_error *err) {
+    const struct array *a = &member->inputs[INPUT_A];
+    TRY(sema_check(member, err));
     TRY(run_diff(member, err));
     out->was_run = true;
     out->has_dates = layout_date_count(&a->layout);
     out->result = member->result;
     out->has_errors &= !layout_is_coded(&a->layout) && out->result.max_abs_index < a->length;
     if (out->result.found)
-        out->position = shape_locate(&a->shape, member->request.order, out->result.index);
+        out->position = shape_locate(&a->shape, member->args.order, out->result.index);
     return UNIQD_OK;
 }
 
 static uniqd_status compare_pair(struct invocation *member, bool types_are_guessed,
-                                 struct outcome *out, uniqd_error *err) {
-    struct array *a = &member->inputs[SOURCE_A], *b = &member->inputs[SOURCE_B];
+                                 struct member_outcome *out, uniqd_error *err) {
+    struct array *a = &member->inputs[INPUT_A], *b = &member->inputs[INPUT_B];
     const bool same_shape = shapes_match(&a->shape, &b->shape);
     out->length = a->length;
     out->has_errors = true;
@@ -202,14 +205,14 @@ static uniqd_status compare_pair(struct invocation *member, bool types_are_guess
     }
     const bool as_bytes = view_as_bytes(a) && view_as_bytes(b);
     if (as_bytes || layout_is_coded(&a->layout)) { /* a tolerance is meant for the numbers */
-        member->request.rtol = member->request.atol = 0;
-        member->request.given[OPTION_SAME] = NULL;
+        member->args.rtol = member->args.atol = 0;
+        member->args.given[OPTION_SAME] = NULL;
         out->has_errors = false;
     }
     if (as_bytes) error_format(&out->note, "compared as bytes");
     out->length = a->length;
-    if (member->request.rtol && layout_date_count(&a->layout) == a->layout.count) {
-        member->request.rtol = 0;
+    if (member->args.rtol && layout_date_count(&a->layout) == a->layout.count) {
+        member->args.rtol = 0;
         error_format(&out->note, "dates, compared without --rtol");
     }
     TRY(run_pair(member, out, err));
@@ -217,16 +220,16 @@ static uniqd_status compare_pair(struct invocation *member, bool types_are_guess
     return UNIQD_OK;
 }
 
-static uniqd_status compare_named(struct invocation *call, unsigned index, struct outcome *out,
-                                  uniqd_error *err) {
-    struct container *a = &call->containers[SOURCE_A], *b = &call->containers[SOURCE_B];
+static uniqd_status compare_named(struct invocation *call, unsigned index,
+                                  struct member_outcome *out, uniqd_error *err) {
+    struct container *a = &call->containers[INPUT_A], *b = &call->containers[INPUT_B];
     unsigned other;
-    *out = (struct outcome){a->names[index], .status = "missing in B"};
+    *out = (struct member_outcome){a->names[index], .status = "missing in B"};
     if (!container_has(b, out->name, &other)) return UNIQD_OK;
     struct invocation member = member_call(call);
-    member.request.given[OPTION_LIMIT] = NULL; /* it cuts the table */
-    uniqd_status status = container_load(a, index, &member.inputs[SOURCE_A], err);
-    if (status == UNIQD_OK) status = container_load(b, other, &member.inputs[SOURCE_B], err);
+    member.args.given[OPTION_LIMIT] = NULL; /* it cuts the table */
+    uniqd_status status = container_load(a, index, &member.inputs[INPUT_A], err);
+    if (status == UNIQD_OK) status = container_load(b, other, &member.inputs[INPUT_B], err);
     if (status == UNIQD_OK)
         status =
             compare_pair(&member, a->format->guesses_types || b->format->guesses_types, out, err);
@@ -234,29 +237,31 @@ static uniqd_status compare_named(struct invocation *call, unsigned index, struc
     return status;
 }
 
-static void describe_outcome(const struct outcome *outcome, struct facts *line) {
+static void describe_outcome(const struct member_outcome *outcome, struct properties *line) {
     const uniqd_result *result = &outcome->result;
     const bool has_errors = outcome->was_run && outcome->has_errors;
-    line->is_routine = !outcome->status;
+    line->is_json_only = !outcome->status;
     add_text(line, "name", outcome->name);
     add_text(line, "status", outcome->status ? outcome->status : "equal");
     add_number_if(line, "count", outcome->was_run, result->count);
     add_number_if(line, "length", outcome->was_run, outcome->length);
     add_number_if(line, "index", result->found, result->index);
-    add_fact(line, (struct fact){"position", outcome->position.rank > 1 ? FACT_SHAPE : FACT_NOTHING,
-                                 .shape = &outcome->position});
-    add_fact(line, (struct fact){"max_abs", has_errors ? FACT_REAL : FACT_NOTHING,
-                                 .real = result->max_abs});
-    add_fact(line,
-             (struct fact){"max_rel", has_errors && !outcome->has_dates ? FACT_REAL : FACT_NOTHING,
-                           .real = result->max_rel});
+    add_property(line, (struct property){
+                           "position", outcome->position.rank > 1 ? PROPERTY_SHAPE : PROPERTY_NULL,
+                           .shape = &outcome->position});
+    add_property(line, (struct property){"max_abs", has_errors ? PROPERTY_REAL : PROPERTY_NULL,
+                                         .real = result->max_abs});
+    add_property(
+        line, (struct property){"max_rel",
+                                has_errors && !outcome->has_dates ? PROPERTY_REAL : PROPERTY_NULL,
+                                .real = result->max_rel});
     add_number_if(line, "nans", result->nans, result->nans);
     add_text(line, "note", outcome->note.message);
 }
 
-static void conclude_comparison(struct invocation *call, unsigned count) {
+static void finish_comparison(struct invocation *call, unsigned count) {
     struct answer *answer = &call->answer;
-    const struct outcome *outcomes = answer->backing;
+    const struct member_outcome *outcomes = answer->backing;
     struct parts *table = answer->parts;
     call->members.asked = table->count = count;
     bool all_ran = true;
@@ -267,22 +272,24 @@ static void conclude_comparison(struct invocation *call, unsigned count) {
         all_ran &= outcomes[i].was_run;
     }
     answer->negative = call->members.with_hits;
-    const bool is_diff = call->request.command->options & WITH(COUNT);
-    const bool count_alone = call->request.given[OPTION_COUNT];
-    add_fact(&answer->facts,
-             (struct fact){"equal", FACT_TRUTH, .number = !answer->negative, .detail = is_diff});
-    add_fact(&answer->facts, (struct fact){"count", all_ran ? FACT_NUMBER : FACT_NOTHING,
-                                           .number = call->result.count, .detail = !count_alone});
+    const bool is_diff = call->args.command->options & WITH(COUNT);
+    const bool count_alone = call->args.given[OPTION_COUNT];
+    add_property(
+        &answer->properties,
+        (struct property){"equal", PROPERTY_BOOL, .number = !answer->negative, .detail = is_diff});
+    add_property(&answer->properties,
+                 (struct property){"count", all_ran ? PROPERTY_NUMBER : PROPERTY_NULL,
+                                   .number = call->result.count, .detail = !count_alone});
     if (count_alone && all_ran) table->most = 0; /* else the table says why there is no count */
 }
 
 uniqd_status compare_members(struct invocation *call, uniqd_error *err) {
     TRY(refuse_options(call, WITH(ROWS) | WITH(OFFSETS) | WITH(OUTPUT) | WITH(FIRST), err));
-    struct container *a = &call->containers[SOURCE_A], *b = &call->containers[SOURCE_B];
-    TRY(container_sort(a, call->request.given[OPTION_STRIP_PREFIX], err));
-    TRY(container_sort(b, call->request.given[OPTION_STRIP_PREFIX], err));
-    struct outcome *outcomes;
-    struct facts *lines;
+    struct container *a = &call->containers[INPUT_A], *b = &call->containers[INPUT_B];
+    TRY(container_sort(a, call->args.given[OPTION_STRIP_PREFIX], err));
+    TRY(container_sort(b, call->args.given[OPTION_STRIP_PREFIX], err));
+    struct member_outcome *outcomes;
+    struct properties *lines;
     TRY(begin_table(&call->answer, a->count + b->count, &outcomes, &lines, err));
     unsigned count = 0, unused;
     for (; count < a->count; count++) {
@@ -291,7 +298,7 @@ uniqd_status compare_members(struct invocation *call, uniqd_error *err) {
     }
     for (unsigned i = 0; i < b->count; i++)
         if (!container_has(a, b->names[i], &unused))
-            outcomes[count++] = (struct outcome){b->names[i], .status = "missing in A"};
-    conclude_comparison(call, count);
+            outcomes[count++] = (struct member_outcome){b->names[i], .status = "missing in A"};
+    finish_comparison(call, count);
     return UNIQD_OK;
 }

@@ -1,7 +1,7 @@
-/* Running a command's job: its inputs in, its columns out, in no more memory than they need. */
+/* Running a command's job: its inputs, its rows and its output columns. */
 #pragma once
 
-#include "client/cli/commands/commands.h"
+#include "client/cli/output/invocation.h"
 
 /* Gives the job the command's arrays, flattened in that order, and its rows. */
 uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order order,
@@ -10,11 +10,11 @@ uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order ord
 /* Runs the job as it is. An output that fills up is no failure. */
 uniqd_status run_job(struct invocation *call, const uniqd_job *job, uniqd_error *err);
 
-/* Gives the job the answer's columns, with room for that many of what it keeps. */
-uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t room,
+/* Makes the answer's columns the job's outputs, with that capacity for the compacted ones. */
+uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t capacity,
                                 uniqd_error *err);
 
-/* Runs a prepared job into the answer's columns, gathering no more than most. */
+/* Runs a prepared job into the answer's columns, keeping at most `most` elements. */
 uniqd_status run_into_columns(struct invocation *call, uniqd_job *job, uint64_t most,
                               uniqd_error *err);
 

@@ -2,95 +2,104 @@
 
 #include <stdlib.h>
 
+#include "client/cli/arrays/time_unit.h"
+#include "client/cli/formats/named.h"
+#include "client/cli/formats/save.h"
+#include "client/cli/util/progress.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-static void describe_place(uniqd_place place, uint32_t gpu, struct facts *facts) {
-    add_text(facts, "place", uniqd_place_name(place));
-    add_fact(facts,
-             (struct fact){"gpu", place == UNIQD_ON_GPU ? FACT_ID : FACT_NOTHING, .number = gpu});
+static void describe_place(uniqd_place place, uint32_t gpu, struct properties *properties) {
+    add_text(properties, "place", uniqd_place_name(place));
+    add_property(properties,
+                 (struct property){"gpu", place == UNIQD_ON_GPU ? PROPERTY_ID : PROPERTY_NULL,
+                                   .number = gpu});
 }
 
 uniqd_status run_ps(struct invocation *call, uniqd_error *err) {
     const uniqd_job_listing *listing = &call->jobs;
-    struct facts *lines;
+    struct properties *lines;
     TRY(uniqd_list_jobs(call->client, &call->jobs, err));
     TRY(answer_add_parts(&call->answer, "jobs", (unsigned)listing->count, &lines, err));
     call->answer.is_tabular = true;
     for (uint64_t i = 0; i < listing->count; i++) {
         const uniqd_job_entry *job = &listing->entries[i];
-        add_fact(&lines[i], (struct fact){"id", FACT_ID, .number = job->id});
-        add_fact(&lines[i], (struct fact){"uid", FACT_ID, .number = job->uid});
-        add_fact(&lines[i],
-                 (struct fact){"pid", job->pid ? FACT_ID : FACT_NOTHING, .number = job->pid});
+        add_property(&lines[i], (struct property){"id", PROPERTY_ID, .number = job->id});
+        add_property(&lines[i], (struct property){"uid", PROPERTY_ID, .number = job->uid});
+        add_property(&lines[i], (struct property){"pid", job->pid ? PROPERTY_ID : PROPERTY_NULL,
+                                                  .number = job->pid});
         add_text(&lines[i], "operation", uniqd_operation_name(job->operation));
         add_text(&lines[i], "state", uniqd_job_state_name(job->state));
         describe_place(job->place, job->gpu, &lines[i]);
         add_number(&lines[i], "age_ms", job->age_us / 1000);
         add_number_if(&lines[i], "percent", job->total, 100 * job->done / MAX(job->total, 1));
     }
-    add_detail(&call->answer.facts, "other_jobs", listing->other_jobs);
-    add_detail(&call->answer.facts, "other_running", listing->other_running);
+    add_detail(&call->answer.properties, "other_jobs", listing->other_jobs);
+    add_detail(&call->answer.properties, "other_running", listing->other_running);
     return UNIQD_OK;
 }
 
 uniqd_status run_cancel(struct invocation *call, uniqd_error *err) {
-    const char *word = call->request.word;
+    const char *word = call->args.word;
     if (!text_is_digits(word))
         return error_set(err, UNIQD_E_INVALID,
                          "cancel takes the id that 'uniqctl ps' shows, not '%s'",
                          text_shortened(word).text);
     const uint64_t id = strtoull(word, NULL, 10);
-    add_detail(&call->answer.facts, "cancelled", id);
+    add_detail(&call->answer.properties, "cancelled", id);
     return uniqd_cancel_job(call->client, id, err);
 }
 
-static void describe_device(const uniqd_device_report *device, struct facts *facts) {
-    describe_place(device->place, device->gpu, facts);
-    add_text(facts, "name", device->name);
-    add_number(facts, "lanes", device->lanes);
-    add_number(facts, "memory_used", device->memory_used);
-    add_number(facts, "memory_limit", device->memory_limit);
-    add_number(facts, "memory_cached", device->memory_cached);
-    add_number(facts, "memory_pinned", device->memory_pinned);
-    add_number(facts, "jobs_queued", device->jobs_queued);
-    add_number(facts, "jobs_done", device->jobs_done);
+static void describe_device(const uniqd_device_report *device, struct properties *properties) {
+    describe_place(device->place, device->gpu, properties);
+    add_text(properties, "name", device->name);
+    add_number(properties, "lanes", device->lanes);
+    add_number(properties, "memory_used", device->memory_used);
+    add_number(properties, "memory_limit", device->memory_limit);
+    add_number(properties, "memory_cached", device->memory_cached);
+    add_number(properties, "memory_pinned", device->memory_pinned);
+    add_number(properties, "jobs_queued", device->jobs_queued);
+    add_number(properties, "jobs_done", device->jobs_done);
 }
 
 /* The others, taken together, have no uid and no limits. */
-static void describe_usage(const uniqd_usage *usage, bool is_one_user, struct facts *facts) {
+static void describe_usage(const uniqd_usage *usage, bool is_one_user,
+                           struct properties *properties) {
 #define AS_LIMIT_KEY(tag, number, name) [number] = name "_limit",
     static const char *const limit_keys[] = {UNIQD_RESOURCES(AS_LIMIT_KEY)};
-    _Static_assert(2 * UNIQD_RESOURCE_COUNT < MAX_FACTS, "a user's usage must fit");
-    add_number_if(facts, "uid", is_one_user, usage->uid);
+    _Static_assert(2 * UNIQD_RESOURCE_COUNT < MAX_PROPERTIES, "a user's usage must fit");
+    add_number_if(properties, "uid", is_one_user, usage->uid);
     for (uniqd_resource resource = 0; resource < UNIQD_RESOURCE_COUNT; resource++) {
         const uint64_t limit = usage->limit[resource];
-        add_number(facts, uniqd_resource_name(resource), usage->used[resource]);
-        add_number_if(facts, limit_keys[resource], is_one_user && limit != UNIQD_UNLIMITED, limit);
+        add_number(properties, uniqd_resource_name(resource), usage->used[resource]);
+        add_number_if(properties, limit_keys[resource], is_one_user && limit != UNIQD_UNLIMITED,
+                      limit);
     }
 }
 
-void add_hidden_address(struct invocation *call) {
+/* The system daemon's address, if the search took the user's own in its place. */
+static void add_hidden_address(struct invocation *call) {
     const char *hidden = uniqd_hidden_address(call->client);
     if (hidden)
-        add_fact(&call->answer.facts, (struct fact){"hidden_address", FACT_TEXT, .text = hidden,
-                                                    .detail = call->answer.is_tabular});
+        add_property(&call->answer.properties,
+                     (struct property){"hidden_address", PROPERTY_TEXT, .text = hidden,
+                                       .detail = call->answer.is_tabular});
 }
 
 uniqd_status run_status(struct invocation *call, uniqd_error *err) {
     TRY(uniqd_get_report(call->client, &call->report, err));
     const uniqd_report *report = &call->report;
     struct answer *answer = &call->answer;
-    add_text(&answer->facts, "address", uniqd_address(call->client));
+    add_text(&answer->properties, "address", uniqd_address(call->client));
     add_hidden_address(call);
-    add_text(&answer->facts, "version", report->version);
-    add_number(&answer->facts, "pid", report->pid);
-    add_number(&answer->facts, "uptime_s", report->uptime_s);
-    add_number(&answer->facts, "connections", report->connections);
-    add_number(&answer->facts, "arrays", report->arrays);
-    add_number(&answer->facts, "jobs_active", report->jobs_active);
-    add_text(&answer->facts, "no_gpu_reason", report->no_gpu_reason);
-    struct facts *devices, *users;
+    add_text(&answer->properties, "version", report->version);
+    add_number(&answer->properties, "pid", report->pid);
+    add_number(&answer->properties, "uptime_s", report->uptime_s);
+    add_number(&answer->properties, "connections", report->connections);
+    add_number(&answer->properties, "arrays", report->arrays);
+    add_number(&answer->properties, "jobs_active", report->jobs_active);
+    add_text(&answer->properties, "no_gpu_reason", report->no_gpu_reason);
+    struct properties *devices, *users;
     TRY(answer_add_parts(answer, "devices", report->device_count, &devices, err));
     for (unsigned i = 0; i < report->device_count; i++)
         describe_device(&report->devices[i], &devices[i]);
@@ -106,8 +115,8 @@ uniqd_status run_ping(struct invocation *call, uniqd_error *err) {
     const uint64_t start = now_us();
     TRY(uniqd_ping(call->client, err));
     call->round_trip_us = now_us() - start;
-    add_text(&call->answer.facts, "address", uniqd_address(call->client));
-    add_number(&call->answer.facts, "round_trip_us", call->round_trip_us);
+    add_text(&call->answer.properties, "address", uniqd_address(call->client));
+    add_number(&call->answer.properties, "round_trip_us", call->round_trip_us);
     return UNIQD_OK;
 }
 
@@ -115,6 +124,117 @@ uniqd_status run_metrics(struct invocation *call, uniqd_error *err) {
     char *text = NULL;
     TRY(uniqd_get_metrics(call->client, &text, err));
     call->answer.backing = text;
-    add_text(&call->answer.facts, "text", text);
+    add_text(&call->answer.properties, "text", text);
     return UNIQD_OK;
+}
+
+/* Named arrays */
+
+static void add_totals(struct invocation *call, unsigned members, uint64_t bytes) {
+    struct properties *properties = &call->answer.properties;
+    add_text(properties, "name", args_name(&call->args));
+    add_number(properties, "members", members);
+    add_bytes(properties, "bytes", bytes);
+}
+
+static uniqd_status write_members(struct invocation *call, uniqd_writer *writer, uint64_t *bytes,
+                                  uniqd_error *err) {
+    struct container *container = &call->containers[INPUT_A];
+    TRY(container_sort(container, call->args.given[OPTION_STRIP_PREFIX], err));
+    for (unsigned i = 0; i < container->count; i++) {
+        struct array array;
+        progress_at_member(i, container->count);
+        uniqd_status status = container_load(container, i, &array, err);
+        if (status == UNIQD_OK) status = named_write(writer, container->names[i], &array, err);
+        *bytes += array_data_bytes(&array);
+        array_release(&array);
+        TRY(status);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status run_put(struct invocation *call, uniqd_error *err) {
+    struct array *array = &call->inputs[INPUT_A];
+    const uniqd_visibility visibility =
+        call->args.given[OPTION_PUBLIC] ? UNIQD_PUBLIC : UNIQD_PRIVATE;
+    uniqd_writer *writer;
+    uint64_t bytes = 0;
+    TRY(uniqd_put_begin(call->client, args_name(&call->args), visibility,
+                        array->layout.is_picked ? 0 : array_data_bytes(array), &writer, err));
+    const uniqd_status status = call->has_containers ? write_members(call, writer, &bytes, err)
+                                                     : named_write(writer, "", array, err);
+    if (status != UNIQD_OK) {
+        uniqd_put_abandon(writer);
+        return status;
+    }
+    TRY(uniqd_put_commit(writer, err));
+    if (call->has_containers) add_totals(call, call->containers[INPUT_A].count, bytes);
+    else add_totals(call, 1, array_data_bytes(array));
+    return UNIQD_OK;
+}
+
+static uniqd_status save(struct invocation *call, const struct saved *items, unsigned count,
+                         uniqd_error *err) {
+    TRY(save_arrays(call->args.given[OPTION_OUTPUT], items, count, err));
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < count; i++) bytes += array_data_bytes(items[i].array);
+    add_totals(call, count, bytes);
+    return UNIQD_OK;
+}
+
+uniqd_status run_get(struct invocation *call, uniqd_error *err) {
+    if (!call->has_containers)
+        return save(call, &(struct saved){"values", &call->inputs[INPUT_A]}, 1, err);
+    struct container *container = &call->containers[INPUT_A];
+    struct array *arrays = calloc(container->count + 1, sizeof *arrays);
+    struct saved *items = calloc(container->count + 1, sizeof *items);
+    uniqd_status status =
+        arrays && items ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for the members");
+    unsigned loaded = 0;
+    for (; loaded < container->count && status == UNIQD_OK; loaded++) {
+        items[loaded] = (struct saved){container->names[loaded], &arrays[loaded]};
+        status = container_load(container, loaded, &arrays[loaded], err);
+    }
+    if (status == UNIQD_OK) status = save(call, items, loaded, err);
+    while (loaded) array_release(&arrays[--loaded]);
+    free(arrays);
+    free(items);
+    return status;
+}
+
+uniqd_status run_ls(struct invocation *call, uniqd_error *err) {
+    const uniqd_listing *listing = &call->names;
+    struct answer *answer = &call->answer;
+    struct properties *lines;
+    TRY(uniqd_list(call->client, &call->names, err));
+    TRY(answer_add_parts(answer, "arrays", (unsigned)listing->count, &lines, err));
+    TRY(answer_add_backing(answer, listing->count, sizeof(struct short_text), err));
+    answer->is_tabular = true;
+    struct short_text *dates = answer->backing;
+    struct time_unit seconds;
+    time_unit_parse("M8[s]", &seconds);
+    for (uint64_t i = 0; i < listing->count; i++) {
+        const uniqd_entry *entry = &listing->entries[i];
+        snprintf(dates[i].text, sizeof dates[i].text, "%.64sZ",
+                 time_text(entry->stored_at, seconds).text);
+        add_text(&lines[i], "name", entry->name);
+        add_text(&lines[i], "owner", entry->owner);
+        add_property(&lines[i],
+                     (struct property){"public", PROPERTY_BOOL, .number = entry->is_public});
+        add_number(&lines[i], "members", entry->member_count);
+        add_bytes(&lines[i], "bytes", entry->bytes);
+        add_text(&lines[i], "stored", dates[i].text);
+        add_text(&lines[i], "damage", entry->damage);
+    }
+    add_detail(&answer->properties, "other_arrays", listing->other_arrays);
+    add_detail(&answer->properties, "other_bytes", listing->other_bytes);
+    add_hidden_address(call);
+    return UNIQD_OK;
+}
+
+uniqd_status run_rm(struct invocation *call, uniqd_error *err) {
+    const char *name = args_name(&call->args);
+    add_property(&call->answer.properties,
+                 (struct property){"removed", PROPERTY_TEXT, .text = name, .detail = true});
+    return uniqd_remove(call->client, name, err);
 }

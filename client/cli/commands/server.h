@@ -1,7 +1,7 @@
 /* The commands about the daemon itself, its named arrays and its jobs. */
 #pragma once
 
-#include "client/cli/commands/commands.h"
+#include "client/cli/output/invocation.h"
 
 uniqd_status run_put(struct invocation *call, uniqd_error *err);
 uniqd_status run_get(struct invocation *call, uniqd_error *err);
@@ -13,6 +13,3 @@ uniqd_status run_cancel(struct invocation *call, uniqd_error *err);
 uniqd_status run_status(struct invocation *call, uniqd_error *err);
 uniqd_status run_ping(struct invocation *call, uniqd_error *err);
 uniqd_status run_metrics(struct invocation *call, uniqd_error *err);
-
-/* The system daemon's address, if the search took the user's own in its place. */
-void add_hidden_address(struct invocation *call);

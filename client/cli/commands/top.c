@@ -7,7 +7,7 @@
 #include "proto/util/error.h"
 
 /* How many candidates may join the best so far before the two are sorted together. */
-enum { SORTED_BATCH = 256, GATHERED_BATCH = 1 << 18 };
+enum { SORTED_BATCH = 256, RUNS_PER_BATCH = 1 << 18 };
 
 static int by_falling_count(const void *left, const void *right, void *context) {
     const int64_t *counts = context;
@@ -16,7 +16,8 @@ static int by_falling_count(const void *left, const void *right, void *context) 
     return (a > b) - (a < b);
 }
 
-/* Puts the best places from begin to end in out, which has room for all, and gives their number. */
+/* Top-k selection: writes the indices of the largest counts in [begin, end) to out, which can
+ * hold all of them, and returns how many. */
 static uint64_t choose(int64_t *counts, uint64_t begin, uint64_t end, uint64_t top, uint64_t *out) {
     uint64_t held = 0;
     int64_t to_beat = 0;
@@ -31,9 +32,9 @@ static uint64_t choose(int64_t *counts, uint64_t begin, uint64_t end, uint64_t t
     return MIN(held, top);
 }
 
-static uniqd_status keep_places(struct array *array, const uint64_t *places, uint64_t count,
+static uniqd_status gather_rows(struct array *array, const uint64_t *places, uint64_t count,
                                 uniqd_error *err) {
-    struct region kept;
+    struct mapping kept;
     TRY(memory_reserve(count * array->stride, &kept, err));
     for (uint64_t i = 0; i < count; i++)
         memcpy(kept.start + i * array->stride, array->data + places[i] * array->stride,
@@ -44,15 +45,15 @@ static uniqd_status keep_places(struct array *array, const uint64_t *places, uin
     return UNIQD_OK;
 }
 
-/* Moves the top of each row, among the first `gathered` of the columns, to their start. */
-static uniqd_status keep_top(struct answer *answer, uint64_t gathered, uint64_t top,
+/* Moves the top of each row, among the first `written` of the columns, to their start. */
+static uniqd_status keep_top(struct answer *answer, uint64_t written, uint64_t top,
                              uniqd_error *err) {
     const struct answer_column *rows = answer_column(answer, ROLE_OUTPUT_OFFSETS);
-    int64_t one_row[] = {0, (int64_t)gathered}, *offsets = rows ? column_numbers(rows) : one_row;
+    int64_t one_row[] = {0, (int64_t)written}, *offsets = rows ? column_numbers(rows) : one_row;
     const uint64_t edges = rows ? rows->array.length : COUNT_OF(one_row);
     int64_t *counts = column_numbers(answer_column(answer, ROLE_COUNTS));
-    struct region memory;
-    TRY(memory_reserve(gathered * sizeof(uint64_t), &memory, err));
+    struct mapping memory;
+    TRY(memory_reserve(written * sizeof(uint64_t), &memory, err));
     uint64_t *places = (uint64_t *)memory.start, kept = 0, begin = 0;
     for (uint64_t edge = 1; edge < edges; edge++) {
         const uint64_t end = (uint64_t)offsets[edge];
@@ -63,7 +64,7 @@ static uniqd_status keep_top(struct answer *answer, uint64_t gathered, uint64_t 
     uniqd_status status = UNIQD_OK;
     for (unsigned i = 0; i < answer->column_count && status == UNIQD_OK; i++)
         if (column_extent(&answer->columns[i]) == EXTENT_KEPT)
-            status = keep_places(&answer->columns[i].array, places, kept, err);
+            status = gather_rows(&answer->columns[i].array, places, kept, err);
     memory_release(&memory);
     return status;
 }
@@ -80,25 +81,25 @@ static uniqd_job rest_of(const uniqd_job *job, uint64_t start, uint64_t held) {
     return rest;
 }
 
-/* Noise has as many runs as elements, so they are gathered a batch at a time. After the first batch
- * only runs that beat the best so far are asked for, and so a second is usually the last. */
+/* Noise has as many runs as elements, so they are listed in batches. After the first batch only
+ * runs longer than the current top are asked for, so the second is usually the last. */
 static uniqd_status find_longest_runs(struct invocation *call, uniqd_job *job, uint64_t top,
                                       uniqd_error *err) {
     struct answer *answer = &call->answer;
-    uint64_t room = 2 * top + GATHERED_BATCH, start = 0, held = 0, runs = 0;
-    room = MIN(room, job->input.length);
-    TRY(run_attach_columns(answer, job, room, err));
+    uint64_t capacity = 2 * top + RUNS_PER_BATCH, start = 0, held = 0, runs = 0;
+    capacity = MIN(capacity, job->input.length);
+    TRY(run_attach_columns(answer, job, capacity, err));
     const int64_t *counts = column_numbers(answer_column(answer, ROLE_COUNTS));
     int64_t *firsts = column_numbers(answer_column(answer, ROLE_INDICES));
     for (;; held = top) {
         const uniqd_job rest = rest_of(job, start, held);
         TRY(run_job(call, &rest, err));
         if (!held) runs = call->result.count;
-        const uint64_t gathered = MIN(held + call->result.count, room);
-        for (uint64_t i = held; i < gathered; i++) firsts[i] += (int64_t)start;
-        const bool has_more = held + call->result.count > room;
-        if (has_more) start = (uint64_t)(firsts[room - 1] + counts[room - 1]);
-        TRY(keep_top(answer, gathered, top, err));
+        const uint64_t written = MIN(held + call->result.count, capacity);
+        for (uint64_t i = held; i < written; i++) firsts[i] += (int64_t)start;
+        const bool has_more = held + call->result.count > capacity;
+        if (has_more) start = (uint64_t)(firsts[capacity - 1] + counts[capacity - 1]);
+        TRY(keep_top(answer, written, top, err));
         if (!has_more) break;
         job->min_length = (uint64_t)counts[top - 1] + 1;
     }
@@ -107,7 +108,7 @@ static uniqd_status find_longest_runs(struct invocation *call, uniqd_job *job, u
 }
 
 uniqd_status top_run(struct invocation *call, uniqd_job *job, uniqd_error *err) {
-    const uint64_t top = MIN(call->request.top, MAX(job->input.length, 1));
+    const uint64_t top = MIN(call->args.top, MAX(job->input.length, 1));
     if (job->operation == UNIQD_OP_UNIQUE && !job_has_rows(job))
         return find_longest_runs(call, job, top, err);
     TRY(run_into_columns(call, job, UINT64_MAX, err));

@@ -1,7 +1,7 @@
 /* --top: the longest runs or the commonest values, from the largest count down. */
 #pragma once
 
-#include "client/cli/commands/commands.h"
+#include "client/cli/output/invocation.h"
 
 /* As run_into_columns(), but leaves only the top of each row. Of equal counts the earlier wins.
  * The answer has a column of counts and, for unique, one of first indices. */

@@ -35,7 +35,7 @@ static uniqd_status no_memory(uniqd_error *err) {
     return error_set(err, UNIQD_E_NOMEM, "no memory for its shards");
 }
 
-static uniqd_status add_shard(struct container *container, struct opened *opened,
+static uniqd_status add_shard(struct container *container, struct file_reader *reader,
                               uniqd_error *err) {
     struct checkpoint *checkpoint = container->state;
     struct shard *grown = reallocarray(checkpoint->shards, checkpoint->count + 1, sizeof *grown);
@@ -43,16 +43,17 @@ static uniqd_status add_shard(struct container *container, struct opened *opened
     checkpoint->shards = grown;
     struct shard *shard = &grown[checkpoint->count++];
     *shard = (struct shard){0};
-    TRY(shard_open(opened, shard, err));
+    TRY(shard_open(reader, shard, err));
     for (unsigned i = 0; i < shard->count; i++)
         TRY(container_add(container, shard->tensors[i].name, SIZE_MAX, err));
     return UNIQD_OK;
 }
 
-uniqd_status checkpoint_open_file(struct opened *opened, struct input *input, uniqd_error *err) {
+uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
+                                  uniqd_error *err) {
     input->is_container = true;
     TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
-    return add_shard(input->container, opened, err);
+    return add_shard(input->container, reader, err);
 }
 
 /* An index from elsewhere must not make us read, or put, whatever file it likes. Symbolic links
@@ -61,7 +62,7 @@ static bool stays_in_folder(const char *name) {
     return *name != '/' && !after_prefix(name, "../") && !strstr(name, "/../");
 }
 
-static uniqd_status open_listed(struct container *container, const struct opened *index,
+static uniqd_status open_listed(struct container *container, const struct file_reader *index,
                                 const char *name, uniqd_error *err) {
     if (!stays_in_folder(name) || !text_ends_with(name, ".safetensors"))
         return error_set(err, UNIQD_E_INVALID,
@@ -72,17 +73,17 @@ static uniqd_status open_listed(struct container *container, const struct opened
     if (snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0,
                  index->path, name) >= (int)sizeof path)
         return error_set(err, UNIQD_E_LIMIT, "its path is too long");
-    struct opened opened = {fopen(path, "rbe"), path, .name = path};
-    if (!opened.file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
-    uniqd_status status = opened_take(&opened, 1, err);
-    if (status == UNIQD_OK) status = add_shard(container, &opened, err);
-    fclose(opened.file);
+    struct file_reader reader = {fopen(path, "rbe"), path, .name = path};
+    if (!reader.file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
+    uniqd_status status = reader_take(&reader, 1, err);
+    if (status == UNIQD_OK) status = add_shard(container, &reader, err);
+    fclose(reader.file);
     return status;
 }
 
 /* As in transformers, the map only says which files there are, and all their tensors count. */
-static uniqd_status add_shards(struct container *container, const struct opened *index, json_t *map,
-                               json_t *seen, uniqd_error *err) {
+static uniqd_status add_shards(struct container *container, const struct file_reader *index,
+                               json_t *map, json_t *seen, uniqd_error *err) {
     const char *tensor;
     json_t *file;
     json_object_foreach(map, tensor, file) {
@@ -114,12 +115,13 @@ static uniqd_status check_tensors(struct container *container, json_t *map, uniq
     return UNIQD_OK;
 }
 
-uniqd_status checkpoint_open_index(struct opened *opened, struct input *input, uniqd_error *err) {
+uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
+                                   uniqd_error *err) {
     input->is_container = true;
     TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
     struct checkpoint *checkpoint = input->container->state;
     struct contents contents;
-    TRY(opened_contents(opened, &contents, err));
+    TRY(reader_contents(reader, &contents, err));
     uniqd_status status =
         safetensors_parse_json(contents.data, contents.bytes, &checkpoint->index, err);
     memory_release(&contents.memory);
@@ -130,7 +132,7 @@ uniqd_status checkpoint_open_index(struct opened *opened, struct input *input, u
             err, UNIQD_E_INVALID,
             "it is JSON, but no index of .safetensors shards: it has no valid weight_map");
     json_t *seen = json_object();
-    status = seen ? add_shards(input->container, opened, map, seen, err) : no_memory(err);
+    status = seen ? add_shards(input->container, reader, map, seen, err) : no_memory(err);
     json_decref(seen);
     return status == UNIQD_OK ? check_tensors(input->container, map, err) : status;
 }

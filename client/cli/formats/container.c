@@ -26,7 +26,7 @@ uniqd_status container_add(struct container *container, const char *name, size_t
     if (count == MAX_MEMBERS)
         return error_set(err, UNIQD_E_LIMIT, "it has more than %s",
                          text_counted(MAX_MEMBERS, container->format->noun).text);
-    if (!(count & (count - 1))) { /* the room doubles at each power of two */
+    if (!(count & (count - 1))) { /* the capacity doubles at each power of two */
         char **grown = reallocarray(container->names, MAX(2 * count, 1), sizeof *grown);
         if (!grown) return no_memory(err);
         container->names = grown;
@@ -37,14 +37,14 @@ uniqd_status container_add(struct container *container, const char *name, size_t
     return UNIQD_OK;
 }
 
-static uniqd_status blame(const struct phrase *name, uniqd_status status, const uniqd_error *cause,
-                          uniqd_error *err) {
+static uniqd_status prefix_error(const struct short_text *name, uniqd_status status,
+                                 const uniqd_error *cause, uniqd_error *err) {
     return status == UNIQD_OK ? status
                               : error_set(err, status, "%s: %s", name->text, cause->message);
 }
 
-static struct phrase name_of_part(const struct container *container, const char *selector) {
-    char name[2 * sizeof(struct phrase)];
+static struct short_text name_of_part(const struct container *container, const char *selector) {
+    char name[2 * sizeof(struct short_text)];
     snprintf(name, sizeof name, "%s%s%s", container->name.text, *selector ? ":" : "",
              text_shortened(selector).text);
     return text_shortened(name);
@@ -54,7 +54,8 @@ uniqd_status container_load(struct container *container, unsigned index, struct 
                             uniqd_error *err) {
     *out = (struct array){.name = name_of_part(container, container->names[index])};
     uniqd_error cause;
-    return blame(&out->name, container->format->load(container, index, out, &cause), &cause, err);
+    return prefix_error(&out->name, container->format->load(container, index, out, &cause), &cause,
+                        err);
 }
 
 static uniqd_status find_by_name(const struct container *container, const char *name,
@@ -67,15 +68,16 @@ static uniqd_status find_by_name(const struct container *container, const char *
         found++;
     }
     if (found == 1) return UNIQD_OK;
-    const struct phrase typed = text_shortened(name);
+    const struct short_text typed = text_shortened(name);
     if (found)
         return error_set(err, UNIQD_E_INVALID, "it has %s named '%s'",
                          text_counted(found, noun).text, typed.text);
-    struct guess guess = {.typed = name};
-    for (unsigned i = 0; i < container->count; i++) guess_offer(&guess, container->names[i]);
-    if (guess.nearest)
+    struct suggestion suggestion = {.typed = name};
+    for (unsigned i = 0; i < container->count; i++)
+        suggestion_consider(&suggestion, container->names[i]);
+    if (suggestion.nearest)
         return error_set(err, UNIQD_E_INVALID, "it has no %s '%s'; did you mean '%s'?", noun,
-                         typed.text, text_shortened(guess.nearest).text);
+                         typed.text, text_shortened(suggestion.nearest).text);
     return error_set(err, UNIQD_E_INVALID, "it has no %s '%s'; 'uniqctl info' lists its %s", noun,
                      typed.text, text_counted(container->count, noun).text);
 }
@@ -88,7 +90,7 @@ static uniqd_status find(const struct container *container, const char *name, si
     const uniqd_status status = (container->format->find ? container->format->find : find_by_name)(
         container, copy, index, &cause);
     free(copy);
-    return blame(&container->name, status, &cause, err);
+    return prefix_error(&container->name, status, &cause, err);
 }
 
 static uniqd_status load_parts(struct container *container, const char *names, struct array *parts,
@@ -120,7 +122,7 @@ static uniqd_status load_records(struct container *container, const char *names,
     struct array *parts = calloc(count, sizeof *parts);
     if (!parts) return no_memory(err);
     out->name = name_of_part(container, names);
-    container->appetite = WANTS_SOME;
+    container->projection = PROJECT_SOME;
     uniqd_status status = load_parts(container, names, parts, count, err);
     if (status == UNIQD_OK) status = array_join(parts, count, out, err);
     for (unsigned i = 0; i < count; i++) array_release(&parts[i]);
@@ -130,7 +132,7 @@ static uniqd_status load_records(struct container *container, const char *names,
 
 static uniqd_status load_only(struct container *container, struct array *out, uniqd_error *err) {
     if (container->count == 1) return container_load(container, 0, out, err);
-    const struct phrase count = text_counted(container->count, container->format->noun);
+    const struct short_text count = text_counted(container->count, container->format->noun);
     if (!container->count)
         return error_set(err, UNIQD_E_INVALID, "%s has %s", container->name.text, count.text);
     return error_set(
@@ -150,7 +152,7 @@ uniqd_status container_pick(struct container *container, const char *selector, s
     TRY(container_load(container, index, out, err));
     out->name = name_of_part(container, selector);
     uniqd_error cause;
-    return blame(&out->name, array_pick(out, colon + 1, &cause), &cause, err);
+    return prefix_error(&out->name, array_pick(out, colon + 1, &cause), &cause, err);
 }
 
 static void strip(char *name, const char *prefixes) {

@@ -3,8 +3,8 @@
 
 #include "client/cli/arrays/array.h"
 
-/* How much a command will want, so that a format can spare itself the rest. */
-enum appetite { WANTS_SOME, WANTS_ALL, WANTS_HEADERS };
+/* A projection hint: which members a command will read, so that a format can skip the rest. */
+enum projection { PROJECT_SOME, PROJECT_ALL, PROJECT_HEADERS };
 
 struct container;
 
@@ -26,8 +26,8 @@ struct container_format {
 struct container {
     const struct container_format *format; /* NULL if there is no container */
     void *state;
-    struct phrase name;
-    enum appetite appetite;
+    struct short_text name;
+    enum projection projection;
     unsigned count;
     char **names;
     unsigned *by_name; /* from container_sort() */

@@ -35,7 +35,7 @@ static const struct other_code {
 };
 
 /* A list of fields, within those that enclose it. */
-struct scope {
+struct descr_scope {
     struct layout *layout;
     const char *name; /* of the field that it describes */
     unsigned depth;
@@ -87,7 +87,7 @@ static uniqd_status read_code(struct literal *literal, struct field *field) {
 }
 
 /* 'name' or ('title', 'name'). A nested field is named outer.inner; padding has no name. */
-static uniqd_status read_name(struct literal *literal, const struct scope *scope,
+static uniqd_status read_name(struct literal *literal, const struct descr_scope *scope,
                               struct field *field) {
     const bool titled = literal_take(literal, "(");
     if (titled) {
@@ -103,7 +103,7 @@ static uniqd_status read_name(struct literal *literal, const struct scope *scope
 
 /* The rest of a field's tuple, which has a shape if the field is an array. */
 static uniqd_status read_axes(struct literal *literal, struct field *field) {
-    struct shape shape = {0};
+    struct array_shape shape = {0};
     if (literal_take(literal, ",") && literal_sees(literal, "(")) {
         TRY(literal_shape(literal, &shape));
         literal_take(literal, ",");
@@ -126,7 +126,7 @@ static uniqd_status read_axes(struct literal *literal, struct field *field) {
 static uniqd_status read_field(struct literal *literal, void *context);
 
 /* Its fields join those around it. An array of records is one field that cannot be used. */
-static uniqd_status read_nested(struct literal *literal, const struct scope *scope,
+static uniqd_status read_nested(struct literal *literal, const struct descr_scope *scope,
                                 struct field *field) {
     struct layout *layout = scope->layout;
     if (scope->depth == MAX_NESTING)
@@ -135,7 +135,7 @@ static uniqd_status read_nested(struct literal *literal, const struct scope *sco
     const unsigned count = layout->count;
     const uint32_t size = layout->size;
     TRY(literal_items(literal, "[", "]", read_field,
-                      &(struct scope){layout, field->name, scope->depth + 1}));
+                      &(struct descr_scope){layout, field->name, scope->depth + 1}));
     field->bytes = layout->size - size;
     TRY(read_axes(literal, field));
     if (!*field->axes) return UNIQD_OK;
@@ -147,7 +147,7 @@ static uniqd_status read_nested(struct literal *literal, const struct scope *sco
 }
 
 static uniqd_status read_field(struct literal *literal, void *context) {
-    const struct scope *scope = context;
+    const struct descr_scope *scope = context;
     struct field field = {0};
     TRY(literal_require(literal, "("));
     TRY(read_name(literal, scope, &field));
@@ -170,7 +170,7 @@ uniqd_status descr_read(struct literal *literal, struct layout *out) {
         TRY(read_code(literal, &number));
         return layout_add(out, number, literal->err);
     }
-    TRY(literal_items(literal, "[", "]", read_field, &(struct scope){out, "", 0}));
+    TRY(literal_items(literal, "[", "]", read_field, &(struct descr_scope){out, "", 0}));
     if (out->count && out->size) return UNIQD_OK;
     return error_set(literal->err, UNIQD_E_INVALID, "its records have no field that holds a value");
 }

@@ -12,25 +12,12 @@
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-typedef uniqd_status reader(struct opened *opened, struct input *input, uniqd_error *err);
-
-static uniqd_status npy_open(struct opened *opened, struct input *input, uniqd_error *err) {
-    struct array *array = input->array;
-    uint64_t header_bytes;
-    TRY(npy_read_header(opened->file, array, &header_bytes, err));
-    struct contents contents;
-    if (!opened_map(opened, 0, &contents)) return npy_read_data(opened->file, array, err);
-    array->memory = contents.memory;
-    array->data = contents.data;
-    return npy_check_size(array, contents.bytes, err);
-}
-
 #define RECODED "it is a .npy file that was saved as Unicode text; copy it again in binary mode"
 #define PIPE_IT(how, tool)                                                                         \
     "it is compressed with " how "; pipe it in: " tool " FILE | uniqctl COMMAND -"
 
-/* What is known by its first bytes, and refused by name. Raw numbers can start with anything, so
- * --dtype overrules these, unless the file's name agrees with them. */
+/* Unsupported formats, known by their magic bytes. Raw numbers can start with anything, so
+ * --dtype overrides a row unless the extension matches too. */
 static const struct {
     const char *magic, *ending, *message;
 } refusals[] = {
@@ -46,57 +33,77 @@ static const struct {
     {"version https://git-lfs", "", "it is a Git LFS pointer; run: git lfs pull"},
 };
 
-static bool has_ending(const struct opened *opened, const char *const *endings) {
+static bool has_ending(const struct file_reader *reader, const char *const *endings) {
     for (; *endings; endings++)
-        if (text_ends_with(opened->path, *endings)) return true;
+        if (text_ends_with(reader->path, *endings)) return true;
     return false;
 }
 
-#define HAS_ENDING(opened, ...) has_ending(opened, (const char *const[]){__VA_ARGS__, NULL})
+#define HAS_ENDING(reader, ...) has_ending(reader, (const char *const[]){__VA_ARGS__, NULL})
 
-static bool starts_as_text(const struct opened *opened) {
-    for (size_t i = 0; i < opened->taken; i++) {
-        const char byte = opened->start[i];
+static bool starts_as_text(const struct file_reader *reader) {
+    for (size_t i = 0; i < reader->taken; i++) {
+        const char byte = reader->start[i];
         if ((unsigned char)byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r') return false;
     }
     return true;
 }
 
-static bool is_raw(const struct opened *opened) {
-    if (HAS_ENDING(opened, ".csv", ".tsv", ".tab", ".txt")) return false;
-    const struct read_options *options = opened->options;
+static bool is_raw(const struct file_reader *reader) {
+    if (HAS_ENDING(reader, ".csv", ".tsv", ".tab", ".txt")) return false;
+    const struct read_options *options = reader->options;
     if (!options->dtype) /* the reader of tables has the better message for UTF-16 */
-        return memchr(opened->start, 0, opened->taken) && !after_prefix(opened->start, "\xff\xfe");
-    if (opened->selector) return false;
-    return options->offset || HAS_ENDING(opened, ".bin", ".raw") || !starts_as_text(opened) ||
-           !strpbrk(opened->start, "0123456789\n");
+        return memchr(reader->start, 0, reader->taken) && !after_prefix(reader->start, "\xff\xfe");
+    if (reader->selector) return false;
+    return options->offset || HAS_ENDING(reader, ".bin", ".raw") || !starts_as_text(reader) ||
+           !strpbrk(reader->start, "0123456789\n");
 }
 
-static bool is_safetensors(const struct opened *opened) {
-    return HAS_ENDING(opened, ".safetensors") || memcmp(opened->start + 4, "\0\0\0\0{\"", 6) == 0;
+static bool is_zip(const struct file_reader *reader) {
+    return after_prefix(reader->start, "PK\3\4") || after_prefix(reader->start, "PK\5\6");
 }
 
-static uniqd_status recognise(struct opened *opened, reader **out, uniqd_error *err) {
-    *out = npy_open;
-    TRY(opened_take(opened, NPY_MAGIC_BYTES, err));
-    if (after_prefix(opened->start, NPY_MAGIC)) return UNIQD_OK;
-    TRY(opened_take(opened, START_BYTES, err));
-    const bool has_dtype = opened->options->dtype;
-    if (!opened->taken && (!has_dtype || HAS_ENDING(opened, ".npy", ".npz")))
+static bool is_safetensors(const struct file_reader *reader) {
+    return memcmp(reader->start + 4, "\0\0\0\0{\"", 6) == 0;
+}
+
+static uniqd_status refuse_misnamed(struct file_reader *reader, struct input *input,
+                                    uniqd_error *err) {
+    return error_set(err, UNIQD_E_INVALID, "it is not a %s file: it does not start as one",
+                     strrchr(reader->path, '.'));
+}
+
+/* The first row that matches, by content or by extension, reads the file; else it is a table. */
+static const struct {
+    bool (*matches)(const struct file_reader *reader);
+    const char *endings[3];
+    uniqd_status (*open)(struct file_reader *reader, struct input *input, uniqd_error *err);
+} formats[] = {
+    {is_zip, {NULL}, npz_open},
+    {is_safetensors, {".safetensors"}, checkpoint_open_file},
+    {NULL, {".json"}, checkpoint_open_index},
+    {NULL, {".npy", ".npz"}, refuse_misnamed},
+    {is_raw, {NULL}, raw_open},
+};
+
+static uniqd_status open_by_format(struct file_reader *reader, struct input *input,
+                                   uniqd_error *err) {
+    /* .npy is streamed from a pipe, so nothing past its magic may be consumed here. */
+    TRY(reader_take(reader, NPY_MAGIC_BYTES, err));
+    if (after_prefix(reader->start, NPY_MAGIC)) return npy_open(reader, input, err);
+    TRY(reader_take(reader, START_BYTES, err));
+    const bool has_dtype = reader->options->dtype;
+    if (!reader->taken && (!has_dtype || HAS_ENDING(reader, ".npy", ".npz")))
         return error_set(err, UNIQD_E_INVALID, "it is empty");
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
-        if (after_prefix(opened->start, refusals[i].magic) &&
-            (!has_dtype || HAS_ENDING(opened, refusals[i].ending)))
+        if (after_prefix(reader->start, refusals[i].magic) &&
+            (!has_dtype || HAS_ENDING(reader, refusals[i].ending)))
             return error_set(err, UNIQD_E_INVALID, "%s", refusals[i].message);
-    if (after_prefix(opened->start, "PK\3\4") || after_prefix(opened->start, "PK\5\6"))
-        *out = npz_open;
-    else if (is_safetensors(opened)) *out = checkpoint_open_file;
-    else if (HAS_ENDING(opened, ".json")) *out = checkpoint_open_index;
-    else if (HAS_ENDING(opened, ".npy", ".npz"))
-        return error_set(err, UNIQD_E_INVALID, "it is not a %s file: it does not start as one",
-                         strrchr(opened->path, '.'));
-    else *out = is_raw(opened) ? raw_open : tabular_open;
-    return UNIQD_OK;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (has_ending(reader, formats[i].endings) ||
+            (formats[i].matches && formats[i].matches(reader)))
+            return formats[i].open(reader, input, err);
+    return tabular_open(reader, input, err);
 }
 
 /* --dtype i64 asks for the counts behind times. */
@@ -113,7 +120,7 @@ static void forget_times(struct input *input, const char *dtype) {
     }
 }
 
-/* What follows the reading of any source, which ended with that status and cause. */
+/* Applies the selector after a read that ended with that status and cause. */
 static uniqd_status select_in(struct input *input, const char *selector, uniqd_status status,
                               uniqd_error *cause, uniqd_error *err) {
     if (status == UNIQD_OK && selector && !input->is_container)
@@ -122,17 +129,15 @@ static uniqd_status select_in(struct input *input, const char *selector, uniqd_s
         return error_set(err, status, "%s: %s", input->array->name.text, cause->message);
     if (!selector || !input->is_container) return UNIQD_OK;
     input->is_container = false;
-    if (input->container->appetite == WANTS_ALL || input->container->format->guesses_types)
-        input->container->appetite = WANTS_SOME;
+    if (input->container->projection == PROJECT_ALL || input->container->format->guesses_types)
+        input->container->projection = PROJECT_SOME;
     return container_pick(input->container, selector, input->array, err);
 }
 
-uniqd_status input_read(struct opened *opened, struct input *input, uniqd_error *err) {
-    reader *read;
+uniqd_status input_read(struct file_reader *reader, struct input *input, uniqd_error *err) {
     uniqd_error cause;
-    uniqd_status status = recognise(opened, &read, &cause);
-    if (status == UNIQD_OK) status = read(opened, input, &cause);
-    return select_in(input, opened->selector, status, &cause, err);
+    const uniqd_status status = open_by_format(reader, input, &cause);
+    return select_in(input, reader->selector, status, &cause, err);
 }
 
 bool input_is_standard(const char *argument) {
@@ -152,15 +157,15 @@ static const char *split(const char *argument, char path[PATH_MAX]) {
     return *end == ':' ? end + 1 : NULL;
 }
 
-static uniqd_status open_file(struct opened *opened, struct input *input, uniqd_error *err) {
-    opened->file = *opened->path ? fopen(opened->path, "rbe") : stdin;
-    if (!opened->file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s", opened->name);
+static uniqd_status open_file(struct file_reader *reader, struct input *input, uniqd_error *err) {
+    reader->file = *reader->path ? fopen(reader->path, "rbe") : stdin;
+    if (!reader->file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open %s", reader->name);
     const uniqd_status status =
-        isatty(fileno(opened->file))
+        isatty(fileno(reader->file))
             ? error_set(err, UNIQD_E_INVALID, "%s is a terminal; pipe numbers or a file in",
-                        opened->name)
-            : input_read(opened, input, err);
-    if (*opened->path) fclose(opened->file);
+                        reader->name)
+            : input_read(reader, input, err);
+    if (*reader->path) fclose(reader->file);
     return status;
 }
 
@@ -176,9 +181,9 @@ uniqd_status input_open(const char *argument, const struct read_options *options
         uniqd_error cause;
         TRY(select_in(input, selector, named_open(client, path + 1, input, &cause), &cause, err));
     } else {
-        const struct phrase name = input->array->name;
-        struct opened opened = {.path = standard ? "" : path, name.text, selector, options};
-        TRY(open_file(&opened, input, err));
+        const struct short_text name = input->array->name;
+        struct file_reader reader = {.path = standard ? "" : path, name.text, selector, options};
+        TRY(open_file(&reader, input, err));
     }
     forget_times(input, options->dtype);
     return UNIQD_OK;

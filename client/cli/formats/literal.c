@@ -54,7 +54,7 @@ static size_t take_character(struct literal *literal, char out[MB_LEN_MAX]) {
     return code && bytes <= MB_LEN_MAX ? bytes : 0;
 }
 
-uniqd_status literal_string(struct literal *literal, char *out, size_t room) {
+uniqd_status literal_string(struct literal *literal, char *out, size_t capacity) {
     literal_take(literal, "u"); /* Python 2 marked its Unicode strings so */
     if (!literal_take(literal, "'") && !literal_take(literal, "\""))
         return literal_expected(literal, "a quoted string");
@@ -63,10 +63,10 @@ uniqd_status literal_string(struct literal *literal, char *out, size_t room) {
         char character[MB_LEN_MAX];
         const size_t bytes = take_character(literal, character);
         if (!bytes) return literal_expected(literal, "the rest of a quoted string");
-        if (used + bytes >= room)
+        if (used + bytes >= capacity)
             return error_set(literal->err, UNIQD_E_LIMIT,
                              "the .npy header has a string of more than %zu bytes: '%.24s...'",
-                             room - 1, out);
+                             capacity - 1, out);
         memcpy(out + used, character, bytes);
         used += bytes;
     }
@@ -75,7 +75,7 @@ uniqd_status literal_string(struct literal *literal, char *out, size_t room) {
 }
 
 static uniqd_status read_axis(struct literal *literal, void *context) {
-    struct shape *shape = context;
+    struct array_shape *shape = context;
     if (shape->rank == MAX_AXES)
         return error_set(literal->err, UNIQD_E_LIMIT, "it has more than %d axes", MAX_AXES);
     char *end;
@@ -88,7 +88,7 @@ static uniqd_status read_axis(struct literal *literal, void *context) {
     return UNIQD_OK;
 }
 
-uniqd_status literal_shape(struct literal *literal, struct shape *out) {
+uniqd_status literal_shape(struct literal *literal, struct array_shape *out) {
     return literal_items(literal, "(", ")", read_axis, out);
 }
 

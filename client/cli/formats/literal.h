@@ -16,9 +16,9 @@ uniqd_status literal_require(struct literal *literal, const char *token);
 uniqd_status literal_expected(const struct literal *literal, const char *what);
 
 /* Appends the string, as UTF-8, to the text in out. */
-uniqd_status literal_string(struct literal *literal, char *out, size_t room);
+uniqd_status literal_string(struct literal *literal, char *out, size_t capacity);
 /* A tuple of lengths. */
-uniqd_status literal_shape(struct literal *literal, struct shape *out);
+uniqd_status literal_shape(struct literal *literal, struct array_shape *out);
 
 /* Items between brackets, with commas between them and perhaps after the last. */
 uniqd_status literal_items(struct literal *literal, const char *open, const char *close,

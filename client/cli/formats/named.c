@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "client/cli/arrays/arrange.h"
-#include "client/cli/arrays/spelling.h"
+#include "client/cli/arrays/fixed_text.h"
 #include "client/cli/arrays/time_unit.h"
-#include "client/cli/progress.h"
+#include "client/cli/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -15,7 +15,7 @@
 
 #define SENT_BYTES (64 * MIB)
 
-struct named {
+struct named_container {
     uniqd_client *client;
     uniqd_named *found;
 };
@@ -34,7 +34,7 @@ static uniqd_status add_field(struct layout *layout, const uniqd_field *given, c
     *note += length + ((*note)[length] == ',');
     const bool is_time =
         field.type == UNIQD_I64 && time_unit_parse(field.code, &(struct time_unit){0});
-    const bool is_text = field.type == UNIQD_U8 && strcmp(field.code, SPELLED_CODE) == 0;
+    const bool is_text = field.type == UNIQD_U8 && strcmp(field.code, FIXED_TEXT_CODE) == 0;
     if (!is_time && !is_text) *field.code = '\0';
     layout->size = given->offset;
     return layout_add(layout, field, err);
@@ -61,7 +61,7 @@ static uniqd_status read_layout(const uniqd_member *member, struct layout *out, 
 static uniqd_status load_member(struct container *container, unsigned index, struct array *out,
                                 uniqd_error *err) {
     _Static_assert((int)UNIQD_MAX_RANK <= (int)MAX_AXES, "every stored shape must fit");
-    const struct named *named = container->state;
+    const struct named_container *named = container->state;
     const uniqd_member *member = &named->found->members[index];
     out->shape.rank = member->rank;
     for (unsigned axis = 0; axis < member->rank; axis++)
@@ -70,18 +70,18 @@ static uniqd_status load_member(struct container *container, unsigned index, str
     out->named.reference = member->array.named;
     TRY(read_layout(member, &out->layout, err));
     TRY(array_measure(out, err));
-    return array_unspell(out, err);
+    return array_from_fixed_text(out, err);
 }
 
-static void close_named(void *state) { uniqd_named_free(((struct named *)state)->found); }
+static void close_named(void *state) { uniqd_named_free(((struct named_container *)state)->found); }
 
 static const struct container_format format = {"member", .load = load_member, .close = close_named};
 
 uniqd_status named_open(uniqd_client *client, const char *name, struct input *input,
                         uniqd_error *err) {
     struct container *container = input->container;
-    TRY(container_begin(container, &format, sizeof(struct named), err));
-    struct named *named = container->state;
+    TRY(container_begin(container, &format, sizeof(struct named_container), err));
+    struct named_container *named = container->state;
     named->client = client;
     TRY(uniqd_lookup(client, name, &named->found, err));
     uniqd_named_fix_version(named->found); /* a command may be many jobs */
@@ -111,8 +111,8 @@ static uniqd_status make_note(const struct array *array, char note[UNIQD_MAX_NOT
 uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *array,
                          uniqd_error *err) {
     char note[UNIQD_MAX_NOTE + 1];
-    TRY(array_compact(array, err));
-    TRY(array_spell(array, err));
+    TRY(array_pack(array, err));
+    TRY(array_to_fixed_text(array, err));
     TRY(make_note(array, note, err));
     const uniqd_array all = array_view(array);
     const uint64_t step = SENT_BYTES / array->stride;

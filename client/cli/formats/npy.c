@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "client/cli/formats/descr.h"
-#include "client/cli/formats/opened.h"
-#include "client/cli/progress.h"
+#include "client/cli/util/progress.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -17,7 +16,7 @@
 enum { HEADER_ALIGNMENT = 64 };
 
 /* The header is a Python dictionary. */
-struct header {
+struct header_parser {
     struct array *array;
     unsigned seen; /* a bit for each of entries[] */
 };
@@ -43,7 +42,7 @@ static const struct {
 } entries[] = {{"descr", parse_descr}, {"fortran_order", parse_order}, {"shape", parse_shape}};
 
 static uniqd_status parse_entry(struct literal *literal, void *context) {
-    struct header *header = context;
+    struct header_parser *header = context;
     char key[32] = "";
     TRY(literal_string(literal, key, sizeof key));
     TRY(literal_require(literal, ":"));
@@ -59,7 +58,7 @@ static uniqd_status parse_entry(struct literal *literal, void *context) {
 static uniqd_status parse_header(const char *text, size_t bytes, bool is_utf8, struct array *out,
                                  uniqd_error *err) {
     struct literal literal = {text, text, is_utf8, err};
-    struct header header = {.array = out};
+    struct header_parser header = {.array = out};
     TRY(literal_items(&literal, "{", "}", parse_entry, &header));
     literal_take(&literal, "");
     if (literal.at != text + bytes) return literal_expected(&literal, "only spaces");
@@ -123,6 +122,17 @@ uniqd_status npy_read_data(FILE *file, struct array *array, uniqd_error *err) {
     if (present == bytes) present += fgetc(file) != EOF;
     if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
     return npy_check_size(array, present, err);
+}
+
+uniqd_status npy_open(struct file_reader *reader, struct input *input, uniqd_error *err) {
+    struct array *array = input->array;
+    uint64_t header_bytes;
+    TRY(npy_read_header(reader->file, array, &header_bytes, err));
+    struct contents contents;
+    if (!reader_map(reader, 0, &contents)) return npy_read_data(reader->file, array, err);
+    array->memory = contents.memory;
+    array->data = contents.data;
+    return npy_check_size(array, contents.bytes, err);
 }
 
 static uniqd_status make_dictionary(const struct array *array, struct npy_header *out,

@@ -1,11 +1,13 @@
 /* NumPy's .npy format, versions 1.0 to 3.0. */
 #pragma once
 
-#include "client/cli/arrays/array.h"
+#include "client/cli/formats/reader.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 
 enum { NPY_MAGIC_BYTES = sizeof NPY_MAGIC - 1 };
+
+uniqd_status npy_open(struct file_reader *reader, struct input *input, uniqd_error *err);
 
 /* Reads from just after the magic to the first element, and describes the array in *out. *bytes is
  * the size of the header, with its magic. */

@@ -36,8 +36,8 @@ bool raw_parse_dtype(const char *text, struct field *out) {
     return out->type;
 }
 
-uniqd_status raw_open(struct opened *opened, struct input *input, uniqd_error *err) {
-    const struct read_options *options = opened->options;
+uniqd_status raw_open(struct file_reader *reader, struct input *input, uniqd_error *err) {
+    const struct read_options *options = reader->options;
     struct field field;
     if (!options->dtype || !raw_parse_dtype(options->dtype, &field))
         return error_set(err, UNIQD_E_INVALID,
@@ -46,7 +46,7 @@ uniqd_status raw_open(struct opened *opened, struct input *input, uniqd_error *e
     input->took_dtype = input->took_offset = true;
     struct array *array = input->array;
     struct contents contents;
-    TRY(opened_contents(opened, &contents, err));
+    TRY(reader_contents(reader, &contents, err));
     array->memory = contents.memory;
     const uint64_t offset = options->offset ? strtoull(options->offset, NULL, 10) : 0;
     if (offset > contents.bytes)
@@ -60,7 +60,7 @@ uniqd_status raw_open(struct opened *opened, struct input *input, uniqd_error *e
             text_counted(bytes, "byte").text, offset ? " after the offset" : "",
             field_type_name(&field));
     array->data = contents.data + offset;
-    array->shape = (struct shape){1, {bytes / field.bytes}};
+    array->shape = (struct array_shape){1, {bytes / field.bytes}};
     TRY(layout_add(&array->layout, field, err));
     return array_measure(array, err);
 }

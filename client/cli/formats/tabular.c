@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "client/cli/formats/raw.h"
-#include "client/cli/progress.h"
+#include "client/cli/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
 struct tabular {
-    struct table *table;
+    struct text_table *table;
     const char *dtype;
     unsigned width;
     struct column *columns; /* all of them, if they were read together and are yet to be taken */
@@ -53,7 +53,7 @@ static uniqd_status load_column(struct container *container, unsigned index, str
                                 uniqd_error *err) {
     struct tabular *tabular = container->state;
     progress_begin("reading", container->name.text, 0);
-    if (!tabular->columns && container->appetite != WANTS_SOME) {
+    if (!tabular->columns && container->projection != PROJECT_SOME) {
         const uniqd_status status = read_all(tabular, tabular->dtype, err);
         if (status != UNIQD_OK) out->name = container->name; /* no fault of this column's */
         TRY(status);
@@ -63,10 +63,10 @@ static uniqd_status load_column(struct container *container, unsigned index, str
     struct column alone = {0}, *column = tabular->columns ? &tabular->columns[index] : &alone;
     uniqd_status status = UNIQD_OK;
     if (!column->type) status = table_read(tabular->table, &index, 1, tabular->dtype, column, err);
-    out->shape = (struct shape){1, {column->length}};
+    out->shape = (struct array_shape){1, {column->length}};
     out->memory = column->memory;
     out->data = out->memory.start;
-    column->memory = (struct region){0};
+    column->memory = (struct mapping){0};
     if (status == UNIQD_OK) status = describe(column, out, err);
     column_release(column);
     *column = (struct column){0};
@@ -89,8 +89,8 @@ static bool are_alike(const struct column *a, const struct column *b) {
 /* The columns are kept one after another, which is Fortran's order. One line alone is 1-D. */
 static uniqd_status stack(const struct tabular *tabular, struct array *out, uniqd_error *err) {
     const uint64_t rows = tabular->columns->length;
-    out->shape =
-        rows == 1 ? (struct shape){1, {tabular->width}} : (struct shape){2, {rows, tabular->width}};
+    out->shape = rows == 1 ? (struct array_shape){1, {tabular->width}}
+                           : (struct array_shape){2, {rows, tabular->width}};
     out->order = rows == 1 ? ORDER_C : ORDER_F;
     TRY(describe(tabular->columns, out, err));
     TRY(array_reserve(out, err));
@@ -127,22 +127,22 @@ static uniqd_status read_matrix(struct tabular *tabular, struct input *input, un
     return status;
 }
 
-uniqd_status tabular_open(struct opened *opened, struct input *input, uniqd_error *err) {
+uniqd_status tabular_open(struct file_reader *reader, struct input *input, uniqd_error *err) {
     struct container *container = input->container;
     TRY(container_begin(container, &format, sizeof(struct tabular), err));
     struct tabular *tabular = container->state;
     struct field field;
-    tabular->dtype = opened->options->dtype;
+    tabular->dtype = reader->options->dtype;
     if (tabular->dtype && raw_parse_dtype(tabular->dtype, &field))
         tabular->dtype = field_is_time(&field) ? "datetime" : type_name(field.type);
     input->took_dtype = input->took_table_options = input->is_container = true;
-    progress_begin("reading", opened->name, 0);
-    TRY(table_open(opened->file, opened->start, opened->taken, &opened->options->table,
+    progress_begin("reading", reader->name, 0);
+    TRY(table_open(reader->file, reader->start, reader->taken, &reader->options->table,
                    &tabular->table, err));
     tabular->width = table_width(tabular->table);
     for (unsigned i = 0; i < tabular->width; i++)
         TRY(container_add(container, table_name(tabular->table, i), SIZE_MAX, err));
-    if (opened->selector) return UNIQD_OK;
+    if (reader->selector) return UNIQD_OK;
     TRY(table_check_header(tabular->table, err));
     if (table_has_header(tabular->table)) return UNIQD_OK;
     if (tabular->width != 1) return tabular->width ? read_matrix(tabular, input, err) : UNIQD_OK;

@@ -1,6 +1,6 @@
 /* Text as arrays: a table's columns are a container, and bare numbers are one array. */
 #pragma once
 
-#include "client/cli/formats/opened.h"
+#include "client/cli/formats/reader.h"
 
-uniqd_status tabular_open(struct opened *opened, struct input *input, uniqd_error *err);
+uniqd_status tabular_open(struct file_reader *reader, struct input *input, uniqd_error *err);

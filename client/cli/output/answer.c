@@ -12,40 +12,42 @@ static const char *const column_keys[ROLE_COUNT] = {
     [ROLE_ROW_COUNTS] = "count", [ROLE_ROW_INDICES] = "index", [ROLE_ROW_EQUAL] = "equal",
 };
 
-void add_fact(struct facts *facts, struct fact fact) {
-    assert(facts->count < MAX_FACTS);
-    facts->items[facts->count++] = fact;
+void add_property(struct properties *properties, struct property property) {
+    assert(properties->count < MAX_PROPERTIES);
+    properties->items[properties->count++] = property;
 }
 
-void add_number(struct facts *facts, const char *key, uint64_t number) {
-    add_fact(facts, (struct fact){key, FACT_NUMBER, .number = number});
+void add_number(struct properties *properties, const char *key, uint64_t number) {
+    add_property(properties, (struct property){key, PROPERTY_NUMBER, .number = number});
 }
 
-void add_text(struct facts *facts, const char *key, const char *text) {
-    add_fact(facts, (struct fact){key, *text ? FACT_TEXT : FACT_NOTHING, .text = text});
+void add_text(struct properties *properties, const char *key, const char *text) {
+    add_property(properties,
+                 (struct property){key, *text ? PROPERTY_TEXT : PROPERTY_NULL, .text = text});
 }
 
-void add_number_if(struct facts *facts, const char *key, bool exists, uint64_t number) {
-    add_fact(facts, (struct fact){key, exists ? FACT_NUMBER : FACT_NOTHING,
-                                  .number = exists ? number : 0});
+void add_number_if(struct properties *properties, const char *key, bool exists, uint64_t number) {
+    add_property(properties, (struct property){key, exists ? PROPERTY_NUMBER : PROPERTY_NULL,
+                                               .number = exists ? number : 0});
 }
 
-void add_bytes(struct facts *facts, const char *key, uint64_t bytes) {
-    add_fact(facts, (struct fact){key, FACT_BYTES, .number = bytes});
+void add_bytes(struct properties *properties, const char *key, uint64_t bytes) {
+    add_property(properties, (struct property){key, PROPERTY_BYTES, .number = bytes});
 }
 
-void add_detail(struct facts *facts, const char *key, uint64_t number) {
-    add_fact(facts, (struct fact){key, FACT_NUMBER, .number = number, .detail = true});
+void add_detail(struct properties *properties, const char *key, uint64_t number) {
+    add_property(properties,
+                 (struct property){key, PROPERTY_NUMBER, .number = number, .detail = true});
 }
 
-const struct fact *fact_named(const struct facts *facts, const char *key) {
-    const struct fact *fact = facts->items;
-    while (strcmp(fact->key, key) != 0) fact++;
-    return fact;
+const struct property *property_named(const struct properties *properties, const char *key) {
+    const struct property *property = properties->items;
+    while (strcmp(property->key, key) != 0) property++;
+    return property;
 }
 
 uniqd_status answer_add_parts(struct answer *answer, const char *key, unsigned count,
-                              struct facts **out, uniqd_error *err) {
+                              struct properties **out, uniqd_error *err) {
     struct parts *parts = &answer->parts[answer->parts->key != NULL];
     assert(!parts->key);
     *out = calloc(count + 1, sizeof **out);
@@ -60,7 +62,7 @@ uniqd_status answer_add_backing(struct answer *answer, size_t count, size_t size
     return answer->backing ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
 }
 
-uniqd_status answer_move_into(struct answer *answer, struct facts *part, uniqd_error *err) {
+uniqd_status answer_move_into(struct answer *answer, struct properties *part, uniqd_error *err) {
     part->listing = malloc(sizeof *answer);
     if (!part->listing) return error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
     *part->listing = *answer;

@@ -1,4 +1,4 @@
-/* What a command found, as named facts and columns that any of the printers can show. */
+/* What a command found, as named properties and columns that every printer can show. */
 #pragma once
 
 #include <uniqd.h>
@@ -6,45 +6,45 @@
 #include "client/cli/arrays/array.h"
 #include "proto/model/job.h"
 
-enum { MAX_FACTS = 16, MAX_PART_LISTS = 2 };
+enum { MAX_PROPERTIES = 16, MAX_PART_LISTS = 2 };
 
-struct fact {
+struct property {
     const char *key; /* in JSON */
     enum {
-        FACT_NOTHING,
-        FACT_NUMBER,
-        FACT_ID,
-        FACT_BYTES,
-        FACT_REAL,
-        FACT_TRUTH,
-        FACT_TEXT,
-        FACT_SHAPE
+        PROPERTY_NULL,
+        PROPERTY_NUMBER,
+        PROPERTY_ID,
+        PROPERTY_BYTES,
+        PROPERTY_REAL,
+        PROPERTY_BOOL,
+        PROPERTY_TEXT,
+        PROPERTY_SHAPE
     } kind;
     uint64_t number;
     double real;
     const char *text;
-    const struct shape *shape;
+    const struct array_shape *shape;
     bool detail; /* plain output leaves it out */
 };
 
-struct facts {
+struct properties {
     unsigned count;
-    struct fact items[MAX_FACTS];
-    bool is_routine;        /* a part that only JSON lists */
+    struct property items[MAX_PROPERTIES];
+    bool is_json_only;      /* a part that only JSON lists */
     struct answer *listing; /* a part's own, which it owns; NULL if it has none */
 };
 
-/* A list of things that each have the same facts. */
+/* A list of objects that each have the same properties. */
 struct parts {
     const char *key;
     unsigned count;
-    struct facts *items;
+    struct properties *items;
     uint64_t most; /* lines in a table; JSON has all */
 };
 
-/* An array that the job writes. Columns of one extent are the columns of a table. */
+/* An output of the job. Those of one extent are printed side by side. */
 struct answer_column {
-    const char *key; /* in JSON and .npz; in JSON it hides a fact with the same key */
+    const char *key; /* in JSON and .npz; in JSON it hides a property of that key */
     enum role role;
     struct array array;
     bool is_listed;
@@ -54,36 +54,36 @@ struct answer_column {
 /* It borrows its text and shapes. */
 struct answer {
     bool negative; /* a difference, or a search that found nothing */
-    struct facts facts;
+    struct properties properties;
 
     struct parts parts[MAX_PART_LISTS];
-    bool is_tabular; /* plain text has a line for each part, not for each of its facts */
-    void *backing;   /* for facts to point into */
+    bool is_tabular; /* plain text has a line for each part, not each property */
+    void *backing;   /* for properties to point into */
 
     unsigned column_count;
     struct answer_column columns[ROLE_COUNT];
     bool has_listing;
     enum extent listed; /* of the columns that the answer is about: what was kept, or the rows */
-    struct shape shape; /* that indices count into... */
-    enum order order;   /* ...in this order */
-    uint64_t listable;  /* how many there are of those */
+    struct array_shape shape; /* that indices count into... */
+    enum order order;         /* ...in this order */
+    uint64_t listable;        /* how many there are of those */
 };
 
-void add_fact(struct facts *facts, struct fact fact);
-void add_number(struct facts *facts, const char *key, uint64_t number);
-void add_text(struct facts *facts, const char *key, const char *text);
-void add_number_if(struct facts *facts, const char *key, bool exists, uint64_t number);
-void add_bytes(struct facts *facts, const char *key, uint64_t bytes);
-void add_detail(struct facts *facts, const char *key, uint64_t number);
+void add_property(struct properties *properties, struct property property);
+void add_number(struct properties *properties, const char *key, uint64_t number);
+void add_text(struct properties *properties, const char *key, const char *text);
+void add_number_if(struct properties *properties, const char *key, bool exists, uint64_t number);
+void add_bytes(struct properties *properties, const char *key, uint64_t bytes);
+void add_detail(struct properties *properties, const char *key, uint64_t number);
 /* It must be there. */
-const struct fact *fact_named(const struct facts *facts, const char *key);
+const struct property *property_named(const struct properties *properties, const char *key);
 
 uniqd_status answer_add_parts(struct answer *answer, const char *key, unsigned count,
-                              struct facts **out, uniqd_error *err);
+                              struct properties **out, uniqd_error *err);
 /* Zeroed, and only once. */
 uniqd_status answer_add_backing(struct answer *answer, size_t count, size_t size, uniqd_error *err);
 /* Makes it a part's listing, and leaves it empty. */
-uniqd_status answer_move_into(struct answer *answer, struct facts *part, uniqd_error *err);
+uniqd_status answer_move_into(struct answer *answer, struct properties *part, uniqd_error *err);
 bool parts_have_listings(const struct parts *parts);
 
 /* An empty column for that role: with the elements of source or, given NULL, the role's own. */
@@ -96,7 +96,7 @@ const struct answer_column *answer_column(const struct answer *answer, enum role
 uniqd_status column_reserve(struct answer_column *column, uint64_t length, uniqd_error *err);
 /* Of a column of counts or indices, which are i64 as in NumPy. */
 int64_t *column_numbers(const struct answer_column *column);
-/* Of a column of offsets: the row that has that line of what was gathered. */
+/* For a column of offsets: the row that holds that line of the compacted output. */
 uint64_t column_row_of(const struct answer_column *offsets, uint64_t line);
 enum extent column_extent(const struct answer_column *column);
 

@@ -25,7 +25,7 @@ struct decimal {
     char text[32];
 };
 
-static struct phrase word(const char *text) { return text_shortened(text); }
+static struct short_text word(const char *text) { return text_shortened(text); }
 
 static bool reads_back(const struct decimal *decimal, const struct magnitude *number) {
     if (number->type == UNIQD_F32) return strtof(decimal->text, NULL) == number->value;
@@ -51,7 +51,7 @@ static struct decimal shortest_decimal(const struct magnitude *number) {
         struct decimal decimal = with_digits(number->value, digits);
         if (reads_back(&decimal, number)) return decimal;
         if (!number->after_finer) continue;
-        /* There is more room above than below, so the farther decimal may do. */
+        /* The rounding interval is wider above than below, so the farther decimal may do. */
         fesetround(FE_UPWARD);
         decimal = with_digits(number->value, digits);
         fesetround(FE_TONEAREST);
@@ -60,7 +60,7 @@ static struct decimal shortest_decimal(const struct magnitude *number) {
     return with_digits(number->value, DBL_DECIMAL_DIG);
 }
 
-static struct phrase lay_out(const char *sign, struct decimal decimal) {
+static struct short_text lay_out(const char *sign, struct decimal decimal) {
     static const char zeroes[] = "000000000000000";
     char *digits = decimal.text, *end = strchr(digits, 'e');
     const int exponent = (int)strtol(end + 1, NULL, 10);
@@ -71,7 +71,7 @@ static struct phrase lay_out(const char *sign, struct decimal decimal) {
     while (end > digits + 1 && end[-1] == '0') end--;
     *end = '\0';
 
-    struct phrase out;
+    struct short_text out;
     const int count = (int)(end - digits), whole = exponent + 1;
     if (exponent < -4 || exponent >= 16)
         snprintf(out.text, sizeof out.text, "%s%c%s%se%+03d", sign, digits[0], count > 1 ? "." : "",
@@ -84,7 +84,7 @@ static struct phrase lay_out(const char *sign, struct decimal decimal) {
     return out;
 }
 
-static struct phrase float_text(uniqd_type type, uint64_t bits, bool quote_words) {
+static struct short_text float_text(uniqd_type type, uint64_t bits, bool quote_words) {
     const int sign_bit = 8 * (int)type_size(type) - 1, fraction_bits = type_fraction_bits(type);
     const int top_exponent = (1 << (sign_bit - fraction_bits)) - 1;
     const int exponent = (int)(bits >> fraction_bits) & top_exponent;
@@ -103,12 +103,12 @@ static struct phrase float_text(uniqd_type type, uint64_t bits, bool quote_words
     return lay_out(negative ? "-" : "", shortest_decimal(&number));
 }
 
-struct phrase number_text(uniqd_type type, const void *number, enum style style) {
+struct short_text number_text(uniqd_type type, const void *number, enum style style) {
     const size_t width = type_size(type);
     uint64_t bits = 0;
     memcpy(&bits, number, width);
     const uint64_t sign = UINT64_C(1) << (8 * width - 1);
-    struct phrase out;
+    struct short_text out;
     switch (type_kind(type)) {
     case KIND_BOOL: return word(bits ? "true" : "false");
     case KIND_FLOAT: return float_text(type, bits, style == STYLE_JSON);
@@ -122,7 +122,7 @@ struct phrase number_text(uniqd_type type, const void *number, enum style style)
 static const struct punctuation {
     const char *open_record, *close_record, *open_array, *close_array, *between;
 } punctuations[] = {
-    [STYLE_SENTENCES] = {"(", ")", "[", "]", ", "},
+    [STYLE_HUMAN] = {"(", ")", "[", "]", ", "},
     [STYLE_PLAIN] = {"", "", "", "", "\t"},
     [STYLE_JSON] = {"[", "]", "[", "]", ", "},
 };
@@ -131,7 +131,7 @@ static const struct punctuation {
 static void put_time(FILE *to, const struct field *field, const char *value, enum style style) {
     const int64_t count = times_count(field, value);
     const struct time_unit unit = times_unit(field);
-    if (!unit.is_date && count != NOT_A_TIME && style != STYLE_SENTENCES)
+    if (!unit.is_date && count != NOT_A_TIME && style != STYLE_HUMAN)
         fprintf(to, "%" PRId64, count);
     else (style == STYLE_JSON ? text_put_json : text_put)(to, time_text(count, unit).text);
 }
@@ -141,7 +141,7 @@ static void put_value(FILE *to, const struct field *field, const char *value, en
         uint32_t code;
         memcpy(&code, value, sizeof code);
         const char *text = dictionary_text(field->dictionary, code);
-        if (!*text && style == STYLE_SENTENCES) text = "\"\"";
+        if (!*text && style == STYLE_HUMAN) text = "\"\"";
         (style == STYLE_JSON ? text_put_json : text_put)(to, text);
     } else if (*field->code) {
         put_time(to, field, value, style);
@@ -163,8 +163,8 @@ static void put_field(FILE *to, const struct field *field, const char *element, 
 void element_put(FILE *to, const struct array *array, uint64_t index, enum style style) {
     const struct punctuation *marks = &punctuations[style];
     const struct layout *layout = &array->layout;
-    char spare[UNIQD_MAX_RECORD_BYTES];
-    const char *element = array_element(array, index, spare);
+    char buffer[UNIQD_MAX_RECORD_BYTES];
+    const char *element = array_element(array, index, buffer);
     if (!element) {
         fputs("a value that could not be fetched", to);
         return;

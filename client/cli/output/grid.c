@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/cli/text.h"
+#include "client/cli/util/text.h"
 #include "proto/util/base.h"
 
 enum { BAR_COLUMNS = 24, EIGHTHS = 8, GAP = 2 };
@@ -16,7 +16,7 @@ static int column_width(const struct grid *grid, unsigned column) {
     return width ? MAX(width, text_width(grid->columns[column].title)) : 0;
 }
 
-/* Line 0 has the titles. Spaces are owed until text follows them, so no line ends in any. */
+/* Line 0 has the titles. Padding is deferred until text follows, to avoid trailing spaces. */
 static void print_line(const struct grid *grid, const int *widths, uint64_t line) {
     int owed = 0;
     for (unsigned i = 0; i < grid->count; i++) {

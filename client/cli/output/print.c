@@ -12,31 +12,32 @@ static bool has_line(const struct answer_column *column, uint64_t line) {
 
 void print_cell(FILE *to, const struct answer_column *column, uint64_t line, enum style style) {
     static const char *const nothing[] = {
-        [STYLE_SENTENCES] = "-", [STYLE_PLAIN] = "", [STYLE_JSON] = "null"};
+        [STYLE_HUMAN] = "-", [STYLE_PLAIN] = "", [STYLE_JSON] = "null"};
     if (column->role == ROLE_ROW_INDICES && column_numbers(column)[line] < 0)
         fputs(nothing[style], to);
     else element_put(to, &column->array, line, style);
 }
 
-static void print_axes(const struct shape *shape, const char *separator) {
+static void print_axes(const struct array_shape *shape, const char *separator) {
     for (unsigned axis = 0; axis < shape->rank; axis++)
         printf("%s%" PRIu64, axis ? separator : "", shape->axes[axis]);
 }
 
-static void print_value(const struct fact *fact, bool json) {
-    switch (fact->kind) {
-    case FACT_NOTHING: fputs(json ? "null" : "", stdout); break;
-    case FACT_NUMBER:
-    case FACT_ID:
-    case FACT_BYTES: printf("%" PRIu64, fact->number); break;
-    case FACT_REAL:
-        fputs(number_text(UNIQD_F64, &fact->real, json ? STYLE_JSON : STYLE_PLAIN).text, stdout);
+static void print_value(const struct property *property, bool json) {
+    switch (property->kind) {
+    case PROPERTY_NULL: fputs(json ? "null" : "", stdout); break;
+    case PROPERTY_NUMBER:
+    case PROPERTY_ID:
+    case PROPERTY_BYTES: printf("%" PRIu64, property->number); break;
+    case PROPERTY_REAL:
+        fputs(number_text(UNIQD_F64, &property->real, json ? STYLE_JSON : STYLE_PLAIN).text,
+              stdout);
         break;
-    case FACT_TRUTH: fputs(fact->number ? "true" : "false", stdout); break;
-    case FACT_TEXT: (json ? text_put_json : text_put)(stdout, fact->text); break;
-    case FACT_SHAPE:
+    case PROPERTY_BOOL: fputs(property->number ? "true" : "false", stdout); break;
+    case PROPERTY_TEXT: (json ? text_put_json : text_put)(stdout, property->text); break;
+    case PROPERTY_SHAPE:
         fputs(json ? "[" : "", stdout);
-        print_axes(fact->shape, json ? ", " : ",");
+        print_axes(property->shape, json ? ", " : ",");
         fputs(json ? "]" : "", stdout);
     }
 }
@@ -62,13 +63,14 @@ static void print_json_columns(const struct answer *answer) {
 }
 
 /* Gives what must come before the next key. */
-static const char *open_json_object(const struct answer *answer, const struct facts *facts) {
+static const char *open_json_object(const struct answer *answer,
+                                    const struct properties *properties) {
     const char *separator = "";
     putchar('{');
-    for (unsigned i = 0; i < facts->count; i++) {
-        if (is_a_column(answer, facts->items[i].key)) continue;
-        printf("%s\"%s\": ", separator, facts->items[i].key);
-        print_value(&facts->items[i], true);
+    for (unsigned i = 0; i < properties->count; i++) {
+        if (is_a_column(answer, properties->items[i].key)) continue;
+        printf("%s\"%s\": ", separator, properties->items[i].key);
+        print_value(&properties->items[i], true);
         separator = ", ";
     }
     return separator;
@@ -86,7 +88,7 @@ static void print_json_parts(const struct answer *answer, const struct parts *pa
 }
 
 void print_json(const struct answer *answer) {
-    const char *separator = open_json_object(answer, &answer->facts);
+    const char *separator = open_json_object(answer, &answer->properties);
     for (unsigned i = 0; i < MAX_PART_LISTS && answer->parts[i].key; i++, separator = ", ") {
         fputs(separator, stdout);
         print_json_parts(answer, &answer->parts[i]);
@@ -121,13 +123,14 @@ static void print_plain_listing(const struct answer *answer, const char *member)
     print_lines(answer, EXTENT_ELEMENTS, member);
 }
 
-static void print_plain_facts(const struct facts *facts, const char *key_prefix) {
+static void print_plain_properties(const struct properties *properties, const char *key_prefix) {
     bool line_open = false;
-    for (const struct fact *fact = facts->items; fact < facts->items + facts->count; fact++) {
-        if (fact->detail || fact->kind == FACT_NOTHING) continue;
+    for (const struct property *property = properties->items;
+         property < properties->items + properties->count; property++) {
+        if (property->detail || property->kind == PROPERTY_NULL) continue;
         if (line_open) putchar(key_prefix ? '\n' : '\t');
-        if (key_prefix) printf("%s%s\t", key_prefix, fact->key);
-        print_value(fact, false);
+        if (key_prefix) printf("%s%s\t", key_prefix, property->key);
+        print_value(property, false);
         line_open = true;
     }
     if (line_open) putchar('\n');
@@ -136,9 +139,9 @@ static void print_plain_facts(const struct facts *facts, const char *key_prefix)
 static void print_plain_table(const struct parts *parts) {
     const bool has_listings = parts_have_listings(parts);
     uint64_t left = parts->most;
-    for (const struct facts *part = parts->items; part < parts->items + parts->count; part++) {
-        if (part->listing) print_plain_listing(part->listing, fact_named(part, "name")->text);
-        if (has_listings || part->is_routine || !left) continue;
+    for (const struct properties *part = parts->items; part < parts->items + parts->count; part++) {
+        if (part->listing) print_plain_listing(part->listing, property_named(part, "name")->text);
+        if (has_listings || part->is_json_only || !left) continue;
         left--;
         for (unsigned i = 0; i < part->count; i++) {
             print_value(&part->items[i], false);
@@ -151,13 +154,13 @@ static void print_keyed_parts(const struct parts *parts) {
     for (unsigned i = 0; i < parts->count; i++) {
         char prefix[64];
         snprintf(prefix, sizeof prefix, "%s.%u.", parts->key, i);
-        print_plain_facts(&parts->items[i], prefix);
+        print_plain_properties(&parts->items[i], prefix);
     }
 }
 
 void print_plain(const struct answer *answer, bool keyed) {
     if (answer->has_listing) print_plain_listing(answer, NULL);
-    else print_plain_facts(&answer->facts, keyed ? "" : NULL);
+    else print_plain_properties(&answer->properties, keyed ? "" : NULL);
     for (unsigned i = 0; i < MAX_PART_LISTS && answer->parts[i].key; i++)
         (answer->is_tabular ? print_plain_table : print_keyed_parts)(&answer->parts[i]);
 }

@@ -6,9 +6,9 @@
 #include "client/cli/output/print.h"
 #include "proto/util/base.h"
 
-static const char *kept(struct phrase phrase) {
-    static struct phrase last;
-    last = phrase;
+static const char *kept(struct short_text text) {
+    static struct short_text last;
+    last = text;
     return last.text;
 }
 
@@ -39,13 +39,13 @@ static const char *safe_text(const char *text) {
 static const char *value_text(const struct answer_column *column, uint64_t line) {
     FILE *cell = open_cell();
     if (!cell) return "...";
-    print_cell(cell, column, line, STYLE_SENTENCES);
+    print_cell(cell, column, line, STYLE_HUMAN);
     return close_cell(cell);
 }
 
 /* Listings */
 
-struct listing {
+struct listing_grid {
     const struct answer *answer;
     struct grid grid;
     struct {
@@ -56,7 +56,7 @@ struct listing {
 };
 
 static const char *listing_cell(const void *context, uint64_t line, unsigned index) {
-    const struct listing *listing = context;
+    const struct listing_grid *listing = context;
     const struct answer *answer = listing->answer;
     const struct answer_column *column = listing->cells[index].column;
     switch (listing->cells[index].shows) {
@@ -64,7 +64,7 @@ static const char *listing_cell(const void *context, uint64_t line, unsigned ind
     case SHOWS_BAR:
         return grid_bar((uint64_t)column_numbers(column)[line], listing->cells[index].largest);
     case SHOWS_POSITION: {
-        const struct shape position =
+        const struct array_shape position =
             shape_locate(&answer->shape, answer->order, (uint64_t)column_numbers(column)[line]);
         return kept(shape_text(&position));
     }
@@ -75,7 +75,7 @@ static const char *listing_cell(const void *context, uint64_t line, unsigned ind
     }
 }
 
-static void show(struct listing *listing, const char *title, int shows,
+static void show(struct listing_grid *listing, const char *title, int shows,
                  const struct answer_column *column) {
     const unsigned index = listing->grid.count++;
     const struct layout *layout = column ? &column->array.layout : NULL;
@@ -91,7 +91,7 @@ static void show(struct listing *listing, const char *title, int shows,
 }
 
 static void print_extent(const struct answer *answer, enum extent extent, uint64_t total) {
-    struct listing listing = {answer, .grid = {.cell = listing_cell, .context = &listing}};
+    struct listing_grid listing = {answer, .grid = {.cell = listing_cell, .context = &listing}};
     const struct answer_column *offsets = answer_column(answer, ROLE_OUTPUT_OFFSETS),
                                *counts = NULL;
     if (extent == EXTENT_ROWS || (extent == EXTENT_KEPT && offsets))
@@ -121,64 +121,68 @@ void tables_print_listing(const struct answer *answer) {
     print_extent(answer, EXTENT_ELEMENTS, inverse->array.length);
 }
 
-/* Parts. Each has the same facts, and after a count may come its bar. */
+/* Parts. Each has the same properties, and a count may be followed by its bar. */
 
-struct sheet {
-    const struct facts *items;
+struct parts_grid {
+    const struct properties *items;
     unsigned *lines;
     unsigned bar; /* its column, if there is one */
     uint64_t largest;
 };
 
-static const char *fact_text(const struct fact *fact) {
-    struct phrase real;
-    switch (fact->kind) {
-    case FACT_NUMBER: return kept(text_grouped(fact->number));
-    case FACT_ID: return kept(number_text(UNIQD_U64, &fact->number, STYLE_PLAIN));
-    case FACT_BYTES: return kept(text_bytes(fact->number));
-    case FACT_REAL: snprintf(real.text, sizeof real.text, "%.6g", fact->real); return kept(real);
-    case FACT_TRUTH: return fact->number ? "yes" : "no";
-    case FACT_TEXT: return safe_text(fact->text);
-    case FACT_SHAPE: return kept(shape_text(fact->shape));
+static const char *property_text(const struct property *property) {
+    struct short_text real;
+    switch (property->kind) {
+    case PROPERTY_NUMBER: return kept(text_grouped(property->number));
+    case PROPERTY_ID: return kept(number_text(UNIQD_U64, &property->number, STYLE_PLAIN));
+    case PROPERTY_BYTES: return kept(text_bytes(property->number));
+    case PROPERTY_REAL:
+        snprintf(real.text, sizeof real.text, "%.6g", property->real);
+        return kept(real);
+    case PROPERTY_BOOL: return property->number ? "yes" : "no";
+    case PROPERTY_TEXT: return safe_text(property->text);
+    case PROPERTY_SHAPE: return kept(shape_text(property->shape));
     default: return "";
     }
 }
 
-static const char *sheet_cell(const void *context, uint64_t line, unsigned column) {
-    const struct sheet *sheet = context;
-    const struct fact *fact =
-        &sheet->items[sheet->lines[line]].items[column - (column >= sheet->bar)];
-    return column == sheet->bar ? grid_bar(fact->number, sheet->largest) : fact_text(fact);
+static const char *parts_cell(const void *context, uint64_t line, unsigned column) {
+    const struct parts_grid *table = context;
+    const struct property *property =
+        &table->items[table->lines[line]].items[column - (column >= table->bar)];
+    return column == table->bar ? grid_bar(property->number, table->largest)
+                                : property_text(property);
 }
 
-static void add_sheet_column(struct grid *grid, struct sheet *sheet, unsigned index,
+static void add_parts_column(struct grid *grid, struct parts_grid *table, unsigned index,
                              bool with_bars) {
-    const char *key = sheet->items->items[index].key;
+    const char *key = table->items->items[index].key;
     const bool has_bar = with_bars && strcmp(key, "count") == 0;
     for (uint64_t line = 0; line < grid->lines; line++) {
-        const struct fact *fact = &sheet->items[sheet->lines[line]].items[index];
-        grid->columns[grid->count].is_left |= fact->kind == FACT_TEXT || fact->kind == FACT_SHAPE;
-        if (has_bar) sheet->largest = MAX(sheet->largest, fact->number);
+        const struct property *property = &table->items[table->lines[line]].items[index];
+        grid->columns[grid->count].is_left |=
+            property->kind == PROPERTY_TEXT || property->kind == PROPERTY_SHAPE;
+        if (has_bar) table->largest = MAX(table->largest, property->number);
     }
     grid->columns[grid->count++].title = key;
     if (!has_bar) return;
-    sheet->bar = grid->count++;
-    grid->columns[sheet->bar].title = "";
-    grid->columns[sheet->bar].is_left = true;
+    table->bar = grid->count++;
+    grid->columns[table->bar].title = "";
+    grid->columns[table->bar].is_left = true;
 }
 
 void tables_print_parts(const struct parts *parts, uint64_t most, bool with_bars) {
-    struct sheet sheet = {parts->items, calloc(parts->count + 1, sizeof(unsigned)),
-                          .bar = MAX_GRID_COLUMNS};
-    struct grid grid = {.cell = sheet_cell, .context = &sheet};
+    struct parts_grid table = {parts->items, calloc(parts->count + 1, sizeof(unsigned)),
+                               .bar = MAX_GRID_COLUMNS};
+    struct grid grid = {.cell = parts_cell, .context = &table};
     uint64_t total = 0;
     for (unsigned i = 0; i < parts->count; i++)
-        if (!parts->items[i].is_routine && total++ < most && sheet.lines)
-            sheet.lines[grid.lines++] = i;
+        if (!parts->items[i].is_json_only && total++ < most && table.lines)
+            table.lines[grid.lines++] = i;
     for (unsigned i = 0; grid.lines && i < parts->items->count; i++)
-        add_sheet_column(&grid, &sheet, i, with_bars);
+        add_parts_column(&grid, &table, i, with_bars);
     grid_print(&grid);
-    free(sheet.lines);
+    free(table.lines);
     if (grid.lines < total)
         printf("%s more not shown; use --limit N or a pipe.\n",
                text_grouped(total - grid.lines).text);

@@ -6,5 +6,5 @@
 /* The listing, and how much it leaves out. */
 void tables_print_listing(const struct answer *answer);
 
-/* A line for each part that is not routine, but no more than most. */
+/* A line for each part that is not JSON-only, up to `most` lines. */
 void tables_print_parts(const struct parts *parts, uint64_t most, bool with_bars);

@@ -13,11 +13,11 @@ bool cell_is_among(struct cell cell, const char *const *words) {
     return false;
 }
 
-struct phrase cell_quoted(struct cell cell) {
+struct short_text cell_quoted(struct cell cell) {
     const bool cut = cell_bytes(cell) > LONGEST_QUOTED;
     int bytes = cut ? LONGEST_QUOTED : (int)cell_bytes(cell);
     while (cut && bytes && (cell.start[bytes] & 0xc0) == 0x80) bytes--;
-    struct phrase out;
+    struct short_text out;
     snprintf(out.text, sizeof out.text, "'%.*s%s'", bytes, cell.start, cut ? "..." : "");
     return out;
 }

@@ -1,9 +1,9 @@
-/* A stretch of a table's text. */
+/* A span of a table's text. */
 #pragma once
 
 #include <string.h>
 
-#include "client/cli/text.h"
+#include "client/cli/util/text.h"
 #include "proto/util/error.h"
 
 struct cell {
@@ -29,7 +29,7 @@ static inline bool cell_is(struct cell cell, const char *text) {
 bool cell_is_among(struct cell cell, const char *const *words);
 
 /* In quotes and cut short, for a message. */
-struct phrase cell_quoted(struct cell cell);
+struct short_text cell_quoted(struct cell cell);
 
 /* Refuses what is not UTF-8, or holds a NUL. It needs text_init(). */
 uniqd_status cell_check_text(struct cell cell, uint64_t line, uniqd_error *err);

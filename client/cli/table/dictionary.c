@@ -4,32 +4,31 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "client/cli/capacity.h"
-#include "client/cli/table/interning.h"
+#include "client/cli/util/memory.h"
 #include "proto/util/base.h"
 
 enum { FIRST_SLOTS = 64, MAX_TEXTS = 1 << 30 };
 
-struct entry {
+struct dictionary_entry {
     uint64_t offset; /* in texts */
     uint32_t bytes;
     uint32_t code; /* the one that it was added under */
 };
 
-struct slot {
+struct dictionary_slot {
     uint32_t hash;
     uint32_t taken_by; /* a code plus one */
 };
 
 struct dictionary {
-    unsigned holders;
+    unsigned references;
     uint32_t count;
-    struct entry *entries;
+    struct dictionary_entry *entries;
     char *texts; /* each with a NUL */
     uint64_t texts_used, texts_bytes;
 
     /* While texts are added: a hash table that is at most half full. */
-    struct slot *slots;
+    struct dictionary_slot *slots;
     uint32_t slot_count;
     uint64_t seed;
 };
@@ -39,21 +38,23 @@ static uniqd_status too_many_texts(uniqd_error *err) {
 }
 
 static uniqd_status check_budget(uint64_t slot_count, uint64_t texts_used, uniqd_error *err) {
-    const uint64_t bytes = slot_count * (sizeof(struct slot) + sizeof(struct entry)) + texts_used;
+    const uint64_t bytes =
+        slot_count * (sizeof(struct dictionary_slot) + sizeof(struct dictionary_entry)) +
+        texts_used;
     if (bytes < 64 * MIB) return UNIQD_OK;
-    return slot_count / 2 > MAX_TEXTS || bytes > capacity_installed() ? too_many_texts(err)
-                                                                      : UNIQD_OK;
+    return slot_count / 2 > MAX_TEXTS || bytes > memory_installed() ? too_many_texts(err)
+                                                                    : UNIQD_OK;
 }
 
 static uniqd_status grow_slots(struct dictionary *dictionary, uniqd_error *err) {
     const uint64_t count = MAX(2 * (uint64_t)dictionary->slot_count, FIRST_SLOTS);
     TRY(check_budget(count, dictionary->texts_bytes, err));
-    struct entry *entries = realloc(dictionary->entries, count / 2 * sizeof *entries);
+    struct dictionary_entry *entries = realloc(dictionary->entries, count / 2 * sizeof *entries);
     if (entries) dictionary->entries = entries;
-    struct slot *slots = entries ? calloc(count, sizeof *slots) : NULL;
+    struct dictionary_slot *slots = entries ? calloc(count, sizeof *slots) : NULL;
     if (!slots) return too_many_texts(err);
     for (uint32_t i = 0; i < dictionary->slot_count; i++) {
-        const struct slot slot = dictionary->slots[i];
+        const struct dictionary_slot slot = dictionary->slots[i];
         uint64_t at = slot.hash;
         if (!slot.taken_by) continue;
         while (slots[at & (count - 1)].taken_by) at++;
@@ -68,8 +69,8 @@ static uniqd_status grow_slots(struct dictionary *dictionary, uniqd_error *err) 
 uniqd_status dictionary_new(struct dictionary **out, uniqd_error *err) {
     struct dictionary *dictionary = calloc(1, sizeof *dictionary);
     if (!dictionary) return too_many_texts(err);
-    /* A seed that varies keeps a file from being made to collide. */
-    *dictionary = (struct dictionary){.holders = 1, .seed = now_us() ^ (uintptr_t)dictionary};
+    /* A varying seed defeats hash flooding. */
+    *dictionary = (struct dictionary){.references = 1, .seed = now_us() ^ (uintptr_t)dictionary};
     const uniqd_status status = grow_slots(dictionary, err);
     if (status == UNIQD_OK) *out = dictionary;
     else dictionary_free(dictionary);
@@ -89,7 +90,7 @@ static uniqd_status append(struct dictionary *dictionary, struct cell text, uniq
     *(char *)mempcpy(dictionary->texts + offset, text.start, bytes) = '\0';
     dictionary->texts_used = used;
     dictionary->entries[dictionary->count] =
-        (struct entry){offset, (uint32_t)bytes, dictionary->count};
+        (struct dictionary_entry){offset, (uint32_t)bytes, dictionary->count};
     dictionary->count++;
     return UNIQD_OK;
 }
@@ -100,11 +101,11 @@ uniqd_status dictionary_add(struct dictionary *dictionary, struct cell text, uin
     const size_t bytes = cell_bytes(text);
     const uint32_t hash = (uint32_t)XXH3_64bits_withSeed(text.start, bytes, dictionary->seed);
     for (uint32_t at = hash;; at++) {
-        struct slot *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
+        struct dictionary_slot *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
         if (!slot->taken_by) {
             TRY(cell_check_text(text, line, err));
             TRY(append(dictionary, text, err));
-            *slot = (struct slot){hash, dictionary->count};
+            *slot = (struct dictionary_slot){hash, dictionary->count};
         }
         if (slot->hash != hash) continue;
         *code = slot->taken_by - 1;
@@ -138,8 +139,8 @@ uniqd_status dictionary_absorb(struct dictionary *dictionary, const struct dicti
 }
 
 static int compare_entries(const void *a, const void *b, void *texts) {
-    return strcmp((char *)texts + ((const struct entry *)a)->offset,
-                  (char *)texts + ((const struct entry *)b)->offset);
+    return strcmp((char *)texts + ((const struct dictionary_entry *)a)->offset,
+                  (char *)texts + ((const struct dictionary_entry *)b)->offset);
 }
 
 uniqd_status dictionary_sort(struct coded_text text, uniqd_error *err) {
@@ -148,8 +149,8 @@ uniqd_status dictionary_sort(struct coded_text text, uniqd_error *err) {
     dictionary->slots = NULL;
     uint32_t *new_codes = calloc(dictionary->count + 1, sizeof *new_codes);
     if (!new_codes) return too_many_texts(err);
-    qsort_r(dictionary->entries, dictionary->count, sizeof(struct entry), compare_entries,
-            dictionary->texts);
+    qsort_r(dictionary->entries, dictionary->count, sizeof(struct dictionary_entry),
+            compare_entries, dictionary->texts);
     for (uint32_t i = 0; i < dictionary->count; i++) new_codes[dictionary->entries[i].code] = i;
     recode(text, new_codes);
     free(new_codes);
@@ -218,12 +219,12 @@ uniqd_status dictionary_unite(struct coded_text a, struct coded_text b, uniqd_er
 }
 
 struct dictionary *dictionary_share(struct dictionary *dictionary) {
-    if (dictionary) dictionary->holders++;
+    if (dictionary) dictionary->references++;
     return dictionary;
 }
 
 void dictionary_free(struct dictionary *dictionary) {
-    if (!dictionary || --dictionary->holders) return;
+    if (!dictionary || --dictionary->references) return;
     free(dictionary->slots);
     free(dictionary->entries);
     free(dictionary->texts);

@@ -1,8 +1,10 @@
-/* The distinct texts of a column, numbered in their order by bytes, so that codes sort and compare
- * as the texts do. */
+/* Dictionary encoding: a column's distinct strings, numbered in byte order, so that codes sort
+ * and compare as the strings do. */
 #pragma once
 
 #include <uniqd/types.h>
+
+#include "client/cli/table/cell.h"
 
 struct dictionary;
 
@@ -19,9 +21,24 @@ const char *dictionary_text(const struct dictionary *dictionary, uint32_t code);
 /* If the text is absent, *code becomes one that no element has. */
 bool dictionary_find(const struct dictionary *dictionary, const char *text, uint32_t *code);
 
-/* Moves both onto one dictionary, which each then holds and frees. A failure changes neither. */
+/* Recodes both to one merged dictionary, which each then references. A failure changes neither. */
 uniqd_status dictionary_unite(struct coded_text a, struct coded_text b, uniqd_error *err);
 
-/* Another hold on the same dictionary, to be freed too. Both calls accept NULL. */
+/* Takes another reference. Both calls accept NULL. */
 struct dictionary *dictionary_share(struct dictionary *dictionary);
 void dictionary_free(struct dictionary *dictionary);
+
+/* Building one, by interning texts as they arrive */
+
+uniqd_status dictionary_new(struct dictionary **out, uniqd_error *err);
+
+/* The codes count up from 0 until dictionary_sort(). The line is for a message. */
+uniqd_status dictionary_add(struct dictionary *dictionary, struct cell text, uint64_t line,
+                            uint32_t *code, uniqd_error *err);
+
+/* Adds the texts of a part, and rewrites its packed codes to match. */
+uniqd_status dictionary_absorb(struct dictionary *dictionary, const struct dictionary *part,
+                               char *codes, uint64_t length, uniqd_error *err);
+
+/* Ends the adding, and rewrites the codes. */
+uniqd_status dictionary_sort(struct coded_text text, uniqd_error *err);

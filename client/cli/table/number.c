@@ -10,7 +10,7 @@ enum { LONGEST_NUMBER = 1100, LONGEST_DECORATED = 40, HUGE_EXPONENT = 100000 };
 
 /* Adds a run of digits, each of which moves the exponent by step. */
 static inline const char *take_digits(const char *at, const char *end, int step,
-                                      struct number *number) {
+                                      struct parsed_number *number) {
     const char *first = at;
     uint64_t digits = number->digits;
     for (; at < end && is_digit(*at); at++) {
@@ -32,7 +32,7 @@ static inline const char *take_sign(const char *at, const char *end, bool *negat
     return at + (at < end && (*at == '-' || *at == '+'));
 }
 
-static bool take_exponent(const char *at, const char *end, struct number *number) {
+static bool take_exponent(const char *at, const char *end, struct parsed_number *number) {
     bool negative;
     const char *first = take_sign(at, end, &negative);
     int exponent = 0;
@@ -43,8 +43,8 @@ static bool take_exponent(const char *at, const char *end, struct number *number
     return at > first && at == end;
 }
 
-bool number_parse_any(struct cell cell, char decimal, struct number *out) {
-    *out = (struct number){0};
+bool number_parse_any(struct cell cell, char decimal, struct parsed_number *out) {
+    *out = (struct parsed_number){0};
     if (cell_bytes(cell) > LONGEST_NUMBER) return false;
     bool negative;
     const char *end = cell.end, *first = take_sign(cell.start, end, &negative);
@@ -85,7 +85,7 @@ static double real_from_text(struct cell cell, char decimal) {
         1e11##s, 1e12##s, 1e13##s, 1e14##s, 1e15##s, 1e16##s, 1e17##s, 1e18##s, 1e19##s, 1e20##s,  \
         1e21##s, 1e22##s
 
-/* Where the digits and the power of ten are both exact, one operation rounds correctly. */
+/* Clinger's fast path: with exact digits and an exact power of ten, one operation rounds right. */
 static inline bool scale_exactly(uint64_t digits, int exponent, double *out) {
     static const double powers[] = {POWERS()};
     const size_t power = (size_t)abs(exponent);
@@ -109,7 +109,7 @@ static inline bool scale_exactly(uint64_t digits, int exponent, double *out) {
     return false;
 }
 
-double number_real(const struct number *number, struct cell cell, char decimal) {
+double number_real(const struct parsed_number *number, struct cell cell, char decimal) {
     double real;
     if (number->is_cut || !scale_exactly(number->digits, number->exponent, &real))
         return real_from_text(cell, decimal);
@@ -117,7 +117,7 @@ double number_real(const struct number *number, struct cell cell, char decimal) 
     return real * signs[number->negative];
 }
 
-bool number_magnitude(const struct number *number, uint64_t *out) {
+bool number_magnitude(const struct parsed_number *number, uint64_t *out) {
     uint64_t magnitude = number->digits;
     if (number->is_cut) return false;
     for (int i = number->exponent; i > 0 && magnitude; i--)
@@ -149,7 +149,7 @@ bool number_is_decorated(struct cell cell) {
         if (!skipped) *end++ = c;
         cell.start += MAX(skipped, 1);
     }
-    struct number number;
+    struct parsed_number number;
     return number_parse((struct cell){bare, end}, '.', &number) ||
            number_parse((struct cell){bare, end}, ',', &number);
 }

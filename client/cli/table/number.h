@@ -4,7 +4,7 @@
 #include "client/cli/table/cell.h"
 
 /* Its value is digits * 10^exponent. */
-struct number {
+struct parsed_number {
     uint64_t digits;
     int exponent;
     bool negative : 1;
@@ -19,10 +19,10 @@ struct number {
 enum { SAFE_DIGITS = 19, GROUP_DIGITS = 3 };
 
 /* number_parse() without its shortcut. */
-bool number_parse_any(struct cell cell, char decimal, struct number *out);
+bool number_parse_any(struct cell cell, char decimal, struct parsed_number *out);
 
 /* The decimal mark is '.' or ',', and the other one may stand between thousands. */
-static inline bool number_parse(struct cell cell, char decimal, struct number *out) {
+static inline bool number_parse(struct cell cell, char decimal, struct parsed_number *out) {
     if (cell_bytes(cell) - 1 >= SAFE_DIGITS) return number_parse_any(cell, decimal, out);
     /* Most numbers are a few digits and at most one mark, which a single loop reads. */
     const bool negative = *cell.start == '-';
@@ -37,22 +37,22 @@ static inline bool number_parse(struct cell cell, char decimal, struct number *o
     if (cell.end - first == has_mark) return false;
     const int decimals = (int)(cell.end - mark) - has_mark;
     const size_t leading = (size_t)(mark - first);
-    *out = (struct number){digits,
-                           -decimals,
-                           negative,
-                           .has_fraction = has_mark,
-                           .has_marks = has_mark,
-                           .is_ambiguous = (decimals == GROUP_DIGITS) &
-                                           (leading - 1 < GROUP_DIGITS) & (*first != '0'),
-                           .is_padded = (leading > 1) & (*first == '0')};
+    *out = (struct parsed_number){digits,
+                                  -decimals,
+                                  negative,
+                                  .has_fraction = has_mark,
+                                  .has_marks = has_mark,
+                                  .is_ambiguous = (decimals == GROUP_DIGITS) &
+                                                  (leading - 1 < GROUP_DIGITS) & (*first != '0'),
+                                  .is_padded = (leading > 1) & (*first == '0')};
     return true;
 }
 
 /* The nearest double, given what number_parse() was given. */
-double number_real(const struct number *number, struct cell cell, char decimal);
+double number_real(const struct parsed_number *number, struct cell cell, char decimal);
 
 /* False unless it is a whole number below 2^64. */
-bool number_magnitude(const struct number *number, uint64_t *out);
+bool number_magnitude(const struct parsed_number *number, uint64_t *out);
 
 /* Whether it would be a number without its currency, percent sign or unusual marks: $1 200. */
 bool number_is_decorated(struct cell cell);

@@ -27,8 +27,8 @@ static uniqd_status flush(struct spill *spill, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-uniqd_status spill_make_room(struct spill *spill, uniqd_error *err) {
-    struct region *buffer = &spill->buffer;
+uniqd_status spill_reserve(struct spill *spill, uniqd_error *err) {
+    struct mapping *buffer = &spill->buffer;
     if (buffer->bytes - spill->used >= SPILL_STEP) return UNIQD_OK;
     if (!buffer->start) return memory_reserve(MAX(spill->budget, SPILL_STEP), buffer, err);
     return flush(spill, err);
@@ -36,18 +36,18 @@ uniqd_status spill_make_room(struct spill *spill, uniqd_error *err) {
 
 uniqd_status spill_add(struct spill *spill, const char *bytes, uint64_t count, uniqd_error *err) {
     for (uint64_t done = 0, step; done < count; done += step, spill->used += step) {
-        TRY(spill_make_room(spill, err));
+        TRY(spill_reserve(spill, err));
         step = MIN(count - done, spill->buffer.bytes - spill->used);
         memcpy(spill->buffer.start + spill->used, bytes + done, step);
     }
     return UNIQD_OK;
 }
 
-uniqd_status spill_finish(struct spill *spill, struct region *out, uniqd_error *err) {
+uniqd_status spill_finish(struct spill *spill, struct mapping *out, uniqd_error *err) {
     if (!spill->written) {
         if (!spill->buffer.start) return memory_reserve(0, out, err);
         *out = spill->buffer;
-        spill->buffer = (struct region){0};
+        spill->buffer = (struct mapping){0};
         return UNIQD_OK;
     }
     TRY(flush(spill, err));

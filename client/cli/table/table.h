@@ -5,50 +5,42 @@
 #include <stdio.h>
 
 #include "client/cli/table/column.h"
-
-enum table_header { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT };
-
-/* What a user can settle when the text does not. Zero leaves each to the text. */
-struct table_options {
-    enum table_header header; /* --header yes|no */
-    char separator;           /* --separator: ',', ';', '\t', or ' ' for runs of blanks */
-    char decimal;             /* --decimal: '.' or ','; the other may then group thousands */
-    uint64_t skipped_lines;   /* --skip-lines: above the header */
-};
+#include "client/cli/table/options.h"
 
 /* A dtype: f64, but an integer that it would round is refused. */
 #define TABLE_EXACT_F64 "exact f64"
 
-struct table;
+struct text_table;
 
 /* The text is the taken bytes, which the caller has just read from the file, and then the rest of
  * the file. It may be a pipe, and may be closed afterwards. Binary data is refused. */
 uniqd_status table_open(FILE *file, const char *taken, size_t taken_bytes,
-                        const struct table_options *options, struct table **out, uniqd_error *err);
+                        const struct table_options *options, struct text_table **out,
+                        uniqd_error *err);
 
-unsigned table_width(const struct table *table);
-bool table_has_header(const struct table *table);
+unsigned table_width(const struct text_table *table);
+bool table_has_header(const struct text_table *table);
 /* A column without a name goes by its number: "0". */
-const char *table_name(const struct table *table, unsigned index);
+const char *table_name(const struct text_table *table, unsigned index);
 
 /* Fails if the first row may be a header or data. Call it before reading columns that the user did
  * not name. */
-uniqd_status table_check_header(const struct table *table, uniqd_error *err);
+uniqd_status table_check_header(const struct text_table *table, uniqd_error *err);
 
 /* By name, or else by number from 0. Refuses a name that two columns have; suggests a near one. */
-uniqd_status table_find(const struct table *table, const char *name, unsigned *index,
+uniqd_status table_find(const struct text_table *table, const char *name, unsigned *index,
                         uniqd_error *err);
 
 /* Reads count columns into out[], and may be called again. dtype is NULL to guess each one's type,
  * or "text", "datetime" or a type's name such as "f32". The caller ends each with column_release().
  */
-uniqd_status table_read(const struct table *table, const unsigned *indices, unsigned count,
+uniqd_status table_read(const struct text_table *table, const unsigned *indices, unsigned count,
                         const char *dtype, struct column *out, uniqd_error *err);
 
 /* Reads every column. One whose cells are unclear or do not suit the dtype fails alone: it stays
  * zeroed, with the cause in its place among the refusals. */
-uniqd_status table_read_all(const struct table *table, const char *dtype, struct column *out,
+uniqd_status table_read_all(const struct text_table *table, const char *dtype, struct column *out,
                             uniqd_error *refusals, uniqd_error *err);
 
 /* Accepts NULL. Columns outlive their table. */
-void table_close(struct table *table);
+void table_close(struct text_table *table);

@@ -1,14 +1,14 @@
-/* What one cell holds, judged by itself. */
+/* Classifying and parsing one cell by itself. */
 #pragma once
 
-#include "client/cli/table/instant.h"
 #include "client/cli/table/number.h"
+#include "client/cli/table/timestamp.h"
 
-enum value_kind {
+enum cell_kind {
     VALUE_NUMBER,
     VALUE_INFINITY, /* with its sign in number */
     VALUE_BOOLEAN,  /* 0 or 1 in number */
-    VALUE_INSTANT,
+    VALUE_TIMESTAMP,
     VALUE_DECORATED,  /* meant as a number, but not written as one that we read */
     VALUE_OTHER_DATE, /* the same for a date */
     VALUE_WORD,
@@ -16,20 +16,20 @@ enum value_kind {
     VALUE_KINDS,
 };
 
-struct value {
-    enum value_kind kind;
+struct cell_value {
+    enum cell_kind kind;
     struct cell cell;
     char decimal; /* the mark with which it is a number */
-    struct number number;
-    struct instant instant;
+    struct parsed_number number;
+    struct timestamp timestamp;
 };
 
 /* The rest of value_parse(), for a cell that is no number with that mark. */
-void value_parse_other(struct value *value, bool either_mark);
+void value_parse_other(struct cell_value *value, bool either_mark);
 
 /* With either_mark, the decimal mark is only the first one to be tried. */
 static inline void value_parse(struct cell cell, char decimal, bool either_mark,
-                               struct value *out) {
+                               struct cell_value *out) {
     out->kind = VALUE_NUMBER;
     out->cell = cell;
     out->decimal = decimal;

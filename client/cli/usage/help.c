@@ -20,23 +20,24 @@ const struct help_texts help_texts = {
         "casts such as f32(x). Precedence is Python's.",
     .environment = "UNIQD_ADDRESS and UNIQD_ON set the defaults. TCP needs UNIQD_TOKEN or\n"
                    "UNIQD_TOKEN_FILE; UNIQD_CA_FILE has the certificates that tls+tcp:// trusts.\n"
+                   "UNIQD_THREADS, or else OMP_NUM_THREADS, limits the threads of uniqctl itself.\n"
                    "What does not fit in memory goes to TMPDIR, or else to /var/tmp.",
     .exit_status =
         "The exit status is 1 if arrays differ or nothing is found, 2 for trouble, else 0.",
 };
 
-struct phrase help_command_term(const struct command *command) {
-    static const char *const operands[MAX_INPUTS + 1] = {"", " A", " A B"};
-    struct phrase term;
+struct short_text help_command_term(const struct command *command) {
+    static const char *const operands[MAX_OPERANDS + 1] = {"", " A", " A B"};
+    struct short_text term;
     snprintf(term.text, sizeof term.text, "%s%s%s%s%s", command->name, command->word ? " " : "",
              command->word ? command->word : "", operands[command->input_count],
              command->reads_its_name ? " -o FILE" : "");
     return term;
 }
 
-struct phrase help_option_term(enum option_id option) {
+struct short_text help_option_term(enum option_id option) {
     const struct option_spec *spec = &option_specs[option];
-    struct phrase term;
+    struct short_text term;
     if (spec->optional)
         snprintf(term.text, sizeof term.text, "%s[=%s]", spec->name, spec->argument);
     else
@@ -45,8 +46,8 @@ struct phrase help_option_term(enum option_id option) {
     return term;
 }
 
-struct phrase help_summary(const struct command *command) {
-    struct phrase sentence;
+struct short_text help_summary(const struct command *command) {
+    struct short_text sentence;
     snprintf(sentence.text, sizeof sentence.text, "%c%s.",
              toupper((unsigned char)command->summary[0]), command->summary + 1);
     return sentence;
@@ -65,7 +66,7 @@ static void print_example(const struct command *command, size_t which) {
         printf("  uniqctl %s %s\n", command->name, command->examples[which]);
 }
 
-static void print_command_help(const struct command *command) {
+void help_print_command(const struct command *command) {
     printf("Usage: uniqctl %s [OPTION]...\n\n%s\n%s\n", help_command_term(command).text,
            help_summary(command).text, command->details);
     print_options("Options", (command->options & ~READING_OPTIONS) | COMMON_OPTIONS);
@@ -75,7 +76,7 @@ static void print_command_help(const struct command *command) {
     for (size_t i = 0; i < COUNT_OF(command->examples); i++) print_example(command, i);
 }
 
-static void print_general_help(void) {
+void help_print(const struct command *commands) {
     printf("Usage: uniqctl COMMAND [FILE]... [OPTION]...\n\n%s\n\n%s\n\nCommands:\n",
            help_texts.purpose, help_texts.arrays);
     for (const struct command *command = commands; command->name; command++)
@@ -86,9 +87,4 @@ static void print_general_help(void) {
         print_example(command, 0);
     printf("\n%s\n%s\n'uniqctl COMMAND --help' shows a command's own options.\n",
            help_texts.environment, help_texts.exit_status);
-}
-
-void help_print(const struct command *command) {
-    if (command) print_command_help(command);
-    else print_general_help();
 }

@@ -1,12 +1,13 @@
-/* Every option: its spelling, its help, what it excludes and how its text is read. */
+#include "client/cli/usage/options.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/commands/commands.h"
-#include "client/cli/commands/constant.h"
+#include "client/cli/arrays/constant.h"
+#include "client/cli/formats/input.h"
 #include "client/cli/formats/raw.h"
-#include "client/cli/output/output.h"
+#include "client/cli/formats/save.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -25,80 +26,12 @@ static uniqd_status read_tolerance(enum option_id option, const char *text, doub
     return refuse(option, "a finite number from 0 up, such as 1e-5", text, err);
 }
 
-static uniqd_status parse_rtol(const char *text, struct request *request, uniqd_error *err) {
-    return read_tolerance(OPTION_RTOL, text, &request->rtol, err);
-}
-
-static uniqd_status parse_atol(const char *text, struct request *request, uniqd_error *err) {
-    return read_tolerance(OPTION_ATOL, text, &request->atol, err);
-}
-
-static uniqd_status parse_nans(const char *text, struct request *request, uniqd_error *err) {
-    if (strcmp(text, "equal") == 0) request->equality = UNIQD_NANS_EQUAL;
-    else if (strcmp(text, "unequal") == 0) request->equality = UNIQD_NANS_UNEQUAL;
-    else return refuse(OPTION_NANS, "equal or unequal", text, err);
-    return UNIQD_OK;
-}
-
-static uniqd_status parse_bitwise(const char *text, struct request *request, uniqd_error *err) {
-    request->equality = UNIQD_BITWISE;
-    return UNIQD_OK;
-}
-
-static uniqd_status parse_order(const char *text, struct request *request, uniqd_error *err) {
-    if (strcasecmp(text, "C") == 0) request->order = ORDER_C;
-    else if (strcasecmp(text, "F") == 0) request->order = ORDER_F;
-    else return refuse(OPTION_ORDER, "C or F", text, err);
-    return UNIQD_OK;
-}
-
 static uniqd_status read_whole(enum option_id option, const char *text, bool may_be_zero,
                                uint64_t *out, uniqd_error *err) {
     *out = strtoull(text, NULL, 10); /* saturates, and no array is that long */
     if (text_is_digits(text) && (*out || may_be_zero)) return UNIQD_OK;
     return refuse(option, may_be_zero ? "a whole number from 0 up" : "a whole number from 1 up",
                   text, err);
-}
-
-static uniqd_status parse_min_length(const char *text, struct request *request, uniqd_error *err) {
-    return read_whole(OPTION_MIN_LENGTH, text, true, &request->min_length, err);
-}
-
-static uniqd_status parse_rows(const char *text, struct request *request, uniqd_error *err) {
-    return *text ? read_whole(OPTION_ROWS, text, true, &request->row_axes, err) : UNIQD_OK;
-}
-
-static uniqd_status parse_top(const char *text, struct request *request, uniqd_error *err) {
-    return read_whole(OPTION_TOP, text, false, &request->top, err);
-}
-
-static uniqd_status parse_limit(const char *text, struct request *request, uniqd_error *err) {
-    return read_whole(OPTION_LIMIT, text, true, &request->limit, err);
-}
-
-static uniqd_status parse_output(const char *text, struct request *request, uniqd_error *err) {
-    return output_check_name(text, err);
-}
-
-static uniqd_status parse_dtype(const char *text, struct request *request, uniqd_error *err) {
-    request->reading.dtype = text;
-    if (strcmp(text, "text") == 0 || strcmp(text, "datetime") == 0 ||
-        raw_parse_dtype(text, &(struct field){0}))
-        return UNIQD_OK;
-    return refuse(OPTION_DTYPE, "a type such as u8, i32, bf16, f64, '>f4', text or datetime", text,
-                  err);
-}
-
-static uniqd_status parse_offset(const char *text, struct request *request, uniqd_error *err) {
-    request->reading.offset = text;
-    return read_whole(OPTION_OFFSET, text, true, &(uint64_t){0}, err);
-}
-
-static uniqd_status parse_header(const char *text, struct request *request, uniqd_error *err) {
-    if (strcmp(text, "yes") == 0) request->reading.table.header = HEADER_PRESENT;
-    else if (strcmp(text, "no") == 0) request->reading.table.header = HEADER_ABSENT;
-    else return refuse(OPTION_HEADER, "yes or no", text, err);
-    return UNIQD_OK;
 }
 
 /* One of some characters, as itself or by its name. */
@@ -112,29 +45,62 @@ static char mark_named(const char *text, const char *marks) {
     return 0;
 }
 
-static uniqd_status parse_separator(const char *text, struct request *request, uniqd_error *err) {
-    request->reading.table.separator = mark_named(text, ",;\t ");
-    if (request->reading.table.separator) return UNIQD_OK;
-    return refuse(OPTION_SEPARATOR, "comma, semicolon, tab or space", text, err);
-}
-
-static uniqd_status parse_decimal(const char *text, struct request *request, uniqd_error *err) {
-    request->reading.table.decimal = mark_named(text, ".,");
-    return request->reading.table.decimal ? UNIQD_OK
-                                          : refuse(OPTION_DECIMAL, "point or comma", text, err);
-}
-
-static uniqd_status parse_skip_lines(const char *text, struct request *request, uniqd_error *err) {
-    return read_whole(OPTION_SKIP_LINES, text, true, &request->reading.table.skipped_lines, err);
-}
-
-static uniqd_status parse_address(const char *text, struct request *request, uniqd_error *err) {
-    return *text ? UNIQD_OK : refuse(OPTION_ADDRESS, "a URL or embedded", text, err);
-}
-
-static uniqd_status parse_on(const char *text, struct request *request, uniqd_error *err) {
-    if (place_from_name(text, &request->on)) return UNIQD_OK;
-    return refuse(OPTION_ON, "auto, gpu, cpu or caller", text, err);
+uniqd_status option_set(struct cli_args *args, enum option_id option, const char *text,
+                        uniqd_error *err) {
+    if (args->given[option] && strcmp(args->given[option], text) != 0)
+        return error_set(err, UNIQD_E_INVALID, "%s is given twice, with different values",
+                         option_specs[option].name);
+    args->given[option] = text;
+    struct table_options *table = &args->reading.table;
+    switch (option) {
+    case OPTION_RTOL: return read_tolerance(option, text, &args->rtol, err);
+    case OPTION_ATOL: return read_tolerance(option, text, &args->atol, err);
+    case OPTION_MIN_LENGTH: return read_whole(option, text, true, &args->min_length, err);
+    case OPTION_TOP: return read_whole(option, text, false, &args->top, err);
+    case OPTION_LIMIT: return read_whole(option, text, true, &args->limit, err);
+    case OPTION_SKIP_LINES: return read_whole(option, text, true, &table->skipped_lines, err);
+    case OPTION_ROWS:
+        return *text ? read_whole(option, text, true, &args->row_axes, err) : UNIQD_OK;
+    case OPTION_OUTPUT: return save_check_name(text, err);
+    case OPTION_BITWISE: args->equality = UNIQD_BITWISE; return UNIQD_OK;
+    case OPTION_NANS:
+        if (strcmp(text, "equal") == 0) args->equality = UNIQD_NANS_EQUAL;
+        else if (strcmp(text, "unequal") == 0) args->equality = UNIQD_NANS_UNEQUAL;
+        else return refuse(option, "equal or unequal", text, err);
+        return UNIQD_OK;
+    case OPTION_ORDER:
+        if (strcasecmp(text, "C") == 0) args->order = ORDER_C;
+        else if (strcasecmp(text, "F") == 0) args->order = ORDER_F;
+        else return refuse(option, "C or F", text, err);
+        return UNIQD_OK;
+    case OPTION_HEADER:
+        if (strcmp(text, "yes") == 0) table->header = HEADER_PRESENT;
+        else if (strcmp(text, "no") == 0) table->header = HEADER_ABSENT;
+        else return refuse(option, "yes or no", text, err);
+        return UNIQD_OK;
+    case OPTION_DTYPE:
+        args->reading.dtype = text;
+        if (strcmp(text, "text") == 0 || strcmp(text, "datetime") == 0 ||
+            raw_parse_dtype(text, &(struct field){0}))
+            return UNIQD_OK;
+        return refuse(option, "a type such as u8, i32, bf16, f64, '>f4', text or datetime", text,
+                      err);
+    case OPTION_OFFSET:
+        args->reading.offset = text;
+        return read_whole(option, text, true, &(uint64_t){0}, err);
+    case OPTION_SEPARATOR:
+        table->separator = mark_named(text, ",;\t ");
+        return table->separator ? UNIQD_OK
+                                : refuse(option, "comma, semicolon, tab or space", text, err);
+    case OPTION_DECIMAL:
+        table->decimal = mark_named(text, ".,");
+        return table->decimal ? UNIQD_OK : refuse(option, "point or comma", text, err);
+    case OPTION_ADDRESS: return *text ? UNIQD_OK : refuse(option, "a URL or embedded", text, err);
+    case OPTION_ON:
+        if (place_from_name(text, &args->on)) return UNIQD_OK;
+        return refuse(option, "auto, gpu, cpu or caller", text, err);
+    default: return UNIQD_OK;
+    }
 }
 
 const struct option_spec option_specs[OPTION_END] = {
@@ -148,23 +114,21 @@ const struct option_spec option_specs[OPTION_END] = {
                      .help = "when a and b are the same: 'a // 10 == b // 10'",
                      .excludes = WITH(RTOL) | WITH(ATOL) | WITH(NANS) | WITH(BITWISE)},
     [OPTION_RTOL] = {"--rtol", .argument = "R", .help = "the same if |a - b| <= T + R * |b|",
-                     .excludes = WITH(BITWISE), .parse = parse_rtol},
+                     .excludes = WITH(BITWISE)},
     [OPTION_ATOL] = {"--atol", .argument = "T", .help = "the T of that; either is 0 by default",
-                     .excludes = WITH(BITWISE), .parse = parse_atol},
+                     .excludes = WITH(BITWISE)},
     [OPTION_NANS] = {"--nans", .argument = "equal|unequal",
-                     .help = "whether a NaN is the same as a NaN", .parse = parse_nans},
+                     .help = "whether a NaN is the same as a NaN"},
     [OPTION_BITWISE] = {"--bitwise", .help = "compare bits, so that -0.0 is not 0.0",
-                        .excludes = WITH(NANS), .parse = parse_bitwise},
-    [OPTION_MIN_LENGTH] = {"--min-length", .argument = "N", .help = "leave out shorter runs",
-                           .parse = parse_min_length},
+                        .excludes = WITH(NANS)},
+    [OPTION_MIN_LENGTH] = {"--min-length", .argument = "N", .help = "leave out shorter runs"},
     [OPTION_ROWS] = {"--rows", .argument = "K", .optional = true,
                      .help = "answer for each index of the first K axes (all but the last)",
-                     .excludes = WITH(OFFSETS), .parse = parse_rows},
+                     .excludes = WITH(OFFSETS)},
     [OPTION_OFFSETS] = {"--offsets", .argument = "FILE",
                         .help = "answer for each row between these indices, from 0 to the length"},
     [OPTION_ORDER] = {"--order", .argument = "C|F",
-                      .help = "flatten with the last (C, default) or first axis fastest",
-                      .parse = parse_order},
+                      .help = "flatten with the last (C, default) or first axis fastest"},
     [OPTION_COUNT] = {"--count", .help = "give the number alone",
                       .excludes =
                           WITH(COUNTS) | WITH(FIRST) | WITH(INVERSE) | WITH(CARRY) | WITH(TOP)},
@@ -174,97 +138,101 @@ const struct option_spec option_specs[OPTION_END] = {
                         .excludes = WITH(TOP)},
     [OPTION_CARRY] = {"--carry", .argument = "B", .help = "add B's elements from the kept places"},
     [OPTION_TOP] = {"--top", .argument = "N",
-                    .help = "keep the N longest runs or commonest values, with counts",
-                    .parse = parse_top},
-    [OPTION_LIMIT] = {"--limit", .argument = "N", .help = "list at most N", .parse = parse_limit},
+                    .help = "keep the N longest runs or commonest values, with counts"},
+    [OPTION_LIMIT] = {"--limit", .argument = "N", .help = "list at most N"},
     [OPTION_OUTPUT] = {"-o", "--output", "FILE",
-                       .help = "save instead of listing: one array as .npy, several as .npz",
-                       .parse = parse_output},
+                       .help = "save instead of listing: one array as .npy, several as .npz"},
     [OPTION_STRIP_PREFIX] = {"--strip-prefix", .argument = "P1,P2",
                              .help = "take a prefix off members' names: module."},
     [OPTION_PUBLIC] = {"--public", .help = "let every user read it, as @USER/NAME"},
     [OPTION_DTYPE] = {"--dtype", .argument = "TYPE",
-                      .help = "of a raw file or a column: i32, '>f4', text, datetime",
-                      .parse = parse_dtype},
-    [OPTION_OFFSET] = {"--offset", .argument = "BYTES", .help = "skip a raw file's header",
-                       .parse = parse_offset},
+                      .help = "of a raw file or a column: i32, '>f4', text, datetime"},
+    [OPTION_OFFSET] = {"--offset", .argument = "BYTES", .help = "skip a raw file's header"},
     [OPTION_HEADER] = {"--header", .argument = "yes|no",
-                       .help = "whether a table's first line has names", .parse = parse_header},
+                       .help = "whether a table's first line has names"},
     [OPTION_SEPARATOR] = {"--separator", .argument = "comma|semicolon|tab|space",
-                          .help = "between a table's cells", .parse = parse_separator},
-    [OPTION_DECIMAL] = {"--decimal", .argument = "point|comma", .help = "in a table's numbers",
-                        .parse = parse_decimal},
-    [OPTION_SKIP_LINES] = {"--skip-lines", .argument = "N", .help = "above a table's header",
-                           .parse = parse_skip_lines},
+                          .help = "between a table's cells"},
+    [OPTION_DECIMAL] = {"--decimal", .argument = "point|comma", .help = "in a table's numbers"},
+    [OPTION_SKIP_LINES] = {"--skip-lines", .argument = "N", .help = "above a table's header"},
     [OPTION_ADDRESS] = {"--address", .argument = "URL|embedded",
-                        .help = "the daemon: unix://PATH, ipc://PATH or tcp://HOST:PORT",
-                        .parse = parse_address},
-    [OPTION_ON] = {"--on", .argument = "auto|gpu|cpu|caller", .help = "where the job must run",
-                   .parse = parse_on},
+                        .help = "the daemon: unix://PATH, ipc://PATH or tcp://HOST:PORT"},
+    [OPTION_ON] = {"--on", .argument = "auto|gpu|cpu|caller", .help = "where the job must run"},
     [OPTION_JSON] = {"--json", .help = "answer with one JSON object"},
     [OPTION_HELP] = {"-h", "--help", .help = "show help, for one command or for all"},
     [OPTION_VERSION] = {"--version", .help = "show the version"},
 };
 
-static uniqd_status refuse_both(enum option_id one, enum option_id other, uniqd_error *err) {
+static uniqd_status refuse_both(enum option_id one, const char *other, uniqd_error *err) {
     return error_set(err, UNIQD_E_INVALID, "%s contradicts %s; give one of them",
-                     option_specs[one].name, option_specs[other].name);
+                     option_specs[one].name, other);
 }
 
-static uniqd_status check_option(const struct request *request, enum option_id option,
+static uniqd_status check_option(const struct cli_args *args, enum option_id option,
                                  uniqd_error *err) {
     const struct option_spec *spec = &option_specs[option];
-    if (!((request->command->options | COMMON_OPTIONS) >> option & 1))
-        return error_set(err, UNIQD_E_INVALID, "%s does not take %s", request->command->name,
+    if (!((args->command->options | COMMON_OPTIONS) >> option & 1))
+        return error_set(err, UNIQD_E_INVALID, "%s does not take %s", args->command->name,
                          spec->name);
-    for (enum option_id other = 0; other < OPTION_END; other++)
-        if (request->given[other] && spec->excludes >> other & 1)
-            return refuse_both(option, other, err);
-    return UNIQD_OK;
+    const char *other = args_any_of(args, spec->excludes);
+    return other ? refuse_both(option, other, err) : UNIQD_OK;
 }
 
-/* Where elements are tested one by one, --nans only says what --value makes of a NaN. */
-static uniqd_status check_nans(const struct request *request, uniqd_error *err) {
-    if (!request->given[OPTION_NANS] || !(request->command->options & WITH(VALUE))) return UNIQD_OK;
-    const char *value = request->given[OPTION_VALUE];
+/* With a predicate on single elements, --nans only says how --value treats a NaN. */
+static uniqd_status check_nans(const struct cli_args *args, uniqd_error *err) {
+    if (!args->given[OPTION_NANS] || !(args->command->options & WITH(VALUE))) return UNIQD_OK;
+    const char *value = args->given[OPTION_VALUE];
     if (!value)
         return error_set(err, UNIQD_E_INVALID, "%s takes --nans only with --value",
-                         request->command->name);
-    if (constant_is_nan(value) && request->equality == UNIQD_NANS_UNEQUAL)
+                         args->command->name);
+    if (constant_is_nan(value) && args->equality == UNIQD_NANS_UNEQUAL)
         return error_set(err, UNIQD_E_INVALID,
                          "--nans unequal contradicts --value nan, which looks for NaNs");
     return UNIQD_OK;
 }
 
 /* An answer that is one number becomes a list only with rows. */
-static uniqd_status check_listing(const struct request *request, enum option_id option,
+static uniqd_status check_listing(const struct cli_args *args, enum option_id option,
                                   uniqd_error *err) {
-    if (!request->given[option] || request_has_rows(request)) return UNIQD_OK;
-    if (request->given[OPTION_COUNT]) return refuse_both(OPTION_COUNT, option, err);
-    if (request->command->options & WITH(FIRST) || request->command->reads_its_name)
-        return UNIQD_OK;
-    if (!(request->command->options & WITH(ROWS)))
+    if (!args->given[option] || args_has_rows(args)) return UNIQD_OK;
+    if (args->given[OPTION_COUNT]) return refuse_both(OPTION_COUNT, option_specs[option].name, err);
+    if (args->command->options & WITH(FIRST) || args->command->reads_its_name) return UNIQD_OK;
+    if (!(args->command->options & WITH(ROWS)))
         return error_set(err, UNIQD_E_INVALID, "%s takes %s only for a container",
-                         request->command->name, option_specs[option].name);
+                         args->command->name, option_specs[option].name);
     return error_set(err, UNIQD_E_INVALID, "%s takes %s only with --rows or --offsets",
-                     request->command->name, option_specs[option].name);
+                     args->command->name, option_specs[option].name);
 }
 
-bool request_has_rows(const struct request *request) {
-    return request->given[OPTION_ROWS] || request->given[OPTION_OFFSETS];
+const char *args_name(const struct cli_args *args) {
+    return args->word + input_is_named(args->word);
 }
 
-uniqd_status options_check(const struct request *request, uniqd_error *err) {
+const char *args_source(const struct cli_args *args, enum input_id source) {
+    if (source == INPUT_CARRY) return args->given[OPTION_CARRY];
+    return source == INPUT_OFFSETS ? args->given[OPTION_OFFSETS] : args->inputs[source];
+}
+
+const char *args_any_of(const struct cli_args *args, uint64_t options) {
     for (enum option_id option = 0; option < OPTION_END; option++)
-        if (request->given[option]) TRY(check_option(request, option, err));
-    if (request->given[OPTION_ROWS] && request->order == ORDER_F)
+        if (args->given[option] && options >> option & 1) return option_specs[option].name;
+    return NULL;
+}
+
+bool args_has_rows(const struct cli_args *args) {
+    return args->given[OPTION_ROWS] || args->given[OPTION_OFFSETS];
+}
+
+uniqd_status options_check(const struct cli_args *args, uniqd_error *err) {
+    for (enum option_id option = 0; option < OPTION_END; option++)
+        if (args->given[option]) TRY(check_option(args, option, err));
+    if (args->given[OPTION_ROWS] && args->order == ORDER_F)
         return error_set(
             err, UNIQD_E_INVALID,
             "--rows contradicts --order F, in which a row's elements are not together");
-    TRY(check_listing(request, OPTION_OUTPUT, err));
-    return check_nans(request, err);
+    TRY(check_listing(args, OPTION_OUTPUT, err));
+    return check_nans(args, err);
 }
 
-uniqd_status options_check_for_arrays(const struct request *request, uniqd_error *err) {
-    return check_listing(request, OPTION_LIMIT, err);
+uniqd_status options_check_for_arrays(const struct cli_args *args, uniqd_error *err) {
+    return check_listing(args, OPTION_LIMIT, err);
 }

@@ -157,6 +157,8 @@ static uniqd_status configure(uniqd_client *client, const uniqd_options *options
         return error_set(err, UNIQD_E_INVALID,
                          "UNIQD_ON is '%.40s', not one of auto, gpu, cpu and caller", on);
 
+    TRY(embedded_threads_setting(&(unsigned){0}, err)); /* so that a mistake shows at once */
+
     const char *address = given_or_environment(options->address, "UNIQD_ADDRESS");
     if (!address) use_search(&client->channel);
     else if (strcmp(address, EMBEDDED_ADDRESS) != 0)

@@ -1,17 +1,50 @@
 #include "client/lib/memory/embedded.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "kernels/cpu/cpu.h"
+#include "proto/util/cgroup.h"
 #include "proto/util/error.h"
 
 static _Atomic(struct backend *) the_backend;
+
+/* The number that a variable starts with, if a terminator or the end follows it; else 0. */
+static unsigned long leading_number(const char *text, const char *terminators) {
+    if (!text || !strchr(terminators, text[strspn(text, "0123456789")])) return 0;
+    return strtoul(text, NULL, 10);
+}
+
+uniqd_status embedded_threads_setting(unsigned *out, uniqd_error *err) {
+    const char *text = getenv("UNIQD_THREADS");
+    const unsigned long threads = leading_number(text, "");
+    if (text && *text && (!threads || threads > CPU_MAX_THREADS))
+        return error_set(err, UNIQD_E_INVALID,
+                         "UNIQD_THREADS is '%.40s', not a whole number from 1 to %d", text,
+                         CPU_MAX_THREADS);
+    *out = (unsigned)threads;
+    return UNIQD_OK;
+}
+
+static uniqd_status choose_threads(unsigned *out, uniqd_error *err) {
+    TRY(embedded_threads_setting(out, err));
+    if (*out) return UNIQD_OK;
+    const uint64_t cores = cpu_usable_cores(), quota = cgroup_core_limit("");
+    *out = (unsigned)MAX(MIN(cores, quota), 1);
+    /* It is set for other libraries too, so it only lowers the count, and a bad one is ignored. Of
+     * a list, the first number is for the outermost level. */
+    const unsigned long openmp = leading_number(getenv("OMP_NUM_THREADS"), ", ");
+    if (openmp && openmp < *out) *out = (unsigned)openmp;
+    return UNIQD_OK;
+}
 
 uniqd_status embedded_backend(struct backend **out, uniqd_error *err) {
     struct backend *backend = the_backend;
     if (!backend) {
         struct backend *opened;
-        TRY(cpu_open((struct cpu_options){0}, &opened, err));
+        struct cpu_options options = {0};
+        TRY(choose_threads(&options.threads, err));
+        TRY(cpu_open(options, &opened, err));
         if (atomic_compare_exchange_strong(&the_backend, &backend, opened)) backend = opened;
         else opened->ops->close(opened);
     }

@@ -3,6 +3,9 @@
 
 #include "kernels/task.h"
 
+/* UNIQD_THREADS, or 0 if it is unset. */
+uniqd_status embedded_threads_setting(unsigned *out, uniqd_error *err);
+
 /* Opened on first use, and kept for the life of the process. */
 uniqd_status embedded_backend(struct backend **out, uniqd_error *err);
 

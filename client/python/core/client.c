@@ -1,35 +1,6 @@
 /* Connecting, and asking the daemon about itself. */
 #include "client/python/core/core.h"
 
-#define CLIENT_CAPSULE "uniqd_client"
-
-int parse_client(PyObject *capsule, void *client) {
-    return (*(uniqd_client **)client = PyCapsule_GetPointer(capsule, CLIENT_CAPSULE)) != NULL;
-}
-
-int parse_place(PyObject *name, void *place) {
-    if (name == Py_None) return true;
-    for (uniqd_place each = 0; each <= UNIQD_ON_CALLER && PyUnicode_Check(name); each++) {
-        if (PyUnicode_CompareWithASCIIString(name, uniqd_place_name(each)) != 0) continue;
-        *(uniqd_place *)place = each;
-        return true;
-    }
-    PyErr_Format(PyExc_ValueError, "on is %R, not one of 'auto', 'gpu', 'cpu' and 'caller'", name);
-    return false;
-}
-
-int parse_timeout(PyObject *seconds, void *microseconds) {
-    if (seconds == Py_None) return true;
-    const double value = PyFloat_AsDouble(seconds);
-    if (PyErr_Occurred()) return false;
-    if (!(value > 0 && value <= 1e9)) {
-        PyErr_Format(PyExc_ValueError, "timeout is %R, not above 0 and up to 1e9 seconds", seconds);
-        return false;
-    }
-    *(uint64_t *)microseconds = (uint64_t)ceil(value * 1e6);
-    return true;
-}
-
 static void close_client(PyObject *capsule) {
     uniqd_close(PyCapsule_GetPointer(capsule, CLIENT_CAPSULE));
 }
@@ -40,10 +11,7 @@ static PyObject *open_client(PyObject *module, PyObject *args) {
                           &options.on, parse_timeout, &options.timeout_us))
         return NULL;
     uniqd_client *client;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_connect(&options, &client, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
+    CALL_OR_RAISE(uniqd_connect, &options, &client);
     PyObject *capsule = PyCapsule_New(client, CLIENT_CAPSULE, close_client);
     if (!capsule) uniqd_close(client);
     return capsule;
@@ -64,13 +32,11 @@ static PyObject *hidden_address(PyObject *module, PyObject *capsule) {
 static PyObject *ping(PyObject *module, PyObject *capsule) {
     uniqd_client *client;
     if (!parse_client(capsule, &client)) return NULL;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_ping(client, &err));
-    return none_or_raise(status, &err);
+    CALL_OR_RAISE(uniqd_ping, client);
+    return Py_NewRef(Py_None);
 }
 
-static PyObject *device_facts(const void *item) {
+static PyObject *device_tuple(const void *item) {
     const uniqd_device_report *device = item;
     return Py_BuildValue("(sINKKKKKK)", uniqd_place_name(device->place), device->gpu,
                          lenient_text(device->name), device->memory_used, device->memory_limit,
@@ -94,17 +60,15 @@ static PyObject *quotas_of(const uniqd_report *report) {
 static PyObject *report(PyObject *module, PyObject *capsule) {
     uniqd_client *client;
     if (!parse_client(capsule, &client)) return NULL;
-    uniqd_report facts;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_get_report(client, &facts, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
-    return Py_BuildValue(
-        "(NINNN)", lenient_text(facts.version), facts.pid, lenient_text(facts.no_gpu_reason),
-        TUPLE_OF(facts.devices, facts.device_count, device_facts), quotas_of(&facts));
+    uniqd_report report_data;
+    CALL_OR_RAISE(uniqd_get_report, client, &report_data);
+    return Py_BuildValue("(NINNN)", lenient_text(report_data.version), report_data.pid,
+                         lenient_text(report_data.no_gpu_reason),
+                         TUPLE_OF(report_data.devices, report_data.device_count, device_tuple),
+                         quotas_of(&report_data));
 }
 
-static PyObject *job_facts(const void *item) {
+static PyObject *job_tuple(const void *item) {
     const uniqd_job_entry *job = item;
     return Py_BuildValue("(KsIIssdKK)", job->id, uniqd_operation_name(job->operation), job->uid,
                          job->pid, uniqd_place_name(job->place), uniqd_job_state_name(job->state),
@@ -115,11 +79,8 @@ static PyObject *list_jobs(PyObject *module, PyObject *capsule) {
     uniqd_client *client;
     if (!parse_client(capsule, &client)) return NULL;
     uniqd_job_listing listing;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_list_jobs(client, &listing, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
-    PyObject *jobs = TUPLE_OF(listing.entries, listing.count, job_facts);
+    CALL_OR_RAISE(uniqd_list_jobs, client, &listing);
+    PyObject *jobs = TUPLE_OF(listing.entries, listing.count, job_tuple);
     uniqd_job_listing_free(&listing);
     return jobs;
 }
@@ -128,22 +89,17 @@ static PyObject *cancel_job(PyObject *module, PyObject *args) {
     uniqd_client *client;
     uint64_t id;
     if (!PyArg_ParseTuple(args, "O&K:cancel_job", parse_client, &client, &id)) return NULL;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_cancel_job(client, id, &err));
-    return none_or_raise(status, &err);
+    CALL_OR_RAISE(uniqd_cancel_job, client, id);
+    return Py_NewRef(Py_None);
 }
 
-bool add_client_calls(PyObject *module) {
-    static PyMethodDef calls[] = {
-        {"connect", open_client, METH_VARARGS, NULL},
-        {"address", address, METH_O, NULL},
-        {"hidden_address", hidden_address, METH_O, NULL},
-        {"ping", ping, METH_O, NULL},
-        {"report", report, METH_O, NULL},
-        {"list_jobs", list_jobs, METH_O, NULL},
-        {"cancel_job", cancel_job, METH_VARARGS, NULL},
-        {0},
-    };
-    return PyModule_AddFunctions(module, calls) == 0;
-}
+PyMethodDef client_calls[] = {
+    {"connect", open_client, METH_VARARGS, NULL},
+    {"address", address, METH_O, NULL},
+    {"hidden_address", hidden_address, METH_O, NULL},
+    {"ping", ping, METH_O, NULL},
+    {"report", report, METH_O, NULL},
+    {"list_jobs", list_jobs, METH_O, NULL},
+    {"cancel_job", cancel_job, METH_VARARGS, NULL},
+    {0},
+};

@@ -6,7 +6,7 @@
  */
 #include "client/python/core/core.h"
 
-struct tensor {
+struct dl_tensor {
     void *data;
     int32_t device_type, device_id;
     int32_t rank;
@@ -17,19 +17,19 @@ struct tensor {
     uint64_t byte_offset;
 };
 
-struct versioned_tensor {
+struct dl_versioned_tensor {
     uint32_t major, minor;
     void *context;
-    void (*deleter)(struct versioned_tensor *self);
+    void (*deleter)(struct dl_versioned_tensor *self);
     uint64_t flags;
-    struct tensor tensor;
+    struct dl_tensor tensor;
 };
 
 enum { FLAG_READ_ONLY = 1, FLAG_IS_COPIED = 2 };
 
 static PyObject *number_of(const void *item) { return PyLong_FromLongLong(*(const int64_t *)item); }
 
-static PyObject *tensor_facts(const struct tensor *tensor, bool is_writable) {
+static PyObject *tensor_tuple(const struct dl_tensor *tensor, bool is_writable) {
     const size_t rank = (size_t)tensor->rank;
     const uint64_t address = tensor->data ? (uintptr_t)tensor->data + tensor->byte_offset : 0;
     return Py_BuildValue("(Ki(iii)NNN)", address, tensor->device_type, tensor->code, tensor->bits,
@@ -42,18 +42,16 @@ static PyObject *tensor_facts(const struct tensor *tensor, bool is_writable) {
 static PyObject *read_dlpack(PyObject *module, PyObject *capsule) {
     /* The old form has no flags, and JAX's immutable arrays come in it. */
     if (PyCapsule_IsValid(capsule, "dltensor"))
-        return tensor_facts(PyCapsule_GetPointer(capsule, "dltensor"), false);
-    const struct versioned_tensor *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+        return tensor_tuple(PyCapsule_GetPointer(capsule, "dltensor"), false);
+    const struct dl_versioned_tensor *versioned =
+        PyCapsule_GetPointer(capsule, "dltensor_versioned");
     if (!versioned)
         return PyErr_Format(PyExc_TypeError, "__dlpack__() gave no unused DLPack capsule");
     if (versioned->major != 1)
         return PyErr_Format(PyExc_BufferError, "the array has DLPack version %u; uniqd reads 1",
                             versioned->major);
-    return tensor_facts(&versioned->tensor,
+    return tensor_tuple(&versioned->tensor,
                         !(versioned->flags & (FLAG_READ_ONLY | FLAG_IS_COPIED)));
 }
 
-bool add_dlpack_calls(PyObject *module) {
-    static PyMethodDef calls[] = {{"read_dlpack", read_dlpack, METH_O, NULL}, {0}};
-    return PyModule_AddFunctions(module, calls) == 0;
-}
+PyMethodDef dlpack_calls[] = {{"read_dlpack", read_dlpack, METH_O, NULL}, {0}};

@@ -1,58 +1,59 @@
-/* Running a job, given as a dict whose keys are the fields of uniqd_job. */
-#include "client/python/core/core.h"
+#include "client/python/core/job.h"
 
 #include <time.h>
+
+#include "client/python/core/view.h"
 
 /* Reading the dict */
 
 enum { MAX_VIEWS = 16 };
 
-struct request {
+struct job_args {
     uniqd_job job;
     uniqd_scalar parameters[UNIQD_MAX_PARAMETERS];
-    struct view views[MAX_VIEWS];
+    struct py_view views[MAX_VIEWS];
     unsigned view_count;
 };
 
-static bool read_view(struct request *request, PyObject *value, void *to, bool is_written) {
-    struct view *view = &request->views[request->view_count++];
+static bool read_view(struct job_args *args, PyObject *value, void *to, bool is_written) {
+    struct py_view *view = &args->views[args->view_count++];
     if (!view_open(view, value, is_written)) return false;
     *(uniqd_array *)to = view->array;
     return true;
 }
 
-static bool read_input(struct request *request, PyObject *value, void *to) {
-    return read_view(request, value, to, false);
+static bool read_input(struct job_args *args, PyObject *value, void *to) {
+    return read_view(args, value, to, false);
 }
 
-static bool read_output(struct request *request, PyObject *value, void *to) {
-    return read_view(request, value, to, true);
+static bool read_output(struct job_args *args, PyObject *value, void *to) {
+    return read_view(args, value, to, true);
 }
 
-static bool read_enum(struct request *request, PyObject *value, void *to) {
+static bool read_enum(struct job_args *args, PyObject *value, void *to) {
     *(int *)to = (int)PyLong_AsLong(value);
     return !PyErr_Occurred();
 }
 
-static bool read_length(struct request *request, PyObject *value, void *to) {
+static bool read_length(struct job_args *args, PyObject *value, void *to) {
     *(uint64_t *)to = PyLong_AsUnsignedLongLong(value);
     return !PyErr_Occurred();
 }
 
-static bool read_real(struct request *request, PyObject *value, void *to) {
+static bool read_real(struct job_args *args, PyObject *value, void *to) {
     *(double *)to = PyFloat_AsDouble(value);
     return !PyErr_Occurred();
 }
 
-static bool read_place(struct request *request, PyObject *value, void *to) {
+static bool read_place(struct job_args *args, PyObject *value, void *to) {
     return parse_place(value, to);
 }
 
-static bool read_timeout(struct request *request, PyObject *value, void *to) {
+static bool read_timeout(struct job_args *args, PyObject *value, void *to) {
     return parse_timeout(value, to);
 }
 
-static bool read_text(struct request *request, PyObject *value, void *to) {
+static bool read_text(struct job_args *args, PyObject *value, void *to) {
     return PyArg_Parse(value, "s;an expression must be a str", to);
 }
 
@@ -64,18 +65,18 @@ static bool read_scalar(PyObject *value, uniqd_scalar *to) {
     return !PyErr_Occurred();
 }
 
-static bool read_value(struct request *request, PyObject *value, void *to) {
-    request->job.predicate.comparison = UNIQD_EQ;
+static bool read_value(struct job_args *args, PyObject *value, void *to) {
+    args->job.predicate.comparison = UNIQD_EQ;
     return read_scalar(value, to);
 }
 
 /* Of too many, libuniqd needs only the number in order to refuse them. */
-static bool read_parameters(struct request *request, PyObject *tuple, void *to) {
+static bool read_parameters(struct job_args *args, PyObject *tuple, void *to) {
     const Py_ssize_t count = PyTuple_Size(tuple);
     for (Py_ssize_t i = 0; i < count && i < UNIQD_MAX_PARAMETERS; i++)
-        if (!read_scalar(PyTuple_GetItem(tuple, i), &request->parameters[i])) return false;
-    *(const uniqd_scalar **)to = request->parameters;
-    request->job.predicate.parameter_count = (uint32_t)count;
+        if (!read_scalar(PyTuple_GetItem(tuple, i), &args->parameters[i])) return false;
+    *(const uniqd_scalar **)to = args->parameters;
+    args->job.predicate.parameter_count = (uint32_t)count;
     return count >= 0;
 }
 
@@ -83,10 +84,10 @@ static bool read_parameters(struct request *request, PyObject *tuple, void *to) 
     { #key, offsetof(uniqd_job, field), read }
 #define KEY(field, read) KEY_FOR(field, field, read)
 
-static const struct key {
+static const struct job_key {
     const char *name;
     size_t offset;
-    bool (*read)(struct request *request, PyObject *value, void *to);
+    bool (*read)(struct job_args *args, PyObject *value, void *to);
 } keys[] = {
     KEY(operation, read_enum),
     KEY(input, read_input),
@@ -116,13 +117,21 @@ static const struct key {
 
 static PyObject *key_numbers; /* from each name to its index in keys[] */
 
-static bool read_request(struct request *request, PyObject *dict) {
+static void close_job(struct job_args *args) {
+    while (args->view_count) view_close(&args->views[--args->view_count]);
+}
+
+/* The dict's keys are the fields of uniqd_job. Call close_job() even if this fails. */
+static bool read_job(struct job_args *args, PyObject *dict) {
+    args->job =
+        (uniqd_job){.size = sizeof(uniqd_job)}; /* the rest is too large to clear each time */
+    args->view_count = 0;
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &name, &value);) {
         PyObject *number = PyDict_GetItem(key_numbers, name);
         if (!number) return PyErr_Format(PyExc_TypeError, "a job has no field %R", name) != NULL;
-        const struct key *key = &keys[PyLong_AsLong(number)];
-        if (!key->read(request, value, (char *)&request->job + key->offset)) return false;
+        const struct job_key *key = &keys[PyLong_AsLong(number)];
+        if (!key->read(args, value, (char *)&args->job + key->offset)) return false;
     }
     return true;
 }
@@ -145,16 +154,16 @@ bool is_interrupted(void) {
 
 /* Taking the GIL from a busy thread takes 5 ms, so it is done rarely. */
 bool should_stop(void *context) {
-    struct watch *watch = context;
-    if (watch->has_raised) return true;
+    struct stop_poll *poll = context;
+    if (poll->has_raised) return true;
     const double now = seconds_now(), interval = 0.05;
-    if (watch->next_look == 0) watch->next_look = now + interval;
-    if (now < watch->next_look) return false;
-    watch->next_look = now + interval;
-    PyEval_RestoreThread(watch->thread);
-    watch->has_raised = is_interrupted();
-    watch->thread = PyEval_SaveThread();
-    return watch->has_raised;
+    if (poll->next_check == 0) poll->next_check = now + interval;
+    if (now < poll->next_check) return false;
+    poll->next_check = now + interval;
+    PyEval_RestoreThread(poll->thread);
+    poll->has_raised = is_interrupted();
+    poll->thread = PyEval_SaveThread();
+    return poll->has_raised;
 }
 
 static PyObject *set_stop_check(PyObject *module, PyObject *check) {
@@ -163,7 +172,7 @@ static PyObject *set_stop_check(PyObject *module, PyObject *check) {
     return Py_NewRef(Py_None);
 }
 
-/* Answering */
+/* Results */
 
 static PyTypeObject *result_type;
 static _Thread_local uniqd_place last_place;
@@ -191,17 +200,17 @@ static PyObject *result_of(const uniqd_job *job, const uniqd_result *result) {
     return sequence;
 }
 
-static PyObject *answer(uniqd_client *client, uniqd_job *job) {
+static PyObject *run_job(uniqd_client *client, uniqd_job *job) {
     /* A call of many short jobs would otherwise never stop. A copy may be delivering a result. */
     if (stop_check && job->operation != UNIQD_OP_COPY && is_interrupted()) return NULL;
     uniqd_result result;
     uniqd_error err;
-    struct watch watch = {.thread = PyEval_SaveThread()};
+    struct stop_poll poll = {.thread = PyEval_SaveThread()};
     job->should_stop = should_stop;
-    job->stop_context = &watch;
+    job->stop_context = &poll;
     const uniqd_status status = uniqd_run(client, job, &result, &err);
     job->stop_context = NULL;
-    PyEval_RestoreThread(watch.thread);
+    PyEval_RestoreThread(poll.thread);
     const bool has_result = status == UNIQD_OK || status == UNIQD_E_OUTPUT_FULL;
     /* Cancelling came too late, and a job in place has left its array useless without the result.
      * Only the main thread handles signals, and it has no stop check. */
@@ -212,17 +221,45 @@ static PyObject *answer(uniqd_client *client, uniqd_job *job) {
     return result_of(job, &result);
 }
 
-static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+static PyObject *run(PyObject *module, PyObject *const *argv, Py_ssize_t count) {
     uniqd_client *client;
-    if (count != 2 || !PyDict_Check(args[1]))
+    if (count != 2 || !PyDict_Check(argv[1]))
         return PyErr_Format(PyExc_TypeError, "run() takes a client and a dict");
-    if (!parse_client(args[0], &client)) return NULL;
-    struct request request; /* too large to clear for each small job */
-    request.job = (uniqd_job){.size = sizeof(uniqd_job)};
-    request.view_count = 0;
-    PyObject *result = read_request(&request, args[1]) ? answer(client, &request.job) : NULL;
-    while (request.view_count) view_close(&request.views[--request.view_count]);
+    if (!parse_client(argv[0], &client)) return NULL;
+    struct job_args args;
+    PyObject *result = read_job(&args, argv[1]) ? run_job(client, &args.job) : NULL;
+    close_job(&args);
     return result;
+}
+
+static PyObject *output_capacity(PyObject *module, PyObject *tuple) {
+    uniqd_client *client;
+    PyObject *dict, *capacity = NULL;
+    Py_ssize_t element_bytes;
+    if (!PyArg_ParseTuple(tuple, "O&O!n", parse_client, &client, &PyDict_Type, &dict,
+                          &element_bytes))
+        return NULL;
+    struct job_args args;
+    if (read_job(&args, dict))
+        capacity = PyLong_FromUnsignedLongLong(
+            uniqd_output_capacity(client, &args.job, (size_t)element_bytes));
+    close_job(&args);
+    return capacity;
+}
+
+static PyObject *merge_diffs(PyObject *module, PyObject *list) {
+    uniqd_result total = {0}, next = {0};
+    uint64_t total_length = 0, length;
+    for (Py_ssize_t i = 0; i < PyList_Size(list); i++, total_length += length) {
+        if (!PyArg_ParseTuple(PyList_GetItem(list, i), "KKKdKdKK", &length, &next.count,
+                              &next.index, &next.max_abs, &next.max_abs_index, &next.max_rel,
+                              &next.max_rel_index, &next.nans))
+            return NULL;
+        next.found = next.index < length;
+        next.equal = !next.found;
+        uniqd_result_merge(&total, total_length, &next, length);
+    }
+    return PyErr_Occurred() ? NULL : result_of(&UNIQD_JOB(.operation = UNIQD_OP_DIFF), &total);
 }
 
 static PyObject *ran_on(PyObject *module, PyObject *unused) {
@@ -243,6 +280,8 @@ static bool number_keys(void) {
 bool add_job_calls(PyObject *module) {
     static PyMethodDef calls[] = {
         {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
+        {"output_capacity", output_capacity, METH_VARARGS, NULL},
+        {"merge_diffs", merge_diffs, METH_O, NULL},
         {"ran_on", ran_on, METH_NOARGS, NULL},
         {"set_stop_check", set_stop_check, METH_O, NULL},
         {0},

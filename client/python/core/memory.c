@@ -6,10 +6,8 @@ static PyObject *alloc_shared(PyObject *module, PyObject *args) {
     Py_ssize_t bytes;
     if (!PyArg_ParseTuple(args, "O&n", parse_client, &client, &bytes)) return NULL;
     uniqd_array array;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_alloc_shared(client, UNIQD_U8, (uint64_t)bytes, &array, &err));
-    return status == UNIQD_OK ? PyLong_FromVoidPtr(array.data) : raise_status(status, &err);
+    CALL_OR_RAISE(uniqd_alloc_shared, client, UNIQD_U8, (uint64_t)bytes, &array);
+    return PyLong_FromVoidPtr(array.data);
 }
 
 static PyObject *alloc_resident(PyObject *module, PyObject *args) {
@@ -19,10 +17,7 @@ static PyObject *alloc_resident(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&nO&", parse_client, &client, &bytes, parse_place, &on))
         return NULL;
     uniqd_array array;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_alloc_resident(client, UNIQD_U8, (uint64_t)bytes, on, &array, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
+    CALL_OR_RAISE(uniqd_alloc_resident, client, UNIQD_U8, (uint64_t)bytes, on, &array);
     return PyLong_FromUnsignedLongLong(array.handle);
 }
 
@@ -34,28 +29,21 @@ static PyObject *free_array(PyObject *module, PyObject *args) {
         return NULL;
     array.data = PyLong_AsVoidPtr(address);
     if (PyErr_Occurred()) return NULL;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_free(client, array, &err));
-    return none_or_raise(status, &err);
+    CALL_OR_RAISE(uniqd_free, client, array);
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *forget_device_memory(PyObject *module, PyObject *capsule) {
     uniqd_client *client;
     if (!parse_client(capsule, &client)) return NULL;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_forget_device_memory(client, NULL, &err));
-    return none_or_raise(status, &err);
+    CALL_OR_RAISE(uniqd_forget_device_memory, client, NULL);
+    return Py_NewRef(Py_None);
 }
 
-bool add_memory_calls(PyObject *module) {
-    static PyMethodDef calls[] = {
-        {"alloc_shared", alloc_shared, METH_VARARGS, NULL},
-        {"alloc_resident", alloc_resident, METH_VARARGS, NULL},
-        {"free", free_array, METH_VARARGS, NULL},
-        {"forget_device_memory", forget_device_memory, METH_O, NULL},
-        {0},
-    };
-    return PyModule_AddFunctions(module, calls) == 0;
-}
+PyMethodDef memory_calls[] = {
+    {"alloc_shared", alloc_shared, METH_VARARGS, NULL},
+    {"alloc_resident", alloc_resident, METH_VARARGS, NULL},
+    {"free", free_array, METH_VARARGS, NULL},
+    {"forget_device_memory", forget_device_memory, METH_O, NULL},
+    {0},
+};

@@ -1,17 +1,18 @@
 /* Putting, looking up, listing and removing named arrays. */
-#include "client/python/core/core.h"
+#include "client/python/core/job.h"
+#include "client/python/core/view.h"
 
 /* It goes whole, so that no job or replacement comes between its parts. */
 static bool write_member(uniqd_writer *writer, uniqd_member member, uniqd_array elements) {
     if (is_interrupted()) return false;
     member.array = elements;
     uniqd_error err;
-    struct watch watch = {.thread = PyEval_SaveThread()};
-    uniqd_put_set_should_stop(writer, should_stop, &watch);
+    struct stop_poll poll = {.thread = PyEval_SaveThread()};
+    uniqd_put_set_should_stop(writer, should_stop, &poll);
     const uniqd_status status = uniqd_put_member(writer, &member, &err);
     uniqd_put_set_should_stop(writer, NULL, NULL);
-    PyEval_RestoreThread(watch.thread);
-    if (status != UNIQD_OK && !watch.has_raised) raise_status(status, &err);
+    PyEval_RestoreThread(poll.thread);
+    if (status != UNIQD_OK && !poll.has_raised) raise_status(status, &err);
     return status == UNIQD_OK;
 }
 
@@ -26,7 +27,7 @@ static bool put_member(uniqd_writer *writer, PyObject *description) {
     for (uint32_t i = 0; i < member.rank && i < UNIQD_MAX_RANK; i++)
         lengths[i] = PyLong_AsUnsignedLongLong(PyTuple_GetItem(shape, i));
     if (PyErr_Occurred()) return false;
-    struct view view;
+    struct py_view view;
     const bool is_written =
         view_open(&view, source, false) && write_member(writer, member, view.array);
     view_close(&view);
@@ -45,22 +46,21 @@ static PyObject *put(PyObject *module, PyObject *args) {
         return NULL;
     if (!PyIter_Check(members)) return PyErr_Format(PyExc_TypeError, "put() takes an iterator");
     uniqd_writer *writer;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_put_begin(client, name, is_public ? UNIQD_PUBLIC : UNIQD_PRIVATE,
-                                        bytes, &writer, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
+    CALL_OR_RAISE(uniqd_put_begin, client, name, is_public ? UNIQD_PUBLIC : UNIQD_PRIVATE, bytes,
+                  &writer);
     for (PyObject *member; !PyErr_Occurred() && (member = PyIter_Next(members)); Py_DECREF(member))
         put_member(writer, member);
     if (PyErr_Occurred()) {
-        WITHOUT_GIL(status, (uniqd_put_abandon(writer), UNIQD_OK));
+        PyThreadState *thread = PyEval_SaveThread();
+        uniqd_put_abandon(writer);
+        PyEval_RestoreThread(thread);
         return NULL;
     }
-    WITHOUT_GIL(status, uniqd_put_commit(writer, &err));
-    return none_or_raise(status, &err);
+    CALL_OR_RAISE(uniqd_put_commit, writer);
+    return Py_NewRef(Py_None);
 }
 
-static PyObject *entry_facts(const void *item) {
+static PyObject *entry_tuple(const void *item) {
     const uniqd_entry *entry = item;
     return Py_BuildValue("(NNNIKLKN)", lenient_text(entry->name), lenient_text(entry->owner),
                          PyBool_FromLong(entry->is_public), entry->member_count, entry->bytes,
@@ -71,7 +71,7 @@ static PyObject *length_of(const void *item) {
     return PyLong_FromUnsignedLongLong(*(const uint64_t *)item);
 }
 
-static PyObject *member_facts(const void *item) {
+static PyObject *member_tuple(const void *item) {
     const uniqd_member *member = item;
     const uniqd_reference *reference = member->array.named;
     return Py_BuildValue("((ssKK)iNNN)", reference->name, reference->member, reference->form,
@@ -87,12 +87,9 @@ static PyObject *lookup(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&sp:get", parse_client, &client, &name, &fixes_version))
         return NULL;
     uniqd_named *named;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_lookup(client, name, &named, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
+    CALL_OR_RAISE(uniqd_lookup, client, name, &named);
     if (fixes_version) uniqd_named_fix_version(named);
-    PyObject *members = TUPLE_OF(named->members, named->entry.member_count, member_facts);
+    PyObject *members = TUPLE_OF(named->members, named->entry.member_count, member_tuple);
     uniqd_named_free(named);
     return members;
 }
@@ -101,11 +98,8 @@ static PyObject *list_names(PyObject *module, PyObject *capsule) {
     uniqd_client *client;
     if (!parse_client(capsule, &client)) return NULL;
     uniqd_listing listing;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_list(client, &listing, &err));
-    if (status != UNIQD_OK) return raise_status(status, &err);
-    PyObject *entries = TUPLE_OF(listing.entries, listing.count, entry_facts);
+    CALL_OR_RAISE(uniqd_list, client, &listing);
+    PyObject *entries = TUPLE_OF(listing.entries, listing.count, entry_tuple);
     uniqd_listing_free(&listing);
     return entries;
 }
@@ -114,19 +108,14 @@ static PyObject *remove_name(PyObject *module, PyObject *args) {
     uniqd_client *client;
     const char *name;
     if (!PyArg_ParseTuple(args, "O&s:remove", parse_client, &client, &name)) return NULL;
-    uniqd_status status;
-    uniqd_error err;
-    WITHOUT_GIL(status, uniqd_remove(client, name, &err));
-    return none_or_raise(status, &err);
+    CALL_OR_RAISE(uniqd_remove, client, name);
+    return Py_NewRef(Py_None);
 }
 
-bool add_named_calls(PyObject *module) {
-    static PyMethodDef calls[] = {
-        {"put", put, METH_VARARGS, NULL},
-        {"lookup", lookup, METH_VARARGS, NULL},
-        {"list_names", list_names, METH_O, NULL},
-        {"remove", remove_name, METH_VARARGS, NULL},
-        {0},
-    };
-    return PyModule_AddFunctions(module, calls) == 0;
-}
+PyMethodDef named_calls[] = {
+    {"put", put, METH_VARARGS, NULL},
+    {"lookup", lookup, METH_VARARGS, NULL},
+    {"list_names", list_names, METH_O, NULL},
+    {"remove", remove_name, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,5 +1,4 @@
-/* Python's descriptions of arrays, as libuniqd's. */
-#include "client/python/core/core.h"
+#include "client/python/core/view.h"
 
 /* The struct module's codes. Their sizes come from the buffer. */
 static uniqd_type type_of_buffer(const Py_buffer *buffer) {
@@ -15,7 +14,7 @@ static uniqd_type type_of_buffer(const Py_buffer *buffer) {
     return *format == '?' ? UNIQD_BOOL : UNIQD_NO_TYPE;
 }
 
-static bool open_buffer(struct view *view, PyObject *source, bool is_written) {
+static bool open_buffer(struct py_view *view, PyObject *source, bool is_written) {
     const int flags = PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (is_written ? PyBUF_WRITABLE : 0);
     if (PyObject_GetBuffer(source, &view->buffer, flags) < 0) return false;
     const uniqd_type type = type_of_buffer(&view->buffer);
@@ -28,7 +27,7 @@ static bool open_buffer(struct view *view, PyObject *source, bool is_written) {
     return true;
 }
 
-static bool read_layout(struct view *view, PyObject *layout) {
+static bool read_layout(struct py_view *view, PyObject *layout) {
     PyObject *fields;
     if (!PyArg_ParseTuple(layout, "IO!", &view->record.size, &PyTuple_Type, &fields)) return false;
     view->record.field_count = (uint32_t)PyTuple_Size(fields);
@@ -45,7 +44,7 @@ static bool read_layout(struct view *view, PyObject *layout) {
     return true;
 }
 
-static PyObject *field_facts(const void *item) {
+static PyObject *field_tuple(const void *item) {
     const uniqd_field *field = item;
     return Py_BuildValue("(NiII)", lenient_text(field->name ? field->name : ""), field->type,
                          field->offset, field->count);
@@ -54,16 +53,16 @@ static PyObject *field_facts(const void *item) {
 PyObject *layout_of(const uniqd_record *record) {
     if (!record) return Py_NewRef(Py_None);
     return Py_BuildValue("(IN)", record->size,
-                         TUPLE_OF(record->fields, record->field_count, field_facts));
+                         TUPLE_OF(record->fields, record->field_count, field_tuple));
 }
 
-static bool read_reference(struct view *view, PyObject *reference) {
+static bool read_reference(struct py_view *view, PyObject *reference) {
     uniqd_reference *to = &view->reference;
     view->array.named = to;
     return PyArg_ParseTuple(reference, "ssKK", &to->name, &to->member, &to->form, &to->version);
 }
 
-static bool open_description(struct view *view, PyObject *source) {
+static bool open_description(struct py_view *view, PyObject *source) {
     uniqd_array *array = &view->array;
     PyObject *layout, *address, *reference, *stream, *owner;
     int64_t stride;
@@ -79,13 +78,13 @@ static bool open_description(struct view *view, PyObject *source) {
     return !PyErr_Occurred();
 }
 
-bool view_open(struct view *view, PyObject *source, bool is_written) {
-    *view = (struct view){0};
+bool view_open(struct py_view *view, PyObject *source, bool is_written) {
+    *view = (struct py_view){0};
     return PyTuple_Check(source) ? open_description(view, source)
                                  : open_buffer(view, source, is_written);
 }
 
-void view_close(struct view *view) {
+void view_close(struct py_view *view) {
     PyBuffer_Release(&view->buffer);
     PyMem_Free(view->fields);
 }

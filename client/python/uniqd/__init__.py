@@ -3,7 +3,7 @@
 Besides its own arguments, each operation takes these:
 
     rows=K     an answer for each index of the first K axes; True is all but the last
-    offsets=   an answer for each stretch of the flat array between two offsets
+    offsets=   an answer for each segment of the flat array between two offsets
     on=        "gpu", "cpu" (the daemon's) or "caller"; by default, wherever it ends soonest
     timeout=   in seconds
 """

@@ -64,7 +64,7 @@ class Array(ABC):
 
     @property
     def records_gradient(self) -> bool:
-        """Whether elements taken from it must come from gathered()."""
+        """Whether autograd tracks it, so that its kept elements must come from gathered()."""
         return False
 
     def gathered(self, indices: "Array", rows: "tuple[Array, Array] | None") -> "Array":
@@ -75,9 +75,9 @@ class Array(ABC):
         raise NotImplementedError
 
     def slices(self, axis: int, indices: "Array") -> "Array":
-        return self.holding(self.native[(slice(None),) * axis + (indices.native,)])
+        return self.wrap(self.native[(slice(None),) * axis + (indices.native,)])
 
-    def holding(self, native: Any) -> Self:
+    def wrap(self, native: Any) -> Self:
         return type(self)(native, self.element)
 
     def with_fields(self, is_kept: Sequence[bool]) -> Self:
@@ -94,16 +94,16 @@ class Array(ABC):
         if tuple(axes) == in_order:
             return self
         local = self.local()
-        return local.holding(local.library.moveaxis(local.native, tuple(axes), in_order))
+        return local.wrap(local.library.moveaxis(local.native, tuple(axes), in_order))
 
     def broadcast_to(self, shape: Shape) -> "Array":
         if shape == self.shape:
             return self
         local = self.local()
-        return local.holding(local.library.broadcast_to(local.native, shape))
+        return local.wrap(local.library.broadcast_to(local.native, shape))
 
     def reshaped(self, shape: Shape) -> "Array":
-        return self if shape == self.shape else self.holding(self.native.reshape(shape))
+        return self if shape == self.shape else self.wrap(self.native.reshape(shape))
 
     def item(self, index: Shape) -> object:
         """One element, as Python would show it."""

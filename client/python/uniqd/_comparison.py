@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._core import Result
 from ._view import Place
 
 
@@ -30,3 +31,12 @@ class Comparison:
 
     def __bool__(self) -> bool:
         raise TypeError("a Comparison is neither true nor false; use .equal")
+
+
+def from_result(result: Result, size: int, ran_on: Place | None) -> Comparison:
+    max_abs, abs_index, max_rel, rel_index, nans = result.errors
+    abs_at = abs_index if abs_index < size else None
+    rel_at = rel_index if rel_index < size else None
+    return Comparison(
+        size, result.number, result.first, max_abs, abs_at, max_rel, rel_at, nans, ran_on
+    )

@@ -38,7 +38,7 @@ NANS_EQUAL: int
 BITWISE: int
 
 class Result(NamedTuple):
-    number: int  # uniqd_result's count, which may exceed the room in the outputs
+    number: int  # uniqd_result's count, which may exceed the outputs' capacity
     first: int | None
     equal: bool
     errors: tuple[float, int, float, int, int]  # of diff alone
@@ -51,6 +51,10 @@ def report(client: Client, /) -> tuple[str, int, str, tuple[Any, ...], dict[str,
 def list_jobs(client: Client, /) -> tuple[Any, ...]: ...
 def cancel_job(client: Client, id: int, /) -> None: ...
 def run(client: Client, job: dict[str, Any], /) -> Result: ...
+def output_capacity(client: Client, job: dict[str, Any], element_bytes: int, /) -> int: ...
+
+# Each is a chunk's size, count and first index, then Result's errors. The size stands for None.
+def merge_diffs(chunks: list[tuple[float, ...]], /) -> Result: ...
 def ran_on() -> Place | None: ...
 
 # This thread's jobs call it at their start and now and then, and stop if it raises.

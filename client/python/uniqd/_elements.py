@@ -161,4 +161,4 @@ def stored_element(type_: int, layout: Layout | None, note: str) -> Element:
 
 
 INDEX = element_of(np.dtype("i8"))
-TRUTH = element_of(np.dtype("?"))
+BOOL = element_of(np.dtype("?"))

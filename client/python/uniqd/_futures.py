@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from . import _core
 from ._errors import CancelledError
-from ._intake import as_array
+from ._inputs import as_array
 from ._session import ran_on
 from ._tensors import Tensor, is_on_cuda
 from ._torch import in_callers_grad_mode
@@ -28,9 +28,9 @@ class Future(concurrent.futures.Future[T]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._is_unwanted = False
+        self._cancel_requested = False
         self._is_interrupted = False  # by Ctrl-C, in a wait for any future
-        self._at_work = threading.RLock()
+        self._running = threading.RLock()
 
     def cancel(self) -> bool:
         """Returns once the job has let go of its arrays; False if it finished first.
@@ -63,26 +63,26 @@ class Future(concurrent.futures.Future[T]):
 
     def _cancel(self, *, wait: bool) -> bool:
         if not self.done():
-            self._is_unwanted = True
-            if not self._at_work.acquire(blocking=wait):
+            self._cancel_requested = True
+            if not self._running.acquire(blocking=wait):
                 return True
             try:
                 if not self.done() and super().cancel():
                     self.set_running_or_notify_cancel()
             finally:
-                self._at_work.release()
+                self._running.release()
         return self.cancelled()
 
-    def _stop_if_unwanted(self) -> None:
-        if self._is_unwanted:
+    def _raise_if_cancelled(self) -> None:
+        if self._cancel_requested:
             raise CancelledError("the future was cancelled")
 
     def _work(self, call: Callable[[], T]) -> None:
-        with self._at_work:
+        with self._running:
             try:
-                result = self._stoppably(call)
+                result = self._run_cancellable(call)
             except BaseException as error:
-                if self._is_unwanted:
+                if self._cancel_requested:
                     self._cancel(wait=True)
                 else:
                     self.set_exception(error)
@@ -90,9 +90,9 @@ class Future(concurrent.futures.Future[T]):
                 self.ran_on = ran_on()
                 self.set_result(result)
 
-    def _stoppably(self, call: Callable[[], T]) -> T:
-        self._stop_if_unwanted()
-        _core.set_stop_check(self._stop_if_unwanted)
+    def _run_cancellable(self, call: Callable[[], T]) -> T:
+        self._raise_if_cancelled()
+        _core.set_stop_check(self._raise_if_cancelled)
         try:
             return call()
         finally:
@@ -137,7 +137,7 @@ def _finish_at_exit() -> None:
 @functools.cache
 def _threads() -> concurrent.futures.Executor:
     executor = concurrent.futures.ThreadPoolExecutor(thread_name_prefix="uniqd")
-    # The executor joins its threads from the same list, last first, before atexit's turn.
+    # The executor joins its threads from the same list, last first, before atexit runs.
     threading._register_atexit(_finish_at_exit)  # type: ignore[attr-defined]
     return executor
 

@@ -4,15 +4,15 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ._answer import answer
+from ._compaction import compact
 from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
-from ._gather import gather
 from ._job import Fields, Options, with_equality
-from ._pairs import pair_test
-from ._slices import gather_slices
+from ._pairs import pair_predicate
+from ._reductions import reduce
+from ._slices import compact_slices
 
 
-def _extras(index: bool, inverse: bool, counts: bool) -> tuple[str, ...]:
+def _aux_outputs(index: bool, inverse: bool, counts: bool) -> tuple[str, ...]:
     if not (index or inverse or counts):
         return ()
     return ("indices",) * bool(index) + ("inverse",) * bool(inverse) + ("counts",) * bool(counts)
@@ -51,21 +51,21 @@ def unique(
     says. With rows, their offsets come last.
     """
     fields = with_equality({"operation": DISTINCT}, equal_nan, bitwise)
-    extras = _extras(return_index, return_inverse, return_counts)
+    aux = _aux_outputs(return_index, return_inverse, return_counts)
     if axis is not None and dim is not None:
         raise TypeError("give axis or dim, not both")
     along = dim if axis is None else axis
     if along is None:
-        return gather(fields, ar, extras, options, out)
+        return compact(fields, ar, aux, options, out)
     _refuse_outputs(out)
-    return gather_slices(fields, ar, along, extras, options)
+    return compact_slices(fields, ar, along, aux, options)
 
 
 def count_distinct(
     a: Any, *, equal_nan: bool | None = None, bitwise: bool = False, **options: Unpack[Options]
 ) -> Any:
     """How many values `unique` would give."""
-    return answer(with_equality({"operation": DISTINCT}, equal_nan, bitwise), a, options)
+    return reduce(with_equality({"operation": DISTINCT}, equal_nan, bitwise), a, options)
 
 
 def unique_consecutive(
@@ -92,12 +92,14 @@ def unique_consecutive(
     `min_length` are left out, and have -1 in the inverse. `out` and `carry_out` receive the two
     kinds of elements, and may be `input` and `carry` themselves.
     """
-    fields = _with_min_length(pair_test(UNIQUE, equal_nan, bitwise, same, parameters), min_length)
-    extras = _extras(return_index, return_inverse, return_counts)
+    fields = _with_min_length(
+        pair_predicate(UNIQUE, equal_nan, bitwise, same, parameters), min_length
+    )
+    aux = _aux_outputs(return_index, return_inverse, return_counts)
     if dim is None:
-        return gather(fields, input, extras, options, out, carry, carry_out)
+        return compact(fields, input, aux, options, out, carry, carry_out)
     _refuse_outputs(out, carry_out)
-    return gather_slices(fields, input, dim, extras, options, carry)
+    return compact_slices(fields, input, dim, aux, options, carry)
 
 
 def count_runs(
@@ -111,8 +113,8 @@ def count_runs(
     **options: Unpack[Options],
 ) -> Any:
     """How many elements `unique_consecutive` would give."""
-    fields = pair_test(UNIQUE_COUNT, equal_nan, bitwise, same, parameters)
-    return answer(_with_min_length(fields, min_length), a, options)
+    fields = pair_predicate(UNIQUE_COUNT, equal_nan, bitwise, same, parameters)
+    return reduce(_with_min_length(fields, min_length), a, options)
 
 
 def adjacent_find(
@@ -128,4 +130,4 @@ def adjacent_find(
 
     A row with no such element gets its length.
     """
-    return answer(pair_test(ADJACENT_FIND, equal_nan, bitwise, same, parameters), a, options)
+    return reduce(pair_predicate(ADJACENT_FIND, equal_nan, bitwise, same, parameters), a, options)

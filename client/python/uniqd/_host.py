@@ -22,15 +22,18 @@ def _copied(native: NDArray, dtype: DType) -> NDArray:
 
 
 class HostArray(Array):
-    __slots__ = ("deliver",)
+    __slots__ = ("convert_back",)
 
     def __init__(
-        self, native: NDArray, element: Element, deliver: Callable[[NDArray], Any] | None = None
+        self,
+        native: NDArray,
+        element: Element,
+        convert_back: Callable[[NDArray], Any] | None = None,
     ) -> None:
         self.native = native
         self.element = element
         self.shape = native.shape
-        self.deliver = deliver  # turns a result into the kind of array that the caller gave
+        self.convert_back = convert_back  # turns a result into the caller's kind of array
 
     @property
     def library(self) -> Any:
@@ -40,8 +43,8 @@ class HostArray(Array):
         strides: Shape = self.native.strides
         return strides
 
-    def holding(self, native: Any) -> Self:
-        return type(self)(native, self.element, self.deliver)
+    def wrap(self, native: Any) -> Self:
+        return type(self)(native, self.element, self.convert_back)
 
     def view(self, *, packed: bool = False, written: bool = False) -> View:
         native, element = self.native, self.element
@@ -60,16 +63,16 @@ class HostArray(Array):
 
     def empty(self, length: int, element: Element | None = None) -> Array:
         element = element or self.element
-        return HostArray(np.empty(length, element.dtype), element, self.deliver)
+        return HostArray(np.empty(length, element.dtype), element, self.convert_back)
 
     def shrunk(self, length: int) -> Array:
         self.native.resize(length, refcheck=False)
-        return self.holding(self.native)
+        return self.wrap(self.native)
 
     def slices(self, axis: int, indices: Array) -> Array:
         taken = super().slices(axis, indices)
         dtype = self.native.dtype
-        return self.holding(_copied(taken.native, dtype)) if dtype.names else taken
+        return self.wrap(_copied(taken.native, dtype)) if dtype.names else taken
 
     def item(self, index: Shape) -> object:
         if self.element.type != _core.BF16:
@@ -77,7 +80,7 @@ class HostArray(Array):
         return (self.native.view("u2")[index].astype("u4") << 16).view("f4")
 
     def result(self) -> Any:
-        return self.deliver(self.native) if self.deliver else self.native
+        return self.convert_back(self.native) if self.convert_back else self.native
 
 
 def is_plain(a: object) -> bool:

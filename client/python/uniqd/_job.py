@@ -11,7 +11,7 @@ from . import _core, _session
 from ._array import Array, Shape
 from ._elements import Element
 from ._host import HostArray
-from ._intake import as_array, as_number
+from ._inputs import as_array, as_number
 from ._view import Client, Place
 
 #: The fields of a uniqd_job, by the names in core/job.c.
@@ -65,12 +65,12 @@ def _leading_axes(rows: int, shape: Shape) -> int:
 
 
 class Job:
-    __slots__ = ("client", "edges", "fields", "maker", "row_shape")
+    __slots__ = ("client", "edges", "fields", "allocator", "row_shape")
 
     def __init__(self, fields: Fields, array: Array, options: Options) -> None:
         self.fields = fields
         self.client: Client | None = None
-        self.maker = array  # of the outputs that hold numbers
+        self.allocator = array  # of the outputs that hold numbers
         self.row_shape: Shape | None = None
         self.edges: Array | None = None
         self.read("input", array)
@@ -117,14 +117,14 @@ class Job:
         self.fields[role] = array.operand()
 
     def read_other(self, other: Array) -> None:
-        first, second = self.maker.element, other.element
+        first, second = self.allocator.element, other.element
         if "text" not in self.fields:
             first.require_comparable(second)
         if (self.fields.get("rtol") or self.fields.get("atol")) and first.has_text:
             raise TypeError(f"a tolerance is for numbers, not for {first.name}")
         self.read("other", other)
-        if self.maker.client or (isinstance(self.maker, HostArray) and not other.client):
-            self.maker = self.maker if isinstance(other, HostArray) else other
+        if self.allocator.client or (isinstance(self.allocator, HostArray) and not other.client):
+            self.allocator = self.allocator if isinstance(other, HostArray) else other
 
     def write(self, role: str, array: Array) -> Array:
         self._join(array.client)
@@ -132,7 +132,7 @@ class Job:
         return array
 
     def write_new(self, role: str, length: int, element: Element) -> Array:
-        return self.write(role, self.maker.empty(length, element))
+        return self.write(role, self.allocator.empty(length, element))
 
     def write_rows(self, role: str, element: Element) -> Array | None:
         if self.row_shape is None:

@@ -15,16 +15,16 @@ from ._array import Array, Shape
 from ._elements import Element, element_of
 from ._errors import Error
 from ._host import HostArray, NDArray, numpy_at
-from ._intake import as_array, as_output
+from ._inputs import as_array, as_output
 from ._job import Job
 from ._remote import RemoteArray
 from ._session import current
 from ._view import Client, Place, View
 
 
-def _free(client: Client, address: int, handle: int, maker: int) -> None:
+def _free(client: Client, address: int, handle: int, creator: int) -> None:
     # A forked child would free a resident array for its parent too.
-    if address or maker == os.getpid():
+    if address or creator == os.getpid():
         with contextlib.suppress(Error):  # it has gone with its connection
             _core.free(client, address, handle)
 
@@ -82,7 +82,7 @@ class ResidentArray(RemoteArray):
         _copy(source, self)
 
     def free(self) -> None:
-        """Frees the whole array now. In any process but its maker, this does nothing."""
+        """Frees the whole array now. In any process but its creator, this does nothing."""
         if isinstance(self._view.owner, _Allocation):
             self._view.owner.free()
 

@@ -9,7 +9,7 @@ from . import _core
 from ._array import Array, Shape
 from ._elements import stored_element
 from ._errors import NotFoundError
-from ._intake import as_array
+from ._inputs import as_array
 from ._remote import RemoteArray
 from ._session import current
 from ._view import View

@@ -8,18 +8,18 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import _fieldwise
-from ._answer import answer_for, answer_for_plain, are_plain
 from ._array import Array
-from ._comparison import Comparison
-from ._core import DIFF, EQUAL, MISMATCH, Result
+from ._compaction import Compaction
+from ._comparison import Comparison, from_result
+from ._core import DIFF, EQUAL, MISMATCH
 from ._elements import INDEX
-from ._gather import Gathering
-from ._intake import as_number, as_pair
+from ._inputs import as_number, as_pair
 from ._job import Fields, Job, Options, has_rows, refuse_unknown, with_equality, with_expression
+from ._reductions import are_plain, reduce_array, reduce_plain
 from ._session import ran_on
 
 
-def pair_test(
+def pair_predicate(
     operation: int,
     equal_nan: bool,
     bitwise: bool,
@@ -51,14 +51,14 @@ def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
     return first.broadcast_to(shape), second.broadcast_to(shape)
 
 
-def _answer_within(
+def _reduce_within(
     fields: Fields, first: Array, second: Array, options: Options, join: Callable[..., Any]
 ) -> Any:
     """A date's distance from 1970 is no magnitude, so rtol does not apply to it."""
     if not any(first.element.codes):
-        return answer_for(fields, first, second, options)
+        return reduce_array(fields, first, second, options)
     parts = _fieldwise.split(fields, first, second, first.element.dates)
-    return functools.reduce(join, (answer_for(*part, options) for part in parts))
+    return functools.reduce(join, (reduce_array(*part, options) for part in parts))
 
 
 def array_equal(
@@ -72,14 +72,14 @@ def array_equal(
     **options: Unpack[Options],
 ) -> Any:
     """Whether two arrays have the same shape and elements, as numpy.array_equal."""
-    fields = pair_test(EQUAL, equal_nan, bitwise, same, parameters)
+    fields = pair_predicate(EQUAL, equal_nan, bitwise, same, parameters)
     if not options and are_plain(a1, a2):
-        return answer_for_plain(fields, a1, a2).equal
+        return reduce_plain(fields, a1, a2).equal
     first, second = as_pair(a1, a2)
     if first.shape != second.shape and not has_rows(options):
         refuse_unknown(options)
         return False
-    return answer_for(fields, *_aligned(first, second), options)
+    return reduce_array(fields, *_aligned(first, second), options)
 
 
 def allclose(
@@ -94,13 +94,13 @@ def allclose(
 
     Dates take no rtol.
     """
-    fields = pair_test(EQUAL, equal_nan, False, None, (), rtol, atol)
+    fields = pair_predicate(EQUAL, equal_nan, False, None, (), rtol, atol)
     if not options and are_plain(a, b):
-        return answer_for_plain(fields, a, b).equal
+        return reduce_plain(fields, a, b).equal
     first, second = as_pair(a, b)
     shape = np.broadcast_shapes(first.shape, second.shape)
     first, second = first.broadcast_to(shape), second.broadcast_to(shape)
-    return _answer_within(fields, first, second, options, operator.and_)
+    return _reduce_within(fields, first, second, options, operator.and_)
 
 
 def mismatch(
@@ -120,22 +120,13 @@ def mismatch(
     With one axis the lengths may differ, and a prefix mismatches at its length. A row with no
     difference gets its length.
     """
-    fields = pair_test(MISMATCH, equal_nan, bitwise, same, parameters, rtol, atol)
+    fields = pair_predicate(MISMATCH, equal_nan, bitwise, same, parameters, rtol, atol)
     if not options and are_plain(a, b):
-        return answer_for_plain(fields, a, b).first
+        return reduce_plain(fields, a, b).first
     first, second = as_pair(a, b)
     if not len(first.shape) == len(second.shape) == 1:
         first, second = _aligned(first, second)
-    return _answer_within(fields, first, second, options, _fieldwise.earlier)
-
-
-def _comparison(result: Result, size: int) -> Comparison:
-    max_abs, abs_index, max_rel, rel_index, nans = result.errors
-    abs_at = abs_index if abs_index < size else None
-    rel_at = rel_index if rel_index < size else None
-    return Comparison(
-        size, result.number, result.first, max_abs, abs_at, max_rel, rel_at, nans, ran_on()
-    )
+    return _reduce_within(fields, first, second, options, _fieldwise.earlier)
 
 
 def compare(
@@ -156,11 +147,11 @@ def compare(
 
     `return_index` also lists their indices, and `limit` cuts that list.
     """
-    fields = pair_test(DIFF, equal_nan, bitwise, same, parameters, rtol, atol)
+    fields = pair_predicate(DIFF, equal_nan, bitwise, same, parameters, rtol, atol)
     if limit is not None and (not return_index or operator.index(limit) < 0):
         raise ValueError("limit needs return_index, and must not be negative")
     if not options and not return_index and are_plain(a, b):
-        return _comparison(answer_for_plain(fields, a, b), a.size)
+        return from_result(reduce_plain(fields, a, b), a.size, ran_on())
     first, second = _aligned(*as_pair(a, b))
     return compare_arrays(fields, first, second, first.element.dates, return_index, limit, options)
 
@@ -199,9 +190,9 @@ def _compare_once(
     row_counts = job.write_rows("row_counts", INDEX)
     row_indices = job.write_rows("row_indices", INDEX)
     result, lists = (
-        Gathering(job, first, ["indices"]).run(limit) if return_index else (job.run(), [])
+        Compaction(job, first, ["indices"]).run(limit) if return_index else (job.run(), [])
     )
-    comparison = _comparison(result, first.size)
+    comparison = from_result(result, first.size, ran_on())
     if all(first.element.dates):
         comparison.max_rel, comparison.max_rel_index = 0.0, None
     if lists:

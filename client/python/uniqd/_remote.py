@@ -65,14 +65,16 @@ class RemoteArray:
         return f"<uniqd.{type(self).__name__} of {self._element.name}, shape {self._shape}>"
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self))
+        return clone
 
     def __getstate__(self) -> dict[str, Any]:
         # Only a daemon's handles have their top bit set.
         if self._view.reference is None and not self._view.handle >> 63:
-            raise TypeError("a resident array that was made with no daemon cannot leave its process")
+            raise TypeError(
+                "a resident array that was made with no daemon cannot leave its process"
+            )
         return vars(self) | {"_connection": None, "_view": self._view._replace(owner=None)}
 
     def _part(self, shape: Shape, start: int = 0, step: int = 1) -> Self:
@@ -143,8 +145,8 @@ class InDaemon(Array):
         return HostArray(np.empty(length, element.dtype), element)
 
     def shrunk(self, length: int) -> Array:
-        return self.holding(self.native[:length])
+        return self.wrap(self.native[:length])
 
     def item(self, index: Shape) -> object:
         position = int(np.ravel_multi_index(index, self.shape)) if index else 0
-        return self.holding(self.native.reshape(-1)[position]).local().item(())
+        return self.wrap(self.native.reshape(-1)[position]).local().item(())

@@ -1,18 +1,18 @@
-"""Operations that test each element by itself."""
+"""Operations with a predicate on single elements."""
 
 from collections.abc import Sequence
 from typing import Any, Unpack
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ._answer import answer, answer_for
+from ._compaction import compact
 from ._core import COUNT, FIND, NANS_EQUAL, SELECT
-from ._gather import gather
-from ._intake import as_array, as_number
+from ._inputs import as_array, as_number
 from ._job import Fields, Options, has_rows, with_expression
+from ._reductions import reduce, reduce_array
 
 
-def _test(operation: int, where: Any, parameters: Sequence[Any], equal_nan: bool) -> Fields:
+def _predicate(operation: int, where: Any, parameters: Sequence[Any], equal_nan: bool) -> Fields:
     fields: Fields = {"operation": operation}
     if equal_nan:
         fields["equality"] = NANS_EQUAL
@@ -40,7 +40,7 @@ def count_nonzero(
 ) -> Any:
     """How many elements are not zero, as numpy.count_nonzero and torch.count_nonzero."""
     if axis is None and dim is None and not keepdims:
-        return answer({"operation": COUNT}, a, options)
+        return reduce({"operation": COUNT}, a, options)
     if axis is not None and dim is not None:
         raise TypeError("give axis or dim, not both")
     if has_rows(options):
@@ -55,7 +55,7 @@ def count_nonzero(
     kept = [each for each in every if each not in summed]
     options["rows"] = len(kept)
     moved = array.transposed(kept + sorted(summed))
-    counts = answer_for({"operation": COUNT}, moved, None, options)
+    counts = reduce_array({"operation": COUNT}, moved, None, options)
     if keepdims and every:
         return counts.reshape([array.shape[each] if each in kept else 1 for each in every])
     return counts if kept else counts[()]
@@ -66,12 +66,12 @@ def count(a: Any, value: Any, *, equal_nan: bool = False, **options: Unpack[Opti
     fields = {"operation": COUNT, "value": as_number(value)}
     if equal_nan:
         fields["equality"] = NANS_EQUAL
-    return answer(fields, a, options)
+    return reduce(fields, a, options)
 
 
 def count_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """How many elements make an expression in x true, as in count_if(a, "x > $0", 3)."""
-    return answer(with_expression({"operation": COUNT}, expr, parameters), a, options)
+    return reduce(with_expression({"operation": COUNT}, expr, parameters), a, options)
 
 
 def find(
@@ -82,12 +82,12 @@ def find(
     `where` is a number to look for, an expression in x, or None for what is not zero. A row with
     no such element gets its length.
     """
-    return answer(_test(FIND, where, parameters, equal_nan), a, options)
+    return reduce(_predicate(FIND, where, parameters, equal_nan), a, options)
 
 
 def find_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """`find`, for an expression alone."""
-    return answer(with_expression({"operation": FIND}, expr, parameters), a, options)
+    return reduce(with_expression({"operation": FIND}, expr, parameters), a, options)
 
 
 def select(
@@ -107,5 +107,5 @@ def select(
     same places, and the rows' offsets. `out` and `carry_out` receive the two kinds of elements,
     and may be `a` and `carry` themselves.
     """
-    fields = _test(SELECT, where, parameters, equal_nan)
-    return gather(fields, a, ("indices",) if return_index else (), options, out, carry, carry_out)
+    fields = _predicate(SELECT, where, parameters, equal_nan)
+    return compact(fields, a, ("indices",) if return_index else (), options, out, carry, carry_out)

@@ -8,10 +8,10 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._array import Array
+from ._compaction import Compaction, as_results
 from ._elements import INDEX
 from ._errors import LimitError
-from ._gather import Gathering, delivered
-from ._intake import as_array
+from ._inputs import as_array
 from ._job import Fields, Job, Options, has_rows
 
 
@@ -24,7 +24,7 @@ def _run_on_rows(
 ) -> list[Array]:
     """Each row of the table, which must be narrow enough, is one record."""
     length, width = table.shape
-    column = table.holding(table.native[:, 0])
+    column = table.wrap(table.native[:, 0])
     job = Job(dict(fields), column, options)
     if width > 1:
         view = table.view(packed=True)
@@ -33,7 +33,7 @@ def _run_on_rows(
         job.fields["input"] = view._replace(
             type=_core.RECORD, layout=layout, length=length, stride=size
         )
-    return Gathering(job, column, roles, carry=carry).run()[1]
+    return Compaction(job, column, roles, carry=carry).run()[1]
 
 
 def _narrowed(fields: Fields, table: Array, options: Options) -> Array:
@@ -41,17 +41,15 @@ def _narrowed(fields: Fields, table: Array, options: Options) -> Array:
     while table.shape[1] > (step := _most_columns(table)):
         if "text" in fields:
             raise LimitError(f"with an expression, a slice may have at most {step} elements")
-        test = {key: value for key, value in fields.items() if key != "min_length"}
-        blocks = (
-            table.holding(table.native[:, i : i + step]) for i in range(0, table.shape[1], step)
-        )
-        ranks = [_run_on_rows(test, block, ["inverse"], options)[0] for block in blocks]
-        table = ranks[0].holding(table.library.stack([each.native for each in ranks], 1))
+        predicate = {key: value for key, value in fields.items() if key != "min_length"}
+        blocks = (table.wrap(table.native[:, i : i + step]) for i in range(0, table.shape[1], step))
+        ranks = [_run_on_rows(predicate, block, ["inverse"], options)[0] for block in blocks]
+        table = ranks[0].wrap(table.library.stack([each.native for each in ranks], 1))
     return table
 
 
-def gather_slices(
-    fields: Fields, a: Any, axis: int, extras: Sequence[str], options: Options, carry: Any = None
+def compact_slices(
+    fields: Fields, a: Any, axis: int, aux: Sequence[str], options: Options, carry: Any = None
 ) -> Any:
     if has_rows(options):
         raise ValueError("an axis compares whole slices, so it takes no rows or offsets")
@@ -62,7 +60,7 @@ def gather_slices(
     if not table.shape[1]:  # empty slices are all the same
         table = array.empty(table.shape[0], INDEX).reshaped((table.shape[0], 1))
         table.native[...] = 0
-    roles = ["indices", *(role for role in extras if role != "indices")]
+    roles = ["indices", *(role for role in aux if role != "indices")]
     indices, *rest = _run_on_rows(fields, _narrowed(fields, table, options), roles, options, carry)
     values = array.slices(axis, indices)
-    return delivered([values, indices, *rest] if "indices" in extras else [values, *rest])
+    return as_results([values, indices, *rest] if "indices" in aux else [values, *rest])

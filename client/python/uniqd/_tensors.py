@@ -90,12 +90,12 @@ class Tensor(Array):
         """Waits for what this thread has had the library do, such as copying a result."""
 
     def packed(self) -> "Tensor":
-        return self.holding(self.library.ascontiguousarray(self.native))
+        return self.wrap(self.library.ascontiguousarray(self.native))
 
     def strides(self) -> Sequence[int]:
         return ()
 
-    def packed_place(self) -> tuple[int, int | None] | None:
+    def packed_address(self) -> tuple[int, int | None] | None:
         """The address of a C-contiguous, writable array and the stream to await, if its library
         tells them. An export takes longer than a small job."""
         return None
@@ -104,7 +104,7 @@ class Tensor(Array):
         length, size = self.size, self.element.dtype.itemsize
         if not length:
             return View(self.element.type, None, 0, size)
-        if place := self.packed_place():
+        if place := self.packed_address():
             return View(self.element.type, None, length, size, self.native, *place)
         export = self.export()
         stride = single_stride(self.shape, export.strides, size) if export.strides else size
@@ -126,14 +126,14 @@ class Tensor(Array):
         # A slice would keep the unwritten rest, which torch.save and pickle write out with it.
         if not length:
             return self.empty(0)
-        if not self.daemon_has_it():
+        if not self.written_by_daemon():
             return type(self)(self.copy_of_first(length), self.element, (length,))
-        # A GPU takes 0.3 ms to turn from the daemon to a kernel of the caller's, and back.
+        # A GPU context switch from the daemon to the caller and back takes 0.3 ms.
         copy, part = self.empty(length), self.view()._replace(length=length)
         _core.run(current(), {"operation": _core.COPY, "input": part, "output": copy.view()})
         return copy
 
-    def daemon_has_it(self) -> bool:
+    def written_by_daemon(self) -> bool:
         """Whether this thread's latest job wrote it where it lies."""
         return _core.ran_on() == "gpu" and _core.address(current()).startswith(("unix:", "ipc:"))
 
@@ -151,12 +151,12 @@ class CupyTensor(Tensor):
     def strides(self) -> Sequence[int]:
         return tuple(self.native.strides)
 
-    def packed_place(self) -> tuple[int, int | None] | None:
+    def packed_address(self) -> tuple[int, int | None] | None:
         native = self.native
         stream = self.library.cuda.get_current_stream(native.data.device_id).ptr
         # That stream does not wait for what submit() has ordered.
-        is_told = native.flags.c_contiguous and stream != _PER_THREAD_STREAM
-        return (native.data.ptr, stream) if is_told else None
+        is_usable = native.flags.c_contiguous and stream != _PER_THREAD_STREAM
+        return (native.data.ptr, stream) if is_usable else None
 
     def synchronize(self) -> None:
         self.library.cuda.get_current_stream(self.native.data.device_id).synchronize()
@@ -181,21 +181,21 @@ class CupyTensor(Tensor):
             return super().shrunk(length)
 
 
-def _adopted(namespace: Any, result: NDArray) -> Any:
+def _to_namespace(namespace: Any, result: NDArray) -> Any:
     """The result as an array of that library."""
     if result.dtype == bfloat16:  # which NumPy does not export
         return namespace.asarray(result)
-    adopted = namespace.from_dlpack(result)
+    converted = namespace.from_dlpack(result)
     # JAX narrows 64-bit integers unless it is told otherwise.
     if (
         result.dtype.kind == "i"
         and result.size
-        and result.max() > namespace.iinfo(adopted.dtype).max
+        and result.max() > namespace.iinfo(converted.dtype).max
     ):
         raise OverflowError(
-            f"the result holds {result.max()}, but {namespace.__name__} makes it {adopted.dtype}"
+            f"the result holds {result.max()}, but {namespace.__name__} makes it {converted.dtype}"
         )
-    return adopted
+    return converted
 
 
 def _from_host_producer(producer: Any) -> Array:
@@ -215,8 +215,8 @@ def _from_host_producer(producer: Any) -> Array:
     )
     if not hasattr(producer, "__array_namespace__"):
         return HostArray(native, export.element)
-    deliver = functools.partial(_adopted, producer.__array_namespace__())
-    return HostArray(native, export.element, deliver)
+    convert_back = functools.partial(_to_namespace, producer.__array_namespace__())
+    return HostArray(native, export.element, convert_back)
 
 
 def from_dlpack(producer: Any) -> Array:

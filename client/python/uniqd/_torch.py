@@ -67,7 +67,7 @@ class TorchTensor(Tensor):
         if written:
             require_writable(stride == size, True)
         if stride is None or (packed and stride != size):
-            return self.holding(self.local().native.contiguous()).view()
+            return self.wrap(self.local().native.contiguous()).view()
         address = self._address((length - 1) * stride + size)
         stream = None
         if native.is_cuda:
@@ -103,8 +103,8 @@ class TorchTensor(Tensor):
         native = self.native.new_empty(length, dtype=dtype)
         return TorchTensor(native, element or self.element, (length,))
 
-    def daemon_has_it(self) -> bool:
-        return self.native.is_cuda and super().daemon_has_it()
+    def written_by_daemon(self) -> bool:
+        return self.native.is_cuda and super().written_by_daemon()
 
     def copy_of_first(self, length: int) -> Any:
         return self.native.narrow_copy(0, 0, length)
@@ -138,7 +138,7 @@ class TorchTensor(Tensor):
         if rows:
             before, after = map(self._as_indices, rows)
             positions = positions + before[:-1].repeat_interleave(after.diff())
-        return self.holding(self.native.reshape(-1).index_select(0, positions))
+        return self.wrap(self.native.reshape(-1).index_select(0, positions))
 
 
 def from_torch(tensor: Any, torch: Any) -> Array:
@@ -151,7 +151,7 @@ def from_torch(tensor: Any, torch: Any) -> Array:
         raise TypeError(f"uniqd takes tensors on the CPU or an NVIDIA GPU, not on {tensor.device}")
     array = TorchTensor(tensor, element_named(tensor.dtype))
     # Memory does not show a negation that is still to be done.
-    return array.holding(array.local().native.resolve_neg()) if tensor.is_neg() else array
+    return array.wrap(array.local().native.resolve_neg()) if tensor.is_neg() else array
 
 
 def in_callers_grad_mode(call: Callable[[], T]) -> Callable[[], T]:

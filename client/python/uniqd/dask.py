@@ -19,8 +19,8 @@ except ImportError as error:
 
 import uniqd
 
-from . import _joins
-from ._intake import as_pair, refuse_masked
+from . import _merge
+from ._inputs import as_pair, refuse_masked
 
 __all__ = [
     "adjacent_find",
@@ -41,12 +41,12 @@ __all__ = [
 ]
 
 _FAN_IN = 8
-_NOT_JOINED = ("rows", "offsets", "axis", "dim", "out", "carry", "carry_out", "limit")
+_UNSUPPORTED = ("rows", "offsets", "axis", "dim", "out", "carry", "carry_out", "limit")
 
 # Chunks
 
 
-def _later(function: Callable[..., Any], *args: Any) -> Any:
+def _delayed(function: Callable[..., Any], *args: Any) -> Any:
     return delayed(function, pure=False)(*args)
 
 
@@ -75,10 +75,10 @@ def _as_dask(a: Any) -> Any:
 
 def _bound(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[..., Any]:
     """The function of a chunk or two. Dask would search arguments for its own keys."""
-    for name in _NOT_JOINED:
+    for name in _UNSUPPORTED:
         if kwargs.get(name) is not None:
             raise TypeError(f"uniqd.dask.{function.__name__} takes no {name}")
-    return functools.partial(_joins.call, function, args, kwargs)
+    return functools.partial(_merge.call, function, args, kwargs)
 
 
 def _beside(a: Any, b: Any) -> Any:
@@ -122,18 +122,18 @@ def _chunks(*arrays: Any) -> list[tuple[Any, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def _stretches(*arrays: Any) -> list[tuple[Any, ...]]:
+def _flat_chunks(*arrays: Any) -> list[tuple[Any, ...]]:
     """Chunks that follow one another in C order."""
     return _chunks(*_whole_after(1, arrays))
 
 
-def _joined(pieces: Sequence[Any], item: int, dtype: Any) -> Any:
-    parts = [da.from_delayed(piece[item], (np.nan,), dtype) for piece in pieces]
+def _concatenated(parts: Sequence[Any], item: int, dtype: Any) -> Any:
+    parts = [da.from_delayed(part[item], (np.nan,), dtype) for part in parts]
     return da.concatenate(parts)
 
 
 def _scalar(value: Any, dtype: Any = np.int64) -> Any:
-    return da.from_delayed(_later(dtype, value), (), dtype)
+    return da.from_delayed(_delayed(dtype, value), (), dtype)
 
 
 def _one_or_all(results: Sequence[Any]) -> Any:
@@ -153,26 +153,26 @@ def _by_rows(call: Callable[..., Any], rows: int, arrays: Sequence[Any], dtype: 
     )
 
 
-# Counts, truths and searches
+# Counts, bools and searches
 
 
 def _total(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
     if rows is not None:
         return _by_rows(call, rows, arrays, np.int64)
-    return _scalar(_later(sum, [_later(call, *chunk) for chunk in _chunks(*arrays)]))
+    return _scalar(_delayed(sum, [_delayed(call, *chunk) for chunk in _chunks(*arrays)]))
 
 
 def _all(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
     if rows is not None:
         return _by_rows(call, rows, arrays, bool)
-    return _scalar(_later(all, [_later(call, *chunk) for chunk in _chunks(*arrays)]), np.bool_)
+    return _scalar(_delayed(all, [_delayed(call, *chunk) for chunk in _chunks(*arrays)]), np.bool_)
 
 
 def _first(call: Callable[..., Any], rows: int | None, *arrays: Any) -> Any:
     if rows is not None:
         return _by_rows(call, rows, arrays, np.int64)
-    parts = [_later(_joins.with_size, call, *chunk) for chunk in _stretches(*arrays)]
-    return _answer(_later(_joins.first_hit, parts))
+    parts = [_delayed(_merge.with_size, call, *chunk) for chunk in _flat_chunks(*arrays)]
+    return _answer(_delayed(_merge.first_hit, parts))
 
 
 def count_nonzero(
@@ -225,34 +225,34 @@ def mismatch(a: Any, b: Any, *, rows: int | None = None, **options: Any) -> Any:
     if rows is None and np.ndim(a) == np.ndim(b) == 1 and len(a) != len(b):
         shorter = min(len(a), len(b))
         hit = _first(call, None, *_like(a[:shorter], b[:shorter]))
-        return _answer(_later(_joins.hit_or, hit, shorter))
+        return _answer(_delayed(_merge.hit_or, hit, shorter))
     return _first(call, rows, *_like(a, b))
 
 
 def compare(a: Any, b: Any, **options: Any) -> Any:
     call = _bound(uniqd.compare, **options)
-    parts = [_later(call, *chunk) for chunk in _stretches(*_like(a, b))]
-    return _answer(_later(_joins.comparison, parts))
+    parts = [_delayed(call, *chunk) for chunk in _flat_chunks(*_like(a, b))]
+    return _answer(_delayed(_merge.comparison, parts))
 
 
-def _starts(stretches: Sequence[tuple[Any, ...]], a: Any) -> Any:
+def _starts(chunks: Sequence[tuple[Any, ...]], a: Any) -> Any:
     """Each one's flat index, without reading it if the lengths are known."""
     if any(np.isnan(a.shape)):
-        return _later(_joins.starts, [_later(np.size, *chunk) for chunk in stretches])
+        return _delayed(_merge.starts, [_delayed(np.size, *chunk) for chunk in chunks])
     lengths = _whole_after(1, [a])[0].chunks[0] if a.ndim else (1,)
-    return _joins.starts([length * int(np.prod(a.shape[1:])) for length in lengths])
+    return _merge.starts([length * int(np.prod(a.shape[1:])) for length in lengths])
 
 
 def select(
     a: Any, where: Any = None, *parameters: Any, return_index: bool = False, **options: Any
 ) -> Any:
     a, call = _as_dask(a), _bound(uniqd.select, where, *parameters, **options)
-    stretches = _stretches(a)
+    chunks = _flat_chunks(a)
     if not return_index:
-        return _joined([[_later(call, *chunk)] for chunk in stretches], 0, a.dtype)
-    starts = _starts(stretches, a)
-    pieces = [_later(_joins.selected, call, *chunk, starts[i]) for i, chunk in enumerate(stretches)]
-    return _joined(pieces, 0, a.dtype), _joined(pieces, 1, np.int64)
+        return _concatenated([[_delayed(call, *chunk)] for chunk in chunks], 0, a.dtype)
+    starts = _starts(chunks, a)
+    parts = [_delayed(_merge.selected, call, *chunk, starts[i]) for i, chunk in enumerate(chunks)]
+    return _concatenated(parts, 0, a.dtype), _concatenated(parts, 1, np.int64)
 
 
 # Runs
@@ -262,16 +262,18 @@ def adjacent_find(a: Any, *, rows: int | None = None, **options: Any) -> Any:
     a, call = _as_dask(a), _bound(uniqd.adjacent_find, **options)
     if rows is not None:
         return _by_rows(call, rows, [a], np.int64)
-    parts = [_later(_joins.with_edges, call, *chunk) for chunk in _stretches(a)]
-    return _answer(_later(_joins.first_pair, call, parts))
+    parts = [_delayed(_merge.with_edges, call, *chunk) for chunk in _flat_chunks(a)]
+    return _answer(_delayed(_merge.first_pair, call, parts))
 
 
 def _runs(a: Any, min_length: int, options: dict[str, Any], inverse: bool) -> tuple[Any, Any]:
-    """Each stretch's own runs, and the seams between them."""
+    """Each chunk's own runs, and the boundaries between them."""
     call = _bound(uniqd.unique_consecutive, inverse, **options)
-    runs = [_later(_joins.runs_of, call, *chunk) for chunk in _stretches(a)]
-    outlines = [_later(_joins.outline, each, min_length) for each in runs]
-    return runs, _later(_joins.seams, _bound(uniqd.adjacent_find, **options), outlines, min_length)
+    runs = [_delayed(_merge.runs_of, call, *chunk) for chunk in _flat_chunks(a)]
+    edges = [_delayed(_merge.edge_runs, each, min_length) for each in runs]
+    return runs, _delayed(
+        _merge.boundaries, _bound(uniqd.adjacent_find, **options), edges, min_length
+    )
 
 
 def count_runs(a: Any, *, min_length: int = 1, rows: int | None = None, **options: Any) -> Any:
@@ -280,15 +282,15 @@ def count_runs(a: Any, *, min_length: int = 1, rows: int | None = None, **option
         return _by_rows(call, rows, [a], np.int64)
     if min_length > 1:
         return _scalar(_runs(a, min_length, options, False)[1][-1].runs_before)
-    parts = [_later(_joins.with_edges, call, *chunk) for chunk in _stretches(a)]
-    return _scalar(_later(_joins.run_count, _bound(uniqd.adjacent_find, **options), parts))
+    parts = [_delayed(_merge.with_edges, call, *chunk) for chunk in _flat_chunks(a)]
+    return _scalar(_delayed(_merge.run_count, _bound(uniqd.adjacent_find, **options), parts))
 
 
-def _inverse(pieces: Sequence[Any], a: Any) -> Any:
+def _inverse(parts: Sequence[Any], a: Any) -> Any:
     if not a.ndim:
-        return da.from_delayed(pieces[0], (), np.int64)
+        return da.from_delayed(parts[0], (), np.int64)
     lengths = _whole_after(1, [a])[0].chunks[0]
-    shaped = zip(pieces, lengths, strict=True)
+    shaped = zip(parts, lengths, strict=True)
     return da.concatenate([da.from_delayed(p, (n, *a.shape[1:]), np.int64) for p, n in shaped])
 
 
@@ -303,26 +305,30 @@ def unique_consecutive(
 ) -> Any:
     """A run that crosses the edges of chunks is one run."""
     a = _as_dask(input)
-    runs, seams = _runs(a, min_length, options, return_inverse)
-    pieces = [_later(_joins.sewn, each, seams[i], min_length) for i, each in enumerate(runs)]
-    results = [_joined(pieces, 0, a.dtype)]
+    runs, boundaries = _runs(a, min_length, options, return_inverse)
+    parts = [
+        _delayed(_merge.stitched, each, boundaries[i], min_length) for i, each in enumerate(runs)
+    ]
+    results = [_concatenated(parts, 0, a.dtype)]
     if return_index:
-        results.append(_joined(pieces, 1, np.int64))
+        results.append(_concatenated(parts, 1, np.int64))
     if return_inverse:
-        results.append(_inverse([piece[3] for piece in pieces], a))
+        results.append(_inverse([part[3] for part in parts], a))
     if return_counts:
-        results.append(_joined(pieces, 2, np.int64))
+        results.append(_concatenated(parts, 2, np.int64))
     return _one_or_all(results)
 
 
 # Distinct values
 
 
-def _tally(a: Any, call: Callable[..., Any], index: bool, counts: bool) -> Any:
-    parts = [_later(_joins.tally, call, *chunk, index, counts) for chunk in _stretches(a)]
+def _value_counts(a: Any, call: Callable[..., Any], index: bool, counts: bool) -> Any:
+    parts = [
+        _delayed(_merge.value_counts, call, *chunk, index, counts) for chunk in _flat_chunks(a)
+    ]
     while len(parts) > 1:
         groups = (parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN))
-        parts = [_later(_joins.merged, call, group) for group in groups]
+        parts = [_delayed(_merge.merged, call, group) for group in groups]
     return parts[0]
 
 
@@ -337,21 +343,21 @@ def unique(
     a, call = _as_dask(ar), _bound(uniqd.unique, **options)
     if return_inverse and options.get("equal_nan") not in (None, True):
         raise ValueError("uniqd.dask.unique gives no inverse while NaNs are unequal")
-    tally = _tally(a, call, return_index, return_counts)
-    results = [_joined([tally], 0, a.dtype)]
+    distinct = _value_counts(a, call, return_index, return_counts)
+    results = [_concatenated([distinct], 0, a.dtype)]
     if return_index:
-        results.append(_joined([tally], 1, np.int64))
+        results.append(_concatenated([distinct], 1, np.int64))
     if return_inverse:
-        values = tally[0]
-        places = [_later(_joins.places, call, values, *chunk) for chunk in _stretches(a)]
+        values = distinct[0]
+        places = [_delayed(_merge.places, call, values, *chunk) for chunk in _flat_chunks(a)]
         results.append(_inverse(places, a))
     if return_counts:
-        results.append(_joined([tally], 2, np.int64))
+        results.append(_concatenated([distinct], 2, np.int64))
     return _one_or_all(results)
 
 
 def count_distinct(a: Any, *, rows: int | None = None, **options: Any) -> Any:
     if rows is not None:
         return _by_rows(_bound(uniqd.count_distinct, **options), rows, [_as_dask(a)], np.int64)
-    tally = _tally(_as_dask(a), _bound(uniqd.unique, **options), False, False)
-    return _scalar(_later(len, tally[0]))
+    distinct = _value_counts(_as_dask(a), _bound(uniqd.unique, **options), False, False)
+    return _scalar(_delayed(len, distinct[0]))

@@ -9,9 +9,9 @@ import numpy as np
 from . import _core
 from ._array import Array, Shape
 from ._errors import Error
-from ._intake import NotAnArrayError, as_array, as_number, as_pair
+from ._inputs import NotAnArrayError, as_array, as_number, as_pair
 from ._job import Options, Placement
-from ._pairs import compare_arrays, pair_test
+from ._pairs import compare_arrays, pair_predicate
 
 __all__ = ["assert_close"]
 
@@ -26,7 +26,7 @@ _LISTED = 5
 
 
 def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, str] | str]:
-    """Pairs of leaves with the path to each, and complaints about the containers."""
+    """Pairs of leaves with the path to each, and failures about the containers."""
     if isinstance(actual, Mapping) and isinstance(expected, Mapping):
         missing = [key for key in expected if key not in actual]
         extra = [key for key in actual if key not in expected]
@@ -98,7 +98,7 @@ def _differences(
     is_absolute = a.element.dates
     if tolerance is None:  # the floats' default is not for the fields beside them
         is_absolute = [not _TOLERANCES.keys() & pair for pair in zip(*types, strict=False)]
-    fields = pair_test(_core.DIFF, equal_nan, False, None, (), rtol, atol)
+    fields = pair_predicate(_core.DIFF, equal_nan, False, None, (), rtol, atol)
     found = compare_arrays(fields, a, b, is_absolute, True, _LISTED, cast(Options, placement))
     if found.equal:
         return None
@@ -144,20 +144,20 @@ def assert_close(
     if (rtol is None) != (atol is None):
         raise ValueError("give both rtol and atol, or neither")
     tolerance = None if rtol is None or atol is None else (rtol, atol)
-    complaints = []
+    failures = []
     for leaf in _leaves(actual, expected, ""):
         if isinstance(leaf, str):
-            complaints.append(leaf)
+            failures.append(leaf)
             continue
         where = f"In {leaf[2]}: " if leaf[2] else ""
         try:
-            complaint = _differences(*leaf[:2], tolerance, equal_nan, check_dtype, placement)
+            failure = _differences(*leaf[:2], tolerance, equal_nan, check_dtype, placement)
         except (TypeError, ValueError, Error) as error:
             error.args = (f"{where}{error}",)
             raise
-        if complaint:
-            complaints.append(where + complaint)
-    if complaints:
-        more = len(complaints) - _LISTED
-        text = "\n".join(complaints[:_LISTED]) + (f"\nAnd {more} more." if more > 0 else "")
+        if failure:
+            failures.append(where + failure)
+    if failures:
+        more = len(failures) - _LISTED
+        text = "\n".join(failures[:_LISTED]) + (f"\nAnd {more} more." if more > 0 else "")
         raise AssertionError(msg(text) if callable(msg) else msg or text)

@@ -1,0 +1,14 @@
+/* Saving arrays to a file, atomically. */
+#pragma once
+
+#include "client/cli/arrays/export.h"
+
+/* Refuses a name whose ending is that of no format we write. */
+uniqd_status save_check_name(const char *path, uniqd_error *err);
+/* Refuses a format that cannot hold so many. It looks only at their names. */
+uniqd_status save_check_count(const char *path, const struct saved *items, unsigned count,
+                              uniqd_error *err);
+
+/* No job can use the arrays afterwards. */
+uniqd_status save_arrays(const char *path, const struct saved *items, unsigned count,
+                         uniqd_error *err);

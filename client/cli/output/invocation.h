@@ -1,0 +1,35 @@
+/* The state of one run of a command: its arguments, its inputs and its answer. */
+#pragma once
+
+#include "client/cli/output/answer.h"
+#include "client/cli/output/element.h"
+#include "client/cli/usage/options.h"
+
+struct invocation {
+    struct cli_args args;
+    enum style style;
+    uniqd_client *client;
+    struct array inputs[INPUT_END];
+    struct container containers[INPUT_END]; /* that the inputs are from, if any */
+    bool has_containers;                    /* the operands are whole ones, and inputs is unused */
+    bool is_for_member;                     /* it gives one line of another's table */
+
+    uniqd_predicate predicate; /* from --value */
+    bool seeks_nan;
+    char *expression;   /* from --where or --same, as the library is to read it */
+    bool is_other_kind; /* the predicate was refused for not suiting the element type */
+
+    uniqd_result result; /* of the job, if the command ran one */
+    bool shapes_differ;  /* so that no job could pair all elements */
+    uint64_t nans;       /* among the non-zero elements that were counted */
+    struct {
+        uint64_t asked, with_hits, elements;
+        uint64_t unanswered; /* that were left out, though they could have changed the answer */
+        uniqd_error cause;   /* for the first of those */
+    } members;
+    uniqd_listing names;
+    uniqd_job_listing jobs;
+    uniqd_report report;
+    uint64_t round_trip_us;
+    struct answer answer;
+};

@@ -1,0 +1,20 @@
+/* Python's descriptions of arrays, as libuniqd's. */
+#pragma once
+
+#include "client/python/core/core.h"
+
+/* An array for the length of one call. It also points into the object that it was opened on. */
+struct py_view {
+    uniqd_array array;
+    Py_buffer buffer;
+    uniqd_record record;
+    uniqd_field *fields;
+    uniqd_reference reference;
+};
+
+/* source is a uniqd._view.View, or a C-contiguous buffer of native numbers. Close the view even
+ * if this fails. */
+bool view_open(struct py_view *view, PyObject *source, bool is_written);
+void view_close(struct py_view *view);
+/* The layout as a View has it. */
+PyObject *layout_of(const uniqd_record *record);
