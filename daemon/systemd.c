@@ -22,7 +22,7 @@ bool systemd_is_listening(void) { return getenv("NOTIFY_SOCKET"); }
 /* Other steps take milliseconds, but these two cannot be cut into slices. */
 static uint64_t extra_timeout_us(const struct executor *executor) {
     if (executor->step.kind == STEP_COMPILE) return COMPILE_TIMEOUT_US;
-    if (executor->job->spec.operation != UNIQD_OP_DISTINCT) return 0;
+    if (!operation_of(&executor->job->spec)->may_sort) return 0;
     return task_bytes(&executor->job->task) / SLOWEST_SORT_BYTES_PER_US;
 }
 

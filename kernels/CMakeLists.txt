@@ -9,11 +9,11 @@ endif()
 add_subdirectory(expr)
 add_subdirectory(cpu)
 
-add_library(uniqd_kernels STATIC cost.c plan/flagging.c packing.c plan/plan.c plan/phases.c relay.c result.c
-                                 rows.c plan/staging.c step.c single_pass.c task.c)
-target_sources(uniqd_kernels PRIVATE distinct/answer.c distinct/layout.c distinct/state.c
-                                     distinct/sample.c distinct/sorting.c distinct/distinct.c
-                                     distinct/counting.c)
+add_library(uniqd_kernels STATIC
+  plan/flagging.c plan/phases.c plan/plan.c plan/staging.c
+  distinct/answer.c distinct/counting.c distinct/distinct.c distinct/layout.c distinct/sample.c
+  distinct/sorting.c distinct/state.c
+  cost.c single_pass.c step.c task.c)
 target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
 target_compile_options(uniqd_kernels PRIVATE ${small_call_options})
 

@@ -1,9 +1,9 @@
 #include "kernels/cost.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/distinct/distinct.h"
 #include "kernels/expr/program.h"
 #include "kernels/single_pass.h"
 
@@ -19,19 +19,15 @@ enum {
 
     THREAD_INSTRUCTIONS_PER_US = 20000,
 
-    SAMPLES = 64,
-    MIN_SAMPLED_LENGTH = 4096,
-    CACHED_KEYS = 1 << 17,
-    FEW_KEYS = 1 << 20,
-    MAX_RETURNS = 32,
+    MAX_REUSES = 32,
 };
 
 static const struct {
-    double gpu_sweeps; /* a GPU takes as long as to read the arrays so many times */
-    double gpu_plans;  /* and waits for this many plans' worth of launches */
-    double thread_ns;  /* for each element, besides its test */
-    double fork_us;    /* the least work that gets another thread */
-    double crossings;  /* of an input that is out of reach */
+    double gpu_reads; /* a GPU takes as long as to read the arrays so many times */
+    double gpu_plans; /* and waits for this many plans' worth of launches */
+    double thread_ns; /* for each element, besides its predicate */
+    double fork_us;   /* the least work that gets another thread */
+    double transfers; /* of an input that is not accessible */
 } methods[] = {
     [BY_SINGLE_PASS] = {1, 0, 0, 25, 1},  [BY_PLAN] = {2, 1, 0.5, 25, 2},
     [BY_HISTOGRAM] = {2, 3, 1.3, 150, 2}, [BY_TABLE] = {8, 4, 7, 300, 2},
@@ -49,37 +45,11 @@ struct throughput throughput_of(const struct backend *backend) {
     return cpu_throughput((unsigned)(backend->slice_bytes / SLICE_BYTES_PER_THREAD));
 }
 
-/* Few keys give a sample that has a narrow range, or repeats itself. */
-static enum method sampled_method(const struct operand *input, uint64_t length) {
-    const unsigned unused_bits = 64 - 8 * input->size;
-    int64_t keys[SAMPLES], least = INT64_MAX, most = INT64_MIN;
-    unsigned repeats = 0;
-    for (unsigned i = 0; i < SAMPLES; i++) {
-        uint64_t bits = 0;
-        /* Uneven steps, so that periodic data does not look constant. */
-        const uint64_t index = i * (length / SAMPLES) + i * i % SAMPLES;
-        memcpy(&bits, operand_at(input, index), input->size);
-        keys[i] = (int64_t)(bits << unused_bits) >> unused_bits;
-        least = MIN(least, keys[i]);
-        most = MAX(most, keys[i]);
-        for (unsigned earlier = 0; earlier < i; earlier++) repeats += keys[earlier] == keys[i];
-    }
-    const uint64_t range = (uint64_t)most - (uint64_t)least;
-    if (range < MIN(CACHED_KEYS, length)) return BY_HISTOGRAM;
-    return repeats || range < MIN(FEW_KEYS, length) ? BY_TABLE : BY_SORT;
-}
-
-static enum method distinct_method(const struct task *task, bool may_sample) {
-    const struct operand *input = &task->operands[ROLE_INPUT];
-    if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
-    if (input->size <= 2) return BY_HISTOGRAM;
-    if (!may_sample || task->length < MIN_SAMPLED_LENGTH) return BY_SORT;
-    return sampled_method(input, task->length);
-}
-
 static enum method method_of(const struct task *task, bool may_sample) {
-    if (task->job->operation == UNIQD_OP_DISTINCT) return distinct_method(task, may_sample);
-    return task_can_sweep(task, NULL) ? BY_SINGLE_PASS : BY_PLAN;
+    static const enum method by_route[] = {
+        [ROUTE_HISTOGRAM] = BY_HISTOGRAM, [ROUTE_TABLE] = BY_TABLE, [ROUTE_SORT] = BY_SORT};
+    if (operation_of(task->job)->may_sort) return by_route[distinct_likely_route(task, may_sample)];
+    return task_is_single_pass(task, NULL) ? BY_SINGLE_PASS : BY_PLAN;
 }
 
 struct work work_of(const struct task *task, bool may_sample) {
@@ -111,7 +81,7 @@ static struct cost cost_on_cpu(const struct work *work, struct throughput throug
 
 static struct cost cost_on_gpu(const struct work *work, struct throughput throughput,
                                double bytes) {
-    const double as_bytes = fmax(bytes * methods[work->method].gpu_sweeps,
+    const double as_bytes = fmax(bytes * methods[work->method].gpu_reads,
                                  work->length * work->instructions / GPU_INSTRUCTIONS_PER_BYTE);
     return (struct cost){LAUNCH_US + methods[work->method].gpu_plans * GPU_PLAN_US,
                          as_bytes / throughput.speed};
@@ -124,8 +94,8 @@ struct cost cost_of_work(const struct work *work, struct throughput throughput,
     FOR_EACH_ROLE_IN (role, work->roles) {
         bytes += work->bytes[role];
         if (access[role] == ACCESS_DIRECT) continue;
-        const double crossings = role == ROLE_INPUT ? methods[work->method].crossings : 1;
-        moving_us += crossings * work->bytes[role] /
+        const double transfers = role == ROLE_INPUT ? methods[work->method].transfers : 1;
+        moving_us += transfers * work->bytes[role] /
                      (access[role] == ACCESS_PINNED ? PINNED_SPEED : PAGEABLE_SPEED);
         copies++;
     }
@@ -143,12 +113,12 @@ uint64_t history_key(uint64_t key, const void *bytes, size_t size) {
 }
 
 double history_share(struct reuse_history *history, uint64_t key, double setup_us) {
-    struct sighting *all = history->sightings;
-    for (struct sighting *seen = all; seen < all + COUNT_OF(history->sightings); seen++) {
+    struct reuse_entry *all = history->entries;
+    for (struct reuse_entry *seen = all; seen < all + COUNT_OF(history->entries); seen++) {
         if (seen->key != key) continue;
-        seen->returns = MIN(seen->returns + 1, MAX_RETURNS);
-        return ldexp(setup_us, -(int)seen->returns);
+        seen->reuses = MIN(seen->reuses + 1, MAX_REUSES);
+        return ldexp(setup_us, -(int)seen->reuses);
     }
-    all[history->oldest++ % COUNT_OF(history->sightings)] = (struct sighting){.key = key};
+    all[history->oldest++ % COUNT_OF(history->entries)] = (struct reuse_entry){.key = key};
     return setup_us;
 }

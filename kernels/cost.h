@@ -33,15 +33,15 @@ struct throughput throughput_of(const struct backend *backend);
 struct work {
     double length;
     unsigned roles;           /* those that it has an array in */
-    double bytes[ROLE_COUNT]; /* read or written; a guess for what is gathered */
-    double instructions;      /* for each element; 0 with a precompiled test */
+    double bytes[ROLE_COUNT]; /* read or written; a guess for what is compacted */
+    double instructions;      /* for each element; 0 with a precompiled predicate */
     enum method { BY_SINGLE_PASS, BY_PLAN, BY_HISTOGRAM, BY_TABLE, BY_SORT } method;
 };
 
 /* For an open task. If its input may be read here and now, a sample tells distinct's method. */
 struct work work_of(const struct task *task, bool may_sample);
 
-/* What lies between a device and an array. */
+/* How a device gets at an array: directly, or by copies from or to host memory. */
 enum array_access { ACCESS_DIRECT, ACCESS_PINNED, ACCESS_PAGEABLE };
 
 struct cost {
@@ -56,10 +56,10 @@ static inline double cost_us(struct cost cost) { return cost.latency_us + cost.b
 
 /* The jobs lately seen that would gain from something paid for once, such as a compile. */
 struct reuse_history {
-    struct sighting {
+    struct reuse_entry {
         uint64_t key;
-        unsigned returns;
-    } sightings[256];
+        unsigned reuses;
+    } entries[256];
     unsigned oldest;
 };
 

@@ -9,28 +9,39 @@ bool step_can_launch(const struct step *step) {
            task->job->operation != UNIQD_OP_COPY;
 }
 
-static uniqd_status run_in_stage(struct step *step, unsigned stream, struct staging *staging,
-                                 uniqd_error *err) {
-    const struct task *task = step->task;
-    struct slice slice = step->slice;
-    struct writer output;
-    stage_clear(staging);
-    TRY(stage_slice(staging, task, step->start, &slice, err));
-    TRY(stage_writer(staging, task, ROLE_OUTPUT, 0, slice.length, true, &output, err));
-    slice.out = output.data;
-    slice.capacity = output.capacity;
-    return task->backend->ops->run(task->backend, stream, &slice, &step->summary, err);
+/* Every staged step of a compaction must call this, once it has read its input. It waits for the
+ * earlier steps and gives their count; or false if any so far has failed. */
+static bool await_offset(const struct step *step, bool failed, uint64_t *count_before) {
+    struct running_offset *offset = step->offset;
+    pthread_mutex_lock(&offset->lock);
+    while (offset->reached != step->start) pthread_cond_wait(&offset->moved, &offset->lock);
+    *count_before = offset->count;
+    offset->reached += step->slice.length;
+    offset->count += step->summary.count;
+    failed = offset->has_failed |= failed;
+    pthread_cond_broadcast(&offset->moved);
+    pthread_mutex_unlock(&offset->lock);
+    return !failed;
 }
 
-static uniqd_status run_staged(struct step *step, unsigned stream, struct staging *staging,
-                               uniqd_error *err) {
-    const uniqd_status status = run_in_stage(step, stream, staging, err);
-    const uint64_t count = step->summary.count;
+static uniqd_status run_in_staging(const struct step_context *ctx, struct step *step) {
+    struct backend *backend = ctx->task->backend;
+    struct slice slice = step->slice;
+    struct writer output;
+    staging_clear(ctx->staging);
+    TRY(stage_slice(ctx, step->start, &slice));
+    TRY(staging_writer(ctx, ROLE_OUTPUT, 0, slice.length, true, &output));
+    slice.out = output.data;
+    slice.capacity = output.capacity;
+    return backend->ops->run(backend, ctx->stream, &slice, &step->summary, ctx->err);
+}
+
+static uniqd_status run_staged(const struct step_context *ctx, struct step *step) {
+    const uniqd_status status = run_in_staging(ctx, step);
     uint64_t pos;
-    if (step->slice.sink != SINK_COMPACT ||
-        !relay_pass(step->relay, step->start, step->slice.length, count, status != UNIQD_OK, &pos))
+    if (step->slice.sink != SINK_COMPACT || !await_offset(step, status != UNIQD_OK, &pos))
         return status;
-    return stage_deliver(staging, step->task, ROLE_OUTPUT, pos, count, err);
+    return staging_deliver(ctx, ROLE_OUTPUT, pos, step->summary.count);
 }
 
 static uniqd_status run_copy(struct step *step, uniqd_error *err) {
@@ -49,11 +60,10 @@ uniqd_status step_run(struct step *step, unsigned stream, struct staging *stagin
         const struct program_use use = task_program_use(task);
         return backend->ops->prepare(backend, &use, true, &step->slice.predicate.kernel, err);
     }
-    if (step->kind == STEP_PLAN)
-        return plan_advance(&(struct quantum){task->plan, task, stream, staging, err},
-                            step->quantum_us);
+    const struct step_context ctx = {task, task->plan, stream, staging, err};
+    if (step->kind == STEP_PLAN) return plan_advance(&ctx, step->quantum_us);
     if (task->job->operation == UNIQD_OP_COPY) return run_copy(step, err);
-    if (task->staged) return run_staged(step, stream, staging, err);
+    if (task->staged) return run_staged(&ctx, step);
     return backend->ops->run(backend, stream, &step->slice, &step->summary, err);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/plan/staging.h"
+#include "kernels/task.h"
 
 /* Whether the back end's launch() can take the step's slice as it is. */
 bool step_can_launch(const struct step *step);
@@ -9,3 +10,9 @@ bool step_can_launch(const struct step *step);
 /* Blocks, and leaves in the step what task_merge() takes. */
 uniqd_status step_run(struct step *step, unsigned stream, struct staging *staging,
                       uniqd_error *err);
+
+/* Places an open task on the CPU back end and runs it to its end, minding its timeout. */
+uniqd_status task_run(struct task *task, struct backend *cpu, uniqd_result *out, uniqd_error *err);
+/* The same for a job whose arrays all have data in host memory. */
+uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,
+                              uniqd_error *err);

@@ -1,16 +1,20 @@
 #include "kernels/task.h"
 
+#include <inttypes.h>
+
+#include "kernels/distinct/distinct.h"
 #include "kernels/expr/lower.h"
 #include "kernels/expr/program.h"
 #include "kernels/passes/outcome.h"
-#include "kernels/plan/plan.h"
+#include "kernels/plan/flagging.h"
+#include "kernels/plan/phases.h"
 #include "kernels/single_pass.h"
 #include "proto/util/error.h"
 
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
-    STEP_QUANTUM = 4096,
-    PLAN_SWEEPS = 4,      /* about what a plan costs */
+    STEP_MULTIPLE = 4096,
+    PLAN_READS = 4,       /* about what a plan costs */
     PLAN_PASSES = 2,      /* and how often it visits each element, unless it sorts */
     MIN_INTERPRETED = 64, /* fewer elements take the interpreter about as long */
 };
@@ -18,32 +22,11 @@ enum {
 /* So that 32 bits can place a row in a slice. */
 #define MAX_STEP_LENGTH (UINT64_C(1) << 31)
 
-static const struct {
-    enum source source;
-    enum sink sink;
-} recipes[] = {
-    [UNIQD_OP_COUNT] = {SOURCE_ELEMENT, SINK_COUNT},
-    [UNIQD_OP_FIND] = {SOURCE_ELEMENT, SINK_FIRST},
-    [UNIQD_OP_SELECT] = {SOURCE_ELEMENT, SINK_COMPACT},
-    [UNIQD_OP_EQUAL] = {SOURCE_PAIR, SINK_FIRST},
-    [UNIQD_OP_MISMATCH] = {SOURCE_PAIR, SINK_FIRST},
-    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_ERRORS},
-    [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_COMPACT},
-    [UNIQD_OP_UNIQUE_COUNT] = {SOURCE_NEIGHBOURS, SINK_COUNT},
-    [UNIQD_OP_ADJACENT_FIND] = {SOURCE_NEIGHBOURS, SINK_FIRST},
-    [UNIQD_OP_DISTINCT] = {SOURCE_ELEMENT, SINK_COMPACT},
-    [UNIQD_OP_COPY] = {SOURCE_ELEMENT, SINK_COUNT}, /* steps in any order; see step_run() */
-};
-
-static bool has_test(const uniqd_job *job) {
-    return job->operation != UNIQD_OP_COPY && job->operation != UNIQD_OP_DISTINCT;
-}
-
 uniqd_status task_lower(const uniqd_job *job, struct predicate *out, uniqd_error *err) {
     *out = (struct predicate){0};
-    if (!has_test(job)) return UNIQD_OK;
-    TRY(lower_job(job, recipes[job->operation].source, out, err));
-    if (job->operation == UNIQD_OP_ADJACENT_FIND) out->negate = !out->negate;
+    if (operation_of(job)->lacks_predicate) return UNIQD_OK;
+    TRY(lower_job(job, operation_of(job)->source, out, err));
+    if (operation_of(job)->seeks_same) out->negate = !out->negate;
     return UNIQD_OK;
 }
 
@@ -53,7 +36,7 @@ bool task_lowers_quickly(const uniqd_job *job) {
     const size_t text = job->predicate.text ? strlen(job->predicate.text) : 0;
     const size_t numbers = job->input.record ? array_members(&job->input, NULL) : 1;
     const size_t others = job->other.record ? array_members(&job->other, NULL) : 1;
-    return !has_test(job) ||
+    return operation_of(job)->lacks_predicate ||
            (1 + text / TEXT_PER_COMPARISON) * MAX(numbers, others) <= MAX_QUICK_COMPARISONS;
 }
 
@@ -62,10 +45,10 @@ void task_init(struct task *task, const uniqd_job *job, struct backend *const gp
     *task = (struct task){.job = job,
                           .roles = job_roles(job),
                           .predicate = predicate,
-                          .sink = recipes[job->operation].sink,
+                          .sink = operation_of(job)->sink,
                           .length = job->input.length,
                           .total = no_outcome(),
-                          .relay = RELAY_START};
+                          .offset = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
     FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(job, role);
         task->operands[role] =
@@ -73,7 +56,7 @@ void task_init(struct task *task, const uniqd_job *job, struct backend *const gp
                              array_stride(array), (uint32_t)element_size(array)};
     }
     if (job_array(job, ROLE_OTHER) && job->other.length != job->input.length)
-        task->length = job->operation == UNIQD_OP_EQUAL ? 0 : MIN(task->length, job->other.length);
+        task->length = operation_of(job)->omits_index ? 0 : MIN(task->length, job->other.length);
 }
 
 uniqd_status task_open(struct task *task, const uniqd_job *job,
@@ -99,24 +82,24 @@ static uint64_t bytes_per_element(const struct task *task) {
 }
 
 static uint64_t choose_step_length(const struct task *task) {
-    const unsigned swept = BOTH_INPUTS | (task->plan ? 0 : ROLE_BIT(OUTPUT));
+    const unsigned streamed = BOTH_INPUTS | (task->plan ? 0 : ROLE_BIT(OUTPUT));
     uint64_t longest = MIN(task->backend->slice_bytes / bytes_per_element(task), MAX_STEP_LENGTH);
-    if (task->staged) longest = MIN(longest, stage_capacity(task, swept, 0));
-    return even_length(task->length, longest, longest >= STEP_QUANTUM ? STEP_QUANTUM : 64);
+    if (task->staged) longest = MIN(longest, staging_capacity(task, streamed, 0));
+    return even_length(task->length, longest, longest >= STEP_MULTIPLE ? STEP_MULTIPLE : 64);
 }
 
 typedef struct plan *planner(const struct task *task);
 
-/* NULL if one sweep will do. */
+/* NULL if a single pass will do. */
 static planner *planner_for(const struct task *task) {
     const uniqd_job *job = task->job;
     const struct operand *output = &task->operands[ROLE_OUTPUT];
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
-    /* A record may start anywhere, but a precompiled test writes it as one number. */
+    /* A record may start anywhere, but a precompiled predicate writes it as one number. */
     if (!task->predicate.program && output->gpu && (uintptr_t)output->data % output->size)
-        return marking_plan;
-    return task_can_sweep(task, task->backend) ? NULL : marking_plan;
+        return flagging_plan;
+    return task_is_single_pass(task, task->backend) ? NULL : flagging_plan;
 }
 
 static struct writer whole_writer(const struct task *task, enum role role) {
@@ -125,7 +108,7 @@ static struct writer whole_writer(const struct task *task, enum role role) {
                            task->operands[role].size};
 }
 
-static struct aux_outputs extras_of(const struct task *task) {
+static struct aux_outputs aux_of(const struct task *task) {
     const struct operand *carry = &task->operands[ROLE_CARRY];
     const uint64_t row_length = task->job->row_length;
     const uint64_t first_row = row_length ? divide_up(task->next, row_length) : 0;
@@ -150,8 +133,9 @@ struct program_use task_program_use(const struct task *task) {
     for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++)
         use.packed &= task->operands[role].stride == task->operands[role].size;
     use.compacts = task->sink == SINK_COMPACT && !planner_for(task);
-    if (use.compacts) use.aux = aux_mask(&(struct slice){.aux = extras_of(task)});
-    use.alignment = task_alignment(task, task->backend, use.compacts ? PLAIN_GATHER : BOTH_INPUTS);
+    if (use.compacts) use.aux = aux_mask(&(struct slice){.aux = aux_of(task)});
+    use.alignment =
+        task_alignment(task, task->backend, use.compacts ? INPUT_AND_OUTPUT : BOTH_INPUTS);
     if (task_reduces_errors(task)) {
         use.a_type = task->job->input.type;
         use.b_type = task->job->other.type;
@@ -194,8 +178,9 @@ void task_close(struct task *task) {
 
 static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each) {
     /* A long program over a huge broadcast would overflow. */
-    const uint64_t sweep = MIN(length, MAX_ARRAY_BYTES / each) * each;
-    return task->plan ? PLAN_SWEEPS * (sweep + job_row_count(task->job) * sizeof(uint64_t)) : sweep;
+    const uint64_t one_read = MIN(length, MAX_ARRAY_BYTES / each) * each;
+    return task->plan ? PLAN_READS * (one_read + job_row_count(task->job) * sizeof(uint64_t))
+                      : one_read;
 }
 
 static uint64_t worst_cost_of(const struct task *task, uint64_t length) {
@@ -219,8 +204,8 @@ enum step_kind task_step_kind(const struct task *task) {
 bool task_has_step(const struct task *task) {
     if (task_step_kind(task) != STEP_SLICE)
         return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
-    /* Gathers and rows need the count so far, and a search would have to wait for steps past its
-     * hit. Those are worth it only to hide a copy. */
+    /* Compactions and rows need the count so far, and a search would have to wait for steps past
+     * its hit. Those are worth it only to hide a copy. */
     const bool adds_up = task->sink == SINK_COUNT || task->sink == SINK_ERRORS;
     const bool overlaps = (adds_up && !task->job->row_length) || task->staged;
     const bool has_work =
@@ -237,28 +222,12 @@ uint64_t task_scratch_wanted(const struct task *task) {
     return task->plan ? task->plan->scratch_wanted : 0;
 }
 
-struct slice task_slice(const struct task *task, uint64_t start, enum sink sink) {
-    const struct operand *a = &task->operands[ROLE_INPUT], *b = &task->operands[ROLE_OTHER];
-    /* In place, a[-1] needs no saving: earlier steps write that far only if they dropped nothing,
-     * and then they write the same bits. */
-    return (struct slice){.predicate = task->predicate,
-                          .sink = sink,
-                          .length = MIN(task->step_length, task->length - start),
-                          .a = operand_at(a, start),
-                          .b = operand_at(b, start),
-                          .a_stride = a->stride,
-                          .b_stride = b->stride,
-                          .a_type = (uint8_t)task->job->input.type,
-                          .b_type = (uint8_t)task->job->other.type,
-                          .has_previous = start && task->predicate.source == SOURCE_NEIGHBOURS};
-}
-
 void task_take_step(struct task *task, struct step *out) {
     *out = (struct step){.task = task,
                          .kind = task_step_kind(task),
                          .start = task->next,
                          .bytes = task_step_bytes(task),
-                         .relay = &task->relay,
+                         .offset = &task->offset,
                          .quantum_us = SLICE_US,
                          .summary = {.first = NO_HIT}};
     task->steps_out++;
@@ -272,8 +241,8 @@ void task_take_step(struct task *task, struct step *out) {
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
     out->slice.capacity = capacity - written;
-    if (task->sink == SINK_COMPACT ? task_wants_extras(task) : task->job->row_length)
-        out->slice.aux = extras_of(task);
+    if (task->sink == SINK_COMPACT ? task_wants_aux(task) : task->job->row_length)
+        out->slice.aux = aux_of(task);
     task->next += out->slice.length;
 }
 
@@ -298,4 +267,40 @@ bool task_must_finish(const struct task *task) {
 
 bool task_has_spoiled_input(const struct task *task) {
     return task_must_finish(task) && (!task->plan || task->plan->has_written);
+}
+
+static void describe_first(const struct task *task, uniqd_result *out) {
+    const uniqd_job *job = task->job;
+    out->found = task->total.first != NO_HIT;
+    out->index = out->found ? task->total.first : task->length;
+    if (operation_of(job)->seeks_same && out->found) out->index--;
+    if (task->predicate.source == SOURCE_PAIR) {
+        out->found |= job->input.length != job->other.length;
+        out->equal = !out->found;
+    }
+    /* equal may answer from the lengths alone, so it has no index to give. */
+    if (operation_of(job)->omits_index) *out = (uniqd_result){.equal = out->equal};
+}
+
+uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err) {
+    *out = (uniqd_result){.count = task->sink == SINK_FIRST ? 0 : task->total.count};
+    if (task->sink == SINK_FIRST || task->predicate.source == SOURCE_PAIR)
+        describe_first(task, out);
+    if (task->sink == SINK_ERRORS) outcome_report_errors(&task->total, task->length, out);
+    out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
+    out->gpu = task->backend->gpu;
+    FOR_EACH_ROLE_IN (role, task->roles & WRITTEN_ROLES) {
+        const uniqd_array *array = job_array(task->job, role);
+        if (role_extent(role) == EXTENT_KEPT && out->count > array->length)
+            return error_set(err, UNIQD_E_OUTPUT_FULL,
+                             "the %s has room for %" PRIu64 " elements, but needs %" PRIu64,
+                             role == ROLE_OUTPUT ? "output" : role_name(role), array->length,
+                             out->count);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status task_overdue(const uniqd_job *job, uniqd_error *err) {
+    return error_set(err, UNIQD_E_DEADLINE, "%s did not finish within its %" PRIu64 " us",
+                     operation_name(job->operation), job->timeout_us);
 }

@@ -148,7 +148,7 @@ static struct estimate best_estimate(const struct cost_query *query) {
 
 /* The loop must neither wait for a disk nor fill the holes of a memfd. */
 static bool may_sample(const struct job *job) {
-    if (job->spec.operation != UNIQD_OP_DISTINCT) return false;
+    if (!operation_of(&job->spec)->may_sort) return false;
     if (job->task.operands[ROLE_INPUT].gpu || job->named_roles & ROLE_BIT(INPUT)) return false;
     const struct buffer *buffer = buffer_in(job, ROLE_INPUT);
     return !buffer || buffer_check_solid(buffer, NULL) == UNIQD_OK;

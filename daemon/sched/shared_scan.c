@@ -35,7 +35,7 @@ static bool goes_with(const struct slice *slice, const struct slice *leader) {
     if (predicate->source == SOURCE_ELEMENT) return predicate->range.flip == led->range.flip;
     return slice->sink == leader->sink && slice->has_previous == leader->has_previous &&
            predicate->negate == led->negate && predicate->difference.kind == led->difference.kind &&
-           predicate->difference.infinity == led->difference.infinity &&
+           predicate->difference.nan_above == led->difference.nan_above &&
            predicate->difference.nans_equal == led->difference.nans_equal;
 }
 

@@ -1,4 +1,4 @@
-/* The table behind which a CPU or a GPU keeps memory and runs slices. */
+/* The back end interface: the table through which a CPU or a GPU keeps memory and runs slices. */
 #pragma once
 
 #include <uniqd/types.h>
@@ -26,7 +26,7 @@ struct program_use {
     uniqd_type a_type, b_type; /* for SINK_ERRORS; else none */
 };
 
-/* Any thread may call any of these, but a lane serves one slice at a time. */
+/* Any thread may call any of these, but a stream runs one slice at a time. */
 struct backend_ops {
     void (*close)(struct backend *backend);
 
@@ -67,7 +67,7 @@ struct backend_ops {
                             bool may_compile, const void **kernel, uniqd_error *err);
     void (*forget)(struct backend *backend, const void *kernel);
 
-    /* Between these two, the calling thread's calls take effect in order, on that lane, and those
+    /* Between these two, the calling thread's calls take effect in order, on that stream, and those
      * that give no answer may return before they are done. The second waits for them all. */
     void (*begin_quantum)(struct backend *backend, unsigned stream);
     uniqd_status (*end_quantum)(struct backend *backend, uniqd_error *err);
@@ -75,7 +75,7 @@ struct backend_ops {
     /* Hands the memory that it has kept for reuse back to the driver. */
     void (*trim)(struct backend *backend);
     uint64_t (*kept_bytes)(struct backend *backend);
-    /* What no process on the card has taken. */
+    /* What no process on the GPU has taken. */
     uniqd_status (*free_bytes)(struct backend *backend, uint64_t *out, uniqd_error *err);
 
     /* run() in parts: launch() and poll() never wait; wait() sleeps, and is what sees a fault. */
@@ -107,20 +107,21 @@ struct backend {
     uint8_t uuid[GPU_UUID_BYTES];
     bool runs_programs; /* a GPU needs NVRTC for that */
     bool writes_aux;    /* see slice.h; without that, such jobs take a second pass */
-    bool may_persist;   /* whether small slices may keep a kernel waiting; set it atomically */
+    bool may_persist;   /* whether it may leave a persistent kernel running; set it atomically */
     unsigned streams;   /* on a GPU, a later one has at least the priority of an earlier one */
     uint64_t memory_bytes;
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */
 };
 
-/* Between host memory, which is NULL's or the CPU's, and any GPU's. One home at least is not NULL.
+/* Between host memory, which is NULL's or the CPU's, and any GPU's. One side is not NULL.
  */
-static inline uniqd_status backend_copy(struct backend *to_home, void *to,
-                                        struct backend *from_home, const void *from, uint64_t bytes,
-                                        uniqd_error *err) {
-    const bool to_gpu = to_home && to_home->is_gpu, from_gpu = from_home && from_home->is_gpu;
-    if (to_gpu && from_gpu && to_home != from_home)
-        return to_home->ops->copy_peer(to_home, to, from_home, from, bytes, err);
-    struct backend *mover = to_gpu || !from_home ? to_home : from_home;
-    return mover->ops->copy(mover, to, from, bytes, err);
+static inline uniqd_status backend_copy(struct backend *to_backend, void *to,
+                                        struct backend *from_backend, const void *from,
+                                        uint64_t bytes, uniqd_error *err) {
+    const bool to_gpu = to_backend && to_backend->is_gpu,
+               from_gpu = from_backend && from_backend->is_gpu;
+    if (to_gpu && from_gpu && to_backend != from_backend)
+        return to_backend->ops->copy_peer(to_backend, to, from_backend, from, bytes, err);
+    struct backend *copier = to_gpu || !from_backend ? to_backend : from_backend;
+    return copier->ops->copy(copier, to, from, bytes, err);
 }

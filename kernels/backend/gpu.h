@@ -22,7 +22,7 @@ bool gpu_driver_is_loaded(void);
  * for the life of the process. */
 uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_error *err);
 
-/* Closing a card's last back end destroys its context. Open and close one at a time. */
+/* Closing a GPU's last back end destroys its context. Open and close one at a time. */
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err);
 
 #ifdef __cplusplus

@@ -1,7 +1,7 @@
 /* What distinct asks of a back end: passes over keys, and a sort.
  *
  * Every pointer here is to the back end's memory. An item is whatever a route puts in ascending
- * order and marks: a bin of a histogram, a slot of a hash table, or an element.
+ * order and flags: a bin of a histogram, a slot of a hash table, or an element.
  */
 #pragma once
 
@@ -13,9 +13,9 @@ enum key_pass_kind {
     KEYS_COUNT,    /* over elements: into bins */
     KEYS_PACK,     /* over items: the key of each one's element, into keys */
     KEYS_FLAG,     /* over items: those whose bin is used or, without bins, whose key is new */
-    KEYS_EMIT,     /* over items: output, counts and indices, of the marked ones */
-    KEYS_POSITION, /* over items: for its bin or element, its place in its row's output */
-    KEYS_LOOK_UP,  /* over elements: inverse, from places */
+    KEYS_EMIT,     /* over items: output, counts and indices, of the flagged ones */
+    KEYS_POSITION, /* over items: for its bin or element, its position in its row's output */
+    KEYS_LOOK_UP,  /* over elements: inverse, from positions */
 };
 
 /* What passes learn. It starts as zero, and each pass adds to it. */
@@ -23,7 +23,7 @@ struct key_stats {
     uint64_t not_low, high; /* ordinals; the lowest is kept as its complement */
     uint64_t has_unusual;   /* a value that value_of() would not give back */
     uint64_t table_is_full;
-    uint64_t emitted; /* the marks up to the end of the last KEYS_EMIT */
+    uint64_t emitted; /* the flags up to the end of the last KEYS_EMIT */
 };
 
 /* All of it starts as zero. */
@@ -58,21 +58,21 @@ struct key_pass {
     uint32_t *positions;
 
     bool gathers;        /* output is read from the input, since keys cannot give it back */
-    uint64_t first_rank; /* of the mark at which output, counts and indices start */
+    uint64_t first_rank; /* of the flag at which output, counts and indices start */
     struct writer output, counts, indices, inverse;
 };
 
 /* The most keys that a group should usually have; see struct sort. */
 enum { GROUP_LENGTH = 3000 };
 
-/* A stable sort of keys that are below 2^bits. Each array has a twin of its size to work in. */
+/* A stable sort of keys that are below 2^bits. Each array is double-buffered. */
 struct sort {
     uint64_t length;
     uint32_t key_size, bits; /* 4 or 8; at least 1 */
     bool has_order;          /* which moves along with the keys */
     char *keys[2];
     uint32_t *order[2];
-    unsigned current; /* which twins hold the data; the sort may change it */
+    unsigned current; /* which buffers hold the data; the sort may change it */
     /* A hint, or 0: the keys that agree above so many low bits make short groups. */
     uint32_t group_shift;
     bool is_grouped; /* the bits above those are in order already */

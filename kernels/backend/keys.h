@@ -10,11 +10,11 @@ enum field_kind {
     FIELD_FLOAT_BITS, /* -0 before +0, and after +inf the NaNs by their bits */
 };
 
-/* One member of an element. Its ordinal is its place among all the values of its type, and its key
+/* One member of an element. Its ordinal is its rank among all the values of its type, and its key
  * is that less the lowest ordinal in the input. */
 struct key_field {
-    uint64_t sign;     /* the sign bit; 0 for a type without one */
-    uint64_t infinity; /* the bits of +inf */
+    uint64_t sign;      /* the sign bit; 0 for a type without one */
+    uint64_t nan_above; /* see struct type_facts */
     uint64_t low, span;
     uint16_t offset;
     uint8_t width, kind;
@@ -32,36 +32,36 @@ struct key_word {
     bool nans_differ;
 };
 
-HOST_DEVICE uint64_t nan_ordinal(const struct key_field *field) { return 2 * field->infinity + 2; }
+HOST_DEVICE uint64_t nan_ordinal(const struct key_field *field) { return 2 * field->nan_above + 2; }
 
-/* -inf is 0, -0 is `infinity`, and +0 is one more. A negative NaN is its own bits, which follow the
- * ordinal of the last positive one. */
+/* The lowest number is 0, -0 is nan_above, and +0 is one more. A negative NaN is its own bits,
+ * which follow the ordinal of the last positive one. */
 HOST_DEVICE uint64_t ordinal_of(const struct key_field *field, uint64_t bits) {
     if (field->kind == FIELD_INTEGER) return bits ^ field->sign;
     if (field->kind == FIELD_TRUTH) return bits != 0;
-    const uint64_t infinity = field->infinity, magnitude = bits & ~field->sign;
-    const uint64_t number = bits == magnitude ? infinity + 1 + magnitude : infinity - magnitude;
-    if (field->kind == FIELD_FLOAT_BITS) return bits > (field->sign | infinity) ? bits : number;
-    return magnitude > infinity ? nan_ordinal(field) : number + (bits == field->sign);
+    const uint64_t nan_above = field->nan_above, magnitude = bits & ~field->sign;
+    const uint64_t number = bits == magnitude ? nan_above + 1 + magnitude : nan_above - magnitude;
+    if (field->kind == FIELD_FLOAT_BITS) return bits > (field->sign | nan_above) ? bits : number;
+    return magnitude > nan_above ? nan_ordinal(field) : number + (bits == field->sign);
 }
 
 HOST_DEVICE uint64_t plain_nan(const struct key_field *field) {
-    return field->infinity | field->infinity >> 1;
+    return field->nan_above | field->nan_above >> 1;
 }
 
 /* Of the values that share an ordinal, the usual one: +0, the plain quiet NaN, or 1 for true. */
 HOST_DEVICE uint64_t value_of(const struct key_field *field, uint64_t ordinal) {
     if (field->kind == FIELD_INTEGER || field->kind == FIELD_TRUTH) return ordinal ^ field->sign;
-    const uint64_t infinity = field->infinity;
+    const uint64_t nan_above = field->nan_above;
     if (field->kind == FIELD_FLOAT && ordinal == nan_ordinal(field)) return plain_nan(field);
-    if (ordinal > (field->sign | infinity)) return ordinal;
-    return ordinal > infinity ? ordinal - infinity - 1 : field->sign | (infinity - ordinal);
+    if (ordinal > (field->sign | nan_above)) return ordinal;
+    return ordinal > nan_above ? ordinal - nan_above - 1 : field->sign | (nan_above - ordinal);
 }
 
 /* Whether value_of() would give another value back. */
 HOST_DEVICE bool is_unusual(const struct key_field *field, uint64_t bits) {
     if (field->kind != FIELD_FLOAT) return field->kind == FIELD_TRUTH && bits > 1;
-    const bool is_nan = (bits & ~field->sign) > field->infinity;
+    const bool is_nan = (bits & ~field->sign) > field->nan_above;
     return (bits == field->sign) | (is_nan & (bits != plain_nan(field)));
 }
 

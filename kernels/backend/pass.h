@@ -1,4 +1,4 @@
-/* A pass: a bounded piece of work on marks, the bitmap that a test leaves of a whole job.
+/* A pass: a bounded chunk of work on flags, the bitmap that a predicate leaves of a whole job.
  *
  * Every pointer here is to the back end's memory, and aligned for what it points to unless it is to
  * a job's elements. Indices count from the start of the job.
@@ -13,18 +13,19 @@
 
 enum { RANK_WORDS = 8, RANK_BITS = 64 * RANK_WORDS };
 
-/* Both arrays have length / RANK_BITS + 1 blocks, and ranks one entry more. Spare bits are 0. */
+/* A bitmap with a rank directory (a prefix sum by blocks).
+ * Both arrays have length / RANK_BITS + 1 blocks, and ranks one entry more. Spare bits are 0. */
 struct flags {
     uint64_t length;
     uint64_t *words;
-    uint64_t *ranks; /* for each block, how many marks come before it; PASS_RANK fills it */
+    uint64_t *ranks; /* for each block, how many flags come before it; PASS_RANK fills it */
 };
 
 /* A job without rows has one, of its whole length. */
 struct rows {
     uint64_t count;
     uint64_t length;        /* of each, if there are no offsets */
-    const uint64_t *starts; /* count + 1 of them, checked, and out of any client's reach */
+    const uint64_t *starts; /* count + 1 of them, checked, and where no client can change them */
 };
 
 enum pass_kind {
@@ -32,32 +33,32 @@ enum pass_kind {
     PASS_CHECK_OFFSETS, /* over rows; outcome.first is the first that ends before it starts */
     PASS_PACK,          /* over elements */
     PASS_ROW_STARTS,    /* over rows */
-    PASS_RANK,          /* over blocks of marks; outcome.count is the rank at their end */
-    PASS_LONG_RUNS,     /* over words of marks */
-    PASS_FIRST_FLAG,    /* over one item; outcome.first is the lowest mark, of which there is one */
+    PASS_RANK,          /* over blocks of flags; outcome.count is the rank at their end */
+    PASS_LONG_RUNS,     /* over words of flags */
+    PASS_FIRST_FLAG,    /* over one item; outcome.first is the lowest flag, of which there is one */
     PASS_ROW_ANSWERS,   /* over row edges */
     PASS_EMIT,   /* over elements, from a multiple of 64; outcome.count is how many are kept */
     PASS_ERRORS, /* the same, for records; it gives outcome.errors */
 };
 
-/* Readers and writers start at the pass's first item or, if gathered, at its first kept one. */
+/* Readers and writers start at the pass's first item or, if compacted, at its first kept one. */
 struct pass {
     enum pass_kind kind;
     uint64_t start, length;
     struct flags flags; /* the kept elements */
-    struct flags heads; /* the first of each run, kept or not; often the same marks */
+    struct flags heads; /* the first of each run, kept or not; often the same flags */
     struct rows rows;
     union {
         struct {
             struct reader from;
             struct writer to;
-        } copy;                 /* offsets are widened to 8 bytes, with no sign */
-        bool starts_are_marked; /* PASS_ROW_STARTS sets or clears the first bit of each row */
+        } copy;           /* offsets are widened to 8 bytes, with no sign */
+        bool sets_starts; /* PASS_ROW_STARTS sets or clears the first bit of each row */
         uint64_t rank_at_start;
-        uint64_t min_length; /* PASS_LONG_RUNS keeps, in marks, the heads of runs this long */
+        uint64_t min_length; /* PASS_LONG_RUNS keeps, in flags, the heads of runs this long */
         struct {
             struct writer offsets, counts, indices, equal;
-            uint32_t index_lag; /* a hit's index is this much less than its mark's */
+            uint32_t index_lag; /* a hit's index is this much less than its flag's */
         } answers;
         struct {
             struct reader input, carry;

@@ -1,17 +1,11 @@
-/* A slice: a test that gives one bit per element, fed to a sink, over a stretch of memory. */
+/* A slice: a predicate that gives one bit per element, fed to a sink, over part of an array. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "kernels/backend/host_device.h"
-
-/* What the test looks at to give bit i. */
-enum source {
-    SOURCE_ELEMENT,    /* a[i] is in the range */
-    SOURCE_PAIR,       /* a[i] differs from b[i] */
-    SOURCE_NEIGHBOURS, /* a[i] differs from a[i - 1], or has nothing before it */
-};
+#include "proto/model/facts.h"
 
 /* Every comparison with a constant, for every type. In unsigned arithmetic of the element's width:
  *     key = top bit of x set ? x ^ flip : x;    in range = key - low <= span
@@ -23,13 +17,13 @@ struct range {
 enum difference_kind {
     DIFFERENT_BITS,
     DIFFERENT_TRUTH, /* one is zero and the other is not; width 1 only */
-    DIFFERENT_FLOAT, /* -0 equals +0; widths 2, 4 and 8 only */
+    DIFFERENT_FLOAT, /* -0 equals +0 */
 };
 
 struct difference {
     enum difference_kind kind;
-    uint64_t infinity; /* the bits of +inf; a larger magnitude is a NaN */
-    bool nans_equal;   /* else a NaN differs from everything */
+    uint64_t nan_above; /* see struct type_facts */
+    bool nans_equal;    /* else a NaN differs from everything */
 };
 
 struct predicate {
@@ -44,15 +38,6 @@ struct predicate {
     const void *kernel; /* what the back end's prepare() made of it */
 };
 
-enum sink {
-    SINK_COUNT,   /* count the set bits */
-    SINK_FIRST,   /* find the lowest, and stop */
-    SINK_COMPACT, /* count them, and write those elements of a to out, in order */
-    SINK_FLAGS,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
-    SINK_BATCH,   /* SOURCE_ELEMENT, no program: answer for each of the company's ranges instead */
-    SINK_ERRORS,  /* SOURCE_PAIR, no records: count, first and errors; with out, marks too */
-};
-
 /* Elements of a job's input from some index on. data is NULL for an array that is absent. */
 struct reader {
     const char *data;
@@ -60,19 +45,19 @@ struct reader {
     uint32_t size;
 };
 
-/* Room for packed elements, or for numbers of 1, 4 or 8 bytes. Absent, it has no room. */
+/* An output of packed elements, or of numbers of 1, 4 or 8 bytes. If absent, its capacity is 0. */
 struct writer {
     char *data;
     uint64_t capacity;
     uint32_t size;
 };
 
-/* What else SINK_COMPACT or SINK_COUNT may write, on a back end that writes_aux. Each is a job's
+/* Auxiliary outputs of SINK_COMPACT or SINK_COUNT, on a back end that writes_aux. Each is a job's
  * whole array, and none is in place. The last run's count is how long it is so far. */
 struct aux_outputs {
     struct reader carry;
     struct writer carried, counts, indices, inverse;
-    uint64_t start, kept_before; /* the slice's place in the job, and the count up to there */
+    uint64_t start, kept_before; /* the slice's index in the job, and the count up to there */
     uint64_t last_kept;          /* the index of the last of those */
 
     /* Rows of one length, which start a run each and rule out indices and an inverse. */
@@ -94,15 +79,15 @@ HOST_DEVICE int64_t start_of_row(const struct aux_outputs *aux, uint32_t row) {
     return aux->first_row_start + (int64_t)row * aux->row_length;
 }
 
-/* A back end that writes_aux also gathers by a program, if the elements are packed and no
- * larger than this. Extras then need each to be one aligned number. */
+/* A back end that writes_aux also compacts by a program, if the elements are packed and no
+ * larger than this. Auxiliary outputs then need each to be one aligned number. */
 enum { MAX_COMPACTED_BYTES = 64 };
-/* A GPU counts by row in rows this long, with a precompiled test of one element. */
+/* A GPU counts by row in rows this long, with a precompiled predicate of one element. */
 enum { LONG_ROW_BYTES = 16384 };
 
 enum { MAX_BATCH = 16 };
 
-/* Counts and searches that share a pass. Their ranges all have the test's flip, and none is
+/* The counts and searches of a shared scan. Their ranges all have the predicate's flip, and none is
  * negated. */
 struct query_batch {
     unsigned size;
@@ -119,7 +104,7 @@ struct slice {
     enum sink sink;
     uint64_t length; /* elements, at least 1 */
     const void *a, *b;
-    int64_t a_stride, b_stride; /* bytes; read only with a program, or to weigh */
+    int64_t a_stride, b_stride; /* bytes; read only with a program, or for SINK_ERRORS */
     bool has_previous;          /* SOURCE_NEIGHBOURS: a[-1] exists */
     uint8_t a_type, b_type;     /* for SINK_ERRORS: each a uniqd_type */
     void *out;                  /* apart from a, or in place: the same array, at or before a */
@@ -165,6 +150,6 @@ struct error_stats {
 struct summary {
     uint64_t count; /* 0 for SINK_FIRST */
     uint64_t first; /* an index within the slice; NO_HIT with none, or if the sink finds none */
-    uint64_t last;  /* with extras.counts and a count: the index of the last kept element */
+    uint64_t last;  /* with aux.counts and a count: the index of the last kept element */
     struct error_stats errors; /* for SINK_ERRORS, with a count */
 };

@@ -1,6 +1,5 @@
-add_library(uniqd_cpu STATIC chained_scan.c cpu.c partition.c compact.c parallel.c passes.c pool.c
-                             portable.c serial.c)
-target_sources(uniqd_cpu PRIVATE key_passes.c sort.c)
+add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c key_passes.c parallel.c partition.c
+                             pool.c portable.c serial.c sort.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
 set_property(SOURCE key_passes.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
 

@@ -4,11 +4,11 @@
 #define VECTOR_BYTES 32
 #include "kernels/cpu/vector.h"
 
-typedef vector verdict;
+typedef vector lane_mask;
 #define equal lanes_equal
 #define greater lanes_greater
 
-INLINE uint64_t verdict_bits(verdict holds, unsigned width) {
+INLINE uint64_t lane_mask_bits(lane_mask holds, unsigned width) {
     switch (width) {
     case 1: return (uint32_t)_mm256_movemask_epi8(holds);
     case 2:
@@ -21,10 +21,10 @@ INLINE uint64_t verdict_bits(verdict holds, unsigned width) {
 
 /* Byte n of set_bits[m] is the position of the nth set bit of m. PEXT would need no table, but
  * takes hundreds of cycles before Zen 3. */
-#define PLACE(m, i) ((uint64_t)((m) >> (i)&1) * (i) << 8 * __builtin_popcount((m) % (1 << (i))))
+#define POSITION(m, i) ((uint64_t)((m) >> (i)&1) * (i) << 8 * __builtin_popcount((m) % (1 << (i))))
 #define ROW(m)                                                                                     \
-    (PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) |           \
-     PLACE(m, 7))
+    (POSITION(m, 1) | POSITION(m, 2) | POSITION(m, 3) | POSITION(m, 4) | POSITION(m, 5) |          \
+     POSITION(m, 6) | POSITION(m, 7))
 #define ROWS_4(m) ROW(m), ROW((m) + 1), ROW((m) + 2), ROW((m) + 3)
 #define ROWS_16(m) ROWS_4(m), ROWS_4((m) + 4), ROWS_4((m) + 8), ROWS_4((m) + 12)
 #define ROWS_64(m) ROWS_16(m), ROWS_16((m) + 16), ROWS_16((m) + 32), ROWS_16((m) + 48)

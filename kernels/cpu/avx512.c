@@ -4,17 +4,17 @@
 #define VECTOR_BYTES 64
 #include "kernels/cpu/vector.h"
 
-typedef uint64_t verdict;
+typedef uint64_t lane_mask;
 
-INLINE verdict equal(vector x, vector y, unsigned width){
+INLINE lane_mask equal(vector x, vector y, unsigned width){
 #define EQUAL(bits) _mm512_cmpeq_epi##bits##_mask(x, y)
     RETURN_BY_WIDTH(width, EQUAL)}
 
-INLINE verdict greater(vector x, vector y, unsigned width){
+INLINE lane_mask greater(vector x, vector y, unsigned width){
 #define GREATER(bits) _mm512_cmpgt_epi##bits##_mask(x, y)
     RETURN_BY_WIDTH(width, GREATER)}
 
-INLINE uint64_t verdict_bits(verdict holds, unsigned width) {
+INLINE uint64_t lane_mask_bits(lane_mask holds, unsigned width) {
     return holds;
 }
 

@@ -21,6 +21,7 @@ void chain_free(struct chain *chain) { free(chain); }
 
 void chain_publish(struct chain *chain, uint64_t chunk, uint32_t count, uint64_t last) {
     chain[chunk].last = last;
+    /* Publishes `last`; pairs with the loads of the state in await_count(). */
     if (atomic_exchange(&chain[chunk].state, COUNTED + count) == AWAITED)
         wake_sleepers(&chain[chunk].state, INT_MAX);
 }

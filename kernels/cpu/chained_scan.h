@@ -1,4 +1,4 @@
-/* Gives each chunk of a parallel pass its offset: the sum of the counts of the chunks before it.
+/* A chained scan: gives each chunk of a parallel pass the sum of the counts of those before it.
  *
  * Every thread adds the counts up for itself. So a chunk waits for earlier chunks to be counted,
  * but never for their threads to wake, and no convoy forms when threads outnumber cores.

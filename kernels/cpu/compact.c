@@ -1,21 +1,19 @@
-/* A gather on several threads. Each gathers a chunk into scratch that stays in its cache, and
- * writes that out after it has gathered the next, by when the chunks before it should be counted.
- */
+#include "kernels/cpu/compact.h"
+
 #include <stdlib.h>
 
 #include "kernels/cpu/chained_scan.h"
-#include "kernels/cpu/partition.h"
 #include "kernels/cpu/serial.h"
 #include "kernels/passes/emit.h"
 
-struct gathering {
-    struct division *division;
+struct compaction {
+    struct partition *partition;
     struct chain *chain;
 };
 
-/* A chunk is gathered as a job of its own, whose numbers are corrected on the way out. It pretends
- * that one element was kept before it, at its start. So each output but the values has a spare
- * place in front, where counts then tells how far in the first run begins. */
+/* A chunk is compacted as a job of its own, whose numbers are corrected on the way out. It pretends
+ * that one element was kept before it, at its start. So each output but the values has an extra
+ * slot in front, where counts then tells how far in the first run begins. */
 struct scratch {
     struct writer output;
     struct aux_outputs aux;
@@ -24,8 +22,9 @@ struct scratch {
 };
 
 /* Gives how many bytes it takes. With NULL for the memory, that is all that it is good for. */
-static size_t scratch_lay_out(const struct division *division, char *memory, struct scratch *out) {
-    const struct slice *slice = division->slice;
+static size_t scratch_lay_out(const struct partition *partition, char *memory,
+                              struct scratch *out) {
+    const struct slice *slice = partition->slice;
     out->output = (struct writer){slice->out, slice->capacity, slice_input(slice).size};
     out->aux = slice->aux;
     struct aux_outputs *aux = &out->aux;
@@ -37,14 +36,14 @@ static size_t scratch_lay_out(const struct division *division, char *memory, str
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
         if (!writers[i]->capacity) continue;
         const uint64_t elements_each = writers[i] == &aux->offsets ? aux->row_length : 1;
-        writers[i]->capacity = division->chunk_length / elements_each + 1;
+        writers[i]->capacity = partition->chunk_length / elements_each + 1;
         if (memory) writers[i]->data = memory + bytes;
         bytes += round_up(writers[i]->capacity * writers[i]->size, LINE_BYTES);
     }
     return bytes;
 }
 
-static void fill_scratch(const struct gathering *all, struct scratch *scratch) {
+static void fill_scratch(const struct compaction *all, struct scratch *scratch) {
     const struct aux_outputs *whole = &scratch->chunk.aux;
     struct slice chunk = scratch->chunk;
     chunk.out = scratch->output.data;
@@ -52,7 +51,7 @@ static void fill_scratch(const struct gathering *all, struct scratch *scratch) {
     chunk.aux = scratch->aux;
     chunk.aux.first_row_start = whole->first_row_start;
     if (whole->carried.capacity) chunk.aux.carry.data = element_of(&whole->carry, whole->start);
-    const struct summary kept = scan(all->division->engine->isa, &chunk);
+    const struct summary kept = serial_slice(all->partition->engine->isa, &chunk);
     scratch->count = kept.count;
     chain_publish(all->chain, scratch->number, (uint32_t)kept.count, whole->start + kept.last);
 }
@@ -62,17 +61,17 @@ static struct writer past_spare(struct writer scratch) {
     return scratch;
 }
 
-static void copy_out(const struct gathering *all, struct writer to, uint64_t pos,
+static void copy_out(const struct compaction *all, struct writer to, uint64_t pos,
                      struct writer from, uint64_t count, uint64_t addend) {
     if (pos >= to.capacity) return;
     count = MIN(count, to.capacity - pos);
-    if (addend) all->division->engine->isa->add(from, count, addend);
-    write_out(all->division, to.data + pos * to.size, from.data, count * to.size);
+    if (addend) all->partition->engine->isa->add(from, count, addend);
+    write_out(all->partition, to.data + pos * to.size, from.data, count * to.size);
 }
 
 /* Safe in place: by the time it has an offset, this chunk and all before it have been read. Its
  * last element, which the next chunk reads, could be reached only with nothing dropped so far. */
-static void deliver(const struct gathering *all, const struct scratch *scratch,
+static void deliver(const struct compaction *all, const struct scratch *scratch,
                     struct chain_cursor *before) {
     const struct slice *chunk = &scratch->chunk;
     const struct aux_outputs *to = &chunk->aux, *from = &scratch->aux;
@@ -99,18 +98,18 @@ static void deliver(const struct gathering *all, const struct scratch *scratch,
 
 /* Of the two chunks that a thread holds, it delivers the earlier, before which all are claimed. So
  * it never waits for a thread that may not come. */
-static void gather_chunks(void *context) {
-    const struct gathering *all = context;
-    struct division *division = all->division;
+static void compact_chunks(void *context) {
+    const struct compaction *all = context;
+    struct partition *partition = all->partition;
     struct scratch both[2], *vacant = both, *held = NULL;
-    const size_t bytes = scratch_lay_out(division, NULL, both);
+    const size_t bytes = scratch_lay_out(partition, NULL, both);
     char *memory = malloc(2 * bytes + 1);
     if (!memory) return;
-    for (size_t i = 0; i < 2; i++) scratch_lay_out(division, memory + i * bytes, &both[i]);
+    for (size_t i = 0; i < 2; i++) scratch_lay_out(partition, memory + i * bytes, &both[i]);
 
-    struct chain_cursor cursor = {.last = division->slice->aux.last_kept};
-    struct claim claim = first_claim();
-    while (claim_next(division, &claim, held && is_any_unclaimed_before(division, held->number),
+    struct chain_cursor cursor = {.last = partition->slice->aux.last_kept};
+    struct chunk_claim claim = first_claim();
+    while (claim_next(partition, &claim, held && is_any_unclaimed_before(partition, held->number),
                       &vacant->chunk)) {
         struct scratch *filled = vacant;
         filled->number = claim.chunk;
@@ -130,17 +129,17 @@ static void gather_chunks(void *context) {
     free(memory);
 }
 
-struct summary parallel_gather(struct division *division) {
-    const struct slice *slice = division->slice;
-    struct gathering all = {division, chain_new(division->chunks)};
-    if (all.chain) pool_run(division->engine->pool, division->threads, gather_chunks, &all);
+struct summary parallel_compact(struct partition *partition) {
+    const struct slice *slice = partition->slice;
+    struct compaction all = {partition, chain_new(partition->chunks)};
+    if (all.chain) pool_run(partition->engine->pool, partition->threads, compact_chunks, &all);
     struct chain_cursor end = {.last = slice->aux.start};
-    if (division->claimed) chain_advance(all.chain, &end, division->chunks);
+    if (partition->claimed) chain_advance(all.chain, &end, partition->chunks);
     chain_free(all.chain);
-    /* No thread could get the memory to begin, but a plain scan needs none. */
-    if (!division->claimed) return scan(division->engine->isa, slice);
+    /* No thread could get the memory to begin, but the serial code needs none. */
+    if (!partition->claimed) return serial_slice(partition->engine->isa, slice);
     const struct summary summary = {
         .count = end.offset, .first = NO_HIT, .last = end.last - slice->aux.start};
-    finish_gather(slice, &summary);
+    finish_compaction(slice, &summary);
     return summary;
 }

@@ -1,4 +1,4 @@
-/* Writing what a block's marks keep. It is compiled for each instruction set. */
+/* Writing what a block's flags keep. It is compiled for each instruction set. */
 #pragma once
 
 #include "kernels/cpu/part_loops.h"
@@ -7,15 +7,15 @@
 
 #define COUNT_4(n) (n), (n) + 1, (n) + 2, (n) + 3
 #define COUNT_16(n) COUNT_4(n), COUNT_4((n) + 4), COUNT_4((n) + 8), COUNT_4((n) + 12)
-static const uint16_t word_places[WORD_BITS] = {COUNT_16(0), COUNT_16(16), COUNT_16(32),
-                                                COUNT_16(48)};
+static const uint16_t word_positions[WORD_BITS] = {COUNT_16(0), COUNT_16(16), COUNT_16(32),
+                                                   COUNT_16(48)};
 
-/* Room for a list of the marks of so many elements. */
-#define PLACES_FOR(elements) ((elements) + WORD_BITS)
+/* The capacity of a list of flagged positions among so many elements. */
+#define POSITIONS_FOR(elements) ((elements) + WORD_BITS)
 
-/* Lists the marks in the chunk's words. */
-INLINE void list_places(uint16_t *positions, const struct flagged_chunk *chunk,
-                        const uint64_t *words) {
+/* Lists the flags in the chunk's words. */
+INLINE void list_positions(uint16_t *positions, const struct flagged_chunk *chunk,
+                           const uint64_t *words) {
     const bool is_sparse = chunk->count * GROUPS_PER_SINGLE < chunk->length / group_lanes(2);
     for (unsigned start = 0; start < chunk->length; start += WORD_BITS) {
         uint64_t word = *words++;
@@ -24,7 +24,7 @@ INLINE void list_places(uint16_t *positions, const struct flagged_chunk *chunk,
             continue;
         }
         uint16_t all[WORD_BITS];
-        for (unsigned i = 0; i < WORD_BITS; i++) all[i] = (uint16_t)(start + word_places[i]);
+        for (unsigned i = 0; i < WORD_BITS; i++) all[i] = (uint16_t)(start + word_positions[i]);
         positions = (uint16_t *)keep_word((char *)positions, (const char *)all, word, sizeof *all);
     }
 }
@@ -49,7 +49,7 @@ INLINE unsigned part_width(const struct reader *from) {
 
 /* Packed numbers are compressed instead. With AVX-512, so are the parts of small records, unless
  * few are kept. */
-INLINE bool needs_places(const struct flagged_chunk *chunk, const struct reader *from) {
+INLINE bool needs_positions(const struct flagged_chunk *chunk, const struct reader *from) {
     if (from->stride != from->size) return true;
 #ifdef __BMI2__
     if (from->size < FEW_PARTS && chunk->count * GROUPS_PER_SINGLE >= chunk->length) return false;
@@ -72,20 +72,20 @@ INLINE void compress_parts(char *out, unsigned count, const char *in,
 }
 
 /* move_elements() for one thread, which may be in place. Unless it needs them, the chunk may
- * lack places; if it has them, they are faster for less than one element in a group. */
-static void move_marked(const struct flagged_chunk *chunk, const uint64_t *words,
-                        const struct reader *from, uint64_t origin, const struct writer *to,
-                        uint64_t pos) {
+ * lack positions; if it has them, they are faster for less than one element in a group. */
+static void move_flagged(const struct flagged_chunk *chunk, const uint64_t *words,
+                         const struct reader *from, uint64_t origin, const struct writer *to,
+                         uint64_t pos) {
     const unsigned count = fitting_count(to, pos, chunk->count), size = to->size;
     if (!count) return;
     const char *in = element_of(from, chunk->start - origin);
     char *out = to->data + pos * size;
-    const bool by_places =
-        needs_places(chunk, from) ||
+    const bool by_positions =
+        needs_positions(chunk, from) ||
         (chunk->positions && chunk->count * group_lanes(part_width(from)) < chunk->length);
     if (chunk->count == chunk->length && from->stride == size) {
         if (out != in) memmove(out, in, (size_t)count * size);
-    } else if (!by_places) compress_parts(out, count, in, chunk, words, from);
+    } else if (!by_positions) compress_parts(out, count, in, chunk, words, from);
     else if (size == 1) move_by_ends(out, in, from, chunk->positions, count, 1);
     else if (size < 4) move_by_ends(out, in, from, chunk->positions, count, 2);
     else if (size < 8) move_by_ends(out, in, from, chunk->positions, count, 4);
@@ -97,10 +97,10 @@ static void move_marked(const struct flagged_chunk *chunk, const uint64_t *words
 }
 
 /* In place, the next block's a[-1] is reached only if nothing was dropped, so it never changes. */
-static void gather(const struct slice *slice, const struct reader *input, const struct block *block,
-                   struct summary *before) {
+static void compact(const struct slice *slice, const struct reader *input,
+                    const struct block *block, struct summary *before) {
     const struct aux_outputs *aux = &slice->aux;
-    uint16_t positions[PLACES_FOR(BLOCK_ELEMENTS)];
+    uint16_t positions[POSITIONS_FOR(BLOCK_ELEMENTS)];
     struct flagged_chunk chunk = {.start = aux->start + block->start,
                                   .length = (unsigned)block->length,
                                   .count = (unsigned)block->count,
@@ -110,15 +110,16 @@ static void gather(const struct slice *slice, const struct reader *input, const 
     if (aux->offsets.capacity) store_offsets(aux, block, pos);
     if (!chunk.count) return;
     if (aux->counts.capacity || aux->indices.capacity ||
-        (slice->capacity && needs_places(&chunk, input)) ||
-        (aux->carried.capacity && needs_places(&chunk, &aux->carry))) {
-        list_places(positions, &chunk, block->mask);
+        (slice->capacity && needs_positions(&chunk, input)) ||
+        (aux->carried.capacity && needs_positions(&chunk, &aux->carry))) {
+        list_positions(positions, &chunk, block->mask);
         chunk.positions = positions;
     }
 
     const struct writer output = {slice->out, slice->capacity, input->size};
-    move_marked(&chunk, block->mask, input, aux->start, &output, before->count);
-    if (aux->carried.capacity) move_marked(&chunk, block->mask, &aux->carry, 0, &aux->carried, pos);
+    move_flagged(&chunk, block->mask, input, aux->start, &output, before->count);
+    if (aux->carried.capacity)
+        move_flagged(&chunk, block->mask, &aux->carry, 0, &aux->carried, pos);
     if (aux->indices.capacity) store_indices(&chunk, 0, aux->indices, pos);
     if (!aux->counts.capacity) return;
     const uint64_t previous = before->count ? aux->start + before->last : aux->last_kept;

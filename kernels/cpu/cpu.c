@@ -14,12 +14,13 @@
 #endif
 
 #include "kernels/backend/float_mode.h"
-#include "kernels/cpu/distinct.h"
+#include "kernels/cpu/key_passes.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/sort.h"
 #include "proto/util/error.h"
 
 enum {
-    /* One slice can fill the pool; more lanes only let small jobs pass a large one. */
+    /* One slice can fill the pool; more streams only let small jobs pass a large one. */
     STREAMS = 4,
     HUGE_PAGE_BYTES = 2 * MIB,
     MAX_TOUCHED_BYTES = 64 * MIB,
@@ -89,8 +90,8 @@ static void touch_pages(void *context) {
         all->memory[at] = 0;
 }
 
-/* Threads that fill a bitmap side by side would all wait for each of its pages in turn. So here
- * each has a page of its own cleared. */
+/* Threads that fill a bitmap side by side would all block on the same page fault. So the pages are
+ * faulted in first, in parallel. */
 static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
                               uniqd_error *err) {
     TRY(take(bytes, true, out, err));
@@ -137,7 +138,7 @@ static uniqd_status cpu_run(struct backend *backend, unsigned stream, const stru
     struct float_mode mode;
     const bool uses_floats = slice->predicate.program || slice->sink == SINK_ERRORS;
     if (uses_floats) float_mode_enter(&mode);
-    *out = parallel_scan(&cpu_of(backend)->engine, slice);
+    *out = parallel_slice(&cpu_of(backend)->engine, slice);
     if (uses_floats) float_mode_leave(&mode);
     return UNIQD_OK;
 }
@@ -157,8 +158,8 @@ static uniqd_status cpu_key_pass(struct backend *backend, unsigned stream,
     return UNIQD_OK;
 }
 
-static uint64_t cpu_tally_workspace(struct backend *backend, const struct key_pass *pass) {
-    return tally_workspace_bytes(&cpu_of(backend)->engine, pass);
+static uint64_t cpu_count_workspace(struct backend *backend, const struct key_pass *pass) {
+    return count_workspace_bytes(&cpu_of(backend)->engine, pass);
 }
 
 static uniqd_status cpu_sort(struct backend *backend, unsigned stream, struct sort *sort,
@@ -176,7 +177,7 @@ static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .run = cpu_run,
                                            .pass = cpu_pass,
                                            .key_pass = cpu_key_pass,
-                                           .count_workspace = cpu_tally_workspace,
+                                           .count_workspace = cpu_count_workspace,
                                            .sort = cpu_sort};
 
 const struct isa *find_isa(enum cpu_isa wanted) {

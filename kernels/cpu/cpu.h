@@ -23,10 +23,10 @@ struct cpu_options {
     enum cpu_isa isa; /* one that the machine lacks is UNIQD_E_UNAVAILABLE */
 };
 
-/* Its run() ignores the lane, takes addresses of any alignment, touches no byte outside the slice,
- * and may be called from any number of threads at once. The caller works too; the pool's threads
- * start with the first large slice and block all signals. A forked child must abandon an inherited
- * back end, unclosed, and open its own. */
+/* Its run() ignores the stream, takes addresses of any alignment, touches no byte outside the
+ * slice, and may be called from any number of threads at once. The caller works too; the pool's
+ * threads start with the first large slice and block all signals. A forked child must abandon an
+ * inherited back end, unclosed, and open its own. */
 uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_error *err);
 
 /* While set, a large slice leaves a core or two free. A thread that wakes to find none free can

@@ -2,7 +2,8 @@
  * loops so simple that the compiler makes vectors of them. */
 #pragma once
 
-#include "kernels/cpu/distinct.h"
+#include "kernels/cpu/isa.h"
+#include "proto/util/base.h"
 
 enum { KEY_BATCH = 256 };
 
@@ -41,7 +42,7 @@ static void make_keys(const struct key_field field, unsigned count, uint64_t num
 }
 
 /* The field still has the whole range of its type, so its keys are its ordinals. */
-static void survey_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+static void range_batch(struct key_worker *worker, uint64_t start, unsigned count) {
     const struct key_field field = worker->pass.word.fields[0];
     uint64_t numbers[KEY_BATCH], low = ~worker->seen.not_low, high = worker->seen.high, unusual = 0;
     load_field(&worker->pass, field, start, count, numbers);
@@ -80,19 +81,19 @@ static void load_keys(struct key_worker *worker, uint64_t start, unsigned count,
 /* Turns keys into the slots of a table, unless that is full. */
 static bool find_slots(const struct bins *bins, unsigned count, uint64_t keys[KEY_BATCH]) {
     const uint64_t *table = bins->table;
-    uint32_t homes[KEY_BATCH];
-    uint16_t strays[KEY_BATCH];
-    unsigned stray_count = 0;
+    uint32_t slots[KEY_BATCH];
+    uint16_t collisions[KEY_BATCH];
+    unsigned collision_count = 0;
     for (unsigned i = 0; i < count; i++)
-        homes[i] = keys[i] ? hash_of(keys[i], bins->table_bits) : bins->count - 1;
-    /* With no branch on which keys are at home, since that cannot be foreseen. */
+        slots[i] = keys[i] ? hash_of(keys[i], bins->table_bits) : bins->count - 1;
+    /* With no branch on which keys are in their first slot, since that is unpredictable. */
     for (unsigned i = 0; i < count; i++) {
-        strays[stray_count] = (uint16_t)i;
-        stray_count += __atomic_load_n(&table[homes[i]], __ATOMIC_RELAXED) != keys[i];
+        collisions[collision_count] = (uint16_t)i;
+        collision_count += __atomic_load_n(&table[slots[i]], __ATOMIC_RELAXED) != keys[i];
     }
-    for (unsigned i = 0; i < stray_count; i++)
-        if ((homes[strays[i]] = bin_of(bins, keys[strays[i]])) == NO_BIN) return false;
-    for (unsigned i = 0; i < count; i++) keys[i] = homes[i];
+    for (unsigned i = 0; i < collision_count; i++)
+        if ((slots[collisions[i]] = bin_of(bins, keys[collisions[i]])) == NO_BIN) return false;
+    for (unsigned i = 0; i < count; i++) keys[i] = slots[i];
     return true;
 }
 
@@ -147,7 +148,7 @@ HOST_DEVICE bool count_directly(struct key_worker *worker, struct counters count
     return true;
 }
 
-HOST_DEVICE void tally_with(struct key_worker *worker, unsigned counter_size, uint64_t start,
+HOST_DEVICE void count_with(struct key_worker *worker, unsigned counter_size, uint64_t start,
                             unsigned count) {
     const struct bins bins = worker->pass.bins;
     const struct counters counters = {worker->counters, counter_size, bins.counts};
@@ -164,9 +165,9 @@ HOST_DEVICE void tally_with(struct key_worker *worker, unsigned counter_size, ui
     for (unsigned i = 0; i < count; i++) count_key(counters, keys[i]);
 }
 
-static void tally_batch(struct key_worker *worker, uint64_t start, unsigned count) {
-    if (worker->counter_size == 1) tally_with(worker, 1, start, count);
-    else tally_with(worker, sizeof(uint64_t), start, count);
+static void count_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+    if (worker->counter_size == 1) count_with(worker, 1, start, count);
+    else count_with(worker, sizeof(uint64_t), start, count);
 }
 
 static void pack_batch(struct key_worker *worker, uint64_t start, unsigned count) {
@@ -176,11 +177,11 @@ static void pack_batch(struct key_worker *worker, uint64_t start, unsigned count
     else
         for (unsigned i = 0; i < count; i++)
             keys[i] = element_key(pass, &worker->cursor.row, element_to_pack(pass, start + i));
-    const struct key_pass known = *pass; /* which no store can be feared to change */
+    const struct key_pass known = *pass; /* a local, which no store can alias */
     for (uint64_t i = 0; i < count; i++) pack_item(&known, start + i, keys[i]);
 }
 
-HOST_DEVICE void mark_items(const struct key_pass *pass, uint64_t start, unsigned count) {
+HOST_DEVICE void flag_items(const struct key_pass *pass, uint64_t start, unsigned count) {
     for (uint64_t first = start; first < start + count; first += 64) {
         const uint64_t length = MIN(start + count - first, 64);
         uint64_t word = 0;
@@ -190,11 +191,11 @@ HOST_DEVICE void mark_items(const struct key_pass *pass, uint64_t start, unsigne
     }
 }
 
-static void mark_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+static void flag_batch(struct key_worker *worker, uint64_t start, unsigned count) {
     const struct key_pass *pass = &worker->pass;
     const struct key_pass histogram = {.bins.counts = pass->bins.counts, .flags = pass->flags};
-    if (pass->bins.counts && !pass->order) mark_items(&histogram, start, count);
-    else mark_items(pass, start, count);
+    if (pass->bins.counts && !pass->order) flag_items(&histogram, start, count);
+    else flag_items(pass, start, count);
 }
 
 HOST_DEVICE void emit_items(const struct key_pass *pass, struct row_cursor *row, uint64_t start,
@@ -221,7 +222,7 @@ static void emit_batch(struct key_worker *worker, uint64_t start, unsigned count
     else emit_items(&pass, &worker->cursor.row, start, count);
 }
 
-static void place_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+static void position_batch(struct key_worker *worker, uint64_t start, unsigned count) {
     const struct key_pass *pass = &worker->pass;
     uint64_t flags = rank_of(&pass->flags, start);
     for (uint64_t item = start; item < start + count; item++) {
@@ -256,8 +257,8 @@ static void look_up_batch(struct key_worker *worker, uint64_t start, unsigned co
 static void run_key_part(struct key_worker *worker, uint64_t start, uint64_t end) {
     static void (*const batch_functions[])(struct key_worker * worker, uint64_t start,
                                            unsigned count) = {
-        [KEYS_RANGE] = survey_batch,   [KEYS_COUNT] = tally_batch, [KEYS_PACK] = pack_batch,
-        [KEYS_FLAG] = mark_batch,      [KEYS_EMIT] = emit_batch,   [KEYS_POSITION] = place_batch,
+        [KEYS_RANGE] = range_batch,    [KEYS_COUNT] = count_batch, [KEYS_PACK] = pack_batch,
+        [KEYS_FLAG] = flag_batch,      [KEYS_EMIT] = emit_batch,   [KEYS_POSITION] = position_batch,
         [KEYS_LOOK_UP] = look_up_batch};
     for (; start < end && !worker->seen.table_is_full; start += KEY_BATCH)
         batch_functions[worker->pass.kind](worker, start, (unsigned)MIN(end - start, KEY_BATCH));

@@ -1,9 +1,7 @@
-/* Shares a pass over keys among a pool's threads. In a tally each has a seat in the workspace, with
- * counters of its own, and they add those up together. */
+#include "kernels/cpu/key_passes.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
-
-#include "kernels/cpu/distinct.h"
 
 enum {
     CHUNK_ITEMS = 16384,
@@ -14,43 +12,43 @@ enum {
     BYTE_PAIRS = 1 << 16,
 };
 
-struct seating {
-    unsigned seats, counter_size;
+struct private_bins {
+    unsigned copies, counter_size;
     bool counts_pairs;
-    uint64_t counter_bytes, seat_bytes;
+    uint64_t counter_bytes, copy_bytes;
 };
 
-struct work {
+struct key_pass_state {
     const struct isa *isa;
     const struct key_pass *pass;
-    struct seating seating; /* with no seats, one thread counts in the pass's own bins */
-    _Atomic unsigned seats_taken;
+    struct private_bins layout; /* with no copies, one thread counts in the pass's own bins */
+    _Atomic unsigned copies_taken;
     _Atomic uint64_t next;
     pthread_mutex_t merging;
 };
 
-static struct seating seating_for(const struct engine *engine, const struct key_pass *pass) {
+static struct private_bins private_bins_for(const struct engine *engine,
+                                            const struct key_pass *pass) {
     const uint64_t bins = pass->bins.count;
-    struct seating seating = {.counter_size = bins > MAX_WIDE_COUNTERS ? 1 : sizeof(uint64_t),
-                              .counts_pairs = has_plain_bytes(pass)};
-    seating.counter_bytes = round_up(bins * seating.counter_size, 2 * LINE_BYTES);
-    seating.seat_bytes =
-        seating.counter_bytes + (seating.counts_pairs ? BYTE_PAIRS : 0) +
-        (pass->bins.not_firsts ? round_up(bins * sizeof(uint64_t), LINE_BYTES) : 0);
-    /* A thread has to repay clearing its seat and merging it. */
+    struct private_bins layout = {.counter_size = bins > MAX_WIDE_COUNTERS ? 1 : sizeof(uint64_t),
+                                  .counts_pairs = has_plain_bytes(pass)};
+    layout.counter_bytes = round_up(bins * layout.counter_size, 2 * LINE_BYTES);
+    layout.copy_bytes = layout.counter_bytes + (layout.counts_pairs ? BYTE_PAIRS : 0) +
+                        (pass->bins.not_firsts ? round_up(bins * sizeof(uint64_t), LINE_BYTES) : 0);
+    /* A thread has to repay clearing its copy and merging it. */
     const uint64_t share =
-        MAX(SHARE_ITEMS, seating.counts_pairs ? 4 * BYTE_PAIRS : seating.seat_bytes / 2);
-    seating.seats = (unsigned)MIN(pass->length / share, pool_size(engine->pool));
-    return seating;
+        MAX(SHARE_ITEMS, layout.counts_pairs ? 4 * BYTE_PAIRS : layout.copy_bytes / 2);
+    layout.copies = (unsigned)MIN(pass->length / share, pool_size(engine->pool));
+    return layout;
 }
 
-uint64_t tally_workspace_bytes(const struct engine *engine, const struct key_pass *pass) {
-    const struct seating seating = seating_for(engine, pass);
-    return seating.seats * seating.seat_bytes;
+uint64_t count_workspace_bytes(const struct engine *engine, const struct key_pass *pass) {
+    const struct private_bins layout = private_bins_for(engine, pass);
+    return layout.copies * layout.copy_bytes;
 }
 
-static char *seat_at(const struct work *work, unsigned seat) {
-    return work->pass->workspace + seat * work->seating.seat_bytes;
+static char *copy_at(const struct key_pass_state *work, unsigned copy) {
+    return work->pass->workspace + copy * work->layout.copy_bytes;
 }
 
 /* Packed bytes are counted two at a time, which halves the stores. */
@@ -89,7 +87,7 @@ static void add_up_pairs(const struct key_worker *worker, const uint8_t *pairs) 
     for (unsigned low = 0; low <= UINT8_MAX; low++) add_byte(worker, low, by_low[low]);
 }
 
-static void merge_findings(struct key_stats *total, const struct key_stats *part) {
+static void merge_stats(struct key_stats *total, const struct key_stats *part) {
     total->not_low = MAX(total->not_low, part->not_low);
     total->high = MAX(total->high, part->high);
     total->has_unusual |= part->has_unusual;
@@ -97,21 +95,21 @@ static void merge_findings(struct key_stats *total, const struct key_stats *part
 }
 
 static void take_chunks(void *context) {
-    struct work *work = context;
+    struct key_pass_state *work = context;
     const struct key_pass *pass = work->pass;
-    const struct seating *seating = &work->seating;
+    const struct private_bins *layout = &work->layout;
     const uint64_t end = pass->start + pass->length;
     struct key_worker worker = {
         .pass = *pass, .counters = pass->bins.counts, .counter_size = sizeof *pass->bins.counts};
     uint8_t *pairs = NULL;
     if (work->next >= end) return;
-    if (seating->seats) {
-        char *seat = memset(seat_at(work, work->seats_taken++), 0, seating->seat_bytes);
-        worker.counters = seat;
-        worker.counter_size = seating->counter_size;
-        if (seating->counts_pairs) pairs = (uint8_t *)seat + seating->counter_bytes;
+    if (layout->copies) {
+        char *copy = memset(copy_at(work, work->copies_taken++), 0, layout->copy_bytes);
+        worker.counters = copy;
+        worker.counter_size = layout->counter_size;
+        if (layout->counts_pairs) pairs = (uint8_t *)copy + layout->counter_bytes;
         if (pass->bins.not_firsts)
-            worker.pass.bins.not_firsts = (uint64_t *)(seat + seating->counter_bytes);
+            worker.pass.bins.not_firsts = (uint64_t *)(copy + layout->counter_bytes);
     }
     for (uint64_t at; (at = atomic_fetch_add(&work->next, CHUNK_ITEMS)) < end;) {
         if (pairs) count_pairs(&worker, pairs, at, MIN(at + CHUNK_ITEMS, end));
@@ -121,44 +119,45 @@ static void take_chunks(void *context) {
     if (pairs) add_up_pairs(&worker, pairs);
     if (pass->kind != KEYS_RANGE && !worker.seen.table_is_full) return;
     pthread_mutex_lock(&work->merging);
-    merge_findings(pass->stats, &worker.seen);
+    merge_stats(pass->stats, &worker.seen);
     pthread_mutex_unlock(&work->merging);
 }
 
-static void merge_seat(const struct work *work, const char *seat, uint64_t start, uint64_t end) {
+static void merge_copy(const struct key_pass_state *work, const char *copy, uint64_t start,
+                       uint64_t end) {
     uint64_t *restrict counts = work->pass->bins.counts, *restrict not_firsts =
                                                              work->pass->bins.not_firsts;
-    const uint64_t *own_not_firsts = (const uint64_t *)(seat + work->seating.counter_bytes);
-    if (work->seating.counter_size == 1)
-        for (uint64_t bin = start; bin < end; bin++) counts[bin] += (uint8_t)seat[bin];
+    const uint64_t *own_not_firsts = (const uint64_t *)(copy + work->layout.counter_bytes);
+    if (work->layout.counter_size == 1)
+        for (uint64_t bin = start; bin < end; bin++) counts[bin] += (uint8_t)copy[bin];
     else
-        for (uint64_t bin = start; bin < end; bin++) counts[bin] += ((const uint64_t *)seat)[bin];
+        for (uint64_t bin = start; bin < end; bin++) counts[bin] += ((const uint64_t *)copy)[bin];
     for (uint64_t bin = start; not_firsts && bin < end; bin++)
         not_firsts[bin] = MAX(not_firsts[bin], own_not_firsts[bin]);
 }
 
-static void merge_seats(void *context) {
-    struct work *work = context;
+static void merge_copies(void *context) {
+    struct key_pass_state *work = context;
     const uint64_t bins = work->pass->bins.count;
     for (uint64_t at; (at = atomic_fetch_add(&work->next, MERGED_BINS)) < bins;)
-        for (unsigned seat = 0; seat < work->seats_taken; seat++)
-            merge_seat(work, seat_at(work, seat), at, MIN(at + MERGED_BINS, bins));
+        for (unsigned copy = 0; copy < work->copies_taken; copy++)
+            merge_copy(work, copy_at(work, copy), at, MIN(at + MERGED_BINS, bins));
 }
 
 void parallel_key_pass(const struct engine *engine, const struct key_pass *pass) {
-    struct work work = {.isa = engine->isa,
-                        .pass = pass,
-                        .next = pass->start,
-                        .merging = PTHREAD_MUTEX_INITIALIZER};
+    struct key_pass_state work = {.isa = engine->isa,
+                                  .pass = pass,
+                                  .next = pass->start,
+                                  .merging = PTHREAD_MUTEX_INITIALIZER};
     unsigned threads = (unsigned)(pass->length / SHARE_ITEMS);
     if (pass->kind == KEYS_COUNT) {
-        work.seating = seating_for(engine, pass);
-        threads = work.seating.seats;
+        work.layout = private_bins_for(engine, pass);
+        threads = work.layout.copies;
     }
     pool_run(engine->pool, MAX(threads, 1), take_chunks, &work);
     work.next = 0;
-    if (work.seats_taken && !pass->stats->table_is_full)
-        pool_run(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1), merge_seats,
+    if (work.copies_taken && !pass->stats->table_is_full)
+        pool_run(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1), merge_copies,
                  &work);
     if (pass->kind == KEYS_EMIT)
         pass->stats->emitted = rank_of(&pass->flags, pass->start + pass->length);

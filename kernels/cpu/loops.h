@@ -1,9 +1,9 @@
 /* The loops of isa.h, written once over the primitives of the file that includes this one:
  *
- *     verdict                       a truth for each lane, with the operators & | ^ ~
+ *     lane_mask                     a truth for each lane, with the operators & | ^ ~
  *     equal(), greater()            compare signed lanes
- *     verdict_bits()                a bit for each lane, and none above them
- *     group_lanes(), keep_group()   pack a group's marked elements; may store the whole group
+ *     lane_mask_bits()              a bit for each lane, and none above them
+ *     group_lanes(), keep_group()   pack a group's flagged elements; may store the whole group
  *     store_uncached(), store_fence()
  */
 #pragma once
@@ -11,7 +11,7 @@
 #include "kernels/cpu/isa.h"
 #include "proto/util/base.h"
 
-/* The tests of slice.h, each turned whichever way takes the fewest instructions. */
+/* The predicates of slice.h, each in the polarity that takes the fewest instructions. */
 enum check {
     IS_VALUE,
     IS_OUTSIDE,
@@ -25,7 +25,7 @@ enum check {
 INLINE bool takes_one(enum check check) { return check < SAME_BITS; }
 
 struct constants {
-    vector value, flip, low, span, magnitude, infinity;
+    vector value, flip, low, span, magnitude, nan_above;
 };
 
 INLINE uint64_t top_bit(unsigned width) { return UINT64_C(1) << (8 * width - 1); }
@@ -40,27 +40,27 @@ INLINE struct constants constants_of(const struct predicate *predicate, unsigned
         .low = splat(range.low ^ top, width),
         .span = splat(range.span ^ top, width),
         .magnitude = splat(top - 1, width),
-        .infinity = splat(predicate->difference.infinity, width)};
+        .nan_above = splat(predicate->difference.nan_above, width)};
 }
 
-INLINE verdict check_one(enum check check, const struct constants *k, vector x, unsigned width) {
+INLINE lane_mask check_one(enum check check, const struct constants *k, vector x, unsigned width) {
     if (check == IS_VALUE) return equal(x, k->value, width);
     if (check == IS_OUTSIDE_FLIPPED) x ^= lanes_negative(x, width) & k->flip;
     return greater(subtract(x, k->low, width), k->span, width);
 }
 
 /* Floats are compared as integers, so that a caller's flush-to-zero mode changes no answer. */
-INLINE verdict check_two(enum check check, const struct constants *k, vector x, vector y,
-                         unsigned width) {
+INLINE lane_mask check_two(enum check check, const struct constants *k, vector x, vector y,
+                           unsigned width) {
     const vector zero = {0};
     if (check == SAME_BITS) return equal(x, y, width);
     if (check == OTHER_TRUTH) return equal(x, zero, width) ^ equal(y, zero, width);
     /* A subtraction's sign bit tells whether x is not zero, so that signs count, or is a NaN. */
     const vector size = x & k->magnitude;
     const vector differing = (x ^ y) & (subtract(zero, size, width) | k->magnitude);
-    const vector x_is_nan = subtract(k->infinity, size, width);
+    const vector x_is_nan = subtract(k->nan_above, size, width);
     if (check == SAME_FLOAT) return equal(differing | (x_is_nan & ~k->magnitude), zero, width);
-    const vector y_is_nan = subtract(k->infinity, y & k->magnitude, width);
+    const vector y_is_nan = subtract(k->nan_above, y & k->magnitude, width);
     return equal(differing, zero, width) | greater(zero, x_is_nan & y_is_nan, width);
 }
 
@@ -77,27 +77,27 @@ __attribute__((noinline)) static size_t invert_and_count(uint64_t *mask, size_t 
     return count;
 }
 
-/* Each piece of a word goes straight to memory, which costs less than joining them. */
+/* Each chunk of a word goes straight to memory, which costs less than joining them. */
 INLINE void check_word(enum check check, const struct constants *k, const char *a, const char *b,
                        char *word, unsigned width) {
-    const unsigned piece_bits = VECTOR_BYTES / width < 8 ? 8 : VECTOR_BYTES / width;
-    uint64_t piece = 0;
+    const unsigned part_bits = VECTOR_BYTES / width < 8 ? 8 : VECTOR_BYTES / width;
+    uint64_t part = 0;
 #pragma GCC unroll 32
     for (unsigned at = 0; at < WORD_BITS * width; at += VECTOR_BYTES) {
         if (at % LINE_BYTES == 0) prefetch_next_block(check, a + at, b + at);
-        const verdict holds = takes_one(check)
-                                  ? check_one(check, k, load(a + at), width)
-                                  : check_two(check, k, load(a + at), load(b + at), width);
+        const lane_mask holds = takes_one(check)
+                                    ? check_one(check, k, load(a + at), width)
+                                    : check_two(check, k, load(a + at), load(b + at), width);
         const unsigned lane = at / width, end = (at + VECTOR_BYTES) / width;
-        piece |= verdict_bits(holds, width) << lane % piece_bits;
-        if (end % piece_bits) continue;
-        memcpy(word + (end - piece_bits) / 8, &piece, piece_bits / 8);
-        piece = 0;
+        part |= lane_mask_bits(holds, width) << lane % part_bits;
+        if (end % part_bits) continue;
+        memcpy(word + (end - part_bits) / 8, &part, part_bits / 8);
+        part = 0;
     }
 }
 
-INLINE size_t mark_words(enum check check, const struct predicate *predicate, const char *a,
-                         const char *b, size_t words, uint64_t *mask, unsigned width) {
+INLINE size_t evaluate_words(enum check check, const struct predicate *predicate, const char *a,
+                             const char *b, size_t words, uint64_t *mask, unsigned width) {
     const struct constants k = constants_of(predicate, width);
     for (size_t i = 0; i < words; i++) {
         const size_t at = i * WORD_BITS * width;
@@ -107,29 +107,32 @@ INLINE size_t mark_words(enum check check, const struct predicate *predicate, co
     return invert_and_count(mask, words, predicate->negate != is_opposite ? UINT64_MAX : 0);
 }
 
-INLINE size_t mark_width(const struct predicate *predicate, const char *a, const char *b,
-                         size_t words, uint64_t *mask, unsigned width) {
-#define MARK_WITH(check) mark_words(check, predicate, a, b, words, mask, width)
+INLINE size_t evaluate_width(const struct predicate *predicate, const char *a, const char *b,
+                             size_t words, uint64_t *mask, unsigned width) {
+#define EVALUATE_WITH(check) evaluate_words(check, predicate, a, b, words, mask, width)
     if (predicate->source == SOURCE_ELEMENT) {
-        if (!predicate->range.span) return MARK_WITH(IS_VALUE);
+        if (!predicate->range.span) return EVALUATE_WITH(IS_VALUE);
         /* A flip moves only negative keys, and leaves them negative. */
         const struct range range = predicate->range;
         const bool has_negatives =
             (range.low | range.span | (range.low + range.span)) & top_bit(width);
-        return range.flip && has_negatives ? MARK_WITH(IS_OUTSIDE_FLIPPED) : MARK_WITH(IS_OUTSIDE);
+        return range.flip && has_negatives ? EVALUATE_WITH(IS_OUTSIDE_FLIPPED)
+                                           : EVALUATE_WITH(IS_OUTSIDE);
     }
-    if (predicate->difference.kind == DIFFERENT_BITS) return MARK_WITH(SAME_BITS);
-    if (width == 1) return MARK_WITH(OTHER_TRUTH);
-    return predicate->difference.nans_equal ? MARK_WITH(SAME_FLOAT_OR_NANS) : MARK_WITH(SAME_FLOAT);
+    if (predicate->difference.kind == DIFFERENT_BITS) return EVALUATE_WITH(SAME_BITS);
+    if (width == 1 && predicate->difference.kind == DIFFERENT_TRUTH)
+        return EVALUATE_WITH(OTHER_TRUTH);
+    return predicate->difference.nans_equal ? EVALUATE_WITH(SAME_FLOAT_OR_NANS)
+                                            : EVALUATE_WITH(SAME_FLOAT);
 }
 
-static size_t mark(const struct predicate *predicate, const char *a, const char *b, size_t words,
-                   uint64_t *mask) {
-#define MARK_WIDTH(bits) mark_width(predicate, a, b, words, mask, (bits) / 8)
-    RETURN_BY_WIDTH(predicate->width, MARK_WIDTH)
+static size_t evaluate(const struct predicate *predicate, const char *a, const char *b,
+                       size_t words, uint64_t *mask) {
+#define EVALUATE_WIDTH(bits) evaluate_width(predicate, a, b, words, mask, (bits) / 8)
+    RETURN_BY_WIDTH(predicate->width, EVALUATE_WIDTH)
 }
 
-static size_t count_marks(const uint64_t *mask, size_t words) {
+static size_t count_flags(const uint64_t *mask, size_t words) {
     size_t count = 0;
     for (size_t i = 0; i < words; i++) count += (size_t)__builtin_popcountll(mask[i]);
     return count;
@@ -139,7 +142,7 @@ static size_t count_marks(const uint64_t *mask, size_t words) {
 enum { GROUPS_PER_SINGLE = 8 };
 
 /* What is left to compress. */
-struct marked {
+struct compress_input {
     const char *from;
     const uint64_t *mask;
     size_t whole_words;
@@ -158,7 +161,8 @@ INLINE char *keep_word(char *to, const char *from, uint64_t word, unsigned width
 }
 
 /* Consumes words until `to` reaches `enough`, and gives where it then is. */
-INLINE char *keep_by_groups(char *to, const char *enough, struct marked *input, unsigned width) {
+INLINE char *keep_by_groups(char *to, const char *enough, struct compress_input *input,
+                            unsigned width) {
     for (; to < enough && input->whole_words; input->whole_words--) {
         to = keep_word(to, input->from, *input->mask++, width);
         input->from += (size_t)WORD_BITS * width;
@@ -166,7 +170,7 @@ INLINE char *keep_by_groups(char *to, const char *enough, struct marked *input, 
     return to;
 }
 
-INLINE void keep_singly(char *to, const char *end, struct marked input, unsigned width) {
+INLINE void keep_singly(char *to, const char *end, struct compress_input input, unsigned width) {
     for (; to < end; input.from += (size_t)WORD_BITS * width)
         for (uint64_t word = *input.mask++; word && to < end; word &= word - 1, to += width)
             memmove(to, input.from + (size_t)__builtin_ctzll(word) * width, width);
@@ -174,7 +178,7 @@ INLINE void keep_singly(char *to, const char *end, struct marked input, unsigned
 
 INLINE void compress_width(char *to, size_t count, const char *from, size_t length,
                            const uint64_t *mask, unsigned width) {
-    struct marked input = {from, mask, length / WORD_BITS};
+    struct compress_input input = {from, mask, length / WORD_BITS};
     const size_t word_bytes = (size_t)WORD_BITS * width;
     const char *const end = to + count * width;
     if (count * GROUPS_PER_SINGLE >= length / group_lanes(width)) {

@@ -1,4 +1,4 @@
-/* Between a mark for each part of a record and a mark for each record. It is compiled for each
+/* Between a flag for each part of a record and a flag for each record. It is compiled for each
  * instruction set. */
 #pragma once
 
@@ -34,7 +34,7 @@ INLINE struct spacing spacing_of(unsigned parts) {
 
 INLINE uint64_t close_up(uint64_t bits, struct spacing by) { return _pext_u64(bits, by.ones); }
 
-/* From a mark for each record of few parts to one for each part. It may write a word past those. */
+/* From a flag for each record of few parts to one for each part. It may write a word past those. */
 INLINE void unfold(const uint64_t *mask, unsigned parts, size_t records, uint64_t *bits) {
     const struct spacing by = spacing_of(parts);
     for (size_t byte = 0; 8 * byte < records; byte += by.records / 8) {

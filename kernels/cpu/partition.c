@@ -21,7 +21,7 @@ static uint64_t reading_cost(int64_t stride, uint64_t size) {
 }
 
 /* A program's instruction costs about what reading a byte does. */
-static uint64_t test_cost(const struct slice *slice) {
+static uint64_t predicate_cost(const struct slice *slice) {
     const bool is_pair = slice->predicate.source == SOURCE_PAIR;
     if (!slice->predicate.program) return slice->predicate.width << is_pair;
     const struct program_facts facts = program_facts(slice->predicate.program);
@@ -31,20 +31,21 @@ static uint64_t test_cost(const struct slice *slice) {
 
 static uint64_t bytes_each(const struct slice *slice) {
     const struct aux_outputs *aux = &slice->aux;
-    return test_cost(slice) + aux->carried.size + aux->counts.size + aux->indices.size +
+    return predicate_cost(slice) + aux->carried.size + aux->counts.size + aux->indices.size +
            aux->inverse.size + (aux->row_length ? sizeof(uint64_t) / aux->row_length : 0);
 }
 
-bool is_worth_dividing(const struct slice *slice) {
+bool is_worth_partitioning(const struct slice *slice) {
     return slice->length * bytes_each(slice) >= 2 * SHARE_BYTES;
 }
 
-void divide_slice(const struct engine *engine, const struct slice *slice, struct division *out) {
+void partition_slice(const struct engine *engine, const struct slice *slice,
+                     struct partition *out) {
     const uint64_t each = bytes_each(slice), bytes = slice->length * each;
     const bool stays_in_cache = slice->sink == SINK_COMPACT || slice->sink == SINK_BATCH;
     const uint64_t chunk_bytes = stays_in_cache ? CACHED_CHUNK_BYTES : CHUNK_BYTES;
     const uint64_t chunk_length = round_up(MAX(chunk_bytes / each, 1), WORD_BITS);
-    *out = (struct division){
+    *out = (struct partition){
         .engine = engine,
         .slice = slice,
         .chunk_length = chunk_length,
@@ -54,49 +55,51 @@ void divide_slice(const struct engine *engine, const struct slice *slice, struct
         .writes_uncached = bytes >= engine->uncached_bytes};
 }
 
-static bool has_few_chunks(const struct division *division) {
-    return division->chunks <= WORD_BITS;
+static bool has_few_chunks(const struct partition *partition) {
+    return partition->chunks <= WORD_BITS;
 }
 
-static uint64_t unclaimed(const struct division *division) {
-    return ~division->claimed & UINT64_MAX >> (WORD_BITS - division->chunks);
+static uint64_t unclaimed(const struct partition *partition) {
+    return ~partition->claimed & UINT64_MAX >> (WORD_BITS - partition->chunks);
 }
 
-static uint64_t claim_among_few(struct division *division, struct claim *claim, bool in_order) {
+static uint64_t claim_among_few(struct partition *partition, struct chunk_claim *claim,
+                                bool in_order) {
     for (;;) {
         uint64_t chunk = claim->own;
-        if (in_order || chunk >= division->chunks) {
-            const uint64_t left = unclaimed(division);
-            if (!left) return division->chunks;
+        if (in_order || chunk >= partition->chunks) {
+            const uint64_t left = unclaimed(partition);
+            if (!left) return partition->chunks;
             chunk = (uint64_t)__builtin_ctzll(left);
-        } else claim->own += division->threads;
+        } else claim->own += partition->threads;
         const uint64_t bit = UINT64_C(1) << chunk;
-        if (!(atomic_fetch_or(&division->claimed, bit) & bit)) return chunk;
+        if (!(atomic_fetch_or(&partition->claimed, bit) & bit)) return chunk;
     }
 }
 
-static uint64_t chunks_to_claim(const struct division *division, uint64_t seen) {
-    uint64_t part = (division->chunks - seen) / PARTS_OF_REST;
-    if (division->slice->sink == SINK_FIRST) part = MIN(part, seen / PARTS_OF_SEEN);
-    return MIN(MAX(part / division->threads, 1), division->most_at_once);
+static uint64_t chunks_to_claim(const struct partition *partition, uint64_t seen) {
+    uint64_t part = (partition->chunks - seen) / PARTS_OF_REST;
+    if (partition->slice->sink == SINK_FIRST) part = MIN(part, seen / PARTS_OF_SEEN);
+    return MIN(MAX(part / partition->threads, 1), partition->most_at_once);
 }
 
-bool claim_next(struct division *division, struct claim *claim, bool in_order, struct slice *out) {
-    const bool are_few = has_few_chunks(division);
-    const uint64_t chunks = are_few ? 1 : chunks_to_claim(division, claim->chunk);
-    claim->chunk = are_few ? claim_among_few(division, claim, in_order)
-                           : atomic_fetch_add(&division->claimed, chunks);
-    if (claim->chunk >= division->chunks) return false;
-    claim->start = claim->chunk * division->chunk_length;
-    *out = slice_part(division->slice, claim->start, chunks * division->chunk_length);
+bool claim_next(struct partition *partition, struct chunk_claim *claim, bool in_order,
+                struct slice *out) {
+    const bool are_few = has_few_chunks(partition);
+    const uint64_t chunks = are_few ? 1 : chunks_to_claim(partition, claim->chunk);
+    claim->chunk = are_few ? claim_among_few(partition, claim, in_order)
+                           : atomic_fetch_add(&partition->claimed, chunks);
+    if (claim->chunk >= partition->chunks) return false;
+    claim->start = claim->chunk * partition->chunk_length;
+    *out = slice_part(partition->slice, claim->start, chunks * partition->chunk_length);
     return true;
 }
 
-bool is_any_unclaimed_before(const struct division *division, uint64_t chunk) {
-    return has_few_chunks(division) && unclaimed(division) & ((UINT64_C(1) << chunk) - 1);
+bool is_any_unclaimed_before(const struct partition *partition, uint64_t chunk) {
+    return has_few_chunks(partition) && unclaimed(partition) & ((UINT64_C(1) << chunk) - 1);
 }
 
-void write_out(const struct division *division, char *to, const char *from, size_t bytes) {
-    if (division->writes_uncached) division->engine->isa->stream(to, from, bytes);
+void write_out(const struct partition *partition, char *to, const char *from, size_t bytes) {
+    if (partition->writes_uncached) partition->engine->isa->stream(to, from, bytes);
     else memcpy(to, from, bytes);
 }

@@ -1,10 +1,25 @@
 /* How a slice is cut into chunks, and which thread gets which. */
 #pragma once
 
-#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/isa.h"
+#include "kernels/cpu/pool.h"
+#include "proto/util/base.h"
+
+enum {
+    CHUNK_BYTES = 128 * KIB,
+    CACHED_CHUNK_BYTES = 256 * KIB, /* two of a compaction's wait in a second-level cache */
+    SHARE_BYTES = 256 * KIB,        /* the least that is worth one more thread */
+    PROBE_BYTES = 32 * KIB,         /* what a search looks at before it wakes any */
+};
+
+struct engine {
+    const struct isa *isa;
+    struct pool *pool;
+    uint64_t uncached_bytes; /* a pass over this many writes past the caches */
+};
 
 /* Lives on the stack of the thread that posts the work. */
-struct division {
+struct partition {
     /* A bit for each of few chunks; else a count. All threads write it, so it has a line alone. */
     struct {
         _Alignas(LINE_BYTES) _Atomic uint64_t claimed;
@@ -18,26 +33,27 @@ struct division {
 };
 
 /* What one thread holds. Start it with first_claim(). */
-struct claim {
+struct chunk_claim {
     uint64_t chunk, start; /* the numbers of the first chunk, and of its first element */
     uint64_t own;
 };
 
 /* Whether the slice repays more than one thread. */
-bool is_worth_dividing(const struct slice *slice);
+bool is_worth_partitioning(const struct slice *slice);
 
-void divide_slice(const struct engine *engine, const struct slice *slice, struct division *out);
+void partition_slice(const struct engine *engine, const struct slice *slice, struct partition *out);
 
-static inline struct claim first_claim(void) { return (struct claim){.own = pool_thread_number()}; }
+static inline struct chunk_claim first_claim(void) {
+    return (struct chunk_claim){.own = pool_thread_number()};
+}
 
 /* Takes more of the slice, unless none is left: the earliest, if `in_order` or if it has many
  * chunks. Else a thread goes first for those that it had in the last job, whose elements its cache
  * may still hold. */
-bool claim_next(struct division *division, struct claim *claim, bool in_order, struct slice *out);
+bool claim_next(struct partition *partition, struct chunk_claim *claim, bool in_order,
+                struct slice *out);
 
 /* For a chunk that has been claimed. */
-bool is_any_unclaimed_before(const struct division *division, uint64_t chunk);
+bool is_any_unclaimed_before(const struct partition *partition, uint64_t chunk);
 
-void write_out(const struct division *division, char *to, const char *from, size_t bytes);
-
-struct summary parallel_gather(struct division *division);
+void write_out(const struct partition *partition, char *to, const char *from, size_t bytes);

@@ -7,13 +7,13 @@
 
 static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
                        struct outcome *out) {
-    struct pass pass = *whole; /* which no store can then be feared to change */
+    struct pass pass = *whole; /* a local, which no store can alias */
     const bool emits = pass.kind == PASS_EMIT;
     const uint64_t rank_at_start = emits ? rank_of(&pass.flags, pass.start) : 0;
 
-    uint16_t positions[PLACES_FOR(CHUNK_ELEMENTS)];
+    uint16_t positions[POSITIONS_FOR(CHUNK_ELEMENTS)];
     if (emits)
-        pass.emit.output.capacity = pass.emit.carried.capacity = 0; /* move_marked() is faster */
+        pass.emit.output.capacity = pass.emit.carried.capacity = 0; /* move_flagged() is faster */
     for (; start < end; start += CHUNK_ELEMENTS) {
         struct flagged_chunk chunk = {.start = start,
                                       .length = (unsigned)lesser(end - start, CHUNK_ELEMENTS),
@@ -24,11 +24,11 @@ static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
             words[i] = chunk_word(&pass, &chunk, i);
             chunk.count += COUNT_BITS(words[i]);
         }
-        list_places(positions, &chunk, words);
+        list_positions(positions, &chunk, words);
         if (emits) {
             const uint64_t pos = rank_of(&pass.flags, start) - rank_at_start;
-            move_marked(&chunk, words, &whole->emit.input, pass.start, &whole->emit.output, pos);
-            move_marked(&chunk, words, &whole->emit.carry, pass.start, &whole->emit.carried, pos);
+            move_flagged(&chunk, words, &whole->emit.input, pass.start, &whole->emit.output, pos);
+            move_flagged(&chunk, words, &whole->emit.carry, pass.start, &whole->emit.carried, pos);
         }
         if (pass.kind == PASS_ERRORS) add_chunk_errors(&pass, &chunk, &out->errors);
         else emit_chunk(&pass, &chunk, rank_at_start);
@@ -43,7 +43,7 @@ static void run_items(const struct pass *whole, uint64_t start, uint64_t end, st
         for (uint64_t block = start; block < end; block++)
             pass.flags.ranks[block + 1] = flags_in_block(&pass.flags, block);
     else if (pass.kind == PASS_ROW_ANSWERS)
-        for (uint64_t row = start; row < end; row++) answer_row(&pass, row, &ranks);
+        for (uint64_t row = start; row < end; row++) write_row_output(&pass, row, &ranks);
     else
         for (uint64_t item = start; item < end; item++) run_item(&pass, item, out);
 }

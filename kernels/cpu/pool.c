@@ -1,5 +1,5 @@
-/* Callers post teams on a board, and idle threads take their seats. Joining and leaving take no
- * lock, as all the threads come at once. */
+/* Callers post their work in a fixed table, and idle workers join it. Joining and leaving take no
+ * lock, as all the threads come at once. All atomics are sequentially consistent. */
 #include "kernels/cpu/pool.h"
 
 #include <fenv.h>
@@ -11,29 +11,29 @@
 #include "kernels/cpu/spin.h"
 
 enum {
-    MAX_TEAMS = 16, /* further callers work alone */
-    RECRUITS = 4,   /* that each thread wakes, so that no one pays for waking them all */
+    MAX_CALLS = 16,   /* further callers work alone */
+    WAKE_FAN_OUT = 4, /* that each thread wakes, so that no one pays for waking them all */
 };
 
-/* A team's state: how many threads have come in, and these flags. */
+/* A call's state: how many threads have come in, and these flags. */
 enum { HELPERS = 0xffff, TAKEN = 1 << 16, OPEN = 1 << 17, AWAITED = 1 << 18 };
 
-struct team {
+struct pool_call {
     _Alignas(LINE_BYTES) atomic_uint state;
-    atomic_uint seats;
+    atomic_uint max_helpers;
     void (*work)(void *context);
     void *context;
 };
 
 struct pool {
-    struct team teams[MAX_TEAMS];
+    struct pool_call calls[MAX_CALLS];
     _Alignas(LINE_BYTES) atomic_uint posts; /* idle threads wait for it to change */
     unsigned limit;
     atomic_uint held_back;
     atomic_bool closing;
     pthread_t *threads;
     pthread_mutex_t starting;
-    _Alignas(LINE_BYTES) atomic_uint wanted; /* the seats of all teams */
+    _Alignas(LINE_BYTES) atomic_uint wanted; /* the sum of max_helpers over all calls */
     atomic_uint started, numbered, asleep;
 };
 
@@ -70,28 +70,29 @@ void pool_free(struct pool *pool) {
     free(pool);
 }
 
-static void recruit(struct pool *pool) {
+static void wake_workers(struct pool *pool) {
     const unsigned asleep = pool->asleep;
     if (!asleep) return;
     const unsigned awake = pool->started - asleep, wanted = pool->wanted;
-    if (awake < wanted) wake_sleepers(&pool->posts, MIN(wanted - awake, RECRUITS));
+    if (awake < wanted) wake_sleepers(&pool->posts, MIN(wanted - awake, WAKE_FAN_OUT));
 }
 
-static bool has_seat(const struct team *team, unsigned state) {
-    return state & OPEN && (state & HELPERS) < team->seats;
+static bool wants_helper(const struct pool_call *call, unsigned state) {
+    return state & OPEN && (state & HELPERS) < call->max_helpers;
 }
 
-/* Gives whether there was a seat. */
-static bool help(struct pool *pool, struct team *team) {
-    if (!has_seat(team, team->state)) return false;
-    const bool seated = has_seat(team, team->state++);
-    if (seated) {
-        recruit(pool);
-        team->work(team->context);
-        team->state &= ~OPEN; /* the work has run out */
+/* Gives whether this thread joined the call. */
+static bool help(struct pool *pool, struct pool_call *call) {
+    if (!wants_helper(call, call->state)) return false;
+    const bool joined = wants_helper(call, call->state++);
+    if (joined) {
+        wake_workers(pool);
+        call->work(call->context);
+        call->state &= ~OPEN; /* the work has run out */
     }
-    if ((--team->state & (AWAITED | HELPERS)) == AWAITED) wake_sleepers(&team->state, 1);
-    return seated;
+    /* Publishes this thread's results; pairs with the loads in join(). */
+    if ((--call->state & (AWAITED | HELPERS)) == AWAITED) wake_sleepers(&call->state, 1);
+    return joined;
 }
 
 /* Spins first, since a job's next slice comes at once. */
@@ -102,14 +103,14 @@ static void await_post(struct pool *pool, unsigned posts) {
     pool->asleep--;
 }
 
-static void *serve(void *argument) {
+static void *worker_main(void *argument) {
     struct pool *pool = argument;
     pthread_setname_np(pthread_self(), "uniqd-cpu");
     fesetenv(FE_DFL_ENV); /* it has inherited the mode of whichever caller started it */
     thread_number = ++pool->numbered;
     for (unsigned posts = pool->posts; !pool->closing; posts = pool->posts) {
         bool helped = false;
-        for (unsigned i = 0; i < MAX_TEAMS; i++) helped |= help(pool, &pool->teams[i]);
+        for (unsigned i = 0; i < MAX_CALLS; i++) helped |= help(pool, &pool->calls[i]);
         if (!helped) await_post(pool, posts);
     }
     return NULL;
@@ -126,41 +127,41 @@ static void start_threads(struct pool *pool, unsigned wanted) {
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     pthread_mutex_lock(&pool->starting);
     while (pool->started < wanted &&
-           !pthread_create(&pool->threads[pool->started], NULL, serve, pool))
+           !pthread_create(&pool->threads[pool->started], NULL, worker_main, pool))
         pool->started++;
     pthread_mutex_unlock(&pool->starting);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* NULL if the board is full. */
-static struct team *post(struct pool *pool, unsigned seats, void (*work)(void *context),
-                         void *context) {
-    struct team *team = pool->teams;
-    while (atomic_fetch_or(&team->state, TAKEN) & TAKEN)
-        if (++team == pool->teams + MAX_TEAMS) return NULL;
-    team->seats = seats;
-    team->work = work;
-    team->context = context;
-    team->state |= OPEN;
-    pool->wanted += seats;
+/* NULL if the table is full. */
+static struct pool_call *post(struct pool *pool, unsigned max_helpers, void (*work)(void *context),
+                              void *context) {
+    struct pool_call *call = pool->calls;
+    while (atomic_fetch_or(&call->state, TAKEN) & TAKEN)
+        if (++call == pool->calls + MAX_CALLS) return NULL;
+    call->max_helpers = max_helpers;
+    call->work = work;
+    call->context = context;
+    call->state |= OPEN; /* publishes the fields above; pairs with the increment in help() */
+    pool->wanted += max_helpers;
     pool->posts++;
-    start_threads(pool, seats);
-    recruit(pool);
-    return team;
+    start_threads(pool, max_helpers);
+    wake_workers(pool);
+    return call;
 }
 
-static void disband(struct pool *pool, struct team *team) {
-    pool->wanted -= team->seats;
-    unsigned state = atomic_fetch_and(&team->state, ~OPEN) & ~OPEN;
-    while (state & HELPERS && spin_while(&team->state, state)) state = team->state;
-    while (state & HELPERS && (state = atomic_fetch_or(&team->state, AWAITED) | AWAITED) & HELPERS)
-        sleep_while(&team->state, state);
-    team->state &= HELPERS;
+static void join(struct pool *pool, struct pool_call *call) {
+    pool->wanted -= call->max_helpers;
+    unsigned state = atomic_fetch_and(&call->state, ~OPEN) & ~OPEN;
+    while (state & HELPERS && spin_while(&call->state, state)) state = call->state;
+    while (state & HELPERS && (state = atomic_fetch_or(&call->state, AWAITED) | AWAITED) & HELPERS)
+        sleep_while(&call->state, state);
+    call->state &= HELPERS;
 }
 
 void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context) {
-    const unsigned seats = MIN(threads - 1, pool->limit - pool->held_back);
-    struct team *team = seats ? post(pool, seats, work, context) : NULL;
+    const unsigned max_helpers = MIN(threads - 1, pool->limit - pool->held_back);
+    struct pool_call *call = max_helpers ? post(pool, max_helpers, work, context) : NULL;
     work(context);
-    if (team) disband(pool, team);
+    if (call) join(pool, call);
 }

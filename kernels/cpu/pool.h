@@ -19,5 +19,5 @@ unsigned pool_thread_number(void);
 void pool_free(struct pool *pool);
 
 /* Calls work(context) on the caller and on at most threads - 1 others, and returns when all those
- * calls have. Others join late or never, so work() must take pieces until none is left. */
+ * calls have. Others join late or never, so work() must take chunks until none is left. */
 void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context);

@@ -4,12 +4,12 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "lane 0 must be the lowest bits");
 
-typedef vector verdict;
+typedef vector lane_mask;
 #define equal lanes_equal
 #define greater lanes_greater
 
 /* Leaves bit i in lane i of each half; a multiplication then sums the lanes into the top one. */
-INLINE uint64_t verdict_bits(verdict holds, unsigned width) {
+INLINE uint64_t lane_mask_bits(lane_mask holds, unsigned width) {
     const unsigned lane_bits = 8 * width, half_lanes = 8 / width;
     uint64_t ones = 0, weights = 0;
 #pragma GCC unroll 8

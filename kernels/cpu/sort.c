@@ -1,19 +1,14 @@
-/* A stable radix sort, from the top digit down.
- *
- * All threads split a large stretch together; then each takes small ones, which soon fit in its
- * cache. A stretch moves to the twin arrays at each split, and ends in those where it began.
- * Keys that come in short groups need only the second part.
- */
+#include "kernels/cpu/sort.h"
+
 #include <stdatomic.h>
 
-#include "kernels/cpu/distinct.h"
 #include "kernels/cpu/sort_loops.h"
 
 enum {
     SHORT_LENGTH = 24, /* is sorted by insertion */
     MAX_DIGIT_BITS = 11,
-    /* Room for the tallies of all nested splits, whose digits come to 64 bits at most. */
-    STACKED_TALLIES = (64 / MAX_DIGIT_BITS + 1) << MAX_DIGIT_BITS,
+    /* Enough for the counts of all nested splits, whose digits come to 64 bits at most. */
+    STACKED_COUNTS = (64 / MAX_DIGIT_BITS + 1) << MAX_DIGIT_BITS,
     SHARED_DIGIT_BITS = 8,
     SHARED_DIGITS = 1 << SHARED_DIGIT_BITS,
     MAX_SHARES = 64,
@@ -21,23 +16,23 @@ enum {
 };
 
 /* Keys that agree in all but their low `bits`. */
-struct stretch {
+struct segment {
     uint64_t start, end;
     unsigned bits, side;
 };
 
-static uint64_t length_of(struct stretch stretch) { return stretch.end - stretch.start; }
+static uint64_t length_of(struct segment segment) { return segment.end - segment.start; }
 
 /* One thread's work */
 
-static struct digit top_digit(struct stretch stretch, unsigned bits) {
-    bits = MIN(bits, stretch.bits);
-    return (struct digit){stretch.bits - bits, (UINT64_C(1) << bits) - 1};
+static struct digit top_digit(struct segment segment, unsigned bits) {
+    bits = MIN(bits, segment.bits);
+    return (struct digit){segment.bits - bits, (UINT64_C(1) << bits) - 1};
 }
 
-/* For a stretch in which no key is far from its place. */
+/* For a segment in which no key is far from its place. */
 static void finish(const struct sort *sort, uint64_t start, uint64_t end, unsigned side) {
-    FOR_SHAPE(sort, insert, side_of(sort, side), side_of(sort, sort->current), start, end);
+    FOR_LAYOUT(sort, insert, side_of(sort, side), side_of(sort, sort->current), start, end);
 }
 
 /* A last split leaves about one key for each digit. Earlier ones write to fewer places at once. */
@@ -47,190 +42,191 @@ static unsigned digit_bits_for(uint64_t length) {
     return MIN(MAX(bits - MAX_DIGIT_BITS, SHARED_DIGIT_BITS / 2), SHARED_DIGIT_BITS);
 }
 
-static void sort_alone(const struct sort *sort, struct stretch stretch, uint64_t *tallies) {
-    const struct arrays from = side_of(sort, stretch.side);
+static void sort_alone(const struct sort *sort, struct segment segment, uint64_t *counts) {
+    const struct sort_arrays from = side_of(sort, segment.side);
     struct digit digit;
     uint64_t differing;
     do {
-        if (!stretch.bits || length_of(stretch) <= SHORT_LENGTH) {
-            finish(sort, stretch.start, stretch.end, stretch.side);
+        if (!segment.bits || length_of(segment) <= SHORT_LENGTH) {
+            finish(sort, segment.start, segment.end, segment.side);
             return;
         }
-        digit = top_digit(stretch, digit_bits_for(length_of(stretch)));
+        digit = top_digit(segment, digit_bits_for(length_of(segment)));
         differing =
-            FOR_SHAPE(sort, count, from, stretch.start, stretch.end, stretch.start, digit, tallies);
-        stretch.bits = bits_in(differing);
+            FOR_LAYOUT(sort, count, from, segment.start, segment.end, segment.start, digit, counts);
+        segment.bits = bits_in(differing);
     } while (!(differing >> digit.shift));
 
-    for (uint64_t value = 0, pos = stretch.start; value <= digit.mask; value++) {
-        const uint64_t length = tallies[value];
-        tallies[value] = pos;
+    for (uint64_t value = 0, pos = segment.start; value <= digit.mask; value++) {
+        const uint64_t length = counts[value];
+        counts[value] = pos;
         pos += length;
     }
-    const unsigned side = !stretch.side;
-    FOR_SHAPE(sort, scatter, from, side_of(sort, side), stretch.start, stretch.end, digit, tallies);
+    const unsigned side = !segment.side;
+    FOR_LAYOUT(sort, scatter, from, side_of(sort, side), segment.start, segment.end, digit, counts);
 
-    uint64_t done = stretch.start;
-    for (uint64_t value = 0, edge = stretch.start; value <= digit.mask; edge = tallies[value++]) {
-        if (!digit.shift || tallies[value] - edge <= SHORT_LENGTH) continue;
+    uint64_t done = segment.start;
+    for (uint64_t value = 0, edge = segment.start; value <= digit.mask; edge = counts[value++]) {
+        if (!digit.shift || counts[value] - edge <= SHORT_LENGTH) continue;
         finish(sort, done, edge, side);
-        done = tallies[value];
-        sort_alone(sort, (struct stretch){edge, done, digit.shift, side}, tallies + digit.mask + 1);
+        done = counts[value];
+        sort_alone(sort, (struct segment){edge, done, digit.shift, side}, counts + digit.mask + 1);
     }
-    finish(sort, done, stretch.end, side);
+    finish(sort, done, segment.end, side);
 }
 
-/* All threads' work. Each ticket is a share of a stretch, or one of the parts that it splits into.
+/* All threads' work. An item is a share of a segment, or one of the parts that it splits into.
  */
 
-struct team {
+struct sorter {
     const struct engine *engine;
     const struct sort *sort;
     unsigned threads;
-    uint64_t long_length; /* a stretch past this is split by all */
-    uint64_t *tallies;    /* STACKED_TALLIES for each thread, or each share */
+    uint64_t long_length; /* a segment past this is split by all */
+    uint64_t *counts;     /* STACKED_TALLIES for each thread, or each share */
 };
 
 struct split {
-    const struct team *team;
-    struct stretch stretch;
+    const struct sorter *sorter;
+    struct segment segment;
     struct digit digit;
     unsigned shares;
     _Atomic uint64_t differing;
     atomic_bool has_long_group;
     uint64_t edges[SHARED_DIGITS + 1];
 
-    void (*step)(struct split *split, unsigned ticket, unsigned seat);
-    unsigned tickets;
-    _Atomic unsigned next_ticket, next_seat;
+    void (*step)(struct split *split, unsigned item, unsigned thread);
+    unsigned items;
+    _Atomic unsigned next_item, next_thread;
 };
 
-static void take_tickets(void *context) {
+static void take_items(void *context) {
     struct split *split = context;
-    const unsigned seat = split->next_seat++;
-    for (unsigned ticket; (ticket = split->next_ticket++) < split->tickets;)
-        split->step(split, ticket, seat);
+    const unsigned thread = split->next_thread++;
+    for (unsigned item; (item = split->next_item++) < split->items;)
+        split->step(split, item, thread);
 }
 
-static void together(struct split *split, unsigned tickets,
-                     void (*step)(struct split *split, unsigned ticket, unsigned seat)) {
+static void parallel_for(struct split *split, unsigned items,
+                         void (*step)(struct split *split, unsigned item, unsigned thread)) {
     split->step = step;
-    split->tickets = tickets;
-    split->next_ticket = split->next_seat = 0;
-    pool_run(split->team->engine->pool, split->shares, take_tickets, split);
+    split->items = items;
+    split->next_item = split->next_thread = 0;
+    pool_run(split->sorter->engine->pool, split->shares, take_items, split);
 }
 
 static uint64_t share_start(const struct split *split, unsigned share) {
-    return split->stretch.start + length_of(split->stretch) * share / split->shares;
+    return split->segment.start + length_of(split->segment) * share / split->shares;
 }
 
-static uint64_t *tallies_of(const struct split *split, unsigned index) {
-    return split->team->tallies + (size_t)index * STACKED_TALLIES;
+static uint64_t *counts_of(const struct split *split, unsigned index) {
+    return split->sorter->counts + (size_t)index * STACKED_COUNTS;
 }
 
-static void count_share(struct split *split, unsigned share, unsigned seat) {
-    const struct sort *sort = split->team->sort;
-    split->differing |= FOR_SHAPE(sort, count, side_of(sort, split->stretch.side),
-                                  share_start(split, share), share_start(split, share + 1),
-                                  split->stretch.start, split->digit, tallies_of(split, share));
+static void count_share(struct split *split, unsigned share, unsigned thread) {
+    const struct sort *sort = split->sorter->sort;
+    split->differing |= FOR_LAYOUT(sort, count, side_of(sort, split->segment.side),
+                                   share_start(split, share), share_start(split, share + 1),
+                                   split->segment.start, split->digit, counts_of(split, share));
 }
 
-static void scatter_share(struct split *split, unsigned share, unsigned seat) {
-    const struct sort *sort = split->team->sort;
-    const unsigned side = split->stretch.side;
-    FOR_SHAPE(sort, scatter, side_of(sort, side), side_of(sort, !side), share_start(split, share),
-              share_start(split, share + 1), split->digit, tallies_of(split, share));
+static void scatter_share(struct split *split, unsigned share, unsigned thread) {
+    const struct sort *sort = split->sorter->sort;
+    const unsigned side = split->segment.side;
+    FOR_LAYOUT(sort, scatter, side_of(sort, side), side_of(sort, !side), share_start(split, share),
+               share_start(split, share + 1), split->digit, counts_of(split, share));
 }
 
-static void finish_share(struct split *split, unsigned share, unsigned seat) {
-    finish(split->team->sort, share_start(split, share), share_start(split, share + 1),
-           split->stretch.side);
+static void finish_share(struct split *split, unsigned share, unsigned thread) {
+    finish(split->sorter->sort, share_start(split, share), share_start(split, share + 1),
+           split->segment.side);
 }
 
-static struct stretch part_of(const struct split *split, unsigned value) {
-    return (struct stretch){split->edges[value], split->edges[value + 1], split->digit.shift,
-                            !split->stretch.side};
+static struct segment part_of(const struct split *split, unsigned value) {
+    return (struct segment){split->edges[value], split->edges[value + 1], split->digit.shift,
+                            !split->segment.side};
 }
 
-static void sort_short_part(struct split *split, unsigned value, unsigned seat) {
-    const struct stretch part = part_of(split, value);
-    if (length_of(part) <= split->team->long_length)
-        sort_alone(split->team->sort, part, tallies_of(split, seat));
+static void sort_short_part(struct split *split, unsigned value, unsigned thread) {
+    const struct segment part = part_of(split, value);
+    if (length_of(part) <= split->sorter->long_length)
+        sort_alone(split->sorter->sort, part, counts_of(split, thread));
 }
 
-static void place_shares(struct split *split) {
-    uint64_t pos = split->edges[0] = split->stretch.start;
+static void offset_shares(struct split *split) {
+    uint64_t pos = split->edges[0] = split->segment.start;
     for (unsigned value = 0; value <= split->digit.mask; value++) {
         for (unsigned share = 0; share < split->shares; share++) {
-            const uint64_t length = tallies_of(split, share)[value];
-            tallies_of(split, share)[value] = pos;
+            const uint64_t length = counts_of(split, share)[value];
+            counts_of(split, share)[value] = pos;
             pos += length;
         }
         split->edges[value + 1] = pos;
     }
 }
 
-static void sort_together(const struct team *team, struct stretch stretch) {
-    struct split split = {.team = team,
-                          .stretch = stretch,
+static void sort_together(const struct sorter *sorter, struct segment segment) {
+    struct split split = {.sorter = sorter,
+                          .segment = segment,
                           .shares =
-                              (unsigned)MIN(length_of(stretch) / SHARE_LENGTH, team->threads)};
+                              (unsigned)MIN(length_of(segment) / SHARE_LENGTH, sorter->threads)};
     do {
-        if (!split.stretch.bits) {
-            if (stretch.side != team->sort->current) together(&split, split.shares, finish_share);
+        if (!split.segment.bits) {
+            if (segment.side != sorter->sort->current)
+                parallel_for(&split, split.shares, finish_share);
             return;
         }
-        split.digit = top_digit(split.stretch, SHARED_DIGIT_BITS);
+        split.digit = top_digit(split.segment, SHARED_DIGIT_BITS);
         split.differing = 0;
-        together(&split, split.shares, count_share);
-        split.stretch.bits = bits_in(split.differing);
+        parallel_for(&split, split.shares, count_share);
+        split.segment.bits = bits_in(split.differing);
     } while (!(split.differing >> split.digit.shift));
 
-    place_shares(&split);
-    together(&split, split.shares, scatter_share);
-    together(&split, (unsigned)split.digit.mask + 1, sort_short_part);
+    offset_shares(&split);
+    parallel_for(&split, split.shares, scatter_share);
+    parallel_for(&split, (unsigned)split.digit.mask + 1, sort_short_part);
     for (unsigned value = 0; value <= split.digit.mask; value++)
-        if (length_of(part_of(&split, value)) > team->long_length)
-            sort_together(team, part_of(&split, value));
+        if (length_of(part_of(&split, value)) > sorter->long_length)
+            sort_together(sorter, part_of(&split, value));
 }
 
-static void sort_group(const struct sort *sort, struct stretch group, uint64_t *tallies) {
+static void sort_group(const struct sort *sort, struct segment group, uint64_t *counts) {
     if (length_of(group) > RANKED_LENGTH || length_of(group) <= RANKED_LENGTH / 4) {
-        sort_alone(sort, group, tallies);
+        sort_alone(sort, group, counts);
         return;
     }
-    FOR_SHAPE(sort, sort_by_rank, side_of(sort, group.side), group.start,
-              (unsigned)length_of(group), top_digit(group, 31 - RANKED_BITS));
+    FOR_LAYOUT(sort, sort_by_rank, side_of(sort, group.side), group.start,
+               (unsigned)length_of(group), top_digit(group, 31 - RANKED_BITS));
 }
 
 /* Sorts the groups that start in a share, but notes one that is too long for one thread. */
-static void sort_groups_of_share(struct split *split, unsigned share, unsigned seat) {
-    const struct sort *sort = split->team->sort;
-    const struct arrays from = side_of(sort, sort->current);
-    struct stretch group = {
+static void sort_groups_of_share(struct split *split, unsigned share, unsigned thread) {
+    const struct sort *sort = split->sorter->sort;
+    const struct sort_arrays from = side_of(sort, sort->current);
+    struct segment group = {
         .end = split->edges[share], .bits = sort->group_shift, .side = sort->current};
     const uint64_t end = split->edges[share + 1];
     while (group.end < end) {
         group.start = group.end;
-        group.end = FOR_SHAPE(sort, next_group, from, group.start + 1, end, group.bits);
-        if (length_of(group) <= split->team->long_length)
-            sort_group(sort, group, tallies_of(split, seat));
+        group.end = FOR_LAYOUT(sort, next_group, from, group.start + 1, end, group.bits);
+        if (length_of(group) <= split->sorter->long_length)
+            sort_group(sort, group, counts_of(split, thread));
         else split->has_long_group = true;
     }
 }
 
 /* Gives whether it has sorted them all. If not, equal keys are still in their order. */
-static bool sort_groups(const struct team *team) {
-    const struct sort *sort = team->sort;
-    struct split split = {.team = team, .stretch.end = sort->length, .shares = team->threads};
+static bool sort_groups(const struct sorter *sorter) {
+    const struct sort *sort = sorter->sort;
+    struct split split = {.sorter = sorter, .segment.end = sort->length, .shares = sorter->threads};
     for (unsigned share = 1; share <= split.shares; share++) {
         const uint64_t edge = split.edges[share - 1], wanted = share_start(&split, share);
         split.edges[share] = edge >= wanted
                                  ? edge
-                                 : FOR_SHAPE(sort, next_group, side_of(sort, sort->current), wanted,
-                                             sort->length, sort->group_shift);
+                                 : FOR_LAYOUT(sort, next_group, side_of(sort, sort->current),
+                                              wanted, sort->length, sort->group_shift);
     }
-    together(&split, split.shares, sort_groups_of_share);
+    parallel_for(&split, split.shares, sort_groups_of_share);
     return !split.has_long_group;
 }
 
@@ -239,19 +235,19 @@ static unsigned threads_for(uint64_t length) {
 }
 
 uint64_t sort_workspace_bytes(uint64_t length) {
-    /* A split has at most two tallies for each key, and splits nest at most 64 / 4 deep. */
-    const uint64_t tallies = MIN(2 * length * (64 / 4), STACKED_TALLIES);
-    return threads_for(length) * tallies * sizeof(uint64_t);
+    /* A split has at most two counts for each key, and splits nest at most 64 / 4 deep. */
+    const uint64_t counts = MIN(2 * length * (64 / 4), STACKED_COUNTS);
+    return threads_for(length) * counts * sizeof(uint64_t);
 }
 
 void parallel_sort(const struct engine *engine, const struct sort *sort) {
-    const struct team team = {.engine = engine,
-                              .sort = sort,
-                              .threads = threads_for(sort->length),
-                              .long_length = MAX(sort->length / MAX_SHARES, 2 * SHARE_LENGTH),
-                              .tallies = sort->workspace};
-    const struct stretch all = {0, sort->length, sort->bits, sort->current};
-    if (sort->is_grouped && sort_groups(&team)) return;
-    if (sort->length > team.long_length) sort_together(&team, all);
-    else sort_alone(sort, all, team.tallies);
+    const struct sorter sorter = {.engine = engine,
+                                  .sort = sort,
+                                  .threads = threads_for(sort->length),
+                                  .long_length = MAX(sort->length / MAX_SHARES, 2 * SHARE_LENGTH),
+                                  .counts = sort->workspace};
+    const struct segment all = {0, sort->length, sort->bits, sort->current};
+    if (sort->is_grouped && sort_groups(&sorter)) return;
+    if (sort->length > sorter.long_length) sort_together(&sorter, all);
+    else sort_alone(sort, all, sorter.counts);
 }

@@ -9,7 +9,7 @@
 
 #include "proto/util/base.h"
 
-/* About what it costs a team to sleep and be woken, so a spin in vain at most doubles that. */
+/* About what it costs the workers to sleep and be woken, so a wasted spin at most doubles that. */
 enum { SPIN_US = 100 };
 
 static inline void spin_pause(void) {

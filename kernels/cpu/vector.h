@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Widths and kinds of test reach these functions as constants, so their switches fold away. */
+/* Widths and kinds of predicate reach these functions as constants, so their switches fold away. */
 #define INLINE static inline __attribute__((always_inline))
 
 #define LANES_OF(type) type __attribute__((vector_size(VECTOR_BYTES)))

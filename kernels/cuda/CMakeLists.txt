@@ -8,8 +8,9 @@ target_compile_options(uniqd_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-
 
 # jit/compile.c embeds the headers that NVRTC compiles, and also looks for NVRTC in the toolkit.
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} jit/*.cuh primitives/*.h primitives/*.cuh)
-list(APPEND embedded kernels/backend/host_device.h kernels/backend/slice.h kernels/passes/chunk.h kernels/passes/error_stats.h
-  proto/include/uniqd/types.h)
+list(APPEND embedded kernels/backend/host_device.h kernels/backend/slice.h kernels/passes/chunk.h
+  kernels/passes/decode.h kernels/passes/error_stats.h
+  proto/include/uniqd/types.h proto/model/facts.h)
 set(entries "")
 foreach(path IN LISTS embedded)
   string(MAKE_C_IDENTIFIER ${path} name)

@@ -82,7 +82,7 @@ uniqd_status persistent_post(struct cuda_device *device, struct stream_slot *slo
                   .sink = (uint8_t)slice->sink,
                   .has_previous = slice->has_previous}};
     if (predicate->source != SOURCE_ELEMENT)
-        command.whole.range.low = predicate->difference.infinity;
+        command.whole.range.low = predicate->difference.nan_above;
     const bool has_exited = !slot->has_persistent || slot->control->exit_flag;
     slot->sequence++;
     /* Release: the result is cleared before wait_for_command() can see the command. */

@@ -105,7 +105,7 @@ static unsigned by_parts(const struct slice *slice, struct slice *out) {
     if (!slice->predicate.program || slice->sink != SINK_FIRST ||
         slice->predicate.source != SOURCE_PAIR)
         return 1;
-    const struct by_parts *parts = program_by_parts(slice->predicate.program);
+    const struct by_parts *parts = &slice->predicate.program->by_parts;
     if (parts->count < 2 || ((uintptr_t)slice->a | (uintptr_t)slice->b) % parts->predicate.width)
         return 1;
     *out = *slice;

@@ -1,56 +1,63 @@
-/* The start of a distinct job: a survey of its keys, and the choice of a route. */
-#include <stdlib.h>
+#include "kernels/distinct/distinct.h"
 
-#include "kernels/distinct/state.h"
+#include "kernels/distinct/answer.h"
+#include "kernels/distinct/counting.h"
+#include "kernels/distinct/sample.h"
+#include "kernels/distinct/sorting.h"
 
 enum {
-    GLANCE_LENGTH = 2048,
-    /* A glance costs about as much as a survey of so many bytes. */
-    CPU_GLANCE_BYTES = 512 * KIB,
-    GPU_GLANCE_BYTES = 256 * MIB,
+    RANGE_SAMPLES = 2048,
+    /* A sample costs about as much as a range pass of so many bytes. */
+    CPU_SAMPLE_COST = 512 * KIB,
+    GPU_SAMPLE_COST = 256 * MIB,
     MIN_MARGIN = 32,
     MIN_GUESSED_ROW = 256, /* a shorter one would have more bins than elements */
     /* Empty bins cost next to nothing, up to one for so many elements and up to so many. */
     ELEMENTS_PER_FREE_BIN = 8192,
     MAX_FREE_BINS = 2048,
+
+    ROUTE_SAMPLES = 64,
+    MIN_ROUTE_SAMPLED = 4096,
+    FEW_KEYS = 1 << 20,
 };
 
-static phase prepare, glance, survey, choose_route;
+static phase prepare, sample_range, find_range, check_guess, choose_route;
 
 static phase *const opening[] = {copy_offsets, check_offsets, prepare, NULL};
-static phase *const glancing[] = {glance, survey, choose_route, NULL};
-static phase *const *const surveying = glancing + 1;
+static phase *const sampling_range[] = {sample_range, find_range, choose_route, NULL};
+static phase *const *const finding_range = sampling_range + 1;
+static phase *const counting[] = {allocate_bins, count_keys, check_guess, flag_bins, NULL};
 
-static uniqd_status prepare(const struct quantum *quantum) {
-    struct distinct *state = distinct_of(quantum);
-    state->pass.rows = quantum->plan->rows;
-    if (!element_count(quantum)) {
-        TRY(marks_allocate(quantum, 0, &state->pass.flags));
-        return start_answer(quantum);
+static uniqd_status prepare(const struct step_context *ctx) {
+    struct distinct *state = distinct_of(ctx);
+    state->pass.rows = ctx->plan->rows;
+    if (!element_count(ctx)) {
+        TRY(flags_allocate(ctx, 0, &state->pass.flags));
+        return start_answer(ctx);
     }
     /* A histogram of bytes needs no scratch but its bins. */
-    if (element_size(&quantum->task->job->input) == 1 &&
-        !layout_wants_survey(&state->layout, 0, element_count(quantum)) && suits_histogram(quantum))
-        return choose_route(quantum);
-    TRY(plan_scratch(quantum, (WORD_FIELDS + 1) * sizeof *state->stats, true, &state->stats));
+    if (element_size(&ctx->task->job->input) == 1 &&
+        !layout_wants_range(&state->layout, 0, element_count(ctx)) && suits_histogram(ctx))
+        return choose_route(ctx);
+    TRY(plan_scratch(ctx, (WORD_FIELDS + 1) * sizeof *state->stats, true, &state->stats));
     state->pass.stats = state->stats + WORD_FIELDS;
-    return plan_switch(quantum->plan, glancing);
+    return plan_switch(ctx->plan, sampling_range);
 }
 
-/* Surveys numbers that lie `stride` apart, all at once. */
-static uniqd_status survey_sparsely(const struct quantum *quantum, const void *numbers,
-                                    int64_t stride, uint64_t length, struct key_field field,
-                                    struct key_stats *out) {
+/* Finds the range of numbers that lie `stride` apart, all at once. */
+static uniqd_status find_sparse_range(const struct step_context *ctx, const void *numbers,
+                                      int64_t stride, uint64_t length, struct key_field field,
+                                      struct key_stats *out) {
     const struct key_pass pass = {.kind = KEYS_RANGE,
                                   .length = length,
                                   .input = {numbers, stride, field.width},
                                   .word = {.fields = {field}, .field_count = 1},
-                                  .stats = distinct_of(quantum)->pass.stats};
-    TRY(run_pass(quantum, &pass));
-    return read_findings(quantum, pass.stats, out);
+                                  .stats = distinct_of(ctx)->pass.stats};
+    TRY(run_pass(ctx, &pass));
+    return read_stats(ctx, pass.stats, out);
 }
 
-/* Leaves room for the tails that a glance misses. */
+/* Leaves a margin for the tails that a sample misses. */
 static struct key_field guess_range(struct key_field field, uint64_t low, uint64_t high,
                                     uint64_t row_length) {
     const uint64_t free_bins = MIN(row_length / ELEMENTS_PER_FREE_BIN, MAX_FREE_BINS);
@@ -60,87 +67,93 @@ static struct key_field guess_range(struct key_field field, uint64_t low, uint64
     return field;
 }
 
-/* A look at a few integers can spare the survey: they may be spread over their whole type, or so
- * close together that a histogram can be tried on a guess. */
-static uniqd_status glance(const struct quantum *quantum) {
-    struct distinct *state = distinct_of(quantum);
+/* A sample of the integers can spare the range pass: they may be spread over their whole type, or
+ * so close together that a histogram can be tried on a guess. */
+static uniqd_status sample_range(const struct step_context *ctx) {
+    struct distinct *state = distinct_of(ctx);
     struct key_layout *layout = &state->layout;
     struct key_field *field = layout->fields;
     const struct reader *input = &state->pass.input;
-    const uint64_t length = element_count(quantum), step = (length / GLANCE_LENGTH - 1) | 1;
+    const uint64_t length = element_count(ctx), step = (length / RANGE_SAMPLES - 1) | 1;
     const uint64_t row_length = length / layout->row_count;
-    const uint64_t cost = quantum->task->backend->is_gpu ? GPU_GLANCE_BYTES : CPU_GLANCE_BYTES;
+    const uint64_t cost = ctx->task->backend->is_gpu ? GPU_SAMPLE_COST : CPU_SAMPLE_COST;
     if (layout->field_count > 1 || field->kind != FIELD_INTEGER || field->width == 1 ||
         !input->data || length < cost / field->width || row_length < MIN_GUESSED_ROW)
-        return plan_next_phase(quantum->plan);
+        return plan_next_phase(ctx->plan);
 
     struct key_stats seen;
-    TRY(survey_sparsely(quantum, input->data, input->stride * (int64_t)step,
-                        divide_up(length, step), *field, &seen));
-    if (bits_in(seen.high - ~seen.not_low) == 8 * field->width) return choose_route(quantum);
+    TRY(find_sparse_range(ctx, input->data, input->stride * (int64_t)step, divide_up(length, step),
+                          *field, &seen));
+    if (bits_in(seen.high - ~seen.not_low) == 8 * field->width) return choose_route(ctx);
     state->unguessed = *field;
     *field = guess_range(*field, ~seen.not_low, seen.high, row_length);
-    state->has_guessed = suits_histogram(quantum);
-    if (state->has_guessed) return choose_route(quantum);
+    state->has_guessed = suits_histogram(ctx);
+    if (state->has_guessed) return choose_route(ctx);
     *field = state->unguessed;
-    return plan_next_phase(quantum->plan);
+    return plan_next_phase(ctx->plan);
 }
 
 /* A value outside the guess is clamped to the largest key, of which each row has a bin. */
-uniqd_status check_guess(const struct quantum *quantum) {
-    struct distinct *state = distinct_of(quantum);
-    if (!state->has_guessed) return plan_next_phase(quantum->plan);
+static uniqd_status check_guess(const struct step_context *ctx) {
+    struct distinct *state = distinct_of(ctx);
+    if (!state->has_guessed) return plan_next_phase(ctx->plan);
     struct bins *bins = &state->pass.bins;
     struct key_stats counts;
-    TRY(survey_sparsely(quantum, bins->counts + state->layout.fields->span,
-                        (int64_t)(bins->count / state->layout.row_count * sizeof *bins->counts),
-                        state->layout.row_count,
-                        (struct key_field){.span = UINT64_MAX, .width = sizeof *bins->counts},
-                        &counts));
-    if (!counts.high) return plan_next_phase(quantum->plan);
+    TRY(find_sparse_range(ctx, bins->counts + state->layout.fields->span,
+                          (int64_t)(bins->count / state->layout.row_count * sizeof *bins->counts),
+                          state->layout.row_count,
+                          (struct key_field){.span = UINT64_MAX, .width = sizeof *bins->counts},
+                          &counts));
+    if (!counts.high) return plan_next_phase(ctx->plan);
     *bins = (struct bins){0};
     state->pass.flags = (struct flags){0};
     *state->layout.fields = state->unguessed;
     state->has_guessed = false;
-    return plan_switch(quantum->plan, surveying);
+    return plan_switch(ctx->plan, finding_range);
 }
 
-static uniqd_status survey(const struct quantum *quantum) {
-    struct distinct *state = distinct_of(quantum);
+static uniqd_status find_range(const struct step_context *ctx) {
+    struct distinct *state = distinct_of(ctx);
     struct key_layout *layout = &state->layout;
-    const uint64_t length = element_count(quantum);
-    while (state->step < layout->field_count && !layout_wants_survey(layout, state->step, length))
+    const uint64_t length = element_count(ctx);
+    while (state->step < layout->field_count && !layout_wants_range(layout, state->step, length))
         state->step++;
-    if (state->step == layout->field_count) return plan_next_phase(quantum->plan);
+    if (state->step == layout->field_count) return plan_next_phase(ctx->plan);
 
     struct key_pass pass;
-    TRY(next_input_pass(quantum, KEYS_RANGE, element_cost(quantum), 0, &pass));
+    TRY(next_input_pass(ctx, KEYS_RANGE, element_cost(ctx), 0, &pass));
     pass.word = (struct key_word){.fields = {layout->fields[state->step]}, .field_count = 1};
     pass.stats = state->stats + state->step;
-    TRY(run_pass(quantum, &pass));
-    if (pass.start + pass.length < length) return plan_progress(quantum->plan, pass.length, length);
+    TRY(run_pass(ctx, &pass));
+    if (pass.start + pass.length < length) return plan_progress(ctx->plan, pass.length, length);
 
     struct key_stats stats;
-    TRY(read_findings(quantum, pass.stats, &stats));
+    TRY(read_stats(ctx, pass.stats, &stats));
     layout_narrow(layout, state->step++, &stats);
-    return plan_switch(quantum->plan, surveying);
+    return plan_switch(ctx->plan, finding_range);
 }
 
-static uniqd_status choose_route(const struct quantum *quantum) {
-    struct distinct *state = distinct_of(quantum);
+static uniqd_status choose_route(const struct step_context *ctx) {
+    struct distinct *state = distinct_of(ctx);
     const struct key_layout *layout = &state->layout;
-    const uniqd_job *job = quantum->task->job;
+    const uniqd_job *job = ctx->task->job;
     state->step = 0;
     state->word_count = layout_word_count(layout);
     state->pass.word = layout_word(layout, 0);
     state->pass.gathers = job_array(job, ROLE_OUTPUT) &&
                           (job->input.record || layout->has_unusual || state->word_count > 1);
     state->needs_firsts = state->pass.gathers || job_array(job, ROLE_INDICES);
-    const bool key_is_value = state->word_count == 1 && !layout_has_lone_nans(layout);
-    return key_is_value ? start_tally(quantum) : sort_elements(quantum);
+    if (state->word_count > 1 || layout_has_lone_nans(layout)) return sort_elements(ctx);
+    if (suits_histogram(ctx)) {
+        state->pass.bins.count = (uint32_t)layout_largest_key(layout, &state->pass.word) + 1;
+        return plan_switch(ctx->plan, counting);
+    }
+    if (!has_short_rows(ctx)) TRY(take_sample(ctx));
+    /* Rows of slots would have no fixed edges. */
+    return state->pass.word.has_row ? sort_elements(ctx) : try_table(ctx);
 }
 
-/* Enough for any small job; the survey tells what a larger one needs. */
+/* Enough for any small job; the range pass tells what a larger one needs. */
 static uint64_t guess_scratch(const uniqd_job *job) {
     return 64 * KIB + MIN(job->input.length * (element_size(&job->input) + 64), 4 * MIB);
 }
@@ -158,4 +171,32 @@ struct plan *distinct_plan(const struct task *task) {
         state->pass.input = (struct reader){input->data, array_stride(&job->input),
                                             (uint32_t)element_size(&job->input)};
     return &state->plan;
+}
+
+/* Few keys give a sample that has a narrow range, or repeats itself. */
+static enum distinct_route sampled_route(const struct operand *input, uint64_t length) {
+    const unsigned unused_bits = 64 - 8 * input->size;
+    int64_t keys[ROUTE_SAMPLES], least = INT64_MAX, most = INT64_MIN;
+    unsigned repeats = 0;
+    for (unsigned i = 0; i < ROUTE_SAMPLES; i++) {
+        uint64_t bits = 0;
+        /* Uneven steps, so that periodic data does not look constant. */
+        const uint64_t index = i * (length / ROUTE_SAMPLES) + i * i % ROUTE_SAMPLES;
+        memcpy(&bits, operand_at(input, index), input->size);
+        keys[i] = (int64_t)(bits << unused_bits) >> unused_bits;
+        least = MIN(least, keys[i]);
+        most = MAX(most, keys[i]);
+        for (unsigned earlier = 0; earlier < i; earlier++) repeats += keys[earlier] == keys[i];
+    }
+    const uint64_t range = (uint64_t)most - (uint64_t)least;
+    if (range < MIN(CACHED_BINS, length)) return ROUTE_HISTOGRAM;
+    return repeats || range < MIN(FEW_KEYS, length) ? ROUTE_TABLE : ROUTE_SORT;
+}
+
+enum distinct_route distinct_likely_route(const struct task *task, bool may_sample) {
+    const struct operand *input = &task->operands[ROLE_INPUT];
+    if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return ROUTE_SORT;
+    if (input->size <= 2) return ROUTE_HISTOGRAM;
+    if (!may_sample || task->length < MIN_ROUTE_SAMPLED) return ROUTE_SORT;
+    return sampled_route(input, task->length);
 }

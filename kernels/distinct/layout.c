@@ -13,7 +13,7 @@ static struct key_field field_of(struct member member, bool bitwise) {
                               .width = (uint8_t)type_size(type)};
     if (kind == KIND_FLOAT) {
         field.kind = bitwise ? FIELD_FLOAT_BITS : FIELD_FLOAT;
-        field.infinity = top_bit - (UINT64_C(1) << type_fraction_bits(type));
+        field.nan_above = type_facts_of(type)->nan_above;
         if (!bitwise) field.span = nan_ordinal(&field);
     } else if (kind == KIND_BOOL && !bitwise) {
         field.kind = FIELD_TRUTH;
@@ -33,7 +33,7 @@ struct key_layout layout_of(const uniqd_job *job, struct key_field *fields) {
                                .fields = fields};
 }
 
-bool layout_wants_survey(const struct key_layout *layout, unsigned index, uint64_t length) {
+bool layout_wants_range(const struct key_layout *layout, unsigned index, uint64_t length) {
     const struct key_field *field = &layout->fields[index];
     if (layout->field_count > WORD_FIELDS) return false; /* they would never fit in one word */
     if (field->kind == FIELD_FLOAT || field->width > 2) return true;

@@ -11,17 +11,17 @@ struct key_layout {
     struct key_field *fields;
 };
 
-/* Each field has the whole range of its type. `fields` has room for the input's members. */
+/* Each field has the whole range of its type. `fields` must hold the input's members. */
 struct key_layout layout_of(const uniqd_job *job, struct key_field *fields);
 
 /* Whether finding the field's range is likely to repay a pass over the input. */
-bool layout_wants_survey(const struct key_layout *layout, unsigned index, uint64_t length);
+bool layout_wants_range(const struct key_layout *layout, unsigned index, uint64_t length);
 void layout_narrow(struct key_layout *layout, unsigned index, const struct key_stats *stats);
 
 unsigned layout_word_count(const struct key_layout *layout);
 /* Word 0 is the least significant. */
 struct key_word layout_word(const struct key_layout *layout, unsigned index);
-/* No key of the word is larger. With rows, it is the last that the last row has room for. */
+/* No key of the word is larger. With rows, it is the highest that the last row could have. */
 uint64_t layout_largest_key(const struct key_layout *layout, const struct key_word *word);
 /* Whether elements with the same keys may yet be different values. */
 bool layout_has_lone_nans(const struct key_layout *layout);

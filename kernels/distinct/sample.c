@@ -1,11 +1,7 @@
-/* A random sample of the keys, and what its repeats say of the rest.
- *
- * It draws about the square root of the length, up to a limit. Two draws then meet once or so for
- * each time that a key occurs, on average.
- */
+#include "kernels/distinct/sample.h"
+
 #include <stdlib.h>
 
-#include "kernels/distinct/state.h"
 #include "kernels/passes/key_items.h"
 
 enum {
@@ -22,7 +18,7 @@ enum {
     MIN_KEYS_TO_GROUP = 1 << 16,
 };
 
-struct sample {
+struct key_sample {
     unsigned bits; /* it has 2 to this power of keys */
     uint64_t *keys;
     struct seen {
@@ -35,17 +31,17 @@ struct repeats {
 };
 
 /* Among the keys without their low bits. */
-static struct repeats count_repeats(const struct sample *sample, unsigned shift) {
+static struct repeats count_repeats(const struct key_sample *sample, unsigned shift) {
     const uint32_t slots = 2U << sample->bits;
     struct repeats repeats = {0};
     memset(sample->table, 0, slots * sizeof *sample->table);
     for (uint32_t draw = 0; draw < slots / 2 && repeats.doubles < ENOUGH_DOUBLES; draw++) {
         const uint64_t key = sample->keys[draw] >> shift;
-        const uint32_t home = hash_of(key, sample->bits + 1);
-        struct seen *seen = &sample->table[home];
+        const uint32_t bucket = hash_of(key, sample->bits + 1);
+        struct seen *seen = &sample->table[bucket];
         for (uint32_t probe = 1;
              probe < MAX_PROBES && seen->count && sample->keys[seen->draw] >> shift != key; probe++)
-            seen = &sample->table[(home + probe) & (slots - 1)];
+            seen = &sample->table[(bucket + probe) & (slots - 1)];
         const uint32_t before = seen->count;
         *seen = (struct seen){(uint16_t)draw, (uint16_t)(before + 1)};
         repeats.draws++;
@@ -70,7 +66,7 @@ static uint64_t estimate_copies(struct repeats repeats, uint64_t length) {
 }
 
 /* Leaves as few whole digits above it as make short groups, or gives 0 if that saves too little. */
-static unsigned choose_group_shift(const struct sample *sample, uint64_t length, unsigned bits,
+static unsigned choose_group_shift(const struct key_sample *sample, uint64_t length, unsigned bits,
                                    uint64_t copies) {
     const uint64_t cost = DIGIT_BITS * (1 + copies / COPIES_PER_DIGIT);
     for (unsigned above = DIGIT_BITS; above + cost < bits; above += DIGIT_BITS) {
@@ -82,21 +78,21 @@ static unsigned choose_group_shift(const struct sample *sample, uint64_t length,
     return 0;
 }
 
-static uniqd_status forecast(const struct quantum *quantum, const struct sample *sample) {
-    struct distinct *state = distinct_of(quantum);
-    struct backend *backend = quantum->task->backend;
+static uniqd_status forecast(const struct step_context *ctx, const struct key_sample *sample) {
+    struct distinct *state = distinct_of(ctx);
+    struct backend *backend = ctx->task->backend;
     const uint64_t bytes = sizeof *sample->keys << sample->bits;
     if (!sample->keys || !sample->table)
-        return error_set(quantum->err, UNIQD_E_NOMEM, "no host memory for a sample of the input");
-    TRY(plan_scratch(quantum, bytes, false, &state->sample));
+        return error_set(ctx->err, UNIQD_E_NOMEM, "no host memory for a sample of the input");
+    TRY(plan_scratch(ctx, bytes, false, &state->sample));
     struct key_pass pass = state->pass;
     pass.kind = KEYS_PACK;
     pass.length = UINT64_C(1) << sample->bits;
-    pass.sampled = element_count(quantum);
+    pass.sampled = element_count(ctx);
     pass.keys = state->sample;
     pass.key_size = sizeof *sample->keys;
-    TRY(run_pass(quantum, &pass));
-    TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, quantum->err));
+    TRY(run_pass(ctx, &pass));
+    TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, ctx->err));
     const struct repeats repeats = count_repeats(sample, 0);
     state->forecast.keys = estimate_keys(repeats);
     if (state->forecast.keys >= MIN_KEYS_TO_GROUP && backend->is_gpu)
@@ -105,14 +101,14 @@ static uniqd_status forecast(const struct quantum *quantum, const struct sample 
     return UNIQD_OK;
 }
 
-uniqd_status take_sample(const struct quantum *quantum) {
-    const uint64_t length = element_count(quantum);
-    if (length < MIN_SAMPLED_LENGTH || !distinct_of(quantum)->pass.input.data) return UNIQD_OK;
-    struct sample sample = {
+uniqd_status take_sample(const struct step_context *ctx) {
+    const uint64_t length = element_count(ctx);
+    if (length < MIN_SAMPLED_LENGTH || !distinct_of(ctx)->pass.input.data) return UNIQD_OK;
+    struct key_sample sample = {
         .bits = MIN(MAX((bits_in(length - 1) - 1) / 2, MIN_SAMPLE_BITS), MAX_SAMPLE_BITS)};
     sample.keys = malloc(sizeof *sample.keys << sample.bits);
     sample.table = malloc(2 * sizeof *sample.table << sample.bits);
-    const uniqd_status status = forecast(quantum, &sample);
+    const uniqd_status status = forecast(ctx, &sample);
     free(sample.keys);
     free(sample.table);
     return status;

@@ -1,6 +1,8 @@
 #include "kernels/expr/ambiguity.h"
 
-void check_compared(struct text *text, struct spelling operand, bool is_between) {
+#include "kernels/expr/arithmetic.h"
+
+void check_compared(struct text *text, struct syntax operand, bool is_between) {
     if (!operand.bitwise || (!is_between && !operand.joins_truth)) return;
     const char *symbol = operand.bitwise->token.place;
     text_fail(text, symbol,
@@ -9,7 +11,7 @@ void check_compared(struct text *text, struct spelling operand, bool is_between)
               *symbol, *symbol, *symbol);
 }
 
-void check_numeric(struct text *text, struct spelling operand) {
+void check_numeric(struct text *text, struct syntax operand) {
     if (operand.selecting)
         text_fail(text, operand.selecting->token.place,
                   "Python would give one of these numbers, and C 1 or 0; write && or || for 1 or "

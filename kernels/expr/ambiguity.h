@@ -5,17 +5,17 @@
 #include "kernels/expr/value.h"
 
 /* How an operand was written, where that matters to the operator that takes it. */
-struct spelling {
+struct syntax {
     const struct term *bitwise;   /* its last operator, if that is an unbracketed &, | or ^ */
     bool joins_truth;             /* an operand of such an operator in it is a truth */
     const struct term *selecting; /* an `and` or `or` of numbers, of which Python gives one */
 };
 
 /* For an operand of a comparison or of `not`; is_between if it has a comparison on each side. */
-void check_compared(struct text *text, struct spelling operand, bool is_between);
+void check_compared(struct text *text, struct syntax operand, bool is_between);
 
 /* For an operand that is used as a number. */
-void check_numeric(struct text *text, struct spelling operand);
+void check_numeric(struct text *text, struct syntax operand);
 
 /* For a link that is not the first of its chain. */
 void check_link(struct text *text, const struct term *link, uniqd_comparison previous,

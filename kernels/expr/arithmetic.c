@@ -1,5 +1,6 @@
-/* Arithmetic, in 32 bits wherever the bounds show that 64 would give the same. */
-#include "kernels/expr/value.h"
+#include "kernels/expr/arithmetic.h"
+
+#include "kernels/expr/divide.h"
 #include "proto/util/base.h"
 
 static const struct {
@@ -29,8 +30,8 @@ static bool asks_for_f64(struct value value) {
 static struct value calculate_floats(struct code *code, enum arithmetic how, struct value a,
                                      struct value b) {
     const bool wide = asks_for_f64(a) || asks_for_f64(b) || (a.is_literal && b.is_literal);
-    const struct operand left = float_bits(code, a, wide), right = float_bits(code, b, wide);
-    struct operand bits = EMIT(code, opcodes[how].for_floats, wide, left, right);
+    const struct ir_value left = float_bits(code, a, wide), right = float_bits(code, b, wide);
+    struct ir_value bits = EMIT(code, opcodes[how].for_floats, wide, left, right);
     if (how == MODULO) bits = EMIT(code, OP_MODULO_F, wide, left, right, bits);
     if (how == FLOOR_DIVIDE) {
         bits = EMIT(code, OP_NEAR_QUOTIENT_F, wide, left, right, bits);
@@ -79,7 +80,7 @@ static struct value calculate_wrapping(struct code *code, enum arithmetic how, s
                                        struct value b) {
     const struct keys bounds = wrapped(a.type, bounds_of(how, a.bounds, b.bounds));
     const bool wide = needs_wide(bounds);
-    const struct operand left = integer_bits(code, a, wide), right = integer_bits(code, b, wide);
+    const struct ir_value left = integer_bits(code, a, wide), right = integer_bits(code, b, wide);
     return integer_value(a.type, bounds, EMIT(code, opcodes[how].for_unsigned, wide, left, right));
 }
 
@@ -88,8 +89,8 @@ static struct value calculate_whole(struct code *code, enum arithmetic how, stru
                                     struct value b, struct keys bounds) {
     const bool wide = needs_wide(bounds) || is_wide(b);
     const enum opcode opcode = bounds.low < 0 ? opcodes[how].for_signed : opcodes[how].for_unsigned;
-    const struct operand left = integer_bits(code, a, wide), right = integer_bits(code, b, wide);
-    struct operand bits = EMIT(code, opcode, wide, left, right);
+    const struct ir_value left = integer_bits(code, a, wide), right = integer_bits(code, b, wide);
+    struct ir_value bits = EMIT(code, opcode, wide, left, right);
     if (wide && !needs_wide(bounds)) bits = EMIT(code, OP_LOW_WORD, true, bits);
     return integer_value(a.type, bounds, bits);
 }
@@ -185,7 +186,8 @@ struct value absolute(struct code *code, struct value value) {
     if (value.narrow) return value;
     const struct keys bounds =
         wrapped(value.type, (struct keys){0, MAX(-value.bounds.low, value.bounds.high)});
-    const struct operand bits = magnitude_of(code, value, sign_of(code, value), needs_wide(bounds));
+    const struct ir_value bits =
+        magnitude_of(code, value, sign_of(code, value), needs_wide(bounds));
     return derived(integer_value(value.type, bounds, bits), value, value);
 }
 
@@ -193,7 +195,7 @@ struct value invert(struct code *code, struct value value) {
     const struct keys bounds =
         wrapped(value.type, (struct keys){~value.bounds.high, ~value.bounds.low});
     const bool wide = needs_wide(bounds);
-    const struct operand bits = EMIT(code, OP_INVERT, wide, integer_bits(code, value, wide));
+    const struct ir_value bits = EMIT(code, OP_INVERT, wide, integer_bits(code, value, wide));
     const struct value result = derived(integer_value(value.type, bounds, bits), value, value);
     return value.narrow ? cast(code, result, value.narrow) : result;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/expr/interpret.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -41,7 +42,7 @@ static struct instruction instruction_of(enum opcode opcode, bool wide) {
         .opcode = (uint8_t)opcode, .wide = wide, .operands = {UNUSED, UNUSED, UNUSED, UNUSED}};
 }
 
-static uniqd_status make_room(struct code *code) {
+static uniqd_status grow(struct code *code) {
     if (code->length == MAX_INSTRUCTIONS) return UNIQD_E_LIMIT;
     if (code->length < code->capacity) return UNIQD_OK;
     const uint32_t capacity = MAX(2 * code->capacity, 32);
@@ -52,27 +53,27 @@ static uniqd_status make_room(struct code *code) {
     return UNIQD_OK;
 }
 
-static struct operand append(struct code *code, struct instruction instruction, uint64_t bits) {
-    if (code->status == UNIQD_OK) code->status = make_room(code);
-    if (code->status != UNIQD_OK) return (struct operand){0};
+static struct ir_value append(struct code *code, struct instruction instruction, uint64_t bits) {
+    if (code->status == UNIQD_OK) code->status = grow(code);
+    if (code->status != UNIQD_OK) return (struct ir_value){0};
     code->drafts[code->length] = (struct draft){.instruction = instruction, .bits = bits};
-    return (struct operand){.index = (uint16_t)code->length++};
+    return (struct ir_value){.index = (uint16_t)code->length++};
 }
 
-struct operand code_constant(struct code *code, struct operand operand, bool wide) {
+struct ir_value code_constant(struct code *code, struct ir_value operand, bool wide) {
     return operand.known ? append(code, instruction_of(OP_CONSTANT, wide), operand.bits) : operand;
 }
 
-struct operand code_load(struct code *code, enum side side, unsigned offset, unsigned bytes) {
+struct ir_value code_load(struct code *code, enum side side, unsigned offset, unsigned bytes) {
     struct instruction load = instruction_of(OP_LOAD, bytes == 8);
     load.side = (uint8_t)side;
     load.bytes = (uint8_t)bytes;
-    load.place = (uint16_t)offset;
+    load.offset = (uint16_t)offset;
     return append(code, load, 0);
 }
 
-struct operand code_emit(struct code *code, enum opcode opcode, bool wide,
-                         const struct operand operands[MAX_OPERANDS]) {
+struct ir_value code_emit(struct code *code, enum opcode opcode, bool wide,
+                          const struct ir_value operands[MAX_OPERANDS]) {
     const uint8_t *sizes = operand_sizes[opcode];
     uint64_t bits[MAX_OPERANDS];
     bool all_known = true;
@@ -121,7 +122,7 @@ static void mark_needed(struct draft *drafts, uint16_t answer, struct program *p
 
 /* Copies the needed instructions, and gives each a column that none of its operands has. */
 static bool lay_out(struct draft *drafts, struct program *program, uint64_t *constants) {
-    uint16_t vacant[MAX_COLUMNS], vacancies = 0, constant_count = 0;
+    uint16_t free_columns[MAX_COLUMNS], free_count = 0, constant_count = 0;
     for (uint32_t at = 0, length = 0; length < program->length; at++) {
         if (!drafts[at].needed) continue;
         struct instruction *instruction = &program->instructions[length];
@@ -129,11 +130,12 @@ static bool lay_out(struct draft *drafts, struct program *program, uint64_t *con
         drafts[at].final_index = (uint16_t)length++;
         if (instruction->opcode == OP_CONSTANT) {
             instruction->resident = constant_count < MAX_RESIDENTS;
-            instruction->place = constant_count;
+            instruction->offset = constant_count;
             constants[constant_count++] = drafts[at].bits;
         }
-        const bool reuses = vacancies && !instruction->resident;
-        instruction->column = reuses ? vacant[--vacancies] : (uint16_t)program->column_count++;
+        const bool reuses = free_count && !instruction->resident;
+        instruction->column =
+            reuses ? free_columns[--free_count] : (uint16_t)program->column_count++;
         if (program->column_count > MAX_COLUMNS) return false;
 
         for (int i = 0; i < MAX_OPERANDS; i++) {
@@ -143,7 +145,7 @@ static bool lay_out(struct draft *drafts, struct program *program, uint64_t *con
             instruction->operands[i] = used->final_index;
             source->last_use = drafts[at].final_index;
             if (used->last_use != at || source->resident) continue;
-            vacant[vacancies++] = source->column;
+            free_columns[free_count++] = source->column;
             used->last_use = UNUSED; /* it may be two of the operands */
         }
     }
@@ -156,10 +158,10 @@ static bool is_mirrored(const struct program *program, uint32_t at, uint32_t len
     if (a->opcode != b->opcode || a->wide != b->wide) return false;
     if (at + 1 < length && b->last_use >= 2 * length) return false;
     if (a->opcode == OP_LOAD)
-        return b->side == SIDE_B && a->place == b->place && a->bytes == b->bytes;
+        return b->side == SIDE_B && a->offset == b->offset && a->bytes == b->bytes;
     if (a->opcode == OP_CONSTANT)
         return at + 1 < length &&
-               program->facts.constants[a->place] == program->facts.constants[b->place];
+               program->facts.constants[a->offset] == program->facts.constants[b->offset];
     for (int i = 0; i < MAX_OPERANDS; i++)
         if (a->operands[i] != UNUSED && b->operands[i] != a->operands[i] + length) return false;
     return true;
@@ -185,8 +187,8 @@ static uniqd_status refuse(uniqd_status status, int limit, const char *what, uni
                      what);
 }
 
-uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_size, uint32_t b_size,
-                         const struct program **out, uniqd_error *err) {
+uniqd_status code_finish(struct code *code, struct ir_value answer, uint32_t a_size,
+                         uint32_t b_size, const struct program **out, uniqd_error *err) {
     answer = code_constant(code, answer, false);
     if (code->status != UNIQD_OK) return refuse(code->status, MAX_INSTRUCTIONS, "operations", err);
     struct program head = {.facts = {.a_size = a_size, .b_size = b_size},
@@ -214,13 +216,3 @@ uniqd_status code_finish(struct code *code, struct operand answer, uint32_t a_si
 }
 
 void code_free(struct code *code) { free(code->drafts); }
-
-struct program_facts program_facts(const struct program *program) {
-    return program->facts;
-}
-
-const struct by_parts *program_by_parts(const struct program *program) {
-    return &program->by_parts;
-}
-
-void program_free(const struct program *program) { free((void *)program); }

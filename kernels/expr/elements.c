@@ -7,17 +7,17 @@ struct value member_value(struct code *code, enum side side, struct member membe
     return stored_value(code, member.type, code_load(code, side, member.offset, bytes));
 }
 
-unsigned plain_bytes(struct group group, unsigned count) {
+unsigned plain_bytes(struct member_group group, unsigned count) {
     const struct member last = group.members[count - 1];
     return last.offset + (unsigned)type_size(last.type) - group.members[0].offset;
 }
 
-static bool adjoins(struct group group, unsigned index) {
+static bool adjoins(struct member_group group, unsigned index) {
     return !index ||
            group.members[0].offset + plain_bytes(group, index) == group.members[index].offset;
 }
 
-unsigned plain_members(struct group a, struct group b, uniqd_equality equality) {
+unsigned plain_members(struct member_group a, struct member_group b, uniqd_equality equality) {
     unsigned count = 0;
     for (; count < a.count; count++) {
         const enum type_kind kind = type_kind(a.members[count].type);
@@ -28,7 +28,7 @@ unsigned plain_members(struct group a, struct group b, uniqd_equality equality) 
     return count;
 }
 
-static void skip(struct group *group, unsigned count) {
+static void skip(struct member_group *group, unsigned count) {
     group->members += count;
     group->count -= count;
 }
@@ -44,15 +44,15 @@ static unsigned load_width(unsigned offset, unsigned bytes_left) {
 struct joined {
     enum opcode opcode;
     bool started;
-    struct operand truth;
+    struct ir_value truth;
 };
 
-static void join(struct code *code, struct joined *all, struct operand truth) {
+static void join(struct code *code, struct joined *all, struct ir_value truth) {
     all->truth = all->started ? EMIT(code, all->opcode, false, all->truth, truth) : truth;
     all->started = true;
 }
 
-struct operand group_truth(struct code *code, struct group group) {
+struct ir_value group_truth(struct code *code, struct member_group group) {
     struct joined any = {.opcode = OP_OR};
     for (unsigned count; group.count; skip(&group, count)) {
         count = plain_members(group, group, UNIQD_NANS_UNEQUAL);
@@ -64,33 +64,33 @@ struct operand group_truth(struct code *code, struct group group) {
         const unsigned start = group.members->offset, end = start + plain_bytes(group, count);
         for (unsigned at = start, width; at < end; at += width) {
             width = load_width(at, end - at);
-            const struct operand bits = code_load(code, group.side, at, width);
+            const struct ir_value bits = code_load(code, group.side, at, width);
             join(code, &any, EMIT(code, OP_NONZERO, width == 8, bits));
         }
     }
     return any.truth;
 }
 
-static void join_same_bytes(struct code *code, struct joined *all, struct group a, struct group b,
-                            unsigned bytes) {
+static void join_same_bytes(struct code *code, struct joined *all, struct member_group a,
+                            struct member_group b, unsigned bytes) {
     for (unsigned done = 0, width; done < bytes; done += width) {
         width = load_width(a.members->offset + done, bytes - done);
-        const struct operand left = code_load(code, a.side, a.members->offset + done, width);
-        const struct operand right = code_load(code, b.side, b.members->offset + done, width);
+        const struct ir_value left = code_load(code, a.side, a.members->offset + done, width);
+        const struct ir_value right = code_load(code, b.side, b.members->offset + done, width);
         join(code, all, EMIT(code, OP_EQUAL, width == 8, left, right));
     }
 }
 
-static struct operand values_same(struct code *code, struct value a, struct value b,
-                                  uniqd_equality equality, const struct tolerance *tolerance) {
-    const struct operand same =
+static struct ir_value values_same(struct code *code, struct value a, struct value b,
+                                   uniqd_equality equality, const struct tolerance *tolerance) {
+    const struct ir_value same =
         tolerance ? is_close(code, a, b, tolerance) : compare(code, UNIQD_EQ, a, b);
     if (equality != UNIQD_NANS_EQUAL || !is_float(a) || !is_float(b)) return same;
     return EMIT(code, OP_OR, false, same, both_nan(code, a, b));
 }
 
-struct operand groups_same(struct code *code, struct group a, struct group b,
-                           uniqd_equality equality, const struct tolerance *tolerance) {
+struct ir_value groups_same(struct code *code, struct member_group a, struct member_group b,
+                            uniqd_equality equality, const struct tolerance *tolerance) {
     struct joined all = {.opcode = OP_AND};
     for (unsigned count; a.count; skip(&a, count), skip(&b, count)) {
         count = tolerance ? 0 : plain_members(a, b, equality);

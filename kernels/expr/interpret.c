@@ -8,7 +8,7 @@
 #include <immintrin.h>
 #endif
 
-#include "kernels/expr/code.h"
+#include "kernels/passes/decode.h"
 #include "proto/util/base.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "narrow values and masks rely on it");
@@ -42,17 +42,7 @@ __extension__ typedef unsigned __int128 u128;
 
 #define multiply_high(a, b) (BITS == 32 ? (U)((u64)(a) * (b) >> 32) : (U)((u128)(a) * (b) >> 64))
 #define rotate_right(a, by) ((a) >> (by) | (a) << (-(by) & (BITS - 1)))
-
-INLINE f32 decode_f16(u32 half) {
-    const u32 size = half & 0x7fff;
-    union {
-        f32 value;
-        u32 bits;
-    } result = {(f32)(i32)size * 0x1p-24F};
-    if (size >= 0x400) result.bits = (size << 13) + (size >= 0x7c00 ? 0x70000000 : 0x38000000);
-    result.bits |= (half & 0x8000) << 16;
-    return result.value;
-}
+#define decode_f16(bits) decode_float(bits, facts_of(UNIQD_F16))
 
 #define AS_LOOP(name, R, A, B, C, D, expression)                                                   \
     case OP_##name:                                                                                \
@@ -125,7 +115,7 @@ INLINE void load(void *out, const char *from, int64_t stride, unsigned bytes, si
 /* Gives a bit for each truth in a group. */
 typedef unsigned packer(const u32 *truths);
 
-struct run {
+struct interpreter {
     const struct program *program;
     const char *elements[2];
     int64_t strides[2];
@@ -146,7 +136,7 @@ INLINE void fill_last_group(char *column, bool wide, size_t count) {
     fill(column + (whole_groups(count) - GROUP_LANES) * lane_bytes(wide), wide, 0, GROUP_LANES);
 }
 
-static size_t column_height(const struct run *run) {
+static size_t column_height(const struct interpreter *run) {
     const size_t stride = (size_t)MAX(llabs(run->strides[SIDE_A]) + llabs(run->strides[SIDE_B]), 1);
     const size_t cached = MIN(MAX(CACHED_BYTES / stride, 32), MAX_LANES);
     const size_t row_bytes = run->program->column_count * lane_bytes(run->program->has_wide);
@@ -154,20 +144,20 @@ static size_t column_height(const struct run *run) {
     return MAX(height - height % GROUP_LANES, GROUP_LANES);
 }
 
-/* Asks for a share of the lines of the next stretch, so that memory works while instructions do.
+/* Asks for a share of the lines of the next chunk, so that memory works while instructions do.
  * Past the end of an array it is an idle hint. */
-INLINE void prefetch_share(const struct run *run, const char *ahead[2]) {
+INLINE void prefetch_share(const struct interpreter *run, const char *ahead[2]) {
     for (enum side side = SIDE_A; side <= SIDE_B; side++)
         for (size_t i = 0; i < run->lines_each[side]; i++, ahead[side] += LINE_BYTES)
             __builtin_prefetch(ahead[side]);
 }
 
 /* Whole groups of packed, aligned lanes need no copy, unless a client could zero a divisor between
- * its test and its use. The last group is padded with zeros. */
-INLINE const void *load_column(const struct run *run, const struct instruction *step, size_t start,
-                               size_t count, void *out) {
+ * its check and its use. The last group is padded with zeros. */
+INLINE const void *load_column(const struct interpreter *run, const struct instruction *step,
+                               size_t start, size_t count, void *out) {
     const int64_t stride = run->strides[step->side];
-    const char *from = run->elements[step->side] + (int64_t)start * stride + step->place;
+    const char *from = run->elements[step->side] + (int64_t)start * stride + step->offset;
     const size_t bytes = lane_bytes(step->wide);
     const bool is_column =
         step->bytes == bytes && stride == step->bytes && !((uintptr_t)from & (bytes - 1));
@@ -177,10 +167,11 @@ INLINE const void *load_column(const struct run *run, const struct instruction *
     return out;
 }
 
-INLINE void run_stretch(const struct run *run, char *cells, const void **columns, size_t start,
-                        packer *pack) {
-    const size_t tested = MIN(run->height, run->length - start);
-    size_t count = run->key_length ? MIN(tested + GROUP_LANES, run->length + 1 - start) : tested;
+INLINE void run_chunk(const struct interpreter *run, char *cells, const void **columns,
+                      size_t start, packer *pack) {
+    const size_t evaluated = MIN(run->height, run->length - start);
+    size_t count =
+        run->key_length ? MIN(evaluated + GROUP_LANES, run->length + 1 - start) : evaluated;
     const struct instruction *all = run->program->instructions;
     const struct instruction *last = all + run->program->length - 1;
     const bool inverts = last->opcode == OP_NOT; /* which is cheaper on bits */
@@ -195,7 +186,7 @@ INLINE void run_stretch(const struct run *run, char *cells, const void **columns
             const size_t bytes = run->program->key_bytes;
             const char *keys = columns[step[-1].column];
             step += run->key_length - 1;
-            count = tested;
+            count = evaluated;
             void *out = cells + step->column * run->pitch;
             fill_last_group(out, bytes == 8, count);
             columns[step->column] = memcpy(out, keys + bytes, count * bytes);
@@ -206,7 +197,7 @@ INLINE void run_stretch(const struct run *run, char *cells, const void **columns
         void *out = cells + step->column * run->pitch;
         columns[step->column] = out;
         if (step->opcode == OP_CONSTANT) {
-            fill(out, step->wide, run->program->facts.constants[step->place], lanes);
+            fill(out, step->wide, run->program->facts.constants[step->offset], lanes);
             continue;
         }
         prefetch_share(run, ahead);
@@ -220,7 +211,7 @@ INLINE void run_stretch(const struct run *run, char *cells, const void **columns
         if (step->wide) compute_64(step->opcode, out, in, lanes);
         else compute_32(step->opcode, out, in, lanes);
     }
-    const size_t lanes = whole_groups(tested);
+    const size_t lanes = whole_groups(evaluated);
     const u32 *truths = columns[last->column];
     uint16_t *mask = (uint16_t *)run->mask + start / GROUP_LANES;
 #pragma GCC unroll 4
@@ -229,11 +220,11 @@ INLINE void run_stretch(const struct run *run, char *cells, const void **columns
     for (size_t i = 0; inverts && i < lanes / GROUP_LANES; i++) mask[i] = ~mask[i];
 }
 
-INLINE void run_all(const struct run *run, packer *pack) {
+INLINE void run_all(const struct interpreter *run, packer *pack) {
     _Alignas(64) uint64_t cells[MAX_COLUMNS * GROUP_LANES];
     const void *columns[MAX_COLUMNS]; /* each is in the cells, or among the elements */
     for (size_t start = 0; start < run->length; start += run->height)
-        run_stretch(run, (char *)cells, columns, start, pack);
+        run_chunk(run, (char *)cells, columns, start, pack);
     if (run->length % 64) run->mask[run->length / 64] &= (UINT64_C(1) << run->length % 64) - 1;
 }
 
@@ -244,7 +235,7 @@ static inline unsigned pack_portable(const u32 *truths) {
 }
 
 /* Not inlined, so that the stack holds one set of columns. */
-__attribute__((noinline)) static void run_portable(const struct run *run) {
+__attribute__((noinline)) static void run_portable(const struct interpreter *run) {
     run_all(run, pack_portable);
 }
 
@@ -262,11 +253,11 @@ FOR_AVX512 static inline unsigned pack_avx512(const u32 *truths) {
     return _mm512_test_epi32_mask(_mm512_set1_epi32(1), _mm512_loadu_si512(truths));
 }
 
-FOR_AVX2 static void run_avx2(const struct run *run) { run_all(run, pack_avx2); }
+FOR_AVX2 static void run_avx2(const struct interpreter *run) { run_all(run, pack_avx2); }
 
-FOR_AVX512 static void run_avx512(const struct run *run) { run_all(run, pack_avx512); }
+FOR_AVX512 static void run_avx512(const struct interpreter *run) { run_all(run, pack_avx512); }
 
-static void (*const runners[])(const struct run *) = {run_portable, run_avx2, run_avx512};
+static void (*const runners[])(const struct interpreter *) = {run_portable, run_avx2, run_avx512};
 
 enum vector_width widest_vectors(void) {
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
@@ -275,7 +266,7 @@ enum vector_width widest_vectors(void) {
     return __builtin_cpu_supports("avx2") ? VECTORS_AVX2 : VECTORS_PORTABLE;
 }
 #else
-static void (*const runners[])(const struct run *) = {run_portable};
+static void (*const runners[])(const struct interpreter *) = {run_portable};
 
 enum vector_width widest_vectors(void) { return VECTORS_PORTABLE; }
 #endif
@@ -284,7 +275,7 @@ void program_evaluate_with(enum vector_width width, const struct program *progra
                            int64_t a_stride, const char *b, int64_t b_stride, size_t length,
                            uint64_t *mask) {
     const int64_t used_b_stride = program->facts.b_size ? b_stride : 0;
-    struct run run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
+    struct interpreter run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
     run.height = column_height(&run);
     run.pitch = run.height * lane_bytes(program->has_wide);
     if (program->key_length && a_stride == b_stride &&

@@ -10,9 +10,11 @@
 
 struct predicate lower_predicate(uniqd_type type, uniqd_predicate predicate,
                                  uniqd_equality equality) {
-    if (!predicate.comparison) return arc_test(type, arc_passing(type, UNIQD_NE, 0, false));
-    return arc_test(type, arc_passing(type, predicate.comparison, exact_value(predicate.value),
-                                      equality == UNIQD_NANS_EQUAL));
+    if (!predicate.comparison)
+        return interval_predicate(type, interval_passing(type, UNIQD_NE, 0, false));
+    return interval_predicate(type, interval_passing(type, predicate.comparison,
+                                                     exact_value(predicate.value),
+                                                     equality == UNIQD_NANS_EQUAL));
 }
 
 struct predicate lower_difference(enum source source, uniqd_type type, uniqd_equality equality) {
@@ -21,7 +23,7 @@ struct predicate lower_difference(enum source source, uniqd_type type, uniqd_equ
     if (type == UNIQD_BOOL) predicate.difference.kind = DIFFERENT_TRUTH;
     if (type_kind(type) == KIND_FLOAT)
         predicate.difference = (struct difference){.kind = DIFFERENT_FLOAT,
-                                                   .infinity = infinity_of(type),
+                                                   .nan_above = type_facts_of(type)->nan_above,
                                                    .nans_equal = equality == UNIQD_NANS_EQUAL};
     return predicate;
 }
@@ -39,7 +41,7 @@ static bool is_aligned(const uniqd_array *array) {
 }
 
 /* The type of which both elements are one packed row, for this equality, if there is one. */
-static uniqd_type part_type(const struct subject *a, const struct subject *b,
+static uniqd_type part_type(const struct expr_input *a, const struct expr_input *b,
                             uniqd_equality equality) {
     static const uniqd_type by_size[] = {
         [1] = UNIQD_U8, [2] = UNIQD_U16, [4] = UNIQD_U32, [8] = UNIQD_U64};
@@ -60,7 +62,7 @@ static uniqd_type part_type(const struct subject *a, const struct subject *b,
     return a->whole.count * type_size(type) == size ? type : UNIQD_NO_TYPE;
 }
 
-/* Whether a precompiled test can read each element as one number of that type. */
+/* Whether a precompiled predicate can read each element as one number of that type. */
 static bool is_one_part(const uniqd_array *array, uniqd_type type) {
     return !array->record || (element_size(array) == type_size(type) && is_aligned(array));
 }
@@ -77,54 +79,56 @@ static struct predicate precompiled(const uniqd_job *job, enum source source, un
                                     : lower_difference(source, type, job->equality);
 }
 
-static struct operand element_passes(struct code *code, const uniqd_job *job, struct group x) {
+static struct ir_value element_passes(struct code *code, const uniqd_job *job,
+                                      struct member_group x) {
     const uniqd_comparison comparison = job->predicate.comparison;
     if (!comparison) return group_truth(code, x);
     const struct value value = member_value(code, x.side, *x.members);
     if (job->equality != UNIQD_NANS_EQUAL || !isnan(exact_value(job->predicate.value)))
         return compare(code, comparison, value, literal_value(job->predicate.value));
-    const struct operand nan = classify(code, OP_IS_NAN, value);
+    const struct ir_value nan = classify(code, OP_IS_NAN, value);
     return comparison == UNIQD_EQ ? nan : EMIT(code, OP_NOT, false, nan);
 }
 
-static struct operand elements_same(struct code *code, const uniqd_job *job, struct group a,
-                                    struct group b) {
+static struct ir_value elements_same(struct code *code, const uniqd_job *job, struct member_group a,
+                                     struct member_group b) {
     if (!has_tolerance(job)) return groups_same(code, a, b, job->equality, NULL);
     const struct tolerance tolerance = tolerance_of(code, job->rtol, job->atol);
     return groups_same(code, a, b, job->equality, &tolerance);
 }
 
-static struct subject subject_of(const uniqd_array *array, enum side side, struct member *members) {
-    return (struct subject){array, {side, members, array_members(array, members)}};
+static struct expr_input input_of(const uniqd_array *array, enum side side,
+                                  struct member *members) {
+    return (struct expr_input){array, {side, members, array_members(array, members)}};
 }
 
 static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum source source,
                                struct predicate *out, uniqd_error *err) {
     const bool single = source == SOURCE_ELEMENT;
     struct member members[2][UNIQD_MAX_RECORD_BYTES];
-    struct subject subjects[2] = {0};
-    subjects[SIDE_A] = subject_of(&job->input, SIDE_A, members[SIDE_A]);
+    struct expr_input inputs[2] = {0};
+    inputs[SIDE_A] = input_of(&job->input, SIDE_A, members[SIDE_A]);
     if (!single)
-        subjects[SIDE_B] =
-            subject_of(source == SOURCE_PAIR ? &job->other : &job->input, SIDE_B, members[SIDE_B]);
-    const struct subject *a = &subjects[SIDE_A], *b = single ? a : &subjects[SIDE_B];
-    struct meaning meaning = {0};
-    if (job->predicate.text) TRY(check_expression(code, &job->predicate, subjects, &meaning, err));
+        inputs[SIDE_B] =
+            input_of(source == SOURCE_PAIR ? &job->other : &job->input, SIDE_B, members[SIDE_B]);
+    const struct expr_input *a = &inputs[SIDE_A], *b = single ? a : &inputs[SIDE_B];
+    struct condition condition = {0};
+    if (job->predicate.text) TRY(check_expression(code, &job->predicate, inputs, &condition, err));
 
-    const bool plain = job->predicate.text ? meaning.form != ANYTHING : !has_tolerance(job);
+    const bool plain = job->predicate.text ? condition.form != ANYTHING : !has_tolerance(job);
     const uniqd_type type = plain ? part_type(a, b, job->equality) : UNIQD_NO_TYPE;
     if (type && is_one_part(a->array, type) && is_one_part(b->array, type)) {
-        *out =
-            meaning.form == X_IN_ARC ? arc_test(type, meaning.arc) : precompiled(job, source, type);
+        *out = condition.form == X_IN_INTERVAL ? interval_predicate(type, condition.interval)
+                                               : precompiled(job, source, type);
         return UNIQD_OK;
     }
 
     if (type && !single) code->by_parts = by_parts_of(job, type);
     if (!job->predicate.text)
-        meaning.truth = single ? element_passes(code, job, a->whole)
-                               : elements_same(code, job, a->whole, b->whole);
+        condition.truth = single ? element_passes(code, job, a->whole)
+                                 : elements_same(code, job, a->whole, b->whole);
     const struct program *program;
-    TRY(code_finish(code, single ? meaning.truth : EMIT(code, OP_NOT, false, meaning.truth),
+    TRY(code_finish(code, single ? condition.truth : EMIT(code, OP_NOT, false, condition.truth),
                     (uint32_t)element_size(a->array), single ? 0 : (uint32_t)element_size(b->array),
                     &program, err));
     *out = (struct predicate){.source = source, .program = program};
@@ -132,27 +136,28 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
 }
 
 /* Reading `x > 7` takes as long as all the rest of a small job, and loops repeat it. So each thread
- * notes the latest short texts that came to a precompiled test, with all else that it rests on. */
-struct known_text {
-    struct wording {
+ * caches the latest short texts that lowered to a precompiled predicate. */
+struct parse_cache_entry {
+    struct parse_cache_key {
         uint8_t type, equality;
         char text[46];
-    } wording;
+    } cache_key;
     struct predicate predicate;
 };
 
 static _Thread_local struct {
-    struct known_text all[4];
+    struct parse_cache_entry all[4];
     unsigned oldest;
-} known_texts;
+} parse_cache;
 
-static bool find_wording(const uniqd_job *job, enum source source, struct wording *out) {
+static bool cache_key_of(const uniqd_job *job, enum source source, struct parse_cache_key *out) {
     const char *text = job->predicate.text;
     if (!text || source != SOURCE_ELEMENT || job->predicate.parameter_count) return false;
     const size_t length = strlen(text);
     if (length > sizeof out->text || job->input.record || !array_is_packed(&job->input))
         return false;
-    *out = (struct wording){.type = (uint8_t)job->input.type, .equality = (uint8_t)job->equality};
+    *out = (struct parse_cache_key){.type = (uint8_t)job->input.type,
+                                    .equality = (uint8_t)job->equality};
     memcpy(out->text, text, length);
     return true;
 }
@@ -169,11 +174,11 @@ uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicat
         *out = precompiled(job, source, job->input.type);
         return UNIQD_OK;
     }
-    struct wording wording;
-    const bool may_be_known = find_wording(job, source, &wording);
-    for (size_t i = 0; may_be_known && i < COUNT_OF(known_texts.all); i++) {
-        if (memcmp(&known_texts.all[i].wording, &wording, sizeof wording) != 0) continue;
-        *out = known_texts.all[i].predicate;
+    struct parse_cache_key cache_key;
+    const bool is_cacheable = cache_key_of(job, source, &cache_key);
+    for (size_t i = 0; is_cacheable && i < COUNT_OF(parse_cache.all); i++) {
+        if (memcmp(&parse_cache.all[i].cache_key, &cache_key, sizeof cache_key) != 0) continue;
+        *out = parse_cache.all[i].predicate;
         return UNIQD_OK;
     }
     struct code code = {0};
@@ -182,8 +187,8 @@ uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicat
     const uniqd_status status = lower_with(&code, job, source, out, err);
     float_mode_leave(&mode);
     code_free(&code);
-    if (status == UNIQD_OK && may_be_known && !out->program)
-        known_texts.all[known_texts.oldest++ % COUNT_OF(known_texts.all)] =
-            (struct known_text){wording, *out};
+    if (status == UNIQD_OK && is_cacheable && !out->program)
+        parse_cache.all[parse_cache.oldest++ % COUNT_OF(parse_cache.all)] =
+            (struct parse_cache_entry){cache_key, *out};
     return status;
 }

@@ -42,7 +42,7 @@ struct term {
     struct token token;
 };
 
-/* The room that parse() needs for the text. */
+/* How many terms parse() may write for the text. */
 size_t most_terms(const char *text);
 
 /* Gives the number of terms, which mean nothing if it leaves a mistake in the text. */

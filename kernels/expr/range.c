@@ -12,11 +12,6 @@ static unsigned bits_of(uniqd_type type) { return 8 * (unsigned)type_size(type);
 
 static uint64_t all_ones(uniqd_type type) { return UINT64_MAX >> (64 - bits_of(type)); }
 
-uint64_t infinity_of(uniqd_type type) {
-    const int fraction = type_fraction_bits(type);
-    return all_ones(type) >> 1 >> fraction << fraction;
-}
-
 long double exact_value(uniqd_scalar scalar) {
     if (scalar.kind == UNIQD_SIGNED) return scalar.as.i;
     if (scalar.kind == UNIQD_UNSIGNED) return scalar.as.u;
@@ -28,14 +23,14 @@ struct keys numbers_of(uniqd_type type) {
     case KIND_BOOL: return (struct keys){0, 1};
     case KIND_UNSIGNED: return (struct keys){0, all_ones(type)};
     case KIND_SIGNED: return (struct keys){~(key)(all_ones(type) >> 1), all_ones(type) >> 1};
-    default: return (struct keys){~(key)infinity_of(type), infinity_of(type)};
+    default:
+        return (struct keys){~(key)type_facts_of(type)->nan_above, type_facts_of(type)->nan_above};
     }
 }
 
-/* Rounds once, to nearest even. A magnitude that overflows gives infinity's bits or more. */
+/* Rounds once, to nearest even. A magnitude that overflows gives more than max_finite. */
 static key round_magnitude(uniqd_type type, long double magnitude) {
-    const int fraction = type_fraction_bits(type);
-    const int bias = (int)(infinity_of(type) >> fraction >> 1);
+    const int fraction = type_fraction_bits(type), bias = type_facts_of(type)->bias;
     int exponent;
     const uint64_t bits = (uint64_t)(frexpl(magnitude, &exponent) * 0x1p64L);
     const int lowered = MAX(1 - bias - (exponent - 1), 0); /* to a subnormal */
@@ -47,15 +42,16 @@ static key round_magnitude(uniqd_type type, long double magnitude) {
 }
 
 static struct keys floats_equal_to(uniqd_type type, long double value) {
-    const key infinity = infinity_of(type);
-    key magnitude = infinity;
+    const struct type_facts *facts = type_facts_of(type);
+    const key overflow = facts->max_finite + 1;
+    key magnitude = overflow;
     if (value == 0) magnitude = 0;
     else if (isfinite(value)) magnitude = round_magnitude(type, fabsl(value));
 
     struct keys equal = {magnitude, magnitude};
     if (magnitude == 0) equal.low = -1;
-    else if (magnitude >= infinity && isfinite(value))
-        equal = (struct keys){infinity, infinity - 1};
+    else if (magnitude >= overflow)
+        equal = (struct keys){overflow, isinf(value) ? facts->nan_above : facts->max_finite};
     return signbit(value) ? (struct keys){~equal.high, ~equal.low} : equal;
 }
 
@@ -92,44 +88,47 @@ uint64_t bits_of_key(uniqd_type type, key place) {
     return ((uint64_t)place ^ (place < 0 ? flip_of(type) : 0)) & all_ones(type);
 }
 
-static key circle_of(uniqd_type type) { return (key)all_ones(type) + 1; }
+static key modulus_of(uniqd_type type) { return (key)all_ones(type) + 1; }
 
-static struct arc arc_of(uniqd_type type, struct keys keys) {
-    if (keys.high < keys.low) return (struct arc){0, 0};
+static struct interval interval_of(uniqd_type type, struct keys keys) {
+    if (keys.high < keys.low) return (struct interval){0, 0};
     if (type == UNIQD_BOOL && keys.high == 1) keys.high = all_ones(type);
-    return (struct arc){keys.low & all_ones(type), keys.high - keys.low + 1};
+    return (struct interval){keys.low & all_ones(type), keys.high - keys.low + 1};
 }
 
-struct arc arc_complement(uniqd_type type, struct arc arc) {
-    return (struct arc){(arc.start + arc.count) & all_ones(type), circle_of(type) - arc.count};
+struct interval interval_complement(uniqd_type type, struct interval interval) {
+    return (struct interval){(interval.start + interval.count) & all_ones(type),
+                             modulus_of(type) - interval.count};
 }
 
-struct arc arc_passing(uniqd_type type, uniqd_comparison comparison, long double value,
-                       bool nans_equal) {
-    struct arc arc = {0, 0};
-    if (!isnan(value)) arc = arc_of(type, keys_passing(type, comparison, value));
-    else if (nans_equal) arc = arc_complement(type, arc_of(type, numbers_of(type)));
-    return comparison == UNIQD_NE ? arc_complement(type, arc) : arc;
+struct interval interval_passing(uniqd_type type, uniqd_comparison comparison, long double value,
+                                 bool nans_equal) {
+    struct interval interval = {0, 0};
+    if (!isnan(value)) interval = interval_of(type, keys_passing(type, comparison, value));
+    else if (nans_equal) interval = interval_complement(type, interval_of(type, numbers_of(type)));
+    return comparison == UNIQD_NE ? interval_complement(type, interval) : interval;
 }
 
-bool arc_intersect(uniqd_type type, struct arc a, struct arc b, struct arc *out) {
-    const key circle = circle_of(type);
-    if (a.count == circle || b.count == circle) {
-        *out = a.count == circle ? b : a;
+bool interval_intersect(uniqd_type type, struct interval a, struct interval b,
+                        struct interval *out) {
+    const key modulus = modulus_of(type);
+    if (a.count == modulus || b.count == modulus) {
+        *out = a.count == modulus ? b : a;
         return true;
     }
     /* Counted from a's start, b can begin within a, and can come round to cover a's start. */
     const key begin = (b.start - a.start) & all_ones(type), end = begin + b.count;
-    const key within = MIN(end, a.count) - begin, round = MIN(end - circle, a.count);
-    *out = within > 0 ? (struct arc){b.start, within} : (struct arc){a.start, MAX(round, 0)};
+    const key within = MIN(end, a.count) - begin, round = MIN(end - modulus, a.count);
+    *out =
+        within > 0 ? (struct interval){b.start, within} : (struct interval){a.start, MAX(round, 0)};
     return within <= 0 || round <= 0;
 }
 
-struct predicate arc_test(uniqd_type type, struct arc arc) {
+struct predicate interval_predicate(uniqd_type type, struct interval interval) {
     return (struct predicate){.source = SOURCE_ELEMENT,
                               .width = (unsigned)type_size(type),
-                              .negate = !arc.count,
+                              .negate = !interval.count,
                               .range = {.flip = flip_of(type),
-                                        .low = (uint64_t)arc.start,
-                                        .span = (uint64_t)(arc.count - 1) & all_ones(type)}};
+                                        .low = (uint64_t)interval.start,
+                                        .span = (uint64_t)(interval.count - 1) & all_ones(type)}};
 }

@@ -5,7 +5,7 @@
 
 #include "kernels/backend/slice.h"
 
-/* An element's place in its type's order, with room to step past either end. For an integer it is
+/* An element's rank in its type's order, wide enough to step past either end. For an integer it is
  * the value; for a float the magnitude's bits, complemented if it is negative. */
 __extension__ typedef __int128 key;
 
@@ -21,21 +21,20 @@ struct keys numbers_of(uniqd_type type);
 struct keys keys_equal_to(uniqd_type type, long double value);
 
 uint64_t bits_of_key(uniqd_type type, key place);
-/* The bits of +inf in a float type. */
-uint64_t infinity_of(uniqd_type type);
 
-/* Keys on the circle that wrapping makes of them, where what is left of a range is one too. */
-struct arc {
+/* A wrapped interval of keys (modulo the type's width), so that its complement is one too. */
+struct interval {
     key start, count;
 };
 
 /* With nans_equal, a value that is NaN equals every NaN. */
-struct arc arc_passing(uniqd_type type, uniqd_comparison comparison, long double value,
-                       bool nans_equal);
-struct arc arc_complement(uniqd_type type, struct arc arc);
+struct interval interval_passing(uniqd_type type, uniqd_comparison comparison, long double value,
+                                 bool nans_equal);
+struct interval interval_complement(uniqd_type type, struct interval interval);
 /* False if they overlap in two places. */
-bool arc_intersect(uniqd_type type, struct arc a, struct arc b, struct arc *out);
+bool interval_intersect(uniqd_type type, struct interval a, struct interval b,
+                        struct interval *out);
 
-struct predicate arc_test(uniqd_type type, struct arc arc);
+struct predicate interval_predicate(uniqd_type type, struct interval interval);
 
 long double exact_value(uniqd_scalar scalar);

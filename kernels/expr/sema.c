@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/expr/ambiguity.h"
+#include "kernels/expr/arithmetic.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -12,12 +13,12 @@
 enum { KEPT_MEMBERS = 8 };
 
 /* One entry of the stack. Members are read only once they are used as a number. */
-struct entry {
+struct stack_entry {
     enum { NOTHING, ELEMENT, ARRAY, MEMBER, NUMBER } kind;
-    struct group group; /* empty for a number */
+    struct member_group group; /* empty for a number */
     struct value value;
-    struct meaning meaning; /* of a truth */
-    struct spelling spelling;
+    struct condition condition; /* of a truth */
+    struct syntax syntax;
     uniqd_comparison latest; /* of a chain's truth so far */
 };
 
@@ -25,42 +26,43 @@ struct checker {
     struct text text;
     struct code *code;
     const uniqd_predicate *predicate;
-    const struct subject *subjects;
+    const struct expr_input *inputs;
     const struct term *term;
     struct value kept[2][KEPT_MEMBERS];
 };
 
 #define FAIL(checker, ...) text_fail(&(checker)->text, (checker)->term->token.place, __VA_ARGS__)
 
-static struct entry number_entry(struct value value) {
-    return (struct entry){.kind = NUMBER, .value = value};
+static struct stack_entry number_entry(struct value value) {
+    return (struct stack_entry){.kind = NUMBER, .value = value};
 }
 
-static struct entry truth_entry(struct meaning meaning) {
-    return (struct entry){.kind = NUMBER, .value = truth_value(meaning.truth), .meaning = meaning};
+static struct stack_entry truth_entry(struct condition condition) {
+    return (struct stack_entry){
+        .kind = NUMBER, .value = truth_value(condition.truth), .condition = condition};
 }
 
-static struct value number_in(struct checker *checker, const struct entry *entry) {
-    check_numeric(&checker->text, entry->spelling);
+static struct value number_in(struct checker *checker, const struct stack_entry *entry) {
+    check_numeric(&checker->text, entry->syntax);
     if (!entry->group.members) return entry->value;
-    const struct group group = entry->group;
+    const struct member_group group = entry->group;
     if (group.count > 1)
         FAIL(checker, "this needs one number, but is given %u; pick one, as in %s", group.count,
              entry->kind == ELEMENT ? "x.name or x[0]" : "x.name[0]");
-    const ptrdiff_t index = group.members - checker->subjects[group.side].whole.members;
+    const ptrdiff_t index = group.members - checker->inputs[group.side].whole.members;
     if (index >= KEPT_MEMBERS) return member_value(checker->code, group.side, *group.members);
     struct value *kept = &checker->kept[group.side][index];
     if (!kept->type) *kept = member_value(checker->code, group.side, *group.members);
     return *kept;
 }
 
-static bool holds_truth(const struct entry *entry) {
-    const struct group group = entry->group;
+static bool holds_truth(const struct stack_entry *entry) {
+    const struct member_group group = entry->group;
     if (group.members) return group.count == 1 && group.members->type == UNIQD_BOOL;
-    return is_truth(entry->value) && !entry->spelling.selecting;
+    return is_truth(entry->value) && !entry->syntax.selecting;
 }
 
-static struct entry literal(const struct term *term) {
+static struct stack_entry literal(const struct term *term) {
     struct value value = literal_value(term->token.number);
     value.narrow = term->detail;
     return number_entry(value);
@@ -76,15 +78,15 @@ static void refuse_date(struct checker *checker) {
 
 /* Elements and their parts */
 
-static bool has_two(const struct checker *checker) { return checker->subjects[SIDE_B].array; }
+static bool has_two(const struct checker *checker) { return checker->inputs[SIDE_B].array; }
 
-static struct entry element_named(struct checker *checker, const struct token *name) {
+static struct stack_entry element_named(struct checker *checker, const struct token *name) {
     const enum side side = has_two(checker) && token_is(name, "b") ? SIDE_B : SIDE_A;
     if (side == SIDE_A && !token_is(name, has_two(checker) ? "a" : "x"))
         FAIL(checker, "unknown name; this operation %s",
              has_two(checker) ? "compares two elements, called a and b, with fields such as a.name"
                               : "tests one element, called x, with fields such as x.name");
-    return (struct entry){.kind = ELEMENT, .group = checker->subjects[side].whole};
+    return (struct stack_entry){.kind = ELEMENT, .group = checker->inputs[side].whole};
 }
 
 static void refuse_field(struct checker *checker, const uniqd_record *record) {
@@ -100,9 +102,9 @@ static void refuse_field(struct checker *checker, const uniqd_record *record) {
         FAIL(checker, "no such field; there are %s%s", names + 2, used < sizeof names ? "" : "...");
 }
 
-static void select_field(struct checker *checker, struct entry *entry) {
+static void select_field(struct checker *checker, struct stack_entry *entry) {
     const uniqd_record *record =
-        entry->kind == ELEMENT ? checker->subjects[entry->group.side].array->record : NULL;
+        entry->kind == ELEMENT ? checker->inputs[entry->group.side].array->record : NULL;
     if (!record) {
         FAIL(checker, "only a record has fields");
         return;
@@ -117,9 +119,9 @@ static void select_field(struct checker *checker, struct entry *entry) {
     refuse_field(checker, record);
 }
 
-static void select_index(struct checker *checker, struct entry *entry, uint64_t index) {
+static void select_index(struct checker *checker, struct stack_entry *entry, uint64_t index) {
     if (entry->kind != ARRAY &&
-        (entry->kind != ELEMENT || !checker->subjects[entry->group.side].array->record)) {
+        (entry->kind != ELEMENT || !checker->inputs[entry->group.side].array->record)) {
         FAIL(checker, "only a record, or a field that is an array, takes an index");
     } else if (index >= entry->group.count) {
         FAIL(checker, "this index is out of range; the last is %u", entry->group.count - 1);
@@ -130,98 +132,101 @@ static void select_index(struct checker *checker, struct entry *entry, uint64_t 
     }
 }
 
-static struct entry parameter(struct checker *checker, uint64_t index) {
+static struct stack_entry parameter(struct checker *checker, uint64_t index) {
     const uniqd_predicate *predicate = checker->predicate;
     if (index < predicate->parameter_count)
         return number_entry(literal_value(predicate->parameters[index]));
     FAIL(checker, "this parameter has no value; the job has %u", predicate->parameter_count);
-    return (struct entry){0};
+    return (struct stack_entry){0};
 }
 
 /* Truths, which remember for as long as they can that they are one range of x */
 
 static uniqd_type type_of_x(const struct checker *checker) {
-    return checker->subjects[SIDE_A].array->type;
+    return checker->inputs[SIDE_A].array->type;
 }
 
-static bool is_scalar_x(const struct checker *checker, const struct entry *entry) {
+static bool is_scalar_x(const struct checker *checker, const struct stack_entry *entry) {
     return entry->kind == ELEMENT && !has_two(checker) && type_of_x(checker) != UNIQD_RECORD;
 }
 
-static struct meaning x_passes(const struct checker *checker, struct operand truth,
-                               uniqd_comparison comparison, long double value) {
-    return (struct meaning){truth, X_IN_ARC,
-                            arc_passing(type_of_x(checker), comparison, value, false)};
+static struct condition x_passes(const struct checker *checker, struct ir_value truth,
+                                 uniqd_comparison comparison, long double value) {
+    return (struct condition){truth, X_IN_INTERVAL,
+                              interval_passing(type_of_x(checker), comparison, value, false)};
 }
 
-static struct meaning meaning_of(struct checker *checker, const struct entry *entry) {
-    if (entry->meaning.form != ANYTHING || entry->spelling.selecting) return entry->meaning;
+static struct condition condition_of(struct checker *checker, const struct stack_entry *entry) {
+    if (entry->condition.form != ANYTHING || entry->syntax.selecting) return entry->condition;
     if (entry->kind != NUMBER && entry->group.count > 1)
-        return (struct meaning){.truth = group_truth(checker->code, entry->group)};
-    const struct operand truth = truth_of(checker->code, number_in(checker, entry));
+        return (struct condition){.truth = group_truth(checker->code, entry->group)};
+    const struct ir_value truth = truth_of(checker->code, number_in(checker, entry));
     return is_scalar_x(checker, entry) ? x_passes(checker, truth, UNIQD_NE, 0)
-                                       : (struct meaning){.truth = truth};
+                                       : (struct condition){.truth = truth};
 }
 
-static struct meaning opposite(const struct checker *checker, struct meaning meaning) {
-    struct meaning result = {.truth = EMIT(checker->code, OP_NOT, false, meaning.truth)};
-    if (meaning.form == X_IN_ARC) {
-        result.form = X_IN_ARC;
-        result.arc = arc_complement(type_of_x(checker), meaning.arc);
+static struct condition opposite(const struct checker *checker, struct condition condition) {
+    struct condition result = {.truth = EMIT(checker->code, OP_NOT, false, condition.truth)};
+    if (condition.form == X_IN_INTERVAL) {
+        result.form = X_IN_INTERVAL;
+        result.interval = interval_complement(type_of_x(checker), condition.interval);
     }
     return result;
 }
 
 /* opcode is OP_AND or OP_OR. */
-static struct entry combine(struct checker *checker, enum opcode opcode, const struct entry *left,
-                            struct meaning b) {
+static struct stack_entry combine(struct checker *checker, enum opcode opcode,
+                                  const struct stack_entry *left, struct condition b) {
     if (left->kind == NOTHING) return truth_entry(b);
-    const struct meaning a = meaning_of(checker, left);
-    struct meaning both = {.truth = EMIT(checker->code, opcode, false, a.truth, b.truth)};
-    if (a.form != X_IN_ARC || b.form != X_IN_ARC) return truth_entry(both);
+    const struct condition a = condition_of(checker, left);
+    struct condition both = {.truth = EMIT(checker->code, opcode, false, a.truth, b.truth)};
+    if (a.form != X_IN_INTERVAL || b.form != X_IN_INTERVAL) return truth_entry(both);
 
     const uniqd_type type = type_of_x(checker);
     if (opcode == OP_AND) {
-        if (arc_intersect(type, a.arc, b.arc, &both.arc)) both.form = X_IN_ARC;
-    } else if (arc_intersect(type, arc_complement(type, a.arc), arc_complement(type, b.arc),
-                             &both.arc)) {
-        both = (struct meaning){both.truth, X_IN_ARC, arc_complement(type, both.arc)};
+        if (interval_intersect(type, a.interval, b.interval, &both.interval))
+            both.form = X_IN_INTERVAL;
+    } else if (interval_intersect(type, interval_complement(type, a.interval),
+                                  interval_complement(type, b.interval), &both.interval)) {
+        both =
+            (struct condition){both.truth, X_IN_INTERVAL, interval_complement(type, both.interval)};
     }
     return truth_entry(both);
 }
 
-static struct entry negated(struct checker *checker, const struct entry *entry) {
-    return truth_entry(opposite(checker, meaning_of(checker, entry)));
+static struct stack_entry negated(struct checker *checker, const struct stack_entry *entry) {
+    return truth_entry(opposite(checker, condition_of(checker, entry)));
 }
 
-static struct entry joined(struct checker *checker, const struct entry *left,
-                           const struct entry *right) {
+static struct stack_entry joined(struct checker *checker, const struct stack_entry *left,
+                                 const struct stack_entry *right) {
     const struct term *term = checker->term;
     const bool is_and = term->kind == TERM_AND;
-    struct entry both = combine(checker, is_and ? OP_AND : OP_OR, left, meaning_of(checker, right));
+    struct stack_entry both =
+        combine(checker, is_and ? OP_AND : OP_OR, left, condition_of(checker, right));
     /* Python's `and` gives its left operand only if that is 0. */
     if (term->token.kind == TOKEN_WORD && !(holds_truth(right) && (is_and || holds_truth(left))))
-        both.spelling.selecting = term;
+        both.syntax.selecting = term;
     return both;
 }
 
-static struct meaning classified(struct checker *checker, enum opcode question,
-                                 const struct entry *entry) {
-    struct meaning meaning = {.truth =
-                                  classify(checker->code, question, number_in(checker, entry))};
-    if (!is_scalar_x(checker, entry) || question == OP_IS_INF) return meaning;
+static struct condition classified(struct checker *checker, enum opcode question,
+                                   const struct stack_entry *entry) {
+    struct condition condition = {.truth =
+                                      classify(checker->code, question, number_in(checker, entry))};
+    if (!is_scalar_x(checker, entry) || question == OP_IS_INF) return condition;
     const uniqd_type type = type_of_x(checker);
-    meaning.form = X_IN_ARC;
-    if (question == OP_IS_NAN) meaning.arc = arc_passing(type, UNIQD_EQ, NAN, true);
+    condition.form = X_IN_INTERVAL;
+    if (question == OP_IS_NAN) condition.interval = interval_passing(type, UNIQD_EQ, NAN, true);
     else
-        arc_intersect(type, arc_passing(type, UNIQD_GT, -INFINITY, false),
-                      arc_passing(type, UNIQD_LT, INFINITY, false), &meaning.arc);
-    return meaning;
+        interval_intersect(type, interval_passing(type, UNIQD_GT, -INFINITY, false),
+                           interval_passing(type, UNIQD_LT, INFINITY, false), &condition.interval);
+    return condition;
 }
 
-static struct meaning compare_groups(struct checker *checker, uniqd_comparison comparison,
-                                     struct group a, struct group b) {
-    struct meaning same = {.truth = known(0)};
+static struct condition compare_groups(struct checker *checker, uniqd_comparison comparison,
+                                       struct member_group a, struct member_group b) {
+    struct condition same = {.truth = known(0)};
     if (comparison != UNIQD_EQ && comparison != UNIQD_NE)
         FAIL(checker, "records and arrays compare only with == and !=; pick a field to order by");
     else if (a.count != b.count) FAIL(checker, "this compares %u values with %u", a.count, b.count);
@@ -229,34 +234,35 @@ static struct meaning compare_groups(struct checker *checker, uniqd_comparison c
     return comparison == UNIQD_NE ? opposite(checker, same) : same;
 }
 
-static struct meaning compared(struct checker *checker, uniqd_comparison comparison,
-                               const struct entry *a, const struct entry *b) {
-    struct meaning meaning = {0};
+static struct condition compared(struct checker *checker, uniqd_comparison comparison,
+                                 const struct stack_entry *a, const struct stack_entry *b) {
+    struct condition condition = {0};
     if (a->kind != NUMBER && b->kind != NUMBER && a->group.count + b->group.count > 2) {
-        meaning = compare_groups(checker, comparison, a->group, b->group);
+        condition = compare_groups(checker, comparison, a->group, b->group);
     } else {
         const struct value left = number_in(checker, a), right = number_in(checker, b);
-        meaning.truth = compare(checker->code, comparison, left, right);
+        condition.truth = compare(checker->code, comparison, left, right);
         if (is_scalar_x(checker, a) && right.is_literal)
-            return x_passes(checker, meaning.truth, comparison, known_number(right));
+            return x_passes(checker, condition.truth, comparison, known_number(right));
         if (is_scalar_x(checker, b) && left.is_literal)
-            return x_passes(checker, meaning.truth, mirrored(comparison), known_number(left));
+            return x_passes(checker, condition.truth, mirrored(comparison), known_number(left));
     }
     if (comparison == UNIQD_EQ && a->kind == ELEMENT && b->kind == ELEMENT &&
         a->group.side != b->group.side)
-        meaning.form = A_EQUALS_B;
-    return meaning;
+        condition.form = A_EQUALS_B;
+    return condition;
 }
 
 /* Adds a comparison to the truth of its chain. */
-static struct entry linked(struct checker *checker, const struct entry *chain,
-                           const struct entry *a, const struct entry *b) {
+static struct stack_entry linked(struct checker *checker, const struct stack_entry *chain,
+                                 const struct stack_entry *a, const struct stack_entry *b) {
     const struct term *term = checker->term;
-    check_compared(&checker->text, a->spelling, chain->latest);
-    check_compared(&checker->text, b->spelling, false);
+    check_compared(&checker->text, a->syntax, chain->latest);
+    check_compared(&checker->text, b->syntax, false);
     if (chain->latest)
         check_link(&checker->text, term, chain->latest, holds_truth(b) && !holds_truth(a));
-    struct entry result = combine(checker, OP_AND, chain, compared(checker, term->detail, a, b));
+    struct stack_entry result =
+        combine(checker, OP_AND, chain, compared(checker, term->detail, a, b));
     result.latest = term->detail;
     return result;
 }
@@ -264,7 +270,7 @@ static struct entry linked(struct checker *checker, const struct entry *chain,
 /* Numbers */
 
 static struct value calculated(struct checker *checker, enum arithmetic how,
-                               const struct entry *left, const struct entry *right) {
+                               const struct stack_entry *left, const struct stack_entry *right) {
     const struct value a = number_in(checker, left), b = number_in(checker, right);
     const bool floats = is_float(a) || is_float(b);
     if (floats && how >= BIT_AND)
@@ -275,11 +281,11 @@ static struct value calculated(struct checker *checker, enum arithmetic how,
 }
 
 /* As in NumPy, &, | and ^ of two truths give a truth. */
-static struct entry operated(struct checker *checker, const struct entry *left,
-                             const struct entry *right) {
+static struct stack_entry operated(struct checker *checker, const struct stack_entry *left,
+                                   const struct stack_entry *right) {
     const enum arithmetic how = checker->term->detail;
     if (!is_bitwise(how)) return number_entry(calculated(checker, how, left, right));
-    struct entry result;
+    struct stack_entry result;
     if (!holds_truth(left) || !holds_truth(right))
         result = number_entry(calculated(checker, how, left, right));
     else if (how == BIT_XOR)
@@ -287,10 +293,10 @@ static struct entry operated(struct checker *checker, const struct entry *left,
             number_entry(cast(checker->code, calculated(checker, how, left, right), UNIQD_BOOL));
     else
         result =
-            combine(checker, how == BIT_AND ? OP_AND : OP_OR, left, meaning_of(checker, right));
-    result.spelling.bitwise = checker->term;
-    result.spelling.joins_truth = holds_truth(left) || left->spelling.joins_truth ||
-                                  holds_truth(right) || right->spelling.joins_truth;
+            combine(checker, how == BIT_AND ? OP_AND : OP_OR, left, condition_of(checker, right));
+    result.syntax.bitwise = checker->term;
+    result.syntax.joins_truth = holds_truth(left) || left->syntax.joins_truth ||
+                                holds_truth(right) || right->syntax.joins_truth;
     return result;
 }
 
@@ -312,16 +318,16 @@ static struct value transformed(struct checker *checker, struct value value) {
     }
 }
 
-static struct entry unary(struct checker *checker, const struct entry *entry) {
+static struct stack_entry unary(struct checker *checker, const struct stack_entry *entry) {
     const struct term *term = checker->term;
     if (term->kind == TERM_INVERT && holds_truth(entry)) return negated(checker, entry);
-    if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL && entry->spelling.selecting)
-        return truth_entry(entry->meaning);
+    if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL && entry->syntax.selecting)
+        return truth_entry(entry->condition);
     return number_entry(transformed(checker, number_in(checker, entry)));
 }
 
 /* Gives the new top of the stack. */
-static struct entry *apply(struct checker *checker, struct entry *top) {
+static struct stack_entry *apply(struct checker *checker, struct stack_entry *top) {
     const struct term *term = checker->term;
     switch (term->kind) {
     case TERM_NUMBER: top[1] = literal(term); return top + 1;
@@ -329,13 +335,13 @@ static struct entry *apply(struct checker *checker, struct entry *top) {
     case TERM_PARAMETER: top[1] = parameter(checker, term->token.number.as.u); return top + 1;
     case TERM_NAME: top[1] = element_named(checker, &term->token); return top + 1;
     case TERM_BRACKETS:
-        top->spelling = (struct spelling){.selecting = top->spelling.selecting};
+        top->syntax = (struct syntax){.selecting = top->syntax.selecting};
         return top;
     case TERM_FIELD: select_field(checker, top); return top;
     case TERM_INDEX: select_index(checker, top, term->token.number.as.u); return top;
     case TERM_CLASSIFY: *top = truth_entry(classified(checker, term->detail, top)); return top;
     case TERM_NOT:
-        check_compared(&checker->text, top->spelling, false);
+        check_compared(&checker->text, top->syntax, false);
         *top = negated(checker, top);
         return top;
     case TERM_ARITHMETIC: top[-1] = operated(checker, top - 1, top); return top - 1;
@@ -343,21 +349,21 @@ static struct entry *apply(struct checker *checker, struct entry *top) {
     case TERM_OR: top[-1] = joined(checker, top - 1, top); return top - 1;
     case TERM_CHAIN:
         top[1] = *top;
-        *top = (struct entry){.kind = NOTHING};
+        *top = (struct stack_entry){.kind = NOTHING};
         return top + 1;
     case TERM_LINK:
         top[-2] = linked(checker, top - 2, top - 1, top);
         top[-1] = *top;
         return top - 1;
     case TERM_LIST:
-        check_compared(&checker->text, top->spelling, top[-1].latest);
-        top[1] = (struct entry){.kind = NOTHING};
+        check_compared(&checker->text, top->syntax, top[-1].latest);
+        top[1] = (struct stack_entry){.kind = NOTHING};
         return top + 1;
     case TERM_ITEM:
         top[-1] = combine(checker, OP_OR, top - 1, compared(checker, UNIQD_EQ, top - 2, top));
         return top - 1;
     case TERM_END_LIST:
-        top[-2] = combine(checker, OP_AND, top - 2, meaning_of(checker, top));
+        top[-2] = combine(checker, OP_AND, top - 2, condition_of(checker, top));
         return top - 1;
     case TERM_END_CHAIN: return top - 1;
     default: *top = unary(checker, top); return top;
@@ -365,8 +371,8 @@ static struct entry *apply(struct checker *checker, struct entry *top) {
 }
 
 static uniqd_status check_terms(struct checker *checker, const struct term *terms, size_t count,
-                                struct meaning *out) {
-    struct entry *stack = calloc(count + 1, sizeof *stack), *top = stack;
+                                struct condition *out) {
+    struct stack_entry *stack = calloc(count + 1, sizeof *stack), *top = stack;
     if (!stack)
         return error_set(checker->text.err, UNIQD_E_NOMEM, "no host memory for an expression");
     for (size_t i = 0; i < count && !checker->text.status && !checker->code->status; i++) {
@@ -374,19 +380,19 @@ static uniqd_status check_terms(struct checker *checker, const struct term *term
         top = apply(checker, top);
     }
     /* code_finish() reports what went wrong with the code. */
-    if (checker->code->status) *out = (struct meaning){0};
-    else if (!checker->text.status) *out = meaning_of(checker, top);
+    if (checker->code->status) *out = (struct condition){0};
+    else if (!checker->text.status) *out = condition_of(checker, top);
     free(stack);
     return checker->text.status;
 }
 
 uniqd_status check_expression(struct code *code, const uniqd_predicate *predicate,
-                              const struct subject subjects[2], struct meaning *out,
+                              const struct expr_input inputs[2], struct condition *out,
                               uniqd_error *err) {
     struct checker checker = {.text = {.start = predicate->text, .err = err},
                               .code = code,
                               .predicate = predicate,
-                              .subjects = subjects};
+                              .inputs = inputs};
     struct term *terms = malloc(most_terms(predicate->text) * sizeof *terms);
     if (!terms) return error_set(err, UNIQD_E_NOMEM, "no host memory for an expression");
     const size_t count = parse(&checker.text, terms);

@@ -1,21 +1,21 @@
-/* Gives an expression its meaning for a job's elements, and refuses one that has none. */
+/* Semantic analysis: type-checks an expression against a job's elements, and emits its code. */
 #pragma once
 
 #include "kernels/expr/elements.h"
 
 /* What an expression is about: x is the first, and then the second has no array. */
-struct subject {
+struct expr_input {
     const uniqd_array *array;
-    struct group whole;
+    struct member_group whole;
 };
 
-struct meaning {
-    struct operand truth;
-    /* What a precompiled test could do instead. */
-    enum { ANYTHING, X_IN_ARC, A_EQUALS_B } form;
-    struct arc arc;
+struct condition {
+    struct ir_value truth;
+    /* What a precompiled predicate could do instead. */
+    enum { ANYTHING, X_IN_INTERVAL, A_EQUALS_B } form;
+    struct interval interval;
 };
 
 uniqd_status check_expression(struct code *code, const uniqd_predicate *predicate,
-                              const struct subject subjects[2], struct meaning *out,
+                              const struct expr_input inputs[2], struct condition *out,
                               uniqd_error *err);

@@ -58,7 +58,7 @@ static struct keys width_class(uniqd_type type, key number) {
     return numbers_of(type);
 }
 
-struct value integer_value(uniqd_type type, struct keys bounds, struct operand bits) {
+struct value integer_value(uniqd_type type, struct keys bounds, struct ir_value bits) {
     struct value value = {.type = type, .bounds = bounds, .bits = bits};
     if (bits.known) {
         const key number = known_integer(value);
@@ -68,15 +68,15 @@ struct value integer_value(uniqd_type type, struct keys bounds, struct operand b
     return value;
 }
 
-struct value float_value(bool wide, struct operand bits) {
+struct value float_value(bool wide, struct ir_value bits) {
     return (struct value){.type = wide ? UNIQD_F64 : UNIQD_F32, .bits = bits};
 }
 
-struct value truth_value(struct operand bits) {
+struct value truth_value(struct ir_value bits) {
     return (struct value){.type = UNIQD_I64, .bounds = {0, 1}, .bits = bits, .narrow = UNIQD_BOOL};
 }
 
-struct operand known_f64(double number) {
+struct ir_value known_f64(double number) {
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return known(bits);
@@ -98,27 +98,47 @@ static struct value of_integer_type(struct value value, uniqd_type type) {
     return value;
 }
 
-struct value stored_value(struct code *code, uniqd_type type, struct operand bits) {
+/* decode_float() as instructions, for a narrow float that has no opcode of its own. */
+static struct ir_value widen_float(struct code *code, const struct type_facts *type,
+                                   struct ir_value bits) {
+    const uint64_t width = 8 * type->size;
+    const struct ir_value magnitude =
+        EMIT(code, OP_AND, false, bits, known((1U << (width - 1)) - 1));
+    const struct ir_value is_special =
+        EMIT(code, OP_LESS_U, false, known(type->max_finite), magnitude);
+    struct ir_value wide =
+        EMIT(code, OP_SHIFT_LEFT, false, magnitude, known(23 - type->fraction_bits));
+    wide = EMIT(code, OP_MULTIPLY_F, false, wide, known((uint64_t)(254 - type->bias) << 23));
+    wide = EMIT(code, OP_OR, false, wide,
+                EMIT(code, OP_MULTIPLY, false, is_special, known(0x7f800000)));
+    const struct ir_value sign = EMIT(code, OP_XOR, false, bits, magnitude);
+    return EMIT(code, OP_OR, false, wide,
+                EMIT(code, OP_SHIFT_LEFT, false, sign, known(32 - width)));
+}
+
+struct value stored_value(struct code *code, uniqd_type type, struct ir_value bits) {
     switch (type) {
     case UNIQD_BOOL: return truth_value(EMIT(code, OP_NONZERO, false, bits));
     case UNIQD_I8: bits = EMIT(code, OP_EXTEND_I8, false, bits); break;
     case UNIQD_I16: bits = EMIT(code, OP_EXTEND_I16, false, bits); break;
     case UNIQD_F16: bits = EMIT(code, OP_FROM_F16, false, bits); break;
     case UNIQD_BF16: bits = EMIT(code, OP_FROM_BF16, false, bits); break;
-    default: break;
+    default:
+        if (type_kind(type) == KIND_FLOAT && type_size(type) < 4)
+            bits = widen_float(code, type_facts_of(type), bits);
     }
     if (type_kind(type) == KIND_FLOAT) return (struct value){.type = type, .bits = bits};
     return of_integer_type(
         integer_value(type == UNIQD_U64 ? type : UNIQD_I64, numbers_of(type), bits), type);
 }
 
-struct operand integer_bits(struct code *code, struct value value, bool wide) {
+struct ir_value integer_bits(struct code *code, struct value value, bool wide) {
     if (is_wide(value) == wide) return value.bits;
     if (!wide) return EMIT(code, OP_LOW_WORD, true, value.bits);
     return EMIT(code, value.bounds.low < 0 ? OP_EXTEND_I32 : OP_EXTEND_U32, true, value.bits);
 }
 
-struct operand float_bits(struct code *code, struct value value, bool wide) {
+struct ir_value float_bits(struct code *code, struct value value, bool wide) {
     static const enum opcode from[] = {
         [UNIQD_I32] = OP_FROM_I32, [UNIQD_U32] = OP_FROM_U32, [UNIQD_I64] = OP_FROM_I64,
         [UNIQD_U64] = OP_FROM_U64, [UNIQD_F32] = OP_FROM_F32, [UNIQD_F64] = OP_FROM_F64};
@@ -126,7 +146,7 @@ struct operand float_bits(struct code *code, struct value value, bool wide) {
     return EMIT(code, from[held_as(value)], wide, value.bits);
 }
 
-struct operand truth_of(struct code *code, struct value value) {
+struct ir_value truth_of(struct code *code, struct value value) {
     if (is_float(value)) return EMIT(code, OP_NONZERO_F, is_wide(value), value.bits);
     if (fits(value.bounds, UNIQD_BOOL)) return value.bits;
     return EMIT(code, OP_NONZERO, is_wide(value), value.bits);
@@ -134,27 +154,29 @@ struct operand truth_of(struct code *code, struct value value) {
 
 /* Adding a power of two, so large that the type's last place becomes an f64's, does the rounding.
  */
-static struct value round_to_16_bits(struct code *code, struct value value, uniqd_type type) {
-    const int fraction = type_fraction_bits(type);
-    const int bias = (int)(infinity_of(type) >> fraction >> 1);
-    const struct operand exact = float_bits(code, value, true);
-    const struct operand overflow = known_f64(ldexp(1, bias + 1));
-    const struct operand size =
+static struct value round_to_narrow(struct code *code, struct value value, uniqd_type type) {
+    const int fraction = type_fraction_bits(type), bias = type_facts_of(type)->bias;
+    const uint64_t past_finite = type_facts_of(type)->max_finite + 1, one = 1U << fraction;
+    const struct ir_value exact = float_bits(code, value, true);
+    const struct ir_value overflow = known_f64(
+        ldexp((double)(one + past_finite % one), (int)(past_finite >> fraction) - bias - fraction));
+    const struct ir_value size =
         EMIT(code, OP_MIN_F, true, EMIT(code, OP_ABS_F, true, exact), overflow);
-    struct operand power = EMIT(code, OP_AND, true, size, known(infinity_of(UNIQD_F64)));
+    struct ir_value power = EMIT(code, OP_AND, true, size, known_f64(INFINITY));
     power = EMIT(code, OP_MAX_F, true, power, known_f64(ldexp(1, 1 - bias)));
-    power = EMIT(code, OP_MULTIPLY_F, true, power, known_f64(ldexp(1, 52 - fraction)));
-    const struct operand rounded = EMIT(code, OP_COARSEN_F, true, size, power, overflow, exact);
+    power = EMIT(code, OP_MULTIPLY_F, true, power,
+                 known_f64(ldexp(1, type_fraction_bits(UNIQD_F64) - fraction)));
+    const struct ir_value rounded = EMIT(code, OP_COARSEN_F, true, size, power, overflow, exact);
     return (struct value){.type = type, .bits = EMIT(code, OP_FROM_F64, false, rounded)};
 }
 
-static struct operand saturate(struct code *code, struct value value, uniqd_type type) {
+static struct ir_value saturate(struct code *code, struct value value, uniqd_type type) {
     const struct keys all = numbers_of(type);
     const enum opcode opcode = fits(all, UNIQD_I32)   ? OP_TO_I32
                                : fits(all, UNIQD_I64) ? OP_TO_I64
                                                       : OP_TO_U64;
-    const struct operand bits = EMIT(code, opcode, is_wide(value), value.bits,
-                                     known((uint64_t)all.low), known((uint64_t)all.high));
+    const struct ir_value bits = EMIT(code, opcode, is_wide(value), value.bits,
+                                      known((uint64_t)all.low), known((uint64_t)all.high));
     return type == UNIQD_U32 ? EMIT(code, OP_LOW_WORD, true, bits) : bits;
 }
 
@@ -163,19 +185,16 @@ static struct value cast_to_integer(struct code *code, struct value value, uniqd
     const struct keys all = numbers_of(type);
     if (is_float(value)) return integer_value(computed, all, saturate(code, value, type));
     if (fits(value.bounds, type)) return integer_value(computed, value.bounds, value.bits);
-    struct operand bits = integer_bits(code, value, type_size(type) == 8);
+    struct ir_value bits = integer_bits(code, value, type_size(type) == 8);
     if (type == UNIQD_U8 || type == UNIQD_U16)
         bits = EMIT(code, OP_AND, false, bits, known((uint64_t)all.high));
     return stored_value(code, type, bits);
 }
 
 struct value cast(struct code *code, struct value value, uniqd_type type) {
-    switch (type) {
-    case UNIQD_BOOL: return truth_value(truth_of(code, value));
-    case UNIQD_F16:
-    case UNIQD_BF16: return round_to_16_bits(code, value, type);
-    case UNIQD_F32: return float_value(false, float_bits(code, value, false));
-    case UNIQD_F64: return float_value(true, float_bits(code, value, true));
-    default: return of_integer_type(cast_to_integer(code, value, type), type);
-    }
+    if (type == UNIQD_BOOL) return truth_value(truth_of(code, value));
+    if (type_kind(type) != KIND_FLOAT)
+        return of_integer_type(cast_to_integer(code, value, type), type);
+    if (type_size(type) < 4) return round_to_narrow(code, value, type);
+    return float_value(type == UNIQD_F64, float_bits(code, value, type == UNIQD_F64));
 }

@@ -1,4 +1,4 @@
-/* How a crew writes outputs for a list of marked elements. */
+/* How a group writes outputs for a list of flagged elements. */
 #pragma once
 
 #include "kernels/backend/host_device.h"
@@ -6,13 +6,13 @@
 
 enum { CHUNK_WORDS = 32, CHUNK_ELEMENTS = 64 * CHUNK_WORDS };
 
-/* A stretch of elements that a crew works through together: a warp, or one CPU thread. */
+/* A chunk of elements that a group works through together: a warp, or one CPU thread. */
 struct flagged_chunk {
     uint64_t start;
     unsigned length;
-    const uint16_t *positions; /* of its marks, from its start; PASS_PACK has every place */
+    const uint16_t *positions; /* of its flags, from its start; PASS_PACK has every position */
     unsigned count;
-    unsigned group_rank, group_size; /* this one takes every crew-th item, from member on */
+    unsigned group_rank, group_size; /* this one takes every group_size-th item */
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): i is being declared
@@ -88,21 +88,21 @@ HOST_DEVICE void move_elements(const struct flagged_chunk *chunk, const struct r
     }
 }
 
-/* The lengths of the runs that start at each mark but the last, if every head is marked. */
+/* The lengths of the runs that start at each flag but the last, if every head is flagged. */
 HOST_DEVICE void store_gaps(const struct flagged_chunk *chunk, struct writer to, uint64_t pos) {
     const unsigned count = fitting_count(&to, pos, chunk->count - 1);
     STORE_NUMBERS(to, pos, count, (unsigned)((chunk->positions + 1)[i] - chunk->positions[i]))
 }
 
-/* The marks' indices, in a row that has them all. */
+/* The flags' indices, in a row that has them all. */
 HOST_DEVICE void store_indices(const struct flagged_chunk *chunk, uint64_t row_start,
                                struct writer to, uint64_t pos) {
     const unsigned count = fitting_count(&to, pos, chunk->count);
     STORE_NUMBERS(to, pos, count, chunk->start - row_start + chunk->positions[i])
 }
 
-/* When a gather's slice is done: the run that is still open, and the end of the last row. `last` is
- * the index in the job of the last element kept so far. */
+/* When a compaction's slice is done: the run that is still open, and the end of the last row.
+ * `last` is the index in the job of the last element kept so far. */
 HOST_DEVICE void finish_aux(const struct slice *slice, uint64_t count, uint64_t last) {
     const struct aux_outputs *aux = &slice->aux;
     const uint64_t kept = aux->kept_before + count;

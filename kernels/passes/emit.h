@@ -7,7 +7,7 @@ HOST_DEVICE bool goes_by_chunks(enum pass_kind kind) {
     return kind == PASS_PACK || kind == PASS_EMIT || kind == PASS_ERRORS;
 }
 
-/* Word `i` of the chunk's marks. */
+/* Word `i` of the chunk's flags. */
 HOST_DEVICE uint64_t chunk_word(const struct pass *pass, const struct flagged_chunk *chunk,
                                 unsigned i) {
     if (64 * i >= chunk->length) return 0;

@@ -1,10 +1,8 @@
 /* By how much two numbers differ, and the largest such errors. */
 #pragma once
 
-#include <uniqd/types.h>
-
-#include "kernels/backend/host_device.h"
 #include "kernels/backend/slice.h"
+#include "kernels/passes/decode.h"
 
 HOST_DEVICE struct error_stats no_errors(void) {
     const struct error_stats errors = {{-1, NO_HIT}, {-1, NO_HIT}, 0};
@@ -37,43 +35,29 @@ struct exact {
     double real, residue;
 };
 
-HOST_DEVICE double from_f32(uint64_t bits) {
-    const uint32_t word = (uint32_t)bits;
-    float value;
-    memcpy(&value, &word, sizeof value);
-    return value;
-}
-
-HOST_DEVICE double from_f16(uint64_t bits) {
-    const uint64_t widened = (bits & 0x8000) << 16 | (bits & 0x7fff) << 13;
-    return (bits & 0x7c00) == 0x7c00 ? from_f32(widened | 0x7f800000) : from_f32(widened) * 0x1p112;
-}
-
-HOST_DEVICE unsigned size_of(unsigned type) {
-#define AS_SIZE(tag, number, name, bytes, kind) type == (number) ? (bytes):
-    return UNIQD_TYPES(AS_SIZE) 0;
-}
-
-HOST_DEVICE struct exact exact_of(uint64_t bits, unsigned type) {
+HOST_DEVICE struct exact decode_exact(uint64_t bits, struct type_facts type) {
+    const bool is_signed = type.kind == KIND_SIGNED;
     struct exact value = {0, 0};
-    switch (type) {
-    case UNIQD_BOOL: value.real = bits != 0; break;
-    case UNIQD_I8: value.real = (int8_t)bits; break;
-    case UNIQD_I16: value.real = (int16_t)bits; break;
-    case UNIQD_I32: value.real = (int32_t)bits; break;
-    case UNIQD_F16: value.real = from_f16(bits); break;
-    case UNIQD_BF16: value.real = from_f32(bits << 16); break;
-    case UNIQD_F32: value.real = from_f32(bits); break;
-    case UNIQD_F64: memcpy(&value.real, &bits, sizeof bits); break;
-    default: {
-        const bool is_signed = type == UNIQD_I64;
+    if (type.kind == KIND_BOOL) value.real = bits != 0;
+    else if (type.kind == KIND_FLOAT && type.size == 8) memcpy(&value.real, &bits, sizeof bits);
+    else if (type.kind == KIND_FLOAT) value.real = decode_float((uint32_t)bits, type);
+    else if (type.size < 8 && !is_signed) value.real = (uint32_t)bits;
+    else if (type.size < 8)
+        value.real = type.size == 1 ? (int8_t)bits : type.size == 2 ? (int16_t)bits : (int32_t)bits;
+    else {
         /* Either part is a double, and so is the difference of two like parts. */
         const uint64_t low = (bits + (is_signed ? 1ULL << 52 : 0)) >> 53 ? bits % 4096 : 0;
         value.real = is_signed ? (double)(int64_t)(bits - low) : (double)(bits - low);
         value.residue = (double)low;
     }
-    }
     return value;
+}
+
+HOST_DEVICE struct exact exact_of(uint64_t bits, unsigned type) {
+#define AS_EXACT(tag, ...) RETURN_WITH_FACTS(decode_exact(bits, facts), __VA_ARGS__)
+    switch (type) {
+    default: UNIQD_TYPES(AS_EXACT)
+    }
 }
 
 /* The sum of the two gaps, with the rounding error of the first put back, so it rounds as one. */
@@ -88,13 +72,13 @@ HOST_DEVICE double relative_error(double absolute, double scale) {
     return absolute == 0 || absolute == INFINITY ? absolute : absolute / scale;
 }
 
-/* Dividing is slow, and few come near a peak. */
+/* Dividing is slow, and few come near a maximum. */
 HOST_DEVICE bool is_well_below(double absolute, double scale, const struct error_stats *errors) {
     return absolute <= errors->absolute.value &&
            absolute * (1 + 0x1p-40) + 0x1p-1000 < errors->relative.value * scale;
 }
 
-/* Gives whether the pair has a NaN. Indices come in rising order, so a tie raises no peak. */
+/* Gives whether the pair has a NaN. Indices come in rising order, so a tie raises no maximum. */
 HOST_DEVICE bool add_error(struct exact a, struct exact b, uint64_t index,
                            struct error_stats *errors) {
     const double absolute = distance(a, b), scale = fabs(b.real + b.residue);
@@ -106,7 +90,7 @@ HOST_DEVICE bool add_error(struct exact a, struct exact b, uint64_t index,
 }
 
 HOST_DEVICE struct exact load_exact(const char *number, unsigned type) {
-    return exact_of(load_number(number, size_of(type)), type);
+    return exact_of(load_number(number, (unsigned)facts_of(type).size), type);
 }
 
 /* For SINK_ERRORS. The types are the slice's; as constants, they spare a choice for each element.

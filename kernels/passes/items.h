@@ -5,10 +5,10 @@
 #include "kernels/passes/outcome.h"
 #include "kernels/passes/ranks.h"
 
-HOST_DEVICE void mark_row_start(const struct pass *pass, uint64_t row) {
+HOST_DEVICE void flag_row_start(const struct pass *pass, uint64_t row) {
     const uint64_t start = row_start(&pass->rows, row), bit = (uint64_t)1 << start % 64;
     if (start == row_start(&pass->rows, row + 1)) return;
-    if (pass->starts_are_marked) ATOMIC_OR(&pass->flags.words[start / 64], bit);
+    if (pass->sets_starts) ATOMIC_OR(&pass->flags.words[start / 64], bit);
     else ATOMIC_AND(&pass->flags.words[start / 64], ~bit);
 }
 
@@ -32,7 +32,8 @@ HOST_DEVICE void keep_long_runs(const struct pass *pass, uint64_t word) {
     pass->flags.words[word] = kept;
 }
 
-HOST_DEVICE void answer_row(const struct pass *pass, uint64_t row, struct rank_cursor *ranks) {
+HOST_DEVICE void write_row_output(const struct pass *pass, uint64_t row,
+                                  struct rank_cursor *ranks) {
     const uint64_t pos = row - pass->start, start = row_start(&pass->rows, row);
     const uint64_t before = rank_seek(&pass->flags, ranks, start);
     put_number(&pass->answers.offsets, pos, before);
@@ -57,12 +58,12 @@ HOST_DEVICE void run_item(const struct pass *pass, uint64_t item, struct outcome
         if (pass->rows.starts[item + 1] < pass->rows.starts[item])
             outcome->first = lesser(outcome->first, item);
         break;
-    case PASS_ROW_STARTS: mark_row_start(pass, item); break;
+    case PASS_ROW_STARTS: flag_row_start(pass, item); break;
     case PASS_LONG_RUNS: keep_long_runs(pass, item); break;
     case PASS_FIRST_FLAG: outcome->first = next_flag(&pass->flags, 0); break;
     case PASS_ROW_ANSWERS: {
         struct rank_cursor ranks = {0, 0};
-        answer_row(pass, item, &ranks);
+        write_row_output(pass, item, &ranks);
         break;
     }
     default: break;

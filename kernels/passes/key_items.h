@@ -41,7 +41,7 @@ HOST_DEVICE uint64_t element_key(const struct key_pass *pass, struct row_cursor 
     return word_key(&pass->word, element_at(pass, index)) | row_key(pass, cursor, index);
 }
 
-/* Whether a tally may count packed bytes as they are, and make keys of them afterwards. */
+/* Whether a counting pass may count packed bytes as they are, and make keys of them afterwards. */
 HOST_DEVICE bool has_plain_bytes(const struct key_pass *pass) {
     return pass->input.stride == 1 && pass->word.field_count == 1 &&
            pass->word.fields->width == 1 && !pass->word.has_row && !pass->bins.not_firsts;
@@ -58,7 +58,7 @@ HOST_DEVICE uint64_t item_source(const struct key_pass *pass, uint64_t item) {
 }
 
 /* Gives what the slot holds after an attempt to take it. */
-HOST_DEVICE uint64_t claim_slot(uint64_t *slot, uint64_t entry) {
+HOST_DEVICE uint64_t insert_slot(uint64_t *slot, uint64_t entry) {
 #ifdef __CUDA_ARCH__
     uint64_t held = *slot; /* a stale 0 is put right by the exchange */
     if (!held) held = atomicCAS((unsigned long long *)slot, 0, entry);
@@ -79,13 +79,13 @@ HOST_DEVICE uint32_t bin_of(const struct bins *bins, uint64_t key) {
     if (!bins->table) return (uint32_t)key;
     const uint32_t slots = bins->count - 1;
     if (!key) return slots;
-    const uint32_t home = hash_of(key, bins->table_bits);
+    const uint32_t bucket = hash_of(key, bins->table_bits);
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
     for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
-        const uint32_t slot = (home + probe) & (slots - 1);
-        if (claim_slot(&bins->table[slot], key) == key) return slot;
+        const uint32_t slot = (bucket + probe) & (slots - 1);
+        if (insert_slot(&bins->table[slot], key) == key) return slot;
     }
     return NO_BIN;
 }
@@ -135,7 +135,7 @@ HOST_DEVICE void emit_value(const struct key_pass *pass, uint64_t item, uint64_t
     } else store_number(to, size, value_of(field, ordinal_in(field, item_key(pass, item))));
 }
 
-/* For a marked item, before which there are `rank` others, and so far from the next. */
+/* For a flagged item, before which there are `rank` others, and so far from the next. */
 HOST_DEVICE void emit_item(const struct key_pass *pass, struct row_cursor *cursor, uint64_t item,
                            uint64_t rank, uint64_t to_next) {
     const uint64_t at = rank - pass->first_rank;
@@ -155,12 +155,12 @@ struct position_cursor {
     uint64_t rank; /* at its start */
 };
 
-/* `marks` is how many there are up to and including the item. */
+/* `flags` is how many there are up to and including the item. */
 HOST_DEVICE void store_position(const struct key_pass *pass, struct position_cursor *cursor,
                                 uint64_t item, uint64_t flags) {
     if (row_seek(&pass->item_rows, &cursor->row, item))
         cursor->rank = rank_of(&pass->flags, cursor->row.start);
-    /* An unused bin may come before any mark, and is looked up if the input changes. */
+    /* An unused bin may come before any flag, and is looked up if the input changes. */
     const uint64_t in_row = flags - cursor->rank;
     pass->positions[item_source(pass, item)] = (uint32_t)(in_row ? in_row - 1 : 0);
 }

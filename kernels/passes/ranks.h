@@ -1,4 +1,4 @@
-/* Counting and finding marks through their ranks, and finding the row that an index lies in. */
+/* Counting and finding flags through their ranks, and finding the row that an index lies in. */
 #pragma once
 
 #include "kernels/backend/host_device.h"
@@ -15,7 +15,7 @@ HOST_DEVICE uint64_t flags_in_block(const struct flags *flags, uint64_t block) {
     return count;
 }
 
-/* How many marks lie before an index, which may be the length. */
+/* How many flags lie before an index, which may be the length. */
 HOST_DEVICE uint64_t rank_of(const struct flags *flags, uint64_t index) {
     uint64_t rank = flags->ranks[index / RANK_BITS];
     for (uint64_t word = index / RANK_BITS * RANK_WORDS; word < index / 64; word++)
@@ -24,7 +24,7 @@ HOST_DEVICE uint64_t rank_of(const struct flags *flags, uint64_t index) {
     return rank;
 }
 
-/* Follows rising indices through the marks. It starts as all zero. */
+/* Follows rising indices through the flags. It starts as all zero. */
 struct rank_cursor {
     uint64_t word, rank; /* that of the word's first bit */
 };
@@ -39,8 +39,8 @@ HOST_DEVICE uint64_t rank_seek(const struct flags *flags, struct rank_cursor *cu
     return cursor->rank + COUNT_BITS(flags->words[word] & ~(~(uint64_t)0 << index % 64));
 }
 
-/* The last place in [from, end) of a rising list whose entry is at most the value, as that at
- * `from` is. It takes the logarithm of the distance. */
+/* The last index in [from, end) of a rising list whose entry is at most the value, as that at
+ * `from` is. A galloping search. */
 HOST_DEVICE uint64_t last_at_most(const uint64_t *list, uint64_t from, uint64_t end,
                                   uint64_t value) {
     uint64_t step = 1;
@@ -50,7 +50,7 @@ HOST_DEVICE uint64_t last_at_most(const uint64_t *list, uint64_t from, uint64_t 
     return from;
 }
 
-/* The first mark at or after an index; with none, the length. */
+/* The first flag at or after an index; with none, the length. */
 HOST_DEVICE uint64_t next_flag(const struct flags *flags, uint64_t index) {
     uint64_t word = index / 64;
     const uint64_t rest = flags->words[word] >> index % 64;
@@ -64,7 +64,7 @@ HOST_DEVICE uint64_t next_flag(const struct flags *flags, uint64_t index) {
     return word * 64 + LOWEST_BIT(flags->words[word]);
 }
 
-/* The last word before this one that has a mark. There must be one. */
+/* The last word before this one that has a flag. There must be one. */
 HOST_DEVICE uint64_t previous_flagged_word(const struct flags *flags, uint64_t word) {
     do {
         if (word % RANK_WORDS) continue;

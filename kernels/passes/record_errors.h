@@ -1,4 +1,4 @@
-/* By how much the marked records of two arrays differ. */
+/* By how much the flagged records of two arrays differ. */
 #pragma once
 
 #include "kernels/passes/emit.h"

@@ -1,77 +1,162 @@
-/* The phases that rank marks, and answer for each row from them. */
+#include "kernels/plan/phases.h"
+
+#include <inttypes.h>
+
 #include "kernels/passes/ranks.h"
-#include "kernels/plan/plan.h"
 #include "proto/util/error.h"
 
 enum {
-    BLOCK_OF_MARKS_BYTES = RANK_BITS / 8,
+    FLAG_BLOCK_BYTES = RANK_BITS / 8,
     ROW_BYTES = 128, /* what a row's scattered reads cost */
 };
 
-static uint64_t words_bytes(uint64_t length) {
-    return block_count(&(struct flags){.length = length}) * BLOCK_OF_MARKS_BYTES;
+uniqd_status copy_offsets(const struct step_context *ctx) {
+    struct plan *plan = ctx->plan;
+    const uniqd_job *job = ctx->task->job;
+    plan->rows.count = job_row_count(job);
+    plan->rows.length = job->row_length ? job->row_length : ctx->task->length;
+    if (!job_array(job, ROLE_OFFSETS)) return plan_next_phase(plan);
+
+    const uint64_t edges = job->offsets.length;
+    TRY(plan_scratch(ctx, edges * sizeof(uint64_t), false, &plan->rows.starts));
+    struct pass pass = {.kind = PASS_COPY_OFFSETS,
+                        .start = plan->cursor,
+                        .length = plan_chunk(ctx, edges, 16, ROLE_BIT(OFFSETS))};
+    pass.copy.to = (struct writer){(char *)(plan->rows.starts + pass.start), pass.length, 8};
+    TRY(staging_reader(ctx, ROLE_OFFSETS, pass.start, pass.length, false, &pass.copy.from));
+    TRY(plan_pass(ctx, &pass, NULL));
+    return plan_progress(plan, pass.length, edges);
 }
 
-uint64_t marks_bytes(uint64_t length) {
+/* Gives the offset as its own type reads it. */
+static uniqd_status fetch_offset(const struct step_context *ctx, uint64_t index, int64_t *out) {
+    struct backend *backend = ctx->task->backend;
+    TRY(backend->ops->copy(backend, out, ctx->plan->rows.starts + index, sizeof *out, ctx->err));
+    if (ctx->task->job->offsets.type == UNIQD_I32) *out = (int32_t)*out;
+    return UNIQD_OK;
+}
+
+static uniqd_status check_ends(const struct step_context *ctx) {
+    int64_t first, last;
+    TRY(fetch_offset(ctx, 0, &first));
+    TRY(fetch_offset(ctx, ctx->plan->rows.count, &last));
+    if (first == 0 && (uint64_t)last == ctx->task->length) return UNIQD_OK;
+    return error_set(ctx->err, UNIQD_E_INVALID,
+                     "offsets must go from 0 to the length, %" PRIu64 ", but go from %" PRId64
+                     " to %" PRId64,
+                     ctx->task->length, first, last);
+}
+
+static uniqd_status refuse_fall(const struct step_context *ctx, uint64_t row) {
+    int64_t start, end;
+    TRY(fetch_offset(ctx, row, &start));
+    TRY(fetch_offset(ctx, row + 1, &end));
+    return error_set(ctx->err, UNIQD_E_INVALID,
+                     "offsets must rise from 0 to the length, but offset %" PRIu64 " is %" PRId64
+                     " and the next is %" PRId64,
+                     row, start, end);
+}
+
+uniqd_status check_offsets(const struct step_context *ctx) {
+    struct plan *plan = ctx->plan;
+    if (!plan->rows.starts) return plan_next_phase(plan);
+    if (!plan->cursor) TRY(check_ends(ctx));
+    const struct pass pass = {.kind = PASS_CHECK_OFFSETS,
+                              .start = plan->cursor,
+                              .length = plan_chunk(ctx, plan->rows.count, 8, 0),
+                              .rows = plan->rows};
+    struct outcome outcome;
+    TRY(plan_pass(ctx, &pass, &outcome));
+    if (outcome.first != NO_HIT) return refuse_fall(ctx, outcome.first);
+    return plan_progress(plan, pass.length, plan->rows.count);
+}
+
+static uint64_t words_bytes(uint64_t length) {
+    return block_count(&(struct flags){.length = length}) * FLAG_BLOCK_BYTES;
+}
+
+uint64_t flags_bytes(uint64_t length) {
     return words_bytes(length) + words_bytes(length) / RANK_WORDS + sizeof(uint64_t);
 }
 
-uniqd_status marks_allocate(const struct quantum *quantum, uint64_t length, struct flags *out) {
-    TRY(plan_scratch(quantum, marks_bytes(length), true, &out->words));
+uniqd_status flags_allocate(const struct step_context *ctx, uint64_t length, struct flags *out) {
+    TRY(plan_scratch(ctx, flags_bytes(length), true, &out->words));
     out->length = length;
     out->ranks = out->words + words_bytes(length) / sizeof(uint64_t);
     return UNIQD_OK;
 }
 
-uniqd_status marks_set_row_starts(const struct quantum *quantum, struct flags flags, bool marked) {
-    struct plan *plan = quantum->plan;
+uniqd_status flags_set_row_starts(const struct step_context *ctx, struct flags flags, bool is_set) {
+    struct plan *plan = ctx->plan;
     const struct pass pass = {.kind = PASS_ROW_STARTS,
                               .start = plan->cursor,
-                              .length = plan_piece(quantum, plan->rows.count, ROW_BYTES, 0),
+                              .length = plan_chunk(ctx, plan->rows.count, ROW_BYTES, 0),
                               .flags = flags,
                               .rows = plan->rows,
-                              .starts_are_marked = marked};
-    TRY(plan_pass(quantum, &pass, NULL));
+                              .sets_starts = is_set};
+    TRY(plan_pass(ctx, &pass, NULL));
     return plan_progress(plan, pass.length, plan->rows.count);
 }
 
-uniqd_status marks_rank(const struct quantum *quantum, struct flags flags, uint64_t *count) {
+uniqd_status flags_rank(const struct step_context *ctx, struct flags flags, uint64_t *count) {
     const uint64_t blocks = block_count(&flags);
     const struct pass pass = {.kind = PASS_RANK,
-                              .start = quantum->plan->cursor,
-                              .length = plan_piece(quantum, blocks, BLOCK_OF_MARKS_BYTES, 0),
+                              .start = ctx->plan->cursor,
+                              .length = plan_chunk(ctx, blocks, FLAG_BLOCK_BYTES, 0),
                               .flags = flags,
                               .rank_at_start = *count};
     struct outcome outcome;
-    TRY(plan_pass(quantum, &pass, &outcome));
+    TRY(plan_pass(ctx, &pass, &outcome));
     *count = outcome.count;
-    return plan_progress(quantum->plan, pass.length, blocks);
+    return plan_progress(ctx->plan, pass.length, blocks);
 }
 
-uniqd_status marks_answer_rows(const struct quantum *quantum, struct flags flags) {
+uniqd_status flags_write_row_outputs(const struct step_context *ctx, struct flags flags) {
     static const enum role roles[] = {ROLE_OUTPUT_OFFSETS, ROLE_ROW_COUNTS, ROLE_ROW_INDICES,
                                       ROLE_ROW_EQUAL};
-    struct plan *plan = quantum->plan;
-    const struct task *task = quantum->task;
+    struct plan *plan = ctx->plan;
+    const struct task *task = ctx->task;
     if (!(job_roles(task->job) & PER_ROW_ROLES)) return plan_next_phase(plan);
 
     const uint64_t edges = plan->rows.count + 1;
     struct pass pass = {.kind = PASS_ROW_ANSWERS,
                         .start = plan->cursor,
-                        .length = plan_piece(quantum, edges, ROW_BYTES, PER_ROW_ROLES),
+                        .length = plan_chunk(ctx, edges, ROW_BYTES, PER_ROW_ROLES),
                         .flags = flags,
                         .rows = plan->rows,
-                        .answers.index_lag = task->job->operation == UNIQD_OP_ADJACENT_FIND};
+                        .answers.index_lag = operation_of(task->job)->seeks_same};
     struct writer *const writers[] = {&pass.answers.offsets, &pass.answers.counts,
                                       &pass.answers.indices, &pass.answers.equal};
     for (unsigned i = 0; i < COUNT_OF(roles); i++) {
         const uint64_t left = job_min_capacity(task->job, roles[i]) - pass.start;
-        TRY(stage_writer(quantum->staging, task, roles[i], pass.start, MIN(pass.length, left),
-                         false, writers[i], quantum->err));
+        TRY(staging_writer(ctx, roles[i], pass.start, MIN(pass.length, left), false, writers[i]));
     }
-    TRY(plan_pass(quantum, &pass, NULL));
+    TRY(plan_pass(ctx, &pass, NULL));
     for (unsigned i = 0; i < COUNT_OF(roles); i++)
-        TRY(stage_deliver(quantum->staging, task, roles[i], pass.start, writers[i]->capacity,
-                          quantum->err));
+        TRY(staging_deliver(ctx, roles[i], pass.start, writers[i]->capacity));
     return plan_progress(plan, pass.length, edges);
+}
+
+static uniqd_status pack(const struct step_context *ctx) {
+    const struct task *task = ctx->task;
+    struct plan *plan = ctx->plan;
+    const uint64_t bytes =
+        operand_cost(&task->operands[ROLE_INPUT]) + task->operands[ROLE_OUTPUT].size;
+    struct pass pass = {
+        .kind = PASS_PACK,
+        .start = plan->cursor,
+        .length = plan_chunk(ctx, task->length, bytes, ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT))};
+    TRY(staging_reader(ctx, ROLE_INPUT, pass.start, pass.length, false, &pass.copy.from));
+    TRY(staging_writer(ctx, ROLE_OUTPUT, pass.start, pass.length, false, &pass.copy.to));
+    TRY(plan_pass(ctx, &pass, NULL));
+    TRY(staging_deliver(ctx, ROLE_OUTPUT, pass.start, pass.length));
+    plan->total.count += pass.length;
+    return plan_progress(plan, pass.length, task->length);
+}
+
+struct plan *packing_plan(const struct task *task) {
+    static phase *const phases[] = {pack, NULL};
+    struct plan *plan = calloc(1, sizeof *plan);
+    if (plan) plan->phases = phases;
+    return plan;
 }

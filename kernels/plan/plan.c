@@ -5,27 +5,27 @@
 #include "kernels/passes/outcome.h"
 #include "proto/util/error.h"
 
-enum { PIECE_QUANTUM = 64 };
+enum { CHUNK_MULTIPLE = 64 };
 
-static uniqd_status run_pieces(const struct quantum *quantum, uint64_t quantum_us) {
-    struct plan *plan = quantum->plan;
+static uniqd_status run_chunks(const struct step_context *ctx, uint64_t quantum_us) {
+    struct plan *plan = ctx->plan;
     const uint64_t until = now_us() + quantum_us;
     while (!plan_is_done(plan)) {
-        stage_clear(quantum->staging);
-        const uniqd_status status = (*plan->phases)(quantum);
+        staging_clear(ctx->staging);
+        const uniqd_status status = (*plan->phases)(ctx);
         if (status != UNIQD_OK) return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
         if (now_us() >= until) break;
     }
     return UNIQD_OK;
 }
 
-uniqd_status plan_advance(const struct quantum *quantum, uint64_t quantum_us) {
-    struct backend *backend = quantum->task->backend;
-    if (!backend->ops->begin_quantum) return run_pieces(quantum, quantum_us);
-    backend->ops->begin_quantum(backend, quantum->stream);
-    const uniqd_status status = run_pieces(quantum, quantum_us);
+uniqd_status plan_advance(const struct step_context *ctx, uint64_t quantum_us) {
+    struct backend *backend = ctx->task->backend;
+    if (!backend->ops->begin_quantum) return run_chunks(ctx, quantum_us);
+    backend->ops->begin_quantum(backend, ctx->stream);
+    const uniqd_status status = run_chunks(ctx, quantum_us);
     const uniqd_status ended =
-        backend->ops->end_quantum(backend, status == UNIQD_OK ? quantum->err : NULL);
+        backend->ops->end_quantum(backend, status == UNIQD_OK ? ctx->err : NULL);
     return status == UNIQD_OK ? ended : status;
 }
 
@@ -62,9 +62,9 @@ uniqd_status plan_expect(struct plan *plan, uint64_t bytes) {
     return plan->scratch_wanted > plan->scratch_granted ? UNIQD_E_AGAIN : UNIQD_OK;
 }
 
-uniqd_status plan_scratch(const struct quantum *quantum, uint64_t bytes, bool zeroed, void *out) {
-    struct plan *plan = quantum->plan;
-    struct backend *backend = quantum->task->backend;
+uniqd_status plan_scratch(const struct step_context *ctx, uint64_t bytes, bool zeroed, void *out) {
+    struct plan *plan = ctx->plan;
+    struct backend *backend = ctx->task->backend;
     void *memory;
     memcpy(&memory, out, sizeof memory);
     if (memory) return UNIQD_OK;
@@ -73,29 +73,27 @@ uniqd_status plan_scratch(const struct quantum *quantum, uint64_t bytes, bool ze
     struct scratch_block *block = plan->scratch;
     while (block->memory)
         if (++block == plan->scratch + MAX_SCRATCH_BLOCKS)
-            return error_internal(quantum->err, "a plan has too many blocks of scratch");
-    TRY((zeroed ? backend->ops->alloc : backend->ops->reserve)(backend, bytes, &memory,
-                                                               quantum->err));
+            return error_internal(ctx->err, "a plan has too many blocks of scratch");
+    TRY((zeroed ? backend->ops->alloc : backend->ops->reserve)(backend, bytes, &memory, ctx->err));
     *block = (struct scratch_block){memory, bytes};
     plan->scratch_used += bytes;
     memcpy(out, &memory, sizeof memory);
     return UNIQD_OK;
 }
 
-uint64_t plan_piece(const struct quantum *quantum, uint64_t extent, uint64_t bytes_each,
+uint64_t plan_chunk(const struct step_context *ctx, uint64_t extent, uint64_t bytes_each,
                     unsigned roles) {
-    const uint64_t longest = MIN(quantum->task->backend->slice_bytes / MAX(bytes_each, 1),
-                                 stage_capacity(quantum->task, roles, 0));
-    const uint64_t left = extent - quantum->plan->cursor;
-    return MIN(even_length(left, longest, PIECE_QUANTUM), left);
+    const uint64_t longest = MIN(ctx->task->backend->slice_bytes / MAX(bytes_each, 1),
+                                 staging_capacity(ctx->task, roles, 0));
+    const uint64_t left = extent - ctx->plan->cursor;
+    return MIN(even_length(left, longest, CHUNK_MULTIPLE), left);
 }
 
-uniqd_status plan_pass(const struct quantum *quantum, const struct pass *pass,
+uniqd_status plan_pass(const struct step_context *ctx, const struct pass *pass,
                        struct outcome *out) {
-    struct backend *backend = quantum->task->backend;
+    struct backend *backend = ctx->task->backend;
     struct outcome outcome = no_outcome();
-    if (pass->length)
-        TRY(backend->ops->pass(backend, quantum->stream, pass, &outcome, quantum->err));
+    if (pass->length) TRY(backend->ops->pass(backend, ctx->stream, pass, &outcome, ctx->err));
     if (out) *out = outcome;
     return UNIQD_OK;
 }

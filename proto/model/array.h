@@ -1,4 +1,4 @@
-/* The size, reach and layout of an array's elements. */
+/* The size, span and layout of an array's elements. */
 #pragma once
 
 #include "proto/model/names.h"
@@ -48,5 +48,5 @@ struct member {
     uint16_t type; /* a uniqd_type */
 };
 
-/* Gives their number. out may be NULL, or has room for them: UNIQD_MAX_RECORD_BYTES at most. */
+/* Gives their number. out may be NULL, or must hold them: UNIQD_MAX_RECORD_BYTES at most. */
 unsigned array_members(const uniqd_array *array, struct member *out);

@@ -9,6 +9,35 @@ static const struct {
     enum extent extent;
 } roles[] = {JOB_ROLES(AS_ROLE_FACTS)};
 
+enum {
+    COUNTED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_COUNTS),
+    SEARCHED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_INDICES),
+    COMPACTED = COUNTED_ROWS | ROLE_BIT(INDICES) | ROLE_BIT(OUTPUT_OFFSETS),
+    GROUPED = COMPACTED | ROLE_BIT(OUTPUT) | ROLE_BIT(COUNTS) | ROLE_BIT(INVERSE),
+};
+
+const struct operation_facts all_operation_facts[] = {
+    [UNIQD_OP_COUNT] = {SOURCE_ELEMENT, SINK_COUNT, .takes = COUNTED_ROWS},
+    [UNIQD_OP_FIND] = {SOURCE_ELEMENT, SINK_FIRST, .takes = SEARCHED_ROWS},
+    [UNIQD_OP_SELECT] = {SOURCE_ELEMENT, SINK_COMPACT, COMPACTED | ROLE_BIT(OUTPUT) | CARRY_ROLES,
+                         .selects = true},
+    [UNIQD_OP_EQUAL] = {SOURCE_PAIR, SINK_FIRST, ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_EQUAL),
+                        .needs = ROLE_BIT(OTHER), .omits_index = true},
+    [UNIQD_OP_MISMATCH] = {SOURCE_PAIR, SINK_FIRST, SEARCHED_ROWS | ROLE_BIT(ROW_EQUAL),
+                           .needs = ROLE_BIT(OTHER)},
+    [UNIQD_OP_DIFF] = {SOURCE_PAIR, SINK_ERRORS, COMPACTED | PER_ROW_ROLES,
+                       .needs = ROLE_BIT(OTHER)},
+    [UNIQD_OP_UNIQUE] = {SOURCE_NEIGHBOURS, SINK_COMPACT, GROUPED | CARRY_ROLES, .selects = true,
+                         .has_runs = true},
+    [UNIQD_OP_UNIQUE_COUNT] = {SOURCE_NEIGHBOURS, SINK_COUNT, COUNTED_ROWS, .has_runs = true},
+    [UNIQD_OP_ADJACENT_FIND] = {SOURCE_NEIGHBOURS, SINK_FIRST, SEARCHED_ROWS, .seeks_same = true},
+    [UNIQD_OP_DISTINCT] = {SOURCE_ELEMENT, SINK_COMPACT, GROUPED, .lacks_predicate = true,
+                           .may_sort = true},
+    /* It counts the elements copied, so its steps may run in any order. */
+    [UNIQD_OP_COPY] = {SOURCE_ELEMENT, SINK_COUNT, .needs = ROLE_BIT(OUTPUT),
+                       .lacks_predicate = true},
+};
+
 const char *role_name(enum role role) { return roles[role].name; }
 
 enum extent role_extent(enum role role) { return roles[role].extent; }
@@ -46,7 +75,7 @@ static bool overlap(const uniqd_array *a, const uniqd_array *b) {
 enum role role_source(enum role role) { return role == ROLE_CARRIED ? ROLE_CARRY : ROLE_INPUT; }
 
 bool role_is_in_place(const uniqd_job *job, enum role role) {
-    if (job->operation != UNIQD_OP_UNIQUE && job->operation != UNIQD_OP_SELECT) return false;
+    if (!operation_of(job)->selects) return false;
     if (role != ROLE_OUTPUT && role != ROLE_CARRIED) return false;
     const uniqd_array *to = job_array(job, role), *from = job_array(job, role_source(role));
     return to && from && !from->named && to->handle == from->handle &&

@@ -1,4 +1,4 @@
-/* The roles of a job's arrays, and what follows from them. */
+/* The roles of a job's arrays, the table of operations, and what follows from them. */
 #pragma once
 
 #include "proto/model/array.h"
@@ -44,6 +44,8 @@ enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 #define PER_ROW_ROLES                                                                              \
     (ROLE_BIT(OUTPUT_OFFSETS) | ROLE_BIT(ROW_COUNTS) | ROLE_BIT(ROW_INDICES) | ROLE_BIT(ROW_EQUAL))
 
+#define CARRY_ROLES (ROLE_BIT(CARRY) | ROLE_BIT(CARRIED))
+
 #define AS_WRITTEN_BIT(tag, field, extent) | (EXTENT_##extent == EXTENT_READ ? 0 : ROLE_BIT(tag))
 enum { WRITTEN_ROLES = 0 JOB_ROLES(AS_WRITTEN_BIT) };
 
@@ -53,6 +55,26 @@ enum extent role_extent(enum role role);
 const char *role_name(enum role role);
 /* The input that an output may be written over. */
 enum role role_source(enum role role);
+
+/* What an operation takes and does. The table is in job.c. */
+struct operation_facts {
+    enum source source;
+    enum sink sink;
+    unsigned takes, needs; /* the optional and the required roles, besides input */
+    bool lacks_predicate;
+    bool selects;  /* a stream compaction of its input: it needs an output, which may be in place */
+    bool has_runs; /* so it takes min_length */
+    bool seeks_same;  /* a hit is two neighbours that are the same, at the index of the first */
+    bool omits_index; /* so that different lengths are an answer by themselves */
+    bool may_sort;
+};
+
+extern const struct operation_facts all_operation_facts[];
+
+/* For a job whose operation is known. */
+static inline const struct operation_facts *operation_of(const uniqd_job *job) {
+    return &all_operation_facts[job->operation];
+}
 
 /* The field for that role, used or not. */
 static inline uniqd_array *job_field(uniqd_job *job, enum role role) {
@@ -77,7 +99,7 @@ static inline bool job_has_rows(const uniqd_job *job) {
 /* 1 for a job without rows. */
 uint64_t job_row_count(const uniqd_job *job);
 
-/* How many elements a written array must have room for; 0 if any number will do. */
+/* The capacity that a written array needs; 0 if any number will do. */
 uint64_t job_min_capacity(const uniqd_job *job, enum role role);
 
 /* Refuses an output that overlaps another array, unless it is in place. This and

@@ -1,27 +1,22 @@
 /* What each element type is like, and the names of the vocabulary's values. */
 #pragma once
 
-#include <uniqd/types.h>
+#include "proto/model/facts.h"
 
-enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT };
+/* Above every type's number: those of the rows, UNIQD_NO_TYPE and UNIQD_RECORD. */
+#define AS_TYPE_SLOT(tag, ...) TYPE_SLOT_##tag,
+enum { NO_TYPE_SLOT, RECORD_SLOT, UNIQD_TYPES(AS_TYPE_SLOT) TYPE_LIMIT };
 
-struct type_facts {
-    const char *name;
-    size_t size;
-    enum type_kind kind;
-};
-
-extern const struct type_facts all_type_facts[UNIQD_RECORD + 1];
+extern const struct type_facts all_type_facts[TYPE_LIMIT];
 
 static inline const struct type_facts *type_facts_of(uniqd_type type) {
-    return &all_type_facts[(unsigned)type <= UNIQD_RECORD ? type : UNIQD_NO_TYPE];
+    return &all_type_facts[(unsigned)type < TYPE_LIMIT ? type : UNIQD_NO_TYPE];
 }
 
 /* 0 for a record, and for a number that is no type. */
 static inline size_t type_size(uniqd_type type) { return type_facts_of(type)->size; }
 static inline enum type_kind type_kind(uniqd_type type) { return type_facts_of(type)->kind; }
-/* The stored fraction bits of a float type. */
-int type_fraction_bits(uniqd_type type);
+static inline int type_fraction_bits(uniqd_type type) { return type_facts_of(type)->fraction_bits; }
 
 /* Each gives NULL for a number that has no name. */
 static inline const char *type_name(uniqd_type type) { return type_facts_of(type)->name; }

@@ -8,57 +8,28 @@
 #include "proto/util/error.h"
 
 enum {
-    COUNTED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_COUNTS),
-    SEARCHED_ROWS = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_INDICES),
-    GATHERED = COUNTED_ROWS | ROLE_BIT(INDICES) | ROLE_BIT(OUTPUT_OFFSETS),
-    CARRYING = ROLE_BIT(CARRY) | ROLE_BIT(CARRIED),
-    GROUPED = GATHERED | ROLE_BIT(OUTPUT) | ROLE_BIT(COUNTS) | ROLE_BIT(INVERSE),
     NUMBERS = (PER_ROW_ROLES & ~ROLE_BIT(ROW_EQUAL)) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES) |
               ROLE_BIT(INVERSE),
 };
 
-static const struct operation_rules {
-    enum { TESTS_NOTHING, TESTS_ELEMENT, TESTS_PAIR, TESTS_NEIGHBOURS, TESTS_ORDER } tests;
-    unsigned needs, takes; /* besides input */
-    bool has_runs;
-} operation_rules[] = {
-    [UNIQD_OP_COUNT] = {TESTS_ELEMENT, .takes = COUNTED_ROWS},
-    [UNIQD_OP_FIND] = {TESTS_ELEMENT, .takes = SEARCHED_ROWS},
-    [UNIQD_OP_SELECT] = {TESTS_ELEMENT, .takes = GATHERED | ROLE_BIT(OUTPUT) | CARRYING},
-    [UNIQD_OP_EQUAL] = {TESTS_PAIR, ROLE_BIT(OTHER),
-                        .takes = ROLE_BIT(OFFSETS) | ROLE_BIT(ROW_EQUAL)},
-    [UNIQD_OP_MISMATCH] = {TESTS_PAIR, ROLE_BIT(OTHER),
-                           .takes = SEARCHED_ROWS | ROLE_BIT(ROW_EQUAL)},
-    [UNIQD_OP_DIFF] = {TESTS_PAIR, ROLE_BIT(OTHER), .takes = GATHERED | PER_ROW_ROLES},
-    [UNIQD_OP_UNIQUE] = {TESTS_NEIGHBOURS, .takes = GROUPED | CARRYING, .has_runs = true},
-    [UNIQD_OP_UNIQUE_COUNT] = {TESTS_NEIGHBOURS, .takes = COUNTED_ROWS, .has_runs = true},
-    [UNIQD_OP_ADJACENT_FIND] = {TESTS_NEIGHBOURS, .takes = SEARCHED_ROWS},
-    [UNIQD_OP_DISTINCT] = {TESTS_ORDER, .takes = GROUPED},
-    [UNIQD_OP_COPY] = {TESTS_NOTHING, .needs = ROLE_BIT(OUTPUT)},
-};
-
 #define REFUSE(...) return error_set(err, UNIQD_E_INVALID, __VA_ARGS__)
-
-static const struct operation_rules *rules_of(const uniqd_job *job) {
-    return &operation_rules[job->operation];
-}
 
 static const char *name_of(const uniqd_job *job) { return operation_name(job->operation); }
 
 static const char *first_of(unsigned roles) { return role_name((enum role)__builtin_ctz(roles)); }
 
 static uniqd_status validate_roles(const uniqd_job *job, unsigned present, uniqd_error *err) {
-    const unsigned needed = ROLE_BIT(INPUT) | rules_of(job)->needs;
-    const unsigned unwanted = present & ~needed & ~rules_of(job)->takes;
+    const unsigned needed = ROLE_BIT(INPUT) | operation_of(job)->needs;
+    const unsigned unwanted = present & ~needed & ~operation_of(job)->takes;
     if (needed & ~present)
         REFUSE("%s needs an %s array", name_of(job), first_of(needed & ~present));
     if (unwanted) REFUSE("%s takes no %s array", name_of(job), first_of(unwanted));
-    if ((present & CARRYING) && (~present & CARRYING))
-        REFUSE("%s needs a %s array", first_of(present & CARRYING), first_of(~present & CARRYING));
+    if ((present & CARRY_ROLES) && (~present & CARRY_ROLES))
+        REFUSE("%s needs a %s array", first_of(present & CARRY_ROLES),
+               first_of(~present & CARRY_ROLES));
     if (present & PER_ROW_ROLES && !job_has_rows(job))
         REFUSE("%s needs rows: give row_length or offsets", first_of(present & PER_ROW_ROLES));
-    const bool gathers = job->operation == UNIQD_OP_UNIQUE || job->operation == UNIQD_OP_SELECT;
-    if (gathers && !(present & (GROUPED | CARRYING) & ~ROLE_BIT(OFFSETS)))
+    if (operation_of(job)->selects && !(present & WRITTEN_ROLES))
         REFUSE("%s needs an output array", name_of(job));
     FOR_EACH_ROLE_IN (role, present)
         TRY(array_validate(job_array(job, role), role_name(role), err));
@@ -106,7 +77,8 @@ static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_
 }
 
 static uniqd_status validate_rows(const uniqd_job *job, uniqd_error *err) {
-    if (job->row_length && job->operation == UNIQD_OP_COPY) REFUSE("copy takes no rows");
+    if (job->row_length && !(operation_of(job)->takes & ROLE_BIT(OFFSETS)))
+        REFUSE("%s takes no rows", name_of(job));
     if (job->row_length && job->input.length % job->row_length)
         REFUSE("%" PRIu64 " elements are no whole number of rows of %" PRIu64, job->input.length,
                job->row_length);
@@ -126,10 +98,10 @@ static uniqd_status validate_length(const uniqd_job *job, enum role role, uniqd_
 }
 
 static uniqd_status validate_pair(const uniqd_job *job, uniqd_error *err) {
-    if (job_has_rows(job) || job->operation == UNIQD_OP_DIFF)
-        TRY(validate_length(job, ROLE_OTHER, err));
+    const bool is_elementwise = operation_of(job)->sink == SINK_ERRORS;
+    if (job_has_rows(job) || is_elementwise) TRY(validate_length(job, ROLE_OTHER, err));
     if (!job->input.record && job->input.type == job->other.type) return UNIQD_OK;
-    if (job->predicate.text && job->operation != UNIQD_OP_DIFF) return UNIQD_OK;
+    if (job->predicate.text && !is_elementwise) return UNIQD_OK;
     struct member a[UNIQD_MAX_RECORD_BYTES], b[UNIQD_MAX_RECORD_BYTES];
     const unsigned count = array_members(&job->input, a), others = array_members(&job->other, b);
     if (count != others)
@@ -147,7 +119,7 @@ static bool is_number(uniqd_scalar scalar) {
 
 static uniqd_status validate_comparison(const uniqd_job *job, uniqd_error *err) {
     const uniqd_predicate *predicate = &job->predicate;
-    if (rules_of(job)->tests != TESTS_ELEMENT)
+    if (operation_of(job)->source != SOURCE_ELEMENT || operation_of(job)->lacks_predicate)
         REFUSE("%s takes no comparison with a value", name_of(job));
     if (predicate->text) REFUSE("the predicate has both a comparison and an expression");
     if (predicate->comparison < UNIQD_EQ || predicate->comparison > UNIQD_GE)
@@ -161,8 +133,7 @@ static uniqd_status validate_comparison(const uniqd_job *job, uniqd_error *err) 
 static uniqd_status validate_expression(const uniqd_job *job, uniqd_error *err) {
     const uniqd_predicate *predicate = &job->predicate;
     if (!predicate->text) REFUSE("the predicate has parameters, but no expression");
-    if (rules_of(job)->tests == TESTS_NOTHING || rules_of(job)->tests == TESTS_ORDER)
-        REFUSE("%s takes no expression", name_of(job));
+    if (operation_of(job)->lacks_predicate) REFUSE("%s takes no expression", name_of(job));
     if (!*predicate->text) REFUSE("the expression is empty");
     if (strnlen(predicate->text, UNIQD_MAX_TEXT + 1) > UNIQD_MAX_TEXT)
         return error_set(err, UNIQD_E_LIMIT, "the expression is past the limit of %d bytes",
@@ -181,7 +152,7 @@ static uniqd_status validate_equality(const uniqd_job *job, uniqd_error *err) {
     if (job->predicate.text)
         REFUSE("an expression decides by itself, so it takes no NaN or bitwise option; isnan() "
                "tests for NaN");
-    if (rules_of(job)->tests > TESTS_ELEMENT) return UNIQD_OK;
+    if (operation_of(job)->source != SOURCE_ELEMENT || operation_of(job)->may_sort) return UNIQD_OK;
     if (job->equality == UNIQD_BITWISE) REFUSE("%s does not take the bitwise option", name_of(job));
     if (job->predicate.comparison != UNIQD_EQ && job->predicate.comparison != UNIQD_NE)
         REFUSE("%s takes a NaN option only when it compares with == or !=", name_of(job));
@@ -189,7 +160,7 @@ static uniqd_status validate_equality(const uniqd_job *job, uniqd_error *err) {
 }
 
 static uniqd_status validate_tolerance(const uniqd_job *job, uniqd_error *err) {
-    if (rules_of(job)->tests != TESTS_PAIR) REFUSE("%s takes no tolerance", name_of(job));
+    if (operation_of(job)->source != SOURCE_PAIR) REFUSE("%s takes no tolerance", name_of(job));
     if (!isfinite(job->rtol) || !isfinite(job->atol) || job->rtol < 0 || job->atol < 0)
         REFUSE("rtol and atol must be finite and not negative, but are %g and %g", job->rtol,
                job->atol);
@@ -204,7 +175,7 @@ static uniqd_status validate_options(const uniqd_job *job, uniqd_error *err) {
     if (predicate->text || predicate->parameter_count) TRY(validate_expression(job, err));
     if (job->equality) TRY(validate_equality(job, err));
     if (job->rtol != 0 || job->atol != 0) TRY(validate_tolerance(job, err));
-    if (job->min_length && !rules_of(job)->has_runs)
+    if (job->min_length && !operation_of(job)->has_runs)
         REFUSE("%s takes no minimum run length", name_of(job));
     return UNIQD_OK;
 }
@@ -218,5 +189,5 @@ uniqd_status job_validate(const uniqd_job *job, uniqd_error *err) {
     FOR_EACH_ROLE_IN (role, present & WRITTEN_ROLES) TRY(validate_output(job, role, err));
     TRY(validate_length(job, ROLE_CARRY, err));
     TRY(validate_options(job, err));
-    return rules_of(job)->tests == TESTS_PAIR ? validate_pair(job, err) : UNIQD_OK;
+    return operation_of(job)->source == SOURCE_PAIR ? validate_pair(job, err) : UNIQD_OK;
 }

@@ -55,7 +55,7 @@ static bool differ(const struct predicate *predicate, uint64_t x, uint64_t y) {
     if (predicate->difference.kind == DIFFERENT_TRUTH) return !x != !y;
     const uint64_t x_size = x & all_ones(predicate) >> 1, y_size = y & all_ones(predicate) >> 1;
     const int nans =
-        (x_size > predicate->difference.infinity) + (y_size > predicate->difference.infinity);
+        (x_size > predicate->difference.nan_above) + (y_size > predicate->difference.nan_above);
     if (nans) return nans == 1 || !predicate->difference.nans_equal;
     return x != y && (x_size || y_size);
 }
@@ -84,7 +84,7 @@ static struct summary expected_of(const struct slice *slice, char *kept) {
 
 /* Mostly from the edges of the predicate's range, of the signs, and of the NaNs. */
 static uint64_t draw_value(struct rng *rng, const struct predicate *predicate) {
-    const uint64_t edges[] = {0, predicate->difference.infinity, predicate->range.low,
+    const uint64_t edges[] = {0, predicate->difference.nan_above, predicate->range.low,
                               predicate->range.low + predicate->range.span, rng_next(rng)};
     uint64_t value = RNG_PICK(rng, edges) + rng_below(rng, 3) - 1;
     if (rng_one_in(rng, 3)) value ^= predicate->range.flip;
@@ -94,14 +94,15 @@ static uint64_t draw_value(struct rng *rng, const struct predicate *predicate) {
 
 static struct predicate draw_predicate(struct rng *rng, enum source source, unsigned width) {
     static const uint64_t infinities[] = {
-        [2] = 0x7c00, [4] = 0x7f800000, [8] = UINT64_C(0x7ff0000000000000)};
+        [1] = 0x7c, [2] = 0x7c00, [4] = 0x7f800000, [8] = UINT64_C(0x7ff0000000000000)};
     struct predicate predicate = {.source = source, .width = width, .negate = rng_one_in(rng, 3)};
     if (source == SOURCE_ELEMENT) {
         if (rng_one_in(rng, 2)) predicate.range.flip = all_ones(&predicate) >> 1;
         predicate.range.low = draw_value(rng, &predicate);
         if (!rng_one_in(rng, 3)) predicate.range.span = draw_value(rng, &predicate);
     } else if (!rng_one_in(rng, 3)) {
-        predicate.difference = (struct difference){width == 1 ? DIFFERENT_TRUTH : DIFFERENT_FLOAT,
+        const bool is_truth = width == 1 && rng_one_in(rng, 2);
+        predicate.difference = (struct difference){is_truth ? DIFFERENT_TRUTH : DIFFERENT_FLOAT,
                                                    infinities[width], rng_one_in(rng, 2)};
     }
     return predicate;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/cpu.h"
-#include "kernels/task.h"
+#include "kernels/step.h"
 #include "tests/support/harness.h"
 
 /* Enough for several steps, each on several threads. */

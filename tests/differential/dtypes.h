@@ -81,7 +81,7 @@ static inline void element_copy(void *to, const void *from, size_t size) {
     }
 }
 
-#define AS_SIZE(tag, number, name, bytes, dtype) [number] = (bytes),
+#define AS_SIZE(tag, number, name, bytes, ...) [number] = (bytes),
 static const uint8_t member_sizes[] = {UNIQD_TYPES(AS_SIZE)};
 
 /* The element may have any alignment. */

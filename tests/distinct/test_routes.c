@@ -4,7 +4,7 @@
 
 #include "kernels/backend/key_pass.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/task.h"
+#include "kernels/step.h"
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 

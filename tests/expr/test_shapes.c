@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/expr/source.h"
 #include "kernels/task.h"
 #include "tests/expr/lowering.h"
 #include "tests/support/harness.h"
@@ -157,7 +158,7 @@ START_TEST(a_long_array_field_becomes_a_loop) {
     const uniqd_array array = {UNIQD_RECORD, 9, .record = &(uniqd_record){1024, 1, &field}};
     char *source =
         source_of(&(uniqd_job){.operation = UNIQD_OP_EQUAL, .input = array, .other = array});
-    ck_assert(strstr(source, "turn < 255") && strstr(source, "b.moved(turn * 4)"));
+    ck_assert(strstr(source, "i < 255") && strstr(source, "b.moved(i * 4)"));
     ck_assert_uint_lt(strlen(source), 4096);
     free(source);
 }

@@ -5,6 +5,7 @@
 
 #include "kernels/expr/interpret.h"
 #include "kernels/expr/lower.h"
+#include "kernels/expr/source.h"
 #include "proto/model/job.h"
 #include "proto/model/rules.h"
 #include "proto/util/base.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/cpu.h"
-#include "kernels/task.h"
+#include "kernels/step.h"
 #include "proto/util/error.h"
 #include "proto/wire/array_name.h"
 #include "proto/wire/member.h"

@@ -21,8 +21,8 @@ static bool differs(const struct predicate *predicate, uint64_t a, uint64_t b) {
     if (difference->kind == DIFFERENT_TRUTH) return !a != !b;
     const uint64_t size_a = a & mask_of(predicate) >> 1;
     const uint64_t size_b = b & mask_of(predicate) >> 1;
-    if (MAX(size_a, size_b) <= difference->infinity) return a != b && (size_a || size_b);
-    return !difference->nans_equal || MIN(size_a, size_b) <= difference->infinity;
+    if (MAX(size_a, size_b) <= difference->nan_above) return a != b && (size_a || size_b);
+    return !difference->nans_equal || MIN(size_a, size_b) <= difference->nan_above;
 }
 
 /* Types of 8 and 16 bits have all their values tried; wider ones, a sample around one value. */

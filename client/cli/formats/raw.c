@@ -16,8 +16,8 @@ static uniqd_type type_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (after_prefix(name, kinds[i][0]))
             snprintf(ours, sizeof ours, "%s%s", kinds[i][1], name + strlen(kinds[i][0]));
-    for (uniqd_type type = UNIQD_BOOL; type < UNIQD_RECORD; type++)
-        if (strcmp(ours, type_name(type)) == 0) return type;
+    for (uniqd_type type = UNIQD_BOOL; type < (uniqd_type)TYPE_LIMIT; type++)
+        if (type_size(type) && strcmp(ours, type_name(type)) == 0) return type;
     return UNIQD_NO_TYPE;
 }
 

@@ -86,18 +86,19 @@ static struct short_text lay_out(const char *sign, struct decimal decimal) {
 
 static struct short_text float_text(uniqd_type type, uint64_t bits, bool quote_words) {
     const int sign_bit = 8 * (int)type_size(type) - 1, fraction_bits = type_fraction_bits(type);
-    const int top_exponent = (1 << (sign_bit - fraction_bits)) - 1;
-    const int exponent = (int)(bits >> fraction_bits) & top_exponent;
+    const struct type_facts *facts = type_facts_of(type);
+    const uint64_t magnitude = bits & ~(UINT64_MAX << sign_bit);
+    const int exponent = (int)(magnitude >> fraction_bits);
     const uint64_t leading_one = UINT64_C(1) << fraction_bits, fraction = bits & (leading_one - 1);
     const bool negative = bits >> sign_bit;
-    if (exponent == top_exponent) {
-        if (fraction) return word(quote_words ? "\"nan\"" : "nan");
+    if (magnitude > facts->max_finite) {
+        if (magnitude > facts->nan_above) return word(quote_words ? "\"nan\"" : "nan");
         if (negative) return word(quote_words ? "\"-inf\"" : "-inf");
         return word(quote_words ? "\"inf\"" : "inf");
     }
     struct magnitude number = {.type = type,
                                .significand = exponent ? leading_one | fraction : fraction,
-                               .scale = MAX(exponent, 1) - top_exponent / 2 - fraction_bits,
+                               .scale = MAX(exponent, 1) - facts->bias - fraction_bits,
                                .after_finer = exponent > 1 && !fraction};
     number.value = ldexp((double)number.significand, number.scale);
     return lay_out(negative ? "-" : "", shortest_decimal(&number));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/step.h"
 #include "proto/util/cgroup.h"
 #include "proto/util/error.h"
 

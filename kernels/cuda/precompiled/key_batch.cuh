@@ -32,7 +32,7 @@ template <int Width, uint32_t Length, class Use>
 __device__ inline void visit_batch(const key_pass &pass, uint64_t index, Use use) {
     key_field only = pass.word.fields[0];
     only.sign = Element<Width>(only.sign);
-    only.infinity = Element<Width>(only.infinity);
+    only.nan_above = Element<Width>(only.nan_above);
     const char *from = element_at(&pass, index) + only.offset;
     Register<Width> batch[Length];
     const auto load = [&](int64_t stride) {

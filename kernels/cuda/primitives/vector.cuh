@@ -53,7 +53,7 @@ template <int Width> struct Swar {
 
     __device__ static uint32_t differs_in_value(uint32_t x, uint32_t y, const difference &how) {
         if (Width == 1) return nonzero(x) ^ nonzero(y);
-        const uint32_t to_top = ~TOP - repeat(how.infinity);
+        const uint32_t to_top = ~TOP - repeat(how.nan_above);
         const uint32_t x_nan = (x & ~TOP) + to_top, y_nan = (y & ~TOP) + to_top;
         const uint32_t differs = nonzero(x ^ y) & (((x | y) & ~TOP) + ~TOP);
         return how.nans_equal ? differs & ~(x_nan & y_nan) : differs | x_nan;

@@ -30,21 +30,22 @@
     X(E_DAMAGED, 18, "damaged")         /* a named array's file cannot be used */                  \
     X(E_DISK_FULL, 19, "disk full")     /* nothing was stored or replaced */
 
-/* tag, number, name, bytes, kind */
+/* tag, number, name, bytes, kind; and for a float: exponent bits, fraction bits, and whether it has
+ * an infinity. One without has a single NaN of each sign, whose other bits are all ones. */
 #define UNIQD_TYPES(X)                                                                             \
-    X(BOOL, 1, "bool", 1, BOOL)                                                                    \
-    X(I8, 2, "i8", 1, SIGNED)                                                                      \
-    X(I16, 3, "i16", 2, SIGNED)                                                                    \
-    X(I32, 4, "i32", 4, SIGNED)                                                                    \
-    X(I64, 5, "i64", 8, SIGNED)                                                                    \
-    X(U8, 6, "u8", 1, UNSIGNED)                                                                    \
-    X(U16, 7, "u16", 2, UNSIGNED)                                                                  \
-    X(U32, 8, "u32", 4, UNSIGNED)                                                                  \
-    X(U64, 9, "u64", 8, UNSIGNED)                                                                  \
-    X(F16, 10, "f16", 2, FLOAT)                                                                    \
-    X(BF16, 11, "bf16", 2, FLOAT)                                                                  \
-    X(F32, 12, "f32", 4, FLOAT)                                                                    \
-    X(F64, 13, "f64", 8, FLOAT)
+    X(BOOL, 1, "bool", 1, BOOL, 0, 0, false)                                                       \
+    X(I8, 2, "i8", 1, SIGNED, 0, 0, false)                                                         \
+    X(I16, 3, "i16", 2, SIGNED, 0, 0, false)                                                       \
+    X(I32, 4, "i32", 4, SIGNED, 0, 0, false)                                                       \
+    X(I64, 5, "i64", 8, SIGNED, 0, 0, false)                                                       \
+    X(U8, 6, "u8", 1, UNSIGNED, 0, 0, false)                                                       \
+    X(U16, 7, "u16", 2, UNSIGNED, 0, 0, false)                                                     \
+    X(U32, 8, "u32", 4, UNSIGNED, 0, 0, false)                                                     \
+    X(U64, 9, "u64", 8, UNSIGNED, 0, 0, false)                                                     \
+    X(F16, 10, "f16", 2, FLOAT, 5, 10, true)                                                       \
+    X(BF16, 11, "bf16", 2, FLOAT, 8, 7, true)                                                      \
+    X(F32, 12, "f32", 4, FLOAT, 8, 23, true)                                                       \
+    X(F64, 13, "f64", 8, FLOAT, 11, 52, true)
 
 #define UNIQD_OPERATIONS(X)                                                                        \
     X(COUNT, 1, "count")                 /* elements of input that pass the predicate */           \
@@ -77,7 +78,7 @@
 
 #define UNIQD_JOB_STATES(X)                                                                        \
     X(WAITING, 0, "waiting") /* for its arrays */                                                  \
-    X(QUEUED, 1, "queued")   /* for its first turn on the device */                                \
+    X(QUEUED, 1, "queued")   /* for its first step on the device */                                \
     X(RUNNING, 2, "running")                                                                       \
     X(STOPPING, 3, "stopping") /* cancelled or overdue, with a slice in flight */
 
@@ -215,8 +216,9 @@ typedef struct {
     double rtol, atol;   /* equal, mismatch and diff: the same if |a - b| <= atol + rtol * |b| */
     uint64_t min_length; /* unique and unique_count: leave out shorter runs */
 
-    /* Gathered outputs have an element for each that is kept; ask for any of them. Numbers are i32,
-     * u32, i64 or u64, here and below. The same view as its source makes an output in place. */
+    /* Compacted outputs have an element for each that is kept; ask for any of them. Numbers are
+     * i32, u32, i64 or u64, here and below. The same view as its source makes an output in place.
+     */
     uniqd_array output;  /* unique, select and distinct: the elements; copy: the destination */
     uniqd_array carry;   /* unique and select: an input of any type, as long as input... */
     uniqd_array carried; /* ...and its elements from the kept places */
@@ -229,7 +231,7 @@ typedef struct {
      * their row. The result still describes the whole. */
     uint64_t row_length;
     uniqd_array offsets;        /* one more than there are rows, rising from 0 to input's length */
-    uniqd_array output_offsets; /* the same for gathered outputs */
+    uniqd_array output_offsets; /* the same for compacted outputs */
     uniqd_array row_counts;     /* each row's count */
     uniqd_array row_indices;    /* each row's index; with no hit, its length */
     uniqd_array row_equal;      /* each row's equal, as bool */
@@ -248,7 +250,7 @@ typedef struct {
     bool found;
     bool equal; /* equal, mismatch and diff */
     uniqd_place ran_on;
-    uint32_t gpu; /* nvidia-smi's number for the card, when ran_on is UNIQD_ON_GPU */
+    uint32_t gpu; /* nvidia-smi's number for the GPU, when ran_on is UNIQD_ON_GPU */
 
     /* diff, over the elements that differ: the largest |a - b| and |a - b| / |b|, and the first
      * index with each. Pairs with a NaN are left out; with none left, 0 and the length. */

@@ -1,0 +1,20 @@
+/* Phases that plans share: checking rows, ranking flags, per-row outputs and packing. */
+#pragma once
+
+#include "kernels/plan/plan.h"
+
+/* These two set plan->rows, and refuse offsets that do not rise from 0 to the length. */
+phase copy_offsets, check_offsets;
+
+uint64_t flags_bytes(uint64_t length);
+/* Scratch for flags, all clear. */
+uniqd_status flags_allocate(const struct step_context *ctx, uint64_t length, struct flags *out);
+/* Each is the body of a phase. */
+uniqd_status flags_set_row_starts(const struct step_context *ctx, struct flags flags, bool is_set);
+/* *count starts as 0, and ends as the number of flags. */
+uniqd_status flags_rank(const struct step_context *ctx, struct flags flags, uint64_t *count);
+/* Writes whichever per-row outputs the job has, from ranked flags. */
+uniqd_status flags_write_row_outputs(const struct step_context *ctx, struct flags flags);
+
+/* The plan for copying an array that has a stride. */
+struct plan *packing_plan(const struct task *task);

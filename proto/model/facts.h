@@ -1,0 +1,41 @@
+/* The terms in which element types and operations are described. NVRTC compiles this too. */
+#pragma once
+
+#include <uniqd/types.h>
+
+enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT };
+
+/* A row of UNIQD_TYPES. All after the kind is for floats. */
+struct type_facts {
+    const char *name;
+    size_t size;
+    enum type_kind kind;
+    int fraction_bits, bias;
+    uint64_t max_finite; /* the bits of the largest finite value */
+    uint64_t nan_above;  /* a larger magnitude is a NaN; the bits of +inf, if there is one */
+};
+
+#define MAX_FINITE_BITS(exponent, fraction, has_infinity)                                          \
+    ((1ULL << ((exponent) + (fraction))) - 1 - ((has_infinity) ? 1ULL << (fraction) : 1))
+#define TYPE_FACTS(name, bytes, kind, exponent, fraction, has_infinity)                            \
+    {                                                                                              \
+        name, bytes, KIND_##kind, fraction, (1 << (exponent)) / 2 - 1,                             \
+            MAX_FINITE_BITS(exponent, fraction, has_infinity),                                     \
+            MAX_FINITE_BITS(exponent, fraction, has_infinity) + (has_infinity)                     \
+    }
+
+/* An operation is a predicate, which gives a flag for each element, and a sink for the flags. */
+enum source {
+    SOURCE_ELEMENT,    /* a[i] passes */
+    SOURCE_PAIR,       /* a[i] differs from b[i] */
+    SOURCE_NEIGHBOURS, /* a[i] differs from a[i - 1], or has nothing before it */
+};
+
+enum sink {
+    SINK_COUNT,   /* count the set flags */
+    SINK_FIRST,   /* find the lowest, and stop */
+    SINK_COMPACT, /* count them, and write those elements of a to out, in order */
+    SINK_FLAGS,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
+    SINK_BATCH,   /* SOURCE_ELEMENT, no program: answer each query of a batch instead */
+    SINK_ERRORS,  /* SOURCE_PAIR, no records: count, first and error stats; with out, flags too */
+};
