@@ -81,7 +81,6 @@ if(SKBUILD)
 endif()
 
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
-add_subdirectory(daemon/store)
 add_subdirectory(daemon)
 add_subdirectory(client/cli)
 

@@ -1,25 +1,43 @@
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd libsystemd)
+
+# Each folder is a library, uniqd_daemon_FOLDER, that links only those below it.
+function(daemon_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;FILES")
+  list(TRANSFORM layer_FILES PREPEND ${folder}/)
+  add_library(uniqd_daemon_${folder} STATIC ${layer_FILES})
+  target_link_libraries(uniqd_daemon_${folder} PUBLIC ${layer_ON})
+  target_compile_options(uniqd_daemon_${folder} PRIVATE ${small_call_options})
+endfunction()
+
+daemon_layer(util ON uniqd_proto Threads::Threads FILES guard.c log.c memfd.c metrics.c
+             paths.c rwlock.c throttle.c)
+daemon_layer(config ON uniqd_daemon_util uniqd_net FILES file.c limits.c lines.c
+             options.c policy.c settings.c tokens.c)
+daemon_layer(quota ON uniqd_daemon_config PkgConfig::LIBUV FILES groups.c quota.c
+             user.c work.c)
+daemon_layer(device ON uniqd_daemon_quota uniqd_kernels FILES allocator.c device.c
+             executor.c probe.c)
+daemon_layer(memory ON uniqd_daemon_device FILES buffer.c cache.c reservation.c)
+daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH FILES file.c folder.c
+             format.c put.c store.c table.c)
+daemon_layer(named ON uniqd_daemon_memory uniqd_daemon_store FILES catalog.c reader.c
+             version.c)
+daemon_layer(peer ON uniqd_daemon_named FILES connection.c handle.c)
+daemon_layer(sched ON uniqd_daemon_peer FILES fair_queue.c finish.c idle.c job.c
+             job_table.c job_task.c placement.c readiness.c scheduler.c shared_scan.c shutdown.c
+             source.c)
+daemon_layer(rpc ON uniqd_daemon_sched FILES admin.c admission.c allocation.c
+             dispatch.c import.c metrics_page.c named.c put.c submit.c)
+daemon_layer(transport ON uniqd_daemon_rpc PkgConfig::SERVICE_LIBRARIES FILES
+             acceptor.c activation.c http_endpoint.c ipc_context.c ipc_endpoint.c listeners.c
+             local_endpoint.c preauth.c ring_poller.c tcp_endpoint.c)
+
 # All but the GPU back end, so that the tests can link the same daemon to a simulated one. An
 # object library, because an archive would drop nng_fixes.c, which only nng calls.
-add_library(
-  uniqd_daemon OBJECT
-  check.c config/file.c config/limits.c config/lines.c config/options.c config/policy.c
-  config/settings.c config/tokens.c device/allocator.c device/device.c device/disposal.c
-  device/executor.c device/probe.c device/trimmer.c drain.c gpu_manager.c main.c memory/buffer.c
-  memory/cache.c memory/reservation.c named/catalog.c named/version.c peer/connection.c
-  peer/handle.c quota/groups.c quota/quota.c quota/user.c quota/work.c reload.c rpc/admin.c
-  rpc/allocation.c rpc/dispatch.c rpc/import.c rpc/metrics_page.c rpc/named.c rpc/put.c
-  sched/fair_queue.c sched/idle.c sched/job.c sched/job_table.c sched/parsing.c sched/placement.c
-  sched/readiness.c sched/scheduler.c sched/shared_scan.c sched/shutdown.c sched/source.c server.c
-  systemd.c transport/acceptor.c transport/activation.c transport/http_endpoint.c
-  transport/ipc_context.c transport/ipc_endpoint.c transport/listeners.c
-  transport/local_endpoint.c transport/preauth.c transport/remote.c transport/ring_poller.c
-  transport/tcp_endpoint.c util/log.c util/memfd.c util/paths.c util/prometheus.c util/rwlock.c
-  util/throttle.c)
+add_library(uniqd_daemon OBJECT check.c gpu_manager.c loop.c main.c reload.c systemd.c)
 include(transport/nng_fixes.cmake)
-pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd libsystemd)
-target_link_libraries(uniqd_daemon PUBLIC PkgConfig::SERVICE_LIBRARIES)
-target_link_libraries(uniqd_daemon PUBLIC uniqd_kernels uniqd_store uniqd_net PkgConfig::LIBUV
-                                          Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(uniqd_daemon PUBLIC uniqd_daemon_transport ${CMAKE_DL_LIBS})
 target_compile_options(uniqd_daemon PRIVATE ${small_call_options})
 
 add_executable(uniqd)
@@ -27,8 +45,8 @@ target_link_libraries(uniqd PRIVATE uniqd_daemon uniqd_gpu)
 target_link_options(uniqd PRIVATE ${whole_program_options})
 install(TARGETS uniqd)
 
-add_executable(uniqd-manual config/manual.c config/limits.c config/policy.c config/settings.c util/log.c)
-target_link_libraries(uniqd-manual PRIVATE uniqd_proto Threads::Threads)
+add_executable(uniqd-manual config/manual.c)
+target_link_libraries(uniqd-manual PRIVATE uniqd_daemon_config)
 set_target_properties(uniqd-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(man_page ${PROJECT_BINARY_DIR}/man/man8/uniqd.8)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/man/man8)

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/config/options.h"
 #include "daemon/transport/listeners.h"
-#include "daemon/transport/remote.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 #include "proto/wire/packet.h"
@@ -31,9 +31,9 @@ uniqd_status check_start(const struct options *options, struct tokens *tokens,
     TRY(check_cpu(options->cpu.isa, err));
     TRY(check_socket_length(options->runtime_dir, err));
     TRY(listeners_check(options, err));
-    TRY(remote_load(options, tls, err));
+    TRY(listeners_load_tls(options, tls, err));
     *tokens = (struct tokens){0};
-    if (!remote_needs_tokens(options)) return UNIQD_OK;
+    if (!listeners_need_tokens(options)) return UNIQD_OK;
     if (options->action == ACTION_SERVE) tokens_create_if_missing(options->state_dir);
     const uniqd_status status = tokens_load(tokens, options->state_dir, err);
     if (status != UNIQD_OK) tls_context_free(*tls);

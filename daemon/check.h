@@ -1,7 +1,7 @@
 /* Whether the daemon can start with its settings. */
 #pragma once
 
-#include "daemon/config/options.h"
+#include "daemon/config/settings.h"
 #include "daemon/config/tokens.h"
 #include "proto/net/tls.h"
 

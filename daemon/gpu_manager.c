@@ -2,16 +2,10 @@
 
 #include <stdio.h>
 
-#include "daemon/drain.h"
-#include "daemon/server.h"
 #include "daemon/util/log.h"
 #include "proto/util/error.h"
 
 enum { DRAIN_POLL_MS = 100, FIRST_RETRY_MS = 500, LAST_RETRY_MS = 16000 };
-
-static struct server *server_of(struct gpu_manager *gpu_manager) {
-    return CONTAINER_OF(gpu_manager, struct server, gpu_manager);
-}
 
 static bool is_called(const struct gpu_identity *gpu, const char *name) {
     char number[16];
@@ -29,8 +23,8 @@ static uniqd_status check_names(const struct gpu_inventory *inventory,
                                 const struct gpu_choice *choice, uniqd_error *err) {
     for (unsigned i = 0; i < choice->count; i++) {
         bool is_known = false;
-        for (unsigned card = 0; card < inventory->count; card++)
-            is_known |= is_called(&inventory->all[card], choice->names[i]);
+        for (unsigned found = 0; found < inventory->count; found++)
+            is_known |= is_called(&inventory->all[found], choice->names[i]);
         if (!is_known)
             return error_set(err, UNIQD_E_UNAVAILABLE,
                              "gpus: there is no GPU '%s'; uniqd --list-gpus lists them",
@@ -39,10 +33,9 @@ static uniqd_status check_names(const struct gpu_inventory *inventory,
     return UNIQD_OK;
 }
 
-uniqd_status gpu_manager_check(const struct gpu_manager *gpu_manager,
-                               const struct gpu_choice *choice, uniqd_error *err) {
-    return gpu_manager->inventory.count ? check_names(&gpu_manager->inventory, choice, err)
-                                        : UNIQD_OK;
+uniqd_status gpu_manager_check(const struct gpu_manager *manager, const struct gpu_choice *choice,
+                               uniqd_error *err) {
+    return manager->inventory.count ? check_names(&manager->inventory, choice, err) : UNIQD_OK;
 }
 
 static bool wants_any(const struct gpu_choice *choice) {
@@ -57,173 +50,210 @@ static void open_missing(uv_work_t *work) {
     if (!inventory->count) change->status = probe_gpus(inventory, &change->error);
     if (change->status != UNIQD_OK) return;
     change->status = check_names(inventory, &change->choice, &change->error);
-    for (unsigned card = 0; card < inventory->count; card++) {
-        const unsigned wanted = times_wanted(&change->choice, &inventory->all[card]);
-        for (unsigned held = change->held[card];
+    for (unsigned found = 0; found < inventory->count; found++) {
+        const unsigned wanted = times_wanted(&change->choice, &inventory->all[found]);
+        for (unsigned held = change->held[found];
              held < wanted && change->opened_count < change->vacancies; held++) {
             const uniqd_status status = gpu_open(
-                &inventory->all[card], &change->opened[change->opened_count], &change->error);
+                &inventory->all[found], &change->opened[change->opened_count], &change->error);
             if (status == UNIQD_OK) change->opened_count++;
             else change->status = status;
         }
     }
 }
 
-static void plan_opening(struct server *server) {
-    struct gpu_manager *gpu_manager = &server->gpu_manager;
-    struct gpu_change *change = &gpu_manager->change;
-    *change = (struct gpu_change){.choice = server->options->gpus,
-                                  .inventory = gpu_manager->inventory,
-                                  .vacancies = MAX_GPUS};
-    FOR_EACH_GPU (gpu, &server->devices) {
+static void plan_opening(struct gpu_manager *manager) {
+    struct gpu_change *change = &manager->change;
+    *change = (struct gpu_change){
+        .choice = *manager->choice, .inventory = manager->inventory, .vacancies = MAX_GPUS};
+    FOR_EACH_GPU (gpu, manager->devices) {
         if (gpu->state == DEVICE_VACANT) continue;
         change->vacancies--;
         /* One that is leaving counts too, and is opened anew once it has closed. */
-        for (unsigned card = 0; card < gpu_manager->inventory.count; card++)
-            change->held[card] += gpu_manager->inventory.all[card].number == gpu->backend->gpu;
+        for (unsigned found = 0; found < manager->inventory.count; found++)
+            change->held[found] += manager->inventory.all[found].number == gpu->backend->gpu;
     }
 }
 
-static void proceed(struct server *server);
+static void proceed(struct gpu_manager *manager);
 
 static void on_retry(uv_timer_t *timer) {
-    struct gpu_manager *gpu_manager = CONTAINER_OF(timer, struct gpu_manager, retry);
-    gpu_manager->retry_ms = MIN(2 * gpu_manager->retry_ms, LAST_RETRY_MS);
+    struct gpu_manager *manager = CONTAINER_OF(timer, struct gpu_manager, retry);
+    manager->retry_ms = MIN(2 * manager->retry_ms, LAST_RETRY_MS);
     if (!gpu_driver_is_loaded()) {
-        uv_timer_start(timer, on_retry, gpu_manager->retry_ms, 0);
+        uv_timer_start(timer, on_retry, manager->retry_ms, 0);
         return;
     }
-    gpu_manager->must_look = true;
-    proceed(server_of(gpu_manager));
+    manager->must_probe = true;
+    proceed(manager);
 }
 
-static void note_failure(struct server *server, const uniqd_error *error) {
-    struct gpu_manager *gpu_manager = &server->gpu_manager;
-    if (strcmp(error->message, gpu_manager->last_failure.message) != 0)
+static void note_failure(struct gpu_manager *manager, const uniqd_error *error) {
+    if (strcmp(error->message, manager->last_failure.message) != 0)
         log_warning("%s: %s",
-                    devices_first_gpu(&server->devices) ? "leaving out a GPU for now"
+                    devices_first_gpu(manager->devices) ? "leaving out a GPU for now"
                                                         : "no GPU, so serving from the CPU",
                     error->message);
-    gpu_manager->last_failure = server->devices.no_gpu_reason = *error;
-    uv_timer_start(&gpu_manager->retry, on_retry, gpu_manager->retry_ms, 0);
+    manager->last_failure = manager->devices->no_gpu_reason = *error;
+    uv_timer_start(&manager->retry, on_retry, manager->retry_ms, 0);
 }
 
-static void adopt_opened(struct server *server) {
-    struct gpu_change *change = &server->gpu_manager.change;
-    server->gpu_manager.inventory = change->inventory;
+static void adopt_opened(struct gpu_manager *manager) {
+    struct gpu_change *change = &manager->change;
+    manager->inventory = change->inventory;
     for (unsigned i = 0; i < change->opened_count; i++) {
         const uniqd_status status =
-            devices_add(&server->devices, change->opened[i], &change->error);
+            devices_add(manager->devices, change->opened[i], &change->error);
         if (status != UNIQD_OK) change->status = status;
     }
-    if (change->status == UNIQD_OK) server->gpu_manager.last_failure.message[0] = '\0';
+    if (change->status == UNIQD_OK) manager->last_failure.message[0] = '\0';
 }
 
-/* Closing */
+/* Draining and closing */
+
+static bool needs(const struct job *job, const struct device *gpu) {
+    if (job->device == gpu) return true;
+    FOR_EACH_SOURCE (role, job)
+        if (job->sources[role].copy && job->sources[role].copy->location == gpu) return true;
+    FOR_EACH_LOCK (lock, job) {
+        const struct buffer *buffer = lock->buffer;
+        if (buffer->location == gpu) return true;
+        /* It holds up the unpinning; a job that waits behind that does not. */
+        if (buffer->shared.pinner == gpu && lock->ticket.granted) return true;
+    }
+    return false;
+}
+
+static void interrupt_jobs(struct scheduler *scheduler, struct device *gpu) {
+    uniqd_error error;
+    error_format(&error, "the administrator took GPU %u back before this could finish",
+                 gpu->backend->gpu);
+    reservation_refuse_all(gpu, UNIQD_E_UNAVAILABLE, &error);
+    const bool is_in_grace = now_us() < gpu->drained_us + IN_PLACE_GRACE_MS * UINT64_C(1000);
+    const enum stop_mode mode = is_in_grace ? SPARE_IN_PLACE : ABORT_IN_PLACE;
+    struct job *job;
+    TAILQ_FOREACH (job, &scheduler->jobs.all, in_table)
+        if (needs(job, gpu)) job_interrupt(job, mode, UNIQD_E_UNAVAILABLE, &error);
+}
+
+/* Clears a GPU of everything that needs its context. Gives true once it can be closed. */
+static bool drain_advance(struct services *services, struct device *gpu) {
+    /* Every time, since an allocation that was under way may have ended since. */
+    handles_revoke(&services->connections.handles, gpu);
+    cache_clear(gpu);
+    const bool has_pins = buffers_unpin_for(gpu);
+    if (now_us() >= gpu->drained_us) interrupt_jobs(&services->scheduler, gpu);
+    /* Whatever holds some of its memory holds a charge, until a worker is freeing it. */
+    return !has_pins && !gpu->load_jobs && !gpu->accounting->usage[gpu->slot].used &&
+           TAILQ_EMPTY(&gpu->memory_waiters) && !gpu->allocator.being_freed &&
+           !gpu->allocator.is_trimming;
+}
 
 static void close_drained(uv_work_t *work) {
     device_parts_close(&CONTAINER_OF(work, struct gpu_change, work)->parts);
 }
 
 static void on_drain_timer(uv_timer_t *timer) {
-    proceed(server_of(CONTAINER_OF(timer, struct gpu_manager, drain_timer)));
+    proceed(CONTAINER_OF(timer, struct gpu_manager, drain_timer));
 }
 
-static void dismiss_unwanted(struct server *server) {
-    const struct gpu_inventory *inventory = &server->gpu_manager.inventory;
-    const struct gpu_choice *choice = &server->options->gpus;
-    for (const struct gpu_identity *card = inventory->all; card < inventory->all + inventory->count;
-         card++) {
+static void dismiss_unwanted(struct gpu_manager *manager) {
+    const struct gpu_inventory *inventory = &manager->inventory;
+    const struct gpu_choice *choice = manager->choice;
+    for (const struct gpu_identity *found = inventory->all;
+         found < inventory->all + inventory->count; found++) {
         unsigned kept = 0;
-        FOR_EACH_GPU (gpu, &server->devices) {
-            if (!device_serves(gpu) || gpu->backend->gpu != card->number) continue;
-            if (++kept > times_wanted(choice, card)) drain_begin(server, gpu);
+        FOR_EACH_GPU (gpu, manager->devices) {
+            if (!device_serves(gpu) || gpu->backend->gpu != found->number) continue;
+            if (++kept <= times_wanted(choice, found)) continue;
+            log_line("gpu %u is being taken back", gpu->backend->gpu);
+            gpu->state = DEVICE_DRAINING;
+            gpu->drained_us =
+                now_us() + manager->services->options->drain_seconds * UINT64_C(1000000);
         }
     }
     if (!wants_any(choice))
-        error_format(&server->devices.no_gpu_reason, "its settings say gpus = none");
+        error_format(&manager->devices->no_gpu_reason, "its settings say gpus = none");
 }
 
 static void after_change(uv_work_t *work, int status) {
-    struct gpu_manager *gpu_manager = CONTAINER_OF(work, struct gpu_manager, change.work);
-    struct server *server = server_of(gpu_manager);
-    struct gpu_change *change = &gpu_manager->change;
-    gpu_manager->is_working = false;
+    struct gpu_manager *manager = CONTAINER_OF(work, struct gpu_manager, change.work);
+    struct gpu_change *change = &manager->change;
+    manager->is_working = false;
     if (change->drained) {
         log_line("gpu %u is given up", change->drained->backend->gpu);
-        devices_free_slot(&server->devices, change->drained);
-        gpu_manager->must_look = true;
+        devices_free_slot(manager->devices, change->drained);
+        manager->must_probe = true;
     } else {
-        adopt_opened(server);
-        if (change->status != UNIQD_OK) note_failure(server, &change->error);
+        adopt_opened(manager);
+        if (change->status != UNIQD_OK) note_failure(manager, &change->error);
     }
-    if (gpu_manager->has_stopped) return;
-    dismiss_unwanted(server); /* the settings may have changed meanwhile */
-    proceed(server);
+    if (manager->has_stopped) return;
+    dismiss_unwanted(manager); /* the settings may have changed meanwhile */
+    proceed(manager);
 }
 
-static void start_change(struct server *server, uv_work_cb work) {
-    server->gpu_manager.is_working = true;
-    uv_queue_work(&server->loop, &server->gpu_manager.change.work, work, after_change);
+static void start_change(struct gpu_manager *manager, uv_work_cb work) {
+    manager->is_working = true;
+    uv_queue_work(&manager->services->loop, &manager->change.work, work, after_change);
 }
 
-static void proceed(struct server *server) {
-    struct gpu_manager *gpu_manager = &server->gpu_manager;
-    FOR_EACH_GPU (gpu, &server->devices) {
+static void proceed(struct gpu_manager *manager) {
+    FOR_EACH_GPU (gpu, manager->devices) {
         if (gpu->state != DEVICE_DRAINING) continue;
-        if (drain_advance(server, gpu) && !gpu_manager->is_working) {
-            gpu_manager->change =
-                (struct gpu_change){.drained = gpu, .parts = device_take_parts(gpu)};
-            start_change(server, close_drained);
+        if (drain_advance(manager->services, gpu) && !manager->is_working) {
+            manager->change = (struct gpu_change){.drained = gpu, .parts = device_take_parts(gpu)};
+            start_change(manager, close_drained);
         } else {
-            uv_timer_start(&gpu_manager->drain_timer, on_drain_timer, DRAIN_POLL_MS, 0);
+            uv_timer_start(&manager->drain_timer, on_drain_timer, DRAIN_POLL_MS, 0);
         }
     }
-    if (gpu_manager->must_look && !gpu_manager->is_working && wants_any(&server->options->gpus)) {
-        gpu_manager->must_look = false;
-        plan_opening(server);
-        start_change(server, open_missing);
+    if (manager->must_probe && !manager->is_working && wants_any(manager->choice)) {
+        manager->must_probe = false;
+        plan_opening(manager);
+        start_change(manager, open_missing);
     }
-    systemd_notify_status(server);
+    manager->services->on_status_change(manager->services);
 }
 
-void gpu_manager_review(struct server *server) {
-    struct gpu_manager *gpu_manager = &server->gpu_manager;
-    uv_timer_stop(&gpu_manager->retry);
-    gpu_manager->retry_ms = FIRST_RETRY_MS;
-    gpu_manager->must_look = true;
-    gpu_manager->last_failure.message[0] = '\0';
-    error_format(&server->devices.no_gpu_reason, "it is opening one");
-    dismiss_unwanted(server);
-    proceed(server);
+void gpu_manager_review(struct gpu_manager *manager) {
+    uv_timer_stop(&manager->retry);
+    manager->retry_ms = FIRST_RETRY_MS;
+    manager->must_probe = true;
+    manager->last_failure.message[0] = '\0';
+    error_format(&manager->devices->no_gpu_reason, "it is opening one");
+    dismiss_unwanted(manager);
+    proceed(manager);
 }
 
-uniqd_status gpu_manager_open(struct server *server, bool insists, uniqd_error *err) {
-    struct gpu_manager *gpu_manager = &server->gpu_manager;
-    const struct gpu_choice *choice = &server->options->gpus;
-    gpu_manager->retry_ms = FIRST_RETRY_MS;
-    uv_timer_init(&server->loop, &gpu_manager->drain_timer);
-    uv_timer_init(&server->loop, &gpu_manager->retry);
-    uv_unref((uv_handle_t *)&gpu_manager->drain_timer);
-    uv_unref((uv_handle_t *)&gpu_manager->retry);
+uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *services,
+                              bool is_strict, uniqd_error *err) {
+    const struct gpu_choice *choice = &services->options->gpus;
+    *manager =
+        (struct gpu_manager){services, &services->devices, choice, .retry_ms = FIRST_RETRY_MS};
+    uv_timer_init(&manager->services->loop, &manager->drain_timer);
+    uv_timer_init(&manager->services->loop, &manager->retry);
+    uv_unref((uv_handle_t *)&manager->drain_timer);
+    uv_unref((uv_handle_t *)&manager->retry);
     if (!wants_any(choice)) {
-        dismiss_unwanted(server);
-        log_line("no GPU, so serving from the CPU: %s", server->devices.no_gpu_reason.message);
+        dismiss_unwanted(manager);
+        log_line("no GPU, so serving from the CPU: %s", manager->devices->no_gpu_reason.message);
         return UNIQD_OK;
     }
-    plan_opening(server);
-    open_missing(&gpu_manager->change.work);
-    adopt_opened(server);
-    const struct gpu_change *first = &gpu_manager->change;
+    plan_opening(manager);
+    open_missing(&manager->change.work);
+    adopt_opened(manager);
+    const struct gpu_change *first = &manager->change;
     if (first->status == UNIQD_OK) return UNIQD_OK;
-    if (insists && choice->count) return error_set(err, first->status, "%s", first->error.message);
-    note_failure(server, &first->error);
+    if (is_strict && choice->count)
+        return error_set(err, first->status, "%s", first->error.message);
+    note_failure(manager, &first->error);
     return UNIQD_OK;
 }
 
-void gpu_manager_stop(struct gpu_manager *gpu_manager) {
-    gpu_manager->has_stopped = true;
-    if (!gpu_manager->retry.loop) return;
-    uv_close((uv_handle_t *)&gpu_manager->drain_timer, NULL);
-    uv_close((uv_handle_t *)&gpu_manager->retry, NULL);
+void gpu_manager_stop(struct gpu_manager *manager) {
+    manager->has_stopped = true;
+    if (!manager->retry.loop) return;
+    uv_close((uv_handle_t *)&manager->drain_timer, NULL);
+    uv_close((uv_handle_t *)&manager->retry, NULL);
 }

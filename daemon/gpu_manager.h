@@ -5,10 +5,8 @@
  */
 #pragma once
 
-#include "daemon/device/device.h"
 #include "daemon/device/probe.h"
-
-struct server;
+#include "daemon/rpc/services.h"
 
 /* What a worker is given, and what it brings back. */
 struct gpu_change {
@@ -27,21 +25,25 @@ struct gpu_change {
 };
 
 struct gpu_manager {
+    struct services *services;
+    struct devices *devices;
+    const struct gpu_choice *choice; /* which a reload changes */
     struct gpu_inventory inventory;
     uv_timer_t drain_timer, retry;
     uint64_t retry_ms;
     uniqd_error last_failure;
-    bool must_look, is_working, has_stopped;
+    bool must_probe, is_working, has_stopped;
     struct gpu_change change;
 };
 
 /* Blocks until each GPU has had its first try. With insists, a named one must open. */
-uniqd_status gpu_manager_open(struct server *server, bool insists, uniqd_error *err);
+uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *services,
+                              bool is_strict, uniqd_error *err);
 /* A change that is under way still ends, as the loop runs. */
-void gpu_manager_stop(struct gpu_manager *gpu_manager);
+void gpu_manager_stop(struct gpu_manager *manager);
 
 /* Refuses a GPU that CUDA, if it has started, does not know. */
-uniqd_status gpu_manager_check(const struct gpu_manager *gpu_manager,
-                               const struct gpu_choice *choice, uniqd_error *err);
+uniqd_status gpu_manager_check(const struct gpu_manager *manager, const struct gpu_choice *choice,
+                               uniqd_error *err);
 /* For when the settings have changed. */
-void gpu_manager_review(struct server *server);
+void gpu_manager_review(struct gpu_manager *manager);

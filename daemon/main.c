@@ -5,7 +5,8 @@
 #include <sys/resource.h>
 
 #include "daemon/check.h"
-#include "daemon/server.h"
+#include "daemon/config/options.h"
+#include "daemon/loop.h"
 #include "daemon/util/log.h"
 
 /* The units do not start the daemon again after this status. */

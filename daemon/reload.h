@@ -5,23 +5,6 @@
  */
 #pragma once
 
-#include <uv.h>
-
-#include "daemon/config/options.h"
-#include "daemon/config/tokens.h"
-
-struct server;
-
-struct reload {
-    uv_work_t work;
-    bool is_working, is_wanted_again, has_failed;
-
-    /* The worker's. */
-    struct options options;
-    struct tokens tokens;
-    struct tls_context *tls;
-    uniqd_status status, tokens_status;
-    uniqd_error error, tokens_error;
-};
+#include "daemon/server.h"
 
 void reload_start(struct server *server);

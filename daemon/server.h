@@ -1,49 +1,35 @@
-/* The daemon's state, all of it owned by one libuv loop, from start-up to shutdown. */
+/* The whole daemon. Only the files of this folder see it. */
 #pragma once
 
-#include "daemon/config/tokens.h"
 #include "daemon/gpu_manager.h"
-#include "daemon/named/catalog.h"
-#include "daemon/peer/handle.h"
-#include "daemon/quota/user.h"
-#include "daemon/reload.h"
-#include "daemon/sched/scheduler.h"
-#include "daemon/systemd.h"
-#include "daemon/transport/activation.h"
-#include "daemon/transport/endpoint.h"
 #include "daemon/transport/listeners.h"
-#include "daemon/util/metrics.h"
 
-struct server {
-    uv_loop_t loop;
-    uint64_t started_us;
-    struct options *options; /* but the limits in force are the accounting's */
-    uv_signal_t terminate, interrupt, hang_up;
-    struct reload reload;
-    struct systemd systemd;
-    struct activation activation;
-    struct listeners listeners;
+struct reload {
+    uv_work_t work;
+    bool is_working, is_wanted_again, has_failed;
 
-    struct endpoint *endpoints[MAX_ADDED_ADDRESSES + MAX_INHERITED_SOCKETS + 2];
-    unsigned endpoint_count;
-    LIST_HEAD(, connection) connections;
-    uint64_t connection_count;
-    char local_socket[PATH_MAX + 32];
+    /* The worker's. */
+    struct options options;
     struct tokens tokens;
-    struct tls_context *tls; /* for new connections; NULL with no tls+tcp:// */
-    struct metrics metrics;
-
-    struct users users;
-    struct catalog catalog;
-    uv_timer_t idle_timer;
-    struct handles handles;
-    struct buffers buffers;
-    struct devices devices;
-    struct gpu_manager gpu_manager;
-    struct scheduler scheduler;
+    struct tls_context *tls;
+    uniqd_status status, tokens_status;
+    uniqd_error error, tokens_error;
 };
 
-/* Serves until a signal (UNIQD_OK) or a GPU fault, and leaves nothing behind. A reload changes the
- * options. It takes over the tokens and the TLS context. */
-uniqd_status server_run(struct options *options, struct tokens tokens, struct tls_context *tls,
-                        uniqd_error *err);
+struct systemd {
+    uv_timer_t watchdog;
+    uint64_t timeout_us; /* for a step on a GPU */
+    bool is_starving;
+    char status[768]; /* as last told */
+};
+
+struct server {
+    struct services services;
+    struct listeners listeners;
+    struct gpu_manager gpus;
+    struct reload reload;
+    struct systemd systemd;
+    uv_signal_t terminate, interrupt, hang_up;
+    uv_prepare_t tick; /* runs just before the loop would sleep */
+    uv_idle_t spinner; /* while it is active, the loop polls instead of sleeping */
+};

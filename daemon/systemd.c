@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/sched/job.h"
-#include "daemon/sched/shutdown.h"
-#include "daemon/server.h"
 #include "daemon/util/log.h"
 
 enum {
@@ -28,9 +25,8 @@ static uint64_t extra_timeout_us(const struct executor *executor) {
 
 static const struct device *find_hung_gpu(struct server *server) {
     const uint64_t now = now_us();
-    FOR_EACH_GPU (gpu, &server->devices)
-        for (const struct executor *executor = gpu->executors;
-             executor < gpu->executors + gpu->executor_count; executor++)
+    FOR_EACH_GPU (gpu, &server->services.devices)
+        FOR_EACH_EXECUTOR (executor, gpu)
             if (executor->job && now - executor->started_us >
                                      server->systemd.timeout_us + extra_timeout_us(executor))
                 return gpu;
@@ -53,7 +49,7 @@ void systemd_open(struct server *server) {
     uint64_t period_us;
     if (sd_watchdog_enabled(false, &period_us) <= 0) return;
     systemd->timeout_us = period_us / 2;
-    uv_timer_init(&server->loop, &systemd->watchdog);
+    uv_timer_init(&server->services.loop, &systemd->watchdog);
     uv_unref((uv_handle_t *)&systemd->watchdog);
     uv_timer_start(&systemd->watchdog, feed, 0, MAX(period_us / 1000 / FEEDS_PER_PERIOD, 1));
 }
@@ -74,20 +70,20 @@ static struct numbers gpus_in(struct devices *devices, bool serving) {
 static const char *trouble_of(const struct server *server) {
     if (server->reload.has_failed) return "; the last reload failed, see the log";
     if (server->listeners.missing) return "; not listening on every address, see the log";
-    if (!server->catalog.store) return "; no named arrays, see the log";
-    if (server->options->bad_lines || server->tokens.bad_lines)
+    if (!server->services.catalog.store) return "; no named arrays, see the log";
+    if (server->services.options->bad_lines || server->services.tokens.bad_lines)
         return "; the settings or tokens have bad lines, see the log";
     return "";
 }
 
 /* Gives whether it has changed. */
 static bool update_status(struct server *server) {
-    const struct numbers serving = gpus_in(&server->devices, true);
-    const struct numbers leaving = gpus_in(&server->devices, false);
+    const struct numbers serving = gpus_in(&server->services.devices, true);
+    const struct numbers leaving = gpus_in(&server->services.devices, false);
     char status[sizeof server->systemd.status];
     snprintf(status, sizeof status, "Serving from the CPU%s%s%s%s%s",
              *serving.text ? " and GPU " : "; no GPU: ",
-             *serving.text ? serving.text : server->devices.no_gpu_reason.message,
+             *serving.text ? serving.text : server->services.devices.no_gpu_reason.message,
              *leaving.text ? "; giving up GPU " : "", leaving.text, trouble_of(server));
     if (strcmp(status, server->systemd.status) == 0) return false;
     memcpy(server->systemd.status, status, sizeof status);
@@ -95,12 +91,12 @@ static bool update_status(struct server *server) {
 }
 
 void systemd_notify_status(struct server *server) {
-    if (!server->scheduler.stopping && update_status(server))
+    if (!services_are_stopping(&server->services) && update_status(server))
         sd_notifyf(false, "STATUS=%s", server->systemd.status);
 }
 
 void systemd_notify_ready(struct server *server) {
-    if (server->scheduler.stopping) return;
+    if (services_are_stopping(&server->services)) return;
     update_status(server);
     sd_notifyf(false, "READY=1\nSTATUS=%s", server->systemd.status);
 }
@@ -111,5 +107,5 @@ void systemd_notify_reloading(void) {
 
 void systemd_notify_stopping(const struct server *server) {
     sd_notifyf(false, "STOPPING=1\nSTATUS=Stopping\nEXTEND_TIMEOUT_USEC=%u000000",
-               server->options->drain_seconds + STOP_SECONDS + EXIT_SECONDS);
+               server->services.options->drain_seconds + STOP_SECONDS + EXIT_SECONDS);
 }

@@ -1,17 +1,7 @@
 /* What the daemon tells systemd: its state, and that it is alive. Without systemd, nothing. */
 #pragma once
 
-#include <stdbool.h>
-#include <uv.h>
-
-struct server;
-
-struct systemd {
-    uv_timer_t watchdog;
-    uint64_t timeout_us; /* for a step on a GPU */
-    bool is_starving;
-    char status[768]; /* as last told */
-};
+#include "daemon/server.h"
 
 bool systemd_is_listening(void);
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "daemon/config/lines.h"
-#include "daemon/config/settings.h"
 #include "daemon/util/log.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"

@@ -1,7 +1,7 @@
 /* The configuration file, in INI. */
 #pragma once
 
-#include "daemon/config/options.h"
+#include "daemon/config/settings.h"
 
 /* Applies the file to the options. A failure names its line, and leaves them half changed. A bad
  * line about one user or group is no failure: it is logged and counted, and lets nobody in. */

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "daemon/config/file.h"
-#include "daemon/config/settings.h"
 #include "proto/util/base.h"
 #include "proto/util/cgroup.h"
 #include "proto/util/error.h"

@@ -108,9 +108,9 @@ enum access policy_access(const struct policy *policy, uid_t uid) {
     return policy->groups.count ? ACCESS_BY_GROUP : ACCESS_DENIED;
 }
 
-bool policy_allows_any(const struct policy *policy, const gid_t *groups, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (has_id(&policy->groups, groups[i])) return true;
+bool policy_allows_any(const struct policy *policy, const struct ids *groups) {
+    for (size_t i = 0; i < groups->count; i++)
+        if (has_id(&policy->groups, groups->all[i])) return true;
     return false;
 }
 

@@ -42,6 +42,6 @@ bool policy_has_bad_quota(const struct policy *policy);
 enum access { ACCESS_DENIED, ACCESS_ALLOWED, ACCESS_BY_GROUP };
 
 enum access policy_access(const struct policy *policy, uid_t uid);
-bool policy_allows_any(const struct policy *policy, const gid_t *groups, size_t count);
+bool policy_allows_any(const struct policy *policy, const struct ids *groups);
 /* NULL for a user with none. */
 struct own_quotas *policy_quotas_of(const struct policy *policy, uid_t uid);

@@ -1,22 +1,31 @@
-/* Keeps the daemon out of the last of a GPU's memory, whoever has taken the rest.
- *
- * It stands in for the back end's alloc() and reserve(), so that arrays, copies, scratch and
- * staging buffers all pass it, on whichever thread they are made.
- */
+/* The daemon's side of a device's memory: GPU headroom, deferred frees, and trimming the back end's
+ * block cache once nothing has been freed for a while. */
 #pragma once
 
 #include <stdatomic.h>
+#include <uv.h>
 
 #include "daemon/config/limits.h"
 #include "kernels/backend/backend.h"
 
-struct headroom {
-    struct backend_ops ops;
+struct allocator {
+    struct backend *backend;
+    struct backend_ops ops; /* a GPU's, with the headroom check in alloc() and reserve() */
     const struct backend_ops *unguarded;
     const struct limits *limits;
     _Atomic uint64_t being_taken; /* bytes */
-    atomic_uint being_freed; /* pieces that the accounting has refunded, but workers still hold */
+    atomic_uint being_freed;      /* deferred frees that are refunded, but not yet done */
+    uv_timer_t trim_timer;        /* keeps no loop running */
+    uv_work_t trim;
+    bool is_trimming;
 };
 
-/* It must outlive the back end. */
-void headroom_guard(struct headroom *headroom, struct backend *gpu, const struct limits *limits);
+void allocator_init(struct allocator *allocator, uv_loop_t *loop, const struct limits *limits);
+/* Interposes on a GPU's allocations, so that arrays, copies, scratch and staging buffers all leave
+ * gpu_headroom to other programs, on whichever thread they are made. */
+void allocator_attach(struct allocator *allocator, struct backend *backend);
+
+/* Calls end() on a worker, on a copy of the object; or if memory is out, at once on the object. The
+ * allocator is that of the device whose memory this frees, or NULL. */
+void defer_free(uv_loop_t *loop, struct allocator *allocator, void (*end)(void *object),
+                void *object, size_t size);

@@ -18,7 +18,7 @@ static void share_out_memory(struct devices *devices) {
 
 void devices_note_limits(struct devices *devices) {
     const bool may_persist = limit_value(&devices->accounting->limits, LIMIT_LINGERING, 0) != 0;
-    for (struct device *device = devices->all; device < devices->all + devices->count; device++) {
+    FOR_EACH_DEVICE (device, devices) {
         __atomic_store_n(&device->backend->may_persist, may_persist, __ATOMIC_RELAXED);
         device_note_refund(device);
     }
@@ -30,10 +30,10 @@ static struct device *find_slot(struct devices *devices) {
         if (gpu->state == DEVICE_VACANT) return gpu;
     struct device *device = &devices->all[devices->count];
     *device = (struct device){.slot = devices->count++, .accounting = devices->accounting};
-    TAILQ_INIT(&device->waiting);
+    device->loop = devices->wake->loop;
     TAILQ_INIT(&device->copies);
     TAILQ_INIT(&device->memory_waiters);
-    trimmer_init(&device->trimmer, devices->wake->loop, NULL);
+    allocator_init(&device->allocator, device->loop, &devices->accounting->limits);
     return device;
 }
 
@@ -56,11 +56,11 @@ static void close_now(struct devices *devices, struct device *device) {
 uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd_error *err) {
     struct device *device = find_slot(devices);
     device->state = DEVICE_SERVING;
-    device->backend = device->trimmer.backend = backend;
+    device->backend = backend;
     device->pace = throughput_of(backend);
     device->jobs_done = 0;
     if (devices->slice_bytes) backend->slice_bytes = devices->slice_bytes;
-    if (backend->is_gpu) headroom_guard(&device->headroom, backend, &devices->accounting->limits);
+    allocator_attach(&device->allocator, backend);
     devices->accounting->totals[device->slot] = backend->memory_bytes;
     share_out_memory(devices);
     devices_note_limits(devices);
@@ -84,10 +84,10 @@ uniqd_status devices_open(struct devices *devices, const struct options *options
 struct device_parts device_take_parts(struct device *device) {
     static const struct backend_ops no_ops;
     const struct device_parts parts = {device->backend, device->executors, device->executor_count};
-    uv_timer_stop(&device->trimmer.timer);
+    uv_timer_stop(&device->allocator.trim_timer);
     device->tombstone = *device->backend;
     device->tombstone.ops = &no_ops;
-    device->backend = device->trimmer.backend = &device->tombstone;
+    device->backend = device->allocator.backend = &device->tombstone;
     device->executors = NULL;
     device->executor_count = 0;
     device->state = DEVICE_CLOSING;

@@ -1,32 +1,11 @@
 /* The devices that the daemon serves from: the CPU, and each GPU it was given. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "daemon/config/options.h"
+#include "daemon/config/settings.h"
 #include "daemon/device/allocator.h"
 #include "daemon/device/executor.h"
-#include "daemon/device/trimmer.h"
 #include "daemon/quota/quota.h"
-#include "kernels/backend/gpu.h"
 #include "kernels/cost.h"
-
-enum { MAX_DEVICES = MAX_GPUS + 1 };
-
-/* Compiles and bulk steps may fill only some of the executors, so that a small job never waits. */
-enum step_class { CLASS_COMPILE, CLASS_BULK, CLASS_SMALL, STEP_CLASSES };
-
-TAILQ_HEAD(job_queue, job);
-TAILQ_HEAD(memory_waiters, memory_waiter);
-
-/* One user's jobs that have a step ready for one device. */
-struct share {
-    TAILQ_ENTRY(share) link;
-    struct job_queue queues[STEP_CLASSES];
-    unsigned running[STEP_CLASSES];
-    uint64_t served_ns;
-    struct memory_waiters memory_waiters; /* for its memory */
-};
 
 /* A GPU that is taken back goes through these from the second on, and its slot is used again. */
 enum device_state { DEVICE_VACANT, DEVICE_SERVING, DEVICE_DRAINING, DEVICE_CLOSING };
@@ -43,23 +22,18 @@ struct device {
     uint64_t load_us;   /* what they should take */
 
     struct accounting *accounting;
+    uv_loop_t *loop;
+    struct allocator allocator;
+    struct executor *executors;
+    unsigned executor_count, busy_executors;
+
+    /* For daemon/memory. */
     TAILQ_HEAD(, copy) copies; /* least recently used first */
     uint64_t copy_count, copy_bytes;
     uint64_t copy_uses, copy_loads, copy_evictions;
     struct memory_waiters memory_waiters; /* the first of each user */
     uint64_t refunds_reviewed;
-    struct headroom headroom;
-    struct trimmer trimmer;
-
-    struct executor *executors;
-    unsigned executor_count, busy_executors, running[STEP_CLASSES];
-    TAILQ_HEAD(, share) waiting;
-    unsigned bulk_kernels;
-    uint64_t least_served_ns; /* among active users; an idle one banks no time below it */
-    uint64_t charged_until_us;
-    bool has_had_user;
-    uid_t latest_uid;
-    uint64_t contended_until_us;
+    LIST_HEAD(, buffer) pinned; /* the shared buffers that it was asked to pin */
 };
 
 struct devices {
@@ -72,9 +46,14 @@ struct devices {
     struct reuse_history history;
 };
 
-// NOLINTBEGIN(bugprone-macro-parentheses): gpu is the name of a new variable
+// NOLINTBEGIN(bugprone-macro-parentheses): each declares the variable that it is given
 #define FOR_EACH_GPU(gpu, devices)                                                                 \
     for (struct device *gpu = (devices)->all + 1; gpu < (devices)->all + (devices)->count; gpu++)
+#define FOR_EACH_DEVICE(each, devices)                                                             \
+    for (struct device *each = (devices)->all; each < (devices)->all + (devices)->count; each++)
+#define FOR_EACH_EXECUTOR(each, device)                                                            \
+    for (struct executor *each = (device)->executors;                                              \
+         each < (device)->executors + (device)->executor_count; each++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Opens the CPU; fleet.h adds the GPUs. */

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "daemon/transport/ring_poller.h"
+#include "daemon/util/tick.h"
 #include "proto/util/error.h"
 
 /* After a step that the loop watched for, another often follows sooner than a thread wakes. */

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/device/disposal.h"
-#include "daemon/rpc/import.h"
 #include "proto/util/error.h"
 
 /* Below this the driver's own bounce buffer is as fast. */
@@ -19,82 +17,65 @@ static int compare_memfds(const struct buffer *a, const struct buffer *b) {
 
 TREE_FUNCTIONS(shared_buffers, buffer, shared.of_user, compare_memfds)
 
-uniqd_status buffer_new(struct buffers *buffers, struct device *location, uint64_t bytes,
-                        struct charge *charge, struct buffer **out, uniqd_error *err) {
+void buffer_init(struct buffer *buffer, enum buffer_kind kind, void (*release)(struct buffer *),
+                 struct device *location, uint64_t bytes) {
+    *buffer = (struct buffer){
+        kind, release, .references = 1, .location = location, .bytes = bytes, .writable = true};
+    TAILQ_INIT(&buffer->lock);
+}
+
+static void free_data(void *object) {
+    const struct buffer *buffer = object;
+    struct backend *backend = buffer->location->backend;
+    backend->ops->release(backend, buffer->data, MAX(buffer->bytes, 1));
+}
+
+static void release_resident(struct buffer *buffer) {
+    /* Refunded now, so that a free followed by an allocation of the same size is never refused. */
+    charge_release(&buffer->charge);
+    struct device *device = buffer->location;
+    if (buffer->data)
+        defer_free(device->loop, &device->allocator, free_data, buffer, sizeof *buffer);
+    free(buffer);
+}
+
+uniqd_status buffer_new(struct device *location, uint64_t bytes, struct charge *charge,
+                        struct buffer **out, uniqd_error *err) {
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
         charge_release(charge);
         return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another array");
     }
-    *buffer = (struct buffer){.buffers = buffers,
-                              .references = 1,
-                              .location = location,
-                              .charge = charge_move(charge),
-                              .bytes = bytes,
-                              .writable = true};
-    TAILQ_INIT(&buffer->lock);
+    buffer_init(buffer, BUFFER_RESIDENT, release_resident, location, bytes);
+    buffer->charge = charge_move(charge);
     *out = buffer;
     return UNIQD_OK;
 }
 
-static void close_view(void *buffer) { view_close(&((struct buffer *)buffer)->view); }
-
-uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct user *user,
-                         struct version *version, const struct store_member *member,
-                         struct buffer **out, uniqd_error *err) {
-    struct buffer *buffer;
-    TRY(buffer_new(buffers, cpu, member->bytes, &(struct charge){0}, &buffer, err));
-    buffer->writable = false;
-    buffer->view = (struct view){version, member, user, close_view, .owner = buffer};
-    const uniqd_status status = view_open(&buffer->view, err);
-    if (status == UNIQD_OK) buffer->data = member->described.array.data;
-    if (status == UNIQD_OK) *out = buffer;
-    else buffer_unref(buffer);
-    return status;
-}
-
-static void release_resident(void *thing) {
-    const struct buffer *buffer = thing;
-    struct backend *location = buffer->location->backend;
-    location->ops->release(location, buffer->data, MAX(buffer->bytes, 1));
+static void unpin(const struct buffer *buffer) {
+    struct backend *gpu = buffer->shared.pinner->backend;
+    gpu->ops->unpin(gpu, buffer->data);
 }
 
 static void unmap(uv_work_t *work) {
-    struct buffer *buffer = CONTAINER_OF(work, struct buffer, unmapping);
-    if (buffer->shared.pinned)
-        buffer->shared.pinner->ops->unpin(buffer->shared.pinner, buffer->data);
+    struct buffer *buffer = CONTAINER_OF(work, struct buffer, shared.unmapping);
+    if (buffer->shared.pinned) unpin(buffer);
     guard_unmap(&buffer->shared.map);
     if (buffer->shared.memfd >= 0) close(buffer->shared.memfd);
 }
 
 static void after_unmap(uv_work_t *work, int status) {
-    struct buffer *buffer = CONTAINER_OF(work, struct buffer, unmapping);
+    struct buffer *buffer = CONTAINER_OF(work, struct buffer, shared.unmapping);
     charge_release(&buffer->shared.pinned_bytes);
     if (buffer->shared.pinner) LIST_REMOVE(buffer, shared.of_pinner);
     free(buffer);
 }
 
-struct buffer *buffer_ref(struct buffer *buffer) {
-    buffer->references++;
-    return buffer;
-}
-
-void buffer_unref(struct buffer *buffer) {
-    if (--buffer->references) return;
-    uv_loop_t *loop = buffer->buffers->loop;
-    if (buffer->is_shared) RB_REMOVE(shared_buffers, &buffer->charge.user->shared_buffers, buffer);
-    /* Refunded now, so that a free followed by an allocation of the same size is never refused. */
+static void release_shared(struct buffer *buffer) {
+    RB_REMOVE(shared_buffers, &buffer->charge.user->shared_buffers, buffer);
     charge_release(&buffer->charge);
-    if (buffer->is_shared) {
-        charge_release(&buffer->shared.descriptor);
-        uv_queue_work(loop, &buffer->unmapping, unmap, after_unmap);
-        return;
-    }
-    if (buffer->view.member) view_close(&buffer->view);
-    else if (buffer->import) import_close(buffer->import);
-    else if (buffer->data)
-        dispose(loop, buffer->location, release_resident, buffer, sizeof *buffer);
-    free(buffer);
+    charge_release(&buffer->shared.descriptor);
+    uv_queue_work(buffer->location->loop, &buffer->shared.unmapping, unmap, after_unmap);
 }
 
 static uniqd_status map_memfd(struct buffer *buffer, int memfd, uniqd_error *err) {
@@ -109,8 +90,8 @@ static uniqd_status map_memfd(struct buffer *buffer, int memfd, uniqd_error *err
     return UNIQD_OK;
 }
 
-uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,
-                          struct buffer **out, uniqd_error *err) {
+uniqd_status buffer_share(struct device *cpu, struct user *user, int memfd, struct buffer **out,
+                          uniqd_error *err) {
     struct stat facts;
     bool writable;
     TRY(memfd_check(memfd, &facts, &writable, err));
@@ -128,9 +109,10 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct us
     const uint64_t bytes = (uint64_t)facts.st_size;
     struct charge charge = {0};
     TRY(charge_take(&charge, charge_for(user, ACCOUNT_HOST, bytes), "the array", err));
-    TRY(buffer_new(buffers, cpu, bytes, &charge, &buffer, err));
+    TRY(buffer_new(cpu, bytes, &charge, &buffer, err));
     buffer->writable = writable;
-    buffer->is_shared = true;
+    buffer->kind = BUFFER_SHARED;
+    buffer->release = release_shared;
     buffer->shared.memfd = -1;
     buffer->shared.filesystem = facts.st_dev;
     buffer->shared.inode = facts.st_ino;
@@ -142,7 +124,7 @@ uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct us
 }
 
 uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err) {
-    if (!buffer->is_shared || !buffer->bytes) return UNIQD_OK;
+    if (buffer->kind != BUFFER_SHARED || !buffer->bytes) return UNIQD_OK;
     TRY(memfd_check_map(&buffer->shared.map, err));
     return memfd_check_pages(buffer->shared.memfd, err);
 }
@@ -157,14 +139,14 @@ uniqd_status buffer_check_unspoiled(const struct buffer *buffer, unsigned spoil_
 
 static void pin_memory(struct work_item *item) {
     struct buffer *buffer = CONTAINER_OF(item, struct buffer, shared.pin);
-    struct backend *gpu = buffer->shared.pinner;
+    struct backend *gpu = buffer->shared.pinner->backend;
     buffer->shared.has_pin_worked = buffer_check_solid(buffer, NULL) == UNIQD_OK &&
                                     gpu->ops->pin(gpu, buffer->data, buffer->bytes);
 }
 
 static void unpin_memory(struct work_item *item) {
     struct buffer *buffer = CONTAINER_OF(item, struct buffer, shared.pin);
-    buffer->shared.pinner->ops->unpin(buffer->shared.pinner, buffer->data);
+    unpin(buffer);
     buffer->shared.has_pin_worked = false;
 }
 
@@ -197,23 +179,22 @@ static struct charge pinning_of(const struct buffer *buffer) {
 }
 
 bool buffer_can_pin(const struct buffer *buffer) {
-    return buffer->is_shared && buffer->writable && !buffer->shared.pinner &&
+    return buffer->kind == BUFFER_SHARED && buffer->writable && !buffer->shared.pinner &&
            buffer->bytes >= MIN_PINNED_BYTES && charge_shortage(pinning_of(buffer)) == NO_SHORTAGE;
 }
 
-void buffer_pin_for(struct buffer *buffer, struct backend *gpu) {
+void buffer_pin_for(struct buffer *buffer, struct device *gpu) {
     if (!buffer_can_pin(buffer) || buffer_check_solid(buffer, NULL) != UNIQD_OK) return;
     charge_force(&buffer->shared.pinned_bytes, pinning_of(buffer));
     buffer->shared.pinner = gpu;
-    LIST_INSERT_HEAD(&buffer->buffers->with_pinner, buffer, shared.of_pinner);
+    LIST_INSERT_HEAD(&gpu->pinned, buffer, shared.of_pinner);
     queue_change(buffer);
 }
 
-bool buffers_unpin_for(struct buffers *buffers, const struct backend *gpu) {
+bool buffers_unpin_for(struct device *gpu) {
     bool any_left = false;
-    for (struct buffer *buffer = LIST_FIRST(&buffers->with_pinner), *next; buffer; buffer = next) {
+    for (struct buffer *buffer = LIST_FIRST(&gpu->pinned), *next; buffer; buffer = next) {
         next = LIST_NEXT(buffer, shared.of_pinner);
-        if (buffer->shared.pinner != gpu) continue;
         const bool is_busy = buffer->shared.is_changing || !buffer->references;
         if (is_busy || buffer->shared.pinned) {
             any_left = true;

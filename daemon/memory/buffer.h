@@ -6,20 +6,17 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "daemon/named/version.h"
+#include "daemon/device/device.h"
+#include "daemon/quota/work.h"
 #include "daemon/util/memfd.h"
 #include "daemon/util/rwlock.h"
 
-struct buffers {
-    uv_loop_t *loop;
-    LIST_HEAD(, import) imports;
-    LIST_HEAD(, buffer) with_pinner;
-};
+/* The last two are embedded in their owners, in rpc/import.c and named/version.c. */
+enum buffer_kind { BUFFER_RESIDENT, BUFFER_SHARED, BUFFER_IMPORTED, BUFFER_VIEW };
 
 struct buffer {
-    struct buffers *buffers;
+    enum buffer_kind kind;
+    void (*release)(struct buffer *buffer); /* called by the last buffer_unref() */
     unsigned references;
     struct device *location; /* the CPU unless it is resident on a GPU */
     struct charge charge;
@@ -28,12 +25,9 @@ struct buffer {
     bool writable;
     struct rwlock lock;
     unsigned spoil_count; /* jobs in place that stopped midway */
-    uv_work_t unmapping;
-    struct view view;      /* if its member is not NULL */
-    struct import *import; /* NULL unless the memory is a client's, on a GPU */
 
-    bool is_shared;
     struct {
+        uv_work_t unmapping;
         RB_ENTRY(buffer) of_user;
         LIST_ENTRY(buffer) of_pinner;
         int memfd;
@@ -41,7 +35,7 @@ struct buffer {
         dev_t filesystem;
         ino_t inode;
         struct charge descriptor, pinned_bytes;
-        struct backend *pinner;      /* the GPU that was asked to pin it */
+        struct device *pinner;       /* the GPU that was asked to pin it */
         bool pinned, has_pin_worked; /* the second is the worker's */
         bool is_changing;            /* it awaits its pinning or unpinning */
         struct lock_ticket pinning;
@@ -49,19 +43,24 @@ struct buffer {
     } shared;
 };
 
+/* For one that is embedded. It starts writable, with one reference and no data. */
+void buffer_init(struct buffer *buffer, enum buffer_kind kind, void (*release)(struct buffer *),
+                 struct device *location, uint64_t bytes);
+
 /* A resident buffer whose data the caller allocates, of at least one byte. It takes the charge,
  * even if it fails. */
-uniqd_status buffer_new(struct buffers *buffers, struct device *location, uint64_t bytes,
-                        struct charge *charge, struct buffer **out, uniqd_error *err);
-
-uniqd_status buffer_view(struct buffers *buffers, struct device *cpu, struct user *user,
-                         struct version *version, const struct store_member *member,
-                         struct buffer **out, uniqd_error *err);
+uniqd_status buffer_new(struct device *location, uint64_t bytes, struct charge *charge,
+                        struct buffer **out, uniqd_error *err);
 
 /* Maps a sealed memfd. A user who shares the same one again gets the same buffer, so that jobs see
  * overlaps and take turns whichever handle they name. */
-uniqd_status buffer_share(struct buffers *buffers, struct device *cpu, struct user *user, int memfd,
-                          struct buffer **out, uniqd_error *err);
+uniqd_status buffer_share(struct device *cpu, struct user *user, int memfd, struct buffer **out,
+                          uniqd_error *err);
+
+/* Whether the memory is a client's, which can read and write it at any time. */
+static inline bool buffer_is_clients(const struct buffer *buffer) {
+    return buffer->kind == BUFFER_SHARED || buffer->kind == BUFFER_IMPORTED;
+}
 
 /* Refuses shared memory with holes; see memfd.h. Any thread may ask. */
 uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err);
@@ -76,10 +75,16 @@ bool buffer_can_pin(const struct buffer *buffer);
 
 /* Queues the pinning of a shared buffer as a claim of its own, if that is new, worth it and within
  * the limits. Unpinned memory is only slower. */
-void buffer_pin_for(struct buffer *buffer, struct backend *gpu);
+void buffer_pin_for(struct buffer *buffer, struct device *gpu);
 
 /* Queues the unpinning of what that GPU has pinned, and gives whether any is left. */
-bool buffers_unpin_for(struct buffers *buffers, const struct backend *gpu);
+bool buffers_unpin_for(struct device *gpu);
 
-struct buffer *buffer_ref(struct buffer *buffer);
-void buffer_unref(struct buffer *buffer);
+static inline struct buffer *buffer_ref(struct buffer *buffer) {
+    buffer->references++;
+    return buffer;
+}
+
+static inline void buffer_unref(struct buffer *buffer) {
+    if (!--buffer->references) buffer->release(buffer);
+}

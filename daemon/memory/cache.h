@@ -13,22 +13,18 @@ struct copy_waiter {
 };
 
 struct copy {
-    struct version *version;
-    const struct store_member *member;
-    struct buffer *buffer; /* whose home is the copy's */
+    struct buffer *buffer;
+    struct copy **slot; /* its owner's pointer to it, which eviction clears */
     TAILQ_ENTRY(copy) by_use;
     uint64_t used_us;
     bool is_loading, is_evicted;
-
-    struct work_item load;
-    uint64_t loaded_bytes;
-    uniqd_status status;
     LIST_HEAD(, copy_waiter) waiters;
 };
 
-/* Starts to load a member that has no copy. NULL if it does not fit. */
-struct copy *copy_load(struct buffers *buffers, struct device *gpu, struct user *user,
-                       struct version *version, const struct store_member *member);
+/* Takes over the buffer, even if it fails and gives NULL. The copy is loading until
+ * copy_end_load(), which wakes its waiters, and until then eviction does not free it. */
+struct copy *cache_insert(struct buffer *buffer, struct copy **slot);
+void copy_end_load(struct copy *copy);
 /* Gives a reference to a loaded copy's buffer. */
 struct buffer *copy_use(struct copy *copy);
 void copy_evict(struct copy *copy);
@@ -39,4 +35,3 @@ bool cache_evict_for(struct device *device, struct charge wanted, bool may_wait)
 /* Evicts the unused copies that were last used by then, and gives whether there were any. */
 bool cache_evict_unused(struct device *device, uint64_t by_us);
 void cache_clear(struct device *device);
-uint64_t cache_bytes(const struct device *device);

@@ -1,7 +1,6 @@
 #include "daemon/memory/reservation.h"
 
 #include "daemon/memory/cache.h"
-#include "daemon/quota/user.h"
 #include "proto/util/error.h"
 
 /* Small jobs must not wait behind large ones, and they take too little to starve them. */

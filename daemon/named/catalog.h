@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/named/version.h"
+#include "daemon/store/store.h"
 
 struct catalog {
     struct users *users;

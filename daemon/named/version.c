@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "daemon/device/disposal.h"
-#include "daemon/memory/cache.h"
 #include "daemon/util/log.h"
 #include "proto/util/error.h"
 
@@ -32,8 +30,8 @@ static void close_file(struct version *version) {
     set_idle(version, false);
     version->descriptor.user->users->open_named_files--;
     drop_copies(version);
-    dispose(version->descriptor.user->users->workers.loop, NULL, close_now, (void *)&version->file,
-            sizeof(struct store_file *));
+    defer_free(version->descriptor.user->users->loop, NULL, close_now, (void *)&version->file,
+               sizeof(struct store_file *));
     version->file = NULL;
     free(version->members);
     version->members = NULL;
@@ -129,8 +127,8 @@ uniqd_status no_such_name(const char *name, uniqd_error *err) {
                      strchr(name, '/') ? ", or it is private" : "");
 }
 
-static uniqd_status note_damage(struct version *version, uniqd_status status,
-                                const uniqd_error *error) {
+uniqd_status version_note_damage(struct version *version, uniqd_status status,
+                                 const uniqd_error *error) {
     if (status != UNIQD_E_DAMAGED) return status;
     if (!version->entry.damage.message[0])
         log_warning("uid %u: %s", version->entry.key.uid, error->message);
@@ -139,7 +137,7 @@ static uniqd_status note_damage(struct version *version, uniqd_status status,
 }
 
 uniqd_status version_check(struct version *version, uniqd_error *err) {
-    return note_damage(version, store_file_check(version->file, err), err);
+    return version_note_damage(version, store_file_check(version->file, err), err);
 }
 
 uniqd_status view_open(struct view *view, uniqd_error *err) {
@@ -174,102 +172,35 @@ uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err) 
                      user->uid, limit_name(LIMIT_USER_DISK));
 }
 
-static struct disk_read *read_of(struct work_item *item) {
-    return CONTAINER_OF(item, struct disk_read, item);
+struct view_buffer {
+    struct buffer buffer;
+    struct view view;
+};
+
+static void close_view(void *view) { view_close(view); }
+
+static void release_view_buffer(struct buffer *buffer) {
+    struct view_buffer *whole = CONTAINER_OF(buffer, struct view_buffer, buffer);
+    view_close(&whole->view);
+    free(whole);
 }
 
-static void open_file(struct work_item *item) {
-    struct disk_read *reading = read_of(item);
-    const struct version *version = reading->version;
-    reading->status = store_file_open(version->store, &version->entry.key, &reading->open_bytes,
-                                      &reading->opened, &reading->error);
+uniqd_status view_buffer_new(struct device *cpu, struct user *user, struct version *version,
+                             const struct store_member *member, struct buffer **out,
+                             uniqd_error *err) {
+    struct view_buffer *whole = malloc(sizeof *whole);
+    if (!whole) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another array");
+    buffer_init(&whole->buffer, BUFFER_VIEW, release_view_buffer, cpu, member->bytes);
+    whole->buffer.writable = false;
+    whole->buffer.data = member->described.array.data;
+    whole->view = (struct view){version, member, user, close_view, .owner = &whole->view};
+    const uniqd_status status = view_open(&whole->view, err);
+    if (status == UNIQD_OK) *out = &whole->buffer;
+    else free(whole);
+    return status;
 }
 
-/* The limit on open files bounds the smallest. */
-static bool is_charged(uint64_t open_bytes) { return open_bytes > CHARGE_UNIT; }
-
-static uniqd_status adopt_file(struct disk_read *reading) {
-    struct version *version = reading->version;
-    const uint32_t count = store_file_entry(reading->opened)->member_count;
-    version->members = calloc(MAX(count, 1), sizeof *version->members);
-    if (!version->members)
-        return error_set(&reading->error, UNIQD_E_NOMEM, "the daemon has no memory for an array");
-    version->file = reading->opened;
-    reading->opened = NULL;
-    version->descriptor = charge_move(&reading->descriptor);
-    struct user *opener = version->descriptor.user;
-    opener->users->open_named_files++;
-    if (is_charged(reading->open_bytes)) /* no more than the reading has taken */
-        charge_force(&version->memory, charge_for(opener, ACCOUNT_HOST, reading->open_bytes));
-    return UNIQD_OK;
-}
-
-static void release_charges(struct disk_read *reading) {
-    charge_release(&reading->descriptor);
-    charge_release(&reading->memory);
-}
-
-static void after_reading(struct work_item *item) {
-    struct disk_read *reading = read_of(item);
-    /* Another reader may have opened it meanwhile. */
-    if (reading->opened && !reading->version->file) reading->status = adopt_file(reading);
-    store_file_close(reading->opened);
-    release_charges(reading);
-    if (reading->open_bytes) reading->version->open_bytes = reading->open_bytes;
-    if (reading->status == UNIQD_E_AGAIN) reading->status = UNIQD_OK; /* with more memory */
-    reading->done(reading, note_damage(reading->version, reading->status, &reading->error),
-                  &reading->error);
-}
-
-static void prepare(struct disk_read *reading, struct version *version,
-                    void (*run)(struct work_item *)) {
-    *reading = (struct disk_read){
-        .done = reading->done, .item = {.run = run, .done = after_reading}, .version = version};
-}
-
-uniqd_status disk_read_open(struct disk_read *reading, struct version *version, struct user *user,
-                            const char *name, uniqd_error *err) {
-    /* What was opened may be a replacement that is just landing, and private. */
-    if (version->file)
-        return entry_is_visible(store_file_entry(version->file), user) ? UNIQD_OK
-                                                                       : no_such_name(name, err);
-    prepare(reading, version, open_file);
-    reading->open_bytes = MAX(version->open_bytes, CHARGE_UNIT);
-    uniqd_status status =
-        charge_take(&reading->descriptor, charge_for(user, ACCOUNT_FILES, 1), "the array", err);
-    if (status == UNIQD_OK && is_charged(reading->open_bytes))
-        status = charge_take(&reading->memory, charge_for(user, ACCOUNT_HOST, reading->open_bytes),
-                             "the array's table of members", err);
-    if (status != UNIQD_OK) {
-        release_charges(reading);
-        return status;
-    }
-    work_start(&reading->item, user, WORK_PIN_OR_DISK);
-    return UNIQD_E_AGAIN;
-}
-
-static void verify_chunk(struct work_item *item) {
-    struct disk_read *reading = read_of(item);
-    reading->status =
-        store_file_verify(reading->version->file, reading->data, reading->bytes, &reading->error);
-}
-
-uniqd_status disk_read_verify(struct disk_read *reading, struct version *version, struct user *user,
-                              const char *data, uint64_t bytes) {
-    for (uint64_t start = 0; start < bytes; start += DISK_CHUNK_BYTES) {
-        const uint64_t chunk = MIN(bytes - start, DISK_CHUNK_BYTES);
-        if (store_file_is_verified(version->file, data + start, chunk)) continue;
-        prepare(reading, version, verify_chunk);
-        reading->data = data + start;
-        reading->bytes = chunk;
-        work_start(&reading->item, user, WORK_PIN_OR_DISK);
-        return UNIQD_E_AGAIN;
-    }
-    return UNIQD_OK;
-}
-
-bool disk_read_withdraw(struct disk_read *reading) {
-    if (!work_withdraw(&reading->item)) return false;
-    release_charges(reading);
-    return true;
+const struct view *view_of(const struct buffer *buffer) {
+    return buffer->kind == BUFFER_VIEW ? &CONTAINER_OF(buffer, struct view_buffer, buffer)->view
+                                       : NULL;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/quota/user.h"
+#include "daemon/memory/cache.h"
 #include "daemon/store/file.h"
 
 struct version {
@@ -60,6 +60,9 @@ bool version_reclaim(struct user *user, enum account account, bool own_only);
 bool entry_is_visible(const struct store_entry *entry, const struct user *user);
 uniqd_status no_such_name(const char *name, uniqd_error *err);
 
+/* Records and logs UNIQD_E_DAMAGED. Gives the status. */
+uniqd_status version_note_damage(struct version *version, uniqd_status status,
+                                 const uniqd_error *error);
 /* For an open file: whether what has been read from it can be believed. */
 uniqd_status version_check(struct version *version, uniqd_error *err);
 
@@ -70,28 +73,9 @@ void view_close(struct view *view);
 /* Why a view was revoked. */
 uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err);
 
-/* Disk work towards reading it, which its caller keeps alive until done is called. */
-struct disk_read {
-    void (*done)(struct disk_read *reading, uniqd_status status, const uniqd_error *error);
-    struct work_item item;
-    struct version *version;
-    const char *data;
-    uint64_t bytes;
-    struct store_file *opened;
-    struct charge descriptor, memory;
-    uint64_t open_bytes;
-    uniqd_status status;
-    uniqd_error error;
-};
-
-/* Each gives UNIQD_OK if there is nothing to do, or UNIQD_E_AGAIN when it has started a work item
- * for some of the work; call it again when that is done. The caller holds a reference. */
-uniqd_status disk_read_open(struct disk_read *reading, struct version *version, struct user *user,
-                            const char *name, uniqd_error *err);
-uniqd_status disk_read_verify(struct disk_read *reading, struct version *version, struct user *user,
-                              const char *data, uint64_t bytes);
-/* As work_withdraw(). */
-bool disk_read_withdraw(struct disk_read *reading);
-
-/* How much one work item reads, so that a user's others, and cancels, wait no longer than that. */
-#define DISK_CHUNK_BYTES (64 * MIB)
+/* A read-only buffer that holds a view, for a handle. */
+uniqd_status view_buffer_new(struct device *cpu, struct user *user, struct version *version,
+                             const struct store_member *member, struct buffer **out,
+                             uniqd_error *err);
+/* NULL for a buffer of another kind. */
+const struct view *view_of(const struct buffer *buffer);

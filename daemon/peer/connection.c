@@ -4,9 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/rpc/put.h"
-#include "daemon/sched/job.h"
-#include "daemon/server.h"
+#include "daemon/quota/groups.h"
 #include "proto/util/error.h"
 #include "proto/wire/plain.h"
 
@@ -29,7 +27,7 @@ static void watch_process(struct connection *connection, pid_t pid) {
     const int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (pidfd < 0) return;
     struct process_watch *watch = malloc(sizeof *watch);
-    if (!watch || uv_poll_init(&connection->server->loop, &watch->poll, pidfd) != 0) {
+    if (!watch || uv_poll_init(connection->user->users->loop, &watch->poll, pidfd) != 0) {
         free(watch);
         close(pidfd);
         return;
@@ -52,12 +50,13 @@ static void resume(struct throttle_waiter *waiter) {
 }
 
 void connection_start(struct connection *connection, const struct transport *transport,
-                      struct server *server) {
-    *connection =
-        (struct connection){.transport = transport, .server = server, .throttle.resume = resume};
-    server->connection_count++;
-    server->metrics.connections_opened++;
-    LIST_INSERT_HEAD(&server->connections, connection, of_server);
+                      struct connections *connections) {
+    *connection = (struct connection){
+        transport, connections, .throttle.resume = resume,
+        .handles = {&connections->handles, .is_remote = transport->needs_token}};
+    connections->count++;
+    connections->metrics->connections_opened++;
+    LIST_INSERT_HEAD(&connections->all, connection, link);
 }
 
 static uniqd_status charge_connection(struct connection *connection, struct user *user,
@@ -72,15 +71,15 @@ static uniqd_status charge_connection(struct connection *connection, struct user
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err) {
     struct user *user;
-    TRY(user_join(&connection->server->users, uid, &user, err));
-    membership_look_up(user);
+    TRY(user_join(connection->connections->users, uid, &user, err));
+    groups_look_up(user);
     const uniqd_status status = charge_connection(connection, user, err);
     if (status != UNIQD_OK && user->refused_connections >= MAX_REFUSED_CONNECTIONS) {
         user_unref(user);
         return status;
     }
     user->refused_connections += status != UNIQD_OK;
-    connection->user = user;
+    connection->user = connection->handles.user = user;
     connection->pid = pid;
     if (pid > 0) watch_process(connection, pid);
     return UNIQD_OK;
@@ -100,7 +99,7 @@ uniqd_status connection_admit(struct connection *connection, uniqd_error *err) {
 }
 
 static struct throttle *throttle_of(const struct connection *connection) {
-    return &connection->server->scheduler.throttle;
+    return &connection->connections->tick->throttle;
 }
 
 static struct throttle_user *payer_of(const struct connection *connection) {
@@ -112,10 +111,9 @@ bool connection_may_read(struct connection *connection) {
 }
 
 void connection_charge_time(struct connection *connection) {
-    struct scheduler *scheduler = &connection->server->scheduler;
-    const uint64_t before = scheduler->tick_us;
-    throttle_charge(throttle_of(connection), payer_of(connection),
-                    scheduler_read_clock(scheduler) - before);
+    struct tick *tick = connection->connections->tick;
+    const uint64_t before = tick->clock_us;
+    throttle_charge(&tick->throttle, payer_of(connection), tick_read_clock(tick) - before);
 }
 
 bool connection_has_budget(struct connection *connection) {
@@ -130,18 +128,15 @@ static void free_if_done(struct connection *connection) {
 
 void connection_end(struct connection *connection) {
     connection->ended = true;
-    connection->server->connection_count--;
-    LIST_REMOVE(connection, of_server);
+    connection->connections->count--;
+    LIST_REMOVE(connection, link);
     throttle_withdraw(throttle_of(connection), &connection->throttle);
     if (connection->user && !connection->charge.user) connection->user->refused_connections--;
     charge_release(&connection->charge);
     if (connection->peer_process)
         uv_close((uv_handle_t *)&connection->peer_process->poll, free_watch);
-    struct job *job;
-    LIST_FOREACH (job, &connection->jobs, of_connection)
-        job_cancel(job, SPARE_IN_PLACE, "its connection ended");
-    puts_abandon_all(connection);
-    handles_release_all(connection);
+    connection->connections->on_end(connection);
+    handles_release_all(&connection->handles);
     free_if_done(connection);
 }
 
@@ -173,7 +168,8 @@ static void send_reply(struct request *request, struct iovec head, const struct 
     parts[0] = head;
     for (size_t i = 0; i < payload_parts; i++) parts[1 + i] = payload[i];
     if (!connection->ended) connection->transport->send(request, parts, 1 + payload_parts);
-    if (!connection->has_mailbox) scheduler_stay_awake(&connection->server->scheduler);
+    struct tick *tick = connection->connections->tick;
+    if (!connection->has_mailbox && tick->may_spin) tick->awake_until_us = now_us() + BUSY_POLL_US;
 
     connection->transport->free_request(request);
     connection->in_flight--;
@@ -222,7 +218,7 @@ void request_reply_with_handle(struct request *request, struct buffer *buffer) {
     uniqd_error error;
     uniqd_status status = UNIQD_OK;
     if (!request->connection->ended)
-        status = handle_issue(request->connection, buffer, &reply.handle, &error);
+        status = handle_issue(&request->connection->handles, buffer, &reply.handle, &error);
     if (status == UNIQD_OK) reply.kind_case = UNIQD__REPLY__KIND_HANDLE;
     buffer_unref(buffer);
     request_reply(request, status, &error, &reply, NULL, 0);

@@ -10,7 +10,8 @@
 
 #include "daemon/config/tokens.h"
 #include "daemon/peer/handle.h"
-#include "daemon/quota/user.h"
+#include "daemon/util/metrics.h"
+#include "daemon/util/tick.h"
 #include "proto/uniqd.pb-c.h"
 
 struct request {
@@ -43,10 +44,21 @@ struct transport {
     void (*free_connection)(struct connection *connection);
 };
 
+/* All connections, and what they use of the daemon. */
+struct connections {
+    struct users *users;
+    struct tick *tick;
+    struct metrics *metrics;
+    void (*on_end)(struct connection *connection); /* cancels its jobs and abandons its puts */
+    LIST_HEAD(, connection) all;
+    uint64_t count;
+    struct handles handles;
+};
+
 struct connection {
     const struct transport *transport;
-    struct server *server;
-    LIST_ENTRY(connection) of_server;
+    struct connections *connections;
+    LIST_ENTRY(connection) link;
     struct user *user; /* NULL until the first good token */
     pid_t pid;
     char token[MAX_TOKEN_LENGTH + 1]; /* its latest good one, if it needs one */
@@ -56,7 +68,7 @@ struct connection {
     unsigned in_flight;       /* requests */
     unsigned waiting_cancels; /* those of them that wait for a job's end */
     struct throttle_waiter throttle;
-    struct handle_list handles;
+    struct handle_owner handles;
     LIST_HEAD(, job) jobs;
     LIST_HEAD(, put) puts;
     uint64_t last_put;
@@ -64,7 +76,7 @@ struct connection {
 };
 
 void connection_start(struct connection *connection, const struct transport *transport,
-                      struct server *server);
+                      struct connections *connections);
 
 /* With a pid, the connection also ends when that process does, even if a child has the socket. */
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,

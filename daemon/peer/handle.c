@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "daemon/peer/connection.h"
-#include "daemon/server.h"
 #include "proto/util/error.h"
 
 /* Set in every epoch, which tells a stale handle from a number that never was one. */
@@ -38,11 +36,11 @@ uniqd_status handles_init(struct handles *handles, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-uniqd_status handle_issue(struct connection *connection, struct buffer *buffer, uint64_t *number,
+uniqd_status handle_issue(struct handle_owner *owner, struct buffer *buffer, uint64_t *number,
                           uniqd_error *err) {
-    struct handles *handles = &connection->server->handles;
+    struct handles *handles = owner->table;
     struct charge charge = {0};
-    TRY(charge_take(&charge, charge_for(connection->user, ACCOUNT_HANDLES, 1), "the array", err));
+    TRY(charge_take(&charge, charge_for(owner->user, ACCOUNT_HANDLES, 1), "the array", err));
     do *number = (uint64_t)handles->epoch << 32 | ++handles->last_serial;
     while (look_up(handles, *number));
 
@@ -54,41 +52,42 @@ uniqd_status handle_issue(struct connection *connection, struct buffer *buffer, 
         return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another handle");
     }
     buffer_ref(buffer);
-    LIST_INSERT_HEAD(&connection->handles, handle, link);
+    LIST_INSERT_HEAD(&owner->issued, handle, link);
     return UNIQD_OK;
 }
 
-static uniqd_status find_own(struct connection *connection, uint64_t number, struct handle **out,
+static uniqd_status find_own(struct handle_owner *owner, uint64_t number, struct handle **out,
                              uniqd_error *err) {
-    const struct handles *handles = &connection->server->handles;
+    const struct handles *handles = owner->table;
     const uint32_t epoch = (uint32_t)(number >> 32);
     if (epoch & EPOCH_MARK && epoch != handles->epoch)
         return error_set(err, UNIQD_E_STALE,
                          "handle %#" PRIx64 " is stale: it is from before the daemon restarted",
                          number);
     *out = look_up(handles, number);
-    if (!*out || (*out)->charge.user != connection->user)
+    if (!*out || (*out)->charge.user != owner->user)
         return error_set(err, UNIQD_E_HANDLE,
                          "unknown handle %#" PRIx64
                          ": it was freed, its connection ended, or it is not yours",
                          number);
     const struct buffer *buffer = (*out)->buffer;
-    if (buffer && (buffer->is_shared || buffer->import) && connection->transport->needs_token)
+    if (buffer && buffer_is_clients(buffer) && owner->is_remote)
         return error_set(err, UNIQD_E_HANDLE,
                          "handle %#" PRIx64 " is shared memory, which tcp:// cannot use", number);
     return UNIQD_OK;
 }
 
-uniqd_status handle_find(struct connection *connection, uint64_t number, struct buffer **out,
+uniqd_status handle_find(struct handle_owner *owner, uint64_t number, struct buffer **out,
                          uniqd_error *err) {
     struct handle *handle;
-    TRY(find_own(connection, number, &handle, err));
+    TRY(find_own(owner, number, &handle, err));
     if (!handle->buffer)
         return error_set(err, UNIQD_E_STALE,
                          "handle %#" PRIx64
                          " is stale: its array was on GPU %u, which the administrator took back",
                          number, handle->lost_gpu);
-    if (handle->buffer->view.is_revoked) return view_explain_revocation(connection->user, err);
+    const struct view *view = view_of(handle->buffer);
+    if (view && view->is_revoked) return view_explain_revocation(owner->user, err);
     *out = handle->buffer;
     return UNIQD_OK;
 }
@@ -101,10 +100,10 @@ static void handle_free(struct handles *handles, struct handle *handle) {
     free(handle);
 }
 
-uniqd_status handle_release(struct connection *connection, uint64_t number, uniqd_error *err) {
+uniqd_status handle_release(struct handle_owner *owner, uint64_t number, uniqd_error *err) {
     struct handle *handle;
-    TRY(find_own(connection, number, &handle, err));
-    handle_free(&connection->server->handles, handle);
+    TRY(find_own(owner, number, &handle, err));
+    handle_free(owner->table, handle);
     return UNIQD_OK;
 }
 
@@ -120,9 +119,9 @@ void handles_revoke(struct handles *handles, struct device *gpu) {
     twalk_r(handles->by_number, revoke_if_on, gpu);
 }
 
-void handles_release_all(struct connection *connection) {
-    for (struct handle *handle = LIST_FIRST(&connection->handles), *next; handle; handle = next) {
+void handles_release_all(struct handle_owner *owner) {
+    for (struct handle *handle = LIST_FIRST(&owner->issued), *next; handle; handle = next) {
         next = LIST_NEXT(handle, link);
-        handle_free(&connection->server->handles, handle);
+        handle_free(owner->table, handle);
     }
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "daemon/quota/user.h"
 #include "proto/util/error.h"
 
 static const struct account_info {

@@ -4,39 +4,7 @@
  */
 #pragma once
 
-#include "daemon/config/limits.h"
-#include "kernels/backend/gpu.h"
-
-struct user;
-
-enum account {
-    ACCOUNT_HOST, /* a device's memory has the account of its slot */
-    ACCOUNT_FIRST_GPU,
-    ACCOUNT_PINNED = ACCOUNT_FIRST_GPU + MAX_GPUS,
-    ACCOUNT_DISK,
-    ACCOUNT_CONNECTIONS,
-    ACCOUNT_JOBS,
-    ACCOUNT_NAMES,
-    ACCOUNT_HANDLES,
-    ACCOUNT_IMPORTS,
-    ACCOUNT_FILES,
-    ACCOUNTS,
-};
-
-struct usage {
-    uint64_t used;
-    uint64_t unreclaimable; /* the part that neither waiting nor eviction brings back */
-};
-
-struct accounting {
-    struct limits limits;
-    uint64_t totals[ACCOUNTS]; /* what a cap's percentage is of */
-    struct usage usage[ACCOUNTS];
-    uint64_t refunds[ACCOUNTS]; /* a count, which tells those who wait when to look again */
-    /* Frees one thing of that account that is kept only for speed: the user's own or, unless
-     * own_only, anyone's. Gives whether there was one. May be NULL. */
-    bool (*reclaim)(struct user *user, enum account account, bool own_only);
-};
+#include "daemon/quota/user.h"
 
 uint64_t accounting_cap(const struct accounting *accounting, enum account account);
 uint64_t user_quota(const struct user *user, enum account account);

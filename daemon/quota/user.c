@@ -6,13 +6,25 @@
 #include "proto/util/error.h"
 
 void users_init(struct users *users, uv_loop_t *loop) {
-    *users = (struct users){0};
-    work_pool_init(&users->workers, loop, MAX_RUNNING_WORK);
-    work_pool_init(&users->lookups, loop, MAX_RUNNING_LOOKUPS);
+    *users = (struct users){.loop = loop,
+                            .workers.max_running = MAX_RUNNING_WORK,
+                            .lookups.max_running = MAX_RUNNING_LOOKUPS};
+    TAILQ_INIT(&users->workers.ready);
+    TAILQ_INIT(&users->lookups.ready);
+}
+
+void user_decide_access(struct user *user) {
+    const struct policy *policy = user->users->policy;
+    const enum access access = policy_access(policy, user->uid);
+    const bool by_group = access == ACCESS_BY_GROUP;
+    const bool is_allowed =
+        access == ACCESS_ALLOWED || (by_group && policy_allows_any(policy, &user->groups));
+    user->is_undecided = !is_allowed && by_group && user->lookup;
+    user->is_barred = !is_allowed && !user->is_undecided;
 }
 
 static void apply_policy(struct user *user) {
-    membership_decide(user);
+    user_decide_access(user);
     user->quotas = policy_quotas_of(user->users->policy, user->uid);
 }
 
@@ -37,7 +49,7 @@ static struct user *user_new(struct users *users, uid_t uid) {
     }
     for (unsigned kind = 0; kind < WORK_KINDS; kind++) TAILQ_INIT(&user->work[kind]);
     for (size_t i = 0; i < COUNT_OF(user->idle_files); i++) TAILQ_INIT(&user->idle_files[i]);
-    STAILQ_INIT(&user->membership.held);
+    STAILQ_INIT(&user->held);
     LIST_INSERT_HEAD(&users->all, user, link);
     return user;
 }
@@ -60,7 +72,7 @@ struct user *user_ref(struct user *user) {
 void user_unref(struct user *user) {
     if (--user->references) return;
     LIST_REMOVE(user, link);
-    free(user->membership.known.all);
+    free(user->groups.all);
     free(user);
 }
 

@@ -1,12 +1,5 @@
 #include "daemon/quota/work.h"
 
-#include "daemon/quota/user.h"
-
-void work_pool_init(struct work_pool *pool, uv_loop_t *loop, unsigned max_running) {
-    *pool = (struct work_pool){.loop = loop, .max_running = max_running};
-    TAILQ_INIT(&pool->line);
-}
-
 static struct work_pool *pool_for(struct user *user, enum work_kind kind) {
     return kind == WORK_GROUPS ? &user->users->lookups : &user->users->workers;
 }
@@ -20,10 +13,10 @@ static void after_run(uv_work_t *work, int status);
 
 static void fill_workers(struct work_pool *pool) {
     struct work_item *item;
-    while (pool->running < pool->max_running && (item = TAILQ_FIRST(&pool->line))) {
-        TAILQ_REMOVE(&pool->line, item, in_queue);
+    while (pool->running < pool->max_running && (item = TAILQ_FIRST(&pool->ready))) {
+        TAILQ_REMOVE(&pool->ready, item, in_queue);
         pool->running++;
-        uv_queue_work(pool->loop, &item->work, run, after_run);
+        uv_queue_work(item->user->users->loop, &item->work, run, after_run);
     }
 }
 
@@ -33,7 +26,7 @@ static void after_run(uv_work_t *work, int status) {
     struct work_pool *pool = pool_for(user, item->kind);
     struct work_item *next = TAILQ_NEXT(item, of_user);
     TAILQ_REMOVE(&user->work[item->kind], item, of_user);
-    if (next) TAILQ_INSERT_TAIL(&pool->line, next, in_queue);
+    if (next) TAILQ_INSERT_TAIL(&pool->ready, next, in_queue);
     pool->running--;
     item->user = NULL;
     item->done(item);
@@ -45,7 +38,7 @@ void work_start(struct work_item *item, struct user *user, enum work_kind kind) 
     struct work_pool *pool = pool_for(user, kind);
     item->user = user_ref(user);
     item->kind = kind;
-    if (TAILQ_EMPTY(&user->work[kind])) TAILQ_INSERT_TAIL(&pool->line, item, in_queue);
+    if (TAILQ_EMPTY(&user->work[kind])) TAILQ_INSERT_TAIL(&pool->ready, item, in_queue);
     TAILQ_INSERT_TAIL(&user->work[kind], item, of_user);
     fill_workers(pool);
 }

@@ -3,9 +3,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "daemon/memory/cache.h"
-#include "daemon/sched/job.h"
-#include "daemon/server.h"
 #include "proto/util/error.h"
 
 static Uniqd__Place place_of(const struct device *device) {
@@ -21,7 +18,7 @@ static Uniqd__Device *describe_device(const struct device *device, Uniqd__Device
     out->lanes = device->executor_count;
     out->memory_used = accounting->usage[device->slot].used;
     out->memory_limit = accounting_cap(accounting, device->slot);
-    out->memory_cached = cache_bytes(device);
+    out->memory_cached = device->copy_bytes;
     if (!device->backend->is_gpu) out->memory_pinned = accounting->usage[ACCOUNT_PINNED].used;
     out->jobs_done = device->jobs_done;
     out->jobs_queued = device->load_jobs;
@@ -73,22 +70,22 @@ static Uniqd__Usage *describe_user(const struct user *user, unsigned gpu_count,
 }
 
 void admin_report(struct request *request) {
-    struct server *server = request->connection->server;
+    struct services *services = services_of(request->connection);
     const struct user *asker = request->connection->user, *user;
-    const unsigned gpu_count = server->devices.count - 1;
+    const unsigned gpu_count = services->devices.count - 1;
     Uniqd__Device devices[MAX_DEVICES], *listed[MAX_DEVICES];
     Uniqd__Report report = UNIQD__REPORT__INIT;
-    for (unsigned i = 0; i < server->devices.count; i++)
-        if (server->devices.all[i].state != DEVICE_VACANT)
-            listed[report.n_devices++] = describe_device(&server->devices.all[i], &devices[i]);
+    for (unsigned i = 0; i < services->devices.count; i++)
+        if (services->devices.all[i].state != DEVICE_VACANT)
+            listed[report.n_devices++] = describe_device(&services->devices.all[i], &devices[i]);
     report.version = UNIQD_VERSION;
     report.pid = (uint32_t)getpid();
-    report.uptime_s = (now_us() - server->started_us) / 1000000;
-    report.connections = server->connection_count;
-    report.arrays = server->users.accounting.usage[ACCOUNT_HANDLES].used;
-    report.jobs_active = server->scheduler.jobs.counts.all;
-    if (!devices_first_gpu(&server->devices))
-        report.no_gpu_reason = server->devices.no_gpu_reason.message;
+    report.uptime_s = (now_us() - services->started_us) / 1000000;
+    report.connections = services->connections.count;
+    report.arrays = services->users.accounting.usage[ACCOUNT_HANDLES].used;
+    report.jobs_active = services->scheduler.jobs.counts.all;
+    if (!devices_first_gpu(&services->devices))
+        report.no_gpu_reason = services->devices.no_gpu_reason.message;
     report.devices = listed;
 
     struct usage_message usages[REPORTED_USERS], others;
@@ -96,7 +93,7 @@ void admin_report(struct request *request) {
     report.users = users;
     report.n_users = 1;
     report.others = start_usage(&others);
-    LIST_FOREACH (user, &server->users.all, link) {
+    LIST_FOREACH (user, &services->users.all, link) {
         if (user == asker) continue;
         if (user_oversees(asker, user->uid) && report.n_users < REPORTED_USERS) {
             users[report.n_users] = describe_user(user, gpu_count, &usages[report.n_users]);
@@ -115,7 +112,7 @@ static Uniqd__JobEntry *describe_job(const struct job *job, Uniqd__JobEntry *out
     *out = (Uniqd__JobEntry)UNIQD__JOB_ENTRY__INIT;
     out->id = job->id;
     out->operation = (Uniqd__Operation)job->spec.operation;
-    out->uid = job_user(job)->uid;
+    out->uid = job->user->uid;
     out->pid = (uint32_t)job->request->connection->pid;
     out->place = place_of(job->device);
     out->gpu = job->device->backend->gpu;
@@ -139,9 +136,9 @@ void admin_list_jobs(struct request *request, uint64_t after_id) {
         jobs.n_entries++;
     }
     if (!user_is_root(asker)) {
-        const struct job_counts *counts = &request->connection->server->scheduler.jobs.counts;
-        jobs.other_jobs = counts->all - asker->jobs.counts.all;
-        jobs.other_running = counts->running - asker->jobs.counts.running;
+        const struct job_counts *counts = &services_of(request->connection)->scheduler.jobs.counts;
+        jobs.other_jobs = counts->all - asker->job_counts.all;
+        jobs.other_running = counts->running - asker->job_counts.running;
     }
     Uniqd__Reply reply = UNIQD__REPLY__INIT;
     reply.kind_case = UNIQD__REPLY__KIND_JOBS;
@@ -156,6 +153,6 @@ uniqd_status admin_cancel(struct request *request, uint64_t id, uniqd_error *err
         return error_set(err, UNIQD_E_NOT_FOUND,
                          "there is no job %" PRIu64 ": it has ended, or it is not yours", id);
     job_cancel_for(job, request, user_is_root(asker) ? ABORT_IN_PLACE : SPARE_IN_PLACE,
-                   job_user(job) == asker ? "its user asked" : "root asked");
+                   job->user == asker ? "its user asked" : "root asked");
     return UNIQD_OK;
 }

@@ -1,7 +1,7 @@
 /* What a user may see and cancel: its own work, with totals for the others. Root has all. */
 #pragma once
 
-#include "daemon/peer/connection.h"
+#include "daemon/rpc/services.h"
 
 void admin_report(struct request *request);
 void admin_list_jobs(struct request *request, uint64_t after_id);

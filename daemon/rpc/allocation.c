@@ -3,11 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/memory/cache.h"
-#include "daemon/memory/reservation.h"
 #include "daemon/sched/placement.h"
-#include "daemon/sched/shutdown.h"
-#include "daemon/server.h"
 #include "proto/util/error.h"
 
 struct allocation {
@@ -23,10 +19,6 @@ struct allocation {
     uniqd_error error;
 };
 
-static struct server *server_of(const struct allocation *allocation) {
-    return allocation->request->connection->server;
-}
-
 static void fill(struct work_item *item) {
     struct allocation *allocation = CONTAINER_OF(item, struct allocation, item);
     struct backend *location = allocation->location->backend;
@@ -38,8 +30,8 @@ static void fill(struct work_item *item) {
 static void after_fill(struct work_item *item);
 
 static uniqd_status start_filling(struct allocation *allocation) {
-    TRY(buffer_new(&server_of(allocation)->buffers, allocation->location, allocation->bytes,
-                   &allocation->charge, &allocation->buffer, &allocation->error));
+    TRY(buffer_new(allocation->location, allocation->bytes, &allocation->charge,
+                   &allocation->buffer, &allocation->error));
     allocation->item = (struct work_item){.run = fill, .done = after_fill};
     work_start(&allocation->item, allocation->request->connection->user, WORK_ALLOCATION);
     return UNIQD_E_AGAIN;
@@ -73,7 +65,7 @@ static bool prepare_retry(struct allocation *allocation, uniqd_status status) {
         return true;
     if (allocation->on != UNIQD_ON_AUTO || (status != UNIQD_E_NOMEM && status != UNIQD_E_LIMIT))
         return false;
-    allocation->location = devices_cpu(&server_of(allocation)->devices);
+    allocation->location = devices_cpu(&services_of(allocation->request->connection)->devices);
     return true;
 }
 
@@ -81,7 +73,8 @@ static bool prepare_retry(struct allocation *allocation, uniqd_status status) {
 static void proceed(struct allocation *allocation, uniqd_status status) {
     while (prepare_retry(allocation, status)) status = reserve(allocation);
     if (status == UNIQD_E_AGAIN) return;
-    if (status == UNIQD_E_DEVICE) shutdown_if_device_broke(&server_of(allocation)->scheduler);
+    if (status == UNIQD_E_DEVICE)
+        shutdown_if_device_broke(&services_of(allocation->request->connection)->scheduler.shutdown);
     request_answer(allocation->request, status, &allocation->error);
     free(allocation);
 }
@@ -109,7 +102,8 @@ uniqd_status allocation_begin(struct request *request, const Uniqd__Allocate *me
                               uniqd_error *err) {
     const uniqd_place on = (uniqd_place)message->on;
     struct device *location;
-    TRY(place_array(&request->connection->server->devices, on, message->bytes, &location, err));
+    TRY(place_array(&services_of(request->connection)->devices, on, message->bytes, &location,
+                    err));
     struct allocation *allocation = malloc(sizeof *allocation);
     if (!allocation) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a request");
     *allocation = (struct allocation){

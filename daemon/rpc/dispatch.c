@@ -4,14 +4,13 @@
 #include <stdalign.h>
 
 #include "daemon/rpc/admin.h"
+#include "daemon/rpc/admission.h"
 #include "daemon/rpc/allocation.h"
 #include "daemon/rpc/import.h"
 #include "daemon/rpc/metrics_page.h"
 #include "daemon/rpc/named.h"
 #include "daemon/rpc/put.h"
-#include "daemon/sched/idle.h"
-#include "daemon/sched/job.h"
-#include "daemon/server.h"
+#include "daemon/rpc/submit.h"
 #include "proto/util/error.h"
 #include "proto/wire/arena.h"
 #include "proto/wire/message.h"
@@ -25,8 +24,9 @@ static void reply_hello(struct request *request) {
     hello.max_payload = transport->max_payload;
     hello.max_in_flight = transport->max_in_flight;
     hello.takes_plain_jobs = !transport->needs_token; /* a plain job has no field for one */
-    if (!transport->needs_token) hello.local_socket = request->connection->server->local_socket;
-    const struct devices *devices = &request->connection->server->devices;
+    if (!transport->needs_token)
+        hello.local_socket = services_of(request->connection)->local_socket;
+    const struct devices *devices = &services_of(request->connection)->devices;
     hello.cpu_threads = devices->all[0].pace.threads;
     const struct device *gpu = devices_first_gpu(devices);
     if (gpu) hello.gpu_speed = (uint64_t)gpu->pace.speed;
@@ -46,7 +46,7 @@ static uniqd_status handle_hello(struct request *request, uniqd_error *err) {
 
 static uniqd_status handle_share(struct request *request, uniqd_error *err) {
     struct connection *connection = request->connection;
-    struct server *server = connection->server;
+    struct services *services = services_of(connection);
     if (!connection->transport->passes_descriptors)
         return error_set(err, UNIQD_E_INVALID,
                          "nng cannot pass a memfd; send share on the local socket, unix://");
@@ -55,8 +55,8 @@ static uniqd_status handle_share(struct request *request, uniqd_error *err) {
     if (request->descriptor < 0)
         return error_set(err, UNIQD_E_INVALID, "share came with no descriptor");
     struct buffer *buffer;
-    TRY(buffer_share(&server->buffers, devices_cpu(&server->devices), connection->user,
-                     request->descriptor, &buffer, err));
+    TRY(buffer_share(devices_cpu(&services->devices), connection->user, request->descriptor,
+                     &buffer, err));
     request_reply_with_handle(request, buffer);
     return UNIQD_OK;
 }
@@ -67,64 +67,6 @@ static void handle_cancel(struct request *request, uint64_t id) {
         if (job->request->id == id) break;
     if (job) job_cancel_for(job, request, SPARE_IN_PLACE, "the client asked");
     else request_answer(request, UNIQD_OK, NULL);
-}
-
-static uniqd_status authenticate(struct connection *connection, const char *token,
-                                 uniqd_error *err) {
-    uid_t uid;
-    if (!connection->transport->needs_token) return UNIQD_OK;
-    if (!*token)
-        return error_set(err, UNIQD_E_DENIED,
-                         "TCP needs a token; set UNIQD_TOKEN or UNIQD_TOKEN_FILE");
-    if (!tokens_identify(&connection->server->tokens, token, &uid))
-        return error_set(err, UNIQD_E_DENIED, "the daemon does not know this token");
-    if (!connection->user) TRY(connection_set_user(connection, uid, 0, err));
-    if (connection->user->uid != uid)
-        return error_set(err, UNIQD_E_DENIED, "this connection began with another user's token");
-    memcpy(connection->token, token, strlen(token) + 1);
-    return UNIQD_OK;
-}
-
-static uniqd_status too_many(const struct connection *connection, uniqd_error *err) {
-    return error_set(err, UNIQD_E_LIMIT,
-                     "the connection already has its limit of %u requests in flight",
-                     connection->transport->max_in_flight);
-}
-
-static uniqd_status admit_work(const struct connection *connection, uniqd_error *err) {
-    if (connection->server->scheduler.stopping)
-        return error_set(err, UNIQD_E_UNAVAILABLE, "the daemon is stopping");
-    if (connection->in_flight > connection->transport->max_in_flight + connection->waiting_cancels)
-        return too_many(connection, err);
-    idle_watch(connection->server);
-    return UNIQD_OK;
-}
-
-/* No quota keeps a user from looking, or from giving something back. */
-static uniqd_status admit(struct request *request, const Uniqd__Request *message,
-                          uniqd_error *err) {
-    struct connection *connection = request->connection;
-    TRY(connection_admit(connection, err));
-    switch (message->kind_case) {
-    case UNIQD__REQUEST__KIND_HELLO:
-    case UNIQD__REQUEST__KIND_REPORT:
-    case UNIQD__REQUEST__KIND_METRICS:
-    case UNIQD__REQUEST__KIND_LIST:
-    case UNIQD__REQUEST__KIND_LIST_JOBS: return UNIQD_OK;
-    case UNIQD__REQUEST__KIND_CANCEL:
-    case UNIQD__REQUEST__KIND_CANCEL_JOB:
-        if (connection->waiting_cancels >= connection->transport->max_in_flight)
-            return too_many(connection, err);
-        break;
-    case UNIQD__REQUEST__KIND_RELEASE:
-    case UNIQD__REQUEST__KIND_ABANDON:
-    case UNIQD__REQUEST__KIND_REMOVE: TRY(admit_work(connection, err)); break;
-    default:
-        TRY(admit_work(connection, err));
-        TRY(charge_take(&request->job, charge_for(connection->user, ACCOUNT_JOBS, 1), "the request",
-                        err));
-    }
-    return request_charge(request, request->frame_size, "the request", err);
 }
 
 /* UNIQD_OK means that the request has been answered or handed on. */
@@ -141,7 +83,7 @@ static uniqd_status dispatch(struct request *request, const Uniqd__Request *mess
     case UNIQD__REQUEST__KIND_IMPORT_MEMORY:
         return import_begin(request, message->import_memory, err);
     case UNIQD__REQUEST__KIND_RELEASE:
-        TRY(handle_release(request->connection, message->release, err));
+        TRY(handle_release(&request->connection->handles, message->release, err));
         import_answer_release(request);
         return UNIQD_OK;
     case UNIQD__REQUEST__KIND_PUT: return put_begin(request, message->put, err);
@@ -172,13 +114,13 @@ static uniqd_status admit_and_dispatch(struct request *request, const Uniqd__Req
     struct connection *connection = request->connection;
     if (size > request->frame_size || frame->payload_size > connection->transport->max_payload)
         return oversized(request, size, err);
-    TRY(authenticate(connection, message->token, err));
+    TRY(admission_authenticate(connection, message->token, err));
     uniqd_status status = frame->message ? message_check_known(frame->message, err) : UNIQD_OK;
     if (status == UNIQD_OK && connection->user->is_undecided) {
-        status = membership_hold(request, err);
+        status = admission_hold(request, err);
         if (status == UNIQD_OK) return status;
     }
-    if (status == UNIQD_OK) status = admit(request, message, err);
+    if (status == UNIQD_OK) status = admission_check(request, message, err);
     if (status == UNIQD_OK) return dispatch(request, message, frame, err);
     if (message->kind_case == UNIQD__REQUEST__KIND_APPEND)
         put_fail(connection, message->append->put);
@@ -214,6 +156,20 @@ void request_dispatch(struct request *request, size_t sent_size) {
     const uniqd_status status = request->is_plain ? read_plain_job(request, sent_size, &error)
                                                   : read_message(request, sent_size, &error);
     if (status == UNIQD_OK) return;
-    connection->server->metrics.refusals[status]++;
+    services_of(connection)->metrics.refusals[status]++;
     request_answer(request, status, &error);
+}
+
+static void on_user_decided(struct user *user) { admission_resume(user, request_dispatch); }
+
+static void on_connection_end(struct connection *connection) {
+    struct job *job;
+    LIST_FOREACH (job, &connection->jobs, of_connection)
+        job_cancel(job, SPARE_IN_PLACE, "its connection ended");
+    puts_abandon_all(connection);
+}
+
+void dispatch_init(struct services *services) {
+    services->users.on_decided = on_user_decided;
+    services->connections.on_end = on_connection_end;
 }

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "daemon/sched/shutdown.h"
-#include "daemon/server.h"
 #include "proto/util/error.h"
 
 /* One opening, which CUDA counts, and so one closing. */
@@ -14,7 +12,7 @@ struct import {
     uint64_t bytes;
     struct charge count;
     struct charge mapping; /* a token of the GPU's memory, so that the GPU outlasts it */
-    struct buffer *buffer; /* while it is listed */
+    struct buffer buffer;  /* in use while it is listed */
     LIST_ENTRY(import) link;
 
     struct work_item item;
@@ -42,10 +40,15 @@ static void after_close(struct work_item *item) {
     free(import);
 }
 
-void import_close(struct import *import) {
-    if (import->buffer) LIST_REMOVE(import, link);
+static void import_close(struct import *import) {
     import->item = (struct work_item){.run = close_memory, .done = after_close};
     work_start(&import->item, import->count.user, WORK_IMPORT);
+}
+
+static void release_buffer(struct buffer *buffer) {
+    struct import *import = CONTAINER_OF(buffer, struct import, buffer);
+    LIST_REMOVE(import, link);
+    import_close(import);
 }
 
 struct receipt {
@@ -84,36 +87,35 @@ static void open_memory(struct work_item *item) {
 
 /* CUDA gives an allocation that is open already the same address. It gets the same buffer too, so
  * that jobs see overlaps and take turns whichever handle they name. */
-static uniqd_status find_buffer(struct buffers *buffers, struct import *import, struct buffer **out,
-                                uniqd_error *err) {
-    const struct import *twin;
-    LIST_FOREACH (twin, &buffers->imports, link) {
+static uniqd_status find_buffer(struct services *services, struct import *import,
+                                struct buffer **out, uniqd_error *err) {
+    struct import *twin;
+    LIST_FOREACH (twin, &services->imports, link) {
         if (twin->data != import->data || twin->bytes != import->bytes) continue;
         if (twin->count.user != import->count.user)
             return error_set(err, UNIQD_E_DENIED, "another user has imported this device memory");
-        *out = buffer_ref(twin->buffer);
+        *out = buffer_ref(&twin->buffer);
         return UNIQD_OK;
     }
-    TRY(buffer_new(buffers, import->location, import->bytes, &(struct charge){0}, out, err));
-    import->buffer = *out;
-    import->buffer->data = import->data;
-    import->buffer->import = import;
-    LIST_INSERT_HEAD(&buffers->imports, import, link);
+    buffer_init(&import->buffer, BUFFER_IMPORTED, release_buffer, import->location, import->bytes);
+    import->buffer.data = import->data;
+    *out = &import->buffer;
+    LIST_INSERT_HEAD(&services->imports, import, link);
     return UNIQD_OK;
 }
 
 static void after_open(struct work_item *item) {
     struct import *import = import_of(item);
     struct request *request = import->request;
-    struct server *server = request->connection->server;
+    struct services *services = services_of(request->connection);
     struct buffer *buffer = NULL;
     uniqd_error error = import->error;
     uniqd_status status = import->status;
-    if (status == UNIQD_OK) status = find_buffer(&server->buffers, import, &buffer, &error);
+    if (status == UNIQD_OK) status = find_buffer(services, import, &buffer, &error);
     if (!import->data) after_close(item);
-    else if (!import->buffer) import_close(import);
+    else if (buffer != &import->buffer) import_close(import);
 
-    if (status == UNIQD_E_DEVICE) shutdown_if_device_broke(&server->scheduler);
+    if (status == UNIQD_E_DEVICE) shutdown_if_device_broke(&services->scheduler.shutdown);
     if (status == UNIQD_OK) request_reply_with_handle(request, buffer);
     else request_answer(request, status, &error);
 }
@@ -141,7 +143,7 @@ uniqd_status import_begin(struct request *request, const Uniqd__DeviceMemory *me
                          "an import needs a UUID of %d bytes and a CUDA IPC handle of %d",
                          GPU_UUID_BYTES, IPC_HANDLE_BYTES);
     struct device *location = NULL;
-    TRY(find_gpu(&connection->server->devices, message->gpu_uuid.data, &location, err));
+    TRY(find_gpu(&services_of(connection)->devices, message->gpu_uuid.data, &location, err));
     struct charge count = {0};
     TRY(charge_take(&count, charge_for(connection->user, ACCOUNT_IMPORTS, 1), "the array", err));
     struct import *import = malloc(sizeof *import);

@@ -4,14 +4,11 @@
  */
 #pragma once
 
-#include "daemon/peer/connection.h"
+#include "daemon/rpc/services.h"
 
 /* On success it answers the request, with a handle to the whole allocation. */
 uniqd_status import_begin(struct request *request, const Uniqd__DeviceMemory *message,
                           uniqd_error *err);
-
-/* For when its buffer has gone. */
-void import_close(struct import *import);
 
 /* Answers a release once the memory that its user has given up is closed, and so safe to free. */
 void import_answer_release(struct request *request);

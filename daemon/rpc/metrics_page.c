@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#include "daemon/memory/cache.h"
-#include "daemon/server.h"
-#include "daemon/util/prometheus.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"
 
@@ -62,6 +59,7 @@ static void expose_work(struct exposition *out, const struct metrics *metrics) {
 static uint64_t jobs_placed(const struct device *device) { return device->load_jobs; }
 static uint64_t lanes(const struct device *device) { return device->executor_count; }
 static uint64_t busy_executors(const struct device *device) { return device->busy_executors; }
+static uint64_t cache_bytes(const struct device *device) { return device->copy_bytes; }
 static uint64_t cache_uses(const struct device *device) { return device->copy_uses; }
 static uint64_t cache_loads(const struct device *device) { return device->copy_loads; }
 static uint64_t cache_evictions(const struct device *device) { return device->copy_evictions; }
@@ -126,8 +124,8 @@ static const struct {
     {ACCOUNT_CONNECTIONS, "connections", "connections_limit", "Connections that have a user."},
 };
 
-static void expose_holdings(struct exposition *out, const struct server *server) {
-    const struct accounting *accounting = &server->users.accounting;
+static void expose_holdings(struct exposition *out, const struct services *services) {
+    const struct accounting *accounting = &services->users.accounting;
     for (size_t i = 0; i < COUNT_OF(holdings); i++) {
         const enum account account = holdings[i].account;
         expose_one(out, holdings[i].name, "gauge", holdings[i].help,
@@ -136,13 +134,13 @@ static void expose_holdings(struct exposition *out, const struct server *server)
                    accounting_cap(accounting, account));
     }
     expose_one(out, "connections_opened_total", "counter", "Connections of every kind.",
-               server->metrics.connections_opened);
+               services->metrics.connections_opened);
     expose_one(out, "connections_dropped_total", "counter",
                "TCP connections that were closed for want of a good token.",
-               server->metrics.preauth_dropped);
+               services->metrics.preauth_dropped);
 }
 
-uniqd_status metrics_page(const struct server *server, struct iovec *out, uniqd_error *err) {
+uniqd_status metrics_page(const struct services *services, struct iovec *out, uniqd_error *err) {
     char *text = NULL;
     size_t size;
     struct exposition page = {.file = open_memstream(&text, &size)};
@@ -150,10 +148,10 @@ uniqd_status metrics_page(const struct server *server, struct iovec *out, uniqd_
     expose_family(&page, "build_info", "gauge", "The daemon's version.");
     expose_number(&page, LABELS("version", UNIQD_VERSION), 1);
     expose_family(&page, "uptime_seconds", "gauge", "Since the daemon started.");
-    expose_seconds(&page, NULL, now_us() - server->started_us);
-    expose_work(&page, &server->metrics);
-    expose_devices(&page, &server->devices);
-    expose_holdings(&page, server);
+    expose_seconds(&page, NULL, now_us() - services->started_us);
+    expose_work(&page, &services->metrics);
+    expose_devices(&page, &services->devices);
+    expose_holdings(&page, services);
     const bool has_failed = ferror(page.file);
     if (fclose(page.file) != 0 || has_failed || !text) {
         free(text);
@@ -166,7 +164,7 @@ uniqd_status metrics_page(const struct server *server, struct iovec *out, uniqd_
 uniqd_status metrics_reply(struct request *request, uniqd_error *err) {
     const struct connection *connection = request->connection;
     struct iovec page;
-    TRY(metrics_page(connection->server, &page, err));
+    TRY(metrics_page(services_of(connection), &page, err));
     const bool fits = page.iov_len <= connection->transport->max_payload;
     if (fits) request_reply(request, UNIQD_OK, NULL, &(Uniqd__Reply)UNIQD__REPLY__INIT, &page, 1);
     free(page.iov_base);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "daemon/server.h"
 #include "proto/util/error.h"
 
 struct named_request {
@@ -19,10 +18,6 @@ struct named_request {
     uniqd_error error;
 };
 
-static struct server *server_of(const struct named_request *named) {
-    return named->request->connection->server;
-}
-
 /* A failure is also answered. */
 static void named_request_end(struct named_request *named, uniqd_status status,
                               const uniqd_error *error) {
@@ -38,8 +33,8 @@ static uniqd_status named_request_new(struct request *request, ProtobufCBinaryDa
     struct named_request *named = calloc(1, sizeof *named);
     if (!named) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a request");
     named->request = request;
-    uniqd_status status =
-        catalog_find(&connection->server->catalog, connection->user, name, &named->version, err);
+    uniqd_status status = catalog_find(&services_of(connection)->catalog, connection->user, name,
+                                       &named->version, err);
     if (status == UNIQD_OK)
         status = text_decode(name, "the name", &named->name, &named->parts, err);
     if (status == UNIQD_OK) *out = named;
@@ -68,12 +63,12 @@ static void reply_with_contents(const struct named_request *named) {
 }
 
 static uniqd_status reply_with_view(const struct named_request *named, uniqd_error *err) {
-    struct server *server = server_of(named);
+    struct services *services = services_of(named->request->connection);
     const struct store_member *member;
     struct buffer *buffer;
     TRY(store_file_find(named->version->file, named->reference, &member, err));
-    TRY(buffer_view(&server->buffers, devices_cpu(&server->devices),
-                    named->request->connection->user, named->version, member, &buffer, err));
+    TRY(view_buffer_new(devices_cpu(&services->devices), named->request->connection->user,
+                        named->version, member, &buffer, err));
     request_reply_with_handle(named->request, buffer);
     return UNIQD_OK;
 }
@@ -111,7 +106,7 @@ uniqd_status named_open(struct request *request, const Uniqd__Reference *message
 }
 
 uniqd_status named_list(struct request *request, const Uniqd__List *message, uniqd_error *err) {
-    struct catalog *catalog = &request->connection->server->catalog;
+    struct catalog *catalog = &services_of(request->connection)->catalog;
     TRY(catalog_check_usable(catalog, err));
     struct store_key key = {.uid = message->after_uid};
     if (message->after_name.len) {
@@ -148,7 +143,7 @@ static void remove_file(struct work_item *item) {
 
 static void after_remove(struct work_item *item) {
     struct named_request *named = CONTAINER_OF(item, struct named_request, removal);
-    struct catalog *catalog = &server_of(named)->catalog;
+    struct catalog *catalog = &services_of(named->request->connection)->catalog;
     const struct store_key *key = &named->version->entry.key;
     /* A name whose file was deleted behind our back must be removable too. */
     if (named->status == UNIQD_E_NOT_FOUND && catalog_at(catalog, key)) named->status = UNIQD_OK;

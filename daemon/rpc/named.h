@@ -2,7 +2,7 @@
  * taken the request. */
 #pragma once
 
-#include "daemon/peer/connection.h"
+#include "daemon/rpc/services.h"
 
 uniqd_status named_lookup(struct request *request, const Uniqd__Lookup *message, uniqd_error *err);
 uniqd_status named_open(struct request *request, const Uniqd__Reference *message, uniqd_error *err);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/server.h"
 #include "daemon/store/format.h"
 #include "daemon/store/put.h"
 #include "proto/util/error.h"
@@ -122,11 +121,11 @@ static uniqd_status admit(struct put *put, uint64_t bytes, uniqd_error *err) {
 uniqd_status put_begin(struct request *request, const Uniqd__Put *message, uniqd_error *err) {
     struct connection *connection = request->connection;
     TRY(name_check(message->name, err));
-    TRY(catalog_check_usable(&connection->server->catalog, err));
+    TRY(catalog_check_usable(&services_of(connection)->catalog, err));
     struct put *put = malloc(sizeof *put);
     if (!put) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for another put");
     *put =
-        (struct put){.catalog = &connection->server->catalog,
+        (struct put){.catalog = &services_of(connection)->catalog,
                      .user = user_ref(connection->user),
                      .number = ++connection->last_put,
                      .entry = {.key.uid = connection->user->uid, .is_public = message->is_public},
@@ -204,8 +203,9 @@ static uniqd_status add_member(struct put *put, const Uniqd__Member *member, uni
 static uniqd_status start_append(struct put *put, const Uniqd__Append *message,
                                  const struct frame *frame, uniqd_error *err) {
     struct buffer *source = NULL;
-    if (message->handle) TRY(handle_find(put->request->connection, message->handle, &source, err));
-    if (source && (source->location->backend->is_gpu || source->view.version))
+    if (message->handle)
+        TRY(handle_find(&put->request->connection->handles, message->handle, &source, err));
+    if (source && (source->location->backend->is_gpu || source->kind == BUFFER_VIEW))
         return error_set(err, UNIQD_E_INVALID,
                          "append takes a handle that is shared, or resident on the CPU");
     const uint64_t available = source ? source->bytes : frame->payload_size;

@@ -1,7 +1,7 @@
 /* The requests that write a named array. Each gives UNIQD_OK if it has taken the request. */
 #pragma once
 
-#include "daemon/peer/connection.h"
+#include "daemon/rpc/services.h"
 #include "proto/wire/frame.h"
 
 uniqd_status put_begin(struct request *request, const Uniqd__Put *message, uniqd_error *err);

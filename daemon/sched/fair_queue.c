@@ -14,8 +14,13 @@ static enum step_class class_of(enum step_kind kind, uint64_t bytes) {
     return bytes > MAX_SMALL_STEP_BYTES ? CLASS_BULK : CLASS_SMALL;
 }
 
+void fair_queue_init(struct fair_queue *queue, struct device *device, struct fair_queue *cpu) {
+    *queue = (struct fair_queue){.device = device, .cpu = cpu};
+    TAILQ_INIT(&queue->waiting);
+}
+
 static struct share *share_of(const struct job *job) {
-    return &job_user(job)->shares[job->device->slot];
+    return &job->user->shares[job->device->slot];
 }
 
 static bool is_empty(const struct share *share) {
@@ -24,36 +29,35 @@ static bool is_empty(const struct share *share) {
     return true;
 }
 
-static void note_user(struct device *device, uid_t uid) {
-    if (device->has_had_user && device->latest_uid != uid)
-        device->contended_until_us = now_us() + CONTENTION_US;
-    device->has_had_user = true;
-    device->latest_uid = uid;
+static void note_user(struct fair_queue *queue, uid_t uid) {
+    if (queue->has_had_user && queue->latest_uid != uid)
+        queue->contended_until_us = now_us() + CONTENTION_US;
+    queue->has_had_user = true;
+    queue->latest_uid = uid;
 }
 
-void fair_queue_push(struct job *job) {
-    struct device *device = job->device;
+void fair_queue_push(struct fair_queue *queue, struct job *job) {
     struct share *share = share_of(job);
-    note_user(device, job_user(job)->uid);
+    note_user(queue, job->user->uid);
     /* A GPU's user needs cores too: one for the loop, and one for itself. */
-    if (device->slot) note_user(device - device->slot, job_user(job)->uid);
+    if (queue != queue->cpu) note_user(queue->cpu, job->user->uid);
     if (is_empty(share)) {
-        share->served_ns = MAX(share->served_ns, device->least_served_ns);
-        TAILQ_INSERT_TAIL(&device->waiting, share, link);
+        share->served_ns = MAX(share->served_ns, queue->least_served_ns);
+        TAILQ_INSERT_TAIL(&queue->waiting, share, link);
     }
     job->queue = &share->queues[class_of(task_step_kind(&job->task), task_step_bytes(&job->task))];
     TAILQ_INSERT_TAIL(job->queue, job, in_queue);
 }
 
-void fair_queue_remove(struct job *job) {
+void fair_queue_remove(struct fair_queue *queue, struct job *job) {
     struct share *share = share_of(job);
     TAILQ_REMOVE(job->queue, job, in_queue);
     job->queue = NULL;
-    if (is_empty(share)) TAILQ_REMOVE(&job->device->waiting, share, link);
+    if (is_empty(share)) TAILQ_REMOVE(&queue->waiting, share, link);
 }
 
-static bool is_contended(const struct device *device) {
-    return device->contended_until_us && now_us() < device->contended_until_us;
+static bool is_contended(const struct fair_queue *queue) {
+    return queue->contended_until_us && now_us() < queue->contended_until_us;
 }
 
 /* Such slices each fill the GPU, so they queue up there, and a small job behind them all. */
@@ -64,62 +68,62 @@ static bool runs_as_kernels(const struct job *job) {
 /* Of the users with a step in flight. Compiles take none of the device's time. */
 static uint64_t least_served_running(const struct device *device) {
     uint64_t least = UINT64_MAX;
-    for (const struct executor *executor = device->executors;
-         executor < device->executors + device->executor_count; executor++)
+    FOR_EACH_EXECUTOR (executor, device)
         if (executor->job && executor->step.kind != STEP_COMPILE)
             least = MIN(least, share_of(executor->job)->served_ns);
     return least;
 }
 
-static bool may_start_bulk(const struct share *share, const struct device *device,
+static bool may_start_bulk(const struct share *share, const struct fair_queue *queue,
                            const struct job *job) {
-    const bool contended = is_contended(device);
-    const unsigned *running = device->running;
-    if (runs_as_kernels(job) && device->bulk_kernels >= (contended ? 1 : MAX_LONE_KERNELS))
+    const bool contended = is_contended(queue);
+    const unsigned *running = queue->running;
+    if (runs_as_kernels(job) && queue->bulk_kernels >= (contended ? 1 : MAX_LONE_KERNELS))
         return false;
-    if (running[CLASS_BULK] + running[CLASS_COMPILE] + 1 >= MAX(device->executor_count, 2))
+    if (running[CLASS_BULK] + running[CLASS_COMPILE] + 1 >= MAX(queue->device->executor_count, 2))
         return false;
     /* A newcomer gets an executor even if another user's sorts have the usual half. */
     if (!share->running[CLASS_BULK]) return true;
-    return !contended && running[CLASS_BULK] < divide_up(device->executor_count, 2);
+    return !contended && running[CLASS_BULK] < divide_up(queue->device->executor_count, 2);
 }
 
-static bool may_start(const struct share *share, const struct device *device, enum step_class class,
-                      const struct job *job) {
-    if (class == CLASS_BULK) return may_start_bulk(share, device, job);
+static bool may_start(const struct share *share, const struct fair_queue *queue,
+                      enum step_class class, const struct job *job) {
+    if (class == CLASS_BULK) return may_start_bulk(share, queue, job);
     if (class == CLASS_COMPILE)
         return !share->running[class] &&
-               device->running[class] < divide_up(device->executor_count, 4);
+               queue->running[class] < divide_up(queue->device->executor_count, 4);
     /* Else many jobs would get many executors' time beside a user who has one. */
-    return !share->running[class] || !is_contended(device) ||
-           share->served_ns <= least_served_running(device);
+    return !share->running[class] || !is_contended(queue) ||
+           share->served_ns <= least_served_running(queue->device);
 }
 
 /* Small steps last: the others can fill only some of the executors, whereas these could starve
  * them. */
-static struct job *next_of(const struct share *share, const struct device *device) {
+static struct job *next_of(const struct share *share, const struct fair_queue *queue) {
     for (enum step_class class = 0; class < STEP_CLASSES; class ++) {
         struct job *job = TAILQ_FIRST(&share->queues[class]);
-        if (job && may_start(share, device, class, job)) return job;
+        if (job && may_start(share, queue, class, job)) return job;
     }
     return NULL;
 }
 
-struct job *fair_queue_pop(struct device *device) {
+struct job *fair_queue_pop(struct fair_queue *queue) {
     struct job *job = NULL;
     uint64_t least_ns = UINT64_MAX;
     const struct share *share;
-    TAILQ_FOREACH (share, &device->waiting, link) {
-        struct job *next = next_of(share, device);
+    TAILQ_FOREACH (share, &queue->waiting, link) {
+        struct job *next = next_of(share, queue);
         if (next || !TAILQ_EMPTY(&share->queues[CLASS_BULK]))
             least_ns = MIN(least_ns, share->served_ns);
         if (next && (!job || share->served_ns < share_of(job)->served_ns)) job = next;
     }
     if (!job) return NULL;
-    if (share_of(job)->running[CLASS_SMALL] != device->busy_executors) /* else all are its own */
-        least_ns = MIN(least_ns, least_served_running(device));
-    device->least_served_ns = MAX(device->least_served_ns, least_ns);
-    fair_queue_remove(job);
+    if (share_of(job)->running[CLASS_SMALL] !=
+        queue->device->busy_executors) /* else all are its own */
+        least_ns = MIN(least_ns, least_served_running(queue->device));
+    queue->least_served_ns = MAX(queue->least_served_ns, least_ns);
+    fair_queue_remove(queue, job);
     return job;
 }
 
@@ -135,22 +139,20 @@ struct executor *fair_queue_executor_for(const struct job *job) {
     return &device->executors[executor];
 }
 
-bool fair_queue_has_to_itself(const struct job *job) {
-    const struct device *device = job->device;
-    return TAILQ_EMPTY(&device->waiting) && !device->running[CLASS_BULK] &&
-           !device->running[CLASS_SMALL] && !is_contended(device);
+bool fair_queue_is_uncontended(const struct fair_queue *queue) {
+    return TAILQ_EMPTY(&queue->waiting) && !queue->running[CLASS_BULK] &&
+           !queue->running[CLASS_SMALL] && !is_contended(queue);
 }
 
 /* Steps in flight share the device, so each pays for an equal part of the time that has passed.
  * The jobs of a shared scan split its part. */
-static void charge_time(struct device *device, uint64_t now) {
-    const unsigned steps = device->running[CLASS_BULK] + device->running[CLASS_SMALL];
-    const uint64_t passed_ns = (now - device->charged_until_us) * 1000;
-    device->charged_until_us = now;
+static void charge_time(struct fair_queue *queue, uint64_t now) {
+    const unsigned steps = queue->running[CLASS_BULK] + queue->running[CLASS_SMALL];
+    const uint64_t passed_ns = (now - queue->charged_until_us) * 1000;
+    queue->charged_until_us = now;
     if (!steps || !passed_ns) return;
     const uint64_t step_ns = passed_ns / steps;
-    for (struct executor *executor = device->executors;
-         executor < device->executors + device->executor_count; executor++) {
+    FOR_EACH_EXECUTOR (executor, queue->device) {
         if (!executor->job || executor->step.kind == STEP_COMPILE) continue;
         const uint64_t each_ns =
             executor->member_count ? step_ns / (1 + executor->member_count) : step_ns;
@@ -160,24 +162,25 @@ static void charge_time(struct device *device, uint64_t now) {
     }
 }
 
-static void count_step(struct job *job, const struct step *step, int change) {
+static void count_step(struct fair_queue *queue, struct job *job, const struct step *step,
+                       int change) {
     const enum step_class class = class_of(step->kind, step->bytes);
     share_of(job)->running[class] += (unsigned)change;
-    job->device->running[class] += (unsigned)change;
+    queue->running[class] += (unsigned)change;
     job->device->busy_executors += (unsigned)change;
-    if (class == CLASS_BULK && step_can_launch(step)) job->device->bulk_kernels += (unsigned)change;
+    if (class == CLASS_BULK && step_can_launch(step)) queue->bulk_kernels += (unsigned)change;
 }
 
-void fair_queue_begin(struct executor *executor, struct job *job, uint64_t now) {
-    charge_time(job->device, now);
-    count_step(job, &executor->step, 1);
+void fair_queue_begin(struct fair_queue *queue, struct executor *executor, struct job *job,
+                      uint64_t now) {
+    charge_time(queue, now);
+    count_step(queue, job, &executor->step, 1);
     executor->job = job;
-    if (!executor->backend->is_gpu)
-        cpu_leave_cores_free(executor->backend, is_contended(job->device));
+    if (!executor->backend->is_gpu) cpu_leave_cores_free(executor->backend, is_contended(queue));
 }
 
-void fair_queue_end(struct executor *executor, uint64_t now) {
-    charge_time(executor->job->device, now);
-    count_step(executor->job, &executor->step, -1);
+void fair_queue_end(struct fair_queue *queue, struct executor *executor, uint64_t now) {
+    charge_time(queue, now);
+    count_step(queue, executor->job, &executor->step, -1);
     executor->job = NULL;
 }

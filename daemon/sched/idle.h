@@ -2,11 +2,14 @@
  * files. */
 #pragma once
 
-#include <uv.h>
+#include "daemon/sched/job_table.h"
 
-struct server;
+struct idle {
+    struct users *users;
+    struct devices *devices;
+    const struct job_table *jobs;
+    uv_timer_t timer; /* keeps no loop running */
+};
 
-/* The timer keeps no loop running, and is closed with the loop's other handles. */
-void idle_init(struct server *server);
 /* Call it on any work that may leave such things. The timer stops once none is left. */
-void idle_watch(struct server *server);
+void idle_watch(struct idle *idle);

@@ -6,11 +6,34 @@
 #pragma once
 
 #include "daemon/memory/reservation.h"
+#include "daemon/named/catalog.h"
+#include "daemon/named/reader.h"
 #include "daemon/peer/connection.h"
-#include "daemon/sched/parsing.h"
-#include "daemon/sched/scheduler.h"
-#include "daemon/sched/source.h"
-#include "proto/wire/frame.h"
+
+enum { MAX_SPARE_JOBS = 64 };
+
+/* What every job uses of the daemon. The scheduler embeds it. */
+struct job_context {
+    struct devices *devices;
+    struct catalog *catalog;
+    struct metrics *metrics;
+    void (*on_change)(struct job *job); /* a wait has ended, or the job was interrupted */
+    struct job *spares[MAX_SPARE_JOBS];
+    unsigned spare_count;
+};
+
+struct named_source {
+    struct view view;
+    struct buffer *copy; /* what the job reads, unless NULL */
+    bool has_asked_for_copy;
+};
+
+struct parsing {
+    struct work_item item;
+    struct predicate predicate;
+    uniqd_status status;
+    uniqd_error error;
+};
 
 /* What a job holds of one buffer, however many of its arrays lie in it. */
 struct buffer_lock {
@@ -30,6 +53,8 @@ enum job_phase {
 };
 
 struct job {
+    struct job_context *context;
+    struct user *user;
     struct allocations *parts;
     /* Those that it has an array in, a named one, and one that goes back as the reply's payload. */
     unsigned roles, named_roles, returned_roles;
@@ -54,9 +79,9 @@ struct job {
     uint64_t id, arrived_us, deadline_us;
     TAILQ_ENTRY(job) in_table;
     RB_ENTRY(job) by_id, by_deadline;
-    bool counts_as_running;
+    bool counts_as_running, has_ended;
     bool was_spared;         /* an interruption, since it had begun to write in place */
-    struct job_queue *queue; /* a share's, the ended one, or NULL */
+    struct job_queue *queue; /* the one of its user's share that it is in, or NULL */
     TAILQ_ENTRY(job) in_queue;
 
     /* The rest is large and mostly unused, so each part is cleared only when it is first needed. */
@@ -73,14 +98,18 @@ struct job {
 };
 
 #define FOR_EACH_SOURCE(role, job) FOR_EACH_ROLE_IN (role, (job)->named_roles)
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the variable that it is given
+#define FOR_EACH_LOCK(lock, job)                                                                   \
+    for (__typeof__(&(job)->locks[0]) lock = (job)->locks;                                         \
+         lock < (job)->locks + (job)->lock_count; lock++)
+// NOLINTEND(bugprone-macro-parentheses)
 
-static inline struct server *job_server(const struct job *job) {
-    return job->request->connection->server;
-}
+/* What an interruption does to a job that has begun to write in place, whose array would be left
+ * neither as it was nor as it should be. */
+enum stop_mode { SPARE_IN_PLACE, ABORT_IN_PLACE };
 
-static inline struct user *job_user(const struct job *job) {
-    return job->request->connection->user;
-}
+/* How long such a job is spared when the daemon or its GPU must stop. */
+enum { IN_PLACE_GRACE_MS = 10000 };
 
 static inline uniqd_job_state job_state(const struct job *job) {
     if (job->status != UNIQD_OK) return UNIQD_JOB_STOPPING;
@@ -88,27 +117,24 @@ static inline uniqd_job_state job_state(const struct job *job) {
     return job->task.has_begun ? UNIQD_JOB_RUNNING : UNIQD_JOB_QUEUED;
 }
 
-/* On success the job owns the request. A refused job has changed nothing. A plain job has no
- * message. */
-uniqd_status job_submit(struct request *request, const Uniqd__Job *message,
-                        const struct frame *frame, uniqd_error *err);
+/* NULL if memory is out. */
+struct job *job_new(struct job_context *context, struct request *request);
+/* For one whose task is closed, and that holds no array. */
+void job_free(struct job *job);
 
 /* where names the memory that the array's offset counts into. */
 uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
                              const char *where, uniqd_error *err);
 
-/* Gives the job its test, whose program it takes over and charges, and then a device. */
-uniqd_status job_open_task(struct job *job, struct predicate predicate, uniqd_error *err);
-/* Gives back the task's scratch and the copies that it read, and keeps its test. */
-void job_reset_task(struct job *job);
 /* Has its GPU, if it has one, pin its shared arrays, ahead of any claim that is added later. */
 void job_pin_arrays(struct job *job);
-/* For a job that is not ready, and has no scratch. */
-void job_move(struct job *job, struct device *device);
 
 /* The first failure is the one that is reported. */
 void job_fail(struct job *job, uniqd_status status, const uniqd_error *error);
 
+/* Stops the job with this failure, unless it already has its answer. */
+void job_interrupt(struct job *job, enum stop_mode mode, uniqd_status status,
+                   const uniqd_error *error);
 /* Stops the job after the steps in flight. */
 void job_cancel(struct job *job, enum stop_mode mode, const char *why);
 /* The same, and answers the request after the job. */
@@ -117,6 +143,3 @@ void job_cancel_for(struct job *job, struct request *canceller, enum stop_mode m
 
 /* Whether anything but the job could still read an array that it writes. */
 bool job_has_reachable_output(const struct job *job);
-
-/* Lets go of the arrays, replies, and frees the job. */
-void job_finish(struct job *job);

@@ -1,7 +1,5 @@
 #include "daemon/sched/job_table.h"
 
-#include "daemon/sched/job.h"
-
 static int compare_ids(const struct job *a, const struct job *b) {
     return COMPARE_NUMBERS(a->id, b->id);
 }
@@ -17,21 +15,20 @@ TREE_FUNCTIONS(jobs_by_deadline, job, by_deadline, compare_deadlines)
 void job_table_init(struct job_table *table) { TAILQ_INIT(&table->all); }
 
 void job_table_add(struct job_table *table, struct job *job) {
-    struct user_jobs *own = &job_user(job)->jobs;
     job->id = ++table->last_id;
     job->deadline_us = deadline_after(job->spec.timeout_us);
     TAILQ_INSERT_TAIL(&table->all, job, in_table);
-    RB_INSERT(jobs_by_id, &own->by_id, job);
+    RB_INSERT(jobs_by_id, &job->user->jobs, job);
     if (job->deadline_us != NO_DEADLINE) RB_INSERT(jobs_by_deadline, &table->by_deadline, job);
     table->counts.all++;
-    own->counts.all++;
+    job->user->job_counts.all++;
 }
 
 static void count_as_running(struct job_table *table, struct job *job, bool is_running) {
     const int change = is_running - job->counts_as_running;
     job->counts_as_running = is_running;
     table->counts.running += (uint64_t)change;
-    job_user(job)->jobs.counts.running += (uint64_t)change;
+    job->user->job_counts.running += (uint64_t)change;
 }
 
 void job_table_recount(struct job_table *table, struct job *job) {
@@ -39,13 +36,12 @@ void job_table_recount(struct job_table *table, struct job *job) {
 }
 
 void job_table_remove(struct job_table *table, struct job *job) {
-    struct user_jobs *own = &job_user(job)->jobs;
     count_as_running(table, job, false);
     job_table_clear_deadline(table, job);
     TAILQ_REMOVE(&table->all, job, in_table);
-    RB_REMOVE(jobs_by_id, &own->by_id, job);
+    RB_REMOVE(jobs_by_id, &job->user->jobs, job);
     table->counts.all--;
-    own->counts.all--;
+    job->user->job_counts.all--;
 }
 
 struct job *job_table_seek(struct user *viewer, uint64_t id) {
@@ -54,7 +50,7 @@ struct job *job_table_seek(struct user *viewer, uint64_t id) {
     struct user *user;
     LIST_FOREACH (user, &viewer->users->all, link) {
         if (!user_oversees(viewer, user->uid)) continue;
-        struct job *found = RB_NFIND(jobs_by_id, &user->jobs.by_id, &key);
+        struct job *found = RB_NFIND(jobs_by_id, &user->jobs, &key);
         if (found && (!first || found->id < first->id)) first = found;
     }
     return first;

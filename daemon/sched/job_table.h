@@ -1,20 +1,7 @@
 /* Every job in the daemon, indexed so that no request has to walk them all. */
 #pragma once
 
-#include "daemon/device/device.h"
-#include "daemon/util/tree.h"
-
-struct user;
-
-struct job_counts {
-    uint64_t all, running;
-};
-
-/* One user's part of the table. It starts zeroed. */
-struct user_jobs {
-    RB_HEAD(jobs_by_id, job) by_id;
-    struct job_counts counts;
-};
+#include "daemon/sched/job.h"
 
 struct job_table {
     struct job_queue all;

@@ -47,7 +47,7 @@ struct estimate {
 };
 
 static const struct buffer *buffer_in(const struct job *job, enum role role) {
-    for (const struct buffer_lock *lock = job->locks; lock < job->locks + job->lock_count; lock++)
+    FOR_EACH_LOCK (lock, job)
         if (lock->buffer->data == job_array(&job->spec, role)->data) return lock->buffer;
     return NULL;
 }
@@ -118,7 +118,7 @@ static double setup_us(const struct cost_query *query, struct backend *gpu) {
     struct job *job = query->job;
     struct reuse_history *history = &query->devices->history;
     double us = 0;
-    for (const struct buffer_lock *lock = job->locks; lock < job->locks + job->lock_count; lock++) {
+    FOR_EACH_LOCK (lock, job) {
         const struct buffer *buffer = lock->buffer;
         if (!buffer_can_pin(buffer)) continue;
         us += history_share(history, (uintptr_t)buffer, (double)buffer->bytes / PINNING_SPEED);
@@ -176,4 +176,10 @@ void unplace_job(struct job *job) {
     if (!job->device) return;
     job->device->load_us -= job->load_us;
     job->device->load_jobs--;
+}
+
+void job_move(struct job *job, struct device *device) {
+    if (device == job->device) return;
+    unplace_job(job);
+    place_job_on(job, device);
 }

@@ -16,3 +16,6 @@ void place_job_on(struct job *job, struct device *device);
 
 /* Takes a job off its device's load, if it was placed. */
 void unplace_job(struct job *job);
+
+/* For a job that is not ready, and has no scratch. */
+void job_move(struct job *job, struct device *device);

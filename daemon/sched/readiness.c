@@ -1,13 +1,15 @@
 #include "daemon/sched/readiness.h"
 
-#include "daemon/server.h"
+#include "daemon/sched/job_task.h"
+#include "daemon/sched/placement.h"
+#include "daemon/sched/source.h"
 #include "daemon/util/log.h"
 #include "proto/util/error.h"
 
 static void end_wait(struct job *job, uniqd_status status, const uniqd_error *error) {
     job->phase = JOB_UNREADY;
     if (status != UNIQD_OK) job_fail(job, status, error);
-    scheduler_update(&job_server(job)->scheduler, job);
+    job->context->on_change(job);
 }
 
 static void after_disk(struct disk_read *reading, uniqd_status status, const uniqd_error *error) {
@@ -26,7 +28,7 @@ static void after_reservation(struct memory_waiter *waiter, uniqd_status status,
 }
 
 static struct charge scratch_of(const struct job *job, uint64_t bytes) {
-    struct charge charge = charge_for(job_user(job), job->device->slot, bytes);
+    struct charge charge = charge_for(job->user, job->device->slot, bytes);
     charge.is_reclaimable = true;
     return charge;
 }
@@ -37,7 +39,7 @@ static bool may_leave_gpu(const struct job *job) {
 }
 
 static void move_to_cpu(struct job *job) {
-    job_move(job, devices_cpu(&job_server(job)->devices));
+    job_move(job, devices_cpu(job->context->devices));
     job->scratch_needed = 0;
 }
 
@@ -56,12 +58,11 @@ static uniqd_status await_scratch(struct job *job, uniqd_error *err) {
 
 static uniqd_status advance(struct job *job, uniqd_error *err) {
     if (job->phase == JOB_STARTS_OVER) {
-        job_reset_task(job);
+        job_task_reset(job);
         if (job->leaves_gpu) move_to_cpu(job);
         job->phase = JOB_UNREADY;
     }
-    for (const struct buffer_lock *lock = job->locks; lock < job->locks + job->lock_count; lock++)
-        TRY(buffer_check_unspoiled(lock->buffer, lock->spoil_count, err));
+    FOR_EACH_LOCK (lock, job) TRY(buffer_check_unspoiled(lock->buffer, lock->spoil_count, err));
     job->reading.done = after_disk;
     job->copy_waiter.wake = after_load;
     TRY(sources_read(job, err));
@@ -117,8 +118,7 @@ static bool prepare_retry(struct job *job) {
     if (!job->has_run_alone && usage->used - usage->unreclaimable > job->scratch.amount) {
         job->has_run_alone = true;
         cache_clear(job->device);
-        job->scratch_needed =
-            charge_most(job_user(job), job->device->slot) / CHARGE_UNIT * CHARGE_UNIT;
+        job->scratch_needed = charge_most(job->user, job->device->slot) / CHARGE_UNIT * CHARGE_UNIT;
         return true;
     }
     job->leaves_gpu = may_leave_gpu(job);

@@ -1,7 +1,5 @@
 #include "daemon/sched/shared_scan.h"
 
-#include "daemon/sched/fair_queue.h"
-
 enum {
     MAX_LOOKED_AT = 256, /* of the waiting jobs, for each step */
     /* A shared scan reads its whole slice, where a search alone may end at once. */
@@ -46,11 +44,11 @@ static bool can_join(const struct task *task, const struct slice *leader) {
     return goes_with(&slice, leader);
 }
 
-static void find_members(struct executor *executor) {
+static void find_members(const struct fair_queue *queue, struct executor *executor) {
     unsigned looked_at = 0;
     const struct share *share;
     struct job *job;
-    TAILQ_FOREACH (share, &executor->job->device->waiting, link)
+    TAILQ_FOREACH (share, &queue->waiting, link)
         TAILQ_FOREACH (job, &share->queues[CLASS_BULK], in_queue) {
             if (executor->member_count == COUNT_OF(executor->members) ||
                 looked_at++ == MAX_LOOKED_AT)
@@ -78,13 +76,13 @@ static void join_company(struct query_batch *company, const struct slice *slice)
     company->ranges[company->size++] = range;
 }
 
-void shared_scan_form(struct executor *executor) {
+void shared_scan_form(struct fair_queue *queue, struct executor *executor) {
     if (!may_share(executor->step.task)) return;
-    find_members(executor);
+    find_members(queue, executor);
     if (has_too_few_searches(executor)) executor->member_count = 0;
     for (struct batch_member *member = executor->members;
          member < executor->members + executor->member_count; member++) {
-        fair_queue_remove(member->job);
+        fair_queue_remove(queue, member->job);
         task_take_step(&member->job->task, &member->step);
     }
     struct slice *slice = &executor->step.slice;

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "daemon/device/executor.h"
+#include "daemon/sched/fair_queue.h"
 
 /* For a step that is about to run: takes the same step of other jobs, as the executor's batch
  * members. They have then left their queues. */
-void shared_scan_form(struct executor *executor);
+void shared_scan_form(struct fair_queue *queue, struct executor *executor);
 
 /* When it has ended: gives the executor's step and each batch member's its own summary. */
 void shared_scan_split(struct executor *executor);

@@ -6,13 +6,22 @@
  */
 #pragma once
 
-#include "daemon/sched/scheduler.h"
+#include "daemon/sched/job_table.h"
 
 enum { STOP_SECONDS = 20 }; /* from the second stage to that exit */
 
+struct shutdown {
+    struct job_table *jobs;
+    struct devices *devices;
+    uv_timer_t timer;
+    bool has_begun, is_device_broken;
+    uniqd_status status; /* UNIQD_OK until jobs are interrupted */
+    uniqd_error error;
+};
+
 /* From the first stage, which lasts that long. */
-void shutdown_drain(struct scheduler *scheduler, unsigned drain_seconds, const char *why);
+void shutdown_drain(struct shutdown *shutdown, unsigned drain_seconds, const char *why);
 /* From the second, in which jobs fail with this status. It never goes back a staging buffer. */
-void shutdown_now(struct scheduler *scheduler, uniqd_status status, const char *why);
+void shutdown_now(struct shutdown *shutdown, uniqd_status status, const char *why);
 /* The same, if an error has left a device useless. */
-void shutdown_if_device_broke(struct scheduler *scheduler);
+void shutdown_if_device_broke(struct shutdown *shutdown);

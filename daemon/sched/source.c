@@ -1,7 +1,6 @@
 #include "daemon/sched/source.h"
 
-#include "daemon/sched/job.h"
-#include "daemon/server.h"
+#include "daemon/sched/placement.h"
 #include "proto/util/error.h"
 
 /* The CPU scans less than this before a GPU has answered. */
@@ -19,8 +18,7 @@ static struct member_state *state_of(const struct named_source *source) {
 static uniqd_status find_member(struct job *job, enum role role, uniqd_error *err) {
     struct named_source *source = &job->sources[role];
     const uniqd_array *array = job_array(&job->spec, role);
-    TRY(disk_read_open(&job->reading, source->view.version, job_user(job), array->named->name,
-                       err));
+    TRY(disk_read_open(&job->reading, source->view.version, job->user, array->named->name, err));
     TRY(store_file_find(source->view.version->file, array->named, &source->view.member, err));
     return job_check_range(array, role, source->view.member->bytes, "the named array", err);
 }
@@ -29,8 +27,7 @@ static uniqd_status find_member(struct job *job, enum role role, uniqd_error *er
 static void stop_job(void *owner) {
     struct job *job = owner;
     uniqd_error error;
-    scheduler_interrupt(&job_server(job)->scheduler, job, SPARE_IN_PLACE,
-                        view_explain_revocation(job_user(job), &error), &error);
+    job_interrupt(job, SPARE_IN_PLACE, view_explain_revocation(job->user, &error), &error);
 }
 
 static uniqd_status open_view(struct job *job, enum role role, struct version *version,
@@ -38,7 +35,7 @@ static uniqd_status open_view(struct job *job, enum role role, struct version *v
     if (!job->named_roles) job->reading = (struct disk_read){0};
     job->named_roles |= 1U << role;
     job->sources[role] =
-        (struct named_source){.view = {version, member, job_user(job), stop_job, .owner = job}};
+        (struct named_source){.view = {version, member, job->user, stop_job, .owner = job}};
     return view_open(&job->sources[role].view, err);
 }
 
@@ -46,7 +43,7 @@ uniqd_status source_find(struct job *job, enum role role, const struct view *vie
                          uniqd_error *err) {
     if (view) return open_view(job, role, view->version, view->member, err);
     struct version *version;
-    TRY(catalog_find(&job_server(job)->catalog, job_user(job),
+    TRY(catalog_find(job->context->catalog, job->user,
                      text_encode(job_array(&job->spec, role)->named->name), &version, err));
     uniqd_status status = open_view(job, role, version, NULL, err);
     if (status == UNIQD_OK && version->file) status = find_member(job, role, err);
@@ -74,7 +71,7 @@ static uniqd_status read_source(struct job *job, enum role role, uniqd_error *er
     const struct span span = array_span(job_array(&job->spec, role));
     /* A load verifies all of it. */
     if ((copy && !copy->is_loading) || span.high == span.low) return UNIQD_OK;
-    return disk_read_verify(&job->reading, source->view.version, job_user(job),
+    return disk_read_verify(&job->reading, source->view.version, job->user,
                             in_file(job, role) + span.low, (uint64_t)(span.high - span.low));
 }
 
@@ -85,7 +82,7 @@ static struct device *location_for(const struct job *job) {
     FOR_EACH_SOURCE (role, job)
         if (state_of(&job->sources[role])->copy)
             return state_of(&job->sources[role])->copy->buffer->location;
-    return devices_emptiest_gpu(&job_server(job)->devices);
+    return devices_emptiest_gpu(job->context->devices);
 }
 
 uniqd_status sources_read(struct job *job, uniqd_error *err) {
@@ -109,9 +106,7 @@ static void ask_for_copy(struct job *job, struct named_source *source) {
     const bool pays = state->was_used && source->view.member->bytes >= MIN_UNASKED_COPY_BYTES;
     if (state->copy || (!pays && job->spec.on != UNIQD_ON_GPU)) return;
     struct device *gpu = job->device->backend->is_gpu ? job->device : location_for(job);
-    if (gpu)
-        copy_load(&job_server(job)->buffers, gpu, job_user(job), source->view.version,
-                  source->view.member);
+    if (gpu) copy_load(gpu, job->user, source->view.version, source->view.member);
 }
 
 static uniqd_status take_copy(struct job *job, struct named_source *source) {

@@ -1,15 +1,7 @@
 /* A job's named inputs: found at its arrival, then read from a GPU's copy or from their file. */
 #pragma once
 
-#include "daemon/memory/cache.h"
-
-struct job;
-
-struct named_source {
-    struct view view;
-    struct buffer *copy; /* what the job reads, unless NULL */
-    bool has_asked_for_copy;
-};
+#include "daemon/sched/job.h"
 
 /* For an array with a name, or a handle with this view. */
 uniqd_status source_find(struct job *job, enum role role, const struct view *view,

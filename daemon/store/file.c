@@ -14,12 +14,12 @@
 #include "proto/wire/frame.h"
 
 struct store_file {
-    struct opened opened;
+    struct opened_file opened;
     struct store_entry entry;
     struct guarded_map map;
     uint64_t *trailer; /* a copy, which begins with the blocks' checksums */
     atomic_bool *block_is_verified;
-    struct table table;
+    struct member_table table;
     _Atomic(const char *) damage;
 };
 
@@ -30,14 +30,14 @@ static uniqd_status damaged(const struct store_key *key, const char *cause, uniq
 
 static char *data_of(const struct store_file *file) { return file->map.data + FORMAT_PAGE; }
 
-static uint64_t fixed_memory(const struct header *header) {
+static uint64_t fixed_memory(const struct store_header *header) {
     return sizeof(struct store_file) + trailer_bytes(header) + block_count(header);
 }
 
 static uniqd_status load(struct store_file *file, const struct store *store,
                          const struct store_key *key, uint64_t memory, uniqd_error *err) {
     TRY(folder_open_file(store, key, &file->opened, err));
-    const struct header *header = &file->opened.header;
+    const struct store_header *header = &file->opened.header;
     file->entry = header_entry(header, key);
     if (memory < fixed_memory(header)) return UNIQD_E_AGAIN;
     file->table.memory_limit = memory - fixed_memory(header);
@@ -62,7 +62,7 @@ uniqd_status store_file_open(struct store *store, const struct store_key *key, u
     if (!file) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to open an array");
     uniqd_error why;
     const uniqd_status status = load(file, store, key, *memory, &why);
-    const struct header *header = &file->opened.header;
+    const struct store_header *header = &file->opened.header;
     if (status == UNIQD_OK) {
         *memory = fixed_memory(header) + file->table.memory;
         *out = file;
@@ -88,14 +88,15 @@ void store_file_close(struct store_file *file) {
 
 /* Verifying */
 
-struct blocks {
+struct block_range {
     uint64_t first, end;
 };
 
-static struct blocks blocks_of(const struct store_file *file, const void *data, uint64_t bytes) {
-    if (!bytes) return (struct blocks){0, 0};
+static struct block_range blocks_of(const struct store_file *file, const void *data,
+                                    uint64_t bytes) {
+    if (!bytes) return (struct block_range){0, 0};
     const uint64_t offset = (uint64_t)((const char *)data - data_of(file));
-    return (struct blocks){offset / FORMAT_BLOCK, divide_up(offset + bytes, FORMAT_BLOCK)};
+    return (struct block_range){offset / FORMAT_BLOCK, divide_up(offset + bytes, FORMAT_BLOCK)};
 }
 
 static void verify_block(struct store_file *file, uint64_t block) {
@@ -108,14 +109,14 @@ static void verify_block(struct store_file *file, uint64_t block) {
 
 uniqd_status store_file_verify(struct store_file *file, const void *data, uint64_t bytes,
                                uniqd_error *err) {
-    const struct blocks blocks = blocks_of(file, data, bytes);
+    const struct block_range blocks = blocks_of(file, data, bytes);
     for (uint64_t block = blocks.first; block < blocks.end && !file->damage; block++)
         if (!file->block_is_verified[block]) verify_block(file, block);
     return store_file_check(file, err);
 }
 
 bool store_file_is_verified(const struct store_file *file, const void *data, uint64_t bytes) {
-    const struct blocks blocks = blocks_of(file, data, bytes);
+    const struct block_range blocks = blocks_of(file, data, bytes);
     for (uint64_t block = blocks.first; block < blocks.end; block++)
         if (!file->block_is_verified[block]) return false;
     return true;
@@ -176,7 +177,7 @@ uniqd_status store_file_find(const struct store_file *file, const uniqd_referenc
 
 void store_file_page(const struct store_file *file, uint32_t first, Uniqd__Contents *out) {
     enum { CAPACITY = FRAME_MAX_MESSAGE - KIB }; /* the rest is for the entry and the reply */
-    const struct table *table = &file->table;
+    const struct member_table *table = &file->table;
     first = MIN(first, table->count);
     out->members = table->messages + first;
     out->n_members = 0;

@@ -5,15 +5,9 @@
  */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/store/entry.h"
 
 struct store_file;
-
-struct store_member {
-    uniqd_member described; /* its array has data, which is page-aligned */
-    uint64_t bytes;
-    uint32_t index;
-};
 
 /* Verifies the header and the table of members, but no data. UNIQD_E_NOT_FOUND or UNIQD_E_DAMAGED,
  * which is also the status for a newer format.

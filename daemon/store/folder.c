@@ -43,9 +43,9 @@ uniqd_status no_such_array(const struct store_key *key, uniqd_error *err) {
 }
 
 uniqd_status folder_open_file(const struct store *store, const struct store_key *key,
-                              struct opened *out, uniqd_error *err) {
+                              struct opened_file *out, uniqd_error *err) {
     const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    *out = (struct opened){.fd = openat(store->folder, file_name_of(key).text, flags)};
+    *out = (struct opened_file){.fd = openat(store->folder, file_name_of(key).text, flags)};
     if (out->fd < 0 && errno == ENOENT) return no_such_array(key, err);
     if (out->fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open the array %s",

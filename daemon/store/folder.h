@@ -23,16 +23,16 @@ struct file_name file_name_of(const struct store_key *key);
 /* False for a file that is none of the store's. */
 bool key_of_file(const char *file_name, struct store_key *out);
 
-struct opened {
+struct opened_file {
     int fd;
     struct stat facts;
-    struct header header;
+    struct store_header header;
 };
 
 /* Opens a file and reads its header. With UNIQD_E_DAMAGED the message is the cause alone. The
  * caller closes out->fd unless it is negative, whatever the status. */
 uniqd_status folder_open_file(const struct store *store, const struct store_key *key,
-                              struct opened *out, uniqd_error *err);
+                              struct opened_file *out, uniqd_error *err);
 
 /* Makes the changes to its names durable, and with them the path to the folder itself. */
 uniqd_status folder_sync(struct store *store, uniqd_error *err);

@@ -12,11 +12,11 @@
 
 uint64_t checksum(const void *data, size_t bytes) { return XXH3_64bits(data, bytes); }
 
-static uint64_t header_checksum(const struct header *header) {
-    return checksum(header, offsetof(struct header, checksum));
+static uint64_t header_checksum(const struct store_header *header) {
+    return checksum(header, offsetof(struct store_header, checksum));
 }
 
-void header_seal(struct header *header) {
+void header_seal(struct store_header *header) {
     memcpy(header->magic, MAGIC, sizeof header->magic);
     header->format = FORMAT_VERSION;
     header->checksum = header_checksum(header);
@@ -33,14 +33,14 @@ uniqd_status read_exactly(int fd, void *to, size_t bytes, uint64_t offset, uniqd
     return UNIQD_OK;
 }
 
-static bool is_within_limits(const struct header *header) {
+static bool is_within_limits(const struct store_header *header) {
     return !(header->flags & ~(uint32_t)FLAG_PUBLIC) && header->version &&
            header->data_bytes <= MAX_ARRAY_BYTES && header->data_bytes % FORMAT_PAGE == 0 &&
            header->table_bytes <= FORMAT_MAX_TABLE && header->member_count &&
            header->member_count <= UNIQD_MAX_MEMBERS;
 }
 
-uniqd_status header_read(int fd, uint64_t size, struct header *out, uniqd_error *err) {
+uniqd_status header_read(int fd, uint64_t size, struct store_header *out, uniqd_error *err) {
     TRY(read_exactly(fd, out, sizeof *out, 0, err));
     if (memcmp(out->magic, MAGIC, sizeof out->magic) != 0)
         DAMAGED("its file does not begin with " MAGIC);
@@ -54,7 +54,7 @@ uniqd_status header_read(int fd, uint64_t size, struct header *out, uniqd_error 
     return UNIQD_OK;
 }
 
-struct store_entry header_entry(const struct header *header, const struct store_key *key) {
+struct store_entry header_entry(const struct store_header *header, const struct store_key *key) {
     return (struct store_entry){.key = *key,
                                 .is_public = header->flags & FLAG_PUBLIC,
                                 .member_count = (uint32_t)header->member_count,

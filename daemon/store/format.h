@@ -2,7 +2,7 @@
  * and the table of members. */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/store/entry.h"
 #include "proto/util/base.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie");
 
-struct header {
+struct store_header {
     char magic[8];
     uint32_t format;
     uint32_t flags;
@@ -30,29 +30,29 @@ struct header {
 
 uint64_t checksum(const void *data, size_t bytes);
 
-static inline uint64_t block_count(const struct header *header) {
+static inline uint64_t block_count(const struct store_header *header) {
     return divide_up(header->data_bytes, FORMAT_BLOCK);
 }
 
-static inline uint64_t trailer_offset(const struct header *header) {
+static inline uint64_t trailer_offset(const struct store_header *header) {
     return FORMAT_PAGE + header->data_bytes;
 }
 
-static inline uint64_t trailer_bytes(const struct header *header) {
+static inline uint64_t trailer_bytes(const struct store_header *header) {
     return block_count(header) * sizeof(uint64_t) + header->table_bytes;
 }
 
-static inline uint64_t file_bytes(const struct header *header) {
+static inline uint64_t file_bytes(const struct store_header *header) {
     return trailer_offset(header) + trailer_bytes(header);
 }
 
 /* Sets the magic, the format and the checksum. */
-void header_seal(struct header *header);
+void header_seal(struct store_header *header);
 
 /* UNIQD_E_DAMAGED, with the cause alone, unless it is a sound header for a file of that size. */
-uniqd_status header_read(int fd, uint64_t size, struct header *out, uniqd_error *err);
+uniqd_status header_read(int fd, uint64_t size, struct store_header *out, uniqd_error *err);
 
-struct store_entry header_entry(const struct header *header, const struct store_key *key);
+struct store_entry header_entry(const struct store_header *header, const struct store_key *key);
 
 /* Fails as header_read() does. */
 uniqd_status read_exactly(int fd, void *to, size_t bytes, uint64_t offset, uniqd_error *err);

@@ -14,7 +14,7 @@
 #include "proto/wire/frame.h"
 #include "proto/wire/member.h"
 
-struct bytes {
+struct byte_vector {
     uint8_t *data;
     size_t used, capacity;
 };
@@ -24,20 +24,21 @@ struct store_put {
     struct store_key key;
     struct file_name unfinished; /* empty unless there is a file to delete */
     int fd;
-    struct header header; /* counts the members that have begun, as if they were whole */
-    struct bytes checksums, table;
+    struct store_header header; /* counts the members that have begun, as if they were whole */
+    struct byte_vector checksums, table;
     void *member_names; /* a tsearch() tree */
     const char *member_name;
-    uint64_t member_lacks; /* bytes */
-    uint64_t flushed;      /* bytes of data in the file */
-    struct bytes block;    /* those that follow */
+    uint64_t member_lacks;    /* bytes */
+    uint64_t flushed;         /* bytes of data in the file */
+    struct byte_vector block; /* those that follow */
 };
 
 static uniqd_status no_memory(uniqd_error *err) {
     return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a put");
 }
 
-static uniqd_status extend(struct bytes *bytes, size_t more, uint8_t **added, uniqd_error *err) {
+static uniqd_status extend(struct byte_vector *bytes, size_t more, uint8_t **added,
+                           uniqd_error *err) {
     if (!bytes->data || more > bytes->capacity - bytes->used) {
         const size_t capacity = MAX(MAX(bytes->used + more, 2 * bytes->capacity), FORMAT_PAGE);
         uint8_t *data = realloc(bytes->data, capacity);
@@ -50,7 +51,8 @@ static uniqd_status extend(struct bytes *bytes, size_t more, uint8_t **added, un
     return UNIQD_OK;
 }
 
-static uniqd_status add(struct bytes *bytes, const void *data, size_t size, uniqd_error *err) {
+static uniqd_status add(struct byte_vector *bytes, const void *data, size_t size,
+                        uniqd_error *err) {
     uint8_t *added;
     TRY(extend(bytes, size, &added, err));
     memcpy(added, data, size);
@@ -113,7 +115,7 @@ static uniqd_status end_member(struct store_put *put, uniqd_error *err) {
 
 static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
 
-static uniqd_status claim_name(struct store_put *put, const char *name, uniqd_error *err) {
+static uniqd_status add_member_name(struct store_put *put, const char *name, uniqd_error *err) {
     if (tfind(name, &put->member_names, compare_names))
         return error_set(err, UNIQD_E_INVALID, "two members have the name %s", quote(name).text);
     char *kept = strdup(name);
@@ -152,7 +154,7 @@ static uniqd_status begin_member(struct store_put *put, const Uniqd__Member *mes
         return error_set(err, UNIQD_E_LIMIT, "a name holds at most %d members", UNIQD_MAX_MEMBERS);
     if (put->header.data_bytes + bytes > MAX_ARRAY_BYTES)
         return error_set(err, UNIQD_E_LIMIT, "the members are past the limit of 2^48 bytes");
-    TRY(claim_name(put, member->name, err));
+    TRY(add_member_name(put, member->name, err));
     TRY(add_to_table(put, *message, err));
     put->header.member_count++;
     put->header.data_bytes += round_up(bytes, FORMAT_PAGE);
@@ -172,7 +174,7 @@ uniqd_status store_put_member(struct store_put *put, const Uniqd__Member *messag
 }
 
 static uniqd_status flush_block(struct store_put *put, uniqd_error *err) {
-    struct bytes *block = &put->block;
+    struct byte_vector *block = &put->block;
     const uint64_t offset = FORMAT_PAGE + put->flushed, sum = checksum(block->data, block->used);
     TRY(add(&put->checksums, &sum, sizeof sum, err));
     TRY(write_exactly(put, block->data, block->used, offset, err));
@@ -203,11 +205,11 @@ uniqd_status store_put_append(struct store_put *put, const void *data, uint64_t 
 uint64_t store_put_size(const struct store_put *put) { return file_bytes(&put->header); }
 
 static uniqd_status complete_file(struct store_put *put, uniqd_error *err) {
-    struct header *header = &put->header;
+    struct store_header *header = &put->header;
     if (!header->member_count) return error_set(err, UNIQD_E_INVALID, "the put has no member");
     TRY(end_member(put, err));
     if (put->block.used) TRY(flush_block(put, err));
-    struct bytes *trailer = &put->checksums;
+    struct byte_vector *trailer = &put->checksums;
     TRY(add(trailer, put->table.data, put->table.used, err));
     TRY(write_exactly(put, trailer->data, trailer->used, trailer_offset(header), err));
     header->trailer_checksum = checksum(trailer->data, trailer->used);

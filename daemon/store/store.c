@@ -13,7 +13,7 @@
 #include "daemon/util/guard.h"
 #include "proto/util/error.h"
 
-static uniqd_status claim_folder(struct store *store, const char *state_dir, uniqd_error *err) {
+static uniqd_status lock_folder(struct store *store, const char *state_dir, uniqd_error *err) {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s/arrays", state_dir) >= (int)sizeof path)
         return error_set(err, UNIQD_E_INVALID, "the state folder's path is too long");
@@ -39,7 +39,7 @@ uniqd_status store_open(const char *state_dir, struct store **out, uniqd_error *
     store->folder = -1;
     guard_install();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file sizes fails the put, not the daemon */
-    const uniqd_status status = claim_folder(store, state_dir, err);
+    const uniqd_status status = lock_folder(store, state_dir, err);
     if (status == UNIQD_OK) *out = store;
     else store_close(store);
     return status;
@@ -52,7 +52,7 @@ void store_close(struct store *store) {
 
 static uniqd_status read_entry(const struct store *store, const struct store_key *key,
                                struct store_entry *out, uniqd_error *err) {
-    struct opened file;
+    struct opened_file file;
     uniqd_error why;
     const uniqd_status status = folder_open_file(store, key, &file, &why);
     if (file.fd >= 0) close(file.fd);

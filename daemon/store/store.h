@@ -6,27 +6,7 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "proto/wire/array_name.h"
-#include "proto/wire/codec.h"
-
-struct store;
-
-struct store_key {
-    uid_t uid;
-    char name[UNIQD_MAX_NAME + 1];
-};
-
-struct store_entry {
-    struct store_key key;
-    bool is_public; /* false if the header is damaged */
-    uint32_t member_count;
-    uint64_t bytes; /* the file's size */
-    int64_t stored_at;
-    uint64_t version;
-    uniqd_error damage; /* empty if nothing is known against it */
-};
+#include "daemon/store/entry.h"
 
 /* Makes DIR/arrays inside a state folder that exists, and locks it: UNIQD_E_UNAVAILABLE if another
  * daemon has it. Also guards the process against SIGBUS in stored files, for which no thread that

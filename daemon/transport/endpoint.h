@@ -1,6 +1,9 @@
 /* The places where the daemon listens. */
 #pragma once
 
+#include "daemon/rpc/services.h"
+#include "daemon/transport/activation.h"
+#include "daemon/transport/ring_poller.h"
 #include "proto/wire/frame.h"
 
 /* For ipc://, tcp:// and tls+tcp://. */
@@ -11,7 +14,13 @@ enum {
     NNG_FLUSH_US = 100000, /* closing discards what is not yet written */
 };
 
-struct server;
+/* What all endpoints share. */
+struct endpoint_context {
+    struct services *services;
+    struct activation activation;
+    struct ring_poller ring_poller;
+    struct tls_context *tls; /* for new connections; NULL with no tls+tcp:// */
+};
 
 struct endpoint {
     /* Ends every connection, and frees the endpoint on a later turn of the loop. */
@@ -19,12 +28,5 @@ struct endpoint {
 };
 
 /* On failure too, *out may be set, and must then be closed. */
-uniqd_status local_endpoint_open(struct server *server, const char *path, struct endpoint **out,
-                                 uniqd_error *err);
-uniqd_status ipc_endpoint_open(struct server *server, const char *url, struct endpoint **out,
-                               uniqd_error *err);
-/* With tls+tcp://, the server's tls must be set. */
-uniqd_status tcp_endpoint_open(struct server *server, const char *url, struct endpoint **out,
-                               uniqd_error *err);
-uniqd_status http_endpoint_open(struct server *server, const char *host_and_port,
-                                struct endpoint **out, uniqd_error *err);
+typedef uniqd_status endpoint_open(struct endpoint_context *shared, const char *address,
+                                   struct endpoint **out, uniqd_error *err);

@@ -1,26 +1,20 @@
-/* The endpoint that Prometheus scrapes: one HTTP request on each connection, for the page /metrics.
- *
- * libmicrohttpd speaks HTTP, on the loop's thread. Its own limits would let slow peers keep every
- * place, so each connection is a stranger. libuv accepts them, as it copes without descriptors.
- */
+#include "daemon/transport/http_endpoint.h"
+
 #include <fcntl.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <stdlib.h>
 
 #include "daemon/rpc/metrics_page.h"
-#include "daemon/server.h"
-#include "daemon/transport/endpoint.h"
 #include "daemon/transport/preauth.h"
 #include "daemon/util/log.h"
-#include "daemon/util/prometheus.h"
 #include "proto/util/error.h"
 
 enum { MAX_VISITS = 64, BYTES_PER_VISIT = 16 * KIB, ACCEPT_RETRY_MS = 100 };
 
 struct site {
     struct endpoint endpoint;
-    struct server *server;
+    struct services *services;
     struct MHD_Daemon *http;
     uv_tcp_t listener;
     uv_poll_t http_events; /* its loop is NULL until it is open */
@@ -63,7 +57,7 @@ static unsigned fetch_page(const struct site *site, const char *method, const ch
                            struct iovec *page) {
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0) return MHD_HTTP_METHOD_NOT_ALLOWED;
     if (strcmp(path, "/metrics") != 0) return MHD_HTTP_NOT_FOUND;
-    if (metrics_page(site->server, page, NULL) != UNIQD_OK) return MHD_HTTP_SERVICE_UNAVAILABLE;
+    if (metrics_page(site->services, page, NULL) != UNIQD_OK) return MHD_HTTP_SERVICE_UNAVAILABLE;
     return MHD_HTTP_OK;
 }
 
@@ -162,7 +156,7 @@ static int start_http(struct site *site) {
                                   MHD_OPTION_END);
     if (!site->http) return uv_translate_sys_error(errno);
     const int events = MHD_get_daemon_info(site->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    const int failure = uv_poll_init(&site->server->loop, &site->http_events, events);
+    const int failure = uv_poll_init(&site->services->loop, &site->http_events, events);
     return failure ? failure : uv_poll_start(&site->http_events, UV_READABLE, on_http_events);
 }
 
@@ -182,16 +176,17 @@ static int listen_on(uv_tcp_t *listener, const char *host, const char *port, uns
     return failure;
 }
 
-uniqd_status http_endpoint_open(struct server *server, const char *host_and_port,
+uniqd_status http_endpoint_open(struct endpoint_context *shared, const char *host_and_port,
                                 struct endpoint **out, uniqd_error *err) {
     struct site *site = calloc(1, sizeof *site);
     if (!site) return error_set(err, UNIQD_E_NOMEM, "no memory to serve metrics");
     site->endpoint.close = close_site;
-    site->server = server;
-    uv_tcp_init(&server->loop, &site->listener);
-    uv_timer_init(&server->loop, &site->http_timer);
-    uv_timer_init(&server->loop, &site->accept_timer);
-    preauth_init(&site->visits, &server->loop, server->options->token_seconds, end_visit);
+    site->services = shared->services;
+    uv_tcp_init(&shared->services->loop, &site->listener);
+    uv_timer_init(&shared->services->loop, &site->http_timer);
+    uv_timer_init(&shared->services->loop, &site->accept_timer);
+    preauth_init(&site->visits, &shared->services->loop, shared->services->options->token_seconds,
+                 end_visit);
     site->visits.capacity = MIN(site->visits.capacity, MAX_VISITS);
     *out = &site->endpoint;
 

@@ -1,8 +1,5 @@
-/* The ipc:// endpoint: an nng reply socket, one frame to a message.
- *
- * nng's threads report pipes coming and going; they touch only what the mutex guards. The loop
- * starts a pipe's connection when it hears of it, or at its first message if that comes sooner.
- */
+#include "daemon/transport/ipc_endpoint.h"
+
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <pthread.h>
@@ -11,19 +8,16 @@
 #include <string.h>
 
 #include "daemon/rpc/dispatch.h"
-#include "daemon/server.h"
-#include "daemon/transport/endpoint.h"
 #include "daemon/transport/ipc_context.h"
 #include "daemon/util/log.h"
 #include "daemon/util/paths.h"
 #include "proto/util/error.h"
-#include "proto/wire/frame.h"
 
 /* A peer that keeps to its limit, cancels included, leaves at most half as many replies unread. */
 enum { MAX_UNSENT = 4 * NNG_MAX_IN_FLIGHT };
 
 struct ipc_connection {
-    struct connection connection; /* its server is NULL until it starts */
+    struct connection connection; /* its transport is NULL until it starts */
     struct ipc_endpoint *endpoint;
     nng_pipe pipe;
     uint64_t uid, pid;
@@ -33,7 +27,7 @@ struct ipc_connection {
 
 struct ipc_endpoint {
     struct endpoint endpoint;
-    struct server *server;
+    struct services *services;
     struct socket_path path;
     nng_socket socket;
     struct ipc_contexts contexts;
@@ -126,7 +120,7 @@ static void update_connections(struct ipc_endpoint *endpoint) {
         if (!connection_of(endpoint, arrived->pipe)) nng_pipe_close(arrived->pipe);
     for (struct ipc_connection *next; peer; peer = next) {
         next = SLIST_NEXT(peer, of_gone);
-        if (peer->connection.server) connection_end(&peer->connection);
+        if (peer->connection.transport) connection_end(&peer->connection);
         else free(peer);
     }
 }
@@ -164,7 +158,8 @@ static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe 
     struct ipc_connection *peer = find(endpoint, pipe);
     if (!peer) return NULL;
     struct connection *connection = &peer->connection;
-    if (!connection->server) connection_start(connection, &transport, endpoint->server);
+    if (!connection->transport)
+        connection_start(connection, &transport, &endpoint->services->connections);
     if (connection->user ||
         connection_set_user(connection, (uid_t)peer->uid, (pid_t)peer->pid, NULL) == UNIQD_OK)
         return connection;
@@ -193,7 +188,7 @@ static void on_wake(uv_async_t *wake) {
         struct ipc_connection *peer = find(endpoint, pipe);
         if (peer) peer->unsent_count--;
     }
-    scheduler_read_clock(&endpoint->server->scheduler);
+    tick_read_clock(&endpoint->services->tick);
     for (struct ipc_context *context; (context = ipc_contexts_take(&endpoint->contexts));) {
         if (serve(endpoint, context)) continue;
         uv_async_send(wake);
@@ -244,15 +239,15 @@ static int listen_on(struct ipc_endpoint *endpoint, const char *url) {
     return failure;
 }
 
-uniqd_status ipc_endpoint_open(struct server *server, const char *url, struct endpoint **out,
-                               uniqd_error *err) {
+uniqd_status ipc_endpoint_open(struct endpoint_context *shared, const char *url,
+                               struct endpoint **out, uniqd_error *err) {
     struct ipc_endpoint *endpoint = calloc(1, sizeof *endpoint);
-    if (!endpoint || uv_async_init(&server->loop, &endpoint->wake, on_wake)) {
+    if (!endpoint || uv_async_init(&shared->services->loop, &endpoint->wake, on_wake)) {
         free(endpoint);
         return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", url);
     }
     endpoint->endpoint.close = close_endpoint;
-    endpoint->server = server;
+    endpoint->services = shared->services;
     endpoint->wake.data = endpoint;
     pthread_mutex_init(&endpoint->mutex, NULL);
     ipc_contexts_init(&endpoint->contexts, &endpoint->wake);

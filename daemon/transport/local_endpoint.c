@@ -1,5 +1,5 @@
-/* The unix:// endpoint: a SEQPACKET socket on the loop, one frame to a packet, and beside it the
- * mailbox of a client that has one. */
+#include "daemon/transport/local_endpoint.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,13 +7,10 @@
 #include <unistd.h>
 
 #include "daemon/rpc/dispatch.h"
-#include "daemon/server.h"
 #include "daemon/transport/acceptor.h"
-#include "daemon/transport/endpoint.h"
 #include "daemon/util/log.h"
 #include "daemon/util/paths.h"
 #include "proto/util/error.h"
-#include "proto/wire/frame.h"
 #include "proto/wire/packet.h"
 
 enum {
@@ -27,7 +24,8 @@ enum {
 
 struct local_endpoint {
     struct endpoint endpoint;
-    struct server *server;
+    struct services *services;
+    struct ring_poller *poller;
     struct socket_path path;
     int socket;
     uv_poll_t poll;
@@ -59,8 +57,8 @@ static struct local_connection *local_of(struct connection *connection) {
     return CONTAINER_OF(connection, struct local_connection, connection);
 }
 
-static struct scheduler *scheduler_of(const struct local_connection *local) {
-    return &local->connection.server->scheduler;
+static struct tick *tick_of(const struct local_connection *local) {
+    return local->connection.connections->tick;
 }
 
 static bool is_closing(const struct local_connection *local) {
@@ -133,8 +131,7 @@ static void keep_unsent(struct local_connection *local, const struct iovec *part
 static void send_frame(struct request *request, const struct iovec *parts, size_t part_count) {
     struct local_connection *local = local_of(request->connection);
     if (is_closing(local)) return;
-    struct scheduler *scheduler = scheduler_of(local);
-    ring_poller_note_reply(&scheduler->ring_poller, &local->ring, scheduler->tick_us);
+    ring_poller_note_reply(local->endpoint->poller, &local->ring);
     if (!local->unsent_count && ring_send(&local->ring.end, local->socket, parts, part_count))
         return;
     if (local->unsent_count || errno == EAGAIN) keep_unsent(local, parts, part_count);
@@ -194,7 +191,7 @@ static bool receive_packet(struct local_connection *local) {
         if (errno != EAGAIN) hang_up(&local->connection);
         return false;
     }
-    ring_poller_note_request(ring, scheduler_of(local)->tick_us);
+    ring_poller_note_request(ring, tick_of(local)->clock_us);
     if (!ring_is_doorbell(&ring->end, (size_t)size)) handle_packet(local, (size_t)size, descriptor);
     if (descriptor >= 0) close(descriptor);
     return size > 0 && (!ring->map.data || ring_has_packet(&ring->end));
@@ -208,10 +205,10 @@ static bool serve_ring(struct polled_ring *ring) {
     struct local_connection *local = CONTAINER_OF(ring, struct local_connection, ring);
     for (int i = 0;
          i < PACKETS_PER_TICK && has_entry(ring) && take_turn(local) && receive_entry(local); i++) {
-        ring_poller_note_request(ring, scheduler_of(local)->tick_us);
+        ring_poller_note_request(ring, tick_of(local)->clock_us);
         connection_charge_time(&local->connection);
     }
-    if (ring_has_packet(&ring->end)) scheduler_of(local)->has_socket_waiting = true;
+    if (ring_has_packet(&ring->end)) tick_of(local)->has_socket_waiting = true;
     return may_read(local);
 }
 
@@ -223,7 +220,7 @@ static uniqd_status open_mailbox(struct connection *connection, int memfd, uniqd
 }
 
 static void read_socket(struct local_connection *local) {
-    scheduler_read_clock(scheduler_of(local));
+    tick_read_clock(tick_of(local));
     bool has_more = true;
     for (int i = 0; i < PACKETS_PER_TICK && has_more && take_turn(local); i++) {
         has_more = receive_entry(local) || receive_packet(local);
@@ -236,7 +233,7 @@ static void resume(struct connection *connection) {
     if (is_closing(local)) return;
     read_socket(local);
     watch_connection(local);
-    ring_poller_watch(&scheduler_of(local)->ring_poller, &local->ring);
+    ring_poller_watch(local->endpoint->poller, &local->ring);
 }
 
 static void on_connection_event(uv_poll_t *poll, int status, int events) {
@@ -249,7 +246,7 @@ static void on_connection_event(uv_poll_t *poll, int status, int events) {
     if (events & UV_WRITABLE) send_unsent(local);
     if (events & UV_READABLE) read_socket(local);
     if (local->unsent_count) watch_connection(local);
-    ring_poller_watch(&scheduler_of(local)->ring_poller, &local->ring);
+    ring_poller_watch(local->endpoint->poller, &local->ring);
 }
 
 static void free_request(struct request *request) { free(request); }
@@ -270,7 +267,7 @@ static const struct transport local_transport = {
 
 static void adopt(struct local_endpoint *endpoint, int socket, struct ucred peer) {
     struct local_connection *local = calloc(1, sizeof *local);
-    if (!local || uv_poll_init(&endpoint->server->loop, &local->poll, socket) != 0) {
+    if (!local || uv_poll_init(&endpoint->services->loop, &local->poll, socket) != 0) {
         free(local);
         close(socket);
         return;
@@ -280,7 +277,7 @@ static void adopt(struct local_endpoint *endpoint, int socket, struct ucred peer
     local->poll.data = local;
     STAILQ_INIT(&local->unsent);
     LIST_INSERT_HEAD(&endpoint->connections, local, link);
-    connection_start(&local->connection, &local_transport, endpoint->server);
+    connection_start(&local->connection, &local_transport, &endpoint->services->connections);
     if (connection_set_user(&local->connection, peer.uid, peer.pid, NULL) != UNIQD_OK)
         hang_up(&local->connection);
     watch_connection(local);
@@ -296,7 +293,7 @@ static void resume_accepting(uv_timer_t *retry) {
 static void on_listener_event(uv_poll_t *poll, int status, int events) {
     struct local_endpoint *endpoint = CONTAINER_OF(poll, struct local_endpoint, poll);
     /* systemd's socket has no path of ours, and keeps newcomers waiting for the next daemon. */
-    if (endpoint->server->scheduler.stopping && !endpoint->path.address.sun_path[0]) {
+    if (services_are_stopping(endpoint->services) && !endpoint->path.address.sun_path[0]) {
         uv_poll_stop(poll);
         return;
     }
@@ -334,23 +331,24 @@ static void close_endpoint(struct endpoint *base) {
     uv_close((uv_handle_t *)&endpoint->poll, on_listener_closed);
 }
 
-uniqd_status local_endpoint_open(struct server *server, const char *path, struct endpoint **out,
-                                 uniqd_error *err) {
-    const int inherited = activation_take(&server->activation, path);
+uniqd_status local_endpoint_open(struct endpoint_context *shared, const char *path,
+                                 struct endpoint **out, uniqd_error *err) {
+    const int inherited = activation_take(&shared->activation, path);
     const int listener =
         inherited >= 0 ? inherited : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (listener < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a socket");
     struct local_endpoint *endpoint = calloc(1, sizeof *endpoint);
-    if (!endpoint || uv_poll_init(&server->loop, &endpoint->poll, listener) != 0) {
+    if (!endpoint || uv_poll_init(&shared->services->loop, &endpoint->poll, listener) != 0) {
         free(endpoint);
         close(listener);
         return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", path);
     }
     endpoint->endpoint.close = close_endpoint;
-    endpoint->server = server;
+    endpoint->services = shared->services;
+    endpoint->poller = &shared->ring_poller;
     endpoint->socket = listener;
     acceptor_open(&endpoint->acceptor);
-    uv_timer_init(&server->loop, &endpoint->retry);
+    uv_timer_init(&shared->services->loop, &endpoint->retry);
     *out = &endpoint->endpoint;
 
     if (inherited < 0) TRY(socket_path_listen(path, listener, &endpoint->path, err));

@@ -42,16 +42,16 @@ void ring_poller_watch(struct ring_poller *poller, struct polled_ring *ring) {
     if (!ring->map.data || ring->is_watched) return;
     ring->is_watched = true;
     LIST_INSERT_HEAD(&poller->watched, ring, link);
-    if (poller->may_spin) ring_start_polling(&ring->end);
+    if (poller->tick->may_spin) ring_start_polling(&ring->end);
 }
 
 static bool is_worth_waiting_for(const struct ring_poller *poller, const struct polled_ring *ring,
                                  uint64_t now) {
-    return poller->may_spin && !ring->backoff && now < ring->replied_us + BUSY_POLL_US;
+    return poller->tick->may_spin && !ring->backoff && now < ring->replied_us + BUSY_POLL_US;
 }
 
-void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring, uint64_t now) {
-    ring->replied_us = now;
+void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring) {
+    const uint64_t now = ring->replied_us = poller->tick->clock_us;
     if (is_worth_waiting_for(poller, ring, now)) ring_poller_watch(poller, ring);
 }
 

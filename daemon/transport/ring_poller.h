@@ -5,11 +5,8 @@
 #include <uniqd/types.h>
 
 #include "daemon/util/memfd.h"
+#include "daemon/util/tick.h"
 #include "proto/wire/ring.h"
-
-/* How long the loop stays awake after a reply. A client often asks again at once, and waking for it
- * would cost more. */
-enum { BUSY_POLL_US = 100 };
 
 /* The daemon's end of a local connection. It starts zeroed. */
 struct polled_ring {
@@ -26,7 +23,7 @@ struct polled_ring {
 };
 
 struct ring_poller {
-    bool may_spin; /* whether there are cores to spare for spinning */
+    const struct tick *tick;
     LIST_HEAD(, polled_ring) watched;
 };
 
@@ -38,7 +35,7 @@ void polled_ring_close(struct polled_ring *ring);
 /* For any event on its socket: the client may now think that the daemon is awake. */
 void ring_poller_watch(struct ring_poller *poller, struct polled_ring *ring);
 /* Before a reply is sent, so that the next request finds the daemon awake. */
-void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring, uint64_t now);
+void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring);
 void ring_poller_note_request(struct polled_ring *ring, uint64_t now);
 
 /* Serves each, and lets the quiet ones rest. The loop may sleep once it is idle. */

@@ -1,13 +1,9 @@
-/* The tcp:// and tls+tcp:// endpoints: an nng stream listener, and a stream to each peer.
- *
- * nng's threads only say who has news; the loop does the rest.
- */
+#include "daemon/transport/tcp_endpoint.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "daemon/rpc/dispatch.h"
-#include "daemon/server.h"
-#include "daemon/transport/endpoint.h"
 #include "daemon/transport/preauth.h"
 #include "daemon/util/log.h"
 #include "proto/net/sp_stream.h"
@@ -32,8 +28,8 @@ struct peer {
 
 struct tcp_endpoint {
     struct endpoint endpoint;
-    struct server *server;
-    bool uses_tls;
+    struct services *services;
+    struct tls_context *const *tls; /* which a reload replaces; NULL for tcp:// */
     nng_stream_listener *listener;
     nng_aio *accepting;
     bool is_pausing; /* the aio sleeps, after a failure */
@@ -136,7 +132,7 @@ static void end_peer(struct peer *peer) {
 
 static void reject(struct preauth_entry *entry) {
     struct peer *peer = CONTAINER_OF(entry, struct peer, entry);
-    peer->endpoint->server->metrics.preauth_dropped++;
+    peer->endpoint->services->metrics.preauth_dropped++;
     end_peer(peer);
 }
 
@@ -145,7 +141,7 @@ static void serve_peer(struct peer *peer) {
     struct tcp_endpoint *endpoint = peer->endpoint;
     charge_backlog(peer);
     if (!peer->has_news || !connection_may_read(&peer->connection)) return;
-    scheduler_read_clock(&endpoint->server->scheduler);
+    tick_read_clock(&endpoint->services->tick);
     struct tcp_request *whole = malloc(sizeof *whole);
     if (!whole || sp_stream_receive(peer->sp, &whole->message, NULL) != UNIQD_OK) {
         free(whole);
@@ -180,8 +176,8 @@ static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
     const struct host host = host_of_peer(stream);
     struct peer *peer = calloc(1, sizeof *peer);
     struct tls *tls = NULL;
-    if (!peer || (endpoint->uses_tls ? tls_accept(endpoint->server->tls, &tls, NULL) != UNIQD_OK
-                                     : !host_is_loopback(host))) {
+    if (!peer || (endpoint->tls ? tls_accept(*endpoint->tls, &tls, NULL) != UNIQD_OK
+                                : !host_is_loopback(host))) {
         nng_stream_free(stream);
         free(peer);
         return;
@@ -199,7 +195,7 @@ static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
         free(peer);
         return;
     }
-    connection_start(&peer->connection, &transport, endpoint->server);
+    connection_start(&peer->connection, &transport, &endpoint->services->connections);
     LIST_INSERT_HEAD(&endpoint->peers, peer, link);
     preauth_add(&endpoint->preauth, &peer->entry, host);
 }
@@ -285,22 +281,23 @@ static int listen_on(struct tcp_endpoint *endpoint, const char *url, int *port) 
     return failure;
 }
 
-uniqd_status tcp_endpoint_open(struct server *server, const char *url, struct endpoint **out,
-                               uniqd_error *err) {
+uniqd_status tcp_endpoint_open(struct endpoint_context *shared, const char *url,
+                               struct endpoint **out, uniqd_error *err) {
     struct tcp_address address;
     TRY(tcp_address_parse(url, &address, err));
     struct tcp_endpoint *endpoint = calloc(1, sizeof *endpoint);
-    if (!endpoint || uv_async_init(&server->loop, &endpoint->wake, on_wake)) {
+    if (!endpoint || uv_async_init(&shared->services->loop, &endpoint->wake, on_wake)) {
         free(endpoint);
         return error_set(err, UNIQD_E_NOMEM, "no memory to listen on %s", url);
     }
     endpoint->endpoint.close = close_endpoint;
-    endpoint->server = server;
-    endpoint->uses_tls = address.uses_tls;
+    endpoint->services = shared->services;
+    endpoint->tls = address.uses_tls ? &shared->tls : NULL;
     endpoint->wake.data = endpoint;
     pthread_mutex_init(&endpoint->mutex, NULL);
     TAILQ_INIT(&endpoint->with_news);
-    preauth_init(&endpoint->preauth, &server->loop, server->options->token_seconds, reject);
+    preauth_init(&endpoint->preauth, &shared->services->loop,
+                 shared->services->options->token_seconds, reject);
     *out = &endpoint->endpoint;
 
     int port;

@@ -3,6 +3,7 @@
 
 #include "proto/model/job.h"
 #include "proto/util/base.h"
+#include <stdio.h>
 
 /* Bucket k holds what took at most 2^(k+1) us, and the last what took longer than any other's. */
 enum { HISTOGRAM_BUCKETS = 25 };
@@ -43,3 +44,21 @@ static inline void metrics_count_job(struct metrics *metrics, uniqd_operation op
     job->outcomes[status]++;
     if (status_has_result(status)) histogram_add(&job->durations, us);
 }
+
+/* Prometheus's text format. */
+#define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+struct exposition {
+    FILE *file;
+    const char *family; /* of the samples that follow, less uniqd_ */
+};
+
+/* Names and values in turn. A value may be any text. */
+#define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+void expose_family(struct exposition *out, const char *name, const char *type, const char *help);
+/* labels may be NULL. */
+void expose_number(struct exposition *out, const char *const *labels, uint64_t value);
+void expose_seconds(struct exposition *out, const char *const *labels, uint64_t us);
+void expose_histogram(struct exposition *out, const char *const *labels,
+                      const struct histogram *histogram);

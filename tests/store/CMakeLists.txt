@@ -1,4 +1,4 @@
-uniqd_add_test(store LIBRARIES uniqd_store
+uniqd_add_test(store LIBRARIES uniqd_daemon_store
                SOURCES damage.c faults.c reading.c fixture.c test_store.c writing.c)
 target_compile_definitions(test-store PRIVATE SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/format-1.uqa")
 # faults.c stands between the store and these calls.

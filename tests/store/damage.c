@@ -32,10 +32,10 @@ static const struct {
     const char *words;
 } damages[] = {
     {FLIP, 0, true, "does not begin with UNIQDARR"},
-    {FLIP, offsetof(struct header, format), true, "format 2, but uniqd"},
-    {FLIP, offsetof(struct header, flags), true, "header fails"},
-    {FLIP, offsetof(struct header, data_bytes) + 5, true, "header fails"},
-    {FLIP, offsetof(struct header, checksum), true, "header fails"},
+    {FLIP, offsetof(struct store_header, format), true, "format 2, but uniqd"},
+    {FLIP, offsetof(struct store_header, flags), true, "header fails"},
+    {FLIP, offsetof(struct store_header, data_bytes) + 5, true, "header fails"},
+    {FLIP, offsetof(struct store_header, checksum), true, "header fails"},
     {FLIP, FORMAT_PAGE, false, "data fails"},
     {FLIP, FORMAT_PAGE + FORMAT_BLOCK, false, "data fails"},
     {FLIP, FORMAT_PAGE + SEVERAL_BLOCKS - 1, false, "data fails"},
@@ -43,7 +43,7 @@ static const struct {
     {FLIP, TRAILER, false, "trailer fails"},
     {FLIP, -1, false, "trailer fails"},
     {RESIZE, 0, true, "cut short"},
-    {RESIZE, sizeof(struct header) - 1, true, "cut short"},
+    {RESIZE, sizeof(struct store_header) - 1, true, "cut short"},
     {RESIZE, FORMAT_BLOCK, true, "has 1048576 bytes instead of"},
     {RESIZE, TRAILER + FORMAT_PAGE, true, "bytes instead of"},
     {PIPE, 0, true, "not a regular file"},
@@ -87,12 +87,12 @@ START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
     const struct store_fixture fixture = fixture_open();
     size_t size;
     char *sound = test_read_file(SAMPLE, &size), *bytes = test_alloc(size);
-    const struct header *first = (const struct header *)sound;
+    const struct store_header *first = (const struct store_header *)sound;
     const size_t trailer = trailer_offset(first);
     unsigned refused = 0;
     for (size_t bit = 0; bit < 8 * size; bit++) {
-        if (bit == 8 * offsetof(struct header, stored_at)) bit = 8 * trailer;
-        struct header *header = memcpy(bytes, sound, size);
+        if (bit == 8 * offsetof(struct store_header, stored_at)) bit = 8 * trailer;
+        struct store_header *header = memcpy(bytes, sound, size);
         bytes[bit / 8] = (char)(bytes[bit / 8] ^ 1 << bit % 8);
         header->trailer_checksum = checksum(bytes + trailer, size - trailer);
         header_seal(header);

@@ -5,6 +5,7 @@
 #include "daemon/store/folder.h"
 #include "daemon/store/put.h"
 #include "tests/support/harness.h"
+#include "daemon/store/store.h"
 
 enum { OWNER = 1000, SEVERAL_BLOCKS = 2 * FORMAT_BLOCK + 5000 };
 

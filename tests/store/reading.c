@@ -41,8 +41,8 @@ START_TEST(the_stored_sample_is_read_and_would_be_written_alike) {
     char *fresh = test_read_file(fixture_path(&fixture, "fresh").text, &fresh_size);
     char *stored = test_read_file(SAMPLE, &size);
     ck_assert_uint_eq(fresh_size, size);
-    ck_assert_mem_eq(fresh, stored, offsetof(struct header, stored_at));
-    const size_t header = sizeof(struct header);
+    ck_assert_mem_eq(fresh, stored, offsetof(struct store_header, stored_at));
+    const size_t header = sizeof(struct store_header);
     ck_assert(memcmp(fresh + header, stored + header, size - header) == 0);
 
     test_write_file(fixture_path(&fixture, "sample").text, stored, size);

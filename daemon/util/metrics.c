@@ -1,4 +1,4 @@
-#include "daemon/util/prometheus.h"
+#include "daemon/util/metrics.h"
 
 #include <inttypes.h>
 
