@@ -7,7 +7,7 @@
 
 enum { DRAIN_POLL_MS = 100, FIRST_RETRY_MS = 500, LAST_RETRY_MS = 16000 };
 
-static bool is_called(const struct gpu_identity *gpu, const char *name) {
+static bool has_name(const struct gpu_identity *gpu, const char *name) {
     char number[16];
     snprintf(number, sizeof number, "%u", gpu->number);
     return strcmp(name, number) == 0 || strcasecmp(name, gpu->uuid) == 0;
@@ -15,7 +15,7 @@ static bool is_called(const struct gpu_identity *gpu, const char *name) {
 
 static unsigned times_wanted(const struct gpu_choice *choice, const struct gpu_identity *gpu) {
     unsigned times = choice->takes_all;
-    for (unsigned i = 0; i < choice->count; i++) times += is_called(gpu, choice->names[i]);
+    for (unsigned i = 0; i < choice->count; i++) times += has_name(gpu, choice->names[i]);
     return times;
 }
 
@@ -24,7 +24,7 @@ static uniqd_status check_names(const struct gpu_inventory *inventory,
     for (unsigned i = 0; i < choice->count; i++) {
         bool is_known = false;
         for (unsigned found = 0; found < inventory->count; found++)
-            is_known |= is_called(&inventory->all[found], choice->names[i]);
+            is_known |= has_name(&inventory->all[found], choice->names[i]);
         if (!is_known)
             return error_set(err, UNIQD_E_UNAVAILABLE,
                              "gpus: there is no GPU '%s'; uniqd --list-gpus lists them",
@@ -69,7 +69,7 @@ static void plan_opening(struct gpu_manager *manager) {
     FOR_EACH_GPU (gpu, manager->devices) {
         if (gpu->state == DEVICE_VACANT) continue;
         change->vacancies--;
-        /* One that is leaving counts too, and is opened anew once it has closed. */
+        /* A draining one counts too, and is opened anew once it has closed. */
         for (unsigned found = 0; found < manager->inventory.count; found++)
             change->held[found] += manager->inventory.all[found].number == gpu->backend->gpu;
     }
@@ -157,7 +157,7 @@ static void on_drain_timer(uv_timer_t *timer) {
     proceed(CONTAINER_OF(timer, struct gpu_manager, drain_timer));
 }
 
-static void dismiss_unwanted(struct gpu_manager *manager) {
+static void drain_unwanted(struct gpu_manager *manager) {
     const struct gpu_inventory *inventory = &manager->inventory;
     const struct gpu_choice *choice = manager->choice;
     for (const struct gpu_identity *found = inventory->all;
@@ -189,7 +189,7 @@ static void after_change(uv_work_t *work, int status) {
         if (change->status != UNIQD_OK) note_failure(manager, &change->error);
     }
     if (manager->has_stopped) return;
-    dismiss_unwanted(manager); /* the settings may have changed meanwhile */
+    drain_unwanted(manager); /* the settings may have changed meanwhile */
     proceed(manager);
 }
 
@@ -222,7 +222,7 @@ void gpu_manager_review(struct gpu_manager *manager) {
     manager->must_probe = true;
     manager->last_failure.message[0] = '\0';
     error_format(&manager->devices->no_gpu_reason, "it is opening one");
-    dismiss_unwanted(manager);
+    drain_unwanted(manager);
     proceed(manager);
 }
 
@@ -236,7 +236,7 @@ uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *serv
     uv_unref((uv_handle_t *)&manager->drain_timer);
     uv_unref((uv_handle_t *)&manager->retry);
     if (!wants_any(choice)) {
-        dismiss_unwanted(manager);
+        drain_unwanted(manager);
         log_line("no GPU, so serving from the CPU: %s", manager->devices->no_gpu_reason.message);
         return UNIQD_OK;
     }

@@ -1,6 +1,6 @@
-/* Brings the daemon's GPUs into line with its settings, while it serves.
+/* Opens and closes GPUs to match the daemon's settings, while it serves.
  *
- * A GPU that is wanted but cannot be had is tried again. One that is no longer wanted is vacated
+ * A GPU that is wanted but cannot be had is tried again. One that is no longer wanted is drained
  * and closed. Opening and closing block, so they run on a worker, one change at a time.
  */
 #pragma once
@@ -13,7 +13,7 @@ struct gpu_change {
     uv_work_t work;
     struct gpu_choice choice;
     struct gpu_inventory inventory;
-    unsigned held[MAX_GPUS]; /* how many devices each of the roster's GPUs has */
+    unsigned held[MAX_GPUS]; /* how many devices each of the inventory's GPUs has */
     unsigned vacancies;
     struct backend *opened[MAX_GPUS];
     unsigned opened_count;
@@ -36,7 +36,7 @@ struct gpu_manager {
     struct gpu_change change;
 };
 
-/* Blocks until each GPU has had its first try. With insists, a named one must open. */
+/* Blocks until each GPU has had its first try. With is_strict, a named one must open. */
 uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *services,
                               bool is_strict, uniqd_error *err);
 /* A change that is under way still ends, as the loop runs. */

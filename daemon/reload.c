@@ -30,7 +30,7 @@ static bool has_revoked_token(const struct server *server, const struct connecti
 }
 
 /* They could no longer even free what they hold. */
-static void hang_up_on_those_shut_out(struct server *server) {
+static void close_revoked_connections(struct server *server) {
     for (struct connection *connection = LIST_FIRST(&server->services.connections.all), *next;
          connection; connection = next) {
         next = LIST_NEXT(connection, link);
@@ -83,7 +83,7 @@ static void after_reading(uv_work_t *work, int status) {
     if (reload->status != UNIQD_OK)
         log_error("keeping the old settings: %s", reload->error.message);
     else if (!services_are_stopping(&server->services)) apply_settings(server);
-    hang_up_on_those_shut_out(server);
+    close_revoked_connections(server);
     options_free(&reload->options);
     tokens_free(&reload->tokens);
     tls_context_free(reload->tls);

@@ -19,7 +19,7 @@ struct reload {
 struct systemd {
     uv_timer_t watchdog;
     uint64_t timeout_us; /* for a step on a GPU */
-    bool is_starving;
+    bool has_found_hang;
     char status[768]; /* as last told */
 };
 

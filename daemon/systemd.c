@@ -8,7 +8,7 @@
 #include "daemon/util/log.h"
 
 enum {
-    FEEDS_PER_PERIOD = 4,
+    PINGS_PER_PERIOD = 4,
     COMPILE_TIMEOUT_US = 600 * 1000 * 1000,
     SLOWEST_SORT_BYTES_PER_US = 50, /* far below any GPU's speed */
     EXIT_SECONDS = 10,
@@ -33,15 +33,15 @@ static const struct device *find_hung_gpu(struct server *server) {
     return NULL;
 }
 
-/* On the loop, so that a loop that is stuck starves it too. */
-static void feed(uv_timer_t *timer) {
+/* On the loop, so that a stuck loop trips the watchdog too. */
+static void ping_watchdog(uv_timer_t *timer) {
     struct server *server = CONTAINER_OF(timer, struct server, systemd.watchdog);
     const struct device *hung = find_hung_gpu(server);
     if (!hung) sd_notify(false, "WATCHDOG=1");
-    else if (!server->systemd.is_starving)
+    else if (!server->systemd.has_found_hang)
         log_error("gpu %u has stopped finishing steps, so the watchdog goes unfed",
                   hung->backend->gpu);
-    server->systemd.is_starving = hung;
+    server->systemd.has_found_hang = hung;
 }
 
 void systemd_open(struct server *server) {
@@ -51,7 +51,8 @@ void systemd_open(struct server *server) {
     systemd->timeout_us = period_us / 2;
     uv_timer_init(&server->services.loop, &systemd->watchdog);
     uv_unref((uv_handle_t *)&systemd->watchdog);
-    uv_timer_start(&systemd->watchdog, feed, 0, MAX(period_us / 1000 / FEEDS_PER_PERIOD, 1));
+    uv_timer_start(&systemd->watchdog, ping_watchdog, 0,
+                   MAX(period_us / 1000 / PINGS_PER_PERIOD, 1));
 }
 
 struct numbers {
@@ -67,7 +68,7 @@ static struct numbers gpus_in(struct devices *devices, bool serving) {
     return list;
 }
 
-static const char *trouble_of(const struct server *server) {
+static const char *warning_of(const struct server *server) {
     if (server->reload.has_failed) return "; the last reload failed, see the log";
     if (server->listeners.missing) return "; not listening on every address, see the log";
     if (!server->services.catalog.store) return "; no named arrays, see the log";
@@ -84,7 +85,7 @@ static bool update_status(struct server *server) {
     snprintf(status, sizeof status, "Serving from the CPU%s%s%s%s%s",
              *serving.text ? " and GPU " : "; no GPU: ",
              *serving.text ? serving.text : server->services.devices.no_gpu_reason.message,
-             *leaving.text ? "; giving up GPU " : "", leaving.text, trouble_of(server));
+             *leaving.text ? "; giving up GPU " : "", leaving.text, warning_of(server));
     if (strcmp(status, server->systemd.status) == 0) return false;
     memcpy(server->systemd.status, status, sizeof status);
     return true;

@@ -5,7 +5,7 @@
 
 bool systemd_is_listening(void);
 
-/* Starts to feed the watchdog, if there is one. */
+/* Starts to ping the watchdog, if there is one. */
 void systemd_open(struct server *server);
 
 void systemd_notify_status(struct server *server);

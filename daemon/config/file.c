@@ -91,7 +91,7 @@ static uniqd_status parse_line(struct config_parser *parser, char *line, uniqd_e
 static uniqd_status read_lines(FILE *file, const char *path, struct options *options,
                                uniqd_error *err) {
     struct config_parser parser = {.options = options};
-    struct lines lines = {.file = file};
+    struct line_reader lines = {.file = file};
     while (lines_next(&lines)) {
         uniqd_error cause;
         parser.skips_line = false;

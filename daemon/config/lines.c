@@ -12,7 +12,7 @@ static const char *problem_of(const char *text, size_t length) {
     return ending[strspn(ending, " \t\r")] ? "lines must end in LF or CRLF, not in CR alone" : NULL;
 }
 
-bool lines_next(struct lines *lines) {
+bool lines_next(struct line_reader *lines) {
     size_t length = 0;
     int c;
     for (; (c = getc(lines->file)) != EOF && c != '\n'; length++)

@@ -7,7 +7,7 @@
 enum { MAX_LINE_BYTES = 8190 };
 
 /* Start with only the file set. */
-struct lines {
+struct line_reader {
     FILE *file;
     unsigned number;
     const char *problem; /* what makes the text unfit to use, or NULL */
@@ -15,4 +15,4 @@ struct lines {
 };
 
 /* Gives false at the end, or if ferror(). */
-bool lines_next(struct lines *lines);
+bool lines_next(struct line_reader *lines);

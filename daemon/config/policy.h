@@ -1,6 +1,6 @@
-/* What the administrator has said of particular users: who is served, and whose quotas differ.
+/* The access policy: who is served, and whose quotas differ.
  *
- * Names are looked up as the settings are read, and a caller's groups by membership.c.
+ * Names are looked up as the settings are read, and a caller's groups by quota/groups.c.
  */
 #pragma once
 

@@ -23,18 +23,18 @@
 /* The holder of a token that must not work, whatever another line says. */
 #define NOBODY ((uid_t)-1)
 
-struct token {
+struct auth_token {
     uid_t uid;
     char text[MAX_TOKEN_LENGTH + 1]; /* padded with zeros */
 };
 
-static struct token *find(const struct tokens *tokens, const char *text) {
-    struct token given = {0};
+static struct auth_token *find(const struct tokens *tokens, const char *text) {
+    struct auth_token given = {0};
     const size_t length = strlen(text);
     if (length > MAX_TOKEN_LENGTH) return NULL;
     memcpy(given.text, text, length + 1);
     for (size_t entry = 0; entry < tokens->count; entry++) {
-        struct token *token = &tokens->entries[entry];
+        struct auth_token *token = &tokens->entries[entry];
         unsigned char difference = 0;
         for (size_t i = 0; i < sizeof given.text; i++) difference |= given.text[i] ^ token->text[i];
         if (!difference) return token;
@@ -43,7 +43,7 @@ static struct token *find(const struct tokens *tokens, const char *text) {
 }
 
 bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) {
-    const struct token *token = find(tokens, text);
+    const struct auth_token *token = find(tokens, text);
     if (!token || token->uid == NOBODY) return false;
     *out = token->uid;
     return true;
@@ -60,17 +60,17 @@ static const char *add_line(struct tokens *tokens, char *line) {
     const size_t length = strlen(text);
     if (length < MIN_TOKEN_LENGTH || length > MAX_TOKEN_LENGTH)
         return "a token has 16 to 128 characters";
-    struct token token = {0};
+    struct auth_token token = {0};
     if (!find_user(user, &token.uid)) token.uid = NOBODY;
     memcpy(token.text, text, length + 1);
 
-    struct token *same = find(tokens, text);
+    struct auth_token *same = find(tokens, text);
     if (same && same->uid != token.uid) {
         same->uid = NOBODY;
         return "another user has the same token, so it works for neither";
     }
     if (!same) {
-        struct token *grown = reallocarray(tokens->entries, tokens->count + 1, sizeof token);
+        struct auth_token *grown = reallocarray(tokens->entries, tokens->count + 1, sizeof token);
         if (!grown) return "out of memory";
         grown[tokens->count++] = token;
         tokens->entries = grown;
@@ -80,7 +80,7 @@ static const char *add_line(struct tokens *tokens, char *line) {
 
 static uniqd_status read_lines(struct tokens *tokens, FILE *file, const char *path,
                                uniqd_error *err) {
-    struct lines lines = {.file = file};
+    struct line_reader lines = {.file = file};
     while (lines_next(&lines)) {
         const char *problem = lines.problem ? lines.problem : add_line(tokens, lines.text);
         if (!problem) continue;

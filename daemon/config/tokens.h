@@ -7,7 +7,7 @@
 enum { MIN_TOKEN_LENGTH = 16, MAX_TOKEN_LENGTH = 128 };
 
 struct tokens {
-    struct token *entries;
+    struct auth_token *entries;
     size_t count;
     unsigned bad_lines;
 };

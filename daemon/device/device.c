@@ -6,7 +6,7 @@
 #include "proto/util/error.h"
 
 /* A GPU that is named several times stands for several, which share its memory. */
-static void share_out_memory(struct devices *devices) {
+static void divide_memory(struct devices *devices) {
     FOR_EACH_GPU (gpu, devices) {
         unsigned times = 0;
         FOR_EACH_GPU (other, devices)
@@ -42,8 +42,8 @@ static uniqd_status open_executors(struct device *device, uv_async_t *wake, uniq
     device->executors = calloc(backend->streams, sizeof *device->executors);
     if (!device->executors)
         return error_set(err, UNIQD_E_NOMEM, "no memory for a device's executors");
-    for (unsigned executor = 0; executor < backend->streams; executor = ++device->executor_count)
-        TRY(executor_open(&device->executors[executor], backend, executor, wake, err));
+    for (unsigned stream = 0; stream < backend->streams; stream = ++device->executor_count)
+        TRY(executor_open(&device->executors[stream], backend, stream, wake, err));
     return UNIQD_OK;
 }
 
@@ -57,12 +57,12 @@ uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd
     struct device *device = find_slot(devices);
     device->state = DEVICE_SERVING;
     device->backend = backend;
-    device->pace = throughput_of(backend);
+    device->throughput = throughput_of(backend);
     device->jobs_done = 0;
     if (devices->slice_bytes) backend->slice_bytes = devices->slice_bytes;
     allocator_attach(&device->allocator, backend);
     devices->accounting->totals[device->slot] = backend->memory_bytes;
-    share_out_memory(devices);
+    divide_memory(devices);
     devices_note_limits(devices);
     const uniqd_status status = open_executors(device, devices->wake, err);
     if (status != UNIQD_OK) close_now(devices, device);
@@ -102,7 +102,7 @@ void device_parts_close(struct device_parts *parts) {
 
 void devices_free_slot(struct devices *devices, struct device *device) {
     device->state = DEVICE_VACANT;
-    share_out_memory(devices);
+    divide_memory(devices);
 }
 
 void devices_close(struct devices *devices) {

@@ -12,12 +12,12 @@ enum device_state { DEVICE_VACANT, DEVICE_SERVING, DEVICE_DRAINING, DEVICE_CLOSI
 
 struct device {
     enum device_state state;
-    uint64_t drained_us;      /* when the jobs of one that is leaving are stopped */
+    uint64_t drained_us;      /* when the jobs of a draining GPU are stopped */
     struct backend tombstone; /* stands in for a closed back end: its names, and no operations */
     struct backend *backend;
     unsigned slot; /* its index in struct devices, in each user's shares, and in the accounting */
     uint64_t jobs_done;
-    struct throughput pace;
+    struct throughput throughput;
     unsigned load_jobs; /* placed on it and not yet ended */
     uint64_t load_us;   /* what they should take */
 
@@ -56,7 +56,7 @@ struct devices {
          each < (device)->executors + (device)->executor_count; each++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* Opens the CPU; fleet.h adds the GPUs. */
+/* Opens the CPU; the GPU manager adds the GPUs. */
 uniqd_status devices_open(struct devices *devices, const struct options *options,
                           struct accounting *accounting, uv_async_t *wake, uniqd_error *err);
 /* Copes with a failed devices_open(). */
@@ -89,10 +89,10 @@ static inline struct device *devices_cpu(struct devices *devices) { return &devi
 
 /* The most that a new array could have, with copies evicted and jobs ended. */
 uint64_t device_capacity(const struct device *device);
-/* The one with most memory to spare as things are. NULL with no GPU. */
+/* The one with the most memory left under its cap. NULL with no GPU. */
 struct device *devices_emptiest_gpu(struct devices *devices);
 
-/* Has those who wait for its memory look again. */
+/* Makes reservation_review() look at its memory waiters again. */
 static inline void device_note_refund(struct device *device) {
     device->accounting->refunds[device->slot]++;
 }

@@ -5,7 +5,7 @@
 #include "daemon/util/tick.h"
 #include "proto/util/error.h"
 
-/* After a step that the loop watched for, another often follows sooner than a thread wakes. */
+/* Busy-polls after a watched step, since another often follows. Pairs with executor_post(). */
 static void await_command(struct executor *executor, bool spins) {
     for (const uint64_t until = spins ? now_us() + BUSY_POLL_US : 0; now_us() < until;)
         if (uv_sem_trywait(&executor->has_command) == 0) return;
@@ -18,12 +18,13 @@ static void serve(void *argument) {
     for (await_command(executor, false); executor->command != EXECUTOR_EXIT;) {
         if (executor->command == EXECUTOR_RUN)
             executor->status =
-                step_run(&executor->step, executor->stream, &executor->stage, &executor->error);
+                step_run(&executor->step, executor->stream, &executor->staging, &executor->error);
         else
             executor->status = executor->backend->ops->wait(
                 executor->backend, executor->stream, &executor->step.summary, &executor->error);
         const bool spins = executor->is_watched;
-        /* The loop stops watching before it last looks, so one of the two sees the other. */
+        /* Releases the step's results to executor_collect(). Sequentially consistent, as is the
+         * loop's clearing of is_watched before its last collect: one of the two sees the other. */
         atomic_store(&executor->finished, true);
         if (!executor->is_watched) uv_async_send(executor->wake);
         await_command(executor, spins);
@@ -41,22 +42,15 @@ uniqd_status executor_open(struct executor *executor, struct backend *backend, u
 }
 
 void executor_close(struct executor *executor) {
-    executor->command = EXECUTOR_EXIT;
-    uv_sem_post(&executor->has_command);
+    executor_post(executor, EXECUTOR_EXIT, false);
     uv_thread_join(&executor->thread);
     uv_sem_destroy(&executor->has_command);
-    staging_release(&executor->stage, executor->backend);
+    staging_release(&executor->staging, executor->backend);
 }
 
-void executor_run(struct executor *executor, bool is_watched) {
+void executor_post(struct executor *executor, enum executor_command command, bool is_watched) {
     executor->is_watched = is_watched;
-    executor->command = EXECUTOR_RUN;
-    uv_sem_post(&executor->has_command);
-}
-
-void executor_wait(struct executor *executor) {
-    executor->is_watched = false;
-    executor->command = EXECUTOR_WAIT;
+    executor->command = command;
     uv_sem_post(&executor->has_command);
 }
 

@@ -1,4 +1,4 @@
-/* An executor: room for one step in flight on a device, and a thread for the steps that block. */
+/* An executor: one stream of a device, and a worker thread for its steps that block. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,11 +6,14 @@
 
 #include "kernels/step.h"
 
-/* The loop owns an executor, except from lane_run() or lane_wait() until lane_collect() is true. */
+/* To run the step, to sleep until the step that the loop launched ends, or to exit. */
+enum executor_command { EXECUTOR_RUN, EXECUTOR_WAIT, EXECUTOR_EXIT };
+
+/* The loop owns an executor, except from executor_post() until executor_collect() is true. */
 struct executor {
     struct backend *backend;
     unsigned stream;
-    struct staging stage;
+    struct staging staging;
     uint64_t staged_us; /* when a step last used it */
 
     struct job *job; /* NULL when the executor is free */
@@ -20,7 +23,7 @@ struct executor {
         struct step step;
     } members[MAX_BATCH - 1];
     unsigned member_count;
-    struct query_batch company;
+    struct query_batch batch;
     uint64_t started_us, polled_until_us;
     bool polled; /* launched from the loop, which is watching for its end */
     uniqd_status status;
@@ -28,9 +31,9 @@ struct executor {
 
     uv_thread_t thread;
     uv_sem_t has_command;
-    enum { EXECUTOR_RUN, EXECUTOR_WAIT, EXECUTOR_EXIT } command;
+    enum executor_command command;
     atomic_bool finished;
-    /* The loop keeps calling lane_collect(), and does so once more after it clears this. */
+    /* The loop keeps calling executor_collect(), and does so once more after it clears this. */
     atomic_bool is_watched;
     uv_async_t *wake;
 };
@@ -40,9 +43,8 @@ uniqd_status executor_open(struct executor *executor, struct backend *backend, u
                            uv_async_t *wake, uniqd_error *err);
 void executor_close(struct executor *executor);
 
-/* Has the thread run the step, or sleep until the step that was launched ends. */
-void executor_run(struct executor *executor, bool is_watched);
-void executor_wait(struct executor *executor);
+void executor_post(struct executor *executor, enum executor_command command, bool is_watched);
 
-/* True once for each command, when status, error and the step's summary are there to read. */
+/* True once for each command. It acquires `finished` from the thread, so status, error and the
+ * step's summary are there to read. */
 bool executor_collect(struct executor *executor);

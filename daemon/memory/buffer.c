@@ -123,7 +123,7 @@ uniqd_status buffer_share(struct device *cpu, struct user *user, int memfd, stru
     return status;
 }
 
-uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err) {
+uniqd_status buffer_check_holes(const struct buffer *buffer, uniqd_error *err) {
     if (buffer->kind != BUFFER_SHARED || !buffer->bytes) return UNIQD_OK;
     TRY(memfd_check_map(&buffer->shared.map, err));
     return memfd_check_pages(buffer->shared.memfd, err);
@@ -140,7 +140,7 @@ uniqd_status buffer_check_unspoiled(const struct buffer *buffer, unsigned spoil_
 static void pin_memory(struct work_item *item) {
     struct buffer *buffer = CONTAINER_OF(item, struct buffer, shared.pin);
     struct backend *gpu = buffer->shared.pinner->backend;
-    buffer->shared.has_pin_worked = buffer_check_solid(buffer, NULL) == UNIQD_OK &&
+    buffer->shared.has_pin_worked = buffer_check_holes(buffer, NULL) == UNIQD_OK &&
                                     gpu->ops->pin(gpu, buffer->data, buffer->bytes);
 }
 
@@ -184,7 +184,7 @@ bool buffer_can_pin(const struct buffer *buffer) {
 }
 
 void buffer_pin_for(struct buffer *buffer, struct device *gpu) {
-    if (!buffer_can_pin(buffer) || buffer_check_solid(buffer, NULL) != UNIQD_OK) return;
+    if (!buffer_can_pin(buffer) || buffer_check_holes(buffer, NULL) != UNIQD_OK) return;
     charge_force(&buffer->shared.pinned_bytes, pinning_of(buffer));
     buffer->shared.pinner = gpu;
     LIST_INSERT_HEAD(&gpu->pinned, buffer, shared.of_pinner);

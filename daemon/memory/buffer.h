@@ -53,7 +53,7 @@ uniqd_status buffer_new(struct device *location, uint64_t bytes, struct charge *
                         struct buffer **out, uniqd_error *err);
 
 /* Maps a sealed memfd. A user who shares the same one again gets the same buffer, so that jobs see
- * overlaps and take turns whichever handle they name. */
+ * overlaps and share one lock whichever handle they name. */
 uniqd_status buffer_share(struct device *cpu, struct user *user, int memfd, struct buffer **out,
                           uniqd_error *err);
 
@@ -63,18 +63,18 @@ static inline bool buffer_is_clients(const struct buffer *buffer) {
 }
 
 /* Refuses shared memory with holes; see memfd.h. Any thread may ask. */
-uniqd_status buffer_check_solid(const struct buffer *buffer, uniqd_error *err);
+uniqd_status buffer_check_holes(const struct buffer *buffer, uniqd_error *err);
 
-/* For one who was granted a claim that was added at that spoil_count: refuses if a job ahead has
- * left the contents undefined, which the claim's owner could not know. */
+/* For the holder of a lock that was queued at that spoil_count: refuses if a job ahead of it has
+ * left the contents undefined. */
 uniqd_status buffer_check_unspoiled(const struct buffer *buffer, unsigned spoil_count,
                                     uniqd_error *err);
 
 /* Whether buffer_pin_for() would pin it now. */
 bool buffer_can_pin(const struct buffer *buffer);
 
-/* Queues the pinning of a shared buffer as a claim of its own, if that is new, worth it and within
- * the limits. Unpinned memory is only slower. */
+/* Queues the pinning of a shared buffer behind a write lock of its own, if that is new, worth it
+ * and within the limits. Unpinned memory is only slower. */
 void buffer_pin_for(struct buffer *buffer, struct device *gpu);
 
 /* Queues the unpinning of what that GPU has pinned, and gives whether any is left. */

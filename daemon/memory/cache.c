@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_COPIES = 16384 }; /* on a GPU, since making room walks them all */
+enum { MAX_COPIES = 16384 }; /* on a GPU, since eviction walks them all */
 
 static void copy_free(struct copy *copy) {
     buffer_unref(copy->buffer);

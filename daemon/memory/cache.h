@@ -1,4 +1,4 @@
-/* The GPU copies of named arrays' members: one each at most, evicted least recently used first.
+/* The LRU cache of GPU copies of named arrays' members, with one copy of each at most.
  *
  * A copy is charged to the user who asked for it first. A job refers to its buffer, so eviction
  * takes effect after that job's last slice.

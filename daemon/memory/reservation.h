@@ -1,7 +1,7 @@
-/* Finding room in a device's memory: by evicting cached copies, or by waiting for jobs to end.
+/* Reserves a device's memory, by evicting cached copies, or by waiting for jobs to end.
  *
- * Each user's waiters are met in order, and users take turns. Whoever waits must hold no scratch
- * and no copy, so that two can never wait for each other.
+ * Each user's waiters are served in FIFO order, and users round-robin. A waiter must hold no
+ * scratch and no copy, so that two can never deadlock.
  */
 #pragma once
 

@@ -59,11 +59,6 @@ static void count_private(struct catalog *catalog, const struct version *version
     }
 }
 
-uniqd_status catalog_preallocate(struct version **out, uniqd_error *err) {
-    *out = malloc(sizeof **out);
-    return *out ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a name");
-}
-
 static void remove_name(struct catalog *catalog, struct version *version) {
     RB_REMOVE(all_names, &catalog->all, version);
     if (version->entry.is_public) RB_REMOVE(public_names, &catalog->public, version);
@@ -78,10 +73,6 @@ void catalog_remove(struct catalog *catalog, const struct store_key *key) {
 
 void catalog_enter(struct catalog *catalog, struct version *preallocated, struct user *owner,
                    const struct store_entry *entry) {
-    if (!entry) {
-        free(preallocated);
-        return;
-    }
     *preallocated = (struct version){.references = 1, .store = catalog->store, .entry = *entry};
     charge_force(&preallocated->name, charge_for(owner, ACCOUNT_NAMES, 1));
     charge_force(&preallocated->disk, charge_for(owner, ACCOUNT_DISK, entry->bytes));
@@ -96,12 +87,12 @@ static uniqd_status on_found(void *context, const struct store_entry *entry, uni
     struct user *owner;
     TRY(user_join(catalog->users, entry->key.uid, &owner, err));
     if (owner->references == 1) look_up_login(owner->uid, owner->login);
-    struct version *version;
-    const uniqd_status status = catalog_preallocate(&version, err);
-    if (status == UNIQD_OK) catalog_enter(catalog, version, owner, entry);
+    struct version *version = malloc(sizeof *version);
+    if (version) catalog_enter(catalog, version, owner, entry);
     if (entry->damage.message[0]) log_warning("uid %u: %s", owner->uid, entry->damage.message);
     user_unref(owner);
-    return status;
+    return version ? UNIQD_OK
+                   : error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a name");
 }
 
 static uniqd_status read_folder(struct catalog *catalog, const char *state_dir, uniqd_error *err) {

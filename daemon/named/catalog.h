@@ -29,9 +29,8 @@ struct name_totals catalog_hidden_from(const struct catalog *catalog, const stru
 uniqd_status catalog_find(struct catalog *catalog, struct user *user, ProtobufCBinaryData name,
                           struct version **out, uniqd_error *err);
 
-/* Gets all that catalog_enter() needs, which cannot fail once the disk has changed. */
-uniqd_status catalog_preallocate(struct version **out, uniqd_error *err);
-/* Takes what was promised. The entry replaces any array of its name; with NULL nothing changes. */
+/* Replaces any array of the entry's name. It takes over a version from malloc(), and so cannot fail
+ * once the disk has changed. */
 void catalog_enter(struct catalog *catalog, struct version *preallocated, struct user *owner,
                    const struct store_entry *entry);
 void catalog_remove(struct catalog *catalog, const struct store_key *key);

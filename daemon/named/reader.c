@@ -105,7 +105,7 @@ bool disk_read_withdraw(struct disk_read *reading) {
     return true;
 }
 
-struct load {
+struct copy_loader {
     struct work_item item;
     struct version *version;
     const struct store_member *member;
@@ -114,8 +114,8 @@ struct load {
     uniqd_status status;
 };
 
-/* In a staging buffer's worth at a time, so that other jobs' copies get their turn on the bus. */
-static uniqd_status load_chunk(struct load *load, uniqd_error *err) {
+/* One staging buffer's worth at a time, so that other jobs' copies share the bus. */
+static uniqd_status load_chunk(struct copy_loader *load, uniqd_error *err) {
     struct buffer *buffer = load->copy->buffer;
     struct backend *gpu = buffer->location->backend;
     const char *from = load->member->described.array.data;
@@ -132,12 +132,12 @@ static uniqd_status load_chunk(struct load *load, uniqd_error *err) {
 
 /* A job that waits for a failed load reads the file instead, and meets the same error there. */
 static void run_load(struct work_item *item) {
-    struct load *load = CONTAINER_OF(item, struct load, item);
+    struct copy_loader *load = CONTAINER_OF(item, struct copy_loader, item);
     load->status = load_chunk(load, &(uniqd_error){0});
 }
 
 static void after_load(struct work_item *item) {
-    struct load *load = CONTAINER_OF(item, struct load, item);
+    struct copy_loader *load = CONTAINER_OF(item, struct copy_loader, item);
     struct copy *copy = load->copy;
     if (load->status != UNIQD_OK && !copy->is_evicted) copy_evict(copy);
     if (!copy->is_evicted && load->loaded_bytes < copy->buffer->bytes) {
@@ -154,7 +154,7 @@ void copy_load(struct device *gpu, struct user *user, struct version *version,
     if (!device_serves(gpu) || version->is_retired || !member->bytes) return;
     struct charge wanted = charge_for(user, gpu->slot, member->bytes), charge = {0};
     wanted.is_reclaimable = true;
-    struct load *load = malloc(sizeof *load);
+    struct copy_loader *load = malloc(sizeof *load);
     struct buffer *buffer;
     struct copy *copy = NULL;
     if (load && reservation_try(gpu, &charge, wanted) &&
@@ -164,7 +164,7 @@ void copy_load(struct device *gpu, struct user *user, struct version *version,
         free(load);
         return;
     }
-    *load = (struct load){
+    *load = (struct copy_loader){
         {.run = run_load, .done = after_load}, version_ref(version), member, .copy = copy};
     work_start(&load->item, user, WORK_PIN_OR_DISK);
 }

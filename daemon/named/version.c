@@ -61,7 +61,7 @@ static bool can_pay_for_disk(const struct version *version, struct user *user) {
            charge_shortage(charge_for(user, ACCOUNT_DISK, version->entry.bytes)) != OVER_QUOTA;
 }
 
-static void set_payer(struct version *version, const struct view *view) {
+static void set_payer(struct version *version, const struct member_view *view) {
     version->payer = view;
     charge_release(&version->disk);
     if (view)
@@ -70,7 +70,7 @@ static void set_payer(struct version *version, const struct view *view) {
 
 /* The caller holds a reference. */
 static void find_payer(struct version *version) {
-    struct view *view;
+    struct member_view *view;
     while ((view = LIST_FIRST(&version->views)) && !can_pay_for_disk(version, view->user)) {
         LIST_REMOVE(view, link);
         view->is_revoked = true;
@@ -140,7 +140,7 @@ uniqd_status version_check(struct version *version, uniqd_error *err) {
     return version_note_damage(version, store_file_check(version->file, err), err);
 }
 
-uniqd_status view_open(struct view *view, uniqd_error *err) {
+uniqd_status view_open(struct member_view *view, uniqd_error *err) {
     struct version *version = view->version;
     if (version->is_retired && !version->payer) {
         if (!can_pay_for_disk(version, view->user)) {
@@ -155,7 +155,7 @@ uniqd_status view_open(struct view *view, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-void view_close(struct view *view) {
+void view_close(struct member_view *view) {
     struct version *version = view->version;
     if (!version) return;
     view->version = NULL;
@@ -174,7 +174,7 @@ uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err) 
 
 struct view_buffer {
     struct buffer buffer;
-    struct view view;
+    struct member_view view;
 };
 
 static void close_view(void *view) { view_close(view); }
@@ -193,14 +193,14 @@ uniqd_status view_buffer_new(struct device *cpu, struct user *user, struct versi
     buffer_init(&whole->buffer, BUFFER_VIEW, release_view_buffer, cpu, member->bytes);
     whole->buffer.writable = false;
     whole->buffer.data = member->described.array.data;
-    whole->view = (struct view){version, member, user, close_view, .owner = &whole->view};
+    whole->view = (struct member_view){version, member, user, close_view, .owner = &whole->view};
     const uniqd_status status = view_open(&whole->view, err);
     if (status == UNIQD_OK) *out = &whole->buffer;
     else free(whole);
     return status;
 }
 
-const struct view *view_of(const struct buffer *buffer) {
+const struct member_view *view_of(const struct buffer *buffer) {
     return buffer->kind == BUFFER_VIEW ? &CONTAINER_OF(buffer, struct view_buffer, buffer)->view
                                        : NULL;
 }

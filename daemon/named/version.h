@@ -14,9 +14,9 @@ struct version {
     bool is_retired; /* replaced or removed */
     struct charge name, disk;
     RB_ENTRY(version) in_all, in_public;
-    LIST_HEAD(, view) views;
-    const struct view *payer; /* of the disk, once it is retired */
-    uint64_t open_bytes;      /* the memory that opening it is expected to take */
+    LIST_HEAD(, member_view) views;
+    const struct member_view *payer; /* of the disk, once it is retired */
+    uint64_t open_bytes;             /* the memory that opening it is expected to take */
 
     struct store_file *file; /* or NULL, and then so is the rest */
     struct charge descriptor, memory;
@@ -34,14 +34,14 @@ struct version {
  * A retired version stays on the disk for the sake of its views, so one of their users pays for
  * it. A view whose user would have to, and has no quota left, is revoked.
  */
-struct view {
+struct member_view {
     struct version *version;
     const struct store_member *member; /* a job's is NULL until the file is open */
     struct user *user;
     void (*revoke)(void *owner); /* must see to it that the view is closed soon */
     void *owner;
     bool is_revoked;
-    LIST_ENTRY(view) link;
+    LIST_ENTRY(member_view) link;
 };
 
 struct version *version_ref(struct version *version);
@@ -63,13 +63,13 @@ uniqd_status no_such_name(const char *name, uniqd_error *err);
 /* Records and logs UNIQD_E_DAMAGED. Gives the status. */
 uniqd_status version_note_damage(struct version *version, uniqd_status status,
                                  const uniqd_error *error);
-/* For an open file: whether what has been read from it can be believed. */
+/* For an open file: whether what has been read from it is valid. */
 uniqd_status version_check(struct version *version, uniqd_error *err);
 
 /* Fill in all up to the owner first. It takes its own references. */
-uniqd_status view_open(struct view *view, uniqd_error *err);
+uniqd_status view_open(struct member_view *view, uniqd_error *err);
 /* Leaves it with no stored. Accepts one that has none. */
-void view_close(struct view *view);
+void view_close(struct member_view *view);
 /* Why a view was revoked. */
 uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err);
 
@@ -78,4 +78,4 @@ uniqd_status view_buffer_new(struct device *cpu, struct user *user, struct versi
                              const struct store_member *member, struct buffer **out,
                              uniqd_error *err);
 /* NULL for a buffer of another kind. */
-const struct view *view_of(const struct buffer *buffer);
+const struct member_view *view_of(const struct buffer *buffer);

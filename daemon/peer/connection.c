@@ -49,7 +49,7 @@ static void resume(struct throttle_waiter *waiter) {
     connection->transport->resume(connection);
 }
 
-void connection_start(struct connection *connection, const struct transport *transport,
+void connection_start(struct connection *connection, const struct transport_ops *transport,
                       struct connections *connections) {
     *connection = (struct connection){
         transport, connections, .throttle.resume = resume,

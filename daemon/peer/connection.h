@@ -26,7 +26,7 @@ struct request {
     struct request *next; /* for whoever keeps it waiting */
 };
 
-struct transport {
+struct transport_ops {
     uint64_t max_payload;
     unsigned max_in_flight;
     bool needs_token; /* else the kernel says who the peer is */
@@ -56,7 +56,7 @@ struct connections {
 };
 
 struct connection {
-    const struct transport *transport;
+    const struct transport_ops *transport;
     struct connections *connections;
     LIST_ENTRY(connection) link;
     struct user *user; /* NULL until the first good token */
@@ -75,7 +75,7 @@ struct connection {
     struct process_watch *peer_process;
 };
 
-void connection_start(struct connection *connection, const struct transport *transport,
+void connection_start(struct connection *connection, const struct transport_ops *transport,
                       struct connections *connections);
 
 /* With a pid, the connection also ends when that process does, even if a child has the socket. */
@@ -109,6 +109,14 @@ uniqd_status request_charge(struct request *request, uint64_t bytes, const char 
  * part for each role at most. */
 void request_reply(struct request *request, uniqd_status status, const uniqd_error *error,
                    Uniqd__Reply *reply, const struct iovec *payload, size_t payload_parts);
+
+/* A successful reply of one kind, whose message goes in that field. */
+#define REQUEST_REPLY(request, kind, field, value)                                                 \
+    request_reply(request, UNIQD_OK, NULL,                                                         \
+                  &(Uniqd__Reply){PROTOBUF_C_MESSAGE_INIT(&uniqd__reply__descriptor),              \
+                                  .message = (char *)protobuf_c_empty_string,                      \
+                                  .kind_case = UNIQD__REPLY__KIND_##kind, .field = (value)},       \
+                  NULL, 0)
 
 void request_reply_with_result(struct request *request, uniqd_status status,
                                const uniqd_error *error, const uniqd_result *result,

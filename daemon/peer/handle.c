@@ -86,7 +86,7 @@ uniqd_status handle_find(struct handle_owner *owner, uint64_t number, struct buf
                          "handle %#" PRIx64
                          " is stale: its array was on GPU %u, which the administrator took back",
                          number, handle->lost_gpu);
-    const struct view *view = view_of(handle->buffer);
+    const struct member_view *view = view_of(handle->buffer);
     if (view && view->is_revoked) return view_explain_revocation(owner->user, err);
     *out = handle->buffer;
     return UNIQD_OK;

@@ -29,12 +29,15 @@ uint64_t accounting_cap(const struct accounting *accounting, enum account accoun
     return limit_value(&accounting->limits, info_of(account)->cap, accounting->totals[account]);
 }
 
-uint64_t user_quota(const struct user *user, enum account account) {
+static uint64_t quota_within(const struct user *user, enum account account, uint64_t cap) {
     const struct accounting *accounting = &user->users->accounting;
     const enum limit quota = info_of(account)->quota;
     const bool has_own = user->quotas && user->quotas->is_set[quota];
-    const uint64_t cap = accounting_cap(accounting, account);
     return MIN(limit_value(has_own ? &user->quotas->limits : &accounting->limits, quota, cap), cap);
+}
+
+uint64_t user_quota(const struct user *user, enum account account) {
+    return quota_within(user, account, accounting_cap(&user->users->accounting, account));
 }
 
 struct charge charge_for(struct user *user, enum account account, uint64_t amount) {
@@ -47,28 +50,30 @@ struct remaining {
     uint64_t of_quota, of_cap;
 };
 
-static uint64_t left_of(uint64_t limit, struct usage usage, bool at_best) {
-    return limit - MIN(limit, at_best ? usage.unreclaimable : usage.used);
+static uint64_t left_of(uint64_t limit, struct usage usage, bool after_reclaim) {
+    return limit - MIN(limit, after_reclaim ? usage.unreclaimable : usage.used);
 }
 
-static struct remaining left_for(const struct user *user, enum account account, bool at_best) {
+static struct remaining remaining_for(const struct user *user, enum account account,
+                                      bool after_reclaim) {
     const struct accounting *accounting = &user->users->accounting;
+    const uint64_t cap = accounting_cap(accounting, account);
     struct remaining left = {
-        left_of(user_quota(user, account), user->usage[account], at_best),
-        left_of(accounting_cap(accounting, account), accounting->usage[account], at_best)};
+        left_of(quota_within(user, account, cap), user->usage[account], after_reclaim),
+        left_of(cap, accounting->usage[account], after_reclaim)};
     /* Other users must not be able to lock root out. */
     if (account == ACCOUNT_CONNECTIONS && user_is_root(user)) left.of_cap = UINT64_MAX;
     return left;
 }
 
 enum shortage charge_shortage(struct charge wanted) {
-    const struct remaining left = left_for(wanted.user, wanted.account, false);
+    const struct remaining left = remaining_for(wanted.user, wanted.account, false);
     if (wanted.amount > left.of_quota) return OVER_QUOTA;
     return wanted.amount > left.of_cap ? OVER_CAP : NO_SHORTAGE;
 }
 
 uint64_t charge_most(const struct user *user, enum account account) {
-    const struct remaining left = left_for(user, account, true);
+    const struct remaining left = remaining_for(user, account, true);
     return MIN(left.of_quota, left.of_cap);
 }
 
@@ -78,10 +83,11 @@ static bool reclaim_for(struct charge wanted, struct remaining left) {
            accounting->reclaim(wanted.user, wanted.account, wanted.amount > left.of_quota);
 }
 
-static uniqd_status check(struct charge wanted, bool at_best, const char *what, uniqd_error *err) {
+static uniqd_status check_limits(struct charge wanted, bool after_reclaim, const char *what,
+                                 uniqd_error *err) {
     struct remaining left;
     do {
-        left = left_for(wanted.user, wanted.account, at_best);
+        left = remaining_for(wanted.user, wanted.account, after_reclaim);
         if (wanted.amount <= MIN(left.of_quota, left.of_cap)) return UNIQD_OK;
     } while (reclaim_for(wanted, left));
 
@@ -108,7 +114,7 @@ static uniqd_status check(struct charge wanted, bool at_best, const char *what, 
 }
 
 uniqd_status charge_check_possible(struct charge wanted, const char *what, uniqd_error *err) {
-    return check(wanted, true, what, err);
+    return check_limits(wanted, true, what, err);
 }
 
 /* Unsigned sums wrap, so a negated amount takes away. */
@@ -130,7 +136,7 @@ void charge_force(struct charge *charge, struct charge wanted) {
 
 uniqd_status charge_take(struct charge *charge, struct charge wanted, const char *what,
                          uniqd_error *err) {
-    TRY(check(wanted, false, what, err));
+    TRY(check_limits(wanted, false, what, err));
     charge_force(charge, wanted);
     return UNIQD_OK;
 }

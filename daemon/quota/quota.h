@@ -1,4 +1,4 @@
-/* Who holds how much of what, against a machine-wide cap and a quota for each user.
+/* Resource accounting: each charge is checked against a machine-wide cap and a quota for each user.
  *
  * An object carries its charge, and releases it when it is freed.
  */
@@ -20,13 +20,13 @@ struct charge {
 /* Allocators round up, so a million one-byte arrays must not come free. */
 enum { CHARGE_UNIT = 4096 };
 
-/* What such a thing would cost. Bytes are rounded up. */
+/* The charge for that amount, not yet taken. Bytes are rounded up. */
 struct charge charge_for(struct user *user, enum account account, uint64_t amount);
 
 enum shortage { NO_SHORTAGE, OVER_QUOTA, OVER_CAP };
 
 enum shortage charge_shortage(struct charge wanted);
-/* The most that the user could have once everything passing has gone. */
+/* The most that the user could have once everything reclaimable is freed. */
 uint64_t charge_most(const struct user *user, enum account account);
 /* UNIQD_E_LIMIT, naming the limit, if it is more than that. */
 uniqd_status charge_check_possible(struct charge wanted, const char *what, uniqd_error *err);

@@ -42,7 +42,7 @@ struct accounting {
     uint64_t totals[ACCOUNTS]; /* what a cap's percentage is of */
     struct usage usage[ACCOUNTS];
     uint64_t refunds[ACCOUNTS]; /* a count, which tells those who wait when to look again */
-    /* Frees one thing of that account that is kept only for speed: the user's own or, unless
+    /* Frees one object of that account that is kept only for speed: the user's own or, unless
      * own_only, anyone's. Gives whether there was one. May be NULL. */
     bool (*reclaim)(struct user *user, enum account account, bool own_only);
 };

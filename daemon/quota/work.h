@@ -1,4 +1,4 @@
-/* Work that blocks, done on libuv's workers: one work item of each kind at a time for each user. */
+/* Blocking work, run on libuv's thread pool: one item of each kind at a time for each user. */
 #pragma once
 
 #include "daemon/quota/user.h"

@@ -102,10 +102,7 @@ void admin_report(struct request *request) {
             add_usage(report.others, user, gpu_count);
         }
     }
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_REPORT;
-    reply.report = &report;
-    request_reply(request, UNIQD_OK, NULL, &reply, NULL, 0);
+    REQUEST_REPLY(request, REPORT, report, &report);
 }
 
 static Uniqd__JobEntry *describe_job(const struct job *job, Uniqd__JobEntry *out) {
@@ -140,10 +137,7 @@ void admin_list_jobs(struct request *request, uint64_t after_id) {
         jobs.other_jobs = counts->all - asker->job_counts.all;
         jobs.other_running = counts->running - asker->job_counts.running;
     }
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_JOBS;
-    reply.jobs = &jobs;
-    request_reply(request, UNIQD_OK, NULL, &reply, NULL, 0);
+    REQUEST_REPLY(request, JOBS, jobs, &jobs);
 }
 
 uniqd_status admin_cancel(struct request *request, uint64_t id, uniqd_error *err) {

@@ -77,7 +77,7 @@ static void refund(struct held_request *held) {
     charge_release(&held->file);
 }
 
-static uniqd_status pay_for(struct held_request *held, uniqd_error *err) {
+static uniqd_status charge_held(struct held_request *held, uniqd_error *err) {
     const struct request *request = held->request;
     struct user *user = request->connection->user;
     const char *what = "a request that waits for its user's groups";
@@ -94,7 +94,7 @@ uniqd_status admission_hold(struct request *request, uniqd_error *err) {
     struct held_request *held = malloc(sizeof *held);
     if (!held) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for the request");
     *held = (struct held_request){.request = request, .descriptor = request->descriptor};
-    const uniqd_status status = pay_for(held, err);
+    const uniqd_status status = charge_held(held, err);
     if (status == UNIQD_OK) {
         STAILQ_INSERT_TAIL(&request->connection->user->held, held, link);
     } else {

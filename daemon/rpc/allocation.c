@@ -6,7 +6,7 @@
 #include "daemon/sched/placement.h"
 #include "proto/util/error.h"
 
-struct allocation {
+struct array_allocation {
     struct request *request;
     uint64_t bytes, spare;
     uniqd_place on;
@@ -20,7 +20,7 @@ struct allocation {
 };
 
 static void fill(struct work_item *item) {
-    struct allocation *allocation = CONTAINER_OF(item, struct allocation, item);
+    struct array_allocation *allocation = CONTAINER_OF(item, struct array_allocation, item);
     struct backend *location = allocation->location->backend;
     allocation->status =
         location->ops->alloc(location, MAX(allocation->bytes, 1),
@@ -29,7 +29,7 @@ static void fill(struct work_item *item) {
 
 static void after_fill(struct work_item *item);
 
-static uniqd_status start_filling(struct allocation *allocation) {
+static uniqd_status start_filling(struct array_allocation *allocation) {
     TRY(buffer_new(allocation->location, allocation->bytes, &allocation->charge,
                    &allocation->buffer, &allocation->error));
     allocation->item = (struct work_item){.run = fill, .done = after_fill};
@@ -38,7 +38,7 @@ static uniqd_status start_filling(struct allocation *allocation) {
 }
 
 /* For an array that could do without a GPU, and so neither waits for one nor crowds it. */
-static uniqd_status reserve_with_spare(struct allocation *allocation) {
+static uniqd_status reserve_with_spare(struct array_allocation *allocation) {
     const struct charge wanted = allocation->waiter.wanted;
     const uint64_t most = charge_most(wanted.user, wanted.account);
     if (wanted.amount <= most && allocation->spare <= most - wanted.amount &&
@@ -49,7 +49,7 @@ static uniqd_status reserve_with_spare(struct allocation *allocation) {
                      wanted.amount, allocation->spare);
 }
 
-static uniqd_status reserve(struct allocation *allocation) {
+static uniqd_status reserve(struct array_allocation *allocation) {
     allocation->waiter.wanted = charge_for(allocation->request->connection->user,
                                            allocation->location->slot, allocation->bytes);
     if (allocation->spare && allocation->location->backend->is_gpu)
@@ -59,7 +59,7 @@ static uniqd_status reserve(struct allocation *allocation) {
 }
 
 /* Makes another try worth while, if it can. */
-static bool prepare_retry(struct allocation *allocation, uniqd_status status) {
+static bool prepare_retry(struct array_allocation *allocation, uniqd_status status) {
     if (!allocation->location->backend->is_gpu) return false;
     if (status == UNIQD_E_NOMEM && cache_evict_unused(allocation->location, UINT64_MAX))
         return true;
@@ -70,7 +70,7 @@ static bool prepare_retry(struct allocation *allocation, uniqd_status status) {
 }
 
 /* After a try that is under way (UNIQD_E_AGAIN) or has failed. */
-static void proceed(struct allocation *allocation, uniqd_status status) {
+static void proceed(struct array_allocation *allocation, uniqd_status status) {
     while (prepare_retry(allocation, status)) status = reserve(allocation);
     if (status == UNIQD_E_AGAIN) return;
     if (status == UNIQD_E_DEVICE)
@@ -80,7 +80,7 @@ static void proceed(struct allocation *allocation, uniqd_status status) {
 }
 
 static void after_fill(struct work_item *item) {
-    struct allocation *allocation = CONTAINER_OF(item, struct allocation, item);
+    struct array_allocation *allocation = CONTAINER_OF(item, struct array_allocation, item);
     if (allocation->status != UNIQD_OK) {
         buffer_unref(allocation->buffer);
         proceed(allocation, allocation->status);
@@ -92,7 +92,7 @@ static void after_fill(struct work_item *item) {
 
 static void after_wait(struct memory_waiter *waiter, uniqd_status status,
                        const uniqd_error *error) {
-    struct allocation *allocation = CONTAINER_OF(waiter, struct allocation, waiter);
+    struct array_allocation *allocation = CONTAINER_OF(waiter, struct array_allocation, waiter);
     if (status == UNIQD_OK) status = start_filling(allocation);
     else allocation->error = *error;
     proceed(allocation, status);
@@ -104,9 +104,9 @@ uniqd_status allocation_begin(struct request *request, const Uniqd__Allocate *me
     struct device *location;
     TRY(place_array(&services_of(request->connection)->devices, on, message->bytes, &location,
                     err));
-    struct allocation *allocation = malloc(sizeof *allocation);
+    struct array_allocation *allocation = malloc(sizeof *allocation);
     if (!allocation) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a request");
-    *allocation = (struct allocation){
+    *allocation = (struct array_allocation){
         .request = request,
         .bytes = message->bytes,
         .spare = message->spare,

@@ -18,7 +18,7 @@
 #include "proto/wire/plain.h"
 
 static void reply_hello(struct request *request) {
-    const struct transport *transport = request->connection->transport;
+    const struct transport_ops *transport = request->connection->transport;
     Uniqd__Hello hello = UNIQD__HELLO__INIT;
     hello.version = UNIQD_VERSION;
     hello.max_payload = transport->max_payload;
@@ -27,13 +27,10 @@ static void reply_hello(struct request *request) {
     if (!transport->needs_token)
         hello.local_socket = services_of(request->connection)->local_socket;
     const struct devices *devices = &services_of(request->connection)->devices;
-    hello.cpu_threads = devices->all[0].pace.threads;
+    hello.cpu_threads = devices->all[0].throughput.threads;
     const struct device *gpu = devices_first_gpu(devices);
-    if (gpu) hello.gpu_speed = (uint64_t)gpu->pace.speed;
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_HELLO;
-    reply.hello = &hello;
-    request_reply(request, UNIQD_OK, NULL, &reply, NULL, 0);
+    if (gpu) hello.gpu_speed = (uint64_t)gpu->throughput.speed;
+    REQUEST_REPLY(request, HELLO, hello, &hello);
 }
 
 static uniqd_status handle_hello(struct request *request, uniqd_error *err) {

@@ -51,29 +51,29 @@ static void release_buffer(struct buffer *buffer) {
     import_close(import);
 }
 
-struct receipt {
+struct release_barrier {
     struct work_item item;
     struct request *request;
 };
 
-static void take_turn(struct work_item *item) {}
+static void do_nothing(struct work_item *item) {}
 
-static void send_receipt(struct work_item *item) {
-    struct receipt *receipt = CONTAINER_OF(item, struct receipt, item);
-    request_answer(receipt->request, UNIQD_OK, NULL);
-    free(receipt);
+static void after_barrier(struct work_item *item) {
+    struct release_barrier *barrier = CONTAINER_OF(item, struct release_barrier, item);
+    request_answer(barrier->request, UNIQD_OK, NULL);
+    free(barrier);
 }
 
 void import_answer_release(struct request *request) {
     struct user *user = request->connection->user;
-    struct receipt *receipt =
-        TAILQ_EMPTY(&user->work[WORK_IMPORT]) ? NULL : malloc(sizeof *receipt);
-    if (!receipt) {
+    struct release_barrier *barrier =
+        TAILQ_EMPTY(&user->work[WORK_IMPORT]) ? NULL : malloc(sizeof *barrier);
+    if (!barrier) {
         request_answer(request, UNIQD_OK, NULL);
         return;
     }
-    *receipt = (struct receipt){{.run = take_turn, .done = send_receipt}, request};
-    work_start(&receipt->item, user, WORK_IMPORT);
+    *barrier = (struct release_barrier){{.run = do_nothing, .done = after_barrier}, request};
+    work_start(&barrier->item, user, WORK_IMPORT);
 }
 
 /* Opening */
@@ -86,15 +86,15 @@ static void open_memory(struct work_item *item) {
 }
 
 /* CUDA gives an allocation that is open already the same address. It gets the same buffer too, so
- * that jobs see overlaps and take turns whichever handle they name. */
+ * that jobs see overlaps and share one lock whichever handle they name. */
 static uniqd_status find_buffer(struct services *services, struct import *import,
                                 struct buffer **out, uniqd_error *err) {
-    struct import *twin;
-    LIST_FOREACH (twin, &services->imports, link) {
-        if (twin->data != import->data || twin->bytes != import->bytes) continue;
-        if (twin->count.user != import->count.user)
+    struct import *other;
+    LIST_FOREACH (other, &services->imports, link) {
+        if (other->data != import->data || other->bytes != import->bytes) continue;
+        if (other->count.user != import->count.user)
             return error_set(err, UNIQD_E_DENIED, "another user has imported this device memory");
-        *out = buffer_ref(&twin->buffer);
+        *out = buffer_ref(&other->buffer);
         return UNIQD_OK;
     }
     buffer_init(&import->buffer, BUFFER_IMPORTED, release_buffer, import->location, import->bytes);

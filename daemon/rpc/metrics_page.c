@@ -115,7 +115,7 @@ static void expose_devices(struct exposition *out, const struct devices *devices
 static const struct {
     enum account account;
     const char *name, *limit_name, *help;
-} holdings[] = {
+} resources[] = {
     {ACCOUNT_PINNED, "pinned_bytes", "pinned_limit_bytes", "Host memory that is pinned."},
     {ACCOUNT_DISK, "disk_bytes", "disk_limit_bytes", "Disk that named arrays take."},
     {ACCOUNT_NAMES, "named_arrays", "named_arrays_limit", "Named arrays."},
@@ -124,13 +124,13 @@ static const struct {
     {ACCOUNT_CONNECTIONS, "connections", "connections_limit", "Connections that have a user."},
 };
 
-static void expose_holdings(struct exposition *out, const struct services *services) {
+static void expose_resources(struct exposition *out, const struct services *services) {
     const struct accounting *accounting = &services->users.accounting;
-    for (size_t i = 0; i < COUNT_OF(holdings); i++) {
-        const enum account account = holdings[i].account;
-        expose_one(out, holdings[i].name, "gauge", holdings[i].help,
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        const enum account account = resources[i].account;
+        expose_one(out, resources[i].name, "gauge", resources[i].help,
                    accounting->usage[account].used);
-        expose_one(out, holdings[i].limit_name, "gauge", "The limit for all users together.",
+        expose_one(out, resources[i].limit_name, "gauge", "The limit for all users together.",
                    accounting_cap(accounting, account));
     }
     expose_one(out, "connections_opened_total", "counter", "Connections of every kind.",
@@ -151,7 +151,7 @@ uniqd_status metrics_page(const struct services *services, struct iovec *out, un
     expose_seconds(&page, NULL, now_us() - services->started_us);
     expose_work(&page, &services->metrics);
     expose_devices(&page, &services->devices);
-    expose_holdings(&page, services);
+    expose_resources(&page, services);
     const bool has_failed = ferror(page.file);
     if (fclose(page.file) != 0 || has_failed || !text) {
         free(text);

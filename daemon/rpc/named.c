@@ -56,10 +56,7 @@ static void reply_with_contents(const struct named_request *named) {
     Uniqd__Contents contents = UNIQD__CONTENTS__INIT;
     contents.entry = &entry;
     store_file_page(file, named->first, &contents);
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_CONTENTS;
-    reply.contents = &contents;
-    request_reply(named->request, UNIQD_OK, NULL, &reply, NULL, 0);
+    REQUEST_REPLY(named->request, CONTENTS, contents, &contents);
 }
 
 static uniqd_status reply_with_view(const struct named_request *named, uniqd_error *err) {
@@ -128,10 +125,7 @@ uniqd_status named_list(struct request *request, const Uniqd__List *message, uni
     const struct name_totals hidden = catalog_hidden_from(catalog, asker);
     listing.other_arrays = hidden.count;
     listing.other_bytes = hidden.bytes;
-    Uniqd__Reply reply = UNIQD__REPLY__INIT;
-    reply.kind_case = UNIQD__REPLY__KIND_LISTING;
-    reply.listing = &listing;
-    request_reply(request, UNIQD_OK, NULL, &reply, NULL, 0);
+    REQUEST_REPLY(request, LISTING, listing, &listing);
     return UNIQD_OK;
 }
 

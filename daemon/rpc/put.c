@@ -44,7 +44,7 @@ static void start(struct put *put, void (*run)(struct work_item *),
 }
 
 static void put_free(struct put *put) {
-    if (put->preallocated) catalog_enter(put->catalog, put->preallocated, put->user, NULL);
+    free(put->preallocated);
     charge_release(&put->name);
     charge_release(&put->disk);
     charge_release(&put->descriptor);
@@ -115,7 +115,8 @@ static uniqd_status admit(struct put *put, uint64_t bytes, uniqd_error *err) {
     TRY(charge_take(&put->descriptor, charge_for(put->user, ACCOUNT_FILES, 1), "the put", err));
     put->memory_bytes = FORMAT_BLOCK;
     TRY(charge_up_to(put, &put->memory, ACCOUNT_HOST, put->memory_bytes, err));
-    return catalog_preallocate(&put->preallocated, err);
+    if ((put->preallocated = malloc(sizeof *put->preallocated))) return UNIQD_OK;
+    return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a name");
 }
 
 uniqd_status put_begin(struct request *request, const Uniqd__Put *message, uniqd_error *err) {
@@ -164,7 +165,7 @@ static void write_chunk(struct work_item *item) {
     struct put *put = put_of(item);
     const uint64_t chunk = MIN(put->bytes, DISK_CHUNK_BYTES);
     if (put->status == UNIQD_OK && put->source)
-        put->status = buffer_check_solid(put->source, &put->error);
+        put->status = buffer_check_holes(put->source, &put->error);
     if (put->status != UNIQD_OK || !chunk) return;
     put->status = store_put_append(put->file, put->data, chunk, &put->error);
     if (put->status == UNIQD_OK && put->source)
@@ -250,9 +251,10 @@ static void commit_file(struct work_item *item) {
 static void after_commit(struct work_item *item) {
     struct put *put = put_of(item);
     charge_release(&put->disk); /* first, so that the old version's readers are judged fairly */
-    catalog_enter(put->catalog, put->preallocated, put->user,
-                  put->entry.version ? &put->entry : NULL);
-    put->preallocated = NULL;
+    if (put->entry.version) {
+        catalog_enter(put->catalog, put->preallocated, put->user, &put->entry);
+        put->preallocated = NULL;
+    }
     put_free(put);
 }
 

@@ -5,7 +5,7 @@
 #define MAX_SMALL_STEP_BYTES (4 * MIB)
 
 enum {
-    CONTENTION_US = 2000000, /* how long after one user's step the others still make way */
+    CONTENTION_US = 2000000, /* how long a device counts as contended after a change of user */
     MAX_LONE_KERNELS = 2,    /* the second hides the gap between launches */
 };
 
@@ -98,8 +98,7 @@ static bool may_start(const struct share *share, const struct fair_queue *queue,
            share->served_ns <= least_served_running(queue->device);
 }
 
-/* Small steps last: the others can fill only some of the executors, whereas these could starve
- * them. */
+/* Small steps last: only they may fill every executor, and so could starve the others. */
 static struct job *next_of(const struct share *share, const struct fair_queue *queue) {
     for (enum step_class class = 0; class < STEP_CLASSES; class ++) {
         struct job *job = TAILQ_FIRST(&share->queues[class]);
@@ -119,9 +118,8 @@ struct job *fair_queue_pop(struct fair_queue *queue) {
         if (next && (!job || share->served_ns < share_of(job)->served_ns)) job = next;
     }
     if (!job) return NULL;
-    if (share_of(job)->running[CLASS_SMALL] !=
-        queue->device->busy_executors) /* else all are its own */
-        least_ns = MIN(least_ns, least_served_running(queue->device));
+    const bool runs_all = share_of(job)->running[CLASS_SMALL] == queue->device->busy_executors;
+    if (!runs_all) least_ns = MIN(least_ns, least_served_running(queue->device));
     queue->least_served_ns = MAX(queue->least_served_ns, least_ns);
     fair_queue_remove(queue, job);
     return job;
@@ -133,10 +131,9 @@ struct executor *fair_queue_executor_for(const struct job *job) {
     const unsigned count = device->executor_count;
     const bool is_small = class_of(kind, task_step_bytes(&job->task)) == CLASS_SMALL;
     const unsigned first = is_small ? count - 1 : kind == STEP_SLICE ? count / 4 : 0;
-    unsigned executor = first;
-    while (device->executors[executor].job)
-        executor = (executor + (is_small ? count - 1 : 1)) % count;
-    return &device->executors[executor];
+    unsigned stream = first;
+    while (device->executors[stream].job) stream = (stream + (is_small ? count - 1 : 1)) % count;
+    return &device->executors[stream];
 }
 
 bool fair_queue_is_uncontended(const struct fair_queue *queue) {

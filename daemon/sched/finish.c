@@ -9,7 +9,7 @@
 static void release_resources(struct job *job) {
     job_task_close(job);
     unplace_job(job);
-    sources_free(job);
+    FOR_EACH_SOURCE (role, job) view_close(&job->sources[role].view);
     FOR_EACH_LOCK (lock, job) buffer_unref(lock->buffer);
 }
 

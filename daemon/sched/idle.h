@@ -11,5 +11,5 @@ struct idle {
     uv_timer_t timer; /* keeps no loop running */
 };
 
-/* Call it on any work that may leave such things. The timer stops once none is left. */
+/* Arms the timer, for any work that may leave those. The timer stops once none is left. */
 void idle_watch(struct idle *idle);

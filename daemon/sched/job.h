@@ -1,6 +1,6 @@
 /* A job in the daemon, from its request to its reply.
  *
- * It is admitted with a reference to each array, waits for its claims on them, gets ready, runs as
+ * It is admitted with a reference to each array, waits for its locks on them, gets ready, runs as
  * steps, and is finished by the scheduler once no step is in flight. Nothing else frees it.
  */
 #pragma once
@@ -23,7 +23,7 @@ struct job_context {
 };
 
 struct named_source {
-    struct view view;
+    struct member_view view;
     struct buffer *copy; /* what the job reads, unless NULL */
     bool has_asked_for_copy;
 };
@@ -35,7 +35,7 @@ struct parsing {
     uniqd_error error;
 };
 
-/* What a job holds of one buffer, however many of its arrays lie in it. */
+/* A job's reference and lock on one buffer, however many of its arrays lie in it. */
 struct buffer_lock {
     struct buffer *buffer;
     struct lock_ticket ticket;
@@ -84,7 +84,7 @@ struct job {
     struct job_queue *queue; /* the one of its user's share that it is in, or NULL */
     TAILQ_ENTRY(job) in_queue;
 
-    /* The rest is large and mostly unused, so each part is cleared only when it is first needed. */
+    /* job_new() does not clear the rest, which is large; each part is set when first needed. */
     uniqd_job spec;   /* with every array resolved to data */
     struct task task; /* closed until the job is prepared */
     struct buffer_lock locks[ROLE_COUNT];
@@ -126,7 +126,7 @@ void job_free(struct job *job);
 uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
                              const char *where, uniqd_error *err);
 
-/* Has its GPU, if it has one, pin its shared arrays, ahead of any claim that is added later. */
+/* Has its GPU, if it has one, pin its shared arrays, ahead of any lock that is queued later. */
 void job_pin_arrays(struct job *job);
 
 /* The first failure is the one that is reported. */

@@ -72,7 +72,7 @@ uniqd_status job_task_open(struct job *job, uniqd_error *err) {
     }
     /* It takes its place in its arrays' order now, and waits on the CPU for a device. */
     init_task(job, job->locations, (struct predicate){0});
-    place_job_on(job, devices_cpu(job->context->devices));
+    job_move(job, devices_cpu(job->context->devices));
     job->phase = JOB_AWAITS_PARSE;
     job->parsing.item = (struct work_item){.run = parse, .done = after_parse};
     work_start(&job->parsing.item, job->user, WORK_PARSE);

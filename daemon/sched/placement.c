@@ -32,7 +32,7 @@ uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes
     return UNIQD_OK;
 }
 
-/* A job that is to be placed. */
+/* What the cost model is asked about a job that is to be placed. */
 struct cost_query {
     struct devices *devices;
     struct job *job;
@@ -52,8 +52,8 @@ static const struct buffer *buffer_in(const struct job *job, enum role role) {
     return NULL;
 }
 
-static enum array_access reach_of(const struct cost_query *query, enum role role,
-                                  const struct device *device) {
+static enum array_access access_of(const struct cost_query *query, enum role role,
+                                   const struct device *device) {
     const struct device *location = query->locations[role];
     const bool is_gpu = device->backend->is_gpu;
     if (!job_array(&query->job->spec, role) || (location ? location == device : !is_gpu))
@@ -65,10 +65,10 @@ static enum array_access reach_of(const struct cost_query *query, enum role role
 }
 
 static struct estimate estimate_of(const struct cost_query *query, struct device *device) {
-    enum array_access reach[ROLE_COUNT] = {ACCESS_DIRECT};
-    FOR_EACH_ROLE_IN (role, query->job->roles) reach[role] = reach_of(query, role, device);
-    const struct cost cost = cost_of_work(&query->work, device->pace, reach);
-    /* Jobs take turns, so none waits for more than its own length of each of the others. */
+    enum array_access access[ROLE_COUNT] = {ACCESS_DIRECT};
+    FOR_EACH_ROLE_IN (role, query->job->roles) access[role] = access_of(query, role, device);
+    const struct cost cost = cost_of_work(&query->work, device->throughput, access);
+    /* Jobs are time-sliced, so none waits for more than its own length of each of the others. */
     const double wait_us =
         fmin((double)device->load_us, SLICE_US + cost.busy_us * device->load_jobs);
     return (struct estimate){device, cost.busy_us, wait_us + cost_us(cost)};
@@ -151,8 +151,18 @@ static bool may_sample(const struct job *job) {
     if (!operation_of(&job->spec)->may_sort) return false;
     if (job->task.operands[ROLE_INPUT].gpu || job->named_roles & ROLE_BIT(INPUT)) return false;
     const struct buffer *buffer = buffer_in(job, ROLE_INPUT);
-    return !buffer || buffer_check_solid(buffer, NULL) == UNIQD_OK;
+    return !buffer || buffer_check_holes(buffer, NULL) == UNIQD_OK;
 }
+
+static void set_load(struct job *job, struct device *device, uint64_t load_us) {
+    unplace_job(job);
+    job->device = device;
+    job->load_us = load_us;
+    device->load_us += load_us;
+    device->load_jobs++;
+}
+
+void job_move(struct job *job, struct device *device) { set_load(job, device, job->load_us); }
 
 uniqd_status place_job(struct devices *devices, struct job *job,
                        struct device *const locations[ROLE_COUNT], uniqd_error *err) {
@@ -160,26 +170,12 @@ uniqd_status place_job(struct devices *devices, struct job *job,
     const struct work work = work_of(&job->task, may_sample(job));
     const struct estimate estimate =
         best_estimate(&(struct cost_query){devices, job, locations, work});
-    unplace_job(job);
-    job->load_us = (uint64_t)estimate.busy_us;
-    place_job_on(job, estimate.device);
+    set_load(job, estimate.device, (uint64_t)estimate.busy_us);
     return UNIQD_OK;
-}
-
-void place_job_on(struct job *job, struct device *device) {
-    job->device = device;
-    device->load_us += job->load_us;
-    device->load_jobs++;
 }
 
 void unplace_job(struct job *job) {
     if (!job->device) return;
     job->device->load_us -= job->load_us;
     job->device->load_jobs--;
-}
-
-void job_move(struct job *job, struct device *device) {
-    if (device == job->device) return;
-    unplace_job(job);
-    place_job_on(job, device);
 }

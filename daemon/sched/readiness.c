@@ -106,7 +106,7 @@ bool readiness_check_step(struct job *job) {
         status = error_set(&error, UNIQD_E_CANCELLED, "nothing can read it any more");
     /* Before every step, since holes can be punched at any time. */
     for (unsigned i = 0; i < job->lock_count && status == UNIQD_OK; i++)
-        status = buffer_check_solid(job->locks[i].buffer, &error);
+        status = buffer_check_holes(job->locks[i].buffer, &error);
     if (status == UNIQD_OK) status = take_scratch(job, &error);
     if (status != UNIQD_OK) job_fail(job, status, &error);
     return status == UNIQD_OK && job->phase == JOB_READY;
@@ -134,7 +134,7 @@ void readiness_recover(struct job *job, enum step_kind kind, uniqd_status status
         job->phase = JOB_STARTS_OVER;
         return;
     }
-    /* A first slice that got no stage has written nothing. */
+    /* A first slice that got no staging buffer has written nothing. */
     if (status == UNIQD_E_NOMEM && !job->task.plan && job->task.next <= job->task.step_length)
         job->task.has_begun = false;
     const bool may_start_over = status == UNIQD_E_NOMEM && job->device->backend->is_gpu &&

@@ -1,4 +1,4 @@
-/* What a job does between its turn at its arrays and its first step, and when memory runs short.
+/* What a job does between getting its locks and its first step, and when memory runs short.
  *
  * A job that cannot have more scratch gives up what it holds and starts over: after waiting for all
  * that it is known to need, or on the CPU.

@@ -9,8 +9,8 @@
 enum {
     POLL_US = 1500, /* a few slices' time; then the executor's thread sleeps on the step instead */
 
-    LONE_QUANTUM_US = 4000,       /* a turn costs two wake-ups, which buy nothing if nobody waits */
-    MAX_INLINE_BYTES = 128 * KIB, /* scanned sooner than a thread wakes */
+    LONE_QUANTUM_US = 4000,       /* a quantum costs two wake-ups, wasted if nobody waits */
+    MAX_INLINE_BYTES = 128 * KIB, /* read sooner than a thread wakes */
     EARLY_HIT_US = 100,
     MAX_WATCHED_BYTES = 16 * MIB,
 };
@@ -100,14 +100,13 @@ static uint64_t watch_us(const struct scheduler *scheduler, const struct executo
     return step->task->sink == SINK_FIRST && !step->start ? EARLY_HIT_US : 0;
 }
 
-/* So that no more staging buffers are made than are used at once, and a job midway seldom needs
- * one. */
-static void borrow_stage(struct device *device, struct executor *executor) {
+/* So that only as many staging buffers exist as are in use at once. */
+static void borrow_staging(struct device *device, struct executor *executor) {
     FOR_EACH_EXECUTOR (lender, device) {
-        if (executor->stage.memory) return;
-        if (lender->job || !lender->stage.memory) continue;
-        executor->stage = lender->stage;
-        lender->stage = (struct staging){0};
+        if (executor->staging.memory) return;
+        if (lender->job || !lender->staging.memory) continue;
+        executor->staging = lender->staging;
+        lender->staging = (struct staging){0};
     }
 }
 
@@ -119,7 +118,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     struct fair_queue *queue = queue_of(scheduler, job->device);
     struct executor *executor = fair_queue_executor_for(job);
     struct backend *backend = executor->backend;
-    if (job->task.staged) borrow_stage(job->device, executor);
+    if (job->task.staged) borrow_staging(job->device, executor);
     executor->started_us = scheduler->tick->clock_us;
     task_take_step(&job->task, &executor->step);
     if (fair_queue_is_uncontended(queue)) executor->step.quantum_us = LONE_QUANTUM_US;
@@ -136,12 +135,12 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
         if (executor->status != UNIQD_OK) end_step(scheduler, executor);
     } else if (runs_inline(&job->task)) {
         executor->status =
-            step_run(&executor->step, executor->stream, &executor->stage, &executor->error);
+            step_run(&executor->step, executor->stream, &executor->staging, &executor->error);
         tick_read_clock(scheduler->tick);
         end_step(scheduler, executor);
     } else {
         executor->polled_until_us = executor->started_us + watch_us(scheduler, executor);
-        executor_run(executor, executor->polled_until_us > executor->started_us);
+        executor_post(executor, EXECUTOR_RUN, executor->polled_until_us > executor->started_us);
     }
 }
 
@@ -160,17 +159,18 @@ static void collect_steps(struct scheduler *scheduler, struct device *device, ui
         if (!executor->job) continue;
         struct backend *backend = executor->backend;
         const bool is_late = now >= executor->polled_until_us;
+        /* Before the collect below; pairs with the store of `finished` in executor.c. */
         if (is_late && executor->is_watched) executor->is_watched = false;
         if (executor->polled
                 ? backend->ops->poll(backend, executor->stream, &executor->step.summary)
                 : executor_collect(executor)) {
-            /* A sweep has no scratch to give back, so the next need not wait for its reply. */
+            /* A single pass frees no scratch, so the next step need not wait for its reply. */
             const bool was_slice = executor->polled;
             end_step(scheduler, executor);
             if (was_slice) fill_executors(scheduler, device);
         } else if (executor->polled && is_late) {
             executor->polled = false;
-            executor_wait(executor);
+            executor_post(executor, EXECUTOR_WAIT, false);
         }
     }
 }
@@ -246,7 +246,6 @@ void scheduler_close(struct scheduler *scheduler) {
     while (context->spare_count) free(context->spares[--context->spare_count]);
     uv_close((uv_handle_t *)&scheduler->alarm, NULL);
     uv_close((uv_handle_t *)&scheduler->shutdown.timer, NULL);
-    /* An executor's thread may still be signalling its last step, so the handle closes after it
-     * ends. */
+    /* An executor may still be signalling its last step, so this closes after its thread ends. */
     uv_unref((uv_handle_t *)&scheduler->wake);
 }

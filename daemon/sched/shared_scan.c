@@ -1,7 +1,7 @@
 #include "daemon/sched/shared_scan.h"
 
 enum {
-    MAX_LOOKED_AT = 256, /* of the waiting jobs, for each step */
+    MAX_CANDIDATES = 256, /* of the waiting jobs, for each step */
     /* A shared scan reads its whole slice, where a search alone may end at once. */
     MIN_SEARCHES = 4,
 };
@@ -11,7 +11,7 @@ static uint64_t highest_key(const struct predicate *predicate) {
 }
 
 /* A search that nothing can pass, which no range expresses. */
-static bool is_hopeless(const struct task *task) {
+static bool can_never_match(const struct task *task) {
     return task->sink == SINK_FIRST && task->predicate.negate &&
            task->predicate.range.span >= highest_key(&task->predicate);
 }
@@ -21,11 +21,12 @@ static bool may_share(const struct task *task) {
         task->predicate.program)
         return false;
     return (task->sink == SINK_COUNT || task->sink == SINK_FIRST) && !job_has_rows(task->job) &&
-           !is_hopeless(task);
+           !can_never_match(task);
 }
 
-/* Tests of one element may differ in their range. The others have no parameter to differ in. */
-static bool goes_with(const struct slice *slice, const struct slice *leader) {
+/* Predicates on one element may differ in their range. The others have no parameter to differ in.
+ */
+static bool is_compatible(const struct slice *slice, const struct slice *leader) {
     const struct predicate *predicate = &slice->predicate, *led = &leader->predicate;
     if (slice->b != leader->b || slice->length != leader->length ||
         predicate->source != led->source || predicate->width != led->width)
@@ -41,17 +42,17 @@ static bool can_join(const struct task *task, const struct slice *leader) {
     if (!may_share(task) || operand_at(&task->operands[ROLE_INPUT], task->next) != leader->a)
         return false;
     const struct slice slice = task_slice(task, task->next, task->sink);
-    return goes_with(&slice, leader);
+    return is_compatible(&slice, leader);
 }
 
 static void find_members(const struct fair_queue *queue, struct executor *executor) {
-    unsigned looked_at = 0;
+    unsigned candidates = 0;
     const struct share *share;
     struct job *job;
     TAILQ_FOREACH (share, &queue->waiting, link)
         TAILQ_FOREACH (job, &share->queues[CLASS_BULK], in_queue) {
             if (executor->member_count == COUNT_OF(executor->members) ||
-                looked_at++ == MAX_LOOKED_AT)
+                candidates++ == MAX_CANDIDATES)
                 return;
             if (can_join(&job->task, &executor->step.slice))
                 executor->members[executor->member_count++].job = job;
@@ -66,14 +67,14 @@ static bool has_too_few_searches(const struct executor *executor) {
 }
 
 /* Keys wrap around, so what lies outside a range is a range too. A count is negated afterwards. */
-static void join_company(struct query_batch *company, const struct slice *slice) {
+static void add_to_batch(struct query_batch *batch, const struct slice *slice) {
     struct range range = slice->predicate.range;
     const uint64_t highest = highest_key(&slice->predicate);
     if (slice->sink == SINK_FIRST && slice->predicate.negate)
         range = (struct range){range.flip, (range.low + range.span + 1) & highest,
                                highest - range.span - 1};
-    company->searching |= (unsigned)(slice->sink == SINK_FIRST) << company->size;
-    company->ranges[company->size++] = range;
+    batch->searching |= (unsigned)(slice->sink == SINK_FIRST) << batch->size;
+    batch->ranges[batch->size++] = range;
 }
 
 void shared_scan_form(struct fair_queue *queue, struct executor *executor) {
@@ -88,13 +89,13 @@ void shared_scan_form(struct fair_queue *queue, struct executor *executor) {
     struct slice *slice = &executor->step.slice;
     if (!executor->member_count || slice->predicate.source != SOURCE_ELEMENT) return;
 
-    executor->company = (struct query_batch){0};
-    join_company(&executor->company, slice);
+    executor->batch = (struct query_batch){0};
+    add_to_batch(&executor->batch, slice);
     for (unsigned i = 0; i < executor->member_count; i++)
-        join_company(&executor->company, &executor->members[i].step.slice);
+        add_to_batch(&executor->batch, &executor->members[i].step.slice);
     slice->sink = SINK_BATCH;
     slice->predicate.negate = false;
-    slice->batch = &executor->company;
+    slice->batch = &executor->batch;
 }
 
 static void take_answer(struct step *step, uint64_t answer) {
@@ -105,10 +106,10 @@ static void take_answer(struct step *step, uint64_t answer) {
 }
 
 void shared_scan_split(struct executor *executor) {
-    const bool has_company = executor->step.slice.sink == SINK_BATCH;
+    const bool is_batched = executor->step.slice.sink == SINK_BATCH;
     for (unsigned i = 0; i < executor->member_count; i++)
-        if (has_company) take_answer(&executor->members[i].step, executor->company.answers[1 + i]);
+        if (is_batched) take_answer(&executor->members[i].step, executor->batch.answers[1 + i]);
         else executor->members[i].step.summary = executor->step.summary;
-    if (executor->member_count && has_company)
-        take_answer(&executor->step, executor->company.answers[0]);
+    if (executor->member_count && is_batched)
+        take_answer(&executor->step, executor->batch.answers[0]);
 }

@@ -1,7 +1,6 @@
-/* Lets the waiting counts and searches of one array, whoever's they are, ride along on a single
- * read of it.
+/* Shared scans: one read of an array serves a batch of queued counts and searches, of any users.
  *
- * They share a slice at a time, so one that is cancelled just does not come to the next.
+ * A batch is formed anew for each slice, so a cancelled job is simply not in the next.
  */
 #pragma once
 

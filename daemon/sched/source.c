@@ -3,7 +3,7 @@
 #include "daemon/sched/placement.h"
 #include "proto/util/error.h"
 
-/* The CPU scans less than this before a GPU has answered. */
+/* The CPU reads less than this before a GPU has answered. */
 #define MIN_UNASKED_COPY_BYTES MIB
 
 /* A copy job moves the bytes once, so it neither uses a cached copy nor makes one. */
@@ -39,7 +39,7 @@ static uniqd_status open_view(struct job *job, enum role role, struct version *v
     return view_open(&job->sources[role].view, err);
 }
 
-uniqd_status source_find(struct job *job, enum role role, const struct view *view,
+uniqd_status source_find(struct job *job, enum role role, const struct member_view *view,
                          uniqd_error *err) {
     if (view) return open_view(job, role, view->version, view->member, err);
     struct version *version;
@@ -91,7 +91,7 @@ uniqd_status sources_read(struct job *job, uniqd_error *err) {
         if (status == UNIQD_E_AGAIN) job->phase = JOB_AWAITS_DISK;
         TRY(status);
     }
-    /* A copy may have found its home since the job was placed. */
+    /* A copy may have been loaded since the job was placed. */
     if (job->named_roles && may_use_copies(job) && job->spec.on == UNIQD_ON_GPU &&
         !job->scratch.user && location_for(job))
         job_move(job, location_for(job));
@@ -148,9 +148,4 @@ uniqd_status sources_check(struct job *job, uniqd_error *err) {
     FOR_EACH_SOURCE (role, job)
         if (!job->sources[role].copy) TRY(version_check(job->sources[role].view.version, err));
     return UNIQD_OK;
-}
-
-void sources_free(struct job *job) {
-    sources_unbind(job);
-    FOR_EACH_SOURCE (role, job) view_close(&job->sources[role].view);
 }

@@ -4,7 +4,7 @@
 #include "daemon/sched/job.h"
 
 /* For an array with a name, or a handle with this view. */
-uniqd_status source_find(struct job *job, enum role role, const struct view *view,
+uniqd_status source_find(struct job *job, enum role role, const struct member_view *view,
                          uniqd_error *err);
 /* The GPU that has a copy for the job to read, or NULL. */
 struct device *source_location(const struct job *job, enum role role);
@@ -17,6 +17,5 @@ uniqd_status sources_read(struct job *job, uniqd_error *err);
 uniqd_status sources_bind(struct job *job);
 
 void sources_unbind(struct job *job);
-/* Whether what the job has read from files can be believed. */
+/* Whether what the job has read from files is valid. */
 uniqd_status sources_check(struct job *job, uniqd_error *err);
-void sources_free(struct job *job);

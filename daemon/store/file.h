@@ -1,7 +1,7 @@
 /* Reading a named array: a read-only mapping that outlives the array's replacement or removal.
  *
  * A reader finds a member, verifies what it will read, reads, and calls store_file_check() before
- * it believes what it read. Threads may share a file. Each file holds a descriptor.
+ * it trusts what it read. Threads may share a file. Each file holds a descriptor.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ uniqd_status store_file_open(struct store *store, const struct store_key *key, u
 void store_file_close(struct store_file *file);
 
 /* Verifies the blocks that hold these bytes of the mapping, but for those that passed before. Call
- * it on a few MiB at a time to work in pieces. One bad block damages the whole file. */
+ * it on a few MiB at a time to work in chunks. One bad block damages the whole file. */
 uniqd_status store_file_verify(struct store_file *file, const void *data, uint64_t bytes,
                                uniqd_error *err);
 

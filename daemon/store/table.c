@@ -7,8 +7,9 @@
 #include "proto/wire/member.h"
 #include "proto/wire/message.h"
 
-/* Each piece of a message comes with a link and malloc's header, and is decoded into a copy. */
-enum { PIECE_OVERHEAD = 32, COPIES = 2 };
+/* Each allocation of a message comes with a link and malloc's header, and is decoded into a copy.
+ */
+enum { ALLOCATION_OVERHEAD = 32, COPIES = 2 };
 
 struct table_decoder {
     struct member_table *table;
@@ -18,7 +19,7 @@ struct table_decoder {
 static void *allocate(void *context, size_t size) {
     struct table_decoder *decoder = context;
     void *memory = NULL;
-    decoder->table->memory += COPIES * (size + PIECE_OVERHEAD);
+    decoder->table->memory += COPIES * (size + ALLOCATION_OVERHEAD);
     if (decoder->table->memory > decoder->table->memory_limit) return NULL;
     if (allocations_add(&decoder->table->parts, size, &memory, NULL) != UNIQD_OK)
         decoder->is_out_of_memory = true;
@@ -63,9 +64,9 @@ static bool decode_members(struct table_decoder *decoder, const struct store_hea
 }
 
 uint64_t table_usual_memory(const struct store_header *header) {
-    enum { PIECES = 4 }; /* the message, its name, its shape and its note */
+    enum { ALLOCATIONS = 4 }; /* the message, its name, its shape and its note */
     const uint64_t each = sizeof(void *) + sizeof(struct store_member) + sizeof(Uniqd__Member) +
-                          (PIECES + 1) * PIECE_OVERHEAD;
+                          (ALLOCATIONS + 1) * ALLOCATION_OVERHEAD;
     return COPIES * ((header->member_count + 1) * each + header->table_bytes);
 }
 

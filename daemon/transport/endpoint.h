@@ -23,7 +23,7 @@ struct endpoint_context {
 };
 
 struct endpoint {
-    /* Ends every connection, and frees the endpoint on a later turn of the loop. */
+    /* Ends every connection, and frees the endpoint in a later tick. */
     void (*close)(struct endpoint *endpoint);
 };
 

@@ -1,7 +1,7 @@
 /* The endpoint that Prometheus scrapes: one HTTP request on each connection, for the page /metrics.
  *
  * libmicrohttpd speaks HTTP, on the loop's thread. Its own limits would let slow peers keep every
- * place, so each connection is a stranger. libuv accepts them, as it copes without descriptors.
+ * slot, so all connections count as pre-auth. libuv accepts them, as it copes without descriptors.
  */
 #pragma once
 

@@ -20,7 +20,7 @@ struct ipc_context {
     nng_ctx handle;
     nng_aio *aio;
     bool is_sending;
-    atomic_bool has_arrived;
+    atomic_bool has_arrived; /* on_done() releases the message, ipc_contexts_take() acquires it */
     TAILQ_ENTRY(ipc_context) link; /* in receiving or sending */
     SLIST_ENTRY(ipc_context) of_sent;
 };

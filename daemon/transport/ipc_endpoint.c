@@ -146,12 +146,12 @@ static void free_request(struct request *request) { ipc_context_end(context_of(r
 
 static void free_connection(struct connection *connection) { free(ipc_of(connection)); }
 
-static const struct transport transport = {.max_payload = NNG_MAX_PAYLOAD,
-                                           .max_in_flight = NNG_MAX_IN_FLIGHT,
-                                           .send = send_frame,
-                                           .free_request = free_request,
-                                           .hang_up = hang_up,
-                                           .free_connection = free_connection};
+static const struct transport_ops transport = {.max_payload = NNG_MAX_PAYLOAD,
+                                               .max_in_flight = NNG_MAX_IN_FLIGHT,
+                                               .send = send_frame,
+                                               .free_request = free_request,
+                                               .hang_up = hang_up,
+                                               .free_connection = free_connection};
 
 /* NULL if the pipe has gone, or cannot be served. */
 static struct connection *connection_of(struct ipc_endpoint *endpoint, nng_pipe pipe) {

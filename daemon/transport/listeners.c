@@ -78,11 +78,11 @@ uniqd_status listeners_check(const struct options *options, uniqd_error *err) {
 
 /* Gives an errno. */
 static int bind_briefly(const struct addrinfo *address) {
-    const int trial = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (trial < 0) return errno;
-    setsockopt(trial, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
-    const int failure = bind(trial, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-    close(trial);
+    const int probe = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (probe < 0) return errno;
+    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
+    const int failure = bind(probe, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
+    close(probe);
     return failure;
 }
 
@@ -115,9 +115,10 @@ uniqd_status listeners_try(const struct options *options, uniqd_error *err) {
 
 static uniqd_status open_endpoint(struct endpoint_context *shared, const char *url,
                                   struct endpoint **out, uniqd_error *err) {
-    const char *path = after_prefix(url, "unix://"), *site = after_prefix(url, METRICS_SCHEME);
+    const char *path = after_prefix(url, "unix://"),
+               *host_and_port = after_prefix(url, METRICS_SCHEME);
     if (path) return local_endpoint_open(shared, path, out, err);
-    if (site) return http_endpoint_open(shared, site, out, err);
+    if (host_and_port) return http_endpoint_open(shared, host_and_port, out, err);
     return (url_is_tcp(url) ? tcp_endpoint_open : ipc_endpoint_open)(shared, url, out, err);
 }
 
@@ -130,8 +131,8 @@ static uniqd_status listener_open(struct listeners *listeners, const char *url, 
 }
 
 /* On a worker, since a host's name can take long to resolve. A reload changes no address. */
-static void try_missing(uv_work_t *trial) {
-    struct listeners *listeners = CONTAINER_OF(trial, struct listeners, trial);
+static void try_missing(uv_work_t *probe) {
+    struct listeners *listeners = CONTAINER_OF(probe, struct listeners, probe);
     const struct services *services = listeners->context.services;
     listeners->usable = 0;
     for (unsigned i = 0; i < MAX_ADDED_ADDRESSES; i++)
@@ -142,8 +143,8 @@ static void try_missing(uv_work_t *trial) {
 
 static void on_retry(uv_timer_t *retry);
 
-static void open_usable(uv_work_t *trial, int status) {
-    struct listeners *listeners = CONTAINER_OF(trial, struct listeners, trial);
+static void open_usable(uv_work_t *probe, int status) {
+    struct listeners *listeners = CONTAINER_OF(probe, struct listeners, probe);
     struct services *services = listeners->context.services;
     if (services_are_stopping(services)) return;
     for (unsigned i = 0; i < MAX_ADDED_ADDRESSES; i++)
@@ -157,7 +158,7 @@ static void open_usable(uv_work_t *trial, int status) {
 static void on_retry(uv_timer_t *retry) {
     struct listeners *listeners = CONTAINER_OF(retry, struct listeners, retry);
     if (!services_are_stopping(listeners->context.services))
-        uv_queue_work(retry->loop, &listeners->trial, try_missing, open_usable);
+        uv_queue_work(retry->loop, &listeners->probe, try_missing, open_usable);
 }
 
 static uniqd_status open_added(struct listeners *listeners, bool may_retry, uniqd_error *err) {

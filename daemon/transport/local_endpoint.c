@@ -106,7 +106,7 @@ static void watch_connection(struct local_connection *local) {
 }
 
 /* For a connection that has something to read. If its user must wait, so does its socket. */
-static bool take_turn(struct local_connection *local) {
+static bool admit_read(struct local_connection *local) {
     if (!may_read(local)) return false;
     if (connection_may_read(&local->connection)) return true;
     watch_connection(local);
@@ -148,7 +148,7 @@ static void send_unsent(struct local_connection *local) {
     watch_connection(local);
 }
 
-/* With room for the frame behind it. Hangs up if there is no memory. */
+/* The frame follows it in one allocation. Hangs up if there is no memory. */
 static struct request *new_request(struct local_connection *local, size_t size, int descriptor) {
     struct request *request = malloc(sizeof *request + size);
     if (request)
@@ -171,7 +171,7 @@ static bool receive_entry(struct local_connection *local) {
 }
 
 static void handle_packet(struct local_connection *local, size_t size, int descriptor) {
-    /* Only a client that cheats has more entries ahead of a packet than the ring holds. */
+    /* Only a misbehaving client has more entries ahead of a packet than the ring holds. */
     for (int i = 0; i < RING_MAX_ENTRIES && receive_entry(local); i++) continue;
     ring_count_packet(&local->ring.end);
     if (is_closing(local)) return;
@@ -204,7 +204,8 @@ static bool has_entry(const struct polled_ring *ring) {
 static bool serve_ring(struct polled_ring *ring) {
     struct local_connection *local = CONTAINER_OF(ring, struct local_connection, ring);
     for (int i = 0;
-         i < PACKETS_PER_TICK && has_entry(ring) && take_turn(local) && receive_entry(local); i++) {
+         i < PACKETS_PER_TICK && has_entry(ring) && admit_read(local) && receive_entry(local);
+         i++) {
         ring_poller_note_request(ring, tick_of(local)->clock_us);
         connection_charge_time(&local->connection);
     }
@@ -222,7 +223,7 @@ static uniqd_status open_mailbox(struct connection *connection, int memfd, uniqd
 static void read_socket(struct local_connection *local) {
     tick_read_clock(tick_of(local));
     bool has_more = true;
-    for (int i = 0; i < PACKETS_PER_TICK && has_more && take_turn(local); i++) {
+    for (int i = 0; i < PACKETS_PER_TICK && has_more && admit_read(local); i++) {
         has_more = receive_entry(local) || receive_packet(local);
         connection_charge_time(&local->connection);
     }
@@ -253,7 +254,7 @@ static void free_request(struct request *request) { free(request); }
 
 static void free_connection(struct connection *connection) { free(local_of(connection)); }
 
-static const struct transport local_transport = {
+static const struct transport_ops local_transport = {
     .max_payload = LOCAL_MAX_PAYLOAD,
     .max_in_flight = MAX_IN_FLIGHT,
     .passes_descriptors = true,

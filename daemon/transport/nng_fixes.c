@@ -39,7 +39,7 @@ ssize_t fixed_sendmsg(int socket, const struct msghdr *message, int flags);
 void fixed_nni_aio_fini(nng_aio *aio);
 void nni_aio_fini(nng_aio *aio);
 
-/* nng before 1.6 takes EPIPE from writing its greeting to mean that the listener was closed, and
+/* nng before 1.6 takes EPIPE from writing its handshake to mean that the listener was closed, and
  * never accepts again. It survives ECONNRESET. */
 ssize_t fixed_sendmsg(int socket, const struct msghdr *message, int flags) {
     const ssize_t sent = sendmsg(socket, message, flags);

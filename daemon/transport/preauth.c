@@ -7,7 +7,7 @@
 enum {
     DESCRIPTORS_PER_ENTRY = 32, /* so that those of eight listeners take a quarter at most */
     LEAST_CAPACITY = 16,
-    HOST_SHARE = 8, /* a host with this fraction of the places makes room among its own */
+    HOST_SHARE = 8, /* a host with this fraction of the slots evicts its own first */
 };
 
 void preauth_init(struct preauth_list *preauth, uv_loop_t *loop, unsigned timeout_seconds,
@@ -28,21 +28,22 @@ void preauth_remove(struct preauth_entry *entry) {
     entry->list = NULL;
 }
 
-static void dismiss(struct preauth_list *preauth, struct preauth_entry *entry) {
+static void evict(struct preauth_list *preauth, struct preauth_entry *entry) {
     preauth_remove(entry);
     preauth->reject(entry);
 }
 
-static void dismiss_overdue(uv_timer_t *timer) {
+static void evict_overdue(uv_timer_t *timer) {
     struct preauth_list *preauth = CONTAINER_OF(timer, struct preauth_list, timer);
     const uint64_t now = uv_now(timer->loop);
     struct preauth_entry *oldest;
     while ((oldest = TAILQ_FIRST(&preauth->by_age)) && oldest->due_ms <= now)
-        dismiss(preauth, oldest);
-    if (oldest) uv_timer_start(timer, dismiss_overdue, oldest->due_ms - now, 0);
+        evict(preauth, oldest);
+    if (oldest) uv_timer_start(timer, evict_overdue, oldest->due_ms - now, 0);
 }
 
-static struct preauth_entry *first_to_go(const struct preauth_list *preauth, struct host newcomer) {
+static struct preauth_entry *choose_victim(const struct preauth_list *preauth,
+                                           struct host newcomer) {
     struct preauth_entry *entry, *oldest_of_host = NULL;
     unsigned of_host = 0;
     TAILQ_FOREACH (entry, &preauth->by_age, link)
@@ -53,10 +54,10 @@ static struct preauth_entry *first_to_go(const struct preauth_list *preauth, str
 }
 
 void preauth_add(struct preauth_list *preauth, struct preauth_entry *entry, struct host host) {
-    if (preauth->count == preauth->capacity) dismiss(preauth, first_to_go(preauth, host));
+    if (preauth->count == preauth->capacity) evict(preauth, choose_victim(preauth, host));
     uv_timer_t *timer = &preauth->timer;
     *entry = (struct preauth_entry){
         .list = preauth, .host = host, .due_ms = uv_now(timer->loop) + preauth->timeout_ms};
     TAILQ_INSERT_TAIL(&preauth->by_age, entry, link);
-    if (preauth->count++ == 0) uv_timer_start(timer, dismiss_overdue, preauth->timeout_ms, 0);
+    if (preauth->count++ == 0) uv_timer_start(timer, evict_overdue, preauth->timeout_ms, 0);
 }

@@ -1,4 +1,4 @@
-/* The TCP connections that have yet to show a good token: few, and none for long. */
+/* Pre-auth connections, which have shown no good token yet: limited in number and in time. */
 #pragma once
 
 #include <sys/queue.h>
@@ -28,7 +28,7 @@ struct preauth_list {
 void preauth_init(struct preauth_list *preauth, uv_loop_t *loop, unsigned timeout_seconds,
                   void (*reject)(struct preauth_entry *entry));
 
-/* Turns another away if there is no room, so that those who wait keep no newcomer out. */
+/* Evicts another if the list is full, so that idle peers cannot lock a new one out. */
 void preauth_add(struct preauth_list *preauth, struct preauth_entry *entry, struct host host);
 /* Does nothing the second time. */
 void preauth_remove(struct preauth_entry *entry);

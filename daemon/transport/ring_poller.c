@@ -45,18 +45,17 @@ void ring_poller_watch(struct ring_poller *poller, struct polled_ring *ring) {
     if (poller->tick->may_spin) ring_start_polling(&ring->end);
 }
 
-static bool is_worth_waiting_for(const struct ring_poller *poller, const struct polled_ring *ring,
-                                 uint64_t now) {
+static bool is_worth_polling(const struct ring_poller *poller, const struct polled_ring *ring,
+                             uint64_t now) {
     return poller->tick->may_spin && !ring->backoff && now < ring->replied_us + BUSY_POLL_US;
 }
 
 void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring) {
     const uint64_t now = ring->replied_us = poller->tick->clock_us;
-    if (is_worth_waiting_for(poller, ring, now)) ring_poller_watch(poller, ring);
+    if (is_worth_polling(poller, ring, now)) ring_poller_watch(poller, ring);
 }
 
-/* A client that needs the daemon's core is prompt only when it is not waited for, so each wait in
- * vain puts off the next for longer. */
+/* Back off exponentially when polling finds no request: the client may need the daemon's core. */
 void ring_poller_note_request(struct polled_ring *ring, uint64_t now) {
     if (now >= ring->replied_us + BUSY_POLL_US) {
         if (!ring->backoff) ring->last_backoff = MIN(2 * ring->last_backoff + 1, MAX_BACKOFF);
@@ -73,8 +72,8 @@ void ring_poller_poll(struct ring_poller *poller, uint64_t now) {
         next = LIST_NEXT(ring, link);
         if (next) ring_prefetch(&next->end);
         const bool takes_more = ring->serve(ring);
-        if (takes_more && is_worth_waiting_for(poller, ring, now)) continue;
-        /* One that takes no more is watched again when its socket has room for replies. */
+        if (takes_more && is_worth_polling(poller, ring, now)) continue;
+        /* One that takes no more is watched again when its socket is writable again. */
         if (ring_stop_polling(&ring->end) || !takes_more) unwatch(ring);
         else ring_start_polling(&ring->end);
     }

@@ -1,4 +1,4 @@
-/* The mailboxes that the loop is watching: each from a sign of life until it has gone quiet. */
+/* Busy-polls the request rings of local clients, each from a doorbell until it has gone quiet. */
 #pragma once
 
 #include <sys/queue.h>
@@ -18,8 +18,8 @@ struct polled_ring {
     bool is_watched;
     LIST_ENTRY(polled_ring) link;
     uint64_t replied_us;
-    unsigned backoff;      /* prompt requests to come before it is waited for again */
-    unsigned last_backoff; /* the doubts that the latest wait in vain gave */
+    unsigned backoff;      /* how many quick requests must come before it is busy-polled again */
+    unsigned last_backoff; /* what the latest miss set that to */
 };
 
 struct ring_poller {
@@ -29,7 +29,7 @@ struct ring_poller {
 
 uniqd_status polled_ring_open(struct polled_ring *ring, int memfd,
                               bool (*serve)(struct polled_ring *ring), uniqd_error *err);
-/* Not during mailroom_poll(). */
+/* Not during ring_poller_poll(). */
 void polled_ring_close(struct polled_ring *ring);
 
 /* For any event on its socket: the client may now think that the daemon is awake. */
@@ -38,7 +38,7 @@ void ring_poller_watch(struct ring_poller *poller, struct polled_ring *ring);
 void ring_poller_note_reply(struct ring_poller *poller, struct polled_ring *ring);
 void ring_poller_note_request(struct polled_ring *ring, uint64_t now);
 
-/* Serves each, and lets the quiet ones rest. The loop may sleep once it is idle. */
+/* Serves each, and stops polling the quiet ones. The loop may sleep once it is idle. */
 void ring_poller_poll(struct ring_poller *poller, uint64_t now);
 
 static inline bool ring_poller_is_idle(const struct ring_poller *poller) {

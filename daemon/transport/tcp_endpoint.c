@@ -14,16 +14,16 @@ enum {
     ACCEPT_RETRY_MS = 100,
 };
 
-struct peer {
+struct tcp_connection {
     struct connection connection;
     struct tcp_endpoint *endpoint;
     struct sp_stream *sp;
-    struct preauth_entry entry;
+    struct preauth_entry preauth;
     struct charge backlog; /* replies that it has left unread */
-    LIST_ENTRY(peer) link;
-    TAILQ_ENTRY(peer) with_news;
-    atomic_bool has_news; /* a request or the end, which only the loop takes */
-    bool is_listed;       /* not while it is being served or throttled */
+    LIST_ENTRY(tcp_connection) link;
+    TAILQ_ENTRY(tcp_connection) ready;
+    atomic_bool is_readable; /* a request or the end; nng's threads set it for serve_peer() */
+    bool is_listed;          /* not while it is being served or throttled */
 };
 
 struct tcp_endpoint {
@@ -32,15 +32,15 @@ struct tcp_endpoint {
     struct tls_context *const *tls; /* which a reload replaces; NULL for tcp:// */
     nng_stream_listener *listener;
     nng_aio *accepting;
-    bool is_pausing; /* the aio sleeps, after a failure */
-    atomic_bool has_accepted;
-    LIST_HEAD(, peer) peers;
+    bool is_pausing;          /* the aio sleeps, after a failure */
+    atomic_bool has_accepted; /* on_accepted() releases the aio's result, on_wake() acquires it */
+    LIST_HEAD(, tcp_connection) peers;
     struct preauth_list preauth;
     uv_async_t wake;
 
     pthread_mutex_t mutex; /* guards these two, and each peer's is_listed */
-    TAILQ_HEAD(, peer) with_news;
-    unsigned news_count;
+    TAILQ_HEAD(, tcp_connection) ready;
+    unsigned ready_count;
 };
 
 struct tcp_request {
@@ -50,15 +50,15 @@ struct tcp_request {
 
 /* The transport */
 
-static struct peer *peer_of(struct connection *connection) {
-    return CONTAINER_OF(connection, struct peer, connection);
+static struct tcp_connection *peer_of(struct connection *connection) {
+    return CONTAINER_OF(connection, struct tcp_connection, connection);
 }
 
 static void hang_up(struct connection *connection) {
     if (!connection->ended) sp_stream_abort(peer_of(connection)->sp);
 }
 
-static void charge_backlog(struct peer *peer) {
+static void charge_backlog(struct tcp_connection *peer) {
     const size_t bytes = sp_stream_backlog(peer->sp);
     charge_release(&peer->backlog);
     if (bytes >= CHARGE_UNIT && peer->connection.user)
@@ -83,64 +83,64 @@ static void free_connection(struct connection *connection) { free(peer_of(connec
 
 static void resume(struct connection *connection);
 
-static const struct transport transport = {.max_payload = NNG_MAX_PAYLOAD,
-                                           .max_in_flight = NNG_MAX_IN_FLIGHT,
-                                           .needs_token = true,
-                                           .send = send_frame,
-                                           .free_request = free_request,
-                                           .resume = resume,
-                                           .hang_up = hang_up,
-                                           .free_connection = free_connection};
+static const struct transport_ops transport = {.max_payload = NNG_MAX_PAYLOAD,
+                                               .max_in_flight = NNG_MAX_IN_FLIGHT,
+                                               .needs_token = true,
+                                               .send = send_frame,
+                                               .free_request = free_request,
+                                               .resume = resume,
+                                               .hang_up = hang_up,
+                                               .free_connection = free_connection};
 
 /* Peers */
 
-static void list_if(struct peer *peer, bool is_wanted) {
+static void list_if(struct tcp_connection *peer, bool is_wanted) {
     struct tcp_endpoint *endpoint = peer->endpoint;
     if (is_wanted && !peer->is_listed) {
-        TAILQ_INSERT_TAIL(&endpoint->with_news, peer, with_news);
-        endpoint->news_count++;
+        TAILQ_INSERT_TAIL(&endpoint->ready, peer, ready);
+        endpoint->ready_count++;
         uv_async_send(&endpoint->wake);
     } else if (!is_wanted && peer->is_listed) {
-        TAILQ_REMOVE(&endpoint->with_news, peer, with_news);
-        endpoint->news_count--;
+        TAILQ_REMOVE(&endpoint->ready, peer, ready);
+        endpoint->ready_count--;
     }
     peer->is_listed = is_wanted;
 }
 
-static void set_listed(struct peer *peer, bool is_listed) {
+static void set_listed(struct tcp_connection *peer, bool is_listed) {
     pthread_mutex_lock(&peer->endpoint->mutex);
     list_if(peer, is_listed);
     pthread_mutex_unlock(&peer->endpoint->mutex);
 }
 
-static void set_news(void *context, bool has_news) {
-    struct peer *peer = context;
-    peer->has_news = has_news;
-    if (has_news) set_listed(peer, true);
+static void set_readable(void *context, bool is_readable) {
+    struct tcp_connection *peer = context;
+    peer->is_readable = is_readable;
+    if (is_readable) set_listed(peer, true);
 }
 
 static void on_drained(void *peer) { set_listed(peer, true); }
 
-static void end_peer(struct peer *peer) {
+static void end_peer(struct tcp_connection *peer) {
     sp_stream_close(peer->sp);
     set_listed(peer, false);
     charge_release(&peer->backlog);
-    preauth_remove(&peer->entry);
+    preauth_remove(&peer->preauth);
     LIST_REMOVE(peer, link);
     connection_end(&peer->connection);
 }
 
-static void reject(struct preauth_entry *entry) {
-    struct peer *peer = CONTAINER_OF(entry, struct peer, entry);
+static void reject(struct preauth_entry *preauth) {
+    struct tcp_connection *peer = CONTAINER_OF(preauth, struct tcp_connection, preauth);
     peer->endpoint->services->metrics.preauth_dropped++;
     end_peer(peer);
 }
 
 /* Takes one request, or the end. */
-static void serve_peer(struct peer *peer) {
+static void serve_peer(struct tcp_connection *peer) {
     struct tcp_endpoint *endpoint = peer->endpoint;
     charge_backlog(peer);
-    if (!peer->has_news || !connection_may_read(&peer->connection)) return;
+    if (!peer->is_readable || !connection_may_read(&peer->connection)) return;
     tick_read_clock(&endpoint->services->tick);
     struct tcp_request *whole = malloc(sizeof *whole);
     if (!whole || sp_stream_receive(peer->sp, &whole->message, NULL) != UNIQD_OK) {
@@ -153,28 +153,28 @@ static void serve_peer(struct peer *peer) {
     request_dispatch(&whole->request, frame.iov_len);
     connection_charge_time(&peer->connection);
     /* Only a connection that its user pays for may stay. */
-    if (peer->connection.charge.user) preauth_remove(&peer->entry);
-    if (peer->has_news) set_listed(peer, true);
+    if (peer->connection.charge.user) preauth_remove(&peer->preauth);
+    if (peer->is_readable) set_listed(peer, true);
 }
 
 static void resume(struct connection *connection) { serve_peer(peer_of(connection)); }
 
 static void serve_peers(struct tcp_endpoint *endpoint) {
     pthread_mutex_lock(&endpoint->mutex);
-    for (unsigned left = endpoint->news_count; left && endpoint->news_count; left--) {
-        struct peer *first = TAILQ_FIRST(&endpoint->with_news);
+    for (unsigned left = endpoint->ready_count; left && endpoint->ready_count; left--) {
+        struct tcp_connection *first = TAILQ_FIRST(&endpoint->ready);
         list_if(first, false);
         pthread_mutex_unlock(&endpoint->mutex);
         serve_peer(first);
         pthread_mutex_lock(&endpoint->mutex);
     }
-    if (endpoint->news_count) uv_async_send(&endpoint->wake);
+    if (endpoint->ready_count) uv_async_send(&endpoint->wake);
     pthread_mutex_unlock(&endpoint->mutex);
 }
 
 static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
     const struct host host = host_of_peer(stream);
-    struct peer *peer = calloc(1, sizeof *peer);
+    struct tcp_connection *peer = calloc(1, sizeof *peer);
     struct tls *tls = NULL;
     if (!peer || (endpoint->tls ? tls_accept(*endpoint->tls, &tls, NULL) != UNIQD_OK
                                 : !host_is_loopback(host))) {
@@ -187,7 +187,7 @@ static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
                                               .max_frame = NNG_MAX_MESSAGE - SP_ID_BYTES,
                                               .max_untaken = READ_AHEAD,
                                               .max_unsent = NNG_MAX_IN_FLIGHT,
-                                              .notify = set_news,
+                                              .notify = set_readable,
                                               .notify_drained = on_drained,
                                               .context = peer};
     if (sp_stream_open(&options, stream, tls, &peer->sp, NULL) != UNIQD_OK) {
@@ -197,7 +197,7 @@ static void start_peer(struct tcp_endpoint *endpoint, nng_stream *stream) {
     }
     connection_start(&peer->connection, &transport, &endpoint->services->connections);
     LIST_INSERT_HEAD(&endpoint->peers, peer, link);
-    preauth_add(&endpoint->preauth, &peer->entry, host);
+    preauth_add(&endpoint->preauth, &peer->preauth, host);
 }
 
 /* The listener */
@@ -260,7 +260,7 @@ static void close_endpoint(struct endpoint *base) {
     stop_listening(endpoint);
     endpoint->has_accepted = false;
     const uint64_t deadline = deadline_after(NNG_FLUSH_US);
-    for (struct peer *peer = LIST_FIRST(&endpoint->peers), *next; peer; peer = next) {
+    for (struct tcp_connection *peer = LIST_FIRST(&endpoint->peers), *next; peer; peer = next) {
         next = LIST_NEXT(peer, link);
         while (sp_stream_is_sending(peer->sp) && now_us() < deadline) uv_sleep(1);
         end_peer(peer);
@@ -295,7 +295,7 @@ uniqd_status tcp_endpoint_open(struct endpoint_context *shared, const char *url,
     endpoint->tls = address.uses_tls ? &shared->tls : NULL;
     endpoint->wake.data = endpoint;
     pthread_mutex_init(&endpoint->mutex, NULL);
-    TAILQ_INIT(&endpoint->with_news);
+    TAILQ_INIT(&endpoint->ready);
     preauth_init(&endpoint->preauth, &shared->services->loop,
                  shared->services->options->token_seconds, reject);
     *out = &endpoint->endpoint;

@@ -1,6 +1,6 @@
 /* The tcp:// and tls+tcp:// endpoints: an nng stream listener, and a stream to each peer.
  *
- * nng's threads only say who has news; the loop does the rest.
+ * nng's threads only say which peers are readable; the loop does the rest.
  */
 #pragma once
 

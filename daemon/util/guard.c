@@ -27,7 +27,7 @@ static bool replace_with_zeros(const void *address) {
         if ((uintptr_t)address - (uintptr_t)map->data < map->bytes) break;
     unlock_maps();
     if (!map) return false;
-    map->has_faulted = true; /* first, so that no thread reads a zero without seeing the mark */
+    map->has_faulted = true; /* first: pairs with a reader's check after it has read */
     return mmap(map->data, map->bytes, map->protection,
                 MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }

@@ -9,14 +9,14 @@
 
 #include "proto/util/base.h"
 
-enum { MAX_LINE = 1024, MAX_KINDS = 64, BURST = 20, WINDOW_US = 10 * 1000 * 1000 };
+enum { MAX_LINE = 1024, MAX_FORMATS = 64, BURST = 20, WINDOW_US = 10 * 1000 * 1000 };
 
 /* The lines of one format. */
-static struct kind {
+static struct rate_limit {
     const char *format;
     uint64_t window_ends_us;
     unsigned long written, left_out;
-} kinds[MAX_KINDS];
+} rate_limits[MAX_FORMATS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -42,25 +42,26 @@ static void write_line(int priority, const char *text) {
     else fprintf(stderr, "uniqd: %s\n", escaped);
 }
 
-static void report_left_out(struct kind *kind) {
-    if (!kind->left_out) return;
+static void report_left_out(struct rate_limit *limit) {
+    if (!limit->left_out) return;
     char line[MAX_LINE];
-    snprintf(line, sizeof line, "left out %lu lines of the form \"%s\"", kind->left_out,
-             kind->format);
+    snprintf(line, sizeof line, "left out %lu lines of the form \"%s\"", limit->left_out,
+             limit->format);
     write_line(LOG_NOTICE, line);
-    kind->left_out = 0;
+    limit->left_out = 0;
 }
 
 static bool is_within_rate(const char *format) {
-    struct kind *kind = kinds;
-    while (kind < kinds + MAX_KINDS - 1 && kind->format && kind->format != format) kind++;
-    kind->format = format;
-    if (now_us() >= kind->window_ends_us) {
-        report_left_out(kind);
-        *kind = (struct kind){.format = format, .window_ends_us = deadline_after(WINDOW_US)};
+    struct rate_limit *limit = rate_limits;
+    while (limit < rate_limits + MAX_FORMATS - 1 && limit->format && limit->format != format)
+        limit++;
+    limit->format = format;
+    if (now_us() >= limit->window_ends_us) {
+        report_left_out(limit);
+        *limit = (struct rate_limit){.format = format, .window_ends_us = deadline_after(WINDOW_US)};
     }
-    const bool is_within = kind->written < BURST;
-    ++*(is_within ? &kind->written : &kind->left_out);
+    const bool is_within = limit->written < BURST;
+    ++*(is_within ? &limit->written : &limit->left_out);
     return is_within;
 }
 
@@ -77,6 +78,7 @@ void log_at(int priority, const char *format, ...) {
 
 void log_flush(void) {
     pthread_mutex_lock(&lock);
-    for (struct kind *kind = kinds; kind < kinds + MAX_KINDS; kind++) report_left_out(kind);
+    for (struct rate_limit *limit = rate_limits; limit < rate_limits + MAX_FORMATS; limit++)
+        report_left_out(limit);
     pthread_mutex_unlock(&lock);
 }

@@ -23,7 +23,7 @@ uniqd_status memfd_check(int memfd, struct stat *facts, bool *writable, uniqd_er
 uniqd_status memfd_map(struct guarded_map *map, int memfd, size_t bytes, bool writable,
                        uniqd_error *err);
 
-/* Refuses one that lacks pages, which its owner can still mend. Hidden holes pass. */
+/* Refuses one that lacks pages, which its owner can still add. Hidden holes pass. */
 uniqd_status memfd_check_pages(int memfd, uniqd_error *err);
 /* Refuses a mapping in which a hole was touched. It has held private zeros ever since. */
 uniqd_status memfd_check_map(const struct guarded_map *map, uniqd_error *err);

@@ -2,18 +2,18 @@
 
 #include <inttypes.h>
 
-struct number {
+struct sample_value {
     char text[32];
 };
 
-static struct number whole(uint64_t value) {
-    struct number number;
+static struct sample_value whole(uint64_t value) {
+    struct sample_value number;
     snprintf(number.text, sizeof number.text, "%" PRIu64, value);
     return number;
 }
 
-static struct number seconds(uint64_t us) {
-    struct number number;
+static struct sample_value seconds(uint64_t us) {
+    struct sample_value number;
     snprintf(number.text, sizeof number.text, "%" PRIu64 ".%06" PRIu64, us / 1000000, us % 1000000);
     return number;
 }
@@ -29,7 +29,7 @@ static void write_label(FILE *file, char before, const char *name, const char *v
 }
 
 static void write_sample(struct exposition *out, const char *suffix, const char *const *labels,
-                         const char *bound, struct number value) {
+                         const char *bound, struct sample_value value) {
     fprintf(out->file, "uniqd_%s%s", out->family, suffix);
     char before = '{';
     for (; labels && *labels; labels += 2, before = ',')
@@ -55,7 +55,7 @@ void expose_histogram(struct exposition *out, const char *const *labels,
                       const struct histogram *histogram) {
     uint64_t count = 0;
     for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-        const struct number bound = seconds(histogram_bound_us(bucket));
+        const struct sample_value bound = seconds(histogram_bound_us(bucket));
         count += histogram->buckets[bucket];
         write_sample(out, "_bucket", labels, bucket + 1 < HISTOGRAM_BUCKETS ? bound.text : "+Inf",
                      whole(count));

@@ -53,7 +53,7 @@ struct exposition {
     const char *family; /* of the samples that follow, less uniqd_ */
 };
 
-/* Names and values in turn. A value may be any text. */
+/* Alternating names and values. A value may be any text. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 void expose_family(struct exposition *out, const char *name, const char *type, const char *help);

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-/* The granted claims are the front of the queue, so each need only look at the one before it. */
+/* The granted tickets are the front of the queue, so each need only look at the one before it. */
 static void grant_from(struct lock_ticket *ticket) {
     for (; ticket && !ticket->granted; ticket = TAILQ_NEXT(ticket, link)) {
         const struct lock_ticket *ahead = TAILQ_PREV(ticket, rwlock, link);

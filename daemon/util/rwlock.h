@@ -1,4 +1,4 @@
-/* Turns at one piece of memory, in arrival order: readers together, a writer alone. */
+/* A FIFO reader-writer lock for one thread: it never blocks, but calls back when it is granted. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,13 +8,13 @@ struct lock_ticket {
     TAILQ_ENTRY(lock_ticket) link;
     bool writes;
     bool granted;
-    void (*on_granted)(struct lock_ticket *ticket); /* must not add or drop a claim */
+    void (*on_granted)(struct lock_ticket *ticket); /* must not acquire or release this lock */
     void *owner;
 };
 
 TAILQ_HEAD(rwlock, lock_ticket);
 
-/* May grant the claim before it returns. */
+/* May grant the ticket before it returns. */
 void rwlock_acquire(struct rwlock *queue, struct lock_ticket *ticket);
 /* Granted or not. */
 void rwlock_release(struct rwlock *queue, struct lock_ticket *ticket);
