@@ -17,7 +17,6 @@ void add_quota_tests(Suite *suite);
 void add_named_tests(Suite *suite);
 void add_named_cost_tests(Suite *suite);
 void add_root_tests(Suite *suite);
-void add_throttle_tests(Suite *suite);
 /* These add to the case for a real GPU too. */
 void add_gpu_memory_tests(Suite *suite, TCase *real);
 void add_batching_tests(Suite *suite, TCase *real);

@@ -19,7 +19,6 @@ Suite *test_suite(void) {
     add_named_tests(suite);
     add_named_cost_tests(suite);
     add_root_tests(suite);
-    add_throttle_tests(suite);
     TCase *real = test_case(suite, "gpu");
     add_gpu_memory_tests(suite, real);
     add_batching_tests(suite, real);

@@ -3,8 +3,7 @@
 
 #include <stdlib.h>
 
-#include "tests/daemon/cases.h"
-#include "tests/daemon/fixture.h"
+#include "tests/support/harness.h"
 
 enum { REQUEST_US = 40, PER_TICK = (TICK_BUDGET_US + REQUEST_US - 1) / REQUEST_US };
 
@@ -69,8 +68,10 @@ START_TEST(every_request_is_read_in_the_end) {
 }
 END_TEST
 
-void add_throttle_tests(Suite *suite) {
+Suite *test_suite(void) {
+    Suite *suite = suite_create("throttle");
     TCase *tcase = test_case(suite, "throttle");
     tcase_add_test(tcase, many_connections_get_one_budget_and_share_it);
     tcase_add_test(tcase, every_request_is_read_in_the_end);
+    return suite;
 }
