@@ -10,7 +10,7 @@
 
 enum { PROCESSES = 16, WARM_UPS = 5, ROUNDS = 25, SPEED_UP = 5 };
 
-struct pass_state {
+struct shared_scan_state {
     const struct scenario_env *env;
     struct checked_job jobs[PROCESSES];
 };
@@ -23,7 +23,7 @@ static uniqd_status run_all(void *jobs, uniqd_error *err) {
 }
 
 static uniqd_status time_cub(struct process_slot *slot, const void *context, uniqd_error *err) {
-    struct pass_state state = *(const struct pass_state *)context;
+    struct shared_scan_state state = *(const struct shared_scan_state *)context;
     TRY(checked_job_use_cub(&state.jobs[0], state.env, err));
     for (int i = 1; i < PROCESSES; i++) {
         state.jobs[i].peer = state.jobs[0].peer;
@@ -35,7 +35,7 @@ static uniqd_status time_cub(struct process_slot *slot, const void *context, uni
 
 /* Leaves each round's start and end. */
 static uniqd_status time_ours(struct process_slot *slot, const void *context, uniqd_error *err) {
-    const struct pass_state *state = context;
+    const struct shared_scan_state *state = context;
     struct checked_job checked = state->jobs[slot->number];
     TRY(checked_job_use_daemon(&checked, state->env, err));
     for (int round = -WARM_UPS; round < ROUNDS; round++) {
@@ -62,7 +62,7 @@ static double median_round_us(const struct process_slot *slots) {
 }
 
 /* Leaves the jobs with one resident array. */
-static uniqd_status use_host_array(struct pass_state *state, uniqd_array array,
+static uniqd_status use_host_array(struct shared_scan_state *state, uniqd_array array,
                                    struct process_slot *cub, uniqd_error *err) {
     const struct scenario_env *env = state->env;
     data_fill(&array, (struct pattern){.run_length = 1}, env->settings->seed);
@@ -77,7 +77,7 @@ static uniqd_status use_host_array(struct pass_state *state, uniqd_array array,
 static uniqd_status run(struct scenario_env *env, size_t row, struct row_result *out,
                         uniqd_error *err) {
     const uint64_t bytes = env->settings->large_bytes;
-    struct pass_state state = {.env = env};
+    struct shared_scan_state state = {.env = env};
     struct process_slot cub, slots[PROCESSES];
     void *values;
     TRY(host_device.allocate(bytes, &values, err));

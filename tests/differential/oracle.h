@@ -9,7 +9,7 @@ struct oracle {
     struct flat_dtype a, b; /* b is other's, or else input's again */
     uniqd_equality equality;
     double rtol, atol;
-    struct condition condition;
+    struct reference_condition condition;
     const struct reference_function *function;
     int64_t parameter;
 };

@@ -110,16 +110,16 @@ static long double scalar_value(uniqd_scalar scalar) {
     }
 }
 
-struct condition reference_condition(const uniqd_job *job) {
+struct reference_condition reference_condition(const uniqd_job *job) {
     const uniqd_predicate *predicate = &job->predicate;
-    return (struct condition){.type = job->input.type,
-                              .comparison =
-                                  predicate->comparison ? predicate->comparison : UNIQD_NE,
-                              .value = rounded_for(job->input.type, scalar_value(predicate->value)),
-                              .nans_equal = job->equality == UNIQD_NANS_EQUAL};
+    return (struct reference_condition){
+        .type = job->input.type,
+        .comparison = predicate->comparison ? predicate->comparison : UNIQD_NE,
+        .value = rounded_for(job->input.type, scalar_value(predicate->value)),
+        .nans_equal = job->equality == UNIQD_NANS_EQUAL};
 }
 
-bool reference_passes(const struct condition *condition, uint64_t bits) {
+bool reference_passes(const struct reference_condition *condition, uint64_t bits) {
     const long double x = reference_value(condition->type, bits);
     const long double value = condition->value;
     const bool equal = x == value || (condition->nans_equal && isnan(x) && isnan(value));

@@ -30,12 +30,12 @@ uint64_t reference_bits(uniqd_type type, long double value);
 bool reference_same(uniqd_type type, uniqd_equality equality, uint64_t a, uint64_t b);
 
 /* A predicate whose value has been rounded as the element type asks. */
-struct condition {
+struct reference_condition {
     uniqd_type type;
     uniqd_comparison comparison;
     long double value;
     bool nans_equal;
 };
 
-struct condition reference_condition(const uniqd_job *job);
-bool reference_passes(const struct condition *condition, uint64_t bits);
+struct reference_condition reference_condition(const uniqd_job *job);
+bool reference_passes(const struct reference_condition *condition, uint64_t bits);

@@ -8,14 +8,14 @@
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 
-enum distinct_route { HISTOGRAM, TABLE, SORT };
+enum observed_route { HISTOGRAM, TABLE, SORT };
 
 #define FAR_APART UINT64_C(0x9e3779b97f4a7c15)
 
 static const struct route_case {
     const char *name;
     uint64_t length, keys, step, row_length;
-    enum distinct_route route;
+    enum observed_route route;
     uint64_t most_scratch;
 } route_cases[] = {
     {"ten keys close together", 10, 10, 1, 0, HISTOGRAM, 2 * KIB},
@@ -33,7 +33,7 @@ static const struct route_case {
 static struct {
     const struct backend_ops *cpu;
     uint64_t scratch;
-    enum distinct_route route;
+    enum observed_route route;
     uint64_t range_scanned, counted; /* elements */
     const uniqd_array *changing;     /* is rewritten before each pass but the key range's */
     struct rng rng;

@@ -46,7 +46,7 @@ static uint64_t any_element(struct rng *rng, uniqd_type type) {
 static void check_predicate(struct rng *rng, const uniqd_job *job, uint64_t around) {
     const uniqd_type type = job->input.type;
     const struct predicate predicate = lower_predicate(type, job->predicate, job->equality);
-    const struct condition condition = reference_condition(job);
+    const struct reference_condition condition = reference_condition(job);
     for (uint64_t i = 0, count = value_count(type); i < count; i++) {
         /* A wrong range shows at its own ends. */
         const uint64_t ends[] = {around, predicate.range.low,

@@ -102,6 +102,8 @@ def newer_daemon(schema, real, change):
                 real.socket.send(frame)
                 message, payload = split_frame(real.socket.recv(LARGEST_LOCAL_FRAME))
                 reply = reply_class.FromString(message)
+                if reply.HasField("hello"):  # so that jobs and results stay in protobuf
+                    reply.hello.takes_plain_jobs = False
                 change(reply)
                 peer.send(join_frame(reply.SerializeToString(), payload))
 
