@@ -53,22 +53,22 @@ static void apply_tokens(struct server *server) {
 /* Leaves the old policy in the reload. */
 static void apply_settings(struct server *server) {
     struct reload *reload = &server->reload;
-    const struct policy old_policy = server->services.options->policy;
-    settings_reload(server->services.options, &reload->options);
-    server->services.options->bad_lines = reload->options.bad_lines;
+    struct services *services = &server->services;
+    const struct policy old_policy = services->options->policy;
+    settings_reload(services->options, &reload->options);
+    services->options->bad_lines = reload->options.bad_lines;
     reload->options.policy = old_policy;
     tls_context_free(server->listeners.context.tls);
     server->listeners.context.tls = reload->tls;
     reload->tls = NULL;
 
-    users_apply(&server->services.users, &reload->options.limits,
-                &server->services.options->policy);
-    groups_refresh_all(&server->services.users);
-    uint64_t *totals = server->services.users.accounting.totals;
+    users_apply(&services->users, &reload->options.limits, &services->options->policy);
+    groups_refresh_all(&services->users);
+    uint64_t *totals = services->users.accounting.totals;
     totals[ACCOUNT_PINNED] = totals[ACCOUNT_HOST] = reload->options.memory_bytes;
-    devices_note_limits(&server->services.devices);
-    uv_timer_stop(&server->services.idle.timer);
-    idle_watch(&server->services.idle);
+    devices_note_limits(&services->devices);
+    uv_timer_stop(&services->idle.timer);
+    idle_watch(&services->idle);
     gpu_manager_review(&server->gpus);
     log_line("reloaded the settings");
 }

@@ -8,7 +8,7 @@
 
 #include "daemon/sched/job_table.h"
 
-enum { STOP_SECONDS = 20 }; /* from the second stage to that exit */
+enum { STOP_SECONDS = 20 }; /* from the second phase to that exit */
 
 struct shutdown {
     struct job_table *jobs;
@@ -19,9 +19,9 @@ struct shutdown {
     uniqd_error error;
 };
 
-/* From the first stage, which lasts that long. */
+/* From the first phase, which lasts that long. */
 void shutdown_drain(struct shutdown *shutdown, unsigned drain_seconds, const char *why);
-/* From the second, in which jobs fail with this status. It never goes back a staging buffer. */
+/* From the second, in which jobs fail with this status. It never goes back a phase. */
 void shutdown_now(struct shutdown *shutdown, uniqd_status status, const char *why);
 /* The same, if an error has left a device useless. */
 void shutdown_if_device_broke(struct shutdown *shutdown);

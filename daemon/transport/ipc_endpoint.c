@@ -253,7 +253,7 @@ uniqd_status ipc_endpoint_open(struct endpoint_context *shared, const char *url,
     ipc_contexts_init(&endpoint->contexts, &endpoint->wake);
     *out = &endpoint->endpoint;
 
-    TRY(socket_path_claim(after_prefix(url, "ipc://"), &endpoint->path, err));
+    TRY(socket_path_lock(after_prefix(url, "ipc://"), &endpoint->path, err));
     int failure = open_socket(endpoint);
     if (!failure) failure = listen_on(endpoint, url);
     if (!failure) return UNIQD_OK;

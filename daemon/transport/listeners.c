@@ -78,11 +78,11 @@ uniqd_status listeners_check(const struct options *options, uniqd_error *err) {
 
 /* Gives an errno. */
 static int bind_briefly(const struct addrinfo *address) {
-    const int probe = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (probe < 0) return errno;
-    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
-    const int failure = bind(probe, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-    close(probe);
+    const int trial = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (trial < 0) return errno;
+    setsockopt(trial, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
+    const int failure = bind(trial, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
+    close(trial);
     return failure;
 }
 
@@ -131,8 +131,8 @@ static uniqd_status listener_open(struct listeners *listeners, const char *url, 
 }
 
 /* On a worker, since a host's name can take long to resolve. A reload changes no address. */
-static void try_missing(uv_work_t *probe) {
-    struct listeners *listeners = CONTAINER_OF(probe, struct listeners, probe);
+static void try_missing(uv_work_t *trial) {
+    struct listeners *listeners = CONTAINER_OF(trial, struct listeners, trial);
     const struct services *services = listeners->context.services;
     listeners->usable = 0;
     for (unsigned i = 0; i < MAX_ADDED_ADDRESSES; i++)
@@ -143,8 +143,8 @@ static void try_missing(uv_work_t *probe) {
 
 static void on_retry(uv_timer_t *retry);
 
-static void open_usable(uv_work_t *probe, int status) {
-    struct listeners *listeners = CONTAINER_OF(probe, struct listeners, probe);
+static void open_usable(uv_work_t *trial, int status) {
+    struct listeners *listeners = CONTAINER_OF(trial, struct listeners, trial);
     struct services *services = listeners->context.services;
     if (services_are_stopping(services)) return;
     for (unsigned i = 0; i < MAX_ADDED_ADDRESSES; i++)
@@ -158,7 +158,7 @@ static void open_usable(uv_work_t *probe, int status) {
 static void on_retry(uv_timer_t *retry) {
     struct listeners *listeners = CONTAINER_OF(retry, struct listeners, retry);
     if (!services_are_stopping(listeners->context.services))
-        uv_queue_work(retry->loop, &listeners->probe, try_missing, open_usable);
+        uv_queue_work(retry->loop, &listeners->trial, try_missing, open_usable);
 }
 
 static uniqd_status open_added(struct listeners *listeners, bool may_retry, uniqd_error *err) {

@@ -14,7 +14,7 @@ struct listeners {
     uint32_t missing; /* a bit for each address */
     uint32_t usable;  /* those of them that the worker has found free */
     uv_timer_t retry;
-    uv_work_t probe;
+    uv_work_t trial;
 };
 
 /* Whether each is well formed. */

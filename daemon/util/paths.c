@@ -56,26 +56,26 @@ static bool is_bound(const struct sockaddr_un *address) {
     return bound;
 }
 
-uniqd_status socket_path_claim(const char *path, struct socket_path *out, uniqd_error *err) {
-    struct socket_path claimed;
-    TRY(socket_address(path, &claimed.address, err));
+uniqd_status socket_path_lock(const char *path, struct socket_path *out, uniqd_error *err) {
+    struct socket_path locked;
+    TRY(socket_address(path, &locked.address, err));
     struct stat file;
     if (lstat(path, &file) == 0 && !S_ISSOCK(file.st_mode))
         return error_set(err, UNIQD_E_INVALID, "%s exists and is not a socket", path);
-    TRY(take_lock(&claimed.address, &claimed.lock, err));
-    if (is_bound(&claimed.address)) {
-        close(claimed.lock);
+    TRY(take_lock(&locked.address, &locked.lock, err));
+    if (is_bound(&locked.address)) {
+        close(locked.lock);
         return error_set(err, UNIQD_E_UNAVAILABLE,
                          "systemd or another program is already listening on %s", path);
     }
     unlink(path);
-    *out = claimed;
+    *out = locked;
     return UNIQD_OK;
 }
 
 uniqd_status socket_path_listen(const char *path, int listener, struct socket_path *out,
                                 uniqd_error *err) {
-    TRY(socket_path_claim(path, out, err));
+    TRY(socket_path_lock(path, out, err));
     if (bind(listener, (const struct sockaddr *)&out->address, sizeof out->address) != 0 ||
         listen(listener, SOMAXCONN) != 0 || chmod(path, SOCKET_MODE) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot listen on %s", path);

@@ -19,8 +19,8 @@ struct socket_path {
 };
 
 /* Leaves the path free to bind: a dead daemon's socket is removed, anything else is an error. */
-uniqd_status socket_path_claim(const char *path, struct socket_path *out, uniqd_error *err);
-/* Claims the path and listens there. On failure too, *out must be released. */
+uniqd_status socket_path_lock(const char *path, struct socket_path *out, uniqd_error *err);
+/* Locks the path and listens there. On failure too, *out must be released. */
 uniqd_status socket_path_listen(const char *path, int listener, struct socket_path *out,
                                 uniqd_error *err);
 /* Removes the socket. Accepts a zeroed struct. */
