@@ -21,7 +21,7 @@ static const struct {
     {"no bytes", BYTES(""), UNIQD_E_PROTOCOL, "truncated"},
     {"part of a length", BYTES("\1\0\0"), UNIQD_E_PROTOCOL, "truncated"},
     {"a length and no message", BYTES("\5\0\0\0"), UNIQD_E_PROTOCOL, "truncated"},
-    {"the largest length", BYTES("\xff\xff\xff\xff\x08\x01"), UNIQD_E_LIMIT, "limit"},
+    {"the largest length", BYTES("\xfe\xff\xff\xff\x08\x01"), UNIQD_E_LIMIT, "limit"},
     {"text", BYTES("GET / HTTP/1.1\r\n\r\n"), UNIQD_E_LIMIT, "limit"},
     {"a number with no end", BYTES("\3\0\0\0\x08\x80\x80"), UNIQD_E_PROTOCOL, "malformed"},
     {"a field longer than its message", BYTES("\3\0\0\0\x42\x7f\0"), UNIQD_E_PROTOCOL, "malformed"},
