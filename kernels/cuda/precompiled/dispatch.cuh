@@ -6,8 +6,8 @@
 
 #include "kernels/cuda/precompiled/launch.h"
 
-// for_width() knows four widths, only floats of two bytes or more have code, and ErrorReducer tells
-// kinds by these ranges of type numbers. A type outside them must not be taken for an integer.
+// A new type fails to compile until the kernels handle it: for_width() knows four widths, Swar and
+// visit_batch() have no 1-byte floats, and ErrorReducer tells kinds by these ranges of numbers.
 #define HANDLES_BOOL(type) ((type) == UNIQD_BOOL)
 #define HANDLES_SIGNED(type) ((type) >= UNIQD_I8 && (type) <= UNIQD_I64)
 #define HANDLES_UNSIGNED(type) ((type) >= UNIQD_U8 && (type) <= UNIQD_U64)

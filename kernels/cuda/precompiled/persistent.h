@@ -12,7 +12,7 @@ enum {
 
 /* A slice with a precompiled predicate, packed to fit one PCIe read. */
 struct persistent_command {
-    struct range range; /* or, in low, the difference's infinity */
+    struct range range; /* or, in low, the difference's nan_above */
     const void *a;
     void *other; /* b or out */
     uint32_t length, capacity;
