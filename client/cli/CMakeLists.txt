@@ -20,9 +20,9 @@ target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize)
 # Reading and writing files of arrays, which the example programs and the fuzz targets need too.
 add_library(
   uniqd_formats STATIC
-  arrays/arrange.c arrays/array.c arrays/constant.c arrays/export.c arrays/fixed_text.c
+  arrays/arrange.c arrays/array.c arrays/constant.c arrays/export.c
   arrays/layout.c arrays/time_unit.c arrays/times.c
-  formats/checkpoint.c formats/container.c formats/descr.c formats/input.c formats/literal.c
+  formats/container.c formats/descr.c formats/input.c formats/literal.c
   formats/named.c formats/npy.c formats/npz.c formats/raw.c formats/reader.c formats/safetensors.c
   formats/save.c formats/tabular.c)
 target_link_libraries(uniqd_formats PUBLIC uniqd_table PkgConfig::LIBZIP PkgConfig::JANSSON
@@ -31,10 +31,9 @@ target_link_libraries(uniqd_formats PUBLIC uniqd_table PkgConfig::LIBZIP PkgConf
 add_library(
   uniqd_commands STATIC
   usage/help.c usage/options.c usage/parse.c
-  output/answer.c output/element.c output/grid.c output/print.c output/summary.c output/tables.c
+  output/answer.c output/element.c output/print.c output/summary.c output/tables.c
   commands/commands.c commands/expression.c commands/inspect.c commands/invoke.c commands/jobs.c
-  commands/listing.c commands/members.c commands/run.c commands/sema.c commands/server.c
-  commands/top.c)
+  commands/listing.c commands/members.c commands/run.c commands/sema.c commands/server.c)
 target_link_libraries(uniqd_commands PUBLIC uniqd_formats PRIVATE uniqd_expr)
 
 add_executable(uniqctl main.c)

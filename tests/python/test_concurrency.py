@@ -218,3 +218,9 @@ def test_a_child_shares_memory_and_frees_nothing_of_its_parents(daemon):
     process.start()
     process.join()
     assert (process.exitcode, shared[0], uniqd.count(resident, 1)) == (0, 1, 4)
+
+
+def test_a_bad_uniqd_threads_is_refused(monkeypatch):
+    monkeypatch.setenv("UNIQD_THREADS", "many")
+    with pytest.raises(uniqd.InvalidError, match="UNIQD_THREADS is 'many'"):
+        uniqd.connect("embedded")

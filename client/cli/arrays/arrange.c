@@ -150,10 +150,7 @@ static uniqd_status move_all(const struct array *from, const struct array *to,
 }
 
 static uniqd_status describe(struct array *array, uniqd_error *err) {
-    uniqd_error cause;
-    const uniqd_status status = layout_describe(&array->layout, &cause);
-    if (status == UNIQD_OK) return status;
-    return error_set(err, status, "%s: %s", array->name.text, cause.message);
+    return prefix_error(array->name.text, layout_describe(&array->layout, err), err);
 }
 
 /* As opaque bytes, which unlike numbers need no alignment. */

@@ -50,11 +50,7 @@ static uniqd_status refuse_name(const struct layout *layout, const char *name, u
     struct suggestion suggestion = {.typed = name};
     for (unsigned i = 0; i < layout->count; i++)
         suggestion_consider(&suggestion, layout->fields[i].name);
-    if (suggestion.nearest)
-        return error_set(err, UNIQD_E_INVALID, "it has no field '%s'; did you mean '%s'?",
-                         text_shortened(name).text, suggestion.nearest);
-    return error_set(err, UNIQD_E_INVALID, "it has no field '%s'; 'uniqctl info' lists its %s",
-                     text_shortened(name).text, text_counted(layout->count, "field").text);
+    return suggestion_refuse(&suggestion, "field", layout->count, err);
 }
 
 /* The fields keep the offsets that they have in layout. */

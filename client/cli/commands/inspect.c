@@ -21,7 +21,7 @@ uniqd_status run_info(struct invocation *call, uniqd_error *err) {
     const struct layout *layout = &array->layout;
     struct properties *properties = &call->answer.properties;
     add_text(properties, "type", layout_type_name(layout));
-    add_property(properties, (struct property){"shape", PROPERTY_SHAPE, .shape = &array->shape});
+    add_shape_if(properties, "shape", true, &array->shape);
     add_number(properties, "count", array->length);
     add_number(properties, "bytes", array_data_bytes(array));
     add_text(properties, "order", array->order == ORDER_F ? "F" : "C");
@@ -48,8 +48,7 @@ static uniqd_status describe_member(struct container *container, unsigned index,
     if (!is_known) form->note = *err;
     add_text(line, "name", container->names[index]);
     add_text(line, "type", form->type.text);
-    add_property(line, (struct property){"shape", is_known ? PROPERTY_SHAPE : PROPERTY_NULL,
-                                         .shape = &form->shape});
+    add_shape_if(line, "shape", is_known, &form->shape);
     add_number_if(line, "count", is_known, array.length);
     add_text(line, "note", form->note.message);
     array_release(&array);
@@ -71,8 +70,6 @@ uniqd_status list_members(struct invocation *call, uniqd_error *err) {
         call->members.elements += count->number;
         has_total &= count->kind == PROPERTY_NUMBER;
     }
-    add_property(&answer->properties,
-                 (struct property){"count", has_total ? PROPERTY_NUMBER : PROPERTY_NULL,
-                                   .number = call->members.elements, .detail = true});
+    add_number_if(&answer->properties, "count", has_total, call->members.elements)->detail = true;
     return UNIQD_OK;
 }

@@ -75,10 +75,8 @@ uniqd_status invoke(struct invocation *call, uniqd_error *err) {
     if (call->answer.is_tabular && call->args.given[OPTION_LIMIT])
         call->answer.parts->most = call->args.limit;
     if (call->result.ran_on)
-        add_property(&call->answer.properties,
-                     (struct property){"ran_on", PROPERTY_TEXT,
-                                       .text = uniqd_place_name(call->result.ran_on),
-                                       .detail = true});
+        add_text(&call->answer.properties, "ran_on", uniqd_place_name(call->result.ran_on))
+            ->detail = true;
     return UNIQD_OK;
 }
 

@@ -67,7 +67,7 @@ static uniqd_status search(struct invocation *call, uniqd_job job, unsigned role
     return run_as_asked(call, job, roles, err);
 }
 
-static void add_if(struct invocation *call, const char *key, bool exists, uint64_t index) {
+static void add_index_if(struct invocation *call, const char *key, bool exists, uint64_t index) {
     add_number_if(&call->answer.properties, key, exists, index);
 }
 
@@ -77,12 +77,12 @@ static uniqd_status answer_with_count(struct invocation *call) {
 }
 
 static uniqd_status answer_with_hit(struct invocation *call) {
-    add_if(call, "index", call->result.found, call->result.index);
+    add_index_if(call, "index", call->result.found, call->result.index);
     call->answer.negative = !call->result.found;
     return UNIQD_OK;
 }
 
-/* That NaN is not zero surprises people, so a sentence says how many there were. */
+/* That NaN is not zero surprises people, so the summary says how many there were. */
 static uniqd_status count_nans(struct invocation *call, uniqd_error *err) {
     const struct array *array = &call->inputs[INPUT_A];
     if (call->style != STYLE_HUMAN || call->is_for_member || !call->result.count ||
@@ -204,9 +204,8 @@ static uniqd_status compare(struct invocation *call, uniqd_operation operation, 
 }
 
 static void add_verdict(struct invocation *call) {
-    add_property(&call->answer.properties,
-                 (struct property){"equal", PROPERTY_BOOL, .number = call->result.equal});
-    add_if(call, "index", call->result.found, call->result.index);
+    add_bool(&call->answer.properties, "equal", call->result.equal);
+    add_index_if(call, "index", call->result.found, call->result.index);
 }
 
 uniqd_status run_equal(struct invocation *call, uniqd_error *err) {
@@ -218,9 +217,8 @@ uniqd_status run_equal(struct invocation *call, uniqd_error *err) {
 
 static void add_largest(struct invocation *call, const char *key, const char *index_key, bool known,
                         double error, uint64_t index) {
-    add_property(&call->answer.properties,
-                 (struct property){key, known ? PROPERTY_REAL : PROPERTY_NULL, .real = error});
-    add_if(call, index_key, known && index < call->inputs[INPUT_A].length, index);
+    add_real_if(&call->answer.properties, key, known, error);
+    add_index_if(call, index_key, known && index < call->inputs[INPUT_A].length, index);
 }
 
 uniqd_status run_diff(struct invocation *call, uniqd_error *err) {
@@ -234,7 +232,7 @@ uniqd_status run_diff(struct invocation *call, uniqd_error *err) {
 
     const uniqd_result *result = &call->result;
     call->answer.negative = !result->equal;
-    add_if(call, "count", !call->shapes_differ, result->count);
+    add_index_if(call, "count", !call->shapes_differ, result->count);
     if (given[OPTION_COUNT]) return UNIQD_OK;
     add_verdict(call);
     const struct layout *layout = &call->inputs[INPUT_A].layout;
@@ -242,6 +240,6 @@ uniqd_status run_diff(struct invocation *call, uniqd_error *err) {
     add_largest(call, "max_abs", "max_abs_index", known, result->max_abs, result->max_abs_index);
     add_largest(call, "max_rel", "max_rel_index", known && !layout_date_count(layout),
                 result->max_rel, result->max_rel_index);
-    add_if(call, "nans", !call->shapes_differ, result->nans);
+    add_index_if(call, "nans", !call->shapes_differ, result->nans);
     return UNIQD_OK;
 }

@@ -127,10 +127,9 @@ uniqd_status count_members(struct invocation *call, uniqd_error *err) {
             err, UNIQD_E_INVALID, "%s",
             (call->members.unanswered ? &call->members.cause : &outcomes->note)->message);
     if (has_total)
-        add_property(&call->answer.properties,
-                     (struct property){"count",
-                                       call->members.unanswered ? PROPERTY_NULL : PROPERTY_NUMBER,
-                                       .number = call->result.count, .detail = true});
+        add_number_if(&call->answer.properties, "count", !call->members.unanswered,
+                      call->result.count)
+            ->detail = true;
     return UNIQD_OK;
 }
 
@@ -246,15 +245,9 @@ static void describe_outcome(const struct member_outcome *outcome, struct proper
     add_number_if(line, "count", outcome->was_run, result->count);
     add_number_if(line, "length", outcome->was_run, outcome->length);
     add_number_if(line, "index", result->found, result->index);
-    add_property(line, (struct property){
-                           "position", outcome->position.rank > 1 ? PROPERTY_SHAPE : PROPERTY_NULL,
-                           .shape = &outcome->position});
-    add_property(line, (struct property){"max_abs", has_errors ? PROPERTY_REAL : PROPERTY_NULL,
-                                         .real = result->max_abs});
-    add_property(
-        line, (struct property){"max_rel",
-                                has_errors && !outcome->has_dates ? PROPERTY_REAL : PROPERTY_NULL,
-                                .real = result->max_rel});
+    add_shape_if(line, "position", outcome->position.rank > 1, &outcome->position);
+    add_real_if(line, "max_abs", has_errors, result->max_abs);
+    add_real_if(line, "max_rel", has_errors && !outcome->has_dates, result->max_rel);
     add_number_if(line, "nans", result->nans, result->nans);
     add_text(line, "note", outcome->note.message);
 }
@@ -274,12 +267,8 @@ static void finish_comparison(struct invocation *call, unsigned count) {
     answer->negative = call->members.with_hits;
     const bool is_diff = call->args.command->options & WITH(COUNT);
     const bool count_alone = call->args.given[OPTION_COUNT];
-    add_property(
-        &answer->properties,
-        (struct property){"equal", PROPERTY_BOOL, .number = !answer->negative, .detail = is_diff});
-    add_property(&answer->properties,
-                 (struct property){"count", all_ran ? PROPERTY_NUMBER : PROPERTY_NULL,
-                                   .number = call->result.count, .detail = !count_alone});
+    add_bool(&answer->properties, "equal", !answer->negative)->detail = is_diff;
+    add_number_if(&answer->properties, "count", all_ran, call->result.count)->detail = !count_alone;
     if (count_alone && all_ran) table->most = 0; /* else the table says why there is no count */
 }
 

@@ -87,19 +87,10 @@ uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order ord
     return rows_set(call, job, err);
 }
 
-static bool looks_at_neighbours(const uniqd_job *job) {
-    return job->operation == UNIQD_OP_UNIQUE_COUNT || job->operation == UNIQD_OP_ADJACENT_FIND;
-}
-
-static bool stops_at_a_hit(const uniqd_job *job) {
-    return job->operation == UNIQD_OP_FIND || job->operation == UNIQD_OP_MISMATCH ||
-           job->operation == UNIQD_OP_ADJACENT_FIND;
-}
-
 /* In elements; 0 if the job cannot be cut, or the daemon has all of it already. */
 static uint64_t window_length(const uniqd_job *job) {
     if (job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OTHER)) || job_has_rows(job) ||
-        job->operation == UNIQD_OP_DISTINCT || job->min_length > 1)
+        operation_of(job)->may_sort || job->min_length > 1)
         return 0;
     if (job->input.named && (!job->other.type || job->other.named)) return 0;
     return WINDOW_BYTES / MAX(uniqd_element_size(job->input), uniqd_element_size(job->other));
@@ -107,16 +98,17 @@ static uint64_t window_length(const uniqd_job *job) {
 
 /* Runs a long reduction one window at a time, to show progress and to bound what a daemon is sent.
  */
-static uniqd_status windows_run(uniqd_client *client, const uniqd_job *job, const char *name,
-                                uniqd_result *out, uniqd_error *err) {
-    const uint64_t window = window_length(job), overlap = looks_at_neighbours(job);
+static uniqd_status run_in_windows(uniqd_client *client, const uniqd_job *job, const char *name,
+                                   uniqd_result *out, uniqd_error *err) {
+    const struct operation_facts *operation = operation_of(job);
+    const uint64_t window = window_length(job), overlap = operation->source == SOURCE_NEIGHBOURS;
     const uint64_t length =
         job->other.type ? MIN(job->input.length, job->other.length) : job->input.length;
     progress_begin("scanning", name, window ? length : 0);
     if (!window || length <= window) return uniqd_run(client, job, out, err);
 
     *out = (uniqd_result){0};
-    for (uint64_t start = 0; start < length && !(out->found && stops_at_a_hit(job));
+    for (uint64_t start = 0; start < length && !(out->found && operation->sink == SINK_FIRST);
          start += window) {
         /* The last reaches one past the shorter array, so that a prefix mismatches there. */
         const uint64_t extent = length - start <= window ? length - start + 1 : window + overlap;
@@ -125,7 +117,7 @@ static uniqd_status windows_run(uniqd_client *client, const uniqd_job *job, cons
         if (job->other.type) part.other = uniqd_subarray(job->other, start, extent);
         uniqd_result result;
         TRY(uniqd_run(client, &part, &result, err));
-        if (start && job->operation == UNIQD_OP_UNIQUE_COUNT) result.count--; /* counted before */
+        if (start && operation->has_runs) result.count--; /* counted before */
         uniqd_result_merge(out, start, &result, MIN(window, length - start));
         progress_add(window);
     }
@@ -134,7 +126,7 @@ static uniqd_status windows_run(uniqd_client *client, const uniqd_job *job, cons
 
 uniqd_status run_job(struct invocation *call, const uniqd_job *job, uniqd_error *err) {
     const uniqd_status status =
-        windows_run(call->client, job, call->inputs[INPUT_A].name.text, &call->result, err);
+        run_in_windows(call->client, job, call->inputs[INPUT_A].name.text, &call->result, err);
     for (enum input_id source = 0; source < INPUT_END; source++)
         TRY(memory_check_file(call->inputs[source].data, err));
     return status_has_result(status) ? UNIQD_OK : status;

@@ -11,9 +11,7 @@
 
 static void describe_place(uniqd_place place, uint32_t gpu, struct properties *properties) {
     add_text(properties, "place", uniqd_place_name(place));
-    add_property(properties,
-                 (struct property){"gpu", place == UNIQD_ON_GPU ? PROPERTY_ID : PROPERTY_NULL,
-                                   .number = gpu});
+    add_id_if(properties, "gpu", place == UNIQD_ON_GPU, gpu);
 }
 
 uniqd_status run_ps(struct invocation *call, uniqd_error *err) {
@@ -24,18 +22,17 @@ uniqd_status run_ps(struct invocation *call, uniqd_error *err) {
     call->answer.is_tabular = true;
     for (uint64_t i = 0; i < listing->count; i++) {
         const uniqd_job_entry *job = &listing->entries[i];
-        add_property(&lines[i], (struct property){"id", PROPERTY_ID, .number = job->id});
-        add_property(&lines[i], (struct property){"uid", PROPERTY_ID, .number = job->uid});
-        add_property(&lines[i], (struct property){"pid", job->pid ? PROPERTY_ID : PROPERTY_NULL,
-                                                  .number = job->pid});
+        add_id_if(&lines[i], "id", true, job->id);
+        add_id_if(&lines[i], "uid", true, job->uid);
+        add_id_if(&lines[i], "pid", job->pid, job->pid);
         add_text(&lines[i], "operation", uniqd_operation_name(job->operation));
         add_text(&lines[i], "state", uniqd_job_state_name(job->state));
         describe_place(job->place, job->gpu, &lines[i]);
         add_number(&lines[i], "age_ms", job->age_us / 1000);
         add_number_if(&lines[i], "percent", job->total, 100 * job->done / MAX(job->total, 1));
     }
-    add_detail(&call->answer.properties, "other_jobs", listing->other_jobs);
-    add_detail(&call->answer.properties, "other_running", listing->other_running);
+    add_number(&call->answer.properties, "other_jobs", listing->other_jobs)->detail = true;
+    add_number(&call->answer.properties, "other_running", listing->other_running)->detail = true;
     return UNIQD_OK;
 }
 
@@ -46,7 +43,7 @@ uniqd_status run_cancel(struct invocation *call, uniqd_error *err) {
                          "cancel takes the id that 'uniqctl ps' shows, not '%s'",
                          text_shortened(word).text);
     const uint64_t id = strtoull(word, NULL, 10);
-    add_detail(&call->answer.properties, "cancelled", id);
+    add_number(&call->answer.properties, "cancelled", id)->detail = true;
     return uniqd_cancel_job(call->client, id, err);
 }
 
@@ -81,9 +78,8 @@ static void describe_usage(const uniqd_usage *usage, bool is_one_user,
 static void add_hidden_address(struct invocation *call) {
     const char *hidden = uniqd_hidden_address(call->client);
     if (hidden)
-        add_property(&call->answer.properties,
-                     (struct property){"hidden_address", PROPERTY_TEXT, .text = hidden,
-                                       .detail = call->answer.is_tabular});
+        add_text(&call->answer.properties, "hidden_address", hidden)->detail =
+            call->answer.is_tabular;
 }
 
 uniqd_status run_status(struct invocation *call, uniqd_error *err) {
@@ -219,22 +215,20 @@ uniqd_status run_ls(struct invocation *call, uniqd_error *err) {
                  time_text(entry->stored_at, seconds).text);
         add_text(&lines[i], "name", entry->name);
         add_text(&lines[i], "owner", entry->owner);
-        add_property(&lines[i],
-                     (struct property){"public", PROPERTY_BOOL, .number = entry->is_public});
+        add_bool(&lines[i], "public", entry->is_public);
         add_number(&lines[i], "members", entry->member_count);
         add_bytes(&lines[i], "bytes", entry->bytes);
         add_text(&lines[i], "stored", dates[i].text);
         add_text(&lines[i], "damage", entry->damage);
     }
-    add_detail(&answer->properties, "other_arrays", listing->other_arrays);
-    add_detail(&answer->properties, "other_bytes", listing->other_bytes);
+    add_number(&answer->properties, "other_arrays", listing->other_arrays)->detail = true;
+    add_number(&answer->properties, "other_bytes", listing->other_bytes)->detail = true;
     add_hidden_address(call);
     return UNIQD_OK;
 }
 
 uniqd_status run_rm(struct invocation *call, uniqd_error *err) {
     const char *name = args_name(&call->args);
-    add_property(&call->answer.properties,
-                 (struct property){"removed", PROPERTY_TEXT, .text = name, .detail = true});
+    add_text(&call->answer.properties, "removed", name)->detail = true;
     return uniqd_remove(call->client, name, err);
 }

@@ -37,12 +37,6 @@ uniqd_status container_add(struct container *container, const char *name, size_t
     return UNIQD_OK;
 }
 
-static uniqd_status prefix_error(const struct short_text *name, uniqd_status status,
-                                 const uniqd_error *cause, uniqd_error *err) {
-    return status == UNIQD_OK ? status
-                              : error_set(err, status, "%s: %s", name->text, cause->message);
-}
-
 static struct short_text name_of_part(const struct container *container, const char *selector) {
     char name[2 * sizeof(struct short_text)];
     snprintf(name, sizeof name, "%s%s%s", container->name.text, *selector ? ":" : "",
@@ -53,9 +47,7 @@ static struct short_text name_of_part(const struct container *container, const c
 uniqd_status container_load(struct container *container, unsigned index, struct array *out,
                             uniqd_error *err) {
     *out = (struct array){.name = name_of_part(container, container->names[index])};
-    uniqd_error cause;
-    return prefix_error(&out->name, container->format->load(container, index, out, &cause), &cause,
-                        err);
+    return prefix_error(out->name.text, container->format->load(container, index, out, err), err);
 }
 
 static uniqd_status find_by_name(const struct container *container, const char *name,
@@ -68,29 +60,24 @@ static uniqd_status find_by_name(const struct container *container, const char *
         found++;
     }
     if (found == 1) return UNIQD_OK;
-    const struct short_text typed = text_shortened(name);
+
     if (found)
         return error_set(err, UNIQD_E_INVALID, "it has %s named '%s'",
-                         text_counted(found, noun).text, typed.text);
+                         text_counted(found, noun).text, text_shortened(name).text);
     struct suggestion suggestion = {.typed = name};
     for (unsigned i = 0; i < container->count; i++)
         suggestion_consider(&suggestion, container->names[i]);
-    if (suggestion.nearest)
-        return error_set(err, UNIQD_E_INVALID, "it has no %s '%s'; did you mean '%s'?", noun,
-                         typed.text, text_shortened(suggestion.nearest).text);
-    return error_set(err, UNIQD_E_INVALID, "it has no %s '%s'; 'uniqctl info' lists its %s", noun,
-                     typed.text, text_counted(container->count, noun).text);
+    return suggestion_refuse(&suggestion, noun, container->count, err);
 }
 
 static uniqd_status find(const struct container *container, const char *name, size_t bytes,
                          unsigned *index, uniqd_error *err) {
     char *copy = strndup(name, bytes);
     if (!copy) return no_memory(err);
-    uniqd_error cause;
     const uniqd_status status = (container->format->find ? container->format->find : find_by_name)(
-        container, copy, index, &cause);
+        container, copy, index, err);
     free(copy);
-    return prefix_error(&container->name, status, &cause, err);
+    return prefix_error(container->name.text, status, err);
 }
 
 static uniqd_status load_parts(struct container *container, const char *names, struct array *parts,
@@ -151,8 +138,7 @@ uniqd_status container_pick(struct container *container, const char *selector, s
         return strchr(selector, ',') ? load_records(container, selector, out, err) : whole;
     TRY(container_load(container, index, out, err));
     out->name = name_of_part(container, selector);
-    uniqd_error cause;
-    return prefix_error(&out->name, array_pick(out, colon + 1, &cause), &cause, err);
+    return prefix_error(out->name.text, array_pick(out, colon + 1, err), err);
 }
 
 static void strip(char *name, const char *prefixes) {

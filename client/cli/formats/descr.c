@@ -12,14 +12,15 @@ enum { MAX_NESTING = 16 };
 
 #define MAX_ELEMENT_BYTES GIB
 
-static const struct {
-    const char *code;
-    uniqd_type type;
-} type_codes[] = {
-    {"b1", UNIQD_BOOL}, {"i1", UNIQD_I8},  {"i2", UNIQD_I16}, {"i4", UNIQD_I32}, {"i8", UNIQD_I64},
-    {"u1", UNIQD_U8},   {"u2", UNIQD_U16}, {"u4", UNIQD_U32}, {"u8", UNIQD_U64}, {"f2", UNIQD_F16},
-    {"f4", UNIQD_F32},  {"f8", UNIQD_F64}, {"?", UNIQD_BOOL},
-};
+/* NumPy's code is the kind's letter and the size: f4 for f32, b1 for bool. It is empty for a type
+ * that NumPy lacks, whose name is more than a letter and a number. */
+static struct short_text code_of(uniqd_type type) {
+    struct short_text code = {""};
+    const char *name = type_name(type);
+    if (name && (type == UNIQD_BOOL || text_is_digits(name + 1)))
+        snprintf(code.text, sizeof code.text, "%c%zu", *name, type_size(type));
+    return code;
+}
 
 /* Their sizes are known, so that the fields beside one can be used. */
 static const struct other_code {
@@ -70,9 +71,9 @@ static uniqd_status use_other_code(const char *descr, const char *code, struct f
 }
 
 uniqd_type descr_type(const char *code) {
-    for (size_t i = 0; i < COUNT_OF(type_codes); i++)
-        if (strcmp(code, type_codes[i].code) == 0) return type_codes[i].type;
-    return UNIQD_NO_TYPE;
+    for (unsigned type = 0; *code && type < TYPE_LIMIT; type++)
+        if (strcmp(code, code_of(type).text) == 0) return type;
+    return strcmp(code, "?") == 0 ? UNIQD_BOOL : UNIQD_NO_TYPE;
 }
 
 static uniqd_status read_code(struct literal *literal, struct field *field) {
@@ -185,10 +186,8 @@ static void write_string(FILE *to, const char *prefix, const char *text) {
 }
 
 static void write_code(FILE *to, const struct field *field) {
-    const char *code = field->code;
-    for (size_t i = 0; !*code && i < COUNT_OF(type_codes); i++)
-        if (type_codes[i].type == field->type) code = type_codes[i].code;
-    write_string(to, type_size(field->type) == 1 ? "|" : "<", code);
+    write_string(to, type_size(field->type) == 1 ? "|" : "<",
+                 *field->code ? field->code : code_of(field->type).text);
 }
 
 static void write_padding(FILE *to, uint32_t bytes) {

@@ -3,11 +3,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "client/cli/formats/checkpoint.h"
 #include "client/cli/formats/named.h"
 #include "client/cli/formats/npy.h"
 #include "client/cli/formats/npz.h"
 #include "client/cli/formats/raw.h"
+#include "client/cli/formats/safetensors.h"
 #include "client/cli/formats/tabular.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -120,13 +120,12 @@ static void forget_times(struct input *input, const char *dtype) {
     }
 }
 
-/* Applies the selector after a read that ended with that status and cause. */
+/* Applies the selector after a read that ended with that status. */
 static uniqd_status select_in(struct input *input, const char *selector, uniqd_status status,
-                              uniqd_error *cause, uniqd_error *err) {
+                              uniqd_error *err) {
     if (status == UNIQD_OK && selector && !input->is_container)
-        status = array_pick(input->array, selector, cause);
-    if (status != UNIQD_OK)
-        return error_set(err, status, "%s: %s", input->array->name.text, cause->message);
+        status = array_pick(input->array, selector, err);
+    TRY(prefix_error(input->array->name.text, status, err));
     if (!selector || !input->is_container) return UNIQD_OK;
     input->is_container = false;
     if (input->container->projection == PROJECT_ALL || input->container->format->guesses_types)
@@ -135,9 +134,7 @@ static uniqd_status select_in(struct input *input, const char *selector, uniqd_s
 }
 
 uniqd_status input_read(struct file_reader *reader, struct input *input, uniqd_error *err) {
-    uniqd_error cause;
-    const uniqd_status status = open_by_format(reader, input, &cause);
-    return select_in(input, reader->selector, status, &cause, err);
+    return select_in(input, reader->selector, open_by_format(reader, input, err), err);
 }
 
 bool input_is_standard(const char *argument) {
@@ -178,8 +175,7 @@ uniqd_status input_open(const char *argument, const struct read_options *options
     input->array->name = text_shortened(standard ? "standard input" : argument);
     input->container->name = text_shortened(standard ? "-" : path);
     if (input_is_named(argument)) {
-        uniqd_error cause;
-        TRY(select_in(input, selector, named_open(client, path + 1, input, &cause), &cause, err));
+        TRY(select_in(input, selector, named_open(client, path + 1, input, err), err));
     } else {
         const struct short_text name = input->array->name;
         struct file_reader reader = {.path = standard ? "" : path, name.text, selector, options};

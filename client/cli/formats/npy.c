@@ -101,10 +101,6 @@ uniqd_status npy_read_header(FILE *file, struct array *out, uint64_t *header_byt
     return status;
 }
 
-uniqd_status npy_check_size(const struct array *array, uint64_t present, uniqd_error *err) {
-    return contents_check_size(array->length * array->stride, present, err);
-}
-
 uniqd_status npy_read_data(FILE *file, struct array *array, uniqd_error *err) {
     const uint64_t bytes = array->length * array->stride;
     uniqd_error cause;
@@ -121,7 +117,7 @@ uniqd_status npy_read_data(FILE *file, struct array *array, uniqd_error *err) {
     }
     if (present == bytes) present += fgetc(file) != EOF;
     if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
-    return npy_check_size(array, present, err);
+    return contents_check_size(array_data_bytes(array), present, err);
 }
 
 uniqd_status npy_open(struct file_reader *reader, struct input *input, uniqd_error *err) {
@@ -132,7 +128,7 @@ uniqd_status npy_open(struct file_reader *reader, struct input *input, uniqd_err
     if (!reader_map(reader, 0, &contents)) return npy_read_data(reader->file, array, err);
     array->memory = contents.memory;
     array->data = contents.data;
-    return npy_check_size(array, contents.bytes, err);
+    return contents_check_size(array_data_bytes(array), contents.bytes, err);
 }
 
 static uniqd_status make_dictionary(const struct array *array, struct npy_header *out,

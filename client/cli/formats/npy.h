@@ -13,9 +13,6 @@ uniqd_status npy_open(struct file_reader *reader, struct input *input, uniqd_err
  * the size of the header, with its magic. */
 uniqd_status npy_read_header(FILE *file, struct array *out, uint64_t *bytes, uniqd_error *err);
 
-/* Refuses more or less data than the header promises. */
-uniqd_status npy_check_size(const struct array *array, uint64_t present, uniqd_error *err);
-
 /* Reads the elements after the header into the array's own memory, and the end of the file. */
 uniqd_status npy_read_data(FILE *file, struct array *array, uniqd_error *err);
 

@@ -125,7 +125,8 @@ static uniqd_status read_member(const struct container *container, FILE *file,
         return error_set(err, UNIQD_E_INVALID, "it is not a .npy file");
     uint64_t header_bytes;
     TRY(npy_read_header(file, out, &header_bytes, err));
-    TRY(npy_check_size(out, entry->info.size - MIN(header_bytes, entry->info.size), err));
+    TRY(contents_check_size(array_data_bytes(out),
+                            entry->info.size - MIN(header_bytes, entry->info.size), err));
     if (container->projection == PROJECT_HEADERS) return UNIQD_OK;
     const char *stored = stored_at(container->state, entry);
     if (!stored) return npy_read_data(file, out, err);

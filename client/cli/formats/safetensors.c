@@ -1,6 +1,8 @@
 #include "client/cli/formats/safetensors.h"
 
 #include <errno.h>
+#include <jansson.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "client/cli/arrays/arrange.h"
@@ -11,6 +13,21 @@
 
 /* Enough for 200,000 tensors. Parsed, JSON takes many times its own size. */
 #define MAX_JSON_BYTES (32 * MIB)
+
+struct tensor {
+    const char *name;
+    const json_t *entry;
+    const char *data;
+    uint64_t begin, end;
+};
+
+/* One file, whose header has been checked against its size. */
+struct shard {
+    struct contents contents;
+    json_t *header;
+    unsigned count;
+    struct tensor *tensors; /* in the order of their bytes */
+};
 
 #define AS_TENSOR_TYPE(tag, ...) {#tag, .type = UNIQD_##tag},
 
@@ -46,13 +63,15 @@ static void *allocate_json(size_t bytes) {
     return memory;
 }
 
-const char *safetensors_string(const json_t *value) {
+/* NULL unless it is a string with no NUL in it. */
+static const char *string_of(const json_t *value) {
     const char *text = json_string_value(value);
     return text && strlen(text) == json_string_length(value) ? text : NULL;
 }
 
-uniqd_status safetensors_parse_json(const char *text, uint64_t bytes, json_t **out,
-                                    uniqd_error *err) {
+/* An object, of no more than the limit for a header. The caller ends *out with json_decref(). */
+static uniqd_status parse_json_object(const char *text, uint64_t bytes, json_t **out,
+                                      uniqd_error *err) {
     if (bytes > MAX_JSON_BYTES)
         return error_set(err, UNIQD_E_LIMIT, "its JSON is %s long; the limit is %s",
                          text_bytes(bytes).text, text_bytes(MAX_JSON_BYTES).text);
@@ -91,7 +110,7 @@ static bool read_shape(const json_t *list, struct array_shape *out) {
 /* The field has no bytes if its type is one that we have never heard of. */
 static uniqd_status describe(const struct tensor *tensor, struct field *field,
                              struct array_shape *shape, uniqd_error *err) {
-    const char *dtype = safetensors_string(json_object_get(tensor->entry, "dtype"));
+    const char *dtype = string_of(json_object_get(tensor->entry, "dtype"));
     if (!dtype || !read_shape(json_object_get(tensor->entry, "shape"), shape))
         return error_set(err, UNIQD_E_INVALID, "the tensor '%s' has no valid dtype and shape",
                          text_shortened(tensor->name).text);
@@ -109,7 +128,8 @@ static uniqd_status describe(const struct tensor *tensor, struct field *field,
     return UNIQD_OK;
 }
 
-uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err) {
+/* Into an array that has only a name. It borrows the shard's memory. */
+static uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err) {
     struct field field;
     TRY(describe(tensor, &field, &out->shape, err));
     if (!field.bytes)
@@ -161,7 +181,8 @@ static uniqd_status place_tensors(struct shard *shard, uint64_t start, uniqd_err
     return UNIQD_OK;
 }
 
-uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_error *err) {
+/* Fills a zeroed shard, which the caller ends with shard_close(), also after a failure. */
+static uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_error *err) {
     TRY(reader_contents(reader, &out->contents, err));
     uint64_t header_bytes = 0;
     memcpy(&header_bytes, out->contents.data, MIN(sizeof header_bytes, out->contents.bytes));
@@ -171,8 +192,8 @@ uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_err
             err, UNIQD_E_INVALID,
             "it is truncated, or no .safetensors file: it ends inside a header that claims %s",
             text_bytes(header_bytes).text);
-    TRY(safetensors_parse_json(out->contents.data + sizeof header_bytes, header_bytes, &out->header,
-                               err));
+    TRY(parse_json_object(out->contents.data + sizeof header_bytes, header_bytes, &out->header,
+                          err));
     out->tensors = calloc(json_object_size(out->header) + 1, sizeof *out->tensors);
     if (!out->tensors) return error_set(err, UNIQD_E_NOMEM, "no memory for its tensors");
     const char *name;
@@ -185,19 +206,143 @@ uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_err
     return place_tensors(out, sizeof header_bytes + header_bytes, err);
 }
 
-void shard_close(struct shard *shard) {
+static void shard_close(struct shard *shard) {
     free(shard->tensors);
     json_decref(shard->header);
     memory_release(&shard->contents.memory);
 }
 
-/* Writing */
+/* Checkpoints: one file, or several shards */
 
-enum { DATA_ALIGNMENT = 8 };
+struct checkpoint {
+    json_t *index;
+    unsigned count;
+    struct shard *shards;
+};
+
+static uniqd_status load_tensor(struct container *container, unsigned index, struct array *out,
+                                uniqd_error *err) {
+    const struct checkpoint *checkpoint = container->state;
+    const struct shard *shard = checkpoint->shards;
+    for (; index >= shard->count; shard++) index -= shard->count;
+    return tensor_load(&shard->tensors[index], out, err);
+}
+
+static void close_checkpoint(void *state) {
+    struct checkpoint *checkpoint = state;
+    while (checkpoint->count) shard_close(&checkpoint->shards[--checkpoint->count]);
+    free(checkpoint->shards);
+    json_decref(checkpoint->index);
+}
+
+static const struct container_format format = {"tensor", .load = load_tensor,
+                                               .close = close_checkpoint};
 
 static uniqd_status no_memory(uniqd_error *err) {
     return error_set(err, UNIQD_E_NOMEM, "no memory for a .safetensors header");
 }
+
+static uniqd_status add_shard(struct container *container, struct file_reader *reader,
+                              uniqd_error *err) {
+    struct checkpoint *checkpoint = container->state;
+    struct shard *grown = reallocarray(checkpoint->shards, checkpoint->count + 1, sizeof *grown);
+    if (!grown) return no_memory(err);
+    checkpoint->shards = grown;
+    struct shard *shard = &grown[checkpoint->count++];
+    *shard = (struct shard){0};
+    TRY(shard_open(reader, shard, err));
+    for (unsigned i = 0; i < shard->count; i++)
+        TRY(container_add(container, shard->tensors[i].name, SIZE_MAX, err));
+    return UNIQD_OK;
+}
+
+uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
+                                  uniqd_error *err) {
+    input->is_container = true;
+    TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
+    return add_shard(input->container, reader, err);
+}
+
+/* An index from elsewhere must not make us read, or put, whatever file it likes. Symbolic links
+ * are followed, since the Hugging Face cache is made of them. */
+static bool stays_in_folder(const char *name) {
+    return *name != '/' && !after_prefix(name, "../") && !strstr(name, "/../");
+}
+
+static uniqd_status open_listed(struct container *container, const struct file_reader *index,
+                                const char *name, uniqd_error *err) {
+    if (!stays_in_folder(name) || !text_ends_with(name, ".safetensors"))
+        return error_set(err, UNIQD_E_INVALID,
+                         "a shard must be a .safetensors file in its index's folder or below it, "
+                         "with no .. in its path");
+    const char *slash = strrchr(index->path, '/');
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0,
+                 index->path, name) >= (int)sizeof path)
+        return error_set(err, UNIQD_E_LIMIT, "its path is too long");
+    struct file_reader reader = {fopen(path, "rbe"), path, .name = path};
+    if (!reader.file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
+    uniqd_status status = reader_take(&reader, 1, err);
+    if (status == UNIQD_OK) status = add_shard(container, &reader, err);
+    fclose(reader.file);
+    return status;
+}
+
+/* As in transformers, the map only says which files there are, and all their tensors count. */
+static uniqd_status add_shards(struct container *container, const struct file_reader *index,
+                               json_t *map, json_t *seen, uniqd_error *err) {
+    const char *tensor;
+    json_t *file;
+    json_object_foreach(map, tensor, file) {
+        const char *name = string_of(file);
+        if (!name)
+            return error_set(err, UNIQD_E_INVALID, "its weight_map names no file for '%s'",
+                             text_shortened(tensor).text);
+        if (json_object_get(seen, name)) continue;
+        if (json_object_set_new(seen, name, json_true()) != 0) return no_memory(err);
+        TRY(prefix_error(text_shortened(name).text, open_listed(container, index, name, err), err));
+    }
+    return UNIQD_OK;
+}
+
+/* A tensor that is missing, or is in two shards, would make a total wrong. */
+static uniqd_status check_tensors(struct container *container, json_t *map, uniqd_error *err) {
+    TRY(container_sort(container, NULL, err));
+    const char *tensor;
+    json_t *file;
+    json_object_foreach(map, tensor, file) {
+        if (!container_has(container, tensor, &(unsigned){0}))
+            return error_set(err, UNIQD_E_INVALID, "%s: it lacks '%s', which the index lists there",
+                             text_shortened(json_string_value(file)).text,
+                             text_shortened(tensor).text);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
+                                   uniqd_error *err) {
+    input->is_container = true;
+    TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
+    struct checkpoint *checkpoint = input->container->state;
+    struct contents contents;
+    TRY(reader_contents(reader, &contents, err));
+    uniqd_status status = parse_json_object(contents.data, contents.bytes, &checkpoint->index, err);
+    memory_release(&contents.memory);
+    TRY(status);
+    json_t *map = json_object_get(checkpoint->index, "weight_map");
+    if (!json_is_object(map) || json_object_get(map, "__metadata__"))
+        return error_set(
+            err, UNIQD_E_INVALID,
+            "it is JSON, but no index of .safetensors shards: it has no valid weight_map");
+    json_t *seen = json_object();
+    status = seen ? add_shards(input->container, reader, map, seen, err) : no_memory(err);
+    json_decref(seen);
+    return status == UNIQD_OK ? check_tensors(input->container, map, err) : status;
+}
+
+/* Writing */
+
+enum { DATA_ALIGNMENT = 8 };
 
 static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t *end,
                               uniqd_error *err) {

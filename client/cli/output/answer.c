@@ -12,32 +12,44 @@ static const char *const column_keys[ROLE_COUNT] = {
     [ROLE_ROW_COUNTS] = "count", [ROLE_ROW_INDICES] = "index", [ROLE_ROW_EQUAL] = "equal",
 };
 
-void add_property(struct properties *properties, struct property property) {
-    assert(properties->count < MAX_PROPERTIES);
-    properties->items[properties->count++] = property;
+static struct property *add_if(struct properties *to, bool exists, struct property property) {
+    assert(to->count < MAX_PROPERTIES);
+    to->items[to->count] = exists ? property : (struct property){property.key, .text = ""};
+    return &to->items[to->count++];
 }
 
-void add_number(struct properties *properties, const char *key, uint64_t number) {
-    add_property(properties, (struct property){key, PROPERTY_NUMBER, .number = number});
+struct property *add_number(struct properties *to, const char *key, uint64_t number) {
+    return add_number_if(to, key, true, number);
 }
 
-void add_text(struct properties *properties, const char *key, const char *text) {
-    add_property(properties,
-                 (struct property){key, *text ? PROPERTY_TEXT : PROPERTY_NULL, .text = text});
+struct property *add_number_if(struct properties *to, const char *key, bool exists,
+                               uint64_t number) {
+    return add_if(to, exists, (struct property){key, PROPERTY_NUMBER, .number = number});
 }
 
-void add_number_if(struct properties *properties, const char *key, bool exists, uint64_t number) {
-    add_property(properties, (struct property){key, exists ? PROPERTY_NUMBER : PROPERTY_NULL,
-                                               .number = exists ? number : 0});
+struct property *add_text(struct properties *to, const char *key, const char *text) {
+    return add_if(to, *text, (struct property){key, PROPERTY_TEXT, .text = text});
 }
 
-void add_bytes(struct properties *properties, const char *key, uint64_t bytes) {
-    add_property(properties, (struct property){key, PROPERTY_BYTES, .number = bytes});
+struct property *add_bool(struct properties *to, const char *key, bool value) {
+    return add_if(to, true, (struct property){key, PROPERTY_BOOL, .number = value});
 }
 
-void add_detail(struct properties *properties, const char *key, uint64_t number) {
-    add_property(properties,
-                 (struct property){key, PROPERTY_NUMBER, .number = number, .detail = true});
+void add_bytes(struct properties *to, const char *key, uint64_t bytes) {
+    add_if(to, true, (struct property){key, PROPERTY_BYTES, .number = bytes});
+}
+
+void add_id_if(struct properties *to, const char *key, bool exists, uint64_t id) {
+    add_if(to, exists, (struct property){key, PROPERTY_ID, .number = id});
+}
+
+void add_real_if(struct properties *to, const char *key, bool exists, double real) {
+    add_if(to, exists, (struct property){key, PROPERTY_REAL, .real = real});
+}
+
+void add_shape_if(struct properties *to, const char *key, bool exists,
+                  const struct array_shape *shape) {
+    add_if(to, exists, (struct property){key, PROPERTY_SHAPE, .shape = shape});
 }
 
 const struct property *property_named(const struct properties *properties, const char *key) {

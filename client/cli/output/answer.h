@@ -69,12 +69,18 @@ struct answer {
     uint64_t listable;        /* how many there are of those */
 };
 
-void add_property(struct properties *properties, struct property property);
-void add_number(struct properties *properties, const char *key, uint64_t number);
-void add_text(struct properties *properties, const char *key, const char *text);
-void add_number_if(struct properties *properties, const char *key, bool exists, uint64_t number);
-void add_bytes(struct properties *properties, const char *key, uint64_t bytes);
-void add_detail(struct properties *properties, const char *key, uint64_t number);
+/* A value that does not exist, or an empty text, is added as null. */
+struct property *add_number(struct properties *to, const char *key, uint64_t number);
+struct property *add_number_if(struct properties *to, const char *key, bool exists,
+                               uint64_t number);
+struct property *add_text(struct properties *to, const char *key, const char *text);
+struct property *add_bool(struct properties *to, const char *key, bool value);
+void add_bytes(struct properties *to, const char *key, uint64_t bytes);
+void add_id_if(struct properties *to, const char *key, bool exists, uint64_t id);
+void add_real_if(struct properties *to, const char *key, bool exists, double real);
+void add_shape_if(struct properties *to, const char *key, bool exists,
+                  const struct array_shape *shape);
+
 /* It must be there. */
 const struct property *property_named(const struct properties *properties, const char *key);
 

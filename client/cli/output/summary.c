@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "client/cli/output/grid.h"
 #include "client/cli/output/tables.h"
 #include "proto/util/base.h"
 
@@ -402,31 +401,6 @@ static void summarize_device(const uniqd_device_report *device) {
     putchar('\n');
 }
 
-/* For each user a line of what is used and one of the limits, and then one for the others. */
-static const char *usage_cell(const void *context, uint64_t line, unsigned column) {
-    static struct short_text cell;
-    const uniqd_report *report = context;
-    const bool is_user = line / 2 < report->user_count, is_limit = line % 2;
-    const uniqd_usage *usage = is_user ? &report->users[line / 2] : &report->others;
-    if (!column) {
-        snprintf(cell.text, sizeof cell.text, "uid %" PRIu32, usage->uid);
-        return is_limit ? "  limit" : is_user ? cell.text : "others";
-    }
-    const uniqd_resource resource = column - 1;
-    const uint64_t amount = (is_limit ? usage->limit : usage->used)[resource];
-    cell = (text_ends_with(uniqd_resource_name(resource), "_bytes") ? text_bytes
-                                                                    : text_grouped)(amount);
-    return amount == UNIQD_UNLIMITED ? "none" : cell.text;
-}
-
-static void summarize_usage(const uniqd_report *report) {
-    struct grid grid = {2 * report->user_count + 1, 1, {{"user", true}}, usage_cell, report};
-    for (uniqd_resource resource = 0; resource < UNIQD_RESOURCE_COUNT; resource++)
-        grid.columns[grid.count++].title = uniqd_resource_name(resource);
-    putchar('\n');
-    grid_print(&grid);
-}
-
 void summarize_status(const struct invocation *call) {
     const uniqd_report *report = &call->report;
     const char *address = uniqd_address(call->client);
@@ -447,7 +421,7 @@ void summarize_status(const struct invocation *call) {
         put("  No GPU: %s", report->no_gpu_reason);
         putchar('\n');
     }
-    if (report->user_count) summarize_usage(report);
+    if (report->user_count) tables_print_usage(report);
 }
 
 void summarize_ping(const struct invocation *call) {

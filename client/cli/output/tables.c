@@ -1,12 +1,84 @@
 #include "client/cli/output/tables.h"
 
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 
-#include "client/cli/output/grid.h"
 #include "client/cli/output/print.h"
+#include "client/cli/util/text.h"
 #include "proto/util/base.h"
 
-static const char *kept(struct short_text text) {
+enum { MAX_GRID_COLUMNS = 20 };
+
+struct grid {
+    uint64_t lines;
+    unsigned count;
+    struct {
+        const char *title;
+        bool is_left; /* aligned, as text is */
+    } columns[MAX_GRID_COLUMNS];
+    /* The text lasts until the next call, and has been made safe. */
+    const char *(*cell)(const void *context, uint64_t line, unsigned column);
+    const void *context;
+};
+
+enum { BAR_COLUMNS = 24, EIGHTHS = 8, GAP = 2 };
+
+static int column_width(const struct grid *grid, unsigned column) {
+    int width = 0;
+    for (uint64_t line = 0; line < grid->lines; line++) {
+        const int cell = text_width(grid->cell(grid->context, line, column));
+        width = MAX(width, cell);
+    }
+    return width ? MAX(width, text_width(grid->columns[column].title)) : 0;
+}
+
+/* Line 0 has the titles. Padding is deferred until text follows, to avoid trailing spaces. */
+static void print_line(const struct grid *grid, const int *widths, uint64_t line) {
+    int owed = 0;
+    for (unsigned i = 0; i < grid->count; i++) {
+        if (!widths[i]) continue;
+        const char *text = line ? grid->cell(grid->context, line - 1, i) : grid->columns[i].title;
+        const int padding = widths[i] - text_width(text);
+        owed += GAP + (grid->columns[i].is_left ? 0 : padding);
+        if (*text) printf("%*s%s", owed, "", text);
+        owed = (*text ? 0 : owed) + (grid->columns[i].is_left ? padding : 0);
+    }
+    putchar('\n');
+}
+
+/* Leaves out the columns that are empty throughout. */
+static void grid_print(const struct grid *grid) {
+    if (!grid->lines) return;
+    int widths[MAX_GRID_COLUMNS];
+    for (unsigned i = 0; i < grid->count; i++) widths[i] = column_width(grid, i);
+    for (uint64_t line = 0; line <= grid->lines && !ferror(stdout); line++)
+        print_line(grid, widths, line);
+}
+
+static bool terminal_is_utf8(void) {
+    static const char *const settings[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const char *locale = getenv(settings[i]);
+        if (locale && *locale) return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+    }
+    return false;
+}
+
+/* A bar as long as that part of the longest. It lasts until the next call. */
+static const char *grid_bar(uint64_t value, uint64_t largest) {
+    static const char *const blocks[EIGHTHS + 1] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    static char bar[BAR_COLUMNS * sizeof "█"];
+    const bool has_blocks = terminal_is_utf8();
+    int left = value ? MAX((int)((double)value / (double)largest * BAR_COLUMNS * EIGHTHS), 1) : 0;
+    *bar = '\0';
+    for (char *end = bar; left > 0; left -= EIGHTHS)
+        end = stpcpy(end, has_blocks ? blocks[MIN(left, EIGHTHS)] : "#");
+    return bar;
+}
+
+static const char *static_text(struct short_text text) {
     static struct short_text last;
     last = text;
     return last.text;
@@ -60,17 +132,17 @@ static const char *listing_cell(const void *context, uint64_t line, unsigned ind
     const struct answer *answer = listing->answer;
     const struct answer_column *column = listing->cells[index].column;
     switch (listing->cells[index].shows) {
-    case SHOWS_ROW: return kept(text_grouped(column ? column_row_of(column, line) : line));
+    case SHOWS_ROW: return static_text(text_grouped(column ? column_row_of(column, line) : line));
     case SHOWS_BAR:
         return grid_bar((uint64_t)column_numbers(column)[line], listing->cells[index].largest);
     case SHOWS_POSITION: {
         const struct array_shape position =
             shape_locate(&answer->shape, answer->order, (uint64_t)column_numbers(column)[line]);
-        return kept(shape_text(&position));
+        return static_text(shape_text(&position));
     }
     default:
         if (column->role == ROLE_COUNTS || column->role == ROLE_ROW_COUNTS)
-            return kept(text_grouped((uint64_t)column_numbers(column)[line]));
+            return static_text(text_grouped((uint64_t)column_numbers(column)[line]));
         return value_text(column, line);
     }
 }
@@ -133,15 +205,15 @@ struct parts_grid {
 static const char *property_text(const struct property *property) {
     struct short_text real;
     switch (property->kind) {
-    case PROPERTY_NUMBER: return kept(text_grouped(property->number));
-    case PROPERTY_ID: return kept(number_text(UNIQD_U64, &property->number, STYLE_PLAIN));
-    case PROPERTY_BYTES: return kept(text_bytes(property->number));
+    case PROPERTY_NUMBER: return static_text(text_grouped(property->number));
+    case PROPERTY_ID: return static_text(number_text(UNIQD_U64, &property->number, STYLE_PLAIN));
+    case PROPERTY_BYTES: return static_text(text_bytes(property->number));
     case PROPERTY_REAL:
         snprintf(real.text, sizeof real.text, "%.6g", property->real);
-        return kept(real);
+        return static_text(real);
     case PROPERTY_BOOL: return property->number ? "yes" : "no";
     case PROPERTY_TEXT: return safe_text(property->text);
-    case PROPERTY_SHAPE: return kept(shape_text(property->shape));
+    case PROPERTY_SHAPE: return static_text(shape_text(property->shape));
     default: return "";
     }
 }
@@ -186,4 +258,31 @@ void tables_print_parts(const struct parts *parts, uint64_t most, bool with_bars
     if (grid.lines < total)
         printf("%s more not shown; use --limit N or a pipe.\n",
                text_grouped(total - grid.lines).text);
+}
+
+/* Quotas */
+
+/* For each user a line of what is used and one of the limits, and then one for the others. */
+static const char *usage_cell(const void *context, uint64_t line, unsigned column) {
+    static struct short_text cell;
+    const uniqd_report *report = context;
+    const bool is_user = line / 2 < report->user_count, is_limit = line % 2;
+    const uniqd_usage *usage = is_user ? &report->users[line / 2] : &report->others;
+    if (!column) {
+        snprintf(cell.text, sizeof cell.text, "uid %" PRIu32, usage->uid);
+        return is_limit ? "  limit" : is_user ? cell.text : "others";
+    }
+    const uniqd_resource resource = column - 1;
+    const uint64_t amount = (is_limit ? usage->limit : usage->used)[resource];
+    cell = (text_ends_with(uniqd_resource_name(resource), "_bytes") ? text_bytes
+                                                                    : text_grouped)(amount);
+    return amount == UNIQD_UNLIMITED ? "none" : cell.text;
+}
+
+void tables_print_usage(const uniqd_report *report) {
+    struct grid grid = {2 * report->user_count + 1, 1, {{"user", true}}, usage_cell, report};
+    for (uniqd_resource resource = 0; resource < UNIQD_RESOURCE_COUNT; resource++)
+        grid.columns[grid.count++].title = uniqd_resource_name(resource);
+    putchar('\n');
+    grid_print(&grid);
 }

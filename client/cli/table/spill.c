@@ -3,26 +3,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "client/cli/util/write.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-static uniqd_status file_failed(uniqd_error *err) {
-    return error_from_errno(err, UNIQD_E_SYSTEM,
-                            "cannot keep a temporary file in $TMPDIR or /var/tmp");
-}
-
 static uniqd_status flush(struct spill *spill, uniqd_error *err) {
     if (!spill->written) TRY(memory_open_temporary(&spill->fd, err));
-    for (uint64_t done = 0; done < spill->used;) {
-        const ssize_t wrote = write(spill->fd, spill->buffer.start + done, spill->used - done);
-        if (wrote <= 0) {
-            const uniqd_status status = file_failed(err);
-            if (!spill->written) close(spill->fd);
-            return status;
-        }
-        done += (uint64_t)wrote;
-        spill->written += (uint64_t)wrote;
+    if (!write_all(spill->fd, spill->buffer.start, spill->used)) {
+        error_format_errno(err, "cannot keep a temporary file in $TMPDIR or /var/tmp");
+        if (!spill->written) close(spill->fd);
+        return UNIQD_E_SYSTEM;
     }
+    spill->written += spill->used;
     spill->used = 0;
     return UNIQD_OK;
 }

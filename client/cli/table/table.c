@@ -165,8 +165,8 @@ static uniqd_status parse_dtype(const char *dtype, struct column_type *out, uniq
     if (!dtype) return UNIQD_OK;
     if (strcmp(dtype, "text") == 0) out->content = CONTENT_TEXT;
     if (strcmp(dtype, "datetime") == 0) out->content = CONTENT_TIMESTAMPS;
-    for (uniqd_type type = UNIQD_BOOL; type <= UNIQD_F64; type++) {
-        if (type == UNIQD_F16 || type == UNIQD_BF16) continue;
+    for (unsigned type = 0; type < TYPE_LIMIT; type++) {
+        if (type_size(type) < (type_kind(type) == KIND_FLOAT ? sizeof(float) : 1)) continue;
         if (strcmp(dtype, type_name(type)) != 0) continue;
         out->content = CONTENT_NUMBERS;
         out->type = type;

@@ -7,6 +7,7 @@
 #include <wctype.h>
 
 #include "proto/util/base.h"
+#include "proto/util/error.h"
 
 enum { REPLACEMENT_CHARACTER = 0xfffd, LONGEST_GUESS = 64 };
 
@@ -133,4 +134,20 @@ void suggestion_consider(struct suggestion *guess, const char *name) {
     if (distance > (typed > 6 ? 2 : 1) || (guess->nearest && distance >= guess->distance)) return;
     guess->nearest = name;
     guess->distance = distance;
+}
+
+uniqd_status suggestion_refuse(const struct suggestion *suggestion, const char *noun,
+                               unsigned count, uniqd_error *err) {
+    const struct short_text typed = text_shortened(suggestion->typed);
+    if (suggestion->nearest)
+        return error_set(err, UNIQD_E_INVALID, "it has no %s '%s'; did you mean '%s'?", noun,
+                         typed.text, text_shortened(suggestion->nearest).text);
+    return error_set(err, UNIQD_E_INVALID, "it has no %s '%s'; 'uniqctl info' lists its %s", noun,
+                     typed.text, text_counted(count, noun).text);
+}
+
+uniqd_status prefix_error(const char *name, uniqd_status status, uniqd_error *err) {
+    if (status == UNIQD_OK || !err) return status;
+    const uniqd_error cause = *err;
+    return error_set(err, status, "%s: %s", name, cause.message);
 }

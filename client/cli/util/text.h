@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <uniqd/types.h>
 
 /* Returned by value, so that a call can stand among printf()'s arguments. */
 struct short_text {
@@ -41,3 +42,10 @@ struct suggestion {
 };
 
 void suggestion_consider(struct suggestion *guess, const char *name);
+
+/* Refuses the typed word as none of count members or fields, and suggests the nearest if any. */
+uniqd_status suggestion_refuse(const struct suggestion *suggestion, const char *noun,
+                               unsigned count, uniqd_error *err);
+
+/* Returns status. If that is a failure, it puts "name: " before the message. */
+uniqd_status prefix_error(const char *name, uniqd_status status, uniqd_error *err);

@@ -8,7 +8,11 @@
 #include "proto/util/cgroup.h"
 #include "proto/util/error.h"
 
-static _Atomic(struct backend *) the_backend;
+/* Reading the CPU quota takes about 0.1 ms, which a process that only runs jobs too small for a
+ * second thread is spared: those use a back end of one thread until the other is open. */
+enum { SERIAL_JOB_BYTES = 16 * KIB };
+
+static _Atomic(struct backend *) the_backend, serial_backend;
 
 /* The number that a variable starts with, if a terminator or the end follows it; else 0. */
 static unsigned long leading_number(const char *text, const char *terminators) {
@@ -39,18 +43,20 @@ static uniqd_status choose_threads(unsigned *out, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-uniqd_status embedded_backend(struct backend **out, uniqd_error *err) {
-    struct backend *backend = the_backend;
-    if (!backend) {
-        struct backend *opened;
-        struct cpu_options options = {0};
-        TRY(choose_threads(&options.threads, err));
-        TRY(cpu_open(options, &opened, err));
-        if (atomic_compare_exchange_strong(&the_backend, &backend, opened)) backend = opened;
-        else opened->ops->close(opened);
-    }
-    *out = backend;
+static uniqd_status open_once(_Atomic(struct backend *) *slot, struct backend **out,
+                              uniqd_error *err) {
+    if ((*out = *slot)) return UNIQD_OK;
+    struct backend *opened;
+    struct cpu_options options = {.threads = 1};
+    if (slot == &the_backend) TRY(choose_threads(&options.threads, err));
+    TRY(cpu_open(options, &opened, err));
+    if (atomic_compare_exchange_strong(slot, out, opened)) *out = opened;
+    else opened->ops->close(opened);
     return UNIQD_OK;
+}
+
+uniqd_status embedded_backend(struct backend **out, uniqd_error *err) {
+    return open_once(&the_backend, out, err);
 }
 
 void embedded_after_fork(void) {
@@ -62,7 +68,8 @@ void embedded_after_fork(void) {
 uniqd_status embedded_run(const uniqd_job *job, struct task *opened, uniqd_result *out,
                           uniqd_error *err) {
     struct backend *backend;
-    TRY(embedded_backend(&backend, err));
+    const bool is_serial = !the_backend && array_bytes(&job->input) <= SERIAL_JOB_BYTES;
+    TRY(open_once(is_serial ? &serial_backend : &the_backend, &backend, err));
     const uniqd_status status = opened->job ? task_run(opened, backend, out, err)
                                             : task_run_on_host(job, backend, out, err);
     out->ran_on = UNIQD_ON_CALLER;

@@ -11,7 +11,23 @@ static const struct {
 } constants[] = {UNIQD_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION) CONSTANT(RECORD) CONSTANT(
     NANS_UNEQUAL) CONSTANT(NANS_EQUAL) CONSTANT(BITWISE) CONSTANT(MAX_RECORD_BYTES)};
 
+#define AS_TYPE_ROW(tag, number, name, bytes, kind, ...) {name, #kind, number, bytes},
+
+static const struct type_row {
+    const char *name, *kind;
+    int number, bytes;
+} types[] = {UNIQD_TYPES(AS_TYPE_ROW)};
+
+static PyObject *type_tuple(const void *item) {
+    const struct type_row *type = item;
+    return Py_BuildValue("(isis)", type->number, type->name, type->bytes, type->kind);
+}
+
 static bool add_constants(PyObject *module) {
+    PyObject *table = TUPLE_OF(types, COUNT_OF(types), type_tuple);
+    const int failed = PyModule_AddObjectRef(module, "TYPES", table);
+    Py_XDECREF(table);
+    if (failed) return false;
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
             return false;

@@ -6,15 +6,10 @@ from ._view import Client, Layout, Place, Reference
 VERSION: str
 MAX_RECORD_BYTES: int
 
-BOOL: int
-I8: int
-I16: int
-I32: int
+TYPES: tuple[tuple[int, str, int, str], ...]  # number, name, bytes and kind
 I64: int
 U8: int
-U16: int
 U32: int
-U64: int
 F16: int
 BF16: int
 F32: int

@@ -31,19 +31,11 @@ bfloat16 = _bfloat16()
 
 #: The dtypes that the buffer protocol describes in full.
 PLAIN: dict[DType, int] = {
-    np.dtype("?"): _core.BOOL,
-    np.dtype("i1"): _core.I8,
-    np.dtype("i2"): _core.I16,
-    np.dtype("i4"): _core.I32,
-    np.dtype("i8"): _core.I64,
-    np.dtype("u1"): _core.U8,
-    np.dtype("u2"): _core.U16,
-    np.dtype("u4"): _core.U32,
-    np.dtype("u8"): _core.U64,
-    np.dtype("f2"): _core.F16,
-    np.dtype("f4"): _core.F32,
-    np.dtype("f8"): _core.F64,
+    np.dtype(f"{name[0]}{size}"): type_
+    for type_, name, size, _ in _core.TYPES
+    if name == "bool" or name[1:].isdigit()
 }
+FLOATS = {type_ for type_, _, _, kind in _core.TYPES if kind == "FLOAT"}
 _DTYPES = {type_: dtype for dtype, type_ in PLAIN.items()} | {_core.BF16: bfloat16}
 _UNITS = {"M": _core.I64, "m": _core.I64, "S": _core.U8, "V": _core.U8, "U": _core.U32}
 _REFUSED = {"O": "Python objects", "c": "complex numbers", "T": "strings of varying length"}

@@ -4,12 +4,11 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ._compaction import compact
+from ._compaction import compact, compact_slices
 from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
 from ._job import Fields, Options, with_equality
 from ._pairs import pair_predicate
 from ._reductions import reduce
-from ._slices import compact_slices
 
 
 def _aux_outputs(index: bool, inverse: bool, counts: bool) -> tuple[str, ...]:

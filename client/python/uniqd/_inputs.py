@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array
+from ._elements import FLOATS
 from ._host import SwappedArray, from_numpy
 from ._remote import InDaemon, RemoteArray
 from ._tensors import from_dlpack
@@ -105,7 +106,7 @@ def _rounded(value: Number, like: Array) -> Any:
 def _scalar_beside(value: Number, other: Array) -> Array:
     """As in libuniqd, it is rounded to the type of a float, unless it would overflow."""
     value = as_number(value)
-    if other.element.type in (_core.F16, _core.BF16, _core.F32, _core.F64) and abs(value) < 1e39:
+    if other.element.type in FLOATS and abs(value) < 1e39:
         with np.errstate(over="ignore", under="ignore"):
             rounded = _rounded(value, other)
         if np.isfinite(rounded):

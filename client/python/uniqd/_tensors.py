@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array, Shape, require_writable
-from ._elements import Element, bfloat16, element_of
+from ._elements import PLAIN, Element, bfloat16, element_of
 from ._host import HostArray, NDArray, numpy_at
 from ._session import current
 from ._view import View, single_stride
@@ -23,12 +23,9 @@ _DLPACK_STREAM = 1
 _LIBRARY_STREAM = 0
 _PER_THREAD_STREAM = 2
 
-_ELEMENTS = {
-    (code, bits, 1): element_of(np.dtype(f"{kind}{bits // 8}"))
-    for code, kind in enumerate("iuf")
-    for bits in (8, 16, 32, 64)
-    if (kind, bits) != ("f", 8)
-} | {(4, 16, 1): element_of(bfloat16), (6, 8, 1): element_of(np.dtype("?"))}
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}  # by NumPy's kind; bfloat16 is 4
+_ELEMENTS = {(_DLPACK_CODES[t.kind], 8 * t.itemsize, 1): element_of(t) for t in PLAIN}
+_ELEMENTS[4, 16, 1] = element_of(bfloat16)
 _BY_NAME = {element.name: element for element in _ELEMENTS.values()}
 
 
