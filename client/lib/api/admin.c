@@ -1,13 +1,142 @@
-/* Listing and cancelling the jobs of any connection. */
+/* Calls about the daemon itself: ping, metrics, its report, and the jobs of any connection. */
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "client/lib/api/query.h"
-#include "proto/util/error.h"
+#include "client/lib/api/common.h"
+#include "client/lib/memory/embedded.h"
 
-static uniqd_status take_jobs(uniqd_job_listing *listing, const Uniqd__Jobs *page,
-                              uniqd_error *err) {
+/* These requests take the daemon no time, so they are overdue at once. */
+static uniqd_status query_state(uniqd_client *client, Uniqd__Request__KindCase kind,
+                                Uniqd__Reply **out, uniqd_error *err) {
+    struct channel *channel = &client->channel;
+    struct attempts attempts = {0};
+    channel_lock(channel);
+    while (rpc_next_attempt(&attempts, channel, client_deadline(client), err))
+        attempts.status =
+            rpc_attempt(channel, outgoing_of_kind(kind), deadline_overdue(), out, err);
+    channel_unlock(channel);
+    return attempts.status;
+}
+
+uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err) {
+    REQUIRE(client);
+    TRY(client_needs_daemon(client, "ping", err));
+    return query_state(client, UNIQD__REQUEST__KIND_HELLO, NULL, err);
+}
+
+/* Metrics, which come as the reply's payload */
+
+struct metrics_request {
+    struct channel_request request;
+    char **out;
+};
+
+static void keep_text(struct channel_request *request, struct frame *reply) {
+    if (request->status != UNIQD_OK) return;
+    char *text = strndup((const char *)reply->payload, reply->payload_size);
+    if (text) *CONTAINER_OF(request, struct metrics_request, request)->out = text;
+    else request->status = error_set(&request->error, UNIQD_E_NOMEM, "no memory for metrics");
+}
+
+static uniqd_status fetch_metrics(struct channel *channel, char **out, uniqd_error *err) {
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_METRICS);
+    struct metrics_request metrics = {{deadline_overdue(), .on_complete = keep_text}, out};
+    TRY(channel_send(channel, &metrics.request, &outgoing, err));
+    channel_join(channel, &metrics.request);
+    if (metrics.request.status != UNIQD_OK && err) *err = metrics.request.error;
+    return metrics.request.status;
+}
+
+uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    TRY(client_needs_daemon(client, "metrics", err));
+    struct attempts attempts = {0};
+    channel_lock(&client->channel);
+    while (rpc_next_attempt(&attempts, &client->channel, client_deadline(client), err))
+        attempts.status = fetch_metrics(&client->channel, out, err);
+    channel_unlock(&client->channel);
+    return attempts.status;
+}
+
+/* The report */
+
+static void device_decode(const Uniqd__Device *message, uniqd_device_report *out) {
+    *out = (uniqd_device_report){.place = (uniqd_place)message->place,
+                                 .gpu = message->gpu,
+                                 .lanes = message->lanes,
+                                 .memory_used = message->memory_used,
+                                 .memory_limit = message->memory_limit,
+                                 .jobs_done = message->jobs_done,
+                                 .memory_cached = message->memory_cached,
+                                 .memory_pinned = message->memory_pinned,
+                                 .jobs_queued = message->jobs_queued};
+    SET_TEXT(out->name, message->name);
+}
+
+static void usage_decode(const Uniqd__Usage *message, uniqd_usage *out) {
+    out->uid = message->uid;
+    for (size_t i = 0; i < UNIQD_RESOURCE_COUNT; i++) {
+        out->used[i] = i < message->n_used ? message->used[i] : 0;
+        out->limit[i] = i < message->n_limit ? message->limit[i] : UNIQD_UNLIMITED;
+    }
+}
+
+static void report_decode(const Uniqd__Report *message, uniqd_report *out) {
+    *out = (uniqd_report){.pid = message->pid,
+                          .uptime_s = message->uptime_s,
+                          .connections = message->connections,
+                          .arrays = message->arrays,
+                          .jobs_active = message->jobs_active,
+                          .device_count = (uint32_t)MIN(message->n_devices, UNIQD_MAX_DEVICES)};
+    SET_TEXT(out->version, message->version);
+    SET_TEXT(out->no_gpu_reason, message->no_gpu_reason);
+    for (uint32_t i = 0; i < out->device_count; i++)
+        device_decode(message->devices[i], &out->devices[i]);
+    out->user_count = (uint32_t)MIN(message->n_users, UNIQD_MAX_REPORTED_USERS);
+    for (uint32_t i = 0; i < out->user_count; i++) usage_decode(message->users[i], &out->users[i]);
+    if (message->others) usage_decode(message->others, &out->others);
+}
+
+static uniqd_status report_embedded(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
+    struct backend *cpu;
+    TRY(embedded_backend(&cpu, err));
+    *out = (uniqd_report){.version = UNIQD_VERSION, .pid = (uint32_t)getpid(), .device_count = 1};
+    uniqd_error reason;
+    client_lacks_daemon(client, "a GPU", &reason);
+    SET_TEXT(out->no_gpu_reason, reason.message);
+
+    uniqd_device_report *device = &out->devices[0];
+    *device = (uniqd_device_report){
+        .place = UNIQD_ON_CALLER, .lanes = cpu->streams, .memory_limit = cpu->memory_bytes};
+    SET_TEXT(device->name, cpu->name);
+    channel_lock(&client->channel);
+    const struct region *region;
+    TAILQ_FOREACH (region, &client->regions.all, entry) {
+        out->arrays++;
+        device->memory_used += region->bytes;
+    }
+    channel_unlock(&client->channel);
+    return UNIQD_OK;
+}
+
+uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    if (client_is_embedded(client)) return report_embedded(client, out, err);
+    Uniqd__Reply *reply;
+    TRY(query_state(client, UNIQD__REQUEST__KIND_REPORT, &reply, err));
+    report_decode(reply->report, out);
+    reply_free(reply);
+    return UNIQD_OK;
+}
+
+/* Jobs */
+
+static uniqd_status append_jobs(uniqd_job_listing *listing, const Uniqd__Jobs *page,
+                                uniqd_error *err) {
     void *entries = listing->entries;
-    TRY(list_grow(&entries, listing->count, page->n_entries, sizeof(uniqd_job_entry), err));
+    TRY(vector_reserve(&entries, listing->count, page->n_entries, sizeof(uniqd_job_entry), err));
     listing->entries = entries;
     for (size_t i = 0; i < page->n_entries; i++) {
         const Uniqd__JobEntry *job = page->entries[i];
@@ -37,8 +166,8 @@ uniqd_status uniqd_list_jobs(uniqd_client *client, uniqd_job_listing *out, uniqd
     for (bool more = true; more;) {
         outgoing.message.list_jobs = listing.count ? listing.entries[listing.count - 1].id : 0;
         Uniqd__Reply *reply = NULL;
-        uniqd_status status = inquire(client, outgoing, &reply, err);
-        if (status == UNIQD_OK) status = take_jobs(&listing, reply->jobs, err);
+        uniqd_status status = client_query(client, outgoing, &reply, err);
+        if (status == UNIQD_OK) status = append_jobs(&listing, reply->jobs, err);
         more = status == UNIQD_OK && reply->jobs->more && reply->jobs->n_entries;
         reply_free(reply);
         if (status == UNIQD_OK) continue;
@@ -58,7 +187,5 @@ void uniqd_job_listing_free(uniqd_job_listing *listing) {
 uniqd_status uniqd_cancel_job(uniqd_client *client, uint64_t id, uniqd_error *err) {
     REQUIRE(client);
     TRY(client_needs_daemon(client, "cancelling a job by its id", err));
-    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_CANCEL_JOB);
-    outgoing.message.cancel_job = id;
-    return inquire(client, outgoing, NULL, err);
+    return client_query(client, outgoing_with_id(UNIQD__REQUEST__KIND_CANCEL_JOB, id), NULL, err);
 }

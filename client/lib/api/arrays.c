@@ -1,82 +1,58 @@
 /* Making and freeing arrays. */
-#include "client/lib/job/client.h"
-#include "client/lib/memory/pack.h"
-#include "client/lib/transport/unawaited.h"
-#include "proto/util/error.h"
-
-struct allocation {
-    uniqd_client *client;
-    uniqd_array array;
-    uniqd_place on;
-    struct region *region;
-    struct patience patience;
-};
-
-static uniqd_status attempt_to_share(void *context, uniqd_error *err) {
-    const struct allocation *allocation = context;
-    uniqd_client *client = allocation->client;
-    return region_share(&client->regions, allocation->region, client_patience(client), err);
-}
+#include "client/lib/api/common.h"
+#include "client/lib/memory/view.h"
 
 /* Its address was given, or its jobs are to run there. */
-static bool insists_on_daemon(const uniqd_client *client) {
+static bool requires_daemon(const uniqd_client *client) {
     return !channel_searches(&client->channel) || client->on == UNIQD_ON_GPU ||
            client->on == UNIQD_ON_CPU;
 }
 
-static uniqd_status allocate_region(struct allocation *allocation, enum region_kind kind,
+static uniqd_status allocate_region(uniqd_client *client, enum region_kind kind, uniqd_array *array,
                                     uniqd_error *err) {
-    uniqd_client *client = allocation->client;
-    TRY(region_new(&client->regions, kind, array_bytes(&allocation->array), &allocation->region,
-                   err));
-    struct region *region = allocation->region;
-    uniqd_status status = UNIQD_OK;
-    /* So that the daemon's limits refuse it here, and not in some later job. */
-    if (region->memfd >= 0 && insists_on_daemon(client) && !client_is_embedded(client))
-        status = with_connection(&client->channel, client_patience(client), attempt_to_share,
-                                 allocation, err);
-    if (kind == REGION_SHARED) allocation->array.data = region->data;
-    allocation->array.handle = region->own_handle;
-    region->is_freed = status != UNIQD_OK;
-    region_let_go(&client->regions, region, client_patience(client));
-    return status;
+    struct region *region;
+    TRY(region_new(&client->regions, kind, array_bytes(array), &region, err));
+    struct attempts attempts = {0};
+    /* Register now, so that a quota refuses it here and not in some later job. */
+    if (region->memfd >= 0 && requires_daemon(client) && !client_is_embedded(client))
+        while (rpc_next_attempt(&attempts, &client->channel, client_deadline(client), err))
+            attempts.status =
+                region_register(&client->regions, region, client_deadline(client), err);
+    if (kind == REGION_SHARED) array->data = region->data;
+    array->handle = region->own_handle;
+    region->is_freed = attempts.status != UNIQD_OK;
+    region_release(&client->regions, region, client_deadline(client));
+    return attempts.status;
 }
 
-static uniqd_status attempt_to_allocate(void *context, uniqd_error *err) {
-    struct allocation *allocation = context;
-    struct lease lease;
-    const struct resident_wish wish = {array_bytes(&allocation->array), .on = allocation->on};
-    TRY(lease_resident(&allocation->client->channel, wish, allocation->patience, &lease, err));
-    allocation->array.handle = lease.handle;
-    return UNIQD_OK;
+/* Falls back to the caller if a daemon that the search found is down, but not if it refuses. */
+static uniqd_status allocate_resident(uniqd_client *client, uniqd_place on, uniqd_array *array,
+                                      uniqd_error *err) {
+    struct channel *channel = &client->channel;
+    struct deadline deadline = client_deadline(client);
+    deadline.is_optional = on == UNIQD_ON_AUTO && !requires_daemon(client);
+    struct remote_handle remote = {0};
+    struct attempts attempts = {0};
+    while (rpc_next_attempt(&attempts, channel, deadline, err))
+        attempts.status = remote_alloc(channel, array_bytes(array), on, 0, deadline, &remote, err);
+    array->handle = remote.id;
+    const uniqd_status status = attempts.status;
+    const bool is_down =
+        !channel->is_connected || status == UNIQD_E_LOST || status == UNIQD_E_UNAVAILABLE;
+    if (status == UNIQD_OK || !deadline.is_optional || !is_down) return status;
+    return allocate_region(client, REGION_RESIDENT, array, err);
 }
 
-/* It can do without a daemon that the search found, but hears the refusal of one that serves. */
-static uniqd_status allocate_resident(struct allocation *allocation, uniqd_error *err) {
-    struct channel *channel = &allocation->client->channel;
-    const bool is_optional =
-        allocation->on == UNIQD_ON_AUTO && !insists_on_daemon(allocation->client);
-    allocation->patience = client_patience(allocation->client);
-    allocation->patience.is_optional = is_optional;
-    const uniqd_status status =
-        with_connection(channel, allocation->patience, attempt_to_allocate, allocation, err);
-    const bool is_away =
-        !channel->is_greeted || status == UNIQD_E_LOST || status == UNIQD_E_UNAVAILABLE;
-    if (status == UNIQD_OK || !is_optional || !is_away) return status;
-    return allocate_region(allocation, REGION_RESIDENT, err);
-}
-
-static uniqd_status allocate(struct allocation allocation, enum region_kind kind, uniqd_array *out,
-                             uniqd_error *err) {
-    uniqd_client *client = allocation.client;
-    TRY(array_validate(&allocation.array, "the array", err));
-    TRY(client_check_place(client, allocation.on, err));
-    const bool is_mapped_here = allocation.on == UNIQD_ON_CALLER || client_is_embedded(client);
+static uniqd_status allocate(uniqd_client *client, uniqd_array array, uniqd_place on,
+                             enum region_kind kind, uniqd_array *out, uniqd_error *err) {
+    TRY(array_validate(&array, "the array", err));
+    TRY(client_check_place(client, on, err));
+    const bool is_mapped_here = on == UNIQD_ON_CALLER || client_is_embedded(client);
     channel_lock(&client->channel);
-    const uniqd_status status = is_mapped_here ? allocate_region(&allocation, kind, err)
-                                               : allocate_resident(&allocation, err);
+    const uniqd_status status = is_mapped_here ? allocate_region(client, kind, &array, err)
+                                               : allocate_resident(client, on, &array, err);
     channel_unlock(&client->channel);
-    if (status == UNIQD_OK) *out = allocation.array;
+    if (status == UNIQD_OK) *out = array;
     return status;
 }
 
@@ -84,16 +60,14 @@ uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uni
                                      uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    const struct allocation shared = {client, packed_like(&like), .on = UNIQD_ON_CALLER};
-    return allocate(shared, REGION_SHARED, out, err);
+    return allocate(client, packed_like(&like), UNIQD_ON_CALLER, REGION_SHARED, out, err);
 }
 
 uniqd_status uniqd_alloc_resident_like(uniqd_client *client, uniqd_array like, uniqd_place on,
                                        uniqd_array *out, uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    const struct allocation resident = {client, packed_like(&like), .on = on};
-    return allocate(resident, REGION_RESIDENT, out, err);
+    return allocate(client, packed_like(&like), on, REGION_RESIDENT, out, err);
 }
 
 uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t length,
@@ -118,32 +92,33 @@ uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place o
     return status;
 }
 
-/* A daemon that is silent frees it when it wakes. To be told twice does no harm. */
+/* An unresponsive daemon frees it when it resumes. A second release does no harm. */
 static uniqd_status free_in_daemon(struct channel *channel, uint64_t handle,
-                                   struct patience patience, uniqd_error *err) {
+                                   struct deadline deadline, uniqd_error *err) {
     const uniqd_status status =
-        ask(channel, outgoing_release(handle), as_optional(patience), NULL, err);
-    if (status != UNIQD_E_LOST || !channel->is_silent) return status;
-    unawaited_release(channel, handle);
+        rpc_call(channel, outgoing_with_id(UNIQD__REQUEST__KIND_RELEASE, handle),
+                 deadline_optional(deadline), NULL, err);
+    if (status != UNIQD_E_LOST || !channel->is_unresponsive) return status;
+    channel_release_detached(channel, handle);
     return UNIQD_OK;
 }
 
 static uniqd_status free_array(uniqd_client *client, uniqd_array array, uniqd_error *err) {
-    const struct patience patience = client_patience(client);
+    const struct deadline deadline = client_deadline(client);
     if (array.handle & DAEMON_HANDLE_BIT && !client_is_embedded(client))
-        return free_in_daemon(&client->channel, array.handle, patience, err);
+        return free_in_daemon(&client->channel, array.handle, deadline, err);
     array.length = 0;
     array.record = NULL; /* it need not outlast the last job */
-    struct region *region = region_hold(&client->regions, &array);
+    struct region *region = region_acquire(&client->regions, &array);
     if (!region && array.handle) return client_unknown_handle(client, array.handle, err);
     const bool is_whole = region && region->kind != REGION_FOREIGN &&
-                          (array.handle || array_start(&array) == region->data);
+                          (array.handle || view_start(&array) == region->data);
     if (is_whole) region->is_freed = true;
-    region_let_go(&client->regions, region, patience);
+    region_release(&client->regions, region, deadline);
     if (is_whole) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID,
                      "cannot free %p: none of this client's shared arrays starts there",
-                     (void *)array_start(&array));
+                     (void *)view_start(&array));
 }
 
 uniqd_status uniqd_free(uniqd_client *client, uniqd_array array, uniqd_error *err) {
@@ -153,4 +128,12 @@ uniqd_status uniqd_free(uniqd_client *client, uniqd_array array, uniqd_error *er
     const uniqd_status status = free_array(client, array, err);
     channel_unlock(&client->channel);
     return status;
+}
+
+uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, uniqd_error *err) {
+    REQUIRE(client);
+    channel_lock(&client->channel);
+    ipc_exports_evict(&client->exports, data, client_deadline(client));
+    channel_unlock(&client->channel);
+    return UNIQD_OK;
 }

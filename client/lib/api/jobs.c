@@ -4,43 +4,91 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "client/lib/job/call.h"
-#include "client/lib/job/client.h"
+#include "client/lib/api/common.h"
+#include "client/lib/job/dispatch.h"
 #include "client/lib/memory/range_lock.h"
-#include "proto/util/error.h"
+#include "proto/model/rules.h"
+
+/* Checks a job as a program gave it, and fills in the client's defaults. It needs no lock. */
+static uniqd_status prepare(uniqd_client *client, const uniqd_job *job, uniqd_job *out,
+                            uniqd_error *err) {
+    TRY(read_sized(out, sizeof *out, job, "uniqd_job", err));
+    TRY(job_validate(out, err));
+    const unsigned roles = job_roles(out);
+    FOR_EACH_ROLE_IN (role, roles)
+        TRY(array_check_memory(job_array(out, role), role_name(role), err));
+    TRY(job_check_overlap(out, roles, err));
+    /* A copy happens where its arrays are, whatever the client prefers for computing. */
+    if (!out->on && out->operation != UNIQD_OP_COPY) out->on = client->on;
+    if (!out->timeout_us) out->timeout_us = client->timeout_us;
+    return client_check_place(client, out->on, err);
+}
+
+/* Running */
+
+/* Each chunk in flight calls should_stop(), but the program is not asked again after a yes. */
+struct stop_latch {
+    const uniqd_job *job;
+    bool is_set;
+};
+
+static bool check_latch(void *context) {
+    struct stop_latch *latch = context;
+    if (!latch->is_set) latch->is_set = latch->job->should_stop(latch->job->stop_context);
+    return latch->is_set;
+}
+
+uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result *result,
+                       uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(job);
+    REQUIRE(result);
+    uniqd_job known;
+    TRY(prepare(client, job, &known, err));
+    struct stop_latch latch = {job, false};
+    if (known.should_stop) {
+        known.should_stop = check_latch;
+        known.stop_context = &latch;
+    }
+    const struct deadline deadline = deadline_of_job(&known);
+    struct range_lock lock;
+    TRY(range_lock_acquire(&lock, &known, deadline, err));
+    channel_lock(&client->channel);
+    const uniqd_status status = dispatch_run(client, &known, deadline, result, err);
+    channel_unlock(&client->channel);
+    range_lock_release(&lock);
+    return status;
+}
+
+/* Submissions, from open to done */
 
 struct submission {
     struct call call;
+    uniqd_record records[ROLE_COUNT]; /* in place of the program's, after detach() */
     uint64_t ticket;
     uint64_t staged_bytes;
     bool is_answered; /* and no thread is finishing it yet */
     TAILQ_ENTRY(submission) entry;
 };
 
-void submissions_init(struct submissions *submissions) {
-    *submissions = (struct submissions){.last_ticket = submissions->last_ticket};
-    TAILQ_INIT(&submissions->open);
-    TAILQ_INIT(&submissions->done);
-}
-
-void submissions_forget(struct submissions *submissions) {
-    TAILQ_CONCAT(&submissions->done, &submissions->open, entry);
-    struct submission *next;
-    for (struct submission *each = TAILQ_FIRST(&submissions->done); each; each = next) {
+static void free_all(struct submission_list *list) {
+    for (struct submission *next, *each = TAILQ_FIRST(list); each; each = next) {
         next = TAILQ_NEXT(each, entry);
         free(each);
     }
-    submissions_init(submissions);
+    TAILQ_INIT(list);
 }
 
-/* From open to done */
-
-static bool has_one_to_take(const struct submissions *submissions) {
-    return submissions->answered || !TAILQ_EMPTY(&submissions->done);
+void submissions_reset(struct submissions *submissions) {
+    free_all(&submissions->open);
+    free_all(&submissions->done);
+    submissions->answered = 0;
+    submissions->staged_bytes = 0;
 }
 
-static void update_beacon(uniqd_client *client) {
-    beacon_set_flag(&client->channel.beacon, has_one_to_take(&client->submissions));
+static void update_event_fd(uniqd_client *client) {
+    event_fd_set_flag(&client->channel.events,
+                      client->submissions.answered || !TAILQ_EMPTY(&client->submissions.done));
 }
 
 static void mark_done(struct submissions *submissions, struct submission *submission) {
@@ -50,13 +98,13 @@ static void mark_done(struct submissions *submissions, struct submission *submis
 }
 
 /* The reader serves every thread, so it leaves large copies to one that is waiting for them. */
-static void note_answer(struct call *call) {
+static void on_submission_reply(struct call *call) {
     struct submission *submission = CONTAINER_OF(call, struct submission, call);
     struct submissions *submissions = &call->client->submissions;
     submission->is_answered = submission->staged_bytes != 0;
     if (submission->is_answered) submissions->answered++;
     else mark_done(submissions, submission);
-    update_beacon(call->client);
+    update_event_fd(call->client);
 }
 
 static void finish_one_answered(uniqd_client *client) {
@@ -67,29 +115,29 @@ static void finish_one_answered(uniqd_client *client) {
     if (!submission) return;
     submission->is_answered = false;
     submissions->answered--;
-    update_beacon(client);
-    call_finish(&submission->call, NULL);
+    update_event_fd(client);
+    dispatch_finish(&submission->call, NULL);
     mark_done(submissions, submission);
-    update_beacon(client);
+    update_event_fd(client);
     channel_notify(&client->channel);
 }
 
-struct goal {
+struct wait_goal {
     bool (*is_met)(const struct submissions *submissions, uint64_t ticket);
     const struct submissions *submissions;
     uint64_t ticket;
 };
 
 static bool can_advance(const void *context) {
-    const struct goal *goal = context;
+    const struct wait_goal *goal = context;
     return goal->submissions->answered || goal->is_met(goal->submissions, goal->ticket);
 }
 
-/* Finishes answered jobs until the goal is met, or the deadline comes with none to finish. */
+/* Finishes answered jobs until the goal is met, or that time comes with none to finish. */
 static void work_until(uniqd_client *client, bool (*is_met)(const struct submissions *, uint64_t),
-                       uint64_t ticket, uint64_t deadline) {
-    const struct goal goal = {is_met, &client->submissions, ticket};
-    while (channel_wait(&client->channel, can_advance, &goal, deadline) &&
+                       uint64_t ticket, uint64_t until) {
+    const struct wait_goal goal = {is_met, &client->submissions, ticket};
+    while (channel_wait(&client->channel, can_advance, &goal, until) &&
            !is_met(goal.submissions, ticket))
         finish_one_answered(client);
 }
@@ -97,25 +145,37 @@ static void work_until(uniqd_client *client, bool (*is_met)(const struct submiss
 /* Submitting */
 
 static bool may_stage_more(const struct submissions *submissions, uint64_t ticket) {
-    return submissions->staged_bytes < SCRATCH_BYTES;
+    return submissions->staged_bytes < SCRATCH_POOL_BYTES;
+}
+
+/* The program may free its text, parameters and layouts once the job has started. A job is never
+ * sent again, so all that it still needs of them is the size of each record. */
+static void detach(struct submission *submission) {
+    submission->call.job.predicate = (uniqd_predicate){0};
+    FOR_EACH_USED_ROLE (role, &submission->call) {
+        uniqd_array *array = job_field(&submission->call.job, role);
+        if (!array->record) continue;
+        submission->records[role] = (uniqd_record){.size = array->record->size};
+        array->record = &submission->records[role];
+    }
 }
 
 static uniqd_status submit(uniqd_client *client, struct submission *submission,
-                           const uniqd_job *job, struct patience patience, uniqd_error *err) {
+                           const uniqd_job *job, struct deadline deadline, uniqd_error *err) {
     struct submissions *submissions = &client->submissions;
     struct call *call = &submission->call;
     /* Past its deadline the job ends at once, and stages nothing. */
-    work_until(client, may_stage_more, 0, patience.deadline);
-    TRY(call_start(call, client, job, patience, err));
-    call_detach(call);
+    work_until(client, may_stage_more, 0, deadline.at);
+    TRY(dispatch_start(call, client, job, deadline, err));
+    detach(submission);
 
-    call->on_answer = note_answer;
+    call->on_reply = on_submission_reply;
     submission->ticket = ++submissions->last_ticket;
-    submission->staged_bytes = routes_staged_bytes(call);
+    submission->staged_bytes = transfer_staged_bytes(call);
     submissions->staged_bytes += submission->staged_bytes;
     TAILQ_INSERT_TAIL(&submissions->open, submission, entry);
     if (!call->request.in_flight) {
-        note_answer(call);
+        on_submission_reply(call);
         channel_notify(&client->channel);
     }
     return UNIQD_OK;
@@ -126,21 +186,21 @@ uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *
     REQUIRE(client);
     REQUIRE(job);
     uniqd_job known;
-    TRY(job_prepare(client, job, &known, err));
+    TRY(prepare(client, job, &known, err));
     if (known.should_stop)
         return error_set(err, UNIQD_E_INVALID,
                          "a submitted job takes no should_stop; uniqd_cancel() stops one");
-    const struct patience patience = job_patience(&known);
+    const struct deadline deadline = deadline_of_job(&known);
     struct submission *submission = calloc(1, sizeof *submission);
     if (!submission) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
     struct range_lock lock;
-    range_lock_take(&lock, &known, patience, NULL); /* only should_stop() fails it */
+    range_lock_acquire(&lock, &known, deadline, NULL); /* only should_stop() fails it */
     channel_lock(&client->channel);
-    const uniqd_status status = submit(client, submission, &known, patience, err);
+    const uniqd_status status = submit(client, submission, &known, deadline, err);
     if (status != UNIQD_OK) free(submission);
     else if (ticket) *ticket = submission->ticket;
     channel_unlock(&client->channel);
-    range_lock_drop(&lock);
+    range_lock_release(&lock);
     return status;
 }
 
@@ -150,21 +210,21 @@ static bool need_not_wait(const struct submissions *submissions, uint64_t ticket
     return !TAILQ_EMPTY(&submissions->done) || TAILQ_EMPTY(&submissions->open);
 }
 
-static uniqd_status collect(uniqd_client *client, uint64_t deadline, uniqd_completion *out,
+static uniqd_status collect(uniqd_client *client, uint64_t until, uniqd_completion *out,
                             uniqd_error *err) {
     struct submissions *submissions = &client->submissions;
     /* An idle link that has ended keeps uniqd_fd() readable until it is read. */
     if (TAILQ_EMPTY(&submissions->open) && TAILQ_EMPTY(&submissions->done))
-        channel_catch_up(&client->channel);
-    work_until(client, need_not_wait, 0, deadline);
+        channel_poll(&client->channel);
+    work_until(client, need_not_wait, 0, until);
     struct submission *submission = TAILQ_FIRST(&submissions->done);
     if (!submission)
         return error_set(err, UNIQD_E_AGAIN, "no submitted job %s",
                          TAILQ_EMPTY(&submissions->open) ? "is outstanding" : "has finished yet");
     TAILQ_REMOVE(&submissions->done, submission, entry);
-    update_beacon(client);
+    update_event_fd(client);
     *out = (uniqd_completion){.ticket = submission->ticket};
-    out->status = call_finish(&submission->call, &out->error);
+    out->status = dispatch_finish(&submission->call, &out->error);
     if (status_has_result(out->status)) out->result = submission->call.result;
     free(submission);
     return UNIQD_OK;
@@ -174,9 +234,9 @@ uniqd_status uniqd_collect(uniqd_client *client, int timeout_ms, uniqd_completio
                            uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    const uint64_t deadline = timeout_ms < 0 ? NO_DEADLINE : now_us() + (uint64_t)timeout_ms * 1000;
+    const uint64_t until = timeout_ms < 0 ? NO_DEADLINE : now_us() + (uint64_t)timeout_ms * 1000;
     channel_lock(&client->channel);
-    const uniqd_status status = collect(client, deadline, out, err);
+    const uniqd_status status = collect(client, until, out, err);
     channel_unlock(&client->channel);
     return status;
 }
@@ -201,21 +261,21 @@ static const struct submission *find_open(const struct submissions *submissions,
     return submission;
 }
 
-static bool has_let_go(const struct submissions *submissions, uint64_t ticket) {
+static bool is_closed(const struct submissions *submissions, uint64_t ticket) {
     return !find_open(submissions, ticket);
 }
 
-static void cancel(uniqd_client *client, uint64_t ticket, struct patience patience) {
+static void cancel(uniqd_client *client, uint64_t ticket, struct deadline deadline) {
     const struct submission *submission = find_open(&client->submissions, ticket);
-    if (submission) call_cancel(&submission->call, patience);
-    work_until(client, has_let_go, ticket, NO_DEADLINE);
+    if (submission) offload_cancel(&submission->call, deadline);
+    work_until(client, is_closed, ticket, NO_DEADLINE);
 }
 
 uniqd_status uniqd_cancel(uniqd_client *client, uint64_t ticket, uniqd_error *err) {
     REQUIRE(client);
     channel_lock(&client->channel);
     const bool was_issued = ticket && ticket <= client->submissions.last_ticket;
-    if (was_issued) cancel(client, ticket, client_patience(client));
+    if (was_issued) cancel(client, ticket, client_deadline(client));
     channel_unlock(&client->channel);
     if (was_issued) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID, "this client never issued the ticket %" PRIu64, ticket);
@@ -223,9 +283,8 @@ uniqd_status uniqd_cancel(uniqd_client *client, uint64_t ticket, uniqd_error *er
 
 void submissions_cancel_all(uniqd_client *client) {
     struct submissions *submissions = &client->submissions;
-    /* Newest first, so that no cancelled job makes way for one that is about to be. */
+    /* Newest first, so that cancelling one job does not start the next. */
     while (!TAILQ_EMPTY(&submissions->open))
-        cancel(client, TAILQ_LAST(&submissions->open, submission_list)->ticket,
-               (struct patience){.deadline = now_us()});
-    submissions_forget(submissions);
+        cancel(client, TAILQ_LAST(&submissions->open, submission_list)->ticket, deadline_overdue());
+    submissions_reset(submissions);
 }

@@ -1,23 +1,11 @@
-/* The jobs that were submitted and are not yet collected. */
+/* Running jobs, and submitting and collecting them. */
 #pragma once
 
-#include <sys/queue.h>
-#include <uniqd.h>
+#include "client/lib/job/client.h"
 
-TAILQ_HEAD(submission_list, submission);
+/* Frees any submissions as they are, and leaves the lists empty. Their regions are left to
+ * regions_clear(). */
+void submissions_reset(struct submissions *submissions);
 
-struct submissions {
-    struct submission_list open; /* in flight, or with copies still to bring home or release */
-    struct submission_list done; /* they have let go of the caller's arrays */
-    unsigned answered;           /* open ones that wait only for a thread to finish them */
-    uint64_t staged_bytes;       /* of all the open ones */
-    uint64_t last_ticket;
-};
-
-void submissions_init(struct submissions *submissions);
-
-/* Frees them as they are, leaving their regions to regions_destroy() or regions_after_fork(). */
-void submissions_forget(struct submissions *submissions);
-
-/* Returns once the daemon has let go of them all, and forgets them. */
+/* Returns once the daemon has released the arrays of them all, and frees them. */
 void submissions_cancel_all(uniqd_client *client);

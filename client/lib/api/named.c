@@ -1,17 +1,14 @@
 /* Looking up, listing and removing named arrays. */
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "client/lib/api/query.h"
-#include "client/lib/job/client.h"
-#include "proto/util/error.h"
+#include "client/lib/api/common.h"
 #include "proto/wire/array_name.h"
 #include "proto/wire/member.h"
 
 /* An array can be replaced between two pages of its members. */
 enum { MAX_LOOKUPS = 8 };
 
-struct found {
+struct named_lookup {
     uniqd_named named;
     uniqd_member *members;
     uniqd_reference *references;
@@ -37,10 +34,10 @@ static void entry_decode(const Uniqd__Entry *message, uniqd_entry *out) {
     if (message->name.len)
         memcpy(out->name, message->name.data, MIN(message->name.len, UNIQD_MAX_NAME));
     /* A name that USER/NAME could not hold would be of no use. */
-    char trial[UNIQD_MAX_USER_NAME + sizeof "/x" + 1];
+    char qualified[UNIQD_MAX_USER_NAME + sizeof "/x" + 1];
     struct name parsed;
-    snprintf(trial, sizeof trial, "%s/x", message->owner);
-    if (name_parse(text_encode(trial), &parsed, NULL) == UNIQD_OK && *parsed.user)
+    snprintf(qualified, sizeof qualified, "%s/x", message->owner);
+    if (name_parse(text_encode(qualified), &parsed, NULL) == UNIQD_OK && *parsed.user)
         SET_TEXT(out->owner, parsed.user);
     else snprintf(out->owner, sizeof out->owner, "%u", out->uid);
     SET_TEXT(out->damage, message->damage);
@@ -48,7 +45,8 @@ static void entry_decode(const Uniqd__Entry *message, uniqd_entry *out) {
 
 /* Looking up */
 
-static uniqd_status make_room(struct found *found, const char *name, uniqd_error *err) {
+static uniqd_status allocate_members(struct named_lookup *found, const char *name,
+                                     uniqd_error *err) {
     const size_t count = found->named.entry.member_count;
     if (count > UNIQD_MAX_MEMBERS)
         return error_set(err, UNIQD_E_PROTOCOL, "the daemon reports %zu members", count);
@@ -61,8 +59,8 @@ static uniqd_status make_room(struct found *found, const char *name, uniqd_error
     return text_decode(text_encode(name), "the name", &found->name, &found->parts, err);
 }
 
-static uniqd_status take_members(struct found *found, const char *name, const Uniqd__Contents *page,
-                                 uniqd_error *err) {
+static uniqd_status decode_members(struct named_lookup *found, const char *name,
+                                   const Uniqd__Contents *page, uniqd_error *err) {
     uniqd_entry *entry = &found->named.entry;
     if (!page->entry || !page->n_members) {
         if (found->decoded) return UNIQD_E_AGAIN;
@@ -70,7 +68,7 @@ static uniqd_status take_members(struct found *found, const char *name, const Un
     }
     if (!found->decoded) {
         entry_decode(page->entry, entry);
-        TRY(make_room(found, name, err));
+        TRY(allocate_members(found, name, err));
     }
     if (page->entry->version != entry->version) return UNIQD_E_AGAIN;
     for (size_t i = 0; i < page->n_members && found->decoded < entry->member_count; i++) {
@@ -89,8 +87,8 @@ static int compare_names(const void *a, const void *b) {
 }
 
 /* UNIQD_E_AGAIN if it was replaced meanwhile. */
-static uniqd_status fetch_members(uniqd_client *client, const char *name, struct found *found,
-                                  uniqd_error *err) {
+static uniqd_status fetch_members(uniqd_client *client, const char *name,
+                                  struct named_lookup *found, uniqd_error *err) {
     Uniqd__Lookup lookup = UNIQD__LOOKUP__INIT;
     lookup.name = text_encode(name);
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_LOOKUP);
@@ -98,8 +96,8 @@ static uniqd_status fetch_members(uniqd_client *client, const char *name, struct
     do {
         lookup.first = found->decoded;
         Uniqd__Reply *reply;
-        TRY(inquire(client, outgoing, &reply, err));
-        const uniqd_status status = take_members(found, name, reply->contents, err);
+        TRY(client_query(client, outgoing, &reply, err));
+        const uniqd_status status = decode_members(found, name, reply->contents, err);
         reply_free(reply);
         if (status != UNIQD_OK) return status;
     } while (found->decoded < found->named.entry.member_count);
@@ -114,7 +112,7 @@ uniqd_status uniqd_lookup(uniqd_client *client, const char *name, uniqd_named **
     REQUIRE(out);
     TRY(check_name(client, name, err));
     for (int attempts = 0; attempts < MAX_LOOKUPS; attempts++) {
-        struct found *found = calloc(1, sizeof *found);
+        struct named_lookup *found = calloc(1, sizeof *found);
         if (!found) return error_set(err, UNIQD_E_NOMEM, "no memory to look up an array");
         const uniqd_status status = fetch_members(client, name, found, err);
         if (status == UNIQD_OK) *out = &found->named;
@@ -128,14 +126,14 @@ uniqd_status uniqd_lookup(uniqd_client *client, const char *name, uniqd_named **
 
 void uniqd_named_fix_version(uniqd_named *named) {
     if (!named) return;
-    const struct found *found = CONTAINER_OF(named, struct found, named);
+    const struct named_lookup *found = CONTAINER_OF(named, struct named_lookup, named);
     for (uint32_t i = 0; i < found->decoded; i++)
         found->references[i].version = named->entry.version;
 }
 
 const uniqd_member *uniqd_named_member(const uniqd_named *named, const char *name) {
     if (!named) return NULL;
-    const struct found *found = CONTAINER_OF(named, struct found, named);
+    const struct named_lookup *found = CONTAINER_OF(named, struct named_lookup, named);
     if (!name) return found->decoded == 1 ? found->members : NULL;
     const uniqd_member *key = &(uniqd_member){.name = name};
     const uniqd_member *const *hit =
@@ -146,17 +144,17 @@ const uniqd_member *uniqd_named_member(const uniqd_named *named, const char *nam
 
 void uniqd_named_free(uniqd_named *named) {
     if (!named) return;
-    struct found *found = CONTAINER_OF(named, struct found, named);
+    struct named_lookup *found = CONTAINER_OF(named, struct named_lookup, named);
     allocations_free(found->parts);
     free(found);
 }
 
 /* Listing and removing */
 
-static uniqd_status take_entries(uniqd_listing *listing, const Uniqd__Listing *page,
-                                 uniqd_error *err) {
+static uniqd_status append_entries(uniqd_listing *listing, const Uniqd__Listing *page,
+                                   uniqd_error *err) {
     void *entries = listing->entries;
-    TRY(list_grow(&entries, listing->count, page->n_entries, sizeof(uniqd_entry), err));
+    TRY(vector_reserve(&entries, listing->count, page->n_entries, sizeof(uniqd_entry), err));
     listing->entries = entries;
     for (size_t i = 0; i < page->n_entries; i++)
         entry_decode(page->entries[i], &listing->entries[listing->count++]);
@@ -179,8 +177,8 @@ uniqd_status uniqd_list(uniqd_client *client, uniqd_listing *out, uniqd_error *e
             list.after_name = text_encode(listing.entries[listing.count - 1].name);
         }
         Uniqd__Reply *reply = NULL;
-        uniqd_status status = inquire(client, outgoing, &reply, err);
-        if (status == UNIQD_OK) status = take_entries(&listing, reply->listing, err);
+        uniqd_status status = client_query(client, outgoing, &reply, err);
+        if (status == UNIQD_OK) status = append_entries(&listing, reply->listing, err);
         more = status == UNIQD_OK && reply->listing->more && reply->listing->n_entries;
         reply_free(reply);
         if (status == UNIQD_OK) continue;
@@ -203,5 +201,5 @@ uniqd_status uniqd_remove(uniqd_client *client, const char *name, uniqd_error *e
     TRY(check_name(client, name, err));
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_REMOVE);
     outgoing.message.remove = text_encode(name);
-    return inquire(client, outgoing, NULL, err);
+    return client_query(client, outgoing, NULL, err);
 }

@@ -1,18 +1,16 @@
 /* Storing a named array, a chunk at a time. */
 #include <stdlib.h>
 
-#include "client/lib/job/call.h"
-#include "client/lib/job/client.h"
+#include "client/lib/api/common.h"
+#include "client/lib/job/chunked.h"
 #include "client/lib/memory/range_lock.h"
-#include "proto/util/error.h"
 #include "proto/wire/array_name.h"
 #include "proto/wire/member.h"
 
 struct uniqd_writer {
     uniqd_client *client;
-    struct lease put; /* its number, which lasts no longer than the link */
-    Uniqd__Put request;
-    uniqd_type type; /* of the latest member */
+    struct remote_handle put; /* its id on the link */
+    uniqd_type type;          /* of the latest member */
     size_t element_size;
     uniqd_job reading;   /* of the present step's elements, with the program's should_stop() */
     uniqd_status status; /* the first failure */
@@ -21,15 +19,14 @@ struct uniqd_writer {
 
 /* Beginning and ending */
 
-static uniqd_status attempt_to_begin(void *context, uniqd_error *err) {
-    uniqd_writer *writer = context;
+static uniqd_status begin_put(uniqd_writer *writer, Uniqd__Put *request, uniqd_error *err) {
     struct channel *channel = &writer->client->channel;
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_PUT);
-    outgoing.message.put = &writer->request;
+    outgoing.message.put = request;
     writer->put.generation = channel->generation;
     Uniqd__Reply *reply;
-    TRY(ask_here(channel, outgoing, client_patience(writer->client), &reply, err));
-    writer->put.handle = reply->put;
+    TRY(rpc_attempt(channel, outgoing, client_deadline(writer->client), &reply, err));
+    writer->put.id = reply->put;
     reply_free(reply);
     return UNIQD_OK;
 }
@@ -45,18 +42,19 @@ uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visib
     TRY(client_needs_daemon(client, "a named array", err));
     uniqd_writer *writer = malloc(sizeof *writer);
     if (!writer) return error_set(err, UNIQD_E_NOMEM, "no memory for a put");
-    *writer =
-        (uniqd_writer){client, .request = UNIQD__PUT__INIT, .reading.operation = UNIQD_OP_COPY};
-    writer->request.name = text_encode(name);
-    writer->request.is_public = visibility == UNIQD_PUBLIC;
-    writer->request.bytes = bytes;
+    *writer = (uniqd_writer){client, .reading.operation = UNIQD_OP_COPY};
+    Uniqd__Put request = UNIQD__PUT__INIT;
+    request.name = text_encode(name);
+    request.is_public = visibility == UNIQD_PUBLIC;
+    request.bytes = bytes;
+    struct attempts attempts = {0};
     channel_lock(&client->channel);
-    const uniqd_status status =
-        with_connection(&client->channel, client_patience(client), attempt_to_begin, writer, err);
+    while (rpc_next_attempt(&attempts, &client->channel, client_deadline(client), err))
+        attempts.status = begin_put(writer, &request, err);
     channel_unlock(&client->channel);
-    if (status == UNIQD_OK) *out = writer;
+    if (attempts.status == UNIQD_OK) *out = writer;
     else free(writer);
-    return status;
+    return attempts.status;
 }
 
 void uniqd_put_set_should_stop(uniqd_writer *writer, bool (*should_stop)(void *context),
@@ -66,15 +64,16 @@ void uniqd_put_set_should_stop(uniqd_writer *writer, bool (*should_stop)(void *c
     writer->reading.stop_context = context;
 }
 
-/* UNIQD_E_AGAIN if the put has gone with its link. */
-static uniqd_status tell(const uniqd_writer *writer, struct outgoing outgoing, uniqd_error *err) {
+/* UNIQD_E_AGAIN if the put's link has closed. */
+static uniqd_status send_step(const uniqd_writer *writer, struct outgoing outgoing,
+                              uniqd_error *err) {
     struct channel *channel = &writer->client->channel;
-    if (!lease_is_live(channel, writer->put)) return UNIQD_E_AGAIN;
-    return ask_here(channel, outgoing, client_patience(writer->client), NULL, err);
+    if (!remote_is_live(channel, writer->put)) return UNIQD_E_AGAIN;
+    return rpc_attempt(channel, outgoing, client_deadline(writer->client), NULL, err);
 }
 
 /* Keeps a step's failure, which is in writer->error, and reports the first one. */
-static uniqd_status settle(uniqd_writer *writer, uniqd_status status, uniqd_error *err) {
+static uniqd_status record_status(uniqd_writer *writer, uniqd_status status, uniqd_error *err) {
     if (status == UNIQD_E_AGAIN)
         status = error_set(&writer->error, UNIQD_E_LOST,
                            "lost uniqd at %.120s during a put, so nothing was stored",
@@ -85,10 +84,8 @@ static uniqd_status settle(uniqd_writer *writer, uniqd_status status, uniqd_erro
 }
 
 static uniqd_status end_put(uniqd_writer *writer, Uniqd__Request__KindCase how, uniqd_error *err) {
-    struct outgoing outgoing = outgoing_of_kind(how);
-    outgoing.message.commit = writer->put.handle; /* the kinds share a union */
     channel_lock(&writer->client->channel);
-    const uniqd_status status = tell(writer, outgoing, err);
+    const uniqd_status status = send_step(writer, outgoing_with_id(how, writer->put.id), err);
     channel_unlock(&writer->client->channel);
     return status;
 }
@@ -98,7 +95,7 @@ uniqd_status uniqd_put_commit(uniqd_writer *writer, uniqd_error *err) {
     uniqd_status status = writer->status;
     if (status == UNIQD_OK) status = end_put(writer, UNIQD__REQUEST__KIND_COMMIT, &writer->error);
     else end_put(writer, UNIQD__REQUEST__KIND_ABANDON, NULL);
-    status = settle(writer, status, err);
+    status = record_status(writer, status, err);
     free(writer);
     return status;
 }
@@ -110,9 +107,9 @@ void uniqd_put_abandon(uniqd_writer *writer) {
 
 /* Sending elements */
 
-/* Where each chunk is packed for the daemon to read: one of the three. */
-struct tray {
-    struct lease resident; /* for elements that the daemon has already */
+/* The staging buffer that each chunk is packed into: one of the first three fields. */
+struct put_buffer {
+    struct remote_handle resident; /* for elements that the daemon has already */
     struct region *scratch;
     void *payload;
     uint64_t length; /* elements */
@@ -122,61 +119,58 @@ static bool is_in_daemon(const uniqd_array *array) {
     return array->named || array->handle & DAEMON_HANDLE_BIT;
 }
 
-static uniqd_status tray_open(struct tray *tray, uniqd_client *client, const uniqd_array *elements,
-                              uniqd_error *err) {
+static uniqd_status buffer_open(struct put_buffer *buffer, uniqd_client *client,
+                                const uniqd_array *elements, uniqd_error *err) {
     struct channel *channel = &client->channel;
     const uint64_t most =
-        is_in_daemon(elements) ? SCRATCH_CHUNK_BYTES : stream_chunk_bytes(channel);
-    tray->length = MIN(elements->length, most / element_size(elements));
-    const uint64_t bytes = tray->length * element_size(elements);
+        is_in_daemon(elements) ? SCRATCH_CHUNK_BYTES : transfer_chunk_bytes(channel);
+    buffer->length = MIN(elements->length, most / element_size(elements));
+    const uint64_t bytes = buffer->length * element_size(elements);
     if (!bytes) return UNIQD_OK;
     if (is_in_daemon(elements))
-        return lease_resident(channel, (struct resident_wish){bytes, .on = UNIQD_ON_CPU},
-                              client_patience(client), &tray->resident, err);
-    if (bytes > channel->greeting->hello->max_payload) {
-        TRY(region_take_scratch(&client->regions, bytes, &tray->scratch, err));
-        return region_share(&client->regions, tray->scratch, client_patience(client), err);
-    }
-    tray->payload = malloc(bytes);
-    return tray->payload ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a put");
+        return remote_alloc(channel, bytes, UNIQD_ON_CPU, 0, client_deadline(client),
+                            &buffer->resident, err);
+    if (bytes > channel->handshake->hello->max_payload)
+        return region_acquire_scratch(&client->regions, bytes, client_deadline(client),
+                                      &buffer->scratch, err);
+    buffer->payload = malloc(bytes);
+    return buffer->payload ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a put");
 }
 
-static void tray_close(struct tray *tray, uniqd_client *client) {
-    lease_end(&client->channel, tray->resident, client_patience(client));
-    region_let_go(&client->regions, tray->scratch, client_patience(client));
-    free(tray->payload);
+static void buffer_close(struct put_buffer *buffer, uniqd_client *client) {
+    remote_release(&client->channel, buffer->resident, client_deadline(client));
+    region_release(&client->regions, buffer->scratch, client_deadline(client));
+    free(buffer->payload);
 }
 
-static uniqd_status tray_fill(const struct tray *tray, uniqd_client *client, uniqd_array chunk,
-                              uniqd_error *err) {
+static uniqd_status buffer_fill(const struct put_buffer *buffer, uniqd_client *client,
+                                uniqd_array chunk, uniqd_error *err) {
     uniqd_job copy =
         UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = chunk, .output = packed_like(&chunk));
-    copy.output.handle = tray->resident.handle;
-    copy.output.data = tray->scratch ? tray->scratch->data : tray->payload;
+    copy.output.handle = buffer->resident.id;
+    copy.output.data = buffer->scratch ? buffer->scratch->data : buffer->payload;
     copy.on = copy.output.handle ? UNIQD_ON_AUTO : UNIQD_ON_CALLER;
-    struct call call;
-    TRY(call_start_chunk(&call, client, &copy, client_patience(client), err));
-    return call_finish(&call, err);
+    return chunk_run(client, &copy, client_deadline(client), err);
 }
 
 /* The member, if there is one, goes with the first chunk. */
 static uniqd_status send_chunks(uniqd_writer *writer, Uniqd__Member *member, uniqd_array elements,
-                                const struct tray *tray, uniqd_error *err) {
-    for (uint64_t start = 0; start < elements.length || member; start += tray->length) {
-        TRY(channel_check_stop(&writer->client->channel, job_patience(&writer->reading), err));
-        const uniqd_array chunk = uniqd_subarray(elements, start, tray->length);
-        if (chunk.length) TRY(tray_fill(tray, writer->client, chunk, err));
+                                const struct put_buffer *buffer, uniqd_error *err) {
+    for (uint64_t start = 0; start < elements.length || member; start += buffer->length) {
+        TRY(channel_check_stop(&writer->client->channel, deadline_of_job(&writer->reading), err));
+        const uniqd_array chunk = uniqd_subarray(elements, start, buffer->length);
+        if (chunk.length) TRY(buffer_fill(buffer, writer->client, chunk, err));
         Uniqd__Append append = UNIQD__APPEND__INIT;
-        append.put = writer->put.handle;
+        append.put = writer->put.id;
         append.member = member;
-        append.handle = tray->scratch ? tray->scratch->lease.handle : tray->resident.handle;
+        append.handle = buffer->scratch ? buffer->scratch->remote.id : buffer->resident.id;
         append.bytes = array_bytes(&chunk);
         struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_APPEND);
         outgoing.message.append = &append;
-        if (tray->payload)
+        if (buffer->payload)
             outgoing.payload[outgoing.payload_parts++] =
-                (struct iovec){tray->payload, append.bytes};
-        TRY(tell(writer, outgoing, err));
+                (struct iovec){buffer->payload, append.bytes};
+        TRY(send_step(writer, outgoing, err));
         member = NULL;
     }
     return UNIQD_OK;
@@ -186,27 +180,27 @@ static uniqd_status send_elements(uniqd_writer *writer, Uniqd__Member *member, u
                                   uniqd_error *err) {
     uniqd_client *client = writer->client;
     struct channel *channel = &client->channel;
-    struct tray tray = {0};
-    struct lease source = {0};
+    struct put_buffer buffer = {0};
+    struct remote_handle source = {0};
     /* No job may write the array between two chunks. */
     writer->reading.input = elements;
-    const struct patience patience = job_patience(&writer->reading);
+    const struct deadline deadline = deadline_of_job(&writer->reading);
     struct range_lock lock;
-    TRY(range_lock_take(&lock, &writer->reading, patience, err));
+    TRY(range_lock_acquire(&lock, &writer->reading, deadline, err));
     channel_lock(channel);
-    struct call whole;
-    uniqd_status status = call_hold_input(&whole, client, elements, patience, err);
-    if (!lease_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
+    struct call reader;
+    uniqd_status status = call_open_reader(&reader, client, elements, deadline, err);
+    if (!remote_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
     if (status == UNIQD_OK)
-        status = lease_named(channel, &elements, client_patience(client), &source, err);
-    if (status == UNIQD_OK) status = tray_open(&tray, client, &elements, err);
-    if (status == UNIQD_OK) status = send_chunks(writer, member, elements, &tray, err);
-    if (status != UNIQD_OK && !lease_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
-    call_let_go(&whole);
-    tray_close(&tray, client);
-    lease_end(channel, source, client_patience(client));
+        status = remote_open_named(channel, &elements, client_deadline(client), &source, err);
+    if (status == UNIQD_OK) status = buffer_open(&buffer, client, &elements, err);
+    if (status == UNIQD_OK) status = send_chunks(writer, member, elements, &buffer, err);
+    if (status != UNIQD_OK && !remote_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
+    call_close(&reader);
+    buffer_close(&buffer, client);
+    remote_release(channel, source, client_deadline(client));
     channel_unlock(channel);
-    range_lock_drop(&lock);
+    range_lock_release(&lock);
     return status;
 }
 
@@ -239,14 +233,14 @@ static uniqd_status put_more(uniqd_writer *writer, uniqd_array elements, uniqd_e
 
 uniqd_status uniqd_put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err) {
     REQUIRE(writer);
-    if (writer->status != UNIQD_OK) return settle(writer, writer->status, err);
-    return settle(writer, put_member(writer, member, &writer->error), err);
+    if (writer->status != UNIQD_OK) return record_status(writer, writer->status, err);
+    return record_status(writer, put_member(writer, member, &writer->error), err);
 }
 
 uniqd_status uniqd_put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err) {
     REQUIRE(writer);
-    if (writer->status != UNIQD_OK) return settle(writer, writer->status, err);
-    return settle(writer, put_more(writer, elements, &writer->error), err);
+    if (writer->status != UNIQD_OK) return record_status(writer, writer->status, err);
+    return record_status(writer, put_more(writer, elements, &writer->error), err);
 }
 
 /* All at once */

@@ -1,11 +1,10 @@
 /* The embedded back end's thread pool, lent to the program for preparing its arrays. */
 #include <stdatomic.h>
 
-#include "client/lib/job/client.h"
+#include "client/lib/api/common.h"
 #include "client/lib/memory/embedded.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/pool.h"
-#include "proto/util/error.h"
 
 struct parallel_loop {
     void (*work)(void *context, uint64_t first, uint64_t end);

@@ -1,110 +1,187 @@
-/* Copying between the caller's memory and the daemon's in chunks, a few at a time. */
-#include "client/lib/job/call.h"
-#include "client/lib/job/client.h"
+#include "client/lib/job/chunked.h"
+
 #include "proto/util/error.h"
 
-enum { MAX_IN_FLIGHT = 4 }; /* payloads, which may have a network to cross */
-
-struct stream {
-    uniqd_client *client;
-    const uniqd_job *copy;
-    struct patience patience;
-    struct call chunks[MAX_IN_FLIGHT];
-    uint64_t started, finished;
-    uniqd_status status; /* the first failure */
-    uniqd_error *err;
+enum {
+    MAX_IN_FLIGHT = 4,           /* payloads, which may have a network to cross */
+    SORT_BYTES_PER_ELEMENT = 32, /* two copies each of a key and an index */
 };
 
-uint64_t stream_chunk_bytes(const struct channel *channel) {
-    return channel->transport == TRANSPORT_LOCAL ? SCRATCH_CHUNK_BYTES
-                                                 : channel->greeting->hello->max_payload;
+/* One chunk */
+
+static uniqd_status send_chunk(struct call *call, uniqd_error *err) {
+    if (deadline_has_expired(call->request.deadline)) return UNIQD_E_DEADLINE;
+    struct attempts attempts = {0};
+    while (rpc_next_attempt(&attempts, &call->client->channel, call->request.deadline, err)) {
+        /* Only a daemon that restarted with a smaller payload limit makes a chunk too large. */
+        attempts.status = transfer_choose(call) <= TRANSFER_SCRATCH
+                              ? offload_send(call, err)
+                              : error_set(err, UNIQD_E_LOST, "the daemon changed during a copy");
+        if (attempts.status != UNIQD_OK) transfer_close(call);
+    }
+    return attempts.status;
 }
 
-bool stream_is_needed(const struct call *call) {
-    if (call->job.operation != UNIQD_OP_COPY) return false;
-    /* Other jobs could come between the chunks, as they cannot when it runs in the caller. */
-    if (call->is_optional && call->shared_roles) return false;
-    FOR_EACH_USED_ROLE (role, call)
-        if (call_has_plain_array(call, role) &&
-            cargo_bytes(job_array(&call->job, role)) > stream_chunk_bytes(&call->client->channel))
-            return true;
-    return false;
+/* On success it pairs with offload_finish(). */
+static uniqd_status start_chunk(struct call *call, uniqd_client *client, const uniqd_job *copy,
+                                struct deadline deadline, uniqd_error *err) {
+    uniqd_status status = call_open(call, client, copy, deadline, err);
+    if (status == UNIQD_OK && copy->on == UNIQD_ON_CALLER)
+        call_run_embedded(call, &(struct task){0});
+    else if (status == UNIQD_OK) status = send_chunk(call, err);
+    return call_started(call, status);
 }
 
-static void finish_chunks(struct stream *stream, uint64_t leave_in_flight) {
-    while (stream->started - stream->finished > leave_in_flight) {
-        struct call *oldest = &stream->chunks[stream->finished++ % MAX_IN_FLIGHT];
-        if (stream->status == UNIQD_OK) stream->status = call_finish(oldest, stream->err);
-        else call_finish(oldest, NULL);
+uniqd_status chunk_run(uniqd_client *client, const uniqd_job *copy, struct deadline deadline,
+                       uniqd_error *err) {
+    struct call call;
+    TRY(start_chunk(&call, client, copy, deadline, err));
+    return offload_finish(&call, err);
+}
+
+/* The pipeline */
+
+struct copy_pipeline {
+    uniqd_client *client;
+    uniqd_job copy;
+    struct deadline deadline;
+    uniqd_error *err;
+    uniqd_status status; /* the first failure */
+    uint64_t started, finished;
+    struct call chunks[MAX_IN_FLIGHT];
+};
+
+static void drain(struct copy_pipeline *pipeline, uint64_t leave_in_flight) {
+    while (pipeline->started - pipeline->finished > leave_in_flight) {
+        struct call *oldest = &pipeline->chunks[pipeline->finished++ % MAX_IN_FLIGHT];
+        if (pipeline->status == UNIQD_OK) pipeline->status = offload_finish(oldest, pipeline->err);
+        else offload_finish(oldest, NULL);
     }
 }
 
-static void start_chunk(struct stream *stream, uint64_t start, uint64_t length) {
-    const bool is_local = stream->client->channel.transport == TRANSPORT_LOCAL;
-    finish_chunks(stream, (is_local ? SCRATCH_CHUNKS_IN_FLIGHT : MAX_IN_FLIGHT) - 1);
-    if (stream->status == UNIQD_OK)
-        stream->status =
-            channel_check_stop(&stream->client->channel, stream->patience, stream->err);
-    if (stream->status != UNIQD_OK) return;
-    uniqd_job chunk = *stream->copy;
+static uniqd_status push(struct copy_pipeline *pipeline, uint64_t start, uint64_t length) {
+    struct channel *channel = &pipeline->client->channel;
+    const bool is_local = channel->transport == TRANSPORT_LOCAL;
+    drain(pipeline, (is_local ? SCRATCH_CHUNKS_IN_FLIGHT : MAX_IN_FLIGHT) - 1);
+    TRY(pipeline->status);
+    TRY(channel_check_stop(channel, pipeline->deadline, pipeline->err));
+    uniqd_job chunk = pipeline->copy;
     chunk.input = uniqd_subarray(chunk.input, start, length);
     chunk.output = uniqd_subarray(chunk.output, start, length);
-    stream->status = call_start_chunk(&stream->chunks[stream->started % MAX_IN_FLIGHT],
-                                      stream->client, &chunk, stream->patience, stream->err);
-    if (stream->status == UNIQD_OK) stream->started++;
+    TRY(start_chunk(&pipeline->chunks[pipeline->started % MAX_IN_FLIGHT], pipeline->client, &chunk,
+                    pipeline->deadline, pipeline->err));
+    pipeline->started++;
+    return UNIQD_OK;
 }
+
+static uniqd_status copy_range(struct copy_pipeline *pipeline, uint64_t start, uint64_t end) {
+    const uint64_t step =
+        transfer_chunk_bytes(&pipeline->client->channel) / element_size(&pipeline->copy.input);
+    for (; start < end && pipeline->status == UNIQD_OK; start += step)
+        pipeline->status = push(pipeline, start, MIN(step, end - start));
+    drain(pipeline, 0);
+    return pipeline->status;
+}
+
+/* A copy job */
 
 /* Under a negative stride it is the first element that lies highest in the handle's memory. */
-static uniqd_status try_first_element(const struct stream *stream) {
+static uniqd_status probe_first_element(const struct copy_pipeline *pipeline) {
     char element[UNIQD_MAX_RECORD_BYTES];
-    uniqd_job trial = *stream->copy;
-    trial.input.length = 1;
-    trial.output = packed_like(&trial.input);
-    trial.output.data = element;
-    struct call call;
-    TRY(call_start_chunk(&call, stream->client, &trial, stream->patience, stream->err));
-    return call_finish(&call, stream->err);
+    uniqd_job probe = pipeline->copy;
+    probe.input.length = 1;
+    probe.output = packed_like(&probe.input);
+    probe.output.data = element;
+    return chunk_run(pipeline->client, &probe, pipeline->deadline, pipeline->err);
 }
 
-static uniqd_status copy_first(struct stream *stream, uint64_t length) {
-    const uint64_t step =
-        stream_chunk_bytes(&stream->client->channel) / element_size(&stream->copy->input);
-    for (uint64_t start = 0; start < length && stream->status == UNIQD_OK; start += step)
-        start_chunk(stream, start, MIN(step, length - start));
-    finish_chunks(stream, 0);
-    return stream->status;
+/* The last element goes first and alone, so that a copy out of bounds changes nothing. */
+static uniqd_status copy_checked(struct copy_pipeline *pipeline, uniqd_result *out) {
+    const uniqd_array *input = &pipeline->copy.input;
+    if (input->handle && array_stride(input) < 0) TRY(probe_first_element(pipeline));
+    const uint64_t last = input->length - MIN(input->length, 1);
+    pipeline->status = push(pipeline, last, input->length - last);
+    drain(pipeline, 0);
+    *out = pipeline->chunks[0].result;
+    out->count = input->length;
+    return copy_range(pipeline, 0, last);
 }
 
-uniqd_status stream_in_range(uniqd_client *client, const uniqd_job *copy, struct patience patience,
-                             uniqd_error *err) {
-    struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
-    return copy_first(&stream, copy->input.length);
+uniqd_status chunked_copy(struct call *call, uniqd_error *err) {
+    struct channel *channel = &call->client->channel;
+    struct channel_request *request = &call->request;
+    TRY(offload_commit(call, err));
+    call->was_sent = true;
+    struct copy_pipeline pipeline = {call->client, call->job, request->deadline,
+                                     .err = &request->error};
+    struct remote_handle version;
+    uniqd_status status =
+        remote_open_named(channel, &pipeline.copy.input, request->deadline, &version, pipeline.err);
+    if (status == UNIQD_OK) status = copy_checked(&pipeline, &call->result);
+    if (status != UNIQD_OK && version.id && !remote_is_live(channel, version))
+        status = error_set(pipeline.err, UNIQD_E_LOST,
+                           "lost uniqd at %.120s while reading a named array", channel->address);
+    remote_release(channel, version, request->deadline);
+    request->status = status;
+    request->was_abandoned = status == UNIQD_E_LOST; /* as a chunk may have been */
+    return status == UNIQD_E_AGAIN ? status : UNIQD_OK;
 }
 
-static uniqd_status copy_in_chunks(uniqd_client *client, const uniqd_job *copy,
-                                   struct patience patience, uniqd_result *out, uniqd_error *err) {
-    struct stream stream = {.client = client, .copy = copy, .patience = patience, .err = err};
-    const uint64_t length = copy->input.length;
+/* A temporary resident array */
 
-    /* The last element goes first and alone, so that a copy out of range changes nothing. */
-    if (copy->input.handle && array_stride(&copy->input) < 0) TRY(try_first_element(&stream));
-    const uint64_t last = length - MIN(length, 1);
-    start_chunk(&stream, last, length - last);
-    finish_chunks(&stream, 0);
-    *out = stream.chunks[0].result;
-    out->count = length;
-    return copy_first(&stream, last);
+static uniqd_status copy_array(const struct call *call, uniqd_array from, uniqd_array to,
+                               struct deadline deadline, uniqd_error *err) {
+    struct copy_pipeline pipeline = {
+        call->client, UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = from, .output = to), deadline,
+        .err = err};
+    return copy_range(&pipeline, 0, from.length);
 }
 
-uniqd_status stream_copy(uniqd_client *client, const uniqd_job *copy, struct patience patience,
-                         uniqd_result *out, uniqd_error *err) {
-    uniqd_job fixed = *copy;
-    struct lease version;
-    TRY(lease_named(&client->channel, &fixed.input, patience, &version, err));
-    uniqd_status status = copy_in_chunks(client, &fixed, patience, out, err);
-    if (status != UNIQD_OK && version.handle && !lease_is_live(&client->channel, version))
-        status = error_set(err, UNIQD_E_LOST, "lost uniqd at %.120s while reading a named array",
-                           client->channel.address);
-    lease_end(&client->channel, version, patience);
-    return status;
+static uniqd_status allocate_staging(struct call *call, uniqd_error *err) {
+    struct channel *channel = &call->client->channel;
+    struct staging_area *staging = &call->staging;
+    const struct deadline deadline = call->request.deadline;
+    if (call->job.on != UNIQD_ON_CPU && channel->handshake->hello->gpu_speed) {
+        /* Jobs can stream their arrays from the host, but their workspace must be on the GPU. */
+        const bool may_sort = call->job.operation == UNIQD_OP_DISTINCT;
+        const uint64_t spare =
+            MAX(staging->bytes, may_sort ? call->job.input.length * SORT_BYTES_PER_ELEMENT : 0);
+        const uniqd_status status = remote_alloc(channel, staging->bytes, UNIQD_ON_GPU, spare,
+                                                 deadline, &staging->resident, err);
+        const bool lacks_memory =
+            status == UNIQD_E_LIMIT || status == UNIQD_E_NOMEM || status == UNIQD_E_UNAVAILABLE;
+        /* Staging in the daemon's host memory is slower than running in the caller. */
+        if (!lacks_memory || call->is_optional) return status;
+    }
+    return remote_alloc(channel, staging->bytes, UNIQD_ON_CPU, 0, deadline, &staging->resident,
+                        err);
+}
+
+uniqd_status chunked_upload(struct call *call, uniqd_error *err) {
+    TRY(allocate_staging(call, err));
+    FOR_EACH_USED_ROLE (role, call) {
+        if (!transfer_stages_input(call, role)) continue;
+        const uniqd_array from = packed_source(job_array(&call->job, role));
+        TRY(copy_array(call, from,
+                       packed_at(&from, call->staging.resident.id, call->transfers[role].offset),
+                       call->request.deadline, err));
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status chunked_download(const struct call *call, uniqd_error *err) {
+    const struct remote_handle resident = call->staging.resident;
+    /* An input must not be left half written, and a submitted job may be collected late. */
+    const struct deadline deadline = job_is_in_place(&call->job) || !call->is_awaited
+                                         ? deadline_without_expiry(call->request.deadline)
+                                         : call->request.deadline;
+    FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES) {
+        const uniqd_array to = transfer_written_part(call, role, TRANSFER_RESIDENT);
+        if (!to.length) continue;
+        if (!remote_is_live(&call->client->channel, resident))
+            return error_set(err, UNIQD_E_LOST, "it went with the connection");
+        TRY(copy_array(call, packed_at(&to, resident.id, call->transfers[role].offset), to,
+                       deadline, err));
+    }
+    return UNIQD_OK;
 }

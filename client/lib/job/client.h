@@ -1,29 +1,38 @@
-/* What a uniqd_client is made of. */
+/* What a uniqd_client is made of, and what it can do without a daemon. None of it needs the lock.
+ */
 #pragma once
 
-#include <uniqd.h>
-
-#include "client/lib/api/jobs.h"
+#include "client/lib/memory/ipc_export.h"
 #include "client/lib/memory/region.h"
 #include "kernels/cost.h"
+
+TAILQ_HEAD(submission_list, submission);
+
+/* The jobs that were submitted and are not yet collected; see api/jobs.c. */
+struct submissions {
+    struct submission_list open; /* in flight, or with outputs to fetch or staging to release */
+    struct submission_list done; /* they have released the program's arrays */
+    unsigned answered;           /* open ones that wait only for a thread to finish them */
+    uint64_t staged_bytes;       /* of all the open ones */
+    uint64_t last_ticket;
+};
 
 struct uniqd_client {
     struct channel channel;
     struct regions regions;
+    struct ipc_exports exports;
     struct submissions submissions;
     struct reuse_history history;
-    /* These never change after uniqd_connect(). */
+    /* These two never change after uniqd_connect(). */
     uniqd_place on;
     uint64_t timeout_us;
     LIST_ENTRY(uniqd_client) entry;
 };
 
-/* For what is not a job: the client's timeout ends nothing, but does expose a stopped daemon. */
-static inline struct patience client_patience(const uniqd_client *client) {
-    return (struct patience){.deadline = deadline_after(client->timeout_us)};
+/* For requests other than jobs: the client's timeout fails none, but does expose a hung daemon. */
+static inline struct deadline client_deadline(const uniqd_client *client) {
+    return (struct deadline){.at = deadline_after(client->timeout_us)};
 }
-
-/* The rest needs no lock. */
 
 /* Whether it has no daemon's address. One that searches looks again. */
 static inline bool client_is_embedded(uniqd_client *client) {
@@ -32,24 +41,11 @@ static inline bool client_is_embedded(uniqd_client *client) {
 
 /* The error for an embedded client that is asked for what only a daemon has. */
 uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err);
-
 /* The same, but only if it is embedded. */
 uniqd_status client_needs_daemon(uniqd_client *client, const char *wanted, uniqd_error *err);
 
-/* Refuses a place that is unknown, or that this client cannot reach. */
+/* Refuses a place that is unknown, or that this client cannot use. */
 uniqd_status client_check_place(uniqd_client *client, uniqd_place on, uniqd_error *err);
 
-/* The error for a handle that is neither this client's own nor for its daemon to judge. */
+/* The error for a handle that is neither this client's own nor for a daemon to check. */
 uniqd_status client_unknown_handle(const uniqd_client *client, uint64_t handle, uniqd_error *err);
-
-/* Copies a struct that begins with its size, from a caller built with an older or newer header. */
-uniqd_status read_sized(void *to, size_t size, const void *from, const char *what,
-                        uniqd_error *err);
-
-/* Returns from a public call if the argument is NULL. */
-#define REQUIRE(pointer)                                                                           \
-    TRY((pointer) ? UNIQD_OK                                                                       \
-                  : error_set(err, UNIQD_E_INVALID, "%s: " #pointer " is NULL", __func__))
-
-/* Replaces an allocated text, or NULL, with a copy of another. */
-uniqd_status set_text(char **field, const char *text, uniqd_error *err);

@@ -1,20 +1,27 @@
-/* A call's device arrays. Each is lent to the daemon where it lies, or copied to a buffer that can
- * be lent, or copied to the host. */
+/* A job's device arrays. Each is exported to the daemon where it lies, or staged in a device buffer
+ * that can be exported, or else staged in host memory. */
 #pragma once
 
-#include "client/lib/job/call.h"
+#include "client/lib/job/client.h"
 
-/* Waits for their streams, and turns those that are copied into views of the copy. After a failure
- * too, the call needs device_arrays_close(). */
-uniqd_status device_arrays_open(struct call *call, uniqd_error *err);
+struct device_arrays;
 
-/* For an array that is still on the device: lends it on the present link, and gives its handle. */
-uniqd_status device_array_route(struct call *call, enum role role, uniqd_array *wire,
+/* Waits for their streams, and points the job at the copies of those that are staged. The job and
+ * the deadline must outlive *out, which pairs with device_arrays_close() and is set on failure too.
+ */
+uniqd_status device_arrays_open(uniqd_client *client, uniqd_job *job,
+                                const struct deadline *deadline, struct device_arrays **out,
                                 uniqd_error *err);
+void device_arrays_close(struct device_arrays *devices, bool job_succeeded);
 
-/* Copies back what the job wrote to copies. */
-uniqd_status device_arrays_bring_home(const struct call *call, uniqd_error *err);
-void device_arrays_close(struct call *call);
+/* For an array that is still on the device: registers its export on the present link, and makes the
+ * view refer to it by handle. */
+uniqd_status device_arrays_register(const struct device_arrays *devices, enum role role,
+                                    uniqd_array *view, uniqd_error *err);
 
-/* Not 0 if there are any, since they must be closed before the caller has its memory back. */
-uint64_t device_arrays_staged_bytes(const struct call *call);
+/* Copies staged outputs to the program's arrays. */
+uniqd_status device_arrays_copy_back(const struct device_arrays *devices,
+                                     const uniqd_result *result, uniqd_error *err);
+
+/* Never 0, since even an export must be closed before the program has its memory back. */
+uint64_t device_arrays_staged_bytes(const struct device_arrays *devices);

@@ -21,9 +21,9 @@ enum {
     MEMORY_TYPE_DEVICE = 2,
 };
 
-/* our name, the symbol, its parameters */
+/* The member of `driver`, the symbol, its parameters. */
 #define DRIVER_CALLS(X)                                                                            \
-    X(explain, cuGetErrorString, int, const char **)                                               \
+    X(error_string, cuGetErrorString, int, const char **)                                          \
     X(attributes, cuPointerGetAttributes, unsigned, const int *, void **, const void *)            \
     X(range, cuMemGetAddressRange_v2, char **, size_t *, const void *)                             \
     X(device, cuDeviceGet, int *, int)                                                             \
@@ -33,9 +33,9 @@ enum {
     X(current_device, cuCtxGetDevice, int *)                                                       \
     X(push, cuCtxPushCurrent_v2, void *)                                                           \
     X(pop, cuCtxPopCurrent_v2, void **)                                                            \
-    X(open_stream, cuStreamCreate, void **, unsigned)                                              \
-    X(close_stream, cuStreamDestroy_v2, void *)                                                    \
-    X(await, cuStreamSynchronize, void *)                                                          \
+    X(create_stream, cuStreamCreate, void **, unsigned)                                            \
+    X(destroy_stream, cuStreamDestroy_v2, void *)                                                  \
+    X(synchronize, cuStreamSynchronize, void *)                                                    \
     X(query, cuStreamQuery, void *)                                                                \
     X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                            \
     X(copy, cuMemcpyAsync, void *, const void *, size_t, void *)                                   \
@@ -57,36 +57,36 @@ static void load(void) {
 static uniqd_status check(int result, const char *doing, uniqd_error *err) {
     if (!result) return UNIQD_OK;
     const char *text = NULL;
-    driver.explain(result, &text);
+    driver.error_string(result, &text);
     return error_set(err, result == OUT_OF_MEMORY ? UNIQD_E_NOMEM : UNIQD_E_DEVICE,
                      "CUDA could not %s in this process: %s (%d)", doing,
                      text ? text : "unknown error", result);
 }
 
-static uniqd_status enter(void *context, uniqd_error *err) {
+static uniqd_status push_context(void *context, uniqd_error *err) {
     return check(driver.push(context), "use the memory's context", err);
 }
 
-/* Gives the thread its own context back, and judges what was done in the other. */
-static uniqd_status leave(int result, const char *doing, uniqd_error *err) {
+/* Pairs with push_context(), and checks the result of the calls in between. */
+static uniqd_status pop_context(int result, const char *doing, uniqd_error *err) {
     void *left;
     driver.pop(&left);
     return check(result, doing, err);
 }
 
-/* Memory from a pool or from cuMemMap() belongs to a card, and to no context. */
+/* Memory from a pool or from cuMemMap() belongs to a device, and to no context. */
 static int find_context(struct device_pointer *memory) {
-    static void *_Atomic primaries[MAX_CARDS]; /* each is retained for good */
+    static void *_Atomic primaries[MAX_GPUS]; /* retained for good, so a race only retains twice */
     int device, current;
-    int result = driver.device(&device, memory->card);
+    int result = driver.device(&device, memory->ordinal);
     if (result) return result;
     if (!driver.current(&memory->context) && memory->context && !driver.current_device(&current) &&
         current == device)
         return 0;
-    const bool is_listed = (unsigned)memory->card < MAX_CARDS;
-    memory->context = is_listed ? primaries[memory->card] : NULL;
+    const bool is_listed = (unsigned)memory->ordinal < MAX_GPUS;
+    memory->context = is_listed ? primaries[memory->ordinal] : NULL;
     if (!memory->context) result = driver.retain_primary(&memory->context, device);
-    if (!result && is_listed) primaries[memory->card] = memory->context;
+    if (!result && is_listed) primaries[memory->ordinal] = memory->context;
     return result;
 }
 
@@ -99,97 +99,97 @@ uniqd_status driver_describe(const void *pointer, const char *what, struct devic
                          "%s is a device array, but there is no NVIDIA driver for it: %s", what,
                          why_missing.message);
 
-    static const int asked[] = {POINTER_CONTEXT, POINTER_MEMORY_TYPE, POINTER_BUFFER_ID,
-                                POINTER_DEVICE_ORDINAL, POINTER_IS_LEGACY_IPC_CAPABLE};
+    static const int attributes[] = {POINTER_CONTEXT, POINTER_MEMORY_TYPE, POINTER_BUFFER_ID,
+                                     POINTER_DEVICE_ORDINAL, POINTER_IS_LEGACY_IPC_CAPABLE};
     struct device_pointer memory = {0};
     unsigned type = 0, is_capable = 0;
-    void *answers[] = {&memory.context, &type, &memory.buffer_id, &memory.card, &is_capable};
-    const int result = driver.attributes(COUNT_OF(asked), asked, answers, pointer);
+    void *values[] = {&memory.context, &type, &memory.buffer_id, &memory.ordinal, &is_capable};
+    const int result = driver.attributes(COUNT_OF(attributes), attributes, values, pointer);
     if (result != NOT_INITIALIZED) TRY(check(result, "describe a pointer", err));
     if (!type)
         return error_set(err, UNIQD_E_INVALID,
                          "%s is marked as a device array, but %p is no CUDA memory of this process",
                          what, pointer);
     if (!memory.context) TRY(check(find_context(&memory), "find the memory's context", err));
-    memory.has_handle = is_capable && type == MEMORY_TYPE_DEVICE;
-    if (memory.has_handle) {
+    memory.is_exportable = is_capable && type == MEMORY_TYPE_DEVICE;
+    if (memory.is_exportable) {
         size_t bytes = 0;
-        TRY(enter(memory.context, err));
-        TRY(leave(driver.range(&memory.base, &bytes, pointer), "find an allocation", err));
+        TRY(push_context(memory.context, err));
+        TRY(pop_context(driver.range(&memory.base, &bytes, pointer), "find an allocation", err));
         memory.bytes = bytes;
     }
     *out = memory;
     return UNIQD_OK;
 }
 
-/* CUDA has no wait with a limit. Its own wait also spins, unless the program has chosen otherwise.
- */
-static int await_until(void *stream, uint64_t deadline) {
-    if (deadline == NO_DEADLINE) return driver.await(stream);
+/* CUDA has no timed wait, so poll. By default cuStreamSynchronize() spins too. */
+static int synchronize_until(void *stream, uint64_t until) {
+    if (until == NO_DEADLINE) return driver.synchronize(stream);
     int result;
-    while ((result = driver.query(stream)) == NOT_READY && now_us() < deadline) sched_yield();
+    while ((result = driver.query(stream)) == NOT_READY && now_us() < until) sched_yield();
     return result;
 }
 
-uniqd_status driver_await(void *context, void *stream, uint64_t deadline, uniqd_error *err) {
-    TRY(enter(context, err));
-    const int result = await_until(stream, deadline);
-    const uniqd_status status = leave(result, "finish the array's stream", err);
+uniqd_status driver_synchronize(void *context, void *stream, uint64_t until, uniqd_error *err) {
+    TRY(push_context(context, err));
+    const int result = synchronize_until(stream, until);
+    const uniqd_status status = pop_context(result, "finish the array's stream", err);
     return result == NOT_READY ? UNIQD_E_DEADLINE : status;
 }
 
 uint64_t driver_free_bytes(void *context) {
     size_t bytes = 0, total;
-    if (enter(context, NULL) != UNIQD_OK) return 0;
-    return leave(driver.memory_info(&bytes, &total), "measure the card", NULL) == UNIQD_OK ? bytes
-                                                                                           : 0;
+    if (push_context(context, NULL) != UNIQD_OK) return 0;
+    return pop_context(driver.memory_info(&bytes, &total), "measure the GPU", NULL) == UNIQD_OK
+               ? bytes
+               : 0;
 }
 
 uniqd_status driver_export(const struct device_pointer *memory, struct exported_memory *out,
                            uniqd_error *err) {
     int device;
     *out = (struct exported_memory){0};
-    TRY(enter(memory->context, err));
-    int result = driver.device(&device, memory->card);
+    TRY(push_context(memory->context, err));
+    int result = driver.device(&device, memory->ordinal);
     if (!result) result = driver.uuid(out->card, device);
     if (!result) result = driver.get_handle(out->handle, memory->base);
-    return leave(result, "export device memory", err);
+    return pop_context(result, "export device memory", err);
 }
 
 static void release(const struct device_pointer *memory) {
-    if (enter(memory->context, NULL) == UNIQD_OK)
-        leave(driver.release(memory->base), "free device memory", NULL);
+    if (push_context(memory->context, NULL) == UNIQD_OK)
+        pop_context(driver.release(memory->base), "free device memory", NULL);
 }
 
 uniqd_status driver_alloc(void *context, uint64_t bytes, struct device_pointer *out,
                           uniqd_error *err) {
     struct device_pointer memory = {.context = context};
-    TRY(enter(context, err));
-    TRY(leave(driver.alloc((void **)&memory.base, bytes), "allocate device memory", err));
+    TRY(push_context(context, err));
+    TRY(pop_context(driver.alloc((void **)&memory.base, bytes), "allocate device memory", err));
     uniqd_status status = driver_describe(memory.base, "a copy", out, err);
-    if (status == UNIQD_OK && !out->has_handle)
+    if (status == UNIQD_OK && !out->is_exportable)
         status = error_set(err, UNIQD_E_UNAVAILABLE, "this GPU cannot share memory by CUDA IPC");
     if (status != UNIQD_OK) release(&memory);
     return status;
 }
 
-bool driver_still_has(const struct device_pointer *memory) {
+bool driver_is_allocated(const struct device_pointer *memory) {
     uint64_t id = 0;
     return !driver.attributes(1, &(int){POINTER_BUFFER_ID}, (void *[]){&id}, memory->base) &&
            id == memory->buffer_id;
 }
 
 void driver_free(const struct device_pointer *memory) {
-    if (driver_still_has(memory)) release(memory);
+    if (driver_is_allocated(memory)) release(memory);
 }
 
 uniqd_status driver_copy(void *context, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err) {
     void *stream = NULL;
-    TRY(enter(context, err));
-    int result = driver.open_stream(&stream, STREAM_NON_BLOCKING);
+    TRY(push_context(context, err));
+    int result = driver.create_stream(&stream, STREAM_NON_BLOCKING);
     if (!result) result = driver.copy(to, from, bytes, stream);
-    if (!result) result = driver.await(stream);
-    if (stream) driver.close_stream(stream);
-    return leave(result, "copy a device array", err);
+    if (!result) result = driver.synchronize(stream);
+    if (stream) driver.destroy_stream(stream);
+    return pop_context(result, "copy a device array", err);
 }

@@ -1,4 +1,4 @@
-/* The little of CUDA's driver that device arrays need. It is loaded on first use, so libuniqd
+/* The CUDA driver API calls that device arrays need. libcuda is loaded on first use, so libuniqd
  * builds and runs without it. None of this takes the client's lock, and any thread may call it. */
 #pragma once
 
@@ -6,14 +6,14 @@
 
 #include "proto/model/device_memory.h"
 
-enum { MAX_CARDS = 64 };
+enum { MAX_GPUS = 64 };
 
 /* What the driver knows of a pointer. */
 struct device_pointer {
     void *context;
-    int card;           /* CUDA's number for it, in this process */
-    uint64_t buffer_id; /* of its allocation; never used again */
-    bool has_handle;    /* for CUDA IPC; only then are the next two known */
+    int ordinal;        /* of its device, in this process */
+    uint64_t buffer_id; /* of its allocation; never reused */
+    bool is_exportable; /* by CUDA IPC; only then are the next two known */
     char *base;
     uint64_t bytes;
 };
@@ -21,21 +21,21 @@ struct device_pointer {
 /* what names the array in the message. */
 uniqd_status driver_describe(const void *pointer, const char *what, struct device_pointer *out,
                              uniqd_error *err);
-/* deadline is a now_us(), or NO_DEADLINE. */
-uniqd_status driver_await(void *context, void *stream, uint64_t deadline, uniqd_error *err);
+/* until is a now_us(), or NO_DEADLINE. */
+uniqd_status driver_synchronize(void *context, void *stream, uint64_t until, uniqd_error *err);
 uniqd_status driver_export(const struct device_pointer *memory, struct exported_memory *out,
                            uniqd_error *err);
 
-/* How much of the context's card is free; 0 if CUDA cannot tell. */
+/* How much of the context's device is free; 0 if CUDA cannot tell. */
 uint64_t driver_free_bytes(void *context);
 
-/* Memory that has a handle. */
+/* Exportable memory; pairs with driver_free(). */
 uniqd_status driver_alloc(void *context, uint64_t bytes, struct device_pointer *out,
                           uniqd_error *err);
 /* False once it is freed or its device is reset, even if the address is in use again. */
-bool driver_still_has(const struct device_pointer *memory);
+bool driver_is_allocated(const struct device_pointer *memory);
 void driver_free(const struct device_pointer *memory);
 
-/* Between memory of any kind. It waits for itself, and for no work of the caller's. */
+/* Between memory of any kind. It blocks on a private stream, so it waits for no other work. */
 uniqd_status driver_copy(void *context, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "client/lib/memory/view.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/step.h"
 #include "proto/util/cgroup.h"
@@ -12,6 +13,7 @@
  * second thread is spared: those use a back end of one thread until the other is open. */
 enum { SERIAL_JOB_BYTES = 16 * KIB };
 
+/* The compare-and-swap in open_once(), which publishes each, pairs with the load there. */
 static _Atomic(struct backend *) the_backend, serial_backend;
 
 /* The number that a variable starts with, if a terminator or the end follows it; else 0. */
@@ -65,13 +67,28 @@ void embedded_after_fork(void) {
     if (the_backend) abandoned = atomic_exchange(&the_backend, NULL);
 }
 
-uniqd_status embedded_run(const uniqd_job *job, struct task *opened, uniqd_result *out,
+uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result *out,
                           uniqd_error *err) {
     struct backend *backend;
     const bool is_serial = !the_backend && array_bytes(&job->input) <= SERIAL_JOB_BYTES;
     TRY(open_once(is_serial ? &serial_backend : &the_backend, &backend, err));
-    const uniqd_status status = opened->job ? task_run(opened, backend, out, err)
-                                            : task_run_on_host(job, backend, out, err);
+    const uniqd_status status =
+        task->job ? task_run(task, backend, out, err) : task_run_on_host(job, backend, out, err);
     out->ran_on = UNIQD_ON_CALLER;
     return status;
+}
+
+uniqd_status embedded_pack(const uniqd_array *view, void *to, uniqd_error *err) {
+    uniqd_job copy = {.operation = UNIQD_OP_COPY, .input = packed_source(view)};
+    copy.output = packed_like(&copy.input);
+    copy.output.data = to;
+    return embedded_run(&copy, &(struct task){0}, &(uniqd_result){0}, err);
+}
+
+uniqd_status embedded_pack_uncached(const uniqd_array *view, void *to, uniqd_error *err) {
+    if (!packed_in_place(view)) return embedded_pack(view, to, err);
+    struct backend *cpu;
+    TRY(embedded_backend(&cpu, err));
+    cpu_copy_uncached(cpu, to, view_start(view), packed_bytes(view));
+    return UNIQD_OK;
 }

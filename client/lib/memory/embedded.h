@@ -12,7 +12,12 @@ uniqd_status embedded_backend(struct backend **out, uniqd_error *err);
 /* A forked child has none of the back end's threads. */
 void embedded_after_fork(void);
 
-/* Runs a valid job whose arrays have no handles. opened is zeroed, or a task that is open for the
- * job already and that the caller closes. */
-uniqd_status embedded_run(const uniqd_job *job, struct task *opened, uniqd_result *out,
+/* Runs a valid job whose arrays have no handles. task is zeroed, or is already open for the job and
+ * is the caller's to close. */
+uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result *out,
                           uniqd_error *err);
+
+/* Writes a view's packed form, on as many threads as its size repays. The second is for memory that
+ * the daemon reads next, and uses non-temporal stores where it can. */
+uniqd_status embedded_pack(const uniqd_array *view, void *to, uniqd_error *err);
+uniqd_status embedded_pack_uncached(const uniqd_array *view, void *to, uniqd_error *err);

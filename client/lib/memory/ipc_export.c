@@ -5,222 +5,224 @@
 
 #include "proto/util/error.h"
 
-enum { IDLE_US = 500000, LOOK_EVERY_US = 250000 };
+enum { IDLE_US = 500000, REAP_INTERVAL_US = 250000 };
 
-/* Idle loans hold no more than the first, and none are kept on a card with less than the second. */
+/* The most that idle exports hold, and the free memory below which a GPU caches none. */
 #define MAX_IDLE_BYTES (64 * MIB)
 #define MIN_FREE_BYTES GIB
 /* Asking CUDA for the free memory at each small job would slow it. */
-enum { ROOM_LASTS_US = 10000 };
+enum { FREE_MEMORY_CACHE_US = 10000 };
 
-/* A handle grants the whole of a block this large, so a buffer shares its blocks with nothing. */
+/* An IPC handle exposes whole blocks of this size, so a buffer is rounded up to have its own. */
 #define BLOCK_BYTES (2 * MIB)
 
-void loans_init(struct loans *loans, struct channel *channel) {
-    struct loan *next;
-    for (struct loan *loan = LIST_FIRST(&loans->all); loan; loan = next) {
-        next = LIST_NEXT(loan, entry);
-        free(loan);
+void ipc_exports_init(struct ipc_exports *exports, struct channel *channel) {
+    struct ipc_export *next;
+    for (struct ipc_export *export = LIST_FIRST(&exports->all); export; export = next) {
+        next = LIST_NEXT(export, entry);
+        free(export);
     }
-    *loans = (struct loans){.channel = channel, .changed = PTHREAD_COND_INITIALIZER};
+    *exports = (struct ipc_exports){.channel = channel, .changed = PTHREAD_COND_INITIALIZER};
 }
 
-/* Ending */
+/* Closing */
 
-/* The daemon closes it first: CUDA promises nothing for memory that is freed while it is open. */
-static void end(struct loans *loans, struct loan *loan, struct patience patience) {
-    LIST_REMOVE(loan, entry);
-    loans->ending++;
-    lease_end(loans->channel, loan->lease, patience);
-    if (loan->is_buffer) {
-        channel_unlock(loans->channel);
-        driver_free(&loan->memory);
-        channel_lock(loans->channel);
+/* The daemon closes it first: to free memory that another process has open is undefined. */
+static void close_export(struct ipc_exports *exports, struct ipc_export *export,
+                         struct deadline deadline) {
+    LIST_REMOVE(export, entry);
+    exports->closing++;
+    remote_release(exports->channel, export->remote, deadline);
+    if (export->is_buffer) {
+        channel_unlock(exports->channel);
+        driver_free(&export->memory);
+        channel_lock(exports->channel);
     }
-    free(loan);
-    loans->ending--;
-    pthread_cond_broadcast(&loans->changed);
+    free(export);
+    exports->closing--;
+    pthread_cond_broadcast(&exports->changed);
 }
 
-/* Each end lets go of the lock, so the search starts anew. */
-static void end_recalled(struct loans *loans, struct patience patience) {
-    for (struct loan *loan = LIST_FIRST(&loans->all); loan;) {
+/* Each close releases the lock, so the search restarts. */
+static void close_evicted(struct ipc_exports *exports, struct deadline deadline) {
+    for (struct ipc_export *export = LIST_FIRST(&exports->all); export;) {
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow LIST_REMOVE's back pointer
-        const bool is_due = loan->is_recalled && !loan->users;
-        if (is_due) end(loans, loan, patience);
-        loan = is_due ? LIST_FIRST(&loans->all) : LIST_NEXT(loan, entry);
+        const bool is_due = export->is_evicted && !export->users;
+        if (is_due) close_export(exports, export, deadline);
+        export = is_due ? LIST_FIRST(&exports->all) : LIST_NEXT(export, entry);
     }
 }
 
-/* It asks with the lock held, so that the loan stays as it is. */
-static bool card_has_room(struct loans *loans, const struct loan *loan, uint64_t now) {
-    uint64_t *seen_at = &loans->had_room_at_us[(unsigned)loan->memory.card % MAX_CARDS];
-    if (now - *seen_at < ROOM_LASTS_US) return true;
+/* It calls CUDA with the lock held, so that the export cannot close meanwhile. */
+static bool gpu_has_memory(struct ipc_exports *exports, const struct ipc_export *export,
+                           uint64_t now) {
+    uint64_t *seen_at = &exports->had_memory_at_us[(unsigned)export->memory.ordinal % MAX_GPUS];
+    if (now - *seen_at < FREE_MEMORY_CACHE_US) return true;
     /* The context is gone if its device was reset. */
-    if (!driver_still_has(&loan->memory) ||
-        driver_free_bytes(loan->memory.context) < MIN_FREE_BYTES)
+    if (!driver_is_allocated(&export->memory) ||
+        driver_free_bytes(export->memory.context) < MIN_FREE_BYTES)
         return false;
     *seen_at = now;
     return true;
 }
 
-/* The list has the most recently used first. */
-static void recall_surplus(struct loans *loans, uint64_t now) {
+static void evict_surplus(struct ipc_exports *exports, uint64_t now) {
     uint64_t idle_bytes = 0;
-    struct loan *loan;
-    LIST_FOREACH (loan, &loans->all, entry) {
-        if (loan->users || loan->is_recalled) continue;
-        const uint64_t bytes = round_up(loan->memory.bytes, BLOCK_BYTES);
-        loan->is_recalled = idle_bytes + bytes > MAX_IDLE_BYTES || !card_has_room(loans, loan, now);
-        if (!loan->is_recalled) idle_bytes += bytes;
+    struct ipc_export *export;
+    LIST_FOREACH (export, &exports->all, entry) {
+        if (export->users || export->is_evicted) continue;
+        const uint64_t bytes = round_up(export->memory.bytes, BLOCK_BYTES);
+        export->is_evicted =
+            idle_bytes + bytes > MAX_IDLE_BYTES || !gpu_has_memory(exports, export, now);
+        if (!export->is_evicted) idle_bytes += bytes;
     }
 }
 
-static void end_idle(struct loans *loans, uint64_t idle_us, struct patience patience) {
+static void close_idle(struct ipc_exports *exports, uint64_t idle_us, struct deadline deadline) {
     const uint64_t now = now_us();
-    struct loan *loan;
-    LIST_FOREACH (loan, &loans->all, entry)
-        loan->is_recalled |= !loan->users && now - loan->idle_since_us >= idle_us;
-    recall_surplus(loans, now);
-    end_recalled(loans, patience);
+    struct ipc_export *export;
+    LIST_FOREACH (export, &exports->all, entry)
+        export->is_evicted |= !export->users && now - export->idle_since_us >= idle_us;
+    evict_surplus(exports, now);
+    close_evicted(exports, deadline);
 }
 
-void loans_recall(struct loans *loans, const void *address, struct patience patience) {
-    struct loan *loan;
-    LIST_FOREACH (loan, &loans->all, entry)
-        loan->is_recalled |=
-            !address || (uintptr_t)address - (uintptr_t)loan->memory.base < loan->memory.bytes;
-    end_recalled(loans, patience);
-    /* The reaper may have had it already. */
-    while (loans->ending) pthread_cond_wait(&loans->changed, &loans->channel->lock);
+void ipc_exports_evict(struct ipc_exports *exports, const void *address, struct deadline deadline) {
+    struct ipc_export *export;
+    LIST_FOREACH (export, &exports->all, entry)
+        export->is_evicted |=
+            !address || (uintptr_t)address - (uintptr_t) export->memory.base < export->memory.bytes;
+    close_evicted(exports, deadline);
+    /* The reaper may be closing it. */
+    while (exports->closing) pthread_cond_wait(&exports->changed, &exports->channel->lock);
 }
 
-void loans_destroy(struct loans *loans) {
-    /* Overdue from the start, so that a daemon which has stopped answering is found out. */
-    const struct patience patience = {.deadline = now_us()};
-    loans->is_closing = true;
-    pthread_cond_broadcast(&loans->changed);
-    if (loans->ending && loans->channel->link)
-        ask_here(loans->channel, outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO), patience, NULL,
-                 NULL);
-    loans_recall(loans, NULL, patience);
-    while (loans->has_reaper) pthread_cond_wait(&loans->changed, &loans->channel->lock);
-    if (loans->must_join) pthread_join(loans->reaper, NULL);
+void ipc_exports_destroy(struct ipc_exports *exports) {
+    const struct deadline deadline = {.at = now_us()};
+    exports->is_stopping = true;
+    pthread_cond_broadcast(&exports->changed);
+    if (exports->closing && exports->channel->link)
+        rpc_attempt(exports->channel, outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO), deadline, NULL,
+                    NULL);
+    ipc_exports_evict(exports, NULL, deadline);
+    while (exports->has_reaper) pthread_cond_wait(&exports->changed, &exports->channel->lock);
+    if (exports->must_join) pthread_join(exports->reaper, NULL);
 }
 
 static void *reap(void *context) {
-    struct loans *loans = context;
-    channel_lock(loans->channel);
-    while (!loans->is_closing && !LIST_EMPTY(&loans->all)) {
-        const uint64_t wake_us = now_us() + LOOK_EVERY_US;
-        const struct timespec wake = {(time_t)(wake_us / 1000000),
-                                      (long)(wake_us % 1000000 * 1000)};
-        pthread_cond_clockwait(&loans->changed, &loans->channel->lock, CLOCK_MONOTONIC, &wake);
-        if (!loans->is_closing)
-            end_idle(loans, IDLE_US, (struct patience){.deadline = NO_DEADLINE});
+    struct ipc_exports *exports = context;
+    channel_lock(exports->channel);
+    while (!exports->is_stopping && !LIST_EMPTY(&exports->all)) {
+        const struct timespec wake = timespec_of(now_us() + REAP_INTERVAL_US);
+        pthread_cond_clockwait(&exports->changed, &exports->channel->lock, CLOCK_MONOTONIC, &wake);
+        if (!exports->is_stopping)
+            close_idle(exports, IDLE_US, (struct deadline){.at = NO_DEADLINE});
     }
-    loans->has_reaper = false;
-    pthread_cond_broadcast(&loans->changed);
-    channel_unlock(loans->channel);
+    exports->has_reaper = false;
+    pthread_cond_broadcast(&exports->changed);
+    channel_unlock(exports->channel);
     return NULL;
 }
 
-/* It blocks every signal, which the program's own threads expect to get. */
-static void start_reaper(struct loans *loans) {
-    if (loans->must_join) pthread_join(loans->reaper, NULL);
+/* The thread blocks every signal, which leaves them to the program's own threads. */
+static void start_reaper(struct ipc_exports *exports) {
+    if (exports->must_join) pthread_join(exports->reaper, NULL);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    loans->has_reaper = loans->must_join = pthread_create(&loans->reaper, NULL, reap, loans) == 0;
+    exports->has_reaper = exports->must_join =
+        pthread_create(&exports->reaper, NULL, reap, exports) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void loan_let_go(struct loans *loans, struct loan *loan, struct patience patience) {
-    if (!loan || --loan->users) return;
-    loan->idle_since_us = now_us();
-    LIST_REMOVE(loan, entry);
-    LIST_INSERT_HEAD(&loans->all, loan, entry);
-    recall_surplus(loans, loan->idle_since_us);
-    if (!loans->has_reaper && !loan->is_recalled) start_reaper(loans);
-    loan->is_recalled |= !loans->has_reaper;
-    /* First, or another thread could end it while this one returned to a caller who frees it. */
-    if (loan->is_recalled) end(loans, loan, patience);
-    end_recalled(loans, patience);
+void ipc_export_release(struct ipc_exports *exports, struct ipc_export *export,
+                        struct deadline deadline) {
+    if (!export || --export->users) return;
+    export->idle_since_us = now_us();
+    LIST_REMOVE(export, entry);
+    LIST_INSERT_HEAD(&exports->all, export, entry);
+    evict_surplus(exports, export->idle_since_us);
+    if (!exports->has_reaper && !export->is_evicted) start_reaper(exports);
+    export->is_evicted |= !exports->has_reaper;
+    /* First, or another thread could still be closing it when the program frees the memory. */
+    if (export->is_evicted) close_export(exports, export, deadline);
+    close_evicted(exports, deadline);
 }
 
-/* Beginning */
+/* Opening */
 
-static uniqd_status add(struct loans *loans, const struct device_pointer *memory, bool is_buffer,
-                        struct loan **out, uniqd_error *err) {
-    struct loan *loan = malloc(sizeof *loan);
-    if (!loan) return error_set(err, UNIQD_E_NOMEM, "no memory for a device array");
-    *loan = (struct loan){.memory = *memory, .is_buffer = is_buffer, .users = 1};
-    struct loan *older;
-    LIST_FOREACH (older, &loans->all, entry)
-        older->is_recalled |= !driver_still_has(&older->memory);
-    LIST_INSERT_HEAD(&loans->all, loan, entry);
-    *out = loan;
+static uniqd_status add(struct ipc_exports *exports, const struct device_pointer *memory,
+                        bool is_buffer, struct ipc_export **out, uniqd_error *err) {
+    struct ipc_export *export = malloc(sizeof *export);
+    if (!export) return error_set(err, UNIQD_E_NOMEM, "no memory for a device array");
+    *export = (struct ipc_export){.memory = *memory, .is_buffer = is_buffer, .users = 1};
+    struct ipc_export *older;
+    LIST_FOREACH (older, &exports->all, entry)
+        older->is_evicted |= !driver_is_allocated(&older->memory);
+    LIST_INSERT_HEAD(&exports->all, export, entry);
+    *out = export;
     return UNIQD_OK;
 }
 
-uniqd_status loan_hold(struct loans *loans, const struct device_pointer *memory, struct loan **out,
-                       uniqd_error *err) {
-    struct loan *loan;
-    LIST_FOREACH (loan, &loans->all, entry) {
-        if (loan->is_recalled || loan->memory.buffer_id != memory->buffer_id) continue;
-        loan->users++;
-        *out = loan;
+uniqd_status ipc_export_acquire(struct ipc_exports *exports, const struct device_pointer *memory,
+                                struct ipc_export **out, uniqd_error *err) {
+    struct ipc_export *export;
+    LIST_FOREACH (export, &exports->all, entry) {
+        if (export->is_evicted || export->memory.buffer_id != memory->buffer_id) continue;
+        export->users++;
+        *out = export;
         return UNIQD_OK;
     }
-    return add(loans, memory, false, out, err);
+    return add(exports, memory, false, out, err);
 }
 
-uniqd_status loan_take_buffer(struct loans *loans, void *context, uint64_t bytes, struct loan **out,
-                              uniqd_error *err) {
+uniqd_status ipc_export_acquire_buffer(struct ipc_exports *exports, void *context, uint64_t bytes,
+                                       struct ipc_export **out, uniqd_error *err) {
     bytes = round_up(bytes, BLOCK_BYTES);
-    struct loan *loan;
-    LIST_FOREACH (loan, &loans->all, entry) {
-        const struct device_pointer *memory = &loan->memory;
-        if (!loan->is_buffer || loan->users || loan->is_recalled || memory->context != context ||
-            memory->bytes < bytes || memory->bytes > 2 * bytes || !driver_still_has(memory))
+    struct ipc_export *export;
+    LIST_FOREACH (export, &exports->all, entry) {
+        const struct device_pointer *memory = &export->memory;
+        if (!export->is_buffer || export->users || export->is_evicted ||
+            memory->context != context || memory->bytes < bytes || memory->bytes > 2 * bytes ||
+            !driver_is_allocated(memory))
             continue;
-        /* A daemon that was given up for lost may yet wake and write to what it had open. */
-        if (loan->lease.handle && !lease_is_live(loans->channel, loan->lease)) continue;
-        loan->users = 1;
-        *out = loan;
+        /* A daemon that was declared lost may yet resume, and write to what it had open. */
+        if (export->remote.id && !remote_is_live(exports->channel, export->remote)) continue;
+        export->users = 1;
+        *out = export;
         return UNIQD_OK;
     }
     struct device_pointer memory;
-    channel_unlock(loans->channel);
+    channel_unlock(exports->channel);
     uniqd_status status = driver_alloc(context, bytes, &memory, err);
-    channel_lock(loans->channel);
+    channel_lock(exports->channel);
     if (status != UNIQD_OK) return status;
-    status = add(loans, &memory, true, out, err);
+    status = add(exports, &memory, true, out, err);
     if (status != UNIQD_OK) driver_free(&memory);
     return status;
 }
 
-uniqd_status loan_lend(struct loans *loans, struct loan *loan, struct patience patience,
-                       uniqd_error *err) {
-    struct channel *channel = loans->channel;
-    if (lease_is_live(channel, loan->lease)) return UNIQD_OK;
+uniqd_status ipc_export_register(struct ipc_exports *exports, struct ipc_export *export,
+                                 struct deadline deadline, uniqd_error *err) {
+    struct channel *channel = exports->channel;
+    if (remote_is_live(channel, export->remote)) return UNIQD_OK;
     struct exported_memory exported;
     channel_unlock(channel);
-    uniqd_status status = driver_export(&loan->memory, &exported, err);
+    uniqd_status status = driver_export(&export->memory, &exported, err);
     channel_lock(channel);
     if (status != UNIQD_OK) return status;
 
     /* CUDA may refuse an allocation while a freed one at its address is still open. */
-    end_recalled(loans, patience);
-    struct lease lease;
-    status = lease_imported(channel, &exported, patience, &lease, err);
+    close_evicted(exports, deadline);
+    struct remote_handle remote;
+    status = remote_import(channel, &exported, deadline, &remote, err);
     if (status == UNIQD_E_LIMIT || status == UNIQD_E_DEVICE) {
-        end_idle(loans, 0, patience);
-        status = lease_imported(channel, &exported, patience, &lease, err);
+        close_idle(exports, 0, deadline);
+        status = remote_import(channel, &exported, deadline, &remote, err);
     }
     if (status != UNIQD_OK) return status;
-    /* Another thread may have lent it meanwhile. */
-    if (lease_is_live(channel, loan->lease)) lease_end(channel, lease, patience);
-    else loan->lease = lease;
+    /* Another thread may have registered it meanwhile. */
+    if (remote_is_live(channel, export->remote)) remote_release(channel, remote, deadline);
+    else export->remote = remote;
     return UNIQD_OK;
 }

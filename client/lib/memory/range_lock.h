@@ -1,8 +1,8 @@
-/* Keeps the threads of a process from seeing half of one another's work on resident and device
- * arrays, where the daemon cannot: when the caller runs the job, or copies or puts in steps.
+/* A FIFO reader-writer lock on the byte ranges that a job spans in resident and device arrays.
  *
- * It is a readers-writer lock on the bytes that a job spans, granted in order of arrival. It is
- * taken before a client's lock, and never outlasts a public call.
+ * It makes jobs atomic between the threads of a process where the daemon cannot: when the caller
+ * runs one, or copies or puts in chunks. It is taken before a client's lock, and never outlasts a
+ * public call.
  */
 #pragma once
 
@@ -16,11 +16,11 @@ struct range_lock {
     TAILQ_ENTRY(range_lock) entry;
 };
 
-/* The job must last until the drop. It fails only if should_stop() says so. At the deadline it
- * stops waiting, and leaves the job to find that its time has run out. */
-uniqd_status range_lock_take(struct range_lock *lock, const uniqd_job *job,
-                             struct patience patience, uniqd_error *err);
-void range_lock_drop(struct range_lock *lock);
+/* Pairs with range_lock_release(), which the job must outlive. It fails only if should_stop() says
+ * so. At the deadline it stops waiting, and the job then fails as overdue. */
+uniqd_status range_lock_acquire(struct range_lock *lock, const uniqd_job *job,
+                                struct deadline deadline, uniqd_error *err);
+void range_lock_release(struct range_lock *lock);
 
 /* The child has none of the threads that held or awaited them. */
 void range_locks_after_fork(void);

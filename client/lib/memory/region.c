@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "client/lib/memory/view.h"
 #include "proto/util/error.h"
 
 #define MIN_SCRATCH_BYTES (256 * KIB)
@@ -22,7 +23,7 @@ static uniqd_status make_own_handle(struct region *region, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-/* Nothing can be mapped, or shared, with no bytes. */
+/* mmap() refuses a length of 0. */
 static size_t mapped_bytes(const struct region *region) { return MAX(region->bytes, 1); }
 
 static void close_memfd(struct region *region) {
@@ -40,7 +41,6 @@ static void unmap(struct region *region) {
 void regions_init(struct regions *regions, struct channel *channel) {
     regions->channel = channel;
     TAILQ_INIT(&regions->all);
-    loans_init(&regions->loans, channel);
 }
 
 static void unlist(struct regions *regions, struct region *region) {
@@ -52,7 +52,7 @@ static bool is_array(const struct region *region) {
     return (region->kind == REGION_SHARED || region->kind == REGION_RESIDENT) && !region->is_freed;
 }
 
-static void sweep(struct regions *regions, bool keep_arrays) {
+void regions_clear(struct regions *regions, bool keep_arrays) {
     struct region *next;
     for (struct region *region = TAILQ_FIRST(&regions->all); region; region = next) {
         next = TAILQ_NEXT(region, entry);
@@ -61,16 +61,6 @@ static void sweep(struct regions *regions, bool keep_arrays) {
         unlist(regions, region);
         unmap(region);
     }
-}
-
-void regions_destroy(struct regions *regions) {
-    loans_destroy(&regions->loans);
-    sweep(regions, false);
-}
-
-void regions_after_fork(struct regions *regions) {
-    loans_init(&regions->loans, regions->channel);
-    sweep(regions, true);
 }
 
 static uniqd_status make_memfd(struct region *region, uniqd_error *err) {
@@ -116,14 +106,15 @@ static bool is_idle_scratch(const struct region *region) {
     return region->kind == REGION_SCRATCH && !region->users;
 }
 
-uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct region **out,
-                                 uniqd_error *err) {
+uniqd_status region_acquire_scratch(struct regions *regions, uint64_t bytes,
+                                    struct deadline deadline, struct region **out,
+                                    uniqd_error *err) {
     struct region *best = NULL;
     struct region *region;
     TAILQ_FOREACH (region, &regions->all, entry) {
         if (!is_idle_scratch(region) || region->bytes < bytes) continue;
-        /* A daemon that was given up for lost may yet wake and write to what it had mapped. */
-        if (!lease_is_live(regions->channel, region->lease)) continue;
+        /* A daemon that was declared lost may yet resume, and write to what it had mapped. */
+        if (!remote_is_live(regions->channel, region->remote)) continue;
         if (!best || region->bytes <= best->bytes) best = region;
     }
     if (best) {
@@ -131,32 +122,33 @@ uniqd_status region_take_scratch(struct regions *regions, uint64_t bytes, struct
         *out = best;
         return UNIQD_OK;
     }
-    /* Few sizes, so that arrays which keep growing do not each need a new region. */
+    /* Powers of two, so that a growing array seldom needs a new region. */
     uint64_t size = MIN_SCRATCH_BYTES;
     while (size < bytes) size *= 2;
-    return region_new(regions, REGION_SCRATCH, size, out, err);
+    TRY(region_new(regions, REGION_SCRATCH, size, out, err));
+    return region_register(regions, *out, deadline, err);
 }
 
-static bool holds(const struct region *region, const uniqd_array *array) {
+static bool contains(const struct region *region, const uniqd_array *array) {
     if (region->is_freed) return false;
     if (array->handle) return array->handle == region->own_handle;
     return (region->kind == REGION_SHARED || region->kind == REGION_FOREIGN) &&
            view_lies_in(array, region->data, region->bytes);
 }
 
-struct region *region_hold(struct regions *regions, const uniqd_array *array) {
+struct region *region_acquire(struct regions *regions, const uniqd_array *array) {
     if (array->handle & DAEMON_HANDLE_BIT) return NULL;
     struct region *found = NULL;
     struct region *region;
     /* An empty view may lie at both the end of one region and the start of the next. */
     TAILQ_FOREACH (region, &regions->all, entry)
-        if (holds(region, array) && (!found || region->data > found->data)) found = region;
+        if (contains(region, array) && (!found || region->data > found->data)) found = region;
     if (found) found->users++;
     return found;
 }
 
-uniqd_status region_hold_foreign(struct regions *regions, const uniqd_array *array,
-                                 struct region **out, uniqd_error *err) {
+uniqd_status region_acquire_foreign(struct regions *regions, const uniqd_array *array,
+                                    struct region **out, uniqd_error *err) {
     if (shared_array_count == regions->shared_count || !array->length) return UNIQD_OK;
     struct shared_array *shared = shared_array_find(array);
     if (!shared) return UNIQD_OK;
@@ -165,7 +157,7 @@ uniqd_status region_hold_foreign(struct regions *regions, const uniqd_array *arr
         shared_array_unref(shared);
         return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
     }
-    /* Only one daemon can order the jobs on an array. To any other it travels as a copy. */
+    /* Only one daemon can order the jobs on an array. Any other is sent a copy. */
     const bool is_same_daemon = channel_shares_memory(regions->channel) &&
                                 regions->channel->address &&
                                 strcmp(regions->channel->address, shared->address) == 0;
@@ -177,14 +169,14 @@ uniqd_status region_hold_foreign(struct regions *regions, const uniqd_array *arr
     return UNIQD_OK;
 }
 
-static void discard(struct regions *regions, struct region *region, struct patience patience) {
-    const struct lease lease = region->lease;
+static void discard(struct regions *regions, struct region *region, struct deadline deadline) {
+    const struct remote_handle remote = region->remote;
     unlist(regions, region);
     close_memfd(region);
     channel_unlock(regions->channel); /* unmapping a gibibyte takes many milliseconds */
     unmap(region);
     channel_lock(regions->channel);
-    lease_end(regions->channel, lease, patience);
+    remote_release(regions->channel, remote, deadline);
 }
 
 /* Idle scratch that can never be used, else the oldest if too much is idle, else NULL. */
@@ -195,27 +187,27 @@ static struct region *surplus_scratch(const struct regions *regions) {
     TAILQ_FOREACH (region, &regions->all, entry) {
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE's back pointer
         if (!is_idle_scratch(region)) continue;
-        if (!lease_is_live(regions->channel, region->lease)) return region;
+        if (!remote_is_live(regions->channel, region->remote)) return region;
         if (!oldest) oldest = region;
         idle_bytes += region->bytes;
     }
-    return idle_bytes > SCRATCH_BYTES ? oldest : NULL;
+    return idle_bytes > SCRATCH_POOL_BYTES ? oldest : NULL;
 }
 
-void region_let_go(struct regions *regions, struct region *region, struct patience patience) {
+void region_release(struct regions *regions, struct region *region, struct deadline deadline) {
     if (!region || --region->users) return;
     if (region->is_freed || region->kind == REGION_FOREIGN) {
-        discard(regions, region, patience);
+        discard(regions, region, deadline);
     } else if (region->kind == REGION_SCRATCH) {
         TAILQ_REMOVE(&regions->all, region, entry);
         TAILQ_INSERT_TAIL(&regions->all, region, entry);
-        while ((region = surplus_scratch(regions))) discard(regions, region, patience);
+        while ((region = surplus_scratch(regions))) discard(regions, region, deadline);
     }
 }
 
-/* The daemon pays for no pages, so it refuses holes. By now it has accepted the size. */
-static uniqd_status fill_holes(struct channel *channel, const struct region *region,
-                               uniqd_error *err) {
+/* The daemon refuses a sparse file, whose pages it would be charged for on first touch. */
+static uniqd_status preallocate(struct channel *channel, const struct region *region,
+                                uniqd_error *err) {
     channel_unlock(channel);
     int failure;
     do failure = posix_fallocate(region->memfd, 0, (off_t)mapped_bytes(region));
@@ -227,17 +219,17 @@ static uniqd_status fill_holes(struct channel *channel, const struct region *reg
                             region->bytes);
 }
 
-uniqd_status region_share(struct regions *regions, struct region *region, struct patience patience,
-                          uniqd_error *err) {
+uniqd_status region_register(struct regions *regions, struct region *region,
+                             struct deadline deadline, uniqd_error *err) {
     struct channel *channel = regions->channel;
-    if (lease_is_live(channel, region->lease)) return UNIQD_OK;
-    struct lease lease;
-    TRY(lease_shared(channel, region->memfd, patience, &lease, err));
-    const uniqd_status status = fill_holes(channel, region, err);
-    /* Another thread may have shared it meanwhile. */
-    if (status != UNIQD_OK || lease_is_live(channel, region->lease))
-        lease_end(channel, lease, patience);
-    else region->lease = lease;
+    if (remote_is_live(channel, region->remote)) return UNIQD_OK;
+    struct remote_handle remote;
+    TRY(remote_share(channel, region->memfd, deadline, &remote, err));
+    const uniqd_status status = preallocate(channel, region, err); /* once the size is accepted */
+    /* Another thread may have registered it meanwhile. */
+    if (status != UNIQD_OK || remote_is_live(channel, region->remote))
+        remote_release(channel, remote, deadline);
+    else region->remote = remote;
     if (region->kind == REGION_SCRATCH) close_memfd(region);
     return status;
 }

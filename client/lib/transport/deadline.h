@@ -1,41 +1,55 @@
-/* How long a request may take, and what ends the wait for it. */
+/* How long a request may take, and what else ends the wait for it. Times are now_us() values. */
 #pragma once
 
 #include <uniqd/types.h>
 
 #include "proto/util/base.h"
 
-/* How late a request may be before the daemon is doubted, and how often it is asked again. */
-enum { GRACE_US = 250000 };
-/* How often a wait calls should_stop(). */
-enum { ASK_TO_STOP_US = 20000 };
-
-/* Once a request is overdue, the daemon must show that it is alive. */
-struct patience {
-    uint64_t deadline;
-    bool expires;     /* the deadline also ends it, with UNIQD_E_DEADLINE */
-    bool is_optional; /* the caller can do without a daemon that is silent, and abandons it */
-    const uniqd_job *stoppable; /* a job whose should_stop() also ends it; or NULL */
+enum {
+    /* How late a request may be before the daemon is probed, and the time between probes. */
+    GRACE_US = 250000,
+    /* How often a wait calls should_stop(). */
+    STOP_POLL_US = 20000,
 };
 
-/* The same deadline, for what has to be done however late it is. */
-static inline struct patience without_expiry(struct patience patience) {
-    return (struct patience){.deadline = patience.deadline, .is_optional = patience.is_optional};
+struct deadline {
+    uint64_t at;      /* past this, the daemon must answer liveness probes */
+    bool expires;     /* ...and the request fails with UNIQD_E_DEADLINE */
+    bool is_optional; /* the caller has a fallback, so it abandons an unresponsive daemon */
+    const uniqd_job *stoppable; /* a job whose should_stop() also ends the wait; or NULL */
+};
+
+/* Starts a job's clock. */
+static inline struct deadline deadline_of_job(const uniqd_job *job) {
+    return (struct deadline){deadline_after(job->timeout_us), .expires = true,
+                             .stoppable = job->should_stop ? job : NULL};
 }
 
-static inline struct patience as_optional(struct patience patience) {
-    patience.is_optional = true;
-    return patience;
+/* Overdue from the start, so that a hung daemon is detected within seconds. */
+static inline struct deadline deadline_overdue(void) { return (struct deadline){.at = now_us()}; }
+
+/* For work that has to finish however late it is. */
+static inline struct deadline deadline_without_expiry(struct deadline deadline) {
+    return (struct deadline){.at = deadline.at, .is_optional = deadline.is_optional};
+}
+
+static inline struct deadline deadline_optional(struct deadline deadline) {
+    deadline.is_optional = true;
+    return deadline;
+}
+
+static inline uint64_t deadline_expiry(struct deadline deadline) {
+    return deadline.expires ? deadline.at : NO_DEADLINE;
+}
+
+static inline bool deadline_has_expired(struct deadline deadline) {
+    return deadline_expiry(deadline) != NO_DEADLINE && now_us() >= deadline.at;
 }
 
 static inline uint64_t after_grace(uint64_t time) {
     return MIN(time, NO_DEADLINE - GRACE_US) + GRACE_US;
 }
 
-static inline uint64_t expiry_of(struct patience patience) {
-    return patience.expires ? patience.deadline : NO_DEADLINE;
-}
-
-static inline bool has_expired(struct patience patience) {
-    return expiry_of(patience) != NO_DEADLINE && now_us() >= patience.deadline;
+static inline struct timespec timespec_of(uint64_t us) {
+    return (struct timespec){(time_t)(us / 1000000), (long)(us % 1000000 * 1000)};
 }

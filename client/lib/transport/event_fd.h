@@ -1,24 +1,24 @@
-/* The descriptor behind uniqd_fd(): an epoll of the link, a flag and an alarm. */
+/* The descriptor behind uniqd_fd(): an epoll set of the link, an eventfd and a timerfd. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* It starts zeroed, and until it is opened its setters cost no system call. */
-struct beacon {
+/* Starts zeroed. Until it is opened, its setters make no system call. */
+struct event_fd {
     bool is_open;
-    int fd, flag_fd, alarm_fd;
+    int fd, flag_fd, timer_fd;
     bool flag;
 };
 
-/* On failure gives false and sets errno. */
-bool beacon_open(struct beacon *beacon);
-void beacon_close(struct beacon *beacon);
-/* Gives a forked child a quiet beacon of its own, under the same number. */
-void beacon_after_fork(struct beacon *beacon);
+/* On failure returns false and sets errno. */
+bool event_fd_open(struct event_fd *events);
+void event_fd_close(struct event_fd *events);
+/* Gives a forked child an empty epoll set of its own, under the same descriptor number. */
+void event_fd_after_fork(struct event_fd *events);
 
-bool beacon_watch(struct beacon *beacon, int fd);
-void beacon_unwatch(struct beacon *beacon, int fd);
-void beacon_set_flag(struct beacon *beacon, bool flag);
-/* at is a now_us(), or NO_DEADLINE. */
-void beacon_set_alarm(struct beacon *beacon, uint64_t at);
+bool event_fd_watch(struct event_fd *events, int fd);
+void event_fd_unwatch(struct event_fd *events, int fd);
+/* It is readable while the flag is set, and from the timer's now_us() or NO_DEADLINE on. */
+void event_fd_set_flag(struct event_fd *events, bool flag);
+void event_fd_set_timer(struct event_fd *events, uint64_t at);

@@ -1,4 +1,5 @@
-/* A link over the daemon's local SEQPACKET socket, and the mailbox beside it. */
+#include "client/lib/transport/link_local.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,21 +8,20 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/lib/transport/link.h"
 #include "proto/util/error.h"
 #include "proto/wire/packet.h"
 #include "proto/wire/ring.h"
 
-/* A dead daemon's mailbox may say that it is awake, and a job left there would count as lost. So
- * after this long with no sign of life a request goes by socket, which would refuse it. */
+/* A dead daemon's ring may still say that it is polling, and a job left there would count as lost.
+ * So after this long with no traffic a request goes by socket, which fails if the peer is gone. */
 enum { TRUST_US = 200 };
 
 struct local_link {
     struct link link;
     struct mailbox *mailbox;
     struct ring_end end;
-    _Atomic uint64_t trusted_until;
-    size_t packet_size; /* of one that waits for the entries ahead of it, or 0 */
+    _Atomic uint64_t trusted_until; /* sender and receiver both store it; it orders nothing */
+    size_t packet_size; /* of a packet that is held back behind earlier ring entries, or 0 */
     uint8_t entry[RING_MAX_FRAME];
     uint8_t packet[LOCAL_MAX_FRAME];
 };
@@ -34,7 +34,7 @@ static uniqd_status hung_up(uniqd_error *err) {
     return error_set(err, UNIQD_E_LOST, "the daemon hung up");
 }
 
-static void note_life(struct local_link *local) {
+static void renew_trust(struct local_link *local) {
     atomic_store_explicit(&local->trusted_until, now_us() + TRUST_US, memory_order_relaxed);
 }
 
@@ -44,7 +44,7 @@ static uniqd_status local_send(struct link *link, const struct iovec *parts, siz
     if (descriptor < 0 && now_us() < local->trusted_until) {
         if (ring_send(&local->end, link->fd, parts, part_count)) return UNIQD_OK;
     } else if (ring_send_packet(&local->end, link->fd, parts, part_count, descriptor)) {
-        note_life(local);
+        renew_trust(local);
         return UNIQD_OK;
     }
     if (errno == EAGAIN) return UNIQD_E_AGAIN;
@@ -55,7 +55,7 @@ static uniqd_status local_send(struct link *link, const struct iovec *parts, siz
 static uniqd_status read_packet(struct local_link *local, uniqd_error *err) {
     int descriptor;
     ssize_t size;
-    /* A reset is reported once, and ahead of the replies that were sent before it. */
+    /* ECONNRESET is reported once, ahead of the replies that were sent before it. */
     do size = packet_receive(local->link.fd, local->packet, sizeof local->packet, &descriptor);
     while (size < 0 ? errno == ECONNRESET : ring_is_doorbell(&local->end, (size_t)size));
     if (size < 0 && errno == EAGAIN) return UNIQD_E_AGAIN;
@@ -74,7 +74,7 @@ static uniqd_status local_receive(struct link *link, struct iovec *out, uniqd_er
     enum ring_status next = ring_peek(&local->end, &size);
     if (next == RING_EMPTY && !local->packet_size) {
         const uniqd_status status = read_packet(local, err);
-        next = ring_peek(&local->end, &size); /* one may have come meanwhile, and is first */
+        next = ring_peek(&local->end, &size); /* an entry that came meanwhile goes first */
         if (next == RING_EMPTY && status != UNIQD_OK) return status;
     }
     if (next == RING_CORRUPT) return error_set(err, UNIQD_E_PROTOCOL, "the mailbox is corrupt");
@@ -86,18 +86,18 @@ static uniqd_status local_receive(struct link *link, struct iovec *out, uniqd_er
         *out = (struct iovec){local->packet, local->packet_size};
         local->packet_size = 0;
     }
-    note_life(local);
+    renew_trust(local);
     return UNIQD_OK;
 }
 
-static bool local_has_news(struct link *link) {
+static bool local_poll(struct link *link) {
     struct local_link *local = local_of(link);
     ring_start_polling(&local->end);
     return !ring_is_in_use(&local->end) || ring_peek(&local->end, &(size_t){0}) != RING_EMPTY ||
            local->packet_size || ring_has_packet(&local->end);
 }
 
-static bool local_rest(struct link *link) {
+static bool local_stop_polling(struct link *link) {
     struct local_link *local = local_of(link);
     return !local->packet_size && ring_stop_polling(&local->end);
 }
@@ -109,7 +109,7 @@ static void local_close(struct link *link) {
     free(local);
 }
 
-int link_offer_mailbox(struct link *link) {
+int link_create_mailbox(struct link *link) {
     const char *setting = secure_getenv("UNIQD_MAILBOX");
     if (setting && strcmp(setting, "0") == 0) return -1;
     struct local_link *local = local_of(link);
@@ -129,7 +129,8 @@ int link_offer_mailbox(struct link *link) {
     return memfd;
 }
 
-static uniqd_status dial(struct link *link, const struct sockaddr_un *address, uniqd_error *err) {
+static uniqd_status connect_socket(struct link *link, const struct sockaddr_un *address,
+                                   uniqd_error *err) {
     const int buffer_bytes = 4 * LOCAL_MAX_FRAME;
     link->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link->fd < 0 ||
@@ -141,7 +142,7 @@ static uniqd_status dial(struct link *link, const struct sockaddr_un *address, u
 }
 
 /* The peer of a connecting socket is the process that called listen(). */
-bool link_has_other_listener(const struct link *link) {
+bool link_is_socket_activated(const struct link *link) {
     struct ucred peer = {0};
     getsockopt(link->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     char path[32], name[sizeof "uniqd"] = "";
@@ -154,7 +155,7 @@ bool link_has_other_listener(const struct link *link) {
 }
 
 uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *err) {
-    static const struct link_ops ops = {local_send, local_receive, local_has_news, local_rest,
+    static const struct link_ops ops = {local_send, local_receive, local_poll, local_stop_polling,
                                         local_close};
     struct sockaddr_un address;
     TRY(socket_address(path, &address, err));
@@ -162,7 +163,7 @@ uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *e
     if (!local) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
     memset(local, 0, offsetof(struct local_link, entry));
     local->link.ops = &ops;
-    const uniqd_status status = dial(&local->link, &address, err);
+    const uniqd_status status = connect_socket(&local->link, &address, err);
     if (status == UNIQD_OK) *out = &local->link;
     else local_close(&local->link);
     return status;

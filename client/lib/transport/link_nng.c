@@ -1,5 +1,8 @@
-/* A link over a stream: ipc://, tcp:// or tls+tcp://. */
+#include "client/lib/transport/link_nng.h"
+
 #include <limits.h>
+#include <nng/nng.h>
+#include <nng/protocol/reqrep0/req.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -7,7 +10,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "client/lib/transport/dial.h"
+#include "proto/net/hosts.h"
 #include "proto/net/sp_stream.h"
 #include "proto/util/error.h"
 
@@ -15,10 +18,10 @@
 enum { MAX_UNTAKEN_REPLIES = 128 };
 
 struct nng_link {
-    struct link link; /* its fd is an eventfd, set while the stream has news */
+    struct link link; /* its fd is an eventfd, set while the stream has a frame or an error */
     nng_stream_dialer *dialer;
     struct sp_stream *sp;
-    struct sp_message *received; /* what receive() last gave out */
+    struct sp_message *received; /* the frame that receive() last returned */
     struct nng_link *next_abandoned;
 };
 
@@ -31,9 +34,9 @@ static struct nng_link *nng_link_of(struct link *link) {
     return CONTAINER_OF(link, struct nng_link, link);
 }
 
-static void set_news(void *context, bool has_news) {
+static void set_readable(void *context, bool is_readable) {
     const struct link *link = context;
-    if (has_news) eventfd_write(link->fd, 1);
+    if (is_readable) eventfd_write(link->fd, 1);
     else eventfd_read(link->fd, &(eventfd_t){0});
 }
 
@@ -74,23 +77,95 @@ static void close_link(struct link *link) {
     free(self);
 }
 
+/* Dialling */
+
+/* Closing a socket waits for the reaper to free its dialer, which is never started. */
+static void *flush_reaper(void *unused) {
+    nng_socket socket;
+    if (nng_req0_open_raw(&socket)) return NULL;
+    nng_dialer_create(&(nng_dialer){0}, socket, "inproc://unused");
+    nng_close(socket);
+    return NULL;
+}
+
+/* A failed dial leaves its descriptor to nng's reaper, and keeps nng's poller busy until then. A
+ * program that retries at once would outrun the reaper and run out of descriptors. The wait has a
+ * limit, and so a thread, because the program's own nng sockets may have blocked the reaper. */
+static void await_reaper(void) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, flush_reaper, NULL)) return;
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += ANSWER_TIMEOUT_S;
+    if (pthread_timedjoin_np(thread, NULL, &limit)) pthread_detach(thread);
+}
+
+static int await_stream(nng_stream_dialer *dialer, uint64_t until, nng_stream **stream) {
+    nng_aio *aio;
+    int code = nng_aio_alloc(&aio, NULL, NULL);
+    if (code) return code;
+    nng_aio_set_timeout(aio, (nng_duration)((until - MIN(now_us(), until)) / 1000 + 1));
+    nng_stream_dialer_dial(dialer, aio);
+    nng_aio_wait(aio);
+    code = nng_aio_result(aio);
+    if (code) await_reaper();
+    else *stream = nng_aio_get_output(aio, 0);
+    nng_aio_free(aio);
+    return code;
+}
+
+static uniqd_status status_of(int code) {
+    if (code == NNG_EADDRINVAL || code == NNG_EINVAL) return UNIQD_E_INVALID;
+    return code == NNG_ENOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE;
+}
+
+static uniqd_status connect_to(const char *url, uint64_t until, nng_stream_dialer **dialer,
+                               nng_stream **stream, uniqd_error *err) {
+    int code = nng_stream_dialer_alloc(dialer, url);
+    if (transport_of(url) == TRANSPORT_TCP) {
+        if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
+        if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_KEEPALIVE, true);
+    }
+    if (!code) code = await_stream(*dialer, until, stream);
+    return code ? error_set(err, status_of(code), "cannot connect: %s", nng_strerror(code))
+                : UNIQD_OK;
+}
+
+/* On success the caller owns *stream and *tls, which stays NULL unless it is tls+tcp://. */
+static uniqd_status connect_tcp(const char *address, struct tls_context *trust, uint64_t until,
+                                nng_stream_dialer **dialer, nng_stream **stream, struct tls **tls,
+                                uniqd_error *err) {
+    struct tcp_address tcp;
+    TRY(tcp_address_parse(address, &tcp, err));
+    if (tcp.uses_tls) TRY(tls_connect(trust, tcp.host, tls, err));
+    const uniqd_status status = connect_to(tcp.plain_url, until, dialer, stream, err);
+    if (status != UNIQD_OK) tls_free(*tls);
+    if (status != UNIQD_OK || tcp.uses_tls || host_is_loopback(host_of_peer(*stream)))
+        return status;
+    /* Plain TCP is for loopback only, and a resolver may map localhost to any address. */
+    nng_stream_free(*stream);
+    return error_set(err, UNIQD_E_UNAVAILABLE, "it hung up at once, or is not on this machine");
+}
+
 static uniqd_status start(struct nng_link *self, const char *address, struct tls_context *trust,
-                          uint64_t deadline, uniqd_error *err) {
+                          uint64_t until, uniqd_error *err) {
     self->link.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self->link.fd < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot make a descriptor");
+    const bool is_ipc = transport_of(address) == TRANSPORT_IPC;
     nng_stream *stream;
-    struct tls *tls;
-    TRY(dial(address, trust, deadline, &self->dialer, &stream, &tls, err));
-    const struct sp_stream_options options = {.is_ipc = transport_of(address) == TRANSPORT_IPC,
+    struct tls *tls = NULL;
+    if (is_ipc) TRY(connect_to(address, until, &self->dialer, &stream, err));
+    else TRY(connect_tcp(address, trust, until, &self->dialer, &stream, &tls, err));
+    const struct sp_stream_options options = {.is_ipc = is_ipc,
                                               .max_frame = NNG_MAX_FRAME,
                                               .max_untaken = MAX_UNTAKEN_REPLIES,
                                               .max_unsent = UINT_MAX,
-                                              .notify = set_news,
+                                              .notify = set_readable,
                                               .context = &self->link};
     return sp_stream_open(&options, stream, tls, &self->sp, err);
 }
 
-uniqd_status link_open_nng(const char *address, struct tls_context *tls, uint64_t deadline,
+uniqd_status link_open_nng(const char *address, struct tls_context *trust, uint64_t until,
                            struct link **out, uniqd_error *err) {
     static const struct link_ops ops = {
         .send = send_frame, .receive = receive_frame, .close = close_link};
@@ -103,11 +178,10 @@ uniqd_status link_open_nng(const char *address, struct tls_context *tls, uint64_
     nng_is_started = true;
 
     /* The threads that start here inherit the mask, and so leave signals to the program's own. */
-    sigset_t all;
-    sigset_t before;
+    sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const uniqd_status status = start(self, address, tls, deadline, err);
+    const uniqd_status status = start(self, address, trust, until, err);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     if (status == UNIQD_OK) *out = &self->link;

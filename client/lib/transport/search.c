@@ -22,13 +22,13 @@ void search_init(struct search *search) {
 }
 
 const char *search_from(const struct search *search, enum search_place first) {
-    struct stat facts;
+    struct stat info;
     for (enum search_place place = first; place < SEARCH_PLACES; place++)
-        if (lstat(path_at(search, place), &facts) == 0) return search->addresses[place];
+        if (lstat(path_at(search, place), &info) == 0) return search->addresses[place];
     return NULL;
 }
 
-const char *search_passed_over(const struct search *search, const char *address) {
+const char *search_shadowed(const struct search *search, const char *address) {
     if (address != search->addresses[SEARCH_USER]) return NULL;
     const char *other = search_from(search, SEARCH_SYSTEM);
     return other && strcmp(other, address) != 0 ? other : NULL;

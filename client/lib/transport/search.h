@@ -1,4 +1,4 @@
-/* The search: where a client that was given no address looks for a daemon. It needs no lock. */
+/* The socket search path, for a client that was given no address. It needs no lock. */
 #pragma once
 
 #include <limits.h>
@@ -19,11 +19,11 @@ void search_init(struct search *search);
 /* The address of the first socket that exists, at that place or a later one; or NULL. */
 const char *search_from(const struct search *search, enum search_place first);
 
-/* The system's address, if a search that ended at this one passed over a socket there; or NULL. */
-const char *search_passed_over(const struct search *search, const char *address);
+/* The system's address, if this one is the user's and shadows a socket there; or NULL. */
+const char *search_shadowed(const struct search *search, const char *address);
 
 /* Says where no socket was found. */
 void search_explain(const struct search *search, uniqd_error *err);
 
-/* What to do about a daemon at any address that does not serve. */
+/* The hint for an error about a daemon that is down, at any address. */
 const char *search_remedy(const struct search *search, const char *address);

@@ -1,0 +1,98 @@
+#include "client/lib/job/dispatch.h"
+
+#include "client/lib/job/chunked.h"
+#include "client/lib/job/placement.h"
+#include "proto/util/error.h"
+
+static uniqd_status attempt_in_daemon(struct call *call, uniqd_error *err) {
+    call->request.deadline.is_optional |= call->is_optional; /* until offload_commit() */
+    const enum transfer_method method = transfer_choose(call);
+    if (method == TRANSFER_CHUNKED) return chunked_copy(call, err);
+    if (method == TRANSFER_RESIDENT) TRY(offload_check_link(call, chunked_upload(call, err)));
+    return offload_send(call, err);
+}
+
+static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
+    if (call->shared_roles) TRY(call_lock(call, false, false, err));
+    if (deadline_has_expired(call->request.deadline)) return UNIQD_E_DEADLINE;
+    call->request.deadline.is_optional |= call->is_optional;
+    const struct deadline deadline = call->request.deadline;
+    struct attempts attempts = {0};
+    while (rpc_next_attempt(&attempts, &call->client->channel, deadline, err)) {
+        attempts.status = attempt_in_daemon(call, err);
+        if (attempts.status != UNIQD_OK) transfer_close(call);
+    }
+    /* Its inputs are copied by now, and its outputs are the library's until it is collected. */
+    if (!call->is_awaited) call_unlock_copied(call);
+    return attempts.status;
+}
+
+/* UNIQD_E_AGAIN if the job is to queue in the daemon instead, behind one that has its arrays. */
+static uniqd_status lock_for_caller(struct call *call, uniqd_error *err) {
+    FOR_EACH_USED_ROLE (role, call)
+        if (job_array(&call->job, role)->handle || job_array(&call->job, role)->named)
+            return error_set(err, UNIQD_E_INVALID,
+                             "%s is resident in the daemon, so the job cannot run in the caller",
+                             role_name(role));
+    return call->shared_roles ? call_lock(call, true, placement_may_follow(call), err) : UNIQD_OK;
+}
+
+static uniqd_status place_and_start(struct call *call, uniqd_error *err) {
+    struct task task = {0};
+    if (placement_keeps_in_caller(call, &task)) {
+        const uniqd_status status = lock_for_caller(call, err);
+        if (status == UNIQD_OK) call_run_embedded(call, &task);
+        else task_close(&task);
+        if (status != UNIQD_E_AGAIN) return status;
+        call->is_optional = true;
+    }
+    return start_in_daemon(call, err);
+}
+
+static uniqd_status start(struct call *call, uniqd_client *client, const uniqd_job *job,
+                          struct deadline deadline, bool is_awaited, uniqd_error *err) {
+    const uniqd_status status = call_open(call, client, job, deadline, err);
+    call->is_awaited = is_awaited;
+    return call_started(call, status == UNIQD_OK ? place_and_start(call, err) : status);
+}
+
+uniqd_status dispatch_start(struct call *call, uniqd_client *client, const uniqd_job *job,
+                            struct deadline deadline, uniqd_error *err) {
+    const uniqd_status status = start(call, client, job, deadline, false, err);
+    if (!placement_may_fall_back(call, status)) return status;
+    uniqd_job in_caller = *job;
+    in_caller.on = UNIQD_ON_CALLER;
+    return start(call, client, &in_caller, deadline, false, err);
+}
+
+uniqd_status dispatch_finish(struct call *call, uniqd_error *err) {
+    offload_wait(call);
+    if (call->staging.resident.id && status_has_result(call->request.status)) {
+        uniqd_error why;
+        const uniqd_status status = chunked_download(call, &why);
+        if (status != UNIQD_OK) offload_fail_fetch(call, status, &why);
+    }
+    return offload_finish(call, err);
+}
+
+static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
+                        struct deadline deadline, uniqd_error *err) {
+    TRY(start(call, client, job, deadline, true, err));
+    return dispatch_finish(call, err);
+}
+
+uniqd_status dispatch_run(uniqd_client *client, const uniqd_job *job, struct deadline deadline,
+                          uniqd_result *result, uniqd_error *err) {
+    struct call call;
+    uniqd_status status = run(&call, client, job, deadline, err);
+    /* The GPU was removed, so its IPC handles are stale and now evicted. Nothing has run: retry. */
+    if (status == UNIQD_E_STALE && call.used_cuda_ipc)
+        status = run(&call, client, job, deadline, err);
+    if (placement_may_fall_back(&call, status)) {
+        uniqd_job in_caller = *job;
+        in_caller.on = UNIQD_ON_CALLER;
+        status = run(&call, client, &in_caller, deadline, err);
+    }
+    if (status_has_result(status)) *result = call.result;
+    return status;
+}

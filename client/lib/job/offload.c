@@ -1,0 +1,125 @@
+#include "client/lib/job/offload.h"
+
+#include <stdlib.h>
+
+#include "proto/model/names.h"
+#include "proto/util/error.h"
+#include "proto/wire/codec.h"
+
+/* Sending */
+
+static void on_job_reply(struct channel_request *request, struct frame *reply) {
+    struct call *call = CONTAINER_OF(request, struct call, request);
+    if (reply) {
+        call->result = result_decode(((const Uniqd__Reply *)reply->message)->result);
+        const uniqd_status status = transfer_payload_outputs(call, reply, &request->error);
+        if (status != UNIQD_OK) request->status = status;
+    }
+    /* A submitted job may be collected much later. */
+    if (!call->is_awaited) call_unlock(call);
+    if (call->on_reply) call->on_reply(call);
+}
+
+/* Whether the daemon would write any output where it lies, and not a copy of it. */
+static bool writes_directly(const struct call *call) {
+    FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES)
+        if (!call_must_copy(call, role)) return true;
+    return false;
+}
+
+uniqd_status offload_commit(struct call *call, uniqd_error *err) {
+    if (!call->is_optional || (call->is_awaited && !writes_directly(call))) return UNIQD_OK;
+    TRY(rpc_confirm_alive(&call->client->channel, call->request.deadline, err));
+    if (call->client->channel.generation != call->generation) return UNIQD_E_AGAIN;
+    call->request.deadline.is_optional = false;
+    return UNIQD_OK;
+}
+
+uniqd_status offload_check_link(const struct call *call, uniqd_status status) {
+    if (call->client->channel.generation == call->generation || status == UNIQD_E_CANCELLED)
+        return status;
+    return deadline_has_expired(call->request.deadline) ? UNIQD_E_DEADLINE : UNIQD_E_AGAIN;
+}
+
+uniqd_status offload_send(struct call *call, uniqd_error *err) {
+    uniqd_job wire = call->job;
+    wire.timeout_us = 0; /* channel_send() sets it */
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_JOB);
+    outgoing.job = &wire;
+    call->request.on_complete = on_job_reply;
+    void *packed[ROLE_COUNT] = {0};
+    uniqd_status status = offload_check_link(call, transfer_inputs(call, &outgoing, packed, err));
+    if (status == UNIQD_OK) status = offload_commit(call, err);
+    if (status == UNIQD_OK)
+        status = channel_send(&call->client->channel, &call->request, &outgoing, err);
+    call->was_sent |= status == UNIQD_OK;
+    FOR_EACH_USED_ROLE (role, call) free(packed[role]);
+    return status;
+}
+
+/* Finishing */
+
+void offload_cancel(const struct call *call, struct deadline deadline) {
+    if (!call->request.in_flight) return;
+    rpc_attempt(&call->client->channel,
+                outgoing_with_id(UNIQD__REQUEST__KIND_CANCEL, call->request.id), deadline, NULL,
+                NULL);
+}
+
+void offload_wait(struct call *call) {
+    struct channel *channel = &call->client->channel;
+    struct channel_request *request = &call->request;
+    if (!request->in_flight) return;
+    /* The daemon enforces the deadline, and must release the arrays before this returns. */
+    const struct deadline until_stopped = {NO_DEADLINE, .stoppable = request->deadline.stoppable};
+    uniqd_error why;
+    if (channel_await(channel, request, until_stopped, NO_DEADLINE, &why) == UNIQD_OK) return;
+    struct deadline overdue = deadline_overdue();
+    overdue.is_optional = request->deadline.is_optional;
+    offload_cancel(call, overdue);
+    channel_join(channel, request);
+    /* Report it as cancelled, unless the program must learn what became of an input that was
+     * written, or of memory that a lost daemon may yet write. */
+    const bool must_tell = request->deadline.is_optional
+                               ? status_has_result(request->status) && job_is_in_place(&call->job)
+                               : request->status == UNIQD_E_LOST || job_is_in_place(&call->job);
+    if (!must_tell)
+        request->status = error_set(&request->error, UNIQD_E_CANCELLED, "%s", why.message);
+    call->is_optional = false;
+}
+
+void offload_fail_fetch(struct call *call, uniqd_status status, const uniqd_error *why) {
+    /* Part of an output in place may have overwritten the input, so the job cannot run again. */
+    const bool is_spoiled = job_is_in_place(&call->job);
+    const bool is_lost = is_spoiled || call->client->channel.generation != call->generation;
+    if (is_spoiled) call->is_optional = false;
+    call->request.status = is_lost && status != UNIQD_E_CANCELLED ? UNIQD_E_LOST : status;
+    error_format(&call->request.error, "the output could not be fetched: %s", why->message);
+}
+
+/* Words the failure for the job as the program gave it. */
+static void explain(struct call *call) {
+    struct channel_request *request = &call->request;
+    if (request->status == UNIQD_E_DEADLINE) task_overdue(&call->job, &request->error);
+    if (request->status != UNIQD_E_LOST || !job_is_in_place(&call->job)) return;
+    const uniqd_error cause = request->error;
+    error_format(&request->error, "%s ran in place, so the array's contents are undefined; %s",
+                 operation_name(call->job.operation), cause.message);
+}
+
+uniqd_status offload_finish(struct call *call, uniqd_error *err) {
+    const struct channel_request *request = &call->request;
+    offload_wait(call);
+    if (!call->is_finished) {
+        call->is_finished = true;
+        uniqd_error why;
+        const uniqd_status fetched =
+            status_has_result(request->status) ? transfer_staged_outputs(call, &why) : UNIQD_OK;
+        if (fetched != UNIQD_OK) offload_fail_fetch(call, fetched, &why);
+        explain(call);
+        transfer_close(call);
+        call_close(call);
+    }
+    if (request->status != UNIQD_OK && err) *err = request->error;
+    return request->status;
+}
