@@ -5,58 +5,23 @@
 #include "client/lib/api/common.h"
 #include "client/lib/memory/embedded.h"
 
-/* These requests take the daemon no time, so they are overdue at once. */
-static uniqd_status query_state(uniqd_client *client, Uniqd__Request__KindCase kind,
-                                Uniqd__Reply **out, uniqd_error *err) {
-    struct channel *channel = &client->channel;
-    struct attempts attempts = {0};
-    channel_lock(channel);
-    while (rpc_next_attempt(&attempts, channel, client_deadline(client), err))
-        attempts.status =
-            rpc_attempt(channel, outgoing_of_kind(kind), deadline_overdue(), out, err);
-    channel_unlock(channel);
-    return attempts.status;
-}
-
 uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err) {
     REQUIRE(client);
     TRY(client_needs_daemon(client, "ping", err));
-    return query_state(client, UNIQD__REQUEST__KIND_HELLO, NULL, err);
-}
-
-/* Metrics, which come as the reply's payload */
-
-struct metrics_request {
-    struct channel_request request;
-    char **out;
-};
-
-static void keep_text(struct channel_request *request, struct frame *reply) {
-    if (request->status != UNIQD_OK) return;
-    char *text = strndup((const char *)reply->payload, reply->payload_size);
-    if (text) *CONTAINER_OF(request, struct metrics_request, request)->out = text;
-    else request->status = error_set(&request->error, UNIQD_E_NOMEM, "no memory for metrics");
-}
-
-static uniqd_status fetch_metrics(struct channel *channel, char **out, uniqd_error *err) {
-    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_METRICS);
-    struct metrics_request metrics = {{deadline_overdue(), .on_complete = keep_text}, out};
-    TRY(channel_send(channel, &metrics.request, &outgoing, err));
-    channel_join(channel, &metrics.request);
-    if (metrics.request.status != UNIQD_OK && err) *err = metrics.request.error;
-    return metrics.request.status;
+    return client_query(client, outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO), NULL, err);
 }
 
 uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
     TRY(client_needs_daemon(client, "metrics", err));
-    struct attempts attempts = {0};
-    channel_lock(&client->channel);
-    while (rpc_next_attempt(&attempts, &client->channel, client_deadline(client), err))
-        attempts.status = fetch_metrics(&client->channel, out, err);
-    channel_unlock(&client->channel);
-    return attempts.status;
+    char *text = NULL;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_METRICS);
+    outgoing.reply_text = &text;
+    const uniqd_status status = client_query(client, outgoing, NULL, err);
+    if (status == UNIQD_OK) *out = text;
+    else free(text);
+    return status;
 }
 
 /* The report */
@@ -125,7 +90,7 @@ uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_err
     REQUIRE(out);
     if (client_is_embedded(client)) return report_embedded(client, out, err);
     Uniqd__Reply *reply;
-    TRY(query_state(client, UNIQD__REQUEST__KIND_REPORT, &reply, err));
+    TRY(client_query(client, outgoing_of_kind(UNIQD__REQUEST__KIND_REPORT), &reply, err));
     report_decode(reply->report, out);
     reply_free(reply);
     return UNIQD_OK;

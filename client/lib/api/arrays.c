@@ -47,13 +47,11 @@ static uniqd_status allocate(uniqd_client *client, uniqd_array array, uniqd_plac
                              enum region_kind kind, uniqd_array *out, uniqd_error *err) {
     TRY(array_validate(&array, "the array", err));
     TRY(client_check_place(client, on, err));
-    const bool is_mapped_here = on == UNIQD_ON_CALLER || client_is_embedded(client);
-    channel_lock(&client->channel);
-    const uniqd_status status = is_mapped_here ? allocate_region(client, kind, &array, err)
-                                               : allocate_resident(client, on, &array, err);
-    channel_unlock(&client->channel);
-    if (status == UNIQD_OK) *out = array;
-    return status;
+    if (on == UNIQD_ON_CALLER || client_is_embedded(client))
+        TRY(WITH_LOCK(&client->channel, allocate_region(client, kind, &array, err)));
+    else TRY(WITH_LOCK(&client->channel, allocate_resident(client, on, &array, err)));
+    *out = array;
+    return UNIQD_OK;
 }
 
 uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uniqd_array *out,
@@ -124,10 +122,7 @@ static uniqd_status free_array(uniqd_client *client, uniqd_array array, uniqd_er
 uniqd_status uniqd_free(uniqd_client *client, uniqd_array array, uniqd_error *err) {
     REQUIRE(client);
     if (!array.data && !array.handle) return UNIQD_OK;
-    channel_lock(&client->channel);
-    const uniqd_status status = free_array(client, array, err);
-    channel_unlock(&client->channel);
-    return status;
+    return WITH_LOCK(&client->channel, free_array(client, array, err));
 }
 
 uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, uniqd_error *err) {

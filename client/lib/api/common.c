@@ -22,11 +22,8 @@ uniqd_status read_sized(void *to, size_t size, const void *from, const char *wha
 
 uniqd_status client_query(uniqd_client *client, struct outgoing outgoing, Uniqd__Reply **out,
                           uniqd_error *err) {
-    channel_lock(&client->channel);
-    const uniqd_status status =
-        rpc_call(&client->channel, outgoing, client_deadline(client), out, err);
-    channel_unlock(&client->channel);
-    return status;
+    struct channel *channel = &client->channel;
+    return WITH_LOCK(channel, rpc_call(channel, outgoing, client_deadline(client), out, err));
 }
 
 static uint64_t capacity_for(uint64_t count) {

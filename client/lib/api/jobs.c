@@ -53,10 +53,11 @@ uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result 
     const struct deadline deadline = deadline_of_job(&known);
     struct range_lock lock;
     TRY(range_lock_acquire(&lock, &known, deadline, err));
-    channel_lock(&client->channel);
-    const uniqd_status status = dispatch_run(client, &known, deadline, result, err);
-    channel_unlock(&client->channel);
+    struct call call;
+    const uniqd_status status =
+        WITH_LOCK(&client->channel, dispatch(&call, client, &known, deadline, true, err));
     range_lock_release(&lock);
+    if (status_has_result(status)) *result = call.result;
     return status;
 }
 
@@ -166,7 +167,7 @@ static uniqd_status submit(uniqd_client *client, struct submission *submission,
     struct call *call = &submission->call;
     /* Past its deadline the job ends at once, and stages nothing. */
     work_until(client, may_stage_more, 0, deadline.at);
-    TRY(dispatch_start(call, client, job, deadline, err));
+    TRY(dispatch(call, client, job, deadline, false, err));
     detach(submission);
 
     call->on_reply = on_submission_reply;
@@ -235,21 +236,13 @@ uniqd_status uniqd_collect(uniqd_client *client, int timeout_ms, uniqd_completio
     REQUIRE(client);
     REQUIRE(out);
     const uint64_t until = timeout_ms < 0 ? NO_DEADLINE : now_us() + (uint64_t)timeout_ms * 1000;
-    channel_lock(&client->channel);
-    const uniqd_status status = collect(client, until, out, err);
-    channel_unlock(&client->channel);
-    return status;
+    return WITH_LOCK(&client->channel, collect(client, until, out, err));
 }
 
 int uniqd_fd(uniqd_client *client) {
-    if (!client) {
-        errno = EINVAL;
-        return -1;
-    }
-    channel_lock(&client->channel);
-    const int fd = channel_fd(&client->channel);
-    channel_unlock(&client->channel);
-    return fd;
+    if (client) return WITH_LOCK(&client->channel, channel_fd(&client->channel));
+    errno = EINVAL;
+    return -1;
 }
 
 /* Cancelling */

@@ -83,9 +83,7 @@ uniqd_status uniqd_connect(const uniqd_options *options, uniqd_client **out, uni
     if (options) TRY(read_sized(&known, sizeof known, options, "uniqd_options", err));
     uniqd_client *client = client_new();
     if (!client) return error_set(err, UNIQD_E_NOMEM, "no memory for a client");
-    channel_lock(&client->channel);
-    const uniqd_status status = configure(client, &known, err);
-    channel_unlock(&client->channel);
+    const uniqd_status status = WITH_LOCK(&client->channel, configure(client, &known, err));
     if (status == UNIQD_OK) *out = client;
     else uniqd_close(client);
     return status;

@@ -19,18 +19,6 @@ struct uniqd_writer {
 
 /* Beginning and ending */
 
-static uniqd_status begin_put(uniqd_writer *writer, Uniqd__Put *request, uniqd_error *err) {
-    struct channel *channel = &writer->client->channel;
-    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_PUT);
-    outgoing.message.put = request;
-    writer->put.generation = channel->generation;
-    Uniqd__Reply *reply;
-    TRY(rpc_attempt(channel, outgoing, client_deadline(writer->client), &reply, err));
-    writer->put.id = reply->put;
-    reply_free(reply);
-    return UNIQD_OK;
-}
-
 uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visibility visibility,
                              uint64_t bytes, uniqd_writer **out, uniqd_error *err) {
     REQUIRE(client);
@@ -47,10 +35,13 @@ uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visib
     request.name = text_encode(name);
     request.is_public = visibility == UNIQD_PUBLIC;
     request.bytes = bytes;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_PUT);
+    outgoing.message.put = &request;
     struct attempts attempts = {0};
     channel_lock(&client->channel);
     while (rpc_next_attempt(&attempts, &client->channel, client_deadline(client), err))
-        attempts.status = begin_put(writer, &request, err);
+        attempts.status =
+            remote_open(&client->channel, outgoing, client_deadline(client), &writer->put, err);
     channel_unlock(&client->channel);
     if (attempts.status == UNIQD_OK) *out = writer;
     else free(writer);
@@ -84,10 +75,8 @@ static uniqd_status record_status(uniqd_writer *writer, uniqd_status status, uni
 }
 
 static uniqd_status end_put(uniqd_writer *writer, Uniqd__Request__KindCase how, uniqd_error *err) {
-    channel_lock(&writer->client->channel);
-    const uniqd_status status = send_step(writer, outgoing_with_id(how, writer->put.id), err);
-    channel_unlock(&writer->client->channel);
-    return status;
+    return WITH_LOCK(&writer->client->channel,
+                     send_step(writer, outgoing_with_id(how, writer->put.id), err));
 }
 
 uniqd_status uniqd_put_commit(uniqd_writer *writer, uniqd_error *err) {
@@ -187,9 +176,13 @@ static uniqd_status send_elements(uniqd_writer *writer, Uniqd__Member *member, u
     const struct deadline deadline = deadline_of_job(&writer->reading);
     struct range_lock lock;
     TRY(range_lock_acquire(&lock, &writer->reading, deadline, err));
-    channel_lock(channel);
+    /* This call runs nothing, and only locks a shared array. The chunks export device memory. */
+    uniqd_job on_host = {.input = elements};
+    on_host.input.stream = NULL;
     struct call reader;
-    uniqd_status status = call_open_reader(&reader, client, elements, deadline, err);
+    channel_lock(channel);
+    uniqd_status status = call_open(&reader, client, &on_host, deadline, err);
+    if (status == UNIQD_OK) status = call_lock(&reader, true, false, err);
     if (!remote_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
     if (status == UNIQD_OK)
         status = remote_open_named(channel, &elements, client_deadline(client), &source, err);

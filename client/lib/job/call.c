@@ -36,16 +36,6 @@ uniqd_status call_open(struct call *call, uniqd_client *client, const uniqd_job 
     return UNIQD_OK;
 }
 
-uniqd_status call_open_reader(struct call *call, uniqd_client *client, uniqd_array input,
-                              struct deadline deadline, uniqd_error *err) {
-    *call = (struct call){.request.deadline = deadline,
-                          .client = client,
-                          .job.input = input,
-                          .roles = ROLE_BIT(INPUT)};
-    TRY(find_region(call, ROLE_INPUT, err));
-    return call_lock(call, true, false, err);
-}
-
 void call_close(struct call *call) {
     call_unlock(call);
     if (call->devices) device_arrays_close(call->devices, status_has_result(call->request.status));

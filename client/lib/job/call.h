@@ -62,10 +62,6 @@ void call_close(struct call *call);
  * outcome, and must be finished; on failure it is closed, and has changed nothing. */
 uniqd_status call_started(struct call *call, uniqd_status status);
 
-/* Opens a call that runs nothing, but keeps writers from a shared array while chunks read it. */
-uniqd_status call_open_reader(struct call *call, uniqd_client *client, uniqd_array input,
-                              struct deadline deadline, uniqd_error *err);
-
 /* Whether the array in that role is host memory that the daemon cannot access. */
 bool call_must_copy(const struct call *call, enum role role);
 

@@ -10,7 +10,7 @@ struct device_array {
     struct device_pointer memory;
     char *low; /* the span of its elements, gaps included */
     uint64_t bytes;
-    struct ipc_export *export;
+    struct ipc_export *ipc;
     char *copy;    /* of that span, in the export's buffer or else on the host; or NULL */
     bool is_alias; /* an output in place shares its input's export and copy */
 };
@@ -23,15 +23,6 @@ struct device_arrays {
     struct device_array by_role[ROLE_COUNT];
 };
 
-static uniqd_status copy_unlocked(const struct device_arrays *devices, enum role role, void *to,
-                                  const void *from, uint64_t bytes, uniqd_error *err) {
-    channel_unlock(&devices->client->channel);
-    const uniqd_status status =
-        driver_copy(devices->by_role[role].memory.context, to, from, bytes, err);
-    channel_lock(&devices->client->channel);
-    return status;
-}
-
 static uniqd_status locate(const uniqd_array *array, const char *what, struct device_array *out,
                            uniqd_error *err) {
     const struct span span = array_span(array);
@@ -43,7 +34,6 @@ static uniqd_status locate(const uniqd_array *array, const char *what, struct de
                              out->memory.bytes, what, "a CUDA allocation of ", err);
 }
 
-/* Called without the lock. */
 static uniqd_status locate_and_synchronize(struct device_arrays *devices, uniqd_error *err) {
     void *last_context = NULL, *last_stream = NULL;
     FOR_EACH_ROLE_IN (role, devices->roles) {
@@ -72,19 +62,19 @@ static uniqd_status export_array(struct device_arrays *devices, enum role role, 
     struct device_array *device = &devices->by_role[role];
     struct ipc_exports *exports = &devices->client->exports;
     if (device->memory.is_exportable && view_is_aligned(array)) {
-        TRY(ipc_export_acquire(exports, &device->memory, &device->export, err));
+        TRY(ipc_export_acquire(exports, &device->memory, &device->ipc, err));
     } else {
         TRY(ipc_export_acquire_buffer(exports, device->memory.context,
-                                      device->bytes + element_size(array), &device->export, err));
+                                      device->bytes + element_size(array), &device->ipc, err));
         /* So that element 0 is aligned, whatever the stride. */
         const size_t size = array->record ? 1 : element_size(array);
-        device->copy = device->export->memory.base + (uint64_t)array_span(array).low % size;
+        device->copy = device->ipc->memory.base + (uint64_t)array_span(array).low % size;
     }
     struct deadline deadline = *devices->deadline;
     deadline.is_optional |= devices->job->on == UNIQD_ON_AUTO;
     struct attempts attempts = {0};
     while (rpc_next_attempt(&attempts, exports->channel, deadline, err))
-        attempts.status = ipc_export_register(exports, device->export, deadline, err);
+        attempts.status = ipc_export_register(exports, device->ipc, deadline, err);
     return attempts.status;
 }
 
@@ -97,12 +87,12 @@ static uniqd_status export_or_use_host(struct device_arrays *devices, enum role 
     if (channel_shares_memory(&client->channel) && on != UNIQD_ON_CALLER &&
         !client_is_embedded(client)) {
         const uniqd_status status = export_array(devices, role, err);
-        const bool lacks_buffer = !device->export; /* a full GPU is no reason to refuse */
+        const bool lacks_buffer = !device->ipc; /* a full GPU is no reason to refuse */
         if (status == UNIQD_OK || status == UNIQD_E_DEADLINE || status == UNIQD_E_CANCELLED ||
             (on == UNIQD_ON_GPU && !lacks_buffer))
             return status;
-        ipc_export_release(&client->exports, device->export, *devices->deadline);
-        device->export = NULL;
+        ipc_export_release(&client->exports, device->ipc, *devices->deadline);
+        device->ipc = NULL;
     }
     device->copy = malloc(device->bytes);
     if (device->copy) return UNIQD_OK;
@@ -114,14 +104,15 @@ static uniqd_status prepare(struct device_arrays *devices, enum role role, uniqd
     struct device_array *device = &devices->by_role[role];
     const struct device_array *source = &devices->by_role[role_source(role)];
     if (role_is_in_place(devices->job, role) && source->bytes) {
-        device->export = source->export;
+        device->ipc = source->ipc;
         device->copy = source->copy;
         device->is_alias = true;
         return UNIQD_OK;
     }
     TRY(export_or_use_host(devices, role, err));
     if (!device->copy || role_is_written(role)) return UNIQD_OK;
-    return copy_unlocked(devices, role, device->copy, device->low, device->bytes, err);
+    return WITHOUT_LOCK(&devices->client->channel, driver_copy(device->memory.context, device->copy,
+                                                               device->low, device->bytes, err));
 }
 
 uniqd_status device_arrays_open(uniqd_client *client, uniqd_job *job,
@@ -130,10 +121,7 @@ uniqd_status device_arrays_open(uniqd_client *client, uniqd_job *job,
     struct device_arrays *devices = *out = malloc(sizeof *devices);
     if (!devices) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
     *devices = (struct device_arrays){client, job, deadline, .roles = job_roles(job)};
-    channel_unlock(&client->channel);
-    const uniqd_status status = locate_and_synchronize(devices, err);
-    channel_lock(&client->channel);
-    if (status != UNIQD_OK) return status;
+    TRY(WITHOUT_LOCK(&client->channel, locate_and_synchronize(devices, err)));
     FOR_EACH_ROLE_IN (role, devices->roles)
         if (devices->by_role[role].bytes) TRY(prepare(devices, role, err));
     /* Last, since role_is_in_place() compares the program's own pointers. */
@@ -143,7 +131,7 @@ uniqd_status device_arrays_open(uniqd_client *client, uniqd_job *job,
         uniqd_array *array = job_field(job, role);
         array->data = device->copy - array_span(array).low;
         array->offset = 0;
-        if (!device->export) array->stream = NULL;
+        if (!device->ipc) array->stream = NULL;
     }
     return UNIQD_OK;
 }
@@ -152,20 +140,20 @@ void device_arrays_close(struct device_arrays *devices, bool job_succeeded) {
     FOR_EACH_ROLE_IN (role, devices->roles) {
         const struct device_array *device = &devices->by_role[role];
         if (device->is_alias) continue;
-        if (!device->export) free(device->copy);
+        if (!device->ipc) free(device->copy);
         /* The daemon may have given up the GPU, which makes the handle stale. */
-        else if (!job_succeeded) device->export->is_evicted = true;
-        ipc_export_release(&devices->client->exports, device->export, *devices->deadline);
+        else if (!job_succeeded) device->ipc->is_evicted = true;
+        ipc_export_release(&devices->client->exports, device->ipc, *devices->deadline);
     }
     free(devices);
 }
 
 uniqd_status device_arrays_register(const struct device_arrays *devices, enum role role,
                                     uniqd_array *view, uniqd_error *err) {
-    struct ipc_export *export = devices->by_role[role].export;
-    TRY(ipc_export_register(&devices->client->exports, export, *devices->deadline, err));
-    view->offset = (uint64_t)(view_start(view) - export->memory.base);
-    view->handle = export->remote.id;
+    struct ipc_export *ipc = devices->by_role[role].ipc;
+    TRY(ipc_export_register(&devices->client->exports, ipc, *devices->deadline, err));
+    view->offset = (uint64_t)(view_start(view) - ipc->memory.base);
+    view->handle = ipc->remote.id;
     view->data = view->stream = NULL;
     return UNIQD_OK;
 }
@@ -177,7 +165,9 @@ uniqd_status device_arrays_copy_back(const struct device_arrays *devices,
         const uint64_t bytes =
             job_written(devices->job, result, role) * element_size(job_array(devices->job, role));
         if (device->copy && bytes)
-            TRY(copy_unlocked(devices, role, device->low, device->copy, bytes, err));
+            TRY(WITHOUT_LOCK(
+                &devices->client->channel,
+                driver_copy(device->memory.context, device->low, device->copy, bytes, err)));
     }
     return UNIQD_OK;
 }

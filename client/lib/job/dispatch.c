@@ -49,22 +49,6 @@ static uniqd_status place_and_start(struct call *call, uniqd_error *err) {
     return start_in_daemon(call, err);
 }
 
-static uniqd_status start(struct call *call, uniqd_client *client, const uniqd_job *job,
-                          struct deadline deadline, bool is_awaited, uniqd_error *err) {
-    const uniqd_status status = call_open(call, client, job, deadline, err);
-    call->is_awaited = is_awaited;
-    return call_started(call, status == UNIQD_OK ? place_and_start(call, err) : status);
-}
-
-uniqd_status dispatch_start(struct call *call, uniqd_client *client, const uniqd_job *job,
-                            struct deadline deadline, uniqd_error *err) {
-    const uniqd_status status = start(call, client, job, deadline, false, err);
-    if (!placement_may_fall_back(call, status)) return status;
-    uniqd_job in_caller = *job;
-    in_caller.on = UNIQD_ON_CALLER;
-    return start(call, client, &in_caller, deadline, false, err);
-}
-
 uniqd_status dispatch_finish(struct call *call, uniqd_error *err) {
     offload_wait(call);
     if (call->staging.resident.id && status_has_result(call->request.status)) {
@@ -76,23 +60,21 @@ uniqd_status dispatch_finish(struct call *call, uniqd_error *err) {
 }
 
 static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
-                        struct deadline deadline, uniqd_error *err) {
-    TRY(start(call, client, job, deadline, true, err));
-    return dispatch_finish(call, err);
+                        struct deadline deadline, bool is_awaited, uniqd_error *err) {
+    const uniqd_status status = call_open(call, client, job, deadline, err);
+    call->is_awaited = is_awaited;
+    TRY(call_started(call, status == UNIQD_OK ? place_and_start(call, err) : status));
+    return is_awaited ? dispatch_finish(call, err) : UNIQD_OK;
 }
 
-uniqd_status dispatch_run(uniqd_client *client, const uniqd_job *job, struct deadline deadline,
-                          uniqd_result *result, uniqd_error *err) {
-    struct call call;
-    uniqd_status status = run(&call, client, job, deadline, err);
+uniqd_status dispatch(struct call *call, uniqd_client *client, const uniqd_job *job,
+                      struct deadline deadline, bool is_awaited, uniqd_error *err) {
+    uniqd_status status = run(call, client, job, deadline, is_awaited, err);
     /* The GPU was removed, so its IPC handles are stale and now evicted. Nothing has run: retry. */
-    if (status == UNIQD_E_STALE && call.used_cuda_ipc)
-        status = run(&call, client, job, deadline, err);
-    if (placement_may_fall_back(&call, status)) {
-        uniqd_job in_caller = *job;
-        in_caller.on = UNIQD_ON_CALLER;
-        status = run(&call, client, &in_caller, deadline, err);
-    }
-    if (status_has_result(status)) *result = call.result;
-    return status;
+    if (status == UNIQD_E_STALE && call->used_cuda_ipc && is_awaited)
+        status = run(call, client, job, deadline, is_awaited, err);
+    if (!placement_may_fall_back(call, status)) return status;
+    uniqd_job in_caller = *job;
+    in_caller.on = UNIQD_ON_CALLER;
+    return run(call, client, &in_caller, deadline, is_awaited, err);
 }

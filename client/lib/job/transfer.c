@@ -99,14 +99,6 @@ uint64_t transfer_staged_bytes(const struct call *call) {
 
 /* Inputs */
 
-static uniqd_status pack_unlocked(const struct call *call, __typeof__(embedded_pack) *pack,
-                                  const uniqd_array *array, void *to, uniqd_error *err) {
-    channel_unlock(&call->client->channel);
-    const uniqd_status status = pack(array, to, err);
-    channel_lock(&call->client->channel);
-    return status;
-}
-
 static uniqd_status by_shared(struct call *call, enum role role, uniqd_array *view,
                               uniqd_error *err) {
     struct region *region = call->regions[role];
@@ -141,8 +133,8 @@ static uniqd_status by_scratch(struct call *call, enum role role, uniqd_array *v
         TRY(region_acquire_scratch(&call->client->regions, staging->bytes, call->request.deadline,
                                    &staging->scratch, err));
     if (transfer_stages_input(call, role))
-        TRY(pack_unlocked(call, embedded_pack_uncached, view, staging->scratch->data + offset,
-                          err));
+        TRY(WITHOUT_LOCK(&call->client->channel,
+                         embedded_pack_uncached(view, staging->scratch->data + offset, err)));
     *view = packed_at(view, staging->scratch->remote.id, offset);
     return UNIQD_OK;
 }
@@ -203,7 +195,9 @@ uniqd_status transfer_staged_outputs(const struct call *call, uniqd_error *err) 
         const uniqd_array part = transfer_written_part(call, role, TRANSFER_SCRATCH);
         uniqd_array staged = packed_at(&part, 0, call->transfers[role].offset);
         staged.data = call->staging.scratch->data;
-        if (part.length) TRY(pack_unlocked(call, embedded_pack, &staged, view_start(&part), err));
+        if (part.length)
+            TRY(WITHOUT_LOCK(&call->client->channel,
+                             embedded_pack(&staged, view_start(&part), err)));
     }
     return call->devices ? device_arrays_copy_back(call->devices, &call->result, err) : UNIQD_OK;
 }

@@ -40,11 +40,11 @@ uniqd_status ipc_export_acquire(struct ipc_exports *exports, const struct device
 uniqd_status ipc_export_acquire_buffer(struct ipc_exports *exports, void *context, uint64_t bytes,
                                        struct ipc_export **out, uniqd_error *err);
 /* Accepts NULL, and may wait for the daemon. */
-void ipc_export_release(struct ipc_exports *exports, struct ipc_export *export,
+void ipc_export_release(struct ipc_exports *exports, struct ipc_export *ipc,
                         struct deadline deadline);
 
 /* Has the daemon open it on the present link, unless it has. Fails as rpc_attempt() does. */
-uniqd_status ipc_export_register(struct ipc_exports *exports, struct ipc_export *export,
+uniqd_status ipc_export_register(struct ipc_exports *exports, struct ipc_export *ipc,
                                  struct deadline deadline, uniqd_error *err);
 
 /* Evicts the export that the address lies in, or with NULL all. */

@@ -205,14 +205,12 @@ void region_release(struct regions *regions, struct region *region, struct deadl
     }
 }
 
-/* The daemon refuses a sparse file, whose pages it would be charged for on first touch. */
-static uniqd_status preallocate(struct channel *channel, const struct region *region,
-                                uniqd_error *err) {
-    channel_unlock(channel);
+/* The daemon refuses jobs on a sparse file, whose pages it would be charged for. This comes after
+ * registration, so that a size past a quota is refused first. */
+static uniqd_status preallocate(const struct region *region, uniqd_error *err) {
     int failure;
     do failure = posix_fallocate(region->memfd, 0, (off_t)mapped_bytes(region));
     while (failure == EINTR);
-    channel_lock(channel);
     errno = failure;
     if (!failure) return UNIQD_OK;
     return error_from_errno(err, UNIQD_E_NOMEM, "cannot get %" PRIu64 " bytes of shared memory",
@@ -223,9 +221,11 @@ uniqd_status region_register(struct regions *regions, struct region *region,
                              struct deadline deadline, uniqd_error *err) {
     struct channel *channel = regions->channel;
     if (remote_is_live(channel, region->remote)) return UNIQD_OK;
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_SHARE);
+    outgoing.descriptor = region->memfd;
     struct remote_handle remote;
-    TRY(remote_share(channel, region->memfd, deadline, &remote, err));
-    const uniqd_status status = preallocate(channel, region, err); /* once the size is accepted */
+    TRY(remote_open(channel, outgoing, deadline, &remote, err));
+    const uniqd_status status = WITHOUT_LOCK(channel, preallocate(region, err));
     /* Another thread may have registered it meanwhile. */
     if (status != UNIQD_OK || remote_is_live(channel, region->remote))
         remote_release(channel, remote, deadline);

@@ -89,6 +89,17 @@ static inline void channel_lock(struct channel *channel) {
 
 static inline void channel_unlock(struct channel *channel) { pthread_mutex_unlock(&channel->lock); }
 
+/* The value of an expression that is evaluated with the lock taken, or with it released. */
+#define WITH_LOCK(channel, value) BETWEEN_(channel_lock(channel), value, channel_unlock(channel))
+#define WITHOUT_LOCK(channel, value) BETWEEN_(channel_unlock(channel), value, channel_lock(channel))
+#define BETWEEN_(before, value, after)                                                             \
+    ({                                                                                             \
+        before;                                                                                    \
+        const __auto_type value_ = (value);                                                        \
+        after;                                                                                     \
+        value_;                                                                                    \
+    })
+
 static inline const char *channel_address(const struct channel *channel) {
     const char *address = channel->address;
     return address ? address : EMBEDDED_ADDRESS;

@@ -46,7 +46,8 @@ struct outgoing {
     uniqd_job *job; /* for that kind, in place of the message's own */
     struct iovec payload[ROLE_COUNT];
     size_t payload_parts;
-    int descriptor; /* or -1 */
+    int descriptor;    /* or -1 */
+    char **reply_text; /* if set, rpc_attempt() stores a copy of the reply's payload there */
 };
 
 /* Hello, report and share are complete as they come; the other kinds need their field set. */

@@ -25,17 +25,22 @@ bool rpc_next_attempt(struct attempts *attempts, struct channel *channel, struct
 struct blocking_request {
     struct channel_request request;
     Uniqd__Reply *reply;
+    char **text;
 };
 
 static void keep_reply(struct channel_request *request, struct frame *reply) {
     if (!reply) return;
-    CONTAINER_OF(request, struct blocking_request, request)->reply = (Uniqd__Reply *)reply->message;
+    struct blocking_request *rpc = CONTAINER_OF(request, struct blocking_request, request);
+    if (rpc->text && !(*rpc->text = strndup((const char *)reply->payload, reply->payload_size)))
+        request->status = error_set(&request->error, UNIQD_E_NOMEM, "no memory for the reply");
+    rpc->reply = (Uniqd__Reply *)reply->message;
     reply->message = NULL;
 }
 
 uniqd_status rpc_attempt(struct channel *channel, struct outgoing outgoing,
                          struct deadline deadline, Uniqd__Reply **out, uniqd_error *err) {
-    struct blocking_request rpc = {.request = {.deadline = deadline, .on_complete = keep_reply}};
+    struct blocking_request rpc = {{deadline, .on_complete = keep_reply},
+                                   .text = outgoing.reply_text};
     const uint64_t generation = channel->generation;
     TRY(channel_send(channel, &rpc.request, &outgoing, err));
     /* What an abandoned request allocates is released only when some later call reads its reply. */
@@ -61,9 +66,15 @@ uniqd_status rpc_attempt(struct channel *channel, struct outgoing outgoing,
 
 uniqd_status rpc_call(struct channel *channel, struct outgoing outgoing, struct deadline deadline,
                       Uniqd__Reply **out, uniqd_error *err) {
+    /* These take the daemon no time, so they are overdue as soon as they are sent. */
+    const Uniqd__Request__KindCase kind = outgoing.message.kind_case;
+    const bool is_instant = kind == UNIQD__REQUEST__KIND_HELLO ||
+                            kind == UNIQD__REQUEST__KIND_REPORT ||
+                            kind == UNIQD__REQUEST__KIND_METRICS;
     struct attempts attempts = {0};
     while (rpc_next_attempt(&attempts, channel, deadline, err))
-        attempts.status = rpc_attempt(channel, outgoing, deadline, out, err);
+        attempts.status =
+            rpc_attempt(channel, outgoing, is_instant ? deadline_overdue() : deadline, out, err);
     return attempts.status;
 }
 
@@ -99,15 +110,14 @@ static uniqd_status attempt_on_side_link(struct channel *channel, struct outgoin
     return UNIQD_E_AGAIN;
 }
 
-static uniqd_status request_handle(struct channel *channel, struct outgoing outgoing,
-                                   struct deadline deadline, struct remote_handle *out,
-                                   uniqd_error *err) {
+uniqd_status remote_open(struct channel *channel, struct outgoing outgoing,
+                         struct deadline deadline, struct remote_handle *out, uniqd_error *err) {
     const uint64_t generation = channel->generation;
     Uniqd__Reply *reply;
     if (outgoing.descriptor >= 0 && channel->transport == TRANSPORT_IPC)
         TRY(attempt_on_side_link(channel, outgoing, &reply, err));
     else TRY(rpc_attempt(channel, outgoing, deadline, &reply, err));
-    *out = (struct remote_handle){reply->handle, generation};
+    *out = (struct remote_handle){reply->handle, generation}; /* or a put's id, in that union */
     reply_free(reply);
     return UNIQD_OK;
 }
@@ -120,24 +130,7 @@ uniqd_status remote_alloc(struct channel *channel, uint64_t bytes, uniqd_place o
     allocate.spare = spare;
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_ALLOCATE);
     outgoing.message.allocate = &allocate;
-    return request_handle(channel, outgoing, deadline, out, err);
-}
-
-uniqd_status remote_share(struct channel *channel, int memfd, struct deadline deadline,
-                          struct remote_handle *out, uniqd_error *err) {
-    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_SHARE);
-    outgoing.descriptor = memfd;
-    return request_handle(channel, outgoing, deadline, out, err);
-}
-
-uniqd_status remote_import(struct channel *channel, const struct exported_memory *memory,
-                           struct deadline deadline, struct remote_handle *out, uniqd_error *err) {
-    Uniqd__DeviceMemory message = UNIQD__DEVICE_MEMORY__INIT;
-    message.gpu_uuid = (ProtobufCBinaryData){sizeof memory->card, (uint8_t *)memory->card};
-    message.ipc_handle = (ProtobufCBinaryData){sizeof memory->handle, (uint8_t *)memory->handle};
-    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_IMPORT_MEMORY);
-    outgoing.message.import_memory = &message;
-    return request_handle(channel, outgoing, deadline, out, err);
+    return remote_open(channel, outgoing, deadline, out, err);
 }
 
 uniqd_status remote_open_named(struct channel *channel, uniqd_array *array,
@@ -149,7 +142,7 @@ uniqd_status remote_open_named(struct channel *channel, uniqd_array *array,
     reference_encode(array->named, &reference);
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_OPEN);
     outgoing.message.open = &reference;
-    TRY(request_handle(channel, outgoing, deadline, out, err));
+    TRY(remote_open(channel, outgoing, deadline, out, err));
     array->named = NULL;
     array->handle = out->id;
     return UNIQD_OK;

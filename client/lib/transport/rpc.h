@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/lib/transport/connect.h"
-#include "proto/model/device_memory.h"
 
 /* Retries on a new link what was never sent, which an attempt reports as UNIQD_E_AGAIN:
  *
@@ -39,14 +38,12 @@ static inline bool remote_is_live(const struct channel *channel, struct remote_h
     return remote.id && remote.generation == channel->generation;
 }
 
-/* These four fail as rpc_attempt() does, and pair with remote_release(). spare is the GPU memory
- * that must remain free. */
+/* These three fail as rpc_attempt() does, and pair with remote_release(). The first sends any
+ * request whose reply is a handle. spare is the GPU memory that must remain free. */
+uniqd_status remote_open(struct channel *channel, struct outgoing outgoing,
+                         struct deadline deadline, struct remote_handle *out, uniqd_error *err);
 uniqd_status remote_alloc(struct channel *channel, uint64_t bytes, uniqd_place on, uint64_t spare,
                           struct deadline deadline, struct remote_handle *out, uniqd_error *err);
-uniqd_status remote_share(struct channel *channel, int memfd, struct deadline deadline,
-                          struct remote_handle *out, uniqd_error *err);
-uniqd_status remote_import(struct channel *channel, const struct exported_memory *memory,
-                           struct deadline deadline, struct remote_handle *out, uniqd_error *err);
 /* Pins the present version of a named array, and makes the view refer to it by handle. Any other
  * view stays as it is, and gets no handle. */
 uniqd_status remote_open_named(struct channel *channel, uniqd_array *array,

@@ -40,10 +40,9 @@ static bool lead(struct channel *channel, struct channel_waiter *reader, uint64_
     struct frame frame;
     uniqd_error why;
     channel->reader = reader;
-    channel_unlock(channel);
     const uniqd_status status =
-        link_receive(channel->link, &channel->spin, channel->wake_fd, until, &frame, &why);
-    channel_lock(channel);
+        WITHOUT_LOCK(channel, link_receive(channel->link, &channel->spin, channel->wake_fd, until,
+                                           &frame, &why));
     channel->reader = NULL;
     channel_handle_read(channel, status, &frame, was_broken, &why);
     wake_satisfied(channel);
@@ -103,10 +102,7 @@ int channel_fd(struct channel *channel) {
 uniqd_status channel_check_stop(struct channel *channel, struct deadline deadline,
                                 uniqd_error *err) {
     if (!deadline.stoppable) return UNIQD_OK;
-    channel_unlock(channel);
-    const uniqd_status status = job_check_stop(deadline.stoppable, err);
-    channel_lock(channel);
-    return status;
+    return WITHOUT_LOCK(channel, job_check_stop(deadline.stoppable, err));
 }
 
 static uniqd_status wait_within(struct channel *channel, bool (*condition)(const void *context),
