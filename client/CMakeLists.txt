@@ -16,8 +16,9 @@ target_compile_options(uniqd_client PRIVATE ${small_call_options})
 # nodelete: the CPU back end's threads outlive every client, so dlclose() must leave their code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(uniqd_client PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+# The file's name starts with the soname, so that installing it never replaces another ABI's file.
 set_target_properties(uniqd_client PROPERTIES
-  OUTPUT_NAME uniqd EXPORT_NAME uniqd VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+  OUTPUT_NAME uniqd EXPORT_NAME uniqd SOVERSION 1 VERSION 1.${PROJECT_VERSION} LINK_DEPENDS ${exports})
 
 install(TARGETS uniqd_client EXPORT uniqd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/uniqd.h TYPE INCLUDE)

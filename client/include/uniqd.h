@@ -6,6 +6,7 @@
 #ifndef UNIQD_H
 #define UNIQD_H
 
+#include <string.h>
 #include <uniqd/fields.h>
 #include <uniqd/types.h>
 
@@ -39,7 +40,7 @@ void uniqd_close(uniqd_client *client);
 const char *uniqd_address(const uniqd_client *client);
 
 /* The address of the system's daemon, if the search took the user's own in its place; else NULL.
- * The named arrays there are out of this client's sight, so a listing should say so. */
+ * The named arrays there are not visible to this client, so a listing should say so. */
 const char *uniqd_hidden_address(const uniqd_client *client);
 
 /* Arrays */
@@ -62,8 +63,8 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream);
 /* As a stream: the memory is ready, so wait for nothing. */
 #define UNIQD_NO_STREAM ((void *)-1) // NOLINT(performance-no-int-to-ptr)
 
-/* While its card has room, the daemon keeps up to 64 MiB of small allocations open for a moment
- * after their last job. This closes the one that data lies in, or with NULL all. */
+/* While its GPU has memory to spare, the daemon keeps up to 64 MiB of small allocations open for a
+ * moment after their last job. This closes the one that data lies in, or with NULL all. */
 uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, uniqd_error *err);
 
 /* In bytes, for records too; 0 for an array of no type. */
@@ -117,8 +118,16 @@ uniqd_predicate uniqd_where_with(const char *text, const uniqd_scalar *parameter
 
 /* Jobs */
 
-/* A job with every other field at its default: for C++, which lacks what UNIQD_JOB() is made of. */
-uniqd_job uniqd_make_job(uniqd_operation operation, uniqd_array input);
+/* A job with every other field at its default: for C++, which lacks what UNIQD_JOB() is made of.
+ * It is inline so that the size is the program's own, whichever library it runs with. */
+static inline uniqd_job uniqd_make_job(uniqd_operation operation, uniqd_array input) {
+    uniqd_job job;
+    memset(&job, 0, sizeof job);
+    job.size = sizeof job;
+    job.operation = operation;
+    job.input = input;
+    return job;
+}
 
 /* UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = array) */
 #define UNIQD_JOB(...) ((uniqd_job){.size = sizeof(uniqd_job), __VA_ARGS__})
@@ -132,6 +141,7 @@ typedef struct {
     uniqd_status status; /* what uniqd_run() would have returned */
     uniqd_result result;
     uniqd_error error;
+    uint64_t reserved[4];
 } uniqd_completion;
 
 /* Starts a job. The memory its arrays view is lent until it is collected. *job, its text, its
@@ -144,7 +154,7 @@ uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *
 uniqd_status uniqd_collect(uniqd_client *client, int timeout_ms, uniqd_completion *out,
                            uniqd_error *err);
 
-/* Returns once the job has let go of its arrays. It is still to be collected, as cancelled or, if
+/* Returns once the job has released its arrays. It is still to be collected, as cancelled or, if
  * it ended first or had begun to write in place, with its answer. */
 uniqd_status uniqd_cancel(uniqd_client *client, uint64_t ticket, uniqd_error *err);
 
@@ -298,6 +308,7 @@ typedef struct {
     int64_t stored_at; /* seconds since 1970 */
     uint64_t version;  /* differs after each put */
     char damage[256];  /* why it cannot be used; empty if nothing is known against it */
+    uint64_t reserved[4];
 } uniqd_entry;
 
 typedef struct {
@@ -320,6 +331,7 @@ typedef struct {
     uint64_t count;
     uniqd_entry *entries; /* one's own and public ones, or for root all; by uid, then name */
     uint64_t other_arrays, other_bytes;
+    uint64_t reserved[4];
 } uniqd_listing;
 
 /* The caller ends *out with uniqd_listing_free(). */
@@ -340,12 +352,14 @@ typedef struct {
     uniqd_job_state state;
     uint64_t age_us;
     uint64_t done, total; /* its progress */
+    uint64_t reserved[4];
 } uniqd_job_entry;
 
 typedef struct {
     uint64_t count;
     uniqd_job_entry *entries; /* from all the user's connections, or for root all; oldest first */
     uint64_t other_jobs, other_running;
+    uint64_t reserved[4];
 } uniqd_job_listing;
 
 /* The caller ends *out with uniqd_job_listing_free(). */
@@ -355,13 +369,13 @@ void uniqd_job_listing_free(uniqd_job_listing *listing);
 /* Returns once the job has ended. UNIQD_E_NOT_FOUND if it had already, or is another user's. */
 uniqd_status uniqd_cancel_job(uniqd_client *client, uint64_t id, uniqd_error *err);
 
-enum { UNIQD_MAX_DEVICES = 17, UNIQD_MAX_REPORTED_USERS = 64 };
+enum { UNIQD_MAX_DEVICES = 17, UNIQD_MAX_REPORTED_USERS = 64, UNIQD_MAX_RESOURCES = 16 };
 
 #define UNIQD_UNLIMITED UINT64_MAX
 
 typedef struct {
     uint32_t uid;
-    uint64_t used[UNIQD_RESOURCE_COUNT], limit[UNIQD_RESOURCE_COUNT];
+    uint64_t used[UNIQD_MAX_RESOURCES], limit[UNIQD_MAX_RESOURCES]; /* by uniqd_resource */
 } uniqd_usage;
 
 typedef struct {
@@ -374,6 +388,7 @@ typedef struct {
     uint64_t memory_cached; /* the part of memory_used that can be evicted */
     uint64_t memory_pinned; /* host memory */
     uint64_t jobs_queued;
+    uint64_t reserved[8];
 } uniqd_device_report;
 
 typedef struct {
@@ -387,6 +402,7 @@ typedef struct {
     uint32_t user_count;                         /* 0 when embedded */
     uniqd_usage users[UNIQD_MAX_REPORTED_USERS]; /* the caller first; for root the others too */
     uniqd_usage others;                          /* the sum of the rest, with no uid or limits */
+    uint64_t reserved[16];
 } uniqd_report;
 
 /* One round trip to the daemon. An embedded client has none: UNIQD_E_UNAVAILABLE. */

@@ -95,6 +95,10 @@ static uniqd_status validate_type(const uniqd_array *array, const char *what, un
 }
 
 uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err) {
+    if (array->extension)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s has an extension, which libuniqd %s does not know", what,
+                         UNIQD_VERSION);
     TRY(validate_type(array, what, err));
     const size_t size = element_size(array);
     if (array->length > MAX_ARRAY_BYTES / MAX(size, (uint64_t)llabs(array_stride(array))))

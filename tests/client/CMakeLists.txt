@@ -1,7 +1,7 @@
 enable_language(CXX)
 
 uniqd_add_test(client GPU LIBRARIES uniqd_client
-               SOURCES addresses.c admin.c algorithms.c arrays.c auto.c calls.c daemon_loss.c
+               SOURCES abi.c addresses.c admin.c algorithms.c arrays.c auto.c calls.c daemon_loss.c
                        discovery.c fallback.c fields.cpp fixture.c fork.c hangups.c locks.c
                        mailbox.c named.c named_faults.c placement.c process.c records.c routes.c
                        staging.c stopping.c submit.c test_client.c threads.c)

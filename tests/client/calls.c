@@ -92,25 +92,8 @@ START_TEST(a_refused_job_changes_nothing) {
 }
 END_TEST
 
-START_TEST(a_job_from_a_newer_header_runs_unless_it_sets_a_new_field) {
-    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
-    struct {
-        uniqd_job job;
-        uint64_t new_field;
-    } newer = {count_runs(uniqd_view(UNIQD_U8, "aab", 3)), 0};
-    newer.job.size = sizeof newer;
-    uniqd_result result;
-    MUST(uniqd_run(fixture.client, &newer.job, &result, &err));
-    ck_assert_uint_eq(result.count, 2);
-    newer.new_field = 1;
-    EXPECT(uniqd_run(fixture.client, &newer.job, &result, &err), UNIQD_E_INVALID, "does not know");
-    fixture_close(fixture);
-}
-END_TEST
-
 void add_call_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, each_name_answers_its_own_question, 0, ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, a_small_output_holds_the_first_results, 0, 2 * ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, a_refused_job_changes_nothing, 0, ALL_TRANSPORTS);
-    tcase_add_test(tcase, a_job_from_a_newer_header_runs_unless_it_sets_a_new_field);
 }

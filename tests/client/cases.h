@@ -3,6 +3,7 @@
 
 #include <check.h>
 
+void add_abi_tests(TCase *tcase);
 void add_address_tests(TCase *tcase);
 void add_array_tests(TCase *tcase);
 void add_call_tests(TCase *tcase);

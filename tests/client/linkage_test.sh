@@ -8,7 +8,7 @@ set -euo pipefail
 library=$1
 header=$(dirname -- "$0")/../../client/include/uniqd.h
 
-declared=$(grep -oP '^\w[\w *]*?\K\buniqd_\w+(?=\()' "$header" | sort)
+declared=$(grep -oP '^(?!static )\w[\w *]*?\K\buniqd_\w+(?=\()' "$header" | sort)
 exported=$(nm --dynamic --defined-only --without-symbol-versions "$library" |
     awk '$2 != "A" { print $3 }' | sort)
 diff --label declared --label exported -u <(echo "$declared") <(echo "$exported")

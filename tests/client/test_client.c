@@ -5,6 +5,7 @@
 Suite *test_suite(void) {
     Suite *suite = suite_create("client");
     add_call_tests(test_case(suite, "calls"));
+    add_abi_tests(test_case(suite, "abi"));
     add_array_tests(test_case(suite, "arrays"));
     add_algorithm_tests(test_case(suite, "algorithms"));
     add_record_tests(test_case(suite, "records"));

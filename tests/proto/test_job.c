@@ -440,7 +440,7 @@ START_TEST(a_nul_does_not_cut_an_expression_short) {
 END_TEST
 
 static const uniqd_result results[] = {
-    {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, UINT64_MAX},
+    {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, .nans = UINT64_MAX},
     {.count = UINT64_MAX, .equal = true, .ran_on = UNIQD_ON_CPU},
 };
 

@@ -41,7 +41,7 @@ static void device_decode(const Uniqd__Device *message, uniqd_device_report *out
 
 static void usage_decode(const Uniqd__Usage *message, uniqd_usage *out) {
     out->uid = message->uid;
-    for (size_t i = 0; i < UNIQD_RESOURCE_COUNT; i++) {
+    for (size_t i = 0; i < UNIQD_MAX_RESOURCES; i++) {
         out->used[i] = i < message->n_used ? message->used[i] : 0;
         out->limit[i] = i < message->n_limit ? message->limit[i] : UNIQD_UNLIMITED;
     }

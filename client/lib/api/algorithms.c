@@ -19,10 +19,6 @@ uniqd_predicate uniqd_where_with(const char *text, const uniqd_scalar *parameter
         .text = text ? text : "", .parameters = parameters, .parameter_count = count};
 }
 
-uniqd_job uniqd_make_job(uniqd_operation operation, uniqd_array input) {
-    return UNIQD_JOB(.operation = operation, .input = input);
-}
-
 #define RUN(tag, ...)                                                                              \
     uniqd_run(client, &UNIQD_JOB(.operation = UNIQD_OP_##tag, __VA_ARGS__), result, err)
 

@@ -58,7 +58,8 @@ uniqd_status view_check_bounds(uniqd_array view, uint64_t offset, uint64_t bytes
 /* The packed form */
 
 uniqd_array packed_like(const uniqd_array *view) {
-    return (uniqd_array){view->type, view->length, .record = view->record};
+    return (uniqd_array){view->type, view->length, .record = view->record,
+                         .extension = view->extension};
 }
 
 uniqd_array packed_source(const uniqd_array *view) {

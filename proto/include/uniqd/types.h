@@ -1,4 +1,9 @@
-/* The vocabulary that callers, libuniqd and the daemon share: statuses, arrays, jobs, results. */
+/* The vocabulary that callers, libuniqd and the daemon share: statuses, arrays, jobs, results.
+ *
+ * Within one soname no field moves, and only the structs that begin with their size get larger. An
+ * array grows through its extension, as does all that describes or embeds one. What the library
+ * fills in grows into its reserved words, which read as zero until they have a meaning.
+ */
 #ifndef UNIQD_TYPES_H
 #define UNIQD_TYPES_H
 
@@ -146,15 +151,15 @@ typedef struct {
 /* A view of elements: in the caller's memory (data), in the daemon's (handle), or named. */
 typedef struct {
     uniqd_type type; /* UNIQD_NO_TYPE in an array that the job does not use */
-    uint64_t length; /* elements; for an output, how many it has room for */
+    uint64_t length; /* elements; for an output, its capacity */
     void *data;
     uint64_t handle;
     uint64_t offset; /* bytes from the start of its data, handle or member to element 0 */
-    int64_t
-        stride; /* bytes from an element to the next, of either sign; 0: packed, as outputs are */
+    int64_t stride;  /* bytes between elements, of either sign; 0: packed, as outputs are */
     const uniqd_record *record; /* with UNIQD_RECORD */
     const uniqd_reference *named;
-    void *stream; /* not NULL if data is a CUDA pointer; see uniqd_on_device() */
+    void *stream;          /* not NULL if data is a CUDA pointer; see uniqd_on_device() */
+    const void *extension; /* for later versions; this one refuses any but NULL */
 } uniqd_array;
 
 /* One of the arrays that a name holds. */
@@ -257,6 +262,8 @@ typedef struct {
     double max_abs, max_rel;
     uint64_t max_abs_index, max_rel_index;
     uint64_t nans; /* the elements that differ and have a NaN on either side */
+
+    uint64_t reserved[15];
 } uniqd_result;
 
 #endif
