@@ -11,26 +11,24 @@ function(daemon_layer folder)
 endfunction()
 
 daemon_layer(util ON uniqd_proto Threads::Threads
-             FILES guard.c log.c memfd.c metrics.c paths.c rwlock.c throttle.c)
+             FILES guard.c log.c memfd.c metrics.c paths.c rwlock.c tick.c)
 daemon_layer(config ON uniqd_daemon_util uniqd_net
-             FILES file.c limits.c lines.c options.c policy.c settings.c tokens.c)
+             FILES limits.c lines.c options.c policy.c settings.c tokens.c)
 daemon_layer(quota ON uniqd_daemon_config PkgConfig::LIBUV FILES groups.c quota.c user.c work.c)
 daemon_layer(device ON uniqd_daemon_quota uniqd_kernels
              FILES allocator.c device.c executor.c probe.c)
 daemon_layer(memory ON uniqd_daemon_device FILES buffer.c cache.c reservation.c)
-daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH
-             FILES file.c folder.c format.c put.c store.c table.c)
+daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH FILES file.c format.c put.c store.c)
 daemon_layer(named ON uniqd_daemon_memory uniqd_daemon_store FILES catalog.c reader.c version.c)
 daemon_layer(peer ON uniqd_daemon_named FILES connection.c handle.c)
 daemon_layer(sched ON uniqd_daemon_peer
-             FILES fair_queue.c finish.c idle.c job.c job_table.c job_task.c placement.c readiness.c
+             FILES fair_queue.c idle.c job.c job_table.c lifecycle.c placement.c readiness.c
                    scheduler.c shared_scan.c shutdown.c source.c)
 daemon_layer(rpc ON uniqd_daemon_sched
-             FILES admin.c admission.c allocation.c dispatch.c import.c metrics_page.c named.c put.c
-                   submit.c)
+             FILES admin.c admission.c arrays.c dispatch.c metrics_page.c named.c put.c submit.c)
 daemon_layer(transport ON uniqd_daemon_rpc PkgConfig::SERVICE_LIBRARIES
-             FILES acceptor.c activation.c http_endpoint.c ipc_context.c ipc_endpoint.c listeners.c
-                   local_endpoint.c preauth.c ring_poller.c tcp_endpoint.c)
+             FILES http_endpoint.c ipc_context.c ipc_endpoint.c listeners.c local_endpoint.c
+                   local_socket.c preauth.c ring_poller.c tcp_endpoint.c)
 
 # All but the GPU back end, so that the tests can link the same daemon to a simulated one. An
 # object library, because an archive would drop nng_fixes.c, which only nng calls.

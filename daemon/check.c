@@ -14,11 +14,6 @@
 #include "proto/util/error.h"
 #include "proto/wire/packet.h"
 
-static uniqd_status check_cpu(enum cpu_isa isa, uniqd_error *err) {
-    if (find_isa(isa)) return UNIQD_OK;
-    return error_set(err, UNIQD_E_INVALID, "this CPU lacks the instructions that cpu_isa names");
-}
-
 static uniqd_status check_socket_length(const char *runtime_dir, uniqd_error *err) {
     char path[PATH_MAX + sizeof LOCAL_SOCKET_NAME];
     if (!realpath(runtime_dir, path)) snprintf(path, sizeof path, "%s", runtime_dir);
@@ -28,7 +23,9 @@ static uniqd_status check_socket_length(const char *runtime_dir, uniqd_error *er
 
 uniqd_status check_start(const struct options *options, struct tokens *tokens,
                          struct tls_context **tls, uniqd_error *err) {
-    TRY(check_cpu(options->cpu.isa, err));
+    if (!find_isa(options->cpu.isa))
+        return error_set(err, UNIQD_E_INVALID,
+                         "this CPU lacks the instructions that cpu_isa names");
     TRY(check_socket_length(options->runtime_dir, err));
     TRY(listeners_check(options, err));
     TRY(listeners_load_tls(options, tls, err));

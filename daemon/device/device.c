@@ -116,20 +116,20 @@ const struct device *devices_first_gpu(const struct devices *devices) {
     return NULL;
 }
 
-uint64_t device_capacity(const struct device *device) {
+int64_t device_capacity(const struct device *device) {
     const uint64_t cap = accounting_cap(device->accounting, device->slot);
-    return cap - MIN(cap, device->accounting->usage[device->slot].unreclaimable);
+    return (int64_t)(cap - MIN(cap, device->accounting->usage[device->slot].unreclaimable));
 }
 
-static int64_t spare_on(const struct device *device) {
+int64_t device_unused(const struct device *device) {
     const struct accounting *accounting = device->accounting;
     return (int64_t)(accounting_cap(accounting, device->slot) -
                      accounting->usage[device->slot].used);
 }
 
-struct device *devices_emptiest_gpu(struct devices *devices) {
+struct device *devices_best_gpu(struct devices *devices, int64_t (*score)(const struct device *)) {
     struct device *best = NULL;
     FOR_EACH_GPU (gpu, devices)
-        if (device_serves(gpu) && (!best || spare_on(gpu) > spare_on(best))) best = gpu;
+        if (device_serves(gpu) && (!best || score(gpu) > score(best))) best = gpu;
     return best;
 }

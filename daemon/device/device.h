@@ -88,9 +88,11 @@ const struct device *devices_first_gpu(const struct devices *devices);
 static inline struct device *devices_cpu(struct devices *devices) { return &devices->all[0]; }
 
 /* The most that a new array could have, with copies evicted and jobs ended. */
-uint64_t device_capacity(const struct device *device);
-/* The one with the most memory left under its cap. NULL with no GPU. */
-struct device *devices_emptiest_gpu(struct devices *devices);
+int64_t device_capacity(const struct device *device);
+/* What is left under its cap now, which is negative past a lowered one. */
+int64_t device_unused(const struct device *device);
+/* NULL with no GPU. */
+struct device *devices_best_gpu(struct devices *devices, int64_t (*score)(const struct device *));
 
 /* Makes reservation_review() look at its memory waiters again. */
 static inline void device_note_refund(struct device *device) {

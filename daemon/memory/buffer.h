@@ -11,7 +11,7 @@
 #include "daemon/util/memfd.h"
 #include "daemon/util/rwlock.h"
 
-/* The last two are embedded in their owners, in rpc/import.c and named/version.c. */
+/* The last two are embedded in their owners, in rpc/arrays.c and named/version.c. */
 enum buffer_kind { BUFFER_RESIDENT, BUFFER_SHARED, BUFFER_IMPORTED, BUFFER_VIEW };
 
 struct buffer {

@@ -9,7 +9,7 @@
 #include <uv.h>
 
 #include "daemon/config/policy.h"
-#include "daemon/util/throttle.h"
+#include "daemon/util/tick.h"
 #include "daemon/util/tree.h"
 #include "kernels/backend/gpu.h"
 #include "proto/util/base.h"

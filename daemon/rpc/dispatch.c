@@ -5,8 +5,7 @@
 
 #include "daemon/rpc/admin.h"
 #include "daemon/rpc/admission.h"
-#include "daemon/rpc/allocation.h"
-#include "daemon/rpc/import.h"
+#include "daemon/rpc/arrays.h"
 #include "daemon/rpc/metrics_page.h"
 #include "daemon/rpc/named.h"
 #include "daemon/rpc/put.h"

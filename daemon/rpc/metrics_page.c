@@ -88,10 +88,9 @@ static const struct device_metric {
 };
 
 /* With no metric, the device's name. */
-static void expose_each_device(struct exposition *out, const struct devices *devices,
+static void expose_each_device(struct exposition *out, struct devices *devices,
                                const struct device_metric *metric) {
-    for (const struct device *device = devices->all; device < devices->all + devices->count;
-         device++) {
+    FOR_EACH_DEVICE (device, devices) {
         if (device->state == DEVICE_VACANT || device->state == DEVICE_CLOSING) continue;
         char label[16] = "cpu";
         if (device->backend->is_gpu) snprintf(label, sizeof label, "gpu%u", device->backend->gpu);
@@ -100,7 +99,7 @@ static void expose_each_device(struct exposition *out, const struct devices *dev
     }
 }
 
-static void expose_devices(struct exposition *out, const struct devices *devices) {
+static void expose_devices(struct exposition *out, struct devices *devices) {
     expose_family(out, "device_info", "gauge", "The devices in use.");
     expose_each_device(out, devices, NULL);
     for (size_t i = 0; i < COUNT_OF(device_metrics); i++) {
@@ -140,7 +139,7 @@ static void expose_resources(struct exposition *out, const struct services *serv
                services->metrics.preauth_dropped);
 }
 
-uniqd_status metrics_page(const struct services *services, struct iovec *out, uniqd_error *err) {
+uniqd_status metrics_page(struct services *services, struct iovec *out, uniqd_error *err) {
     char *text = NULL;
     size_t size;
     struct exposition page = {.file = open_memstream(&text, &size)};

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/sched/finish.h"
-#include "daemon/sched/job_task.h"
+#include "daemon/sched/lifecycle.h"
 #include "daemon/sched/source.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"

@@ -15,7 +15,7 @@ static enum step_class class_of(enum step_kind kind, uint64_t bytes) {
 }
 
 void fair_queue_init(struct fair_queue *queue, struct device *device, struct fair_queue *cpu) {
-    *queue = (struct fair_queue){.device = device, .cpu = cpu};
+    *queue = (struct fair_queue){.device = device, .cpu = cpu, .latest_uid = (uid_t)-1};
     TAILQ_INIT(&queue->waiting);
 }
 
@@ -30,9 +30,8 @@ static bool is_empty(const struct share *share) {
 }
 
 static void note_user(struct fair_queue *queue, uid_t uid) {
-    if (queue->has_had_user && queue->latest_uid != uid)
+    if (queue->latest_uid != (uid_t)-1 && queue->latest_uid != uid)
         queue->contended_until_us = now_us() + CONTENTION_US;
-    queue->has_had_user = true;
     queue->latest_uid = uid;
 }
 

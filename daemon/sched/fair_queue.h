@@ -11,8 +11,7 @@ struct fair_queue {
     unsigned running[STEP_CLASSES], bulk_kernels;
     uint64_t least_served_ns; /* the virtual time; an idle user banks no credit below it */
     uint64_t charged_until_us, contended_until_us;
-    bool has_had_user;
-    uid_t latest_uid;
+    uid_t latest_uid; /* -1 at first */
 };
 
 void fair_queue_init(struct fair_queue *queue, struct device *device, struct fair_queue *cpu);

@@ -14,20 +14,11 @@ static uniqd_status check_place(const struct devices *devices, uniqd_place on, u
     return UNIQD_OK;
 }
 
-/* NULL with no GPU. */
-static struct device *largest_gpu(struct devices *devices) {
-    struct device *best = NULL;
-    FOR_EACH_GPU (gpu, devices)
-        if (device_serves(gpu) && (!best || device_capacity(gpu) > device_capacity(best)))
-            best = gpu;
-    return best;
-}
-
 uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes,
                          struct device **out, uniqd_error *err) {
     TRY(check_place(devices, on, err));
-    struct device *gpu = largest_gpu(devices);
-    const bool fits = gpu && bytes < device_capacity(gpu);
+    struct device *gpu = devices_best_gpu(devices, device_capacity);
+    const bool fits = gpu && bytes < (uint64_t)device_capacity(gpu);
     *out = on == UNIQD_ON_GPU || (on == UNIQD_ON_AUTO && fits) ? gpu : devices_cpu(devices);
     return UNIQD_OK;
 }

@@ -1,6 +1,6 @@
 #include "daemon/sched/readiness.h"
 
-#include "daemon/sched/job_task.h"
+#include "daemon/sched/lifecycle.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/source.h"
 #include "daemon/util/log.h"

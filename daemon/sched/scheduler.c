@@ -1,6 +1,6 @@
 #include "daemon/sched/scheduler.h"
 
-#include "daemon/sched/finish.h"
+#include "daemon/sched/lifecycle.h"
 #include "daemon/sched/readiness.h"
 #include "daemon/sched/shared_scan.h"
 #include "daemon/util/log.h"
@@ -235,6 +235,7 @@ uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, uniqd_
         fair_queue_init(&scheduler->queues[slot], &devices->all[slot], &scheduler->queues[0]);
     TAILQ_INIT(&scheduler->ended);
     scheduler->shutdown = (struct shutdown){.jobs = &scheduler->jobs, .devices = devices};
+    scheduler->shutdown.timer.data = &scheduler->shutdown;
     uv_timer_init(loop, &scheduler->shutdown.timer);
     uv_timer_init(loop, &scheduler->alarm);
     return UNIQD_OK;

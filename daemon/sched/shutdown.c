@@ -20,10 +20,6 @@ static void exit_within(unsigned seconds) {
     alarm(seconds);
 }
 
-static struct shutdown *shutdown_of(uv_timer_t *timer) {
-    return CONTAINER_OF(timer, struct shutdown, timer);
-}
-
 static void refuse_new_work(struct shutdown *shutdown, const char *why) {
     if (!shutdown->has_begun) log_line("stopping: %s", why);
     shutdown->has_begun = true;
@@ -35,7 +31,7 @@ static void interrupt_all(struct shutdown *shutdown, enum stop_mode mode) {
         job_interrupt(job, mode, shutdown->status, &shutdown->error);
 }
 
-static void abort_jobs(uv_timer_t *timer) { interrupt_all(shutdown_of(timer), ABORT_IN_PLACE); }
+static void abort_jobs(uv_timer_t *timer) { interrupt_all(timer->data, ABORT_IN_PLACE); }
 
 void shutdown_now(struct shutdown *shutdown, uniqd_status status, const char *why) {
     refuse_new_work(shutdown, why);
@@ -49,7 +45,7 @@ void shutdown_now(struct shutdown *shutdown, uniqd_status status, const char *wh
 }
 
 static void end_drain(uv_timer_t *timer) {
-    shutdown_now(shutdown_of(timer), UNIQD_E_UNAVAILABLE, "the job outlasted drain_seconds");
+    shutdown_now(timer->data, UNIQD_E_UNAVAILABLE, "the job outlasted drain_seconds");
 }
 
 void shutdown_drain(struct shutdown *shutdown, unsigned drain_seconds, const char *why) {

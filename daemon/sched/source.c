@@ -82,7 +82,7 @@ static struct device *location_for(const struct job *job) {
     FOR_EACH_SOURCE (role, job)
         if (state_of(&job->sources[role])->copy)
             return state_of(&job->sources[role])->copy->buffer->location;
-    return devices_emptiest_gpu(job->context->devices);
+    return devices_best_gpu(job->context->devices, device_unused);
 }
 
 uniqd_status sources_read(struct job *job, uniqd_error *err) {

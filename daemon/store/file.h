@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/store/entry.h"
+#include "daemon/store/store.h"
 
 struct store_file;
 

@@ -9,7 +9,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "daemon/store/folder.h"
 #include "proto/util/error.h"
 #include "proto/wire/frame.h"
 #include "proto/wire/member.h"

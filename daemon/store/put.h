@@ -1,7 +1,7 @@
 /* Writing a named array. A put takes one call at a time, and after a failure only the abort. */
 #pragma once
 
-#include "daemon/store/entry.h"
+#include "daemon/store/store.h"
 
 struct store_put;
 

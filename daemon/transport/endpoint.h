@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/rpc/services.h"
-#include "daemon/transport/activation.h"
+#include "daemon/transport/local_socket.h"
 #include "daemon/transport/ring_poller.h"
 #include "proto/wire/frame.h"
 

@@ -36,7 +36,6 @@ struct ipc_endpoint {
 
     pthread_mutex_t mutex;
     void *by_pipe; /* a tsearch() tree of the live connections */
-    unsigned pipe_count;
     SLIST_HEAD(, ipc_connection) arrived, gone;
 };
 
@@ -69,7 +68,6 @@ static bool register_pipe(struct ipc_connection *peer) {
         return false;
     pthread_mutex_lock(&endpoint->mutex);
     const bool added = tsearch(peer, &endpoint->by_pipe, compare_pipes);
-    endpoint->pipe_count += added;
     pthread_mutex_unlock(&endpoint->mutex);
     return added;
 }
@@ -100,7 +98,6 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context) {
     struct ipc_connection *peer = find_locked(endpoint, pipe);
     if (peer) {
         tdelete(peer, &endpoint->by_pipe, compare_pipes);
-        endpoint->pipe_count--;
         SLIST_INSERT_HEAD(&endpoint->gone, peer, of_gone);
         uv_async_send(&endpoint->wake);
     }
@@ -204,7 +201,7 @@ static void free_endpoint(uv_handle_t *wake) {
 
 static bool has_peers(struct ipc_endpoint *endpoint) {
     pthread_mutex_lock(&endpoint->mutex);
-    const bool any = endpoint->pipe_count > 0;
+    const bool any = endpoint->by_pipe != NULL;
     pthread_mutex_unlock(&endpoint->mutex);
     return any;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/rpc/dispatch.h"
-#include "daemon/transport/acceptor.h"
+#include "daemon/transport/local_socket.h"
 #include "daemon/util/log.h"
 #include "daemon/util/paths.h"
 #include "proto/util/error.h"

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "daemon/store/file.h"
-#include "daemon/store/folder.h"
 #include "daemon/store/put.h"
-#include "tests/support/harness.h"
 #include "daemon/store/store.h"
+#include "tests/support/harness.h"
 
 enum { OWNER = 1000, SEVERAL_BLOCKS = 2 * FORMAT_BLOCK + 5000 };
 

@@ -1,5 +1,5 @@
 /* The throttle by itself, with made-up costs and no daemon. */
-#include "daemon/util/throttle.h"
+#include "daemon/util/tick.h"
 
 #include <stdlib.h>
 

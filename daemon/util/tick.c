@@ -1,6 +1,4 @@
-#include "daemon/util/throttle.h"
-
-#include <stddef.h>
+#include "daemon/util/tick.h"
 
 void throttle_init(struct throttle *throttle) {
     *throttle = (struct throttle){0};

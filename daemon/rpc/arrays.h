@@ -1,10 +1,12 @@
-/* Imports: a client's own GPU memory as a buffer, opened by CUDA IPC. The daemon exports nothing.
- *
- * A user's openings and closings run on a worker in the order of their requests.
- */
+/* The requests that make an array on a device: a new resident one, or an import of a client's own
+ * GPU memory by CUDA IPC. A user's imports open and close on a worker, in the order of requests. */
 #pragma once
 
 #include "daemon/rpc/services.h"
+
+/* Gives UNIQD_OK if it has taken the request. */
+uniqd_status allocation_begin(struct request *request, const Uniqd__Allocate *message,
+                              uniqd_error *err);
 
 /* On success it answers the request, with a handle to the whole allocation. */
 uniqd_status import_begin(struct request *request, const Uniqd__DeviceMemory *message,

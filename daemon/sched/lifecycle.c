@@ -1,13 +1,14 @@
-#include "daemon/sched/job_task.h"
+#include "daemon/sched/lifecycle.h"
 
 #include "daemon/sched/placement.h"
 #include "daemon/sched/source.h"
 #include "kernels/expr/program.h"
+#include "proto/model/names.h"
 #include "proto/util/error.h"
 
 static void close_task(void *task) { task_close(task); }
 
-void job_task_close(struct job *job) {
+static void job_task_close(struct job *job) {
     sources_unbind(job);
     if (!job->scratch.user) {
         task_close(&job->task);
@@ -44,17 +45,13 @@ void job_task_reset(struct job *job) {
     init_task(job, job->locations, predicate);
 }
 
-static struct job *job_of(struct work_item *item) {
-    return CONTAINER_OF(item, struct job, parsing.item);
-}
-
 static void parse(struct work_item *item) {
-    struct job *job = job_of(item);
+    struct job *job = CONTAINER_OF(item, struct job, parsing.item);
     job->parsing.status = task_lower(&job->spec, &job->parsing.predicate, &job->parsing.error);
 }
 
 static void after_parse(struct work_item *item) {
-    struct job *job = job_of(item);
+    struct job *job = CONTAINER_OF(item, struct job, parsing.item);
     struct parsing *parsing = &job->parsing;
     if (parsing->status == UNIQD_OK)
         parsing->status = open_and_place(job, parsing->predicate, &parsing->error);
@@ -77,4 +74,60 @@ uniqd_status job_task_open(struct job *job, uniqd_error *err) {
     job->parsing.item = (struct work_item){.run = parse, .done = after_parse};
     work_start(&job->parsing.item, job->user, WORK_PARSE);
     return UNIQD_OK;
+}
+
+static void release_resources(struct job *job) {
+    job_task_close(job);
+    unplace_job(job);
+    FOR_EACH_SOURCE (role, job) view_close(&job->sources[role].view);
+    FOR_EACH_LOCK (lock, job) buffer_unref(lock->buffer);
+}
+
+void job_discard(struct job *job) {
+    release_resources(job);
+    job_free(job);
+}
+
+static void reply_with_result(struct job *job, uniqd_status status, const uniqd_result *result) {
+    struct iovec payload[ROLE_COUNT];
+    size_t parts = 0;
+    FOR_EACH_ROLE_IN (role, job->returned_roles) {
+        const size_t size = element_size(job_array(&job->spec, role));
+        payload[parts++] =
+            (struct iovec){job->returned[role], job_written(&job->spec, result, role) * size};
+    }
+    job->device->jobs_done++;
+    request_reply_with_result(job->request, status, &job->error, result, payload, parts);
+}
+
+/* Leaves any message in the job. */
+static uniqd_status outcome_of(struct job *job, uniqd_result *result) {
+    for (unsigned i = 0; i < job->lock_count && job->status == UNIQD_OK; i++)
+        job->status = memfd_check_map(&job->locks[i].buffer->shared.map, &job->error);
+    if (job->status == UNIQD_OK) job->status = sources_check(job, &job->error);
+    if (job->status == UNIQD_OK) return task_result(&job->task, result, &job->error);
+    if (!task_has_spoiled_input(&job->task)) return job->status;
+    FOR_EACH_LOCK (lock, job) lock->buffer->spoil_count += lock->ticket.writes;
+    const uniqd_error cause = job->error;
+    error_format(&job->error, "%s stopped midway, so the array's contents are undefined: %s",
+                 operation_name(job->spec.operation), cause.message);
+    return job->status;
+}
+
+void job_finish(struct job *job, uint64_t now) {
+    LIST_REMOVE(job, of_connection);
+    uniqd_result result = {0};
+    const uniqd_status status = outcome_of(job, &result);
+    FOR_EACH_LOCK (lock, job) rwlock_release(&lock->buffer->lock, &lock->ticket);
+    metrics_count_job(job->context->metrics, job->spec.operation, job->device->backend->is_gpu,
+                      status, now - job->arrived_us);
+    release_resources(job);
+    if (job->status == UNIQD_OK) reply_with_result(job, status, &result);
+    else request_answer(job->request, status, &job->error);
+    for (struct request *cancel = job->cancellers, *next; cancel; cancel = next) {
+        next = cancel->next;
+        cancel->connection->waiting_cancels--;
+        request_answer(cancel, UNIQD_OK, NULL);
+    }
+    job_free(job);
 }
