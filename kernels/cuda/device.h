@@ -26,7 +26,7 @@ struct stream_slot {
     unsigned blocks;
     unsigned parts; /* of each element; see by_parts() */
 
-    struct control_block *control;
+    struct control_block *control, *followers;
     uint32_t sequence, polls;
     bool has_persistent;  /* a persistent kernel was launched, and has not been seen to exit */
     bool is_posted;       /* the slice in flight went to that kernel */

@@ -54,10 +54,13 @@ static uniqd_status launch_persistent(struct cuda_device *device, struct stream_
     slot->has_persistent = false;
     slot->control->exit_flag = 0;
     __atomic_store_n(&slot->control->stop, 0, __ATOMIC_RELAXED);
+    /* A leader waits for its followers, so every slot's blocks must fit the GPU at once. */
+    const unsigned blocks = MIN(MAX(device->multiprocessors / STREAM_SLOTS, 1), PERSISTENT_BLOCKS);
     TRY(cuda_select(device, err));
     TRY_CUDA(cudaLaunchKernel(
-                 persistent_kernel(), (dim3){1, 1, 1}, (dim3){PERSISTENT_THREADS, 1, 1},
-                 (void *[]){&slot->control, &slot->result, &slot->sequence}, 0, slot->stream),
+                 persistent_kernel(), (dim3){blocks, 1, 1}, (dim3){PERSISTENT_THREADS, 1, 1},
+                 (void *[]){&slot->control, &slot->followers, &slot->result, &slot->sequence}, 0,
+                 slot->stream),
              "launch a kernel");
     slot->has_persistent = true;
     return UNIQD_OK;

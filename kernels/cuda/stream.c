@@ -33,6 +33,7 @@ static uniqd_status open_slot(struct cuda_device *device, struct stream_slot *sl
     TRY(map_host(device, &slot->block_errors, MAX_REDUCE_BLOCKS * sizeof *slot->block_errors, err));
     TRY(map_host(device, &slot->control, sizeof *slot->control, err));
     memset(slot->control, 0, sizeof *slot->control);
+    TRY(cuda_alloc(&device->backend, FOLLOWER_BYTES, (void **)&slot->followers, err));
     TRY(cuda_reserve(&device->backend, PASS_WORKSPACE_BYTES, &slot->workspace, err));
     return cuda_alloc(&device->backend, sizeof *slot->grid, (void **)&slot->grid, err);
 }
@@ -51,6 +52,7 @@ void cuda_close_streams(struct cuda_device *device) {
         if (!slot->stream) continue;
         (void)cudaStreamSynchronize(slot->stream); /* a kernel resets state after its result */
         if (slot->grid) cuda_release(&device->backend, slot->grid, sizeof *slot->grid);
+        if (slot->followers) cuda_release(&device->backend, slot->followers, FOLLOWER_BYTES);
         if (slot->workspace) cuda_release(&device->backend, slot->workspace, PASS_WORKSPACE_BYTES);
         if (slot->outcomes) (void)cudaFreeHost(slot->outcomes);
         if (slot->block_errors) (void)cudaFreeHost(slot->block_errors);

@@ -1,4 +1,4 @@
-// The persistent kernel: one block that runs small slices as commands come, and exits when idle.
+// The persistent kernel: a few blocks that run small slices as commands come, and exit when idle.
 #include "kernels/cuda/precompiled/dispatch.cuh"
 #include "kernels/cuda/precompiled/persistent.h"
 #include "kernels/cuda/primitives/async_copy.cuh"
@@ -13,7 +13,7 @@ using Partials = uint32_t[WARP];
 
 __shared__ uint4 segments[PERSISTENT_THREADS / WARP][SEGMENT_VECTORS];
 
-// Each group of REDUCE_THREADS threads acts as one block of reduce().
+// Each group of REDUCE_THREADS threads acts as one block of reduce(). Blocks take chunks in turn.
 template <source Source, int Width>
 __device__ uint32_t block_reduce(const slice &work, Partials &partials) {
     using Flagger = VectorFlagger<Source, Width, PrecompiledPredicate<Source>, true>;
@@ -28,9 +28,10 @@ __device__ uint32_t block_reduce(const slice &work, Partials &partials) {
     };
     const uint32_t own =
         threadIdx.x / REDUCE_THREADS * TILE + threadIdx.x % REDUCE_THREADS * Flagger::SPAN;
-    uint32_t done = 0, masks[2][STRIPES];
+    static_assert(2 * STEP * Width == PERSISTENT_CHUNK_BYTES);
+    uint32_t done = blockIdx.x * 2 * STEP, masks[2][STRIPES];
     // One block needs two steps' loads in flight to keep its path to L2 full.
-    for (; done + 2 * STEP <= work.length; done += 2 * STEP) {
+    for (; done + 2 * STEP <= work.length; done += gridDim.x * 2 * STEP) {
         flagger.template masks<true>(done + own, masks[0], NoErrors{});
         flagger.template masks<true>(done + own + STEP, masks[1], NoErrors{});
         accumulate(done + own, masks[0]);
@@ -103,11 +104,12 @@ __device__ uint64_t now_ns() {
 }
 
 // For one warp: polls the words that persistent_post() stores. Returns whether they came in time.
+// A follower has no deadline.
 __device__ bool wait_for_command(const control_block &control, uint32_t sequence, uint64_t until_ns,
                                  bool is_first, uint32_t *words) {
     const volatile uint64_t *const mine =
         lane_id() < COMMAND_WORDS ? &control.words[lane_id()] : &control.stop;
-    while (is_first || __all_sync(FULL_WARP, now_ns() < until_ns)) {
+    while (is_first || blockIdx.x || __all_sync(FULL_WARP, now_ns() < until_ns)) {
         const uint64_t word = *mine;
         if (__all_sync(FULL_WARP, lane_id() >= COMMAND_WORDS || word >> 32 == sequence)) {
             if (lane_id() < COMMAND_WORDS) words[lane_id()] = uint32_t(word);
@@ -118,8 +120,17 @@ __device__ bool wait_for_command(const control_block &control, uint32_t sequence
     return false;
 }
 
+// For the leader's warp 0. The volatile loads pair with each follower's store of `partial`.
+__device__ uint32_t add_partials(const control_block *followers, uint32_t sequence, uint32_t own,
+                                 bool searches) {
+    uint64_t word = lane_id() ? 0 : own;
+    if (lane_id() && lane_id() < gridDim.x)
+        while ((word = followers[lane_id() - 1].partial) >> 32 != sequence) continue;
+    return searches ? warp_max(uint32_t(word)) : warp_sum(uint32_t(word));
+}
+
 __global__ void __launch_bounds__(PERSISTENT_THREADS)
-    persistent(control_block *control, volatile uint64_t *result_to,
+    persistent(control_block *leader, control_block *followers, volatile uint64_t *result_to,
                const uint32_t first_sequence) {
     __shared__ union {
         persistent_command whole;
@@ -127,25 +138,44 @@ __global__ void __launch_bounds__(PERSISTENT_THREADS)
     } posted;
     __shared__ Partials partials;
     if (threadIdx.x < WARP) partials[threadIdx.x] = 0;
+    const bool leads = blockIdx.x == 0;
+    control_block &control = leads ? *leader : followers[blockIdx.x - 1];
     const uint64_t last_ns = now_ns() + 1000 * PERSISTENT_MAX_US;
-    uint32_t sequence = first_sequence;
+    uint32_t sequence = leads ? first_sequence : 1, split_count = 0;
     for (;; sequence++) {
         const bool came =
             warp_id() == 0 &&
-            wait_for_command(*control, sequence, min(now_ns() + 1000 * PERSISTENT_IDLE_US, last_ns),
-                             sequence == first_sequence, posted.words);
+            wait_for_command(control, sequence, min(now_ns() + 1000 * PERSISTENT_IDLE_US, last_ns),
+                             leads && sequence == first_sequence, posted.words);
         // The barrier also orders warp 0's write of `posted` before every warp's read.
         if (!__syncthreads_or(came)) break;
         const persistent_command command = posted.whole;
-        const uint32_t result = run(command, partials);
+        const bool splits = leads && command.sink != SINK_COMPACT &&
+                            command.length * command.width > PERSISTENT_CHUNK_BYTES;
+        split_count += splits;
+        if (splits && warp_id() + 1 < gridDim.x && lane_id() < COMMAND_WORDS)
+            followers[warp_id()].words[lane_id()] =
+                uint64_t(split_count) << 32 | posted.words[lane_id()];
+        uint32_t result = run(command, partials);
+        const bool searches = command.sink == SINK_FIRST;
+        if (splits && warp_id() == 0)
+            result = add_partials(followers, split_count, result, searches);
         if (threadIdx.x != 0) continue;
         // Release: the block's output, before the result that cuda_poll() acquires.
         if (command.sink == SINK_COMPACT) __threadfence();
-        const bool searches = command.sink == SINK_FIRST;
-        publish_result(result_to, sink(command.sink), searches ? 0 : result, searches ? result : 0);
+        if (leads)
+            publish_result(result_to, sink(command.sink), searches ? 0 : result,
+                           searches ? result : 0);
+        else control.partial = uint64_t(sequence) << 32 | result;
     }
-    // The volatile store pairs with the host's loads in persistent_post() and persistent_poll().
-    if (threadIdx.x == 0) control->exit_flag = 1ULL << 32 | sequence;
+    if (leads) {
+        if (threadIdx.x + 1 < gridDim.x) followers[threadIdx.x].stop = 1;
+        // The volatile store pairs with the host's loads in persistent_post() and
+        // persistent_poll().
+        if (threadIdx.x == 0) control.exit_flag = 1ULL << 32 | sequence;
+    } else if (threadIdx.x < sizeof control / sizeof(uint64_t)) {
+        reinterpret_cast<volatile uint64_t *>(&control)[threadIdx.x] = 0;
+    }
 }
 
 } // namespace
