@@ -182,7 +182,7 @@ void request_reply(struct request *request, uniqd_status status, const uniqd_err
     reply->status = (Uniqd__Status)status;
     if (status != UNIQD_OK) reply->message = (char *)error->message;
     uint8_t head[FRAME_MAX_HEAD];
-    uniqd_error too_long;
+    static uniqd_error too_long; /* only the loop replies */
     if (frame_head_size(&reply->base) > sizeof head) {
         reply->kind_case = UNIQD__REPLY__KIND__NOT_SET;
         reply->status = (Uniqd__Status)error_internal(&too_long, "a reply outgrew its message");
@@ -210,7 +210,8 @@ void request_reply_with_result(struct request *request, uniqd_status status,
 }
 
 void request_answer(struct request *request, uniqd_status status, const uniqd_error *error) {
-    request_reply(request, status, error, &(Uniqd__Reply)UNIQD__REPLY__INIT, NULL, 0);
+    Uniqd__Reply reply = UNIQD__REPLY__INIT;
+    request_reply(request, status, error, &reply, NULL, 0);
 }
 
 void request_reply_with_handle(struct request *request, struct buffer *buffer) {

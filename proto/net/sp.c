@@ -8,11 +8,11 @@ enum {
     MAX_IDS = 8,     /* nng's default NNG_OPT_MAXTTL */
 };
 
-const uint8_t sp_req_greeting[SP_GREETING_BYTES] = {0, 'S', 'P', 0, 0, 0x30, 0, 0};
-const uint8_t sp_rep_greeting[SP_GREETING_BYTES] = {0, 'S', 'P', 0, 0, 0x31, 0, 0};
+const uint8_t sp_req_handshake[SP_HANDSHAKE_BYTES] = {0, 'S', 'P', 0, 0, 0x30, 0, 0};
+const uint8_t sp_rep_handshake[SP_HANDSHAKE_BYTES] = {0, 'S', 'P', 0, 0, 0x31, 0, 0};
 
 static uint8_t request_id[SP_ID_BYTES] = {LAST_ID};
-const struct iovec sp_direct_route = {request_id, sizeof request_id};
+const struct iovec sp_direct_backtrace = {request_id, sizeof request_id};
 
 size_t sp_header_bytes(bool is_ipc) { return is_ipc + sizeof(uint64_t); }
 
@@ -29,7 +29,7 @@ uint64_t sp_read_header(bool is_ipc, const uint8_t *header) {
     return be64toh(big_endian);
 }
 
-size_t sp_route_bytes(const uint8_t *message, size_t size) {
+size_t sp_backtrace_bytes(const uint8_t *message, size_t size) {
     for (size_t ids = 0; ids < MIN(size / SP_ID_BYTES, MAX_IDS); ids++)
         if (message[ids * SP_ID_BYTES] & LAST_ID) return (ids + 1) * SP_ID_BYTES;
     return 0;

@@ -31,7 +31,7 @@ struct sp_stream {
     struct flow out; /* the first in its queue is being sent */
     struct flow in;
     bool is_greeted;
-    uint8_t header[SP_MAX_HEADER_BYTES]; /* or the greeting */
+    uint8_t header[SP_MAX_HEADER_BYTES]; /* or the handshake */
     struct sp_message *arriving;
     struct sp_message *spares[MAX_SPARES];
     unsigned spare_count;
@@ -62,7 +62,7 @@ static void discard_queue(struct flow *flow) {
 }
 
 /* A client reuses its large messages, whose pages malloc() would give back and fault in anew. All
- * of those have the same room. A server keeps none, as no user would pay for them. */
+ * of those have the same capacity. A server keeps none, as no user would pay for them. */
 static bool is_reusable(const struct sp_stream *self, size_t size) {
     return !self->options.is_server && size > self->options.max_frame / 2 &&
            size <= self->options.max_frame;
@@ -95,9 +95,9 @@ static void end(struct sp_stream *self, const char *why) {
     self->options.notify(self->options.context, true);
 }
 
-static void accept_greeting(struct sp_stream *self) {
-    const uint8_t *expected = self->options.is_server ? sp_req_greeting : sp_rep_greeting;
-    self->is_greeted = memcmp(self->header, expected, SP_GREETING_BYTES) == 0;
+static void accept_handshake(struct sp_stream *self) {
+    const uint8_t *expected = self->options.is_server ? sp_req_handshake : sp_rep_handshake;
+    self->is_greeted = memcmp(self->header, expected, SP_HANDSHAKE_BYTES) == 0;
     if (self->is_greeted) return;
     end(self, self->options.is_server ? "what calls is not an nng req socket"
                                       : "what answers is not an nng rep socket");
@@ -113,7 +113,7 @@ static void accept_header(struct sp_stream *self) {
 
 static void accept_message(struct sp_stream *self) {
     struct sp_message *message = self->arriving;
-    message->backtrace_bytes = sp_route_bytes(message->bytes, message->size);
+    message->backtrace_bytes = sp_backtrace_bytes(message->bytes, message->size);
     if (!message->backtrace_bytes) {
         end(self, "a message has no request id");
         return;
@@ -127,7 +127,7 @@ static void advance(struct sp_stream *self, struct flow *flow, size_t moved) {
     flow->rest = (struct iovec){(char *)flow->rest.iov_base + moved, flow->rest.iov_len - moved};
     if (flow->rest.iov_len) return;
     if (flow == &self->out) retire(self, take(flow));
-    else if (!self->is_greeted) accept_greeting(self);
+    else if (!self->is_greeted) accept_handshake(self);
     else if (!self->arriving) accept_header(self);
     else accept_message(self);
 }
@@ -139,8 +139,9 @@ static void choose_next_parts(struct sp_stream *self) {
     if (self->in.rest.iov_len || self->in.queued >= self->options.max_untaken ||
         self->out.queued > self->options.max_unsent)
         return;
-    self->in.rest = (struct iovec){
-        self->header, self->is_greeted ? sp_header_bytes(self->options.is_ipc) : SP_GREETING_BYTES};
+    self->in.rest =
+        (struct iovec){self->header, self->is_greeted ? sp_header_bytes(self->options.is_ipc)
+                                                      : SP_HANDSHAKE_BYTES};
 }
 
 /* Bytes, with the lock held */
@@ -291,11 +292,11 @@ void sp_stream_close(struct sp_stream *self) {
 static uniqd_status start(struct sp_stream *self, uniqd_error *err) {
     if (nng_aio_alloc(&self->out.aio, on_sent, self) || nng_aio_alloc(&self->in.aio, on_read, self))
         return error_set(err, UNIQD_E_NOMEM, "nng has no memory or threads for a connection");
-    struct sp_message *greeting = sp_message_new(SP_GREETING_BYTES);
-    if (!greeting) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
-    memcpy(greeting->bytes, self->options.is_server ? sp_rep_greeting : sp_req_greeting,
-           SP_GREETING_BYTES);
-    return send_message(self, greeting, err);
+    struct sp_message *handshake = sp_message_new(SP_HANDSHAKE_BYTES);
+    if (!handshake) return error_set(err, UNIQD_E_NOMEM, "no memory for a connection");
+    memcpy(handshake->bytes, self->options.is_server ? sp_rep_handshake : sp_req_handshake,
+           SP_HANDSHAKE_BYTES);
+    return send_message(self, handshake, err);
 }
 
 uniqd_status sp_stream_open(const struct sp_stream_options *options, nng_stream *stream,

@@ -38,7 +38,7 @@ uniqd_status allocations_add(struct allocations **parts, size_t bytes, void **ou
 uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct allocations **parts,
                         uniqd_error *err);
 
-/* With no room for the fields, it gives the size alone. */
+/* With fields NULL, it gives the size alone. */
 void record_encode(const uniqd_record *record, struct field_messages *fields,
                    Uniqd__Record *message);
 uniqd_status record_decode(const Uniqd__Record *message, const uniqd_record **decoded,

@@ -47,7 +47,7 @@ bool packet_send(int socket, const struct iovec *parts, size_t part_count, int d
 
 ssize_t packet_receive(int socket, void *to, size_t capacity, int *descriptor) {
     union descriptor_space space;
-    /* Room for exactly one descriptor: the kernel closes those that do not fit. */
+    /* Space for exactly one descriptor: the kernel closes those that do not fit. */
     struct msghdr message = {.msg_iov = &(struct iovec){to, capacity},
                              .msg_iovlen = 1,
                              .msg_control = &space,

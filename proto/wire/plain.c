@@ -53,23 +53,25 @@ _Static_assert(sizeof(struct plain_result) + sizeof(struct plain_errors) == PLAI
 
 size_t plain_job_write(const uniqd_job *job, uint64_t id, uint8_t *to) {
     const uniqd_predicate *predicate = &job->predicate;
-    const struct plain_options options = {job->timeout_us,
-                                          job->min_length,
-                                          job->row_length,
-                                          job->rtol,
-                                          job->atol,
-                                          predicate->parameter_count,
-                                          predicate->text ? (uint32_t)strlen(predicate->text) : 0};
+    const uniqd_scalar value = predicate->comparison ? predicate->value : (uniqd_scalar){0};
+    const struct plain_options options = {
+        job->timeout_us,
+        job->min_length,
+        job->row_length,
+        job->rtol,
+        job->atol,
+        .parameter_count = predicate->parameter_count,
+        .text_bytes = predicate->text ? (uint32_t)strlen(predicate->text) : 0};
     const struct plain_job head = {PLAIN_MARKER,
-                                   (uint8_t)job->operation,
-                                   (uint8_t)job->on,
-                                   (uint8_t)job->equality,
-                                   (uint8_t)predicate->comparison,
+                                   job->operation,
+                                   job->on,
+                                   job->equality,
+                                   predicate->comparison,
                                    id,
-                                   predicate->comparison ? predicate->value.as.u : 0,
-                                   job_roles(job),
-                                   predicate->comparison ? (uint16_t)predicate->value.kind : 0,
-                                   !IS_ZERO(options)};
+                                   value.as.u,
+                                   .roles = job_roles(job),
+                                   .value_kind = value.kind,
+                                   .has_options = !IS_ZERO(options)};
     uint8_t *at = to;
     PUT(at, head);
     FOR_EACH_ROLE_IN (role, head.roles) {

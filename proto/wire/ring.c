@@ -18,7 +18,7 @@ bool spinning_pays(void) {
            CPU_COUNT(&cores) >= MIN_CORES_TO_SPIN;
 }
 
-static uint32_t room_for(size_t frame_size) {
+static uint32_t entry_bytes(size_t frame_size) {
     return (uint32_t)round_up(sizeof(struct entry_header) + frame_size, RING_LINE_BYTES);
 }
 
@@ -44,15 +44,15 @@ static void copy_out(const struct ring *ring, uint32_t position, void *to, size_
 
 /* Sending */
 
-static bool fits(const struct ring_end *end, uint32_t room) {
-    return end->written - end->read_by_peer <= RING_BYTES - room;
+static bool fits(const struct ring_end *end, uint32_t bytes) {
+    return end->written - end->read_by_peer <= RING_BYTES - bytes;
 }
 
-static bool has_room(struct ring_end *end, size_t frame_size) {
+static bool has_space(struct ring_end *end, size_t frame_size) {
     if (frame_size > RING_MAX_FRAME) return false;
-    if (!fits(end, room_for(frame_size)))
+    if (!fits(end, entry_bytes(frame_size)))
         end->read_by_peer = atomic_load_explicit(&end->out->read, memory_order_acquire);
-    return fits(end, room_for(frame_size));
+    return fits(end, entry_bytes(frame_size));
 }
 
 static void post(struct ring_end *end, const struct iovec *parts, size_t count, size_t size) {
@@ -60,10 +60,10 @@ static void post(struct ring_end *end, const struct iovec *parts, size_t count, 
     uint32_t position = end->written + sizeof entry;
     for (size_t i = 0; i < count; position += (uint32_t)parts[i++].iov_len)
         copy_in(end->out, position, parts[i].iov_base, parts[i].iov_len);
-    /* Sequentially consistent, like ring_stop_polling(): one of the two sees what the other stored.
-     */
+    /* Releases the frame to ring_peek(). It is sequentially consistent, to pair with the store in
+     * ring_stop_polling(): either the reader sees the entry, or the writer sees that it sleeps. */
     atomic_store(entry_at(end->out, end->written), entry);
-    end->written += room_for(size);
+    end->written += entry_bytes(size);
 }
 
 /* Whoever finds the reader asleep must send it a packet. Later frames can then go by ring. */
@@ -87,7 +87,7 @@ bool ring_send_packet(struct ring_end *end, int socket, const struct iovec *part
 
 bool ring_send(struct ring_end *end, int socket, const struct iovec *parts, size_t count) {
     const size_t size = parts_size(parts, count);
-    if (!end->out || atomic_load(&end->out->reader_state) != READER_AWAKE || !has_room(end, size))
+    if (!end->out || atomic_load(&end->out->reader_state) != READER_AWAKE || !has_space(end, size))
         return ring_send_packet(end, socket, parts, count, -1);
     post(end, parts, count, size);
     /* A socket that refuses the doorbell is full or closed, and so readable already. */
@@ -110,11 +110,13 @@ enum ring_status ring_peek(const struct ring_end *end, size_t *size) {
 void ring_take(struct ring_end *end, void *to, size_t size) {
     copy_out(end->in, end->read + sizeof(struct entry_header), to, size);
     /* An entry may start on any of these lines in the next lap, and a frame could pass for one. */
-    for (uint32_t line = RING_LINE_BYTES; line < room_for(size); line += RING_LINE_BYTES)
+    for (uint32_t line = RING_LINE_BYTES; line < entry_bytes(size); line += RING_LINE_BYTES)
         atomic_store_explicit(entry_at(end->in, end->read + line), (struct entry_header){0},
                               memory_order_relaxed);
-    end->read += room_for(size);
+    end->read += entry_bytes(size);
+    /* Pairs with the acquire in has_space(), so the writer reuses only what has been copied. */
     atomic_store_explicit(&end->in->read, end->read, memory_order_release);
+    ring_prefetch(end);
 }
 
 bool ring_has_packet(const struct ring_end *end) {

@@ -73,7 +73,7 @@ enum ring_status ring_peek(const struct ring_end *end, size_t *size);
 void ring_take(struct ring_end *end, void *to, size_t size);
 
 /* A frame that is read from the socket follows all the entries that are due once it has been read.
- * This gives it its turn. */
+ * This counts it. */
 static inline void ring_count_packet(struct ring_end *end) { end->packets_taken++; }
 
 static inline bool ring_is_doorbell(const struct ring_end *end, size_t packet_size) {

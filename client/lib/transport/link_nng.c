@@ -42,7 +42,7 @@ static void set_readable(void *context, bool is_readable) {
 
 static uniqd_status send_frame(struct link *link, const struct iovec *parts, size_t part_count,
                                int descriptor, uniqd_error *err) {
-    return sp_stream_send(nng_link_of(link)->sp, sp_direct_route, parts, part_count, err);
+    return sp_stream_send(nng_link_of(link)->sp, sp_direct_backtrace, parts, part_count, err);
 }
 
 static uniqd_status receive_frame(struct link *link, struct iovec *out, uniqd_error *err) {
