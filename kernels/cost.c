@@ -5,7 +5,6 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/distinct/distinct.h"
 #include "kernels/expr/program.h"
-#include "kernels/single_pass.h"
 
 enum {
     LAUNCH_US = 10,
@@ -46,9 +45,7 @@ struct throughput throughput_of(const struct backend *backend) {
 }
 
 static enum method method_of(const struct task *task, bool may_sample) {
-    static const enum method by_route[] = {
-        [ROUTE_HISTOGRAM] = BY_HISTOGRAM, [ROUTE_TABLE] = BY_TABLE, [ROUTE_SORT] = BY_SORT};
-    if (operation_of(task->job)->may_sort) return by_route[distinct_likely_route(task, may_sample)];
+    if (operation_of(task->job)->may_sort) return distinct_likely_route(task, may_sample);
     return task_is_single_pass(task, NULL) ? BY_SINGLE_PASS : BY_PLAN;
 }
 
@@ -62,7 +59,7 @@ struct work work_of(const struct task *task, bool may_sample) {
     const double kept = has_few_keys ? sqrt(work.length) : work.length / 2;
     FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(task->job, role);
-        const double most = role_extent(role) == EXTENT_KEPT ? kept : work.length + 1;
+        const double most = COMPACTED_ROLES >> role & 1 ? kept : work.length + 1;
         work.bytes[role] =
             fmin((double)array->length, most) * (double)operand_cost(&task->operands[role]);
     }

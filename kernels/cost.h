@@ -35,7 +35,7 @@ struct work {
     unsigned roles;           /* those that it has an array in */
     double bytes[ROLE_COUNT]; /* read or written; a guess for what is compacted */
     double instructions;      /* for each element; 0 with a precompiled predicate */
-    enum method { BY_SINGLE_PASS, BY_PLAN, BY_HISTOGRAM, BY_TABLE, BY_SORT } method;
+    enum method method;
 };
 
 /* For an open task. If its input may be read here and now, a sample tells distinct's method. */

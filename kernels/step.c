@@ -25,15 +25,14 @@ static bool await_offset(const struct step *step, bool failed, uint64_t *count_b
 }
 
 static uniqd_status run_in_staging(const struct step_context *ctx, struct step *step) {
-    struct backend *backend = ctx->task->backend;
     struct slice slice = step->slice;
     struct writer output;
     staging_clear(ctx->staging);
-    TRY(stage_slice(ctx, step->start, &slice));
+    TRY(staging_slice(ctx, step->start, &slice));
     TRY(staging_writer(ctx, ROLE_OUTPUT, 0, slice.length, true, &output));
     slice.out = output.data;
     slice.capacity = output.capacity;
-    return backend->ops->run(backend, ctx->stream, &slice, &step->summary, ctx->err);
+    return CALL_BACKEND(ctx, run, ctx->stream, &slice, &step->summary);
 }
 
 static uniqd_status run_staged(const struct step_context *ctx, struct step *step) {

@@ -8,7 +8,6 @@
 #include "kernels/passes/outcome.h"
 #include "kernels/plan/flagging.h"
 #include "kernels/plan/phases.h"
-#include "kernels/single_pass.h"
 #include "proto/util/error.h"
 
 enum {
@@ -17,6 +16,9 @@ enum {
     PLAN_READS = 4,       /* about what a plan costs */
     PLAN_PASSES = 2,      /* and how often it visits each element, unless it sorts */
     MIN_INTERPRETED = 64, /* fewer elements take the interpreter about as long */
+
+    BOTH_INPUTS = ROLE_BIT(INPUT) | ROLE_BIT(OTHER),
+    INPUT_AND_OUTPUT = ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT),
 };
 
 /* So that 32 bits can place a row in a slice. */
@@ -86,6 +88,65 @@ static uint64_t choose_step_length(const struct task *task) {
     uint64_t longest = MIN(task->backend->slice_bytes / bytes_per_element(task), MAX_STEP_LENGTH);
     if (task->staged) longest = MIN(longest, staging_capacity(task, streamed, 0));
     return even_length(task->length, longest, longest >= STEP_MULTIPLE ? STEP_MULTIPLE : 64);
+}
+
+/* For a compaction: whether it has rows, or writes more than its values. */
+static bool task_wants_aux(const struct task *task) {
+    return task->roles & ~INPUT_AND_OUTPUT || task->job->row_length;
+}
+
+/* Whether some array is not accessible to that back end. */
+static bool task_is_staged_on(const struct task *task, const struct backend *backend) {
+    FOR_EACH_ROLE_IN (role, task->roles)
+        if (task->operands[role].data && !operand_is_on(&task->operands[role], backend))
+            return true;
+    return false;
+}
+
+/* What divides the address of every element of these arrays, where they lie or once staged. */
+static unsigned task_alignment(const struct task *task, const struct backend *backend,
+                               unsigned roles) {
+    uint64_t addresses = 16;
+    FOR_EACH_ROLE_IN (role, roles) {
+        const struct operand *operand = &task->operands[role];
+        addresses |= (uint64_t)operand->stride | operand->size;
+        if (operand_is_on(operand, backend)) addresses |= (uintptr_t)operand->data;
+    }
+    return 1U << __builtin_ctzll(addresses);
+}
+
+static bool can_write_aux(const struct task *task, const struct backend *backend) {
+    const uniqd_job *job = task->job;
+    const unsigned size = task->operands[ROLE_INPUT].size;
+    if (task_is_staged_on(task, backend) || role_is_in_place(job, ROLE_CARRIED)) return false;
+    if (size > sizeof(uint64_t) || task_alignment(task, backend, INPUT_AND_OUTPUT) != size)
+        return false;
+    if (!job_has_rows(job)) return true;
+    const unsigned by_row = INPUT_AND_OUTPUT | ROLE_BIT(CARRY) | ROLE_BIT(CARRIED) |
+                            ROLE_BIT(COUNTS) | ROLE_BIT(OUTPUT_OFFSETS);
+    return task->length && !(task->roles & ~by_row);
+}
+
+static bool can_count_rows(const struct task *task, const struct backend *backend) {
+    const uint64_t row_length = task->job->row_length;
+    if (task->sink != SINK_COUNT || !row_length || !backend || !backend->writes_aux ||
+        task_is_staged_on(task, backend))
+        return false;
+    return !backend->is_gpu || (task->predicate.source == SOURCE_ELEMENT &&
+                                row_length * task->predicate.width >= LONG_ROW_BYTES);
+}
+
+bool task_is_single_pass(const struct task *task, const struct backend *backend) {
+    const uniqd_job *job = task->job;
+    if (job->min_length > 1) return false;
+    if (task->sink == SINK_ERRORS)
+        return task_reduces_errors(task) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
+    if (task->sink != SINK_COMPACT) return !job_has_rows(job) || can_count_rows(task, backend);
+    if (!task->predicate.program && !task_wants_aux(task)) return true;
+    if (!backend || !backend->writes_aux) return false;
+    if (!array_is_packed(&job->input) || task->operands[ROLE_INPUT].size > MAX_COMPACTED_BYTES)
+        return false;
+    return !task_wants_aux(task) || can_write_aux(task, backend);
 }
 
 typedef struct plan *planner(const struct task *task);
@@ -289,9 +350,9 @@ uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error
     if (task->sink == SINK_ERRORS) outcome_report_errors(&task->total, task->length, out);
     out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     out->gpu = task->backend->gpu;
-    FOR_EACH_ROLE_IN (role, task->roles & WRITTEN_ROLES) {
+    FOR_EACH_ROLE_IN (role, task->roles & COMPACTED_ROLES) {
         const uniqd_array *array = job_array(task->job, role);
-        if (role_extent(role) == EXTENT_KEPT && out->count > array->length)
+        if (out->count > array->length)
             return error_set(err, UNIQD_E_OUTPUT_FULL,
                              "the %s has room for %" PRIu64 " elements, but needs %" PRIu64,
                              role == ROLE_OUTPUT ? "output" : role_name(role), array->length,

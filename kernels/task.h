@@ -1,7 +1,6 @@
 /* A task: a valid job, bound to memory and a back end, cut into steps whose results merge.
  *
- * Most jobs take a single pass, whose steps are slices. The rest follow a plan; see single_pass.h
- * and plan/plan.h.
+ * Most jobs take a single pass, whose steps are slices. The rest follow a plan; see plan/plan.h.
  */
 #pragma once
 
@@ -37,6 +36,10 @@ void task_init(struct task *task, const uniqd_job *job, struct backend *const gp
 bool task_lowers_quickly(const uniqd_job *job);
 /* For a task that is about to be closed: gives its predicate, for another task_init(). */
 struct predicate task_take_predicate(struct task *task);
+
+/* For an open task, not of distinct: whether its predicate and outputs allow a single pass on
+ * that back end or, with NULL, on any. */
+bool task_is_single_pass(const struct task *task, const struct backend *backend);
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err);
 /* Leaves it with no job, and nothing to close. Can block, if the task has had scratch. */

@@ -113,8 +113,7 @@ struct backend {
     uint64_t slice_bytes; /* what it reads in the time that one slice should take */
 };
 
-/* Between host memory, which is NULL's or the CPU's, and any GPU's. One side is not NULL.
- */
+/* Between GPUs and host memory, whose back end is NULL or the CPU. At most one is NULL. */
 static inline uniqd_status backend_copy(struct backend *to_backend, void *to,
                                         struct backend *from_backend, const void *from,
                                         uint64_t bytes, uniqd_error *err) {

@@ -3,10 +3,6 @@
 
 #include "kernels/backend/backend.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { MAX_GPUS = 16 };
 
 struct gpu_identity {
@@ -24,7 +20,3 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
 
 /* Closing a GPU's last back end destroys its context. Open and close one at a time. */
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err);
-
-#ifdef __cplusplus
-}
-#endif

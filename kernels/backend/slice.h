@@ -136,7 +136,7 @@ HOST_DEVICE unsigned aux_mask(const struct slice *slice) {
 
 #define NO_HIT UINT64_MAX
 
-/* The largest of something and the lowest index that has it. With none yet, the size is -1. */
+/* The largest of something and the lowest index that has it. With none yet, the value is -1. */
 struct argmax {
     double value;
     uint64_t index;

@@ -35,7 +35,6 @@ INLINE void store_uncached(char *to, vector x) { _mm512_stream_si512((void *)to,
 INLINE void store_fence(void) { _mm_sfence(); }
 
 #include "kernels/cpu/key_loops.h"
-#include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
 const struct isa isa_avx512 = ISA_NAMED("AVX-512");

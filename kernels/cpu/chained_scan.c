@@ -1,23 +1,10 @@
-/* A chain is a futex word for each chunk. */
 #include "kernels/cpu/chained_scan.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 #include "kernels/cpu/spin.h"
 
 enum { PENDING, AWAITED, COUNTED /* plus the count */ };
-
-struct chain {
-    atomic_uint state;
-    uint64_t last;
-};
-
-struct chain *chain_new(uint64_t chunks) {
-    return calloc(chunks, sizeof(struct chain));
-}
-
-void chain_free(struct chain *chain) { free(chain); }
 
 void chain_publish(struct chain *chain, uint64_t chunk, uint32_t count, uint64_t last) {
     chain[chunk].last = last;

@@ -5,19 +5,20 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
-struct chain;
+/* A chain is a zeroed array of these, one for each chunk. */
+struct chain {
+    atomic_uint state; /* a futex word */
+    uint64_t last;
+};
 
 /* How far one thread has added. Starts zeroed. */
 struct chain_cursor {
     uint64_t chunk, offset;
     uint64_t last; /* that of the latest chunk whose count is not 0 */
 };
-
-/* NULL when out of memory. */
-struct chain *chain_new(uint64_t chunks);
-void chain_free(struct chain *chain);
 
 /* The count is below 2^31. */
 void chain_publish(struct chain *chain, uint64_t chunk, uint32_t count, uint64_t last);

@@ -131,11 +131,11 @@ static void compact_chunks(void *context) {
 
 struct summary parallel_compact(struct partition *partition) {
     const struct slice *slice = partition->slice;
-    struct compaction all = {partition, chain_new(partition->chunks)};
+    struct compaction all = {partition, calloc(partition->chunks, sizeof(struct chain))};
     if (all.chain) pool_run(partition->engine->pool, partition->threads, compact_chunks, &all);
     struct chain_cursor end = {.last = slice->aux.start};
     if (partition->claimed) chain_advance(all.chain, &end, partition->chunks);
-    chain_free(all.chain);
+    free(all.chain);
     /* No thread could get the memory to begin, but the serial code needs none. */
     if (!partition->claimed) return serial_slice(partition->engine->isa, slice);
     const struct summary summary = {

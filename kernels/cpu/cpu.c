@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,16 +77,8 @@ static uniqd_status take(uint64_t bytes, bool zeroed, void **out, uniqd_error *e
     return UNIQD_OK;
 }
 
-struct untouched {
-    volatile char *memory;
-    uint64_t bytes;
-    _Atomic uint64_t taken;
-};
-
-static void touch_pages(void *context) {
-    struct untouched *all = context;
-    for (uint64_t at; (at = atomic_fetch_add(&all->taken, HUGE_PAGE_BYTES)) < all->bytes;)
-        all->memory[at] = 0;
+static void touch_page(void *memory, uint64_t page, unsigned thread) {
+    ((volatile char *)memory)[page * HUGE_PAGE_BYTES] = 0;
 }
 
 /* Threads that fill a bitmap side by side would all block on the same page fault. So the pages are
@@ -95,9 +86,9 @@ static void touch_pages(void *context) {
 static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
                               uniqd_error *err) {
     TRY(take(bytes, true, out, err));
-    if (bytes > HUGE_PAGE_BYTES && bytes <= MAX_TOUCHED_BYTES)
-        pool_run(cpu_of(backend)->engine.pool, (unsigned)divide_up(bytes, HUGE_PAGE_BYTES),
-                 touch_pages, &(struct untouched){.memory = *out, .bytes = bytes});
+    const uint64_t pages = divide_up(bytes, HUGE_PAGE_BYTES);
+    if (pages > 1 && bytes <= MAX_TOUCHED_BYTES)
+        pool_for(cpu_pool(backend), (unsigned)pages, pages, touch_page, *out);
     return UNIQD_OK;
 }
 
@@ -164,8 +155,7 @@ static uint64_t cpu_count_workspace(struct backend *backend, const struct key_pa
 
 static uniqd_status cpu_sort(struct backend *backend, unsigned stream, struct sort *sort,
                              uniqd_error *err) {
-    if (!sort->workspace) sort->workspace_bytes = sort_workspace_bytes(sort->length);
-    else parallel_sort(&cpu_of(backend)->engine, sort);
+    parallel_sort(&cpu_of(backend)->engine, sort);
     return UNIQD_OK;
 }
 

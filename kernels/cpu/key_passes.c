@@ -123,25 +123,22 @@ static void take_chunks(void *context) {
     pthread_mutex_unlock(&work->merging);
 }
 
-static void merge_copy(const struct key_pass_state *work, const char *copy, uint64_t start,
-                       uint64_t end) {
-    uint64_t *restrict counts = work->pass->bins.counts, *restrict not_firsts =
-                                                             work->pass->bins.not_firsts;
-    const uint64_t *own_not_firsts = (const uint64_t *)(copy + work->layout.counter_bytes);
-    if (work->layout.counter_size == 1)
-        for (uint64_t bin = start; bin < end; bin++) counts[bin] += (uint8_t)copy[bin];
-    else
-        for (uint64_t bin = start; bin < end; bin++) counts[bin] += ((const uint64_t *)copy)[bin];
-    for (uint64_t bin = start; not_firsts && bin < end; bin++)
-        not_firsts[bin] = MAX(not_firsts[bin], own_not_firsts[bin]);
-}
-
-static void merge_copies(void *context) {
-    struct key_pass_state *work = context;
-    const uint64_t bins = work->pass->bins.count;
-    for (uint64_t at; (at = atomic_fetch_add(&work->next, MERGED_BINS)) < bins;)
-        for (unsigned copy = 0; copy < work->copies_taken; copy++)
-            merge_copy(work, copy_at(work, copy), at, MIN(at + MERGED_BINS, bins));
+static void merge_copies(void *context, uint64_t item, unsigned thread) {
+    const struct key_pass_state *work = context;
+    const struct bins *bins = &work->pass->bins;
+    const uint64_t start = item * MERGED_BINS, end = MIN(start + MERGED_BINS, bins->count);
+    uint64_t *restrict counts = bins->counts, *restrict not_firsts = bins->not_firsts;
+    for (unsigned i = 0; i < work->copies_taken; i++) {
+        const char *copy = copy_at(work, i);
+        const uint64_t *own_not_firsts = (const uint64_t *)(copy + work->layout.counter_bytes);
+        if (work->layout.counter_size == 1)
+            for (uint64_t bin = start; bin < end; bin++) counts[bin] += (uint8_t)copy[bin];
+        else
+            for (uint64_t bin = start; bin < end; bin++)
+                counts[bin] += ((const uint64_t *)copy)[bin];
+        for (uint64_t bin = start; not_firsts && bin < end; bin++)
+            not_firsts[bin] = MAX(not_firsts[bin], own_not_firsts[bin]);
+    }
 }
 
 void parallel_key_pass(const struct engine *engine, const struct key_pass *pass) {
@@ -155,10 +152,9 @@ void parallel_key_pass(const struct engine *engine, const struct key_pass *pass)
         threads = work.layout.copies;
     }
     pool_run(engine->pool, MAX(threads, 1), take_chunks, &work);
-    work.next = 0;
     if (work.copies_taken && !pass->stats->table_is_full)
-        pool_run(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1), merge_copies,
-                 &work);
+        pool_for(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1),
+                 divide_up(pass->bins.count, MERGED_BINS), merge_copies, &work);
     if (pass->kind == KEYS_EMIT)
         pass->stats->emitted = rank_of(&pass->flags, pass->start + pass->length);
 }

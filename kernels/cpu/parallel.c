@@ -135,18 +135,17 @@ struct pass_state {
     const struct isa *isa;
     const struct pass *pass;
     uint64_t part_length;
-    _Atomic uint64_t taken;
     pthread_mutex_t lock;
     struct outcome total;
 };
 
-static void run_parts(void *context) {
+static void run_part(void *context, uint64_t part, unsigned thread) {
     struct pass_state *all = context;
     const struct pass *pass = all->pass;
+    const uint64_t start = pass->start + part * all->part_length;
     struct outcome outcome = no_outcome();
-    for (uint64_t at; (at = atomic_fetch_add(&all->taken, all->part_length)) < pass->length;)
-        all->isa->pass(pass, pass->start + at,
-                       pass->start + MIN(at + all->part_length, pass->length), &outcome);
+    all->isa->pass(pass, start, MIN(start + all->part_length, pass->start + pass->length),
+                   &outcome);
     pthread_mutex_lock(&all->lock);
     outcome_merge(&all->total, &outcome);
     pthread_mutex_unlock(&all->lock);
@@ -167,7 +166,8 @@ struct outcome parallel_pass(const struct engine *engine, const struct pass *pas
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .total = no_outcome()};
     const uint64_t threads = MIN(MAX(pass->length / all.part_length, 1), UINT_MAX);
-    pool_run(engine->pool, (unsigned)threads, run_parts, &all);
+    pool_for(engine->pool, (unsigned)threads, divide_up(pass->length, all.part_length), run_part,
+             &all);
     if (pass->kind == PASS_RANK) all.total.count = add_up_ranks(pass);
     return all.total;
 }

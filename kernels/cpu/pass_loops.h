@@ -3,7 +3,6 @@
 
 #include "kernels/cpu/compact_loops.h"
 #include "kernels/cpu/error_loops.h"
-#include "kernels/passes/record_errors.h"
 
 static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
                        struct outcome *out) {

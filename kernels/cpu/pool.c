@@ -165,3 +165,21 @@ void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), 
     work(context);
     if (call) join(pool, call);
 }
+
+struct pool_loop {
+    loop_body *body;
+    void *context;
+    uint64_t count;
+    _Atomic uint64_t next_item, next_thread;
+};
+
+static void take_items(void *context) {
+    struct pool_loop *loop = context;
+    const unsigned thread = (unsigned)loop->next_thread++;
+    for (uint64_t item; (item = loop->next_item++) < loop->count;)
+        loop->body(loop->context, item, thread);
+}
+
+void pool_for(struct pool *pool, unsigned threads, uint64_t count, loop_body *body, void *context) {
+    pool_run(pool, threads, take_items, &(struct pool_loop){body, context, .count = count});
+}

@@ -1,6 +1,8 @@
 /* A fork-join pool that any number of callers may share. Its threads start when first wanted. */
 #pragma once
 
+#include <stdint.h>
+
 struct pool;
 
 /* Has up to threads - 1 of its own, since a caller works too. NULL when out of memory. */
@@ -21,3 +23,7 @@ void pool_free(struct pool *pool);
 /* Calls work(context) on the caller and on at most threads - 1 others, and returns when all those
  * calls have. Others join late or never, so work() must take chunks until none is left. */
 void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context);
+
+/* A parallel for: calls body once for each item below count. `thread` is below threads. */
+typedef void loop_body(void *context, uint64_t item, unsigned thread);
+void pool_for(struct pool *pool, unsigned threads, uint64_t count, loop_body *body, void *context);

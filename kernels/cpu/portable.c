@@ -33,7 +33,6 @@ INLINE void store_uncached(char *to, vector x) { memcpy(to, &x, sizeof x); }
 INLINE void store_fence(void) {}
 
 #include "kernels/cpu/key_loops.h"
-#include "kernels/cpu/loops.h"
 #include "kernels/cpu/pass_loops.h"
 
 const struct isa isa_portable = ISA_NAMED("portable");

@@ -1,5 +1,4 @@
-/* A slice goes block by block: the predicate flags a block's elements, and the sink reads the mask.
- */
+/* A slice goes block by block: the predicate flags the elements, and the sink reads the mask. */
 #include "kernels/cpu/serial.h"
 
 #include <string.h>
@@ -87,12 +86,10 @@ static void interpret(const struct slice *slice, struct block *block) {
     const struct predicate *predicate = &slice->predicate;
     const char *element = slice_element(slice, block->start),
                *partner = partner_at(slice, block->start);
-    if (predicate->source == SOURCE_PAIR)
-        program_evaluate(predicate->program, element, slice->a_stride, partner, slice->b_stride,
-                         block->length, block->mask);
-    else
-        program_evaluate(predicate->program, partner, slice->a_stride, element, slice->a_stride,
-                         block->length, block->mask);
+    const bool is_pair = predicate->source == SOURCE_PAIR; /* else the partner comes first */
+    program_evaluate(widest_vectors(), predicate->program, is_pair ? element : partner,
+                     slice->a_stride, is_pair ? partner : element,
+                     is_pair ? slice->b_stride : slice->a_stride, block->length, block->mask);
 }
 
 static void evaluate_program(const struct isa *isa, const struct slice *slice,

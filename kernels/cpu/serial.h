@@ -13,6 +13,5 @@ struct slice slice_part(const struct slice *slice, uint64_t start, uint64_t leng
 /* Its array a. */
 struct reader slice_input(const struct slice *slice);
 
-/* Stores what only the end of a compaction shows: the length of the open run, and the last offset.
- */
+/* Stores what only the end of a compaction shows: the last run's length, and the last offset. */
 void finish_compaction(const struct slice *slice, const struct summary *summary);

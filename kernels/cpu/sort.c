@@ -75,8 +75,7 @@ static void sort_alone(const struct sort *sort, struct segment segment, uint64_t
     finish(sort, done, segment.end, side);
 }
 
-/* All threads' work. An item is a share of a segment, or one of the parts that it splits into.
- */
+/* All threads' work, by shares of a segment or by the parts that it splits into */
 
 struct sorter {
     const struct engine *engine;
@@ -94,60 +93,49 @@ struct split {
     _Atomic uint64_t differing;
     atomic_bool has_long_group;
     uint64_t edges[SHARED_DIGITS + 1];
-
-    void (*step)(struct split *split, unsigned item, unsigned thread);
-    unsigned items;
-    _Atomic unsigned next_item, next_thread;
 };
 
-static void take_items(void *context) {
-    struct split *split = context;
-    const unsigned thread = split->next_thread++;
-    for (unsigned item; (item = split->next_item++) < split->items;)
-        split->step(split, item, thread);
+static void parallel_for(struct split *split, unsigned items, loop_body *body) {
+    pool_for(split->sorter->engine->pool, split->shares, items, body, split);
 }
 
-static void parallel_for(struct split *split, unsigned items,
-                         void (*step)(struct split *split, unsigned item, unsigned thread)) {
-    split->step = step;
-    split->items = items;
-    split->next_item = split->next_thread = 0;
-    pool_run(split->sorter->engine->pool, split->shares, take_items, split);
-}
-
-static uint64_t share_start(const struct split *split, unsigned share) {
+static uint64_t share_start(const struct split *split, uint64_t share) {
     return split->segment.start + length_of(split->segment) * share / split->shares;
 }
 
-static uint64_t *counts_of(const struct split *split, unsigned index) {
+static uint64_t *counts_of(const struct split *split, uint64_t index) {
     return split->sorter->counts + (size_t)index * STACKED_COUNTS;
 }
 
-static void count_share(struct split *split, unsigned share, unsigned thread) {
+static void count_share(void *context, uint64_t share, unsigned thread) {
+    struct split *split = context;
     const struct sort *sort = split->sorter->sort;
     split->differing |= FOR_LAYOUT(sort, count, side_of(sort, split->segment.side),
                                    share_start(split, share), share_start(split, share + 1),
                                    split->segment.start, split->digit, counts_of(split, share));
 }
 
-static void scatter_share(struct split *split, unsigned share, unsigned thread) {
+static void scatter_share(void *context, uint64_t share, unsigned thread) {
+    struct split *split = context;
     const struct sort *sort = split->sorter->sort;
     const unsigned side = split->segment.side;
     FOR_LAYOUT(sort, scatter, side_of(sort, side), side_of(sort, !side), share_start(split, share),
                share_start(split, share + 1), split->digit, counts_of(split, share));
 }
 
-static void finish_share(struct split *split, unsigned share, unsigned thread) {
+static void finish_share(void *context, uint64_t share, unsigned thread) {
+    struct split *split = context;
     finish(split->sorter->sort, share_start(split, share), share_start(split, share + 1),
            split->segment.side);
 }
 
-static struct segment part_of(const struct split *split, unsigned value) {
+static struct segment part_of(const struct split *split, uint64_t value) {
     return (struct segment){split->edges[value], split->edges[value + 1], split->digit.shift,
                             !split->segment.side};
 }
 
-static void sort_short_part(struct split *split, unsigned value, unsigned thread) {
+static void sort_short_part(void *context, uint64_t value, unsigned thread) {
+    struct split *split = context;
     const struct segment part = part_of(split, value);
     if (length_of(part) <= split->sorter->long_length)
         sort_alone(split->sorter->sort, part, counts_of(split, thread));
@@ -200,7 +188,8 @@ static void sort_group(const struct sort *sort, struct segment group, uint64_t *
 }
 
 /* Sorts the groups that start in a share, but notes one that is too long for one thread. */
-static void sort_groups_of_share(struct split *split, unsigned share, unsigned thread) {
+static void sort_groups_of_share(void *context, uint64_t share, unsigned thread) {
+    struct split *split = context;
     const struct sort *sort = split->sorter->sort;
     const struct sort_arrays from = side_of(sort, sort->current);
     struct segment group = {
@@ -230,20 +219,17 @@ static bool sort_groups(const struct sorter *sorter) {
     return !split.has_long_group;
 }
 
-static unsigned threads_for(uint64_t length) {
-    return (unsigned)MIN(MAX(length / SHARE_LENGTH, 1), MAX_SHARES);
-}
-
-uint64_t sort_workspace_bytes(uint64_t length) {
-    /* A split has at most two counts for each key, and splits nest at most 64 / 4 deep. */
-    const uint64_t counts = MIN(2 * length * (64 / 4), STACKED_COUNTS);
-    return threads_for(length) * counts * sizeof(uint64_t);
-}
-
-void parallel_sort(const struct engine *engine, const struct sort *sort) {
+void parallel_sort(const struct engine *engine, struct sort *sort) {
+    const unsigned threads = (unsigned)MIN(MAX(sort->length / SHARE_LENGTH, 1), MAX_SHARES);
+    if (!sort->workspace) {
+        /* A split has at most two counts for each key, and splits nest at most 64 / 4 deep. */
+        const uint64_t counts = MIN(2 * sort->length * (64 / 4), STACKED_COUNTS);
+        sort->workspace_bytes = threads * counts * sizeof(uint64_t);
+        return;
+    }
     const struct sorter sorter = {.engine = engine,
                                   .sort = sort,
-                                  .threads = threads_for(sort->length),
+                                  .threads = threads,
                                   .long_length = MAX(sort->length / MAX_SHARES, 2 * SHARE_LENGTH),
                                   .counts = sort->workspace};
     const struct segment all = {0, sort->length, sort->bits, sort->current};

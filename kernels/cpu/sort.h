@@ -7,5 +7,4 @@
 
 #include "kernels/cpu/partition.h"
 
-uint64_t sort_workspace_bytes(uint64_t length);
-void parallel_sort(const struct engine *engine, const struct sort *sort);
+void parallel_sort(const struct engine *engine, struct sort *sort);

@@ -1,9 +1,6 @@
 #include "kernels/distinct/answer.h"
 
-enum {
-    COMPACTED_ROLES = ROLE_BIT(OUTPUT) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES),
-    SCATTERED_BYTES = 32, /* what an access at a random place costs */
-};
+enum { SCATTERED_BYTES = 32 }; /* what a random access costs */
 
 static phase flag_used_bins, rank, write_row_outputs, emit, store_positions, look_up_positions;
 
@@ -44,39 +41,33 @@ static uniqd_status write_row_outputs(const struct step_context *ctx) {
     return flags_write_row_outputs(ctx, distinct_of(ctx)->pass.flags);
 }
 
-static bool has_more_to_emit(const struct step_context *ctx) {
-    const uniqd_job *job = ctx->task->job;
-    uint64_t capacity = 0;
-    FOR_EACH_ROLE (role)
-        if ((job_roles(job) & COMPACTED_ROLES) >> role & 1)
-            capacity = MAX(capacity, job_array(job, role)->length);
-    return distinct_of(ctx)->pass.first_rank < MIN(capacity, ctx->plan->total.count);
-}
-
 static uniqd_status emit(const struct step_context *ctx) {
-    if (!has_more_to_emit(ctx)) return plan_next_phase(ctx->plan);
     struct key_pass *known = &distinct_of(ctx)->pass;
+    const unsigned roles = ctx->task->roles & COMPACTED_ROLES;
+    uint64_t capacity = 0;
+    FOR_EACH_ROLE_IN (role, roles)
+        capacity = MAX(capacity, job_array(ctx->task->job, role)->length);
+    if (known->first_rank >= MIN(capacity, ctx->plan->total.count))
+        return plan_next_phase(ctx->plan);
+
     const uint64_t bytes_each = element_cost(ctx) + 2 * sizeof(uint64_t);
-    struct key_pass pass =
-        next_pass(ctx, KEYS_EMIT, known->flags.length, bytes_each, COMPACTED_ROLES);
+    struct key_pass pass = next_pass(ctx, KEYS_EMIT, known->flags.length, bytes_each, roles);
     struct writer *const writers[ROLE_COUNT] = {
         [ROLE_OUTPUT] = &pass.output, [ROLE_COUNTS] = &pass.counts, [ROLE_INDICES] = &pass.indices};
-    FOR_EACH_ROLE (role)
-        if (writers[role])
-            TRY(staging_writer(ctx, role, pass.first_rank, pass.length, false, writers[role]));
+    FOR_EACH_ROLE_IN (role, roles)
+        TRY(staging_writer(ctx, role, pass.first_rank, pass.length, false, writers[role]));
     TRY(run_pass(ctx, &pass));
 
     struct key_stats stats = {.emitted = ctx->plan->total.count};
     if (pass.start + pass.length < pass.flags.length) TRY(read_stats(ctx, pass.stats, &stats));
-    FOR_EACH_ROLE (role)
-        if (writers[role])
-            TRY(staging_deliver(ctx, role, pass.first_rank, stats.emitted - pass.first_rank));
+    FOR_EACH_ROLE_IN (role, roles)
+        TRY(staging_deliver(ctx, role, pass.first_rank, stats.emitted - pass.first_rank));
     known->first_rank = stats.emitted;
     return plan_progress(ctx->plan, pass.length, pass.flags.length);
 }
 
 static bool wants_inverse(const struct step_context *ctx) {
-    return element_count(ctx) && job_array(ctx->task->job, ROLE_INVERSE);
+    return ctx->task->length && job_array(ctx->task->job, ROLE_INVERSE);
 }
 
 static uniqd_status store_positions(const struct step_context *ctx) {
@@ -89,7 +80,7 @@ static uniqd_status store_positions(const struct step_context *ctx) {
 
 static uniqd_status look_up_positions(const struct step_context *ctx) {
     if (!wants_inverse(ctx)) return plan_next_phase(ctx->plan);
-    const uint64_t length = element_count(ctx);
+    const uint64_t length = ctx->task->length;
     const uint64_t bytes_each = element_cost(ctx) + 2 * sizeof(uint64_t);
     struct key_pass pass;
     if (distinct_of(ctx)->pass.bins.counts)

@@ -23,7 +23,7 @@ uniqd_status try_table(const struct step_context *ctx) {
     const unsigned tried = bins->table_bits;
     const unsigned first = keys ? MAX(bits_in(3 * keys), MIN_TABLE_BITS) : FIRST_TABLE_BITS;
     unsigned bits = MIN(tried ? tried + TABLE_GROWTH_BITS : first, MAX_TABLE_BITS);
-    while (bits && element_count(ctx) / ELEMENTS_PER_SLOT >> bits == 0) bits--;
+    while (bits && ctx->task->length / ELEMENTS_PER_SLOT >> bits == 0) bits--;
     *bins = (struct bins){0};
     if (bits <= tried || bits < MIN_TABLE_BITS || 2 * keys >> bits) return sort_elements(ctx);
     *bins = (struct bins){.count = (1U << bits) + 1, .table_bits = bits};
@@ -34,7 +34,7 @@ bool suits_histogram(const struct step_context *ctx) {
     const struct key_layout *layout = &distinct_of(ctx)->layout;
     const struct key_word word = layout_word(layout, 0);
     return layout_word_count(layout) == 1 &&
-           layout_largest_key(layout, &word) < MIN(MAX(element_count(ctx), FEW_BINS), MAX_BINS);
+           layout_largest_key(layout, &word) < MIN(MAX(ctx->task->length, FEW_BINS), MAX_BINS);
 }
 
 uniqd_status allocate_bins(const struct step_context *ctx) {
@@ -82,5 +82,5 @@ uniqd_status count_keys(const struct step_context *ctx) {
     struct key_stats stats = {0};
     if (pass.bins.table) TRY(read_stats(ctx, pass.stats, &stats));
     if (stats.table_is_full) return try_table(ctx);
-    return plan_progress(ctx->plan, pass.length, element_count(ctx));
+    return plan_progress(ctx->plan, pass.length, ctx->task->length);
 }

@@ -31,13 +31,13 @@ static phase *const counting[] = {allocate_bins, count_keys, check_guess, flag_b
 static uniqd_status prepare(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
     state->pass.rows = ctx->plan->rows;
-    if (!element_count(ctx)) {
+    if (!ctx->task->length) {
         TRY(flags_allocate(ctx, 0, &state->pass.flags));
         return start_answer(ctx);
     }
     /* A histogram of bytes needs no scratch but its bins. */
     if (element_size(&ctx->task->job->input) == 1 &&
-        !layout_wants_range(&state->layout, 0, element_count(ctx)) && suits_histogram(ctx))
+        !layout_wants_range(&state->layout, 0, ctx->task->length) && suits_histogram(ctx))
         return choose_route(ctx);
     TRY(plan_scratch(ctx, (WORD_FIELDS + 1) * sizeof *state->stats, true, &state->stats));
     state->pass.stats = state->stats + WORD_FIELDS;
@@ -74,7 +74,7 @@ static uniqd_status sample_range(const struct step_context *ctx) {
     struct key_layout *layout = &state->layout;
     struct key_field *field = layout->fields;
     const struct reader *input = &state->pass.input;
-    const uint64_t length = element_count(ctx), step = (length / RANGE_SAMPLES - 1) | 1;
+    const uint64_t length = ctx->task->length, step = (length / RANGE_SAMPLES - 1) | 1;
     const uint64_t row_length = length / layout->row_count;
     const uint64_t cost = ctx->task->backend->is_gpu ? GPU_SAMPLE_COST : CPU_SAMPLE_COST;
     if (layout->field_count > 1 || field->kind != FIELD_INTEGER || field->width == 1 ||
@@ -115,7 +115,7 @@ static uniqd_status check_guess(const struct step_context *ctx) {
 static uniqd_status find_range(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
     struct key_layout *layout = &state->layout;
-    const uint64_t length = element_count(ctx);
+    const uint64_t length = ctx->task->length;
     while (state->step < layout->field_count && !layout_wants_range(layout, state->step, length))
         state->step++;
     if (state->step == layout->field_count) return plan_next_phase(ctx->plan);
@@ -168,13 +168,12 @@ struct plan *distinct_plan(const struct task *task) {
     state->layout = layout_of(job, state->fields);
     const struct operand *input = &task->operands[ROLE_INPUT];
     if (operand_is_on(input, task->backend))
-        state->pass.input = (struct reader){input->data, array_stride(&job->input),
-                                            (uint32_t)element_size(&job->input)};
+        state->pass.input = (struct reader){input->data, input->stride, input->size};
     return &state->plan;
 }
 
 /* Few keys give a sample that has a narrow range, or repeats itself. */
-static enum distinct_route sampled_route(const struct operand *input, uint64_t length) {
+static enum method sampled_route(const struct operand *input, uint64_t length) {
     const unsigned unused_bits = 64 - 8 * input->size;
     int64_t keys[ROUTE_SAMPLES], least = INT64_MAX, most = INT64_MIN;
     unsigned repeats = 0;
@@ -189,14 +188,14 @@ static enum distinct_route sampled_route(const struct operand *input, uint64_t l
         for (unsigned earlier = 0; earlier < i; earlier++) repeats += keys[earlier] == keys[i];
     }
     const uint64_t range = (uint64_t)most - (uint64_t)least;
-    if (range < MIN(CACHED_BINS, length)) return ROUTE_HISTOGRAM;
-    return repeats || range < MIN(FEW_KEYS, length) ? ROUTE_TABLE : ROUTE_SORT;
+    if (range < MIN(CACHED_BINS, length)) return BY_HISTOGRAM;
+    return repeats || range < MIN(FEW_KEYS, length) ? BY_TABLE : BY_SORT;
 }
 
-enum distinct_route distinct_likely_route(const struct task *task, bool may_sample) {
+enum method distinct_likely_route(const struct task *task, bool may_sample) {
     const struct operand *input = &task->operands[ROLE_INPUT];
-    if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return ROUTE_SORT;
-    if (input->size <= 2) return ROUTE_HISTOGRAM;
-    if (!may_sample || task->length < MIN_ROUTE_SAMPLED) return ROUTE_SORT;
+    if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
+    if (input->size <= 2) return BY_HISTOGRAM;
+    if (!may_sample || task->length < MIN_ROUTE_SAMPLED) return BY_SORT;
     return sampled_route(input, task->length);
 }

@@ -6,12 +6,10 @@
 
 #include "kernels/plan/plan.h"
 
-enum distinct_route { ROUTE_HISTOGRAM, ROUTE_TABLE, ROUTE_SORT };
-
 struct plan *distinct_plan(const struct task *task);
 
 /* For an open task. With may_sample it reads a few elements, which must be in host memory. */
-enum distinct_route distinct_likely_route(const struct task *task, bool may_sample);
+enum method distinct_likely_route(const struct task *task, bool may_sample);
 
 /* About the most scratch that it takes: a sort has two copies each of a key and an index. */
 static inline uint64_t distinct_worst_scratch(const uniqd_job *job) {

@@ -88,11 +88,11 @@ static uniqd_status forecast(const struct step_context *ctx, const struct key_sa
     struct key_pass pass = state->pass;
     pass.kind = KEYS_PACK;
     pass.length = UINT64_C(1) << sample->bits;
-    pass.sampled = element_count(ctx);
+    pass.sampled = ctx->task->length;
     pass.keys = state->sample;
     pass.key_size = sizeof *sample->keys;
     TRY(run_pass(ctx, &pass));
-    TRY(backend->ops->copy(backend, sample->keys, state->sample, bytes, ctx->err));
+    TRY(CALL_BACKEND(ctx, copy, sample->keys, state->sample, bytes));
     const struct repeats repeats = count_repeats(sample, 0);
     state->forecast.keys = estimate_keys(repeats);
     if (state->forecast.keys >= MIN_KEYS_TO_GROUP && backend->is_gpu)
@@ -102,7 +102,7 @@ static uniqd_status forecast(const struct step_context *ctx, const struct key_sa
 }
 
 uniqd_status take_sample(const struct step_context *ctx) {
-    const uint64_t length = element_count(ctx);
+    const uint64_t length = ctx->task->length;
     if (length < MIN_SAMPLED_LENGTH || !distinct_of(ctx)->pass.input.data) return UNIQD_OK;
     struct key_sample sample = {
         .bits = MIN(MAX((bits_in(length - 1) - 1) / 2, MIN_SAMPLE_BITS), MAX_SAMPLE_BITS)};

@@ -38,13 +38,12 @@ static uint64_t sort_bytes(const struct sort *sort) {
 /* Sizes the sort, and asks for all of its scratch at once. */
 static uniqd_status expect(const struct step_context *ctx, uint64_t length) {
     struct distinct *state = distinct_of(ctx);
-    struct backend *backend = ctx->task->backend;
     const uint32_t key_size = state->word_count > 1 ? 8 : key_size_of(&state->pass.word);
     state->sort = (struct sort){.length = length,
                                 .key_size = key_size,
                                 .bits = 8 * key_size,
                                 .has_order = needs_order(ctx)};
-    TRY(backend->ops->sort(backend, ctx->stream, &state->sort, ctx->err));
+    TRY(CALL_BACKEND(ctx, sort, ctx->stream, &state->sort));
     uint64_t bytes = sort_bytes(&state->sort) + flags_bytes(length);
     if (!state->pass.input.data && (state->pass.gathers || state->word_count > 1))
         bytes += array_bytes(&ctx->task->job->input);
@@ -55,7 +54,7 @@ static uniqd_status allocate(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
     struct key_pass *pass = &state->pass;
     struct sort *sort = &state->sort;
-    if (!sort->keys[0]) TRY(expect(ctx, pass->bins.table ? pass->bins.count : element_count(ctx)));
+    if (!sort->keys[0]) TRY(expect(ctx, pass->bins.table ? pass->bins.count : ctx->task->length));
     TRY(plan_scratch(ctx, sort_bytes(sort), false, &sort->keys[0]));
     sort->keys[1] = sort->keys[0] + aligned_bytes(sort, sort->key_size);
     char *const orders = sort->keys[1] + aligned_bytes(sort, sort->key_size);
@@ -71,11 +70,11 @@ static uniqd_status allocate(const struct step_context *ctx) {
 }
 
 uniqd_status sort_elements(const struct step_context *ctx) {
-    if (needs_order(ctx) && element_count(ctx) > UINT32_MAX)
+    if (needs_order(ctx) && ctx->task->length > UINT32_MAX)
         return error_set(ctx->err, UNIQD_E_LIMIT,
                          "distinct would have to sort %" PRIu64
                          " elements with their indices, past the limit of 2^32 - 1",
-                         element_count(ctx));
+                         ctx->task->length);
     const unsigned words = distinct_of(ctx)->word_count;
     ctx->plan->passes_left = 3 * words; /* to pack, to compare, and to pack again or answer */
     return plan_switch(ctx->plan, words > 1 ? several_words : one_word);
@@ -89,7 +88,7 @@ static uniqd_status pack_elements(const struct step_context *ctx) {
     struct key_pass pass;
     TRY(next_input_pass(ctx, KEYS_PACK, read + known->key_size, 0, &pass));
     TRY(run_pass(ctx, &pass));
-    return plan_progress(ctx->plan, pass.length, element_count(ctx));
+    return plan_progress(ctx->plan, pass.length, ctx->task->length);
 }
 
 /* An empty slot sorts as the key 0, and its bin leaves it unflagged. */
@@ -104,7 +103,6 @@ static uniqd_status pack_slots(const struct step_context *ctx) {
 
 static uniqd_status sort_items(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
-    struct backend *backend = ctx->task->backend;
     struct key_pass *pass = &state->pass;
     struct sort *sort = &state->sort;
     sort->key_size = pass->key_size;
@@ -113,7 +111,7 @@ static uniqd_status sort_items(const struct step_context *ctx) {
         sort->is_grouped = has_short_rows(ctx);
         sort->group_shift = sort->is_grouped ? pass->word.row_shift : state->forecast.group_shift;
     }
-    if (sort->bits) TRY(backend->ops->sort(backend, ctx->stream, sort, ctx->err));
+    if (sort->bits) TRY(CALL_BACKEND(ctx, sort, ctx->stream, sort));
     pass->keys = sort->keys[sort->current];
     pass->order = sort->order[sort->current];
     pass->starts_order = false;
@@ -123,14 +121,13 @@ static uniqd_status sort_items(const struct step_context *ctx) {
 
 /* As unique would, which is faster. */
 static uniqd_status flag_neighbours(const struct step_context *ctx, const struct key_pass *pass) {
-    struct backend *backend = ctx->task->backend;
     const struct slice slice = {.predicate = {.source = SOURCE_NEIGHBOURS, .width = pass->key_size},
                                 .sink = SINK_FLAGS,
                                 .length = pass->length,
                                 .a = pass->keys + pass->start * pass->key_size,
                                 .has_previous = pass->start > 0,
                                 .out = pass->flags.words + pass->start / 64};
-    return backend->ops->run(backend, ctx->stream, &slice, &(struct summary){0}, ctx->err);
+    return CALL_BACKEND(ctx, run, ctx->stream, &slice, &(struct summary){0});
 }
 
 static uniqd_status flag_changes(const struct step_context *ctx) {

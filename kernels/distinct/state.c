@@ -14,29 +14,18 @@ struct key_pass next_pass(const struct step_context *ctx, enum key_pass_kind kin
 uniqd_status next_input_pass(const struct step_context *ctx, enum key_pass_kind kind,
                              uint64_t bytes_each, unsigned roles, struct key_pass *out) {
     const bool is_accessible = distinct_of(ctx)->pass.input.data;
-    *out = next_pass(ctx, kind, element_count(ctx), bytes_each,
+    *out = next_pass(ctx, kind, ctx->task->length, bytes_each,
                      roles | (is_accessible ? 0 : ROLE_BIT(INPUT)));
     if (is_accessible) return UNIQD_OK;
     out->input_start = out->start;
     return staging_reader(ctx, ROLE_INPUT, out->start, out->length, false, &out->input);
 }
 
-uniqd_status run_pass(const struct step_context *ctx, const struct key_pass *pass) {
-    struct backend *backend = ctx->task->backend;
-    return backend->ops->key_pass(backend, ctx->stream, pass, ctx->err);
-}
-
-uniqd_status read_stats(const struct step_context *ctx, const struct key_stats *from,
-                        struct key_stats *out) {
-    struct backend *backend = ctx->task->backend;
-    return backend->ops->copy(backend, out, from, sizeof *out, ctx->err);
-}
-
 uniqd_status copy_input(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
     if (state->pass.input.data) return plan_next_phase(ctx->plan);
     const uniqd_array *input = &ctx->task->job->input;
-    const uint32_t size = (uint32_t)element_size(input);
+    const uint32_t size = ctx->task->operands[ROLE_INPUT].size;
     TRY(plan_scratch(ctx, array_bytes(input), false, &state->input_copy));
     struct pass pass = {.kind = PASS_PACK,
                         .start = ctx->plan->cursor,

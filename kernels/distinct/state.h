@@ -1,5 +1,4 @@
-/* The state of a distinct job, and the helpers that its phases share.
- */
+/* The state of a distinct job, and the helpers that its phases share. */
 #pragma once
 
 #include "kernels/distinct/layout.h"
@@ -35,17 +34,22 @@ static inline struct distinct *distinct_of(const struct step_context *ctx) {
     return CONTAINER_OF(ctx->plan, struct distinct, plan);
 }
 
-static inline uint64_t element_count(const struct step_context *ctx) {
-    return ctx->task->job->input.length;
-}
-
 static inline uint64_t element_cost(const struct step_context *ctx) {
     return operand_cost(&ctx->task->operands[ROLE_INPUT]);
 }
 
+static inline uniqd_status run_pass(const struct step_context *ctx, const struct key_pass *pass) {
+    return CALL_BACKEND(ctx, key_pass, ctx->stream, pass);
+}
+
+static inline uniqd_status read_stats(const struct step_context *ctx, const struct key_stats *from,
+                                      struct key_stats *out) {
+    return CALL_BACKEND(ctx, copy, out, from, sizeof *out);
+}
+
 static inline bool has_short_rows(const struct step_context *ctx) {
     const struct key_pass *pass = &distinct_of(ctx)->pass;
-    return pass->word.has_row && element_count(ctx) / pass->rows.count <= GROUP_LENGTH;
+    return pass->word.has_row && ctx->task->length / pass->rows.count <= GROUP_LENGTH;
 }
 
 /* The next chunk of a phase, at the plan's cursor. */
@@ -54,8 +58,5 @@ struct key_pass next_pass(const struct step_context *ctx, enum key_pass_kind kin
 /* The same over the input, which it stages if need be. */
 uniqd_status next_input_pass(const struct step_context *ctx, enum key_pass_kind kind,
                              uint64_t bytes_each, unsigned roles, struct key_pass *out);
-uniqd_status run_pass(const struct step_context *ctx, const struct key_pass *pass);
-uniqd_status read_stats(const struct step_context *ctx, const struct key_stats *from,
-                        struct key_stats *out);
 /* For passes that read the input in any order: copies it to the back end, unless it is there. */
 phase copy_input;

@@ -214,5 +214,3 @@ uniqd_status code_finish(struct code *code, struct ir_value answer, uint32_t a_s
     *out = program;
     return UNIQD_OK;
 }
-
-void code_free(struct code *code) { free(code->drafts); }

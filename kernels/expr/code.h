@@ -38,4 +38,4 @@ struct ir_value code_constant(struct code *code, struct ir_value operand, bool w
 /* Gives the program that computes the truth `answer`. */
 uniqd_status code_finish(struct code *code, struct ir_value answer, uint32_t a_size,
                          uint32_t b_size, const struct program **out, uniqd_error *err);
-void code_free(struct code *code);
+static inline void code_free(struct code *code) { free(code->drafts); }

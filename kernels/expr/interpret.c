@@ -271,9 +271,9 @@ static void (*const runners[])(const struct interpreter *) = {run_portable};
 enum vector_width widest_vectors(void) { return VECTORS_PORTABLE; }
 #endif
 
-void program_evaluate_with(enum vector_width width, const struct program *program, const char *a,
-                           int64_t a_stride, const char *b, int64_t b_stride, size_t length,
-                           uint64_t *mask) {
+void program_evaluate(enum vector_width width, const struct program *program, const char *a,
+                      int64_t a_stride, const char *b, int64_t b_stride, size_t length,
+                      uint64_t *mask) {
     const int64_t used_b_stride = program->facts.b_size ? b_stride : 0;
     struct interpreter run = {program, {a, b}, {a_stride, used_b_stride}, length, .mask = mask};
     run.height = column_height(&run);
@@ -293,9 +293,4 @@ void program_evaluate_with(enum vector_width width, const struct program *progra
                     MAX((program->facts.instruction_count - 1) / (run.key_length ? 2 : 1), 1));
     }
     runners[width](&run);
-}
-
-void program_evaluate(const struct program *program, const char *a, int64_t a_stride, const char *b,
-                      int64_t b_stride, size_t length, uint64_t *mask) {
-    program_evaluate_with(widest_vectors(), program, a, a_stride, b, b_stride, length, mask);
 }

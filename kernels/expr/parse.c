@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "kernels/expr/value.h"
-#include "proto/model/names.h"
+#include "kernels/expr/operations.h"
+#include "kernels/expr/operators.h"
 #include "proto/util/base.h"
 
 /* Python's, from the loosest. */

@@ -152,8 +152,7 @@ struct ir_value truth_of(struct code *code, struct value value) {
     return EMIT(code, OP_NONZERO, is_wide(value), value.bits);
 }
 
-/* Adding a power of two, so large that the type's last place becomes an f64's, does the rounding.
- */
+/* Rounds by adding a power of two so large that the type's last place becomes an f64's. */
 static struct value round_to_narrow(struct code *code, struct value value, uniqd_type type) {
     const int fraction = type_fraction_bits(type), bias = type_facts_of(type)->bias;
     const uint64_t past_finite = type_facts_of(type)->max_finite + 1, one = 1U << fraction;

@@ -15,7 +15,7 @@ HOST_DEVICE void argmax_update(struct argmax *peak, double size, uint64_t index)
     peak->index = index;
 }
 
-/* A task merges in its caller's floating-point mode, which may read a subnormal as 0. Sizes are -1
+/* A task merges in its caller's floating-point mode, which may read a subnormal as 0. Errors are -1
  * or from 0 up, so their bits have the same order. */
 HOST_DEVICE void argmax_merge(struct argmax *total, const struct argmax *part) {
     int64_t held, offered;
@@ -93,8 +93,7 @@ HOST_DEVICE struct exact load_exact(const char *number, unsigned type) {
     return exact_of(load_number(number, (unsigned)facts_of(type).size), type);
 }
 
-/* For SINK_ERRORS. The types are the slice's; as constants, they spare a choice for each element.
- */
+/* For SINK_ERRORS. The types are the slice's; as constants, they save a branch per element. */
 HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigned a_type,
                               unsigned b_type, struct error_stats *errors) {
     errors->nans +=

@@ -80,10 +80,7 @@ HOST_DEVICE uint32_t bin_of(const struct bins *bins, uint64_t key) {
     const uint32_t slots = bins->count - 1;
     if (!key) return slots;
     const uint32_t bucket = hash_of(key, bins->table_bits);
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
+    ROLLED for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
         const uint32_t slot = (bucket + probe) & (slots - 1);
         if (insert_slot(&bins->table[slot], key) == key) return slot;
     }

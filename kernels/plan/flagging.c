@@ -4,10 +4,7 @@
 #include "kernels/plan/phases.h"
 #include "proto/util/error.h"
 
-enum {
-    COMPACTED_ROLES = ROLE_BIT(OUTPUT) | ROLE_BIT(CARRIED) | ROLE_BIT(COUNTS) | ROLE_BIT(INDICES),
-    WORD_OF_HEADS_BYTES = 64, /* what finding a word's long runs costs */
-};
+enum { WORD_OF_HEADS_BYTES = 64 }; /* what finding a word's long runs costs */
 
 struct flagging {
     struct plan plan;
@@ -26,13 +23,12 @@ static bool filters_runs(const struct task *task) { return task->job->min_length
 
 static uniqd_status upload_members(const struct step_context *ctx) {
     struct flagging *flagging = flagging_of(ctx);
-    struct backend *backend = ctx->task->backend;
     struct member members[2 * UNIQD_MAX_RECORD_BYTES];
     const unsigned count = flagging->member_count = array_members(&ctx->task->job->input, members);
     array_members(&ctx->task->job->other, members + count);
     const uint64_t bytes = 2 * sizeof *members * count;
     TRY(plan_scratch(ctx, bytes, false, &flagging->members));
-    return backend->ops->copy(backend, flagging->members, members, bytes, ctx->err);
+    return CALL_BACKEND(ctx, copy, flagging->members, members, bytes);
 }
 
 static uniqd_status allocate(const struct step_context *ctx) {
@@ -71,9 +67,9 @@ static uniqd_status flag_elements(const struct step_context *ctx) {
     struct slice slice =
         task_slice(task, plan->cursor, task_reduces_errors(task) ? SINK_ERRORS : SINK_FLAGS);
     slice.out = flagging_of(ctx)->heads.words + plan->cursor / 64;
-    TRY(stage_slice(ctx, plan->cursor, &slice));
+    TRY(staging_slice(ctx, plan->cursor, &slice));
     struct summary summary;
-    TRY(task->backend->ops->run(task->backend, ctx->stream, &slice, &summary, ctx->err));
+    TRY(CALL_BACKEND(ctx, run, ctx->stream, &slice, &summary));
     if (slice.sink == SINK_ERRORS) {
         outcome_add_summary(&plan->total, &summary, slice.sink, plan->cursor);
         plan->total.count = 0; /* ranking counts the flags */
@@ -135,10 +131,9 @@ static uniqd_status write_row_outputs(const struct step_context *ctx) {
 static unsigned roles_to_emit(const struct step_context *ctx) {
     const uniqd_job *job = ctx->task->job;
     const uint64_t emitted = flagging_of(ctx)->emitted;
-    unsigned roles = job_roles(job) & ROLE_BIT(INVERSE);
-    FOR_EACH_ROLE (role)
-        if (COMPACTED_ROLES >> role & 1 && job_array(job, role) &&
-            emitted < MIN(job_array(job, role)->length, ctx->plan->total.count))
+    unsigned roles = ctx->task->roles & ROLE_BIT(INVERSE);
+    FOR_EACH_ROLE_IN (role, ctx->task->roles & COMPACTED_ROLES)
+        if (emitted < MIN(job_array(job, role)->length, ctx->plan->total.count))
             roles |= 1U << role;
     if (roles & ROLE_BIT(OUTPUT)) roles |= ROLE_BIT(INPUT);
     if (roles & ROLE_BIT(CARRIED)) roles |= ROLE_BIT(CARRY);
@@ -149,8 +144,7 @@ static unsigned roles_to_emit(const struct step_context *ctx) {
 static uint64_t emit_bytes(const struct step_context *ctx, unsigned roles) {
     const double kept_share = (double)ctx->plan->total.count / (double)ctx->task->length;
     double bytes = 0.5;
-    FOR_EACH_ROLE (role) {
-        if (!(roles >> role & 1)) continue;
+    FOR_EACH_ROLE_IN (role, roles) {
         const double size = ctx->task->operands[role].size, whole_lines = (size + 64) * kept_share;
         if (COMPACTED_ROLES >> role & 1) bytes += size * kept_share;
         else bytes += role == ROLE_INVERSE ? size : MIN(size, whole_lines);
@@ -193,8 +187,7 @@ static uniqd_status emit(const struct step_context *ctx) {
                                                 [ROLE_COUNTS] = &pass.emit.counts,
                                                 [ROLE_INDICES] = &pass.emit.indices,
                                                 [ROLE_INVERSE] = &pass.emit.inverse};
-    FOR_EACH_ROLE (role) {
-        if (!(roles >> role & 1)) continue;
+    FOR_EACH_ROLE_IN (role, roles) {
         if (readers[role])
             TRY(staging_reader(ctx, role, pass.start, pass.length, false, readers[role]));
         else
@@ -204,9 +197,8 @@ static uniqd_status emit(const struct step_context *ctx) {
     plan->has_written = true;
     struct outcome outcome;
     TRY(plan_pass(ctx, &pass, &outcome));
-    FOR_EACH_ROLE (role)
-        if (COMPACTED_ROLES >> role & 1)
-            TRY(staging_deliver(ctx, role, flagging->emitted, outcome.count));
+    FOR_EACH_ROLE_IN (role, COMPACTED_ROLES)
+        TRY(staging_deliver(ctx, role, flagging->emitted, outcome.count));
     TRY(staging_deliver(ctx, ROLE_INVERSE, pass.start, pass.length));
     flagging->emitted += outcome.count;
     return plan_progress(plan, pass.length, task->length);

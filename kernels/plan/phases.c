@@ -30,8 +30,7 @@ uniqd_status copy_offsets(const struct step_context *ctx) {
 
 /* Gives the offset as its own type reads it. */
 static uniqd_status fetch_offset(const struct step_context *ctx, uint64_t index, int64_t *out) {
-    struct backend *backend = ctx->task->backend;
-    TRY(backend->ops->copy(backend, out, ctx->plan->rows.starts + index, sizeof *out, ctx->err));
+    TRY(CALL_BACKEND(ctx, copy, out, ctx->plan->rows.starts + index, sizeof *out));
     if (ctx->task->job->offsets.type == UNIQD_I32) *out = (int32_t)*out;
     return UNIQD_OK;
 }

@@ -91,9 +91,8 @@ uint64_t plan_chunk(const struct step_context *ctx, uint64_t extent, uint64_t by
 
 uniqd_status plan_pass(const struct step_context *ctx, const struct pass *pass,
                        struct outcome *out) {
-    struct backend *backend = ctx->task->backend;
     struct outcome outcome = no_outcome();
-    if (pass->length) TRY(backend->ops->pass(backend, ctx->stream, pass, &outcome, ctx->err));
+    if (pass->length) TRY(CALL_BACKEND(ctx, pass, ctx->stream, pass, &outcome));
     if (out) *out = outcome;
     return UNIQD_OK;
 }

@@ -27,9 +27,8 @@ static bool is_accessible(const struct task *task, enum role role) {
 
 uint64_t staging_capacity(const struct task *task, unsigned roles, unsigned forced) {
     uint64_t together = 0, widest = 0;
-    FOR_EACH_ROLE (role) {
+    FOR_EACH_ROLE_IN (role, roles & task->roles) {
         const struct operand *operand = &task->operands[role];
-        if (!(roles >> role & 1) || !operand->size) continue;
         if (is_accessible(task, role) && !(forced >> role & 1)) continue;
         const uint64_t pitch =
             MIN(MAX(operand->size, (uint64_t)llabs(operand->stride)), MAX_SPANNED_STRIDE);
@@ -44,9 +43,8 @@ uint64_t staging_capacity(const struct task *task, unsigned roles, unsigned forc
 /* Takes space for a span, whose first element is aligned. */
 static uniqd_status take(const struct step_context *ctx, struct span span, char **first) {
     struct staging *staging = ctx->staging;
-    struct backend *backend = ctx->task->backend;
     if (!staging->memory)
-        TRY(backend->ops->alloc(backend, STAGING_TOTAL_BYTES, (void **)&staging->memory, ctx->err));
+        TRY(CALL_BACKEND(ctx, alloc, STAGING_TOTAL_BYTES, (void **)&staging->memory));
     const uint64_t at = round_up(staging->used + (uint64_t)-span.low, STAGING_ALIGNMENT);
     staging->used = at + (uint64_t)span.high;
     if (staging->used > STAGING_TOTAL_BYTES)
@@ -114,7 +112,7 @@ uniqd_status staging_deliver(const struct step_context *ctx, enum role role, uin
                         ctx->staging->windows[role], bytes, ctx->err);
 }
 
-uniqd_status stage_slice(const struct step_context *ctx, uint64_t start, struct slice *slice) {
+uniqd_status staging_slice(const struct step_context *ctx, uint64_t start, struct slice *slice) {
     struct reader a, b;
     TRY(staging_reader(ctx, ROLE_INPUT, start, slice->length, slice->has_previous, &a));
     TRY(staging_reader(ctx, ROLE_OTHER, start, slice->length, false, &b));

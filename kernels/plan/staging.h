@@ -22,6 +22,10 @@ struct step_context {
     uniqd_error *err;
 };
 
+/* Calls one of the back end's operations that can fail. */
+#define CALL_BACKEND(ctx, op, ...)                                                                 \
+    (ctx)->task->backend->ops->op((ctx)->task->backend, __VA_ARGS__, (ctx)->err)
+
 void staging_release(struct staging *staging, struct backend *backend);
 
 /* Forgets all readers and writers. */
@@ -44,4 +48,4 @@ uniqd_status staging_deliver(const struct step_context *ctx, enum role role, uin
                              uint64_t written);
 
 /* Points a slice from task_slice() at elements that are accessible. */
-uniqd_status stage_slice(const struct step_context *ctx, uint64_t start, struct slice *slice);
+uniqd_status staging_slice(const struct step_context *ctx, uint64_t start, struct slice *slice);

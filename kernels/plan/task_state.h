@@ -29,6 +29,9 @@ static inline uint64_t operand_cost(const struct operand *operand) {
     return MAX(operand->size, MIN((uint64_t)llabs(operand->stride), operand->size + 128));
 }
 
+/* How a task gets done. The last three are the routes of distinct. */
+enum method { BY_SINGLE_PASS, BY_PLAN, BY_HISTOGRAM, BY_TABLE, BY_SORT };
+
 /* A chained scan over the staged steps of a compaction. It lets them overlap: one copies in while
  * another's kernel runs and a third copies out. */
 struct running_offset {

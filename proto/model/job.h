@@ -47,7 +47,8 @@ enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
 #define CARRY_ROLES (ROLE_BIT(CARRY) | ROLE_BIT(CARRIED))
 
 #define AS_WRITTEN_BIT(tag, field, extent) | (EXTENT_##extent == EXTENT_READ ? 0 : ROLE_BIT(tag))
-enum { WRITTEN_ROLES = 0 JOB_ROLES(AS_WRITTEN_BIT) };
+#define AS_KEPT_BIT(tag, field, extent) | (EXTENT_##extent == EXTENT_KEPT ? ROLE_BIT(tag) : 0)
+enum { WRITTEN_ROLES = 0 JOB_ROLES(AS_WRITTEN_BIT), COMPACTED_ROLES = 0 JOB_ROLES(AS_KEPT_BIT) };
 
 static inline bool role_is_written(enum role role) { return WRITTEN_ROLES >> role & 1; }
 

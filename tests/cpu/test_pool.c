@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "kernels/cpu/chained_scan.h"
@@ -79,9 +80,10 @@ static void add_up(void *context) {
 /* Gives NULL unless an offset was wrong. */
 static void *add_up_repeatedly(void *pool) {
     for (unsigned round = 0; round < 1000; round++) {
-        struct sums sums = {.chain = chain_new(CHUNKS), .delays = round % 8 == 0};
+        struct sums sums = {.chain = calloc(CHUNKS, sizeof(struct chain)),
+                            .delays = round % 8 == 0};
         pool_run(pool, 1 + round % 11, add_up, &sums);
-        chain_free(sums.chain);
+        free(sums.chain);
         for (uint64_t chunk = 0; chunk < CHUNKS; chunk++)
             if (sums.offsets[chunk] != chunk * (chunk - 1) / 2) return pool;
     }

@@ -12,7 +12,7 @@ static struct exported_memory new_device_memory(void) {
     const int memfd = new_memfd(BYTES, 0);
     struct stat facts;
     ck_assert_int_eq(fstat(memfd, &facts), 0);
-    struct exported_memory memory = {.card = {SIMULATED_UUID_PREFIX}};
+    struct exported_memory memory = {.gpu_uuid = {SIMULATED_UUID_PREFIX}};
     const struct simulated_handle handle = {getpid(), memfd, facts.st_ino, BYTES};
     memcpy(memory.handle, &handle, sizeof handle);
     return memory;
@@ -20,7 +20,7 @@ static struct exported_memory new_device_memory(void) {
 
 static struct reply rpc_import(struct wire *wire, struct exported_memory memory, size_t size) {
     Uniqd__DeviceMemory message = UNIQD__DEVICE_MEMORY__INIT;
-    message.gpu_uuid = (ProtobufCBinaryData){sizeof memory.card, memory.card};
+    message.gpu_uuid = (ProtobufCBinaryData){sizeof memory.gpu_uuid, memory.gpu_uuid};
     message.ipc_handle = (ProtobufCBinaryData){size, memory.handle};
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_IMPORT_MEMORY);
     request.import_memory = &message;
@@ -51,7 +51,7 @@ START_TEST(a_bad_import_is_refused) {
     EXPECT(rpc_import(&wire, memory, IPC_HANDLE_BYTES - 1), UNIQD_E_INVALID, "handle of 64");
     memset(memory.handle, 0, sizeof memory.handle);
     EXPECT(rpc_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_DEVICE, "names no memory");
-    memory.card[0] = 0;
+    memory.gpu_uuid[0] = 0;
     EXPECT(rpc_import(&wire, memory, IPC_HANDLE_BYTES), UNIQD_E_UNAVAILABLE, "does not serve");
     wire_close(&remote);
     wire_close(&wire);

@@ -28,8 +28,8 @@ void compute_flags(const uniqd_job *job, const struct predicate *predicate, enum
                    uint64_t *mask) {
     const uniqd_array *a = &job->input, *b = &job->other;
     if (predicate->program) {
-        program_evaluate_with(width, predicate->program, (char *)a->data + a->offset,
-                              array_stride(a), b->data, array_stride(b), a->length, mask);
+        program_evaluate(width, predicate->program, (char *)a->data + a->offset, array_stride(a),
+                         b->data, array_stride(b), a->length, mask);
         return;
     }
     if (predicate->source != SOURCE_ELEMENT) ck_abort_msg("a precompiled binary predicate");

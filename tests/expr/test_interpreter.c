@@ -117,7 +117,7 @@ START_TEST(it_touches_only_the_elements_and_their_words) {
                               << i % 64;
         for (enum vector_width width = 0; width <= widest_vectors(); width++) {
             memset(got, 0xaa, sizeof got);
-            program_evaluate_with(width, predicate.program, first, stride, NULL, 0, length, got);
+            program_evaluate(width, predicate.program, first, stride, NULL, 0, length, got);
             if (memcmp(got, wanted, sizeof got) != 0)
                 ck_abort_msg("%s, %zu elements", name_of(width), length);
         }
@@ -144,10 +144,11 @@ START_TEST(neighbours_get_the_bits_of_two_arrays) {
         for (size_t i = 0; i <= length; i++) all[i] = (int32_t)rng_below(&rng, 40) - 20;
         memcpy(later, all + 1, length * sizeof *all);
         uint64_t got[WORDS_OF_LONGEST] = {0}, wanted[WORDS_OF_LONGEST] = {0};
-        program_evaluate(predicate.program, (char *)all, 4, (char *)later, 4, length, wanted);
+        program_evaluate(widest_vectors(), predicate.program, (char *)all, 4, (char *)later, 4,
+                         length, wanted);
         for (enum vector_width width = 0; width <= widest_vectors(); width++) {
-            program_evaluate_with(width, predicate.program, (char *)all, 4, (char *)(all + 1), 4,
-                                  length, got);
+            program_evaluate(width, predicate.program, (char *)all, 4, (char *)(all + 1), 4, length,
+                             got);
             if (memcmp(got, wanted, sizeof got) != 0)
                 ck_abort_msg("%s, %s, %zu elements", keyed_texts[_i], name_of(width), length);
         }

@@ -46,8 +46,8 @@ static void check_program(const struct program *program) {
     const struct program_facts facts = program_facts(program);
     uint64_t masks[VECTORS_AVX512 + 1];
     for (enum vector_width width = 0; width <= widest_vectors(); width++) {
-        program_evaluate_with(width, program, elements, facts.a_size, elements + LARGEST_ELEMENT,
-                              facts.b_size, LENGTH, &masks[width]);
+        program_evaluate(width, program, elements, facts.a_size, elements + LARGEST_ELEMENT,
+                         facts.b_size, LENGTH, &masks[width]);
         require(masks[width] == masks[0] && !(masks[0] >> LENGTH), "one answer for each element");
     }
     char *source = program_source(program);

@@ -1,5 +1,4 @@
 /* The embedded back end's thread pool, lent to the program for preparing its arrays. */
-#include <stdatomic.h>
 
 #include "client/lib/api/common.h"
 #include "client/lib/memory/embedded.h"
@@ -10,7 +9,6 @@ struct parallel_loop {
     void (*work)(void *context, uint64_t first, uint64_t end);
     void *context;
     uint64_t count, chunk;
-    _Atomic uint64_t taken; /* chunks */
 };
 
 uniqd_status uniqd_thread_count(unsigned *out, uniqd_error *err) {
@@ -21,12 +19,10 @@ uniqd_status uniqd_thread_count(unsigned *out, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-static void run_chunks(void *context) {
-    struct parallel_loop *loop = context;
-    for (uint64_t index; (index = loop->taken++) < divide_up(loop->count, loop->chunk);) {
-        const uint64_t first = index * loop->chunk;
-        loop->work(loop->context, first, first + MIN(loop->chunk, loop->count - first));
-    }
+static void run_chunk(void *context, uint64_t index, unsigned thread) {
+    const struct parallel_loop *loop = context;
+    const uint64_t first = index * loop->chunk;
+    loop->work(loop->context, first, first + MIN(loop->chunk, loop->count - first));
 }
 
 void uniqd_parallel_for(uint64_t count, uint64_t grain,
@@ -38,6 +34,6 @@ void uniqd_parallel_for(uint64_t count, uint64_t grain,
         return;
     }
     const unsigned threads = (unsigned)MIN(grains, pool_size(cpu_pool(cpu)));
-    pool_run(cpu_pool(cpu), threads, run_chunks,
-             &(struct parallel_loop){work, context, count, .chunk = divide_up(count, threads)});
+    struct parallel_loop loop = {work, context, count, .chunk = divide_up(count, threads)};
+    pool_for(cpu_pool(cpu), threads, divide_up(count, loop.chunk), run_chunk, &loop);
 }

@@ -1,11 +1,9 @@
 #include "client/lib/job/chunked.h"
 
+#include "kernels/distinct/distinct.h"
 #include "proto/util/error.h"
 
-enum {
-    MAX_IN_FLIGHT = 4,           /* payloads, which may have a network to cross */
-    SORT_BYTES_PER_ELEMENT = 32, /* two copies each of a key and an index */
-};
+enum { MAX_IN_FLIGHT = 4 }; /* payloads, which may have a network to cross */
 
 /* One chunk */
 
@@ -143,9 +141,9 @@ static uniqd_status allocate_staging(struct call *call, uniqd_error *err) {
     const struct deadline deadline = call->request.deadline;
     if (call->job.on != UNIQD_ON_CPU && channel->handshake->hello->gpu_speed) {
         /* Jobs can stream their arrays from the host, but their workspace must be on the GPU. */
-        const bool may_sort = call->job.operation == UNIQD_OP_DISTINCT;
+        const bool may_sort = operation_of(&call->job)->may_sort;
         const uint64_t spare =
-            MAX(staging->bytes, may_sort ? call->job.input.length * SORT_BYTES_PER_ELEMENT : 0);
+            MAX(staging->bytes, may_sort ? distinct_worst_scratch(&call->job) : 0);
         const uniqd_status status = remote_alloc(channel, staging->bytes, UNIQD_ON_GPU, spare,
                                                  deadline, &staging->resident, err);
         const bool lacks_memory =

@@ -151,7 +151,7 @@ uniqd_status driver_export(const struct device_pointer *memory, struct exported_
     *out = (struct exported_memory){0};
     TRY(push_context(memory->context, err));
     int result = driver.device(&device, memory->ordinal);
-    if (!result) result = driver.uuid(out->card, device);
+    if (!result) result = driver.uuid(out->gpu_uuid, device);
     if (!result) result = driver.get_handle(out->handle, memory->base);
     return pop_context(result, "export device memory", err);
 }

@@ -205,7 +205,7 @@ uniqd_status ipc_export_register(struct ipc_exports *exports, struct ipc_export 
     struct exported_memory exported;
     TRY(WITHOUT_LOCK(channel, driver_export(&ipc->memory, &exported, err)));
     Uniqd__DeviceMemory message = UNIQD__DEVICE_MEMORY__INIT;
-    message.gpu_uuid = (ProtobufCBinaryData){sizeof exported.card, exported.card};
+    message.gpu_uuid = (ProtobufCBinaryData){sizeof exported.gpu_uuid, exported.gpu_uuid};
     message.ipc_handle = (ProtobufCBinaryData){sizeof exported.handle, exported.handle};
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_IMPORT_MEMORY);
     outgoing.message.import_memory = &message;

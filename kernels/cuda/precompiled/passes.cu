@@ -7,7 +7,7 @@
 #include "kernels/cuda/precompiled/dispatch.cuh"
 #include "kernels/cuda/precompiled/passes.h"
 #include "kernels/cuda/primitives/warp.cuh"
-#include "kernels/passes/record_errors.h"
+#include "kernels/passes/emit.h"
 
 namespace {
 
