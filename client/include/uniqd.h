@@ -144,7 +144,7 @@ typedef struct {
     uint64_t reserved[4];
 } uniqd_completion;
 
-/* Starts a job. The memory its arrays view is lent until it is collected. *job, its text, its
+/* Starts a job. Its arrays are the library's until it is collected. *job, its text, its
  * parameters, record layouts and names are needed only during this call. */
 uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *ticket,
                           uniqd_error *err);

@@ -63,13 +63,12 @@ static void report_decode(const Uniqd__Report *message, uniqd_report *out) {
     if (message->others) usage_decode(message->others, &out->others);
 }
 
-static uniqd_status report_embedded(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
+static uniqd_status report_embedded(uniqd_client *client, const char *why, uniqd_report *out,
+                                    uniqd_error *err) {
     struct backend *cpu;
     TRY(embedded_backend(&cpu, err));
     *out = (uniqd_report){.version = UNIQD_VERSION, .pid = (uint32_t)getpid(), .device_count = 1};
-    uniqd_error reason;
-    client_lacks_daemon(client, "a GPU", &reason);
-    SET_TEXT(out->no_gpu_reason, reason.message);
+    SET_TEXT(out->no_gpu_reason, why);
 
     uniqd_device_report *device = &out->devices[0];
     *device = (uniqd_device_report){
@@ -88,7 +87,9 @@ static uniqd_status report_embedded(uniqd_client *client, uniqd_report *out, uni
 uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    if (client_is_embedded(client)) return report_embedded(client, out, err);
+    uniqd_error why;
+    if (client_needs_daemon(client, "a GPU", &why) != UNIQD_OK)
+        return report_embedded(client, why.message, out, err);
     Uniqd__Reply *reply;
     TRY(client_query(client, outgoing_of_kind(UNIQD__REQUEST__KIND_REPORT), &reply, err));
     report_decode(reply->report, out);
@@ -154,3 +155,29 @@ uniqd_status uniqd_cancel_job(uniqd_client *client, uint64_t id, uniqd_error *er
     TRY(client_needs_daemon(client, "cancelling a job by its id", err));
     return client_query(client, outgoing_with_id(UNIQD__REQUEST__KIND_CANCEL_JOB, id), NULL, err);
 }
+
+/* The names of the values in reports */
+
+static const char *or_unknown(const char *name) { return name ? name : "unknown"; }
+
+const char *uniqd_version(void) { return UNIQD_VERSION; }
+
+const char *uniqd_status_name(uniqd_status status) { return or_unknown(status_name(status)); }
+
+const char *uniqd_place_name(uniqd_place place) { return or_unknown(place_name(place)); }
+
+const char *uniqd_operation_name(uniqd_operation operation) {
+    return or_unknown(operation_name(operation));
+}
+
+const char *uniqd_job_state_name(uniqd_job_state state) {
+    return or_unknown(job_state_name(state));
+}
+
+const char *uniqd_resource_name(uniqd_resource resource) {
+    return or_unknown(resource_name(resource));
+}
+
+const char *uniqd_type_name(uniqd_type type) { return or_unknown(type_name(type)); }
+
+size_t uniqd_type_size(uniqd_type type) { return type_size(type); }

@@ -93,9 +93,9 @@ uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place o
 /* An unresponsive daemon frees it when it resumes. A second release does no harm. */
 static uniqd_status free_in_daemon(struct channel *channel, uint64_t handle,
                                    struct deadline deadline, uniqd_error *err) {
-    const uniqd_status status =
-        rpc_call(channel, outgoing_with_id(UNIQD__REQUEST__KIND_RELEASE, handle),
-                 deadline_optional(deadline), NULL, err);
+    deadline.is_optional = true;
+    const uniqd_status status = rpc_call(
+        channel, outgoing_with_id(UNIQD__REQUEST__KIND_RELEASE, handle), deadline, NULL, err);
     if (status != UNIQD_E_LOST || !channel->is_unresponsive) return status;
     channel_release_detached(channel, handle);
     return UNIQD_OK;

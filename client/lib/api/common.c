@@ -26,16 +26,12 @@ uniqd_status client_query(uniqd_client *client, struct outgoing outgoing, Uniqd_
     return WITH_LOCK(channel, rpc_call(channel, outgoing, client_deadline(client), out, err));
 }
 
-static uint64_t capacity_for(uint64_t count) {
-    uint64_t capacity = 1;
-    while (capacity < count) capacity *= 2;
-    return capacity;
-}
-
 uniqd_status vector_reserve(void **items, uint64_t count, uint64_t more, size_t size,
                             uniqd_error *err) {
-    if (*items && count + more <= capacity_for(count)) return UNIQD_OK;
-    void *grown = reallocarray(*items, capacity_for(count + more), size);
+    uint64_t capacity = 1;
+    while (capacity < count + more) capacity *= 2;
+    if (*items && count > capacity / 2) return UNIQD_OK; /* it has that capacity already */
+    void *grown = reallocarray(*items, capacity, size);
     if (!grown) return error_set(err, UNIQD_E_NOMEM, "no memory for a listing");
     *items = grown;
     return UNIQD_OK;

@@ -117,7 +117,7 @@ static void finish_one_answered(uniqd_client *client) {
     submission->is_answered = false;
     submissions->answered--;
     update_event_fd(client);
-    dispatch_finish(&submission->call, NULL);
+    offload_finish(&submission->call, NULL);
     mark_done(submissions, submission);
     update_event_fd(client);
     channel_notify(&client->channel);
@@ -225,7 +225,7 @@ static uniqd_status collect(uniqd_client *client, uint64_t until, uniqd_completi
     TAILQ_REMOVE(&submissions->done, submission, entry);
     update_event_fd(client);
     *out = (uniqd_completion){.ticket = submission->ticket};
-    out->status = dispatch_finish(&submission->call, &out->error);
+    out->status = offload_finish(&submission->call, &out->error);
     if (status_has_result(out->status)) out->result = submission->call.result;
     free(submission);
     return UNIQD_OK;

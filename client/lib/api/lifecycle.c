@@ -54,7 +54,8 @@ static uniqd_client *client_new(void) {
     uniqd_client *client = calloc(1, sizeof *client);
     if (!client) return NULL;
     channel_init(&client->channel);
-    regions_init(&client->regions, &client->channel);
+    client->regions =
+        (struct regions){&client->channel, TAILQ_HEAD_INITIALIZER(client->regions.all), 0};
     ipc_exports_init(&client->exports, &client->channel);
     submissions_reset(&client->submissions);
     pthread_mutex_lock(&clients_lock);

@@ -96,69 +96,66 @@ void uniqd_put_abandon(uniqd_writer *writer) {
 
 /* Sending elements */
 
-/* The staging buffer that each chunk is packed into: one of the first three fields. */
-struct put_buffer {
-    struct remote_handle resident; /* for elements that the daemon has already */
-    struct region *scratch;
+/* One step of a put. Each chunk is packed into the call's staging area, or else into the payload.
+ */
+struct put_step {
+    struct call call; /* runs nothing, but keeps writers from a shared array between chunks */
     void *payload;
-    uint64_t length; /* elements */
+    uint64_t chunk_length;
 };
 
 static bool is_in_daemon(const uniqd_array *array) {
     return array->named || array->handle & DAEMON_HANDLE_BIT;
 }
 
-static uniqd_status buffer_open(struct put_buffer *buffer, uniqd_client *client,
-                                const uniqd_array *elements, uniqd_error *err) {
+static uniqd_status allocate_buffer(struct put_step *step, const uniqd_array *elements,
+                                    uniqd_error *err) {
+    uniqd_client *client = step->call.client;
     struct channel *channel = &client->channel;
+    struct staging_area *staging = &step->call.staging;
     const uint64_t most =
         is_in_daemon(elements) ? SCRATCH_CHUNK_BYTES : transfer_chunk_bytes(channel);
-    buffer->length = MIN(elements->length, most / element_size(elements));
-    const uint64_t bytes = buffer->length * element_size(elements);
+    step->chunk_length = MIN(elements->length, most / element_size(elements));
+    const uint64_t bytes = staging->bytes = step->chunk_length * element_size(elements);
     if (!bytes) return UNIQD_OK;
     if (is_in_daemon(elements))
         return remote_alloc(channel, bytes, UNIQD_ON_CPU, 0, client_deadline(client),
-                            &buffer->resident, err);
+                            &staging->resident, err);
     if (bytes > channel->handshake->hello->max_payload)
         return region_acquire_scratch(&client->regions, bytes, client_deadline(client),
-                                      &buffer->scratch, err);
-    buffer->payload = malloc(bytes);
-    return buffer->payload ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a put");
+                                      &staging->scratch, err);
+    step->payload = malloc(bytes);
+    return step->payload ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for a put");
 }
 
-static void buffer_close(struct put_buffer *buffer, uniqd_client *client) {
-    remote_release(&client->channel, buffer->resident, client_deadline(client));
-    region_release(&client->regions, buffer->scratch, client_deadline(client));
-    free(buffer->payload);
-}
-
-static uniqd_status buffer_fill(const struct put_buffer *buffer, uniqd_client *client,
-                                uniqd_array chunk, uniqd_error *err) {
+static uniqd_status pack_chunk(const struct put_step *step, uniqd_array chunk, uniqd_error *err) {
+    const struct staging_area *staging = &step->call.staging;
     uniqd_job copy =
         UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = chunk, .output = packed_like(&chunk));
-    copy.output.handle = buffer->resident.id;
-    copy.output.data = buffer->scratch ? buffer->scratch->data : buffer->payload;
+    copy.output.handle = staging->resident.id;
+    copy.output.data = staging->scratch ? staging->scratch->data : step->payload;
     copy.on = copy.output.handle ? UNIQD_ON_AUTO : UNIQD_ON_CALLER;
-    return chunk_run(client, &copy, client_deadline(client), err);
+    return chunk_run(step->call.client, &copy, client_deadline(step->call.client), err);
 }
 
 /* The member, if there is one, goes with the first chunk. */
 static uniqd_status send_chunks(uniqd_writer *writer, Uniqd__Member *member, uniqd_array elements,
-                                const struct put_buffer *buffer, uniqd_error *err) {
-    for (uint64_t start = 0; start < elements.length || member; start += buffer->length) {
+                                const struct put_step *step, uniqd_error *err) {
+    const struct staging_area *staging = &step->call.staging;
+    for (uint64_t start = 0; start < elements.length || member; start += step->chunk_length) {
         TRY(channel_check_stop(&writer->client->channel, deadline_of_job(&writer->reading), err));
-        const uniqd_array chunk = uniqd_subarray(elements, start, buffer->length);
-        if (chunk.length) TRY(buffer_fill(buffer, writer->client, chunk, err));
+        const uniqd_array chunk = uniqd_subarray(elements, start, step->chunk_length);
+        if (chunk.length) TRY(pack_chunk(step, chunk, err));
         Uniqd__Append append = UNIQD__APPEND__INIT;
         append.put = writer->put.id;
         append.member = member;
-        append.handle = buffer->scratch ? buffer->scratch->remote.id : buffer->resident.id;
+        append.handle = staging->scratch ? staging->scratch->remote.id : staging->resident.id;
         append.bytes = array_bytes(&chunk);
         struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_APPEND);
         outgoing.message.append = &append;
-        if (buffer->payload)
+        if (step->payload)
             outgoing.payload[outgoing.payload_parts++] =
-                (struct iovec){buffer->payload, append.bytes};
+                (struct iovec){step->payload, append.bytes};
         TRY(send_step(writer, outgoing, err));
         member = NULL;
     }
@@ -169,28 +166,27 @@ static uniqd_status send_elements(uniqd_writer *writer, Uniqd__Member *member, u
                                   uniqd_error *err) {
     uniqd_client *client = writer->client;
     struct channel *channel = &client->channel;
-    struct put_buffer buffer = {0};
     struct remote_handle source = {0};
     /* No job may write the array between two chunks. */
     writer->reading.input = elements;
     const struct deadline deadline = deadline_of_job(&writer->reading);
     struct range_lock lock;
     TRY(range_lock_acquire(&lock, &writer->reading, deadline, err));
-    /* This call runs nothing, and only locks a shared array. The chunks export device memory. */
     uniqd_job on_host = {.input = elements};
-    on_host.input.stream = NULL;
-    struct call reader;
+    on_host.input.stream = NULL; /* each chunk opens device memory for itself */
+    struct put_step step = {0};
     channel_lock(channel);
-    uniqd_status status = call_open(&reader, client, &on_host, deadline, err);
-    if (status == UNIQD_OK) status = call_lock(&reader, true, false, err);
+    uniqd_status status = call_open(&step.call, client, &on_host, deadline, err);
+    if (status == UNIQD_OK) status = call_lock(&step.call, true, false, err);
     if (!remote_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
     if (status == UNIQD_OK)
         status = remote_open_named(channel, &elements, client_deadline(client), &source, err);
-    if (status == UNIQD_OK) status = buffer_open(&buffer, client, &elements, err);
-    if (status == UNIQD_OK) status = send_chunks(writer, member, elements, &buffer, err);
+    if (status == UNIQD_OK) status = allocate_buffer(&step, &elements, err);
+    if (status == UNIQD_OK) status = send_chunks(writer, member, elements, &step, err);
     if (status != UNIQD_OK && !remote_is_live(channel, writer->put)) status = UNIQD_E_AGAIN;
-    call_close(&reader);
-    buffer_close(&buffer, client);
+    call_close(&step.call);
+    transfer_close(&step.call);
+    free(step.payload);
     remote_release(channel, source, client_deadline(client));
     channel_unlock(channel);
     range_lock_release(&lock);

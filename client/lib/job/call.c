@@ -164,22 +164,13 @@ uniqd_status call_lock(struct call *call, bool in_caller, bool may_follow, uniqd
 
 /* Running in the caller */
 
-static uniqd_status run_in_time_left(struct call *call, struct task *task) {
-    const uint64_t timeout_us = call->job.timeout_us;
-    const uint64_t expiry = deadline_expiry(call->request.deadline);
-    if (expiry != NO_DEADLINE) {
-        const uint64_t now = now_us();
-        if (now >= expiry) return UNIQD_E_DEADLINE;
-        call->job.timeout_us = expiry - now;
-    }
-    const uniqd_status status = embedded_run(&call->job, task, &call->result, &call->request.error);
-    call->job.timeout_us = timeout_us;
-    return status;
-}
-
 void call_run_embedded(struct call *call, struct task *task) {
     channel_unlock(&call->client->channel);
-    call->request.status = run_in_time_left(call, task);
+    const uint64_t timeout_us = call->job.timeout_us;
+    call->request.status = deadline_time_left(call->request.deadline, &call->job.timeout_us)
+                               ? embedded_run(&call->job, task, &call->result, &call->request.error)
+                               : UNIQD_E_DEADLINE;
+    call->job.timeout_us = timeout_us; /* the whole of it, for messages */
     call_unlock(call);
     task_close(task);
     channel_lock(&call->client->channel);

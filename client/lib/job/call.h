@@ -21,11 +21,15 @@ struct transfer {
     uint64_t offset; /* in the payload or the staging area */
 };
 
+struct call;
+
 /* Memory that the daemon can access, for those host arrays of a call that fit no payload. */
 struct staging_area {
     uint64_t bytes; /* 0 if the call needs none */
     struct region *scratch;
     struct remote_handle resident;
+    /* Set with resident, whose outputs are fetched by jobs of their own. */
+    uniqd_status (*download)(const struct call *call, uniqd_error *err);
 };
 
 struct call {

@@ -7,17 +7,10 @@ enum { MAX_IN_FLIGHT = 4 }; /* payloads, which may have a network to cross */
 
 /* One chunk */
 
+/* Only a daemon that restarted with a smaller payload limit makes a chunk too large. */
 static uniqd_status send_chunk(struct call *call, uniqd_error *err) {
-    if (deadline_has_expired(call->request.deadline)) return UNIQD_E_DEADLINE;
-    struct attempts attempts = {0};
-    while (rpc_next_attempt(&attempts, &call->client->channel, call->request.deadline, err)) {
-        /* Only a daemon that restarted with a smaller payload limit makes a chunk too large. */
-        attempts.status = transfer_choose(call) <= TRANSFER_SCRATCH
-                              ? offload_send(call, err)
-                              : error_set(err, UNIQD_E_LOST, "the daemon changed during a copy");
-        if (attempts.status != UNIQD_OK) transfer_close(call);
-    }
-    return attempts.status;
+    if (transfer_choose(call) <= TRANSFER_SCRATCH) return offload_send(call, err);
+    return error_set(err, UNIQD_E_LOST, "the daemon changed during a copy");
 }
 
 /* On success it pairs with offload_finish(). */
@@ -26,7 +19,7 @@ static uniqd_status start_chunk(struct call *call, uniqd_client *client, const u
     uniqd_status status = call_open(call, client, copy, deadline, err);
     if (status == UNIQD_OK && copy->on == UNIQD_ON_CALLER)
         call_run_embedded(call, &(struct task){0});
-    else if (status == UNIQD_OK) status = send_chunk(call, err);
+    else if (status == UNIQD_OK) status = offload_start(call, send_chunk, err);
     return call_started(call, status);
 }
 
@@ -155,24 +148,12 @@ static uniqd_status allocate_staging(struct call *call, uniqd_error *err) {
                         err);
 }
 
-uniqd_status chunked_upload(struct call *call, uniqd_error *err) {
-    TRY(allocate_staging(call, err));
-    FOR_EACH_USED_ROLE (role, call) {
-        if (!transfer_stages_input(call, role)) continue;
-        const uniqd_array from = packed_source(job_array(&call->job, role));
-        TRY(copy_array(call, from,
-                       packed_at(&from, call->staging.resident.id, call->transfers[role].offset),
-                       call->request.deadline, err));
-    }
-    return UNIQD_OK;
-}
-
-uniqd_status chunked_download(const struct call *call, uniqd_error *err) {
+static uniqd_status download(const struct call *call, uniqd_error *err) {
     const struct remote_handle resident = call->staging.resident;
     /* An input must not be left half written, and a submitted job may be collected late. */
-    const struct deadline deadline = job_is_in_place(&call->job) || !call->is_awaited
-                                         ? deadline_without_expiry(call->request.deadline)
-                                         : call->request.deadline;
+    struct deadline deadline = call->request.deadline;
+    if (job_is_in_place(&call->job) || !call->is_awaited)
+        deadline = (struct deadline){deadline.at, .is_optional = deadline.is_optional};
     FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES) {
         const uniqd_array to = transfer_written_part(call, role, TRANSFER_RESIDENT);
         if (!to.length) continue;
@@ -180,6 +161,19 @@ uniqd_status chunked_download(const struct call *call, uniqd_error *err) {
             return error_set(err, UNIQD_E_LOST, "it went with the connection");
         TRY(copy_array(call, packed_at(&to, resident.id, call->transfers[role].offset), to,
                        deadline, err));
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status chunked_upload(struct call *call, uniqd_error *err) {
+    TRY(allocate_staging(call, err));
+    call->staging.download = download;
+    FOR_EACH_USED_ROLE (role, call) {
+        if (!transfer_stages_input(call, role)) continue;
+        const uniqd_array from = packed_source(job_array(&call->job, role));
+        TRY(copy_array(call, from,
+                       packed_at(&from, call->staging.resident.id, call->transfers[role].offset),
+                       call->request.deadline, err));
     }
     return UNIQD_OK;
 }

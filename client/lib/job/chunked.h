@@ -12,6 +12,5 @@ uniqd_status chunk_run(uniqd_client *client, const uniqd_job *copy, struct deadl
  * read one version. UNIQD_E_AGAIN means that the link closed before the first. */
 uniqd_status chunked_copy(struct call *call, uniqd_error *err);
 
-/* TRANSFER_RESIDENT: allocates and fills the call's staging area, and after the job empties it. */
+/* TRANSFER_RESIDENT: allocates and fills the call's staging area, and sets its download(). */
 uniqd_status chunked_upload(struct call *call, uniqd_error *err);
-uniqd_status chunked_download(const struct call *call, uniqd_error *err);

@@ -10,13 +10,10 @@ static uniqd_error why_embedded(const uniqd_client *client) {
     return why;
 }
 
-uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err) {
+uniqd_status client_needs_daemon(uniqd_client *client, const char *wanted, uniqd_error *err) {
+    if (!client_is_embedded(client)) return UNIQD_OK;
     return error_set(err, UNIQD_E_UNAVAILABLE, "%s needs a daemon, but %s", wanted,
                      why_embedded(client).message);
-}
-
-uniqd_status client_needs_daemon(uniqd_client *client, const char *wanted, uniqd_error *err) {
-    return client_is_embedded(client) ? client_lacks_daemon(client, wanted, err) : UNIQD_OK;
 }
 
 uniqd_status client_check_place(uniqd_client *client, uniqd_place on, uniqd_error *err) {

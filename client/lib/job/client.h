@@ -39,9 +39,7 @@ static inline bool client_is_embedded(uniqd_client *client) {
     return !client->channel.address && !channel_finds_daemon(&client->channel);
 }
 
-/* The error for an embedded client that is asked for what only a daemon has. */
-uniqd_status client_lacks_daemon(const uniqd_client *client, const char *wanted, uniqd_error *err);
-/* The same, but only if it is embedded. */
+/* Refuses an embedded client what only a daemon has. */
 uniqd_status client_needs_daemon(uniqd_client *client, const char *wanted, uniqd_error *err);
 
 /* Refuses a place that is unknown, or that this client cannot use. */

@@ -20,6 +20,7 @@ struct device_arrays {
     uniqd_job *job;
     const struct deadline *deadline;
     unsigned roles;
+    uint64_t staged_bytes;
     struct device_array by_role[ROLE_COUNT];
 };
 
@@ -110,6 +111,7 @@ static uniqd_status prepare(struct device_arrays *devices, enum role role, uniqd
         return UNIQD_OK;
     }
     TRY(export_or_use_host(devices, role, err));
+    if (device->copy) devices->staged_bytes += device->bytes;
     if (!device->copy || role_is_written(role)) return UNIQD_OK;
     return WITHOUT_LOCK(&devices->client->channel, driver_copy(device->memory.context, device->copy,
                                                                device->low, device->bytes, err));
@@ -173,10 +175,5 @@ uniqd_status device_arrays_copy_back(const struct device_arrays *devices,
 }
 
 uint64_t device_arrays_staged_bytes(const struct device_arrays *devices) {
-    uint64_t bytes = 1;
-    FOR_EACH_ROLE_IN (role, devices->roles) {
-        const struct device_array *device = &devices->by_role[role];
-        if (device->copy && !device->is_alias) bytes += device->bytes;
-    }
-    return bytes;
+    return MAX(devices->staged_bytes, 1);
 }

@@ -5,7 +5,6 @@
 #include "proto/util/error.h"
 
 static uniqd_status attempt_in_daemon(struct call *call, uniqd_error *err) {
-    call->request.deadline.is_optional |= call->is_optional; /* until offload_commit() */
     const enum transfer_method method = transfer_choose(call);
     if (method == TRANSFER_CHUNKED) return chunked_copy(call, err);
     if (method == TRANSFER_RESIDENT) TRY(offload_check_link(call, chunked_upload(call, err)));
@@ -14,17 +13,10 @@ static uniqd_status attempt_in_daemon(struct call *call, uniqd_error *err) {
 
 static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
     if (call->shared_roles) TRY(call_lock(call, false, false, err));
-    if (deadline_has_expired(call->request.deadline)) return UNIQD_E_DEADLINE;
-    call->request.deadline.is_optional |= call->is_optional;
-    const struct deadline deadline = call->request.deadline;
-    struct attempts attempts = {0};
-    while (rpc_next_attempt(&attempts, &call->client->channel, deadline, err)) {
-        attempts.status = attempt_in_daemon(call, err);
-        if (attempts.status != UNIQD_OK) transfer_close(call);
-    }
+    TRY(offload_start(call, attempt_in_daemon, err));
     /* Its inputs are copied by now, and its outputs are the library's until it is collected. */
     if (!call->is_awaited) call_unlock_copied(call);
-    return attempts.status;
+    return UNIQD_OK;
 }
 
 /* UNIQD_E_AGAIN if the job is to queue in the daemon instead, behind one that has its arrays. */
@@ -49,22 +41,12 @@ static uniqd_status place_and_start(struct call *call, uniqd_error *err) {
     return start_in_daemon(call, err);
 }
 
-uniqd_status dispatch_finish(struct call *call, uniqd_error *err) {
-    offload_wait(call);
-    if (call->staging.resident.id && status_has_result(call->request.status)) {
-        uniqd_error why;
-        const uniqd_status status = chunked_download(call, &why);
-        if (status != UNIQD_OK) offload_fail_fetch(call, status, &why);
-    }
-    return offload_finish(call, err);
-}
-
 static uniqd_status run(struct call *call, uniqd_client *client, const uniqd_job *job,
                         struct deadline deadline, bool is_awaited, uniqd_error *err) {
     const uniqd_status status = call_open(call, client, job, deadline, err);
     call->is_awaited = is_awaited;
     TRY(call_started(call, status == UNIQD_OK ? place_and_start(call, err) : status));
-    return is_awaited ? dispatch_finish(call, err) : UNIQD_OK;
+    return is_awaited ? offload_finish(call, err) : UNIQD_OK;
 }
 
 uniqd_status dispatch(struct call *call, uniqd_client *client, const uniqd_job *job,

@@ -4,8 +4,6 @@
 #include "client/lib/job/offload.h"
 
 /* An awaited job runs to its end, and the call has its result. Any other is only started, and on
- * success pairs with dispatch_finish(). */
+ * success pairs with offload_finish(). */
 uniqd_status dispatch(struct call *call, uniqd_client *client, const uniqd_job *job,
                       struct deadline deadline, bool is_awaited, uniqd_error *err);
-/* offload_finish(), for outputs of any size. */
-uniqd_status dispatch_finish(struct call *call, uniqd_error *err);

@@ -43,7 +43,6 @@ uniqd_status offload_check_link(const struct call *call, uniqd_status status) {
 
 uniqd_status offload_send(struct call *call, uniqd_error *err) {
     uniqd_job wire = call->job;
-    wire.timeout_us = 0; /* channel_send() sets it */
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_JOB);
     outgoing.job = &wire;
     call->request.on_complete = on_job_reply;
@@ -57,6 +56,21 @@ uniqd_status offload_send(struct call *call, uniqd_error *err) {
     return status;
 }
 
+uniqd_status offload_start(struct call *call, uniqd_status (*attempt)(struct call *, uniqd_error *),
+                           uniqd_error *err) {
+    if (deadline_has_expired(call->request.deadline)) return UNIQD_E_DEADLINE;
+    struct deadline deadline = call->request.deadline;
+    deadline.is_optional |= call->is_optional;
+    call->request.deadline = deadline;
+    struct attempts attempts = {0};
+    while (rpc_next_attempt(&attempts, &call->client->channel, deadline, err)) {
+        call->request.deadline = deadline; /* undoes offload_commit() */
+        attempts.status = attempt(call, err);
+        if (attempts.status != UNIQD_OK) transfer_close(call);
+    }
+    return attempts.status;
+}
+
 /* Finishing */
 
 void offload_cancel(const struct call *call, struct deadline deadline) {
@@ -66,7 +80,8 @@ void offload_cancel(const struct call *call, struct deadline deadline) {
                 NULL);
 }
 
-void offload_wait(struct call *call) {
+/* Cancels the job if should_stop() says so. */
+static void await_reply(struct call *call) {
     struct channel *channel = &call->client->channel;
     struct channel_request *request = &call->request;
     if (!request->in_flight) return;
@@ -74,9 +89,8 @@ void offload_wait(struct call *call) {
     const struct deadline until_stopped = {NO_DEADLINE, .stoppable = request->deadline.stoppable};
     uniqd_error why;
     if (channel_await(channel, request, until_stopped, NO_DEADLINE, &why) == UNIQD_OK) return;
-    struct deadline overdue = deadline_overdue();
-    overdue.is_optional = request->deadline.is_optional;
-    offload_cancel(call, overdue);
+    /* Overdue from the start, so that a hung daemon is detected. */
+    offload_cancel(call, (struct deadline){now_us(), .is_optional = request->deadline.is_optional});
     channel_join(channel, request);
     /* Report it as cancelled, unless the program must learn what became of an input that was
      * written, or of memory that a lost daemon may yet write. */
@@ -88,13 +102,16 @@ void offload_wait(struct call *call) {
     call->is_optional = false;
 }
 
-void offload_fail_fetch(struct call *call, uniqd_status status, const uniqd_error *why) {
+static void fetch_outputs(struct call *call) {
+    uniqd_error why;
+    const uniqd_status status = transfer_staged_outputs(call, &why);
+    if (status == UNIQD_OK) return;
     /* Part of an output in place may have overwritten the input, so the job cannot run again. */
     const bool is_spoiled = job_is_in_place(&call->job);
     const bool is_lost = is_spoiled || call->client->channel.generation != call->generation;
     if (is_spoiled) call->is_optional = false;
     call->request.status = is_lost && status != UNIQD_E_CANCELLED ? UNIQD_E_LOST : status;
-    error_format(&call->request.error, "the output could not be fetched: %s", why->message);
+    error_format(&call->request.error, "the output could not be fetched: %s", why.message);
 }
 
 /* Words the failure for the job as the program gave it. */
@@ -109,13 +126,10 @@ static void explain(struct call *call) {
 
 uniqd_status offload_finish(struct call *call, uniqd_error *err) {
     const struct channel_request *request = &call->request;
-    offload_wait(call);
+    await_reply(call);
     if (!call->is_finished) {
         call->is_finished = true;
-        uniqd_error why;
-        const uniqd_status fetched =
-            status_has_result(request->status) ? transfer_staged_outputs(call, &why) : UNIQD_OK;
-        if (fetched != UNIQD_OK) offload_fail_fetch(call, fetched, &why);
+        if (status_has_result(request->status)) fetch_outputs(call);
         explain(call);
         transfer_close(call);
         call_close(call);

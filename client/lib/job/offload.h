@@ -3,6 +3,10 @@
 
 #include "client/lib/job/transfer.h"
 
+/* Connects and makes the attempt, which chooses the transfers and sends; again on UNIQD_E_AGAIN. */
+uniqd_status offload_start(struct call *call, uniqd_status (*attempt)(struct call *, uniqd_error *),
+                           uniqd_error *err);
+
 /* Sends a call whose transfers are chosen. UNIQD_E_AGAIN if the link closed before it went. */
 uniqd_status offload_send(struct call *call, uniqd_error *err);
 
@@ -16,10 +20,6 @@ uniqd_status offload_commit(struct call *call, uniqd_error *err);
 /* Asks the daemon to cancel the call, if it is in flight. The job's own reply is the outcome. */
 void offload_cancel(const struct call *call, struct deadline deadline);
 
-/* Waits for the reply, if one is due; cancels the job if should_stop() says so. */
-void offload_wait(struct call *call);
-/* Fails a job that ran, but whose outputs could not be fetched. */
-void offload_fail_fetch(struct call *call, uniqd_status status, const uniqd_error *why);
-/* Waits, copies back the outputs that are staged in the caller, and closes the call. Returns the
- * job's status, and may be called again for that. */
+/* Waits for any reply, copies back the staged outputs, and closes the call. Returns the job's
+ * status, and may be called again for that. */
 uniqd_status offload_finish(struct call *call, uniqd_error *err);

@@ -118,7 +118,7 @@ static uniqd_status by_payload(const struct call *call, enum role role, struct o
     if (!packed_in_place(array)) {
         *packed = malloc(bytes);
         if (!*packed) return error_set(err, UNIQD_E_NOMEM, "no memory to pack %s", role_name(role));
-        TRY(embedded_pack(array, *packed, err));
+        TRY(embedded_pack(array, *packed, false, err));
     }
     outgoing->payload[outgoing->payload_parts++] =
         (struct iovec){*packed ? *packed : view_start(array), bytes};
@@ -134,7 +134,7 @@ static uniqd_status by_scratch(struct call *call, enum role role, uniqd_array *v
                                    &staging->scratch, err));
     if (transfer_stages_input(call, role))
         TRY(WITHOUT_LOCK(&call->client->channel,
-                         embedded_pack_uncached(view, staging->scratch->data + offset, err)));
+                         embedded_pack(view, staging->scratch->data + offset, true, err)));
     *view = packed_at(view, staging->scratch->remote.id, offset);
     return UNIQD_OK;
 }
@@ -191,13 +191,14 @@ uniqd_status transfer_payload_outputs(const struct call *call, const struct fram
 }
 
 uniqd_status transfer_staged_outputs(const struct call *call, uniqd_error *err) {
+    if (call->staging.download) TRY(call->staging.download(call, err));
     FOR_EACH_ROLE_IN (role, call->staging.scratch ? call->roles & WRITTEN_ROLES : 0) {
         const uniqd_array part = transfer_written_part(call, role, TRANSFER_SCRATCH);
         uniqd_array staged = packed_at(&part, 0, call->transfers[role].offset);
         staged.data = call->staging.scratch->data;
         if (part.length)
             TRY(WITHOUT_LOCK(&call->client->channel,
-                             embedded_pack(&staged, view_start(&part), err)));
+                             embedded_pack(&staged, view_start(&part), false, err)));
     }
     return call->devices ? device_arrays_copy_back(call->devices, &call->result, err) : UNIQD_OK;
 }

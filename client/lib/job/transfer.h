@@ -38,7 +38,7 @@ uniqd_array transfer_written_part(const struct call *call, enum role role,
 /* Stores the outputs that came in the reply. */
 uniqd_status transfer_payload_outputs(const struct call *call, const struct frame *reply,
                                       uniqd_error *err);
-/* Copies back the outputs that are in scratch, then the staged device arrays. */
+/* Copies back the outputs that are in the staging area, then the staged device arrays. */
 uniqd_status transfer_staged_outputs(const struct call *call, uniqd_error *err);
 
 /* The staging memory that the call holds until it is finished. */

@@ -78,17 +78,15 @@ uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result 
     return status;
 }
 
-uniqd_status embedded_pack(const uniqd_array *view, void *to, uniqd_error *err) {
+uniqd_status embedded_pack(const uniqd_array *view, void *to, bool bypass_cache, uniqd_error *err) {
+    if (bypass_cache && packed_in_place(view)) {
+        struct backend *cpu;
+        TRY(embedded_backend(&cpu, err));
+        cpu_copy_uncached(cpu, to, view_start(view), packed_bytes(view));
+        return UNIQD_OK;
+    }
     uniqd_job copy = {.operation = UNIQD_OP_COPY, .input = packed_source(view)};
     copy.output = packed_like(&copy.input);
     copy.output.data = to;
     return embedded_run(&copy, &(struct task){0}, &(uniqd_result){0}, err);
-}
-
-uniqd_status embedded_pack_uncached(const uniqd_array *view, void *to, uniqd_error *err) {
-    if (!packed_in_place(view)) return embedded_pack(view, to, err);
-    struct backend *cpu;
-    TRY(embedded_backend(&cpu, err));
-    cpu_copy_uncached(cpu, to, view_start(view), packed_bytes(view));
-    return UNIQD_OK;
 }

@@ -17,7 +17,6 @@ void embedded_after_fork(void);
 uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result *out,
                           uniqd_error *err);
 
-/* Writes a view's packed form, on as many threads as its size repays. The second is for memory that
- * the daemon reads next, and uses non-temporal stores where it can. */
-uniqd_status embedded_pack(const uniqd_array *view, void *to, uniqd_error *err);
-uniqd_status embedded_pack_uncached(const uniqd_array *view, void *to, uniqd_error *err);
+/* Writes a view's packed form, on as many threads as its size repays. For memory that the daemon
+ * reads next, bypass_cache uses non-temporal stores where it can. */
+uniqd_status embedded_pack(const uniqd_array *view, void *to, bool bypass_cache, uniqd_error *err);

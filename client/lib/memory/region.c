@@ -38,18 +38,9 @@ static void unmap(struct region *region) {
     free(region);
 }
 
-void regions_init(struct regions *regions, struct channel *channel) {
-    regions->channel = channel;
-    TAILQ_INIT(&regions->all);
-}
-
 static void unlist(struct regions *regions, struct region *region) {
     TAILQ_REMOVE(&regions->all, region, entry);
     regions->shared_count -= region->kind == REGION_SHARED && region->shared;
-}
-
-static bool is_array(const struct region *region) {
-    return (region->kind == REGION_SHARED || region->kind == REGION_RESIDENT) && !region->is_freed;
 }
 
 void regions_clear(struct regions *regions, bool keep_arrays) {
@@ -57,7 +48,8 @@ void regions_clear(struct regions *regions, bool keep_arrays) {
     for (struct region *region = TAILQ_FIRST(&regions->all); region; region = next) {
         next = TAILQ_NEXT(region, entry);
         region->users = 0;
-        if (keep_arrays && is_array(region)) continue;
+        const bool is_array = region->kind == REGION_SHARED || region->kind == REGION_RESIDENT;
+        if (keep_arrays && is_array && !region->is_freed) continue;
         unlist(regions, region);
         unmap(region);
     }

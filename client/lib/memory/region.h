@@ -37,7 +37,6 @@ struct regions {
     unsigned shared_count;    /* the shared arrays that this client made and has not freed */
 };
 
-void regions_init(struct regions *regions, struct channel *channel);
 /* Unmaps all regions, or all but the program's arrays; the daemon's mappings go with the link. */
 void regions_clear(struct regions *regions, bool keep_arrays);
 

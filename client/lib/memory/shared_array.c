@@ -19,11 +19,8 @@ struct shared_array *shared_array_adopt(char *data, uint64_t bytes, int memfd,
                                         const char *address) {
     struct shared_array *array = calloc(1, sizeof *array + strlen(address) + 1);
     if (!array) return NULL;
-    array->data = data;
-    array->bytes = bytes;
-    array->memfd = memfd;
-    array->address = memcpy(array + 1, address, strlen(address) + 1);
-    array->references = 1;
+    *array = (struct shared_array){data, bytes, memfd, .references = 1};
+    memcpy(array->address, address, strlen(address) + 1);
     pthread_mutex_lock(&mutex);
     LIST_INSERT_HEAD(&arrays, array, entry);
     shared_array_count++;

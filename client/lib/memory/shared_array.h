@@ -26,12 +26,11 @@ struct shared_array {
     char *data;
     uint64_t bytes;
     int memfd;
-    char *address; /* of its client's daemon, when it was made */
-    /* The rest is private. */
     unsigned references;
     unsigned holders[MODE_COUNT];
     bool is_inherited;
     LIST_ENTRY(shared_array) entry;
+    char address[]; /* of its client's daemon, when it was made */
 };
 
 /* How many there are. It is read without a lock, only to skip shared_array_find(). */

@@ -28,22 +28,19 @@ static inline struct deadline deadline_of_job(const uniqd_job *job) {
 /* Overdue from the start, so that a hung daemon is detected within seconds. */
 static inline struct deadline deadline_overdue(void) { return (struct deadline){.at = now_us()}; }
 
-/* For work that has to finish however late it is. */
-static inline struct deadline deadline_without_expiry(struct deadline deadline) {
-    return (struct deadline){.at = deadline.at, .is_optional = deadline.is_optional};
-}
-
-static inline struct deadline deadline_optional(struct deadline deadline) {
-    deadline.is_optional = true;
-    return deadline;
-}
-
 static inline uint64_t deadline_expiry(struct deadline deadline) {
     return deadline.expires ? deadline.at : NO_DEADLINE;
 }
 
+/* Gives the time that is left as a timeout, 0 for none. Returns false once it has expired. */
+static inline bool deadline_time_left(struct deadline deadline, uint64_t *timeout_us) {
+    const uint64_t expiry = deadline_expiry(deadline), now = expiry == NO_DEADLINE ? 0 : now_us();
+    *timeout_us = expiry == NO_DEADLINE || now >= expiry ? 0 : expiry - now;
+    return now < expiry;
+}
+
 static inline bool deadline_has_expired(struct deadline deadline) {
-    return deadline_expiry(deadline) != NO_DEADLINE && now_us() >= deadline.at;
+    return !deadline_time_left(deadline, &(uint64_t){0});
 }
 
 static inline uint64_t after_grace(uint64_t time) {

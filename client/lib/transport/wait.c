@@ -161,15 +161,6 @@ void channel_break(struct channel *channel, const uniqd_error *why) {
     channel_wait(channel, window_is_open, &closed, NO_DEADLINE);
 }
 
-/* The daemon counts a job's timeout from its arrival, so it is sent the time that is left. */
-static uniqd_status set_timeout(struct outgoing *outgoing, uint64_t expiry, uniqd_error *err) {
-    if (expiry == NO_DEADLINE) return UNIQD_OK;
-    const uint64_t now = now_us();
-    if (now >= expiry) return error_set(err, UNIQD_E_DEADLINE, "time ran out before sending");
-    if (outgoing->job) outgoing->job->timeout_us = expiry - now;
-    return UNIQD_OK;
-}
-
 static uniqd_status send_in_window(struct channel *channel, struct channel_request *request,
                                    struct outgoing *outgoing, uniqd_error *err) {
     const uint64_t generation = channel->generation;
@@ -182,7 +173,10 @@ static uniqd_status send_in_window(struct channel *channel, struct channel_reque
         if (channel->generation != generation) return UNIQD_E_AGAIN;
         if (deadline.is_optional && channel->is_unresponsive)
             return channel_unresponsive_error(channel, err);
-        TRY(set_timeout(outgoing, deadline_expiry(deadline), err));
+        uint64_t left_us;
+        if (!deadline_time_left(deadline, &left_us))
+            return error_set(err, UNIQD_E_DEADLINE, "time ran out before sending");
+        if (outgoing->job) outgoing->job->timeout_us = left_us; /* the daemon counts from arrival */
         uniqd_error why;
         const uniqd_status status =
             channel->is_broken ? UNIQD_E_LOST : channel_transmit(channel, request, outgoing, &why);
