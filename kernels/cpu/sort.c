@@ -82,7 +82,7 @@ struct sorter {
     const struct sort *sort;
     unsigned threads;
     uint64_t long_length; /* a segment past this is split by all */
-    uint64_t *counts;     /* STACKED_TALLIES for each thread, or each share */
+    uint64_t *counts;     /* STACKED_COUNTS for each thread, or each share */
 };
 
 struct split {

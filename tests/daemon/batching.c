@@ -182,6 +182,16 @@ static uint64_t random_job(uniqd_array resident, uint8_t *model, struct rng *rng
     return answer;
 }
 
+static void run_burst(struct wire *wire, const uniqd_job *jobs, const uint64_t *wanted,
+                      unsigned count) {
+    const uint64_t first = wire->last_id + 1;
+    for (unsigned i = 0; i < count; i++) send_job(wire, jobs[i], NO_PAYLOAD);
+    for (unsigned i = 0; i < count; i++) {
+        const struct reply reply = EXPECT_OK(next_reply(wire));
+        ck_assert_uint_eq(reply.result.count + reply.result.index, wanted[reply.id - first]);
+    }
+}
+
 START_TEST(bursts_see_arrays_that_are_rewritten_and_freed) {
     struct wire wire;
     if (!open_on_gpu(&wire, ON_ONE_GPU(_i))) return;
@@ -197,15 +207,77 @@ START_TEST(bursts_see_arrays_that_are_rewritten_and_freed) {
         for (unsigned i = 0; i < BURST; i++)
             wanted[i] = random_job(resident, model, &rng, &jobs[i]);
         usleep(burst % 3 * 1000); /* the persistent kernel does not run just after a free */
-        const uint64_t first = wire.last_id + 1;
-        for (unsigned i = 0; i < BURST; i++) send_job(&wire, jobs[i], NO_PAYLOAD);
-        for (unsigned i = 0; i < BURST; i++) {
-            const struct reply reply = EXPECT_OK(next_reply(&wire));
-            ck_assert_uint_eq(reply.result.count + reply.result.index, wanted[reply.id - first]);
-        }
+        run_burst(&wire, jobs, wanted, BURST);
         free(jobs);
         EXPECT_OK(rpc_release(&wire, resident.handle));
     }
+    free(model);
+    close_and_stop(&wire);
+}
+END_TEST
+
+/* The persistent kernel gives each of its blocks a chunk of a longer count or search. */
+enum { CHUNK_BYTES = 64 * KIB, CHUNKS = 4, IN_TAIL = CHUNKS + 1, PAST_END, SPLIT_BURST = 60 };
+
+/* The value n is in chunk n - 1 and in each later one, whichever job's start they count from. */
+static void place_hits(uint8_t *model, uint64_t length, uint64_t chunk, struct rng *rng) {
+    memset(model, 0, length);
+    for (unsigned value = 1; value <= CHUNKS; value++)
+        for (uint64_t start = (value - 1) * chunk; start < length; start += chunk) {
+            const uint64_t index = start + rng_between(rng, SPLIT_BURST, chunk - 1);
+            if (index < length) model[index] = (uint8_t)value;
+        }
+    model[length - 1] = IN_TAIL;
+    model[length] = PAST_END;
+}
+
+/* Job i starts at element i, so that none share a scan. Some are too short to be split. */
+static uint64_t split_job(uniqd_array whole, const uint8_t *model, unsigned i, uniqd_job *out) {
+    const uint64_t length = i % 7 == 6 ? 1000 : whole.length - i;
+    const uint8_t value = (uint8_t)(1 + i / 3 % PAST_END), *from = model + i;
+    *out = job_on(UNIQD_ON_GPU, count_job((uniqd_array){whole.type, length, .handle = whole.handle,
+                                                        .offset = i * type_size(whole.type)}));
+    out->operation = reductions[i % 3];
+    const bool counts_runs = out->operation == UNIQD_OP_UNIQUE_COUNT;
+    out->predicate = (uniqd_predicate){UNIQD_EQ, .value = {UNIQD_SIGNED, .as.i = value}};
+    if (counts_runs) out->predicate = (uniqd_predicate){0};
+    uint64_t count = 0;
+    for (uint64_t at = 0; at < length; at++) {
+        count += counts_runs ? !at || from[at] != from[at - 1] : from[at] == value;
+        if (count && out->operation == UNIQD_OP_FIND) return at;
+    }
+    return out->operation == UNIQD_OP_FIND ? length : count;
+}
+
+START_TEST(bursts_find_hits_in_every_chunk_and_the_tail) {
+    static const uniqd_type types[] = {UNIQD_U8, UNIQD_U16, UNIQD_U32, UNIQD_U64};
+    /* Past a chunk, the jobs' different starts also give lengths on both sides of its end. */
+    static const uint64_t sizes[] = {CHUNK_BYTES + 24,     100000, 2 * CHUNK_BYTES + 24, 150000,
+                                     3 * CHUNK_BYTES + 24, 250000, CHUNKS * CHUNK_BYTES};
+    enum { BYTES = CHUNKS * CHUNK_BYTES + sizeof(uint64_t), REPEATS = 4 };
+    struct wire wire;
+    if (!open_on_gpu(&wire, ON_ONE_GPU(_i))) return;
+    struct rng rng = rng_for(3);
+    const struct shared source = new_shared(&wire, BYTES);
+    const uniqd_array resident = new_resident(&wire, BYTES, UNIQD_ON_GPU);
+    uint8_t *model = test_alloc(BYTES);
+    uniqd_job *jobs = test_alloc(SPLIT_BURST * sizeof *jobs);
+    for (size_t round = 0; round < COUNT_OF(types) * COUNT_OF(sizes); round++) {
+        const uniqd_type type = types[round % COUNT_OF(types)];
+        const uint64_t width = type_size(type), length = sizes[round / COUNT_OF(types)] / width;
+        place_hits(model, length, CHUNK_BYTES / width, &rng);
+        memset(source.bytes, 0, BYTES);
+        for (uint64_t i = 0; i <= length; i++) source.bytes[i * width] = model[i];
+        EXPECT_OK(rpc_job(&wire, copy_job(source.array, resident), NO_PAYLOAD));
+        const uniqd_array whole = {type, length, .handle = resident.handle};
+        uint64_t wanted[SPLIT_BURST];
+        for (unsigned i = 0; i < SPLIT_BURST; i++) wanted[i] = split_job(whole, model, i, &jobs[i]);
+        for (unsigned repeat = 0; repeat < (_i == TEST_REAL_GPUS ? REPEATS : 1); repeat++) {
+            usleep(2000); /* the last persistent kernel exits, and any back-off ends */
+            run_burst(&wire, jobs, wanted, SPLIT_BURST);
+        }
+    }
+    free(jobs);
     free(model);
     close_and_stop(&wire);
 }
@@ -215,6 +287,7 @@ void add_batching_tests(Suite *suite, TCase *real) {
     TCase *tcase = test_case(suite, "batching");
     add_for_both_gpus(tcase, real, each_query_of_a_shared_scan_gets_its_own_answer);
     add_for_both_gpus(tcase, real, bursts_see_arrays_that_are_rewritten_and_freed);
+    add_for_both_gpus(tcase, real, bursts_find_hits_in_every_chunk_and_the_tail);
     add_for_both_gpus(tcase, real, searches_in_a_shared_scan_find_their_first_hits);
     test_add_rows(tcase, waiting_reductions_read_their_array_once, reductions);
     tcase_add_test(tcase, counts_by_row_share_no_scan);
