@@ -194,6 +194,102 @@ START_TEST(every_mutated_request_gets_one_reply) {
 }
 END_TEST
 
+/* Plain jobs, laid out as docs/protocol.md says and with none of the product's code. */
+
+enum { PLAIN_ID = 77 };
+
+static const struct plain_count {
+    uint32_t marker;
+    uint8_t operation, on, equality, comparison;
+    uint64_t id, value;
+    uint32_t roles;
+    uint16_t value_kind, has_options;
+    uint64_t handle, offset;
+    uint8_t length[7], type;
+    uint64_t timeout_us, min_length, row_length;
+    double rtol, atol;
+    uint32_t parameter_count, text_bytes;
+    uint8_t payload[8];
+} plain_count = {.marker = UINT32_MAX,
+                 .operation = UNIQD_OP_COUNT,
+                 .id = PLAIN_ID,
+                 .roles = 1,
+                 .has_options = 1,
+                 .length = {8},
+                 .type = UNIQD_U8,
+                 .payload = {1, 1, 2, 0, 0, 3, 3, 3}};
+
+#define BYTE_OF(field, index) (offsetof(struct plain_count, field) + (index))
+
+static const struct {
+    const char *name;
+    size_t at;
+    uint8_t byte;
+    uniqd_status status;
+    const char *words;
+} plain_faults[] = {
+    {"an unknown role", BYTE_OF(roles, 3), 0x80, UNIQD_E_PROTOCOL, "does not know"},
+    {"an unknown flag", BYTE_OF(has_options, 0), 2, UNIQD_E_PROTOCOL, "does not know"},
+    {"more roles than arrays", BYTE_OF(roles, 0), 0xff, UNIQD_E_PROTOCOL, "truncated"},
+    {"missing parameters", BYTE_OF(parameter_count, 0), 1, UNIQD_E_PROTOCOL, "truncated"},
+    {"missing text", BYTE_OF(text_bytes, 0), 9, UNIQD_E_PROTOCOL, "truncated"},
+    {"billions of parameters", BYTE_OF(parameter_count, 3), 0xf0, UNIQD_E_LIMIT, "limit"},
+    {"gigabytes of text", BYTE_OF(text_bytes, 3), 0xff, UNIQD_E_LIMIT, "limit"},
+    {"a NUL in the text", BYTE_OF(text_bytes, 0), 8, UNIQD_E_INVALID, "NUL"},
+    {"an unknown operation", BYTE_OF(operation, 0), 200, UNIQD_E_INVALID, "unknown operation"},
+    {"an unknown place", BYTE_OF(on, 0), 200, UNIQD_E_INVALID, "unknown place"},
+    {"an unknown kind of value", BYTE_OF(value_kind, 0), 4, UNIQD_E_INVALID, "unknown kind"},
+    {"no type", BYTE_OF(type, 0), 0, UNIQD_E_INVALID, "no type"},
+    {"an unknown type", BYTE_OF(type, 0), 200, UNIQD_E_INVALID, "type"},
+    {"records", BYTE_OF(type, 0), UNIQD_RECORD, UNIQD_E_INVALID, "record"},
+    {"one element too many", BYTE_OF(length, 0), 9, UNIQD_E_INVALID, "out of range"},
+    {"an unknown handle", BYTE_OF(handle, 0), 1, UNIQD_E_HANDLE, "unknown handle"},
+};
+
+static void expect_plain_service(struct wire *wire) {
+    struct {
+        uint32_t marker, gpu;
+        uint64_t id, count, index;
+        uint16_t ran_on, found, equal, has_errors;
+    } result;
+    wire_send(wire, &plain_count, sizeof plain_count, -1);
+    ck_assert_uint_eq(wire_receive(wire), sizeof result);
+    memcpy(&result, wire->frame, sizeof result);
+    ck_assert(result.marker == UINT32_MAX && result.id == PLAIN_ID && !result.has_errors);
+    ck_assert_uint_eq(result.count, 6);
+}
+
+START_TEST(a_malformed_plain_job_names_its_fault) {
+    struct wire wire = wire_open(fixture, _i);
+    for (size_t i = 0; i < COUNT_OF(plain_faults); i++) {
+        struct plain_count frame = plain_count;
+        ((uint8_t *)&frame)[plain_faults[i].at] = plain_faults[i].byte;
+        wire_send(&wire, &frame, sizeof frame, -1);
+        EXPECT_ROW(plain_faults[i].name, reply_to(&wire, PLAIN_ID), plain_faults[i].status,
+                   plain_faults[i].words);
+        expect_plain_service(&wire);
+    }
+    for (size_t size = 0; size < BYTE_OF(payload, 0); size++) {
+        wire_send(&wire, &plain_count, size, -1);
+        EXPECT(reply_to(&wire, size < BYTE_OF(handle, 0) ? 0 : PLAIN_ID), UNIQD_E_PROTOCOL,
+               "truncated");
+    }
+    expect_plain_service(&wire);
+    wire_close(&wire);
+}
+END_TEST
+
+START_TEST(tcp_refuses_a_plain_job_before_and_after_a_good_token) {
+    struct wire wire = wire_open(fixture, TEST_TCP);
+    for (int i = 0; i < 2; i++) {
+        wire_send(&wire, &plain_count, sizeof plain_count, -1);
+        EXPECT(reply_to(&wire, PLAIN_ID), UNIQD_E_DENIED, "needs a token");
+        expect_service(&wire);
+    }
+    wire_close(&wire);
+}
+END_TEST
+
 void add_frame_tests(Suite *suite) {
     TCase *tcase = fixture_case(suite, "frames", fixture_open);
     add_for_each_transport(tcase, an_unreadable_frame_is_answered_with_id_0);
@@ -204,4 +300,6 @@ void add_frame_tests(Suite *suite) {
     add_for_each_transport(tcase, a_message_of_tiny_fields_is_refused);
     add_for_each_transport(tcase, a_senseless_request_names_its_fault);
     add_for_each_transport(tcase, every_mutated_request_gets_one_reply);
+    tcase_add_loop_test(tcase, a_malformed_plain_job_names_its_fault, TEST_UNIX, TEST_TCP);
+    tcase_add_test(tcase, tcp_refuses_a_plain_job_before_and_after_a_good_token);
 }
