@@ -101,8 +101,7 @@ static uniqd_status server_open(struct server *server, const struct options *opt
     TRY(handles_init(&services->connections.handles, err));
     TRY(scheduler_open(&services->scheduler, &services->loop, err));
     TRY(devices_open(&services->devices, options, accounting, &services->scheduler.wake, err));
-    /* A service must come up without a GPU or an address; a person would rather hear of a mistake.
-     */
+    /* A service must start without a GPU or an address; a person would rather see the error. */
     const bool is_service = systemd_is_listening();
     TRY(gpu_manager_open(&server->gpus, services, !is_service, err));
     accounting->totals[ACCOUNT_PINNED] = accounting->totals[ACCOUNT_HOST] = options->memory_bytes;

@@ -84,12 +84,12 @@ static char *without_comment(char *line) {
 static uniqd_status parse_line(struct config_parser *parser, char *line, uniqd_error *err) {
     line = without_comment(line);
     if (!*line) return UNIQD_OK;
-    char *mark = strpbrk(line, *line == '[' ? "]" : "=:");
-    if (!mark && *line != '[' && user_of(parser)) return apply(parser, line, "", err);
-    if (!mark) return error_set(err, UNIQD_E_INVALID, "expected [section] or key = value");
-    *mark = '\0';
-    if (*line != '[') return apply(parser, trim(line), trim(mark + 1), err);
-    if (*without_comment(mark + 1))
+    char *delimiter = strpbrk(line, *line == '[' ? "]" : "=:");
+    if (!delimiter && *line != '[' && user_of(parser)) return apply(parser, line, "", err);
+    if (!delimiter) return error_set(err, UNIQD_E_INVALID, "expected [section] or key = value");
+    *delimiter = '\0';
+    if (*line != '[') return apply(parser, trim(line), trim(delimiter + 1), err);
+    if (*without_comment(delimiter + 1))
         return error_set(err, UNIQD_E_INVALID, "a heading needs a line to itself");
     snprintf(parser->section, sizeof parser->section, "%s", line + 1);
     return UNIQD_OK;

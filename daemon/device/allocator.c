@@ -102,8 +102,7 @@ static void after_free(uv_work_t *work, int status) {
 
 void defer_free(uv_loop_t *loop, struct allocator *allocator, void (*end)(void *object),
                 void *object, size_t size) {
-    /* Mapping memory anew takes longer than most jobs do, so the block cache is kept for a while.
-     */
+    /* Mapping memory anew takes longer than most jobs, so the block cache is kept for a while. */
     if (allocator && allocator->backend->ops->trim)
         uv_timer_start(&allocator->trim_timer, on_trim_timer, TRIM_AFTER_MS, 0);
     struct deferred_free *deferred = malloc(sizeof *deferred + size);

@@ -102,7 +102,7 @@ static uniqd_status read_folder(struct catalog *catalog, const char *state_dir, 
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot use %s", state_dir);
     catalog->users->accounting.totals[ACCOUNT_DISK] = (uint64_t)disk.f_blocks * disk.f_frsize;
     TRY(store_open(state_dir, &catalog->store, err));
-    return store_scan(catalog->store, on_found, catalog, err);
+    return store_enumerate(catalog->store, on_found, catalog, err);
 }
 
 void catalog_open(struct catalog *catalog, struct users *users, const char *state_dir) {

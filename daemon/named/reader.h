@@ -1,5 +1,4 @@
-/* Reads a named array's file on a worker: to open it, to verify it, or to load a copy onto a GPU.
- */
+/* Reads a named array's file on a worker: to open it, verify it, or load a copy onto a GPU. */
 #pragma once
 
 #include "daemon/named/version.h"

@@ -68,7 +68,7 @@ uniqd_status version_check(struct version *version, uniqd_error *err);
 
 /* Fill in all up to the owner first. It takes its own references. */
 uniqd_status view_open(struct member_view *view, uniqd_error *err);
-/* Leaves it with no stored. Accepts one that has none. */
+/* Leaves it with no version. Accepts one that has none. */
 void view_close(struct member_view *view);
 /* Why a view was revoked. */
 uniqd_status view_explain_revocation(const struct user *user, uniqd_error *err);

@@ -88,7 +88,7 @@ bool connection_withdraw_admission(struct connection *connection);
 /* For a connection with a user: refuses while that user is barred or has too many others. */
 uniqd_status connection_admit(struct connection *connection, uniqd_error *err);
 
-/* An endpoint reads the scheduler's clock when it wakes, asks the first before each request, and
+/* An endpoint reads the tick's clock when it wakes, asks the first before each request, and
  * calls the second after it, to charge the user for the time since the clock was last read. */
 bool connection_may_read(struct connection *connection);
 void connection_charge_time(struct connection *connection);

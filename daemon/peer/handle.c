@@ -8,7 +8,7 @@
 #include "proto/util/error.h"
 
 /* Set in every epoch, which tells a stale handle from a number that never was one. */
-#define EPOCH_MARK (UINT32_C(1) << 31)
+#define EPOCH_BIT (UINT32_C(1) << 31)
 
 struct handle {
     uint64_t number;
@@ -20,7 +20,7 @@ struct handle {
 
 static int compare_handles(const void *a, const void *b) {
     const struct handle *left = a, *right = b;
-    return (left->number > right->number) - (left->number < right->number);
+    return COMPARE_NUMBERS(left->number, right->number);
 }
 
 static struct handle *look_up(const struct handles *handles, uint64_t number) {
@@ -32,7 +32,7 @@ static struct handle *look_up(const struct handles *handles, uint64_t number) {
 uniqd_status handles_init(struct handles *handles, uniqd_error *err) {
     if (getrandom(&handles->epoch, sizeof handles->epoch, 0) != sizeof handles->epoch)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot get random bytes");
-    handles->epoch |= EPOCH_MARK;
+    handles->epoch |= EPOCH_BIT;
     return UNIQD_OK;
 }
 
@@ -60,7 +60,7 @@ static uniqd_status find_own(struct handle_owner *owner, uint64_t number, struct
                              uniqd_error *err) {
     const struct handles *handles = owner->table;
     const uint32_t epoch = (uint32_t)(number >> 32);
-    if (epoch & EPOCH_MARK && epoch != handles->epoch)
+    if (epoch & EPOCH_BIT && epoch != handles->epoch)
         return error_set(err, UNIQD_E_STALE,
                          "handle %#" PRIx64 " is stale: it is from before the daemon restarted",
                          number);

@@ -118,8 +118,7 @@ struct user {
     struct job_counts job_counts;
     RB_HEAD(shared_buffers, buffer) shared_buffers;
     struct name_totals private_names;
-    /* Open at its expense but unused, oldest first. The second has those that are charged memory.
-     */
+    /* Open at its expense but unused, oldest first. Those in the second are charged memory. */
     TAILQ_HEAD(idle_files, version) idle_files[2];
 };
 

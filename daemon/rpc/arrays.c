@@ -128,7 +128,7 @@ struct import {
     void *data;
     uint64_t bytes;
     struct charge count;
-    struct charge mapping; /* a token of the GPU's memory, so that the GPU outlasts it */
+    struct charge mapping; /* a nominal charge on the GPU, so that a drain waits for it */
     struct buffer buffer;  /* in use while it is listed */
     LIST_ENTRY(import) link;
 

@@ -129,7 +129,7 @@ static uniqd_status read_plain_job(struct request *request, size_t size, uniqd_e
     TRY(plain_job_open(request->frame, request->frame_size, &request->id, &frame, err));
     Uniqd__Request message = UNIQD__REQUEST__INIT;
     message.kind_case = UNIQD__REQUEST__KIND_JOB;
-    message.job = NULL;
+    message.job = NULL; /* job_submit() decodes the frame itself */
     return admit_and_dispatch(request, &message, &frame, size, err);
 }
 

@@ -57,7 +57,7 @@ static void expose_work(struct exposition *out, const struct metrics *metrics) {
 /* Devices */
 
 static uint64_t jobs_placed(const struct device *device) { return device->load_jobs; }
-static uint64_t lanes(const struct device *device) { return device->executor_count; }
+static uint64_t executors(const struct device *device) { return device->executor_count; }
 static uint64_t busy_executors(const struct device *device) { return device->busy_executors; }
 static uint64_t cache_bytes(const struct device *device) { return device->copy_bytes; }
 static uint64_t cache_uses(const struct device *device) { return device->copy_uses; }
@@ -77,7 +77,7 @@ static const struct device_metric {
     uint64_t (*value)(const struct device *device);
 } device_metrics[] = {
     {"device_jobs", "gauge", "Jobs that wait for the device or run on it.", jobs_placed},
-    {"device_lanes", "gauge", "Slices that it can run at once.", lanes},
+    {"device_lanes", "gauge", "Slices that it can run at once.", executors},
     {"device_busy_lanes", "gauge", "Slices that it is running.", busy_executors},
     {"memory_used_bytes", "gauge", "Held by arrays, jobs and the cache.", memory_used},
     {"memory_limit_bytes", "gauge", "The most that the daemon may hold.", memory_limit},

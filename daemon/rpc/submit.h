@@ -1,5 +1,4 @@
-/* The request for a job: decodes it, resolves its arrays to memory, and hands it to the scheduler.
- */
+/* Decodes a job, resolves its arrays to memory, and hands it to the scheduler. */
 #pragma once
 
 #include "daemon/rpc/services.h"

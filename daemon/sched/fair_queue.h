@@ -24,8 +24,7 @@ struct job *fair_queue_pop(struct fair_queue *queue);
 
 /* After a pop: whether no other job waits for the device or runs there. */
 bool fair_queue_is_uncontended(const struct fair_queue *queue);
-/* A free executor for it. Sorts get the streams of least priority, and small steps those of most.
- */
+/* A free executor for it. Sorts get the lowest-priority streams, and small steps the highest. */
 struct executor *fair_queue_executor_for(const struct job *job);
 
 /* Around the executor's step. These take and free the executor, and charge each user's time. */

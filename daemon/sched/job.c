@@ -7,10 +7,10 @@
 #include "proto/model/names.h"
 #include "proto/util/error.h"
 
-/* Jobs are recycled, being too large for malloc()'s thread cache, and a spare one is poisoned. */
+/* Jobs are recycled, being too large for malloc()'s thread cache, and a free one is poisoned. */
 struct job *job_new(struct job_context *context, struct request *request) {
     struct job *job =
-        context->spare_count ? context->spares[--context->spare_count] : calloc(1, sizeof *job);
+        context->free_count ? context->free_list[--context->free_count] : calloc(1, sizeof *job);
     if (!job) return NULL;
     ASAN_UNPOISON_MEMORY_REGION(job, sizeof *job);
     memset(job, 0, offsetof(struct job, spec));
@@ -24,11 +24,11 @@ void job_free(struct job *job) {
     struct job_context *context = job->context;
     FOR_EACH_ROLE_IN (role, job->returned_roles) free(job->returned[role]);
     allocations_free(job->parts);
-    if (context->spare_count == MAX_SPARE_JOBS) {
+    if (context->free_count == MAX_FREE_JOBS) {
         free(job);
         return;
     }
-    context->spares[context->spare_count++] = job;
+    context->free_list[context->free_count++] = job;
     ASAN_POISON_MEMORY_REGION(job, sizeof *job);
 }
 

@@ -10,7 +10,7 @@
 #include "daemon/named/reader.h"
 #include "daemon/peer/connection.h"
 
-enum { MAX_SPARE_JOBS = 64 };
+enum { MAX_FREE_JOBS = 64 };
 
 /* What every job uses of the daemon. The scheduler embeds it. */
 struct job_context {
@@ -18,8 +18,8 @@ struct job_context {
     struct catalog *catalog;
     struct metrics *metrics;
     void (*on_change)(struct job *job); /* a wait has ended, or the job was interrupted */
-    struct job *spares[MAX_SPARE_JOBS];
-    unsigned spare_count;
+    struct job *free_list[MAX_FREE_JOBS];
+    unsigned free_count;
 };
 
 struct named_source {

@@ -116,8 +116,8 @@ static double setup_us(const struct cost_query *query, struct backend *gpu) {
     }
     if (!needs_compile(&job->task, gpu)) return us;
     size_t size;
-    const void *shape = program_signature(job->task.predicate.program, &size);
-    return us + history_share(history, history_key(0, shape, size), COMPILE_US);
+    const void *signature = program_signature(job->task.predicate.program, &size);
+    return us + history_share(history, history_key(0, signature, size), COMPILE_US);
 }
 
 static struct estimate best_estimate(const struct cost_query *query) {

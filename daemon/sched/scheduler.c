@@ -145,8 +145,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
 }
 
 static void fill_executors(struct scheduler *scheduler, struct device *device) {
-    const uint64_t until =
-        scheduler->tick->clock_us + TICK_BUDGET_US; /* for steps that run inline */
+    const uint64_t until = scheduler->tick->clock_us + TICK_BUDGET_US; /* for inline steps */
     struct job *job;
     while (device->busy_executors < device->executor_count && scheduler->tick->clock_us < until &&
            (job = fair_queue_pop(queue_of(scheduler, device))))
@@ -244,7 +243,7 @@ uniqd_status scheduler_open(struct scheduler *scheduler, uv_loop_t *loop, uniqd_
 void scheduler_close(struct scheduler *scheduler) {
     struct job_context *context = &scheduler->context;
     if (!context->on_change) return;
-    while (context->spare_count) free(context->spares[--context->spare_count]);
+    while (context->free_count) free(context->free_list[--context->free_count]);
     uv_close((uv_handle_t *)&scheduler->alarm, NULL);
     uv_close((uv_handle_t *)&scheduler->shutdown.timer, NULL);
     /* An executor may still be signalling its last step, so this closes after its thread ends. */

@@ -24,8 +24,7 @@ static bool may_share(const struct task *task) {
            !can_never_match(task);
 }
 
-/* Predicates on one element may differ in their range. The others have no parameter to differ in.
- */
+/* Predicates on one element may differ in their range; the others must be identical. */
 static bool is_compatible(const struct slice *slice, const struct slice *leader) {
     const struct predicate *predicate = &slice->predicate, *led = &leader->predicate;
     if (slice->b != leader->b || slice->length != leader->length ||

@@ -22,8 +22,7 @@ struct member_table {
     uint64_t memory, memory_limit; /* about what it all takes, and may take */
 };
 
-/* Each allocation of a message comes with a link and malloc's header, and is decoded into a copy.
- */
+/* Each allocation of a message has a link and malloc's header, and is decoded into a copy. */
 enum { ALLOCATION_OVERHEAD = 32, COPIES = 2 };
 
 struct table_decoder {

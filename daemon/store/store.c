@@ -29,7 +29,8 @@ struct file_name file_name_of(const struct store_key *key) {
     return name;
 }
 
-bool key_of_file(const char *file_name, struct store_key *out) {
+/* False for a file that is none of the store's. */
+static bool key_of_file(const char *file_name, struct store_key *out) {
     char *dash;
     *out = (struct store_key){.uid = (uid_t)strtoul(file_name, &dash, 10)};
     if (*dash != '-') return false;
@@ -42,7 +43,7 @@ bool key_of_file(const char *file_name, struct store_key *out) {
            strcmp(file_name_of(out).text, file_name) == 0;
 }
 
-uniqd_status no_such_array(const struct store_key *key, uniqd_error *err) {
+static uniqd_status no_such_array(const struct store_key *key, uniqd_error *err) {
     return error_set(err, UNIQD_E_NOT_FOUND, "there is no array %s", quote(key->name).text);
 }
 
@@ -135,10 +136,10 @@ static uniqd_status read_entry(const struct store *store, const struct store_key
     return UNIQD_OK;
 }
 
-uniqd_status store_scan(struct store *store,
-                        uniqd_status (*found)(void *context, const struct store_entry *entry,
-                                              uniqd_error *err),
-                        void *context, uniqd_error *err) {
+uniqd_status store_enumerate(struct store *store,
+                             uniqd_status (*found)(void *context, const struct store_entry *entry,
+                                                   uniqd_error *err),
+                             void *context, uniqd_error *err) {
     struct dirent **files;
     const int count = scandirat(store->folder, ".", &files, NULL, NULL);
     if (count < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot list the named arrays");

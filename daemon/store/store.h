@@ -27,8 +27,6 @@ struct file_name {
 
 /* UID-HEX.uqa. In hexadecimal, no name can mean anything to the file system. */
 struct file_name file_name_of(const struct store_key *key);
-/* False for a file that is none of the store's. */
-bool key_of_file(const char *file_name, struct store_key *out);
 
 struct opened_file {
     int fd;
@@ -44,8 +42,6 @@ uniqd_status folder_open_file(const struct store *store, const struct store_key 
 /* Makes the changes to its names durable, and with them the path to the folder itself. */
 uniqd_status folder_sync(struct store *store, uniqd_error *err);
 
-uniqd_status no_such_array(const struct store_key *key, uniqd_error *err);
-
 /* For the layers above. */
 
 /* Makes DIR/arrays inside a state folder that exists, and locks it: UNIQD_E_UNAVAILABLE if another
@@ -57,10 +53,10 @@ void store_close(struct store *store);
 
 /* Before the first put: deletes what unfinished puts left, and reports each array in any order,
  * from its header alone. It stops at the first failure of found(). */
-uniqd_status store_scan(struct store *store,
-                        uniqd_status (*found)(void *context, const struct store_entry *entry,
-                                              uniqd_error *err),
-                        void *context, uniqd_error *err);
+uniqd_status store_enumerate(struct store *store,
+                             uniqd_status (*found)(void *context, const struct store_entry *entry,
+                                                   uniqd_error *err),
+                             void *context, uniqd_error *err);
 
 /* Durably, damaged or not. UNIQD_E_NOT_FOUND if there is none. */
 uniqd_status store_remove(struct store *store, const struct store_key *key, uniqd_error *err);

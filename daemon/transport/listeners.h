@@ -1,5 +1,4 @@
-/* Opens an endpoint for each address: the runtime folder's, systemd's, listen and metrics_listen.
- */
+/* An endpoint for each address: the runtime folder's, systemd's, listen and metrics_listen. */
 #pragma once
 
 #include "daemon/transport/endpoint.h"

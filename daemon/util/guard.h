@@ -1,5 +1,5 @@
 /* Surviving a mapped file that is cut short or cannot be read: at the first SIGBUS in it, the whole
- * mapping becomes zeros and is marked. A SIGBUS anywhere else is as fatal as before. */
+ * mapping becomes zeros and has_faulted is set. A SIGBUS anywhere else is as fatal as before. */
 #pragma once
 
 #include <stdatomic.h>

@@ -52,7 +52,7 @@ struct folder_scan fixture_reopen(struct store_fixture *fixture) {
     store_close(fixture->store);
     MUST(store_open(fixture->state_dir.text, &fixture->store, &err));
     struct folder_scan scan = {0};
-    MUST(store_scan(fixture->store, note_entry, &scan, &err));
+    MUST(store_enumerate(fixture->store, note_entry, &scan, &err));
     return scan;
 }
 
