@@ -164,7 +164,7 @@ int uniqd_fd(uniqd_client *client);
 
 /* A first guess at the length to give the outputs that hold what a job keeps, which the job need
  * not have yet. element_bytes is the sum of their element sizes. After UNIQD_E_OUTPUT_FULL, run the
- * job again with the result's count. */
+ * job again with the result's count. 0 if the job's size is one that uniqd_run() refuses. */
 uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
                                size_t element_bytes);
 

@@ -132,6 +132,10 @@ START_TEST(a_job_from_an_older_header_is_read_no_further_than_its_size) {
     uniqd_result result;
     MUST(uniqd_run(fixture.client, &job, &result, &err));
     ck_assert_uint_eq(result.count, 2);
+    job.operation = UNIQD_OP_DISTINCT; /* whose capacity depends on its rows */
+    ck_assert_uint_eq(uniqd_output_capacity(fixture.client, &job, 1), 3);
+    job.size = 0;
+    ck_assert_uint_eq(uniqd_output_capacity(fixture.client, &job, 1), 0);
     fixture_close(fixture);
 }
 END_TEST

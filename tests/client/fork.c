@@ -1,4 +1,5 @@
 /* A client in a forked child. */
+#include <glob.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -103,6 +104,33 @@ START_TEST(a_child_gets_an_embedded_back_end_of_its_own) {
 }
 END_TEST
 
+#ifndef __SANITIZE_THREAD__
+static void mark_range(void *marks, uint64_t first, uint64_t end) {
+    memset((char *)marks + first, 'x', end - first);
+}
+
+static void expect_a_parallel_loop(const struct fork_fixture *unused) {
+    char marks[] = "....";
+    uniqd_parallel_for(strlen(marks), 1, mark_range, marks);
+    ck_assert_str_eq(marks, "xxxx");
+    glob_t threads;
+    ck_assert_int_eq(glob("/proc/self/task/*", 0, NULL, &threads), 0);
+    ck_assert_uint_ge(threads.gl_pathc, 2);
+    globfree(&threads);
+}
+#endif
+
+START_TEST(a_child_gets_a_pool_of_its_own_though_no_client_was_made) {
+#ifdef __SANITIZE_THREAD__
+    test_skip(NO_THREADS_IN_CHILD);
+#else
+    setenv("UNIQD_THREADS", "2", 1);
+    expect_a_parallel_loop(NULL);
+    in_child(&(struct fork_fixture){0}, expect_a_parallel_loop);
+#endif
+}
+END_TEST
+
 static void be_refused_nng(const struct fork_fixture *parent) {
     const struct test_daemon *daemon = parent->fixture.daemon;
     uniqd_client *client;
@@ -162,6 +190,7 @@ void add_fork_tests(TCase *tcase) {
     tcase_add_test(tcase, a_child_reconnects_and_leaves_the_parents_jobs_alone);
     tcase_add_loop_test(tcase, a_child_leaves_the_parents_host_arrays_in_flight_alone, 0, 2);
     tcase_add_test(tcase, a_child_gets_an_embedded_back_end_of_its_own);
+    tcase_add_test(tcase, a_child_gets_a_pool_of_its_own_though_no_client_was_made);
     tcase_add_loop_test(tcase, nng_in_a_child_is_an_error_once_the_parent_has_used_it, TEST_IPC,
                         TEST_TRANSPORTS);
     tcase_add_test(tcase, nng_works_in_a_child_if_the_parent_has_not_used_it);

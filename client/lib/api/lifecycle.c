@@ -33,7 +33,6 @@ static void after_fork_in_child(void) {
     shared_arrays_after_fork(true);
     range_locks_after_fork();
     link_nng_after_fork();
-    embedded_after_fork();
     uniqd_client *client;
     LIST_FOREACH (client, &clients, entry) {
         channel_after_fork(&client->channel);

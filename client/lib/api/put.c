@@ -96,8 +96,7 @@ void uniqd_put_abandon(uniqd_writer *writer) {
 
 /* Sending elements */
 
-/* One step of a put. Each chunk is packed into the call's staging area, or else into the payload.
- */
+/* One step of a put. Each chunk is packed into the call's staging area or the payload. */
 struct put_step {
     struct call call; /* runs nothing, but keeps writers from a shared array between chunks */
     void *payload;

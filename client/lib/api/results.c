@@ -1,5 +1,5 @@
 /* Sizing a job's outputs before it runs, and merging the results of a job that ran in chunks. */
-#include "client/lib/job/client.h"
+#include "client/lib/api/common.h"
 #include "kernels/passes/outcome.h"
 #include "proto/model/job.h"
 
@@ -10,7 +10,9 @@ enum { PER_INPUT_BYTE_IF_SENT = 1, PER_INPUT_BYTE = 5 };
 
 uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
                                size_t element_bytes) {
-    if (!client || !job) return 0;
+    uniqd_job known;
+    if (!client || !job || read_sized(&known, sizeof known, job, "uniqd_job", NULL)) return 0;
+    job = &known;
     const uniqd_place on = job->on ? job->on : client->on;
     uint64_t ratio =
         on == UNIQD_ON_GPU || on == UNIQD_ON_CPU ? PER_INPUT_BYTE_IF_SENT : PER_INPUT_BYTE;
@@ -38,6 +40,7 @@ static struct outcome outcome_of(const uniqd_result *result, uint64_t start, uin
 
 void uniqd_result_merge(uniqd_result *total, uint64_t total_length, const uniqd_result *next,
                         uint64_t next_length) {
+    if (!total || !next) return;
     const struct outcome part = outcome_of(next, total_length, next_length);
     struct outcome whole = outcome_of(total, 0, total_length);
     outcome_merge(&whole, &part);

@@ -1,5 +1,4 @@
-/* The embedded back end's thread pool, lent to the program for preparing its arrays. */
-
+/* The embedded back end's thread pool, which the program may use to prepare its arrays. */
 #include "client/lib/api/common.h"
 #include "client/lib/memory/embedded.h"
 #include "kernels/cpu/cpu.h"

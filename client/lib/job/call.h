@@ -1,4 +1,4 @@
-/* A call: the state of one job from start to finish, and its hold on the job's arrays. */
+/* A call: the state of one job from start to finish, with its references and locks on arrays. */
 #pragma once
 
 #include "client/lib/job/device_arrays.h"
@@ -72,8 +72,7 @@ bool call_must_copy(const struct call *call, enum role role);
 /* Locks the call's shared arrays, so that a job that writes one has it alone wherever it runs. Jobs
  * in the daemon do not exclude one another here, since it orders them. With may_follow, a call that
  * would wait for one of those gets UNIQD_E_AGAIN, and should queue behind it in the daemon: that
- * job's owner may be slow to read its reply and unlock. Pairs with call_unlock() or call_close().
- */
+ * job's owner may be slow to read its reply. Pairs with call_unlock() or call_close(). */
 uniqd_status call_lock(struct call *call, bool in_caller, bool may_follow, uniqd_error *err);
 void call_unlock(struct call *call);
 /* Only the arrays that the caller itself copies. */

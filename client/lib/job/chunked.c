@@ -118,7 +118,7 @@ uniqd_status chunked_copy(struct call *call, uniqd_error *err) {
     return status == UNIQD_E_AGAIN ? status : UNIQD_OK;
 }
 
-/* A temporary resident array */
+/* Staging in a temporary resident array */
 
 static uniqd_status copy_array(const struct call *call, uniqd_array from, uniqd_array to,
                                struct deadline deadline, uniqd_error *err) {

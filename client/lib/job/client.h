@@ -1,5 +1,4 @@
-/* What a uniqd_client is made of, and what it can do without a daemon. None of it needs the lock.
- */
+/* A client's state, and the checks on what it can do without a daemon. They need no lock. */
 #pragma once
 
 #include "client/lib/memory/ipc_export.h"

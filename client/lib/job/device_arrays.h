@@ -7,8 +7,7 @@
 struct device_arrays;
 
 /* Waits for their streams, and points the job at the copies of those that are staged. The job and
- * the deadline must outlive *out, which pairs with device_arrays_close() and is set on failure too.
- */
+ * the deadline must outlive *out, which pairs with device_arrays_close() even on failure. */
 uniqd_status device_arrays_open(uniqd_client *client, uniqd_job *job,
                                 const struct deadline *deadline, struct device_arrays **out,
                                 uniqd_error *err);

@@ -114,7 +114,7 @@ static void fetch_outputs(struct call *call) {
     error_format(&call->request.error, "the output could not be fetched: %s", why.message);
 }
 
-/* Words the failure for the job as the program gave it. */
+/* Describes the failure in terms of the job as the program gave it. */
 static void explain(struct call *call) {
     struct channel_request *request = &call->request;
     if (request->status == UNIQD_E_DEADLINE) task_overdue(&call->job, &request->error);

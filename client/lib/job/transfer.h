@@ -21,8 +21,7 @@ enum transfer_method transfer_choose(struct call *call);
 void transfer_close(struct call *call);
 
 /* Registers memory, fills scratch and the payload, and rewrites outgoing->job, a copy of the
- * call's, as the daemon is to see it. The caller frees the strided inputs that are left in packed.
- */
+ * call's, as the daemon is to see it. The caller frees the packed copies of strided inputs. */
 uniqd_status transfer_inputs(struct call *call, struct outgoing *outgoing, void *packed[ROLE_COUNT],
                              uniqd_error *err);
 

@@ -1,5 +1,6 @@
 #include "client/lib/memory/embedded.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -61,10 +62,16 @@ uniqd_status embedded_backend(struct backend **out, uniqd_error *err) {
     return open_once(&the_backend, out, err);
 }
 
-void embedded_after_fork(void) {
+/* The child has none of the pool's threads. The serial back end has no thread or lock to lose. */
+static void abandon_backend(void) {
     /* It cannot be closed; this keeps the child's leak checker from reporting it. */
     static struct backend *volatile abandoned __attribute__((unused));
     if (the_backend) abandoned = atomic_exchange(&the_backend, NULL);
+}
+
+/* At load time, since uniqd_parallel_for() starts the pool without any client. */
+__attribute__((constructor)) static void register_fork_handler(void) {
+    pthread_atfork(NULL, NULL, abandon_backend);
 }
 
 uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result *out,

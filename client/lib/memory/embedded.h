@@ -6,11 +6,8 @@
 /* UNIQD_THREADS, or 0 if it is unset. */
 uniqd_status embedded_threads_setting(unsigned *out, uniqd_error *err);
 
-/* Opened on first use, and kept for the life of the process. */
+/* Opened on first use, and kept for the life of the process. A forked child opens its own. */
 uniqd_status embedded_backend(struct backend **out, uniqd_error *err);
-
-/* A forked child has none of the back end's threads. */
-void embedded_after_fork(void);
 
 /* Runs a valid job whose arrays have no handles. task is zeroed, or is already open for the job and
  * is the caller's to close. */

@@ -12,8 +12,7 @@
 enum {
     /* How long optional requests wait for a probe's reply. A false alarm costs only time. */
     UNRESPONSIVE_US = 1000000,
-    /* With no deadline: how often to probe, and how long a reply may take, as systemd's watchdog.
-     */
+    /* With no deadline: the time between probes, and their limit (as systemd's watchdog). */
     PROBE_INTERVAL_US = 2000000,
     MAX_UNRESPONSIVE_S = 30,
 };

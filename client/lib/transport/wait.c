@@ -192,8 +192,8 @@ static uniqd_status send_in_window(struct channel *channel, struct channel_reque
 uniqd_status channel_send(struct channel *channel, struct channel_request *request,
                           struct outgoing *outgoing, uniqd_error *err) {
     if (!channel->is_connected) return UNIQD_E_AGAIN;
-    channel_enlist(channel,
-                   request); /* first, so that a hung daemon ends the wait for the window */
+    /* First, so that a hung daemon ends the wait for the window. */
+    channel_enlist(channel, request);
     const uniqd_status status = send_in_window(channel, request, outgoing, err);
     if (status != UNIQD_OK) TAILQ_REMOVE(&channel->requests, request, entry);
     return status;
