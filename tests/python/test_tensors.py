@@ -137,7 +137,11 @@ def test_a_trace_is_refused_and_compiling_works():
         return uniqd.select(x + 1) * 2
 
     t = torch.tensor([-1.0, 1, 2])
-    for trace in (lambda: torch.jit.trace(doubled, t)), (lambda: make_fx(doubled)(t)):
+    for trace in (
+        lambda: torch.jit.trace(doubled, t),
+        lambda: torch.jit.trace(lambda x: x * uniqd.count(x, 1), t),
+        lambda: make_fx(doubled)(t),
+    ):
         with pytest.raises(RuntimeError, match="trace"):
             trace()
     compiled = torch.compile(doubled, backend="eager")

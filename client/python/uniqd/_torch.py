@@ -57,7 +57,8 @@ class TorchTensor(Tensor):
         """PyTorch tells all that an export would, and sooner."""
         native, torch = self.native, self.library
         length, size = self.size, self.element.dtype.itemsize
-        if written and _is_traced(torch):
+        # Under torch.jit.trace even a length is a tensor.
+        if (written or not isinstance(length, int)) and _is_traced(torch):
             raise RuntimeError("a trace cannot record uniqd's results; use torch.compile")
         if not length:
             return View(self.element.type, None, 0, size)
