@@ -11,7 +11,7 @@ function(daemon_layer folder)
 endfunction()
 
 daemon_layer(util ON uniqd_proto Threads::Threads
-             FILES guard.c log.c memfd.c metrics.c paths.c rwlock.c tick.c)
+             FILES guard.c log.c memfd.c metrics.c paths.c rwlock.c throttle.c)
 daemon_layer(config ON uniqd_daemon_util uniqd_net
              FILES limits.c lines.c options.c policy.c settings.c tokens.c)
 daemon_layer(quota ON uniqd_daemon_config PkgConfig::LIBUV FILES groups.c quota.c user.c work.c)

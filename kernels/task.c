@@ -44,13 +44,14 @@ bool task_lowers_quickly(const uniqd_job *job) {
 
 void task_init(struct task *task, const uniqd_job *job, struct backend *const gpus[ROLE_COUNT],
                struct predicate predicate) {
-    *task = (struct task){.job = job,
-                          .roles = job_roles(job),
-                          .predicate = predicate,
-                          .sink = operation_of(job)->sink,
-                          .length = job->input.length,
-                          .total = no_outcome(),
-                          .offset = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
+    *task = (struct task){
+        .job = job,
+        .roles = job_roles(job),
+        .predicate = predicate,
+        .sink = operation_of(job)->sink,
+        .length = job->input.length,
+        .total = no_outcome(),
+        .offset = {.lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER}};
     FOR_EACH_ROLE_IN (role, task->roles) {
         const uniqd_array *array = job_array(job, role);
         task->operands[role] =

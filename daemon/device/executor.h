@@ -12,7 +12,7 @@ enum executor_command { EXECUTOR_RUN, EXECUTOR_WAIT, EXECUTOR_EXIT };
 /* The loop owns an executor, except from executor_post() until executor_collect() is true. */
 struct executor {
     struct backend *backend;
-    unsigned stream;
+    unsigned stream, member_count;
     struct staging staging;
     uint64_t staged_us; /* when a step last used it */
 
@@ -22,7 +22,6 @@ struct executor {
         struct job *job;
         struct step step;
     } members[MAX_BATCH - 1];
-    unsigned member_count;
     struct query_batch batch;
     uint64_t started_us, polled_until_us;
     bool polled; /* launched from the loop, which is watching for its end */

@@ -49,7 +49,12 @@ _Static_assert(sizeof(struct plain_result) + sizeof(struct plain_errors) == PLAI
 /* A frame may lie at any address, so each part is copied. */
 #define PUT(at, part) ((at) = mempcpy(at, &(part), sizeof(part)))
 #define GET(at, part) (memcpy(&(part), at, sizeof(part)), (at) += sizeof(part))
-#define IS_ZERO(part) (memcmp(&(part), (const uint8_t[sizeof(part)]){0}, sizeof(part)) == 0)
+
+/* By its bits, so that a -0.0 is sent. */
+static bool is_zero(const void *part, size_t size) {
+    static const uint8_t zeros[sizeof(struct plain_options)];
+    return memcmp(part, zeros, size) == 0;
+}
 
 size_t plain_job_write(const uniqd_job *job, uint64_t id, uint8_t *to) {
     const uniqd_predicate *predicate = &job->predicate;
@@ -71,7 +76,7 @@ size_t plain_job_write(const uniqd_job *job, uint64_t id, uint8_t *to) {
                                    value.as.u,
                                    .roles = job_roles(job),
                                    .value_kind = value.kind,
-                                   .has_options = !IS_ZERO(options)};
+                                   .has_options = !is_zero(&options, sizeof options)};
     uint8_t *at = to;
     PUT(at, head);
     FOR_EACH_ROLE_IN (role, head.roles) {
@@ -180,9 +185,10 @@ uniqd_status plain_job_decode(const uint8_t *bytes, uniqd_job *out, struct alloc
 size_t plain_result_write(const uniqd_result *result, uint64_t id, uint8_t *to) {
     const struct plain_errors errors = {result->max_abs, result->max_rel, result->max_abs_index,
                                         result->max_rel_index, result->nans};
-    const struct plain_result head = {PLAIN_MARKER,  result->gpu,   id,
-                                      result->count, result->index, (uint16_t)result->ran_on,
-                                      result->found, result->equal, !IS_ZERO(errors)};
+    const struct plain_result head = {
+        PLAIN_MARKER,  result->gpu,   id,
+        result->count, result->index, (uint16_t)result->ran_on,
+        result->found, result->equal, !is_zero(&errors, sizeof errors)};
     uint8_t *at = to;
     PUT(at, head);
     if (head.has_errors) PUT(at, errors);

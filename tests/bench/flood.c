@@ -27,11 +27,12 @@ static const char *worst_predicate(void) {
 static uniqd_status make_resident(uniqd_client *client, uint64_t bytes, uint64_t seed,
                                   uniqd_array *out, uniqd_error *err) {
     const uint64_t length = MAX(bytes / sizeof(int32_t) / TILES, 1);
-    uniqd_array noise = uniqd_view(UNIQD_I32, malloc(length * sizeof(int32_t)), length), tile;
-    if (!noise.data) return error_set(err, UNIQD_E_NOMEM, "no memory for the flood's data");
+    int32_t *values = malloc(length * sizeof *values);
+    if (!values) return error_set(err, UNIQD_E_NOMEM, "no memory for the flood's data");
+    uniqd_array noise = uniqd_view(UNIQD_I32, values, length), tile;
     data_fill(&noise, (struct pattern){.keys = 1 << 30, .spread = true}, seed);
     const uniqd_status status = uniqd_upload(client, noise, UNIQD_ON_GPU, &tile, err);
-    free(noise.data);
+    free(values);
     TRY(status);
     TRY(uniqd_alloc_resident(client, UNIQD_I32, TILES * length, UNIQD_ON_GPU, out, err));
     for (uint64_t i = 0; i < TILES; i++)

@@ -136,7 +136,8 @@ static uniqd_status run_flood(const struct scenario_env *env, size_t kind,
     if (kind == NAME_LISTS || kind == JOB_LISTS)
         return list_from_threads(clients, kind, stats, err);
     stats->has_begun = true;
-    for (unsigned i = 0;; i++) TRY(resubmit(clients[i % count], &job, in_flight, stats, err));
+    for (unsigned i = 0;; i = i + 1 < count ? i + 1 : 0)
+        TRY(resubmit(clients[i], &job, in_flight, stats, err));
 }
 
 static uniqd_status time_beside(const struct scenario_env *env, struct flood *flood,

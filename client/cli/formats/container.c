@@ -72,6 +72,7 @@ static uniqd_status find_by_name(const struct container *container, const char *
 
 static uniqd_status find(const struct container *container, const char *name, size_t bytes,
                          unsigned *index, uniqd_error *err) {
+    *index = 0;
     char *copy = strndup(name, bytes);
     if (!copy) return no_memory(err);
     const uniqd_status status = (container->format->find ? container->format->find : find_by_name)(

@@ -39,8 +39,8 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "uniqd._core", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
-    PyMethodDef *const tables[] = {client_calls, dlpack_calls, memory_calls, named_calls};
-    for (size_t i = 0; module && i < COUNT_OF(tables); i++)
+    PyMethodDef *const tables[] = {client_calls, dlpack_calls, memory_calls, named_calls, NULL};
+    for (size_t i = 0; module && tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
     if (module && !(add_constants(module) && add_job_calls(module))) Py_CLEAR(module);
 #ifdef Py_GIL_DISABLED

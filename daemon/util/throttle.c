@@ -1,4 +1,6 @@
-#include "daemon/util/tick.h"
+#include "daemon/util/throttle.h"
+
+#include <stddef.h>
 
 void throttle_init(struct throttle *throttle) {
     *throttle = (struct throttle){0};
