@@ -183,7 +183,10 @@ void request_reply(struct request *request, uniqd_status status, const uniqd_err
     if (status != UNIQD_OK) reply->message = (char *)error->message;
     uint8_t head[FRAME_MAX_HEAD];
     static uniqd_error too_long; /* only the loop replies */
-    if (frame_head_size(&reply->base) > sizeof head) {
+    /* Measuring costs as much as packing, and these two have a bounded size. */
+    const bool is_short = reply->kind_case == UNIQD__REPLY__KIND_HELLO ||
+                          reply->kind_case == UNIQD__REPLY__KIND_RESULT;
+    if (!is_short && frame_head_size(&reply->base) > sizeof head) {
         reply->kind_case = UNIQD__REPLY__KIND__NOT_SET;
         reply->status = (Uniqd__Status)error_internal(&too_long, "a reply outgrew its message");
         reply->message = too_long.message;

@@ -55,7 +55,9 @@ static uniqd_status write_message(const struct outgoing *outgoing, struct iovec 
         job_encode(outgoing->job, &job);
         message.job = &job.job;
     }
-    const size_t size = frame_head_size(&message.base);
+    /* Measuring costs as much as packing, and a bare hello cannot be long. */
+    const bool is_short = message.kind_case == UNIQD__REQUEST__KIND_HELLO && !message.token;
+    const size_t size = is_short ? 0 : frame_head_size(&message.base);
     if (size > FRAME_MAX_HEAD)
         return error_set(err, UNIQD_E_LIMIT, "the request takes %zu bytes; the limit is %d", size,
                          FRAME_MAX_HEAD);
