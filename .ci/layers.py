@@ -16,7 +16,8 @@ from pathlib import Path
 # Each part's folders, bottom first. A folder may use those before it, and the parts in USES.
 LAYERS = {
     "proto": "include/uniqd util model wire net",
-    "kernels": "backend passes expr cpu cuda/primitives cuda/precompiled cuda/jit cuda plan distinct .",
+    "kernels": "backend passes expr cpu cuda/primitives cuda/precompiled cuda/jit cuda"
+    " plan distinct .",
     "daemon": "util config quota device memory store named peer sched rpc transport .",
     "client/lib": "transport memory job api",
     "client/cli": "util table arrays formats usage output commands .",

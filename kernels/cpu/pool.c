@@ -160,7 +160,8 @@ static void join(struct pool *pool, struct pool_call *call) {
 }
 
 void pool_run(struct pool *pool, unsigned threads, void (*work)(void *context), void *context) {
-    const unsigned max_helpers = MIN(threads - 1, pool->limit - pool->held_back);
+    const unsigned available = pool->limit - pool->held_back; /* MIN() would load it twice */
+    const unsigned max_helpers = MIN(threads - 1, available);
     struct pool_call *call = max_helpers ? post(pool, max_helpers, work, context) : NULL;
     work(context);
     if (call) join(pool, call);

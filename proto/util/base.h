@@ -36,6 +36,12 @@ static inline uint64_t now_us(void) {
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
+/* 0 once it has passed. The clock is read once, which MIN(now_us(), ...) would not do. */
+static inline uint64_t us_until(uint64_t deadline) {
+    const uint64_t now = now_us();
+    return deadline - MIN(now, deadline);
+}
+
 #define NO_DEADLINE UINT64_MAX
 
 /* The now_us() at which a timeout runs out. A timeout of 0 never does. */

@@ -117,7 +117,7 @@ static uniqd_status receive_spinning(struct link *link, struct spin_state *spin,
 static void sleep_until_readable(struct link *link, int wake_fd, uint64_t until) {
     if (!link_stop_polling(link)) return;
     struct pollfd fds[] = {{.fd = link->fd, .events = POLLIN}, {.fd = wake_fd, .events = POLLIN}};
-    const struct timespec left = timespec_of(until - MIN(now_us(), until));
+    const struct timespec left = timespec_of(us_until(until));
     ppoll(fds, COUNT_OF(fds), until == NO_DEADLINE ? NULL : &left, NULL);
     if (fds[1].revents) eventfd_read(wake_fd, &(eventfd_t){0});
 }

@@ -104,7 +104,7 @@ static int await_stream(nng_stream_dialer *dialer, uint64_t until, nng_stream **
     nng_aio *aio;
     int code = nng_aio_alloc(&aio, NULL, NULL);
     if (code) return code;
-    nng_aio_set_timeout(aio, (nng_duration)((until - MIN(now_us(), until)) / 1000 + 1));
+    nng_aio_set_timeout(aio, (nng_duration)(us_until(until) / 1000 + 1));
     nng_stream_dialer_dial(dialer, aio);
     nng_aio_wait(aio);
     code = nng_aio_result(aio);
