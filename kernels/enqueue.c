@@ -87,11 +87,13 @@ static uniqd_status finish(const struct task *task, struct epilogue *epilogue, u
 
 uniqd_status task_enqueue(struct task *task, struct backend *backend,
                           const uniqd_device_result *result, uniqd_error *err) {
-    struct epilogue epilogue = {.result = {task_result_form(task), result->count, result->index,
-                                           result->found, result->equal, result->max_abs,
-                                           result->max_rel, result->max_abs_index,
-                                           result->max_rel_index, result->nans},
-                                .counts_length = task->job->operation == UNIQD_OP_COPY};
+    struct epilogue epilogue = {
+        .result = {task_result_form(task), result->count, result->index, result->found,
+                   result->equal, result->max_abs, result->max_rel, result->max_abs_index,
+                   result->max_rel_index, result->nans, result->finite, result->mean_abs,
+                   result->rmse, result->rel_l2, result->cosine, result->input_rms,
+                   result->other_rms, result->max_ulps},
+        .counts_length = task->job->operation == UNIQD_OP_COPY};
     if (task->job->operation == UNIQD_OP_BINCOUNT) describe_bincount(task, &epilogue);
     if (!epilogue.counts_length) TRY(describe_padding(task, result, &epilogue, err));
     TRY(task_place(task, backend, err));

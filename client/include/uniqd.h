@@ -63,6 +63,16 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream);
 /* As a stream: the memory is ready, so wait for nothing. */
 #define UNIQD_NO_STREAM ((void *)-1) // NOLINT(performance-no-int-to-ptr)
 
+/* Records whose fields lie in separate arrays, one for each of record's and all of one length: an
+ * input or an output of any job. It points to *record and to the columns. */
+uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *columns);
+
+/* Many arrays of any types, lengths and kinds, as the input of one count, find, equal, mismatch or
+ * diff, and as its other array. The job's result has their totals. It points to the arrays. */
+uniqd_array uniqd_each(const uniqd_array *arrays, uint64_t count);
+/* For such a job's results. */
+uniqd_array uniqd_view_results(uniqd_result *results, uint64_t count);
+
 /* Why a job on device arrays has had to leave the stream place under UNIQD_ON_AUTO, and so was
  * slow, with the remedy; NULL until one has. The text is the first such job's, and lasts. */
 const char *uniqd_stream_fallback_reason(void);

@@ -16,6 +16,7 @@ struct backend;
 struct epilogue;
 struct hash_pass;
 struct key_pass;
+struct segment_table;
 struct sort;
 
 struct program_use {
@@ -23,7 +24,7 @@ struct program_use {
     enum source source;
     unsigned alignment; /* divides the address of every element: 1, 2, 4, 8 or 16 */
     bool packed;        /* each stride is its element's size */
-    bool compacts;
+    bool compacts, has_segments;
     unsigned aux;              /* as aux_mask() gives them */
     uniqd_type a_type, b_type; /* for SINK_ERRORS; else none */
 };
@@ -47,6 +48,12 @@ struct backend_ops {
     /* Runs a slice that lies in this back end's memory to its end. */
     uniqd_status (*run)(struct backend *backend, unsigned stream, const struct slice *slice,
                         struct summary *out, uniqd_error *err);
+
+    /* The same for each segment, whose elements stand in for the slice's; see segments.h. The sink
+     * is a count, a search or errors. It need not wait, since the outcomes stay where they are. */
+    uniqd_status (*run_segments)(struct backend *backend, unsigned stream,
+                                 const struct slice *slice, const struct segment_table *table,
+                                 uniqd_error *err);
 
     uniqd_status (*pass)(struct backend *backend, unsigned stream, const struct pass *pass,
                          struct outcome *out, uniqd_error *err);

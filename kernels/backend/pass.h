@@ -42,7 +42,7 @@ enum pass_kind {
     PASS_FIRST_FLAG,  /* over one item; outcome.first is the lowest flag, of which there is one */
     PASS_ROW_ANSWERS, /* over row edges */
     PASS_EMIT,        /* over elements, from a multiple of 64; outcome.count is how many are kept */
-    PASS_ERRORS,      /* the same, for records; it gives outcome.errors */
+    PASS_ERRORS,      /* over records; it gives outcome.errors */
 };
 
 /* Readers and writers start at the pass's first item or, if compacted, at its first kept one. */
@@ -75,6 +75,7 @@ struct pass {
             struct reader a, b;
             const struct member *a_members, *b_members;
             uint32_t member_count;
+            bool sums; /* an opaque record has no numbers to add up */
         } errors;
     };
 };

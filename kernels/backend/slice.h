@@ -118,7 +118,9 @@ struct result_writer {
     int64_t *count, *index;
     bool *found, *equal;
     double *max_abs, *max_rel;
-    int64_t *max_abs_index, *max_rel_index, *nans;
+    int64_t *max_abs_index, *max_rel_index, *nans, *finite;
+    double *mean_abs, *rmse, *rel_l2, *cosine, *input_rms, *other_rms;
+    uint64_t *max_ulps;
 };
 
 /* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
@@ -169,16 +171,26 @@ struct argmax {
     uint64_t index;
 };
 
+/* Over the pairs of finite values. All zeros is the sums of none; see passes/error_sums.h. */
+struct error_sums {
+    uint64_t pairs;
+    uint64_t ulps_bound; /* one more than the largest; 0 with no floats of one type */
+    double gaps, gap_squares, a_squares, b_squares, products;
+    int32_t gap_scale;
+    int16_t a_scale, b_scale;
+};
+
 struct error_stats {
-    struct argmax absolute, relative;
+    struct argmax absolute, relative; /* these and the NaNs are of the pairs that differ */
     uint64_t nans;
+    struct error_sums sums;
 };
 
 struct summary {
     uint64_t count; /* 0 for SINK_FIRST */
     uint64_t first; /* an index within the slice; NO_HIT with none, or if the sink finds none */
     uint64_t last;  /* with aux.counts and a count: the index of the last kept element */
-    struct error_stats errors; /* for SINK_ERRORS, with a count */
+    struct error_stats errors; /* for SINK_ERRORS */
 };
 
 /* Of a pass, or of a whole job. */

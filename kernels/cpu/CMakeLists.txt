@@ -1,5 +1,5 @@
 add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c hash_passes.c key_passes.c parallel.c
-                             partition.c pool.c portable.c serial.c sort.c)
+                             partition.c pool.c portable.c segments.c serial.c sort.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
 set_property(SOURCE hash_passes.c key_passes.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
 

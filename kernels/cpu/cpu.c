@@ -16,6 +16,7 @@
 #include "kernels/cpu/hash_passes.h"
 #include "kernels/cpu/key_passes.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/segments.h"
 #include "kernels/cpu/sort.h"
 #include "proto/util/error.h"
 
@@ -135,6 +136,16 @@ static uniqd_status cpu_run(struct backend *backend, unsigned stream, const stru
     return UNIQD_OK;
 }
 
+static uniqd_status cpu_run_segments(struct backend *backend, unsigned stream,
+                                     const struct slice *slice, const struct segment_table *table,
+                                     uniqd_error *err) {
+    struct float_mode mode;
+    float_mode_enter(&mode);
+    parallel_segments(&cpu_of(backend)->engine, slice, table);
+    float_mode_leave(&mode);
+    return UNIQD_OK;
+}
+
 static uniqd_status cpu_pass(struct backend *backend, unsigned stream, const struct pass *pass,
                              struct outcome *out, uniqd_error *err) {
     struct float_mode mode;
@@ -173,6 +184,7 @@ static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .release = cpu_release,
                                            .copy = cpu_copy,
                                            .run = cpu_run,
+                                           .run_segments = cpu_run_segments,
                                            .pass = cpu_pass,
                                            .key_pass = cpu_key_pass,
                                            .count_workspace = cpu_count_workspace,

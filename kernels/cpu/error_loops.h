@@ -57,6 +57,8 @@ static void add_errors(const struct slice *slice, const struct block *block,
     struct error_stats errors = *out; /* in registers */
     const bool is_plain = slice->a_type == slice->b_type && slice->a_stride == slice->b_stride &&
                           slice->a_stride == (int64_t)type_size(slice->a_type);
+    for (size_t i = 0; i < block->length; i++)
+        add_to_sums_at(slice, block->start + i, slice->a_type, slice->b_type, &errors.sums);
     switch (is_plain ? slice->a_type : UNIQD_NO_TYPE) {
 #define AS_PLAIN_CASE(tag, number, name, bytes, ...)                                               \
     case number: add_plain_errors(slice, block, &errors, number, bytes); break;

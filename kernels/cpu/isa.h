@@ -65,7 +65,7 @@ struct isa {
     void (*compact)(const struct slice *slice, const struct reader *input,
                     const struct block *block, struct summary *before);
 
-    /* Adds the errors of the block's flagged pairs. */
+    /* Adds the block's pairs to the sums, and the errors of the flagged ones. */
     void (*add_errors)(const struct slice *slice, const struct block *block,
                        struct error_stats *errors);
 

@@ -60,8 +60,7 @@ static void reduce_chunks(void *context) {
         if (all->leads) all->leads[claim.chunk] = summary.last;
         if (summary.first != NO_HIT) lower_to(&all->first, mine.first);
     }
-    if (!mine.count) return;
-    all->count += mine.count;
+    if (mine.count) all->count += mine.count;
     if (sink != SINK_ERRORS) return;
     pthread_mutex_lock(&all->lock);
     errors_merge(&all->errors, &mine.errors);

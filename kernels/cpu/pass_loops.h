@@ -29,8 +29,7 @@ static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
             move_flagged(&chunk, words, &whole->emit.input, pass.start, &whole->emit.output, pos);
             move_flagged(&chunk, words, &whole->emit.carry, pass.start, &whole->emit.carried, pos);
         }
-        if (pass.kind == PASS_ERRORS) add_chunk_errors(&pass, &chunk, &out->errors);
-        else emit_chunk(&pass, &chunk, rank_at_start);
+        emit_chunk(&pass, &chunk, rank_at_start);
         if (emits) out->count += chunk.count;
     }
 }
@@ -41,6 +40,9 @@ static void run_items(const struct pass *whole, uint64_t start, uint64_t end, st
     if (pass.kind == PASS_RANK)
         for (uint64_t block = start; block < end; block++)
             pass.flags.ranks[block + 1] = flags_in_block(&pass.flags, block);
+    else if (pass.kind == PASS_ERRORS)
+        for (uint64_t index = start; index < end; index++)
+            add_record_errors(&pass, index, &out->errors);
     else if (pass.kind == PASS_ROW_ANSWERS)
         for (uint64_t row = start; row < end; row++) write_row_output(&pass, row, &ranks);
     else

@@ -178,12 +178,10 @@ struct summary serial_slice(const struct isa *isa, const struct slice *slice) {
         evaluate_next(isa, slice, &block);
         if (counts_rows) isa->count_rows(slice, &block, summary.count, &row_ranks);
         if (slice->sink == SINK_COMPACT) isa->compact(slice, &input, &block, &summary);
+        if (slice->sink == SINK_ERRORS) isa->add_errors(slice, &block, &summary.errors);
         if (!block.count) continue;
         if (slice->sink == SINK_FIRST) return (struct summary){.first = first_flagged(&block)};
-        if (slice->sink == SINK_ERRORS) {
-            if (!summary.count) summary.first = first_flagged(&block);
-            isa->add_errors(slice, &block, &summary.errors);
-        }
+        if (slice->sink == SINK_ERRORS && !summary.count) summary.first = first_flagged(&block);
         if (stores_flags(slice))
             memcpy((uint64_t *)slice->out + block.start / WORD_BITS, block.mask,
                    divide_up(block.length, WORD_BITS) * sizeof *block.mask);

@@ -4,7 +4,7 @@
 #include "kernels/passes/items.h"
 
 HOST_DEVICE bool goes_by_chunks(enum pass_kind kind) {
-    return kind == PASS_PACK || kind == PASS_EMIT || kind == PASS_ERRORS;
+    return kind == PASS_PACK || kind == PASS_EMIT;
 }
 
 /* Word `i` of the chunk's flags. */
@@ -117,22 +117,20 @@ HOST_DEVICE void emit_chunk(const struct pass *pass, const struct flagged_chunk 
     if (pass->emit.inverse.capacity) emit_inverse(pass, chunk, rank);
 }
 
-/* PASS_ERRORS: by how much the flagged records of two arrays differ. */
+/* PASS_ERRORS: by how much the records of two arrays differ. The flags tell which do. */
 HOST_DEVICE void add_record_errors(const struct pass *pass, uint64_t index,
                                    struct error_stats *errors) {
     const char *a = element_of(&pass->errors.a, index - pass->start);
     const char *b = element_of(&pass->errors.b, index - pass->start);
+    const bool differs = pass->flags.words[index / 64] >> index % 64 & 1;
     bool has_nan = false;
-    for (unsigned i = 0; i < pass->errors.member_count; i++) {
+    for (unsigned i = 0; (differs || pass->errors.sums) && i < pass->errors.member_count; i++) {
         const struct member of_a = pass->errors.a_members[i], of_b = pass->errors.b_members[i];
-        has_nan |= add_error(load_exact(a + of_a.offset, of_a.type),
-                             load_exact(b + of_b.offset, of_b.type), index, errors);
+        if (pass->errors.sums)
+            add_to_sums(a + of_a.offset, b + of_b.offset, of_a.type, of_b.type, &errors->sums);
+        if (differs)
+            has_nan |= add_error(load_exact(a + of_a.offset, of_a.type),
+                                 load_exact(b + of_b.offset, of_b.type), index, errors);
     }
     errors->nans += has_nan;
-}
-
-HOST_DEVICE void add_chunk_errors(const struct pass *pass, const struct flagged_chunk *chunk,
-                                  struct error_stats *errors) {
-    FOR_MY_SHARE(i, chunk, chunk->count)
-    add_record_errors(pass, chunk->start + chunk->positions[i], errors);
 }

@@ -1,11 +1,12 @@
 /* By how much two numbers differ, and the largest such errors. */
 #pragma once
 
-#include "kernels/backend/slice.h"
 #include "kernels/passes/decode.h"
+#include "kernels/passes/error_sums.h"
 
 HOST_DEVICE struct error_stats no_errors(void) {
-    const struct error_stats errors = {{-1, NO_HIT}, {-1, NO_HIT}, 0};
+    const struct error_stats errors = {
+        {-1, NO_HIT}, {-1, NO_HIT}, 0, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
     return errors;
 }
 
@@ -28,6 +29,7 @@ HOST_DEVICE void errors_merge(struct error_stats *total, const struct error_stat
     argmax_merge(&total->absolute, &part->absolute);
     argmax_merge(&total->relative, &part->relative);
     total->nans += part->nans;
+    sums_merge(&total->sums, part->sums);
 }
 
 /* A member's exact value: real + residue, where only a wide integer has a residue. */
@@ -100,4 +102,26 @@ HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigne
         add_error(load_exact((const char *)slice->a + (int64_t)index * slice->a_stride, a_type),
                   load_exact((const char *)slice->b + (int64_t)index * slice->b_stride, b_type),
                   index, errors);
+}
+
+/* Adds a pair to the sums, whether or not it differs. */
+HOST_DEVICE void add_to_sums(const char *a, const char *b, unsigned a_type, unsigned b_type,
+                             struct error_sums *sums) {
+    const unsigned size = (unsigned)facts_of(a_type).size;
+    const uint64_t a_bits = load_number(a, size);
+    const uint64_t b_bits = load_number(b, (unsigned)facts_of(b_type).size);
+    const struct exact x = exact_of(a_bits, a_type), y = exact_of(b_bits, b_type);
+    if (!isfinite(x.real) || !isfinite(y.real)) return;
+    struct error_sums pair = sums_of_pair(x.real + x.residue, y.real + y.residue, distance(x, y),
+                                          a_type == UNIQD_F64 || b_type == UNIQD_F64);
+    if (a_type == b_type && facts_of(a_type).kind == KIND_FLOAT)
+        pair.ulps_bound = ulps_between(a_bits, b_bits, size) + 1;
+    sums_merge(sums, pair);
+}
+
+/* For SINK_ERRORS, as add_error_at(). */
+HOST_DEVICE void add_to_sums_at(const struct slice *slice, uint64_t index, unsigned a_type,
+                                unsigned b_type, struct error_sums *sums) {
+    add_to_sums((const char *)slice->a + (int64_t)index * slice->a_stride,
+                (const char *)slice->b + (int64_t)index * slice->b_stride, a_type, b_type, sums);
 }

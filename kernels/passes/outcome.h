@@ -23,6 +23,7 @@ HOST_DEVICE void outcome_report_errors(const struct outcome *total, uint64_t len
     out->max_abs_index = lesser(errors->absolute.index, length);
     out->max_rel_index = lesser(errors->relative.index, length);
     out->nans = errors->nans;
+    sums_report(&errors->sums, out);
 }
 
 /* For a slice that starts at that index. */
@@ -30,7 +31,7 @@ HOST_DEVICE void outcome_add_summary(struct outcome *total, const struct summary
                                      enum sink sink, uint64_t start) {
     total->count += part->count;
     if (part->first != NO_HIT) total->first = lesser(total->first, start + part->first);
-    if (sink != SINK_ERRORS || !part->count) return;
+    if (sink != SINK_ERRORS) return;
     struct error_stats errors = part->errors;
     if (errors.absolute.index != NO_HIT) errors.absolute.index += start;
     if (errors.relative.index != NO_HIT) errors.relative.index += start;
@@ -60,6 +61,14 @@ HOST_DEVICE void write_result(const uniqd_result *result, const struct result_wr
     if (to->max_abs_index) *to->max_abs_index = (int64_t)result->max_abs_index;
     if (to->max_rel_index) *to->max_rel_index = (int64_t)result->max_rel_index;
     if (to->nans) *to->nans = (int64_t)result->nans;
+    if (to->finite) *to->finite = (int64_t)result->finite;
+    if (to->mean_abs) *to->mean_abs = result->mean_abs;
+    if (to->rmse) *to->rmse = result->rmse;
+    if (to->rel_l2) *to->rel_l2 = result->rel_l2;
+    if (to->cosine) *to->cosine = result->cosine;
+    if (to->input_rms) *to->input_rms = result->input_rms;
+    if (to->other_rms) *to->other_rms = result->other_rms;
+    if (to->max_ulps) *to->max_ulps = result->max_ulps;
 }
 
 HOST_DEVICE void outcome_write_result(const struct outcome *total, const struct result_writer *to) {

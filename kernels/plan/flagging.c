@@ -40,6 +40,10 @@ static uniqd_status allocate(const struct step_context *ctx) {
     return plan_next_phase(ctx->plan);
 }
 
+static bool has_numbers(const uniqd_job *job) {
+    return !job->input.record || job->input.record->field_count;
+}
+
 /* While the slice's elements are still staged. */
 static uniqd_status reduce_record_errors(const struct step_context *ctx,
                                          const struct slice *slice) {
@@ -53,7 +57,8 @@ static uniqd_status reduce_record_errors(const struct step_context *ctx,
                                          .b = {.data = slice->b, .stride = slice->b_stride},
                                          .a_members = flagging->members,
                                          .b_members = flagging->members + flagging->member_count,
-                                         .member_count = flagging->member_count}};
+                                         .member_count = flagging->member_count,
+                                         .sums = has_numbers(ctx->task->job)}};
     struct outcome outcome;
     TRY(plan_pass(ctx, &pass, &outcome));
     outcome_merge(&ctx->plan->total, &outcome);
@@ -74,7 +79,8 @@ static uniqd_status flag_elements(const struct step_context *ctx) {
     if (slice.sink == SINK_ERRORS) {
         outcome_add_summary(&plan->total, &summary, slice.sink, plan->cursor);
         plan->total.count = 0; /* ranking counts the flags */
-    } else if (task->sink == SINK_ERRORS && (summary.count || is_enqueued(ctx))) {
+    } else if (task->sink == SINK_ERRORS &&
+               (summary.count || is_enqueued(ctx) || has_numbers(task->job))) {
         TRY(reduce_record_errors(ctx, &slice));
     }
     return plan_progress(plan, slice.length, task->length);

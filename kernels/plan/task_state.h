@@ -47,6 +47,9 @@ struct task {
     struct backend *backend;
     struct operand operands[ROLE_COUNT];
     struct key_set *set; /* whose keys the operand in that role is, or NULL; set before placing */
+    /* For each of the job's children, the GPU that it is on, or NULL. Set it before placing, unless
+     * all are in host memory. It must outlive the task. */
+    struct backend *const *child_gpus;
     struct predicate predicate;
     enum sink sink;
     bool staged;     /* some array is not in the back end's memory */

@@ -75,7 +75,7 @@ static uniqd_status validate_fields(const uniqd_record *record, const char *what
     return UNIQD_OK;
 }
 
-static uniqd_status validate_type(const uniqd_array *array, const char *what, uniqd_error *err) {
+uniqd_status array_validate_type(const uniqd_array *array, const char *what, uniqd_error *err) {
     const uniqd_record *record = array->record;
     if (!type_name(array->type))
         return error_set(err, UNIQD_E_INVALID, "%s has the unknown type %d", what, array->type);
@@ -95,11 +95,9 @@ static uniqd_status validate_type(const uniqd_array *array, const char *what, un
 }
 
 uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err) {
-    if (array->extension)
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s has an extension, which libuniqd %s does not know", what,
-                         UNIQD_VERSION);
-    TRY(validate_type(array, what, err));
+    if (array->children || array->type == UNIQD_EACH)
+        return error_set(err, UNIQD_E_INVALID, "%s is made of other arrays, but must be one", what);
+    TRY(array_validate_type(array, what, err));
     const size_t size = element_size(array);
     if (array->length > MAX_ARRAY_BYTES / MAX(size, (uint64_t)llabs(array_stride(array))))
         return error_set(err, UNIQD_E_LIMIT,

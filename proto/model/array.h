@@ -10,6 +10,9 @@
  * The rest of this file is for arrays that pass. */
 uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err);
 
+/* Only the type and the layout. */
+uniqd_status array_validate_type(const uniqd_array *array, const char *what, uniqd_error *err);
+
 /* Refuses one that has elements, but says nowhere to find them. */
 uniqd_status array_check_memory(const uniqd_array *array, const char *what, uniqd_error *err);
 

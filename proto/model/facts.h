@@ -3,7 +3,7 @@
 
 #include <uniqd/types.h>
 
-enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT };
+enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT, KIND_COMPLEX };
 
 /* A row of UNIQD_TYPES. All after the kind is for floats. */
 struct type_facts {

@@ -28,7 +28,8 @@ enum extent {
     X(ROW_INDICES, row_indices, ROWS)                                                              \
     X(ROW_EQUAL, row_equal, ROWS)                                                                  \
     X(SET, set, READ)                                                                              \
-    X(MASK, mask, ELEMENTS)
+    X(MASK, mask, ELEMENTS)                                                                        \
+    X(RESULTS, results, ELEMENTS)
 
 #define AS_ROLE(tag, field, extent) ROLE_##tag,
 enum role { JOB_ROLES(AS_ROLE) ROLE_COUNT };
@@ -103,6 +104,9 @@ unsigned job_roles(const uniqd_job *job);
 static inline bool job_has_rows(const uniqd_job *job) {
     return job->row_length || job_array(job, ROLE_OFFSETS);
 }
+
+/* Whether it is over many arrays, from uniqd_each(). */
+static inline bool job_is_each(const uniqd_job *job) { return job->input.type == UNIQD_EACH; }
 
 /* 1 for a job without rows. */
 uint64_t job_row_count(const uniqd_job *job);

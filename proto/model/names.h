@@ -3,9 +3,14 @@
 
 #include "proto/model/facts.h"
 
-/* Above every type's number: those of the rows, UNIQD_NO_TYPE and UNIQD_RECORD. */
+/* Above every type's number: those of the rows, UNIQD_NO_TYPE, UNIQD_RECORD and UNIQD_EACH. */
 #define AS_TYPE_SLOT(tag, ...) TYPE_SLOT_##tag,
-enum { NO_TYPE_SLOT, RECORD_SLOT, UNIQD_TYPES(AS_TYPE_SLOT) TYPE_LIMIT };
+enum {
+    NO_TYPE_SLOT,
+    RECORD_SLOT,
+    EACH_SLOT,
+    UNIQD_TYPES(AS_TYPE_SLOT) UNIQD_COMPLEX_TYPES(AS_TYPE_SLOT) TYPE_LIMIT
+};
 
 extern const struct type_facts all_type_facts[TYPE_LIMIT];
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "proto/model/children.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -36,8 +37,7 @@ static uniqd_status validate_roles(const uniqd_job *job, unsigned present, uniqd
         REFUSE("%s needs rows: give row_length or offsets", first_of(present & PER_ROW_ROLES));
     if (operation_of(job)->selects && !(present & WRITTEN_ROLES))
         REFUSE("%s needs an output array", name_of(job));
-    FOR_EACH_ROLE_IN (role, present)
-        TRY(array_validate(job_array(job, role), role_name(role), err));
+    FOR_EACH_ROLE_IN (role, present) TRY(role_validate(job, role, err));
     return UNIQD_OK;
 }
 
@@ -70,10 +70,18 @@ static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_
     if (array->named)
         REFUSE("%s is a named array, which is read-only; put replaces one", role_name(role));
     if (!array_is_packed(array)) REFUSE("%s has a stride, but outputs are packed", role_name(role));
+    for (uint32_t i = 0; i < array_child_count(array); i++)
+        if (array->children[i].named || !array_is_packed(&array->children[i]))
+            REFUSE("%s is %s, but outputs are packed and writable", child_name(role, i).text,
+                   array->children[i].named ? "a named array" : "strided");
     if (array->length < job_min_capacity(job, role))
         REFUSE("%s has room for %" PRIu64 " elements, but %s writes %" PRIu64, role_name(role),
                array->length, name_of(job), job_min_capacity(job, role));
     if (1U << role & NUMBERS) return validate_number_type(job, role, err);
+    if (role == ROLE_RESULTS && (element_size(array) != sizeof(uniqd_result) || array->children))
+        REFUSE("results must be records of %zu bytes; see uniqd_view_results()",
+               sizeof(uniqd_result));
+    if (role == ROLE_RESULTS) return UNIQD_OK;
     if (role == ROLE_OUTPUT) return validate_copy_of(job, role, ROLE_INPUT, err);
     if (role == ROLE_CARRIED) return validate_copy_of(job, role, ROLE_CARRY, err);
     if (array->type != UNIQD_BOOL)
@@ -236,10 +244,43 @@ static uniqd_status validate_options(const uniqd_job *job, uniqd_error *err) {
     return UNIQD_OK;
 }
 
+/* Whether the job on one pair of arrays is valid if it is on the pair before. */
+static bool is_like_previous(const uniqd_job *job, uint32_t index) {
+    const uniqd_array *a = job->input.children + index;
+    const uniqd_array *b = job->other.type ? job->other.children + index : a;
+    return index && a->type == a[-1].type && b->type == b[-1].type && !a->record && !b->record &&
+           a->length == b->length;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a child has no children
+static uniqd_status validate_each(const uniqd_job *job, unsigned present, uniqd_error *err) {
+    const struct operation_facts *facts = operation_of(job);
+    const unsigned needed = ROLE_BIT(INPUT) | facts->needs;
+    if (facts->lacks_predicate || facts->source == SOURCE_NEIGHBOURS || facts->selects)
+        REFUSE("%s takes one array; count, find, equal, mismatch and diff take many", name_of(job));
+    if (present & ~needed & ~ROLE_BIT(RESULTS))
+        REFUSE("a job over many arrays takes no %s array",
+               first_of(present & ~needed & ~ROLE_BIT(RESULTS)));
+    if (job->row_length) REFUSE("a job over many arrays takes no rows");
+    if (!job_is_each(job) || (needed & ROLE_BIT(OTHER) && job->other.type != UNIQD_EACH))
+        REFUSE("%s over many arrays needs uniqd_each() on both sides", name_of(job));
+    FOR_EACH_ROLE_IN (role, present) TRY(role_validate(job, role, err));
+    TRY(validate_length(job, ROLE_OTHER, err));
+    if (present & ROLE_BIT(RESULTS)) TRY(validate_output(job, ROLE_RESULTS, err));
+    for (uint32_t i = 0; i < job->input.length; i++) {
+        if (is_like_previous(job, i)) continue;
+        const uniqd_job one = job_for_child(job, i);
+        TRY(blame_child(job_validate(&one, err), i, err));
+    }
+    return UNIQD_OK;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a child has no children
 uniqd_status job_validate(const uniqd_job *job, uniqd_error *err) {
     if (!operation_name(job->operation)) REFUSE("unknown operation %d", job->operation);
     if (!place_name(job->on)) REFUSE("unknown place %d", job->on);
     const unsigned present = job_roles(job);
+    if (job_is_each(job) || job->other.type == UNIQD_EACH) return validate_each(job, present, err);
     TRY(validate_roles(job, present, err));
     TRY(validate_rows(job, err));
     FOR_EACH_ROLE_IN (role, present & WRITTEN_ROLES) TRY(validate_output(job, role, err));

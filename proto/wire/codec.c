@@ -19,26 +19,29 @@ UNIQD_RESOURCES(SAME_RESOURCE)
 UNIQD_JOB_STATES(SAME_JOB_STATE)
 UNIQD_STATUSES(SAME_STATUS)
 UNIQD_TYPES(SAME_TYPE)
+UNIQD_COMPLEX_TYPES(SAME_TYPE)
 UNIQD_OPERATIONS(SAME_OPERATION)
 UNIQD_PLACES(SAME_PLACE)
 SAME_NUMBER(UNIQD__COMPARISON__GE, UNIQD_GE)
 SAME_NUMBER(UNIQD__EQUALITY__BITWISE, UNIQD_BITWISE)
 SAME_NUMBER(UNIQD__SCALAR__KIND_REAL_VALUE, UNIQD_REAL)
 SAME_NUMBER(UNIQD__TYPE__RECORD, UNIQD_RECORD)
+SAME_NUMBER(UNIQD__TYPE__EACH, UNIQD_EACH)
 
 /* The fields that have the same name and meaning in a struct and in its message. */
 // clang-format off
 #define JOB_NUMBERS(X)                                                                             \
     X(operation) X(equality) X(on) X(timeout_us) X(rtol) X(atol) X(min_length) X(row_length)       \
-    X(unsorted) X(min_count) X(invert) X(bins)
+    X(unsorted) X(min_count) X(invert) X(bins) X(whole_rows)
 // clang-format on
 #define ARRAY_NUMBERS(X) X(type) X(length) X(handle) X(offset) X(stride)
 #define FIELD_NUMBERS(X) X(type) X(offset) X(count)
+// clang-format off
 #define RESULT_NUMBERS(X)                                                                          \
-    X(count)                                                                                       \
-    X(index)                                                                                       \
-    X(found)                                                                                       \
-    X(equal) X(ran_on) X(gpu) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index) X(nans)
+    X(count) X(index) X(found) X(equal) X(ran_on) X(gpu) X(max_abs) X(max_rel) X(max_abs_index)    \
+    X(max_rel_index) X(nans) X(finite) X(mean_abs) X(rmse) X(rel_l2) X(cosine) X(input_rms)        \
+    X(other_rms) X(max_ulps)
+// clang-format on
 #define CONVERT(field) out->field = (__typeof__(out->field))in->field;
 
 void record_encode(const uniqd_record *record, struct field_messages *fields,

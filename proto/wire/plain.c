@@ -39,12 +39,13 @@ struct plain_result {
     uint16_t ran_on, found, equal, has_errors;
 };
 
-struct plain_errors {
-    double max_abs, max_rel;
-    uint64_t max_abs_index, max_rel_index, nans;
+/* Then a diff's: the fields of uniqd_result from max_abs to max_ulps, 8 bytes each. */
+enum {
+    ERRORS_OFFSET = offsetof(uniqd_result, max_abs),
+    ERRORS_BYTES = offsetof(uniqd_result, reserved) - ERRORS_OFFSET,
 };
 
-_Static_assert(sizeof(struct plain_result) + sizeof(struct plain_errors) == PLAIN_MAX_RESULT, "");
+_Static_assert(sizeof(struct plain_result) + ERRORS_BYTES == PLAIN_MAX_RESULT, "");
 
 /* A frame may lie at any address, so each part is copied. */
 #define PUT(at, part) ((at) = mempcpy(at, &(part), sizeof(part)))
@@ -52,7 +53,7 @@ _Static_assert(sizeof(struct plain_result) + sizeof(struct plain_errors) == PLAI
 
 /* By its bits, so that a -0.0 is sent. */
 static bool is_zero(const void *part, size_t size) {
-    static const uint8_t zeros[sizeof(struct plain_options)];
+    static const uint8_t zeros[PLAIN_MAX_RESULT];
     return memcmp(part, zeros, size) == 0;
 }
 
@@ -185,43 +186,31 @@ uniqd_status plain_job_decode(const uint8_t *bytes, uniqd_job *out, struct alloc
 }
 
 size_t plain_result_write(const uniqd_result *result, uint64_t id, uint8_t *to) {
-    const struct plain_errors errors = {result->max_abs, result->max_rel, result->max_abs_index,
-                                        result->max_rel_index, result->nans};
-    const struct plain_result head = {
-        PLAIN_MARKER,  result->gpu,   id,
-        result->count, result->index, (uint16_t)result->ran_on,
-        result->found, result->equal, !is_zero(&errors, sizeof errors)};
+    const char *errors = (const char *)result + ERRORS_OFFSET;
+    const struct plain_result head = {PLAIN_MARKER,  result->gpu,   id,
+                                      result->count, result->index, (uint16_t)result->ran_on,
+                                      result->found, result->equal, !is_zero(errors, ERRORS_BYTES)};
     uint8_t *at = to;
     PUT(at, head);
-    if (head.has_errors) PUT(at, errors);
+    if (head.has_errors) at = mempcpy(at, errors, ERRORS_BYTES);
     return (size_t)(at - to);
 }
 
 uniqd_status plain_result_read(uint8_t *bytes, size_t size, struct result_reply *storage,
                                struct frame *out, uniqd_error *err) {
     struct plain_result head;
-    struct plain_errors errors = {0};
     if (size < sizeof head) return truncated(size, sizeof head, err);
     GET(bytes, head);
-    const size_t needed = sizeof head + (head.has_errors ? sizeof errors : 0);
+    const size_t needed = sizeof head + (head.has_errors ? ERRORS_BYTES : 0);
     if (size < needed) return truncated(size, needed, err);
-    if (head.has_errors) GET(bytes, errors);
-    result_encode(&(uniqd_result){.count = head.count,
-                                  .index = head.index,
-                                  .found = head.found,
-                                  .equal = head.equal,
-                                  .ran_on = head.ran_on,
-                                  .gpu = head.gpu,
-                                  .max_abs = errors.max_abs,
-                                  .max_rel = errors.max_rel,
-                                  .max_abs_index = errors.max_abs_index,
-                                  .max_rel_index = errors.max_rel_index,
-                                  .nans = errors.nans},
-                  &storage->result);
+    uniqd_result result = {
+        head.count, head.index, head.found, head.equal, .ran_on = head.ran_on, .gpu = head.gpu};
+    if (head.has_errors) memcpy((char *)&result + ERRORS_OFFSET, bytes, ERRORS_BYTES);
+    result_encode(&result, &storage->result);
     storage->reply = (Uniqd__Reply)UNIQD__REPLY__INIT;
     storage->reply.id = head.id;
     storage->reply.kind_case = UNIQD__REPLY__KIND_RESULT;
     storage->reply.result = &storage->result;
-    *out = (struct frame){&storage->reply.base, bytes, size - needed};
+    *out = (struct frame){&storage->reply.base, bytes + (needed - sizeof head), size - needed};
     return UNIQD_OK;
 }

@@ -25,7 +25,7 @@ uniqd_status plain_job_open(uint8_t *bytes, size_t size, uint64_t *id, struct fr
 uniqd_status plain_job_decode(const uint8_t *bytes, uniqd_job *out, struct allocations **parts,
                               uniqd_error *err);
 
-enum { PLAIN_MAX_RESULT = 80 };
+enum { PLAIN_MAX_RESULT = 144 };
 
 /* The reply to a plain job that has succeeded. */
 size_t plain_result_write(const uniqd_result *result, uint64_t id, uint8_t *to);

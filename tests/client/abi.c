@@ -28,7 +28,7 @@ static const struct {
     SIZE(uniqd_array, 80), AT(uniqd_array, type, 0), AT(uniqd_array, length, 8),
     AT(uniqd_array, data, 16), AT(uniqd_array, handle, 24), AT(uniqd_array, offset, 32),
     AT(uniqd_array, stride, 40), AT(uniqd_array, record, 48), AT(uniqd_array, named, 56),
-    AT(uniqd_array, stream, 64), AT(uniqd_array, extension, 72),
+    AT(uniqd_array, stream, 64), AT(uniqd_array, children, 72),
 
     SIZE(uniqd_member, 112), AT(uniqd_member, name, 0), AT(uniqd_member, array, 8),
     AT(uniqd_member, shape, 88), AT(uniqd_member, rank, 96), AT(uniqd_member, note, 104),
@@ -171,7 +171,7 @@ START_TEST(an_array_with_an_extension_is_refused) {
     uniqd_client *client = fixture.client;
     const uniqd_array plain = uniqd_view(UNIQD_U8, "aab", 3);
     uniqd_array newer = uniqd_view(UNIQD_U8, (char[]){"xyz"}, 3), out;
-    newer.extension = &(size_t){sizeof(size_t)};
+    newer.children = &plain;
     const uniqd_job job = count_runs(uniqd_subarray(newer, 1, 2));
     uniqd_result result;
     EXPECT(uniqd_run(client, &job, &result, &err), UNIQD_E_INVALID, "input has an extension");

@@ -44,6 +44,7 @@ static struct outcome outcome_of(const uniqd_result *result, uint64_t start, uin
     if (result->max_rel_index < length)
         outcome.errors.relative = (struct argmax){result->max_rel, start + result->max_rel_index};
     outcome.errors.nans = result->nans;
+    outcome.errors.sums = sums_of_result(result);
     return outcome;
 }
 

@@ -26,6 +26,22 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream) {
     return view;
 }
 
+uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *columns) {
+    const bool has_columns = record && record->field_count && columns;
+    uniqd_array array = uniqd_view_records(record, NULL, has_columns ? columns->length : 0);
+    array.children = columns;
+    return array;
+}
+
+uniqd_array uniqd_each(const uniqd_array *arrays, uint64_t count) {
+    return (uniqd_array){.type = UNIQD_EACH, .length = count, .children = arrays};
+}
+
+uniqd_array uniqd_view_results(uniqd_result *results, uint64_t count) {
+    static const uniqd_record opaque = {.size = sizeof *results};
+    return uniqd_view_records(&opaque, results, count);
+}
+
 size_t uniqd_element_size(uniqd_array array) { return element_size(&array); }
 
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {
@@ -58,8 +74,7 @@ uniqd_status view_check_bounds(uniqd_array view, uint64_t offset, uint64_t bytes
 /* The packed form */
 
 uniqd_array packed_like(const uniqd_array *view) {
-    return (uniqd_array){view->type, view->length, .record = view->record,
-                         .extension = view->extension};
+    return (uniqd_array){view->type, view->length, .record = view->record};
 }
 
 uniqd_array packed_source(const uniqd_array *view) {

@@ -1,8 +1,8 @@
 /* The vocabulary that callers, libuniqd and the daemon share: statuses, arrays, jobs, results.
  *
- * Within one soname no field moves, and only the structs that begin with their size get larger. An
- * array grows through its extension, as does all that describes or embeds one. What the library
- * fills in grows into its reserved words, which read as zero until they have a meaning.
+ * Within one soname no field moves, and only the structs that begin with their size get larger. A
+ * new kind of array is a new type, with children. What the library fills in grows into its reserved
+ * words, which read as zero until they have a meaning.
  */
 #ifndef UNIQD_TYPES_H
 #define UNIQD_TYPES_H
@@ -50,7 +50,14 @@
     X(F16, 10, "f16", 2, FLOAT, 5, 10, true)                                                       \
     X(BF16, 11, "bf16", 2, FLOAT, 8, 7, true)                                                      \
     X(F32, 12, "f32", 4, FLOAT, 8, 23, true)                                                       \
-    X(F64, 13, "f64", 8, FLOAT, 11, 52, true)
+    X(F64, 13, "f64", 8, FLOAT, 11, 52, true)                                                      \
+    X(F8E4M3, 15, "f8e4m3", 1, FLOAT, 4, 3, false)                                                 \
+    X(F8E5M2, 16, "f8e5m2", 1, FLOAT, 5, 2, true)
+
+/* tag, number, name, bytes, and the tag of the real part and of the imaginary part after it */
+#define UNIQD_COMPLEX_TYPES(X)                                                                     \
+    X(C64, 17, "c64", 8, F32)                                                                      \
+    X(C128, 18, "c128", 16, F64)
 
 #define UNIQD_OPERATIONS(X)                                                                        \
     X(COUNT, 1, "count")                 /* elements of input that pass the predicate */           \
@@ -98,7 +105,12 @@
 #define UNIQD_AS_PLACE(tag, number, name) UNIQD_ON_##tag = (number),
 
 typedef enum { UNIQD_STATUSES(UNIQD_AS_ENUM) } uniqd_status;
-typedef enum { UNIQD_NO_TYPE = 0, UNIQD_TYPES(UNIQD_AS_ENUM) UNIQD_RECORD = 14 } uniqd_type;
+typedef enum {
+    UNIQD_NO_TYPE = 0,
+    UNIQD_RECORD = 14,
+    UNIQD_EACH = 19, /* its elements are arrays; see uniqd_each() */
+    UNIQD_TYPES(UNIQD_AS_ENUM) UNIQD_COMPLEX_TYPES(UNIQD_AS_ENUM)
+} uniqd_type;
 typedef enum { UNIQD_NO_OPERATION = 0, UNIQD_OPERATIONS(UNIQD_AS_OPERATION) } uniqd_operation;
 typedef enum { UNIQD_PLACES(UNIQD_AS_PLACE) } uniqd_place;
 typedef enum { UNIQD_RESOURCES(UNIQD_AS_RESOURCE) UNIQD_RESOURCE_COUNT } uniqd_resource;
@@ -115,6 +127,7 @@ enum {
     UNIQD_MAX_FIELD_NAME = 63, /* bytes */
     UNIQD_MAX_TEXT = 4096,     /* bytes in an expression */
     UNIQD_MAX_PARAMETERS = 64,
+    UNIQD_MAX_ARRAYS = 65536, /* in a uniqd_each() */
 
     /* Named arrays; text is counted in bytes. */
     UNIQD_MAX_NAME = 120,
@@ -153,7 +166,7 @@ typedef struct {
 } uniqd_reference;
 
 /* A view of elements: in the caller's memory (data), in the daemon's (handle), or named. */
-typedef struct {
+typedef struct uniqd_array {
     uniqd_type type; /* UNIQD_NO_TYPE in an array that the job does not use */
     uint64_t length; /* elements; for an output, its capacity */
     void *data;
@@ -162,8 +175,9 @@ typedef struct {
     int64_t stride;  /* bytes between elements, of either sign; 0: packed, as outputs are */
     const uniqd_record *record; /* with UNIQD_RECORD */
     const uniqd_reference *named;
-    void *stream;          /* not NULL if data is a CUDA pointer; see uniqd_on_device() */
-    const void *extension; /* for later versions; this one refuses any but NULL */
+    void *stream; /* not NULL if data is a CUDA pointer; see uniqd_on_device() */
+    /* In place of memory of its own: its elements, for UNIQD_EACH, or a record's fields. */
+    const struct uniqd_array *children;
 } uniqd_array;
 
 /* One of the arrays that a name holds. */
@@ -280,12 +294,23 @@ typedef struct {
     /* bincount: 0 for a bin for each value up to the largest, and at least min_length. Else exactly
      * so many, of which the last also counts every value that is negative or larger. */
     uint64_t bins;
+
+    /* distinct: each row is one value, and indices, counts and inverse are of rows. output gets the
+     * different rows end to end, and output_offsets where each starts. */
+    bool whole_rows;
+
+    /* For an input from uniqd_each(): a result for each of its arrays; see uniqd_view_results(). */
+    uniqd_array results;
 } uniqd_job;
+
+/* The max_ulps of a diff that has no pair of finite floats of one type. */
+#define UNIQD_NO_ULPS UINT64_MAX
 
 typedef struct {
     uint64_t count; /* matches, runs, differences, distinct or new values, or elements copied */
     /* Of the first hit; with none, the length (of the shorter array). For add, the set's length
-     * before it, which is where the new keys start. */
+     * before it, which is where the new keys start. With whole_rows, the elements in the different
+     * rows. Over many arrays, this and the other indices are the numbers of arrays. */
     uint64_t index;
     bool found;
     bool equal; /* equal, mismatch and diff */
@@ -298,7 +323,15 @@ typedef struct {
     uint64_t max_abs_index, max_rel_index;
     uint64_t nans; /* the elements that differ and have a NaN on either side */
 
-    uint64_t reserved[15];
+    /* diff, over every pair of finite values, whatever the tolerance. With none they are NaN. */
+    uint64_t finite; /* how many such pairs there are */
+    double mean_abs, rmse;
+    double rel_l2; /* |a - b| / |b| in the 2-norm; 0 / 0 is 0 */
+    double cosine; /* NaN if either side is all zeros */
+    double input_rms, other_rms;
+    uint64_t max_ulps; /* the most steps from one float to the other; -0 to 0 is none */
+
+    uint64_t reserved[7];
 } uniqd_result;
 
 /* Where uniqd_enqueue() leaves a result: a pointer to device memory for each field of uniqd_result
@@ -315,6 +348,10 @@ typedef struct {
      * copy is not padded, nor is a bincount, whose counts are -1 after bad offsets. */
     uniqd_scalar fill_value, carried_fill_value;
     bool skips_padding; /* leaves those elements as uniqd_run() does, which can save a launch */
+
+    int64_t *finite;
+    double *mean_abs, *rmse, *rel_l2, *cosine, *input_rms, *other_rms;
+    uint64_t *max_ulps;
 } uniqd_device_result;
 
 #endif
