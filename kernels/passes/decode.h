@@ -13,10 +13,16 @@
 
 /* type_facts_of() for device code, and for a type that is a constant. */
 HOST_DEVICE struct type_facts facts_of(unsigned type) {
-    const struct type_facts none = {"", 0, KIND_BOOL, 0, 0, 0, 0};
+    const struct type_facts none = {"", 0, KIND_BOOL, 0, 0, 0, 0, 0};
 #define AS_FACTS(tag, ...) RETURN_WITH_FACTS(facts, __VA_ARGS__)
+#define AS_COMPLEX_FACTS(tag, number, ...)                                                         \
+    case number: {                                                                                 \
+        const struct type_facts facts = COMPLEX_FACTS(__VA_ARGS__);                                \
+        return facts;                                                                              \
+    }
     switch (type) {
         UNIQD_TYPES(AS_FACTS)
+        UNIQD_COMPLEX_TYPES(AS_COMPLEX_FACTS)
     default: return none;
     }
 }

@@ -115,7 +115,7 @@ uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_er
     if (array->named && (array->handle || array->data))
         return error_set(err, UNIQD_E_INVALID, "%s has both a name and %s", what,
                          array->data ? "data" : "a handle");
-    if ((array->handle || array->named) && !array->record && array->offset % size)
+    if ((array->handle || array->named) && array->offset % element_alignment(array))
         return error_set(err, UNIQD_E_INVALID,
                          "%s starts at byte %" PRIu64 ", which is not aligned for %s", what,
                          array->offset, type_name(array->type));

@@ -21,6 +21,11 @@ static inline size_t element_size(const uniqd_array *array) {
                                                         : type_size(array->type);
 }
 
+/* A complex number is aligned as its parts are, and a record not at all. */
+static inline size_t element_alignment(const uniqd_array *array) {
+    return array->record ? 1 : type_size(type_part(array->type));
+}
+
 /* What the elements take when they are packed. */
 static inline uint64_t array_bytes(const uniqd_array *array) {
     return array->length * element_size(array);
@@ -45,11 +50,23 @@ struct span array_span(const uniqd_array *array);
 /* Whether all elements lie in the `available` bytes that its offset counts into. */
 bool array_fits(const uniqd_array *array, uint64_t available);
 
-/* One number in an element. A record has one for each field, or for each item of an array field. */
+/* One number in an element. A record has one for each field, or for each item of an array field.
+ * A complex number is one member, so it lines up with a real one that it is compared with. */
 struct member {
     uint16_t offset;
     uint16_t type; /* a uniqd_type */
 };
+
+/* A member that is not complex is its own real part. */
+static inline struct member real_part(struct member member) {
+    return (struct member){member.offset, (uint16_t)type_part((uniqd_type)member.type)};
+}
+
+/* For a complex member. */
+static inline struct member imaginary_part(struct member member) {
+    const uniqd_type part = type_part((uniqd_type)member.type);
+    return (struct member){(uint16_t)(member.offset + type_size(part)), (uint16_t)part};
+}
 
 /* Gives their number. out may be NULL, or must hold them: UNIQD_MAX_RECORD_BYTES at most. */
 unsigned array_members(const uniqd_array *array, struct member *out);

@@ -5,11 +5,13 @@
 
 enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT, KIND_COMPLEX };
 
-/* A row of UNIQD_TYPES. All after the kind is for floats. */
+/* A row of UNIQD_TYPES or UNIQD_COMPLEX_TYPES. */
 struct type_facts {
     const char *name;
     size_t size;
     enum type_kind kind;
+    unsigned part; /* for a complex type: the uniqd_type of each of its two parts */
+    /* For a float: */
     int fraction_bits, bias;
     uint64_t max_finite; /* the bits of the largest finite value */
     uint64_t nan_above;  /* a larger magnitude is a NaN; the bits of +inf, if there is one */
@@ -19,10 +21,12 @@ struct type_facts {
     ((1ULL << ((exponent) + (fraction))) - 1 - ((has_infinity) ? 1ULL << (fraction) : 1))
 #define TYPE_FACTS(name, bytes, kind, exponent, fraction, has_infinity)                            \
     {                                                                                              \
-        name, bytes, KIND_##kind, fraction, (1 << (exponent)) / 2 - 1,                             \
+        name, bytes, KIND_##kind, 0, fraction, (1 << (exponent)) / 2 - 1,                          \
             MAX_FINITE_BITS(exponent, fraction, has_infinity),                                     \
             MAX_FINITE_BITS(exponent, fraction, has_infinity) + (has_infinity)                     \
     }
+#define COMPLEX_FACTS(name, bytes, part)                                                           \
+    { name, bytes, KIND_COMPLEX, UNIQD_##part, 0, 0, 0, 0 }
 
 /* An operation is a predicate, which gives a flag for each element, and a sink for the flags. */
 enum source {

@@ -6,7 +6,7 @@
 
 #define AS_NAME(tag, number, name) [number] = (name),
 #define AS_TYPE(tag, number, ...) [number] = TYPE_FACTS(__VA_ARGS__),
-#define AS_COMPLEX_TYPE(tag, number, name, bytes, part) [number] = {name, bytes, KIND_COMPLEX},
+#define AS_COMPLEX_TYPE(tag, number, ...) [number] = COMPLEX_FACTS(__VA_ARGS__),
 #define NAME_IN(names, number) ((size_t)(number) < COUNT_OF(names) ? (names)[number] : NULL)
 
 static const char *const statuses[] = {UNIQD_STATUSES(AS_NAME)};

@@ -22,6 +22,14 @@ static inline const struct type_facts *type_facts_of(uniqd_type type) {
 static inline size_t type_size(uniqd_type type) { return type_facts_of(type)->size; }
 static inline enum type_kind type_kind(uniqd_type type) { return type_facts_of(type)->kind; }
 static inline int type_fraction_bits(uniqd_type type) { return type_facts_of(type)->fraction_bits; }
+static inline bool type_is_complex(uniqd_type type) { return type_kind(type) == KIND_COMPLEX; }
+/* The type of a complex number's parts; any other type is its own. */
+static inline uniqd_type type_part(uniqd_type type) {
+    return type_is_complex(type) ? (uniqd_type)type_facts_of(type)->part : type;
+}
+static inline bool type_has_nan(uniqd_type type) {
+    return type_kind(type_part(type)) == KIND_FLOAT;
+}
 
 /* Each gives NULL for a number that has no name. */
 static inline const char *type_name(uniqd_type type) { return type_facts_of(type)->name; }

@@ -43,7 +43,7 @@ static uniqd_status validate_roles(const uniqd_job *job, unsigned present, uniqd
 
 static uniqd_status validate_number_type(const uniqd_job *job, enum role role, uniqd_error *err) {
     const uniqd_type type = job_array(job, role)->type;
-    if (type_size(type) < 4 || type_kind(type) == KIND_FLOAT)
+    if (type_size(type) < 4 || type_has_nan(type))
         REFUSE("%s must be i32, u32, i64 or u64, not %s", role_name(role), type_name(type));
     const bool within_row = job->row_length && role != ROLE_OUTPUT_OFFSETS && role != ROLE_OFFSETS;
     const uint64_t largest = within_row ? job->row_length : job->input.length;
@@ -161,7 +161,7 @@ uniqd_status job_check_bins(const uniqd_job *job, uint64_t bins, uniqd_error *er
 }
 
 static uniqd_status validate_bincount(const uniqd_job *job, uniqd_error *err) {
-    if (job->input.record || type_kind(job->input.type) == KIND_FLOAT)
+    if (job->input.record || type_has_nan(job->input.type))
         REFUSE("bincount takes integers, but input is %s", type_name(job->input.type));
     if (type_size(job->counts.type) != sizeof(uint64_t))
         REFUSE("bincount's counts must be i64 or u64, not %s", type_name(job->counts.type));
@@ -183,6 +183,10 @@ static uniqd_status validate_comparison(const uniqd_job *job, uniqd_error *err) 
     if (!is_number(predicate->value)) REFUSE("the predicate has no value to compare with");
     if (job->input.record)
         REFUSE("a record cannot be compared with a number; use an expression such as x[0] == 1");
+    if (type_is_complex(job->input.type) && predicate->comparison > UNIQD_NE)
+        REFUSE("complex numbers have no order, so %s takes only == and !=; use an expression "
+               "such as abs(x) > 1 or x.real > 1",
+               type_name(job->input.type));
     return UNIQD_OK;
 }
 

@@ -62,7 +62,7 @@ static uniqd_status export_array(struct device_arrays *devices, enum role role, 
         TRY(ipc_export_acquire_buffer(exports, device->memory.context,
                                       device->bytes + element_size(array), &device->ipc, err));
         /* So that element 0 is aligned, whatever the stride. */
-        const size_t size = array->record ? 1 : element_size(array);
+        const size_t size = element_alignment(array);
         device->copy = device->ipc->memory.base + (uint64_t)array_span(array).low % size;
     }
     struct deadline deadline = *devices->deadline;

@@ -12,7 +12,7 @@ static inline char *view_start(const uniqd_array *view) {
 
 /* The daemon takes numbers only at aligned offsets into a handle's memory. */
 static inline bool view_is_aligned(const uniqd_array *view) {
-    return view->record || !((uintptr_t)view_start(view) % element_size(view));
+    return !((uintptr_t)view_start(view) % element_alignment(view));
 }
 
 /* Whether all of the view lies in those bytes. */
