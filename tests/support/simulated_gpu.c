@@ -141,15 +141,29 @@ static uniqd_status copy_peer(struct backend *backend, void *to, struct backend 
     return copy_plain(own_memory(sim_of(backend), to), own_memory(sim_of(peer), from), bytes, err);
 }
 
+static uniqd_status start_slice(uniqd_error *err) {
+    const unsigned long delay_us = simulated_setting("UNIQD_SIMULATED_DELAY_US");
+    if (delay_us) usleep((useconds_t)delay_us);
+    if (++slices_run == simulated_setting("UNIQD_SIMULATED_FAULT_AT")) broken = true;
+    return broken ? fault(err) : UNIQD_OK;
+}
+
 static uniqd_status run(struct backend *backend, unsigned stream, const struct slice *slice,
                         struct summary *out, uniqd_error *err) {
     struct simulated_gpu *sim = sim_of(backend);
-    const unsigned long delay_us = simulated_setting("UNIQD_SIMULATED_DELAY_US");
-    if (delay_us) usleep((useconds_t)delay_us);
-    if (++slices_run == simulated_setting("UNIQD_SIMULATED_FAULT_AT") || !slice->a) broken = true;
-    if (broken) return fault(err);
+    if (!slice->a) broken = true;
+    TRY(start_slice(err));
     const struct slice plain = slice_on_host(&sim->memory, *slice);
     return sim->cpu->ops->run(sim->cpu, stream, &plain, out, err);
+}
+
+static uniqd_status run_segments(struct backend *backend, unsigned stream,
+                                 const struct slice *slice, const struct segment_table *table,
+                                 uniqd_error *err) {
+    struct simulated_gpu *sim = sim_of(backend);
+    TRY(start_slice(err));
+    segments_on_host(&sim->memory, sim->cpu, *slice, *table);
+    return UNIQD_OK;
 }
 
 static uniqd_status run_pass(struct backend *backend, unsigned stream, const struct pass *pass,
@@ -306,6 +320,7 @@ static const struct backend_ops ops = {.close = close_gpu,
                                        .copy = copy,
                                        .copy_peer = copy_peer,
                                        .run = run,
+                                       .run_segments = run_segments,
                                        .pass = run_pass,
                                        .key_pass = run_key_pass,
                                        .hash_pass = run_hash_pass,

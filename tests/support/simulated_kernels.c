@@ -16,7 +16,7 @@ unsigned long simulated_setting(const char *name) {
 }
 
 /* A GPU would fault, or read the wrong bytes. */
-static void check_kernel_use(const struct slice *slice) {
+static void check_kernel_use(const struct slice *slice, bool has_segments) {
     const struct program_use *use = slice->predicate.kernel;
     const struct program_facts facts = program_facts(slice->predicate.program);
     const uint64_t addresses = (uintptr_t)slice->a | (uintptr_t)slice->b |
@@ -24,13 +24,17 @@ static void check_kernel_use(const struct slice *slice) {
     const bool packed =
         slice->a_stride == facts.a_size && (!slice->b || slice->b_stride == facts.b_size);
     if (!use || addresses % use->alignment || (use->packed && !packed)) abort();
+    if (use->has_segments != has_segments) abort();
+}
+
+static void check_alignment(const struct slice *slice, bool has_segments) {
+    const uint64_t addresses = (uintptr_t)slice->a | (uintptr_t)slice->b | (uintptr_t)slice->out;
+    if (slice->predicate.program) check_kernel_use(slice, has_segments);
+    else if (addresses % slice->predicate.width) abort();
 }
 
 struct slice slice_on_host(const struct address_space *space, struct slice slice) {
-    if (slice.predicate.program) check_kernel_use(&slice);
-    else if (((uintptr_t)slice.a | (uintptr_t)slice.b | (uintptr_t)slice.out) %
-             slice.predicate.width)
-        abort();
+    check_alignment(&slice, false);
     TO_HOST(slice.a);
     TO_HOST(slice.b);
     TO_HOST(slice.out);
@@ -42,6 +46,42 @@ struct slice slice_on_host(const struct address_space *space, struct slice slice
     TO_HOST(slice.aux.offsets.data);
     TO_HOST(slice.aux.row_counts.data);
     return slice;
+}
+
+/* A GPU would leave elements out, or race for an outcome. */
+static void check_units(const struct segment_table *table) {
+    if (!table->count || table->units > MAX_UNITS || table->segments->first_unit) abort();
+    if (!table->unit_length || table->unit_length % 64) abort();
+    bool *has_segment = calloc(UNIQD_MAX_ARRAYS, sizeof *has_segment);
+    for (uint32_t i = 0; i < table->count; i++) {
+        const struct segment *segment = &table->segments[i];
+        const uint64_t units = MAX(divide_up(segment->length, table->unit_length), 1);
+        if (segment_end(table, i) != segment->first_unit + units) abort();
+        if (!has_segment || segment->array >= UNIQD_MAX_ARRAYS || has_segment[segment->array])
+            abort();
+        has_segment[segment->array] = true;
+    }
+    free(has_segment);
+}
+
+void segments_on_host(const struct address_space *space, struct backend *cpu, struct slice slice,
+                      struct segment_table table) {
+    TO_HOST(table.segments);
+    TO_HOST(table.outcomes);
+    check_units(&table);
+    struct segment *segments = malloc(table.count * sizeof *segments);
+    if (!segments) abort();
+    table.segments = memcpy(segments, table.segments, table.count * sizeof *segments);
+    for (struct segment *each = segments; each < segments + table.count; each++) {
+        if (!each->length) continue;
+        slice.a = each->a;
+        slice.b = each->b;
+        check_alignment(&slice, true);
+        TO_HOST(each->a);
+        TO_HOST(each->b);
+    }
+    if (cpu->ops->run_segments(cpu, 0, &slice, &table, NULL) != UNIQD_OK) abort();
+    free(segments);
 }
 
 static void operands_to_host(const struct address_space *space, struct pass *pass) {
@@ -113,6 +153,14 @@ struct result_writer result_on_host(const struct address_space *space, struct re
     TO_HOST(to.max_abs_index);
     TO_HOST(to.max_rel_index);
     TO_HOST(to.nans);
+    TO_HOST(to.finite);
+    TO_HOST(to.mean_abs);
+    TO_HOST(to.rmse);
+    TO_HOST(to.rel_l2);
+    TO_HOST(to.cosine);
+    TO_HOST(to.input_rms);
+    TO_HOST(to.other_rms);
+    TO_HOST(to.max_ulps);
     return to;
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/backend/epilogue.h"
 #include "kernels/backend/hash_pass.h"
 #include "kernels/backend/key_pass.h"
+#include "kernels/backend/segments.h"
 #include "proto/util/base.h"
 
 struct address_space {
@@ -22,6 +23,10 @@ struct pass pass_on_host(const struct address_space *space, struct pass pass);
 struct key_pass key_pass_on_host(const struct address_space *space, struct key_pass pass);
 struct result_writer result_on_host(const struct address_space *space, struct result_writer to);
 struct epilogue epilogue_on_host(const struct address_space *space, struct epilogue epilogue);
+
+/* Aborts if a segment is not aligned as its kernel needs, or does not have its share of units. */
+void segments_on_host(const struct address_space *space, struct backend *cpu, struct slice slice,
+                      struct segment_table table);
 
 /* HASH_DISTINCT too, which the CPU back end lacks. */
 void hash_on_host(const struct address_space *space, struct backend *cpu, struct hash_pass pass);

@@ -47,6 +47,7 @@ struct kernel_parameters {
         struct sort sort;
         struct epilogue epilogue;
     };
+    struct segment_table table;
     struct result_writer result;
     struct program_use use;
     struct program program; /* the rest of its block follows */
@@ -83,14 +84,23 @@ static struct job_totals *totals_of(const struct kernel_parameters *given) {
 
 static void start_kernel(void *parameters) { totals_of(parameters)->total = no_outcome(); }
 
-static void slice_kernel(void *parameters) {
-    struct kernel_parameters *given = parameters;
+static struct slice slice_of(struct kernel_parameters *given) {
     if (given->slice.predicate.program) {
         program_link(&given->program);
         given->slice.predicate.program = &given->program;
         given->slice.predicate.kernel = &given->use;
     }
-    struct slice slice = slice_on_host(&device, given->slice);
+    return given->slice;
+}
+
+static void segments_kernel(void *parameters) {
+    struct kernel_parameters *given = parameters;
+    segments_on_host(&device, cpu, slice_of(given), given->table);
+}
+
+static void slice_kernel(void *parameters) {
+    struct kernel_parameters *given = parameters;
+    struct slice slice = slice_on_host(&device, slice_of(given));
     slice.result = NULL;
     struct job_totals *totals = totals_of(given);
     must(cpu->ops->run(cpu, 0, &slice, &totals->of_last_slice, NULL));
@@ -184,21 +194,35 @@ static uniqd_status upload(struct backend *backend, void *to, const void *from, 
 
 /* Slices and passes */
 
-static uniqd_status run(struct backend *backend, unsigned stream, const struct slice *slice,
-                        struct summary *out, uniqd_error *err) {
+/* The table is NULL unless the slice has segments. */
+static void launch_slice(struct backend *backend, unsigned stream, const struct slice *slice,
+                         const struct segment_table *table) {
     const struct program *program = slice->predicate.program;
     const size_t rest = program ? program->facts.memory_bytes - sizeof *program : 0;
     struct kernel_parameters *parameters = calloc(1, sizeof *parameters + rest);
     if (!parameters || stream) abort();
     parameters->slice = *slice;
+    if (table) parameters->table = *table;
     if (slice->result) parameters->result = *slice->result;
     if (program) {
         parameters->use = *(const struct program_use *)slice->predicate.kernel;
         parameters->program = *program;
         memcpy(parameters + 1, program + 1, rest);
     }
-    launch(backend, slice_kernel, parameters, rest);
+    launch(backend, table ? segments_kernel : slice_kernel, parameters, rest);
     free(parameters);
+}
+
+static uniqd_status run_segments(struct backend *backend, unsigned stream,
+                                 const struct slice *slice, const struct segment_table *table,
+                                 uniqd_error *err) {
+    launch_slice(backend, stream, slice, table);
+    return UNIQD_OK;
+}
+
+static uniqd_status run(struct backend *backend, unsigned stream, const struct slice *slice,
+                        struct summary *out, uniqd_error *err) {
+    launch_slice(backend, stream, slice, NULL);
     *out = (struct summary){.first = NO_HIT, .errors = no_errors()};
     if (backend->enqueues) return UNIQD_OK;
     return copy(backend, out, &job_of(backend)->totals->of_last_slice, sizeof *out, err);
@@ -247,6 +271,7 @@ static const struct backend_ops ops = {.alloc = alloc,
                                        .copy = copy,
                                        .upload = upload,
                                        .run = run,
+                                       .run_segments = run_segments,
                                        .pass = run_pass,
                                        .key_pass = run_key_pass,
                                        .hash_pass = run_hash_pass,
