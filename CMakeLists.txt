@@ -74,6 +74,7 @@ add_subdirectory(proto)
 add_subdirectory(proto/net)
 add_subdirectory(kernels)
 add_subdirectory(client)
+add_subdirectory(client/files)
 add_subdirectory(client/python)
 # SKBUILD means that pip is building the Python package, which needs only libuniqd and its plug-in.
 if(SKBUILD)

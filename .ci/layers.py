@@ -20,6 +20,7 @@ LAYERS = {
     " cuda/owned cuda/borrowed plan distinct .",
     "daemon": "util config quota device memory store named peer sched rpc transport .",
     "client/lib": "transport memory job api",
+    "client/files": "util arrays formats",
     "client/cli": "util table arrays formats usage output commands .",
     "client/python": "core uniqd",
 }
@@ -28,8 +29,9 @@ USES = {
     "kernels": "proto",
     "daemon": "proto kernels",
     "client/lib": "proto kernels",
-    "client/cli": "proto kernels client/lib",
-    "client/python": "proto client/lib",
+    "client/files": "proto client/lib",
+    "client/cli": "proto kernels client/lib client/files",
+    "client/python": "proto client/lib client/files",
 }
 
 ORDER = [Path(part, folder) for part, folders in LAYERS.items() for folder in folders.split()]

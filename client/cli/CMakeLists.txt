@@ -1,32 +1,24 @@
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(LIBCSV csv REQUIRED)
-pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header
 
 # Each library links only those above it in this file.
-add_library(uniqd_cli_util STATIC util/memory.c util/progress.c util/text.c)
-target_link_libraries(uniqd_cli_util PUBLIC uniqd_client uniqd_proto Threads::Threads m)
+add_library(uniqd_cli_util STATIC util/faults.c util/progress_line.c)
+target_link_libraries(uniqd_cli_util PUBLIC uniqd_files Threads::Threads)
 
 add_library(
   uniqd_table STATIC
-  table/builder.c table/cell.c table/dialect.c table/dictionary.c table/inference.c table/number.c
+  table/builder.c table/dialect.c table/inference.c table/number.c
   table/parser.c table/speculation.c table/spill.c table/table.c table/timestamp.c table/tokenizer.c
   table/value.c)
 target_link_libraries(uniqd_table PUBLIC uniqd_cli_util PRIVATE ${LIBCSV})
 # A vector load of a cell's two pointers, just stored one by one, stalls store forwarding.
 target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize)
 
-# Reading and writing files of arrays, which the example programs and the fuzz targets need too.
+# All that an argument can name, which the example programs and the fuzz targets read too.
 add_library(
   uniqd_formats STATIC
-  arrays/arrange.c arrays/array.c arrays/constant.c arrays/export.c
-  arrays/layout.c arrays/time_unit.c arrays/times.c
-  formats/container.c formats/descr.c formats/input.c formats/literal.c
-  formats/named.c formats/npy.c formats/npz.c formats/raw.c formats/reader.c formats/safetensors.c
-  formats/save.c formats/tabular.c)
-target_link_libraries(uniqd_formats PUBLIC uniqd_table PkgConfig::LIBZIP PkgConfig::JANSSON
-                                           PkgConfig::ZLIB)
+  arrays/constant.c arrays/export.c arrays/times.c
+  formats/input.c formats/named.c formats/raw.c formats/save.c formats/tabular.c)
+target_link_libraries(uniqd_formats PUBLIC uniqd_table)
 
 add_library(
   uniqd_commands STATIC

@@ -10,7 +10,8 @@
 #include "client/cli/usage/help.h"
 #include "client/cli/usage/parse.h"
 #include "client/cli/util/exit.h"
-#include "client/cli/util/progress.h"
+#include "client/cli/util/faults.h"
+#include "client/cli/util/progress_line.h"
 #include "proto/util/error.h"
 
 static int report_error(const uniqd_error *err) {
@@ -86,6 +87,7 @@ static int run_command_line(struct invocation *call, char *const *argv) {
 
 int main(int argc, char **argv) {
     text_init();
+    faults_init();
     /* A write that fails is to be reported, with a status that scripts can tell from an answer. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

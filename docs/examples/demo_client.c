@@ -9,9 +9,9 @@
 #include <uniqd.h>
 #include <unistd.h>
 
-#include "client/cli/arrays/arrange.h"
 #include "client/cli/formats/input.h" /* uniqctl's reader for .npy files */
-#include "proto/util/error.h"         /* TRY() returns a status that is not UNIQD_OK */
+#include "client/files/arrays/arrange.h"
+#include "proto/util/error.h" /* TRY() returns a status that is not UNIQD_OK */
 
 struct demo {
     uniqd_client *client;

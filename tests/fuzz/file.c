@@ -7,8 +7,8 @@
 #include "client/cli/arrays/export.h"
 #include "client/cli/arrays/times.h"
 #include "client/cli/formats/input.h"
-#include "client/cli/formats/npy.h"
-#include "client/cli/util/write.h"
+#include "client/files/formats/npy.h"
+#include "client/files/util/write.h"
 
 #define LARGEST_ARRAY MIB
 

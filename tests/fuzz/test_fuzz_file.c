@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/cli/formats/npz.h"
+#include "client/files/formats/npz.h"
 #include "tests/fuzz/file.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/support/harness.h"

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "client/cli/arrays/arrange.h"
 #include "client/cli/arrays/times.h"
+#include "client/files/arrays/arrange.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

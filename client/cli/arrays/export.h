@@ -1,13 +1,7 @@
 /* Turning an array's elements into ones that NumPy knows. */
 #pragma once
 
-#include "client/cli/arrays/array.h"
-
-/* An array to write to a file, under its name there. */
-struct saved {
-    const char *name;
-    struct array *array;
-};
+#include "client/files/arrays/array.h"
 
 /* Leaves it packed, in the process and in C order. Text becomes NumPy's strings, times become
  * counts again, and bf16 becomes f32. No job can use it afterwards. */

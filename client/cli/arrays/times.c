@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "client/cli/arrays/arrange.h"
 #include "client/cli/table/timestamp.h"
+#include "client/files/arrays/arrange.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

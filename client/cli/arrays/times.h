@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "client/cli/arrays/array.h"
-#include "client/cli/arrays/time_unit.h"
+#include "client/files/arrays/array.h"
+#include "client/files/arrays/time_unit.h"
 
 /* Converts that field of each array to one common unit and encoding. */
 uniqd_status times_unify(struct array *arrays, unsigned count, unsigned field, uniqd_error *err);

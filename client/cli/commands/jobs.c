@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "client/cli/arrays/arrange.h"
 #include "client/cli/commands/listing.h"
 #include "client/cli/commands/run.h"
+#include "client/files/arrays/arrange.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "client/cli/arrays/arrange.h"
 #include "client/cli/arrays/constant.h"
 #include "client/cli/commands/jobs.h"
 #include "client/cli/commands/sema.h"
-#include "client/cli/util/progress.h"
+#include "client/cli/util/progress_line.h"
+#include "client/files/arrays/arrange.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

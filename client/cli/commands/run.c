@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "client/cli/arrays/arrange.h"
-#include "client/cli/util/memory.h"
-#include "client/cli/util/progress.h"
+#include "client/files/arrays/arrange.h"
+#include "client/files/util/memory.h"
+#include "client/files/util/progress.h"
 #include "proto/model/job.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"

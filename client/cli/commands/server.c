@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "client/cli/arrays/time_unit.h"
 #include "client/cli/formats/named.h"
 #include "client/cli/formats/save.h"
-#include "client/cli/util/progress.h"
+#include "client/cli/util/progress_line.h"
+#include "client/files/arrays/time_unit.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "client/cli/formats/named.h"
-#include "client/cli/formats/npy.h"
-#include "client/cli/formats/npz.h"
 #include "client/cli/formats/raw.h"
-#include "client/cli/formats/safetensors.h"
 #include "client/cli/formats/tabular.h"
+#include "client/files/formats/npy.h"
+#include "client/files/formats/npz.h"
+#include "client/files/formats/safetensors.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

@@ -1,7 +1,8 @@
 /* Opening what an argument names, whatever its format, as an array or a container. */
 #pragma once
 
-#include "client/cli/formats/reader.h"
+#include "client/cli/formats/read_options.h"
+#include "client/files/formats/reader.h"
 
 /* FILE, - or @NAME, perhaps followed by :SELECTOR; only @NAME needs the client. The input points
  * to a zeroed array and container. The caller releases both, in that order, also after a failure.

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "client/cli/arrays/arrange.h"
-#include "client/cli/arrays/time_unit.h"
-#include "client/cli/table/dictionary.h"
-#include "client/cli/util/progress.h"
+#include "client/files/arrays/arrange.h"
+#include "client/files/arrays/dictionary.h"
+#include "client/files/arrays/time_unit.h"
+#include "client/files/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"

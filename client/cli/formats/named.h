@@ -1,7 +1,7 @@
 /* The arrays that the daemon keeps under a name, as a container, and storing one there. */
 #pragma once
 
-#include "client/cli/formats/reader.h"
+#include "client/files/formats/reader.h"
 
 /* NAME or USER/NAME. */
 uniqd_status named_open(uniqd_client *client, const char *name, struct input *input,

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "client/cli/arrays/time_unit.h"
-#include "client/cli/formats/descr.h"
+#include "client/files/arrays/time_unit.h"
+#include "client/files/formats/descr.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"

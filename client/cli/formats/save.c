@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/formats/npz.h"
-#include "client/cli/formats/safetensors.h"
-#include "client/cli/util/write.h"
+#include "client/files/formats/npz.h"
+#include "client/files/formats/safetensors.h"
+#include "client/files/util/write.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

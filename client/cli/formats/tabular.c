@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/formats/raw.h"
-#include "client/cli/util/progress.h"
+#include "client/files/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"

@@ -3,7 +3,7 @@
 
 #include <uniqd.h>
 
-#include "client/cli/arrays/array.h"
+#include "client/files/arrays/array.h"
 #include "proto/model/job.h"
 
 enum { MAX_PROPERTIES = 16, MAX_PART_LISTS = 2 };

@@ -2,7 +2,7 @@
  * times as dates. */
 #pragma once
 
-#include "client/cli/arrays/array.h"
+#include "client/files/arrays/array.h"
 
 enum style { STYLE_HUMAN, STYLE_PLAIN, STYLE_JSON };
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "client/cli/output/print.h"
-#include "client/cli/util/text.h"
+#include "client/files/util/text.h"
 #include "proto/util/base.h"
 
 enum { MAX_GRID_COLUMNS = 20 };

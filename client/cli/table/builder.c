@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "client/cli/table/dictionary.h"
+#include "client/files/arrays/dictionary.h"
 #include "proto/model/names.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is the low bytes of a word");

@@ -1,8 +1,8 @@
 /* One parsed column of a table. */
 #pragma once
 
-#include "client/cli/table/dictionary.h"
-#include "client/cli/util/memory.h"
+#include "client/files/arrays/dictionary.h"
+#include "client/files/util/memory.h"
 
 struct column {
     uniqd_type type;

@@ -1,7 +1,7 @@
 /* Decimal numbers in cells, kept exact until a type is chosen for them. */
 #pragma once
 
-#include "client/cli/table/cell.h"
+#include "client/files/util/cell.h"
 
 /* Its value is digits * 10^exponent. */
 struct parsed_number {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/cli/util/write.h"
+#include "client/files/util/write.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

@@ -1,7 +1,7 @@
 /* A growing buffer that spills to a temporary file past its budget. */
 #pragma once
 
-#include "client/cli/util/memory.h"
+#include "client/files/util/memory.h"
 
 enum { SPILL_BUDGET = 128 << 20, SPILL_STEP = 64 << 10 };
 

@@ -1,7 +1,7 @@
 /* ISO 8601 dates and times in cells. */
 #pragma once
 
-#include "client/cli/table/cell.h"
+#include "client/files/util/cell.h"
 
 enum resolution { IN_DAYS, IN_SECONDS, IN_MILLISECONDS, IN_MICROSECONDS, IN_NANOSECONDS };
 

@@ -3,7 +3,7 @@
 
 #include <csv.h>
 
-#include "client/cli/table/cell.h"
+#include "client/files/util/cell.h"
 
 enum { MAX_COLUMNS = 16384, MAX_ROW_BYTES = 16 << 20 };
 

@@ -1,7 +1,8 @@
 /* The table of options, and the parsed command line. */
 #pragma once
 
-#include "client/cli/formats/reader.h"
+#include "client/cli/formats/read_options.h"
+#include "client/files/formats/container.h"
 
 enum option_id {
     OPTION_VALUE,

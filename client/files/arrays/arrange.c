@@ -1,0 +1,286 @@
+#include "client/files/arrays/arrange.h"
+
+#include "client/files/util/progress.h"
+#include "proto/model/names.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian is taken to need swapping");
+
+/* A block of this many elements stays in cache while it is read down and written across. */
+enum { BLOCK = 8192, SHORT_LINE = 8 };
+
+/* Each chunk counts against the user's quota in the daemon. */
+#define FETCHED_BYTES (8 * MIB)
+
+/* A strided copy of one number from each element. Steps are in bytes. */
+struct strided_copy {
+    char *to;
+    const char *from;
+    uint64_t to_step, from_step, count;
+};
+
+typedef uint16_t lanes16 __attribute__((vector_size(16)));
+typedef uint32_t lanes32 __attribute__((vector_size(16)));
+typedef uint64_t lanes64 __attribute__((vector_size(16)));
+
+/* Byte-swaps as many packed numbers as fill whole vectors, and returns how many. It uses shifts,
+ * as baseline x86-64 has no byte shuffle. */
+static inline __attribute__((always_inline)) uint64_t swap_vectors(struct strided_copy line,
+                                                                   size_t width) {
+    const uint64_t bytes = line.count * width / sizeof(lanes16) * sizeof(lanes16);
+    for (uint64_t at = 0; at < bytes; at += sizeof(lanes16)) {
+        lanes16 bits;
+        memcpy(&bits, line.from + at, sizeof bits);
+        bits = bits << 8 | bits >> 8;
+        if (width > 2) bits = (lanes16)((lanes32)bits << 16 | (lanes32)bits >> 16);
+        if (width > 4) bits = (lanes16)((lanes64)bits << 32 | (lanes64)bits >> 32);
+        memcpy(line.to + at, &bits, sizeof bits);
+    }
+    return bytes / width;
+}
+
+static inline __attribute__((always_inline)) void move_numbers(struct strided_copy line, bool swap,
+                                                               size_t width) {
+    const bool is_packed = line.to_step == width && line.from_step == width;
+    if (is_packed && !swap) {
+        memcpy(line.to, line.from, line.count * width);
+        return;
+    }
+    for (uint64_t i = is_packed ? swap_vectors(line, width) : 0; i < line.count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, line.from + i * line.from_step, width);
+        if (swap) bits = __builtin_bswap64(bits) >> (64 - 8 * width);
+        memcpy(line.to + i * line.to_step, &bits, width);
+    }
+}
+
+static void copy_field(struct strided_copy line, const struct field *field) {
+    const size_t width = type_size(field->type);
+    for (unsigned i = 0; i < MAX(field->count, 1); i++, line.to += width, line.from += width) {
+        switch (width) { /* a constant width makes each memcpy() one instruction */
+        case 1: move_numbers(line, false, 1); break;
+        case 2: move_numbers(line, field->big_endian, 2); break;
+        case 4: move_numbers(line, field->big_endian, 4); break;
+        default: move_numbers(line, field->big_endian, 8);
+        }
+    }
+}
+
+/* A copy of all elements. Axes run from fast to slow in the destination; steps are in bytes. */
+struct array_copy {
+    const struct array *from;
+    char *to;
+    const struct field *to_fields;
+    struct array_shape shape;
+    uint64_t from_steps[MAX_AXES], to_steps[MAX_AXES];
+};
+
+static unsigned longest_axis(const struct array_shape *box) {
+    unsigned longest = 0;
+    for (unsigned axis = 1; axis < box->rank; axis++)
+        if (box->axes[axis] > box->axes[longest]) longest = axis;
+    return longest;
+}
+
+/* Copies a line along one axis, for each index of the others below `axes`. */
+static void move_lines(const struct array_copy *move, const struct array_shape *box, unsigned along,
+                       unsigned axes, char *to, const char *from) {
+    const struct layout *layout = &move->from->layout;
+    for (unsigned i = 0; !axes && i < layout->count; i++)
+        copy_field((struct strided_copy){to + move->to_fields[i].offset,
+                                         from + layout->fields[i].offset, move->to_steps[along],
+                                         move->from_steps[along], box->axes[along]},
+                   &layout->fields[i]);
+    if (!axes) return;
+    const unsigned axis = axes - 1;
+    for (uint64_t i = 0; i < (axis == along ? 1 : box->axes[axis]); i++)
+        move_lines(move, box, along, axis, to + i * move->to_steps[axis],
+                   from + i * move->from_steps[axis]);
+}
+
+/* A cache-oblivious transpose: halving the longest axis keeps accesses local in the CPU's caches
+ * and in the page cache. */
+static void move_box(const struct array_copy *move, struct array_shape *box, char *to,
+                     const char *from) {
+    const unsigned axis = longest_axis(box);
+    const uint64_t elements = shape_length(box, 0, box->rank), whole = box->axes[axis];
+    if (elements <= BLOCK) {
+        move_lines(move, box, box->axes[0] < SHORT_LINE ? axis : 0, box->rank, to, from);
+        progress_add(elements);
+        return;
+    }
+    const uint64_t half = box->axes[axis] = whole / 2;
+    move_box(move, box, to, from);
+    box->axes[axis] = whole - half;
+    move_box(move, box, to + half * move->to_steps[axis], from + half * move->from_steps[axis]);
+    box->axes[axis] = whole;
+}
+
+static void move_slab(void *context, uint64_t first, uint64_t end) {
+    const struct array_copy *move = context;
+    struct array_shape box = move->shape;
+    const unsigned axis = longest_axis(&box);
+    box.axes[axis] = end - first;
+    move_box(move, &box, move->to + first * move->to_steps[axis],
+             move->from->data + first * move->from_steps[axis]);
+}
+
+/* Copies into to_fields of the destination. A change of order reverses the axes. */
+static uniqd_status move_all(const struct array *from, const struct array *to,
+                             const struct field *to_fields, uniqd_error *err) {
+    if (!from->length) return UNIQD_OK;
+    struct array_copy move = {from, to->memory.start, to_fields, .shape = {1, {from->length}}};
+    if (!array_lies_in(from, to->order)) {
+        move.shape.rank = 0;
+        for (unsigned n = 0; n < from->shape.rank; n++) {
+            const uint64_t length = from->shape.axes[shape_nth_fastest(&from->shape, to->order, n)];
+            if (length > 1) move.shape.axes[move.shape.rank++] = length;
+        }
+    }
+    for (unsigned axis = 0; axis < move.shape.rank; axis++) {
+        move.to_steps[axis] = to->stride * shape_length(&move.shape, 0, axis);
+        move.from_steps[axis] = from->stride * shape_length(&move.shape, axis + 1, move.shape.rank);
+    }
+    progress_begin("converting", from->name.text, from->length);
+    const uint64_t slabs = move.shape.axes[longest_axis(&move.shape)];
+    uniqd_parallel_for(slabs, BYTES_PER_THREAD / MAX(from->length / slabs * to->stride, 1),
+                       move_slab, &move);
+    return memory_check_file(from->data, err);
+}
+
+/* As opaque bytes, which unlike numbers need no alignment. */
+static uniqd_array bytes_of(const struct array *array, const uniqd_record *opaque) {
+    uniqd_array view = array_view(array);
+    view.type = UNIQD_RECORD;
+    view.record = opaque;
+    return view;
+}
+
+uniqd_status array_fetch(struct array *array, uniqd_error *err) {
+    if (!array->named.reference) return UNIQD_OK;
+    TRY(array_describe(array, err));
+    const uniqd_record opaque = {.size = array->layout.size};
+    const uniqd_array from = bytes_of(array, &opaque);
+    array->named.reference = NULL;
+    array->named.offset = 0;
+    TRY(array_reserve(array, err));
+    progress_begin("fetching", array->name.text, array->length);
+    for (uint64_t first = 0, step = FETCHED_BYTES / array->stride; first < array->length;
+         first += step) {
+        TRY(uniqd_copy(array->named.client, uniqd_subarray(from, first, step),
+                       uniqd_subarray(bytes_of(array, &opaque), first, step), err));
+        progress_add(step);
+    }
+    return UNIQD_OK;
+}
+
+/* Fills a copy that has only a name, a shape and an order. */
+static uniqd_status fill_copy(struct array *array, struct array *copy, uniqd_error *err) {
+    const bool packed = array->layout.is_picked || array->layout.size > UNIQD_MAX_RECORD_BYTES;
+    TRY(array_describe(array, err));
+    TRY(array_fetch(array, err));
+    TRY(layout_copy(&array->layout, packed, &copy->layout, err));
+    TRY(array_reserve(copy, err));
+    return move_all(array, copy, copy->layout.fields, err);
+}
+
+static uniqd_status replace_by_copy(struct array *array, enum order order, uniqd_error *err) {
+    struct array copy = {array->name, .shape = array->shape, .length = array->length,
+                         .order = order};
+    const uniqd_status status = fill_copy(array, &copy, err);
+    array_release(array);
+    *array = copy;
+    return status == UNIQD_OK ? array_describe(array, err) : status;
+}
+
+/* The fields of a record may lie anywhere in it; a plain number must be aligned. */
+static bool can_be_viewed(const struct array *array) {
+    const struct layout *layout = &array->layout;
+    if (layout_is_big_endian(layout)) return false;
+    if (layout->is_record) return layout->size <= UNIQD_MAX_RECORD_BYTES;
+    return ((uintptr_t)array->data | array->named.offset | array->stride) % layout->size == 0;
+}
+
+uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err) {
+    TRY(array_describe(array, err));
+    if (array_lies_in(array, order) && can_be_viewed(array)) return UNIQD_OK;
+    return replace_by_copy(array, order, err);
+}
+
+uniqd_status array_pack(struct array *array, uniqd_error *err) {
+    const struct layout *layout = &array->layout;
+    if (array->stride != layout->size || (layout->is_picked && layout->is_record))
+        return replace_by_copy(array, ORDER_C, err);
+    return array_arrange(array, ORDER_C, err);
+}
+
+uniqd_status array_own(struct array *array, uniqd_error *err) {
+    return replace_by_copy(array, array->order, err);
+}
+
+static uniqd_status add_part(struct array *part, struct array *out, uniqd_error *err) {
+    if (part->layout.is_record)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s holds records, which cannot be a field of others", part->name.text);
+    if (!shapes_match(&part->shape, &out->shape))
+        return error_set(err, UNIQD_E_INVALID,
+                         "records need one shape, but those of '%s' and '%s' differ",
+                         text_shortened(out->layout.fields->name).text,
+                         text_shortened(part->layout.fields->name).text);
+    TRY(array_describe(part, err));
+    TRY(array_fetch(part, err));
+    struct field field = part->layout.fields[0];
+    field.big_endian = false;
+    return layout_add(&out->layout, field, err);
+}
+
+uniqd_status array_join(struct array *parts, unsigned count, struct array *out, uniqd_error *err) {
+    out->layout.is_record = true;
+    out->shape = parts[0].shape;
+    out->length = parts[0].length;
+    for (unsigned i = 0; i < count; i++) TRY(add_part(&parts[i], out, err));
+    TRY(array_reserve(out, err));
+    for (unsigned i = 0; i < count; i++) TRY(move_all(&parts[i], out, &out->layout.fields[i], err));
+    return UNIQD_OK;
+}
+
+bool conversion_applies(const struct conversion *conversion, const struct layout *layout) {
+    for (unsigned i = 0; i < layout->count; i++)
+        if (conversion->applies_to(&layout->fields[i])) return true;
+    return false;
+}
+
+static void copy_unconverted(const struct array *array, struct array *out, unsigned index) {
+    const struct field *from = &array->layout.fields[index], *to = &out->layout.fields[index];
+    for (uint64_t i = 0; i < array->length; i++)
+        memcpy(out->memory.start + i * out->stride + to->offset,
+               array->data + i * array->stride + from->offset, from->bytes);
+}
+
+static uniqd_status fill_converted(const struct array *array, const struct conversion *conversion,
+                                   struct array *out, uniqd_error *err) {
+    const struct layout *layout = &array->layout;
+    out->layout.is_record = layout->is_record;
+    for (unsigned i = 0; i < layout->count; i++) {
+        struct field field = layout->fields[i];
+        if (conversion->applies_to(&field)) TRY(conversion->describe(array, &field, err));
+        TRY(layout_add(&out->layout, field, err));
+    }
+    TRY(array_reserve(out, err));
+    for (unsigned i = 0; i < layout->count; i++) {
+        if (conversion->applies_to(&layout->fields[i])) TRY(conversion->write(array, out, i, err));
+        else copy_unconverted(array, out, i);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status array_convert(struct array *array, const struct conversion *conversion,
+                           uniqd_error *err) {
+    if (!conversion_applies(conversion, &array->layout)) return UNIQD_OK;
+    struct array converted = {array->name, .shape = array->shape, .length = array->length};
+    const uniqd_status status = fill_converted(array, conversion, &converted, err);
+    array_release(array);
+    *array = converted;
+    return status;
+}

@@ -1,0 +1,92 @@
+/* An array as a file or the daemon holds it. */
+#pragma once
+
+#include <uniqd.h>
+
+#include "client/files/arrays/layout.h"
+#include "client/files/util/memory.h"
+#include "client/files/util/text.h"
+
+enum { MAX_AXES = 64 }; /* as in NumPy 2 */
+
+/* Which index runs fastest: the last in C, the first in Fortran. */
+enum order { ORDER_C, ORDER_F };
+
+struct array_shape {
+    unsigned rank;
+    uint64_t axes[MAX_AXES];
+};
+
+struct array {
+    struct short_text name; /* for messages */
+    struct layout layout;
+    struct array_shape shape;
+    uint64_t length;
+    enum order order;
+    uint64_t stride;  /* bytes from one stored element to the next */
+    const char *data; /* within memory, or within its container's */
+    struct mapping memory;
+
+    /* In place of data, for one that the daemon keeps. Its container owns the reference. */
+    struct {
+        uniqd_client *client;
+        const uniqd_reference *reference;
+        uint64_t offset;
+    } named;
+};
+
+/* An array to write to a file, under its name there. */
+struct saved {
+    const char *name;
+    struct array *array;
+};
+
+/* The elements along the axes from first up to end. It saturates. */
+uint64_t shape_length(const struct array_shape *shape, unsigned first, unsigned end);
+
+/* (3, 4) */
+struct short_text shape_text(const struct array_shape *shape);
+
+bool shapes_match(const struct array_shape *a, const struct array_shape *b);
+
+/* 0 for the axis whose index runs fastest. */
+unsigned shape_nth_fastest(const struct array_shape *shape, enum order order, unsigned n);
+
+/* The coordinates of a flat index, in the place of axis lengths. */
+struct array_shape shape_locate(const struct array_shape *shape, enum order order, uint64_t index);
+
+/* Sets the length and stride that its shape and layout give, or refuses one that is too large. */
+uniqd_status array_measure(struct array *array, uniqd_error *err);
+
+/* The size of its elements when packed. */
+uint64_t array_data_bytes(const struct array *array);
+
+/* Narrows it to fields, as in "a,b", or to a column of a 2-D array, as in "3". */
+uniqd_status array_pick(struct array *array, const char *selector, uniqd_error *err);
+
+/* layout_describe(), with the array's name in a refusal. */
+uniqd_status array_describe(struct array *array, uniqd_error *err);
+
+/* Allocates zeroed, packed elements for an array that has a layout and a length. */
+uniqd_status array_reserve(struct array *array, uniqd_error *err);
+
+/* Another array over the same elements, which are in the machine's byte order. The caller ends it
+ * with array_release(), also after a failure. */
+uniqd_status array_borrow(const struct array *array, struct array *out, uniqd_error *err);
+
+/* The bytes of one element, which for a named array are fetched into buffer. NULL on failure. */
+const char *array_element(const struct array *array, uint64_t index,
+                          char buffer[UNIQD_MAX_RECORD_BYTES]);
+
+/* Whether flattening it in that order moves no element. */
+bool array_lies_in(const struct array *array, enum order order);
+
+/* The library's view of it, after array_arrange(). */
+uniqd_array array_view(const struct array *array);
+/* An element of one that holds integers of 32 or 64 bits, none of them negative. */
+uint64_t array_number(const struct array *array, uint64_t index);
+/* The string in a text field of one element. */
+const char *array_text(const struct array *array, const struct field *field, uint64_t index);
+
+/* Accepts a zeroed array. */
+void array_release(struct array *array);

@@ -1,0 +1,394 @@
+#include "client/files/formats/safetensors.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "client/files/arrays/arrange.h"
+#include "client/files/util/write.h"
+#include "proto/model/names.h"
+#include "proto/util/base.h"
+#include "proto/util/error.h"
+
+/* Enough for 200,000 tensors. Parsed, JSON takes many times its own size. */
+#define MAX_JSON_BYTES (32 * MIB)
+
+struct tensor {
+    const char *name;
+    const json_t *entry;
+    const char *data;
+    uint64_t begin, end;
+};
+
+/* One file, whose header has been checked against its size. */
+struct shard {
+    struct contents contents;
+    json_t *header;
+    unsigned count;
+    struct tensor *tensors; /* in the order of their bytes */
+};
+
+#define AS_TENSOR_TYPE(tag, ...) {#tag, .type = UNIQD_##tag},
+
+static const struct {
+    const char *name;
+    uniqd_type type;
+    uint8_t bits; /* of a type that no job can use */
+} types[] = {
+    UNIQD_TYPES(AS_TENSOR_TYPE){"F8_E4M3", .bits = 8},
+    {"F8_E5M2", .bits = 8},
+    {"F8_E8M0", .bits = 8},
+    {"F8_E4M3FNUZ", .bits = 8},
+    {"F8_E5M2FNUZ", .bits = 8},
+    {"F6_E2M3", .bits = 6},
+    {"F6_E3M2", .bits = 6},
+    {"F4", .bits = 4},
+    {"C64", .bits = 64},
+};
+
+static const char *tensor_type_name(uniqd_type type) {
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].type == type) return types[i].name;
+    return NULL;
+}
+
+/* Jansson reports most failed allocations as faults of syntax, and reads on past some with text
+ * missing. So the first failure is noted here, and all later allocations fail too. */
+static bool json_lacked_memory;
+
+static void *allocate_json(size_t bytes) {
+    void *memory = json_lacked_memory ? NULL : malloc(bytes);
+    json_lacked_memory = !memory;
+    return memory;
+}
+
+/* NULL unless it is a string with no NUL in it. */
+static const char *string_of(const json_t *value) {
+    const char *text = json_string_value(value);
+    return text && strlen(text) == json_string_length(value) ? text : NULL;
+}
+
+/* An object, of no more than the limit for a header. The caller ends *out with json_decref(). */
+static uniqd_status parse_json_object(const char *text, uint64_t bytes, json_t **out,
+                                      uniqd_error *err) {
+    if (bytes > MAX_JSON_BYTES)
+        return error_set(err, UNIQD_E_LIMIT, "its JSON is %s long; the limit is %s",
+                         text_bytes(bytes).text, text_bytes(MAX_JSON_BYTES).text);
+    json_error_t error;
+    json_lacked_memory = false;
+    json_set_alloc_funcs(allocate_json, free);
+    *out = json_loadb(text, bytes, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    json_set_alloc_funcs(malloc, free);
+    if (json_lacked_memory)
+        return error_set(err, UNIQD_E_NOMEM, "no memory to read its %s of JSON",
+                         text_bytes(bytes).text);
+    if (!*out && json_error_code(&error) == json_error_null_byte_in_key)
+        return error_set(err, UNIQD_E_INVALID,
+                         "a name at byte %d of its JSON holds a NUL, which is not supported",
+                         error.position);
+    if (!*out)
+        return error_set(err, UNIQD_E_INVALID, "its JSON is damaged at byte %d: %s", error.position,
+                         error.text);
+    return json_is_object(*out) ? UNIQD_OK
+                                : error_set(err, UNIQD_E_INVALID, "its JSON is not an object");
+}
+
+static bool read_whole(const json_t *list, size_t index, uint64_t *out) {
+    const json_t *number = json_array_get(list, index);
+    *out = (uint64_t)json_integer_value(number);
+    return json_is_integer(number) && *out <= INT64_MAX;
+}
+
+static bool read_shape(const json_t *list, struct array_shape *out) {
+    if (!json_is_array(list) || json_array_size(list) > MAX_AXES) return false;
+    for (out->rank = 0; out->rank < json_array_size(list); out->rank++)
+        if (!read_whole(list, out->rank, &out->axes[out->rank])) return false;
+    return true;
+}
+
+/* The field has no bytes if its type is one that we have never heard of. */
+static uniqd_status describe(const struct tensor *tensor, struct field *field,
+                             struct array_shape *shape, uniqd_error *err) {
+    const char *dtype = string_of(json_object_get(tensor->entry, "dtype"));
+    if (!dtype || !read_shape(json_object_get(tensor->entry, "shape"), shape))
+        return error_set(err, UNIQD_E_INVALID, "the tensor '%s' has no valid dtype and shape",
+                         text_shortened(tensor->name).text);
+    *field = (struct field){0};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (strcmp(dtype, types[i].name) != 0) continue;
+        field->type = types[i].type;
+        field->bytes = (uint32_t)(divide_up(types[i].bits, 8) + type_size(types[i].type));
+        field->bits = types[i].bits % 8;
+    }
+    if (!field->type) {
+        field->unsupported = "numbers of another type";
+        snprintf(field->code, sizeof field->code, "%s", dtype);
+    }
+    return UNIQD_OK;
+}
+
+/* Into an array that has only a name. It borrows the shard's memory. */
+static uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err) {
+    struct field field;
+    TRY(describe(tensor, &field, &out->shape, err));
+    if (!field.bytes)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "it has the unknown element type '%s'",
+                         field.code);
+    TRY(layout_add(&out->layout, field, err));
+    out->data = tensor->data;
+    return array_measure(out, err);
+}
+
+static uniqd_status read_tensor(struct tensor *tensor, uniqd_error *err) {
+    const struct short_text name = text_shortened(tensor->name);
+    const json_t *offsets = json_object_get(tensor->entry, "data_offsets");
+    if (json_array_size(offsets) != 2 || !read_whole(offsets, 0, &tensor->begin) ||
+        !read_whole(offsets, 1, &tensor->end) || tensor->end < tensor->begin)
+        return error_set(err, UNIQD_E_INVALID, "the tensor '%s' has no valid data_offsets",
+                         name.text);
+    struct field field;
+    struct array_shape shape;
+    TRY(describe(tensor, &field, &shape, err));
+    const uint64_t bytes = tensor->end - tensor->begin;
+    uint64_t bits;
+    const bool overflows = __builtin_mul_overflow(shape_length(&shape, 0, shape.rank),
+                                                  field.bits ? field.bits : 8 * field.bytes, &bits);
+    if (!field.bytes || (!overflows && bits % 8 == 0 && bits / 8 == bytes)) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "the shape of the tensor '%s' does not fit its %s",
+                     name.text, text_counted(bytes, "byte").text);
+}
+
+static int by_place(const void *left, const void *right) {
+    const struct tensor *a = left, *b = right;
+    if (a->begin != b->begin) return a->begin < b->begin ? -1 : 1;
+    if (a->end != b->end) return a->end < b->end ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+/* The format has the tensors cover the rest of the file, with no gap and no overlap. */
+static uniqd_status place_tensors(struct shard *shard, uint64_t start, uniqd_error *err) {
+    qsort(shard->tensors, shard->count, sizeof *shard->tensors, by_place);
+    uint64_t end = 0;
+    for (unsigned i = 0; i < shard->count; end = shard->tensors[i++].end)
+        if (shard->tensors[i].begin != end)
+            return error_set(err, UNIQD_E_INVALID, "the tensor '%s' %s the one before it",
+                             text_shortened(shard->tensors[i].name).text,
+                             shard->tensors[i].begin < end ? "overlaps" : "leaves a gap after");
+    TRY(contents_check_size(end, shard->contents.bytes - start, err));
+    for (unsigned i = 0; i < shard->count; i++)
+        shard->tensors[i].data = shard->contents.data + start + shard->tensors[i].begin;
+    return UNIQD_OK;
+}
+
+/* Fills a zeroed shard, which the caller ends with shard_close(), also after a failure. */
+static uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_error *err) {
+    TRY(reader_contents(reader, &out->contents, err));
+    uint64_t header_bytes = 0;
+    memcpy(&header_bytes, out->contents.data, MIN(sizeof header_bytes, out->contents.bytes));
+    if (out->contents.bytes < sizeof header_bytes ||
+        header_bytes > out->contents.bytes - sizeof header_bytes)
+        return error_set(
+            err, UNIQD_E_INVALID,
+            "it is truncated, or no .safetensors file: it ends inside a header that claims %s",
+            text_bytes(header_bytes).text);
+    TRY(parse_json_object(out->contents.data + sizeof header_bytes, header_bytes, &out->header,
+                          err));
+    out->tensors = calloc(json_object_size(out->header) + 1, sizeof *out->tensors);
+    if (!out->tensors) return error_set(err, UNIQD_E_NOMEM, "no memory for its tensors");
+    const char *name;
+    json_t *entry;
+    json_object_foreach(out->header, name, entry) {
+        if (strcmp(name, "__metadata__") == 0) continue;
+        out->tensors[out->count] = (struct tensor){name, .entry = entry};
+        TRY(read_tensor(&out->tensors[out->count++], err));
+    }
+    return place_tensors(out, sizeof header_bytes + header_bytes, err);
+}
+
+static void shard_close(struct shard *shard) {
+    free(shard->tensors);
+    json_decref(shard->header);
+    memory_release(&shard->contents.memory);
+}
+
+/* Checkpoints: one file, or several shards */
+
+struct checkpoint {
+    json_t *index;
+    unsigned count;
+    struct shard *shards;
+};
+
+static uniqd_status load_tensor(struct container *container, unsigned index, struct array *out,
+                                uniqd_error *err) {
+    const struct checkpoint *checkpoint = container->state;
+    const struct shard *shard = checkpoint->shards;
+    for (; index >= shard->count; shard++) index -= shard->count;
+    return tensor_load(&shard->tensors[index], out, err);
+}
+
+static void close_checkpoint(void *state) {
+    struct checkpoint *checkpoint = state;
+    while (checkpoint->count) shard_close(&checkpoint->shards[--checkpoint->count]);
+    free(checkpoint->shards);
+    json_decref(checkpoint->index);
+}
+
+static const struct container_format format = {"tensor", .load = load_tensor,
+                                               .close = close_checkpoint};
+
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for a .safetensors header");
+}
+
+static uniqd_status add_shard(struct container *container, struct file_reader *reader,
+                              uniqd_error *err) {
+    struct checkpoint *checkpoint = container->state;
+    struct shard *grown = reallocarray(checkpoint->shards, checkpoint->count + 1, sizeof *grown);
+    if (!grown) return no_memory(err);
+    checkpoint->shards = grown;
+    struct shard *shard = &grown[checkpoint->count++];
+    *shard = (struct shard){0};
+    TRY(shard_open(reader, shard, err));
+    for (unsigned i = 0; i < shard->count; i++)
+        TRY(container_add(container, shard->tensors[i].name, SIZE_MAX, err));
+    return UNIQD_OK;
+}
+
+uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
+                                  uniqd_error *err) {
+    input->is_container = true;
+    TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
+    return add_shard(input->container, reader, err);
+}
+
+/* An index from elsewhere must not make us read, or put, whatever file it likes. Symbolic links
+ * are followed, since the Hugging Face cache is made of them. */
+static bool stays_in_folder(const char *name) {
+    return *name != '/' && !after_prefix(name, "../") && !strstr(name, "/../");
+}
+
+static uniqd_status open_listed(struct container *container, const struct file_reader *index,
+                                const char *name, uniqd_error *err) {
+    if (!stays_in_folder(name) || !text_ends_with(name, ".safetensors"))
+        return error_set(err, UNIQD_E_INVALID,
+                         "a shard must be a .safetensors file in its index's folder or below it, "
+                         "with no .. in its path");
+    const char *slash = strrchr(index->path, '/');
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0,
+                 index->path, name) >= (int)sizeof path)
+        return error_set(err, UNIQD_E_LIMIT, "its path is too long");
+    struct file_reader reader = {fopen(path, "rbe"), path, .name = path};
+    if (!reader.file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
+    uniqd_status status = reader_take(&reader, 1, err);
+    if (status == UNIQD_OK) status = add_shard(container, &reader, err);
+    fclose(reader.file);
+    return status;
+}
+
+/* As in transformers, the map only says which files there are, and all their tensors count. */
+static uniqd_status add_shards(struct container *container, const struct file_reader *index,
+                               json_t *map, json_t *seen, uniqd_error *err) {
+    const char *tensor;
+    json_t *file;
+    json_object_foreach(map, tensor, file) {
+        const char *name = string_of(file);
+        if (!name)
+            return error_set(err, UNIQD_E_INVALID, "its weight_map names no file for '%s'",
+                             text_shortened(tensor).text);
+        if (json_object_get(seen, name)) continue;
+        if (json_object_set_new(seen, name, json_true()) != 0) return no_memory(err);
+        TRY(prefix_error(text_shortened(name).text, open_listed(container, index, name, err), err));
+    }
+    return UNIQD_OK;
+}
+
+/* A tensor that is missing, or is in two shards, would make a total wrong. */
+static uniqd_status check_tensors(struct container *container, json_t *map, uniqd_error *err) {
+    TRY(container_sort(container, NULL, err));
+    const char *tensor;
+    json_t *file;
+    json_object_foreach(map, tensor, file) {
+        if (!container_has(container, tensor, &(unsigned){0}))
+            return error_set(err, UNIQD_E_INVALID, "%s: it lacks '%s', which the index lists there",
+                             text_shortened(json_string_value(file)).text,
+                             text_shortened(tensor).text);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
+                                   uniqd_error *err) {
+    input->is_container = true;
+    TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
+    struct checkpoint *checkpoint = input->container->state;
+    struct contents contents;
+    TRY(reader_contents(reader, &contents, err));
+    uniqd_status status = parse_json_object(contents.data, contents.bytes, &checkpoint->index, err);
+    memory_release(&contents.memory);
+    TRY(status);
+    json_t *map = json_object_get(checkpoint->index, "weight_map");
+    if (!json_is_object(map) || json_object_get(map, "__metadata__"))
+        return error_set(
+            err, UNIQD_E_INVALID,
+            "it is JSON, but no index of .safetensors shards: it has no valid weight_map");
+    json_t *seen = json_object();
+    status = seen ? add_shards(input->container, reader, map, seen, err) : no_memory(err);
+    json_decref(seen);
+    return status == UNIQD_OK ? check_tensors(input->container, map, err) : status;
+}
+
+/* Writing */
+
+enum { DATA_ALIGNMENT = 8 };
+
+static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t *end,
+                              uniqd_error *err) {
+    struct array *array = item->array;
+    const struct field *field = array->layout.fields;
+    if (array->layout.is_record || field->dictionary || *field->code)
+        return error_set(err, UNIQD_E_INVALID,
+                         ".safetensors holds only numbers, but %s is %s; end the name in .npz",
+                         array->name.text, layout_type_name(&array->layout));
+    TRY(array_fetch(array, err));
+    TRY(array_pack(array, err));
+    errno = 0;
+    json_t *shape = json_array();
+    int failed = 0;
+    for (unsigned axis = 0; axis < array->shape.rank; axis++)
+        failed |= json_array_append_new(shape, json_integer((json_int_t)array->shape.axes[axis]));
+    const json_int_t begin = (json_int_t)*end;
+    *end += array->length * array->stride;
+    json_t *entry = json_pack("{s:s, s:o, s:[I,I]}", "dtype", tensor_type_name(field->type),
+                              "shape", shape, "data_offsets", begin, (json_int_t)*end);
+    if (json_object_set_new(header, item->name, entry) == 0 && !failed) return UNIQD_OK;
+    if (errno == ENOMEM) return no_memory(err);
+    return error_set(err, UNIQD_E_INVALID, "%s needs a name in UTF-8 for a .safetensors header",
+                     array->name.text);
+}
+
+uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char **header,
+                                 uniqd_error *err) {
+    json_t *entries = json_object();
+    if (!entries) return no_memory(err);
+    uniqd_status status = UNIQD_OK;
+    uint64_t end = 0;
+    for (unsigned i = 0; i < count && status == UNIQD_OK; i++)
+        status = add_entry(entries, &items[i], &end, err);
+    *header = json_dumps(entries, JSON_COMPACT);
+    json_decref(entries);
+    TRY(status);
+    return *header ? UNIQD_OK : no_memory(err);
+}
+
+bool safetensors_write(int fd, const char *header, const struct saved *items, unsigned count) {
+    const uint64_t length = strlen(header), padded = round_up(length, DATA_ALIGNMENT);
+    bool written = write_all(fd, (const char *)&padded, sizeof padded) &&
+                   write_all(fd, header, length) && write_all(fd, "        ", padded - length);
+    for (unsigned i = 0; written && i < count; i++)
+        written =
+            write_all(fd, items[i].array->data, items[i].array->length * items[i].array->stride);
+    return written;
+}

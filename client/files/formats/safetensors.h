@@ -1,0 +1,17 @@
+/* The .safetensors format: the length of a JSON header, the header, and the tensors' bytes. */
+#pragma once
+
+#include "client/files/formats/reader.h"
+
+/* Both open a container: of one file's tensors, or of the shards that an index lists. */
+uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
+                                  uniqd_error *err);
+uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
+                                   uniqd_error *err);
+
+/* Leaves the arrays ready to be written. The caller frees *header, also after a failure. */
+uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char **header,
+                                 uniqd_error *err);
+
+/* Returns false with errno set. */
+bool safetensors_write(int fd, const char *header, const struct saved *items, unsigned count);
