@@ -25,7 +25,8 @@ static inline void element_set(void *data, size_t width, uint64_t index, uint64_
 /* Exact for every type. */
 long double reference_value(uniqd_type type, uint64_t bits);
 long double scalar_value(uniqd_scalar scalar);
-/* The bits of a value of the type that is near the given one, or equal to it if any is. */
+/* The bits of a value of the type that is near the given one, or equal to it if any is. A float
+ * overflows to an infinity or, if it has none, to a NaN. */
 uint64_t reference_bits(uniqd_type type, long double value);
 
 bool reference_same(uniqd_type type, uniqd_equality equality, uint64_t a, uint64_t b);

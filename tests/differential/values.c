@@ -33,6 +33,7 @@ static uint64_t special_magnitude(struct rng *rng, uniqd_type type) {
                                infinity,
                                infinity + 1,
                                quiet_nan,
+                               largest - 1,
                                largest};
     return RNG_PICK(rng, floats);
 }
@@ -93,9 +94,10 @@ uniqd_scalar edge_scalar(struct rng *rng) {
         /* where integers end, and where floats stop holding each of them */
         0x1p7, 0x1p8, 0x1p11, 0x1p15, 0x1p16, 0x1p24, 0x1p31, 0x1p32, 0x1p53, 0x1p63, 0x1p64,
         /* each float's largest, and where it overflows */
-        65504, 65520, 0x1.fep127, 0x1.ffp127, FLT_MAX, 0x1.ffffffp127, DBL_MAX,
+        448, 464, 57344, 61440, 65504, 65520, 0x1.fep127, 0x1.ffp127, FLT_MAX, 0x1.ffffffp127,
+        DBL_MAX,
         /* where each rounds to zero */
-        0x1p-25, 0x1p-134, 0x1p-150, DBL_TRUE_MIN,
+        0x1p-10, 0x1p-17, 0x1p-25, 0x1p-134, 0x1p-150, DBL_TRUE_MIN,
         /* a tie for f32 and for bf16, which rounding through f64 would not see broken by a 1 */
         0x1.000001p60, 0x1.01p60};
     const long double edge = RNG_PICK(rng, edges);
