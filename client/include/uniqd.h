@@ -66,6 +66,10 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream);
 /* Records whose fields lie in separate arrays, one for each of record's and all of one length: an
  * input or an output of any job. It points to *record and to the columns. */
 uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *columns);
+/* A record for such columns, laid out as a C struct of their types is. It points to fields, of
+ * which it fills count, and to the names, which are for expressions and may be NULL. */
+uniqd_record uniqd_zip_record(const uniqd_array *columns, const char *const *names, uint32_t count,
+                              uniqd_field *fields);
 
 /* Many arrays of any types, lengths and kinds, as the input of one count, find, equal, mismatch or
  * diff, and as its other array. The job's result has their totals. It points to the arrays. */
@@ -84,7 +88,8 @@ uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, 
 /* In bytes, for records too; 0 for an array of no type. */
 size_t uniqd_element_size(uniqd_array array);
 
-/* length elements of array from index start, cut short where the array ends. */
+/* length elements of array from index start, cut short where the array ends. The elements of
+ * a uniqd_each() are its arrays. */
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length);
 
 /* Zeroed memory at out->data that a local daemon reads and writes with no copy. Any view that lies
@@ -169,7 +174,7 @@ typedef struct {
 } uniqd_completion;
 
 /* Starts a job. Its arrays are the library's until it is collected. *job, its text, its
- * parameters, record layouts and names are needed only during this call. */
+ * parameters, record layouts, names and lists of children are needed only during this call. */
 uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *ticket,
                           uniqd_error *err);
 
@@ -188,7 +193,8 @@ int uniqd_fd(uniqd_client *client);
 
 /* A first guess at the length to give the outputs that hold what a job keeps, which the job need
  * not have yet. element_bytes is the sum of their element sizes. After UNIQD_E_OUTPUT_FULL, run the
- * job again with the result's count. 0 if the job's size is one that uniqd_run() refuses. */
+ * job again with the result's count. 0 if the job's size is one that uniqd_run() refuses. With
+ * whole_rows it is for indices and counts, since output needs the input's length. */
 uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
                                size_t element_bytes);
 

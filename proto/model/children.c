@@ -21,6 +21,38 @@ struct child_name child_name(enum role role, uint32_t index) {
     return name;
 }
 
+uint64_t array_total_bytes(const uniqd_array *array) {
+    if (array->type != UNIQD_EACH) return array_bytes(array);
+    uint64_t bytes = 0;
+    /* Capped, since broadcasts could add up to more than 64 bits. */
+    for (uint32_t i = 0; i < array_child_count(array); i++)
+        bytes = MIN(bytes + array_bytes(&array->children[i]), MAX_ARRAY_BYTES);
+    return bytes;
+}
+
+const uniqd_array *job_leaf(const uniqd_job *job, enum role role, uint32_t index) {
+    const uniqd_array *array = job_array(job, role);
+    if (array && array_is_parent(array))
+        return index < array_child_count(array) ? &array->children[index] : NULL;
+    return index == NO_PARENT ? array : NULL;
+}
+
+uint32_t job_leaf_number(const uniqd_job *job, enum role role, uint32_t index) {
+    uint32_t number = index == NO_PARENT ? 0 : index;
+    FOR_EACH_ROLE_IN (earlier, job_roles(job) & ((1U << role) - 1)) {
+        const uniqd_array *array = job_array(job, earlier);
+        number += array_is_parent(array) ? array_child_count(array) : 1;
+    }
+    return number;
+}
+
+struct child_name leaf_name(const struct leaf *leaf) {
+    if (leaf->index != NO_PARENT) return child_name(leaf->role, leaf->index);
+    struct child_name name;
+    (void)snprintf(name.text, sizeof name.text, "%s", role_name(leaf->role));
+    return name;
+}
+
 /* Naming a child takes longer than checking it, so only one that fails is named. */
 static uniqd_status validate_children(const uniqd_array *array, enum role role, uniqd_error *err) {
     for (uint32_t i = 0; i < array_child_count(array); i++) {
@@ -67,8 +99,7 @@ static uniqd_status validate_zip(const uniqd_array *array, enum role role, uniqd
 
 uniqd_status role_validate(const uniqd_job *job, enum role role, uniqd_error *err) {
     const uniqd_array *array = job_array(job, role);
-    if (!array->children && array->type != UNIQD_EACH)
-        return array_validate(array, role_name(role), err);
+    if (!array_is_parent(array)) return array_validate(array, role_name(role), err);
     TRY(array_validate_type(array, role_name(role), err));
     if (array->data || array->handle || array->named || array->stream || array->offset ||
         array->stride)

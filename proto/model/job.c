@@ -1,5 +1,6 @@
 #include "proto/model/job.h"
 
+#include "proto/model/children.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -49,6 +50,16 @@ const char *role_name(enum role role) { return roles[role].name; }
 
 enum extent role_extent(enum role role) { return roles[role].extent; }
 
+enum extent job_extent(const uniqd_job *job, enum role role) {
+    if (!job->whole_rows) return roles[role].extent;
+    switch (role) {
+    case ROLE_OUTPUT: return EXTENT_KEPT_ELEMENTS;
+    case ROLE_OUTPUT_OFFSETS: return EXTENT_KEPT_EDGES;
+    case ROLE_INVERSE: return EXTENT_ROWS;
+    default: return roles[role].extent;
+    }
+}
+
 unsigned job_roles(const uniqd_job *job) {
 #define AS_PRESENCE(tag, field, extent) | (job->field.type != UNIQD_NO_TYPE ? ROLE_BIT(tag) : 0)
     return 0 JOB_ROLES(AS_PRESENCE);
@@ -60,9 +71,11 @@ uint64_t job_row_count(const uniqd_job *job) {
 }
 
 uint64_t job_min_capacity(const uniqd_job *job, enum role role) {
-    switch (roles[role].extent) {
+    switch (job_extent(job, role)) {
+    case EXTENT_KEPT_ELEMENTS:
     case EXTENT_ELEMENTS: return job->input.length;
     case EXTENT_ROWS: return job_row_count(job);
+    case EXTENT_KEPT_EDGES:
     case EXTENT_ROW_EDGES: return job_row_count(job) + 1;
     default: return job->operation == UNIQD_OP_COPY && role == ROLE_OUTPUT ? job->input.length : 0;
     }
@@ -81,12 +94,24 @@ static bool overlap(const uniqd_array *a, const uniqd_array *b) {
 
 enum role role_source(enum role role) { return role == ROLE_CARRIED ? ROLE_CARRY : ROLE_INPUT; }
 
+static bool may_be_in_place(const uniqd_job *job, enum role role) {
+    return operation_of(job)->selects && (role == ROLE_OUTPUT || role == ROLE_CARRIED);
+}
+
+bool leaf_is_in_place(const uniqd_job *job, const struct leaf *leaf) {
+    if (!may_be_in_place(job, leaf->role)) return false;
+    const uniqd_array *to = leaf->array,
+                      *from = job_leaf(job, role_source(leaf->role), leaf->index);
+    return from && !from->named && to->handle == from->handle && start_of(to) == start_of(from) &&
+           to->length == from->length && element_size(to) == element_size(from) &&
+           array_is_packed(from);
+}
+
 bool role_is_in_place(const uniqd_job *job, enum role role) {
-    if (!operation_of(job)->selects) return false;
-    if (role != ROLE_OUTPUT && role != ROLE_CARRIED) return false;
-    const uniqd_array *to = job_array(job, role), *from = job_array(job, role_source(role));
-    return to && from && !from->named && to->handle == from->handle &&
-           start_of(to) == start_of(from) && to->length == from->length && array_is_packed(from);
+    if (!may_be_in_place(job, role) || !job_array(job, role)) return false;
+    FOR_EACH_LEAF (leaf, job, 1U << role)
+        if (leaf_is_in_place(job, &leaf)) return true;
+    return false;
 }
 
 bool job_is_in_place(const uniqd_job *job) {
@@ -98,15 +123,18 @@ bool job_is_irreversible(const uniqd_job *job) {
 }
 
 uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_error *err) {
-    FOR_EACH_ROLE_IN (written, present & WRITTEN_ROLES) {
-        FOR_EACH_ROLE_IN (role, present) {
-            if (role == written || !overlap(job_array(job, role), job_array(job, written)))
+    FOR_EACH_LEAF (written, job, present & WRITTEN_ROLES) {
+        FOR_EACH_LEAF (leaf, job, present) {
+            const bool has_same_index = leaf.index == written.index;
+            if (leaf.role == written.role && has_same_index) continue;
+            if (!overlap(leaf.array, written.array)) continue;
+            if (leaf.role == role_source(written.role) && has_same_index &&
+                leaf_is_in_place(job, &written))
                 continue;
-            if (role == role_source(written) && role_is_in_place(job, written)) continue;
             return error_set(err, UNIQD_E_INVALID,
                              "%s overlaps %s; only unique and select may write over what they "
                              "read, and then both must be the same view",
-                             role_name(written), role_name(role));
+                             leaf_name(&written).text, leaf_name(&leaf).text);
         }
     }
     return UNIQD_OK;
@@ -115,8 +143,12 @@ uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_err
 uint64_t job_written(const uniqd_job *job, const uniqd_result *result, enum role role) {
     const uniqd_array *array = job_array(job, role);
     if (!array) return 0;
-    return roles[role].extent == EXTENT_KEPT ? MIN(result->count, array->length)
-                                             : job_min_capacity(job, role);
+    switch (job_extent(job, role)) {
+    case EXTENT_KEPT: return MIN(result->count, array->length);
+    case EXTENT_KEPT_ELEMENTS: return MIN(result->index, array->length);
+    case EXTENT_KEPT_EDGES: return MIN(result->count + 1, array->length);
+    default: return job_min_capacity(job, role);
+    }
 }
 
 uniqd_status job_check_stop(const uniqd_job *job, uniqd_error *err) {

@@ -10,6 +10,9 @@ enum extent {
     EXTENT_ELEMENTS, /* input's length */
     EXTENT_ROWS,
     EXTENT_ROW_EDGES, /* one more */
+    /* Only with whole_rows; see job_extent(). */
+    EXTENT_KEPT_ELEMENTS, /* the result's index, in room for input's length */
+    EXTENT_KEPT_EDGES,    /* one more than the result's count, in room for every row */
 };
 
 /* tag, the field in uniqd_job and in the protocol's Job, its extent; in the protocol's order */
@@ -55,7 +58,9 @@ enum { WRITTEN_ROLES = 0 JOB_ROLES(AS_WRITTEN_BIT), COMPACTED_ROLES = 0 JOB_ROLE
 
 static inline bool role_is_written(enum role role) { return WRITTEN_ROLES >> role & 1; }
 
+/* The usual extent of a role, and the one that it has in a job. */
 enum extent role_extent(enum role role);
+enum extent job_extent(const uniqd_job *job, enum role role);
 const char *role_name(enum role role);
 /* The input that an output may be written over. */
 enum role role_source(enum role role);
@@ -116,7 +121,7 @@ uint64_t job_min_capacity(const uniqd_job *job, enum role role);
 
 /* Refuses an output that overlaps another array, unless it is in place. This and
  * the next two go by handle, data and offset, so each array must have a handle,
- * data or a name. present is the job's roles. */
+ * data or a name. present is the job's roles. A zip is in place if any column is. */
 uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_error *err);
 bool role_is_in_place(const uniqd_job *job, enum role role);
 bool job_is_in_place(const uniqd_job *job);

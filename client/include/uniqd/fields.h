@@ -17,8 +17,8 @@
                                       sizeof(name##_fields) / sizeof(uniqd_field), name##_fields}
 
 /* clang-format off */
-/* The initialiser of a uniqd_field. The member is an integer, enum, bool, float or double, or an
- * array of one of those; any other does not compile. */
+/* The initialiser of a uniqd_field. The member is an integer, enum, bool, float, double or complex
+ * number, or an array of one of those; any other does not compile. */
 #define UNIQD_FIELD(structure, member)                                                             \
     {#member, UNIQD_TYPE_OF(((structure *)0)->member), offsetof(structure, member),                \
      UNIQD_COUNT_OF_(((structure *)0)->member)}
@@ -40,11 +40,15 @@
     X(unsigned long, sizeof(long) == 8 ? UNIQD_U64 : UNIQD_U32)                                    \
     X(unsigned long long, UNIQD_U64)                                                               \
     X(float, UNIQD_F32)                                                                            \
-    X(double, UNIQD_F64)
+    X(double, UNIQD_F64)                                                                           \
+    UNIQD_C_COMPLEX_TYPES_(X)
 
 #ifdef __cplusplus
 extern "C++" {
+#include <complex>
 #include <type_traits>
+
+#define UNIQD_C_COMPLEX_TYPES_(X) X(std::complex<float>, UNIQD_C64) X(std::complex<double>, UNIQD_C128)
 
 template <class T, bool = std::is_enum_v<T>> struct uniqd_type_of_;
 template <class T> struct uniqd_type_of_<T, true> : uniqd_type_of_<std::underlying_type_t<T>> {};
@@ -57,6 +61,8 @@ UNIQD_C_TYPES_(UNIQD_AS_TRAIT_)
 #define UNIQD_TYPE_OF(lvalue) uniqd_type_of_<std::remove_extent_t<UNIQD_BARE_(lvalue)>>::value
 #define UNIQD_COUNT_OF_(lvalue) std::extent_v<UNIQD_BARE_(lvalue)>
 #else
+#define UNIQD_C_COMPLEX_TYPES_(X) X(float _Complex, UNIQD_C64) X(double _Complex, UNIQD_C128)
+
 /* By address, which tells an array from a pointer. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): c_type is a type */
 #define UNIQD_AS_TYPE_(c_type, type)                                                               \

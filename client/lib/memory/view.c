@@ -33,6 +33,34 @@ uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *columns) {
     return array;
 }
 
+/* A column of records stands for a field that is an array. */
+static uniqd_field field_for(const uniqd_array *column) {
+    const uniqd_record *record = column->record;
+    if (!record || record->field_count > 1) return (uniqd_field){.type = column->type};
+    if (record->field_count && record->fields) return record->fields[0];
+    return (uniqd_field){.type = UNIQD_U8, .count = record->size};
+}
+
+static size_t alignment_of(uniqd_type type) {
+    const bool is_complex = type == UNIQD_C64 || type == UNIQD_C128;
+    return MAX(type_size(type) / (is_complex ? 2 : 1), 1);
+}
+
+uniqd_record uniqd_zip_record(const uniqd_array *columns, const char *const *names, uint32_t count,
+                              uniqd_field *fields) {
+    if (!columns || !fields) return (uniqd_record){0};
+    uint64_t size = 0, alignment = 1;
+    for (uint32_t i = 0; i < count; i++) {
+        uniqd_field *field = &fields[i];
+        *field = field_for(&columns[i]);
+        field->name = names ? names[i] : NULL;
+        field->offset = (uint32_t)round_up(size, alignment_of(field->type));
+        size = field->offset + element_size(&columns[i]);
+        alignment = MAX(alignment, alignment_of(field->type));
+    }
+    return (uniqd_record){(uint32_t)round_up(size, alignment), count, fields};
+}
+
 uniqd_array uniqd_each(const uniqd_array *arrays, uint64_t count) {
     return (uniqd_array){.type = UNIQD_EACH, .length = count, .children = arrays};
 }
@@ -50,7 +78,8 @@ uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {
     const bool has_no_start = start == array.length && !array_is_packed(&array);
     const uint64_t skipped = has_no_start ? 0 : start * (uint64_t)array_stride(&array);
     array.length = MIN(length, array.length - start);
-    if (array.data) array.data = (char *)array.data + (int64_t)skipped;
+    if (array.type == UNIQD_EACH && array.children) array.children += start;
+    else if (array.data) array.data = (char *)array.data + (int64_t)skipped;
     else array.offset += skipped;
     return array;
 }
