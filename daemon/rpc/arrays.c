@@ -108,7 +108,7 @@ static uniqd_status describe_set(const Uniqd__Allocate *message, struct key_set 
     if (message->bytes) return error_set(err, UNIQD_E_INVALID, "a set starts with no bytes");
     struct allocations *parts = NULL;
     uniqd_array key = {0};
-    uniqd_status status = array_decode(message->set_of, ROLE_SET, &key, &parts, err);
+    uniqd_status status = array_decode(message->set_of, role_name(ROLE_SET), &key, &parts, err);
     if (status == UNIQD_OK) status = array_validate(&key, "the set", err);
     if (status == UNIQD_OK) *out = key_set_for(&key);
     allocations_free(parts);

@@ -6,6 +6,7 @@
 #include "daemon/sched/lifecycle.h"
 #include "daemon/sched/source.h"
 #include "proto/model/names.h"
+#include "proto/model/rules.h"
 #include "proto/util/error.h"
 #include "proto/wire/plain.h"
 
@@ -91,9 +92,10 @@ static uniqd_status resolve_arrays(struct job *job, const struct frame *frame, u
 static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const struct frame *frame,
                             uniqd_error *err) {
     TRY(message ? job_decode(message, &job->spec, &job->parts, err)
-                : plain_job_decode(job->request->frame, &job->spec, &job->parts, err));
-    if (job->parts)
-        TRY(request_charge(job->request, allocations_size(job->parts), "the request", err));
+                : plain_job_decode(job->request->frame, &job->spec, &job->parts.allocations, err));
+    if (message) TRY(job_validate(&job->spec, err));
+    if (job->parts.allocations)
+        TRY(request_charge(job->request, job_parts_size(&job->parts), "the request", err));
     job->roles = job_roles(&job->spec);
     TRY(resolve_arrays(job, frame, err));
     return job_task_open(job, err);

@@ -23,7 +23,7 @@ struct job *job_new(struct job_context *context, struct request *request) {
 void job_free(struct job *job) {
     struct job_context *context = job->context;
     FOR_EACH_ROLE_IN (role, job->returned_roles) free(job->returned[role]);
-    allocations_free(job->parts);
+    job_parts_free(&job->parts);
     if (context->free_count == MAX_FREE_JOBS) {
         free(job);
         return;

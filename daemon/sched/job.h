@@ -55,7 +55,7 @@ enum job_phase {
 struct job {
     struct job_context *context;
     struct user *user;
-    struct allocations *parts;
+    struct job_parts parts;
     /* Those that it has an array in, a named one, and one that goes back as the reply's payload. */
     unsigned roles, named_roles, returned_roles;
     struct device *device;

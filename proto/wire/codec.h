@@ -4,28 +4,6 @@
 #include "proto/model/job.h"
 #include "proto/uniqd.pb-c.h"
 
-struct field_messages {
-    Uniqd__Field all[UNIQD_MAX_FIELDS], *listed[UNIQD_MAX_FIELDS];
-};
-
-/* A Job message together with the submessages it points to; it must not be moved once filled. It
- * also points into the job's text and names. */
-struct job_message {
-    Uniqd__Job job;
-    Uniqd__Array arrays[ROLE_COUNT];
-    Uniqd__Record records[ROLE_COUNT];
-    /* Of input and other: the rest are only moved, so their size is enough. */
-    struct field_messages fields[2];
-    Uniqd__Reference references[ROLE_COUNT];
-    Uniqd__Predicate predicate;
-    Uniqd__Scalar value;
-    Uniqd__Scalar parameters[UNIQD_MAX_PARAMETERS], *listed_parameters[UNIQD_MAX_PARAMETERS];
-};
-
-/* For a valid job. An array travels as handle and offset, or with no handle as an offset into the
- * payload. */
-void job_encode(const uniqd_job *job, struct job_message *out);
-
 /* The memory that a decoded job's records, text and parameters lie in. It starts as NULL. */
 struct allocations;
 void allocations_free(struct allocations *parts);
@@ -34,12 +12,62 @@ size_t allocations_size(const struct allocations *parts);
 uniqd_status allocations_add(struct allocations **parts, size_t bytes, void **out,
                              uniqd_error *err);
 
-/* Gives a job that passed job_validate(). No array has data. Free *parts even if it fails. */
-uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct allocations **parts,
+struct field_messages {
+    Uniqd__Field all[UNIQD_MAX_FIELDS], *listed[UNIQD_MAX_FIELDS];
+};
+
+struct array_message {
+    Uniqd__Array array;
+    Uniqd__Record record;
+    Uniqd__Reference reference;
+};
+
+/* A Job message together with the submessages it points to; it must not be moved once filled. It
+ * also points into the job's text and names. */
+struct job_message {
+    Uniqd__Job job;
+    struct array_message arrays[ROLE_COUNT];
+    /* Of input and other: the rest are only moved, so their size is enough. */
+    struct field_messages fields[2];
+    Uniqd__Predicate predicate;
+    Uniqd__Scalar value;
+    Uniqd__Scalar parameters[UNIQD_MAX_PARAMETERS], *listed_parameters[UNIQD_MAX_PARAMETERS];
+    struct allocations *parts; /* the fields of its other zips */
+};
+
+/* For a valid job. An array travels as handle and offset, or with no handle as an offset into the
+ * payload. Its children are left to children_encode(). Only a job with a zip can fail, or has
+ * out->parts to free. */
+uniqd_status job_encode(const uniqd_job *job, struct job_message *out, uniqd_error *err);
+
+enum { MAX_CHILDREN_IN_MESSAGE = 1024 };
+
+/* As many of a valid job's children from `first` on as fit a request of their own. The message
+ * points into the job's names and into *parts, which is to be freed even if this fails. */
+uniqd_status children_encode(const uniqd_job *job, uint32_t first, Uniqd__Children *out,
+                             struct allocations **parts, uniqd_error *err);
+
+/* What a job points to, once it is decoded. It starts as zeros. */
+struct job_parts {
+    struct allocations *allocations;
+    uniqd_array *children; /* role by role */
+    uint32_t child_count, child_capacity;
+};
+
+void job_parts_free(struct job_parts *parts);
+size_t job_parts_size(const struct job_parts *parts);
+
+/* Appends them to the children that came ahead of their job. */
+uniqd_status children_decode(const Uniqd__Children *message, struct job_parts *parts,
+                             uniqd_error *err);
+
+/* Gives a job that is yet to be validated, though each parent has all its children. No array has
+ * data. Free the parts even if it fails. */
+uniqd_status job_decode(const Uniqd__Job *message, uniqd_job *out, struct job_parts *parts,
                         uniqd_error *err);
 
-/* Gives an array that is yet to be validated. role names it in a message. */
-uniqd_status array_decode(const Uniqd__Array *in, enum role role, uniqd_array *out,
+/* Gives an array with no children that is yet to be validated. what names it in a message. */
+uniqd_status array_decode(const Uniqd__Array *in, const char *what, uniqd_array *out,
                           struct allocations **parts, uniqd_error *err);
 
 /* With fields NULL, it gives the size alone. */

@@ -10,6 +10,7 @@
 enum {
     FRAME_PREFIX_BYTES = 4,
     FRAME_MAX_MESSAGE = 48 * KIB, /* two of the widest records, and the longest expression */
+    FRAME_MAX_CONTENT = FRAME_MAX_MESSAGE - 256, /* what fits beside a request's id and token */
     FRAME_MAX_HEAD = FRAME_PREFIX_BYTES + FRAME_MAX_MESSAGE,
     /* A SEQPACKET message must fit the socket's send buffer, 208 KiB by default. */
     LOCAL_MAX_PAYLOAD = 128 * KIB,

@@ -60,7 +60,7 @@ static bool is_zero(const void *part, size_t size) {
 size_t plain_job_write(const uniqd_job *job, uint64_t id, uint8_t *to) {
     const uniqd_predicate *predicate = &job->predicate;
     /* A plain job has no fields for these. */
-    if (job->unsorted || job->min_count || job->invert || job->bins) return 0;
+    if (job->unsorted || job->min_count || job->invert || job->bins || job->whole_rows) return 0;
     const uniqd_scalar value = predicate->comparison ? predicate->value : (uniqd_scalar){0};
     const struct plain_options options = {
         job->timeout_us,
@@ -84,7 +84,8 @@ size_t plain_job_write(const uniqd_job *job, uint64_t id, uint8_t *to) {
     PUT(at, head);
     FOR_EACH_ROLE_IN (role, head.roles) {
         const uniqd_array *array = job_field((uniqd_job *)job, role);
-        if (array->stride || array->record || array->named || array->length >> LENGTH_BITS)
+        if (array->stride || array->record || array->named || array->type == UNIQD_EACH ||
+            array->length >> LENGTH_BITS)
             return 0;
         const struct plain_array packed = {array->handle, array->offset,
                                            array->length | (uint64_t)array->type << LENGTH_BITS};
@@ -180,6 +181,8 @@ uniqd_status plain_job_decode(const uint8_t *bytes, uniqd_job *out, struct alloc
         array->handle = packed.handle;
         array->offset = packed.offset;
         if (!array->type) return error_set(err, UNIQD_E_INVALID, "%s has no type", role_name(role));
+        if (array->type == UNIQD_EACH)
+            return error_set(err, UNIQD_E_INVALID, "a plain job cannot be over many arrays");
     }
     if (head.has_options) TRY(options_read(bytes, out, parts, err));
     return job_validate(out, err);

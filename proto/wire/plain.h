@@ -1,7 +1,8 @@
 /* Fixed-layout frames for plain jobs and their results, which cost far less to read than protobuf.
  *
- * A job is plain if its arrays are packed numbers with no name. With one array and no options it
- * fills one cache line of a ring, as does its result. docs/protocol.md gives the layouts.
+ * A job is plain if its arrays are packed numbers with no name or children. With one array and no
+ * options it fills one cache line of a ring, as does its result. docs/protocol.md gives the
+ * layouts.
  */
 #pragma once
 

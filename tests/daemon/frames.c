@@ -102,7 +102,7 @@ START_TEST(a_newer_clients_field_is_refused_at_any_depth) {
     uniqd_job job = count_job(bytes_at(0, 0, 0));
     job.predicate = (uniqd_predicate){.comparison = UNIQD_EQ, .value.kind = UNIQD_SIGNED};
     struct job_message message;
-    job_encode(&job, &message);
+    job_encode(&job, &message, NULL);
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_JOB);
     request.job = &message.job;
 

@@ -30,7 +30,7 @@ struct iovec frame_of(struct wire *wire, Uniqd__Request request, struct iovec pa
 
 struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload) {
     struct job_message message;
-    job_encode(&job, &message);
+    job_encode(&job, &message, NULL);
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_JOB);
     request.job = &message.job;
     return frame_of(wire, request, payload);

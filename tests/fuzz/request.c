@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/step.h"
+#include "proto/model/rules.h"
 #include "proto/util/error.h"
 #include "proto/wire/array_name.h"
 #include "proto/wire/member.h"
@@ -15,7 +16,7 @@
 enum { LONGEST_RUN = 4096, OUTPUT_BYTES = 64 * KIB };
 
 struct request_memory {
-    struct allocations *parts;
+    struct job_parts parts;
     uint8_t handles[FUZZ_MEMORY_BYTES] __attribute__((aligned(64)));
 };
 
@@ -37,7 +38,7 @@ static uniqd_status bind_array(uniqd_array *array, enum role role, const struct 
     } else if (role_is_written(role)) {
         available = MIN(array_bytes(array), OUTPUT_BYTES);
         array->offset = 0;
-        TRY(allocations_add(&memory->parts, available, &array->data, err));
+        TRY(allocations_add(&memory->parts.allocations, available, &array->data, err));
     }
     if (array_fits(array, available)) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID, "%s is out of range", role_name(role));
@@ -73,7 +74,7 @@ static uniqd_status take_plain_job(uint8_t *bytes, size_t size, struct request_m
     struct frame frame;
     uniqd_job job;
     TRY(plain_job_open(bytes, size, &(uint64_t){0}, &frame, err));
-    TRY(plain_job_decode(bytes, &job, &memory->parts, err));
+    TRY(plain_job_decode(bytes, &job, &memory->parts.allocations, err));
     return take_job(job, &frame, memory, err);
 }
 
@@ -88,15 +89,16 @@ static uniqd_status take_request(const struct frame *frame, struct request_memor
     switch (request->kind_case) {
     case UNIQD__REQUEST__KIND_JOB:
         TRY(job_decode(request->job, &job, &memory->parts, err));
+        TRY(job_validate(&job, err));
         return take_job(job, frame, memory, err);
     case UNIQD__REQUEST__KIND_PUT: return name_check(request->put->name, err);
     case UNIQD__REQUEST__KIND_APPEND:
         if (!request->append->member) return UNIQD_OK;
-        return member_decode(request->append->member, &member, &memory->parts, err);
+        return member_decode(request->append->member, &member, &memory->parts.allocations, err);
     case UNIQD__REQUEST__KIND_LOOKUP: return name_parse(request->lookup->name, &name, err);
     case UNIQD__REQUEST__KIND_REMOVE: return name_parse(request->remove, &name, err);
     case UNIQD__REQUEST__KIND_OPEN:
-        return reference_decode(request->open, &reference, &memory->parts, err);
+        return reference_decode(request->open, &reference, &memory->parts.allocations, err);
     default: return UNIQD_OK;
     }
 }
@@ -117,7 +119,7 @@ uniqd_status fuzz_request(const uint8_t *data, size_t size, uniqd_error *err) {
         status = take_request(&frame, &memory, err);
         protobuf_c_message_free_unpacked(frame.message, NULL);
     }
-    allocations_free(memory.parts);
+    job_parts_free(&memory.parts);
     free(bytes);
     /* Stock protobuf refuses a whole Reply whose message is not UTF-8. */
     require(status == UNIQD_OK ||

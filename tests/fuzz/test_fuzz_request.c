@@ -138,7 +138,7 @@ static void vary_fixed_layout(const char *name, const uniqd_job *job, struct rng
 START_TEST(damaged_jobs_are_run_or_refused) {
     vary_fixed_layout(jobs[_i].name, &jobs[_i].job, rng_for((uint64_t)_i));
     struct job_message *message = test_alloc(sizeof *message);
-    job_encode(&jobs[_i].job, message);
+    job_encode(&jobs[_i].job, message, NULL);
     Uniqd__Request request = UNIQD__REQUEST__INIT;
     request.kind_case = UNIQD__REQUEST__KIND_JOB;
     request.job = &message->job;

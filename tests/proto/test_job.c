@@ -399,7 +399,7 @@ static bool jobs_match(uniqd_job a, uniqd_job b) {
 }
 
 /* The decoded job must stand without the message, which is freed. */
-static uniqd_status deliver(const Uniqd__Job *sent, uniqd_job *out, struct allocations **parts,
+static uniqd_status deliver(const Uniqd__Job *sent, uniqd_job *out, struct job_parts *parts,
                             uniqd_error *err) {
     uint8_t *packed = test_alloc(uniqd__job__get_packed_size(sent));
     Uniqd__Job *received = uniqd__job__unpack(NULL, uniqd__job__pack(sent, packed), packed);
@@ -407,11 +407,12 @@ static uniqd_status deliver(const Uniqd__Job *sent, uniqd_job *out, struct alloc
     ck_assert_ptr_nonnull(received);
     const uniqd_status status = job_decode(received, out, parts, err);
     uniqd__job__free_unpacked(received, NULL);
-    return status;
+    return status == UNIQD_OK ? job_validate(out, err) : status;
 }
 
 static void expect_fixed_layout_to_hold(const char *name, const uniqd_job *job) {
-    bool is_plain = !job->unsorted && !job->min_count && !job->invert && !job->bins;
+    bool is_plain =
+        !job->unsorted && !job->min_count && !job->invert && !job->bins && !job->whole_rows;
     FOR_EACH_ROLE_IN (role, job_roles(job)) {
         const uniqd_array *array = job_array(job, role);
         is_plain &=
@@ -438,13 +439,13 @@ static void expect_to_survive(const char *name, const uniqd_job *job) {
     uniqd_error err;
     ck_assert_msg(job_validate(job, &err) == UNIQD_OK, "%s: %s", name, err.message);
     struct job_message sent;
-    job_encode(job, &sent);
+    job_encode(job, &sent, NULL);
     uniqd_job decoded;
-    struct allocations *parts = NULL;
+    struct job_parts parts = {0};
     ck_assert_msg(deliver(&sent.job, &decoded, &parts, &err) == UNIQD_OK, "%s: %s", name,
                   err.message);
     ck_assert_msg(jobs_match(decoded, *job), "%s: it changed on the way", name);
-    allocations_free(parts);
+    job_parts_free(&parts);
     expect_fixed_layout_to_hold(name, job);
 }
 
@@ -470,7 +471,7 @@ START_TEST(a_job_at_every_limit_survives_and_fits_a_frame) {
                       &(uniqd_job){OP(COUNT), BYTES(1), .predicate = job.predicate});
 
     struct job_message sent;
-    job_encode(&job, &sent);
+    job_encode(&job, &sent, NULL);
     ck_assert_uint_lt(uniqd__job__get_packed_size(&sent.job) + KIB, FRAME_MAX_HEAD);
 
     text[UNIQD_MAX_TEXT] = 'a';
@@ -480,15 +481,15 @@ END_TEST
 
 START_TEST(a_nul_does_not_cut_an_expression_short) {
     struct job_message sent;
-    job_encode(&(uniqd_job){OP(COUNT), BYTES(1), .predicate.text = "x"}, &sent);
+    job_encode(&(uniqd_job){OP(COUNT), BYTES(1), .predicate.text = "x"}, &sent, NULL);
     uint8_t text[] = "x\0> 1";
     sent.predicate.text = (ProtobufCBinaryData){sizeof text - 1, text};
     uniqd_job decoded;
-    struct allocations *parts = NULL;
+    struct job_parts parts = {0};
     uniqd_error err;
     ck_assert_int_eq(deliver(&sent.job, &decoded, &parts, &err), UNIQD_E_INVALID);
     ck_assert_ptr_nonnull(strstr(err.message, "NUL at byte 1"));
-    allocations_free(parts);
+    job_parts_free(&parts);
 }
 END_TEST
 

@@ -50,7 +50,7 @@ uniqd_status offload_send(struct call *call, uniqd_error *err) {
     uniqd_status status = offload_check_link(call, transfer_inputs(call, &outgoing, packed, err));
     if (status == UNIQD_OK) status = offload_commit(call, err);
     if (status == UNIQD_OK)
-        status = channel_send(&call->client->channel, &call->request, &outgoing, err);
+        status = rpc_send_job(&call->client->channel, &call->request, &outgoing, err);
     call->was_sent |= status == UNIQD_OK;
     FOR_EACH_USED_ROLE (role, call) free(packed[role]);
     return status;

@@ -47,22 +47,29 @@ struct outgoing outgoing_with_id(Uniqd__Request__KindCase kind, uint64_t id) {
     return outgoing;
 }
 
-static uniqd_status write_message(const struct outgoing *outgoing, struct iovec *head,
+static uniqd_status write_request(const Uniqd__Request *message, struct iovec *head,
                                   uniqd_error *err) {
-    Uniqd__Request message = outgoing->message;
-    struct job_message job;
-    if (outgoing->job) {
-        job_encode(outgoing->job, &job);
-        message.job = &job.job;
-    }
     /* Measuring costs as much as packing, and a bare hello cannot be long. */
-    const bool is_short = message.kind_case == UNIQD__REQUEST__KIND_HELLO && !message.token;
-    const size_t size = is_short ? 0 : frame_head_size(&message.base);
+    const bool is_short = message->kind_case == UNIQD__REQUEST__KIND_HELLO && !message->token;
+    const size_t size = is_short ? 0 : frame_head_size(&message->base);
     if (size > FRAME_MAX_HEAD)
         return error_set(err, UNIQD_E_LIMIT, "the request takes %zu bytes; the limit is %d", size,
                          FRAME_MAX_HEAD);
-    head->iov_len = frame_write_head(&message.base, head->iov_base);
+    head->iov_len = frame_write_head(&message->base, head->iov_base);
     return UNIQD_OK;
+}
+
+static uniqd_status write_message(const struct outgoing *outgoing, struct iovec *head,
+                                  uniqd_error *err) {
+    if (!outgoing->job) return write_request(&outgoing->message, head, err);
+    struct job_message job;
+    Uniqd__Request message = outgoing->message;
+    message.job = &job.job;
+    uniqd_status status = job_encode(outgoing->job, &job, err);
+    job.job.children = outgoing->children;
+    if (status == UNIQD_OK) status = write_request(&message, head, err);
+    allocations_free(job.parts);
+    return status;
 }
 
 uniqd_status link_send(struct link *link, const struct outgoing *outgoing, uniqd_error *err) {

@@ -43,7 +43,8 @@ struct link {
 /* A request message, with its payload and descriptor. */
 struct outgoing {
     Uniqd__Request message;
-    uniqd_job *job; /* for that kind, in place of the message's own */
+    uniqd_job *job;            /* for that kind, in place of the message's own */
+    Uniqd__Children *children; /* the job's; see rpc_send_job() */
     struct iovec payload[ROLE_COUNT];
     size_t payload_parts;
     int descriptor;    /* or -1 */

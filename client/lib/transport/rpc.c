@@ -1,6 +1,7 @@
 #include "client/lib/transport/rpc.h"
 
 #include "client/lib/transport/link_local.h"
+#include "proto/model/children.h"
 #include "proto/util/error.h"
 #include "proto/wire/codec.h"
 
@@ -85,6 +86,56 @@ uniqd_status rpc_confirm_alive(struct channel *channel, struct deadline deadline
     TRY(rpc_attempt(channel, outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO), deadline, NULL, err));
     channel->confirmed_at = now_us();
     return UNIQD_OK;
+}
+
+/* Jobs with children */
+
+/* Leaves in *last those that fit beside the job, and the number of the list that has the rest. */
+static uniqd_status send_children_ahead(struct channel *channel, const uniqd_job *job,
+                                        struct deadline deadline, Uniqd__Children *last,
+                                        struct allocations **parts, uniqd_error *err) {
+    struct job_message parents;
+    const uniqd_status encoded = job_encode(job, &parents, err);
+    *parts = parents.parts;
+    TRY(encoded);
+    const size_t job_bytes = uniqd__job__get_packed_size(&parents.job);
+    const uint64_t generation = channel->generation;
+    const uint32_t count = job_children_before(job, ROLE_COUNT);
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_CHILDREN);
+    outgoing.message.children = last;
+    for (uint32_t sent = 0;; sent += (uint32_t)last->n_arrays) {
+        const uint64_t list = last->list;
+        allocations_free(*parts);
+        *parts = NULL;
+        const uniqd_status status = children_encode(job, sent, last, parts, err);
+        last->list = list;
+        if (status != UNIQD_OK || sent == count) return status;
+        if (sent + last->n_arrays == count &&
+            job_bytes + uniqd__children__get_packed_size(last) <= FRAME_MAX_CONTENT)
+            return UNIQD_OK;
+        if (!list) last->list = ++channel->last_id;
+        const uniqd_status answer = rpc_attempt(channel, outgoing, deadline, NULL, err);
+        if (channel->generation != generation) return UNIQD_E_AGAIN;
+        TRY(answer);
+    }
+}
+
+uniqd_status rpc_send_job(struct channel *channel, struct channel_request *request,
+                          struct outgoing *outgoing, uniqd_error *err) {
+    if (!job_children_before(outgoing->job, ROLE_COUNT))
+        return channel_send(channel, request, outgoing, err);
+    Uniqd__Children last = UNIQD__CHILDREN__INIT;
+    struct allocations *parts = NULL;
+    uniqd_status status =
+        send_children_ahead(channel, outgoing->job, request->deadline, &last, &parts, err);
+    outgoing->children = &last;
+    if (status == UNIQD_OK) status = channel_send(channel, request, outgoing, err);
+    outgoing->children = NULL;
+    allocations_free(parts);
+    if (status != UNIQD_OK && last.list)
+        rpc_attempt(channel, outgoing_with_id(UNIQD__REQUEST__KIND_CANCEL, last.list),
+                    (struct deadline){now_us(), .is_optional = true}, NULL, NULL);
+    return status;
 }
 
 /* Remote handles */

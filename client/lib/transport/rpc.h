@@ -28,6 +28,10 @@ uniqd_status rpc_call(struct channel *channel, struct outgoing outgoing, struct 
 /* A hello on the present link, unless one was answered in the last few milliseconds. */
 uniqd_status rpc_confirm_alive(struct channel *channel, struct deadline deadline, uniqd_error *err);
 
+/* As channel_send(), for a job. Children that do not fit its message go ahead of it. */
+uniqd_status rpc_send_job(struct channel *channel, struct channel_request *request,
+                          struct outgoing *outgoing, uniqd_error *err);
+
 /* A handle of the daemon's, which is valid only on the link that it came by. */
 struct remote_handle {
     uint64_t id; /* 0 for none */
