@@ -31,7 +31,8 @@ static uniqd_status fill_bits(const uniqd_array *output, uniqd_scalar fill, cons
     struct float_mode mode;
     float_mode_enter(&mode);
     const long double value = exact_value(fill);
-    const bool fits = output->record ? value == 0 : bits_of_value(output->type, value, out);
+    const bool fits =
+        output->record ? value == 0 : bits_of_value(type_part(output->type), value, out);
     float_mode_leave(&mode);
     if (fits) return UNIQD_OK;
     if (output->record)

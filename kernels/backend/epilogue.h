@@ -8,7 +8,7 @@ enum { PADDINGS = 4 }; /* output, carried, counts and indices */
 /* Of all a writer's capacity from the count on. */
 struct padding {
     struct writer to;
-    uint64_t bits; /* of an element; 0 for a record */
+    uint64_t bits; /* of an element, or of its real part; 0 for a record */
 };
 
 struct epilogue {

@@ -11,6 +11,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                               "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mbmi2;-mpopcnt")
 endif()
 
-# Without the first, GCC makes no vectors of a loop that chooses between floats.
+# Without the first, GCC makes no vectors of a loop that chooses between floats. A modulus must
+# have the same bits on every back end, so nothing is fused unless the code asks for it.
 set_property(SOURCE portable.c avx2.c avx512.c APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math
-                                                               ${vector_options})
+             -fno-math-errno -ffp-contract=off ${vector_options})

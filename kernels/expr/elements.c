@@ -7,6 +7,13 @@ struct value member_value(struct code *code, enum side side, struct member membe
     return stored_value(code, member.type, code_load(code, side, member.offset, bytes));
 }
 
+struct complex_value member_parts(struct code *code, enum side side, struct member member) {
+    struct complex_value value = as_complex(member_value(code, side, real_part(member)));
+    if (type_is_complex(member.type))
+        value.imaginary = member_value(code, side, imaginary_part(member));
+    return value;
+}
+
 unsigned plain_bytes(struct member_group group, unsigned count) {
     const struct member last = group.members[count - 1];
     return last.offset + (unsigned)type_size(last.type) - group.members[0].offset;
@@ -21,7 +28,8 @@ unsigned plain_members(struct member_group a, struct member_group b, uniqd_equal
     unsigned count = 0;
     for (; count < a.count; count++) {
         const enum type_kind kind = type_kind(a.members[count].type);
-        const bool by_bits = equality == UNIQD_BITWISE || (kind != KIND_FLOAT && kind != KIND_BOOL);
+        const bool by_bits =
+            equality == UNIQD_BITWISE || kind == KIND_SIGNED || kind == KIND_UNSIGNED;
         if (!by_bits || a.members[count].type != b.members[count].type) break;
         if (!adjoins(a, count) || !adjoins(b, count)) break;
     }
@@ -52,13 +60,18 @@ static void join(struct code *code, struct joined *all, struct ir_value truth) {
     all->started = true;
 }
 
+static struct ir_value member_truth(struct code *code, enum side side, struct member member) {
+    return type_is_complex(member.type) ? complex_truth(code, member_parts(code, side, member))
+                                        : truth_of(code, member_value(code, side, member));
+}
+
 struct ir_value group_truth(struct code *code, struct member_group group) {
     struct joined any = {.opcode = OP_OR};
     for (unsigned count; group.count; skip(&group, count)) {
         count = plain_members(group, group, UNIQD_NANS_UNEQUAL);
         if (count < 2) {
             count = 1;
-            join(code, &any, truth_of(code, member_value(code, group.side, *group.members)));
+            join(code, &any, member_truth(code, group.side, *group.members));
             continue;
         }
         const unsigned start = group.members->offset, end = start + plain_bytes(group, count);
@@ -89,6 +102,17 @@ static struct ir_value values_same(struct code *code, struct value a, struct val
     return EMIT(code, OP_OR, false, same, both_nan(code, a, b));
 }
 
+static struct ir_value complex_same(struct code *code, struct complex_value a,
+                                    struct complex_value b, uniqd_equality equality,
+                                    const struct tolerance *tolerance) {
+    const struct ir_value same =
+        tolerance ? complex_is_close(code, a, b, tolerance) : complex_compare(code, UNIQD_EQ, a, b);
+    if (equality != UNIQD_NANS_EQUAL) return same;
+    const struct ir_value a_is_nan = complex_classify(code, OP_IS_NAN, a);
+    return EMIT(code, OP_OR, false, same,
+                EMIT(code, OP_AND, false, a_is_nan, complex_classify(code, OP_IS_NAN, b)));
+}
+
 struct ir_value groups_same(struct code *code, struct member_group a, struct member_group b,
                             uniqd_equality equality, const struct tolerance *tolerance) {
     struct joined all = {.opcode = OP_AND};
@@ -99,9 +123,12 @@ struct ir_value groups_same(struct code *code, struct member_group a, struct mem
             continue;
         }
         count = 1;
-        const struct value left = member_value(code, a.side, *a.members);
-        const struct value right = member_value(code, b.side, *b.members);
-        join(code, &all, values_same(code, left, right, equality, tolerance));
+        const struct complex_value left = member_parts(code, a.side, *a.members);
+        const struct complex_value right = member_parts(code, b.side, *b.members);
+        join(code, &all,
+             type_is_complex(a.members->type) || type_is_complex(b.members->type)
+                 ? complex_same(code, left, right, equality, tolerance)
+                 : values_same(code, left.real, right.real, equality, tolerance));
     }
     return all.truth;
 }

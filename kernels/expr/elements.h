@@ -1,7 +1,7 @@
 /* Reads the members of elements, and compares many of them at once. */
 #pragma once
 
-#include "kernels/expr/compare.h"
+#include "kernels/expr/complex_value.h"
 #include "proto/model/array.h"
 
 /* Consecutive members of an element: all of it, a field, or one number. */
@@ -11,7 +11,9 @@ struct member_group {
     unsigned count;
 };
 
+/* The first is for a member that is not complex, and the second for any. */
 struct value member_value(struct code *code, enum side side, struct member member);
+struct complex_value member_parts(struct code *code, enum side side, struct member member);
 
 /* Whether any member is non-zero. */
 struct ir_value group_truth(struct code *code, struct member_group group);

@@ -60,18 +60,15 @@ static uniqd_type part_type(const struct expr_input *a, const struct expr_input 
         if (left.type != type || right.type != type || left.offset != right.offset)
             return UNIQD_NO_TYPE;
     }
-    return a->whole.count * type_size(type) == size ? type : UNIQD_NO_TYPE;
+    /* Two complex NaNs may differ in a part that is no NaN. */
+    if (type_is_complex(type) && equality == UNIQD_NANS_EQUAL) return UNIQD_NO_TYPE;
+    return a->whole.count * type_size(type) == size ? type_part(type) : UNIQD_NO_TYPE;
 }
 
 /* Whether a precompiled predicate can read each element as one number of that type. */
 static bool is_one_part(const uniqd_array *array, uniqd_type type) {
+    if (type_is_complex(array->type)) return false;
     return !array->record || (element_size(array) == type_size(type) && is_aligned(array));
-}
-
-static struct by_parts by_parts_of(const uniqd_job *job, uniqd_type type) {
-    const size_t count = element_size(&job->input) / type_size(type);
-    if (count > MAX_PARTS) return (struct by_parts){0};
-    return (struct by_parts){(unsigned)count, lower_difference(SOURCE_PAIR, type, job->equality)};
 }
 
 /* What the job asks, short of an expression or a tolerance. */
@@ -80,14 +77,28 @@ static struct predicate precompiled(const uniqd_job *job, enum source source, un
                                     : lower_difference(source, type, job->equality);
 }
 
+/* An element is not zero, or differs from another, if any of its parts is or does. */
+static struct by_parts by_parts_of(const uniqd_job *job, enum source source, uniqd_type type) {
+    const size_t count = element_size(&job->input) / type_size(type);
+    const bool single = source == SOURCE_ELEMENT;
+    if (count > MAX_PARTS || (single && (job->predicate.text || job->predicate.comparison)))
+        return (struct by_parts){0};
+    return (struct by_parts){(unsigned)count,
+                             precompiled(job, single ? source : SOURCE_PAIR, type)};
+}
+
 static struct ir_value element_passes(struct code *code, const uniqd_job *job,
                                       struct member_group x) {
     const uniqd_comparison comparison = job->predicate.comparison;
     if (!comparison) return group_truth(code, x);
-    const struct value value = member_value(code, x.side, *x.members);
+    const bool is_complex = type_is_complex(x.members->type);
+    const struct complex_value value = member_parts(code, x.side, *x.members);
+    const struct value literal = literal_value(job->predicate.value);
     if (job->equality != UNIQD_NANS_EQUAL || !isnan(exact_value(job->predicate.value)))
-        return compare(code, comparison, value, literal_value(job->predicate.value));
-    const struct ir_value nan = classify(code, OP_IS_NAN, value);
+        return is_complex ? complex_compare(code, comparison, value, as_complex(literal))
+                          : compare(code, comparison, value.real, literal);
+    const struct ir_value nan = is_complex ? complex_classify(code, OP_IS_NAN, value)
+                                           : classify(code, OP_IS_NAN, value.real);
     return comparison == UNIQD_EQ ? nan : EMIT(code, OP_NOT, false, nan);
 }
 
@@ -130,7 +141,7 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
         return UNIQD_OK;
     }
 
-    if (type && !single) code->by_parts = by_parts_of(job, type);
+    if (type) code->by_parts = by_parts_of(job, source, type);
     if (has_tolerance(job) && has_plain_numbers(job, source) &&
         type_kind(job->input.type) == KIND_FLOAT)
         code->closeness = (struct closeness){job->input.type, job->equality == UNIQD_NANS_EQUAL,
@@ -149,12 +160,14 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicate *out,
                        uniqd_error *err) {
     const bool is_plain = has_plain_numbers(job, source);
-    if (is_plain && !job->predicate.text && !has_tolerance(job)) {
+    if (is_plain && !job->predicate.text && !has_tolerance(job) &&
+        !type_is_complex(job->input.type)) {
         *out = precompiled(job, source, job->input.type);
         return UNIQD_OK;
     }
     struct lower_key cache_key;
-    const bool is_cacheable = is_plain && lower_key_of(job, source, &cache_key);
+    const bool is_cacheable =
+        is_plain && !job->predicate.comparison && lower_key_of(job, source, &cache_key);
     if (is_cacheable && lower_cache_get(&cache_key, out)) return UNIQD_OK;
     struct code code = {0};
     struct float_mode mode;

@@ -53,6 +53,9 @@
                                            : floor(c) + (F)(c - floor(c) > (F)0.5))                \
     /* a rounded to the precision that is left beside b; infinite from c on; with d's sign */      \
     X(COARSEN_F,      F,   F, F, F, F,     copysign(a + b - b >= c ? c * LARGEST : a + b - b, d))  \
+    /* Of the complex number a + bi; the second is d + c times its modulus. */                     \
+    X(MODULUS_F,      F,   F, F, N, N,     modulus(a, b))                                          \
+    X(COMPLEX_BOUND_F, F,  F, F, F, F,     d + (F)modulus_times(a, b, c))                          \
     /* Truths */                                                                                   \
     X(NOT,            u32, u32, N, N, N,   a ^ 1)                                                  \
     X(NONZERO,        u32, U, N, N, N,     a != 0)                                                 \
@@ -88,6 +91,9 @@
     X(FROM_U64,       F,   u64, N, N, N,   a)                                                      \
     X(FROM_F16,       F,   u32, N, N, N,   decode_f16(a))                                          \
     X(FROM_BF16,      u32, u32, N, N, N,   a << 16)                                                \
+    X(FROM_F8E5M2,    f32, u32, N, N, N,   decode_f16(a << 8))                                     \
+    X(FROM_F8E4M3,    f32, u32, N, N, N,   256 * decode_f16((a + (a & 128)) << 7 |                 \
+                                                            ((a & 127) == 127 ? 0x7c00 : 0)))      \
     X(FROM_F32,       F,   f32, N, N, N,   a)                                                      \
     X(FROM_F64,       F,   f64, N, N, N,   a)                                                      \
     X(TO_I32,         i32, F, i32, i32, N, a != a ? 0 : a <= (F)b ? b : a >= (F)c ? c : (i32)a)    \

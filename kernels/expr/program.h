@@ -22,8 +22,8 @@ struct program_facts {
     uint32_t memory_bytes;      /* that the program takes */
 };
 
-/* Packed records that are rows of like numbers differ if any pair of those does. Precompiled
- * predicates find that faster. */
+/* Packed records that are rows of like numbers, as complex numbers are, differ if any pair of those
+ * does, and are not zero if any is not. Precompiled predicates find that faster. */
 struct by_parts {
     unsigned count; /* in a record, and at most MAX_PARTS; 0 if the program is not of this kind */
     struct predicate predicate;

@@ -121,6 +121,11 @@ static struct stack_entry truth_entry(struct condition condition) {
         .kind = NUMBER, .value = truth_value(condition.truth), .condition = condition};
 }
 
+/* Only a member can be complex, since nothing computes such a number. */
+static bool is_complex(const struct stack_entry *entry) {
+    return entry->group.count == 1 && type_is_complex(entry->group.members->type);
+}
+
 static struct value number_in(struct checker *checker, const struct stack_entry *entry) {
     check_numeric(&checker->text, entry->syntax);
     if (!entry->group.members) return entry->value;
@@ -128,11 +133,21 @@ static struct value number_in(struct checker *checker, const struct stack_entry 
     if (group.count > 1)
         FAIL(checker, "this needs one number, but is given %u; pick one, as in %s", group.count,
              entry->kind == ELEMENT ? "x.name or x[0]" : "x.name[0]");
+    if (type_is_complex(group.members->type)) {
+        FAIL(checker, "a complex number takes only ==, !=, in, abs, bool, isnan, isinf and "
+                      "isfinite; for the rest use its parts, as in x.real and x.imag");
+        return member_value(checker->code, group.side, real_part(*group.members));
+    }
     const ptrdiff_t index = group.members - checker->inputs[group.side].whole.members;
     if (index >= KEPT_MEMBERS) return member_value(checker->code, group.side, *group.members);
     struct value *kept = &checker->kept[group.side][index];
     if (!kept->type) *kept = member_value(checker->code, group.side, *group.members);
     return *kept;
+}
+
+static struct complex_value parts_in(struct checker *checker, const struct stack_entry *entry) {
+    return is_complex(entry) ? member_parts(checker->code, entry->group.side, *entry->group.members)
+                             : as_complex(number_in(checker, entry));
 }
 
 static bool holds_truth(const struct stack_entry *entry) {
@@ -181,11 +196,19 @@ static void refuse_field(struct checker *checker, const uniqd_record *record) {
         FAIL(checker, "no such field; there are %s%s", names + 2, used < sizeof names ? "" : "...");
 }
 
+/* As in NumPy, a real number has both parts too, so one expression serves arrays of either kind. */
+static void select_part(struct checker *checker, struct stack_entry *entry) {
+    const struct token *name = &checker->term->token;
+    if (token_names(name, "real")) *entry = number_entry(parts_in(checker, entry).real);
+    else if (token_names(name, "imag")) *entry = number_entry(parts_in(checker, entry).imaginary);
+    else FAIL(checker, "only a record has fields; a number has the parts real and imag");
+}
+
 static void select_field(struct checker *checker, struct stack_entry *entry) {
     const uniqd_record *record =
         entry->kind == ELEMENT ? checker->inputs[entry->group.side].array->record : NULL;
     if (!record) {
-        FAIL(checker, "only a record has fields");
+        select_part(checker, entry);
         return;
     }
     for (uint32_t i = 0; i < record->field_count; i++) {
@@ -226,7 +249,8 @@ static uniqd_type type_of_x(const struct checker *checker) {
 }
 
 static bool is_scalar_x(const struct checker *checker, const struct stack_entry *entry) {
-    return entry->kind == ELEMENT && !has_two(checker) && type_of_x(checker) != UNIQD_RECORD;
+    return entry->kind == ELEMENT && !has_two(checker) && type_of_x(checker) != UNIQD_RECORD &&
+           !is_complex(entry);
 }
 
 static struct condition x_passes(const struct checker *checker, struct ir_value truth,
@@ -237,7 +261,7 @@ static struct condition x_passes(const struct checker *checker, struct ir_value 
 
 static struct condition condition_of(struct checker *checker, const struct stack_entry *entry) {
     if (entry->condition.form != ANYTHING || entry->syntax.selecting) return entry->condition;
-    if (entry->kind != NUMBER && entry->group.count > 1)
+    if (entry->kind != NUMBER && (entry->group.count > 1 || is_complex(entry)))
         return (struct condition){.truth = group_truth(checker->code, entry->group)};
     const struct ir_value truth = truth_of(checker->code, number_in(checker, entry));
     return is_scalar_x(checker, entry) ? x_passes(checker, truth, UNIQD_NE, 0)
@@ -291,6 +315,9 @@ static struct stack_entry joined(struct checker *checker, const struct stack_ent
 
 static struct condition classified(struct checker *checker, enum opcode question,
                                    const struct stack_entry *entry) {
+    if (is_complex(entry))
+        return (struct condition){
+            .truth = complex_classify(checker->code, question, parts_in(checker, entry))};
     struct condition condition = {.truth =
                                       classify(checker->code, question, number_in(checker, entry))};
     if (!is_scalar_x(checker, entry) || question == OP_IS_INF) return condition;
@@ -318,6 +345,11 @@ static struct condition compared(struct checker *checker, uniqd_comparison compa
     struct condition condition = {0};
     if (a->kind != NUMBER && b->kind != NUMBER && a->group.count + b->group.count > 2) {
         condition = compare_groups(checker, comparison, a->group, b->group);
+    } else if ((is_complex(a) || is_complex(b)) && is_ordering(comparison)) {
+        FAIL(checker, "complex numbers have no order; compare abs(x), x.real or x.imag");
+    } else if (is_complex(a) || is_complex(b)) {
+        const struct complex_value left = parts_in(checker, a), right = parts_in(checker, b);
+        condition.truth = complex_compare(checker->code, comparison, left, right);
     } else {
         const struct value left = number_in(checker, a), right = number_in(checker, b);
         condition.truth = compare(checker->code, comparison, left, right);
@@ -400,8 +432,11 @@ static struct value transformed(struct checker *checker, struct value value) {
 static struct stack_entry unary(struct checker *checker, const struct stack_entry *entry) {
     const struct term *term = checker->term;
     if (term->kind == TERM_INVERT && holds_truth(entry)) return negated(checker, entry);
-    if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL && entry->syntax.selecting)
-        return truth_entry(entry->condition);
+    if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL &&
+        (entry->syntax.selecting || is_complex(entry)))
+        return truth_entry(condition_of(checker, entry));
+    if (term->kind == TERM_ABS && is_complex(entry))
+        return number_entry(complex_absolute(checker->code, parts_in(checker, entry)));
     return number_entry(transformed(checker, number_in(checker, entry)));
 }
 

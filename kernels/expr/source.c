@@ -10,6 +10,7 @@ static const struct operation_text {
 
 /* What the table takes as given; interpret.c has the same for the CPU. */
 static const char prelude[] =
+    "#include \"kernels/passes/decode.h\"\n"
     "namespace expression {\n"
     "typedef uint32_t u32; typedef int32_t i32; typedef float f32;\n"
     "typedef uint64_t u64; typedef int64_t i64; typedef double f64;\n"

@@ -98,24 +98,6 @@ static struct value of_integer_type(struct value value, uniqd_type type) {
     return value;
 }
 
-/* decode_float() as instructions, for a narrow float that has no opcode of its own. */
-static struct ir_value widen_float(struct code *code, const struct type_facts *type,
-                                   struct ir_value bits) {
-    const uint64_t width = 8 * type->size;
-    const struct ir_value magnitude =
-        EMIT(code, OP_AND, false, bits, known((1U << (width - 1)) - 1));
-    const struct ir_value is_special =
-        EMIT(code, OP_LESS_U, false, known(type->max_finite), magnitude);
-    struct ir_value wide =
-        EMIT(code, OP_SHIFT_LEFT, false, magnitude, known(23 - type->fraction_bits));
-    wide = EMIT(code, OP_MULTIPLY_F, false, wide, known((uint64_t)(254 - type->bias) << 23));
-    wide = EMIT(code, OP_OR, false, wide,
-                EMIT(code, OP_MULTIPLY, false, is_special, known(0x7f800000)));
-    const struct ir_value sign = EMIT(code, OP_XOR, false, bits, magnitude);
-    return EMIT(code, OP_OR, false, wide,
-                EMIT(code, OP_SHIFT_LEFT, false, sign, known(32 - width)));
-}
-
 struct value stored_value(struct code *code, uniqd_type type, struct ir_value bits) {
     switch (type) {
     case UNIQD_BOOL: return truth_value(EMIT(code, OP_NONZERO, false, bits));
@@ -123,9 +105,9 @@ struct value stored_value(struct code *code, uniqd_type type, struct ir_value bi
     case UNIQD_I16: bits = EMIT(code, OP_EXTEND_I16, false, bits); break;
     case UNIQD_F16: bits = EMIT(code, OP_FROM_F16, false, bits); break;
     case UNIQD_BF16: bits = EMIT(code, OP_FROM_BF16, false, bits); break;
-    default:
-        if (type_kind(type) == KIND_FLOAT && type_size(type) < 4)
-            bits = widen_float(code, type_facts_of(type), bits);
+    case UNIQD_F8E4M3: bits = EMIT(code, OP_FROM_F8E4M3, false, bits); break;
+    case UNIQD_F8E5M2: bits = EMIT(code, OP_FROM_F8E5M2, false, bits); break;
+    default: break;
     }
     if (type_kind(type) == KIND_FLOAT) return (struct value){.type = type, .bits = bits};
     return of_integer_type(
@@ -165,7 +147,11 @@ static struct value round_to_narrow(struct code *code, struct value value, uniqd
     power = EMIT(code, OP_MAX_F, true, power, known_f64(ldexp(1, 1 - bias)));
     power = EMIT(code, OP_MULTIPLY_F, true, power,
                  known_f64(ldexp(1, type_fraction_bits(UNIQD_F64) - fraction)));
-    const struct ir_value rounded = EMIT(code, OP_COARSEN_F, true, size, power, overflow, exact);
+    struct ir_value rounded = EMIT(code, OP_COARSEN_F, true, size, power, overflow, exact);
+    /* Without an infinity it overflows to NaN, which is what an infinity less itself is. */
+    if (type_facts_of(type)->nan_above < past_finite)
+        rounded = EMIT(code, OP_SUBTRACT_F, true, rounded,
+                       EMIT(code, OP_SUBTRACT_F, true, rounded, rounded));
     return (struct value){.type = type, .bits = EMIT(code, OP_FROM_F64, false, rounded)};
 }
 

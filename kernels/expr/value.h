@@ -9,7 +9,7 @@
 #include "kernels/expr/range.h"
 
 struct value {
-    /* I64 or U64 for every integer, truths too. An f16 or bf16 is held as an f32. */
+    /* I64 or U64 for every integer, truths too. A narrower float is held as an f32. */
     uniqd_type type;
     struct ir_value bits;
     bool is_literal; /* known, and still free to take another operand's type */

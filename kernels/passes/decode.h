@@ -1,4 +1,4 @@
-/* From the bits of an element to its value, for any row of UNIQD_TYPES. C and CUDA. */
+/* From the bits of an element to its value, or to its modulus. C and CUDA. */
 #pragma once
 
 #include "kernels/backend/host_device.h"
@@ -45,4 +45,29 @@ HOST_DEVICE float decode_float(uint32_t bits, struct type_facts type) {
     if (magnitude >= 1U << type.fraction_bits) wide = (magnitude << shift) + (rebias << 23);
     if (magnitude > (uint32_t)type.max_finite) wide |= 0x7f800000;
     return f32_from_bits(wide | (bits ^ magnitude) << (32 - width));
+}
+
+/* For every back end to give the same bits, none may fuse it with a sum. On the CPU, what computes
+ * a modulus is compiled with -ffp-contract=off. */
+HOST_DEVICE double rounded_square(double number) {
+#ifdef __CUDA_ARCH__
+    return __dmul_rn(number, number);
+#else
+    return number * number;
+#endif
+}
+
+/* factor * hypot(), which overflows or underflows only if the result does. It has no branch, so
+ * that its loops vectorise. */
+HOST_DEVICE double modulus_times(double real, double imaginary, double factor) {
+    const double size = fabs(real) + fabs(imaginary);
+    const double scale = size > 0x1p500 ? 0x1p-600 : size < 0x1p-500 ? 0x1p600 : 1;
+    const double unit = size > 0x1p500 ? 0x1p600 : size < 0x1p-500 ? 0x1p-600 : 1;
+    const double root = sqrt(rounded_square(real * scale) + rounded_square(imaginary * scale));
+    const double product = root * unit < INFINITY ? factor * (root * unit) : factor * root * unit;
+    return fabs(real) == INFINITY || fabs(imaginary) == INFINITY ? INFINITY : product;
+}
+
+HOST_DEVICE double modulus(double real, double imaginary) {
+    return modulus_times(real, imaginary, 1);
 }

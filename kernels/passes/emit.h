@@ -129,8 +129,8 @@ HOST_DEVICE void add_record_errors(const struct pass *pass, uint64_t index,
         if (pass->errors.sums)
             add_to_sums(a + of_a.offset, b + of_b.offset, of_a.type, of_b.type, &errors->sums);
         if (differs)
-            has_nan |= add_error(load_exact(a + of_a.offset, of_a.type),
-                                 load_exact(b + of_b.offset, of_b.type), index, errors);
+            has_nan |= add_error_between(a + of_a.offset, b + of_b.offset, of_a.type, of_b.type,
+                                         index, errors);
     }
     errors->nans += has_nan;
 }

@@ -95,18 +95,73 @@ HOST_DEVICE struct exact load_exact(const char *number, unsigned type) {
     return exact_of(load_number(number, (unsigned)facts_of(type).size), type);
 }
 
-/* For SINK_ERRORS. The types are the slice's; as constants, they save a branch per element. */
+HOST_DEVICE bool is_complex_type(unsigned type) {
+#define OR_IS_TYPE(tag, number, ...) || type == (number)
+    return false UNIQD_COMPLEX_TYPES(OR_IS_TYPE);
+}
+
+/* A number of any type, as a complex one. */
+struct exact_parts {
+    struct exact real, imaginary;
+};
+
+HOST_DEVICE struct exact_parts load_parts(const char *number, unsigned type) {
+    const unsigned part = is_complex_type(type) ? facts_of(type).part : type;
+    struct exact_parts value = {load_exact(number, part), {0, 0}};
+    if (part != type) value.imaginary = load_exact(number + facts_of(part).size, part);
+    return value;
+}
+
+/* NaN if any part is, even beside an infinity. */
+HOST_DEVICE double complex_distance(struct exact_parts a, struct exact_parts b) {
+    const double real = distance(a.real, b.real), imaginary = distance(a.imaginary, b.imaginary);
+    return isnan(real + imaginary) ? real + imaginary : modulus(real, imaginary);
+}
+
+HOST_DEVICE bool add_complex_error(struct exact_parts a, struct exact_parts b, uint64_t index,
+                                   struct error_stats *errors) {
+    const double absolute = complex_distance(a, b), real = b.real.real + b.real.residue;
+    if (isnan(absolute)) return true;
+    /* Half of a finite number's modulus cannot overflow. */
+    const double share = fabs(real) + fabs(b.imaginary.real) > 0x1p1023 ? 0.5 : 1;
+    argmax_update(&errors->absolute, absolute, index);
+    argmax_update(&errors->relative,
+                  relative_error(absolute * share, modulus_times(real, b.imaginary.real, share)),
+                  index);
+    return false;
+}
+
+/* add_error() for the numbers at two addresses. As constants, the types save a branch for each. */
+HOST_DEVICE bool add_error_between(const char *a, const char *b, unsigned a_type, unsigned b_type,
+                                   uint64_t index, struct error_stats *errors) {
+    if (is_complex_type(a_type) || is_complex_type(b_type))
+        return add_complex_error(load_parts(a, a_type), load_parts(b, b_type), index, errors);
+    return add_error(load_exact(a, a_type), load_exact(b, b_type), index, errors);
+}
+
+/* For SINK_ERRORS. The types are the slice's. */
 HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigned a_type,
                               unsigned b_type, struct error_stats *errors) {
-    errors->nans +=
-        add_error(load_exact((const char *)slice->a + (int64_t)index * slice->a_stride, a_type),
-                  load_exact((const char *)slice->b + (int64_t)index * slice->b_stride, b_type),
-                  index, errors);
+    errors->nans += add_error_between((const char *)slice->a + (int64_t)index * slice->a_stride,
+                                      (const char *)slice->b + (int64_t)index * slice->b_stride,
+                                      a_type, b_type, index, errors);
+}
+
+HOST_DEVICE void add_complex_to_sums(struct exact_parts a, struct exact_parts b,
+                                     struct error_sums *sums) {
+    const double x[2] = {a.real.real + a.real.residue, a.imaginary.real};
+    const double y[2] = {b.real.real + b.real.residue, b.imaginary.real};
+    if (isfinite(x[0]) && isfinite(x[1]) && isfinite(y[0]) && isfinite(y[1]))
+        sums_merge(sums, sums_of_complex_pair(x, y, complex_distance(a, b)));
 }
 
 /* Adds a pair to the sums, whether or not it differs. */
 HOST_DEVICE void add_to_sums(const char *a, const char *b, unsigned a_type, unsigned b_type,
                              struct error_sums *sums) {
+    if (is_complex_type(a_type) || is_complex_type(b_type)) {
+        add_complex_to_sums(load_parts(a, a_type), load_parts(b, b_type), sums);
+        return;
+    }
     const unsigned size = (unsigned)facts_of(a_type).size;
     const uint64_t a_bits = load_number(a, size);
     const uint64_t b_bits = load_number(b, (unsigned)facts_of(b_type).size);

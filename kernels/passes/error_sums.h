@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/backend/slice.h"
+#include "kernels/passes/decode.h"
 
 enum { SCALE_EXPONENT = 600 };
 
@@ -80,6 +81,26 @@ HOST_DEVICE struct error_sums sums_of_pair(double a, double b, double gap, bool 
     sums.a_squares = a * a;
     sums.b_squares = b * b;
     sums.products = a * b;
+    return sums;
+}
+
+/* The same for complex numbers, each a real and an imaginary part. */
+HOST_DEVICE struct error_sums sums_of_complex_pair(const double a[2], const double b[2],
+                                                   double gap) {
+    struct error_sums sums = {1, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    sums.gap_scale = scale_for(gap);
+    sums.a_scale = (int16_t)scale_for(fabs(a[0]) + fabs(a[1]));
+    sums.b_scale = (int16_t)scale_for(fabs(b[0]) + fabs(b[1]));
+    sums.gaps = isinf(gap) ? modulus(scaled_down(a[0], 1) - scaled_down(b[0], 1),
+                                     scaled_down(a[1], 1) - scaled_down(b[1], 1))
+                           : scaled_down(gap, sums.gap_scale);
+    sums.gap_squares = sums.gaps * sums.gaps;
+    for (int part = 0; part < 2; part++) {
+        const double x = scaled_down(a[part], sums.a_scale), y = scaled_down(b[part], sums.b_scale);
+        sums.a_squares += x * x;
+        sums.b_squares += y * y;
+        sums.products += x * y;
+    }
     return sums;
 }
 

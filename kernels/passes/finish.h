@@ -38,7 +38,7 @@ HOST_DEVICE void fill_from(const struct writer *to, uint64_t start, uint64_t bit
     const unsigned unit = unit_of(to->size);
     for (uint64_t at = start * to->size + rank * unit; at < to->capacity * to->size;
          at += group_size * unit)
-        store_number(to->data + at, unit, bits);
+        store_number(to->data + at, unit, to->size > unit && at & unit ? 0 : bits);
 }
 
 /* An inverse counts from the start of its row, whose flags lie where its elements do. */
