@@ -47,6 +47,7 @@ struct throughput throughput_of(const struct backend *backend) {
 
 static enum method method_of(const struct task *task, bool may_sample) {
     if (job_array(task->job, ROLE_SET)) return BY_TABLE;
+    if (job_is_each(task->job)) return BY_SINGLE_PASS;
     if (task->job->operation == UNIQD_OP_BINCOUNT) return BY_HISTOGRAM;
     if (operation_of(task->job)->may_sort) return distinct_likely_route(task, may_sample);
     return task_is_single_pass(task, NULL) ? BY_SINGLE_PASS : BY_PLAN;
@@ -66,8 +67,8 @@ struct work work_of(const struct task *task, bool may_sample) {
         const double most = COMPACTED_ROLES >> role & 1 ? kept
                             : role == ROLE_SET          ? INFINITY
                                                         : work.length + 1;
-        work.bytes[role] =
-            fmin((double)array->length, most) * (double)operand_cost(&task->operands[role]);
+        const double length = array->type == UNIQD_EACH ? work.length : (double)array->length;
+        work.bytes[role] = fmin(length, most) * (double)operand_cost(&task->operands[role]);
     }
     return work;
 }

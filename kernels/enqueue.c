@@ -5,6 +5,7 @@
 #include "kernels/passes/finish.h"
 #include "kernels/plan/plan.h"
 #include "kernels/step.h"
+#include "kernels/whole_zips.h"
 #include "proto/util/error.h"
 
 /* False if no element of the type is equal to the value, as a comparison would round it. */
@@ -77,6 +78,8 @@ static uniqd_status finish(const struct task *task, struct epilogue *epilogue, u
         epilogue->flags = task->plan->ranked;
         epilogue->rows = task->plan->rows;
         epilogue->has_bad_offsets = task->plan->has_bad_offsets;
+        epilogue->arrays = task->plan->outcomes;
+        epilogue->array_results = task->operands[ROLE_RESULTS].data;
     }
     epilogue->inverse = written_part(task, ROLE_INVERSE);
     epilogue->output_offsets = written_part(task, ROLE_OUTPUT_OFFSETS);
@@ -86,8 +89,8 @@ static uniqd_status finish(const struct task *task, struct epilogue *epilogue, u
     return task->backend->ops->finish(task->backend, epilogue, err);
 }
 
-uniqd_status task_enqueue(struct task *task, struct backend *backend,
-                          const uniqd_device_result *result, uniqd_error *err) {
+static uniqd_status enqueue(struct task *task, struct backend *backend,
+                            const uniqd_device_result *result, uniqd_error *err) {
     struct epilogue epilogue = {
         .result = {task_result_form(task), result->count, result->index, result->found,
                    result->equal, result->max_abs, result->max_rel, result->max_abs_index,
@@ -109,4 +112,16 @@ uniqd_status task_enqueue(struct task *task, struct backend *backend,
         task_merge(task, &step);
     }
     return has_result && !epilogue.pads ? UNIQD_OK : finish(task, &epilogue, err);
+}
+
+uniqd_status task_enqueue(struct task *task, struct backend *backend,
+                          const uniqd_device_result *result, uniqd_error *err) {
+    if (!task_has_zips(task)) return enqueue(task, backend, result, err);
+    struct whole_zips zips;
+    const bool pads = !result->skips_padding && task->job->operation != UNIQD_OP_COPY;
+    uniqd_status status = whole_zips_open(&zips, task, backend, pads, err);
+    if (status == UNIQD_OK) status = enqueue(task, backend, result, err);
+    if (status == UNIQD_OK) status = whole_zips_deliver(&zips, err);
+    whole_zips_close(&zips, task);
+    return status;
 }

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "kernels/backend/float_mode.h"
 #include "kernels/distinct/bincount.h"
 #include "kernels/distinct/distinct.h"
 #include "kernels/expr/lower.h"
 #include "kernels/expr/program.h"
 #include "kernels/passes/outcome.h"
 #include "kernels/plan/adding.h"
+#include "kernels/plan/each.h"
 #include "kernels/plan/flagging.h"
 #include "kernels/plan/membership.h"
 #include "kernels/plan/phases.h"
@@ -16,9 +18,10 @@
 enum {
     /* Steps are multiples of this many elements if they can be, so all are aligned alike. */
     STEP_MULTIPLE = 4096,
-    PLAN_READS = 4,       /* about what a plan costs */
-    PLAN_PASSES = 2,      /* and how often it visits each element, unless it sorts */
-    MIN_INTERPRETED = 64, /* fewer elements take the interpreter about as long */
+    PLAN_READS = 4,         /* about what a plan costs */
+    PLAN_PASSES = 2,        /* and how often it visits each element, unless it sorts */
+    BYTES_PER_ARRAY = 2048, /* what each of many arrays costs besides its elements */
+    MIN_INTERPRETED = 64,   /* fewer elements take the interpreter about as long */
 
     BOTH_INPUTS = ROLE_BIT(INPUT) | ROLE_BIT(OTHER),
     INPUT_AND_OUTPUT = ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT),
@@ -27,8 +30,17 @@ enum {
 /* So that 32 bits can place a row in a slice. */
 #define MAX_STEP_LENGTH (UINT64_C(1) << 31)
 
+/* Only to tell what the job costs. Its plan lowers each kind of array for itself. */
+static uniqd_status lower_costliest(const uniqd_job *job, struct predicate *out, uniqd_error *err) {
+    if (!job->input.length) return UNIQD_OK;
+    const uint32_t array = each_costliest(job);
+    const uniqd_job one = job_for_child(job, array);
+    return blame_child(lower_job(&one, operation_of(job)->source, out, err), array, err);
+}
+
 uniqd_status task_lower(const uniqd_job *job, struct predicate *out, uniqd_error *err) {
     *out = (struct predicate){0};
+    if (job_is_each(job)) return lower_costliest(job, out, err);
     if (operation_of(job)->lacks_predicate || job_array(job, ROLE_SET)) return UNIQD_OK;
     TRY(lower_job(job, operation_of(job)->source, out, err));
     if (operation_of(job)->seeks_same) out->negate = !out->negate;
@@ -39,8 +51,14 @@ uniqd_status task_lower(const uniqd_job *job, struct predicate *out, uniqd_error
 bool task_lowers_quickly(const uniqd_job *job) {
     enum { TEXT_PER_COMPARISON = 4, MAX_QUICK_COMPARISONS = 128 };
     const size_t text = job->predicate.text ? strlen(job->predicate.text) : 0;
-    const size_t numbers = job->input.record ? array_members(&job->input, NULL) : 1;
-    const size_t others = job->other.record ? array_members(&job->other, NULL) : 1;
+    const uniqd_array *a = &job->input, *b = job->other.type ? &job->other : a;
+    if (job_is_each(job) && a->length) {
+        const uint32_t array = each_costliest(job);
+        a = a->children + array;
+        b = b->children + array;
+    }
+    const size_t numbers = a->record ? array_members(a, NULL) : 1;
+    const size_t others = b->record ? array_members(b, NULL) : 1;
     return operation_of(job)->lacks_predicate ||
            (1 + text / TEXT_PER_COMPARISON) * MAX(numbers, others) <= MAX_QUICK_COMPARISONS;
 }
@@ -55,14 +73,11 @@ void task_init(struct task *task, const uniqd_job *job, struct backend *const gp
         .length = job->input.length,
         .total = no_outcome(),
         .offset = {.lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER}};
-    FOR_EACH_ROLE_IN (role, task->roles) {
-        const uniqd_array *array = job_array(job, role);
-        task->operands[role] =
-            (struct operand){gpus[role], array->data ? (char *)array->data + array->offset : NULL,
-                             array_stride(array), (uint32_t)element_size(array)};
-    }
-    if (job_array(job, ROLE_OTHER) && job->other.length != job->input.length)
-        task->length = operation_of(job)->omits_index ? 0 : MIN(task->length, job->other.length);
+    FOR_EACH_ROLE_IN (role, task->roles)
+        task->operands[role] = operand_of(job_array(job, role), gpus[role]);
+    if (job_is_each(job)) each_measure(task);
+    else if (job_array(job, ROLE_OTHER))
+        task->length = length_to_visit(job, &job->input, &job->other);
 }
 
 uniqd_status task_open(struct task *task, const uniqd_job *job,
@@ -79,12 +94,8 @@ struct predicate task_take_predicate(struct task *task) {
 }
 
 static uint64_t bytes_per_element(const struct task *task) {
-    const uint64_t read =
-        operand_cost(&task->operands[ROLE_INPUT]) + operand_cost(&task->operands[ROLE_OTHER]);
-    if (!task->predicate.program) return read;
-    const struct program_facts facts = program_facts(task->predicate.program);
-    return MAX(read, task->backend->is_gpu ? facts.instruction_count / GPU_INSTRUCTIONS_PER_BYTE
-                                           : facts.cpu_cost);
+    return bytes_to_test(task->backend, &task->predicate, &task->operands[ROLE_INPUT],
+                         &task->operands[ROLE_OTHER]);
 }
 
 static uint64_t choose_step_length(const struct task *task) {
@@ -102,7 +113,8 @@ static bool task_wants_aux(const struct task *task) {
 /* Whether some array is not accessible to that back end. */
 static bool task_is_staged_on(const struct task *task, const struct backend *backend) {
     FOR_EACH_ROLE_IN (role, task->roles)
-        if (task->operands[role].data && !operand_is_on(&task->operands[role], backend))
+        if ((task->operands[role].data || task->operands[role].is_zip) &&
+            !operand_is_on(&task->operands[role], backend))
             return true;
     return false;
 }
@@ -142,9 +154,9 @@ static bool can_count_rows(const struct task *task, const struct backend *backen
 
 bool task_is_single_pass(const struct task *task, const struct backend *backend) {
     const uniqd_job *job = task->job;
-    if (job->min_length > 1 || job_array(job, ROLE_SET)) return false;
+    if (job->min_length > 1 || job_array(job, ROLE_SET) || job_is_each(job)) return false;
     if (task->sink == SINK_ERRORS)
-        return task_reduces_errors(task) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
+        return !diffs_records(job) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
     if (task->sink != SINK_COMPACT) return !job_has_rows(job) || can_count_rows(task, backend);
     if (!task->predicate.program && !task_wants_aux(task)) return true;
     if (!backend || !backend->writes_aux) return false;
@@ -159,10 +171,12 @@ typedef struct plan *planner(const struct task *task);
 static planner *planner_for(const struct task *task) {
     const uniqd_job *job = task->job;
     const struct operand *output = &task->operands[ROLE_OUTPUT];
+    if (job_is_each(job)) return each_plan;
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_BINCOUNT) return bincount_plan;
     if (job->operation == UNIQD_OP_ADD) return adding_plan;
-    if (job->operation == UNIQD_OP_COPY) return array_is_packed(&job->input) ? NULL : packing_plan;
+    if (job->operation == UNIQD_OP_COPY)
+        return array_is_packed(&job->input) && !task_has_zips(task) ? NULL : packing_plan;
     if (job_array(job, ROLE_SET) && task->sink == SINK_COUNT && !job_has_rows(job))
         return membership_plan;
     /* A record may start anywhere, but a precompiled predicate writes it as one number. */
@@ -196,6 +210,9 @@ static struct aux_outputs aux_of(const struct task *task) {
 }
 
 struct program_use task_program_use(const struct task *task) {
+    if (task->plan_lacks_kernel) return task->plan->use;
+    if (job_is_each(task->job))
+        return each_program_use(task, each_costliest(task->job), task->predicate.program);
     struct program_use use = {task->predicate.program, task->predicate.source, .packed = true};
     for (enum role role = ROLE_INPUT; role <= ROLE_OTHER; role++)
         use.packed &= task->operands[role].stride == task->operands[role].size;
@@ -203,7 +220,7 @@ struct program_use task_program_use(const struct task *task) {
     if (use.compacts) use.aux = aux_mask(&(struct slice){.aux = aux_of(task)});
     use.alignment =
         task_alignment(task, task->backend, use.compacts ? INPUT_AND_OUTPUT : BOTH_INPUTS);
-    if (task_reduces_errors(task)) {
+    if (task->sink == SINK_ERRORS) {
         use.a_type = task->job->input.type;
         use.b_type = task->job->other.type;
     }
@@ -211,8 +228,8 @@ struct program_use task_program_use(const struct task *task) {
 }
 
 static bool lacks_kernel(const struct task *task) {
-    return task->predicate.program && task->backend->ops->prepare && !task->predicate.kernel &&
-           task->length;
+    if (job_is_each(task->job)) return task->plan_lacks_kernel;
+    return predicate_lacks_kernel(&task->predicate, task->backend) && task->length;
 }
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
@@ -239,17 +256,16 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
 
 void task_close(struct task *task) {
     plan_free(task->plan, task->backend);
-    if (task->predicate.kernel) task->backend->ops->forget(task->backend, task->predicate.kernel);
-    program_free(task->predicate.program);
+    predicate_release(&task->predicate, task->backend);
     task->job = NULL;
     task->plan = NULL;
-    task->predicate = (struct predicate){0};
 }
 
 static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each) {
     /* A long program over a huge broadcast would overflow. */
     const uint64_t one_read = MIN(length, MAX_ARRAY_BYTES / each) * each;
     if (!task->plan) return one_read;
+    if (job_is_each(task->job)) return one_read + task->job->input.length * BYTES_PER_ARRAY;
     const uint64_t hashed =
         task->plan->membership
             ? array_bytes(&task->job->set) + (length + task->job->set.length) * SCATTERED_BYTES
@@ -322,7 +338,11 @@ void task_take_step(struct task *task, struct step *out) {
 
 void task_merge(struct task *task, const struct step *step) {
     task->steps_out--;
-    if (step->kind == STEP_COMPILE) task->predicate.kernel = step->slice.predicate.kernel;
+    if (step->kind == STEP_COMPILE)
+        (task->plan_lacks_kernel ? &task->plan->predicate : &task->predicate)->kernel =
+            step->slice.predicate.kernel;
+    task->plan_lacks_kernel =
+        task->plan && predicate_lacks_kernel(&task->plan->predicate, task->backend);
     if (step->kind == STEP_PLAN) {
         task->total = task->plan->total;
         task->plan_fraction_done = task->plan->fraction_done;
@@ -343,21 +363,19 @@ bool task_has_spoiled_input(const struct task *task) {
     return task_must_finish(task) && (!task->plan || task->plan->has_written);
 }
 
-struct result_form task_result_form(const struct task *task) {
-    const uniqd_job *job = task->job;
-    const bool is_pair = operation_of(job)->source == SOURCE_PAIR;
-    return (struct result_form){.length = task->length,
-                                .sink = (uint8_t)task->sink,
-                                .is_pair = is_pair,
-                                .lengths_differ = is_pair && job->input.length != job->other.length,
-                                .seeks_same = operation_of(job)->seeks_same,
-                                .omits_index = operation_of(job)->omits_index};
+static void report_errors(const struct task *task, const struct result_form *form,
+                          uniqd_result *out) {
+    struct float_mode mode;
+    float_mode_enter(&mode);
+    outcome_report(&task->total, form, out);
+    float_mode_leave(&mode);
 }
 
 uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err) {
     const struct result_form form = task_result_form(task);
     *out = (uniqd_result){0};
-    outcome_report(&task->total, &form, out);
+    if (task->sink == SINK_ERRORS) report_errors(task, &form, out);
+    else outcome_report(&task->total, &form, out);
     out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     out->gpu = task->backend->gpu;
     if (task->job->operation == UNIQD_OP_ADD) out->index = task->job->set.length;

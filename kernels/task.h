@@ -71,7 +71,6 @@ bool task_must_finish(const struct task *task);
 /* For a task that failed, with no step out: whether that has happened. */
 bool task_has_spoiled_input(const struct task *task);
 
-struct result_form task_result_form(const struct task *task);
 /* For a task with no step left or out: UNIQD_OK or UNIQD_E_OUTPUT_FULL. */
 uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error *err);
 

@@ -134,7 +134,8 @@ struct backend {
     bool enqueues;
     unsigned streams; /* on a GPU, a later one has at least the priority of an earlier one */
     uint64_t memory_bytes;
-    uint64_t slice_bytes; /* what it reads in the time that one slice should take */
+    uint64_t slice_bytes;     /* what it reads in the time that one slice should take */
+    uint64_t segmented_bytes; /* the same for a segmented slice, if that may be longer */
 };
 
 /* Between GPUs and host memory, whose back end is NULL or the CPU. At most one is NULL. */

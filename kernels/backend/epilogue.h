@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend/pass.h"
+#include "kernels/backend/segments.h"
 
 enum { PADDINGS = 4 }; /* output, carried, counts and indices */
 
@@ -20,6 +21,10 @@ struct epilogue {
     struct flags flags;    /* ranked; words is NULL if it has none */
     struct rows rows;
     const uint64_t *has_bad_offsets; /* NULL without offsets */
+
+    /* A job over many arrays has these instead: as many as the form's length. */
+    const struct array_outcome *arrays;
+    char *array_results; /* may be NULL */
 
     bool pads; /* else only bad offsets change the outputs */
     struct padding paddings[PADDINGS];

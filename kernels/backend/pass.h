@@ -36,6 +36,7 @@ enum pass_kind {
     PASS_FLAG_BAD_OFFSETS,
     PASS_REPLACE_BAD_OFFSETS,
     PASS_PACK,        /* over elements */
+    PASS_ZIP,         /* over elements: from columns to records, or back */
     PASS_ROW_STARTS,  /* over rows */
     PASS_RANK,        /* over blocks of flags; outcome.count is the rank at their end */
     PASS_LONG_RUNS,   /* over words of flags */
@@ -43,6 +44,14 @@ enum pass_kind {
     PASS_ROW_ANSWERS, /* over row edges */
     PASS_EMIT,        /* over elements, from a multiple of 64; outcome.count is how many are kept */
     PASS_ERRORS,      /* over records; it gives outcome.errors */
+};
+
+enum { PASS_COLUMNS = 6 };
+
+struct zip_column {
+    char *data;
+    int64_t stride;
+    uint32_t size, offset; /* of its field */
 };
 
 /* Readers and writers start at the pass's first item or, if compacted, at its first kept one. */
@@ -56,7 +65,14 @@ struct pass {
         struct {
             struct reader from;
             struct writer to;
-        } copy;           /* offsets are widened to 8 bytes, with no sign */
+        } copy; /* offsets are widened to 8 bytes, with no sign */
+        struct {
+            char *records; /* packed */
+            uint32_t size, column_count;
+            bool unzips;
+            bool clears; /* each record first, since it has bytes outside its fields */
+            struct zip_column columns[PASS_COLUMNS];
+        } zip;
         bool sets_starts; /* PASS_ROW_STARTS sets or clears the first bit of each row */
         struct {
             uint64_t *starts, *has_bad_offsets;

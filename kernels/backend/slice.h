@@ -123,6 +123,13 @@ struct result_writer {
     uint64_t *max_ulps;
 };
 
+/* For SINK_ERRORS of records: the members of a, and then as many of b, in the back end's memory. */
+struct record_pairs {
+    const struct member *members;
+    uint32_t count;
+    bool has_numbers; /* an opaque record has none to add up */
+};
+
 /* A client may change a and b while a slice runs. The answer is then arbitrary, but the count is
  * at most the length, and out receives that many elements of a and nothing else. */
 struct slice {
@@ -134,8 +141,9 @@ struct slice {
     int64_t a_stride, b_stride; /* bytes; read only with a program, or for SINK_ERRORS */
     bool has_previous;          /* SOURCE_NEIGHBOURS: a[-1] exists */
     uint8_t a_type, b_type;     /* for SINK_ERRORS: each a uniqd_type */
-    void *out;                  /* apart from a, or in place: the same array, at or before a */
-    uint64_t capacity;          /* elements past this are counted but not written */
+    struct record_pairs records;
+    void *out;         /* apart from a, or in place: the same array, at or before a */
+    uint64_t capacity; /* elements past this are counted but not written */
     struct aux_outputs aux;
     struct query_batch *batch; /* in host memory */
     /* In host memory, for the last slice of an enqueued job: it writes the result too. */

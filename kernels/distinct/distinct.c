@@ -205,6 +205,6 @@ enum method distinct_likely_route(const struct task *task, bool may_sample) {
     const struct operand *input = &task->operands[ROLE_INPUT];
     if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
     if (input->size <= 2) return BY_HISTOGRAM;
-    if (!may_sample || task->length < MIN_ROUTE_SAMPLED) return BY_SORT;
+    if (!may_sample || input->is_zip || task->length < MIN_ROUTE_SAMPLED) return BY_SORT;
     return sampled_route(input, task->length);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/backend/epilogue.h"
-#include "kernels/passes/outcome.h"
+#include "kernels/passes/array_results.h"
 #include "kernels/passes/ranks.h"
 
 /* A count, and an entry that stands for nothing: -1 at any width. */
@@ -32,6 +32,19 @@ HOST_DEVICE void write_final_result(const struct epilogue *epilogue, const struc
 }
 
 /* In this and the rest, a member of a group takes every group_size-th item from its rank on. */
+HOST_DEVICE struct outcome report_arrays(const struct epilogue *epilogue, uint32_t rank,
+                                         uint32_t group_size) {
+    struct outcome total = no_outcome();
+    for (uint32_t i = rank; i < epilogue->result.form.length; i += group_size) {
+        const uniqd_result result =
+            report_array(&epilogue->arrays[i], i, epilogue->result.form, &total);
+        if (epilogue->array_results)
+            copy_element(epilogue->array_results + i * sizeof result, (const char *)&result,
+                         sizeof result);
+    }
+    return total;
+}
+
 HOST_DEVICE void fill_from(const struct writer *to, uint64_t start, uint64_t bits, uint64_t rank,
                            uint64_t group_size) {
     if (start >= to->capacity) return;

@@ -12,8 +12,7 @@ struct flagging {
     struct flags heads; /* what the predicate flags */
     struct flags kept;  /* the same, less the runs that are too short */
     uint64_t head_count, emitted;
-    struct member *members; /* for a diff of records: input's, then other's */
-    unsigned member_count;
+    struct member *members;         /* for a diff of records: input's, then other's */
     struct membership membership[]; /* one, if the job has a set */
 };
 
@@ -23,46 +22,14 @@ static struct flagging *flagging_of(const struct step_context *ctx) {
 
 static bool filters_runs(const struct task *task) { return task->job->min_length > 1; }
 
-static uniqd_status upload_members(const struct step_context *ctx) {
-    struct flagging *flagging = flagging_of(ctx);
-    struct member members[2 * UNIQD_MAX_RECORD_BYTES];
-    const unsigned count = flagging->member_count = array_members(&ctx->task->job->input, members);
-    array_members(&ctx->task->job->other, members + count);
-    return upload_to_scratch(ctx, members, 2 * sizeof *members * count, &flagging->members);
-}
-
 static uniqd_status allocate(const struct step_context *ctx) {
     struct flagging *flagging = flagging_of(ctx);
     const struct task *task = ctx->task;
     TRY(flags_allocate(ctx, task->length, &flagging->heads));
     if (filters_runs(task)) TRY(flags_allocate(ctx, task->length, &flagging->kept));
     else flagging->kept = flagging->heads;
+    if (diffs_records(task->job)) TRY(upload_member_pairs(ctx, task->job, &flagging->members));
     return plan_next_phase(ctx->plan);
-}
-
-static bool has_numbers(const uniqd_job *job) {
-    return !job->input.record || job->input.record->field_count;
-}
-
-/* While the slice's elements are still staged. */
-static uniqd_status reduce_record_errors(const struct step_context *ctx,
-                                         const struct slice *slice) {
-    struct flagging *flagging = flagging_of(ctx);
-    if (!flagging->members) TRY(upload_members(ctx));
-    const struct pass pass = {.kind = PASS_ERRORS,
-                              .start = ctx->plan->cursor,
-                              .length = slice->length,
-                              .flags = flagging->heads,
-                              .errors = {.a = {.data = slice->a, .stride = slice->a_stride},
-                                         .b = {.data = slice->b, .stride = slice->b_stride},
-                                         .a_members = flagging->members,
-                                         .b_members = flagging->members + flagging->member_count,
-                                         .member_count = flagging->member_count,
-                                         .sums = has_numbers(ctx->task->job)}};
-    struct outcome outcome;
-    TRY(plan_pass(ctx, &pass, &outcome));
-    outcome_merge(&ctx->plan->total, &outcome);
-    return UNIQD_OK;
 }
 
 static uniqd_status flag_elements(const struct step_context *ctx) {
@@ -71,7 +38,8 @@ static uniqd_status flag_elements(const struct step_context *ctx) {
     if (!task->length) return plan_next_phase(plan);
     if (plan->membership) return probe_set(ctx, flagging_of(ctx)->heads);
     struct slice slice =
-        task_slice(task, plan->cursor, task_reduces_errors(task) ? SINK_ERRORS : SINK_FLAGS);
+        task_slice(task, plan->cursor, task->sink == SINK_ERRORS ? SINK_ERRORS : SINK_FLAGS);
+    slice.records = record_pairs_of(task->job, flagging_of(ctx)->members);
     slice.out = flagging_of(ctx)->heads.words + plan->cursor / 64;
     TRY(staging_slice(ctx, plan->cursor, &slice));
     struct summary summary;
@@ -79,9 +47,6 @@ static uniqd_status flag_elements(const struct step_context *ctx) {
     if (slice.sink == SINK_ERRORS) {
         outcome_add_summary(&plan->total, &summary, slice.sink, plan->cursor);
         plan->total.count = 0; /* ranking counts the flags */
-    } else if (task->sink == SINK_ERRORS &&
-               (summary.count || is_enqueued(ctx) || has_numbers(task->job))) {
-        TRY(reduce_record_errors(ctx, &slice));
     }
     return plan_progress(plan, slice.length, task->length);
 }
@@ -226,7 +191,7 @@ struct plan *flagging_plan(const struct task *task) {
     flagging->plan.scratch_wanted = flags_bytes(task->length) * (filters_runs(task) ? 2 : 1);
     if (job_array(job, ROLE_OFFSETS))
         flagging->plan.scratch_wanted += job->offsets.length * sizeof(uint64_t);
-    if (task->sink == SINK_ERRORS && !task_reduces_errors(task))
+    if (diffs_records(job))
         flagging->plan.scratch_wanted +=
             2 * sizeof(struct member) * array_members(&job->input, NULL);
     if (has_set) {

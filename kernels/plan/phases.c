@@ -166,6 +166,20 @@ uniqd_status upload_to_scratch(const struct step_context *ctx, const void *from,
     return CALL_BACKEND(ctx, copy, scratch, from, bytes);
 }
 
+uniqd_status upload_member_pairs(const struct step_context *ctx, const uniqd_job *job,
+                                 struct member **out) {
+    struct member members[2 * UNIQD_MAX_RECORD_BYTES];
+    const unsigned count = array_members(&job->input, members);
+    array_members(&job->other, members + count);
+    return upload_to_scratch(ctx, members, 2 * sizeof *members * count, out);
+}
+
+struct record_pairs record_pairs_of(const uniqd_job *job, const struct member *uploaded) {
+    if (!diffs_records(job)) return (struct record_pairs){0};
+    return (struct record_pairs){uploaded, array_members(&job->input, NULL),
+                                 !job->input.record || job->input.record->field_count};
+}
+
 uniqd_status make_accessible(const struct step_context *ctx, enum role role, char **copy,
                              struct reader *out) {
     const struct operand *operand = &ctx->task->operands[role];
@@ -184,9 +198,13 @@ uniqd_status copy_to_scratch(const struct step_context *ctx, enum role role, cha
     struct pass pass = {.kind = PASS_PACK,
                         .start = ctx->plan->cursor,
                         .length = plan_chunk(ctx, array->length, 2 * size, 1U << role)};
-    TRY(staging_reader(ctx, role, pass.start, pass.length, false, &pass.copy.from));
     pass.copy.to = (struct writer){*copy + pass.start * size, pass.length, size};
-    TRY(plan_pass(ctx, &pass, NULL));
+    if (array_is_zip(array)) {
+        TRY(staging_zip(ctx, role, (int64_t)pass.start, pass.length, pass.copy.to.data));
+    } else {
+        TRY(staging_reader(ctx, role, pass.start, pass.length, false, &pass.copy.from));
+        TRY(plan_pass(ctx, &pass, NULL));
+    }
     if (pass.start + pass.length == array->length) *out = (struct reader){*copy, size, size};
     return plan_progress(ctx->plan, pass.length, array->length);
 }

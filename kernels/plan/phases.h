@@ -20,6 +20,11 @@ uniqd_status flags_write_row_outputs(const struct step_context *ctx, struct flag
 uniqd_status upload_to_scratch(const struct step_context *ctx, const void *from, uint64_t bytes,
                                void *out);
 
+/* For a diff of records: the same for the members of its two sides. */
+uniqd_status upload_member_pairs(const struct step_context *ctx, const uniqd_job *job,
+                                 struct member **out);
+struct record_pairs record_pairs_of(const uniqd_job *job, const struct member *uploaded);
+
 /* The body of a phase, for passes that read an input in any order. Sets *out to all of it: where it
  * lies or, if the back end cannot access that, packed in *copy. */
 uniqd_status make_accessible(const struct step_context *ctx, enum role role, char **copy,
@@ -29,5 +34,5 @@ uniqd_status make_accessible(const struct step_context *ctx, enum role role, cha
 uniqd_status copy_to_scratch(const struct step_context *ctx, enum role role, char **copy,
                              struct reader *out);
 
-/* The plan for copying an array that has a stride. */
+/* The plan for copying an array that has a stride, or a zip. */
 struct plan *packing_plan(const struct task *task);

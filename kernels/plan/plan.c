@@ -34,6 +34,7 @@ void plan_free(struct plan *plan, struct backend *backend) {
     for (unsigned i = 0; i < MAX_SCRATCH_BLOCKS; i++)
         if (plan->scratch[i].memory)
             backend->ops->release(backend, plan->scratch[i].memory, plan->scratch[i].bytes);
+    predicate_release(&plan->predicate, backend);
     free(plan);
 }
 

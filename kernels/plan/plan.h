@@ -18,7 +18,7 @@ enum {
 
 typedef uniqd_status phase(const struct step_context *ctx);
 
-/* A kind of plan embeds this at the start of its own state, in one block from calloc(). Its
+/* A kind of plan embeds this at the start of its own state, in one block of the heap. Its
  * constructor sets phases and a first guess at scratch_wanted, or gives NULL if memory is out. */
 struct plan {
     phase *const *phases; /* the present one; the list ends with NULL */
@@ -36,6 +36,13 @@ struct plan {
     double fraction_done;
 
     struct membership *membership; /* in the plan's own block, if the job has a set */
+
+    /* For a job over many arrays: the predicate of the kind at hand, and on the back end their
+     * outcomes. */
+    struct predicate predicate;
+    struct program_use use;
+    struct array_outcome *outcomes;
+
     struct rows rows;
     uint64_t *has_bad_offsets; /* on the back end, for an enqueued job */
     uint64_t *count;           /* on the back end, once it is known there */

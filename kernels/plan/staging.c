@@ -26,29 +26,75 @@ static bool is_accessible(const struct task *task, enum role role) {
     return operand_is_on(&task->operands[role], task->backend);
 }
 
+/* The staging space that elements take: all together, and the most of one array. */
+struct pitches {
+    uint64_t together, widest;
+};
+
+static uint64_t pitch_of(const struct operand *operand) {
+    return MIN(MAX(operand->size, (uint64_t)llabs(operand->stride)), MAX_SPANNED_STRIDE);
+}
+
+static void add_pitch(struct pitches *pitches, uint64_t pitch) {
+    pitches->together += pitch;
+    pitches->widest = MAX(pitches->widest, pitch);
+}
+
+static uint64_t elements_that_fit(struct pitches pitches) {
+    const uint64_t elements = pitches.together ? MIN(STAGING_ELEMENT_BYTES / pitches.together,
+                                                     STAGING_BYTES / pitches.widest)
+                                               : MAX_ARRAY_BYTES;
+    return elements / STAGING_MULTIPLE * STAGING_MULTIPLE;
+}
+
+/* Inaccessible columns are staged one at a time, in the same space. */
+static uint64_t column_pitch(const struct task *task, unsigned roles) {
+    uint64_t widest = 0;
+    FOR_EACH_ROLE_IN (role, roles & task->roles) {
+        if (!task->operands[role].is_zip) continue;
+        for (uint32_t i = 0; i < array_child_count(job_array(task->job, role)); i++) {
+            const struct operand column = task_child(task, role, i);
+            if (!operand_is_on(&column, task->backend)) widest = MAX(widest, pitch_of(&column));
+        }
+    }
+    return widest;
+}
+
 uint64_t staging_capacity(const struct task *task, unsigned roles, unsigned forced) {
-    uint64_t together = 0, widest = 0;
+    struct pitches pitches = {0};
     FOR_EACH_ROLE_IN (role, roles & task->roles) {
         const struct operand *operand = &task->operands[role];
         if (is_accessible(task, role) && !(forced >> role & 1)) continue;
         if (role == ROLE_OTHER && !operand->stride) continue; /* a scalar */
-        const uint64_t pitch =
-            MIN(MAX(operand->size, (uint64_t)llabs(operand->stride)), MAX_SPANNED_STRIDE);
-        together += pitch;
-        widest = MAX(widest, pitch);
+        add_pitch(&pitches, pitch_of(operand));
     }
-    const uint64_t elements =
-        together ? MIN(STAGING_ELEMENT_BYTES / together, STAGING_BYTES / widest) : MAX_ARRAY_BYTES;
-    return elements / STAGING_MULTIPLE * STAGING_MULTIPLE;
+    add_pitch(&pitches, column_pitch(task, roles));
+    return elements_that_fit(pitches);
+}
+
+uint64_t staging_pair_capacity(const struct backend *backend, const struct operand *a,
+                               const struct operand *b) {
+    struct pitches pitches = {0};
+    if (!operand_is_on(a, backend)) add_pitch(&pitches, pitch_of(a));
+    if (!operand_is_on(b, backend)) add_pitch(&pitches, pitch_of(b));
+    return elements_that_fit(pitches);
+}
+
+static uint64_t staged_bytes(const uniqd_array *array) {
+    const struct span span = array_span(array);
+    return (uint64_t)(span.high - span.low) + STAGING_ALIGNMENT;
 }
 
 /* A step stages each array at most once, and an accessible one only if it is written. */
 static uint64_t most_staged_bytes(const struct task *task) {
     uint64_t bytes = 0;
     FOR_EACH_ROLE_IN (role, task->roles) {
-        const struct span span = array_span(job_array(task->job, role));
-        if (role_is_written(role) || !is_accessible(task, role))
-            bytes += (uint64_t)(span.high - span.low) + STAGING_ALIGNMENT;
+        const uniqd_array *array = job_array(task->job, role);
+        if (role_is_written(role) || !is_accessible(task, role)) bytes += staged_bytes(array);
+        for (uint32_t i = 0; i < array_child_count(array) && bytes < STAGING_TOTAL_BYTES; i++) {
+            const struct operand child = task_child(task, role, i);
+            if (!operand_is_on(&child, task->backend)) bytes += staged_bytes(array->children + i);
+        }
     }
     return MIN(bytes, STAGING_TOTAL_BYTES);
 }
@@ -69,19 +115,23 @@ static uniqd_status take(const struct step_context *ctx, struct span span, char 
     return UNIQD_OK;
 }
 
-static uniqd_status copy_in(const struct step_context *ctx, enum role role, void *to,
+static uniqd_status copy_in(const struct step_context *ctx, const struct operand *operand, void *to,
                             const void *from, uint64_t bytes) {
     if (!bytes) return UNIQD_OK;
-    return backend_copy(ctx->task->backend, to, ctx->task->operands[role].gpu, from, bytes,
-                        ctx->err);
+    return backend_copy(ctx->task->backend, to, operand->gpu, from, bytes, ctx->err);
 }
 
-uniqd_status staging_reader(const struct step_context *ctx, enum role role, uint64_t start,
-                            uint64_t length, bool has_previous, struct reader *out) {
-    const struct operand *operand = &ctx->task->operands[role];
-    const char *from = operand_at(operand, start);
+static uniqd_status copy_out(const struct step_context *ctx, const struct operand *operand,
+                             uint64_t start, const void *from, uint64_t length) {
+    return backend_copy(operand->gpu, operand_at(operand, start), ctx->task->backend, from,
+                        length * operand->size, ctx->err);
+}
+
+uniqd_status staging_read(const struct step_context *ctx, const struct operand *operand,
+                          int64_t start, uint64_t length, bool has_previous, struct reader *out) {
+    const char *from = operand_at(operand, (uint64_t)start);
     *out = (struct reader){from, operand->stride, operand->size};
-    if (!from || is_accessible(ctx->task, role)) return UNIQD_OK;
+    if (!from || !length || operand_is_on(operand, ctx->task->backend)) return UNIQD_OK;
 
     const bool by_element = (uint64_t)llabs(operand->stride) > MAX_SPANNED_STRIDE;
     if (by_element) out->stride = operand->size;
@@ -93,10 +143,86 @@ uniqd_status staging_reader(const struct step_context *ctx, enum role role, uint
     TRY(take(ctx, span, &to));
     out->data = to;
     if (!by_element)
-        return copy_in(ctx, role, to + span.low, from + span.low, (uint64_t)(span.high - span.low));
+        return copy_in(ctx, operand, to + span.low, from + span.low,
+                       (uint64_t)(span.high - span.low));
     for (int64_t i = has_previous ? -1 : 0; i < (int64_t)length; i++)
-        TRY(copy_in(ctx, role, to + i * out->stride, from + i * operand->stride, operand->size));
+        TRY(copy_in(ctx, operand, to + i * out->stride, from + i * operand->stride, operand->size));
     return UNIQD_OK;
+}
+
+/* Zips */
+
+static bool has_gaps(const uniqd_record *record) {
+    uint64_t covered = 0;
+    for (const uniqd_field *field = record->fields; field < record->fields + record->field_count;
+         field++)
+        covered += type_size(field->type) * MAX(field->count, 1);
+    return covered < record->size;
+}
+
+/* Runs the pass on the columns that it has, and leaves it with none. */
+static uniqd_status flush_columns(const struct step_context *ctx, struct pass *pass) {
+    struct outcome unused;
+    if (!pass->zip.column_count) return UNIQD_OK;
+    TRY(CALL_BACKEND(ctx, pass, ctx->stream, pass, &unused));
+    pass->zip.column_count = 0;
+    pass->zip.clears = false;
+    return UNIQD_OK;
+}
+
+static uniqd_status move_column(const struct step_context *ctx, const struct operand *column,
+                                uint32_t offset, int64_t start, struct pass *pass) {
+    const bool is_staged = !operand_is_on(column, ctx->task->backend);
+    const uint64_t used = ctx->staging->used;
+    struct reader reader = {.stride = column->size};
+    if (is_staged && pass->zip.unzips)
+        TRY(take(ctx, span_of(pass->length, column->size, column->size), (char **)&reader.data));
+    else TRY(staging_read(ctx, column, start, pass->length, false, &reader));
+    pass->zip.columns[pass->zip.column_count++] =
+        (struct zip_column){(char *)reader.data, reader.stride, column->size, offset};
+    if (is_staged || pass->zip.column_count == PASS_COLUMNS) TRY(flush_columns(ctx, pass));
+    ctx->staging->used = used;
+    if (!is_staged || !pass->zip.unzips) return UNIQD_OK;
+    return copy_out(ctx, column, (uint64_t)start, reader.data, pass->length);
+}
+
+static uniqd_status move_columns(const struct step_context *ctx, enum role role, int64_t start,
+                                 uint64_t length, char *records, bool unzips) {
+    const uniqd_record *record = job_array(ctx->task->job, role)->record;
+    struct pass pass = {
+        .kind = PASS_ZIP,
+        .length = length,
+        .zip = {records, record->size, .unzips = unzips, .clears = !unzips && has_gaps(record)}};
+    for (uint32_t i = 0; length && i < record->field_count; i++) {
+        const struct operand column = task_child(ctx->task, role, i);
+        TRY(move_column(ctx, &column, record->fields[i].offset, start, &pass));
+    }
+    return flush_columns(ctx, &pass);
+}
+
+uniqd_status staging_zip(const struct step_context *ctx, enum role role, int64_t start,
+                         uint64_t length, char *records) {
+    return move_columns(ctx, role, start, length, records, false);
+}
+
+uniqd_status staging_unzip(const struct step_context *ctx, enum role role, uint64_t start,
+                           uint64_t length, char *records) {
+    return move_columns(ctx, role, (int64_t)start, length, records, true);
+}
+
+/* Roles */
+
+uniqd_status staging_reader(const struct step_context *ctx, enum role role, uint64_t start,
+                            uint64_t length, bool has_previous, struct reader *out) {
+    const struct operand *operand = &ctx->task->operands[role];
+    if (!operand->is_zip)
+        return staging_read(ctx, operand, (int64_t)start, length, has_previous, out);
+    const int64_t before = has_previous ? operand->size : 0;
+    char *first;
+    TRY(take(ctx, (struct span){-before, (int64_t)(length * operand->size)}, &first));
+    *out = (struct reader){first, operand->size, operand->size};
+    return staging_zip(ctx, role, (int64_t)start - has_previous, length + has_previous,
+                       first - before);
 }
 
 static uint64_t capacity_from(const struct task *task, enum role role, uint64_t start,
@@ -122,10 +248,11 @@ uniqd_status staging_deliver(const struct step_context *ctx, enum role role, uin
                              uint64_t written) {
     const struct operand *operand = &ctx->task->operands[role];
     /* Only what was written: the rest of the buffer holds other users' data. */
-    const uint64_t bytes = capacity_from(ctx->task, role, start, written) * operand->size;
-    if (!ctx->staging->windows[role] || !bytes) return UNIQD_OK;
-    return backend_copy(operand->gpu, operand_at(operand, start), ctx->task->backend,
-                        ctx->staging->windows[role], bytes, ctx->err);
+    const uint64_t length = capacity_from(ctx->task, role, start, written);
+    char *window = ctx->staging->windows[role];
+    if (!window || !length) return UNIQD_OK;
+    if (operand->is_zip) return staging_unzip(ctx, role, start, length, window);
+    return copy_out(ctx, operand, start, window, length);
 }
 
 uniqd_status staging_slice(const struct step_context *ctx, uint64_t start, struct slice *slice) {

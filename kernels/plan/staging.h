@@ -1,10 +1,13 @@
-/* Copies chunks of arrays that a back end cannot access into its memory, and results back. */
+/* Copies chunks of arrays that a back end cannot access into its memory, and results back. A zip
+ * is staged as packed records. */
 #pragma once
 
 #include "kernels/plan/task_state.h"
 
 /* The most that is staged of one array at a time: a few hundred microseconds of PCIe. */
 #define STAGING_BYTES (8 * MIB)
+
+enum { MAX_STAGED_PAIRS = 1024 };
 
 /* An executor's staging buffer in its back end's memory, allocated when first needed. */
 struct staging {
@@ -44,6 +47,20 @@ uint64_t staging_capacity(const struct task *task, unsigned roles, unsigned forc
 /* Elements [start, start + length) of an input. With has_previous, also the one before. */
 uniqd_status staging_reader(const struct step_context *ctx, enum role role, uint64_t start,
                             uint64_t length, bool has_previous, struct reader *out);
+
+/* The same for any operand but a zip. */
+uniqd_status staging_read(const struct step_context *ctx, const struct operand *operand,
+                          int64_t start, uint64_t length, bool has_previous, struct reader *out);
+/* How many pairs of such elements the buffer holds, from at most MAX_STAGED_PAIRS pairs of arrays.
+ */
+uint64_t staging_pair_capacity(const struct backend *backend, const struct operand *a,
+                               const struct operand *b);
+
+/* Between those elements of the zip in that role and packed records in the back end's memory. */
+uniqd_status staging_zip(const struct step_context *ctx, enum role role, int64_t start,
+                         uint64_t length, char *records);
+uniqd_status staging_unzip(const struct step_context *ctx, enum role role, uint64_t start,
+                           uint64_t length, char *records);
 
 /* A writer for up to `length` elements of an output from `start`: less where the array ends. With
  * `forced` it is staged even if it is accessible. */

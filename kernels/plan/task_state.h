@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "kernels/backend/backend.h"
-#include "proto/model/job.h"
+#include "kernels/expr/program.h"
+#include "proto/model/children.h"
 #include "proto/util/base.h"
 
 /* Where an array's elements are. An absent one has no size. */
@@ -14,19 +15,54 @@ struct operand {
     char *data;
     int64_t stride;
     uint32_t size;
+    bool is_zip; /* so it has no data, and is staged wherever its columns are */
 };
+
+static inline struct operand operand_of(const uniqd_array *array, struct backend *gpu) {
+    return (struct operand){gpu, array->data ? (char *)array->data + array->offset : NULL,
+                            array_stride(array), (uint32_t)element_size(array),
+                            array_is_zip(array)};
+}
 
 static inline char *operand_at(const struct operand *operand, uint64_t index) {
     return operand->data ? operand->data + (int64_t)index * operand->stride : NULL;
 }
 
 static inline bool operand_is_on(const struct operand *operand, const struct backend *backend) {
-    return operand->gpu ? operand->gpu == backend : !backend->is_gpu;
+    return !operand->is_zip && (operand->gpu ? operand->gpu == backend : !backend->is_gpu);
 }
 
 /* The bytes that reading an element moves, since memory comes in whole lines. */
 static inline uint64_t operand_cost(const struct operand *operand) {
     return MAX(operand->size, MIN((uint64_t)llabs(operand->stride), operand->size + 128));
+}
+
+/* What testing an element or a pair costs, as a plain read of so many bytes. */
+static inline uint64_t bytes_to_test(const struct backend *backend,
+                                     const struct predicate *predicate, const struct operand *a,
+                                     const struct operand *b) {
+    const uint64_t read = operand_cost(a) + operand_cost(b);
+    if (!predicate->program) return read;
+    const struct program_facts facts = program_facts(predicate->program);
+    return MAX(read, backend->is_gpu ? facts.instruction_count / GPU_INSTRUCTIONS_PER_BYTE
+                                     : facts.cpu_cost);
+}
+
+/* Of two arrays that the job compares. */
+static inline uint64_t length_to_visit(const uniqd_job *job, const uniqd_array *a,
+                                       const uniqd_array *b) {
+    return a->length != b->length && operation_of(job)->omits_index ? 0 : MIN(a->length, b->length);
+}
+
+static inline bool predicate_lacks_kernel(const struct predicate *predicate,
+                                          const struct backend *backend) {
+    return predicate->program && backend->ops->prepare && !predicate->kernel;
+}
+
+static inline void predicate_release(struct predicate *predicate, struct backend *backend) {
+    if (predicate->kernel) backend->ops->forget(backend, predicate->kernel);
+    program_free(predicate->program);
+    *predicate = (struct predicate){0};
 }
 
 /* How a task gets done. The last three are the routes of distinct. */
@@ -63,6 +99,7 @@ struct task {
 
     struct plan *plan;         /* NULL for a single pass; the running step's while one is out */
     double plan_fraction_done; /* as of its latest step */
+    bool plan_lacks_kernel;    /* likewise */
     bool has_begun;
 };
 
@@ -72,9 +109,33 @@ static inline struct writer task_writer(const struct task *task, enum role role)
                            task->operands[role].size};
 }
 
-/* Whether it is a diff whose slices can find its errors. Those of records take a pass. */
-static inline bool task_reduces_errors(const struct task *task) {
-    return task->sink == SINK_ERRORS && !task->job->input.record && !task->job->other.record;
+/* A child of the array in that role. */
+static inline struct operand task_child(const struct task *task, enum role role, uint32_t index) {
+    const uint32_t before = role == ROLE_INPUT ? 0 : job_children_before(task->job, role);
+    return operand_of(job_array(task->job, role)->children + index,
+                      task->child_gpus ? task->child_gpus[before + index] : NULL);
+}
+
+static inline bool task_has_zips(const struct task *task) {
+    FOR_EACH_ROLE_IN (role, task->roles)
+        if (task->operands[role].is_zip) return true;
+    return false;
+}
+
+/* Whether its slices need the members of its records. */
+static inline bool diffs_records(const uniqd_job *job) {
+    return operation_of(job)->sink == SINK_ERRORS && (job->input.record || job->other.record);
+}
+
+static inline struct result_form task_result_form(const struct task *task) {
+    const uniqd_job *job = task->job;
+    const bool is_pair = operation_of(job)->source == SOURCE_PAIR;
+    return (struct result_form){.length = job_is_each(job) ? job->input.length : task->length,
+                                .sink = (uint8_t)task->sink,
+                                .is_pair = is_pair,
+                                .lengths_differ = is_pair && job->input.length != job->other.length,
+                                .seeks_same = operation_of(job)->seeks_same,
+                                .omits_index = operation_of(job)->omits_index};
 }
 
 /* The predicate over one step's length of the task's own arrays, with no output yet. */
