@@ -61,7 +61,7 @@ def test_what_is_no_array_must_be_equal():
 
 def test_an_error_names_the_key_and_the_type():
     for make, words in [
-        (lambda: np.ones(2, "c8"), "complex64"),
+        (lambda: np.ones(2, "g"), "float128"),
         (lambda: types.SimpleNamespace(a=np.ones(2)), "SimpleNamespace"),
     ]:
         with pytest.raises(TypeError, match=rf"In \['k'\]: .*{words}"):

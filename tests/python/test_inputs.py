@@ -114,7 +114,7 @@ def test_fields_in_expressions_and_padding_ignored():
         (np.array([1, None]), "objects"),
         (np.zeros(2, [("ok", "i4"), ("bad", "O")]), "objects.*'bad'"),
         (np.ma.masked_equal([1, 2], 2), "masked"),
-        (np.array([1j]), "complex"),
+        (np.array([1j], np.clongdouble), "complex256"),
         (np.array([1], np.longdouble), "float128"),
         (np.array(["a"], "T"), "strings"),
         (np.array(["NaT"], "M8[s]"), "NaT"),

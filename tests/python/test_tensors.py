@@ -48,7 +48,7 @@ def test_special_tensors(torch_device, daemon):
     assert keys[:2].tolist() == [4, 5]
     for bad, word in (
         (keys.to_sparse(), "sparse"),
-        (keys.cfloat(), "complex"),
+        (keys.to(torch.float8_e4m3fnuz), "float8_e4m3fnuz"),
         (keys.to("meta"), "meta"),
     ):
         with pytest.raises(TypeError, match=word):

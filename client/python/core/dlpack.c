@@ -16,16 +16,19 @@ struct dl_versioned_tensor {
 enum { FLAG_READ_ONLY = 1, FLAG_IS_COPIED = 2 };
 
 uniqd_type dl_type(const struct dl_tensor *tensor) {
-    enum { INT = 0, UINT = 1, FLOAT = 2, BFLOAT = 4, BOOL = 6 };
-    static const uniqd_type by_code_and_bytes[][9] = {
+    enum { INT = 0, UINT = 1, FLOAT = 2, BFLOAT = 4, COMPLEX, BOOL, E4M3FN = 10, E5M2 = 12 };
+    static const uniqd_type by_code_and_bytes[][17] = {
         [INT] = {[1] = UNIQD_I8, [2] = UNIQD_I16, [4] = UNIQD_I32, [8] = UNIQD_I64},
         [UINT] = {[1] = UNIQD_U8, [2] = UNIQD_U16, [4] = UNIQD_U32, [8] = UNIQD_U64},
         [FLOAT] = {[2] = UNIQD_F16, [4] = UNIQD_F32, [8] = UNIQD_F64},
         [BFLOAT] = {[2] = UNIQD_BF16},
+        [COMPLEX] = {[8] = UNIQD_C64, [16] = UNIQD_C128},
         [BOOL] = {[1] = UNIQD_BOOL},
+        [E4M3FN] = {[1] = UNIQD_F8E4M3},
+        [E5M2] = {[1] = UNIQD_F8E5M2},
     };
     const bool is_listed = tensor->lanes == 1 && tensor->code < COUNT_OF(by_code_and_bytes) &&
-                           tensor->bits % 8 == 0 && tensor->bits <= 64;
+                           tensor->bits % 8 == 0 && tensor->bits <= 128;
     return is_listed ? by_code_and_bytes[tensor->code][tensor->bits / 8] : UNIQD_NO_TYPE;
 }
 

@@ -8,19 +8,22 @@
 static const struct {
     const char *name;
     long value;
-} constants[] = {UNIQD_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION) CONSTANT(RECORD) CONSTANT(
-    NANS_UNEQUAL) CONSTANT(NANS_EQUAL) CONSTANT(BITWISE) CONSTANT(MAX_RECORD_BYTES)};
+} constants[] = {UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION)
+                     CONSTANT(RECORD) CONSTANT(NANS_UNEQUAL) CONSTANT(NANS_EQUAL) CONSTANT(BITWISE)
+                         CONSTANT(MAX_RECORD_BYTES)};
 
-#define AS_TYPE_ROW(tag, number, name, bytes, kind, ...) {name, #kind, number, bytes},
+#define AS_TYPE_ROW(tag, number, name, bytes, kind, ...) {name, #kind, number, bytes, __VA_ARGS__},
+#define AS_COMPLEX_ROW(tag, number, name, bytes, ...) {name, "COMPLEX", number, bytes, 0, 0, true},
 
 static const struct type_row {
     const char *name, *kind;
-    int number, bytes;
-} types[] = {UNIQD_TYPES(AS_TYPE_ROW)};
+    int number, bytes, exponent_bits, mantissa_bits, has_infinity;
+} types[] = {UNIQD_TYPES(AS_TYPE_ROW) UNIQD_COMPLEX_TYPES(AS_COMPLEX_ROW)};
 
 static PyObject *type_tuple(const void *item) {
     const struct type_row *type = item;
-    return Py_BuildValue("(isis)", type->number, type->name, type->bytes, type->kind);
+    return Py_BuildValue("(isisiii)", type->number, type->name, type->bytes, type->kind,
+                         type->exponent_bits, type->mantissa_bits, type->has_infinity);
 }
 
 static bool add_constants(PyObject *module) {

@@ -3,6 +3,8 @@
 /* The struct module's codes. Their sizes come from the buffer. */
 static uniqd_type type_of_buffer(const Py_buffer *buffer) {
     const char *format = buffer->format + (*buffer->format == '=' || *buffer->format == '<');
+    if (*format == 'Z')
+        return format[1] == 'f' ? UNIQD_C64 : format[1] == 'd' ? UNIQD_C128 : UNIQD_NO_TYPE;
     if (!format[0] || format[1] || buffer->itemsize < 1 || buffer->itemsize > 8)
         return UNIQD_NO_TYPE;
     const int width = __builtin_ctz((unsigned)buffer->itemsize);

@@ -6,7 +6,8 @@ from ._view import Client, Layout, Library, Place, Reference
 VERSION: str
 MAX_RECORD_BYTES: int
 
-TYPES: tuple[tuple[int, str, int, str], ...]  # number, name, bytes and kind
+# Number, name, bytes, kind, a float's bits of exponent and of mantissa, and if it has infinities.
+TYPES: tuple[tuple[int, str, int, str, int, int, int], ...]
 I64: int
 U8: int
 U32: int
@@ -14,6 +15,10 @@ F16: int
 BF16: int
 F32: int
 F64: int
+F8E4M3: int
+F8E5M2: int
+C64: int
+C128: int
 RECORD: int
 
 COUNT: int

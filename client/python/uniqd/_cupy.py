@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _core
 from ._array import Array, Shape, require_writable
-from ._elements import NUMBERS, PLAIN, Element
+from ._elements import NUMBERS, TYPES, Element
 from ._tensors import Export, Tensor, element_named, keeps_capacity
 from ._view import Library, View, single_stride
 
@@ -40,7 +40,7 @@ def _register(cupy: Any) -> Library:
         if not a._c_contiguous:
             return None
         data = a.data
-        return PLAIN.get(a.dtype, 0), a.shape, data.ptr, current_stream(data.device_id).ptr
+        return TYPES.get(a.dtype, 0), a.shape, data.ptr, current_stream(data.device_id).ptr
 
     # CuPy works on the thread's current device, wherever the array is.
 

@@ -10,35 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _narrow
 from ._errors import LimitError
 from ._view import Field, Layout
 
 DType = np.dtype[Any]
 
-
-def _bfloat16() -> DType:
-    try:
-        import ml_dtypes
-    except ImportError:
-        # pip installs it, but a checkout may run without. NumPy casts two fields to no number.
-        return np.dtype([("bfloat16", "u1"), ("needs ml_dtypes", "u1")])
-    dtype: DType = np.dtype(ml_dtypes.bfloat16)
-    return dtype
-
-
-bfloat16 = _bfloat16()
+bfloat16 = _narrow.DTYPES[_core.BF16]
 
 #: The dtypes that the buffer protocol describes in full.
 PLAIN: dict[DType, int] = {
     np.dtype(f"{name[0]}{size}"): type_
-    for type_, name, size, _ in _core.TYPES
-    if name == "bool" or name[1:].isdigit()
+    for type_, name, size, *_ in _core.TYPES
+    if type_ not in _narrow.NAMES
 }
-FLOATS = {type_ for type_, _, _, kind in _core.TYPES if kind == "FLOAT"}
-_DTYPES = {type_: dtype for dtype, type_ in PLAIN.items()} | {_core.BF16: bfloat16}
+FLOATS = {type_ for type_, _, _, kind, *_ in _core.TYPES if kind == "FLOAT"}
+COMPLEX = {_core.C64, _core.C128}
+_DTYPES = {type_: dtype for dtype, type_ in PLAIN.items()} | _narrow.DTYPES
+#: The type of each dtype that is one number.
+TYPES = {dtype: type_ for type_, dtype in _DTYPES.items()}
 _UNITS = {"M": _core.I64, "m": _core.I64, "S": _core.U8, "V": _core.U8, "U": _core.U32}
-_REFUSED = {"O": "Python objects", "c": "complex numbers", "T": "strings of varying length"}
+_REFUSED = {"O": "Python objects", "T": "strings of varying length"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +43,11 @@ class Element:
 
     @property
     def name(self) -> str:
-        return "bfloat16" if self.type == _core.BF16 else str(self.dtype)
+        return _narrow.NAMES.get(self.type) or str(self.dtype)
+
+    @property
+    def is_structured(self) -> bool:
+        return bool(self.dtype.names) and self.type == _core.RECORD
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -80,13 +76,20 @@ class Element:
             raise TypeError(f"cannot compare {self.name} with {other.name}; convert one of them")
 
 
+def refusal(dtype: object, where: str = "") -> TypeError:
+    what = _REFUSED.get(getattr(dtype, "kind", ""), "this type")
+    if "float8" in str(dtype):
+        where += "; its 8-bit floats are float8_e4m3fn and float8_e5m2"
+    return TypeError(f"uniqd does not take {what} ({dtype}){where}")
+
+
 def _fields_of(dtype: DType, name: str, offset: int) -> Iterator[tuple[Field, str]]:
     """Flattens nested records, whose fields get dotted names."""
     base, count = dtype.base, math.prod(dtype.shape)
     if not dtype.itemsize:
         return
-    if base in PLAIN or base == bfloat16:
-        yield (name, PLAIN.get(base, _core.BF16), offset, count if dtype.shape else 0), ""
+    if base in TYPES:
+        yield (name, TYPES[base], offset, count if dtype.shape else 0), ""
     elif base.names is not None and base.fields is not None:
         for item in range(count):
             prefix = f"{name}.{item}" if dtype.shape else name
@@ -100,10 +103,7 @@ def _fields_of(dtype: DType, name: str, offset: int) -> Iterator[tuple[Field, st
         units = 0 if is_one_time else dtype.itemsize // _DTYPES[unit].itemsize
         yield (name, unit, offset, units), base.str[1:]
     else:
-        where = f", in the field {name!r}" if name else ""
-        raise TypeError(
-            f"uniqd does not take {_REFUSED.get(base.kind, 'this type')} ({base}){where}"
-        )
+        raise refusal(base, f", in the field {name!r}" if name else "")
 
 
 @functools.lru_cache(maxsize=256)
@@ -130,7 +130,7 @@ def _field_dtype(type_: int, count: int, code: str) -> DType:
     is_code = re.fullmatch(r"[SUV][1-9]\d{0,3}|[Mm]8(\[\d{0,9}([YMWDhms]|[munpfa]s)\])?", code)
     if is_code and _UNITS[code[0]] == type_ and size % np.dtype(code).itemsize == 0:
         unit = np.dtype(code)
-    is_one = not count or (unit.kind in "SUV" and size == unit.itemsize and type_ != _core.BF16)
+    is_one = not count or (unit.kind in "SUV" and size == unit.itemsize and unit not in TYPES)
     return unit if is_one else np.dtype((unit, (size // unit.itemsize,)))
 
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _core
+from . import _core, _narrow
 from ._array import Array, Shape, require_writable
-from ._elements import NUMBERS, PLAIN, DType, Element, element_of
+from ._elements import NUMBERS, PLAIN, TYPES, DType, Element, element_of
 from ._view import Library, View, single_stride
 
 NDArray = np.ndarray[Any, DType]
@@ -30,7 +30,7 @@ def _shrunk(native: NDArray, length: int) -> NDArray:
     return native
 
 
-_core.LIBRARIES[np.ndarray] = Library(PLAIN, None, None, _empty, None, _shrunk, None)
+_core.LIBRARIES[np.ndarray] = Library(TYPES, None, None, _empty, None, _shrunk, None)
 
 
 class HostArray(Array):
@@ -84,8 +84,8 @@ class HostArray(Array):
         part, element = self.native[key], self.element
         if element.layout:  # NumPy would leave the padding, and write a string as "0"
             part.reshape(-1).view("u1")[...] = value
-        elif element.type == _core.BF16:
-            part.view("u2")[...] = np.float32(value).view("u4") >> 16
+        elif element.type in _narrow.NAMES:
+            part.view(f"u{part.itemsize}")[...] = _narrow.bits_of(value, element.type)
         else:
             part.view(NUMBERS[element.type].dtype)[...] = value
         return self
@@ -96,9 +96,10 @@ class HostArray(Array):
         return self.wrap(_copied(taken.native, dtype)) if dtype.names else taken
 
     def item(self, index: Shape) -> object:
-        if self.element.type != _core.BF16:
-            return self.native[index]
-        return (self.native.view("u2")[index].astype("u4") << 16).view("f4")
+        native, type_ = self.native, self.element.type
+        if type_ not in _narrow.NAMES:
+            return native[index]
+        return _narrow.values(type_)[native.view(f"u{native.itemsize}")[index]]
 
     def result(self) -> Any:
         return self.convert_back(self.native) if self.convert_back else self.native

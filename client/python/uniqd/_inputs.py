@@ -1,15 +1,14 @@
 """Converting arguments: arrays of any library, and numbers."""
 
-import math
 import sys
 from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _narrow
 from ._array import Array
 from ._cupy import from_cupy
-from ._elements import FLOATS, PLAIN, Element
+from ._elements import COMPLEX, FLOATS, PLAIN, Element
 from ._host import SwappedArray, from_numpy
 from ._options import Options, waits
 from ._remote import InDaemon, RemoteArray
@@ -103,40 +102,41 @@ def as_number(value: Any, options: Options | None = None) -> Number:
     return float(value)
 
 
-def rounded_to(value: Number, element: Element) -> Any:
+def rounded_to(value: complex, element: Element) -> Any:
     """A NumPy scalar with the nearest float of that type, or None if that is not finite."""
     if not abs(value) < 1e39:
         return None
     with np.errstate(over="ignore", under="ignore"):
-        if element.type == _core.BF16:
-            unit = 2.0 ** (max(math.frexp(value)[1], -125) - 8)
-            rounded = np.float32(math.copysign(round(value / unit) * unit, value))
+        if element.type in _narrow.NAMES:
+            rounded = np.float32(_narrow.nearest(value.real, element.type))
         else:
             rounded = element.dtype.type(value)
     return rounded if np.isfinite(rounded) else None
 
 
-def _scalar_beside(value: Number, other: Array) -> Array:
+def _scalar_beside(value: complex, other: Array) -> Array:
     """As in libuniqd, it is rounded to the type of a float, unless it would overflow."""
-    value = as_number(value)
-    rounded = rounded_to(value, other.element) if other.element.type in FLOATS else None
+    rounds = other.element.type in COMPLEX
+    if type(value) is not complex:
+        value, rounds = as_number(value), rounds or other.element.type in FLOATS
+    rounded = rounded_to(value, other.element) if rounds else None
     return as_array(value if rounded is None else rounded)
 
 
 def _moved_if_number(given: Any, array: Array, other: Array) -> Array:
-    is_number = isinstance(given, int | float | np.generic) and array.element.dtype in PLAIN
+    is_number = isinstance(given, int | float | complex | np.generic) and array.element.dtype in PLAIN
     if is_number and other.origin:
         return other.temporary((), array.element, array.native.item())
     return array
 
 
 def as_pair(a: Any, b: Any, options: Options | None = None) -> tuple[Array, Array]:
-    if type(b) in (int, float):
+    if type(b) in (int, float, complex):
         first = as_array(a)
         second = _scalar_beside(b, first)
     else:
         second = as_array(b)
-        first = _scalar_beside(a, second) if type(a) in (int, float) else as_array(a)
+        first = _scalar_beside(a, second) if type(a) in (int, float, complex) else as_array(a)
     if not options or waits(options):
         return first, second
     return _moved_if_number(a, first, second), _moved_if_number(b, second, first)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _narrow
 from ._array import Array
-from ._elements import FLOATS, DType, Element
+from ._elements import COMPLEX, FLOATS, DType, Element
 from ._errors import LimitError
 from ._host import HostArray, NDArray
 from ._inputs import as_array, as_number
@@ -31,22 +31,30 @@ def _flattened(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _is_float(value: int | float) -> bool:
-    """Whether an f64 has this exact value."""
-    return isinstance(value, float) or (abs(value) <= sys.float_info.max and float(value) == value)
+def _number(value: Any) -> complex:
+    if isinstance(value, complex | np.complexfloating):
+        return complex(value)
+    return value if type(value) is int else as_number(value)
+
+
+def _is_float(value: complex) -> bool:
+    """Whether an f64, or two, has this exact value."""
+    return not isinstance(value, int) or (abs(value) <= sys.float_info.max and float(value) == value)
 
 
 def _numbers(values: Collection[Any], element: Element) -> NDArray:
     """Those that the element's type can hold. No element could equal the others."""
-    dtype: DType = np.dtype("f4") if element.type == _core.BF16 else element.dtype
+    dtype: DType = np.dtype("f4") if element.type in _narrow.NAMES else element.dtype
     types = {int} if isinstance(values, range) else set(map(type, values))
     if types == {int} and dtype.kind in "iu":
         with contextlib.suppress(OverflowError):
             return np.fromiter(values, dtype, len(values))
     if not types <= {int, float}:
-        values = [each if type(each) is int else as_number(each) for each in _flattened(values)]
-    if element.type in FLOATS:
-        exact = np.fromiter(filter(_is_float, values), "f8")
+        values = [_number(each) for each in _flattened(values)]
+        if element.type not in COMPLEX:
+            values = [each.real for each in values if not each.imag]
+    if element.type in FLOATS | COMPLEX:
+        exact = np.fromiter(filter(_is_float, values), np.promote_types(dtype, "f8"))
         with np.errstate(all="ignore"):
             rounded = exact.astype(dtype)
         held: NDArray = rounded[(rounded == exact) | np.isnan(exact)]
@@ -86,7 +94,7 @@ def _in_units_of(members: Array, element: Element) -> Array:
 def from_python(values: Collection[Any], element: Element) -> NDArray:
     if isinstance(values, range) and values[_MAX_SET_LENGTH:]:
         raise LimitError(f"{values} is past a set's limit of 2^31 elements")
-    if element.dtype.names and element.type != _core.BF16:
+    if element.is_structured:
         return _records(values, element)
     return (_texts_or_times if any(element.codes) else _numbers)(values, element)
 
@@ -106,7 +114,7 @@ def as_members(given: Any, array: Array, *, enqueues: bool) -> Array:
         element.require_comparable(given._keys._element)
         return as_array(given._keys)
     is_text = isinstance(given, str | bytes) and element.has_text
-    if is_text or isinstance(given, int | float | np.number | np.bool_):
+    if is_text or isinstance(given, int | float | complex | np.number | np.bool_):
         given = [given]
     if isinstance(given, _COLLECTIONS):
         given = from_python(given, element)

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array
-from ._elements import FLOATS, NUMBERS, Element
+from ._elements import COMPLEX, FLOATS, NUMBERS, Element
 from ._errors import InvalidError
 from ._inputs import Number, as_number, rounded_to
 from ._job import Job
@@ -48,14 +48,18 @@ def _held(value: Number, element: Element, name: str) -> Number:
     """As the element holds it: a float's is rounded."""
     if element.layout:
         fits = value == 0
-    elif element.type not in FLOATS:
+    elif element.type not in FLOATS | COMPLEX:
         dtype = NUMBERS[element.type].dtype
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         fits = least <= value <= most and value == int(value)
-    elif not math.isfinite(value) or (element.type == _core.F64 and isinstance(value, float)):
+    elif math.isinf(value) and element.type == _core.F8E4M3:
+        fits = False
+    elif not math.isfinite(value) or (
+        element.type in (_core.F64, _core.C128) and isinstance(value, float)
+    ):
         return value
     elif (rounded := rounded_to(value, element)) is not None:
-        return float(rounded)
+        return float(rounded.real)
     else:
         fits = False
     if not fits:

@@ -23,7 +23,7 @@ from ._view import Place, View
 
 def _as_keys(given: Any, element: Element) -> Array:
     """NumPy alone would round the integers of a list to floats that hold them all."""
-    if element.dtype.names and element.type != _core.BF16:
+    if element.is_structured:
         return as_array(from_python(given, element) if isinstance(given, list) else given)
     if isinstance(given, list | tuple) and (not given or element.dtype.kind in "SU"):
         return as_array(from_python(given, element).reshape(np.shape(given)))
@@ -101,7 +101,7 @@ class Set(RemoteSet):
     def __contains__(self, key: Any) -> bool:
         """As in `add`, NaNs are one key. For many keys, one call of `isin` is far quicker."""
         keys = as_array(self._keys)
-        is_record = self.dtype.names and isinstance(key, tuple)
+        is_record = keys.element.is_structured and isinstance(key, tuple)
         if not is_record and (isinstance(key, set | frozenset) or np.ndim(key)):
             raise TypeError("`in` takes one key; for several, use uniqd.isin")
         try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array, Shape, require_writable
-from ._elements import NUMBERS, Element, bfloat16
+from ._elements import NUMBERS, PLAIN, Element, refusal
 from ._host import HostArray, NDArray, numpy_at
 from ._view import View, single_stride
 
@@ -41,8 +41,7 @@ def export_dlpack(native: Any, on_cuda: bool) -> Export:
         capsule = native.__dlpack__(stream=stream)
     address, type_, shape, strides, is_writable = _core.read_dlpack(capsule)
     if type_ not in NUMBERS:
-        name = getattr(native, "dtype", f"that of this {type(native).__name__}")
-        raise TypeError(f"uniqd does not take this type ({name})")
+        raise refusal(getattr(native, "dtype", f"that of this {type(native).__name__}"))
     if not address and 0 not in shape:
         raise ValueError(f"this {type(native).__name__} has no memory: its data pointer is null")
     element = NUMBERS[type_]
@@ -56,7 +55,7 @@ def export_dlpack(native: Any, on_cuda: bool) -> Export:
 def element_named(dtype: object) -> Element:
     name = str(dtype).removeprefix("torch.")
     if name not in _BY_NAME:
-        raise TypeError(f"uniqd does not take this type ({dtype})")
+        raise refusal(dtype)
     return _BY_NAME[name]
 
 
@@ -159,7 +158,7 @@ class _NewTensor(Tensor):
 
 def _to_namespace(namespace: Any, result: NDArray) -> Any:
     """The result as an array of that library."""
-    if result.dtype == bfloat16:  # which NumPy does not export
+    if result.dtype not in PLAIN:  # which NumPy does not export
         return namespace.asarray(result)
     converted = namespace.from_dlpack(result)
     # JAX narrows 64-bit integers unless it is told otherwise.

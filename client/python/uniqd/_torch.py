@@ -84,7 +84,9 @@ def _register(torch: Any) -> Library:
     is_tracing, count_modes = torch._C._is_tracing, torch._C._len_torch_dispatch_stack
 
     def is_readable(tensor: Any, end: int) -> bool:
-        return _has_memory(tensor, end) and not (tensor.is_neg() or is_tracing() or count_modes())
+        return _has_memory(tensor, end) and not (
+            tensor.is_neg() or tensor.is_conj() or is_tracing() or count_modes()
+        )
 
     # Inductor's own way to allocate on the current GPU. It skips the dispatcher, and so saves half.
     empty_on_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)  # from PyTorch 2.3
@@ -204,7 +206,7 @@ class TorchTensor(Tensor):
     def assigned(self, key: Any, value: Any) -> Array:
         # Assigning a number would copy it from the host, which waits.
         part = self.native[key]
-        (part.fill_ if isinstance(value, int | float) else part.copy_)(value)
+        (part.fill_ if isinstance(value, int | float | complex) else part.copy_)(value)
         return self
 
     def before_overwrite(self) -> None:
@@ -248,8 +250,9 @@ def from_torch(tensor: Any, torch: Any) -> Array:
         raise TypeError(f"uniqd takes tensors on the CPU or an NVIDIA GPU, not on {tensor.device}")
     _register(torch)
     array = TorchTensor(tensor, element_named(tensor.dtype))
-    # Memory does not show a negation that is still to be done.
-    return array.wrap(array.local().native.resolve_neg()) if tensor.is_neg() else array
+    if tensor.is_neg() or tensor.is_conj():  # which its memory does not show yet
+        return array.wrap(array.local().native.resolve_neg().resolve_conj())
+    return array
 
 
 def in_callers_grad_mode(call: Callable[[], T]) -> Callable[[], T]:

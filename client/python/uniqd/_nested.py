@@ -1,0 +1,61 @@
+"""Nested mappings and sequences of arrays, such as a state_dict, and the paths to their leaves."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+Path = tuple[Hashable, ...]
+
+_SCALARS = (int, float, complex, str, bytes, np.generic)
+
+
+class Flat(dict[Any, Any]):
+    """Leaves by their dotted paths, as a file or a name holds them. It matches a nested mapping."""
+
+
+def _is_array_literal(items: list[Any] | tuple[Any, ...]) -> bool:
+    return all(
+        issubclass(kind, _SCALARS)
+        or (
+            issubclass(kind, list | tuple)
+            and all(_is_array_literal(item) for item in items if type(item) is kind)
+        )
+        for kind in set(map(type, items))
+    )
+
+
+def is_container(value: Any) -> bool:
+    """A list or tuple of scalars, or of such lists, is not one: it stands for an array."""
+    if isinstance(value, list | tuple):
+        return not _is_array_literal(value)
+    return isinstance(value, Mapping)
+
+
+def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """In order, each after the keys and indices that lead to it."""
+    if not is_container(tree):
+        yield path, tree
+        return
+    for key, value in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+        yield from leaves(value, (*path, key))
+
+
+def dotted(path: Path) -> str:
+    return ".".join(map(str, path))
+
+
+def subscripts(path: Path) -> str:
+    return "".join(f"[{key!r}]" for key in path)
+
+
+def flattened(tree: Any) -> Flat:
+    """What is no container has the name ""."""
+    flat, paths = Flat(), dict[str, Path]()
+    for path, leaf in leaves(tree):
+        name = dotted(path)
+        if name in flat:
+            both = f"{subscripts(paths[name])} and {subscripts(path)}"
+            raise ValueError(f"{both} would both have the name {name!r}")
+        flat[name], paths[name] = leaf, path
+    return flat
