@@ -112,7 +112,7 @@ def incomplete(*arguments):
 @pytest.mark.parametrize(
     ("other", "predicate", "cause"),
     [
-        (np.array([np.nan], "c8"), ["--where", "isnan(x)"], "complex numbers"),
+        (np.array([np.nan], np.longdouble), ["--where", "isnan(x)"], "long doubles"),
         (np.array([np.nan], object), ["--value", "nan"], "Python objects"),
         (["1"], ["--value", "1"], "strings"),
         (["x"], [], "strings"),
@@ -127,10 +127,10 @@ def test_no_total_leaves_out_a_member_that_could_match(other, predicate, cause):
     assert cause in message
 
 
-def test_8_bit_floats_are_not_left_out_in_silence():
-    save_safetensors("a.safetensors", {"b": [0.0], "w": ("F8_E4M3", np.array([0x7F], "u1"))})
+def test_other_8_bit_floats_are_not_left_out_in_silence():
+    save_safetensors("a.safetensors", {"b": [0.0], "w": ("F8_E4M3FNUZ", np.array([0x7F], "u1"))})
     assert "a.safetensors:w" in incomplete("count", "a.safetensors", "--where", "isnan(x)")[1]
-    assert "F8_E4M3" in incomplete("distinct", "a.safetensors", "--counts")[1]
+    assert "F8_E4M3FNUZ" in incomplete("distinct", "a.safetensors", "--counts")[1]
     assert by_name(answer("distinct", "a.safetensors"), "count") == {"b": 1, "w": None}
     shown = on_terminal("count", "a.safetensors", may_complain=True)
     assert shown.startswith("There is no total, as 1 tensor could not be counted")
@@ -188,7 +188,7 @@ def test_comparing_member_by_member(ask, command):
 
 
 def test_a_container_equals_its_copy_whatever_it_holds():
-    eight = ("F8_E4M3", np.array([1, 2], "u1"))
+    eight = ("F8_E4M3FNUZ", np.array([1, 2], "u1"))
     save_safetensors("a.safetensors", {"w": np.array([np.nan]), "q": eight})
     assert plain("equal", "a.safetensors", "a.safetensors") == "true\n"
     assert plain("diff", "a.safetensors", "a.safetensors") == ""

@@ -90,7 +90,7 @@ def test_standard_input_as_a_pipe_and_as_a_file(save):
     [
         ([("a", "i4"), ("b", object)], "Python objects"),
         (object, "Python objects"),
-        ("c16", "complex"),
+        (np.clongdouble, "complex long doubles"),
         ("U3", "strings"),
         ("S3", "byte strings"),
         ("V2", "opaque bytes"),
@@ -160,7 +160,7 @@ def test_a_file_cut_at_any_byte():
 
 def test_what_is_no_file():
     assert "No such file" in error_of("count", "folder/" * 100 + "a.npy")
-    assert "Is a directory" in error_of("count", ".")
+    assert "a folder with no model.safetensors" in error_of("count", ".")
 
 
 @pytest.mark.parametrize("kept", [0, 0.5, 0.999999])

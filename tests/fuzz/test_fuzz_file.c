@@ -28,6 +28,16 @@ static const struct seed {
      "{\"a\":{\"dtype\":\"BF16\",\"shape\":[2,4],\"data_offsets\":[32,48]},"
      "\"b\":{\"dtype\":\"F32\",\"shape\":[8],\"data_offsets\":[0,32]}}",
      SAFETENSORS},
+    {"a.npy  bf16",
+     "{'descr': [('c', '>c16'), ('e', '<f1', (2,)), ('b', '<V2', (3,))], 'fortran_order': True, "
+     "'shape': (1, 2)}",
+     NPY},
+    {"a.npz  f8e4m3", "{'descr': '<V1', 'fortran_order': True, 'shape': (6, 8)}", NPZ},
+    {"a.safetensors",
+     "{\"a\":{\"dtype\":\"F8_E4M3\",\"shape\":[3],\"data_offsets\":[0,3]},"
+     "\"b\":{\"dtype\":\"C64\",\"shape\":[5],\"data_offsets\":[3,43]},"
+     "\"c\":{\"dtype\":\"F8_E5M2\",\"shape\":[5],\"data_offsets\":[43,48]}}",
+     SAFETENSORS},
     {"a.bin  >M8[ns]", "", BARE},
 };
 

@@ -4,6 +4,9 @@
 
 #include "client/cli/arrays/times.h"
 #include "client/files/arrays/arrange.h"
+#include "client/files/formats/descr.h"
+#include "kernels/passes/decode.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -27,22 +30,28 @@ static uniqd_status as_strings(const struct array *array, struct field *field, u
 }
 
 static bool is_foreign(const struct field *field) {
-    return field->dictionary || field->type == UNIQD_BF16 ||
+    return field->dictionary || descr_is_opaque(field->type) ||
            (field_is_time(field) && field->type != UNIQD_I64);
 }
 
 static uniqd_status as_numpy_has_it(const struct array *array, struct field *field,
                                     uniqd_error *err) {
     if (field->dictionary) return as_strings(array, field, err);
-    if (field->type == UNIQD_BF16) field->bytes *= 2;
-    field->type = field->type == UNIQD_BF16 ? UNIQD_F32 : UNIQD_I64;
+    field->type = descr_is_opaque(field->type) ? UNIQD_F32 : UNIQD_I64;
+    field->bytes = MAX(field->count, 1) * (uint32_t)type_size(field->type);
     return UNIQD_OK;
 }
 
+static float widened(uniqd_type type, const char *number) {
+    uint32_t bits = 0;
+    memcpy(&bits, number, type_size(type));
+    return decode_float(bits, *type_facts_of(type));
+}
+
 static void export_numbers(const struct field *field, const char *from, char *to) {
-    for (size_t i = 0; i < MAX(field->count, 1); i++) {
-        if (field->type == UNIQD_BF16) memcpy(to + 4 * i + 2, from + 2 * i, 2); /* the upper half */
-        else memcpy(to + 8 * i, &(int64_t){times_count(field, from + 8 * i)}, 8);
+    for (size_t i = 0; i < MAX(field->count, 1); i++, from += type_size(field->type)) {
+        if (field_is_time(field)) memcpy(to + 8 * i, &(int64_t){times_count(field, from)}, 8);
+        else memcpy(to + 4 * i, &(float){widened(field->type, from)}, 4);
     }
 }
 

@@ -4,5 +4,5 @@
 #include "client/files/arrays/array.h"
 
 /* Leaves it packed, in the process and in C order. Text becomes NumPy's strings, times become
- * counts again, and bf16 becomes f32. No job can use it afterwards. */
+ * counts again, and bf16 and fp8 become f32. No job can use it afterwards. */
 uniqd_status array_export(struct array *array, uniqd_error *err);

@@ -6,40 +6,9 @@
 #include "client/cli/formats/named.h"
 #include "client/cli/formats/raw.h"
 #include "client/cli/formats/tabular.h"
-#include "client/files/formats/npy.h"
-#include "client/files/formats/npz.h"
-#include "client/files/formats/safetensors.h"
+#include "client/files/formats/detect.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-
-#define RECODED "it is a .npy file that was saved as Unicode text; copy it again in binary mode"
-#define PIPE_IT(how, tool)                                                                         \
-    "it is compressed with " how "; pipe it in: " tool " FILE | uniqctl COMMAND -"
-
-/* Unsupported formats, known by their magic bytes. Raw numbers can start with anything, so
- * --dtype overrides a row unless the extension matches too. */
-static const struct {
-    const char *magic, *ending, *message;
-} refusals[] = {
-    {"\x1f\x8b", ".gz", PIPE_IT("gzip", "zcat")},
-    {"\x28\xb5\x2f\xfd", ".zst", PIPE_IT("zstd", "zstdcat")},
-    {"\xfd"
-     "7zXZ",
-     ".xz", PIPE_IT("xz", "xzcat")},
-    {"\xef\xbb\xbf\xc2\x93NUMPY", ".npy", RECODED},
-    {"\xff\xfe\x93", ".npy", RECODED},
-    {"\x89HDF\r\n", ".h5", "it is HDF5, which is not supported"},
-    {"PAR1\x15", ".parquet", "it is Parquet, which is not supported"},
-    {"version https://git-lfs", "", "it is a Git LFS pointer; run: git lfs pull"},
-};
-
-static bool has_ending(const struct file_reader *reader, const char *const *endings) {
-    for (; *endings; endings++)
-        if (text_ends_with(reader->path, *endings)) return true;
-    return false;
-}
-
-#define HAS_ENDING(reader, ...) has_ending(reader, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool starts_as_text(const struct file_reader *reader) {
     for (size_t i = 0; i < reader->taken; i++) {
@@ -59,51 +28,9 @@ static bool is_raw(const struct file_reader *reader) {
            !strpbrk(reader->start, "0123456789\n");
 }
 
-static bool is_zip(const struct file_reader *reader) {
-    return after_prefix(reader->start, "PK\3\4") || after_prefix(reader->start, "PK\5\6");
-}
-
-static bool is_safetensors(const struct file_reader *reader) {
-    return memcmp(reader->start + 4, "\0\0\0\0{\"", 6) == 0;
-}
-
-static uniqd_status refuse_misnamed(struct file_reader *reader, struct input *input,
-                                    uniqd_error *err) {
-    return error_set(err, UNIQD_E_INVALID, "it is not a %s file: it does not start as one",
-                     strrchr(reader->path, '.'));
-}
-
-/* The first row that matches, by content or by extension, reads the file; else it is a table. */
-static const struct {
-    bool (*matches)(const struct file_reader *reader);
-    const char *endings[3];
-    uniqd_status (*open)(struct file_reader *reader, struct input *input, uniqd_error *err);
-} formats[] = {
-    {is_zip, {NULL}, npz_open},
-    {is_safetensors, {".safetensors"}, checkpoint_open_file},
-    {NULL, {".json"}, checkpoint_open_index},
-    {NULL, {".npy", ".npz"}, refuse_misnamed},
-    {is_raw, {NULL}, raw_open},
-};
-
-static uniqd_status open_by_format(struct file_reader *reader, struct input *input,
-                                   uniqd_error *err) {
-    /* .npy is streamed from a pipe, so nothing past its magic may be consumed here. */
-    TRY(reader_take(reader, NPY_MAGIC_BYTES, err));
-    if (after_prefix(reader->start, NPY_MAGIC)) return npy_open(reader, input, err);
-    TRY(reader_take(reader, START_BYTES, err));
-    const bool has_dtype = reader->options->dtype;
-    if (!reader->taken && (!has_dtype || HAS_ENDING(reader, ".npy", ".npz")))
-        return error_set(err, UNIQD_E_INVALID, "it is empty");
-    for (size_t i = 0; i < COUNT_OF(refusals); i++)
-        if (after_prefix(reader->start, refusals[i].magic) &&
-            (!has_dtype || HAS_ENDING(reader, refusals[i].ending)))
-            return error_set(err, UNIQD_E_INVALID, "%s", refusals[i].message);
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (has_ending(reader, formats[i].endings) ||
-            (formats[i].matches && formats[i].matches(reader)))
-            return formats[i].open(reader, input, err);
-    return tabular_open(reader, input, err);
+static uniqd_status read_raw_or_table(struct file_reader *reader, struct input *input,
+                                      uniqd_error *err) {
+    return (is_raw(reader) ? raw_open : tabular_open)(reader, input, err);
 }
 
 /* --dtype i64 asks for the counts behind times. */
@@ -134,7 +61,12 @@ static uniqd_status select_in(struct input *input, const char *selector, uniqd_s
 }
 
 uniqd_status input_read(struct file_reader *reader, struct input *input, uniqd_error *err) {
-    return select_in(input, reader->selector, open_by_format(reader, input, err), err);
+    const char *dtype = reader->options->dtype;
+    struct field given;
+    reader->may_be_raw = dtype;
+    if (dtype && raw_parse_dtype(dtype, &given)) reader->opaque_type = given.type;
+    return select_in(input, reader->selector,
+                     detect_and_read(reader, input, read_raw_or_table, err), err);
 }
 
 bool input_is_standard(const char *argument) {
@@ -178,7 +110,8 @@ uniqd_status input_open(const char *argument, const struct read_options *options
         TRY(select_in(input, selector, named_open(client, path + 1, input, err), err));
     } else {
         const struct short_text name = input->array->name;
-        struct file_reader reader = {.path = standard ? "" : path, name.text, selector, options};
+        struct file_reader reader = {
+            .path = standard ? "" : path, name.text, selector, .options = options};
         TRY(open_file(&reader, input, err));
     }
     forget_times(input, options->dtype);

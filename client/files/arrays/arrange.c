@@ -56,8 +56,9 @@ static inline __attribute__((always_inline)) void move_numbers(struct strided_co
 }
 
 static void copy_field(struct strided_copy line, const struct field *field) {
-    const size_t width = type_size(field->type);
-    for (unsigned i = 0; i < MAX(field->count, 1); i++, line.to += width, line.from += width) {
+    const size_t width = type_size(type_part(field->type)); /* each part is swapped by itself */
+    const unsigned numbers = MAX(field->count, 1) * (type_is_complex(field->type) ? 2 : 1);
+    for (unsigned i = 0; i < numbers; i++, line.to += width, line.from += width) {
         switch (width) { /* a constant width makes each memcpy() one instruction */
         case 1: move_numbers(line, false, 1); break;
         case 2: move_numbers(line, field->big_endian, 2); break;
@@ -199,7 +200,9 @@ static bool can_be_viewed(const struct array *array) {
     const struct layout *layout = &array->layout;
     if (layout_is_big_endian(layout)) return false;
     if (layout->is_record) return layout->size <= UNIQD_MAX_RECORD_BYTES;
-    return ((uintptr_t)array->data | array->named.offset | array->stride) % layout->size == 0;
+    const size_t alignment = type_size(type_part(layout->fields->type));
+    return ((uintptr_t)array->data | array->named.offset) % alignment == 0 &&
+           array->stride % layout->size == 0;
 }
 
 uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err) {

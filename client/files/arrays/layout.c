@@ -94,6 +94,12 @@ uniqd_status layout_pick(struct layout *layout, const char *names, uint32_t *ski
     return status;
 }
 
+static const char *remedy_for(const struct field *field) {
+    if (strcmp(field->code, "V2") == 0) return "; if they are bfloat16, give the dtype bf16";
+    if (strcmp(field->code, "V1") == 0) return "; if they are float8_e4m3fn, give the dtype f8e4m3";
+    return "";
+}
+
 uniqd_status layout_describe(struct layout *layout, uniqd_error *err) {
     if (layout->count > UNIQD_MAX_FIELDS)
         return error_set(err, UNIQD_E_LIMIT,
@@ -103,8 +109,8 @@ uniqd_status layout_describe(struct layout *layout, uniqd_error *err) {
     for (unsigned i = 0; i < layout->count; i++) {
         const struct field *field = &layout->fields[i];
         if (field->unsupported && !layout->is_record)
-            return error_set(err, UNIQD_E_INVALID, "it holds %s ('%s'), which are not supported",
-                             field->unsupported, field->code);
+            return error_set(err, UNIQD_E_INVALID, "it holds %s ('%s'), which are not supported%s",
+                             field->unsupported, field->code, remedy_for(field));
         if (field->unsupported)
             return error_set(err, UNIQD_E_INVALID,
                              "its field '%s' holds %s, which are not supported; name the others, "

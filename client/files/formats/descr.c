@@ -22,16 +22,18 @@ static struct short_text code_of(uniqd_type type) {
     return code;
 }
 
+static const char opaque_bytes[] = "opaque bytes";
+
 /* Their sizes are known, so that the fields beside one can be used. */
 static const struct other_code {
     const char *prefix, *what;
     unsigned bytes; /* for each that the code's number counts; 0: the file is a pickle */
     uniqd_type read_as;
 } other_codes[] = {
-    {"O", "Python objects", .bytes = 0}, {"c", "complex numbers", .bytes = 1},
+    {"O", "Python objects", .bytes = 0}, {"c", "complex long doubles", .bytes = 1},
     {"U", "strings", .bytes = 4},        {"S", "byte strings", .bytes = 1},
     {"M8", "datetimes", 1, UNIQD_I64},   {"m8", "timedeltas", 1, UNIQD_I64},
-    {"V", "opaque bytes", .bytes = 1},   {"f16", "long doubles", .bytes = 1},
+    {"V", opaque_bytes, .bytes = 1},     {"f16", "long doubles", .bytes = 1},
     {"f12", "long doubles", .bytes = 1},
 };
 
@@ -73,7 +75,26 @@ static uniqd_status use_other_code(const char *descr, const char *code, struct f
 uniqd_type descr_type(const char *code) {
     for (unsigned type = 0; *code && type < TYPE_LIMIT; type++)
         if (strcmp(code, code_of(type).text) == 0) return type;
+    /* Of ml_dtypes' types only this one follows IEEE 754, and so has the kind of NumPy's floats. */
+    if (strcmp(code, "f1") == 0) return UNIQD_F8E5M2;
     return strcmp(code, "?") == 0 ? UNIQD_BOOL : UNIQD_NO_TYPE;
+}
+
+bool descr_is_opaque(uniqd_type type) { return type_size(type) && !*code_of(type).text; }
+
+bool descr_read_opaque_as(struct layout *layout, uniqd_type type) {
+    if (!descr_is_opaque(type)) return false;
+    const char code[] = {'V', (char)('0' + type_size(type)), '\0'};
+    bool found = false;
+    for (unsigned i = 0; i < layout->count; i++) {
+        struct field *field = &layout->fields[i];
+        if (strcmp(field->code, code) != 0 || field->unsupported != opaque_bytes) continue;
+        field->type = type;
+        field->unsupported = NULL;
+        *field->code = '\0';
+        found = true;
+    }
+    return found;
 }
 
 static uniqd_status read_code(struct literal *literal, struct field *field) {
@@ -83,7 +104,7 @@ static uniqd_status read_code(struct literal *literal, struct field *field) {
     field->type = descr_type(code);
     field->bytes = (uint32_t)type_size(field->type);
     if (!field->type) TRY(use_other_code(descr, code, field, literal->err));
-    field->big_endian = descr[0] == '>' && type_size(field->type) > 1;
+    field->big_endian = descr[0] == '>' && field->bytes > 1;
     return UNIQD_OK;
 }
 

@@ -9,5 +9,11 @@ uniqd_type descr_type(const char *code);
 /* Adds to a zeroed layout. A pickle, whose size is unknown, is UNIQD_E_UNAVAILABLE. */
 uniqd_status descr_read(struct literal *literal, struct layout *out);
 
+/* Whether NumPy lacks the type, so that a file may hold it as opaque bytes: '<V2' or '<V1'. */
+bool descr_is_opaque(uniqd_type type);
+/* Gives such a type to the opaque fields of its size, and says whether there were any. Only the
+ * user knows it: ml_dtypes saves a dozen types as '<V1'. */
+bool descr_read_opaque_as(struct layout *layout, uniqd_type type);
+
 /* For the layout of an array that has been exported. Names are UTF-8. */
 void descr_write(FILE *to, const struct layout *layout);

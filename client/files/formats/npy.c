@@ -124,6 +124,7 @@ uniqd_status npy_open(struct file_reader *reader, struct input *input, uniqd_err
     struct array *array = input->array;
     uint64_t header_bytes;
     TRY(npy_read_header(reader->file, array, &header_bytes, err));
+    input->took_dtype |= descr_read_opaque_as(&array->layout, reader->opaque_type);
     struct contents contents;
     if (!reader_map(reader, 0, &contents)) return npy_read_data(reader->file, array, err);
     array->memory = contents.memory;

@@ -5,6 +5,8 @@
 #include <zip.h>
 #include <zlib.h>
 
+#include "client/files/formats/descr.h"
+#include "client/files/formats/foreign.h"
 #include "client/files/formats/npy.h"
 #include "client/files/util/progress.h"
 #include "client/files/util/write.h"
@@ -18,6 +20,7 @@ struct npz {
     uint64_t position; /* where libzip reads next: it has no other way to tell where a member is */
     zip_error_t error;
     zip_t *archive;
+    uniqd_type opaque_type;
 };
 
 static zip_int64_t on_command(void *context, void *data, zip_uint64_t bytes,
@@ -125,10 +128,12 @@ static uniqd_status read_member(const struct container *container, FILE *file,
         return error_set(err, UNIQD_E_INVALID, "it is not a .npy file");
     uint64_t header_bytes;
     TRY(npy_read_header(file, out, &header_bytes, err));
+    const struct npz *npz = container->state;
+    descr_read_opaque_as(&out->layout, npz->opaque_type);
     TRY(contents_check_size(array_data_bytes(out),
                             entry->info.size - MIN(header_bytes, entry->info.size), err));
     if (container->projection == PROJECT_HEADERS) return UNIQD_OK;
-    const char *stored = stored_at(container->state, entry);
+    const char *stored = stored_at(npz, entry);
     if (!stored) return npy_read_data(file, out, err);
     out->data = stored + header_bytes;
     progress_begin("checking", out->name.text, entry->info.size);
@@ -181,14 +186,14 @@ uniqd_status npz_open(struct file_reader *reader, struct input *input, uniqd_err
     struct npz *npz = input->container->state;
     TRY(reader_contents(reader, &npz->contents, err));
     TRY(open_archive(npz, err));
+    if (zip_name_locate(npz->archive, "data.pkl", ZIP_FL_NODIR) >= 0)
+        return error_set(err, UNIQD_E_INVALID, FOREIGN_PYTORCH);
+    npz->opaque_type = reader->opaque_type;
+    input->took_dtype |= descr_is_opaque(reader->opaque_type);
     for (zip_int64_t i = 0; i < zip_get_num_entries(npz->archive, 0); i++) {
         errno = 0;
         const char *name = zip_get_name(npz->archive, (zip_uint64_t)i, 0);
         if (!name) return refuse(zip_get_error(npz->archive), err);
-        if (text_ends_with(name, "data.pkl"))
-            return error_set(
-                err, UNIQD_E_INVALID,
-                "it is a PyTorch pickle, which is not supported; save it as .safetensors");
         if (!text_ends_with(name, ENDING))
             return error_set(err, UNIQD_E_INVALID, "it is a zip archive but no .npz: it holds '%s'",
                              text_shortened(name).text);

@@ -5,6 +5,25 @@
 #include "client/files/util/write.h"
 #include "proto/util/error.h"
 
+uniqd_status reader_open_in(struct file_reader *reader, const char *folder, size_t folder_bytes,
+                            const char *name, char path[PATH_MAX], uniqd_error *err) {
+    const char *slash = folder_bytes && folder[folder_bytes - 1] != '/' ? "/" : "";
+    if (snprintf(path, PATH_MAX, "%.*s%s%s", (int)folder_bytes, folder, slash, name) >= PATH_MAX)
+        return error_set(err, UNIQD_E_LIMIT, "its path is too long");
+    reader->path = reader->name = path;
+    reader->file = fopen(path, "rbe");
+    if (!reader->file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
+    const uniqd_status status = reader_take(reader, START_BYTES, err);
+    if (status != UNIQD_OK) fclose(reader->file);
+    return status;
+}
+
+bool reader_has_ending(const struct file_reader *reader, const char *const *endings) {
+    for (; *endings; endings++)
+        if (text_ends_with(reader->path, *endings)) return true;
+    return false;
+}
+
 uniqd_status reader_take(struct file_reader *reader, size_t bytes, uniqd_error *err) {
     reader->taken += fread(reader->start + reader->taken, 1, bytes - reader->taken, reader->file);
     return ferror(reader->file) ? error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it")

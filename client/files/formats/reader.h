@@ -1,6 +1,8 @@
 /* A file being read, with the bytes already consumed to detect its format. */
 #pragma once
 
+#include <limits.h>
+
 #include "client/files/formats/container.h"
 
 enum { START_BYTES = 4096 };
@@ -21,6 +23,8 @@ struct file_reader {
     const char *name; /* for messages */
     const char *selector;
     const struct read_options *options;
+    bool may_be_raw; /* a type was given, so its first bytes may be numbers like any others */
+    uniqd_type opaque_type;      /* see descr_read_opaque_as() */
     char start[START_BYTES + 1]; /* zeroes follow what was taken */
     size_t taken;
 };
@@ -31,6 +35,15 @@ struct contents {
     const char *data;
     uint64_t bytes;
 };
+
+/* Opens a file in a folder, which is so many bytes of a path, and takes START_BYTES. The reader is
+ * zeroed, and keeps path. On success the caller closes reader->file. */
+uniqd_status reader_open_in(struct file_reader *reader, const char *folder, size_t folder_bytes,
+                            const char *name, char path[PATH_MAX], uniqd_error *err);
+
+/* The endings end with NULL. */
+bool reader_has_ending(const struct file_reader *reader, const char *const *endings);
+#define HAS_ENDING(reader, ...) reader_has_ending(reader, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Reads on until that many have been taken, or the file ends. */
 uniqd_status reader_take(struct file_reader *reader, size_t bytes, uniqd_error *err);

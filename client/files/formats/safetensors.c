@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <jansson.h>
-#include <limits.h>
 #include <stdlib.h>
 
 #include "client/files/arrays/arrange.h"
+#include "client/files/formats/foreign.h"
 #include "client/files/util/write.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
@@ -29,22 +29,33 @@ struct shard {
     struct tensor *tensors; /* in the order of their bytes */
 };
 
-#define AS_TENSOR_TYPE(tag, ...) {#tag, .type = UNIQD_##tag},
-
 static const struct {
     const char *name;
     uniqd_type type;
     uint8_t bits; /* of a type that no job can use */
 } types[] = {
-    UNIQD_TYPES(AS_TENSOR_TYPE){"F8_E4M3", .bits = 8},
-    {"F8_E5M2", .bits = 8},
+    {"BOOL", .type = UNIQD_BOOL},
+    {"I8", .type = UNIQD_I8},
+    {"I16", .type = UNIQD_I16},
+    {"I32", .type = UNIQD_I32},
+    {"I64", .type = UNIQD_I64},
+    {"U8", .type = UNIQD_U8},
+    {"U16", .type = UNIQD_U16},
+    {"U32", .type = UNIQD_U32},
+    {"U64", .type = UNIQD_U64},
+    {"F8_E4M3", .type = UNIQD_F8E4M3},
+    {"F8_E5M2", .type = UNIQD_F8E5M2},
+    {"F16", .type = UNIQD_F16},
+    {"BF16", .type = UNIQD_BF16},
+    {"F32", .type = UNIQD_F32},
+    {"F64", .type = UNIQD_F64},
+    {"C64", .type = UNIQD_C64},
     {"F8_E8M0", .bits = 8},
     {"F8_E4M3FNUZ", .bits = 8},
     {"F8_E5M2FNUZ", .bits = 8},
     {"F6_E2M3", .bits = 6},
     {"F6_E3M2", .bits = 6},
     {"F4", .bits = 4},
-    {"C64", .bits = 64},
 };
 
 static const char *tensor_type_name(uniqd_type type) {
@@ -277,20 +288,17 @@ static uniqd_status open_listed(struct container *container, const struct file_r
                          "with no .. in its path");
     const char *slash = strrchr(index->path, '/');
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0,
-                 index->path, name) >= (int)sizeof path)
-        return error_set(err, UNIQD_E_LIMIT, "its path is too long");
-    struct file_reader reader = {fopen(path, "rbe"), path, .name = path};
-    if (!reader.file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot open it");
-    uniqd_status status = reader_take(&reader, 1, err);
+    struct file_reader reader = {0};
+    TRY(reader_open_in(&reader, index->path, slash ? (size_t)(slash + 1 - index->path) : 0, name,
+                       path, err));
+    uniqd_status status = foreign_refuse(&reader, err);
     if (status == UNIQD_OK) status = add_shard(container, &reader, err);
     fclose(reader.file);
     return status;
 }
 
-/* As in transformers, the map only says which files there are, and all their tensors count. */
-static uniqd_status add_shards(struct container *container, const struct file_reader *index,
-                               json_t *map, json_t *seen, uniqd_error *err) {
+/* Fills files with the names of the shards, as its keys, in the order of their first mention. */
+static uniqd_status list_shards(json_t *map, json_t *files, uniqd_error *err) {
     const char *tensor;
     json_t *file;
     json_object_foreach(map, tensor, file) {
@@ -298,29 +306,47 @@ static uniqd_status add_shards(struct container *container, const struct file_re
         if (!name)
             return error_set(err, UNIQD_E_INVALID, "its weight_map names no file for '%s'",
                              text_shortened(tensor).text);
-        if (json_object_get(seen, name)) continue;
-        if (json_object_set_new(seen, name, json_true()) != 0) return no_memory(err);
-        TRY(prefix_error(text_shortened(name).text, open_listed(container, index, name, err), err));
+        if (json_object_set(files, name, file) != 0) return no_memory(err);
     }
     return UNIQD_OK;
 }
 
-/* A tensor that is missing, or is in two shards, would make a total wrong. */
-static uniqd_status check_tensors(struct container *container, json_t *map, uniqd_error *err) {
-    TRY(container_sort(container, NULL, err));
-    const char *tensor;
+/* Notes in homes, by their names, that the tensors from first on are in that file. */
+static uniqd_status note_homes(const struct container *container, unsigned first, json_t *file,
+                               json_t *homes, uniqd_error *err) {
+    for (unsigned i = first; i < container->count; i++) {
+        const char *earlier = json_string_value(json_object_get(homes, container->names[i]));
+        if (earlier)
+            return error_set(err, UNIQD_E_INVALID, "it has two tensors named '%s', in %s and %s",
+                             text_shortened(container->names[i]).text, text_shortened(earlier).text,
+                             text_shortened(json_string_value(file)).text);
+        if (json_object_set(homes, container->names[i], file) != 0) return no_memory(err);
+    }
+    return UNIQD_OK;
+}
+
+/* As in transformers, the map only says which files there are, and all their tensors count. One
+ * that is missing, or is in two shards, would make a total wrong. */
+static uniqd_status add_shards(struct container *container, const struct file_reader *index,
+                               json_t *map, json_t *files, json_t *homes, uniqd_error *err) {
+    const char *name;
     json_t *file;
-    json_object_foreach(map, tensor, file) {
-        if (!container_has(container, tensor, &(unsigned){0}))
+    json_object_foreach(files, name, file) {
+        const unsigned first = container->count;
+        TRY(prefix_error(text_shortened(name).text, open_listed(container, index, name, err), err));
+        TRY(note_homes(container, first, file, homes, err));
+    }
+    json_object_foreach(map, name, file) {
+        if (!json_object_get(homes, name))
             return error_set(err, UNIQD_E_INVALID, "%s: it lacks '%s', which the index lists there",
                              text_shortened(json_string_value(file)).text,
-                             text_shortened(tensor).text);
+                             text_shortened(name).text);
     }
     return UNIQD_OK;
 }
 
 uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
-                                   uniqd_error *err) {
+                                   const char *rival, uniqd_error *err) {
     input->is_container = true;
     TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
     struct checkpoint *checkpoint = input->container->state;
@@ -334,10 +360,15 @@ uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *inp
         return error_set(
             err, UNIQD_E_INVALID,
             "it is JSON, but no index of .safetensors shards: it has no valid weight_map");
-    json_t *seen = json_object();
-    status = seen ? add_shards(input->container, reader, map, seen, err) : no_memory(err);
-    json_decref(seen);
-    return status == UNIQD_OK ? check_tensors(input->container, map, err) : status;
+    json_t *files = json_object(), *homes = json_object();
+    status = files && homes ? list_shards(map, files, err) : no_memory(err);
+    if (status == UNIQD_OK && rival && !json_object_get(files, rival))
+        status = error_set(err, UNIQD_E_INVALID,
+                           "it does not list the %s beside it; name the one to read", rival);
+    if (status == UNIQD_OK) status = add_shards(input->container, reader, map, files, homes, err);
+    json_decref(files);
+    json_decref(homes);
+    return status;
 }
 
 /* Writing */
@@ -352,6 +383,11 @@ static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t
         return error_set(err, UNIQD_E_INVALID,
                          ".safetensors holds only numbers, but %s is %s; end the name in .npz",
                          array->name.text, layout_type_name(&array->layout));
+    const char *dtype = tensor_type_name(field->type);
+    if (!dtype)
+        return error_set(err, UNIQD_E_INVALID,
+                         ".safetensors has no type for %s, which is %s; end the name in .npz",
+                         array->name.text, layout_type_name(&array->layout));
     TRY(array_fetch(array, err));
     TRY(array_pack(array, err));
     errno = 0;
@@ -361,8 +397,8 @@ static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t
         failed |= json_array_append_new(shape, json_integer((json_int_t)array->shape.axes[axis]));
     const json_int_t begin = (json_int_t)*end;
     *end += array->length * array->stride;
-    json_t *entry = json_pack("{s:s, s:o, s:[I,I]}", "dtype", tensor_type_name(field->type),
-                              "shape", shape, "data_offsets", begin, (json_int_t)*end);
+    json_t *entry = json_pack("{s:s, s:o, s:[I,I]}", "dtype", dtype, "shape", shape, "data_offsets",
+                              begin, (json_int_t)*end);
     if (json_object_set_new(header, item->name, entry) == 0 && !failed) return UNIQD_OK;
     if (errno == ENOMEM) return no_memory(err);
     return error_set(err, UNIQD_E_INVALID, "%s needs a name in UTF-8 for a .safetensors header",

@@ -3,11 +3,12 @@
 
 #include "client/files/formats/reader.h"
 
-/* Both open a container: of one file's tensors, or of the shards that an index lists. */
+/* Both open a container: of one file's tensors, or of the shards that an index lists. `rival` is a
+ * checkpoint beside the index, or NULL; unless it is one of the shards, the choice is unclear. */
 uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
                                   uniqd_error *err);
 uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
-                                   uniqd_error *err);
+                                   const char *rival, uniqd_error *err);
 
 /* Leaves the arrays ready to be written. The caller frees *header, also after a failure. */
 uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char **header,

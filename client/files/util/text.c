@@ -149,5 +149,10 @@ uniqd_status suggestion_refuse(const struct suggestion *suggestion, const char *
 uniqd_status prefix_error(const char *name, uniqd_status status, uniqd_error *err) {
     if (status == UNIQD_OK || !err) return status;
     const uniqd_error cause = *err;
-    return error_set(err, status, "%s: %s", name, cause.message);
+    /* The end of a message, which is often the remedy, matters more than the start of a path. */
+    enum { SHORTEST_NAME = 24 };
+    const size_t used = strlen(cause.message) + sizeof "...: ", length = strlen(name);
+    const size_t room = MAX(sizeof cause.message - MIN(used, sizeof cause.message), SHORTEST_NAME);
+    if (length <= room) return error_set(err, status, "%s: %s", name, cause.message);
+    return error_set(err, status, "...%s: %s", name + length - room, cause.message);
 }
