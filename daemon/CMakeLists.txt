@@ -22,10 +22,11 @@ daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH FILES file.c format.c 
 daemon_layer(named ON uniqd_daemon_memory uniqd_daemon_store FILES catalog.c reader.c version.c)
 daemon_layer(peer ON uniqd_daemon_named FILES connection.c handle.c)
 daemon_layer(sched ON uniqd_daemon_peer
-             FILES fair_queue.c idle.c job.c job_table.c lifecycle.c placement.c readiness.c
-                   scheduler.c shared_scan.c shutdown.c source.c)
+             FILES bindings.c fair_queue.c idle.c job.c job_table.c lifecycle.c placement.c
+                   readiness.c scheduler.c shared_scan.c shutdown.c source.c)
 daemon_layer(rpc ON uniqd_daemon_sched
-             FILES admin.c admission.c arrays.c dispatch.c metrics_page.c named.c put.c submit.c)
+             FILES admin.c admission.c arrays.c child_lists.c dispatch.c metrics_page.c named.c
+                   put.c submit.c)
 daemon_layer(transport ON uniqd_daemon_rpc PkgConfig::SERVICE_LIBRARIES
              FILES http_endpoint.c ipc_context.c ipc_endpoint.c listeners.c local_endpoint.c
                    local_socket.c preauth.c ring_poller.c tcp_endpoint.c)

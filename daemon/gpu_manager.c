@@ -113,8 +113,8 @@ static void adopt_opened(struct gpu_manager *manager) {
 
 static bool needs(const struct job *job, const struct device *gpu) {
     if (job->device == gpu) return true;
-    FOR_EACH_SOURCE (role, job)
-        if (job->sources[role].copy && job->sources[role].copy->location == gpu) return true;
+    FOR_EACH_SOURCE (source, job)
+        if (source->copy && source->copy->location == gpu) return true;
     FOR_EACH_LOCK (lock, job) {
         const struct buffer *buffer = lock->buffer;
         if (buffer->location == gpu) return true;

@@ -69,6 +69,7 @@ static bool would_fit_without_unused(const struct device *device, struct charge 
     uint64_t of_user = 0, of_all = 0;
     const struct copy *copy;
     TAILQ_FOREACH (copy, &device->copies, by_use) {
+        if (of_user >= wanted.amount) break;
         const struct charge *charge = &copy->buffer->charge;
         if (is_unused(copy)) of_all += charge->amount;
         if (is_unused(copy) && charge->user == wanted.user) of_user += charge->amount;

@@ -49,7 +49,7 @@ struct connections {
     struct users *users;
     struct tick *tick;
     struct metrics *metrics;
-    void (*on_end)(struct connection *connection); /* cancels its jobs and abandons its puts */
+    void (*on_end)(struct connection *connection); /* ends its jobs, puts and lists */
     LIST_HEAD(, connection) all;
     uint64_t count;
     struct handles handles;
@@ -72,6 +72,8 @@ struct connection {
     LIST_HEAD(, job) jobs;
     LIST_HEAD(, put) puts;
     uint64_t last_put;
+    LIST_HEAD(, child_list) child_lists;
+    unsigned child_list_count;
     struct process_watch *peer_process;
 };
 

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <stdalign.h>
+#include <stdlib.h>
 
 #include "daemon/rpc/admin.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/arrays.h"
+#include "daemon/rpc/child_lists.h"
 #include "daemon/rpc/metrics_page.h"
 #include "daemon/rpc/named.h"
 #include "daemon/rpc/put.h"
@@ -58,6 +60,7 @@ static uniqd_status handle_share(struct request *request, uniqd_error *err) {
 }
 
 static void handle_cancel(struct request *request, uint64_t id) {
+    child_list_drop(request->connection, id);
     struct job *job;
     LIST_FOREACH (job, &request->connection->jobs, of_connection)
         if (job->request->id == id) break;
@@ -76,6 +79,7 @@ static uniqd_status dispatch(struct request *request, const Uniqd__Request *mess
     case UNIQD__REQUEST__KIND_SHARE: return handle_share(request, err);
     case UNIQD__REQUEST__KIND_ALLOCATE: return allocation_begin(request, message->allocate, err);
     case UNIQD__REQUEST__KIND_JOB: return job_submit(request, message->job, frame, err);
+    case UNIQD__REQUEST__KIND_CHILDREN: return child_list_add(request, message->children, err);
     case UNIQD__REQUEST__KIND_IMPORT_MEMORY:
         return import_begin(request, message->import_memory, err);
     case UNIQD__REQUEST__KIND_RELEASE:
@@ -133,16 +137,36 @@ static uniqd_status read_plain_job(struct request *request, size_t size, uniqd_e
     return admit_and_dispatch(request, &message, &frame, size, err);
 }
 
-static uniqd_status read_message(struct request *request, size_t size, uniqd_error *err) {
-    /* A small message can unpack to sixty times its size, so unpacking has a budget. */
-    alignas(max_align_t) uint8_t unpacked[3 * FRAME_MAX_MESSAGE];
-    ProtobufCAllocator allocator = arena_allocator(&(struct arena){unpacked, sizeof unpacked});
+static const Uniqd__Children *children_in(const Uniqd__Request *message) {
+    if (message->kind_case == UNIQD__REQUEST__KIND_CHILDREN) return message->children;
+    return message->kind_case == UNIQD__REQUEST__KIND_JOB ? message->job->children : NULL;
+}
+
+static uniqd_status unpack_and_dispatch(struct request *request, struct arena arena, size_t size,
+                                        uniqd_error *err) {
+    ProtobufCAllocator allocator = arena_allocator(&arena);
     struct frame frame;
     TRY(frame_read(&uniqd__request__descriptor, &allocator, request->frame, request->frame_size,
                    &frame, err));
     const Uniqd__Request *message = (const Uniqd__Request *)frame.message;
     request->id = message->id;
-    return admit_and_dispatch(request, message, &frame, size, err);
+    const uniqd_status status = admit_and_dispatch(request, message, &frame, size, err);
+    if (status != UNIQD_OK && children_in(message))
+        child_list_drop(request->connection, children_in(message)->list);
+    return status;
+}
+
+/* Unpacking has a budget, which only a long message takes from the heap. */
+static uniqd_status read_message(struct request *request, size_t size, uniqd_error *err) {
+    alignas(max_align_t) uint8_t on_stack[3 * FRAME_MAX_MESSAGE];
+    const size_t budget = frame_unpacking_budget(request->frame, request->frame_size);
+    if (budget <= sizeof on_stack)
+        return unpack_and_dispatch(request, (struct arena){on_stack, sizeof on_stack}, size, err);
+    uint8_t *memory = malloc(budget);
+    if (!memory) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to read a request");
+    const uniqd_status status = unpack_and_dispatch(request, (struct arena){memory, budget}, size, err);
+    free(memory);
+    return status;
 }
 
 void request_dispatch(struct request *request, size_t sent_size) {
@@ -163,6 +187,7 @@ static void on_connection_end(struct connection *connection) {
     LIST_FOREACH (job, &connection->jobs, of_connection)
         job_cancel(job, SPARE_IN_PLACE, "its connection ended");
     puts_abandon_all(connection);
+    child_lists_drop_all(connection);
 }
 
 void dispatch_init(struct services *services) {

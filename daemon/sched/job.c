@@ -1,6 +1,5 @@
 #include "daemon/sched/job.h"
 
-#include <inttypes.h>
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
@@ -17,12 +16,15 @@ struct job *job_new(struct job_context *context, struct request *request) {
     job->context = context;
     job->request = request;
     job->user = request->connection->user;
+    job->bindings = job->own.bindings;
+    job->locks = job->own.locks;
+    job->sources = job->own.sources;
     return job;
 }
 
 void job_free(struct job *job) {
     struct job_context *context = job->context;
-    FOR_EACH_ROLE_IN (role, job->returned_roles) free(job->returned[role]);
+    free(job->returned);
     job_parts_free(&job->parts);
     if (context->free_count == MAX_FREE_JOBS) {
         free(job);
@@ -36,17 +38,6 @@ void job_fail(struct job *job, uniqd_status status, const uniqd_error *error) {
     if (job->status != UNIQD_OK) return;
     job->status = status;
     job->error = *error;
-}
-
-uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
-                             const char *where, uniqd_error *err) {
-    if (array_fits(array, available)) return UNIQD_OK;
-    const struct span span = array_span(array);
-    return error_set(err, UNIQD_E_INVALID,
-                     "%s is out of range: it needs %" PRIu64 " bytes from offset %" PRId64
-                     ", but %s has %" PRIu64,
-                     role_name(role), (uint64_t)(span.high - span.low),
-                     (int64_t)array->offset + span.low, where, available);
 }
 
 void job_pin_arrays(struct job *job) {

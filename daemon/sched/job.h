@@ -9,6 +9,7 @@
 #include "daemon/named/catalog.h"
 #include "daemon/named/reader.h"
 #include "daemon/peer/connection.h"
+#include "proto/model/children.h"
 
 enum { MAX_FREE_JOBS = 64 };
 
@@ -22,10 +23,22 @@ struct job_context {
     unsigned free_count;
 };
 
+/* One of a job's leaves, and the memory that it lies in. */
+struct binding {
+    uniqd_array *array;
+    enum role role;
+    uint32_t index;          /* among its parent's children, or NO_PARENT */
+    struct buffer *buffer;   /* its handle's, or NULL */
+    struct device *location; /* the GPU that has it, or NULL */
+    uint32_t child;          /* its number among all the job's children, if it is one */
+    bool is_named;
+    bool is_returned; /* in the reply's payload */
+};
+
 struct named_source {
+    struct binding *binding;
     struct member_view view;
     struct buffer *copy; /* what the job reads, unless NULL */
-    bool has_asked_for_copy;
 };
 
 struct parsing {
@@ -56,8 +69,7 @@ struct job {
     struct job_context *context;
     struct user *user;
     struct job_parts parts;
-    /* Those that it has an array in, a named one, and one that goes back as the reply's payload. */
-    unsigned roles, named_roles, returned_roles;
+    unsigned roles; /* those that it has an array in */
     struct device *device;
     uint64_t load_us; /* its part of the device's */
     struct charge scratch;
@@ -66,15 +78,25 @@ struct job {
     struct request *cancellers; /* cancel requests, answered after the job */
     LIST_ENTRY(job) of_connection;
 
-    unsigned lock_count, locks_awaited;
-    struct device *locations[ROLE_COUNT]; /* the GPUs of its resident arrays */
-    struct buffer *set;                   /* the one among them that is a set, or NULL */
-    uniqd_status status;                  /* anything but UNIQD_OK stops the job */
+    /* See bindings.h. */
+    struct binding *bindings;
+    struct buffer_lock *locks;
+    struct named_source *sources;
+    struct backend **child_gpus; /* for the task; NULL with no children */
+    unsigned binding_count, lock_count, source_count;
+    char *returned; /* the outputs that go back in the reply, or NULL */
+
+    unsigned locks_awaited;
+    struct buffer *set;  /* the one among its buffers that is a set, or NULL */
+    uniqd_status status; /* anything but UNIQD_OK stops the job */
 
     /* See readiness.h. */
     enum job_phase phase;
     uint64_t scratch_needed;
     bool has_run_alone, leaves_gpu;
+    uint64_t next_hole_check_us;
+    unsigned sources_read, sources_bound; /* where it goes on after a wait */
+    bool has_asked_for_copies;
 
     /* The scheduler's. */
     uint64_t id, arrived_us, deadline_us;
@@ -88,9 +110,11 @@ struct job {
     /* job_new() does not clear the rest, which is large; each part is set when first needed. */
     uniqd_job spec;   /* with every array resolved to data */
     struct task task; /* closed until the job is prepared */
-    struct buffer_lock locks[ROLE_COUNT];
-    struct named_source sources[ROLE_COUNT];
-    char *returned[ROLE_COUNT];
+    struct {          /* the lists of a job with no children */
+        struct binding bindings[ROLE_COUNT];
+        struct buffer_lock locks[ROLE_COUNT];
+        struct named_source sources[ROLE_COUNT];
+    } own;
     uniqd_error error;
     struct parsing parsing;
     struct disk_read reading;
@@ -98,12 +122,13 @@ struct job {
     struct copy_waiter copy_waiter;
 };
 
-#define FOR_EACH_SOURCE(role, job) FOR_EACH_ROLE_IN (role, (job)->named_roles)
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares the variable that it is given
-#define FOR_EACH_LOCK(lock, job)                                                                   \
-    for (__typeof__(&(job)->locks[0]) lock = (job)->locks;                                         \
-         lock < (job)->locks + (job)->lock_count; lock++)
+#define FOR_EACH_IN(item, items, count)                                                            \
+    for (__typeof__(*(items)) *item = (items); item != (items) + (count); item++)
 // NOLINTEND(bugprone-macro-parentheses)
+#define FOR_EACH_BINDING(binding, job) FOR_EACH_IN (binding, (job)->bindings, (job)->binding_count)
+#define FOR_EACH_LOCK(lock, job) FOR_EACH_IN (lock, (job)->locks, (job)->lock_count)
+#define FOR_EACH_SOURCE(source, job) FOR_EACH_IN (source, (job)->sources, (job)->source_count)
 
 /* What an interruption does to a job that has begun to write in place, whose array would be left
  * neither as it was nor as it should be. */
@@ -128,10 +153,6 @@ static inline struct device *job_required_device(const struct job *job) {
 struct job *job_new(struct job_context *context, struct request *request);
 /* For one whose task is closed, and that holds no array. */
 void job_free(struct job *job);
-
-/* where names the memory that the array's offset counts into. */
-uniqd_status job_check_range(const uniqd_array *array, enum role role, uint64_t available,
-                             const char *where, uniqd_error *err);
 
 /* Has its GPU, if it has one, pin its shared arrays, ahead of any lock that is queued later. */
 void job_pin_arrays(struct job *job);

@@ -1,5 +1,6 @@
 #include "daemon/sched/lifecycle.h"
 
+#include "daemon/sched/bindings.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/source.h"
 #include "kernels/expr/program.h"
@@ -20,29 +21,27 @@ static void job_task_close(struct job *job) {
     charge_release(&job->scratch);
 }
 
-static void init_task(struct job *job, struct device *const locations[ROLE_COUNT],
-                      struct predicate predicate) {
-    struct backend *gpus[ROLE_COUNT] = {0};
-    FOR_EACH_ROLE_IN (role, job->roles)
-        gpus[role] = locations[role] ? locations[role]->backend : NULL;
-    task_init(&job->task, &job->spec, gpus, predicate);
+static void init_task(struct job *job, struct predicate predicate) {
+    static struct backend *const on_host[ROLE_COUNT];
+    task_init(&job->task, &job->spec, on_host, predicate);
+    job->task.child_gpus = job->child_gpus;
+    FOR_EACH_BINDING (binding, job)
+        if (binding->location) binding_publish(job, binding);
 }
 
 static uniqd_status open_and_place(struct job *job, struct predicate predicate, uniqd_error *err) {
-    struct device *locations[ROLE_COUNT];
-    memcpy((void *)locations, (void *)job->locations, sizeof locations);
-    FOR_EACH_SOURCE (role, job) locations[role] = source_location(job, role);
-    init_task(job, locations, predicate);
+    sources_locate(job);
+    init_task(job, predicate);
     if (predicate.program)
         TRY(request_charge(job->request, program_facts(predicate.program).memory_bytes,
                            "the compiled expression", err));
-    return place_job(job->context->devices, job, locations, err);
+    return place_job(job->context->devices, job, err);
 }
 
 void job_task_reset(struct job *job) {
     const struct predicate predicate = task_take_predicate(&job->task);
     job_task_close(job);
-    init_task(job, job->locations, predicate);
+    init_task(job, predicate);
 }
 
 static void parse(struct work_item *item) {
@@ -68,7 +67,7 @@ uniqd_status job_task_open(struct job *job, uniqd_error *err) {
         return open_and_place(job, predicate, err);
     }
     /* It takes its place in its arrays' order now, and waits on the CPU for a device. */
-    init_task(job, job->locations, (struct predicate){0});
+    init_task(job, (struct predicate){0});
     job_move(job, devices_cpu(job->context->devices));
     job->phase = JOB_AWAITS_PARSE;
     job->parsing.item = (struct work_item){.run = parse, .done = after_parse};
@@ -79,7 +78,7 @@ uniqd_status job_task_open(struct job *job, uniqd_error *err) {
 static void release_resources(struct job *job) {
     job_task_close(job);
     unplace_job(job);
-    FOR_EACH_SOURCE (role, job) view_close(&job->sources[role].view);
+    FOR_EACH_SOURCE (source, job) view_close(&source->view);
     FOR_EACH_LOCK (lock, job) buffer_unref(lock->buffer);
 }
 
@@ -88,14 +87,31 @@ void job_discard(struct job *job) {
     job_free(job);
 }
 
+/* Gives a part for each role at most, since it moves a zip's columns up to each other. */
+static size_t gather_returned(struct job *job, const uniqd_result *result,
+                              struct iovec payload[ROLE_COUNT]) {
+    size_t parts = 0;
+    enum role latest = ROLE_COUNT;
+    FOR_EACH_BINDING (binding, job) {
+        if (!binding->is_returned) continue;
+        char *data = job->returned + binding->array->offset;
+        const size_t bytes =
+            job_written(&job->spec, result, binding->role) * element_size(binding->array);
+        if (binding->role != latest) {
+            payload[parts++] = (struct iovec){data, bytes};
+        } else {
+            struct iovec *part = &payload[parts - 1];
+            memmove((char *)part->iov_base + part->iov_len, data, bytes);
+            part->iov_len += bytes;
+        }
+        latest = binding->role;
+    }
+    return parts;
+}
+
 static void reply_with_result(struct job *job, uniqd_status status, const uniqd_result *result) {
     struct iovec payload[ROLE_COUNT];
-    size_t parts = 0;
-    FOR_EACH_ROLE_IN (role, job->returned_roles) {
-        const size_t size = element_size(job_array(&job->spec, role));
-        payload[parts++] =
-            (struct iovec){job->returned[role], job_written(&job->spec, result, role) * size};
-    }
+    const size_t parts = job->returned ? gather_returned(job, result, payload) : 0;
     job->device->jobs_done++;
     request_reply_with_result(job->request, status, &job->error, result, payload, parts);
 }

@@ -27,7 +27,6 @@ uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes
 struct cost_query {
     struct devices *devices;
     struct job *job;
-    struct device *const *locations;
     struct work work;
 };
 
@@ -37,28 +36,41 @@ struct estimate {
     double end_us; /* behind the device's load, with nothing left to pin or compile */
 };
 
-static const struct buffer *buffer_in(const struct job *job, enum role role) {
-    FOR_EACH_LOCK (lock, job)
-        if (lock->buffer->data == job_array(&job->spec, role)->data) return lock->buffer;
-    return NULL;
-}
-
-static enum array_access access_of(const struct cost_query *query, enum role role,
-                                   const struct device *device) {
-    const struct device *location = query->locations[role];
+static enum array_access access_of(const struct binding *binding, const struct device *device) {
     const bool is_gpu = device->backend->is_gpu;
-    if (!job_array(&query->job->spec, role) || (location ? location == device : !is_gpu))
-        return ACCESS_DIRECT;
-    if (location) return is_gpu ? ACCESS_PINNED : ACCESS_PAGEABLE;
-    const struct buffer *buffer = buffer_in(query->job, role);
+    if (binding->location ? binding->location == device : !is_gpu) return ACCESS_DIRECT;
+    if (binding->location) return is_gpu ? ACCESS_PINNED : ACCESS_PAGEABLE;
+    const struct buffer *buffer = binding->buffer;
     return buffer && (buffer->shared.pinned || buffer_can_pin(buffer)) ? ACCESS_PINNED
                                                                        : ACCESS_PAGEABLE;
 }
 
-static struct estimate estimate_of(const struct cost_query *query, struct device *device) {
+/* The model knows one access for a role, so for children it is asked about each, and the answers
+ * are weighted by their bytes. */
+static struct cost cost_on(const struct cost_query *query, const struct device *device) {
     enum array_access access[ROLE_COUNT] = {ACCESS_DIRECT};
-    FOR_EACH_ROLE_IN (role, query->job->roles) access[role] = access_of(query, role, device);
-    const struct cost cost = cost_of_work(&query->work, device->throughput, access);
+    double bytes[ACCESS_PAGEABLE + 1] = {0}, total = 0;
+    unsigned parents = 0;
+    FOR_EACH_BINDING (binding, query->job) {
+        access[binding->role] = access_of(binding, device);
+        if (binding->index == NO_PARENT) continue;
+        parents |= 1U << binding->role;
+        bytes[access[binding->role]] += (double)array_bytes(binding->array);
+        total += (double)array_bytes(binding->array);
+    }
+    if (total == 0) return cost_of_work(&query->work, device->throughput, access);
+    struct cost mean = {0};
+    for (enum array_access each = ACCESS_DIRECT; each <= ACCESS_PAGEABLE; each++) {
+        FOR_EACH_ROLE_IN (role, parents) access[role] = each;
+        const struct cost cost = cost_of_work(&query->work, device->throughput, access);
+        mean.latency_us += cost.latency_us * bytes[each] / total;
+        mean.busy_us += cost.busy_us * bytes[each] / total;
+    }
+    return mean;
+}
+
+static struct estimate estimate_of(const struct cost_query *query, struct device *device) {
+    const struct cost cost = cost_on(query, device);
     /* Jobs are time-sliced, so none waits for more than its own length of each of the others. */
     const double wait_us =
         fmin((double)device->load_us, SLICE_US + cost.busy_us * device->load_jobs);
@@ -70,10 +82,11 @@ static struct device *main_location(const struct cost_query *query) {
     double held[MAX_DEVICES] = {0};
     for (int written = 0; written < 2; written++) {
         struct device *best = NULL;
-        FOR_EACH_ROLE_IN (role, query->job->roles) {
-            struct device *location = query->locations[role];
-            if (!location || role_is_written(role) != written) continue;
-            held[location->slot] += query->work.bytes[role];
+        FOR_EACH_BINDING (binding, query->job) {
+            struct device *location = binding->location;
+            if (!location || role_is_written(binding->role) != written) continue;
+            held[location->slot] += binding->index == NO_PARENT ? query->work.bytes[binding->role]
+                                                                : (double)array_bytes(binding->array);
             if (!best || held[location->slot] > held[best->slot]) best = location;
         }
         if (best) return best;
@@ -141,9 +154,9 @@ static struct estimate best_estimate(const struct cost_query *query) {
 /* The loop must neither wait for a disk nor fill the holes of a memfd. */
 static bool may_sample(const struct job *job) {
     if (!operation_of(&job->spec)->may_sort) return false;
-    if (job->task.operands[ROLE_INPUT].gpu || job->named_roles & ROLE_BIT(INPUT)) return false;
-    const struct buffer *buffer = buffer_in(job, ROLE_INPUT);
-    return !buffer || buffer_check_holes(buffer, NULL) == UNIQD_OK;
+    const struct binding *input = job->bindings;
+    if (input->index != NO_PARENT || input->location || input->is_named) return false;
+    return !input->buffer || buffer_check_holes(input->buffer, NULL) == UNIQD_OK;
 }
 
 static void set_load(struct job *job, struct device *device, uint64_t load_us) {
@@ -156,12 +169,11 @@ static void set_load(struct job *job, struct device *device, uint64_t load_us) {
 
 void job_move(struct job *job, struct device *device) { set_load(job, device, job->load_us); }
 
-uniqd_status place_job(struct devices *devices, struct job *job,
-                       struct device *const locations[ROLE_COUNT], uniqd_error *err) {
+uniqd_status place_job(struct devices *devices, struct job *job, uniqd_error *err) {
     if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
     const struct work work = work_of(&job->task, may_sample(job));
     const struct estimate estimate =
-        best_estimate(&(struct cost_query){devices, job, locations, work});
+        best_estimate(&(struct cost_query){devices, job, work});
     set_load(job, estimate.device, (uint64_t)estimate.busy_us);
     return UNIQD_OK;
 }

@@ -6,10 +6,8 @@
 uniqd_status place_array(struct devices *devices, uniqd_place on, uint64_t bytes,
                          struct device **out, uniqd_error *err);
 
-/* Sets the device of a job whose task is open, and adds the job to that device's load. locations
- * has the GPU that holds each of the job's arrays, or NULL. */
-uniqd_status place_job(struct devices *devices, struct job *job,
-                       struct device *const locations[ROLE_COUNT], uniqd_error *err);
+/* Sets the device of a job whose task is open, and adds the job to that device's load. */
+uniqd_status place_job(struct devices *devices, struct job *job, uniqd_error *err);
 
 /* Takes a job off its device's load, if it was placed. */
 void unplace_job(struct job *job);

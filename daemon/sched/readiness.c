@@ -75,12 +75,12 @@ static uniqd_status advance(struct job *job, uniqd_error *err) {
         if (job->leaves_gpu) move_to_cpu(job);
         job->phase = JOB_UNREADY;
     }
-    FOR_EACH_LOCK (lock, job) TRY(buffer_check_unspoiled(lock->buffer, lock->spoil_count, err));
     job->reading.done = after_disk;
     job->copy_waiter.wake = after_load;
     TRY(sources_read(job, err));
     TRY(await_scratch(job, err));
     TRY(sources_bind(job));
+    FOR_EACH_LOCK (lock, job) TRY(buffer_check_unspoiled(lock->buffer, lock->spoil_count, err));
     if (job->set) bind_set(job);
     job->phase = JOB_READY;
     return task_place(&job->task, job->device->backend, err);
@@ -113,14 +113,24 @@ static uniqd_status take_scratch(struct job *job, uniqd_error *err) {
     return UNIQD_OK;
 }
 
+/* Before every step, since holes can be punched at any time. Each buffer takes a system call, so a
+ * job with more of them than roles spaces its checks out. */
+static uniqd_status check_holes(struct job *job, uniqd_error *err) {
+    enum { US_PER_BUFFER = 8 };
+    if (job->lock_count > ROLE_COUNT) {
+        if (now_us() < job->next_hole_check_us) return UNIQD_OK;
+        job->next_hole_check_us = now_us() + (uint64_t)job->lock_count * US_PER_BUFFER;
+    }
+    FOR_EACH_LOCK (lock, job) TRY(buffer_check_holes(lock->buffer, err));
+    return UNIQD_OK;
+}
+
 bool readiness_check_step(struct job *job) {
     uniqd_error error;
     uniqd_status status = UNIQD_OK;
     if (job->was_spared && !job_has_reachable_output(job))
         status = error_set(&error, UNIQD_E_CANCELLED, "nothing can read it any more");
-    /* Before every step, since holes can be punched at any time. */
-    for (unsigned i = 0; i < job->lock_count && status == UNIQD_OK; i++)
-        status = buffer_check_holes(job->locks[i].buffer, &error);
+    if (status == UNIQD_OK) status = check_holes(job, &error);
     if (status == UNIQD_OK) status = take_scratch(job, &error);
     if (status != UNIQD_OK) job_fail(job, status, &error);
     return status == UNIQD_OK && job->phase == JOB_READY;

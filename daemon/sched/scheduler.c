@@ -89,6 +89,7 @@ static void end_step(struct scheduler *scheduler, struct executor *executor) {
 
 static bool runs_inline(const struct task *task) {
     if (task->job->operation == UNIQD_OP_BINCOUNT) return false; /* its values decide its work */
+    if (job_is_each(task->job)) return false; /* it lowers a predicate for each kind of array */
     return !task->backend->is_gpu && !task->staged && task_worst_bytes(task) <= MAX_INLINE_BYTES;
 }
 

@@ -4,10 +4,10 @@
 #include "daemon/sched/job.h"
 
 /* For an array with a name, or a handle with this view. */
-uniqd_status source_find(struct job *job, enum role role, const struct member_view *view,
+uniqd_status source_find(struct job *job, struct binding *binding, const struct member_view *view,
                          uniqd_error *err);
-/* The GPU that has a copy for the job to read, or NULL. */
-struct device *source_location(const struct job *job, enum role role);
+/* For placing the job: gives each the location of a copy that it could read. */
+void sources_locate(struct job *job);
 
 /* These two give UNIQD_E_AGAIN once they have set the job waiting, and are then called again. */
 

@@ -308,6 +308,11 @@ uniqd_status children_decode(const Uniqd__Children *message, struct job_parts *p
     for (size_t i = 0; i < message->n_arrays; i++) {
         const Uniqd__Array *in = message->arrays[i];
         if (in->is_zip) return error_set(err, UNIQD_E_INVALID, "a child cannot have children");
+        parts->child_fields += in->record ? (uint32_t)in->record->n_fields : 0;
+        if (parts->child_fields > MAX_CHILD_FIELDS)
+            return error_set(err, UNIQD_E_LIMIT,
+                             "the records of the job's children are past the limit of %d fields",
+                             MAX_CHILD_FIELDS);
         uniqd_array *out = &parts->children[parts->child_count++];
         *out = (uniqd_array){0};
         TRY(array_decode(in, "a child", out, &parts->allocations, err));

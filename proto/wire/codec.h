@@ -40,7 +40,10 @@ struct job_message {
  * out->parts to free. */
 uniqd_status job_encode(const uniqd_job *job, struct job_message *out, uniqd_error *err);
 
-enum { MAX_CHILDREN_IN_MESSAGE = 1024 };
+enum {
+    MAX_CHILDREN_IN_MESSAGE = 1024,
+    MAX_CHILD_FIELDS = 1 << 18, /* in all; the daemon's loop must check each */
+};
 
 /* As many of a valid job's children from `first` on as fit a request of their own. The message
  * points into the job's names and into *parts, which is to be freed even if this fails. */
@@ -51,7 +54,7 @@ uniqd_status children_encode(const uniqd_job *job, uint32_t first, Uniqd__Childr
 struct job_parts {
     struct allocations *allocations;
     uniqd_array *children; /* role by role */
-    uint32_t child_count, child_capacity;
+    uint32_t child_count, child_capacity, child_fields;
 };
 
 void job_parts_free(struct job_parts *parts);

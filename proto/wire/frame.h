@@ -37,6 +37,9 @@ struct frame {
     size_t payload_size;
 };
 
+/* The memory that is enough to unpack a frame's message, if that is a valid request. */
+size_t frame_unpacking_budget(const uint8_t *bytes, size_t size);
+
 /* A NULL allocator is malloc(); then free the message with protobuf_c_message_free_unpacked(). */
 uniqd_status frame_read(const ProtobufCMessageDescriptor *expected, ProtobufCAllocator *allocator,
                         uint8_t *bytes, size_t size, struct frame *out, uniqd_error *err);
