@@ -10,15 +10,13 @@
 #define PLUGIN_FILE "libuniqd-cuda.so." UNIQD_VERSION
 #define PLUGIN_SYMBOL "uniqd_plugin"
 
-enum { MAX_OTHER_STREAMS = 16 };
-
 struct borrowed_stream {
     uint64_t context_id; /* cuCtxGetId() of the context, which is current until give_back() */
     int ordinal;
     bool is_private; /* a stream of the plug-in's own stands in for the next */
     void *stream;
     /* The job comes after them; if it is enqueued, they come after it. */
-    void *others[MAX_OTHER_STREAMS];
+    void *const *others; /* they last until give_back() */
     unsigned other_count;
     const uniqd_allocator *allocator; /* NULL for the stream's pool */
     bool enqueues;                    /* see struct backend */

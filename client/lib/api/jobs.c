@@ -19,19 +19,17 @@ static uniqd_status read_job(const uniqd_job *job, uniqd_job *out, uniqd_error *
     TRY(read_sized(out, sizeof *out, job, "uniqd_job", err));
     TRY(job_validate(out, err));
     const unsigned roles = job_roles(out);
-    FOR_EACH_ROLE_IN (role, roles)
-        TRY(array_check_memory(job_array(out, role), role_name(role), err));
+    FOR_EACH_LEAF (leaf, out, roles)
+        if (!leaf.array->data && array_check_memory(leaf.array, "", NULL) != UNIQD_OK)
+            return array_check_memory(leaf.array, leaf_name(&leaf).text, err);
     if (out->allocator && !(out->allocator->allocate && out->allocator->release))
         return error_set(err, UNIQD_E_INVALID, "the allocator needs both allocate and release");
     return job_check_overlap(out, roles, err);
 }
 
 static bool is_all_on_host(const uniqd_job *job) {
-    FOR_EACH_ROLE_IN (role, job_roles(job)) {
-        const uniqd_array *array = job_array(job, role);
-        if (array->stream || is_in_daemon(array)) return false;
-    }
-    return true;
+    const unsigned roles = job_roles(job);
+    return !job_has_leaf(job, roles, is_on_device) && !job_has_leaf(job, roles, is_in_daemon);
 }
 
 /* A copy happens where its arrays are, and a job where its set is, whatever the client prefers. */
@@ -54,7 +52,7 @@ static uniqd_status prepare(uniqd_client *client, const uniqd_job *job, uniqd_jo
 
 struct submission {
     struct call call;
-    uniqd_record records[ROLE_COUNT]; /* in place of the program's, after detach() */
+    uniqd_record records[ROLE_COUNT]; /* for call_detach() */
     uint64_t ticket;
     uint64_t staged_bytes;
     bool is_answered; /* and no thread is finishing it yet */
@@ -64,6 +62,7 @@ struct submission {
 static void free_all(struct submission_list *list) {
     for (struct submission *next, *each = TAILQ_FIRST(list); each; each = next) {
         next = TAILQ_NEXT(each, entry);
+        free(each->call.allocation);
         free(each);
     }
     TAILQ_INIT(list);
@@ -234,18 +233,6 @@ static bool may_stage_more(const struct submissions *submissions, uint64_t ticke
     return submissions->staged_bytes < SCRATCH_POOL_BYTES;
 }
 
-/* The program may free its text, parameters and layouts once the job has started. A job is never
- * sent again, so all that it still needs of them is the size of each record. */
-static void detach(struct submission *submission) {
-    submission->call.job.predicate = (uniqd_predicate){0};
-    FOR_EACH_USED_ROLE (role, &submission->call) {
-        uniqd_array *array = job_field(&submission->call.job, role);
-        if (!array->record) continue;
-        submission->records[role] = (uniqd_record){.size = array->record->size};
-        array->record = &submission->records[role];
-    }
-}
-
 static uniqd_status submit(uniqd_client *client, struct submission *submission,
                            const uniqd_job *job, struct deadline deadline, uniqd_error *err) {
     struct submissions *submissions = &client->submissions;
@@ -253,7 +240,7 @@ static uniqd_status submit(uniqd_client *client, struct submission *submission,
     /* Past its deadline the job ends at once, and stages nothing. */
     work_until(client, may_stage_more, 0, deadline.at);
     TRY(dispatch_in_turn(call, client, job, deadline, false, err));
-    detach(submission);
+    call_detach(call, submission->records);
 
     call->on_reply = on_submission_reply;
     submission->ticket = ++submissions->last_ticket;

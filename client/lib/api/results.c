@@ -1,7 +1,7 @@
 /* Sizing a job's outputs before it runs, and merging the results of a job that ran in chunks. */
 #include "client/lib/api/common.h"
+#include "client/lib/memory/leaves.h"
 #include "kernels/passes/outcome.h"
-#include "proto/model/job.h"
 #include "proto/model/rules.h"
 
 /* Capacity that is never written costs the caller next to nothing, but counts against a quota in
@@ -16,6 +16,8 @@ static uint64_t likely_bins(const uniqd_job *job, uint64_t otherwise) {
     return job_check_bins(job, bins, NULL) == UNIQD_OK ? rows * bins : 0;
 }
 
+static bool is_resident(const uniqd_array *array) { return array->handle || array->named; }
+
 uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
                                size_t element_bytes) {
     uniqd_job known;
@@ -25,11 +27,13 @@ uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
     uint64_t ratio =
         on == UNIQD_ON_GPU || on == UNIQD_ON_CPU ? PER_INPUT_BYTE_IF_SENT : PER_INPUT_BYTE;
     FOR_EACH_ROLE_IN (role, job_roles(job))
-        if (job_array(job, role)->handle || job_array(job, role)->named) ratio = 0;
+        if (job_array(job, role)->children && role_validate(job, role, NULL) != UNIQD_OK) return 0;
+    if (job_has_leaf(job, job_roles(job), is_resident)) ratio = 0;
     const uint64_t bytes = BASE_OUTPUT_BYTES + ratio * array_bytes(&job->input);
     const uint64_t capacity = MIN(job->input.length, bytes / MAX(element_bytes, 1));
     const size_t width = element_size(&job->input);
     if (job->operation == UNIQD_OP_BINCOUNT) return likely_bins(job, capacity);
+    if (job->whole_rows) return MIN(job_row_count(job), bytes / MAX(element_bytes, 1));
     if (job->operation != UNIQD_OP_DISTINCT || width > 2) return capacity;
     const uint64_t bit_patterns = job_row_count(job) << 8 * width;
     return MIN(capacity, bit_patterns);

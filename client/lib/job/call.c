@@ -1,5 +1,7 @@
 #include "client/lib/job/call.h"
 
+#include <stdlib.h>
+
 #include "client/lib/job/in_stream.h"
 #include "client/lib/memory/embedded.h"
 #include "proto/util/error.h"
@@ -7,9 +9,13 @@
 /* Finding the arrays */
 
 /* To any place but the caller, one of the client's own sets is an array of its keys. */
-static uniqd_status find_keys(struct call *call, enum role role, uniqd_error *err) {
-    const struct key_set *set = &call->regions[role]->set;
-    uniqd_array *array = job_field(&call->job, role);
+static uniqd_status find_keys(struct call *call, const struct leaf *leaf, uniqd_error *err) {
+    const struct key_set *set = &call->leaves[leaf->number].region->set;
+    uniqd_array *array = leaf->array;
+    const enum role role = leaf->role;
+    if (leaf->index != NO_PARENT)
+        return error_set(err, UNIQD_E_INVALID, "%s is a set, which cannot be part of an array",
+                         leaf_name(leaf).text);
     TRY(key_set_check_use(set, &call->job, role, err));
     if (call->job.operation == UNIQD_OP_ADD && call->job.on != UNIQD_ON_CALLER)
         return error_set(err, UNIQD_E_INVALID,
@@ -22,34 +28,54 @@ static uniqd_status find_keys(struct call *call, enum role role, uniqd_error *er
 }
 
 /* An array with one of the client's own handles becomes a view of the memory behind it. */
-static uniqd_status find_region(struct call *call, enum role role, uniqd_error *err) {
-    uniqd_array *array = job_field(&call->job, role);
+static uniqd_status find_region(struct call *call, const struct leaf *leaf, uniqd_error *err) {
+    uniqd_array *array = leaf->array;
     if (array->named) return client_needs_daemon(call->client, "a named array", err);
+    if (array->stream) return UNIQD_OK;
     if (array->handle & DAEMON_HANDLE_BIT && !client_is_embedded(call->client)) return UNIQD_OK;
     struct regions *regions = &call->client->regions;
-    call->regions[role] = region_acquire(regions, array);
-    if (!call->regions[role] && !array->handle && !array->stream)
-        TRY(region_acquire_foreign(regions, array, &call->regions[role], err));
-    const struct region *region = call->regions[role];
-    if (region && region->shared) call->shared_roles |= 1U << role;
+    struct region **found = &call->leaves[leaf->number].region;
+    *found = region_acquire(regions, array);
+    if (!*found && !array->handle) TRY(region_acquire_foreign(regions, array, found, err));
+    const struct region *region = *found;
+    if (region && region->shared) call->shared_roles |= 1U << leaf->role;
     if (!array->handle) return UNIQD_OK;
     if (!region) return client_unknown_handle(call->client, array->handle, err);
-    if (region->kind == REGION_SET) return find_keys(call, role, err);
-    TRY(view_check_bounds(*array, array->offset, region->bytes, role_name(role), "", err));
+    if (region->kind == REGION_SET) return find_keys(call, leaf, err);
+    if (!array_fits(array, region->bytes))
+        return view_check_bounds(*array, array->offset, region->bytes, leaf_name(leaf).text, "",
+                                 err);
     array->handle = 0;
     array->data = region->data;
     return UNIQD_OK;
 }
 
+static uniqd_status make_leaves(struct call *call, unsigned roles, uniqd_error *err) {
+    const struct leaf_counts counts = job_count_leaves(&call->job, roles);
+    call->leaves = call->few_leaves;
+    if (counts.children || counts.leaves > COUNT_OF(call->few_leaves)) {
+        const size_t leaf_bytes = counts.leaves * sizeof *call->leaves;
+        call->leaves = call->allocation =
+            malloc(leaf_bytes + counts.children * sizeof(uniqd_array));
+        if (!call->leaves) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
+        memset(call->leaves, 0, leaf_bytes);
+        job_move_children(&call->job, roles, (uniqd_array *)(call->leaves + counts.leaves));
+    }
+    call->roles = roles;
+    call->child_count = counts.children;
+    return UNIQD_OK;
+}
+
 uniqd_status call_open(struct call *call, uniqd_client *client, const uniqd_job *job,
                        struct deadline deadline, uniqd_error *err) {
-    *call = (struct call){
-        .request.deadline = deadline, .client = client, .job = *job, .roles = job_roles(job)};
-    FOR_EACH_USED_ROLE (role, call)
-        if (job_field(&call->job, role)->stream && !call->devices && job->on != UNIQD_ON_STREAM)
-            TRY(device_arrays_open(client, &call->job, &call->request.deadline, &call->devices,
-                                   err));
-    FOR_EACH_USED_ROLE (role, call) TRY(find_region(call, role, err));
+    *call = (struct call){.request.deadline = deadline,
+                          .client = client,
+                          .job = *job,
+                          .is_in_place = job_is_in_place(job)};
+    TRY(make_leaves(call, job_roles(job), err));
+    if (job->on != UNIQD_ON_STREAM && job_has_leaf(job, call->roles, is_on_device))
+        TRY(device_arrays_open(client, &call->job, &call->request.deadline, &call->devices, err));
+    FOR_EACH_CALL_LEAF (leaf, call) TRY(find_region(call, &leaf, err));
     return UNIQD_OK;
 }
 
@@ -57,11 +83,12 @@ void call_close(struct call *call) {
     call_unlock(call);
     if (call->devices) device_arrays_close(call->devices, status_has_result(call->request.status));
     call->devices = NULL;
-    FOR_EACH_USED_ROLE (role, call) {
-        struct region *region = call->regions[role];
-        call->regions[role] = NULL;
-        region_release(&call->client->regions, region, call->request.deadline);
-    }
+    FOR_EACH_CALL_LEAF (leaf, call)
+        region_release(&call->client->regions, call->leaves[leaf.number].region,
+                       call->request.deadline);
+    call->roles = 0;
+    free(call->allocation);
+    call->allocation = NULL;
 }
 
 uniqd_status call_started(struct call *call, uniqd_status status) {
@@ -73,10 +100,23 @@ uniqd_status call_started(struct call *call, uniqd_status status) {
     return status;
 }
 
-bool call_must_copy(const struct call *call, enum role role) {
-    const uniqd_array *array = job_array(&call->job, role);
-    if (!array || array->handle || array->named || array->stream) return false;
-    const struct region *region = call->regions[role];
+/* A job is never sent again, so it needs no more of a layout than its size and its columns. */
+static void keep_sizes(uniqd_array *array, uniqd_record *record) {
+    if (!array->record) return;
+    *record = (uniqd_record){array->record->size, array_child_count(array), NULL};
+    array->record = record;
+}
+
+void call_detach(struct call *call, uniqd_record records[ROLE_COUNT]) {
+    call->job.predicate = (uniqd_predicate){0};
+    FOR_EACH_ROLE_IN (role, call->roles) keep_sizes(job_field(&call->job, role), &records[role]);
+    FOR_EACH_CALL_LEAF (leaf, call) keep_sizes(leaf.array, &call->leaves[leaf.number].record);
+}
+
+bool call_must_copy(const struct call *call, const struct leaf *leaf) {
+    const uniqd_array *array = leaf->array;
+    if (array->handle || array->named || array->stream) return false;
+    const struct region *region = call->leaves[leaf->number].region;
     return !region || region->memfd < 0 || !view_is_aligned(array);
 }
 
@@ -90,6 +130,7 @@ enum {
     YIELD_US = 5 * MAX_POLL_US,
     DAEMON_MODES = MODE_BIT(DAEMON_READS) | MODE_BIT(DAEMON_WRITES),
     CALLER_MODES = MODE_BIT(CALLER_READS) | MODE_BIT(CALLER_WRITES),
+    WRITING_MODES = MODE_BIT(DAEMON_WRITES) | MODE_BIT(CALLER_WRITES),
 };
 
 static const unsigned conflicts_of[MODE_COUNT] = {
@@ -99,33 +140,35 @@ static const unsigned conflicts_of[MODE_COUNT] = {
     [MODE_CALLER_READS] = MODE_BIT(CALLER_WRITES) | MODE_BIT(DAEMON_WRITES),
 };
 
-static struct shared_array *array_in(const struct call *call, enum role role) {
-    return call->regions[role] ? call->regions[role]->shared : NULL;
+static enum lock_mode mode_for(bool is_here, bool is_written) {
+    if (is_here) return is_written ? MODE_CALLER_WRITES : MODE_CALLER_READS;
+    return is_written ? MODE_DAEMON_WRITES : MODE_DAEMON_READS;
 }
 
-/* Each array is locked once, under its first role. Returns the set of those roles. */
-static unsigned choose_modes(struct call *call, bool in_caller) {
-    unsigned roles = 0;
-    FOR_EACH_ROLE_IN (role, call->shared_roles) {
-        bool is_first = true, is_written = false, is_here = in_caller;
-        FOR_EACH_ROLE_IN (alias, call->shared_roles) {
-            if (array_in(call, alias) != array_in(call, role)) continue;
-            is_first &= alias >= role;
-            is_written |= role_is_written(alias);
-            is_here = is_here || call_must_copy(call, alias);
-        }
-        if (is_here) call->lock_modes[role] = is_written ? MODE_CALLER_WRITES : MODE_CALLER_READS;
-        else call->lock_modes[role] = is_written ? MODE_DAEMON_WRITES : MODE_DAEMON_READS;
-        roles |= (unsigned)is_first << role;
+static void choose_modes(struct call *call, bool in_caller) {
+    FOR_EACH_CALL_LEAF (leaf, call)
+        if (call->leaves[leaf.number].region) call->leaves[leaf.number].region->first_use = NULL;
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        struct call_leaf *use = &call->leaves[leaf.number];
+        struct region *region = use->region;
+        if (!region || !region->shared) continue;
+        use->takes_lock = !region->first_use;
+        if (use->takes_lock) region->first_use = use;
+        enum lock_mode *mode = &region->first_use->lock_mode;
+        const unsigned so_far = use->takes_lock ? 0 : 1U << *mode;
+        *mode = mode_for(in_caller || so_far & CALLER_MODES || call_must_copy(call, &leaf),
+                         so_far & WRITING_MODES || role_is_written(leaf.role));
     }
-    return roles;
 }
 
 static void unlock_modes(struct call *call, unsigned modes) {
-    FOR_EACH_ROLE_IN (role, call->locked_roles) {
-        if (!(modes >> call->lock_modes[role] & 1)) continue;
-        shared_array_unlock(array_in(call, role), call->lock_modes[role]);
-        call->locked_roles &= ~(1U << role);
+    if (!call->lock_count) return;
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        struct call_leaf *use = &call->leaves[leaf.number];
+        if (!use->is_locked || !(modes >> use->lock_mode & 1)) continue;
+        shared_array_unlock(use->region->shared, use->lock_mode);
+        use->is_locked = false;
+        call->lock_count--;
     }
 }
 
@@ -139,27 +182,30 @@ struct lock_conflict {
 };
 
 /* All or none, so that two jobs cannot deadlock. */
-static uniqd_status try_lock_all(struct call *call, unsigned roles, bool yields,
-                                 struct lock_conflict *conflict, uniqd_error *err) {
-    FOR_EACH_ROLE_IN (role, roles) {
-        const enum lock_mode mode = call->lock_modes[role];
+static uniqd_status try_lock_all(struct call *call, bool yields, struct lock_conflict *conflict,
+                                 uniqd_error *err) {
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        struct call_leaf *use = &call->leaves[leaf.number];
+        if (!use->takes_lock) continue;
+        const enum lock_mode mode = use->lock_mode;
         const unsigned conflicts = conflicts_of[mode] | (yields ? MODE_BIT(WAITING) : 0);
-        conflict->array = array_in(call, role);
+        conflict->array = use->region->shared;
         const uniqd_status status =
             shared_array_try_lock(conflict->array, mode, conflicts, &conflict->modes, err);
         if (status != UNIQD_OK) {
             call_unlock(call);
             return status;
         }
-        call->locked_roles |= 1U << role;
+        use->is_locked = true;
+        call->lock_count++;
     }
     return UNIQD_OK;
 }
 
 uniqd_status call_lock(struct call *call, bool in_caller, bool may_follow, uniqd_error *err) {
     struct lock_conflict conflict;
-    const unsigned roles = choose_modes(call, in_caller);
-    uniqd_status status = try_lock_all(call, roles, true, &conflict, err);
+    choose_modes(call, in_caller);
+    uniqd_status status = try_lock_all(call, true, &conflict, err);
     if (status != UNIQD_E_AGAIN) return status;
 
     const uint64_t yield_until = now_us() + YIELD_US;
@@ -173,7 +219,7 @@ uniqd_status call_lock(struct call *call, bool in_caller, bool may_follow, uniqd
         status = channel_sleep(&call->client->channel, call->request.deadline,
                                deadline_after(poll_us), err);
         if (status == UNIQD_OK)
-            status = try_lock_all(call, roles, !awaited && now_us() < yield_until, &conflict, err);
+            status = try_lock_all(call, !awaited && now_us() < yield_until, &conflict, err);
     }
     if (awaited) shared_array_unlock(awaited, MODE_WAITING);
     return status;
@@ -182,7 +228,10 @@ uniqd_status call_lock(struct call *call, bool in_caller, bool may_follow, uniqd
 /* Running in the caller */
 
 static uniqd_status run_on_cpu(struct call *call, struct task *task, uniqd_error *err) {
-    struct region *region = call->regions[ROLE_SET];
+    struct region *region =
+        job_leaf(&call->job, ROLE_SET, NO_PARENT)
+            ? call->leaves[job_leaf_number(&call->job, ROLE_SET, NO_PARENT)].region
+            : NULL;
     if (!region || region->kind != REGION_SET)
         return embedded_run(&call->job, task, &call->result, err);
     if (!task->job) TRY(task_open(task, &call->job, (struct backend *[ROLE_COUNT]){0}, err));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/job/device_arrays.h"
+#include "client/lib/memory/leaves.h"
 #include "client/lib/memory/view.h"
 
 /* How an array gets to the daemon, cheapest first. transfer_choose() decides. */
@@ -17,8 +18,18 @@ enum transfer_method {
 
 struct transfer {
     enum transfer_method method;
-    bool is_alias;   /* it shares the staged copy of an earlier role */
+    bool is_alias;   /* it shares the staged copy of an earlier leaf */
     uint64_t offset; /* in the payload or the staging area */
+};
+
+/* What a call keeps for each of its job's leaves. */
+struct call_leaf {
+    struct region *region; /* that it lies in, or NULL */
+    struct transfer transfer;
+    uniqd_record record; /* in place of the program's, after call_detach() */
+    /* A shared array is locked once, by the first leaf in it. */
+    bool takes_lock, is_locked;
+    enum lock_mode lock_mode;
 };
 
 struct call;
@@ -35,27 +46,29 @@ struct staging_area {
 struct call {
     struct channel_request request; /* has the outcome, even of a job that was never sent */
     uniqd_client *client;
-    uniqd_job job;                      /* in the caller's addresses, or the daemon's handles */
-    unsigned roles;                     /* those that it has an array in */
-    unsigned shared_roles;              /* those that lie in shared arrays */
-    unsigned locked_roles;              /* those whose lock it holds... */
-    uint8_t lock_modes[ROLE_COUNT];     /* ...and in which enum lock_mode */
-    struct region *regions[ROLE_COUNT]; /* that its arrays lie in */
-    struct device_arrays *devices;      /* NULL if none is on a device */
-    struct transfer transfers[ROLE_COUNT];
+    uniqd_job job;            /* in the caller's addresses, or the daemon's handles */
+    unsigned roles;           /* those that it has an array in; none once it is closed */
+    unsigned shared_roles;    /* those with a leaf in a shared array */
+    uint32_t lock_count;      /* of the leaves that are locked */
+    uint32_t child_count;     /* the job's, which are the call's own copies */
+    struct call_leaf *leaves; /* by number */
+    struct call_leaf few_leaves[8];
+    void *allocation;              /* for the children and the leaves, unless those are few */
+    struct device_arrays *devices; /* NULL if none is on a device */
     struct staging_area staging;
-    uint64_t generation; /* of the link that the transfers are for */
+    uint64_t payload_bytes; /* of the request */
+    uint64_t generation;    /* of the link that the transfers are for */
     uniqd_result result;
     bool is_awaited;  /* by the thread that starts it */
     bool is_optional; /* auto chose the daemon, and the caller could run it too */
+    bool is_in_place;
     bool was_sent;
     bool used_cuda_ipc;
     bool is_finished;
     void (*on_reply)(struct call *call); /* may be set after the start; must not block */
 };
 
-/* Most jobs use one or two of the roles, and a small call should pay for no more. */
-#define FOR_EACH_USED_ROLE(name, call) FOR_EACH_ROLE_IN (name, (call)->roles)
+#define FOR_EACH_CALL_LEAF(name, call) FOR_EACH_LEAF (name, &(call)->job, (call)->roles)
 
 /* Begins a call for a valid job, and finds its arrays. Even if it fails, it pairs with
  * call_close(), which releases their regions, exports and locks. */
@@ -66,8 +79,12 @@ void call_close(struct call *call);
  * outcome, and must be finished; on failure it is closed, and has changed nothing. */
 uniqd_status call_started(struct call *call, uniqd_status status);
 
-/* Whether the array in that role is host memory that the daemon cannot access. */
-bool call_must_copy(const struct call *call, enum role role);
+/* For a call that has started, after which the program may free its text, parameters and layouts.
+ * The records, one for each role, must outlive the call. */
+void call_detach(struct call *call, uniqd_record records[ROLE_COUNT]);
+
+/* Whether the leaf is host memory that the daemon cannot access. */
+bool call_must_copy(const struct call *call, const struct leaf *leaf);
 
 /* Locks the call's shared arrays, so that a job that writes one has it alone wherever it runs. Jobs
  * in the daemon do not exclude one another here, since it orders them. With may_follow, a call that

@@ -1,5 +1,8 @@
 #include "client/lib/job/chunked.h"
 
+#include <stdlib.h>
+
+#include "client/lib/memory/embedded.h"
 #include "kernels/distinct/distinct.h"
 #include "proto/util/error.h"
 
@@ -65,11 +68,17 @@ static uniqd_status push(struct copy_pipeline *pipeline, uint64_t start, uint64_
     return UNIQD_OK;
 }
 
-static uniqd_status copy_range(struct copy_pipeline *pipeline, uint64_t start, uint64_t end) {
+static uniqd_status push_range(struct copy_pipeline *pipeline, uint64_t end) {
     const uint64_t step =
         transfer_chunk_bytes(&pipeline->client->channel) / element_size(&pipeline->copy.input);
-    for (; start < end && pipeline->status == UNIQD_OK; start += step)
-        pipeline->status = push(pipeline, start, MIN(step, end - start));
+    for (uint64_t start = 0; start < end; start += step)
+        TRY(push(pipeline, start, MIN(step, end - start)));
+    return UNIQD_OK;
+}
+
+/* Waits for every chunk, whatever the status of pushing them. */
+static uniqd_status finish(struct copy_pipeline *pipeline, uniqd_status status) {
+    if (pipeline->status == UNIQD_OK) pipeline->status = status;
     drain(pipeline, 0);
     return pipeline->status;
 }
@@ -91,11 +100,10 @@ static uniqd_status copy_checked(struct copy_pipeline *pipeline, uniqd_result *o
     const uniqd_array *input = &pipeline->copy.input;
     if (input->handle && array_stride(input) < 0) TRY(probe_first_element(pipeline));
     const uint64_t last = input->length - MIN(input->length, 1);
-    pipeline->status = push(pipeline, last, input->length - last);
-    drain(pipeline, 0);
+    finish(pipeline, push(pipeline, last, input->length - last));
     *out = pipeline->chunks[0].result;
     out->count = input->length;
-    return copy_range(pipeline, 0, last);
+    return finish(pipeline, push_range(pipeline, last));
 }
 
 uniqd_status chunked_copy(struct call *call, uniqd_error *err) {
@@ -120,12 +128,9 @@ uniqd_status chunked_copy(struct call *call, uniqd_error *err) {
 
 /* Staging in a temporary resident array */
 
-static uniqd_status copy_array(const struct call *call, uniqd_array from, uniqd_array to,
-                               struct deadline deadline, uniqd_error *err) {
-    struct copy_pipeline pipeline = {
-        call->client, UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = from, .output = to), deadline,
-        .err = err};
-    return copy_range(&pipeline, 0, from.length);
+static uniqd_status push_array(struct copy_pipeline *pipeline, uniqd_array from, uniqd_array to) {
+    pipeline->copy = UNIQD_JOB(.operation = UNIQD_OP_COPY, .input = from, .output = to);
+    return push_range(pipeline, from.length);
 }
 
 static uniqd_status allocate_staging(struct call *call, uniqd_error *err) {
@@ -148,33 +153,80 @@ static uniqd_status allocate_staging(struct call *call, uniqd_error *err) {
                         err);
 }
 
-static uniqd_status download(const struct call *call, uniqd_error *err) {
+static uniqd_status push_outputs(struct copy_pipeline *pipeline, const struct call *call) {
     const struct remote_handle resident = call->staging.resident;
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        const uniqd_array to = transfer_written_part(call, &leaf, TRANSFER_RESIDENT);
+        if (!to.length) continue;
+        if (!remote_is_live(&call->client->channel, resident))
+            return error_set(pipeline->err, UNIQD_E_LOST, "it went with the connection");
+        const uint64_t offset = call->leaves[leaf.number].transfer.offset;
+        TRY(push_array(pipeline, packed_at(&to, resident.id, offset), to));
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status download(const struct call *call, uniqd_error *err) {
     /* An input must not be left half written, nor an add without its mask, and a submitted job may
      * be collected late. */
     struct deadline deadline = call->request.deadline;
     if (job_is_irreversible(&call->job) || !call->is_awaited)
         deadline = (struct deadline){deadline.at, .is_optional = deadline.is_optional};
-    FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES) {
-        const uniqd_array to = transfer_written_part(call, role, TRANSFER_RESIDENT);
-        if (!to.length) continue;
-        if (!remote_is_live(&call->client->channel, resident))
-            return error_set(err, UNIQD_E_LOST, "it went with the connection");
-        TRY(copy_array(call, packed_at(&to, resident.id, call->transfers[role].offset), to,
-                       deadline, err));
+    struct copy_pipeline pipeline = {call->client, .deadline = deadline, .err = err};
+    return finish(&pipeline, push_outputs(&pipeline, call));
+}
+
+/* Small children that are neighbours in the staging area go as one chunk, not a round trip each. A
+ * chunk's input has been sent or staged once it is pushed, so one buffer is enough. */
+struct batch {
+    char *data;
+    uint64_t capacity;
+    uint64_t start, end; /* in the staging area */
+};
+
+#define MAX_BATCH_BYTES MIB
+
+static uniqd_status push_batch(struct copy_pipeline *pipeline, const struct call *call,
+                               struct batch *batch) {
+    const uniqd_array from = uniqd_view(UNIQD_U8, batch->data, batch->end - batch->start);
+    batch->end = batch->start;
+    return push_array(pipeline, from, packed_at(&from, call->staging.resident.id, batch->start));
+}
+
+static uniqd_status push_inputs(struct copy_pipeline *pipeline, const struct call *call,
+                                struct batch *batch) {
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        if (!transfer_stages_input(call, &leaf)) continue;
+        const uniqd_array from = packed_source(leaf.array);
+        const uint64_t offset = call->leaves[leaf.number].transfer.offset;
+        const uint64_t bytes = array_bytes(&from);
+        const bool is_small = bytes < batch->capacity / 2;
+        if (!is_small || offset + bytes - batch->start > batch->capacity)
+            TRY(push_batch(pipeline, call, batch));
+        if (!is_small) {
+            TRY(push_array(pipeline, from, packed_at(&from, call->staging.resident.id, offset)));
+            continue;
+        }
+        if (batch->start == batch->end) batch->start = offset;
+        batch->end = offset + bytes;
+        TRY(WITHOUT_LOCK(
+            &call->client->channel,
+            embedded_pack(&from, batch->data + (offset - batch->start), false, pipeline->err)));
     }
-    return UNIQD_OK;
+    return push_batch(pipeline, call, batch);
 }
 
 uniqd_status chunked_upload(struct call *call, uniqd_error *err) {
     TRY(allocate_staging(call, err));
     call->staging.download = download;
-    FOR_EACH_USED_ROLE (role, call) {
-        if (!transfer_stages_input(call, role)) continue;
-        const uniqd_array from = packed_source(job_array(&call->job, role));
-        TRY(copy_array(call, from,
-                       packed_at(&from, call->staging.resident.id, call->transfers[role].offset),
-                       call->request.deadline, err));
+    struct batch batch = {0};
+    if (call->child_count) {
+        batch.capacity = MIN(transfer_chunk_bytes(&call->client->channel), MAX_BATCH_BYTES);
+        batch.data = calloc(1, batch.capacity); /* the gaps are sent too */
+        if (!batch.data) return error_set(err, UNIQD_E_NOMEM, "no memory to pack the job's arrays");
     }
-    return UNIQD_OK;
+    struct copy_pipeline pipeline = {call->client, .deadline = call->request.deadline, .err = err};
+    const uniqd_status status = finish(&pipeline, push_inputs(&pipeline, call, &batch));
+    free(batch.data);
+    return status;
 }

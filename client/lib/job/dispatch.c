@@ -23,11 +23,11 @@ static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
 
 /* UNIQD_E_AGAIN if the job is to queue in the daemon instead, behind one that has its arrays. */
 static uniqd_status lock_for_caller(struct call *call, uniqd_error *err) {
-    FOR_EACH_USED_ROLE (role, call)
-        if (job_array(&call->job, role)->handle || job_array(&call->job, role)->named)
+    FOR_EACH_CALL_LEAF (leaf, call)
+        if (leaf.array->handle || leaf.array->named)
             return error_set(err, UNIQD_E_INVALID,
                              "%s is resident in the daemon, so the job cannot run in the %s",
-                             role_name(role),
+                             leaf_name(&leaf).text,
                              call->job.on == UNIQD_ON_STREAM ? "stream" : "caller");
     return call->shared_roles ? call_lock(call, true, placement_may_follow(call), err) : UNIQD_OK;
 }

@@ -22,8 +22,8 @@ static void on_job_reply(struct channel_request *request, struct frame *reply) {
 
 /* Whether the daemon would write any output where it lies, and not a copy of it. */
 static bool writes_directly(const struct call *call) {
-    FOR_EACH_ROLE_IN (role, call->roles & WRITTEN_ROLES)
-        if (!call_must_copy(call, role)) return true;
+    FOR_EACH_CALL_LEAF (leaf, call)
+        if (role_is_written(leaf.role) && !call_must_copy(call, &leaf)) return true;
     return false;
 }
 
@@ -46,13 +46,14 @@ uniqd_status offload_send(struct call *call, uniqd_error *err) {
     struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_JOB);
     outgoing.job = &wire;
     call->request.on_complete = on_job_reply;
-    void *packed[ROLE_COUNT] = {0};
-    uniqd_status status = offload_check_link(call, transfer_inputs(call, &outgoing, packed, err));
+    struct request_buffers buffers = {0};
+    uniqd_status status = offload_check_link(call, transfer_inputs(call, &outgoing, &buffers, err));
     if (status == UNIQD_OK) status = offload_commit(call, err);
     if (status == UNIQD_OK)
         status = rpc_send_job(&call->client->channel, &call->request, &outgoing, err);
     call->was_sent |= status == UNIQD_OK;
-    FOR_EACH_USED_ROLE (role, call) free(packed[role]);
+    free(buffers.children);
+    free(buffers.payload);
     return status;
 }
 
@@ -95,7 +96,7 @@ static void await_reply(struct call *call) {
     /* Report it as cancelled, unless the program must learn what became of an input or a set
      * that was written, or of memory that a lost daemon may yet write. */
     const bool must_tell = request->deadline.is_optional
-                               ? status_has_result(request->status) && job_is_in_place(&call->job)
+                               ? status_has_result(request->status) && call->is_in_place
                                : request->status == UNIQD_E_LOST || job_is_irreversible(&call->job);
     if (!must_tell)
         request->status = error_set(&request->error, UNIQD_E_CANCELLED, "%s", why.message);
@@ -118,7 +119,7 @@ static void fetch_outputs(struct call *call) {
 static void explain(struct call *call) {
     struct channel_request *request = &call->request;
     if (request->status == UNIQD_E_DEADLINE) task_overdue(&call->job, &request->error);
-    if (request->status != UNIQD_E_LOST || !job_is_in_place(&call->job)) return;
+    if (request->status != UNIQD_E_LOST || !call->is_in_place) return;
     const uniqd_error cause = request->error;
     error_format(&request->error, "%s ran in place, so the array's contents are undefined; %s",
                  operation_name(call->job.operation), cause.message);

@@ -11,10 +11,19 @@
 /* Round trips to allocate it, prime the pipeline each way, run the job and free it. */
 enum { RESIDENT_STAGING_TRIPS = 5 };
 
+/* It stops counting once it is past what is trivial. */
+static uint64_t work_of_input(const uniqd_job *job, size_t text) {
+    uint64_t work = 0;
+    FOR_EACH_LEAF (leaf, job, ROLE_BIT(INPUT))
+        if ((work += leaf.array->length * (element_size(leaf.array) + text)) > MAX_TRIVIAL_WORK)
+            break;
+    return work;
+}
+
 static bool is_trivial(const uniqd_job *job) {
     const size_t text = job->predicate.text ? strlen(job->predicate.text) : 0;
     return !operation_of(job)->may_sort && !job_array(job, ROLE_SET) &&
-           job->input.length <= MAX_TRIVIAL_WORK / (element_size(&job->input) + text);
+           work_of_input(job, text) <= MAX_TRIVIAL_WORK;
 }
 
 /* The arrays that would have to be copied to the daemon, and the work of copying them. */
@@ -26,10 +35,16 @@ struct host_arrays {
 
 static struct host_arrays host_arrays_of(const struct call *call, const struct work *work) {
     struct host_arrays host = {.copy.roles = work->roles};
-    FOR_EACH_USED_ROLE (role, call) {
-        if (!call_must_copy(call, role)) continue;
-        host.bytes += host.copy.bytes[role] = work->bytes[role];
-        host.packed_bytes += packed_bytes(job_array(&call->job, role));
+    double copied[ROLE_COUNT] = {0};
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        if (!call_must_copy(call, &leaf)) continue;
+        copied[leaf.role] += (double)array_bytes(leaf.array);
+        host.packed_bytes += MIN(packed_bytes(leaf.array), MAX_ARRAY_BYTES - host.packed_bytes);
+    }
+    FOR_EACH_ROLE_IN (role, call->roles) {
+        const double all = (double)array_total_bytes(job_array(&call->job, role));
+        host.copy.bytes[role] = work->bytes[role] * copied[role] / fmax(all, 1);
+        host.bytes += host.copy.bytes[role];
     }
     return host;
 }
@@ -80,7 +95,7 @@ static bool daemon_is_faster(const struct call *call, const struct task *task) {
     const struct work work = work_of(task, true);
     const struct host_arrays host = host_arrays_of(call, &work);
     /* A daemon that stopped while such an output came back would leave the input half written. */
-    if (host.packed_bytes > MAX_SCRATCH_BYTES && job_is_in_place(&call->job)) return false;
+    if (host.packed_bytes > MAX_SCRATCH_BYTES && call->is_in_place) return false;
     const double caller_us = direct_us(&work, throughput_of(cpu));
     const double daemon_us = in_daemon_us(&call->client->channel, &work, &host, throughput_of(cpu));
     if (daemon_us >= caller_us || !host.packed_bytes) return daemon_us < caller_us;
@@ -104,21 +119,21 @@ static bool should_offload(const struct call *call, struct task *task) {
 }
 
 bool placement_tries_stream(const uniqd_job *job) {
-    if (job->on != UNIQD_ON_AUTO || !(job->input.stream || job->other.stream)) return false;
-    if (job->operation == UNIQD_OP_COPY && !job->output.stream) return false;
-    FOR_EACH_ROLE_IN (role, job_roles(job))
-        if (is_in_daemon(job_array(job, role))) return false;
-    return true;
+    const unsigned inputs = ROLE_BIT(INPUT) | (job->other.type ? ROLE_BIT(OTHER) : 0);
+    if (job->on != UNIQD_ON_AUTO || !job_has_leaf(job, inputs, is_on_device)) return false;
+    if (job->operation == UNIQD_OP_COPY && !job_has_leaf(job, ROLE_BIT(OUTPUT), is_on_device))
+        return false;
+    return !job_has_leaf(job, job_roles(job), is_in_daemon);
 }
 
 bool placement_keeps_in_caller(struct call *call, struct task *task) {
     if (call->job.on != UNIQD_ON_AUTO)
         return call->job.on == UNIQD_ON_CALLER || call->job.on == UNIQD_ON_STREAM;
     bool has_shared = false, has_device = false;
-    FOR_EACH_USED_ROLE (role, call) {
-        if (call_must_copy(call, role)) continue;
-        if (job_array(&call->job, role)->stream) has_device = true;
-        else if (call->regions[role]) has_shared = true;
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        if (call_must_copy(call, &leaf)) continue;
+        if (leaf.array->stream) has_device = true;
+        else if (call->leaves[leaf.number].region) has_shared = true;
         else return false;
     }
     struct channel *channel = &call->client->channel;
@@ -133,8 +148,10 @@ bool placement_keeps_in_caller(struct call *call, struct task *task) {
 
 bool placement_may_follow(const struct call *call) {
     if (call->job.on != UNIQD_ON_AUTO) return false;
-    FOR_EACH_ROLE_IN (role, call->shared_roles)
-        if (call_must_copy(call, role)) return false;
+    FOR_EACH_CALL_LEAF (leaf, call) {
+        const struct region *region = call->leaves[leaf.number].region;
+        if (region && region->shared && call_must_copy(call, &leaf)) return false;
+    }
     return true;
 }
 
@@ -146,6 +163,5 @@ bool placement_may_fall_back(const struct call *call, uniqd_status status) {
     if (status == UNIQD_E_INVALID && call->used_cuda_ipc) return false;
     if (!call->was_sent || call->request.deadline.is_optional) return true;
     /* It was committed, so the daemon could write the program's memory. */
-    return status == UNIQD_E_LIMIT ||
-           (!call->request.was_abandoned && !job_is_in_place(&call->job));
+    return status == UNIQD_E_LIMIT || (!call->request.was_abandoned && !call->is_in_place);
 }

@@ -20,19 +20,26 @@ enum transfer_method transfer_staging_method(const struct channel *channel, uint
 enum transfer_method transfer_choose(struct call *call);
 void transfer_close(struct call *call);
 
-/* Registers memory, fills scratch and the payload, and rewrites outgoing->job, a copy of the
- * call's, as the daemon is to see it. The caller frees the packed copies of strided inputs. */
-uniqd_status transfer_inputs(struct call *call, struct outgoing *outgoing, void *packed[ROLE_COUNT],
-                             uniqd_error *err);
+/* What a request points to until it is sent. It starts as zeros, and its owner frees both. */
+struct request_buffers {
+    uniqd_array *children;
+    char *payload; /* for the inputs that are not sent from where they lie */
+};
 
-/* Whether that role is an input, with a place of its own in the staging area. */
-static inline bool transfer_stages_input(const struct call *call, enum role role) {
-    const struct transfer *transfer = &call->transfers[role];
-    return transfer->method >= TRANSFER_SCRATCH && !transfer->is_alias && !role_is_written(role);
+/* Registers memory, fills scratch and the payload, and rewrites outgoing->job, a copy of the
+ * call's, as the daemon is to see it. */
+uniqd_status transfer_inputs(struct call *call, struct outgoing *outgoing,
+                             struct request_buffers *buffers, uniqd_error *err);
+
+/* Whether the leaf is an input, with a place of its own in the staging area. */
+static inline bool transfer_stages_input(const struct call *call, const struct leaf *leaf) {
+    const struct transfer *transfer = &call->leaves[leaf->number].transfer;
+    return transfer->method >= TRANSFER_SCRATCH && !transfer->is_alias &&
+           !role_is_written(leaf->role);
 }
 
-/* The part of an output that the job wrote, if it comes back by that method; else an empty view. */
-uniqd_array transfer_written_part(const struct call *call, enum role role,
+/* The part of a leaf that the job wrote, if it comes back by that method; else an empty view. */
+uniqd_array transfer_written_part(const struct call *call, const struct leaf *leaf,
                                   enum transfer_method method);
 /* Stores the outputs that came in the reply. */
 uniqd_status transfer_payload_outputs(const struct call *call, const struct frame *reply,

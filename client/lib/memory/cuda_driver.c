@@ -176,6 +176,32 @@ uniqd_status driver_locate(const uniqd_array *array, const char *what, struct de
     return error_set(err, status, "%s", why.message);
 }
 
+static const struct device_pointer *find_recent(const struct allocation_cache *cache,
+                                                const uniqd_array *array) {
+    const uintptr_t start = (uintptr_t)view_start(array);
+    for (unsigned i = 0; i < MIN(cache->count, COUNT_OF(cache->recent)); i++) {
+        const struct device_pointer *memory = &cache->recent[i];
+        if (start - (uintptr_t)memory->base < memory->bytes)
+            return view_lies_in(array, memory->base, memory->bytes) ? memory : NULL;
+    }
+    return NULL;
+}
+
+uniqd_status driver_locate_leaf(struct allocation_cache *cache, const struct leaf *leaf,
+                                struct device_pointer *out, uniqd_error *err) {
+    const struct device_pointer *known = find_recent(cache, leaf->array);
+    if (known) {
+        *out = *known;
+        return UNIQD_OK;
+    }
+    if (driver_locate(leaf->array, "", out, NULL) != UNIQD_OK)
+        return driver_locate(leaf->array, leaf_name(leaf).text, out, err);
+    /* An allocation that one leaf fills has no other, and would only evict one that has. */
+    if (out->bytes > array_bytes(leaf->array))
+        cache->recent[cache->count++ % COUNT_OF(cache->recent)] = *out;
+    return UNIQD_OK;
+}
+
 uniqd_status driver_enter(void *context, struct entered_context *out, uniqd_error *err) {
     void *current = NULL;
     out->was_pushed = false;

@@ -4,6 +4,7 @@
 
 #include <uniqd/types.h>
 
+#include "proto/model/children.h"
 #include "proto/model/device_memory.h"
 
 enum { MAX_GPUS = 64 };
@@ -24,6 +25,17 @@ struct device_pointer {
  * array in the message. */
 uniqd_status driver_locate(const uniqd_array *array, const char *what, struct device_pointer *out,
                            uniqd_error *err);
+
+/* The allocations that a job's leaves were last found in, since a framework cuts many tensors from
+ * each. It must not outlast the call, as memory may then be freed. Only count need start as 0. */
+struct allocation_cache {
+    unsigned count;
+    struct device_pointer recent[8];
+};
+
+/* As driver_locate(). */
+uniqd_status driver_locate_leaf(struct allocation_cache *cache, const struct leaf *leaf,
+                                struct device_pointer *out, uniqd_error *err);
 
 struct entered_context {
     uint64_t id; /* never reused, even when a reset keeps the context's address */

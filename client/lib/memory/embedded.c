@@ -7,6 +7,7 @@
 #include "client/lib/memory/view.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/step.h"
+#include "proto/model/children.h"
 #include "proto/util/cgroup.h"
 #include "proto/util/error.h"
 
@@ -77,7 +78,7 @@ __attribute__((constructor)) static void register_fork_handler(void) {
 uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result *out,
                           uniqd_error *err) {
     struct backend *backend;
-    const bool is_serial = !the_backend && array_bytes(&job->input) <= SERIAL_JOB_BYTES;
+    const bool is_serial = !the_backend && array_total_bytes(&job->input) <= SERIAL_JOB_BYTES;
     TRY(open_once(is_serial ? &serial_backend : &the_backend, &backend, err));
     const uniqd_status status =
         task->job ? task_run(task, backend, out, err) : task_run_on_host(job, backend, out, err);
@@ -86,10 +87,15 @@ uniqd_status embedded_run(const uniqd_job *job, struct task *task, uniqd_result 
 }
 
 uniqd_status embedded_pack(const uniqd_array *view, void *to, bool bypass_cache, uniqd_error *err) {
+    const uint64_t bytes = packed_bytes(view);
+    if (bytes <= SERIAL_JOB_BYTES && packed_in_place(view)) {
+        if (bytes) memcpy(to, view_start(view), bytes);
+        return UNIQD_OK;
+    }
     if (bypass_cache && packed_in_place(view)) {
         struct backend *cpu;
         TRY(embedded_backend(&cpu, err));
-        cpu_copy_uncached(cpu, to, view_start(view), packed_bytes(view));
+        cpu_copy_uncached(cpu, to, view_start(view), bytes);
         return UNIQD_OK;
     }
     uniqd_job copy = {.operation = UNIQD_OP_COPY, .input = packed_source(view)};

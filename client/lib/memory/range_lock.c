@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "client/lib/memory/leaves.h"
 #include "client/lib/memory/region.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -15,8 +16,7 @@ struct byte_range {
     bool is_ordered; /* by the daemon, against any other that is */
 };
 
-static struct byte_range range_of(const uniqd_job *job, enum role role) {
-    const uniqd_array *array = job_array(job, role);
+static struct byte_range range_of(const uniqd_job *job, const uniqd_array *array) {
     if (is_own_set(array->handle)) return (struct byte_range){array->handle, 0, INT64_MAX, false};
     const struct span span = array_span(array);
     const uint64_t start = (uintptr_t)array->data + array->offset;
@@ -31,12 +31,16 @@ static unsigned written_roles(const struct range_lock *lock) {
     return WRITTEN_ROLES | (is_own_set(lock->job->set.handle) ? ROLE_BIT(SET) : 0);
 }
 
-static bool conflict(const struct range_lock *lock, const struct range_lock *other) {
-    FOR_EACH_ROLE_IN (role, lock->roles) {
-        const struct byte_range a = range_of(lock->job, role);
-        const bool is_written = written_roles(lock) >> role & 1;
-        FOR_EACH_ROLE_IN (other_role, other->roles & (is_written ? ~0U : written_roles(other))) {
-            const struct byte_range b = range_of(other->job, other_role);
+static bool is_lockable(const uniqd_array *array) { return array->stream || array->handle; }
+
+/* A job writes few leaves, however many it reads, so this is linear. */
+static bool writes_into(const struct range_lock *lock, const struct range_lock *other) {
+    FOR_EACH_LEAF (written, lock->job, lock->roles & written_roles(lock)) {
+        if (!lock->locks(written.array)) continue;
+        const struct byte_range a = range_of(lock->job, written.array);
+        FOR_EACH_LEAF (leaf, other->job, other->roles) {
+            if (!other->locks(leaf.array)) continue;
+            const struct byte_range b = range_of(other->job, leaf.array);
             if (a.handle == b.handle && a.low < b.high && b.low < a.high &&
                 !(a.is_ordered && b.is_ordered))
                 return true;
@@ -45,16 +49,19 @@ static bool conflict(const struct range_lock *lock, const struct range_lock *oth
     return false;
 }
 
-static struct range_lock lock_of(const uniqd_job *job, bool has_handles) {
-    struct range_lock lock = {.job = job};
+static bool conflict(const struct range_lock *a, const struct range_lock *b) {
+    return writes_into(a, b) || writes_into(b, a);
+}
+
+static struct range_lock lock_of(const uniqd_job *job, bool (*locks)(const uniqd_array *)) {
+    struct range_lock lock = {.job = job, .locks = locks};
     FOR_EACH_ROLE_IN (role, job_roles(job))
-        if (job_array(job, role)->stream || (has_handles && job_array(job, role)->handle))
-            lock.roles |= 1U << role;
+        if (job_has_leaf(job, 1U << role, locks)) lock.roles |= 1U << role;
     return lock;
 }
 
 bool device_ranges_conflict(const uniqd_job *job, const uniqd_job *other) {
-    const struct range_lock a = lock_of(job, false), b = lock_of(other, false);
+    const struct range_lock a = lock_of(job, is_on_device), b = lock_of(other, is_on_device);
     return conflict(&a, &b);
 }
 
@@ -67,7 +74,7 @@ static bool must_wait(const struct range_lock *lock) {
 
 uniqd_status range_lock_acquire(struct range_lock *lock, const uniqd_job *job,
                                 struct deadline deadline, uniqd_error *err) {
-    *lock = lock_of(job, true);
+    *lock = lock_of(job, is_lockable);
     if (!lock->roles) return UNIQD_OK;
 
     uniqd_status status = UNIQD_OK;

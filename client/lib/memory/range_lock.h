@@ -12,7 +12,8 @@
 
 struct range_lock {
     const uniqd_job *job;
-    unsigned roles; /* those that it locks */
+    bool (*locks)(const uniqd_array *leaf);
+    unsigned roles; /* those with a leaf that it locks */
     TAILQ_ENTRY(range_lock) entry;
 };
 

@@ -29,6 +29,8 @@ enum region_kind {
     REGION_SCRATCH,  /* a staging buffer for host arrays that are too large for a payload */
 };
 
+struct call_leaf;
+
 struct region {
     enum region_kind kind;
     char *data;
@@ -39,6 +41,7 @@ struct region {
     struct key_set set;
     unsigned users;
     struct shared_array *shared; /* if set, it owns the mapping and the memfd */
+    struct call_leaf *first_use; /* scratch for call_lock() */
     bool is_freed;               /* it is unmapped with its last user */
     TAILQ_ENTRY(region) entry;
 };

@@ -41,10 +41,7 @@ static uniqd_field field_for(const uniqd_array *column) {
     return (uniqd_field){.type = UNIQD_U8, .count = record->size};
 }
 
-static size_t alignment_of(uniqd_type type) {
-    const bool is_complex = type == UNIQD_C64 || type == UNIQD_C128;
-    return MAX(type_size(type) / (is_complex ? 2 : 1), 1);
-}
+static size_t alignment_of(uniqd_type type) { return MAX(type_size(type_part(type)), 1); }
 
 uniqd_record uniqd_zip_record(const uniqd_array *columns, const char *const *names, uint32_t count,
                               uniqd_field *fields) {
