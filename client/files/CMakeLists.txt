@@ -4,7 +4,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header
 
 # Files of arrays, for uniqctl and the Python package. As it runs in the processes of others, it
-# never exits, prints or handles a signal.
+# never exits, prints or handles a signal, and reads alike in any locale.
 add_library(
   uniqd_files STATIC
   util/cell.c util/memory.c util/progress.c util/text.c

@@ -90,7 +90,7 @@ def test_an_only_member_needs_no_name(save):
 
 
 def test_members_that_the_question_does_not_suit_are_noted():
-    np.savez("a.npz", w=[np.nan, 1], note=["x"], empty=np.zeros(0, "c8"))
+    np.savez("a.npz", w=[np.nan, 1], note=["x"], empty=np.zeros(0, np.longdouble))
     result = answer("count", "a.npz", "--where", "isnan(x)")
     assert by_name(result, "count") == {"w": 1, "note": None, "empty": None}
     assert result["count"] == 1

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <wchar.h>
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -30,18 +29,28 @@ uniqd_status literal_require(struct literal *literal, const char *token) {
 }
 
 /* What follows a backslash, of the escapes that repr() writes; 0 for any other. */
-static wchar_t take_escape(struct literal *literal) {
+static uint32_t take_escape(struct literal *literal) {
     const char letter = *literal->at;
     if (!letter) return 0;
     literal->at++;
-    if (strchr("\\'\"", letter)) return letter;
+    if (strchr("\\'\"", letter)) return (unsigned char)letter;
     if (strchr("nrt", letter)) return letter == 'n' ? '\n' : letter == 'r' ? '\r' : '\t';
     const int digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
     char hex[9];
     snprintf(hex, sizeof hex, "%.*s", digits, literal->at);
     if ((int)strspn(hex, "0123456789abcdefABCDEF") != digits) return 0;
     literal->at += digits;
-    return (wchar_t)strtoul(hex, NULL, 16);
+    return (uint32_t)strtoul(hex, NULL, 16);
+}
+
+/* Gives the number of bytes, or 0 for no character. wcrtomb() would follow the process's locale. */
+static size_t encode_utf8(uint32_t code, char *out) {
+    if (!code || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return 0;
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    const size_t following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    for (size_t i = following; i; i--, code >>= 6) out[i] = (char)(0x80 | (code & 0x3f));
+    out[0] = (char)(leads[following] | code);
+    return following + 1;
 }
 
 /* Gives the number of bytes, or 0 if no character comes next. */
@@ -49,9 +58,7 @@ static size_t take_character(struct literal *literal, char out[MB_LEN_MAX]) {
     if (!*literal->at) return 0;
     out[0] = *literal->at++;
     if (out[0] != '\\' && literal->is_utf8) return 1;
-    const wchar_t code = out[0] == '\\' ? take_escape(literal) : (unsigned char)out[0];
-    const size_t bytes = wcrtomb(out, code, &(mbstate_t){0});
-    return code && bytes <= MB_LEN_MAX ? bytes : 0;
+    return encode_utf8(out[0] == '\\' ? take_escape(literal) : (unsigned char)out[0], out);
 }
 
 uniqd_status literal_string(struct literal *literal, char *out, size_t capacity) {

@@ -66,13 +66,15 @@ static const char *tensor_type_name(uniqd_type type) {
 
 /* Jansson reports most failed allocations as faults of syntax, and reads on past some with text
  * missing. So the first failure is noted here, and all later allocations fail too. */
-static bool json_lacked_memory;
+static _Thread_local bool json_lacked_memory;
 
 static void *allocate_json(size_t bytes) {
     void *memory = json_lacked_memory ? NULL : malloc(bytes);
     json_lacked_memory = !memory;
     return memory;
 }
+
+void safetensors_watch_allocations(void) { json_set_alloc_funcs(allocate_json, free); }
 
 /* NULL unless it is a string with no NUL in it. */
 static const char *string_of(const json_t *value) {
@@ -88,10 +90,9 @@ static uniqd_status parse_json_object(const char *text, uint64_t bytes, json_t *
                          text_bytes(bytes).text, text_bytes(MAX_JSON_BYTES).text);
     json_error_t error;
     json_lacked_memory = false;
-    json_set_alloc_funcs(allocate_json, free);
+    errno = 0;
     *out = json_loadb(text, bytes, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-    json_set_alloc_funcs(malloc, free);
-    if (json_lacked_memory)
+    if (json_lacked_memory || (!*out && errno == ENOMEM))
         return error_set(err, UNIQD_E_NOMEM, "no memory to read its %s of JSON",
                          text_bytes(bytes).text);
     if (!*out && json_error_code(&error) == json_error_null_byte_in_key)

@@ -3,6 +3,10 @@
 
 #include "client/files/formats/reader.h"
 
+/* Replaces Jansson's allocator, so that no failed allocation goes unnoticed. That holds for the
+ * whole process, so only a program may call it, at its start. */
+void safetensors_watch_allocations(void);
+
 /* Both open a container: of one file's tensors, or of the shards that an index lists. `rival` is a
  * checkpoint beside the index, or NULL; unless it is one of the shards, the choice is unclear. */
 uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,

@@ -97,10 +97,14 @@ static bool fits_in_memory(uint64_t bytes) {
 
 uniqd_status memory_reserve(uint64_t bytes, struct mapping *out, uniqd_error *err) {
     bytes = MAX(bytes, 1);
-    char *start = !fits_in_memory(bytes) ? MAP_FAILED
-                                         : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) return reserve_on_disk(bytes, out, err);
+    const bool may_spill = current; /* a full disk raises SIGBUS */
+    char *start = may_spill && !fits_in_memory(bytes)
+                      ? MAP_FAILED
+                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED && may_spill) return reserve_on_disk(bytes, out, err);
+    if (start == MAP_FAILED)
+        return error_set(err, UNIQD_E_NOMEM, "%s do not fit in memory", text_bytes(bytes).text);
     madvise(start, bytes, MADV_HUGEPAGE); /* only a hint: far fewer faults on a large result */
     anonymous_bytes += bytes;
     *out = (struct mapping){start, bytes, false};
@@ -118,13 +122,14 @@ static void drop_pages(void *start, uint64_t first, uint64_t end) {
 
 void memory_release(struct mapping *region) {
     if (!region->start) return;
-    if (region->is_file) {
-        if (current) current->remove(*region);
-        /* munmap() would tear down the page tables of a large file on one thread. */
+    if (!region->is_file) {
+        anonymous_bytes -= region->bytes;
+    } else if (current) {
+        current->remove(*region);
+        /* munmap() would tear down the page tables of a large file on one thread. Only a program
+         * can know that it is not inside one of the pool's jobs, as a garbage collector may be. */
         uniqd_parallel_for(region->bytes / PAGE_TABLE_BYTES, BYTES_PER_THREAD / PAGE_TABLE_BYTES,
                            drop_pages, region->start);
-    } else {
-        anonymous_bytes -= region->bytes;
     }
     munmap(region->start, region->bytes);
     *region = (struct mapping){0};

@@ -26,7 +26,7 @@ enum { BYTES_PER_THREAD = 16 << 20 };
 
 uint64_t memory_installed(void);
 
-/* Zeroed. Past half of the available memory, it is backed by a temporary file. */
+/* Zeroed. Given an observer, a temporary file backs what is past half of the available memory. */
 uniqd_status memory_reserve(uint64_t bytes, struct mapping *out, uniqd_error *err);
 
 /* Maps the start of a file for reading. The name is for the observer. */
