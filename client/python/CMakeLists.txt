@@ -12,27 +12,33 @@ set(package ${PROJECT_BINARY_DIR}/python/uniqd)
 add_library(uniqd_python MODULE
   core/answer.c core/client.c core/core.c core/dlpack.c core/job.c core/library.c core/listing.c
   core/memory.c core/module.c core/named.c core/plain.c core/run.c core/view.c)
+add_library(uniqd_python_readers MODULE core/core.c core/files.c)
+add_dependencies(uniqd_python uniqd_python_readers)
+set(modules uniqd_python uniqd_python_readers)
 # A free-threaded CPython has no stable ABI, and gets a module of its own.
 if(Python_SOABI MATCHES "^cpython-[0-9]+t")
   set(abi ${Python_SOABI})
 else()
   set(abi abi3)
-  target_compile_definitions(uniqd_python PRIVATE Py_LIMITED_API=0x030b0000)
+  set_property(TARGET ${modules} APPEND PROPERTY COMPILE_DEFINITIONS Py_LIMITED_API=0x030b0000)
 endif()
 target_include_directories(uniqd_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(uniqd_python PRIVATE uniqd_client Python::Module m)
-set_target_properties(uniqd_python PROPERTIES
-  PREFIX "" OUTPUT_NAME _core SUFFIX .${abi}.so LIBRARY_OUTPUT_DIRECTORY ${package})
+target_link_libraries(uniqd_python_readers PRIVATE uniqd_files Python::Module)
+set_target_properties(uniqd_python PROPERTIES OUTPUT_NAME _core)
+set_target_properties(uniqd_python_readers PROPERTIES OUTPUT_NAME _readers)
+set_target_properties(${modules} PROPERTIES
+  PREFIX "" SUFFIX .${abi}.so LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
   # Debian's static nng and protobuf-c cannot go into a shared object, so the wheel carries the
   # shared ones. An RPATH, unlike a RUNPATH, also finds what those need in turn.
-  set_target_properties(uniqd_python PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
-  target_link_options(uniqd_python PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(${modules} PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
+  set_property(TARGET ${modules} APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
   set_target_properties(uniqd_client PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
-  install(TARGETS uniqd_python DESTINATION uniqd COMPONENT python)
+  install(TARGETS ${modules} DESTINATION uniqd COMPONENT python)
   cmake_path(GET NNG_LIBRARY PARENT_PATH nng_folder)
-  install(CODE "set(module [[$<TARGET_FILE:uniqd_python>]])
+  install(CODE "set(modules [[$<TARGET_FILE:uniqd_python>;$<TARGET_FILE:uniqd_python_readers>]])
                 set(linked_from [[${nng_folder};${PROTOBUF_C_LIBRARY_DIRS}]])" COMPONENT python)
   install(SCRIPT bundle.cmake COMPONENT python)
   # The plug-in takes the driver and libstdc++ from the system, as the process's other code does.

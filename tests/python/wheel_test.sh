@@ -12,7 +12,7 @@ trap 'rm -rf -- "$folder"' EXIT
 cd -- "$folder"
 UNIQD_ADDRESS=embedded "$1" -E - <<'END'
 import importlib.metadata, os, re, sys
-import uniqd
+import numpy, uniqd
 
 here = os.getcwd()
 assert uniqd.__file__.startswith(here), uniqd.__file__
@@ -22,7 +22,10 @@ assert importlib.metadata.version("uniqd") == uniqd.__version__
 needs = [r for r in importlib.metadata.requires("uniqd") if "extra" not in r]
 assert needs == ["numpy>=2", "ml_dtypes>=0.5"], needs
 assert not {"dask", "torch", "cupy"} & sys.modules.keys()
-loaded = re.findall(r"/.*/lib(?:uniqd|nng|protobuf|mbed|uv|cuda|nvrtc).*", open("/proc/self/maps").read())
+assert "libzip" not in open("/proc/self/maps").read()
+numpy.savez_compressed("a.npz", a=[1, 2])
+assert uniqd.open("a.npz")["a"].tolist() == [1, 2]
+loaded = re.findall(r"/.*/lib(?:uniqd|nng|protobuf|mbed|zip|jansson|uv|cuda|nvrtc).*", open("/proc/self/maps").read())
 assert loaded and all(path.startswith(here) for path in loaded), loaded
 assert not any("cuda" in os.path.basename(path) for path in loaded), loaded
 END
@@ -30,7 +33,8 @@ END
 "$tests/client/linkage_test.sh" uniqd/libraries/libuniqd.so.1
 "$tests/install/plugin_test.sh" uniqd/libraries "$3"
 if readelf --dynamic uniqd/_core*.so | grep -E 'NEEDED.*(cuda|nvrtc)' ||
-    compgen -G 'uniqd/libraries/libcuda*' || compgen -G 'uniqd/libraries/libstdc++*'; then
+    compgen -G 'uniqd/libraries/libcuda*' || compgen -G 'uniqd/libraries/libstdc++*' ||
+    compgen -G 'uniqd/libraries/libcrypto*'; then
     echo "FAIL: the wheel links or carries what it must leave to the system"
     exit 1
 fi

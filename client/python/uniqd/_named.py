@@ -10,6 +10,7 @@ from ._array import Array, Shape
 from ._elements import stored_element
 from ._errors import NotFoundError
 from ._inputs import as_array
+from ._nested import Flat, flattened
 from ._remote import RemoteArray
 from ._session import current
 from ._view import View
@@ -36,16 +37,17 @@ def _member(name: str, a: Any) -> Array:
 
 
 def put(name: str, a: Any, *, public: bool = False) -> None:
-    """Stores an array, or a mapping of them such as a state_dict, in place of what had the name."""
-    given = a if isinstance(a, Mapping) else {"": a}
-    arrays = {member: _member(member, each) for member, each in given.items()}
+    """Stores an array in place of what had the name. Nested mappings and sequences of them, such as
+    a state_dict, give members with dotted names.
+    """
+    arrays = {member: _member(member, each) for member, each in flattened(a).items()}
     size = sum(array.nbytes for array in arrays.values())
     _core.put(current(), name, public, size, _described(arrays))
 
 
 def get_members(name: str, *, fix_version: bool = False) -> dict[str, NamedArray]:
     """All the arrays that a name holds, as `get` gives one."""
-    client, members = current(), {}
+    client, members = current(), Flat()
     for reference, type_, layout, shape, note in _core.lookup(client, name, fix_version):
         element = stored_element(type_, layout, note)
         size = element.dtype.itemsize
