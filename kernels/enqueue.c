@@ -46,12 +46,14 @@ static uniqd_status describe_padding(const struct task *task, const uniqd_device
                                      struct epilogue *out, uniqd_error *err) {
     static const enum role roles[PADDINGS] = {ROLE_OUTPUT, ROLE_CARRIED, ROLE_COUNTS, ROLE_INDICES};
     const uniqd_job *job = task->job;
-    out->pads = !result->skips_padding && task->roles & COMPACTED_ROLES;
+    out->has_whole_rows = job->whole_rows;
+    out->pads = !result->skips_padding && (task->roles & COMPACTED_ROLES || job->whole_rows);
     out->capacity = UINT64_MAX;
     for (unsigned i = 0; i < PADDINGS; i++) {
         const struct writer to = task_writer(task, roles[i]);
         out->paddings[i] = (struct padding){to, roles[i] == ROLE_INDICES ? NO_ENTRY : 0};
-        if (job_array(job, roles[i])) out->capacity = MIN(out->capacity, to.capacity);
+        if (task->roles & job_kept_roles(job) & 1U << roles[i])
+            out->capacity = MIN(out->capacity, to.capacity);
     }
     TRY(fill_bits(job_array(job, ROLE_OUTPUT), result->fill_value, "fill_value",
                   &out->paddings[0].bits, err));

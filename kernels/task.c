@@ -379,7 +379,8 @@ uniqd_status task_result(const struct task *task, uniqd_result *out, uniqd_error
     out->ran_on = task->backend->is_gpu ? UNIQD_ON_GPU : UNIQD_ON_CPU;
     out->gpu = task->backend->gpu;
     if (task->job->operation == UNIQD_OP_ADD) out->index = task->job->set.length;
-    FOR_EACH_ROLE_IN (role, task->roles & COMPACTED_ROLES) {
+    if (task->job->whole_rows) out->index = task->total.first;
+    FOR_EACH_ROLE_IN (role, task->roles & job_kept_roles(task->job)) {
         const uniqd_array *array = job_array(task->job, role);
         if (out->count > array->length)
             return error_set(err, UNIQD_E_OUTPUT_FULL,

@@ -20,6 +20,7 @@ struct epilogue {
     const uint64_t *count; /* NULL for a single pass */
     struct flags flags;    /* ranked; words is NULL if it has none */
     struct rows rows;
+    bool has_whole_rows;             /* then those are the output's */
     const uint64_t *has_bad_offsets; /* NULL without offsets */
 
     /* A job over many arrays has these instead: as many as the form's length. */

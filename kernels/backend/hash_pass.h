@@ -7,12 +7,30 @@
 #include "kernels/backend/keys.h"
 #include "kernels/backend/pass.h"
 
-/* A whole array, whose elements are keys. */
+enum part_role {
+    PART_WHOLE,
+    PART_REAL,
+    PART_IMAGINARY,
+    PART_ZERO, /* the imaginary part of a real number that is compared with a complex one */
+};
+
+/* One real number in an element. */
+struct key_part {
+    uint16_t offset;
+    uint8_t type, role;
+};
+
+/* A whole array, whose elements or rows are keys. */
 struct key_source {
     struct reader elements;
-    uint64_t length;
-    uint32_t member_count;
-    const struct member *members; /* NULL if they lie side by side, and are all like the first */
+    uint64_t length;      /* in keys */
+    struct rows rows;     /* if it has any, they are the keys, and the elements are packed */
+    uint64_t mean_length; /* of a key, in elements; at least 1 */
+    /* If not 0, the array's size: it is packed, and its keys are equal if their bytes are. They are
+     * then read by words, which gives other hashes. */
+    uint64_t plain_bytes;
+    uint32_t part_count;
+    const struct key_part *parts; /* NULL if they lie side by side, and are all like the first */
     uint32_t type;                /* the first's */
     struct key_field field;
 };
@@ -34,8 +52,12 @@ enum hash_pass_kind {
     HASH_MERGE, /* over that list: MERGE_WAYS sorted runs at a time, into the other list */
     HASH_EMIT,  /* over that list: output, counts and indices, and positions */
     HASH_LOOK_UP, /* over keys: inverse */
-    /* Over keys with no rows, on a back end that fuses_distinct: all of distinct in one launch. It
-     * clears `cleared` itself, needs no flags, and sets *total. */
+    /* For keys that are rows. */
+    HASH_SUM_LENGTHS, /* over the list: turns the lengths that HASH_EMIT left into kept_starts */
+    HASH_OFFSETS,     /* over the edges of the list's rows: output_offsets */
+    HASH_COPY_ROWS,   /* over the elements of those rows: output */
+    /* Over keys that are of no row, on a back end that fuses_distinct: all of distinct in one
+     * launch. It clears `cleared` itself, needs no flags, and sets *total. */
     HASH_DISTINCT,
 };
 
@@ -45,7 +67,7 @@ enum { MIN_SLOTS = 32, MERGE_WAYS = 4, MAX_FUSED_BLOCKS = 1024 };
 struct fused_state {
     /* For the upper half of the prefixes and then the lower: the highest complement and value. */
     uint32_t prefix_bounds[4];
-    uint32_t largest_bucket;
+    uint32_t largest_bucket, has_bad_offsets;
     uint32_t block_counts[MAX_FUSED_BLOCKS];
 };
 
@@ -85,9 +107,13 @@ struct hash_pass {
     struct key_list lists[2];
     uint32_t current;    /* which list */
     uint32_t run_length; /* a power of 2 */
-    struct writer output, counts, indices, inverse;
+    struct writer output, counts, indices, inverse, output_offsets;
+    uint64_t *kept_starts; /* of the list's rows in the output, if they are ragged; zeroed */
 
     /* For HASH_DISTINCT. */
+    /* Of ragged keys. It copies them to their starts, and if they are bad gives BAD_OFFSETS. */
+    struct reader offsets;
+    uint64_t element_count;
     void *cleared;
     uint64_t cleared_bytes;    /* a multiple of 16 */
     struct fused_state *fused; /* among what is cleared */

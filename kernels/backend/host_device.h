@@ -74,14 +74,8 @@ HOST_DEVICE void store_number(char *to, unsigned size, uint64_t number) {
 /* The widest number, up to 8 bytes, of which an element of that size is a whole count. */
 HOST_DEVICE unsigned unit_of(unsigned size) { return size % 8 ? size & -size : 8; }
 
-/* One lane's share of the copy. */
-HOST_DEVICE void copy_by_lanes(char *to, const char *from, unsigned size, unsigned lane,
-                               unsigned lane_count) {
-    const unsigned unit = unit_of(size);
-    for (unsigned done = lane * unit; done < size; done += lane_count * unit)
-        store_number(to + done, unit, load_number(from + done, unit));
-}
-
 HOST_DEVICE void copy_element(char *to, const char *from, unsigned size) {
-    copy_by_lanes(to, from, size, 0, 1);
+    const unsigned unit = unit_of(size);
+    for (unsigned done = 0; done < size; done += unit)
+        store_number(to + done, unit, load_number(from + done, unit));
 }

@@ -28,6 +28,9 @@ struct rows {
     const uint64_t *starts; /* count + 1 of them, checked, and where no client can change them */
 };
 
+/* In place of a count. */
+#define BAD_OFFSETS UINT64_MAX
+
 enum pass_kind {
     PASS_COPY_OFFSETS,  /* over offsets */
     PASS_CHECK_OFFSETS, /* over rows; outcome.first is the first that ends before it starts */

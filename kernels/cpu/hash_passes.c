@@ -3,7 +3,7 @@
 
 #include "kernels/passes/hash_items.h"
 
-enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH };
+enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
 
 typedef void chunk_loop(const struct hash_pass *pass, uint64_t start, uint64_t end);
 
@@ -22,6 +22,13 @@ struct batch {
     uint64_t is_taken;          /* a bit for each key */
 };
 
+/* For a ragged key, only where it lies. */
+HOST_DEVICE void prefetch_key(const struct key_source *keys, uint32_t index,
+                              struct key_access access) {
+    if (!access.width && keys->rows.starts) __builtin_prefetch(keys->rows.starts + index);
+    else __builtin_prefetch(key_at(keys, index, access).data);
+}
+
 /* With no branch on what a slot holds, since none could be predicted. */
 HOST_DEVICE void hash_batch(const struct hash_pass *pass, const struct key_source *source,
                             uint64_t start, unsigned count, struct batch *out,
@@ -39,8 +46,10 @@ HOST_DEVICE void hash_batch(const struct hash_pass *pass, const struct key_sourc
         const uint32_t may_match = (held != 0) & has_tag_of(table, held, hash);
         out->candidates[i] = index_in(table, held) & -may_match;
         out->is_taken |= (uint64_t)(held != 0) << i;
-        __builtin_prefetch(element_of(&pass->keys.elements, out->candidates[i]));
+        prefetch_key(&pass->keys, out->candidates[i], access);
     }
+    for (unsigned i = 0; !access.width && pass->keys.rows.starts && i < count; i++)
+        __builtin_prefetch(key_at(&pass->keys, out->candidates[i], access).data);
 }
 
 HOST_DEVICE void insert_with(const struct hash_pass *pass, uint64_t start, uint64_t end,
@@ -161,7 +170,7 @@ HOST_DEVICE void emit_with(const struct hash_pass *pass, uint64_t start, uint64_
     const uint32_t *firsts = pass->lists[pass->current].firsts;
     for (uint64_t rank = start; rank < end; rank++) {
         const uint32_t later = firsts[MIN(rank + BATCH, end - 1)];
-        __builtin_prefetch(element_of(&pass->keys.elements, later));
+        prefetch_key(&pass->keys, later, access);
         if (pass->tallies) __builtin_prefetch(&pass->tallies[later], true);
         emit_first(pass, firsts[rank], (uint32_t)rank, rank - pass->start, access);
     }
@@ -178,18 +187,52 @@ static void look_up(const struct hash_pass *pass, uint64_t start, uint64_t end) 
     }
 }
 
+static void sum_lengths(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+    uint64_t *starts = pass->kept_starts, sum = starts[start];
+    for (uint64_t i = start + 1; i <= end; i++) starts[i] = sum += starts[i];
+}
+
+static void write_offsets(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+    const struct rows kept = kept_rows(pass, *pass->total);
+    for (uint64_t edge = start; edge < end; edge++) write_offset(pass, &kept, edge);
+}
+
+static void copy_kept_rows(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+    const struct rows kept = kept_rows(pass, *pass->total);
+    copy_rows(pass, pass->lists[pass->current].firsts, &kept, start, end, any_keys);
+}
+
+static uint64_t chunk_items(const struct hash_pass *pass) {
+    const uint64_t size = pass->keys.elements.size;
+    switch (pass->kind) {
+    case HASH_SUM_LENGTHS: return pass->length;
+    case HASH_COPY_ROWS: return round_up(LONG_CHUNK_BYTES / size, BATCH);
+    case HASH_INSERT:
+    case HASH_MERGE:
+        return MIN(divide_up(LONG_CHUNK_BYTES, size * pass->keys.mean_length), CHUNK_ITEMS);
+    default: return CHUNK_ITEMS;
+    }
+}
+
 static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
-    static chunk_loop *const loops[] = {
-        [HASH_INSERT] = insert, [HASH_PROBE] = probe,    [HASH_RESOLVE] = resolve,
-        [HASH_FLAG] = flag,     [HASH_LIST] = list,      [HASH_MERGE] = merge,
-        [HASH_EMIT] = emit,     [HASH_LOOK_UP] = look_up};
+    static chunk_loop *const loops[] = {[HASH_INSERT] = insert,
+                                        [HASH_PROBE] = probe,
+                                        [HASH_RESOLVE] = resolve,
+                                        [HASH_FLAG] = flag,
+                                        [HASH_LIST] = list,
+                                        [HASH_MERGE] = merge,
+                                        [HASH_EMIT] = emit,
+                                        [HASH_LOOK_UP] = look_up,
+                                        [HASH_SUM_LENGTHS] = sum_lengths,
+                                        [HASH_OFFSETS] = write_offsets,
+                                        [HASH_COPY_ROWS] = copy_kept_rows};
     const struct hash_pass pass = *(const struct hash_pass *)context; /* which no store can alias */
-    const uint64_t start = pass.start + chunk * CHUNK_ITEMS;
-    loops[pass.kind](&pass, start, MIN(start + CHUNK_ITEMS, pass.start + pass.length));
+    const uint64_t items = chunk_items(&pass), start = pass.start + chunk * items;
+    loops[pass.kind](&pass, start, MIN(start + items, pass.start + pass.length));
 }
 
 void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pass) {
-    const uint64_t chunks = divide_up(pass->length, CHUNK_ITEMS);
+    const uint64_t chunks = divide_up(pass->length, chunk_items(pass));
     pool_for(engine->pool, (unsigned)MIN(divide_up(chunks, 2), UINT_MAX), chunks, run_chunk,
              (void *)pass);
 }

@@ -25,6 +25,7 @@ enum {
 static phase prepare, sample_range, find_range, check_guess, order_bins, choose_route;
 
 static phase *const opening[] = {copy_offsets, check_offsets, prepare, NULL};
+static phase *const of_whole_rows[] = {find_firsts, NULL};
 static phase *const sampling_range[] = {sample_range, find_range, choose_route, NULL};
 static phase *const *const finding_range = sampling_range + 1;
 static phase *const counting[] = {allocate_bins, count_keys, check_guess, order_bins, NULL};
@@ -38,7 +39,7 @@ static uniqd_status prepare(const struct step_context *ctx) {
     }
     if (is_enqueued(ctx) && ctx->task->length > MAX_PASS_LENGTH)
         return error_set(ctx->err, UNIQD_E_LIMIT, "an enqueued distinct takes up to 2^31 elements");
-    if (suits_firsts_at_once(ctx)) return find_firsts(ctx);
+    if (state->layout.has_complex || suits_firsts_at_once(ctx)) return find_firsts(ctx);
     state->pass.too_few = MAX(ctx->task->job->min_count, 1) - 1;
     /* A histogram of bytes needs no scratch but its bins. */
     if (element_size(&ctx->task->job->input) == 1 &&
@@ -172,7 +173,7 @@ struct plan *distinct_plan(const struct task *task) {
     struct distinct *state =
         calloc(1, sizeof *state + array_members(&job->input, NULL) * sizeof *state->fields);
     if (!state) return NULL;
-    state->plan.phases = opening;
+    state->plan.phases = job->whole_rows ? of_whole_rows : opening;
     state->plan.scratch_wanted = guess_scratch(job);
     state->layout = layout_of(job, state->fields);
     const struct operand *input = &task->operands[ROLE_INPUT];
@@ -203,7 +204,9 @@ static enum method sampled_route(const struct operand *input, uint64_t length) {
 
 enum method distinct_likely_route(const struct task *task, bool may_sample) {
     const struct operand *input = &task->operands[ROLE_INPUT];
-    if (input->size > sizeof(uint64_t) || job_has_rows(task->job)) return BY_SORT;
+    if (input->size > sizeof(uint64_t) || job_has_rows(task->job) ||
+        type_is_complex(task->job->input.type))
+        return BY_SORT;
     if (input->size <= 2) return BY_HISTOGRAM;
     if (!may_sample || input->is_zip || task->length < MIN_ROUTE_SAMPLED) return BY_SORT;
     return sampled_route(input, task->length);

@@ -13,5 +13,5 @@ enum method distinct_likely_route(const struct task *task, bool may_sample);
 
 /* About the most scratch that it takes: a table, and two copies each of a key and an index. */
 static inline uint64_t distinct_worst_scratch(const uniqd_job *job) {
-    return job->input.length * 40;
+    return job->whole_rows ? job_row_count(job) * 56 : job->input.length * 40;
 }

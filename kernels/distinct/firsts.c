@@ -1,6 +1,9 @@
 #include "kernels/distinct/firsts.h"
 
 #include <inttypes.h>
+#include <limits.h>
+
+#include "kernels/distinct/whole_rows.h"
 
 enum {
     MAX_AT_ONCE = 1 << 21,
@@ -16,13 +19,36 @@ enum {
 static phase run_at_once, allocate_table, insert, resolve, flag, rank, write_row_outputs,
     allocate_lists, list, sort_prefixes, merge, emit, look_up;
 
-static phase *const at_once[] = {copy_input, run_at_once, NULL};
-static phase *const in_steps[] = {
-    copy_input,     allocate_table, insert,        resolve, flag, rank,    write_row_outputs,
-    allocate_lists, list,           sort_prefixes, merge,   emit, look_up, NULL};
+static phase *const at_once[] = {copy_input, run_at_once, measure_kept_rows, NULL};
+static phase *const checking_offsets[] = {copy_offsets,
+                                          check_offsets,
+                                          copy_input,
+                                          allocate_table,
+                                          insert,
+                                          resolve,
+                                          flag,
+                                          rank,
+                                          write_row_outputs,
+                                          allocate_lists,
+                                          list,
+                                          sort_prefixes,
+                                          merge,
+                                          emit,
+                                          look_up,
+                                          sum_row_lengths,
+                                          measure_kept_rows,
+                                          write_kept_offsets,
+                                          write_kept_rows,
+                                          NULL};
+static phase *const *const in_steps = checking_offsets + 2;
 
 static struct hash_pass *pass_of(const struct step_context *ctx) {
     return &distinct_of(ctx)->hashing;
+}
+
+static uint64_t key_count(const struct step_context *ctx) {
+    const uniqd_job *job = ctx->task->job;
+    return job->whole_rows ? job_row_count(job) : ctx->task->length;
 }
 
 static bool wants_inverse(const struct step_context *ctx) {
@@ -33,10 +59,12 @@ static bool wants_inverse(const struct step_context *ctx) {
 
 static bool can_fuse(const struct step_context *ctx) {
     const struct task *task = ctx->task;
-    FOR_EACH_ROLE_IN (role, task->roles & WRITTEN_ROLES)
+    FOR_EACH_ROLE_IN (role, task->roles & ~ROLE_BIT(INPUT))
         if (!operand_is_on(&task->operands[role], task->backend)) return false;
-    return task->backend->fuses_distinct && !job_has_rows(task->job) &&
-           task->length <= task->backend->slice_bytes / (element_cost(ctx) + FUSED_BYTES);
+    return task->backend->fuses_distinct && job_has_rows(task->job) == task->job->whole_rows &&
+           key_count(ctx) &&
+           task->length * element_cost(ctx) + key_count(ctx) * FUSED_BYTES <=
+               task->backend->slice_bytes;
 }
 
 bool suits_firsts_at_once(const struct step_context *ctx) {
@@ -56,15 +84,25 @@ bool suits_firsts(const struct step_context *ctx) {
 }
 
 uniqd_status find_firsts(const struct step_context *ctx) {
-    if (ctx->task->length > MAX_HASHED_KEYS)
+    const bool whole_rows = ctx->task->job->whole_rows;
+    if (key_count(ctx) > MAX_HASHED_KEYS)
         return error_set(ctx->err, UNIQD_E_LIMIT,
-                         "distinct would have to hash %" PRIu64 " elements, past the limit of 2^31",
-                         ctx->task->length);
+                         "distinct would have to hash %" PRIu64 " %s, past the limit of 2^31",
+                         key_count(ctx), whole_rows ? "rows" : "elements");
     ctx->plan->passes_left = 6;
-    return plan_switch(ctx->plan, can_fuse(ctx) ? at_once : in_steps);
+    ctx->plan->length = key_count(ctx);
+    if (can_fuse(ctx)) return plan_switch(ctx->plan, at_once);
+    return plan_switch(ctx->plan, whole_rows ? checking_offsets : in_steps);
 }
 
 /* Setting up */
+
+static bool has_plain_bytes(const struct key_source *keys) {
+    const struct key_field *field = &keys->field;
+    return !keys->parts && (field->kind == FIELD_INTEGER || field->kind == FIELD_FLOAT_BITS) &&
+           keys->elements.size == keys->part_count * field->width &&
+           keys->elements.stride == keys->elements.size;
+}
 
 static uniqd_status describe(const struct step_context *ctx) {
     const struct distinct *state = distinct_of(ctx);
@@ -72,12 +110,17 @@ static uniqd_status describe(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     TRY(describe_keys(ctx, ROLE_INPUT, &pass->keys));
     pass->keys.elements = state->pass.input;
-    pass->rows = ctx->plan->rows;
+    if (has_plain_bytes(&pass->keys)) pass->keys.plain_bytes = array_bytes(&job->input);
+    pass->rows = job->whole_rows ? (struct rows){.count = 1} : ctx->plan->rows;
     pass->min_count = job->min_count;
     pass->counts_keys = job_array(job, ROLE_COUNTS) || job->min_count > 1;
     pass->sorts = !job->unsorted && shows_order(ctx);
     unsigned bits = pass->row_bits = (uint8_t)bits_in(pass->rows.count - 1);
     for (unsigned i = 0; i < state->layout.field_count; i++) bits += 8U * state->fields[i].width;
+    if (job->whole_rows) {
+        describe_rows(ctx, &pass->keys);
+        bits = job->row_length ? (unsigned)MIN(bits * job->row_length, UINT_MAX) : UINT_MAX;
+    }
     const struct key_word *word = &state->pass.word;
     if (word->field_count == state->layout.field_count && word->bits < MIN(bits, 65) &&
         !word->has_row) {
@@ -105,12 +148,14 @@ static void *carve(struct block_layout *block, uint64_t bytes) {
  * that change could leave gaps in a merge, which would show another user's memory. */
 static void lay_out(const struct step_context *ctx, bool is_fused, struct block_layout *block) {
     struct hash_pass *pass = pass_of(ctx);
-    const uint64_t length = ctx->task->length, listed = is_fused && pass->sorts ? length : 0;
+    const uint64_t length = key_count(ctx), listed = is_fused && pass->sorts ? length : 0;
+    const uint64_t edges = is_fused && has_ragged_keys(ctx) ? length + 1 : 0;
     const bool has_tallies = pass->counts_keys || wants_inverse(ctx);
     pass->cleared = carve(block, table_bytes(length));
     pass->tallies = carve(block, has_tallies ? length * sizeof *pass->tallies : 0);
     pass->flags.words = carve(block, is_fused ? 0 : flags_bytes(length));
     pass->fused = carve(block, is_fused ? sizeof *pass->fused : 0);
+    pass->kept_starts = carve(block, edges * sizeof *pass->kept_starts);
     pass->cleared_bytes = block->bytes;
     if (!is_fused) return;
     pass->lists[1].firsts = carve(block, listed * sizeof(uint32_t));
@@ -120,6 +165,7 @@ static void lay_out(const struct step_context *ctx, bool is_fused, struct block_
     pass->lists[0].firsts = carve(block, length * sizeof(uint32_t));
     pass->firsts = carve(block, length * sizeof *pass->firsts);
     pass->total = carve(block, sizeof *pass->total);
+    pass->keys.rows.starts = carve(block, edges * sizeof(uint64_t));
 }
 
 static uniqd_status allocate_block(const struct step_context *ctx, bool is_fused, uint64_t more) {
@@ -130,7 +176,7 @@ static uniqd_status allocate_block(const struct step_context *ctx, bool is_fused
     TRY(plan_expect(ctx->plan, block.bytes + more));
     TRY(plan_scratch(ctx, block.bytes, !is_fused, &block.memory));
     lay_out(ctx, is_fused, &(struct block_layout){.memory = block.memory});
-    return open_table(ctx, pass->cleared, pass);
+    return open_table(ctx, pass->cleared, key_count(ctx), pass);
 }
 
 static uniqd_status run_at_once(const struct step_context *ctx) {
@@ -138,21 +184,29 @@ static uniqd_status run_at_once(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     TRY(allocate_block(ctx, true, 0));
     pass->kind = HASH_DISTINCT;
-    pass->length = task->length;
+    const struct operand *offsets = &task->operands[ROLE_OFFSETS];
+    pass->length = key_count(ctx);
+    pass->offsets = (struct reader){offsets->data, offsets->stride, offsets->size};
+    pass->element_count = task->length;
+    pass->output_offsets = task_writer(task, ROLE_OUTPUT_OFFSETS);
     pass->output = task_writer(task, ROLE_OUTPUT);
     pass->counts = task_writer(task, ROLE_COUNTS);
     pass->indices = task_writer(task, ROLE_INDICES);
     pass->inverse = task_writer(task, ROLE_INVERSE);
     ctx->plan->count = pass->total;
     TRY(run_hash_pass(ctx, pass, &ctx->plan->total.count));
-    return plan_next_phase(ctx->plan);
+    if (ctx->plan->total.count != BAD_OFFSETS) return plan_next_phase(ctx->plan);
+    /* That route says what is wrong with them. */
+    *pass = (struct hash_pass){0};
+    ctx->plan->total.count = 0;
+    return plan_switch(ctx->plan, checking_offsets);
 }
 
 /* In steps */
 
 static uniqd_status allocate_table(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
-    const uint64_t length = ctx->task->length, firsts_bytes = length * sizeof *pass->firsts;
+    const uint64_t length = key_count(ctx), firsts_bytes = length * sizeof *pass->firsts;
     TRY(allocate_block(ctx, false, firsts_bytes));
     TRY(plan_scratch(ctx, firsts_bytes, false, &pass->firsts));
     TRY(flags_allocate(ctx, length, &pass->flags));
@@ -176,17 +230,20 @@ static uniqd_status rank(const struct step_context *ctx) {
 }
 
 static uniqd_status write_row_outputs(const struct step_context *ctx) {
+    if (ctx->task->job->whole_rows) return plan_next_phase(ctx->plan);
     return flags_write_row_outputs(ctx, pass_of(ctx)->flags);
 }
 
 /* The list's length or, if the job is enqueued, the most that it can be. */
 static uint64_t listed(const struct step_context *ctx) {
-    return shows_order(ctx) ? ctx->plan->total.count : 0;
+    return shows_order(ctx) || has_ragged_keys(ctx) ? ctx->plan->total.count : 0;
 }
 
 static uniqd_status allocate_lists(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     struct sort *sort = &distinct_of(ctx)->sort;
+    if (has_ragged_keys(ctx))
+        TRY(plan_scratch(ctx, (listed(ctx) + 1) * sizeof(uint64_t), true, &pass->kept_starts));
     if (!listed(ctx)) return plan_next_phase(ctx->plan);
     if (!pass->sorts) {
         TRY(plan_scratch(ctx, listed(ctx) * sizeof(uint32_t), false, &pass->lists->firsts));
@@ -221,7 +278,8 @@ static uniqd_status merge(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     if (pass->run_length >= listed(ctx)) return plan_next_phase(plan);
     const uint64_t comparisons = (uint64_t)MERGE_WAYS * bits_in(pass->run_length);
-    next_hash_pass(ctx, pass, HASH_MERGE, listed(ctx), comparisons * (element_cost(ctx) + 8), 0);
+    const uint64_t key_cost = pass->keys.mean_length * element_cost(ctx);
+    next_hash_pass(ctx, pass, HASH_MERGE, listed(ctx), comparisons * (key_cost + 8), 0);
     TRY(run_hash_pass(ctx, pass, NULL));
     if (pass->start + pass->length < listed(ctx))
         return plan_progress(plan, pass->length, listed(ctx));
@@ -232,7 +290,7 @@ static uniqd_status merge(const struct step_context *ctx) {
 
 static uniqd_status emit(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
-    const unsigned roles = ctx->task->roles & COMPACTED_ROLES;
+    const unsigned roles = ctx->task->roles & job_kept_roles(ctx->task->job);
     struct writer *const writers[ROLE_COUNT] = {[ROLE_OUTPUT] = &pass->output,
                                                 [ROLE_COUNTS] = &pass->counts,
                                                 [ROLE_INDICES] = &pass->indices};
@@ -247,7 +305,7 @@ static uniqd_status emit(const struct step_context *ctx) {
 
 static uniqd_status look_up(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
-    const uint64_t length = wants_inverse(ctx) ? ctx->task->length : 0;
+    const uint64_t length = wants_inverse(ctx) ? key_count(ctx) : 0;
     next_hash_pass(ctx, pass, HASH_LOOK_UP, length, SCATTERED_BYTES, ROLE_BIT(INVERSE));
     TRY(staging_writer(ctx, ROLE_INVERSE, pass->start, pass->length, false, &pass->inverse));
     TRY(run_hash_pass(ctx, pass, NULL));

@@ -10,5 +10,5 @@ bool suits_firsts_at_once(const struct step_context *ctx);
 /* For keys of one word: whether it is the better route than a sort, or the only one. */
 bool suits_firsts(const struct step_context *ctx);
 
-/* Switches the plan to its phases. */
+/* Switches the plan to its phases. For whole rows, those check the offsets too. */
 phase find_firsts;

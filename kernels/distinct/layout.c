@@ -1,15 +1,19 @@
 #include "kernels/distinct/layout.h"
 
-#include "kernels/passes/hash_keys.h"
+#include "kernels/passes/hash_reading.h"
 #include "proto/model/job.h"
 
 struct key_layout layout_of(const uniqd_job *job, struct key_field *fields) {
     struct member members[UNIQD_MAX_RECORD_BYTES];
     const unsigned count = array_members(&job->input, members);
-    for (unsigned i = 0; i < count; i++)
+    bool has_complex = false;
+    for (unsigned i = 0; i < count; i++) {
         fields[i] = field_of(members[i], job->equality == UNIQD_BITWISE);
+        has_complex |= type_is_complex((uniqd_type)members[i].type);
+    }
     return (struct key_layout){.row_count = job_row_count(job),
                                .nans_differ = job->equality == UNIQD_NANS_UNEQUAL,
+                               .has_complex = has_complex,
                                .field_count = count,
                                .fields = fields};
 }

@@ -6,6 +6,7 @@
 struct key_layout {
     uint64_t row_count;
     bool nans_differ;
+    bool has_complex; /* whose parts make no word, since a NaN in one counts for both */
     bool has_unusual; /* see struct key_stats */
     unsigned field_count;
     struct key_field *fields;

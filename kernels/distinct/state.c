@@ -21,6 +21,9 @@ uniqd_status next_input_pass(const struct step_context *ctx, enum key_pass_kind 
 
 uniqd_status copy_input(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
+    const uniqd_job *job = ctx->task->job;
+    if (job->whole_rows && !array_is_packed(&job->input) && job->input.length)
+        return copy_to_scratch(ctx, ROLE_INPUT, &state->input_copy, &state->pass.input);
     if (state->pass.input.data) return plan_next_phase(ctx->plan);
     return make_accessible(ctx, ROLE_INPUT, &state->input_copy, &state->pass.input);
 }

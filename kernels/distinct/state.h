@@ -50,7 +50,8 @@ static inline uniqd_status read_stats(const struct step_context *ctx, const stru
 
 /* Whether any output shows the order of the values. */
 static inline bool shows_order(const struct step_context *ctx) {
-    return ctx->task->roles & (COMPACTED_ROLES | ROLE_BIT(INVERSE));
+    const unsigned of_rows = ctx->task->job->whole_rows ? ROLE_BIT(OUTPUT_OFFSETS) : 0;
+    return ctx->task->roles & (COMPACTED_ROLES | ROLE_BIT(INVERSE) | of_rows);
 }
 
 static inline bool orders_by_first(const struct step_context *ctx) {
@@ -76,7 +77,8 @@ uniqd_status next_input_pass(const struct step_context *ctx, enum key_pass_kind 
 /* For a sort whose length, key_size and has_order are set: asks for its scratch and `more` at once,
  * and gives it its arrays. */
 uniqd_status allocate_sort(const struct step_context *ctx, uint64_t more, bool zeroed);
-/* For passes that read the input in any order: copies it to the back end, unless it is there. */
+/* For passes that read the input in any order: copies it to the back end, unless it is there.
+ * Whole rows must be packed too. */
 phase copy_input;
 
 /* The body of a phase that finds one field's range over the input, in zeroed scratch. After its

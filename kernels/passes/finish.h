@@ -5,8 +5,7 @@
 #include "kernels/passes/array_results.h"
 #include "kernels/passes/ranks.h"
 
-/* A count, and an entry that stands for nothing: -1 at any width. */
-#define BAD_OFFSETS UINT64_MAX
+/* An entry that stands for nothing: -1 at any width. */
 #define NO_ENTRY UINT64_MAX
 
 /* From the back end's running total. */
@@ -28,6 +27,8 @@ HOST_DEVICE void write_final_result(const struct epilogue *epilogue, const struc
     uniqd_result result = {0};
     if (final->count == BAD_OFFSETS) result.count = result.index = BAD_OFFSETS;
     else outcome_report(final, &epilogue->result.form, &result);
+    if (epilogue->has_whole_rows && final->count != BAD_OFFSETS)
+        result.index = row_start(&epilogue->rows, final->count);
     write_result(&result, &epilogue->result);
 }
 
@@ -58,9 +59,10 @@ HOST_DEVICE void fill_from(const struct writer *to, uint64_t start, uint64_t bit
 HOST_DEVICE void cut_inverse(const struct epilogue *epilogue, uint64_t rank, uint64_t group_size) {
     const struct writer *inverse = &epilogue->inverse;
     struct row_cursor row = {0, 0, 0};
+    const bool has_rows = epilogue->rows.count > 1 && !epilogue->has_whole_rows;
     uint64_t fitting = epilogue->capacity;
     for (uint64_t i = rank; i < inverse->capacity; i += group_size) {
-        if (epilogue->rows.count > 1 && row_seek(&epilogue->rows, &row, i))
+        if (has_rows && row_seek(&epilogue->rows, &row, i))
             fitting = epilogue->capacity -
                       lesser(rank_of(&epilogue->flags, row.start), epilogue->capacity);
         char *entry = inverse->data + i * inverse->size;
@@ -72,12 +74,17 @@ HOST_DEVICE void cut_inverse(const struct epilogue *epilogue, uint64_t rank, uin
 HOST_DEVICE void pad_outputs(const struct epilogue *epilogue, uint64_t count, uint64_t rank,
                              uint64_t group_size) {
     const bool is_bad = count == BAD_OFFSETS;
-    for (const struct padding *each = epilogue->paddings; each < epilogue->paddings + PADDINGS;
-         each++)
-        if (is_bad || epilogue->pads)
-            fill_from(&each->to, is_bad ? 0 : count, each->bits, rank, group_size);
+    if (!is_bad && !epilogue->pads) return;
+    const uint64_t kept = is_bad ? 0 : count;
+    const uint64_t written =
+        kept && epilogue->has_whole_rows ? row_start(&epilogue->rows, kept) : kept;
+    for (unsigned i = 0; i < PADDINGS; i++)
+        fill_from(&epilogue->paddings[i].to, i ? kept : written, epilogue->paddings[i].bits, rank,
+                  group_size);
     if (!is_bad) {
-        if (epilogue->pads && count > epilogue->capacity) cut_inverse(epilogue, rank, group_size);
+        if (count > epilogue->capacity) cut_inverse(epilogue, rank, group_size);
+        if (epilogue->has_whole_rows)
+            fill_from(&epilogue->output_offsets, count + 1, written, rank, group_size);
         return;
     }
     fill_from(&epilogue->inverse, 0, NO_ENTRY, rank, group_size);

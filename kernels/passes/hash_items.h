@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/passes/hash_keys.h"
+#include "kernels/passes/hash_rows.h"
 
 /* A table is at most two thirds full, so only keys that change can make a chain this long. */
 enum { MAX_CHAIN = 4096 };
@@ -168,11 +169,16 @@ HOST_DEVICE void merge_item(const struct hash_pass *pass, struct key_list from, 
 HOST_DEVICE void emit_first(const struct hash_pass *pass, uint32_t first, uint32_t rank,
                             uint64_t at, struct key_access access) {
     const uint64_t row_start = row_of(pass, first, access).start;
+    const struct key_view key = key_at(&pass->keys, first, access);
     const uint32_t size = access.width ? access.width : pass->output.size;
-    if (at < pass->output.capacity)
-        copy_by_lanes(pass->output.data + at * size, element_of(&pass->keys.elements, first), size,
-                      access.lane, access.lane_count);
+    const unsigned unit = unit_of(size), skipped = access.lane * unit;
+    if (at < pass->output.capacity && skipped < size && (access.width || !pass->keys.rows.count)) {
+        char *to = pass->output.data + at * size;
+        if (access.width) copy_element(to, key.data, size);
+        else copy_share(to + skipped, key.data + skipped, size - skipped, unit, access.lane_count);
+    }
     if (access.lane) return;
+    if (!access.width && pass->kept_starts) pass->kept_starts[rank + 1] = key.length;
     put_number(&pass->indices, at, first - row_start);
     if (!pass->tallies) return;
     if (at < pass->counts.capacity)

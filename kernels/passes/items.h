@@ -49,10 +49,7 @@ HOST_DEVICE void write_row_output(const struct pass *pass, uint64_t row,
 }
 
 HOST_DEVICE void flag_bad_offset(const struct pass *pass, uint64_t edge) {
-    const uint64_t offset = pass->offsets.starts[edge];
-    const uint64_t next = edge < pass->rows.count ? pass->offsets.starts[edge + 1] : offset;
-    if (next < offset || (!edge && offset) ||
-        (edge == pass->rows.count && offset != pass->offsets.end))
+    if (is_bad_offset(&pass->rows, edge, pass->offsets.end))
         ATOMIC_OR(pass->offsets.has_bad_offsets, 1);
 }
 

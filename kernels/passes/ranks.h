@@ -80,6 +80,13 @@ HOST_DEVICE uint64_t row_start(const struct rows *rows, uint64_t row) {
     return rows->starts ? rows->starts[row] : row * rows->length;
 }
 
+/* For offsets that are yet to be checked, and should rise from 0 to the end. */
+HOST_DEVICE bool is_bad_offset(const struct rows *rows, uint64_t edge, uint64_t end) {
+    const uint64_t offset = rows->starts[edge];
+    return (!edge && offset) ||
+           (edge < rows->count ? rows->starts[edge + 1] < offset : offset != end);
+}
+
 /* Follows rising indices through the rows. It starts as all zero. */
 struct row_cursor {
     uint64_t row, start, end;

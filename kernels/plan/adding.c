@@ -40,7 +40,7 @@ static uniqd_status allocate(const struct step_context *ctx) {
     TRY(plan_scratch(ctx, indices_bytes(task), false, &pass->lists->firsts));
     TRY(flags_allocate(ctx, task->length, &pass->flags));
     TRY(plan_scratch(ctx, table_bytes(task->length), true, &pass->table.slots));
-    TRY(open_table(ctx, pass->table.slots, pass));
+    TRY(open_table(ctx, pass->table.slots, task->length, pass));
     pass->mask = (struct writer){state->is_new, task->length, 1};
     return plan_next_phase(ctx->plan);
 }
@@ -143,7 +143,7 @@ struct plan *adding_plan(const struct task *task) {
     state->plan.phases = task->length ? phases : none;
     state->plan.membership = &state->membership;
     if (task->length)
-        state->plan.scratch_wanted = membership_scratch(task) + members_bytes(task, ROLE_INPUT) +
+        state->plan.scratch_wanted = membership_scratch(task) + parts_bytes(task, ROLE_INPUT) +
                                      array_bytes(&task->job->input) + task->length +
                                      2 * indices_bytes(task) + flags_bytes(task->length) +
                                      table_bytes(task->length);

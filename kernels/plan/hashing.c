@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/random.h>
 
-#include "kernels/passes/hash_keys.h"
+#include "kernels/passes/hash_reading.h"
 #include "kernels/plan/phases.h"
 #include "proto/util/error.h"
 
@@ -13,28 +13,52 @@ static const struct {
     uint64_t slots_per_key, max_slots;
 } sparse_tables[] = {{16, 1 << 14}, {4, 1 << 20}, {2, 1 << 22}};
 
-static bool are_alike(const struct member *members, unsigned count) {
-    const size_t size = type_size((uniqd_type)members->type);
-    for (unsigned i = 1; i < count; i++)
-        if (members[i].type != members->type || members[i].offset != members->offset + i * size)
+static bool are_alike(const struct key_part *parts, unsigned count) {
+    const size_t size = type_size((uniqd_type)parts->type);
+    for (unsigned i = 0; i < count; i++)
+        if (parts[i].role != PART_WHOLE || parts[i].type != parts->type ||
+            parts[i].offset != parts->offset + i * size)
             return false;
     return true;
 }
 
-uniqd_status describe_keys(const struct step_context *ctx, enum role role, struct key_source *out) {
-    const uniqd_array *array = job_array(ctx->task->job, role);
-    struct member members[UNIQD_MAX_RECORD_BYTES];
-    out->length = array->length;
-    out->member_count = array_members(array, members);
-    out->type = members->type;
-    out->field = field_of(*members, ctx->task->job->equality == UNIQD_BITWISE);
-    if (out->members || are_alike(members, out->member_count)) return UNIQD_OK;
-    return upload_to_scratch(ctx, members, out->member_count * sizeof *members, &out->members);
+static struct key_part part_of(struct member member, enum part_role role) {
+    return (struct key_part){member.offset, (uint8_t)member.type, (uint8_t)role};
 }
 
-uint64_t members_bytes(const struct task *task, enum role role) {
-    return job_array(task->job, role)->record ? task->operands[role].size * sizeof(struct member)
-                                              : 0;
+/* Those of the input and of the set line up. They are no more than the bytes of the wider. */
+static unsigned list_parts(const uniqd_job *job, enum role role, struct key_part *out) {
+    const uniqd_array *other = job_array(job, role == ROLE_SET ? ROLE_INPUT : ROLE_SET);
+    struct member members[UNIQD_MAX_RECORD_BYTES], others[UNIQD_MAX_RECORD_BYTES];
+    const unsigned member_count = array_members(job_array(job, role), members);
+    unsigned count = 0;
+    if (other) array_members(other, others);
+    for (unsigned i = 0; i < member_count; i++) {
+        const bool is_complex = type_is_complex((uniqd_type)members[i].type);
+        out[count++] = part_of(real_part(members[i]), is_complex ? PART_REAL : PART_WHOLE);
+        if (is_complex) out[count++] = part_of(imaginary_part(members[i]), PART_IMAGINARY);
+        else if (other && type_is_complex((uniqd_type)others[i].type))
+            out[count++] = part_of(members[i], PART_ZERO);
+    }
+    return count;
+}
+
+uniqd_status describe_keys(const struct step_context *ctx, enum role role, struct key_source *out) {
+    const uniqd_job *job = ctx->task->job;
+    struct key_part parts[UNIQD_MAX_RECORD_BYTES];
+    parts[0] = (struct key_part){0};
+    out->length = job_array(job, role)->length;
+    out->mean_length = 1;
+    out->part_count = list_parts(job, role, parts);
+    out->type = parts->type;
+    out->field =
+        field_of((struct member){parts->offset, parts->type}, job->equality == UNIQD_BITWISE);
+    if (out->parts || are_alike(parts, out->part_count)) return UNIQD_OK;
+    return upload_to_scratch(ctx, parts, out->part_count * sizeof *parts, &out->parts);
+}
+
+uint64_t parts_bytes(const struct task *task, enum role role) {
+    return 2 * sizeof(struct key_part) * task->operands[role].size;
 }
 
 static uint32_t capacity_for(uint64_t keys) {
@@ -58,7 +82,8 @@ static void draw_seeds(void) {
     if (getrandom(seeds, sizeof seeds, 0) != sizeof seeds) seeding_errno = errno;
 }
 
-uniqd_status open_table(const struct step_context *ctx, void *memory, struct hash_pass *pass) {
+uniqd_status open_table(const struct step_context *ctx, void *memory, uint64_t key_count,
+                        struct hash_pass *pass) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, draw_seeds);
     if (seeding_errno) {
@@ -66,8 +91,8 @@ uniqd_status open_table(const struct step_context *ctx, void *memory, struct has
         return error_from_errno(ctx->err, UNIQD_E_SYSTEM, "cannot draw a hash table's seed");
     }
     const uniqd_job *job = ctx->task->job;
-    const uint64_t length = MAX(pass->keys.length, 1);
-    pass->table = (struct hash_table){memory, capacity_for(pass->keys.length),
+    const uint64_t length = MAX(key_count, 1);
+    pass->table = (struct hash_table){memory, capacity_for(key_count),
                                       UINT32_MAX >> (31 - HIGHEST_BIT(length)), seeds[0], seeds[1]};
     pass->bitwise = job->equality == UNIQD_BITWISE;
     const bool keeps_keys = job->operation == UNIQD_OP_DISTINCT || job->operation == UNIQD_OP_ADD;
@@ -98,19 +123,20 @@ uniqd_status run_hash_phase(const struct step_context *ctx, struct hash_pass *pa
 }
 
 uniqd_status insert_keys(const struct step_context *ctx, struct hash_pass *pass) {
-    const uint64_t bytes_each = 2 * ((uint64_t)pass->keys.elements.size + SCATTERED_BYTES);
+    const uint64_t bytes_each =
+        2 * (pass->keys.mean_length * pass->keys.elements.size + SCATTERED_BYTES);
     return run_hash_phase(ctx, pass, HASH_INSERT, pass->keys.length, bytes_each);
 }
 
 uniqd_status resolve_firsts(const struct step_context *ctx, struct hash_pass *pass) {
-    return run_hash_phase(ctx, pass, HASH_RESOLVE, ctx->task->length, 2 * SCATTERED_BYTES);
+    return run_hash_phase(ctx, pass, HASH_RESOLVE, pass->keys.length, 2 * SCATTERED_BYTES);
 }
 
 uniqd_status flag_firsts(const struct step_context *ctx, struct hash_pass *pass) {
-    return run_hash_phase(ctx, pass, HASH_FLAG, ctx->task->length, 2 * sizeof(uint32_t));
+    return run_hash_phase(ctx, pass, HASH_FLAG, pass->keys.length, 2 * sizeof(uint32_t));
 }
 
 uniqd_status list_firsts(const struct step_context *ctx, struct hash_pass *pass, uint64_t listed) {
-    const uint64_t extent = listed ? ctx->task->length : 0;
+    const uint64_t extent = listed ? pass->keys.length : 0;
     return run_hash_phase(ctx, pass, HASH_LIST, extent, 2 * sizeof(uint64_t));
 }

@@ -41,9 +41,8 @@ uniqd_status allocate_set_table(const struct step_context *ctx) {
     TRY(describe_keys(ctx, ROLE_INPUT, &pass->probes));
     TRY(plan_scratch(ctx, block_bytes(ctx->task), true, &pass->total));
     const struct key_set *set = set_with_table(ctx->task);
-    if (set) pass->keys.length = set->capacity; /* which sizes the table */
-    TRY(open_table(ctx, set ? key_set_table(set) : (char *)pass->total + SCRATCH_ALIGNMENT, pass));
-    pass->keys.length = job->set.length;
+    if (set) TRY(open_table(ctx, key_set_table(set), set->capacity, pass));
+    else TRY(open_table(ctx, (char *)pass->total + SCRATCH_ALIGNMENT, job->set.length, pass));
     pass->by_value = !have_same_types(&job->input, &job->set);
     pass->invert = job->invert;
     return plan_next_phase(ctx->plan);
@@ -86,7 +85,7 @@ uniqd_status probe_set(const struct step_context *ctx, struct flags flags) {
 
 uint64_t membership_scratch(const struct task *task) {
     const bool is_copied = !operand_is_on(&task->operands[ROLE_SET], task->backend);
-    return block_bytes(task) + members_bytes(task, ROLE_SET) + members_bytes(task, ROLE_INPUT) +
+    return block_bytes(task) + parts_bytes(task, ROLE_SET) + parts_bytes(task, ROLE_INPUT) +
            (is_copied ? array_bytes(&task->job->set) : 0);
 }
 

@@ -113,6 +113,11 @@ static inline bool job_has_rows(const uniqd_job *job) {
 /* Whether it is over many arrays, from uniqd_each(). */
 static inline bool job_is_each(const uniqd_job *job) { return job->input.type == UNIQD_EACH; }
 
+/* The roles that get an element for each one of the result's count. */
+static inline unsigned job_kept_roles(const uniqd_job *job) {
+    return COMPACTED_ROLES & ~(job->whole_rows ? ROLE_BIT(OUTPUT) : 0);
+}
+
 /* 1 for a job without rows. */
 uint64_t job_row_count(const uniqd_job *job);
 

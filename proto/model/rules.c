@@ -45,11 +45,13 @@ static uniqd_status validate_number_type(const uniqd_job *job, enum role role, u
     const uniqd_type type = job_array(job, role)->type;
     if (type_size(type) < 4 || type_has_nan(type))
         REFUSE("%s must be i32, u32, i64 or u64, not %s", role_name(role), type_name(type));
-    const bool within_row = job->row_length && role != ROLE_OUTPUT_OFFSETS && role != ROLE_OFFSETS;
-    const uint64_t largest = within_row ? job->row_length : job->input.length;
+    const bool is_offset = role == ROLE_OUTPUT_OFFSETS || role == ROLE_OFFSETS;
+    const bool is_of_rows = job->whole_rows && !is_offset;
+    uint64_t largest = job->row_length && !is_offset ? job->row_length : job->input.length;
+    if (is_of_rows) largest = job_row_count(job);
     if (type_size(type) == 4 && largest > (type == UNIQD_I32 ? INT32_MAX : UINT32_MAX))
-        REFUSE("%s is %s, too narrow for %" PRIu64 " elements; use i64", role_name(role),
-               type_name(type), largest);
+        REFUSE("%s is %s, too narrow for %" PRIu64 " %s; use i64", role_name(role), type_name(type),
+               largest, is_of_rows ? "rows" : "elements");
     return UNIQD_OK;
 }
 
@@ -89,7 +91,16 @@ static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_
     return UNIQD_OK;
 }
 
+static uniqd_status validate_whole_rows(const uniqd_job *job, uniqd_error *err) {
+    if (!operation_of(job)->may_sort) REFUSE("%s takes no whole_rows option", name_of(job));
+    if (!job_has_rows(job)) REFUSE("whole_rows needs rows: give row_length or offsets");
+    if (job_array(job, ROLE_ROW_COUNTS))
+        REFUSE("whole_rows takes no row_counts array, since a row is one value");
+    return UNIQD_OK;
+}
+
 static uniqd_status validate_rows(const uniqd_job *job, uniqd_error *err) {
+    if (job->whole_rows) TRY(validate_whole_rows(job, err));
     if (job->row_length && !(operation_of(job)->takes & ROLE_BIT(OFFSETS)))
         REFUSE("%s takes no rows", name_of(job));
     if (job->row_length && job->input.length % job->row_length)
@@ -265,7 +276,7 @@ static uniqd_status validate_each(const uniqd_job *job, unsigned present, uniqd_
     if (present & ~needed & ~ROLE_BIT(RESULTS))
         REFUSE("a job over many arrays takes no %s array",
                first_of(present & ~needed & ~ROLE_BIT(RESULTS)));
-    if (job->row_length) REFUSE("a job over many arrays takes no rows");
+    if (job->row_length || job->whole_rows) REFUSE("a job over many arrays takes no rows");
     if (!job_is_each(job) || (needed & ROLE_BIT(OTHER) && job->other.type != UNIQD_EACH))
         REFUSE("%s over many arrays needs uniqd_each() on both sides", name_of(job));
     FOR_EACH_ROLE_IN (role, present) TRY(role_validate(job, role, err));

@@ -50,7 +50,7 @@ START_TEST(a_full_table_has_short_chains) {
         keys[i] = (i / members >> i % members * digit_bits) % BIT(digit_bits) * families[_i].step;
     struct hash_pass pass = {
         .keys = {.elements = {(const char *)keys, size, size},
-                 .member_count = members,
+                 .part_count = members,
                  .field = field_of((struct member){.type = UNIQD_U64}, false)},
         .table = {test_alloc(capacity * sizeof(uint32_t)), capacity, .index_mask = 2 * KEYS - 1}};
     struct rng rng = rng_for((uint64_t)_i);

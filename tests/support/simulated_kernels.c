@@ -185,8 +185,29 @@ static void run_hash_pass(struct backend *cpu, struct hash_pass *pass, enum hash
     if (cpu->ops->hash_pass(cpu, 0, pass, NULL, NULL) != UNIQD_OK) abort();
 }
 
+static bool copy_key_offsets(const struct hash_pass *pass) {
+    const struct rows *rows = &pass->keys.rows;
+    for (uint64_t edge = 0; edge <= rows->count; edge++)
+        ((uint64_t *)rows->starts)[edge] =
+            load_number(element_of(&pass->offsets, edge), pass->offsets.size);
+    for (uint64_t edge = 0; edge <= rows->count; edge++)
+        if (is_bad_offset(rows, edge, pass->element_count)) return false;
+    return true;
+}
+
+static void write_rows(struct backend *cpu, struct hash_pass *pass) {
+    pass->length = *pass->total;
+    if (pass->kept_starts && pass->length) run_hash_pass(cpu, pass, HASH_SUM_LENGTHS);
+    pass->length++;
+    run_hash_pass(cpu, pass, HASH_OFFSETS);
+    pass->length = pass->element_count;
+    if (pass->output.capacity && pass->length) run_hash_pass(cpu, pass, HASH_COPY_ROWS);
+}
+
 static void run_distinct(struct backend *cpu, struct hash_pass *pass) {
     memset(pass->cleared, 0, pass->cleared_bytes);
+    *pass->total = BAD_OFFSETS;
+    if (pass->keys.rows.starts && !copy_key_offsets(pass)) return;
     run_hash_pass(cpu, pass, HASH_INSERT);
     run_hash_pass(cpu, pass, HASH_RESOLVE);
     uint32_t count = 0;
@@ -200,13 +221,15 @@ static void run_distinct(struct backend *cpu, struct hash_pass *pass) {
     }
     run_hash_pass(cpu, pass, HASH_EMIT);
     if (pass->inverse.capacity) run_hash_pass(cpu, pass, HASH_LOOK_UP);
+    if (pass->keys.rows.count) write_rows(cpu, pass);
 }
 
 void hash_on_host(const struct address_space *space, struct backend *cpu, struct hash_pass pass) {
     TO_HOST(pass.keys.elements.data);
-    TO_HOST(pass.keys.members);
+    TO_HOST(pass.keys.parts);
+    TO_HOST(pass.keys.rows.starts);
     TO_HOST(pass.probes.elements.data);
-    TO_HOST(pass.probes.members);
+    TO_HOST(pass.probes.parts);
     TO_HOST(pass.rows.starts);
     TO_HOST(pass.table.slots);
     TO_HOST(pass.total);
@@ -223,6 +246,9 @@ void hash_on_host(const struct address_space *space, struct backend *cpu, struct
     TO_HOST(pass.counts.data);
     TO_HOST(pass.indices.data);
     TO_HOST(pass.inverse.data);
+    TO_HOST(pass.output_offsets.data);
+    TO_HOST(pass.kept_starts);
+    TO_HOST(pass.offsets.data);
     TO_HOST(pass.cleared);
     if (pass.kind == HASH_DISTINCT) run_distinct(cpu, &pass);
     else run_hash_pass(cpu, &pass, pass.kind);

@@ -14,10 +14,11 @@ template <unsigned Width, unsigned Lanes> struct Access {
 
 // A whole warp reads a long key, with coalesced loads.
 template <class Choose> auto for_access(const hash_pass &pass, unsigned width, Choose choose) {
-    constexpr unsigned LONG_KEY_MEMBERS = 16;
+    constexpr unsigned LONG_KEY_READS = 16;
     if (width == 8) return choose(Access<8, 1>{});
     if (width == 4) return choose(Access<4, 1>{});
-    if (pass.keys.member_count >= LONG_KEY_MEMBERS) return choose(Access<0, WARP>{});
+    if (reads_for(&pass.keys, pass.keys.mean_length) >= LONG_KEY_READS)
+        return choose(Access<0, WARP>{});
     return choose(Access<0, 1>{});
 }
 
@@ -38,20 +39,46 @@ template <class T> __device__ inline uint32_t run_heads(T value) {
     return __ballot_sync(FULL_WARP, __shfl_up_sync(FULL_WARP, value, 1) != value) | 1;
 }
 
+template <class A> __device__ inline uint32_t insert_key(const hash_pass &pass, uint32_t index) {
+    const hashed_key key = hash_key(&pass, &pass.keys, index, A::shared());
+    return table_insert(&pass, &key, index, A::shared());
+}
+
+// For a whole warp. Only the first of a run of equal numbers goes to the table.
+template <class A>
+__device__ inline uint32_t insert_numbers(const hash_pass &pass, uint32_t index, uint32_t end) {
+    const hashed_key key = hash_key(&pass, &pass.keys, min(index, end - 1), A::alone());
+    const uint32_t heads = run_heads(key.value) << (WARP - 1 - lane_id());
+    uint32_t slot = NO_SLOT;
+    if (!__clz(heads) && index < end) slot = table_insert(&pass, &key, index, A::alone());
+    return __shfl_sync(FULL_WARP, slot, lane_id() - __clz(heads));
+}
+
+// For a whole warp, which then shares any long row among the short ones.
+template <class A>
+__device__ inline uint32_t insert_short_keys(const hash_pass &pass, uint32_t index, uint32_t end) {
+    constexpr unsigned MAX_READS_ALONE = 64;
+    const bool is_long =
+        pass.keys.rows.starts && index < end &&
+        reads_for(&pass.keys, key_at(&pass.keys, index, A::alone()).length) > MAX_READS_ALONE;
+    uint32_t slot = index < end && !is_long ? insert_key<A>(pass, index) : NO_SLOT;
+#pragma unroll 1
+    for (uint32_t left = __ballot_sync(FULL_WARP, is_long); left; left &= left - 1) {
+        const uint32_t lane = __ffs(left) - 1;
+        const uint32_t its_slot = insert_key<Access<0, WARP>>(pass, index - lane_id() + lane);
+        if (lane == lane_id()) slot = its_slot;
+    }
+    return slot;
+}
+
 template <class A>
 __device__ inline void insert_range(const hash_pass &pass, uint32_t start, uint32_t end) {
-    const key_access access = A::shared();
-    for_items<A::LANES>(start, A::WIDTH ? whole_warps(end) : end, [&](uint32_t index) {
-        const hashed_key key = hash_key(&pass, &pass.keys, min(index, end - 1), access);
-        uint32_t slot = NO_SLOT;
-        if constexpr (A::WIDTH) {
-            const uint32_t heads = run_heads(key.value) << (WARP - 1 - lane_id());
-            if (!__clz(heads) && index < end) slot = table_insert(&pass, &key, index, access);
-            slot = __shfl_sync(FULL_WARP, slot, lane_id() - __clz(heads));
-        } else {
-            slot = table_insert(&pass, &key, index, access);
-        }
-        if (pass.firsts && !access.lane && index < end) pass.firsts[index] = slot;
+    for_items<A::LANES>(start, A::LANES == 1 ? whole_warps(end) : end, [&](uint32_t index) {
+        uint32_t slot;
+        if constexpr (A::WIDTH) slot = insert_numbers<A>(pass, index, end);
+        else if constexpr (A::LANES == 1) slot = insert_short_keys<A>(pass, index, end);
+        else slot = insert_key<A>(pass, index);
+        if (pass.firsts && !A::shared().lane && index < end) pass.firsts[index] = slot;
     });
 }
 
@@ -95,6 +122,30 @@ __device__ inline void emit_list(const hash_pass &pass, const uint32_t *firsts, 
                                  uint32_t end) {
     for_items<A::LANES>(start, end, [&](uint32_t rank) {
         emit_first(&pass, firsts[rank], rank, rank - start, A::shared());
+    });
+}
+
+__device__ inline void write_offsets(const hash_pass &pass, const rows &kept, uint32_t start,
+                                     uint32_t end) {
+    for_items(start, end, [&](uint32_t edge) { write_offset(&pass, &kept, edge); });
+}
+
+// So many elements of whole rows are a warp's to copy at a time.
+__host__ __device__ inline uint32_t copied_together(uint32_t size) {
+    constexpr uint32_t BYTES = 4096, MULTIPLE = 8;
+    return (BYTES / MULTIPLE + size - 1) / size * MULTIPLE;
+}
+
+// Up to 2^31 elements of the output, from the pass's start.
+__device__ inline void copy_kept_rows(const hash_pass &pass, const uint32_t *firsts,
+                                      const rows &kept, uint64_t length) {
+    const uint32_t piece = copied_together(pass.output.size);
+    const uint64_t end = lesser(pass.start + length, row_start(&kept, kept.count));
+    if (end <= pass.start) return;
+    for_items<WARP>(0, (uint32_t(end - pass.start) + piece - 1) / piece, [&](uint32_t i) {
+        const uint64_t start = pass.start + i * piece;
+        copy_rows(&pass, firsts, &kept, start, lesser(start + piece, end),
+                  Access<0, WARP>::shared());
     });
 }
 

@@ -1,4 +1,6 @@
 // A kernel for each pass of hashing.
+#include <cub/device/device_scan.cuh>
+
 #include "kernels/cuda/precompiled/hash_loops.cuh"
 #include "kernels/cuda/precompiled/hash_passes.h"
 
@@ -107,6 +109,29 @@ __global__ void __launch_bounds__(THREADS) look_up(const __grid_constant__ hash_
     look_up_positions(pass, pass.start, end_of(pass));
 }
 
+__global__ void __launch_bounds__(THREADS) offsets(const __grid_constant__ hash_pass pass) {
+    write_offsets(pass, kept_rows(&pass, *pass.total), pass.start, end_of(pass));
+}
+
+__global__ void __launch_bounds__(THREADS) copy_output(const __grid_constant__ hash_pass pass) {
+    copy_kept_rows(pass, pass.lists[pass.current].firsts, kept_rows(&pass, *pass.total),
+                   pass.length);
+}
+
+// Each sum starts at an entry that is summed already.
+cudaError_t sum_lengths(const launch_context &ctx, const hash_pass &pass) {
+    constexpr uint64_t MAX_ITEMS = 1 << 21; // whose tile state fits the workspace
+    const uint64_t end = pass.start + pass.length;
+    cudaError_t result = cudaSuccess;
+    for (uint64_t start = pass.start; start < end && result == cudaSuccess; start += MAX_ITEMS) {
+        size_t workspace_bytes = GRID_WORKSPACE_BYTES;
+        result = cub::DeviceScan::InclusiveSum(
+            ctx.grid->workspace, workspace_bytes, pass.kept_starts + start,
+            int(std::min(end - start, MAX_ITEMS) + 1), ctx.stream);
+    }
+    return result;
+}
+
 using Kernel = void (*)(hash_pass);
 
 template <class A> Kernel kernel_for(hash_pass_kind kind) {
@@ -118,18 +143,22 @@ template <class A> Kernel kernel_for(hash_pass_kind kind) {
     case HASH_LIST: return list<Access<A::WIDTH, 1>>;
     case HASH_MERGE: return merge;
     case HASH_EMIT: return emit<A>;
+    case HASH_OFFSETS: return offsets;
+    case HASH_COPY_ROWS: return copy_output;
     default: return look_up;
     }
 }
 
-template <class A> unsigned items_per_block(hash_pass_kind kind) {
+template <class A> unsigned items_per_block(const hash_pass &pass) {
+    const hash_pass_kind kind = pass.kind;
+    if (kind == HASH_COPY_ROWS) return THREADS / WARP * copied_together(pass.output.size);
     if (kind == HASH_INSERT || kind == HASH_EMIT) return THREADS / A::LANES;
     return kind == HASH_PROBE && A::WIDTH ? THREADS * PROBE_BATCH : THREADS;
 }
 
 template <class A> cudaError_t launch(const launch_context &ctx, const hash_pass &pass) {
     const unsigned blocks =
-        grid_size(pass.length, items_per_block<A>(pass.kind), BLOCKS * ctx.multiprocessors);
+        grid_size(pass.length, items_per_block<A>(pass), BLOCKS * ctx.multiprocessors);
     kernel_for<A>(pass.kind)<<<blocks, THREADS, 0, ctx.stream>>>(pass);
     return cudaGetLastError();
 }
@@ -137,6 +166,7 @@ template <class A> cudaError_t launch(const launch_context &ctx, const hash_pass
 } // namespace
 
 cudaError_t launch_hash_pass(const launch_context *ctx, const hash_pass *pass) {
+    if (pass->kind == HASH_SUM_LENGTHS) return sum_lengths(*ctx, *pass);
     const unsigned width =
         pass->kind == HASH_PROBE ? probing_width(pass) : plain_width(pass, &pass->keys);
     return for_access(*pass, width,

@@ -48,7 +48,7 @@ __device__ inline void visit_batch(const key_pass &pass, uint64_t index, Use use
     if (pass.input.stride == Width) load(Width);
     else load(pass.input.stride);
     if (only.kind == FIELD_INTEGER) visit(FIELD_INTEGER);
-    else if (Width == 1) visit(FIELD_TRUTH);
+    else if (Width == 1 && only.kind == FIELD_TRUTH) visit(FIELD_TRUTH);
     else if (only.kind == FIELD_FLOAT) visit(FIELD_FLOAT);
     else visit(FIELD_FLOAT_BITS);
 }
