@@ -6,7 +6,7 @@ set_property(SOURCE hash_passes.c key_passes.c APPEND PROPERTY COMPILE_OPTIONS $
 # cpu.c checks for these same features before it calls into either file.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(uniqd_cpu PRIVATE avx2.c avx512.c)
-  set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mpopcnt")
+  set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c;-mbmi;-mpopcnt")
   set_source_files_properties(avx512.c PROPERTIES COMPILE_OPTIONS
                               "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mbmi2;-mpopcnt")
 endif()

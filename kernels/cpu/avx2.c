@@ -54,6 +54,17 @@ INLINE void store_uncached(char *to, vector x) { _mm256_stream_si256((void *)to,
 
 INLINE void store_fence(void) { _mm_sfence(); }
 
+enum { IS_FUSED = 1 };
+
+INLINE vector multiply_add(vector x, vector y, vector z, unsigned width) {
+    return width == 4 ? (vector)_mm256_fmadd_ps((floats)x, (floats)y, (floats)z)
+                      : (vector)_mm256_fmadd_pd((doubles)x, (doubles)y, (doubles)z);
+}
+
+INLINE vector load_f16(const char *from) {
+    return (vector)_mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+}
+
 #include "kernels/cpu/key_loops.h"
 #include "kernels/cpu/pass_loops.h"
 

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #endif
@@ -191,12 +194,21 @@ static const struct backend_ops cpu_ops = {.close = cpu_close,
                                            .sort = cpu_sort,
                                            .hash_pass = cpu_hash_pass};
 
+#ifdef __x86_64__
+/* Clang's __builtin_cpu_supports() does not know it. */
+static bool has_f16c(void) {
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
+}
+#endif
+
 const struct isa *find_isa(enum cpu_isa wanted) {
     const bool any = wanted == CPU_BEST;
 #ifdef __x86_64__
     __builtin_cpu_init();
     const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                          __builtin_cpu_supports("popcnt");
+                          __builtin_cpu_supports("popcnt") && __builtin_cpu_supports("fma") &&
+                          has_f16c();
     const bool has_avx512 =
         has_avx2 && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi2") &&

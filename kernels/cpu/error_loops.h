@@ -1,21 +1,20 @@
-/* Drops the flags of pairs that cannot change diff's largest errors, so that few are left to
- * reduce one by one. It is compiled for each instruction set. */
+/* A diff's errors and sums for a block. Each tile goes the fastest way that is accurate for it: in
+ * f32, in f64, or pair by pair. It is compiled for each instruction set. */
 #pragma once
 
 #include "kernels/cpu/compact_loops.h"
-#include "kernels/passes/error_stats.h"
+#include "kernels/cpu/sum_loops.h"
 
 /* Reducing one pair by itself costs as much as filtering this many. */
 enum { FILTERED_PER_SINGLE = 8 };
 
 /* A bit for each of a word's pairs that has a NaN or would raise a maximum; unless `exactly`, also
  * for those that come near one. */
-INLINE uint64_t filter_pairs(const char *a, const char *b, struct error_stats errors, bool exactly,
-                             uniqd_type type, unsigned size) {
+INLINE uint64_t filter_pairs(const struct tile *a, const struct tile *b, size_t start,
+                             struct error_stats errors, bool exactly, enum tile_form form) {
     uint64_t word = 0;
     for (uint64_t i = 0; i < WORD_BITS; i++) {
-        const struct exact x = exact_of(load_number(a + i * size, size), type);
-        const struct exact y = exact_of(load_number(b + i * size, size), type);
+        const struct exact x = exact_in(a, start + i, form), y = exact_in(b, start + i, form);
         const double absolute = distance(x, y), scale = fabs(y.real + y.residue);
         const bool matters = exactly ? !(absolute <= errors.absolute.value) |
                                            (relative_error(absolute, scale) > errors.relative.value)
@@ -27,47 +26,140 @@ INLINE uint64_t filter_pairs(const char *a, const char *b, struct error_stats er
 
 INLINE bool are_many(uint64_t word) { return COUNT_BITS(word) * FILTERED_PER_SINGLE > WORD_BITS; }
 
-/* Only a division drops the ties for the relative error, as of zeros against anything. */
-INLINE uint64_t filter_word(uint64_t word, const char *a, const char *b,
-                            const struct error_stats *errors, uniqd_type type, unsigned size) {
-    for (unsigned at = 0; at < WORD_BITS * size; at += LINE_BYTES) {
-        __builtin_prefetch(a + at + 2 * (size_t)BLOCK_BYTES);
-        __builtin_prefetch(b + at + 2 * (size_t)BLOCK_BYTES);
-    }
-    word &= filter_pairs(a, b, *errors, false, type, size);
-    return are_many(word) ? word & filter_pairs(a, b, *errors, true, type, size) : word;
+/* The pairs of two arrays of numbers, or of one member of two arrays of records. */
+struct number_pairs {
+    struct strided_numbers a, b;
+    uint64_t start; /* within the slice */
+    size_t length;
+    const uint64_t *mask; /* of those whose errors count; NULL if only the sums are wanted */
+    size_t lead;          /* how many pairs ahead to prefetch */
+};
+
+INLINE struct number_pairs pairs_from(struct number_pairs pairs, size_t start, size_t length) {
+    pairs.a.data += (int64_t)start * pairs.a.stride;
+    pairs.b.data += (int64_t)start * pairs.b.stride;
+    pairs.start += start;
+    pairs.length = MIN(length, pairs.length - start);
+    if (pairs.mask) pairs.mask += start / WORD_BITS;
+    return pairs;
 }
 
-/* For packed numbers of one type. */
-INLINE void add_plain_errors(const struct slice *slice, const struct block *block,
-                             struct error_stats *errors, uniqd_type type, unsigned size) {
-    const char *a = (const char *)slice->a + block->start * size,
-               *b = (const char *)slice->b + block->start * size;
-    for (size_t start = 0; start < block->length; start += WORD_BITS) {
-        uint64_t word = block->mask[start / WORD_BITS];
-        if (are_many(word) && start + WORD_BITS <= block->length)
-            word = filter_word(word, a + start * size, b + start * size, errors, type, size);
-        for (; word; word &= word - 1)
-            add_error_at(slice, block->start + start + LOWEST_BIT(word), type, type, errors);
+INLINE void raise_maxima(const struct number_pairs *pairs, const struct tile *a,
+                         const struct tile *b, unsigned candidates, struct error_stats *out,
+                         enum tile_form form) {
+    struct error_stats errors = *out; /* in registers */
+    for (size_t start = 0; start < pairs->length; start += WORD_BITS) {
+        if (!(candidates >> start / group_length(form) & 1)) continue;
+        uint64_t word = pairs->mask[start / WORD_BITS];
+        if (are_many(word)) word &= filter_pairs(a, b, start, errors, false, form);
+        /* Only a division drops the ties for the relative error, as of zeros against anything. */
+        if (are_many(word)) word &= filter_pairs(a, b, start, errors, true, form);
+        for (; word; word &= word - 1) {
+            const size_t i = start + LOWEST_BIT(word);
+            errors.nans +=
+                add_error(exact_in(a, i, form), exact_in(b, i, form), pairs->start + i, &errors);
+        }
     }
+    *out = errors;
+}
+
+/* Gives false, and adds nothing, if the form is not accurate enough for these pairs. */
+INLINE bool add_tile_as(const struct number_pairs *pairs, struct tile *a, struct tile *b,
+                        struct error_stats *errors, enum tile_form form) {
+    const size_t padded = round_up(pairs->length, group_length(form));
+    decode_tile(a, pairs->a, pairs->length, padded, form);
+    decode_tile(b, pairs->b, pairs->length, padded, form);
+    const struct type_facts *type = type_facts_of(pairs->a.type);
+    const struct lookahead next = {pairs->a.data + (int64_t)pairs->lead * pairs->a.stride,
+                                   pairs->b.data + (int64_t)pairs->lead * pairs->b.stride,
+                                   pairs->a.stride, pairs->b.stride};
+    const bool are_integers = type->kind != KIND_FLOAT && type_kind(pairs->b.type) != KIND_FLOAT;
+    const struct tile_sums tile = sum_tiles(a, b, padded, errors, are_integers, next, form);
+    if (!sums_are_safe(tile.sums, a, b, padded, form_width(form))) return false;
+
+    struct error_sums sums = {.pairs = pairs->length - tile.not_finite,
+                              .gaps = tile.sums[GAPS],
+                              .gap_squares = tile.sums[GAP_SQUARES],
+                              .a_squares = tile.sums[A_SQUARES],
+                              .b_squares = tile.sums[B_SQUARES],
+                              .products = tile.sums[PRODUCTS]};
+    if (sums.pairs && pairs->a.type == pairs->b.type && type->kind == KIND_FLOAT)
+        sums.ulps_bound = 1 + (sums.gaps == 0 ? 0 : max_ulps(a->bits, b->bits, padded, type));
+    sums_merge(&errors->sums, sums);
+    if (pairs->mask && tile.candidates) raise_maxima(pairs, a, b, tile.candidates, errors, form);
+    return true;
+}
+
+static bool add_tile(const struct number_pairs *pairs, struct error_stats *errors,
+                     enum tile_form form) {
+    struct tile a, b;
+    if (form == AS_F32) return add_tile_as(pairs, &a, &b, errors, AS_F32);
+    if (form == AS_F64) return add_tile_as(pairs, &a, &b, errors, AS_F64);
+    return add_tile_as(pairs, &a, &b, errors, AS_F64_AND_RESIDUE);
+}
+
+static void add_singly(const struct number_pairs *pairs, struct error_stats *out) {
+    struct error_stats errors = *out; /* in registers */
+    const char *a = pairs->a.data, *b = pairs->b.data;
+    for (size_t i = 0; i < pairs->length; i++, a += pairs->a.stride, b += pairs->b.stride) {
+        add_to_sums(a, b, pairs->a.type, pairs->b.type, &errors.sums);
+        if (pairs->mask && pairs->mask[i / WORD_BITS] >> i % WORD_BITS & 1)
+            errors.nans +=
+                add_error_between(a, b, pairs->a.type, pairs->b.type, pairs->start + i, &errors);
+    }
+    *out = errors;
+}
+
+static void add_in_f64(const struct number_pairs *pairs, struct error_stats *errors,
+                       enum tile_form form) {
+    for (size_t start = 0; start < pairs->length; start += TILE_BYTES / 8) {
+        const struct number_pairs tile = pairs_from(*pairs, start, TILE_BYTES / 8);
+        if (!add_tile(&tile, errors, form)) add_singly(&tile, errors);
+    }
+}
+
+/* Whether squares have so far been near the subnormals of f32, which some CPUs are slow with. */
+INLINE bool have_been_tiny(const struct error_sums *sums) {
+    const double least = 0x1p-100 * (double)sums->pairs;
+    return (sums->gap_squares != 0 && sums->gap_squares < least) ||
+           (sums->a_squares != 0 && sums->a_squares < least) ||
+           (sums->b_squares != 0 && sums->b_squares < least);
+}
+
+static void add_pairs(const struct number_pairs *pairs, struct error_stats *errors) {
+    if (is_complex_type(pairs->a.type) || is_complex_type(pairs->b.type)) {
+        add_singly(pairs, errors);
+        return;
+    }
+    const enum tile_form form = MAX(narrowest_form(*type_facts_of(pairs->a.type)),
+                                    narrowest_form(*type_facts_of(pairs->b.type)));
+    for (size_t start = 0; start < pairs->length; start += TILE_BYTES / 4) {
+        const struct number_pairs tile = pairs_from(*pairs, start, TILE_BYTES / 4);
+        if (form != AS_F32 || have_been_tiny(&errors->sums) || !add_tile(&tile, errors, AS_F32))
+            add_in_f64(&tile, errors, MAX(form, AS_F64));
+    }
+}
+
+INLINE struct strided_numbers numbers_of(const void *array, int64_t stride, uint64_t start,
+                                         struct member member) {
+    return (struct strided_numbers){(const char *)array + (int64_t)start * stride + member.offset,
+                                    stride, member.type, (unsigned)type_size(member.type)};
+}
+
+/* While a block is added up, evaluate() has already asked for BLOCK_BYTES of the next. */
+INLINE struct number_pairs pairs_of(const struct slice *slice, const struct block *block,
+                                    struct member of_a, struct member of_b) {
+    return (struct number_pairs){.a = numbers_of(slice->a, slice->a_stride, block->start, of_a),
+                                 .b = numbers_of(slice->b, slice->b_stride, block->start, of_b),
+                                 .start = block->start,
+                                 .length = block->length,
+                                 .lead = block->length << !slice->predicate.program};
 }
 
 static void add_errors(const struct slice *slice, const struct block *block,
-                       struct error_stats *out) {
-    struct error_stats errors = *out; /* in registers */
-    const bool is_plain = slice->a_type == slice->b_type && slice->a_stride == slice->b_stride &&
-                          slice->a_stride == (int64_t)type_size(slice->a_type);
-    for (size_t i = 0; i < block->length; i++)
-        add_to_sums_at(slice, block->start + i, slice->a_type, slice->b_type, &errors.sums);
-    switch (is_plain ? slice->a_type : UNIQD_NO_TYPE) {
-#define AS_PLAIN_CASE(tag, number, name, bytes, ...)                                               \
-    case number: add_plain_errors(slice, block, &errors, number, bytes); break;
-        UNIQD_TYPES(AS_PLAIN_CASE)
-    default:
-        for (size_t start = 0; start < block->length; start += WORD_BITS)
-            for (uint64_t word = block->mask[start / WORD_BITS]; word; word &= word - 1)
-                add_error_at(slice, block->start + start + LOWEST_BIT(word), slice->a_type,
-                             slice->b_type, &errors);
-    }
-    *out = errors;
+                       struct error_stats *errors) {
+    struct number_pairs pairs = pairs_of(slice, block, (struct member){0, slice->a_type},
+                                         (struct member){0, slice->b_type});
+    if (block->count) pairs.mask = block->mask;
+    add_pairs(&pairs, errors);
 }

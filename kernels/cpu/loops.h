@@ -5,6 +5,8 @@
  *     lane_mask_bits()              a bit for each lane, and none above them
  *     group_lanes(), keep_group()   pack a group's flagged elements; may store the whole group
  *     store_uncached(), store_fence()
+ *     multiply_add(), IS_FUSED      on lanes of f32 or f64, and whether it rounds only once
+ *     load_f16()                    widens to lanes of f32
  */
 #pragma once
 

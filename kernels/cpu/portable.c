@@ -1,6 +1,7 @@
 /* The primitives of loops.h for any little-endian machine; compilers map them to SSE2 or NEON. */
 #define VECTOR_BYTES 16
 #include "kernels/cpu/vector.h"
+#include "kernels/passes/decode.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "lane 0 must be the lowest bits");
 
@@ -31,6 +32,19 @@ INLINE void keep_group(char *to, const char *from, uint64_t bits, unsigned width
 INLINE void store_uncached(char *to, vector x) { memcpy(to, &x, sizeof x); }
 
 INLINE void store_fence(void) {}
+
+enum { IS_FUSED = 0 };
+
+INLINE vector multiply_add(vector x, vector y, vector z, unsigned width) {
+    return FLOAT_LANES(FLOAT_LANES(x, *, y, width), +, z, width);
+}
+
+INLINE vector load_f16(const char *from) {
+    floats lanes = {0};
+    for (size_t i = 0; i < VECTOR_BYTES / 4; i++)
+        lanes[i] = decode_float(AT(const uint16_t, from + 2 * i), facts_of(UNIQD_F16));
+    return (vector)lanes;
+}
 
 #include "kernels/cpu/key_loops.h"
 #include "kernels/cpu/pass_loops.h"

@@ -10,6 +10,12 @@
 #define LANES_OF(type) type __attribute__((vector_size(VECTOR_BYTES)))
 
 typedef LANES_OF(long long) vector;
+typedef LANES_OF(float) floats;
+typedef LANES_OF(double) doubles;
+
+/* Arithmetic or a comparison on lanes of f32 or f64. */
+#define FLOAT_LANES(x, op, y, width)                                                               \
+    ((width) == 4 ? (vector)((floats)(x)op(floats)(y)) : (vector)((doubles)(x)op(doubles)(y)))
 
 /* Returns formula(bits in a lane) for the lanes that are `width` bytes wide. */
 #define RETURN_BY_WIDTH(width, formula)                                                            \
@@ -39,6 +45,10 @@ INLINE vector splat(uint64_t value, unsigned width){
 INLINE vector subtract(vector x, vector y, unsigned width){
 #define SUBTRACT(bits) (vector)(UNSIGNED(bits, x) - UNSIGNED(bits, y))
     RETURN_BY_WIDTH(width, SUBTRACT)}
+
+INLINE vector negated(vector x, unsigned width) {
+    return width == 4 ? (vector)(-(floats)x) : (vector)(-(doubles)x);
+}
 
 /* Each of these gives all ones in the lanes where it holds. */
 
