@@ -46,7 +46,6 @@ enum pass_kind {
     PASS_FIRST_FLAG,  /* over one item; outcome.first is the lowest flag, of which there is one */
     PASS_ROW_ANSWERS, /* over row edges */
     PASS_EMIT,        /* over elements, from a multiple of 64; outcome.count is how many are kept */
-    PASS_ERRORS,      /* over records; it gives outcome.errors */
 };
 
 enum { PASS_COLUMNS = 6 };
@@ -90,11 +89,5 @@ struct pass {
             struct reader input, carry;
             struct writer output, carried, counts, indices, inverse;
         } emit;
-        struct {
-            struct reader a, b;
-            const struct member *a_members, *b_members;
-            uint32_t member_count;
-            bool sums; /* an opaque record has no numbers to add up */
-        } errors;
     };
 };

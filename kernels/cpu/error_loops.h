@@ -2,11 +2,14 @@
  * f32, in f64, or pair by pair. It is compiled for each instruction set. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "kernels/cpu/compact_loops.h"
 #include "kernels/cpu/sum_loops.h"
 
 /* Reducing one pair by itself costs as much as filtering this many. */
 enum { FILTERED_PER_SINGLE = 8 };
+enum { CACHED_RECORDS_BYTES = 128 * KIB };
 
 /* A bit for each of a word's pairs that has a NaN or would raise a maximum; unless `exactly`, also
  * for those that come near one. */
@@ -146,20 +149,41 @@ INLINE struct strided_numbers numbers_of(const void *array, int64_t stride, uint
                                     stride, member.type, (unsigned)type_size(member.type)};
 }
 
-/* While a block is added up, evaluate() has already asked for BLOCK_BYTES of the next. */
+/* A precompiled predicate has already asked for the next block, but a program has not. */
 INLINE struct number_pairs pairs_of(const struct slice *slice, const struct block *block,
-                                    struct member of_a, struct member of_b) {
-    return (struct number_pairs){.a = numbers_of(slice->a, slice->a_stride, block->start, of_a),
-                                 .b = numbers_of(slice->b, slice->b_stride, block->start, of_b),
+                                    uint32_t member) {
+    const struct member_pair of = member_pair_at(slice, member, slice->a_type, slice->b_type);
+    return (struct number_pairs){.a = numbers_of(slice->a, slice->a_stride, block->start, of.a),
+                                 .b = numbers_of(slice->b, slice->b_stride, block->start, of.b),
                                  .start = block->start,
                                  .length = block->length,
                                  .lead = block->length << !slice->predicate.program};
 }
 
+/* The sums go member by member, over as many records as a cache holds. */
+static void add_record_errors(const struct slice *slice, const struct block *block,
+                              struct error_stats *errors) {
+    const size_t bytes = (size_t)(llabs(slice->a_stride) + llabs(slice->b_stride)) + 1;
+    const size_t length = (CACHED_RECORDS_BYTES / bytes / MAX_GROUP_LENGTH + 1) * MAX_GROUP_LENGTH;
+    for (size_t start = 0; slice->records.has_numbers && start < block->length; start += length)
+        for (uint32_t member = 0; member < slice->records.count; member++) {
+            struct number_pairs pairs = pairs_from(pairs_of(slice, block, member), start, length);
+            pairs.lead = 0;
+            add_pairs(&pairs, errors);
+        }
+    for (size_t start = 0; start < block->length; start += WORD_BITS)
+        for (uint64_t word = block->mask[start / WORD_BITS]; word; word &= word - 1)
+            add_error_at(slice, block->start + start + LOWEST_BIT(word), UNIQD_RECORD, UNIQD_RECORD,
+                         errors);
+}
+
 static void add_errors(const struct slice *slice, const struct block *block,
                        struct error_stats *errors) {
-    struct number_pairs pairs = pairs_of(slice, block, (struct member){0, slice->a_type},
-                                         (struct member){0, slice->b_type});
+    if (has_records(slice->a_type, slice->b_type)) {
+        add_record_errors(slice, block, errors);
+        return;
+    }
+    struct number_pairs pairs = pairs_of(slice, block, 0);
     if (block->count) pairs.mask = block->mask;
     add_pairs(&pairs, errors);
 }

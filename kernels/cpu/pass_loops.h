@@ -40,10 +40,6 @@ static void run_items(const struct pass *whole, uint64_t start, uint64_t end, st
     if (pass.kind == PASS_RANK)
         for (uint64_t block = start; block < end; block++)
             pass.flags.ranks[block + 1] = flags_in_block(&pass.flags, block);
-    else if (pass.kind == PASS_ERRORS)
-        for (uint64_t index = start; index < end; index++)
-            add_record_errors(&pass, index, &out->errors);
-    else if (pass.kind == PASS_ZIP) zip_elements(&pass, start - pass.start, end - start);
     else if (pass.kind == PASS_ROW_ANSWERS)
         for (uint64_t row = start; row < end; row++) write_row_output(&pass, row, &ranks);
     else

@@ -6,8 +6,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "lane 0 must be the lowest bits");
 
 typedef vector lane_mask;
-#define equal lanes_equal
-#define greater lanes_greater
+
+INLINE lane_mask equal(vector x, vector y, unsigned width) { return lanes_equal(x, y, width); }
+INLINE lane_mask greater(vector x, vector y, unsigned width) { return lanes_greater(x, y, width); }
 
 /* Leaves bit i in lane i of each half; a multiplication then sums the lanes into the top one. */
 INLINE uint64_t lane_mask_bits(lane_mask holds, unsigned width) {

@@ -7,13 +7,14 @@
 #include "kernels/passes/outcome.h"
 
 enum { MAX_CHUNK_UNITS = 64, CHUNKS_PER_THREAD = 8 };
+enum { ELEMENTS_PER_START = 256 }; /* what starting on an array costs, however short it is */
 
 struct shared_outcomes {
     const struct isa *isa;
     const struct slice *slice;
     const struct segment_table *table;
     uint32_t chunk_units;
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* for the outcomes of segments that several threads share */
 };
 
 static bool has_hit_before(struct shared_outcomes *all, const struct outcome *outcome,
@@ -32,17 +33,18 @@ static void run_piece(struct shared_outcomes *all, uint32_t number, uint32_t fir
     const uint64_t start = (uint64_t)(first - segment->first_unit) * table->unit_length;
     const uint64_t in_array = start + (number ? 0 : table->start);
     struct slice whole = *all->slice;
-    if (!segment->length || (whole.sink == SINK_FIRST && has_hit_before(all, outcome, in_array)))
-        return;
+    const bool is_shared = first != segment->first_unit || end != segment_end(table, number);
+    if (!segment->length) return;
+    if (whole.sink == SINK_FIRST && in_array && has_hit_before(all, outcome, in_array)) return;
     whole.a = segment->a;
     whole.b = segment->b;
     whole.length = segment->length;
     const struct slice piece =
         slice_part(&whole, start, (uint64_t)(end - first) * table->unit_length);
     const struct summary summary = serial_slice(all->isa, &piece);
-    pthread_mutex_lock(&all->lock);
+    if (is_shared) pthread_mutex_lock(&all->lock);
     outcome_add_summary(outcome, &summary, piece.sink, in_array);
-    pthread_mutex_unlock(&all->lock);
+    if (is_shared) pthread_mutex_unlock(&all->lock);
 }
 
 static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
@@ -65,7 +67,7 @@ void parallel_segments(const struct engine *engine, const struct slice *slice,
         struct array_outcome *to = &table->outcomes[segment->array];
         if (i || !table->start) *to = (struct array_outcome){no_outcome(), 0};
         to->length += segment->length;
-        all_elements.length += segment->length;
+        all_elements.length += segment->length + ELEMENTS_PER_START;
     }
     struct partition partition;
     partition_slice(engine, &all_elements, &partition);

@@ -6,8 +6,10 @@
 
 /* A lane adds up a group of 8 pairs, and then the 8 groups of a tile. So few roundings keep a sum
  * in f32 within 1e-6. A group is whole words, so it is longer where vectors are short. */
+enum { MAX_GROUP_LENGTH = MAX(8 * VECTOR_BYTES / 4, WORD_BITS) };
+
 INLINE size_t group_length(enum tile_form form) {
-    return MAX(8 * VECTOR_BYTES / form_width(form), WORD_BITS);
+    return form == AS_F32 ? MAX_GROUP_LENGTH : WORD_BITS;
 }
 
 enum { GAPS, GAP_SQUARES, A_SQUARES, B_SQUARES, PRODUCTS, SUM_COUNT };

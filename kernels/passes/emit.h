@@ -116,21 +116,3 @@ HOST_DEVICE void emit_chunk(const struct pass *pass, const struct flagged_chunk 
     emit_indices(pass, chunk, pos);
     if (pass->emit.inverse.capacity) emit_inverse(pass, chunk, rank);
 }
-
-/* PASS_ERRORS: by how much the records of two arrays differ. The flags tell which do. */
-HOST_DEVICE void add_record_errors(const struct pass *pass, uint64_t index,
-                                   struct error_stats *errors) {
-    const char *a = element_of(&pass->errors.a, index - pass->start);
-    const char *b = element_of(&pass->errors.b, index - pass->start);
-    const bool differs = pass->flags.words[index / 64] >> index % 64 & 1;
-    bool has_nan = false;
-    for (unsigned i = 0; (differs || pass->errors.sums) && i < pass->errors.member_count; i++) {
-        const struct member of_a = pass->errors.a_members[i], of_b = pass->errors.b_members[i];
-        if (pass->errors.sums)
-            add_to_sums(a + of_a.offset, b + of_b.offset, of_a.type, of_b.type, &errors->sums);
-        if (differs)
-            has_nan |= add_error_between(a + of_a.offset, b + of_b.offset, of_a.type, of_b.type,
-                                         index, errors);
-    }
-    errors->nans += has_nan;
-}

@@ -139,20 +139,13 @@ HOST_DEVICE bool add_error_between(const char *a, const char *b, unsigned a_type
     return add_error(load_exact(a, a_type), load_exact(b, b_type), index, errors);
 }
 
-/* For SINK_ERRORS. The types are the slice's. */
-HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigned a_type,
-                              unsigned b_type, struct error_stats *errors) {
-    errors->nans += add_error_between((const char *)slice->a + (int64_t)index * slice->a_stride,
-                                      (const char *)slice->b + (int64_t)index * slice->b_stride,
-                                      a_type, b_type, index, errors);
-}
-
 HOST_DEVICE void add_complex_to_sums(struct exact_parts a, struct exact_parts b,
                                      struct error_sums *sums) {
     const double x[2] = {a.real.real + a.real.residue, a.imaginary.real};
     const double y[2] = {b.real.real + b.real.residue, b.imaginary.real};
+    const double gaps[2] = {distance(a.real, b.real), distance(a.imaginary, b.imaginary)};
     if (isfinite(x[0]) && isfinite(x[1]) && isfinite(y[0]) && isfinite(y[1]))
-        sums_merge(sums, sums_of_complex_pair(x, y, complex_distance(a, b)));
+        sums_merge(sums, sums_of_complex_pair(x, y, gaps));
 }
 
 /* Adds a pair to the sums, whether or not it differs. */
@@ -174,9 +167,54 @@ HOST_DEVICE void add_to_sums(const char *a, const char *b, unsigned a_type, unsi
     sums_merge(sums, pair);
 }
 
-/* For SINK_ERRORS, as add_error_at(). */
+/* The rest is for SINK_ERRORS. The types are the slice's; as constants, they save branches. */
+
+HOST_DEVICE bool has_records(unsigned a_type, unsigned b_type) {
+    return a_type == UNIQD_RECORD || b_type == UNIQD_RECORD;
+}
+
+/* A number is its element's only member. */
+struct member_pair {
+    struct member a, b;
+};
+
+HOST_DEVICE uint32_t member_pair_count(const struct slice *slice, unsigned a_type,
+                                       unsigned b_type) {
+    return has_records(a_type, b_type) ? slice->records.count : 1;
+}
+
+HOST_DEVICE struct member_pair member_pair_at(const struct slice *slice, uint32_t i,
+                                              unsigned a_type, unsigned b_type) {
+    struct member_pair pair = {{0, (uint16_t)a_type}, {0, (uint16_t)b_type}};
+    if (has_records(a_type, b_type)) {
+        pair.a = slice->records.members[i];
+        pair.b = slice->records.members[slice->records.count + i];
+    }
+    return pair;
+}
+
+/* For a pair of elements that differ. A record counts once among the NaNs. */
+HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigned a_type,
+                              unsigned b_type, struct error_stats *errors) {
+    const char *a = (const char *)slice->a + (int64_t)index * slice->a_stride;
+    const char *b = (const char *)slice->b + (int64_t)index * slice->b_stride;
+    bool has_nan = false;
+    for (uint32_t i = 0; i < member_pair_count(slice, a_type, b_type); i++) {
+        const struct member_pair pair = member_pair_at(slice, i, a_type, b_type);
+        has_nan |= add_error_between(a + pair.a.offset, b + pair.b.offset, pair.a.type, pair.b.type,
+                                     index, errors);
+    }
+    errors->nans += has_nan;
+}
+
+/* For every pair of elements. */
 HOST_DEVICE void add_to_sums_at(const struct slice *slice, uint64_t index, unsigned a_type,
                                 unsigned b_type, struct error_sums *sums) {
-    add_to_sums((const char *)slice->a + (int64_t)index * slice->a_stride,
-                (const char *)slice->b + (int64_t)index * slice->b_stride, a_type, b_type, sums);
+    if (has_records(a_type, b_type) && !slice->records.has_numbers) return;
+    const char *a = (const char *)slice->a + (int64_t)index * slice->a_stride;
+    const char *b = (const char *)slice->b + (int64_t)index * slice->b_stride;
+    for (uint32_t i = 0; i < member_pair_count(slice, a_type, b_type); i++) {
+        const struct member_pair pair = member_pair_at(slice, i, a_type, b_type);
+        add_to_sums(a + pair.a.offset, b + pair.b.offset, pair.a.type, pair.b.type, sums);
+    }
 }

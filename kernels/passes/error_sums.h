@@ -5,7 +5,6 @@
 #pragma once
 
 #include "kernels/backend/slice.h"
-#include "kernels/passes/decode.h"
 
 enum { SCALE_EXPONENT = 600 };
 
@@ -63,6 +62,11 @@ HOST_DEVICE void sums_merge(struct error_sums *total, struct error_sums part) {
     sums_add(total, &part);
 }
 
+/* A gap that has overflowed has a scale of 1. */
+HOST_DEVICE double scaled_gap(double a, double b, double gap, int scale) {
+    return isinf(gap) ? fabs(scaled_down(a, 1) - scaled_down(b, 1)) : scaled_down(gap, scale);
+}
+
 /* Of one pair of finite numbers, whose gap may have overflowed. With `scales`, which an f64 needs,
  * it must be added by sums_merge(). */
 HOST_DEVICE struct error_sums sums_of_pair(double a, double b, double gap, bool scales) {
@@ -71,8 +75,7 @@ HOST_DEVICE struct error_sums sums_of_pair(double a, double b, double gap, bool 
         sums.gap_scale = scale_for(gap);
         sums.a_scale = (int16_t)scale_for(a);
         sums.b_scale = (int16_t)scale_for(b);
-        gap = isinf(gap) ? fabs(scaled_down(a, 1) - scaled_down(b, 1))
-                         : scaled_down(gap, sums.gap_scale);
+        gap = scaled_gap(a, b, gap, sums.gap_scale);
         a = scaled_down(a, sums.a_scale);
         b = scaled_down(b, sums.b_scale);
     }
@@ -86,21 +89,20 @@ HOST_DEVICE struct error_sums sums_of_pair(double a, double b, double gap, bool 
 
 /* The same for complex numbers, each a real and an imaginary part. */
 HOST_DEVICE struct error_sums sums_of_complex_pair(const double a[2], const double b[2],
-                                                   double gap) {
+                                                   const double gap[2]) {
     struct error_sums sums = {1, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-    sums.gap_scale = scale_for(gap);
+    sums.gap_scale = scale_for(gap[0] + gap[1]);
     sums.a_scale = (int16_t)scale_for(fabs(a[0]) + fabs(a[1]));
     sums.b_scale = (int16_t)scale_for(fabs(b[0]) + fabs(b[1]));
-    sums.gaps = isinf(gap) ? modulus(scaled_down(a[0], 1) - scaled_down(b[0], 1),
-                                     scaled_down(a[1], 1) - scaled_down(b[1], 1))
-                           : scaled_down(gap, sums.gap_scale);
-    sums.gap_squares = sums.gaps * sums.gaps;
     for (int part = 0; part < 2; part++) {
         const double x = scaled_down(a[part], sums.a_scale), y = scaled_down(b[part], sums.b_scale);
+        const double scaled = scaled_gap(a[part], b[part], gap[part], sums.gap_scale);
+        sums.gap_squares += scaled * scaled;
         sums.a_squares += x * x;
         sums.b_squares += y * y;
         sums.products += x * y;
     }
+    sums.gaps = sqrt(sums.gap_squares);
     return sums;
 }
 

@@ -50,13 +50,6 @@ struct span array_span(const uniqd_array *array);
 /* Whether all elements lie in the `available` bytes that its offset counts into. */
 bool array_fits(const uniqd_array *array, uint64_t available);
 
-/* One number in an element. A record has one for each field, or for each item of an array field.
- * A complex number is one member, so it lines up with a real one that it is compared with. */
-struct member {
-    uint16_t offset;
-    uint16_t type; /* a uniqd_type */
-};
-
 /* A member that is not complex is its own real part. */
 static inline struct member real_part(struct member member) {
     return (struct member){member.offset, (uint16_t)type_part((uniqd_type)member.type)};

@@ -28,6 +28,13 @@ struct type_facts {
 #define COMPLEX_FACTS(name, bytes, part)                                                           \
     { name, bytes, KIND_COMPLEX, UNIQD_##part, 0, 0, 0, 0 }
 
+/* One number in an element. A record has one for each field, or for each item of an array field.
+ * A complex number is one member, so it lines up with a real one that it is compared with. */
+struct member {
+    uint16_t offset;
+    uint16_t type; /* a uniqd_type */
+};
+
 /* An operation is a predicate, which gives a flag for each element, and a sink for the flags. */
 enum source {
     SOURCE_ELEMENT,    /* a[i] passes */
@@ -41,5 +48,5 @@ enum sink {
     SINK_COMPACT, /* count them, and write those elements of a to out, in order */
     SINK_FLAGS,   /* count them, and store them in out: zeroed 64-bit words, lowest bit first */
     SINK_BATCH,   /* SOURCE_ELEMENT, no program: answer each query of a batch instead */
-    SINK_ERRORS,  /* SOURCE_PAIR, no records: count, first and error stats; with out, flags too */
+    SINK_ERRORS,  /* SOURCE_PAIR: count, first and error stats; with out, flags too */
 };

@@ -104,11 +104,6 @@ static void operands_to_host(const struct address_space *space, struct pass *pas
         TO_HOST(pass->emit.counts.data);
         TO_HOST(pass->emit.indices.data);
         TO_HOST(pass->emit.inverse.data);
-    } else if (pass->kind == PASS_ERRORS) {
-        TO_HOST(pass->errors.a.data);
-        TO_HOST(pass->errors.b.data);
-        TO_HOST(pass->errors.a_members);
-        TO_HOST(pass->errors.b_members);
     }
 }
 

@@ -114,7 +114,6 @@ static void pass_kernel(void *parameters) {
     const struct pass pass = pass_on_host(&device, given->pass);
     struct job_totals *totals = totals_of(given);
     must(cpu->ops->pass(cpu, 0, &pass, &totals->of_last_pass, NULL));
-    errors_merge(&totals->total.errors, &totals->of_last_pass.errors);
 }
 
 static void key_pass_kernel(void *parameters) {

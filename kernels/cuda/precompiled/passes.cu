@@ -72,14 +72,6 @@ __global__ void __launch_bounds__(THREADS, BLOCKS)
     *outcomes = whole;
 }
 
-__global__ void __launch_bounds__(THREADS, BLOCKS)
-    reduce_errors(const __grid_constant__ pass work, outcome *outcomes) {
-    outcome mine = no_outcome();
-    visit_chunks(
-        work, [&](const flagged_chunk &chunk) { add_chunk_errors(&work, &chunk, &mine.errors); });
-    store_outcome(mine, outcomes);
-}
-
 struct FlagsInBlock {
     flags all;
     uint64_t end;
@@ -109,15 +101,6 @@ cudaError_t launch_rank(const pass &work, launch_context &ctx) {
                            cudaMemcpyDeviceToHost, ctx.stream);
 }
 
-// One block.
-__global__ void __launch_bounds__(THREADS)
-    add_errors_to_total(const outcome *outcomes, uint32_t count, outcome *total) {
-    outcome mine = threadIdx.x == 0 ? *total : no_outcome();
-    for (uint32_t i = threadIdx.x; i < count; i += THREADS)
-        errors_merge(&mine.errors, &outcomes[i].errors);
-    store_outcome(mine, total);
-}
-
 } // namespace
 
 cudaError_t launch_pass(const pass *work, launch_context *ctx) {
@@ -130,12 +113,7 @@ cudaError_t launch_pass(const pass *work, launch_context *ctx) {
     outcome *const outcomes =
         ctx->enqueues ? reinterpret_cast<outcome *>(ctx->grid->workspace) : ctx->outcomes;
     unsigned count = blocks;
-    if (work->kind == PASS_ERRORS) {
-        reduce_errors<<<blocks, THREADS, 0, ctx->stream>>>(*work, outcomes);
-        if (ctx->enqueues)
-            add_errors_to_total<<<1, THREADS, 0, ctx->stream>>>(outcomes, blocks,
-                                                                &ctx->grid->total);
-    } else if (goes_by_chunks(work->kind)) {
+    if (goes_by_chunks(work->kind)) {
         count = 1;
         emit<<<blocks, THREADS, 0, ctx->stream>>>(*work, outcomes);
     } else {
