@@ -38,6 +38,7 @@ struct slice slice_on_host(const struct address_space *space, struct slice slice
     TO_HOST(slice.a);
     TO_HOST(slice.b);
     TO_HOST(slice.out);
+    TO_HOST(slice.records.members);
     TO_HOST(slice.aux.carry.data);
     TO_HOST(slice.aux.carried.data);
     TO_HOST(slice.aux.counts.data);
