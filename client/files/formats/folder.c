@@ -12,7 +12,7 @@
 #define MODEL "model.safetensors"
 #define INDEX MODEL ".index.json"
 
-struct listing {
+struct folder_listing {
     struct dirent **entries;
     int count;
 };
@@ -23,7 +23,7 @@ struct matches {
     const char *first, *second;
 };
 
-static struct matches matching(const struct listing *listing, const char *pattern) {
+static struct matches matching(const struct folder_listing *listing, const char *pattern) {
     struct matches found = {0};
     for (int i = 0; i < listing->count && !found.second; i++) {
         const char *name = listing->entries[i]->d_name;
@@ -33,7 +33,7 @@ static struct matches matching(const struct listing *listing, const char *patter
     return found;
 }
 
-static uniqd_status refuse_other(const struct listing *listing, uniqd_error *err) {
+static uniqd_status refuse_other(const struct folder_listing *listing, uniqd_error *err) {
     static const char *const patterns[] = {
         "pytorch_model*.bin", "*_model.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "*.np[yz]"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
@@ -48,7 +48,8 @@ static uniqd_status refuse_other(const struct listing *listing, uniqd_error *err
 }
 
 /* The standard names come first, as Mistral's folders hold a second copy under another. */
-static uniqd_status choose(const struct listing *listing, const char **name, uniqd_error *err) {
+static uniqd_status choose(const struct folder_listing *listing, const char **name,
+                           uniqd_error *err) {
     static const char *const patterns[] = {INDEX, MODEL, "*.safetensors.index*.json",
                                            "*.safetensors"};
     struct matches found = {0};
@@ -65,8 +66,8 @@ static uniqd_status choose(const struct listing *listing, const char **name, uni
     return UNIQD_OK;
 }
 
-static uniqd_status open_chosen(const char *folder, const struct listing *listing, const char *name,
-                                struct input *input, uniqd_error *err) {
+static uniqd_status open_chosen(const char *folder, const struct folder_listing *listing,
+                                const char *name, struct input *input, uniqd_error *err) {
     char path[PATH_MAX];
     struct file_reader reader = {0};
     TRY(reader_open_in(&reader, folder, strlen(folder), name, path, err));
@@ -80,7 +81,7 @@ static uniqd_status open_chosen(const char *folder, const struct listing *listin
 }
 
 uniqd_status folder_open(const struct file_reader *folder, struct input *input, uniqd_error *err) {
-    struct listing listing;
+    struct folder_listing listing;
     listing.count = scandir(folder->path, &listing.entries, NULL, versionsort);
     if (listing.count < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot list it");
     const char *name;
