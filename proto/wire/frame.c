@@ -37,8 +37,8 @@ size_t parts_join(const struct iovec *parts, size_t count, uint8_t *to) {
 }
 
 size_t frame_unpacking_budget(const uint8_t *bytes, size_t size) {
-    /* The worst is a list of fields of 4 bytes, each of which takes protobuf-c up to 120. */
-    enum { GROWTH = 32 };
+    /* The worst is a list of children of 4 bytes, each of which takes protobuf-c up to 168. */
+    enum { GROWTH = 48 };
     if (size < FRAME_PREFIX_BYTES) return 0;
     return GROWTH * MIN(frame_message_size(bytes), FRAME_MAX_MESSAGE);
 }
