@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/model/children.h"
 #include "proto/model/names.h"
 
 Uniqd__Request request_of(Uniqd__Request__KindCase kind) {
@@ -28,12 +29,20 @@ struct iovec frame_of(struct wire *wire, Uniqd__Request request, struct iovec pa
     return (struct iovec){frame, head + parts_join(&payload, 1, frame + head)};
 }
 
-struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload) {
+static struct iovec frame_with_children(struct wire *wire, const uniqd_job *job,
+                                        Uniqd__Children *children, struct iovec payload) {
     struct job_message message;
-    job_encode(&job, &message, NULL);
+    ck_assert_int_eq(job_encode(job, &message, NULL), UNIQD_OK);
+    message.job.children = children;
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_JOB);
     request.job = &message.job;
-    return frame_of(wire, request, payload);
+    const struct iovec frame = frame_of(wire, request, payload);
+    allocations_free(message.parts);
+    return frame;
+}
+
+struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload) {
+    return frame_with_children(wire, &job, NULL, payload);
 }
 
 static uint64_t send_and_free(struct wire *wire, struct iovec frame, int descriptor) {
@@ -46,8 +55,43 @@ uint64_t send_request(struct wire *wire, Uniqd__Request request, int descriptor)
     return send_and_free(wire, frame_of(wire, request, NO_PAYLOAD), descriptor);
 }
 
+struct reply rpc_children(struct wire *wire, uniqd_job job, uint64_t list) {
+    struct reply reply = {0};
+    Uniqd__Children children;
+    Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_CHILDREN);
+    request.children = &children;
+    for (size_t sent = 0; sent < job_children_before(&job, ROLE_COUNT) && !reply.status;
+         sent += children.n_arrays) {
+        struct allocations *parts = NULL;
+        ck_assert_int_eq(children_encode(&job, (uint32_t)sent, &children, &parts, NULL), UNIQD_OK);
+        children.list = list;
+        reply = reply_to(wire, send_request(wire, request, -1));
+        allocations_free(parts);
+    }
+    return reply;
+}
+
+uint64_t send_listed_job(struct wire *wire, uniqd_job job, uint64_t list, struct iovec payload) {
+    Uniqd__Children children = UNIQD__CHILDREN__INIT;
+    children.list = list;
+    return send_and_free(wire, frame_with_children(wire, &job, &children, payload), -1);
+}
+
 uint64_t send_job(struct wire *wire, uniqd_job job, struct iovec payload) {
-    return send_and_free(wire, frame_of_job(wire, job, payload), -1);
+    enum { FEW = 16 };
+    const uint32_t count = job_children_before(&job, ROLE_COUNT);
+    if (!count) return send_and_free(wire, frame_of_job(wire, job, payload), -1);
+    if (count > FEW) {
+        const uint64_t list = ++wire->last_id;
+        EXPECT_OK(rpc_children(wire, job, list));
+        return send_listed_job(wire, job, list, payload);
+    }
+    Uniqd__Children children;
+    struct allocations *parts = NULL;
+    ck_assert_int_eq(children_encode(&job, 0, &children, &parts, NULL), UNIQD_OK);
+    const struct iovec frame = frame_with_children(wire, &job, &children, payload);
+    allocations_free(parts);
+    return send_and_free(wire, frame, -1);
 }
 
 uint64_t send_cancel(struct wire *wire, uint64_t id) {

@@ -39,7 +39,11 @@ struct iovec frame_of(struct wire *wire, Uniqd__Request request, struct iovec pa
 struct iovec frame_of_job(struct wire *wire, uniqd_job job, struct iovec payload);
 
 uint64_t send_request(struct wire *wire, Uniqd__Request request, int descriptor);
+/* With more than a few children it sends them ahead, so no other reply may be due. */
 uint64_t send_job(struct wire *wire, uniqd_job job, struct iovec payload);
+/* The same in two parts. The first gives the last reply. */
+struct reply rpc_children(struct wire *wire, uniqd_job job, uint64_t list);
+uint64_t send_listed_job(struct wire *wire, uniqd_job job, uint64_t list, struct iovec payload);
 uint64_t send_allocate(struct wire *wire, uint64_t bytes, uniqd_place on);
 uint64_t send_cancel(struct wire *wire, uint64_t id);
 
