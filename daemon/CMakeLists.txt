@@ -22,8 +22,8 @@ daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH FILES file.c format.c 
 daemon_layer(named ON uniqd_daemon_memory uniqd_daemon_store FILES catalog.c reader.c version.c)
 daemon_layer(peer ON uniqd_daemon_named FILES connection.c handle.c)
 daemon_layer(sched ON uniqd_daemon_peer
-             FILES bindings.c fair_queue.c idle.c job.c job_table.c lifecycle.c placement.c
-                   readiness.c scheduler.c shared_scan.c shutdown.c source.c)
+             FILES bindings.c fair_queue.c idle.c job.c job_table.c lifecycle.c named_set.c
+                   placement.c readiness.c scheduler.c shared_scan.c shutdown.c source.c)
 daemon_layer(rpc ON uniqd_daemon_sched
              FILES admin.c admission.c arrays.c child_lists.c dispatch.c metrics_page.c named.c
                    put.c submit.c)

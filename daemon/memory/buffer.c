@@ -26,7 +26,7 @@ void buffer_init(struct buffer *buffer, enum buffer_kind kind, void (*release)(s
 
 static void free_data(void *object) {
     struct buffer *buffer = object;
-    key_set_release(&buffer->set);
+    if (buffer_is_set(buffer)) key_set_release(&buffer->set);
     struct backend *backend = buffer->location->backend;
     backend->ops->release(backend, buffer->data, MAX(buffer->bytes, 1));
 }

@@ -27,7 +27,7 @@ struct buffer {
     struct rwlock lock;
     unsigned lock_index;  /* among the locks of the latest job to name it, so it need not search */
     unsigned spoil_count; /* jobs in place that stopped midway */
-    struct key_set set;   /* a resident buffer of no bytes may be one; else all zero */
+    struct key_set set;   /* a resident buffer of no bytes may be one, or a cached one its table */
 
     struct {
         uv_work_t unmapping;

@@ -120,6 +120,14 @@ bool cache_evict_unused(struct device *device, uint64_t by_us) {
     return any;
 }
 
+bool cache_evict_one(struct device *device, const struct user *user) {
+    struct copy *copy;
+    TAILQ_FOREACH (copy, &device->copies, by_use)
+        if (is_unused(copy) && (!user || copy->buffer->charge.user == user)) break;
+    if (copy) copy_evict(copy);
+    return copy != NULL;
+}
+
 void cache_clear(struct device *device) {
     for (struct copy *copy = TAILQ_FIRST(&device->copies), *next; copy; copy = next) {
         next = TAILQ_NEXT(copy, by_use);

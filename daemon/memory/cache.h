@@ -1,4 +1,4 @@
-/* The LRU cache of GPU copies of named arrays' members, with one copy of each at most.
+/* Each device's LRU cache of what is made from named arrays' members: GPU copies and hash tables.
  *
  * A copy is charged to the user who asked for it first. A job refers to its buffer, so eviction
  * takes effect after that job's last slice.
@@ -18,6 +18,7 @@ struct copy {
     TAILQ_ENTRY(copy) by_use;
     uint64_t used_us;
     bool is_loading, is_evicted;
+    bool is_filled; /* a hash table that is known to have all its keys */
     LIST_HEAD(, copy_waiter) waiters;
 };
 
@@ -34,4 +35,6 @@ void copy_evict(struct copy *copy);
 bool cache_evict_for(struct device *device, struct charge wanted, bool may_wait);
 /* Evicts the unused copies that were last used by then, and gives whether there were any. */
 bool cache_evict_unused(struct device *device, uint64_t by_us);
+/* Evicts the least recently used that is unused, of that user's or with NULL of anyone's. */
+bool cache_evict_one(struct device *device, const struct user *user);
 void cache_clear(struct device *device);

@@ -107,7 +107,6 @@ static uniqd_status read_folder(struct catalog *catalog, const char *state_dir, 
 
 void catalog_open(struct catalog *catalog, struct users *users, const char *state_dir) {
     *catalog = (struct catalog){.users = users};
-    users->accounting.reclaim = version_reclaim;
     if (read_folder(catalog, state_dir, &catalog->no_store_reason) == UNIQD_OK) return;
     log_warning("serving without named arrays: %s", catalog->no_store_reason.message);
     catalog_close(catalog);

@@ -136,6 +136,15 @@ static void run_load(struct work_item *item) {
     load->status = load_chunk(load, &(uniqd_error){0});
 }
 
+static void allocate_table(struct work_item *item) {
+    struct copy_loader *load = CONTAINER_OF(item, struct copy_loader, item);
+    struct buffer *buffer = load->copy->buffer;
+    struct backend *backend = buffer->location->backend;
+    load->status = backend->ops->alloc(backend, buffer->bytes, (void **)&buffer->data, NULL);
+    buffer->set.keys = buffer->data;
+    load->loaded_bytes = buffer->bytes;
+}
+
 static void after_load(struct work_item *item) {
     struct copy_loader *load = CONTAINER_OF(item, struct copy_loader, item);
     struct copy *copy = load->copy;
@@ -149,22 +158,44 @@ static void after_load(struct work_item *item) {
     free(load);
 }
 
-void copy_load(struct device *gpu, struct user *user, struct version *version,
-               const struct store_member *member) {
-    if (!device_serves(gpu) || version->is_retired || !member->bytes) return;
-    struct charge wanted = charge_for(user, gpu->slot, member->bytes), charge = {0};
+/* It does nothing if the bytes do not fit. Else it gives the work item, which is yet to start. */
+static struct copy_loader *loader_new(struct device *device, struct user *user,
+                                      struct version *version, uint64_t bytes, struct copy **slot) {
+    if (!device_serves(device) || version->is_retired || !bytes) return NULL;
+    struct charge wanted = charge_for(user, device->slot, bytes), charge = {0};
     wanted.is_reclaimable = true;
     struct copy_loader *load = malloc(sizeof *load);
     struct buffer *buffer;
     struct copy *copy = NULL;
-    if (load && reservation_try(gpu, &charge, wanted) &&
-        buffer_new(gpu, member->bytes, &charge, &buffer, NULL) == UNIQD_OK)
-        copy = cache_insert(buffer, &version->members[member->index].copy);
+    if (load && reservation_try(device, &charge, wanted) &&
+        buffer_new(device, bytes, &charge, &buffer, NULL) == UNIQD_OK)
+        copy = cache_insert(buffer, slot);
     if (!copy) {
         free(load);
-        return;
+        return NULL;
     }
-    *load = (struct copy_loader){
-        {.run = run_load, .done = after_load}, version_ref(version), member, .copy = copy};
+    *load = (struct copy_loader){{.done = after_load}, version_ref(version), .copy = copy};
+    return load;
+}
+
+void copy_load(struct device *gpu, struct user *user, struct version *version,
+               const struct store_member *member) {
+    struct copy_loader *load =
+        loader_new(gpu, user, version, member->bytes, &version->members[member->index].copy);
+    if (!load) return;
+    load->item.run = run_load;
+    load->member = member;
+    work_start(&load->item, user, WORK_PIN_OR_DISK);
+}
+
+void table_load(struct device *device, struct user *user, struct version *version,
+                const struct store_member *member) {
+    const uint64_t length = member->described.array.length;
+    const struct key_set table = {.backend = device->backend, .capacity = length, .length = length};
+    struct copy **slot = &version->members[member->index].tables[device->backend->is_gpu];
+    struct copy_loader *load = loader_new(device, user, version, key_set_bytes(&table), slot);
+    if (!load) return;
+    load->item.run = allocate_table;
+    load->copy->buffer->set = table;
     work_start(&load->item, user, WORK_PIN_OR_DISK);
 }

@@ -32,3 +32,6 @@ bool disk_read_withdraw(struct disk_read *reading);
 /* Starts to load a member that has no copy, if that fits in the GPU's memory. */
 void copy_load(struct device *gpu, struct user *user, struct version *version,
                const struct store_member *member);
+/* The same for a hash table of it, as the buffer's set. That is empty until a job fills it. */
+void table_load(struct device *device, struct user *user, struct version *version,
+                const struct store_member *member);

@@ -9,8 +9,12 @@ static void close_now(void *file) { store_file_close(*(struct store_file **)file
 
 static void drop_copies(struct version *version) {
     const uint32_t count = version->file ? store_file_entry(version->file)->member_count : 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (version->members[i].copy) copy_evict(version->members[i].copy);
+    for (uint32_t i = 0; i < count; i++) {
+        struct member_state *state = &version->members[i];
+        if (state->copy) copy_evict(state->copy);
+        for (size_t j = 0; j < COUNT_OF(state->tables); j++)
+            if (state->tables[j]) copy_evict(state->tables[j]);
+    }
 }
 
 static void set_idle(struct version *version, bool is_idle) {

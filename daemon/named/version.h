@@ -22,6 +22,7 @@ struct version {
     struct charge descriptor, memory;
     struct member_state {
         struct copy *copy;
+        struct copy *tables[2]; /* as a set, on the CPU and on a GPU */
         bool was_used;
     } * members;
     bool is_idle; /* only its name refers to it, so it is in its opener's idle_files */
@@ -53,7 +54,7 @@ void version_retire(struct version *version);
 
 /* Closes one file that has been idle since then, and gives whether there was one. */
 bool version_close_one_idle(struct users *users, uint64_t since_us);
-/* The accounting's reclaim(), which closes one that gives back some of that account. */
+/* For the accounting's reclaim(): closes one that gives back some of that account. */
 bool version_reclaim(struct user *user, enum account account, bool own_only);
 
 /* To anyone else, a private array is one that does not exist. */

@@ -190,7 +190,14 @@ static void on_connection_end(struct connection *connection) {
     child_lists_drop_all(connection);
 }
 
+static bool reclaim(struct user *user, enum account account, bool own_only) {
+    struct device *cpu = devices_cpu(&CONTAINER_OF(user->users, struct services, users)->devices);
+    return (account == ACCOUNT_HOST && cache_evict_one(cpu, own_only ? user : NULL)) ||
+           version_reclaim(user, account, own_only);
+}
+
 void dispatch_init(struct services *services) {
+    services->users.accounting.reclaim = reclaim;
     services->users.on_decided = on_user_decided;
     services->connections.on_end = on_connection_end;
 }

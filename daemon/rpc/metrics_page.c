@@ -81,7 +81,7 @@ static const struct device_metric {
     {"device_busy_lanes", "gauge", "Slices that it is running.", busy_executors},
     {"memory_used_bytes", "gauge", "Held by arrays, jobs and the cache.", memory_used},
     {"memory_limit_bytes", "gauge", "The most that the daemon may hold.", memory_limit},
-    {"cache_bytes", "gauge", "Held by GPU copies of named arrays.", cache_bytes},
+    {"cache_bytes", "gauge", "Held by GPU copies and hash tables of named arrays.", cache_bytes},
     {"cache_reads_total", "counter", "Times that a job has used such a copy.", cache_uses},
     {"cache_loads_total", "counter", "Copies that had to be loaded.", cache_loads},
     {"cache_evictions_total", "counter", "Copies that were dropped.", cache_evictions},

@@ -96,7 +96,8 @@ struct job {
     bool has_run_alone, leaves_gpu;
     uint64_t next_hole_check_us;
     unsigned sources_read, sources_bound; /* where it goes on after a wait */
-    bool has_asked_for_copies;
+    bool has_asked_for_copies, has_asked_for_table;
+    struct buffer *table; /* the cached one of its named set, or NULL */
 
     /* The scheduler's. */
     uint64_t id, arrived_us, deadline_us;
@@ -147,6 +148,13 @@ static inline uniqd_job_state job_state(const struct job *job) {
 static inline struct device *job_required_device(const struct job *job) {
     if (!job->set || job->spec.operation == UNIQD_OP_COPY) return NULL;
     return job->set->location;
+}
+
+/* For a copy or table that is loading. Gives UNIQD_E_AGAIN. */
+static inline uniqd_status job_await_load(struct job *job, struct copy *copy) {
+    LIST_INSERT_HEAD(&copy->waiters, &job->copy_waiter, link);
+    job->phase = JOB_AWAITS_COPY;
+    return UNIQD_E_AGAIN;
 }
 
 /* NULL if memory is out. */

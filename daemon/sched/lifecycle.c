@@ -1,6 +1,7 @@
 #include "daemon/sched/lifecycle.h"
 
 #include "daemon/sched/bindings.h"
+#include "daemon/sched/named_set.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/source.h"
 #include "kernels/expr/program.h"
@@ -11,6 +12,7 @@ static void close_task(void *task) { task_close(task); }
 
 static void job_task_close(struct job *job) {
     sources_unbind(job);
+    named_set_unbind(job);
     if (!job->scratch.user) {
         task_close(&job->task);
         return;

@@ -1,6 +1,7 @@
 #include "daemon/sched/readiness.h"
 
 #include "daemon/sched/lifecycle.h"
+#include "daemon/sched/named_set.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/source.h"
 #include "daemon/util/log.h"
@@ -80,6 +81,7 @@ static uniqd_status advance(struct job *job, uniqd_error *err) {
     TRY(sources_read(job, err));
     TRY(await_scratch(job, err));
     TRY(sources_bind(job));
+    TRY(named_set_bind(job));
     FOR_EACH_LOCK (lock, job) TRY(buffer_check_unspoiled(lock->buffer, lock->spoil_count, err));
     if (job->set) bind_set(job);
     job->phase = JOB_READY;

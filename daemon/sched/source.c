@@ -130,11 +130,7 @@ uniqd_status sources_bind(struct job *job) {
     for (; job->sources_bound < job->source_count; job->sources_bound++) {
         struct named_source *source = &job->sources[job->sources_bound];
         struct copy *loading = take_copy(job, source);
-        if (loading) {
-            LIST_INSERT_HEAD(&loading->waiters, &job->copy_waiter, link);
-            job->phase = JOB_AWAITS_COPY;
-            return UNIQD_E_AGAIN;
-        }
+        if (loading) return job_await_load(job, loading);
         struct binding *binding = source->binding;
         binding->location = source->copy ? source->copy->location : NULL;
         binding->array->data = source->copy ? source->copy->data : in_file(source);

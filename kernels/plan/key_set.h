@@ -2,14 +2,14 @@
  *
  * The table may lag behind the keys, and each job that probes it first catches it up. So an add
  * takes effect by a change of length, and one that stops leaves nothing to undo. A job in which it
- * has the role of set must have it alone. */
+ * has the role of set must have it alone, unless the table has caught up and nothing is added. */
 #pragma once
 
 #include "kernels/backend/backend.h"
 #include "proto/model/job.h"
 
 struct key_set {
-    uint32_t key_size;
+    uint32_t key_size; /* 0 for a table alone, of keys that its jobs find elsewhere */
     uint64_t digest; /* of the types and offsets of a key's numbers */
 
     /* One block, with the table after the keys. There is none until the first key. */

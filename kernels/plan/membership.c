@@ -18,13 +18,15 @@ static bool have_same_types(const uniqd_array *a, const uniqd_array *b) {
     return true;
 }
 
-/* The task's set, if its own table serves: if that is in reach, and hashes as the job must. Any
- * other job takes the keys as an array. */
-static struct key_set *set_with_table(const struct task *task) {
+bool kept_table_serves(const struct task *task, const struct backend *backend) {
     const uniqd_job *job = task->job;
-    const bool serves = task->set && task->set->length && job->equality != UNIQD_BITWISE &&
-                        operand_is_on(&task->operands[ROLE_SET], task->backend) &&
-                        have_same_types(&job->input, &job->set);
+    return job->equality != UNIQD_BITWISE && operand_is_on(&task->operands[ROLE_SET], backend) &&
+           have_same_types(&job->input, &job->set);
+}
+
+/* The task's set, if its own table serves. Any other job takes the keys as an array. */
+static struct key_set *set_with_table(const struct task *task) {
+    const bool serves = task->set && task->set->length && kept_table_serves(task, task->backend);
     return serves ? task->set : NULL;
 }
 

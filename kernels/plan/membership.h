@@ -9,6 +9,9 @@ struct membership {
     char *set_copy;
 };
 
+/* Whether a key_set's table would do: if its keys are in reach, and hash as the job's must. */
+bool kept_table_serves(const struct task *task, const struct backend *backend);
+
 /* In this order, for a plan that has a membership. Without one they do nothing. */
 phase copy_set, allocate_set_table, insert_set;
 /* The body of a phase: writes the job's mask, if any, and these flags, unless they have no words.

@@ -20,5 +20,6 @@ void add_root_tests(Suite *suite);
 /* These add to the case for a real GPU too. */
 void add_gpu_memory_tests(Suite *suite, TCase *real);
 void add_children_tests(Suite *suite, TCase *real);
+void add_named_set_tests(Suite *suite, TCase *real);
 void add_batching_tests(Suite *suite, TCase *real);
 void add_user_tests(Suite *suite, TCase *real);

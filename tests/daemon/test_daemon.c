@@ -22,6 +22,7 @@ Suite *test_suite(void) {
     TCase *real = test_case(suite, "gpu");
     add_gpu_memory_tests(suite, real);
     add_children_tests(suite, real);
+    add_named_set_tests(suite, real);
     add_batching_tests(suite, real);
     add_user_tests(suite, real);
     return suite;
