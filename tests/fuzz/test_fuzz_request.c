@@ -30,6 +30,15 @@ static const uniqd_record record = {12, COUNT_OF(fields), fields};
 static const uniqd_reference reference = {"user/name", "member", .form = 1};
 static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = -3}, {UNIQD_REAL, .as.f = 0.5}};
 static const uint64_t payload[PAYLOAD_BYTES / 8] = {0, 3, 3, LENGTH, UINT64_MAX, 7, 7, 1};
+static const uniqd_record result_record = {.size = sizeof(uniqd_result)};
+static const uniqd_field column_fields[] = {{"p", UNIQD_I32, 0, 0}, {"q", UNIQD_F8E4M3, 6, 0}};
+static const uniqd_record zipped = {8, COUNT_OF(column_fields), column_fields};
+static const uniqd_array columns[] = {OF(I32), OF(F8E4M3)};
+static const uniqd_array tensors[] = {OF(C64), HELD(F8E5M2, 3), RECORDS};
+static const uniqd_array goldens[] = {OF(C128), {UNIQD_BF16, LENGTH, .named = &reference}, RECORDS};
+
+#define ZIP {UNIQD_RECORD, LENGTH, .record = &zipped, .children = columns}
+#define EACH(arrays) {UNIQD_EACH, COUNT_OF(arrays), .children = (arrays)}
 
 static const struct {
     const char *name;
@@ -62,6 +71,13 @@ static const struct {
       .offsets = NUMBERS(4),
       .unsorted = true,
       .min_count = 2}},
+    {"DIFF-each",
+     {.operation = UNIQD_OP_DIFF,
+      .input = EACH(tensors),
+      .other = EACH(goldens),
+      .results = {UNIQD_RECORD, COUNT_OF(tensors), .record = &result_record}}},
+    {"COUNT-each", {.operation = UNIQD_OP_COUNT, .input = EACH(columns), .predicate = {.text = "x > 1"}}},
+    {"UNIQUE-zip", {.operation = UNIQD_OP_UNIQUE, .input = ZIP, .output = ZIP, .counts = OF(I64)}},
     {"SELECT-set",
      {.operation = UNIQD_OP_SELECT,
       .input = RECORDS,
@@ -138,11 +154,15 @@ static void vary_fixed_layout(const char *name, const uniqd_job *job, struct rng
 START_TEST(damaged_jobs_are_run_or_refused) {
     vary_fixed_layout(jobs[_i].name, &jobs[_i].job, rng_for((uint64_t)_i));
     struct job_message *message = test_alloc(sizeof *message);
-    job_encode(&jobs[_i].job, message, NULL);
+    ck_assert_int_eq(job_encode(&jobs[_i].job, message, NULL), UNIQD_OK);
+    Uniqd__Children children;
+    ck_assert_int_eq(children_encode(&jobs[_i].job, 0, &children, &message->parts, NULL), UNIQD_OK);
+    if (children.n_arrays) message->job.children = &children;
     Uniqd__Request request = UNIQD__REQUEST__INIT;
     request.kind_case = UNIQD__REQUEST__KIND_JOB;
     request.job = &message->job;
     vary(jobs[_i].name, &request, rng_for((uint64_t)_i));
+    allocations_free(message->parts);
     free(message);
 }
 END_TEST

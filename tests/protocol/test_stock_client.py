@@ -62,6 +62,26 @@ def test_distinct_unsorted_and_with_a_minimum_count(client):
     assert numbers(client.job("DISTINCT", keys, min_count=2, **options)[1]) == [5, 0, 0, 0, -1, 0]
 
 
+def test_many_arrays_with_a_list_sent_ahead(client):
+    client.ask(children={"list": 7, "arrays": [i32(6)]})
+    children = {"list": 7, "arrays": [i32(2, offset=8), i32(0)]}
+    results = {"type": "RECORD", "length": 3, "record": {"size": 192}}
+    many = {"type": "EACH", "length": 3}
+    result, payload = client.job(
+        "COUNT", RUNS.tobytes(), input=many, results=results, children=children
+    )
+    assert result.count == 8
+    assert np.frombuffer(payload, "<u8").reshape(3, -1)[:, 0].tolist() == [6, 2, 0]
+
+
+def test_a_zip_comes_back_column_by_column(client):
+    record = {"size": 8, "fields": [{"type": "I32"}, {"type": "I32", "offset": 4}]}
+    pairs = {"type": "RECORD", "length": 5, "record": record, "is_zip": True}
+    children = {"arrays": [i32(5), i32(5, offset=4), i32(5), i32(5)]}
+    _, payload = client.job("UNIQUE", RUNS.tobytes(), input=pairs, output=pairs, children=children)
+    assert numbers(payload) == [4, 4, 5, 5] + [4, 5, 5, 4]
+
+
 def test_a_set(client):
     options = {"input": i32(6), "set": i32(1), "mask": {"type": "BOOL", "length": 6}}
     result, mask = client.job("ISIN", RUNS.tobytes(), invert=True, **options)

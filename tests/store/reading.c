@@ -62,6 +62,28 @@ START_TEST(the_stored_sample_is_read_and_would_be_written_alike) {
 }
 END_TEST
 
+START_TEST(fp8_and_complex_members_keep_format_1) {
+    static const uint64_t shape[] = {3};
+    static char bytes[3 * 16] = "any bits at all are numbers of these four types";
+    const uniqd_member members[] = {{"a", {UNIQD_F8E4M3, 3, .data = bytes}, shape, 1, ""},
+                                    {"b", {UNIQD_F8E5M2, 3, .data = bytes}, shape, 1, ""},
+                                    {"c", {UNIQD_C64, 3, .data = bytes}, shape, 1, ""},
+                                    {"d", {UNIQD_C128, 3, .data = bytes}, shape, 1, ""}};
+    struct store_fixture fixture = fixture_open();
+    struct store_put *put = begin(&fixture, "a");
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        MUST(add_member(put, members[i]));
+        MUST(store_put_append(put, bytes, array_bytes(&members[i].array), &err));
+    }
+    MUST(store_put_commit(put, &(struct store_entry){0}, &err));
+    fixture_reopen(&fixture);
+    struct store_file *file = open_file(&fixture, "a");
+    for (size_t i = 0; i < COUNT_OF(members); i++) expect_member(file, &members[i]);
+    store_file_close(file);
+    store_close(fixture.store);
+}
+END_TEST
+
 START_TEST(an_open_file_outlives_replacement_removal_and_the_store) {
     const struct store_fixture fixture = fixture_open();
     MUST(put_bytes(&fixture, "a", SEVERAL_BLOCKS, 1));
@@ -158,6 +180,7 @@ END_TEST
 
 void add_reading_tests(TCase *tcase) {
     tcase_add_test(tcase, the_stored_sample_is_read_and_would_be_written_alike);
+    tcase_add_test(tcase, fp8_and_complex_members_keep_format_1);
     tcase_add_test(tcase, an_open_file_outlives_replacement_removal_and_the_store);
     tcase_add_test(tcase, verifying_goes_block_by_block);
     test_add_rows(tcase, a_reference_holds_while_the_form_does, successors);
