@@ -97,6 +97,9 @@ static void operands_to_host(const struct address_space *space, struct pass *pas
         TO_HOST(pass->answers.counts.data);
         TO_HOST(pass->answers.indices.data);
         TO_HOST(pass->answers.equal.data);
+    } else if (pass->kind == PASS_ZIP) {
+        TO_HOST(pass->zip.records);
+        for (uint32_t i = 0; i < pass->zip.column_count; i++) TO_HOST(pass->zip.columns[i].data);
     } else if (pass->kind == PASS_EMIT) {
         TO_HOST(pass->emit.input.data);
         TO_HOST(pass->emit.carry.data);
