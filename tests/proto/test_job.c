@@ -395,7 +395,7 @@ static bool jobs_match(uniqd_job a, uniqd_job b) {
            a.equality == b.equality && a.rtol == b.rtol && a.atol == b.atol &&
            a.min_length == b.min_length && a.row_length == b.row_length && a.on == b.on &&
            a.timeout_us == b.timeout_us && a.unsorted == b.unsorted && a.min_count == b.min_count &&
-           a.bins == b.bins && a.invert == b.invert;
+           a.bins == b.bins && a.invert == b.invert && a.whole_rows == b.whole_rows;
 }
 
 /* The decoded job must stand without the message, which is freed. */
@@ -479,6 +479,43 @@ START_TEST(a_job_at_every_limit_survives_and_fits_a_frame) {
 }
 END_TEST
 
+START_TEST(children_survive_in_messages_that_fit_a_frame) {
+    enum { COUNT = 3000, NAMED_FROM = 2000 };
+    char member[UNIQD_MAX_MEMBER_NAME + 1] = "";
+    memset(member, 'm', UNIQD_MAX_MEMBER_NAME);
+    const uniqd_reference reference = {"model", member, .form = 1};
+    uniqd_array *arrays = test_alloc(COUNT * sizeof *arrays);
+    for (unsigned i = 0; i < COUNT; i++)
+        arrays[i] = (uniqd_array){i % 2 ? UNIQD_C64 : UNIQD_F8E5M2, i, .offset = 8 * i, .named = i < NAMED_FROM ? NULL : &reference};
+    const uniqd_array each = {UNIQD_EACH, COUNT, .children = arrays};
+    const uniqd_job job = {OP(DIFF), .input = each, .other = each};
+    uint8_t frame[FRAME_MAX_HEAD];
+    ck_assert_uint_eq(plain_job_write(&job, 1, frame), 0);
+
+    struct job_parts parts = {0};
+    while (parts.child_count < 2 * COUNT) {
+        struct allocations *messages = NULL;
+        Uniqd__Children sent;
+        ck_assert_int_eq(children_encode(&job, parts.child_count, &sent, &messages, NULL), UNIQD_OK);
+        ck_assert_uint_le(uniqd__children__get_packed_size(&sent), FRAME_MAX_CONTENT);
+        ck_assert_int_eq(children_decode(&sent, &parts, NULL), UNIQD_OK);
+        allocations_free(messages);
+    }
+    struct job_message sent;
+    uniqd_job decoded;
+    ck_assert_int_eq(job_encode(&job, &sent, NULL), UNIQD_OK);
+    ck_assert_int_eq(deliver(&sent.job, &decoded, &parts, NULL), UNIQD_OK);
+    for (unsigned i = 0; i < COUNT; i++) {
+        ck_assert(arrays_match(decoded.input.children + i, arrays + i, ROLE_INPUT));
+        ck_assert(arrays_match(decoded.other.children + i, arrays + i, ROLE_OTHER));
+    }
+    ck_assert_str_eq(decoded.other.children[COUNT - 1].named->member, member);
+    job_parts_free(&parts);
+    ck_assert_int_eq(deliver(&sent.job, &decoded, &parts, NULL), UNIQD_E_INVALID);
+    free(arrays);
+}
+END_TEST
+
 START_TEST(a_nul_does_not_cut_an_expression_short) {
     struct job_message sent;
     job_encode(&(uniqd_job){OP(COUNT), BYTES(1), .predicate.text = "x"}, &sent, NULL);
@@ -494,7 +531,8 @@ START_TEST(a_nul_does_not_cut_an_expression_short) {
 END_TEST
 
 static const uniqd_result results[] = {
-    {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, .nans = UINT64_MAX},
+    {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, .nans = UINT64_MAX, .finite = 6,
+     .mean_abs = 7, .rmse = 8, .rel_l2 = 9, .cosine = -1, .input_rms = 10, .other_rms = 11, .max_ulps = UNIQD_NO_ULPS},
     {.count = UINT64_MAX, .equal = true, .ran_on = UNIQD_ON_CPU},
 };
 
@@ -505,12 +543,13 @@ static void expect_result(const Uniqd__Result *message, const uniqd_result *want
     ck_assert(got.ran_on == want->ran_on && got.gpu == want->gpu && got.nans == want->nans);
     ck_assert(got.max_abs == want->max_abs && got.max_abs_index == want->max_abs_index);
     ck_assert(got.max_rel == want->max_rel && got.max_rel_index == want->max_rel_index);
+    ck_assert_mem_eq(&got.finite, &want->finite, offsetof(uniqd_result, reserved) - offsetof(uniqd_result, finite));
 }
 
 START_TEST(a_result_survives_its_message) {
     Uniqd__Result sent;
     result_encode(&results[_i], &sent);
-    uint8_t packed[128];
+    uint8_t packed[2 * PLAIN_MAX_RESULT];
     Uniqd__Result *received =
         uniqd__result__unpack(NULL, uniqd__result__pack(&sent, packed), packed);
     ck_assert_ptr_nonnull(received);
@@ -550,6 +589,7 @@ Suite *test_suite(void) {
     TCase *tcase = test_case(suite, "job");
     test_add_rows(tcase, a_valid_job_survives_its_message, valid);
     tcase_add_test(tcase, a_job_at_every_limit_survives_and_fits_a_frame);
+    tcase_add_test(tcase, children_survive_in_messages_that_fit_a_frame);
     tcase_add_test(tcase, a_nul_does_not_cut_an_expression_short);
     test_add_rows(tcase, a_result_survives_its_message, results);
     test_add_rows(tcase, a_refusal_names_its_cause, invalid);
