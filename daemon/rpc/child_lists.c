@@ -61,7 +61,8 @@ uniqd_status child_list_take(struct connection *connection, uint64_t number, str
     struct child_list *list = find_list(connection, number);
     if (!list)
         return error_set(err, UNIQD_E_INVALID,
-                         "this connection has no list of children with the number %" PRIu64, number);
+                         "this connection has no list of children with the number %" PRIu64,
+                         number);
     *out = list->parts;
     list->parts = (struct job_parts){0};
     free_list(connection, list);

@@ -164,7 +164,8 @@ static uniqd_status read_message(struct request *request, size_t size, uniqd_err
         return unpack_and_dispatch(request, (struct arena){on_stack, sizeof on_stack}, size, err);
     uint8_t *memory = malloc(budget);
     if (!memory) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to read a request");
-    const uniqd_status status = unpack_and_dispatch(request, (struct arena){memory, budget}, size, err);
+    const uniqd_status status =
+        unpack_and_dispatch(request, (struct arena){memory, budget}, size, err);
     free(memory);
     return status;
 }

@@ -72,7 +72,8 @@ static uniqd_status resolve_returned(struct job *job, struct binding *binding,
 
 static uniqd_status allocate_returned(struct job *job, uint64_t bytes, uniqd_error *err) {
     job->returned = malloc(MAX(bytes, 1));
-    if (!job->returned) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a reply");
+    if (!job->returned)
+        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a reply");
     FOR_EACH_BINDING (binding, job)
         if (binding->is_returned) binding->array->data = job->returned;
     return UNIQD_OK;

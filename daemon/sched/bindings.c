@@ -8,9 +8,10 @@ enum { PLAN_BYTES_PER_CHILD = 256 }; /* what the task keeps in host memory, or s
 
 static uniqd_status allocate_lists(struct job *job, uniqd_error *err) {
     const size_t count = ROLE_COUNT + (size_t)job->parts.child_count;
-    const size_t bytes = count * (sizeof *job->bindings + sizeof *job->locks + sizeof *job->sources +
-                                  sizeof(struct backend *));
-    TRY(request_charge(job->request, bytes + count * PLAN_BYTES_PER_CHILD, "the job's children", err));
+    const size_t bytes = count * (sizeof *job->bindings + sizeof *job->locks +
+                                  sizeof *job->sources + sizeof(struct backend *));
+    TRY(request_charge(job->request, bytes + count * PLAN_BYTES_PER_CHILD, "the job's children",
+                       err));
     void *memory;
     TRY(allocations_add(&job->parts.allocations, bytes, &memory, err));
     job->bindings = memory;

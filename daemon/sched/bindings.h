@@ -18,6 +18,7 @@ void binding_lock(struct job *job, struct binding *binding, struct buffer *buffe
 /* Tells the job's task of the array's present data and location. */
 static inline void binding_publish(struct job *job, const struct binding *binding) {
     struct backend *gpu = binding->location ? binding->location->backend : NULL;
-    if (binding->index == NO_PARENT) job->task.operands[binding->role] = operand_of(binding->array, gpu);
+    if (binding->index == NO_PARENT)
+        job->task.operands[binding->role] = operand_of(binding->array, gpu);
     else job->child_gpus[binding->child] = gpu;
 }

@@ -85,8 +85,9 @@ static struct device *main_location(const struct cost_query *query) {
         FOR_EACH_BINDING (binding, query->job) {
             struct device *location = binding->location;
             if (!location || role_is_written(binding->role) != written) continue;
-            held[location->slot] += binding->index == NO_PARENT ? query->work.bytes[binding->role]
-                                                                : (double)array_bytes(binding->array);
+            held[location->slot] += binding->index == NO_PARENT
+                                        ? query->work.bytes[binding->role]
+                                        : (double)array_bytes(binding->array);
             if (!best || held[location->slot] > held[best->slot]) best = location;
         }
         if (best) return best;
@@ -172,8 +173,7 @@ void job_move(struct job *job, struct device *device) { set_load(job, device, jo
 uniqd_status place_job(struct devices *devices, struct job *job, uniqd_error *err) {
     if (job->spec.operation != UNIQD_OP_COPY) TRY(check_place(devices, job->spec.on, err));
     const struct work work = work_of(&job->task, may_sample(job));
-    const struct estimate estimate =
-        best_estimate(&(struct cost_query){devices, job, work});
+    const struct estimate estimate = best_estimate(&(struct cost_query){devices, job, work});
     set_load(job, estimate.device, (uint64_t)estimate.busy_us);
     return UNIQD_OK;
 }

@@ -38,7 +38,8 @@ static uniqd_status open_view(struct job *job, struct binding *binding, struct v
     if (!job->source_count) job->reading = (struct disk_read){0};
     binding->is_named = true;
     struct named_source *source = &job->sources[job->source_count++];
-    *source = (struct named_source){binding, .view = {version, member, job->user, stop_job, .owner = job}};
+    *source = (struct named_source){binding,
+                                    .view = {version, member, job->user, stop_job, .owner = job}};
     TRY(view_open(&source->view, err));
     return !member && version->file ? find_member(job, source, err) : UNIQD_OK;
 }

@@ -10,7 +10,7 @@
 
 struct key_set {
     uint32_t key_size; /* 0 for a table alone, of keys that its jobs find elsewhere */
-    uint64_t digest; /* of the types and offsets of a key's numbers */
+    uint64_t digest;   /* of the types and offsets of a key's numbers */
 
     /* One block, with the table after the keys. There is none until the first key. */
     struct backend *backend;

@@ -18,7 +18,8 @@ static uniqd_array zip_of(const uniqd_array columns[2]) {
 }
 
 static uniqd_job with_results(uniqd_job job, uint64_t handle) {
-    job.results = (uniqd_array){UNIQD_RECORD, job.input.length, .handle = handle, .record = &result_record};
+    job.results =
+        (uniqd_array){UNIQD_RECORD, job.input.length, .handle = handle, .record = &result_record};
     return job;
 }
 
@@ -37,7 +38,8 @@ static uniqd_array *repeated(uniqd_array array, size_t count) {
 static uniqd_array resident_with_ones(struct wire *wire, uniqd_place on, uint64_t ones) {
     static const uint8_t bytes[] = {1, 1, 1, 1, 1, 1, 1, 1};
     const uniqd_array array = new_resident(wire, 10000, on);
-    EXPECT_OK(rpc_job(wire, copy_job(bytes_at(0, 0, ones), bytes_at(array.handle, 9000, ones)), PAYLOAD(bytes)));
+    EXPECT_OK(rpc_job(wire, copy_job(bytes_at(0, 0, ones), bytes_at(array.handle, 9000, ones)),
+                      PAYLOAD(bytes)));
     return array;
 }
 
@@ -73,7 +75,8 @@ START_TEST(children_lie_in_any_kind_of_memory) {
         ck_assert_uint_eq(reply.payload.iov_len, COUNT_OF(arrays) * sizeof(uniqd_result));
         for (size_t i = 0; i < COUNT_OF(arrays); i++)
             ck_assert_uint_eq(result_at(reply.payload.iov_base, i).count, i);
-        const uniqd_job equal = {.operation = UNIQD_OP_EQUAL, .on = job.on, .input = all, .other = all};
+        const uniqd_job equal = {
+            .operation = UNIQD_OP_EQUAL, .on = job.on, .input = all, .other = all};
         ck_assert(EXPECT_OK(rpc_job(&wire, equal, PAYLOAD(payload))).result.equal);
     }
     ck_assert_uint_eq(rpc_report(&wire).memory_cached, MIB + 4 * KIB);
@@ -131,12 +134,17 @@ START_TEST(the_longest_lists_run) {
         named[i].offset = i;
     }
     const uniqd_array results = new_resident(&wire, COUNT * sizeof(uniqd_result), UNIQD_ON_CPU);
-    const uniqd_job diff = {.operation = UNIQD_OP_DIFF, .on = UNIQD_ON_CPU,
-                            .input = each_of(named, COUNT), .other = each_of(held, COUNT)};
-    const struct reply reply = EXPECT_OK(rpc_job(&wire, with_results(diff, results.handle), NO_PAYLOAD));
+    const uniqd_job diff = {.operation = UNIQD_OP_DIFF,
+                            .on = UNIQD_ON_CPU,
+                            .input = each_of(named, COUNT),
+                            .other = each_of(held, COUNT)};
+    const struct reply reply =
+        EXPECT_OK(rpc_job(&wire, with_results(diff, results.handle), NO_PAYLOAD));
     ck_assert(reply.result.count == 3 && reply.result.index == COUNT - 3);
-    const uniqd_array last = bytes_at(results.handle, results.length - sizeof(uniqd_result), sizeof(uniqd_result));
-    const struct reply copy = EXPECT_OK(rpc_job(&wire, copy_job(last, bytes_at(0, 0, last.length)), NO_PAYLOAD));
+    const uniqd_array last =
+        bytes_at(results.handle, results.length - sizeof(uniqd_result), sizeof(uniqd_result));
+    const struct reply copy =
+        EXPECT_OK(rpc_job(&wire, copy_job(last, bytes_at(0, 0, last.length)), NO_PAYLOAD));
     ck_assert_double_eq(result_at(copy.payload.iov_base, 0).max_abs, 1);
     EXPECT_OK(rpc_remove(&wire, "a"));
     free(named);
@@ -185,17 +193,21 @@ START_TEST(a_list_lasts_until_its_job_a_cancel_or_a_failure) {
         if (ending == 0) EXPECT_OK(reply_to(&wire, send_listed_job(&wire, job, LIST, NO_PAYLOAD)));
         if (ending == 1) EXPECT_OK(reply_to(&wire, send_cancel(&wire, LIST)));
         if (ending == 2)
-            EXPECT(reply_to(&wire, send_listed_job(&wire, fewer, LIST, NO_PAYLOAD)), UNIQD_E_INVALID, "2000 children");
+            EXPECT(reply_to(&wire, send_listed_job(&wire, fewer, LIST, NO_PAYLOAD)),
+                   UNIQD_E_INVALID, "2000 children");
         if (ending == 3)
-            EXPECT(rpc_children(&wire, count_job(each_of(&(uniqd_array){0}, 1)), LIST), UNIQD_E_INVALID, "no type");
-        EXPECT(reply_to(&wire, send_listed_job(&wire, job, LIST, NO_PAYLOAD)), UNIQD_E_INVALID, "no list");
+            EXPECT(rpc_children(&wire, count_job(each_of(&(uniqd_array){0}, 1)), LIST),
+                   UNIQD_E_INVALID, "no type");
+        EXPECT(reply_to(&wire, send_listed_job(&wire, job, LIST, NO_PAYLOAD)), UNIQD_E_INVALID,
+               "no list");
         EVENTUALLY(host_bytes(&wire) == before);
     }
     struct wire other = wire_open(fixture, TEST_UNIX);
     const uint64_t most = rpc_hello(&other).max_in_flight;
     for (uint64_t i = 0; i < most; i++) EXPECT_OK(rpc_children(&other, fewer, LIST + i));
     EXPECT(rpc_children(&other, fewer, LIST + most), UNIQD_E_LIMIT, "lists of children");
-    EXPECT(reply_to(&wire, send_listed_job(&wire, fewer, LIST, NO_PAYLOAD)), UNIQD_E_INVALID, "no list");
+    EXPECT(reply_to(&wire, send_listed_job(&wire, fewer, LIST, NO_PAYLOAD)), UNIQD_E_INVALID,
+           "no list");
     wire_close(&other);
     EVENTUALLY(host_bytes(&wire) == before);
     free(arrays);
@@ -209,9 +221,11 @@ START_TEST(lists_stop_at_their_limits) {
     uniqd_field fields[UNIQD_MAX_FIELDS];
     for (size_t i = 0; i < COUNT_OF(fields); i++) fields[i] = (uniqd_field){NULL, UNIQD_U8, 0, 0};
     const uniqd_record widest = {1, COUNT_OF(fields), fields};
-    uniqd_array *arrays = repeated((uniqd_array){UNIQD_RECORD, .record = &widest}, UNIQD_MAX_ARRAYS);
+    uniqd_array *arrays =
+        repeated((uniqd_array){UNIQD_RECORD, .record = &widest}, UNIQD_MAX_ARRAYS);
     const uniqd_job one = count_job(each_of(arrays, 1));
-    EXPECT_OK(rpc_children(&wire, count_job(each_of(arrays, MAX_CHILD_FIELDS / COUNT_OF(fields))), 1));
+    EXPECT_OK(
+        rpc_children(&wire, count_job(each_of(arrays, MAX_CHILD_FIELDS / COUNT_OF(fields))), 1));
     EXPECT(rpc_children(&wire, one, 1), UNIQD_E_LIMIT, "262144 fields");
 
     for (size_t i = 0; i < UNIQD_MAX_ARRAYS; i++) arrays[i] = bytes_at(0, 0, 0);
@@ -227,8 +241,10 @@ START_TEST(children_count_against_host_memory) {
     fixture = TEST_DAEMON(.arguments = {"--limit", "user_host_memory=1M"});
     struct wire wire = wire_open(fixture, TEST_UNIX);
     uniqd_array *arrays = repeated(bytes_at(0, 0, 0), UNIQD_MAX_ARRAYS);
-    EXPECT(rpc_children(&wire, count_job(each_of(arrays, UNIQD_MAX_ARRAYS)), 1), UNIQD_E_LIMIT, "(user_host_memory)");
-    EXPECT(rpc_job(&wire, count_job(each_of(arrays, 4000)), NO_PAYLOAD), UNIQD_E_LIMIT, "the job's children needs");
+    EXPECT(rpc_children(&wire, count_job(each_of(arrays, UNIQD_MAX_ARRAYS)), 1), UNIQD_E_LIMIT,
+           "(user_host_memory)");
+    EXPECT(rpc_job(&wire, count_job(each_of(arrays, 4000)), NO_PAYLOAD), UNIQD_E_LIMIT,
+           "the job's children needs");
     EXPECT_OK(rpc_job(&wire, count_job(each_of(arrays, 100)), NO_PAYLOAD));
     EXPECT_OK(rpc_job(&wire, count_job(each_of(NULL, 0)), NO_PAYLOAD));
     ck_assert_uint_eq(host_bytes(&wire), 0);
@@ -243,7 +259,8 @@ START_TEST(a_job_waits_for_the_writer_of_any_child) {
     fill_with_pairs(&shared);
     const uniqd_array arrays[] = {new_resident(&wire, 1, UNIQD_ON_CPU), shared.array, shared.array};
     const uint64_t writer = begin_in_place(&wire, &shared, 0);
-    const uint64_t reader = send_job(&wire, job_on(UNIQD_ON_CPU, count_job(each_of(arrays, 3))), NO_PAYLOAD);
+    const uint64_t reader =
+        send_job(&wire, job_on(UNIQD_ON_CPU, count_job(each_of(arrays, 3))), NO_PAYLOAD);
     expect_pairs_merged(&shared, reply_to(&wire, writer));
     const uint64_t count = EXPECT_OK(reply_to(&wire, reader)).result.count;
     ck_assert_uint_eq(count, 2 * count_of(&wire, shared.array));

@@ -64,7 +64,8 @@ START_TEST(no_job_trusts_a_table_that_is_half_filled) {
     rpc_job(&wire, hurried, PAYLOAD((uint8_t[]){0}));
     for (int round = 0; round < 2; round++) {
         for (int i = 0; i < JOBS; i++) send_probe(&wire, UNIQD_ON_CPU, set);
-        for (int i = 0; i < JOBS; i++) ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).result.count, 3);
+        for (int i = 0; i < JOBS; i++)
+            ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).result.count, 3);
     }
     close_and_stop(&wire);
 }
@@ -76,8 +77,10 @@ START_TEST(a_table_is_charged_and_gives_way) {
     store_ones(&wire, "a", false, KEYS, 1);
     for (int is_shared = 0; is_shared < 2; is_shared++) {
         ck_assert_uint_eq(probe(&wire, UNIQD_ON_CPU, named_array(&wire, "a")), 3);
-        ck_assert_uint_ge(rpc_report(&wire).own[UNIQD_RESOURCE_HOST_BYTES], KEYS * sizeof(uint32_t));
-        const uniqd_array all = is_shared ? new_shared(&wire, 2 * MIB).array : new_resident(&wire, 2 * MIB, UNIQD_ON_CPU);
+        ck_assert_uint_ge(rpc_report(&wire).own[UNIQD_RESOURCE_HOST_BYTES],
+                          KEYS * sizeof(uint32_t));
+        const uniqd_array all = is_shared ? new_shared(&wire, 2 * MIB).array
+                                          : new_resident(&wire, 2 * MIB, UNIQD_ON_CPU);
         ck_assert_uint_eq(cached(&wire), 0);
         EXPECT_OK(rpc_release(&wire, all.handle));
     }

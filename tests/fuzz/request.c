@@ -52,7 +52,8 @@ static uniqd_status lower_and_run(const uniqd_job *job, uniqd_error *err) {
     uniqd_result result = {0};
     uniqd_status status = task_open(&task, job, in_host_memory, err);
     const uint64_t length = job_is_each(job) ? task.length : job->input.length;
-    if (status == UNIQD_OK && MAX(length, job->set.length) <= LONGEST_RUN && job_row_count(job) <= LONGEST_RUN)
+    if (status == UNIQD_OK && MAX(length, job->set.length) <= LONGEST_RUN &&
+        job_row_count(job) <= LONGEST_RUN)
         status = task_run(&task, cpu, &result, err);
     task_close(&task);
     require(result.count <= length && result.index <= job->input.length,
@@ -62,7 +63,8 @@ static uniqd_status lower_and_run(const uniqd_job *job, uniqd_error *err) {
 
 static uniqd_status take_job(uniqd_job job, const struct frame *frame,
                              struct request_memory *memory, uniqd_error *err) {
-    FOR_EACH_LEAF (leaf, &job, job_roles(&job)) TRY(bind_array(leaf.array, leaf.role, frame, memory, err));
+    FOR_EACH_LEAF (leaf, &job, job_roles(&job))
+        TRY(bind_array(leaf.array, leaf.role, frame, memory, err));
     TRY(job_check_overlap(&job, job_roles(&job), err));
     job.timeout_us = 0; /* so that an input always takes the same path */
     return lower_and_run(&job, err);
@@ -90,7 +92,8 @@ static uniqd_status take_request(const struct frame *frame, struct request_memor
         TRY(job_decode(request->job, &job, &memory->parts, err));
         TRY(job_validate(&job, err));
         return take_job(job, frame, memory, err);
-    case UNIQD__REQUEST__KIND_CHILDREN: return children_decode(request->children, &memory->parts, err);
+    case UNIQD__REQUEST__KIND_CHILDREN:
+        return children_decode(request->children, &memory->parts, err);
     case UNIQD__REQUEST__KIND_PUT: return name_check(request->put->name, err);
     case UNIQD__REQUEST__KIND_APPEND:
         if (!request->append->member) return UNIQD_OK;

@@ -37,8 +37,10 @@ static const uniqd_array columns[] = {OF(I32), OF(F8E4M3)};
 static const uniqd_array tensors[] = {OF(C64), HELD(F8E5M2, 3), RECORDS};
 static const uniqd_array goldens[] = {OF(C128), {UNIQD_BF16, LENGTH, .named = &reference}, RECORDS};
 
-#define ZIP {UNIQD_RECORD, LENGTH, .record = &zipped, .children = columns}
-#define EACH(arrays) {UNIQD_EACH, COUNT_OF(arrays), .children = (arrays)}
+#define ZIP                                                                                        \
+    { UNIQD_RECORD, LENGTH, .record = &zipped, .children = columns }
+#define EACH(arrays)                                                                               \
+    { UNIQD_EACH, COUNT_OF(arrays), .children = (arrays) }
 
 static const struct {
     const char *name;
@@ -76,7 +78,8 @@ static const struct {
       .input = EACH(tensors),
       .other = EACH(goldens),
       .results = {UNIQD_RECORD, COUNT_OF(tensors), .record = &result_record}}},
-    {"COUNT-each", {.operation = UNIQD_OP_COUNT, .input = EACH(columns), .predicate = {.text = "x > 1"}}},
+    {"COUNT-each",
+     {.operation = UNIQD_OP_COUNT, .input = EACH(columns), .predicate = {.text = "x > 1"}}},
     {"UNIQUE-zip", {.operation = UNIQD_OP_UNIQUE, .input = ZIP, .output = ZIP, .counts = OF(I64)}},
     {"SELECT-set",
      {.operation = UNIQD_OP_SELECT,

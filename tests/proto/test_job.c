@@ -486,7 +486,8 @@ START_TEST(children_survive_in_messages_that_fit_a_frame) {
     const uniqd_reference reference = {"model", member, .form = 1};
     uniqd_array *arrays = test_alloc(COUNT * sizeof *arrays);
     for (unsigned i = 0; i < COUNT; i++)
-        arrays[i] = (uniqd_array){i % 2 ? UNIQD_C64 : UNIQD_F8E5M2, i, .offset = 8 * i, .named = i < NAMED_FROM ? NULL : &reference};
+        arrays[i] = (uniqd_array){i % 2 ? UNIQD_C64 : UNIQD_F8E5M2, i, .offset = 8 * i,
+                                  .named = i < NAMED_FROM ? NULL : &reference};
     const uniqd_array each = {UNIQD_EACH, COUNT, .children = arrays};
     const uniqd_job job = {OP(DIFF), .input = each, .other = each};
     uint8_t frame[FRAME_MAX_HEAD];
@@ -496,7 +497,8 @@ START_TEST(children_survive_in_messages_that_fit_a_frame) {
     while (parts.child_count < 2 * COUNT) {
         struct allocations *messages = NULL;
         Uniqd__Children sent;
-        ck_assert_int_eq(children_encode(&job, parts.child_count, &sent, &messages, NULL), UNIQD_OK);
+        ck_assert_int_eq(children_encode(&job, parts.child_count, &sent, &messages, NULL),
+                         UNIQD_OK);
         ck_assert_uint_le(uniqd__children__get_packed_size(&sent), FRAME_MAX_CONTENT);
         ck_assert_int_eq(children_decode(&sent, &parts, NULL), UNIQD_OK);
         allocations_free(messages);
@@ -532,7 +534,8 @@ END_TEST
 
 static const uniqd_result results[] = {
     {1, 2, true, true, UNIQD_ON_GPU, 3, 0.5, INFINITY, 4, 5, .nans = UINT64_MAX, .finite = 6,
-     .mean_abs = 7, .rmse = 8, .rel_l2 = 9, .cosine = -1, .input_rms = 10, .other_rms = 11, .max_ulps = UNIQD_NO_ULPS},
+     .mean_abs = 7, .rmse = 8, .rel_l2 = 9, .cosine = -1, .input_rms = 10, .other_rms = 11,
+     .max_ulps = UNIQD_NO_ULPS},
     {.count = UINT64_MAX, .equal = true, .ran_on = UNIQD_ON_CPU},
 };
 
@@ -543,7 +546,8 @@ static void expect_result(const Uniqd__Result *message, const uniqd_result *want
     ck_assert(got.ran_on == want->ran_on && got.gpu == want->gpu && got.nans == want->nans);
     ck_assert(got.max_abs == want->max_abs && got.max_abs_index == want->max_abs_index);
     ck_assert(got.max_rel == want->max_rel && got.max_rel_index == want->max_rel_index);
-    ck_assert_mem_eq(&got.finite, &want->finite, offsetof(uniqd_result, reserved) - offsetof(uniqd_result, finite));
+    ck_assert_mem_eq(&got.finite, &want->finite,
+                     offsetof(uniqd_result, reserved) - offsetof(uniqd_result, finite));
 }
 
 START_TEST(a_result_survives_its_message) {
