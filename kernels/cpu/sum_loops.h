@@ -136,7 +136,8 @@ INLINE struct tile_sums sum_tiles(const struct tile *a, const struct tile *b, si
         for (int sum = 0; sum < SUM_COUNT; sum++)
             all.sums[sum] = FLOAT_LANES(all.sums[sum], +, group.sums[sum], width);
         all.not_finite = group.not_finite;
-        const vector margins = group.absolute_margins | (group.relative_margins & relative_can_rise);
+        const vector margins =
+            group.absolute_margins | (group.relative_margins & relative_can_rise);
         /* With residues, the gap above is not the exact one. */
         const bool is_candidate = form == AS_F64_AND_RESIDUE || has_negative(margins, width);
         out.candidates |= (unsigned)is_candidate << start / group_length(form);

@@ -123,7 +123,8 @@ static struct stack_entry truth_entry(struct condition condition) {
 
 /* Only a member can be complex, since nothing computes such a number. */
 static bool is_complex(const struct stack_entry *entry) {
-    return entry->group.count == 1 && type_is_complex(entry->group.members->type);
+    const struct member_group group = entry->group;
+    return group.members && group.count == 1 && type_is_complex(group.members->type);
 }
 
 static struct value number_in(struct checker *checker, const struct stack_entry *entry) {

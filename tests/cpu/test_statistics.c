@@ -48,13 +48,20 @@ static void set_part(struct numbers to, size_t i, size_t part, uint64_t bits) {
 
 enum shape { NOISE, ONE_ULP, EQUAL, ZEROS, FEW_NOT_FINITE, ANY_BITS, RISING, CONSTANT, SHAPES };
 
-static long double centred(struct rng *rng) { return (long double)(int64_t)rng_next(rng) / 0x1p63L; }
+static long double centred(struct rng *rng) {
+    return (long double)(int64_t)rng_next(rng) / 0x1p63L;
+}
 
 /* Near either end of the type's range, or at an ordinary size. */
 static long double draw_scale(struct rng *rng, uniqd_type type) {
     const struct type_facts *facts = type_facts_of(type);
     if (facts->kind != KIND_FLOAT) return ldexpl(1, (int)rng_below(rng, 8 * facts->size));
-    const int exponents[] = {0, 0, facts->bias, -facts->bias, facts->bias / 2, -facts->bias / 2,
+    const int exponents[] = {0,
+                             0,
+                             facts->bias,
+                             -facts->bias,
+                             facts->bias / 2,
+                             -facts->bias / 2,
                              3 - facts->bias - facts->fraction_bits};
     return ldexpl(1, RNG_PICK(rng, exponents));
 }
@@ -123,7 +130,8 @@ static void check_sums(const struct diff *diff, const struct error_sums *sums,
     uniqd_result got = {0};
     sums_report(sums, &got);
     const long double n = want->pairs, gap = sqrtl(want->gap_squares), b = sqrtl(want->b_squares);
-    const bool has_ulps = n && diff->a.type == diff->b.type && type_kind(diff->a.type) == KIND_FLOAT;
+    const bool has_ulps =
+        n && diff->a.type == diff->b.type && type_kind(diff->a.type) == KIND_FLOAT;
     ck_assert_msg(got.finite == want->pairs, "%s: finite", diff->name);
     ck_assert_msg(got.max_ulps == (has_ulps ? want->max_ulps : UINT64_MAX), "%s: ulps", diff->name);
     check_near(diff, "mean_abs", got.mean_abs, want->gaps / n, DBL_TRUE_MIN);
@@ -177,7 +185,8 @@ static void check_diff(struct backend *cpu, const struct diff *diff) {
     struct error_stats singly = no_errors();
     struct exact_sums want = {0};
     for (size_t i = 0; i < diff->length; i++) {
-        if (flags[i / 64] >> i % 64 & 1) add_error_at(&slice, i, slice.a_type, slice.b_type, &singly);
+        if (flags[i / 64] >> i % 64 & 1)
+            add_error_at(&slice, i, slice.a_type, slice.b_type, &singly);
         add_to_sums_at(&slice, i, slice.a_type, slice.b_type, &singly.sums);
         for (size_t member = 0; member < each; member++)
             add_exactly(diff, i * diff->step * each + member, &want);
@@ -185,14 +194,12 @@ static void check_diff(struct backend *cpu, const struct diff *diff) {
     check_sums(diff, &got.sums, &want);
     check_sums(diff, &singly.sums, &want);
     ck_assert_msg(got.nans == singly.nans, "%s: nans", diff->name);
-    ck_assert_msg(got.absolute.value == singly.absolute.value &&
-                      got.absolute.index == singly.absolute.index,
-                  "%s: max_abs is %a, not %a", diff->name, got.absolute.value,
-                  singly.absolute.value);
-    ck_assert_msg(got.relative.value == singly.relative.value &&
-                      got.relative.index == singly.relative.index,
-                  "%s: max_rel is %a, not %a", diff->name, got.relative.value,
-                  singly.relative.value);
+    ck_assert_msg(
+        got.absolute.value == singly.absolute.value && got.absolute.index == singly.absolute.index,
+        "%s: max_abs is %a, not %a", diff->name, got.absolute.value, singly.absolute.value);
+    ck_assert_msg(
+        got.relative.value == singly.relative.value && got.relative.index == singly.relative.index,
+        "%s: max_rel is %a, not %a", diff->name, got.relative.value, singly.relative.value);
     program_free(slice.predicate.program);
     free(flags);
 }
@@ -246,8 +253,8 @@ START_TEST(a_maximum_that_f32_rounds_away) {
     struct backend *cpu = open_cpu(isas[_i], 1);
     if (!cpu) return;
     enum { LENGTH = 4000 };
-    const struct diff diff = {numbers_new(UNIQD_F32, LENGTH), numbers_new(UNIQD_F32, LENGTH), LENGTH,
-                              .step = 1, .name = "tiny and 1"};
+    const struct diff diff = {numbers_new(UNIQD_F32, LENGTH), numbers_new(UNIQD_F32, LENGTH),
+                              LENGTH, .step = 1, .name = "tiny and 1"};
     for (size_t i = 0; i < LENGTH; i++) {
         set_part(diff.a, i, 0, reference_bits(UNIQD_F32, i + 1 < LENGTH ? 0 : -0x1p-40L));
         set_part(diff.b, i, 0, reference_bits(UNIQD_F32, 1));

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "kernels/passes/finish.h"
 #include "kernels/step.h"
 #include "tests/cpu/random_slices.h"
 #include "tests/differential/reference.h"
@@ -19,7 +20,8 @@ static uniqd_result run(struct backend *cpu, uniqd_job job) {
 }
 
 static uint64_t count_where(struct backend *cpu, uniqd_array input, const char *text) {
-    return run(cpu, (uniqd_job){.operation = UNIQD_OP_COUNT, .input = input, .predicate.text = text})
+    return run(cpu,
+               (uniqd_job){.operation = UNIQD_OP_COUNT, .input = input, .predicate.text = text})
         .count;
 }
 
@@ -80,24 +82,33 @@ static uniqd_array complex_array(uniqd_type type, const double *parts, size_t le
     return (uniqd_array){type, length, .data = to};
 }
 
-static const double samples[][2] = {{0, 0},   {-0.0, 0}, {0, 2},          {3, 4},       {3, 4},
-                                    {3, -4},  {3, 0},    {NAN, 1},        {2, NAN},     {1, INFINITY},
-                                    {1, INFINITY}, {0x3p100, 0x4p100}};
+static const double samples[][2] = {{0, 0},   {-0.0, 0},     {0, 2},        {3, 4},
+                                    {3, 4},   {3, -4},       {3, 0},        {NAN, 1},
+                                    {2, NAN}, {1, INFINITY}, {1, INFINITY}, {0x3p100, 0x4p100}};
 enum { SAMPLES = COUNT_OF(samples) };
 
 static const struct {
     const char *text;
     uint64_t count;
-} counts[] = {{NULL, 10},         {"x", 10},           {"not bool(x)", 2},
-              {"x == 3", 1},      {"x in (0, 3)", 3},  {"x != x", 2},
-              {"x.real == 3", 4}, {"x.imag < 0", 1},   {"abs(x) == 5", 3},
-              {"isnan(x)", 2},    {"isinf(x)", 2},     {"isfinite(x)", 8},
+} counts[] = {{NULL, 10},
+              {"x", 10},
+              {"not bool(x)", 2},
+              {"x == 3", 1},
+              {"x in (0, 3)", 3},
+              {"x != x", 2},
+              {"x.real == 3", 4},
+              {"x.imag < 0", 1},
+              {"abs(x) == 5", 3},
+              {"isnan(x)", 2},
+              {"isinf(x)", 2},
+              {"isfinite(x)", 8},
               {"abs(x) == 0x5p100", 1}};
 
 START_TEST(complex_numbers_pass_predicates) {
     struct backend *cpu = open_cpu(CPU_BEST, 1);
     double buffer[2 * SAMPLES];
-    const uniqd_array all = complex_array(complex_types[_i], (const double *)samples, SAMPLES, buffer);
+    const uniqd_array all =
+        complex_array(complex_types[_i], (const double *)samples, SAMPLES, buffer);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         ck_assert_msg(count_where(cpu, all, counts[i].text) == counts[i].count, "row %zu", i);
     uniqd_job job = {.operation = UNIQD_OP_FIND,
@@ -150,6 +161,16 @@ START_TEST(complex_tolerances_and_errors_use_the_modulus) {
 }
 END_TEST
 
+START_TEST(a_complex_fill_has_no_imaginary_part) {
+    const uniqd_type type = complex_types[_i];
+    const double before[] = {1, 2, 3, 4, 5, 6}, after[] = {1, 2, 7, 0, 7, 0};
+    double got[COUNT_OF(before)], want[COUNT_OF(after)];
+    const struct writer to = {complex_array(type, before, 3, got).data, 3, type_size(type)};
+    fill_from(&to, 1, reference_bits(type_part(type), 7), 0, 1);
+    ck_assert_mem_eq(got, complex_array(type, after, 3, want).data, 3 * type_size(type));
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("cpu types");
     TCase *fp8 = test_case(suite, "fp8"), *complex = test_case(suite, "complex");
@@ -158,5 +179,6 @@ Suite *test_suite(void) {
     test_add_rows(complex, complex_numbers_pass_predicates, complex_types);
     test_add_rows(complex, complex_numbers_form_runs, complex_types);
     test_add_rows(complex, complex_tolerances_and_errors_use_the_modulus, complex_types);
+    test_add_rows(complex, a_complex_fill_has_no_imaginary_part, complex_types);
     return suite;
 }

@@ -48,6 +48,20 @@ static const struct kernel_form {
      "a < b",
      {NULL, SOURCE_PAIR, 8, .a_type = UNIQD_F64, .b_type = UNIQD_F64},
      1},
+    {{.type = UNIQD_F8E4M3}, "f8e5m2(x * 3) > 1", {NULL, SOURCE_ELEMENT, .alignment = 1}, 1},
+    {{.type = UNIQD_F8E5M2},
+     "abs(a - b) < 0.5",
+     {NULL, SOURCE_PAIR, 1, .a_type = UNIQD_F8E5M2, .b_type = UNIQD_F8E5M2},
+     16},
+    {{.type = UNIQD_C64}, "abs(x) > x.real", {NULL, SOURCE_ELEMENT, .alignment = 8}, 2},
+    {{.type = UNIQD_C128},
+     "abs(a) == abs(b)",
+     {NULL, SOURCE_PAIR, 16, .a_type = UNIQD_C128, .b_type = UNIQD_C128},
+     1},
+    {{.type = UNIQD_RECORD, .record = &pixel},
+     NULL,
+     {NULL, SOURCE_PAIR, 1, .a_type = UNIQD_RECORD, .b_type = UNIQD_RECORD},
+     1},
 };
 
 static char *source_of(const struct kernel_form *form, const char *text, unsigned *span) {
