@@ -40,7 +40,7 @@ static struct typed_number literal(uniqd_scalar scalar) {
 static struct typed_number converted(struct typed_number from, uniqd_type type) {
     if (type == UNIQD_BOOL) return truth(from.value != 0);
     if (type_kind(type) == KIND_FLOAT)
-        return of_type(type, nearest(type, type_size(type) == 2 ? (double)from.value : from.value));
+        return of_type(type, nearest(type, type_size(type) <= 2 ? (double)from.value : from.value));
     if (!is_real(from)) return of_type(type, wrap(type, (big)from.value));
     const long double count = ldexp(1.0L, 8 * (int)type_size(type));
     const long double lowest = type_kind(type) == KIND_SIGNED ? -count / 2 : 0;
@@ -51,7 +51,7 @@ static struct typed_number converted(struct typed_number from, uniqd_type type) 
 static long double facing(struct typed_number number, struct typed_number other) {
     if (!number.is_literal || other.is_literal || !is_real(other)) return number.value;
     const long double rounded = nearest(other.type, number.value);
-    return isinf(rounded) ? number.value : rounded;
+    return isfinite(rounded) ? rounded : number.value;
 }
 
 static bool holds(struct typed_number left, uniqd_comparison comparison,
