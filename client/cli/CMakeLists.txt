@@ -23,9 +23,11 @@ target_link_libraries(uniqd_formats PUBLIC uniqd_table)
 add_library(
   uniqd_commands STATIC
   usage/help.c usage/options.c usage/parse.c
-  output/answer.c output/element.c output/print.c output/summary.c output/tables.c
-  commands/commands.c commands/expression.c commands/inspect.c commands/invoke.c commands/jobs.c
-  commands/listing.c commands/members.c commands/run.c commands/sema.c commands/server.c)
+  output/answer.c output/element.c output/print.c output/ranking.c output/statistics.c
+  output/summary.c output/tables.c
+  commands/batch.c commands/commands.c commands/expression.c commands/inspect.c commands/invoke.c
+  commands/jobs.c commands/listing.c commands/members.c commands/pairs.c commands/run.c
+  commands/selection.c commands/sema.c commands/server.c commands/whole_rows.c)
 target_link_libraries(uniqd_commands PUBLIC uniqd_formats PRIVATE uniqd_expr)
 
 add_executable(uniqctl main.c)

@@ -15,6 +15,7 @@ static void put_command(const struct command *command) {
         roff_put(lead, option_specs[option].name);
         lead = "";
     }
+    if (command->sort_keys) roff_put(".IP\nSort keys:\n", command->sort_keys);
     puts(".IP\n.EX");
     for (size_t i = 0; i < COUNT_OF(command->examples) && command->examples[i]; i++) {
         printf("uniqctl %s", command->name);

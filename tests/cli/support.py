@@ -7,11 +7,13 @@ import re
 import struct
 import subprocess
 import tempfile
+import termios
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(os.environ.get("UNIQD_BIN_DIR", CHECKOUT / "build/bin")).resolve()
@@ -81,9 +83,10 @@ def error_of(*arguments, **options):
     return done.stderr.decode()
 
 
-def on_terminal(*arguments, may_complain=False, **options):
+def on_terminal(*arguments, may_complain=False, columns=0, **options):
     """What a terminal receives, which must be little enough to fit in its buffer."""
     ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
     with open(ours, "rb", buffering=0) as screen:
         done = run(*arguments, stdout=theirs, **options)
         os.write(theirs, b"\0")
@@ -135,6 +138,36 @@ def assert_archive_holds(path, columns):
         for key, column in columns.items():
             assert archive[key].dtype == column.dtype
             np.testing.assert_array_equal(archive[key], column)
+
+
+def fp8_values(fraction_bits):
+    """Of all 256 patterns, as the OCP's 8-bit floating point formats define them."""
+    negative, magnitude = np.divmod(np.arange(256), 0x80)
+    exponent, fraction = np.divmod(magnitude, 1 << fraction_bits)
+    bias = (1 << 6 - fraction_bits) - 1
+    significand = (exponent > 0) + fraction / (1 << fraction_bits)
+    values = np.ldexp(significand, np.maximum(exponent, 1) - bias)
+    if fraction_bits == 2:
+        values[magnitude == 0x7C] = np.inf
+    values[magnitude > (0x7C if fraction_bits == 2 else 0x7E)] = np.nan
+    return np.where(negative, -values, values)
+
+
+def statistics_of(a, b):
+    a, b = (np.ravel(side).astype(np.promote_types(side.dtype, "f8")) for side in (a, b))
+    finite = np.isfinite(a) & np.isfinite(b)
+    a, b = a[finite], b[finite]
+    gaps, norm = np.abs(a - b), np.linalg.norm
+    return {
+        "mean_abs": gaps.mean(),
+        "rmse": np.sqrt(np.mean(gaps**2)),
+        "rel_l2": norm(gaps) / norm(b),
+        "cosine": np.vdot(a, b).real / norm(a) / norm(b),
+    }
+
+
+def statistics_near(a, b):
+    return {key: pytest.approx(value, rel=1e-6) for key, value in statistics_of(a, b).items()}
 
 
 def first_true(mask):

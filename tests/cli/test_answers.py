@@ -177,5 +177,5 @@ def test_every_type_by_every_route(ask, save, code):
 def test_diff_counts_the_pairs_that_its_errors_leave_out(save):
     paths = save([7, 7, 3], "i4"), save([6, np.nan, np.nan], "f4", "b.npy")
     assert "max_abs\t1.0\n" in (lines := plain("diff", *paths, status=1))
-    assert lines.endswith("nans\t2\n")
+    assert "\nnans\t2\n" in lines
     assert answer("diff", *paths)["nans"] == 2

@@ -17,6 +17,7 @@ from support import (
     listed,
     runs_of,
     start,
+    statistics_near,
 )
 
 NAN = np.nan
@@ -133,9 +134,11 @@ def test_diff(ask, save):
         "max_rel": relative.max(),
         "max_rel_index": relative.argmax(),
         "nans": 0,
+        "max_ulps": None,
+        **statistics_near(noisy, exact),
     }
     question = ["diff", save(noisy), save(exact, name="b.npy"), "--rtol", 0.05, "--atol", 1e-6]
-    assert ask(*question) == ask(*question, "-o", "out.npy") == summary
+    assert ask(*question) == summary == ask(*question, "-o", "out.npy")
     assert np.array_equal(np.load("out.npy"), first)
     assert ask(*question, "--indices") == {**summary, "first": list(first), "truncated": False}
 

@@ -96,7 +96,9 @@ def test_members_that_the_question_does_not_suit_are_noted():
     assert result["count"] == 1
     assert "holds strings" in by_name(result, "note")["note"]
     assert plain("count", "a.npz", "--value", "nan").startswith("w\t1\t2\t\n")
-    assert "1 of 2 is NaN, in 1 of 1 member" in on_terminal("count", "a.npz", "--value", "nan")
+    assert "1 of 2 (50.00%) is NaN, in 1 of 1 member" in on_terminal(
+        "count", "a.npz", "--value", "nan"
+    )
 
 
 def incomplete(*arguments):
@@ -180,10 +182,11 @@ def test_comparing_member_by_member(ask, command):
         "new": "missing in B",
         "old": "missing in A",
     }
-    assert "w\tdifferent\t2\t12\t6\t1,2\t2.0\t2.0\t1\t\n" in plain(*arguments, status=1)
+    assert "w\tdifferent\t2\t12\t6\t1,2\t2.0\t2.0\t1\t\t0.18" in plain(*arguments, status=1)
     shown = on_terminal(*arguments)
     assert "5 of 6 tensors differ" in shown
-    assert "f16 (3, 4) in A, f32 (3, 4) in B" in shown
+    assert "f16 in A, f32 in B" in shown
+    assert "f32 (12,) in A, f32 (3, 4) in B" in shown
     assert "same" not in shown
 
 

@@ -63,7 +63,7 @@ def test_the_forms_of_a_mask(save):
     saved = np.load("mask.npy")
     assert (saved.dtype, saved.tolist()) == (bool, [False, True, False, False])
     assert on_terminal("isin", a, b, "--limit", 2).splitlines() == [
-        "1 of 4 is in b.npy (ran in the caller).",
+        "1 of 4 (25.00%) is in b.npy (ran in the caller).",
         "  index   mask",
         "      0  false",
         "      1   true",

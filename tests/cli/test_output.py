@@ -95,7 +95,8 @@ def test_json_is_exact(save, code, values):
             "diff a.npy b.npy",
             1,
             "count\t1500\nequal\tfalse\nindex\t1234\n"
-            "max_abs\t14.0\nmax_abs_index\t1234\nmax_rel\t2.0\nmax_rel_index\t1234\nnans\t0\n",
+            "max_abs\t14.0\nmax_abs_index\t1234\nmax_rel\t2.0\nmax_rel_index\t1234\nnans\t0\n"
+            f"mean_abs\t7.0\nrmse\t{98**0.5}\nrel_l2\t2.0\ncosine\t-1.0\n",
         ),
         (
             "info a.npy",
@@ -111,9 +112,9 @@ def test_plain_output(save, arguments, status, text):
 
 
 SENTENCES = {
-    "count a.npy": "1,500 of 3,000 are non-zero (ran in the caller).\n",
-    "count a.npy --value 7": "1,500 of 3,000 equal 7",
-    "count gaps.npy": "1,500 of 3,000 are non-zero, 1,500 of them NaN (ran",
+    "count a.npy": "1,500 of 3,000 (50.00%) are non-zero (ran in the caller).\n",
+    "count a.npy --value 7": "1,500 of 3,000 (50.00%) equal 7",
+    "count gaps.npy": "1,500 of 3,000 (50.00%) are non-zero, 1,500 of them NaN (ran",
     "select a.npy --indices --limit 1": "  first  position\n       7   1234  (12, 34)\n",
     "find a.npy --where x>3": "satisfies x>3 is 7, at index 1,234, position (12, 34)",
     "find a.npy --value 7 --order F": "equals 7 is at index 13, position (13, 0)",
@@ -132,7 +133,7 @@ SENTENCES = {
     "equal a.npy b.npy --rows": "16 of 30 rows differ",
     "equal a.npy b.npy --atol 14": "equal within the tolerance",
     "diff a.npy b.npy": "absolute error is 14, at index 1,234, position (12, 34): 7 in a.npy, -7",
-    "diff a.npy gaps.npy": "1,500 of 3,000 differ, 1,500 of them with a NaN",
+    "diff a.npy gaps.npy": "1,500 of 3,000 (50.00%) differ, 1,500 of them with a NaN",
     "diff a.npy long.npy": "The shapes differ",
     "info a.npy": "a.npy holds 3,000 elements of i64 in shape (30, 100): 23.4 KiB, C order.\n",
     "status": "No daemon is in use",

@@ -26,6 +26,16 @@ bool constant_is_nan(const char *text) {
     return constant_is_valid(text) && isnan(strtod(text, NULL));
 }
 
+bool constant_is_complex(const char *text, size_t *real_bytes) {
+    char *middle, *end;
+    (void)strtod(text, &middle);
+    const bool has_real = *middle == '+' || *middle == '-';
+    const char *imaginary = has_real ? middle : text;
+    (void)strtod(imaginary, &end);
+    *real_bytes = (size_t)(imaginary - text);
+    return end != imaginary && strcasecmp(end, "j") == 0;
+}
+
 /* The nearest values at or below a number and at or above it; the same one if that is exact. */
 struct bounds {
     long double below, above;
@@ -67,6 +77,7 @@ static double rounded_to_odd(const char *text) {
 
 uniqd_scalar constant_for(const char *text, uniqd_type type) {
     text = as_number(text);
+    type = type_part(type);
     if (constant_is_nan(text) || type == UNIQD_RECORD) return uniqd_real(NAN);
     if (type_kind(type) != KIND_FLOAT) return for_integers(text);
     return type == UNIQD_F64 ? for_doubles(text) : uniqd_real(rounded_to_odd(text));

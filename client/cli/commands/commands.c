@@ -3,6 +3,7 @@
 #include "client/cli/commands/inspect.h"
 #include "client/cli/commands/jobs.h"
 #include "client/cli/commands/members.h"
+#include "client/cli/commands/pairs.h"
 #include "client/cli/commands/server.h"
 #include "client/cli/output/summary.h"
 
@@ -11,7 +12,8 @@
 #define EQUALITY_OPTIONS (JOB_OPTIONS | WITH(NANS) | WITH(BITWISE))
 #define PREDICATE_OPTIONS (EQUALITY_OPTIONS | WITH(VALUE) | WITH(WHERE) | WITH(IN) | WITH(NOT_IN))
 #define COMPARISON_OPTIONS                                                                         \
-    (EQUALITY_OPTIONS | WITH(SAME) | WITH(RTOL) | WITH(ATOL) | WITH(STRIP_PREFIX))
+    (EQUALITY_OPTIONS | WITH(SAME) | WITH(RTOL) | WITH(ATOL) | PAIRING_OPTIONS | MEMBER_OPTIONS)
+#define COMPARISON_KEYS "name rel_l2 count max_abs max_rel mean_abs rmse cosine max_ulps nans"
 #define GROUP_OPTIONS (WITH(COUNT) | WITH(COUNTS) | WITH(FIRST) | WITH(INVERSE) | WITH(TOP))
 
 const struct command commands[] = {
@@ -19,11 +21,12 @@ const struct command commands[] = {
         .name = "count",
         .summary = "count the elements that match",
         .input_count = 1,
-        .options = PREDICATE_OPTIONS,
+        .options = PREDICATE_OPTIONS | MEMBER_OPTIONS,
         .run = run_count,
         .summarize = summarize_count,
         .run_members = count_members,
         .summarize_members = summarize_member_counts,
+        .sort_keys = "name count length percent",
         .details = "Without --value, --where, --in or --not-in, the non-zero elements match.\n"
                    "A container is answered for member by member.",
         .examples = {"labels.npy --value 2", "model.safetensors --where 'isnan(x)'",
@@ -75,6 +78,7 @@ const struct command commands[] = {
         .summarize = summarize_equal,
         .run_members = compare_members,
         .summarize_members = summarize_member_differences,
+        .sort_keys = COMPARISON_KEYS,
         .details = "Arrays of different shapes are not equal. NaNs are equal by default, so that\n"
                    "a file equals its copy. Containers are compared member by member.\n"
                    "The exit status is 1 if anything differs.",
@@ -83,7 +87,7 @@ const struct command commands[] = {
     },
     {
         .name = "diff",
-        .summary = "count where two arrays differ, and find the largest errors",
+        .summary = "count where two arrays differ, and measure the errors",
         .input_count = 2,
         .options = COMPARISON_OPTIONS | WITH(COUNT) | WITH(FIRST),
         .keyed = true,
@@ -91,12 +95,15 @@ const struct command commands[] = {
         .summarize = summarize_diff,
         .run_members = compare_members,
         .summarize_members = summarize_member_differences,
+        .sort_keys = COMPARISON_KEYS,
         .details =
             "B is the reference: a relative error is |a - b| / |b|. NaNs are equal by default.\n"
             "--indices, --limit and -o ask for the indices that differ. Two containers give a\n"
-            "table of the members that differ. The exit status is 1 if anything does.",
+            "table of the members that differ; if it is cut, it keeps those that changed most,\n"
+            "by rel_l2 = norm(a - b) / norm(b). The exit status is 1 if anything differs.",
         .examples = {"today.npy golden.npy --rtol 1e-5 --atol 1e-8",
-                     "new.safetensors @golden --strip-prefix module.", "a.npy b.npy -o indices.npy",
+                     "tuned/ base/ --sort rel_l2 --exclude '*.bias'",
+                     "bf16.safetensors @golden --ignore-types --rtol 0.004",
                      "a.npy b.npy --rows=1"},
     },
     {
@@ -125,17 +132,21 @@ const struct command commands[] = {
         .name = "distinct",
         .summary = "give each different value once",
         .input_count = 1,
-        .options = EQUALITY_OPTIONS | GROUP_OPTIONS | WITH(MIN_COUNT) | WITH(UNSORTED),
+        .options = EQUALITY_OPTIONS | GROUP_OPTIONS | WITH(MIN_COUNT) | WITH(UNSORTED) |
+                   WITH(WHOLE_ROWS) | MEMBER_OPTIONS,
         .run = run_distinct,
         .summarize = summarize_distinct,
         .run_members = count_members,
         .summarize_members = summarize_member_values,
+        .sort_keys = "name count length",
         .details =
             "This is NumPy's unique: the values ascend. NaNs are equal by default, and last.\n"
             "Of a container it gives each member's number, or with --top, --counts, --first or\n"
-            "--limit its values.",
+            "--limit its values. --whole-rows gives the different rows: those along the last\n"
+            "axis, or those of --rows=K or --offsets.",
         .examples = {"labels.npy --counts", "trips.csv:from,to --top 10",
-                     "ids.npy --inverse -o ids.npz", "tokens.npy --unsorted --min-count 5"},
+                     "ids.npy --inverse -o ids.npz",
+                     "images.npy --whole-rows --rows=1 --min-count 2 --first"},
     },
     {
         .name = "bincount",
@@ -153,13 +164,14 @@ const struct command commands[] = {
         .name = "info",
         .summary = "show an array's type, shape and fields, or a container's members",
         .input_count = 1,
-        .options = READING_OPTIONS | WITH(LIMIT),
+        .options = READING_OPTIONS | WITH(LIMIT) | MEMBER_OPTIONS,
         .offline = true,
         .keyed = true,
         .run = run_info,
         .summarize = summarize_info,
         .run_members = list_members,
         .summarize_members = summarize_members,
+        .sort_keys = "name count",
         .details = "It checks that the file is whole, and needs no daemon.",
         .examples = {"labels.npy", "model.safetensors.index.json", "weather.csv"},
     },

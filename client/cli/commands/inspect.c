@@ -1,5 +1,6 @@
 #include "client/cli/commands/inspect.h"
 
+#include "client/cli/commands/selection.h"
 #include "proto/util/error.h"
 
 static uniqd_status describe_fields(const struct layout *layout, struct answer *answer,
@@ -58,15 +59,14 @@ static uniqd_status describe_member(struct container *container, unsigned index,
 uniqd_status list_members(struct invocation *call, uniqd_error *err) {
     struct container *container = &call->containers[INPUT_A];
     struct answer *answer = &call->answer;
-    struct properties *lines;
     bool has_total = true;
-    answer->is_tabular = true;
-    TRY(answer_add_parts(answer, "members", container->count, &lines, err));
-    TRY(answer_add_backing(answer, container->count, sizeof(struct member_info), err));
+    TRY(selection_check(call, err));
+    TRY(answer_begin_members(answer, container->count, sizeof(struct member_info), err));
     for (unsigned i = 0; i < container->count; i++) {
-        TRY(describe_member(container, i, (struct member_info *)answer->backing + i, &lines[i],
-                            err));
-        const struct property *count = property_named(&lines[i], "count");
+        if (!member_is_chosen(&call->args, container->names[i])) continue;
+        struct properties *line = &answer->parts->items[answer->parts->count++];
+        TRY(describe_member(container, i, (struct member_info *)answer->backing + i, line, err));
+        const struct property *count = property_named(line, "count");
         call->members.elements += count->number;
         has_total &= count->kind == PROPERTY_NUMBER;
     }

@@ -5,6 +5,7 @@
 
 #include "client/cli/commands/sema.h"
 #include "client/cli/formats/input.h"
+#include "client/cli/output/ranking.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -64,7 +65,18 @@ static uniqd_status open_sources(struct invocation *call, uniqd_error *err) {
     TRY(check_used(args, TABLE_OPTIONS, any.took_table_options, "a table", err));
     TRY(check_used(args, WITH(HEADER), any.took_header,
                    "a table whose columns are not asked for by name", err));
-    return check_used(args, WITH(STRIP_PREFIX), call->has_containers, "a container", err);
+    return check_used(args, MEMBER_OPTIONS | PAIRING_OPTIONS, call->has_containers, "a container",
+                      err);
+}
+
+static void arrange_table(struct invocation *call) {
+    enum { MEMBERS_ON_A_TERMINAL = 50 };
+    const struct cli_args *args = &call->args;
+    struct parts *table = call->answer.parts;
+    if (args->given[OPTION_LIMIT]) table->most = args->limit;
+    else if (call->style == STYLE_HUMAN) table->most = MIN(table->most, MEMBERS_ON_A_TERMINAL);
+    const bool keeps_changed = args->command->input_count == 2 && call->style != STYLE_JSON;
+    rank_members(table, args->given[OPTION_SORT], keeps_changed ? "rel_l2" : NULL);
 }
 
 uniqd_status invoke(struct invocation *call, uniqd_error *err) {
@@ -76,8 +88,7 @@ uniqd_status invoke(struct invocation *call, uniqd_error *err) {
         if (command->options & WITH(ORDER)) TRY(sema_check(call, err)); /* it runs a job */
     }
     TRY((call->has_containers ? command->run_members : command->run)(call, err));
-    if (call->answer.is_tabular && call->args.given[OPTION_LIMIT])
-        call->answer.parts->most = call->args.limit;
+    if (call->has_containers && call->answer.is_tabular) arrange_table(call);
     if (call->result.ran_on)
         add_text(&call->answer.properties, "ran_on", uniqd_place_name(call->result.ran_on))
             ->detail = true;

@@ -4,19 +4,20 @@
 
 #include "client/cli/commands/listing.h"
 #include "client/cli/commands/run.h"
+#include "client/cli/output/statistics.h"
 #include "client/files/arrays/arrange.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-/* The job that the options describe, without its arrays. */
-static uniqd_job job_for(const struct invocation *call, uniqd_operation operation) {
+uniqd_job job_for(const struct invocation *call, uniqd_operation operation) {
     const struct cli_args *args = &call->args;
     uniqd_job job =
         UNIQD_JOB(.operation = operation, .equality = args->equality,
                   .predicate.text = call->expression, .rtol = args->rtol, .atol = args->atol,
                   .min_length = args->min_length, .min_count = args->min_count,
-                  .unsorted = args->given[OPTION_UNSORTED] != NULL, .invert = args_inverts(args));
+                  .unsorted = args->given[OPTION_UNSORTED] != NULL, .invert = args_inverts(args),
+                  .whole_rows = args->given[OPTION_WHOLE_ROWS] != NULL);
     if (call->predicate.comparison) {
         job.predicate = call->predicate;
         job.equality = call->seeks_nan ? UNIQD_NANS_EQUAL : UNIQD_DEFAULT_EQUALITY;
@@ -69,6 +70,10 @@ static uniqd_status search(struct invocation *call, uniqd_job job, unsigned role
     return run_as_asked(call, job, roles, err);
 }
 
+uniqd_status run_for_result(struct invocation *call, uniqd_job job, uniqd_error *err) {
+    return (job.operation == UNIQD_OP_COUNT ? run_as_stored : search)(call, job, 0, err);
+}
+
 static void add_index_if(struct invocation *call, const char *key, bool exists, uint64_t index) {
     add_number_if(&call->answer.properties, key, exists, index);
 }
@@ -87,9 +92,8 @@ static uniqd_status answer_with_hit(struct invocation *call) {
 /* That NaN is not zero surprises people, so the summary says how many there were. */
 static uniqd_status count_nans(struct invocation *call, uniqd_error *err) {
     const struct array *array = &call->inputs[INPUT_A];
-    if (call->style != STYLE_HUMAN || call->is_for_member || !call->result.count ||
-        call->predicate.comparison || call->args.given[OPTION_WHERE] || args_has_set(&call->args) ||
-        array->layout.is_record || type_kind(layout_type(&array->layout)) != KIND_FLOAT)
+    if (call->style != STYLE_HUMAN || !call->result.count || call->predicate.comparison ||
+        call->expression || args_has_set(&call->args) || !type_has_nan(layout_type(&array->layout)))
         return UNIQD_OK;
     const uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = array_view(array),
                                     .predicate = uniqd_compare(UNIQD_EQ, uniqd_real(NAN)),
@@ -171,10 +175,11 @@ uniqd_status run_distinct(struct invocation *call, uniqd_error *err) {
     const struct layout *layout = &call->inputs[INPUT_A].layout;
     const unsigned roles = output_roles(&call->args);
     /* The first of equal values is kept, and equal floats can differ in their bits. */
-    const bool bits_may_differ = layout->is_record || type_kind(layout_type(layout)) == KIND_FLOAT;
+    const bool bits_may_differ = layout->is_record || type_has_nan(layout_type(layout));
     const bool values_show_order = bits_may_differ || call->args.given[OPTION_UNSORTED];
-    const bool order_matters = roles & (ROLE_BIT(INDICES) | ROLE_BIT(INVERSE) |
-                                        (values_show_order ? ROLE_BIT(OUTPUT) : 0));
+    const bool order_matters =
+        call->args.given[OPTION_WHOLE_ROWS] || roles & (ROLE_BIT(INDICES) | ROLE_BIT(INVERSE) |
+                                                        (values_show_order ? ROLE_BIT(OUTPUT) : 0));
     TRY((order_matters ? run_as_asked : run_as_stored)(call, job_for(call, UNIQD_OP_DISTINCT),
                                                        roles, err));
     return answer_with_count(call);
@@ -254,11 +259,13 @@ uniqd_status run_diff(struct invocation *call, uniqd_error *err) {
     add_index_if(call, "count", !call->shapes_differ, result->count);
     if (given[OPTION_COUNT]) return UNIQD_OK;
     add_verdict(call);
-    const struct layout *layout = &call->inputs[INPUT_A].layout;
-    const bool known = !call->shapes_differ && !layout_is_coded(layout);
-    add_largest(call, "max_abs", "max_abs_index", known, result->max_abs, result->max_abs_index);
-    add_largest(call, "max_rel", "max_rel_index", known && !layout_date_count(layout),
-                result->max_rel, result->max_rel_index);
+    const enum measures measures =
+        call->shapes_differ ? MEASURES_NONE : measures_of(&call->inputs[INPUT_A].layout);
+    add_largest(call, "max_abs", "max_abs_index", measures > MEASURES_NONE, result->max_abs,
+                result->max_abs_index);
+    add_largest(call, "max_rel", "max_rel_index", measures > MEASURES_DATES, result->max_rel,
+                result->max_rel_index);
     add_index_if(call, "nans", !call->shapes_differ, result->nans);
+    add_statistics(&call->answer.properties, measures, result);
     return UNIQD_OK;
 }

@@ -3,6 +3,11 @@
 
 #include "client/cli/output/invocation.h"
 
+/* The job that the options describe, without its arrays. */
+uniqd_job job_for(const struct invocation *call, uniqd_operation operation);
+/* Runs such a count or diff on the call's arrays, for call->result alone. */
+uniqd_status run_for_result(struct invocation *call, uniqd_job job, uniqd_error *err);
+
 uniqd_status run_count(struct invocation *call, uniqd_error *err);
 uniqd_status run_find(struct invocation *call, uniqd_error *err);
 uniqd_status run_select(struct invocation *call, uniqd_error *err);

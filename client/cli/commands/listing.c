@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/commands/run.h"
+#include "client/cli/commands/whole_rows.h"
 #include "client/cli/formats/save.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -26,7 +27,9 @@ static uniqd_status add_columns(struct invocation *call, unsigned roles, uniqd_e
         const enum extent extent = role_extent(role);
         const bool needs_rows = extent == EXTENT_ROWS || extent == EXTENT_ROW_EDGES;
         if (!(roles >> role & 1) || (needs_rows && !args_has_rows(&call->args))) continue;
-        TRY(answer_add_column(answer, role, sources[role], err));
+        if (role == ROLE_OUTPUT && call->args.given[OPTION_WHOLE_ROWS])
+            TRY(whole_rows_add_column(answer, err));
+        else TRY(answer_add_column(answer, role, sources[role], err));
         if (extent == EXTENT_KEPT || role == ROLE_MASK) answer->listed = extent;
     }
     return UNIQD_OK;
@@ -54,9 +57,9 @@ static void decide_what_to_show(struct invocation *call) {
         const bool is_cut =
             answer->has_listing && (extent == answer->listed || extent == EXTENT_ELEMENTS);
         const uint64_t length =
-            extent == EXTENT_KEPT && !args->top ? call->result.count : column->array.length;
+            extent == EXTENT_KEPT && !args->top ? call->result.count : column_lines(column);
         column->is_listed = answer->has_listing || extent == EXTENT_ROWS;
-        column->shown = is_cut ? MIN(column->array.length, most) : column->array.length;
+        column->shown = is_cut ? MIN(column_lines(column), most) : column_lines(column);
         truncated |= column->shown < length;
         if (extent == answer->listed) answer->listable = length;
     }
@@ -170,7 +173,7 @@ static uniqd_status find_longest_runs(struct invocation *call, uniqd_job *job, u
 /* As run_into_columns(), but leaves only the top of each row. Of equal counts the earlier wins.
  * The answer has a column of counts and, for unique, one of first indices. */
 static uniqd_status top_run(struct invocation *call, uniqd_job *job, uniqd_error *err) {
-    const uint64_t top = MIN(call->args.top, MAX(job->input.length, 1));
+    const uint64_t top = MIN(call->args.top, MAX(job->input.length, call->whole_rows) + 1);
     if (job->operation == UNIQD_OP_UNIQUE && !job_has_rows(job))
         return find_longest_runs(call, job, top, err);
     TRY(run_into_columns(call, job, UINT64_MAX, err));
@@ -181,7 +184,7 @@ static uniqd_status top_run(struct invocation *call, uniqd_job *job, uniqd_error
 
 /* Saving may replace an array, and the columns may yet be listed, so it is given views of them. */
 static uniqd_status save_columns(const char *path, const struct saved *columns, unsigned count,
-                                 const struct array_shape *shape, uniqd_error *err) {
+                                 uniqd_error *err) {
     struct array views[ROLE_COUNT];
     struct saved items[ROLE_COUNT] = {0};
     uniqd_status status = UNIQD_OK;
@@ -189,7 +192,7 @@ static uniqd_status save_columns(const char *path, const struct saved *columns, 
     for (; made < count && status == UNIQD_OK; made++) {
         const struct array *array = columns[made].array;
         status = array_borrow(array, &views[made], err);
-        views[made].shape = shape ? *shape : (struct array_shape){1, {array->length}};
+        if (!array->shape.rank) views[made].shape = (struct array_shape){1, {array->length}};
         items[made] = (struct saved){columns[made].name, &views[made]};
     }
     if (status == UNIQD_OK) status = save_arrays(path, items, count, err);
@@ -201,24 +204,28 @@ static void note_bins(struct invocation *call, const uniqd_job *job) {
     const uint64_t rows = job_row_count(job);
     call->answer.bins = rows ? call->result.count / rows : job->min_length;
     call->answer.bins_have_rows = job_has_rows(job);
+    if (job_has_rows(job))
+        call->answer.columns->array.shape = (struct array_shape){2, {rows, call->answer.bins}};
 }
 
 uniqd_status listing_run(struct invocation *call, uniqd_job *job, unsigned roles,
                          uniqd_error *err) {
+    if (job->whole_rows) call->whole_rows = job_row_count(job);
     TRY(add_columns(call, roles, err));
     if (!call->answer.column_count) return run_job(call, job, err);
     const char *path = call->args.given[OPTION_OUTPUT];
     struct saved items[ROLE_COUNT] = {0};
-    const unsigned count = call->answer.column_count;
+    unsigned count = call->answer.column_count;
     for (unsigned i = 0; i < count; i++)
         items[i] = (struct saved){call->answer.columns[i].key, &call->answer.columns[i].array};
+    if (job->whole_rows && call->args.given[OPTION_OFFSETS])
+        items[count++] = (struct saved){"offsets", &call->answer.columns->edges};
     if (path) TRY(save_check_count(path, items, count, err));
     const uint64_t most = path ? UINT64_MAX : most_to_list(call);
     if (call->args.top) TRY(top_run(call, job, err));
     else TRY(run_into_columns(call, job, call->answer.listed == EXTENT_KEPT ? most : 0, err));
+    if (job->whole_rows) TRY(whole_rows_gather(call, job, err));
     decide_what_to_show(call);
     if (job->operation == UNIQD_OP_BINCOUNT) note_bins(call, job);
-    if (!path) return UNIQD_OK;
-    const struct array_shape by_row = {2, {job_row_count(job), call->answer.bins}};
-    return save_columns(path, items, count, call->answer.bins_have_rows ? &by_row : NULL, err);
+    return path ? save_columns(path, items, count, err) : UNIQD_OK;
 }

@@ -10,8 +10,6 @@
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-#define WINDOW_BYTES (256 * MIB)
-
 /* A set is hashed again for each window, which this keeps a small part of the work. */
 enum { MIN_PROBES_PER_KEY = 8 };
 
@@ -46,11 +44,11 @@ static uniqd_status rows_set(struct invocation *call, uniqd_job *job, uniqd_erro
     const struct cli_args *args = &call->args;
     struct array *offsets = &call->inputs[INPUT_OFFSETS];
     if (args->given[OPTION_OFFSETS]) return use_offsets(offsets, job, err);
-    if (!args->given[OPTION_ROWS]) return UNIQD_OK;
+    if (!args->given[OPTION_ROWS] && !job->whole_rows) return UNIQD_OK;
 
     const struct array *input = &call->inputs[INPUT_A];
     const unsigned rank = input->shape.rank;
-    const uint64_t axes = *args->given[OPTION_ROWS] ? args->row_axes : rank - (rank > 0);
+    const uint64_t axes = args_row_axes(args, rank);
     if (axes > rank)
         return error_set(err, UNIQD_E_INVALID, "--rows=%s names more axes than the %u of %s",
                          text_shortened(args->given[OPTION_ROWS]).text, rank, input->name.text);
@@ -63,10 +61,13 @@ static uniqd_status rows_set(struct invocation *call, uniqd_job *job, uniqd_erro
     return UNIQD_OK;
 }
 
-static uint64_t length_of_row(const struct invocation *call, const uniqd_job *job, uint64_t row) {
-    const struct array *offsets = &call->inputs[INPUT_OFFSETS];
-    if (job->row_length) return job->row_length;
-    return array_number(offsets, row + 1) - array_number(offsets, row);
+uint64_t run_row_start(const struct invocation *call, const uniqd_job *job, uint64_t row) {
+    return job->row_length ? row * job->row_length
+                           : array_number(&call->inputs[INPUT_OFFSETS], row);
+}
+
+uint64_t run_row_length(const struct invocation *call, const uniqd_job *job, uint64_t row) {
+    return run_row_start(call, job, row + 1) - run_row_start(call, job, row);
 }
 
 /* In the column of each row's index, puts -1 where the library gave the row's length. */
@@ -75,7 +76,7 @@ static void rows_mark_misses(const struct invocation *call, const uniqd_job *job
     if (!column) return;
     int64_t *indices = column_numbers(column);
     for (uint64_t row = 0; row < column->array.length; row++)
-        if ((uint64_t)indices[row] >= length_of_row(call, job, row)) indices[row] = -1;
+        if ((uint64_t)indices[row] >= run_row_length(call, job, row)) indices[row] = -1;
 }
 
 uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order order,
@@ -145,7 +146,7 @@ uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t 
         const bool is_compacted = column_extent(column) == EXTENT_KEPT;
         TRY(column_reserve(column, is_compacted ? capacity : job_min_capacity(job, column->role),
                            err));
-        *job_field(job, column->role) = array_view(&column->array);
+        *job_field(job, column->filled_as) = array_view(&column->array);
     }
     return UNIQD_OK;
 }
@@ -188,7 +189,8 @@ uniqd_status run_into_columns(struct invocation *call, uniqd_job *job, uint64_t 
             return error_set(err, UNIQD_E_SYSTEM, "a file changed while it was being read");
     }
     for (unsigned i = 0; i < answer->column_count; i++)
-        answer->columns[i].array.length = job_written(job, &call->result, answer->columns[i].role);
+        answer->columns[i].array.length =
+            job_written(job, &call->result, answer->columns[i].filled_as);
     rows_mark_misses(call, job);
     return UNIQD_OK;
 }

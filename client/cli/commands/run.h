@@ -2,10 +2,18 @@
 #pragma once
 
 #include "client/cli/output/invocation.h"
+#include "proto/util/base.h"
+
+/* Of each input, the most that one job is given, where the work can be cut. */
+#define WINDOW_BYTES (256 * MIB)
 
 /* Gives the job the command's arrays, all but a set flattened in that order, and its rows. */
 uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order order,
                          uniqd_error *err);
+
+/* Of a prepared job with rows. */
+uint64_t run_row_start(const struct invocation *call, const uniqd_job *job, uint64_t row);
+uint64_t run_row_length(const struct invocation *call, const uniqd_job *job, uint64_t row);
 
 /* Runs the job as it is. An output that fills up is no failure. */
 uniqd_status run_job(struct invocation *call, const uniqd_job *job, uniqd_error *err);

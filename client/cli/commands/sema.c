@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "client/cli/arrays/constant.h"
 #include "client/cli/arrays/times.h"
@@ -149,6 +150,19 @@ static uniqd_status time_sought(struct invocation *call, const char *value, uniq
     return UNIQD_OK;
 }
 
+/* A job's constant is real, so an expression tests the two parts. */
+static uniqd_status seek_complex(struct invocation *call, const char *value, size_t real_bytes,
+                                 uniqd_error *err) {
+    const char *imaginary = value + real_bytes;
+    if (isnan(strtod(value, NULL)) || isnan(strtod(imaginary, NULL)))
+        return error_set(err, UNIQD_E_INVALID, "--value nan finds a NaN in either part");
+    if (asprintf(&call->expression, "x.real == %.*s and x.imag == %.*s", (int)MAX(real_bytes, 1),
+                 real_bytes ? value : "0", (int)strlen(imaginary) - 1, imaginary) >= 0)
+        return UNIQD_OK;
+    call->expression = NULL;
+    return error_set(err, UNIQD_E_NOMEM, "no memory for an expression");
+}
+
 static uniqd_status set_predicate(struct invocation *call, uniqd_error *err) {
     const struct array *array = &call->inputs[INPUT_A];
     const struct field *field = array->layout.is_record ? &(struct field){0} : array->layout.fields;
@@ -156,6 +170,9 @@ static uniqd_status set_predicate(struct invocation *call, uniqd_error *err) {
     if (!compares_with_constant(&call->args)) return UNIQD_OK;
     if (field->dictionary) call->predicate = text_predicate(field, value);
     if (field->dictionary || !value) return UNIQD_OK;
+    size_t real_bytes;
+    if (field->type && is_plain(field) && constant_is_complex(value, &real_bytes))
+        return seek_complex(call, value, real_bytes, err);
     call->seeks_nan =
         constant_is_nan(value) || (field_is_time(field) && strcasecmp(value, "nat") == 0);
     uniqd_scalar sought = uniqd_real(NAN);

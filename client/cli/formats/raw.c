@@ -9,8 +9,10 @@
 #include "proto/util/error.h"
 
 static uniqd_type type_named(const char *name) {
+    /* The last that fits counts. ml_dtypes' float8_e4m3 has infinities, so it is not ours. */
     static const char *const kinds[][2] = {
-        {"int", "i"}, {"uint", "u"}, {"float", "f"}, {"bfloat", "bf"}};
+        {"int", "i"},     {"uint", "u"},     {"float", "f"},       {"bfloat", "bf"},
+        {"complex", "c"}, {"float8_", "f8"}, {"float8_e4m3", "?"}, {"float8_e4m3fn", "f8e4m3"}};
     char ours[16];
     snprintf(ours, sizeof ours, "%s", name);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

@@ -48,6 +48,15 @@ void add_real_if(struct properties *to, const char *key, bool exists, double rea
     add_if(to, exists, (struct property){key, PROPERTY_REAL, .real = real});
 }
 
+void add_cosine_if(struct properties *to, const char *key, bool exists, double cosine) {
+    add_if(to, exists, (struct property){key, PROPERTY_COSINE, .real = cosine});
+}
+
+void add_percent(struct properties *to, const char *key, uint64_t part, uint64_t whole) {
+    const double percent = whole ? 100 * (double)part / (double)whole : 0;
+    add_if(to, whole, (struct property){key, PROPERTY_PERCENT, .real = percent})->detail = true;
+}
+
 void add_shape_if(struct properties *to, const char *key, bool exists,
                   const struct array_shape *shape) {
     add_if(to, exists, (struct property){key, PROPERTY_SHAPE, .shape = shape});
@@ -75,6 +84,15 @@ uniqd_status answer_add_backing(struct answer *answer, size_t count, size_t size
     return answer->backing ? UNIQD_OK : error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
 }
 
+uniqd_status answer_begin_members(struct answer *answer, unsigned most, size_t size,
+                                  uniqd_error *err) {
+    struct properties *lines;
+    TRY(answer_add_parts(answer, "members", most, &lines, err));
+    answer->parts->count = 0;
+    answer->is_tabular = true;
+    return answer_add_backing(answer, most, size, err);
+}
+
 uniqd_status answer_move_into(struct answer *answer, struct properties *part, uniqd_error *err) {
     part->listing = malloc(sizeof *answer);
     if (!part->listing) return error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
@@ -93,7 +111,7 @@ uniqd_status answer_add_column(struct answer *answer, enum role role, const stru
                                uniqd_error *err) {
     assert(column_keys[role] && !answer_column(answer, role));
     struct answer_column *column = &answer->columns[answer->column_count++];
-    *column = (struct answer_column){column_keys[role], role,
+    *column = (struct answer_column){column_keys[role], role, role,
                                      .array.name = text_shortened(role_name(role))};
     struct layout *layout = &column->array.layout;
     const bool is_truth = role == ROLE_ROW_EQUAL || role == ROLE_MASK;
@@ -130,10 +148,17 @@ uint64_t column_row_of(const struct answer_column *offsets, uint64_t line) {
     return low;
 }
 
+uint64_t column_lines(const struct answer_column *column) {
+    return column->edges.length ? column->edges.length - 1 : column->array.length;
+}
+
 enum extent column_extent(const struct answer_column *column) { return role_extent(column->role); }
 
 void answer_release(struct answer *answer) {
-    while (answer->column_count) array_release(&answer->columns[--answer->column_count].array);
+    for (unsigned i = 0; i < answer->column_count; i++) {
+        array_release(&answer->columns[i].array);
+        array_release(&answer->columns[i].edges);
+    }
     for (const struct parts *parts = answer->parts; parts < answer->parts + MAX_PART_LISTS;
          parts++) {
         for (unsigned i = 0; i < parts->count; i++) {

@@ -16,6 +16,8 @@ struct property {
         PROPERTY_ID,
         PROPERTY_BYTES,
         PROPERTY_REAL,
+        PROPERTY_COSINE,
+        PROPERTY_PERCENT,
         PROPERTY_BOOL,
         PROPERTY_TEXT,
         PROPERTY_SHAPE
@@ -31,6 +33,8 @@ struct properties {
     unsigned count;
     struct property items[MAX_PROPERTIES];
     bool is_json_only;      /* a part that only JSON lists */
+    bool ranks_first;       /* its difference has no finite size */
+    unsigned place;         /* before a sort, which keeps ties in order */
     struct answer *listing; /* a part's own, which it owns; NULL if it has none */
 };
 
@@ -46,9 +50,11 @@ struct parts {
 struct answer_column {
     const char *key; /* in JSON and .npz; in JSON it hides a property of that key */
     enum role role;
+    enum role filled_as; /* its role in the job, which differs only for whole rows */
     struct array array;
+    struct array edges; /* if it lists whole rows: where each starts in array, and the end */
     bool is_listed;
-    uint64_t shown; /* how many of its elements the listing has */
+    uint64_t shown; /* how many of its lines the listing has */
 };
 
 /* It borrows its text and shapes. */
@@ -80,6 +86,9 @@ struct property *add_bool(struct properties *to, const char *key, bool value);
 void add_bytes(struct properties *to, const char *key, uint64_t bytes);
 void add_id_if(struct properties *to, const char *key, bool exists, uint64_t id);
 void add_real_if(struct properties *to, const char *key, bool exists, double real);
+void add_cosine_if(struct properties *to, const char *key, bool exists, double cosine);
+/* A detail. Of a whole of 0 there is none. */
+void add_percent(struct properties *to, const char *key, uint64_t part, uint64_t whole);
 void add_shape_if(struct properties *to, const char *key, bool exists,
                   const struct array_shape *shape);
 
@@ -90,6 +99,9 @@ uniqd_status answer_add_parts(struct answer *answer, const char *key, unsigned c
                               struct properties **out, uniqd_error *err);
 /* Zeroed, and only once. */
 uniqd_status answer_add_backing(struct answer *answer, size_t count, size_t size, uniqd_error *err);
+/* An empty table with room for that many members, and backing of that size for each. */
+uniqd_status answer_begin_members(struct answer *answer, unsigned most, size_t size,
+                                  uniqd_error *err);
 /* Makes it a part's listing, and leaves it empty. */
 uniqd_status answer_move_into(struct answer *answer, struct properties *part, uniqd_error *err);
 bool parts_have_listings(const struct parts *parts);
@@ -106,6 +118,8 @@ uniqd_status column_reserve(struct answer_column *column, uint64_t length, uniqd
 int64_t *column_numbers(const struct answer_column *column);
 /* For a column of offsets: the row that holds that line of the compacted output. */
 uint64_t column_row_of(const struct answer_column *offsets, uint64_t line);
+/* Its elements, or its whole rows. */
+uint64_t column_lines(const struct answer_column *column);
 enum extent column_extent(const struct answer_column *column);
 
 /* Leaves it empty. */

@@ -101,10 +101,27 @@ static struct short_text float_text(uniqd_type type, uint64_t bits, bool quote_w
                                .scale = MAX(exponent, 1) - facts->bias - fraction_bits,
                                .after_finer = exponent > 1 && !fraction};
     number.value = ldexp((double)number.significand, number.scale);
+    /* The shortest form of an 8-bit float misleads, as 450 does for 448. The exact one is short. */
+    if (type_size(type) == 1)
+        return lay_out(negative ? "-" : "", with_digits(number.value, DBL_DIG));
     return lay_out(negative ? "-" : "", shortest_decimal(&number));
 }
 
+/* As Python reads it, 1.0-2.5j; in JSON a list of the two parts. */
+static struct short_text complex_text(uniqd_type part, const char *number, enum style style) {
+    const struct short_text real = number_text(part, number, style);
+    const struct short_text imaginary = number_text(part, number + type_size(part), style);
+    struct short_text out;
+    if (style == STYLE_JSON)
+        snprintf(out.text, sizeof out.text, "[%.32s, %.32s]", real.text, imaginary.text);
+    else
+        snprintf(out.text, sizeof out.text, "%.32s%s%.32sj", real.text,
+                 *imaginary.text == '-' ? "" : "+", imaginary.text);
+    return out;
+}
+
 struct short_text number_text(uniqd_type type, const void *number, enum style style) {
+    if (type_is_complex(type)) return complex_text(type_part(type), number, style);
     const size_t width = type_size(type);
     uint64_t bits = 0;
     memcpy(&bits, number, width);
@@ -176,4 +193,32 @@ void element_put(FILE *to, const struct array *array, uint64_t index, enum style
         put_field(to, &layout->fields[i], element, style);
     }
     if (layout->is_record) fputs(marks->close_record, to);
+}
+
+void elements_put(FILE *to, const struct array *array, uint64_t first, uint64_t end,
+                  enum style style) {
+    enum { MOST_FOR_A_PERSON = 8 };
+    const struct punctuation *marks = &punctuations[style];
+    const uint64_t cut = style == STYLE_HUMAN ? MIN(end, first + MOST_FOR_A_PERSON) : end;
+    fputs(marks->open_array, to);
+    for (uint64_t i = first; i < cut && !ferror(to); i++) {
+        if (i > first) fputs(marks->between, to);
+        element_put(to, array, i, style);
+    }
+    if (cut < end) fprintf(to, ", and %s more", text_grouped(end - cut).text);
+    fputs(marks->close_array, to);
+}
+
+struct short_text percent_text(double percent) {
+    if (percent > 0 && percent < 0.01) return word("<0.01%");
+    if (percent > 99.99 && percent < 100) return word(">99.99%");
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%.*f%%", percent == 0 || percent == 100 ? 0 : 2, percent);
+    return out;
+}
+
+struct short_text magnitude_text(double error) {
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%.*g", error < 1 ? 3 : 6, error);
+    return out;
 }

@@ -12,3 +12,11 @@ struct short_text number_text(uniqd_type type, const void *number, enum style st
 
 /* Of an array that has been arranged. */
 void element_put(FILE *to, const struct array *array, uint64_t index, enum style style);
+/* Those from first up to end, as a list. For a person a long one is cut short. */
+void elements_put(FILE *to, const struct array *array, uint64_t first, uint64_t end,
+                  enum style style);
+
+/* 12.34%. It is 0% or 100% only if it is exactly that. */
+struct short_text percent_text(double percent);
+/* With the digits that a person needs of an error. */
+struct short_text magnitude_text(double error);

@@ -12,7 +12,6 @@ struct invocation {
     struct array inputs[INPUT_END];
     struct container containers[INPUT_END]; /* that the inputs are from, if any */
     bool has_containers;                    /* the operands are whole ones, and inputs is unused */
-    bool is_for_member;                     /* it gives one line of another's table */
 
     uniqd_predicate predicate; /* from --value */
     bool seeks_nan;
@@ -21,11 +20,14 @@ struct invocation {
 
     uniqd_result result; /* of the job, if the command ran one */
     bool shapes_differ;  /* so that no job could pair all elements */
+    uint64_t whole_rows; /* how many rows distinct took as values */
     uint64_t nans;       /* among the non-zero elements that were counted */
     struct {
         uint64_t asked, with_hits, elements;
         uint64_t unanswered; /* that were left out, though they could have changed the answer */
-        uniqd_error cause;   /* for the first of those */
+        uniqd_error cause;   /* for the first of those, or for there being no pair */
+        uint64_t paired, retyped; /* the latter differ in their types, and could be compared */
+        uniqd_result total;       /* of the pairs of numbers */
     } members;
     uniqd_listing names;
     uniqd_job_listing jobs;

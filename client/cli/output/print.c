@@ -15,6 +15,9 @@ void print_cell(FILE *to, const struct answer_column *column, uint64_t line, enu
         [STYLE_HUMAN] = "-", [STYLE_PLAIN] = "", [STYLE_JSON] = "null"};
     if (column->role == ROLE_ROW_INDICES && column_numbers(column)[line] < 0)
         fputs(nothing[style], to);
+    else if (column->edges.length)
+        elements_put(to, &column->array, array_number(&column->edges, line),
+                     array_number(&column->edges, line + 1), style);
     else element_put(to, &column->array, line, style);
 }
 
@@ -30,6 +33,8 @@ static void print_value(const struct property *property, bool json) {
     case PROPERTY_ID:
     case PROPERTY_BYTES: printf("%" PRIu64, property->number); break;
     case PROPERTY_REAL:
+    case PROPERTY_COSINE:
+    case PROPERTY_PERCENT:
         fputs(number_text(UNIQD_F64, &property->real, json ? STYLE_JSON : STYLE_PLAIN).text,
               stdout);
         break;
@@ -146,6 +151,7 @@ static void print_plain_table(const struct parts *parts) {
         if (has_listings || part->is_json_only || !left) continue;
         left--;
         for (unsigned i = 0; i < part->count; i++) {
+            if (part->items[i].detail) continue;
             print_value(&part->items[i], false);
             putchar(i + 1 == part->count ? '\n' : '\t');
         }

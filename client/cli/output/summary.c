@@ -1,9 +1,11 @@
 #include "client/cli/output/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
+#include "client/cli/output/statistics.h"
 #include "client/cli/output/tables.h"
 #include "proto/util/base.h"
 
@@ -90,15 +92,15 @@ static void put_rows_with_hits(const struct invocation *call, const char *one, c
         hits == 1 || rows == 1 ? one : many);
 }
 
-/* 3 of 68; gives whether the verb is to be singular. */
-static bool put_share(const struct invocation *call) {
-    put("%s of %s ", text_grouped(call->result.count).text,
-        text_grouped(call->inputs[INPUT_A].length).text);
-    return call->result.count == 1 || call->inputs[INPUT_A].length == 1;
+/* 3 of 68 (4.41%); gives whether the verb is to be singular. */
+static bool put_share(uint64_t part, uint64_t whole) {
+    put("%s of %s ", text_grouped(part).text, text_grouped(whole).text);
+    if (part && part < whole) put("(%s) ", percent_text(100 * (double)part / (double)whole).text);
+    return part == 1 || whole == 1;
 }
 
 void summarize_count(const struct invocation *call) {
-    const bool singular = put_share(call);
+    const bool singular = put_share(call->result.count, call->inputs[INPUT_A].length);
     put_predicate(call, singular);
     if (call->nans) put(", %s of them %s", text_grouped(call->nans).text, nan_name(call));
     put_rows(call);
@@ -189,6 +191,20 @@ static void summarize_differences(const struct invocation *call) {
         summarize_largest(call, "relative", result->max_rel, result->max_rel_index);
 }
 
+/* They cover the pairs within the tolerance too, so there may be some where nothing differs. */
+static void summarize_statistics(const struct invocation *call, enum measures measures,
+                                 const uniqd_result *result) {
+    if (call->args.given[OPTION_COUNT] || !measures || !result->finite || result->rmse == 0) return;
+    put("Over %s:", text_counted(result->finite, "finite pair").text);
+    if (measures > MEASURES_DATES) put(" rel_l2 %s,", magnitude_text(result->rel_l2).text);
+    put(" mean_abs %s, rmse %s", magnitude_text(result->mean_abs).text,
+        magnitude_text(result->rmse).text);
+    if (measures > MEASURES_DATES && !isnan(result->cosine)) put(", cosine %.6f", result->cosine);
+    if (measures == MEASURES_ALL && result->max_ulps != UNIQD_NO_ULPS)
+        put(", max_ulps %s", text_grouped(result->max_ulps).text);
+    puts(".");
+}
+
 void summarize_diff(const struct invocation *call) {
     const uniqd_result *result = &call->result;
     if (call->shapes_differ) {
@@ -196,13 +212,15 @@ void summarize_diff(const struct invocation *call) {
     } else if (result->equal) {
         put_equal(call);
     } else {
-        put("%s", put_share(call) ? "differs" : "differ");
+        put("%s", put_share(result->count, call->inputs[INPUT_A].length) ? "differs" : "differ");
         if (result->nans)
             put(", %s of them with a %s", text_grouped(result->nans).text, nan_name(call));
     }
     put_rows(call);
     end_sentence(call);
     if (result->found && !call->args.given[OPTION_COUNT]) summarize_differences(call);
+    if (!call->shapes_differ)
+        summarize_statistics(call, measures_of(&call->inputs[INPUT_A].layout), result);
     tables_print_listing(&call->answer);
 }
 
@@ -224,7 +242,8 @@ static void summarize_groups(const struct invocation *call, const char *noun, co
     put("%s", text_counted(call->result.count, noun).text);
     if (args->min_length > 1) put(" of %s or more", text_grouped(args->min_length).text);
     put_min_count(args);
-    put(" in %s", all_elements(call).text);
+    put(" in %s", args->given[OPTION_WHOLE_ROWS] ? text_counted(call->whole_rows, "row").text
+                                                 : all_elements(call).text);
     put_rows(call);
     const uint64_t top = MIN(args->top, call->result.count);
     if (top > 1) put("; the %s %s", text_grouped(top).text, most);
@@ -236,7 +255,8 @@ static void summarize_groups(const struct invocation *call, const char *noun, co
 void summarize_unique(const struct invocation *call) { summarize_groups(call, "run", "longest"); }
 
 void summarize_distinct(const struct invocation *call) {
-    summarize_groups(call, "distinct value", "commonest");
+    summarize_groups(call, call->args.given[OPTION_WHOLE_ROWS] ? "distinct row" : "distinct value",
+                     "commonest");
 }
 
 void summarize_bincount(const struct invocation *call) {
@@ -247,13 +267,29 @@ void summarize_bincount(const struct invocation *call) {
 
 /* Containers, files and the daemon */
 
-enum { MEMBERS_ON_A_TERMINAL = 50 };
+static const struct table_column count_columns[] = {{.key = "name"},
+                                                    {.key = "count"},
+                                                    {"length", .spare = 1},
+                                                    {.key = "percent"},
+                                                    {"count", 2, .is_bar = true},
+                                                    {.key = "note"},
+                                                    {0}};
+static const struct table_column value_columns[] = {
+    {.key = "name"},   {.key = "count"}, {"count", 1, .is_bar = true},
+    {.key = "length"}, {.key = "note"},  {0}};
+static const struct table_column difference_columns[] = {
+    {.key = "name"},          {.key = "status"},
+    {.key = "count"},         {"length", .spare = 2},
+    {"index", .spare = 6},    {"position", .spare = 7},
+    {.key = "rel_l2"},        {"max_abs", .spare = 1},
+    {"max_rel", .spare = 10}, {"mean_abs", .spare = 9},
+    {"rmse", .spare = 8},     {"cosine", .spare = 4},
+    {"max_ulps", .spare = 5}, {.key = "nans"},
+    {"note", .spare = 3},     {0}};
 
-static void list_members(const struct invocation *call, bool with_bars) {
-    const bool is_limited = call->args.given[OPTION_LIMIT];
-    const struct parts *table = call->answer.parts;
-    if (table->most)
-        tables_print_parts(table, is_limited ? table->most : MEMBERS_ON_A_TERMINAL, with_bars);
+static void list_members(const struct invocation *call, const struct table_column *columns) {
+    if (call->answer.parts->most)
+        tables_print_parts(call->answer.parts, columns, call->args.given[OPTION_SORT]);
 }
 
 static struct short_text members(const struct invocation *call, uint64_t count) {
@@ -261,8 +297,7 @@ static struct short_text members(const struct invocation *call, uint64_t count) 
 }
 
 static void put_total(const struct invocation *call) {
-    put("%s of %s ", text_grouped(call->result.count).text,
-        text_grouped(call->members.elements).text);
+    put_share(call->result.count, call->members.elements);
     put_predicate(call, call->result.count == 1);
     put(", in %s of %s", text_grouped(call->members.with_hits).text,
         members(call, call->members.asked).text);
@@ -276,11 +311,11 @@ void summarize_member_counts(const struct invocation *call) {
     end_sentence(call);
     /* Where a listing would be cut, it leaves out the members with no match. */
     const struct parts *table = call->answer.parts;
-    if (table->count > MEMBERS_ON_A_TERMINAL && !call->args.given[OPTION_LIMIT])
+    if (table->count > table->most && !call->args.given[OPTION_LIMIT])
         for (struct properties *line = table->items; line < table->items + table->count; line++)
             line->is_json_only = property_named(line, "count")->kind == PROPERTY_NUMBER &&
                                  !property_named(line, "count")->number;
-    list_members(call, true);
+    list_members(call, count_columns);
 }
 
 void summarize_member_values(const struct invocation *call) {
@@ -290,7 +325,7 @@ void summarize_member_values(const struct invocation *call) {
     end_sentence(call);
     const struct parts *table = call->answer.parts;
     if (!parts_have_listings(table)) {
-        list_members(call, true);
+        list_members(call, value_columns);
         return;
     }
     for (const struct properties *line = table->items; line < table->items + table->count; line++) {
@@ -316,17 +351,29 @@ void summarize_member_differences(const struct invocation *call) {
         put("The two are equal%s, with %s each",
             call->args.rtol || call->args.atol ? " within the tolerance" : "",
             members(call, call->members.asked).text);
+    const uint64_t ignored = call->answer.parts->count - call->members.asked;
+    if (ignored) put(", leaving out %s that only one has", text_grouped(ignored).text);
     end_sentence(call);
-    list_members(call, false);
+    if (*call->members.cause.message) {
+        put("They %s", call->members.cause.message);
+        putchar('\n');
+    }
+    if (call->members.retyped)
+        printf("The type differs in %s; --ignore-types compares the values alone.\n",
+               text_grouped(call->members.retyped).text);
+    summarize_statistics(call, MEASURES_ALL, &call->members.total);
+    list_members(call, difference_columns);
 }
 
 void summarize_members(const struct invocation *call) {
     const struct container *container = &call->containers[INPUT_A];
     put("%s holds %s", container->name.text, members(call, container->count).text);
+    if (call->answer.parts->count < container->count)
+        put("; the patterns choose %s", text_grouped(call->answer.parts->count).text);
     if (property_named(&call->answer.properties, "count")->kind == PROPERTY_NUMBER)
         put(", with %s", text_counted(call->members.elements, "element").text);
     puts(".");
-    list_members(call, false);
+    list_members(call, NULL);
 }
 
 void summarize_info(const struct invocation *call) {
@@ -380,7 +427,7 @@ void summarize_ls(const struct invocation *call) {
             text_bytes(listing->other_bytes).text);
     puts(".");
     summarize_hidden_daemon(call);
-    tables_print_parts(call->answer.parts, UINT64_MAX, false);
+    tables_print_parts(call->answer.parts, NULL, NULL);
 }
 
 void summarize_rm(const struct invocation *call) {
@@ -395,7 +442,7 @@ void summarize_ps(const struct invocation *call) {
         put("; other users have %s more, %s running", text_grouped(listing->other_jobs).text,
             text_grouped(listing->other_running).text);
     puts(".");
-    tables_print_parts(call->answer.parts, UINT64_MAX, false);
+    tables_print_parts(call->answer.parts, NULL, NULL);
 }
 
 void summarize_cancel(const struct invocation *call) {

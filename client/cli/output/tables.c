@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "client/cli/output/print.h"
 #include "client/files/util/text.h"
@@ -16,7 +18,8 @@ struct grid {
     unsigned count;
     struct {
         const char *title;
-        bool is_left; /* aligned, as text is */
+        bool is_left;   /* aligned, as text is */
+        unsigned spare; /* as in struct table_column */
     } columns[MAX_GRID_COLUMNS];
     /* The text lasts until the next call, and has been made safe. */
     const char *(*cell)(const void *context, uint64_t line, unsigned column);
@@ -48,11 +51,26 @@ static void print_line(const struct grid *grid, const int *widths, uint64_t line
     putchar('\n');
 }
 
+/* Drops spare columns, from the least useful up, until the lines fit. */
+static void fit_to_terminal(const struct grid *grid, int *widths) {
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col) return;
+    int total = 0;
+    for (unsigned i = 0; i < grid->count; i++) total += widths[i] ? widths[i] + GAP : 0;
+    for (unsigned spare = grid->count; spare && total > size.ws_col; spare--)
+        for (unsigned i = 0; i < grid->count; i++) {
+            if (grid->columns[i].spare != spare || !widths[i]) continue;
+            total -= widths[i] + GAP;
+            widths[i] = 0;
+        }
+}
+
 /* Leaves out the columns that are empty throughout. */
 static void grid_print(const struct grid *grid) {
     if (!grid->lines) return;
     int widths[MAX_GRID_COLUMNS];
     for (unsigned i = 0; i < grid->count; i++) widths[i] = column_width(grid, i);
+    fit_to_terminal(grid, widths);
     for (uint64_t line = 0; line <= grid->lines && !ferror(stdout); line++)
         print_line(grid, widths, line);
 }
@@ -165,7 +183,7 @@ static void show(struct listing_grid *listing, const char *title, int shows,
     listing->grid.columns[index].title = title;
     listing->grid.columns[index].is_left =
         shows == SHOWS_BAR || shows == SHOWS_POSITION ||
-        (layout && (layout->is_record || layout->fields->dictionary));
+        (layout && (layout->is_record || layout->fields->dictionary || column->edges.length));
     for (uint64_t line = 0; shows == SHOWS_BAR && column && line < column->shown; line++)
         listing->cells[index].largest =
             MAX(listing->cells[index].largest, (uint64_t)column_numbers(column)[line]);
@@ -205,12 +223,13 @@ void tables_print_listing(const struct answer *answer) {
     print_extent(answer, EXTENT_ELEMENTS, inverse->array.length);
 }
 
-/* Parts. Each has the same properties, and a count may be followed by its bar. */
+/* Parts. Each has the same properties, and a count may have a bar. */
 
 struct parts_grid {
     const struct properties *items;
     unsigned *lines;
-    unsigned bar; /* its column, if there is one */
+    unsigned properties[MAX_GRID_COLUMNS]; /* which each column shows */
+    unsigned bar;                          /* its column, if there is one */
     uint64_t largest;
 };
 
@@ -220,8 +239,10 @@ static const char *property_text(const struct property *property) {
     case PROPERTY_NUMBER: return static_text(text_grouped(property->number));
     case PROPERTY_ID: return static_text(number_text(UNIQD_U64, &property->number, STYLE_PLAIN));
     case PROPERTY_BYTES: return static_text(text_bytes(property->number));
-    case PROPERTY_REAL:
-        snprintf(real.text, sizeof real.text, "%.6g", property->real);
+    case PROPERTY_REAL: return static_text(magnitude_text(property->real));
+    case PROPERTY_PERCENT: return static_text(percent_text(property->real));
+    case PROPERTY_COSINE:
+        snprintf(real.text, sizeof real.text, "%.6f", property->real);
         return static_text(real);
     case PROPERTY_BOOL: return property->number ? "yes" : "no";
     case PROPERTY_TEXT: return safe_text(property->text);
@@ -233,38 +254,43 @@ static const char *property_text(const struct property *property) {
 static const char *parts_cell(const void *context, uint64_t line, unsigned column) {
     const struct parts_grid *table = context;
     const struct property *property =
-        &table->items[table->lines[line]].items[column - (column >= table->bar)];
+        &table->items[table->lines[line]].items[table->properties[column]];
     return column == table->bar ? grid_bar(property->number, table->largest)
                                 : property_text(property);
 }
 
-static void add_parts_column(struct grid *grid, struct parts_grid *table, unsigned index,
-                             bool with_bars) {
-    const char *key = table->items->items[index].key;
-    const bool has_bar = with_bars && strcmp(key, "count") == 0;
+static void add_parts_column(struct grid *grid, struct parts_grid *table,
+                             struct table_column column, const char *sorted_by) {
+    const unsigned index =
+        (unsigned)(property_named(table->items, column.key) - table->items->items);
+    const unsigned at = grid->count++;
+    const bool is_sorted_by = sorted_by && strcmp(sorted_by, column.key) == 0;
+    table->properties[at] = index;
+    if (column.is_bar) table->bar = at;
+    grid->columns[at].title = column.is_bar ? "" : column.key;
+    grid->columns[at].spare = is_sorted_by && !column.is_bar ? 0 : column.spare;
     for (uint64_t line = 0; line < grid->lines; line++) {
         const struct property *property = &table->items[table->lines[line]].items[index];
-        grid->columns[grid->count].is_left |=
-            property->kind == PROPERTY_TEXT || property->kind == PROPERTY_SHAPE;
-        if (has_bar) table->largest = MAX(table->largest, property->number);
+        grid->columns[at].is_left |=
+            column.is_bar || property->kind == PROPERTY_TEXT || property->kind == PROPERTY_SHAPE;
+        if (column.is_bar) table->largest = MAX(table->largest, property->number);
     }
-    grid->columns[grid->count++].title = key;
-    if (!has_bar) return;
-    table->bar = grid->count++;
-    grid->columns[table->bar].title = "";
-    grid->columns[table->bar].is_left = true;
 }
 
-void tables_print_parts(const struct parts *parts, uint64_t most, bool with_bars) {
+void tables_print_parts(const struct parts *parts, const struct table_column *columns,
+                        const char *sorted_by) {
     struct parts_grid table = {parts->items, calloc(parts->count + 1, sizeof(unsigned)),
                                .bar = MAX_GRID_COLUMNS};
     struct grid grid = {.cell = parts_cell, .context = &table};
     uint64_t total = 0;
     for (unsigned i = 0; i < parts->count; i++)
-        if (!parts->items[i].is_json_only && total++ < most && table.lines)
+        if (!parts->items[i].is_json_only && total++ < parts->most && table.lines)
             table.lines[grid.lines++] = i;
-    for (unsigned i = 0; grid.lines && i < parts->items->count; i++)
-        add_parts_column(&grid, &table, i, with_bars);
+    for (unsigned i = 0; grid.lines && (columns ? !!columns[i].key : i < parts->items->count); i++)
+        add_parts_column(&grid, &table,
+                         columns ? columns[i]
+                                 : (struct table_column){.key = parts->items->items[i].key},
+                         sorted_by);
     grid_print(&grid);
     free(table.lines);
     if (grid.lines < total)
@@ -292,7 +318,8 @@ static const char *usage_cell(const void *context, uint64_t line, unsigned colum
 }
 
 void tables_print_usage(const uniqd_report *report) {
-    struct grid grid = {2 * report->user_count + 1, 1, {{"user", true}}, usage_cell, report};
+    struct grid grid = {
+        2 * report->user_count + 1, 1, {{"user", .is_left = true}}, usage_cell, report};
     for (uniqd_resource resource = 0; resource < UNIQD_RESOURCE_COUNT; resource++)
         grid.columns[grid.count++].title = uniqd_resource_name(resource);
     putchar('\n');

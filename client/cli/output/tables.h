@@ -6,8 +6,16 @@
 /* The listing, and how much it leaves out. */
 void tables_print_listing(const struct answer *answer);
 
-/* A line for each part that is not JSON-only, up to `most` lines. */
-void tables_print_parts(const struct parts *parts, uint64_t most, bool with_bars);
+struct table_column {
+    const char *key;
+    unsigned spare; /* 0 if it is always shown; on a narrow terminal the highest goes first */
+    bool is_bar;
+};
+
+/* A line for each part that is not JSON-only, up to parts->most. The columns end with an empty one;
+ * NULL stands for every property. The one that the table is sorted by, if any, is always shown. */
+void tables_print_parts(const struct parts *parts, const struct table_column *columns,
+                        const char *sorted_by);
 
 /* What each user holds, and their limits. */
 void tables_print_usage(const uniqd_report *report);

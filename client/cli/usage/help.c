@@ -10,6 +10,7 @@ const struct help_texts help_texts = {
     .purpose = "Count, search, compare and deduplicate arrays, with the uniqd daemon or without.",
     .arrays = "A and B are each one of these:\n"
               "  FILE          .npy, .npz, .safetensors or their index, CSV, TSV, or raw numbers\n"
+              "  FOLDER        a model's folder, with its .safetensors files\n"
               "  FILE:MEMBER   one tensor, field or column; of a 2-D array, FILE:N is column N\n"
               "  FILE:M1,M2    records of several\n"
               "  -             standard input: any such file, or numbers as text\n"
@@ -67,9 +68,13 @@ static void print_example(const struct command *command, size_t which) {
 }
 
 void help_print_command(const struct command *command) {
+    const uint64_t for_members = MEMBER_OPTIONS | PAIRING_OPTIONS;
     printf("Usage: uniqctl %s [OPTION]...\n\n%s\n%s\n", help_command_term(command).text,
            help_summary(command).text, command->details);
-    print_options("Options", (command->options & ~READING_OPTIONS) | COMMON_OPTIONS);
+    print_options("Options",
+                  (command->options & ~(READING_OPTIONS | for_members)) | COMMON_OPTIONS);
+    print_options("For containers", command->options & for_members);
+    if (command->sort_keys) printf("  KEY is one of: %s\n", command->sort_keys);
     print_options("Where a file leaves it open", command->options & READING_OPTIONS);
     if (command->options & (WITH(WHERE) | WITH(SAME))) printf("\n%s\n", help_texts.expressions);
     puts("\nExamples:");

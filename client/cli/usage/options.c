@@ -45,9 +45,19 @@ static char mark_named(const char *text, const char *marks) {
     return 0;
 }
 
+static uniqd_status add_pattern(enum option_id option, const char *text, struct patterns *to,
+                                uniqd_error *err) {
+    if (to->count == MAX_PATTERNS)
+        return error_set(err, UNIQD_E_LIMIT, "%s can be given at most %d times",
+                         option_specs[option].name, MAX_PATTERNS);
+    to->items[to->count++] = text;
+    return UNIQD_OK;
+}
+
 uniqd_status option_set(struct cli_args *args, enum option_id option, const char *text,
                         uniqd_error *err) {
-    if (args->given[option] && strcmp(args->given[option], text) != 0)
+    const bool repeats = option == OPTION_INCLUDE || option == OPTION_EXCLUDE;
+    if (!repeats && args->given[option] && strcmp(args->given[option], text) != 0)
         return error_set(err, UNIQD_E_INVALID, "%s is given twice, with different values",
                          option_specs[option].name);
     args->given[option] = text;
@@ -63,6 +73,8 @@ uniqd_status option_set(struct cli_args *args, enum option_id option, const char
     case OPTION_SKIP_LINES: return read_whole(option, text, true, &table->skipped_lines, err);
     case OPTION_ROWS:
         return *text ? read_whole(option, text, true, &args->row_axes, err) : UNIQD_OK;
+    case OPTION_INCLUDE: return add_pattern(option, text, &args->included, err);
+    case OPTION_EXCLUDE: return add_pattern(option, text, &args->excluded, err);
     case OPTION_OUTPUT: return save_check_name(text, err);
     case OPTION_BITWISE: args->equality = UNIQD_BITWISE; return UNIQD_OK;
     case OPTION_NANS:
@@ -137,6 +149,7 @@ const struct option_spec option_specs[OPTION_END] = {
                      .excludes = WITH(OFFSETS)},
     [OPTION_OFFSETS] = {"--offsets", .argument = "FILE",
                         .help = "answer for each row between these indices, from 0 to the length"},
+    [OPTION_WHOLE_ROWS] = {"--whole-rows", .help = "take each row as one value, of any width"},
     [OPTION_ORDER] = {"--order", .argument = "C|F",
                       .help = "flatten with the last (C, default) or first axis fastest"},
     [OPTION_COUNT] = {"--count", .help = "give the number alone",
@@ -154,6 +167,14 @@ const struct option_spec option_specs[OPTION_END] = {
                        .help = "save instead of listing: one array as .npy, several as .npz"},
     [OPTION_STRIP_PREFIX] = {"--strip-prefix", .argument = "P1,P2",
                              .help = "take a prefix off members' names: module."},
+    [OPTION_INCLUDE] = {"--include", .argument = "GLOB",
+                        .help = "only members whose names match: '*.attn.*'; repeatable"},
+    [OPTION_EXCLUDE] = {"--exclude", .argument = "GLOB", .help = "all but those; repeatable"},
+    [OPTION_IGNORE_TYPES] = {"--ignore-types",
+                             .help = "compare members of two types by value alone"},
+    [OPTION_IGNORE_MISSING] = {"--ignore-missing",
+                               .help = "leave out members that only one side has"},
+    [OPTION_SORT] = {"--sort", .argument = "KEY", .help = "order the members by that column"},
     [OPTION_PUBLIC] = {"--public", .help = "let every user read it, as @USER/NAME"},
     [OPTION_DTYPE] = {"--dtype", .argument = "TYPE",
                       .help = "of a raw file or a column: i32, '>f4', text, datetime"},
@@ -220,6 +241,18 @@ static uniqd_status check_listing(const struct cli_args *args, enum option_id op
                      args->command->name, option_specs[option].name);
 }
 
+static uniqd_status check_sort_key(const struct cli_args *args, uniqd_error *err) {
+    const char *key = args->given[OPTION_SORT], *keys = args->command->sort_keys;
+    if (!key) return UNIQD_OK;
+    for (const char *at = keys; *at; at += strspn(at, " ")) {
+        const size_t length = strcspn(at, " ");
+        if (length == strlen(key) && strncmp(at, key, length) == 0) return UNIQD_OK;
+        at += length;
+    }
+    return error_set(err, UNIQD_E_INVALID, "--sort takes no '%s', but one of: %s",
+                     text_shortened(key).text, keys);
+}
+
 const char *args_name(const struct cli_args *args) {
     return args->word + input_is_named(args->word);
 }
@@ -238,7 +271,13 @@ const char *args_any_of(const struct cli_args *args, uint64_t options) {
 }
 
 bool args_has_rows(const struct cli_args *args) {
-    return args->given[OPTION_ROWS] || args->given[OPTION_OFFSETS];
+    return (args->given[OPTION_ROWS] || args->given[OPTION_OFFSETS]) &&
+           !args->given[OPTION_WHOLE_ROWS];
+}
+
+uint64_t args_row_axes(const struct cli_args *args, unsigned rank) {
+    return args->given[OPTION_ROWS] && *args->given[OPTION_ROWS] ? args->row_axes
+                                                                 : rank - (rank > 0);
 }
 
 bool args_has_set(const struct cli_args *args) {
@@ -252,10 +291,12 @@ bool args_inverts(const struct cli_args *args) {
 uniqd_status options_check(const struct cli_args *args, uniqd_error *err) {
     for (enum option_id option = 0; option < OPTION_END; option++)
         if (args->given[option]) TRY(check_option(args, option, err));
-    if (args->given[OPTION_ROWS] && args->order == ORDER_F)
-        return error_set(
-            err, UNIQD_E_INVALID,
-            "--rows contradicts --order F, in which a row's elements are not together");
+    const char *by_axes = args_any_of(args, WITH(ROWS) | WITH(WHOLE_ROWS));
+    if (by_axes && !args->given[OPTION_OFFSETS] && args->order == ORDER_F)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s contradicts --order F, in which a row's elements are not together",
+                         by_axes);
+    TRY(check_sort_key(args, err));
     TRY(check_listing(args, OPTION_OUTPUT, err));
     return check_equality(args, err);
 }

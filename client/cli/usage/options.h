@@ -21,6 +21,7 @@ enum option_id {
     OPTION_UNSORTED,
     OPTION_ROWS,
     OPTION_OFFSETS,
+    OPTION_WHOLE_ROWS,
     OPTION_ORDER,
     OPTION_COUNT,
     OPTION_COUNTS,
@@ -31,6 +32,11 @@ enum option_id {
     OPTION_LIMIT,
     OPTION_OUTPUT,
     OPTION_STRIP_PREFIX,
+    OPTION_INCLUDE,
+    OPTION_EXCLUDE,
+    OPTION_IGNORE_TYPES,
+    OPTION_IGNORE_MISSING,
+    OPTION_SORT,
     OPTION_PUBLIC,
     OPTION_DTYPE,
     OPTION_OFFSET,
@@ -50,8 +56,10 @@ enum option_id {
 #define COMMON_OPTIONS (WITH(ADDRESS) | WITH(ON) | WITH(JSON) | WITH(HELP) | WITH(VERSION))
 #define TABLE_OPTIONS (WITH(HEADER) | WITH(SEPARATOR) | WITH(DECIMAL) | WITH(SKIP_LINES))
 #define READING_OPTIONS (WITH(DTYPE) | WITH(OFFSET) | TABLE_OPTIONS)
+#define MEMBER_OPTIONS (WITH(INCLUDE) | WITH(EXCLUDE) | WITH(SORT))
+#define PAIRING_OPTIONS (WITH(STRIP_PREFIX) | WITH(IGNORE_TYPES) | WITH(IGNORE_MISSING))
 
-enum { MAX_OPERANDS = 2 };
+enum { MAX_OPERANDS = 2, MAX_PATTERNS = 32 };
 
 /* The arrays that a command may read: its operands, then those that options name. A set is B,
  * whichever way it is given. */
@@ -75,8 +83,14 @@ struct command {
     /* The same two for whole containers; NULL if it takes none. */
     uniqd_status (*run_members)(struct invocation *call, uniqd_error *err);
     void (*summarize_members)(const struct invocation *call);
+    const char *sort_keys;   /* for --sort, between spaces */
     const char *details;     /* for its help */
     const char *examples[4]; /* arguments; the first is in the general help */
+};
+
+struct patterns {
+    unsigned count;
+    const char *items[MAX_PATTERNS];
 };
 
 /* Its strings are the program's arguments. */
@@ -90,6 +104,7 @@ struct cli_args {
     double rtol, atol;
     uint64_t min_length, min_count, row_axes, top, limit;
     uniqd_place on;
+    struct patterns included, excluded;
     struct read_options reading;
 };
 
@@ -116,7 +131,10 @@ uniqd_status options_check_for_arrays(const struct cli_args *args, uniqd_error *
 /* The word, without the @ that it may have been given with. */
 const char *args_name(const struct cli_args *args);
 
+/* Whether each row has an answer of its own. */
 bool args_has_rows(const struct cli_args *args);
+/* How many of an array's first axes number its rows; it may be more than there are. */
+uint64_t args_row_axes(const struct cli_args *args, unsigned rank);
 bool args_has_set(const struct cli_args *args);
 /* Whether the elements that are not in the set match. */
 bool args_inverts(const struct cli_args *args);

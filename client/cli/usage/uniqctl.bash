@@ -35,7 +35,8 @@ _uniqctl() {
         return
     fi
     choices=$("$program" help "$command" 2>/dev/null |
-        awk -v option="$previous" '$1 == option && $2 ~ /\|/ { gsub(/\|/, "\n", $2); print $2 }')
+        awk -v option="$previous" '$1 == option && $2 ~ /\|/ { gsub(/\|/, "\n", $2); print $2 }
+            option == "--sort" && sub(/^  KEY is one of: /, "") { gsub(/ /, "\n"); print }')
     if [[ $choices ]]; then
         _uniqctl_offer "$word" <<<"${choices/#URL/}"
     elif [[ $word == -?* || $word == - ]]; then
