@@ -2,7 +2,7 @@ add_subdirectory(jit)
 
 # The kernels and their launches, which both back ends share.
 add_library(uniqd_cuda STATIC context.c kernel_cache.c launch_config.c launches.c
-  precompiled/closeness.cu precompiled/compact.cu precompiled/finish.cu
+  precompiled/closeness.cu precompiled/compact.cu precompiled/errors.cu precompiled/finish.cu
   precompiled/hash_distinct.cu precompiled/hash_passes.cu precompiled/histogram.cu
   precompiled/key_passes.cu precompiled/passes.cu precompiled/persistent.cu precompiled/reduce.cu
   precompiled/sort.cu)

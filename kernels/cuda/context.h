@@ -8,6 +8,7 @@
 #include "kernels/backend/backend.h"
 #include "kernels/cuda/precompiled/reduce.h"
 #include "kernels/cuda/primitives/params.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -20,7 +21,8 @@ struct cuda_context {
     unsigned compact_threads; /* the largest block whose pipeline fits in shared memory */
 
     /* A precompiled kernel is loaded at its first use. Threads that race load it twice. */
-    atomic_uint resident_blocks[REDUCTIONS][WIDTH_KINDS];               /* 0 until then */
+    atomic_uint resident_blocks[REDUCTIONS][WIDTH_KINDS]; /* 0 until then */
+    atomic_uint resident_error_blocks[TYPE_LIMIT][WIDTH_KINDS];
     atomic_uint loaded_compactions[SOURCE_NEIGHBOURS + 1][WIDTH_KINDS]; /* a bit for each aux set */
 
     pthread_mutex_t kernels_lock; /* never held while compiling, loading or unloading */

@@ -1,6 +1,7 @@
 #include "kernels/cuda/launch_config.h"
 
 #include "kernels/cuda/precompiled/compact.h"
+#include "kernels/cuda/precompiled/errors.h"
 
 cudaError_t configure_reduce(const struct cuda_context *context, const void *kernel,
                              unsigned *blocks) {
@@ -15,15 +16,27 @@ cudaError_t configure_compact(const struct cuda_context *context, const void *ke
                                 (int)stage_bytes(context->compact_threads));
 }
 
-static cudaError_t load_reduction(struct cuda_context *context, enum reduction kind, unsigned width,
-                                  struct compiled_kernel *out) {
-    atomic_uint *blocks = &context->resident_blocks[kind][__builtin_ctz(width)];
-    *out =
-        (struct compiled_kernel){reduce_kernel(kind, width), *blocks, .span = VECTOR_BYTES / width};
+static cudaError_t load_once(const struct cuda_context *context, const void *function,
+                             unsigned width, atomic_uint by_width[WIDTH_KINDS],
+                             struct compiled_kernel *out) {
+    atomic_uint *blocks = &by_width[__builtin_ctz(width)];
+    *out = (struct compiled_kernel){function, *blocks, .span = VECTOR_BYTES / width};
     if (out->blocks) return cudaSuccess;
     TRY_RUNTIME(configure_reduce(context, out->function, &out->blocks));
     *blocks = out->blocks;
     return cudaSuccess;
+}
+
+static cudaError_t load_reduction(struct cuda_context *context, enum reduction kind, unsigned width,
+                                  struct compiled_kernel *out) {
+    return load_once(context, reduce_kernel(kind, width), width, context->resident_blocks[kind],
+                     out);
+}
+
+static cudaError_t load_errors(struct cuda_context *context, uniqd_type type, unsigned width,
+                               struct compiled_kernel *out) {
+    return load_once(context, errors_kernel(type, width), width,
+                     context->resident_error_blocks[type], out);
 }
 
 static cudaError_t load_compaction(struct cuda_context *context, enum source source, unsigned width,
@@ -41,6 +54,9 @@ cudaError_t configure_all(struct cuda_context *context) {
     for (unsigned width = 1; width <= sizeof(uint64_t); width *= 2) {
         for (enum reduction kind = 0; kind < REDUCTIONS; kind++)
             TRY_RUNTIME(load_reduction(context, kind, width, &(struct compiled_kernel){0}));
+        for (uniqd_type type = 0; type < (uniqd_type)TYPE_LIMIT; type++)
+            if (!type || type_size(type) == width)
+                TRY_RUNTIME(load_errors(context, type, width, &(struct compiled_kernel){0}));
         for (enum source source = 0; source <= SOURCE_NEIGHBOURS; source++)
             for (unsigned aux = 0; aux <= ALL_AUX; aux++)
                 TRY_RUNTIME(load_compaction(context, source, width, aux, &(const void *){0}));
@@ -76,21 +92,40 @@ static cudaError_t compact_config(struct cuda_context *context, const struct sli
                                       &out->kernel);
 }
 
-static enum reduction reduction_of(const struct slice *slice) {
+static enum reduction reduction_of(const struct kernel_params *params) {
+    const struct slice *slice = &params->slice;
     if (slice->sink == SINK_BATCH) return REDUCE_BATCH;
     if (slice->aux.row_length) return REDUCE_ROWS;
-    return slice->sink == SINK_ERRORS ? REDUCE_ERRORS : (enum reduction)slice->predicate.source;
+    return (params->table.count ? REDUCE_SEGMENTS : 0) + slice->predicate.source;
 }
 
-cudaError_t launch_config_for(struct cuda_context *context, const struct slice *slice,
+static cudaError_t reduce_kernel_for(struct cuda_context *context,
+                                     const struct kernel_params *params,
+                                     struct compiled_kernel *out) {
+    const struct slice *slice = &params->slice;
+    const unsigned width = slice->predicate.width;
+    if (slice->predicate.kernel) {
+        *out = *(const struct compiled_kernel *)slice->predicate.kernel;
+        return cudaSuccess;
+    }
+    if (slice->sink != SINK_ERRORS)
+        return load_reduction(context, reduction_of(params), width, out);
+    return load_errors(context, slice->a_type == slice->b_type ? slice->a_type : UNIQD_NO_TYPE,
+                       width, out);
+}
+
+cudaError_t launch_config_for(struct cuda_context *context, const struct kernel_params *params,
                               struct launch_config *out) {
+    const struct slice *slice = &params->slice;
     if (slice->sink == SINK_COMPACT) return compact_config(context, slice, out);
     struct compiled_kernel kernel;
-    if (slice->predicate.kernel) kernel = *(const struct compiled_kernel *)slice->predicate.kernel;
-    else TRY_RUNTIME(load_reduction(context, reduction_of(slice), slice->predicate.width, &kernel));
+    TRY_RUNTIME(reduce_kernel_for(context, params, &kernel));
     const uint64_t tiles =
         divide_up(slice->length, (uint64_t)REDUCE_THREADS * STRIPES * kernel.span);
-    *out = (struct launch_config){kernel.function, (unsigned)MIN(tiles, kernel.blocks),
-                                  REDUCE_THREADS, 0};
+    unsigned blocks = params->table.count
+                          ? MIN(params->table.units, MAX(kernel.blocks, MIN_SEGMENTED_GRID))
+                          : (unsigned)MIN(tiles, kernel.blocks);
+    if (params->table.count || slice->sink == SINK_ERRORS) blocks = MIN(blocks, MAX_MERGED_BLOCKS);
+    *out = (struct launch_config){kernel.function, blocks, REDUCE_THREADS, 0};
     return cudaSuccess;
 }

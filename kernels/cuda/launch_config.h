@@ -25,5 +25,5 @@ cudaError_t configure_compact(const struct cuda_context *context, const void *ke
 /* Loads the slices' precompiled kernels, each of which would otherwise delay its first launch. */
 cudaError_t configure_all(struct cuda_context *context);
 
-cudaError_t launch_config_for(struct cuda_context *context, const struct slice *slice,
+cudaError_t launch_config_for(struct cuda_context *context, const struct kernel_params *params,
                               struct launch_config *out);

@@ -73,18 +73,27 @@ static bool read_errors(const struct host_summary *host, struct error_stats *out
     return true;
 }
 
+static cudaError_t launch(const struct launch_target *target, struct kernel_params *params) {
+    struct launch_config config;
+    TRY_RUNTIME(launch_config_for(target->context, params, &config));
+    void *arguments[] = {params, (void *)second_argument(&params->slice)};
+    return cudaLaunchKernel(config.kernel, (dim3){config.blocks, 1, 1},
+                            (dim3){config.threads, 1, 1}, arguments, config.shared_bytes,
+                            target->stream);
+}
+
 cudaError_t slice_launch(const struct launch_target *target, const struct slice *slice) {
     struct kernel_params params = {.slice = *slice, .owner = grid_owner_of(target)};
     params.parts = by_parts(&params.slice);
     if (slice->result) params.result = *slice->result;
-    struct launch_config config;
-    TRY_RUNTIME(launch_config_for(target->context, &params.slice, &config));
     if (slice->aux.row_counts.capacity) TRY_RUNTIME(clear_row_counts(target->stream, slice));
     if (!target->enqueues) clear_summary(&target->host->summary, slice->sink);
-    void *arguments[] = {&params, (void *)second_argument(&params.slice)};
-    return cudaLaunchKernel(config.kernel, (dim3){config.blocks, 1, 1},
-                            (dim3){config.threads, 1, 1}, arguments, config.shared_bytes,
-                            target->stream);
+    return launch(target, &params);
+}
+
+cudaError_t segments_launch(const struct launch_target *target, const struct slice *slice,
+                            const struct segment_table *table) {
+    return launch(target, &(struct kernel_params){*slice, grid_owner_of(target), .table = *table});
 }
 
 bool slice_poll(const struct launch_target *target, enum sink sink, struct query_batch *batch,
@@ -101,7 +110,7 @@ bool slice_poll(const struct launch_target *target, enum sink sink, struct query
                             .first = sink == SINK_COMPACT ? NO_HIT : hit,
                             .last = hit,
                             .errors = no_errors()};
-    return sink != SINK_ERRORS || !count || read_errors(host, &out->errors);
+    return sink != SINK_ERRORS || read_errors(host, &out->errors);
 }
 
 /* Passes and sorts */

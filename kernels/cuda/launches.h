@@ -23,6 +23,8 @@ struct grid_owner grid_owner_of(const struct launch_target *target);
 struct launch_context launch_context_of(const struct launch_target *target);
 
 cudaError_t slice_launch(const struct launch_target *target, const struct slice *slice);
+cudaError_t segments_launch(const struct launch_target *target, const struct slice *slice,
+                            const struct segment_table *table);
 /* Whether the latest slice, of that sink, has ended. The batch is its own, or NULL. */
 bool slice_poll(const struct launch_target *target, enum sink sink, struct query_batch *batch,
                 struct summary *out);

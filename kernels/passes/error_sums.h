@@ -13,11 +13,8 @@ HOST_DEVICE int scale_for(double number) {
     return (magnitude > 0x1p400) - (magnitude < 0x1p-400 && magnitude != 0);
 }
 
-/* For -2 to 4 steps of scale. */
 HOST_DEVICE double scaled_down(double number, int steps) {
-    for (; steps > 0; steps--) number *= 0x1p-600;
-    for (; steps < 0; steps++) number *= 0x1p600;
-    return number;
+    return steps ? ldexp(number, -SCALE_EXPONENT * steps) : number;
 }
 
 /* Sums that are zero fit any scale. */

@@ -123,6 +123,14 @@ static uniqd_status run(struct backend *backend, unsigned stream, const struct s
     return UNIQD_OK;
 }
 
+static uniqd_status run_segments(struct backend *backend, unsigned stream,
+                                 const struct slice *slice, const struct segment_table *table,
+                                 uniqd_error *err) {
+    struct borrowed_slot *slot = slot_of(backend);
+    return launched(slot, segments_launch(&slot->target, slice, table),
+                    (uint64_t)table->units * table->unit_length, err);
+}
+
 static uniqd_status finish(struct backend *backend, const struct epilogue *epilogue,
                            uniqd_error *err) {
     struct borrowed_slot *slot = slot_of(backend);
@@ -209,6 +217,7 @@ const struct backend_ops borrowed_ops = {
     .copy = copy,
     .upload = upload,
     .run = run,
+    .run_segments = run_segments,
     .pass = run_pass,
     .key_pass = run_key_pass,
     .hash_pass = run_hash_pass,

@@ -5,6 +5,7 @@
 
 /* As long as a kernel's 32-bit indices allow. A large GPU reads that in a millisecond or two. */
 #define SLICE_BYTES (2 * GIB)
+#define SEGMENTED_BYTES (MIN_SEGMENTED_GRID * SLICE_BYTES / 4)
 
 static cudaError_t order_after(cudaStream_t later, cudaStream_t earlier) {
     cudaEvent_t event;
@@ -105,7 +106,8 @@ static uniqd_status borrow(const struct borrowed_stream *job, struct backend **o
                                      .fuses_distinct = true,
                                      .enqueues = job->enqueues,
                                      .streams = 1,
-                                     .slice_bytes = SLICE_BYTES};
+                                     .slice_bytes = SLICE_BYTES,
+                                     .segmented_bytes = SEGMENTED_BYTES};
     *out = &slot->backend;
     return UNIQD_OK;
 }

@@ -21,7 +21,9 @@ HEADERS(EMBED)
 static const char *const header_paths[] = {HEADERS(AS_PATH) "math.h", "stdbool.h", "stddef.h",
                                            "string.h", "stdint.h"};
 static const char *const header_texts[] = {
-    HEADERS(AS_TEXT) "#define INFINITY __int_as_float(0x7f800000)\n", "", "", "",
+    HEADERS(AS_TEXT) "#define INFINITY __int_as_float(0x7f800000)\n"
+                     "#define NAN __int_as_float(0x7fc00000)\n",
+    "", "", "",
     "#pragma once\n"
     "#define UINT32_MAX 0xffffffffU\n#define UINT64_MAX 0xffffffffffffffffUL\n"
     "using int8_t = signed char; using uint8_t = unsigned char;\n"
@@ -41,10 +43,14 @@ static unsigned copies_allowed(struct program_facts facts) {
     return MAX(MAX_UNROLLED_INSTRUCTIONS / MAX(facts.instruction_count, 1), 1);
 }
 
+static unsigned b_size_of(struct program_facts facts) {
+    return facts.b_size ? facts.b_size : facts.a_size;
+}
+
 static unsigned vector_width(const struct program_use *use, struct program_facts facts) {
-    const unsigned size = facts.a_size;
-    if (!use->packed || use->alignment != size || size >= VECTOR_BYTES ||
-        (facts.b_size && facts.b_size != size))
+    const unsigned size = MAX(facts.a_size, b_size_of(facts));
+    const unsigned least = MIN(facts.a_size, b_size_of(facts));
+    if (!use->packed || use->alignment != least || size >= VECTOR_BYTES || size & (size - 1))
         return 0;
     /* A reduction has the predicate twice: for full tiles, and for the partial one. */
     return use->compacts || 2 * STRIPES * VECTOR_BYTES / size <= copies_allowed(facts) ? size : 0;
@@ -60,10 +66,12 @@ char *kernel_source(const struct program_use *use, unsigned *span) {
                  "#include <stdint.h>\n%s\n#define A_TYPE %d\n"
                  "constexpr int SOURCE = %d, ALIGNMENT = %u, B_TYPE = %d, AUX = %u;\n"
                  "constexpr int SIZE = %u, CONSTANT_COUNT = %u, WIDTH = %u, COPIES = %u;\n"
+                 "constexpr int A_SIZE = %u, B_SIZE = %u, HAS_SEGMENTS = %d;\n"
                  "#include \"kernels/cuda/jit/%s_program.cuh\"\n",
                  predicate, use->a_type, use->source, use->alignment, use->b_type, use->aux,
                  use->compacts ? facts.a_size : 0, facts.constant_count, width,
-                 copies_allowed(facts), use->compacts ? "compact" : "reduce") < 0)
+                 copies_allowed(facts), width ? facts.a_size : 0, width ? b_size_of(facts) : 0,
+                 use->has_segments, use->compacts ? "compact" : "reduce") < 0)
         source = NULL;
     free(predicate);
     return source;

@@ -1,7 +1,8 @@
 // A program as a kernel's predicate; compiled only by NVRTC. kernel_source() defines passes() and:
-//   SOURCE, ALIGNMENT, A_TYPE, B_TYPE, AUX    as in struct program_use
+//   SOURCE, ALIGNMENT, A_TYPE, B_TYPE, AUX, HAS_SEGMENTS    as in struct program_use
 //   SIZE, CONSTANT_COUNT    as in struct program_facts
 //   WIDTH                   of elements that are loaded as vectors, or else 0
+//   A_SIZE, B_SIZE          of each side's, of which one may be less than that
 //   COPIES                  how many inlined copies of passes() keep compilation short
 #pragma once
 

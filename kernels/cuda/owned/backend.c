@@ -56,6 +56,7 @@ static const struct backend_ops cuda_ops = {
     .copy = cuda_copy,
     .copy_peer = cuda_copy_peer,
     .run = cuda_run,
+    .run_segments = cuda_run_segments,
     .pass = cuda_pass,
     .key_pass = cuda_key_pass,
     .hash_pass = cuda_hash_pass,

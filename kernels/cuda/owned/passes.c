@@ -26,6 +26,15 @@ uniqd_status cuda_pass(struct backend *backend, unsigned index, const struct pas
     return end_pass(device, index, launched, has_waited, pass->length, err);
 }
 
+uniqd_status cuda_run_segments(struct backend *backend, unsigned index, const struct slice *slice,
+                               const struct segment_table *table, uniqd_error *err) {
+    struct cuda_device *device = device_of(backend);
+    TRY(persistent_stop_and_select(device, err));
+    const cudaError_t launched = segments_launch(&device->slots[index].target, slice, table);
+    return end_pass(device, index, launched, false, (uint64_t)table->units * table->unit_length,
+                    err);
+}
+
 uniqd_status cuda_key_pass(struct backend *backend, unsigned index, const struct key_pass *pass,
                            uniqd_error *err) {
     struct cuda_device *device = device_of(backend);

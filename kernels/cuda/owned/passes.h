@@ -5,6 +5,8 @@
 
 uniqd_status cuda_pass(struct backend *backend, unsigned index, const struct pass *pass,
                        struct outcome *out, uniqd_error *err);
+uniqd_status cuda_run_segments(struct backend *backend, unsigned index, const struct slice *slice,
+                               const struct segment_table *table, uniqd_error *err);
 uniqd_status cuda_key_pass(struct backend *backend, unsigned index, const struct key_pass *pass,
                            uniqd_error *err);
 uniqd_status cuda_hash_pass(struct backend *backend, unsigned index, const struct hash_pass *pass,

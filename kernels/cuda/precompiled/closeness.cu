@@ -6,12 +6,9 @@
 
 namespace {
 
-template <uniqd_type Type> constexpr int WIDTH = Type == UNIQD_F64 ? 8 : Type == UNIQD_F32 ? 4 : 2;
-
-template <uniqd_type Type> __device__ auto decoded(Element<WIDTH<Type>> bits) {
+template <uniqd_type Type> __device__ auto decoded(Element<Number<Type>::SIZE> bits) {
     if constexpr (Type == UNIQD_F64) return __longlong_as_double(bits);
-    else if constexpr (Type == UNIQD_F32) return __uint_as_float(bits);
-    else return widened(bits, Type == UNIQD_F16);
+    else return as_f32<Type>(bits);
 }
 
 // Rounded twice, as on the CPU, and not fused.
@@ -46,13 +43,15 @@ template <uniqd_type Type> struct NotClose {
 };
 
 template <uniqd_type Type, bool ReducesErrors>
-__global__ void __launch_bounds__(REDUCE_THREADS, ReducesErrors ? ERROR_BLOCKS : REDUCE_BLOCKS)
+__global__ void __launch_bounds__(REDUCE_THREADS, ReducesErrors ? ERROR_BLOCKS : SEGMENTED_BLOCKS)
     reduce_close(const __grid_constant__ kernel_params params, const closeness how) {
     using F = typename NotClose<Type>::F;
-    const VectorFlagger<SOURCE_PAIR, WIDTH<Type>, NotClose<Type>> flagger{
-        params.slice, {F(how.rtol), F(how.atol), how.nans_equal}};
-    if constexpr (ReducesErrors) reduce(params, flagger, ErrorReducer{params, Type, Type});
-    else reduce(params, flagger);
+    const auto make_flagger = [&](const slice &work) {
+        return VectorFlagger<SOURCE_PAIR, Number<Type>::SIZE, NotClose<Type>>{
+            work, {F(how.rtol), F(how.atol), how.nans_equal}};
+    };
+    if constexpr (ReducesErrors) reduce_with_errors<true, Type, Type>(params, make_flagger);
+    else reduce<true>(params, make_flagger);
 }
 
 template <uniqd_type Type> const void *kernel_for(bool reduces_errors) {
@@ -64,6 +63,8 @@ template <uniqd_type Type> const void *kernel_for(bool reduces_errors) {
 
 const void *closeness_kernel(uniqd_type type, bool reduces_errors) {
     switch (type) {
+    case UNIQD_F8E4M3: return kernel_for<UNIQD_F8E4M3>(reduces_errors);
+    case UNIQD_F8E5M2: return kernel_for<UNIQD_F8E5M2>(reduces_errors);
     case UNIQD_F16: return kernel_for<UNIQD_F16>(reduces_errors);
     case UNIQD_BF16: return kernel_for<UNIQD_BF16>(reduces_errors);
     case UNIQD_F32: return kernel_for<UNIQD_F32>(reduces_errors);

@@ -6,14 +6,8 @@
 
 #include "kernels/cuda/precompiled/launch.h"
 
-// A new type fails to compile until the kernels handle it: for_width() knows four widths, Swar and
-// visit_batch() have no 1-byte floats, and ErrorReducer tells kinds by these ranges of numbers.
-#define HANDLES_BOOL(type) ((type) == UNIQD_BOOL)
-#define HANDLES_SIGNED(type) ((type) >= UNIQD_I8 && (type) <= UNIQD_I64)
-#define HANDLES_UNSIGNED(type) ((type) >= UNIQD_U8 && (type) <= UNIQD_U64)
-#define HANDLES_FLOAT(type) ((type) >= UNIQD_F16 && (type) <= UNIQD_F64)
-#define CHECK_TYPE(tag, number, name, bytes, kind, ...)                                            \
-    static_assert(8 % (bytes) == 0 && HANDLES_##kind(number), "the CUDA kernels lack " name);
+#define CHECK_TYPE(tag, number, name, bytes, ...)                                                  \
+    static_assert(8 % (bytes) == 0, "for_width() lacks " name);
 UNIQD_TYPES(CHECK_TYPE)
 
 #pragma nv_exec_check_disable

@@ -2,6 +2,7 @@
 #include "kernels/cuda/precompiled/dispatch.cuh"
 #include "kernels/cuda/precompiled/finish.h"
 #include "kernels/cuda/primitives/grid.cuh"
+#include "kernels/cuda/primitives/merge.cuh"
 #include "kernels/passes/finish.h"
 
 namespace {
@@ -25,8 +26,20 @@ __global__ void __launch_bounds__(THREADS)
         grid_release(owner);
 }
 
+// One block.
+__global__ void __launch_bounds__(REDUCE_THREADS)
+    finish_arrays(const __grid_constant__ epilogue work, const grid_owner owner) {
+    outcome total = report_arrays(&work, threadIdx.x, REDUCE_THREADS);
+    if (work.result.form.sink == SINK_ERRORS) merge_threads<true>(total);
+    else merge_threads<false>(total);
+    if (threadIdx.x != 0) return;
+    write_final_result(&work, &total);
+    grid_release(owner);
+}
+
+// A kernel's parameters take 4 KiB at most.
 struct Bytes {
-    char values[THREADS * ITEMS_PER_THREAD];
+    char values[4064];
 };
 
 __global__ void upload(char *to, const __grid_constant__ Bytes from, uint32_t count) {
@@ -46,7 +59,8 @@ cudaError_t launch_finish(const launch_context *ctx, const grid_owner *owner,
                           const epilogue *work) {
     const unsigned blocks =
         grid_size(most_items(*work), THREADS * ITEMS_PER_THREAD, BLOCKS * ctx->multiprocessors);
-    finish<<<blocks, THREADS, 0, ctx->stream>>>(*work, *owner);
+    if (work->arrays) finish_arrays<<<1, REDUCE_THREADS, 0, ctx->stream>>>(*work, *owner);
+    else finish<<<blocks, THREADS, 0, ctx->stream>>>(*work, *owner);
     return cudaGetLastError();
 }
 

@@ -1,25 +1,15 @@
 // Reduction kernels for the precompiled predicates.
 #include "kernels/cuda/precompiled/dispatch.cuh"
 #include "kernels/cuda/precompiled/reduce.h"
-#include "kernels/cuda/primitives/error_reducer.cuh"
+#include "kernels/cuda/primitives/reduce.cuh"
 #include "kernels/cuda/primitives/vector_flagger.cuh"
 
 namespace {
 
-template <source Source, int Width>
-__global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS)
+template <source Source, int Width, bool MaySegment = false>
+__global__ void __launch_bounds__(REDUCE_THREADS, MaySegment ? SEGMENTED_BLOCKS : REDUCE_BLOCKS)
     reduce_vectors(const __grid_constant__ kernel_params params) {
-    reduce(params, VectorFlagger<Source, Width, PrecompiledPredicate<Source>>{
-                       params.slice, {params.slice.predicate}});
-}
-
-template <int Width>
-__global__ void __launch_bounds__(REDUCE_THREADS, ERROR_BLOCKS)
-    reduce_errors(const __grid_constant__ kernel_params params) {
-    using Predicate = PrecompiledPredicate<SOURCE_PAIR>;
-    reduce(params,
-           VectorFlagger<SOURCE_PAIR, Width, Predicate>{params.slice, {params.slice.predicate}},
-           ErrorReducer{params, params.slice.a_type, params.slice.a_type});
+    reduce<MaySegment>(params, PrecompiledFlaggers<Source, Width>{});
 }
 
 // Counts a full vector without building its mask. The range has no flip.
@@ -180,11 +170,10 @@ const void *reduce_kernel(reduction reduction, unsigned width) {
     return for_width(width, [=](auto known) {
         constexpr int WIDTH = decltype(known)::value;
         if (reduction == REDUCE_BATCH) return reinterpret_cast<const void *>(count_batch<WIDTH>);
-        return reinterpret_cast<const void *>(
-            reduction == REDUCE_ROWS              ? count_rows<WIDTH>
-            : reduction == REDUCE_ERRORS          ? reduce_errors<WIDTH>
-            : source(reduction) == SOURCE_ELEMENT ? reduce_vectors<SOURCE_ELEMENT, WIDTH>
-            : source(reduction) == SOURCE_PAIR    ? reduce_vectors<SOURCE_PAIR, WIDTH>
-                                                  : reduce_vectors<SOURCE_NEIGHBOURS, WIDTH>);
+        void (*const kernels[])(kernel_params) = {
+            reduce_vectors<SOURCE_ELEMENT, WIDTH>,    reduce_vectors<SOURCE_PAIR, WIDTH>,
+            reduce_vectors<SOURCE_NEIGHBOURS, WIDTH>, reduce_vectors<SOURCE_ELEMENT, WIDTH, true>,
+            reduce_vectors<SOURCE_PAIR, WIDTH, true>, count_rows<WIDTH>};
+        return reinterpret_cast<const void *>(kernels[reduction]);
     });
 }

@@ -53,7 +53,7 @@ __device__ inline void grid_publish(const kernel_params &params, Totals totals,
                                     const error_stats &errors = no_errors()) {
     if (totals.hit && params.parts > 1) totals.hit = ~(~totals.hit / params.parts);
     if (params.owner.enqueues) return add_to_total(params, totals, errors);
-    if (params.slice.sink == SINK_ERRORS && totals.count) {
+    if (params.slice.sink == SINK_ERRORS) {
         uint64_t words[ERROR_WORDS];
         memcpy(words, &errors, sizeof words);
 #pragma unroll

@@ -2,16 +2,19 @@
  * stripes, and a stripe is one 16-byte vector for each thread, so loads are coalesced. */
 #pragma once
 
-#include "kernels/backend/slice.h"
+#include "kernels/backend/segments.h"
 
 enum {
     WARP = 32,
     VECTOR_BYTES = 16,
     STRIPES = 4, /* vectors for each thread in a tile */
     REDUCE_THREADS = 256,
-    REDUCE_BLOCKS = 4, /* the least occupancy, in blocks for each multiprocessor */
-    ERROR_BLOCKS = 3,
+    REDUCE_BLOCKS = 4,    /* the least occupancy, in blocks for each multiprocessor */
+    SEGMENTED_BLOCKS = 3, /* these two need more registers, and a spill costs more than a block */
+    ERROR_BLOCKS = 2,
     MAX_REDUCE_BLOCKS = 2048,
+    MAX_MERGED_BLOCKS = 1024, /* of a reduction whose blocks leave outcomes in the workspace */
+    MIN_SEGMENTED_GRID = 64,  /* so that a block's share of a slice has 32-bit indices */
     COMPACT_MIN_THREADS = 256,
     COMPACT_MAX_THREADS = 1024,
     COMPACT_STAGES = 3,
@@ -19,7 +22,7 @@ enum {
     SEGMENT_VECTORS = 1 + STRIPES * WARP,
     /* Padding, since a segment holds only whole records. */
     SEGMENT_PAD_BYTES = 2 * MAX_COMPACTED_BYTES + VECTOR_BYTES,
-    GRID_WORKSPACE_BYTES = 128 << 10,
+    GRID_WORKSPACE_BYTES = 256 << 10,
 };
 
 /* For blocks of so many threads. A slice is at most 2 GiB, and may start inside a vector. */
@@ -37,6 +40,7 @@ struct grid_state {
     uint32_t best_hit;  /* by atomicMax: ~(the first hit), or 1 past the last kept; 0 for none */
     uint32_t next_tile; /* dynamic tile scheduling: the next tile to claim */
     uint32_t batch_results[MAX_BATCH];
+    uint32_t piece_arrivals[MAX_MERGED_BLOCKS]; /* for the segment that starts in that block */
     /* For the decoupled look-back; see compact.cuh. Only what the device can use is allocated. */
     uint64_t tile_states[MAX_TILES(COMPACT_MIN_THREADS)];
 };
@@ -69,5 +73,6 @@ struct kernel_params {
     struct slice slice;
     struct grid_owner owner;
     uint32_t parts; /* the slice has so many elements for each of the job's; see by_parts() */
+    struct segment_table table;  /* with a count of 0 unless the slice is segmented */
     struct result_writer result; /* what slice.result points to, if that is not NULL */
 };

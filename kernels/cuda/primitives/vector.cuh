@@ -40,7 +40,7 @@ template <int Width> struct Swar {
     __device__ static uint32_t nonzero(uint32_t x) { return ((x & ~TOP) + ~TOP) | x; }
 
     __device__ static uint32_t key(uint32_t x, uint64_t flip) {
-        return Width == 2 ? x ^ ((x & TOP) >> 15) * uint16_t(flip) : x;
+        return x ^ ((x & TOP) >> (8 * Width - 1)) * Element<Width>(flip);
     }
 
     __device__ static uint32_t in_range(uint32_t x, const range &range) {
@@ -52,7 +52,7 @@ template <int Width> struct Swar {
     }
 
     __device__ static uint32_t differs_in_value(uint32_t x, uint32_t y, const difference &how) {
-        if (Width == 1) return nonzero(x) ^ nonzero(y);
+        if (Width == 1 && how.kind == DIFFERENT_TRUTH) return nonzero(x) ^ nonzero(y);
         const uint32_t to_top = ~TOP - repeat(how.nan_above);
         const uint32_t x_nan = (x & ~TOP) + to_top, y_nan = (y & ~TOP) + to_top;
         const uint32_t differs = nonzero(x ^ y) & (((x | y) & ~TOP) + ~TOP);

@@ -56,7 +56,38 @@ __device__ void load_stripes(const void *array, uint32_t first, uint32_t length,
     });
 }
 
-template <source Source, int Width, class Predicate, bool Fresh = false> struct VectorFlagger {
+// The same for aligned elements of so many bytes, each of which is widened with zeros.
+template <int Size, int Width, bool Full, bool Fresh>
+__device__ void load_widened(const void *array, uint32_t first, uint32_t length,
+                             Stripes<Width> &stripes) {
+    if constexpr (Size == Width) {
+        load_stripes<Width, Full, Fresh>(array, first, length, stripes);
+    } else {
+        constexpr uint32_t SPAN = PER_VECTOR<Width>;
+        using Packed = Element<Size * SPAN>;
+        const bool is_packed = Full && uintptr_t(array) % sizeof(Packed) == 0;
+        Packed packed[STRIPES] = {};
+#pragma unroll
+        for (uint32_t s = 0, start = first; s < STRIPES; s++, start += REDUCE_THREADS * SPAN) {
+            const auto *from = static_cast<const Element<Size> *>(array) + start;
+            if (is_packed) packed[s] = __ldg(reinterpret_cast<const Packed *>(from));
+#pragma unroll
+            for (uint32_t i = 0; i < SPAN; i++)
+                if (!is_packed && start + i < length)
+                    packed[s] |= Packed(__ldg(from + i)) << 8 * Size * i;
+        }
+#pragma unroll
+        for (int s = 0; s < STRIPES; s++)
+#pragma unroll
+            for (uint32_t i = 0; i < SPAN; i++)
+                stripes[s].elements[i] = Element<Size>(packed[s] >> 8 * Size * i);
+    }
+}
+
+// One side of a pair may have narrower elements.
+template <source Source, int Width, class Predicate, bool Fresh = false, int ASize = Width,
+          int BSize = Width>
+struct VectorFlagger {
     static constexpr uint32_t SPAN = PER_VECTOR<Width>;
     static constexpr bool HAS_FULL_PATH = true;
     const slice &work;
@@ -77,8 +108,9 @@ template <source Source, int Width, class Predicate, bool Fresh = false> struct 
                     before[s] = load_input<Fresh>(earlier + s * REDUCE_THREADS * SPAN);
         }
         Vector<Width> a[STRIPES], b[STRIPES];
-        load_stripes<Width, Full, Fresh>(work.a, first, length, a);
-        if (Source == SOURCE_PAIR) load_stripes<Width, Full, Fresh>(work.b, first, length, b);
+        load_widened<ASize, Width, Full, Fresh>(work.a, first, length, a);
+        if (Source == SOURCE_PAIR)
+            load_widened<BSize, Width, Full, Fresh>(work.b, first, length, b);
 
 #pragma unroll
         for (int s = 0; s < STRIPES; s++)
@@ -91,6 +123,13 @@ template <source Source, int Width, class Predicate, bool Fresh = false> struct 
             const uint32_t mask = out[s] ^ (work.predicate.negate ? ALL_FLAGS<Width> : 0);
             out[s] = Full ? mask : mask & mask_before<Width>(start_of(s), length);
         }
-        if (Source == SOURCE_PAIR) reducer.filter(a, b, out);
+        if (Source == SOURCE_PAIR) reducer.template observe<SPAN>(a, b);
+    }
+};
+
+// For reduce(), with the slice's own predicate.
+template <source Source, int Width> struct PrecompiledFlaggers {
+    __device__ auto operator()(const slice &work) const {
+        return VectorFlagger<Source, Width, PrecompiledPredicate<Source>>{work, {work.predicate}};
     }
 };
