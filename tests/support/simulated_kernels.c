@@ -69,6 +69,7 @@ void segments_on_host(const struct address_space *space, struct backend *cpu, st
                       struct segment_table table) {
     TO_HOST(table.segments);
     TO_HOST(table.outcomes);
+    TO_HOST(slice.records.members);
     check_units(&table);
     struct segment *segments = malloc(table.count * sizeof *segments);
     if (!segments) abort();
@@ -89,6 +90,9 @@ static void operands_to_host(const struct address_space *space, struct pass *pas
     if (pass->kind == PASS_COPY_OFFSETS || pass->kind == PASS_PACK) {
         TO_HOST(pass->copy.from.data);
         TO_HOST(pass->copy.to.data);
+    } else if (pass->kind == PASS_ZIP) {
+        TO_HOST(pass->zip.records);
+        for (uint32_t i = 0; i < pass->zip.column_count; i++) TO_HOST(pass->zip.columns[i].data);
     } else if (pass->kind == PASS_FLAG_BAD_OFFSETS || pass->kind == PASS_REPLACE_BAD_OFFSETS) {
         TO_HOST(pass->offsets.starts);
         TO_HOST(pass->offsets.has_bad_offsets);
@@ -170,6 +174,8 @@ struct epilogue epilogue_on_host(const struct address_space *space, struct epilo
     TO_HOST(epilogue.flags.ranks);
     TO_HOST(epilogue.rows.starts);
     TO_HOST(epilogue.has_bad_offsets);
+    TO_HOST(epilogue.arrays);
+    TO_HOST(epilogue.array_results);
     for (size_t i = 0; i < COUNT_OF(epilogue.paddings); i++) TO_HOST(epilogue.paddings[i].to.data);
     TO_HOST(epilogue.inverse.data);
     TO_HOST(epilogue.output_offsets.data);

@@ -133,7 +133,8 @@ static void sort_kernel(void *parameters) {
 static void finish_kernel(void *parameters) {
     const struct kernel_parameters *given = parameters;
     const struct epilogue epilogue = epilogue_on_host(&device, given->epilogue);
-    const struct outcome final = final_outcome(&epilogue, totals_of(given)->total);
+    const struct outcome final = final_outcome(
+        &epilogue, epilogue.arrays ? report_arrays(&epilogue, 0, 1) : totals_of(given)->total);
     write_final_result(&epilogue, &final);
     pad_outputs(&epilogue, final.count, 0, 1);
 }
