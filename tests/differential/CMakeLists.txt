@@ -1,5 +1,6 @@
-add_library(uniqd_reference STATIC dtypes.c oracle.c reference.c reference_functions.c
-                                   reference_job.c reference_padding.c reference_set.c values.c)
+add_library(uniqd_reference STATIC dtypes.c oracle.c reference.c reference_complex.c
+                                   reference_functions.c reference_job.c reference_padding.c
+                                   reference_set.c reference_sums.c values.c)
 target_link_libraries(uniqd_reference PUBLIC uniqd_test_support)
 
 add_library(uniqd_job_cases STATIC aux_outputs.c case_run.c check.c describe.c guarded_array.c
@@ -7,11 +8,14 @@ add_library(uniqd_job_cases STATIC aux_outputs.c case_run.c check.c describe.c g
 target_link_libraries(uniqd_job_cases PUBLIC uniqd_reference uniqd_client uniqd_cuda_program)
 add_dependencies(uniqd_job_cases uniqd uniqd-simulated)
 
-add_library(uniqd_case_sets STATIC bincount.c generate.c hashing.c keys.c load.c regressions.c
-                                   sampling.c signatures.c single_passes.c value_pool.c)
+add_library(uniqd_case_sets STATIC adds.c bincount.c complex.c each.c each_case.c fp8.c generate.c
+                                   hashing.c keys.c load.c magnitudes.c regressions.c row_keys.c
+                                   sampling.c signatures.c single_passes.c statistics.c
+                                   value_pool.c whole_rows.c zip.c)
 target_link_libraries(uniqd_case_sets PUBLIC uniqd_job_cases)
 
-uniqd_add_test(differential GPU LIBRARIES uniqd_case_sets SOURCES in_stream.c test_differential.c)
+uniqd_add_test(differential GPU LIBRARIES uniqd_case_sets
+               SOURCES common_tests.c in_stream.c test_differential.c)
 uniqd_add_test(large GPU LIBRARIES uniqd_job_cases SOURCES test_large.c)
 
 add_executable(uniqd-small-card)

@@ -10,7 +10,7 @@
 
 enum { MAX_CARRY_BYTES = 16 * MIB };
 
-static struct test_dtype any_index_dtype(struct rng *rng) {
+struct test_dtype any_index_dtype(struct rng *rng) {
     static const struct test_dtype dtypes[] = {NUMBER(I32), NUMBER(U32), NUMBER(I64), NUMBER(U64)};
     return RNG_PICK(rng, dtypes);
 }
@@ -29,6 +29,8 @@ struct array_spacing spacing_for(struct rng *rng, struct test_dtype dtype,
 
 struct array_spacing any_spacing(struct rng *rng, struct test_dtype dtype, enum spacing_style end) {
     if (rng_one_in(rng, 4)) return spacing_for(rng, dtype, (enum spacing_style)rng_below(rng, end));
+    if (type_is_complex(dtype.type) && rng_one_in(rng, 3))
+        return (struct array_spacing){.skew = (unsigned)type_size(type_part(dtype.type))};
     const bool skewed = dtype.record && rng_one_in(rng, 3);
     return (struct array_spacing){.skew = skewed ? (unsigned)rng_between(rng, 1, 8) : 0};
 }
@@ -116,6 +118,7 @@ static unsigned outputs_taken(const uniqd_job *job) {
                                      [UNIQD_OP_ISIN] = ROLE_BIT(MASK),
                                      [UNIQD_OP_COPY] = ROLE_BIT(OUTPUT)};
     const unsigned per_row = COUNTED | COMPARED | ROLE_BIT(OUTPUT_OFFSETS);
+    if (job->whole_rows) return GROUPED & ~COUNTED;
     return taken[job->operation] & (job_has_rows(job) ? ~0U : ~per_row);
 }
 
@@ -144,7 +147,7 @@ static void add_carry(struct job_case *job_case, struct rng *rng) {
     const uint64_t length = job_case->job.input.length;
     struct test_dtype dtype = RNG_PICK(rng, all_records);
     if (rng_one_in(rng, 2) || length * dtype_size(dtype) > MAX_CARRY_BYTES)
-        dtype = (struct test_dtype){.type = RNG_PICK(rng, all_types)};
+        dtype = (struct test_dtype){.type = RNG_PICK(rng, types_with_complex)};
     job_case_add_array(job_case, ROLE_CARRY, dtype, length);
     rng_fill(rng, job_case->job.carry.data, array_bytes(&job_case->job.carry));
 
@@ -177,7 +180,7 @@ void add_outputs(struct job_case *job_case, struct rng *rng, const struct case_s
     if (outputs & ROLE_BIT(CARRIED)) add_carry(job_case, rng);
     FOR_EACH_ROLE (role) {
         if (!(outputs >> role & 1)) continue;
-        const bool is_compacted = role_extent(role) == EXTENT_KEPT;
+        const bool is_compacted = job_extent(job, role) == EXTENT_KEPT;
         uint64_t capacity = is_compacted ? job->input.length : job_min_capacity(job, role);
         if (!(job_case->in_place >> role & 1)) {
             if (is_compacted && bounded) capacity = bounded_capacity(rng, needed);

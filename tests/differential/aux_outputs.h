@@ -7,6 +7,8 @@
 /* Gives the length that the input must have. */
 uint64_t add_rows(struct job_case *job_case, struct rng *rng, const struct case_spec *spec);
 
+struct test_dtype any_index_dtype(struct rng *rng);
+
 /* For a case whose inputs are filled. */
 void add_outputs(struct job_case *job_case, struct rng *rng, const struct case_spec *spec);
 

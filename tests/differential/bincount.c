@@ -47,9 +47,7 @@ static void try_bins(struct target *target, struct rng *rng, uniqd_type type, ui
                        RNG_PICK(rng, capacities));
     job_case.layouts[ROLE_COUNTS].after.length = 8;
     if (rows == BAD_OFFSETS) corrupt_offsets(&job_case, rng);
-    if (rng_one_in(rng, 2)) target_run(target, &job_case, TEST_UNIX, target->native_storage);
-    else target_run_randomized(target, &job_case, rng);
-    job_case_free(&job_case);
+    try_case(target, rng, &job_case, rng_one_in(rng, 2));
 }
 
 void try_bincount(struct target *target, struct rng *rng, uint64_t longest) {

@@ -9,12 +9,10 @@ enum { UNTOUCHED_BYTE = 0xa5 };
 struct case_run {
     const struct job_case *job_case;
     uniqd_client *client;
-    struct guarded_array arrays[ROLE_COUNT];
+    struct guarded_array arrays[MAX_SLOTS];
+    uniqd_array *children[ROLE_COUNT]; /* as placed */
     struct reference_answer want;
 };
-
-/* Whether the job has that array, and not in place of another. */
-bool has_own_memory(const struct job_case *job_case, enum role role);
 
 /* A second call gives the same memory the case's present data. */
 uniqd_status case_run_place(struct case_run *run, uniqd_error *err);

@@ -45,6 +45,27 @@ void try_long_hashing(struct target *target, struct rng *rng);
 /* bincount of every integer type, with bins around each size at which it changes its method. */
 void try_bincount(struct target *target, struct rng *rng, uint64_t longest);
 
+/* distinct of whole rows, wide or ragged, of which there are at most so many. */
+void try_whole_rows(struct target *target, struct rng *rng, uint64_t most_rows);
+
+/* Up to so many keys, in several adds to a set that grows. Not for the stream place. */
+void try_adds(struct target *target, struct rng *rng, uint64_t longest);
+
+/* A diff's statistics for every pair of types, with numbers from all over their ranges. */
+void try_statistics(struct target *target, struct rng *rng);
+
+/* Every pattern of each fp8 type, and every pair of them. */
+void try_fp8(struct target *target, struct rng *rng);
+
+/* Complex numbers in every operation, in records, and beside other types. */
+void try_complex(struct target *target, struct rng *rng);
+
+/* One job over none to thousands of arrays, of any types, lengths, strides and storage. */
+void try_each(struct target *target, struct rng *rng);
+
+/* Every operation, with any of its inputs and outputs as a zip. */
+void try_zips(struct target *target, struct rng *rng);
+
 /* Records, strides, mixed types, tolerances and expressions. A GPU compiles a kernel for each such
  * signature, so this takes only one in `sparseness` of them, and fewer with few rounds. */
 void try_signatures(struct target *target, struct rng *rng, uint64_t sparseness);
@@ -68,7 +89,10 @@ void try_regressions(struct target *target);
 /* unique by key in place, again and again, while other clients keep the back end busy. */
 void try_in_place_under_load(struct target *target);
 
-/* Those sets in the stream place. */
+/* The sets that each back end, in the stream place or not, takes in the same way. */
+void add_common_tests(Suite *suite);
+
+/* The other sets in the stream place. */
 void add_stream_tests(Suite *suite);
 
 /* Runs the test with that index, in a case that has the back end's name. The tag may be NULL. */
@@ -99,7 +123,14 @@ static inline uint64_t rounds_for(const struct target *target) {
     return divide_up(test_rounds(), is_real_gpu(target) ? 1 : 4);
 }
 
-/* Generates a case, and runs it with its arrays in native storage, or else in random storage. */
+/* Whether to try what a real GPU must compile a kernel for. With so many rounds it always is. */
+static inline bool is_sampled(const struct target *target, struct rng *rng, uint64_t rounds) {
+    return !is_real_gpu(target) || rng_below(rng, rounds) < test_rounds();
+}
+
+/* Runs a case with its arrays in native storage, or else in random storage, and frees it. */
+void try_case(struct target *target, struct rng *rng, struct job_case *job_case, bool is_native);
+/* Generates the case first. */
 void try_spec(struct target *target, struct rng *rng, const struct case_spec *spec, bool is_native);
 
 uint64_t length_around(struct rng *rng, uint64_t edge);

@@ -39,7 +39,10 @@ struct case_spec {
     bool has_aux;      /* any outputs and options that the operation takes, not just its main one */
     unsigned unwanted; /* but none of these outputs */
     uint64_t keys;     /* if not 0, the data has about this many different values */
-    bool has_bit_patterns; /* the data is that of fill_with_bit_patterns() */
-    bool has_set;          /* in place of a predicate; isin always has one */
-    bool is_hashed;        /* distinct is unsorted, so it cannot sort all its keys */
+    bool has_bit_patterns;     /* the data is that of fill_with_bit_patterns() */
+    bool has_set;              /* in place of a predicate; isin always has one */
+    bool has_magnitudes;       /* the data is that of fill_with_magnitudes() */
+    uint64_t whole_row_length; /* if not 0, distinct takes whole rows of about this length */
+    const uniqd_job *model;    /* if set, the predicate, equality and tolerance are this job's */
+    bool is_hashed;            /* distinct is unsorted, so it cannot sort all its keys */
 };

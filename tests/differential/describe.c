@@ -14,17 +14,27 @@ const char *storage_name(enum storage storage) {
     return names[storage];
 }
 
-static void print_array(const struct job_case *job_case, enum role role) {
-    const uniqd_array *array = job_array(&job_case->job, role);
-    const struct array_layout *layout = &job_case->layouts[role];
-    printf("  %s: %" PRIu64 " of %s (%zu bytes), ", role_name(role), array->length,
+struct slot_name slot_name(const struct job_case *job_case, unsigned slot) {
+    struct slot_name name;
+    const char *role = role_name(slot_role(job_case, slot));
+    if (slot < ROLE_COUNT) snprintf(name.text, sizeof name.text, "%s", role);
+    else snprintf(name.text, sizeof name.text, "part %u, of %s", slot - ROLE_COUNT, role);
+    return name;
+}
+
+static void print_array(const struct job_case *job_case, unsigned slot) {
+    const uniqd_array *array = slot_array(job_case, slot);
+    const struct array_layout *layout = &job_case->layouts[slot];
+    printf("  %s: %" PRIu64 " of %s (%zu bytes), ", slot_name(job_case, slot).text, array->length,
            type_name(array->type), element_size(array));
-    if (job_case->in_place >> role & 1) printf("in place\n");
-    else
-        printf("%s, stride %" PRId64 ", skew %u, between %" PRIu64 " and %" PRIu64 " guards\n",
-               storage_name(layout->storage), layout->spacing.stride, layout->spacing.skew,
-               layout->before.length, layout->after.length);
-    if (layout->storage == IN_DEVICE && !(job_case->in_place >> role & 1))
+    if (next_slot(job_case, slot) != slot) {
+        puts(job_case->in_place >> slot_role(job_case, slot) & 1 ? "in place" : "in parts");
+        return;
+    }
+    printf("%s, stride %" PRId64 ", skew %u, between %" PRIu64 " and %" PRIu64 " guards\n",
+           storage_name(layout->storage), layout->spacing.stride, layout->spacing.skew,
+           layout->before.length, layout->after.length);
+    if (layout->storage == IN_DEVICE)
         printf("    memory of kind %d, in stream %p\n", layout->memory_kind, layout->stream);
 }
 
@@ -34,14 +44,14 @@ void print_case(const struct job_case *job_case, uniqd_client *client) {
            ", row_length %" PRIu64 "\n",
            operation_name(job->operation), place_name(job->on), uniqd_address(client),
            job->equality, job->rtol, job->atol, job->min_length, job->row_length);
-    if (job->unsorted || job->min_count || job->invert)
-        printf("  unsorted %d, min_count %" PRIu64 ", invert %d\n", job->unsorted, job->min_count,
-               job->invert);
+    if (job->unsorted || job->min_count || job->invert || job->whole_rows)
+        printf("  unsorted %d, min_count %" PRIu64 ", invert %d, whole_rows %d\n", job->unsorted,
+               job->min_count, job->invert, job->whole_rows);
     if (job->predicate.text)
         printf("  %s, where $0 is %" PRId64 "\n", job->predicate.text, job_case->parameter.as.i);
     if (job->predicate.comparison) printf("  %s\n", describe_predicate(job->predicate).text);
-    FOR_EACH_ROLE (role)
-        if (job_array(job, role)) print_array(job_case, role);
+    for (unsigned slot = 0; slot < ROLE_COUNT + job_case->part_count; slot++)
+        if (slot_array(job_case, slot)) print_array(job_case, slot);
 }
 
 void print_elements(const char *label, const uniqd_array *array, uint64_t around) {
@@ -60,6 +70,7 @@ void print_elements(const char *label, const uniqd_array *array, uint64_t around
 }
 
 static void print_inputs(const char *label, const uniqd_job *job, uint64_t index) {
+    if (job_is_each(job)) return;
     printf("    at %s:\n", label);
     print_elements("    input", &job->input, index);
     if (job->other.type) print_elements("    other", &job->other, index);
@@ -75,6 +86,10 @@ void print_answer(const char *label, const uniqd_job *job, uniqd_status status,
     printf("    max_abs %a at %" PRIu64 ", max_rel %a at %" PRIu64 ", nans %" PRIu64 "\n",
            result->max_abs, result->max_abs_index, result->max_rel, result->max_rel_index,
            result->nans);
+    printf("    finite %" PRIu64 ", mean_abs %.9g, rmse %.9g, rel_l2 %.9g, cosine %.9g, "
+           "rms %.9g and %.9g, max_ulps %" PRIu64 "\n",
+           result->finite, result->mean_abs, result->rmse, result->rel_l2, result->cosine,
+           result->input_rms, result->other_rms, result->max_ulps);
     print_inputs("max_abs", job, result->max_abs_index);
     print_inputs("max_rel", job, result->max_rel_index);
 }

@@ -31,6 +31,12 @@ DEFINE_RECORD(bool70, 70, {NULL, UNIQD_BOOL, 0, 70});
 DEFINE_RECORD(long64, 512, {NULL, UNIQD_I64, 0, 64});
 DEFINE_RECORD(short512, 1024, {NULL, UNIQD_I16, 0, 512});
 DEFINE_RECORD(double128, 1024, {NULL, UNIQD_F64, 0, 128});
+DEFINE_RECORD(phasors, 32, {"tag", UNIQD_U8, 0, 0}, {"low", UNIQD_C64, 1, 0},
+              {"high", UNIQD_C128, 16, 0});
+DEFINE_RECORD(complex3, 24, {NULL, UNIQD_C64, 0, 3});
+DEFINE_RECORD(table, 56, {"a", UNIQD_U8, 0, 0}, {"b", UNIQD_I16, 2, 0}, {"c", UNIQD_F32, 4, 0},
+              {"d", UNIQD_I64, 8, 0}, {"e", UNIQD_BOOL, 16, 0}, {"f", UNIQD_F8E4M3, 17, 0},
+              {"g", UNIQD_BF16, 18, 3}, {"h", UNIQD_U32, 24, 0}, {"i", UNIQD_C128, 32, 0});
 const uniqd_record opaque4_record = {.size = 4}, opaque13_record = {.size = 13};
 
 size_t dtype_size(struct test_dtype dtype) {
@@ -40,5 +46,11 @@ size_t dtype_size(struct test_dtype dtype) {
 void flat_dtype_init(struct flat_dtype *flat, struct test_dtype dtype) {
     const uniqd_array array = dtype_array(dtype, NULL, 0);
     flat->size = dtype_size(dtype);
-    flat->count = array_members(&array, flat->members);
+    flat->number_count = array_members(&array, flat->numbers);
+    flat->count = 0;
+    for (unsigned i = 0; i < flat->number_count; i++) {
+        const struct member number = flat->numbers[i];
+        flat->members[flat->count++] = real_part(number);
+        if (type_is_complex(number.type)) flat->members[flat->count++] = imaginary_part(number);
+    }
 }

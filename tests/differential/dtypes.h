@@ -48,6 +48,8 @@ extern const uniqd_record long4_record, swapped_record, floats_record, opaque4_r
 /* Rows of so many numbers of one type. */
 extern const uniqd_record int3_record, half16_record, float33_record, single64_record,
     bool70_record, long64_record, short512_record, double128_record;
+/* A u8, a misaligned c64 and a c128; c64[3]; and nine fields of as many types, with gaps. */
+extern const uniqd_record phasors_record, complex3_record, table_record;
 
 static const struct test_dtype all_records[] = {
     RECORD(int2),     RECORD(double2), RECORD(pixel),     RECORD(padded),  RECORD(long4),
@@ -63,11 +65,11 @@ static inline struct test_dtype dtype_of(const uniqd_array *array) {
     return (struct test_dtype){array->type, array->record};
 }
 
-/* A type, flattened into its scalar members. */
+/* A type, flattened into its numbers, and into real members: two for a complex number. */
 struct flat_dtype {
     size_t size;
-    unsigned count;
-    struct member members[UNIQD_MAX_RECORD_BYTES];
+    unsigned count, number_count;
+    struct member members[UNIQD_MAX_RECORD_BYTES], numbers[UNIQD_MAX_RECORD_BYTES];
 };
 
 void flat_dtype_init(struct flat_dtype *flat, struct test_dtype dtype);

@@ -8,7 +8,9 @@
 #include "tests/differential/aux_outputs.h"
 #include "tests/differential/guarded_array.h"
 #include "tests/differential/keys.h"
+#include "tests/differential/magnitudes.h"
 #include "tests/differential/reference_set.h"
+#include "tests/differential/row_keys.h"
 #include "tests/differential/value_pool.h"
 #include "tests/differential/values.h"
 
@@ -19,6 +21,7 @@ struct case_generator {
     struct rng *rng;
     struct job_case *job_case;
     const struct job_signature *signature;
+    const uniqd_job *model;
     uint64_t length;
     struct oracle oracle;
     struct value_pool pool;
@@ -92,7 +95,12 @@ static void choose_case_predicate(struct case_generator *gen) {
     struct job_case *job_case = gen->job_case;
     const struct job_signature *signature = gen->signature;
     const uniqd_operation operation = job_case->job.operation;
-    if (job_case->job.set.type) {
+    if (gen->model) {
+        job_case->job.predicate = gen->model->predicate;
+        job_case->job.equality = gen->model->equality;
+        job_case->job.rtol = gen->model->rtol;
+        job_case->job.atol = gen->model->atol;
+    } else if (job_case->job.set.type) {
         job_case->job.equality = signature->equality;
         fill_set_from_pool(gen);
     } else if (signature->function) {
@@ -237,6 +245,8 @@ static void fill_with_repeats(const struct case_generator *gen) {
 static void fill(const struct case_generator *gen, const struct case_spec *spec) {
     const uniqd_operation operation = gen->job_case->job.operation;
     if (spec->has_bit_patterns) fill_with_bit_patterns(gen->job_case, gen->rng);
+    else if (spec->has_magnitudes) fill_with_magnitudes(gen->job_case, gen->rng);
+    else if (spec->whole_row_length) fill_whole_rows(gen->job_case, gen->rng, &gen->pool);
     else if (spec->keys) fill_with_keys(gen->job_case, gen->rng, spec->keys);
     else if (tests_each_element(&gen->job_case->job)) fill_with_hits(gen);
     else if (takes_two_arrays(operation)) fill_with_differences(gen);
@@ -290,13 +300,14 @@ static void choose_guard(struct rng *rng, struct guard *guard, size_t size) {
     rng_fill(rng, guard->element, size);
 }
 
+void choose_slot_guards(struct job_case *job_case, struct rng *rng, unsigned slot) {
+    const size_t size = element_size(slot_array(job_case, slot));
+    choose_guard(rng, &job_case->layouts[slot].before, size);
+    choose_guard(rng, &job_case->layouts[slot].after, size);
+}
+
 static void choose_guards(const struct case_generator *gen, unsigned roles) {
-    FOR_EACH_ROLE (role) {
-        if (!(roles >> role & 1)) continue;
-        const size_t size = element_size(job_array(&gen->job_case->job, role));
-        choose_guard(gen->rng, &gen->job_case->layouts[role].before, size);
-        choose_guard(gen->rng, &gen->job_case->layouts[role].after, size);
-    }
+    FOR_EACH_ROLE_IN (role, roles) choose_slot_guards(gen->job_case, gen->rng, role);
 }
 
 /* Guards that are hits, or that continue the first and last runs, mislead a kernel that looks. */
@@ -320,7 +331,9 @@ void generate_case(struct job_case *job_case, struct rng *rng, const struct case
     const uniqd_operation operation = spec->form.operation;
     *job_case = (struct job_case){.job = UNIQD_JOB(.operation = operation),
                                   .layouts[ROLE_INPUT].spacing = signature->a_spacing};
-    struct case_generator gen = {rng, job_case, signature, .length = add_rows(job_case, rng, spec)};
+    struct case_generator gen = {
+        rng, job_case, signature, spec->model,
+        .length = (spec->whole_row_length ? add_whole_rows : add_rows)(job_case, rng, spec)};
     job_case_add_array(job_case, ROLE_INPUT, signature->a, gen.length);
     if (takes_two_arrays(operation)) add_other(&gen);
     if (spec->has_set || operation == UNIQD_OP_ISIN) add_set(&gen, spec);

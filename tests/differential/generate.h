@@ -7,6 +7,9 @@
 /* Fills in all but the storage and the place to run. The name says how the data was made. */
 void generate_case(struct job_case *job_case, struct rng *rng, const struct case_spec *spec);
 
+/* For an array that is added to a case afterwards. */
+void choose_slot_guards(struct job_case *job_case, struct rng *rng, unsigned slot);
+
 static inline bool takes_two_arrays(uniqd_operation operation) {
     return operation == UNIQD_OP_EQUAL || operation == UNIQD_OP_MISMATCH ||
            operation == UNIQD_OP_DIFF;

@@ -135,7 +135,7 @@ struct reference_condition reference_condition(const uniqd_job *job) {
     return (struct reference_condition){
         .type = job->input.type,
         .comparison = predicate->comparison ? predicate->comparison : UNIQD_NE,
-        .value = rounded_for(job->input.type, scalar_value(predicate->value)),
+        .value = rounded_for(type_part(job->input.type), scalar_value(predicate->value)),
         .nans_equal = job->equality == UNIQD_NANS_EQUAL};
 }
 

@@ -72,12 +72,17 @@ BINARY(DEFINE_BINARY)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a dtype is a list in braces
 #define LIST_UNARY(name, text, dtype, ...) {text, name, .a = dtype},
-#define LIST_BINARY(name, text, a_dtype, a_type, b_dtype, ...) {text, name, a_dtype, b_dtype},
+#define LIST_BINARY(name, text, a_dtype, a_type, b_dtype, ...) {text, name, a_dtype, .b = b_dtype},
 // NOLINTEND(bugprone-macro-parentheses)
 const struct reference_function reference_functions[] = {UNARY(LIST_UNARY) BINARY(LIST_BINARY)};
 const size_t reference_function_count = COUNT_OF(reference_functions);
 
+static bool is_not_finite(long double value) { return !isfinite(value); }
+const struct reference_function not_finite_function = {"not isfinite(x)",
+                                                       .holds_for_a_part = is_not_finite};
+
 const struct reference_function *reference_function_for(const char *text) {
+    if (strcmp(not_finite_function.text, text) == 0) return &not_finite_function;
     for (size_t i = 0; i < reference_function_count; i++)
         if (strcmp(reference_functions[i].text, text) == 0) return &reference_functions[i];
     abort();

@@ -8,7 +8,11 @@ struct reference_function {
     const char *text;
     bool (*holds)(const void *a, const void *b, int64_t parameter);
     struct test_dtype a, b; /* b has no type in an expression about x */
+    /* Instead, for x of any type: it holds if this does for the number, or for either part. */
+    bool (*holds_for_a_part)(long double value);
 };
+
+extern const struct reference_function not_finite_function;
 
 extern const struct reference_function reference_functions[];
 extern const size_t reference_function_count;

@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 
+#include "proto/model/children.h"
 #include "tests/differential/reference_set.h"
 #include "tests/support/harness.h"
 
 #define NO_PLACE UINT64_MAX
 
-/* A job in progress, one row at a time. */
+/* A job in progress, one row at a time. With whole_rows there is one, whose elements are rows. */
 struct reference_state {
     const uniqd_job *job;
     struct oracle oracle;
@@ -51,11 +52,20 @@ static inline void put_element(struct reference_state *state, enum role role, co
     element_copy((char *)to->data + place * size, (char *)from->data + index * size, size);
 }
 
+static void put_whole_row(struct reference_state *state, uint64_t place, uint64_t row) {
+    const uniqd_job *job = state->job;
+    uint64_t *end = &state->answer.result.index;
+    for (uint64_t i = reference_row_edge(job, row); i < reference_row_edge(job, row + 1); i++)
+        put_element(state, ROLE_OUTPUT, &job->output, (*end)++, &job->input, i);
+    PUT_NUMBER(state, OUTPUT_OFFSETS, output_offsets, place + 1, *end);
+}
+
 /* Keeps an element that stands for `members` of them, and gives its place in the row's output. */
 static uint64_t keep(struct reference_state *state, uint64_t index, uint64_t members) {
     const uniqd_job *job = state->job;
     const uint64_t place = state->answer.result.count++;
-    put_element(state, ROLE_OUTPUT, &job->output, place, &job->input, index);
+    if (job->whole_rows) put_whole_row(state, place, index);
+    else put_element(state, ROLE_OUTPUT, &job->output, place, &job->input, index);
     put_element(state, ROLE_CARRIED, &job->carried, place, &job->carry, index);
     PUT_NUMBER(state, COUNTS, counts, place, members);
     PUT_NUMBER(state, INDICES, indices, place, index - state->start);
@@ -102,9 +112,17 @@ static void argmax_update(double *largest, uint64_t *largest_index, double error
     *largest_index = index;
 }
 
+static bool is_opaque(const uniqd_array *array) {
+    return array->record && !array->record->field_count;
+}
+
 static void diff(struct reference_state *state) {
     uniqd_result *result = &state->answer.result;
+    const bool has_numbers = !is_opaque(&state->job->input) && !is_opaque(&state->job->other);
     for (uint64_t i = state->start; i < state->end; i++) {
+        if (has_numbers)
+            reference_sums_add(&state->answer.sums, &state->oracle, input_at(state, i),
+                               other_at(state, i));
         if (!differs(state, i)) continue;
         keep(state, i, 1);
         state->hit = MIN(state->hit, i);
@@ -116,8 +134,35 @@ static void diff(struct reference_state *state) {
     }
 }
 
+/* The elements that distinct takes as one value. */
+struct key {
+    const char *elements;
+    uint64_t length;
+};
+
+static inline struct key key_at(const struct reference_state *state, uint64_t index) {
+    if (!state->job->whole_rows) return (struct key){input_at(state, index), 1};
+    const uint64_t start = reference_row_edge(state->job, index);
+    return (struct key){input_at(state, start), reference_row_edge(state->job, index + 1) - start};
+}
+
 static bool same_at(const struct reference_state *state, uint64_t earlier, uint64_t later) {
-    return oracle_same(&state->oracle, input_at(state, earlier), input_at(state, later));
+    const struct key a = key_at(state, earlier), b = key_at(state, later);
+    const size_t size = state->oracle.a.size;
+    for (uint64_t i = 0; i < MIN(a.length, b.length); i++)
+        if (!oracle_same(&state->oracle, a.elements + i * size, b.elements + i * size))
+            return false;
+    return a.length == b.length;
+}
+
+/* As in a dictionary. */
+static int key_order(const struct oracle *oracle, struct key a, struct key b) {
+    for (uint64_t i = 0; i < MIN(a.length, b.length); i++) {
+        const size_t at = i * oracle->a.size;
+        const int order = oracle_order(oracle, &oracle->a, a.elements + at, b.elements + at);
+        if (order) return order;
+    }
+    return (a.length > b.length) - (a.length < b.length);
 }
 
 static void adjacent_find(struct reference_state *state) {
@@ -156,8 +201,7 @@ static int compare_sorted(const void *left, const void *right, void *context) {
     const struct reference_state *state = context;
     if (a->rough < b->rough) return -1;
     if (a->rough > b->rough) return 1;
-    const int order = oracle_order(&state->oracle, &state->oracle.a, input_at(state, a->index),
-                                   input_at(state, b->index));
+    const int order = key_order(&state->oracle, key_at(state, a->index), key_at(state, b->index));
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
@@ -169,12 +213,18 @@ static void rank_by_first(const struct reference_state *state, struct sorted *or
     }
 }
 
-static void distinct(struct reference_state *state) {
+static long double value_at(const struct reference_state *state, uint64_t index) {
     const struct member first = state->oracle.a.members[0];
+    return reference_value(first.type, member_get(input_at(state, index), first));
+}
+
+static void distinct(struct reference_state *state) {
+    const bool first_member_leads =
+        !state->job->whole_rows && !type_is_complex(state->oracle.a.numbers[0].type);
     struct sorted *order = test_alloc((state->end - state->start) * sizeof *order);
     for (uint64_t i = state->start; i < state->end; i++)
-        order[i - state->start] = (struct sorted){
-            (double)reference_value(first.type, member_get(input_at(state, i), first)), i};
+        order[i - state->start] =
+            (struct sorted){first_member_leads ? (double)value_at(state, i) : 0, i};
     qsort_r(order, state->end - state->start, sizeof *order, compare_sorted, state);
     if (state->job->unsorted) {
         rank_by_first(state, order);
@@ -182,11 +232,6 @@ static void distinct(struct reference_state *state) {
     }
     keep_runs(state, order);
     free(order);
-}
-
-static long double value_at(const struct reference_state *state, uint64_t index) {
-    const struct member only = state->oracle.a.members[0];
-    return reference_value(only.type, member_get(input_at(state, index), only));
 }
 
 static uint64_t bins_of(const struct reference_state *state) {
@@ -224,7 +269,7 @@ static void run_row(struct reference_state *state) {
     case UNIQD_OP_ISIN: isin(state); break;
     case UNIQD_OP_BINCOUNT: bincount(state); break;
     case UNIQD_OP_COPY: copy(state); break;
-    case UNIQD_OP_ADD: /* which has a model of its own, in tests/client/set_model.c */
+    case UNIQD_OP_ADD: /* which adds.c checks by way of distinct */
     case UNIQD_NO_OPERATION: break;
     }
 }
@@ -246,6 +291,11 @@ static bool rows_are_valid(const uniqd_job *job, uint64_t rows) {
 static uint64_t run_rows(struct reference_state *state, uint64_t rows) {
     uint64_t first_hit = NO_PLACE;
     PUT_NUMBER(state, OUTPUT_OFFSETS, output_offsets, 0, 0);
+    if (state->job->whole_rows) {
+        state->end = rows;
+        distinct(state);
+        return NO_PLACE;
+    }
     for (uint64_t row = 0; row < rows; row++) {
         state->start = reference_row_edge(state->job, row);
         state->end = reference_row_edge(state->job, row + 1);
@@ -262,25 +312,60 @@ static uint64_t run_rows(struct reference_state *state, uint64_t rows) {
     return first_hit;
 }
 
-struct reference_answer reference_run(const uniqd_job *job) {
-    const uint64_t rows = job_row_count(job);
-    if (!rows_are_valid(job, rows)) return (struct reference_answer){.status = UNIQD_E_INVALID};
-    struct reference_state state = {.job = job};
-    oracle_init(&state.oracle, job);
-    state.set = reference_set_open(job, &state.oracle);
-    uniqd_result *result = &state.answer.result;
-    const uniqd_operation operation = job->operation;
-    if (operation == UNIQD_OP_BINCOUNT) state.bins = bins_of(&state);
-    if (operation == UNIQD_OP_DIFF)
-        result->max_abs_index = result->max_rel_index = job->input.length;
+static struct reference_answer no_answer(const uniqd_job *job) {
+    const uint64_t none = job->operation == UNIQD_OP_DIFF ? job->input.length : 0;
+    return (struct reference_answer){.result = {.max_abs_index = none, .max_rel_index = none}};
+}
 
-    const uint64_t hit = run_rows(&state, rows);
-    reference_set_close(&state.set);
+static void report_hit(const uniqd_job *job, uint64_t hit, struct reference_answer *answer) {
+    const uniqd_operation operation = job->operation;
+    uniqd_result *result = &answer->result;
     if (job->other.type) result->equal = hit == NO_PLACE;
     if (operation == UNIQD_OP_FIND || operation == UNIQD_OP_ADJACENT_FIND ||
         operation == UNIQD_OP_MISMATCH || operation == UNIQD_OP_DIFF) {
         result->found = hit != NO_PLACE;
         result->index = MIN(hit, job->input.length);
     }
+    if (operation == UNIQD_OP_DIFF) reference_sums_report(&answer->sums, result);
+}
+
+struct reference_answer reference_run(const uniqd_job *job) {
+    const uint64_t rows = job_row_count(job);
+    if (!rows_are_valid(job, rows)) return (struct reference_answer){.status = UNIQD_E_INVALID};
+    struct reference_state state = {job, .answer = no_answer(job)};
+    oracle_init(&state.oracle, job);
+    state.set = reference_set_open(job, &state.oracle);
+    if (job->operation == UNIQD_OP_BINCOUNT) state.bins = bins_of(&state);
+    const uint64_t hit = run_rows(&state, rows);
+    reference_set_close(&state.set);
+    report_hit(job, hit, &state.answer);
     return state.answer;
+}
+
+static void add_array(struct reference_answer *total, const struct reference_answer *part,
+                      uint64_t length, uint64_t number) {
+    uniqd_result *to = &total->result;
+    const uniqd_result *from = &part->result;
+    to->count += from->count;
+    to->nans += from->nans;
+    if (from->max_abs_index < length) {
+        argmax_update(&to->max_abs, &to->max_abs_index, from->max_abs, number);
+        argmax_update(&to->max_rel, &to->max_rel_index, from->max_rel, number);
+    }
+    reference_sums_merge(&total->sums, &part->sums);
+}
+
+struct reference_answer reference_run_each(const uniqd_job *job) {
+    struct reference_answer total = no_answer(job);
+    uint64_t hit = NO_PLACE;
+    for (uint32_t i = 0; i < job->input.length; i++) {
+        const uniqd_job one = job_for_child(job, i);
+        const struct reference_answer part = reference_run(&one);
+        if (part.result.found || (one.other.type && !part.result.equal)) hit = MIN(hit, i);
+        add_array(&total, &part, one.input.length, i);
+        if (job->results.type)
+            ((uniqd_result *)job->results.data)[total.written[ROLE_RESULTS]++] = part.result;
+    }
+    report_hit(job, hit, &total);
+    return total;
 }

@@ -36,16 +36,38 @@ static void change_offsets(struct job_case *job_case, struct rng *rng) {
     if (rng_one_in(rng, 4)) corrupt_offsets(job_case, rng);
 }
 
+static struct input_change any_change(struct rng *rng, uint64_t length) {
+    const uint64_t start = rng_below(rng, length);
+    return (struct input_change){rng_below(rng, length), start,
+                                 rng_between(rng, start, start + (length - start) / 2)};
+}
+
+static void change_slot(const struct job_case *job_case, unsigned slot,
+                        struct input_change change) {
+    change_array(slot_array(job_case, slot), change);
+    settle_overlaps(slot_array(job_case, slot), job_case->layouts[slot].spacing);
+}
+
+/* A part of other changes as the one of input before it does. */
+static void change_parts(const struct job_case *job_case, struct rng *rng) {
+    struct input_change change = {0};
+    for (unsigned i = 0; i < job_case->part_count; i++) {
+        const struct case_part *part = &job_case->parts[i];
+        if (part->role == ROLE_INPUT) change = any_change(rng, part->array.length);
+        change_slot(job_case, ROLE_COUNT + i, change);
+    }
+}
+
 void change_inputs(struct job_case *job_case, struct rng *rng) {
-    const uint64_t length = job_case->job.input.length, start = rng_below(rng, length);
-    const struct input_change change = {rng_below(rng, length), start,
-                                        rng_between(rng, start, start + (length - start) / 2)};
+    if (job_is_each(&job_case->job)) {
+        change_parts(job_case, rng);
+        return;
+    }
+    const struct input_change change = any_change(rng, job_case->job.input.length);
     const unsigned inputs = job_roles(&job_case->job) & ~WRITTEN_ROLES & ~ROLE_BIT(OFFSETS);
     const uint64_t set_length = job_case->job.set.length;
     const struct input_change set_change = {rng_below(rng, set_length), 0, set_length / 3};
-    FOR_EACH_ROLE_IN (role, inputs) {
-        change_array(job_array(&job_case->job, role), role == ROLE_SET ? set_change : change);
-        settle_overlaps(job_array(&job_case->job, role), job_case->layouts[role].spacing);
-    }
+    FOR_EACH_ROLE_IN (role, inputs)
+        change_slot(job_case, role, role == ROLE_SET ? set_change : change);
     if (job_case->job.offsets.type) change_offsets(job_case, rng);
 }

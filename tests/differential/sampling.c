@@ -33,13 +33,17 @@ enum rows_wanted any_rows(struct rng *rng) {
     return (enum rows_wanted)rng_between(rng, NO_ROWS, OFFSET_ROWS);
 }
 
+void try_case(struct target *target, struct rng *rng, struct job_case *job_case, bool is_native) {
+    if (is_native) target_run(target, job_case, TEST_UNIX, target->native_storage);
+    else target_run_randomized(target, job_case, rng);
+    job_case_free(job_case);
+}
+
 void try_spec(struct target *target, struct rng *rng, const struct case_spec *spec,
               bool is_native) {
     struct job_case job_case;
     generate_case(&job_case, rng, spec);
-    if (is_native) target_run(target, &job_case, TEST_UNIX, target->native_storage);
-    else target_run_randomized(target, &job_case, rng);
-    job_case_free(&job_case);
+    try_case(target, rng, &job_case, is_native);
 }
 
 static struct case_spec plain_spec(struct rng *rng, struct job_form form, uniqd_type type,

@@ -76,22 +76,33 @@ static bool is_refused(const struct job_case *job_case) {
     return job_case->refusal[0] && !job_case->job.offsets.type;
 }
 
+static void cut_to_one_length(uniqd_array *a, uniqd_array *b) {
+    a->length = b->length = MIN(a->length, b->length);
+}
+
 static void make_enqueueable(struct job_case *job_case) {
     uniqd_job *job = &job_case->job;
     job_case->in_place = 0;
-    if (job->other.type && !is_refused(job_case))
-        job->input.length = job->other.length = MIN(job->input.length, job->other.length);
+    if (!job->other.type || is_refused(job_case)) return;
+    cut_to_one_length(&job->input, &job->other);
+    if (job_is_each(job))
+        for (uint64_t i = 0; i < job->input.length; i++)
+            cut_to_one_length((uniqd_array *)job->input.children + i,
+                              (uniqd_array *)job->other.children + i);
+    else
+        for (struct case_part *part = job_case->parts;
+             part < job_case->parts + job_case->part_count; part++)
+            part->array.length = job_array(job, part->role)->length;
 }
 
-/* Some array must be on the device, and for a copy both. */
+/* Some array must be on the device, and for a copy all. */
 static void keep_on_device(struct job_case *job_case) {
     bool has_device = false;
-    FOR_EACH_ROLE (role) {
-        if (job_case->job.operation == UNIQD_OP_COPY) job_case->layouts[role].storage = IN_DEVICE;
-        has_device |=
-            has_own_memory(job_case, role) && job_case->layouts[role].storage == IN_DEVICE;
+    FOR_EACH_SLOT(slot, job_case) {
+        if (job_case->job.operation == UNIQD_OP_COPY) job_case->layouts[slot].storage = IN_DEVICE;
+        has_device |= job_case->layouts[slot].storage == IN_DEVICE;
     }
-    if (!has_device) job_case->layouts[ROLE_INPUT].storage = IN_DEVICE;
+    if (!has_device) job_case->layouts[next_slot(job_case, 0)].storage = IN_DEVICE;
 }
 
 static void *any_stream(struct stream_checker *checker) {
@@ -109,14 +120,18 @@ static void draw_layouts(struct stream_run *state) {
     void *common = any_stream(checker);
     const bool has_one_stream = rng_one_in(rng, 2), is_mapped = rng_one_in(rng, 12);
     const bool is_skewed = checker->style == BLOCKING && rng_one_in(rng, 16);
-    FOR_EACH_ROLE (role) {
-        struct array_layout *layout = &state->job_case->layouts[role];
-        if (!has_own_memory(state->job_case, role) || layout->storage != IN_DEVICE) continue;
+    enum role first = ROLE_COUNT;
+    FOR_EACH_SLOT(slot, state->job_case) {
+        struct array_layout *layout = &state->job_case->layouts[slot];
+        if (layout->storage != IN_DEVICE) continue;
         layout->memory_kind = is_mapped ? MAPPED : RNG_PICK(rng, kinds);
         layout->stream = has_one_stream ? common : any_stream(checker);
-        if (!state->stream) state->stream = layout->stream;
+        if (slot_role(state->job_case, slot) < first) {
+            first = slot_role(state->job_case, slot);
+            state->stream = layout->stream;
+        }
         if (rng_one_in(rng, 3)) layout->after.length = 0; /* so that a sanitizer sees an overrun */
-        const uniqd_array *array = job_array(&state->job_case->job, role);
+        const uniqd_array *array = slot_array(state->job_case, slot);
         if (is_skewed && !array->record)
             layout->spacing.skew = (unsigned)rng_below(rng, element_size(array));
     }
@@ -125,7 +140,7 @@ static void draw_layouts(struct stream_run *state) {
 static uniqd_scalar any_fill_value(struct rng *rng, const uniqd_array *output) {
     if (!output->type || rng_one_in(rng, 4)) return (uniqd_scalar){0};
     if (output->record) return uniqd_int(0);
-    const uniqd_type type = output->type;
+    const uniqd_type type = type_part(output->type);
     const long double value = reference_value(type, rng_one_in(rng, 2) ? special_element(rng, type)
                                                                        : random_element(rng, type));
     if (type_kind(type) == KIND_FLOAT) return uniqd_real(isnan(value) ? -0.1 : (double)value);
@@ -147,37 +162,28 @@ static void draw_options(struct stream_run *state) {
 
 /* Setting them up */
 
-/* The roles whose arrays have a stream. */
-static unsigned roles_in_streams(const struct stream_run *state) {
-    unsigned roles = 0;
-    FOR_EACH_ROLE (role) {
-        const void *stream = state->run.arrays[role].whole.stream;
-        if (stream && stream != UNIQD_NO_STREAM) roles |= 1U << role;
-    }
-    return roles;
-}
-
-static void *stream_of(const struct stream_run *state, enum role role) {
-    return state->run.arrays[role].whole.stream;
+static void *stream_of(const struct stream_run *state, unsigned slot) {
+    void *stream = state->run.arrays[slot].whole.stream;
+    return stream == UNIQD_NO_STREAM ? NULL : stream;
 }
 
 /* Each array holds stale bytes until its own stream, after a delay, has put the data back. */
 static void make_data_late(const struct stream_run *state) {
-    void *saved[ROLE_COUNT] = {0};
-    FOR_EACH_ROLE_IN (role, roles_in_streams(state)) {
-        const uniqd_array *whole = &state->run.arrays[role].whole;
-        if (!whole->length) continue;
-        CUDA(alloc_pooled(&saved[role], whole->length, whole->stream));
-        CUDA(copy(saved[role], whole->data, whole->length, whole->stream));
+    void *saved[MAX_SLOTS] = {0};
+    FOR_EACH_SLOT(slot, state->job_case) {
+        const uniqd_array *whole = &state->run.arrays[slot].whole;
+        if (!whole->length || !stream_of(state, slot)) continue;
+        CUDA(alloc_pooled(&saved[slot], whole->length, whole->stream));
+        CUDA(copy(saved[slot], whole->data, whole->length, whole->stream));
         CUDA(fill_bytes(whole->data, STALE_BYTE, whole->length, whole->stream));
         CUDA(await(whole->stream));
     }
-    FOR_EACH_ROLE_IN (role, roles_in_streams(state)) {
-        const uniqd_array *whole = &state->run.arrays[role].whole;
-        if (!whole->length) continue;
+    FOR_EACH_SLOT(slot, state->job_case) {
+        const uniqd_array *whole = &state->run.arrays[slot].whole;
+        if (!whole->length || !stream_of(state, slot)) continue;
         stream_delay(whole->stream, LATE_US);
-        CUDA(copy(whole->data, saved[role], whole->length, whole->stream));
-        CUDA(release_pooled(saved[role], whole->stream));
+        CUDA(copy(whole->data, saved[slot], whole->length, whole->stream));
+        CUDA(release_pooled(saved[slot], whole->stream));
     }
 }
 
@@ -211,7 +217,8 @@ static uniqd_job job_of(struct stream_run *state) {
 /* It is read in the stream of the last array, which must follow the job's. */
 static uniqd_status compare_device_result(const struct stream_run *state, uniqd_error *err) {
     void *stream = NULL;
-    FOR_EACH_ROLE_IN (role, roles_in_streams(state)) stream = stream_of(state, role);
+    FOR_EACH_SLOT(slot, state->job_case)
+    if (stream_of(state, slot)) stream = stream_of(state, slot);
     uniqd_result found, untouched, got = state->run.want.result;
     device_copy(&found, state->checker->result, sizeof found, stream);
     memset(&untouched, UNTOUCHED_BYTE, sizeof untouched);
@@ -244,13 +251,13 @@ static uniqd_status run_once(struct stream_run *state, uniqd_error *err) {
 static uniqd_status capture(struct stream_run *state, void **graph, uniqd_error *err) {
     const uniqd_job job = job_of(state);
     CUDA(begin_capture(state->stream, CAPTURE_GLOBAL));
-    FOR_EACH_ROLE_IN (role, roles_in_streams(state))
-        if (stream_of(state, role) != state->stream)
-            stream_order(state->stream, stream_of(state, role));
+    FOR_EACH_SLOT(slot, state->job_case)
+    if (stream_of(state, slot) != state->stream)
+        stream_order(state->stream, stream_of(state, slot));
     const uniqd_status status = uniqd_enqueue(state->run.client, &job, &state->options, err);
-    FOR_EACH_ROLE_IN (role, roles_in_streams(state))
-        if (stream_of(state, role) != state->stream)
-            stream_order(stream_of(state, role), state->stream);
+    FOR_EACH_SLOT(slot, state->job_case)
+    if (stream_of(state, slot) != state->stream)
+        stream_order(stream_of(state, slot), state->stream);
     *graph = capture_end(state->stream);
     return status;
 }

@@ -69,8 +69,10 @@ bool target_open(struct target *target, const struct test_backend *backend,
         test_skip("this CPU lacks %s", backend->isa);
         return false;
     }
-    *target =
-        (struct target){.backend = backend, .transport_count = 1, .native_storage = IN_SHARED};
+    *target = (struct target){.backend = backend,
+                              .has_short_slices = slice_bytes,
+                              .transport_count = 1,
+                              .native_storage = IN_SHARED};
     if (backend->on == UNIQD_ON_STREAM) return open_in_stream(target, slice_bytes);
     if (backend->on != UNIQD_ON_CALLER) {
         target->uniqd = test_daemon_start(daemon_options(backend, slice_bytes));
@@ -109,15 +111,19 @@ static void run(struct target *target, struct job_case *job_case, enum test_tran
     if (target->failures == MAX_FAILURES) target_close(target);
 }
 
+static void store_all(struct job_case *job_case, enum storage storage) {
+    for (unsigned slot = 0; slot < MAX_SLOTS; slot++) job_case->layouts[slot].storage = storage;
+}
+
 void target_run(struct target *target, struct job_case *job_case, enum test_transport transport,
                 enum storage storage) {
-    FOR_EACH_ROLE (role) job_case->layouts[role].storage = storage;
+    store_all(job_case, storage);
     job_case->job.on = target->backend->on;
     run(target, job_case, transport);
 }
 
 void target_run_on_cpu(struct target *target, struct job_case *job_case) {
-    FOR_EACH_ROLE (role) job_case->layouts[role].storage = target->native_storage;
+    store_all(job_case, target->native_storage);
     job_case->job.on = UNIQD_ON_CPU;
     run(target, job_case, TEST_UNIX);
 }
@@ -130,17 +136,24 @@ static enum storage any_storage(const struct target *target, enum test_transport
     return target->in_stream ? IN_DEVICE : IN_HOST;
 }
 
+static bool input_is_in(const struct job_case *job_case, enum storage storage) {
+    FOR_EACH_SLOT(slot, job_case)
+    if (slot_role(job_case, slot) == ROLE_INPUT && job_case->layouts[slot].storage != storage)
+        return false;
+    return true;
+}
+
 void target_run_randomized(struct target *target, struct job_case *job_case, struct rng *rng) {
     const enum test_transport transport =
         (enum test_transport)rng_below(rng, target->transport_count);
     const enum storage common = any_storage(target, transport, rng);
     const bool mixed = rng_one_in(rng, 2);
-    FOR_EACH_ROLE (role)
-        job_case->layouts[role].storage = mixed ? any_storage(target, transport, rng) : common;
+    for (unsigned slot = 0; slot < ROLE_COUNT + job_case->part_count; slot++)
+        job_case->layouts[slot].storage = mixed ? any_storage(target, transport, rng) : common;
 
     job_case->job.on = target->backend->on;
     if (target->native_storage == IN_GPU && rng_one_in(rng, 6)) job_case->job.on = UNIQD_ON_CPU;
-    else if (job_case->layouts[ROLE_INPUT].storage == target->native_storage && rng_one_in(rng, 2))
+    else if (input_is_in(job_case, target->native_storage) && rng_one_in(rng, 2))
         job_case->job.on = UNIQD_ON_AUTO;
     run(target, job_case, transport);
 }

@@ -42,6 +42,7 @@ struct target {
     unsigned transport_count;
     enum storage
         native_storage; /* where arrays need no copy; no later kind of storage is to be had */
+    bool has_short_slices;
     unsigned cases, failures;
 };
 

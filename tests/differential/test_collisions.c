@@ -30,11 +30,20 @@ END_TEST
 START_TEST(sets_are_exact) { try_colliding(_i, try_sets); }
 END_TEST
 
+START_TEST(whole_rows_are_exact) { try_colliding(_i, try_whole_rows); }
+END_TEST
+
+START_TEST(adds_are_exact) { try_colliding(_i, try_adds); }
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("collisions");
     for (int i = 0; i < (int)COUNT_OF(backends); i++) {
         add_backend_test(suite, &backends[i], "hashed", distinct_is_exact, i);
         add_backend_test(suite, &backends[i], "sets", sets_are_exact, i);
+        add_backend_test(suite, &backends[i], "whole-rows", whole_rows_are_exact, i);
+        if (backends[i].on != UNIQD_ON_STREAM)
+            add_backend_test(suite, &backends[i], "add", adds_are_exact, i);
     }
     return suite;
 }

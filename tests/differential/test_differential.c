@@ -108,6 +108,9 @@ END_TEST
 START_TEST(bincount_in_slices) { try_on(_i, 11, "4096", try_bincount, 20000); }
 END_TEST
 
+START_TEST(adds) { try_on(_i, 12, NULL, try_adds, 6000); }
+END_TEST
+
 START_TEST(long_hashing) {
     struct target target;
     if (!target_open(&target, &test_backends[_i], NULL)) return;
@@ -130,6 +133,7 @@ Suite *test_suite(void) {
         add_tagged(suite, i, "hashed", hashed_distinct);
         add_tagged(suite, i, "sets", sets);
         add_tagged(suite, i, "bincount", bincount);
+        if (!test_backends[i].isa) add_tagged(suite, i, "add", adds);
         if (test_backends[i].on == UNIQD_ON_CALLER) continue;
         if (test_backends[i].on == UNIQD_ON_GPU) add_tagged(suite, i, "steps", long_hashing);
         /* The instruction sets share the code that hashes. */
@@ -142,5 +146,6 @@ Suite *test_suite(void) {
         add_tagged(suite, i, NULL, medium_slices);
     }
     add_stream_tests(suite);
+    add_common_tests(suite);
     return suite;
 }

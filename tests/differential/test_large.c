@@ -3,6 +3,7 @@
  * It runs only under UNIQD_TEST_LARGE=1. CK_RUN_CASE picks a back end.
  */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,6 +87,8 @@ static void try_select_and_diff(const struct large *large, const struct sparse_r
     expect_numbers(row->name, "selected indices", indices, zeros,
                    row->tail_length > 1 ? zeros + 1 : 0);
 
+    const double pairs = (double)(row->length - 1), value = row->tail_value;
+    const double tail = (double)row->tail_length;
     expect(large, row->name,
            UNIQD_JOB(.operation = UNIQD_OP_DIFF, .input = uniqd_subarray(input, 0, row->length - 1),
                      .other = uniqd_subarray(input, 1, row->length - 1)),
@@ -95,7 +98,15 @@ static void try_select_and_diff(const struct large *large, const struct sparse_r
                           .max_abs = row->tail_value,
                           .max_abs_index = zeros - 1,
                           .max_rel = 1,
-                          .max_rel_index = zeros - 1});
+                          .max_rel_index = zeros - 1,
+                          .finite = row->length - 1,
+                          .mean_abs = value / pairs,
+                          .rmse = value / sqrt(pairs),
+                          .rel_l2 = 1 / sqrt(tail),
+                          .cosine = tail > 1 ? sqrt((tail - 1) / tail) : NAN,
+                          .input_rms = value * sqrt((tail - 1) / pairs),
+                          .other_rms = value * sqrt(tail / pairs),
+                          .max_ulps = UNIQD_NO_ULPS});
 }
 
 static void try_two_rows(const struct large *large, const struct sparse_row *row,

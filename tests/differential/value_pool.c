@@ -32,8 +32,9 @@ static uint64_t new_number(const struct pool_builder *builder, uniqd_type type) 
 /* Half the values come from the second array's type, whose edges are elsewhere. */
 static void renew_member(const struct pool_builder *builder, char *element, unsigned index) {
     const struct member member = builder->oracle->a.members[index];
+    const struct flat_dtype *b = &builder->oracle->b;
     const uniqd_type type =
-        rng_one_in(builder->rng, 2) ? member.type : builder->oracle->b.members[index].type;
+        rng_one_in(builder->rng, 2) ? member.type : b->members[index % b->count].type;
     member_set(element, member, number_convert(type, member.type, new_number(builder, type)));
 }
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "proto/model/names.h"
-#include "tests/differential/reference.h"
+#include "tests/differential/reference_complex.h"
 
 static uint64_t mask_of(uniqd_type type) {
     return type_size(type) == sizeof(uint64_t) ? UINT64_MAX
@@ -59,9 +59,13 @@ uint64_t number_convert(uniqd_type from, uniqd_type to, uint64_t bits) {
 
 void element_convert(const struct flat_dtype *to_dtype, void *to,
                      const struct flat_dtype *from_dtype, const void *from) {
-    for (unsigned i = 0; i < to_dtype->count; i++) {
-        const struct member source = from_dtype->members[i], target = to_dtype->members[i];
-        member_set(to, target, number_convert(source.type, target.type, member_get(from, source)));
+    for (unsigned i = 0; i < to_dtype->number_count; i++) {
+        const struct number_parts parts = parts_of(from, from_dtype->numbers[i]);
+        const struct member target = to_dtype->numbers[i], real = real_part(target);
+        member_set(to, real, number_convert(parts.real.type, real.type, parts.real.bits));
+        if (type_is_complex(target.type))
+            member_set(to, imaginary_part(target),
+                       number_convert(parts.real.type, real.type, parts.imaginary.bits));
     }
 }
 
@@ -120,7 +124,8 @@ void choose_predicate(struct rng *rng, uniqd_scalar value, uniqd_job *job) {
                                                    UNIQD_LE,
                                                    UNIQD_GT,
                                                    UNIQD_GE};
-    const uniqd_comparison comparison = RNG_PICK(rng, comparisons);
+    uniqd_comparison comparison = RNG_PICK(rng, comparisons);
+    if (type_is_complex(job->input.type)) comparison = MIN(comparison, UNIQD_NE);
     job->predicate = comparison ? (uniqd_predicate){.comparison = comparison, .value = value}
                                 : (uniqd_predicate){0};
     job->equality = UNIQD_DEFAULT_EQUALITY;

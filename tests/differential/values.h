@@ -8,6 +8,7 @@
 
 #define AS_TYPE(tag, ...) UNIQD_##tag,
 static const uniqd_type all_types[] = {UNIQD_TYPES(AS_TYPE)};
+static const uniqd_type types_with_complex[] = {UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE)};
 
 /* The bits of a zero, an extreme, a subnormal, an infinity, a NaN with a payload, or the like. */
 uint64_t special_element(struct rng *rng, uniqd_type type);
@@ -20,7 +21,7 @@ uint64_t element_near(struct rng *rng, uniqd_type type, uint64_t bits);
 
 /* The same value in another type, or one near it. An integer may wrap. */
 uint64_t number_convert(uniqd_type from, uniqd_type to, uint64_t bits);
-/* The same for each member. */
+/* The same for each number. A real one drops an imaginary part. */
 void element_convert(const struct flat_dtype *to_dtype, void *to,
                      const struct flat_dtype *from_dtype, const void *from);
 

@@ -1,0 +1,121 @@
+/* The cases in which a record's fields lie in separate arrays. */
+#include "tests/differential/aux_outputs.h"
+#include "tests/differential/case_sets.h"
+#include "tests/differential/values.h"
+
+enum {
+    ELEMENT_ROLES =
+        ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | ROLE_BIT(SET) | ROLE_BIT(OUTPUT) | CARRY_ROLES
+};
+
+static const struct test_dtype records[] = {
+    RECORD(int2),    RECORD(table),   RECORD(double2), RECORD(padded), RECORD(unaligned),
+    RECORD(swapped), RECORD(phasors), RECORD(pixel),   RECORD(half3),  RECORD(boxed)};
+
+/* A zip has no bytes outside its fields, and gives zeros for them to an output of records. */
+static void clear_padding(const uniqd_array *array) {
+    struct flat_dtype flat;
+    flat_dtype_init(&flat, dtype_of(array));
+    char mask[UNIQD_MAX_RECORD_BYTES] = {0}, *bytes = array->data;
+    for (unsigned i = 0; i < flat.count; i++) member_set(mask, flat.members[i], UINT64_MAX);
+    for (uint64_t i = 0; i < array->length; i++)
+        for (size_t at = 0; at < flat.size; at++) *bytes++ &= mask[at];
+}
+
+static void add_column(struct job_case *job_case, struct rng *rng, enum role role,
+                       const uniqd_field *field, bool is_packed) {
+    const uint64_t length = job_array(&job_case->job, role)->length;
+    const uint32_t size = (uint32_t)type_size(field->type) * MAX(field->count, 1);
+    const unsigned slot = job_case_add_part(
+        job_case, role, uniqd_view(field->type, test_alloc(length * size), length));
+    struct case_part *column = &job_case->parts[slot - ROLE_COUNT];
+    column->offset = field->offset;
+    if (field->count) {
+        column->record.size = size;
+        column->array.type = UNIQD_RECORD;
+        column->array.record = &column->record;
+    }
+    choose_slot_guards(job_case, rng, slot);
+    if (!is_packed)
+        job_case->layouts[slot].spacing = any_spacing(rng, dtype_of(&column->array), BROADCAST);
+}
+
+static void zip_role(struct job_case *job_case, struct rng *rng, enum role role) {
+    const uniqd_array *array = job_array(&job_case->job, role);
+    const bool is_packed = role_is_written(role) || job_case->in_place;
+    clear_padding(array);
+    for (uint32_t i = 0; i < array->record->field_count; i++)
+        add_column(job_case, rng, role, &array->record->fields[i], is_packed);
+    job_case->layouts[role].spacing = (struct array_spacing){0};
+}
+
+/* Any of those that have fields, but an output in place is as its source is. */
+static unsigned choose_zips(const struct job_case *job_case, struct rng *rng) {
+    unsigned possible = 0;
+    FOR_EACH_ROLE_IN (role, job_roles(&job_case->job) & ELEMENT_ROLES) {
+        const uniqd_record *record = job_array(&job_case->job, role)->record;
+        if (record && record->field_count) possible |= 1U << role;
+    }
+    const unsigned some = possible & (unsigned)rng_next(rng);
+    unsigned zips = some && rng_one_in(rng, 2) ? some : possible;
+    FOR_EACH_ROLE_IN (role, job_case->in_place)
+        zips = (zips & ~(1U << role)) | (zips >> role_source(role) & 1) << role;
+    return zips;
+}
+
+static void try_zipped(struct target *target, struct rng *rng, struct case_spec spec) {
+    const uniqd_operation operation = spec.form.operation;
+    spec.has_aux = true;
+    spec.signature.equality = spec.signature.function ? 0 : any_equality(rng);
+    spec.has_set = has_unary_predicate(operation) && !spec.signature.function && rng_one_in(rng, 3);
+    if (operation == UNIQD_OP_DISTINCT && rng_one_in(rng, 2)) spec.keys = spec.length / 3 + 1;
+    if (rng_one_in(rng, 4)) spec.rows = any_rows(rng);
+    struct job_case job_case;
+    generate_case(&job_case, rng, &spec);
+    FOR_EACH_ROLE_IN (role, choose_zips(&job_case, rng)) zip_role(&job_case, rng, role);
+    try_case(target, rng, &job_case, rng_one_in(rng, 2));
+}
+
+static void try_expressions(struct target *target, struct rng *rng) {
+    for (const struct reference_function *function = reference_functions;
+         function < reference_functions + reference_function_count; function++) {
+        if (!function->a.record || !is_sampled(target, rng, 8)) continue;
+        const struct job_form form = {function->b.type ? UNIQD_OP_UNIQUE : UNIQD_OP_SELECT,
+                                      rng_one_in(rng, 2)};
+        try_zipped(target, rng,
+                   (struct case_spec){form,
+                                      {function->a, function->b, .function = function},
+                                      .length = length_at_flag_edge(rng) % 1000});
+    }
+}
+
+/* With default slices, past the end of the staging buffer. */
+static void try_long_zips(struct target *target, struct rng *rng) {
+    static const struct job_form forms[] = {{UNIQD_OP_UNIQUE, true},  {UNIQD_OP_SELECT, false},
+                                            {UNIQD_OP_DIFF, false},   {UNIQD_OP_COPY, false},
+                                            {UNIQD_OP_UNIQUE, false}, {UNIQD_OP_SELECT, true}};
+    const uint64_t length = target->has_short_slices ? 30000 : 200000;
+    const uint64_t first = rng_below(rng, COUNT_OF(forms));
+    for (uint64_t i = 0; i < divide_up(rounds_for(target), 4); i++)
+        try_zipped(target, rng,
+                   (struct case_spec){forms[(first + i) % COUNT_OF(forms)],
+                                      {.a = RECORD(table)},
+                                      .length = length});
+    try_zipped(target, rng,
+               (struct case_spec){
+                   {.operation = UNIQD_OP_DISTINCT}, {.a = RECORD(int2)}, .length = length / 4});
+}
+
+void try_zips(struct target *target, struct rng *rng) {
+    const uint64_t count =
+        is_real_gpu(target) ? MIN(1 + test_rounds(), COUNT_OF(records)) : COUNT_OF(records);
+    for (uint64_t round = 0; round < divide_up(rounds_for(target), 8); round++)
+        for (size_t i = 0; i < count; i++)
+            for (size_t form = 0; form < COUNT_OF(all_forms); form++)
+                try_zipped(target, rng,
+                           (struct case_spec){all_forms[form],
+                                              {.a = records[i]},
+                                              .length = length_at_flag_edge(rng) % 5000});
+    try_expressions(target, rng);
+    try_long_zips(target, rng);
+}
