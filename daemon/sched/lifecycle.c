@@ -99,7 +99,7 @@ static size_t gather_returned(struct job *job, const uniqd_result *result,
         char *data = job->returned + binding->array->offset;
         const size_t bytes =
             job_written(&job->spec, result, binding->role) * element_size(binding->array);
-        if (binding->role != latest) {
+        if (!parts || binding->role != latest) {
             payload[parts++] = (struct iovec){data, bytes};
         } else {
             struct iovec *part = &payload[parts - 1];

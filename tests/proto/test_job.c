@@ -115,7 +115,7 @@ static const struct job_row {
     {"a needless second array", {OP(FIND), BYTES(1), BYTES(1)}, UNIQD_E_INVALID, "other"},
     {"a needless output", {OP(UNIQUE_COUNT), BYTES(1), .output = BYTES(1)},
      UNIQD_E_INVALID, "output"},
-    {"unknown type", {OP(COUNT), {.type = 15}}, UNIQD_E_INVALID, "type 15"},
+    {"unknown type", {OP(COUNT), {.type = 99}}, UNIQD_E_INVALID, "type 99"},
     {"negative type", {OP(COUNT), {.type = -1}}, UNIQD_E_INVALID, "type -1"},
     {"one element too many", {OP(COUNT), WORDS(MAX_ARRAY_BYTES / 4 + 1)}, UNIQD_E_LIMIT, "limit"},
     {"a size that wraps to 0", {OP(COUNT), WORDS(UINT64_C(1) << 62)}, UNIQD_E_LIMIT, "limit"},
