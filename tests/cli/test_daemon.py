@@ -176,6 +176,9 @@ def test_what_outgrows_the_quota_runs_in_the_caller(save):
         answer("select", "@a", "-o", "out.npy", **there)
         assert np.array_equal(np.load("out.npy"), np.arange(1, values.size))
         assert "user_host_memory" in error_of("select", "@a", "--on", "cpu", **there)
+        np.savez("parts.npz", *np.split(values, 6))  # each fits, but not all together
+        counted = answer("count", "parts.npz", "--on", "cpu", **there)
+        assert counted["count"] == np.count_nonzero(values)
 
 
 def test_admin_commands(there, save):

@@ -9,8 +9,8 @@
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-/* Each may hold two mappings, of which a process has about 65,000. */
-enum { MAX_ITEMS = 4096 };
+/* An item takes several KiB, and fresh pages for more would cost more than another job does. */
+enum { MAX_ITEMS = 512 };
 
 struct batch_item {
     struct array inputs[MAX_OPERANDS];

@@ -17,7 +17,7 @@ struct paired_members {
     bool is_missing;
     enum measures measures;
     uint64_t length;
-    struct array_shape shape, position;
+    struct array_shape axes; /* the shape, and then in its place the first difference's position */
     struct member_run run;
 };
 
@@ -102,7 +102,7 @@ static uniqd_status add_pair(struct member_batch *batch, struct invocation *memb
     if (status != UNIQD_OK) return status == UNIQD_E_INVALID && out->status ? UNIQD_OK : status;
     out->measures = is_exact ? MEASURES_NONE : measures_of(&a->layout);
     out->length = a->length;
-    out->shape = a->shape;
+    out->axes = a->shape;
     return batch_add(batch, member, UNIQD_OP_DIFF, &out->run, err);
 }
 
@@ -174,7 +174,7 @@ static void describe_pair(const struct cli_args *args, struct paired_members *pa
     const enum measures measures = run->was_run ? pair->measures : MEASURES_NONE;
     const bool has_largest = measures && result->max_abs_index < pair->length;
     const char *status = pair->status ? pair->status : result->equal ? NULL : "different";
-    if (result->found) pair->position = shape_locate(&pair->shape, args->order, result->index);
+    if (result->found) pair->axes = shape_locate(&pair->axes, args->order, result->index);
     line->is_json_only = !status || (pair->is_missing && args->given[OPTION_IGNORE_MISSING]);
     line->ranks_first = !line->is_json_only &&
                         (measures < MEASURES_DURATIONS || result->nans || isinf(result->max_abs));
@@ -183,7 +183,7 @@ static void describe_pair(const struct cli_args *args, struct paired_members *pa
     add_number_if(line, "count", run->was_run, result->count);
     add_number_if(line, "length", run->was_run, pair->length);
     add_number_if(line, "index", result->found, result->index);
-    add_shape_if(line, "position", pair->position.rank > 1, &pair->position);
+    add_shape_if(line, "position", result->found && pair->axes.rank > 1, &pair->axes);
     add_real_if(line, "max_abs", has_largest, result->max_abs);
     add_real_if(line, "max_rel", has_largest && measures > MEASURES_DATES, result->max_rel);
     add_number_if(line, "nans", result->nans, result->nans);

@@ -110,6 +110,8 @@ bool parts_have_listings(const struct parts *parts) {
 uniqd_status answer_add_column(struct answer *answer, enum role role, const struct array *source,
                                uniqd_error *err) {
     assert(column_keys[role] && !answer_column(answer, role));
+    if (!answer->columns) answer->columns = calloc(ROLE_COUNT, sizeof *answer->columns);
+    if (!answer->columns) return error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
     struct answer_column *column = &answer->columns[answer->column_count++];
     *column = (struct answer_column){column_keys[role], role, role,
                                      .array.name = text_shortened(role_name(role))};
@@ -167,6 +169,7 @@ void answer_release(struct answer *answer) {
         }
         free(parts->items);
     }
+    free(answer->columns);
     free(answer->backing);
     *answer = (struct answer){0};
 }

@@ -67,7 +67,7 @@ struct answer {
     void *backing;   /* for properties to point into */
 
     unsigned column_count;
-    struct answer_column columns[ROLE_COUNT];
+    struct answer_column *columns; /* apart, as they are large and most answers have none */
     bool has_listing;
     enum extent listed;       /* of the columns that the answer is about */
     struct array_shape shape; /* that indices count into... */
