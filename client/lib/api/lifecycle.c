@@ -54,7 +54,7 @@ static uniqd_client *client_new(void) {
     if (!client) return NULL;
     channel_init(&client->channel);
     client->regions =
-        (struct regions){&client->channel, TAILQ_HEAD_INITIALIZER(client->regions.all), 0};
+        (struct regions){&client->channel, .all = TAILQ_HEAD_INITIALIZER(client->regions.all)};
     ipc_exports_init(&client->exports, &client->channel);
     submissions_reset(&client->submissions);
     pthread_mutex_lock(&clients_lock);

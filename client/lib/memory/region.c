@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -39,7 +40,38 @@ static void unmap(struct region *region) {
     free(region);
 }
 
+/* Regions with no handle are equal if they overlap. */
+static int compare_regions(const void *left, const void *right) {
+    const struct region *a = left, *b = right;
+    if (a->own_handle || b->own_handle)
+        return (a->own_handle > b->own_handle) - (a->own_handle < b->own_handle);
+    const uintptr_t in_a = (uintptr_t)a->data, in_b = (uintptr_t)b->data;
+    if (in_a < in_b) return in_b - in_a >= mapped_bytes(a) ? -1 : 0;
+    return in_a - in_b >= mapped_bytes(b);
+}
+
+static struct region *find_equal(const struct regions *regions, const struct region *key) {
+    struct region *const *node = tfind(key, &regions->index, compare_regions);
+    return node ? *node : NULL;
+}
+
+/* It unmaps the region if it fails. */
+static uniqd_status enlist(struct regions *regions, struct region *region, uniqd_error *err) {
+    if (region->kind != REGION_SCRATCH) {
+        struct region **node = tsearch(region, &regions->index, compare_regions);
+        if (!node) {
+            unmap(region);
+            return error_set(err, UNIQD_E_NOMEM, "no memory for an array");
+        }
+        *node = region; /* in place of any that is freed, but still in use */
+    }
+    regions->shared_count += region->kind == REGION_SHARED && region->shared;
+    TAILQ_INSERT_TAIL(&regions->all, region, entry);
+    return UNIQD_OK;
+}
+
 static void unlist(struct regions *regions, struct region *region) {
+    if (find_equal(regions, region) == region) tdelete(region, &regions->index, compare_regions);
     TAILQ_REMOVE(&regions->all, region, entry);
     regions->shared_count -= region->kind == REGION_SHARED && region->shared;
 }
@@ -90,8 +122,7 @@ uniqd_status region_new(struct regions *regions, enum region_kind kind, uint64_t
         unmap(region);
         return status;
     }
-    regions->shared_count += region->shared != NULL;
-    TAILQ_INSERT_TAIL(&regions->all, region, entry);
+    TRY(enlist(regions, region, err));
     *out = region;
     return UNIQD_OK;
 }
@@ -123,20 +154,24 @@ uniqd_status region_acquire_scratch(struct regions *regions, uint64_t bytes,
     return region_register(regions, *out, deadline, err);
 }
 
-static bool contains(const struct region *region, const uniqd_array *array) {
-    if (region->is_freed) return false;
-    if (array->handle) return array->handle == region->own_handle;
-    return (region->kind == REGION_SHARED || region->kind == REGION_FOREIGN) &&
-           view_lies_in(array, region->data, region->bytes);
+/* The region that has the array's handle or, if all the array lies in it, that address. */
+static struct region *find_holder(const struct regions *regions, const uniqd_array *array,
+                                  char *address) {
+    struct region key; /* the rest is large, and is not compared */
+    key.own_handle = array->handle;
+    key.data = address;
+    key.bytes = 1;
+    struct region *region = find_equal(regions, &key);
+    if (!region || region->is_freed) return NULL;
+    return array->handle || view_lies_in(array, region->data, region->bytes) ? region : NULL;
 }
 
 struct region *region_acquire(struct regions *regions, const uniqd_array *array) {
-    if (array->handle & DAEMON_HANDLE_BIT) return NULL;
-    struct region *found = NULL;
-    struct region *region;
-    /* An empty view may lie at both the end of one region and the start of the next. */
-    TAILQ_FOREACH (region, &regions->all, entry)
-        if (contains(region, array) && (!found || region->data > found->data)) found = region;
+    if (!regions->index || array->handle & DAEMON_HANDLE_BIT) return NULL;
+    char *start = view_start(array);
+    struct region *found = find_holder(regions, array, start);
+    /* An empty view may lie at the end of a region. */
+    if (!found && !array->length && start) found = find_holder(regions, array, start - 1);
     if (found) found->users++;
     return found;
 }
@@ -158,7 +193,7 @@ uniqd_status region_acquire_foreign(struct regions *regions, const uniqd_array *
     const int memfd = is_same_daemon ? shared->memfd : -1;
     *region = (struct region){REGION_FOREIGN, shared->data, shared->bytes,
                               memfd,          .users = 1,   .shared = shared};
-    TAILQ_INSERT_TAIL(&regions->all, region, entry);
+    TRY(enlist(regions, region, err));
     *out = region;
     return UNIQD_OK;
 }

@@ -49,7 +49,8 @@ struct region {
 struct regions {
     struct channel *channel;
     TAILQ_HEAD(, region) all; /* least recently used scratch first */
-    unsigned shared_count;    /* the shared arrays that this client made and has not freed */
+    void *index;           /* a tsearch() tree of all but scratch, by handle or else by address */
+    unsigned shared_count; /* the shared arrays that this client made and has not freed */
 };
 
 /* Unmaps all regions, or all but the program's arrays; the daemon's mappings go with the link. */
