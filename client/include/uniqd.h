@@ -89,7 +89,7 @@ uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, 
 size_t uniqd_element_size(uniqd_array array);
 
 /* length elements of array from index start, cut short where the array ends. The elements of
- * a uniqd_each() are its arrays. */
+ * a uniqd_each() are its arrays. Jobs refuse part of a zip: zip parts of its columns instead. */
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length);
 
 /* Zeroed memory at out->data that a local daemon reads and writes with no copy. Any view that lies
@@ -200,7 +200,7 @@ uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
 
 /* Extends the result for the first total_length elements, zeroed at first, by that of the same job
  * on the next next_length: counts add up, and the first hit and the largest errors are kept. Runs
- * and distinct values that lie in both are counted twice. */
+ * and distinct values that lie in both are counted twice. It is not for whole_rows. */
 void uniqd_result_merge(uniqd_result *total, uint64_t total_length, const uniqd_result *next,
                         uint64_t next_length);
 

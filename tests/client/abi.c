@@ -51,6 +51,7 @@ static const struct {
     AT(uniqd_job, stop_context, 1160), AT(uniqd_job, allocator, 1168),
     AT(uniqd_job, nosync, 1176), AT(uniqd_job, unsorted, 1177), AT(uniqd_job, min_count, 1184), AT(uniqd_job, set, 1192),
     AT(uniqd_job, invert, 1272), AT(uniqd_job, mask, 1280), AT(uniqd_job, bins, 1360),
+    AT(uniqd_job, whole_rows, 1368), AT(uniqd_job, results, 1376),
 
     SIZE(uniqd_allocator, 24), AT(uniqd_allocator, allocate, 0), AT(uniqd_allocator, release, 8),
     AT(uniqd_allocator, context, 16),
@@ -61,7 +62,11 @@ static const struct {
     AT(uniqd_device_result, max_rel, 48), AT(uniqd_device_result, max_abs_index, 56),
     AT(uniqd_device_result, max_rel_index, 64), AT(uniqd_device_result, nans, 72),
     AT(uniqd_device_result, fill_value, 80), AT(uniqd_device_result, carried_fill_value, 96),
-    AT(uniqd_device_result, skips_padding, 112),
+    AT(uniqd_device_result, skips_padding, 112), AT(uniqd_device_result, finite, 120),
+    AT(uniqd_device_result, mean_abs, 128), AT(uniqd_device_result, rmse, 136),
+    AT(uniqd_device_result, rel_l2, 144), AT(uniqd_device_result, cosine, 152),
+    AT(uniqd_device_result, input_rms, 160), AT(uniqd_device_result, other_rms, 168),
+    AT(uniqd_device_result, max_ulps, 176),
 
     AT(uniqd_options, size, 0), AT(uniqd_options, address, 8), AT(uniqd_options, token, 16),
     AT(uniqd_options, on, 24), AT(uniqd_options, timeout_us, 32), AT(uniqd_options, ca_file, 40),
@@ -70,7 +75,10 @@ static const struct {
     AT(uniqd_result, found, 16), AT(uniqd_result, equal, 17), AT(uniqd_result, ran_on, 20),
     AT(uniqd_result, gpu, 24), AT(uniqd_result, max_abs, 32), AT(uniqd_result, max_rel, 40),
     AT(uniqd_result, max_abs_index, 48), AT(uniqd_result, max_rel_index, 56),
-    AT(uniqd_result, nans, 64),
+    AT(uniqd_result, nans, 64), AT(uniqd_result, finite, 72), AT(uniqd_result, mean_abs, 80),
+    AT(uniqd_result, rmse, 88), AT(uniqd_result, rel_l2, 96), AT(uniqd_result, cosine, 104),
+    AT(uniqd_result, input_rms, 112), AT(uniqd_result, other_rms, 120),
+    AT(uniqd_result, max_ulps, 128),
 
     SIZE(uniqd_completion, 496), AT(uniqd_completion, ticket, 0), AT(uniqd_completion, status, 8),
     AT(uniqd_completion, result, 16), AT(uniqd_completion, error, 208),
@@ -166,7 +174,7 @@ START_TEST(options_from_a_newer_header_connect_unless_they_set_a_new_field) {
 }
 END_TEST
 
-START_TEST(an_array_with_an_extension_is_refused) {
+START_TEST(an_array_of_numbers_with_children_is_refused) {
     const struct client_fixture fixture = fixture_open(_i);
     uniqd_client *client = fixture.client;
     const uniqd_array plain = uniqd_view(UNIQD_U8, "aab", 3);
@@ -174,13 +182,14 @@ START_TEST(an_array_with_an_extension_is_refused) {
     newer.children = &plain;
     const uniqd_job job = count_runs(uniqd_subarray(newer, 1, 2));
     uniqd_result result;
-    EXPECT(uniqd_run(client, &job, &result, &err), UNIQD_E_INVALID, "input has an extension");
-    EXPECT(uniqd_submit(client, &job, NULL, &err), UNIQD_E_INVALID, "does not know");
-    EXPECT(uniqd_copy(client, plain, newer, &err), UNIQD_E_INVALID, "output has an extension");
+    EXPECT(uniqd_run(client, &job, &result, &err), UNIQD_E_INVALID, "input is made of other");
+    EXPECT(uniqd_submit(client, &job, NULL, &err), UNIQD_E_INVALID, "input is made of other");
+    EXPECT(uniqd_copy(client, plain, newer, &err), UNIQD_E_INVALID, "output is made of other");
     ck_assert_str_eq(newer.data, "xyz");
-    EXPECT(uniqd_alloc_shared_like(client, newer, &out, &err), UNIQD_E_INVALID, "extension");
-    EXPECT(uniqd_upload(client, newer, UNIQD_ON_AUTO, &out, &err), UNIQD_E_INVALID, "extension");
-    EXPECT(uniqd_put(client, "a", newer, UNIQD_PRIVATE, &err), UNIQD_E_INVALID, "extension");
+    EXPECT(uniqd_upload(client, newer, UNIQD_ON_AUTO, &out, &err), UNIQD_E_INVALID,
+           "made of other");
+    EXPECT(uniqd_put(client, "a", newer, UNIQD_PRIVATE, &err), UNIQD_E_INVALID, "made of other");
+    ck_assert_uint_eq(uniqd_output_capacity(client, &job, 1), 0);
     fixture_close(fixture);
 }
 END_TEST
@@ -216,6 +225,6 @@ void add_abi_tests(TCase *tcase) {
     tcase_add_test(tcase, a_job_from_a_newer_header_runs_unless_it_sets_a_new_field);
     tcase_add_test(tcase, a_job_from_an_older_header_is_read_no_further_than_its_size);
     tcase_add_test(tcase, options_from_a_newer_header_connect_unless_they_set_a_new_field);
-    tcase_add_loop_test(tcase, an_array_with_an_extension_is_refused, 0, ALL_TRANSPORTS);
+    tcase_add_loop_test(tcase, an_array_of_numbers_with_children_is_refused, 0, ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, reserved_words_come_back_zero, 0, ALL_TRANSPORTS);
 }

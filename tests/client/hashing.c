@@ -1,5 +1,6 @@
 /* Jobs that build a hash table: exact answers, and their share of a daemon's time and memory. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "tests/client/auto.h"
 #include "tests/client/cases.h"
@@ -125,7 +126,36 @@ START_TEST(a_table_takes_up_to_2_to_the_31_keys) {
 }
 END_TEST
 
+/* Rows of two steps come in equal pairs. What is past the outputs' ends must stay as it was. */
+START_TEST(whole_rows_come_back_by_every_transfer) {
+    const struct client_fixture fixture = fixture_open(_i % ALL_TRANSPORTS);
+    const uint64_t length = (uint64_t[]){SMALL, LARGE, HUGE / 2}[_i / ALL_TRANSPORTS];
+    const uint64_t rows = length / 2, kept = rows / 2;
+    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .input = host_steps(length),
+                              .row_length = 2, .whole_rows = true, .unsorted = true);
+    ck_assert_uint_eq(uniqd_output_capacity(fixture.client, &job, sizeof(int32_t)), rows);
+    job.output = host_steps(length);
+    job.output_offsets = host_steps(rows + 1);
+    job.inverse = host_steps(rows);
+    uniqd_result result;
+    MUST(uniqd_run(fixture.client, &job, &result, &err));
+    ck_assert(result.count == kept && result.index == 2 * kept);
+    expect_steps(job.output, 2 * kept, 2);
+    expect_steps(job.inverse, rows, 2);
+    const int32_t *output = job.output.data, *offsets = job.output_offsets.data;
+    ck_assert_uint_eq(output[2 * kept], 2 * kept / STEP);
+    ck_assert_uint_eq(offsets[kept], 2 * kept);
+    ck_assert_uint_eq(offsets[kept + 1], (kept + 1) / STEP);
+    free(job.input.data);
+    free(job.output.data);
+    free(job.output_offsets.data);
+    free(job.inverse.data);
+    fixture_close(fixture);
+}
+END_TEST
+
 void add_hashing_tests(TCase *tcase) {
+    tcase_add_loop_test(tcase, whole_rows_come_back_by_every_transfer, 0, 3 * ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, a_set_of_another_type_is_compared_by_exact_value, 0, ALL_TRANSPORTS);
     test_add_rows(tcase, long_jobs_take_turns_and_can_be_cancelled, cases);
     test_add_rows(tcase, a_table_is_charged_to_its_user, cases);

@@ -11,6 +11,7 @@ Suite *test_suite(void) {
     add_algorithm_tests(test_case(suite, "algorithms"));
     add_hashing_tests(test_case(suite, "hashing"));
     add_record_tests(test_case(suite, "records"));
+    add_children_tests(test_case(suite, "children"));
     add_set_tests(test_case(suite, "sets"), real);
     add_route_tests(test_case(suite, "routes"));
     add_address_tests(test_case(suite, "addresses"));

@@ -33,8 +33,10 @@ struct device_arrays {
     struct device_array all[]; /* by leaf; one that is on no device has no bytes */
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a declarator
 #define FOR_EACH_DEVICE_ARRAY(name, devices)                                                       \
     for (__auto_type name = (devices)->all; (name) < (devices)->end; (name)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static uniqd_status locate(struct allocation_cache *cache, const struct leaf *leaf,
                            struct device_array *out, uniqd_error *err) {
