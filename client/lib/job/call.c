@@ -34,10 +34,12 @@ static uniqd_status find_region(struct call *call, const struct leaf *leaf, uniq
     if (array->stream) return UNIQD_OK;
     if (array->handle & DAEMON_HANDLE_BIT && !client_is_embedded(call->client)) return UNIQD_OK;
     struct regions *regions = &call->client->regions;
+    if (!array->handle && !regions->index && !shared_array_count) return UNIQD_OK;
     struct region **found = &call->leaves[leaf->number].region;
     *found = region_acquire(regions, array);
     if (!*found && !array->handle) TRY(region_acquire_foreign(regions, array, found, err));
     const struct region *region = *found;
+    call->has_regions |= region != NULL;
     if (region && region->shared) call->shared_roles |= 1U << leaf->role;
     if (!array->handle) return UNIQD_OK;
     if (!region) return client_unknown_handle(call->client, array->handle, err);
@@ -52,15 +54,15 @@ static uniqd_status find_region(struct call *call, const struct leaf *leaf, uniq
 
 static uniqd_status make_leaves(struct call *call, unsigned roles, uniqd_error *err) {
     const struct leaf_counts counts = job_count_leaves(&call->job, roles);
+    const size_t leaf_bytes = counts.leaves * sizeof *call->leaves;
     call->leaves = call->few_leaves;
-    if (counts.children || counts.leaves > COUNT_OF(call->few_leaves)) {
-        const size_t leaf_bytes = counts.leaves * sizeof *call->leaves;
+    if (counts.children) {
         call->leaves = call->allocation =
             malloc(leaf_bytes + counts.children * sizeof(uniqd_array));
         if (!call->leaves) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
-        memset(call->leaves, 0, leaf_bytes);
         job_move_children(&call->job, roles, (uniqd_array *)(call->leaves + counts.leaves));
     }
+    memset(call->leaves, 0, leaf_bytes);
     call->roles = roles;
     call->child_count = counts.children;
     return UNIQD_OK;
@@ -68,10 +70,10 @@ static uniqd_status make_leaves(struct call *call, unsigned roles, uniqd_error *
 
 uniqd_status call_open(struct call *call, uniqd_client *client, const uniqd_job *job,
                        struct deadline deadline, uniqd_error *err) {
-    *call = (struct call){.request.deadline = deadline,
-                          .client = client,
-                          .job = *job,
-                          .is_in_place = job_is_in_place(job)};
+    memset(call, 0, offsetof(struct call, few_leaves));
+    call->request.deadline = deadline;
+    call->client = client;
+    call->job = *job;
     TRY(make_leaves(call, job_roles(job), err));
     if (job->on != UNIQD_ON_STREAM && job_has_leaf(job, call->roles, is_on_device))
         TRY(device_arrays_open(client, &call->job, &call->request.deadline, &call->devices, err));
@@ -83,7 +85,7 @@ void call_close(struct call *call) {
     call_unlock(call);
     if (call->devices) device_arrays_close(call->devices, status_has_result(call->request.status));
     call->devices = NULL;
-    FOR_EACH_CALL_LEAF (leaf, call)
+    FOR_EACH_LEAF (leaf, &call->job, call->has_regions ? call->roles : 0)
         region_release(&call->client->regions, call->leaves[leaf.number].region,
                        call->request.deadline);
     call->roles = 0;
@@ -228,10 +230,9 @@ uniqd_status call_lock(struct call *call, bool in_caller, bool may_follow, uniqd
 /* Running in the caller */
 
 static uniqd_status run_on_cpu(struct call *call, struct task *task, uniqd_error *err) {
+    const bool has_set = call->roles & ROLE_BIT(SET) && !call->job.set.children;
     struct region *region =
-        job_leaf(&call->job, ROLE_SET, NO_PARENT)
-            ? call->leaves[job_leaf_number(&call->job, ROLE_SET, NO_PARENT)].region
-            : NULL;
+        has_set ? call->leaves[job_leaf_number(&call->job, ROLE_SET, NO_PARENT)].region : NULL;
     if (!region || region->kind != REGION_SET)
         return embedded_run(&call->job, task, &call->result, err);
     if (!task->job) TRY(task_open(task, &call->job, (struct backend *[ROLE_COUNT]){0}, err));

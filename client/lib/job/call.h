@@ -46,14 +46,13 @@ struct staging_area {
 struct call {
     struct channel_request request; /* has the outcome, even of a job that was never sent */
     uniqd_client *client;
-    uniqd_job job;            /* in the caller's addresses, or the daemon's handles */
-    unsigned roles;           /* those that it has an array in; none once it is closed */
-    unsigned shared_roles;    /* those with a leaf in a shared array */
-    uint32_t lock_count;      /* of the leaves that are locked */
-    uint32_t child_count;     /* the job's, which are the call's own copies */
-    struct call_leaf *leaves; /* by number */
-    struct call_leaf few_leaves[8];
-    void *allocation;              /* for the children and the leaves, unless those are few */
+    uniqd_job job;                 /* in the caller's addresses, or the daemon's handles */
+    unsigned roles;                /* those that it has an array in; none once it is closed */
+    unsigned shared_roles;         /* those with a leaf in a shared array */
+    uint32_t lock_count;           /* of the leaves that are locked */
+    uint32_t child_count;          /* the job's, which are the call's own copies */
+    struct call_leaf *leaves;      /* by number */
+    void *allocation;              /* for the children and the leaves, if it has children */
     struct device_arrays *devices; /* NULL if none is on a device */
     struct staging_area staging;
     uint64_t payload_bytes; /* of the request */
@@ -61,11 +60,13 @@ struct call {
     uniqd_result result;
     bool is_awaited;  /* by the thread that starts it */
     bool is_optional; /* auto chose the daemon, and the caller could run it too */
-    bool is_in_place;
+    bool has_regions;
+    bool is_in_place; /* set on the way to the daemon, for use once the call is closed */
     bool was_sent;
     bool used_cuda_ipc;
     bool is_finished;
-    void (*on_reply)(struct call *call); /* may be set after the start; must not block */
+    void (*on_reply)(struct call *call);     /* may be set after the start; must not block */
+    struct call_leaf few_leaves[ROLE_COUNT]; /* last, since only those in use are cleared */
 };
 
 #define FOR_EACH_CALL_LEAF(name, call) FOR_EACH_LEAF (name, &(call)->job, (call)->roles)

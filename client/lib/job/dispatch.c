@@ -14,6 +14,7 @@ static uniqd_status attempt_in_daemon(struct call *call, uniqd_error *err) {
 }
 
 static uniqd_status start_in_daemon(struct call *call, uniqd_error *err) {
+    call->is_in_place = job_is_in_place(&call->job);
     if (call->shared_roles) TRY(call_lock(call, false, false, err));
     TRY(offload_start(call, attempt_in_daemon, err));
     /* Its inputs are copied by now, and its outputs are the library's until it is collected. */

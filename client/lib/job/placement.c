@@ -95,7 +95,7 @@ static bool daemon_is_faster(const struct call *call, const struct task *task) {
     const struct work work = work_of(task, true);
     const struct host_arrays host = host_arrays_of(call, &work);
     /* A daemon that stopped while such an output came back would leave the input half written. */
-    if (host.packed_bytes > MAX_SCRATCH_BYTES && call->is_in_place) return false;
+    if (host.packed_bytes > MAX_SCRATCH_BYTES && job_is_in_place(&call->job)) return false;
     const double caller_us = direct_us(&work, throughput_of(cpu));
     const double daemon_us = in_daemon_us(&call->client->channel, &work, &host, throughput_of(cpu));
     if (daemon_us >= caller_us || !host.packed_bytes) return daemon_us < caller_us;

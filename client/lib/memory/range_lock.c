@@ -53,10 +53,10 @@ static bool conflict(const struct range_lock *a, const struct range_lock *b) {
     return writes_into(a, b) || writes_into(b, a);
 }
 
-static struct range_lock lock_of(const uniqd_job *job, bool (*locks)(const uniqd_array *)) {
+static inline struct range_lock lock_of(const uniqd_job *job, bool (*locks)(const uniqd_array *)) {
     struct range_lock lock = {.job = job, .locks = locks};
-    FOR_EACH_ROLE_IN (role, job_roles(job))
-        if (job_has_leaf(job, 1U << role, locks)) lock.roles |= 1U << role;
+    FOR_EACH_LEAF (leaf, job, job_roles(job))
+        if (locks(leaf.array)) lock.roles |= 1U << leaf.role;
     return lock;
 }
 
