@@ -32,8 +32,8 @@ static const char usage[] =
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
     "The small/, pass/, newcomer/, auto/, share/, set/, fair/, training/, scale/ and stream/ rows\n"
-    "measure the daemon as a server, and go first. The step/ rows time calls on the caller's\n"
-    "device memory, between two of its kernels, and go last.\n"
+    "measure the daemon as a server, and go first, with the task/ rows on whole models. The step/\n"
+    "rows time calls on the caller's device memory, between two of its kernels, and go last.\n"
     "NumPy, pandas, PyTorch, CuPy, DuckDB, Polars and PyArrow are peers if $PYTHON, or else\n"
     "python3, can import them.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";

@@ -160,6 +160,11 @@ static double number_in(const json_t *reply, const char *key) {
     return json_number_value(json_object_get(reply, key));
 }
 
+static const char *text_in(const json_t *reply, const char *key) {
+    const char *text = json_string_value(json_object_get(reply, key));
+    return text ? text : "";
+}
+
 /* A record is so many numbers of one type. */
 static json_t *describe_arrays(const uniqd_job *job) {
     json_t *arrays = json_object();
@@ -201,7 +206,7 @@ uniqd_status python_choose(struct python *python, const struct python_job *job, 
             json_pack("{ss ss si ss so}", "do", "choose", "who", job->who, "ordinal", job->ordinal,
                       "address", job->address, "job", describe(job->row, job->query)),
             &reply, err));
-    snprintf(version, size, "%s", json_string_value(json_object_get(reply, "version")));
+    snprintf(version, size, "%s", text_in(reply, "version"));
     return UNIQD_OK;
 }
 
@@ -213,7 +218,6 @@ uniqd_status python_run(struct python *python, const char *who, struct python_re
                         uniqd_error *err) {
     json_t *reply;
     TRY(ask(python, command_to(who, "run"), &reply, err));
-    const char *place = json_string_value(json_object_get(reply, "ran_on"));
     *out = (struct python_result){
         .answer = {(uint64_t)number_in(reply, "number"),
                    {(uint64_t)number_in(reply, "index"),
@@ -221,7 +225,7 @@ uniqd_status python_run(struct python *python, const char *who, struct python_re
                     (uint64_t)number_in(reply, "max_rel_index"), number_in(reply, "max_abs"),
                     number_in(reply, "max_rel")}},
         .us = number_in(reply, "us")};
-    if (place) place_from_name(place, &out->ran_on);
+    place_from_name(text_in(reply, "ran_on"), &out->ran_on);
     return UNIQD_OK;
 }
 
@@ -245,5 +249,27 @@ uniqd_status python_end_training(struct python *python, double *step_us, uniqd_e
     json_t *reply;
     TRY(ask(python, json_pack("{ss}", "do", "stop_training"), &reply, err));
     *step_us = number_in(reply, "us");
+    return UNIQD_OK;
+}
+
+uniqd_status python_run_task(struct python *python, const struct python_task *task,
+                             const struct settings *settings, struct task_findings *out,
+                             uniqd_error *err) {
+    json_t *reply;
+    TRY(ask(python,
+            json_pack("{ss ss ss si ss sI sI si}", "do", "task", "name", task->name, "variant",
+                      task->variant, "ordinal", task->ordinal, "address", task->address,
+                      "large_bytes", (json_int_t)settings->large_bytes, "seed",
+                      (json_int_t)(settings->seed & INT64_MAX), "repetitions",
+                      (int)settings->repetitions),
+            &reply, err));
+    *out = (struct task_findings){.us = number_in(reply, "us"),
+                                  .peer_us = number_in(reply, "peer_us"),
+                                  .bytes = number_in(reply, "bytes"),
+                                  .reading_us = number_in(reply, "reading_us"),
+                                  .taken_mib = number_in(reply, "taken_mib")};
+    place_from_name(text_in(reply, "ran_on"), &out->ran_on);
+    snprintf(out->peer_version, sizeof out->peer_version, "%s", text_in(reply, "peer_version"));
+    error_format(&out->wrong, "%s", text_in(reply, "wrong"));
     return UNIQD_OK;
 }

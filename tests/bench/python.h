@@ -72,3 +72,25 @@ uniqd_status python_store(struct python *python, const char *who, const uniqd_jo
  * UNIQD_E_UNAVAILABLE without PyTorch. */
 uniqd_status python_begin_training(struct python *python, int ordinal, uniqd_error *err);
 uniqd_status python_end_training(struct python *python, double *step_us, uniqd_error *err);
+
+/* A whole task, which Python sets up, times beside one peer, and checks. */
+struct python_task {
+    const char *name, *variant;
+    int ordinal;
+    const char *address;
+};
+
+struct task_findings {
+    double us, peer_us;
+    double bytes;      /* that it must read and write */
+    double reading_us; /* of its files, if it has any */
+    double taken_mib;  /* from PyTorch's allocator, by our call */
+    uniqd_place ran_on;
+    char peer_version[64];
+    uniqd_error wrong; /* empty if the answers were right */
+};
+
+/* UNIQD_E_UNAVAILABLE if Python lacks what the task needs. */
+uniqd_status python_run_task(struct python *python, const struct python_task *task,
+                             const struct settings *settings, struct task_findings *out,
+                             uniqd_error *err);

@@ -160,7 +160,7 @@ static const struct row_workload workloads[] = {WORKLOADS(AS_FIELDS)};
 static const char *const call_names[] = {CALLS(AS_CALL_NAME)};
 
 /* A plain type's element has the type's number, and the records follow. */
-enum { BEFORE_RECORDS = UNIQD_RECORD, RECORDS(AS_TAG) };
+enum { BEFORE_RECORDS = TYPE_LIMIT, RECORDS(AS_TAG) };
 #define AS_PLAIN(tag, ...) [UNIQD_##tag] = {.array = {.type = UNIQD_##tag}},
 #define AS_RECORD(tag, name, type, count, size)                                                    \
     [tag] = {name,                                                                                 \

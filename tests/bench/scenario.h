@@ -1,4 +1,5 @@
-/* Scenarios: rows about the daemon as a server, which have targets and figures of their own. */
+/* Scenarios: rows about the daemon as a server or about whole tasks, which have targets and figures
+ * of their own. */
 #pragma once
 
 #include "tests/bench/context.h"

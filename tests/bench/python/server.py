@@ -14,7 +14,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ from libraries import (
 from package import Package
 from precompile import precompile
 from steps import Empty, Floor, as_step
+from tasks import Task
+from tensor_tasks import TensorTasks
 from training import training_step
 
 MODULES = ("numpy", "pandas", "torch", "cupy")  # in the order of python.h's bits
@@ -251,6 +253,18 @@ class Server:
 
     def stop_training(self) -> Reply:
         return {"us": self.step_us}
+
+    def task(self, name: str, ordinal: int, address: str, **settings: Any) -> Reply:
+        task = Task(**settings, programs=self.programs)
+        if name == "checkpoint_diff":
+            self.get("NumPy", -1)
+            findings = importlib.import_module("checkpoints").checkpoint_diff(task)
+        else:
+            self.get("uniqd on PyTorch", ordinal).connect(address)
+            library = self.get("PyTorch", ordinal)
+            findings = getattr(TensorTasks(library, task), name)()
+            library.release_cache()
+        return asdict(findings) | {"wrong": findings.wrong[0] if findings.wrong else ""}
 
     def reply(self, reply: Reply) -> None:
         print(json.dumps(reply), file=self.link, flush=True)

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from job import Answer, Array, Call, Implementation, Job
 from libraries import OnGpu
+
+T = TypeVar("T")
 
 
 class Empty(Implementation):
@@ -38,21 +43,27 @@ class Floor(Empty):
         return call
 
 
-def as_step(job: Job, library: OnGpu, call: Call) -> Call:
-    """The small kernels are the row's library's, whichever library makes the call."""
+def between_kernels(library: OnGpu, call: Callable[[], T]) -> Callable[[], T]:
     launch, wait = library.small_kernel(), library.stream_wait()
     launch()  # loading it is no part of a first call
     wait()
 
-    def step() -> Answer:
+    def step() -> T:
         launch()
         answer = call()
         launch()
         wait()
         return answer
 
+    return step
+
+
+def as_step(job: Job, library: OnGpu, call: Call) -> Call:
+    """The small kernels are the row's library's, whichever library makes the call."""
+    step = between_kernels(library, call)
     if job.form != "graph":
         return step
+    launch, wait = library.small_kernel(), library.stream_wait()
 
     def calls() -> Answer:
         for _ in range(job.graph_calls):
