@@ -13,6 +13,7 @@
 #include "kernels/plan/flagging.h"
 #include "kernels/plan/membership.h"
 #include "kernels/plan/phases.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 enum {

@@ -9,6 +9,7 @@
 #include "daemon/sched/lifecycle.h"
 #include "daemon/sched/source.h"
 #include "proto/model/names.h"
+#include "proto/model/overlap.h"
 #include "proto/model/rules.h"
 #include "proto/util/error.h"
 #include "proto/wire/plain.h"

@@ -3,6 +3,7 @@
 #include "kernels/passes/outcome.h"
 #include "kernels/plan/membership.h"
 #include "kernels/plan/phases.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 enum { WORD_OF_HEADS_BYTES = 64 }; /* what finding a word's long runs costs */

@@ -77,8 +77,6 @@ const uniqd_array *job_leaf(const uniqd_job *job, enum role role, uint32_t index
 uint32_t job_leaf_number(const uniqd_job *job, enum role role, uint32_t index);
 /* It takes longer than most checks, so ask only for a message. */
 struct child_name leaf_name(const struct leaf *leaf);
-/* Whether it is an output, and the same view as its source's leaf of that index. */
-bool leaf_is_in_place(const uniqd_job *job, const struct leaf *leaf);
 
 /* As array_validate(), for the array in a role, which may have children. */
 uniqd_status role_validate(const uniqd_job *job, enum role role, uniqd_error *err);

@@ -62,8 +62,6 @@ static inline bool role_is_written(enum role role) { return WRITTEN_ROLES >> rol
 enum extent role_extent(enum role role);
 enum extent job_extent(const uniqd_job *job, enum role role);
 const char *role_name(enum role role);
-/* The input that an output may be written over. */
-enum role role_source(enum role role);
 
 /* A hash table's slot has 32 bits for an index. */
 #define MAX_HASHED_KEYS (UINT64_C(1) << 31)
@@ -123,15 +121,6 @@ uint64_t job_row_count(const uniqd_job *job);
 
 /* The capacity that a written array needs; 0 if any number will do. */
 uint64_t job_min_capacity(const uniqd_job *job, enum role role);
-
-/* Refuses an output that overlaps another array, unless it is in place. This and
- * the next two go by handle, data and offset, so each array must have a handle,
- * data or a name. present is the job's roles. A zip is in place if any column is. */
-uniqd_status job_check_overlap(const uniqd_job *job, unsigned present, uniqd_error *err);
-bool role_is_in_place(const uniqd_job *job, enum role role);
-bool job_is_in_place(const uniqd_job *job);
-/* Whether it changes what it reads, so that its result cannot be had by running it again. */
-bool job_is_irreversible(const uniqd_job *job);
 
 /* How many elements of a written array hold results, once the job has ended with this result. */
 uint64_t job_written(const uniqd_job *job, const uniqd_result *result, enum role role);

@@ -1,4 +1,5 @@
 /* The cases in which a record's fields lie in separate arrays. */
+#include "proto/model/overlap.h"
 #include "tests/differential/aux_outputs.h"
 #include "tests/differential/case_sets.h"
 #include "tests/differential/values.h"

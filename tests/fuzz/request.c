@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/step.h"
+#include "proto/model/overlap.h"
 #include "proto/model/rules.h"
 #include "proto/util/error.h"
 #include "proto/wire/array_name.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/model/overlap.h"
 #include "proto/model/rules.h"
 #include "proto/wire/plain.h"
 #include "tests/support/harness.h"

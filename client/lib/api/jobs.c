@@ -9,6 +9,7 @@
 #include "client/lib/job/in_stream.h"
 #include "client/lib/job/placement.h"
 #include "client/lib/memory/range_lock.h"
+#include "proto/model/overlap.h"
 #include "proto/model/rules.h"
 
 /* Only the daemon can tell one of its sets from an empty resident array. */

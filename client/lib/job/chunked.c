@@ -4,6 +4,7 @@
 
 #include "client/lib/memory/embedded.h"
 #include "kernels/distinct/distinct.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 enum { MAX_IN_FLIGHT = 4 }; /* payloads, which may have a network to cross */
@@ -178,7 +179,7 @@ static uniqd_status download(const struct call *call, uniqd_error *err) {
 
 /* Small children that are neighbours in the staging area go as one chunk, not a round trip each. A
  * chunk's input has been sent or staged once it is pushed, so one buffer is enough. */
-struct batch {
+struct upload_batch {
     char *data;
     uint64_t capacity;
     uint64_t start, end; /* in the staging area */
@@ -187,14 +188,14 @@ struct batch {
 #define MAX_BATCH_BYTES MIB
 
 static uniqd_status push_batch(struct copy_pipeline *pipeline, const struct call *call,
-                               struct batch *batch) {
+                               struct upload_batch *batch) {
     const uniqd_array from = uniqd_view(UNIQD_U8, batch->data, batch->end - batch->start);
     batch->end = batch->start;
     return push_array(pipeline, from, packed_at(&from, call->staging.resident.id, batch->start));
 }
 
 static uniqd_status push_inputs(struct copy_pipeline *pipeline, const struct call *call,
-                                struct batch *batch) {
+                                struct upload_batch *batch) {
     FOR_EACH_CALL_LEAF (leaf, call) {
         if (!transfer_stages_input(call, &leaf)) continue;
         const uniqd_array from = packed_source(leaf.array);
@@ -219,7 +220,7 @@ static uniqd_status push_inputs(struct copy_pipeline *pipeline, const struct cal
 uniqd_status chunked_upload(struct call *call, uniqd_error *err) {
     TRY(allocate_staging(call, err));
     call->staging.download = download;
-    struct batch batch = {0};
+    struct upload_batch batch = {0};
     if (call->child_count) {
         batch.capacity = MIN(transfer_chunk_bytes(&call->client->channel), MAX_BATCH_BYTES);
         batch.data = calloc(1, batch.capacity); /* the gaps are sent too */

@@ -5,6 +5,7 @@
 
 #include "client/lib/memory/leaves.h"
 #include "client/lib/memory/view.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 /* Half of a user's default quota of imports. Arrays in any further allocations are copied. */

@@ -4,6 +4,7 @@
 
 #include "client/lib/job/chunked.h"
 #include "client/lib/job/placement.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 static uniqd_status attempt_in_daemon(struct call *call, uniqd_error *err) {

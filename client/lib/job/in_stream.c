@@ -10,6 +10,7 @@
 #include "client/lib/memory/view.h"
 #include "kernels/enqueue.h"
 #include "kernels/step.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 struct stream_job {

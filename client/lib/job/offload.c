@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "proto/model/names.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 #include "proto/wire/codec.h"
 

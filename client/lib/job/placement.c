@@ -4,6 +4,7 @@
 
 #include "client/lib/job/transfer.h"
 #include "client/lib/memory/embedded.h"
+#include "proto/model/overlap.h"
 
 /* Elements, times the bytes of each and of the expression. Less takes no longer than costing it. */
 #define MAX_TRIVIAL_WORK MIB

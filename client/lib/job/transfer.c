@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "client/lib/memory/embedded.h"
+#include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
 /* Padding many tiny arrays as large ones are would multiply the size of the area. */
