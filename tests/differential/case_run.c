@@ -36,8 +36,8 @@ static void copy_share(const struct job_case *job_case, unsigned slot, const uni
 }
 
 static void list_columns(const struct case_run *run, enum role role, uniqd_array *out) {
-    FOR_EACH_SLOT(slot, run->job_case)
-    if (slot_role(run->job_case, slot) == role) *out++ = run->arrays[slot].view;
+    FOR_EACH_SLOT (slot, run->job_case)
+        if (slot_role(run->job_case, slot) == role) *out++ = run->arrays[slot].view;
 }
 
 static void list_pieces(const struct case_run *run, enum role role, uniqd_array *out) {
@@ -52,7 +52,7 @@ static void list_pieces(const struct case_run *run, enum role role, uniqd_array 
 uniqd_status case_run_place(struct case_run *run, uniqd_error *err) {
     const struct job_case *job_case = run->job_case;
     const bool is_each = job_is_each(&job_case->job);
-    FOR_EACH_SLOT(slot, job_case) {
+    FOR_EACH_SLOT (slot, job_case) {
         const uniqd_array *array = slot_array(job_case, slot);
         const enum role role = slot_role(job_case, slot);
         if (role_is_written(role)) memset(array->data, UNTOUCHED_BYTE, array_bytes(array));
@@ -200,9 +200,9 @@ uniqd_status case_run_compare_memory(const struct case_run *run, uniqd_error *er
 
 bool case_run_end(struct case_run *run, uniqd_status status, uniqd_error *err) {
     bool passed = status == UNIQD_OK;
-    FOR_EACH_SLOT(slot, run->job_case)
-    passed &=
-        guarded_array_release(run->client, &run->arrays[slot], passed ? err : NULL) == UNIQD_OK;
+    FOR_EACH_SLOT (slot, run->job_case)
+        passed &=
+            guarded_array_release(run->client, &run->arrays[slot], passed ? err : NULL) == UNIQD_OK;
     FOR_EACH_ROLE (role) free(run->children[role]);
     if (passed) return true;
     print_case(run->job_case, run->client);

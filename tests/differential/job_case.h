@@ -83,9 +83,11 @@ static inline const uniqd_array *slot_array(const struct job_case *job_case, uns
 /* The first from that one on that has memory, and not in place of another; else MAX_SLOTS. */
 unsigned next_slot(const struct job_case *job_case, unsigned slot);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a declarator
 #define FOR_EACH_SLOT(name, job_case)                                                              \
     for (unsigned name = next_slot(job_case, 0); (name) < MAX_SLOTS;                               \
          (name) = next_slot(job_case, (name) + 1))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Adds a part, which takes over the array's data, and gives its slot. */
 unsigned job_case_add_part(struct job_case *job_case, enum role role, uniqd_array array);

@@ -98,7 +98,7 @@ static void make_enqueueable(struct job_case *job_case) {
 /* Some array must be on the device, and for a copy all. */
 static void keep_on_device(struct job_case *job_case) {
     bool has_device = false;
-    FOR_EACH_SLOT(slot, job_case) {
+    FOR_EACH_SLOT (slot, job_case) {
         if (job_case->job.operation == UNIQD_OP_COPY) job_case->layouts[slot].storage = IN_DEVICE;
         has_device |= job_case->layouts[slot].storage == IN_DEVICE;
     }
@@ -121,7 +121,7 @@ static void draw_layouts(struct stream_run *state) {
     const bool has_one_stream = rng_one_in(rng, 2), is_mapped = rng_one_in(rng, 12);
     const bool is_skewed = checker->style == BLOCKING && rng_one_in(rng, 16);
     enum role first = ROLE_COUNT;
-    FOR_EACH_SLOT(slot, state->job_case) {
+    FOR_EACH_SLOT (slot, state->job_case) {
         struct array_layout *layout = &state->job_case->layouts[slot];
         if (layout->storage != IN_DEVICE) continue;
         layout->memory_kind = is_mapped ? MAPPED : RNG_PICK(rng, kinds);
@@ -170,7 +170,7 @@ static void *stream_of(const struct stream_run *state, unsigned slot) {
 /* Each array holds stale bytes until its own stream, after a delay, has put the data back. */
 static void make_data_late(const struct stream_run *state) {
     void *saved[MAX_SLOTS] = {0};
-    FOR_EACH_SLOT(slot, state->job_case) {
+    FOR_EACH_SLOT (slot, state->job_case) {
         const uniqd_array *whole = &state->run.arrays[slot].whole;
         if (!whole->length || !stream_of(state, slot)) continue;
         CUDA(alloc_pooled(&saved[slot], whole->length, whole->stream));
@@ -178,7 +178,7 @@ static void make_data_late(const struct stream_run *state) {
         CUDA(fill_bytes(whole->data, STALE_BYTE, whole->length, whole->stream));
         CUDA(await(whole->stream));
     }
-    FOR_EACH_SLOT(slot, state->job_case) {
+    FOR_EACH_SLOT (slot, state->job_case) {
         const uniqd_array *whole = &state->run.arrays[slot].whole;
         if (!whole->length || !stream_of(state, slot)) continue;
         stream_delay(whole->stream, LATE_US);
@@ -217,8 +217,8 @@ static uniqd_job job_of(struct stream_run *state) {
 /* It is read in the stream of the last array, which must follow the job's. */
 static uniqd_status compare_device_result(const struct stream_run *state, uniqd_error *err) {
     void *stream = NULL;
-    FOR_EACH_SLOT(slot, state->job_case)
-    if (stream_of(state, slot)) stream = stream_of(state, slot);
+    FOR_EACH_SLOT (slot, state->job_case)
+        if (stream_of(state, slot)) stream = stream_of(state, slot);
     uniqd_result found, untouched, got = state->run.want.result;
     device_copy(&found, state->checker->result, sizeof found, stream);
     memset(&untouched, UNTOUCHED_BYTE, sizeof untouched);
@@ -251,13 +251,13 @@ static uniqd_status run_once(struct stream_run *state, uniqd_error *err) {
 static uniqd_status capture(struct stream_run *state, void **graph, uniqd_error *err) {
     const uniqd_job job = job_of(state);
     CUDA(begin_capture(state->stream, CAPTURE_GLOBAL));
-    FOR_EACH_SLOT(slot, state->job_case)
-    if (stream_of(state, slot) != state->stream)
-        stream_order(state->stream, stream_of(state, slot));
+    FOR_EACH_SLOT (slot, state->job_case)
+        if (stream_of(state, slot) != state->stream)
+            stream_order(state->stream, stream_of(state, slot));
     const uniqd_status status = uniqd_enqueue(state->run.client, &job, &state->options, err);
-    FOR_EACH_SLOT(slot, state->job_case)
-    if (stream_of(state, slot) != state->stream)
-        stream_order(stream_of(state, slot), state->stream);
+    FOR_EACH_SLOT (slot, state->job_case)
+        if (stream_of(state, slot) != state->stream)
+            stream_order(stream_of(state, slot), state->stream);
     *graph = capture_end(state->stream);
     return status;
 }

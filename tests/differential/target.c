@@ -137,9 +137,9 @@ static enum storage any_storage(const struct target *target, enum test_transport
 }
 
 static bool input_is_in(const struct job_case *job_case, enum storage storage) {
-    FOR_EACH_SLOT(slot, job_case)
-    if (slot_role(job_case, slot) == ROLE_INPUT && job_case->layouts[slot].storage != storage)
-        return false;
+    FOR_EACH_SLOT (slot, job_case)
+        if (slot_role(job_case, slot) == ROLE_INPUT && job_case->layouts[slot].storage != storage)
+            return false;
     return true;
 }
 

@@ -17,7 +17,7 @@ static const struct test_dtype records[] = {
 static void clear_padding(const uniqd_array *array) {
     struct flat_dtype flat;
     flat_dtype_init(&flat, dtype_of(array));
-    char mask[UNIQD_MAX_RECORD_BYTES] = {0}, *bytes = array->data;
+    uint8_t mask[UNIQD_MAX_RECORD_BYTES] = {0}, *bytes = array->data;
     for (unsigned i = 0; i < flat.count; i++) member_set(mask, flat.members[i], UINT64_MAX);
     for (uint64_t i = 0; i < array->length; i++)
         for (size_t at = 0; at < flat.size; at++) *bytes++ &= mask[at];

@@ -49,8 +49,9 @@ uint64_t device_free_bytes(void);
     X(count)                                                                                       \
     X(index)                                                                                       \
     X(found)                                                                                       \
-    X(equal) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index) X(nans) X(finite) X(mean_abs) \
-        X(rmse) X(rel_l2) X(cosine) X(input_rms) X(other_rms) X(max_ulps)
+    X(equal)                                                                                       \
+    X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index) X(nans) X(finite) X(mean_abs) X(rmse)  \
+        X(rel_l2) X(cosine) X(input_rms) X(other_rms) X(max_ulps)
 
 /* Streams and graphs */
 
