@@ -45,13 +45,11 @@ void device_copy(void *to, const void *from, size_t bytes, void *stream);
 uint64_t device_free_bytes(void);
 
 /* What uniqd_device_result points to, so that a uniqd_result on the device can hold it all. */
+// clang-format off
 #define RESULT_FIELDS(X)                                                                           \
-    X(count)                                                                                       \
-    X(index)                                                                                       \
-    X(found)                                                                                       \
-    X(equal)                                                                                       \
-    X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index) X(nans) X(finite) X(mean_abs) X(rmse)  \
-        X(rel_l2) X(cosine) X(input_rms) X(other_rms) X(max_ulps)
+    X(count) X(index) X(found) X(equal) X(max_abs) X(max_rel) X(max_abs_index) X(max_rel_index)    \
+    X(nans) X(finite) X(mean_abs) X(rmse) X(rel_l2) X(cosine) X(input_rms) X(other_rms) X(max_ulps)
+// clang-format on
 
 /* Streams and graphs */
 
