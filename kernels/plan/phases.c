@@ -174,10 +174,14 @@ uniqd_status upload_member_pairs(const struct step_context *ctx, const uniqd_job
     return upload_to_scratch(ctx, members, 2 * sizeof *members * count, out);
 }
 
+static bool is_opaque(const uniqd_array *array) {
+    return array->record && !array->record->field_count;
+}
+
 struct record_pairs record_pairs_of(const uniqd_job *job, const struct member *uploaded) {
     if (!diffs_records(job)) return (struct record_pairs){0};
     return (struct record_pairs){uploaded, array_members(&job->input, NULL),
-                                 !job->input.record || job->input.record->field_count};
+                                 !is_opaque(&job->input) && !is_opaque(&job->other)};
 }
 
 uniqd_status make_accessible(const struct step_context *ctx, enum role role, char **copy,

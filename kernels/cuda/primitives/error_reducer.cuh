@@ -173,10 +173,10 @@ public:
             for (int s = 0; s < STRIPES; s++) {
                 const uint32_t index = first + s * REDUCE_THREADS;
                 if (index >= work.length) continue;
-                a[s].elements[0] = __ldg(reinterpret_cast<const Element<A_BYTES> *>(
-                    static_cast<const char *>(work.a) + index * work.a_stride));
-                b[s].elements[0] = __ldg(reinterpret_cast<const Element<B_BYTES> *>(
-                    static_cast<const char *>(work.b) + index * work.b_stride));
+                a[s].elements[0] =
+                    load_number(static_cast<const char *>(work.a) + index * work.a_stride, A_BYTES);
+                b[s].elements[0] =
+                    load_number(static_cast<const char *>(work.b) + index * work.b_stride, B_BYTES);
             }
             observe<1>(a, b);
         }
