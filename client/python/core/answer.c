@@ -4,6 +4,19 @@
 static const char *const place_names[] = {UNIQD_PLACES(AS_PLACE_NAME)};
 static PyObject *places[COUNT_OF(place_names)];
 
+/* The numbers of a Comparison, in order, and their types on the device. */
+#define DIFF_NUMBERS(X)                                                                            \
+    X(I64, count)                                                                                  \
+    X(I64, index) X(F64, max_abs) X(I64, max_abs_index) X(F64, max_rel) X(I64, max_rel_index)      \
+        X(I64, nans) X(I64, finite) X(F64, mean_abs) X(F64, rmse) X(F64, rel_l2) X(F64, cosine)    \
+            X(U64, max_ulps)
+
+PyObject *result_columns(void) {
+#define AS_PAIR_FORMAT(type, field) "si"
+#define AS_COLUMN(type, field) , #field, (int)(offsetof(uniqd_result, field) / sizeof(int64_t))
+    return Py_BuildValue("{" DIFF_NUMBERS(AS_PAIR_FORMAT) "}" DIFF_NUMBERS(AS_COLUMN));
+}
+
 bool intern_places(void) {
     for (size_t i = 0; i < COUNT_OF(place_names); i++)
         if (!(places[i] = PyUnicode_InternFromString(place_names[i]))) return false;
@@ -19,21 +32,24 @@ static bool is_search(uniqd_operation operation) {
            operation == UNIQD_OP_ADJACENT_FIND;
 }
 
-static PyObject *index_or_none(uint64_t index, bool is_found) {
-    return is_found ? PyLong_FromUnsignedLongLong(index) : Py_NewRef(Py_None);
+static PyObject *number_or_none(uint64_t number, bool exists) {
+    return exists ? PyLong_FromUnsignedLongLong(number) : Py_NewRef(Py_None);
 }
 
 PyObject *answer_of(uniqd_operation operation, uint64_t length, const uniqd_result *result) {
     if (operation == UNIQD_OP_EQUAL) return PyBool_FromLong(result->equal);
-    if (is_search(operation)) return index_or_none(result->index, result->found);
+    if (is_search(operation)) return number_or_none(result->index, result->found);
     if (operation == UNIQD_OP_ADD)
         return PyLong_FromUnsignedLongLong(result->index + result->count);
     if (operation != UNIQD_OP_DIFF) return PyLong_FromUnsignedLongLong(result->count);
     return Py_BuildValue(
-        "(KKNdNdNKO)", length, result->count, index_or_none(result->index, result->found),
-        result->max_abs, index_or_none(result->max_abs_index, result->max_abs_index < length),
-        result->max_rel, index_or_none(result->max_rel_index, result->max_rel_index < length),
-        result->nans, place_text(result->ran_on));
+        "(KKNdNdNKKddddNO(dd))", length, result->count,
+        number_or_none(result->index, result->found), result->max_abs,
+        number_or_none(result->max_abs_index, result->max_abs_index < length), result->max_rel,
+        number_or_none(result->max_rel_index, result->max_rel_index < length), result->nans,
+        result->finite, result->mean_abs, result->rmse, result->rel_l2, result->cosine,
+        number_or_none(result->max_ulps, result->max_ulps != UNIQD_NO_ULPS),
+        place_text(result->ran_on), result->input_rms, result->other_rms);
 }
 
 /* field is one of the pointers in the device result. */
@@ -60,7 +76,8 @@ PyObject *answer_on_device(struct job_args *args) {
     if (operation == UNIQD_OP_EQUAL) return NEW(BOOL, equal);
     if (is_search(operation)) return NEW(I64, index);
     if (operation != UNIQD_OP_DIFF) return NEW(I64, count);
-    return Py_BuildValue("(KNNNNNNNO)", job->input.length, NEW(I64, count), NEW(I64, index),
-                         NEW(F64, max_abs), NEW(I64, max_abs_index), NEW(F64, max_rel),
-                         NEW(I64, max_rel_index), NEW(I64, nans), place_text(UNIQD_ON_STREAM));
+#define AS_FORMAT(type, field) "N"
+#define AS_NEW(type, field) NEW(type, field),
+    return Py_BuildValue("(K" DIFF_NUMBERS(AS_FORMAT) "O)", job->input.length,
+                         DIFF_NUMBERS(AS_NEW) place_text(UNIQD_ON_STREAM));
 }

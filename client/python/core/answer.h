@@ -8,6 +8,9 @@ PyObject *answer_of(uniqd_operation operation, uint64_t length, const uniqd_resu
  * reduction by rows, whose answers are its outputs. */
 PyObject *answer_on_device(struct job_args *args);
 
+/* A dict from each number of a Comparison to its index among a uniqd_result's 64-bit words. */
+PyObject *result_columns(void);
+
 /* Borrowed; None for UNIQD_ON_AUTO. */
 PyObject *place_text(uniqd_place place);
 

@@ -18,6 +18,12 @@ PyObject *raise_status(uniqd_status status, const uniqd_error *err) {
     return NULL;
 }
 
+bool clear_unless_interrupted(void) {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return false;
+    PyErr_Clear();
+    return true;
+}
+
 PyObject *tuple_of(const void *items, size_t count, size_t size,
                    PyObject *(*convert)(const void *item)) {
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);

@@ -35,6 +35,9 @@
 /* Raises the exception for a status, and gives NULL. */
 PyObject *raise_status(uniqd_status status, const uniqd_error *err);
 
+/* Clears any exception but one such as Ctrl-C's, for which it gives false. */
+bool clear_unless_interrupted(void);
+
 /* Text that may have been cut in the middle of a character, or is not UTF-8 at all. */
 PyObject *lenient_text(const char *text);
 
@@ -51,6 +54,6 @@ int parse_place(PyObject *name, void *place);
 int parse_timeout(PyObject *seconds, void *microseconds);
 
 /* The module's method tables, one in each file. */
-extern PyMethodDef client_calls[], dlpack_calls[], listing_calls[], memory_calls[], named_calls[],
-    run_calls[];
+extern PyMethodDef client_calls[], dlpack_calls[], each_calls[], listing_calls[], memory_calls[],
+    named_calls[], run_calls[];
 bool add_plain_calls(PyObject *module);

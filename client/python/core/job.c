@@ -118,6 +118,7 @@ static const struct job_key {
     KEY(invert, read_truth),
     KEY(mask, read_output),
     KEY(bins, read_length),
+    KEY(whole_rows, read_truth),
     KEY(on, read_place),
     KEY_FOR(timeout, timeout_us, read_timeout),
     KEY_AT(fill_value, device_result.fill_value, read_fill),

@@ -3,7 +3,9 @@
 #include "client/python/core/dlpack.h"
 
 /* The fields of a Library. */
-enum hook { READER, IS_READABLE, RECORDS_GRADIENT, EMPTY, ADDRESS, SHRUNK, SCRATCH };
+enum hook { READER, GUARDS, RECORDS_GRADIENT, EMPTY, ADDRESS, SHRUNK, SCRATCH };
+/* The fields of its Guards. */
+enum guard { IS_TRACED, IS_NEGATED, IS_CONJUGATED, STORAGE, STORAGE_ADDRESS, STORAGE_BYTES };
 
 static PyObject *libraries; /* by the exact type of their arrays; entries last */
 static PyObject *dtype_name;
@@ -55,7 +57,7 @@ static bool is_contiguous(const struct dl_tensor *tensor) {
     return true;
 }
 
-static bool read_exchanged(struct plain *out, PyObject *capsule) {
+static bool read_exchanged(struct plain *out, PyObject *capsule, struct plain_cache *cache) {
     const struct dl_exchange *exchange = PyCapsule_GetPointer(capsule, DL_EXCHANGE_CAPSULE);
     while (exchange && exchange->major != 1) exchange = exchange->older;
     struct dl_tensor tensor;
@@ -66,9 +68,13 @@ static bool read_exchanged(struct plain *out, PyObject *capsule) {
     for (int axis = 0; axis < out->rank; axis++) out->shape[axis] = tensor.shape[axis];
     set_view(out, dl_type(&tensor), dl_address(&tensor));
     if (tensor.device_type != DL_CUDA) return tensor.device_type == DL_CPU;
-    void *stream;
-    if (exchange->current_stream(DL_CUDA, tensor.device_id, &stream)) return false;
-    out->view = uniqd_on_device(out->view, stream);
+    if (!cache->stream || cache->device != tensor.device_id) {
+        void *stream;
+        if (exchange->current_stream(DL_CUDA, tensor.device_id, &stream)) return false;
+        cache->stream = uniqd_on_device(out->view, stream).stream;
+        cache->device = tensor.device_id;
+    }
+    out->view.stream = cache->stream;
     return true;
 }
 
@@ -85,8 +91,8 @@ static bool read_description(struct plain *out, PyObject *description) {
     return !PyErr_Occurred();
 }
 
-static bool read_by(struct plain *out, PyObject *reader) {
-    if (PyCapsule_CheckExact(reader)) return read_exchanged(out, reader);
+static bool read_by(struct plain *out, PyObject *reader, struct plain_cache *cache) {
+    if (PyCapsule_CheckExact(reader)) return read_exchanged(out, reader, cache);
     if (PyDict_CheckExact(reader)) return read_buffer(out, reader);
     if (reader == Py_None) return false;
     PyObject *description = CALL_HOOK(out->origin, READER, out->origin.array);
@@ -95,17 +101,53 @@ static bool read_by(struct plain *out, PyObject *reader) {
     return is_read;
 }
 
-bool plain_read(struct plain *out, PyObject *object) {
+static PyObject *ask(PyObject *guards, enum guard which, PyObject *about) {
+    return PyObject_CallFunctionObjArgs(PyTuple_GetItem(guards, which), about, NULL);
+}
+
+/* 0 on an error. */
+static size_t ask_number(PyObject *guards, enum guard which, PyObject *about) {
+    PyObject *answer = about ? ask(guards, which, about) : NULL;
+    const size_t number = answer ? PyLong_AsSize_t(answer) : 0;
+    Py_XDECREF(answer);
+    return number == SIZE_MAX ? 0 : number;
+}
+
+static bool values_are_in_memory(const struct plain *array, PyObject *guards, uintptr_t end) {
+    PyObject *object = array->origin.array;
+    const bool is_complex = array->view.type == UNIQD_C64 || array->view.type == UNIQD_C128;
+    if (!is_same(ask(guards, IS_NEGATED, object), Py_False) ||
+        (is_complex && !is_same(ask(guards, IS_CONJUGATED, object), Py_False)))
+        return false;
+    PyObject *storage = ask(guards, STORAGE, object);
+    const uintptr_t start = ask_number(guards, STORAGE_ADDRESS, storage);
+    const bool fits = start && end <= start + ask_number(guards, STORAGE_BYTES, storage);
+    Py_XDECREF(storage);
+    return fits && !PyErr_Occurred();
+}
+
+bool plain_read_next(struct plain *out, PyObject *object, struct plain_cache *cache) {
     PyObject *library = PyDict_GetItemWithError(libraries, (PyObject *)Py_TYPE(object));
+    if (!library) return false;
     const struct origin origin = out->origin = (struct origin){library, object};
-    if (!library || !read_by(out, hook(origin, READER)) || !out->view.type) return false;
+    PyObject *guards = hook(origin, GUARDS);
+    if (library != cache->library) {
+        if (guards != Py_None && !is_same(ask(guards, IS_TRACED, NULL), Py_False)) return false;
+        *cache = (struct plain_cache){.library = library};
+    }
+    if (!read_by(out, hook(origin, READER), cache) || !out->view.type) return false;
     const uintptr_t start = (uintptr_t)out->view.data, size = uniqd_element_size(out->view);
     if (start & (size - 1)) return false;
-    if (hook(origin, IS_READABLE) == Py_None) return true;
-    PyObject *end = PyLong_FromSize_t(start + size * out->view.length);
-    const bool is_readable = end && is_same(CALL_HOOK(origin, IS_READABLE, object, end), Py_True);
-    Py_XDECREF(end);
-    return is_readable;
+    return guards == Py_None || values_are_in_memory(out, guards, start + size * out->view.length);
+}
+
+bool plain_read(struct plain *out, PyObject *object) {
+    return plain_read_next(out, object, &(struct plain_cache){0});
+}
+
+bool have_one_shape(const struct plain *one, const struct plain *other) {
+    return one->rank == other->rank &&
+           !memcmp(one->shape, other->shape, (size_t)one->rank * sizeof *one->shape);
 }
 
 PyObject *plain_shape(const struct plain *array) {

@@ -19,6 +19,17 @@ struct plain {
 /* False for any other object, perhaps with an exception. */
 bool plain_read(struct plain *out, PyObject *object);
 
+/* What the arrays of one call need be asked only once. It starts as zeros. */
+struct plain_cache {
+    PyObject *library; /* that of the last array, if no trace is recording it */
+    void *stream;      /* its current one on that device, as a view has it, or NULL */
+    int32_t device;
+};
+
+bool plain_read_next(struct plain *out, PyObject *object, struct plain_cache *cache);
+
+bool have_one_shape(const struct plain *one, const struct plain *other);
+
 /* Its shape, as origin_empty() takes it soonest. */
 PyObject *plain_shape(const struct plain *array);
 

@@ -151,12 +151,15 @@ static PyObject *list_exactly(struct listing *listing) {
     return is_listed ? results_of(listing, NULL) : NULL;
 }
 
-static PyObject *list(const struct plain_call *call, PyObject *fields, PyObject *aux) {
+static PyObject *list(const struct plain_call *call, uniqd_array input, PyObject *fields,
+                      PyObject *aux) {
     struct listing listing; /* too large to clear each time */
     listing.call = call;
     listing.output_count = 0;
     PyObject *results = NULL;
-    if (open_job(&listing.args, call, fields) && choose_outputs(&listing, aux))
+    const bool is_open = open_job(&listing.args, call, fields);
+    listing.args.job.input = input;
+    if (is_open && choose_outputs(&listing, aux))
         results = call->size ? list_padded(&listing) : list_exactly(&listing);
     for (int i = 0; i < listing.output_count; i++) Py_XDECREF(listing.outputs[i].array);
     close_job(&listing.args);
@@ -171,26 +174,34 @@ static PyObject *compact(PyObject *module, PyObject *const *argv, Py_ssize_t cou
         origin_records_gradient(call.first.origin) ||
         (carries && origin_records_gradient(call.second.origin)))
         return decline();
-    return list(&call, argv[1], argv[5]);
+    return list(&call, call.first.view, argv[1], argv[5]);
 }
 
-/* Each row of a table is one record. The caller takes the rows themselves, by their indices. */
+/* Each row of a table is one record, or each column if the last argument is True. The caller takes
+ * the records themselves, by their indices. */
 static PyObject *compact_rows(PyObject *module, PyObject *const *argv, Py_ssize_t count) {
-    if (count != 5) return PyErr_Format(PyExc_TypeError, "compact_rows() takes 5");
+    if (count != 6) return PyErr_Format(PyExc_TypeError, "compact_rows() takes 6");
     struct plain_call call;
     struct plain *table = &call.first;
     if (!read_call(&call, argv, false) || !call.waits || call.size || table->rank != 2)
         return decline();
-    const uint64_t width = (uint64_t)table->shape[1];
+    const bool is_transposed = argv[5] == Py_True;
+    const uint64_t width = (uint64_t)table->shape[!is_transposed];
     const uint64_t bytes = width * uniqd_element_size(table->view);
     if (width < 2 || bytes > UNIQD_MAX_RECORD_BYTES) return decline();
     const uniqd_field field = {.name = "", .type = table->view.type, .count = (uint32_t)width};
     const uniqd_record record = {.size = (uint32_t)bytes, .fields = &field, .field_count = 1};
+    struct py_view zip = {.array = table->view};
     table->rank = 1;
+    table->shape[0] = table->shape[is_transposed];
     table->view.type = UNIQD_RECORD;
     table->view.record = &record;
     table->view.length = (uint64_t)table->shape[0];
-    return list(&call, argv[1], argv[4]);
+    if (!is_transposed) return list(&call, table->view, argv[1], argv[4]);
+    PyObject *results =
+        view_zip_columns(&zip, (uint32_t)width) ? list(&call, zip.array, argv[1], argv[4]) : NULL;
+    view_close(&zip);
+    return results;
 }
 
 static bool enqueue_bins(struct listing *listing, uint64_t bins) {

@@ -10,7 +10,9 @@ static const struct {
     long value;
 } constants[] = {UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION)
                      CONSTANT(RECORD) CONSTANT(NANS_UNEQUAL) CONSTANT(NANS_EQUAL) CONSTANT(BITWISE)
-                         CONSTANT(MAX_RECORD_BYTES)};
+                         CONSTANT(MAX_RECORD_BYTES) CONSTANT(MAX_FIELDS)
+                             CONSTANT(MAX_ARRAYS){"RESULT_EQUAL", offsetof(uniqd_result, equal)},
+                 {"RESULT_WORDS", sizeof(uniqd_result) / sizeof(int64_t)}};
 
 #define AS_TYPE_ROW(tag, number, name, bytes, kind, ...) {name, #kind, number, bytes, __VA_ARGS__},
 #define AS_COMPLEX_ROW(tag, number, name, bytes, ...) {name, "COMPLEX", number, bytes, 0, 0, true},
@@ -26,11 +28,17 @@ static PyObject *type_tuple(const void *item) {
                          type->exponent_bits, type->mantissa_bits, type->has_infinity);
 }
 
+/* Takes the reference. */
+static bool add_object(PyObject *module, const char *name, PyObject *object) {
+    const int failed = PyModule_AddObjectRef(module, name, object);
+    Py_XDECREF(object);
+    return !failed;
+}
+
 static bool add_constants(PyObject *module) {
-    PyObject *table = TUPLE_OF(types, COUNT_OF(types), type_tuple);
-    const int failed = PyModule_AddObjectRef(module, "TYPES", table);
-    Py_XDECREF(table);
-    if (failed) return false;
+    if (!add_object(module, "TYPES", TUPLE_OF(types, COUNT_OF(types), type_tuple)) ||
+        !add_object(module, "RESULT_COLUMNS", result_columns()))
+        return false;
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
             return false;
@@ -42,8 +50,8 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "uniqd._core", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
-    PyMethodDef *const tables[] = {client_calls, dlpack_calls, listing_calls, memory_calls,
-                                   named_calls,  run_calls,    NULL};
+    PyMethodDef *const tables[] = {client_calls, dlpack_calls, each_calls, listing_calls,
+                                   memory_calls, named_calls,  run_calls,  NULL};
     for (size_t i = 0; module && tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
     if (module && !(add_constants(module) && add_libraries(module) && add_plain_calls(module) &&

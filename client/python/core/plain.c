@@ -3,11 +3,7 @@
 
 static PyObject *wait_name, *size_name, *fill_value_name;
 
-PyObject *decline(void) {
-    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL; /* Ctrl-C */
-    PyErr_Clear();
-    return Py_NewRef(Py_NotImplemented);
-}
+PyObject *decline(void) { return clear_unless_interrupted() ? Py_NewRef(Py_NotImplemented) : NULL; }
 
 static bool read_options(struct plain_call *call, PyObject *options) {
     const Py_ssize_t count = PyDict_Size(options);
@@ -33,9 +29,7 @@ bool read_call(struct plain_call *call, PyObject *const *argv, bool has_second) 
         !parse_client(argv[0], &call->client))
         return false;
     if (!call->waits && !first->view.stream) return false;
-    return !has_second ||
-           (read_second(call, argv[4]) && second->rank == first->rank &&
-            !memcmp(second->shape, first->shape, (size_t)first->rank * sizeof *first->shape));
+    return !has_second || (read_second(call, argv[4]) && have_one_shape(first, second));
 }
 
 bool open_job(struct job_args *args, const struct plain_call *call, PyObject *fields) {

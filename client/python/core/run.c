@@ -132,7 +132,8 @@ bool run_job(uniqd_client *client, struct job_args *args, uniqd_result *result) 
         return false;
     }
     if (job->operation != UNIQD_OP_COPY) last_place = result->ran_on;
-    if ((job->input.stream || job->other.stream) && result->ran_on != UNIQD_ON_STREAM)
+    if ((args->origin.library || job->input.stream || job->other.stream) &&
+        result->ran_on != UNIQD_ON_STREAM)
         warn_once_of_fallback();
     return !PyErr_Occurred();
 }
@@ -209,9 +210,11 @@ static PyObject *merge_diffs(PyObject *module, PyObject *list) {
     uniqd_result total = {0}, next = {0};
     uint64_t total_length = 0, length;
     for (Py_ssize_t i = 0; i < PyList_Size(list); i++, total_length += length) {
-        if (!PyArg_ParseTuple(PyList_GetItem(list, i), "KKKdKdKK", &length, &next.count,
+        if (!PyArg_ParseTuple(PyList_GetItem(list, i), "KKKdKdKKKddddKdd", &length, &next.count,
                               &next.index, &next.max_abs, &next.max_abs_index, &next.max_rel,
-                              &next.max_rel_index, &next.nans))
+                              &next.max_rel_index, &next.nans, &next.finite, &next.mean_abs,
+                              &next.rmse, &next.rel_l2, &next.cosine, &next.max_ulps,
+                              &next.input_rms, &next.other_rms))
             return NULL;
         next.found = next.index < length;
         next.equal = !next.found;

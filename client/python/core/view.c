@@ -64,12 +64,26 @@ static bool read_reference(struct py_view *view, PyObject *reference) {
     return PyArg_ParseTuple(reference, "ssKK", &to->name, &to->member, &to->form, &to->version);
 }
 
+bool view_zip_columns(struct py_view *view, uint32_t count) {
+    view->columns = PyMem_Calloc(count, sizeof *view->columns);
+    view->fields = PyMem_Calloc(count, sizeof *view->fields);
+    if (!view->columns || !view->fields) return PyErr_NoMemory() != NULL;
+    const uint64_t length = view->array.length / count;
+    for (uint32_t i = 0; i < count; i++)
+        view->columns[i] = uniqd_subarray(view->array, i * length, length);
+    view->record = uniqd_zip_record(view->columns, NULL, count, view->fields);
+    view->array = uniqd_zip(&view->record, view->columns);
+    return true;
+}
+
 static bool open_description(struct py_view *view, PyObject *source) {
     uniqd_array *array = &view->array;
     PyObject *layout, *address, *reference, *stream, *owner;
     int64_t stride;
-    if (!PyArg_ParseTuple(source, "iOKLOOOKKO", &array->type, &layout, &array->length, &stride,
-                          &owner, &address, &stream, &array->offset, &array->handle, &reference))
+    uint32_t columns;
+    if (!PyArg_ParseTuple(source, "iOKLOOOKKOI", &array->type, &layout, &array->length, &stride,
+                          &owner, &address, &stream, &array->offset, &array->handle, &reference,
+                          &columns))
         return false;
     if (layout != Py_None && !read_layout(view, layout)) return false;
     if (reference != Py_None && !read_reference(view, reference)) return false;
@@ -77,7 +91,7 @@ static bool open_description(struct py_view *view, PyObject *source) {
     if (array->length > 1 && stride != (int64_t)uniqd_element_size(*array))
         *array = uniqd_strided(*array, array->length, stride);
     if (stream != Py_None) *array = uniqd_on_device(*array, PyLong_AsVoidPtr(stream));
-    return !PyErr_Occurred();
+    return !PyErr_Occurred() && (!columns || view_zip_columns(view, columns));
 }
 
 bool view_open(struct py_view *view, PyObject *source, bool is_written) {
@@ -89,4 +103,5 @@ bool view_open(struct py_view *view, PyObject *source, bool is_written) {
 void view_close(struct py_view *view) {
     PyBuffer_Release(&view->buffer);
     PyMem_Free(view->fields);
+    PyMem_Free(view->columns);
 }

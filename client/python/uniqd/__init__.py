@@ -10,6 +10,8 @@ Besides its own arguments, each operation takes these, though isin has no rows o
 
 Those that list elements also take size=N: outputs have N elements, padded with fill_value= and
 carry_fill_value=, and the true count comes last.
+
+Counts, array_equal, allclose and compare also take a mapping of arrays, or each(arrays), as one job.
 """
 
 import sys
@@ -44,6 +46,7 @@ from ._compilable import (
     unique,
     unique_consecutive,
 )
+from ._each import each
 from ._elements import bfloat16
 from ._errors import (
     CancelledError,
@@ -81,6 +84,7 @@ from ._session import (
     status,
 )
 from ._set import Set
+from ._tables import ComparisonList, Comparisons, CountList, Counts
 
 if hasattr(getattr(sys.modules.get("torch"), "library", None), "register_fake"):
     from . import torch  # noqa: F401
@@ -90,6 +94,10 @@ __all__ = [
     "CancelledError",
     "ChangedError",
     "Comparison",
+    "ComparisonList",
+    "Comparisons",
+    "CountList",
+    "Counts",
     "DamagedError",
     "DeadlineError",
     "DeniedError",
@@ -129,6 +137,7 @@ __all__ = [
     "count_if",
     "count_nonzero",
     "count_runs",
+    "each",
     "find",
     "find_if",
     "forget_device_memory",

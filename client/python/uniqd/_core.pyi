@@ -1,10 +1,17 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ._view import Client, Layout, Library, Place, Reference
 
 VERSION: str
 MAX_RECORD_BYTES: int
+MAX_FIELDS: int
+MAX_ARRAYS: int
+
+# The 64-bit words of a uniqd_result, and which of them has each number of a Comparison.
+RESULT_WORDS: int
+RESULT_COLUMNS: dict[str, int]
+RESULT_EQUAL: int  # the byte that has its truth
 
 # Number, name, bytes, kind, a float's bits of exponent and of mantissa, and if it has infinities.
 TYPES: tuple[tuple[int, str, int, str, int, int, int], ...]
@@ -76,11 +83,26 @@ def compact_rows(
     options: object,
     table: Any,
     roles: tuple[str, ...],
+    is_transposed: bool,
     /,
 ) -> Any: ...
 def output_capacity(client: Client, job: dict[str, Any], element_bytes: int, /) -> int: ...
 
-# Each is a chunk's answer with no place. The size stands for None.
+# A job over the arrays of one side or two. `operands` has views in place of those at some indices.
+# It gives the answer, the arrays' results and their lengths; or else, and always with no client, it
+# runs nothing and lists the indices that need operands.
+def run_each(
+    client: Client | None,
+    job: dict[str, Any],
+    sides: tuple[Sequence[Any], ...],
+    operands: dict[int, tuple[object, ...]],
+    waits: bool,
+    has_results: bool,
+    /,
+) -> tuple[Any, Any, bytes] | list[int]: ...
+def diff_of(result: bytes, size: int, /) -> tuple[Any, ...]: ...
+
+# Each is a chunk's size, its numbers as wait=False gives them, and the two sides' root mean squares.
 def merge_diffs(chunks: list[tuple[float, ...]], /) -> tuple[Any, ...]: ...
 def ran_on() -> Place | None: ...
 

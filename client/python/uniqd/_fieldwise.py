@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._array import Array
-from ._comparison import Comparison
+from ._comparison import Comparison, concatenated
 from ._job import Fields
 
 
@@ -64,15 +64,19 @@ def merged(relative: Comparison, absolute: Comparison) -> Comparison:
         key=lambda c: (c.max_abs_index is None, -c.max_abs, c.max_abs_index or 0),
     )
     whole = dataclasses.replace(
-        relative,
+        concatenated([relative, absolute]),
+        size=relative.size,
+        max_rel=relative.max_rel,
+        max_rel_index=relative.max_rel_index,
+        ran_on=relative.ran_on,
         count=len(indices),
         index=earlier(relative.index, absolute.index),
         max_abs=largest.max_abs,
         max_abs_index=largest.max_abs_index,
         indices=indices,
     )
-    if whole.offsets is not None:
-        whole.offsets = np.searchsorted(rows, np.arange(len(whole.offsets)))
-        whole.row_counts = np.diff(whole.offsets).reshape(whole.row_counts.shape)
+    if relative.offsets is not None:
+        whole.offsets = np.searchsorted(rows, np.arange(len(relative.offsets)))
+        whole.row_counts = np.diff(whole.offsets).reshape(relative.row_counts.shape)
         whole.row_indices = np.asarray(earlier(relative.row_indices, absolute.row_indices))
     return whole

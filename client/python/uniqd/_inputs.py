@@ -10,6 +10,7 @@ from ._array import Array
 from ._cupy import from_cupy
 from ._elements import COMPLEX, FLOATS, PLAIN, Element
 from ._host import SwappedArray, from_numpy
+from ._nested import is_many
 from ._options import Options, waits
 from ._remote import InDaemon, RemoteArray
 from ._tensors import from_dlpack, is_on_cuda
@@ -32,6 +33,11 @@ def refuse_masked(a: Any) -> None:
 
 def _as_numpy(a: Any) -> Any:
     refuse_masked(a)
+    if is_many(a):
+        raise NotAnArrayError(
+            f"uniqd takes one array here, not objects of the type {type(a).__name__}; many are for "
+            "counts of a value or an expression with no axis, array_equal, allclose and compare"
+        )
     if hasattr(a, "__cuda_array_interface__") and not hasattr(a, "__array__"):
         raise TypeError(
             f"uniqd takes CUDA memory by DLPack, but this {type(a).__name__} offers only "
@@ -124,7 +130,9 @@ def _scalar_beside(value: complex, other: Array) -> Array:
 
 
 def _moved_if_number(given: Any, array: Array, other: Array) -> Array:
-    is_number = isinstance(given, int | float | complex | np.generic) and array.element.dtype in PLAIN
+    is_number = (
+        isinstance(given, int | float | complex | np.generic) and array.element.dtype in PLAIN
+    )
     if is_number and other.origin:
         return other.temporary((), array.element, array.native.item())
     return array

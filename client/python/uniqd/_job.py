@@ -36,17 +36,53 @@ def with_equality(fields: Fields, equal_nan: bool | None, bitwise: bool) -> Fiel
     return fields
 
 
-class Job:
-    __slots__ = ("client", "edges", "fields", "allocator", "row_shape", "waits", "_has_stream")
+def check_pair(fields: Fields, first: Element, second: Element) -> None:
+    if "text" not in fields:
+        first.require_comparable(second)
+    if (fields.get("rtol") or fields.get("atol")) and first.has_text:
+        raise TypeError(f"a tolerance is for numbers, not for {first.name}")
 
-    def __init__(self, fields: Fields, array: Array, options: Options) -> None:
+
+class Operands:
+    """Takes a job's arrays, and learns from them its connection and the origin of its scratch."""
+
+    __slots__ = ("client", "fields", "waits", "_has_stream")
+
+    def __init__(self, fields: Fields, options: Options) -> None:
         self.fields = fields
         self.client: Client | None = None
+        self.waits = not options or waits(options)
+        self._has_stream = False
+
+    def _join(self, client: Client | None) -> None:
+        if client is None or client is self.client:
+            return
+        if self.client is None:
+            self.client = client
+        elif not _core.address(client) == _core.address(self.client) != "embedded":
+            places = " and ".join(_core.address(each) for each in (self.client, client))
+            raise ValueError(f"the arrays belong to two connections, {places}")
+
+    def operand(self, role: str, array: Array, *, written: bool = False) -> object:
+        self._join(array.client)
+        if not self.waits:
+            array.require_current_stream(role)
+        # The job runs in the stream of its first CUDA array, so its scratch comes from there.
+        if not self._has_stream and array.is_on_cuda:
+            self._has_stream = True
+            if origin := array.origin:
+                self.fields["origin"] = origin
+        return array.operand(written=written)
+
+
+class Job(Operands):
+    __slots__ = ("edges", "allocator", "row_shape")
+
+    def __init__(self, fields: Fields, array: Array, options: Options) -> None:
+        Operands.__init__(self, fields, options)
         self.allocator = array  # of the outputs that hold numbers
         self.row_shape: Shape | None = None
         self.edges: Array | None = None
-        self.waits = not options or waits(options)
-        self._has_stream = False
         self.read("input", array)
         if "set" in fields:
             self.read("set", fields["set"])
@@ -78,48 +114,24 @@ class Job:
         start: Any = self.edges.item((row,)) if self.edges else row * self.fields["row_length"]
         return int(start)
 
-    def _join(self, client: Client | None) -> None:
-        if client is None or client is self.client:
-            return
-        if self.client is None:
-            self.client = client
-        elif not _core.address(client) == _core.address(self.client) != "embedded":
-            places = " and ".join(_core.address(each) for each in (self.client, client))
-            raise ValueError(f"the arrays belong to two connections, {places}")
-
-    def _add(self, role: str, array: Array, *, written: bool) -> None:
-        self._join(array.client)
-        if not self.waits:
-            array.require_current_stream(role)
-        # The job runs in the stream of its first CUDA array, so its scratch comes from there.
-        if not self._has_stream and array.is_on_cuda:
-            self._has_stream = True
-            if origin := array.origin:
-                self.fields["origin"] = origin
-        self.fields[role] = array.operand(written=written)
-
     def read(self, role: str, array: Array) -> None:
-        self._add(role, array, written=False)
+        self.fields[role] = self.operand(role, array)
 
     def read_other(self, other: Array) -> None:
-        first, second = self.allocator.element, other.element
-        if "text" not in self.fields:
-            first.require_comparable(second)
-        if (self.fields.get("rtol") or self.fields.get("atol")) and first.has_text:
-            raise TypeError(f"a tolerance is for numbers, not for {first.name}")
+        check_pair(self.fields, self.allocator.element, other.element)
         self.read("other", other)
         if self.allocator.client or (isinstance(self.allocator, HostArray) and not other.client):
             self.allocator = self.allocator if isinstance(other, HostArray) else other
 
     def write(self, role: str, array: Array) -> Array:
-        self._add(role, array, written=True)
+        self.fields[role] = self.operand(role, array, written=True)
         return array
 
     def write_new(self, role: str, shape: Shape, element: Element) -> Array:
         return self.write(role, self.allocator.empty(shape, element))
 
     def write_rows(self, role: str, element: Element) -> Array | None:
-        if self.row_shape is None:
+        if self.row_shape is None or "whole_rows" in self.fields:
             return None
         return self.write_new(role, self.row_shape, element)
 

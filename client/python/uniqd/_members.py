@@ -39,7 +39,9 @@ def _number(value: Any) -> complex:
 
 def _is_float(value: complex) -> bool:
     """Whether an f64, or two, has this exact value."""
-    return not isinstance(value, int) or (abs(value) <= sys.float_info.max and float(value) == value)
+    return not isinstance(value, int) or (
+        abs(value) <= sys.float_info.max and float(value) == value
+    )
 
 
 def _numbers(values: Collection[Any], element: Element) -> NDArray:

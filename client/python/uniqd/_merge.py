@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._comparison import Comparison
+from ._comparison import Comparison, concatenated
 
 Function = Callable[..., Any]
 
@@ -48,17 +47,10 @@ def selected(function: Function, chunk: Any, start: int) -> tuple[Any, Any]:
     return values, indices + start
 
 
-def _as_result(part: Comparison) -> tuple[float, ...]:
-    first, abs_at, rel_at = (
-        hit_or(index, part.size) for index in (part.index, part.max_abs_index, part.max_rel_index)
-    )
-    return part.size, part.count, first, part.max_abs, abs_at, part.max_rel, rel_at, part.nans
-
-
 def comparison(parts: Sequence[Comparison]) -> Comparison:
     offsets = starts([part.size for part in parts])[:-1]
     ran_on = parts[0].ran_on if len({part.ran_on for part in parts}) == 1 else None
-    whole = Comparison(*_core.merge_diffs([_as_result(part) for part in parts]))
+    whole = concatenated(parts)
     whole.ran_on = ran_on
     if parts[0].indices is not None:
         placed = zip(parts, offsets, strict=True)

@@ -1,6 +1,6 @@
 """Nested mappings and sequences of arrays, such as a state_dict, and the paths to their leaves."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,22 @@ _SCALARS = (int, float, complex, str, bytes, np.generic)
 
 class Flat(dict[Any, Any]):
     """Leaves by their dotted paths, as a file or a name holds them. It matches a nested mapping."""
+
+
+class Each:
+    """What `each` gives. It is no sequence, so that nothing takes it for one array."""
+
+    __slots__ = ("arrays",)
+
+    def __init__(self, arrays: Iterable[Any]) -> None:
+        self.arrays = tuple(arrays)
+
+    def __repr__(self) -> str:
+        return f"<uniqd.each of {len(self.arrays)} arrays>"
+
+
+def is_many(value: Any) -> bool:
+    return isinstance(value, (dict, Each, Mapping))
 
 
 def _is_array_literal(items: list[Any] | tuple[Any, ...]) -> bool:
@@ -29,7 +45,7 @@ def is_container(value: Any) -> bool:
     """A list or tuple of scalars, or of such lists, is not one: it stands for an array."""
     if isinstance(value, list | tuple):
         return not _is_array_literal(value)
-    return isinstance(value, Mapping)
+    return is_many(value)
 
 
 def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -37,7 +53,8 @@ def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if not is_container(tree):
         yield path, tree
         return
-    for key, value in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+    items = tree.arrays if isinstance(tree, Each) else tree
+    for key, value in items.items() if isinstance(items, Mapping) else enumerate(items):
         yield from leaves(value, (*path, key))
 
 

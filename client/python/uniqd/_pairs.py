@@ -12,9 +12,11 @@ from ._array import Array
 from ._compaction import Compaction
 from ._comparison import Comparison
 from ._core import DIFF, EQUAL, MISMATCH
+from ._each import compare_each
 from ._elements import INDEX
 from ._inputs import as_number, as_pair
 from ._job import Fields, Job, with_equality, with_expression
+from ._nested import is_many
 from ._options import ListingOptions, Options, has_rows, refuse_unknown, waits
 from ._padding import Padding, take_padding
 from ._reductions import reduce_array
@@ -78,6 +80,8 @@ def array_equal(
     answer = _core.reduce(_session.connected, fields, options, a1, a2)
     if answer is not NotImplemented:
         return answer
+    if is_many(a1) or is_many(a2):
+        return compare_each(fields, a1, a2, options)
     first, second = as_pair(a1, a2, options)
     if first.shape != second.shape and not has_rows(options):
         refuse_unknown(options)
@@ -103,6 +107,8 @@ def allclose(
     answer = _core.reduce(_session.connected, fields, options, a, b)
     if answer is not NotImplemented:
         return answer
+    if is_many(a) or is_many(b):
+        return compare_each(fields, a, b, options)
     first, second = as_pair(a, b, options)
     shape = np.broadcast_shapes(first.shape, second.shape)
     first, second = first.broadcast_to(shape), second.broadcast_to(shape)
@@ -150,8 +156,10 @@ def compare(
     limit: int | None = None,
     size: int | None = None,
     **options: Unpack[Options],
-) -> Comparison:
-    """How many elements differ, the first of them, and the largest errors.
+) -> Any:
+    """A Comparison: how many elements differ, the first of them, and statistics of the errors.
+
+    For many arrays it gives Comparisons or a ComparisonList.
 
     `return_index` also lists their indices, and `limit` cuts that list, or `size` pads it too.
     """
@@ -165,6 +173,8 @@ def compare(
         padding = take_padding(ListingOptions(size=size, wait=waits(options)))
     elif (answer := _core.reduce(_session.connected, fields, options, a, b)) is not NotImplemented:
         return Comparison(*answer)
+    elif is_many(a) or is_many(b):
+        return compare_each(fields, a, b, options)
     first, second = _aligned(*as_pair(a, b, options))
     dates = first.element.dates
     return compare_arrays(fields, first, second, dates, return_index, limit, options, padding)

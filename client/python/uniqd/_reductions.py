@@ -23,12 +23,18 @@ def reduce(fields: Fields, a: Any, options: Options) -> Any:
     return reduce_array(fields, as_array(a), None, options) if answer is NotImplemented else answer
 
 
-def reduce_array(fields: Fields, array: Array, other: Array | None, options: Options) -> Any:
-    is_order_free = fields["operation"] in _ORDER_FREE and not has_rows(options)
-    if is_order_free and len(array.shape) > 1:
+def in_memory_order(array: Array, other: Array | None) -> tuple[Array, Array | None]:
+    """For a job that may visit elements in any order, so that it needs no copy."""
+    if len(array.shape) > 1:
         order = memory_order(array)
         if other is None or memory_order(other) == order or not any(other.strides() or (1,)):
-            array, other = array.transposed(order), other and other.transposed(order)
+            return array.transposed(order), other and other.transposed(order)
+    return array, other
+
+
+def reduce_array(fields: Fields, array: Array, other: Array | None, options: Options) -> Any:
+    if fields["operation"] in _ORDER_FREE and not has_rows(options):
+        array, other = in_memory_order(array, other)
     job = Job(fields, array, options)
     if other:
         job.read_other(other)

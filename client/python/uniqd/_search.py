@@ -3,16 +3,39 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from . import _core, _session
 from ._array import Array
 from ._compaction import compact, compact_array
 from ._core import COUNT, FIND, NANS_EQUAL, SELECT
+from ._each import count_each
 from ._inputs import as_array, as_number
 from ._job import Fields, with_expression
 from ._members import as_members
+from ._nested import is_many
 from ._options import ListingOptions, Options, chosen_axis, has_rows, waits
 from ._reductions import reduce, reduce_array
+
+
+def _with_value(fields: Fields, value: Any, options: Options) -> Fields:
+    if isinstance(value, (complex, np.complexfloating)):  # which libuniqd has no scalar for
+        if fields.pop("equality", None) and value != value:
+            return with_expression(fields, "isnan(x)", (), options)
+        parts = value.real, value.imag
+        return with_expression(fields, "x.real == $0 and x.imag == $1", parts, options)
+    fields["value"] = as_number(value, options)
+    return fields
+
+
+def _count(fields: Fields, a: Any, options: Options) -> Any:
+    answer = _core.reduce(_session.connected, fields, options, a)
+    if answer is not NotImplemented:
+        return answer
+    if is_many(a):
+        return count_each(fields, a, options)
+    return reduce_array(fields, as_array(a), None, options)
 
 
 def _predicate(
@@ -30,9 +53,7 @@ def _predicate(
             f"where must be a number or an expression such as 'x > 0', not {type(where).__name__}; "
             "a[mask] is select(mask, carry=a)[1]"
         )
-    if where is not None:
-        fields["value"] = as_number(where, options)
-    return fields
+    return fields if where is None else _with_value(fields, where, options)
 
 
 def _with_set(fields: Fields, a: Any, isin: Any, notin: Any, options: Options) -> Array:
@@ -72,7 +93,7 @@ def count_nonzero(
 ) -> Any:
     """How many elements are not zero, as numpy.count_nonzero and torch.count_nonzero."""
     if axis is None and dim is None and not keepdims:
-        return reduce({"operation": COUNT}, a, options)
+        return _count({"operation": COUNT}, a, options)
     if has_rows(options):
         raise ValueError("rows and offsets contradict axis, dim and keepdims")
     array = as_array(a)
@@ -97,18 +118,20 @@ def count(
 ) -> Any:
     """How many elements equal the number `value`, or are in the set `isin`, or not in `notin`."""
     fields: Fields = {"operation": COUNT}
-    if value is not None:
-        fields["value"] = as_number(value, options)
-    elif isin is None and notin is None:
-        raise TypeError("count needs a value, isin or notin")
     if equal_nan:
         fields["equality"] = NANS_EQUAL
-    return _reduce_where(fields, a, isin, notin, options)
+    if value is not None:
+        _with_value(fields, value, options)
+    if isin is not None or notin is not None:
+        return _reduce_where(fields, a, isin, notin, options)
+    if value is None:
+        raise TypeError("count needs a value, isin or notin")
+    return _count(fields, a, options)
 
 
 def count_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """How many elements make an expression in x true, as in count_if(a, "x > $0", 3)."""
-    return reduce(with_expression({"operation": COUNT}, expr, parameters, options), a, options)
+    return _count(with_expression({"operation": COUNT}, expr, parameters, options), a, options)
 
 
 def find(

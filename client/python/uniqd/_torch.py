@@ -11,7 +11,7 @@ from . import _core
 from ._array import Array, Shape, require_writable
 from ._elements import NUMBERS, Element
 from ._tensors import Export, Tensor, element_named, export_dlpack, keeps_capacity
-from ._view import Library, View, single_stride
+from ._view import Guards, Library, View, single_stride
 
 T = TypeVar("T")
 
@@ -83,10 +83,8 @@ def _register(torch: Any) -> Library:
     dtypes = {type_: getattr(torch, each.name, None) for type_, each in NUMBERS.items()}
     is_tracing, count_modes = torch._C._is_tracing, torch._C._len_torch_dispatch_stack
 
-    def is_readable(tensor: Any, end: int) -> bool:
-        return _has_memory(tensor, end) and not (
-            tensor.is_neg() or tensor.is_conj() or is_tracing() or count_modes()
-        )
+    def is_traced() -> bool:
+        return bool(is_tracing() or count_modes())
 
     # Inductor's own way to allocate on the current GPU. It skips the dispatcher, and so saves half.
     empty_on_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)  # from PyTorch 2.3
@@ -114,8 +112,11 @@ def _register(torch: Any) -> Library:
             return None
 
     exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)  # from PyTorch 2.10
-    address = torch.Tensor.data_ptr
-    library = Library(exchange, is_readable, records_gradient, empty, address, shrunk, scratch)
+    kind, storage = torch.Tensor, torch.UntypedStorage
+    guards = Guards(
+        is_traced, kind.is_neg, kind.is_conj, kind.untyped_storage, storage.data_ptr, storage.nbytes
+    )
+    library = Library(exchange, guards, records_gradient, empty, kind.data_ptr, shrunk, scratch)
     _core.LIBRARIES.setdefault(torch.nn.Parameter, library)
     return _core.LIBRARIES.setdefault(torch.Tensor, library)
 

@@ -23,6 +23,20 @@ class View(NamedTuple):
     offset: int = 0
     handle: int = 0
     reference: Reference | None = None
+    columns: int = (
+        0  # if not 0, the numbers are so many columns end to end, and stand for their zip
+    )
+
+
+class Guards(NamedTuple):
+    """Whether a library's array can be read from its memory. core/library.c reads these in order."""
+
+    is_traced: Callable[[], bool]  # so that a trace would miss the call
+    is_negated: Callable[[Any], bool]
+    is_conjugated: Callable[[Any], bool]
+    storage: Callable[[Any], Any]
+    storage_address: Callable[[Any], int]
+    storage_bytes: Callable[[Any], int]
 
 
 class Library(NamedTuple):
@@ -31,9 +45,7 @@ class Library(NamedTuple):
     #: A dict from dtype to type, for the buffer protocol; the capsule of DLPack's C exchange API;
     #: or a function that gives a C-contiguous CUDA array's type, shape, address and stream.
     reader: object
-    #: Whether the array's values are in its memory, which must reach to that address, and no
-    #: trace would miss the call.
-    is_readable: Callable[[Any, int], bool] | None
+    guards: Guards | None
     #: Whether autograd must see how the array's elements get into results.
     records_gradient: Callable[[Any], bool] | None
     #: Beside an array, one with that shape and type. The type 0 is the array's own.

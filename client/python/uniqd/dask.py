@@ -49,7 +49,18 @@ __all__ = [
 ]
 
 _FAN_IN = 8
-_UNSUPPORTED = ("rows", "offsets", "axis", "dim", "out", "carry", "carry_out", "limit", "size")
+_UNSUPPORTED = (
+    "whole_rows",
+    "rows",
+    "offsets",
+    "axis",
+    "dim",
+    "out",
+    "carry",
+    "carry_out",
+    "limit",
+    "size",
+)
 
 # Chunks
 
@@ -93,7 +104,7 @@ def _bound(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[
 
 def _beside(a: Any, b: Any) -> Any:
     """`a` as a Dask array. A number gets the type that it would have beside a chunk of `b`."""
-    if type(a) in (int, float):
+    if type(a) in (int, float, complex):
         a = as_pair(a, np.empty(0, _as_dask(b).dtype))[0].native
     return _as_dask(a)
 

@@ -1,163 +1,121 @@
 """Assertions for tests, which compare arrays where they are."""
 
-import reprlib
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack, cast
+import functools
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import numpy as np
 
-from . import _core
-from ._array import Array, Shape
-from ._errors import Error
-from ._inputs import NotAnArrayError, as_array, as_number, as_pair
-from ._options import Options, Placement
-from ._pairs import compare_arrays, pair_predicate
+from ._array import Array
+from ._assertions import Findings, Leaf, differ, report, walk
+from ._checker import Checker, Tolerance, pair_of
+from ._closeness import Closeness
+from ._inputs import as_array, as_number
+from ._nested import Path, flattened, is_many
+from ._options import Placement
 
-__all__ = ["assert_close"]
-
-# rtol and atol, as torch.testing.assert_close has them. Other types must be equal.
-_TOLERANCES = {
-    _core.F16: (1e-3, 1e-5),
-    _core.BF16: (1.6e-2, 1e-5),
-    _core.F32: (1.3e-6, 1e-5),
-    _core.F64: (1e-7, 1e-7),
-}
-_LISTED = 5
-
-
-def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, str] | str]:
-    """Pairs of leaves with the path to each, and failures about the containers."""
-    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
-        missing = [key for key in expected if key not in actual]
-        extra = [key for key in actual if key not in expected]
-        if missing or extra:
-            yield f"The keys{path and ' of ' + path} differ: missing {missing}, unexpected {extra}"
-        for key in actual:
-            if key in expected:
-                yield from _leaves(actual[key], expected[key], f"{path}[{key!r}]")
-    elif isinstance(actual, list | tuple) and isinstance(expected, list | tuple):
-        if len(actual) != len(expected):
-            lengths = f"{len(actual)}, expected {len(expected)}"
-            yield f"The lengths{path and ' of ' + path} differ: {lengths}"
-        for index, pair in enumerate(zip(actual, expected, strict=False)):
-            yield from _leaves(*pair, f"{path}[{index}]")
-    else:
-        yield actual, expected, path
-
-
-def _default_tolerance(*arrays: Array) -> tuple[float, float]:
-    types = {field[1] for array in arrays for field in array.element.fields}
-    rtols, atols = zip(*(_TOLERANCES.get(each, (0.0, 0.0)) for each in types), strict=True)
-    return max(rtols), max(atols)
-
-
-def _is_array(leaf: Any) -> bool:
-    """Or a number that an array can hold."""
-    if isinstance(leaf, str | Mapping):
-        return False
-    if hasattr(leaf, "shape") or isinstance(leaf, list | tuple):
-        return not isinstance(leaf, np.dtype | type)
-    try:
-        as_array(as_number(leaf) if isinstance(leaf, int) else leaf)
-    except (NotAnArrayError, OverflowError):
-        return False
-    return True
-
-
-def _other_differences(actual: Any, expected: Any) -> str | None:
-    """Of None, text and whatever else has no tolerance."""
-    kinds = type(actual), type(expected)
-    if not (isinstance(actual, kinds[1]) or isinstance(expected, kinds[0])):
-        return f"The types differ: {kinds[0].__name__}, expected {kinds[1].__name__}"
-    try:
-        if actual is expected or actual == expected:
-            return None
-    except Exception as error:  # as from a dataclass of arrays
-        raise TypeError(f"cannot tell whether two of {kinds[0].__name__} are equal") from error
-    return f"The values differ: {reprlib.repr(actual)}, expected {reprlib.repr(expected)}"
-
-
-def _differences(
-    actual: Any,
-    expected: Any,
-    tolerance: tuple[float, float] | None,
-    equal_nan: bool,
-    check_dtype: bool,
-    placement: Placement,
-) -> str | None:
-    if not (_is_array(actual) and _is_array(expected)):
-        return _other_differences(actual, expected)
-    a, b = as_pair(actual, expected)
-    if a.shape != b.shape:
-        return f"The shapes differ: {a.shape}, expected {b.shape}"
-    has_dtypes = not isinstance(actual, int | float) and not isinstance(expected, int | float)
-    types = [[field[1] for field in each.element.fields] for each in (a, b)]
-    if check_dtype and has_dtypes and types[0] != types[1]:
-        return f"The dtypes differ: {a.element.name}, expected {b.element.name}"
-    rtol, atol = tolerance or _default_tolerance(a, b)
-    is_absolute = a.element.dates
-    if tolerance is None:  # the floats' default is not for the fields beside them
-        is_absolute = [not _TOLERANCES.keys() & pair for pair in zip(*types, strict=False)]
-    fields = pair_predicate(_core.DIFF, equal_nan, False, None, (), {}, rtol, atol)
-    found = compare_arrays(fields, a, b, is_absolute, True, _LISTED, cast(Options, placement))
-    if found.equal:
-        return None
-
-    def at(flat: Any) -> str:
-        index: Shape = tuple(map(int, np.unravel_index(int(flat), a.shape)))
-        return f"at {index}: {a.item(index)!s}, expected {b.item(index)!s}"
-
-    if all(is_absolute):
-        rtol = 0.0
-    share = f"{100 * found.count / found.size:.3g}%"
-    lines = [
-        f"{found.count} of {found.size} elements differ ({share}; rtol {rtol:g}, atol {atol:g})"
-    ]
-    if found.max_abs_index is not None and not a.element.has_text:
-        lines.append(f"Largest absolute error {found.max_abs:.6g} {at(found.max_abs_index)}")
-    if found.max_rel_index is not None and not a.element.has_text:
-        lines.append(f"Largest relative error {found.max_rel:.6g} {at(found.max_rel_index)}")
-    if found.nans:
-        lines.append(f"With a NaN on either side: {found.nans}")
-    lines.append("The first:" if found.count > _LISTED else "They are:")
-    return "\n".join(lines + [f"  {at(flat)}" for flat in found.indices])
+__all__ = ["assert_allclose", "assert_array_equal", "assert_close"]
 
 
 def assert_close(
     actual: Any,
     expected: Any,
     *,
+    allow_subclasses: bool = True,
     rtol: float | None = None,
     atol: float | None = None,
     equal_nan: bool = False,
+    check_device: bool = False,
     check_dtype: bool = True,
+    check_layout: bool = True,
+    check_stride: bool = False,
     msg: str | Callable[[str], str] | None = None,
     **placement: Unpack[Placement],
 ) -> None:
     """Raises AssertionError unless |actual - expected| <= atol + rtol * |expected| throughout.
 
     As in torch.testing.assert_close, the default tolerance depends on the type, shapes must agree,
-    and mappings and sequences are compared item by item. The two may be of any kinds, anywhere.
-    Dates take no rtol. What is no array or number, such as None or a str, must be equal.
+    and mappings and sequences are compared item by item. But the two may be of any kinds and,
+    unless `check_device` is given, anywhere. Dates take no rtol. What is no array or number, such
+    as None or a str, must be equal.
     """
     __tracebackhide__ = True
     if (rtol is None) != (atol is None):
         raise ValueError("give both rtol and atol, or neither")
-    tolerance = None if rtol is None or atol is None else (rtol, atol)
-    failures = []
-    for leaf in _leaves(actual, expected, ""):
-        if isinstance(leaf, str):
-            failures.append(leaf)
-            continue
-        where = f"In {leaf[2]}: " if leaf[2] else ""
-        try:
-            failure = _differences(*leaf[:2], tolerance, equal_nan, check_dtype, placement)
-        except (TypeError, ValueError, Error) as error:
-            error.args = (f"{where}{error}",)
-            raise
-        if failure:
-            failures.append(where + failure)
-    if failures:
-        more = len(failures) - _LISTED
-        text = "\n".join(failures[:_LISTED]) + (f"\nAnd {more} more." if more > 0 else "")
-        raise AssertionError(msg(text) if callable(msg) else msg or text)
+    tolerance = None if rtol is None or atol is None else (as_number(rtol), as_number(atol))
+    checks = check_device, check_dtype, check_layout, check_stride
+    closeness = Closeness(tolerance, equal_nan, allow_subclasses, *checks)
+    checker, leaves = Checker(equal_nan, placement), list[Leaf]()
+    failures = list(walk(actual, expected, (), leaves))
+    if text := report(closeness.unproven(leaves, checker), closeness.examine, checker, failures):
+        raise AssertionError(msg(text) if callable(msg) else text if msg is None else msg)
+
+
+# NumPy's assertions
+
+
+def _in_one_unit(a: Array, b: Array) -> tuple[Array, Array]:
+    """Strings of the greater width, or times of the finer unit."""
+    dtypes = a.element.dtype, b.element.dtype
+    if dtypes[0] == dtypes[1] or dtypes[0].kind != dtypes[1].kind or dtypes[0].kind not in "SUMm":
+        return a, b
+    first, second = (each.local().native.astype(np.result_type(*dtypes)) for each in (a, b))
+    return as_array(first), as_array(second)
+
+
+def _examine_as_numpy(tolerance: Tolerance, strict: bool, actual: Any, desired: Any) -> Findings:
+    a, b = as_array(actual), as_array(desired)
+    if a.shape != b.shape and (strict or (a.shape and b.shape)):
+        yield differ("shapes", a.shape, b.shape)
+    elif strict and a.element.dtype != b.element.dtype:
+        yield differ("dtypes", a.element.name, b.element.name)
+    else:
+        a, b = (each.broadcast_to(a.shape or b.shape) for each in _in_one_unit(a, b))
+        yield pair_of(a, b, tolerance, a.element.dates)
+
+
+def _assert_as_numpy(
+    actual: Any, desired: Any, tolerance: Tolerance, strict: bool, checker: Checker, err_msg: object
+) -> None:
+    __tracebackhide__ = True
+    leaves, failures = [(actual, desired, Path())], []
+    if is_many(actual) and is_many(desired):
+        leaves.clear()
+        failures = list(walk(flattened(actual), flattened(desired), (), leaves))
+    examine = functools.partial(_examine_as_numpy, tolerance, strict)
+    if text := report(leaves, examine, checker, failures):
+        header = "Not equal to tolerance" if any(tolerance) else "Arrays are not equal"
+        raise AssertionError("\n".join(filter(None, [header, str(err_msg), text])))
+
+
+def assert_allclose(
+    actual: Any,
+    desired: Any,
+    rtol: float = 1e-7,
+    atol: float = 0,
+    equal_nan: bool = True,
+    err_msg: object = "",
+    verbose: bool = True,
+    *,
+    strict: bool = False,
+    **placement: Unpack[Placement],
+) -> None:
+    """As numpy.testing.assert_allclose, for arrays of any kinds, or mappings of them."""
+    __tracebackhide__ = True
+    tolerance, checker = (as_number(rtol), as_number(atol)), Checker(equal_nan, placement, verbose)
+    _assert_as_numpy(actual, desired, tolerance, strict, checker, err_msg)
+
+
+def assert_array_equal(
+    actual: Any,
+    desired: Any,
+    err_msg: object = "",
+    verbose: bool = True,
+    *,
+    strict: bool = False,
+    **placement: Unpack[Placement],
+) -> None:
+    """As numpy.testing.assert_array_equal, for arrays of any kinds, or mappings of them."""
+    __tracebackhide__ = True
+    checker = Checker(True, placement, verbose)
+    _assert_as_numpy(actual, desired, (0.0, 0.0), strict, checker, err_msg)

@@ -15,6 +15,7 @@ import torch  # type: ignore[import-not-found, unused-ignore]
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _bincount, _groups, _membership, _pairs, _search
+from ._comparison import NUMBERS
 from ._options import chosen_axis, has_rows, leading_axes
 from ._torch import gather, records_gradient
 
@@ -121,7 +122,7 @@ def gives_number(name: str, given: Given) -> bool:
 
 def comparison_arrays(given: Given) -> list[str]:
     """The fields of a Comparison that the operator gives, in order."""
-    names = ["count", "index", "max_abs", "max_abs_index", "max_rel", "max_rel_index", "nans"]
+    names = list(NUMBERS)
     if has_rows(given):
         names += ["row_counts", "row_indices"]
     if given.get("return_index"):
@@ -166,13 +167,13 @@ def _as_tensor(name: str, given: Given, answer: Any, field: str = "") -> Any:
     if isinstance(answer, torch.Tensor):
         return answer.contiguous()
     if answer is None:
-        answer = math.prod(_input_shape(given))
+        answer = 2**64 - 1 if field == "max_ulps" else math.prod(_input_shape(given))
     return torch.tensor(answer, dtype=_dtype(name, field), device="cpu")
 
 
 def _dtype(name: str, field: str) -> Any:
-    if field in ("max_abs", "max_rel"):
-        return torch.float64
+    if field in NUMBERS:
+        return getattr(torch, NUMBERS[field])
     return torch.bool if name in _TRUTHS else torch.int64
 
 

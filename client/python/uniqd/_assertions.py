@@ -1,0 +1,78 @@
+"""What the assertions share: pairing the leaves of two containers, and reporting on them."""
+
+from collections import UserList, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from . import _core
+from ._checker import LISTED, Checker, Pair
+from ._errors import Error
+from ._nested import Each, Flat, Path, flattened, is_container, subscripts
+
+Leaf = tuple[Any, Any, Path]  # actual, expected, and the way to them
+Findings = Iterator[Pair | str]  # arrays to compare, and failures
+
+
+def differ(what: str, actual: object, expected: object) -> str:
+    return f"The {what} differ: {actual}, expected {expected}"
+
+
+def _items(value: Any) -> Sequence[Any] | None:
+    """Buffers and text are sequences too, but are compared whole."""
+    if isinstance(value, Each):
+        return value.arrays
+    return value if isinstance(value, list | tuple | range | deque | UserList) else None
+
+
+def walk(actual: Any, expected: Any, path: Path, leaves: list[Leaf]) -> Iterator[str]:
+    """Collects the leaves, and yields the failures about the containers."""
+    where = f" of {subscripts(path)}" if path else ""
+    children: Iterable[tuple[Any, Any, Any]]
+    if Flat in (type(actual), type(expected)) and is_container(actual) and is_container(expected):
+        actual, expected = (v if type(v) is Flat else flattened(v) for v in (actual, expected))
+    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+        missing = [key for key in expected if key not in actual]
+        extra = [key for key in actual if key not in expected]
+        if missing or extra:
+            yield f"The keys{where} differ: missing {missing}, unexpected {extra}"
+        children = [(key, value, expected[key]) for key, value in actual.items() if key in expected]
+    elif (ours := _items(actual)) is not None and (theirs := _items(expected)) is not None:
+        if len(ours) != len(theirs):
+            yield differ(f"lengths{where}", len(ours), len(theirs))
+        children = zip(range(len(ours)), ours, theirs, strict=False)
+    else:
+        leaves.append((actual, expected, path))
+        return
+    for key, one, other in children:
+        if type(one) in _core.LIBRARIES or type(one) in (int, float):
+            leaves.append((one, other, (*path, key)))
+        else:
+            yield from walk(one, other, (*path, key), leaves)
+
+
+def report(
+    leaves: Iterable[Leaf],
+    examine: Callable[[Any, Any], Findings],
+    checker: Checker,
+    failures: list[str],
+) -> str:
+    """On the first few failures; empty if there is none."""
+    findings: list[tuple[Path, Pair | str]] = [((), failure) for failure in failures]
+    for actual, expected, path in leaves:
+        try:
+            findings += [(path, finding) for finding in examine(actual, expected)]
+        except (TypeError, ValueError, Error) as error:
+            error.args = (f"{_prefix(path)}{error}",)
+            raise
+    pairs = {at: found for at, (_, found) in enumerate(findings) if isinstance(found, Pair)}
+    passed = pairs.keys() - checker.failing(pairs)
+    failed = [finding for at, finding in enumerate(findings) if at not in passed]
+    lines = [
+        _prefix(path) + (found if isinstance(found, str) else checker.describe(found))
+        for path, found in failed[:LISTED]
+    ]
+    return "\n".join(lines + [f"And {len(failed) - LISTED} more."] * (len(failed) > LISTED))
+
+
+def _prefix(path: Path) -> str:
+    return f"In {subscripts(path)}: " if path else ""

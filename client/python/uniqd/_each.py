@@ -1,0 +1,148 @@
+"""One job over many arrays: a mapping of them, or `each` of an iterable."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _core, _session
+from ._array import Array
+from ._errors import Error
+from ._inputs import as_array, as_pair
+from ._job import Fields, Operands, check_pair
+from ._nested import Each, Flat, flattened
+from ._options import Options, has_rows, refuse_unknown, waits
+from ._reductions import in_memory_order
+from ._tables import ComparisonList, Comparisons, CountList, Counts, Outcome
+
+
+def each(arrays: Iterable[Any]) -> Each:
+    """Stands for all these arrays in one count or comparison, which answers for each in order."""
+    if isinstance(arrays, Mapping):
+        raise TypeError("a mapping needs no each(); for a list of results, pass its values()")
+    return arrays if isinstance(arrays, Each) else Each(arrays)
+
+
+def run_each(
+    fields: Fields,
+    sides: tuple[Sequence[Any], ...],
+    options: Options,
+    convert: Callable[[int], Sequence[Array] | None],
+    *,
+    has_results: bool = True,
+) -> Outcome:
+    """`convert` gives the arrays at an index that the extension cannot read, or leaves them out."""
+    job = Operands(fields, options)
+    if options.keys() - {"wait"}:
+        if has_rows(options):
+            raise TypeError("a job over many arrays takes no rows or offsets")
+        refuse_unknown(options)
+        fields.update(on=options.get("on"), timeout=options.get("timeout"))
+    kept: Sequence[int] = range(len(sides[0]))
+    client, operands = _session.connected, dict[int, tuple[object, ...]]()
+    answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
+    if isinstance(answer, list):
+        converted = {index: convert(index) for index in answer}
+        kept = [index for index in kept if converted.get(index, True)]
+        sides = tuple([side[index] for index in kept] for side in sides)
+        arrays = {at: given for at, index in enumerate(kept) if (given := converted.get(index))}
+        for side, role in enumerate(["input", "other"][: len(sides)]):
+            for at, given in arrays.items():
+                operands[at] = (*operands.get(at, ()), job.operand(role, given[side]))
+        client = job.client or _session.current()
+        answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
+    if isinstance(answer, list):
+        raise RuntimeError("an array was changed while uniqd read it")
+    return Outcome(*answer, kept)
+
+
+class _Members(NamedTuple):
+    keys: Sequence[Any]  # a range for a list
+    arrays: Sequence[Any]
+    is_dotted: bool = False
+
+
+def _members(many: Any) -> _Members:
+    if isinstance(many, Each):
+        return _Members(range(len(many.arrays)), many.arrays)
+    arrays = list(many.values())
+    kinds = set(map(type, arrays)) - _core.LIBRARIES.keys()
+    if not any(issubclass(kind, Mapping | list | tuple | Each) for kind in kinds):
+        return _Members(list(many), arrays, isinstance(many, Flat))
+    flat = flattened(many)
+    return _Members(list(flat), list(flat.values()), True)
+
+
+def _naming(keys: Sequence[Any], convert: Callable[[int], Any]) -> Callable[[int], Any]:
+    def named(index: int) -> Any:
+        try:
+            return convert(index)
+        except (TypeError, ValueError, Error) as error:
+            error.args = (f"In [{keys[index]!r}]: {error}",)
+            raise
+
+    return named
+
+
+def count_each(fields: Fields, many: Any, options: Options) -> Any:
+    keys, arrays, _ = _members(many)
+
+    def convert(index: int) -> Sequence[Array]:
+        return [in_memory_order(as_array(arrays[index]), None)[0]]
+
+    outcome = run_each(fields, (arrays,), options, _naming(keys, convert))
+    if not isinstance(outcome.results, bytearray):
+        return outcome.column("count")
+    return (CountList if isinstance(many, Each) else Counts)(keys, outcome)
+
+
+def _both_members(a: Any, b: Any) -> tuple[_Members, _Members]:
+    """A number stands beside each array of the other side."""
+    for many, other, order in (a, b, 1), (b, a, -1):
+        if isinstance(other, int | float | complex):
+            members = _members(many)
+            pair = (members, members._replace(arrays=[other] * len(members.arrays)))[::order]
+            return pair[0], pair[1]
+    a, b = (Each(side) if isinstance(side, list | tuple) else side for side in (a, b))
+    if not any(isinstance(a, kind) and isinstance(b, kind) for kind in (Mapping, Each)):
+        kinds = " with ".join(type(side).__name__ for side in (a, b))
+        raise TypeError(f"cannot compare {kinds}; both must be mappings, or both each()")
+    first, second = _members(a), _members(b)
+    if first.is_dotted != second.is_dotted:
+        first, second = _members(flattened(a)), _members(flattened(b))
+    return first, second
+
+
+def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
+    """For equal and diff. An array with no counterpart of its shape is a difference."""
+    first, second = _both_members(a, b)
+    keys, paired, sides = first.keys, first.keys, (first.arrays, second.arrays)
+    unpaired: dict[Any, str] = {}
+    if first.keys != second.keys:
+        ours, theirs = (dict(zip(*side[:2], strict=True)) for side in (first, second))
+        keys, paired = list(ours | theirs), [key for key in ours if key in theirs]
+        sides = [ours[key] for key in paired], [theirs[key] for key in paired]
+        unpaired = {key: "only in a" for key in ours if key not in theirs}
+        unpaired |= {key: "only in b" for key in theirs if key not in ours}
+    is_equal, must_pair = fields["operation"] == _core.EQUAL, not waits(options)
+    if unpaired and must_pair:
+        key = next(iter(unpaired))
+        raise ValueError(f"wait=False needs the same keys, but {key!r} is {unpaired[key]}")
+
+    def convert(index: int) -> Sequence[Array | None] | None:
+        x, y = as_pair(sides[0][index], sides[1][index], options)
+        if isinstance(a, int | float | complex) or isinstance(b, int | float | complex):
+            x, y = x.broadcast_to(x.shape or y.shape), y.broadcast_to(x.shape or y.shape)
+        if x.shape != y.shape:
+            if must_pair:
+                raise ValueError(f"wait=False needs one shape, not {x.shape} and {y.shape}")
+            unpaired[paired[index]] = f"shapes {x.shape} and {y.shape}"
+            return None
+        check_pair(fields, x.element, y.element)
+        if fields.get("rtol") and any(x.element.dates):
+            raise TypeError("dates take no rtol, so compare this array on its own")
+        return in_memory_order(x, y) if is_equal else (x, y)
+
+    outcome = run_each(fields, sides, options, _naming(paired, convert), has_results=not is_equal)
+    if is_equal:
+        return False if unpaired else outcome.answer
+    is_list = isinstance(first.keys, range)
+    return (ComparisonList if is_list else Comparisons)(keys, outcome, unpaired)
