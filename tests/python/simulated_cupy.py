@@ -179,6 +179,9 @@ class ndarray:
         packed = self if self._c_contiguous else self.copy()
         return packed.view_of(packed.contents.reshape(shape))
 
+    def view(self, dtype):
+        return self.view_of(self.contents.view(dtype))
+
     def view_of(self, contents):
         view = object.__new__(ndarray)
         view.contents, view.to_device = contents, self.to_device

@@ -31,7 +31,7 @@ def test_assert_close_says_how_many_where_and_by_how_much():
         ((expected, expected.astype("f8")), "dtypes differ"),
         (({"a": 1}, {"b": 1}), r"missing \['b'\]"),
         (([1], [1, 2]), "lengths differ"),
-        ((1, 2), r"at \(\): 1, expected 2"),
+        ((1, 2), "values differ: 1, expected 2"),
     ]:
         with pytest.raises(AssertionError, match=words):
             assert_close(*pair)
@@ -87,3 +87,20 @@ def test_an_optimizers_state():
     optimizer.step()
     with pytest.raises(AssertionError, match=r"In \['state'\]\[0\]\['step'\]"):
         assert_close(optimizer.state_dict(), before)
+
+
+def test_a_nested_state_matches_its_stored_members(daemon):
+    state = {"layers": [{"w": np.ones(3, "f4")}, {"w": np.arange(2)}], "betas": (0.9, 0.99)}
+    uniqd.put("state", state)
+    assert_close(state, uniqd.get_members("state"))
+    state["layers"][1]["w"] += 1
+    with pytest.raises(AssertionError, match=r"In \['layers.1.w'\]: 2 of 2"):
+        assert_close(state, uniqd.get_members("state"))
+
+
+def test_only_the_first_failures_are_described_however_many_arrays_there_are():
+    one, two = np.ones(1), np.full(1, 2.0)
+    with pytest.raises(AssertionError, match=r"(?s)^In \[65536\].*And 3 more.$"):
+        assert_close([one] * 65544, [one] * 65536 + [two] * 8)
+    with pytest.raises(AssertionError, match="^THE VALUES"):
+        assert_close(1, 2, msg=str.upper)

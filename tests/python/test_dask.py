@@ -1,6 +1,5 @@
 """uniqd.dask gives the answers for the whole array, however it is cut and wherever it runs."""
 
-import dataclasses
 
 import numpy as np
 import pytest
@@ -65,10 +64,12 @@ def check(rng, a, **on):
     for each, expected in zip(lazy, calls(uniqd, a, b), strict=True):
         (got,) = dask.compute(each)
         if isinstance(got, uniqd.Comparison):
-            got, expected = (
-                dataclasses.astuple(dataclasses.replace(found, ran_on=None))
-                for found in (got, expected)
-            )
+            same(got.indices, expected.indices)
+            for name in "mean_abs", "rmse", "rel_l2", "cosine":
+                assert getattr(got, name) == pytest.approx(getattr(expected, name), nan_ok=True)
+            got.indices = expected.indices = None
+            assert got == expected
+            continue
         same(got, expected)
 
 

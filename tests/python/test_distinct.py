@@ -75,3 +75,35 @@ def test_the_array_apis_forms(kind):
     same(kind.fetch(uniqd.unique_values(given, sorted=False)), np.float32([2, np.nan, 0, np.nan]))
     with pytest.raises(TypeError, match="no option 'size'"):
         uniqd.unique_values(given, size=2)
+
+
+@pytest.mark.parametrize("width", [2, 3, 128, 129, 700])
+def test_slices_that_lie_by_columns_or_by_rows(kind, width):
+    rng = np.random.default_rng(SEED)
+    pool = np.ones((width, 9), "i8")
+    pool[rng.integers(width, size=9), np.arange(9)] = rng.integers(-2, 3, 9)
+    columns = np.ascontiguousarray(pool[:, rng.integers(9, size=60)])
+    for a, axis in (columns, 1), (columns.T.copy(), 0):
+        expected = np.unique(a, True, True, True, axis)
+        same(kind.fetch(uniqd.unique(kind.make(a), True, True, True, axis)), expected)
+        padded, count = uniqd.unique(kind.make(a), axis=axis, size=10)
+        same(kind.fetch(padded).take(range(count), axis), expected[0])
+
+
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_ragged_sequences_as_keys(kind, is_sorted):
+    rng = np.random.default_rng(SEED)
+    rows = [tuple(rng.integers(-1, 1, rng.integers(4)).tolist()) for _ in range(80)]
+    keys = (sorted if is_sorted else list)(dict.fromkeys(rows))
+    a, edges = (kind.make(np.array(sum(rows, ()))), kind.make(np.cumsum([0, *map(len, rows)])))
+    got = uniqd.unique(a, True, True, True, offsets=edges, whole_rows=True, sorted=is_sorted)
+    assert [each.tolist() for each in kind.fetch(got)] == [
+        list(sum(keys, ())),
+        [rows.index(key) for key in keys],
+        [keys.index(row) for row in rows],
+        [rows.count(key) for key in keys],
+        np.cumsum([0, *map(len, keys)]).tolist(),
+    ]
+    assert uniqd.count_distinct(a, offsets=edges, whole_rows=True) == len(keys)
+    with pytest.raises(ValueError, match="rows or offsets"):
+        uniqd.unique(a, whole_rows=True)

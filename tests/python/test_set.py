@@ -164,3 +164,23 @@ def test_a_shared_set_is_charged_while_its_creator_holds_it(own_daemon):
     assert used() == before
     with pytest.raises(uniqd.HandleError):
         len(reference)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("on", ["gpu", "cpu"])
+def test_a_shared_set_of_cuda_tensors(gpu_library, on, recwarn):
+    torch = gpu_library("torch")
+    ids = np.random.default_rng(SEED).integers(50_000, size=(2, 100_000))
+    is_new = np.zeros(ids.size, bool)
+    is_new[np.unique(ids, return_index=True)[1]] = True
+    with uniqd.Set("i8", shared=True, on=on) as keys, torch.cuda.stream(torch.cuda.Stream()):
+        for batch, expected in zip(
+            torch.from_numpy(ids).cuda(), is_new.reshape(2, -1), strict=True
+        ):
+            torch.cuda._sleep(20_000_000)  # the daemon must wait for the keys to be written
+            mask = keys.add(batch * 3)
+            assert mask.is_cuda
+            same(mask.cpu().numpy(), expected)
+        same(keys.values(), ids.ravel()[is_new] * 3)
+        probes = torch.arange(1000, device="cuda")
+        same(uniqd.isin(probes, keys).cpu().numpy(), np.isin(np.arange(1000), ids * 3))

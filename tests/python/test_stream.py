@@ -13,6 +13,7 @@ from samples import KINDS, SEED
 import uniqd
 
 FIELDS = ["count", "index", "max_abs", "max_abs_index", "max_rel", "max_rel_index", "nans", "equal"]
+FIELDS += ["finite", "max_ulps"]
 
 
 class Torch:
@@ -114,6 +115,7 @@ LISTINGS = {
     "select in": lambda a, b, edges, **o: uniqd.select(a, isin=b[0, :3], return_index=True, **o),
     "unsorted": lambda a, b, edges, **o: uniqd.unique(b, True, True, True, sorted=False, **o),
     "frequent": lambda a, b, edges, **o: uniqd.unique(b, True, True, True, min_count=99, **o),
+    "edges": lambda a, b, edges, **o: uniqd.unique(a[:2], True, True, True, axis=1, **o),
     "unique rows": lambda a, b, edges, **o: uniqd.unique(a, offsets=edges, **o),
 }
 
@@ -358,6 +360,34 @@ def test_torchs_other_allocators_and_a_fork(gpu_library):
         for setting in ("expandable_segments:True", "backend:cudaMallocAsync")
     }
     assert [setting for setting, child in children.items() if child.wait()] == []
+
+
+def test_many_arrays_in_a_graph(gpu):
+    def model(seed):
+        a, b, edges = sample(seed)
+        return {"a": a, "b": {"turned": b.T, "edges": edges, "none": a[:0]}}
+
+    def on_gpu(tree):
+        return {k: on_gpu(v) if isinstance(v, dict) else gpu.make(v) for k, v in tree.items()}
+
+    def step(a, b, **options):
+        counts = uniqd.count_if(a, "x > 3", **options)
+        return counts, uniqd.allclose(a, b, **options), uniqd.compare(a, b, **options)
+
+    a, b = on_gpu(model(1)), on_gpu(model(3))
+    counts, is_close, expected = step(model(1), model(3))
+    assert step(a, b) == (counts, is_close, expected)
+    assert uniqd.ran_on() == "stream"
+    (vector, truth, found), replay = gpu.capture(lambda: step(a, b, wait=False))
+    replay()
+    assert (gpu.take(vector).tolist(), gpu.take(truth)) == (list(counts.values()), is_close)
+    for got, wanted in (found.total, expected.total), (found["a"], expected["a"]):
+        assert as_lists(got, gpu.take) == as_lists(wanted)
+        for name in "mean_abs", "rmse", "rel_l2", "cosine":
+            assert gpu.take(getattr(got, name)) == pytest.approx(getattr(wanted, name))
+    assert found.ranked() == expected.ranked()
+    assert len(str(found).splitlines()) == 6
+    uniqd.testing.assert_close(a, model(1))
 
 
 def test_host_arrays_load_no_gpu_library():

@@ -43,7 +43,7 @@ def test_operators_give_tensors(torch_device):
     assert (ops.allclose(x, x).tolist(), ops.allclose(x, 3.0).tolist()) == (True, False)
     assert as_lists(ops.unique(x, size=4, fill_value=-1)) == [[0, 1, 3, -1], 3]
     assert as_lists(ops.unique(x, return_counts=True)) == [[0, 1, 3], [1, 2, 3]]
-    assert as_lists(ops.compare(x, x)) == [0, 6, 0, 6, 0, 6, 0]
+    assert as_lists(ops.compare(x, x)) == [0, 6, 0, 6, 0, 6, 0, 6, 0, 0, 0, 1, 0]
 
 
 def test_opcheck(torch_device):

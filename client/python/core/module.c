@@ -1,6 +1,9 @@
 /* The module and its constants. */
 #include "client/python/core/answer.h"
 
+#define OTHERS(X)                                                                                  \
+    X(RECORD)                                                                                      \
+    X(NANS_UNEQUAL) X(NANS_EQUAL) X(BITWISE) X(MAX_RECORD_BYTES) X(MAX_FIELDS) X(MAX_ARRAYS)
 #define CONSTANT(name) {#name, UNIQD_##name},
 #define AS_TYPE(tag, ...) {#tag, UNIQD_##tag},
 #define AS_OPERATION(tag, ...) {#tag, UNIQD_OP_##tag},
@@ -8,11 +11,10 @@
 static const struct {
     const char *name;
     long value;
-} constants[] = {UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION)
-                     CONSTANT(RECORD) CONSTANT(NANS_UNEQUAL) CONSTANT(NANS_EQUAL) CONSTANT(BITWISE)
-                         CONSTANT(MAX_RECORD_BYTES) CONSTANT(MAX_FIELDS)
-                             CONSTANT(MAX_ARRAYS){"RESULT_EQUAL", offsetof(uniqd_result, equal)},
-                 {"RESULT_WORDS", sizeof(uniqd_result) / sizeof(int64_t)}};
+} constants[] = {{"RESULT_EQUAL", offsetof(uniqd_result, equal)},
+                 {"RESULT_WORDS", sizeof(uniqd_result) / sizeof(int64_t)},
+                 UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION)
+                     OTHERS(CONSTANT)};
 
 #define AS_TYPE_ROW(tag, number, name, bytes, kind, ...) {name, #kind, number, bytes, __VA_ARGS__},
 #define AS_COMPLEX_ROW(tag, number, name, bytes, ...) {name, "COMPLEX", number, bytes, 0, 0, true},

@@ -11,7 +11,7 @@ Besides its own arguments, each operation takes these, though isin has no rows o
 Those that list elements also take size=N: outputs have N elements, padded with fill_value= and
 carry_fill_value=, and the true count comes last.
 
-Counts, array_equal, allclose and compare also take a mapping of arrays, or each(arrays), as one job.
+Counts, array_equal, allclose and compare also take a mapping of arrays, or each(arrays).
 """
 
 import sys

@@ -189,6 +189,14 @@ def _most_columns(table: Array) -> int:
     return 1 if table.element.layout else _core.MAX_RECORD_BYTES // table.element.dtype.itemsize
 
 
+def _lies_by_columns(fields: Fields, table: Array) -> bool:
+    """As a 2 x E edge list does. An expression must see a row as one field, so it gets no zip."""
+    if "text" in fields or not 1 < table.shape[1] <= min(_most_columns(table), _core.MAX_FIELDS):
+        return False
+    strides = table.strides()
+    return bool(strides) and table.shape[0] > 1 and 0 < strides[0] < strides[1]
+
+
 def _run_on_rows(
     fields: Fields,
     table: Array,
@@ -197,48 +205,41 @@ def _run_on_rows(
     padding: Padding | None = None,
     carry: Any = None,
 ) -> tuple[Any, list[Array]]:
-    """Each row of the table, which must be narrow enough, is one record.
+    """Each row of the table is one key. Only distinct takes those that are wider than a record.
 
     With no padding, the count may be None.
     """
-    length, width = table.shape
+    width, by_columns = table.shape[1], _lies_by_columns(fields, table)
+    source = table.transposed((1, 0)) if by_columns else table
     if width > 1 and table.origin and not (options or padding) and carry is None:
-        table = table.packed()
-        listed = _core.compact_rows(_session.connected, fields, options, table.native, tuple(roles))
+        source = source.packed()
+        listed = _core.compact_rows(
+            _session.connected, fields, options, source.native, tuple(roles), by_columns
+        )
         if listed is not NotImplemented:
             return None, [type(table)(each, INDEX) for each in (listed if roles[1:] else [listed])]
     column = table.wrap(table.native[:, 0])
     job = Job(dict(fields), column, options)
-    if width > 1:
-        view = table.view(packed=True)
+    if width > _most_columns(table):
+        job.fields.update(input=source.view(), row_length=width, whole_rows=True)
+    elif by_columns:
+        job.fields["input"] = source.view()._replace(columns=width)
+    elif width > 1:
+        view = source.view(packed=True)
         size = width * view.stride
         layout = (size, (("", view.type, 0, width),))
         job.fields["input"] = view._replace(
-            type=_core.RECORD, layout=layout, length=length, stride=size
+            type=_core.RECORD, layout=layout, length=column.size, stride=size
         )
     return Compaction(job, column, roles, padding, carry=carry).run()
 
 
-def _even_block_width(width: int, most: int) -> int | None:
-    """One that divides the width, and is not so small that the ranks would be many."""
-    return next((each for each in range(most, most // 8, -1) if not width % each), None)
-
-
 def _narrowed(fields: Fields, table: Array, options: Options) -> Array:
-    """Replaces each block of columns with its rank or run number, until a row fits a record."""
+    """Replaces each block of columns with its run number, until a row fits a record."""
     while table.shape[1] > (step := _most_columns(table)):
         if "text" in fields:
             raise LimitError(f"with an expression, a slice may have at most {step} elements")
-        predicate = {
-            key: value for key, value in fields.items() if key not in ("min_length", "min_count")
-        }
-        length, width = table.shape
-        # Ranks among the blocks of all columns order them too, and take one job and no copy.
-        if fields["operation"] == _core.DISTINCT and (even := _even_block_width(width, step)):
-            stacked = table.reshaped((length * width // even, even))
-            (inverse,) = _run_on_rows(predicate, stacked, ["inverse"], options)[1]
-            table = inverse.reshaped((length, width // even))
-            continue
+        predicate = {key: value for key, value in fields.items() if key != "min_length"}
         blocks = (table.wrap(table.native[:, i : i + step]) for i in range(0, table.shape[1], step))
         ranks = [_run_on_rows(predicate, block, ["inverse"], options)[1][0] for block in blocks]
         table = ranks[0].wrap(table.library.stack([each.native for each in ranks], axis=1))
@@ -267,8 +268,32 @@ def compact_slices(
     if not table.shape[1]:  # empty slices are all the same
         table = array.empty((table.shape[0], 1), INDEX).assigned(..., 0)
     roles = ["indices", *(role for role in aux if role != "indices")]
-    table = _narrowed(fields, table, options)
+    if fields["operation"] != _core.DISTINCT:
+        table = _narrowed(fields, table, options)
     count, (indices, *rest) = _run_on_rows(fields, table, roles, options, padding, carry)
     values = array.slices(axis, indices, fill)
     arrays = [values, indices, *rest] if "indices" in aux else [values, *rest]
     return _as_results(arrays, count, padding)
+
+
+def compact_sequences(fields: Fields, a: Any, aux: Sequence[str], options: ListingOptions) -> Any:
+    """Each row or segment is one value. The different ones come end to end, with their offsets."""
+    if not waits(options) or take_padding(options):
+        raise ValueError("whole_rows takes no size or wait=False; with one length, give an axis")
+    array = as_array(a)
+    if array.records_gradient:
+        raise RuntimeError("whole_rows is not differentiable; use torch.no_grad() or detach()")
+    job = Job(fields, array, options)
+    rows = math.prod(job.row_shape or ())
+    values = job.write("output", array.empty((array.size,)))
+    lists = [job.write_new(role, (rows,), INDEX) for role in aux]
+    offsets = job.write_new("output_offsets", (rows + 1,), INDEX)
+    count = job.run()
+    fields.clear()  # NumPy shrinks an array in place
+    length: Any = offsets.item((count,))
+    results = [values.shrunk(int(length))]
+    for role, each in zip(aux, lists, strict=True):
+        results.append(
+            each.reshaped(job.row_shape or ()) if role == "inverse" else each.shrunk(count)
+        )
+    return _as_results([*results, offsets.shrunk(count + 1)], count, None)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ._compaction import compact, compact_slices
+from ._compaction import compact, compact_sequences, compact_slices
 from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
 from ._job import Fields, with_equality
-from ._options import ListingOptions, Options, chosen_axis, non_negative
+from ._options import ListingOptions, Options, chosen_axis, has_rows, non_negative
 from ._pairs import pair_predicate
 from ._reductions import reduce
 
@@ -23,9 +23,18 @@ def _with_minimum(fields: Fields, name: str, minimum: int) -> Fields:
     return fields
 
 
+def _with_whole_rows(fields: Fields, options: Options) -> Fields:
+    if not has_rows(options):
+        raise ValueError("whole_rows needs rows or offsets")
+    fields["whole_rows"] = True
+    return fields
+
+
 def _refuse_outputs(*outputs: Any) -> None:
     if any(each is not None for each in outputs):
-        raise ValueError("along an axis, the result cannot go into a given output")
+        raise ValueError(
+            "along an axis or for whole rows, the result cannot go into a given output"
+        )
 
 
 def unique(
@@ -40,6 +49,7 @@ def unique(
     dim: int | None = None,
     bitwise: bool = False,
     min_count: int = 1,
+    whole_rows: bool = False,
     out: Any = None,
     **options: Unpack[ListingOptions],
 ) -> Any:
@@ -47,7 +57,8 @@ def unique(
 
     With `sorted` False they are in order of first appearance, which takes less time. Values that
     occur fewer than `min_count` times are left out, and have -1 in the inverse. All NaNs are one
-    value unless `equal_nan` is False. With rows, their offsets come last.
+    value unless `equal_nan` is False. With rows, their offsets come last. With `whole_rows` each
+    row is one value, whatever its length, and the different ones come end to end.
     """
     fields = with_equality({"operation": DISTINCT}, equal_nan, bitwise)
     if not sorted:
@@ -55,9 +66,11 @@ def unique(
     _with_minimum(fields, "min_count", min_count)
     aux = _aux_outputs(return_index, return_inverse, return_counts)
     along = chosen_axis(axis, dim)
-    if along is None:
+    if along is None and not whole_rows:
         return compact(fields, ar, aux, options, out)
     _refuse_outputs(out)
+    if along is None:
+        return compact_sequences(_with_whole_rows(fields, options), ar, aux, options)
     return compact_slices(fields, ar, along, aux, options)
 
 
@@ -67,10 +80,13 @@ def count_distinct(
     equal_nan: bool | None = None,
     bitwise: bool = False,
     min_count: int = 1,
+    whole_rows: bool = False,
     **options: Unpack[Options],
 ) -> Any:
     """How many values `unique` would give."""
     fields = with_equality({"operation": DISTINCT}, equal_nan, bitwise)
+    if whole_rows:
+        _with_whole_rows(fields, options)
     return reduce(_with_minimum(fields, "min_count", min_count), a, options)
 
 

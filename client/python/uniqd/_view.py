@@ -29,7 +29,7 @@ class View(NamedTuple):
 
 
 class Guards(NamedTuple):
-    """Whether a library's array can be read from its memory. core/library.c reads these in order."""
+    """Whether an array can be read from its memory. core/library.c reads these in order."""
 
     is_traced: Callable[[], bool]  # so that a trace would miss the call
     is_negated: Callable[[Any], bool]

@@ -112,7 +112,7 @@ def _beside(a: Any, b: Any) -> Any:
 def _like(a: Any, b: Any) -> list[Any]:
     """Both with the same chunks. Only a scalar is broadcast."""
     first = _beside(a, b)
-    if isinstance(b, int | float):
+    if isinstance(b, int | float | complex):
         return [first, b]
     second = _as_dask(b)
     if not first.ndim or not second.ndim:
@@ -242,7 +242,7 @@ def array_equal(
 
 
 def allclose(a: Any, b: Any, *tolerance: Any, rows: int | None = None, **options: Any) -> Any:
-    if not isinstance(b, int | float):
+    if not isinstance(b, int | float | complex):
         a, b = da.broadcast_arrays(_beside(a, b), _as_dask(b))
     return _all(_bound(uniqd.allclose, *tolerance, **options), rows, *_like(a, b))
 
