@@ -104,3 +104,5 @@ def test_only_the_first_failures_are_described_however_many_arrays_there_are():
         assert_close([one] * 65544, [one] * 65536 + [two] * 8)
     with pytest.raises(AssertionError, match="^THE VALUES"):
         assert_close(1, 2, msg=str.upper)
+    with pytest.raises(ValueError, match="both rtol and atol"):
+        assert_close(one, one, rtol=0.1)

@@ -60,7 +60,7 @@ def test_an_unknown_producer():
 
 
 def test_the_stream_tests_with_a_simulated_cupy():
-    names = "stream", "padding", "distinct", "membership", "set", "bincount"
+    names = "stream", "padding", "distinct", "membership", "set", "bincount", "each"
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     command = [sys.executable, "-Bm", "pytest", "-q", "-pno:cacheprovider", "-k", "cupy", *files]
     subprocess.run(command, env=os.environ | {"UNIQD_TEST_SIMULATED_CUPY": "1"}, check=True)

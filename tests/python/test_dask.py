@@ -1,6 +1,5 @@
 """uniqd.dask gives the answers for the whole array, however it is cut and wherever it runs."""
 
-
 import numpy as np
 import pytest
 from samples import SEED, same, values

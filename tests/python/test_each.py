@@ -161,7 +161,7 @@ DATES = {"w": np.ones(3, "M8[D]")}
         (lambda: uniqd.count_nonzero(A, axis=0), TypeError, "one array here"),
         (lambda: uniqd.count(A, isin=[1]), TypeError, "one array here"),
         (lambda: uniqd.unique(uniqd.each([[1], [2]])), TypeError, "one array here"),
-        (lambda: uniqd.compare(A, A, return_index=True), TypeError, "one array here"),
+        (lambda: uniqd.compare(A, A, return_index=True), TypeError, "one pair"),
         (lambda: uniqd.count(A, 1, rows=True), TypeError, "no rows"),
         (lambda: uniqd.count(A, 1, size=1), TypeError, "no option 'size'"),
         (lambda: uniqd.count(A, 1, wait=False), ValueError, "CUDA arrays"),

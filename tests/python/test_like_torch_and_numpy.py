@@ -65,7 +65,7 @@ def test_keywords_containers_and_layouts(torch_device):
     pairs += [({"a": t}, {"b": t}), ({}, {})]
     flags = ["allow_subclasses", "check_device", "check_dtype", "check_layout"]
     keywords = [{}, {"check_stride": True}, {"equal_nan": True}, *({f: False} for f in flags)]
-    keywords += [{"rtol": 0.1, "atol": 0}, {"rtol": 0, "atol": 0}, {"rtol": 0.1}]
+    keywords += [{"rtol": 0.1, "atol": 0}, {"rtol": 0, "atol": 0}]
     keywords = [{"check_device": True} | each for each in keywords]
     assert not disagreements(
         uniqd.testing.assert_close, torch.testing.assert_close, pairs, keywords

@@ -65,10 +65,11 @@ def _other_differences(actual: Any, expected: Any) -> Findings:
         yield differ("values", reprlib.repr(actual), reprlib.repr(expected))
 
 
-def _device(native: Any) -> str:
+def _device(array: Array) -> str:
     """In one spelling for every library."""
-    device = getattr(native, "device", "cpu")
-    return f"cuda:{device.id}" if type(device).__module__.startswith("cupy") else str(device)
+    if not array.is_on_cuda:
+        return "the daemon" if array.client else "cpu"
+    return f"cuda:{int(array.native.__dlpack_device__()[1])}"
 
 
 def _field_types(array: Array) -> list[str]:
@@ -163,8 +164,8 @@ class Closeness:
             yield differ("shapes", a.shape, b.shape)
         elif self.check_stride and _strides(a) != _strides(b):
             yield differ("strides", _strides(a), _strides(b))
-        elif self.check_device and _device(actual) != _device(expected):
-            yield differ("devices", _device(actual), _device(expected))
+        elif self.check_device and _device(a) != _device(b):
+            yield differ("devices", _device(a), _device(b))
         elif self.check_dtype and has_dtypes and types[0] != types[1]:
             yield differ("dtypes", a.element.name, b.element.name)
         elif self.tolerance:

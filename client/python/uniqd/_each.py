@@ -1,7 +1,7 @@
 """One job over many arrays: a mapping of them, or `each` of an iterable."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from . import _core, _session
 from ._array import Array
@@ -13,6 +13,8 @@ from ._options import Options, has_rows, refuse_unknown, waits
 from ._reductions import in_memory_order
 from ._tables import ComparisonList, Comparisons, CountList, Counts, Outcome
 
+T = TypeVar("T")
+
 
 def each(arrays: Iterable[Any]) -> Each:
     """Stands for all these arrays in one count or comparison, which answers for each in order."""
@@ -21,15 +23,28 @@ def each(arrays: Iterable[Any]) -> Each:
     return arrays if isinstance(arrays, Each) else Each(arrays)
 
 
+def _named(keys: Sequence[Any] | None, index: int, function: Callable[..., T], *args: Any) -> T:
+    try:
+        return function(*args)
+    except (TypeError, ValueError, Error) as error:
+        if keys:
+            error.args = (f"In [{keys[index]!r}]: {error}",)
+        raise
+
+
 def run_each(
     fields: Fields,
     sides: tuple[Sequence[Any], ...],
     options: Options,
-    convert: Callable[[int], Sequence[Array] | None],
+    convert: Callable[[int], Sequence[Any] | None],
+    keys: Sequence[Any] | None = None,
     *,
     has_results: bool = True,
 ) -> Outcome:
-    """`convert` gives the arrays at an index that the extension cannot read, or leaves them out."""
+    """`convert` gives the Arrays at an index that the extension cannot read, or leaves them out.
+
+    `keys` are for errors to name.
+    """
     job = Operands(fields, options)
     if options.keys() - {"wait"}:
         if has_rows(options):
@@ -40,13 +55,14 @@ def run_each(
     client, operands = _session.connected, dict[int, tuple[object, ...]]()
     answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
     if isinstance(answer, list):
-        converted = {index: convert(index) for index in answer}
+        converted = {index: _named(keys, index, convert, index) for index in answer}
         kept = [index for index in kept if converted.get(index, True)]
         sides = tuple([side[index] for index in kept] for side in sides)
         arrays = {at: given for at, index in enumerate(kept) if (given := converted.get(index))}
         for side, role in enumerate(["input", "other"][: len(sides)]):
             for at, given in arrays.items():
-                operands[at] = (*operands.get(at, ()), job.operand(role, given[side]))
+                operand = _named(keys, kept[at], job.operand, role, given[side])
+                operands[at] = (*operands.get(at, ()), operand)
         client = job.client or _session.current()
         answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
     if isinstance(answer, list):
@@ -71,24 +87,13 @@ def _members(many: Any) -> _Members:
     return _Members(list(flat), list(flat.values()), True)
 
 
-def _naming(keys: Sequence[Any], convert: Callable[[int], Any]) -> Callable[[int], Any]:
-    def named(index: int) -> Any:
-        try:
-            return convert(index)
-        except (TypeError, ValueError, Error) as error:
-            error.args = (f"In [{keys[index]!r}]: {error}",)
-            raise
-
-    return named
-
-
 def count_each(fields: Fields, many: Any, options: Options) -> Any:
     keys, arrays, _ = _members(many)
 
     def convert(index: int) -> Sequence[Array]:
         return [in_memory_order(as_array(arrays[index]), None)[0]]
 
-    outcome = run_each(fields, (arrays,), options, _naming(keys, convert))
+    outcome = run_each(fields, (arrays,), options, convert, keys)
     if not isinstance(outcome.results, bytearray):
         return outcome.column("count")
     return (CountList if isinstance(many, Each) else Counts)(keys, outcome)
@@ -141,7 +146,7 @@ def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
             raise TypeError("dates take no rtol, so compare this array on its own")
         return in_memory_order(x, y) if is_equal else (x, y)
 
-    outcome = run_each(fields, sides, options, _naming(paired, convert), has_results=not is_equal)
+    outcome = run_each(fields, sides, options, convert, paired, has_results=not is_equal)
     if is_equal:
         return False if unpaired else outcome.answer
     is_list = isinstance(first.keys, range)

@@ -170,6 +170,8 @@ def compare(
         raise ValueError("size needs return_index, and takes the place of limit")
     padding = None
     if return_index:
+        if is_many(a) or is_many(b):
+            raise TypeError("return_index is for one pair of arrays, not for many")
         padding = take_padding(ListingOptions(size=size, wait=waits(options)))
     elif (answer := _core.reduce(_session.connected, fields, options, a, b)) is not NotImplemented:
         return Comparison(*answer)
