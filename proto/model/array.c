@@ -22,13 +22,45 @@ bool array_fits(const uniqd_array *array, uint64_t available) {
     return (uint64_t)-span.low <= array->offset && array->offset + (uint64_t)span.high <= available;
 }
 
+uniqd_array array_slice(uniqd_array array, uint64_t start, uint64_t length) {
+    start = MIN(start, array.length);
+    /* One stride past the last element may be outside the memory. */
+    const bool has_no_start = start == array.length && !array_is_packed(&array);
+    const uint64_t skipped = has_no_start ? 0 : start * (uint64_t)array_stride(&array);
+    array.length = MIN(length, array.length - start);
+    if (array.type == UNIQD_EACH && array.children) array.children += start;
+    else if (array.data) array.data = (char *)array.data + (int64_t)skipped;
+    else array.offset += skipped;
+    return array;
+}
+
+bool array_has_field(const uniqd_array *array, uniqd_type type) {
+    for (uint32_t i = 0; array->record && i < array->record->field_count; i++)
+        if (array->record->fields[i].type == type) return true;
+    return false;
+}
+
+uniqd_type array_value_type(const uniqd_array *array) {
+    const uniqd_record *record = array->record;
+    if (!record || !record->field_count) return array->type;
+    const uniqd_field *first = record->fields;
+    if (first->count || (first->name && *first->name)) return UNIQD_RECORD;
+    for (uint32_t i = 1; i < record->field_count; i++)
+        if (!type_is_auxiliary(record->fields[i].type)) return UNIQD_RECORD;
+    return first->type;
+}
+
 static unsigned list_members(const uniqd_field *fields, unsigned field_count, struct member *out) {
     unsigned count = 0;
-    for (const uniqd_field *field = fields; field < fields + field_count; field++)
+    for (const uniqd_field *field = fields; field < fields + field_count; field++) {
+        if (out && count && field->type == UNIQD_MISSING && !type_is_time(out[count - 1].type))
+            out[count - 1].flag = (uint16_t)(field->offset + 1);
+        if (type_is_auxiliary(field->type)) continue;
         for (unsigned i = 0; i < MAX(field->count, 1); i++, count++)
             if (out)
                 out[count] = (struct member){(uint16_t)(field->offset + i * type_size(field->type)),
                                              (uint16_t)field->type};
+    }
     return count;
 }
 
@@ -53,12 +85,34 @@ static uniqd_status validate_field_name(const uniqd_record *record, unsigned ind
     return UNIQD_OK;
 }
 
+/* NULL if a field of one of UNIQD_COLUMN_TYPES is in its place. */
+static const char *misplacement_of(const uniqd_record *record, unsigned index) {
+    const uniqd_field *field = &record->fields[index];
+    if (field->type == UNIQD_BITS) return "is the type of a child; its field is bool or missing";
+    if (field->count) return "cannot be an array";
+    if (field->type == UNIQD_TEXT)
+        return index + 1 < record->field_count && field[1].type == UNIQD_OFFSETS
+                   ? NULL
+                   : "needs an offsets field after it";
+    if (field->name && *field->name) return "takes no name";
+    if (field->type == UNIQD_OFFSETS)
+        return index && field[-1].type == UNIQD_TEXT ? NULL : "must follow a text field";
+    return index && field[-1].type != UNIQD_MISSING && !field[-1].count
+               ? NULL
+               : "must follow a field of one value";
+}
+
 static uniqd_status validate_fields(const uniqd_record *record, const char *what,
                                     uniqd_error *err) {
     bool taken[UNIQD_MAX_RECORD_BYTES] = {0};
     for (unsigned i = 0; i < record->field_count; i++) {
         const uniqd_field *field = &record->fields[i];
         const uint64_t bytes = (uint64_t)type_size(field->type) * MAX(field->count, 1);
+        const char *mistake = type_is_for_zips(field->type) ? misplacement_of(record, i) : NULL;
+        if (mistake)
+            return error_set(err, UNIQD_E_INVALID, "field %u of %s is of type %s, which %s", i,
+                             what, type_name(field->type), mistake);
+        if (field->type == UNIQD_OFFSETS) continue;
         if (!bytes)
             return error_set(err, UNIQD_E_INVALID, "field %u of %s is not of a number type", i,
                              what);
@@ -82,6 +136,9 @@ uniqd_status array_validate_type(const uniqd_array *array, const char *what, uni
     if ((array->type == UNIQD_RECORD) != (record != NULL))
         return error_set(err, UNIQD_E_INVALID, "%s is of type %s, but has %s record layout", what,
                          type_name(array->type), record ? "a" : "no");
+    if (type_is_for_zips(array->type) && array->type != UNIQD_BITS)
+        return error_set(err, UNIQD_E_INVALID, "%s is of type %s, which only a zip's field can be",
+                         what, type_name(array->type));
     if (!record) return UNIQD_OK;
     if (!record->size || (record->field_count && !record->fields))
         return error_set(err, UNIQD_E_INVALID, "%s has a record layout without its %s", what,
@@ -98,6 +155,10 @@ uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_er
     if (array->children || array->type == UNIQD_EACH)
         return error_set(err, UNIQD_E_INVALID, "%s is made of other arrays, but must be one", what);
     TRY(array_validate_type(array, what, err));
+    if (array_has_text(array) || array_has_flags(array))
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s is packed records, but only a zip can have a %s field", what,
+                         array_has_text(array) ? "text" : "missing");
     const size_t size = element_size(array);
     if (array->length > MAX_ARRAY_BYTES / MAX(size, (uint64_t)llabs(array_stride(array))))
         return error_set(err, UNIQD_E_LIMIT,

@@ -10,7 +10,7 @@
  * The rest of this file is for arrays that pass. */
 uniqd_status array_validate(const uniqd_array *array, const char *what, uniqd_error *err);
 
-/* Only the type and the layout. */
+/* Only the type and the layout, which may be a zip's. */
 uniqd_status array_validate_type(const uniqd_array *array, const char *what, uniqd_error *err);
 
 /* Refuses one that has elements, but says nowhere to find them. */
@@ -50,15 +50,42 @@ struct span array_span(const uniqd_array *array);
 /* Whether all elements lie in the `available` bytes that its offset counts into. */
 bool array_fits(const uniqd_array *array, uint64_t available);
 
+/* So many elements from that one, or as many as it has. Not for a zip; see zip_slice(). */
+uniqd_array array_slice(uniqd_array array, uint64_t start, uint64_t length);
+
+/* Whether it is a record with a field of that type. */
+bool array_has_field(const uniqd_array *array, uniqd_type type);
+static inline bool array_has_text(const uniqd_array *array) {
+    return array->record && array_has_field(array, UNIQD_TEXT);
+}
+static inline bool array_has_flags(const uniqd_array *array) {
+    return array->record && array_has_field(array, UNIQD_MISSING);
+}
+
+/* The type of the one value that an element is: the array's own or, for a record of one unnamed
+ * value such as a nullable column, that field's. UNIQD_RECORD for any other record. */
+uniqd_type array_value_type(const uniqd_array *array);
+
+static inline bool member_is_nullable(struct member member) {
+    return member.flag || type_is_time((uniqd_type)member.type);
+}
+
+/* For a member that has one. */
+static inline struct member flag_of(struct member member) {
+    return (struct member){(uint16_t)(member.flag - 1), UNIQD_MISSING};
+}
+
 /* A member that is not complex is its own real part. */
 static inline struct member real_part(struct member member) {
-    return (struct member){member.offset, (uint16_t)type_part((uniqd_type)member.type)};
+    return (struct member){member.offset, (uint16_t)type_part((uniqd_type)member.type),
+                           member.flag};
 }
 
 /* For a complex member. */
 static inline struct member imaginary_part(struct member member) {
     const uniqd_type part = type_part((uniqd_type)member.type);
-    return (struct member){(uint16_t)(member.offset + type_size(part)), (uint16_t)part};
+    return (struct member){(uint16_t)(member.offset + type_size(part)), (uint16_t)part,
+                           member.flag};
 }
 
 /* Gives their number. out may be NULL, or must hold them: UNIQD_MAX_RECORD_BYTES at most. */

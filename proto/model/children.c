@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "proto/model/columns.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -72,20 +73,6 @@ static uniqd_status validate_each(const uniqd_array *array, enum role role, uniq
     return validate_children(array, role, err);
 }
 
-static uniqd_status validate_column(const uniqd_array *zip, enum role role, uint32_t index,
-                                    uniqd_error *err) {
-    const uniqd_array *column = &zip->children[index];
-    const uniqd_field *field = &zip->record->fields[index];
-    const size_t size = type_size(field->type) * MAX(field->count, 1);
-    if (column->length != zip->length)
-        REFUSE("%s has %" PRIu64 " elements, but its zip has %" PRIu64,
-               child_name(role, index).text, column->length, zip->length);
-    if (element_size(column) != size || (!column->record && column->type != field->type))
-        REFUSE("%s is %s, but its field is %u x %s", child_name(role, index).text,
-               type_name(column->type), MAX(field->count, 1), type_name(field->type));
-    return UNIQD_OK;
-}
-
 static uniqd_status validate_zip(const uniqd_array *array, enum role role, uniqd_error *err) {
     if (!array->record || !array->record->field_count)
         REFUSE("%s has children, but no fields for them", role_name(role));
@@ -93,12 +80,16 @@ static uniqd_status validate_zip(const uniqd_array *array, enum role role, uniqd
         return error_set(err, UNIQD_E_LIMIT, "%s is past the limit of 2^48 bytes", role_name(role));
     TRY(validate_children(array, role, err));
     for (uint32_t i = 0; i < array->record->field_count; i++)
-        TRY(validate_column(array, role, i, err));
+        if (zip_validate_child(array, i, "", NULL) != UNIQD_OK)
+            return zip_validate_child(array, i, child_name(role, i).text, err);
     return UNIQD_OK;
 }
 
 uniqd_status role_validate(const uniqd_job *job, enum role role, uniqd_error *err) {
     const uniqd_array *array = job_array(job, role);
+    /* A copy is how such a child gets into the daemon's memory. */
+    if (array->type == UNIQD_BITS && job->operation != UNIQD_OP_COPY)
+        REFUSE("%s is bits, which only a zip's child can be", role_name(role));
     if (!array_is_parent(array)) return array_validate(array, role_name(role), err);
     TRY(array_validate_type(array, role_name(role), err));
     if (array->data || array->handle || array->named || array->stream || array->offset ||

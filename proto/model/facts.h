@@ -5,7 +5,7 @@
 
 enum type_kind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT, KIND_COMPLEX };
 
-/* A row of UNIQD_TYPES or UNIQD_COMPLEX_TYPES. */
+/* A row of a table of types. A time is KIND_SIGNED, and text is its code, KIND_UNSIGNED. */
 struct type_facts {
     const char *name;
     size_t size;
@@ -27,12 +27,22 @@ struct type_facts {
     }
 #define COMPLEX_FACTS(name, bytes, part)                                                           \
     { name, bytes, KIND_COMPLEX, UNIQD_##part, 0, 0, 0, 0 }
+#define INTEGER_FACTS(name, bytes, kind)                                                           \
+    { name, bytes, KIND_##kind, 0, 0, 0, 0, 0 }
+
+#define TYPE_IS_TIME(type) ((type) == UNIQD_TIME || (type) == UNIQD_DURATION)
+#define NAT_BITS (1ULL << 63)
+
+/* In a staged record a MISSING field is a flag: 0 if the value is present, and else this, the plain
+ * NaN of an f8e5m2. A missing value is all zeros, or NaT. */
+enum { FLAG_MISSING = 0x7e };
 
 /* One number in an element. A record has one for each field, or for each item of an array field.
  * A complex number is one member, so it lines up with a real one that it is compared with. */
 struct member {
     uint16_t offset;
     uint16_t type; /* a uniqd_type */
+    uint16_t flag; /* one more than its flag's offset; 0 with none, as for any time */
 };
 
 /* An operation is a predicate, which gives a flag for each element, and a sink for the flags. */

@@ -9,7 +9,8 @@ enum {
     NO_TYPE_SLOT,
     RECORD_SLOT,
     EACH_SLOT,
-    UNIQD_TYPES(AS_TYPE_SLOT) UNIQD_COMPLEX_TYPES(AS_TYPE_SLOT) TYPE_LIMIT
+    UNIQD_TYPES(AS_TYPE_SLOT) UNIQD_COMPLEX_TYPES(AS_TYPE_SLOT) UNIQD_TIME_TYPES(AS_TYPE_SLOT)
+        UNIQD_COLUMN_TYPES(AS_TYPE_SLOT) TYPE_LIMIT
 };
 
 extern const struct type_facts all_type_facts[TYPE_LIMIT];
@@ -27,8 +28,22 @@ static inline bool type_is_complex(uniqd_type type) { return type_kind(type) == 
 static inline uniqd_type type_part(uniqd_type type) {
     return type_is_complex(type) ? (uniqd_type)type_facts_of(type)->part : type;
 }
+static inline bool type_is_time(uniqd_type type) { return TYPE_IS_TIME(type); }
+/* NaT counts as one. */
 static inline bool type_has_nan(uniqd_type type) {
-    return type_kind(type_part(type)) == KIND_FLOAT;
+    return type_kind(type_part(type)) == KIND_FLOAT || type_is_time(type);
+}
+/* Whether it is one of UNIQD_COLUMN_TYPES. */
+static inline bool type_is_for_zips(uniqd_type type) {
+    return type >= UNIQD_TEXT && type <= UNIQD_BITS;
+}
+/* Whether a field of this type only describes the one before it, and so has no member. */
+static inline bool type_is_auxiliary(uniqd_type type) {
+    return type == UNIQD_OFFSETS || type == UNIQD_MISSING;
+}
+/* Whether counts, indices and offsets may be of it. */
+static inline bool type_is_index(uniqd_type type) {
+    return type == UNIQD_I32 || type == UNIQD_U32 || type == UNIQD_I64 || type == UNIQD_U64;
 }
 
 /* Each gives NULL for a number that has no name. */

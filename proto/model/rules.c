@@ -43,7 +43,7 @@ static uniqd_status validate_roles(const uniqd_job *job, unsigned present, uniqd
 
 static uniqd_status validate_number_type(const uniqd_job *job, enum role role, uniqd_error *err) {
     const uniqd_type type = job_array(job, role)->type;
-    if (type_size(type) < 4 || type_has_nan(type))
+    if (!type_is_index(type))
         REFUSE("%s must be i32, u32, i64 or u64, not %s", role_name(role), type_name(type));
     const bool is_offset = role == ROLE_OUTPUT_OFFSETS || role == ROLE_OFFSETS;
     const bool is_of_rows = job->whole_rows && !is_offset;
@@ -55,9 +55,31 @@ static uniqd_status validate_number_type(const uniqd_job *job, enum role role, u
     return UNIQD_OK;
 }
 
+static bool has_columns(const uniqd_array *array) {
+    return array_has_text(array) || array_has_flags(array);
+}
+
+static bool have_same_fields(const uniqd_record *a, const uniqd_record *b) {
+    if (!a || !b || a->field_count != b->field_count) return false;
+    for (uint32_t i = 0; i < a->field_count; i++) {
+        const uniqd_field *left = &a->fields[i], *right = &b->fields[i];
+        if (left->type != right->type || left->count != right->count ||
+            (left->offset != right->offset && left->type != UNIQD_OFFSETS))
+            return false;
+    }
+    return true;
+}
+
 static uniqd_status validate_copy_of(const uniqd_job *job, enum role role, enum role source,
                                      uniqd_error *err) {
     const uniqd_array *to = job_array(job, role), *from = job_array(job, source);
+    if (array_has_text(from) && job->operation != UNIQD_OP_COPY)
+        REFUSE("%s has text, which %s cannot write to %s; ask for indices instead",
+               role_name(source), name_of(job), role_name(role));
+    if ((has_columns(from) || has_columns(to)) && !have_same_fields(from->record, to->record))
+        REFUSE("%s has text or missing values, so %s must be a zip of the same fields",
+               role_name(has_columns(from) ? source : role),
+               role_name(has_columns(from) ? role : source));
     if (to->type != from->type)
         REFUSE("%s needs one type, but %s is %s and %s is %s", name_of(job), role_name(source),
                type_name(from->type), role_name(role), type_name(to->type));
@@ -72,10 +94,13 @@ static uniqd_status validate_output(const uniqd_job *job, enum role role, uniqd_
     if (array->named)
         REFUSE("%s is a named array, which is read-only; put replaces one", role_name(role));
     if (!array_is_packed(array)) REFUSE("%s has a stride, but outputs are packed", role_name(role));
-    for (uint32_t i = 0; i < array_child_count(array); i++)
+    for (uint32_t i = 0; i < array_child_count(array); i++) {
+        if (array->children[i].type == UNIQD_BITS)
+            REFUSE("%s is bits, which cannot be written; give bool", child_name(role, i).text);
         if (array->children[i].named || !array_is_packed(&array->children[i]))
             REFUSE("%s is %s, but outputs are packed and writable", child_name(role, i).text,
                    array->children[i].named ? "a named array" : "strided");
+    }
     if (array->length < job_min_capacity(job, role))
         REFUSE("%s has room for %" PRIu64 " elements, but %s writes %" PRIu64, role_name(role),
                array->length, name_of(job), job_min_capacity(job, role));
@@ -121,6 +146,13 @@ static uniqd_status validate_length(const uniqd_job *job, enum role role, uniqd_
     return UNIQD_OK;
 }
 
+/* Text compares with text, and a time with its own type or with a plain count of its unit. */
+static bool accepts(struct member own, struct member other) {
+    if (own.type == other.type || (own.type != UNIQD_TEXT && !type_is_time(own.type))) return true;
+    return own.type != UNIQD_TEXT && other.type != UNIQD_TEXT && other.type != UNIQD_BOOL &&
+           !type_has_nan(other.type) && !other.flag;
+}
+
 /* For an array whose elements are compared with input's, number by number. */
 static uniqd_status validate_members(const uniqd_job *job, enum role role, uniqd_error *err) {
     const uniqd_array *other = job_array(job, role);
@@ -130,10 +162,15 @@ static uniqd_status validate_members(const uniqd_job *job, enum role role, uniqd
     if (count != others)
         REFUSE("an element of input has %u values, but one of %s has %u", count, role_name(role),
                others);
-    for (unsigned i = 0; i < count && job->equality == UNIQD_BITWISE; i++)
-        if (a[i].type != b[i].type)
+    for (unsigned i = 0; i < count; i++) {
+        if (a[i].type != b[i].type && job->equality == UNIQD_BITWISE)
             REFUSE("the bitwise option needs one type, but input has %s and %s has %s",
                    type_name(a[i].type), role_name(role), type_name(b[i].type));
+        if (!accepts(a[i], b[i]) || !accepts(b[i], a[i]))
+            REFUSE("input has %s%s where %s has %s%s, and those cannot be compared",
+                   a[i].flag ? "nullable " : "", type_name(a[i].type), role_name(role),
+                   b[i].flag ? "nullable " : "", type_name(b[i].type));
+    }
     return UNIQD_OK;
 }
 
@@ -158,6 +195,10 @@ static uniqd_status validate_set(const uniqd_job *job, uniqd_error *err) {
 static uniqd_status validate_add(const uniqd_job *job, uniqd_error *err) {
     if (job->invert || job->equality)
         REFUSE("add takes no %s option", job->invert ? "invert" : "NaN or bitwise");
+    if (has_columns(&job->input))
+        REFUSE("a set that grows cannot hold %s; distinct and isin take a zip that has %s",
+               array_has_text(&job->input) ? "text" : "missing values",
+               array_has_text(&job->input) ? "it" : "them");
     if (job->input.length <= MAX_HASHED_KEYS) return UNIQD_OK;
     return error_set(err, UNIQD_E_LIMIT, "add has %" PRIu64 " elements, past the limit of 2^31",
                      job->input.length);
@@ -173,7 +214,8 @@ uniqd_status job_check_bins(const uniqd_job *job, uint64_t bins, uniqd_error *er
 
 static uniqd_status validate_bincount(const uniqd_job *job, uniqd_error *err) {
     if (job->input.record || type_has_nan(job->input.type))
-        REFUSE("bincount takes integers, but input is %s", type_name(job->input.type));
+        REFUSE("bincount takes integers, but input is %s",
+               array_has_flags(&job->input) ? "nullable" : type_name(job->input.type));
     if (type_size(job->counts.type) != sizeof(uint64_t))
         REFUSE("bincount's counts must be i64 or u64, not %s", type_name(job->counts.type));
     if (job->bins && job->min_length) REFUSE("give a number of bins or a minimum, not both");
@@ -192,12 +234,17 @@ static uniqd_status validate_comparison(const uniqd_job *job, uniqd_error *err) 
     if (predicate->comparison < UNIQD_EQ || predicate->comparison > UNIQD_GE)
         REFUSE("the predicate has the unknown comparison %d", predicate->comparison);
     if (!is_number(predicate->value)) REFUSE("the predicate has no value to compare with");
-    if (job->input.record)
+    const uniqd_type type = array_value_type(&job->input);
+    if (type == UNIQD_RECORD)
         REFUSE("a record cannot be compared with a number; use an expression such as x[0] == 1");
-    if (type_is_complex(job->input.type) && predicate->comparison > UNIQD_NE)
+    const bool seeks_missing = predicate->value.kind == UNIQD_REAL &&
+                               isnan(predicate->value.as.f) && predicate->comparison <= UNIQD_NE;
+    if (type == UNIQD_TEXT && !seeks_missing)
+        REFUSE("text cannot be compared with a number; use an expression such as x == 'a'");
+    if (type_is_complex(type) && predicate->comparison > UNIQD_NE)
         REFUSE("complex numbers have no order, so %s takes only == and !=; use an expression "
                "such as abs(x) > 1 or x.real > 1",
-               type_name(job->input.type));
+               type_name(type));
     return UNIQD_OK;
 }
 

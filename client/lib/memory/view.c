@@ -70,15 +70,7 @@ uniqd_array uniqd_view_results(uniqd_result *results, uint64_t count) {
 size_t uniqd_element_size(uniqd_array array) { return element_size(&array); }
 
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {
-    start = MIN(start, array.length);
-    /* One stride past the last element may be outside the memory. */
-    const bool has_no_start = start == array.length && !array_is_packed(&array);
-    const uint64_t skipped = has_no_start ? 0 : start * (uint64_t)array_stride(&array);
-    array.length = MIN(length, array.length - start);
-    if (array.type == UNIQD_EACH && array.children) array.children += start;
-    else if (array.data) array.data = (char *)array.data + (int64_t)skipped;
-    else array.offset += skipped;
-    return array;
+    return array_slice(array, start, length);
 }
 
 bool view_lies_in(const uniqd_array *view, const char *data, uint64_t bytes) {

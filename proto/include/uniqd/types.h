@@ -59,6 +59,27 @@
     X(C64, 17, "c64", 8, F32)                                                                      \
     X(C128, 18, "c128", 16, F64)
 
+/* tag, number, name, bytes. Each is an i64 count of a unit that the caller knows, or UNIQD_NAT. */
+#define UNIQD_TIME_TYPES(X)                                                                        \
+    X(TIME, 20, "time", 8)                                                                         \
+    X(DURATION, 21, "duration", 8)
+
+/* Not a time: a time or a duration that is missing. */
+#define UNIQD_NAT INT64_MIN
+
+/* tag, number, name, and bytes in a record. These exist only in a zip; see uniqd_zip().
+ *   TEXT     A field whose child is u8 bytes, of any length. The next field is its OFFSETS.
+ *   OFFSETS  A field whose child has length + 1 integers that rise within those bytes.
+ *   MISSING  A field that says where the one before is missing. Its child is a mask of bool, where
+ *            true is missing, or BITS, where 1 is present.
+ *   BITS     A child of bytes that each hold eight bits, lowest first; its length is in bytes. It
+ *            is an input, for a MISSING or a bool field. */
+#define UNIQD_COLUMN_TYPES(X)                                                                      \
+    X(TEXT, 22, "text", 4)                                                                         \
+    X(OFFSETS, 23, "offsets", 0)                                                                   \
+    X(MISSING, 24, "missing", 1)                                                                   \
+    X(BITS, 25, "bits", 1)
+
 #define UNIQD_OPERATIONS(X)                                                                        \
     X(COUNT, 1, "count")                 /* elements of input that pass the predicate */           \
     X(FIND, 2, "find")                   /* the first that does */                                 \
@@ -109,7 +130,8 @@ typedef enum {
     UNIQD_NO_TYPE = 0,
     UNIQD_RECORD = 14,
     UNIQD_EACH = 19, /* its elements are arrays; see uniqd_each() */
-    UNIQD_TYPES(UNIQD_AS_ENUM) UNIQD_COMPLEX_TYPES(UNIQD_AS_ENUM)
+    UNIQD_TYPES(UNIQD_AS_ENUM) UNIQD_COMPLEX_TYPES(UNIQD_AS_ENUM) UNIQD_TIME_TYPES(UNIQD_AS_ENUM)
+        UNIQD_COLUMN_TYPES(UNIQD_AS_ENUM)
 } uniqd_type;
 typedef enum { UNIQD_NO_OPERATION = 0, UNIQD_OPERATIONS(UNIQD_AS_OPERATION) } uniqd_operation;
 typedef enum { UNIQD_PLACES(UNIQD_AS_PLACE) } uniqd_place;
@@ -321,7 +343,7 @@ typedef struct {
      * index with each. Pairs with a NaN are left out; with none left, 0 and the length. */
     double max_abs, max_rel;
     uint64_t max_abs_index, max_rel_index;
-    uint64_t nans; /* the elements that differ and have a NaN on either side */
+    uint64_t nans; /* the elements that differ and have a NaN or a missing value on either side */
 
     /* diff, over every pair of finite values, whatever the tolerance. With none they are NaN. */
     uint64_t finite; /* how many such pairs there are */
