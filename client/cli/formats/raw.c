@@ -19,7 +19,7 @@ static uniqd_type type_named(const char *name) {
         if (after_prefix(name, kinds[i][0]))
             snprintf(ours, sizeof ours, "%s%s", kinds[i][1], name + strlen(kinds[i][0]));
     for (uniqd_type type = UNIQD_BOOL; type < (uniqd_type)TYPE_LIMIT; type++)
-        if (type_size(type) && strcmp(ours, type_name(type)) == 0) return type;
+        if (type_size(type) && type < UNIQD_TIME && strcmp(ours, type_name(type)) == 0) return type;
     return UNIQD_NO_TYPE;
 }
 

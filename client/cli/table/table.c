@@ -165,7 +165,7 @@ static uniqd_status parse_dtype(const char *dtype, struct column_type *out, uniq
     if (!dtype) return UNIQD_OK;
     if (strcmp(dtype, "text") == 0) out->content = CONTENT_TEXT;
     if (strcmp(dtype, "datetime") == 0) out->content = CONTENT_TIMESTAMPS;
-    for (unsigned type = 0; type < TYPE_LIMIT; type++) {
+    for (unsigned type = 0; type < UNIQD_TIME; type++) {
         if (type_size(type) < (type_kind(type) == KIND_FLOAT ? sizeof(float) : 1)) continue;
         if (type_is_complex(type) || strcmp(dtype, type_name(type)) != 0) continue;
         out->content = CONTENT_NUMBERS;
