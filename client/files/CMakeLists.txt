@@ -8,7 +8,8 @@ pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header
 add_library(
   uniqd_files STATIC
   util/cell.c util/memory.c util/progress.c util/text.c
-  arrays/arrange.c arrays/array.c arrays/dictionary.c arrays/layout.c arrays/time_unit.c
+  arrays/arrange.c arrays/array.c arrays/columns.c arrays/dictionary.c arrays/layout.c
+  arrays/time_unit.c
   formats/container.c formats/descr.c formats/detect.c formats/folder.c formats/foreign.c
   formats/literal.c formats/npy.c formats/npz.c formats/reader.c formats/safetensors.c)
 target_link_libraries(uniqd_files PUBLIC uniqd_client uniqd_proto PkgConfig::LIBZIP

@@ -148,7 +148,17 @@ const char *array_text(const struct array *array, const struct field *field, uin
     return dictionary_text(field->dictionary, code);
 }
 
+void array_column_release(struct array_column *column) {
+    memory_release(&column->values.memory);
+    memory_release(&column->offsets.memory);
+    memory_release(&column->missing.memory);
+}
+
 void array_release(struct array *array) {
+    for (unsigned i = 0; array->columns && i < array->layout.count; i++)
+        array_column_release(&array->columns[i]);
+    free(array->columns);
+    array->columns = NULL;
     layout_release(&array->layout);
     memory_release(&array->memory);
 }

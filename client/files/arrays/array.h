@@ -17,6 +17,19 @@ struct array_shape {
     uint64_t axes[MAX_AXES];
 };
 
+/* Elements that lie by themselves. */
+struct array_part {
+    uniqd_array view;      /* UNIQD_NO_TYPE if there is no such part */
+    struct mapping memory; /* zeroed if the elements are borrowed, or the daemon's */
+};
+
+/* One field of every element. */
+struct array_column {
+    struct array_part values;  /* of text, its bytes as u8 */
+    struct array_part offsets; /* of text: length + 1 integers of 32 or 64 bits, which rise */
+    struct array_part missing; /* bool, if any value may be missing */
+};
+
 struct array {
     struct short_text name; /* for messages */
     struct layout layout;
@@ -26,6 +39,9 @@ struct array {
     uint64_t stride;  /* bytes from one stored element to the next */
     const char *data; /* within memory, or within its container's */
     struct mapping memory;
+
+    /* In place of data and stride, one for each field; see columns.h. */
+    struct array_column *columns;
 
     /* In place of data, for one that the daemon keeps. Its container owns the reference. */
     struct {
@@ -88,5 +104,6 @@ uint64_t array_number(const struct array *array, uint64_t index);
 /* The string in a text field of one element. */
 const char *array_text(const struct array *array, const struct field *field, uint64_t index);
 
-/* Accepts a zeroed array. */
+/* Each accepts a zeroed one. */
+void array_column_release(struct array_column *column);
 void array_release(struct array *array);

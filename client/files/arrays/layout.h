@@ -16,6 +16,7 @@ struct field {
     uint8_t bits;   /* of an unsupported number that is packed in less than a byte; else 0 */
     bool is_string; /* NumPy's, which are unsupported */
     bool big_endian;
+    bool has_zone;                 /* datetimes that are instants, counted in UTC */
     bool is_ranked;                /* times as f64 that only sort as they do; see times.h */
     struct dictionary *dictionary; /* of text, whose values are u32 codes */
 };
