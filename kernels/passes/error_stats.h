@@ -185,7 +185,7 @@ HOST_DEVICE uint32_t member_pair_count(const struct slice *slice, unsigned a_typ
 
 HOST_DEVICE struct member_pair member_pair_at(const struct slice *slice, uint32_t i,
                                               unsigned a_type, unsigned b_type) {
-    struct member_pair pair = {{0, (uint16_t)a_type}, {0, (uint16_t)b_type}};
+    struct member_pair pair = {{0, (uint16_t)a_type, 0}, {0, (uint16_t)b_type, 0}};
     if (has_records(a_type, b_type)) {
         pair.a = slice->records.members[i];
         pair.b = slice->records.members[slice->records.count + i];

@@ -157,7 +157,7 @@ HOST_DEVICE struct key_number read_number(const struct hash_pass *pass, const ch
  * NumPy's order: x + NaN i by x, and then NaN + y i by y. */
 HOST_DEVICE struct key_number read_part(const struct hash_pass *pass, const char *element,
                                         struct key_part part) {
-    const struct member member = {part.offset, part.type};
+    const struct member member = {part.offset, part.type, 0};
     const struct key_field field = field_of(member, pass->bitwise);
     const struct key_number zero = {0, 0, field.width, false};
     if (part.role == PART_ZERO) return zero;

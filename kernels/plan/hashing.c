@@ -52,7 +52,7 @@ uniqd_status describe_keys(const struct step_context *ctx, enum role role, struc
     out->part_count = list_parts(job, role, parts);
     out->type = parts->type;
     out->field =
-        field_of((struct member){parts->offset, parts->type}, job->equality == UNIQD_BITWISE);
+        field_of((struct member){parts->offset, parts->type, 0}, job->equality == UNIQD_BITWISE);
     if (out->parts || are_alike(parts, out->part_count)) return UNIQD_OK;
     return upload_to_scratch(ctx, parts, out->part_count * sizeof *parts, &out->parts);
 }

@@ -59,7 +59,7 @@ static unsigned list_members(const uniqd_field *fields, unsigned field_count, st
         for (unsigned i = 0; i < MAX(field->count, 1); i++, count++)
             if (out)
                 out[count] = (struct member){(uint16_t)(field->offset + i * type_size(field->type)),
-                                             (uint16_t)field->type};
+                                             (uint16_t)field->type, 0};
     }
     return count;
 }

@@ -72,7 +72,7 @@ static inline bool member_is_nullable(struct member member) {
 
 /* For a member that has one. */
 static inline struct member flag_of(struct member member) {
-    return (struct member){(uint16_t)(member.flag - 1), UNIQD_MISSING};
+    return (struct member){(uint16_t)(member.flag - 1), UNIQD_MISSING, 0};
 }
 
 /* A member that is not complex is its own real part. */
