@@ -115,7 +115,6 @@ LISTINGS = {
     "select in": lambda a, b, edges, **o: uniqd.select(a, isin=b[0, :3], return_index=True, **o),
     "unsorted": lambda a, b, edges, **o: uniqd.unique(b, True, True, True, sorted=False, **o),
     "frequent": lambda a, b, edges, **o: uniqd.unique(b, True, True, True, min_count=99, **o),
-    "edges": lambda a, b, edges, **o: uniqd.unique(a[:2], True, True, True, axis=1, **o),
     "unique rows": lambda a, b, edges, **o: uniqd.unique(a, offsets=edges, **o),
 }
 
@@ -360,6 +359,14 @@ def test_torchs_other_allocators_and_a_fork(gpu_library):
         for setting in ("expandable_segments:True", "backend:cudaMallocAsync")
     }
     assert [setting for setting, child in children.items() if child.wait()] == []
+
+
+@pytest.mark.parametrize("width", [2, 300])
+def test_columns_and_wide_slices_without_waiting(gpu, width):
+    a = np.random.default_rng(SEED).integers(2, size=(width, 6))[:, [0, 1, 2, 1, 3, 4, 5, 0]].copy()
+    got = uniqd.unique(gpu.make(a), True, True, True, axis=1, size=7, wait=False)
+    expected = uniqd.unique(a, True, True, True, axis=1, size=7)
+    assert as_lists(got, gpu.take) == as_lists(expected)
 
 
 def test_many_arrays_in_a_graph(gpu):

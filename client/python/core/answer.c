@@ -5,11 +5,12 @@ static const char *const place_names[] = {UNIQD_PLACES(AS_PLACE_NAME)};
 static PyObject *places[COUNT_OF(place_names)];
 
 /* The numbers of a Comparison, in order, and their types on the device. */
+/* clang-format off */
 #define DIFF_NUMBERS(X)                                                                            \
-    X(I64, count)                                                                                  \
-    X(I64, index) X(F64, max_abs) X(I64, max_abs_index) X(F64, max_rel) X(I64, max_rel_index)      \
-        X(I64, nans) X(I64, finite) X(F64, mean_abs) X(F64, rmse) X(F64, rel_l2) X(F64, cosine)    \
-            X(U64, max_ulps)
+    X(I64, count) X(I64, index) X(F64, max_abs) X(I64, max_abs_index) X(F64, max_rel)              \
+    X(I64, max_rel_index) X(I64, nans) X(I64, finite) X(F64, mean_abs) X(F64, rmse)                \
+    X(F64, rel_l2) X(F64, cosine) X(U64, max_ulps)
+/* clang-format on */
 
 PyObject *result_columns(void) {
 #define AS_PAIR_FORMAT(type, field) "si"
@@ -73,6 +74,8 @@ PyObject *answer_on_device(struct job_args *args) {
     const bool has_rows = job->row_counts.type || job->row_indices.type || job->row_equal.type;
     if (job->mask.type || job->bins || (has_rows && operation != UNIQD_OP_DIFF))
         return Py_NewRef(Py_None);
+    /* Nobody would keep the total, and a graph would go on writing to its memory. */
+    if (job->results.type && operation == UNIQD_OP_COUNT) return Py_NewRef(Py_None);
     if (operation == UNIQD_OP_EQUAL) return NEW(BOOL, equal);
     if (is_search(operation)) return NEW(I64, index);
     if (operation != UNIQD_OP_DIFF) return NEW(I64, count);

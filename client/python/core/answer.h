@@ -5,7 +5,7 @@
 
 PyObject *answer_of(uniqd_operation operation, uint64_t length, const uniqd_result *result);
 /* The same as new arrays with no axes, at which it points the job's device result. None for a
- * reduction by rows, whose answers are its outputs. */
+ * reduction by rows or a count of many arrays, whose answers are its outputs. */
 PyObject *answer_on_device(struct job_args *args);
 
 /* A dict from each number of a Comparison to its index among a uniqd_result's 64-bit words. */

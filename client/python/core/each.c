@@ -4,10 +4,10 @@
 
 enum { SIDES = 2 };
 
-struct batch {
+struct array_batch {
     Py_ssize_t count;
     int side_count;
-    struct side {
+    struct batch_side {
         PyObject *objects; /* a tuple, which no other thread can change */
         uniqd_array *arrays;
         struct plain_cache cache;
@@ -19,10 +19,15 @@ struct batch {
     Py_ssize_t view_count;
 };
 
-static bool batch_open(struct batch *batch, PyObject *sides, PyObject *operands) {
+static bool lacks_memory(void) {
+    PyErr_NoMemory();
+    return false;
+}
+
+static bool batch_open(struct array_batch *batch, PyObject *sides, PyObject *operands) {
     batch->side_count = (int)PyTuple_Size(sides);
     for (int i = 0; i < batch->side_count; i++) {
-        struct side *side = &batch->sides[i];
+        struct batch_side *side = &batch->sides[i];
         if (!(side->objects = PySequence_Tuple(PyTuple_GetItem(sides, i)))) return false;
         if (i && PyTuple_Size(side->objects) != batch->count) {
             PyErr_SetString(PyExc_ValueError, "the two sides have different lengths");
@@ -30,13 +35,13 @@ static bool batch_open(struct batch *batch, PyObject *sides, PyObject *operands)
         }
         batch->count = PyTuple_Size(side->objects);
         side->arrays = PyMem_Malloc((size_t)batch->count * sizeof *side->arrays);
-        if (!side->arrays) return PyErr_NoMemory() != NULL;
+        if (!side->arrays) return lacks_memory();
     }
     batch->views = PyMem_Malloc((size_t)PyDict_Size(operands) * SIDES * sizeof *batch->views);
-    return batch->views || PyErr_NoMemory();
+    return batch->views ? true : lacks_memory();
 }
 
-static void batch_close(struct batch *batch) {
+static void batch_close(struct array_batch *batch) {
     while (batch->view_count) view_close(&batch->views[--batch->view_count]);
     PyMem_Free(batch->views);
     for (int i = 0; i < SIDES; i++) {
@@ -45,14 +50,15 @@ static void batch_close(struct batch *batch) {
     }
 }
 
-static void place(struct side *side, Py_ssize_t index, uniqd_array array, struct origin origin) {
+static void place(struct batch_side *side, Py_ssize_t index, uniqd_array array,
+                  struct origin origin) {
     side->arrays[index] = array;
     if (side->stream || !array.stream) return;
     side->stream = array.stream;
     side->origin = origin;
 }
 
-static bool read_operands(struct batch *batch, Py_ssize_t index, PyObject *operands) {
+static bool read_operands(struct array_batch *batch, Py_ssize_t index, PyObject *operands) {
     for (int i = 0; i < batch->side_count; i++) {
         PyObject *operand = PyTuple_GetItem(operands, i);
         if (!operand) return false;
@@ -63,10 +69,10 @@ static bool read_operands(struct batch *batch, Py_ssize_t index, PyObject *opera
     return true;
 }
 
-static bool read_plain(struct batch *batch, Py_ssize_t index, bool waits) {
+static bool read_plain(struct array_batch *batch, Py_ssize_t index, bool waits) {
     struct plain read[SIDES];
     for (int i = 0; i < batch->side_count; i++) {
-        struct side *side = &batch->sides[i];
+        struct batch_side *side = &batch->sides[i];
         if (!plain_read_next(&read[i], PyTuple_GetItem(side->objects, index), &side->cache) ||
             !(waits || read[i].view.stream) || (i && !have_one_shape(read, read + i)))
             return false;
@@ -77,7 +83,8 @@ static bool read_plain(struct batch *batch, Py_ssize_t index, bool waits) {
 }
 
 /* Appends to unread the index of each that Python must describe. */
-static bool batch_read(struct batch *batch, PyObject *operands, bool waits, PyObject *unread) {
+static bool batch_read(struct array_batch *batch, PyObject *operands, bool waits,
+                       PyObject *unread) {
     const bool has_operands = PyDict_Size(operands) > 0;
     for (Py_ssize_t i = 0; i < batch->count && !PyErr_Occurred(); i++) {
         PyObject *index = has_operands ? PyLong_FromSsize_t(i) : NULL;
@@ -93,7 +100,7 @@ static bool batch_read(struct batch *batch, PyObject *operands, bool waits, PyOb
     return !PyErr_Occurred();
 }
 
-static PyObject *lengths_of(const struct batch *batch) {
+static PyObject *lengths_of(const struct array_batch *batch) {
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, batch->count * (Py_ssize_t)sizeof(uint64_t));
     char *to = bytes ? PyBytes_AsString(bytes) : NULL;
     for (Py_ssize_t i = 0; to && i < batch->count; i++)
@@ -119,9 +126,9 @@ static PyObject *new_results(struct job_args *args, void *stream) {
     return results;
 }
 
-static PyObject *batch_run(const struct batch *batch, uniqd_client *client, struct job_args *args,
-                           bool waits, bool has_results) {
-    const struct side *sides = batch->sides, *leader = sides[0].stream ? sides : sides + 1;
+static PyObject *batch_run(const struct array_batch *batch, uniqd_client *client,
+                           struct job_args *args, bool waits, bool has_results) {
+    const struct batch_side *sides = batch->sides, *leader = sides[0].stream ? sides : sides + 1;
     args->job.input = uniqd_each(sides[0].arrays, (uint64_t)batch->count);
     if (batch->side_count > 1)
         args->job.other = uniqd_each(sides[1].arrays, (uint64_t)batch->count);
@@ -142,7 +149,7 @@ static PyObject *run_each(PyObject *module, PyObject *tuple) {
                           &sides, &PyDict_Type, &operands, &waits, &has_results))
         return NULL;
     if (PyTuple_Size(sides) > SIDES) return PyErr_Format(PyExc_TypeError, "a job has two sides");
-    struct batch batch = {0};
+    struct array_batch batch = {0};
     PyObject *answer = PyList_New(0);
     if (answer &&
         !(batch_open(&batch, sides, operands) && batch_read(&batch, operands, waits, answer)))
