@@ -1,9 +1,9 @@
 /* The column builder: converts cells to a target type, and keeps statistics to check that type. */
 #pragma once
 
-#include "client/cli/table/column.h"
 #include "client/cli/table/inference.h"
 #include "client/cli/table/spill.h"
+#include "client/cli/table/table.h"
 
 struct column_builder {
     unsigned index; /* in the table */

@@ -1,20 +1,29 @@
-/* One parsed column of a table. */
+/* A column of a table, as the reader gives it. Its parts can be the children of a uniqd_zip(). */
 #pragma once
 
-#include "client/files/arrays/dictionary.h"
 #include "client/files/util/memory.h"
 
-struct column {
-    uniqd_type type;
-    char code[24]; /* of datetimes, as NumPy has it: "M8[s]"; they are i64, and NaT is INT64_MIN */
-    uint64_t length;
-    struct mapping memory;         /* packed elements from its start, writable */
-    struct dictionary *dictionary; /* of text, whose elements are u32 codes; else NULL */
+struct text_table;
+
+/* Its table owns it. */
+struct table_column {
+    uniqd_type type;    /* a number's, BOOL, TIME or TEXT */
+    const char *code;   /* a TIME's unit, as NumPy has it: "M8[s]"; else "" */
+    bool has_zone;      /* its times were written with offsets, and are in UTC */
+    uint64_t length;    /* rows */
+    const char *values; /* packed; for TEXT, all its UTF-8 bytes, which hold no NUL */
+    uint64_t text_bytes;
+    const void *offsets;    /* for TEXT: length + 1 of them, from 0 to text_bytes */
+    uniqd_type offset_type; /* U32, or U64 in a file of 4 GiB or more */
+    /* A bool for each row, or NULL if no cell is missing. The value there is 0 or empty. A TIME
+     * never has it, and holds NaT. */
+    const bool *missing;
+    struct mapping memory;
 };
 
-/* Accepts a zeroed column, and one whose memory or dictionary was taken and zeroed. */
-static inline void column_release(struct column *column) {
-    memory_release(&column->memory);
-    dictionary_free(column->dictionary);
-    *column = (struct column){0};
-}
+/* Gives two columns that have been read the type that their cells call for together: integers
+ * beside fractions become f64, and anything beside text becomes text. One whose type changes is
+ * read again, which moves its parts. Times keep their own units. Commands reach this through
+ * tabular_type_together(). */
+uniqd_status table_type_together(struct text_table *a, unsigned a_index, struct text_table *b,
+                                 unsigned b_index, uniqd_error *err);

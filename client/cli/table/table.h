@@ -6,11 +6,25 @@
 
 #include "client/cli/table/column.h"
 #include "client/cli/table/options.h"
+#include "client/files/arrays/dictionary.h"
+
+struct column {
+    uniqd_type type;
+    char code[24]; /* of datetimes, as NumPy has it: "M8[s]"; they are i64, and NaT is INT64_MIN */
+    uint64_t length;
+    struct mapping memory;         /* packed elements from its start, writable */
+    struct dictionary *dictionary; /* of text, whose elements are u32 codes; else NULL */
+};
+
+/* Accepts a zeroed column, and one whose memory or dictionary was taken and zeroed. */
+static inline void column_release(struct column *column) {
+    memory_release(&column->memory);
+    dictionary_free(column->dictionary);
+    *column = (struct column){0};
+}
 
 /* A dtype: f64, but an integer that it would round is refused. */
 #define TABLE_EXACT_F64 "exact f64"
-
-struct text_table;
 
 /* The text is the taken bytes, which the caller has just read from the file, and then the rest of
  * the file. It may be a pipe, and may be closed afterwards. Binary data is refused. */
