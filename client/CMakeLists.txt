@@ -4,11 +4,12 @@ add_library(uniqd_client SHARED
   lib/transport/wait.c
   lib/memory/cuda_driver.c lib/memory/embedded.c lib/memory/ipc_export.c lib/memory/plugin.c
   lib/memory/range_lock.c lib/memory/region.c lib/memory/shared_array.c lib/memory/view.c
+  lib/memory/zip.c
   lib/job/call.c lib/job/chunked.c lib/job/client.c lib/job/device_arrays.c lib/job/dispatch.c
   lib/job/in_stream.c lib/job/offload.c lib/job/placement.c lib/job/transfer.c
-  lib/api/admin.c lib/api/algorithms.c lib/api/arrays.c lib/api/common.c lib/api/jobs.c
-  lib/api/lifecycle.c lib/api/named.c lib/api/put.c lib/api/results.c lib/api/sets.c
-  lib/api/threads.c)
+  lib/api/admin.c lib/api/algorithms.c lib/api/arrays.c lib/api/columns.c lib/api/common.c
+  lib/api/jobs.c lib/api/lifecycle.c lib/api/named.c lib/api/put.c lib/api/results.c
+  lib/api/sets.c lib/api/threads.c)
 target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
 target_link_libraries(uniqd_client PRIVATE uniqd_kernels uniqd_net Threads::Threads)

@@ -63,13 +63,31 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream);
 /* As a stream: the memory is ready, so wait for nothing. */
 #define UNIQD_NO_STREAM ((void *)-1) // NOLINT(performance-no-int-to-ptr)
 
-/* Records whose fields lie in separate arrays, one for each of record's and all of one length: an
- * input or an output of any job. It points to *record and to the columns. */
-uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *columns);
-/* A record for such columns, laid out as a C struct of their types is. It points to fields, of
- * which it fills count, and to the names, which are for expressions and may be NULL. */
-uniqd_record uniqd_zip_record(const uniqd_array *columns, const char *const *names, uint32_t count,
-                              uniqd_field *fields);
+/* Zips: records whose fields lie in separate arrays. One is an input or an output of any job. */
+
+/* Arrays of any kinds; those that it lacks have no type. */
+typedef struct {
+    const char *name;   /* for expressions; may be NULL, and then an only column is x itself */
+    uniqd_array values; /* for text, its bytes as u8; for bool, also UNIQD_BITS */
+    uniqd_array
+        offsets; /* makes it text: element i is the bytes from offsets[i] to offsets[i + 1] */
+    uniqd_array missing; /* a mask of bool, true if missing; or UNIQD_BITS, 1 if present */
+} uniqd_column;
+
+/* The zip of count columns with length elements each. It keeps its own copy of their names and
+ * descriptions, though not of their data, until uniqd_zip_free(). */
+uniqd_status uniqd_zip_columns(const uniqd_column *columns, uint32_t count, uint64_t length,
+                               uniqd_array *out, uniqd_error *err);
+/* Only for such a zip, or a part of one. Accepts an array of no type. */
+void uniqd_zip_free(uniqd_array zip);
+
+/* A zip of numbers in a struct's own layout, with an array for each field. It points to both. */
+uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *fields);
+
+/* The columns of a zip, which point into it. Any other array is one column. Past the last, values
+ * has no type. Bits are empty in a part of a zip that does not start at a multiple of 8. */
+uint32_t uniqd_column_count(uniqd_array array);
+uniqd_column uniqd_column_at(uniqd_array array, uint32_t index);
 
 /* Many arrays of any types, lengths and kinds, as the input of one count, find, equal, mismatch or
  * diff, and as its other array. The job's result has their totals. It points to the arrays. */
@@ -89,7 +107,7 @@ uniqd_status uniqd_forget_device_memory(uniqd_client *client, const void *data, 
 size_t uniqd_element_size(uniqd_array array);
 
 /* length elements of array from index start, cut short where the array ends. The elements of
- * a uniqd_each() are its arrays. Jobs refuse part of a zip: zip parts of its columns instead. */
+ * a uniqd_each() are its arrays. */
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length);
 
 /* Zeroed memory at out->data that a local daemon reads and writes with no copy. Any view that lies
@@ -102,13 +120,14 @@ uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t 
 uniqd_status uniqd_alloc_resident(uniqd_client *client, uniqd_type type, uint64_t length,
                                   uniqd_place on, uniqd_array *out, uniqd_error *err);
 
-/* The same two, with the type, record layout and length of another array, which needs no data. */
+/* The same two, with the type, record layout and length of another array, which needs no data.
+ * Like a zip is a zip with columns of the same types and lengths, which uniqd_free() ends whole. */
 uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uniqd_array *out,
                                      uniqd_error *err);
 uniqd_status uniqd_alloc_resident_like(uniqd_client *client, uniqd_array like, uniqd_place on,
                                        uniqd_array *out, uniqd_error *err);
 
-/* A new resident array that holds a packed copy of array. */
+/* A new resident array, or zip of them, that holds a packed copy of array. */
 uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place on, uniqd_array *out,
                           uniqd_error *err);
 
@@ -302,7 +321,8 @@ uniqd_status uniqd_mismatch_if(uniqd_client *client, uniqd_array a, uniqd_array 
 uniqd_status uniqd_equal_if(uniqd_client *client, uniqd_array a, uniqd_array b,
                             uniqd_predicate same, uniqd_result *result, uniqd_error *err);
 
-/* Copies all of from to the start of to, between arrays of any kind. */
+/* Copies all of from to the start of to, between arrays of any kind. A zip with text goes to one
+ * like it, as from uniqd_alloc_shared_like(), and only if its offsets are sound. */
 uniqd_status uniqd_copy(uniqd_client *client, uniqd_array from, uniqd_array to, uniqd_error *err);
 
 /* Sets: keys that outlast a job, in order of arrival. NaNs are one key, and so are 0.0 and -0.0.
@@ -331,8 +351,8 @@ uniqd_status uniqd_set_length(uniqd_client *client, uniqd_array set, uint64_t *o
 
 typedef enum { UNIQD_PRIVATE = 0, UNIQD_PUBLIC = 1 } uniqd_visibility;
 
-/* Stores an array of any kind, or several, in place of what had the name. On success they are on
- * the disk; on any failure but UNIQD_E_LOST the name is as it was. */
+/* Stores an array or a zip of any kind, or several, in place of what had the name. On success they
+ * are on the disk; on any failure but UNIQD_E_LOST the name is as it was. */
 uniqd_status uniqd_put(uniqd_client *client, const char *name, uniqd_array array,
                        uniqd_visibility visibility, uniqd_error *err);
 uniqd_status uniqd_put_members(uniqd_client *client, const char *name, const uniqd_member *members,
@@ -375,7 +395,10 @@ typedef struct {
 
 /* Each member's array can be an input of any job, and uniqd_copy() fetches it. Those arrays point
  * into *out, which the caller ends with uniqd_named_free(). They outlast a restart of the daemon,
- * and follow a replacement of the same type and shape; after any other, UNIQD_E_CHANGED. */
+ * and follow a replacement of the same type and shape; after any other, UNIQD_E_CHANGED.
+ *
+ * A zip comes back with no bits: its missing values are masks, and its text has offsets from 0, of
+ * i32 or from 2 GiB on i64. Text and times that format 1 kept in notes come back as such. */
 uniqd_status uniqd_lookup(uniqd_client *client, const char *name, uniqd_named **out,
                           uniqd_error *err);
 /* From now on any replacement is UNIQD_E_CHANGED, so that several jobs see one version. */
@@ -477,7 +500,8 @@ const char *uniqd_operation_name(uniqd_operation operation);
 const char *uniqd_job_state_name(uniqd_job_state state);
 const char *uniqd_resource_name(uniqd_resource resource);
 const char *uniqd_type_name(uniqd_type type);
-size_t uniqd_type_size(uniqd_type type); /* 0 for what is no type */
+const char *uniqd_time_base_name(uniqd_time_base base); /* as NumPy's: "D", "ms" */
+size_t uniqd_type_size(uniqd_type type);                /* 0 for what is no type */
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

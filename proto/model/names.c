@@ -16,6 +16,7 @@ static const char *const operations[] = {UNIQD_OPERATIONS(AS_NAME)};
 static const char *const places[] = {UNIQD_PLACES(AS_NAME)};
 static const char *const resources[] = {UNIQD_RESOURCES(AS_NAME)};
 static const char *const job_states[] = {UNIQD_JOB_STATES(AS_NAME)};
+static const char *const time_bases[] = {UNIQD_TIME_BASES(AS_NAME)};
 const struct type_facts all_type_facts[] = {
     [UNIQD_RECORD] = {.name = "record"},
     [UNIQD_EACH] = {.name = "each"},
@@ -27,6 +28,7 @@ const char *operation_name(uniqd_operation operation) { return NAME_IN(operation
 const char *place_name(uniqd_place place) { return NAME_IN(places, place); }
 const char *resource_name(uniqd_resource resource) { return NAME_IN(resources, resource); }
 const char *job_state_name(uniqd_job_state state) { return NAME_IN(job_states, state); }
+const char *time_base_name(uniqd_time_base base) { return NAME_IN(time_bases, base); }
 
 bool place_from_name(const char *name, uniqd_place *out) {
     for (size_t place = 0; place < COUNT_OF(places); place++) {

@@ -53,5 +53,6 @@ const char *operation_name(uniqd_operation operation);
 const char *place_name(uniqd_place place);
 const char *resource_name(uniqd_resource resource);
 const char *job_state_name(uniqd_job_state state);
+const char *time_base_name(uniqd_time_base base);
 
 bool place_from_name(const char *name, uniqd_place *out);

@@ -30,8 +30,15 @@ static const struct {
     AT(uniqd_array, stride, 40), AT(uniqd_array, record, 48), AT(uniqd_array, named, 56),
     AT(uniqd_array, stream, 64), AT(uniqd_array, children, 72),
 
-    SIZE(uniqd_member, 112), AT(uniqd_member, name, 0), AT(uniqd_member, array, 8),
+    SIZE(uniqd_member, 120), AT(uniqd_member, name, 0), AT(uniqd_member, array, 8),
     AT(uniqd_member, shape, 88), AT(uniqd_member, rank, 96), AT(uniqd_member, note, 104),
+    AT(uniqd_member, units, 112),
+
+    SIZE(uniqd_time_unit, 12), AT(uniqd_time_unit, base, 0), AT(uniqd_time_unit, multiple, 4),
+    AT(uniqd_time_unit, has_zone, 8),
+
+    SIZE(uniqd_column, 248), AT(uniqd_column, name, 0), AT(uniqd_column, values, 8),
+    AT(uniqd_column, offsets, 88), AT(uniqd_column, missing, 168),
 
     SIZE(uniqd_scalar, 16), AT(uniqd_scalar, kind, 0), AT(uniqd_scalar, as, 8),
 

@@ -164,8 +164,13 @@ static uniqd_array zip_table(struct table *table, uniqd_array steps) {
     for (uint64_t i = 0; i < steps.length; i++) halves[i] = (uint8_t)(i / 2);
     table->columns[0] = uniqd_view(UNIQD_U8, halves, steps.length);
     table->columns[1] = steps;
-    table->record =
-        uniqd_zip_record(table->columns, (const char *[]){"half", "step"}, 2, table->fields);
+    struct row {
+        uint8_t half;
+        int32_t step;
+    };
+    table->fields[0] = (uniqd_field)UNIQD_FIELD(struct row, half);
+    table->fields[1] = (uniqd_field)UNIQD_FIELD(struct row, step);
+    table->record = (uniqd_record){sizeof(struct row), 2, table->fields};
     return uniqd_zip(&table->record, table->columns);
 }
 

@@ -158,8 +158,8 @@ START_TEST(a_name_holds_many_members) {
         members[i] = (uniqd_member){names[i], uniqd_view(UNIQD_F32, NULL, 0), .note = note};
     }
     members[0] = (uniqd_member){.array = UNIQD_VIEW(&events[0].at, 1), .shape = shape};
-    members[MEMBERS - 1] =
-        (uniqd_member){"events", uniqd_view_records(&event_record, events, 2), shape, 2, "ms"};
+    members[MEMBERS - 1] = (uniqd_member){"events", uniqd_view_records(&event_record, events, 2),
+                                          shape, 2, .note = "ms"};
     MUST(uniqd_put_members(fixture.client, "checkpoint", members, MEMBERS, UNIQD_PRIVATE, &err));
 
     uniqd_named *named = look_up(fixture.client, "checkpoint");

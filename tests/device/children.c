@@ -68,11 +68,10 @@ static void check_tensors(uniqd_client *by, uniqd_place place) {
 
 /* Its runs are those of either column. */
 static uniqd_array zip_steps(uniqd_array columns[2], void *stream) {
-    static uniqd_field fields[2];
-    static uniqd_record record;
+    static const uniqd_field fields[] = {{.type = UNIQD_I32}, {.type = UNIQD_I32, .offset = 4}};
+    static const uniqd_record record = {8, 2, fields};
     columns[0] = uniqd_on_device(device_steps(PLAIN, SMALL), stream);
     columns[1] = uniqd_on_device(device_steps(POOLED, SMALL), stream);
-    record = uniqd_zip_record(columns, NULL, 2, fields);
     return uniqd_zip(&record, columns);
 }
 

@@ -171,7 +171,7 @@ START_TEST(damaged_jobs_are_run_or_refused) {
 END_TEST
 
 START_TEST(damaged_members_are_decoded_or_refused) {
-    const uniqd_member member = {"prices", RECORDS, (const uint64_t[]){2, 4}, 2, "a note"};
+    const uniqd_member member = {"prices", RECORDS, (const uint64_t[]){2, 4}, 2, .note = "a note"};
     struct member_message *message = test_alloc(sizeof *message);
     ck_assert_int_eq(member_encode(&member, message, NULL), UNIQD_OK);
     Uniqd__Append append = UNIQD__APPEND__INIT;

@@ -10,9 +10,17 @@ static const int32_t grid[] = {1, 1, 2, 3, 5, -8};
 static const uniqd_field fields[] = {{"tag", UNIQD_U8, 0, 2}, {"at", UNIQD_I16, 2, 0}};
 static const uniqd_record event = {4, COUNT_OF(fields), fields};
 static const uniqd_member sample[] = {
-    {"layer/grid", {UNIQD_I32, 6, .data = (void *)grid}, (const uint64_t[]){2, 3}, 2, ""},
-    {"empty", {UNIQD_F16, 0, .data = ""}, (const uint64_t[]){4, 0}, 2, ""},
-    {"", {UNIQD_RECORD, 1, "ab\1\2", .record = &event}, (const uint64_t[]){0}, 0, "at: seconds"},
+    {"layer/grid",
+     {UNIQD_I32, 6, .data = (void *)grid},
+     (const uint64_t[]){2, 3},
+     .rank = 2,
+     .note = ""},
+    {"empty", {UNIQD_F16, 0, .data = ""}, (const uint64_t[]){4, 0}, .rank = 2, .note = ""},
+    {"",
+     {UNIQD_RECORD, 1, "ab\1\2", .record = &event},
+     (const uint64_t[]){0},
+     0,
+     .note = "at: seconds"},
 };
 
 static void expect_member(struct store_file *file, const uniqd_member *want) {
@@ -65,10 +73,11 @@ END_TEST
 START_TEST(fp8_and_complex_members_keep_format_1) {
     static const uint64_t shape[] = {3};
     static char bytes[3 * 16] = "any bits at all are numbers of these four types";
-    const uniqd_member members[] = {{"a", {UNIQD_F8E4M3, 3, .data = bytes}, shape, 1, ""},
-                                    {"b", {UNIQD_F8E5M2, 3, .data = bytes}, shape, 1, ""},
-                                    {"c", {UNIQD_C64, 3, .data = bytes}, shape, 1, ""},
-                                    {"d", {UNIQD_C128, 3, .data = bytes}, shape, 1, ""}};
+    const uniqd_member members[] = {
+        {"a", {UNIQD_F8E4M3, 3, .data = bytes}, shape, .rank = 1, .note = ""},
+        {"b", {UNIQD_F8E5M2, 3, .data = bytes}, shape, .rank = 1, .note = ""},
+        {"c", {UNIQD_C64, 3, .data = bytes}, shape, .rank = 1, .note = ""},
+        {"d", {UNIQD_C128, 3, .data = bytes}, shape, .rank = 1, .note = ""}};
     struct store_fixture fixture = fixture_open();
     struct store_put *put = begin(&fixture, "a");
     for (size_t i = 0; i < COUNT_OF(members); i++) {

@@ -195,7 +195,7 @@ uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *a
     const uniqd_array all = array_view(array);
     const uint64_t step = SENT_BYTES / array->stride;
     const uniqd_member member = {name, uniqd_subarray(all, 0, step), array->shape.axes,
-                                 array->shape.rank, note};
+                                 array->shape.rank, .note = note};
     progress_begin("storing", array->name.text, array->length);
     TRY(uniqd_put_member(writer, &member, err));
     for (uint64_t first = step; first < array->length; first += step) {

@@ -180,4 +180,6 @@ const char *uniqd_resource_name(uniqd_resource resource) {
 
 const char *uniqd_type_name(uniqd_type type) { return or_unknown(type_name(type)); }
 
+const char *uniqd_time_base_name(uniqd_time_base base) { return or_unknown(time_base_name(base)); }
+
 size_t uniqd_type_size(uniqd_type type) { return type_size(type); }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "client/lib/memory/zip.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -26,36 +27,12 @@ uniqd_array uniqd_on_device(uniqd_array view, void *stream) {
     return view;
 }
 
-uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *columns) {
-    const bool has_columns = record && record->field_count && columns;
-    uniqd_array array = uniqd_view_records(record, NULL, has_columns ? columns->length : 0);
-    array.children = columns;
+uniqd_array uniqd_zip(const uniqd_record *record, const uniqd_array *fields) {
+    const bool has_fields = record && record->field_count && fields;
+    uniqd_array array =
+        uniqd_view_records(record, NULL, has_fields ? zip_length_of(record, fields) : 0);
+    array.children = fields;
     return array;
-}
-
-/* A column of records stands for a field that is an array. */
-static uniqd_field field_for(const uniqd_array *column) {
-    const uniqd_record *record = column->record;
-    if (!record || record->field_count > 1) return (uniqd_field){.type = column->type};
-    if (record->field_count && record->fields) return record->fields[0];
-    return (uniqd_field){.type = UNIQD_U8, .count = record->size};
-}
-
-static size_t alignment_of(uniqd_type type) { return MAX(type_size(type_part(type)), 1); }
-
-uniqd_record uniqd_zip_record(const uniqd_array *columns, const char *const *names, uint32_t count,
-                              uniqd_field *fields) {
-    if (!columns || !fields) return (uniqd_record){0};
-    uint64_t size = 0, alignment = 1;
-    for (uint32_t i = 0; i < count; i++) {
-        uniqd_field *field = &fields[i];
-        *field = field_for(&columns[i]);
-        field->name = names ? names[i] : NULL;
-        field->offset = (uint32_t)round_up(size, alignment_of(field->type));
-        size = field->offset + element_size(&columns[i]);
-        alignment = MAX(alignment, alignment_of(field->type));
-    }
-    return (uniqd_record){(uint32_t)round_up(size, alignment), count, fields};
 }
 
 uniqd_array uniqd_each(const uniqd_array *arrays, uint64_t count) {
@@ -70,6 +47,9 @@ uniqd_array uniqd_view_results(uniqd_result *results, uint64_t count) {
 size_t uniqd_element_size(uniqd_array array) { return element_size(&array); }
 
 uniqd_array uniqd_subarray(uniqd_array array, uint64_t start, uint64_t length) {
+    const bool is_cut = start || length < array.length;
+    if (is_cut && array_is_zip(&array) && !array.stride)
+        array.stride = (int64_t)element_size(&array); /* see zip_is_part() */
     return array_slice(array, start, length);
 }
 

@@ -69,9 +69,12 @@ bool view_zip_columns(struct py_view *view, uint32_t count) {
     view->fields = PyMem_Calloc(count, sizeof *view->fields);
     if (!view->columns || !view->fields) return PyErr_NoMemory() != NULL;
     const uint64_t length = view->array.length / count;
-    for (uint32_t i = 0; i < count; i++)
+    const uint32_t size = (uint32_t)uniqd_element_size(view->array);
+    for (uint32_t i = 0; i < count; i++) {
         view->columns[i] = uniqd_subarray(view->array, i * length, length);
-    view->record = uniqd_zip_record(view->columns, NULL, count, view->fields);
+        view->fields[i] = (uniqd_field){.type = view->array.type, .offset = i * size};
+    }
+    view->record = (uniqd_record){count * size, count, view->fields};
     view->array = uniqd_zip(&view->record, view->columns);
     return true;
 }

@@ -67,7 +67,7 @@
 /* Not a time: a time or a duration that is missing. */
 #define UNIQD_NAT INT64_MIN
 
-/* tag, number, name, and bytes in a record. These exist only in a zip; see uniqd_zip().
+/* tag, number, name, and bytes in a record. These exist only in a zip; see uniqd_column.
  *   TEXT     A field whose child is u8 bytes, of any length. The next field is its OFFSETS.
  *   OFFSETS  A field whose child has length + 1 integers that rise within those bytes.
  *   MISSING  A field that says where the one before is missing. Its child is a mask of bool, where
@@ -202,6 +202,22 @@ typedef struct uniqd_array {
     const struct uniqd_array *children;
 } uniqd_array;
 
+/* clang-format off */
+#define UNIQD_TIME_BASES(X)                                                                        \
+    X(YEARS, 1, "Y") X(MONTHS, 2, "M") X(WEEKS, 3, "W") X(DAYS, 4, "D") X(HOURS, 5, "h")           \
+    X(MINUTES, 6, "m") X(SECONDS, 7, "s") X(MILLISECONDS, 8, "ms") X(MICROSECONDS, 9, "us")        \
+    X(NANOSECONDS, 10, "ns") X(PICOSECONDS, 11, "ps") X(FEMTOSECONDS, 12, "fs")                    \
+    X(ATTOSECONDS, 13, "as")
+/* clang-format on */
+typedef enum { UNIQD_NO_TIME_BASE = 0, UNIQD_TIME_BASES(UNIQD_AS_ENUM) } uniqd_time_base;
+
+/* What a stored UNIQD_TIME or UNIQD_DURATION counts. A time counts from 1970-01-01T00:00. */
+typedef struct {
+    uniqd_time_base base; /* none if it is unknown, as for NumPy's datetime64 with no unit */
+    uint32_t multiple;    /* of the base, up to 2^31 - 1; a put takes 0 for 1 */
+    bool has_zone;        /* the time is an instant, counted in UTC, and no mere clock reading */
+} uniqd_time_unit;
+
 /* One of the arrays that a name holds. */
 typedef struct {
     const char *name; /* NULL is "", the usual name of an only member */
@@ -209,6 +225,9 @@ typedef struct {
     const uint64_t *shape; /* in C order; NULL: one axis of array.length */
     uint32_t rank;         /* with a shape, 0 is a scalar */
     const char *note;      /* kept for the caller; NULL is "" */
+    /* One for each column of a zip or field of a record, or else one. Only those of times and
+     * durations are read, and a put takes NULL for unknown. */
+    const uniqd_time_unit *units;
 } uniqd_member;
 
 /* A number that keeps its exact value whatever it is compared with. */
