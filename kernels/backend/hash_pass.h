@@ -44,14 +44,18 @@ struct hash_table {
 };
 
 enum hash_pass_kind {
-    HASH_INSERT,  /* over keys: into the table; firsts, if any, gets their slots */
+    HASH_INSERT,  /* over keys: into the table; it sets links, if any */
     HASH_PROBE,   /* over probes: mask and flags, if any, and adds those that pass to *total */
-    HASH_RESOLVE, /* over keys: firsts, and tallies if it counts */
+    HASH_RESOLVE, /* over keys: links each to its first, and tallies if it counts */
     HASH_FLAG,  /* over keys: the first of each value that is kept; it narrows any mask to those */
     HASH_LIST,  /* over keys: the flagged ones, into the current list */
     HASH_MERGE, /* over that list: MERGE_WAYS sorted runs at a time, into the other list */
     HASH_EMIT,  /* over that list: output, counts and indices, and positions */
     HASH_LOOK_UP, /* over keys: inverse */
+    /* On the CPU, in place of inserting and resolving plain numbers; see struct partitions. */
+    HASH_SCATTER, /* over tiles: puts the keys of each in order of partition */
+    HASH_MATCH,   /* over partitions: replaces each key by its link and tally */
+    HASH_GATHER,  /* over tiles: links and tallies */
     /* For keys that are rows. */
     HASH_SUM_LENGTHS, /* over the list: turns the lengths that HASH_EMIT left into kept_starts */
     HASH_OFFSETS,     /* over the edges of the list's rows: output_offsets */
@@ -61,6 +65,8 @@ enum hash_pass_kind {
     HASH_DISTINCT,
 };
 
+/* A table is at most two thirds full, so only keys that change can make a chain this long. */
+enum { MAX_CHAIN = 4096 };
 enum { MIN_SLOTS = 32, MERGE_WAYS = 4, MAX_FUSED_BLOCKS = 1024 };
 
 /* What the blocks of a HASH_DISTINCT tell each other. */
@@ -76,6 +82,30 @@ struct key_list {
     uint64_t *prefixes;
     uint32_t *firsts;
 };
+
+enum { TILE_KEYS = 1 << 16, MAX_PARTITIONS = 4096 };
+
+/* Keys split by the top bits of their hashes, so that each partition's table stays in a cache. Each
+ * tile of the input is split by itself, and a partition is a piece of every tile. */
+struct partitions {
+    uint32_t bits;
+    union partitioned_key {
+        uint64_t value;
+        struct {
+            uint32_t link, tally;
+        } found;
+    } * keys;
+    uint16_t *sources; /* where in its tile each key was */
+    uint32_t *edges;   /* of each tile's pieces, as indices of keys */
+    struct partition_slot {
+        uint64_t value;
+        uint32_t first, after; /* its index in the input, and one past that in keys; 0 if empty */
+    } * tables;
+    uint32_t table_count, table_bits; /* each is one thread's at a time */
+};
+
+/* In place of a total: a key found no slot, so the answer could be wrong. */
+#define GAVE_UP (UINT64_MAX - 1)
 
 struct hash_pass {
     enum hash_pass_kind kind;
@@ -95,10 +125,13 @@ struct hash_pass {
     struct writer mask;
 
     /* For distinct. */
-    uint32_t *firsts; /* for each key, the lowest index of one that is equal */
+    /* For each key, how far before it an equal one lies, or 0 if it is a first. Zeroed. */
+    uint32_t *links;
+    uint32_t *has_given_up; /* zeroed; may be NULL */
+    struct partitions partitions;
     /* For each first, how many more there are; later, its position in the output. May be NULL. */
     uint32_t *tallies;
-    bool counts_keys;
+    bool counts_keys, has_inverse;
     uint64_t min_count;
     bool sorts;
     bool prefix_is_key; /* the key's row and numbers fit its prefix, which orders them */

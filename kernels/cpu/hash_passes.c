@@ -1,6 +1,7 @@
 /* A table outgrows the caches, so each loop goes by batches, and prefetches for each. */
 #include "kernels/cpu/hash_passes.h"
 
+#include "kernels/cpu/hash_partitions.h"
 #include "kernels/passes/hash_items.h"
 
 enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
@@ -8,12 +9,13 @@ enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
 typedef void chunk_loop(const struct hash_pass *pass, uint64_t start, uint64_t end);
 
 /* Calls a loop with the access that suits its keys, as a constant. */
-#define WITH_ACCESS(width, loop, ...)                                                              \
-    ((width) == 8   ? loop(__VA_ARGS__, (struct key_access){8, 0, 1})                              \
-     : (width) == 4 ? loop(__VA_ARGS__, (struct key_access){4, 0, 1})                              \
-                    : loop(__VA_ARGS__, (struct key_access){0, 0, 1}))
+#define WITH_ACCESS(width, loop, pass, ...)                                                        \
+    ((width) == 8               ? loop(pass, __VA_ARGS__, (struct key_access){8, 0, 1, false})     \
+     : (width) == 4             ? loop(pass, __VA_ARGS__, (struct key_access){4, 0, 1, false})     \
+     : (pass)->keys.plain_bytes ? loop(pass, __VA_ARGS__, (struct key_access){0, 0, 1, true})      \
+                                : loop(pass, __VA_ARGS__, any_keys))
 
-static const struct key_access any_keys = {0, 0, 1};
+static const struct key_access any_keys = {0, 0, 1, false};
 
 /* What a batch's keys find in their home slots. */
 struct batch {
@@ -59,11 +61,10 @@ HOST_DEVICE void insert_with(const struct hash_pass *pass, uint64_t start, uint6
         struct batch batch;
         hash_batch(pass, &pass->keys, start, count, &batch, access);
         const struct hashed_key *keys = batch.keys;
-        uint32_t slot = NO_SLOT;
-        for (unsigned i = 0; i < count; i++) {
-            const bool goes_on_run = access.width && i && keys[i].value == keys[i - 1].value;
-            if (!goes_on_run) slot = table_insert(pass, &keys[i], (uint32_t)(start + i), access);
-            if (pass->firsts) pass->firsts[start + i] = slot;
+        for (unsigned i = 0, head = 0; i < count; i++) {
+            if (!access.width || keys[i].value != keys[head].value || keys[i].is_alone) head = i;
+            if (head == i) table_insert(pass, &keys[i], (uint32_t)(start + i), access);
+            else link_keys(pass, (uint32_t)(start + head), (uint32_t)(start + i));
         }
     }
 }
@@ -115,13 +116,17 @@ static void add_to_tally(const struct hash_pass *pass, uint32_t first, uint32_t 
     if (count) __atomic_fetch_add(&pass->tallies[first], count, __ATOMIC_RELAXED);
 }
 
+static uint32_t linked(const struct hash_pass *pass, uint64_t index) {
+    return (uint32_t)index - LOAD_RELAXED(&pass->links[index]);
+}
+
 static void count_firsts(const struct hash_pass *pass, uint64_t start, uint64_t end) {
     uint32_t early[EARLY_FIRSTS] = {0};
     for (uint64_t i = start; i < end;) {
-        if (i + BATCH < end) __builtin_prefetch(&pass->tallies[pass->firsts[i + BATCH]], true);
-        const uint32_t first = pass->firsts[i];
+        if (i + BATCH < end) __builtin_prefetch(&pass->tallies[linked(pass, i + BATCH)], true);
+        const uint32_t first = linked(pass, i);
         uint32_t count = first != i;
-        while (++i < end && pass->firsts[i] == first) count += first != i;
+        while (++i < end && linked(pass, i) == first) count++;
         if (first < EARLY_FIRSTS) early[first] += count;
         else add_to_tally(pass, first, count);
     }
@@ -131,9 +136,8 @@ static void count_firsts(const struct hash_pass *pass, uint64_t start, uint64_t 
 
 static void resolve(const struct hash_pass *pass, uint64_t start, uint64_t end) {
     for (uint64_t i = start; i < end; i++) {
-        if (i + BATCH < end && pass->firsts[i + BATCH] != NO_SLOT)
-            __builtin_prefetch(&pass->table.slots[pass->firsts[i + BATCH]]);
-        pass->firsts[i] = first_in_slot(pass, pass->firsts[i], (uint32_t)i);
+        if (i + BATCH < end) __builtin_prefetch(&pass->links[linked(pass, i + BATCH)]);
+        resolve_link(pass, (uint32_t)i);
     }
     if (pass->counts_keys) count_firsts(pass, start, end);
 }
@@ -158,11 +162,16 @@ static void list(const struct hash_pass *pass, uint64_t start, uint64_t end) {
     WITH_ACCESS(plain_width(pass, &pass->keys), list_with, pass, start, end);
 }
 
-static void merge(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+HOST_DEVICE void merge_with(const struct hash_pass *pass, uint64_t start, uint64_t end,
+                            struct key_access access) {
     const uint32_t count = (uint32_t)*pass->total;
     for (uint64_t item = start; item < MIN(end, count); item++)
         merge_item(pass, pass->lists[pass->current], pass->lists[!pass->current], count,
-                   pass->run_length, (uint32_t)item, any_keys);
+                   pass->run_length, (uint32_t)item, access);
+}
+
+static void merge(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+    WITH_ACCESS(0, merge_with, pass, start, end);
 }
 
 HOST_DEVICE void emit_with(const struct hash_pass *pass, uint64_t start, uint64_t end,
@@ -182,7 +191,7 @@ static void emit(const struct hash_pass *pass, uint64_t start, uint64_t end) {
 
 static void look_up(const struct hash_pass *pass, uint64_t start, uint64_t end) {
     for (uint64_t i = start; i < end; i++) {
-        if (i + BATCH < end) __builtin_prefetch(&pass->tallies[pass->firsts[i + BATCH]]);
+        if (i + BATCH < end) __builtin_prefetch(&pass->tallies[linked(pass, i + BATCH)]);
         put_number(&pass->inverse, i - pass->start, inverse_of(pass, i));
     }
 }
@@ -232,6 +241,10 @@ static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
 }
 
 void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pass) {
+    if (pass->kind == HASH_SCATTER || pass->kind == HASH_MATCH || pass->kind == HASH_GATHER) {
+        parallel_partition_pass(engine, pass);
+        return;
+    }
     const uint64_t chunks = divide_up(pass->length, chunk_items(pass));
     pool_for(engine->pool, (unsigned)MIN(divide_up(chunks, 2), UINT_MAX), chunks, run_chunk,
              (void *)pass);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "kernels/distinct/partitioning.h"
 #include "kernels/distinct/whole_rows.h"
 
 enum {
@@ -16,31 +17,30 @@ enum {
     MIN_COPIES = 2,
 };
 
-static phase run_at_once, allocate_table, insert, resolve, flag, rank, write_row_outputs,
-    allocate_lists, list, sort_prefixes, merge, emit, look_up;
+static phase run_at_once, allocate_table, insert, check_table, resolve, start_listing, flag, rank,
+    write_row_outputs, allocate_lists, list, sort_prefixes, merge, emit, look_up;
 
 static phase *const at_once[] = {copy_input, run_at_once, measure_kept_rows, NULL};
-static phase *const checking_offsets[] = {copy_offsets,
-                                          check_offsets,
-                                          copy_input,
-                                          allocate_table,
-                                          insert,
-                                          resolve,
-                                          flag,
-                                          rank,
-                                          write_row_outputs,
-                                          allocate_lists,
-                                          list,
-                                          sort_prefixes,
-                                          merge,
-                                          emit,
-                                          look_up,
-                                          sum_row_lengths,
-                                          measure_kept_rows,
-                                          write_kept_offsets,
-                                          write_kept_rows,
-                                          NULL};
+static phase *const checking_offsets[] = {copy_offsets,   check_offsets, copy_input,
+                                          allocate_table, insert,        check_table,
+                                          resolve,        start_listing, NULL};
 static phase *const *const in_steps = checking_offsets + 2;
+static phase *const by_partitions[] = {scatter_keys, match_keys,    check_table,
+                                       gather_links, start_listing, NULL};
+static phase *const listing[] = {flag,
+                                 rank,
+                                 write_row_outputs,
+                                 allocate_lists,
+                                 list,
+                                 sort_prefixes,
+                                 merge,
+                                 emit,
+                                 look_up,
+                                 sum_row_lengths,
+                                 measure_kept_rows,
+                                 write_kept_offsets,
+                                 write_kept_rows,
+                                 NULL};
 
 static struct hash_pass *pass_of(const struct step_context *ctx) {
     return &distinct_of(ctx)->hashing;
@@ -114,6 +114,7 @@ static uniqd_status describe(const struct step_context *ctx) {
     pass->rows = job->whole_rows ? (struct rows){.count = 1} : ctx->plan->rows;
     pass->min_count = job->min_count;
     pass->counts_keys = job_array(job, ROLE_COUNTS) || job->min_count > 1;
+    pass->has_inverse = wants_inverse(ctx);
     pass->sorts = !job->unsorted && shows_order(ctx);
     unsigned bits = pass->row_bits = (uint8_t)bits_in(pass->rows.count - 1);
     for (unsigned i = 0; i < state->layout.field_count; i++) bits += 8U * state->fields[i].width;
@@ -132,18 +133,6 @@ static uniqd_status describe(const struct step_context *ctx) {
     return UNIQD_OK;
 }
 
-/* Lays arrays out in one block, since each block takes time to get. With no memory it measures. */
-struct block_layout {
-    char *memory;
-    uint64_t bytes;
-};
-
-static void *carve(struct block_layout *block, uint64_t bytes) {
-    char *start = block->memory && bytes ? block->memory + block->bytes : NULL;
-    block->bytes += round_up(bytes, SCRATCH_ALIGNMENT);
-    return start;
-}
-
 /* The table comes first, and then what must start as zero. That includes the second list if keys
  * that change could leave gaps in a merge, which would show another user's memory. */
 static void lay_out(const struct step_context *ctx, bool is_fused, struct block_layout *block) {
@@ -151,7 +140,10 @@ static void lay_out(const struct step_context *ctx, bool is_fused, struct block_
     const uint64_t length = key_count(ctx), listed = is_fused && pass->sorts ? length : 0;
     const uint64_t edges = is_fused && has_ragged_keys(ctx) ? length + 1 : 0;
     const bool has_tallies = pass->counts_keys || wants_inverse(ctx);
-    pass->cleared = carve(block, table_bytes(length));
+    if (suits_partitions(ctx)) lay_out_partitions(ctx, block);
+    else pass->cleared = carve(block, table_bytes(length));
+    pass->links = carve(block, length * sizeof *pass->links);
+    pass->has_given_up = carve(block, sizeof *pass->has_given_up);
     pass->tallies = carve(block, has_tallies ? length * sizeof *pass->tallies : 0);
     pass->flags.words = carve(block, is_fused ? 0 : flags_bytes(length));
     pass->fused = carve(block, is_fused ? sizeof *pass->fused : 0);
@@ -163,26 +155,30 @@ static void lay_out(const struct step_context *ctx, bool is_fused, struct block_
     if (!pass->prefix_is_key) pass->cleared_bytes = block->bytes;
     pass->lists[0].prefixes = carve(block, listed * sizeof(uint64_t));
     pass->lists[0].firsts = carve(block, length * sizeof(uint32_t));
-    pass->firsts = carve(block, length * sizeof *pass->firsts);
     pass->total = carve(block, sizeof *pass->total);
     pass->keys.rows.starts = carve(block, edges * sizeof(uint64_t));
 }
 
-static uniqd_status allocate_block(const struct step_context *ctx, bool is_fused, uint64_t more) {
+static uniqd_status allocate_block(const struct step_context *ctx, bool is_fused) {
     struct hash_pass *pass = pass_of(ctx);
     struct block_layout block = {0};
     TRY(describe(ctx));
     lay_out(ctx, is_fused, &block);
-    TRY(plan_expect(ctx->plan, block.bytes + more));
     TRY(plan_scratch(ctx, block.bytes, !is_fused, &block.memory));
     lay_out(ctx, is_fused, &(struct block_layout){.memory = block.memory});
     return open_table(ctx, pass->cleared, key_count(ctx), pass);
 }
 
+static uniqd_status refuse_long_chain(const struct step_context *ctx) {
+    return error_set(ctx->err, UNIQD_E_INVALID,
+                     "too many keys collided in distinct's hash table, as they can if input "
+                     "changes during the job");
+}
+
 static uniqd_status run_at_once(const struct step_context *ctx) {
     const struct task *task = ctx->task;
     struct hash_pass *pass = pass_of(ctx);
-    TRY(allocate_block(ctx, true, 0));
+    TRY(allocate_block(ctx, true));
     pass->kind = HASH_DISTINCT;
     const struct operand *offsets = &task->operands[ROLE_OFFSETS];
     pass->length = key_count(ctx);
@@ -195,6 +191,7 @@ static uniqd_status run_at_once(const struct step_context *ctx) {
     pass->inverse = task_writer(task, ROLE_INVERSE);
     ctx->plan->count = pass->total;
     TRY(run_hash_pass(ctx, pass, &ctx->plan->total.count));
+    if (ctx->plan->total.count == GAVE_UP) return refuse_long_chain(ctx);
     if (ctx->plan->total.count != BAD_OFFSETS) return plan_next_phase(ctx->plan);
     /* That route says what is wrong with them. */
     *pass = (struct hash_pass){0};
@@ -206,19 +203,32 @@ static uniqd_status run_at_once(const struct step_context *ctx) {
 
 static uniqd_status allocate_table(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
-    const uint64_t length = key_count(ctx), firsts_bytes = length * sizeof *pass->firsts;
-    TRY(allocate_block(ctx, false, firsts_bytes));
-    TRY(plan_scratch(ctx, firsts_bytes, false, &pass->firsts));
-    TRY(flags_allocate(ctx, length, &pass->flags));
-    return plan_next_phase(ctx->plan);
+    TRY(allocate_block(ctx, false));
+    TRY(flags_allocate(ctx, key_count(ctx), &pass->flags));
+    return suits_partitions(ctx) ? plan_switch(ctx->plan, by_partitions)
+                                 : plan_next_phase(ctx->plan);
 }
 
 static uniqd_status insert(const struct step_context *ctx) {
     return insert_keys(ctx, pass_of(ctx));
 }
 
+static uniqd_status check_table(const struct step_context *ctx) {
+    uint32_t has_given_up = false;
+    if (!is_enqueued(ctx) && key_count(ctx) >= MAX_CHAIN)
+        TRY(CALL_BACKEND(ctx, copy, &has_given_up, pass_of(ctx)->has_given_up,
+                         sizeof has_given_up));
+    return has_given_up ? refuse_long_chain(ctx) : plan_next_phase(ctx->plan);
+}
+
 static uniqd_status resolve(const struct step_context *ctx) {
-    return resolve_firsts(ctx, pass_of(ctx));
+    struct hash_pass *pass = pass_of(ctx);
+    const uint64_t extent = pass->tallies ? pass->keys.length : 0;
+    return run_hash_phase(ctx, pass, HASH_RESOLVE, extent, 2 * SCATTERED_BYTES);
+}
+
+static uniqd_status start_listing(const struct step_context *ctx) {
+    return plan_switch(ctx->plan, listing);
 }
 
 static uniqd_status flag(const struct step_context *ctx) { return flag_firsts(ctx, pass_of(ctx)); }

@@ -68,6 +68,18 @@ static inline bool has_short_rows(const struct step_context *ctx) {
     return pass->word.has_row && ctx->task->length / pass->rows.count <= GROUP_LENGTH;
 }
 
+/* Lays arrays out in one block, since each block takes time to get. With no memory it measures. */
+struct block_layout {
+    char *memory;
+    uint64_t bytes;
+};
+
+static inline void *carve(struct block_layout *block, uint64_t bytes) {
+    char *start = block->memory && bytes ? block->memory + block->bytes : NULL;
+    block->bytes += round_up(bytes, SCRATCH_ALIGNMENT);
+    return start;
+}
+
 /* The next chunk of a phase, at the plan's cursor. */
 struct key_pass next_pass(const struct step_context *ctx, enum key_pass_kind kind, uint64_t extent,
                           uint64_t bytes_each, unsigned roles);

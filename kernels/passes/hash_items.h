@@ -7,12 +7,18 @@
 #include "kernels/passes/hash_keys.h"
 #include "kernels/passes/hash_rows.h"
 
-/* A table is at most two thirds full, so only keys that change can make a chain this long. */
-enum { MAX_CHAIN = 4096 };
 /* Frequent keys appear early. The tallies of firsts below this are summed near the counting thread,
  * or all threads would contend for a few cache lines. */
 enum { EARLY_FIRSTS = 2048 };
 #define NO_SLOT UINT32_MAX
+
+#ifdef __CUDA_ARCH__
+#define LOAD_RELAXED(word) (*(word))
+#define STORE_RELAXED(word, value) (*(word) = (value))
+#else
+#define LOAD_RELAXED(word) __atomic_load_n(word, __ATOMIC_RELAXED)
+#define STORE_RELAXED(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
+#endif
 
 /* The table */
 
@@ -47,14 +53,21 @@ HOST_DEVICE uint32_t claim_slot(uint32_t *slot, uint32_t entry) {
 #endif
 }
 
-HOST_DEVICE void raise_slot(uint32_t *slot, uint32_t held, uint32_t entry) {
+/* Gives what the slot held just before. */
+HOST_DEVICE uint32_t raise_slot(uint32_t *slot, uint32_t held, uint32_t entry) {
 #ifdef __CUDA_ARCH__
-    if (held < entry) atomicMax(slot, entry);
+    return held < entry ? atomicMax(slot, entry) : held;
 #else
     while (held < entry && !__atomic_compare_exchange_n(slot, &held, entry, true, __ATOMIC_RELAXED,
                                                         __ATOMIC_RELAXED))
         continue;
+    return held;
 #endif
+}
+
+/* Of two equal keys, the later has lost the slot, which happens to a key only once. */
+HOST_DEVICE void link_keys(const struct hash_pass *pass, uint32_t a, uint32_t b) {
+    if (pass->links) pass->links[a < b ? b : a] = a < b ? b - a : a - b;
 }
 
 /* Gives the key's slot, which keeps the lowest index that has come with it. */
@@ -70,11 +83,14 @@ HOST_DEVICE uint32_t table_insert(const struct hash_pass *pass, const struct has
         if (!held) return slot;
         if (has_tag_of(table, held, key->hash) &&
             keys_are_equal(pass, key, &pass->keys, index, index_in(table, held), access)) {
-            if (!access.lane) raise_slot(&table->slots[slot], held, entry);
+            if (!access.lane)
+                link_keys(pass, index,
+                          index_in(table, raise_slot(&table->slots[slot], held, entry)));
             return slot;
         }
         slot = next_slot(table, slot, step);
     }
+    if (pass->has_given_up && !key->is_alone) STORE_RELAXED(pass->has_given_up, true);
     return NO_SLOT;
 }
 
@@ -96,12 +112,21 @@ HOST_DEVICE bool table_has(const struct hash_pass *pass, const struct hashed_key
 
 /* Distinct */
 
-HOST_DEVICE uint32_t first_in_slot(const struct hash_pass *pass, uint32_t slot, uint32_t index) {
-    return slot == NO_SLOT ? index : index_in(&pass->table, pass->table.slots[slot]);
+/* Path compression, as in union-find. Other threads do the same, and either link is right. */
+HOST_DEVICE uint32_t resolve_link(const struct hash_pass *pass, uint32_t index) {
+    const uint32_t parent = index - LOAD_RELAXED(&pass->links[index]);
+    if (parent == index) return index;
+    uint32_t first = parent;
+    ROLLED for (uint32_t link; (link = LOAD_RELAXED(&pass->links[first]));) first -= link;
+    if (first == parent) return first;
+    STORE_RELAXED(&pass->links[index], index - first);
+    if (LOAD_RELAXED(&pass->links[parent]) != parent - first)
+        STORE_RELAXED(&pass->links[parent], parent - first);
+    return first;
 }
 
 HOST_DEVICE bool is_kept(const struct hash_pass *pass, uint32_t index) {
-    if (pass->firsts[index] != index) {
+    if (pass->links[index]) {
         if (pass->mask.capacity) pass->mask.data[index] = false;
         return false;
     }
@@ -183,9 +208,10 @@ HOST_DEVICE void emit_first(const struct hash_pass *pass, uint32_t first, uint32
     if (!pass->tallies) return;
     if (at < pass->counts.capacity)
         put_number(&pass->counts, at, pass->tallies[first] + (uint64_t)1);
-    pass->tallies[first] = rank - (row_start ? (uint32_t)rank_of(&pass->flags, row_start) : 0);
+    if (pass->has_inverse)
+        pass->tallies[first] = rank - (row_start ? (uint32_t)rank_of(&pass->flags, row_start) : 0);
 }
 
 HOST_DEVICE uint64_t inverse_of(const struct hash_pass *pass, uint64_t index) {
-    return widen_position(pass->tallies[pass->firsts[index]]);
+    return widen_position(pass->tallies[index - pass->links[index]]);
 }

@@ -36,6 +36,10 @@ HOST_DEVICE uint64_t hash_term(const struct hash_table *table, uint64_t value, u
     return folded_product(value + table->salt * (2 * place + 1), table->multiplier);
 }
 
+HOST_DEVICE uint64_t hash_of_terms(const struct hash_table *table, uint64_t sum) {
+    return sum * table->multiplier;
+}
+
 /* One lane's share of the terms. */
 HOST_DEVICE uint64_t hash_words(const struct hash_table *table, const struct key_source *source,
                                 struct key_view key, struct key_access access) {
@@ -55,7 +59,7 @@ HOST_DEVICE struct hashed_key hash_key(const struct hash_pass *pass,
     const struct key_view view = key_at(source, index, access);
     struct hashed_key key = {0, 0, row.start, row.end, false};
     const uint64_t count = access.width ? 1 : reads_for(source, view.length);
-    if (!access.width && source->plain_bytes) {
+    if (access.by_words) {
         key.hash = hash_words(&pass->table, source, view, access);
     } else {
         for (uint64_t i = access.lane; i < count; i += access.lane_count) {
@@ -71,7 +75,7 @@ HOST_DEVICE struct hashed_key hash_key(const struct hash_pass *pass,
 #endif
     if (row.row) key.hash += hash_term(&pass->table, row.row, count);
     /* The length tells trailing zeros from a word's padding. */
-    key.hash = (key.hash + view.length - 1) * pass->table.multiplier;
+    key.hash = hash_of_terms(&pass->table, key.hash + view.length - 1);
     key.is_alone = pass->nans_differ && ANY_LANE(access, key.is_alone);
     return key;
 }
@@ -98,7 +102,7 @@ HOST_DEVICE bool keys_are_equal(const struct hash_pass *pass, const struct hashe
     const struct key_view own = key_at(source, index, access);
     if (held < key->row_start || held >= key->row_end || own.length != theirs.length) return false;
     /* With no early exit, since the hashes match and the loads can overlap. */
-    if (source->plain_bytes) return !ANY_LANE(access, words_differ(source, own, theirs, access));
+    if (access.by_words) return !ANY_LANE(access, words_differ(source, own, theirs, access));
     bool differs = false;
     for (uint64_t i = access.lane; i < own.length * source->part_count; i += access.lane_count) {
         const struct key_number a = number_of(pass, source, own, i, access);
@@ -134,7 +138,7 @@ HOST_DEVICE bool wins_tie(const struct hash_pass *pass, uint32_t a, uint32_t b,
     const struct key_source *keys = &pass->keys;
     const struct key_view of_a = key_at(keys, a, access), of_b = key_at(keys, b, access);
     const uint64_t length = lesser(of_a.length, of_b.length);
-    const uint64_t words = keys->plain_bytes ? length * keys->elements.size / 8 : 0;
+    const uint64_t words = access.by_words ? length * keys->elements.size / 8 : 0;
     uint64_t same = 0;
     ROLLED while (same < words && word_of(keys, of_a, same) == word_of(keys, of_b, same)) same++;
     ROLLED for (uint64_t i = 8 * same >> LOWEST_BIT(keys->field.width);

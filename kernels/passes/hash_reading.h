@@ -10,6 +10,7 @@
 struct key_access {
     unsigned width;            /* if not 0, a key is one aligned number of this size, with no row */
     unsigned lane, lane_count; /* a key's numbers are shared among so many lanes: 1, or a warp */
+    bool by_words;             /* it must be set to hash keys that have plain_bytes */
 };
 
 #ifdef __CUDA_ARCH__
@@ -181,6 +182,8 @@ HOST_DEVICE struct key_number number_of(const struct hash_pass *pass,
                                         uint64_t which, struct key_access access) {
     const struct key_field *field = &source->field;
     if (access.width) return number_by_ordinal(field, load_aligned(key.data, access.width));
+    if (access.by_words)
+        return number_by_ordinal(field, load_number(key.data + which * field->width, field->width));
     const uint32_t count = source->part_count, size = source->elements.size;
     const bool has_gaps = source->parts || count * field->width != size;
     const uint64_t skipped = has_gaps && which >= count ? which / count : 0;

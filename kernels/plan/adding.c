@@ -36,7 +36,7 @@ static uniqd_status allocate(const struct step_context *ctx) {
     const struct task *task = ctx->task;
     TRY(describe_keys(ctx, ROLE_INPUT, &pass->keys));
     TRY(plan_scratch(ctx, task->length, false, &state->is_new));
-    TRY(plan_scratch(ctx, indices_bytes(task), false, &pass->firsts));
+    TRY(plan_scratch(ctx, indices_bytes(task), true, &pass->links));
     TRY(plan_scratch(ctx, indices_bytes(task), false, &pass->lists->firsts));
     TRY(flags_allocate(ctx, task->length, &pass->flags));
     TRY(plan_scratch(ctx, table_bytes(task->length), true, &pass->table.slots));
@@ -59,10 +59,6 @@ static uniqd_status probe(const struct step_context *ctx) {
 
 static uniqd_status insert(const struct step_context *ctx) {
     return insert_keys(ctx, &adding_of(ctx)->firsts);
-}
-
-static uniqd_status resolve(const struct step_context *ctx) {
-    return resolve_firsts(ctx, &adding_of(ctx)->firsts);
 }
 
 static uniqd_status flag(const struct step_context *ctx) {
@@ -130,12 +126,9 @@ static uniqd_status write_mask(const struct step_context *ctx) {
 }
 
 struct plan *adding_plan(const struct task *task) {
-    static phase *const phases[] = {copy_input, copy_set,  allocate_set_table,
-                                    insert_set, allocate,  probe,
-                                    insert,     resolve,   flag,
-                                    rank,       make_room, move_old_keys,
-                                    list,       append,    write_mask,
-                                    NULL};
+    static phase *const phases[] = {
+        copy_input, copy_set,  allocate_set_table, insert_set, allocate, probe,      insert, flag,
+        rank,       make_room, move_old_keys,      list,       append,   write_mask, NULL};
     static phase *const none[] = {NULL};
     struct adding *state = calloc(1, sizeof *state);
     if (!state) return NULL;

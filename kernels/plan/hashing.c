@@ -128,10 +128,6 @@ uniqd_status insert_keys(const struct step_context *ctx, struct hash_pass *pass)
     return run_hash_phase(ctx, pass, HASH_INSERT, pass->keys.length, bytes_each);
 }
 
-uniqd_status resolve_firsts(const struct step_context *ctx, struct hash_pass *pass) {
-    return run_hash_phase(ctx, pass, HASH_RESOLVE, pass->keys.length, 2 * SCATTERED_BYTES);
-}
-
 uniqd_status flag_firsts(const struct step_context *ctx, struct hash_pass *pass) {
     return run_hash_phase(ctx, pass, HASH_FLAG, pass->keys.length, 2 * sizeof(uint32_t));
 }

@@ -29,6 +29,5 @@ uniqd_status run_hash_phase(const struct step_context *ctx, struct hash_pass *pa
                             enum hash_pass_kind kind, uint64_t extent, uint64_t bytes_each);
 uniqd_status insert_keys(const struct step_context *ctx, struct hash_pass *pass);
 /* The last does nothing for an empty list. */
-uniqd_status resolve_firsts(const struct step_context *ctx, struct hash_pass *pass);
 uniqd_status flag_firsts(const struct step_context *ctx, struct hash_pass *pass);
 uniqd_status list_firsts(const struct step_context *ctx, struct hash_pass *pass, uint64_t listed);

@@ -28,7 +28,7 @@ static const struct family {
 
 static unsigned longest_chain(const struct hash_pass *pass) {
     const struct hash_table *table = &pass->table;
-    const struct key_access access = {0, 0, 1};
+    const struct key_access access = {0, 0, 1, false};
     unsigned longest = 0;
     memset(table->slots, 0, table->capacity * sizeof *table->slots);
     for (uint32_t i = 0; i < KEYS && longest < LONG_CHAIN; i++) {

@@ -1,4 +1,5 @@
-/* Whole rows and complex numbers as keys, in cases that the differential test would seldom draw. */
+/* Whole rows, complex numbers and partitioned keys, in cases that the differential test would
+ * seldom draw. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -158,6 +159,35 @@ START_TEST(a_real_set_has_the_complex_numbers_on_its_axis) {
 }
 END_TEST
 
+/* So many that the CPU partitions them. Each of the first three fifths differs, and the rest
+ * repeat those, but for some NaNs. */
+START_TEST(partitions_keep_the_order_of_first_appearance) {
+    enum { KEYS = 660001, LENGTH = 1100000, NAN_PERIOD = 1000 };
+    uniqd_job job = {.operation = UNIQD_OP_DISTINCT,
+                     .unsorted = true,
+                     .equality = UNIQD_NANS_UNEQUAL,
+                     .input = zeros(_i ? UNIQD_F64 : UNIQD_F32, LENGTH),
+                     .counts = zeros(UNIQD_U32, LENGTH),
+                     .inverse = zeros(UNIQD_U32, LENGTH)};
+    for (unsigned i = 0; i < LENGTH; i++) {
+        const double value = i >= KEYS && i % NAN_PERIOD == 0 ? NAN : -3.0 * (i % KEYS);
+        if (_i) ((double *)job.input.data)[i] = value;
+        else ((float *)job.input.data)[i] = (float)value;
+    }
+    const uniqd_result result = run(job);
+    uint32_t *counts = job.counts.data, *inverse = job.inverse.data, next = KEYS, wrong = 0;
+    for (unsigned i = 0; i < LENGTH; i++) {
+        const uint32_t place = i >= KEYS && i % NAN_PERIOD == 0 ? next++ : i % KEYS;
+        wrong += inverse[i] != place;
+        counts[place]--;
+    }
+    for (unsigned i = 0; i < next; i++) wrong += counts[i] != 0;
+    ck_assert_uint_eq(wrong, 0);
+    ck_assert_uint_eq(result.count, next);
+    FOR_EACH_ROLE (role) free(job_field(&job, role)->data);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("keys");
     TCase *tcase = test_case(suite, "keys");
@@ -165,5 +195,6 @@ Suite *test_suite(void) {
     test_add_rows(tcase, the_different_rows_rise_and_give_the_input_back, shapes);
     tcase_add_test(tcase, complex_numbers_sort_as_in_numpy);
     tcase_add_test(tcase, a_real_set_has_the_complex_numbers_on_its_axis);
+    tcase_add_loop_test(tcase, partitions_keep_the_order_of_first_appearance, 0, 2);
     return suite;
 }

@@ -218,7 +218,7 @@ static void run_distinct(struct backend *cpu, struct hash_pass *pass) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < pass->length; i++)
         if (is_kept(pass, i))
-            list_first(pass, pass->lists[0], i, count++, (struct key_access){0, 0, 1});
+            list_first(pass, pass->lists[0], i, count++, (struct key_access){0, 0, 1, false});
     *pass->total = count;
     for (pass->run_length = 1; pass->sorts && pass->run_length < count; pass->current ^= 1) {
         run_hash_pass(cpu, pass, HASH_MERGE);
@@ -241,7 +241,8 @@ void hash_on_host(const struct address_space *space, struct backend *cpu, struct
     TO_HOST(pass.flags.words);
     TO_HOST(pass.flags.ranks);
     TO_HOST(pass.mask.data);
-    TO_HOST(pass.firsts);
+    TO_HOST(pass.links);
+    TO_HOST(pass.has_given_up);
     TO_HOST(pass.tallies);
     for (unsigned i = 0; i < 2; i++) {
         TO_HOST(pass.lists[i].prefixes);

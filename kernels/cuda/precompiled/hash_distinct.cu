@@ -111,7 +111,7 @@ __device__ void write_rows(const hash_pass &pass, const uint32_t *firsts, uint32
 __device__ void report(const hash_pass &pass, uint64_t total, volatile uint64_t *host_total) {
     if (blockIdx.x || threadIdx.x) return;
     *pass.total = total;
-    if (host_total) *host_total = total;
+    if (host_total) *host_total = *pass.has_given_up ? GAVE_UP : total;
 }
 
 template <class A>

@@ -6,20 +6,23 @@
 #include "kernels/passes/hash_items.h"
 
 // struct key_access, as constants.
-template <unsigned Width, unsigned Lanes> struct Access {
+template <unsigned Width, unsigned Lanes, bool ByWords = false> struct Access {
     static constexpr unsigned WIDTH = Width, LANES = Lanes;
-    __device__ static key_access shared() { return {Width, threadIdx.x % Lanes, Lanes}; }
-    __device__ static key_access alone() { return {Width, 0, 1}; }
+    using Alone = Access<Width, 1, ByWords>;
+    using ByWarp = Access<Width, WARP, ByWords>;
+    __device__ static key_access shared() { return {Width, threadIdx.x % Lanes, Lanes, ByWords}; }
+    __device__ static key_access alone() { return Alone::shared(); }
 };
 
 // A whole warp reads a long key, with coalesced loads.
 template <class Choose> auto for_access(const hash_pass &pass, unsigned width, Choose choose) {
     constexpr unsigned LONG_KEY_READS = 16;
+    const bool is_long = reads_for(&pass.keys, pass.keys.mean_length) >= LONG_KEY_READS;
     if (width == 8) return choose(Access<8, 1>{});
     if (width == 4) return choose(Access<4, 1>{});
-    if (reads_for(&pass.keys, pass.keys.mean_length) >= LONG_KEY_READS)
-        return choose(Access<0, WARP>{});
-    return choose(Access<0, 1>{});
+    if (pass.keys.plain_bytes)
+        return is_long ? choose(Access<0, WARP, true>{}) : choose(Access<0, 1, true>{});
+    return is_long ? choose(Access<0, WARP>{}) : choose(Access<0, 1>{});
 }
 
 // Gives each item to so many lanes. Tables have at most 2^31 keys, so this cannot overflow.
@@ -39,50 +42,44 @@ template <class T> __device__ inline uint32_t run_heads(T value) {
     return __ballot_sync(FULL_WARP, __shfl_up_sync(FULL_WARP, value, 1) != value) | 1;
 }
 
-template <class A> __device__ inline uint32_t insert_key(const hash_pass &pass, uint32_t index) {
+template <class A> __device__ inline void insert_key(const hash_pass &pass, uint32_t index) {
     const hashed_key key = hash_key(&pass, &pass.keys, index, A::shared());
-    return table_insert(&pass, &key, index, A::shared());
+    table_insert(&pass, &key, index, A::shared());
 }
 
 // For a whole warp. Only the first of a run of equal numbers goes to the table.
 template <class A>
-__device__ inline uint32_t insert_numbers(const hash_pass &pass, uint32_t index, uint32_t end) {
+__device__ inline void insert_numbers(const hash_pass &pass, uint32_t index, uint32_t end) {
     const hashed_key key = hash_key(&pass, &pass.keys, min(index, end - 1), A::alone());
-    const uint32_t heads = run_heads(key.value) << (WARP - 1 - lane_id());
-    uint32_t slot = NO_SLOT;
-    if (!__clz(heads) && index < end) slot = table_insert(&pass, &key, index, A::alone());
-    return __shfl_sync(FULL_WARP, slot, lane_id() - __clz(heads));
+    const uint32_t to_head = __clz(run_heads(key.value) << (WARP - 1 - lane_id()));
+    if (index >= end || key.is_alone) return;
+    if (to_head) link_keys(&pass, index - to_head, index);
+    else table_insert(&pass, &key, index, A::alone());
 }
 
 // For a whole warp, which then shares any long row among the short ones.
 template <class A>
-__device__ inline uint32_t insert_short_keys(const hash_pass &pass, uint32_t index, uint32_t end) {
+__device__ inline void insert_short_keys(const hash_pass &pass, uint32_t index, uint32_t end) {
     constexpr unsigned MAX_READS_ALONE = 64;
     const bool is_long =
         pass.keys.rows.starts && index < end &&
         reads_for(&pass.keys, key_at(&pass.keys, index, A::alone()).length) > MAX_READS_ALONE;
-    uint32_t slot = index < end && !is_long ? insert_key<A>(pass, index) : NO_SLOT;
+    if (index < end && !is_long) insert_key<A>(pass, index);
 #pragma unroll 1
-    for (uint32_t left = __ballot_sync(FULL_WARP, is_long); left; left &= left - 1) {
-        const uint32_t lane = __ffs(left) - 1;
-        const uint32_t its_slot = insert_key<Access<0, WARP>>(pass, index - lane_id() + lane);
-        if (lane == lane_id()) slot = its_slot;
-    }
-    return slot;
+    for (uint32_t left = __ballot_sync(FULL_WARP, is_long); left; left &= left - 1)
+        insert_key<typename A::ByWarp>(pass, index - lane_id() + __ffs(left) - 1);
 }
 
 template <class A>
 __device__ inline void insert_range(const hash_pass &pass, uint32_t start, uint32_t end) {
     for_items<A::LANES>(start, A::LANES == 1 ? whole_warps(end) : end, [&](uint32_t index) {
-        uint32_t slot;
-        if constexpr (A::WIDTH) slot = insert_numbers<A>(pass, index, end);
-        else if constexpr (A::LANES == 1) slot = insert_short_keys<A>(pass, index, end);
-        else slot = insert_key<A>(pass, index);
-        if (pass.firsts && !A::shared().lane && index < end) pass.firsts[index] = slot;
+        if constexpr (A::WIDTH) insert_numbers<A>(pass, index, end);
+        else if constexpr (A::LANES == 1) insert_short_keys<A>(pass, index, end);
+        else insert_key<A>(pass, index);
     });
 }
 
-// Turns slots into firsts, and counts them. A whole block makes one and flushes it.
+// Links keys to their firsts, and counts them. A whole block makes one and flushes it.
 struct Resolver {
     const hash_pass &pass;
     uint32_t *early; // EARLY_FIRSTS tallies in shared memory
@@ -95,9 +92,8 @@ struct Resolver {
 
     // For a whole warp. Gives whether the element is the first of its key.
     __device__ bool resolve(uint32_t index, uint32_t end) const {
-        uint32_t first = NO_SLOT;
-        if (index < end)
-            pass.firsts[index] = first = first_in_slot(&pass, pass.firsts[index], index);
+        if (!pass.tallies) return index < end && !pass.links[index];
+        const uint32_t first = index < end ? resolve_link(&pass, index) : NO_SLOT;
         if (!pass.counts_keys) return first == index;
         const uint32_t repeated = first == index ? NO_SLOT : first;
         const uint32_t heads = run_heads(repeated) >> lane_id();

@@ -91,11 +91,12 @@ __global__ void __launch_bounds__(THREADS) list(const __grid_constant__ hash_pas
     });
 }
 
+template <class A>
 __global__ void __launch_bounds__(THREADS) merge(const __grid_constant__ hash_pass pass) {
     const uint32_t count = *pass.total;
     for_items(pass.start, min(end_of(pass), count), [&](uint32_t item) {
         merge_item(&pass, pass.lists[pass.current], pass.lists[!pass.current], count,
-                   pass.run_length, item, Access<0, 1>::alone());
+                   pass.run_length, item, A::alone());
     });
 }
 
@@ -140,8 +141,8 @@ template <class A> Kernel kernel_for(hash_pass_kind kind) {
     case HASH_PROBE: return probe<A>;
     case HASH_RESOLVE: return resolve;
     case HASH_FLAG: return flag;
-    case HASH_LIST: return list<Access<A::WIDTH, 1>>;
-    case HASH_MERGE: return merge;
+    case HASH_LIST: return list<typename A::Alone>;
+    case HASH_MERGE: return merge<typename A::Alone>;
     case HASH_EMIT: return emit<A>;
     case HASH_OFFSETS: return offsets;
     case HASH_COPY_ROWS: return copy_output;
