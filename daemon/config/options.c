@@ -142,7 +142,7 @@ struct flag {
     char text[48];
 };
 
-static struct flag flag_of(const struct setting *setting) {
+static struct flag flag_for(const struct setting *setting) {
     struct flag flag;
     snprintf(flag.text, sizeof flag.text, "--%s", setting->key);
     for (char *underscore; (underscore = strchr(flag.text, '_'));) *underscore = '-';
@@ -157,7 +157,7 @@ void options_print_help(void) {
         printf("  %s\n      %s\n", option->usage, option->help);
     puts("\n" SETTINGS_OVERRIDE);
     for (const struct setting *setting = settings; setting->key; setting++) {
-        printf("  %s %s\n      %s", flag_of(setting).text, setting->value_name, setting->help);
+        printf("  %s %s\n      %s", flag_for(setting).text, setting->value_name, setting->help);
         if (setting->fallback) printf(" (default: %s)", setting->fallback);
         putchar('\n');
     }
@@ -222,7 +222,7 @@ static uniqd_status read_command_line(char **argv, struct options *out, uniqd_er
     int argc = 0, row = 0;
     while (argv[argc]) argc++;
     for (; settings[row].key; row++) {
-        flags[row] = flag_of(&settings[row]);
+        flags[row] = flag_for(&settings[row]);
         known[row] =
             (struct option){flags[row].text + 2, required_argument, NULL, OPTION_SETTING + row};
     }
