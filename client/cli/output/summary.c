@@ -267,17 +267,17 @@ void summarize_bincount(const struct invocation *call) {
 
 /* Containers, files and the daemon */
 
-static const struct table_column count_columns[] = {{.key = "name"},
-                                                    {.key = "count"},
-                                                    {"length", .spare = 1},
-                                                    {.key = "percent"},
-                                                    {"count", 2, .is_bar = true},
-                                                    {.key = "note"},
-                                                    {0}};
-static const struct table_column value_columns[] = {
+static const struct printed_column count_columns[] = {{.key = "name"},
+                                                      {.key = "count"},
+                                                      {"length", .spare = 1},
+                                                      {.key = "percent"},
+                                                      {"count", 2, .is_bar = true},
+                                                      {.key = "note"},
+                                                      {0}};
+static const struct printed_column value_columns[] = {
     {.key = "name"},   {.key = "count"}, {"count", 1, .is_bar = true},
     {.key = "length"}, {.key = "note"},  {0}};
-static const struct table_column difference_columns[] = {
+static const struct printed_column difference_columns[] = {
     {.key = "name"},          {.key = "status"},
     {.key = "count"},         {"length", .spare = 2},
     {"index", .spare = 6},    {"position", .spare = 7},
@@ -287,7 +287,7 @@ static const struct table_column difference_columns[] = {
     {"max_ulps", .spare = 5}, {.key = "nans"},
     {"note", .spare = 3},     {0}};
 
-static void list_members(const struct invocation *call, const struct table_column *columns) {
+static void list_members(const struct invocation *call, const struct printed_column *columns) {
     if (call->answer.parts->most)
         tables_print_parts(call->answer.parts, columns, call->args.given[OPTION_SORT]);
 }

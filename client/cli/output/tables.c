@@ -19,7 +19,7 @@ struct grid {
     struct {
         const char *title;
         bool is_left;   /* aligned, as text is */
-        unsigned spare; /* as in struct table_column */
+        unsigned spare; /* as in struct printed_column */
     } columns[MAX_GRID_COLUMNS];
     /* The text lasts until the next call, and has been made safe. */
     const char *(*cell)(const void *context, uint64_t line, unsigned column);
@@ -260,7 +260,7 @@ static const char *parts_cell(const void *context, uint64_t line, unsigned colum
 }
 
 static void add_parts_column(struct grid *grid, struct parts_grid *table,
-                             struct table_column column, const char *sorted_by) {
+                             struct printed_column column, const char *sorted_by) {
     const unsigned index =
         (unsigned)(property_named(table->items, column.key) - table->items->items);
     const unsigned at = grid->count++;
@@ -277,7 +277,7 @@ static void add_parts_column(struct grid *grid, struct parts_grid *table,
     }
 }
 
-void tables_print_parts(const struct parts *parts, const struct table_column *columns,
+void tables_print_parts(const struct parts *parts, const struct printed_column *columns,
                         const char *sorted_by) {
     struct parts_grid table = {parts->items, calloc(parts->count + 1, sizeof(unsigned)),
                                .bar = MAX_GRID_COLUMNS};
@@ -289,7 +289,7 @@ void tables_print_parts(const struct parts *parts, const struct table_column *co
     for (unsigned i = 0; grid.lines && (columns ? !!columns[i].key : i < parts->items->count); i++)
         add_parts_column(&grid, &table,
                          columns ? columns[i]
-                                 : (struct table_column){.key = parts->items->items[i].key},
+                                 : (struct printed_column){.key = parts->items->items[i].key},
                          sorted_by);
     grid_print(&grid);
     free(table.lines);

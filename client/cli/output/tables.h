@@ -6,7 +6,7 @@
 /* The listing, and how much it leaves out. */
 void tables_print_listing(const struct answer *answer);
 
-struct table_column {
+struct printed_column {
     const char *key;
     unsigned spare; /* 0 if it is always shown; on a narrow terminal the highest goes first */
     bool is_bar;
@@ -14,7 +14,7 @@ struct table_column {
 
 /* A line for each part that is not JSON-only, up to parts->most. The columns end with an empty one;
  * NULL stands for every property. The one that the table is sorted by, if any, is always shown. */
-void tables_print_parts(const struct parts *parts, const struct table_column *columns,
+void tables_print_parts(const struct parts *parts, const struct printed_column *columns,
                         const char *sorted_by);
 
 /* What each user holds, and their limits. */
