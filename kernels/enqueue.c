@@ -11,6 +11,10 @@
 /* False if no element of the type is equal to the value, as a comparison would round it. */
 static bool bits_of_value(uniqd_type type, long double value, uint64_t *out) {
     const bool is_float = type_kind(type) == KIND_FLOAT;
+    if (type_is_time(type) && (isnan(value) || value == UNIQD_NAT)) {
+        *out = NAT_BITS;
+        return true;
+    }
     if (isnan(value)) {
         const uint64_t nan_above = type_facts_of(type)->nan_above;
         *out = nan_above | nan_above >> 1;

@@ -11,7 +11,7 @@ enum part_role {
     PART_WHOLE,
     PART_REAL,
     PART_IMAGINARY,
-    PART_ZERO, /* the imaginary part of a real number that is compared with a complex one */
+    PART_ZERO, /* what only the other side has: an imaginary part, or the flag of a value */
 };
 
 /* One real number in an element. */

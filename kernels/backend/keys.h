@@ -12,6 +12,7 @@ HOST_DEVICE uint64_t widen_position(uint32_t position) { return (uint64_t)(posit
 enum field_kind {
     FIELD_INTEGER,
     FIELD_TRUTH,
+    FIELD_TIME,       /* NaT is last */
     FIELD_FLOAT,      /* the zeros are one value, and so are the NaNs */
     FIELD_FLOAT_BITS, /* -0 before +0, and after +inf the NaNs by their bits */
 };
@@ -25,6 +26,7 @@ struct key_field {
     uint16_t offset;
     uint8_t width, kind;
     uint8_t bits, shift; /* where its key lies in a word's */
+    bool has_missing;    /* a time, or the flag of a value, whose last ordinal counts as a NaN */
 };
 
 enum { WORD_FIELDS = 8 };
@@ -40,11 +42,17 @@ struct key_word {
 
 HOST_DEVICE uint64_t nan_ordinal(const struct key_field *field) { return 2 * field->nan_above + 2; }
 
+HOST_DEVICE bool is_nan_ordinal(const struct key_field *field, uint64_t ordinal) {
+    if (field->kind == FIELD_FLOAT) return ordinal == nan_ordinal(field);
+    return field->has_missing && ordinal == (field->kind == FIELD_TIME ? UINT64_MAX : 1);
+}
+
 /* The lowest number is 0, -0 is nan_above, and +0 is one more. A negative NaN is its own bits,
  * which follow the ordinal of the last positive one. */
 HOST_DEVICE uint64_t ordinal_of(const struct key_field *field, uint64_t bits) {
     if (field->kind == FIELD_INTEGER) return bits ^ field->sign;
     if (field->kind == FIELD_TRUTH) return bits != 0;
+    if (field->kind == FIELD_TIME) return (bits ^ field->sign) - 1;
     const uint64_t nan_above = field->nan_above, magnitude = bits & ~field->sign;
     const uint64_t number = bits == magnitude ? nan_above + 1 + magnitude : nan_above - magnitude;
     if (field->kind == FIELD_FLOAT_BITS) return bits > (field->sign | nan_above) ? bits : number;
@@ -58,6 +66,7 @@ HOST_DEVICE uint64_t plain_nan(const struct key_field *field) {
 /* Of the values that share an ordinal, the usual one: +0, the plain quiet NaN, or 1 for true. */
 HOST_DEVICE uint64_t value_of(const struct key_field *field, uint64_t ordinal) {
     if (field->kind == FIELD_INTEGER || field->kind == FIELD_TRUTH) return ordinal ^ field->sign;
+    if (field->kind == FIELD_TIME) return (ordinal + 1) ^ field->sign;
     const uint64_t nan_above = field->nan_above;
     if (field->kind == FIELD_FLOAT && ordinal == nan_ordinal(field)) return plain_nan(field);
     if (ordinal > (field->sign | nan_above)) return ordinal;
@@ -93,6 +102,6 @@ HOST_DEVICE uint64_t ordinal_in(const struct key_field *field, uint64_t key) {
 HOST_DEVICE bool key_has_nan(const struct key_word *word, uint64_t key) {
     for (const struct key_field *field = word->fields; field < word->fields + word->field_count;
          field++)
-        if (field->kind == FIELD_FLOAT && ordinal_in(field, key) == nan_ordinal(field)) return true;
+        if (is_nan_ordinal(field, ordinal_in(field, key))) return true;
     return false;
 }

@@ -53,7 +53,12 @@ enum { PASS_COLUMNS = 6 };
 struct zip_column {
     char *data;
     int64_t stride;
-    uint32_t size, offset; /* of its field */
+    uint16_t size, offset; /* of its field */
+    bool is_bits;          /* for a flag or a bool */
+    uint8_t first_bit;
+    /* A flag comes after its value, which it blanks where that is missing. */
+    bool is_flag, is_of_time;
+    uint16_t value_size, value_offset;
 };
 
 /* Readers and writers start at the pass's first item or, if compacted, at its first kept one. */
@@ -72,7 +77,7 @@ struct pass {
             char *records; /* packed */
             uint32_t size, column_count;
             bool unzips;
-            bool clears; /* each record first, since it has bytes outside its fields */
+            bool clears; /* each record first, since it has flags, or bytes outside its fields */
             struct zip_column columns[PASS_COLUMNS];
         } zip;
         bool sets_starts; /* PASS_ROW_STARTS sets or clears the first bit of each row */

@@ -22,7 +22,16 @@ struct strided_numbers {
     const char *data;
     int64_t stride;
     unsigned type, size;
+    int flag; /* how far from each number its flag is; 0 with none */
 };
+
+INLINE bool may_be_missing(struct strided_numbers numbers) {
+    return numbers.flag || TYPE_IS_TIME(numbers.type);
+}
+
+INLINE bool is_flagged_at(struct strided_numbers numbers, size_t i) {
+    return numbers.flag && numbers.data[(int64_t)i * numbers.stride + numbers.flag];
+}
 
 /* The pointers are to the buffers, or to the array where that needs no change. */
 struct tile {
@@ -91,16 +100,39 @@ INLINE void decode_as(struct tile *tile, size_t length, enum tile_form form,
     }
 }
 
-/* Zeros follow the numbers up to `padded`, a multiple of WORD_BITS. */
+/* All ones is a NaN in every float type. */
+INLINE void mark_width(char *restrict to, struct strided_numbers from, size_t length,
+                       unsigned width) {
+    for (size_t i = 0; i < length; i++)
+        store_number(to + i * width, width,
+                     load_number(to + i * width, width) | -(uint64_t)is_flagged_at(from, i));
+}
+
+/* Turns the packed floats that stand for missing numbers into NaNs. */
+static void mark_missing(char *restrict to, unsigned width, struct strided_numbers from,
+                         const char *restrict bits, size_t length) {
+    if (!from.flag)
+        for (size_t i = 0; i < length; i++)
+            AT(uint64_t, to + 8 * i) |= -(uint64_t)(AT(const uint64_t, bits + 8 * i) == NAT_BITS);
+    else if (width == 8) mark_width(to, from, length, 8);
+    else if (width == 4) mark_width(to, from, length, 4);
+    else mark_width(to, from, length, width);
+}
+
+/* A missing number becomes a NaN. Zeros follow the numbers up to `padded`, a multiple of WORD_BITS.
+ */
 static void decode_tile(struct tile *tile, struct strided_numbers from, size_t length,
                         size_t padded, enum tile_form form) {
+    const bool is_float = type_kind(from.type) == KIND_FLOAT;
     tile->bits = from.data;
-    if (from.stride != from.size || length != padded) {
+    if (from.stride != from.size || length != padded || from.flag) {
         gather(tile->packed, from, length);
         memset(tile->packed + length * from.size, 0, (padded - length) * from.size);
         tile->bits = tile->packed;
     }
-    switch (from.type) {
+    /* A float's bits are read again, for its ulps. */
+    if (from.flag && is_float) mark_missing(tile->packed, from.size, from, NULL, length);
+    switch (TYPE_IS_TIME(from.type) ? UNIQD_I64 : from.type) {
 #define AS_DECODE_CASE(tag, number, ...)                                                           \
     case number:                                                                                   \
         decode_as(tile, padded / WORD_BITS * WORD_BITS, form,                                      \
@@ -108,4 +140,6 @@ static void decode_tile(struct tile *tile, struct strided_numbers from, size_t l
         break;
     default: UNIQD_TYPES(AS_DECODE_CASE)
     }
+    if (may_be_missing(from) && !is_float)
+        mark_missing(tile->decoded, form_width(form), from, tile->bits, length);
 }

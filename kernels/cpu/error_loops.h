@@ -76,7 +76,8 @@ INLINE bool add_tile_as(const struct number_pairs *pairs, struct tile *a, struct
     const struct lookahead next = {pairs->a.data + (int64_t)pairs->lead * pairs->a.stride,
                                    pairs->b.data + (int64_t)pairs->lead * pairs->b.stride,
                                    pairs->a.stride, pairs->b.stride};
-    const bool are_integers = type->kind != KIND_FLOAT && type_kind(pairs->b.type) != KIND_FLOAT;
+    const bool are_integers = type->kind != KIND_FLOAT && type_kind(pairs->b.type) != KIND_FLOAT &&
+                              !may_be_missing(pairs->a) && !may_be_missing(pairs->b);
     const struct tile_sums tile = sum_tiles(a, b, padded, errors, are_integers, next, form);
     if (!sums_are_safe(tile.sums, a, b, padded, form_width(form))) return false;
 
@@ -105,6 +106,8 @@ static void add_singly(const struct number_pairs *pairs, struct error_stats *out
     struct error_stats errors = *out; /* in registers */
     const char *a = pairs->a.data, *b = pairs->b.data;
     for (size_t i = 0; i < pairs->length; i++, a += pairs->a.stride, b += pairs->b.stride) {
+        /* Only a record has flags, and its pairs have no mask. */
+        if (is_flagged_at(pairs->a, i) || is_flagged_at(pairs->b, i)) continue;
         add_to_sums(a, b, pairs->a.type, pairs->b.type, &errors.sums);
         if (pairs->mask && pairs->mask[i / WORD_BITS] >> i % WORD_BITS & 1)
             errors.nans +=
@@ -146,7 +149,8 @@ static void add_pairs(const struct number_pairs *pairs, struct error_stats *erro
 INLINE struct strided_numbers numbers_of(const void *array, int64_t stride, uint64_t start,
                                          struct member member) {
     return (struct strided_numbers){(const char *)array + (int64_t)start * stride + member.offset,
-                                    stride, member.type, (unsigned)type_size(member.type)};
+                                    stride, member.type, (unsigned)type_size(member.type),
+                                    member.flag ? flag_of(member).offset - member.offset : 0};
 }
 
 /* A precompiled predicate has already asked for the next block, but a program has not. */
@@ -169,7 +173,7 @@ static void add_record_errors(const struct slice *slice, const struct block *blo
         for (uint32_t member = 0; member < slice->records.count; member++) {
             struct number_pairs pairs = pairs_from(pairs_of(slice, block, member), start, length);
             pairs.lead = 0;
-            add_pairs(&pairs, errors);
+            if (pairs.a.type != UNIQD_TEXT) add_pairs(&pairs, errors);
         }
     for (size_t start = 0; start < block->length; start += WORD_BITS)
         for (uint64_t word = block->mask[start / WORD_BITS]; word; word &= word - 1)

@@ -34,12 +34,21 @@ static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
     }
 }
 
+/* Column by column, over as many records as stay in the nearest cache. */
+static void run_zip(const struct pass *pass, uint64_t start, uint64_t end) {
+    enum { CACHED_BYTES = 16 * KIB };
+    const uint64_t length = CACHED_BYTES / pass->zip.size;
+    for (; start < end; start += length)
+        zip_elements(pass, start - pass->start, MIN(end - start, length));
+}
+
 static void run_items(const struct pass *whole, uint64_t start, uint64_t end, struct outcome *out) {
     const struct pass pass = *whole;
     struct rank_cursor ranks = {0};
     if (pass.kind == PASS_RANK)
         for (uint64_t block = start; block < end; block++)
             pass.flags.ranks[block + 1] = flags_in_block(&pass.flags, block);
+    else if (pass.kind == PASS_ZIP) run_zip(&pass, start, end);
     else if (pass.kind == PASS_ROW_ANSWERS)
         for (uint64_t row = start; row < end; row++) write_row_output(&pass, row, &ranks);
     else

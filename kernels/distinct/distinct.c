@@ -171,7 +171,7 @@ static uint64_t guess_scratch(const uniqd_job *job) {
 struct plan *distinct_plan(const struct task *task) {
     const uniqd_job *job = task->job;
     struct distinct *state =
-        calloc(1, sizeof *state + array_members(&job->input, NULL) * sizeof *state->fields);
+        calloc(1, sizeof *state + layout_most_fields(job) * sizeof *state->fields);
     if (!state) return NULL;
     state->plan.phases = job->whole_rows ? of_whole_rows : opening;
     state->plan.scratch_wanted = guess_scratch(job);

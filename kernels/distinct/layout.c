@@ -3,12 +3,18 @@
 #include "kernels/passes/hash_reading.h"
 #include "proto/model/job.h"
 
+unsigned layout_most_fields(const uniqd_job *job) {
+    return array_members(&job->input, NULL) * (array_has_flags(&job->input) ? 2 : 1);
+}
+
 struct key_layout layout_of(const uniqd_job *job, struct key_field *fields) {
     struct member members[UNIQD_MAX_RECORD_BYTES];
-    const unsigned count = array_members(&job->input, members);
+    const unsigned member_count = array_members(&job->input, members);
+    unsigned count = 0;
     bool has_complex = false;
-    for (unsigned i = 0; i < count; i++) {
-        fields[i] = field_of(members[i], job->equality == UNIQD_BITWISE);
+    for (unsigned i = 0; i < member_count; i++) {
+        if (members[i].flag) fields[count++] = field_of(flag_of(members[i]), false);
+        fields[count++] = field_of(members[i], job->equality == UNIQD_BITWISE);
         has_complex |= type_is_complex((uniqd_type)members[i].type);
     }
     return (struct key_layout){.row_count = job_row_count(job),
@@ -59,8 +65,7 @@ uint64_t layout_largest_key(const struct key_layout *layout, const struct key_wo
 bool layout_has_lone_nans(const struct key_layout *layout) {
     for (unsigned i = 0; layout->nans_differ && i < layout->field_count; i++) {
         const struct key_field *field = &layout->fields[i];
-        if (field->kind == FIELD_FLOAT && field->low + field->span == nan_ordinal(field))
-            return true;
+        if (is_nan_ordinal(field, field->low + field->span)) return true;
     }
     return false;
 }

@@ -12,7 +12,9 @@ struct key_layout {
     struct key_field *fields;
 };
 
-/* Each field has the whole range of its type. `fields` must hold the input's members. */
+unsigned layout_most_fields(const uniqd_job *job);
+/* Each field has the whole range of its type, and `fields` must hold so many. A value's flag comes
+ * before it, which makes a missing value the last. */
 struct key_layout layout_of(const uniqd_job *job, struct key_field *fields);
 
 /* Whether finding the field's range is likely to repay a pass over the input. */

@@ -72,6 +72,21 @@ struct ir_value code_load(struct code *code, enum side side, unsigned offset, un
     return append(code, load, 0);
 }
 
+uint32_t code_literal(struct code *code, const char *string) {
+    struct text_use *use = &code->text;
+    if (!use->literals) {
+        use->literals = calloc(UNIQD_MAX_TEXT + 1, 1);
+        use->literal_count = use->literal_bytes = 1;
+    }
+    if (!use->literals) code->status = UNIQD_E_NOMEM;
+    if (!use->literals) return 0;
+    char *at = (char *)use->literals;
+    for (uint32_t i = 0; i < use->literal_count; i++, at += strlen(at) + 1)
+        if (strcmp(at, string) == 0) return i;
+    use->literal_bytes += (uint32_t)(stpcpy(at, string) + 1 - at);
+    return use->literal_count++;
+}
+
 struct ir_value code_emit(struct code *code, enum opcode opcode, bool wide,
                           const struct ir_value operands[MAX_OPERANDS]) {
     const uint8_t *sizes = operand_sizes[opcode];
@@ -193,14 +208,16 @@ uniqd_status code_finish(struct code *code, struct ir_value answer, uint32_t a_s
     if (code->status != UNIQD_OK) return refuse(code->status, MAX_INSTRUCTIONS, "operations", err);
     struct program head = {.facts = {.a_size = a_size, .b_size = b_size},
                            .by_parts = code->by_parts,
-                           .closeness = code->closeness};
+                           .closeness = code->closeness,
+                           .text = code->text};
+    head.text.literals = NULL;
     mark_needed(code->drafts, answer.index, &head);
     head.facts.instruction_count = head.length - head.facts.constant_count;
     if (head.facts.constant_count > MAX_PROGRAM_CONSTANTS)
         return refuse(UNIQD_E_LIMIT, MAX_PROGRAM_CONSTANTS, "constants", err);
 
     head.facts.memory_bytes = sizeof head + head.facts.constant_count * sizeof(uint64_t) +
-                              head.length * sizeof(struct instruction);
+                              head.length * sizeof(struct instruction) + head.text.literal_bytes;
     struct program *program = malloc(head.facts.memory_bytes);
     if (!program) return refuse(UNIQD_E_NOMEM, 0, NULL, err);
     *program = head;
@@ -208,6 +225,8 @@ uniqd_status code_finish(struct code *code, struct ir_value answer, uint32_t a_s
         free(program);
         return refuse(UNIQD_E_LIMIT, MAX_COLUMNS, "values at once", err);
     }
+    if (code->text.literals)
+        memcpy(program->instructions + head.length, code->text.literals, head.text.literal_bytes);
     find_key(program);
     *out = program;
     return UNIQD_OK;

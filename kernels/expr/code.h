@@ -18,8 +18,9 @@ struct code {
     struct draft *drafts;
     uint32_t length, capacity;
     uniqd_status status;
-    struct by_parts by_parts; /* this and the next are for the program to keep */
+    struct by_parts by_parts; /* this and the next two are for the program to keep */
     struct closeness closeness;
+    struct text_use text;
 };
 
 static inline struct ir_value known(uint64_t bits) {
@@ -35,8 +36,13 @@ struct ir_value code_emit(struct code *code, enum opcode opcode, bool wide,
 struct ir_value code_load(struct code *code, enum side side, unsigned offset, unsigned bytes);
 /* Makes one constant of known bits, for many uses. */
 struct ir_value code_constant(struct code *code, struct ir_value operand, bool wide);
+/* The code of a literal of text, which has at most UNIQD_MAX_TEXT bytes with all the others. */
+uint32_t code_literal(struct code *code, const char *string);
 
 /* Gives the program that computes the truth `answer`. */
 uniqd_status code_finish(struct code *code, struct ir_value answer, uint32_t a_size,
                          uint32_t b_size, const struct program **out, uniqd_error *err);
-static inline void code_free(struct code *code) { free(code->drafts); }
+static inline void code_free(struct code *code) {
+    free(code->drafts);
+    free((void *)code->text.literals);
+}

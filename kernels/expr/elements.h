@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/expr/complex_value.h"
-#include "proto/model/array.h"
+#include "kernels/expr/validity.h"
 
 /* Consecutive members of an element: all of it, a field, or one number. */
 struct member_group {
@@ -15,10 +15,22 @@ struct member_group {
 struct value member_value(struct code *code, enum side side, struct member member);
 struct complex_value member_parts(struct code *code, enum side side, struct member member);
 
-/* Whether any member is non-zero. */
-struct ir_value group_truth(struct code *code, struct member_group group);
+bool group_is_nullable(struct member_group group);
 
-/* For groups of one size. tolerance may be NULL. */
+/* As classify(), of any member. A missing value is a NaN here. */
+struct ir_value classify_member(struct code *code, enum opcode question, enum side side,
+                                const struct member *member);
+/* Corrects the answer to such a question for where the value is missing. */
+struct ir_value missing_as_nan(struct code *code, enum opcode question, struct ternary answer);
+
+/* Whether any member is non-zero. */
+struct ternary group_truth(struct code *code, struct member_group group);
+
+/* An expression's ==, for groups of one size. */
+struct ternary groups_equal(struct code *code, struct member_group a, struct member_group b);
+
+/* For groups of one size. Missing values are the same just where NaNs are. tolerance may be NULL.
+ */
 struct ir_value groups_same(struct code *code, struct member_group a, struct member_group b,
                             uniqd_equality equality, const struct tolerance *tolerance);
 

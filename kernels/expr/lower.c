@@ -36,6 +36,10 @@ static bool has_tolerance(const uniqd_job *job) {
     return !is_zero(job->rtol) || !is_zero(job->atol);
 }
 
+static bool seeks_nan(const uniqd_job *job) {
+    return job->equality == UNIQD_NANS_EQUAL && isnan(exact_value(job->predicate.value));
+}
+
 /* For elements whose size is a power of two. */
 static bool is_aligned(const uniqd_array *array) {
     return !(((uintptr_t)array->data + array->offset) & (element_size(array) - 1));
@@ -48,6 +52,9 @@ static uniqd_type part_type(const struct expr_input *a, const struct expr_input 
         [1] = UNIQD_U8, [2] = UNIQD_U16, [4] = UNIQD_U32, [8] = UNIQD_U64};
     const size_t size = element_size(a->array);
     if (!array_is_packed(a->array) || !array_is_packed(b->array)) return UNIQD_NO_TYPE;
+    if ((a->array->record || b->array->record) &&
+        (group_is_nullable(a->whole) || group_is_nullable(b->whole)))
+        return UNIQD_NO_TYPE;
     if (size != element_size(b->array) || a->whole.count != b->whole.count) return UNIQD_NO_TYPE;
     if (a->array->record || b->array->record) {
         const unsigned count = plain_members(a->whole, b->whole, equality);
@@ -77,6 +84,14 @@ static struct predicate precompiled(const uniqd_job *job, enum source source, un
                                     : lower_difference(source, type, job->equality);
 }
 
+/* Whether precompiled() is right for times. It has one range, which cannot leave out both a value
+ * and NaT, and compares pairs by their bits. */
+static bool suits_times(const uniqd_job *job, enum source source) {
+    if (source != SOURCE_ELEMENT)
+        return job->equality == UNIQD_NANS_EQUAL || job->equality == UNIQD_BITWISE;
+    return seeks_nan(job) || (job->predicate.comparison && job->predicate.comparison != UNIQD_NE);
+}
+
 /* An element is not zero, or differs from another, if any of its parts is or does. */
 static struct by_parts by_parts_of(const uniqd_job *job, enum source source, uniqd_type type) {
     const size_t count = element_size(&job->input) / type_size(type);
@@ -90,16 +105,18 @@ static struct by_parts by_parts_of(const uniqd_job *job, enum source source, uni
 static struct ir_value element_passes(struct code *code, const uniqd_job *job,
                                       struct member_group x) {
     const uniqd_comparison comparison = job->predicate.comparison;
-    if (!comparison) return group_truth(code, x);
-    const bool is_complex = type_is_complex(x.members->type);
+    if (!comparison) return is_true(code, group_truth(code, x));
+    if (seeks_nan(job)) {
+        const struct ir_value nan = classify_member(code, OP_IS_NAN, x.side, x.members);
+        return comparison == UNIQD_EQ ? nan : EMIT(code, OP_NOT, false, nan);
+    }
     const struct complex_value value = member_parts(code, x.side, *x.members);
     const struct value literal = literal_value(job->predicate.value);
-    if (job->equality != UNIQD_NANS_EQUAL || !isnan(exact_value(job->predicate.value)))
-        return is_complex ? complex_compare(code, comparison, value, as_complex(literal))
-                          : compare(code, comparison, value.real, literal);
-    const struct ir_value nan = is_complex ? complex_classify(code, OP_IS_NAN, value)
-                                           : classify(code, OP_IS_NAN, value.real);
-    return comparison == UNIQD_EQ ? nan : EMIT(code, OP_NOT, false, nan);
+    const struct ir_value truth =
+        type_is_complex(x.members->type)
+            ? complex_compare(code, comparison, value, as_complex(literal))
+            : compare(code, comparison, value.real, literal);
+    return is_true(code, (struct ternary){truth, member_validity(x.side, x.members)});
 }
 
 static struct ir_value elements_same(struct code *code, const uniqd_job *job, struct member_group a,
@@ -120,6 +137,14 @@ static bool has_plain_numbers(const uniqd_job *job, enum source source) {
     return !a->record && a->type == b->type && array_is_packed(a) && array_is_packed(b);
 }
 
+/* Whether what the job asks can be a range or a difference, given elements that suit those. */
+static bool is_plain_question(const uniqd_job *job, enum source source,
+                              const struct condition *condition) {
+    if (job->predicate.text) return condition->form != ANYTHING && !array_has_text(&job->input);
+    if (has_tolerance(job) || (job->predicate.comparison && job->input.record)) return false;
+    return !type_is_time(job->input.type) || suits_times(job, source);
+}
+
 static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum source source,
                                struct predicate *out, uniqd_error *err) {
     const bool single = source == SOURCE_ELEMENT;
@@ -133,7 +158,7 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
     struct condition condition = {0};
     if (job->predicate.text) TRY(check_expression(code, &job->predicate, inputs, &condition, err));
 
-    const bool plain = job->predicate.text ? condition.form != ANYTHING : !has_tolerance(job);
+    const bool plain = is_plain_question(job, source, &condition);
     const uniqd_type type = plain ? part_type(a, b, job->equality) : UNIQD_NO_TYPE;
     if (type && is_one_part(a->array, type) && is_one_part(b->array, type)) {
         *out = condition.form == X_IN_INTERVAL ? interval_predicate(type, condition.interval)
@@ -160,7 +185,7 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicate *out,
                        uniqd_error *err) {
     const bool is_plain = has_plain_numbers(job, source);
-    if (is_plain && !job->predicate.text && !has_tolerance(job) &&
+    if (is_plain && !job->predicate.text && is_plain_question(job, source, NULL) &&
         !type_is_complex(job->input.type)) {
         *out = precompiled(job, source, job->input.type);
         return UNIQD_OK;

@@ -49,6 +49,7 @@ static const struct function {
 } functions[] = {{"abs", TERM_ABS, 0, ONE},
                  {"floor", TERM_FLOOR, 0, ONE},
                  {"isnan", TERM_CLASSIFY, OP_IS_NAN, ONE},
+                 {"isnull", TERM_CLASSIFY, IS_NULL, ONE},
                  {"isinf", TERM_CLASSIFY, OP_IS_INF, ONE},
                  {"isfinite", TERM_CLASSIFY, OP_IS_FINITE, ONE},
                  {"min", TERM_ARITHMETIC, MINIMUM, MANY},
@@ -157,8 +158,8 @@ static void parse_word(struct parser *parser) {
         }
     if (token_is(&parser->next, "("))
         fail(parser, word.place,
-             "unknown function; there are abs, min, max, floor, div, rem, isnan, isinf, isfinite, "
-             "and casts such as u32 and f64");
+             "unknown function; there are abs, min, max, floor, div, rem, isnull, isnan, isinf, "
+             "isfinite, and casts such as u32 and f64");
     for (size_t i = 0; i < COUNT_OF(named_numbers); i++)
         if (token_is(&word, named_numbers[i].name)) word.number = named_numbers[i].number;
     put(parser, word.number.kind ? TERM_NUMBER : TERM_NAME,

@@ -4,11 +4,12 @@
 #include "kernels/expr/text.h"
 
 enum { MAX_DEPTH = 64 };
+enum { IS_NULL = -1 };
 
 enum term_kind {
     /* These push. */
     TERM_NUMBER, /* detail: UNIQD_BOOL for true and false */
-    TERM_DATE,   /* or a string; only a client that knows the unit can put a number in its place */
+    TERM_DATE,   /* or a string, which is text unless a client puts a date's number in its place */
     TERM_PARAMETER,
     TERM_NAME,
     /* These replace the top. */
@@ -21,7 +22,7 @@ enum term_kind {
     TERM_ABS,
     TERM_FLOOR,
     TERM_CAST,     /* detail: a uniqd_type */
-    TERM_CLASSIFY, /* detail: an opcode */
+    TERM_CLASSIFY, /* detail: an opcode, or IS_NULL */
     TERM_NOT,
     /* These replace the top two. */
     TERM_ARITHMETIC, /* detail: an enum arithmetic */

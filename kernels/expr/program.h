@@ -53,11 +53,20 @@ struct instruction {
 
 _Static_assert(sizeof(struct instruction) == 20, "program_signature() needs it to have no padding");
 
+/* What must be coded together for a program to read text as codes. */
+struct text_use {
+    /* The different literals, each ended by a NUL, in the order of their codes. "" is first. */
+    const char *literals;
+    uint32_t literal_count, literal_bytes;
+    bool compares_columns; /* so those need the same codes */
+};
+
 /* The last instruction gives the answer. */
 struct program {
     struct program_facts facts;
     struct by_parts by_parts;
     struct closeness closeness; /* for which a GPU has precompiled kernels */
+    struct text_use text;       /* read it with program_text_use() */
     uint32_t length, column_count;
     /* It begins by computing a key of a in so many instructions, and then the same of b. */
     uint32_t key_length, key_bytes;
@@ -70,8 +79,17 @@ static inline struct program_facts program_facts(const struct program *program) 
     return program->facts;
 }
 
-/* A program is one block of memory: this struct, its constants, then its instructions. This points
- * it at those, and gives the constants. */
+/* Accepts NULL. A job that has both text and an expression always has a program. */
+static inline struct text_use program_text_use(const struct program *program) {
+    struct text_use use = {"", 1, 1, program && program->text.compares_columns};
+    if (!program || !program->text.literal_count) return use;
+    use = program->text;
+    use.literals = (const char *)(program->instructions + program->length);
+    return use;
+}
+
+/* A program is one block of memory: this struct, its constants, its instructions, then any literals
+ * of text. This points it at its instructions and constants, and gives the constants. */
 static inline uint64_t *program_link(struct program *program) {
     uint64_t *constants = (uint64_t *)(program + 1);
     program->facts.constants = constants;

@@ -22,7 +22,8 @@ struct keys numbers_of(uniqd_type type) {
     switch (type_kind(type)) {
     case KIND_BOOL: return (struct keys){0, 1};
     case KIND_UNSIGNED: return (struct keys){0, all_ones(type)};
-    case KIND_SIGNED: return (struct keys){~(key)(all_ones(type) >> 1), all_ones(type) >> 1};
+    case KIND_SIGNED:
+        return (struct keys){~(key)(all_ones(type) >> 1) + type_is_time(type), all_ones(type) >> 1};
     default:
         return (struct keys){~(key)type_facts_of(type)->nan_above, type_facts_of(type)->nan_above};
     }

@@ -13,7 +13,7 @@ struct keys {
     key low, high; /* both included; none when high < low */
 };
 
-/* Every key that is a number. */
+/* Every key that is a number, which NaT is not. */
 struct keys numbers_of(uniqd_type type);
 
 /* Rounds the value, which is no NaN, to a float type unless it would overflow. Even when no key

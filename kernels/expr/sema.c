@@ -24,7 +24,8 @@ struct stack_entry {
     enum { NOTHING, ELEMENT, ARRAY, MEMBER, NUMBER } kind;
     struct member_group group; /* empty for a number */
     struct value value;
-    struct condition condition; /* of a truth */
+    bool is_string;             /* so the value is its code */
+    struct condition condition; /* of a truth; the validity is that of any number */
     struct syntax syntax;
     uniqd_comparison latest; /* of a chain's truth so far */
 };
@@ -112,8 +113,27 @@ static void check_integers(struct text *text, const struct term *term, struct va
 
 /* The stack */
 
-static struct stack_entry number_entry(struct value value) {
-    return (struct stack_entry){.kind = NUMBER, .value = value};
+static struct stack_entry number_entry(struct value value, struct validity validity) {
+    return (struct stack_entry){.kind = NUMBER, .value = value, .condition.validity = validity};
+}
+
+/* For one number or text. */
+static struct validity validity_in(const struct stack_entry *entry) {
+    const struct member_group group = entry->group;
+    return group.members ? member_validity(group.side, group.members) : entry->condition.validity;
+}
+
+static struct validity validity_in_both(struct checker *checker, const struct stack_entry *a,
+                                        const struct stack_entry *b) {
+    return validity_of_both(checker->code, validity_in(a), validity_in(b));
+}
+
+static struct ternary ternary_of(struct condition condition) {
+    return (struct ternary){condition.truth, condition.validity};
+}
+
+static struct condition any_condition(struct ternary ternary) {
+    return (struct condition){.truth = ternary.truth, .validity = ternary.validity};
 }
 
 static struct stack_entry truth_entry(struct condition condition) {
@@ -121,13 +141,23 @@ static struct stack_entry truth_entry(struct condition condition) {
         .kind = NUMBER, .value = truth_value(condition.truth), .condition = condition};
 }
 
-/* Only a member can be complex, since nothing computes such a number. */
-static bool is_complex(const struct stack_entry *entry) {
-    const struct member_group group = entry->group;
-    return group.members && group.count == 1 && type_is_complex(group.members->type);
+/* UNIQD_NO_TYPE unless it is one member. */
+static uniqd_type member_type(const struct stack_entry *entry) {
+    return entry->group.members && entry->group.count == 1 ? entry->group.members->type
+                                                           : UNIQD_NO_TYPE;
 }
 
-static struct value number_in(struct checker *checker, const struct stack_entry *entry) {
+/* Only a member can be complex, since nothing computes such a number. */
+static bool is_complex(const struct stack_entry *entry) {
+    return type_is_complex(member_type(entry));
+}
+
+static bool is_text(const struct stack_entry *entry) {
+    return entry->is_string || member_type(entry) == UNIQD_TEXT;
+}
+
+/* A number, or the code of a text. */
+static struct value value_in(struct checker *checker, const struct stack_entry *entry) {
     check_numeric(&checker->text, entry->syntax);
     if (!entry->group.members) return entry->value;
     const struct member_group group = entry->group;
@@ -146,6 +176,12 @@ static struct value number_in(struct checker *checker, const struct stack_entry 
     return *kept;
 }
 
+static struct value number_in(struct checker *checker, const struct stack_entry *entry) {
+    if (is_text(entry))
+        FAIL(checker, "text is no number; it takes only ==, !=, in, bool and isnull");
+    return value_in(checker, entry);
+}
+
 static struct complex_value parts_in(struct checker *checker, const struct stack_entry *entry) {
     return is_complex(entry) ? member_parts(checker->code, entry->group.side, *entry->group.members)
                              : as_complex(number_in(checker, entry));
@@ -160,15 +196,18 @@ static bool holds_truth(const struct stack_entry *entry) {
 static struct stack_entry literal(const struct term *term) {
     struct value value = literal_value(term->token.number);
     value.narrow = term->detail;
-    return number_entry(value);
+    return number_entry(value, (struct validity){0});
 }
 
-static void refuse_date(struct checker *checker) {
-    if (checker->term->token.kind == TOKEN_STRING)
-        FAIL(checker, "a string can only name a field, as in x[\"name\"]");
+static struct stack_entry string_or_date(struct checker *checker) {
+    const struct token *token = &checker->term->token;
+    char string[UNIQD_MAX_TEXT] = "";
+    if (token->kind == TOKEN_STRING) token_unquote(token, string);
     else
         FAIL(checker, "this looks like a date, which only uniqctl reads; give its count of the "
                       "array's unit since 1970, or to subtract, put spaces around the -");
+    const uniqd_scalar code = {UNIQD_SIGNED, .as.i = code_literal(checker->code, string)};
+    return (struct stack_entry){NUMBER, .value = literal_value(code), .is_string = true};
 }
 
 /* Elements and their parts */
@@ -200,20 +239,23 @@ static void refuse_field(struct checker *checker, const uniqd_record *record) {
 /* As in NumPy, a real number has both parts too, so one expression serves arrays of either kind. */
 static void select_part(struct checker *checker, struct stack_entry *entry) {
     const struct token *name = &checker->term->token;
-    if (token_names(name, "real")) *entry = number_entry(parts_in(checker, entry).real);
-    else if (token_names(name, "imag")) *entry = number_entry(parts_in(checker, entry).imaginary);
+    const struct validity validity = validity_in(entry);
+    if (token_names(name, "real")) *entry = number_entry(parts_in(checker, entry).real, validity);
+    else if (token_names(name, "imag"))
+        *entry = number_entry(parts_in(checker, entry).imaginary, validity);
     else FAIL(checker, "only a record has fields; a number has the parts real and imag");
 }
 
 static void select_field(struct checker *checker, struct stack_entry *entry) {
-    const uniqd_record *record =
-        entry->kind == ELEMENT ? checker->inputs[entry->group.side].array->record : NULL;
-    if (!record) {
+    const uniqd_array *array = checker->inputs[entry->group.side].array;
+    if (entry->kind != ELEMENT || array_value_type(array) != UNIQD_RECORD) {
         select_part(checker, entry);
         return;
     }
+    const uniqd_record *record = array->record;
     for (uint32_t i = 0; i < record->field_count; i++) {
         const uniqd_field *field = &record->fields[i];
+        if (type_is_auxiliary(field->type)) continue;
         entry->group.count = MAX(field->count, 1);
         entry->kind = field->count ? ARRAY : MEMBER;
         if (field->name && *field->name && token_names(&checker->term->token, field->name)) return;
@@ -238,7 +280,7 @@ static void select_index(struct checker *checker, struct stack_entry *entry, uin
 static struct stack_entry parameter(struct checker *checker, uint64_t index) {
     const uniqd_predicate *predicate = checker->predicate;
     if (index < predicate->parameter_count)
-        return number_entry(literal_value(predicate->parameters[index]));
+        return number_entry(literal_value(predicate->parameters[index]), (struct validity){0});
     FAIL(checker, "this parameter has no value; the job has %u", predicate->parameter_count);
     return (struct stack_entry){0};
 }
@@ -254,23 +296,25 @@ static bool is_scalar_x(const struct checker *checker, const struct stack_entry 
            !is_complex(entry);
 }
 
-static struct condition x_passes(const struct checker *checker, struct ir_value truth,
+/* Like the truth, the interval means nothing for an x that makes the condition unknown. */
+static struct condition x_passes(const struct checker *checker, struct condition condition,
                                  uniqd_comparison comparison, long double value) {
-    return (struct condition){truth, X_IN_INTERVAL,
+    return (struct condition){condition.truth, condition.validity, X_IN_INTERVAL,
                               interval_passing(type_of_x(checker), comparison, value, false)};
 }
 
 static struct condition condition_of(struct checker *checker, const struct stack_entry *entry) {
     if (entry->condition.form != ANYTHING || entry->syntax.selecting) return entry->condition;
     if (entry->kind != NUMBER && (entry->group.count > 1 || is_complex(entry)))
-        return (struct condition){.truth = group_truth(checker->code, entry->group)};
-    const struct ir_value truth = truth_of(checker->code, number_in(checker, entry));
-    return is_scalar_x(checker, entry) ? x_passes(checker, truth, UNIQD_NE, 0)
-                                       : (struct condition){.truth = truth};
+        return any_condition(group_truth(checker->code, entry->group));
+    const struct condition condition = {.truth = truth_of(checker->code, value_in(checker, entry)),
+                                        .validity = validity_in(entry)};
+    return is_scalar_x(checker, entry) ? x_passes(checker, condition, UNIQD_NE, 0) : condition;
 }
 
 static struct condition opposite(const struct checker *checker, struct condition condition) {
-    struct condition result = {.truth = EMIT(checker->code, OP_NOT, false, condition.truth)};
+    struct condition result = {.truth = EMIT(checker->code, OP_NOT, false, condition.truth),
+                               .validity = condition.validity};
     if (condition.form == X_IN_INTERVAL) {
         result.form = X_IN_INTERVAL;
         result.interval = interval_complement(type_of_x(checker), condition.interval);
@@ -283,8 +327,11 @@ static struct stack_entry combine(struct checker *checker, enum opcode opcode,
                                   const struct stack_entry *left, struct condition b) {
     if (left->kind == NOTHING) return truth_entry(b);
     const struct condition a = condition_of(checker, left);
-    struct condition both = {.truth = EMIT(checker->code, opcode, false, a.truth, b.truth)};
-    if (a.form != X_IN_INTERVAL || b.form != X_IN_INTERVAL) return truth_entry(both);
+    struct condition both =
+        any_condition(ternary_join(checker->code, opcode, ternary_of(a), ternary_of(b)));
+    if (a.form != X_IN_INTERVAL || b.form != X_IN_INTERVAL ||
+        !validity_is_same(a.validity, b.validity))
+        return truth_entry(both);
 
     const uniqd_type type = type_of_x(checker);
     if (opcode == OP_AND) {
@@ -292,8 +339,8 @@ static struct stack_entry combine(struct checker *checker, enum opcode opcode,
             both.form = X_IN_INTERVAL;
     } else if (interval_intersect(type, interval_complement(type, a.interval),
                                   interval_complement(type, b.interval), &both.interval)) {
-        both =
-            (struct condition){both.truth, X_IN_INTERVAL, interval_complement(type, both.interval)};
+        both.form = X_IN_INTERVAL;
+        both.interval = interval_complement(type, both.interval);
     }
     return truth_entry(both);
 }
@@ -314,14 +361,23 @@ static struct stack_entry joined(struct checker *checker, const struct stack_ent
     return both;
 }
 
-static struct condition classified(struct checker *checker, enum opcode question,
+static struct ir_value classification(struct checker *checker, int question,
+                                      const struct stack_entry *entry) {
+    struct code *code = checker->code;
+    if (is_complex(entry) && question != IS_NULL)
+        return classify_member(code, question, entry->group.side, entry->group.members);
+    const struct value value = is_complex(entry) ? entry->value : value_in(checker, entry);
+    if (question == IS_NULL) return is_missing(code, validity_in(entry));
+    return missing_as_nan(code, question,
+                          (struct ternary){classify(code, question, value), validity_in(entry)});
+}
+
+static struct condition classified(struct checker *checker, int question,
                                    const struct stack_entry *entry) {
-    if (is_complex(entry))
-        return (struct condition){
-            .truth = complex_classify(checker->code, question, parts_in(checker, entry))};
-    struct condition condition = {.truth =
-                                      classify(checker->code, question, number_in(checker, entry))};
-    if (!is_scalar_x(checker, entry) || question == OP_IS_INF) return condition;
+    struct condition condition = {.truth = classification(checker, question, entry)};
+    if (question == IS_NULL && type_is_time(type_of_x(checker))) question = OP_IS_NAN;
+    if (!is_scalar_x(checker, entry) || question == OP_IS_INF || question == IS_NULL)
+        return condition;
     const uniqd_type type = type_of_x(checker);
     condition.form = X_IN_INTERVAL;
     if (question == OP_IS_NAN) condition.interval = interval_passing(type, UNIQD_EQ, NAN, true);
@@ -331,21 +387,47 @@ static struct condition classified(struct checker *checker, enum opcode question
     return condition;
 }
 
+/* Whether each text stands beside another. */
+static bool texts_line_up(struct checker *checker, struct member_group a, struct member_group b) {
+    for (unsigned i = 0; i < a.count; i++) {
+        if ((a.members[i].type == UNIQD_TEXT) != (b.members[i].type == UNIQD_TEXT)) return false;
+        checker->code->text.compares_columns |= a.members[i].type == UNIQD_TEXT;
+    }
+    return true;
+}
+
+static struct ir_value compare_texts(struct checker *checker, uniqd_comparison comparison,
+                                     const struct stack_entry *a, const struct stack_entry *b) {
+    const struct value left = value_in(checker, a), right = value_in(checker, b);
+    if (type_is_time(member_type(a)) || type_is_time(member_type(b)))
+        FAIL(checker, "this compares a time with text; give a date as a count of the array's unit");
+    else if (!is_text(a) || !is_text(b))
+        FAIL(checker, "this compares text with a number; text in an expression is written in "
+                      "quotes, and a number without");
+    else if (is_ordering(comparison))
+        FAIL(checker, "text has no order in an expression; it takes only ==, != and in");
+    checker->code->text.compares_columns |= !a->is_string && !b->is_string;
+    return compare(checker->code, comparison, left, right);
+}
+
 static struct condition compare_groups(struct checker *checker, uniqd_comparison comparison,
                                        struct member_group a, struct member_group b) {
     struct condition same = {.truth = known(0)};
     if (comparison != UNIQD_EQ && comparison != UNIQD_NE)
         FAIL(checker, "records and arrays compare only with == and !=; pick a field to order by");
     else if (a.count != b.count) FAIL(checker, "this compares %u values with %u", a.count, b.count);
-    else same.truth = groups_same(checker->code, a, b, UNIQD_NANS_UNEQUAL, NULL);
+    else if (!texts_line_up(checker, a, b)) FAIL(checker, "this compares text with a number");
+    else same = any_condition(groups_equal(checker->code, a, b));
     return comparison == UNIQD_NE ? opposite(checker, same) : same;
 }
 
 static struct condition compared(struct checker *checker, uniqd_comparison comparison,
                                  const struct stack_entry *a, const struct stack_entry *b) {
-    struct condition condition = {0};
+    struct condition condition = {.validity = validity_in_both(checker, a, b)};
     if (a->kind != NUMBER && b->kind != NUMBER && a->group.count + b->group.count > 2) {
         condition = compare_groups(checker, comparison, a->group, b->group);
+    } else if (is_text(a) || is_text(b)) {
+        condition.truth = compare_texts(checker, comparison, a, b);
     } else if ((is_complex(a) || is_complex(b)) && is_ordering(comparison)) {
         FAIL(checker, "complex numbers have no order; compare abs(x), x.real or x.imag");
     } else if (is_complex(a) || is_complex(b)) {
@@ -355,12 +437,12 @@ static struct condition compared(struct checker *checker, uniqd_comparison compa
         const struct value left = number_in(checker, a), right = number_in(checker, b);
         condition.truth = compare(checker->code, comparison, left, right);
         if (is_scalar_x(checker, a) && right.is_literal)
-            return x_passes(checker, condition.truth, comparison, known_number(right));
+            return x_passes(checker, condition, comparison, known_number(right));
         if (is_scalar_x(checker, b) && left.is_literal)
-            return x_passes(checker, condition.truth, mirrored(comparison), known_number(left));
+            return x_passes(checker, condition, mirrored(comparison), known_number(left));
     }
     if (comparison == UNIQD_EQ && a->kind == ELEMENT && b->kind == ELEMENT &&
-        a->group.side != b->group.side)
+        a->group.side != b->group.side && !condition.validity.kind)
         condition.form = A_EQUALS_B;
     return condition;
 }
@@ -396,13 +478,14 @@ static struct value calculated(struct checker *checker, enum arithmetic how,
 static struct stack_entry operated(struct checker *checker, const struct stack_entry *left,
                                    const struct stack_entry *right) {
     const enum arithmetic how = checker->term->detail;
-    if (!is_bitwise(how)) return number_entry(calculated(checker, how, left, right));
+    const struct validity both = validity_in_both(checker, left, right);
+    if (!is_bitwise(how)) return number_entry(calculated(checker, how, left, right), both);
     struct stack_entry result;
     if (!holds_truth(left) || !holds_truth(right))
-        result = number_entry(calculated(checker, how, left, right));
+        result = number_entry(calculated(checker, how, left, right), both);
     else if (how == BIT_XOR)
-        result =
-            number_entry(cast(checker->code, calculated(checker, how, left, right), UNIQD_BOOL));
+        result = number_entry(
+            cast(checker->code, calculated(checker, how, left, right), UNIQD_BOOL), both);
     else
         result =
             combine(checker, how == BIT_AND ? OP_AND : OP_OR, left, condition_of(checker, right));
@@ -434,11 +517,12 @@ static struct stack_entry unary(struct checker *checker, const struct stack_entr
     const struct term *term = checker->term;
     if (term->kind == TERM_INVERT && holds_truth(entry)) return negated(checker, entry);
     if (term->kind == TERM_CAST && term->detail == UNIQD_BOOL &&
-        (entry->syntax.selecting || is_complex(entry)))
+        (entry->syntax.selecting || is_complex(entry) || is_text(entry)))
         return truth_entry(condition_of(checker, entry));
     if (term->kind == TERM_ABS && is_complex(entry))
-        return number_entry(complex_absolute(checker->code, parts_in(checker, entry)));
-    return number_entry(transformed(checker, number_in(checker, entry)));
+        return number_entry(complex_absolute(checker->code, parts_in(checker, entry)),
+                            validity_in(entry));
+    return number_entry(transformed(checker, number_in(checker, entry)), validity_in(entry));
 }
 
 /* Gives the new top of the stack. */
@@ -446,7 +530,7 @@ static struct stack_entry *apply(struct checker *checker, struct stack_entry *to
     const struct term *term = checker->term;
     switch (term->kind) {
     case TERM_NUMBER: top[1] = literal(term); return top + 1;
-    case TERM_DATE: refuse_date(checker); return top;
+    case TERM_DATE: top[1] = string_or_date(checker); return top + 1;
     case TERM_PARAMETER: top[1] = parameter(checker, term->token.number.as.u); return top + 1;
     case TERM_NAME: top[1] = element_named(checker, &term->token); return top + 1;
     case TERM_BRACKETS:
@@ -485,6 +569,18 @@ static struct stack_entry *apply(struct checker *checker, struct stack_entry *to
     }
 }
 
+/* Makes unknown false. */
+static struct condition settled(const struct checker *checker, struct condition condition) {
+    const uniqd_type type = type_of_x(checker);
+    if (condition.validity.kind && condition.form == X_IN_INTERVAL &&
+        !interval_intersect(type, condition.interval, interval_passing(type, UNIQD_NE, NAN, true),
+                            &condition.interval))
+        condition.form = ANYTHING;
+    condition.truth = is_true(checker->code, ternary_of(condition));
+    condition.validity = (struct validity){0};
+    return condition;
+}
+
 static uniqd_status check_terms(struct checker *checker, const struct term *terms, size_t count,
                                 struct condition *out) {
     struct stack_entry *stack = calloc(count + 1, sizeof *stack), *top = stack;
@@ -496,7 +592,7 @@ static uniqd_status check_terms(struct checker *checker, const struct term *term
     }
     /* code_finish() reports what went wrong with the code. */
     if (checker->code->status) *out = (struct condition){0};
-    else if (!checker->text.status) *out = condition_of(checker, top);
+    else if (!checker->text.status) *out = settled(checker, condition_of(checker, top));
     free(stack);
     return checker->text.status;
 }

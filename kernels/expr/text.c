@@ -168,11 +168,18 @@ struct token token_at(struct text *text, const char *place) {
     return text->status == UNIQD_OK ? token : end;
 }
 
+void token_unquote(const struct token *token, char *out) {
+    for (const char *at = token->place + 1; at < token->place + token->length - 1; at++) {
+        at += *at == '\\';
+        *out++ = *at;
+    }
+    *out = 0;
+}
+
 bool token_names(const struct token *token, const char *name) {
     if (token->kind != TOKEN_STRING) return token_is(token, name);
-    for (const char *at = token->place + 1; at < token->place + token->length - 1; at++, name++) {
-        at += *at == '\\';
-        if (*at != *name) return false;
-    }
-    return !*name;
+    char string[UNIQD_MAX_TEXT];
+    if (token->length > sizeof string) return false;
+    token_unquote(token, string);
+    return strcmp(string, name) == 0;
 }

@@ -40,5 +40,8 @@ static inline bool token_is(const struct token *token, const char *spelling) {
     return same && same == token->length && !spelling[same];
 }
 
+/* Writes a string without its quotes and escapes, and a NUL: fewer bytes than its length. */
+void token_unquote(const struct token *token, char *out);
+
 /* Whether a word, or a string without its quotes and escapes, is the name. */
 bool token_names(const struct token *token, const char *name);

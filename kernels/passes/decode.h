@@ -20,9 +20,19 @@ HOST_DEVICE struct type_facts facts_of(unsigned type) {
         const struct type_facts facts = COMPLEX_FACTS(__VA_ARGS__);                                \
         return facts;                                                                              \
     }
+#define RETURN_INTEGER_FACTS(number, name, bytes, kind)                                            \
+    case number: {                                                                                 \
+        const struct type_facts facts = INTEGER_FACTS(name, bytes, kind);                          \
+        return facts;                                                                              \
+    }
+#define AS_TIME_FACTS(tag, number, name, bytes) RETURN_INTEGER_FACTS(number, name, bytes, SIGNED)
+#define AS_COLUMN_FACTS(tag, number, name, bytes)                                                  \
+    RETURN_INTEGER_FACTS(number, name, bytes, UNSIGNED)
     switch (type) {
         UNIQD_TYPES(AS_FACTS)
         UNIQD_COMPLEX_TYPES(AS_COMPLEX_FACTS)
+        UNIQD_TIME_TYPES(AS_TIME_FACTS)
+        UNIQD_COLUMN_TYPES(AS_COLUMN_FACTS)
     default: return none;
     }
 }

@@ -57,7 +57,11 @@ HOST_DEVICE struct exact decode_exact(uint64_t bits, struct type_facts type) {
 
 HOST_DEVICE struct exact exact_of(uint64_t bits, unsigned type) {
 #define AS_EXACT(tag, ...) RETURN_WITH_FACTS(decode_exact(bits, facts), __VA_ARGS__)
+    const struct exact not_a_time = {NAN, 0};
     switch (type) {
+    case UNIQD_TIME:
+    case UNIQD_DURATION:
+        return bits == NAT_BITS ? not_a_time : decode_exact(bits, facts_of(UNIQD_I64));
     default: UNIQD_TYPES(AS_EXACT)
     }
 }
@@ -193,6 +197,15 @@ HOST_DEVICE struct member_pair member_pair_at(const struct slice *slice, uint32_
     return pair;
 }
 
+/* By its flag. NaT needs none, since it reads as a NaN. */
+HOST_DEVICE bool is_flagged_missing(const char *element, struct member member) {
+    return member.flag && element[member.flag - 1];
+}
+
+HOST_DEVICE bool pair_is_missing(const char *a, const char *b, struct member_pair pair) {
+    return is_flagged_missing(a, pair.a) || is_flagged_missing(b, pair.b);
+}
+
 /* For a pair of elements that differ. A record counts once among the NaNs. */
 HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigned a_type,
                               unsigned b_type, struct error_stats *errors) {
@@ -201,8 +214,10 @@ HOST_DEVICE void add_error_at(const struct slice *slice, uint64_t index, unsigne
     bool has_nan = false;
     for (uint32_t i = 0; i < member_pair_count(slice, a_type, b_type); i++) {
         const struct member_pair pair = member_pair_at(slice, i, a_type, b_type);
-        has_nan |= add_error_between(a + pair.a.offset, b + pair.b.offset, pair.a.type, pair.b.type,
-                                     index, errors);
+        if (pair_is_missing(a, b, pair)) has_nan = true;
+        else if (pair.a.type != UNIQD_TEXT)
+            has_nan |= add_error_between(a + pair.a.offset, b + pair.b.offset, pair.a.type,
+                                         pair.b.type, index, errors);
     }
     errors->nans += has_nan;
 }
@@ -215,6 +230,7 @@ HOST_DEVICE void add_to_sums_at(const struct slice *slice, uint64_t index, unsig
     const char *b = (const char *)slice->b + (int64_t)index * slice->b_stride;
     for (uint32_t i = 0; i < member_pair_count(slice, a_type, b_type); i++) {
         const struct member_pair pair = member_pair_at(slice, i, a_type, b_type);
+        if (pair.a.type == UNIQD_TEXT || pair_is_missing(a, b, pair)) continue;
         add_to_sums(a + pair.a.offset, b + pair.b.offset, pair.a.type, pair.b.type, sums);
     }
 }

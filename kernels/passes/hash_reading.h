@@ -36,10 +36,13 @@ HOST_DEVICE struct key_field field_of(struct member member, bool bitwise) {
         field.kind = bitwise ? FIELD_FLOAT_BITS : FIELD_FLOAT;
         field.nan_above = type.nan_above;
         if (!bitwise) field.span = nan_ordinal(&field);
-    } else if (type.kind == KIND_BOOL && !bitwise) {
+    } else if ((type.kind == KIND_BOOL && !bitwise) || member.type == UNIQD_MISSING) {
         field.kind = FIELD_TRUTH;
         field.span = 1;
+    } else if (TYPE_IS_TIME(member.type)) {
+        field.kind = FIELD_TIME;
     }
+    field.has_missing = member.type == UNIQD_MISSING || TYPE_IS_TIME(member.type);
     return field;
 }
 
@@ -143,15 +146,17 @@ HOST_DEVICE struct key_number number_by_value(uint64_t bits, struct type_facts t
 
 HOST_DEVICE struct key_number number_by_ordinal(const struct key_field *field, uint64_t bits) {
     const uint64_t ordinal = ordinal_of(field, bits);
-    const struct key_number number = {ordinal, 0, field->width,
-                                      field->kind == FIELD_FLOAT && ordinal == nan_ordinal(field)};
+    const struct key_number number = {ordinal, 0, field->width, is_nan_ordinal(field, ordinal)};
     return number;
 }
 
 HOST_DEVICE struct key_number read_number(const struct hash_pass *pass, const char *from,
                                           const struct key_field *field, unsigned type) {
     const uint64_t bits = load_number(from, field->width);
-    return pass->by_value ? number_by_value(bits, facts_of(type)) : number_by_ordinal(field, bits);
+    if (!pass->by_value) return number_by_ordinal(field, bits);
+    const struct key_number missing = {0, 1, field->width, true};
+    const bool is_missing = field->has_missing && number_by_ordinal(field, bits).is_nan;
+    return is_missing ? missing : number_by_value(bits, facts_of(type));
 }
 
 /* A complex number with a NaN is that NaN and 0, as a real NaN is. If NaNs differ, they keep

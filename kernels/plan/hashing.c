@@ -26,7 +26,10 @@ static struct key_part part_of(struct member member, enum part_role role) {
     return (struct key_part){member.offset, (uint8_t)member.type, (uint8_t)role};
 }
 
-/* Those of the input and of the set line up. They are no more than the bytes of the wider. */
+/* One for each byte of the wider side, and for each flag of the other. */
+enum { MAX_KEY_PARTS = UNIQD_MAX_RECORD_BYTES + UNIQD_MAX_FIELDS };
+
+/* Those of the input and of the set line up. A flag comes before its value. */
 static unsigned list_parts(const uniqd_job *job, enum role role, struct key_part *out) {
     const uniqd_array *other = job_array(job, role == ROLE_SET ? ROLE_INPUT : ROLE_SET);
     struct member members[UNIQD_MAX_RECORD_BYTES], others[UNIQD_MAX_RECORD_BYTES];
@@ -35,6 +38,8 @@ static unsigned list_parts(const uniqd_job *job, enum role role, struct key_part
     if (other) array_members(other, others);
     for (unsigned i = 0; i < member_count; i++) {
         const bool is_complex = type_is_complex((uniqd_type)members[i].type);
+        if (members[i].flag) out[count++] = part_of(flag_of(members[i]), PART_WHOLE);
+        else if (other && others[i].flag) out[count++] = part_of(members[i], PART_ZERO);
         out[count++] = part_of(real_part(members[i]), is_complex ? PART_REAL : PART_WHOLE);
         if (is_complex) out[count++] = part_of(imaginary_part(members[i]), PART_IMAGINARY);
         else if (other && type_is_complex((uniqd_type)others[i].type))
@@ -45,7 +50,7 @@ static unsigned list_parts(const uniqd_job *job, enum role role, struct key_part
 
 uniqd_status describe_keys(const struct step_context *ctx, enum role role, struct key_source *out) {
     const uniqd_job *job = ctx->task->job;
-    struct key_part parts[UNIQD_MAX_RECORD_BYTES];
+    struct key_part parts[MAX_KEY_PARTS];
     parts[0] = (struct key_part){0};
     out->length = job_array(job, role)->length;
     out->mean_length = 1;
@@ -58,7 +63,7 @@ uniqd_status describe_keys(const struct step_context *ctx, enum role role, struc
 }
 
 uint64_t parts_bytes(const struct task *task, enum role role) {
-    return 2 * sizeof(struct key_part) * task->operands[role].size;
+    return 3 * sizeof(struct key_part) * task->operands[role].size;
 }
 
 static uint32_t capacity_for(uint64_t keys) {

@@ -21,7 +21,7 @@ static bool have_same_types(const uniqd_array *a, const uniqd_array *b) {
 bool kept_table_serves(const struct task *task, const struct backend *backend) {
     const uniqd_job *job = task->job;
     return job->equality != UNIQD_BITWISE && operand_is_on(&task->operands[ROLE_SET], backend) &&
-           have_same_types(&job->input, &job->set);
+           have_same_types(&job->input, &job->set) && !array_has_flags(&job->input);
 }
 
 /* The task's set, if its own table serves. Any other job takes the keys as an array. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "proto/model/columns.h"
 #include "proto/util/error.h"
 
 enum { STAGING_ALIGNMENT = 256, STAGING_MULTIPLE = 64 };
@@ -152,11 +153,12 @@ uniqd_status staging_read(const struct step_context *ctx, const struct operand *
 
 /* Zips */
 
-static bool has_gaps(const uniqd_record *record) {
+/* Whether some byte of it is in no field, or in a flag. */
+static bool needs_clearing(const uniqd_record *record) {
     uint64_t covered = 0;
     for (const uniqd_field *field = record->fields; field < record->fields + record->field_count;
          field++)
-        covered += type_size(field->type) * MAX(field->count, 1);
+        if (field->type != UNIQD_MISSING) covered += type_size(field->type) * MAX(field->count, 1);
     return covered < record->size;
 }
 
@@ -170,32 +172,55 @@ static uniqd_status flush_columns(const struct step_context *ctx, struct pass *p
     return UNIQD_OK;
 }
 
-static uniqd_status move_column(const struct step_context *ctx, const struct operand *column,
-                                uint32_t offset, int64_t start, struct pass *pass) {
-    const bool is_staged = !operand_is_on(column, ctx->task->backend);
+/* `field` says where it goes in a record; this adds where it lies. */
+static uniqd_status move_column(const struct step_context *ctx, enum role role, uint32_t index,
+                                struct zip_column field, int64_t start, struct pass *pass) {
+    const struct operand column = task_child(ctx->task, role, index);
+    const bool is_staged = !operand_is_on(&column, ctx->task->backend);
     const uint64_t used = ctx->staging->used;
-    struct reader reader = {.stride = column->size};
-    if (is_staged && pass->zip.unzips)
-        TRY(take(ctx, span_of(pass->length, column->size, column->size), (char **)&reader.data));
-    else TRY(staging_read(ctx, column, start, pass->length, false, &reader));
-    pass->zip.columns[pass->zip.column_count++] =
-        (struct zip_column){(char *)reader.data, reader.stride, column->size, offset};
+    field.is_bits = job_array(ctx->task->job, role)->children[index].type == UNIQD_BITS;
+    if (column.size != field.size) return error_internal(ctx->err, "text was staged with no codes");
+    struct reader reader = {.stride = column.size};
+    if (field.is_bits) {
+        field.first_bit = start % 8;
+        TRY(staging_read(ctx, &column, start / 8, divide_up(field.first_bit + pass->length, 8),
+                         false, &reader));
+    } else if (is_staged && pass->zip.unzips) {
+        TRY(take(ctx, span_of(pass->length, column.size, column.size), (char **)&reader.data));
+    } else {
+        TRY(staging_read(ctx, &column, start, pass->length, false, &reader));
+    }
+    field.data = (char *)reader.data;
+    field.stride = reader.stride;
+    pass->zip.columns[pass->zip.column_count++] = field;
     if (is_staged || pass->zip.column_count == PASS_COLUMNS) TRY(flush_columns(ctx, pass));
     ctx->staging->used = used;
     if (!is_staged || !pass->zip.unzips) return UNIQD_OK;
-    return copy_out(ctx, column, (uint64_t)start, reader.data, pass->length);
+    return copy_out(ctx, &column, (uint64_t)start, reader.data, pass->length);
 }
 
 static uniqd_status move_columns(const struct step_context *ctx, enum role role, int64_t start,
                                  uint64_t length, char *records, bool unzips) {
     const uniqd_record *record = job_array(ctx->task->job, role)->record;
-    struct pass pass = {
-        .kind = PASS_ZIP,
-        .length = length,
-        .zip = {records, record->size, .unzips = unzips, .clears = !unzips && has_gaps(record)}};
-    for (uint32_t i = 0; length && i < record->field_count; i++) {
-        const struct operand column = task_child(ctx->task, role, i);
-        TRY(move_column(ctx, &column, record->fields[i].offset, start, &pass));
+    struct pass pass = {.kind = PASS_ZIP,
+                        .length = length,
+                        .zip = {records, record->size, .unzips = unzips,
+                                .clears = !unzips && needs_clearing(record)}};
+    if (!length) return UNIQD_OK;
+    FOR_EACH_COLUMN (column, record) {
+        const uniqd_field *field = &record->fields[column.values];
+        const struct zip_column values = {.size = type_size(field->type) * MAX(field->count, 1),
+                                          .offset = field->offset};
+        TRY(move_column(ctx, role, column.values, values, start, &pass));
+        if (column.missing == NO_FIELD) continue;
+        /* An output is zipped only so that what the job does not write comes back as it was. */
+        const struct zip_column flags = {.size = 1,
+                                         .offset = record->fields[column.missing].offset,
+                                         .is_flag = true,
+                                         .is_of_time = type_is_time(field->type),
+                                         .value_size = role_is_written(role) ? 0 : values.size,
+                                         .value_offset = values.offset};
+        TRY(move_column(ctx, role, column.missing, flags, start, &pass));
     }
     return flush_columns(ctx, &pass);
 }

@@ -18,6 +18,8 @@ const void *errors_kernel(uniqd_type type, unsigned width) {
     case number: return reinterpret_cast<const void *>(reduce_errors<number, bytes>);
     switch (type) {
         UNIQD_TYPES(AS_CASE)
+    case UNIQD_TIME:
+    case UNIQD_DURATION: return reinterpret_cast<const void *>(reduce_errors<UNIQD_TIME, 8>);
     default:
         return for_width(width, [](auto known) {
             return reinterpret_cast<const void *>(

@@ -49,6 +49,7 @@ __device__ inline void visit_batch(const key_pass &pass, uint64_t index, Use use
     else load(pass.input.stride);
     if (only.kind == FIELD_INTEGER) visit(FIELD_INTEGER);
     else if (Width == 1 && only.kind == FIELD_TRUTH) visit(FIELD_TRUTH);
+    else if (Width == 8 && only.kind == FIELD_TIME) visit(FIELD_TIME);
     else if (only.kind == FIELD_FLOAT) visit(FIELD_FLOAT);
     else visit(FIELD_FLOAT_BITS);
 }

@@ -15,6 +15,8 @@ template <unsigned Type> struct Number {
         static constexpr auto KIND = KIND_##kind;                                                  \
     };
 UNIQD_TYPES(AS_NUMBER)
+#define AS_TIME_NUMBER(tag, number, name, bytes) AS_NUMBER(tag, number, name, bytes, SIGNED, 0)
+UNIQD_TIME_TYPES(AS_TIME_NUMBER)
 
 template <unsigned Type> constexpr bool FITS_F32 = Number<Type>::SIZE <= 2 || Type == UNIQD_F32;
 
