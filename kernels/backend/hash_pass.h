@@ -67,12 +67,13 @@ enum hash_pass_kind {
 
 /* A table is at most two thirds full, so only keys that change can make a chain this long. */
 enum { MAX_CHAIN = 4096 };
-enum { MIN_SLOTS = 32, MERGE_WAYS = 4, MAX_FUSED_BLOCKS = 1024 };
+enum { MIN_SLOTS = 32, MERGE_WAYS = 4, MAX_FUSED_BLOCKS = 1024, LEADING_NUMBERS = 8 };
 
 /* What the blocks of a HASH_DISTINCT tell each other. */
 struct fused_state {
     /* For the upper half of the prefixes and then the lower: the highest complement and value. */
     uint32_t prefix_bounds[4];
+    uint32_t varying_bits[LEADING_NUMBERS]; /* the low bits in which each is not the first key's */
     uint32_t largest_bucket, has_bad_offsets;
     uint32_t block_counts[MAX_FUSED_BLOCKS];
 };

@@ -16,6 +16,7 @@ enum key_pass_kind {
     KEYS_EMIT,     /* over items: output, counts and indices, of the flagged ones */
     KEYS_POSITION, /* over items: for its bin or element, its position in its row's output */
     KEYS_LOOK_UP,  /* over elements: inverse, from positions */
+    KEYS_DELIVER,  /* over counts: a histogram's, without the spare bins that end each row */
 };
 
 /* What passes learn. It starts as zero, and each pass adds to it. */

@@ -258,12 +258,17 @@ static void look_up_batch(struct key_worker *worker, uint64_t start, unsigned co
             put_number(&to, at + i, widen_position(positions[sources[i]]));
 }
 
+static void deliver_batch(struct key_worker *worker, uint64_t start, unsigned count) {
+    for (unsigned i = 0; i < count; i++) deliver_count(&worker->pass, (uint32_t)start + i);
+}
+
 static void run_key_part(struct key_worker *worker, uint64_t start, uint64_t end) {
     static void (*const batch_functions[])(struct key_worker * worker, uint64_t start,
                                            unsigned count) = {
-        [KEYS_RANGE] = range_batch,    [KEYS_COUNT] = count_batch, [KEYS_PACK] = pack_batch,
-        [KEYS_FLAG] = flag_batch,      [KEYS_EMIT] = emit_batch,   [KEYS_POSITION] = position_batch,
-        [KEYS_LOOK_UP] = look_up_batch};
+        [KEYS_RANGE] = range_batch,     [KEYS_COUNT] = count_batch,
+        [KEYS_PACK] = pack_batch,       [KEYS_FLAG] = flag_batch,
+        [KEYS_EMIT] = emit_batch,       [KEYS_POSITION] = position_batch,
+        [KEYS_LOOK_UP] = look_up_batch, [KEYS_DELIVER] = deliver_batch};
     for (; start < end && !worker->seen.table_is_full; start += KEY_BATCH)
         batch_functions[worker->pass.kind](worker, start, (unsigned)MIN(end - start, KEY_BATCH));
 }

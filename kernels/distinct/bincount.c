@@ -4,17 +4,10 @@
 
 #include "kernels/distinct/counting.h"
 #include "kernels/distinct/distinct.h"
-#include "kernels/passes/chunk.h"
 #include "proto/model/rules.h"
 
-enum {
-    /* So many come in one block with the range, since each block takes time to get. */
-    SPARE_BINS = 2048,
-    MAX_PACKED_BINS = 1024, /* of a row that PASS_PACK takes as one element */
-};
-
-_Static_assert(MAX_PACKED_BINS <= UINT32_MAX / CHUNK_ELEMENTS / MAX_PACKED_BINS,
-               "move_elements() would divide inexactly");
+/* So many come in one block with the range, since each block takes time to get. */
+enum { SPARE_BINS = 2048 };
 
 static phase prepare, find_largest, lay_out_bins, deliver;
 
@@ -77,28 +70,13 @@ static uniqd_status lay_out_bins(const struct step_context *ctx) {
     return plan_switch(ctx->plan, ctx->task->length ? counting : counting + 1);
 }
 
-/* The histogram's rows start a power of two apart. Each is packed as one element, if it can be. */
 static uniqd_status deliver(const struct step_context *ctx) {
-    const struct distinct *state = distinct_of(ctx);
-    const uint64_t bins = state->fields->span + 1, start = ctx->plan->cursor;
-    const uint64_t pitch = state->pass.bins.count / ctx->plan->rows.count, column = start % bins;
-    uint64_t length = plan_chunk(ctx, counts_to_write(ctx), 2 * sizeof(uint64_t), ROLE_BIT(COUNTS));
-    const bool by_row = pitch > bins && bins <= MAX_PACKED_BINS && !column && length >= bins;
-    if (by_row) length -= length % bins;
-    else if (pitch > bins) length = MIN(length, bins - column);
-
-    /* For single counts, the copy of offsets will do, and a GPU does not wait for that. */
-    struct pass pass = {.kind = by_row ? PASS_PACK : PASS_COPY_OFFSETS,
-                        .length = by_row ? length / bins : length};
-    TRY(staging_writer(ctx, ROLE_COUNTS, start, length, false, &pass.copy.to));
-    pass.copy.to.capacity = pass.length;
-    pass.copy.to.size = (uint32_t)((by_row ? bins : 1) * sizeof(uint64_t));
-    pass.copy.from =
-        (struct reader){(const char *)(state->pass.bins.counts + start / bins * pitch + column),
-                        (int64_t)((by_row ? pitch : 1) * sizeof(uint64_t)), pass.copy.to.size};
-    TRY(plan_pass(ctx, &pass, NULL));
-    TRY(staging_deliver(ctx, ROLE_COUNTS, start, length));
-    return plan_progress(ctx->plan, length, counts_to_write(ctx));
+    struct key_pass pass =
+        next_pass(ctx, KEYS_DELIVER, counts_to_write(ctx), 2 * sizeof(uint64_t), ROLE_BIT(COUNTS));
+    TRY(staging_writer(ctx, ROLE_COUNTS, pass.start, pass.length, false, &pass.counts));
+    TRY(run_pass(ctx, &pass));
+    TRY(staging_deliver(ctx, ROLE_COUNTS, pass.start, pass.length));
+    return plan_progress(ctx->plan, pass.length, counts_to_write(ctx));
 }
 
 struct plan *bincount_plan(const struct task *task) {

@@ -36,14 +36,12 @@ uniqd_status try_table(const struct step_context *ctx) {
     return plan_switch(ctx->plan, in_table);
 }
 
-bool suits_histogram(const struct step_context *ctx) {
+bool suits_histogram(const struct step_context *ctx, const struct key_word *word) {
     const struct key_layout *layout = &distinct_of(ctx)->layout;
-    struct key_word word;
-    if (!layout_word(layout, &word)) return false;
     /* Bins keep their rows only in the order of keys. And an epilogue takes a row's flags to lie
      * where its elements do. */
-    if (word.has_row && (orders_by_first(ctx) || is_enqueued(ctx))) return false;
-    return layout_largest_key(layout, &word) < MIN(MAX(ctx->task->length, FEW_BINS), MAX_BINS);
+    if (word->has_row && (orders_by_first(ctx) || is_enqueued(ctx))) return false;
+    return layout_largest_key(layout, word) < MIN(MAX(ctx->task->length, FEW_BINS), MAX_BINS);
 }
 
 uniqd_status allocate_bins(const struct step_context *ctx) {

@@ -5,7 +5,7 @@
 
 enum { CACHED_BINS = 1 << 17 }; /* past about so many, counting costs more than reading the input */
 
-bool suits_histogram(const struct step_context *ctx);
+bool suits_histogram(const struct step_context *ctx, const struct key_word *word);
 phase allocate_bins, count_keys;
 /* Starts, or starts again, with a larger table of counters, or else takes another route. */
 phase try_table;

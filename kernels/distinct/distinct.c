@@ -30,6 +30,12 @@ static phase *const sampling_range[] = {sample_range, find_range, choose_route, 
 static phase *const *const finding_range = sampling_range + 1;
 static phase *const counting[] = {allocate_bins, count_keys, check_guess, order_bins, NULL};
 
+/* By the ranges that are known or guessed so far. */
+static bool would_suit_histogram(const struct step_context *ctx) {
+    struct key_word word;
+    return layout_word(&distinct_of(ctx)->layout, &word) && suits_histogram(ctx, &word);
+}
+
 static uniqd_status prepare(const struct step_context *ctx) {
     struct distinct *state = distinct_of(ctx);
     state->pass.rows = ctx->plan->rows;
@@ -43,7 +49,7 @@ static uniqd_status prepare(const struct step_context *ctx) {
     state->pass.too_few = MAX(ctx->task->job->min_count, 1) - 1;
     /* A histogram of bytes needs no scratch but its bins. */
     if (element_size(&ctx->task->job->input) == 1 &&
-        !layout_wants_range(&state->layout, 0, ctx->task->length) && suits_histogram(ctx))
+        !layout_wants_range(&state->layout, 0, ctx->task->length) && would_suit_histogram(ctx))
         return choose_route(ctx);
     TRY(plan_scratch(ctx, (WORD_FIELDS + 1) * sizeof *state->stats, true, &state->stats));
     state->pass.stats = state->stats + WORD_FIELDS;
@@ -96,7 +102,7 @@ static uniqd_status sample_range(const struct step_context *ctx) {
     if (bits_in(seen.high - ~seen.not_low) == 8 * field->width) return choose_route(ctx);
     state->unguessed = *field;
     *field = guess_range(*field, ~seen.not_low, seen.high, row_length);
-    state->has_guessed = suits_histogram(ctx);
+    state->has_guessed = would_suit_histogram(ctx);
     if (state->has_guessed) return choose_route(ctx);
     *field = state->unguessed;
     return plan_next_phase(ctx->plan);
@@ -153,7 +159,7 @@ static uniqd_status choose_route(const struct step_context *ctx) {
     state->needs_firsts =
         state->pass.gathers || job_array(job, ROLE_INDICES) || orders_by_first(ctx);
     if (layout_has_lone_nans(layout)) return hash_or_sort(ctx);
-    if (suits_histogram(ctx)) {
+    if (suits_histogram(ctx, &state->pass.word)) {
         state->pass.bins.count = (uint32_t)layout_largest_key(layout, &state->pass.word) + 1;
         return plan_switch(ctx->plan, counting);
     }

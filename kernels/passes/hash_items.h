@@ -138,11 +138,10 @@ HOST_DEVICE bool is_kept(const struct hash_pass *pass, uint32_t index) {
     return false;
 }
 
-/* Gives the prefix, if the list has them. */
-HOST_DEVICE uint64_t list_first(const struct hash_pass *pass, struct key_list list, uint32_t first,
-                                uint32_t rank, struct key_access access) {
+HOST_DEVICE void list_first(const struct hash_pass *pass, struct key_list list, uint32_t first,
+                            uint32_t rank, struct key_access access) {
     list.firsts[rank] = first;
-    return pass->sorts ? list.prefixes[rank] = prefix_of(pass, first, access) : 0;
+    if (pass->sorts) list.prefixes[rank] = prefix_of(pass, first, access);
 }
 
 HOST_DEVICE bool precedes(const struct hash_pass *pass, struct key_list list, uint32_t item,

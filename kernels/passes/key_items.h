@@ -144,3 +144,10 @@ HOST_DEVICE void store_position(const struct key_pass *pass, struct position_cur
     pass->positions[item_source(pass, item)] =
         is_left_out ? NO_POSITION : (uint32_t)(in_row ? in_row - 1 : 0);
 }
+
+/* There are at most 2^26 counts, and their rows start a power of two apart in the histogram. */
+HOST_DEVICE void deliver_count(const struct key_pass *pass, uint32_t item) {
+    const uint32_t bins = (uint32_t)pass->word.fields->span + 1;
+    put_number(&pass->counts, item - pass->start,
+               pass->bins.counts[(item / bins << pass->word.row_shift) + item % bins]);
+}

@@ -38,6 +38,7 @@ static struct {
     enum observed_route route;
     uint64_t range_scanned, counted; /* elements */
     const uniqd_array *changing;     /* is rewritten before each pass but the key range's */
+    bool collides;                   /* every key has one hash */
     struct rng rng;
 } spy;
 
@@ -64,7 +65,9 @@ static uniqd_status spy_hash_pass(struct backend *backend, unsigned stream,
                                   const struct hash_pass *pass, uint64_t *total, uniqd_error *err) {
     spy.route = FIRSTS;
     change_input();
-    return spy.cpu->hash_pass(backend, stream, pass, total, err);
+    struct hash_pass own = *pass;
+    if (spy.collides) own.table.multiplier = 0;
+    return spy.cpu->hash_pass(backend, stream, &own, total, err);
 }
 
 static uniqd_status spy_pass(struct backend *backend, unsigned stream, const struct key_pass *pass,
@@ -102,7 +105,7 @@ static void job_free(uniqd_job *job) {
 
 static uint64_t run_with_spy(const uniqd_job *job) {
     struct backend *cpu;
-    uniqd_result result;
+    uniqd_result result = {0};
     uniqd_error err;
     ck_assert_int_eq(cpu_open((struct cpu_options){.threads = 3}, &cpu, &err), UNIQD_OK);
     struct backend_ops ops = *cpu->ops;
@@ -113,7 +116,9 @@ static uint64_t run_with_spy(const uniqd_job *job) {
     spy.cpu = cpu->ops;
     spy.scratch = spy.range_scanned = spy.counted = 0;
     cpu->ops = &ops;
-    ck_assert_msg(task_run_on_host(job, cpu, &result, &err) == UNIQD_OK, "%s", err.message);
+    const uniqd_status status = task_run_on_host(job, cpu, &result, &err);
+    if (spy.collides) ck_assert(status == UNIQD_E_INVALID && strstr(err.message, "collided"));
+    else ck_assert_msg(status == UNIQD_OK, "%s", err.message);
     ops.close(cpu);
     return result.count;
 }
@@ -199,6 +204,17 @@ START_TEST(stays_in_bounds_while_the_input_changes) {
 }
 END_TEST
 
+/* In one table, and in partitions. */
+START_TEST(a_chain_that_is_too_long_is_an_error) {
+    const uint64_t length = _i ? 1 << 20 : MAX_CHAIN + 100;
+    uniqd_job job = job_of(&(struct route_case){"", length, length, .step = FAR_APART});
+    job.unsorted = spy.collides = true;
+    run_with_spy(&job);
+    spy.collides = false;
+    job_free(&job);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("distinct");
     TCase *tcase = test_case(suite, "routes");
@@ -207,5 +223,6 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, a_sample_skips_tables_that_would_fill, 0, 2);
     tcase_add_test(tcase, a_table_grows_for_keys_that_the_sample_missed);
     test_add_rows(tcase, stays_in_bounds_while_the_input_changes, route_cases);
+    tcase_add_loop_test(tcase, a_chain_that_is_too_long_is_an_error, 0, 2);
     return suite;
 }

@@ -1,4 +1,5 @@
 // All of distinct in one cooperative launch, since a small job's time is mostly its launches'.
+#include "kernels/cuda/precompiled/dense_prefix.cuh"
 #include "kernels/cuda/precompiled/hash_distinct.h"
 #include "kernels/cuda/precompiled/list_sort.cuh"
 
@@ -51,7 +52,11 @@ __device__ const uint32_t *emit_in_order(const hash_pass &pass, uint32_t rank, u
     if (pass.sorts) {
         PrefixBounds bounds;
         for_firsts(pass, rank, [&](uint32_t first, uint32_t at) {
-            bounds.include(list_first(&pass, pass.lists[0], first, at, A::alone()));
+            const uint64_t prefix = has_dense_prefixes<A>(pass)
+                                        ? dense_prefix<A>(pass, first)
+                                        : prefix_of(&pass, first, A::alone());
+            pass.lists[0].firsts[at] = first;
+            bounds.include(pass.lists[0].prefixes[at] = prefix);
         });
         raise_maxima(pass.fused->prefix_bounds, bounds.maxima);
         for_items(0, total, [&](uint32_t bucket) { pass.table.slots[bucket] = 0; });
@@ -70,7 +75,7 @@ __device__ const uint32_t *emit_in_order(const hash_pass &pass, uint32_t rank, u
     return pass.lists[0].firsts;
 }
 
-__device__ void copy_offsets(const hash_pass &pass) {
+__device__ void copy_key_offsets(const hash_pass &pass) {
     for_items(0, pass.length + 1, [&](uint32_t edge) {
         const_cast<uint64_t *>(pass.keys.rows.starts)[edge] =
             load_number(element_of(&pass.offsets, edge), pass.offsets.size);
@@ -88,7 +93,7 @@ __device__ bool has_bad_offsets(const hash_pass &pass) {
 }
 
 // It synchronizes the grid.
-__device__ void sum_lengths(const hash_pass &pass, uint32_t total) {
+__device__ void sum_in_grid(const hash_pass &pass, uint32_t total) {
     uint64_t *const ends = pass.kept_starts + 1;
     uint32_t in_lane = 0, sum;
     for_own_items(total, [&](uint32_t rank) { in_lane += rank < total ? ends[rank] : 0; });
@@ -102,7 +107,7 @@ __device__ void sum_lengths(const hash_pass &pass, uint32_t total) {
 }
 
 __device__ void write_rows(const hash_pass &pass, const uint32_t *firsts, uint32_t total) {
-    if (pass.kept_starts) sum_lengths(pass, total);
+    if (pass.kept_starts) sum_in_grid(pass, total);
     const rows kept = kept_rows(&pass, total);
     if (pass.output_offsets.capacity) write_offsets(pass, kept, 0, total + 1);
     if (pass.output.capacity) copy_kept_rows(pass, firsts, kept, pass.element_count);
@@ -122,11 +127,12 @@ __global__ void __launch_bounds__(FUSED_THREADS)
     const bool is_ragged = has_rows && pass.keys.rows.starts;
     for_items(0, pass.cleared_bytes / sizeof(uint4),
               [&](uint32_t i) { static_cast<uint4 *>(pass.cleared)[i] = {}; });
-    if (is_ragged) copy_offsets(pass);
+    if (is_ragged) copy_key_offsets(pass);
     sync_grid();
     if (is_ragged && has_bad_offsets(pass)) return report(pass, BAD_OFFSETS, host_total);
     insert_range<A>(pass, 0, pass.length);
     sync_grid();
+    if (has_dense_prefixes<A>(pass)) find_varying_bits<A>(pass);
     uint32_t total;
     const uint32_t rank = scan_warps(*pass.fused, resolve_and_count(pass, shared), total);
     report(pass, total, host_total);

@@ -8,6 +8,7 @@
 // struct key_access, as constants.
 template <unsigned Width, unsigned Lanes, bool ByWords = false> struct Access {
     static constexpr unsigned WIDTH = Width, LANES = Lanes;
+    static constexpr bool BY_WORDS = ByWords;
     using Alone = Access<Width, 1, ByWords>;
     using ByWarp = Access<Width, WARP, ByWords>;
     __device__ static key_access shared() { return {Width, threadIdx.x % Lanes, Lanes, ByWords}; }

@@ -186,6 +186,8 @@ __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ key
             break;
         } else if constexpr (Kind == KEYS_PACK) {
             pack_item(&pass, item, element_key(&pass, &cursor.row, element_to_pack(&pass, item)));
+        } else if constexpr (Kind == KEYS_DELIVER) {
+            deliver_count(&pass, item);
         } else {
             store_position(&pass, &cursor, item, rank_of(&pass.flags, item + 1));
         }
@@ -207,6 +209,7 @@ cudaError_t launch_key_pass(const launch_context *ctx, const key_pass *pass) {
     const auto kernel = pass->kind == KEYS_PACK       ? each_item<KEYS_PACK>
                         : pass->kind == KEYS_FLAG     ? each_item<KEYS_FLAG>
                         : pass->kind == KEYS_POSITION ? each_item<KEYS_POSITION>
+                        : pass->kind == KEYS_DELIVER  ? each_item<KEYS_DELIVER>
                                                       : look_up;
     const uint32_t per_block = pass->kind == KEYS_LOOK_UP ? THREADS * BATCH<uint64_t> : THREADS;
     const unsigned blocks = grid_size(rest.length, per_block, ITEM_BLOCKS * ctx->multiprocessors);
