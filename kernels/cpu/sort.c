@@ -16,16 +16,16 @@ enum {
 };
 
 /* Keys that agree in all but their low `bits`. */
-struct segment {
+struct sort_segment {
     uint64_t start, end;
     unsigned bits, side;
 };
 
-static uint64_t length_of(struct segment segment) { return segment.end - segment.start; }
+static uint64_t length_of(struct sort_segment segment) { return segment.end - segment.start; }
 
 /* One thread's work */
 
-static struct digit top_digit(struct segment segment, unsigned bits) {
+static struct digit top_digit(struct sort_segment segment, unsigned bits) {
     bits = MIN(bits, segment.bits);
     return (struct digit){segment.bits - bits, (UINT64_C(1) << bits) - 1};
 }
@@ -42,7 +42,7 @@ static unsigned digit_bits_for(uint64_t length) {
     return MIN(MAX(bits - MAX_DIGIT_BITS, SHARED_DIGIT_BITS / 2), SHARED_DIGIT_BITS);
 }
 
-static void sort_alone(const struct sort *sort, struct segment segment, uint64_t *counts) {
+static void sort_alone(const struct sort *sort, struct sort_segment segment, uint64_t *counts) {
     const struct sort_arrays from = side_of(sort, segment.side);
     struct digit digit;
     uint64_t differing;
@@ -70,7 +70,8 @@ static void sort_alone(const struct sort *sort, struct segment segment, uint64_t
         if (!digit.shift || counts[value] - edge <= SHORT_LENGTH) continue;
         finish(sort, done, edge, side);
         done = counts[value];
-        sort_alone(sort, (struct segment){edge, done, digit.shift, side}, counts + digit.mask + 1);
+        sort_alone(sort, (struct sort_segment){edge, done, digit.shift, side},
+                   counts + digit.mask + 1);
     }
     finish(sort, done, segment.end, side);
 }
@@ -87,7 +88,7 @@ struct sorter {
 
 struct split {
     const struct sorter *sorter;
-    struct segment segment;
+    struct sort_segment segment;
     struct digit digit;
     unsigned shares;
     _Atomic uint64_t differing;
@@ -129,14 +130,14 @@ static void finish_share(void *context, uint64_t share, unsigned thread) {
            split->segment.side);
 }
 
-static struct segment part_of(const struct split *split, uint64_t value) {
-    return (struct segment){split->edges[value], split->edges[value + 1], split->digit.shift,
-                            !split->segment.side};
+static struct sort_segment part_of(const struct split *split, uint64_t value) {
+    return (struct sort_segment){split->edges[value], split->edges[value + 1], split->digit.shift,
+                                 !split->segment.side};
 }
 
 static void sort_short_part(void *context, uint64_t value, unsigned thread) {
     struct split *split = context;
-    const struct segment part = part_of(split, value);
+    const struct sort_segment part = part_of(split, value);
     if (length_of(part) <= split->sorter->long_length)
         sort_alone(split->sorter->sort, part, counts_of(split, thread));
 }
@@ -153,7 +154,7 @@ static void offset_shares(struct split *split) {
     }
 }
 
-static void sort_together(const struct sorter *sorter, struct segment segment) {
+static void sort_together(const struct sorter *sorter, struct sort_segment segment) {
     struct split split = {.sorter = sorter,
                           .segment = segment,
                           .shares =
@@ -178,7 +179,7 @@ static void sort_together(const struct sorter *sorter, struct segment segment) {
             sort_together(sorter, part_of(&split, value));
 }
 
-static void sort_group(const struct sort *sort, struct segment group, uint64_t *counts) {
+static void sort_group(const struct sort *sort, struct sort_segment group, uint64_t *counts) {
     if (length_of(group) > RANKED_LENGTH || length_of(group) <= RANKED_LENGTH / 4) {
         sort_alone(sort, group, counts);
         return;
@@ -192,7 +193,7 @@ static void sort_groups_of_share(void *context, uint64_t share, unsigned thread)
     struct split *split = context;
     const struct sort *sort = split->sorter->sort;
     const struct sort_arrays from = side_of(sort, sort->current);
-    struct segment group = {
+    struct sort_segment group = {
         .end = split->edges[share], .bits = sort->group_shift, .side = sort->current};
     const uint64_t end = split->edges[share + 1];
     while (group.end < end) {
@@ -232,7 +233,7 @@ void parallel_sort(const struct engine *engine, struct sort *sort) {
                                   .threads = threads,
                                   .long_length = MAX(sort->length / MAX_SHARES, 2 * SHARE_LENGTH),
                                   .counts = sort->workspace};
-    const struct segment all = {0, sort->length, sort->bits, sort->current};
+    const struct sort_segment all = {0, sort->length, sort->bits, sort->current};
     if (sort->is_grouped && sort_groups(&sorter)) return;
     if (sort->length > sorter.long_length) sort_together(&sorter, all);
     else sort_alone(sort, all, sorter.counts);
