@@ -113,6 +113,9 @@ static const struct fill {
     {UNIQD_F16, WHOLE(2049), .bits = 0x6800},
     {UNIQD_F16, REAL(-INFINITY), .bits = 0xfc00},
     {UNIQD_F16, REAL(1e6), .refusal = "f16 cannot hold"},
+    {UNIQD_TIME, REAL(NAN), .bits = UINT64_C(1) << 63},
+    {UNIQD_DURATION, WHOLE(UNIQD_NAT), .bits = UINT64_C(1) << 63},
+    {UNIQD_TIME, WHOLE(7), .bits = 7},
     {UNIQD_RECORD, WHOLE(0), .bits = 0},
     {UNIQD_RECORD, WHOLE(1), .refusal = "must be 0"},
 };

@@ -1,3 +1,4 @@
+uniqd_add_test(missing GPU SOURCES test_missing.c LIBRARIES uniqd_test_lowering uniqd_gpu)
 uniqd_add_test(lower SOURCES test_lower.c LIBRARIES uniqd_test_lowering)
 if(UNIQD_CUDA)
   uniqd_add_test(compile SOURCES test_compile.c LIBRARIES uniqd_jit uniqd_kernels)

@@ -12,6 +12,8 @@
 static const unsigned architectures[] = {90, 80, 75, 86, 120};
 
 static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_COMPACTED_BYTES};
+static const uniqd_field nullable_fields[] = {{.type = UNIQD_I32}, {NULL, UNIQD_MISSING, 4, 0}};
+static const uniqd_record nullable = {8, COUNT_OF(nullable_fields), nullable_fields};
 
 static const struct kernel_form {
     uniqd_array input;
@@ -58,6 +60,14 @@ static const struct kernel_form {
      "abs(a) == abs(b)",
      {NULL, SOURCE_PAIR, 16, .a_type = UNIQD_C128, .b_type = UNIQD_C128},
      1},
+    {{.type = UNIQD_TIME},
+     NULL,
+     {NULL, SOURCE_PAIR, 8, .a_type = UNIQD_TIME, .b_type = UNIQD_TIME},
+     2},
+    {{.type = UNIQD_RECORD, .record = &nullable},
+     "x not in (1, 2, 3)",
+     {NULL, SOURCE_ELEMENT, .alignment = 8},
+     2},
     {{.type = UNIQD_RECORD, .record = &pixel},
      NULL,
      {NULL, SOURCE_PAIR, 1, .a_type = UNIQD_RECORD, .b_type = UNIQD_RECORD},
