@@ -1,6 +1,7 @@
 #include "kernels/step.h"
 
 #include "kernels/plan/plan.h"
+#include "kernels/whole_zips.h"
 #include "proto/util/error.h"
 
 bool step_can_launch(const struct step *step) {
@@ -80,14 +81,26 @@ static uniqd_status run_all_steps(struct task *task, struct staging *staging, un
     return UNIQD_OK;
 }
 
-uniqd_status task_run(struct task *task, struct backend *backend, uniqd_result *out,
-                      uniqd_error *err) {
+static uniqd_status run_to_end(struct task *task, struct backend *backend, uniqd_result *out,
+                               uniqd_error *err) {
     struct staging staging = {.is_for_one_task = true};
     uniqd_status status = task_place(task, backend, err);
     if (status == UNIQD_OK) status = run_all_steps(task, &staging, err);
     if (status == UNIQD_OK) status = task_result(task, out, err);
     staging_release(&staging, backend);
     return status;
+}
+
+uniqd_status task_run(struct task *task, struct backend *backend, uniqd_result *out,
+                      uniqd_error *err) {
+    if (!suits_whole_zips(task, backend)) return run_to_end(task, backend, out, err);
+    struct whole_zips zips;
+    uniqd_status status = whole_zips_open(&zips, task, backend, false, err);
+    if (status == UNIQD_OK) status = run_to_end(task, backend, out, err);
+    const uniqd_status delivered =
+        status_has_result(status) ? whole_zips_deliver(&zips, out, err) : UNIQD_OK;
+    whole_zips_close(&zips, task);
+    return delivered == UNIQD_OK ? status : delivered;
 }
 
 uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,

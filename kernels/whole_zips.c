@@ -4,8 +4,21 @@
 
 static uint64_t bytes_of(const struct writer *copy) { return MAX(copy->capacity * copy->size, 1); }
 
+/* A distinct reads its input in any order, so it needs such a copy anyway. */
+bool suits_whole_zips(const struct task *task, const struct backend *backend) {
+    if (!backend->is_gpu || task->job->operation != UNIQD_OP_DISTINCT || !task_has_zips(task))
+        return false;
+    FOR_EACH_LEAF (leaf, task->job, task->roles) {
+        if (leaf.index == NO_PARENT) continue;
+        const uniqd_field *field = &job_array(task->job, leaf.role)->record->fields[leaf.index];
+        if (field->type == UNIQD_TEXT || task_child(task, leaf.role, leaf.index).gpu != backend)
+            return false;
+    }
+    return true;
+}
+
 uniqd_status whole_zips_open(struct whole_zips *zips, struct task *task, struct backend *backend,
-                             bool pads, uniqd_error *err) {
+                             bool keeps_outputs, uniqd_error *err) {
     *zips = (struct whole_zips){.zipped = *task, .packed = *task->job};
     zips->zipped.backend = backend;
     task->job = &zips->packed;
@@ -15,7 +28,7 @@ uniqd_status whole_zips_open(struct whole_zips *zips, struct task *task, struct 
         struct writer *copy = &zips->copies[role];
         *copy = task_writer(task, role);
         TRY(CALL_BACKEND(&ctx, reserve, bytes_of(copy), (void **)&copy->data));
-        if (!role_is_written(role) || !pads)
+        if (!role_is_written(role) || keeps_outputs)
             TRY(staging_zip(&ctx, role, 0, copy->capacity, copy->data));
         uniqd_array *array = job_field(&zips->packed, role);
         array->children = NULL;
@@ -25,11 +38,13 @@ uniqd_status whole_zips_open(struct whole_zips *zips, struct task *task, struct 
     return UNIQD_OK;
 }
 
-uniqd_status whole_zips_deliver(const struct whole_zips *zips, uniqd_error *err) {
+uniqd_status whole_zips_deliver(const struct whole_zips *zips, const uniqd_result *result,
+                                uniqd_error *err) {
     const struct step_context ctx = {&zips->zipped, .staging = &(struct staging){0}, .err = err};
     FOR_EACH_ROLE_IN (role, zips->zipped.roles & WRITTEN_ROLES) {
         const struct writer *copy = &zips->copies[role];
-        if (copy->data) TRY(staging_unzip(&ctx, role, 0, copy->capacity, copy->data));
+        const uint64_t length = result ? job_written(&zips->packed, result, role) : copy->capacity;
+        if (copy->data) TRY(staging_unzip(&ctx, role, 0, length, copy->data));
     }
     return UNIQD_OK;
 }

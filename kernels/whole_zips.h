@@ -1,5 +1,5 @@
-/* An enqueued job cannot stage its zips in chunks, since the host never learns a count. It runs on
- * packed copies of them instead. */
+/* Running a job on packed copies of its zips, in place of staging them in chunks. An enqueued job
+ * must, since the host never learns a count. */
 #pragma once
 
 #include "kernels/plan/staging.h"
@@ -10,9 +10,14 @@ struct whole_zips {
     struct writer copies[ROLE_COUNT];
 };
 
-/* Makes an unplaced task one on the copies. Unless the job `pads`, its outputs' copies start with
- * their contents. Close it even if this fails. */
+/* For a job that waits: whether that is possible, and saves more than its memory costs. */
+bool suits_whole_zips(const struct task *task, const struct backend *backend);
+
+/* Makes an unplaced task one on the copies. With `keeps_outputs`, theirs start with their contents.
+ * Close it even if this fails. */
 uniqd_status whole_zips_open(struct whole_zips *zips, struct task *task, struct backend *backend,
-                             bool pads, uniqd_error *err);
-uniqd_status whole_zips_deliver(const struct whole_zips *zips, uniqd_error *err);
+                             bool keeps_outputs, uniqd_error *err);
+/* What the result says was written or, with NULL, all. */
+uniqd_status whole_zips_deliver(const struct whole_zips *zips, const uniqd_result *result,
+                                uniqd_error *err);
 void whole_zips_close(struct whole_zips *zips, struct task *task);
