@@ -1,7 +1,7 @@
 find_library(LIBCSV csv REQUIRED)
 
 # Each library links only those above it in this file.
-add_library(uniqd_cli_util STATIC util/faults.c util/progress_line.c)
+add_library(uniqd_cli_util STATIC util/faults.c util/notice.c util/progress_line.c)
 target_link_libraries(uniqd_cli_util PUBLIC uniqd_files Threads::Threads)
 
 add_library(
@@ -17,17 +17,18 @@ target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize)
 add_library(
   uniqd_formats STATIC
   arrays/constant.c arrays/export.c arrays/times.c
-  formats/input.c formats/named.c formats/raw.c formats/save.c formats/tabular.c)
+  formats/apostrophe.c formats/input.c formats/named.c formats/raw.c formats/save.c formats/tabular.c)
 target_link_libraries(uniqd_formats PUBLIC uniqd_table)
 
 add_library(
   uniqd_commands STATIC
   usage/help.c usage/options.c usage/parse.c
-  output/answer.c output/element.c output/print.c output/ranking.c output/statistics.c
+  output/answer.c output/csv.c output/element.c output/print.c output/ranking.c output/statistics.c
   output/summary.c output/tables.c
-  commands/batch.c commands/commands.c commands/expression.c commands/inspect.c commands/invoke.c
-  commands/jobs.c commands/listing.c commands/members.c commands/pairs.c commands/run.c
-  commands/selection.c commands/sema.c commands/server.c commands/whole_rows.c)
+  commands/batch.c commands/commands.c commands/expression.c commands/gather.c commands/inspect.c
+  commands/invoke.c commands/jobs.c commands/keys.c commands/listing.c commands/members.c
+  commands/operands.c commands/pairs.c commands/run.c commands/saving.c commands/selection.c
+  commands/sema.c commands/server.c commands/top.c)
 target_link_libraries(uniqd_commands PUBLIC uniqd_formats PRIVATE uniqd_expr)
 
 add_executable(uniqctl main.c)

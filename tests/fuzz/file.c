@@ -37,15 +37,14 @@ static void check_header(const struct array *array) {
 static void use(struct array *array) {
     uniqd_error err;
     if (array->length * array->layout.size > LARGEST_ARRAY) return;
-    for (unsigned i = 0; i < array->layout.count; i++) {
-        if (!field_is_time(&array->layout.fields[i]) || array->layout.fields[i].unsupported)
-            continue;
-        if (times_unify(array, 1, i, &err) != UNIQD_OK) return;
-        const struct field *field = &array->layout.fields[i];
-        if (array->length)
-            time_text(times_count(field, array->data + field->offset), times_unit(field));
-    }
     if (array_export(array, &err) != UNIQD_OK) return;
+    for (unsigned i = 0; array->length && i < array->layout.count; i++) {
+        const struct field *field = &array->layout.fields[i];
+        int64_t count;
+        if (!field_is_time(field)) continue;
+        memcpy(&count, array_value(array, i, 0).start, sizeof count);
+        time_text(count, times_unit(field));
+    }
     volatile char sum = 0;
     for (uint64_t i = 0; i < array->length * array->stride; i++) sum = (char)(sum ^ array->data[i]);
     check_header(array);

@@ -19,8 +19,8 @@ struct batch_item {
     struct member_run *out;
 };
 
-struct invocation member_call(const struct invocation *call) {
-    return (struct invocation){call->args, call->style, .client = call->client};
+struct invocation member_call(struct invocation *call) {
+    return (struct invocation){call->args, call->style, call->client, .parent = call};
 }
 
 /* Of several places, the one that comes first in the list is named: a GPU before any CPU. */
@@ -34,6 +34,7 @@ void member_end(struct invocation *member, struct invocation *call) {
     note_place(call, &member->result);
     answer_release(&member->answer);
     free(member->expression);
+    array_release(&member->keys);
     for (unsigned i = 0; i < MAX_OPERANDS; i++) array_release(&member->inputs[i]);
 }
 
@@ -76,7 +77,7 @@ static uniqd_status run_as_one(struct invocation *call, struct batch_item **item
     note_place(call, &total);
     for (unsigned i = 0; i < count; i++) {
         for (unsigned side = 0; side < sides; side++)
-            TRY(memory_check_file(items[i]->inputs[side].data, err));
+            TRY(array_check_file(&items[i]->inputs[side], err));
         items[i]->out->was_run = true;
         items[i]->out->result = results[i];
     }
@@ -147,15 +148,17 @@ uniqd_status batch_run(struct member_batch *batch, uniqd_error *err) {
 static uint64_t bytes_in_window(const struct array *inputs) {
     uint64_t bytes = 0;
     for (const struct array *array = inputs; array < inputs + MAX_OPERANDS; array++)
-        if (!array->named.reference) bytes = MAX(bytes, array_data_bytes(array));
+        if (!array_is_named(array)) bytes = MAX(bytes, array_data_bytes(array));
     return bytes;
 }
 
-/* Alone, a member is cut into windows, is transposed only at need, and has its own set. */
+/* Alone, a member is cut into windows, is transposed only at need, and has its own set. A zip
+ * cannot be one of many arrays. */
 static bool can_share_a_job(struct invocation *member, uniqd_operation operation) {
     if (args_has_set(&member->args) || bytes_in_window(member->inputs) > WINDOW_BYTES) return false;
     for (unsigned side = 0; side < side_count(operation); side++) {
         struct array *array = &member->inputs[side];
+        if (array->columns || layout_text_count(&array->layout)) return false;
         if (array_describe(array, &(uniqd_error){0}) != UNIQD_OK) return false;
         if (operation == UNIQD_OP_DIFF && !array_lies_in(array, member->args.order)) return false;
     }

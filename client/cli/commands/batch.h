@@ -20,7 +20,7 @@ struct member_batch {
 };
 
 /* The same command for one member. The caller ends it with member_end(). */
-struct invocation member_call(const struct invocation *call);
+struct invocation member_call(struct invocation *call);
 /* It also tells the call where the member ran. */
 void member_end(struct invocation *member, struct invocation *call);
 

@@ -12,7 +12,7 @@
 
 struct date_literal {
     const struct token *token;
-    char number[32]; /* to put in its place */
+    char number[32]; /* to put in its place; empty for a string that is compared with text */
 };
 
 /* One entry of the stack; all zero for a plain number. */
@@ -30,19 +30,6 @@ struct binder {
     struct date_literal *dates; /* in the order of the text */
     size_t date_count;
 };
-
-uniqd_status refuse_codes(const struct array *array, const struct field *field, const char *use,
-                          uniqd_error *err) {
-    if (field->dictionary)
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s holds text, which %s cannot use; --value takes text", array->name.text,
-                         use);
-    return error_set(
-        err, UNIQD_E_INVALID,
-        "%s holds NaT beside times too fine for f64, which %s cannot use; they compare "
-        "with dates, and --dtype i64 reads plain counts",
-        array->name.text, use);
-}
 
 static struct bound_term field_item(const struct array *array, const struct field *field) {
     return (struct bound_term){array, field, .timed = field_is_time(field) ? field : NULL};
@@ -80,13 +67,24 @@ static void use_as_number(struct binder *binder, struct bound_term item) {
                   "to subtract numbers, put spaces around the -");
     else if (item.date)
         text_fail(&binder->text, item.date->token->place,
-                  "a string can only name a field, or be a date that is compared with datetimes");
+                  "a string can only name a field, or be compared with text or datetimes");
     for (unsigned i = 0; item.array && i < item.array->layout.count && !binder->text.status; i++) {
         const struct field *field = &item.array->layout.fields[i];
-        if (!field_is_coded(field) || (item.field && item.field != field)) continue;
-        binder->text.status = refuse_codes(item.array, field, "this expression", binder->text.err);
-        binder->call->is_other_kind |= field->dictionary && !item.array->layout.is_record;
+        if (!field_is_text(field) || (item.field && item.field != field)) continue;
+        binder->text.status =
+            error_set(binder->text.err, UNIQD_E_INVALID,
+                      "%s holds text, which an expression can only compare with other text, by ==, "
+                      "!= or in",
+                      item.array->name.text);
+        binder->call->is_other_kind |= !item.array->layout.is_record;
     }
+}
+
+static bool holds_text(struct bound_term item) { return item.field && field_is_text(item.field); }
+
+/* Text is true if it is not empty. */
+static void use_as_truth(struct binder *binder, struct bound_term item) {
+    if (!holds_text(item)) use_as_number(binder, item);
 }
 
 static void use_together(struct binder *binder, const struct term *term, struct bound_term a,
@@ -133,10 +131,11 @@ static void refuse_year(struct binder *binder, const struct token *token) {
                   number);
 }
 
-/* Fields in one place share their codes, also between two arrays. */
-static bool have_same_codes(struct bound_term a, struct bound_term b) {
-    if (!a.array || !b.array || !a.field != !b.field) return false;
-    return !a.field || a.field - a.array->layout.fields == b.field - b.array->layout.fields;
+/* The library checks the rest of a test of text, or of two whole records, for equality. */
+static bool compares_text(struct bound_term a, uniqd_comparison comparison, struct bound_term b) {
+    if (comparison != UNIQD_EQ && comparison != UNIQD_NE) return false;
+    if (holds_text(a)) return holds_text(b) || (b.date && b.date->token->kind == TOKEN_STRING);
+    return a.array && b.array && !a.field && !b.field;
 }
 
 static void compare_items(struct binder *binder, const struct term *term, struct bound_term a,
@@ -145,7 +144,7 @@ static void compare_items(struct binder *binder, const struct term *term, struct
         compare_items(binder, term, b, mirrored(comparison), a);
     } else if (holds_dates(a) && b.date) {
         bind_date(binder, a.field, comparison, b.date);
-    } else if (!have_same_codes(a, b)) {
+    } else if (!compares_text(a, comparison, b)) {
         if (holds_dates(a) && b.literal) refuse_year(binder, &b.literal->token);
         binder->call->is_other_kind |= b.date && a.field && !a.array->layout.is_record;
         use_together(binder, term, a, b);
@@ -179,8 +178,8 @@ static struct bound_term calculated(struct binder *binder, const struct term *te
 
 static struct bound_term transformed(struct binder *binder, const struct term *term,
                                      struct bound_term item) {
-    const bool finds_nat = term->kind == TERM_CLASSIFY && item.field && item.field->is_ranked;
-    if (!finds_nat) use_as_number(binder, item);
+    if (term->kind == TERM_NOT) use_as_truth(binder, item);
+    else if (term->kind != TERM_CLASSIFY || !item.array) use_as_number(binder, item);
     const bool keeps_unit =
         term->kind == TERM_ABS || term->kind == TERM_NEGATE || term->kind == TERM_PLUS;
     return (struct bound_term){.timed = keeps_unit ? item.timed : NULL};
@@ -204,8 +203,9 @@ static struct bound_term *apply(struct binder *binder, const struct term *term,
     case TERM_ARITHMETIC: top[-1] = calculated(binder, term, top[-1], *top); return top - 1;
     case TERM_AND:
     case TERM_OR:
-        use_as_number(binder, *top);
-        top[-1] = transformed(binder, term, top[-1]);
+        use_as_truth(binder, *top);
+        use_as_truth(binder, top[-1]);
+        top[-1] = (struct bound_term){0};
         return top - 1;
     case TERM_CHAIN:
         top[1] = *top;
@@ -227,6 +227,7 @@ static void write_bound(const struct binder *binder, char *to) {
     const char *from = binder->text.start;
     for (const struct date_literal *date = binder->dates; date < binder->dates + binder->date_count;
          date++) {
+        if (!*date->number) continue;
         to = mempcpy(to, from, (size_t)(date->token->place - from));
         const int width = (int)MIN(date->token->length, sizeof date->number) - 2;
         to += snprintf(to, sizeof date->number + 2, " %-*s ", width, date->number);
@@ -242,7 +243,7 @@ static uniqd_status no_memory(uniqd_error *err) {
 static uniqd_status bind_terms(struct binder *binder, struct term *terms, struct bound_term *top) {
     const size_t count = parse(&binder->text, terms);
     for (size_t i = 0; i < count && !binder->text.status; i++) top = apply(binder, &terms[i], top);
-    use_as_number(binder, *top);
+    use_as_truth(binder, *top);
     TRY(binder->text.status);
     char *bound = binder->call->expression =
         malloc(strlen(binder->text.start) + binder->date_count * sizeof(struct date_literal) + 1);

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "client/cli/commands/operands.h"
+#include "client/cli/commands/selection.h"
 #include "client/cli/commands/sema.h"
 #include "client/cli/formats/input.h"
 #include "client/cli/output/ranking.h"
@@ -45,6 +47,24 @@ static uniqd_status check_used(const struct cli_args *args, uint64_t options, bo
     return error_set(err, UNIQD_E_INVALID, "%s is for %s, and there is none here", unused, where);
 }
 
+/* For --whole-rows: the rows of a table, or of some of its columns, are records. */
+static uniqd_status take_table_rows(struct invocation *call, struct input *input,
+                                    uniqd_error *err) {
+    const char **given = call->args.given;
+    if (!given[OPTION_WHOLE_ROWS] || given[OPTION_ROWS] || given[OPTION_OFFSETS]) return UNIQD_OK;
+    struct array *array = input->array;
+    if (input->is_container) {
+        TRY(selection_load_rows(call, array, err));
+        given[OPTION_INCLUDE] = given[OPTION_EXCLUDE] = NULL;
+        input->is_container = false;
+    } else if (array->shape.rank != 1 || !(array->layout.is_record || call_reads_table(call))) {
+        return UNIQD_OK;
+    }
+    given[OPTION_WHOLE_ROWS] = NULL;
+    call->lists_table_rows = true;
+    return UNIQD_OK;
+}
+
 static uniqd_status open_sources(struct invocation *call, uniqd_error *err) {
     const struct cli_args *args = &call->args;
     struct input inputs[INPUT_END], any = {0};
@@ -55,6 +75,7 @@ static uniqd_status open_sources(struct invocation *call, uniqd_error *err) {
         any.took_table_options |= inputs[source].took_table_options;
         any.took_header |= inputs[source].took_header;
     }
+    TRY(take_table_rows(call, &inputs[INPUT_A], err));
     call->has_containers = args->command->run_members && inputs[INPUT_A].is_container &&
                            (args->command->input_count < 2 || inputs[INPUT_B].is_container);
     const unsigned whole = call->has_containers ? MAX(args->command->input_count, 1) : 0;
@@ -85,6 +106,7 @@ uniqd_status invoke(struct invocation *call, uniqd_error *err) {
     TRY(open_sources(call, err));
     if (!call->has_containers) {
         TRY(options_check_for_arrays(&call->args, err));
+        if (args_source(&call->args, INPUT_B)) TRY(operands_pair(call, err));
         if (command->options & WITH(ORDER)) TRY(sema_check(call, err)); /* it runs a job */
     }
     TRY((call->has_containers ? command->run_members : command->run)(call, err));
@@ -98,6 +120,7 @@ uniqd_status invoke(struct invocation *call, uniqd_error *err) {
 void invocation_release(struct invocation *call) {
     answer_release(&call->answer);
     free(call->expression);
+    array_release(&call->keys);
     for (enum input_id source = 0; source < INPUT_END; source++) {
         array_release(&call->inputs[source]);
         container_close(&call->containers[source]);

@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+#include "client/cli/commands/keys.h"
 #include "client/cli/commands/listing.h"
 #include "client/cli/commands/run.h"
+#include "client/cli/commands/sema.h"
 #include "client/cli/output/statistics.h"
+#include "client/cli/util/notice.h"
 #include "client/files/arrays/arrange.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
@@ -18,10 +21,9 @@ uniqd_job job_for(const struct invocation *call, uniqd_operation operation) {
                   .min_length = args->min_length, .min_count = args->min_count,
                   .unsorted = args->given[OPTION_UNSORTED] != NULL, .invert = args_inverts(args),
                   .whole_rows = args->given[OPTION_WHOLE_ROWS] != NULL);
-    if (call->predicate.comparison) {
-        job.predicate = call->predicate;
+    if (call->predicate.comparison) job.predicate = call->predicate;
+    if (args->given[OPTION_VALUE])
         job.equality = call->seeks_nan ? UNIQD_NANS_EQUAL : UNIQD_DEFAULT_EQUALITY;
-    }
     /* So that a file equals its copy. */
     if (operation_of(&job)->source == SOURCE_PAIR && !job.equality && !job.predicate.text)
         job.equality = UNIQD_NANS_EQUAL;
@@ -78,12 +80,19 @@ static void add_index_if(struct invocation *call, const char *key, bool exists, 
     add_number_if(&call->answer.properties, key, exists, index);
 }
 
+static void explain_miss(const struct invocation *call) {
+    const char *why = call->result.count || call->result.found ? "" : sema_explain_miss(call);
+    if (*why) notice("%s: %s", call->inputs[INPUT_A].name.text, why);
+}
+
 static uniqd_status answer_with_count(struct invocation *call) {
+    explain_miss(call);
     add_number(&call->answer.properties, "count", call->result.count);
     return UNIQD_OK;
 }
 
 static uniqd_status answer_with_hit(struct invocation *call) {
+    explain_miss(call);
     add_index_if(call, "index", call->result.found, call->result.index);
     call->answer.negative = !call->result.found;
     return UNIQD_OK;
@@ -93,11 +102,16 @@ static uniqd_status answer_with_hit(struct invocation *call) {
 static uniqd_status count_nans(struct invocation *call, uniqd_error *err) {
     const struct array *array = &call->inputs[INPUT_A];
     if (call->style != STYLE_HUMAN || !call->result.count || call->predicate.comparison ||
-        call->expression || args_has_set(&call->args) || !type_has_nan(layout_type(&array->layout)))
+        call->expression || args_has_set(&call->args) || array->layout.is_record ||
+        !field_is_float(array->layout.fields))
         return UNIQD_OK;
-    const uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = array_view(array),
-                                    .predicate = uniqd_compare(UNIQD_EQ, uniqd_real(NAN)),
-                                    .equality = UNIQD_NANS_EQUAL);
+    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = array_view(array));
+    if (array->columns) {
+        job.predicate = uniqd_where("isnan(x) and not isnull(x)");
+    } else {
+        job.predicate = uniqd_compare(UNIQD_EQ, uniqd_real(NAN));
+        job.equality = UNIQD_NANS_EQUAL;
+    }
     const uniqd_result counted = call->result;
     TRY(run_job(call, &job, err));
     call->nans = call->result.count;
@@ -172,6 +186,8 @@ uniqd_status run_unique(struct invocation *call, uniqd_error *err) {
 }
 
 uniqd_status run_distinct(struct invocation *call, uniqd_error *err) {
+    const uniqd_job job = job_for(call, UNIQD_OP_DISTINCT);
+    TRY(keys_prepare(call, &job, err));
     const struct layout *layout = &call->inputs[INPUT_A].layout;
     const unsigned roles = output_roles(&call->args);
     /* The first of equal values is kept, and equal floats can differ in their bits. */
@@ -180,16 +196,19 @@ uniqd_status run_distinct(struct invocation *call, uniqd_error *err) {
     const bool order_matters =
         call->args.given[OPTION_WHOLE_ROWS] || roles & (ROLE_BIT(INDICES) | ROLE_BIT(INVERSE) |
                                                         (values_show_order ? ROLE_BIT(OUTPUT) : 0));
-    TRY((order_matters ? run_as_asked : run_as_stored)(call, job_for(call, UNIQD_OP_DISTINCT),
-                                                       roles, err));
+    TRY((order_matters ? run_as_asked : run_as_stored)(call, job, roles, err));
     return answer_with_count(call);
 }
 
 uniqd_status run_bincount(struct invocation *call, uniqd_error *err) {
     const struct array *array = &call->inputs[INPUT_A];
-    if (layout_is_coded(&array->layout) || field_is_time(array->layout.fields))
+    if (layout_text_count(&array->layout) || field_is_time(array->layout.fields))
         return error_set(err, UNIQD_E_INVALID, "bincount takes integers, but %s is %s",
                          array->name.text, layout_type_name(&array->layout));
+    if (array->columns && !array->layout.is_record)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s has missing values, which have no bin; use distinct --counts",
+                         array->name.text);
     TRY(run_as_stored(call, job_for(call, UNIQD_OP_BINCOUNT), ROLE_BIT(COUNTS), err));
     add_number(&call->answer.properties, "bins", call->answer.bins);
     return UNIQD_OK;
@@ -202,9 +221,10 @@ uniqd_status run_bincount(struct invocation *call, uniqd_error *err) {
 static uniqd_status differ_by_shape(struct invocation *call, uniqd_job job, uniqd_error *err) {
     uniqd_array *const views[] = {[INPUT_A] = &job.input, [INPUT_B] = &job.other};
     for (enum input_id source = INPUT_A; source <= INPUT_B; source++) {
-        call->inputs[source].length = 0;
-        TRY(array_arrange(&call->inputs[source], call->args.order, err));
-        *views[source] = array_view(&call->inputs[source]);
+        struct array *array = &call->inputs[source];
+        if (!array->columns) array->length = 0;
+        TRY(array_arrange(array, array->order, err));
+        *views[source] = uniqd_subarray(array_view(array), 0, 0);
     }
     TRY(run_job(call, &job, err));
     call->result.equal = call->result.found = false;

@@ -1,7 +1,7 @@
 #include "client/cli/commands/members.h"
 
-#include "client/cli/arrays/constant.h"
 #include "client/cli/commands/batch.h"
+#include "client/cli/commands/operands.h"
 #include "client/cli/commands/selection.h"
 #include "client/cli/commands/sema.h"
 #include "client/cli/util/progress_line.h"
@@ -13,7 +13,8 @@
 struct member_count {
     const char *name;
     uint64_t length;
-    bool could_match; /* so that the answer is incomplete unless it was run */
+    bool could_match;    /* so that the answer is incomplete unless it was run */
+    const char *if_none; /* a note for a count of 0 */
     struct member_run run;
 };
 
@@ -28,24 +29,20 @@ static bool wants_listings(const struct cli_args *args) {
 /* For a member whose predicate was refused. When in doubt, it could match. */
 static bool could_match(const struct invocation *member) {
     const struct array *array = &member->inputs[INPUT_A];
-    const struct field *field = array->layout.fields;
-    const char *value = member->args.given[OPTION_VALUE];
-    if (!array->length) return false;
-    if (args_inverts(&member->args)) return true;
-    if (!field || array->layout.is_record || !field->unsupported) return !member->is_other_kind;
-    const bool seeks_numbers =
-        member->args.given[OPTION_WHERE] || (value && constant_is_nan(value)) ||
-        (args_has_set(&member->args) && !layout_is_coded(&member->inputs[INPUT_B].layout));
-    return !field->is_string || !seeks_numbers;
+    return array->length && (args_inverts(&member->args) || !member->is_other_kind);
 }
 
-/* Each member converts the set to its own units and codes, and codes are rewritten in place. */
+/* Each member converts the set to its own units, and its own order of fields. */
 static uniqd_status lend_set(struct invocation *call, struct invocation *member, uniqd_error *err) {
-    struct array *set = &call->inputs[INPUT_B], *lent = &member->inputs[INPUT_B];
+    struct array *set = &call->inputs[INPUT_B];
     if (!args_has_set(&call->args)) return UNIQD_OK;
     TRY(array_arrange(set, set->order, err));
-    TRY(array_borrow(set, lent, err));
-    return layout_is_coded(&lent->layout) ? array_own(lent, err) : UNIQD_OK;
+    return array_borrow(set, &member->inputs[INPUT_B], err);
+}
+
+static uniqd_status check_member(struct invocation *member, uniqd_error *err) {
+    if (args_has_set(&member->args)) TRY(operands_pair(member, err));
+    return sema_check(member, err);
 }
 
 /* distinct has no job over many arrays, and may list each member's values. */
@@ -66,10 +63,10 @@ static uniqd_status ask_member(struct member_batch *batch, struct invocation *me
     struct container *container = &batch->call->containers[INPUT_A];
     TRY(lend_set(batch->call, member, err));
     const uniqd_status loaded = container_load(container, index, member->inputs, err);
-    uniqd_status status = loaded == UNIQD_OK ? sema_check(member, err) : loaded;
-    *out = (struct member_count){container->names[index], member->inputs->length,
-                                 loaded != UNIQD_OK || could_match(member),
-                                 .run.may_be_refused = true};
+    uniqd_status status = loaded == UNIQD_OK ? check_member(member, err) : loaded;
+    *out = (struct member_count){
+        container->names[index], member->inputs->length, loaded != UNIQD_OK || could_match(member),
+        status == UNIQD_OK ? sema_explain_miss(member) : "", .run.may_be_refused = true};
     batch->call->seeks_nan |= member->seeks_nan;
     if (status == UNIQD_OK && is_count(&member->args))
         return batch_add(batch, member, UNIQD_OP_COUNT, &out->run, err);
@@ -105,7 +102,8 @@ static void add_line(struct invocation *call, const struct member_count *member,
     add_number_if(line, "length", run->was_run, member->length);
     if (is_count(&call->args))
         add_percent(line, "percent", run->result.count, run->was_run ? member->length : 0);
-    add_text(line, "note", run->note.message);
+    add_text(line, "note",
+             run->was_run && !run->result.count ? member->if_none : run->note.message);
     call->result.count += run->result.count;
     call->members.asked += run->was_run;
     call->members.with_hits += run->result.count > 0;

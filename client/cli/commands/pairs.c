@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/cli/commands/batch.h"
+#include "client/cli/commands/operands.h"
 #include "client/cli/commands/selection.h"
 #include "client/cli/commands/sema.h"
 #include "client/cli/output/statistics.h"
@@ -21,8 +22,8 @@ struct paired_members {
     struct member_run run;
 };
 
-/* A unit is converted, so of times only the kind counts. No other type is like an unsupported one.
- */
+/* Of times and text only the kind counts, and no unit or width. No other type is like an
+ * unsupported one. */
 static bool types_match(const struct layout *a, const struct layout *b, bool by_kind) {
     if (a->is_record != b->is_record || a->count != b->count) return false;
     for (unsigned i = 0; i < a->count; i++) {
@@ -30,8 +31,8 @@ static bool types_match(const struct layout *a, const struct layout *b, bool by_
         if (left->count != right->count ||
             strcmp(field_kind_name(left), field_kind_name(right)) != 0)
             return false;
-        const bool by_name =
-            left->unsupported || right->unsupported || (!by_kind && !field_is_time(left));
+        const bool by_name = left->unsupported || right->unsupported ||
+                             (!by_kind && !field_is_time(left) && !field_is_text(left));
         if (by_name && strcmp(field_type_name(left), field_type_name(right)) != 0) return false;
     }
     return true;
@@ -44,9 +45,10 @@ static bool view_as_bytes(struct array *array) {
         array->length = array_data_bytes(array);
         array->shape = (struct array_shape){1, {array->length}};
     }
+    if (layout_check_types(layout, NULL) == UNIQD_OK) return false;
     bool has_changed = false;
     for (struct field *field = layout->fields; field < layout->fields + layout->count; field++) {
-        if (!field->unsupported || !field->bytes) continue;
+        if (!(field->unsupported || field_is_text(field)) || !field->bytes) continue;
         *field = (struct field){.type = UNIQD_U8,
                                 .count = field->bytes,
                                 .offset = field->offset,
@@ -59,6 +61,11 @@ static bool view_as_bytes(struct array *array) {
 static void note_other_form(const struct array *a, const struct array *b,
                             struct paired_members *out) {
     const char *in_a = layout_type_name(&a->layout), *in_b = layout_type_name(&b->layout);
+    if (!a->layout.is_record && !b->layout.is_record &&
+        a->layout.fields->has_zone != b->layout.fields->has_zone) {
+        in_a = field_kind_name(a->layout.fields);
+        in_b = field_kind_name(b->layout.fields);
+    }
     const bool same_shape = shapes_match(&a->shape, &b->shape);
     out->status = same_shape ? "another type" : "another shape";
     out->run.may_be_refused = true;
@@ -68,17 +75,19 @@ static void note_other_form(const struct array *a, const struct array *b,
                      in_b, shape_text(&b->shape).text);
 }
 
-/* A tolerance is meant for the numbers. Returns whether these are compared exactly. */
+/* A tolerance is meant for the numbers, and of a table's for the floats. Returns whether these are
+ * compared exactly. */
 static bool fit_tolerance(struct invocation *member, uniqd_error *note) {
     struct array *a = &member->inputs[INPUT_A], *b = &member->inputs[INPUT_B];
     const bool as_bytes = view_as_bytes(a) && view_as_bytes(b);
-    const bool is_exact = as_bytes || layout_is_coded(&a->layout);
-    if (is_exact) {
+    const bool is_exact = as_bytes || layout_text_count(&a->layout) == a->layout.count;
+    if (is_exact || (call_reads_table(member) && !field_is_float(a->layout.fields) &&
+                     !field_is_float(b->layout.fields)))
         member->args.rtol = member->args.atol = 0;
-        member->args.given[OPTION_SAME] = NULL;
-    }
+    if (is_exact) member->args.given[OPTION_SAME] = NULL;
     if (as_bytes) error_format(note, "compared as bytes");
-    if (member->args.rtol && layout_date_count(&a->layout) == a->layout.count) {
+    if (member->args.rtol &&
+        layout_date_count(&a->layout) + layout_text_count(&a->layout) == a->layout.count) {
         member->args.rtol = 0;
         error_format(note, "dates, compared without --rtol");
     }
@@ -87,11 +96,15 @@ static bool fit_tolerance(struct invocation *member, uniqd_error *note) {
 
 static uniqd_status add_pair(struct member_batch *batch, struct invocation *member,
                              struct paired_members *out, uniqd_error *err) {
-    const struct container *containers = batch->call->containers;
     const struct array *a = &member->inputs[INPUT_A], *b = &member->inputs[INPUT_B];
-    const bool ignores_types = member->args.given[OPTION_IGNORE_TYPES] ||
-                               containers[INPUT_A].format->guesses_types ||
-                               containers[INPUT_B].format->guesses_types;
+    const bool ignores_types = member->args.given[OPTION_IGNORE_TYPES] || call_reads_table(member);
+    const uniqd_status paired = operands_pair(member, err);
+    if (paired == UNIQD_E_INVALID && a->layout.is_record) {
+        out->status = "another type";
+        out->run.note = *err;
+        return UNIQD_OK;
+    }
+    TRY(paired);
     const bool same_shape = shapes_match(&a->shape, &b->shape);
     if (!same_shape || !types_match(&a->layout, &b->layout, ignores_types))
         note_other_form(a, b, out);
@@ -126,14 +139,14 @@ static uniqd_status compare_all(struct member_batch *batch, uniqd_error *err) {
         if (!member_is_chosen(&call->args, a->names[i])) continue;
         struct paired_members *pair = &pairs[(*count)++];
         pair->name = a->names[i];
-        pair->is_missing = !container_has(b, pair->name, &other);
+        pair->is_missing = !container_pair(a, i, b, &other);
         progress_at_member(i, a->count);
         if (pair->is_missing) pair->status = "missing in B";
         else TRY(load_pair(batch, (unsigned[]){i, other}, pair, err));
         call->members.paired += !pair->is_missing;
     }
     for (unsigned i = 0; i < b->count; i++)
-        if (member_is_chosen(&call->args, b->names[i]) && !container_has(a, b->names[i], &other))
+        if (member_is_chosen(&call->args, b->names[i]) && !container_pair(b, i, a, &other))
             pairs[(*count)++] =
                 (struct paired_members){b->names[i], "missing in A", .is_missing = true};
     return batch_run(batch, err);
@@ -142,11 +155,11 @@ static uniqd_status compare_all(struct member_batch *batch, uniqd_error *err) {
 /* The shortest start of a name in one, up to a dot, without which the other has that name. */
 static bool find_prefix(const struct container *one, const struct container *other,
                         struct short_text *out) {
-    for (unsigned i = 0, unused; i < one->count; i++) {
+    for (unsigned i = 0; i < one->count; i++) {
         const char *name = one->names[i];
         const size_t most = strnlen(name, sizeof out->text - 1);
         for (size_t length = 1; length < most; length++) {
-            if (name[length - 1] != '.' || !container_has(other, name + length, &unused)) continue;
+            if (name[length - 1] != '.' || !container_has(other, name + length)) continue;
             snprintf(out->text, sizeof out->text, "%.*s", (int)length, name);
             return true;
         }
@@ -230,8 +243,9 @@ uniqd_status compare_members(struct invocation *call, uniqd_error *err) {
     TRY(selection_refuse_options(call, WITH(ROWS) | WITH(OFFSETS) | WITH(OUTPUT) | WITH(FIRST),
                                  err));
     struct container *a = &call->containers[INPUT_A], *b = &call->containers[INPUT_B];
-    TRY(container_sort(a, call->args.given[OPTION_STRIP_PREFIX], err));
-    TRY(container_sort(b, call->args.given[OPTION_STRIP_PREFIX], err));
+    const char *prefixes = call->args.given[OPTION_STRIP_PREFIX];
+    TRY(container_sort(a, prefixes, a->format->guesses_types, err));
+    TRY(container_sort(b, prefixes, b->format->guesses_types, err));
     TRY(selection_check(call, err));
     TRY(answer_begin_members(&call->answer, a->count + b->count, sizeof(struct paired_members),
                              err));

@@ -17,9 +17,10 @@ static uniqd_status use_offsets(struct array *offsets, uniqd_job *job, uniqd_err
     if (offsets->shape.rank != 1)
         return error_set(err, UNIQD_E_INVALID, "--offsets takes a 1-D array, but %s is %u-D",
                          offsets->name.text, offsets->shape.rank);
-    if (layout_is_coded(&offsets->layout))
-        return error_set(err, UNIQD_E_INVALID, "--offsets takes integers, but %s is text",
-                         offsets->name.text);
+    if (offsets->columns || layout_text_count(&offsets->layout))
+        return error_set(err, UNIQD_E_INVALID, "--offsets takes integers, but %s %s",
+                         offsets->name.text,
+                         layout_text_count(&offsets->layout) ? "is text" : "has missing values");
     if (!offsets->length)
         return error_set(err, UNIQD_E_INVALID, "--offsets needs at least a 0, but %s is empty",
                          offsets->name.text);
@@ -86,11 +87,17 @@ uniqd_status run_prepare(struct invocation *call, uniqd_job *job, enum order ord
                                   [INPUT_CARRY] = &job->carry};
     for (enum input_id source = 0; source < COUNT_OF(views); source++) {
         if (!args_source(&call->args, source)) continue;
-        struct array *array = &call->inputs[source];
+        const bool has_keys = source == INPUT_A && call->keys.layout.count;
+        struct array *array = has_keys ? &call->keys : &call->inputs[source];
         TRY(array_arrange(array, views[source] == &job->set ? array->order : order, err));
-        *views[source] = array_view(array);
+        /* Columns that lie apart are carried by their indices; see gather.h. */
+        if (source != INPUT_CARRY || !array->columns) *views[source] = array_view(array);
     }
     return rows_set(call, job, err);
+}
+
+static bool is_named(const uniqd_array *array) {
+    return (array->children ? array->children : array)->named;
 }
 
 /* In elements; 0 if the job cannot be cut, or the daemon has all of it already. */
@@ -98,7 +105,7 @@ static uint64_t window_length(const uniqd_job *job) {
     if (job_roles(job) & ~(ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | ROLE_BIT(SET)) ||
         job_has_rows(job) || operation_of(job)->may_sort || job->min_length > 1)
         return 0;
-    if (job->input.named && (!job->other.type || job->other.named)) return 0;
+    if (is_named(&job->input) && (!job->other.type || is_named(&job->other))) return 0;
     const size_t size = MAX(uniqd_element_size(job->input), uniqd_element_size(job->other));
     return MAX(WINDOW_BYTES / size, MIN_PROBES_PER_KEY * job->set.length);
 }
@@ -135,7 +142,7 @@ uniqd_status run_job(struct invocation *call, const uniqd_job *job, uniqd_error 
     const uniqd_status status =
         run_in_windows(call->client, job, call->inputs[INPUT_A].name.text, &call->result, err);
     for (enum input_id source = 0; source < INPUT_END; source++)
-        TRY(memory_check_file(call->inputs[source].data, err));
+        TRY(array_check_file(&call->inputs[source], err));
     return status_has_result(status) ? UNIQD_OK : status;
 }
 
@@ -143,10 +150,11 @@ uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t 
                                 uniqd_error *err) {
     for (unsigned i = 0; i < answer->column_count; i++) {
         struct answer_column *column = &answer->columns[i];
+        if (column->source) continue;
         const bool is_compacted = column_extent(column) == EXTENT_KEPT;
         TRY(column_reserve(column, is_compacted ? capacity : job_min_capacity(job, column->role),
                            err));
-        *job_field(job, column->filled_as) = array_view(&column->array);
+        *job_field(job, column->role) = array_view(&column->array);
     }
     return UNIQD_OK;
 }
@@ -154,7 +162,7 @@ uniqd_status run_attach_columns(struct answer *answer, uniqd_job *job, uint64_t 
 bool run_can_leave_daemon(const struct invocation *call) {
     bool has_named = false;
     for (enum input_id source = 0; source < INPUT_END; source++)
-        has_named |= call->inputs[source].named.reference != NULL;
+        has_named |= array_is_named(&call->inputs[source]);
     uniqd_place on = call->args.on;
     const char *by_default = getenv("UNIQD_ON");
     if (by_default) place_from_name(by_default, &on);
@@ -189,8 +197,9 @@ uniqd_status run_into_columns(struct invocation *call, uniqd_job *job, uint64_t 
             return error_set(err, UNIQD_E_SYSTEM, "a file changed while it was being read");
     }
     for (unsigned i = 0; i < answer->column_count; i++)
-        answer->columns[i].array.length =
-            job_written(job, &call->result, answer->columns[i].filled_as);
+        if (!answer->columns[i].source)
+            answer->columns[i].array.length =
+                job_written(job, &call->result, answer->columns[i].role);
     rows_mark_misses(call, job);
     return UNIQD_OK;
 }

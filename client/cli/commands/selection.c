@@ -1,6 +1,7 @@
 #include "client/cli/commands/selection.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -49,4 +50,18 @@ uniqd_status selection_refuse_options(const struct invocation *call, uint64_t op
     if (!given) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID, "%s is for one array; name it, as in %s:NAME", given,
                      call->containers[INPUT_A].name.text);
+}
+
+uniqd_status selection_load_rows(struct invocation *call, struct array *out, uniqd_error *err) {
+    struct container *table = &call->containers[INPUT_A];
+    TRY(selection_check(call, err));
+    if (!table->count) return error_set(err, UNIQD_E_INVALID, "%s is empty", table->name.text);
+    unsigned *chosen = calloc(table->count, sizeof *chosen), count = 0;
+    if (!chosen) return error_set(err, UNIQD_E_NOMEM, "no memory for the columns");
+    for (unsigned i = 0; i < table->count; i++)
+        if (member_is_chosen(&call->args, table->names[i])) chosen[count++] = i;
+    const uniqd_status status = container_load_records(table, chosen, count, true, out, err);
+    free(chosen);
+    if (status != UNIQD_OK || out->shape.rank == 1) return status;
+    return selection_refuse_options(call, WITH(WHOLE_ROWS), err);
 }

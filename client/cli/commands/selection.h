@@ -13,3 +13,6 @@ uniqd_status selection_check(const struct invocation *call, uniqd_error *err);
 /* Refuses any of these options, as being for one array. */
 uniqd_status selection_refuse_options(const struct invocation *call, uint64_t options,
                                       uniqd_error *err);
+
+/* The chosen members of A, which must be 1-D, as the fields of records. */
+uniqd_status selection_load_rows(struct invocation *call, struct array *out, uniqd_error *err);

@@ -7,80 +7,9 @@
 #include "client/cli/arrays/constant.h"
 #include "client/cli/arrays/times.h"
 #include "client/cli/commands/expression.h"
+#include "client/cli/commands/operands.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-
-const char *field_kind_name(const struct field *field) {
-    if (field->dictionary) return "text";
-    if (!field_is_time(field)) return "numbers";
-    return field_is_date(field) ? "datetimes" : "timedeltas";
-}
-
-static bool is_plain(const struct field *field) {
-    return !field->dictionary && !field_is_time(field);
-}
-
-/* Fields pair by position, so text or times need the same kind on the other side. */
-static uniqd_status check_kinds(struct invocation *call, uniqd_error *err) {
-    static const struct field absent;
-    struct array *a = &call->inputs[INPUT_A], *b = &call->inputs[INPUT_B];
-    for (unsigned i = 0; i < MAX(a->layout.count, b->layout.count); i++) {
-        const struct field *left = i < a->layout.count ? &a->layout.fields[i] : &absent;
-        const struct field *right = i < b->layout.count ? &b->layout.fields[i] : &absent;
-        if (is_plain(left) && is_plain(right)) continue;
-        if (left == &absent || right == &absent)
-            return error_set(err, UNIQD_E_INVALID, "%s has %s, but %s has %u", a->name.text,
-                             text_counted(a->layout.count, "field").text, b->name.text,
-                             b->layout.count);
-        if (strcmp(field_kind_name(left), field_kind_name(right)) == 0) continue;
-        if (left->unsupported || right->unsupported) /* which is of no kind, and the real cause */
-            return array_describe(left->unsupported ? a : b, err);
-        call->is_other_kind = !a->layout.is_record && !b->layout.is_record;
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s has %s where %s has %s; --dtype may read both alike", a->name.text,
-                         field_kind_name(left), b->name.text, field_kind_name(right));
-    }
-    return UNIQD_OK;
-}
-
-static bool is_all_plain(const struct layout *layout) {
-    for (unsigned i = 0; i < layout->count; i++)
-        if (!is_plain(&layout->fields[i])) return false;
-    return true;
-}
-
-/* A table with no rows is read as numbers, but has as much claim to be text or times. */
-static uniqd_status match_if_empty(struct array *array, const struct array *other,
-                                   uniqd_error *err) {
-    if (array->length || !is_all_plain(&array->layout) || is_all_plain(&other->layout))
-        return UNIQD_OK;
-    array_release(array);
-    *array = (struct array){array->name, .shape = {1, {0}}};
-    TRY(layout_copy(&other->layout, true, &array->layout, err));
-    return array_reserve(array, err);
-}
-
-/* Codes are made by this process, and so lie in the array's own memory. */
-static struct coded_text codes_of(struct array *array, unsigned index) {
-    struct field *field = &array->layout.fields[index];
-    return (struct coded_text){&field->dictionary, (char *)array->data + field->offset,
-                               array->length, array->stride};
-}
-
-static uniqd_status unify_fields(struct invocation *call, uniqd_error *err) {
-    struct array *arrays = call->inputs;
-    const unsigned count = args_source(&call->args, INPUT_B) ? 2 : 1;
-    for (unsigned i = 0; i < count && args_has_set(&call->args); i++)
-        TRY(match_if_empty(&arrays[i], &arrays[!i], err));
-    if (count == 2) TRY(check_kinds(call, err));
-    for (unsigned i = 0; i < arrays->layout.count; i++) {
-        const struct field *field = &arrays->layout.fields[i];
-        if (field_is_time(field)) TRY(times_unify(arrays, count, i, err));
-        else if (field->dictionary && count == 2)
-            TRY(dictionary_unite(codes_of(&arrays[0], i), codes_of(&arrays[1], i), err));
-    }
-    return UNIQD_OK;
-}
 
 /* Whether the elements that match are those of --value, or else the non-zero ones. */
 static bool compares_with_constant(const struct cli_args *args) {
@@ -88,30 +17,55 @@ static bool compares_with_constant(const struct cli_args *args) {
            !args_has_set(args);
 }
 
-/* Codes keep equality and order, and nothing else. */
-static uniqd_status check_use(const struct cli_args *args, const struct array *array,
-                              const struct field *field, uniqd_error *err) {
-    if (args->rtol || args->atol) return refuse_codes(array, field, "a tolerance", err);
-    if (array->layout.is_record && compares_with_constant(args))
-        return refuse_codes(array, field, "a test of whole records", err);
-    return UNIQD_OK;
-}
-
-/* It would grow with the time since 1970, and a job has one tolerance for all fields. */
-static uniqd_status check_rtol(const struct cli_args *args, const struct array *array,
-                               uniqd_error *err) {
-    if (!args->rtol || !layout_date_count(&array->layout)) return UNIQD_OK;
+/* A job has one tolerance for all its numbers, but a table's integers are ids and counts. */
+static uniqd_status check_table_tolerance(const struct invocation *call, uniqd_error *err) {
+    const struct layout *a = &call->inputs[INPUT_A].layout, *b = &call->inputs[INPUT_B].layout;
+    if (!call_reads_table(call) || a->count != b->count) return UNIQD_OK;
+    const struct field *exact = NULL;
+    bool has_floats = false;
+    for (unsigned i = 0; i < a->count; i++) {
+        const struct field *field = &a->fields[i];
+        if (field_is_float(field) || field_is_float(&b->fields[i])) has_floats = true;
+        else if (!field_is_text(field) && (call->args.atol || !field_is_date(field))) exact = field;
+    }
+    if (!has_floats || !exact) return UNIQD_OK;
     return error_set(err, UNIQD_E_INVALID,
-                     "%s holds datetimes, for which --rtol has no meaning; %s", array->name.text,
-                     array->layout.is_record ? "compare the other fields apart, as FILE:F1,F2"
-                                             : "--atol counts their unit");
+                     "a tolerance is for a table's floats, which '%s' is not; compare the whole "
+                     "tables, and choose columns with --include",
+                     text_shortened(exact->name).text);
 }
 
-/* With no --value, non-empty text matches, as non-zero numbers do. */
-static uniqd_predicate text_predicate(const struct field *field, const char *value) {
-    uint32_t code;
-    dictionary_find(field->dictionary, value ? value : "", &code);
-    return uniqd_compare(value ? UNIQD_EQ : UNIQD_NE, uniqd_uint(code));
+static uniqd_status check_tolerance(const struct invocation *call, uniqd_error *err) {
+    const struct array *array = &call->inputs[INPUT_A];
+    const struct layout *layout = &array->layout;
+    if (!call->args.rtol && !call->args.atol) return UNIQD_OK;
+    const unsigned texts = layout_text_count(layout);
+    if (texts == layout->count)
+        return error_set(err, UNIQD_E_INVALID, "%s holds text, which has no tolerance",
+                         array->name.text);
+    if (call->args.rtol && texts + layout_date_count(layout) == layout->count)
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s holds datetimes, for which --rtol has no meaning; --atol counts their "
+                         "unit",
+                         array->name.text);
+    return check_table_tolerance(call, err);
+}
+
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for an expression");
+}
+
+/* An empty cell of a table is missing, and is what the empty text is meant to find. */
+static uniqd_status seek_text(struct invocation *call, const char *value, uniqd_error *err) {
+    static const char start[] = "x == '", or_missing[] = "' or isnull(x)";
+    char *to = call->expression = malloc(sizeof start + 2 * strlen(value) + sizeof or_missing);
+    if (!to) return no_memory(err);
+    to = stpcpy(to, start);
+    for (const char *at = value; *at; *to++ = *at++)
+        if (*at == '\'' || *at == '\\') *to++ = '\\';
+    stpcpy(to, *value ? "'" : or_missing);
+    if (strlen(call->expression) <= UNIQD_MAX_TEXT) return UNIQD_OK;
+    return error_set(err, UNIQD_E_LIMIT, "--value is too long; put it in a file, for --in");
 }
 
 /* What has only digits and marks, such as 1,500 or 01/02/2024, may be misspelled. */
@@ -146,7 +100,7 @@ static uniqd_status time_sought(struct invocation *call, const char *value, uniq
     const uniqd_scalar whole = constant_for(value, UNIQD_I64);
     const bool fits =
         whole.kind == UNIQD_SIGNED || (whole.kind == UNIQD_UNSIGNED && whole.as.i >= 0);
-    *out = fits ? times_scalar(field, whole.as.i) : uniqd_real(NAN);
+    *out = fits ? whole : uniqd_real(NAN);
     return UNIQD_OK;
 }
 
@@ -160,7 +114,7 @@ static uniqd_status seek_complex(struct invocation *call, const char *value, siz
                  real_bytes ? value : "0", (int)strlen(imaginary) - 1, imaginary) >= 0)
         return UNIQD_OK;
     call->expression = NULL;
-    return error_set(err, UNIQD_E_NOMEM, "no memory for an expression");
+    return no_memory(err);
 }
 
 static uniqd_status set_predicate(struct invocation *call, uniqd_error *err) {
@@ -168,10 +122,14 @@ static uniqd_status set_predicate(struct invocation *call, uniqd_error *err) {
     const struct field *field = array->layout.is_record ? &(struct field){0} : array->layout.fields;
     const char *value = call->args.given[OPTION_VALUE];
     if (!compares_with_constant(&call->args)) return UNIQD_OK;
-    if (field->dictionary) call->predicate = text_predicate(field, value);
-    if (field->dictionary || !value) return UNIQD_OK;
+    if (array->layout.is_record && layout_text_count(&array->layout))
+        return error_set(err, UNIQD_E_INVALID,
+                         "%s holds text in records; test a field, as in --where \"x.name == 'a'\"",
+                         array->name.text);
+    if (!value) return UNIQD_OK;
+    if (field_is_text(field)) return seek_text(call, value, err);
     size_t real_bytes;
-    if (field->type && is_plain(field) && constant_is_complex(value, &real_bytes))
+    if (field->type && !field_is_time(field) && constant_is_complex(value, &real_bytes))
         return seek_complex(call, value, real_bytes, err);
     call->seeks_nan =
         constant_is_nan(value) || (field_is_time(field) && strcasecmp(value, "nat") == 0);
@@ -186,12 +144,23 @@ static uniqd_status set_predicate(struct invocation *call, uniqd_error *err) {
 }
 
 uniqd_status sema_check(struct invocation *call, uniqd_error *err) {
-    const struct array *array = &call->inputs[INPUT_A];
-    TRY(unify_fields(call, err));
-    TRY(check_rtol(&call->args, array, err));
-    for (unsigned i = 0; i < array->layout.count; i++)
-        if (field_is_coded(&array->layout.fields[i]))
-            TRY(check_use(&call->args, array, &array->layout.fields[i], err));
+    if (args_source(&call->args, INPUT_B)) TRY(operands_unify(call, err));
+    TRY(check_tolerance(call, err));
     TRY(expression_bind(call, err));
     return set_predicate(call, err);
+}
+
+const char *sema_explain_miss(const struct invocation *call) {
+    enum { SAMPLE = 16 };
+    const struct array *array = &call->inputs[INPUT_A];
+    const char *value = call->args.given[OPTION_VALUE];
+    if (!value || !array->columns || !field_is_text(array->layout.fields) ||
+        array_is_named(array) || !strpbrk(value, "0123456789") || !constant_is_valid(value))
+        return "";
+    for (uint64_t i = 0; i < MIN(array->length, SAMPLE); i++) {
+        const struct cell text = array_value(array, 0, i);
+        if (cell_bytes(text) && (is_digit(*text.start) || *text.start == '+' || *text.start == '-'))
+            return "it is text, so --value matches only that very spelling; --dtype reads numbers";
+    }
+    return "";
 }

@@ -1,11 +1,11 @@
-/* Type checking, and lowering text and times to the numbers that a job works on. */
+/* Checking a question against the types of its arrays, and putting it in the library's terms. */
 #pragma once
 
 #include "client/cli/output/invocation.h"
 
-/* Unifies the inputs' dictionaries and units, sets call->predicate or call->expression, and
- * refuses arithmetic on dictionary codes. */
+/* After operands_pair(), if there are two. Sets call->predicate or call->expression. */
 uniqd_status sema_check(struct invocation *call, uniqd_error *err);
 
-/* "numbers", "text", "datetimes" or "timedeltas": only fields of one kind can be compared. */
-const char *field_kind_name(const struct field *field);
+/* After a search for --value that found nothing: why, if it looks as if numbers were meant to be
+ * compared with text; else "". */
+const char *sema_explain_miss(const struct invocation *call);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "client/cli/commands/saving.h"
 #include "client/cli/formats/named.h"
-#include "client/cli/formats/save.h"
 #include "client/cli/util/progress_line.h"
 #include "client/files/arrays/time_unit.h"
 #include "proto/util/base.h"
@@ -136,7 +136,7 @@ static void add_totals(struct invocation *call, unsigned members, uint64_t bytes
 static uniqd_status write_members(struct invocation *call, uniqd_writer *writer, uint64_t *bytes,
                                   uniqd_error *err) {
     struct container *container = &call->containers[INPUT_A];
-    TRY(container_sort(container, call->args.given[OPTION_STRIP_PREFIX], err));
+    TRY(container_sort(container, call->args.given[OPTION_STRIP_PREFIX], false, err));
     for (unsigned i = 0; i < container->count; i++) {
         struct array array;
         progress_at_member(i, container->count);
@@ -155,8 +155,10 @@ uniqd_status run_put(struct invocation *call, uniqd_error *err) {
         call->args.given[OPTION_PUBLIC] ? UNIQD_PUBLIC : UNIQD_PRIVATE;
     uniqd_writer *writer;
     uint64_t bytes = 0;
-    TRY(uniqd_put_begin(call->client, args_name(&call->args), visibility,
-                        array->layout.is_picked ? 0 : array_data_bytes(array), &writer, err));
+    TRY(uniqd_put_begin(
+        call->client, args_name(&call->args), visibility,
+        array->layout.is_picked || layout_text_count(&array->layout) ? 0 : array_data_bytes(array),
+        &writer, err));
     const uniqd_status status = call->has_containers ? write_members(call, writer, &bytes, err)
                                                      : named_write(writer, "", array, err);
     if (status != UNIQD_OK) {
@@ -171,7 +173,7 @@ uniqd_status run_put(struct invocation *call, uniqd_error *err) {
 
 static uniqd_status save(struct invocation *call, const struct saved *items, unsigned count,
                          uniqd_error *err) {
-    TRY(save_arrays(call->args.given[OPTION_OUTPUT], items, count, err));
+    TRY(save_in_format(call->args.given[OPTION_OUTPUT], items, count, err));
     uint64_t bytes = 0;
     for (unsigned i = 0; i < count; i++) bytes += array_data_bytes(items[i].array);
     add_totals(call, count, bytes);

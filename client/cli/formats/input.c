@@ -43,6 +43,8 @@ static void forget_times(struct input *input, const char *dtype) {
         struct field *field = &input->array->layout.fields[i];
         if (!field_is_time(field)) continue;
         *field->code = '\0';
+        field->type = UNIQD_I64;
+        if (input->array->columns) array_column(input->array, i)->values.view.type = UNIQD_I64;
         input->took_dtype = true;
     }
 }

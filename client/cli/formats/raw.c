@@ -31,7 +31,7 @@ bool raw_parse_dtype(const char *text, struct field *out) {
     *out = (struct field){.type = numpys && (has_order || !ours) ? numpys : ours};
     if (strlen(code) < sizeof out->code && time_unit_parse(code, &(struct time_unit){0})) {
         snprintf(out->code, sizeof out->code, "%s", code);
-        out->type = UNIQD_I64;
+        out->type = *code == 'M' ? UNIQD_TIME : UNIQD_DURATION;
     }
     out->bytes = (uint32_t)type_size(out->type);
     out->big_endian = text[0] == '>' && out->bytes > 1;

@@ -37,10 +37,9 @@ static void remove_temp_on_interrupt(void) {
 
 uniqd_status save_check_name(const char *path, uniqd_error *err) {
     if (text_ends_with(path, ".npy") || text_ends_with(path, ".npz") ||
-        text_ends_with(path, ".safetensors"))
+        text_ends_with(path, ".safetensors") || text_ends_with(path, ".csv"))
         return UNIQD_OK;
-    return error_set(err, UNIQD_E_INVALID,
-                     "'%s' must end in .npy, .npz or .safetensors; for text, redirect the output",
+    return error_set(err, UNIQD_E_INVALID, "'%s' must end in .npy, .npz, .safetensors or .csv",
                      text_shortened(path).text);
 }
 
@@ -53,8 +52,8 @@ uniqd_status save_check_count(const char *path, const struct saved *items, unsig
                                  items[i].name);
     return error_set(
         err, UNIQD_E_INVALID,
-        "a .npy file holds one array, but the answer has %u (%s); end the name in .npz", count,
-        names);
+        "a .npy file holds one array, but the answer has %u (%s); end the name in .npz or .csv",
+        count, names);
 }
 
 static mode_t mode_of_new_files(void) {
@@ -72,7 +71,8 @@ struct file_to_save {
     char *tensors_header;       /* ...or else this */
 };
 
-static bool write_contents(int fd, const struct file_to_save *contents) {
+static bool write_arrays(int fd, const void *context) {
+    const struct file_to_save *contents = context;
     if (contents->tensors_header)
         return safetensors_write(fd, contents->tensors_header, contents->items, contents->count);
     if (contents->is_archive) return npz_write(fd, contents->members, contents->count);
@@ -81,7 +81,8 @@ static bool write_contents(int fd, const struct file_to_save *contents) {
            write_all(fd, only->data, only->bytes);
 }
 
-static bool write_temp(const char *beside, mode_t mode, const struct file_to_save *contents) {
+static bool write_temp(const char *beside, mode_t mode, file_writer *write_contents,
+                       const void *contents) {
     const char *slash = strrchr(beside, '/');
     snprintf(temp_path, sizeof temp_path, "%.*s.uniqctl-XXXXXX",
              slash ? (int)(slash + 1 - beside) : 0, beside);
@@ -94,8 +95,8 @@ static bool write_temp(const char *beside, mode_t mode, const struct file_to_sav
     return close(fd) == 0 && written;
 }
 
-static uniqd_status replace(const char *path, const struct file_to_save *contents,
-                            uniqd_error *err) {
+uniqd_status save_file(const char *path, file_writer *write_contents, const void *contents,
+                       uniqd_error *err) {
     /* As with a plain write, a link is followed and an old file's permissions hold. */
     const struct short_text name = text_shortened(path);
     char resolved[PATH_MAX];
@@ -106,8 +107,8 @@ static uniqd_status replace(const char *path, const struct file_to_save *content
                          name.text);
     const char *target = replaces ? resolved : path;
     const mode_t mode = replaces ? old.st_mode & ACCESSPERMS : mode_of_new_files();
-    if ((replaces && access(target, W_OK) != 0) || !write_temp(target, mode, contents) ||
-        rename(temp_path, target) != 0) {
+    if ((replaces && access(target, W_OK) != 0) ||
+        !write_temp(target, mode, write_contents, contents) || rename(temp_path, target) != 0) {
         error_format_errno(err, "cannot write %s", name.text);
         remove_temp();
         return UNIQD_E_SYSTEM;
@@ -132,6 +133,8 @@ static uniqd_status prepare_members(struct file_to_save *contents, uniqd_error *
 uniqd_status save_arrays(const char *path, const struct saved *items, unsigned count,
                          uniqd_error *err) {
     TRY(save_check_count(path, items, count, err));
+    for (unsigned i = 0; i < count; i++)
+        if (items[i].array->columns) TRY(array_export(items[i].array, err));
     struct file_to_save contents = {text_ends_with(path, ".npz"), count, .items = items};
     uniqd_status status = text_ends_with(path, ".safetensors")
                               ? safetensors_prepare(items, count, &contents.tensors_header, err)
@@ -139,7 +142,7 @@ uniqd_status save_arrays(const char *path, const struct saved *items, unsigned c
     uint64_t bytes = 0;
     for (unsigned i = 0; i < count; i++) bytes += items[i].array->length * items[i].array->stride;
     progress_begin("writing", path, bytes);
-    if (status == UNIQD_OK) status = replace(path, &contents, err);
+    if (status == UNIQD_OK) status = save_file(path, write_arrays, &contents, err);
     for (unsigned i = 0; contents.members && i < count; i++) free(contents.members[i].header.data);
     free(contents.members);
     free(contents.tensors_header);

@@ -9,6 +9,11 @@ uniqd_status save_check_name(const char *path, uniqd_error *err);
 uniqd_status save_check_count(const char *path, const struct saved *items, unsigned count,
                               uniqd_error *err);
 
-/* No job can use the arrays afterwards. */
+/* Returns false with errno set. */
+typedef bool file_writer(int fd, const void *contents);
+uniqd_status save_file(const char *path, file_writer *write_contents, const void *contents,
+                       uniqd_error *err);
+
+/* In one of NumPy's formats, or as .safetensors. No job can use the arrays afterwards. */
 uniqd_status save_arrays(const char *path, const struct saved *items, unsigned count,
                          uniqd_error *err);

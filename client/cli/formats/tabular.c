@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/formats/raw.h"
+#include "client/files/arrays/columns.h"
 #include "client/files/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
@@ -40,10 +41,26 @@ static uniqd_status read_all(struct tabular *tabular, const char *dtype, uniqd_e
     return table_read_all(tabular->table, dtype, tabular->columns, tabular->refusals, err);
 }
 
+static uniqd_status decode_text(const struct column *column, struct array *out, uniqd_error *err) {
+    const uint32_t *codes = (const uint32_t *)out->data;
+    TRY(array_add_column(out, (struct field){.type = UNIQD_TEXT}, &(struct array_column){0}, err));
+    TRY(part_reserve(UNIQD_U64, 0, out->length + 1, &out->columns->offsets, err));
+    uint64_t *offsets = out->columns->offsets.view.data;
+    for (uint64_t i = 0; i < out->length; i++)
+        offsets[i + 1] = offsets[i] + strlen(dictionary_text(column->dictionary, codes[i]));
+    TRY(part_reserve(UNIQD_U8, 0, offsets[out->length], &out->columns->values, err));
+    for (uint64_t i = 0; i < out->length; i++)
+        memcpy(out->columns->values.memory.start + offsets[i],
+               dictionary_text(column->dictionary, codes[i]), offsets[i + 1] - offsets[i]);
+    out->data = NULL;
+    memory_release(&out->memory);
+    return UNIQD_OK;
+}
+
 static uniqd_status describe(const struct column *column, struct array *out, uniqd_error *err) {
-    struct field field = {.type = column->type,
-                          .bytes = (uint32_t)type_size(column->type),
-                          .dictionary = column->dictionary};
+    if (column->dictionary) return decode_text(column, out, err);
+    struct field field = {.type = *column->code ? UNIQD_TIME : column->type,
+                          .bytes = (uint32_t)type_size(column->type)};
     snprintf(field.code, sizeof field.code, "%s", column->code);
     TRY(layout_add(&out->layout, field, err));
     return array_measure(out, err);
@@ -158,4 +175,9 @@ uniqd_status tabular_open(struct file_reader *reader, struct input *input, uniqd
     if (tabular->width != 1) return tabular->width ? read_matrix(tabular, input, err) : UNIQD_OK;
     input->is_container = false;
     return load_column(container, 0, input->array, err);
+}
+
+uniqd_status tabular_type_together(struct container *a_source, struct array *a,
+                                   struct container *b_source, struct array *b, uniqd_error *err) {
+    return UNIQD_OK;
 }

@@ -107,14 +107,20 @@ bool parts_have_listings(const struct parts *parts) {
     return false;
 }
 
-uniqd_status answer_add_column(struct answer *answer, enum role role, const struct array *source,
-                               uniqd_error *err) {
+uniqd_status answer_add_gathered(struct answer *answer, enum role role, struct array *source,
+                                 uniqd_error *err) {
     assert(column_keys[role] && !answer_column(answer, role));
     if (!answer->columns) answer->columns = calloc(ROLE_COUNT, sizeof *answer->columns);
     if (!answer->columns) return error_set(err, UNIQD_E_NOMEM, "no memory for the answer");
-    struct answer_column *column = &answer->columns[answer->column_count++];
-    *column = (struct answer_column){column_keys[role], role, role,
-                                     .array.name = text_shortened(role_name(role))};
+    answer->columns[answer->column_count++] = (struct answer_column){
+        column_keys[role], role, source, .array.name = text_shortened(role_name(role))};
+    return UNIQD_OK;
+}
+
+uniqd_status answer_add_column(struct answer *answer, enum role role, const struct array *source,
+                               uniqd_error *err) {
+    TRY(answer_add_gathered(answer, role, NULL, err));
+    struct answer_column *column = &answer->columns[answer->column_count - 1];
     struct layout *layout = &column->array.layout;
     const bool is_truth = role == ROLE_ROW_EQUAL || role == ROLE_MASK;
     if (source) TRY(layout_copy(&source->layout, false, layout, err));

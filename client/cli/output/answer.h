@@ -50,7 +50,7 @@ struct parts {
 struct answer_column {
     const char *key; /* in JSON and .npz; in JSON it hides a property of that key */
     enum role role;
-    enum role filled_as; /* its role in the job, which differs only for whole rows */
+    struct array *source; /* if the job does not write it, and it is gathered from this */
     struct array array;
     struct array edges; /* if it lists whole rows: where each starts in array, and the end */
     bool is_listed;
@@ -68,6 +68,7 @@ struct answer {
 
     unsigned column_count;
     struct answer_column *columns; /* apart, as they are large and most answers have none */
+    bool hides_last_column;        /* of indices, which only serve to gather others */
     bool has_listing;
     enum extent listed;       /* of the columns that the answer is about */
     struct array_shape shape; /* that indices count into... */
@@ -109,6 +110,9 @@ bool parts_have_listings(const struct parts *parts);
 /* An empty column for that role: with the elements of source or, given NULL, the role's own. */
 uniqd_status answer_add_column(struct answer *answer, enum role role, const struct array *source,
                                uniqd_error *err);
+/* One that has no elements and no layout until it is gathered. */
+uniqd_status answer_add_gathered(struct answer *answer, enum role role, struct array *source,
+                                 uniqd_error *err);
 /* NULL if there is none. */
 const struct answer_column *answer_column(const struct answer *answer, enum role role);
 

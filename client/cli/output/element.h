@@ -1,5 +1,5 @@
 /* One element as text: integers exactly, floats in the shortest form that reads back the same,
- * times as dates. */
+ * times as dates. A missing value is that word, and null in JSON. */
 #pragma once
 
 #include "client/files/arrays/array.h"

@@ -9,7 +9,9 @@ struct invocation {
     struct cli_args args;
     enum style style;
     uniqd_client *client;
+    struct invocation *parent; /* the command on whole containers, if this is for one member */
     struct array inputs[INPUT_END];
+    struct array keys; /* that a job takes in place of A, if they have a layout */
     struct container containers[INPUT_END]; /* that the inputs are from, if any */
     bool has_containers;                    /* the operands are whole ones, and inputs is unused */
 
@@ -18,10 +20,11 @@ struct invocation {
     char *expression;   /* from --where or --same, as the library is to read it */
     bool is_other_kind; /* the predicate was refused for not suiting the element type */
 
-    uniqd_result result; /* of the job, if the command ran one */
-    bool shapes_differ;  /* so that no job could pair all elements */
-    uint64_t whole_rows; /* how many rows distinct took as values */
-    uint64_t nans;       /* among the non-zero elements that were counted */
+    uniqd_result result;   /* of the job, if the command ran one */
+    bool shapes_differ;    /* so that no job could pair all elements */
+    uint64_t whole_rows;   /* how many rows distinct took as values */
+    bool lists_table_rows; /* which are the elements of A */
+    uint64_t nans;         /* among the non-zero elements that were counted */
     struct {
         uint64_t asked, with_hits, elements;
         uint64_t unanswered; /* that were left out, though they could have changed the answer */
@@ -35,3 +38,11 @@ struct invocation {
     uint64_t round_trip_us;
     struct answer answer;
 };
+
+/* Whether either operand is from a table. */
+static inline bool call_reads_table(const struct invocation *call) {
+    const struct container *sources = call->parent ? call->parent->containers : call->containers;
+    for (unsigned side = 0; side < MAX_OPERANDS; side++)
+        if (sources[side].format && sources[side].format->guesses_types) return true;
+    return false;
+}

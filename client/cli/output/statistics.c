@@ -1,7 +1,7 @@
 #include "client/cli/output/statistics.h"
 
 enum measures measures_of(const struct layout *layout) {
-    if (layout_is_coded(layout)) return MEASURES_NONE;
+    if (layout_text_count(layout) == layout->count) return MEASURES_NONE;
     if (layout_date_count(layout)) return MEASURES_DATES;
     for (unsigned i = 0; i < layout->count; i++)
         if (field_is_time(&layout->fields[i])) return MEASURES_DURATIONS;

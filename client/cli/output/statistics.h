@@ -5,7 +5,7 @@
 
 /* Which errors mean something for a kind of element. Each has those of the one before. */
 enum measures {
-    MEASURES_NONE,      /* codes */
+    MEASURES_NONE,      /* text */
     MEASURES_DATES,     /* absolute errors */
     MEASURES_DURATIONS, /* and relative ones */
     MEASURES_ALL,       /* and ULPs */

@@ -31,9 +31,20 @@ static void put_element(const struct invocation *call, enum input_id source, uin
     element_put(stdout, &call->inputs[source], index, STYLE_HUMAN);
 }
 
+static bool may_be_missing(const struct array *array) {
+    for (unsigned i = 0; i < array->layout.count; i++)
+        if (field_is_time(&array->layout.fields[i]) ||
+            (array->columns && array_column(array, i)->missing.view.type))
+            return true;
+    return false;
+}
+
+/* What isnan() is true of. */
 static const char *nan_name(const struct invocation *call) {
-    const struct layout *layout = &call->inputs[INPUT_A].layout;
-    return layout->count == 1 && field_is_time(layout->fields) ? "NaT" : "NaN";
+    const struct array *a = &call->inputs[INPUT_A];
+    if (!may_be_missing(a) && !may_be_missing(&call->inputs[INPUT_B]))
+        return call->has_containers && call_reads_table(call) ? "NaN or missing" : "NaN";
+    return a->layout.is_record || field_is_float(a->layout.fields) ? "NaN or missing" : "missing";
 }
 
 /* "are non-zero", "equals 7" */
@@ -50,9 +61,9 @@ static void put_predicate(const struct invocation *call, bool singular) {
         put("%s %s", singular ? "equals" : "equal", text_shortened(value).text);
     else
         put("%s %s", singular ? "is" : "are",
-            value                        ? nan_name(call)
-            : call->predicate.comparison ? "non-empty"
-                                         : "non-zero");
+            value                                              ? nan_name(call)
+            : layout_text_count(&call->inputs[INPUT_A].layout) ? "non-empty"
+                                                               : "non-zero");
 }
 
 /* Ends the first sentence, with where the job ran. */
@@ -74,6 +85,7 @@ static void end_and_list(const struct invocation *call) {
 
 static struct short_text all_elements(const struct invocation *call) {
     const struct array *array = &call->inputs[INPUT_A];
+    if (call->lists_table_rows) return text_counted(array->length, "row");
     return text_counted(array->length, array->layout.is_record ? "record" : "element");
 }
 
@@ -102,7 +114,7 @@ static bool put_share(uint64_t part, uint64_t whole) {
 void summarize_count(const struct invocation *call) {
     const bool singular = put_share(call->result.count, call->inputs[INPUT_A].length);
     put_predicate(call, singular);
-    if (call->nans) put(", %s of them %s", text_grouped(call->nans).text, nan_name(call));
+    if (call->nans) put(", %s of them NaN", text_grouped(call->nans).text);
     put_rows(call);
     end_and_list(call);
 }
@@ -185,7 +197,7 @@ static void summarize_differences(const struct invocation *call) {
     put("The first is at ");
     put_pair(call, result->index);
     puts(".");
-    if (layout_is_coded(&call->inputs[INPUT_A].layout)) return;
+    if (!measures_of(&call->inputs[INPUT_A].layout)) return;
     summarize_largest(call, "absolute", result->max_abs, result->max_abs_index);
     if (!layout_date_count(&call->inputs[INPUT_A].layout))
         summarize_largest(call, "relative", result->max_rel, result->max_rel_index);
@@ -214,7 +226,8 @@ void summarize_diff(const struct invocation *call) {
     } else {
         put("%s", put_share(result->count, call->inputs[INPUT_A].length) ? "differs" : "differ");
         if (result->nans)
-            put(", %s of them with a %s", text_grouped(result->nans).text, nan_name(call));
+            put(", %s of them with a %s%s", text_grouped(result->nans).text, nan_name(call),
+                strcmp(nan_name(call), "NaN") == 0 ? "" : " value");
     }
     put_rows(call);
     end_sentence(call);
@@ -255,8 +268,8 @@ static void summarize_groups(const struct invocation *call, const char *noun, co
 void summarize_unique(const struct invocation *call) { summarize_groups(call, "run", "longest"); }
 
 void summarize_distinct(const struct invocation *call) {
-    summarize_groups(call, call->args.given[OPTION_WHOLE_ROWS] ? "distinct row" : "distinct value",
-                     "commonest");
+    const bool of_rows = call->args.given[OPTION_WHOLE_ROWS] || call->lists_table_rows;
+    summarize_groups(call, of_rows ? "distinct row" : "distinct value", "commonest");
 }
 
 void summarize_bincount(const struct invocation *call) {

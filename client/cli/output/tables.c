@@ -183,7 +183,7 @@ static void show(struct listing_grid *listing, const char *title, int shows,
     listing->grid.columns[index].title = title;
     listing->grid.columns[index].is_left =
         shows == SHOWS_BAR || shows == SHOWS_POSITION ||
-        (layout && (layout->is_record || layout->fields->dictionary || column->edges.length));
+        (layout && (layout->is_record || field_is_text(layout->fields) || column->edges.length));
     for (uint64_t line = 0; shows == SHOWS_BAR && column && line < column->shown; line++)
         listing->cells[index].largest =
             MAX(listing->cells[index].largest, (uint64_t)column_numbers(column)[line]);

@@ -21,6 +21,7 @@ static pthread_cond_t stopping = PTHREAD_COND_INITIALIZER;
 static struct {
     pthread_t thread;
     bool is_running;
+    _Atomic bool has_drawn;
     const char *doing;
     struct short_text name;
     uint64_t total;
@@ -60,9 +61,12 @@ static bool is_in_background(void) {
     return foreground > 0 && foreground != getpgrp();
 }
 
+void progress_wipe(void) {
+    if (atomic_exchange(&work.has_drawn, false)) fputs(WIPE_LINE, stderr);
+}
+
 static void *keep_drawing(void *unused) {
     const uint64_t start = now_us();
-    bool has_drawn = false;
     pthread_mutex_lock(&lock);
     for (uint64_t due = start + QUIET_US; work.is_running;) {
         const struct timespec until = {(time_t)(due / SECOND_US), (long)(due % SECOND_US * 1000)};
@@ -70,10 +74,10 @@ static void *keep_drawing(void *unused) {
         due = now_us() + REDRAW_US;
         if (!work.doing || is_in_background()) continue;
         draw((now_us() - start) / SECOND_US);
-        has_drawn = true;
+        work.has_drawn = true;
     }
     pthread_mutex_unlock(&lock);
-    if (has_drawn) fputs(WIPE_LINE, stderr);
+    progress_wipe();
     return NULL;
 }
 

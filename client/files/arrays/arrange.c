@@ -1,5 +1,8 @@
 #include "client/files/arrays/arrange.h"
 
+#include "client/files/arrays/columns.h"
+#include "client/files/arrays/strings.h"
+#include "client/files/arrays/take.h"
 #include "client/files/util/progress.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
@@ -9,9 +12,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian is taken t
 
 /* A block of this many elements stays in cache while it is read down and written across. */
 enum { BLOCK = 8192, SHORT_LINE = 8 };
-
-/* Each chunk counts against the user's quota in the daemon. */
-#define FETCHED_BYTES (8 * MIB)
 
 /* A strided copy of one number from each element. Steps are in bytes. */
 struct strided_copy {
@@ -145,35 +145,9 @@ static uniqd_status move_all(const struct array *from, const struct array *to,
     }
     progress_begin("converting", from->name.text, from->length);
     const uint64_t slabs = move.shape.axes[longest_axis(&move.shape)];
-    uniqd_parallel_for(slabs, BYTES_PER_THREAD / MAX(from->length / slabs * to->stride, 1),
+    uniqd_parallel_for(slabs, FRESH_BYTES_PER_THREAD / MAX(from->length / slabs * to->stride, 1),
                        move_slab, &move);
     return memory_check_file(from->data, err);
-}
-
-/* As opaque bytes, which unlike numbers need no alignment. */
-static uniqd_array bytes_of(const struct array *array, const uniqd_record *opaque) {
-    uniqd_array view = array_view(array);
-    view.type = UNIQD_RECORD;
-    view.record = opaque;
-    return view;
-}
-
-uniqd_status array_fetch(struct array *array, uniqd_error *err) {
-    if (!array->named.reference) return UNIQD_OK;
-    TRY(array_describe(array, err));
-    const uniqd_record opaque = {.size = array->layout.size};
-    const uniqd_array from = bytes_of(array, &opaque);
-    array->named.reference = NULL;
-    array->named.offset = 0;
-    TRY(array_reserve(array, err));
-    progress_begin("fetching", array->name.text, array->length);
-    for (uint64_t first = 0, step = FETCHED_BYTES / array->stride; first < array->length;
-         first += step) {
-        TRY(uniqd_copy(array->named.client, uniqd_subarray(from, first, step),
-                       uniqd_subarray(bytes_of(array, &opaque), first, step), err));
-        progress_add(step);
-    }
-    return UNIQD_OK;
 }
 
 /* Fills a copy that has only a name, a shape and an order. */
@@ -205,15 +179,84 @@ static bool can_be_viewed(const struct array *array) {
            array->stride % layout->size == 0;
 }
 
+static uniqd_status add_strings(const struct array *array, const struct field *field,
+                                struct array *out, uniqd_error *err) {
+    const struct fixed_strings strings = {array->data + field->offset, array->length,
+                                          (int64_t)array->stride,      field->bytes,
+                                          *field->code == 'U',         field->big_endian};
+    TRY(array_add_column(out, *field, &(struct array_column){0}, err));
+    struct array_column *column = &out->columns[out->column_count - 1];
+    TRY(prefix_error(array->name.text,
+                     strings_to_text(strings, &column->values.memory, &column->offsets.memory, err),
+                     err));
+    column->offsets.view = uniqd_view(UNIQD_U64, column->offsets.memory.start, array->length + 1);
+    column->values.view = uniqd_view(UNIQD_U8, column->values.memory.start,
+                                     part_number(&column->offsets, array->length));
+    return UNIQD_OK;
+}
+
+static uniqd_status add_numbers(const struct array *array, const struct field *field,
+                                struct array *out, uniqd_error *err) {
+    struct array one = {array->name, .shape = {1, {array->length}}, .length = array->length,
+                        .stride = array->stride, .data = array->data + field->offset};
+    uniqd_status status = layout_add(&one.layout, *field, err);
+    if (status == UNIQD_OK) status = replace_by_copy(&one, ORDER_C, err);
+    if (status == UNIQD_OK) status = array_add_array(out, &one, err);
+    array_release(&one);
+    return status;
+}
+
+/* Replaces packed elements by a column for each field, in the same order. */
+static uniqd_status unpack(struct array *array, uniqd_error *err) {
+    const struct layout *layout = &array->layout;
+    struct array apart = {array->name, .layout.is_record = layout->is_record,
+                          .layout.is_listed = layout->is_listed, .shape = array->shape,
+                          .order = array->order};
+    uniqd_status status = prefix_error(array->name.text, layout_check_types(layout, err), err);
+    for (unsigned i = 0; i < layout->count && status == UNIQD_OK; i++)
+        status = (field_is_text(&layout->fields[i]) ? add_strings : add_numbers)(
+            array, &layout->fields[i], &apart, err);
+    if (status == UNIQD_OK) status = array_check_file(array, err);
+    array_release(array);
+    *array = apart;
+    return status;
+}
+
+/* Text cannot be moved in blocks, so this transposes the indices, and gathers. */
+static uniqd_status transpose_columns(struct array *array, enum order order, uniqd_error *err) {
+    struct array indices = {array->name, .shape = array->shape, .length = array->length,
+                            .order = array->order};
+    uniqd_status status = layout_of_number(UNIQD_U64, &indices.layout, err);
+    if (status == UNIQD_OK) status = array_reserve(&indices, err);
+    for (uint64_t i = 0; status == UNIQD_OK && i < indices.length; i++)
+        ((uint64_t *)indices.memory.start)[i] = i;
+    if (status == UNIQD_OK) status = replace_by_copy(&indices, order, err);
+    if (status == UNIQD_OK) status = array_fetch(array, err);
+    if (status == UNIQD_OK)
+        status = array_keep(array, (uint64_t *)indices.memory.start, indices.length, err);
+    array->shape = indices.shape;
+    array->order = order;
+    array_release(&indices);
+    return status;
+}
+
+uniqd_status array_decode_strings(struct array *array, uniqd_error *err) {
+    return !array->columns && layout_text_count(&array->layout) ? unpack(array, err) : UNIQD_OK;
+}
+
 uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err) {
+    TRY(array_decode_strings(array, err));
+    if (array->columns && !array_lies_in(array, order)) TRY(transpose_columns(array, order, err));
     TRY(array_describe(array, err));
-    if (array_lies_in(array, order) && can_be_viewed(array)) return UNIQD_OK;
+    if (array->columns || (array_lies_in(array, order) && can_be_viewed(array))) return UNIQD_OK;
     return replace_by_copy(array, order, err);
 }
 
 uniqd_status array_pack(struct array *array, uniqd_error *err) {
     const struct layout *layout = &array->layout;
-    if (array->stride != layout->size || (layout->is_picked && layout->is_record))
+    TRY(array_decode_strings(array, err));
+    if (!array->columns &&
+        (array->stride != layout->size || (layout->is_picked && layout->is_record)))
         return replace_by_copy(array, ORDER_C, err);
     return array_arrange(array, ORDER_C, err);
 }
@@ -222,68 +265,48 @@ uniqd_status array_own(struct array *array, uniqd_error *err) {
     return replace_by_copy(array, array->order, err);
 }
 
-static uniqd_status add_part(struct array *part, struct array *out, uniqd_error *err) {
-    if (part->layout.is_record)
-        return error_set(err, UNIQD_E_INVALID,
-                         "%s holds records, which cannot be a field of others", part->name.text);
-    if (!shapes_match(&part->shape, &out->shape))
-        return error_set(err, UNIQD_E_INVALID,
-                         "records need one shape, but those of '%s' and '%s' differ",
-                         text_shortened(out->layout.fields->name).text,
-                         text_shortened(part->layout.fields->name).text);
-    TRY(array_describe(part, err));
-    TRY(array_fetch(part, err));
-    struct field field = part->layout.fields[0];
-    field.big_endian = false;
-    return layout_add(&out->layout, field, err);
+/* Gives *out the shape that the parts must share. */
+static uniqd_status begin_records(const struct array *parts, unsigned count, struct array *out,
+                                  uniqd_error *err) {
+    out->layout.is_record = true;
+    out->shape = parts->shape;
+    out->length = parts->length;
+    for (const struct array *part = parts; part < parts + count; part++) {
+        if (part->layout.is_record)
+            return error_set(err, UNIQD_E_INVALID,
+                             "%s holds records, which cannot be a field of others",
+                             part->name.text);
+        if (!shapes_match(&part->shape, &out->shape))
+            return error_set(err, UNIQD_E_INVALID,
+                             "records need one shape, but those of '%s' and '%s' differ",
+                             text_shortened(parts->layout.fields->name).text,
+                             text_shortened(part->layout.fields->name).text);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status array_zip(struct array *parts, unsigned count, struct array *out, uniqd_error *err) {
+    TRY(begin_records(parts, count, out, err));
+    for (unsigned i = 0; i < count; i++) {
+        TRY(array_arrange(&parts[i], ORDER_C, err));
+        TRY(array_add_array(out, &parts[i], err));
+    }
+    return UNIQD_OK;
 }
 
 uniqd_status array_join(struct array *parts, unsigned count, struct array *out, uniqd_error *err) {
-    out->layout.is_record = true;
-    out->shape = parts[0].shape;
-    out->length = parts[0].length;
-    for (unsigned i = 0; i < count; i++) TRY(add_part(&parts[i], out, err));
-    TRY(array_reserve(out, err));
-    for (unsigned i = 0; i < count; i++) TRY(move_all(&parts[i], out, &out->layout.fields[i], err));
-    return UNIQD_OK;
-}
-
-bool conversion_applies(const struct conversion *conversion, const struct layout *layout) {
-    for (unsigned i = 0; i < layout->count; i++)
-        if (conversion->applies_to(&layout->fields[i])) return true;
-    return false;
-}
-
-static void copy_unconverted(const struct array *array, struct array *out, unsigned index) {
-    const struct field *from = &array->layout.fields[index], *to = &out->layout.fields[index];
-    for (uint64_t i = 0; i < array->length; i++)
-        memcpy(out->memory.start + i * out->stride + to->offset,
-               array->data + i * array->stride + from->offset, from->bytes);
-}
-
-static uniqd_status fill_converted(const struct array *array, const struct conversion *conversion,
-                                   struct array *out, uniqd_error *err) {
-    const struct layout *layout = &array->layout;
-    out->layout.is_record = layout->is_record;
-    for (unsigned i = 0; i < layout->count; i++) {
-        struct field field = layout->fields[i];
-        if (conversion->applies_to(&field)) TRY(conversion->describe(array, &field, err));
+    for (unsigned i = 0; i < count; i++)
+        if (parts[i].columns || layout_text_count(&parts[i].layout))
+            return array_zip(parts, count, out, err);
+    TRY(begin_records(parts, count, out, err));
+    for (unsigned i = 0; i < count; i++) {
+        TRY(array_describe(&parts[i], err));
+        TRY(array_fetch(&parts[i], err));
+        struct field field = parts[i].layout.fields[0];
+        field.big_endian = false;
         TRY(layout_add(&out->layout, field, err));
     }
     TRY(array_reserve(out, err));
-    for (unsigned i = 0; i < layout->count; i++) {
-        if (conversion->applies_to(&layout->fields[i])) TRY(conversion->write(array, out, i, err));
-        else copy_unconverted(array, out, i);
-    }
+    for (unsigned i = 0; i < count; i++) TRY(move_all(&parts[i], out, &out->layout.fields[i], err));
     return UNIQD_OK;
-}
-
-uniqd_status array_convert(struct array *array, const struct conversion *conversion,
-                           uniqd_error *err) {
-    if (!conversion_applies(conversion, &array->layout)) return UNIQD_OK;
-    struct array converted = {array->name, .shape = array->shape, .length = array->length};
-    const uniqd_status status = fill_converted(array, conversion, &converted, err);
-    array_release(array);
-    *array = converted;
-    return status;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proto/model/array.h"
+#include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -56,7 +57,20 @@ bool array_lies_in(const struct array *array, enum order order) {
     return array->order == order || !array->length || long_axes < 2;
 }
 
+static uint64_t bytes_apart(const struct array *array) {
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < array->layout.count; i++) {
+        const struct array_column *column = array_column(array, i);
+        const uniqd_array *offsets = &column->offsets.view;
+        bytes += column->missing.view.length +
+                 (offsets->type ? column->values.view.length + array_bytes(offsets)
+                                : array->length * array->layout.fields[i].bytes);
+    }
+    return bytes;
+}
+
 uint64_t array_data_bytes(const struct array *array) {
+    if (array->columns) return bytes_apart(array);
     const unsigned bits = array->layout.count ? array->layout.fields->bits : 0;
     return bits ? array->length * bits / 8 : array->length * array->layout.size;
 }
@@ -69,7 +83,7 @@ uniqd_status array_measure(struct array *array, uniqd_error *err) {
                      text_bytes(MAX_ARRAY_BYTES).text);
 }
 
-static void skip(struct array *array, uint64_t bytes) {
+void array_skip(struct array *array, uint64_t bytes) {
     if (!array->length) return;
     if (array->named.reference) array->named.offset += bytes;
     else if (array->data) array->data += bytes;
@@ -79,12 +93,15 @@ static uniqd_status pick_column(struct array *array, const char *number, uniqd_e
     if (array->shape.rank != 2)
         return error_set(err, UNIQD_E_INVALID, "it is %u-D, and only a 2-D array has a column %s",
                          array->shape.rank, text_shortened(number).text);
+    if (array->columns)
+        return error_set(err, UNIQD_E_INVALID,
+                         "it has text or missing values, so it can be used only whole");
     const uint64_t column = strtoull(number, NULL, 10);
     const uint64_t rows = array->shape.axes[0], columns = array->shape.axes[1];
     if (column >= columns)
         return error_set(err, UNIQD_E_INVALID, "it has no column %s, but %s, numbered from 0",
                          text_shortened(number).text, text_counted(columns, "column").text);
-    skip(array, column * (array->order == ORDER_F ? rows : 1) * array->stride);
+    array_skip(array, column * (array->order == ORDER_F ? rows : 1) * array->stride);
     if (array->order == ORDER_C) array->stride *= columns;
     array->shape = (struct array_shape){1, {rows}};
     array->length = rows;
@@ -97,12 +114,37 @@ uniqd_status array_pick(struct array *array, const char *selector, uniqd_error *
         return pick_column(array, selector, err);
     uint32_t skipped;
     TRY(layout_pick(&array->layout, selector, &skipped, err));
-    skip(array, skipped);
+    array_skip(array, skipped);
     return UNIQD_OK;
 }
 
+static uniqd_status describe_zip(struct array *array, uniqd_error *err) {
+    const struct layout *layout = &array->layout;
+    uniqd_column columns[UNIQD_MAX_FIELDS];
+    uniqd_field items[UNIQD_MAX_FIELDS];
+    uniqd_record records[UNIQD_MAX_FIELDS];
+    for (unsigned i = 0; i < layout->count; i++) {
+        const struct field *field = &layout->fields[i];
+        const struct array_column *column = array_column(array, i);
+        const bool has_name = layout->is_record && layout_field_named(layout, field->name) == field;
+        columns[i] =
+            (uniqd_column){has_name ? layout->described[i].name : NULL, column->values.view,
+                           column->offsets.view, column->missing.view};
+        if (!field->count) continue;
+        items[i] = (uniqd_field){.type = field->type, .count = field->count};
+        records[i] = (uniqd_record){field->bytes, 1, &items[i]};
+        columns[i].values.type = UNIQD_RECORD;
+        columns[i].values.record = &records[i];
+    }
+    uniqd_zip_free(array->zip);
+    array->zip = (uniqd_array){0};
+    return uniqd_zip_columns(columns, layout->count, array->length, &array->zip, err);
+}
+
 uniqd_status array_describe(struct array *array, uniqd_error *err) {
-    return prefix_error(array->name.text, layout_describe(&array->layout, err), err);
+    uniqd_status status = layout_describe(&array->layout, err);
+    if (status == UNIQD_OK && array->columns) status = describe_zip(array, err);
+    return prefix_error(array->name.text, status, err);
 }
 
 uniqd_status array_reserve(struct array *array, uniqd_error *err) {
@@ -115,18 +157,37 @@ uniqd_status array_reserve(struct array *array, uniqd_error *err) {
 uniqd_status array_borrow(const struct array *array, struct array *out, uniqd_error *err) {
     *out = *array;
     out->memory = (struct mapping){0};
-    return layout_copy(&array->layout, false, &out->layout, err);
+    out->columns = NULL;
+    out->column_count = 0;
+    out->zip = (uniqd_array){0};
+    TRY(layout_copy(&array->layout, false, &out->layout, err));
+    if (!array->columns) return UNIQD_OK;
+    out->columns = calloc(array->layout.count, sizeof *out->columns);
+    if (!out->columns) return error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
+    for (unsigned i = 0; i < array->layout.count; i++) {
+        const struct array_column *from = array_column(array, i);
+        out->layout.fields[i].column = out->column_count++;
+        out->columns[i].values.view = from->values.view;
+        out->columns[i].offsets.view = from->offsets.view;
+        out->columns[i].missing.view = from->missing.view;
+    }
+    return UNIQD_OK;
 }
 
-const char *array_element(const struct array *array, uint64_t index,
-                          char buffer[UNIQD_MAX_RECORD_BYTES]) {
-    if (!array->named.reference) return array->data + index * array->stride;
-    const uniqd_array from = uniqd_subarray(array_view(array), index, 1);
-    const uniqd_array to = {from.type, 1, buffer, .record = from.record};
-    return uniqd_copy(array->named.client, from, to, NULL) == UNIQD_OK ? buffer : NULL;
+bool array_is_named(const struct array *array) {
+    for (unsigned i = 0; array->columns && i < array->layout.count; i++)
+        if (array_column(array, i)->values.view.named) return true;
+    return array->named.reference;
+}
+
+uniqd_status array_check_file(const struct array *array, uniqd_error *err) {
+    for (unsigned i = 0; i < array->column_count; i++)
+        TRY(memory_check_file(array->columns[i].values.view.data, err));
+    return memory_check_file(array->data, err);
 }
 
 uniqd_array array_view(const struct array *array) {
+    if (array->columns) return array->zip;
     const struct layout *layout = &array->layout;
     uniqd_array view = uniqd_view(layout_type(layout), array->data, array->length);
     if (array->stride != layout->size) view.stride = (int64_t)array->stride;
@@ -142,10 +203,42 @@ uint64_t array_number(const struct array *array, uint64_t index) {
     return number;
 }
 
-const char *array_text(const struct array *array, const struct field *field, uint64_t index) {
-    uint32_t code;
-    memcpy(&code, array->data + index * array->stride + field->offset, sizeof code);
-    return dictionary_text(field->dictionary, code);
+struct cell array_value(const struct array *array, unsigned field, uint64_t index) {
+    const struct field *which = &array->layout.fields[field];
+    const struct array_column *column = array->columns ? array_column(array, field) : NULL;
+    if (column && column->missing.view.type && *part_at(&column->missing, index))
+        return (struct cell){0};
+    if (column && column->offsets.view.type) return column_text(column, index);
+    const char *start = column ? part_at(&column->values, index)
+                               : array->data + index * array->stride + which->offset;
+    return (struct cell){start, start + which->bytes};
+}
+
+struct cell column_text(const struct array_column *column, uint64_t index) {
+    const char *bytes = column->values.view.data ? part_at(&column->values, 0) : "";
+    return (struct cell){bytes + part_number(&column->offsets, index),
+                         bytes + part_number(&column->offsets, index + 1)};
+}
+
+uniqd_status part_reserve(uniqd_type type, uint32_t items, uint64_t length, struct array_part *out,
+                          uniqd_error *err) {
+    TRY(memory_reserve(length * type_size(type) * MAX(items, 1), &out->memory, err));
+    out->view = uniqd_view(type, out->memory.start, length);
+    out->view.stride = (int64_t)(items * type_size(type));
+    return UNIQD_OK;
+}
+
+uint64_t part_stride(const struct array_part *part) {
+    return part->view.stride ? (uint64_t)part->view.stride : type_size(part->view.type);
+}
+
+const char *part_at(const struct array_part *part, uint64_t index) {
+    return (const char *)part->view.data + part->view.offset + index * part_stride(part);
+}
+
+uint64_t part_number(const struct array_part *part, uint64_t index) {
+    const void *number = part_at(part, index);
+    return type_size(part->view.type) == 8 ? *(const uint64_t *)number : *(const uint32_t *)number;
 }
 
 void array_column_release(struct array_column *column) {
@@ -155,10 +248,11 @@ void array_column_release(struct array_column *column) {
 }
 
 void array_release(struct array *array) {
-    for (unsigned i = 0; array->columns && i < array->layout.count; i++)
-        array_column_release(&array->columns[i]);
+    while (array->column_count) array_column_release(&array->columns[--array->column_count]);
     free(array->columns);
     array->columns = NULL;
+    uniqd_zip_free(array->zip);
+    array->zip = (uniqd_array){0};
     layout_release(&array->layout);
     memory_release(&array->memory);
 }

@@ -4,6 +4,7 @@
 #include <uniqd.h>
 
 #include "client/files/arrays/layout.h"
+#include "client/files/util/cell.h"
 #include "client/files/util/memory.h"
 #include "client/files/util/text.h"
 
@@ -17,7 +18,7 @@ struct array_shape {
     uint64_t axes[MAX_AXES];
 };
 
-/* Elements that lie by themselves. */
+/* Elements that lie by themselves. Those of a field that is an array are a stride apart. */
 struct array_part {
     uniqd_array view;      /* UNIQD_NO_TYPE if there is no such part */
     struct mapping memory; /* zeroed if the elements are borrowed, or the daemon's */
@@ -40,8 +41,10 @@ struct array {
     const char *data; /* within memory, or within its container's */
     struct mapping memory;
 
-    /* In place of data and stride, one for each field; see columns.h. */
+    /* In place of data and stride; see columns.h. */
     struct array_column *columns;
+    unsigned column_count;
+    uniqd_array zip; /* the library's form, from array_describe() */
 
     /* In place of data, for one that the daemon keeps. Its container owns the reference. */
     struct {
@@ -80,7 +83,7 @@ uint64_t array_data_bytes(const struct array *array);
 /* Narrows it to fields, as in "a,b", or to a column of a 2-D array, as in "3". */
 uniqd_status array_pick(struct array *array, const char *selector, uniqd_error *err);
 
-/* layout_describe(), with the array's name in a refusal. */
+/* Prepares array_view(), or says with the array's name why no job can use it. */
 uniqd_status array_describe(struct array *array, uniqd_error *err);
 
 /* Allocates zeroed, packed elements for an array that has a layout and a length. */
@@ -90,9 +93,14 @@ uniqd_status array_reserve(struct array *array, uniqd_error *err);
  * with array_release(), also after a failure. */
 uniqd_status array_borrow(const struct array *array, struct array *out, uniqd_error *err);
 
-/* The bytes of one element, which for a named array are fetched into buffer. NULL on failure. */
-const char *array_element(const struct array *array, uint64_t index,
-                          char buffer[UNIQD_MAX_RECORD_BYTES]);
+/* Moves the start of a packed one. */
+void array_skip(struct array *array, uint64_t bytes);
+
+/* Whether the daemon has the elements. */
+bool array_is_named(const struct array *array);
+
+/* memory_check_file() for all of it. */
+uniqd_status array_check_file(const struct array *array, uniqd_error *err);
 
 /* Whether flattening it in that order moves no element. */
 bool array_lies_in(const struct array *array, enum order order);
@@ -101,8 +109,24 @@ bool array_lies_in(const struct array *array, enum order order);
 uniqd_array array_view(const struct array *array);
 /* An element of one that holds integers of 32 or 64 bits, none of them negative. */
 uint64_t array_number(const struct array *array, uint64_t index);
-/* The string in a text field of one element. */
-const char *array_text(const struct array *array, const struct field *field, uint64_t index);
+
+/* Of the field with that index. */
+static inline struct array_column *array_column(const struct array *array, unsigned field) {
+    return &array->columns[array->layout.fields[field].column];
+}
+
+/* The bytes of a field of one element, in an arranged array in this process. They start at NULL if
+ * a mask says that it is missing. */
+struct cell array_value(const struct array *array, unsigned field, uint64_t index);
+struct cell column_text(const struct array_column *column, uint64_t index);
+
+/* Zeroed elements, each an array of so many items, or with 0 one value. */
+uniqd_status part_reserve(uniqd_type type, uint32_t items, uint64_t length, struct array_part *out,
+                          uniqd_error *err);
+uint64_t part_stride(const struct array_part *part);
+const char *part_at(const struct array_part *part, uint64_t index);
+/* Of offsets. */
+uint64_t part_number(const struct array_part *part, uint64_t index);
 
 /* Each accepts a zeroed one. */
 void array_column_release(struct array_column *column);

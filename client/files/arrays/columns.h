@@ -12,3 +12,6 @@ uniqd_status array_from_column(struct array *array, struct field field, struct a
 /* The same for one more field of an array whose fields lie apart, or that has none yet. */
 uniqd_status array_add_column(struct array *array, struct field field, struct array_column *column,
                               uniqd_error *err);
+
+/* The same for the only field of an arranged array, whose memory it takes. */
+uniqd_status array_add_array(struct array *array, struct array *part, uniqd_error *err);

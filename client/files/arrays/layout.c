@@ -1,6 +1,7 @@
 #include "client/files/arrays/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/files/util/text.h"
 #include "proto/model/names.h"
@@ -16,7 +17,6 @@ uniqd_status layout_add(struct layout *layout, struct field field, uniqd_error *
         layout->fields = grown;
     }
     field.offset = layout->size;
-    field.dictionary = dictionary_share(field.dictionary);
     layout->fields[layout->count++] = field;
     layout->size += field.bytes;
     return UNIQD_OK;
@@ -29,7 +29,8 @@ uniqd_status layout_of_number(uniqd_type type, struct layout *out, uniqd_error *
 
 uniqd_status layout_copy(const struct layout *layout, bool packed, struct layout *out,
                          uniqd_error *err) {
-    *out = (struct layout){layout->is_record, .is_picked = layout->is_picked && !packed};
+    *out = (struct layout){layout->is_record, .is_picked = layout->is_picked && !packed,
+                           .is_listed = layout->is_listed};
     for (unsigned i = 0; i < layout->count; i++) {
         struct field field = layout->fields[i];
         field.big_endian = false;
@@ -40,7 +41,7 @@ uniqd_status layout_copy(const struct layout *layout, bool packed, struct layout
     return UNIQD_OK;
 }
 
-static const struct field *field_named(const struct layout *layout, const char *name) {
+const struct field *layout_field_named(const struct layout *layout, const char *name) {
     for (unsigned i = 0; i < layout->count; i++)
         if (strcmp(layout->fields[i].name, name) == 0) return &layout->fields[i];
     return NULL;
@@ -56,14 +57,14 @@ static uniqd_status refuse_name(const struct layout *layout, const char *name, u
 /* The fields keep the offsets that they have in layout. */
 static uniqd_status collect(const struct layout *layout, const char *names, struct layout *out,
                             uniqd_error *err) {
-    const char *separators = field_named(layout, names) ? "" : ",";
+    const char *separators = layout_field_named(layout, names) ? "" : ",";
     for (const char *next = names;; next++) {
         char name[MAX_NAME_BYTES + 2];
         const size_t length = strcspn(next, separators);
         snprintf(name, sizeof name, "%.*s", (int)MIN(length, sizeof name), next);
-        const struct field *field = field_named(layout, name);
+        const struct field *field = layout_field_named(layout, name);
         if (!field) return refuse_name(layout, name, err);
-        if (field_named(out, name))
+        if (layout_field_named(out, name))
             return error_set(err, UNIQD_E_INVALID, "the field '%s' is named twice",
                              text_shortened(name).text);
         out->size = field->offset;
@@ -78,7 +79,7 @@ uniqd_status layout_pick(struct layout *layout, const char *names, uint32_t *ski
     if (!layout->is_record)
         return error_set(err, UNIQD_E_INVALID, "it holds plain %s, so it has no field '%s'",
                          field_type_name(layout->fields), text_shortened(names).text);
-    struct layout picked = {.is_picked = true};
+    struct layout picked = {.is_picked = true, .is_listed = true};
     const uniqd_status status = collect(layout, names, &picked, err);
     uint32_t start = layout->size, end = 0;
     for (unsigned i = 0; i < picked.count; i++) {
@@ -100,12 +101,7 @@ static const char *remedy_for(const struct field *field) {
     return "";
 }
 
-uniqd_status layout_describe(struct layout *layout, uniqd_error *err) {
-    if (layout->count > UNIQD_MAX_FIELDS)
-        return error_set(err, UNIQD_E_LIMIT,
-                         "its %u fields are past the limit of %d; name some, as FILE:F1,F2",
-                         layout->count, UNIQD_MAX_FIELDS);
-    uint64_t bytes = 0;
+uniqd_status layout_check_types(const struct layout *layout, uniqd_error *err) {
     for (unsigned i = 0; i < layout->count; i++) {
         const struct field *field = &layout->fields[i];
         if (field->unsupported && !layout->is_record)
@@ -116,9 +112,22 @@ uniqd_status layout_describe(struct layout *layout, uniqd_error *err) {
                              "its field '%s' holds %s, which are not supported; name the others, "
                              "as FILE:F1,F2",
                              text_shortened(field->name).text, field->unsupported);
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status layout_describe(struct layout *layout, uniqd_error *err) {
+    if (layout->count > UNIQD_MAX_FIELDS)
+        return error_set(err, UNIQD_E_LIMIT,
+                         "its %u fields are past the limit of %d; name some, as FILE:F1,F2",
+                         layout->count, UNIQD_MAX_FIELDS);
+    TRY(layout_check_types(layout, err));
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < layout->count; i++) {
+        const struct field *field = &layout->fields[i];
         const char *name = strlen(field->name) <= UNIQD_MAX_FIELD_NAME ? field->name : NULL;
         layout->described[i] = (uniqd_field){name, field->type, field->offset, field->count};
-        bytes += field->bytes;
+        bytes += field_is_text(field) ? type_size(UNIQD_TEXT) : field->bytes;
     }
     if (bytes > UNIQD_MAX_RECORD_BYTES)
         return error_set(err, UNIQD_E_LIMIT,
@@ -138,11 +147,13 @@ bool layout_is_big_endian(const struct layout *layout) {
     return false;
 }
 
-bool field_is_time(const struct field *field) {
-    return field_is_date(field) || after_prefix(field->code, "m8");
+bool field_is_float(const struct field *field) {
+    return type_kind(type_part(field->type)) == KIND_FLOAT;
 }
 
-bool field_is_date(const struct field *field) { return after_prefix(field->code, "M8"); }
+bool field_is_time(const struct field *field) { return type_is_time(field->type); }
+
+bool field_is_date(const struct field *field) { return field->type == UNIQD_TIME; }
 
 unsigned layout_date_count(const struct layout *layout) {
     unsigned count = 0;
@@ -150,16 +161,15 @@ unsigned layout_date_count(const struct layout *layout) {
     return count;
 }
 
-bool field_is_coded(const struct field *field) { return field->dictionary || field->is_ranked; }
+bool field_is_text(const struct field *field) { return field->type == UNIQD_TEXT; }
 
-bool layout_is_coded(const struct layout *layout) {
-    for (unsigned i = 0; i < layout->count; i++)
-        if (field_is_coded(&layout->fields[i])) return true;
-    return false;
+unsigned layout_text_count(const struct layout *layout) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < layout->count; i++) count += field_is_text(&layout->fields[i]);
+    return count;
 }
 
 const char *field_type_name(const struct field *field) {
-    if (field->dictionary) return "text";
     return *field->code ? field->code : type_name(field->type);
 }
 
@@ -168,7 +178,6 @@ const char *layout_type_name(const struct layout *layout) {
 }
 
 void layout_release(struct layout *layout) {
-    for (unsigned i = 0; i < layout->count; i++) dictionary_free(layout->fields[i].dictionary);
     free(layout->fields);
     layout->fields = NULL;
     layout->count = 0;

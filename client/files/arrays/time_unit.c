@@ -63,13 +63,13 @@ static bool months_to_days(int64_t *count) {
 
 bool time_convert(int64_t count, struct time_unit from, struct time_unit to, int64_t *out) {
     *out = count;
-    if (count == NOT_A_TIME) return true;
+    if (count == UNIQD_NAT) return true;
     if (__builtin_mul_overflow(count, from.multiple / to.multiple, out)) return false;
     for (unsigned base = from.base; base < to.base; base = base == MONTHS ? DAYS : base + 1)
         if (base == MONTHS ? !months_to_days(out)
                            : __builtin_mul_overflow(*out, bases[base].parts, out))
             return false;
-    return *out != NOT_A_TIME;
+    return *out != UNIQD_NAT;
 }
 
 __extension__ typedef __int128 wide;
@@ -94,7 +94,7 @@ bool time_floor(struct moment moment, struct time_unit unit, int64_t *out, bool 
     const wide count = ticks / step - (ticks % step < 0);
     *is_exact &= ticks % step == 0;
     *out = (int64_t)count;
-    return count > NOT_A_TIME && count + !*is_exact <= INT64_MAX;
+    return count > UNIQD_NAT && count + !*is_exact <= INT64_MAX;
 }
 
 /* Splits a count into seconds and the digits of their fraction. */
@@ -113,7 +113,7 @@ struct short_text time_text(int64_t count, struct time_unit unit) {
     static const int left_out[] = {
         [YEARS] = 15, [MONTHS] = 12, [WEEKS] = 9, [DAYS] = 9, [HOURS] = 6, [MINUTES] = 3};
     struct short_text out = {"NaT"};
-    if (count == NOT_A_TIME) return out;
+    if (count == UNIQD_NAT) return out;
     int64_t seconds, fraction;
     struct tm date;
     if (!unit.is_date || !to_seconds(count, unit, &seconds, &fraction) ||

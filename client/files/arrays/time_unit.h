@@ -3,8 +3,6 @@
 
 #include "client/files/util/text.h"
 
-#define NOT_A_TIME INT64_MIN
-
 struct time_unit {
     bool is_date;  /* counted from 1970; else a duration */
     unsigned base; /* from years, 0, to ever finer ones */

@@ -81,9 +81,8 @@ static uniqd_status find(const struct container *container, const char *name, si
     return prefix_error(container->name.text, status, err);
 }
 
-static uniqd_status load_parts(struct container *container, const char *names, struct array *parts,
-                               unsigned count, uniqd_error *err) {
-    unsigned indices[UNIQD_MAX_FIELDS];
+static uniqd_status find_all(const struct container *container, const char *names,
+                             unsigned *indices, unsigned count, uniqd_error *err) {
     for (unsigned i = 0; i < count; i++, names += strcspn(names, ",") + 1) {
         TRY(find(container, names, strcspn(names, ","), &indices[i], err));
         for (unsigned earlier = 0; earlier < i; earlier++)
@@ -92,13 +91,30 @@ static uniqd_status load_parts(struct container *container, const char *names, s
                                  container->format->noun,
                                  text_shortened(container->names[indices[i]]).text);
     }
-    for (unsigned i = 0; i < count; i++) {
-        TRY(container_load(container, indices[i], &parts[i], err));
-        struct field *field = parts[i].layout.fields;
-        if (!parts[i].layout.is_record)
-            snprintf(field->name, sizeof field->name, "%s", container->names[indices[i]]);
-    }
     return UNIQD_OK;
+}
+
+static uniqd_status load_field(struct container *container, unsigned index, struct array *out,
+                               uniqd_error *err) {
+    TRY(container_load(container, index, out, err));
+    struct field *field = out->layout.fields;
+    if (!out->layout.is_record)
+        snprintf(field->name, sizeof field->name, "%s", container->names[index]);
+    return UNIQD_OK;
+}
+
+uniqd_status container_load_records(struct container *container, const unsigned *indices,
+                                    unsigned count, bool apart, struct array *out,
+                                    uniqd_error *err) {
+    struct array *parts = calloc(count, sizeof *parts);
+    if (!parts) return no_memory(err);
+    uniqd_status status = UNIQD_OK;
+    for (unsigned i = 0; i < count && status == UNIQD_OK; i++)
+        status = load_field(container, indices[i], &parts[i], err);
+    if (status == UNIQD_OK) status = (apart ? array_zip : array_join)(parts, count, out, err);
+    for (unsigned i = 0; i < count; i++) array_release(&parts[i]);
+    free(parts);
+    return status;
 }
 
 static uniqd_status load_records(struct container *container, const char *names, struct array *out,
@@ -107,15 +123,13 @@ static uniqd_status load_records(struct container *container, const char *names,
     for (const char *at = names; *at; at++) count += *at == ',';
     if (count > UNIQD_MAX_FIELDS)
         return error_set(err, UNIQD_E_LIMIT, "a record has at most %d fields", UNIQD_MAX_FIELDS);
-    struct array *parts = calloc(count, sizeof *parts);
-    if (!parts) return no_memory(err);
+    unsigned indices[UNIQD_MAX_FIELDS];
+    TRY(find_all(container, names, indices, count, err));
     out->name = name_of_part(container, names);
+    out->layout.is_listed = true;
     container->projection = PROJECT_SOME;
-    uniqd_status status = load_parts(container, names, parts, count, err);
-    if (status == UNIQD_OK) status = array_join(parts, count, out, err);
-    for (unsigned i = 0; i < count; i++) array_release(&parts[i]);
-    free(parts);
-    return status;
+    return container_load_records(container, indices, count, container->format->guesses_types, out,
+                                  err);
 }
 
 static uniqd_status load_only(struct container *container, struct array *out, uniqd_error *err) {
@@ -156,10 +170,13 @@ static void strip(char *name, const char *prefixes) {
 
 static int by_name(const void *left, const void *right, void *context) {
     char *const *names = context;
-    return strcmp(names[*(const unsigned *)left], names[*(const unsigned *)right]);
+    const unsigned a = *(const unsigned *)left, b = *(const unsigned *)right;
+    const int order = strcmp(names[a], names[b]);
+    return order ? order : (a > b) - (a < b);
 }
 
-uniqd_status container_sort(struct container *container, const char *prefixes, uniqd_error *err) {
+uniqd_status container_sort(struct container *container, const char *prefixes, bool may_repeat,
+                            uniqd_error *err) {
     free(container->by_name);
     unsigned *order = container->by_name = calloc(container->count + 1, sizeof *order);
     if (!order) return no_memory(err);
@@ -168,8 +185,8 @@ uniqd_status container_sort(struct container *container, const char *prefixes, u
         order[i] = i;
     }
     qsort_r(order, container->count, sizeof *order, by_name, container->names);
-    for (unsigned i = 1; i < container->count; i++)
-        if (by_name(&order[i - 1], &order[i], container->names) == 0)
+    for (unsigned i = 1; i < container->count && !may_repeat; i++)
+        if (strcmp(container->names[order[i - 1]], container->names[order[i]]) == 0)
             return error_set(err, UNIQD_E_INVALID, "%s has two %ss named '%s'%s",
                              container->name.text, container->format->noun,
                              text_shortened(container->names[order[i]]).text,
@@ -177,16 +194,35 @@ uniqd_status container_sort(struct container *container, const char *prefixes, u
     return UNIQD_OK;
 }
 
-bool container_has(const struct container *container, const char *name, unsigned *index) {
-    for (unsigned low = 0, high = container->count; low < high;) {
-        const unsigned middle = (low + high) / 2;
-        *index = container->by_name[middle];
-        const int order = strcmp(container->names[*index], name);
-        if (!order) return true;
-        if (order < 0) low = middle + 1;
+/* How many members come before one with that name and index. */
+static unsigned rank_of(const struct container *container, const char *name, unsigned index) {
+    unsigned low = 0;
+    for (unsigned high = container->count; low < high;) {
+        const unsigned middle = (low + high) / 2, other = container->by_name[middle];
+        const int order = strcmp(container->names[other], name);
+        if (order < 0 || (!order && other < index)) low = middle + 1;
         else high = middle;
     }
-    return false;
+    return low;
+}
+
+static bool has_nth(const struct container *container, const char *name, unsigned nth,
+                    unsigned *index) {
+    const unsigned rank = rank_of(container, name, 0) + nth;
+    if (rank >= container->count) return false;
+    *index = container->by_name[rank];
+    return strcmp(container->names[*index], name) == 0;
+}
+
+bool container_has(const struct container *container, const char *name) {
+    return has_nth(container, name, 0, &(unsigned){0});
+}
+
+bool container_pair(const struct container *container, unsigned index,
+                    const struct container *other, unsigned *other_index) {
+    const char *name = container->names[index];
+    return has_nth(other, name, rank_of(container, name, index) - rank_of(container, name, 0),
+                   other_index);
 }
 
 void container_close(struct container *container) {

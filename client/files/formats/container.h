@@ -43,15 +43,22 @@ uniqd_status container_add(struct container *container, const char *name, size_t
 /* The caller ends *out with array_release(), also after a failure. */
 uniqd_status container_load(struct container *container, unsigned index, struct array *out,
                             uniqd_error *err);
+/* Into an array that has only a name, by array_zip() if apart, and else by array_join(). */
+uniqd_status container_load_records(struct container *container, const unsigned *indices,
+                                    unsigned count, bool apart, struct array *out,
+                                    uniqd_error *err);
 /* MEMBER, M1,M2 as records, or MEMBER:FIELD. NULL stands for an only member. */
 uniqd_status container_pick(struct container *container, const char *selector, struct array *out,
                             uniqd_error *err);
 
 /* Takes the first that fits of some prefixes, between commas, off each name; they may be NULL.
- * Then refuses a name that two members have. */
-uniqd_status container_sort(struct container *container, const char *prefixes, uniqd_error *err);
-/* In one that has been sorted. */
-bool container_has(const struct container *container, const char *name, unsigned *index);
+ * Then refuses a name that two members have, unless names may repeat. */
+uniqd_status container_sort(struct container *container, const char *prefixes, bool may_repeat,
+                            uniqd_error *err);
+/* Both are for sorted ones. Members of one name pair in their order. */
+bool container_has(const struct container *container, const char *name);
+bool container_pair(const struct container *container, unsigned index,
+                    const struct container *other, unsigned *other_index);
 
 /* Accepts a zeroed container. */
 void container_close(struct container *container);

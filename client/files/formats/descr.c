@@ -31,8 +31,8 @@ static const struct other_code {
     uniqd_type read_as;
 } other_codes[] = {
     {"O", "Python objects", .bytes = 0}, {"c", "complex long doubles", .bytes = 1},
-    {"U", "strings", .bytes = 4},        {"S", "byte strings", .bytes = 1},
-    {"M8", "datetimes", 1, UNIQD_I64},   {"m8", "timedeltas", 1, UNIQD_I64},
+    {"U", "strings", 4, UNIQD_TEXT},     {"S", "byte strings", 1, UNIQD_TEXT},
+    {"M8", "datetimes", 1, UNIQD_TIME},  {"m8", "timedeltas", 1, UNIQD_DURATION},
     {"V", opaque_bytes, .bytes = 1},     {"f16", "long doubles", .bytes = 1},
     {"f12", "long doubles", .bytes = 1},
 };
@@ -60,12 +60,11 @@ static uniqd_status use_other_code(const char *descr, const char *code, struct f
                              "it holds %s ('%s'), which are not supported", other->what, descr);
         const uint64_t number = strtoull(code + 1, NULL, 10);
         const uint64_t bytes = MIN(number, UINT32_MAX) * other->bytes;
-        if (other->read_as && !time_unit_parse(code, &(struct time_unit){0})) break;
+        if (type_is_time(other->read_as) && !time_unit_parse(code, &(struct time_unit){0})) break;
         TRY(check_size(bytes, err));
         snprintf(field->code, sizeof field->code, "%s", code);
         field->bytes = (uint32_t)bytes;
         field->type = other->read_as;
-        field->is_string = *code == 'U' || *code == 'S';
         field->unsupported = other->read_as ? NULL : other->what;
         return UNIQD_OK;
     }
@@ -137,6 +136,10 @@ static uniqd_status read_axes(struct literal *literal, struct field *field) {
     field->count = (uint32_t)count;
     field->bytes *= field->count;
     if (!count) field->unsupported = "empty arrays";
+    if (field_is_text(field)) {
+        field->type = UNIQD_NO_TYPE;
+        field->unsupported = "arrays of strings";
+    }
     size_t used = 0;
     for (unsigned axis = 0; axis < shape.rank && used < sizeof field->axes; axis++)
         used += (size_t)snprintf(field->axes + used, sizeof field->axes - used, "%s%" PRIu64,
@@ -207,7 +210,7 @@ static void write_string(FILE *to, const char *prefix, const char *text) {
 }
 
 static void write_code(FILE *to, const struct field *field) {
-    write_string(to, type_size(field->type) == 1 ? "|" : "<",
+    write_string(to, type_size(field->type) == 1 || *field->code == 'S' ? "|" : "<",
                  *field->code ? field->code : code_of(field->type).text);
 }
 

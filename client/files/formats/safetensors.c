@@ -380,7 +380,7 @@ static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t
                               uniqd_error *err) {
     struct array *array = item->array;
     const struct field *field = array->layout.fields;
-    if (array->layout.is_record || field->dictionary || *field->code)
+    if (array->layout.is_record || *field->code)
         return error_set(err, UNIQD_E_INVALID,
                          ".safetensors holds only numbers, but %s is %s; end the name in .npz",
                          array->name.text, layout_type_name(&array->layout));

@@ -23,6 +23,8 @@ void memory_observe(const struct mapping_observer *observer);
 
 /* The least memory traffic that is worth another thread. */
 enum { BYTES_PER_THREAD = 16 << 20 };
+/* The same for writes to new memory, where faults take most of the time. */
+enum { FRESH_BYTES_PER_THREAD = 512 << 10 };
 
 uint64_t memory_installed(void);
 

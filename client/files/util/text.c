@@ -24,29 +24,34 @@ static bool reorders_text(wchar_t code) {
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-static struct character first_character(const char *text) {
+static struct character first_character(const char *text, const char *end) {
+    if (!*text) return (struct character){0, 1, false};
     wchar_t code;
-    const size_t available = strnlen(text, 4);
+    const size_t available = MIN((size_t)(end - text), 4);
     const size_t bytes = mbrtowc(&code, text, available, &(mbstate_t){0});
     if (bytes > available || code > 0x10ffff)
         return (struct character){REPLACEMENT_CHARACTER, 1, false};
     return (struct character){code, bytes, iswprint((wint_t)code) && !reorders_text(code)};
 }
 
-void text_put(FILE *to, const char *text) {
-    while (*text) {
-        const struct character next = first_character(text);
-        for (const char *end = text + next.bytes; text < end; text++) {
+void text_put(FILE *to, const char *text) { text_put_span(to, text, strchr(text, 0)); }
+
+void text_put_json(FILE *to, const char *text) { text_put_json_span(to, text, strchr(text, 0)); }
+
+void text_put_span(FILE *to, const char *text, const char *end) {
+    while (text < end) {
+        const struct character next = first_character(text, end);
+        for (const char *after = text + next.bytes; text < after; text++) {
             if (next.printable) fputc(*text, to);
             else fprintf(to, "\\x%02x", (unsigned char)*text);
         }
     }
 }
 
-void text_put_json(FILE *to, const char *text) {
+void text_put_json_span(FILE *to, const char *text, const char *end) {
     fputc('"', to);
-    while (*text) {
-        const struct character next = first_character(text);
+    while (text < end) {
+        const struct character next = first_character(text, end);
         if (next.code == '"' || next.code == '\\') fputc('\\', to);
         if (next.printable || next.code > 0xffff) fwrite(text, 1, next.bytes, to);
         else fprintf(to, "\\u%04x", (unsigned)next.code);
@@ -57,8 +62,8 @@ void text_put_json(FILE *to, const char *text) {
 
 int text_width(const char *text) {
     int width = 0;
-    while (*text) {
-        const struct character next = first_character(text);
+    for (const char *end = strchr(text, 0); text < end;) {
+        const struct character next = first_character(text, end);
         width += MAX(wcwidth(next.code), 0);
         text += next.bytes;
     }

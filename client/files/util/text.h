@@ -17,6 +17,9 @@ void text_init(void);
 /* Writes control characters and bytes that are not UTF-8 as \xNN. */
 void text_put(FILE *to, const char *text);
 void text_put_json(FILE *to, const char *text);
+/* The same for text that may hold a NUL. */
+void text_put_span(FILE *to, const char *text, const char *end);
+void text_put_json_span(FILE *to, const char *text, const char *end);
 
 /* The columns that it takes on a terminal, once it has been made safe. */
 int text_width(const char *text);

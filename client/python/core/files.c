@@ -65,7 +65,8 @@ static PyObject *array_tuple(const char *name, struct array *array, PyObject *co
 /* One copy now, of numbers that are misaligned or big-endian, saves one in each job. */
 static uniqd_status make_usable(struct array *array, uniqd_error *err) {
     const struct layout *layout = &array->layout;
-    if (layout->is_record || !layout->fields->type) return UNIQD_OK;
+    if (layout->is_record || !layout->fields->type || field_is_text(layout->fields))
+        return UNIQD_OK;
     return array_arrange(array, array->order, err);
 }
 
@@ -103,7 +104,7 @@ static uniqd_status read_input(struct file_reader *reader, struct input *input, 
         return error_set(err, UNIQD_E_INVALID,
                          "%s: it holds no opaque bytes of that size, which dtype is for",
                          reader->name);
-    return input->is_container ? container_sort(input->container, NULL, err)
+    return input->is_container ? container_sort(input->container, NULL, false, err)
                                : make_usable(input->array, err);
 }
 
