@@ -66,13 +66,13 @@ static void match_piece(const struct hash_pass *pass, struct partition_slot *slo
     const struct partitions all = pass->partitions;
     const struct hash_table table = pass->table;
     const uint32_t *edges = edges_of(&all, tile) + partition, mask = (1U << all.table_bits) - 1;
-    const bool has_lone_nans = pass->nans_differ && pass->keys.field.kind == FIELD_FLOAT;
+    const bool nans_differ = pass->nans_differ;
     for (uint32_t place = edges[0], end = edges[1]; place < end; place++) {
         union partitioned_key *key = &all.keys[place];
         const uint64_t value = key->value;
         const uint32_t index = (uint32_t)(tile * TILE_KEYS) + all.sources[place];
         key->value = 0;
-        if (has_lone_nans && value == nan_ordinal(&pass->keys.field)) continue;
+        if (nans_differ && is_nan_ordinal(&pass->keys.field, value)) continue;
         uint32_t at = (uint32_t)(hash_of_value(&table, value) << all.bits >> (64 - all.table_bits));
         unsigned step = 1;
         for (; slots[at].after && slots[at].value != value && step < MAX_CHAIN; step++)

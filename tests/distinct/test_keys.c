@@ -163,15 +163,18 @@ END_TEST
  * repeat those, but for some NaNs. */
 START_TEST(partitions_keep_the_order_of_first_appearance) {
     enum { KEYS = 660001, LENGTH = 1100000, NAN_PERIOD = 1000 };
+    static const uniqd_type types[] = {UNIQD_F32, UNIQD_F64, UNIQD_TIME};
     uniqd_job job = {.operation = UNIQD_OP_DISTINCT,
                      .unsorted = true,
                      .equality = UNIQD_NANS_UNEQUAL,
-                     .input = zeros(_i ? UNIQD_F64 : UNIQD_F32, LENGTH),
+                     .input = zeros(types[_i], LENGTH),
                      .counts = zeros(UNIQD_U32, LENGTH),
                      .inverse = zeros(UNIQD_U32, LENGTH)};
     for (unsigned i = 0; i < LENGTH; i++) {
         const double value = i >= KEYS && i % NAN_PERIOD == 0 ? NAN : -3.0 * (i % KEYS);
-        if (_i) ((double *)job.input.data)[i] = value;
+        if (types[_i] == UNIQD_TIME)
+            ((int64_t *)job.input.data)[i] = isnan(value) ? UNIQD_NAT : (int64_t)value;
+        else if (_i) ((double *)job.input.data)[i] = value;
         else ((float *)job.input.data)[i] = (float)value;
     }
     const uniqd_result result = run(job);
@@ -195,6 +198,6 @@ Suite *test_suite(void) {
     test_add_rows(tcase, the_different_rows_rise_and_give_the_input_back, shapes);
     tcase_add_test(tcase, complex_numbers_sort_as_in_numpy);
     tcase_add_test(tcase, a_real_set_has_the_complex_numbers_on_its_axis);
-    tcase_add_loop_test(tcase, partitions_keep_the_order_of_first_appearance, 0, 2);
+    tcase_add_loop_test(tcase, partitions_keep_the_order_of_first_appearance, 0, 3);
     return suite;
 }
