@@ -25,6 +25,10 @@ static inline bool is_bitwise(enum arithmetic how) {
     return how == BIT_AND || how == BIT_OR || how == BIT_XOR;
 }
 
+static inline bool is_ordering(uniqd_comparison comparison) {
+    return comparison != UNIQD_EQ && comparison != UNIQD_NE;
+}
+
 /* What says of b and a what the comparison says of a and b. */
 static inline uniqd_comparison mirrored(uniqd_comparison comparison) {
     static const uniqd_comparison mirrors[] = {
