@@ -187,11 +187,42 @@ START_TEST(an_enqueued_diff_gives_its_statistics) {
 }
 END_TEST
 
+static uniqd_array copied_to_device(uniqd_type type, const void *data, uint64_t length) {
+    return to_device(PLAIN, uniqd_view(type, data, length));
+}
+
+static void expect_bytes(uniqd_array device, const void *wanted) {
+    const uniqd_array host = to_host(device);
+    ck_assert(memcmp(host.data, wanted, host.length * uniqd_element_size(host)) == 0);
+    free(host.data);
+}
+
+/* Without padding, even the value under a stale flag is left alone. */
+START_TEST(an_enqueued_job_writes_missing_values_and_pads_with_present_ones) {
+    if (!open_gpu()) return;
+    static const uniqd_field fields[] = {{.type = UNIQD_I32}, {.type = UNIQD_MISSING, .offset = 4}};
+    static const uniqd_record record = {8, 2, fields};
+    const uniqd_array input[] = {copied_to_device(UNIQD_I32, (int32_t[]){5, 8, 0, 9, 5}, 5),
+                                 copied_to_device(UNIQD_BITS, (uint8_t[]){0x15}, 1)};
+    const uniqd_array output[] = {copied_to_device(UNIQD_I32, (int32_t[]){7, 7, 7, 7}, 4),
+                                  copied_to_device(UNIQD_BOOL, (bool[]){1, 1, 0, 1}, 4)};
+    const uniqd_job job =
+        UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .input = uniqd_zip(&record, input),
+                  .output = uniqd_zip(&record, output));
+    const uniqd_device_result where = UNIQD_DEVICE_RESULT(.skips_padding = _i);
+    MUST(uniqd_enqueue(client, &job, &where, &err));
+    expect_bytes(output[0], (int32_t[]){0, 5, 0, _i ? 7 : 0});
+    expect_bytes(output[1], (bool[]){0, 0, 1, _i});
+}
+END_TEST
+
 void add_children_tests(TCase *tcase, bool is_on_gpu) {
     tcase_add_loop_test(tcase, children_run_in_their_stream, 0, 2);
     tcase_add_loop_test(tcase, children_go_to_a_daemon_by_every_transport, 0, TEST_TRANSPORTS);
     tcase_add_test(tcase, a_graph_holds_a_job_over_many_arrays);
     tcase_add_test(tcase, a_graph_holds_a_job_on_zips);
     tcase_add_test(tcase, a_job_comes_after_any_number_of_streams);
+    tcase_add_loop_test(tcase, an_enqueued_job_writes_missing_values_and_pads_with_present_ones, 0,
+                        2);
     tcase_add_test(tcase, an_enqueued_diff_gives_its_statistics);
 }

@@ -179,7 +179,7 @@ static const struct {
     {UNIQD_I32, "x < 18446744073709551616", "64 bits", "column 5,"},
     {UNIQD_I32, "x > -9223372036854775809", "lowest", "column 5,"},
     {UNIQD_I32, "x < 1e999", "too large", "column 5,"},
-    {UNIQD_I32, "x == 'a'", "only name a field", "column 6,"},
+    {UNIQD_I32, "x == 'a'", "text with a number", "column 3,"},
     {UNIQD_I32, "x == $2", "the job has 2", "column 6,"},
     {UNIQD_I32, "a == b", "called x", "column 1,"},
     {UNIQD_I32, "sqrt(x)", "unknown function", "column 1,"},

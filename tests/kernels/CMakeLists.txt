@@ -1,4 +1,7 @@
 uniqd_add_test(missing GPU SOURCES test_missing.c LIBRARIES uniqd_test_lowering uniqd_gpu)
+uniqd_add_test(missing-simulated SOURCES test_missing.c ../support/simulated_gpu.c
+               LIBRARIES uniqd_test_lowering uniqd_simulated_kernels)
+set_tests_properties(missing-simulated PROPERTIES ENVIRONMENT CK_RUN_CASE=gpu)
 uniqd_add_test(lower SOURCES test_lower.c LIBRARIES uniqd_test_lowering)
 if(UNIQD_CUDA)
   uniqd_add_test(compile SOURCES test_compile.c LIBRARIES uniqd_jit uniqd_kernels)
