@@ -111,8 +111,8 @@ def test_colons_in_paths_and_fields_from_a_pipe(save):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("count a.npy", "a.npy: its field 'note' holds strings"),
-        ("count a.npy:note", "holds strings"),
+        ("count a.npy", "a.npy holds text in records"),
+        ("count a.npy:note", "a number that is no character"),
         ("count a.npy:szie", "did you mean 'size'?"),
         ("count a.npy:", "no field ''"),
         ("count a.npy:id,,size", "no field ''"),

@@ -1,4 +1,4 @@
-"""Datetimes and timedeltas: printed as dates, converted between units, and NaT as NaN."""
+"""Datetimes and timedeltas: printed as dates, converted between units, and NaT as missing."""
 
 import operator
 from pathlib import Path
@@ -20,7 +20,8 @@ def times(counts, code):
 def test_dates_print_as_numpy_prints_them_and_can_be_sought(save, unit):
     array = times([0, -1, 59, -777, 1234, NAT], f">M8[{unit}]")
     texts = answer("unique", save(array))["values"]
-    assert texts == np.datetime_as_string(array.astype(f"M8[{unit}]")).tolist()
+    assert texts == [*np.datetime_as_string(array.astype(f"M8[{unit}]"))[:-1], None]
+    texts[-1] = "nat"
     if unit != "as":
         assert [answer("find", "a.npy", "--value", text)["index"] for text in texts] == [*range(6)]
 
@@ -47,10 +48,11 @@ def test_expressions_and_errors_leave_nat_out(save):
     assert answer("count", "a.npy", "--where", "x < 5")["count"] == 1
     result = answer("diff", "a.npy", save(times([1, 2, 6], "m8[s]"), name="b.npy"))
     assert (result["count"], result["max_abs"]) == (2, 3)
-    assert plain("unique", "a.npy") == "1\nNaT\n9\n"
+    assert plain("unique", "a.npy") == "1\nmissing\n9\n"
     assert "9 s" in on_terminal("unique", "a.npy")
     save(times([FINE, NAT], "M8[ns]"))
-    assert "too fine for f64" in error_of("count", "a.npy", "--where", "x > 0")
+    assert answer("count", "a.npy", "--where", f"x - 1 == {FINE - 1}")["count"] == 1
+    assert answer("count", "a.npy", "--where", "x != 0")["count"] == 1
     assert answer("count", "a.npy", "--where", f"x == {FINE}", "--dtype", "i64")["count"] == 1
 
 
@@ -87,7 +89,7 @@ def test_what_cannot_be_converted_is_refused(save, ours, theirs, cause):
 
 def test_times_in_records(save):
     save([("NaT", 1), ("1970-01-03", 2), ("NaT", 1)], [("day", "M8[D]"), ("n", "u1")])
-    assert answer("distinct", "a.npy")["values"] == [["1970-01-03", 2], ["NaT", 1]]
+    assert answer("distinct", "a.npy")["values"] == [["1970-01-03", 2], [None, 1]]
 
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq}
@@ -102,7 +104,7 @@ def test_a_date_in_an_expression_compares_as_in_numpy(save, date, unit, nat):
     array = times([middle - 1, middle, middle, *[middle + 1] * 4, *nat], f"M8[{unit}]")
     save(array)
     for symbol, holds in COMPARISONS.items():
-        wanted = holds(array.astype("M8[ns]"), np.datetime64(date)).sum()
+        wanted = holds(array[~np.isnat(array)].astype("M8[ns]"), np.datetime64(date)).sum()
         assert answer("count", "a.npy", "--where", f"x {symbol} {date}")["count"] == wanted
 
 
@@ -187,16 +189,18 @@ def test_dates_have_no_relative_tolerance(save, daemon):
         result = answer("diff", "a.csv", b, "--rtol", "1e-5", **there)
         assert by_name(result, "status") == {"at": "different", "v": "equal"}
         assert (by_name(result, "max_abs")["at"], by_name(result, "max_rel")["at"]) == (14400, None)
-        assert answer("equal", "a.csv", b, "--rtol", "1e-5", "--atol", 14400, **there)["equal"]
-        for part in (":at", ":at,v"):
-            assert "--rtol has no meaning" in error_of(
-                "equal", "a.csv" + part, b + part, "--rtol", "1e-5", **there
-            )
+        assert not answer("equal", "a.csv", b, "--atol", 14400, **there)["equal"]
+        assert answer("equal", "a.csv:at", b + ":at", "--atol", 14400, **there)["equal"]
+        assert not answer("equal", "a.csv:at,v", b + ":at,v", "--rtol", 1, **there)["equal"]
+        assert "--rtol has no meaning" in error_of(
+            "equal", "a.csv:at", b + ":at", "--rtol", "1e-5", **there
+        )
     answer("rm", "noon", **there)
     assert answer("diff", "a.csv:at", "b.csv:at")["max_rel"] is None
     assert "relative" not in on_terminal("diff", "a.csv:at", "b.csv:at")
     np.savez("a.npz", rows=np.ones(1, "M8[s],f8"))
-    assert "--rtol has no meaning" in error_of("equal", "a.npz", "a.npz", "--rtol", 1)
+    np.savez("b.npz", rows=np.array([(2, 1)], "M8[s],f8"))
+    assert not answer("equal", "a.npz", "b.npz", "--rtol", 1)["equal"]
     save(times([100], "m8[s]"))
     assert answer("equal", "a.npy", save(times([101], "m8[s]"), name="b.npy"), "--rtol", 0.1)[
         "equal"

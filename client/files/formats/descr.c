@@ -79,7 +79,9 @@ uniqd_type descr_type(const char *code) {
     return strcmp(code, "?") == 0 ? UNIQD_BOOL : UNIQD_NO_TYPE;
 }
 
-bool descr_is_opaque(uniqd_type type) { return type_size(type) && !*code_of(type).text; }
+bool descr_is_opaque(uniqd_type type) {
+    return type_kind(type) == KIND_FLOAT && !*code_of(type).text;
+}
 
 bool descr_read_opaque_as(struct layout *layout, uniqd_type type) {
     if (!descr_is_opaque(type)) return false;
