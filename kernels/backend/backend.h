@@ -41,7 +41,8 @@ struct backend_ops {
     /* Each side is host memory or this back end's. */
     uniqd_status (*copy)(struct backend *backend, void *to, const void *from, uint64_t bytes,
                          uniqd_error *err);
-    /* For a back end that enqueues, whose copy() takes no host memory. It reads `from` at once. */
+    /* A copy from host memory that reads `from` at once, and does not wait. A back end that
+     * enqueues has it, since its copy() takes no host memory. */
     uniqd_status (*upload)(struct backend *backend, void *to, const void *from, uint64_t bytes,
                            uniqd_error *err);
 

@@ -6,7 +6,7 @@
 #include "kernels/cpu/serial.h"
 #include "kernels/passes/outcome.h"
 
-enum { MAX_CHUNK_UNITS = 64, CHUNKS_PER_THREAD = 8 };
+enum { MAX_CHUNK_UNITS = 128, CHUNKS_PER_THREAD = 8 };
 enum { ELEMENTS_PER_START = 256 }; /* what starting on an array costs, however short it is */
 
 struct shared_outcomes {

@@ -46,7 +46,8 @@ static const uniqd_array *child_of(const uniqd_job *job, unsigned side, uint32_t
     return (side ? job->other : job->input).children + array;
 }
 
-static struct operand operand_on_side(const struct task *task, unsigned side, uint32_t array) {
+static inline struct operand operand_on_side(const struct task *task, unsigned side,
+                                             uint32_t array) {
     if (side >= sides_of(task->job)) return (struct operand){0};
     return task_child(task, side ? ROLE_OTHER : ROLE_INPUT, array);
 }
@@ -176,9 +177,19 @@ static uniqd_status find_kernel(const struct step_context *ctx) {
     return plan_next_phase(plan);
 }
 
-/* Points the segment, and the slice's strides, at elements that are accessible. */
-static uniqd_status read_segment(const struct step_context *ctx, struct segment *segment,
-                                 struct slice *slice) {
+static void point_segment(const uniqd_job *job, uint64_t start, struct segment *segment,
+                          const struct slice *slice) {
+    const uniqd_array *a = child_of(job, 0, segment->array);
+    const uniqd_array *b = child_of(job, sides_of(job) - 1, segment->array);
+    if (!segment->length) return;
+    segment->a = (const char *)a->data + a->offset + (int64_t)start * slice->a_stride;
+    if (sides_of(job) == SIDES)
+        segment->b = (const char *)b->data + b->offset + (int64_t)start * slice->b_stride;
+}
+
+/* The same for copies that are accessible, whose strides the slice takes. */
+static uniqd_status stage_segment(const struct step_context *ctx, struct segment *segment,
+                                  struct slice *slice) {
     struct reader readers[SIDES];
     for (unsigned side = 0; side < SIDES; side++) {
         const struct operand operand = operand_on_side(ctx->task, side, segment->array);
@@ -217,8 +228,11 @@ static uniqd_status run_segments(const struct step_context *ctx) {
     const uint32_t first = each->entries[each->next].array;
     const uniqd_job job = job_for_child(ctx->task->job, first);
     const struct unit_sizes units = units_of_kind(ctx, first);
+    const struct kind *kind = &each->entries[each->next].kind;
     struct slice slice = {.predicate = plan->predicate,
                           .sink = ctx->task->sink,
+                          .a_stride = kind->strides[0],
+                          .b_stride = kind->strides[1],
                           .a_type = (uint8_t)job.input.type,
                           .b_type = (uint8_t)job.other.type,
                           .records = record_pairs_of(&job, each->members)};
@@ -232,7 +246,8 @@ static uniqd_status run_segments(const struct step_context *ctx) {
         struct segment *segment = &each->segments[table.count++];
         *segment =
             (struct segment){.length = MIN(left, room), .array = array, .first_unit = table.units};
-        TRY(read_segment(ctx, segment, &slice));
+        if (kind->staged_sides) TRY(stage_segment(ctx, segment, &slice));
+        else point_segment(ctx->task->job, each->next_start, segment, &slice);
         table.units += (uint32_t)MAX(divide_up(segment->length, units.length), 1);
         elements += segment->length;
         each->next_start = left > room ? each->next_start + room : 0;

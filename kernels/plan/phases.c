@@ -7,7 +7,8 @@
 
 enum {
     FLAG_BLOCK_BYTES = RANK_BITS / 8,
-    ROW_BYTES = 128, /* what a row's scattered reads cost */
+    MAX_QUICK_UPLOAD = 16 * KIB, /* past this, a copy and its wait take less time */
+    ROW_BYTES = 128,             /* what a row's scattered reads cost */
 };
 
 uniqd_status copy_offsets(const struct step_context *ctx) {
@@ -162,7 +163,8 @@ uniqd_status upload_to_scratch(const struct step_context *ctx, const void *from,
     void *scratch;
     TRY(plan_scratch(ctx, bytes, false, out));
     memcpy(&scratch, out, sizeof scratch);
-    if (is_enqueued(ctx)) return CALL_BACKEND(ctx, upload, scratch, from, bytes);
+    if (is_enqueued(ctx) || (ctx->task->backend->ops->upload && bytes <= MAX_QUICK_UPLOAD))
+        return CALL_BACKEND(ctx, upload, scratch, from, bytes);
     return CALL_BACKEND(ctx, copy, scratch, from, bytes);
 }
 
