@@ -23,8 +23,9 @@ target_link_libraries(uniqd_formats PUBLIC uniqd_table)
 add_library(
   uniqd_commands STATIC
   usage/help.c usage/options.c usage/parse.c
-  output/answer.c output/csv.c output/element.c output/print.c output/ranking.c output/statistics.c
-  output/summary.c output/tables.c
+  output/answer.c output/csv.c output/element.c output/phrases.c output/print.c output/ranking.c
+  output/statistics.c output/summary.c output/summary_daemon.c output/summary_members.c
+  output/tables.c
   commands/batch.c commands/commands.c commands/expression.c commands/gather.c commands/inspect.c
   commands/invoke.c commands/jobs.c commands/keys.c commands/listing.c commands/members.c
   commands/operands.c commands/pairs.c commands/run.c commands/saving.c commands/selection.c

@@ -6,6 +6,8 @@
 #include "client/cli/commands/pairs.h"
 #include "client/cli/commands/server.h"
 #include "client/cli/output/summary.h"
+#include "client/cli/output/summary_daemon.h"
+#include "client/cli/output/summary_members.h"
 
 #define JOB_OPTIONS                                                                                \
     (READING_OPTIONS | WITH(ROWS) | WITH(OFFSETS) | WITH(ORDER) | WITH(LIMIT) | WITH(OUTPUT))
@@ -27,7 +29,8 @@ const struct command commands[] = {
         .run_members = count_members,
         .summarize_members = summarize_member_counts,
         .sort_keys = "name count length percent",
-        .details = "Without --value, --where, --in or --not-in, the non-zero elements match.\n"
+        .details = "Without --value, --where, --in or --not-in, the non-zero elements match, or\n"
+                   "non-empty text. --where 'isnull(x)' matches missing values.\n"
                    "A container is answered for member by member.",
         .examples = {"labels.npy --value 2", "model.safetensors --where 'isnan(x)'",
                      "geoid.gtx --dtype '>f4' --offset 40 --value 0", "masks.npy --rows=1"},
@@ -100,7 +103,8 @@ const struct command commands[] = {
             "B is the reference: a relative error is |a - b| / |b|. NaNs are equal by default.\n"
             "--indices, --limit and -o ask for the indices that differ. Two containers give a\n"
             "table of the members that differ; if it is cut, it keeps those that changed most,\n"
-            "by rel_l2 = norm(a - b) / norm(b). The exit status is 1 if anything differs.",
+            "by rel_l2 = norm(a - b) / norm(b). Of a table, only the float columns have a\n"
+            "tolerance. The exit status is 1 if anything differs.",
         .examples = {"today.npy golden.npy --rtol 1e-5 --atol 1e-8",
                      "tuned/ base/ --sort rel_l2 --exclude '*.bias'",
                      "bf16.safetensors @golden --ignore-types --rtol 0.004",
@@ -140,12 +144,13 @@ const struct command commands[] = {
         .summarize_members = summarize_member_values,
         .sort_keys = "name count length",
         .details =
-            "This is NumPy's unique: the values ascend. NaNs are equal by default, and last.\n"
+            "This is NumPy's unique: the values ascend. NaNs are equal by default, and come\n"
+            "after all but a missing value.\n"
             "Of a container it gives each member's number, or with --top, --counts, --first or\n"
-            "--limit its values. --whole-rows gives the different rows: those along the last\n"
-            "axis, or those of --rows=K or --offsets.",
+            "--limit its values. --whole-rows gives the different rows: a table's, those along\n"
+            "the last axis, or those of --rows=K or --offsets.",
         .examples = {"labels.npy --counts", "trips.csv:from,to --top 10",
-                     "ids.npy --inverse -o ids.npz",
+                     "orders.csv --whole-rows --min-count 2 --counts -o duplicates.csv",
                      "images.npy --whole-rows --rows=1 --min-count 2 --first"},
     },
     {
@@ -202,8 +207,8 @@ const struct command commands[] = {
         .summarize = summarize_get,
         .run_members = run_get,
         .summarize_members = summarize_get,
-        .details = "NAME may be USER/NAME, and may end in :MEMBER. Several members need .npz or\n"
-                   ".safetensors.",
+        .details = "NAME may be USER/NAME, and may end in :MEMBER. Several members need .npz,\n"
+                   ".safetensors or .csv. Only .csv keeps missing values.",
         .examples = {"labels -o labels.npy", "golden -o golden.safetensors"},
     },
     {

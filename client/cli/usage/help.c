@@ -16,9 +16,10 @@ const struct help_texts help_texts = {
               "  -             standard input: any such file, or numbers as text\n"
               "  @NAME         what the daemon keeps; also @NAME:MEMBER and @USER/NAME",
     .expressions =
-        "An EXPR has numbers, fields (x.name, x[0]), == != < <= > >=, in (...), and or not,\n"
-        "+ - * / // %, & | ^ ~ << >>, abs min max floor div rem isnan isinf isfinite, and\n"
-        "casts such as f32(x). Precedence is Python's.",
+        "An EXPR has numbers, 'text', dates such as 2024-12-31, fields (x.name, x[0]),\n"
+        "== != < <= > >=, in (...), and or not, + - * / // %, & | ^ ~ << >>, abs min max\n"
+        "floor div rem isnan isinf isfinite isnull, and casts such as f32(x). Precedence is\n"
+        "Python's. A comparison with a missing value is unknown, as in SQL, and does not pass.",
     .environment = "UNIQD_ADDRESS and UNIQD_ON set the defaults. TCP needs UNIQD_TOKEN or\n"
                    "UNIQD_TOKEN_FILE; UNIQD_CA_FILE has the certificates that tls+tcp:// trusts.\n"
                    "UNIQD_THREADS, or else OMP_NUM_THREADS, limits the threads of uniqctl itself.\n"

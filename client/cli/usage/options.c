@@ -164,7 +164,7 @@ const struct option_spec option_specs[OPTION_END] = {
                     .help = "keep the N longest runs or commonest values, with counts"},
     [OPTION_LIMIT] = {"--limit", .argument = "N", .help = "list at most N"},
     [OPTION_OUTPUT] = {"-o", "--output", "FILE",
-                       .help = "save instead of listing: one array as .npy, several as .npz"},
+                       .help = "save instead of listing: .npy, .npz, .safetensors or .csv"},
     [OPTION_STRIP_PREFIX] = {"--strip-prefix", .argument = "P1,P2",
                              .help = "take a prefix off members' names: module."},
     [OPTION_INCLUDE] = {"--include", .argument = "GLOB",
