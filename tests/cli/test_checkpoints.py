@@ -8,7 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import answer, by_name, error_of, header_for, npy_bytes, plain, save_safetensors
+from support import (
+    answer,
+    by_name,
+    error_of,
+    header_for,
+    npy_bytes,
+    plain,
+    safetensors_bytes,
+    save_safetensors,
+)
 
 PATTERNS = np.arange(256, dtype="u1")
 INDEX = "model.safetensors.index.json"
@@ -168,3 +177,15 @@ def test_a_pytorch_archive_is_known_by_any_of_its_entries():
         archive.writestr("a/version", "3")
         archive.writestr("a/data.pkl", "")
     assert "torch.load(FILE" in error_of("count", "a.bin")
+
+
+@pytest.mark.parametrize("shift", [1, 2, 4])
+def test_misaligned_tensors_are_used_where_they_lie(ask, shift):
+    values = np.random.default_rng(shift).integers(0, 50, 3000).astype("f8")
+    for name, tensor in (("a", values), ("b", values + (values == 7))):
+        entry = {"dtype": "F64", "shape": [tensor.size], "data_offsets": [0, tensor.nbytes]}
+        header = json.dumps({"w": entry}).encode().ljust(128 + shift)
+        Path(f"{name}.safetensors").write_bytes(safetensors_bytes(header, tensor.tobytes()))
+    assert ask("diff", "a.safetensors", "b.safetensors")["count"] == np.sum(values == 7)
+    assert ask("distinct", "a.safetensors:w")["values"] == np.unique(values).tolist()
+    assert ask("select", "a.safetensors:w", "--where", "x > 47")["values"] == [*values[values > 47]]

@@ -73,7 +73,7 @@ def test_members_in_other_layouts():
         ("count a.npz:lables", "no member 'lables'; did you mean 'labels'?"),
         ("count a.npz:labels,labels", "named twice"),
         ("count a.npz:labels,grid", "records need one shape"),
-        ("count a.npz:note", "holds strings"),
+        ("count a.npz:note --where x>1", "holds text"),
         ("count a.npz --rows", "--rows is for one array"),
         ("count a.npz --where y", "y"),
         ("equal a.npz a.npz:labels", "name one"),
@@ -91,12 +91,12 @@ def test_an_only_member_needs_no_name(save):
 
 def test_members_that_the_question_does_not_suit_are_noted():
     np.savez("a.npz", w=[np.nan, 1], note=["x"], empty=np.zeros(0, np.longdouble))
-    result = answer("count", "a.npz", "--where", "isnan(x)")
+    result = answer("count", "a.npz", "--where", "x > 0")
     assert by_name(result, "count") == {"w": 1, "note": None, "empty": None}
     assert result["count"] == 1
-    assert "holds strings" in by_name(result, "note")["note"]
+    assert "holds text" in by_name(result, "note")["note"]
     assert plain("count", "a.npz", "--value", "nan").startswith("w\t1\t2\t\n")
-    assert "1 of 2 (50.00%) is NaN, in 1 of 1 member" in on_terminal(
+    assert "1 of 3 (33.33%) is NaN, in 1 of 2 members" in on_terminal(
         "count", "a.npz", "--value", "nan"
     )
 
@@ -116,8 +116,7 @@ def incomplete(*arguments):
     [
         (np.array([np.nan], np.longdouble), ["--where", "isnan(x)"], "long doubles"),
         (np.array([np.nan], object), ["--value", "nan"], "Python objects"),
-        (["1"], ["--value", "1"], "strings"),
-        (["x"], [], "strings"),
+        (np.zeros(1, [("names", "U1", 2)]), [], "arrays of strings"),
         ([8], ["--where", "x / 2 > 1"], "between integers"),
         (np.ones(1, "f4,f4"), ["--where", "x > 0"], "needs one number"),
     ],

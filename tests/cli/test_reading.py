@@ -91,8 +91,6 @@ def test_standard_input_as_a_pipe_and_as_a_file(save):
         ([("a", "i4"), ("b", object)], "Python objects"),
         (object, "Python objects"),
         (np.clongdouble, "complex long doubles"),
-        ("U3", "strings"),
-        ("S3", "byte strings"),
         ("V2", "opaque bytes"),
         (np.longdouble, "long doubles"),
     ],

@@ -139,9 +139,9 @@ def test_rows_of_text(save):
     assert list(map(tuple, whole)) == sorted(set(map(tuple, array.tolist())))
 
 
-@pytest.mark.parametrize("kinds", [50, 400_000])
+@pytest.mark.parametrize("kinds", [50, 9_000_000])
 def test_ties_for_the_top_go_by_the_text(save, kinds):
-    array = np.random.default_rng(2).integers(0, kinds, 200_000).astype("S6")
+    array = np.random.default_rng(2).integers(0, kinds, 600_000).astype("S7")
     ranked = sorted(Counter(array.astype("U").tolist()).items(), key=lambda it: (-it[1], it[0]))
     result = answer("distinct", save(array), "--top", 30)
     assert list(zip(result["values"], result["counts"], strict=True)) == ranked[:30]

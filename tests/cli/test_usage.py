@@ -48,7 +48,7 @@ MISTAKES = {
     "unique a.npy --limit -1": "whole number",
     "unique a.npy --nans maybe": "equal or unequal",
     "unique a.npy --order K": "C or F",
-    "unique a.npy -o out.csv": "must end in .npy",
+    "unique a.npy -o out.txt": "must end in .npy",
     "count a.npy --on tpu": "auto, gpu, cpu or caller",
     "count a.npy --address=": "a URL or embedded",
     "ping --token=secret": "put the token in UNIQD_TOKEN",

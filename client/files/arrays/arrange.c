@@ -169,14 +169,13 @@ static uniqd_status replace_by_copy(struct array *array, enum order order, uniqd
     return status == UNIQD_OK ? array_describe(array, err) : status;
 }
 
-/* The fields of a record may lie anywhere in it; a plain number must be aligned. */
+/* Only a plain number that the daemon keeps must be aligned. */
 static bool can_be_viewed(const struct array *array) {
     const struct layout *layout = &array->layout;
     if (layout_is_big_endian(layout)) return false;
     if (layout->is_record) return layout->size <= UNIQD_MAX_RECORD_BYTES;
     const size_t alignment = type_size(type_part(layout->fields->type));
-    return ((uintptr_t)array->data | array->named.offset) % alignment == 0 &&
-           array->stride % layout->size == 0;
+    return array->named.offset % alignment == 0 && array->stride % layout->size == 0;
 }
 
 static uniqd_status add_strings(const struct array *array, const struct field *field,

@@ -3,7 +3,7 @@
 
 #include "client/files/arrays/fetch.h"
 
-/* Leaves the elements aligned, in the machine's byte order and flattened in that order. NumPy's
+/* Leaves the elements in the machine's byte order and flattened in that order. NumPy's
  * strings become text, and so the fields of such an array lie apart. */
 uniqd_status array_arrange(struct array *array, enum order order, uniqd_error *err);
 

@@ -4,6 +4,7 @@
 
 #include "client/files/arrays/arrange.h"
 #include "client/files/formats/detect.h"
+#include "proto/model/names.h"
 #include "proto/util/error.h"
 
 #define CONTAINER_CAPSULE "uniqd_container"
@@ -62,12 +63,14 @@ static PyObject *array_tuple(const char *name, struct array *array, PyObject *co
         TUPLE_OF(layout->fields, layout->count, field_tuple));
 }
 
-/* One copy now, of numbers that are misaligned or big-endian, saves one in each job. */
+/* Numbers that are big-endian or misaligned are copied once, as other libraries may refuse them. */
 static uniqd_status make_usable(struct array *array, uniqd_error *err) {
     const struct layout *layout = &array->layout;
     if (layout->is_record || !layout->fields->type || field_is_text(layout->fields))
         return UNIQD_OK;
-    return array_arrange(array, array->order, err);
+    const bool is_aligned =
+        (uintptr_t)array->data % type_size(type_part(layout->fields->type)) == 0;
+    return is_aligned ? array_arrange(array, array->order, err) : array_own(array, err);
 }
 
 static PyObject *member_tuple(struct container *container, unsigned index, PyObject *owner) {
