@@ -468,7 +468,9 @@ typedef struct {
     uint64_t memory_cached; /* the part of memory_used that can be evicted */
     uint64_t memory_pinned; /* host memory */
     uint64_t jobs_queued;
-    uint64_t reserved[8];
+    uint32_t is_released; /* an idle GPU that has given its context back */
+    uint32_t is_shared;   /* a GPU on which other programs are busy */
+    uint64_t reserved[7];
 } uniqd_device_report;
 
 typedef struct {

@@ -116,7 +116,8 @@ static const struct {
     AT(uniqd_device_report, lanes, 104), AT(uniqd_device_report, memory_used, 112),
     AT(uniqd_device_report, memory_limit, 120), AT(uniqd_device_report, jobs_done, 128),
     AT(uniqd_device_report, memory_cached, 136), AT(uniqd_device_report, memory_pinned, 144),
-    AT(uniqd_device_report, jobs_queued, 152),
+    AT(uniqd_device_report, jobs_queued, 152), AT(uniqd_device_report, is_released, 160),
+    AT(uniqd_device_report, is_shared, 164),
 
     SIZE(uniqd_report, 21440), AT(uniqd_report, version, 0), AT(uniqd_report, pid, 32),
     AT(uniqd_report, uptime_s, 40), AT(uniqd_report, connections, 48), AT(uniqd_report, arrays, 56),

@@ -57,6 +57,8 @@ static void describe_device(const uniqd_device_report *device, struct properties
     add_number(properties, "memory_pinned", device->memory_pinned);
     add_number(properties, "jobs_queued", device->jobs_queued);
     add_number(properties, "jobs_done", device->jobs_done);
+    add_bool(properties, "is_released", device->is_released);
+    add_bool(properties, "is_shared", device->is_shared);
 }
 
 /* The others, taken together, have no uid and no limits. */

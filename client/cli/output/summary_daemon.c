@@ -71,6 +71,8 @@ static void summarize_device(const uniqd_device_report *device) {
     if (device->memory_pinned) say(", %s pinned", text_bytes(device->memory_pinned).text);
     if (device->place != UNIQD_ON_CALLER)
         say(", %s queued", text_grouped(device->jobs_queued).text);
+    if (device->is_released) say("; idle, with its context given back");
+    if (device->is_shared) say("; shared with busy programs");
     putchar('\n');
 }
 

@@ -35,7 +35,9 @@ static void device_decode(const Uniqd__Device *message, uniqd_device_report *out
                                  .jobs_done = message->jobs_done,
                                  .memory_cached = message->memory_cached,
                                  .memory_pinned = message->memory_pinned,
-                                 .jobs_queued = message->jobs_queued};
+                                 .jobs_queued = message->jobs_queued,
+                                 .is_released = message->is_released,
+                                 .is_shared = message->is_shared};
     SET_TEXT(out->name, message->name);
 }
 
