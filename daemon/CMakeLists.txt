@@ -16,14 +16,15 @@ daemon_layer(config ON uniqd_daemon_util uniqd_net
              FILES limits.c lines.c options.c policy.c settings.c tokens.c)
 daemon_layer(quota ON uniqd_daemon_config PkgConfig::LIBUV FILES groups.c quota.c user.c work.c)
 daemon_layer(device ON uniqd_daemon_quota uniqd_kernels
-             FILES allocator.c device.c executor.c probe.c)
-daemon_layer(memory ON uniqd_daemon_device FILES buffer.c cache.c reservation.c)
+             FILES allocator.c card.c device.c executor.c nvml.c probe.c sharing.c)
+daemon_layer(memory ON uniqd_daemon_device FILES buffer.c cache.c host_copy.c reservation.c)
 daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH FILES file.c format.c put.c store.c)
 daemon_layer(named ON uniqd_daemon_memory uniqd_daemon_store FILES catalog.c reader.c version.c)
 daemon_layer(peer ON uniqd_daemon_named FILES connection.c handle.c)
 daemon_layer(sched ON uniqd_daemon_peer
-             FILES bindings.c fair_queue.c idle.c job.c job_table.c lifecycle.c named_set.c
-                   placement.c readiness.c scheduler.c shared_scan.c shutdown.c source.c)
+             FILES bindings.c fair_queue.c host_copies.c idle.c job.c job_table.c lifecycle.c
+                   named_set.c placement.c readiness.c scheduler.c shared_scan.c shutdown.c
+                   source.c)
 daemon_layer(rpc ON uniqd_daemon_sched
              FILES admin.c admission.c arrays.c child_lists.c dispatch.c metrics_page.c named.c
                    put.c submit.c)

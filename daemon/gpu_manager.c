@@ -56,7 +56,8 @@ static void open_missing(uv_work_t *work) {
              held < wanted && change->opened_count < change->vacancies; held++) {
             const uniqd_status status = gpu_open(
                 &inventory->all[found], &change->opened[change->opened_count], &change->error);
-            if (status == UNIQD_OK) change->opened_count++;
+            if (status == UNIQD_OK)
+                change->identities[change->opened_count++] = &inventory->all[found];
             else change->status = status;
         }
     }
@@ -103,13 +104,26 @@ static void adopt_opened(struct gpu_manager *manager) {
     manager->inventory = change->inventory;
     for (unsigned i = 0; i < change->opened_count; i++) {
         const uniqd_status status =
-            devices_add(manager->devices, change->opened[i], &change->error);
+            devices_add(manager->devices, change->opened[i], change->identities[i], &change->error);
         if (status != UNIQD_OK) change->status = status;
     }
     if (change->status == UNIQD_OK) manager->last_failure.message[0] = '\0';
 }
 
 /* Draining and closing */
+
+static void refuse_waiters(struct device *gpu, uniqd_status status, const uniqd_error *error) {
+    device_answer_waiters(gpu, status, error);
+    reservation_refuse_all(gpu, status, error);
+}
+
+/* For a GPU that has nothing pinned. Whatever holds some of its memory holds a charge, until a
+ * worker is freeing it. */
+static bool can_close(const struct device *gpu) {
+    return !gpu->load_jobs && !gpu->accounting->usage[gpu->slot].used &&
+           TAILQ_EMPTY(&gpu->memory_waiters) && !gpu->allocator.being_freed &&
+           !gpu->allocator.is_trimming && !gpu->card->sharing.is_probing;
+}
 
 static bool needs(const struct job *job, const struct device *gpu) {
     if (job->device == gpu) return true;
@@ -128,7 +142,7 @@ static void interrupt_jobs(struct scheduler *scheduler, struct device *gpu) {
     uniqd_error error;
     error_format(&error, "the administrator took GPU %u back before this could finish",
                  gpu->backend->gpu);
-    reservation_refuse_all(gpu, UNIQD_E_UNAVAILABLE, &error);
+    refuse_waiters(gpu, UNIQD_E_UNAVAILABLE, &error);
     const bool is_in_grace = now_us() < gpu->drained_us + IN_PLACE_GRACE_MS * UINT64_C(1000);
     const enum stop_mode mode = is_in_grace ? SPARE_IN_PLACE : ABORT_IN_PLACE;
     struct job *job;
@@ -143,18 +157,15 @@ static bool drain_advance(struct services *services, struct device *gpu) {
     cache_clear(gpu);
     const bool has_pins = buffers_unpin_for(gpu);
     if (now_us() >= gpu->drained_us) interrupt_jobs(&services->scheduler, gpu);
-    /* Whatever holds some of its memory holds a charge, until a worker is freeing it. */
-    return !has_pins && !gpu->load_jobs && !gpu->accounting->usage[gpu->slot].used &&
-           TAILQ_EMPTY(&gpu->memory_waiters) && !gpu->allocator.being_freed &&
-           !gpu->allocator.is_trimming;
+    return !has_pins && can_close(gpu);
 }
 
-static void close_drained(uv_work_t *work) {
+static void close_parts(uv_work_t *work) {
     device_parts_close(&CONTAINER_OF(work, struct gpu_change, work)->parts);
 }
 
-static void on_drain_timer(uv_timer_t *timer) {
-    proceed(CONTAINER_OF(timer, struct gpu_manager, drain_timer));
+static void on_review_timer(uv_timer_t *timer) {
+    proceed(CONTAINER_OF(timer, struct gpu_manager, review_timer));
 }
 
 static void drain_unwanted(struct gpu_manager *manager) {
@@ -176,17 +187,69 @@ static void drain_unwanted(struct gpu_manager *manager) {
         error_format(&manager->devices->no_gpu_reason, "its settings say gpus = none");
 }
 
+/* Idle GPUs */
+
+static void take_context(uv_work_t *work) {
+    struct gpu_change *change = CONTAINER_OF(work, struct gpu_change, work);
+    change->status = gpu_open(change->identities[0], change->opened, &change->error);
+}
+
+static void adopt_context(struct gpu_change *change) {
+    struct device *gpu = change->gpu;
+    if (change->status == UNIQD_OK)
+        change->status = device_attach(gpu, change->opened[0], &change->error);
+    gpu->wants_context = false;
+    gpu->context_failed_us = change->status == UNIQD_OK ? 0 : now_us();
+    if (change->status == UNIQD_OK) {
+        log_line("gpu %u has its context again", gpu->backend->gpu);
+        device_answer_waiters(gpu, UNIQD_OK, NULL);
+        return;
+    }
+    uniqd_error error;
+    error_format(&error, "the daemon gave its context back when idle, and cannot take it again: %s",
+                 change->error.message);
+    log_warning("%s", error.message);
+    refuse_waiters(gpu, change->status == UNIQD_E_NOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE,
+                   &error);
+}
+
+/* After a failure, only what cannot do without the GPU gets another try at once. */
+static bool should_take_context(struct device *gpu) {
+    if (gpu->state == DEVICE_CLOSING || gpu->state == DEVICE_VACANT) gpu->wants_context = false;
+    if (TAILQ_EMPTY(&gpu->context_waiters) && TAILQ_EMPTY(&gpu->memory_waiters) &&
+        gpu->context_failed_us &&
+        now_us() < gpu->context_failed_us + LAST_RETRY_MS * UINT64_C(1000))
+        gpu->wants_context = false;
+    return gpu->wants_context;
+}
+
+/* Gives whether it has been idle for long enough. */
+static bool note_idleness(struct device *gpu) {
+    if (gpu->was_used || gpu->load_jobs || gpu->accounting->usage[gpu->slot].unreclaimable) {
+        gpu->was_used = false;
+        gpu->idle_since_us = now_us();
+        return false;
+    }
+    return (now_us() - gpu->idle_since_us) / 1000 >= idle_period_ms(&gpu->accounting->limits);
+}
+
+/* Changes */
+
 static void after_change(uv_work_t *work, int status) {
     struct gpu_manager *manager = CONTAINER_OF(work, struct gpu_manager, change.work);
     struct gpu_change *change = &manager->change;
     manager->is_working = false;
-    if (change->drained) {
-        log_line("gpu %u is given up", change->drained->backend->gpu);
-        devices_free_slot(manager->devices, change->drained);
-        manager->must_probe = true;
-    } else {
+    if (!change->gpu) {
         adopt_opened(manager);
         if (change->status != UNIQD_OK) note_failure(manager, &change->error);
+    } else if (change->identities[0]) {
+        adopt_context(change);
+    } else if (change->gpu->state == DEVICE_CLOSING) {
+        log_line("gpu %u is given up", change->gpu->backend->gpu);
+        devices_free_slot(manager->devices, change->gpu);
+        manager->must_probe = true;
+    } else {
+        log_line("gpu %u is idle, and has given its context back", change->gpu->backend->gpu);
     }
     if (manager->has_stopped) return;
     drain_unwanted(manager); /* the settings may have changed meanwhile */
@@ -198,16 +261,52 @@ static void start_change(struct gpu_manager *manager, uv_work_cb work) {
     uv_queue_work(&manager->services->loop, &manager->change.work, work, after_change);
 }
 
+static void start_closing(struct gpu_manager *manager, struct device *gpu) {
+    manager->change = (struct gpu_change){.gpu = gpu, .parts = device_take_parts(gpu)};
+    start_change(manager, close_parts);
+}
+
+static void watch_idleness(struct gpu_manager *manager);
+
+static void on_idle_timer(uv_timer_t *timer) {
+    struct gpu_manager *manager = CONTAINER_OF(timer, struct gpu_manager, idle_timer);
+    FOR_EACH_GPU (gpu, manager->devices) {
+        if (!device_serves(gpu) || !device_has_context(gpu) || !note_idleness(gpu)) continue;
+        cache_clear(gpu);
+        if (!buffers_unpin_for(gpu) && can_close(gpu) && !manager->is_working)
+            start_closing(manager, gpu);
+        else uv_timer_start(timer, on_idle_timer, DRAIN_POLL_MS, 0);
+    }
+    watch_idleness(manager);
+}
+
+static void watch_idleness(struct gpu_manager *manager) {
+    FOR_EACH_GPU (gpu, manager->devices)
+        if (device_has_context(gpu) && !uv_is_active((uv_handle_t *)&manager->idle_timer))
+            uv_timer_start(&manager->idle_timer, on_idle_timer,
+                           idle_interval_ms(&gpu->accounting->limits), 0);
+}
+
+static void on_context_wanted(void *argument) {
+    struct gpu_manager *manager = argument;
+    if (!manager->has_stopped) uv_timer_start(&manager->review_timer, on_review_timer, 0, 0);
+}
+
 static void proceed(struct gpu_manager *manager) {
     FOR_EACH_GPU (gpu, manager->devices) {
+        if (!manager->is_working && should_take_context(gpu)) {
+            manager->change = (struct gpu_change){.gpu = gpu, .identities = {&gpu->card->identity}};
+            start_change(manager, take_context);
+        }
         if (gpu->state != DEVICE_DRAINING) continue;
         if (drain_advance(manager->services, gpu) && !manager->is_working) {
-            manager->change = (struct gpu_change){.drained = gpu, .parts = device_take_parts(gpu)};
-            start_change(manager, close_drained);
+            gpu->state = DEVICE_CLOSING;
+            start_closing(manager, gpu);
         } else {
-            uv_timer_start(&manager->drain_timer, on_drain_timer, DRAIN_POLL_MS, 0);
+            uv_timer_start(&manager->review_timer, on_review_timer, DRAIN_POLL_MS, 0);
         }
     }
+    watch_idleness(manager);
     if (manager->must_probe && !manager->is_working && wants_any(manager->choice)) {
         manager->must_probe = false;
         plan_opening(manager);
@@ -218,6 +317,7 @@ static void proceed(struct gpu_manager *manager) {
 
 void gpu_manager_review(struct gpu_manager *manager) {
     uv_timer_stop(&manager->retry);
+    uv_timer_stop(&manager->idle_timer);
     manager->retry_ms = FIRST_RETRY_MS;
     manager->must_probe = true;
     manager->last_failure.message[0] = '\0';
@@ -231,10 +331,14 @@ uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *serv
     const struct gpu_choice *choice = &services->options->gpus;
     *manager =
         (struct gpu_manager){services, &services->devices, choice, .retry_ms = FIRST_RETRY_MS};
-    uv_timer_init(&manager->services->loop, &manager->drain_timer);
+    uv_timer_init(&manager->services->loop, &manager->review_timer);
     uv_timer_init(&manager->services->loop, &manager->retry);
-    uv_unref((uv_handle_t *)&manager->drain_timer);
+    uv_unref((uv_handle_t *)&manager->review_timer);
     uv_unref((uv_handle_t *)&manager->retry);
+    uv_timer_init(&manager->services->loop, &manager->idle_timer);
+    uv_unref((uv_handle_t *)&manager->idle_timer);
+    manager->devices->on_context_wanted = on_context_wanted;
+    manager->devices->manager = manager;
     if (!wants_any(choice)) {
         drain_unwanted(manager);
         log_line("no GPU, so serving from the CPU: %s", manager->devices->no_gpu_reason.message);
@@ -243,6 +347,7 @@ uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *serv
     plan_opening(manager);
     open_missing(&manager->change.work);
     adopt_opened(manager);
+    watch_idleness(manager);
     const struct gpu_change *first = &manager->change;
     if (first->status == UNIQD_OK) return UNIQD_OK;
     if (is_strict && choice->count)
@@ -254,6 +359,9 @@ uniqd_status gpu_manager_open(struct gpu_manager *manager, struct services *serv
 void gpu_manager_stop(struct gpu_manager *manager) {
     manager->has_stopped = true;
     if (!manager->retry.loop) return;
-    uv_close((uv_handle_t *)&manager->drain_timer, NULL);
+    uv_close((uv_handle_t *)&manager->review_timer, NULL);
+    uv_close((uv_handle_t *)&manager->idle_timer, NULL);
     uv_close((uv_handle_t *)&manager->retry, NULL);
+    const uniqd_error error = {"the daemon is stopping"};
+    FOR_EACH_GPU (gpu, manager->devices) refuse_waiters(gpu, UNIQD_E_UNAVAILABLE, &error);
 }

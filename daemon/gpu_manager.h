@@ -1,7 +1,8 @@
 /* Opens and closes GPUs to match the daemon's settings, while it serves.
  *
  * A GPU that is wanted but cannot be had is tried again. One that is no longer wanted is drained
- * and closed. Opening and closing block, so they run on a worker, one change at a time.
+ * and closed. An idle one gives its context back, and takes it again on demand. Opening and closing
+ * block, so they run on a worker, one change at a time.
  */
 #pragma once
 
@@ -16,11 +17,12 @@ struct gpu_change {
     unsigned held[MAX_GPUS]; /* how many devices each of the inventory's GPUs has */
     unsigned vacancies;
     struct backend *opened[MAX_GPUS];
+    const struct gpu_identity *identities[MAX_GPUS]; /* of those, in the inventory above */
     unsigned opened_count;
     uniqd_status status;
     uniqd_error error;
 
-    struct device *drained;
+    struct device *gpu; /* that is closed, or whose context is given back or taken */
     struct device_parts parts;
 };
 
@@ -29,7 +31,7 @@ struct gpu_manager {
     struct devices *devices;
     const struct gpu_choice *choice; /* which a reload changes */
     struct gpu_inventory inventory;
-    uv_timer_t drain_timer, retry;
+    uv_timer_t review_timer, idle_timer, retry;
     uint64_t retry_ms;
     uniqd_error last_failure;
     bool must_probe, is_working, has_stopped;

@@ -6,6 +6,7 @@
 
 #include "daemon/check.h"
 #include "daemon/config/options.h"
+#include "daemon/device/nvml.h"
 #include "daemon/loop.h"
 #include "daemon/util/log.h"
 
@@ -56,7 +57,7 @@ static int list_gpus(void) {
     struct gpu_identity gpus[MAX_GPUS];
     unsigned count;
     uniqd_error error;
-    if (gpu_list(gpus, &count, &error) != UNIQD_OK) {
+    if (nvml_list_gpus(gpus, &count, &error) != UNIQD_OK) {
         puts(error.message);
         return EXIT_FAILURE;
     }

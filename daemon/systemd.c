@@ -59,11 +59,19 @@ struct numbers {
     char text[MAX_GPUS * sizeof ",4294967295"];
 };
 
-static struct numbers gpus_in(struct devices *devices, bool serving) {
+static bool is_leaving(const struct device *gpu) {
+    return gpu->state != DEVICE_VACANT && !device_serves(gpu);
+}
+
+static bool is_released(const struct device *gpu) {
+    return device_serves(gpu) && !device_has_context(gpu);
+}
+
+static struct numbers gpus_in(struct devices *devices, bool (*is_listed)(const struct device *)) {
     struct numbers list = {""};
     char *end = list.text;
     FOR_EACH_GPU (gpu, devices)
-        if (gpu->state != DEVICE_VACANT && device_serves(gpu) == serving)
+        if (is_listed(gpu))
             end += sprintf(end, "%s%u", end > list.text ? "," : "", gpu->backend->gpu);
     return list;
 }
@@ -79,12 +87,14 @@ static const char *warning_of(const struct server *server) {
 
 /* Gives whether it has changed. */
 static bool update_status(struct server *server) {
-    const struct numbers serving = gpus_in(&server->services.devices, true);
-    const struct numbers leaving = gpus_in(&server->services.devices, false);
+    const struct numbers serving = gpus_in(&server->services.devices, device_serves);
+    const struct numbers leaving = gpus_in(&server->services.devices, is_leaving);
+    const struct numbers released = gpus_in(&server->services.devices, is_released);
     char status[sizeof server->systemd.status];
-    snprintf(status, sizeof status, "Serving from the CPU%s%s%s%s%s",
+    snprintf(status, sizeof status, "Serving from the CPU%s%s%s%s%s%s%s",
              *serving.text ? " and GPU " : "; no GPU: ",
              *serving.text ? serving.text : server->services.devices.no_gpu_reason.message,
+             *released.text ? "; no context while idle on GPU " : "", released.text,
              *leaving.text ? "; giving up GPU " : "", leaving.text, warning_of(server));
     if (strcmp(status, server->systemd.status) == 0) return false;
     memcpy(server->systemd.status, status, sizeof status);

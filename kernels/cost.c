@@ -10,7 +10,6 @@
 enum {
     LAUNCH_US = 10,
     COPY_US = 10,
-    GPU_PLAN_US = 100,
 
     /* Bytes a microsecond. */
     HOST_MEMORY_SPEED = 80000,

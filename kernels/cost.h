@@ -8,6 +8,7 @@ enum {
     LOCAL_TRIP_US = 17,
     NNG_TRIP_US = 105,
     EXECUTOR_WAKE_US = 40, /* to wake it, and for it to wake the loop */
+    GPU_PLAN_US = 100,     /* launches, and a wait for their answer */
     COMPILE_US = 130000,
 
     /* Bytes a microsecond. */

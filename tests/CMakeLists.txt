@@ -38,6 +38,11 @@ target_include_directories(uniqd_fake_libcuda PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(uniqd_fake_libcuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake-cuda)
 
+add_library(uniqd_fake_nvml SHARED support/fake_nvml.c)
+target_include_directories(uniqd_fake_nvml PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(uniqd_fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake-nvml)
+
 add_library(uniqd_simulated_plugin SHARED support/simulated_plugin.c)
 target_link_libraries(uniqd_simulated_plugin PRIVATE uniqd_simulated_kernels uniqd_fake_libcuda m)
 set_target_properties(uniqd_simulated_plugin PROPERTIES

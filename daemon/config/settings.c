@@ -47,6 +47,17 @@ static uniqd_status parse_token_seconds(const char *text, void *field, size_t si
     return parse_number(text, 1, MAX_TOKEN_SECONDS, field, err);
 }
 
+static uniqd_status parse_share(const char *text, void *field, size_t size, uniqd_error *err) {
+    char digits[8];
+    const size_t length = strcspn(text, "%");
+    snprintf(digits, sizeof digits, "%.*s", (int)length, text);
+    if (length < sizeof digits && strcmp(text + length, "%") == 0 &&
+        parse_number(digits, 1, 100, field, NULL) == UNIQD_OK)
+        return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "takes a whole percentage from 1%% to 100%%, not '%s'",
+                     text);
+}
+
 /* Only a host that is spelled out reaches beyond loopback. */
 static uniqd_status parse_host_and_port(const char *text, void *field, size_t size,
                                         uniqd_error *err) {
@@ -153,6 +164,8 @@ const struct setting settings[] = {
      "serve /metrics by HTTP, to anyone who reaches it; with no HOST on loopback (default: off)"},
     {"daemon", "gpus", "LIST", FIELD(gpus), parse_gpus, "all", SETTING_RELOADS,
      "all, none, or nvidia-smi's numbers or UUIDs: 0,1"},
+    {"daemon", "gpu_share", "PERCENT", FIELD(gpu_share), parse_share, "5%", SETTING_RELOADS,
+     "how much of a GPU's time the daemon may take while other programs compute on it"},
     {"daemon", "cpu_threads", "N", FIELD(cpu.threads), parse_threads, NULL, 0,
      "threads for jobs on the CPU (default: one for each core that the daemon may use)"},
     {"daemon", "cpu_isa", "NAME", FIELD(cpu.isa), parse_isa, NULL, 0,

@@ -38,6 +38,7 @@ struct options {
     struct cpu_options cpu;
     unsigned slice_bytes; /* 0: each device's own choice */
     unsigned drain_seconds;
+    unsigned gpu_share; /* in percent */
     struct limits limits;
     struct policy policy;
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,6 +10,19 @@
 #include "proto/util/error.h"
 
 enum { FREEING_POLL_US = 50, FREEING_TIMEOUT_US = 500000, TRIM_AFTER_MS = 2000 };
+
+/* CUDA counts the page cache as taken, though the kernel would give it up. */
+static uniqd_status available_host_bytes(uint64_t *out, uniqd_error *err) {
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (!file) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read /proc/meminfo");
+    char line[128];
+    const char *kib = NULL;
+    while (!kib && fgets(line, sizeof line, file)) kib = after_prefix(line, "MemAvailable:");
+    fclose(file);
+    if (!kib) return error_set(err, UNIQD_E_SYSTEM, "/proc/meminfo has no MemAvailable");
+    *out = strtoull(kib, NULL, 10) * KIB;
+    return UNIQD_OK;
+}
 
 static uniqd_status check_headroom(const struct allocator *allocator, struct backend *gpu,
                                    uint64_t bytes, uniqd_error *err) {
@@ -19,8 +33,9 @@ static uniqd_status check_headroom(const struct allocator *allocator, struct bac
     const uint64_t wanted = allocator->being_taken, kept = gpu->ops->kept_bytes(gpu);
     if (wanted <= kept) return UNIQD_OK;
 
-    uint64_t unused;
-    TRY(gpu->ops->free_bytes(gpu, &unused, err));
+    uint64_t unused = 0;
+    TRY(allocator->is_integrated ? available_host_bytes(&unused, err)
+                                 : gpu->ops->free_bytes(gpu, &unused, err));
     const uint64_t spared = limit_value(allocator->limits, LIMIT_GPU_HEADROOM, gpu->memory_bytes);
     if (unused >= wanted - kept + spared) return UNIQD_OK;
     return error_set(err, UNIQD_E_NOMEM,

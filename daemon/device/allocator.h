@@ -13,6 +13,7 @@ struct allocator {
     struct backend_ops ops; /* a GPU's, with the headroom check in alloc() and reserve() */
     const struct backend_ops *unguarded;
     const struct limits *limits;
+    bool is_integrated;           /* the GPU's memory is the machine's */
     _Atomic uint64_t being_taken; /* bytes */
     atomic_uint being_freed;      /* deferred frees that are refunded, but not yet done */
     uv_timer_t trim_timer;        /* keeps no loop running */

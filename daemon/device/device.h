@@ -3,6 +3,7 @@
 
 #include "daemon/config/settings.h"
 #include "daemon/device/allocator.h"
+#include "daemon/device/card.h"
 #include "daemon/device/executor.h"
 #include "daemon/quota/quota.h"
 #include "kernels/cost.h"
@@ -10,8 +11,16 @@
 /* A GPU that is taken back goes through these from the second on, and its slot is used again. */
 enum device_state { DEVICE_VACANT, DEVICE_SERVING, DEVICE_DRAINING, DEVICE_CLOSING };
 
+/* A request that waits for an idle GPU's context to be taken again. */
+struct context_waiter {
+    void (*answer)(struct context_waiter *waiter, uniqd_status status, const uniqd_error *error);
+    TAILQ_ENTRY(context_waiter) link;
+};
+
 struct device {
     enum device_state state;
+    struct devices *devices;
+    struct card *card;        /* NULL for the CPU */
     uint64_t drained_us;      /* when the jobs of a draining GPU are stopped */
     struct backend tombstone; /* stands in for a closed back end: its names, and no operations */
     struct backend *backend;
@@ -20,6 +29,12 @@ struct device {
     struct throughput throughput;
     unsigned load_jobs; /* placed on it and not yet ended */
     uint64_t load_us;   /* what they should take */
+
+    /* A GPU that has given its context back still serves, with a tombstone and no executors. */
+    bool was_used; /* since the GPU manager last looked */
+    bool wants_context;
+    uint64_t idle_since_us, context_failed_us;
+    TAILQ_HEAD(, context_waiter) context_waiters;
 
     struct accounting *accounting;
     uv_loop_t *loop;
@@ -41,7 +56,11 @@ struct devices {
     unsigned count;                 /* of slots that have ever been used */
     struct accounting *accounting;
     uv_async_t *wake;
-    uint64_t slice_bytes;
+    const struct options *options;
+    struct card cards[MAX_GPUS]; /* by CUDA's ordinal */
+    /* Has the GPU manager look at wants_context, later. */
+    void (*on_context_wanted)(void *manager);
+    void *manager;
     uniqd_error no_gpu_reason; /* for when none serves */
     struct reuse_history history;
 };
@@ -62,14 +81,18 @@ uniqd_status devices_open(struct devices *devices, const struct options *options
 /* Copes with a failed devices_open(). */
 void devices_close(struct devices *devices);
 
-/* Takes over the back end, even if it fails. */
-uniqd_status devices_add(struct devices *devices, struct backend *backend, uniqd_error *err);
+/* Both take over the back end, even if they fail. The CPU has no identity. The second is for a GPU
+ * that has no context. */
+uniqd_status devices_add(struct devices *devices, struct backend *backend,
+                         const struct gpu_identity *identity, uniqd_error *err);
+uniqd_status device_attach(struct device *device, struct backend *backend, uniqd_error *err);
 /* For when the limits have changed. */
 void devices_note_limits(struct devices *devices);
 
-/* Closing an idle device takes three steps, of which the second blocks and suits any thread. */
+/* Closing an idle device takes three steps, of which the second blocks and suits any thread. After
+ * only the first two, it is a GPU with no context. */
 struct device_parts {
-    struct backend *backend;
+    struct backend *backend; /* NULL if it had no context */
     struct executor *executors;
     unsigned executor_count;
 };
@@ -81,6 +104,21 @@ void devices_free_slot(struct devices *devices, struct device *device);
 static inline bool device_serves(const struct device *device) {
     return device->state == DEVICE_SERVING;
 }
+
+/* Whether its back end is open. */
+static inline bool device_has_context(const struct device *device) {
+    return device->backend != &device->tombstone;
+}
+
+/* Whether other programs have lately been busy on it. */
+static inline bool device_is_shared(const struct device *device) {
+    return device->card && device->card->sharing.is_shared;
+}
+
+/* These are for a GPU with no context, which is then taken off the loop. */
+void device_want_context(struct device *gpu);
+void device_await_context(struct device *gpu, struct context_waiter *waiter);
+void device_answer_waiters(struct device *gpu, uniqd_status status, const uniqd_error *error);
 
 /* NULL if none serves. */
 const struct device *devices_first_gpu(const struct devices *devices);

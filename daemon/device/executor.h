@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <uv.h>
 
+#include "daemon/device/sharing.h"
 #include "kernels/step.h"
 
 /* To run the step, to sleep until the step that the loop launched ends, or to exit. */
@@ -24,7 +25,8 @@ struct executor {
     } members[MAX_BATCH - 1];
     struct query_batch batch;
     uint64_t started_us, polled_until_us;
-    bool polled; /* launched from the loop, which is watching for its end */
+    struct card_use use; /* of a step on a GPU */
+    bool polled;         /* launched from the loop, which is watching for its end */
     uniqd_status status;
     uniqd_error error;
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/device/nvml.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
@@ -61,5 +62,5 @@ uniqd_status probe_gpus(struct gpu_inventory *out, uniqd_error *err) {
     /* Whoever started the daemon may have left this ignored, which hides the child's status. */
     signal(SIGCHLD, SIG_DFL);
     TRY(try_in_child(err));
-    return gpu_list(out->all, &out->count, err);
+    return nvml_list_gpus(out->all, &out->count, err);
 }

@@ -32,6 +32,7 @@ static void free_data(void *object) {
 }
 
 static void release_resident(struct buffer *buffer) {
+    if (buffer->host_copy) buffer->drop_host_copy(buffer);
     /* Refunded now, so that a free followed by an allocation of the same size is never refused. */
     charge_release(&buffer->charge);
     struct device *device = buffer->location;
@@ -158,8 +159,14 @@ static void unpin_memory(struct work_item *item) {
     buffer->shared.has_pin_worked = false;
 }
 
+static void forget_pinner(struct buffer *buffer) {
+    LIST_REMOVE(buffer, shared.of_pinner);
+    buffer->shared.pinner = NULL;
+}
+
 static void after_change(struct work_item *item) {
     struct buffer *buffer = CONTAINER_OF(item, struct buffer, shared.pin);
+    if (buffer->shared.pinned) forget_pinner(buffer); /* it was unpinned, and may be pinned again */
     buffer->shared.is_changing = false;
     buffer->shared.pinned = buffer->shared.has_pin_worked;
     if (!buffer->shared.pinned) charge_release(&buffer->shared.pinned_bytes);
@@ -192,7 +199,9 @@ bool buffer_can_pin(const struct buffer *buffer) {
 }
 
 void buffer_pin_for(struct buffer *buffer, struct device *gpu) {
-    if (!buffer_can_pin(buffer) || buffer_check_holes(buffer, NULL) != UNIQD_OK) return;
+    if (!device_has_context(gpu) || !buffer_can_pin(buffer) ||
+        buffer_check_holes(buffer, NULL) != UNIQD_OK)
+        return;
     charge_force(&buffer->shared.pinned_bytes, pinning_of(buffer));
     buffer->shared.pinner = gpu;
     LIST_INSERT_HEAD(&gpu->pinned, buffer, shared.of_pinner);
@@ -208,8 +217,7 @@ bool buffers_unpin_for(struct device *gpu) {
             any_left = true;
             if (!is_busy) queue_change(buffer);
         } else {
-            LIST_REMOVE(buffer, shared.of_pinner);
-            buffer->shared.pinner = NULL;
+            forget_pinner(buffer);
         }
     }
     return any_left;

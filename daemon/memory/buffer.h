@@ -29,6 +29,10 @@ struct buffer {
     unsigned spoil_count; /* jobs in place that stopped midway */
     struct key_set set;   /* a resident buffer of no bytes may be one, or a cached one its table */
 
+    /* See host_copy.h, which sets both. */
+    struct copy *host_copy;
+    void (*drop_host_copy)(struct buffer *buffer);
+
     struct {
         uv_work_t unmapping;
         RB_ENTRY(buffer) of_user;

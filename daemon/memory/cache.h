@@ -1,4 +1,5 @@
-/* Each device's LRU cache of what is made from named arrays' members: GPU copies and hash tables.
+/* Each device's LRU cache: GPU copies and hash tables of named arrays' members, and host copies of
+ * resident arrays.
  *
  * A copy is charged to the user who asked for it first. A job refers to its buffer, so eviction
  * takes effect after that job's last slice.

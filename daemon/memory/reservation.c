@@ -19,6 +19,11 @@ static bool must_queue(const struct device *device, struct charge wanted,
 
 static bool take_in_order(struct device *device, struct charge *charge, struct charge wanted,
                           const struct memory_waiter *self) {
+    device->was_used = true;
+    if (!device_has_context(device)) {
+        device_want_context(device);
+        return false;
+    }
     if (must_queue(device, wanted, self) || !cache_evict_for(device, wanted, self != NULL))
         return false;
     charge_force(charge, wanted);
@@ -27,6 +32,17 @@ static bool take_in_order(struct device *device, struct charge *charge, struct c
 
 bool reservation_try(struct device *device, struct charge *charge, struct charge wanted) {
     return take_in_order(device, charge, wanted, NULL);
+}
+
+struct copy *reservation_try_copy(struct device *device, struct user *user, uint64_t bytes,
+                                  struct copy **slot) {
+    struct charge wanted = charge_for(user, device->slot, bytes), charge = {0};
+    wanted.is_reclaimable = true;
+    struct buffer *buffer;
+    if (!reservation_try(device, &charge, wanted) ||
+        buffer_new(device, bytes, &charge, &buffer, NULL) != UNIQD_OK)
+        return NULL;
+    return cache_insert(buffer, slot);
 }
 
 static struct memory_waiters *queue_of(const struct device *device,

@@ -1,7 +1,8 @@
 /* Reserves a device's memory, by evicting cached copies, or by waiting for jobs to end.
  *
  * Each user's waiters are served in FIFO order, and users round-robin. A waiter must hold no
- * scratch and no copy, so that two can never deadlock.
+ * scratch and no copy, so that two can never deadlock. Asking a GPU that has no context for memory
+ * makes it take one, and it has none to give until then.
  */
 #pragma once
 
@@ -18,6 +19,11 @@ struct memory_waiter {
 
 /* Takes the charge if that needs no more than evicting copies that nobody is using. */
 bool reservation_try(struct device *device, struct charge *charge, struct charge wanted);
+
+/* The same for a cached copy, which is then loading and has no data; see cache_insert(). Or NULL.
+ */
+struct copy *reservation_try_copy(struct device *device, struct user *user, uint64_t bytes,
+                                  struct copy **slot);
 
 /* UNIQD_OK, UNIQD_E_LIMIT if no wait would help, or UNIQD_E_AGAIN with the answer to come. */
 uniqd_status reservation_wait(struct device *device, struct memory_waiter *waiter,

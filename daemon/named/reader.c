@@ -162,14 +162,8 @@ static void after_load(struct work_item *item) {
 static struct copy_loader *loader_new(struct device *device, struct user *user,
                                       struct version *version, uint64_t bytes, struct copy **slot) {
     if (!device_serves(device) || version->is_retired || !bytes) return NULL;
-    struct charge wanted = charge_for(user, device->slot, bytes), charge = {0};
-    wanted.is_reclaimable = true;
     struct copy_loader *load = malloc(sizeof *load);
-    struct buffer *buffer;
-    struct copy *copy = NULL;
-    if (load && reservation_try(device, &charge, wanted) &&
-        buffer_new(device, bytes, &charge, &buffer, NULL) == UNIQD_OK)
-        copy = cache_insert(buffer, slot);
+    struct copy *copy = load ? reservation_try_copy(device, user, bytes, slot) : NULL;
     if (!copy) {
         free(load);
         return NULL;

@@ -22,6 +22,8 @@ static Uniqd__Device *describe_device(const struct device *device, Uniqd__Device
     if (!device->backend->is_gpu) out->memory_pinned = accounting->usage[ACCOUNT_PINNED].used;
     out->jobs_done = device->jobs_done;
     out->jobs_queued = device->load_jobs;
+    out->is_released = !device_has_context(device);
+    out->is_shared = device_is_shared(device);
     return out;
 }
 

@@ -68,8 +68,10 @@ static bool prepare_retry(struct array_allocation *allocation, uniqd_status stat
     if (!allocation->location->backend->is_gpu) return false;
     if (status == UNIQD_E_NOMEM && cache_evict_unused(allocation->location, UINT64_MAX))
         return true;
-    if (allocation->on != UNIQD_ON_AUTO || (status != UNIQD_E_NOMEM && status != UNIQD_E_LIMIT))
-        return false;
+    const struct services *services = services_of(allocation->request->connection);
+    const bool suits_cpu = status == UNIQD_E_NOMEM || status == UNIQD_E_LIMIT ||
+                           (status == UNIQD_E_UNAVAILABLE && !services_are_stopping(services));
+    if (allocation->on != UNIQD_ON_AUTO || !suits_cpu) return false;
     allocation->location = devices_cpu(&services_of(allocation->request->connection)->devices);
     return true;
 }
@@ -152,6 +154,7 @@ struct import {
     struct buffer buffer;  /* in use while it is listed */
     LIST_ENTRY(import) link;
 
+    struct context_waiter waiter;
     struct work_item item;
     struct request *request;
     uniqd_status status;
@@ -253,6 +256,17 @@ static void after_open(struct work_item *item) {
     else request_answer(request, status, &error);
 }
 
+static void after_context(struct context_waiter *waiter, uniqd_status status,
+                          const uniqd_error *error) {
+    struct import *import = CONTAINER_OF(waiter, struct import, waiter);
+    if (status == UNIQD_OK) {
+        work_start(&import->item, import->count.user, WORK_IMPORT);
+        return;
+    }
+    request_answer(import->request, status, error);
+    after_close(&import->item);
+}
+
 static uniqd_status find_gpu(struct devices *devices, const uint8_t *uuid, struct device **out,
                              uniqd_error *err) {
     FOR_EACH_GPU (gpu, devices) {
@@ -287,9 +301,11 @@ uniqd_status import_begin(struct request *request, const Uniqd__DeviceMemory *me
     *import = (struct import){.location = location,
                               .count = count,
                               .request = request,
+                              .waiter.answer = after_context,
                               .item = {.run = open_memory, .done = after_open}};
     memcpy(import->handle, message->ipc_handle.data, IPC_HANDLE_BYTES);
     charge_force(&import->mapping, charge_for(connection->user, location->slot, 1));
-    work_start(&import->item, connection->user, WORK_IMPORT);
+    if (device_has_context(location)) after_context(&import->waiter, UNIQD_OK, NULL);
+    else device_await_context(location, &import->waiter);
     return UNIQD_OK;
 }

@@ -59,6 +59,8 @@ static void expose_work(struct exposition *out, const struct metrics *metrics) {
 static uint64_t jobs_placed(const struct device *device) { return device->load_jobs; }
 static uint64_t executors(const struct device *device) { return device->executor_count; }
 static uint64_t busy_executors(const struct device *device) { return device->busy_executors; }
+static uint64_t is_open(const struct device *device) { return device_has_context(device); }
+static uint64_t is_shared(const struct device *device) { return device_is_shared(device); }
 static uint64_t cache_bytes(const struct device *device) { return device->copy_bytes; }
 static uint64_t cache_uses(const struct device *device) { return device->copy_uses; }
 static uint64_t cache_loads(const struct device *device) { return device->copy_loads; }
@@ -79,9 +81,11 @@ static const struct device_metric {
     {"device_jobs", "gauge", "Jobs that wait for the device or run on it.", jobs_placed},
     {"device_lanes", "gauge", "Slices that it can run at once.", executors},
     {"device_busy_lanes", "gauge", "Slices that it is running.", busy_executors},
+    {"device_open", "gauge", "0 while an idle GPU has given its context back.", is_open},
+    {"device_shared", "gauge", "1 while other programs are busy on the GPU.", is_shared},
     {"memory_used_bytes", "gauge", "Held by arrays, jobs and the cache.", memory_used},
     {"memory_limit_bytes", "gauge", "The most that the daemon may hold.", memory_limit},
-    {"cache_bytes", "gauge", "Held by GPU copies and hash tables of named arrays.", cache_bytes},
+    {"cache_bytes", "gauge", "Held by cached copies and hash tables.", cache_bytes},
     {"cache_reads_total", "counter", "Times that a job has used such a copy.", cache_uses},
     {"cache_loads_total", "counter", "Copies that had to be loaded.", cache_loads},
     {"cache_evictions_total", "counter", "Copies that were dropped.", cache_evictions},

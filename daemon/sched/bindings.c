@@ -56,5 +56,6 @@ void binding_lock(struct job *job, struct binding *binding, struct buffer *buffe
     }
     job->locks[buffer->lock_index].ticket.writes |= writes;
     binding->buffer = buffer;
+    binding->lock = buffer->lock_index;
     if (buffer->location->backend->is_gpu) binding->location = buffer->location;
 }

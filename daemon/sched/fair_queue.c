@@ -86,8 +86,31 @@ static bool may_start_bulk(const struct share *share, const struct fair_queue *q
     return !contended && running[CLASS_BULK] < divide_up(queue->device->executor_count, 2);
 }
 
+/* A copy to or from the host takes only a copy engine. */
+static bool has_kernels(const struct job *job, enum step_kind kind) {
+    const struct operand *operands = job->task.operands;
+    if (kind == STEP_SLICE && job->spec.operation == UNIQD_OP_COPY)
+        return operands[ROLE_INPUT].gpu && operands[ROLE_OUTPUT].gpu;
+    return kind != STEP_COMPILE;
+}
+
+struct card_use fair_queue_use_of(const struct job *job, const struct step *step) {
+    enum { LAUNCH_BOUND_US = 20 };
+    /* A compaction may write as much as it reads. */
+    const double bound_us =
+        LAUNCH_BOUND_US + 2 * (double)step->bytes / job->device->throughput.speed;
+    const bool is_one_pass =
+        step_can_launch(step) || (step->kind == STEP_SLICE && job->spec.operation == UNIQD_OP_COPY);
+    return (struct card_use){has_kernels(job, step->kind),
+                             class_of(step->kind, step->bytes) == CLASS_BULK,
+                             is_one_pass ? (uint64_t)bound_us : 0};
+}
+
 static bool may_start(const struct share *share, const struct fair_queue *queue,
                       enum step_class class, const struct job *job) {
+    if ((class == CLASS_BULK ? queue->gate.holds_bulk : queue->gate.holds_small) &&
+        has_kernels(job, task_step_kind(&job->task)))
+        return false;
     if (class == CLASS_BULK) return may_start_bulk(share, queue, job);
     if (class == CLASS_COMPILE)
         return !share->running[class] &&

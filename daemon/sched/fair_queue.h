@@ -9,6 +9,7 @@ struct fair_queue {
     struct fair_queue *cpu;      /* whose cores a GPU's users need too */
     TAILQ_HEAD(, share) waiting; /* the users with a step ready */
     unsigned running[STEP_CLASSES], bulk_kernels;
+    struct gate gate;         /* what a GPU holds back for the sake of other programs */
     uint64_t least_served_ns; /* the virtual time; an idle user banks no credit below it */
     uint64_t charged_until_us, contended_until_us;
     uid_t latest_uid; /* -1 at first */
@@ -21,6 +22,9 @@ void fair_queue_push(struct fair_queue *queue, struct job *job);
 void fair_queue_remove(struct fair_queue *queue, struct job *job);
 /* Takes the next job that a free executor could serve, or gives NULL. */
 struct job *fair_queue_pop(struct fair_queue *queue);
+
+/* What a step of the job asks of its GPU. */
+struct card_use fair_queue_use_of(const struct job *job, const struct step *step);
 
 /* After a pop: whether no other job waits for the device or runs there. */
 bool fair_queue_is_uncontended(const struct fair_queue *queue);

@@ -28,21 +28,27 @@ static bool release_idle_staging(struct device *device, uint64_t since_us) {
     return any_left;
 }
 
-static uint64_t period_ms(const struct idle *idle) {
-    return limit_value(&idle->users->accounting.limits, LIMIT_IDLE_SECONDS, 0) * 1000;
+uint64_t idle_period_ms(const struct limits *limits) {
+    return limit_value(limits, LIMIT_IDLE_SECONDS, 0) * 1000;
+}
+
+uint64_t idle_interval_ms(const struct limits *limits) {
+    const uint64_t interval_ms = MAX(idle_period_ms(limits) / CHECKS_PER_PERIOD, MIN_INTERVAL_MS);
+    return MIN(interval_ms, MAX_INTERVAL_MS);
 }
 
 static void release_idle(uv_timer_t *timer) {
     struct idle *idle = CONTAINER_OF(timer, struct idle, timer);
     const uint64_t now_ms = now_us() / 1000;
-    const uint64_t since_us = (now_ms - MIN(now_ms, period_ms(idle))) * 1000;
+    const uint64_t period_ms = idle_period_ms(&idle->users->accounting.limits);
+    const uint64_t since_us = (now_ms - MIN(now_ms, period_ms)) * 1000;
     bool any_left = idle->jobs->counts.all || idle->users->workers.running;
     unsigned closed = 0;
     while (closed < MAX_CLOSED_AT_ONCE && version_close_one_idle(idle->users, since_us)) closed++;
     any_left |= idle->users->open_named_files > 0;
     FOR_EACH_DEVICE (device, idle->devices) {
         cache_evict_unused(device, since_us);
-        any_left |= release_idle_staging(device, since_us);
+        any_left |= release_idle_staging(device, since_us) || device->copy_count;
     }
     if (closed == MAX_CLOSED_AT_ONCE) uv_timer_start(timer, release_idle, 1, 0);
     else if (any_left) idle_watch(idle);
@@ -50,6 +56,6 @@ static void release_idle(uv_timer_t *timer) {
 
 void idle_watch(struct idle *idle) {
     if (uv_is_active((uv_handle_t *)&idle->timer)) return;
-    const uint64_t interval_ms = MAX(period_ms(idle) / CHECKS_PER_PERIOD, MIN_INTERVAL_MS);
-    uv_timer_start(&idle->timer, release_idle, MIN(interval_ms, MAX_INTERVAL_MS), 0);
+    uv_timer_start(&idle->timer, release_idle, idle_interval_ms(&idle->users->accounting.limits),
+                   0);
 }

@@ -13,3 +13,7 @@ struct idle {
 
 /* Arms the timer, for any work that may leave those. The timer stops once none is left. */
 void idle_watch(struct idle *idle);
+
+/* How long a thing may go unused, and how often to look. */
+uint64_t idle_period_ms(const struct limits *limits);
+uint64_t idle_interval_ms(const struct limits *limits);

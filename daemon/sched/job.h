@@ -31,6 +31,7 @@ struct binding {
     struct buffer *buffer;   /* its handle's, or NULL */
     struct device *location; /* the GPU that has it, or NULL */
     uint32_t child;          /* its number among all the job's children, if it is one */
+    uint32_t lock;           /* the number of its buffer's among the job's locks */
     bool is_named;
     bool is_returned; /* in the reply's payload */
 };
@@ -53,12 +54,15 @@ struct buffer_lock {
     struct buffer *buffer;
     struct lock_ticket ticket;
     unsigned spoil_count; /* the buffer's, when the job arrived */
+    bool has_asked_for_copy;
+    struct buffer *host_copy; /* what the job reads instead, unless NULL */
 };
 
 enum job_phase {
     JOB_UNREADY,
     JOB_AWAITS_PARSE,
     JOB_AWAITS_DISK,
+    JOB_AWAITS_CONTEXT,
     JOB_AWAITS_MEMORY,
     JOB_AWAITS_COPY,
     JOB_READY,
@@ -95,7 +99,7 @@ struct job {
     uint64_t scratch_needed;
     bool has_run_alone, leaves_gpu;
     uint64_t next_hole_check_us;
-    unsigned sources_read, sources_bound; /* where it goes on after a wait */
+    unsigned sources_read, sources_bound, host_copies_bound; /* where it goes on after a wait */
     bool has_asked_for_copies, has_asked_for_table;
     struct buffer *table; /* the cached one of its named set, or NULL */
 
@@ -119,6 +123,7 @@ struct job {
     uniqd_error error;
     struct parsing parsing;
     struct disk_read reading;
+    struct context_waiter context_waiter;
     struct memory_waiter waiter;
     struct copy_waiter copy_waiter;
 };

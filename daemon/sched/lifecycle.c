@@ -1,6 +1,7 @@
 #include "daemon/sched/lifecycle.h"
 
 #include "daemon/sched/bindings.h"
+#include "daemon/sched/host_copies.h"
 #include "daemon/sched/named_set.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/source.h"
@@ -140,6 +141,7 @@ void job_finish(struct job *job, uint64_t now) {
         task_commit(&job->task);
         buffer_charge_set(job->set);
     }
+    host_copies_release(job);
     FOR_EACH_LOCK (lock, job) rwlock_release(&lock->buffer->lock, &lock->ticket);
     metrics_count_job(job->context->metrics, job->spec.operation, job->device->backend->is_gpu,
                       status, now - job->arrived_us);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/sched/host_copies.h"
 #include "kernels/expr/program.h"
 #include "proto/util/error.h"
 
@@ -36,10 +37,13 @@ struct estimate {
     double end_us; /* behind the device's load, with nothing left to pin or compile */
 };
 
-static enum array_access access_of(const struct binding *binding, const struct device *device) {
+static enum array_access access_of(const struct job *job, const struct binding *binding,
+                                   const struct device *device) {
     const bool is_gpu = device->backend->is_gpu;
     if (binding->location ? binding->location == device : !is_gpu) return ACCESS_DIRECT;
-    if (binding->location) return is_gpu ? ACCESS_PINNED : ACCESS_PAGEABLE;
+    if (binding->location && is_gpu) return ACCESS_PINNED;
+    if (binding->location)
+        return binding_is_read_from_host(job, binding) ? ACCESS_DIRECT : ACCESS_PAGEABLE;
     const struct buffer *buffer = binding->buffer;
     return buffer && (buffer->shared.pinned || buffer_can_pin(buffer)) ? ACCESS_PINNED
                                                                        : ACCESS_PAGEABLE;
@@ -52,7 +56,7 @@ static struct cost cost_on(const struct cost_query *query, const struct device *
     double bytes[ACCESS_PAGEABLE + 1] = {0}, total = 0;
     unsigned parents = 0;
     FOR_EACH_BINDING (binding, query->job) {
-        access[binding->role] = access_of(binding, device);
+        access[binding->role] = access_of(query->job, binding, device);
         if (binding->index == NO_PARENT) continue;
         parents |= 1U << binding->role;
         bytes[access[binding->role]] += (double)array_bytes(binding->array);
@@ -74,7 +78,11 @@ static struct estimate estimate_of(const struct cost_query *query, struct device
     /* Jobs are time-sliced, so none waits for more than its own length of each of the others. */
     const double wait_us =
         fmin((double)device->load_us, SLICE_US + cost.busy_us * device->load_jobs);
-    return (struct estimate){device, cost.busy_us, wait_us + cost_us(cost)};
+    if (device->card && device_has_context(device)) card_watch(device->card);
+    const double others_us = device_is_shared(device)
+                                 ? sharing_delay_us(&device->card->sharing, cost, wait_us, now_us())
+                                 : 0;
+    return (struct estimate){device, cost.busy_us, wait_us + others_us + cost_us(cost)};
 }
 
 /* The GPU that holds most of what the job reads, else of what it writes, else NULL. */
@@ -95,17 +103,22 @@ static struct device *main_location(const struct cost_query *query) {
     return NULL;
 }
 
-/* It has no device if there is no GPU. */
-static struct estimate best_gpu_estimate(const struct cost_query *query) {
+/* Among the GPUs with a context, and among the others. Either may have no device. */
+struct gpu_estimates {
+    struct estimate ready, released;
+};
+
+static struct gpu_estimates best_gpu_estimates(const struct cost_query *query) {
     struct device *location = main_location(query);
-    if (location) return estimate_of(query, location);
-    struct estimate best = {0};
+    if (location) return (struct gpu_estimates){.ready = estimate_of(query, location)};
+    struct gpu_estimates all = {{.end_us = INFINITY}, {.end_us = INFINITY}};
     FOR_EACH_GPU (gpu, query->devices) {
         if (!device_serves(gpu)) continue;
         const struct estimate estimate = estimate_of(query, gpu);
-        if (!best.device || estimate.end_us < best.end_us) best = estimate;
+        struct estimate *best = device_has_context(gpu) ? &all.ready : &all.released;
+        if (estimate.end_us < best->end_us) *best = estimate;
     }
-    return best;
+    return all;
 }
 
 static bool needs_compile(struct task *task, struct backend *gpu) {
@@ -134,6 +147,11 @@ static double setup_us(const struct cost_query *query, struct backend *gpu) {
     return us + history_share(history, history_key(0, signature, size), COMPILE_US);
 }
 
+static bool beats_cpu(const struct task *task, struct estimate gpu, struct estimate cpu) {
+    return gpu.device && gpu.end_us < cpu.end_us &&
+           (!task->predicate.program || gpu.device->backend->runs_programs);
+}
+
 static struct estimate best_estimate(const struct cost_query *query) {
     struct task *task = &query->job->task;
     const uniqd_place on = task->job->on;
@@ -141,15 +159,19 @@ static struct estimate best_estimate(const struct cost_query *query) {
     /* A copy is made by whichever GPU it touches, so it has no choice of place. */
     const bool is_copy = task->job->operation == UNIQD_OP_COPY;
     const bool tries_gpu = is_copy ? main_location(query) != NULL : on != UNIQD_ON_CPU;
-    const struct estimate gpu = tries_gpu ? best_gpu_estimate(query) : (struct estimate){0};
-    if (gpu.device && (is_copy || on == UNIQD_ON_GPU)) return gpu;
+    const struct gpu_estimates gpus =
+        tries_gpu ? best_gpu_estimates(query) : (struct gpu_estimates){0};
+    const struct estimate gpu = gpus.ready, released = gpus.released;
+    /* A context takes too long to wait for, but the next such job will gain by it. */
+    const bool would_gain = released.device && released.end_us < gpu.end_us;
+    if (tries_gpu && (is_copy || on == UNIQD_ON_GPU)) {
+        if (would_gain) device_want_context(released.device);
+        return gpu.device ? gpu : released;
+    }
     const struct estimate cpu = estimate_of(query, devices_cpu(query->devices));
-    if (!gpu.device) return cpu;
-
-    struct backend *backend = gpu.device->backend;
-    if (gpu.end_us >= cpu.end_us || (task->predicate.program && !backend->runs_programs))
-        return cpu;
-    return gpu.end_us + setup_us(query, backend) < cpu.end_us ? gpu : cpu;
+    if (would_gain && beats_cpu(task, released, cpu)) device_want_context(released.device);
+    if (!beats_cpu(task, gpu, cpu)) return cpu;
+    return gpu.end_us + setup_us(query, gpu.device->backend) < cpu.end_us ? gpu : cpu;
 }
 
 /* The loop must neither wait for a disk nor fill the holes of a memfd. */
@@ -166,6 +188,7 @@ static void set_load(struct job *job, struct device *device, uint64_t load_us) {
     job->load_us = load_us;
     device->load_us += load_us;
     device->load_jobs++;
+    device->was_used = true;
 }
 
 void job_move(struct job *job, struct device *device) { set_load(job, device, job->load_us); }

@@ -1,5 +1,6 @@
 #include "daemon/sched/readiness.h"
 
+#include "daemon/sched/host_copies.h"
 #include "daemon/sched/lifecycle.h"
 #include "daemon/sched/named_set.h"
 #include "daemon/sched/placement.h"
@@ -19,6 +20,19 @@ static void after_disk(struct disk_read *reading, uniqd_status status, const uni
 
 static void after_load(struct copy_waiter *waiter) {
     end_wait(CONTAINER_OF(waiter, struct job, copy_waiter), UNIQD_OK, NULL);
+}
+
+static void after_context(struct context_waiter *waiter, uniqd_status status,
+                          const uniqd_error *error) {
+    end_wait(CONTAINER_OF(waiter, struct job, context_waiter), status, error);
+}
+
+static uniqd_status await_context(struct job *job) {
+    if (device_has_context(job->device)) return UNIQD_OK;
+    job->context_waiter.answer = after_context;
+    device_await_context(job->device, &job->context_waiter);
+    job->phase = JOB_AWAITS_CONTEXT;
+    return UNIQD_E_AGAIN;
 }
 
 /* A refusal comes again when the job asks anew, and is dealt with there. */
@@ -79,8 +93,10 @@ static uniqd_status advance(struct job *job, uniqd_error *err) {
     job->reading.done = after_disk;
     job->copy_waiter.wake = after_load;
     TRY(sources_read(job, err));
+    TRY(await_context(job));
     TRY(await_scratch(job, err));
     TRY(sources_bind(job));
+    TRY(host_copies_bind(job));
     TRY(named_set_bind(job));
     FOR_EACH_LOCK (lock, job) TRY(buffer_check_unspoiled(lock->buffer, lock->spoil_count, err));
     if (job->set) bind_set(job);
@@ -97,6 +113,8 @@ void readiness_advance(struct job *job) {
 bool readiness_stop_waiting(struct job *job) {
     if (job->phase == JOB_AWAITS_PARSE && !work_withdraw(&job->parsing.item)) return false;
     if (job->phase == JOB_AWAITS_DISK && !disk_read_withdraw(&job->reading)) return false;
+    if (job->phase == JOB_AWAITS_CONTEXT)
+        TAILQ_REMOVE(&job->device->context_waiters, &job->context_waiter, link);
     if (job->phase == JOB_AWAITS_MEMORY) reservation_withdraw(job->device, &job->waiter);
     if (job->phase == JOB_AWAITS_COPY) LIST_REMOVE(&job->copy_waiter, link);
     job->phase = JOB_UNREADY;

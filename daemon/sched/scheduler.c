@@ -76,6 +76,8 @@ static void end_step(struct scheduler *scheduler, struct executor *executor) {
     if (executor->step.kind == STEP_COMPILE)
         histogram_add(&job->context->metrics->compiles, now_us() - executor->started_us);
     fair_queue_end(queue_of(scheduler, job->device), executor, scheduler->tick->clock_us);
+    struct card *card = job->device->card;
+    if (card) sharing_end_step(&card->sharing, executor->use, scheduler->tick->clock_us);
     shared_scan_split(executor);
     merge_step(job, &executor->step, executor);
     for (unsigned i = 0; i < executor->member_count; i++)
@@ -112,6 +114,14 @@ static void borrow_staging(struct device *device, struct executor *executor) {
     }
 }
 
+static void begin_on_card(struct device *gpu, struct executor *executor) {
+    const bool may_persist =
+        !device_is_shared(gpu) && limit_value(&gpu->accounting->limits, LIMIT_LINGERING, 0);
+    __atomic_store_n(&gpu->backend->may_persist, may_persist, __ATOMIC_RELAXED);
+    executor->use = fair_queue_use_of(executor->job, &executor->step);
+    sharing_begin_step(&gpu->card->sharing, executor->use, executor->started_us);
+}
+
 static void start_step(struct scheduler *scheduler, struct job *job) {
     if (!readiness_check_step(job)) {
         update(job);
@@ -125,6 +135,7 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     task_take_step(&job->task, &executor->step);
     if (fair_queue_is_uncontended(queue)) executor->step.quantum_us = LONE_QUANTUM_US;
     fair_queue_begin(queue, executor, job, scheduler->tick->clock_us);
+    if (job->device->card) begin_on_card(job->device, executor);
     shared_scan_form(queue, executor);
     update(job);
     for (unsigned i = 0; i < executor->member_count; i++) update(executor->members[i].job);
@@ -146,11 +157,18 @@ static void start_step(struct scheduler *scheduler, struct job *job) {
     }
 }
 
+static struct job *next_job(struct scheduler *scheduler, struct device *device) {
+    struct fair_queue *queue = queue_of(scheduler, device);
+    if (device->card && !TAILQ_EMPTY(&queue->waiting))
+        queue->gate = card_gate(device->card, device->backend, scheduler->tick->clock_us);
+    return fair_queue_pop(queue);
+}
+
 static void fill_executors(struct scheduler *scheduler, struct device *device) {
     const uint64_t until = scheduler->tick->clock_us + TICK_BUDGET_US; /* for inline steps */
     struct job *job;
     while (device->busy_executors < device->executor_count && scheduler->tick->clock_us < until &&
-           (job = fair_queue_pop(queue_of(scheduler, device))))
+           (job = next_job(scheduler, device)))
         start_step(scheduler, job);
 }
 

@@ -14,8 +14,8 @@ target_compile_options(uniqd_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${line_tab
                                           "$<$<COMPILE_LANGUAGE:C>:${small_call_options}>")
 
 # The daemon's, which owns its GPUs.
-add_library(uniqd_gpu STATIC owned/backend.c owned/device.c owned/discover.c owned/memory.c
-  owned/passes.c owned/persistent.c owned/quantum.c owned/stream.c)
+add_library(uniqd_gpu STATIC owned/backend.c owned/device.c owned/discover.c owned/empty_kernel.cu
+  owned/lateness.c owned/memory.c owned/passes.c owned/persistent.c owned/quantum.c owned/stream.c)
 target_link_libraries(uniqd_gpu PUBLIC uniqd_jit PRIVATE uniqd_cuda)
 
 # libuniqd's, which borrows the caller's context. See backend/plugin.h.

@@ -58,8 +58,25 @@ START_TEST(a_bad_import_is_refused) {
 }
 END_TEST
 
+START_TEST(an_import_takes_an_idle_context_again_and_keeps_it) {
+    fixture = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                          .arguments = {"--gpus=0", "--limit=idle_seconds=0"});
+    struct wire wire = wire_open(fixture, TEST_UNIX);
+    EVENTUALLY(rpc_report(&wire).released_gpus);
+    const uint64_t handle =
+        EXPECT_OK(rpc_import(&wire, new_device_memory(), IPC_HANDLE_BYTES)).handle;
+    usleep(400000);
+    ck_assert(!rpc_report(&wire).released_gpus && !count_of(&wire, bytes_at(handle, 0, BYTES)));
+    EXPECT_OK(rpc_release(&wire, handle));
+    EVENTUALLY(rpc_report(&wire).released_gpus);
+    close_and_stop(&wire);
+}
+END_TEST
+
 void add_import_tests(Suite *suite) {
     TCase *tcase = fixture_case(suite, "imports", fixture_open);
     tcase_add_test(tcase, an_import_is_one_bounded_array);
     tcase_add_test(tcase, a_bad_import_is_refused);
+    tcase_add_test(test_case(suite, "idle-imports"),
+                   an_import_takes_an_idle_context_again_and_keeps_it);
 }

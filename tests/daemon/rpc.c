@@ -105,6 +105,8 @@ static void read_report(const Uniqd__Report *report, struct reply *out) {
     for (size_t i = 0; i < report->n_devices; i++) {
         out->memory_used += report->devices[i]->memory_used;
         out->memory_cached += report->devices[i]->memory_cached;
+        out->released_gpus += (unsigned)report->devices[i]->is_released;
+        out->shared_gpus += (unsigned)report->devices[i]->is_shared;
         if (i < COUNT_OF(out->jobs_done)) out->jobs_done[i] = report->devices[i]->jobs_done;
     }
     out->listed = report->n_users;

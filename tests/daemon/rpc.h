@@ -18,6 +18,7 @@ struct reply {
 
     /* Of a report. */
     uint64_t arrays, memory_used, memory_cached, jobs_done[3];
+    unsigned released_gpus, shared_gpus;
     uint64_t own[UNIQD_RESOURCE_COUNT], others[UNIQD_RESOURCE_COUNT];
 
     /* Of a list of names, jobs or a report's users. */

@@ -1,10 +1,11 @@
 uniqd_add_test(
-  service GPU SOURCES cgroups.c configuration.c gpu_changes.c groups.c hangups.c logging.c
-                      reloading.c scrapes.c supervised.c supervisor.c test_service.c ../daemon/rpc.c ../daemon/rpc_named.c
-                  ../daemon/fixture.c ../daemon/wire.c ../../daemon/util/log.c
-                  ../../daemon/util/paths.c)
+  service GPU
+  SOURCES cgroups.c configuration.c gpu_changes.c gpus.c groups.c hangups.c idle_gpus.c logging.c
+          reloading.c scrapes.c shared_gpus.c supervised.c supervisor.c test_service.c
+          ../bench/mps.c ../daemon/fixture.c ../daemon/rpc.c ../daemon/rpc_named.c ../daemon/wire.c
+          ../../daemon/util/log.c ../../daemon/util/paths.c)
 target_compile_definitions(test-service PRIVATE SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/deploy/uniqd.conf")
-add_dependencies(test-service uniqd uniqd-simulated uniqd-with-directory)
+add_dependencies(test-service uniqd uniqd-simulated uniqd-with-directory uniqd_fake_nvml)
 
 add_executable(uniqd-with-directory directory.c)
 target_link_libraries(uniqd-with-directory PRIVATE uniqd_daemon uniqd_gpu)

@@ -12,3 +12,5 @@ void add_reloading_tests(TCase *tcase);
 void add_scrape_tests(TCase *tcase);
 void add_supervised_tests(TCase *tcase);
 void add_gpu_change_tests(TCase *simulated, TCase *real);
+void add_idle_gpu_tests(TCase *simulated, TCase *real);
+void add_shared_gpu_tests(TCase *simulated, TCase *real);

@@ -1,41 +1,16 @@
 /* Taking a GPU back, giving one, and a driver that comes late. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/daemon/rpc_named.h"
 #include "tests/service/cases.h"
-#include "tests/service/supervisor.h"
+#include "tests/service/gpus.h"
 
 #define GPUS(list) "[daemon]\ngpus = " list "\n"
 
-/* The processes that have a context on GPU 0, as nvidia-smi counts them. */
-static unsigned count_contexts(void) {
-    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW), *device;
-    ck_assert_msg(nvml, "%s", dlerror());
-    int (*start)(void) = dlsym(nvml, "nvmlInit_v2");
-    int (*find)(unsigned, void **) = dlsym(nvml, "nvmlDeviceGetHandleByIndex_v2");
-    int (*list)(void *, unsigned *, void *) =
-        dlsym(nvml, "nvmlDeviceGetComputeRunningProcesses_v3");
-    ck_assert(start && find && list && start() == 0 && find(0, &device) == 0);
-    unsigned count = 0;
-    list(device, &count, NULL); /* with no buffer, it only counts */
-    return count;
-}
-
-static uint64_t count_on(struct wire *wire, uniqd_place on, uniqd_array array, const char *where) {
-    uniqd_job job = job_on(on, count_job(array));
-    job.predicate.text = where;
-    return EXPECT_OK(rpc_job(wire, job, NO_PAYLOAD)).result.count;
-}
-
 START_TEST(a_gpu_is_taken_back_and_given_again) {
     const char *status = START_SUPERVISED(GPUS("0"), .gpus = _i);
-    if (_i == TEST_REAL_GPUS && strstr(status, "no GPU")) {
-        test_skip_without_gpu(strstr(status, "no GPU"));
-        test_daemon_stop(fixture);
-        return;
-    }
+    if (skips_without_gpu(_i, status)) return;
     struct wire wire = wire_open(fixture, TEST_UNIX);
     store_ones(&wire, "kept", false, 64 * KIB, 5);
     const uniqd_array named = named_array(&wire, "kept");

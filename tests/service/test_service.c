@@ -12,6 +12,9 @@ Suite *test_suite(void) {
     add_reloading_tests(test_case(suite, "reloading"));
     add_scrape_tests(test_case(suite, "scrapes"));
     add_supervised_tests(test_case(suite, "supervised"));
-    add_gpu_change_tests(test_case(suite, "gpu-changes"), test_case(suite, "gpu"));
+    TCase *real = test_case(suite, "gpu");
+    add_gpu_change_tests(test_case(suite, "gpu-changes"), real);
+    add_idle_gpu_tests(test_case(suite, "idle-gpus"), real);
+    add_shared_gpu_tests(test_case(suite, "shared-gpus"), real);
     return suite;
 }

@@ -9,6 +9,9 @@
  *   UNIQD_SIMULATED_NO_NVRTC   1 for a machine that cannot compile
  *   UNIQD_SIMULATED_MEMORY_MIB each GPU's memory
  *   UNIQD_SIMULATED_TAKEN      a file that says, at any time, how many MiB other programs hold
+ *   UNIQD_SIMULATED_BUSY       a file with the percentage of the time that they take; see
+ * fake_nvml.c UNIQD_SIMULATED_MPS        1 under MPS UNIQD_SIMULATED_INTEGRATED 1 for a GPU whose
+ * memory is the machine's UNIQD_SIMULATED_OPEN_US    how long it takes to make a context
  *   UNIQD_SIMULATED_PIN_US     how long every pinning takes
  *   UNIQD_SIMULATED_SORT_US    how long every sort takes
  *   UNIQD_SIMULATED_DRIVER     a file without which there is no driver
@@ -28,6 +31,7 @@
 #include "proto/util/error.h"
 #include "tests/support/simulated_ipc.h"
 #include "tests/support/simulated_kernels.h"
+#include "tests/support/simulated_number.h"
 
 enum { GPU_COUNT = 2, STREAMS = 8, TAG_SHIFT = 56 };
 
@@ -76,15 +80,7 @@ static void *to_host(const struct address_space *memory, const void *address) {
     return own_memory(CONTAINER_OF(memory, struct simulated_gpu, memory), address);
 }
 
-static uint64_t taken_by_others(void) {
-    const char *path = getenv("UNIQD_SIMULATED_TAKEN");
-    FILE *file = path ? fopen(path, "re") : NULL;
-    if (!file) return 0;
-    char text[32];
-    const uint64_t mib = fgets(text, sizeof text, file) ? strtoul(text, NULL, 10) : 0;
-    fclose(file);
-    return mib * MIB;
-}
+static uint64_t taken_by_others(void) { return simulated_number("UNIQD_SIMULATED_TAKEN") * MIB; }
 
 static uniqd_status free_bytes(struct backend *backend, uint64_t *out, uniqd_error *err) {
     const uint64_t used = sim_of(backend)->allocated + taken_by_others();
@@ -350,7 +346,11 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
     if (has_failed)
         return error_set(err, UNIQD_E_UNAVAILABLE, "the simulated driver is not loaded");
     for (unsigned i = 0; i < GPU_COUNT; i++) {
-        out[i] = (struct gpu_identity){.ordinal = (int)i, .number = i};
+        out[i] =
+            (struct gpu_identity){.ordinal = (int)i,
+                                  .number = i,
+                                  .is_integrated = simulated_setting("UNIQD_SIMULATED_INTEGRATED"),
+                                  .is_under_mps = simulated_setting("UNIQD_SIMULATED_MPS")};
         snprintf(out[i].uuid, sizeof out[i].uuid, "GPU-simulated-%u", i);
     }
     *count = GPU_COUNT;
@@ -359,14 +359,18 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
 
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err) {
     static uintptr_t last_tag;
+    const uint64_t memory_mib = simulated_setting("UNIQD_SIMULATED_MEMORY_MIB");
+    const uint64_t memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB;
+    usleep((useconds_t)simulated_setting("UNIQD_SIMULATED_OPEN_US"));
+    if (taken_by_others() >= memory_bytes)
+        return error_set(err, UNIQD_E_NOMEM, "the simulated GPU has no memory for a context");
     struct backend *cpu;
     TRY(cpu_open((struct cpu_options){.threads = 1}, &cpu, err));
     struct simulated_gpu *sim = calloc(1, sizeof *sim);
     if (!sim) abort();
     sim->cpu = cpu;
     sim->memory.to_host = to_host;
-    sim->tag = ++last_tag;
-    const uint64_t memory_mib = simulated_setting("UNIQD_SIMULATED_MEMORY_MIB");
+    sim->tag = 1 + last_tag++ % UINT8_MAX;
     sim->backend = (struct backend){.ops = &ops,
                                     .is_gpu = true,
                                     .gpu = gpu->number,
@@ -374,8 +378,12 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                     .uuid = {SIMULATED_UUID_PREFIX, (uint8_t)gpu->number},
                                     .runs_programs = !simulated_setting("UNIQD_SIMULATED_NO_NVRTC"),
                                     .streams = STREAMS,
-                                    .memory_bytes = memory_mib ? memory_mib * MIB : 32 * GIB,
+                                    .memory_bytes = memory_bytes,
                                     .slice_bytes = 16 * MIB};
     *out = &sim->backend;
     return UNIQD_OK;
+}
+
+bool gpu_launch_is_late(struct backend *backend, uint64_t late_us) {
+    return simulated_number("UNIQD_SIMULATED_BUSY") && !simulated_setting("UNIQD_SIMULATED_MPS");
 }

@@ -15,10 +15,9 @@ struct stream_slot {
     struct query_batch *batch;
 
     struct control_block *control, *followers;
-    uint32_t sequence, polls;
-    bool has_persistent;  /* a persistent kernel was launched, and has not been seen to exit */
-    bool is_posted;       /* the slice in flight went to that kernel */
-    uint64_t launched_us; /* of a small slice in flight that had the GPU to itself; else 0 */
+    uint32_t sequence;
+    bool has_persistent; /* a persistent kernel was launched, and has not been seen to exit */
+    bool is_posted;      /* the slice in flight went to that kernel */
 };
 
 /* The last few small blocks freed, since the driver makes an allocation wait for others' frees. */
@@ -40,9 +39,10 @@ struct cuda_device {
     struct block_cache cache;
     cudaStream_t memory_streams[MEMORY_STREAMS];
     atomic_uint memory_calls;
+    cudaStream_t timing_stream;     /* see lateness.c */
     uniqd_error no_compiler_reason; /* unless it runs_programs */
     struct stream_slot slots[STREAM_SLOTS];
-    _Atomic uint64_t last_small_us, busy_until_us, late_us, shared_until_us; /* see persistent.c */
+    _Atomic uint64_t last_small_us, busy_until_us; /* see persistent.c */
     atomic_bool broken;
 };
 

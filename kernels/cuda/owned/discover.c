@@ -1,6 +1,5 @@
-/* Listing GPUs under the numbers and names that nvidia-smi gives them. */
+/* Listing GPUs under the names that nvidia-smi gives them. */
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -14,25 +13,6 @@ static void format_uuid(const cudaUUID_t *uuid, char *out) {
         const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
         out += sprintf(out, "%s%02x", starts_group ? "-" : "", (unsigned char)uuid->bytes[i]);
     }
-}
-
-/* CUDA puts the fastest device first, and skips hidden ones. nvidia-smi takes its numbers from
- * NVML, which comes with the driver; without NVML there is no nvidia-smi to agree with. */
-static void renumber(struct gpu_identity *gpus, unsigned count) {
-    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    if (!nvml) return;
-    int (*start)(void) = dlsym(nvml, "nvmlInit_v2");
-    int (*stop)(void) = dlsym(nvml, "nvmlShutdown");
-    int (*find)(const char *, void **) = dlsym(nvml, "nvmlDeviceGetHandleByUUID");
-    int (*number_of)(void *, unsigned *) = dlsym(nvml, "nvmlDeviceGetIndex");
-    if (start && stop && find && number_of && start() == 0) {
-        for (unsigned i = 0; i < count; i++) {
-            void *device = NULL;
-            if (find(gpus[i].uuid, &device) == 0) (void)number_of(device, &gpus[i].number);
-        }
-        (void)stop();
-    }
-    dlclose(nvml);
 }
 
 static uniqd_status unavailable(cudaError_t result, uniqd_error *err) {
@@ -56,10 +36,15 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
         struct cudaDeviceProp properties;
         result = cudaGetDeviceProperties(&properties, ordinal);
         if (result != cudaSuccess) return unavailable(result, err);
-        out[ordinal] = (struct gpu_identity){.ordinal = ordinal, .number = (unsigned)ordinal};
+        int has_mps = 0; /* a driver from before CUDA 12.3 cannot say */
+        if (cudaDeviceGetAttribute(&has_mps, cudaDevAttrMpsEnabled, ordinal) != cudaSuccess)
+            (void)cudaGetLastError();
+        out[ordinal] = (struct gpu_identity){.ordinal = ordinal,
+                                             .number = (unsigned)ordinal,
+                                             .is_integrated = properties.integrated,
+                                             .is_under_mps = has_mps};
         format_uuid(&properties.uuid, out[ordinal].uuid);
     }
     *count = (unsigned)MIN(found, MAX_GPUS);
-    renumber(out, *count);
     return UNIQD_OK;
 }

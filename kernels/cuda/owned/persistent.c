@@ -1,16 +1,12 @@
 /* The host's side of the persistent kernel: when to use it, and how to send it commands.
  *
  * It is used only during a burst of small slices on an otherwise idle GPU. Our own larger work
- * calls persistent_stop(). Another process's work shows as late results, since the GPU is
- * time-sliced. */
+ * calls persistent_stop(), and beside another process's the daemon clears may_persist. */
 #include "kernels/cuda/owned/persistent.h"
 
 enum {
     MAX_SMALL_BYTES = 256 * KIB, /* beyond this, a full grid is faster */
     BUSY_US = 1000,              /* back-off after larger work has begun */
-    LATE_US = 250,      /* many times a small slice's run, and less than a GPU time slice */
-    SHARED_US = 100000, /* back-off after two late results within as long */
-    POLLS_PER_CLOCK = 32,
 };
 
 void persistent_stop(struct cuda_device *device) {
@@ -31,7 +27,6 @@ static bool is_small(const struct slice *slice) {
 
 bool persistent_accepts(struct cuda_device *device, struct stream_slot *slot,
                         const struct slice *slice, bool in_quantum) {
-    slot->launched_us = 0;
     if (!is_small(slice) || in_quantum) {
         persistent_stop(device);
         return false;
@@ -40,9 +35,8 @@ bool persistent_accepts(struct cuda_device *device, struct stream_slot *slot,
     /* Not an atomic exchange, which would wait for earlier stores that miss the cache. */
     const bool is_burst = now < device->last_small_us + PERSISTENT_IDLE_US;
     atomic_store_explicit(&device->last_small_us, now, memory_order_relaxed);
-    if (now >= device->busy_until_us) slot->launched_us = now;
-    if (__atomic_load_n(&device->backend.may_persist, __ATOMIC_RELAXED) && slot->launched_us &&
-        now >= device->shared_until_us &&
+    if (__atomic_load_n(&device->backend.may_persist, __ATOMIC_RELAXED) &&
+        now >= device->busy_until_us &&
         (is_burst || (slot->has_persistent && !slot->control->exit_flag)))
         return true;
     __atomic_store_n(&slot->control->stop, 1, __ATOMIC_RELAXED);
@@ -102,13 +96,4 @@ void persistent_poll(struct cuda_device *device, struct stream_slot *slot) {
     /* cuda_wait() reports a failure. */
     if (slot->is_posted && slot->control->exit_flag == (UINT64_C(1) << 32 | slot->sequence))
         (void)launch_persistent(device, slot, NULL);
-    if (!slot->launched_us || ++slot->polls % POLLS_PER_CLOCK) return;
-    const uint64_t now = now_us();
-    if (now <= slot->launched_us + LATE_US || slot->launched_us < device->busy_until_us ||
-        slot->target.host->summary.word)
-        return;
-    /* One stall of the host makes every slot late; count it once. */
-    if (slot->launched_us < device->late_us) return;
-    if (now < device->late_us + SHARED_US) device->shared_until_us = now + SHARED_US;
-    device->late_us = now;
 }

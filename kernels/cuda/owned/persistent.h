@@ -11,5 +11,5 @@ bool persistent_accepts(struct cuda_device *device, struct stream_slot *slot,
                         const struct slice *slice, bool in_quantum);
 uniqd_status persistent_post(struct cuda_device *device, struct stream_slot *slot,
                              const struct slice *slice, uniqd_error *err);
-/* For a slot with no result yet: relaunches a kernel that missed its command, and notes delays. */
+/* For a slot with no result yet: relaunches a kernel that missed its command. */
 void persistent_poll(struct cuda_device *device, struct stream_slot *slot);

@@ -39,11 +39,15 @@ uniqd_status cuda_open_streams(struct cuda_device *device, uniqd_error *err) {
     TRY_CUDA(cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, persistent_kernel()),
              "load this build's kernels");
     TRY_CUDA(configure_all(&device->context), "load a kernel");
+    TRY_CUDA(
+        cudaStreamCreateWithPriority(&device->timing_stream, cudaStreamNonBlocking, -STREAM_SLOTS),
+        "create a stream");
     for (unsigned i = 0; i < STREAM_SLOTS; i++) TRY(open_slot(device, &device->slots[i], err));
     return UNIQD_OK;
 }
 
 void cuda_close_streams(struct cuda_device *device) {
+    if (device->timing_stream) (void)cudaStreamDestroy(device->timing_stream);
     for (struct stream_slot *slot = device->slots; slot < device->slots + STREAM_SLOTS; slot++) {
         const struct launch_target *target = &slot->target;
         if (!target->stream) continue;
