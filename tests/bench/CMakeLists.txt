@@ -21,7 +21,8 @@ add_executable(
   checked_job.c contender.c context.c data.c expression.c first_call.c flood.c floor.c folder.c
   layout.c main.c measure.c mps.c parallel.c peak_rss.c peer_host.c peer_std.cpp
   peer_std_parallel.cpp private_daemon.c processes.c python.c redis.c report.c row_result.c
-  row_state.c rows.c runner.c scenario.c scenario_auto.c scenario_fair.c scenario_list.c
+  row_state.c rows.c runner.c scenario.c scenario_auto.c scenario_beside.c
+  scenario_fair.c scenario_list.c
   scenario_newcomer.c scenario_pass.c scenario_scale.c scenario_set.c scenario_share.c
   scenario_small.c scenario_stream.c scenario_task.c scenario_training.c step.c timing.c transport.c
   unsorted.c)

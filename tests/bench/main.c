@@ -31,9 +31,10 @@ static const char usage[] =
     "  --address URL     use the daemon at this unix:// address, and start none\n"
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
-    "The small/, pass/, newcomer/, auto/, share/, set/, fair/, training/, scale/ and stream/ rows\n"
-    "measure the daemon as a server, and go first, with the task/ rows on whole models. The step/\n"
-    "rows time calls on the caller's device memory, between two of its kernels, and go last.\n"
+    "The small/, pass/, newcomer/, auto/, share/, set/, fair/, training/, beside/, scale/ and\n"
+    "stream/ rows measure the daemon as a server, and go first, with the task/ rows on whole\n"
+    "models. The step/ rows time calls on the caller's device memory, between two of its\n"
+    "kernels, and go last.\n"
     "NumPy, pandas, PyTorch, CuPy, DuckDB, Polars and PyArrow are peers if $PYTHON, or else\n"
     "python3, can import them.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";
