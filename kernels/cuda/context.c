@@ -6,10 +6,13 @@ size_t stage_bytes(unsigned threads) {
     return (size_t)threads / WARP * COMPACT_STAGES * SEGMENT_VECTORS * VECTOR_BYTES;
 }
 
+unsigned threads_that_fit(const struct cuda_context *context, size_t static_bytes) {
+    return (unsigned)((context->shared_bytes - static_bytes) / stage_bytes(WARP)) * WARP;
+}
+
 /* Attributes, since cudaGetDeviceProperties() takes milliseconds. */
 cudaError_t context_open(struct cuda_context *context, int ordinal) {
-    *context = (struct cuda_context){.compact_threads = COMPACT_MAX_THREADS,
-                                     .kernels_lock = PTHREAD_MUTEX_INITIALIZER,
+    *context = (struct cuda_context){.kernels_lock = PTHREAD_MUTEX_INITIALIZER,
                                      .kernels = TAILQ_HEAD_INITIALIZER(context->kernels)};
     int major, minor, multiprocessors, shared_bytes;
     TRY_RUNTIME(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal));
@@ -20,16 +23,14 @@ cudaError_t context_open(struct cuda_context *context, int ordinal) {
     context->architecture = (unsigned)(10 * major + minor);
     context->multiprocessors = (unsigned)multiprocessors;
     context->shared_bytes = (unsigned)shared_bytes;
-    while (context->compact_threads > COMPACT_MIN_THREADS &&
-           stage_bytes(context->compact_threads) + COMPACT_FIXED_BYTES > context->shared_bytes)
-        context->compact_threads /= 2;
     return cudaSuccess;
 }
 
 /* Smaller blocks are used only for a few tiles. */
 size_t grid_state_bytes(const struct cuda_context *context) {
-    return offsetof(struct grid_state, tile_states) +
-           MAX_TILES(context->compact_threads) * sizeof(uint64_t);
+    const unsigned threads =
+        MIN(threads_that_fit(context, COMPACT_FIXED_BYTES), COMPACT_NARROW_THREADS);
+    return offsetof(struct grid_state, tile_states) + MAX_TILES(threads) * sizeof(uint64_t);
 }
 
 uniqd_status cuda_failure(cudaError_t result, unsigned gpu, const char *action, uniqd_error *err) {

@@ -17,13 +17,12 @@ enum { WIDTH_KINDS = 4 };
 struct cuda_context {
     unsigned architecture; /* such as 90 */
     unsigned multiprocessors;
-    unsigned shared_bytes;    /* the opt-in maximum for a block */
-    unsigned compact_threads; /* the largest block whose pipeline fits in shared memory */
+    unsigned shared_bytes; /* the opt-in maximum for a block */
 
     /* A precompiled kernel is loaded at its first use. Threads that race load it twice. */
     atomic_uint resident_blocks[REDUCTIONS][WIDTH_KINDS]; /* 0 until then */
     atomic_uint resident_error_blocks[TYPE_LIMIT][WIDTH_KINDS];
-    atomic_uint loaded_compactions[SOURCE_NEIGHBOURS + 1][WIDTH_KINDS]; /* a bit for each aux set */
+    atomic_ushort compact_threads[SOURCE_NEIGHBOURS + 1][WIDTH_KINDS][ALL_AUX + 1];
 
     pthread_mutex_t kernels_lock; /* never held while compiling, loading or unloading */
     TAILQ_HEAD(kernel_entries, kernel_entry) kernels; /* of programs; most recently used first */
@@ -42,6 +41,8 @@ cudaError_t context_open(struct cuda_context *context, int ordinal);
 
 /* The dynamic shared memory of a compaction's block. */
 size_t stage_bytes(unsigned threads);
+/* The largest such block that fits beside so much static shared memory. */
+unsigned threads_that_fit(const struct cuda_context *context, size_t static_bytes);
 
 /* What to allocate for a struct grid_state. */
 size_t grid_state_bytes(const struct cuda_context *context);

@@ -121,7 +121,7 @@ static cudaError_t load(const struct cuda_context *context, const struct program
     } else {
         kernel->function = closeness_kernel(close_type_of(use), use->a_type != UNIQD_NO_TYPE);
     }
-    return use->compacts ? configure_compact(context, kernel->function)
+    return use->compacts ? configure_compact(context, kernel->function, &kernel->threads)
                          : configure_reduce(context, kernel->function, &kernel->blocks);
 }
 

@@ -11,9 +11,14 @@ cudaError_t configure_reduce(const struct cuda_context *context, const void *ker
     return cudaSuccess;
 }
 
-cudaError_t configure_compact(const struct cuda_context *context, const void *kernel) {
+cudaError_t configure_compact(const struct cuda_context *context, const void *kernel,
+                              unsigned *threads) {
+    struct cudaFuncAttributes facts;
+    TRY_RUNTIME(cudaFuncGetAttributes(&facts, kernel));
+    *threads =
+        MIN(threads_that_fit(context, facts.sharedSizeBytes), (unsigned)facts.maxThreadsPerBlock);
     return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                (int)stage_bytes(context->compact_threads));
+                                (int)stage_bytes(*threads));
 }
 
 static cudaError_t load_once(const struct cuda_context *context, const void *function,
@@ -40,13 +45,12 @@ static cudaError_t load_errors(struct cuda_context *context, uniqd_type type, un
 }
 
 static cudaError_t load_compaction(struct cuda_context *context, enum source source, unsigned width,
-                                   unsigned aux, const void **out) {
-    _Static_assert(ALL_AUX < 32, "each set has a bit");
-    atomic_uint *loaded = &context->loaded_compactions[source][__builtin_ctz(width)];
-    *out = compact_kernel(source, width, aux);
-    if (*loaded >> aux & 1) return cudaSuccess;
-    TRY_RUNTIME(configure_compact(context, *out));
-    *loaded |= 1U << aux;
+                                   unsigned aux, struct compiled_kernel *out) {
+    atomic_ushort *threads = &context->compact_threads[source][__builtin_ctz(width)][aux];
+    *out = (struct compiled_kernel){compact_kernel(source, width, aux), .threads = *threads};
+    if (out->threads) return cudaSuccess;
+    TRY_RUNTIME(configure_compact(context, out->function, &out->threads));
+    *threads = (unsigned short)out->threads;
     return cudaSuccess;
 }
 
@@ -59,7 +63,8 @@ cudaError_t configure_all(struct cuda_context *context) {
                 TRY_RUNTIME(load_errors(context, type, width, &(struct compiled_kernel){0}));
         for (enum source source = 0; source <= SOURCE_NEIGHBOURS; source++)
             for (unsigned aux = 0; aux <= ALL_AUX; aux++)
-                TRY_RUNTIME(load_compaction(context, source, width, aux, &(const void *){0}));
+                TRY_RUNTIME(
+                    load_compaction(context, source, width, aux, &(struct compiled_kernel){0}));
     }
     return cudaSuccess;
 }
@@ -71,25 +76,26 @@ static unsigned tiles_of(const struct slice *slice, unsigned threads) {
 }
 
 /* Smaller tiles spread a small slice over more of the GPU. */
-static unsigned compact_threads_for(const struct cuda_context *context, const struct slice *slice) {
-    unsigned threads = context->compact_threads;
+static unsigned compact_threads_for(const struct cuda_context *context, const struct slice *slice,
+                                    unsigned threads) {
     while (threads > COMPACT_MIN_THREADS && tiles_of(slice, threads) < context->multiprocessors)
-        threads /= 2;
+        threads = MAX(threads / 2 / WARP * WARP, COMPACT_MIN_THREADS);
     return threads;
 }
 
 static cudaError_t compact_config(struct cuda_context *context, const struct slice *slice,
                                   struct launch_config *out) {
     const struct predicate *predicate = &slice->predicate;
-    const struct compiled_kernel *compiled = predicate->kernel;
-    const unsigned threads = compact_threads_for(context, slice);
-    const unsigned resident = context->compact_threads / threads * context->multiprocessors;
-    *out = (struct launch_config){compiled ? compiled->function : NULL,
-                                  MIN(tiles_of(slice, threads), resident), threads,
+    struct compiled_kernel kernel;
+    if (predicate->kernel) kernel = *(const struct compiled_kernel *)predicate->kernel;
+    else
+        TRY_RUNTIME(load_compaction(context, predicate->source, predicate->width, aux_mask(slice),
+                                    &kernel));
+    const unsigned threads = compact_threads_for(context, slice, kernel.threads);
+    const unsigned resident = kernel.threads / threads * context->multiprocessors;
+    *out = (struct launch_config){kernel.function, MIN(tiles_of(slice, threads), resident), threads,
                                   stage_bytes(threads)};
-    return compiled ? cudaSuccess
-                    : load_compaction(context, predicate->source, predicate->width, aux_mask(slice),
-                                      &out->kernel);
+    return cudaSuccess;
 }
 
 static enum reduction reduction_of(const struct kernel_params *params) {

@@ -3,11 +3,12 @@
 
 #include "kernels/cuda/context.h"
 
-/* What a back end's prepare() returns. Compaction uses only the function. */
+/* What a back end's prepare() returns. */
 struct compiled_kernel {
     const void *function;
     unsigned blocks;      /* that can be resident */
     unsigned span;        /* the elements that a thread takes from each stripe */
+    unsigned threads;     /* for a compaction, in place of those two: its largest block */
     bool takes_closeness; /* as its second argument, and not the program's constants */
 };
 
@@ -17,10 +18,11 @@ struct launch_config {
     size_t shared_bytes;
 };
 
-/* These two load a kernel. *blocks receives how many of its blocks can be resident. */
+/* These two load a kernel, and find that field of its struct compiled_kernel. */
 cudaError_t configure_reduce(const struct cuda_context *context, const void *kernel,
                              unsigned *blocks);
-cudaError_t configure_compact(const struct cuda_context *context, const void *kernel);
+cudaError_t configure_compact(const struct cuda_context *context, const void *kernel,
+                              unsigned *threads);
 
 /* Loads the slices' precompiled kernels, each of which would otherwise delay its first launch. */
 cudaError_t configure_all(struct cuda_context *context);

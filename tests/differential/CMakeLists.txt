@@ -18,14 +18,28 @@ uniqd_add_test(differential GPU LIBRARIES uniqd_case_sets
                SOURCES common_tests.c in_stream.c test_differential.c)
 uniqd_add_test(large GPU LIBRARIES uniqd_job_cases SOURCES test_large.c)
 
-add_executable(uniqd-small-card)
-target_link_libraries(uniqd-small-card PRIVATE uniqd_daemon uniqd_gpu)
-if(UNIQD_CUDA)
-  target_sources(uniqd-small-card PRIVATE small_card.c)
-  target_link_libraries(uniqd-small-card PRIVATE CUDA::cudart_static)
-  target_link_options(uniqd-small-card PRIVATE LINKER:--wrap=cudaDeviceGetAttribute)
+function(add_smaller_card name shared_kib multiprocessors)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE uniqd_daemon uniqd_gpu)
+  add_dependencies(uniqd_job_cases ${name})
+  if(UNIQD_CUDA)
+    target_sources(${name} PRIVATE small_card.c)
+    target_compile_definitions(${name} PRIVATE SHARED_KIB=${shared_kib}
+                                               MULTIPROCESSORS=${multiprocessors})
+    target_link_libraries(${name} PRIVATE CUDA::cudart_static)
+    target_link_options(${name} PRIVATE LINKER:--wrap=cudaDeviceGetAttribute)
+  endif()
+endfunction()
+add_smaller_card(uniqd-small-card 64 14)
+add_smaller_card(uniqd-rtx-card 99 1024)
+
+# On sm_90, that one's compactions are also compiled from sm_86's source, with its loads and bounds.
+if(UNIQD_CUDA AND CMAKE_CUDA_ARCHITECTURES STREQUAL "90-real")
+  target_sources(uniqd-rtx-card PRIVATE ${PROJECT_SOURCE_DIR}/kernels/cuda/precompiled/compact.cu)
+  set_target_properties(uniqd-rtx-card PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(uniqd-rtx-card PRIVATE
+                         $<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_86,code=sm_90>)
 endif()
-add_dependencies(uniqd_job_cases uniqd-small-card)
 
 add_library(uniqd_zero_seeds OBJECT zero_seeds.c)
 target_link_libraries(uniqd_zero_seeds PRIVATE uniqd_proto)

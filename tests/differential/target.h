@@ -23,6 +23,7 @@ static const struct test_backend test_backends[] = {
     {"simulated", UNIQD_ON_GPU, .gpus = TEST_SIMULATED_GPUS},
     {"gpu", UNIQD_ON_GPU, .gpus = TEST_REAL_GPUS},
     {"small-card", UNIQD_ON_GPU, TEST_REAL_GPUS, .program = "tests/uniqd-small-card"},
+    {"rtx-card", UNIQD_ON_GPU, TEST_REAL_GPUS, .program = "tests/uniqd-rtx-card"},
 };
 
 static const struct test_backend stream_backends[] = {

@@ -9,7 +9,7 @@
 #include "tests/support/harness.h"
 
 /* They differ in how a compaction loads its tiles, or in what that compiles to. */
-static const unsigned architectures[] = {90, 80, 75, 86, 120};
+static const unsigned architectures[] = {90, 80, 75, 86, 89, 100, 120};
 
 static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_COMPACTED_BYTES};
 static const uniqd_field nullable_fields[] = {{.type = UNIQD_I32}, {NULL, UNIQD_MISSING, 4, 0}};

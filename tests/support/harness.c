@@ -25,7 +25,8 @@ static Suite *left_out;
 
 static bool is_wanted(const char *name) {
     const char *choice = getenv("UNIQD_TEST_GPU");
-    static const char *const on_a_card[] = {"gpu", "small-card", "stream", "enqueued", "graph"};
+    static const char *const on_a_card[] = {"gpu",    "small-card", "rtx-card",
+                                            "stream", "enqueued",   "graph"};
     bool needs_gpu = false;
     for (size_t i = 0; i < COUNT_OF(on_a_card); i++) needs_gpu |= strcmp(name, on_a_card[i]) == 0;
     return !choice || strcmp(choice, needs_gpu ? "none" : "only") != 0;

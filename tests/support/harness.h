@@ -12,8 +12,8 @@
 Suite *test_suite(void);
 
 /* Adds a named case to the suite; CK_RUN_CASE picks one by that name. The cases called gpu,
- * small-card, stream, enqueued and graph need a GPU: UNIQD_TEST_GPU=only runs just those, and =none
- * just the others. */
+ * small-card, rtx-card, stream, enqueued and graph need a GPU: UNIQD_TEST_GPU=only runs just those,
+ * and =none just the others. */
 TCase *test_case(Suite *suite, const char *name);
 
 /* Runs a test once for each row of a table. */

@@ -12,6 +12,13 @@
 #include "kernels/cuda/primitives/aux_outputs.cuh"
 #include "kernels/cuda/primitives/grid.cuh"
 
+// A GPU with little shared memory has smaller blocks, whose threads may then have more registers.
+#if __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1200)
+constexpr unsigned COMPACT_MAX_THREADS = 1024;
+#else
+constexpr unsigned COMPACT_MAX_THREADS = COMPACT_NARROW_THREADS;
+#endif
+
 constexpr uint32_t NO_TILE = ~0U;
 constexpr uint32_t PUBLISHED = 1U << 31;
 

@@ -86,6 +86,14 @@ template <unsigned AType, unsigned BType> class ErrorReducer {
         }
     }
 
+    // Hides the bytes' origin, or the compiler would keep the predicate's floats, and spill them.
+    __device__ static Vector<WIDTH> decoded_anew(Vector<WIDTH> bytes) {
+#pragma unroll
+        for (uint32_t &word : bytes.words)
+            if (WIDTH == 1) asm volatile("mov.b32 %0, %0;" : "+r"(word));
+        return bytes;
+    }
+
     __device__ static Ulps most_of(Ulps one, Ulps other) {
         if constexpr (WIDTH <= 2) return __vmaxu2(one, other);
         else return max(one, other);
@@ -144,10 +152,11 @@ public:
 #pragma unroll
             for (int s = 0; s < STRIPES; s++) {
                 PlainSums<F> stripe; // so that rounding errors stay few
+                const Vector<WIDTH> x = decoded_anew(a[s]), y = decoded_anew(b[s]);
                 excluded[s] = 0;
 #pragma unroll
                 for (int i = 0; i < Span; i++) {
-                    const Pair pair = pair_of(a[s].elements[i], b[s].elements[i]);
+                    const Pair pair = pair_of(x.elements[i], y.elements[i]);
                     (s ? stripe : tile).add(pair.a, pair.b, pair.gap);
                     if ((pair.gap <= absolute) &
                         !(pair.gap > product_below(relative, fabs(pair.b))))

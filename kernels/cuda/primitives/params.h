@@ -16,7 +16,7 @@ enum {
     MAX_MERGED_BLOCKS = 1024, /* of a reduction whose blocks leave outcomes in the workspace */
     MIN_SEGMENTED_GRID = 64,  /* so that a block's share of a slice has 32-bit indices */
     COMPACT_MIN_THREADS = 256,
-    COMPACT_MAX_THREADS = 1024,
+    COMPACT_NARROW_THREADS = 512, /* the most that 99 KiB of shared memory can serve */
     COMPACT_STAGES = 3,
     /* A segment is a warp's part of a tile in shared memory, after one vector of halo. */
     SEGMENT_VECTORS = 1 + STRIPES * WARP,
