@@ -1,4 +1,4 @@
-find_library(LIBCSV csv REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Each library links only those above it in this file.
 add_library(uniqd_cli_util STATIC util/faults.c util/notice.c util/progress_line.c)
@@ -6,19 +6,20 @@ target_link_libraries(uniqd_cli_util PUBLIC uniqd_files Threads::Threads)
 
 add_library(
   uniqd_table STATIC
-  table/builder.c table/dialect.c table/inference.c table/number.c
-  table/parser.c table/speculation.c table/spill.c table/table.c table/timestamp.c table/tokenizer.c
-  table/value.c)
-target_link_libraries(uniqd_table PUBLIC uniqd_cli_util PRIVATE ${LIBCSV})
+  table/builder.c table/delimiters.c table/dialect.c table/inference.c table/names.c table/notes.c
+  table/number.c table/parser.c table/sample.c table/scanner.c table/spill.c table/table.c
+  table/timestamp.c table/tokenizer.c table/value.c)
+target_link_libraries(uniqd_table PUBLIC uniqd_cli_util)
 # A vector load of a cell's two pointers, just stored one by one, stalls store forwarding.
-target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize)
+target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 # All that an argument can name, which the example programs and the fuzz targets read too.
 add_library(
   uniqd_formats STATIC
   arrays/constant.c arrays/export.c arrays/times.c
-  formats/apostrophe.c formats/input.c formats/named.c formats/raw.c formats/save.c formats/tabular.c)
-target_link_libraries(uniqd_formats PUBLIC uniqd_table)
+  formats/apostrophe.c formats/decoder.c formats/input.c formats/named.c formats/raw.c
+  formats/save.c formats/tabular.c)
+target_link_libraries(uniqd_formats PUBLIC uniqd_table PRIVATE PkgConfig::ZSTD)
 
 add_library(
   uniqd_commands STATIC

@@ -7,7 +7,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 add_library(
   uniqd_files STATIC
   util/cell.c util/memory.c util/progress.c util/text.c
-  arrays/arrange.c arrays/array.c arrays/columns.c arrays/dictionary.c arrays/fetch.c arrays/layout.c
+  arrays/arrange.c arrays/array.c arrays/columns.c arrays/fetch.c arrays/layout.c
   arrays/strings.c arrays/take.c arrays/time_unit.c
   formats/container.c formats/descr.c formats/detect.c formats/folder.c formats/foreign.c
   formats/literal.c formats/npy.c formats/npz.c formats/reader.c formats/safetensors.c)

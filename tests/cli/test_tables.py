@@ -1,14 +1,18 @@
 """CSV, TSV and numbers as text: the forms in which they are saved, their types, and refusals."""
 
+import gzip
+import json
 import os
 import random
+import shutil
+import subprocess
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import CHECKOUT, answer, error_of, plain
+from support import CHECKOUT, answer, by_name, error_of, plain, run
 
 DATA = Path(os.environ.get("UNIQD_TEST_DATA", CHECKOUT.parent / "shared/data"))
 CLEAN = "site,level,day\nb,1.5,2024-01-31\na,,2024-02-29\nb,-2.25,2024-03-01\n"
@@ -20,231 +24,319 @@ def write(text, name="t.csv"):
     return name
 
 
-def saved(argument, *options, **settings):
-    """All of a column that is not text, as NumPy reads it back."""
-    plain("select", argument, "--where", "true", "-o", "out.npy", *options, **settings)
+def noted(*arguments, **settings):
+    """The JSON answer, and the notes on standard error."""
+    done = run(*arguments, "--json", **settings)
+    assert done.returncode < 2, done.stderr
+    return json.loads(done.stdout), done.stderr.decode()
+
+
+def assert_read(argument, expected, note, *options, **settings):
+    """A column has these cells, and there is one line with the note, or none without."""
+    found, notes = noted("distinct", argument, "--inverse", *options, **settings)
+    cells = [found["values"][place] for place in found["inverse"]]
+    assert (cells, list(map(type, cells))) == (expected, list(map(type, expected)))
+    assert note in notes
+    assert notes.count("\n") == bool(note), notes
+
+
+def saved(argument, *options):
+    plain("select", argument, "--where", "true", "-o", "out.npy", *options)
     return np.load("out.npy")
 
 
-def texts(argument, *options):
-    return answer("unique", argument, *options)["values"]
-
-
-def column(cells):
-    return write("row\tx\n" + "".join(f"r\t{cell}\n" for cell in cells)) + ":x"
+def column(cells, name="t.csv", separator="\t"):
+    rows = (
+        f"{row}{separator}{cell}\n"
+        for row, cell in zip(["n", *range(len(cells))], ["x", *cells], strict=True)
+    )
+    return write("".join(rows), name) + ":x"
 
 
 def each_line(change):
     return "".join(change(line) + "\n" for line in CLEAN.splitlines())
 
 
-def assert_same(got, expected):
-    assert got.dtype == expected.dtype
-    np.testing.assert_array_equal(got, expected)
-
-
 FORMS = {
-    "clean": CLEAN,
-    "CRLF": CLEAN.replace("\n", "\r\n"),
-    "CR": CLEAN.replace("\n", "\r"),
-    "no final newline": CLEAN.rstrip(),
-    "byte-order mark": "\ufeff" + CLEAN,
-    "tabs": CLEAN.replace(",", "\t"),
-    "semicolons": CLEAN.replace(",", ";"),
-    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("-2.25", '"-2,25"'),
-    "quotes": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
-    "spaced quotes": each_line(lambda line: ' "' + line.replace(",", '" , "') + '" '),
-    "spaces": CLEAN.replace(",", " , "),
-    "blank lines": "\n" + CLEAN.replace("\n", "\n \n\n"),
-    "title": "River levels, 2024\n" + CLEAN,
-    "padded title": "River levels,,\nExported,2024-04-01,\n,,\n" + CLEAN,
-    "comments": "# a, b, c\n#\n" + CLEAN,
-    "header in a comment": "# " + CLEAN,
-    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
-    "trailing separators": each_line(lambda line: line + ","),
-    "trailing separator in the header": HEADER + ",\n" + ROWS,
-    "trailing separators in the rows": HEADER + "\n" + ROWS.replace("\n", ",\n"),
-    "bare separators below": CLEAN + ",,\n,,\n",
-    "capitals": HEADER.upper() + "\n" + ROWS,
+    "clean": (CLEAN, ""),
+    "CRLF": (CLEAN.replace("\n", "\r\n"), ""),
+    "CR": (CLEAN.replace("\n", "\r"), ""),
+    "no final newline": (CLEAN.rstrip(), ""),
+    "byte-order mark": ("\ufeff" + CLEAN, ""),
+    "tabs": (CLEAN.replace(",", "\t"), ""),
+    "semicolons": (CLEAN.replace(",", ";"), ""),
+    "bars": (CLEAN.replace(",", "|"), ""),
+    "quotes": (each_line(lambda line: '"' + line.replace(",", '","') + '"'), ""),
+    "capitals": (HEADER.upper() + "\n" + ROWS, ""),
+    "sep line": ("sep=;\n" + CLEAN.replace(",", ";"), ""),
+    "gzip": (gzip.compress(CLEAN.encode()), ""),
+    "gzip in members": (gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()), ""),
+    "blanks after separators": (CLEAN.replace(",", ", "), "skipped the blanks after"),
+    "spaced quotes": (each_line(lambda line: ' "' + line.replace(",", '" , "') + '" '), "blanks"),
+    "blank lines": (CLEAN.replace("\n", "\n \n\n"), "skipped 8 blank lines (from line 2)"),
+    "title": ("River levels, 2024\n" + CLEAN, "skipped 1 line above"),
+    "padded title": ("River levels,,\nExported,2024-04-01,\n,,\n" + CLEAN, "skipped 3 lines"),
+    "comments": ("# a, b, c\n#\n" + CLEAN, "skipped 2 lines above"),
+    "header in a comment": ("# " + CLEAN, "took the comment on line 1 for the header"),
+    "trailing separators": (each_line(lambda line: line + ","), "empty, unnamed cells"),
+    "the same in the header": (HEADER + ",\n" + ROWS, "empty, unnamed cells"),
+    "the same in the rows": (HEADER + "\n" + ROWS.replace("\n", ",\n"), "empty, unnamed cells"),
+    "R's row names": (HEADER + "\n" + "".join(f"r,{r}\n" for r in ROWS.split()), "row names"),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_saved_form_gives_the_clean_answer(form):
-    write(FORMS[form])
-    assert texts("t.csv:site") == ["b", "a", "b"]
-    assert_same(saved("t.csv:level"), np.array([1.5, np.nan, -2.25]))
-    assert_same(saved("t.csv:2"), np.array(["2024-01-31", "2024-02-29", "2024-03-01"], "M8[D]"))
+    text, note = FORMS[form]
+    write(text)
+    assert_read("t.csv:site", ["b", "a", "b"], note)
+    assert_read("t.csv:level", [1.5, None, -2.25], note)
+    assert_read("t.csv:day", ["2024-01-31", "2024-02-29", "2024-03-01"], note)
 
 
 REFUSALS = {
-    "UTF-16": (CLEAN.encode("utf-16"), "site", "line 1 is not UTF-8"),
-    "Latin-1": (CLEAN.replace("\na", "\né").encode("latin-1"), "site", "line 3 is not UTF-8"),
-    "short row": (CLEAN + "c,1\n", "site", "line 5 has 2 cells"),
-    "long row": (CLEAN + "c,1,5,\n", "site", "line 5 has 4 cells"),
-    "footer": (CLEAN + "Source: a survey\n", "level", "line 5 has 1 cell"),
-    "totals": (CLEAN + "Total,-0.75,\n", "level", "line 5 is a row of totals"),
-    "two files joined": (CLEAN + CLEAN, "site", "line 5 repeats the header"),
-    "units": (HEADER + "\n,m,\n" + ROWS, "level", "line 2: 'm' is not a plain number"),
-    "unclosed quote": (CLEAN + '"c,1,\nd,2,\n', "site", "line 5 opens a quote"),
-    "stray quote": (CLEAN + '"c"d,1,\n', "site", "line 5 has a stray"),
-    "after a quoted line end": (CLEAN + '"c\nd",1,\ne\n', "site", "line 7 has 1 cell"),
-    "duplicate names": ("a,b,a\n1,2,3\n", "a", "columns 0 and 2 have the same name"),
-    "mistyped name": (CLEAN, "levle", "did you mean 'level'"),
-    "name without a header": ("1,2\n3,4\n", "a", "--header yes"),
-    "years for names": ("land,2019,2020\nFR,1,2\nDE,3,4\n", "1", "line 1 may be a header"),
-    "pandas' own names": (",0,1\n0,5,6\n1,7,8\n", "1", "line 1 may be a header"),
-    "one column of words": ("ann\nbob\n", "0", "line 1 may be a header"),
-    "one column with decimal commas": ("x\n1,5\n2,5\n", "0", "--decimal ,"),
-    "header without the row names": ("a,b\nr,1,2\ns,3,4\n", "a", "line 1 has 2 cells"),
-    "thousands or decimals": ("a;b\n1,234;1\n", "a", "line 2: '1,234' may have decimals"),
-    "points between semicolons": ("a;b\n1.234;1\n", "a", "line 2: '1.234' may have decimals"),
-    "only comments": ("# nothing\n", "0", "no rows"),
-    "too wide": ("1," * 20000 + "\n", "0", "more than 16384 cells"),
+    "UTF-16": (CLEAN.encode("utf-16"), ":site", "line 1 is not UTF-8"),
+    "Latin-1": (CLEAN.replace("\na", "\né").encode("latin-1"), ":site", "line 3 is not UTF-8"),
+    "the option for that": (b"a,b\n\xfc,1\n", ":a", "--encoding"),
+    "long row": (CLEAN + "c,1,5,6\n", ":site", "line 5 has 4 cells"),
+    "after a quoted line end": (CLEAN + '"c\nd",1,\n1,2,3,4\n', ":site", "line 7 has 4 cells"),
+    "rows that widen": ("who\neve\n\nal,x\njo,y\nmo,z\n", "", "--skip-lines 3"),
+    "unclosed quote": (CLEAN + '"c,1,\nd,2,\n', ":site", "line 5 opens a quote"),
+    "repeated name": ("a,b,a\n1,2,3\n", ":a", "columns 0 and 2 have the same name"),
+    "mistyped name": (CLEAN, ":levle", "did you mean 'level'"),
+    "name without a header": ("1,2\n3,4\n", ":a", "line 1 names no column 'a'"),
+    "years for names": ("land,2019,2020\nFR,1,2\nDE,3,4\n", ":1", "line 1 may be a header"),
+    "pandas' own names": (",0,1\n0,5,6\n1,7,8\n", ":1", "line 1 may be a header"),
+    "pandas' unnamed series": ("0\nelk\nowl\n", "", "line 1 may be a header"),
+    "one column of words": ("ann\nbob\n", "", "line 1 may be a header"),
+    "one column with decimal commas": ("x\n1,5\n2,5\n", ":x", "--decimal ,"),
+    "only comments": ("# nothing\n", "", "no rows"),
+    "too wide": ("1," * 20000 + "\n", "", "more than 16384 cells"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-4], ":site", "gzip: it is truncated"),
+    "damaged gzip": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), ":site", "as gzip"),
 }
 
 
 @pytest.mark.parametrize("case", REFUSALS)
 def test_a_refusal_names_the_cause(case):
-    text, name, cause = REFUSALS[case]
-    assert cause in error_of("distinct", f"{write(text)}:{name}")
+    text, selector, cause = REFUSALS[case]
+    assert cause in error_of("distinct", write(text) + selector)
 
 
 @pytest.mark.parametrize(
-    ("text", "name", "options", "expected"),
+    ("text", "name", "options", "expected", "note"),
     [
-        ("1,2\n3,4\n", "1", [], [2, 4]),
-        ("  1  2\n 3\t4\n", "1", [], [2, 4]),
-        ("a,1\nb,2\na,3\n", "1", [], [1, 2, 3]),
-        ("a,b,a\n1,2,3\n", "2", [], [3]),
-        ("a,b\n1,2\n,\n3,4\n", "b", [], [2, np.nan, 4]),
-        ('x\n1\n""\n\n2\n', "x", [], [1, np.nan, 2]),
-        ("a,b\nTotal,1\nx,2\nTotal,3\n", "b", [], [1, 2, 3]),
-        ("a,b\n", "b", [], []),
-        ("land,2019\nFR,1\n", "2019", ["--header", "yes"], [1]),
-        ("DE,2019\nFR,1\n", "1", ["--header", "no"], [2019, 1]),
-        ("x\n1,5\n2,5\n", "x", ["--decimal", ","], [1.5, 2.5]),
-        ("a;b\n1,234;1\n", "a", ["--decimal", "."], [1234]),
-        ("a;b\n1,234;1\n", "a", ["--decimal", ","], [1.234]),
-        ("made,2024\na,b\n1,2\n", "b", ["--skip-lines", "1"], [2]),
-        ("a;b,c\n1;2,3\n", "c", ["--separator", ","], [3]),
+        ("1,2\n3,4\n", "1", [], [2, 4], "took line 1 for data"),
+        ("  1  2\n 3\t4\n", "1", [], [2, 4], "split its rows at blanks"),
+        ('"a" "b"\n"r 1" "x y" 2\n"r 2" "z" 4\n', "a", [], ["x y", "z"], "row names"),
+        ("a,b\nc,d\n", "1", [], ["d"], "took line 1 for the header"),
+        ("a,b\nc,d\n", "b", [], ["d"], ""),
+        ("2019,2020\n5,6\n", "2020", [], [6], ""),
+        ("land,2019\nFR,1\n", "land", [], ["FR"], ""),
+        ("id,Colours,,\n,Red,Green,Blue\n7,1,0,0\n", "id", [], [None, 7], ""),
+        ("a,b,a\n1,2,3\n", "2", [], [3], ""),
+        ("a,b\n1,2\n,\n3,4\n", "b", [], [2, None, 4], ""),
+        ("a,b\n1,2\n,\n", "b", [], [2, None], "counts as a row"),
+        ("x\n\n1\n\n2\n", "x", [], [None, 1, None, 2], ""),
+        ("x\n1\n\n", "x", [], [1, None], "counts as a row"),
+        ("a,b,c\n1,2,3\n4\n", "b", [], [2, None], "filled 1 short row with missing cells (line 3)"),
+        ("a,b\nx,1\nTotal,3\n", "b", [], [1, 3], ""),
+        ("a,b\nx,y\na,b\n", "b", [], ["y", "b"], "1 repeated header for data (line 3)"),
+        ('a,b\n"c"d,1\n', "a", [], ['"c"d'], "stray quotes in 1 row (line 2)"),
+        ("a,b\nx ,1\n x,2\n", "a", [], ["x ", " x"], ""),
+        ("tags\na;b\nc;d\n", "tags", [], ["a;b", "c;d"], ""),
+        ("a,b\n", "b", [], [], ""),
+        ("land,2019\nFR,1\n", "1", ["--header", "yes"], [1], ""),
+        ("DE,2019\nFR,1\n", "1", ["--header", "no"], [2019, 1], ""),
+        ("x\n1,5\n2,5\n", "x", ["--decimal", ","], [1.5, 2.5], ""),
+        ('a,b\n"1,5",1\n', "a", [], ["1,5"], "may have a decimal comma (--decimal)"),
+        ("a;b\n1.234;1\n", "a", [], ["1.234"], "may have decimals or thousands (--decimal)"),
+        ("a;b\n1,234;1\n", "a", ["--decimal", "."], [1234], ""),
+        ("a;b\n1,234;1\n", "a", ["--decimal", ","], [1.234], ""),
+        ("made,2024\na,b\n1,2\n", "b", ["--skip-lines", "1"], [2], ""),
+        ("# of\n1\n", "# of", ["--skip-lines", "0"], [1], ""),
+        ("a;b,c\n1;2,3\n", "1", [], [2.3], "split its rows at ';'"),
+        ("a;b,c\n1;2,3\n", "c", ["--separator", ","], [3], ""),
+        ("a^b\n1^2\n", "b", ["--separator", "^"], [2], ""),
+        ("a§b\n¢§2\n", "b", ["--separator", "§"], [2], ""),
+        ("a\nb, c\n", "a", ["--separator", "none"], ["b, c"], ""),
+        ("a,b\n€,1\n".encode("cp1252"), "a", ["--encoding", "windows-1252"], ["€"], ""),
+        ("a\tb\né\t1\n".encode("utf-16"), "a", ["--encoding", "UTF-16"], ["é"], ""),
+        ("a,b\n1,2\n", "a", ["--dtype", "c=text"], [1], "no column 'c' for --dtype"),
     ],
 )
-def test_layouts_and_the_options_that_settle_them(text, name, options, expected):
-    np.testing.assert_array_equal(saved(f"{write(text)}:{name}", *options), expected)
+def test_layouts_and_the_options_that_settle_them(text, name, options, expected, note):
+    assert_read(f"{write(text)}:{name}", expected, note, *options)
 
 
 @pytest.mark.parametrize(
-    ("cells", "dtype", "expected"),
+    ("cells", "expected"),
     [
-        ([-(2**63), 2**63 - 1, "+7"], "i8", [-(2**63), 2**63 - 1, 7]),
-        ([2**64 - 1, 0], "u8", [2**64 - 1, 0]),
-        ([2**60, "", "NA"], "f8", [2.0**60, np.nan, np.nan]),
-        ([".5", "5.", "-1E3", "-inf", "nan"], "f8", [0.5, 5, -1000, -np.inf, np.nan]),
-        (["1,234", "1,234,567"], "i8", [1234, 1234567]),
-        (["1.234", "1.234,5"], "f8", [1234, 1234.5]),
-        (["TRUE", "false"], "?", [True, False]),
-        (["true", ""], "f8", [1, np.nan]),
-        (["0001-01-01", "1900-03-01", "NA"], "M8[D]", ["0001-01-01", "1900-03-01", "NaT"]),
-        (["2000-02-29", "1969-12-31 23:59"], "M8[s]", ["2000-02-29", "1969-12-31T23:59"]),
-        (["2024-01-01T05:30:00+05:30", "2023-12-31T16:00-08"], "M8[s]", ["2024", "2024"]),
-        (["1969-12-31T23:59:59.25"], "M8[ms]", ["1969-12-31T23:59:59.25"]),
-        (["2024-01-01T00:00:00.000000001"], "M8[ns]", ["2024-01-01T00:00:00.000000001"]),
+        ([-(2**63), 2**63 - 1], [-(2**63), 2**63 - 1]),
+        ([2**64 - 1, 0], [2**64 - 1, 0]),
+        ([2**53 + 1, "", "NA", " 7 "], [2**53 + 1, None, None, 7]),
+        ([".5", "5.", "-1E3", "-inf", "nan", ""], [0.5, 5.0, -1000.0, "-inf", "nan", None]),
+        (["1,234", "1,234,567"], [1234, 1234567]),
+        (["TRUE", "", "false"], [True, None, False]),
+        (["0001-01-01", "1900-03-01", "NA"], ["0001-01-01", "1900-03-01", None]),
+        (["2000-02-29", "1969-12-31 23:59"], ["2000-02-29T00:00:00", "1969-12-31T23:59:00"]),
+        (["1969-12-31T23:59:59.25"], ["1969-12-31T23:59:59.250"]),
+        (["2024-01-01T00:00:00.000000001"], ["2024-01-01T00:00:00.000000001"]),
+        (["8 Jan 1990", "January 8, 1990", "08-JAN-1990", "1990/1/8"], ["1990-01-08"] * 4),
+        (["01.02.2024", "31.01.2024"], ["2024-02-01", "2024-01-31"]),
+        (
+            ["1/2/2024 12:05 AM", "1/31/2024 1:05 PM"],
+            ["2024-01-02T00:05:00", "2024-01-31T13:05:00"],
+        ),
+        (
+            ["é", "NA", '"a\tb"', '"say ""hi"""', '"2\nlines"', '5" disk', '""', ""],
+            ["é", "NA", "a\tb", 'say "hi"', "2\nlines", '5" disk', "", None],
+        ),
     ],
 )
-def test_the_cells_choose_the_type(cells, dtype, expected):
-    assert_same(saved(column(cells)), np.array(expected, dtype))
+def test_the_cells_choose_the_type(cells, expected):
+    assert_read(column(cells), expected, "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["007", "7"], "'007' on line 2 has a leading zero"),
+        (["1.5", "08.45"], "'08.45' on line 3 has a leading zero"),
+        (["+15550123", "15550123"], "leading zero or plus"),
+        ([0.5, 2**53 + 1], "'9007199254740993' on line 3 would be rounded"),
+        ([-1, 2**64 - 1], "does not fit in i64"),
+        ([1, 2**64 + 1], "does not fit in 64 bits"),
+        ([1, 2, "1e999"], "'1e999' on line 4 is not a number"),
+        ([1, 2, "#DIV/0!"], "'#DIV/0!' on line 4 is not a number"),
+        (["m", 1, 2], "'m' on line 2 is not a number"),
+        (["$1", "$2"], "'$1' on line 2 is not a number"),
+        (["1.5", "2,5"], "'2,5' on line 3 has another decimal mark"),
+        (["01/02/2024"], "may have its day or its month first (--date-format)"),
+        (["31/01/2024", "01/31/2024"], "'01/31/2024' on line 3 has its month first"),
+        (["2023-02-28", "2023-02-29"], "'2023-02-29' on line 3 is not a date"),
+        (["2024-01-01T00:00Z", "2024-01-01T00:00"], "has no time zone"),
+        (["2999-01-01T00:00:00.000000001"], "too far from 1970"),
+    ],
+)
+def test_what_is_not_clearly_numbers_or_dates_is_text(cells, cause):
+    assert_read(column(cells), list(map(str, cells)), cause)
+
+
+def test_a_guess_about_numbers_is_noted():
+    assert_read(column(["1.234", "1.234,5"]), [1234.0, 1234.5], "is read with a decimal comma")
+    assert_read(column(["9876543210987654.32"]), [9876543210987654.32], "has more digits")
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        ([10, "9.0", ""], ["--dtype", "text"], ["10", "9.0", None]),
+        (["007", "7.0", "1e2", ""], ["--dtype", "x=u8"], [7, 7, 100, None]),
+        ([7], ["--dtype", "f32", "--dtype", "x=text"], ["7"]),
+        ([7], ["--dtype", "n=text"], [7]),
+        ([2**53 + 1, 0.5], ["--dtype", "f64"], [2.0**53, 0.5]),
+        (["01/02/24", ""], ["--date-format", "%d/%m/%y"], ["2024-02-01", None]),
+        (["01/02/2024 9:30"], ["--date-format", "%m/%d/%Y"], ["2024-01-02T09:30:00"]),
+        (["20240131"], ["--date-format", "%Y%m%d"], ["2024-01-31"]),
+        (["20240131", "99999999"], ["--date-format", "%Y%m%d"], [20240131, 99999999]),
+    ],
+)
+def test_an_option_settles_the_type(cells, options, expected):
+    assert_read(column(cells), expected, "", *options)
 
 
 @pytest.mark.parametrize(
     ("cells", "dtype", "cause"),
     [
-        ([2**53 + 1, ""], None, "line 2: '9007199254740993' would be rounded"),
-        ([0.5, 2**53 + 1], None, "line 3: '9007199254740993' would be rounded"),
-        ([-1, 2**64 - 1], None, "line 3: '18446744073709551615' would be rounded"),
-        ([1, 2**64 + 1], None, "line 3: '18446744073709551617' would be rounded"),
-        ([1, "1e999"], None, "line 3: '1e999' does not fit in f64"),
-        ([1, 2, "#DIV/0!"], None, "line 4: '#DIV/0!' is not a plain number"),
-        (["$1", "$2"], None, "line 2: '$1' is not a plain number"),
-        (["1.5", "2,5"], None, "line 3: '2,5' has another decimal mark"),
-        (["01/02/2024"], None, "line 2: '01/02/2024' is not a date"),
-        (["8 Jan 1990"], None, "line 2: '8 Jan 1990' is not a date"),
-        (["2023-02-28", "2023-02-29"], None, "line 3: '2023-02-29' is not a date"),
-        (["2024-01-01T00:00Z", "2024-01-01T00:00"], None, "has no time zone"),
-        (["2999-01-01T00:00:00.000000001"], None, "does not fit in M8[ns]"),
-        ([-128, 128], "i8", "line 3: '128' does not fit in i8"),
-        ([0, -1], "u64", "line 3: '-1' does not fit in u64"),
-        ([1, 1.5], "i64", "line 3: '1.5' does not fit in i64"),
-        ([1, "NA"], "i64", "line 3: 'NA' does not fit in i64"),
+        ([-128, 128], "i8", "line 3: '128' does not fit"),
+        ([0, -1], "u64", "line 3: '-1' does not fit"),
+        ([1, 1.5], "i64", "line 3: '1.5' does not fit"),
+        ([1, "two"], "f64", "line 3: 'two' is not a number"),
+        (["01/02/2024"], "datetime", "--date-format"),
     ],
 )
-def test_no_cell_is_silently_changed(cells, dtype, cause):
-    assert cause in error_of("distinct", column(cells), *(["--dtype", dtype] if dtype else []))
+def test_dtype_changes_no_cell_in_silence(cells, dtype, cause):
+    assert cause in error_of("distinct", column(cells), "--dtype", f"x={dtype}")
 
 
-def test_a_matrix_of_integers_and_fractions_rounds_no_integer():
-    assert answer("distinct", write("1 0.5\n2 0.5\n"))["values"] == [0.5, 1, 2]
-    assert "would be rounded" in error_of("distinct", write(f"{2**53 + 1} 0.5\n2 0.5\n"))
+@pytest.mark.parametrize(
+    ("one", "other", "differing"),
+    [
+        (["10115", "80331"], ["01067", "80331"], 1),
+        ([1, 2], ["1.0", "2.5"], 1),
+        ([2**53 + 1, 1], [2**53, 0.5], 2),
+        (["", ""], ["", "b"], 1),
+        (["", ""], ["", "2024-01-01T00:00Z"], 1),
+        (["01/02/2024", "02/02/2024"], ["01/02/2024", "13/02/2024"], 1),
+        (["31/01/2024"], ["2024-01-31 00:00"], 0),
+        (["2024-01-01T05:30:00+05:30"], ["2023-12-31T16:00-08"], 0),
+        (["2024-01-01T05:30:00+05:30"], ["2024-01-01T00:00:00"], 1),
+    ],
+)
+def test_two_files_are_typed_together(one, other, differing):
+    pair = column(one, "a.csv"), column(other, "b.csv")
+    for a, b in (pair, pair[::-1], ("a.csv", "b.csv"), ("a.csv:n,x", "b.csv:n,x")):
+        assert noted("diff", a, b)[0]["count"] == differing
 
 
-def test_dtype_overrides_the_guess():
-    assert texts(column(["007", "7"])) == ["007", "7"]
-    assert texts(column([10, "9.0", ""]), "--dtype", "text") == ["10", "9.0", ""]
-    assert_same(saved(column(["007", "7.0", "1e2"]), "--dtype", "u8"), np.array([7, 7, 100], "u1"))
-    assert_same(saved(column([0.1, ""]), "--dtype", "f32"), np.array([0.1, np.nan], "f4"))
-    assert_same(saved(column([2**53 + 1, ""]), "--dtype", "f64"), np.array([2.0**53, np.nan]))
+def test_an_unsure_first_row_is_compared_as_data():
+    found, notes = noted("diff", write("ann\nbob\n", "a.csv"), write("amy\nbob\n", "b.csv"))
+    assert (found["count"], found["index"]) == (1, 0)
+    assert notes.count("took line 1 for data") == 2
+
+
+def test_bare_numbers_are_one_array():
+    assert_read("-", [3, 1, 2], "", input=b"3\n1\n2")
+    assert_read(write("1 0.5\n2 0.25\n", "m.txt"), [1.0, 0.5, 2.0, 0.25], "")
+    assert_read(write("1,\n2,3\n", "m.txt"), [1, None, 2, 3], "took line 1 for data")
+    rounded = answer("info", write(f"{2**53 + 1} 0.5\n2 0.5\n", "m.txt"))
+    assert by_name(rounded, "type") == {"0": "i64", "1": "f64"}
+
+
+@pytest.mark.skipif(not shutil.which("zstd"), reason="the zstd program is not installed")
+def test_zstd_is_read_from_a_file_or_a_pipe():
+    rows = b"n\n" + b"".join(b"%d\n" % i for i in range(100_000))
+    packed = subprocess.run(["zstd"], input=rows, capture_output=True, check=True).stdout
+    assert answer("count", write(packed, "t.csv.zst") + ":n")["count"] == 99_999
+    assert answer("count", "-:n", input=packed)["count"] == 99_999
+    assert "zstd: it is truncated" in error_of("count", "-:n", input=packed[:-9])
+
+
+def test_an_encoding_is_never_guessed_or_patched():
+    name = write(b"a\n\x81\n") + ":a"
+    assert "cannot read it as cp1252" in error_of("count", name, "--encoding", "cp1252")
+    assert "iconv -l" in error_of("count", name, "--encoding", "martian")
 
 
 def test_floats_are_correctly_rounded():
     rng = random.Random(7)
     cells = []
     for _ in range(5000):
-        real = rng.uniform(-1, 1) * 10.0 ** rng.randint(-30, 30)
+        real = rng.uniform(-1, 1) * 10.0 ** rng.choice([rng.randint(-30, 30), rng.randint(-3, 9)])
         halfway = (Decimal(real) + Decimal(np.nextafter(real, np.inf))) / 2
-        cells += [repr(real), f"{real:.18e}", f"{real:.6e}", f"{halfway:.18e}", f"{halfway:e}"]
-    assert_same(saved(column(cells)), np.array([float(cell) for cell in cells]))
-
-
-def test_text_is_kept_sorted_and_found():
-    name = column(["é", "NA", '"a\tb"', '"say ""hi"""', '"two\nlines"', '5" disk', "NA", '" z"'])
-    expected = [" z", '5" disk', "NA", "a\tb", 'say "hi"', "two\nlines", "é"]
-    assert answer("distinct", name)["values"] == expected
-    assert answer("count", name, "--value", "NA")["count"] == 2
-    assert answer("count", name, "--value", "absent")["count"] == 0
-
-
-def test_text_is_compared_as_text_between_files():
-    one, other = write("x\nb\nc\nd\n", "one.csv"), write("x\na\nc\nc\n", "other.csv")
-    assert answer("diff", f"{one}:x", f"{other}:x")["count"] == 2
-
-
-def test_numbers_come_from_a_pipe():
-    assert_same(saved("-", input=b"3\n1\n2"), np.array([3, 1, 2]))
-    assert_same(saved("-:level", input=CLEAN.encode()), np.array([1.5, np.nan, -2.25]))
+        cells += [f"{real:.18e}", f"{real:.6e}", f"{halfway:.18e}", f"{halfway:e}"]
+        cells += [repr(real), f"{real:.2f}"] if abs(real) < 1e12 else []
+    np.testing.assert_array_equal(saved(column(cells)), [float(cell) for cell in cells])
 
 
 def test_a_table_that_several_cores_share():
     """Within the quotes are lines that look like rows, where another core may well start."""
-    plain_rows = [f"{i},w{i // 1000},x\n" for i in range(250_000)]
-    text = "n,word,note\n" + "".join(plain_rows) + '7,a,"' + "9,z,x\n" * 600_000 + '"\n'
-    text += "".join(plain_rows) + "0.5,a,x\n"
-    numbers = np.concatenate([np.arange(250_000), [7], np.arange(250_000), [0.5]])
-    assert_same(saved(write(text) + ":n"), numbers)
-    words = [f"w{i}" for i in range(250)]
-    assert texts("t.csv:word") == [*words, "a", *words, "a"]
-    last_line = text.count("\n") + 1
-    assert f"line {last_line}: 'x'" in error_of("count", write(text + "x,a,x\n") + ":n")
-    assert f"line {last_line} has 1 cell" in error_of("count", write(text + "x\n") + ":n")
+    rows = "".join(f"{i},w{i // 1000},\n" for i in range(50_000))
+    text = "n,word,note\n" + rows + '7,a,"' + "9,z,x\n" * 150_000 + '"\n' + rows + "0.5,a,x\n"
+    numbers = np.concatenate([np.arange(50_000), [7], np.arange(50_000), [0.5]])
+    np.testing.assert_array_equal(saved(write(text) + ":n"), numbers)
+    words = [f"w{i}" for i in range(50)]
+    assert answer("unique", "t.csv:word")["values"] == [*words, "a", *words, "a"]
+    assert answer("count", "t.csv:note")["count"] == 2
+    last = text.count("\n") + 1
+    assert f"'x' on line {last}" in noted("count", write(text + "x,a,x\n") + ":n")[1]
+    assert f"line {last} has 4 cells" in error_of("count", write(text + "1,2,3,4\n") + ":n")
 
 
-def test_a_large_column_goes_to_a_file_that_is_never_left_behind():
-    rows = 17_000_000
-    name = write(b"1\n" * rows + b"0\n")
-    Path("spill").mkdir()
-    assert answer("count", name, env={"TMPDIR": "spill"})["count"] == rows
-    assert not os.listdir("spill")
-    assert "temporary file in absent" in error_of("count", name, env={"TMPDIR": "absent"})
+def test_rows_far_shorter_than_the_first_ones():
+    name = write("n,pad\n" + f"1,{'x' * 999}\n" * 100 + "2,\n" * 200_000)
+    assert answer("count", f"{name}:n", "--value", "2")["count"] == 200_000
 
 
 def real(name):

@@ -33,6 +33,9 @@ static uniqd_status open_source(struct invocation *call, enum input_id source, s
     *input = (struct input){&call->inputs[source], .container = &call->containers[source]};
     if (!argument) return UNIQD_OK;
     input->container->projection = command->offline ? PROJECT_HEADERS : PROJECT_ALL;
+    /* A header that is taken for data changes no verdict on two files. */
+    call->args.reading.table.keeps_unsure_row =
+        command->offline || (command->input_count > 1 && command->run_members);
     /* Offsets are positions, whatever type the data is said to have. */
     const struct read_options *options =
         source == INPUT_OFFSETS ? &(struct read_options){0} : &args->reading;

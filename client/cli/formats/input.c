@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "client/cli/formats/decoder.h"
 #include "client/cli/formats/named.h"
 #include "client/cli/formats/raw.h"
 #include "client/cli/formats/tabular.h"
@@ -30,7 +31,34 @@ static bool is_raw(const struct file_reader *reader) {
 
 static uniqd_status read_raw_or_table(struct file_reader *reader, struct input *input,
                                       uniqd_error *err) {
-    return (is_raw(reader) ? raw_open : tabular_open)(reader, input, err);
+    const char *encoding = reader->options->encoding;
+    if (!encoding) return (is_raw(reader) ? raw_open : tabular_open)(reader, input, err);
+    struct decoder *decoder;
+    TRY(decoder_push(reader, encoding, &decoder, err));
+    return decoder_pop(reader, decoder, tabular_open(reader, input, err), err);
+}
+
+static uniqd_status decompress_and_read(struct file_reader *reader, struct input *input,
+                                        uniqd_error *err) {
+    enum { MAGIC_BYTES = 4 };
+    const char *path = reader->path, *dtype = reader->options->dtype;
+    reader_take(reader, MAGIC_BYTES, NULL); /* fails for a folder */
+    const char *ending = decoder_ending_for(reader);
+    const bool has_ending = ending && text_ends_with(path, ending);
+    /* Raw numbers can start with anything. */
+    const bool may_be_raw =
+        dtype && !reader->selector && raw_parse_dtype(dtype, &(struct field){0});
+    if (!ending || (may_be_raw && !has_ending))
+        return detect_and_read(reader, input, read_raw_or_table, err);
+    struct decoder *decoder;
+    TRY(decoder_push(reader, NULL, &decoder, err));
+    char inner[PATH_MAX];
+    snprintf(inner, sizeof inner, "%.*s", (int)(strlen(path) - (has_ending ? strlen(ending) : 0)),
+             path);
+    reader->path = inner;
+    const uniqd_status status = detect_and_read(reader, input, read_raw_or_table, err);
+    reader->path = path;
+    return decoder_pop(reader, decoder, status, err);
 }
 
 /* --dtype i64 asks for the counts behind times. */
@@ -67,8 +95,7 @@ uniqd_status input_read(struct file_reader *reader, struct input *input, uniqd_e
     struct field given;
     reader->may_be_raw = dtype;
     if (dtype && raw_parse_dtype(dtype, &given)) reader->opaque_type = given.type;
-    return select_in(input, reader->selector,
-                     detect_and_read(reader, input, read_raw_or_table, err), err);
+    return select_in(input, reader->selector, decompress_and_read(reader, input, err), err);
 }
 
 bool input_is_standard(const char *argument) {

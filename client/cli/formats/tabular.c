@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "client/cli/formats/raw.h"
+#include "client/cli/formats/apostrophe.h"
+#include "client/cli/util/notice.h"
 #include "client/files/arrays/columns.h"
 #include "client/files/util/progress.h"
 #include "proto/model/names.h"
@@ -11,83 +12,68 @@
 
 struct tabular {
     struct text_table *table;
-    const char *dtype;
-    unsigned width;
-    struct column *columns; /* all of them, if they were read together and are yet to be taken */
-    uniqd_error *refusals;  /* for each of those; empty if it was read */
+    struct short_text name;
+    bool is_read; /* all of it */
+    bool lost_apostrophes;
 };
 
-static void drop_columns(struct tabular *tabular) {
-    for (unsigned i = 0; tabular->columns && i < tabular->width; i++)
-        column_release(&tabular->columns[i]);
-    free(tabular->columns);
-    free(tabular->refusals);
-    tabular->columns = NULL;
-    tabular->refusals = NULL;
-}
-
+/* Only now is it known which columns were read, and as what. */
 static void close_table(void *state) {
     struct tabular *tabular = state;
-    drop_columns(tabular);
+    if (!tabular->table) return;
+    struct notes notes = table_notes(tabular->table);
+    if (tabular->lost_apostrophes)
+        notes_add(&notes, "took off the apostrophes that keep cells text in a spreadsheet");
+    if (*notes.text) notice("note: %s: %s", tabular->name.text, notes.text);
     table_close(tabular->table);
 }
 
-static uniqd_status read_all(struct tabular *tabular, const char *dtype, uniqd_error *err) {
-    drop_columns(tabular);
-    tabular->columns = calloc(tabular->width + 1, sizeof *tabular->columns);
-    tabular->refusals = calloc(tabular->width + 1, sizeof *tabular->refusals);
-    if (!tabular->columns || !tabular->refusals)
-        return error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
-    return table_read_all(tabular->table, dtype, tabular->columns, tabular->refusals, err);
+static struct array_part borrowed(uniqd_type type, const void *data, uint64_t length) {
+    return (struct array_part){.view = {.type = data ? type : UNIQD_NO_TYPE,
+                                        .data = (void *)data,
+                                        .length = data ? length : 0}};
 }
 
-static uniqd_status decode_text(const struct column *column, struct array *out, uniqd_error *err) {
-    const uint32_t *codes = (const uint32_t *)out->data;
-    TRY(array_add_column(out, (struct field){.type = UNIQD_TEXT}, &(struct array_column){0}, err));
-    TRY(part_reserve(UNIQD_U64, 0, out->length + 1, &out->columns->offsets, err));
-    uint64_t *offsets = out->columns->offsets.view.data;
-    for (uint64_t i = 0; i < out->length; i++)
-        offsets[i + 1] = offsets[i] + strlen(dictionary_text(column->dictionary, codes[i]));
-    TRY(part_reserve(UNIQD_U8, 0, offsets[out->length], &out->columns->values, err));
-    for (uint64_t i = 0; i < out->length; i++)
-        memcpy(out->columns->values.memory.start + offsets[i],
-               dictionary_text(column->dictionary, codes[i]), offsets[i + 1] - offsets[i]);
-    out->data = NULL;
-    memory_release(&out->memory);
-    return UNIQD_OK;
-}
-
-static uniqd_status describe(const struct column *column, struct array *out, uniqd_error *err) {
-    if (column->dictionary) return decode_text(column, out, err);
-    struct field field = {.type = *column->code ? UNIQD_TIME : column->type,
-                          .bytes = (uint32_t)type_size(column->type)};
+static struct field field_of(const struct table_column *column) {
+    struct field field = {.type = column->type, .has_zone = column->has_zone};
     snprintf(field.code, sizeof field.code, "%s", column->code);
-    TRY(layout_add(&out->layout, field, err));
-    return array_measure(out, err);
+    return field;
+}
+
+/* Makes a column all of an array, or with a name, one more of its fields. */
+static uniqd_status add_column(struct tabular *tabular, unsigned index, const char *name,
+                               struct array *out, uniqd_error *err) {
+    const struct table_column *column;
+    TRY(table_column(tabular->table, index, &column, err));
+    const bool is_text = column->type == UNIQD_TEXT;
+    struct array_column parts = {is_text ? borrowed(UNIQD_U8, column->values, column->text_bytes)
+                                         : borrowed(column->type, column->values, column->length),
+                                 borrowed(column->offset_type, column->offsets, column->length + 1),
+                                 borrowed(UNIQD_BOOL, column->missing, column->length)};
+    if (is_text && table_starts_with(tabular->table, APOSTROPHE_FILE_START)) {
+        TRY(apostrophes_remove(&parts, err));
+        tabular->lost_apostrophes |= parts.values.view.length != column->text_bytes;
+    }
+    struct field field = field_of(column);
+    field.member = index + 1;
+    out->shape = (struct array_shape){1, {column->length}};
+    if (!name) return array_from_column(out, field, &parts, err);
+    snprintf(field.name, sizeof field.name, "%s", name);
+    return array_add_column(out, field, &parts, err);
 }
 
 static uniqd_status load_column(struct container *container, unsigned index, struct array *out,
                                 uniqd_error *err) {
     struct tabular *tabular = container->state;
     progress_begin("reading", container->name.text, 0);
-    if (!tabular->columns && container->projection != PROJECT_SOME) {
-        const uniqd_status status = read_all(tabular, tabular->dtype, err);
+    if (container->projection != PROJECT_SOME && !tabular->is_read) {
+        for (unsigned i = 0; i < container->count; i++) table_want(tabular->table, i);
+        const uniqd_status status = table_read(tabular->table, err);
         if (status != UNIQD_OK) out->name = container->name; /* no fault of this column's */
         TRY(status);
+        tabular->is_read = true;
     }
-    if (tabular->columns && *tabular->refusals[index].message)
-        return error_set(err, UNIQD_E_UNAVAILABLE, "%s", tabular->refusals[index].message);
-    struct column alone = {0}, *column = tabular->columns ? &tabular->columns[index] : &alone;
-    uniqd_status status = UNIQD_OK;
-    if (!column->type) status = table_read(tabular->table, &index, 1, tabular->dtype, column, err);
-    out->shape = (struct array_shape){1, {column->length}};
-    out->memory = column->memory;
-    out->data = out->memory.start;
-    column->memory = (struct mapping){0};
-    if (status == UNIQD_OK) status = describe(column, out, err);
-    column_release(column);
-    *column = (struct column){0};
-    return status;
+    return add_column(tabular, index, NULL, out, err);
 }
 
 static uniqd_status find_column(const struct container *container, const char *name,
@@ -99,49 +85,51 @@ static uniqd_status find_column(const struct container *container, const char *n
 static const struct container_format format = {"column", true, load_column, find_column,
                                                close_table};
 
-static bool are_alike(const struct column *a, const struct column *b) {
-    return a->type == b->type && strcmp(a->code, b->code) == 0;
-}
-
 /* The columns are kept one after another, which is Fortran's order. One line alone is 1-D. */
-static uniqd_status stack(const struct tabular *tabular, struct array *out, uniqd_error *err) {
-    const uint64_t rows = tabular->columns->length;
-    out->shape = rows == 1 ? (struct array_shape){1, {tabular->width}}
-                           : (struct array_shape){2, {rows, tabular->width}};
+static uniqd_status stack(struct text_table *table, struct array_column *parts, struct array *out,
+                          uniqd_error *err) {
+    const unsigned width = table_width(table);
+    const struct table_column *column;
+    TRY(table_column(table, 0, &column, err));
+    const uint64_t rows = column->length, bytes = rows * type_size(column->type);
+    out->shape =
+        rows == 1 ? (struct array_shape){1, {width}} : (struct array_shape){2, {rows, width}};
     out->order = rows == 1 ? ORDER_C : ORDER_F;
-    TRY(describe(tabular->columns, out, err));
-    TRY(array_reserve(out, err));
-    for (unsigned i = 0; rows && i < tabular->width; i++)
-        memcpy(out->memory.start + i * rows * out->stride, tabular->columns[i].memory.start,
-               rows * out->stride);
-    return UNIQD_OK;
-}
-
-static uniqd_status read_all_or_none(struct tabular *tabular, const char *dtype, uniqd_error *err) {
-    TRY(read_all(tabular, dtype, err));
-    for (unsigned i = 0; i < tabular->width; i++)
-        if (*tabular->refusals[i].message)
-            return error_set(err, UNIQD_E_INVALID, "column %u, %s", i,
-                             tabular->refusals[i].message);
-    return UNIQD_OK;
+    TRY(part_reserve(column->type, 0, rows * width, &parts->values, err));
+    for (unsigned i = 0; i < width; i++) {
+        TRY(table_column(table, i, &column, err));
+        memcpy(parts->values.memory.start + i * bytes, column->values, bytes);
+        if (!column->missing) continue;
+        if (!parts->missing.view.type)
+            TRY(part_reserve(UNIQD_BOOL, 0, rows * width, &parts->missing, err));
+        memcpy(parts->missing.memory.start + i * rows, column->missing, rows);
+    }
+    return array_from_column(out, field_of(column), parts, err);
 }
 
 /* Columns with no header are one array, as numpy.savetxt() writes it, if one type holds them all.
  */
-static uniqd_status read_matrix(struct tabular *tabular, struct input *input, uniqd_error *err) {
-    TRY(read_all_or_none(tabular, tabular->dtype, err));
-    bool alike = true, are_numbers = true;
-    for (unsigned i = 0; i < tabular->width; i++) {
-        const struct column *column = &tabular->columns[i];
-        alike &= are_alike(column, tabular->columns) && !column->dictionary;
-        are_numbers &= !column->dictionary && !*column->code;
-    }
-    if (!alike && !are_numbers) return UNIQD_OK;
-    if (!alike) TRY(read_all_or_none(tabular, TABLE_EXACT_F64, err));
+static uniqd_status read_matrix(struct text_table *table, struct input *input, uniqd_error *err) {
+    bool is_matrix;
+    TRY(table_type_as_matrix(table, &is_matrix, err));
+    if (!is_matrix) return UNIQD_OK;
     input->is_container = false;
-    const uniqd_status status = stack(tabular, input->array, err);
-    drop_columns(tabular);
+    struct array_column parts = {0};
+    const uniqd_status status = stack(table, &parts, input->array, err);
+    array_column_release(&parts);
     return status;
+}
+
+/* The columns of a list such as a,b are loaded one by one, but read in one pass. */
+static void want_listed(struct text_table *table, const char *selector) {
+    unsigned index;
+    if (table_find(table, selector, &index, NULL) == UNIQD_OK) return;
+    for (const char *end; *selector; selector = end + (*end == ',')) {
+        char name[MAX_NAME_BYTES + 1];
+        end = strchrnul(selector, ',');
+        snprintf(name, sizeof name, "%.*s", (int)(end - selector), selector);
+        if (table_find(table, name, &index, NULL) == UNIQD_OK) table_want(table, index);
+    }
 }
 
 /* A table that is asked for a name has a header, so --header no can only be meant for another file,
@@ -156,28 +144,58 @@ uniqd_status tabular_open(struct file_reader *reader, struct input *input, uniqd
     struct container *container = input->container;
     TRY(container_begin(container, &format, sizeof(struct tabular), err));
     struct tabular *tabular = container->state;
-    struct field field;
-    tabular->dtype = reader->options->dtype;
-    if (tabular->dtype && raw_parse_dtype(tabular->dtype, &field))
-        tabular->dtype = field_is_time(&field) ? "datetime" : type_name(field.type);
+    tabular->name = container->name;
     input->took_dtype = input->took_table_options = input->is_container = true;
     struct table_options options = reader->options->table;
+    if (reader->options->dtype && !options.type)
+        return error_set(err, UNIQD_E_INVALID, "a column's --dtype is " COLUMN_TYPES);
+    options.selector = reader->selector;
+    options.expects_header = HAS_ENDING(reader, ".csv", ".tsv");
     input->took_header = takes_header_option(reader);
     if (!input->took_header) options.header = HEADER_GUESSED;
     progress_begin("reading", reader->name, 0);
     TRY(table_open(reader->file, reader->start, reader->taken, &options, &tabular->table, err));
-    tabular->width = table_width(tabular->table);
-    for (unsigned i = 0; i < tabular->width; i++)
-        TRY(container_add(container, table_name(tabular->table, i), SIZE_MAX, err));
-    if (reader->selector) return UNIQD_OK;
-    TRY(table_check_header(tabular->table, err));
-    if (table_has_header(tabular->table)) return UNIQD_OK;
-    if (tabular->width != 1) return tabular->width ? read_matrix(tabular, input, err) : UNIQD_OK;
+    struct text_table *table = tabular->table;
+    for (unsigned i = 0; i < table_width(table); i++)
+        TRY(container_add(container, table_name(table, i), SIZE_MAX, err));
+    if (reader->selector) want_listed(table, reader->selector);
+    if (reader->selector || table_has_header(table)) return UNIQD_OK;
+    if (table_width(table) > 1) return read_matrix(table, input, err);
     input->is_container = false;
     return load_column(container, 0, input->array, err);
 }
 
+/* Takes an array's columns from its table again. */
+static uniqd_status reload(struct tabular *tabular, struct array *array, uniqd_error *err) {
+    struct array old = *array;
+    *array = (struct array){
+        .name = old.name,
+        .layout = {.is_record = old.layout.is_record, .is_listed = old.layout.is_listed}};
+    uniqd_status status = UNIQD_OK;
+    for (unsigned i = 0; status == UNIQD_OK && i < old.layout.count; i++) {
+        const struct field *field = &old.layout.fields[i];
+        status = add_column(tabular, field->member - 1, old.layout.is_record ? field->name : NULL,
+                            array, err);
+    }
+    array_release(&old);
+    return prefix_error(array->name.text, status, err);
+}
+
 uniqd_status tabular_type_together(struct container *a_source, struct array *a,
                                    struct container *b_source, struct array *b, uniqd_error *err) {
-    return UNIQD_OK;
+    if (a_source->format != &format || b_source->format != &format) return UNIQD_OK;
+    struct tabular *one = a_source->state, *other = b_source->state;
+    bool differ = false;
+    for (unsigned i = 0; i < MIN(a->layout.count, b->layout.count); i++) {
+        const struct field *left = &a->layout.fields[i], *right = &b->layout.fields[i];
+        /* Each may have its own decimal mark, unit of time, or order of day and month. */
+        if (!left->member || !right->member ||
+            (left->type == right->type && left->has_zone == right->has_zone))
+            continue;
+        table_type_together(one->table, left->member - 1, other->table, right->member - 1);
+        differ = true;
+    }
+    if (!differ) return UNIQD_OK;
+    TRY(reload(one, a, err));
+    return reload(other, b, err);
 }

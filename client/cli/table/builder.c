@@ -1,130 +1,287 @@
 #include "client/cli/table/builder.h"
 
 #include <math.h>
+#include <pthread.h>
+#include <sys/mman.h>
 
-#include "client/files/arrays/dictionary.h"
+#include "client/cli/table/plain_number.h"
 #include "proto/model/names.h"
+#include "proto/util/base.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is the low bytes of a word");
 
-void builder_release(struct column_builder *builder) {
-    spill_release(&builder->elements);
-    dictionary_free(builder->dictionary);
-    builder->dictionary = NULL;
-}
+enum { SHORT_TEXT = 32, CACHE_LINE = 64, PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
 
-uniqd_status builder_restart(struct column_builder *builder, struct column_type target,
-                             uniqd_error *err) {
-    spill_empty(&builder->elements);
-    dictionary_free(builder->dictionary);
-    builder->dictionary = NULL;
-    builder->target = target;
-    const uniqd_type type = target.type;
-    const bool is_signed = type_kind(type) == KIND_SIGNED;
-    builder->element_bytes = (unsigned)type_size(type);
-    builder->largest[0] =
-        type == UNIQD_BOOL ? 1 : UINT64_MAX >> (64 - 8 * type_size(type) + is_signed);
-    builder->largest[1] = is_signed ? builder->largest[0] + 1 : 0;
-    builder->stats = (struct type_stats){0};
-    if (builder->target.content != CONTENT_TEXT) return UNIQD_OK;
-    return dictionary_new(&builder->dictionary, err);
-}
+/* Traits */
 
-static inline bool as_float(const struct cell_value *value, uniqd_type type, uint64_t *bits) {
-    double real = NAN;
-    if (value->kind == VALUE_NUMBER)
-        real = number_real(&value->number, value->cell, value->decimal);
-    else if (value->kind == VALUE_BOOLEAN) real = (double)value->number.digits;
-    else if (value->kind == VALUE_INFINITY) real = value->number.negative ? -INFINITY : INFINITY;
-    if (type == UNIQD_F32) {
-        const float narrow = (float)real;
-        memcpy(bits, &narrow, sizeof narrow);
-        real = narrow;
-    } else {
-        memcpy(bits, &real, sizeof real);
+/* A piece gets here once for each trait that is new to its column, which is seldom. */
+static void record_traits(struct column_builder *builder, uint32_t traits, struct cell cell) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    for (; traits; traits &= traits - 1) {
+        struct cell *first = &builder->first[__builtin_ctz(traits)];
+        if (!first->start || cell.start < first->start) *first = cell;
     }
-    return !isinf(real) || value->kind == VALUE_INFINITY;
+    pthread_mutex_unlock(&lock);
 }
 
-static inline bool as_integer(const struct column_builder *builder, const struct cell_value *value,
-                              uint64_t *bits) {
-    uint64_t magnitude;
-    if (value->kind != VALUE_NUMBER && value->kind != VALUE_BOOLEAN) return false;
-    if (!value->number.exponent && !value->number.is_cut) magnitude = value->number.digits;
-    else if (!number_magnitude(&value->number, &magnitude)) return false;
-    *bits = value->number.negative ? -magnitude : magnitude;
-    return magnitude <= builder->largest[value->number.negative];
+static inline void note_traits(struct column_builder *builder, uint32_t *seen, uint32_t traits,
+                               struct cell cell) {
+    if (!(traits & ~*seen)) return;
+    record_traits(builder, traits & ~*seen, cell);
+    *seen |= traits;
 }
 
-static inline bool as_timestamp(const struct cell_value *value, enum resolution unit,
-                                uint64_t *bits) {
-    int64_t count = INT64_MIN;
-    const bool fits =
-        value->kind != VALUE_TIMESTAMP || timestamp_count(&value->timestamp, unit, &count);
-    *bits = (uint64_t)count;
-    return fits;
+static void collect_traits(struct column_builder *builder) {
+    for (unsigned trait = 0; trait < TRAITS; trait++)
+        if (builder->first[trait].start) builder->traits |= UINT32_C(1) << trait;
 }
 
-static inline bool as_element(const struct column_builder *builder, const struct cell_value *value,
-                              uint64_t *bits) {
-    const struct column_type *target = &builder->target;
-    if (target->content == CONTENT_TIMESTAMPS) return as_timestamp(value, target->unit, bits);
-    if (target->type == UNIQD_F64 || target->type == UNIQD_F32)
-        return as_float(value, target->type, bits);
-    return as_integer(builder, value, bits);
+static inline struct span span_at(const struct column_piece *piece, size_t row) {
+    return piece->scan->spans[row * piece->scan->count + piece->which];
 }
 
-uniqd_status builder_add(struct column_builder *builder, struct cell cell, uint64_t line,
-                         uniqd_error *err) {
-    uint64_t bits = 0;
-    if (builder->asked.content != CONTENT_TEXT) {
+static inline struct cell cell_at(const struct column_piece *piece, size_t row) {
+    return span_cell(piece->scan->start, span_at(piece, row));
+}
+
+static void classify(struct column_builder *builder, const struct column_piece *piece) {
+    uint32_t seen = builder->traits;
+    for (uint32_t row = 0; row < piece->scan->rows; row++) {
+        if (is_text_for_good(seen | builder->other_traits, &builder->hints)) return;
+        const struct cell cell = cell_at(piece, row);
         struct cell_value value;
-        value_parse(cell, builder->target.decimal, !builder->asked.decimal, &value);
-        stats_add(&builder->stats, &value, line);
-        if (!builder->dictionary && !as_element(builder, &value, &bits))
-            stats_note(&builder->stats, TRAIT_UNSTORED, cell, line);
+        note_traits(builder, &seen, value_parse(cell, &builder->target.spelling, &value), cell);
     }
-    if (builder->dictionary) {
-        uint32_t code;
-        TRY(dictionary_add(builder->dictionary, cell, line, &code, err));
-        bits = code;
+}
+
+void builder_sample(struct column_builder *builder, const struct column_piece *piece) {
+    enum { VOTERS = 100 };
+    builder->target = builder_due_type(builder);
+    classify(builder, piece);
+    collect_traits(builder);
+    builder->votes = 0;
+    for (uint32_t row = 0; builder->traits & HAS(WORD) && row < MIN(piece->scan->rows, VOTERS);
+         row++)
+        builder->votes += cell_vote(cell_at(piece, row), NULL);
+}
+
+/* Numbers, booleans and times */
+
+static bool as_integer(const struct parsed_number *number, uniqd_type type, uint64_t *bits) {
+    const bool is_signed = type_kind(type) == KIND_SIGNED;
+    const uint64_t largest =
+        type == UNIQD_BOOL ? 1 : UINT64_MAX >> (64 - 8 * type_size(type) + is_signed);
+    uint64_t magnitude;
+    if (!number_magnitude(number, &magnitude)) return false;
+    *bits = number->negative ? -magnitude : magnitude;
+    return magnitude <= (!number->negative ? largest : is_signed ? largest + 1 : 0);
+}
+
+static bool as_float(double real, uniqd_type type, uint64_t *bits) {
+    const float narrow = (float)real;
+    if (type == UNIQD_F64) memcpy(bits, &real, sizeof real);
+    else memcpy(bits, &narrow, sizeof narrow);
+    return type == UNIQD_F64 || !isinf(narrow) || isinf(real);
+}
+
+static void mark_missing(struct column_builder *builder, uint64_t row) {
+    builder->missing[row] = true;
+    if (!atomic_load_explicit(&builder->has_missing, memory_order_relaxed))
+        builder->has_missing = true;
+}
+
+/* Returns its traits. What a cell of another kind leaves is not used, as the type will change. */
+static uint32_t store_value(struct column_builder *builder, struct cell cell, uint64_t row) {
+    const struct column_type *target = &builder->target;
+    struct cell_value value;
+    const uint32_t traits = value_parse(cell, &target->spelling, &value);
+    char *values = builder->column.memory.start;
+    if (target->type == UNIQD_TIME) {
+        int64_t count = INT64_MIN;
+        if (traits & (target->spelling.by_format ? HAS(FORMATTED) : HAS(TIME)))
+            timestamp_count(&value.timestamp, target->unit, &count);
+        memcpy(values + row * sizeof count, &count, sizeof count);
+        return traits;
     }
-    struct spill *elements = &builder->elements;
-    if (elements->buffer.bytes - elements->used < sizeof bits) TRY(spill_reserve(elements, err));
-    memcpy(elements->buffer.start + elements->used, &bits, sizeof bits);
-    elements->used += builder->element_bytes;
+    const bool is_float = type_kind(target->type) == KIND_FLOAT;
+    if (!(traits & (HAS(NUMBER) | HAS(BOOLEAN) | (is_float ? HAS(NAN) : 0)))) {
+        mark_missing(builder, row);
+        return traits;
+    }
+    uint64_t bits = 0;
+    const bool fits = is_float ? as_float(value.real, target->type, &bits)
+                               : as_integer(&value.number, target->type, &bits);
+    memcpy(values + row * type_size(target->type), &bits, type_size(target->type));
+    return traits | (fits || !builder->hints.type ? 0 : HAS(UNFIT));
+}
+
+static void store_values(struct column_builder *builder, const struct column_piece *piece) {
+    uint32_t seen = builder->traits;
+    for (uint32_t row = 0; row < piece->scan->rows; row++) {
+        const struct cell cell = cell_at(piece, row);
+        note_traits(builder, &seen, store_value(builder, cell, piece->first_row + row), cell);
+    }
+}
+
+/* A shortcut for plain numbers, in a column whose traits they can no longer change. */
+static inline __attribute__((always_inline)) void
+store_numbers(struct column_builder *builder, const struct column_piece *piece, bool as_reals) {
+    const struct scan scan = *piece->scan;
+    const struct span *span = scan.spans + piece->which;
+    const char *limit = scan.dialect->text.end, decimal = builder->target.spelling.decimal;
+    char *to = builder->column.memory.start + piece->first_row * sizeof(uint64_t);
+    uint32_t seen = builder->traits;
+    for (uint32_t row = 0; row < scan.rows; row++, span += scan.count, to += sizeof(uint64_t)) {
+        const struct cell cell = span_cell(scan.start, *span);
+        const bool may_be_negative = seen & HAS(NEGATIVE);
+        double real;
+        int64_t integer;
+        if (as_reals && plain_real(cell, limit, decimal, may_be_negative, &real))
+            memcpy(to, &real, sizeof real);
+        else if (!as_reals &&
+                 plain_integer(cell, limit, may_be_negative, seen & HAS(NO_DOUBLE), &integer))
+            memcpy(to, &integer, sizeof integer);
+        else note_traits(builder, &seen, store_value(builder, cell, piece->first_row + row), cell);
+    }
+}
+
+/* A plain number may show the decimal mark, which matters only while none has. */
+static bool takes_shortcut(const struct column_builder *builder) {
+    const uniqd_type type = builder->target.type;
+    const uint32_t mark = builder->target.spelling.decimal == '.' ? HAS(POINT) : HAS(COMMA);
+    if (!(builder->traits & HAS(NUMBER))) return false;
+    if (builder->hints.date_format && !(builder->traits & HAS(UNFORMATTED))) return false;
+    return type == UNIQD_I64 || (type == UNIQD_F64 && builder->traits & mark);
+}
+
+/* Text */
+
+uint64_t piece_text_bytes(const struct column_piece *piece) {
+    uint64_t bytes = 0, quotes = 0;
+    for (uint32_t row = 0; row < piece->scan->rows; row++) bytes += span_at(piece, row).bytes;
+    for (uint32_t row = 0; piece->scan->may_have_escapes && row < piece->scan->rows; row++) {
+        const struct cell cell = cell_at(piece, row);
+        if (!span_at(piece, row).is_quoted) continue;
+        for (const char *at = cell.start; at < cell.end; at++) quotes += *at == '"';
+    }
+    return bytes - quotes / 2;
+}
+
+static bool is_ascii(const char *text, uint64_t bytes) {
+    unsigned char bits = 0;
+    for (uint64_t i = 0; i < bytes; i++) bits |= (unsigned char)(text[i] | (text[i] - 1));
+    return bits < 0x80;
+}
+
+static void check_text(struct column_builder *builder, const struct column_piece *piece) {
+    if (is_ascii(builder->column.memory.start + piece->first_byte, piece->bytes)) return;
+    for (uint32_t row = 0; row < piece->scan->rows; row++) {
+        if (!find_bad_byte(cell_at(piece, row))) continue;
+        record_traits(builder, HAS(NOT_UTF8), cell_at(piece, row));
+        return;
+    }
+}
+
+static void store_text(struct column_builder *builder, const struct column_piece *piece) {
+    const struct scan scan = *piece->scan;
+    const struct span *spans = scan.spans + piece->which;
+    const char *limit = scan.dialect->text.end;
+    const bool is_wide = builder->column.offset_type == UNIQD_U64;
+    char *values = builder->column.memory.start, *offsets = builder->offsets;
+    char *to = values + piece->first_byte, *end = to + piece->bytes;
+    const uint64_t end_row = piece->first_row + scan.rows;
+    for (uint64_t row = piece->first_row; row < end_row; row++, spans += scan.count) {
+        const struct span span = *spans;
+        const struct cell cell = span_cell(scan.start, span);
+        if (scan.may_have_escapes && span.is_quoted) {
+            to = unescape(cell, to);
+        } else {
+            /* A copy of a fixed size has no branches. The next cell overwrites the excess. */
+            if (span.bytes <= SHORT_TEXT && end - to >= SHORT_TEXT &&
+                limit - cell.start >= SHORT_TEXT)
+                memcpy(to, cell.start, SHORT_TEXT);
+            else memcpy(to, cell.start, span.bytes);
+            to += span.bytes;
+            if (!span.bytes && !span.is_quoted) mark_missing(builder, row);
+        }
+        if (is_wide) ((uint64_t *)offsets)[row + 1] = (uint64_t)(to - values);
+        else ((uint32_t *)offsets)[row + 1] = (uint32_t)(to - values);
+    }
+    check_text(builder, piece);
+}
+
+/* Passes */
+
+uniqd_status builder_start(struct column_builder *builder, const struct dialect *dialect,
+                           uint64_t rows, uint64_t bytes, uniqd_error *err) {
+    struct table_column *column = &builder->column;
+    memory_release(&column->memory);
+    *column = (struct table_column){
+        .offset_type = cell_bytes(dialect->text) > UINT32_MAX ? UNIQD_U64 : UNIQD_U32};
+    builder->target = builder_due_type(builder);
+    builder->has_missing = false;
+    builder->row_capacity = rows;
+    builder->byte_capacity = bytes;
+    const bool is_text = builder->target.type == UNIQD_TEXT;
+    const uint64_t offsets =
+        round_up(is_text ? bytes : rows * type_size(builder->target.type), CACHE_LINE);
+    const uint64_t missing = offsets + (is_text ? (rows + 1) * type_size(column->offset_type) : 0);
+    TRY(memory_reserve(missing + rows, &column->memory, err));
+    builder->offsets = column->memory.start + offsets;
+    builder->missing = (bool *)column->memory.start + missing;
     return UNIQD_OK;
 }
 
-uniqd_status builder_append(struct column_builder *builder, const struct column_builder *part,
-                            uint64_t first_line, uniqd_error *err) {
-    const struct spill *elements = &part->elements;
-    stats_append(&builder->stats, &part->stats, first_line);
-    if (part->dictionary)
-        TRY(dictionary_absorb(builder->dictionary, part->dictionary, elements->buffer.start,
-                              elements->used / sizeof(uint32_t), err));
-    return spill_add(&builder->elements, elements->buffer.start, elements->used, err);
+/* All the threads that fault on a huge page at once clear a copy of it each. So the one that
+ * enters a huge page has the next one cleared, before any needs it. */
+static void prefault(const struct mapping *memory, const char *part, uint64_t first,
+                     uint64_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+    const uintptr_t start = (uintptr_t)part + first, entered = round_up(start, HUGE_PAGE_BYTES);
+    const uint64_t next = entered + HUGE_PAGE_BYTES - (uintptr_t)memory->start;
+    if (entered < start + bytes && next < memory->bytes && !memory->is_file)
+        madvise(memory->start + next, PAGE_BYTES, MADV_POPULATE_WRITE);
+#endif
 }
 
-bool builder_type_is_final(const struct column_builder *builder) {
-    const struct column_type used = builder->target,
-                             due = infer_type(&builder->stats, builder->asked);
-    return used.content == due.content && used.type == due.type && used.unit == due.unit &&
-           used.decimal == due.decimal;
+void builder_add(struct column_builder *builder, const struct column_piece *piece) {
+    const struct mapping *memory = &builder->column.memory;
+    const uniqd_type type = builder->target.type;
+    const uint64_t rows = piece->scan->rows;
+    const bool fits = piece->first_row + rows <= builder->row_capacity &&
+                      piece->first_byte + piece->bytes <= builder->byte_capacity;
+    if (!fits || type == UNIQD_TEXT) classify(builder, piece);
+    if (!fits) return;
+    if (type == UNIQD_TEXT) {
+        const size_t size = type_size(builder->column.offset_type);
+        store_text(builder, piece);
+        prefault(memory, memory->start, piece->first_byte, piece->bytes);
+        prefault(memory, builder->offsets, piece->first_row * size, rows * size);
+        return;
+    }
+    if (!takes_shortcut(builder)) store_values(builder, piece);
+    else if (type == UNIQD_F64) store_numbers(builder, piece, true);
+    else store_numbers(builder, piece, false);
+    prefault(memory, memory->start, piece->first_row * type_size(type), rows * type_size(type));
 }
 
-uniqd_status builder_finish(struct column_builder *builder, char separator, struct column *out,
-                            uniqd_error *err) {
-    const struct column_type target = builder->target;
-    TRY(infer_check(&builder->stats, builder->asked, target, separator, err));
-    *out = (struct column){.type = target.type,
-                           .length = spill_bytes(&builder->elements) / builder->element_bytes};
-    if (target.content == CONTENT_TIMESTAMPS)
-        snprintf(out->code, sizeof out->code, "%s", resolution_code(target.unit));
-    TRY(spill_finish(&builder->elements, &out->memory, err));
-    out->dictionary = dictionary_share(builder->dictionary);
-    if (!out->dictionary) return UNIQD_OK;
-    return dictionary_sort(
-        (struct coded_text){&out->dictionary, out->memory.start, out->length, sizeof(uint32_t)},
-        err);
+bool builder_finish(struct column_builder *builder, uint64_t rows, uint64_t bytes) {
+    collect_traits(builder);
+    const struct column_type due = builder_due_type(builder);
+    if (!types_agree(&due, &builder->target) || rows > builder->row_capacity ||
+        bytes > builder->byte_capacity)
+        return false;
+    builder->target = due;
+    struct table_column *column = &builder->column;
+    column->type = due.type;
+    column->code = due.type == UNIQD_TIME ? resolution_code(due.unit) : "";
+    column->has_zone =
+        due.type == UNIQD_TIME && (builder->traits | builder->other_traits) & HAS(ZONED);
+    column->length = rows;
+    column->values = column->memory.start;
+    column->text_bytes = bytes;
+    column->offsets = due.type == UNIQD_TEXT ? builder->offsets : NULL;
+    column->missing = builder->has_missing ? builder->missing : NULL;
+    return true;
 }

@@ -1,34 +1,52 @@
-/* The column builder: converts cells to a target type, and keeps statistics to check that type. */
+/* The column builder: converts scanned cells straight into their column, from many threads. */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "client/cli/table/column.h"
 #include "client/cli/table/inference.h"
-#include "client/cli/table/spill.h"
-#include "client/cli/table/table.h"
+#include "client/cli/table/scanner.h"
 
 struct column_builder {
     unsigned index; /* in the table */
-    struct column_type asked, target;
-    unsigned element_bytes;
-    uint64_t largest[2]; /* an integer type's magnitudes above zero and below it */
-    bool is_done;        /* further passes leave it alone */
-    struct spill elements;
-    struct dictionary *dictionary;
-    struct type_stats stats;
+    bool is_wanted;
+    struct type_hints hints;
+    uint32_t traits;           /* of the cells in earlier passes */
+    uint32_t other_traits;     /* of the columns that it is typed together with */
+    struct cell first[TRAITS]; /* to have each trait */
+    int votes;                 /* of the sampled cells */
+
+    struct column_type target;
+    uint64_t row_capacity, byte_capacity;
+    _Atomic bool has_missing;
+    char *offsets;
+    bool *missing;
+    struct table_column column; /* its type is 0 until it is complete */
 };
 
-/* Forgets the cells so far. */
-uniqd_status builder_restart(struct column_builder *builder, struct column_type target,
-                             uniqd_error *err);
-uniqd_status builder_add(struct column_builder *builder, struct cell cell, uint64_t line,
-                         uniqd_error *err);
+/* One column of a scan, and where it goes. */
+struct column_piece {
+    const struct scan *scan;
+    unsigned which;
+    uint64_t first_row, first_byte, bytes; /* the last two of text */
+};
 
-/* Appends another builder with the same target, all in memory. Its lines count from first_line. */
-uniqd_status builder_append(struct column_builder *builder, const struct column_builder *part,
-                            uint64_t first_line, uniqd_error *err);
+/* The size of its cells as text. */
+uint64_t piece_text_bytes(const struct column_piece *piece);
 
-/* Whether inference agrees with the type that the cells were stored as. */
-bool builder_type_is_final(const struct column_builder *builder);
-uniqd_status builder_finish(struct column_builder *builder, char separator, struct column *out,
-                            uniqd_error *err);
+/* Learns from the first rows, and stores nothing. */
+void builder_sample(struct column_builder *builder, const struct column_piece *piece);
 
-void builder_release(struct column_builder *builder);
+/* Starts a pass with the type that the traits call for, and room for that much. */
+uniqd_status builder_start(struct column_builder *builder, const struct dialect *dialect,
+                           uint64_t rows, uint64_t bytes, uniqd_error *err);
+
+/* A piece that there is no room for only adds its traits. */
+void builder_add(struct column_builder *builder, const struct column_piece *piece);
+
+/* Ends a pass. False if it takes another, for a different type or more room. */
+bool builder_finish(struct column_builder *builder, uint64_t rows, uint64_t bytes);
+
+static inline struct column_type builder_due_type(const struct column_builder *builder) {
+    return infer_type(builder->traits | builder->other_traits, &builder->hints);
+}

@@ -23,7 +23,6 @@ struct table_column {
 
 /* Gives two columns that have been read the type that their cells call for together: integers
  * beside fractions become f64, and anything beside text becomes text. One whose type changes is
- * read again, which moves its parts. Times keep their own units. Commands reach this through
- * tabular_type_together(). */
-uniqd_status table_type_together(struct text_table *a, unsigned a_index, struct text_table *b,
-                                 unsigned b_index, uniqd_error *err);
+ * read again by the next table_column(), which moves its parts. */
+void table_type_together(struct text_table *a, unsigned a_index, struct text_table *b,
+                         unsigned b_index);

@@ -1,286 +1,310 @@
 #include "client/cli/table/dialect.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "client/cli/table/sample.h"
 #include "client/cli/table/value.h"
 #include "proto/util/base.h"
 
-enum { SAMPLE_ROWS = 100, NO_SEPARATOR = '\n' };
+struct detection {
+    const struct table_options *options;
+    struct dialect *dialect;
+    struct notes *notes;
+    struct table_row *scratch;
 
-/* The first rows, as one candidate separator splits them. */
-struct row_sample {
-    char separator;
-    unsigned count;
-    unsigned usual_cells, usual_rows; /* the commonest number of cells, and the rows with it */
-    unsigned width;                   /* of those rows, without columns that are always empty */
-    struct sampled_row {
-        struct text_cursor cursor;
-        unsigned cells, filled;
-        unsigned words, values; /* values are numbers, dates and booleans */
-        bool starts_empty, follows_gap;
-    } rows[SAMPLE_ROWS];
+    struct cell rest;         /* from the first line that is neither blank nor a comment */
+    const char *top;          /* below the lines that --skip-lines names */
+    const char *gap;          /* where the blank lines right above the rest start */
+    const char *last_comment; /* after its mark */
+    char declared[2];         /* the separator in Excel's sep=; */
+    struct row_sample sample;
 };
 
-static enum cell_kind kind_of(struct cell cell) {
-    struct cell_value value;
-    value_parse(cell, '.', true, &value);
-    return value.kind;
+static unsigned long long line_of(const struct detection *detection, const char *place) {
+    return line_number(detection->dialect->text, place);
 }
 
-static bool is_value(enum cell_kind kind) { return kind < VALUE_WORD; }
-
-static struct sampled_row summary_of(const struct tokenizer *tokenizer) {
-    const struct table_row *row = &tokenizer->row;
-    struct sampled_row summary = {tokenizer_row_start(tokenizer), row->count, row_filled(row),
-                                  .starts_empty = !cell_bytes(row->cells[0])};
-    for (unsigned i = 0; i < summary.filled; i++) {
-        const enum cell_kind kind = kind_of(row->cells[i]);
-        summary.words += kind == VALUE_WORD;
-        summary.values += is_value(kind);
-    }
-    return summary;
-}
-
-static void find_usual_cells(struct row_sample *sample) {
-    for (unsigned i = 0; i < sample->count; i++) {
-        unsigned alike = 0;
-        for (unsigned j = 0; j < sample->count; j++)
-            alike += sample->rows[j].cells == sample->rows[i].cells;
-        if (alike <= sample->usual_rows) continue;
-        sample->usual_rows = alike;
-        sample->usual_cells = sample->rows[i].cells;
-    }
-    for (unsigned i = 0; i < sample->count; i++)
-        if (sample->rows[i].cells == sample->usual_cells)
-            sample->width = MAX(sample->width, sample->rows[i].filled);
-}
-
-/* A row that cannot be tokenized is left out, for the parser to report. */
-static void take_sample(struct tokenizer *tokenizer, struct text_cursor top, char separator,
-                        struct row_sample *out) {
-    *out = (struct row_sample){.separator = separator};
-    tokenizer->separator = separator;
-    tokenizer->next = top;
-    bool follows_gap = false;
-    for (unsigned tried = 0; tried < SAMPLE_ROWS; tried++) {
-        const uint64_t line = tokenizer->next.line;
-        if (tokenizer_next_row(tokenizer, NULL) != UNIQD_OK) {
-            tokenizer->next = tokenizer_row_start(tokenizer);
-            cursor_take_line(&tokenizer->next);
-            continue;
-        }
-        if (!tokenizer->row.count) break;
-        struct sampled_row row = summary_of(tokenizer);
-        row.follows_gap = follows_gap || row.cursor.line > line;
-        follows_gap = !row.filled;
-        if (row.filled || tokenizer->row.has_quotes) out->rows[out->count++] = row;
-    }
-    find_usual_cells(out);
-}
-
-static bool is_plausible(const struct row_sample *sample, char decimal) {
-    if (sample->usual_cells < 2) return false;
-    const struct sampled_row *first = &sample->rows[0], *last = &sample->rows[sample->count - 1];
-    const bool first_is_usual = first->cells == sample->usual_cells;
-    if (sample->separator == decimal) return first_is_usual && first->words;
-    /* Blanks also stand within names, and between a date and its time. */
-    return sample->separator != ' ' || (!last->words && (first_is_usual || !first->values));
-}
-
-static bool is_too_wide(struct tokenizer *tokenizer, struct text_cursor top, char separator) {
-    tokenizer->separator = separator;
-    tokenizer->next = top;
-    return tokenizer_next_row(tokenizer, NULL) != UNIQD_OK && tokenizer->row.count > MAX_COLUMNS;
-}
-
-/* Picks the one that gives the most rows of equal width. A tie goes to the rarer within cells. */
-static void choose_separator(struct tokenizer *tokenizer, struct text_cursor top, char decimal,
-                             struct row_sample *best) {
-    struct row_sample sample;
-    *best = (struct row_sample){0};
-    for (const char *separator = "\t;,"; *separator; separator++) {
-        take_sample(tokenizer, top, *separator, &sample);
-        if (is_plausible(&sample, decimal) && sample.usual_rows > best->usual_rows) *best = sample;
-    }
-    for (const char *separator = "\t;, "; !best->separator && *separator; separator++)
-        if (is_too_wide(tokenizer, top, *separator))
-            best->separator = *separator; /* to be refused */
-    if (best->separator) return;
-    take_sample(tokenizer, top, NO_SEPARATOR, best);
-    take_sample(tokenizer, top, ' ', &sample);
-    if (is_plausible(&sample, decimal)) *best = sample;
-    /* One that splits only some rows, the first among them, marks a table with ragged rows. */
-    for (const char *separator = "\t;,"; best->separator == NO_SEPARATOR && *separator;
-         separator++) {
-        take_sample(tokenizer, top, *separator, &sample);
-        if (*separator != decimal && sample.count && sample.rows[0].cells > 1) *best = sample;
-    }
-}
+/* What stands above the table */
 
 static bool is_comment(struct cell line) {
     return *line.start == '#' &&
-           (cell_bytes(line) == 1 || line.start[1] == ' ' || line.start[1] == '#');
+           (cell_bytes(line) == 1 || is_blank(line.start[1]) || line.start[1] == '#');
 }
 
-/* What stands above a table's rows. */
-struct preamble {
-    char separator;                  /* from Excel's sep=; */
-    struct text_cursor last_comment; /* after its mark */
-};
-
-static uniqd_status skip_preamble(struct text_cursor *top, uint64_t skipped_lines,
-                                  struct preamble *out, uniqd_error *err) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (top->end - top->at >= 3 && memcmp(top->at, byte_order_mark, 3) == 0) top->at += 3;
-    for (struct text_cursor next = *top; top->at < top->end; *top = next) {
-        const struct cell whole = cursor_take_line(&next), line = cell_trimmed(whole);
-        if (top->line <= skipped_lines || !cell_bytes(line)) continue;
-        TRY(cell_check_text(line, top->line, err));
-        if (is_comment(line))
-            out->last_comment = (struct text_cursor){line.start + 1, top->end, top->line};
-        else if (cell_bytes(whole) == 5 && strncasecmp(whole.start, "sep=", 4) == 0)
-            out->separator = whole.start[4];
-        else return UNIQD_OK;
+static uniqd_status skip_preamble(struct detection *detection, uniqd_error *err) {
+    const struct table_options *options = detection->options;
+    struct cell *rest = &detection->rest;
+    if (cell_bytes(*rest) >= 3 && memcmp(rest->start, "\xef\xbb\xbf", 3) == 0) rest->start += 3;
+    for (uint64_t i = 0; i < options->skipped_lines && cell_bytes(*rest); i++) take_line(rest);
+    detection->top = detection->gap = rest->start;
+    for (struct cell next = *rest; cell_bytes(*rest); *rest = next) {
+        const struct cell whole = take_line(&next), line = cell_trimmed(whole);
+        if (cell_bytes(whole) == 5 && strncasecmp(whole.start, "sep=", 4) == 0) {
+            *detection->declared = whole.start[4];
+            detection->top = detection->gap = next.start;
+        } else if (cell_bytes(line) && is_comment(line) && !options->skips_lines) {
+            detection->last_comment = line.start + 1;
+            detection->gap = next.start;
+        } else if (cell_bytes(line) || memchr(whole.start, '\t', cell_bytes(whole))) {
+            return check_utf8(detection->dialect->text, line, err);
+        }
     }
     return error_set(err, UNIQD_E_INVALID, "it has no rows");
 }
 
-static bool fits(const struct row_sample *sample, const struct sampled_row *row) {
-    return row->cells >= sample->width && row->filled <= sample->usual_cells;
+static struct row_evidence weigh(const struct detection *detection, const struct row_sample *sample,
+                                 unsigned index) {
+    return sample_weigh(sample, sample->rows[index].text.start, index + 1,
+                        detection->options->selector);
 }
 
 /* A spreadsheet pads a title with separators. */
 static bool may_be_title(const struct row_sample *sample, const struct sampled_row *row) {
-    return !fits(sample, row) ||
-           (row->filled < sample->width && 2 * (row->words + row->values) <= sample->width + 1);
+    const unsigned width = sample->usual_filled;
+    return row->cells < width || (row->occupied < width && 2 * row->occupied <= width + 1);
 }
 
-/* Whether a row has only names, and the rows below it have something else. */
-static bool heads_values(const struct row_sample *sample, unsigned index) {
-    if (sample->rows[index].values || !sample->rows[index].words) return false;
-    unsigned with_values = 0;
-    for (unsigned i = index + 1; i < sample->count; i++) with_values += sample->rows[i].values > 0;
-    return with_values > 0;
-}
-
-/* Lines are passed over only on the way to what is plainly a header. */
-static unsigned count_titles(const struct row_sample *sample) {
+/* Rows are passed over only on the way to what is plainly a header. */
+static unsigned count_titles(const struct detection *detection, const struct row_sample *sample) {
+    if (detection->options->skips_lines || detection->options->header) return 0;
     unsigned titles = 0;
     while (titles < sample->count && may_be_title(sample, &sample->rows[titles])) titles++;
-    if (titles == sample->count || sample->rows[titles].values) return 0;
-    return heads_values(sample, titles) || sample->rows[titles].follows_gap ? titles : 0;
+    if (!titles || titles == sample->count || weigh(detection, sample, 0).has_name) return 0;
+    const struct row_evidence next = weigh(detection, sample, titles);
+    return !next.for_data && (next.for_header || next.has_name) ? titles : 0;
 }
 
-/* A name does not come again in its column, as a category does. */
-static bool first_word_recurs(struct tokenizer *tokenizer, const struct row_sample *sample) {
-    tokenizer->next = sample->rows[0].cursor;
-    if (tokenizer_next_row(tokenizer, NULL) != UNIQD_OK) return false;
-    unsigned column = 0;
-    while (column < tokenizer->row.count && kind_of(tokenizer->row.cells[column]) != VALUE_WORD)
-        column++;
-    if (column == tokenizer->row.count) return false;
-    char *word =
-        strndup(tokenizer->row.cells[column].start, cell_bytes(tokenizer->row.cells[column]));
-    tokenizer->lacked_memory |= !word;
-    bool recurs = false;
-    for (unsigned i = 1; word && !recurs && i < sample->count; i++)
-        recurs = tokenizer_next_row(tokenizer, NULL) == UNIQD_OK && column < tokenizer->row.count &&
-                 cell_is(tokenizer->row.cells[column], word);
-    free(word);
-    return recurs;
+/* A lone name must be in R's quotes, as it may head decimal commas or lists such as a;b. */
+static bool has_short_header(const struct detection *detection, const struct row_sample *sample) {
+    const struct sampled_row *first = sample->rows;
+    if (sample->count < 2 || detection->options->header == HEADER_ABSENT) return false;
+    unsigned filled = 0;
+    for (unsigned i = 1; i < sample->count; i++) {
+        if (sample->rows[i].cells != first->cells + 1) return false;
+        filled = MAX(filled, sample->rows[i].filled);
+    }
+    if (filled <= first->cells) return false;
+    return first->starts_quoted || ((first->cells > 1 || *sample->separator.text == '\t') &&
+                                    !weigh(detection, sample, 0).values);
 }
 
-enum first_row_kind { IS_DATA, IS_HEADER, MAY_BE_HEADER };
+/* The separator */
 
-static enum first_row_kind classify_first_row(struct tokenizer *tokenizer,
-                                              const struct row_sample *sample) {
-    const struct sampled_row *first = &sample->rows[0];
-    if (heads_values(sample, 0)) return IS_HEADER;
-    if (first->words && !first->values)
-        return sample->width > 1 && !may_be_title(sample, first) ? IS_HEADER : MAY_BE_HEADER;
-    if (first->words) return first_word_recurs(tokenizer, sample) ? IS_DATA : MAY_BE_HEADER;
-    /* pandas numbers the columns that have no name, and leaves the corner empty. */
-    return first->starts_empty && first->values && first->values == sample->width - 1
-               ? MAY_BE_HEADER
-               : IS_DATA;
+static bool explains_top(const struct detection *detection, const struct row_sample *sample) {
+    return count_titles(detection, sample) || has_short_header(detection, sample);
 }
+
+/* The more rows it cuts alike, the higher; 0 if it is no separator here. */
+static unsigned rate_mark(const struct detection *detection, const struct row_sample *sample) {
+    const char mark = *sample->separator.text;
+    const unsigned first = sample->rows[0].cells;
+    if (first < 2 && sample->usual_cells < 2) return 0;
+    if (mark == detection->options->decimal &&
+        (first != sample->usual_cells || !weigh(detection, sample, 0).words))
+        return 0;
+    const unsigned alike = sample->usual_cells > 1 ? sample->usual_rows : 0;
+    if (first > 1 || explains_top(detection, sample))
+        return 2 * SAMPLE_ROWS + alike - sample->stray_quotes;
+    return mark == ',' || mark == '\t' ? alike : 0; /* the others are common in a single column */
+}
+
+/* Blanks also stand within names, and between a date and its time. */
+static bool blanks_separate(const struct detection *detection, const struct row_sample *sample) {
+    if (sample->usual_cells < 2 && sample->rows[0].cells < 2) return false;
+    struct cell last = sample->rows[sample->count - 1].text;
+    const struct row_evidence row = weigh(detection, sample, sample->count - 1);
+    const bool is_regular =
+        sample->rows[0].cells == sample->usual_cells || explains_top(detection, sample);
+    const bool is_csv = detection->options->expects_header;
+    if (!row.words && !row.lookalikes && !is_csv) return sample->usual_cells > 1;
+    if (!is_regular || row.values == row.lookalikes || sample->usual_rows + 1 < sample->count ||
+        (row.words && is_csv && !sample->rows[0].starts_quoted) ||
+        timestamp_parse_any(cell_trimmed(take_line(&last)), false, &(struct timestamp){0}))
+        return false;
+    notes_add(detection->notes, "split its rows at blanks (--separator)");
+    return true;
+}
+
+static void choose_separator(struct detection *detection) {
+    static const char *const marks[] = {"\t", ";", ",", "|"}; /* the first wins a tie */
+    struct row_sample sample;
+    unsigned best = 0;
+    bool is_tied = false;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        sample_take(detection->rest, marks[i], detection->scratch, &sample);
+        const unsigned rating = rate_mark(detection, &sample);
+        if (!rating || rating < best) continue;
+        is_tied = rating == best;
+        if (!is_tied) detection->sample = sample;
+        best = rating;
+    }
+    if (is_tied)
+        notes_add(detection->notes, "split its rows at '%s' (--separator)",
+                  detection->sample.separator.text);
+    if (best) return;
+    sample_take(detection->rest, RUNS_OF_BLANKS, detection->scratch, &detection->sample);
+    if (!blanks_separate(detection, &detection->sample))
+        sample_take(detection->rest, NO_SEPARATOR, detection->scratch, &detection->sample);
+}
+
+static void find_blanks_after_separators(struct detection *detection, unsigned titles) {
+    const struct row_sample *sample = &detection->sample;
+    bool has_loose = false;
+    for (unsigned i = titles; i < sample->count; i++) {
+        if (sample->rows[i].has_tight_separator) return;
+        has_loose |= sample->rows[i].has_loose_separator;
+    }
+    if (!has_loose || *sample->separator.text == ' ') return;
+    detection->dialect->separator.takes_blanks = true;
+    notes_add(detection->notes, "skipped the blanks after its separators");
+}
+
+/* The header */
 
 /* numpy.savetxt() writes its header as a comment. */
-static bool names_columns(struct tokenizer *tokenizer, struct text_cursor comment,
-                          const struct row_sample *sample) {
-    if (!comment.at || sample->width < 2 || sample->separator == ' ') return false;
-    tokenizer->next = comment;
-    if (tokenizer_next_row(tokenizer, NULL) != UNIQD_OK || tokenizer->row.line != comment.line)
-        return false;
-    const struct sampled_row row = summary_of(tokenizer);
-    return row.filled == sample->width && row.words == sample->width;
+static bool comment_is_header(const struct detection *detection, struct row_evidence first) {
+    const struct row_sample *sample = &detection->sample;
+    if (!detection->last_comment || first.for_header || first.has_name) return false;
+    const struct row_evidence comment =
+        sample_weigh(sample, detection->last_comment, sample->count, detection->options->selector);
+    if (comment.words != sample->usual_filled || comment.values) return false;
+    return comment.has_name || (comment.words > 1 && *sample->separator.text != ' ');
 }
 
-static uniqd_status refuse_first_row(const struct row_sample *sample, uniqd_error *err) {
-    const struct sampled_row *first = sample->rows, *usual = first;
-    while (usual->cells != sample->usual_cells) usual++;
-    return error_at(
-        err, first->cursor.line,
-        " has %s, but line %" PRIu64 " has %u; if the table starts there, say "
-        "--skip-lines %" PRIu64 "%s",
-        text_counted(first->cells, "cell").text, usual->cursor.line, usual->cells,
-        usual->cursor.line - 1,
-        sample->separator == ',' && first->cells == 1 ? "; for decimal commas, --decimal ," : "");
+/* Digits are a column's number, unless there is no such column and the row has them. */
+static bool asks_by_name(const struct detection *detection, struct row_evidence first) {
+    const char *selector = detection->options->selector;
+    if (!selector) return false;
+    if (selector[strspn(selector, "0123456789,")]) return true;
+    return first.has_name && strtoull(selector, NULL, 10) >= detection->sample.usual_cells;
 }
 
-/* A row above the first that was sampled can only be empty or malformed. */
-static uniqd_status check_top(struct tokenizer *tokenizer, struct text_cursor top,
-                              uniqd_error *err) {
-    tokenizer->next = top;
-    do TRY(tokenizer_next_row(tokenizer, err));
-    while (tokenizer->row.count && !row_filled(&tokenizer->row));
-    return UNIQD_OK;
+/* pandas numbers the columns that have no name, and leaves the corner above its index empty. */
+static bool has_empty_corner(const struct detection *detection) {
+    const struct cell row = detection->sample.rows[0].text;
+    return cell_bytes(row) > 1 && *row.start == *detection->sample.separator.text &&
+           row.start[1] == '0';
 }
 
-static uniqd_status detect(struct tokenizer *tokenizer, struct text_cursor text,
-                           const struct table_options *options, struct dialect *out,
-                           uniqd_error *err) {
-    struct preamble preamble = {0};
-    TRY(skip_preamble(&text, options->skipped_lines, &preamble, err));
-    struct row_sample sample;
-    const char separator = (char)(options->separator ? options->separator : preamble.separator);
-    if (separator) take_sample(tokenizer, text, separator, &sample);
-    else choose_separator(tokenizer, text, options->decimal, &sample);
-    tokenizer->separator = sample.separator;
-
-    const bool starts_at_top = options->skipped_lines || options->header == HEADER_ABSENT;
-    const unsigned titles = starts_at_top ? 0 : count_titles(&sample);
-    if (!titles) TRY(check_top(tokenizer, text, err));
-    if (!sample.count) return error_set(err, UNIQD_E_INVALID, "it has no rows");
-    const struct sampled_row *first = &sample.rows[titles];
-    if (!fits(&sample, first)) return refuse_first_row(&sample, err);
-
-    enum first_row_kind kind = options->header == HEADER_ABSENT ? IS_DATA : IS_HEADER;
-    if (options->header == HEADER_GUESSED && !titles) kind = classify_first_row(tokenizer, &sample);
-    *out = (struct dialect){sample.separator, sample.usual_cells,
-                            MAX(MAX(sample.width, first->filled), 1), .data = text};
-    if (options->header == HEADER_GUESSED && kind != IS_HEADER &&
-        names_columns(tokenizer, preamble.last_comment, &sample)) {
-        out->header = preamble.last_comment;
-    } else if (kind != IS_DATA) {
-        out->header = tokenizer->next = first->cursor;
-        out->header_is_unsure = kind == MAY_BE_HEADER;
-        TRY(tokenizer_next_row(tokenizer, err));
-        out->data = tokenizer->next;
+static uniqd_status judge_first_row(const struct detection *detection, struct row_evidence first,
+                                    bool *is_header, uniqd_error *err) {
+    const struct row_sample *sample = &detection->sample;
+    const unsigned long long line = line_of(detection, detection->rest.start);
+    const bool has_marks = *sample->separator.text && *sample->separator.text != ' ';
+    const bool is_wide = MAX(sample->rows[0].cells, sample->usual_cells) > 1;
+    *is_header = first.for_header || (first.words && !first.values && is_wide);
+    if (*is_header) {
+        if (!first.for_header || first.for_data)
+            notes_add(detection->notes, "took line %llu for the header (--header)", line);
+        return UNIQD_OK;
     }
-    /* Where the header alone has a trailing separator, or lacks it, the rows decide. */
-    if (sample.usual_rows == 1 && titles + 1 < sample.count && out->header.at &&
-        fits(&sample, first + 1))
-        out->cells = first[1].cells;
+    const bool is_data = !first.words && !has_empty_corner(detection) &&
+                         (first.for_data || !first.values || sample->count == 1);
+    if (!is_data && !detection->options->keeps_unsure_row)
+        return error_at(err, line, " may be a header or data; say --header yes or --header no");
+    /* A bare list of numbers is not expected to have names. */
+    if (!is_data || detection->options->expects_header || (has_marks && sample->count > 1))
+        notes_add(detection->notes, "took line %llu for data, not for a header (--header)", line);
     return UNIQD_OK;
 }
 
-/* After a failed allocation, the detection says nothing about the file. */
-uniqd_status dialect_detect(struct tokenizer *tokenizer, struct text_cursor text,
-                            const struct table_options *options, struct dialect *out,
+static uniqd_status find_header(struct detection *detection, unsigned titles, uniqd_error *err) {
+    const struct row_sample *sample = &detection->sample;
+    struct dialect *dialect = detection->dialect;
+    const enum table_header given = detection->options->header;
+    dialect->has_row_names = !titles && has_short_header(detection, sample);
+    if (dialect->has_row_names)
+        notes_add(detection->notes, "took the first column for row names, as the header is short");
+    bool is_header = given == HEADER_PRESENT || titles || dialect->has_row_names;
+    if (!is_header && given == HEADER_GUESSED) {
+        const struct row_evidence first = weigh(detection, sample, 0);
+        if (comment_is_header(detection, first)) {
+            dialect->header = (struct cell){detection->last_comment, detection->gap};
+            notes_add(detection->notes, "took the comment on line %llu for the header (--header)",
+                      line_of(detection, detection->last_comment));
+            return UNIQD_OK;
+        }
+        is_header = asks_by_name(detection, first);
+        if (!is_header) TRY(judge_first_row(detection, first, &is_header, err));
+    }
+    if (!is_header) return UNIQD_OK;
+    dialect->header = sample->rows[titles].text;
+    dialect->data = dialect->header.end;
+    return UNIQD_OK;
+}
+
+/* The columns */
+
+static uniqd_status refuse_narrow_header(const struct detection *detection, uniqd_error *err) {
+    const struct row_sample *sample = &detection->sample;
+    const struct sampled_row *usual = sample->rows;
+    while (usual->cells != sample->usual_cells) usual++;
+    const unsigned long long line = line_of(detection, usual->text.start);
+    return error_at(err, line_of(detection, sample->rows[0].text.start),
+                    " has %s, but line %llu has %u; if the table starts there, say --skip-lines "
+                    "%llu%s",
+                    text_counted(sample->rows[0].cells, "cell").text, line, usual->cells, line - 1,
+                    sample->rows[0].cells > 1
+                        ? ""
+                        : "; for one column, --separator none; for decimal commas, --decimal ,");
+}
+
+static uniqd_status find_width(struct detection *detection, unsigned titles, uniqd_error *err) {
+    const struct row_sample *sample = &detection->sample;
+    const struct sampled_row *first = &sample->rows[titles];
+    struct dialect *dialect = detection->dialect;
+    unsigned filled = 1;
+    for (unsigned i = titles; i < sample->count; i++) filled = MAX(filled, sample->rows[i].filled);
+    dialect->cells = sample->rows[sample->count - 1].cells;
+    dialect->width = filled;
+    if (dialect->header.start == first->text.start && !dialect->has_row_names) {
+        if (!titles && first->cells < sample->usual_filled)
+            return refuse_narrow_header(detection, err);
+        dialect->width = MIN(filled, first->cells);
+    }
+    if (dialect->width > MAX_COLUMNS)
+        return error_at(err, line_of(detection, first->text.start),
+                        " has more than %d cells; write a list of numbers one to a line",
+                        MAX_COLUMNS);
+    if (MAX(first->cells, sample->usual_cells) > dialect->width)
+        notes_add(detection->notes, "skipped the empty, unnamed cells at the ends of its rows");
+    if (sample->usual_rows > 1) dialect->cells = sample->usual_cells;
+    dialect->cells = MIN(MAX(dialect->cells, dialect->width), MAX_COLUMNS);
+    return UNIQD_OK;
+}
+
+static void note_lines_above(struct detection *detection) {
+    struct dialect *dialect = detection->dialect;
+    if (dialect->width == 1 && !dialect->header.start) dialect->data = detection->gap;
+    const char *first = dialect->header.start ? dialect->header.start : dialect->data;
+    const uint64_t lines = line_of(detection, first) - line_of(detection, detection->top);
+    if (lines)
+        notes_add(detection->notes, "skipped %s above the table (--skip-lines)",
+                  text_counted(lines, "line").text);
+}
+
+uniqd_status dialect_detect(struct cell text, const struct table_options *options,
+                            struct table_row *row, struct dialect *out, struct notes *notes,
                             uniqd_error *err) {
-    const uniqd_status status = detect(tokenizer, text, options, out, err);
-    return tokenizer->lacked_memory ? error_set(err, UNIQD_E_NOMEM, "no memory to find its layout")
-                                    : status;
+    *out = (struct dialect){.text = text};
+    struct detection detection = {options, out, notes, row, .rest = text};
+    const struct row_sample *sample = &detection.sample;
+    TRY(skip_preamble(&detection, err));
+    if (options->separator || *detection.declared)
+        sample_take(detection.rest, options->separator ? options->separator : detection.declared,
+                    row, &detection.sample);
+    else choose_separator(&detection);
+    if (!sample->count && !sample->problem)
+        return error_set(err, UNIQD_E_INVALID, "it has no rows");
+    if (!sample->count)
+        return error_at(err, line_of(&detection, row->start), " %s", sample->problem);
+
+    out->separator = sample->separator;
+    out->data = detection.rest.start;
+    const unsigned titles = count_titles(&detection, sample);
+    TRY(find_header(&detection, titles, err));
+    TRY(find_width(&detection, titles, err));
+    find_blanks_after_separators(&detection, titles);
+    note_lines_above(&detection);
+    return UNIQD_OK;
 }

@@ -1,148 +1,87 @@
 #include "client/cli/table/inference.h"
 
-#include <inttypes.h>
-
-#include "proto/model/names.h"
-
-void stats_record_example(struct type_stats *stats, unsigned trait, struct cell cell,
-                          uint64_t line) {
-    struct example_cell *first = &stats->first[trait];
-    first->line = line;
-    snprintf(first->quoted, sizeof first->quoted, "%.39s", cell_quoted(cell).text);
+/* Takes the lowest of the traits as the obstacle, if there is one and the condition holds. */
+static void object(struct column_type *type, uint32_t traits, bool condition, const char *words) {
+    if (type->obstacle || !traits || !condition) return;
+    type->obstacle = words;
+    type->trait = (enum trait)__builtin_ctz(traits);
 }
 
-void stats_add_large(struct type_stats *stats, const struct cell_value *value, uint64_t line) {
-    const struct parsed_number *number = &value->number;
-    uint64_t magnitude;
-    const bool fits = number_magnitude(number, &magnitude);
-    if (!fits && number->has_fraction) return;
-    if (!fits || (magnitude && magnitude >> __builtin_ctzll(magnitude) >> 53))
-        stats_note(stats, TRAIT_NO_DOUBLE, value->cell, line);
-    if (!fits || (number->negative && magnitude > UINT64_C(1) << 63))
-        stats_note(stats, TRAIT_PAST_U64, value->cell, line);
-    else if (!number->negative && magnitude > INT64_MAX)
-        stats_note(stats, TRAIT_PAST_I64, value->cell, line);
-}
-
-void stats_append(struct type_stats *stats, const struct type_stats *part, uint64_t first_line) {
-    if (part->unit > stats->unit) stats->unit = part->unit;
-    for (unsigned trait = 0; trait < TRAITS; trait++) {
-        if (!stats->counts[trait]) {
-            stats->first[trait] = part->first[trait];
-            stats->first[trait].line += first_line;
-        }
-        stats->counts[trait] += part->counts[trait];
+static void infer_time(uint32_t traits, struct column_type *type) {
+    type->type = UNIQD_TIME;
+    for (enum resolution unit = IN_SECONDS; unit <= IN_NANOSECONDS; unit++)
+        if (traits & HAS(SECONDS) << (unit - IN_SECONDS)) type->unit = unit;
+    if (!type->spelling.by_format) {
+        type->spelling.day_first = traits & HAS(DAY_FIRST);
+        object(type, traits & (HAS(WORD) | HAS(BOOLEAN) | HAS(NUMBER)), true,
+               "is not a date (--date-format)");
+        object(type, traits & HAS(MONTH_FIRST), traits & HAS(DAY_FIRST),
+               "has its month first, and another date its day");
+        object(type, traits & HAS(EITHER_FIRST), !(traits & (HAS(DAY_FIRST) | HAS(MONTH_FIRST))),
+               "may have its day or its month first (--date-format)");
     }
+    object(type, traits & HAS(LOCAL), traits & HAS(ZONED), "has no time zone, and others have one");
+    object(type, traits & HAS(FAR), type->unit == IN_NANOSECONDS,
+           "is too far from 1970 to be counted in nanoseconds");
 }
 
-static uint64_t numbers_in(const uint64_t *counts) {
-    return counts[VALUE_NUMBER] + counts[VALUE_INFINITY] + counts[VALUE_DECORATED];
-}
-
-static bool has_reals(const uint64_t *counts) {
-    return counts[TRAIT_REAL] || counts[VALUE_INFINITY];
-}
-
-static bool holds_booleans(const uint64_t *counts) {
-    return counts[VALUE_BOOLEAN] > numbers_in(counts);
-}
-
-/* The majority decides, so that a stray word is reported and does not turn numbers into text. */
-static enum content likeliest_content(const uint64_t *counts) {
-    const uint64_t numbers = numbers_in(counts) + counts[VALUE_BOOLEAN];
-    const uint64_t dates = counts[VALUE_TIMESTAMP] + counts[VALUE_OTHER_DATE];
-    if (counts[VALUE_WORD] > numbers + dates) return CONTENT_TEXT;
-    if (dates > numbers) return CONTENT_TIMESTAMPS;
-    return counts[TRAIT_PADDED] && !has_reals(counts) ? CONTENT_TEXT : CONTENT_NUMBERS;
-}
-
-static uniqd_type type_for_numbers(const uint64_t *counts) {
-    if (counts[VALUE_MISSING] || has_reals(counts)) return UNIQD_F64;
-    if (holds_booleans(counts)) return UNIQD_BOOL;
-    if (!counts[VALUE_NUMBER] || counts[TRAIT_PAST_U64]) return UNIQD_F64;
-    if (!counts[TRAIT_PAST_I64]) return UNIQD_I64;
-    return counts[TRAIT_NEGATIVE] ? UNIQD_F64 : UNIQD_U64;
-}
-
-struct column_type infer_type(const struct type_stats *stats, struct column_type asked) {
-    const uint64_t *counts = stats->counts;
-    struct column_type target = asked;
-    if (!target.decimal) target.decimal = counts[TRAIT_COMMA] > counts[TRAIT_POINT] ? ',' : '.';
-    if (!target.content) target.content = likeliest_content(counts);
-    if (target.content == CONTENT_TEXT) target.type = UNIQD_U32;
-    if (target.content == CONTENT_TIMESTAMPS) {
-        target.type = UNIQD_I64;
-        target.unit = stats->unit;
-    }
-    if (!target.type) target.type = type_for_numbers(counts);
-    return target;
-}
-
-#define refuse(trait, format, ...)                                                                 \
-    error_at(err, stats->first[trait].line, ": %s " format, stats->first[trait].quoted,            \
-             ##__VA_ARGS__)
-
-static uniqd_status check_kinds(const struct type_stats *stats, struct column_type asked,
-                                struct column_type target, uniqd_error *err) {
-    const unsigned numbers = 1U << VALUE_NUMBER | 1U << VALUE_INFINITY;
-    const unsigned booleans = 1U << VALUE_BOOLEAN;
-    unsigned allowed = asked.type ? numbers | booleans : numbers;
-    const char *wanted = "a plain number";
-    if (target.content == CONTENT_TIMESTAMPS) {
-        allowed = 1U << VALUE_TIMESTAMP;
-        wanted = "a date as ISO 8601 has it (2024-01-31)";
-    } else if (!asked.type && holds_booleans(stats->counts)) {
-        allowed = booleans;
-        wanted = "true or false";
-    }
-    unsigned odd = VALUE_MISSING;
-    for (unsigned kind = 0; kind < VALUE_MISSING; kind++)
-        if (stats->counts[kind] && !(allowed >> kind & 1) &&
-            (odd == VALUE_MISSING || stats->first[kind].line < stats->first[odd].line))
-            odd = kind;
-    if (odd == VALUE_MISSING) return UNIQD_OK;
-    return refuse(odd, "is not %s; correct it, or read the column with --dtype text", wanted);
-}
-
-static uniqd_status check_marks(const struct type_stats *stats, struct column_type target,
-                                char separator, uniqd_error *err) {
-    const uint64_t *counts = stats->counts;
-    const unsigned usual = target.decimal == '.' ? TRAIT_POINT : TRAIT_COMMA;
-    const unsigned odd = target.decimal == '.' ? TRAIT_COMMA : TRAIT_POINT;
-    if (counts[odd])
-        return refuse(odd, "has another decimal mark than %s on line %" PRIu64,
-                      stats->first[usual].quoted, stats->first[usual].line);
+static void infer_decimal(uint32_t traits, char separator, struct column_type *type) {
+    const bool may_be_comma = separator && separator != ',';
+    const bool is_shown = traits & (HAS(POINT) | HAS(COMMA));
+    object(type, traits & HAS(COMMA), traits & HAS(POINT), "has another decimal mark than others");
+    object(type, traits & HAS(COMMA), !may_be_comma, "may have a decimal comma (--decimal)");
     /* Semicolons come from the countries where 1.234 is a whole number. */
-    const unsigned unsure =
-        separator == ';' && !counts[TRAIT_UNSURE_COMMA] ? TRAIT_UNSURE_POINT : TRAIT_UNSURE_COMMA;
-    if (counts[usual] || !counts[unsure]) return UNIQD_OK;
-    return refuse(unsure, "may have decimals or thousands; say --decimal . or --decimal ,");
+    object(type, traits & (HAS(UNSURE_COMMA) | (separator == ';' ? HAS(UNSURE_POINT) : 0)),
+           !is_shown, "may have decimals or thousands (--decimal)");
+    if (traits & HAS(COMMA)) type->spelling.decimal = ',';
 }
 
-static uniqd_status check_rounding(const struct type_stats *stats, uniqd_error *err) {
-    const uint64_t *counts = stats->counts;
-    if (!counts[TRAIT_NO_DOUBLE]) return UNIQD_OK;
-    const char *cause = counts[VALUE_MISSING] ? "missing cells"
-                        : has_reals(counts)   ? "fractions"
-                                              : "range or neighbours";
-    return refuse(counts[TRAIT_PAST_U64] ? TRAIT_PAST_U64 : TRAIT_NO_DOUBLE,
-                  "would be rounded in the f64 needed for the column's %s; say --dtype text, or "
-                  "--dtype f64 to round",
-                  cause);
+static void infer_number(uint32_t traits, const struct type_hints *hints,
+                         struct column_type *type) {
+    const bool is_free = !hints->type;
+    object(type, traits & (HAS(WORD) | HAS(TIME)), true, "is not a number");
+    object(type, traits & HAS(BOOLEAN), is_free && traits & HAS(NUMBER), "is not a number");
+    object(type, traits & HAS(CODE), is_free, "has a leading zero or plus (--dtype)");
+    if (!hints->decimal) infer_decimal(traits, hints->separator, type);
+    object(type, traits & HAS(UNFIT), !is_free, "does not fit in the type of --dtype");
+    if (!is_free) return;
+
+    const uint32_t fraction = type->spelling.decimal == '.' ? HAS(UNSURE_POINT) : HAS(UNSURE_COMMA);
+    if (traits & HAS(BOOLEAN)) type->type = UNIQD_BOOL;
+    else if (traits & (HAS(REAL) | HAS(NAN) | fraction) || !traits) type->type = UNIQD_F64;
+    else type->type = traits & HAS(PAST_I64) ? UNIQD_U64 : UNIQD_I64;
+    object(type, traits & HAS(PAST_U64), true, "does not fit in 64 bits (--dtype)");
+    object(type, traits & HAS(PAST_I64), type->type == UNIQD_U64 && traits & HAS(NEGATIVE),
+           "does not fit in i64, and others are negative (--dtype)");
+    object(type, traits & HAS(NO_DOUBLE), type->type == UNIQD_F64,
+           "would be rounded in the f64 that others need (--dtype)");
 }
 
-uniqd_status infer_check(const struct type_stats *stats, struct column_type asked,
-                         struct column_type target, char separator, uniqd_error *err) {
-    const uint64_t *counts = stats->counts;
-    if (target.content == CONTENT_TEXT) return UNIQD_OK;
-    TRY(check_kinds(stats, asked, target, err));
-    if (!asked.decimal) TRY(check_marks(stats, target, separator, err));
-    if (!asked.may_round && target.type == UNIQD_F64) TRY(check_rounding(stats, err));
-    if (counts[TRAIT_ZONED] && counts[TRAIT_LOCAL])
-        return refuse(TRAIT_LOCAL, "has no time zone, but line %" PRIu64 " has one",
-                      stats->first[TRAIT_ZONED].line);
-    if (!counts[TRAIT_UNSTORED]) return UNIQD_OK;
-    return refuse(TRAIT_UNSTORED, "does not fit in %s",
-                  target.content == CONTENT_TIMESTAMPS ? resolution_code(target.unit)
-                                                       : type_name(target.type));
+struct column_type infer_type(uint32_t traits, const struct type_hints *hints) {
+    const bool is_formatted = (traits & (HAS(FORMATTED) | HAS(UNFORMATTED))) == HAS(FORMATTED);
+    const bool is_time =
+        hints->type ? hints->type == UNIQD_TIME : is_formatted || traits & HAS(TIME);
+    struct column_type type = {
+        hints->type, .spelling = {.decimal = (char)(hints->decimal ? hints->decimal : '.'),
+                                  .decimal_is_given = hints->decimal,
+                                  .date_format = hints->date_format,
+                                  .by_format = is_time && is_formatted}};
+    if (hints->type == UNIQD_TEXT) return type;
+    if (is_time) infer_time(traits, &type);
+    else infer_number(traits, hints, &type);
+    if (type.obstacle && !hints->type) type.type = UNIQD_TEXT;
+    return type;
+}
+
+bool is_text_for_good(uint32_t traits, const struct type_hints *hints) {
+    if (hints->type) return hints->type == UNIQD_TEXT;
+    return traits & (HAS(WORD) | HAS(CODE)) && (!hints->date_format || traits & HAS(UNFORMATTED));
+}
+
+bool types_agree(const struct column_type *a, const struct column_type *b) {
+    return a->type == b->type &&
+           (a->type == UNIQD_TEXT ||
+            (a->unit == b->unit && a->spelling.decimal == b->spelling.decimal &&
+             a->spelling.day_first == b->spelling.day_first &&
+             a->spelling.by_format == b->spelling.by_format));
 }

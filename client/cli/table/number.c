@@ -1,12 +1,7 @@
 #include "client/cli/table/number.h"
 
-#include <float.h>
-#include <stdlib.h>
-
-#include "proto/util/base.h"
-
 /* The longest number holds any double in full. */
-enum { LONGEST_NUMBER = 1100, LONGEST_DECORATED = 40, HUGE_EXPONENT = 100000 };
+enum { LONGEST_NUMBER = 1100, HUGE_EXPONENT = 100000 };
 
 /* Adds a run of digits, each of which moves the exponent by step. */
 static inline const char *take_digits(const char *at, const char *end, int step,
@@ -43,7 +38,7 @@ static bool take_exponent(const char *at, const char *end, struct parsed_number 
     return at > first && at == end;
 }
 
-bool number_parse_any(struct cell cell, char decimal, struct parsed_number *out) {
+bool number_parse(struct cell cell, char decimal, struct parsed_number *out) {
     *out = (struct parsed_number){0};
     if (cell_bytes(cell) > LONGEST_NUMBER) return false;
     bool negative;
@@ -51,7 +46,7 @@ bool number_parse_any(struct cell cell, char decimal, struct parsed_number *out)
     out->negative = negative;
     const char *at = take_digits(first, end, 0, out);
     const ptrdiff_t leading = at - first;
-    out->is_padded = leading > 1 && *first == '0';
+    out->is_code = (leading > 1 && *first == '0') || (leading && at == end && *cell.start == '+');
     if (at == end) return leading > 0;
 
     const bool may_group = leading > 0 && leading <= GROUP_DIGITS && *first != '0';
@@ -80,41 +75,11 @@ static double real_from_text(struct cell cell, char decimal) {
     return strtod(text, NULL);
 }
 
-#define POWERS(s)                                                                                  \
-    1e0##s, 1e1##s, 1e2##s, 1e3##s, 1e4##s, 1e5##s, 1e6##s, 1e7##s, 1e8##s, 1e9##s, 1e10##s,       \
-        1e11##s, 1e12##s, 1e13##s, 1e14##s, 1e15##s, 1e16##s, 1e17##s, 1e18##s, 1e19##s, 1e20##s,  \
-        1e21##s, 1e22##s
-
-/* Clinger's fast path: with exact digits and an exact power of ten, one operation rounds right. */
-static inline bool scale_exactly(uint64_t digits, int exponent, double *out) {
-    static const double powers[] = {POWERS()};
-    const size_t power = (size_t)abs(exponent);
-    if (digits >> DBL_MANT_DIG == 0 && power < COUNT_OF(powers)) {
-        const double exact = (double)(int64_t)digits;
-        *out = exponent < 0 ? exact / powers[power] : exact * powers[power];
-        return true;
-    }
-#if LDBL_MANT_DIG == 64
-    /* Rounding twice can go wrong only if the first lands halfway between two doubles. */
-    static const long double wide_powers[] = {POWERS(L), 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    if (power < COUNT_OF(wide_powers)) {
-        const long double wide = exponent < 0 ? (long double)digits / wide_powers[power]
-                                              : (long double)digits * wide_powers[power];
-        uint64_t significand;
-        memcpy(&significand, &wide, sizeof significand);
-        *out = (double)wide;
-        return (significand & 0x7ff) != 0x400;
-    }
-#endif
-    return false;
-}
-
 double number_real(const struct parsed_number *number, struct cell cell, char decimal) {
     double real;
     if (number->is_cut || !scale_exactly(number->digits, number->exponent, &real))
         return real_from_text(cell, decimal);
-    static const double signs[] = {1, -1}; /* a branch on the sign is often mispredicted */
-    return real * signs[number->negative];
+    return number->negative ? -real : real;
 }
 
 bool number_magnitude(const struct parsed_number *number, uint64_t *out) {
@@ -126,30 +91,4 @@ bool number_magnitude(const struct parsed_number *number, uint64_t *out) {
         if (magnitude % 10) return false;
     *out = magnitude;
     return true;
-}
-
-static size_t decoration_bytes(struct cell rest) {
-    static const char *const decorations[] = {" ", "'", "$", "%", "(",      ")",      "€",
-                                              "£", "¥", "’", "−", "\u00a0", "\u2009", "\u202f"};
-    for (size_t i = 0; i < COUNT_OF(decorations); i++) {
-        if (*decorations[i] != *rest.start) continue;
-        const size_t bytes = strlen(decorations[i]);
-        if (bytes <= cell_bytes(rest) && !memcmp(rest.start, decorations[i], bytes)) return bytes;
-    }
-    return 0;
-}
-
-bool number_is_decorated(struct cell cell) {
-    char bare[LONGEST_DECORATED], *end = bare;
-    if (cell_bytes(cell) > sizeof bare) return false;
-    while (cell.start < cell.end) {
-        const char c = *cell.start;
-        if (is_letter(c)) return false;
-        const size_t skipped = is_digit(c) ? 0 : decoration_bytes(cell);
-        if (!skipped) *end++ = c;
-        cell.start += MAX(skipped, 1);
-    }
-    struct parsed_number number;
-    return number_parse((struct cell){bare, end}, '.', &number) ||
-           number_parse((struct cell){bare, end}, ',', &number);
 }

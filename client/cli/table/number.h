@@ -1,7 +1,11 @@
 /* Decimal numbers in cells, kept exact until a type is chosen for them. */
 #pragma once
 
+#include <float.h>
+#include <stdlib.h>
+
 #include "client/files/util/cell.h"
+#include "proto/util/base.h"
 
 /* Its value is digits * 10^exponent. */
 struct parsed_number {
@@ -13,40 +17,17 @@ struct parsed_number {
     bool has_exponent : 1;
     bool has_marks : 1;    /* a decimal mark, or marks between thousands */
     bool is_ambiguous : 1; /* 1.234 and 1,234 are numbers with either decimal mark */
-    bool is_padded : 1;    /* 007 */
+    bool is_code : 1;      /* 007, or an integer with a plus */
 };
 
-enum { SAFE_DIGITS = 19, GROUP_DIGITS = 3 };
+enum { GROUP_DIGITS = 3 };
 
-/* number_parse() without its shortcut. */
-bool number_parse_any(struct cell cell, char decimal, struct parsed_number *out);
+/* Programs print a double with up to 17 digits, but seldom with so few of them after the mark. */
+#define MOST_PRINTED_DIGITS UINT64_C(100000000000000000)
+enum { FEW_DECIMALS = 3 };
 
 /* The decimal mark is '.' or ',', and the other one may stand between thousands. */
-static inline bool number_parse(struct cell cell, char decimal, struct parsed_number *out) {
-    if (cell_bytes(cell) - 1 >= SAFE_DIGITS) return number_parse_any(cell, decimal, out);
-    /* Most numbers are a few digits and at most one mark, which a single loop reads. */
-    const bool negative = *cell.start == '-';
-    const char *first = cell.start + negative, *mark = cell.end;
-    uint64_t digits = 0;
-    for (const char *at = first; at < cell.end; at++) {
-        if (is_digit(*at)) digits = digits * 10 + (unsigned)(*at - '0');
-        else if (*at == decimal && mark == cell.end) mark = at;
-        else return !is_letter(*first) && number_parse_any(cell, decimal, out);
-    }
-    const bool has_mark = mark != cell.end;
-    if (cell.end - first == has_mark) return false;
-    const int decimals = (int)(cell.end - mark) - has_mark;
-    const size_t leading = (size_t)(mark - first);
-    *out = (struct parsed_number){digits,
-                                  -decimals,
-                                  negative,
-                                  .has_fraction = has_mark,
-                                  .has_marks = has_mark,
-                                  .is_ambiguous = (decimals == GROUP_DIGITS) &
-                                                  (leading - 1 < GROUP_DIGITS) & (*first != '0'),
-                                  .is_padded = (leading > 1) & (*first == '0')};
-    return true;
-}
+bool number_parse(struct cell cell, char decimal, struct parsed_number *out);
 
 /* The nearest double, given what number_parse() was given. */
 double number_real(const struct parsed_number *number, struct cell cell, char decimal);
@@ -54,7 +35,33 @@ double number_real(const struct parsed_number *number, struct cell cell, char de
 /* False unless it is a whole number below 2^64. */
 bool number_magnitude(const struct parsed_number *number, uint64_t *out);
 
-/* Whether it would be a number without its currency, percent sign or unusual marks: $1 200. */
-bool number_is_decorated(struct cell cell);
-
 static inline char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
+
+#define POWERS(s)                                                                                  \
+    1e0##s, 1e1##s, 1e2##s, 1e3##s, 1e4##s, 1e5##s, 1e6##s, 1e7##s, 1e8##s, 1e9##s, 1e10##s,       \
+        1e11##s, 1e12##s, 1e13##s, 1e14##s, 1e15##s, 1e16##s, 1e17##s, 1e18##s, 1e19##s, 1e20##s,  \
+        1e21##s, 1e22##s
+
+/* Clinger's fast path: with exact digits and an exact power of ten, one operation rounds right. */
+static inline bool scale_exactly(uint64_t digits, int exponent, double *out) {
+    static const double powers[] = {POWERS()};
+    const size_t power = (size_t)abs(exponent);
+    if (digits >> DBL_MANT_DIG == 0 && power < COUNT_OF(powers)) {
+        const double exact = (double)(int64_t)digits;
+        *out = exponent < 0 ? exact / powers[power] : exact * powers[power];
+        return true;
+    }
+#if LDBL_MANT_DIG == 64
+    /* Rounding twice can go wrong only if the first lands halfway between two doubles. */
+    static const long double wide_powers[] = {POWERS(L), 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    if (power < COUNT_OF(wide_powers)) {
+        const long double wide = exponent < 0 ? (long double)digits / wide_powers[power]
+                                              : (long double)digits * wide_powers[power];
+        uint64_t significand;
+        memcpy(&significand, &wide, sizeof significand);
+        *out = (double)wide;
+        return (significand & 0x7ff) != 0x400;
+    }
+#endif
+    return false;
+}

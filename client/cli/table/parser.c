@@ -1,94 +1,180 @@
 #include "client/cli/table/parser.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <uniqd.h>
 
-static const char *const totals[] = {"total", "totals", "total:", "grand total", "sum", NULL};
+#include "proto/util/base.h"
 
-uniqd_status parser_open(struct row_parser *parser, const struct text_table *table, unsigned count,
-                         uniqd_error *err) {
-    *parser = (struct row_parser){.table = table};
-    TRY(tokenizer_open(&parser->tokenizer, err));
-    parser->tokenizer.separator = table->dialect.separator;
-    parser->builders = calloc(count, sizeof *parser->builders);
-    if (!parser->builders) return error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
-    parser->count = count;
-    return UNIQD_OK;
+/* A chunk and its spans stay in a core's cache. */
+enum { CHUNK_BYTES = 256 << 10, SAMPLE_BYTES = 32 << 10, SLACK = 256 };
+
+/* The second pass knows the types, and the third the size of what has become text. */
+enum { MOST_PASSES = 3 };
+
+struct pass {
+    const struct dialect *dialect;
+    struct column_builder **builders;
+    unsigned count, *wanted;
+    uint64_t chunks;
+    _Alignas(64) _Atomic uint64_t taken;
+
+    /* The rest is for the thread whose chunk has the turn. */
+    _Alignas(64) _Atomic uint64_t turn;
+    const char *next;
+    uint64_t rows, *text_bytes;
+    struct odd_rows odd[ODDITIES];
+    uniqd_status status;
+    uniqd_error *err;
+};
+
+struct worker {
+    struct scan scan;
+    struct column_piece *pieces;
+};
+
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
 }
 
-void parser_close(struct row_parser *parser) {
-    for (unsigned i = 0; i < parser->count; i++) builder_release(&parser->builders[i]);
-    free(parser->builders);
-    tokenizer_close(&parser->tokenizer);
-}
-
-static bool repeats_header(const struct text_table *table, const struct table_row *row) {
-    if (table->dialect.width == 1 || !table->dialect.header.at) return false;
-    if (!cell_bytes(row->cells[0]) || *row->cells[0].start != *table->names[0]) return false;
-    for (unsigned i = 0; i < table->dialect.width; i++)
-        if (!cell_is(row->cells[i], table->names[i])) return false;
-    return true;
-}
-
-static uniqd_status check_row(const struct text_table *table, const struct table_row *row,
-                              unsigned filled, uniqd_error *err) {
-    const struct dialect *dialect = &table->dialect;
-    if (row->count != dialect->cells || filled > dialect->width) {
-        struct text_cursor cursor = {row->start, dialect->data.end, row->line};
-        const bool count_differs = row->count != dialect->cells;
-        return error_at(err, row->line, " has %s where the table has %u: %s",
-                        text_counted(count_differs ? row->count : filled, "cell").text,
-                        count_differs ? dialect->cells : dialect->width,
-                        cell_quoted(cursor_take_line(&cursor)).text);
-    }
-    if (repeats_header(table, row)) return error_at(err, row->line, " repeats the header");
-    return UNIQD_OK;
-}
-
-static uniqd_status add_empty_rows(struct row_parser *parser, uniqd_error *err) {
-    static const char nothing[] = "";
-    for (; parser->pending.empty_rows; parser->pending.empty_rows--)
-        for (struct column_builder *to = parser->builders; to < parser->builders + parser->count;
-             to++)
-            if (!to->is_done)
-                TRY(builder_add(to, (struct cell){nothing, nothing},
-                                parser->pending.first_empty_line, err));
-    return UNIQD_OK;
-}
-
-static bool holds_totals(const struct table_row *row) {
-    if (row->count == 1) return false;
-    const struct cell *first = row->cells;
-    while (!cell_bytes(*first)) first++;
-    return is_letter(*first->start) && cell_is_among(*first, totals);
-}
-
-uniqd_status parse_until(struct row_parser *parser, const char *stop, uniqd_error *err) {
-    const struct table_row *row = &parser->tokenizer.row;
-    struct pending_rows *pending = &parser->pending;
-    while (parser->tokenizer.next.at < stop) {
-        TRY(tokenizer_next_row(&parser->tokenizer, err));
-        if (!row->count) break;
-        const unsigned filled = row_filled(row);
-        /* Spreadsheets leave bare separators below a table: they count only if data follows. */
-        if (!filled && row->count > 1) {
-            if (row->count == parser->table->dialect.cells && !pending->empty_rows++)
-                pending->first_empty_line = row->line;
-            continue;
-        }
-        TRY(check_row(parser->table, row, filled, err));
-        if (pending->empty_rows) TRY(add_empty_rows(parser, err));
-        pending->last_totals_line = holds_totals(row) ? row->line : 0;
-        pending->rows_of_totals += pending->last_totals_line != 0;
-        for (struct column_builder *to = parser->builders; to < parser->builders + parser->count;
-             to++)
-            if (!to->is_done) TRY(builder_add(to, row->cells[to->index], row->line, err));
+static uniqd_status scan_chunk(const struct pass *pass, struct worker *worker, const char *start,
+                               const char *stop, uniqd_error *err) {
+    if (!worker->pieces && !(worker->pieces = calloc(pass->count, sizeof *worker->pieces)))
+        return no_memory(err);
+    TRY(scan_rows(&worker->scan, start, stop, err));
+    for (unsigned i = 0; i < pass->count; i++) {
+        struct column_piece *piece = &worker->pieces[i];
+        *piece = (struct column_piece){&worker->scan, .which = i};
+        if (pass->builders[i]->target.type == UNIQD_TEXT) piece->bytes = piece_text_bytes(piece);
     }
     return UNIQD_OK;
 }
 
-uniqd_status parser_check_footer(const struct row_parser *parser, uniqd_error *err) {
-    /* Total is a category where several rows have it. */
-    if (!parser->pending.last_totals_line || parser->pending.rows_of_totals > 1) return UNIQD_OK;
-    return error_at(err, parser->pending.last_totals_line,
-                    " is a row of totals, not of data; remove it");
+static void place_chunk(struct pass *pass, struct worker *worker) {
+    const struct scan *scan = &worker->scan;
+    for (unsigned i = 0; i < pass->count; i++) {
+        worker->pieces[i].first_row = pass->rows;
+        worker->pieces[i].first_byte = pass->text_bytes[i];
+        pass->text_bytes[i] += worker->pieces[i].bytes;
+    }
+    for (unsigned i = 0; i < ODDITIES; i++) {
+        if (!pass->odd[i].count) pass->odd[i].first = scan->odd[i].first;
+        pass->odd[i].count += scan->odd[i].count;
+    }
+    pass->rows += scan->rows;
+    pass->next = scan->next;
+}
+
+static bool parse_chunk(struct pass *pass, struct worker *worker, uint64_t chunk) {
+    const char *start = pass->dialect->data + chunk * CHUNK_BYTES;
+    struct cell rest = {start - (chunk > 0),
+                        start + MIN(pass->dialect->text.end - start, CHUNK_BYTES)};
+    if (chunk) take_line(&rest);
+    const bool is_scanned = scan_chunk(pass, worker, rest.start, rest.end, NULL) == UNIQD_OK;
+
+    /* The thread with the turn is running, and the wait is far shorter than a wake-up. */
+    while (pass->turn != chunk) sched_yield();
+    if (pass->status == UNIQD_OK && (!is_scanned || rest.start != pass->next))
+        pass->status = scan_chunk(pass, worker, pass->next, rest.end, pass->err);
+    const bool succeeded = pass->status == UNIQD_OK;
+    if (succeeded) place_chunk(pass, worker);
+    pass->turn = chunk + 1;
+
+    for (unsigned i = 0; succeeded && i < pass->count; i++)
+        builder_add(pass->builders[i], &worker->pieces[i]);
+    return succeeded;
+}
+
+static void parse_chunks(void *context, uint64_t first, uint64_t end) {
+    struct pass *pass = context;
+    struct worker worker = {.scan = {pass->dialect, pass->wanted, pass->count}};
+    for (uint64_t chunk; (chunk = pass->taken++) < pass->chunks;)
+        if (!parse_chunk(pass, &worker, chunk)) break;
+    scan_release(&worker.scan);
+    free(worker.pieces);
+}
+
+/* Room that is not used is never touched, and too little costs a pass. */
+static uint64_t extrapolate(const struct scan *sample, uint64_t amount) {
+    const struct dialect *dialect = sample->dialect;
+    if (sample->next == dialect->text.end) return amount;
+    const double whole = (double)(dialect->text.end - dialect->data);
+    const double share = (double)amount / (double)(sample->next - sample->start);
+    return (uint64_t)(whole * MIN(1.5 * share, 1)) + SLACK;
+}
+
+/* Types and sizes are estimated from the first rows, and one pass nearly always confirms them. */
+static uniqd_status start_from_sample(struct pass *pass, struct scan *sample, uniqd_error *err) {
+    const struct dialect *dialect = pass->dialect;
+    TRY(scan_rows(sample, dialect->data,
+                  dialect->data + MIN(dialect->text.end - dialect->data, SAMPLE_BYTES), err));
+    for (unsigned i = 0; i < pass->count; i++) {
+        const struct column_piece piece = {sample, .which = i};
+        builder_sample(pass->builders[i], &piece);
+        TRY(builder_start(pass->builders[i], dialect, extrapolate(sample, sample->rows),
+                          extrapolate(sample, piece_text_bytes(&piece)), err));
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status run_pass(struct pass *pass, uniqd_error *err) {
+    unsigned threads;
+    TRY(uniqd_thread_count(&threads, err));
+    pass->taken = pass->turn = pass->rows = 0;
+    pass->next = pass->dialect->data;
+    memset(pass->text_bytes, 0, pass->count * sizeof *pass->text_bytes);
+    memset(pass->odd, 0, sizeof pass->odd);
+    uniqd_parallel_for(MIN(threads, pass->chunks), 1, parse_chunks, pass);
+    TRY(memory_check_file(pass->dialect->text.start, err));
+    return pass->status;
+}
+
+/* Leaves in the pass only the columns that need another. */
+static uniqd_status restart_unfinished(struct pass *pass, uniqd_error *err) {
+    unsigned left = 0;
+    for (unsigned i = 0; i < pass->count; i++) {
+        struct column_builder *builder = pass->builders[i];
+        if (builder_finish(builder, pass->rows, pass->text_bytes[i])) continue;
+        const bool was_text = builder->target.type == UNIQD_TEXT;
+        TRY(builder_start(builder, pass->dialect, pass->rows,
+                          was_text ? pass->text_bytes[i] : builder->byte_capacity, err));
+        pass->builders[left] = builder;
+        pass->wanted[left++] = builder->index;
+    }
+    pass->count = left;
+    return UNIQD_OK;
+}
+
+static uniqd_status run_passes(struct pass *pass, uniqd_error *err) {
+    for (unsigned i = 0; i < pass->count; i++) pass->wanted[i] = pass->builders[i]->index;
+    struct scan sample = {pass->dialect, pass->wanted, .count = pass->count};
+    const uniqd_status status = start_from_sample(pass, &sample, err);
+    scan_release(&sample);
+    TRY(status);
+    for (unsigned passes = 0; pass->count; passes++) {
+        if (passes == MOST_PASSES)
+            return error_set(err, UNIQD_E_SYSTEM, "it changed while it was being read");
+        TRY(run_pass(pass, err));
+        TRY(restart_unfinished(pass, err));
+    }
+    return UNIQD_OK;
+}
+
+uniqd_status parse_columns(const struct dialect *dialect, struct column_builder **builders,
+                           unsigned count, struct odd_rows odd[ODDITIES], uniqd_error *err) {
+    if (!count) return UNIQD_OK;
+    struct pass pass = {dialect,
+                        builders,
+                        count,
+                        .wanted = calloc(count, sizeof *pass.wanted),
+                        .chunks =
+                            divide_up((uint64_t)(dialect->text.end - dialect->data), CHUNK_BYTES),
+                        .text_bytes = calloc(count, sizeof *pass.text_bytes),
+                        .err = err};
+    const uniqd_status status =
+        pass.wanted && pass.text_bytes ? run_passes(&pass, err) : no_memory(err);
+    if (status == UNIQD_OK) memcpy(odd, pass.odd, sizeof pass.odd);
+    free(pass.wanted);
+    free(pass.text_bytes);
+    return status;
 }

@@ -1,14 +1,28 @@
 #include "client/cli/table/table.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "client/cli/table/speculation.h"
+#include "client/cli/table/names.h"
+#include "client/cli/table/parser.h"
+#include "client/cli/table/spill.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 
-enum { LISTED_NAMES_BYTES = 100 };
+enum { NOTED_COLUMNS = 3 };
+
+struct text_table {
+    struct mapping memory;
+    struct dialect dialect;
+    struct notes notes; /* on its layout */
+    struct odd_rows odd[ODDITIES];
+    char **names;
+    struct column_builder *builders; /* for each column */
+    struct column_builder **wanted;
+    unsigned wanted_count;
+};
+
+/* Opening */
 
 static uniqd_status copy_stream(FILE *file, const char *taken, size_t taken_bytes,
                                 struct spill *spill, uniqd_error *err) {
@@ -19,234 +33,262 @@ static uniqd_status copy_stream(FILE *file, const char *taken, size_t taken_byte
         if (ferror(file)) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot read it");
         if (!is_first) continue;
         /* Binary data, which may be endless, is refused for its first line. */
-        struct text_cursor start = {spill->buffer.start, spill->buffer.start + spill->used, 1};
-        const struct cell line = cursor_take_line(&start);
-        if (memchr(line.start, 0, cell_bytes(line))) return cell_check_text(line, 1, err);
+        struct cell start = {spill->buffer.start, spill->buffer.start + spill->used};
+        const struct cell line = take_line(&start);
+        if (memchr(line.start, 0, cell_bytes(line))) return check_utf8(line, line, err);
     }
     return UNIQD_OK;
 }
 
 /* Columns may be read more than once, so a stream is copied. */
 static uniqd_status load_text(FILE *file, const char *taken, size_t taken_bytes,
-                              struct mapping *memory, struct text_cursor *out, uniqd_error *err) {
+                              struct mapping *memory, struct cell *out, uniqd_error *err) {
     const off_t offset = ftello(file) - (off_t)taken_bytes;
     struct stat info;
     if (offset >= 0 && fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) &&
         offset < info.st_size &&
         memory_map(fileno(file), (uint64_t)info.st_size, "a table", memory, NULL) == UNIQD_OK) {
-        *out = (struct text_cursor){memory->start + offset, memory->start + info.st_size, 1};
+        *out = (struct cell){memory->start + offset, memory->start + info.st_size};
         return UNIQD_OK;
     }
     struct spill spill = {.budget = SPILL_BUDGET};
     uniqd_status status = copy_stream(file, taken, taken_bytes, &spill, err);
     const uint64_t bytes = spill_bytes(&spill);
     if (status == UNIQD_OK) status = spill_finish(&spill, memory, err);
-    if (status == UNIQD_OK) *out = (struct text_cursor){memory->start, memory->start + bytes, 1};
+    if (status == UNIQD_OK) *out = (struct cell){memory->start, memory->start + bytes};
     spill_release(&spill);
     return status;
 }
 
-static uniqd_status read_names(struct text_table *table, struct tokenizer *tokenizer,
-                               uniqd_error *err) {
-    table->names = calloc(table->dialect.width, sizeof *table->names);
-    if (!table->names) return error_set(err, UNIQD_E_NOMEM, "no memory for its columns' names");
-    tokenizer->row.count = 0;
-    tokenizer->next = table->dialect.header;
-    if (table_has_header(table)) TRY(tokenizer_next_row(tokenizer, err));
-    for (unsigned i = 0; i < table->dialect.width; i++) {
-        char number[16];
-        struct cell name = {number, number + snprintf(number, sizeof number, "%u", i)};
-        if (i < tokenizer->row.count && cell_bytes(cell_trimmed(tokenizer->row.cells[i])))
-            name = cell_trimmed(tokenizer->row.cells[i]);
-        TRY(cell_check_text(name, table->dialect.header.line, err));
-        table->names[i] = strndup(name.start, cell_bytes(name));
-        if (!table->names[i]) return error_set(err, UNIQD_E_NOMEM, "no memory for a column's name");
+static uniqd_status no_memory(uniqd_error *err) {
+    return error_set(err, UNIQD_E_NOMEM, "no memory for a table");
+}
+
+static uniqd_status apply_hints(struct text_table *table, const struct table_options *options,
+                                uniqd_error *err) {
+    const struct type_hints hints = {options->type, options->decimal, options->date_format,
+                                     *table->dialect.separator.text};
+    for (unsigned i = 0; i < table_width(table); i++) {
+        table->builders[i].index = i;
+        table->builders[i].hints = hints;
+    }
+    /* A name that is not here may be meant for the command's other file. */
+    for (unsigned i = 0, index; i < options->named_count; i++) {
+        char *name = strndup(options->named[i].name, options->named[i].name_bytes);
+        if (!name) return no_memory(err);
+        if (table_find(table, name, &index, NULL) == UNIQD_OK)
+            table->builders[index].hints.type = options->named[i].type;
+        else notes_add(&table->notes, "it has no column %s for --dtype", quote(name).text);
+        free(name);
     }
     return UNIQD_OK;
+}
+
+static uniqd_status find_columns(struct text_table *table, struct cell text,
+                                 const struct table_options *options, struct table_row *scratch,
+                                 uniqd_error *err) {
+    TRY(dialect_detect(text, options, scratch, &table->dialect, &table->notes, err));
+    table->names = calloc(table_width(table), sizeof *table->names);
+    table->builders = calloc(table_width(table), sizeof *table->builders);
+    table->wanted = calloc(table_width(table), sizeof(struct column_builder *));
+    if (!table->names || !table->builders || !table->wanted) return no_memory(err);
+    TRY(names_read(&table->dialect, scratch, table->names, err));
+    return apply_hints(table, options, err);
 }
 
 uniqd_status table_open(FILE *file, const char *taken, size_t taken_bytes,
                         const struct table_options *options, struct text_table **out,
                         uniqd_error *err) {
     struct text_table *table = calloc(1, sizeof *table);
-    if (!table) return error_set(err, UNIQD_E_NOMEM, "no memory for a table");
-    table->decimal = options->decimal;
-    struct tokenizer tokenizer;
-    struct text_cursor text;
-    uniqd_status status = tokenizer_open(&tokenizer, err);
-    if (status == UNIQD_OK) status = load_text(file, taken, taken_bytes, &table->text, &text, err);
-    if (status == UNIQD_OK)
-        status = dialect_detect(&tokenizer, text, options, &table->dialect, err);
-    if (status == UNIQD_OK) status = read_names(table, &tokenizer, err);
-    tokenizer_close(&tokenizer);
+    struct table_row *scratch = malloc(sizeof *scratch);
+    struct cell text;
+    uniqd_status status = table && scratch
+                              ? load_text(file, taken, taken_bytes, &table->memory, &text, err)
+                              : no_memory(err);
+    if (status == UNIQD_OK) status = find_columns(table, text, options, scratch, err);
+    free(scratch);
     if (status == UNIQD_OK) *out = table;
     else table_close(table);
     return status;
 }
 
 unsigned table_width(const struct text_table *table) { return table->dialect.width; }
-bool table_has_header(const struct text_table *table) { return table->dialect.header.at; }
+bool table_starts_with(const struct text_table *table, const char *start) {
+    const struct cell text = table->dialect.text;
+    return cell_bytes(text) >= strlen(start) && memcmp(text.start, start, strlen(start)) == 0;
+}
+bool table_has_header(const struct text_table *table) { return table->dialect.header.start; }
 const char *table_name(const struct text_table *table, unsigned index) {
     return table->names[index];
 }
 
-uniqd_status table_check_header(const struct text_table *table, uniqd_error *err) {
-    if (!table->dialect.header_is_unsure) return UNIQD_OK;
-    return error_at(err, table->dialect.header.line,
-                    " may be a header or data; say --header yes or --header no");
-}
-
-static uniqd_status refuse_name(const struct text_table *table, const char *name,
-                                uniqd_error *err) {
-    const struct short_text typed = cell_quoted((struct cell){name, name + strlen(name)});
-    const unsigned width = table_width(table);
-    if (!table_has_header(table))
-        return error_set(err, UNIQD_E_INVALID,
-                         "it has no column %s: its first row reads as data, so its columns are 0 "
-                         "to %u; --header yes takes that row for names",
-                         typed.text, width - 1);
-    struct suggestion suggestion = {.typed = name};
-    char listed[LISTED_NAMES_BYTES] = "";
-    unsigned shown = 0;
-    for (unsigned i = 0; i < width; i++) {
-        suggestion_consider(&suggestion, table->names[i]);
-        const size_t used = strlen(listed);
-        if (shown == i && used + strlen(table->names[i]) + sizeof ", " <= sizeof listed)
-            snprintf(listed + used, sizeof listed - used, "%s%s", shown++ ? ", " : "",
-                     table->names[i]);
-    }
-    if (suggestion.nearest)
-        return error_set(err, UNIQD_E_INVALID, "it has no column %s; did you mean '%s'?",
-                         typed.text, suggestion.nearest);
-    return error_at(err, table->dialect.header.line, " names no column %s, but %s%s", typed.text,
-                    listed, shown < width ? ", ..." : "");
-}
-
-/* How many columns have the name. The first two go in found. */
-static unsigned match(const struct text_table *table, const char *name,
-                      int (*compare)(const char *, const char *), unsigned found[2]) {
-    unsigned count = 0;
-    for (unsigned i = 0; i < table_width(table) && count < 2; i++)
-        if (compare(table->names[i], name) == 0) found[count++] = i;
-    return count;
-}
-
 uniqd_status table_find(const struct text_table *table, const char *name, unsigned *index,
                         uniqd_error *err) {
-    /* Whoever asks for a word in the first row takes that row for a header. */
-    const bool is_number = text_is_digits(name);
-    if (is_number) TRY(table_check_header(table, err));
-    unsigned found[2], count = match(table, name, strcmp, found);
-    if (!count) count = match(table, name, strcasecmp, found);
-    if (count > 1)
-        return error_at(err, table->dialect.header.line,
-                        ": columns %u and %u have the same name; ask for one by its number",
-                        found[0], found[1]);
-    const unsigned long number = count ? found[0] : is_number ? strtoul(name, NULL, 10) : ULONG_MAX;
-    if (number >= table_width(table)) return refuse_name(table, name, err);
-    *index = (unsigned)number;
-    return UNIQD_OK;
+    return names_find(&table->dialect, table->names, name, index, err);
 }
 
 void table_close(struct text_table *table) {
     if (!table) return;
-    for (unsigned i = 0; table->names && i < table->dialect.width; i++) free(table->names[i]);
+    for (unsigned i = 0; i < table_width(table); i++) {
+        if (table->names) free(table->names[i]);
+        if (table->builders) memory_release(&table->builders[i].column.memory);
+    }
     free(table->names);
-    memory_release(&table->text);
+    free(table->builders);
+    free(table->wanted);
+    memory_release(&table->memory);
     free(table);
 }
 
 /* Reading columns */
 
-/* A late cell can change the decimal mark, and the new mark the type. Nothing changes after it. */
-enum { SAMPLE_BYTES = 64 << 10, MOST_PASSES = 3 };
-
-static uniqd_status parse_dtype(const char *dtype, struct column_type *out, uniqd_error *err) {
-    if (!dtype) return UNIQD_OK;
-    if (strcmp(dtype, "text") == 0) out->content = CONTENT_TEXT;
-    if (strcmp(dtype, "datetime") == 0) out->content = CONTENT_TIMESTAMPS;
-    for (unsigned type = 0; type < UNIQD_TIME; type++) {
-        if (type_size(type) < (type_kind(type) == KIND_FLOAT ? sizeof(float) : 1)) continue;
-        if (type_is_complex(type) || strcmp(dtype, type_name(type)) != 0) continue;
-        out->content = CONTENT_NUMBERS;
-        out->type = type;
-        out->may_round = true;
-    }
-    if (strcmp(dtype, TABLE_EXACT_F64) == 0) {
-        out->content = CONTENT_NUMBERS;
-        out->type = UNIQD_F64;
-    }
-    if (out->content) return UNIQD_OK;
-    return error_set(
-        err, UNIQD_E_INVALID,
-        "a column's --dtype is text, datetime, bool, i8 to i64, u8 to u64, f32 or f64");
+void table_want(struct text_table *table, unsigned index) {
+    struct column_builder *builder = &table->builders[index];
+    if (builder->is_wanted || builder->column.type) return;
+    builder->is_wanted = true;
+    table->wanted[table->wanted_count++] = builder;
 }
 
-static uniqd_status restart_pass(struct row_parser *parser, uniqd_error *err) {
-    parser->tokenizer.next = parser->table->dialect.data;
-    parser->pending = (struct pending_rows){0};
-    for (struct column_builder *each = parser->builders; each < parser->builders + parser->count;
-         each++)
-        if (!each->is_done) TRY(builder_restart(each, infer_type(&each->stats, each->asked), err));
+uniqd_status table_read(struct text_table *table, uniqd_error *err) {
+    const unsigned count = table->wanted_count;
+    for (unsigned i = 0; i < count; i++) table->wanted[i]->is_wanted = false;
+    table->wanted_count = 0;
+    return parse_columns(&table->dialect, table->wanted, count, table->odd, err);
+}
+
+static unsigned long long line_of(const struct text_table *table, const char *place) {
+    return line_number(table->dialect.text, place);
+}
+
+uniqd_status table_column(struct text_table *table, unsigned index, const struct table_column **out,
+                          uniqd_error *err) {
+    const struct column_builder *builder = &table->builders[index];
+    table_want(table, index);
+    if (builder->is_wanted) TRY(table_read(table, err));
+    TRY(check_utf8(table->dialect.text, builder->first[TRAIT_NOT_UTF8], err));
+    const struct cell example = builder->first[builder->target.trait];
+    if (builder->hints.type && builder->target.obstacle)
+        return error_set(err, UNIQD_E_UNAVAILABLE, "line %llu: %s %s",
+                         line_of(table, example.start), cell_quoted(example).text,
+                         builder->target.obstacle);
+    *out = &builder->column;
     return UNIQD_OK;
 }
 
-/* Types are inferred from the first rows, and one full pass nearly always confirms them. */
-static uniqd_status parse_columns(struct row_parser *parser, uniqd_error *err) {
-    const struct text_cursor *data = &parser->table->dialect.data;
-    TRY(restart_pass(parser, err));
-    TRY(parse_until(parser, data->at + MIN(data->end - data->at, SAMPLE_BYTES), err));
-    for (unsigned passes = 0; passes < MOST_PASSES; passes++) {
-        TRY(restart_pass(parser, err));
-        TRY(parse_in_parallel(parser, err));
-        TRY(parser_check_footer(parser, err));
-        unsigned done = 0;
-        for (struct column_builder *each = parser->builders;
-             each < parser->builders + parser->count; each++)
-            done += each->is_done = builder_type_is_final(each);
-        if (done == parser->count) return memory_check_file(parser->table->text.start, err);
+/* Typing columns together */
+
+static void add_traits(struct text_table *table, unsigned index, uint32_t traits) {
+    struct column_builder *builder = &table->builders[index];
+    if (builder->hints.type) return;
+    builder->other_traits |= traits & ~(HAS(UNFIT) | HAS(NOT_UTF8));
+    const struct column_type due = builder_due_type(builder);
+    if (types_agree(&due, &builder->target)) return;
+    builder->column.type = UNIQD_NO_TYPE;
+    table_want(table, index);
+}
+
+void table_type_together(struct text_table *a, unsigned a_index, struct text_table *b,
+                         unsigned b_index) {
+    const struct column_builder *one = &a->builders[a_index], *other = &b->builders[b_index];
+    add_traits(a, a_index, other->traits);
+    add_traits(b, b_index, one->traits);
+    /* One of them may have other rules, by its separator or by --dtype. */
+    const bool is_text = builder_due_type(one).type == UNIQD_TEXT;
+    if (is_text == (builder_due_type(other).type == UNIQD_TEXT)) return;
+    add_traits(is_text ? b : a, is_text ? b_index : a_index, HAS(WORD) | HAS(UNFORMATTED));
+}
+
+uniqd_status table_type_as_matrix(struct text_table *table, bool *is_matrix, uniqd_error *err) {
+    const unsigned width = table_width(table);
+    for (unsigned i = 0; i < width; i++) table_want(table, i);
+    TRY(table_read(table, err));
+    uint32_t traits = 0;
+    *is_matrix = true;
+    for (unsigned i = 0; i < width; i++) {
+        traits |= table->builders[i].traits;
+        *is_matrix &= table->builders[i].hints.type == table->builders->hints.type;
     }
-    return error_set(err, UNIQD_E_SYSTEM, "it changed while it was being read");
+    const struct column_type common = infer_type(traits, &table->builders->hints);
+    *is_matrix &= common.type != UNIQD_TEXT && !common.obstacle;
+    for (unsigned i = 0; *is_matrix && i < width; i++) add_traits(table, i, traits);
+    return table_read(table, err);
 }
 
-static uniqd_status finish(const struct text_table *table, struct column_builder *builder,
-                           struct column *out, uniqd_error *refusal, uniqd_error *err) {
-    uniqd_error cause;
-    const uniqd_status status = builder_finish(builder, table->dialect.separator, out, &cause);
-    builder_release(builder);
-    if (status == UNIQD_OK) return UNIQD_OK;
-    if (status != UNIQD_E_INVALID || !refusal) return error_set(err, status, "%s", cause.message);
-    *refusal = cause;
-    return UNIQD_OK;
+/* Notes */
+
+static void note_odd_rows(const struct text_table *table, struct notes *notes) {
+    static const char *const words[ODDITIES][3] = {
+        [BLANK_LINES] = {"skipped", "blank line", ""},
+        [SHORT_ROWS] = {"filled", "short row", " with missing cells"},
+        [STRAY_QUOTES] = {"kept the stray quotes in", "row", ""},
+        [REPEATED_HEADERS] = {"took", "repeated header", " for data"}};
+    for (unsigned i = 0; i < ODDITIES; i++)
+        if (table->odd[i].count)
+            notes_add(notes, "%s %s%s (%s %llu)", words[i][0],
+                      text_counted(table->odd[i].count, words[i][1]).text, words[i][2],
+                      table->odd[i].count > 1 ? "from line" : "line",
+                      line_of(table, table->odd[i].first));
 }
 
-/* With no indices, the first count columns. */
-static uniqd_status read_columns(const struct text_table *table, const unsigned *indices,
-                                 unsigned count, const char *dtype, struct column *out,
-                                 uniqd_error *refusals, uniqd_error *err) {
-    struct column_type asked = {.decimal = table->decimal};
-    memset(out, 0, count * sizeof *out);
-    TRY(parse_dtype(dtype, &asked, err));
-    if (!count) return UNIQD_OK;
-    struct row_parser parser;
-    uniqd_status status = parser_open(&parser, table, count, err);
-    for (unsigned i = 0; i < parser.count; i++)
-        parser.builders[i] = (struct column_builder){indices ? indices[i] : i, asked,
-                                                     .elements.budget = SPILL_BUDGET / count};
-    if (status == UNIQD_OK) status = parse_columns(&parser, err);
-    for (unsigned i = 0; status == UNIQD_OK && i < count; i++)
-        status = finish(table, &parser.builders[i], &out[i], refusals ? &refusals[i] : NULL, err);
-    for (unsigned i = 0; status != UNIQD_OK && i < count; i++) column_release(&out[i]);
-    parser_close(&parser);
-    return status;
+/* Editors and spreadsheets leave such lines below a table without anyone meaning them. */
+static void note_empty_last_row(const struct text_table *table, struct notes *notes) {
+    const struct dialect *dialect = &table->dialect;
+    const char *end = dialect->text.end, separator = *dialect->separator.text;
+    if (end == dialect->data) return;
+    end -= end[-1] == '\n';
+    end -= end > dialect->data && end[-1] == '\r';
+    bool is_row = dialect->width == 1;
+    for (; end > dialect->data && !ends_line(end[-1]); end--) {
+        if (end[-1] != separator && end[-1] != ' ') return;
+        is_row |= end[-1] != ' ';
+    }
+    if (is_row) notes_add(notes, "its last line is empty, and counts as a row");
 }
 
-uniqd_status table_read(const struct text_table *table, const unsigned *indices, unsigned count,
-                        const char *dtype, struct column *out, uniqd_error *err) {
-    return read_columns(table, indices, count, dtype, out, NULL, err);
+/* What is to be said of a column's type, and the trait of the cell that shows it; or NULL. */
+static const char *remark_on(const struct column_builder *builder, enum trait *trait) {
+    const struct column_type *type = &builder->target;
+    if (!builder->column.type || builder->hints.type) return NULL;
+    if (type->type == UNIQD_TEXT) {
+        *trait = type->trait;
+        const bool has_values = builder->traits & (HAS(NUMBER) | HAS(TIME) | HAS(BOOLEAN));
+        const bool is_plainly_text =
+            builder->traits & HAS(WORD) && builder->votes + has_values <= 0;
+        return is_plainly_text || !builder->traits ? NULL : type->obstacle;
+    }
+    *trait = TRAIT_ROUNDED;
+    if (builder->traits & HAS(ROUNDED) && type->type == UNIQD_F64)
+        return "has more digits than that holds (--dtype)";
+    *trait = TRAIT_COMMA;
+    return builder->traits & HAS(COMMA) && !builder->hints.decimal
+               ? "is read with a decimal comma (--decimal)"
+               : NULL;
 }
 
-uniqd_status table_read_all(const struct text_table *table, const char *dtype, struct column *out,
-                            uniqd_error *refusals, uniqd_error *err) {
-    return read_columns(table, NULL, table_width(table), dtype, out, refusals, err);
+static void note_types(const struct text_table *table, struct notes *notes) {
+    unsigned remarks = 0;
+    for (unsigned i = 0; i < table_width(table); i++) {
+        const struct column_builder *builder = &table->builders[i];
+        enum trait trait;
+        const char *remark = remark_on(builder, &trait);
+        if (!remark || ++remarks > NOTED_COLUMNS) continue;
+        const struct cell example = builder->first[trait];
+        if (!example.start)
+            notes_add(notes, "column %s is text, as in the other table",
+                      quote(table->names[i]).text);
+        else
+            notes_add(notes, "column %s is %s: %s on line %llu %s", quote(table->names[i]).text,
+                      type_name(builder->column.type), cell_quoted(example).text,
+                      line_of(table, example.start), remark);
+    }
+    if (remarks > NOTED_COLUMNS)
+        notes_add(notes, "likewise %s", text_counted(remarks - NOTED_COLUMNS, "more column").text);
+}
+
+struct notes table_notes(const struct text_table *table) {
+    struct notes notes = table->notes;
+    note_odd_rows(table, &notes);
+    note_empty_last_row(table, &notes);
+    note_types(table, &notes);
+    return notes;
 }

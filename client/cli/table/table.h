@@ -5,26 +5,8 @@
 #include <stdio.h>
 
 #include "client/cli/table/column.h"
+#include "client/cli/table/notes.h"
 #include "client/cli/table/options.h"
-#include "client/files/arrays/dictionary.h"
-
-struct column {
-    uniqd_type type;
-    char code[24]; /* of datetimes, as NumPy has it: "M8[s]"; they are i64, and NaT is INT64_MIN */
-    uint64_t length;
-    struct mapping memory;         /* packed elements from its start, writable */
-    struct dictionary *dictionary; /* of text, whose elements are u32 codes; else NULL */
-};
-
-/* Accepts a zeroed column, and one whose memory or dictionary was taken and zeroed. */
-static inline void column_release(struct column *column) {
-    memory_release(&column->memory);
-    dictionary_free(column->dictionary);
-    *column = (struct column){0};
-}
-
-/* A dtype: f64, but an integer that it would round is refused. */
-#define TABLE_EXACT_F64 "exact f64"
 
 /* The text is the taken bytes, which the caller has just read from the file, and then the rest of
  * the file. It may be a pipe, and may be closed afterwards. Binary data is refused. */
@@ -33,28 +15,30 @@ uniqd_status table_open(FILE *file, const char *taken, size_t taken_bytes,
                         uniqd_error *err);
 
 unsigned table_width(const struct text_table *table);
+bool table_starts_with(const struct text_table *table, const char *start);
 bool table_has_header(const struct text_table *table);
-/* A column without a name goes by its number: "0". */
 const char *table_name(const struct text_table *table, unsigned index);
 
-/* Fails if the first row may be a header or data. Call it before reading columns that the user did
- * not name. */
-uniqd_status table_check_header(const struct text_table *table, uniqd_error *err);
-
-/* By name, or else by number from 0. Refuses a name that two columns have; suggests a near one. */
+/* By name, or else by number from 0. A refusal suggests a near name. */
 uniqd_status table_find(const struct text_table *table, const char *name, unsigned *index,
                         uniqd_error *err);
 
-/* Reads count columns into out[], and may be called again. dtype is NULL to guess each one's type,
- * or "text", "datetime" or a type's name such as "f32". The caller ends each with column_release().
- */
-uniqd_status table_read(const struct text_table *table, const unsigned *indices, unsigned count,
-                        const char *dtype, struct column *out, uniqd_error *err);
+/* Marks a column to be read along with the next that is, in the same pass over the text. */
+void table_want(struct text_table *table, unsigned index);
 
-/* Reads every column. One whose cells are unclear or do not suit the dtype fails alone: it stays
- * zeroed, with the cause in its place among the refusals. */
-uniqd_status table_read_all(const struct text_table *table, const char *dtype, struct column *out,
-                            uniqd_error *refusals, uniqd_error *err);
+/* Reads the marked columns now. */
+uniqd_status table_read(struct text_table *table, uniqd_error *err);
 
-/* Accepts NULL. Columns outlive their table. */
+/* Reads a column, unless it has been. UNIQD_E_UNAVAILABLE is for cells that do not suit the type
+ * that was asked for, which leaves the other columns usable. */
+uniqd_status table_column(struct text_table *table, unsigned index, const struct table_column **out,
+                          uniqd_error *err);
+
+/* Reads all the columns. If they are all numbers, and one type holds them, it gives them that. */
+uniqd_status table_type_as_matrix(struct text_table *table, bool *is_matrix, uniqd_error *err);
+
+/* What was skipped or guessed so far; empty if nothing was. */
+struct notes table_notes(const struct text_table *table);
+
+/* Accepts NULL. */
 void table_close(struct text_table *table);

@@ -2,7 +2,7 @@
 
 #include "proto/util/base.h"
 
-enum { DAY = 86400, BILLION = 1000000000, DAYS_BEFORE_1970 = 719528 };
+enum { MONTHS = 12, DAY = 86400, BILLION = 1000000000, DAYS_BEFORE_1970 = 719528 };
 
 static const struct {
     const char *code;
@@ -26,16 +26,12 @@ static inline bool take_pair(struct cell *rest, int most, int *out) {
     return *out <= most;
 }
 
-static bool take_date(struct cell *rest, struct timestamp *out) {
+static inline bool set_date(int year, int month, int day, struct timestamp *out) {
     static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    int century, year, month, day;
-    if (!take_pair(rest, 99, &century) || !take_pair(rest, 99, &year) || !take(rest, '-') ||
-        !take_pair(rest, 12, &month) || !take(rest, '-') || !take_pair(rest, 31, &day) || !month)
+    if (month < 1 || month > MONTHS) return false;
+    const bool leaps = (year % 100 ? year : year / 100) % 4 == 0;
+    if (day < 1 || day > days_before[month] - days_before[month - 1] + (leaps && month == 2))
         return false;
-    const bool leaps = (year ? year : century) % 4 == 0;
-    if (!day || day > days_before[month] - days_before[month - 1] + (leaps && month == 2))
-        return false;
-    year += century * 100;
     const int leap_days = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
     const int days = year * 365 + leap_days + days_before[month - 1] + (leaps && month > 2) + day;
     out->seconds = (int64_t)(days - 1 - DAYS_BEFORE_1970) * DAY;
@@ -56,11 +52,20 @@ static bool take_fraction(struct cell *rest, struct timestamp *out) {
 static bool take_time(struct cell *rest, struct timestamp *out) {
     int hour, minute, second = 0;
     out->unit = IN_SECONDS;
-    if (!take_pair(rest, 23, &hour) || !take(rest, ':') || !take_pair(rest, 59, &minute))
-        return false;
+    if (cell_bytes(*rest) > 1 && is_digit(rest->start[0]) && rest->start[1] == ':')
+        hour = *rest->start++ - '0';
+    else if (!take_pair(rest, 23, &hour)) return false;
+    if (!take(rest, ':') || !take_pair(rest, 59, &minute)) return false;
     if (take(rest, ':')) {
         if (!take_pair(rest, 59, &second)) return false;
         if ((take(rest, '.') || take(rest, ',')) && !take_fraction(rest, out)) return false;
+    }
+    const char *half = rest->start + (cell_bytes(*rest) && *rest->start == ' ');
+    if (rest->end - half >= 2 && (half[1] | ' ') == 'm') {
+        const bool is_late = (*half | ' ') == 'p';
+        if (!(is_late || (*half | ' ') == 'a') || !hour || hour > 12) return false;
+        hour = hour % 12 + 12 * is_late;
+        rest->start = half + 2;
     }
     out->seconds += hour * 3600 + minute * 60 + second;
     return true;
@@ -78,46 +83,105 @@ static bool is_zone(struct cell rest, struct timestamp *out) {
     return !cell_bytes(rest);
 }
 
-bool timestamp_parse(struct cell cell, struct timestamp *out) {
-    *out = (struct timestamp){0};
-    if (!take_date(&cell, out)) return false;
-    if (!cell_bytes(cell)) return true;
-    if (!(take(&cell, 'T') || take(&cell, ' ')) || !take_time(&cell, out)) return false;
-    return !cell_bytes(cell) || is_zone(cell, out);
+static inline bool is_time_of_day(struct cell rest, struct timestamp *out) {
+    if (!cell_bytes(rest)) return true;
+    if (!(take(&rest, 'T') || take(&rest, ' ')) || !take_time(&rest, out)) return false;
+    return !cell_bytes(rest) || is_zone(rest, out);
 }
 
-static bool names_month(struct cell word) {
+bool timestamp_parse(struct cell cell, struct timestamp *out) {
+    int century, year, month, day;
+    *out = (struct timestamp){0};
+    return take_pair(&cell, 99, &century) && take_pair(&cell, 99, &year) && take(&cell, '-') &&
+           take_pair(&cell, MONTHS, &month) && take(&cell, '-') && take_pair(&cell, 31, &day) &&
+           set_date(century * 100 + year, month, day, out) && is_time_of_day(cell, out);
+}
+
+struct date_part {
+    enum { SHORT_NUMBER, YEAR, MONTH_NAME } kind;
+    int value;
+};
+
+static bool take_month_name(struct cell *rest, struct date_part *out) {
     static const char *const months[] = {"january",   "february", "march",    "april",
                                          "may",       "june",     "july",     "august",
                                          "september", "october",  "november", "december"};
-    for (size_t i = 0; cell_bytes(word) >= 3 && i < COUNT_OF(months); i++)
-        if ((*word.start | ' ') == *months[i] &&
-            strncasecmp(word.start, months[i], cell_bytes(word)) == 0)
-            return true;
+    const char *word = rest->start;
+    while (cell_bytes(*rest) && is_letter(*rest->start)) rest->start++;
+    const size_t letters = (size_t)(rest->start - word);
+    for (int i = 0; letters >= 3 && i < MONTHS; i++) {
+        if ((*word | ' ') != *months[i] || strncasecmp(word, months[i], letters) != 0) continue;
+        *out = (struct date_part){MONTH_NAME, i + 1};
+        return true;
+    }
     return false;
 }
 
-bool timestamp_is_lookalike(struct cell cell) {
-    unsigned years = 0, short_numbers = 0, months = 0;
-    char mark = 0;
-    for (int i = 0; i < 3 && cell_bytes(cell); i++) {
-        struct cell part = {cell.start, cell.start};
-        const bool is_number = is_digit(*part.start);
-        while (part.end < cell.end && (is_number ? is_digit(*part.end) : is_letter(*part.end)))
-            part.end++;
-        if (is_number && cell_bytes(part) <= 2) short_numbers++;
-        else if (is_number && cell_bytes(part) == 4 && *part.start <= '2') years++;
-        else if (names_month(part)) months++;
-        else return false;
-        cell.start = part.end;
-        if (i == 2) break;
-        if (cell_bytes(cell) && strchr("/.-,", *cell.start)) mark = *cell.start++;
-        take(&cell, ' ');
+static bool take_part(struct cell *rest, struct date_part *out) {
+    int digits = 0, value = 0;
+    for (; digits <= 4 && cell_bytes(*rest) && is_digit(*rest->start); digits++)
+        value = value * 10 + (*rest->start++ - '0');
+    *out = (struct date_part){digits == 4 ? YEAR : SHORT_NUMBER, value};
+    if (!digits) return take_month_name(rest, out);
+    return digits <= 2 || (digits == 4 && value >= 1000);
+}
+
+static char take_mark(struct cell *rest) {
+    for (const char *mark = "/.-,"; *mark; mark++)
+        if (take(rest, *mark)) return *mark;
+    return 0;
+}
+
+bool timestamp_parse_any(struct cell cell, bool day_first, struct timestamp *out) {
+    struct date_part parts[3];
+    char marks[2];
+    *out = (struct timestamp){0};
+    for (int i = 0; i < 3; i++) {
+        if (i) marks[i - 1] = take_mark(&cell);
+        if (i) take(&cell, ' ');
+        if (!take_part(&cell, &parts[i])) return false;
     }
-    if (years + short_numbers + months < 3 || !short_numbers || years > 1 || months > 1)
+    const bool year_first = parts[0].kind == YEAR;
+    const struct date_part year = parts[year_first ? 0 : 2], *pair = parts + year_first;
+    if (year.kind != YEAR || pair[0].kind == YEAR || pair[1].kind == YEAR) return false;
+    if (pair[0].kind != pair[1].kind) {
+        day_first = pair[1].kind == MONTH_NAME;
+    } else if (pair[0].kind == MONTH_NAME || marks[0] != marks[1] || !marks[0] || marks[0] == ',') {
         return false;
-    if (cell_bytes(cell) && *cell.start != ' ' && *cell.start != 'T') return false;
-    return months || mark == '/' || (years && mark); /* 1.2.3 is a version */
+    } else if (year_first) {
+        day_first = false;
+    } else if (pair[0].value > MONTHS || pair[1].value > MONTHS) {
+        day_first = pair[0].value > MONTHS;
+        out->order = day_first ? DAY_FIRST : MONTH_FIRST;
+    } else if (pair[0].value != pair[1].value) {
+        out->order = EITHER_FIRST;
+    }
+    if (cell_bytes(cell) > 1) take(&cell, ',');
+    return set_date(year.value, pair[day_first].value, pair[!day_first].value, out) &&
+           is_time_of_day(cell, out);
+}
+
+bool timestamp_parse_as(struct cell cell, const char *format, struct timestamp *out) {
+    enum { UNSET = -1, LONGEST = 80 };
+    char text[LONGEST + 1];
+    if (cell_bytes(cell) > LONGEST) return false;
+    char *end = mempcpy(text, cell.start, cell_bytes(cell));
+    *end = '\0';
+    struct tm parts = {.tm_year = 70, .tm_mday = 1, .tm_hour = UNSET, .tm_gmtoff = UNSET};
+    struct cell rest = {strptime(text, format, &parts), end};
+    *out = (struct timestamp){.has_zone = parts.tm_gmtoff != UNSET};
+    /* %Y also takes the 24 of 01/02/24, which nobody means as the year 24. */
+    const int year = parts.tm_year + 1900;
+    if (!rest.start || year < 100 || year > 9999 ||
+        !set_date(year, parts.tm_mon + 1, parts.tm_mday, out))
+        return false;
+    if (parts.tm_hour == UNSET) return !out->has_zone && is_time_of_day(rest, out);
+    out->unit = IN_SECONDS;
+    out->seconds += parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec;
+    if (out->has_zone) out->seconds -= parts.tm_gmtoff;
+    const bool ends_in_seconds = text_ends_with(format, "%S") || text_ends_with(format, "%T");
+    if (ends_in_seconds && take(&rest, '.') && !take_fraction(&rest, out)) return false;
+    return !cell_bytes(rest);
 }
 
 bool timestamp_count(const struct timestamp *timestamp, enum resolution unit, int64_t *out) {

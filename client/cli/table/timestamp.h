@@ -1,22 +1,31 @@
-/* ISO 8601 dates and times in cells. */
+/* Dates and times in cells. */
 #pragma once
 
 #include "client/files/util/cell.h"
 
 enum resolution { IN_DAYS, IN_SECONDS, IN_MILLISECONDS, IN_MICROSECONDS, IN_NANOSECONDS };
 
+/* What a date in digits alone, with its year last, can have first. */
+enum date_order { PLAIN_ORDER, DAY_FIRST, MONTH_FIRST, EITHER_FIRST };
+
 struct timestamp {
     int64_t seconds; /* since 1970; in UTC if it has a zone */
     int32_t nanoseconds;
     enum resolution unit; /* the coarsest that holds it; days only if it has no time */
+    enum date_order order;
     bool has_zone;
 };
 
-/* YYYY-MM-DD, then perhaps T or a space, HH:MM, :SS, a fraction, and Z or an offset. */
+/* YYYY-MM-DD, then perhaps T or a space, H:MM, :SS, a fraction, AM or PM, and Z or an offset. */
 bool timestamp_parse(struct cell cell, struct timestamp *out);
 
-/* Whether it starts with a date in some other form: 8/1/90, 08.01.1990, 8 Jan 1990, Jan 8, 1990. */
-bool timestamp_is_lookalike(struct cell cell);
+/* The same after a date in any common spelling with four digits for its year: 2024/1/31,
+ * 31.01.2024, 1/31/2024, 31 Jan 2024, January 31, 2024. day_first settles EITHER_FIRST. */
+bool timestamp_parse_any(struct cell cell, bool day_first, struct timestamp *out);
+
+/* By strptime(). A format with no hour may be followed by a time as above, and one that ends in
+ * seconds by their fraction. */
+bool timestamp_parse_as(struct cell cell, const char *format, struct timestamp *out);
 
 /* False if the count does not fit in 64 bits. */
 bool timestamp_count(const struct timestamp *timestamp, enum resolution unit, int64_t *out);

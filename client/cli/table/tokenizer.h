@@ -1,55 +1,39 @@
-/* The CSV tokenizer: splits text into rows of trimmed cells. */
+/* The tokenizer: splits one row into cells, which stay in the table's text. */
 #pragma once
 
-#include <csv.h>
-
+#include "client/cli/table/options.h"
 #include "client/files/util/cell.h"
 
 enum { MAX_COLUMNS = 16384, MAX_ROW_BYTES = 16 << 20 };
 
-/* What is left of a text, and the number of the line that it starts. */
-struct text_cursor {
-    const char *at, *end;
-    uint64_t line;
+struct separator {
+    char text[MAX_SEPARATOR_BYTES + 1]; /* as in table_options */
+    bool takes_blanks;                  /* those after it are no part of the next cell */
 };
 
 struct table_row {
-    const char *start;
-    uint64_t line;
-    unsigned count; /* 0 at the end of the text */
-    bool has_quotes;
-    struct cell *cells; /* they last until the next row is read */
+    const char *start, *next;
+    unsigned count;  /* it may exceed the MAX_COLUMNS that are kept */
+    unsigned filled; /* cells up to the last that is not empty */
+    bool has_stray_quote;
+    struct token {
+        struct cell cell;
+        bool is_quoted; /* the cell is what lies within the quotes, where "" stands for " */
+    } cells[MAX_COLUMNS];
 };
 
-struct tokenizer {
-    struct text_cursor next;
-    char separator; /* ' ' for runs of blanks, and '\n' for none */
-    struct table_row row;
+/* Returns NULL, or what is wrong with the row, in words that follow "line 7". */
+const char *row_split(const struct separator *separator, const char *start, const char *end,
+                      struct table_row *out);
 
-    struct csv_parser parser;
-    char *unquoted; /* the cells of a row that has quotes */
-    size_t unquoted_bytes;
-    bool row_ended;
-    bool lacked_memory; /* sticky, for callers that only try a row and ignore the error */
-};
-
-/* The caller ends it with tokenizer_close(), also after a failure. */
-uniqd_status tokenizer_open(struct tokenizer *tokenizer, uniqd_error *err);
-void tokenizer_close(struct tokenizer *tokenizer);
-
-/* Reads lines->row from lines->next, passing over blank lines. */
-uniqd_status tokenizer_next_row(struct tokenizer *tokenizer, uniqd_error *err);
-
-static inline struct text_cursor tokenizer_row_start(const struct tokenizer *tokenizer) {
-    return (struct text_cursor){tokenizer->row.start, tokenizer->next.end, tokenizer->row.line};
+static inline bool row_is_blank(const struct table_row *row) {
+    return row->count == 1 && !row->filled && !row->cells[0].is_quoted;
 }
 
-/* Moves past one line, whatever its quotes, and returns it; at most MAX_ROW_BYTES of it. */
-struct cell cursor_take_line(struct text_cursor *cursor);
+static inline bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
-/* The number of cells up to the last that is not empty. */
-static inline unsigned row_filled(const struct table_row *row) {
-    unsigned filled = row->count;
-    while (filled && !cell_bytes(row->cells[filled - 1])) filled--;
-    return filled;
-}
+/* Moves past one line, whatever its quotes, and returns it. */
+struct cell take_line(struct cell *text);
+
+/* Copies a quoted cell with one quote for each two, and returns the end of the copy. */
+char *unescape(struct cell cell, char *to);

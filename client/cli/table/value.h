@@ -1,37 +1,72 @@
-/* Classifying and parsing one cell by itself. */
+/* Parsing one cell by itself, and the traits by which its column is typed. */
 #pragma once
 
 #include "client/cli/table/number.h"
 #include "client/cli/table/timestamp.h"
 
-enum cell_kind {
-    VALUE_NUMBER,
-    VALUE_INFINITY, /* with its sign in number */
-    VALUE_BOOLEAN,  /* 0 or 1 in number */
-    VALUE_TIMESTAMP,
-    VALUE_DECORATED,  /* meant as a number, but not written as one that we read */
-    VALUE_OTHER_DATE, /* the same for a date */
-    VALUE_WORD,
-    VALUE_MISSING,
-    VALUE_KINDS,
+/* No cell's traits depend on the type or the decimal mark that its column was expected to have. */
+enum trait {
+    TRAIT_WORD,
+    TRAIT_BOOLEAN,
+    TRAIT_NAN,
+
+    TRAIT_NUMBER,
+    TRAIT_REAL, /* written with a fraction or an exponent */
+    TRAIT_CODE, /* 007, +15550100 */
+    TRAIT_NEGATIVE,
+    TRAIT_PAST_I64,
+    TRAIT_PAST_U64,  /* or below the lowest i64 */
+    TRAIT_NO_DOUBLE, /* an integer that a double would round */
+    TRAIT_ROUNDED,   /* a fraction with more digits than a double holds */
+    TRAIT_POINT,     /* a number only with a decimal point */
+    TRAIT_COMMA,
+    TRAIT_UNSURE_POINT, /* 1.234 */
+    TRAIT_UNSURE_COMMA,
+
+    TRAIT_TIME,
+    TRAIT_SECONDS, /* one for each resolution finer than days */
+    TRAIT_MILLISECONDS,
+    TRAIT_MICROSECONDS,
+    TRAIT_NANOSECONDS,
+    TRAIT_FAR, /* too far from 1970 for nanoseconds */
+    TRAIT_ZONED,
+    TRAIT_LOCAL,
+    TRAIT_DAY_FIRST, /* one for each date_order but the plain one */
+    TRAIT_MONTH_FIRST,
+    TRAIT_EITHER_FIRST,
+    TRAIT_FORMATTED, /* --date-format fits it */
+    TRAIT_UNFORMATTED,
+
+    TRAIT_UNFIT, /* for the type that --dtype gives */
+    TRAIT_NOT_UTF8,
+    TRAITS,
+};
+
+#define HAS(name) (UINT32_C(1) << TRAIT_##name)
+
+/* How a column writes its values. */
+struct spelling {
+    char decimal;
+    bool decimal_is_given; /* else it is only the first mark to be tried */
+    bool day_first;
+    const char *date_format;
+    bool by_format; /* else the format is only tried, for its traits */
 };
 
 struct cell_value {
-    enum cell_kind kind;
-    struct cell cell;
-    char decimal; /* the mark with which it is a number */
-    struct parsed_number number;
+    double real;
+    struct parsed_number number; /* of a boolean too */
     struct timestamp timestamp;
 };
 
-/* The rest of value_parse(), for a cell that is no number with that mark. */
-void value_parse_other(struct cell_value *value, bool either_mark);
+/* Returns its traits, which say what has been filled in. A missing cell has none. */
+uint32_t value_parse(struct cell cell, const struct spelling *spelling, struct cell_value *out);
 
-/* With either_mark, the decimal mark is only the first one to be tried. */
-static inline void value_parse(struct cell cell, char decimal, bool either_mark,
-                               struct cell_value *out) {
-    out->kind = VALUE_NUMBER;
-    out->cell = cell;
-    out->decimal = decimal;
-    if (!number_parse(cell, decimal, &out->number)) value_parse_other(out, either_mark);
-}
+/* 1 for a value, -1 for a word, and 0 for a missing cell. A lookalike, such as $12 or 1/2/90, is
+ * text, but votes as a value. is_lookalike may be NULL. */
+int cell_vote(struct cell cell, bool *is_lookalike);
+
+/* The first byte that is not UTF-8 or is NUL; NULL if there is none. */
+const char *find_bad_byte(struct cell cell);
+/* Refuses a part of a text that has one. */
+uniqd_status check_utf8(struct cell text, struct cell part, uniqd_error *err);

@@ -34,15 +34,54 @@ static uniqd_status read_whole(enum option_id option, const char *text, bool may
                   text, err);
 }
 
-/* One of some characters, as itself or by its name. */
-static char mark_named(const char *text, const char *marks) {
-    static const char *const names[][2] = {{",", "comma"}, {";", "semicolon"}, {"\t", "tab"},
-                                           {"\t", "\\t"},  {" ", "space"},     {".", "point"}};
+/* A character that is given by its name; any other text stays. */
+static const char *mark_named(const char *text) {
+    static const char *const names[][2] = {
+        {",", "comma"}, {";", "semicolon"},        {"\t", "tab"},         {"\t", "\\t"},
+        {".", "point"}, {RUNS_OF_BLANKS, "space"}, {NO_SEPARATOR, "none"}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strchr(marks, *names[i][0]) &&
-            (strcmp(text, names[i][0]) == 0 || strcmp(text, names[i][1]) == 0))
-            return *names[i][0];
-    return 0;
+        if (strcmp(text, names[i][1]) == 0) return names[i][0];
+    return text;
+}
+
+static uniqd_status read_separator(const char *text, const char **out, uniqd_error *err) {
+    const char *mark = *out = mark_named(text);
+    const bool is_one = mbstowcs(NULL, mark, 0) <= 1 && strlen(mark) <= MAX_SEPARATOR_BYTES;
+    if (*text && is_one && !strpbrk(mark, "\"\r\n")) return UNIQD_OK;
+    return refuse(OPTION_SEPARATOR, "one character, tab, space or none", text, err);
+}
+
+static uniqd_type column_type_named(const char *text) {
+    struct field field;
+    if (strcmp(text, "text") == 0) return UNIQD_TEXT;
+    if (strcmp(text, "datetime") == 0) return UNIQD_TIME;
+    if (!raw_parse_dtype(text, &field) || type_is_complex(field.type)) return UNIQD_NO_TYPE;
+    if (field_is_time(&field)) return field_is_date(&field) ? UNIQD_TIME : UNIQD_NO_TYPE;
+    const bool is_narrow = type_kind(field.type) == KIND_FLOAT && field.bytes < sizeof(float);
+    return is_narrow ? UNIQD_NO_TYPE : field.type;
+}
+
+/* TYPE, or COLUMN=TYPE. NumPy's types may start with = for their byte order. */
+static uniqd_status read_dtype(const char *text, struct read_options *reading, uniqd_error *err) {
+    struct table_options *table = &reading->table;
+    const char *equals = strrchr(text, '=');
+    if (equals && equals != text) {
+        const uniqd_type type = column_type_named(equals + 1);
+        if (!type) return refuse(OPTION_DTYPE, "for a column " COLUMN_TYPES, equals + 1, err);
+        if (table->named_count == MAX_NAMED_TYPES)
+            return error_set(err, UNIQD_E_LIMIT, "--dtype can name at most %d columns",
+                             MAX_NAMED_TYPES);
+        table->named[table->named_count++] =
+            (struct named_type){text, (size_t)(equals - text), type};
+        return UNIQD_OK;
+    }
+    if (reading->dtype && strcmp(reading->dtype, text) != 0)
+        return error_set(err, UNIQD_E_INVALID, "--dtype is given twice, with different values");
+    reading->dtype = text;
+    table->type = column_type_named(text);
+    if (table->type || raw_parse_dtype(text, &(struct field){0})) return UNIQD_OK;
+    return refuse(OPTION_DTYPE, "a type such as u8, i32, bf16, f64, '>f4', text or datetime", text,
+                  err);
 }
 
 static uniqd_status add_pattern(enum option_id option, const char *text, struct patterns *to,
@@ -56,7 +95,8 @@ static uniqd_status add_pattern(enum option_id option, const char *text, struct 
 
 uniqd_status option_set(struct cli_args *args, enum option_id option, const char *text,
                         uniqd_error *err) {
-    const bool repeats = option == OPTION_INCLUDE || option == OPTION_EXCLUDE;
+    const bool repeats =
+        option == OPTION_INCLUDE || option == OPTION_EXCLUDE || option == OPTION_DTYPE;
     if (!repeats && args->given[option] && strcmp(args->given[option], text) != 0)
         return error_set(err, UNIQD_E_INVALID, "%s is given twice, with different values",
                          option_specs[option].name);
@@ -70,7 +110,9 @@ uniqd_status option_set(struct cli_args *args, enum option_id option, const char
     case OPTION_MIN_COUNT: return read_whole(option, text, true, &args->min_count, err);
     case OPTION_TOP: return read_whole(option, text, false, &args->top, err);
     case OPTION_LIMIT: return read_whole(option, text, true, &args->limit, err);
-    case OPTION_SKIP_LINES: return read_whole(option, text, true, &table->skipped_lines, err);
+    case OPTION_SKIP_LINES:
+        table->skips_lines = true;
+        return read_whole(option, text, true, &table->skipped_lines, err);
     case OPTION_ROWS:
         return *text ? read_whole(option, text, true, &args->row_axes, err) : UNIQD_OK;
     case OPTION_INCLUDE: return add_pattern(option, text, &args->included, err);
@@ -92,23 +134,23 @@ uniqd_status option_set(struct cli_args *args, enum option_id option, const char
         else if (strcmp(text, "no") == 0) table->header = HEADER_ABSENT;
         else return refuse(option, "yes or no", text, err);
         return UNIQD_OK;
-    case OPTION_DTYPE:
-        args->reading.dtype = text;
-        if (strcmp(text, "text") == 0 || strcmp(text, "datetime") == 0 ||
-            raw_parse_dtype(text, &(struct field){0}))
-            return UNIQD_OK;
-        return refuse(option, "a type such as u8, i32, bf16, f64, '>f4', text or datetime", text,
-                      err);
+    case OPTION_DTYPE: return read_dtype(text, &args->reading, err);
     case OPTION_OFFSET:
         args->reading.offset = text;
         return read_whole(option, text, true, &(uint64_t){0}, err);
-    case OPTION_SEPARATOR:
-        table->separator = mark_named(text, ",;\t ");
-        return table->separator ? UNIQD_OK
-                                : refuse(option, "comma, semicolon, tab or space", text, err);
+    case OPTION_SEPARATOR: return read_separator(text, &table->separator, err);
     case OPTION_DECIMAL:
-        table->decimal = mark_named(text, ".,");
-        return table->decimal ? UNIQD_OK : refuse(option, "point or comma", text, err);
+        table->decimal = *mark_named(text);
+        if (strcmp(mark_named(text), ".") == 0 || strcmp(mark_named(text), ",") == 0)
+            return UNIQD_OK;
+        return refuse(option, "point or comma", text, err);
+    case OPTION_DATE_FORMAT:
+        table->date_format = text;
+        if (strchr(text, '%') && !strstr(text, "%f")) return UNIQD_OK;
+        return refuse(option, "a format such as %d/%m/%Y, with no %f after %S", text, err);
+    case OPTION_ENCODING:
+        args->reading.encoding = text;
+        return *text ? UNIQD_OK : refuse(option, "a name that 'iconv -l' lists", text, err);
     case OPTION_ADDRESS: return *text ? UNIQD_OK : refuse(option, "a URL or embedded", text, err);
     case OPTION_ON:
         if (place_from_name(text, &args->on) && args->on != UNIQD_ON_STREAM) return UNIQD_OK;
@@ -176,14 +218,18 @@ const struct option_spec option_specs[OPTION_END] = {
                                .help = "leave out members that only one side has"},
     [OPTION_SORT] = {"--sort", .argument = "KEY", .help = "order the members by that column"},
     [OPTION_PUBLIC] = {"--public", .help = "let every user read it, as @USER/NAME"},
-    [OPTION_DTYPE] = {"--dtype", .argument = "TYPE",
-                      .help = "of a raw file or a column: i32, '>f4', text, datetime"},
+    [OPTION_DTYPE] = {"--dtype", .argument = "[COLUMN=]TYPE",
+                      .help = "of a raw file or a column: i32, '>f4', text, zip=text"},
     [OPTION_OFFSET] = {"--offset", .argument = "BYTES", .help = "skip a raw file's header"},
     [OPTION_HEADER] = {"--header", .argument = "yes|no",
                        .help = "whether a table's first line has names"},
-    [OPTION_SEPARATOR] = {"--separator", .argument = "comma|semicolon|tab|space",
-                          .help = "between a table's cells"},
+    [OPTION_SEPARATOR] = {"--separator", .argument = "CHAR",
+                          .help = "between a table's cells; or tab, space, none"},
     [OPTION_DECIMAL] = {"--decimal", .argument = "point|comma", .help = "in a table's numbers"},
+    [OPTION_DATE_FORMAT] = {"--date-format", .argument = "FORMAT",
+                            .help = "of a table's dates: %d/%m/%Y"},
+    [OPTION_ENCODING] = {"--encoding", .argument = "NAME",
+                         .help = "of a table that is not UTF-8: windows-1252, UTF-16"},
     [OPTION_SKIP_LINES] = {"--skip-lines", .argument = "N", .help = "above a table's header"},
     [OPTION_ADDRESS] = {"--address", .argument = "URL|embedded",
                         .help = "the daemon: unix://PATH, ipc://PATH or tcp://HOST:PORT"},

@@ -16,7 +16,8 @@ struct field {
     unsigned column; /* where its values are, if the array's fields lie apart */
     uint8_t bits;    /* of an unsupported number that is packed in less than a byte; else 0 */
     bool big_endian;
-    bool has_zone; /* datetimes that are instants, counted in UTC */
+    uint32_t member; /* in a table, from 1; else 0 */
+    bool has_zone;   /* datetimes that are instants, counted in UTC */
 };
 
 /* A plain value is one field without a name. UNIQD_TEXT in a packed element is one of NumPy's

@@ -31,9 +31,6 @@ bool cell_is_among(struct cell cell, const char *const *words);
 /* In quotes and cut short, for a message. */
 struct short_text cell_quoted(struct cell cell);
 
-/* Refuses what is not UTF-8, or holds a NUL. It needs text_init(). */
-uniqd_status cell_check_text(struct cell cell, uint64_t line, uniqd_error *err);
-
 /* Fails with a message about a line. */
 #define error_at(err, line, format, ...)                                                           \
     error_set(err, UNIQD_E_INVALID, "line %llu" format, (unsigned long long)(line), ##__VA_ARGS__)

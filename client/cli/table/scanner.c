@@ -1,0 +1,164 @@
+#include "client/cli/table/scanner.h"
+
+#include <stdlib.h>
+
+#include "client/cli/table/delimiters.h"
+#include "proto/util/base.h"
+
+/* Only short rows can make more cells than their text has bytes. */
+enum { MOST_SPANS = 1 << 23 };
+
+#define refuse_row(scan, err, format, ...)                                                         \
+    error_at(err, (err) ? line_number((scan)->dialect->text, (scan)->next) : 0, format,            \
+             ##__VA_ARGS__)
+
+static uniqd_status reserve_rows(struct scan *scan, uint32_t more, uniqd_error *err) {
+    const size_t needed = ((size_t)scan->rows + more) * scan->count;
+    if (needed <= scan->capacity) return UNIQD_OK;
+    if (needed > MOST_SPANS)
+        return refuse_row(scan, err, " and those above have far fewer cells than the table's %u",
+                          scan->dialect->width);
+    struct span *grown = reallocarray(scan->spans, 2 * needed, sizeof *grown);
+    if (!grown) return error_set(err, UNIQD_E_NOMEM, "no memory for its cells");
+    scan->spans = grown;
+    scan->capacity = 2 * needed;
+    return UNIQD_OK;
+}
+
+static bool repeats_header(const struct dialect *dialect, struct cell row) {
+    return dialect->width > 1 && cell_bytes(row) == cell_bytes(dialect->header) &&
+           memcmp(row.start, dialect->header.start, cell_bytes(row)) == 0;
+}
+
+/* Any row, one at a time */
+
+static void count_if(bool is_odd, struct scan *scan, enum oddity oddity) {
+    if (is_odd && !scan->odd[oddity].count++) scan->odd[oddity].first = scan->next;
+}
+
+static uniqd_status keep_row(struct scan *scan, uniqd_error *err) {
+    const struct dialect *dialect = scan->dialect;
+    const struct table_row *row = scan->row;
+    if (row->filled > dialect->width) {
+        struct cell line = {row->start, row->next};
+        return refuse_row(scan, err, " has %s where the table has %u: %s",
+                          text_counted(row->filled, "cell").text, dialect->width,
+                          cell_quoted(take_line(&line)).text);
+    }
+    count_if(row->count < dialect->width, scan, SHORT_ROWS);
+    count_if(row->has_stray_quote, scan, STRAY_QUOTES);
+    count_if(repeats_header(dialect, (struct cell){row->start, row->next}), scan, REPEATED_HEADERS);
+    TRY(reserve_rows(scan, 1, err));
+    struct span *to = scan->spans + (size_t)scan->rows++ * scan->count;
+    for (unsigned i = 0; i < scan->count; i++) {
+        struct token token = {{row->start, row->start}, false};
+        if (scan->wanted[i] < row->count) token = row->cells[scan->wanted[i]];
+        to[i] = (struct span){(uint32_t)(token.cell.start - scan->start), token.is_quoted,
+                              (uint32_t)cell_bytes(token.cell)};
+        if (token.is_quoted && memchr(token.cell.start, '"', to[i].bytes))
+            scan->may_have_escapes = true;
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status scan_one_row(struct scan *scan, uniqd_error *err) {
+    const struct dialect *dialect = scan->dialect;
+    if (!scan->row && !(scan->row = malloc(sizeof *scan->row)))
+        return error_set(err, UNIQD_E_NOMEM, "no memory for a row");
+    const char *problem = row_split(&dialect->separator, scan->next, dialect->text.end, scan->row);
+    if (problem) return refuse_row(scan, err, " %s", problem);
+    const bool is_skipped = dialect->width > 1 && row_is_blank(scan->row);
+    count_if(is_skipped, scan, BLANK_LINES);
+    if (!is_skipped) TRY(keep_row(scan, err));
+    scan->next = scan->row->next;
+    return UNIQD_OK;
+}
+
+/* Regular rows, a window at a time */
+
+static inline uint32_t load_word(const char *at) {
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Whether every row has the usual cells and no oddity. There is one line feed for each row, so
+ * they do if each ends in one. */
+static bool are_regular(const struct dialect *dialect, const char *text,
+                        const struct delimiters *found) {
+    const unsigned cells = dialect->cells, surplus = cells - dialect->width;
+    if ((uint64_t)found->line_feeds * cells > found->count) return false;
+    /* The shortest header that can be repeated is "a,b\n", which fills a word. */
+    const size_t header_bytes = cell_bytes(dialect->header);
+    const uint32_t header = header_bytes >= sizeof header ? load_word(dialect->header.start) : 0;
+    const uint16_t *last = found->places + cells - 1;
+    for (unsigned row = 0, start = 0; row < found->line_feeds; row++, last += cells) {
+        if (text[*last] != '\n') return false;
+        if (load_word(text + start) == header &&
+            repeats_header(dialect, (struct cell){text + start, text + *last + 1}))
+            return false;
+        if (surplus && *last - *(last - surplus) != (int)surplus + (text[*last - 1] == '\r'))
+            return false;
+        start = *last + 1U;
+    }
+    return true;
+}
+
+static void gather_column(const struct scan *scan, const struct delimiters *found, unsigned which) {
+    const struct dialect *dialect = scan->dialect;
+    const char *text = scan->next;
+    const uint32_t base = (uint32_t)(text - scan->start);
+    const size_t cells = dialect->cells, stride = scan->count, rows = found->line_feeds;
+    const bool is_last = scan->wanted[which] + 1 == cells;
+    const bool is_plain = !found->has_quotes && !dialect->separator.takes_blanks;
+    const bool skips_blanks = dialect->separator.takes_blanks && scan->wanted[which];
+    struct span *to = scan->spans + scan->rows * stride + which;
+    for (size_t row = 0, cell = scan->wanted[which]; row < rows; row++, cell += cells) {
+        uint32_t start = cell ? found->places[cell - 1] + 1U : 0, end = found->places[cell];
+        if (is_last && end) end -= text[end - 1] == '\r';
+        uint32_t is_quoted = 0;
+        if (!is_plain) {
+            while (skips_blanks && text[start] == ' ') start++;
+            is_quoted = text[start] == '"';
+        }
+        to[row * stride] =
+            (struct span){base + start + is_quoted, is_quoted, end - start - 2 * is_quoted};
+    }
+}
+
+/* Takes the rows that end in the window, or none. */
+static uniqd_status scan_window(struct scan *scan, const char *end, uniqd_error *err) {
+    const struct dialect *dialect = scan->dialect;
+    const char *separator = dialect->separator.text;
+    if (*separator == ' ' || strlen(separator) > 1) return UNIQD_OK;
+    const size_t bytes = (size_t)(end - scan->next);
+    struct delimiters found;
+    delimiters_find(scan->next, bytes - MIN(bytes, sizeof(uint32_t)), /* for load_word() */
+                    (char)(*separator ? *separator : '\n'), &found);
+    if (!found.line_feeds || !are_regular(dialect, scan->next, &found)) return UNIQD_OK;
+    TRY(reserve_rows(scan, found.line_feeds, err));
+    for (unsigned i = 0; i < scan->count; i++) gather_column(scan, &found, i);
+    scan->may_have_escapes |= found.has_escapes;
+    scan->rows += found.line_feeds;
+    scan->next += found.places[found.line_feeds * dialect->cells - 1] + 1;
+    return UNIQD_OK;
+}
+
+uniqd_status scan_rows(struct scan *scan, const char *start, const char *stop, uniqd_error *err) {
+    scan->start = scan->next = start;
+    scan->rows = 0;
+    scan->may_have_escapes = false;
+    memset(scan->odd, 0, sizeof scan->odd);
+    while (scan->next < stop) {
+        const char *window = scan->next, *end = window + MIN(stop - window, WINDOW_BYTES);
+        TRY(scan_window(scan, end, err));
+        if (scan->next != window) continue;
+        while (scan->next < end) TRY(scan_one_row(scan, err));
+    }
+    return UNIQD_OK;
+}
+
+void scan_release(struct scan *scan) {
+    free(scan->spans);
+    free(scan->row);
+}

@@ -1,0 +1,43 @@
+/* The scanner: finds the cells of the wanted columns in a stretch of rows. */
+#pragma once
+
+#include "client/cli/table/dialect.h"
+
+/* A cell, counted from the start of its scan. */
+struct span {
+    uint32_t start : 31, is_quoted : 1;
+    uint32_t bytes;
+};
+
+/* Rows that are read, but that a user must hear of. */
+enum oddity { BLANK_LINES, SHORT_ROWS, STRAY_QUOTES, REPEATED_HEADERS, ODDITIES };
+
+struct odd_rows {
+    uint64_t count;
+    const char *first;
+};
+
+/* Zeroed at first, but for the first three. */
+struct scan {
+    const struct dialect *dialect;
+    const unsigned *wanted;
+    unsigned count;
+
+    const char *start, *next; /* of its first row, and of the one after its last */
+    uint32_t rows;
+    struct span *spans; /* row by row, `count` in each */
+    size_t capacity;
+    bool may_have_escapes; /* a quoted cell with "" in it */
+    struct odd_rows odd[ODDITIES];
+    struct table_row *row;
+};
+
+/* Replaces the scan by that of the rows that start from `start` and before `stop`. Only with err
+ * does a failure cost the counting of lines. */
+uniqd_status scan_rows(struct scan *scan, const char *start, const char *stop, uniqd_error *err);
+
+void scan_release(struct scan *scan);
+
+static inline struct cell span_cell(const char *scan_start, struct span span) {
+    return (struct cell){scan_start + span.start, scan_start + span.start + span.bytes};
+}
