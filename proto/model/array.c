@@ -40,6 +40,17 @@ bool array_has_field(const uniqd_array *array, uniqd_type type) {
     return false;
 }
 
+bool have_same_fields(const uniqd_record *a, const uniqd_record *b) {
+    if (!a || !b || a->field_count != b->field_count) return false;
+    for (uint32_t i = 0; i < a->field_count; i++) {
+        const uniqd_field *left = &a->fields[i], *right = &b->fields[i];
+        if (left->type != right->type || left->count != right->count ||
+            (left->offset != right->offset && left->type != UNIQD_OFFSETS))
+            return false;
+    }
+    return true;
+}
+
 uniqd_type array_value_type(const uniqd_array *array) {
     const uniqd_record *record = array->record;
     if (!record || !record->field_count) return array->type;

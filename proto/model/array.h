@@ -62,6 +62,9 @@ static inline bool array_has_flags(const uniqd_array *array) {
     return array->record && array_has_field(array, UNIQD_MISSING);
 }
 
+/* Whether both are records whose fields differ at most in their names. */
+bool have_same_fields(const uniqd_record *a, const uniqd_record *b);
+
 /* The type of the one value that an element is: the array's own or, for a record of one unnamed
  * value such as a nullable column, that field's. UNIQD_RECORD for any other record. */
 uniqd_type array_value_type(const uniqd_array *array);

@@ -59,17 +59,6 @@ static bool has_columns(const uniqd_array *array) {
     return array_has_text(array) || array_has_flags(array);
 }
 
-static bool have_same_fields(const uniqd_record *a, const uniqd_record *b) {
-    if (!a || !b || a->field_count != b->field_count) return false;
-    for (uint32_t i = 0; i < a->field_count; i++) {
-        const uniqd_field *left = &a->fields[i], *right = &b->fields[i];
-        if (left->type != right->type || left->count != right->count ||
-            (left->offset != right->offset && left->type != UNIQD_OFFSETS))
-            return false;
-    }
-    return true;
-}
-
 static uniqd_status validate_copy_of(const uniqd_job *job, enum role role, enum role source,
                                      uniqd_error *err) {
     const uniqd_array *to = job_array(job, role), *from = job_array(job, source);
