@@ -18,7 +18,8 @@ daemon_layer(quota ON uniqd_daemon_config PkgConfig::LIBUV FILES groups.c quota.
 daemon_layer(device ON uniqd_daemon_quota uniqd_kernels
              FILES allocator.c card.c device.c executor.c nvml.c probe.c sharing.c)
 daemon_layer(memory ON uniqd_daemon_device FILES buffer.c cache.c host_copy.c reservation.c)
-daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH FILES file.c format.c put.c store.c)
+daemon_layer(store ON uniqd_daemon_util PkgConfig::XXHASH
+             FILES file.c format.c notes.c put.c store.c)
 daemon_layer(named ON uniqd_daemon_memory uniqd_daemon_store FILES catalog.c reader.c version.c)
 daemon_layer(peer ON uniqd_daemon_named FILES connection.c handle.c)
 daemon_layer(sched ON uniqd_daemon_peer

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/store/notes.h"
 #include "daemon/util/guard.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"
@@ -47,26 +48,32 @@ static int by_name(const void *a, const void *b) {
                   ((const struct store_member *)b)->described.name);
 }
 
-/* False for anything wrong with them. */
+/* Takes the next message off the bytes. False for anything wrong with it. */
+static bool decode_member(struct table_decoder *decoder, struct frame *bytes,
+                          struct store_member *member) {
+    struct member_table *table = decoder->table;
+    ProtobufCAllocator allocator = {allocate, leave_to_table, decoder};
+    if (frame_read(&uniqd__member__descriptor, &allocator, bytes->payload, bytes->payload_size,
+                   bytes, NULL) != UNIQD_OK ||
+        message_check_known(bytes->message, NULL) != UNIQD_OK)
+        return false;
+    table->messages[member->index] = (Uniqd__Member *)bytes->message;
+    const uniqd_status status =
+        member_decode(table->messages[member->index], &member->described, &table->parts, NULL);
+    decoder->is_out_of_memory |= status == UNIQD_E_NOMEM;
+    if (status == UNIQD_OK) member->bytes = member_bytes(&member->described);
+    return status == UNIQD_OK;
+}
+
 static bool decode_members(struct table_decoder *decoder, const struct store_header *header,
                            uint8_t *bytes, char *data) {
     struct member_table *table = decoder->table;
-    ProtobufCAllocator allocator = {allocate, leave_to_table, decoder};
     struct frame frame = {.payload = bytes, .payload_size = header->table_bytes};
     uint64_t offset = 0;
     for (uint32_t i = 0; i < table->count; i++) {
-        if (frame_read(&uniqd__member__descriptor, &allocator, frame.payload, frame.payload_size,
-                       &frame, NULL) != UNIQD_OK ||
-            message_check_known(frame.message, NULL) != UNIQD_OK)
-            return false;
-        table->messages[i] = (Uniqd__Member *)frame.message;
         struct store_member *member = &table->members[i];
-        const uniqd_status status =
-            member_decode(table->messages[i], &member->described, &table->parts, NULL);
-        decoder->is_out_of_memory |= status == UNIQD_E_NOMEM;
-        if (status != UNIQD_OK) return false;
         member->index = i;
-        member->bytes = array_bytes(&member->described.array);
+        if (!decode_member(decoder, &frame, member)) return false;
         member->described.array.data = data + offset;
         offset += round_up(member->bytes, FORMAT_PAGE);
         if (offset > header->data_bytes) return false;
@@ -85,8 +92,16 @@ static uint64_t table_usual_memory(const struct store_header *header) {
     return COPIES * ((header->member_count + 1) * each + header->table_bytes);
 }
 
-/* data is the first member's. With UNIQD_E_DAMAGED the message is the cause alone. Past the table's
- * memory limit it gives UNIQD_E_AGAIN. */
+/* With UNIQD_E_DAMAGED the message is the cause alone. Past the table's memory limit it gives
+ * UNIQD_E_AGAIN. */
+static uniqd_status explain_failure(const struct table_decoder *decoder, uniqd_error *err) {
+    if (decoder->table->memory > decoder->table->memory_limit) return UNIQD_E_AGAIN;
+    if (decoder->is_out_of_memory)
+        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for an array's members");
+    return error_set(err, UNIQD_E_DAMAGED, "its table of members makes no sense");
+}
+
+/* data is the first member's. */
 static uniqd_status table_decode(struct member_table *table, const struct store_header *header,
                                  uint8_t *bytes, char *data, uniqd_error *err) {
     struct table_decoder decoder = {.table = table};
@@ -95,10 +110,7 @@ static uniqd_status table_decode(struct member_table *table, const struct store_
     table->members = allocate(&decoder, table->count * sizeof *table->members);
     if (table->messages && table->members && decode_members(&decoder, header, bytes, data))
         return UNIQD_OK;
-    if (table->memory > table->memory_limit) return UNIQD_E_AGAIN;
-    if (decoder.is_out_of_memory)
-        return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for an array's members");
-    return error_set(err, UNIQD_E_DAMAGED, "its table of members makes no sense");
+    return explain_failure(&decoder, err);
 }
 
 static const struct store_member *table_find(const struct member_table *table, const char *name) {
@@ -127,6 +139,97 @@ static uint64_t fixed_memory(const struct store_header *header) {
     return sizeof(struct store_file) + trailer_bytes(header) + block_count(header);
 }
 
+/* Verifying */
+
+struct block_range {
+    uint64_t first, end;
+};
+
+static struct block_range blocks_of(const struct store_file *file, const void *data,
+                                    uint64_t bytes) {
+    const uint64_t offset = (uintptr_t)data - (uintptr_t)data_of(file);
+    /* Text that was converted lies outside the file. */
+    if (!bytes || offset >= file->opened.header.data_bytes) return (struct block_range){0, 0};
+    return (struct block_range){offset / FORMAT_BLOCK, divide_up(offset + bytes, FORMAT_BLOCK)};
+}
+
+static void verify_block(struct store_file *file, uint64_t block) {
+    const uint64_t offset = block * FORMAT_BLOCK;
+    const uint64_t bytes = MIN(file->opened.header.data_bytes - offset, FORMAT_BLOCK);
+    if (checksum(data_of(file) + offset, bytes) == file->trailer[block])
+        file->block_is_verified[block] = true;
+    else file->damage = "its data fails its checksum";
+}
+
+static void verify_blocks(struct store_file *file, const void *data, uint64_t bytes) {
+    const struct block_range blocks = blocks_of(file, data, bytes);
+    for (uint64_t block = blocks.first; block < blocks.end && !file->damage; block++)
+        if (!file->block_is_verified[block]) verify_block(file, block);
+}
+
+/* Format 1's notes */
+
+/* Too large for a worker's stack. */
+struct upgrade {
+    struct noted_member noted;
+    struct member_message message;
+    uint8_t packed[FRAME_MAX_HEAD];
+};
+
+/* Text is converted once, into memory that counts as the table's. */
+static bool convert_text(struct table_decoder *decoder, const struct noted_member *noted,
+                         struct store_member *member) {
+    struct member_table *table = decoder->table;
+    const uint64_t bytes = member->bytes + CHILD_ALIGNMENT;
+    table->memory += bytes;
+    if (table->memory > table->memory_limit) return false;
+    void *memory;
+    decoder->is_out_of_memory = allocations_add(&table->parts, bytes, &memory, NULL) != UNIQD_OK;
+    if (decoder->is_out_of_memory) return false;
+    member->described.array.data = (char *)memory + -(uintptr_t)memory % CHILD_ALIGNMENT;
+    noted_convert(noted, &member->described.array);
+    return true;
+}
+
+/* From then on it is the member that a put in format 2 would have made. */
+static uniqd_status upgrade_member(struct store_file *file, struct store_member *member,
+                                   struct upgrade *upgrade, uniqd_error *err) {
+    const uniqd_member original = member->described;
+    noted_read(&original, &upgrade->noted);
+    const bool has_text = upgrade->noted.member.array.children;
+    if (has_text) {
+        verify_blocks(file, original.array.data, member->bytes);
+        if (file->damage) return error_set(err, UNIQD_E_DAMAGED, "%s", file->damage);
+        noted_measure(&upgrade->noted);
+    }
+    Uniqd__Member *message = &upgrade->message.member;
+    TRY(member_encode(&upgrade->noted.member, &upgrade->message, err));
+    message->form = member_form(*message, upgrade->packed);
+    struct frame frame = {.payload = upgrade->packed,
+                          .payload_size = frame_write_head(&message->base, upgrade->packed)};
+    struct table_decoder decoder = {.table = &file->table};
+    if (!decode_member(&decoder, &frame, member)) return explain_failure(&decoder, err);
+    member->described.array.data = original.array.data;
+    if (!has_text || convert_text(&decoder, &upgrade->noted, member)) return UNIQD_OK;
+    return explain_failure(&decoder, err);
+}
+
+static uniqd_status upgrade_members(struct store_file *file, uniqd_error *err) {
+    struct upgrade *upgrade = NULL;
+    uniqd_status status = UNIQD_OK;
+    for (uint32_t i = 0; i < file->table.count && status == UNIQD_OK; i++) {
+        struct store_member *member = &file->table.members[i];
+        if (!note_has_codes(&member->described)) continue;
+        if (!upgrade && !(upgrade = malloc(sizeof *upgrade)))
+            return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory to open an array");
+        status = upgrade_member(file, member, upgrade, err);
+    }
+    free(upgrade);
+    return status;
+}
+
+/* Opening */
+
 static uniqd_status load(struct store_file *file, const struct store *store,
                          const struct store_key *key, uint64_t memory, uniqd_error *err) {
     TRY(folder_open_file(store, key, &file->opened, err));
@@ -145,8 +248,9 @@ static uniqd_status load(struct store_file *file, const struct store *store,
     if (guard_map(&file->map, file->opened.fd, file_bytes(header), PROT_READ, MAP_SHARED) != 0)
         return error_from_errno(err, UNIQD_E_SYSTEM, "cannot map the array %s",
                                 quote(key->name).text);
-    return table_decode(&file->table, header, (uint8_t *)(file->trailer + block_count(header)),
-                        data_of(file), err);
+    TRY(table_decode(&file->table, header, (uint8_t *)(file->trailer + block_count(header)),
+                     data_of(file), err));
+    return header->format == FIRST_FORMAT ? upgrade_members(file, err) : UNIQD_OK;
 }
 
 uniqd_status store_file_open(struct store *store, const struct store_key *key, uint64_t *memory,
@@ -162,7 +266,8 @@ uniqd_status store_file_open(struct store *store, const struct store_key *key, u
         return status;
     }
     if (status == UNIQD_E_AGAIN)
-        *memory = MAX(*memory + *memory / 2, fixed_memory(header) + table_usual_memory(header));
+        *memory = MAX(*memory + *memory / 2,
+                      fixed_memory(header) + MAX(table_usual_memory(header), file->table.memory));
     store_file_close(file);
     if (status == UNIQD_E_AGAIN) return status;
     if (status == UNIQD_E_DAMAGED) return damaged(key, why.message, err);
@@ -179,32 +284,11 @@ void store_file_close(struct store_file *file) {
     free(file);
 }
 
-/* Verifying */
-
-struct block_range {
-    uint64_t first, end;
-};
-
-static struct block_range blocks_of(const struct store_file *file, const void *data,
-                                    uint64_t bytes) {
-    if (!bytes) return (struct block_range){0, 0};
-    const uint64_t offset = (uint64_t)((const char *)data - data_of(file));
-    return (struct block_range){offset / FORMAT_BLOCK, divide_up(offset + bytes, FORMAT_BLOCK)};
-}
-
-static void verify_block(struct store_file *file, uint64_t block) {
-    const uint64_t offset = block * FORMAT_BLOCK;
-    const uint64_t bytes = MIN(file->opened.header.data_bytes - offset, FORMAT_BLOCK);
-    if (checksum(data_of(file) + offset, bytes) == file->trailer[block])
-        file->block_is_verified[block] = true;
-    else file->damage = "its data fails its checksum";
-}
+/* Checking */
 
 uniqd_status store_file_verify(struct store_file *file, const void *data, uint64_t bytes,
                                uniqd_error *err) {
-    const struct block_range blocks = blocks_of(file, data, bytes);
-    for (uint64_t block = blocks.first; block < blocks.end && !file->damage; block++)
-        if (!file->block_is_verified[block]) verify_block(file, block);
+    verify_blocks(file, data, bytes);
     return store_file_check(file, err);
 }
 
@@ -245,11 +329,12 @@ static uniqd_status form_changed(const struct store_file *file, const uniqd_memb
         used += (size_t)snprintf(shape + used, sizeof shape - used, "%s%" PRIu64, i ? ", " : "",
                                  member->shape[i]);
     if (used >= sizeof shape) memcpy(shape + sizeof shape - sizeof "...", "...", sizeof "...");
-    return error_set(
-        err, UNIQD_E_CHANGED,
-        "the array %s was replaced, and %s has another type, shape or note: now %s [%s]",
-        quote(file->entry.key.name).text, *member->name ? quote(member->name).text : "it",
-        type_name(member->array.type), shape);
+    return error_set(err, UNIQD_E_CHANGED,
+                     "the array %s was replaced, and %s has another type, shape, note or size of "
+                     "text: now %s [%s]",
+                     quote(file->entry.key.name).text,
+                     *member->name ? quote(member->name).text : "it", type_name(member->array.type),
+                     shape);
 }
 
 uniqd_status store_file_find(const struct store_file *file, const uniqd_reference *reference,

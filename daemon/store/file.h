@@ -10,7 +10,8 @@
 struct store_file;
 
 /* Verifies the header and the table of members, but no data. UNIQD_E_NOT_FOUND or UNIQD_E_DAMAGED,
- * which is also the status for a newer format.
+ * which is also the status for a newer format. Only format 1's padded text is read at once, since
+ * it is converted into memory.
  *
  * It takes no more host memory than *memory, the mapping aside, and sets that to what it took. If
  * that is too little it gives UNIQD_E_AGAIN, and sets a larger amount to try. */

@@ -12,13 +12,18 @@
 
 uint64_t checksum(const void *data, size_t bytes) { return XXH3_64bits(data, bytes); }
 
+uint64_t member_form(Uniqd__Member member, uint8_t *scratch) {
+    member.name.len = 0;
+    member.form = 0;
+    return checksum(scratch, uniqd__member__pack(&member, scratch));
+}
+
 static uint64_t header_checksum(const struct store_header *header) {
     return checksum(header, offsetof(struct store_header, checksum));
 }
 
 void header_seal(struct store_header *header) {
     memcpy(header->magic, MAGIC, sizeof header->magic);
-    header->format = FORMAT_VERSION;
     header->checksum = header_checksum(header);
 }
 
@@ -44,9 +49,9 @@ uniqd_status header_read(int fd, uint64_t size, struct store_header *out, uniqd_
     TRY(read_exactly(fd, out, sizeof *out, 0, err));
     if (memcmp(out->magic, MAGIC, sizeof out->magic) != 0)
         DAMAGED("its file does not begin with " MAGIC);
-    if (out->format != FORMAT_VERSION)
-        DAMAGED("its file has format %u, but uniqd %s reads only format %d", out->format,
-                UNIQD_VERSION, FORMAT_VERSION);
+    if (out->format < FIRST_FORMAT || out->format > COLUMNS_FORMAT)
+        DAMAGED("its file has format %u, but uniqd %s reads only formats %d to %d", out->format,
+                UNIQD_VERSION, FIRST_FORMAT, COLUMNS_FORMAT);
     if (out->checksum != header_checksum(out)) DAMAGED("its header fails its checksum");
     if (!is_within_limits(out)) DAMAGED("its header holds an impossible value");
     if (size != file_bytes(out))

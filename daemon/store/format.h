@@ -24,13 +24,14 @@ struct store_entry {
 };
 
 struct store_member {
-    uniqd_member described; /* its array has data, which is page-aligned */
+    uniqd_member described; /* its array has data, which a zip's children's offsets count into */
     uint64_t bytes;
     uint32_t index;
 };
 
 enum {
-    FORMAT_VERSION = 1,
+    FIRST_FORMAT = 1,
+    COLUMNS_FORMAT = 2, /* it has zips and times, and no note means anything */
     FORMAT_PAGE = 4096,
     FORMAT_BLOCK = MIB,
     FORMAT_MAX_TABLE = 16 * MIB,
@@ -54,6 +55,9 @@ struct store_header {
 
 uint64_t checksum(const void *data, size_t bytes);
 
+/* The digest of a member's message, which is packed into scratch of at least its size. */
+uint64_t member_form(Uniqd__Member member, uint8_t *scratch);
+
 static inline uint64_t block_count(const struct store_header *header) {
     return divide_up(header->data_bytes, FORMAT_BLOCK);
 }
@@ -70,7 +74,7 @@ static inline uint64_t file_bytes(const struct store_header *header) {
     return trailer_offset(header) + trailer_bytes(header);
 }
 
-/* Sets the magic, the format and the checksum. */
+/* Sets the magic and the checksum. */
 void header_seal(struct store_header *header);
 
 /* UNIQD_E_DAMAGED, with the cause alone, unless it is a sound header for a file of that size. */

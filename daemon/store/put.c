@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "daemon/store/notes.h"
 #include "proto/util/error.h"
 #include "proto/wire/frame.h"
 #include "proto/wire/member.h"
@@ -95,7 +96,9 @@ uniqd_status store_put_begin(struct store *store, const struct store_key *key, b
     TRY(name_check(text_encode(key->name), err));
     struct store_put *put = malloc(sizeof *put);
     if (!put) return no_memory(err);
-    *put = (struct store_put){store, *key, .fd = -1, .header.flags = is_public ? FLAG_PUBLIC : 0};
+    *put = (struct store_put){
+        store, *key, .fd = -1,
+        .header = {.format = FIRST_FORMAT, .flags = is_public ? FLAG_PUBLIC : 0}};
     const uniqd_status status = create_file(put, err);
     if (status == UNIQD_OK) *out = put;
     else store_put_abort(put);
@@ -127,12 +130,9 @@ static uniqd_status add_member_name(struct store_put *put, const char *name, uni
 }
 
 static uniqd_status add_to_table(struct store_put *put, Uniqd__Member member, uniqd_error *err) {
-    Uniqd__Member form = member;
-    form.name.len = 0;
-    form.form = 0;
     uint8_t *at;
-    TRY(extend(&put->table, uniqd__member__get_packed_size(&form), &at, err));
-    member.form = checksum(at, uniqd__member__pack(&form, at));
+    TRY(extend(&put->table, uniqd__member__get_packed_size(&member), &at, err));
+    member.form = member_form(member, at);
     put->table.used = put->header.table_bytes;
 
     const size_t size = frame_head_size(&member.base);
@@ -148,13 +148,16 @@ static uniqd_status add_to_table(struct store_put *put, Uniqd__Member member, un
 
 static uniqd_status begin_member(struct store_put *put, const Uniqd__Member *message,
                                  const uniqd_member *member, uniqd_error *err) {
-    const uint64_t bytes = array_bytes(&member->array);
+    const uint64_t bytes = member_bytes(member);
     if (put->header.member_count == UNIQD_MAX_MEMBERS)
         return error_set(err, UNIQD_E_LIMIT, "a name holds at most %d members", UNIQD_MAX_MEMBERS);
     if (put->header.data_bytes + bytes > MAX_ARRAY_BYTES)
         return error_set(err, UNIQD_E_LIMIT, "the members are past the limit of 2^48 bytes");
     TRY(add_member_name(put, member->name, err));
     TRY(add_to_table(put, *message, err));
+    /* Format 1 where it says the same, so that the release before can still read the file. */
+    if (message->is_zip || message->n_units || note_has_codes(member))
+        put->header.format = COLUMNS_FORMAT;
     put->header.member_count++;
     put->header.data_bytes += round_up(bytes, FORMAT_PAGE);
     put->member_lacks = bytes;

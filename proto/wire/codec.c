@@ -17,6 +17,8 @@
 #define SAME_PLACE(tag, number, name) SAME_NUMBER(UNIQD__PLACE__##tag, number)
 #define SAME_RESOURCE(tag, number, name) SAME_NUMBER(UNIQD__RESOURCE__##tag, number)
 #define SAME_JOB_STATE(tag, number, name) SAME_NUMBER(UNIQD__JOB_STATE__##tag, number)
+#define SAME_TIME_BASE(tag, number, name) SAME_NUMBER(UNIQD__TIME_BASE__##tag, number)
+UNIQD_TIME_BASES(SAME_TIME_BASE)
 UNIQD_RESOURCES(SAME_RESOURCE)
 UNIQD_JOB_STATES(SAME_JOB_STATE)
 UNIQD_STATUSES(SAME_STATUS)

@@ -5,5 +5,6 @@
 
 void add_damage_tests(TCase *tcase);
 void add_fault_tests(TCase *tcase);
+void add_column_tests(TCase *tcase);
 void add_reading_tests(TCase *tcase);
 void add_writing_tests(TCase *tcase);

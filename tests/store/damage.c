@@ -32,7 +32,7 @@ static const struct {
     const char *words;
 } damages[] = {
     {FLIP, 0, true, "does not begin with UNIQDARR"},
-    {FLIP, offsetof(struct store_header, format), true, "format 2, but uniqd"},
+    {FLIP, offsetof(struct store_header, format) + 1, true, "format 769, but uniqd"},
     {FLIP, offsetof(struct store_header, flags), true, "header fails"},
     {FLIP, offsetof(struct store_header, data_bytes) + 5, true, "header fails"},
     {FLIP, offsetof(struct store_header, checksum), true, "header fails"},
@@ -86,7 +86,8 @@ END_TEST
 START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
     const struct store_fixture fixture = fixture_open();
     size_t size;
-    char *sound = test_read_file(SAMPLE, &size), *bytes = test_alloc(size);
+    char *sound = test_read_file(_i ? SAMPLES "/format-2.uqa" : SAMPLES "/format-1.uqa", &size),
+         *bytes = test_alloc(size);
     const struct store_header *first = (const struct store_header *)sound;
     const size_t trailer = trailer_offset(first);
     unsigned refused = 0;
@@ -103,7 +104,7 @@ START_TEST(no_wrong_bit_in_a_header_or_table_leads_outside_the_file) {
             store_file_open(fixture.store, KEY("a"), &(uint64_t){UINT64_MAX}, &file, &err);
         refused += status != UNIQD_OK;
         if (status != UNIQD_OK) EXPECT(status, UNIQD_E_DAMAGED, "'a'");
-        const char *const names[] = {"", "layer/grid", "empty"};
+        const char *const names[] = {"", "layer/grid", "empty", "table", "plain", "bad"};
         for (size_t i = 0; file && i < COUNT_OF(names); i++) {
             const uniqd_reference reference = reference_to(file, names[i]);
             const struct store_member *member;
@@ -204,7 +205,7 @@ END_TEST
 
 void add_damage_tests(TCase *tcase) {
     test_add_rows(tcase, damage_is_named_harms_no_other_and_can_be_cleared, damages);
-    tcase_add_test(tcase, no_wrong_bit_in_a_header_or_table_leads_outside_the_file);
+    tcase_add_loop_test(tcase, no_wrong_bit_in_a_header_or_table_leads_outside_the_file, 0, 2);
     test_add_rows(tcase, a_file_cut_short_under_its_readers_fails_only_them, cuts);
     tcase_add_test(tcase, a_write_after_verifying_is_noticed);
     tcase_add_test(tcase, a_failed_read_is_remembered);

@@ -146,3 +146,14 @@ void expect_bytes(const struct store_fixture *fixture, const char *name, uint64_
     expect_file_bytes(file, count, seed);
     store_file_close(file);
 }
+
+void expect_written_alike(const char *path, const char *sample) {
+    size_t size, fresh_size;
+    char *fresh = test_read_file(path, &fresh_size), *stored = test_read_file(sample, &size);
+    ck_assert_uint_eq(fresh_size, size);
+    ck_assert_mem_eq(fresh, stored, offsetof(struct store_header, stored_at));
+    const size_t header = sizeof(struct store_header);
+    ck_assert(memcmp(fresh + header, stored + header, size - header) == 0);
+    free(fresh);
+    free(stored);
+}

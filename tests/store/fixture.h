@@ -54,3 +54,6 @@ uniqd_status read_whole(const struct store_fixture *fixture, const char *name);
 void expect_file_bytes(struct store_file *file, uint64_t count, uint8_t seed);
 void expect_bytes(const struct store_fixture *fixture, const char *name, uint64_t count,
                   uint8_t seed);
+
+/* Requires two files to be the same but for when they were stored, and their versions. */
+void expect_written_alike(const char *path, const char *sample);

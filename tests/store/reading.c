@@ -45,14 +45,10 @@ START_TEST(the_stored_sample_is_read_and_would_be_written_alike) {
         MUST(store_put_append(put, member->array.data, array_bytes(&member->array), &err));
     }
     MUST(store_put_commit(put, &(struct store_entry){0}, &err));
-    size_t size, fresh_size;
-    char *fresh = test_read_file(fixture_path(&fixture, "fresh").text, &fresh_size);
-    char *stored = test_read_file(SAMPLE, &size);
-    ck_assert_uint_eq(fresh_size, size);
-    ck_assert_mem_eq(fresh, stored, offsetof(struct store_header, stored_at));
-    const size_t header = sizeof(struct store_header);
-    ck_assert(memcmp(fresh + header, stored + header, size - header) == 0);
+    expect_written_alike(fixture_path(&fixture, "fresh").text, SAMPLES "/format-1.uqa");
 
+    size_t size;
+    char *stored = test_read_file(SAMPLES "/format-1.uqa", &size);
     test_write_file(fixture_path(&fixture, "sample").text, stored, size);
     const struct folder_scan scan = fixture_reopen(&fixture);
     ck_assert(scan_entry(&scan, "sample")->is_public);
@@ -64,7 +60,6 @@ START_TEST(the_stored_sample_is_read_and_would_be_written_alike) {
     ck_assert_uint_eq(record->fields[0].count, 2);
     ck_assert_str_eq(record->fields[1].name, "at");
     store_file_close(file);
-    free(fresh);
     free(stored);
     store_close(fixture.store);
 }
