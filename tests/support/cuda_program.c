@@ -81,14 +81,30 @@ enum { PINNED = 1, ON_DEVICE = 1, READ_WRITE = 3, ATTACH_GLOBAL = 1, ALIGNMENT =
 
 static const struct allocation_properties on_first_gpu = {PINNED, .location_type = ON_DEVICE};
 
+size_t mapping_granule(void) {
+    size_t granule;
+    CUDA(granularity(&granule, &on_first_gpu, 0));
+    return granule;
+}
+
+bool map_pages(void *at, size_t bytes, int device) {
+    struct allocation_properties properties = on_first_gpu;
+    properties.device = device;
+    uint64_t pages;
+    if (cuda.create_pages(&pages, bytes, &properties, 0)) return false;
+    CUDA(map(at, bytes, 0, pages, 0));
+    CUDA(release_pages(pages));
+    CUDA(set_access(at, bytes, &(struct access_description){ON_DEVICE, device, READ_WRITE}, 1));
+    return true;
+}
+
 /* Two mappings of one size, which meet near the middle of the memory. */
 struct mappings {
     size_t each, lead;
 };
 
 static struct mappings mappings_for(size_t bytes) {
-    size_t granule;
-    CUDA(granularity(&granule, &on_first_gpu, 0));
+    const size_t granule = mapping_granule();
     const size_t half = round_up(divide_up(bytes, 2), ALIGNMENT), each = round_up(half, granule);
     return (struct mappings){each, each - half};
 }
@@ -97,14 +113,8 @@ static void *map_memory(size_t bytes) {
     const struct mappings mappings = mappings_for(bytes);
     void *base;
     CUDA(reserve_addresses(&base, 2 * mappings.each, 0, NULL, 0));
-    for (size_t i = 0; i < 2; i++) {
-        uint64_t pages;
-        CUDA(create_pages(&pages, mappings.each, &on_first_gpu, 0));
-        CUDA(map((char *)base + i * mappings.each, mappings.each, 0, pages, 0));
-        CUDA(release_pages(pages));
-    }
-    const struct access_description access = {ON_DEVICE, 0, READ_WRITE};
-    CUDA(set_access(base, 2 * mappings.each, &access, 1));
+    for (size_t i = 0; i < 2; i++)
+        ck_assert(map_pages((char *)base + i * mappings.each, mappings.each, 0));
     return (char *)base + mappings.lead;
 }
 

@@ -40,6 +40,9 @@ enum memory_kind { PLAIN, POOLED, MANAGED, MAPPED };
 void *device_alloc(enum memory_kind kind, size_t bytes);
 /* No stream may still be using it. */
 void device_free(enum memory_kind kind, void *memory, size_t bytes);
+size_t mapping_granule(void);
+/* Maps new memory of that GPU at reserved addresses. False if there is no such GPU. */
+bool map_pages(void *at, size_t bytes, int device);
 /* Copies in that stream, and waits for it. */
 void device_copy(void *to, const void *from, size_t bytes, void *stream);
 uint64_t device_free_bytes(void);

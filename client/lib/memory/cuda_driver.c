@@ -24,6 +24,8 @@ enum {
     POINTER_IS_LEGACY_IPC_CAPABLE = 10,
     POINTER_RANGE_START = 11,
     POINTER_RANGE_SIZE = 12,
+    POINTER_MAPPING_SIZE = 18,
+    POINTER_MAPPING_START = 19,
     MEMORY_TYPE_DEVICE = 2,
 };
 
@@ -124,6 +126,21 @@ static uniqd_status describe_graph_memory(void *stream, struct device_pointer *o
     return pop_context(driver.current_device(&out->ordinal), "find the stream's GPU", err);
 }
 
+/* The range of memory from cuMemMap() is all that was reserved, which may be unmapped in places, or
+ * mapped to other GPUs. Only the pointer's own mapping is known to be like it. */
+static void narrow_to_mapping(const void *pointer, struct device_pointer *memory) {
+    static const int attributes[] = {POINTER_MAPPING_START, POINTER_MAPPING_SIZE};
+    uintptr_t start = 0;
+    size_t bytes = 0;
+    if (driver.attributes(COUNT_OF(attributes), attributes, (void *[]){&start, &bytes}, pointer) ||
+        (uintptr_t)pointer - start >= bytes)
+        return;
+    const uintptr_t base = (uintptr_t)memory->base;
+    const uintptr_t low = MAX(start, base), high = MIN(start + bytes, base + memory->bytes);
+    memory->base += low - base;
+    memory->bytes = high - low;
+}
+
 static uniqd_status describe(const void *pointer, void *stream, const char *what,
                              struct device_pointer *out, uniqd_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -153,15 +170,25 @@ static uniqd_status describe(const void *pointer, void *stream, const char *what
     memory.is_on_host = type != MEMORY_TYPE_DEVICE;
     memory.is_managed = is_managed;
     memory.is_exportable = is_capable && !memory.is_on_host;
+    if (!is_capable && !is_managed && memory.bytes) narrow_to_mapping(pointer, &memory);
     *out = memory;
     return UNIQD_OK;
 }
 
-static bool ends_are_cuda_memory(const uniqd_array *array) {
+/* The first byte of the array's span that is not memory of the same GPU as its first element; NULL
+ * if there is none. *found describes it, and has no bytes if it is no CUDA memory. */
+static const char *find_gap(const uniqd_array *array, const struct device_pointer *first,
+                            struct device_pointer *found) {
     const struct span span = array_span(array);
-    struct device_pointer end;
-    return describe(view_start(array) + span.low, array->stream, "", &end, NULL) == UNIQD_OK &&
-           describe(view_start(array) + span.high - 1, array->stream, "", &end, NULL) == UNIQD_OK;
+    for (const char *at = view_start(array) + span.low; at < view_start(array) + span.high;
+         at = found->base + found->bytes) {
+        *found = (struct device_pointer){0};
+        describe(at, array->stream, "", found, NULL);
+        if (!found->bytes || found->ordinal != first->ordinal ||
+            found->is_on_host != first->is_on_host)
+            return at;
+    }
+    return NULL;
 }
 
 uniqd_status driver_locate(const uniqd_array *array, const char *what, struct device_pointer *out,
@@ -171,9 +198,14 @@ uniqd_status driver_locate(const uniqd_array *array, const char *what, struct de
     uniqd_error why;
     const uniqd_status status = view_check_bounds(*array, (uint64_t)(view_start(array) - out->base),
                                                   out->bytes, what, "a CUDA allocation of ", &why);
+    if (status == UNIQD_OK) return UNIQD_OK;
     /* A mapping or a pool may go on past its range. */
-    if (status == UNIQD_OK || (!out->is_exportable && ends_are_cuda_memory(array))) return UNIQD_OK;
-    return error_set(err, status, "%s", why.message);
+    struct device_pointer other = {0};
+    const char *gap = out->is_exportable ? out->base : find_gap(array, out, &other);
+    if (!gap) return UNIQD_OK;
+    if (!other.bytes) return error_set(err, status, "%s", why.message);
+    return error_set(err, status, "%s must lie on one GPU, but at %p it goes on in other memory",
+                     what, (const void *)gap);
 }
 
 static const struct device_pointer *find_recent(const struct allocation_cache *cache,

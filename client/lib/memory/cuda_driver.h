@@ -17,12 +17,13 @@ struct device_pointer {
     bool is_on_host;    /* pinned */
     bool is_managed;
     bool is_exportable; /* by CUDA IPC */
-    char *base;         /* this and the next are 0 for a graph's memory, during its capture */
+    /* Its allocation, or the mapping in that. 0 for a graph's memory, during its capture. */
+    char *base;
     uint64_t bytes;
 };
 
-/* For a device array that has elements. It refuses one that overruns its allocation; what names the
- * array in the message. */
+/* For a device array that has elements. It refuses one that overruns its allocation, or is not all
+ * on one GPU; what names the array in the message. */
 uniqd_status driver_locate(const uniqd_array *array, const char *what, struct device_pointer *out,
                            uniqd_error *err);
 

@@ -10,7 +10,8 @@
 
 enum { SLOTS = 256, SLOT_BYTES = 128 << 20, ALIGNMENT = 256, GRANULE = 4096, DIRTY_BYTE = 0xd7 };
 
-enum origin { FROM_MALLOC, FROM_POOL, FROM_MANAGED };
+enum origin { FROM_MALLOC, FROM_POOL, FROM_MANAGED, FROM_RESERVATION };
+enum { MAX_MAPPINGS = 4 };
 
 static struct fake_allocation {
     uint64_t id; /* 0 for a free slot */
@@ -20,6 +21,11 @@ static struct fake_allocation {
     enum origin origin;
     struct fake_context *context;   /* NULL for a pool's */
     const struct fake_graph *graph; /* that allocates it, if one does */
+    struct fake_mapping {
+        char *start;
+        size_t bytes; /* 0 for an unused one */
+        int device;
+    } mappings[MAX_MAPPINGS]; /* of a reservation */
 } slots[SLOTS];
 
 static char *addresses;
@@ -80,9 +86,9 @@ static int allocate(void **out, size_t bytes, enum origin origin) {
     if (!unused_slot()) advance_streams();
     struct fake_allocation *slot = unused_slot();
     if (!slot || bytes >= SLOT_BYTES) return CUDA_OUT_OF_MEMORY;
-    *slot =
-        (struct fake_allocation){++last_id, .bytes = bytes, .device = context->device,
-                                 .origin = origin, .context = origin == FROM_POOL ? NULL : context};
+    *slot = (struct fake_allocation){
+        ++last_id, .bytes = bytes, .device = context->device, .origin = origin,
+        .context = origin == FROM_POOL || origin == FROM_RESERVATION ? NULL : context};
     give_contents(slot);
     fake_allocations++;
     *out = base_of(slot);
@@ -144,7 +150,16 @@ int cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
     return current_context() ? 0 : CUDA_INVALID_CONTEXT;
 }
 
-/* Virtual memory: addresses come with their contents, so mapping has nothing left to do. */
+/* Virtual memory: addresses come with their contents, so a mapping only changes what is known of a
+ * pointer. */
+
+static struct fake_mapping *mapping_of(const void *pointer) {
+    struct fake_allocation *slot = slot_of(pointer);
+    for (size_t i = 0; slot && i < MAX_MAPPINGS; i++)
+        if ((uintptr_t)pointer - (uintptr_t)slot->mappings[i].start < slot->mappings[i].bytes)
+            return &slot->mappings[i];
+    return NULL;
+}
 
 int cuMemGetAllocationGranularity(size_t *out, const struct allocation_properties *properties,
                                   int option) {
@@ -153,14 +168,14 @@ int cuMemGetAllocationGranularity(size_t *out, const struct allocation_propertie
 }
 
 int cuMemAddressReserve(void **out, size_t bytes, size_t alignment, void *hint, uint64_t flags) {
-    return allocate(out, bytes, FROM_POOL);
+    return allocate(out, bytes, FROM_RESERVATION);
 }
 
 int cuMemAddressFree(void *base, size_t bytes) { return cuMemFree_v2(base); }
 
 int cuMemCreate(uint64_t *out, size_t bytes, const struct allocation_properties *properties,
                 uint64_t flags) {
-    *out = bytes;
+    *out = (uint64_t)properties->device;
     return bytes % GRANULE ? CUDA_INVALID_VALUE : 0;
 }
 
@@ -168,15 +183,27 @@ int cuMemRelease(uint64_t pages) { return 0; }
 
 int cuMemUnmap(void *at, size_t bytes) {
     LOCKED;
-    return fits(at, bytes) && (uintptr_t)at % GRANULE == 0 ? 0 : CUDA_INVALID_VALUE;
+    struct fake_mapping *mapping = mapping_of(at);
+    if (!mapping || mapping->start != at || mapping->bytes != bytes) return CUDA_INVALID_VALUE;
+    mapping->bytes = 0;
+    return 0;
 }
 
 int cuMemMap(void *at, size_t bytes, size_t offset, uint64_t pages, uint64_t flags) {
-    return cuMemUnmap(at, bytes);
+    LOCKED;
+    if (!fits(at, bytes) || (uintptr_t)at % GRANULE || mapping_of(at)) return CUDA_INVALID_VALUE;
+    for (size_t i = 0; i < MAX_MAPPINGS; i++) {
+        struct fake_mapping *mapping = &slot_of(at)->mappings[i];
+        if (mapping->bytes) continue;
+        *mapping = (struct fake_mapping){at, bytes, (int)pages};
+        return 0;
+    }
+    return CUDA_OUT_OF_MEMORY;
 }
 
 int cuMemSetAccess(void *at, size_t bytes, const struct access_description *access, size_t count) {
-    return cuMemUnmap(at, bytes);
+    LOCKED;
+    return fits(at, bytes) && mapping_of(at) ? 0 : CUDA_INVALID_VALUE;
 }
 
 /* Pointers */
@@ -186,16 +213,20 @@ int cuPointerGetAttributes(unsigned count, const int *asked, void **answers, con
     LOCKED;
     const struct fake_allocation *slot = slot_of(pointer);
     if (slot && is_being_captured(slot->graph)) return 0; /* it does not exist yet */
+    const struct fake_mapping *mapping = mapping_of(pointer);
+    if (slot && slot->origin == FROM_RESERVATION && !mapping) return 0;
     for (unsigned i = 0; slot && i < count; i++) {
         switch (asked[i]) {
         case 1: *(void **)answers[i] = slot->context; break;
         case 2: *(unsigned *)answers[i] = 2; break;
         case 7: *(uint64_t *)answers[i] = slot->id; break;
         case 8: *(bool *)answers[i] = slot->origin == FROM_MANAGED; break;
-        case 9: *(int *)answers[i] = slot->device; break;
+        case 9: *(int *)answers[i] = mapping ? mapping->device : slot->device; break;
         case 10: *(bool *)answers[i] = slot->origin == FROM_MALLOC; break;
         case 11: *(void **)answers[i] = base_of(slot); break;
         case 12: *(size_t *)answers[i] = slot->bytes; break;
+        case 18: *(size_t *)answers[i] = mapping ? mapping->bytes : slot->bytes; break;
+        case 19: *(void **)answers[i] = mapping ? mapping->start : base_of(slot); break;
         default: return CUDA_INVALID_VALUE;
         }
     }
