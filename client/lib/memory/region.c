@@ -45,9 +45,7 @@ static int compare_regions(const void *left, const void *right) {
     const struct region *a = left, *b = right;
     if (a->own_handle || b->own_handle)
         return (a->own_handle > b->own_handle) - (a->own_handle < b->own_handle);
-    const uintptr_t in_a = (uintptr_t)a->data, in_b = (uintptr_t)b->data;
-    if (in_a < in_b) return in_b - in_a >= mapped_bytes(a) ? -1 : 0;
-    return in_a - in_b >= mapped_bytes(b);
+    return compare_ranges(a->data, a->bytes, b->data, b->bytes);
 }
 
 static struct region *find_equal(const struct regions *regions, const struct region *key) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,7 +14,14 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, shared_array) arrays;
+static void *by_address; /* a tsearch() tree of the same */
 atomic_uint shared_array_count;
+
+/* They are equal if they overlap. */
+static int compare_arrays(const void *left, const void *right) {
+    const struct shared_array *a = left, *b = right;
+    return compare_ranges(a->data, a->bytes, b->data, b->bytes);
+}
 
 struct shared_array *shared_array_adopt(char *data, uint64_t bytes, int memfd,
                                         const char *address) {
@@ -22,17 +30,21 @@ struct shared_array *shared_array_adopt(char *data, uint64_t bytes, int memfd,
     *array = (struct shared_array){data, bytes, memfd, .references = 1};
     memcpy(array->address, address, strlen(address) + 1);
     pthread_mutex_lock(&mutex);
-    LIST_INSERT_HEAD(&arrays, array, entry);
-    shared_array_count++;
+    const bool is_listed = tsearch(array, &by_address, compare_arrays);
+    if (is_listed) LIST_INSERT_HEAD(&arrays, array, entry);
+    shared_array_count += is_listed;
     pthread_mutex_unlock(&mutex);
-    return array;
+    if (is_listed) return array;
+    free(array);
+    return NULL;
 }
 
 struct shared_array *shared_array_find(const uniqd_array *view) {
+    const struct shared_array key = {.data = view_start(view)};
     pthread_mutex_lock(&mutex);
-    struct shared_array *array;
-    LIST_FOREACH (array, &arrays, entry)
-        if (view_lies_in(view, array->data, array->bytes)) break;
+    struct shared_array *const *node = tfind(&key, &by_address, compare_arrays);
+    struct shared_array *array =
+        node && view_lies_in(view, (*node)->data, (*node)->bytes) ? *node : NULL;
     if (array) array->references++;
     pthread_mutex_unlock(&mutex);
     return array;
@@ -43,6 +55,7 @@ void shared_array_unref(struct shared_array *array) {
     const bool is_last = !--array->references;
     if (is_last) {
         LIST_REMOVE(array, entry);
+        tdelete(array, &by_address, compare_arrays);
         shared_array_count--;
         close(array->memfd); /* before a fork can copy it */
     }

@@ -15,6 +15,13 @@ static inline bool view_is_aligned(const uniqd_array *view) {
     return !((uintptr_t)view_start(view) % element_alignment(view));
 }
 
+/* Orders mappings by address, as equal if they overlap. An empty one takes a byte. */
+static inline int compare_ranges(const char *a, uint64_t a_bytes, const char *b, uint64_t b_bytes) {
+    const uintptr_t in_a = (uintptr_t)a, in_b = (uintptr_t)b;
+    if (in_a < in_b) return in_b - in_a >= a_bytes ? -1 : 0;
+    return in_a > in_b && in_a - in_b >= b_bytes;
+}
+
 /* Whether all of the view lies in those bytes. */
 bool view_lies_in(const uniqd_array *view, const char *data, uint64_t bytes);
 /* Refuses a view that, at that offset into memory of that size, reaches outside it. The message
