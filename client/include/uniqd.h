@@ -121,7 +121,7 @@ uniqd_status uniqd_alloc_resident(uniqd_client *client, uniqd_type type, uint64_
                                   uniqd_place on, uniqd_array *out, uniqd_error *err);
 
 /* The same two, with the type, record layout and length of another array, which needs no data.
- * Like a zip is a zip with columns of the same types and lengths, which uniqd_free() ends whole. */
+ * Like a zip is a zip, with bool in place of bits, which uniqd_free() ends whole. */
 uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uniqd_array *out,
                                      uniqd_error *err);
 uniqd_status uniqd_alloc_resident_like(uniqd_client *client, uniqd_array like, uniqd_place on,
@@ -219,7 +219,7 @@ uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
 
 /* Extends the result for the first total_length elements, zeroed at first, by that of the same job
  * on the next next_length: counts add up, and the first hit and the largest errors are kept. Runs
- * and distinct values that lie in both are counted twice. It is not for whole_rows. */
+ * and distinct values that lie in both are counted twice, as are the elements of such rows. */
 void uniqd_result_merge(uniqd_result *total, uint64_t total_length, const uniqd_result *next,
                         uint64_t next_length);
 

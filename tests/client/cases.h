@@ -8,6 +8,8 @@ void add_address_tests(TCase *tcase);
 void add_array_tests(TCase *tcase);
 void add_call_tests(TCase *tcase);
 void add_children_tests(TCase *tcase);
+void add_column_tests(TCase *tcase);
+void add_format_tests(TCase *tcase);
 void add_staging_tests(TCase *tcase);
 void add_fallback_tests(TCase *tcase);
 void add_fork_tests(TCase *tcase);

@@ -6,14 +6,6 @@
 
 static uniqd_result result;
 
-/* The indices past the transports are a daemon's with simulated GPUs. */
-enum { MACHINES = ALL_TRANSPORTS + 1 };
-
-static struct client_fixture open_machine(int machine) {
-    if (machine < ALL_TRANSPORTS) return fixture_open(machine);
-    return fixture_with(TEST_UNIX, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS});
-}
-
 /* Many arrays */
 
 static uniqd_job count_zeros(const uniqd_array *arrays, uint64_t count, uniqd_result *results) {
@@ -211,7 +203,9 @@ START_TEST(a_zip_is_copied_to_records_and_written_from_them) {
     MUST(uniqd_find_if(client, zip, uniqd_where("x.step == 5 && x.half == 11"), &result, &err));
     ck_assert_uint_eq(result.index, 22);
     uniqd_array records;
-    MUST(uniqd_upload(client, zip, UNIQD_ON_AUTO, &records, &err));
+    MUST(uniqd_alloc_resident_like(client, uniqd_view_records(zip.record, NULL, length),
+                                   UNIQD_ON_AUTO, &records, &err));
+    MUST(uniqd_copy(client, zip, records, &err));
     const uniqd_array too_short = zip_table(&short_table, host_steps(100));
     EXPECT(uniqd_unique_copy(client, records, too_short, &result, &err), UNIQD_E_OUTPUT_FULL, NULL);
     expect_runs_of_table(short_table.columns, 100);
@@ -220,13 +214,28 @@ START_TEST(a_zip_is_copied_to_records_and_written_from_them) {
     MUST(uniqd_copy(client, records, zip, &err));
     expect_steps(table.columns[1], length, STEP);
 
-    EXPECT(uniqd_unique_count(client, uniqd_subarray(zip, 1, length), &result, &err),
-           UNIQD_E_INVALID, "made of other arrays");
-    EXPECT(uniqd_unique_count(client, uniqd_subarray(zip, 0, 5), &result, &err), UNIQD_E_INVALID,
-           "its zip has 5");
+    MUST(uniqd_unique_count(client, uniqd_subarray(zip, 1, 6), &result, &err));
+    ck_assert_uint_eq(result.count, 4);
+    EXPECT(uniqd_unique_count(client, uniqd_strided(zip, 5, 16), &result, &err), UNIQD_E_INVALID,
+           "made of other arrays");
     free(table.columns[0].data);
     free(short_table.columns[0].data);
     free(short_table.columns[1].data);
+    fixture_close(fixture);
+}
+END_TEST
+
+START_TEST(results_of_whole_rows_merge) {
+    const struct client_fixture fixture = fixture_open(TRANSPORT_EMBEDDED);
+    const int8_t rows[] = {1, 2, 1, 2, 3, 4, 5, 6, 5, 6, 5, 6};
+    uniqd_result total = {0};
+    for (uint64_t start = 0; start < sizeof rows; start += 6) {
+        const uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .whole_rows = true,
+                                        .input = UNIQD_VIEW(rows + start, 6), .row_length = 2);
+        MUST(uniqd_run(fixture.client, &job, &result, &err));
+        uniqd_result_merge(&total, start, &result, 6);
+    }
+    ck_assert(total.count == 3 && total.index == 6 && !total.found);
     fixture_close(fixture);
 }
 END_TEST
@@ -236,6 +245,7 @@ void add_children_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_diff_gives_each_pairs_result_however_many_there_are, 0,
                         COUNT_OF(sizes) * ALL_TRANSPORTS);
     tcase_add_loop_test(tcase, each_of_many_allocations_is_found, 0, 2);
+    tcase_add_test(tcase, results_of_whole_rows_merge);
     tcase_add_loop_test(tcase, a_mistake_names_the_array, 0, 2);
     tcase_add_loop_test(tcase, a_submitted_zip_is_written_in_place, 0,
                         COUNT_OF(lengths) * MACHINES);

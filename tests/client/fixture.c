@@ -37,6 +37,11 @@ struct client_fixture fixture_open(int transport) {
     return fixture_with(transport, (struct test_daemon_options){0});
 }
 
+struct client_fixture open_machine(int machine) {
+    if (machine < ALL_TRANSPORTS) return fixture_open(machine);
+    return fixture_with(TEST_UNIX, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS});
+}
+
 void fixture_close(struct client_fixture fixture) {
     uniqd_close(fixture.client);
     test_daemon_stop(fixture.daemon);

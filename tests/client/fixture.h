@@ -17,6 +17,9 @@ struct client_fixture {
 /* The client asks for a GPU if the daemon has simulated ones. */
 struct client_fixture fixture_with(int transport, struct test_daemon_options options);
 struct client_fixture fixture_open(int transport);
+/* The index past the transports is a daemon with simulated GPUs. */
+enum { MACHINES = ALL_TRANSPORTS + 1 };
+struct client_fixture open_machine(int machine);
 void fixture_close(struct client_fixture fixture);
 
 uniqd_client *connect_with(uniqd_options options);

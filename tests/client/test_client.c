@@ -12,6 +12,7 @@ Suite *test_suite(void) {
     add_hashing_tests(test_case(suite, "hashing"));
     add_record_tests(test_case(suite, "records"));
     add_children_tests(test_case(suite, "children"));
+    add_column_tests(test_case(suite, "columns"));
     add_set_tests(test_case(suite, "sets"), real);
     add_route_tests(test_case(suite, "routes"));
     add_address_tests(test_case(suite, "addresses"));
@@ -30,6 +31,7 @@ Suite *test_suite(void) {
     add_hangup_tests(test_case(suite, "hangups"));
     add_named_tests(test_case(suite, "named"));
     add_named_fault_tests(test_case(suite, "named-faults"));
+    add_format_tests(test_case(suite, "formats"));
     add_admin_tests(test_case(suite, "admin"));
     return suite;
 }

@@ -1,6 +1,7 @@
 /* Jobs over many device arrays, and zips of them. */
 #include <stdlib.h>
 
+#include "tests/client/table.h"
 #include "tests/device/cases.h"
 #include "tests/device/probe.h"
 
@@ -90,9 +91,48 @@ static void check_zip(uniqd_client *by, uniqd_place place) {
     expect_one_of_each(columns);
 }
 
+static void check_table(uniqd_client *by) {
+    const uniqd_array host = table_new(SMALL);
+    uniqd_array children[UNIQD_MAX_FIELDS], table = host;
+    for (uint32_t i = 0; i < host.record->field_count; i++)
+        children[i] = to_device(i % 2 ? POOLED : PLAIN, host.children[i]);
+    table.children = children;
+    expect_rows(by, table, 0, SMALL);
+    expect_rows(by, uniqd_subarray(table, 21, 500), 21, 500);
+    table_free(host);
+}
+
 START_TEST(children_run_in_their_stream) {
     if (!open_gpu()) return;
-    (_i ? check_zip : check_tensors)(client, UNIQD_ON_STREAM);
+    if (_i == 2) check_table(client);
+    else (_i ? check_zip : check_tensors)(client, UNIQD_ON_STREAM);
+}
+END_TEST
+
+/* Reserved addresses: the first and third pages are the first GPU's, and the second is not. */
+START_TEST(each_mapping_of_a_reservation_is_checked) {
+    if (!open_gpu()) return;
+    const bool has_other_gpu = _i;
+    const size_t page = mapping_granule();
+    void *base;
+    CUDA(reserve_addresses(&base, 4 * page, 0, NULL, 0));
+    ck_assert(map_pages(base, page, 0) && map_pages((char *)base + 2 * page, page, 0));
+    if (has_other_gpu && !map_pages((char *)base + page, page, 1)) return;
+    const uniqd_array all = uniqd_on_device(uniqd_view(UNIQD_U8, base, 4 * page), NULL);
+    uniqd_array arrays[] = {uniqd_subarray(all, 0, 16), uniqd_subarray(all, 2 * page, page)};
+    uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT, .input = uniqd_each(arrays, 2),
+                              .predicate = uniqd_where("x >= 0"), .on = UNIQD_ON_STREAM);
+    MUST(uniqd_run(client, &job, &result, &err));
+    ck_assert_uint_eq(result.count, 16 + page);
+    arrays[1] = uniqd_subarray(all, page, 16);
+    EXPECT(uniqd_run(client, &job, &result, &err),
+           has_other_gpu ? UNIQD_E_UNAVAILABLE : UNIQD_E_INVALID,
+           has_other_gpu ? "not on the same GPU" : "no CUDA memory");
+    arrays[1] = uniqd_subarray(all, 0, 3 * page);
+    EXPECT(uniqd_run(client, &job, &result, &err), UNIQD_E_INVALID,
+           has_other_gpu ? "input[1] must lie on one GPU" : "input[1] is out of range");
+    job.input = uniqd_subarray(all, 2 * page, page + 1);
+    EXPECT(uniqd_run(client, &job, &result, &err), UNIQD_E_INVALID, "out of range");
 }
 END_TEST
 
@@ -104,6 +144,7 @@ START_TEST(children_go_to_a_daemon_by_every_transport) {
         cuda_start();
         check_tensors(fixture.client, UNIQD_ON_GPU);
         check_zip(fixture.client, UNIQD_ON_GPU);
+        check_table(fixture.client);
     } else {
         test_skip_without_gpu("the daemon found no GPU");
     }
@@ -217,7 +258,8 @@ START_TEST(an_enqueued_job_writes_missing_values_and_pads_with_present_ones) {
 END_TEST
 
 void add_children_tests(TCase *tcase, bool is_on_gpu) {
-    tcase_add_loop_test(tcase, children_run_in_their_stream, 0, 2);
+    tcase_add_loop_test(tcase, children_run_in_their_stream, 0, 3);
+    tcase_add_loop_test(tcase, each_mapping_of_a_reservation_is_checked, 0, 2);
     tcase_add_loop_test(tcase, children_go_to_a_daemon_by_every_transport, 0, TEST_TRANSPORTS);
     tcase_add_test(tcase, a_graph_holds_a_job_over_many_arrays);
     tcase_add_test(tcase, a_graph_holds_a_job_on_zips);

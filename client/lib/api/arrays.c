@@ -1,5 +1,9 @@
 /* Making and freeing arrays. */
+#include <search.h>
+#include <stdlib.h>
+
 #include "client/lib/api/common.h"
+#include "client/lib/api/zip_parts.h"
 #include "client/lib/memory/view.h"
 
 /* Its address was given, or its jobs are to run there. */
@@ -57,18 +61,83 @@ static uniqd_status allocate(uniqd_client *client, uniqd_array array, uniqd_plac
     return UNIQD_OK;
 }
 
+/* Zips, whose children lie in one array */
+
+static int compare_addresses(const void *a, const void *b) {
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+/* Makes the children packed and writable. A part's text is cut to the bytes that it uses. */
+static uniqd_status size_children(uniqd_client *client, const uniqd_array *like,
+                                  uniqd_array *children, uniqd_error *err) {
+    for (uint32_t i = 0; i < like->record->field_count; i++) {
+        uniqd_array *child = &children[i];
+        const bool is_text = like->record->fields[i].type == UNIQD_TEXT;
+        if (is_text && zip_is_part(like) && array_check_memory(child + 1, "", NULL) == UNIQD_OK) {
+            struct text_range range;
+            TRY(text_range_of(client, child, child + 1, child[1].named, &range, err));
+            child->length = range.end - range.start;
+        }
+        *child = child->type == UNIQD_BITS ? uniqd_view(UNIQD_BOOL, NULL, like->length)
+                                           : packed_like(child);
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status allocate_children(uniqd_client *client, const uniqd_array *like, uniqd_place on,
+                                      enum region_kind kind, struct zip_description *zip,
+                                      uniqd_error *err) {
+    const uint32_t count = zip->record.field_count;
+    TRY(size_children(client, like, zip->children, err));
+    const uint64_t bytes = children_lay_out(zip->children, count);
+    TRY(allocate(client, uniqd_view(UNIQD_U8, NULL, bytes), on, kind, &zip->memory, err));
+    for (uniqd_array *child = zip->children; child < zip->children + count; child++) {
+        child->handle = zip->memory.handle;
+        if (!zip->memory.data) continue;
+        child->data = (char *)zip->memory.data + child->offset;
+        child->offset = 0;
+    }
+    if (WITH_LOCK(&client->channel, tsearch(zip, &client->zips, compare_addresses)))
+        return UNIQD_OK;
+    uniqd_free(client, zip->memory, NULL);
+    return error_set(err, UNIQD_E_NOMEM, "no memory for an array");
+}
+
+static uniqd_status allocate_like(uniqd_client *client, const uniqd_array *like, uniqd_place on,
+                                  enum region_kind kind, uniqd_array *out, uniqd_error *err) {
+    if (!array_is_zip(like)) return allocate(client, packed_like(like), on, kind, out, err);
+    TRY(zip_validate(like, err));
+    struct zip_description *zip;
+    TRY(zip_describe(like, &zip, err));
+    const uniqd_status status = allocate_children(client, like, on, kind, zip, err);
+    if (status == UNIQD_OK) *out = zip_of(zip, like->length);
+    else free(zip);
+    return status;
+}
+
+/* Frees its description, and gives its memory. */
+static uniqd_status forget_zip(uniqd_client *client, uniqd_array *array, uniqd_error *err) {
+    struct zip_description *zip = CONTAINER_OF(array->record, struct zip_description, record);
+    if (!tdelete(zip, &client->zips, compare_addresses))
+        return error_set(err, UNIQD_E_INVALID,
+                         "cannot free a zip that this client did not allocate; free its columns");
+    *array = zip->memory;
+    free(zip);
+    return UNIQD_OK;
+}
+
 uniqd_status uniqd_alloc_shared_like(uniqd_client *client, uniqd_array like, uniqd_array *out,
                                      uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    return allocate(client, packed_like(&like), UNIQD_ON_CALLER, REGION_SHARED, out, err);
+    return allocate_like(client, &like, UNIQD_ON_CALLER, REGION_SHARED, out, err);
 }
 
 uniqd_status uniqd_alloc_resident_like(uniqd_client *client, uniqd_array like, uniqd_place on,
                                        uniqd_array *out, uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(out);
-    return allocate(client, packed_like(&like), on, REGION_RESIDENT, out, err);
+    return allocate_like(client, &like, on, REGION_RESIDENT, out, err);
 }
 
 uniqd_status uniqd_alloc_shared(uniqd_client *client, uniqd_type type, uint64_t length,
@@ -87,9 +156,13 @@ uniqd_status uniqd_upload(uniqd_client *client, uniqd_array array, uniqd_place o
     uniqd_array resident;
     TRY(uniqd_alloc_resident_like(client, array, on, &resident, err));
     const uniqd_status status = uniqd_copy(client, array, resident, err);
+    if (status == UNIQD_OK) {
+        *out = resident;
+        return status;
+    }
+    if (resident.children) WITH_LOCK(&client->channel, forget_zip(client, &resident, NULL));
     const bool went_with_link = status == UNIQD_E_LOST && resident.handle & DAEMON_HANDLE_BIT;
-    if (status == UNIQD_OK) *out = resident;
-    else if (!went_with_link) uniqd_free(client, resident, NULL);
+    if (!went_with_link) uniqd_free(client, resident, NULL);
     return status;
 }
 
@@ -124,6 +197,7 @@ static uniqd_status free_array(uniqd_client *client, uniqd_array array, uniqd_er
 
 uniqd_status uniqd_free(uniqd_client *client, uniqd_array array, uniqd_error *err) {
     REQUIRE(client);
+    if (array_is_zip(&array)) TRY(WITH_LOCK(&client->channel, forget_zip(client, &array, err)));
     if (!array.data && !array.handle) return UNIQD_OK;
     return WITH_LOCK(&client->channel, free_array(client, array, err));
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "client/lib/api/common.h"
+#include "client/lib/api/zip_copy.h"
 #include "client/lib/job/dispatch.h"
 #include "client/lib/job/in_stream.h"
 #include "client/lib/job/placement.h"
@@ -15,10 +16,15 @@
 /* Only the daemon can tell one of its sets from an empty resident array. */
 static bool may_have_key_set(const uniqd_job *job) { return job->set.handle && !job->set.length; }
 
-/* Copies and checks a job as a program gave it. */
-static uniqd_status read_job(const uniqd_job *job, uniqd_job *out, uniqd_error *err) {
+/* Copies and checks a job as a program gave it. Free *parts even if it fails. */
+static uniqd_status read_job(uniqd_client *client, const uniqd_job *job, uniqd_job *out,
+                             struct allocations **parts, uniqd_error *err) {
     TRY(read_sized(out, sizeof *out, job, "uniqd_job", err));
-    TRY(job_validate(out, err));
+    /* A part of a zip is never valid as it is, so no other job pays for looking. */
+    if (job_validate(out, NULL) != UNIQD_OK) {
+        TRY(job_resolve_parts(client, out, parts, err));
+        TRY(job_validate(out, err));
+    }
     const unsigned roles = job_roles(out);
     FOR_EACH_LEAF (leaf, out, roles)
         if (!leaf.array->data && array_check_memory(leaf.array, "", NULL) != UNIQD_OK)
@@ -42,8 +48,8 @@ static uniqd_place default_place(const uniqd_client *client, const uniqd_job *jo
 
 /* Reads a job, and fills in the client's defaults. It needs no lock. */
 static uniqd_status prepare(uniqd_client *client, const uniqd_job *job, uniqd_job *out,
-                            uniqd_error *err) {
-    TRY(read_job(job, out, err));
+                            struct allocations **parts, uniqd_error *err) {
+    TRY(read_job(client, job, out, parts, err));
     if (!out->on) out->on = default_place(client, out);
     if (!out->timeout_us) out->timeout_us = client->timeout_us;
     return client_check_place(client, out->on, err);
@@ -183,36 +189,44 @@ static bool check_latch(void *context) {
     return latch->is_set;
 }
 
+static uniqd_status run_prepared(uniqd_client *client, const uniqd_job *job, uniqd_result *result,
+                                 uniqd_error *err) {
+    if (job_copies_zip(job)) return zip_copy(client, job, result, err);
+    const struct deadline deadline = deadline_of_job(job);
+    struct range_lock lock;
+    TRY(range_lock_acquire(&lock, job, deadline, err));
+    struct call call;
+    const uniqd_status status =
+        WITH_LOCK(&client->channel, dispatch_in_turn(&call, client, job, deadline, true, err));
+    range_lock_release(&lock);
+    if (status_has_result(status)) *result = call.result;
+    return status;
+}
+
 uniqd_status uniqd_run(uniqd_client *client, const uniqd_job *job, uniqd_result *result,
                        uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(job);
     REQUIRE(result);
     uniqd_job known;
-    TRY(prepare(client, job, &known, err));
+    struct allocations *parts = NULL;
+    uniqd_status status = prepare(client, job, &known, &parts, err);
     struct stop_latch latch = {job, false};
-    if (known.should_stop) {
+    if (status == UNIQD_OK && known.should_stop) {
         known.should_stop = check_latch;
         known.stop_context = &latch;
     }
-    const struct deadline deadline = deadline_of_job(&known);
-    struct range_lock lock;
-    TRY(range_lock_acquire(&lock, &known, deadline, err));
-    struct call call;
-    const uniqd_status status =
-        WITH_LOCK(&client->channel, dispatch_in_turn(&call, client, &known, deadline, true, err));
-    range_lock_release(&lock);
-    if (status_has_result(status)) *result = call.result;
+    if (status == UNIQD_OK) status = run_prepared(client, &known, result, err);
+    if (parts) allocations_free(parts);
     return status;
 }
 
-uniqd_status uniqd_enqueue(uniqd_client *client, const uniqd_job *job,
-                           const uniqd_device_result *result, uniqd_error *err) {
-    REQUIRE(client);
-    REQUIRE(job);
+static uniqd_status enqueue(const uniqd_client *client, const uniqd_job *job,
+                            const uniqd_device_result *result, struct allocations **parts,
+                            uniqd_error *err) {
     uniqd_job known;
     uniqd_device_result wanted = {0};
-    TRY(read_job(job, &known, err));
+    TRY(read_job(NULL, job, &known, parts, err));
     if (result) TRY(read_sized(&wanted, sizeof wanted, result, "uniqd_device_result", err));
     const uniqd_place on = known.on ? known.on : client->on;
     if (on != UNIQD_ON_AUTO && on != UNIQD_ON_STREAM)
@@ -228,6 +242,16 @@ uniqd_status uniqd_enqueue(uniqd_client *client, const uniqd_job *job,
     return stream_enqueue(&known, &wanted, err);
 }
 
+uniqd_status uniqd_enqueue(uniqd_client *client, const uniqd_job *job,
+                           const uniqd_device_result *result, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(job);
+    struct allocations *parts = NULL;
+    const uniqd_status status = enqueue(client, job, result, &parts, err);
+    allocations_free(parts);
+    return status;
+}
+
 /* Submitting */
 
 static bool may_stage_more(const struct submissions *submissions, uint64_t ticket) {
@@ -238,10 +262,12 @@ static uniqd_status submit(uniqd_client *client, struct submission *submission,
                            const uniqd_job *job, struct deadline deadline, uniqd_error *err) {
     struct submissions *submissions = &client->submissions;
     struct call *call = &submission->call;
-    /* Past its deadline the job ends at once, and stages nothing. */
-    work_until(client, may_stage_more, 0, deadline.at);
-    TRY(dispatch_in_turn(call, client, job, deadline, false, err));
-    call_detach(call, submission->records);
+    if (!call->is_finished) {
+        /* Past its deadline the job ends at once, and stages nothing. */
+        work_until(client, may_stage_more, 0, deadline.at);
+        TRY(dispatch_in_turn(call, client, job, deadline, false, err));
+        call_detach(call, submission->records);
+    }
 
     call->on_reply = on_submission_reply;
     submission->ticket = ++submissions->last_ticket;
@@ -255,26 +281,40 @@ static uniqd_status submit(uniqd_client *client, struct submission *submission,
     return UNIQD_OK;
 }
 
+static uniqd_status submit_prepared(uniqd_client *client, const uniqd_job *job, uint64_t *ticket,
+                                    uniqd_error *err) {
+    if (job->should_stop)
+        return error_set(err, UNIQD_E_INVALID,
+                         "a submitted job takes no should_stop; uniqd_cancel() stops one");
+    const struct deadline deadline = deadline_of_job(job);
+    struct submission *submission = calloc(1, sizeof *submission);
+    if (!submission) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
+    struct call *call = &submission->call;
+    if (job_copies_zip(job)) {
+        call->client = client;
+        call->request.status = zip_copy(client, job, &call->result, &call->request.error);
+        call->is_finished = true;
+    }
+    struct range_lock lock;
+    range_lock_acquire(&lock, job, deadline, NULL); /* only should_stop() fails it */
+    channel_lock(&client->channel);
+    const uniqd_status status = submit(client, submission, job, deadline, err);
+    if (status != UNIQD_OK) free(submission);
+    else if (ticket) *ticket = submission->ticket;
+    channel_unlock(&client->channel);
+    range_lock_release(&lock);
+    return status;
+}
+
 uniqd_status uniqd_submit(uniqd_client *client, const uniqd_job *job, uint64_t *ticket,
                           uniqd_error *err) {
     REQUIRE(client);
     REQUIRE(job);
     uniqd_job known;
-    TRY(prepare(client, job, &known, err));
-    if (known.should_stop)
-        return error_set(err, UNIQD_E_INVALID,
-                         "a submitted job takes no should_stop; uniqd_cancel() stops one");
-    const struct deadline deadline = deadline_of_job(&known);
-    struct submission *submission = calloc(1, sizeof *submission);
-    if (!submission) return error_set(err, UNIQD_E_NOMEM, "no memory for a job");
-    struct range_lock lock;
-    range_lock_acquire(&lock, &known, deadline, NULL); /* only should_stop() fails it */
-    channel_lock(&client->channel);
-    const uniqd_status status = submit(client, submission, &known, deadline, err);
-    if (status != UNIQD_OK) free(submission);
-    else if (ticket) *ticket = submission->ticket;
-    channel_unlock(&client->channel);
-    range_lock_release(&lock);
+    struct allocations *parts = NULL;
+    uniqd_status status = prepare(client, job, &known, &parts, err);
+    if (status == UNIQD_OK) status = submit_prepared(client, &known, ticket, err);
+    allocations_free(parts);
     return status;
 }
 

@@ -1,4 +1,5 @@
 /* Opening and closing clients, and carrying them across fork(). */
+#include <search.h>
 #include <stdlib.h>
 
 #include "client/lib/api/common.h"
@@ -101,6 +102,7 @@ void uniqd_close(uniqd_client *client) {
     pthread_mutex_lock(&clients_lock);
     LIST_REMOVE(client, entry);
     pthread_mutex_unlock(&clients_lock);
+    tdestroy(client->zips, free);
     channel_destroy(&client->channel);
     free(client);
 }

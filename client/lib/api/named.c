@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "client/lib/api/common.h"
+#include "proto/model/children.h"
 #include "proto/wire/array_name.h"
 #include "proto/wire/member.h"
 
@@ -76,7 +77,10 @@ static uniqd_status decode_members(struct named_lookup *found, const char *name,
         uniqd_reference *reference = &found->references[found->decoded];
         TRY(member_decode(page->members[i], member, &found->parts, err));
         *reference = (uniqd_reference){found->name, member->name, .form = page->members[i]->form};
-        member->array.named = reference;
+        uniqd_array *array = &member->array;
+        if (!array->children) array->named = reference;
+        for (uint32_t child = 0; child < array_child_count(array); child++)
+            ((uniqd_array *)array->children)[child].named = reference; /* the lookup's own */
         found->by_name[found->decoded++] = member;
     }
     return UNIQD_OK;

@@ -1,7 +1,9 @@
 /* Storing a named array, a chunk at a time. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/lib/api/common.h"
+#include "client/lib/api/spool.h"
 #include "client/lib/job/chunked.h"
 #include "client/lib/memory/range_lock.h"
 #include "proto/wire/array_name.h"
@@ -11,9 +13,10 @@ struct uniqd_writer {
     uniqd_client *client;
     struct remote_handle put; /* its id on the link */
     uniqd_type type;          /* of the latest member */
-    size_t element_size;
-    uniqd_job reading;   /* of the present step's elements, with the program's should_stop() */
-    uniqd_status status; /* the first failure */
+    size_t element_size;      /* 0 for a zip */
+    struct spool *spool;      /* for a zip that is not yet whole */
+    uniqd_job reading;        /* of the present step's elements, with the program's should_stop() */
+    uniqd_status status;      /* the first failure */
     uniqd_error error;
 };
 
@@ -30,7 +33,7 @@ uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visib
     TRY(client_needs_daemon(client, "a named array", err));
     uniqd_writer *writer = malloc(sizeof *writer);
     if (!writer) return error_set(err, UNIQD_E_NOMEM, "no memory for a put");
-    *writer = (uniqd_writer){client, .reading.operation = UNIQD_OP_COPY};
+    *writer = (uniqd_writer){client, .reading = UNIQD_JOB(.operation = UNIQD_OP_COPY)};
     Uniqd__Put request = UNIQD__PUT__INIT;
     request.name = text_encode(name);
     request.is_public = visibility == UNIQD_PUBLIC;
@@ -79,19 +82,34 @@ static uniqd_status end_put(uniqd_writer *writer, Uniqd__Request__KindCase how, 
                      send_step(writer, outgoing_with_id(how, writer->put.id), err));
 }
 
+/* The daemon checks any other member. */
+static uniqd_status check_zip_is_whole(const uniqd_writer *writer, uniqd_error *err) {
+    if (!writer->spool) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID,
+                     "the member %s lacks %" PRIu64 " elements of what its shape needs",
+                     quote(spool_member(writer->spool)->name).text, spool_lacks(writer->spool));
+}
+
+static void writer_free(uniqd_writer *writer) {
+    spool_free(writer->spool);
+    free(writer);
+}
+
 uniqd_status uniqd_put_commit(uniqd_writer *writer, uniqd_error *err) {
     REQUIRE(writer);
     uniqd_status status = writer->status;
+    if (status == UNIQD_OK) status = check_zip_is_whole(writer, &writer->error);
     if (status == UNIQD_OK) status = end_put(writer, UNIQD__REQUEST__KIND_COMMIT, &writer->error);
     else end_put(writer, UNIQD__REQUEST__KIND_ABANDON, NULL);
     status = record_status(writer, status, err);
-    free(writer);
+    writer_free(writer);
     return status;
 }
 
 void uniqd_put_abandon(uniqd_writer *writer) {
-    if (writer) end_put(writer, UNIQD__REQUEST__KIND_ABANDON, NULL);
-    free(writer);
+    if (!writer) return;
+    end_put(writer, UNIQD__REQUEST__KIND_ABANDON, NULL);
+    writer_free(writer);
 }
 
 /* Sending elements */
@@ -188,43 +206,122 @@ static uniqd_status send_elements(uniqd_writer *writer, Uniqd__Member *member, u
     return status;
 }
 
+/* Sending a zip */
+
+/* stored is the zip as the daemon lays it out. */
+static uniqd_status send_children(uniqd_writer *writer, struct zip_reader *reader,
+                                  const uniqd_array *stored, uniqd_error *err) {
+    static const char zeros[CHILD_ALIGNMENT];
+    uint64_t sent = 0;
+    for (uint32_t i = 0; i < stored->record->field_count; i++) {
+        const uniqd_array *child = &stored->children[i];
+        TRY(send_elements(writer, NULL, uniqd_view(UNIQD_U8, zeros, child->offset - sent), err));
+        uniqd_array piece;
+        for (uint64_t at = 0; at < child->length; at += piece.length) {
+            TRY(zip_reader_next(reader, i, at, child->type, 0, &piece, err));
+            TRY(send_elements(writer, NULL, piece, err));
+        }
+        sent = child->offset + array_bytes(child);
+    }
+    return UNIQD_OK;
+}
+
+static uniqd_status send_zip(uniqd_writer *writer, uniqd_member member, uniqd_error *err) {
+    struct zip_reader reader;
+    struct member_message message;
+    struct allocations *parts = NULL;
+    uniqd_status status = zip_reader_open(&reader, writer->client, &member.array, err);
+    member.array = reader.zip;
+    if (status == UNIQD_OK) status = member_encode(&member, &message, err);
+    if (status == UNIQD_OK) status = member_decode(&message.member, &member, &parts, err);
+    if (status == UNIQD_OK)
+        status = send_elements(writer, &message.member, uniqd_view(UNIQD_U8, NULL, 0), err);
+    if (status == UNIQD_OK) status = send_children(writer, &reader, &member.array, err);
+    zip_reader_close(&reader);
+    allocations_free(parts);
+    return status;
+}
+
+static uniqd_status add_part(uniqd_writer *writer, const uniqd_array *zip, uniqd_error *err) {
+    TRY(spool_add(writer->spool, writer->client, zip, &writer->reading, err));
+    if (spool_lacks(writer->spool)) return UNIQD_OK;
+    const uniqd_status status = send_zip(writer, *spool_member(writer->spool), err);
+    spool_free(writer->spool);
+    writer->spool = NULL;
+    return status;
+}
+
+/* The steps */
+
 static uniqd_status check_elements(const uniqd_array *array, uniqd_error *err) {
     if (!array->type) return error_set(err, UNIQD_E_INVALID, "the array to put has no type");
-    TRY(array_validate(array, "the array to put", err));
-    return array_check_memory(array, "the array to put", err);
+    if (!array_is_zip(array)) {
+        TRY(array_validate(array, "the array to put", err));
+        return array_check_memory(array, "the array to put", err);
+    }
+    TRY(zip_validate(array, err));
+    for (uint32_t i = 0; i < array_child_count(array); i++)
+        TRY(array_check_memory(&array->children[i], "a column to put", err));
+    return UNIQD_OK;
 }
 
 static uniqd_status put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err) {
-    REQUIRE(member);
-    TRY(check_elements(&member->array, err));
+    TRY(check_zip_is_whole(writer, err));
     struct member_message message;
     TRY(member_encode(member, &message, err));
     writer->type = member->array.type;
-    writer->element_size = element_size(&member->array);
-    return send_elements(writer, &message.member, member->array, err);
+    writer->element_size = message.member.is_zip ? 0 : element_size(&member->array);
+    if (!message.member.is_zip) return send_elements(writer, &message.member, member->array, err);
+    if (member->array.length == member_length(&message.member))
+        return send_zip(writer, *member, err);
+    TRY(spool_new(&message.member, &writer->spool, err));
+    return add_part(writer, &member->array, err);
 }
 
-static uniqd_status put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err) {
-    TRY(check_elements(&elements, err));
+static uniqd_status put_more(uniqd_writer *writer, const uniqd_member *more, uniqd_error *err) {
+    const uniqd_array *elements = &more->array;
     if (!writer->type) return error_set(err, UNIQD_E_INVALID, "the put has no member to add to");
-    if (elements.type != writer->type || element_size(&elements) != writer->element_size)
+    if (writer->spool) return add_part(writer, elements, err);
+    if (!writer->element_size)
+        return elements->length
+                   ? error_set(err, UNIQD_E_INVALID,
+                               "the member has %" PRIu64 " elements more than its shape holds",
+                               elements->length)
+                   : UNIQD_OK;
+    if (elements->children)
+        return error_set(err, UNIQD_E_INVALID, "the member is no zip, but these elements are one");
+    if (elements->type != writer->type || element_size(elements) != writer->element_size)
         return error_set(err, UNIQD_E_INVALID,
                          "the member's elements are %s of %zu bytes, but these are %s of %zu",
                          uniqd_type_name(writer->type), writer->element_size,
-                         uniqd_type_name(elements.type), element_size(&elements));
-    return send_elements(writer, NULL, elements, err);
+                         uniqd_type_name(elements->type), element_size(elements));
+    return send_elements(writer, NULL, *elements, err);
+}
+
+static uniqd_status run_step(uniqd_writer *writer,
+                             uniqd_status (*step)(uniqd_writer *, const uniqd_member *,
+                                                  uniqd_error *),
+                             uniqd_member member, uniqd_error *err) {
+    struct allocations *parts = NULL;
+    uniqd_status status = writer->status;
+    if (status == UNIQD_OK) status = check_elements(&member.array, &writer->error);
+    if (status == UNIQD_OK)
+        status = zip_resolve(writer->client, &member.array, &parts, &writer->error);
+    if (status == UNIQD_OK) status = step(writer, &member, &writer->error);
+    allocations_free(parts);
+    return record_status(writer, status, err);
 }
 
 uniqd_status uniqd_put_member(uniqd_writer *writer, const uniqd_member *member, uniqd_error *err) {
     REQUIRE(writer);
-    if (writer->status != UNIQD_OK) return record_status(writer, writer->status, err);
-    return record_status(writer, put_member(writer, member, &writer->error), err);
+    if (!member && writer->status == UNIQD_OK)
+        writer->status = error_set(&writer->error, UNIQD_E_INVALID, "%s: member is NULL", __func__);
+    return run_step(writer, put_member, member ? *member : (uniqd_member){0}, err);
 }
 
 uniqd_status uniqd_put_more(uniqd_writer *writer, uniqd_array elements, uniqd_error *err) {
     REQUIRE(writer);
-    if (writer->status != UNIQD_OK) return record_status(writer, writer->status, err);
-    return record_status(writer, put_more(writer, elements, &writer->error), err);
+    return run_step(writer, put_more, (uniqd_member){.array = elements}, err);
 }
 
 /* All at once */
@@ -239,7 +336,9 @@ uniqd_status uniqd_put_members(uniqd_client *client, const char *name, const uni
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < count; i++) {
         TRY(check_elements(&members[i].array, err));
-        bytes = MIN(bytes, MAX_ARRAY_BYTES) + array_bytes(&members[i].array);
+        /* The daemon learns a zip's size from its member, before any of its data. */
+        if (!members[i].array.children)
+            bytes = MIN(bytes, MAX_ARRAY_BYTES) + array_bytes(&members[i].array);
     }
     uniqd_writer *writer;
     TRY(uniqd_put_begin(client, name, visibility, bytes, &writer, err));

@@ -1,6 +1,7 @@
 /* Sizing a job's outputs before it runs, and merging the results of a job that ran in chunks. */
 #include "client/lib/api/common.h"
 #include "client/lib/memory/leaves.h"
+#include "client/lib/memory/zip.h"
 #include "kernels/passes/outcome.h"
 #include "proto/model/rules.h"
 
@@ -26,8 +27,12 @@ uint64_t uniqd_output_capacity(const uniqd_client *client, const uniqd_job *job,
     const uniqd_place on = job->on ? job->on : client->on;
     uint64_t ratio =
         on == UNIQD_ON_GPU || on == UNIQD_ON_CPU ? PER_INPUT_BYTE_IF_SENT : PER_INPUT_BYTE;
-    FOR_EACH_ROLE_IN (role, job_roles(job))
-        if (job_array(job, role)->children && role_validate(job, role, NULL) != UNIQD_OK) return 0;
+    FOR_EACH_ROLE_IN (role, job_roles(job)) {
+        const uniqd_array *array = job_array(job, role);
+        if (array->children && (array_is_zip(array) ? zip_validate(array, NULL)
+                                                    : role_validate(job, role, NULL)) != UNIQD_OK)
+            return 0;
+    }
     if (job_has_leaf(job, job_roles(job), is_resident)) ratio = 0;
     const uint64_t bytes = BASE_OUTPUT_BYTES + ratio * array_bytes(&job->input);
     const uint64_t capacity = MIN(job->input.length, bytes / MAX(element_bytes, 1));
@@ -60,7 +65,8 @@ void uniqd_result_merge(uniqd_result *total, uint64_t total_length, const uniqd_
     outcome_merge(&whole, &part);
     total->count = whole.count;
     total->found = whole.first != NO_HIT;
-    total->index = total->found ? whole.first : total_length + next_length;
+    /* With no hit each is a length or, for whole_rows, the elements in the different rows. */
+    total->index = total->found ? whole.first : total->index + next->index;
     total->equal = next->equal && (total->equal || !total_length);
     total->ran_on = next->ran_on;
     total->gpu = next->gpu;

@@ -22,6 +22,7 @@ struct uniqd_client {
     struct ipc_exports exports;
     struct submissions submissions;
     struct reuse_history history;
+    void *zips; /* a tsearch() tree of the descriptions of those that it allocated, by address */
     /* These two never change after uniqd_connect(). */
     uniqd_place on;
     uint64_t timeout_us;

@@ -1,7 +1,6 @@
 /* Zips whose descriptions the library keeps, and parts of zips. */
 #pragma once
 
-#include <sys/queue.h>
 #include <uniqd.h>
 
 #include "proto/model/children.h"
@@ -11,7 +10,6 @@
 struct zip_description {
     uniqd_record record;
     uniqd_array memory; /* that the children lie in, if a client allocated it for them */
-    LIST_ENTRY(zip_description) entry;
     uniqd_array children[];
 };
 
