@@ -48,6 +48,7 @@ static enum method method_of(const struct task *task, bool may_sample) {
     if (job_array(task->job, ROLE_SET)) return BY_TABLE;
     if (job_is_each(task->job)) return BY_SINGLE_PASS;
     if (task->job->operation == UNIQD_OP_BINCOUNT) return BY_HISTOGRAM;
+    if (array_has_text(&task->job->input)) return BY_TABLE; /* which codes it */
     if (operation_of(task->job)->may_sort) return distinct_likely_route(task, may_sample);
     return task_is_single_pass(task, NULL) ? BY_SINGLE_PASS : BY_PLAN;
 }
@@ -68,6 +69,8 @@ struct work work_of(const struct task *task, bool may_sample) {
                                                         : work.length + 1;
         const double length = array->type == UNIQD_EACH ? work.length : (double)array->length;
         work.bytes[role] = fmin(length, most) * (double)operand_cost(&task->operands[role]);
+        if (array_is_zip(array))
+            work.bytes[role] += (double)(array_total_bytes(array) - array_bytes(array));
     }
     return work;
 }

@@ -104,7 +104,9 @@ static uniqd_status decode(struct job *job, const Uniqd__Job *message, uniqd_err
     if (message->children && message->children->list)
         TRY(child_list_take(job->request->connection, message->children->list, &job->parts, err));
     TRY(job_decode(message, &job->spec, &job->parts, err));
-    return job_validate(&job->spec, err);
+    TRY(job_validate(&job->spec, err));
+    if (job->spec.operation != UNIQD_OP_COPY || !array_has_text(&job->spec.input)) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "copy a zip with text one child at a time");
 }
 
 static uniqd_status prepare(struct job *job, const Uniqd__Job *message, const struct frame *frame,

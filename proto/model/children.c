@@ -23,11 +23,11 @@ struct child_name child_name(enum role role, uint32_t index) {
 }
 
 uint64_t array_total_bytes(const uniqd_array *array) {
-    if (array->type != UNIQD_EACH) return array_bytes(array);
-    uint64_t bytes = 0;
+    uint64_t bytes = array_bytes(array);
     /* Capped, since broadcasts could add up to more than 64 bits. */
     for (uint32_t i = 0; i < array_child_count(array); i++)
-        bytes = MIN(bytes + array_bytes(&array->children[i]), MAX_ARRAY_BYTES);
+        if (array->type == UNIQD_EACH || array->record->fields[i].type == UNIQD_TEXT)
+            bytes = MIN(bytes + array_bytes(&array->children[i]), MAX_ARRAY_BYTES);
     return bytes;
 }
 

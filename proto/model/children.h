@@ -19,7 +19,7 @@ static inline bool array_is_parent(const uniqd_array *array) {
     return array->children || array->type == UNIQD_EACH;
 }
 
-/* As array_bytes(), but of all the arrays of a uniqd_each(). */
+/* As array_bytes(), but with all the arrays of a uniqd_each(), and a zip's bytes of text. */
 uint64_t array_total_bytes(const uniqd_array *array);
 
 /* The number of the first child in that role or, with ROLE_COUNT, how many the job has. */

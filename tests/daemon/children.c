@@ -282,6 +282,20 @@ START_TEST(a_job_over_many_arrays_can_be_cancelled) {
 }
 END_TEST
 
+START_TEST(text_is_copied_only_child_by_child) {
+    static const uniqd_field fields[] = {{.type = UNIQD_TEXT}, {.type = UNIQD_OFFSETS}};
+    static const uniqd_record record = {4, COUNT_OF(fields), fields};
+    static const int32_t payload[] = {0, 4};
+    struct wire wire;
+    if (!OPEN_ON_GPU(&wire, "0", "gpu_memory=512M")) return;
+    const uniqd_array children[] = {bytes_at(0, 0, 4), {UNIQD_I32, .length = 2}};
+    const uniqd_array text = {UNIQD_RECORD, 1, .record = &record, .children = children};
+    EXPECT(rpc_job(&wire, copy_job(text, text), PAYLOAD(payload)), UNIQD_E_INVALID,
+           "one child at a time");
+    close_and_stop(&wire);
+}
+END_TEST
+
 void add_children_tests(Suite *suite, TCase *real) {
     TCase *tcase = fixture_case(suite, "children", fixture_open);
     tcase_add_loop_test(tcase, the_longest_lists_run, TEST_TCP, TEST_TCP + 1);
@@ -293,6 +307,7 @@ void add_children_tests(Suite *suite, TCase *real) {
     tcase_add_test(slow, a_job_over_many_arrays_can_be_cancelled);
     TCase *simulated = test_case(suite, "children-placed");
     tcase_add_test(simulated, children_count_against_host_memory);
+    tcase_add_test(simulated, text_is_copied_only_child_by_child);
     add_for_both_gpus(simulated, real, children_lie_in_any_kind_of_memory);
     add_for_both_gpus(simulated, real, a_zip_is_read_and_written_where_its_columns_lie);
     add_for_both_gpus(simulated, real, a_job_runs_where_most_of_its_children_are);

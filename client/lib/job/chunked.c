@@ -140,7 +140,8 @@ static uniqd_status allocate_staging(struct call *call, uniqd_error *err) {
     const struct deadline deadline = call->request.deadline;
     if (call->job.on != UNIQD_ON_CPU && channel->handshake->hello->gpu_speed) {
         /* Jobs can stream their arrays from the host, but their workspace must be on the GPU. */
-        const bool may_sort = operation_of(&call->job)->may_sort;
+        const bool may_sort =
+            operation_of(&call->job)->may_sort || array_has_text(&call->job.input);
         const uint64_t spare =
             MAX(staging->bytes, may_sort ? distinct_worst_scratch(&call->job) : 0);
         const uniqd_status status = remote_alloc(channel, staging->bytes, UNIQD_ON_GPU, spare,
