@@ -63,7 +63,7 @@ static void probe(uv_work_t *work) {
     for (unsigned left = card->was_shared ? 3 : 2; left && card->was_late != card->was_shared;
          left--) {
         usleep(PROBE_GAP_US);
-        card->was_late = gpu_launch_is_late(card->probed, LATE_US);
+        card->was_late = card->probed->ops->launch_is_late(card->probed, LATE_US);
     }
 }
 

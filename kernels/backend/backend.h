@@ -116,6 +116,10 @@ struct backend_ops {
                            void **out, uint64_t *bytes, uniqd_error *err);
     void (*unimport)(struct backend *backend, void *memory);
 
+    /* Launches an empty kernel, and gives whether it had still not run after that long. It blocks
+     * for a tenth of a second at most, and uses none of the streams. A failure is not late. */
+    bool (*launch_is_late)(struct backend *backend, uint64_t late_us);
+
     /* Whether an error has left the device useless until the process restarts. */
     bool (*is_broken)(struct backend *backend);
 };

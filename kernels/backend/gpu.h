@@ -22,7 +22,3 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
 
 /* Closing a GPU's last back end destroys its context. Open and close one at a time. */
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err);
-
-/* Launches an empty kernel, and gives whether it had still not run after that long. It blocks for a
- * tenth of a second at most, and uses none of the back end's streams. A failure is not late. */
-bool gpu_launch_is_late(struct backend *backend, uint64_t late_us);

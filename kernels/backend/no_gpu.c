@@ -17,5 +17,3 @@ uniqd_status gpu_list(struct gpu_identity out[MAX_GPUS], unsigned *count, uniqd_
 uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniqd_error *err) {
     return unavailable(err);
 }
-
-bool gpu_launch_is_late(struct backend *backend, uint64_t late_us) { return false; }

@@ -300,6 +300,10 @@ static void unimport(struct backend *backend, void *memory) {
     pthread_mutex_unlock(&mappings_lock);
 }
 
+static bool launch_is_late(struct backend *backend, uint64_t late_us) {
+    return simulated_number("UNIQD_SIMULATED_BUSY") && !simulated_setting("UNIQD_SIMULATED_MPS");
+}
+
 static bool is_broken(struct backend *backend) { return broken; }
 
 static void close_gpu(struct backend *backend) {
@@ -333,6 +337,7 @@ static const struct backend_ops ops = {.close = close_gpu,
                                        .unpin = unpin,
                                        .import = import,
                                        .unimport = unimport,
+                                       .launch_is_late = launch_is_late,
                                        .is_broken = is_broken};
 
 bool gpu_driver_is_loaded(void) {
@@ -382,8 +387,4 @@ uniqd_status gpu_open(const struct gpu_identity *gpu, struct backend **out, uniq
                                     .slice_bytes = 16 * MIB};
     *out = &sim->backend;
     return UNIQD_OK;
-}
-
-bool gpu_launch_is_late(struct backend *backend, uint64_t late_us) {
-    return simulated_number("UNIQD_SIMULATED_BUSY") && !simulated_setting("UNIQD_SIMULATED_MPS");
 }

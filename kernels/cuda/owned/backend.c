@@ -5,6 +5,7 @@
 
 #include "kernels/backend/gpu.h"
 #include "kernels/cuda/kernel_cache.h"
+#include "kernels/cuda/owned/lateness.h"
 #include "kernels/cuda/owned/memory.h"
 #include "kernels/cuda/owned/passes.h"
 #include "kernels/cuda/owned/persistent.h"
@@ -76,6 +77,7 @@ static const struct backend_ops cuda_ops = {
     .unpin = cuda_unpin,
     .import = cuda_import,
     .unimport = cuda_unimport,
+    .launch_is_late = cuda_launch_is_late,
     .is_broken = cuda_is_broken,
 };
 

@@ -1,13 +1,13 @@
-/* Whether a launch has to wait, as it does for another process's time slice. */
+#include "kernels/cuda/owned/lateness.h"
+
 #include <unistd.h>
 
-#include "kernels/backend/gpu.h"
 #include "kernels/cuda/owned/empty_kernel.h"
 #include "kernels/cuda/owned/persistent.h"
 
 enum { POLL_US = 50, TIMEOUT_US = 100000 };
 
-bool gpu_launch_is_late(struct backend *backend, uint64_t late_us) {
+bool cuda_launch_is_late(struct backend *backend, uint64_t late_us) {
     struct cuda_device *device = device_of(backend);
     const dim3 one = {1, 1, 1};
     if (persistent_stop_and_select(device, NULL) != UNIQD_OK) return false;
