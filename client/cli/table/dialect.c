@@ -179,11 +179,10 @@ static bool asks_by_name(const struct detection *detection, struct row_evidence 
     return first.has_name && strtoull(selector, NULL, 10) >= detection->sample.usual_cells;
 }
 
-/* pandas numbers the columns that have no name, and leaves the corner above its index empty. */
+/* pandas and R leave the corner above the names of the rows empty. */
 static bool has_empty_corner(const struct detection *detection) {
-    const struct cell row = detection->sample.rows[0].text;
-    return cell_bytes(row) > 1 && *row.start == *detection->sample.separator.text &&
-           row.start[1] == '0';
+    const struct sampled_row *first = detection->sample.rows;
+    return first->cells > 1 && first->starts_empty && first->occupied + 1 == first->cells;
 }
 
 static uniqd_status judge_first_row(const struct detection *detection, struct row_evidence first,
@@ -255,6 +254,9 @@ static uniqd_status find_width(struct detection *detection, unsigned titles, uni
     struct dialect *dialect = detection->dialect;
     unsigned filled = 1;
     for (unsigned i = titles; i < sample->count; i++) filled = MAX(filled, sample->rows[i].filled);
+    /* One separator too many ends a row. More than that are columns, perhaps filled further down.
+     */
+    if (first->cells == sample->usual_cells && first->cells > filled + 1) filled = first->cells;
     dialect->cells = sample->rows[sample->count - 1].cells;
     dialect->width = filled;
     if (dialect->header.start == first->text.start && !dialect->has_row_names) {

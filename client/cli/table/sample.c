@@ -6,8 +6,11 @@
 enum { SAMPLE_BYTES = 256 << 10, FEWEST_ROWS = 3 };
 
 static struct sampled_row summary_of(const struct table_row *row) {
-    struct sampled_row summary = {
-        {row->start, row->next}, row->count, row->filled, .starts_quoted = row->cells[0].is_quoted};
+    struct sampled_row summary = {{row->start, row->next},
+                                  row->count,
+                                  row->filled,
+                                  .starts_quoted = row->cells[0].is_quoted,
+                                  .starts_empty = !cell_bytes(row->cells[0].cell)};
     for (unsigned i = 0; i < MIN(row->count, MAX_COLUMNS); i++) {
         const struct token token = row->cells[i];
         summary.occupied += cell_bytes(cell_trimmed(token.cell)) > 0;

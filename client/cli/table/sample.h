@@ -17,7 +17,7 @@ struct row_sample {
     struct sampled_row {
         struct cell text;
         unsigned cells, filled, occupied; /* the last counts those that are not empty */
-        bool starts_quoted;
+        bool starts_quoted, starts_empty;
         bool has_loose_separator, has_tight_separator; /* with a blank after it, and without */
     } rows[SAMPLE_ROWS];
 };
