@@ -43,14 +43,14 @@ static void check_number(struct cell cell, const char *limit) {
 /* The vector scan finds the cells that the tokenizer does. */
 static void compare_rows(const struct scan *scan, struct table_row *row) {
     const struct dialect *dialect = scan->dialect;
-    const struct span *span = scan->spans;
+    const struct cell_span *span = scan->spans;
     for (const char *at = dialect->data; at < dialect->text.end; at = row->next) {
         require(!row_split(&dialect->separator, at, dialect->text.end, row));
         if (dialect->width > 1 && row_is_blank(row)) continue;
         require(span < scan->spans + (size_t)scan->rows * scan->count);
         for (unsigned i = 0; i < scan->count; i++, span++) {
             const struct cell cell = span_cell(scan->start, *span);
-            const struct token *token = &row->cells[scan->wanted[i]];
+            const struct row_cell *token = &row->cells[scan->wanted[i]];
             if (scan->wanted[i] >= row->count) require(!span->bytes);
             else require(cell.start == token->cell.start && cell.end == token->cell.end);
             check_number(cell, dialect->text.end);

@@ -37,7 +37,7 @@ static void collect_traits(struct column_builder *builder) {
         if (builder->first[trait].start) builder->traits |= UINT32_C(1) << trait;
 }
 
-static inline struct span span_at(const struct column_piece *piece, size_t row) {
+static inline struct cell_span span_at(const struct column_piece *piece, size_t row) {
     return piece->scan->spans[row * piece->scan->count + piece->which];
 }
 
@@ -128,7 +128,7 @@ static void store_values(struct column_builder *builder, const struct column_pie
 static inline __attribute__((always_inline)) void
 store_numbers(struct column_builder *builder, const struct column_piece *piece, bool as_reals) {
     const struct scan scan = *piece->scan;
-    const struct span *span = scan.spans + piece->which;
+    const struct cell_span *span = scan.spans + piece->which;
     const char *limit = scan.dialect->text.end, decimal = builder->target.spelling.decimal;
     char *to = builder->column.memory.start + piece->first_row * sizeof(uint64_t);
     uint32_t seen = builder->traits;
@@ -185,14 +185,14 @@ static void check_text(struct column_builder *builder, const struct column_piece
 
 static void store_text(struct column_builder *builder, const struct column_piece *piece) {
     const struct scan scan = *piece->scan;
-    const struct span *spans = scan.spans + piece->which;
+    const struct cell_span *spans = scan.spans + piece->which;
     const char *limit = scan.dialect->text.end;
     const bool is_wide = builder->column.offset_type == UNIQD_U64;
     char *values = builder->column.memory.start, *offsets = builder->offsets;
     char *to = values + piece->first_byte, *end = to + piece->bytes;
     const uint64_t end_row = piece->first_row + scan.rows;
     for (uint64_t row = piece->first_row; row < end_row; row++, spans += scan.count) {
-        const struct span span = *spans;
+        const struct cell_span span = *spans;
         const struct cell cell = span_cell(scan.start, span);
         if (scan.may_have_escapes && span.is_quoted) {
             to = unescape(cell, to);

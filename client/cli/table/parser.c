@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <uniqd.h>
+#include <unistd.h>
 
 #include "proto/util/base.h"
 
@@ -12,7 +13,7 @@ enum { CHUNK_BYTES = 256 << 10, SAMPLE_BYTES = 32 << 10, SLACK = 256 };
 /* The second pass knows the types, and the third the size of what has become text. */
 enum { MOST_PASSES = 3 };
 
-struct pass {
+struct parse_pass {
     const struct dialect *dialect;
     struct column_builder **builders;
     unsigned count, *wanted;
@@ -37,8 +38,8 @@ static uniqd_status no_memory(uniqd_error *err) {
     return error_set(err, UNIQD_E_NOMEM, "no memory for its columns");
 }
 
-static uniqd_status scan_chunk(const struct pass *pass, struct worker *worker, const char *start,
-                               const char *stop, uniqd_error *err) {
+static uniqd_status scan_chunk(const struct parse_pass *pass, struct worker *worker,
+                               const char *start, const char *stop, uniqd_error *err) {
     if (!worker->pieces && !(worker->pieces = calloc(pass->count, sizeof *worker->pieces)))
         return no_memory(err);
     TRY(scan_rows(&worker->scan, start, stop, err));
@@ -50,7 +51,7 @@ static uniqd_status scan_chunk(const struct pass *pass, struct worker *worker, c
     return UNIQD_OK;
 }
 
-static void place_chunk(struct pass *pass, struct worker *worker) {
+static void place_chunk(struct parse_pass *pass, struct worker *worker) {
     const struct scan *scan = &worker->scan;
     for (unsigned i = 0; i < pass->count; i++) {
         worker->pieces[i].first_row = pass->rows;
@@ -65,15 +66,23 @@ static void place_chunk(struct pass *pass, struct worker *worker) {
     pass->next = scan->next;
 }
 
-static bool parse_chunk(struct pass *pass, struct worker *worker, uint64_t chunk) {
+/* The wait is far shorter than a wake-up, unless a thread ahead is waiting for the disk. */
+static void await_turn(const struct parse_pass *pass, uint64_t chunk) {
+    enum { MOST_YIELDS = 2000, NAP_US = 100 };
+    for (unsigned tries = 0; pass->turn != chunk; tries++) {
+        if (tries < MOST_YIELDS) sched_yield();
+        else usleep(NAP_US);
+    }
+}
+
+static bool parse_chunk(struct parse_pass *pass, struct worker *worker, uint64_t chunk) {
     const char *start = pass->dialect->data + chunk * CHUNK_BYTES;
     struct cell rest = {start - (chunk > 0),
                         start + MIN(pass->dialect->text.end - start, CHUNK_BYTES)};
     if (chunk) take_line(&rest);
     const bool is_scanned = scan_chunk(pass, worker, rest.start, rest.end, NULL) == UNIQD_OK;
 
-    /* The thread with the turn is running, and the wait is far shorter than a wake-up. */
-    while (pass->turn != chunk) sched_yield();
+    await_turn(pass, chunk);
     if (pass->status == UNIQD_OK && (!is_scanned || rest.start != pass->next))
         pass->status = scan_chunk(pass, worker, pass->next, rest.end, pass->err);
     const bool succeeded = pass->status == UNIQD_OK;
@@ -86,8 +95,8 @@ static bool parse_chunk(struct pass *pass, struct worker *worker, uint64_t chunk
 }
 
 static void parse_chunks(void *context, uint64_t first, uint64_t end) {
-    struct pass *pass = context;
-    struct worker worker = {.scan = {pass->dialect, pass->wanted, pass->count}};
+    struct parse_pass *pass = context;
+    struct worker worker = {.scan = {pass->dialect, pass->wanted, .count = pass->count}};
     for (uint64_t chunk; (chunk = pass->taken++) < pass->chunks;)
         if (!parse_chunk(pass, &worker, chunk)) break;
     scan_release(&worker.scan);
@@ -104,7 +113,8 @@ static uint64_t extrapolate(const struct scan *sample, uint64_t amount) {
 }
 
 /* Types and sizes are estimated from the first rows, and one pass nearly always confirms them. */
-static uniqd_status start_from_sample(struct pass *pass, struct scan *sample, uniqd_error *err) {
+static uniqd_status start_from_sample(struct parse_pass *pass, struct scan *sample,
+                                      uniqd_error *err) {
     const struct dialect *dialect = pass->dialect;
     TRY(scan_rows(sample, dialect->data,
                   dialect->data + MIN(dialect->text.end - dialect->data, SAMPLE_BYTES), err));
@@ -117,7 +127,7 @@ static uniqd_status start_from_sample(struct pass *pass, struct scan *sample, un
     return UNIQD_OK;
 }
 
-static uniqd_status run_pass(struct pass *pass, uniqd_error *err) {
+static uniqd_status run_pass(struct parse_pass *pass, uniqd_error *err) {
     unsigned threads;
     TRY(uniqd_thread_count(&threads, err));
     pass->taken = pass->turn = pass->rows = 0;
@@ -130,7 +140,7 @@ static uniqd_status run_pass(struct pass *pass, uniqd_error *err) {
 }
 
 /* Leaves in the pass only the columns that need another. */
-static uniqd_status restart_unfinished(struct pass *pass, uniqd_error *err) {
+static uniqd_status restart_unfinished(struct parse_pass *pass, uniqd_error *err) {
     unsigned left = 0;
     for (unsigned i = 0; i < pass->count; i++) {
         struct column_builder *builder = pass->builders[i];
@@ -145,7 +155,7 @@ static uniqd_status restart_unfinished(struct pass *pass, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-static uniqd_status run_passes(struct pass *pass, uniqd_error *err) {
+static uniqd_status run_passes(struct parse_pass *pass, uniqd_error *err) {
     for (unsigned i = 0; i < pass->count; i++) pass->wanted[i] = pass->builders[i]->index;
     struct scan sample = {pass->dialect, pass->wanted, .count = pass->count};
     const uniqd_status status = start_from_sample(pass, &sample, err);
@@ -163,14 +173,14 @@ static uniqd_status run_passes(struct pass *pass, uniqd_error *err) {
 uniqd_status parse_columns(const struct dialect *dialect, struct column_builder **builders,
                            unsigned count, struct odd_rows odd[ODDITIES], uniqd_error *err) {
     if (!count) return UNIQD_OK;
-    struct pass pass = {dialect,
-                        builders,
-                        count,
-                        .wanted = calloc(count, sizeof *pass.wanted),
-                        .chunks =
-                            divide_up((uint64_t)(dialect->text.end - dialect->data), CHUNK_BYTES),
-                        .text_bytes = calloc(count, sizeof *pass.text_bytes),
-                        .err = err};
+    struct parse_pass pass = {
+        dialect,
+        builders,
+        count,
+        .wanted = calloc(count, sizeof *pass.wanted),
+        .chunks = divide_up((uint64_t)(dialect->text.end - dialect->data), CHUNK_BYTES),
+        .text_bytes = calloc(count, sizeof *pass.text_bytes),
+        .err = err};
     const uniqd_status status =
         pass.wanted && pass.text_bytes ? run_passes(&pass, err) : no_memory(err);
     if (status == UNIQD_OK) memcpy(odd, pass.odd, sizeof pass.odd);

@@ -12,7 +12,7 @@ static struct sampled_row summary_of(const struct table_row *row) {
                                   .starts_quoted = row->cells[0].is_quoted,
                                   .starts_empty = !cell_bytes(row->cells[0].cell)};
     for (unsigned i = 0; i < MIN(row->count, MAX_COLUMNS); i++) {
-        const struct token token = row->cells[i];
+        const struct row_cell token = row->cells[i];
         summary.occupied += cell_bytes(cell_trimmed(token.cell)) > 0;
         if (!i || (i + 1 == row->count && !cell_bytes(token.cell))) continue;
         const bool is_loose = token.cell.start[token.is_quoted ? -2 : 0] == ' ';
@@ -64,7 +64,7 @@ static bool is_named(struct cell cell, const char *selector) {
 
 struct row_evidence sample_weigh(const struct row_sample *sample, const char *row, unsigned below,
                                  const char *selector) {
-    const struct token *cells = sample->scratch->cells;
+    const struct row_cell *cells = sample->scratch->cells;
     int16_t votes[MAX_COLUMNS] = {0};
     for (; below < sample->count; below++)
         for (unsigned i = split_again(sample, sample->rows[below].text.start); i--;)

@@ -18,7 +18,7 @@ static uniqd_status reserve_rows(struct scan *scan, uint32_t more, uniqd_error *
     if (needed > MOST_SPANS)
         return refuse_row(scan, err, " and those above have far fewer cells than the table's %u",
                           scan->dialect->width);
-    struct span *grown = reallocarray(scan->spans, 2 * needed, sizeof *grown);
+    struct cell_span *grown = reallocarray(scan->spans, 2 * needed, sizeof *grown);
     if (!grown) return error_set(err, UNIQD_E_NOMEM, "no memory for its cells");
     scan->spans = grown;
     scan->capacity = 2 * needed;
@@ -49,12 +49,12 @@ static uniqd_status keep_row(struct scan *scan, uniqd_error *err) {
     count_if(row->has_stray_quote, scan, STRAY_QUOTES);
     count_if(repeats_header(dialect, (struct cell){row->start, row->next}), scan, REPEATED_HEADERS);
     TRY(reserve_rows(scan, 1, err));
-    struct span *to = scan->spans + (size_t)scan->rows++ * scan->count;
+    struct cell_span *to = scan->spans + (size_t)scan->rows++ * scan->count;
     for (unsigned i = 0; i < scan->count; i++) {
-        struct token token = {{row->start, row->start}, false};
+        struct row_cell token = {{row->start, row->start}, false};
         if (scan->wanted[i] < row->count) token = row->cells[scan->wanted[i]];
-        to[i] = (struct span){(uint32_t)(token.cell.start - scan->start), token.is_quoted,
-                              (uint32_t)cell_bytes(token.cell)};
+        to[i] = (struct cell_span){(uint32_t)(token.cell.start - scan->start), token.is_quoted,
+                                   (uint32_t)cell_bytes(token.cell)};
         if (token.is_quoted && memchr(token.cell.start, '"', to[i].bytes))
             scan->may_have_escapes = true;
     }
@@ -112,7 +112,7 @@ static void gather_column(const struct scan *scan, const struct delimiters *foun
     const bool is_last = scan->wanted[which] + 1 == cells;
     const bool is_plain = !found->has_quotes && !dialect->separator.takes_blanks;
     const bool skips_blanks = dialect->separator.takes_blanks && scan->wanted[which];
-    struct span *to = scan->spans + scan->rows * stride + which;
+    struct cell_span *to = scan->spans + scan->rows * stride + which;
     for (size_t row = 0, cell = scan->wanted[which]; row < rows; row++, cell += cells) {
         uint32_t start = cell ? found->places[cell - 1] + 1U : 0, end = found->places[cell];
         if (is_last && end) end -= text[end - 1] == '\r';
@@ -122,7 +122,7 @@ static void gather_column(const struct scan *scan, const struct delimiters *foun
             is_quoted = text[start] == '"';
         }
         to[row * stride] =
-            (struct span){base + start + is_quoted, is_quoted, end - start - 2 * is_quoted};
+            (struct cell_span){base + start + is_quoted, is_quoted, end - start - 2 * is_quoted};
     }
 }
 

@@ -4,7 +4,7 @@
 #include "client/cli/table/dialect.h"
 
 /* A cell, counted from the start of its scan. */
-struct span {
+struct cell_span {
     uint32_t start : 31, is_quoted : 1;
     uint32_t bytes;
 };
@@ -25,7 +25,7 @@ struct scan {
 
     const char *start, *next; /* of its first row, and of the one after its last */
     uint32_t rows;
-    struct span *spans; /* row by row, `count` in each */
+    struct cell_span *spans; /* row by row, `count` in each */
     size_t capacity;
     bool may_have_escapes; /* a quoted cell with "" in it */
     struct odd_rows odd[ODDITIES];
@@ -38,6 +38,6 @@ uniqd_status scan_rows(struct scan *scan, const char *start, const char *stop, u
 
 void scan_release(struct scan *scan);
 
-static inline struct cell span_cell(const char *scan_start, struct span span) {
+static inline struct cell span_cell(const char *scan_start, struct cell_span span) {
     return (struct cell){scan_start + span.start, scan_start + span.start + span.bytes};
 }

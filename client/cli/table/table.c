@@ -5,11 +5,9 @@
 
 #include "client/cli/table/names.h"
 #include "client/cli/table/parser.h"
+#include "client/cli/table/remarks.h"
 #include "client/cli/table/spill.h"
-#include "proto/model/names.h"
 #include "proto/util/base.h"
-
-enum { NOTED_COLUMNS = 3 };
 
 struct text_table {
     struct mapping memory;
@@ -156,10 +154,6 @@ uniqd_status table_read(struct text_table *table, uniqd_error *err) {
     return parse_columns(&table->dialect, table->wanted, count, table->odd, err);
 }
 
-static unsigned long long line_of(const struct text_table *table, const char *place) {
-    return line_number(table->dialect.text, place);
-}
-
 uniqd_status table_column(struct text_table *table, unsigned index, const struct table_column **out,
                           uniqd_error *err) {
     const struct column_builder *builder = &table->builders[index];
@@ -169,7 +163,7 @@ uniqd_status table_column(struct text_table *table, unsigned index, const struct
     const struct cell example = builder->first[builder->target.trait];
     if (builder->hints.type && builder->target.obstacle)
         return error_set(err, UNIQD_E_UNAVAILABLE, "line %llu: %s %s",
-                         line_of(table, example.start), cell_quoted(example).text,
+                         line_number(table->dialect.text, example.start), cell_quoted(example).text,
                          builder->target.obstacle);
     *out = &builder->column;
     return UNIQD_OK;
@@ -214,81 +208,9 @@ uniqd_status table_type_as_matrix(struct text_table *table, bool *is_matrix, uni
     return table_read(table, err);
 }
 
-/* Notes */
-
-static void note_odd_rows(const struct text_table *table, struct notes *notes) {
-    static const char *const words[ODDITIES][3] = {
-        [BLANK_LINES] = {"skipped", "blank line", ""},
-        [SHORT_ROWS] = {"filled", "short row", " with missing cells"},
-        [STRAY_QUOTES] = {"kept the stray quotes in", "row", ""},
-        [REPEATED_HEADERS] = {"took", "repeated header", " for data"}};
-    for (unsigned i = 0; i < ODDITIES; i++)
-        if (table->odd[i].count)
-            notes_add(notes, "%s %s%s (%s %llu)", words[i][0],
-                      text_counted(table->odd[i].count, words[i][1]).text, words[i][2],
-                      table->odd[i].count > 1 ? "from line" : "line",
-                      line_of(table, table->odd[i].first));
-}
-
-/* Editors and spreadsheets leave such lines below a table without anyone meaning them. */
-static void note_empty_last_row(const struct text_table *table, struct notes *notes) {
-    const struct dialect *dialect = &table->dialect;
-    const char *end = dialect->text.end, separator = *dialect->separator.text;
-    if (end == dialect->data) return;
-    end -= end[-1] == '\n';
-    end -= end > dialect->data && end[-1] == '\r';
-    bool is_row = dialect->width == 1;
-    for (; end > dialect->data && !ends_line(end[-1]); end--) {
-        if (end[-1] != separator && end[-1] != ' ') return;
-        is_row |= end[-1] != ' ';
-    }
-    if (is_row) notes_add(notes, "its last line is empty, and counts as a row");
-}
-
-/* What is to be said of a column's type, and the trait of the cell that shows it; or NULL. */
-static const char *remark_on(const struct column_builder *builder, enum trait *trait) {
-    const struct column_type *type = &builder->target;
-    if (!builder->column.type || builder->hints.type) return NULL;
-    if (type->type == UNIQD_TEXT) {
-        *trait = type->trait;
-        const bool has_values = builder->traits & (HAS(NUMBER) | HAS(TIME) | HAS(BOOLEAN));
-        const bool is_plainly_text =
-            builder->traits & HAS(WORD) && builder->votes + has_values <= 0;
-        return is_plainly_text || !builder->traits ? NULL : type->obstacle;
-    }
-    *trait = TRAIT_ROUNDED;
-    if (builder->traits & HAS(ROUNDED) && type->type == UNIQD_F64)
-        return "has more digits than that holds (--dtype)";
-    *trait = TRAIT_COMMA;
-    return builder->traits & HAS(COMMA) && !builder->hints.decimal
-               ? "is read with a decimal comma (--decimal)"
-               : NULL;
-}
-
-static void note_types(const struct text_table *table, struct notes *notes) {
-    unsigned remarks = 0;
-    for (unsigned i = 0; i < table_width(table); i++) {
-        const struct column_builder *builder = &table->builders[i];
-        enum trait trait;
-        const char *remark = remark_on(builder, &trait);
-        if (!remark || ++remarks > NOTED_COLUMNS) continue;
-        const struct cell example = builder->first[trait];
-        if (!example.start)
-            notes_add(notes, "column %s is text, as in the other table",
-                      quote(table->names[i]).text);
-        else
-            notes_add(notes, "column %s is %s: %s on line %llu %s", quote(table->names[i]).text,
-                      type_name(builder->column.type), cell_quoted(example).text,
-                      line_of(table, example.start), remark);
-    }
-    if (remarks > NOTED_COLUMNS)
-        notes_add(notes, "likewise %s", text_counted(remarks - NOTED_COLUMNS, "more column").text);
-}
-
 struct notes table_notes(const struct text_table *table) {
     struct notes notes = table->notes;
-    note_odd_rows(table, &notes);
-    note_empty_last_row(table, &notes);
-    note_types(table, &notes);
+    remark_on_rows(&table->dialect, table->odd, &notes);
+    remark_on_types(&table->dialect, table->builders, table->names, &notes);
     return notes;
 }

@@ -46,12 +46,12 @@ static const char *closing_quote(const char *opening, const char *end) {
 
 /* Returns the cell's separator or line end, or NULL if its quote is never closed. */
 static inline const char *take_cell(const struct splitter *splitter, const char *start,
-                                    struct token *out, bool *has_stray_quote) {
+                                    struct row_cell *out, bool *has_stray_quote) {
     const char *opening = past_spaces(start, splitter->end);
     if (opening < splitter->end && *opening == '"') {
         const char *closing = closing_quote(opening, splitter->end);
         if (!closing) return NULL;
-        *out = (struct token){{opening + 1, closing}, true};
+        *out = (struct row_cell){{opening + 1, closing}, true};
         const char *after = closing + 1;
         if (!ends_cell(splitter, after)) after = past_spaces(after, splitter->end);
         if (ends_cell(splitter, after)) return after;
@@ -59,7 +59,7 @@ static inline const char *take_cell(const struct splitter *splitter, const char 
     }
     const char *at = start;
     while (!ends_cell(splitter, at)) at++;
-    *out = (struct token){{start, at}, false};
+    *out = (struct row_cell){{start, at}, false};
     return at;
 }
 
@@ -76,7 +76,7 @@ const char *row_split(const struct separator *separator, const char *start, cons
     for (const char *at = start;; at += splitter.separator_bytes) {
         while (by_blanks && at < splitter.end && is_blank(*at)) at++;
         if (separator->takes_blanks && out->count) at = past_spaces(at, splitter.end);
-        struct token token;
+        struct row_cell token;
         at = take_cell(&splitter, at, &token, &out->has_stray_quote);
         if (!at) return "opens a quote that is not closed";
         if (!by_blanks || !out->count || token.is_quoted || cell_bytes(token.cell)) {

@@ -16,7 +16,7 @@ struct table_row {
     unsigned count;  /* it may exceed the MAX_COLUMNS that are kept */
     unsigned filled; /* cells up to the last that is not empty */
     bool has_stray_quote;
-    struct token {
+    struct row_cell {
         struct cell cell;
         bool is_quoted; /* the cell is what lies within the quotes, where "" stands for " */
     } cells[MAX_COLUMNS];
