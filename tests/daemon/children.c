@@ -307,7 +307,7 @@ void add_children_tests(Suite *suite, TCase *real) {
     tcase_add_test(slow, a_job_over_many_arrays_can_be_cancelled);
     TCase *simulated = test_case(suite, "children-placed");
     tcase_add_test(simulated, children_count_against_host_memory);
-    tcase_add_test(simulated, text_is_copied_only_child_by_child);
+    add_for_both_gpus(simulated, real, text_is_copied_only_child_by_child);
     add_for_both_gpus(simulated, real, children_lie_in_any_kind_of_memory);
     add_for_both_gpus(simulated, real, a_zip_is_read_and_written_where_its_columns_lie);
     add_for_both_gpus(simulated, real, a_job_runs_where_most_of_its_children_are);
