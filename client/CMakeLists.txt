@@ -9,7 +9,8 @@ add_library(uniqd_client SHARED
   lib/job/in_stream.c lib/job/offload.c lib/job/placement.c lib/job/transfer.c
   lib/api/admin.c lib/api/algorithms.c lib/api/arrays.c lib/api/columns.c lib/api/common.c
   lib/api/jobs.c lib/api/lifecycle.c lib/api/named.c lib/api/put.c lib/api/results.c
-  lib/api/sets.c lib/api/spool.c lib/api/threads.c lib/api/zip_copy.c lib/api/zip_parts.c)
+  lib/api/sets.c lib/api/spool.c lib/api/submissions.c lib/api/threads.c
+  lib/api/zip_copy.c lib/api/zip_parts.c)
 target_include_directories(uniqd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>)
 target_link_libraries(uniqd_client PRIVATE uniqd_kernels uniqd_net Threads::Threads)

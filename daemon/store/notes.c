@@ -8,15 +8,15 @@
 
 /* Reading the codes */
 
-struct code {
+struct note_code {
     uniqd_type type; /* TIME, DURATION or TEXT; none if the code does not fit */
     uniqd_time_unit unit;
     uint32_t width; /* of each text, in the field's numbers */
 };
 
-static struct code read_time(const char *text) {
-    struct code code = {*text == 'M' ? UNIQD_TIME : UNIQD_DURATION, .unit.multiple = 1};
-    if (text[1] != '8' || (text[2] && text[2] != '[')) return (struct code){0};
+static struct note_code read_time(const char *text) {
+    struct note_code code = {*text == 'M' ? UNIQD_TIME : UNIQD_DURATION, .unit.multiple = 1};
+    if (text[1] != '8' || (text[2] && text[2] != '[')) return (struct note_code){0};
     if (!text[2]) return code;
     const size_t digits = strspn(text + 3, "0123456789");
     const uint64_t multiple = digits ? strtoull(text + 3, NULL, 10) : 1;
@@ -25,22 +25,22 @@ static struct code read_time(const char *text) {
     while (multiple && multiple <= INT32_MAX && (name = time_base_name(++code.unit.base)))
         if (strncmp(rest, name, strlen(name)) == 0 && strcmp(rest + strlen(name), "]") == 0)
             return code;
-    return (struct code){0};
+    return (struct note_code){0};
 }
 
-static struct code read_text(const char *text, const uniqd_field *field) {
+static struct note_code read_text(const char *text, const uniqd_field *field) {
     const size_t digits = strspn(text + 1, "0123456789");
     const bool is_numpy = digits && !text[1 + digits];
     uint64_t width = 0;
     if (field->type == UNIQD_U8 && strcmp(text, "text") == 0) width = field->count;
     else if (is_numpy && field->type == (*text == 'S' ? UNIQD_U8 : *text == 'U' ? UNIQD_U32 : 0))
         width = strtoull(text + 1, NULL, 10);
-    if (!width || !field->count || field->count % width) return (struct code){0};
-    return (struct code){UNIQD_TEXT, .width = (uint32_t)width};
+    if (!width || !field->count || field->count % width) return (struct note_code){0};
+    return (struct note_code){UNIQD_TEXT, .width = (uint32_t)width};
 }
 
 /* Takes the next code off the note. */
-static struct code next_code(const char **note, const uniqd_field *field) {
+static struct note_code next_code(const char **note, const uniqd_field *field) {
     char text[24] = "";
     const size_t length = strcspn(*note, ",");
     if (length < sizeof text) memcpy(text, *note, length);
@@ -97,7 +97,7 @@ static bool describe(const uniqd_member *original, bool takes_text, struct noted
     for (uint32_t i = 0, column = 0; i < record.field_count; i++) {
         uniqd_field field = record.fields[i];
         const bool has_code = *note && *note != ',';
-        const struct code code = next_code(&note, &field);
+        const struct note_code code = next_code(&note, &field);
         if (code.type == UNIQD_TEXT && takes_text) {
             /* uniqctl had to name a lone column, and dropped that name when it read it. */
             if (record.field_count == 1 && *original->note == 't') field.name = NULL;

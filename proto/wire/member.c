@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "proto/model/children.h"
 #include "proto/model/zip_layout.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -83,14 +82,12 @@ uniqd_status member_encode(const uniqd_member *member, struct member_message *ou
     out->length = member->array.length;
     message->shape = member->shape ? (uint64_t *)member->shape : &out->length;
     message->n_shape = member->shape ? member->rank : 1;
-    if (member->array.record) {
-        message->record = &out->record;
-        record_encode(member->array.record, &out->fields, &out->record);
-    }
-    message->is_zip = array_is_zip(&member->array);
+    const uniqd_record *record = member->array.record;
+    if (record) record_encode(record, &out->fields, message->record = &out->record);
+    message->is_zip = record && member->array.children;
     message->text_bytes = out->text_bytes;
-    for (uint32_t i = 0; i < array_child_count(&member->array); i++)
-        if (member->array.record->fields[i].type == UNIQD_TEXT)
+    for (uint32_t i = 0; message->is_zip && i < record->field_count; i++)
+        if (record->fields[i].type == UNIQD_TEXT)
             out->text_bytes[message->n_text_bytes++] = member->array.children[i].length;
     TRY(encode_units(member, out, err));
     return check_member(message, err);

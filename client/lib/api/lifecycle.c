@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/lib/api/common.h"
-#include "client/lib/api/jobs.h"
+#include "client/lib/api/submissions.h"
 #include "client/lib/memory/embedded.h"
 #include "client/lib/memory/range_lock.h"
 #include "client/lib/transport/link_nng.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "client/lib/api/submissions.h"
 #include "kernels/task.h"
 #include "proto/util/error.h"
 
@@ -51,7 +52,7 @@ uniqd_status zip_reader_open(struct zip_reader *reader, uniqd_client *client,
     const size_t buffer_bytes = MIN(zip->length + 1, PIECE_LENGTH) * sizeof(uint64_t);
     *reader = (struct zip_reader){client, *zip,
                                   .sources = calloc(count, sizeof *reader->sources + sizeof *zip),
-                                  .buffer = malloc(buffer_bytes)};
+                                  .buffer = calloc(1, buffer_bytes)};
     if (!reader->sources || !reader->buffer)
         return error_set(err, UNIQD_E_NOMEM, "no memory to copy a zip");
     uniqd_array *children = memcpy(reader->sources + count, zip->children, count * sizeof *zip);
@@ -78,7 +79,7 @@ static uniqd_status next_bools(const struct zip_reader *reader, uint32_t child, 
     const uint64_t count = MIN(reader->zip.length - at, PIECE_LENGTH);
     const uniqd_array bits =
         uniqd_subarray(reader->zip.children[child], at / 8, divide_up(count, 8));
-    TRY(uniqd_copy(reader->client, bits, uniqd_view(UNIQD_BITS, reader->buffer, bits.length), err));
+    TRY(numbers_fetch(reader->client, bits, reader->buffer, err));
     const bool is_validity = reader->zip.record->fields[child].type == UNIQD_MISSING;
     uint8_t *bytes = reader->buffer;
     for (uint64_t i = count; i--;) bytes[i] = (bytes[i / 8] >> i % 8 & 1) ^ is_validity;
@@ -157,7 +158,7 @@ static uniqd_status copy_child(struct zip_reader *reader, const uniqd_job *job, 
         copy.input.type = copy.output.type;
         copy.input.record = copy.output.record;
         if (!deadline_time_left(deadline, &copy.timeout_us)) return task_overdue(job, err);
-        TRY(uniqd_run(reader->client, &copy, result, err));
+        TRY(job_run_copy(reader->client, &copy, result, err));
         at += copy.input.length;
     } while (at < length);
     return UNIQD_OK;

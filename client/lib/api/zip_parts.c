@@ -2,12 +2,21 @@
 
 #include <inttypes.h>
 
+#include "client/lib/api/submissions.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
+uniqd_status numbers_fetch(uniqd_client *client, uniqd_array array, void *out, uniqd_error *err) {
+    const uniqd_job copy = {.operation = UNIQD_OP_COPY,
+                            .input = array,
+                            .output = uniqd_view(array.type, out, array.length),
+                            .timeout_us = client->timeout_us};
+    return job_run_copy(client, &copy, &(uniqd_result){0}, err);
+}
+
 uniqd_status offsets_fetch(uniqd_client *client, uniqd_array offsets, uint64_t *out,
                            uniqd_error *err) {
-    TRY(uniqd_copy(client, offsets, uniqd_view(offsets.type, out, offsets.length), err));
+    TRY(numbers_fetch(client, offsets, out, err));
     for (uint64_t i = offsets.length; type_size(offsets.type) == sizeof(uint32_t) && i--;) {
         uint32_t narrow;
         memcpy(&narrow, (char *)out + i * sizeof narrow, sizeof narrow);
@@ -28,7 +37,7 @@ uniqd_status text_range_of(uniqd_client *client, const uniqd_array *bytes,
                            const uniqd_array *offsets, bool is_named, struct text_range *out,
                            uniqd_error *err) {
     const uint64_t last = offsets->length - 1;
-    uint64_t ends[2];
+    uint64_t ends[2] = {0};
     TRY(offsets_fetch(client, uniqd_strided(*offsets, 2, (int64_t)last * array_stride(offsets)),
                       ends, err));
     if (ends[0] > bytes->length)
@@ -48,7 +57,7 @@ static uniqd_status shift_bits(uniqd_client *client, uniqd_array *bits, unsigned
                          "multiple of 8");
     void *memory;
     TRY(allocations_add(parts, bits->length + 1, &memory, err));
-    TRY(uniqd_copy(client, *bits, uniqd_view(UNIQD_BITS, memory, bits->length), err));
+    TRY(numbers_fetch(client, *bits, memory, err));
     *bits = uniqd_view(UNIQD_BITS, memory, divide_up(count, 8));
     uint8_t *bytes = memory;
     for (uint64_t i = 0; i < bits->length; i++)

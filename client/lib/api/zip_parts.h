@@ -13,7 +13,9 @@ uniqd_status zip_resolve(uniqd_client *client, uniqd_array *array, struct alloca
 uniqd_status job_resolve_parts(uniqd_client *client, uniqd_job *job, struct allocations **parts,
                                uniqd_error *err);
 
-/* Copies offsets of any type and kind to the host. A negative one becomes a huge one. */
+/* Copies numbers from an array of any kind to the host. */
+uniqd_status numbers_fetch(uniqd_client *client, uniqd_array array, void *out, uniqd_error *err);
+/* The same for offsets of any type. A negative one becomes a huge one. */
 uniqd_status offsets_fetch(uniqd_client *client, uniqd_array offsets, uint64_t *out,
                            uniqd_error *err);
 

@@ -7,7 +7,7 @@
 
 TAILQ_HEAD(submission_list, submission);
 
-/* The jobs that were submitted and are not yet collected; see api/jobs.c. */
+/* The jobs that were submitted and are not yet collected; see api/submissions.c. */
 struct submissions {
     struct submission_list open; /* in flight, or with outputs to fetch or staging to release */
     struct submission_list done; /* they have released the program's arrays */
