@@ -17,7 +17,7 @@ from pathlib import Path
 LAYERS = {
     "proto": "include/uniqd util model wire net",
     "kernels": "backend passes expr cpu cuda/primitives cuda/precompiled cuda/jit cuda"
-    " cuda/owned cuda/borrowed plan distinct .",
+    " cuda/owned cuda/borrowed plan distinct text .",
     "daemon": "util config quota device memory store named peer sched rpc transport .",
     "client/lib": "transport memory job api",
     "client/files": "util arrays formats",

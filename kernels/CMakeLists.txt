@@ -13,7 +13,9 @@ add_library(uniqd_kernels STATIC
   plan/adding.c plan/each.c plan/flagging.c plan/hashing.c plan/key_set.c plan/membership.c plan/phases.c
   plan/plan.c plan/staging.c
   distinct/answer.c distinct/bincount.c distinct/counting.c distinct/distinct.c distinct/firsts.c
-  distinct/layout.c distinct/partitioning.c distinct/sample.c distinct/sorting.c distinct/state.c distinct/whole_rows.c
+  distinct/layout.c distinct/partitioning.c distinct/sample.c distinct/sorting.c distinct/state.c
+  distinct/text_keys.c distinct/whole_rows.c
+  text/coding.c text/loading.c text/probing.c text/subtasks.c
   cost.c enqueue.c step.c task.c whole_zips.c)
 target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
 target_compile_options(uniqd_kernels PRIVATE ${small_call_options})

@@ -52,6 +52,30 @@ static uniqd_status run_copy(struct step *step, uniqd_error *err) {
                         step->slice.a, step->slice.length * from->size, err);
 }
 
+static uniqd_status open_subtask(struct subtask *subtask, struct backend *backend,
+                                 uniqd_error *err) {
+    TRY(task_open(&subtask->task, &subtask->job, subtask->gpus, err));
+    subtask->task.child_gpus = subtask->child_gpus;
+    subtask->task.texts = subtask->texts;
+    return task_place(&subtask->task, backend, err);
+}
+
+static void close_subtask(struct plan *plan) {
+    if (plan->subtask) task_close(&plan->subtask->task);
+    plan->subtask = NULL;
+}
+
+/* Subtasks are opened and closed here, since either can take long. */
+static uniqd_status run_plan(const struct step_context *ctx, uint64_t quantum_us) {
+    struct plan *plan = ctx->plan;
+    close_subtask(plan);
+    uniqd_status status = plan_advance(ctx, quantum_us);
+    if (status == UNIQD_OK && plan->subtask)
+        status = open_subtask(plan->subtask, ctx->task->backend, ctx->err);
+    if (status != UNIQD_OK) close_subtask(plan);
+    return status;
+}
+
 uniqd_status step_run(struct step *step, unsigned stream, struct staging *staging,
                       uniqd_error *err) {
     const struct task *task = step->task;
@@ -61,7 +85,7 @@ uniqd_status step_run(struct step *step, unsigned stream, struct staging *stagin
         return backend->ops->prepare(backend, &use, true, &step->slice.predicate.kernel, err);
     }
     const struct step_context ctx = {task, task->plan, stream, staging, err};
-    if (step->kind == STEP_PLAN) return plan_advance(&ctx, step->quantum_us);
+    if (step->kind == STEP_PLAN) return run_plan(&ctx, step->quantum_us);
     if (task->job->operation == UNIQD_OP_COPY) return run_copy(step, err);
     if (task->staged) return run_staged(&ctx, step);
     return backend->ops->run(backend, stream, &step->slice, &step->summary, err);
@@ -69,11 +93,13 @@ uniqd_status step_run(struct step *step, unsigned stream, struct staging *stagin
 
 static uniqd_status run_all_steps(struct task *task, struct staging *staging, uniqd_error *err) {
     const uint64_t deadline = deadline_after(task->job->timeout_us);
-    while (task_has_step(task)) {
+    for (const struct task *staged_for = task; task_has_step(task);) {
         if (deadline != NO_DEADLINE && now_us() >= deadline && !task_must_finish(task))
             return task_overdue(task->job, err);
         struct step step;
         task_take_step(task, &step);
+        if (step.task != staged_for) staging_release(staging, task->backend);
+        staged_for = step.task;
         TRY(step_run(&step, 0, staging, err));
         task_merge(task, &step);
         if (task_has_step(task) && !task_must_finish(task)) TRY(job_check_stop(task->job, err));

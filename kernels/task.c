@@ -13,6 +13,7 @@
 #include "kernels/plan/flagging.h"
 #include "kernels/plan/membership.h"
 #include "kernels/plan/phases.h"
+#include "kernels/text/coding.h"
 #include "proto/model/overlap.h"
 #include "proto/util/error.h"
 
@@ -71,6 +72,7 @@ void task_init(struct task *task, const uniqd_job *job, struct backend *const gp
         .roles = job_roles(job),
         .predicate = predicate,
         .sink = operation_of(job)->sink,
+        .has_text = (job->input.children || job->other.children) && job_needs_coding(job),
         .length = job->input.length,
         .total = no_outcome(),
         .offset = {.lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER}};
@@ -155,7 +157,8 @@ static bool can_count_rows(const struct task *task, const struct backend *backen
 
 bool task_is_single_pass(const struct task *task, const struct backend *backend) {
     const uniqd_job *job = task->job;
-    if (job->min_length > 1 || job_array(job, ROLE_SET) || job_is_each(job)) return false;
+    if (job->min_length > 1 || job_array(job, ROLE_SET) || job_is_each(job) || task->has_text)
+        return false;
     if (task->sink == SINK_ERRORS)
         return !diffs_records(job) && !job_has_rows(job) && task->roles == BOTH_INPUTS;
     if (task->sink != SINK_COMPACT) return !job_has_rows(job) || can_count_rows(task, backend);
@@ -173,6 +176,7 @@ static planner *planner_for(const struct task *task) {
     const uniqd_job *job = task->job;
     const struct operand *output = &task->operands[ROLE_OUTPUT];
     if (job_is_each(job)) return each_plan;
+    if (task->has_text) return coding_plan;
     if (job->operation == UNIQD_OP_DISTINCT) return distinct_plan;
     if (job->operation == UNIQD_OP_BINCOUNT) return bincount_plan;
     if (job->operation == UNIQD_OP_ADD) return adding_plan;
@@ -230,7 +234,8 @@ struct program_use task_program_use(const struct task *task) {
 
 static bool lacks_kernel(const struct task *task) {
     if (job_is_each(task->job)) return task->plan_lacks_kernel;
-    return predicate_lacks_kernel(&task->predicate, task->backend) && task->length;
+    return predicate_lacks_kernel(&task->predicate, task->backend) && task->length &&
+           !task->has_text;
 }
 
 uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error *err) {
@@ -255,11 +260,18 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
     return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
 }
 
-void task_close(struct task *task) {
+static void close_alone(struct task *task) {
     plan_free(task->plan, task->backend);
     predicate_release(&task->predicate, task->backend);
     task->job = NULL;
     task->plan = NULL;
+    task->subtask = NULL;
+}
+
+/* A subtask has none of its own. */
+void task_close(struct task *task) {
+    if (task->plan && task->plan->subtask) close_alone(&task->plan->subtask->task);
+    close_alone(task);
 }
 
 static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each) {
@@ -267,6 +279,7 @@ static uint64_t cost_of(const struct task *task, uint64_t length, uint64_t each)
     const uint64_t one_read = MIN(length, MAX_ARRAY_BYTES / each) * each;
     if (!task->plan) return one_read;
     if (job_is_each(task->job)) return one_read + task->job->input.length * BYTES_PER_ARRAY;
+    if (task->has_text) return PLAN_READS * (one_read + coding_bytes(task));
     const uint64_t hashed =
         task->plan->membership
             ? array_bytes(&task->job->set) + (length + task->job->set.length) * SCATTERED_BYTES
@@ -287,13 +300,13 @@ uint64_t task_bytes(const struct task *task) {
 
 uint64_t task_worst_bytes(const struct task *task) { return worst_cost_of(task, task->length); }
 
-enum step_kind task_step_kind(const struct task *task) {
+static enum step_kind own_step_kind(const struct task *task) {
     if (lacks_kernel(task)) return STEP_COMPILE;
     return task->plan ? STEP_PLAN : STEP_SLICE;
 }
 
-bool task_has_step(const struct task *task) {
-    if (task_step_kind(task) != STEP_SLICE)
+static bool has_own_step(const struct task *task) {
+    if (own_step_kind(task) != STEP_SLICE)
         return !task->steps_out && (!task->plan || !plan_is_done(task->plan));
     /* Compactions and rows need the count so far, and a search would have to wait for steps past
      * its hit. Those are worth it only to hide a copy. */
@@ -304,18 +317,33 @@ bool task_has_step(const struct task *task) {
     return has_work && (overlaps || !task->steps_out);
 }
 
+static bool is_delegating(const struct task *task) {
+    return task->subtask && (task->subtask->steps_out || has_own_step(task->subtask));
+}
+
+/* The one whose step is next. */
+static const struct task *acting(const struct task *task) {
+    return is_delegating(task) ? task->subtask : task;
+}
+
+bool task_has_step(const struct task *task) { return has_own_step(acting(task)); }
+
+enum step_kind task_step_kind(const struct task *task) { return own_step_kind(acting(task)); }
+
 uint64_t task_step_bytes(const struct task *task) {
+    task = acting(task);
     if (task->plan) return task_worst_bytes(task);
     return worst_cost_of(task, MIN(task->step_length, task->length - task->next));
 }
 
 uint64_t task_scratch_wanted(const struct task *task) {
-    return task->plan ? task->plan->scratch_wanted : 0;
+    const struct plan *plan = acting(task)->plan;
+    return (plan ? plan->scratch_wanted : 0) + (is_delegating(task) ? task->plan->scratch_used : 0);
 }
 
-void task_take_step(struct task *task, struct step *out) {
+static void take_own_step(struct task *task, struct step *out) {
     *out = (struct step){.task = task,
-                         .kind = task_step_kind(task),
+                         .kind = own_step_kind(task),
                          .start = task->next,
                          .bytes = task_step_bytes(task),
                          .offset = &task->offset,
@@ -337,7 +365,16 @@ void task_take_step(struct task *task, struct step *out) {
     task->next += out->slice.length;
 }
 
-void task_merge(struct task *task, const struct step *step) {
+void task_take_step(struct task *task, struct step *out) {
+    if (is_delegating(task)) {
+        task->steps_out++;
+        task = task->subtask;
+    }
+    task->subtask = NULL;
+    take_own_step(task, out);
+}
+
+static void merge_own_step(struct task *task, const struct step *step) {
     task->steps_out--;
     if (step->kind == STEP_COMPILE)
         (task->plan_lacks_kernel ? &task->plan->predicate : &task->predicate)->kernel =
@@ -347,6 +384,7 @@ void task_merge(struct task *task, const struct step *step) {
     if (step->kind == STEP_PLAN) {
         task->total = task->plan->total;
         task->plan_fraction_done = task->plan->fraction_done;
+        task->subtask = task->plan->subtask ? &task->plan->subtask->task : NULL;
     }
     if (step->summary.count) task->last_kept = step->start + step->summary.last;
     outcome_add_summary(&task->total, &step->summary, step->slice.sink, step->start);
@@ -356,12 +394,31 @@ uint64_t task_progress(const struct task *task) {
     return task->plan ? (uint64_t)(task->plan_fraction_done * (double)task->length) : task->next;
 }
 
+void task_merge(struct task *task, const struct step *step) {
+    struct task *subtask = task->subtask;
+    merge_own_step(subtask ? subtask : task, step);
+    if (subtask) task->steps_out--;
+    if (!(subtask = task->subtask)) return;
+    const double before = task->plan->subtask->fraction_before;
+    const double its_own = (double)task_progress(subtask) / (double)MAX(subtask->length, 1);
+    task->plan_fraction_done = before + (task->plan->fraction_done - before) * its_own;
+    task->total = subtask->total;
+}
+
+/* Of a job with text, only a subtask writes an output. It may be NULL. */
+static const struct task *writer_of(const struct task *task) {
+    return task->has_text ? task->subtask : task;
+}
+
 bool task_must_finish(const struct task *task) {
-    return task->has_begun && job_is_in_place(task->job);
+    task = writer_of(task);
+    return task && task->has_begun && job_is_in_place(task->job);
 }
 
 bool task_has_spoiled_input(const struct task *task) {
-    return task_must_finish(task) && (!task->plan || task->plan->has_written);
+    if (!task_must_finish(task)) return false;
+    const struct plan *plan = writer_of(task)->plan;
+    return !plan || plan->has_written;
 }
 
 static void report_errors(const struct task *task, const struct result_form *form,

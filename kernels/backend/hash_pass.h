@@ -33,6 +33,7 @@ struct key_source {
     const struct key_part *parts; /* NULL if they lie side by side, and are all like the first */
     uint32_t type;                /* the first's */
     struct key_field field;
+    struct texts texts; /* if it has offsets, the keys are these; see passes/hash_texts.h */
 };
 
 /* Open addressing. An empty slot is 0. Any other has the complement of the lowest index of its key
@@ -60,6 +61,8 @@ enum hash_pass_kind {
     HASH_SUM_LENGTHS, /* over the list: turns the lengths that HASH_EMIT left into kept_starts */
     HASH_OFFSETS,     /* over the edges of the list's rows: output_offsets */
     HASH_COPY_ROWS,   /* over the elements of those rows: output */
+    /* Over probes that are texts: codes, each the index of an equal key, or the count of keys. */
+    HASH_CODE,
     /* Over keys that are of no row, on a back end that fuses_distinct: all of distinct in one
      * launch. It clears `cleared` itself, needs no flags, and sets *total. */
     HASH_DISTINCT,
@@ -124,6 +127,11 @@ struct hash_pass {
     struct key_source probes;
     bool invert;
     struct writer mask;
+    uint32_t *codes; /* from the first of all probes */
+
+    /* For inserting texts. */
+    bool may_fill;    /* the table may be too small, so a key soon gives up */
+    uint32_t retried; /* keys before this were put in a smaller table, and keep any link */
 
     /* For distinct. */
     /* For each key, how far before it an equal one lies, or 0 if it is a first. Zeroed. */

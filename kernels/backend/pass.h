@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "kernels/backend/slice.h"
+#include "kernels/backend/texts.h"
 #include "proto/model/array.h"
 
 enum { RANK_WORDS = 8, RANK_BITS = 64 * RANK_WORDS };
@@ -46,7 +47,13 @@ enum pass_kind {
     PASS_FIRST_FLAG,  /* over one item; outcome.first is the lowest flag, of which there is one */
     PASS_ROW_ANSWERS, /* over row edges */
     PASS_EMIT,        /* over elements, from a multiple of 64; outcome.count is how many are kept */
+    /* Over texts. outcome.first is the first that ends before it starts, and outcome.count is not 0
+     * if any is longer than `longest`. */
+    PASS_CHECK_TEXTS,
+    PASS_COMPARE_TEXTS, /* over pairs of texts: a code of 1 where they differ, and else 0 */
 };
+
+static inline bool is_text_pass(enum pass_kind kind) { return kind >= PASS_CHECK_TEXTS; }
 
 enum { PASS_COLUMNS = 6 };
 
@@ -72,7 +79,12 @@ struct pass {
         struct {
             struct reader from;
             struct writer to;
-        } copy; /* offsets are widened to 8 bytes, with no sign */
+            uint64_t shift; /* is added to each offset */
+        } copy;             /* offsets are widened to 8 bytes, with no sign */
+        struct {
+            struct texts a, b;
+            uint32_t *codes; /* from the job's first pair */
+        } texts;
         struct {
             char *records; /* packed */
             uint32_t size, column_count;

@@ -2,6 +2,7 @@
 #include "kernels/cpu/hash_passes.h"
 
 #include "kernels/cpu/hash_partitions.h"
+#include "kernels/cpu/text_passes.h"
 #include "kernels/passes/hash_items.h"
 
 enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
@@ -70,7 +71,8 @@ HOST_DEVICE void insert_with(const struct hash_pass *pass, uint64_t start, uint6
 }
 
 static void insert(const struct hash_pass *pass, uint64_t start, uint64_t end) {
-    WITH_ACCESS(plain_width(pass, &pass->keys), insert_with, pass, start, end);
+    if (pass->keys.texts.offsets) insert_texts(pass, start, end);
+    else WITH_ACCESS(plain_width(pass, &pass->keys), insert_with, pass, start, end);
 }
 
 /* A bit for each probe that is in the set. Most plain ones need only their home slot. */
@@ -219,6 +221,7 @@ static uint64_t chunk_items(const struct hash_pass *pass) {
     case HASH_INSERT:
     case HASH_MERGE:
         return MIN(divide_up(LONG_CHUNK_BYTES, size * pass->keys.mean_length), CHUNK_ITEMS);
+    case HASH_CODE: return MIN(divide_up(LONG_CHUNK_BYTES, pass->probes.mean_length), CHUNK_ITEMS);
     default: return CHUNK_ITEMS;
     }
 }
@@ -234,7 +237,8 @@ static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
                                         [HASH_LOOK_UP] = look_up,
                                         [HASH_SUM_LENGTHS] = sum_lengths,
                                         [HASH_OFFSETS] = write_offsets,
-                                        [HASH_COPY_ROWS] = copy_kept_rows};
+                                        [HASH_COPY_ROWS] = copy_kept_rows,
+                                        [HASH_CODE] = code_texts};
     const struct hash_pass pass = *(const struct hash_pass *)context; /* which no store can alias */
     const uint64_t items = chunk_items(&pass), start = pass.start + chunk * items;
     loops[pass.kind](&pass, start, MIN(start + items, pass.start + pass.length));

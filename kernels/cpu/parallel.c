@@ -8,6 +8,7 @@
 
 #include "kernels/cpu/compact.h"
 #include "kernels/cpu/serial.h"
+#include "kernels/cpu/text_passes.h"
 #include "kernels/passes/emit.h"
 
 struct shared_summary {
@@ -143,8 +144,8 @@ static void run_part(void *context, uint64_t part, unsigned thread) {
     const struct pass *pass = all->pass;
     const uint64_t start = pass->start + part * all->part_length;
     struct outcome outcome = no_outcome();
-    all->isa->pass(pass, start, MIN(start + all->part_length, pass->start + pass->length),
-                   &outcome);
+    const uint64_t end = MIN(start + all->part_length, pass->start + pass->length);
+    (is_text_pass(pass->kind) ? run_text_pass : all->isa->pass)(pass, start, end, &outcome);
     pthread_mutex_lock(&all->lock);
     outcome_merge(&all->total, &outcome);
     pthread_mutex_unlock(&all->lock);

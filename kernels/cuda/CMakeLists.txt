@@ -5,7 +5,7 @@ add_library(uniqd_cuda STATIC context.c kernel_cache.c launch_config.c launches.
   precompiled/closeness.cu precompiled/compact.cu precompiled/errors.cu precompiled/finish.cu
   precompiled/hash_distinct.cu precompiled/hash_passes.cu precompiled/histogram.cu
   precompiled/key_passes.cu precompiled/passes.cu precompiled/persistent.cu precompiled/reduce.cu
-  precompiled/sort.cu)
+  precompiled/sort.cu precompiled/text_passes.cu)
 # The static runtime finds the driver when it starts, so uniqd also runs where there is none.
 target_link_libraries(uniqd_cuda PUBLIC uniqd_jit CUDA::cudart_static ${CMAKE_DL_LIBS})
 # Line tables, for profilers, more than double the size of the kernels.

@@ -7,6 +7,7 @@
 #include "kernels/cuda/precompiled/key_passes.h"
 #include "kernels/cuda/precompiled/passes.h"
 #include "kernels/cuda/precompiled/sort.h"
+#include "kernels/cuda/precompiled/text_passes.h"
 #include "kernels/expr/program.h"
 #include "kernels/passes/chunk.h"
 #include "kernels/passes/outcome.h"
@@ -119,7 +120,7 @@ cudaError_t pass_launch(const struct launch_target *target, const struct pass *p
                         struct outcome *out, bool *has_waited) {
     struct launch_context ctx = launch_context_of(target);
     *out = no_outcome();
-    TRY_RUNTIME(launch_pass(pass, &ctx));
+    TRY_RUNTIME((is_text_pass(pass->kind) ? launch_text_pass : launch_pass)(pass, &ctx));
     *has_waited = ctx.outcome_count;
     if (*has_waited) TRY_RUNTIME(cudaStreamSynchronize(ctx.stream));
     for (unsigned i = 0; i < ctx.outcome_count; i++) outcome_merge(out, &ctx.outcomes[i]);
@@ -139,7 +140,9 @@ cudaError_t hash_pass_launch(const struct launch_target *target, const struct ha
     uint64_t *total = reports_total ? &ctx.outcomes->count : NULL;
     if (total) *total = NO_TOTAL;
     if (pass->kind == HASH_DISTINCT) return launch_hash_distinct(&ctx, pass, total);
-    TRY_RUNTIME(launch_hash_pass(&ctx, pass));
+    const bool hashes_texts =
+        pass->keys.texts.offsets && (pass->kind == HASH_INSERT || pass->kind == HASH_CODE);
+    TRY_RUNTIME((hashes_texts ? launch_text_hashing : launch_hash_pass)(&ctx, pass));
     if (!total) return cudaSuccess;
     return cudaMemcpyAsync(total, pass->total, sizeof *total, cudaMemcpyDefault, ctx.stream);
 }

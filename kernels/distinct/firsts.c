@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "kernels/distinct/partitioning.h"
+#include "kernels/distinct/text_keys.h"
 #include "kernels/distinct/whole_rows.h"
 
 enum {
@@ -27,6 +28,7 @@ static phase *const checking_offsets[] = {copy_offsets,   check_offsets, copy_in
 static phase *const *const in_steps = checking_offsets + 2;
 static phase *const by_partitions[] = {scatter_keys, match_keys,    check_table,
                                        gather_links, start_listing, NULL};
+static phase *const of_texts[] = {insert_text_keys, check_table, resolve, start_listing, NULL};
 static phase *const listing[] = {flag,
                                  rank,
                                  write_row_outputs,
@@ -59,6 +61,7 @@ static bool wants_inverse(const struct step_context *ctx) {
 
 static bool can_fuse(const struct step_context *ctx) {
     const struct task *task = ctx->task;
+    if (task->texts) return false;
     FOR_EACH_ROLE_IN (role, task->roles & ~ROLE_BIT(INPUT))
         if (!operand_is_on(&task->operands[role], task->backend)) return false;
     return task->backend->fuses_distinct && job_has_rows(task->job) == task->job->whole_rows &&
@@ -92,7 +95,7 @@ uniqd_status find_firsts(const struct step_context *ctx) {
     ctx->plan->passes_left = 6;
     ctx->plan->length = key_count(ctx);
     if (can_fuse(ctx)) return plan_switch(ctx->plan, at_once);
-    return plan_switch(ctx->plan, whole_rows ? checking_offsets : in_steps);
+    return plan_switch(ctx->plan, whole_rows && !ctx->task->texts ? checking_offsets : in_steps);
 }
 
 /* Setting up */
@@ -140,10 +143,11 @@ static void lay_out(const struct step_context *ctx, bool is_fused, struct block_
     const uint64_t length = key_count(ctx), listed = is_fused && pass->sorts ? length : 0;
     const uint64_t edges = is_fused && has_ragged_keys(ctx) ? length + 1 : 0;
     const bool has_tallies = pass->counts_keys || wants_inverse(ctx);
+    const bool has_table = is_fused || !has_text_keys(ctx);
     if (suits_partitions(ctx)) lay_out_partitions(ctx, block);
-    else pass->cleared = carve(block, table_bytes(length));
+    else pass->cleared = carve(block, has_table ? table_bytes(length) : 0);
     pass->links = carve(block, length * sizeof *pass->links);
-    pass->has_given_up = carve(block, sizeof *pass->has_given_up);
+    pass->has_given_up = carve(block, has_table ? sizeof *pass->has_given_up : 0);
     pass->tallies = carve(block, has_tallies ? length * sizeof *pass->tallies : 0);
     pass->flags.words = carve(block, is_fused ? 0 : flags_bytes(length));
     pass->fused = carve(block, is_fused ? sizeof *pass->fused : 0);
@@ -205,6 +209,7 @@ static uniqd_status allocate_table(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     TRY(allocate_block(ctx, false));
     TRY(flags_allocate(ctx, key_count(ctx), &pass->flags));
+    if (has_text_keys(ctx)) return plan_switch(ctx->plan, of_texts);
     return suits_partitions(ctx) ? plan_switch(ctx->plan, by_partitions)
                                  : plan_next_phase(ctx->plan);
 }

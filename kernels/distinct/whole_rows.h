@@ -3,8 +3,9 @@
 
 #include "kernels/distinct/state.h"
 
+/* A subtask's texts have no starts, and are never written. */
 static inline bool has_ragged_keys(const struct step_context *ctx) {
-    return ctx->task->job->whole_rows && !ctx->task->job->row_length;
+    return ctx->task->job->whole_rows && !ctx->task->job->row_length && !ctx->task->texts;
 }
 
 /* Makes keys of the rows, in place of their elements. */

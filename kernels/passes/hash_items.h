@@ -33,6 +33,10 @@ HOST_DEVICE uint32_t next_slot(const struct hash_table *table, uint32_t slot, un
     return slot < table->capacity ? slot : slot - table->capacity;
 }
 
+HOST_DEVICE uint32_t entry_for(const struct hash_table *table, uint64_t hash, uint32_t index) {
+    return ((uint32_t)hash & ~table->index_mask) | (~index & table->index_mask);
+}
+
 HOST_DEVICE uint32_t index_in(const struct hash_table *table, uint32_t entry) {
     return ~entry & table->index_mask;
 }
@@ -70,12 +74,19 @@ HOST_DEVICE void link_keys(const struct hash_pass *pass, uint32_t a, uint32_t b)
     if (pass->links) pass->links[a < b ? b : a] = a < b ? b - a : a - b;
 }
 
+/* For the entry of a key that is equal to the one that was held. */
+HOST_DEVICE void share_slot(const struct hash_pass *pass, uint32_t slot, uint32_t held,
+                            uint32_t entry) {
+    const struct hash_table *table = &pass->table;
+    link_keys(pass, index_in(table, entry),
+              index_in(table, raise_slot(&table->slots[slot], held, entry)));
+}
+
 /* Gives the key's slot, which keeps the lowest index that has come with it. */
 HOST_DEVICE uint32_t table_insert(const struct hash_pass *pass, const struct hashed_key *key,
                                   uint32_t index, struct key_access access) {
     const struct hash_table *table = &pass->table;
-    const uint32_t entry =
-        ((uint32_t)key->hash & ~table->index_mask) | (~index & table->index_mask);
+    const uint32_t entry = entry_for(table, key->hash, index);
     uint32_t slot = home_slot(table, key->hash);
     ROLLED for (unsigned step = 1; step < MAX_CHAIN && !key->is_alone; step++) {
         const uint32_t held =
@@ -83,9 +94,7 @@ HOST_DEVICE uint32_t table_insert(const struct hash_pass *pass, const struct has
         if (!held) return slot;
         if (has_tag_of(table, held, key->hash) &&
             keys_are_equal(pass, key, &pass->keys, index, index_in(table, held), access)) {
-            if (!access.lane)
-                link_keys(pass, index,
-                          index_in(table, raise_slot(&table->slots[slot], held, entry)));
+            if (!access.lane) share_slot(pass, slot, held, entry);
             return slot;
         }
         slot = next_slot(table, slot, step);

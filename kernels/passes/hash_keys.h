@@ -1,7 +1,7 @@
 /* Hashing, comparing and ordering keys of any width. C and CUDA. */
 #pragma once
 
-#include "kernels/passes/hash_reading.h"
+#include "kernels/passes/texts.h"
 
 HOST_DEVICE struct row_cursor row_of(const struct hash_pass *pass, uint64_t index,
                                      struct key_access access) {
@@ -40,6 +40,14 @@ HOST_DEVICE uint64_t hash_of_terms(const struct hash_table *table, uint64_t sum)
     return sum * table->multiplier;
 }
 
+HOST_DEVICE uint64_t sum_of_lanes(uint64_t share, struct key_access access) {
+#ifdef __CUDA_ARCH__
+    for (unsigned distance = access.lane_count / 2; distance; distance /= 2)
+        share += __shfl_xor_sync(~0U, share, distance);
+#endif
+    return share;
+}
+
 /* One lane's share of the terms. */
 HOST_DEVICE uint64_t hash_words(const struct hash_table *table, const struct key_source *source,
                                 struct key_view key, struct key_access access) {
@@ -69,10 +77,7 @@ HOST_DEVICE struct hashed_key hash_key(const struct hash_pass *pass,
             key.is_alone |= number.is_nan;
         }
     }
-#ifdef __CUDA_ARCH__
-    for (unsigned distance = access.lane_count / 2; distance; distance /= 2)
-        key.hash += __shfl_xor_sync(~0U, key.hash, distance);
-#endif
+    key.hash = sum_of_lanes(key.hash, access);
     if (row.row) key.hash += hash_term(&pass->table, row.row, count);
     /* The length tells trailing zeros from a word's padding. */
     key.hash = hash_of_terms(&pass->table, key.hash + view.length - 1);
@@ -116,6 +121,7 @@ HOST_DEVICE bool keys_are_equal(const struct hash_pass *pass, const struct hashe
  */
 HOST_DEVICE uint64_t prefix_of(const struct hash_pass *pass, uint64_t index,
                                struct key_access access) {
+    if (!access.width && pass->keys.texts.offsets) return text_prefix(&pass->keys.texts, index);
     const struct key_view key = key_at(&pass->keys, index, access);
     if (pass->word.field_count) return word_key(&pass->word, key.data);
     if (access.width) return number_of(pass, &pass->keys, key, 0, access).value;
@@ -136,6 +142,7 @@ HOST_DEVICE bool wins_tie(const struct hash_pass *pass, uint32_t a, uint32_t b,
                           struct key_access access) {
     if (access.width || pass->prefix_is_key) return a < b;
     const struct key_source *keys = &pass->keys;
+    if (keys->texts.offsets) return text_precedes(&keys->texts, a, b);
     const struct key_view of_a = key_at(keys, a, access), of_b = key_at(keys, b, access);
     const uint64_t length = lesser(of_a.length, of_b.length);
     const uint64_t words = access.by_words ? length * keys->elements.size / 8 : 0;

@@ -58,7 +58,8 @@ HOST_DEVICE void run_item(const struct pass *pass, uint64_t item, struct outcome
     switch (pass->kind) {
     case PASS_COPY_OFFSETS:
         put_number(&pass->copy.to, pos,
-                   load_number(element_of(&pass->copy.from, pos), pass->copy.from.size));
+                   load_number(element_of(&pass->copy.from, pos), pass->copy.from.size) +
+                       pass->copy.shift);
         break;
     case PASS_CHECK_OFFSETS:
         if (pass->rows.starts[item + 1] < pass->rows.starts[item])

@@ -59,6 +59,13 @@ uniqd_status plan_progress(struct plan *plan, uint64_t items, uint64_t extent) {
     return plan->cursor < extent ? UNIQD_OK : plan_next_phase(plan);
 }
 
+uniqd_status plan_delegate(struct plan *plan, struct subtask *subtask, double share) {
+    plan->subtask = subtask;
+    subtask->fraction_before = plan->fraction_done;
+    plan->fraction_done += (1 - plan->fraction_done) * share;
+    return UNIQD_E_AGAIN;
+}
+
 uniqd_status plan_expect(struct plan *plan, uint64_t bytes) {
     plan->scratch_wanted = MAX(plan->scratch_wanted, plan->scratch_used + bytes);
     return plan->scratch_wanted > plan->scratch_granted ? UNIQD_E_AGAIN : UNIQD_OK;
@@ -81,6 +88,20 @@ uniqd_status plan_scratch(const struct step_context *ctx, uint64_t bytes, bool z
     plan->scratch_used += bytes;
     memcpy(out, &memory, sizeof memory);
     return UNIQD_OK;
+}
+
+void plan_release(const struct step_context *ctx, void *memory) {
+    struct plan *plan = ctx->plan;
+    struct backend *backend = ctx->task->backend;
+    void *held;
+    memcpy(&held, memory, sizeof held);
+    memset(memory, 0, sizeof held);
+    for (unsigned i = 0; held && i < MAX_SCRATCH_BLOCKS; i++) {
+        if (plan->scratch[i].memory != held) continue;
+        backend->ops->release(backend, held, plan->scratch[i].bytes);
+        plan->scratch_used -= plan->scratch[i].bytes;
+        plan->scratch[i] = (struct scratch_block){0};
+    }
 }
 
 void plan_exchange_scratch(struct plan *plan, const void *given_up, struct scratch_block other) {

@@ -18,6 +18,17 @@ enum {
 
 typedef uniqd_status phase(const struct step_context *ctx);
 
+/* A job that a plan has run between two of its own steps, or after its last. Its steps are the
+ * task's meanwhile. The plan's next step closes it, and the result of the last is the task's. */
+struct subtask {
+    uniqd_job job;
+    struct backend *gpus[ROLE_COUNT];
+    struct backend *const *child_gpus;
+    const struct texts *texts;
+    double fraction_before; /* the plan's fraction_done, which already includes this */
+    struct task task;
+};
+
 /* A kind of plan embeds this at the start of its own state, in one block of the heap. Its
  * constructor sets phases and a first guess at scratch_wanted, or gives NULL if memory is out. */
 struct plan {
@@ -36,6 +47,7 @@ struct plan {
     double fraction_done;
 
     struct membership *membership; /* in the plan's own block, if the job has a set */
+    struct subtask *subtask;       /* likewise, while it has one */
 
     /* For a job over many arrays: the predicate of the kind at hand, and on the back end their
      * outcomes. */
@@ -65,10 +77,16 @@ uniqd_status plan_next_phase(struct plan *plan);
 /* Goes on with another list. */
 uniqd_status plan_switch(struct plan *plan, phase *const *phases);
 
+/* A phase returns this, once it has moved the plan on. It ends the step, and starts the subtask,
+ * which is about that share of the work that is left. */
+uniqd_status plan_delegate(struct plan *plan, struct subtask *subtask, double share);
+
 /* Memory on the back end until the plan is freed, unless *out already is some. Memory that is not
  * zeroed holds other users' data. UNIQD_E_AGAIN asks for a larger grant: a phase returns it, and is
  * called again at the same cursor. */
 uniqd_status plan_scratch(const struct step_context *ctx, uint64_t bytes, bool zeroed, void *out);
+/* Releases the scratch that *memory points to, if any, and clears that. */
+void plan_release(const struct step_context *ctx, void *memory);
 /* For a plan that is done: gives up a block of its scratch, and is to release another, if any. */
 void plan_exchange_scratch(struct plan *plan, const void *given_up, struct scratch_block other);
 /* Asks at once for what the next several calls of plan_scratch() will take. */

@@ -86,8 +86,10 @@ struct task {
     /* For each of the job's children, the GPU that it is on, or NULL. Set it before placing, unless
      * all are in host memory. It must outlive the task. */
     struct backend *const *child_gpus;
+    const struct texts *texts; /* in place of its rows, for a subtask with whole_rows; or NULL */
     struct predicate predicate;
     enum sink sink;
+    bool has_text;   /* that is yet to be coded */
     bool staged;     /* some array is not in the back end's memory */
     uint64_t length; /* elements to visit */
     uint64_t step_length;
@@ -100,6 +102,7 @@ struct task {
     struct plan *plan;         /* NULL for a single pass; the running step's while one is out */
     double plan_fraction_done; /* as of its latest step */
     bool plan_lacks_kernel;    /* likewise */
+    struct task *subtask;      /* likewise; NULL while a step of the plan is out */
     bool has_begun;
 };
 

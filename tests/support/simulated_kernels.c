@@ -86,8 +86,20 @@ void segments_on_host(const struct address_space *space, struct backend *cpu, st
     free(segments);
 }
 
+/* A GPU would fault on offsets that are misaligned. */
+static void texts_to_host(const struct address_space *space, struct texts *texts) {
+    if (texts->offsets && (uintptr_t)texts->offsets % texts->offset_size) abort();
+    TO_HOST(texts->bytes);
+    TO_HOST(texts->offsets);
+    TO_HOST(texts->missing);
+}
+
 static void operands_to_host(const struct address_space *space, struct pass *pass) {
-    if (pass->kind == PASS_COPY_OFFSETS || pass->kind == PASS_PACK) {
+    if (is_text_pass(pass->kind)) {
+        texts_to_host(space, &pass->texts.a);
+        texts_to_host(space, &pass->texts.b);
+        TO_HOST(pass->texts.codes);
+    } else if (pass->kind == PASS_COPY_OFFSETS || pass->kind == PASS_PACK) {
         TO_HOST(pass->copy.from.data);
         TO_HOST(pass->copy.to.data);
     } else if (pass->kind == PASS_ZIP) {
@@ -235,6 +247,9 @@ void hash_on_host(const struct address_space *space, struct backend *cpu, struct
     TO_HOST(pass.keys.rows.starts);
     TO_HOST(pass.probes.elements.data);
     TO_HOST(pass.probes.parts);
+    texts_to_host(space, &pass.keys.texts);
+    texts_to_host(space, &pass.probes.texts);
+    TO_HOST(pass.codes);
     TO_HOST(pass.rows.starts);
     TO_HOST(pass.table.slots);
     TO_HOST(pass.total);

@@ -1,0 +1,15 @@
+/* The jobs that the coding plan has run. Each is a phase. */
+#pragma once
+
+#include "kernels/text/state.h"
+
+/* Whether it is a distinct that shows the order of its values, and so needs codes in that order. */
+bool sorts_texts(const uniqd_job *job);
+
+/* Gives the columns of the first group, which is loaded, their codes. */
+phase number_first_group;
+
+/* Either is the plan's last: the job on the first group's texts, which are all that it has... */
+phase run_on_texts;
+/* ...or on the codes. */
+phase run_on_codes;
