@@ -8,6 +8,7 @@ void add_placement_tests(TCase *tcase, bool is_on_gpu);
 void add_enqueue_tests(TCase *tcase, bool is_on_gpu);
 void add_ordering_tests(TCase *tcase, bool is_on_gpu);
 void add_children_tests(TCase *tcase, bool is_on_gpu);
+void add_text_tests(TCase *tcase, bool is_on_gpu);
 void add_graph_tests(TCase *tcase, bool is_on_gpu);
 void add_process_tests(TCase *tcase, bool is_on_gpu);
 void add_slice_tests(TCase *tcase, bool is_on_gpu);

@@ -6,11 +6,11 @@
 static const struct {
     const char *tag;
     void (*add)(TCase *tcase, bool is_on_gpu);
-} subjects[] = {{"ipc", add_ipc_tests},          {"placement", add_placement_tests},
-                {"enqueue", add_enqueue_tests},  {"ordering", add_ordering_tests},
-                {"graphs", add_graph_tests},     {"process", add_process_tests},
-                {"slices", add_slice_tests},     {"growth", add_growth_tests},
-                {"children", add_children_tests}};
+} subjects[] = {{"ipc", add_ipc_tests},           {"placement", add_placement_tests},
+                {"enqueue", add_enqueue_tests},   {"ordering", add_ordering_tests},
+                {"graphs", add_graph_tests},      {"process", add_process_tests},
+                {"slices", add_slice_tests},      {"growth", add_growth_tests},
+                {"children", add_children_tests}, {"text", add_text_tests}};
 
 static void use_real_gpu(void) { is_real = true; }
 
