@@ -95,6 +95,27 @@ START_TEST(a_copy_of_text_is_submitted_and_needs_room) {
 }
 END_TEST
 
+START_TEST(jobs_take_a_table_of_any_kind_and_its_parts) {
+    const struct client_fixture fixture = open_machine(_i % MACHINES);
+    uniqd_client *client = fixture.client;
+    const uint64_t length = lengths[_i / MACHINES];
+    uniqd_array kinds[4] = {table_new(length)};
+    MUST(uniqd_alloc_shared_like(client, kinds[0], &kinds[1], &err));
+    MUST(uniqd_copy(client, kinds[0], kinds[1], &err));
+    MUST(uniqd_upload(client, kinds[0], UNIQD_ON_AUTO, &kinds[2], &err));
+    if (fixture.daemon) MUST(uniqd_put(client, "a", kinds[0], UNIQD_PRIVATE, &err));
+    uniqd_named *named = fixture.daemon ? look_up(client, "a") : NULL;
+    if (named) kinds[3] = named->members->array;
+    for (size_t i = 0; i < COUNT_OF(kinds) && kinds[i].type; i++) {
+        if (!i || length < LARGE) expect_answers(client, kinds[i], 0);
+        expect_answers(client, uniqd_subarray(kinds[i], length - 203, 200), length - 203);
+    }
+    uniqd_named_free(named);
+    table_free(kinds[0]);
+    fixture_close(fixture);
+}
+END_TEST
+
 static const struct {
     uint64_t index;
     int64_t offset;
@@ -111,6 +132,7 @@ START_TEST(bad_offsets_are_refused) {
     offsets[bad_offsets[_i].index] = bad_offsets[_i].offset;
     EXPECT(uniqd_upload(client, shared, UNIQD_ON_AUTO, &resident, &err), UNIQD_E_INVALID, "offset");
     EXPECT(uniqd_put(client, "a", shared, UNIQD_PRIVATE, &err), UNIQD_E_INVALID, "offset");
+    EXPECT(uniqd_distinct_count(client, shared, &result, &err), UNIQD_E_INVALID, "offsets");
     ck_assert_uint_eq(report_of(client).arrays, 1);
     table_free(table);
     fixture_close(fixture);
@@ -216,6 +238,8 @@ void add_column_tests(TCase *tcase) {
     tcase_add_loop_test(tcase, a_table_and_its_parts_are_uploaded_and_fetched, 0,
                         COUNT_OF(lengths) * MACHINES);
     tcase_add_test(tcase, a_copy_of_text_is_submitted_and_needs_room);
+    tcase_add_loop_test(tcase, jobs_take_a_table_of_any_kind_and_its_parts, 0,
+                        COUNT_OF(lengths) * MACHINES);
     test_add_rows(tcase, bad_offsets_are_refused, bad_offsets);
     tcase_add_loop_test(tcase, a_table_is_stored_and_outlasts_a_restart, 0,
                         2 * (1 + COUNT_OF(lengths)));

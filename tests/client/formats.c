@@ -97,6 +97,9 @@ START_TEST(jobs_on_format_1_follow_the_rules_of_format_2) {
     uniqd_result result;
     MUST(uniqd_unique_count(fixture.client, day, &result, &err));
     ck_assert_uint_eq(result.count, 4);
+    MUST(uniqd_count_if(fixture.client, uniqd_named_member(named, "city")->array,
+                        uniqd_where("x == 'Oslo'"), &result, &err));
+    ck_assert_uint_eq(result.count, 2);
 
     /* Stored again, in format 2, it is the same to a view. */
     MUST(uniqd_put_members(fixture.client, "a", named->members, 3, UNIQD_PRIVATE, &err));
@@ -117,6 +120,8 @@ START_TEST(stored_offsets_that_do_not_rise_are_damage) {
     uniqd_array fetched;
     MUST(uniqd_alloc_shared_like(fixture.client, zip, &fetched, &err));
     EXPECT(uniqd_copy(fixture.client, zip, fetched, &err), UNIQD_E_DAMAGED, "offset 1 is 1000000");
+    EXPECT(uniqd_distinct_count(fixture.client, zip, &(uniqd_result){0}, &err), UNIQD_E_INVALID,
+           "offsets");
     uniqd_named_free(named);
     fixture_close(fixture);
 }

@@ -99,6 +99,8 @@ static void check_table(uniqd_client *by) {
     table.children = children;
     expect_rows(by, table, 0, SMALL);
     expect_rows(by, uniqd_subarray(table, 21, 500), 21, 500);
+    expect_answers(by, table, 0);
+    expect_answers(by, uniqd_subarray(table, 21, 500), 21);
     table_free(host);
 }
 
