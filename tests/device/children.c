@@ -101,6 +101,9 @@ static void check_table(uniqd_client *by) {
     expect_rows(by, uniqd_subarray(table, 21, 500), 21, 500);
     expect_answers(by, table, 0);
     expect_answers(by, uniqd_subarray(table, 21, 500), 21);
+    const uniqd_job job =
+        UNIQD_JOB(.operation = UNIQD_OP_UNIQUE_COUNT, .input = table, .on = UNIQD_ON_STREAM);
+    EXPECT(uniqd_enqueue(by, &job, NULL, &err), UNIQD_E_INVALID, "takes no text");
     table_free(host);
 }
 

@@ -200,6 +200,8 @@ static uniqd_status check_lengths(const uniqd_array *a, const uniqd_array *b, un
 }
 
 static uniqd_status check_enqueued(const uniqd_job *job, uniqd_error *err) {
+    if (array_has_text(&job->input))
+        REFUSE("a job that does not wait takes no text, since the host must read its offsets");
     FOR_EACH_LEAF (leaf, job, job_roles(job)) {
         const uniqd_array *array = leaf.array;
         if (array->handle || array->named || (array->length && !array->stream))
