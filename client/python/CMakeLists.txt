@@ -10,8 +10,9 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/uniqd)
 add_library(uniqd_python MODULE
-  core/answer.c core/client.c core/core.c core/dlpack.c core/each.c core/job.c core/library.c
-  core/listing.c core/memory.c core/module.c core/named.c core/plain.c core/run.c core/view.c)
+  core/answer.c core/arrow.c core/chunks.c core/client.c core/core.c core/dlpack.c core/each.c
+  core/job.c core/join_text.c core/join_values.c core/library.c core/listing.c core/memory.c
+  core/module.c core/named.c core/plain.c core/run.c core/view.c)
 add_library(uniqd_python_readers MODULE core/core.c core/files.c)
 add_dependencies(uniqd_python uniqd_python_readers)
 set(modules uniqd_python uniqd_python_readers)

@@ -75,3 +75,8 @@ def test_a_date_in_an_expression_is_never_a_subtraction():
         uniqd.count_if(days, "x >= 2024-12-31")
     last = np.datetime64("2024-12-31").astype(days.dtype).view("i8")
     assert uniqd.count_if(days, "x >= $0", last) == 1
+
+
+def test_dates_among_many_arrays_take_no_relative_tolerance():
+    found = uniqd.compare({"at": LATER, "w": [1.0]}, {"at": NOON, "w": [1.001]}, rtol=0.01)
+    assert (found["at"].count, found["w"].count) == (1, 0)

@@ -169,7 +169,6 @@ DATES = {"w": np.ones(3, "M8[D]")}
         (lambda: uniqd.compare(A, {}, wait=False), ValueError, "same keys"),
         (lambda: uniqd.compare(A, A["w"]), TypeError, "dict with ndarray"),
         (lambda: uniqd.compare(A, DATES), TypeError, r"In \['w'\]: cannot compare"),
-        (lambda: uniqd.allclose(DATES, DATES), TypeError, "no rtol"),
         (lambda: uniqd.each(A), TypeError, "values"),
         (lambda: uniqd.count(uniqd.each([A["w"]] * 65537), 1), uniqd.LimitError, "65536"),
     ],

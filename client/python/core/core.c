@@ -36,6 +36,19 @@ PyObject *tuple_of(const void *items, size_t count, size_t size,
 
 PyObject *number_of(const void *item) { return PyLong_FromLongLong(*(const int64_t *)item); }
 
+PyObject *new_capsule(size_t bytes, const char *name, PyCapsule_Destructor destroy) {
+    void *contents = PyMem_Calloc(1, bytes);
+    if (!contents) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(contents, name, destroy);
+    if (!capsule) PyMem_Free(contents);
+    return capsule;
+}
+
+int parse_address(PyObject *number, void *address) {
+    *(void **)address = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred();
+}
+
 int parse_client(PyObject *capsule, void *client) {
     return (*(uniqd_client **)client = PyCapsule_GetPointer(capsule, CLIENT_CAPSULE)) != NULL;
 }

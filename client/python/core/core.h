@@ -48,12 +48,16 @@ PyObject *tuple_of(const void *items, size_t count, size_t size,
 /* Converts an int64_t. */
 PyObject *number_of(const void *item);
 
+/* A capsule that owns that many zeroed bytes, which destroy() must free with PyMem_Free(). */
+PyObject *new_capsule(size_t bytes, const char *name, PyCapsule_Destructor destroy);
+
 /* Converters for PyArg_ParseTuple's "O&". A place or a timeout may be None. */
+int parse_address(PyObject *number, void *address);
 int parse_client(PyObject *capsule, void *client);
 int parse_place(PyObject *name, void *place);
 int parse_timeout(PyObject *seconds, void *microseconds);
 
 /* The module's method tables, one in each file. */
-extern PyMethodDef client_calls[], dlpack_calls[], each_calls[], listing_calls[], memory_calls[],
-    named_calls[], run_calls[];
+extern PyMethodDef arrow_calls[], client_calls[], dlpack_calls[], each_calls[], listing_calls[],
+    memory_calls[], named_calls[], run_calls[], text_join_calls[], value_join_calls[];
 bool add_plain_calls(PyObject *module);

@@ -3,6 +3,7 @@
 #include "client/python/core/core.h"
 
 #include "client/files/arrays/arrange.h"
+#include "client/files/arrays/strings.h"
 #include "client/files/formats/detect.h"
 #include "proto/model/names.h"
 #include "proto/util/error.h"
@@ -25,15 +26,6 @@ static void free_mapping(PyObject *capsule) {
     struct mapping *memory = PyCapsule_GetPointer(capsule, MAPPING_CAPSULE);
     memory_release(memory);
     PyMem_Free(memory);
-}
-
-/* A capsule that owns that many zeroed bytes. */
-static PyObject *new_capsule(size_t bytes, const char *name, PyCapsule_Destructor destroy) {
-    void *contents = PyMem_Calloc(1, bytes);
-    if (!contents) return PyErr_NoMemory();
-    PyObject *capsule = PyCapsule_New(contents, name, destroy);
-    if (!capsule) PyMem_Free(contents);
-    return capsule;
 }
 
 /* What keeps the elements alive. An array with memory of its own gives that up to it. */
@@ -146,10 +138,36 @@ static PyObject *read_arrays(PyObject *module, PyObject *args) {
     return arrays;
 }
 
+static PyObject *text_of(PyObject *module, PyObject *args) {
+    struct fixed_strings strings;
+    int is_utf32, big_endian;
+    if (!PyArg_ParseTuple(args, "O&KLIpp", parse_address, &strings.data, &strings.length,
+                          &strings.stride, &strings.bytes, &is_utf32, &big_endian))
+        return NULL;
+    strings.is_utf32 = is_utf32;
+    strings.big_endian = big_endian;
+    PyObject *first = new_capsule(sizeof(struct mapping), MAPPING_CAPSULE, free_mapping);
+    PyObject *second = new_capsule(sizeof(struct mapping), MAPPING_CAPSULE, free_mapping);
+    PyObject *owners = Py_BuildValue("(NN)", first, second);
+    if (!owners) return NULL;
+    struct mapping *bytes = PyCapsule_GetPointer(first, MAPPING_CAPSULE);
+    struct mapping *offsets = PyCapsule_GetPointer(second, MAPPING_CAPSULE);
+    uniqd_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    const uniqd_status status = strings_to_text(strings, bytes, offsets, &err);
+    PyEval_RestoreThread(thread);
+    if (status == UNIQD_OK)
+        return Py_BuildValue("(N(NN))", owners, PyLong_FromVoidPtr(bytes->start),
+                             PyLong_FromVoidPtr(offsets->start));
+    Py_DECREF(owners);
+    return refuse(status, &err);
+}
+
 PyMODINIT_FUNC PyInit__readers(void);
 
 PyMODINIT_FUNC PyInit__readers(void) {
-    static PyMethodDef calls[] = {{"read", read_arrays, METH_VARARGS, NULL}, {0}};
+    static PyMethodDef calls[] = {
+        {"read", read_arrays, METH_VARARGS, NULL}, {"text_of", text_of, METH_VARARGS, NULL}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "uniqd._readers",
                                      .m_size = -1, .m_methods = calls};
     PyObject *module = PyModule_Create(&definition);

@@ -3,7 +3,8 @@
 
 #define OTHERS(X)                                                                                  \
     X(RECORD)                                                                                      \
-    X(NANS_UNEQUAL) X(NANS_EQUAL) X(BITWISE) X(MAX_RECORD_BYTES) X(MAX_FIELDS) X(MAX_ARRAYS)
+    X(NANS_UNEQUAL)                                                                                \
+    X(NANS_EQUAL) X(BITWISE) X(MAX_RECORD_BYTES) X(MAX_FIELDS) X(MAX_ARRAYS) X(MAX_FIELD_NAME)
 #define CONSTANT(name) {#name, UNIQD_##name},
 #define AS_TYPE(tag, ...) {#tag, UNIQD_##tag},
 #define AS_OPERATION(tag, ...) {#tag, UNIQD_OP_##tag},
@@ -13,8 +14,8 @@ static const struct {
     long value;
 } constants[] = {{"RESULT_EQUAL", offsetof(uniqd_result, equal)},
                  {"RESULT_WORDS", sizeof(uniqd_result) / sizeof(int64_t)},
-                 UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION)
-                     OTHERS(CONSTANT)};
+                 UNIQD_TYPES(AS_TYPE) UNIQD_COMPLEX_TYPES(AS_TYPE) UNIQD_TIME_TYPES(AS_TYPE)
+                     UNIQD_COLUMN_TYPES(AS_TYPE) UNIQD_OPERATIONS(AS_OPERATION) OTHERS(CONSTANT)};
 
 #define AS_TYPE_ROW(tag, number, name, bytes, kind, ...) {name, #kind, number, bytes, __VA_ARGS__},
 #define AS_COMPLEX_ROW(tag, number, name, bytes, ...) {name, "COMPLEX", number, bytes, 0, 0, true},
@@ -52,8 +53,9 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "uniqd._core", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
-    PyMethodDef *const tables[] = {client_calls, dlpack_calls, each_calls, listing_calls,
-                                   memory_calls, named_calls,  run_calls,  NULL};
+    PyMethodDef *const tables[] = {arrow_calls,     client_calls,     dlpack_calls, each_calls,
+                                   listing_calls,   memory_calls,     named_calls,  run_calls,
+                                   text_join_calls, value_join_calls, NULL};
     for (size_t i = 0; module && tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
     if (module && !(add_constants(module) && add_libraries(module) && add_plain_calls(module) &&

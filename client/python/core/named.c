@@ -16,12 +16,29 @@ static bool write_member(uniqd_writer *writer, uniqd_member member, uniqd_array 
     return status == UNIQD_OK;
 }
 
+/* Each is a base as NumPy names it, its multiple, and whether there is a zone. */
+static bool read_units(PyObject *tuple, uniqd_time_unit *units) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple) && i < UNIQD_MAX_FIELDS; i++) {
+        const char *name;
+        int has_zone;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "sIp", &name, &units[i].multiple,
+                              &has_zone))
+            return false;
+        units[i].has_zone = has_zone;
+        for (uniqd_time_base base = UNIQD_YEARS; base <= UNIQD_ATTOSECONDS; base++)
+            if (strcmp(name, uniqd_time_base_name(base)) == 0) units[i].base = base;
+    }
+    return true;
+}
+
 static bool put_member(uniqd_writer *writer, PyObject *description) {
     uint64_t lengths[UNIQD_MAX_RANK];
-    uniqd_member member = {.shape = lengths};
-    PyObject *source, *shape;
-    if (!PyArg_ParseTuple(description, "sOO!s:put", &member.name, &source, &PyTuple_Type, &shape,
-                          &member.note))
+    uniqd_time_unit units[UNIQD_MAX_FIELDS] = {0};
+    uniqd_member member = {.shape = lengths, .units = units};
+    PyObject *source, *shape, *unit_tuples;
+    if (!PyArg_ParseTuple(description, "sOO!O!:put", &member.name, &source, &PyTuple_Type, &shape,
+                          &PyTuple_Type, &unit_tuples) ||
+        !read_units(unit_tuples, units))
         return false;
     member.rank = (uint32_t)PyTuple_Size(shape);
     for (uint32_t i = 0; i < member.rank && i < UNIQD_MAX_RANK; i++)
@@ -71,13 +88,42 @@ static PyObject *length_of(const void *item) {
     return PyLong_FromUnsignedLongLong(*(const uint64_t *)item);
 }
 
+static PyObject *unit_tuple(const void *item) {
+    const uniqd_time_unit *unit = item;
+    return Py_BuildValue("(sIN)", unit->base ? uniqd_time_base_name(unit->base) : "generic",
+                         unit->multiple, PyBool_FromLong(unit->has_zone));
+}
+
+/* None for an array of no type. */
+static PyObject *stored_tuple(uniqd_array array) {
+    if (!array.type) return Py_NewRef(Py_None);
+    const uniqd_reference *to = array.named;
+    return Py_BuildValue("(iNKLK(ssKK))", array.type, layout_of(array.record), array.length,
+                         array.stride ? array.stride : (int64_t)uniqd_element_size(array),
+                         array.offset, to->name, to->member, to->form, to->version);
+}
+
+static PyObject *columns_of(uniqd_array array) {
+    PyObject *columns = PyTuple_New(uniqd_column_count(array));
+    for (uint32_t i = 0; columns && i < PyTuple_Size(columns); i++) {
+        const uniqd_column column = uniqd_column_at(array, i);
+        PyObject *tuple = Py_BuildValue("(NNNN)", lenient_text(column.name ? column.name : ""),
+                                        stored_tuple(column.values), stored_tuple(column.offsets),
+                                        stored_tuple(column.missing));
+        if (!tuple || PyTuple_SetItem(columns, i, tuple) < 0) Py_CLEAR(columns);
+    }
+    return columns;
+}
+
 static PyObject *member_tuple(const void *item) {
     const uniqd_member *member = item;
-    const uniqd_reference *reference = member->array.named;
-    return Py_BuildValue("((ssKK)iNNN)", reference->name, reference->member, reference->form,
-                         reference->version, member->array.type, layout_of(member->array.record),
+    const uniqd_array array = member->array;
+    const bool has_fields = !array.children && array.record && array.record->field_count;
+    const uint32_t units = has_fields ? array.record->field_count : uniqd_column_count(array);
+    return Py_BuildValue("(NNNNN)", lenient_text(member->name), columns_of(array),
+                         PyBool_FromLong(array.children != NULL),
                          TUPLE_OF(member->shape, member->rank, length_of),
-                         lenient_text(member->note));
+                         TUPLE_OF(member->units, member->units ? units : 0, unit_tuple));
 }
 
 static PyObject *lookup(PyObject *module, PyObject *args) {

@@ -191,6 +191,18 @@ static PyObject *run(PyObject *module, PyObject *const *argv, Py_ssize_t count) 
     return answer;
 }
 
+static PyObject *run_for_result(PyObject *module, PyObject *tuple) {
+    uniqd_client *client;
+    PyObject *dict, *bytes = NULL;
+    if (!PyArg_ParseTuple(tuple, "O&O!", parse_client, &client, &PyDict_Type, &dict)) return NULL;
+    struct job_args args;
+    uniqd_result result;
+    if (read_job(&args, dict) && run_job(client, &args, &result))
+        bytes = PyBytes_FromStringAndSize((const char *)&result, sizeof result);
+    close_job(&args);
+    return bytes;
+}
+
 static PyObject *output_capacity(PyObject *module, PyObject *tuple) {
     uniqd_client *client;
     PyObject *dict, *capacity = NULL;
@@ -229,6 +241,7 @@ static PyObject *ran_on(PyObject *module, PyObject *unused) {
 
 PyMethodDef run_calls[] = {
     FAST_CALL(run),
+    {"run_for_result", run_for_result, METH_VARARGS, NULL},
     {"output_capacity", output_capacity, METH_VARARGS, NULL},
     {"merge_diffs", merge_diffs, METH_O, NULL},
     {"ran_on", ran_on, METH_NOARGS, NULL},

@@ -1,5 +1,7 @@
 #include "client/python/core/view.h"
 
+// NOLINTBEGIN(misc-no-recursion): a zip's children are views, one level deep
+
 /* The struct module's codes. Their sizes come from the buffer. */
 static uniqd_type type_of_buffer(const Py_buffer *buffer) {
     const char *format = buffer->format + (*buffer->format == '=' || *buffer->format == '<');
@@ -79,15 +81,56 @@ bool view_zip_columns(struct py_view *view, uint32_t count) {
     return true;
 }
 
+static bool open_child(struct py_view *view, PyObject *source, uniqd_array *out) {
+    if (source == Py_None) return true;
+    struct py_view *child = &view->children[view->child_count++];
+    if (!view_open(child, source, false)) return false;
+    *out = child->array;
+    return true;
+}
+
+static bool zip_described(struct py_view *view, PyObject *tuple, uniqd_column *columns,
+                          uint32_t count, uint64_t length) {
+    for (uint32_t i = 0; i < count; i++) {
+        uniqd_column *column = &columns[i];
+        PyObject *values, *offsets, *missing;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "zOOO", &column->name, &values, &offsets,
+                              &missing) ||
+            !open_child(view, values, &column->values) ||
+            !open_child(view, offsets, &column->offsets) ||
+            !open_child(view, missing, &column->missing))
+            return false;
+    }
+    uniqd_error err;
+    const uniqd_status status = uniqd_zip_columns(columns, count, length, &view->array, &err);
+    if (status != UNIQD_OK) raise_status(status, &err);
+    return status == UNIQD_OK;
+}
+
+/* From a tuple of ColumnViews. */
+static bool open_zip(struct py_view *view, PyObject *tuple) {
+    const uint32_t count = (uint32_t)PyTuple_Size(tuple);
+    const uint64_t length = view->array.length;
+    view->array = (uniqd_array){0};
+    view->children = PyMem_Calloc(count, 3 * sizeof *view->children);
+    uniqd_column *columns = PyMem_Calloc(count, sizeof *columns);
+    const bool is_open = view->children && columns
+                             ? zip_described(view, tuple, columns, count, length)
+                             : PyErr_NoMemory() != NULL;
+    PyMem_Free(columns);
+    return is_open;
+}
+
 static bool open_description(struct py_view *view, PyObject *source) {
     uniqd_array *array = &view->array;
-    PyObject *layout, *address, *reference, *stream, *owner;
+    PyObject *layout, *address, *reference, *stream, *owner, *children;
     int64_t stride;
     uint32_t columns;
-    if (!PyArg_ParseTuple(source, "iOKLOOOKKOI", &array->type, &layout, &array->length, &stride,
+    if (!PyArg_ParseTuple(source, "iOKLOOOKKOIO!", &array->type, &layout, &array->length, &stride,
                           &owner, &address, &stream, &array->offset, &array->handle, &reference,
-                          &columns))
+                          &columns, &PyTuple_Type, &children))
         return false;
+    if (PyTuple_Size(children)) return open_zip(view, children);
     if (layout != Py_None && !read_layout(view, layout)) return false;
     if (reference != Py_None && !read_reference(view, reference)) return false;
     array->data = PyLong_AsVoidPtr(address);
@@ -107,4 +150,10 @@ void view_close(struct py_view *view) {
     PyBuffer_Release(&view->buffer);
     PyMem_Free(view->fields);
     PyMem_Free(view->columns);
+    if (!view->children) return;
+    uniqd_zip_free(view->array);
+    while (view->child_count) view_close(&view->children[--view->child_count]);
+    PyMem_Free(view->children);
 }
+
+// NOLINTEND(misc-no-recursion)

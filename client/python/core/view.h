@@ -11,6 +11,8 @@ struct py_view {
     uniqd_field *fields;
     uniqd_reference reference;
     uniqd_array *columns;
+    struct py_view *children; /* of a zip that libuniqd has described, and must free */
+    uint32_t child_count;
 };
 
 /* source is a uniqd._view.View, or a C-contiguous buffer of native numbers. Close the view even

@@ -70,7 +70,8 @@ from ._errors import (
 from ._files import open as open  # not in __all__, where it would hide the built-in
 from ._futures import Future, submit
 from ._memory import ResidentArray, resident_zeros, share, shared_zeros, upload
-from ._named import NamedArray, NameEntry, get, get_members, names, put, remove
+from ._named import NameEntry, get, get_members, names, put, remove
+from ._remote import NamedArray
 from ._session import (
     JobEntry,
     Status,

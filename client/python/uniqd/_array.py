@@ -2,19 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from ._elements import Element
 from ._view import Client, Library, View
 
 Shape = tuple[int, ...]
+#: Takes a module like NumPy and one of its arrays, and gives its elements in another shape.
+Rearrangement = Callable[[Any, Any], Any]
 
 
 class Array(ABC):
     """Wraps the caller's array, and rearranges it with the functions of its own library."""
 
     __slots__ = ("element", "native", "shape")
+    #: Whether a job cannot write its elements, which then come from take().
+    is_columnar = False
 
     def __init__(self, native: Any, element: Element, shape: Shape | None = None) -> None:
         self.native = native
@@ -113,6 +117,15 @@ class Array(ABC):
             taken = self.library.where(is_kept, taken, self.empty(()).assigned(..., fill).native)
         return self.wrap(taken)
 
+    def take(self, indices: Any) -> Any:
+        """The elements at flat indices, which are NumPy's, as the caller gets them."""
+        local = self.local()
+        return local.wrap(local.native.reshape(-1)[indices]).result()
+
+    def plain(self, user: str) -> "Array":
+        """The same elements as no zip, or an error that names what needs them so."""
+        return self
+
     def wrap(self, native: Any) -> Self:
         return type(self)(native, self.element)
 
@@ -124,13 +137,16 @@ class Array(ABC):
         """The same elements, where its library can rearrange them."""
         return self
 
+    def rearranged(self, function: Rearrangement) -> "Array":
+        local = self.local()
+        return local.wrap(function(local.library, local.native))
+
     def transposed(self, axes: Sequence[int]) -> "Array":
         """Has these axes of the array, in this order."""
         in_order = tuple(range(len(axes)))
         if tuple(axes) == in_order:
             return self
-        local = self.local()
-        return local.wrap(local.library.moveaxis(local.native, tuple(axes), in_order))
+        return self.rearranged(lambda library, a: library.moveaxis(a, tuple(axes), in_order))
 
     def packed(self) -> "Array":
         """The same elements, C-contiguous if its library is one that the extension reads."""
@@ -139,8 +155,7 @@ class Array(ABC):
     def broadcast_to(self, shape: Shape) -> "Array":
         if shape == self.shape:
             return self
-        local = self.local()
-        return local.wrap(local.library.broadcast_to(local.native, shape))
+        return self.rearranged(lambda library, a: library.broadcast_to(a, shape))
 
     def reshaped(self, shape: Shape) -> "Array":
         return self if shape == self.shape else self.wrap(self.native.reshape(shape))

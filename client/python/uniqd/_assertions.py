@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _core
+from ._array import Array
 from ._checker import LISTED, Checker, Pair
+from ._columnar import Frame
+from ._elements import COMPLEX, FLOATS
 from ._errors import Error
 from ._nested import Each, Flat, Path, flattened, is_container, subscripts
 
@@ -15,6 +18,21 @@ Findings = Iterator[Pair | str]  # arrays to compare, and failures
 
 def differ(what: str, actual: object, expected: object) -> str:
     return f"The {what} differ: {actual}, expected {expected}"
+
+
+def by_column(a: Frame, b: Frame, examine: Callable[[Array, Array], Findings]) -> Findings:
+    """Columns pair by name, and only floats take a tolerance."""
+    if a.columns.keys() != b.columns.keys():
+        yield differ("columns", list(a.columns), list(b.columns))
+    for name in filter(b.columns.__contains__, a.columns):
+        title = f"In the column {name!r}: "
+        for found in examine(a.columns[name], b.columns[name]):
+            if isinstance(found, str):
+                yield title + found
+            elif {found.actual.element.type, found.expected.element.type} & (FLOATS | COMPLEX):
+                yield found._replace(title=title)
+            else:
+                yield found._replace(title=title, tolerance=(0.0, 0.0))
 
 
 def _items(value: Any) -> Sequence[Any] | None:

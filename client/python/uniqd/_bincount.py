@@ -42,10 +42,10 @@ def bincount(
 
 
 def _count(fields: Fields, x: Any, options: Options) -> Any:
-    array = as_array(x)
+    array = as_array(x).plain("bincount")
     if isinstance(x, (list, tuple)) and not array.size:  # which has no type of its own
         array = array.empty(array.shape, INDEX)
-    if array.element.dtype.kind in "mMSUc":  # which reach libuniqd as integers or records
+    if array.element.dtype.kind in "mMSUc":
         raise TypeError(f"bincount takes integers, not {array.element.name}")
     if len(array.shape) != 1 and not has_rows(options):
         raise ValueError(f"x has the shape {array.shape}; give one axis, or rows=")

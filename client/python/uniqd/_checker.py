@@ -10,6 +10,7 @@ import numpy as np
 from . import _core
 from ._array import Array, Shape
 from ._each import run_each
+from ._matching import matched
 from ._options import Options, Placement
 from ._pairs import compare_arrays, pair_predicate
 from ._reductions import in_memory_order
@@ -25,13 +26,13 @@ class Pair(NamedTuple):
     actual: Array
     expected: Array
     tolerance: Tolerance
-    is_absolute: Sequence[bool]  # for each field, whether rtol leaves it out
     title: str = ""
 
 
-def pair_of(a: Array, b: Array, tolerance: Tolerance, is_absolute: Sequence[bool]) -> Pair:
+def pair_of(a: Array, b: Array, tolerance: Tolerance) -> Pair:
+    a, b = matched(a, b, keeps_units=tolerance[1] != 0)
     a.element.require_comparable(b.element)
-    return Pair(a, b, tolerance, is_absolute)
+    return Pair(a, b, tolerance)
 
 
 @dataclass(slots=True)
@@ -69,8 +70,7 @@ class Checker:
         """Their keys, by one job for each tolerance."""
         groups, passed = defaultdict[Tolerance, list[int]](list), set[int]()
         for key, pair in pairs.items():
-            has_rtol, has_text = pair.tolerance[0] != 0, pair.actual.element.has_text
-            if not ((has_rtol and any(pair.is_absolute)) or (has_text and any(pair.tolerance))):
+            if not (pair.actual.element.has_text and any(pair.tolerance)):
                 groups[pair.tolerance].append(key)
             elif not self.describe(pair):
                 passed.add(key)
@@ -81,9 +81,9 @@ class Checker:
 
     def describe(self, pair: Pair) -> str:
         """Empty if they are close."""
-        a, b, (rtol, atol), is_absolute, title = pair
+        a, b, (rtol, atol), title = pair
         fields, options = self._fields(_core.DIFF, pair.tolerance), cast(Options, self.placement)
-        found = compare_arrays(fields, a, b, is_absolute, True, LISTED, options)
+        found = compare_arrays(fields, a, b, True, LISTED, options)
         if found.equal:
             return ""
 
@@ -92,7 +92,7 @@ class Checker:
             return f"at {index}: {a.item(index)!s}, expected {b.item(index)!s}"
 
         share = f"{100 * found.count / found.size:.3g}%"
-        allowed = f"rtol {0 if all(is_absolute) else rtol:g}, atol {atol:g}"
+        allowed = f"rtol {0 if a.element.type == _core.TIME else rtol:g}, atol {atol:g}"
         lines = [f"{title}{found.count} of {found.size} elements differ ({share}; {allowed})"]
         if found.max_abs_index is not None and not a.element.has_text:
             lines.append(f"Largest absolute error {found.max_abs:.6g} {at(found.max_abs_index)}")

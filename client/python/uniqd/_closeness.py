@@ -13,11 +13,15 @@ import numpy as np
 
 from . import _core, _torch_parts
 from ._array import Array
-from ._assertions import Findings, Leaf, differ
-from ._checker import Checker, Tolerance, pair_of
+from ._arrow import offers_arrow
+from ._assertions import Findings, Leaf, by_column, differ
+from ._checker import Checker, Pair, Tolerance, pair_of
+from ._columnar import Frame
 from ._elements import NUMBERS
 from ._inputs import NotAnArrayError, as_array, as_number, as_pair
 from ._nested import is_many
+from ._numpy import as_frame
+from ._objects import TIMES
 
 # As torch.testing.assert_close has them. Other types must be equal.
 _TOLERANCES = {
@@ -42,7 +46,9 @@ def _is_array(leaf: Any) -> bool:
     """Or a number that an array can hold."""
     if isinstance(leaf, str) or is_many(leaf):
         return False
-    if hasattr(leaf, "shape") or isinstance(leaf, list | tuple):
+    if isinstance(leaf, TIMES):
+        return isinstance(leaf, np.generic)
+    if hasattr(leaf, "shape") or offers_arrow(leaf) or isinstance(leaf, list | tuple):
         return not isinstance(leaf, np.dtype | type)
     try:
         as_array(as_number(leaf) if isinstance(leaf, int) else leaf)
@@ -73,7 +79,9 @@ def _device(array: Array) -> str:
 
 
 def _field_types(array: Array) -> list[str]:
-    return [NUMBERS[field[1]].name for field in array.element.fields]
+    """All strings are alike."""
+    fields = zip(array.element.fields, array.element.codes, strict=True)
+    return ["text" if code[:1] in ("S", "U", "T") else NUMBERS[f[1]].name for f, code in fields]
 
 
 @dataclass(slots=True)
@@ -153,11 +161,14 @@ class Closeness:
             if a.shape != b.shape:
                 yield part.title + differ("shapes", a.shape, b.shape)
                 return
-            pair = pair_of(a, b, (0.0, 0.0) if part.is_exact else tolerance, [False])
+            pair = pair_of(a, b, (0.0, 0.0) if part.is_exact else tolerance)
             yield pair._replace(title=part.title)
 
     def _arrays(self, actual: Any, expected: Any) -> Findings:
         a, b = as_pair(actual, expected)
+        if isinstance(a, Frame) and isinstance(b, Frame) and (a.is_table or b.is_table):
+            yield from by_column(a, b, self._arrays)
+            return
         types = _field_types(a), _field_types(b)
         has_dtypes = not isinstance(actual, _SCALARS) and not isinstance(expected, _SCALARS)
         if a.shape != b.shape:
@@ -169,11 +180,25 @@ class Closeness:
         elif self.check_dtype and has_dtypes and types[0] != types[1]:
             yield differ("dtypes", a.element.name, b.element.name)
         elif self.tolerance:
-            yield pair_of(a, b, self.tolerance, a.element.dates)
-        else:  # the floats' default is not for the fields beside them
-            is_absolute = [not _TOLERANCES.keys() & pair for pair in zip(*types, strict=False)]
-            tolerance = _tolerance_of(*types[0], *types[1])
-            yield pair_of(a, b, tolerance, is_absolute)
+            yield pair_of(a, b, self.tolerance)
+        else:
+            yield from _with_default_tolerance(a, b, types)
+
+
+def _with_default_tolerance(a: Array, b: Array, types: tuple[list[str], list[str]]) -> Findings:
+    """That of a record's floats is not for the fields beside them."""
+    pair = pair_of(a, b, (0.0, 0.0))
+    a, b, tolerance = pair.actual, pair.expected, _tolerance_of(*types[0], *types[1])
+    is_float = [bool(_TOLERANCES.keys() & both) for both in zip(*types, strict=False)]
+    if all(is_float) or not any(is_float):
+        yield pair._replace(tolerance=tolerance)
+    elif a.is_columnar or b.is_columnar:
+        frames: Any = as_frame(a), as_frame(b)
+        yield from by_column(frames[0], frames[1], lambda x, y: iter([Pair(x, y, tolerance)]))
+    else:
+        is_exact = [not each for each in is_float]
+        yield Pair(a.with_fields(is_float), b.with_fields(is_float), tolerance)
+        yield Pair(a.with_fields(is_exact), b.with_fields(is_exact), (0.0, 0.0))
 
 
 def _strides(array: Array) -> tuple[int, ...]:

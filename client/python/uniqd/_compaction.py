@@ -1,19 +1,24 @@
 """Stream compaction: jobs that keep some elements, so that their outputs' length is unknown."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core, _session
 from ._array import Array, Shape
+from ._columnar import is_table, refusal_to_write
 from ._elements import INDEX
 from ._errors import LimitError, OutputFullError
-from ._inputs import as_array, as_output
+from ._host import HostArray
+from ._inputs import as_array, as_frame_of_columns, as_output
 from ._job import Fields, Job
+from ._numpy import as_text
 from ._options import ListingOptions, Options, has_rows, waits
 from ._padding import Padding, cut_inverse, take_padding
+from ._preparing import prepared, ranks_of
 
 
 class Compaction:
@@ -50,7 +55,8 @@ class Compaction:
     def _add_carry(self, carry: Array, carry_out: Any) -> None:
         if carry.shape != self.array.shape:
             raise ValueError(f"carry has the shape {carry.shape}, not {self.array.shape}")
-        self.job.read("carry", carry)
+        if not carry.is_columnar:
+            self.job.read("carry", carry)
         self.roles.append("carried")
         self.sources["carried"] = carry
         if carry_out is not None:
@@ -120,11 +126,24 @@ class Compaction:
             outputs["inverse"] = cut_inverse(inverse, padding.size, job, offsets)
         return answer, outputs
 
+    def _flat_indices(self, outputs: dict[str, Array]) -> Any:
+        indices, edges = np.asarray(outputs["indices"].native), self.job.edges
+        if "offsets" not in outputs:
+            return indices
+        kept = np.diff(outputs["offsets"].native)
+        if edges:
+            return indices + np.repeat(np.asarray(edges.local().native[:-1], np.int64), kept)
+        return indices + np.repeat(np.arange(len(kept)) * self.job.fields["row_length"], kept)
+
     def run(self, limit: int | None = None) -> tuple[Any, list[Array]]:
         """The job's answer, and the results."""
         job, roles = self.job, [role for role in self.roles if role != "inverse"]
         tracked = [r for r in roles if r in self.sources and self.sources[r].records_gradient]
-        if tracked and "indices" not in roles:
+        taken = [r for r in roles if r in self.sources and self.sources[r].is_columnar]
+        if taken and self.padding:
+            raise refusal_to_write(self.sources[taken[0]].element)
+        roles = [role for role in roles if role not in taken]
+        if (tracked or taken) and "indices" not in roles:
             roles.append("indices")
         whole: dict[str, Array] = {}
         if "inverse" in self.roles:
@@ -141,6 +160,8 @@ class Compaction:
             offsets = whole.get("offsets")
             rows = (job.edges or job.fields["row_length"], offsets) if offsets else None
             whole[role] = self.sources[role].gathered(whole["indices"], rows, outputs.get(role))
+        for role in taken:
+            whole[role] = HostArray(self._flat_indices(whole), INDEX, self.sources[role].take)
         results = [whole[role] for role in self.roles]
         return answer, results + ([whole["offsets"]] if "offsets" in whole else [])
 
@@ -163,7 +184,10 @@ def compact(
         results = _core.compact(_session.connected, fields, options, a, carry, aux)
         if results is not NotImplemented:
             return results
-    return compact_array(fields, as_array(a), aux, options, out, carry, carry_out)
+    array = as_array(a)
+    if fields["operation"] == _core.DISTINCT and is_table(array) and len(array.element.codes) > 1:
+        raise TypeError("a frame cannot be flattened; give axis=0 for its rows, or one column")
+    return compact_array(fields, array, aux, options, out, carry, carry_out)
 
 
 def compact_array(
@@ -175,7 +199,7 @@ def compact_array(
     carry: Any,
     carry_out: Any,
 ) -> Any:
-    padding = take_padding(options, carry)
+    padding, array = take_padding(options, carry), prepared(fields, array, options)
     job, roles = Job(fields, array, options), ["output", *aux]
     compaction = Compaction(job, array, roles, padding, out=out, carry=carry, carry_out=carry_out)
     count, arrays = compaction.run()
@@ -246,6 +270,25 @@ def _narrowed(fields: Fields, table: Array, options: Options) -> Array:
     return table
 
 
+def _compact_columnar_slices(
+    fields: Fields, array: Array, axis: int, aux: Sequence[str], options: ListingOptions, carry: Any
+) -> Any:
+    """With several axes, it compares the elements' ranks in their place."""
+    if is_table(array) and normalize_axis_index(axis, 2):
+        raise ValueError("a frame's columns have types of their own; only its rows take an axis")
+    if is_table(array) or (len(array.shape) == 1 and not normalize_axis_index(axis, 1)):
+        return compact_array(fields, array, tuple(aux), options, None, carry, None)
+    if "text" in fields or options.get("size") is not None:
+        raise TypeError(f"slices of this array of {array.element.name} take no expression or size")
+    roles = ["indices", *(role for role in aux if role != "indices")]
+    ranks = ranks_of(array, fields, options)
+    _, indices, *rest = compact_slices(fields, ranks, axis, roles, options, carry)
+    flat = np.arange(array.size).reshape(array.shape).take(indices, axis)
+    values = array.take(flat.reshape(-1)).reshape(flat.shape)
+    results = (values, indices, *rest) if "indices" in aux else (values, *rest)
+    return results if results[1:] else values
+
+
 def compact_slices(
     fields: Fields,
     a: Any,
@@ -256,7 +299,12 @@ def compact_slices(
 ) -> Any:
     if has_rows(options):
         raise ValueError("an axis compares whole slices, so it takes no rows or offsets")
-    array, padding = as_array(a), take_padding(options, carry)
+    array = as_frame_of_columns(a) if isinstance(a, Mapping) else as_array(a)
+    if "text" in fields:
+        array = as_text(array)
+    if array.is_columnar:
+        return _compact_columnar_slices(fields, array, axis, aux, options, carry)
+    padding = take_padding(options, carry)
     if not waits(options):
         array.require_current_stream("input")
     array.before_slicing()

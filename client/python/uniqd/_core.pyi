@@ -1,12 +1,15 @@
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from ._view import Client, Layout, Library, Place, Reference
+from ._view import Chunk, Client, Library, Place
+
+_T = TypeVar("_T")
 
 VERSION: str
 MAX_RECORD_BYTES: int
 MAX_FIELDS: int
 MAX_ARRAYS: int
+MAX_FIELD_NAME: int
 
 # The 64-bit words of a uniqd_result, and which of them has each number of a Comparison.
 RESULT_WORDS: int
@@ -27,6 +30,11 @@ F8E5M2: int
 C64: int
 C128: int
 RECORD: int
+BOOL: int
+TIME: int
+DURATION: int
+TEXT: int
+BITS: int
 
 COUNT: int
 FIND: int
@@ -63,6 +71,7 @@ def cancel_job(client: Client, id: int, /) -> None: ...
 # Unless it waits, they are arrays.
 # If `waits` is None, there is no answer, and it waits only if its stream cannot take it.
 def run(client: Client, job: dict[str, Any], waits: bool | None = True, /) -> Any: ...
+def run_for_result(client: Client, job: dict[str, Any], /) -> bytes: ...
 
 # The hot path, which gives NotImplemented for a call that it does not take.
 def reduce(client: Client | None, job: dict[str, Any], options: object, /, *arrays: Any) -> Any: ...
@@ -114,18 +123,14 @@ def set_new(client: Client, like: object, on: object, /) -> int: ...
 def free(client: Client, address: int, handle: int, /) -> None: ...
 def forget_device_memory(client: Client, /) -> None: ...
 
-# A member is its name, view, shape and note.
+# A member is its name, view, shape and units.
 def put(
-    client: Client,
-    name: str,
-    public: bool,
-    size: int,
-    members: Iterator[tuple[str, object, tuple[int, ...], str]],
-    /,
+    client: Client, name: str, public: bool, size: int, members: Iterator[tuple[Any, ...]], /
 ) -> None: ...
-def lookup(
-    client: Client, name: str, fix_version: bool, /
-) -> tuple[tuple[Reference, int, Layout | None, tuple[int, ...], str], ...]: ...
+
+# A member is its name, columns, whether it is a zip, shape and units. A column is a name,
+# values, offsets and missing: None, or a View's type, layout, length, stride, offset and reference.
+def lookup(client: Client, name: str, fix_version: bool, /) -> tuple[tuple[Any, ...], ...]: ...
 def list_names(client: Client, /) -> tuple[Any, ...]: ...
 def remove(client: Client, name: str, /) -> None: ...
 
@@ -133,3 +138,23 @@ def remove(client: Client, name: str, /) -> None: ...
 def read_dlpack(
     capsule: object, /
 ) -> tuple[int, int, tuple[int, ...], tuple[int, ...] | None, bool]: ...
+
+# Arrow's capsules as the tuples of _arrow.py. A stream gives its schema's, then each chunk's.
+def arrow_schema(capsule: object, /) -> tuple[Any, ...]: ...
+def arrow_array(capsule: object, /) -> tuple[Any, ...]: ...
+def arrow_stream(capsule: object, /) -> list[object]: ...
+
+# For _joining.py. `out` is an address.
+def join_values(out: int, chunks: list[Chunk], size: int, /) -> None: ...
+def join_widened(out: int, chunks: list[Chunk], /) -> None: ...
+def join_bits(out: int, chunks: list[Chunk], inverts: bool, /) -> None: ...
+def join_taken(out: int, chunks: list[Chunk], size: int, index_type: int, /) -> None: ...
+def join_text(
+    allocate: Callable[[int, int], tuple[_T, int, int, bool]],
+    chunks: list[Chunk],
+    form: int,
+    numpy_api: object = ...,
+    dtype: object = ...,
+    nulls: int = ...,
+    /,
+) -> _T: ...

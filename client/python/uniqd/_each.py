@@ -1,19 +1,30 @@
 """One job over many arrays: a mapping of them, or `each` of an iterable."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from . import _core, _session
 from ._array import Array
+from ._arrow import offers_arrow
+from ._columnar import Frame, is_table
+from ._elements import COMPLEX, FLOATS, IncomparableError
 from ._errors import Error
 from ._inputs import as_array, as_pair
 from ._job import Fields, Operands, check_pair
 from ._nested import Each, Flat, flattened
+from ._numpy import as_text
 from ._options import Options, has_rows, refuse_unknown, waits
+from ._preparing import prepared, prepared_pair
 from ._reductions import in_memory_order
+from ._singly import Task, run_singly
 from ._tables import ComparisonList, Comparisons, CountList, Counts, Outcome
+from ._values import resolved
 
 T = TypeVar("T")
+
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
+_FIELD = re.compile(r"\b[xab]\s*[.\[]")
 
 
 def each(arrays: Iterable[Any]) -> Each:
@@ -21,6 +32,11 @@ def each(arrays: Iterable[Any]) -> Each:
     if isinstance(arrays, Mapping):
         raise TypeError("a mapping needs no each(); for a list of results, pass its values()")
     return arrays if isinstance(arrays, Each) else Each(arrays)
+
+
+def goes_by_column(fields: Fields, array: Array) -> bool:
+    """A frame does, unless the expression names its columns and so is about rows."""
+    return is_table(array) and not _FIELD.search(_QUOTED.sub("", fields.get("text", "")))
 
 
 def _named(keys: Sequence[Any] | None, index: int, function: Callable[..., T], *args: Any) -> T:
@@ -38,12 +54,14 @@ def run_each(
     options: Options,
     convert: Callable[[int], Sequence[Any] | None],
     keys: Sequence[Any] | None = None,
-    *,
     has_results: bool = True,
+    specialize: Callable[[Fields, Sequence[Array]], Task] = Task,
+    singly: bool = False,
 ) -> Outcome:
     """`convert` gives the Arrays at an index that the extension cannot read, or leaves them out.
 
-    `keys` are for errors to name.
+    `keys` are for errors to name. Zips cannot be among many arrays, so with one of them, or with
+    `singly`, each index takes a job of its own, which `specialize` makes from a copy of the fields.
     """
     job = Operands(fields, options)
     if options.keys() - {"wait"}:
@@ -53,9 +71,21 @@ def run_each(
         fields.update(on=options.get("on"), timeout=options.get("timeout"))
     kept: Sequence[int] = range(len(sides[0]))
     client, operands = _session.connected, dict[int, tuple[object, ...]]()
-    answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
+    answer: tuple[Any, Any, bytes] | list[int] = list(kept) if singly else []
+    if not singly:
+        answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
     if isinstance(answer, list):
         converted = {index: _named(keys, index, convert, index) for index in answer}
+        if singly or any(a.is_columnar for given in converted.values() for a in given or ()):
+
+            def task(index: int) -> Task | None:
+                given = converted[index] if index in converted else convert(index)
+                return specialize(dict(fields), given) if given else None
+
+            def blame(index: int, function: Callable[..., T], *args: Any) -> T:
+                return _named(keys, index, function, *args)
+
+            return run_singly(fields["operation"], len(kept), task, options, blame)
         kept = [index for index in kept if converted.get(index, True)]
         sides = tuple([side[index] for index in kept] for side in sides)
         arrays = {at: given for at, index in enumerate(kept) if (given := converted.get(index))}
@@ -79,6 +109,8 @@ class _Members(NamedTuple):
 def _members(many: Any) -> _Members:
     if isinstance(many, Each):
         return _Members(range(len(many.arrays)), many.arrays)
+    if isinstance(many, Frame):
+        return _Members(list(many.columns), list(many.columns.values()))
     arrays = list(many.values())
     kinds = set(map(type, arrays)) - _core.LIBRARIES.keys()
     if not any(issubclass(kind, Mapping | list | tuple | Each) for kind in kinds):
@@ -91,9 +123,24 @@ def count_each(fields: Fields, many: Any, options: Options) -> Any:
     keys, arrays, _ = _members(many)
 
     def convert(index: int) -> Sequence[Array]:
-        return [in_memory_order(as_array(arrays[index]), None)[0]]
+        array = as_array(arrays[index])
+        return [in_memory_order(as_text(array) if "text" in fields else array, None)[0]]
 
-    outcome = run_each(fields, (arrays,), options, convert, keys)
+    def specialize(own: Fields, given: Sequence[Array]) -> Task:
+        """In a frame, a column that could not hold the value has none of it."""
+        (array,), value = given, own.get("value")
+        if is_table(many) and value is not None and value == value and any(array.element.codes):
+            return Task({}, given)
+        try:
+            own = resolved(own, array)
+            return Task(own, [prepared(own, array, options)])
+        except IncomparableError:
+            if "text" in own or not is_table(many):
+                raise
+            return Task({}, given)
+
+    singly = is_table(many) or "sought" in fields
+    outcome = run_each(fields, (arrays,), options, convert, keys, True, specialize, singly)
     if not isinstance(outcome.results, bytearray):
         return outcome.column("count")
     return (CountList if isinstance(many, Each) else Counts)(keys, outcome)
@@ -107,17 +154,32 @@ def _both_members(a: Any, b: Any) -> tuple[_Members, _Members]:
             pair = (members, members._replace(arrays=[other] * len(members.arrays)))[::order]
             return pair[0], pair[1]
     a, b = (Each(side) if isinstance(side, list | tuple) else side for side in (a, b))
+    a, b = (side.columns if isinstance(side, Frame) else side for side in (a, b))
     if not any(isinstance(a, kind) and isinstance(b, kind) for kind in (Mapping, Each)):
         kinds = " with ".join(type(side).__name__ for side in (a, b))
-        raise TypeError(f"cannot compare {kinds}; both must be mappings, or both each()")
+        raise TypeError(f"cannot compare {kinds}; both must be mappings or frames, or both each()")
     first, second = _members(a), _members(b)
     if first.is_dotted != second.is_dotted:
         first, second = _members(flattened(a)), _members(flattened(b))
     return first, second
 
 
+def _as_side(side: Any) -> Any:
+    """A frame is read now, as a stream can be only once."""
+    return as_array(side) if offers_arrow(side) else side
+
+
+def _for_floats_only(fields: Fields, pair: Sequence[Array]) -> Task:
+    """A frame's tolerance is not for its ids, times and text."""
+    if not {each.element.type for each in pair} & (FLOATS | COMPLEX):
+        fields = {key: value for key, value in fields.items() if key not in ("rtol", "atol")}
+    return Task(fields, pair)
+
+
 def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
     """For equal and diff. An array with no counterpart of its shape is a difference."""
+    a, b = _as_side(a), _as_side(b)
+    has_table = is_table(a) or is_table(b)
     first, second = _both_members(a, b)
     keys, paired, sides = first.keys, first.keys, (first.arrays, second.arrays)
     unpaired: dict[Any, str] = {}
@@ -132,6 +194,8 @@ def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
         key = next(iter(unpaired))
         raise ValueError(f"wait=False needs the same keys, but {key!r} is {unpaired[key]}")
 
+    specialize = _for_floats_only if has_table else Task
+
     def convert(index: int) -> Sequence[Array | None] | None:
         x, y = as_pair(sides[0][index], sides[1][index], options)
         if isinstance(a, int | float | complex) or isinstance(b, int | float | complex):
@@ -141,12 +205,18 @@ def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
                 raise ValueError(f"wait=False needs one shape, not {x.shape} and {y.shape}")
             unpaired[paired[index]] = f"shapes {x.shape} and {y.shape}"
             return None
-        check_pair(fields, x.element, y.element)
-        if fields.get("rtol") and any(x.element.dates):
-            raise TypeError("dates take no rtol, so compare this array on its own")
+        own = specialize(fields, (x, y)).fields
+        try:
+            x, y = prepared_pair(own, x, y)
+            check_pair(own, x.element, y.element)
+        except IncomparableError:
+            if not has_table:
+                raise
+            unpaired[paired[index]] = f"types {x.element.name} and {y.element.name}"
+            return None
         return in_memory_order(x, y) if is_equal else (x, y)
 
-    outcome = run_each(fields, sides, options, convert, paired, has_results=not is_equal)
+    outcome = run_each(fields, sides, options, convert, paired, not is_equal, specialize, has_table)
     if is_equal:
         return False if unpaired else outcome.answer
     is_list = isinstance(first.keys, range)

@@ -1,10 +1,9 @@
-"""NumPy's dtypes as libuniqd's types and records, and back."""
+"""NumPy's dtypes as libuniqd's types and records."""
 
 import functools
 import math
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -29,8 +28,13 @@ COMPLEX = {_core.C64, _core.C128}
 _DTYPES = {type_: dtype for dtype, type_ in PLAIN.items()} | _narrow.DTYPES
 #: The type of each dtype that is one number.
 TYPES = {dtype: type_ for type_, dtype in _DTYPES.items()}
-_UNITS = {"M": _core.I64, "m": _core.I64, "S": _core.U8, "V": _core.U8, "U": _core.U32}
+_UNITS = {"M": _core.TIME, "m": _core.DURATION, "S": _core.U8, "V": _core.U8, "U": _core.U32}
+_DTYPES |= dict.fromkeys([_core.TIME, _core.DURATION], np.dtype("i8"))
 _REFUSED = {"O": "Python objects", "T": "strings of varying length"}
+
+
+class IncomparableError(TypeError):
+    """No element of one array could equal one of the other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +42,14 @@ class Element:
     dtype: DType
     type: int
     layout: Layout | None = None
-    #: NumPy's code for each field whose type does not say it all, such as "M8[D]"; else "".
+    #: NumPy's code for each field whose type does not say it all, such as "M8[D]"; else "". Text
+    #: is "T", and a time with a zone ends in "Z".
     codes: tuple[str, ...] = ("",)
+    label: str = ""  #: its name, where the dtype's is not
 
     @property
     def name(self) -> str:
-        return _narrow.NAMES.get(self.type) or str(self.dtype)
+        return self.label or _narrow.NAMES.get(self.type) or str(self.dtype)
 
     @property
     def is_structured(self) -> bool:
@@ -54,13 +60,20 @@ class Element:
         return self.layout[1] if self.layout else (("", self.type, 0, 0),)
 
     @property
-    def has_text(self) -> bool:
-        return any(code.startswith(("S", "U", "V")) for code in self.codes)
+    def field_names(self) -> list[str]:
+        return [field[0] for field in self.fields]
 
     @property
-    def dates(self) -> list[bool]:
-        """Which fields are points in time."""
-        return [code.startswith("M") for code in self.codes]
+    def has_fixed_strings(self) -> bool:
+        return any(code.startswith(("S", "U")) for code in self.codes)
+
+    @property
+    def has_text(self) -> bool:
+        return any(code.startswith(("S", "U", "T", "V")) for code in self.codes)
+
+    @property
+    def has_zone(self) -> bool:
+        return self.codes[0].endswith("Z")
 
     def with_fields(self, is_kept: Sequence[bool]) -> "Element":
         """The same record, whose other fields are padding."""
@@ -73,7 +86,8 @@ class Element:
             return
         ours, theirs = ([(field[0], field[3]) for field in e.fields] for e in (self, other))
         if self.codes != other.codes or ours != theirs:
-            raise TypeError(f"cannot compare {self.name} with {other.name}; convert one of them")
+            problem = f"cannot compare {self.name} with {other.name}; convert one of them"
+            raise IncomparableError(problem)
 
 
 def refusal(dtype: object, where: str = "") -> TypeError:
@@ -123,36 +137,24 @@ def element_of(dtype: DType) -> Element:
     return Element(dtype, _core.RECORD, (dtype.itemsize, fields), codes)
 
 
-def _field_dtype(type_: int, count: int, code: str) -> DType:
-    unit = _DTYPES[type_]
-    size = unit.itemsize * max(count, 1)
-    # Whoever stored the array wrote the note, so a code counts only if it fits the field.
-    is_code = re.fullmatch(r"[SUV][1-9]\d{0,3}|[Mm]8(\[\d{0,9}([YMWDhms]|[munpfa]s)\])?", code)
-    if is_code and _UNITS[code[0]] == type_ and size % np.dtype(code).itemsize == 0:
-        unit = np.dtype(code)
-    is_one = not count or (unit.kind in "SUV" and size == unit.itemsize and unit not in TYPES)
-    return unit if is_one else np.dtype((unit, (size // unit.itemsize,)))
+def with_zone(element: Element) -> Element:
+    """Times that are instants, counted in UTC."""
+    return replace(element, codes=(element.codes[0] + "Z",), label=f"{element.name} with a zone")
 
 
-def stored_element(type_: int, layout: Layout | None, note: str) -> Element:
-    """Of a named array. Its note has the codes between commas, as uniqctl writes them too."""
-    codes = iter(note.split(","))
-    if layout is None:
-        return element_of(_field_dtype(type_, 0, next(codes)))
-    size, fields = layout
-    if not fields:
-        return element_of(np.dtype(f"V{size}"))
-    formats = [_field_dtype(field[1], field[3], next(codes, "")) for field in fields]
-    if not fields[0][0] and formats[0].kind in "SUV" and formats[0].base.itemsize == size:
-        return element_of(formats[0].base)
-    names = [field[0] or f"f{number}" for number, field in enumerate(fields)]
-    offsets = [field[2] for field in fields]
-    return element_of(
-        np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
-    )
+def record_of(columns: dict[str, Element]) -> Element:
+    """Of a zip, which has no layout of its own. In its dtype, text of varying length is objects."""
+    fields = tuple((name, e.fields[0][1], 0, e.fields[0][3]) for name, e in columns.items())
+    formats = ["O" if each.dtype.hasobject else each.dtype for each in columns.values()]
+    dtype = np.dtype({"names": list(columns), "formats": formats})
+    codes = tuple(each.codes[0] for each in columns.values())
+    label = ", ".join(f"{name}: {each.name}" for name, each in columns.items())
+    return Element(dtype, _core.RECORD, (0, fields), codes, f"({label})")
 
 
-#: The element of each type but RECORD.
+#: The element of each type of one number. That of a time is its count.
 NUMBERS = {type_: element_of(dtype) for type_, dtype in _DTYPES.items()}
 INDEX = element_of(np.dtype("i8"))
 BOOL = element_of(np.dtype("?"))
+TEXT = Element(np.dtypes.StringDType(), _core.TEXT, None, ("T",), "text")
+BINARY = Element(np.dtype(object), _core.TEXT, None, ("T",), "binary")

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from ._compaction import compact, compact_sequences, compact_slices
 from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
 from ._job import Fields, with_equality
+from ._numpy_rules import keep_least_nan, refuse_as_numpy
 from ._options import ListingOptions, Options, chosen_axis, has_rows, non_negative
 from ._pairs import pair_predicate
 from ._reductions import reduce
@@ -58,7 +59,8 @@ def unique(
     With `sorted` False they are in order of first appearance, which takes less time. Values that
     occur fewer than `min_count` times are left out, and have -1 in the inverse. All NaNs are one
     value unless `equal_nan` is False. With rows, their offsets come last. With `whole_rows` each
-    row is one value, whatever its length, and the different ones come end to end.
+    row is one value, whatever its length, and the different ones come end to end. A frame, or a
+    mapping of columns, takes `axis=0` and gives its different rows.
     """
     fields = with_equality({"operation": DISTINCT}, equal_nan, bitwise)
     if not sorted:
@@ -66,8 +68,14 @@ def unique(
     _with_minimum(fields, "min_count", min_count)
     aux = _aux_outputs(return_index, return_inverse, return_counts)
     along = chosen_axis(axis, dim)
+    if along is not None or equal_nan is False:
+        refuse_as_numpy(ar, along, sorted and equal_nan is False)
     if along is None and not whole_rows:
-        return compact(fields, ar, aux, options, out)
+        is_as_numpy = return_index and sorted and not (equal_nan is False or bitwise or options)
+        results = compact(fields, ar, aux, options, out)
+        if is_as_numpy:
+            keep_least_nan(ar, results)
+        return results
     _refuse_outputs(out)
     if along is None:
         return compact_sequences(_with_whole_rows(fields, options), ar, aux, options)

@@ -110,24 +110,14 @@ def _is_buffer(a: NDArray) -> bool:
     return type(a) is np.ndarray and a.dtype in PLAIN and a.flags.c_contiguous
 
 
-def _refuse_not_a_time(native: NDArray) -> None:
-    for name in native.dtype.names or ():
-        _refuse_not_a_time(native[name])
-    if native.dtype.kind in "Mm" and np.isnat(native).any():
-        raise ValueError(
-            "uniqd does not take NaT, as it compares times as integers; "
-            "pass a.view('i8') to make NaT the earliest time and equal to itself"
-        )
-
-
 def _is_native(dtype: DType) -> bool:
     """dtype.isnative does not look inside a field that is an array."""
     base = dtype.base
     return all(_is_native(base[name]) for name in base.names) if base.names else base.isnative
 
 
-class SwappedArray(HostArray):
-    """A copy in the machine's byte order. Its elements go back in the order that they came in."""
+class ConvertedArray(HostArray):
+    """Its elements go back in the caller's kind of array, but indices and counts stay NumPy's."""
 
     __slots__ = ()
 
@@ -136,18 +126,18 @@ class SwappedArray(HostArray):
         return HostArray(made.native, element) if element else made
 
 
+class SwappedArray(ConvertedArray):
+    """A copy in the machine's byte order. Its elements go back in the order that they came in."""
+
+    __slots__ = ()
+
+
 def from_numpy(native: NDArray) -> HostArray:
     given = native.dtype
-    if given in PLAIN:
+    if given in PLAIN or _is_native(given):
         return HostArray(native, element_of(given))
-    if _is_native(given):
-        array = HostArray(native, element_of(given))
-    else:
-        element = element_of(given.newbyteorder("="))
-        array = SwappedArray(_copied(native, element.dtype), element, lambda a: _copied(a, given))
-    if any(code.startswith(("M", "m")) for code in array.element.codes):
-        _refuse_not_a_time(array.native)
-    return array
+    element = element_of(given.newbyteorder("="))
+    return SwappedArray(_copied(native, element.dtype), element, lambda a: _copied(a, given))
 
 
 def numpy_at(

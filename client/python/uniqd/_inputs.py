@@ -1,38 +1,37 @@
 """Converting arguments: arrays of any library, and numbers."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _narrow
 from ._array import Array
+from ._arrow import offers_arrow
+from ._columnar import Frame, refusal_to_write
 from ._cupy import from_cupy
-from ._elements import COMPLEX, FLOATS, PLAIN, Element
-from ._host import SwappedArray, from_numpy
+from ._elements import COMPLEX, FLOATS, PLAIN, Element, element_of
+from ._host import HostArray, SwappedArray
+from ._lists import from_list
 from ._nested import is_many
+from ._numpy import from_any_numpy
+from ._objects import TIMES, missing_types
 from ._options import Options, waits
-from ._remote import InDaemon, RemoteArray
+from ._pandas import from_pandas, is_pandas
+from ._producers import from_producer
+from ._remote import RemoteArray
 from ._tensors import from_dlpack, is_on_cuda
 from ._torch import from_torch
 
 Number = int | float
-_TIMES = (np.datetime64, np.timedelta64)
 
 
 class NotAnArrayError(TypeError):
     """The object is no array at all, as opposed to an array that uniqd cannot take."""
 
 
-def refuse_masked(a: Any) -> None:
-    # Importing numpy.ma takes milliseconds, and whoever has such an array has done so.
-    masked = sys.modules.get("numpy.ma")
-    if masked and isinstance(a, masked.MaskedArray):
-        raise TypeError("uniqd does not take masked arrays; pass a.compressed() or a.filled()")
-
-
 def _as_numpy(a: Any) -> Any:
-    refuse_masked(a)
     if is_many(a):
         raise NotAnArrayError(
             f"uniqd takes one array here, not objects of the type {type(a).__name__}; many are for "
@@ -43,32 +42,64 @@ def _as_numpy(a: Any) -> Any:
             f"uniqd takes CUDA memory by DLPack, but this {type(a).__name__} offers only "
             "__cuda_array_interface__; pass it through cupy.asarray or torch.as_tensor"
         )
-    # NumPy would take bytes for one string.
-    native = np.asarray(memoryview(a) if type(a) is bytes else a)
-    if native.dtype.kind == "O" and not native.ndim and native[()] is a:
+    # NumPy would take bytes for one string. Only a subclass keeps its mask.
+    native = np.asanyarray(memoryview(a) if type(a) is bytes else a)
+    is_object = native.dtype.kind == "O" and not native.ndim and native[()] is a
+    if is_object and (not isinstance(a, TIMES) or type(a) in missing_types()):
         raise NotAnArrayError(f"uniqd takes arrays, not objects of the type {type(a).__name__}")
     return native
 
 
 def as_array(a: Any) -> Array:
     if type(a) is np.ndarray:
-        return from_numpy(a)
+        return HostArray(a, element_of(a.dtype)) if a.dtype in PLAIN else from_any_numpy(a)
     if isinstance(a, RemoteArray):
-        return InDaemon(a, a._element)
+        return a._as_array()
     torch = sys.modules.get("torch")
     if torch and isinstance(a, torch.Tensor):
         return from_torch(a, torch)
     cupy = sys.modules.get("cupy")
     if cupy and isinstance(a, cupy.ndarray):
         return from_cupy(a, cupy)
+    if isinstance(a, int | float | np.generic):
+        return from_any_numpy(_as_numpy(a))
+    return a if isinstance(a, Array) else _from_other(a)
+
+
+def _from_other(a: Any) -> Array:
+    if isinstance(a, list | tuple):
+        return from_list(a, as_array)
+    pandas, dask = sys.modules.get("pandas"), sys.modules.get("dask.base")
+    if pandas and is_pandas(a, pandas):
+        return from_pandas(a, pandas)
+    if offers_arrow(a):
+        return from_producer(a)
     if hasattr(a, "__dlpack_device__") and not isinstance(a, np.ndarray):
         return from_dlpack(a)
-    return from_numpy(_as_numpy(a))
+    if dask and isinstance(a, dask.DaskMethodsMixin):  # whose __array__ drops masks and types
+        return as_array(a.compute())
+    return from_any_numpy(_as_numpy(a))
+
+
+def as_frame_of_columns(columns: Mapping[Any, Any]) -> Array:
+    """A mapping of arrays with one axis, as get_members() gives. Its rows go back as a dict."""
+    arrays = {name: as_array(each) for name, each in columns.items()}
+    shapes = sorted({each.shape for each in arrays.values()})
+    if len(shapes) != 1 or len(shapes[0]) != 1:
+        raise TypeError(f"a mapping has rows only if its arrays have one axis and length: {shapes}")
+
+    def take(indices: Any) -> Any:
+        return {name: each.take(indices) for name, each in arrays.items()}
+
+    return Frame(arrays, shapes[0], take, is_table=True)
 
 
 def as_output(out: Any, like: Array) -> Array:
     """Refuses whatever would be converted, and so written only as a copy."""
     array = as_array(out)
+    for each in (array, like):
+        if each.is_columnar:
+            raise refusal_to_write(each.element)
     if isinstance(array, SwappedArray):
         raise TypeError("an output must be in the machine's byte order")
     if array.native is not out and getattr(array.native, "base", None) is None:
@@ -84,12 +115,11 @@ def as_number(value: Any, options: Options | None = None) -> Number:
     """Keeps the exact value."""
     if type(value) is float or (type(value) is int and -(2**63) <= value < 2**64):
         return value
-    if isinstance(value, np.ndarray) and not value.ndim:
-        value = _as_numpy(value)[()]
-    if isinstance(value, _TIMES):
+    if isinstance(value, np.ndarray) and not value.ndim and (value := value[()]) is np.ma.masked:
+        raise TypeError("a value must be a bool, an integer or a float here, but it is masked")
+    if isinstance(value, TIMES):
         raise TypeError(
-            "a time is compared as a count of the array's units: "
-            "give time.astype(a.dtype).view('i8')"
+            "here a time is a count of the array's units: give time.astype(a.dtype).view('i8')"
         )
     if getattr(value, "ndim", None) == 0:
         if options and not waits(options) and is_on_cuda(value):

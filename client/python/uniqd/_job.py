@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _core, _session
 from ._array import Array, Shape
+from ._columnar import Columnar, is_table
 from ._elements import INDEX, Element
 from ._host import HostArray
 from ._inputs import as_array, as_number
@@ -39,7 +40,8 @@ def with_equality(fields: Fields, equal_nan: bool | None, bitwise: bool) -> Fiel
 def check_pair(fields: Fields, first: Element, second: Element) -> None:
     if "text" not in fields:
         first.require_comparable(second)
-    if (fields.get("rtol") or fields.get("atol")) and first.has_text:
+    is_text = first.has_text and all(code.startswith(("S", "U", "T", "V")) for code in first.codes)
+    if (fields.get("rtol") or fields.get("atol")) and is_text:
         raise TypeError(f"a tolerance is for numbers, not for {first.name}")
 
 
@@ -95,6 +97,8 @@ class Job(Operands):
         rows, offsets = options.get("rows"), options.get("offsets")
         if rows is not None and offsets is not None:
             raise ValueError("give rows or offsets, not both")
+        if rows is not None and is_table(array):
+            raise TypeError("a frame takes no rows or axis here; give offsets, or one column")
         if rows is not None:
             axes = leading_axes(rows, array.shape)
             self.row_shape = array.shape[:axes]
@@ -120,8 +124,9 @@ class Job(Operands):
     def read_other(self, other: Array) -> None:
         check_pair(self.fields, self.allocator.element, other.element)
         self.read("other", other)
-        if self.allocator.client or (isinstance(self.allocator, HostArray) and not other.client):
-            self.allocator = self.allocator if isinstance(other, HostArray) else other
+        own = self.allocator
+        if own.client or (isinstance(own, HostArray | Columnar) and not other.client):
+            self.allocator = own if isinstance(other, HostArray | Columnar) else other
 
     def write(self, role: str, array: Array) -> Array:
         self.fields[role] = self.operand(role, array, written=True)
@@ -134,6 +139,10 @@ class Job(Operands):
         if self.row_shape is None or "whole_rows" in self.fields:
             return None
         return self.write_new(role, self.row_shape, element)
+
+    def run_for_result(self) -> bytes:
+        """The uniqd_result."""
+        return _core.run_for_result(self.client or _session.current(), self.fields)
 
     def run(self, *, may_enqueue: bool = False) -> Any:
         """With `may_enqueue` it gives no answer, and waits only if its stream cannot take it."""

@@ -1,18 +1,22 @@
 """Converting the argument that stands for a set, so that no value changes."""
 
 import contextlib
-import sys
 from collections.abc import Collection, Iterator, Set
 from typing import Any
 
 import numpy as np
 
-from . import _narrow
+from . import _core, _narrow
 from ._array import Array
+from ._column import Column
+from ._columnar import ColumnArray, Frame, column_of
 from ._elements import COMPLEX, FLOATS, DType, Element
 from ._errors import LimitError
 from ._host import HostArray, NDArray
 from ._inputs import as_array, as_number
+from ._matching import converted_times, differ_only_in_unit
+from ._numpy import as_frame
+from ._objects import TIMES, is_exact_float, missing_types
 from ._remote import RemoteSet
 
 _COLLECTIONS = (list, tuple, range, Set)
@@ -22,7 +26,9 @@ MAX_MOVED_NUMBERS = 16
 
 
 def _flattened(value: Any) -> Iterator[Any]:
-    if isinstance(value, np.void) or getattr(value, "ndim", 0) > 0:
+    if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "Mm":
+        value = list(value)  # which keeps their unit
+    elif isinstance(value, np.void) or getattr(value, "ndim", 0) > 0:
         value = value.tolist()
     if isinstance(value, _COLLECTIONS):
         for item in value:
@@ -37,13 +43,6 @@ def _number(value: Any) -> complex:
     return value if type(value) is int else as_number(value)
 
 
-def _is_float(value: complex) -> bool:
-    """Whether an f64, or two, has this exact value."""
-    return not isinstance(value, int) or (
-        abs(value) <= sys.float_info.max and float(value) == value
-    )
-
-
 def _numbers(values: Collection[Any], element: Element) -> NDArray:
     """Those that the element's type can hold. No element could equal the others."""
     dtype: DType = np.dtype("f4") if element.type in _narrow.NAMES else element.dtype
@@ -56,7 +55,7 @@ def _numbers(values: Collection[Any], element: Element) -> NDArray:
         if element.type not in COMPLEX:
             values = [each.real for each in values if not each.imag]
     if element.type in FLOATS | COMPLEX:
-        exact = np.fromiter(filter(_is_float, values), np.promote_types(dtype, "f8"))
+        exact = np.fromiter(filter(is_exact_float, values), np.promote_types(dtype, "f8"))
         with np.errstate(all="ignore"):
             rounded = exact.astype(dtype)
         held: NDArray = rounded[(rounded == exact) | np.isnan(exact)]
@@ -86,7 +85,11 @@ def _texts_or_times(values: Collection[Any], element: Element) -> NDArray:
 def _in_units_of(members: Array, element: Element) -> Array:
     """Strings of the element's width or times of its unit, without those that it cannot hold."""
     given, wanted = members.element.dtype, element.dtype
-    if given == wanted or given.kind != wanted.kind or given.kind not in "SUMm":
+    if differ_only_in_unit(members.element, element):
+        times, is_held = converted_times(members, wanted)
+        return times.wrap(times.native[is_held])
+    are_fixed = members.element.has_fixed_strings and element.has_fixed_strings
+    if given == wanted or given.kind != wanted.kind or given.kind not in "SU" or not are_fixed:
         return members
     before = members.local().native
     after = before.astype(wanted, casting="same_kind")
@@ -109,6 +112,52 @@ def _moved(numbers: NDArray, array: Array) -> Array:
     return moved
 
 
+def _only_missing(element: Element, count: int) -> Array:
+    offsets = np.zeros(1, np.int64) if element.type == _core.TEXT else None
+    none = Column(0, element, np.empty(0, element.dtype if offsets is None else "u1"), offsets)
+    return ColumnArray(none.encoding(np.full(count, -1)).decoded(), None)
+
+
+def _rows(values: Collection[Any], frame: Frame) -> Array:
+    rows = [row.tolist() if isinstance(row, np.void) else row for row in values]
+    if any(not isinstance(row, tuple | list) or len(row) != len(frame.columns) for row in rows):
+        raise TypeError(f"a set for {frame.element.name} has tuples with a value for each column")
+    columns, is_held = {}, np.ones(len(rows), bool)
+    for i, (name, each) in enumerate(frame.columns.items()):
+        columns[name] = _texts_or_missing([row[i] for row in rows], each.element)
+        if differ_only_in_unit(columns[name].element, each.element):
+            columns[name], holds = converted_times(columns[name], each.element.dtype)
+            is_held &= holds
+    members = Frame(columns, (len(rows),), None, is_table=False)
+    return members if is_held.all() else members.subset(np.flatnonzero(is_held))
+
+
+def _texts_or_missing(items: list[Any], element: Element) -> Array:
+    """In the type that they need, unless all are missing."""
+    if set(map(type, items)) <= missing_types():
+        return _only_missing(element, len(items))
+    return as_array(np.array(items, object))
+
+
+def _from_collection(values: Collection[Any], array: Array) -> Array:
+    element = array.element
+    if array.is_columnar and isinstance(frame := as_frame(array), Frame):
+        return _rows(values, frame)
+    if element.type in (_core.TEXT, _core.TIME, _core.DURATION):
+        return _texts_or_missing(list(_flattened(values)), element)
+    try:
+        return as_array(from_python(values, element))
+    except TypeError:
+        absent = missing_types()
+        present = [each for each in values if type(each) not in absent]
+        if len(present) == len(values):
+            raise
+    held = as_array(from_python(present, element))
+    if not array.is_columnar:
+        return held
+    return ColumnArray(column_of(held).encoding(np.r_[: held.size, -1]).decoded(), None)
+
+
 def as_members(given: Any, array: Array, *, enqueues: bool) -> Array:
     """The set in which the array's elements are to be looked up."""
     element = array.element
@@ -116,25 +165,20 @@ def as_members(given: Any, array: Array, *, enqueues: bool) -> Array:
         element.require_comparable(given._keys._element)
         return as_array(given._keys)
     is_text = isinstance(given, str | bytes) and element.has_text
-    if is_text or isinstance(given, int | float | complex | np.number | np.bool_):
+    if is_text or isinstance(given, (int, float, complex, np.number, np.bool_, *TIMES)):
         given = [given]
-    if isinstance(given, _COLLECTIONS):
-        given = from_python(given, element)
-        if enqueues and array.is_on_cuda and array.origin and given.size <= MAX_MOVED_NUMBERS:
-            return _moved(given, array)
-    members = _in_units_of(as_array(given), element)
-    element.require_comparable(members.element)
-    return members
+    if not isinstance(given, _COLLECTIONS):
+        return _in_units_of(as_array(given), element)
+    members = _from_collection(given, array)
+    if enqueues and array.is_on_cuda and array.origin and members.size <= MAX_MOVED_NUMBERS:
+        return _moved(members.native, array)
+    return _in_units_of(members, element)
 
 
 def as_probes(given: Any, members: Any) -> Array:
     """The elements to look up. A number goes beside a tensor or a CuPy array, as its mask must."""
     array = as_array(given)
-    if isinstance(given, list | tuple) and array.element.type in FLOATS:
-        for each in _flattened(given):
-            if not _is_float(as_number(each)):
-                raise ValueError(f"the list has no one integer type, so NumPy would round {each}")
-    elif isinstance(given, list | tuple) and isinstance(members, RemoteSet):
+    if isinstance(given, list | tuple) and isinstance(members, RemoteSet):
         own, wanted = array.element.dtype, members._keys.dtype
         if own.kind in "SU" and own.kind == wanted.kind and own.itemsize < wanted.itemsize:
             return as_array(from_python(given, array.element).astype(wanted).reshape(array.shape))

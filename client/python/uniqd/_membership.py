@@ -8,6 +8,7 @@ from ._inputs import as_array, as_output
 from ._job import Fields, Job, with_equality
 from ._members import as_members, as_probes
 from ._options import Options, UnsplitOptions, has_rows, waits
+from ._preparing import prepared
 
 
 def isin(
@@ -40,6 +41,7 @@ def isin(
     enqueues = "wait" not in options or not waits(options)
     # Writing a number on the device need not keep a zero's sign or a NaN's bits.
     members = fields["set"] = as_members(test_elements, array, enqueues=enqueues and not bitwise)
+    array = prepared(fields, array, options)
     job = Job(fields, array, cast(Options, options))
     if out is None:
         output = job.write_new("mask", array.shape, BOOL)

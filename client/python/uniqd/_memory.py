@@ -62,7 +62,7 @@ def shared_zeros(shape: int | Sequence[int], dtype: DTypeLike = float) -> NDArra
 
 def share(a: Any) -> NDArray:
     """A copy of any array, in memory from `shared_zeros`."""
-    source = as_array(a)
+    source = as_array(a).plain("share")
     shared = shared_zeros(source.shape, source.element.dtype)
     if isinstance(source, HostArray):
         shared[...] = source.native
@@ -76,7 +76,7 @@ class ResidentArray(RemoteArray):
 
     def write(self, a: Any) -> None:
         """Copies in an array of the same shape and type."""
-        source = as_array(a)
+        source = as_array(a).plain("write")
         if source.shape != self.shape:
             raise ValueError(f"the shapes {source.shape} and {self.shape} differ")
         copy_into(source, self)
@@ -107,7 +107,8 @@ def resident_zeros(
 
 def upload(a: Any, *, on: Place | None = None) -> ResidentArray:
     """A copy of any array, in memory from `resident_zeros`."""
-    source = as_array(a)
+    source = as_array(a).plain("upload")
     resident = resident_zeros(source.shape, source.element.dtype, on=on)
+    resident._element = source.element  # whose times may have a zone
     copy_into(source, resident)
     return resident

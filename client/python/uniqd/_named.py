@@ -1,58 +1,82 @@
 """Named arrays, which stay on the daemon's disk."""
 
-import math
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import _core
 from ._array import Array, Shape
-from ._elements import stored_element
+from ._columnar import Frame
+from ._elements import TEXT
 from ._errors import NotFoundError
 from ._inputs import as_array
+from ._named_columns import NamedColumns
 from ._nested import Flat, flattened
-from ._remote import RemoteArray
+from ._numpy import as_text
+from ._remote import NamedArray
 from ._session import current
-from ._view import View
+from ._stored import Unit, stored_element, units_of
+from ._view import Client, ColumnView, View
 
 
-class NamedArray(RemoteArray):
-    """A read-only array on the daemon's disk. Each job looks for it afresh, by its name."""
-
-
-def _described(arrays: Mapping[str, Array]) -> Iterator[tuple[str, object, Shape, str]]:
+def _described(arrays: Mapping[str, Array]) -> Iterator[tuple[Any, ...]]:
     for name, array in arrays.items():
         is_elsewhere = array.client and _core.address(array.client) != _core.address(current())
-        source = array.local() if is_elsewhere else array
-        yield name, source.operand(), array.shape, ",".join(array.element.codes).rstrip(",")
+        source = as_text(array.local() if is_elsewhere else array)
+        yield name, source.operand(), array.shape, units_of(source.element)
 
 
-def _member(name: str, a: Any) -> Array:
+def _members(name: str, a: Any) -> Mapping[str, Array]:
     try:
-        return as_array(a)
+        array = as_array(a)
     except (TypeError, ValueError) as error:
         if name:
             error.args = (f"In [{name!r}]: {error}",)
         raise
+    if isinstance(array, Frame) and array.is_table:
+        return flattened({name: array.columns} if name else array.columns)
+    return {name: array}
 
 
 def put(name: str, a: Any, *, public: bool = False) -> None:
-    """Stores an array in place of what had the name. Nested mappings and sequences of them, such as
-    a state_dict, give members with dotted names.
+    """Stores an array in place of what had the name. A frame gives a member for each column. Nested
+    mappings and sequences of them, such as a state_dict, give members with dotted names.
     """
-    arrays = {member: _member(member, each) for member, each in flattened(a).items()}
-    size = sum(array.nbytes for array in arrays.values())
+    arrays: dict[str, Array] = {}
+    for path, each in flattened(a).items():
+        members = _members(path, each)
+        if twice := members.keys() & arrays.keys():
+            raise ValueError(f"two members would have the name {min(twice)!r}")
+        arrays |= members
+    # It only reserves room, so text may be guessed.
+    size = sum(array.nbytes for array in arrays.values() if not array.element.has_text)
     _core.put(current(), name, public, size, _described(arrays))
+
+
+def _view(stored: Any) -> Any:
+    return stored and View(*stored[:4])._replace(offset=stored[4], reference=stored[5])
+
+
+def _named_array(
+    client: Client, columns: Any, is_zip: bool, shape: Shape, units: tuple[Unit, ...]
+) -> NamedArray:
+    children = [ColumnView(name or None, *map(_view, arrays)) for name, *arrays in columns]
+    if not is_zip:
+        view = children[0].values
+        element = stored_element(view.type, view.layout, units)
+        return NamedArray(client, view._replace(layout=element.layout), element, shape)
+    elements = [
+        TEXT if child.offsets else stored_element(*child.values[:2], units[i : i + 1])
+        for i, child in enumerate(children)
+    ]
+    return NamedColumns(client, children, elements, shape)
 
 
 def get_members(name: str, *, fix_version: bool = False) -> dict[str, NamedArray]:
     """All the arrays that a name holds, as `get` gives one."""
     client, members = current(), Flat()
-    for reference, type_, layout, shape, note in _core.lookup(client, name, fix_version):
-        element = stored_element(type_, layout, note)
-        size = element.dtype.itemsize
-        view = View(element.type, element.layout, math.prod(shape), size, reference=reference)
-        members[reference[1]] = NamedArray(client, view, element, shape)
+    for member, *described in _core.lookup(client, name, fix_version):
+        members[member] = _named_array(client, *described)
     return members
 
 

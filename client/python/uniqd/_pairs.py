@@ -1,24 +1,25 @@
 """Operations that compare two arrays, element by element."""
 
-import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
-from . import _core, _fieldwise, _session
+from . import _core, _session
 from ._array import Array
+from ._columnar import is_table
 from ._compaction import Compaction
 from ._comparison import Comparison
 from ._core import DIFF, EQUAL, MISMATCH
-from ._each import compare_each
-from ._elements import INDEX
+from ._each import compare_each, goes_by_column
+from ._elements import INDEX, IncomparableError
 from ._inputs import as_number, as_pair
 from ._job import Fields, Job, with_equality, with_expression
 from ._nested import is_many
 from ._options import ListingOptions, Options, has_rows, refuse_unknown, waits
 from ._padding import Padding, take_padding
+from ._preparing import prepared_pair
 from ._reductions import reduce_array
 
 
@@ -55,14 +56,13 @@ def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
     return first.broadcast_to(shape), second.broadcast_to(shape)
 
 
-def _reduce_within(
-    fields: Fields, first: Array, second: Array, options: Options, join: Callable[..., Any]
-) -> Any:
-    """A date's distance from 1970 is no magnitude, so rtol does not apply to it."""
-    if not any(first.element.codes):
-        return reduce_array(fields, first, second, options)
-    parts = _fieldwise.split(fields, first, second, first.element.dates)
-    return functools.reduce(join, (reduce_array(*part, options) for part in parts))
+def _by_column(fields: Fields, a: Any, b: Any, pair: tuple[Array, Array]) -> tuple[Any, Any] | None:
+    """The sides for compare_each(), if one is a frame."""
+    if not (pair[0].is_columnar or pair[1].is_columnar):
+        return None
+    if not any(goes_by_column(fields, each) for each in pair):
+        return None
+    return pair[0] if is_table(pair[0]) else a, pair[1] if is_table(pair[1]) else b
 
 
 def array_equal(
@@ -83,12 +83,19 @@ def array_equal(
     if is_many(a1) or is_many(a2):
         return compare_each(fields, a1, a2, options)
     first, second = as_pair(a1, a2, options)
+    if sides := _by_column(fields, a1, a2, (first, second)):
+        return compare_each(fields, *sides, options)
     if first.shape != second.shape and not has_rows(options):
         refuse_unknown(options)
         if not waits(options):
             raise ValueError(f"wait=False needs one shape, not {first.shape} and {second.shape}")
         return False
-    return reduce_array(fields, *_aligned(first, second), options)
+    try:
+        return reduce_array(fields, *_aligned(first, second), options)
+    except IncomparableError:
+        if has_rows(options) or first.element.has_text == second.element.has_text:
+            raise
+        return False  # as in NumPy, text equals no number
 
 
 def allclose(
@@ -110,9 +117,11 @@ def allclose(
     if is_many(a) or is_many(b):
         return compare_each(fields, a, b, options)
     first, second = as_pair(a, b, options)
+    if sides := _by_column(fields, a, b, (first, second)):
+        return compare_each(fields, *sides, options)
     shape = np.broadcast_shapes(first.shape, second.shape)
     first, second = first.broadcast_to(shape), second.broadcast_to(shape)
-    return _reduce_within(fields, first, second, options, operator.and_)
+    return reduce_array(fields, first, second, options)
 
 
 def mismatch(
@@ -137,9 +146,13 @@ def mismatch(
     if answer is not NotImplemented:
         return answer
     first, second = as_pair(a, b, options)
+    if "rtol" in fields and (is_table(first) or is_table(second)):
+        raise TypeError(
+            "a frame's tolerance is by column; use compare, whose entries have an index"
+        )
     if not len(first.shape) == len(second.shape) == 1:
         first, second = _aligned(first, second)
-    return _reduce_within(fields, first, second, options, _fieldwise.earlier)
+    return reduce_array(fields, first, second, options)
 
 
 def compare(
@@ -159,7 +172,7 @@ def compare(
 ) -> Any:
     """A Comparison: how many elements differ, the first of them, and statistics of the errors.
 
-    For many arrays it gives Comparisons or a ComparisonList.
+    For many arrays or two frames it gives Comparisons or a ComparisonList.
 
     `return_index` also lists their indices, and `limit` cuts that list, or `size` pads it too.
     """
@@ -177,45 +190,24 @@ def compare(
         return Comparison(*answer)
     elif is_many(a) or is_many(b):
         return compare_each(fields, a, b, options)
-    first, second = _aligned(*as_pair(a, b, options))
-    dates = first.element.dates
-    return compare_arrays(fields, first, second, dates, return_index, limit, options, padding)
+    first, second = as_pair(a, b, options)
+    if sides := _by_column(fields, a, b, (first, second)):
+        if return_index:
+            raise TypeError("return_index is for one pair of columns, not for frames")
+        return compare_each(fields, *sides, options)
+    return compare_arrays(fields, *_aligned(first, second), return_index, limit, options, padding)
 
 
 def compare_arrays(
     fields: Fields,
     first: Array,
     second: Array,
-    is_absolute: Sequence[bool],
     return_index: bool,
     limit: int | None,
     options: Options,
     padding: Padding | None = None,
 ) -> Comparison:
-    """rtol leaves out the fields that `is_absolute` marks."""
-    parts = _fieldwise.split(fields, first, second, is_absolute)
-    if len(parts) == 1:
-        return _compare_once(*parts[0], return_index, limit, options, padding)
-    found = _fieldwise.merged(*(_compare_once(*part, True, None, options) for part in parts))
-    if padding:
-        listed = found.indices[: padding.size]
-        found.indices = np.pad(listed, (0, padding.size - len(listed)), constant_values=-1)
-    elif return_index:
-        found.indices = found.indices[:limit].copy()
-    else:
-        found.indices = found.offsets = None
-    return found
-
-
-def _compare_once(
-    fields: Fields,
-    first: Array,
-    second: Array,
-    return_index: bool,
-    limit: int | None,
-    options: Options,
-    padding: Padding | None = None,
-) -> Comparison:
+    first, second = prepared_pair(fields, first, second)
     job = Job(fields, first, options)
     job.read_other(second)
     row_counts = job.write_rows("row_counts", INDEX)
@@ -224,7 +216,7 @@ def _compare_once(
         Compaction(job, first, ["indices"], padding).run(limit) if return_index else (job.run(), [])
     )
     comparison = Comparison(*answer)
-    if all(first.element.dates):
+    if all(code.startswith("M") for code in first.element.codes):
         comparison.max_rel, comparison.max_rel_index = 0.0, None
     if lists:
         comparison.indices = lists[0].result()

@@ -7,3 +7,8 @@ Field = tuple[str, int, str, bool, int, str, int]
 Stored = tuple[str | None, object, int, int, tuple[int, ...], bool, bool, int, tuple[Field, ...]]
 
 def read(path: str | bytes, opaque_type: int, /) -> tuple[Stored, ...]: ...
+
+# From fixed-width strings: the owners of their bytes and of their i64 offsets, and those addresses.
+def text_of(
+    address: int, length: int, stride: int, size: int, is_utf32: bool, is_big_endian: bool, /
+) -> tuple[object, tuple[int, int]]: ...

@@ -8,6 +8,7 @@ from ._elements import BOOL, INDEX
 from ._inputs import as_array
 from ._job import Fields, Job
 from ._options import Options, has_rows
+from ._preparing import prepared, prepared_pair
 
 # The output that holds each row's answer.
 _ROW_OUTPUTS = {
@@ -35,6 +36,10 @@ def in_memory_order(array: Array, other: Array | None) -> tuple[Array, Array | N
 def reduce_array(fields: Fields, array: Array, other: Array | None, options: Options) -> Any:
     if fields["operation"] in _ORDER_FREE and not has_rows(options):
         array, other = in_memory_order(array, other)
+    if other:
+        array, other = prepared_pair(fields, array, other)
+    else:
+        array = prepared(fields, array, options)
     job = Job(fields, array, options)
     if other:
         job.read_other(other)

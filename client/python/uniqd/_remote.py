@@ -71,11 +71,14 @@ class RemoteArray:
 
     def __getstate__(self) -> dict[str, Any]:
         # Only a daemon's handles have their top bit set.
-        if self._view.reference is None and not self._view.handle >> 63:
+        if not (isinstance(self, NamedArray) or self._view.handle >> 63):
             raise TypeError(
                 "a resident array that was made with no daemon cannot leave its process"
             )
         return vars(self) | {"_connection": None, "_view": self._view._replace(owner=None)}
+
+    def _as_array(self) -> Array:
+        return InDaemon(self, self._element)
 
     def _part(self, shape: Shape, start: int = 0, step: int = 1) -> Self:
         part, view, length = copy.copy(self), self._view, math.prod(shape)
@@ -110,6 +113,10 @@ class RemoteArray:
         if copy is False:
             raise ValueError("the array is in the daemon, so NumPy can only have a copy")
         return np.asarray(self.numpy(), dtype)
+
+
+class NamedArray(RemoteArray):
+    """A read-only array on the daemon's disk. Each job looks for it afresh, by its name."""
 
 
 class RemoteSet:

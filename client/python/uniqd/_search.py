@@ -10,32 +10,52 @@ from . import _core, _session
 from ._array import Array
 from ._compaction import compact, compact_array
 from ._core import COUNT, FIND, NANS_EQUAL, SELECT
-from ._each import count_each
+from ._each import count_each, goes_by_column
 from ._inputs import as_array, as_number
 from ._job import Fields, with_expression
 from ._members import as_members
 from ._nested import is_many
+from ._objects import TIMES
 from ._options import ListingOptions, Options, chosen_axis, has_rows, waits
-from ._reductions import reduce, reduce_array
+from ._reductions import reduce_array
+from ._values import SOUGHT, is_missing, resolved
 
 
 def _with_value(fields: Fields, value: Any, options: Options) -> Fields:
-    if isinstance(value, (complex, np.complexfloating)):  # which libuniqd has no scalar for
+    if type(value) is int or type(value) is float:
+        fields["value"] = as_number(value)
+    elif isinstance(value, (complex, np.complexfloating)):  # which libuniqd has no scalar for
         if fields.pop("equality", None) and value != value:
             return with_expression(fields, "isnan(x)", (), options)
         parts = value.real, value.imag
         return with_expression(fields, "x.real == $0 and x.imag == $1", parts, options)
-    fields["value"] = as_number(value, options)
+    elif not isinstance(value, np.floating) and is_missing(value):
+        return {"operation": fields["operation"], "text": "isnull(x)"}
+    elif isinstance(value, SOUGHT):
+        fields["sought"] = value
+    else:
+        fields["value"] = as_number(value, options)
     return fields
 
 
-def _count(fields: Fields, a: Any, options: Options) -> Any:
-    answer = _core.reduce(_session.connected, fields, options, a)
-    if answer is not NotImplemented:
-        return answer
-    if is_many(a):
+def _reduce(fields: Fields, a: Any, options: Options) -> Any:
+    if "sought" not in fields:
+        answer = _core.reduce(_session.connected, fields, options, a)
+        if answer is not NotImplemented:
+            return answer
+    is_count = fields["operation"] == COUNT
+    if is_count and is_many(a):
         return count_each(fields, a, options)
-    return reduce_array(fields, as_array(a), None, options)
+    array = as_array(a)
+    if is_count and goes_by_column(fields, array):
+        return count_each(fields, array, options)
+    return reduce_array(resolved(fields, array), array, None, options)
+
+
+def _with_where(fields: Fields, expr: str, parameters: Sequence[Any], options: Options) -> Fields:
+    if parameters and any(isinstance(each, TIMES) for each in parameters):
+        return fields | {"text": expr, "sought": tuple(parameters)}
+    return with_expression(fields, expr, parameters, options)
 
 
 def _predicate(
@@ -45,7 +65,7 @@ def _predicate(
     if equal_nan:
         fields["equality"] = NANS_EQUAL
     if isinstance(where, str):
-        return with_expression(fields, where, parameters, options)
+        return _with_where(fields, where, parameters, options)
     if parameters:
         raise TypeError("only an expression takes parameters")
     if callable(where) or getattr(where, "ndim", 0) > 0:
@@ -58,7 +78,7 @@ def _predicate(
 
 def _with_set(fields: Fields, a: Any, isin: Any, notin: Any, options: Options) -> Array:
     """Adds the set to the job, and gives its input."""
-    if "value" in fields or "text" in fields or (isin is not None and notin is not None):
+    if fields.keys() & {"value", "text", "sought"} or (isin is not None and notin is not None):
         raise TypeError("give one of a value, an expression, isin and notin")
     array, given = as_array(a), notin if isin is None else isin
     fields["set"] = as_members(given, array, enqueues=not waits(options))
@@ -68,7 +88,7 @@ def _with_set(fields: Fields, a: Any, isin: Any, notin: Any, options: Options) -
 
 def _reduce_where(fields: Fields, a: Any, isin: Any, notin: Any, options: Options) -> Any:
     if isin is None and notin is None:
-        return reduce(fields, a, options)
+        return _reduce(fields, a, options)
     return reduce_array(fields, _with_set(fields, a, isin, notin, options), None, options)
 
 
@@ -93,7 +113,7 @@ def count_nonzero(
 ) -> Any:
     """How many elements are not zero, as numpy.count_nonzero and torch.count_nonzero."""
     if axis is None and dim is None and not keepdims:
-        return _count({"operation": COUNT}, a, options)
+        return _reduce({"operation": COUNT}, a, options)
     if has_rows(options):
         raise ValueError("rows and offsets contradict axis, dim and keepdims")
     array = as_array(a)
@@ -109,29 +129,32 @@ def count_nonzero(
 
 def count(
     a: Any,
-    value: Any = None,
+    value: Any = ...,
     *,
     isin: Any = None,
     notin: Any = None,
     equal_nan: bool = False,
     **options: Unpack[Options],
 ) -> Any:
-    """How many elements equal the number `value`, or are in the set `isin`, or not in `notin`."""
+    """How many elements equal `value`, or are in the set `isin`, or not in `notin`.
+
+    The value is a number, text, a time, or None for what is missing.
+    """
     fields: Fields = {"operation": COUNT}
     if equal_nan:
         fields["equality"] = NANS_EQUAL
-    if value is not None:
-        _with_value(fields, value, options)
     if isin is not None or notin is not None:
+        if value is not ... and value is not None:
+            fields = _with_value(fields, value, options)
         return _reduce_where(fields, a, isin, notin, options)
-    if value is None:
+    if value is ...:
         raise TypeError("count needs a value, isin or notin")
-    return _count(fields, a, options)
+    return _reduce(_with_value(fields, value, options), a, options)
 
 
 def count_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """How many elements make an expression in x true, as in count_if(a, "x > $0", 3)."""
-    return _count(with_expression({"operation": COUNT}, expr, parameters, options), a, options)
+    return _reduce(_with_where({"operation": COUNT}, expr, parameters, options), a, options)
 
 
 def find(
@@ -145,9 +168,9 @@ def find(
 ) -> Any:
     """The flat index of the first element that passes, or None.
 
-    `where` is a number to look for, an expression in x, or None for what is not zero. In its
-    place, `isin` is a set that the element must be in, and `notin` one that it must not be in. A
-    row with no such element gets its length.
+    `where` is a number, a time or bytes to look for, an expression in x, or None for what is not
+    zero. In its place, `isin` is a set that the element must be in, and `notin` one that it must
+    not be in. A row with no such element gets its length.
     """
     fields = _predicate(FIND, where, parameters, equal_nan, options)
     return _reduce_where(fields, a, isin, notin, options)
@@ -155,7 +178,7 @@ def find(
 
 def find_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """`find`, for an expression alone."""
-    return reduce(with_expression({"operation": FIND}, expr, parameters, options), a, options)
+    return _reduce(_with_where({"operation": FIND}, expr, parameters, options), a, options)
 
 
 def select(
@@ -179,7 +202,10 @@ def select(
     """
     fields = _predicate(SELECT, where, parameters, equal_nan, options)
     aux = ("indices",) if return_index else ()
-    if isin is None and notin is None:
+    if isin is not None or notin is not None:
+        array = _with_set(fields, a, isin, notin, options)
+    elif "sought" in fields:
+        fields = resolved(fields, array := as_array(a))
+    else:
         return compact(fields, a, aux, options, out, carry, carry_out)
-    array = _with_set(fields, a, isin, notin, options)
     return compact_array(fields, array, aux, options, out, carry, carry_out)

@@ -88,7 +88,7 @@ class Set(RemoteSet):
         NaNs are one key. If one has a value that the set's type cannot hold, none is added.
         """
         element = self._keys._element
-        keys = given = _as_keys(a, element)
+        keys = given = _as_keys(a, element).plain("a Set")
         if given.element != element:
             keys = _converted(given, element)
         elif given.client and not self._is_shared:
@@ -108,7 +108,7 @@ class Set(RemoteSet):
             held = as_members([key], keys, enqueues=False)  # empty if no key can have its value
         except (ValueError, OverflowError):  # the same for a record
             return False
-        return bool(isin(held.native, self, equal_nan=True).any())
+        return bool(isin(held, self, equal_nan=True).any())
 
     def __len__(self) -> int:
         length: int = self._job_to_add(as_array(self._keys).empty((0,))).run()

@@ -242,6 +242,11 @@ class CountList(_Counts, _ByIndex[int]):
 class Comparisons(_Comparisons, _ByKey[Comparison]):
     """A Comparison for each key of either side, and their `total`."""
 
+    @property
+    def count(self) -> int:
+        """The elements that differ, in the arrays that have a counterpart."""
+        return self.total.count
+
 
 class ComparisonList(_Comparisons, _ByIndex[Comparison]):
     """A Comparison for each array of the longer side, and their `total`."""

@@ -26,6 +26,31 @@ class View(NamedTuple):
     columns: int = (
         0  # if not 0, the numbers are so many columns end to end, and stand for their zip
     )
+    children: "tuple[ColumnView, ...]" = ()  # of a zip, for which only these and the length count
+
+
+class ColumnView(NamedTuple):
+    """As uniqd_column."""
+
+    name: str | None
+    values: View
+    offsets: View | None = None
+    missing: View | None = None
+
+
+def zip_view(length: int, children: tuple[ColumnView, ...]) -> View:
+    return View(0, None, length, 0, children=children)
+
+
+class Chunk(NamedTuple):
+    """Addresses of a part of a column. core/chunks.c reads these in order."""
+
+    length: int
+    items: int = 0
+    data: int = 0
+    extra: int = 0
+    bits: int = 0  # none stands for all ones
+    first_bit: int = 0
 
 
 class Guards(NamedTuple):

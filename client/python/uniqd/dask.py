@@ -21,7 +21,7 @@ import uniqd
 
 from . import _merge
 from ._array_api import standard_options
-from ._inputs import as_pair, refuse_masked
+from ._inputs import as_pair
 from ._options import non_negative
 
 __all__ = [
@@ -88,7 +88,8 @@ def _answer(value: Any) -> Any:
 def _as_dask(a: Any) -> Any:
     # Dask would take bytes for one string, and drops a mask when it broadcasts.
     array = da.asarray(np.frombuffer(a, np.uint8) if type(a) is bytes else a)
-    refuse_masked(meta_from_array(array))
+    if isinstance(meta_from_array(array), np.ma.MaskedArray):
+        raise TypeError("uniqd.dask does not take masked arrays; pass a.compute() to uniqd itself")
     return array
 
 
@@ -214,7 +215,7 @@ def count_nonzero(
     )
 
 
-def count(a: Any, value: Any = None, *, rows: int | None = None, **options: Any) -> Any:
+def count(a: Any, value: Any = ..., *, rows: int | None = None, **options: Any) -> Any:
     return _total(_bound(uniqd.count, value, **options), rows, _as_dask(a))
 
 

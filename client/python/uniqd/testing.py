@@ -4,13 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, Unpack
 
-import numpy as np
-
-from ._array import Array
-from ._assertions import Findings, Leaf, differ, report, walk
+from ._assertions import Findings, Leaf, by_column, differ, report, walk
 from ._checker import Checker, Tolerance, pair_of
 from ._closeness import Closeness
+from ._columnar import Frame
 from ._inputs import as_array, as_number
+from ._matching import matched
 from ._nested import Path, flattened, is_many
 from ._options import Placement
 
@@ -54,24 +53,17 @@ def assert_close(
 # NumPy's assertions
 
 
-def _in_one_unit(a: Array, b: Array) -> tuple[Array, Array]:
-    """Strings of the greater width, or times of the finer unit."""
-    dtypes = a.element.dtype, b.element.dtype
-    if dtypes[0] == dtypes[1] or dtypes[0].kind != dtypes[1].kind or dtypes[0].kind not in "SUMm":
-        return a, b
-    first, second = (each.local().native.astype(np.result_type(*dtypes)) for each in (a, b))
-    return as_array(first), as_array(second)
-
-
 def _examine_as_numpy(tolerance: Tolerance, strict: bool, actual: Any, desired: Any) -> Findings:
     a, b = as_array(actual), as_array(desired)
-    if a.shape != b.shape and (strict or (a.shape and b.shape)):
+    if isinstance(a, Frame) and isinstance(b, Frame) and (a.is_table or b.is_table):
+        yield from by_column(a, b, functools.partial(_examine_as_numpy, tolerance, strict))
+    elif a.shape != b.shape and (strict or (a.shape and b.shape)):
         yield differ("shapes", a.shape, b.shape)
     elif strict and a.element.dtype != b.element.dtype:
         yield differ("dtypes", a.element.name, b.element.name)
     else:
-        a, b = (each.broadcast_to(a.shape or b.shape) for each in _in_one_unit(a, b))
-        yield pair_of(a, b, tolerance, a.element.dates)
+        a, b = (each.broadcast_to(a.shape or b.shape) for each in matched(a, b))
+        yield pair_of(a, b, tolerance)
 
 
 def _assert_as_numpy(

@@ -99,7 +99,7 @@ class Signature:
 
 def _signature(name: str) -> Signature:
     known = [p for p in inspect.signature(OPERATIONS[name]).parameters.values() if p.name in _TYPES]
-    defaults = {p.name: None if p.name == "parameters" else p.default for p in known}
+    defaults = {p.name: None if p.name in ("parameters", "value") else p.default for p in known}
     options = ["rows", "offsets"] * (name != "isin")
     options += ["size"] * (name in (*LISTINGS, "compare")) + ["fill_value"] * (name in LISTINGS)
     options += ["carry_fill_value"] * ("carry" in defaults)

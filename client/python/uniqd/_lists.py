@@ -1,0 +1,54 @@
+"""Lists and tuples as arrays. NumPy's own conversion rounds large integers beside floats, makes
+text of numbers beside text, and drops the masks of rows.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._array import Array
+from ._columnar import ColumnArray
+from ._host import NDArray, from_numpy
+from ._numpy import from_any_numpy
+
+
+def _rows(items: Sequence[Any], depth: int) -> Iterator[Any]:
+    """Those that are arrays of some library, and no plain ones."""
+    if set(map(type, items)) <= ({np.ndarray} if depth > 1 else {np.ndarray, list, tuple}):
+        return
+    for item in items:
+        if not isinstance(item, list | tuple):
+            yield item
+        elif depth > 1:
+            yield from _rows(item, depth - 1)
+
+
+def _may_have_changed(native: NDArray, items: Sequence[Any]) -> bool:
+    kind = native.dtype.kind
+    if native.dtype.char in "dD":
+        if not (np.abs(native) >= 2.0**53).any():
+            return False
+        return not set(map(type, np.array(items, object).flat)) <= {float, complex}
+    if kind not in "SU":
+        return False
+    flat = items if native.ndim == 1 else np.array(items, object).reshape(-1).tolist()
+    if not all(issubclass(each, str if kind == "U" else bytes) for each in set(map(type, flat))):
+        return True
+    return sum(map(len, flat)) != int(np.strings.str_len(native).sum())  # as NULs at the end go
+
+
+def from_list(items: Sequence[Any], convert: Callable[[Any], Array]) -> Array:
+    """`convert` is for rows that are arrays."""
+    native = np.asarray(items)
+    if native.ndim > 1:
+        for row in _rows(items, native.ndim - 1):
+            convert(row).plain("a list of arrays")
+    if native.dtype.kind != "O" and not _may_have_changed(native, items):
+        return from_any_numpy(native)
+    array = from_any_numpy(np.array(items, object))
+    assert isinstance(array, ColumnArray)
+    column = array.column
+    if column.missing is None and column.element.dtype.kind in "biufc":
+        return from_numpy(column.values.reshape(array.shape))
+    return array

@@ -1,0 +1,162 @@
+"""Frames: their different rows, counts and comparisons by column, and storing them."""
+
+import collections
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from samples import SEED
+from support import run as uniqctl
+from tables import MAKERS, POOLS, B, Stream, ascending, drawn, in_chunks, listed
+
+import uniqd
+
+FRAMES = {
+    "pyarrow": lambda table: table,
+    "batch": lambda table: table.combine_chunks().to_batches()[0],
+    "stream": Stream,
+    "polars": pl.DataFrame,
+    "pandas": lambda table: table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get),
+}
+
+
+@pytest.fixture(params=FRAMES)
+def make(request):
+    return lambda columns: FRAMES[request.param](pa.table(columns))
+
+
+def rows_of(frame):
+    table = pa.Table.from_pandas(frame) if isinstance(frame, pd.DataFrame) else pa.table(frame)
+    return [tuple(row.values()) for row in table.to_pylist()]
+
+
+def test_different_and_duplicate_rows(make):
+    rng, names = np.random.default_rng(SEED), ["i64", "string", "dictionary", "bool", "zoned"]
+    lists = {name: drawn(rng, POOLS[name][1][1:3], 200, 1) for name in names}
+    columns = {name: in_chunks(lists[name], POOLS[name][0]) for name in names}
+    counter = collections.Counter(zip(*lists.values(), strict=True))
+    frame = make(columns)
+    rows = uniqd.unique(frame, axis=0)
+    assert type(rows) is (pa.Table if isinstance(frame, Stream) else type(frame))
+    assert rows_of(rows) == sorted(counter, key=ascending)
+    rows, counts = uniqd.unique(
+        make(columns), axis=0, return_counts=True, min_count=2, sorted=False
+    )
+    repeated = [(row, count) for row, count in counter.items() if count > 1]
+    assert list(zip(rows_of(rows), counts, strict=True)) == repeated
+    assert uniqd.count_distinct(make(columns)) == len(counter)
+    assert uniqd.count(make(columns), isin=[repeated[0][0]], equal_nan=True) == repeated[0][1]
+
+
+def test_columns_pair_by_name_and_only_floats_take_a_tolerance(make):
+    a = {"id": [B + 1, B], "w": [0.5, 1.0], "s": ["a", "b"], "n": [1, 2]}
+    b = {"s": ["a", "c"], "w": [0.5, 1.000001], "id": [B, B], "n": ["1", "2"], "more": [1, 1]}
+    found = uniqd.compare(make(a), pl.DataFrame(b), rtol=1e-5)
+    assert [found[name].count for name in ("id", "w", "s")] == [1, 0, 1]
+    assert (found.count, found.total.index, found["s"].index) == (2, 0, 1)
+    assert (found["n"].unpaired, found["more"].unpaired) == ("types int64 and text", "only in b")
+    assert uniqd.array_equal(make(a), make(dict(reversed(a.items()))))
+    assert uniqd.array_equal({name: np.array(v) for name, v in a.items()}, make(a))
+    assert uniqd.allclose(make(a), make(a | {"w": b["w"]}))
+    assert not uniqd.allclose(make(a), make(a | {"id": b["id"]}))
+    assert uniqd.mismatch(make(a), make({"s": b["s"]} | a | {"s": b["s"]})) == 1
+    uniqd.testing.assert_close(make(a), make(a))
+    with pytest.raises(AssertionError, match="In the column 'id': 1 of 2"):
+        uniqd.testing.assert_allclose(make(a), make(a | {"id": b["id"]}))
+
+
+def test_counts_go_by_column_unless_an_expression_names_one(make):
+    columns = {"n": [1, None, 0], "city": ["Oslo", "x.n", None]}
+    assert dict(uniqd.count_nonzero(make(columns))) == {"n": 1, "city": 2}
+    assert dict(uniqd.count(make(columns), None)) == {"n": 1, "city": 1}
+    assert dict(uniqd.count(make(columns), 1)) == {"n": 1, "city": 0}
+    assert dict(uniqd.count(make(columns), "Oslo")) == {"n": 0, "city": 1}
+    assert uniqd.count_if(make({"city": columns["city"]}), "x == 'x.n'").total == 1
+    assert uniqd.count_if(make(columns), "x.n >= 0 and x.city == 'Oslo'") == 1
+    assert rows_of(uniqd.select(make(columns), "isnull(x.n)")) == [(None, "x.n")]
+    with pytest.raises(uniqd.InvalidError, match=r"In \['city'\]"):
+        uniqd.count_if(make(columns), "x > 0")
+    with pytest.raises(TypeError, match="axis=0"):
+        uniqd.unique(make(columns))
+    with pytest.raises(TypeError, match="no rows or axis"):
+        uniqd.count_nonzero(make(columns), axis=0)
+
+
+def test_more_columns_than_a_zip_holds_and_names_that_repeat():
+    numbers = np.zeros((4, 300), int)
+    numbers[1, 299] = numbers[2, 0] = -1
+    frame = pd.DataFrame(numbers, index=list("abcd"), columns=["v"] * 300)
+    rows, counts = uniqd.unique(frame, axis=0, return_counts=True)
+    assert rows.equals(frame.iloc[[2, 1, 0]].reset_index(drop=True))
+    assert counts.tolist() == [1, 1, 2]
+    assert list(uniqd.count_nonzero(frame))[:2] == ["v", "v.1"]
+
+
+def test_duckdb():
+    duckdb = pytest.importorskip("duckdb")
+    relation = duckdb.sql("select i % 2 n, (['a', null])[i % 2 + 1] s from range(5) t(i)")
+    rows, counts = uniqd.unique(relation, axis=0, return_counts=True)
+    assert (rows_of(rows), counts.tolist()) == ([(0, "a"), (1, None)], [3, 2])
+
+
+@pytest.mark.parametrize("pool", POOLS)
+def test_a_stored_column_gives_the_same_answers(daemon, pool):
+    type_, choices = POOLS[pool]
+    values = drawn(np.random.default_rng(SEED), choices, 50, 1)
+    a = MAKERS["sliced"](values, type_)
+    uniqd.put("column", a)
+    named = uniqd.get("column")
+    assert uniqd.array_equal(named, a, equal_nan=True)
+    assert uniqd.array_equal(named[3:20], a[3:20], equal_nan=True)
+    assert uniqd.count(named, choices[1]) == values.count(choices[1])
+    counts = uniqd.unique(a, return_counts=True)[1]
+    assert uniqd.unique(named, return_counts=True)[1].tolist() == counts.tolist()
+    if pool != "zoned":  # NumPy's times have none
+        assert listed(named.numpy()) == values
+
+
+def test_a_few_values_of_long_stored_text(daemon):
+    uniqd.put("cities", pa.array(["Oslo", None, "Bath"] * 20_000))
+    assert uniqd.unique(uniqd.get("cities")).tolist() == ["Bath", "Oslo", None]
+
+
+CSV = f"city,day,id\nOslo,2024-01-02,{B + 1}\n,,\nBath,,{B}\nOslo,2024-01-02,{B + 1}\n"
+
+
+@pytest.mark.parametrize("writer", ["uniqctl", "python"])
+def test_uniqctl_and_python_agree_on_a_stored_table(daemon, tmp_path, writer):
+    def ask(*words):
+        done = uniqctl(*words, "--address", daemon.address("unix"), "--json")
+        return json.loads(done.stdout)
+
+    (path := tmp_path / "t.csv").write_text(CSV)
+    frame = pl.read_csv(path, try_parse_dates=True)
+    if writer == "python":
+        uniqd.put("t", frame)
+    else:
+        uniqctl("put", "t", path, "--address", daemon.address("unix"))
+    table = uniqd.get_members("t")
+    assert uniqd.array_equal(table, frame, equal_nan=True)
+    assert ask("equal", "@t", path, "--nans", "equal")["equal"]
+    for name, column in table.items():
+        assert ask("unique", f"@t:{name}", "--count")["count"] == uniqd.count_runs(column) == 4
+        assert column.numpy().tolist() == frame[name].to_list()
+        counts = uniqd.unique(column, return_counts=True)[1]
+        assert ask("distinct", f"@t:{name}", "--counts")["counts"] == counts.tolist()
+    assert ask("count", "@t:city", "--value", "Oslo")["count"] == 2
+    assert uniqd.count(table["day"], np.datetime64("2024-01-02")) == 2
+    rows = uniqd.unique(table, axis=0, min_count=2)
+    assert (rows["city"].tolist(), rows["id"].tolist()) == (["Oslo"], [B + 1])
+
+
+def test_fixed_width_strings_are_stored_as_text(daemon):
+    a = np.array([b"Oslo", b"Bath", b"Oslo", b"Ur"])
+    uniqd.put("s", a)
+    done = uniqctl("count", "@s", "--value", "Ur", "--address", daemon.address("unix"))
+    assert int(done.stdout) == 1
+    fetched = uniqd.get("s").numpy()
+    assert (fetched.dtype.kind, fetched.tolist()) == ("T", ["Oslo", "Bath", "Oslo", "Ur"])
+    assert uniqd.array_equal(uniqd.get("s"), a)
