@@ -120,6 +120,11 @@ def test_status_and_jobs(daemon):
     status = uniqd.status()
     assert (status.pid, status.address) == (daemon.process.pid, daemon.address("unix"))
     assert "cpu" in [device.place for device in status.devices]
+    assert all(
+        each.is_released is each.is_shared is False
+        for each in status.devices
+        if each.place == "cpu"
+    )
     assert status.quotas["connections"].used >= 1
     assert uniqd.jobs() == []
     with pytest.raises(uniqd.NotFoundError):

@@ -38,10 +38,11 @@ static PyObject *ping(PyObject *module, PyObject *capsule) {
 
 static PyObject *device_tuple(const void *item) {
     const uniqd_device_report *device = item;
-    return Py_BuildValue("(sINKKKKKK)", uniqd_place_name(device->place), device->gpu,
+    return Py_BuildValue("(sINKKKKKKNN)", uniqd_place_name(device->place), device->gpu,
                          lenient_text(device->name), device->memory_used, device->memory_limit,
                          device->memory_cached, device->memory_pinned, device->jobs_queued,
-                         device->jobs_done);
+                         device->jobs_done, PyBool_FromLong(device->is_released),
+                         PyBool_FromLong(device->is_shared));
 }
 
 static PyObject *quotas_of(const uniqd_report *report) {

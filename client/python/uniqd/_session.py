@@ -77,6 +77,8 @@ class Device(NamedTuple):
     memory_pinned: int
     jobs_queued: int
     jobs_done: int
+    is_released: bool  #: an idle GPU that has given its context back
+    is_shared: bool  #: a GPU on which other programs are busy
 
 
 class Quota(NamedTuple):
