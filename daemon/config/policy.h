@@ -23,6 +23,7 @@ struct ids {
 /* Zeroed, it serves everyone alike. */
 struct policy {
     bool is_closed;           /* to all but those allowed, root and the daemon's own user */
+    bool trusts_any_root;     /* also one that may be in a container */
     struct ids users, groups; /* those allowed */
     struct own_quotas *quotas;
     size_t quota_count;

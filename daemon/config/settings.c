@@ -144,6 +144,13 @@ static uniqd_status parse_groups(const char *text, void *field, size_t size, uni
     return parse_list(text, field, add_group, err);
 }
 
+static uniqd_status parse_trust(const char *text, void *field, size_t size, uniqd_error *err) {
+    bool *trusts_any = field;
+    *trusts_any = strcmp(text, "any") == 0;
+    if (*trusts_any || strcmp(text, "host") == 0) return UNIQD_OK;
+    return error_set(err, UNIQD_E_INVALID, "takes host or any, not '%s'", text);
+}
+
 #define FIELD(name) offsetof(struct options, name), sizeof((struct options *)0)->name
 
 const struct setting settings[] = {
@@ -178,6 +185,8 @@ const struct setting settings[] = {
      "serve only these users and those of allow_groups (default: everyone)"},
     {"access", "allow_groups", "LIST", FIELD(policy), parse_groups, NULL, SETTING_RELOADS,
      "serve only these groups' members and allow_users (default: everyone)"},
+    {"access", "trust_root", "WHICH", FIELD(policy.trusts_any_root), parse_trust, "host",
+     SETTING_RELOADS, "who oversees other users: the host's root, or any, also a container's"},
     {0},
 };
 static_assert(COUNT_OF(settings) <= MAX_SETTINGS, "raise MAX_SETTINGS");

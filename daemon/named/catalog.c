@@ -35,20 +35,21 @@ static struct version *first_after(struct catalog *catalog, const struct store_k
     return is_public ? RB_NEXT(public_names, NULL, found) : RB_NEXT(all_names, NULL, found);
 }
 
-struct version *catalog_after(struct catalog *catalog, const struct user *viewer,
+struct version *catalog_after(struct catalog *catalog, struct viewer viewer,
                               const struct store_key *key) {
-    if (user_is_root(viewer)) return first_after(catalog, key, false);
-    const struct store_key before_own = {.uid = viewer->uid};
-    struct version *own = first_after(catalog, key->uid < viewer->uid ? &before_own : key, false);
+    if (viewer.is_root) return first_after(catalog, key, false);
+    const struct store_key before_own = {.uid = viewer.user->uid};
+    struct version *own =
+        first_after(catalog, key->uid < viewer.user->uid ? &before_own : key, false);
     struct version *public = first_after(catalog, key, true);
-    if (!own || own->entry.key.uid != viewer->uid) return public;
+    if (!own || own->entry.key.uid != viewer.user->uid) return public;
     return public && compare_names(public, own) < 0 ? public : own;
 }
 
-struct name_totals catalog_hidden_from(const struct catalog *catalog, const struct user *viewer) {
-    if (user_is_root(viewer)) return (struct name_totals){0};
-    return (struct name_totals){catalog->private_names.count - viewer->private_names.count,
-                                catalog->private_names.bytes - viewer->private_names.bytes};
+struct name_totals catalog_hidden_from(const struct catalog *catalog, struct viewer viewer) {
+    if (viewer.is_root) return (struct name_totals){0};
+    return (struct name_totals){catalog->private_names.count - viewer.user->private_names.count,
+                                catalog->private_names.bytes - viewer.user->private_names.bytes};
 }
 
 static void count_private(struct catalog *catalog, const struct version *version, int change) {
@@ -139,16 +140,16 @@ static bool find_uid(const struct users *users, const char *text, uid_t *out) {
     return user != NULL;
 }
 
-uniqd_status catalog_find(struct catalog *catalog, struct user *user, ProtobufCBinaryData name,
+uniqd_status catalog_find(struct catalog *catalog, struct viewer viewer, ProtobufCBinaryData name,
                           struct version **out, uniqd_error *err) {
     struct name parsed;
     TRY(name_parse(name, &parsed, err));
     TRY(catalog_check_usable(catalog, err));
-    struct store_key key = {.uid = user->uid};
+    struct store_key key = {.uid = viewer.user->uid};
     memcpy(key.name, parsed.text, sizeof key.name);
     const bool has_owner = !parsed.user[0] || find_uid(catalog->users, parsed.user, &key.uid);
     struct version *version = has_owner ? catalog_at(catalog, &key) : NULL;
-    if (version && entry_is_visible(&version->entry, user)) {
+    if (version && entry_is_visible(&version->entry, viewer)) {
         *out = version_ref(version);
         return UNIQD_OK;
     }

@@ -20,13 +20,13 @@ uniqd_status catalog_check_usable(const struct catalog *catalog, uniqd_error *er
 
 struct version *catalog_at(struct catalog *catalog, const struct store_key *key);
 /* The first array after the key that the user may see, or NULL. */
-struct version *catalog_after(struct catalog *catalog, const struct user *viewer,
+struct version *catalog_after(struct catalog *catalog, struct viewer viewer,
                               const struct store_key *key);
 /* The sum of those that it may not. */
-struct name_totals catalog_hidden_from(const struct catalog *catalog, const struct user *viewer);
+struct name_totals catalog_hidden_from(const struct catalog *catalog, struct viewer viewer);
 
 /* NAME or USER/NAME, as that user may see it. Gives a reference. */
-uniqd_status catalog_find(struct catalog *catalog, struct user *user, ProtobufCBinaryData name,
+uniqd_status catalog_find(struct catalog *catalog, struct viewer viewer, ProtobufCBinaryData name,
                           struct version **out, uniqd_error *err);
 
 /* Replaces any array of the entry's name. It takes over a version from malloc(), and so cannot fail

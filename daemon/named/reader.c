@@ -58,12 +58,13 @@ static void prepare(struct disk_read *reading, struct version *version,
         .done = reading->done, .item = {.run = run, .done = after_reading}, .version = version};
 }
 
-uniqd_status disk_read_open(struct disk_read *reading, struct version *version, struct user *user,
-                            const char *name, uniqd_error *err) {
+uniqd_status disk_read_open(struct disk_read *reading, struct version *version,
+                            struct viewer viewer, const char *name, uniqd_error *err) {
     /* What was opened may be a replacement that is just landing, and private. */
     if (version->file)
-        return entry_is_visible(store_file_entry(version->file), user) ? UNIQD_OK
-                                                                       : no_such_name(name, err);
+        return entry_is_visible(store_file_entry(version->file), viewer) ? UNIQD_OK
+                                                                         : no_such_name(name, err);
+    struct user *user = viewer.user;
     prepare(reading, version, open_file);
     reading->open_bytes = MAX(version->open_bytes, CHARGE_UNIT);
     uniqd_status status =

@@ -19,8 +19,8 @@ struct disk_read {
 
 /* Each gives UNIQD_OK if there is nothing to do, or UNIQD_E_AGAIN when it has started a work item
  * for some of the work; call it again when that is done. The caller holds a reference. */
-uniqd_status disk_read_open(struct disk_read *reading, struct version *version, struct user *user,
-                            const char *name, uniqd_error *err);
+uniqd_status disk_read_open(struct disk_read *reading, struct version *version,
+                            struct viewer viewer, const char *name, uniqd_error *err);
 uniqd_status disk_read_verify(struct disk_read *reading, struct version *version, struct user *user,
                               const char *data, uint64_t bytes);
 /* As work_withdraw(). */

@@ -122,8 +122,8 @@ bool version_reclaim(struct user *user, enum account account, bool own_only) {
     return version != NULL;
 }
 
-bool entry_is_visible(const struct store_entry *entry, const struct user *user) {
-    return entry->is_public || user_oversees(user, entry->key.uid);
+bool entry_is_visible(const struct store_entry *entry, struct viewer viewer) {
+    return entry->is_public || viewer_oversees(viewer, entry->key.uid);
 }
 
 uniqd_status no_such_name(const char *name, uniqd_error *err) {

@@ -58,7 +58,7 @@ bool version_close_one_idle(struct users *users, uint64_t since_us);
 bool version_reclaim(struct user *user, enum account account, bool own_only);
 
 /* To anyone else, a private array is one that does not exist. */
-bool entry_is_visible(const struct store_entry *entry, const struct user *user);
+bool entry_is_visible(const struct store_entry *entry, struct viewer viewer);
 uniqd_status no_such_name(const char *name, uniqd_error *err);
 
 /* Records and logs UNIQD_E_DAMAGED. Gives the status. */

@@ -85,6 +85,14 @@ uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t
     return UNIQD_OK;
 }
 
+struct viewer connection_viewer(const struct connection *connection) {
+    struct user *user = connection->user;
+    /* Only an administrator can have issued a token for uid 0. */
+    const bool is_trusted = connection->is_proven_root || connection->transport->needs_token ||
+                            user->users->policy->trusts_any_root;
+    return (struct viewer){user, .is_root = user_is_root(user) && is_trusted};
+}
+
 bool connection_withdraw_admission(struct connection *connection) {
     if (!connection->charge.user) return true;
     charge_release(&connection->charge);

@@ -65,6 +65,7 @@ struct connection {
     struct charge charge;             /* empty while the user is past its limit of connections */
     bool ended;
     bool has_mailbox;
+    bool is_proven_root;      /* the host's, and not a container's */
     unsigned in_flight;       /* requests */
     unsigned waiting_cancels; /* those of them that wait for a job's end */
     struct throttle_waiter throttle;
@@ -83,6 +84,8 @@ void connection_start(struct connection *connection, const struct transport_ops 
 /* With a pid, the connection also ends when that process does, even if a child has the socket. */
 uniqd_status connection_set_user(struct connection *connection, uid_t uid, pid_t pid,
                                  uniqd_error *err);
+
+struct viewer connection_viewer(const struct connection *connection);
 
 /* For one whose user turns out to be barred. Gives whether it may stay, to be told so. */
 bool connection_withdraw_admission(struct connection *connection);

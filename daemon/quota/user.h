@@ -146,9 +146,15 @@ void user_decide_access(struct user *user);
 
 static inline bool user_is_root(const struct user *user) { return user->uid == 0; }
 
-/* Whether the user may see and end what that uid has. */
-static inline bool user_oversees(const struct user *user, uid_t uid) {
-    return user->uid == uid || user_is_root(user);
+/* Who asks. Root's powers belong to a connection, since uid 0 may be root in a container. */
+struct viewer {
+    struct user *user;
+    bool is_root;
+};
+
+/* Whether it may see and end what that uid has. */
+static inline bool viewer_oversees(struct viewer viewer, uid_t uid) {
+    return viewer.user->uid == uid || viewer.is_root;
 }
 
 /* It can block. A uid with no name that fits gets an empty one. */

@@ -97,7 +97,8 @@ void admin_report(struct request *request) {
     report.others = start_usage(&others);
     LIST_FOREACH (user, &services->users.all, link) {
         if (user == asker) continue;
-        if (user_oversees(asker, user->uid) && report.n_users < REPORTED_USERS) {
+        if (viewer_oversees(connection_viewer(request->connection), user->uid) &&
+            report.n_users < REPORTED_USERS) {
             users[report.n_users] = describe_user(user, gpu_count, &usages[report.n_users]);
             report.n_users++;
         } else {
@@ -126,7 +127,7 @@ void admin_list_jobs(struct request *request, uint64_t after_id) {
     Uniqd__JobEntry entries[JOBS_PAGE], *listed[JOBS_PAGE];
     Uniqd__Jobs jobs = UNIQD__JOBS__INIT;
     jobs.entries = listed;
-    struct user *asker = request->connection->user;
+    const struct viewer asker = connection_viewer(request->connection);
     for (const struct job *job;
          after_id < UINT64_MAX && (job = job_table_seek(asker, after_id + 1)); after_id = job->id) {
         jobs.more = jobs.n_entries == JOBS_PAGE;
@@ -134,21 +135,21 @@ void admin_list_jobs(struct request *request, uint64_t after_id) {
         listed[jobs.n_entries] = describe_job(job, &entries[jobs.n_entries]);
         jobs.n_entries++;
     }
-    if (!user_is_root(asker)) {
+    if (!asker.is_root) {
         const struct job_counts *counts = &services_of(request->connection)->scheduler.jobs.counts;
-        jobs.other_jobs = counts->all - asker->job_counts.all;
-        jobs.other_running = counts->running - asker->job_counts.running;
+        jobs.other_jobs = counts->all - asker.user->job_counts.all;
+        jobs.other_running = counts->running - asker.user->job_counts.running;
     }
     REQUEST_REPLY(request, JOBS, jobs, &jobs);
 }
 
 uniqd_status admin_cancel(struct request *request, uint64_t id, uniqd_error *err) {
-    struct user *asker = request->connection->user;
+    const struct viewer asker = connection_viewer(request->connection);
     struct job *job = job_table_seek(asker, id);
     if (!job || job->id != id)
         return error_set(err, UNIQD_E_NOT_FOUND,
                          "there is no job %" PRIu64 ": it has ended, or it is not yours", id);
-    job_cancel_for(job, request, user_is_root(asker) ? ABORT_IN_PLACE : SPARE_IN_PLACE,
-                   job->user == asker ? "its user asked" : "root asked");
+    job_cancel_for(job, request, asker.is_root ? ABORT_IN_PLACE : SPARE_IN_PLACE,
+                   job->user == asker.user ? "its user asked" : "root asked");
     return UNIQD_OK;
 }

@@ -33,8 +33,8 @@ static uniqd_status named_request_new(struct request *request, ProtobufCBinaryDa
     struct named_request *named = calloc(1, sizeof *named);
     if (!named) return error_set(err, UNIQD_E_NOMEM, "the daemon has no memory for a request");
     named->request = request;
-    uniqd_status status = catalog_find(&services_of(connection)->catalog, connection->user, name,
-                                       &named->version, err);
+    uniqd_status status = catalog_find(&services_of(connection)->catalog,
+                                       connection_viewer(connection), name, &named->version, err);
     if (status == UNIQD_OK)
         status = text_decode(name, "the name", &named->name, &named->parts, err);
     if (status == UNIQD_OK) *out = named;
@@ -75,8 +75,8 @@ static void proceed(struct disk_read *reading, uniqd_status status, const uniqd_
     uniqd_error *err = &named->error;
     if (status != UNIQD_OK) *err = *failure;
     else
-        status = disk_read_open(reading, named->version, named->request->connection->user,
-                                named->name, err);
+        status = disk_read_open(reading, named->version,
+                                connection_viewer(named->request->connection), named->name, err);
     if (status == UNIQD_E_AGAIN) return;
     if (status == UNIQD_OK) status = version_check(named->version, err);
     if (status == UNIQD_OK && named->reference) status = reply_with_view(named, err);
@@ -113,7 +113,7 @@ uniqd_status named_list(struct request *request, const Uniqd__List *message, uni
     Uniqd__Entry entries[LISTING_PAGE], *listed[LISTING_PAGE];
     Uniqd__Listing listing = UNIQD__LISTING__INIT;
     listing.entries = listed;
-    const struct user *asker = request->connection->user;
+    const struct viewer asker = connection_viewer(request->connection);
     for (const struct version *version; (version = catalog_after(catalog, asker, &key));
          key = version->entry.key) {
         listing.more = listing.n_entries == LISTING_PAGE;
@@ -152,7 +152,7 @@ uniqd_status named_remove(struct request *request, ProtobufCBinaryData name, uni
     struct named_request *named;
     TRY(named_request_new(request, name, &named, err));
     struct user *owner = named->version->name.user;
-    if (!user_oversees(request->connection->user, owner->uid)) {
+    if (!viewer_oversees(connection_viewer(request->connection), owner->uid)) {
         error_format(err, "'%s' is not yours: only its owner or root can remove it", named->name);
         named_request_end(named, UNIQD_E_DENIED, err);
         return UNIQD_OK;

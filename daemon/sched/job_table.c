@@ -44,12 +44,12 @@ void job_table_remove(struct job_table *table, struct job *job) {
     job->user->job_counts.all--;
 }
 
-struct job *job_table_seek(struct user *viewer, uint64_t id) {
+struct job *job_table_seek(struct viewer viewer, uint64_t id) {
     struct job key, *first = NULL;
     key.id = id;
     struct user *user;
-    LIST_FOREACH (user, &viewer->users->all, link) {
-        if (!user_oversees(viewer, user->uid)) continue;
+    LIST_FOREACH (user, &viewer.user->users->all, link) {
+        if (!viewer_oversees(viewer, user->uid)) continue;
         struct job *found = RB_NFIND(jobs_by_id, &user->jobs, &key);
         if (found && (!first || found->id < first->id)) first = found;
     }

@@ -18,7 +18,7 @@ void job_table_remove(struct job_table *table, struct job *job);
 void job_table_recount(struct job_table *table, struct job *job);
 
 /* The job with the lowest id from this one on that the user may see, or NULL. */
-struct job *job_table_seek(struct user *viewer, uint64_t id);
+struct job *job_table_seek(struct viewer viewer, uint64_t id);
 
 /* The job whose deadline is first, or NULL. */
 struct job *job_table_next_due(struct job_table *table);

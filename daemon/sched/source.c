@@ -21,7 +21,8 @@ static struct member_state *state_of(const struct named_source *source) {
 
 static uniqd_status find_member(struct job *job, struct named_source *source, uniqd_error *err) {
     const uniqd_reference *reference = source->binding->array->named;
-    TRY(disk_read_open(&job->reading, source->view.version, job->user, reference->name, err));
+    TRY(disk_read_open(&job->reading, source->view.version,
+                       connection_viewer(job->request->connection), reference->name, err));
     TRY(store_file_find(source->view.version->file, reference, &source->view.member, err));
     return binding_check_range(source->binding, source->view.member->bytes, "the named array", err);
 }
@@ -48,8 +49,8 @@ uniqd_status source_find(struct job *job, struct binding *binding, const struct 
                          uniqd_error *err) {
     if (view) return open_view(job, binding, view->version, view->member, err);
     struct version *version;
-    TRY(catalog_find(job->context->catalog, job->user, text_encode(binding->array->named->name),
-                     &version, err));
+    TRY(catalog_find(job->context->catalog, connection_viewer(job->request->connection),
+                     text_encode(binding->array->named->name), &version, err));
     const uniqd_status status = open_view(job, binding, version, NULL, err);
     version_unref(version);
     return status;

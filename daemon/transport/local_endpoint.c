@@ -51,6 +51,7 @@ struct local_connection {
     struct polled_ring ring;
     STAILQ_HEAD(, unsent) unsent;
     unsigned unsent_count;
+    bool awaits_root_proof;
 };
 
 static struct local_connection *local_of(struct connection *connection) {
@@ -184,6 +185,12 @@ static void handle_packet(struct local_connection *local, size_t size, int descr
 /* Gives whether there may be more to read. */
 static bool receive_packet(struct local_connection *local) {
     struct polled_ring *ring = &local->ring;
+    if (local->awaits_root_proof) {
+        const enum root_proof proof = peek_root_proof(local->socket, local->endpoint->socket);
+        if (proof == PROOF_NOT_YET) return false;
+        local->awaits_root_proof = false;
+        local->connection.is_proven_root = proof == PROOF_GIVEN;
+    }
     int descriptor;
     const ssize_t size =
         packet_receive(local->socket, local->endpoint->packet, LOCAL_MAX_FRAME, &descriptor);
@@ -275,6 +282,7 @@ static void adopt(struct local_endpoint *endpoint, int socket, struct ucred peer
     }
     local->endpoint = endpoint;
     local->socket = socket;
+    local->awaits_root_proof = peer.uid == 0;
     local->poll.data = local;
     STAILQ_INIT(&local->unsent);
     LIST_INSERT_HEAD(&endpoint->connections, local, link);

@@ -9,6 +9,7 @@
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
+#include "proto/wire/packet.h"
 
 uniqd_status activation_open(struct activation *activation, uniqd_error *err) {
     const int count = sd_listen_fds(true);
@@ -81,4 +82,29 @@ int acceptor_accept(struct acceptor *acceptor, int listener, struct ucred *peer)
     refill(acceptor);
     errno = failure;
     return -1;
+}
+
+static bool pass_credentials(int socket, int on) {
+    return setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &on, sizeof on) == 0;
+}
+
+enum root_proof peek_root_proof(int socket, int listener) {
+    struct ucred sender = {0};
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof sender)];
+    } space = {.bytes = {0}};
+    /* Credentials come first, and leave no space for a descriptor. */
+    struct msghdr message = {.msg_control = &space, .msg_controllen = CMSG_LEN(sizeof sender)};
+    if (!pass_credentials(socket, true)) return PROOF_MISSING;
+    const bool is_empty = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+    pass_credentials(socket, false);
+    if (is_empty) return PROOF_NOT_YET;
+    if (space.header.cmsg_type == SCM_CREDENTIALS)
+        memcpy(&sender, CMSG_DATA(&space.header), sizeof sender);
+    /* This process or its supervisor has had that pid since before anyone could connect, so it
+     * cannot be a reused one. */
+    const pid_t own = socket_peer_pid(listener);
+    const bool is_alive = own > 0 && (own == getpid() || own == getppid());
+    return is_alive && sender.pid == own ? PROOF_GIVEN : PROOF_MISSING;
 }

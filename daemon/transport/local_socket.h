@@ -32,3 +32,10 @@ void acceptor_close(struct acceptor *acceptor);
 /* As accept4(), for a socket that does not block. With only the reserve left, anyone but root is
  * hung up on, which gives ECONNABORTED: left to wait, they would stand in root's way. */
 int acceptor_accept(struct acceptor *acceptor, int listener, struct ucred *peer);
+
+enum root_proof { PROOF_NOT_YET, PROOF_GIVEN, PROOF_MISSING };
+
+/* Looks at a connection's first packet, and leaves it unread. SO_PEERCRED gives uid 0 for root in
+ * a container too, so the host's root sends that packet with the listener's pid as its own. The
+ * kernel allows that only with CAP_SYS_ADMIN over a PID namespace that has the listener in it. */
+enum root_proof peek_root_proof(int socket, int listener);

@@ -31,18 +31,45 @@ uniqd_status socket_address(const char *path, struct sockaddr_un *out, uniqd_err
     return UNIQD_OK;
 }
 
-bool packet_send(int socket, const struct iovec *parts, size_t part_count, int descriptor) {
-    struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = part_count};
-    union descriptor_space space = {.bytes = {0}};
-    if (descriptor >= 0) {
-        space.header.cmsg_len = CMSG_LEN(sizeof descriptor);
-        space.header.cmsg_level = SOL_SOCKET;
-        space.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&space.header), &descriptor, sizeof descriptor);
-        message.msg_control = &space;
-        message.msg_controllen = sizeof space;
-    }
+static void add_control(struct msghdr *message, int type, const void *data, size_t size) {
+    struct cmsghdr *header = (void *)((char *)message->msg_control + message->msg_controllen);
+    *header =
+        (struct cmsghdr){.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = type};
+    memcpy(CMSG_DATA(header), data, size);
+    message->msg_controllen += CMSG_SPACE(size);
+}
+
+static bool send_with(int socket, const struct iovec *parts, size_t part_count, int descriptor,
+                      const struct ucred *sender) {
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof descriptor) + CMSG_SPACE(sizeof *sender)];
+    } space = {.bytes = {0}};
+    struct msghdr message = {
+        .msg_iov = (struct iovec *)parts, .msg_iovlen = part_count, .msg_control = &space};
+    if (descriptor >= 0) add_control(&message, SCM_RIGHTS, &descriptor, sizeof descriptor);
+    if (sender) add_control(&message, SCM_CREDENTIALS, sender, sizeof *sender);
     return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL)) >= 0;
+}
+
+bool packet_send(int socket, const struct iovec *parts, size_t part_count, int descriptor) {
+    return send_with(socket, parts, part_count, descriptor, NULL);
+}
+
+bool packet_send_as(int socket, const struct iovec *parts, size_t part_count, int descriptor,
+                    pid_t pid) {
+    if (pid) {
+        const struct ucred sender = {pid, geteuid(), getegid()};
+        if (send_with(socket, parts, part_count, descriptor, &sender)) return true;
+        if (errno != EPERM && errno != ESRCH && errno != EINVAL) return false;
+    }
+    return packet_send(socket, parts, part_count, descriptor);
+}
+
+pid_t socket_peer_pid(int socket) {
+    struct ucred peer = {0};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
 }
 
 ssize_t packet_receive(int socket, void *to, size_t capacity, int *descriptor) {

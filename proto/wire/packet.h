@@ -19,6 +19,14 @@ uniqd_status socket_address(const char *path, struct sockaddr_un *out, uniqd_err
  * SIGPIPE. On failure gives false and sets errno, to EAGAIN if the socket is full. */
 bool packet_send(int socket, const struct iovec *parts, size_t part_count, int descriptor);
 
+/* The same, with SCM_CREDENTIALS that name that pid, unless it is 0 or the kernel forbids it. */
+bool packet_send_as(int socket, const struct iovec *parts, size_t part_count, int descriptor,
+                    pid_t pid);
+
+/* Who is at the other end of a connected socket, or listens on a listening one. 0 if that process
+ * is outside this PID namespace. */
+pid_t socket_peer_pid(int socket);
+
 /* One was sent, but this process could not have another. */
 enum { DESCRIPTOR_DROPPED = -2 };
 

@@ -76,10 +76,11 @@ static bool must_wake_reader(struct ring *ring) {
 bool ring_send_packet(struct ring_end *end, int socket, const struct iovec *parts, size_t count,
                       int descriptor) {
     const bool wakes = end->out && must_wake_reader(end->out);
-    if (!packet_send(socket, parts, count, descriptor)) {
+    if (!packet_send_as(socket, parts, count, descriptor, end->first_sender)) {
         if (wakes) atomic_store(&end->out->reader_state, READER_ASLEEP);
         return false;
     }
+    end->first_sender = 0;
     end->packets_sent++;
     if (end->out) atomic_store(&end->out->packets, end->packets_sent);
     return true;

@@ -55,6 +55,7 @@ struct ring_end {
     struct ring *out, *in;
     uint32_t written, read_by_peer, packets_sent;
     uint32_t read, packets_taken;
+    int first_sender; /* the pid that the first packet claims to come from, or 0 */
 };
 
 /* Whether this process should wait by spinning: if it has cores to spare, or as $UNIQD_SPIN says.

@@ -73,6 +73,7 @@ static _Noreturn void become_daemon(const struct test_daemon *uniqd, const char 
                                     uniqd->runtime_dir.text,
                                     "--state-dir",
                                     uniqd->state_dir.text,
+                                    "--trust-root=any", /* the tests may run in a container */
                                     options->drains ? NULL : "--drain-seconds=0"};
     const char **end = words;
     while (*end) end++;

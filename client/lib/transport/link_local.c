@@ -143,10 +143,8 @@ static uniqd_status connect_socket(struct link *link, const struct sockaddr_un *
 
 /* The peer of a connecting socket is the process that called listen(). */
 bool link_is_socket_activated(const struct link *link) {
-    struct ucred peer = {0};
-    getsockopt(link->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     char path[32], name[sizeof "uniqd"] = "";
-    snprintf(path, sizeof path, "/proc/%d/comm", peer.pid);
+    snprintf(path, sizeof path, "/proc/%d/comm", socket_peer_pid(link->fd));
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return true; /* hidden, or outside this container */
     const bool is_daemon = read(fd, name, sizeof name - 1) > 0 && strcmp(name, "uniqd") == 0;
@@ -164,6 +162,9 @@ uniqd_status link_open_local(const char *path, struct link **out, uniqd_error *e
     memset(local, 0, offsetof(struct local_link, entry));
     local->link.ops = &ops;
     const uniqd_status status = connect_socket(&local->link, &address, err);
+    /* Only the host's root can send in the listener's name, and the daemon tells it by that. */
+    if (status == UNIQD_OK && geteuid() == 0)
+        local->end.first_sender = socket_peer_pid(local->link.fd);
     if (status == UNIQD_OK) *out = &local->link;
     else local_close(&local->link);
     return status;
