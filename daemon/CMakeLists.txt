@@ -13,7 +13,7 @@ endfunction()
 daemon_layer(util ON uniqd_proto Threads::Threads
              FILES guard.c log.c memfd.c metrics.c paths.c rwlock.c throttle.c)
 daemon_layer(config ON uniqd_daemon_util uniqd_net
-             FILES limits.c lines.c options.c policy.c settings.c tokens.c)
+             FILES limits.c lines.c options.c policy.c settings.c token_edit.c tokens.c)
 daemon_layer(quota ON uniqd_daemon_config PkgConfig::LIBUV FILES groups.c quota.c user.c work.c)
 daemon_layer(device ON uniqd_daemon_quota uniqd_kernels
              FILES allocator.c card.c device.c executor.c nvml.c probe.c sharing.c)
@@ -28,7 +28,7 @@ daemon_layer(sched ON uniqd_daemon_peer
                    source.c)
 daemon_layer(rpc ON uniqd_daemon_sched
              FILES admin.c admission.c arrays.c child_lists.c dispatch.c metrics_page.c named.c
-                   put.c submit.c)
+                   put.c submit.c token_changes.c)
 daemon_layer(transport ON uniqd_daemon_rpc PkgConfig::SERVICE_LIBRARIES
              FILES http_endpoint.c ipc_context.c ipc_endpoint.c listeners.c local_endpoint.c
                    local_socket.c preauth.c ring_poller.c tcp_endpoint.c)

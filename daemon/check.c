@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/config/options.h"
+#include "daemon/config/token_edit.h"
 #include "daemon/transport/listeners.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"

@@ -64,11 +64,17 @@ static void on_status_change(struct services *services) {
     systemd_notify_status(CONTAINER_OF(services, struct server, services));
 }
 
+static void start_reload(struct services *services) {
+    reload_start(CONTAINER_OF(services, struct server, services));
+}
+
 /* Gives each layer its pointers to those below it. */
 static void connect_layers(struct server *server) {
     struct services *services = &server->services;
     struct users *users = &services->users;
     services->on_status_change = on_status_change;
+    services->start_reload = start_reload;
+    STAILQ_INIT(&services->token_changes);
     services->tick.may_spin = spinning_pays();
     throttle_init(&services->tick.throttle);
     users_init(users, &services->loop);

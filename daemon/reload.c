@@ -2,6 +2,7 @@
 
 #include "daemon/config/options.h"
 #include "daemon/quota/groups.h"
+#include "daemon/rpc/token_changes.h"
 #include "daemon/systemd.h"
 #include "daemon/util/log.h"
 #include "proto/util/error.h"
@@ -10,6 +11,7 @@
 static void read_files(uv_work_t *work) {
     struct server *server = CONTAINER_OF(work, struct server, reload.work);
     struct reload *reload = &server->reload;
+    token_changes_apply(&reload->token_changes, server->services.options->state_dir);
     reload->status = options_load(server->services.options->argv, &reload->options, &reload->error);
     /* A start has no old quota to keep, and so must bar that user. */
     if (reload->status == UNIQD_OK && policy_has_bad_quota(&reload->options.policy))
@@ -84,6 +86,7 @@ static void after_reading(uv_work_t *work, int status) {
         log_error("keeping the old settings: %s", reload->error.message);
     else if (!services_are_stopping(&server->services)) apply_settings(server);
     close_revoked_connections(server);
+    token_changes_answer(&reload->token_changes, reload->tokens_status, &reload->tokens_error);
     options_free(&reload->options);
     tokens_free(&reload->tokens);
     tls_context_free(reload->tls);
@@ -96,7 +99,14 @@ static void after_reading(uv_work_t *work, int status) {
 void reload_start(struct server *server) {
     struct reload *reload = &server->reload;
     reload->is_wanted_again = reload->is_working;
-    if (reload->is_working || services_are_stopping(&server->services)) return;
+    if (reload->is_working) return;
+    if (services_are_stopping(&server->services)) {
+        token_changes_answer(&server->services.token_changes, UNIQD_E_UNAVAILABLE,
+                             &(uniqd_error){"the daemon is stopping"});
+        return;
+    }
+    STAILQ_INIT(&reload->token_changes);
+    STAILQ_CONCAT(&reload->token_changes, &server->services.token_changes);
     systemd_notify_reloading();
     reload->is_working = true;
     uv_queue_work(&server->services.loop, &reload->work, read_files, after_reading);

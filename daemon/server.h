@@ -10,6 +10,7 @@ struct reload {
 
     /* The worker's. */
     struct options options;
+    struct token_changes token_changes;
     struct tokens tokens;
     struct tls_context *tls;
     uniqd_status status, tokens_status;

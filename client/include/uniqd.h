@@ -493,6 +493,12 @@ uniqd_status uniqd_get_report(uniqd_client *client, uniqd_report *out, uniqd_err
 /* The daemon's metrics as Prometheus text. The caller ends *out with free(). */
 uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err);
 
+/* For root or the daemon's own user, on a local socket. The user is a name or a uid. Each returns
+ * once the daemon has reloaded. The caller ends *out with free(). */
+uniqd_status uniqd_add_token(uniqd_client *client, const char *user, char **out, uniqd_error *err);
+/* All that the user has; UNIQD_E_NOT_FOUND if that is none. */
+uniqd_status uniqd_revoke_tokens(uniqd_client *client, const char *user, uniqd_error *err);
+
 /* Names, in static storage */
 
 const char *uniqd_version(void);

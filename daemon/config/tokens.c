@@ -1,25 +1,18 @@
 #include "daemon/config/tokens.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/config/lines.h"
 #include "daemon/config/policy.h"
 #include "daemon/util/log.h"
-#include "daemon/util/paths.h"
 #include "proto/net/secret.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 
-#define BLANKS " \t\r\n"
 /* The holder of a token that must not work, whatever another line says. */
 #define NOBODY ((uid_t)-1)
 
@@ -52,10 +45,10 @@ bool tokens_identify(const struct tokens *tokens, const char *text, uid_t *out) 
 /* Gives what is wrong with the line, or NULL. It never quotes the line, which may hold a token. */
 static const char *add_line(struct tokens *tokens, char *line) {
     char *rest;
-    const char *user = strtok_r(line, BLANKS, &rest);
+    const char *user = strtok_r(line, TOKEN_BLANKS, &rest);
     if (!user || *user == '#') return NULL;
-    const char *text = strtok_r(NULL, BLANKS, &rest);
-    const char *extra = strtok_r(NULL, BLANKS, &rest);
+    const char *text = strtok_r(NULL, TOKEN_BLANKS, &rest);
+    const char *extra = strtok_r(NULL, TOKEN_BLANKS, &rest);
     if (!text || (extra && *extra != '#')) return "expected USER TOKEN";
     const size_t length = strlen(text);
     if (length < MIN_TOKEN_LENGTH || length > MAX_TOKEN_LENGTH)
@@ -93,46 +86,23 @@ static uniqd_status read_lines(struct tokens *tokens, FILE *file, const char *pa
     return UNIQD_OK;
 }
 
-static uniqd_status create_if_missing(const char *path, uniqd_error *err) {
-    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0 && errno == EEXIST) return UNIQD_OK;
-    if (file < 0) return error_from_errno(err, UNIQD_E_SYSTEM, "cannot create %s", path);
-    uint64_t secret[2];
-    uniqd_status status = UNIQD_OK;
-    if (getrandom(secret, sizeof secret, 0) == sizeof secret &&
-        dprintf(file, "%u %016" PRIx64 "%016" PRIx64 "\n", getuid(), secret[0], secret[1]) > 0 &&
-        fsync(file) == 0) {
-        log_line("wrote a token for uid %u to %s", getuid(), path);
-    } else {
-        status = error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", path);
-        unlink(path);
-    }
-    close(file);
-    return status;
-}
-
-struct tokens_path {
-    char text[PATH_MAX + sizeof "/tokens"];
-};
-
-static struct tokens_path path_in(const char *state_dir) {
+struct tokens_path tokens_path_in(const char *state_dir) {
     struct tokens_path path;
     snprintf(path.text, sizeof path.text, "%s/tokens", state_dir);
     return path;
 }
 
-void tokens_create_if_missing(const char *state_dir) {
-    uniqd_error error;
-    if (make_dirs(state_dir, 0700, &error) != UNIQD_OK ||
-        create_if_missing(path_in(state_dir).text, &error) != UNIQD_OK)
-        log_error("TCP serves nobody: %s", error.message);
+uniqd_status tokens_open(const char *path, FILE **out, uniqd_error *err) {
+    *out = NULL;
+    if (access(path, F_OK) != 0 && errno == ENOENT) return UNIQD_OK;
+    return secret_open(path, S_IRWXG | S_IRWXO, out, err);
 }
 
 uniqd_status tokens_load(struct tokens *tokens, const char *state_dir, uniqd_error *err) {
-    const struct tokens_path path = path_in(state_dir);
-    if (access(path.text, F_OK) != 0 && errno == ENOENT) return UNIQD_OK;
+    const struct tokens_path path = tokens_path_in(state_dir);
     FILE *file;
-    TRY(secret_open(path.text, S_IRWXG | S_IRWXO, &file, err));
+    TRY(tokens_open(path.text, &file, err));
+    if (!file) return UNIQD_OK;
     const uniqd_status status = read_lines(tokens, file, path.text, err);
     fclose(file);
     if (status != UNIQD_OK) tokens_free(tokens);

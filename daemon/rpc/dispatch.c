@@ -12,6 +12,7 @@
 #include "daemon/rpc/named.h"
 #include "daemon/rpc/put.h"
 #include "daemon/rpc/submit.h"
+#include "daemon/rpc/token_changes.h"
 #include "proto/util/error.h"
 #include "proto/wire/arena.h"
 #include "proto/wire/message.h"
@@ -98,6 +99,10 @@ static uniqd_status dispatch(struct request *request, const Uniqd__Request *mess
         admin_list_jobs(request, message->list_jobs);
         return UNIQD_OK;
     case UNIQD__REQUEST__KIND_CANCEL_JOB: return admin_cancel(request, message->cancel_job, err);
+    case UNIQD__REQUEST__KIND_ADD_TOKEN:
+        return token_change_begin(request, message->add_token, false, err);
+    case UNIQD__REQUEST__KIND_REVOKE_TOKENS:
+        return token_change_begin(request, message->revoke_tokens, true, err);
     default: return error_set(err, UNIQD_E_PROTOCOL, "the request asks for nothing");
     }
 }

@@ -4,11 +4,15 @@
 #include "daemon/sched/idle.h"
 #include "daemon/sched/scheduler.h"
 
+STAILQ_HEAD(token_changes, token_change);
+
 struct services {
     uv_loop_t loop;
     uint64_t started_us;
     struct options *options; /* but the limits in force are those of users.accounting */
     struct tokens tokens;
+    struct token_changes token_changes; /* for the next reload */
+    void (*start_reload)(struct services *services);
     char local_socket[PATH_MAX + 32];
     void (*on_status_change)(struct services *services); /* of the GPUs or the addresses in use */
 

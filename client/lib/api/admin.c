@@ -1,4 +1,5 @@
-/* Calls about the daemon itself: ping, metrics, its report, and the jobs of any connection. */
+/* Calls about the daemon itself: ping, metrics, tokens, its report, and the jobs of any connection.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,17 +12,40 @@ uniqd_status uniqd_ping(uniqd_client *client, uniqd_error *err) {
     return client_query(client, outgoing_of_kind(UNIQD__REQUEST__KIND_HELLO), NULL, err);
 }
 
-uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err) {
-    REQUIRE(client);
-    REQUIRE(out);
-    TRY(client_needs_daemon(client, "metrics", err));
+static uniqd_status query_text(uniqd_client *client, struct outgoing outgoing, char **out,
+                               uniqd_error *err) {
     char *text = NULL;
-    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_METRICS);
     outgoing.reply_text = &text;
     const uniqd_status status = client_query(client, outgoing, NULL, err);
     if (status == UNIQD_OK) *out = text;
     else free(text);
     return status;
+}
+
+uniqd_status uniqd_get_metrics(uniqd_client *client, char **out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(out);
+    TRY(client_needs_daemon(client, "metrics", err));
+    return query_text(client, outgoing_of_kind(UNIQD__REQUEST__KIND_METRICS), out, err);
+}
+
+uniqd_status uniqd_add_token(uniqd_client *client, const char *user, char **out, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(user);
+    REQUIRE(out);
+    TRY(client_needs_daemon(client, "adding a token", err));
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_ADD_TOKEN);
+    outgoing.message.add_token = text_encode(user);
+    return query_text(client, outgoing, out, err);
+}
+
+uniqd_status uniqd_revoke_tokens(uniqd_client *client, const char *user, uniqd_error *err) {
+    REQUIRE(client);
+    REQUIRE(user);
+    TRY(client_needs_daemon(client, "revoking tokens", err));
+    struct outgoing outgoing = outgoing_of_kind(UNIQD__REQUEST__KIND_REVOKE_TOKENS);
+    outgoing.message.revoke_tokens = text_encode(user);
+    return client_query(client, outgoing, NULL, err);
 }
 
 /* The report */
