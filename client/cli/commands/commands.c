@@ -5,6 +5,7 @@
 #include "client/cli/commands/members.h"
 #include "client/cli/commands/pairs.h"
 #include "client/cli/commands/server.h"
+#include "client/cli/commands/token.h"
 #include "client/cli/output/summary.h"
 #include "client/cli/output/summary_daemon.h"
 #include "client/cli/output/summary_members.h"
@@ -271,6 +272,17 @@ const struct command commands[] = {
         .summarize = summarize_metrics,
         .details = "They are totals over all users, since the daemon started.",
         .examples = {"--address unix:///run/uniqd/uniqd.sock"},
+    },
+    {
+        .name = "token",
+        .summary = "let a user in by TCP, or no longer",
+        .verbs = "add|revoke",
+        .word = "USER",
+        .run = run_token,
+        .summarize = summarize_token,
+        .details = "add prints a new token, this once. revoke ends all of the user's tokens, and\n"
+                   "their connections. Both reload the daemon, and are for root or its own user.",
+        .examples = {"add alice", "revoke alice"},
     },
     {0},
 };

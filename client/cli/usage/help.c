@@ -31,9 +31,10 @@ const struct help_texts help_texts = {
 struct short_text help_command_term(const struct command *command) {
     static const char *const operands[MAX_OPERANDS + 1] = {"", " A", " A B"};
     struct short_text term;
-    snprintf(term.text, sizeof term.text, "%s%s%s%s%s", command->name, command->word ? " " : "",
-             command->word ? command->word : "", operands[command->input_count],
-             command->reads_its_name ? " -o FILE" : "");
+    snprintf(term.text, sizeof term.text, "%s%s%s%s%s%s%s", command->name,
+             command->verbs ? " " : "", command->verbs ? command->verbs : "",
+             command->word ? " " : "", command->word ? command->word : "",
+             operands[command->input_count], command->reads_its_name ? " -o FILE" : "");
     return term;
 }
 

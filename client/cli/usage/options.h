@@ -74,8 +74,9 @@ struct invocation;
 /* One row of the table of commands. */
 struct command {
     const char *name, *summary;
-    uint64_t options; /* WITH() each that it takes, beside COMMON_OPTIONS */
-    const char *word; /* "NAME" or "ID", if one comes before its arrays */
+    uint64_t options;  /* WITH() each that it takes, beside COMMON_OPTIONS */
+    const char *verbs; /* such as "add|revoke", if one of them comes first */
+    const char *word;  /* "NAME" or "ID", if one comes before its arrays */
     unsigned input_count;
     bool reads_its_name;    /* as its array */
     bool lists_mask;        /* of the elements of A that are in B */
@@ -100,7 +101,8 @@ struct patterns {
 /* Its strings are the program's arguments. */
 struct cli_args {
     const struct command *command; /* NULL only with --help or --version */
-    const char *word;              /* the NAME or ID of a command that takes one */
+    const char *verb;
+    const char *word; /* the NAME or ID of a command that takes one */
     const char *inputs[MAX_OPERANDS];
     const char *given[OPTION_END]; /* an option's text, "" for a flag, NULL if it is absent */
     uniqd_equality equality;

@@ -79,6 +79,10 @@ static uniqd_status read_command(struct argv_parser *parser, const char *word, u
 
 static uniqd_status read_operand(struct argv_parser *parser, const char *word, uniqd_error *err) {
     if (!parser->args->command) return read_command(parser, word, err);
+    if (parser->args->command->verbs && !parser->args->verb) {
+        parser->args->verb = word;
+        return UNIQD_OK;
+    }
     if (parser->args->command->word && !parser->args->word) {
         parser->args->word = word;
         return UNIQD_OK;
