@@ -20,7 +20,7 @@ static uniqd_status check_asker(const struct connection *connection, uniqd_error
     const struct viewer asker = connection_viewer(connection);
     /* Else whoever stole one token could outlast its revocation. */
     if (connection->transport->needs_token)
-        return error_set(err, UNIQD_E_DENIED, "tokens can be changed only on the daemon's machine");
+        return error_set(err, UNIQD_E_DENIED, "tokens can be changed only on a local socket");
     if (asker.is_root || (asker.user->uid == getuid() && !user_is_root(asker.user)))
         return UNIQD_OK;
     return error_set(

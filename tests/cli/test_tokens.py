@@ -79,7 +79,7 @@ def test_a_refusal_changes_nothing(uniqd):
         (["add"], "uniqctl token add|revoke USER"),
     ]:
         assert words in error_of("token", *arguments, env=uniqd.local)
-    assert "only on the daemon's machine" in error_of("token", "add", 7, env=uniqd.settings("tcp"))
+    assert "only on a local socket" in error_of("token", "add", 7, env=uniqd.settings("tcp"))
     uniqd.tokens.chmod(0o644)
     assert "open to other users" in error_of("token", "add", 7, env=uniqd.local)
     assert uniqd.tokens.read_bytes() == before
