@@ -64,18 +64,19 @@ static uniqd_status list_table(const struct answer *answer, struct array *rows, 
 }
 
 /* Saving may replace an array, and the columns may yet be listed, so it is given views of them. */
-static uniqd_status save_views(const char *path, struct saved *items, unsigned count,
+static uniqd_status save_views(const char *path, const struct saved *items, unsigned count,
                                uniqd_error *err) {
     struct array views[ROLE_COUNT];
+    struct saved viewed[ROLE_COUNT];
     uniqd_status status = UNIQD_OK;
     unsigned made = 0;
     for (; made < count && status == UNIQD_OK; made++) {
         const struct array *array = items[made].array;
         status = array_borrow(array, &views[made], err);
         if (array->shape.rank < 2) views[made].shape = (struct array_shape){1, {array->length}};
-        items[made].array = &views[made];
+        viewed[made] = (struct saved){items[made].name, &views[made]};
     }
-    if (status == UNIQD_OK) status = save_in_format(path, items, count, err);
+    if (status == UNIQD_OK) status = save_in_format(path, viewed, count, err);
     while (made) array_release(&views[--made]);
     return status;
 }
