@@ -74,11 +74,12 @@ def test_a_tolerance_is_for_float_columns():
 
 
 def test_times_with_a_zone_are_not_times_without():
-    naive = write("naive.csv", "at\n2024-06-01 08:00:00\n")
     zoned = write("zoned.csv", "at\n2024-06-01 10:00:00+02:00\n")
     assert answer("unique", zoned)["values"] == ["2024-06-01T08:00:00Z"]
-    assert by_name(answer("equal", naive, zoned), "status") == {"at": "another type"}
-    assert "datetimes with a zone" in error_of("equal", naive + ":at", zoned + ":at")
+    assert run("equal", write("naive.csv", "at\n2024-06-01 08:00:00\n"), zoned).returncode == 1
+    np.savez("naive.npz", at=np.array(["2024-06-01T08:00"], "M8[s]"))
+    assert by_name(answer("equal", "naive.npz", zoned), "status") == {"at": "another type"}
+    assert "datetimes with a zone" in error_of("equal", "naive.npz:at", zoned + ":at")
 
 
 def test_named_fields_pair_by_name(save):
