@@ -6,7 +6,7 @@ target_link_libraries(uniqd_cli_util PUBLIC uniqd_files Threads::Threads)
 
 add_library(
   uniqd_table STATIC
-  table/builder.c table/delimiters.c table/dialect.c table/inference.c table/names.c table/notes.c
+  table/apostrophe.c table/builder.c table/delimiters.c table/dialect.c table/inference.c table/names.c table/notes.c
   table/number.c table/parser.c table/remarks.c table/sample.c table/scanner.c table/spill.c
   table/table.c table/timestamp.c table/tokenizer.c table/value.c)
 target_link_libraries(uniqd_table PUBLIC uniqd_cli_util)
@@ -17,7 +17,7 @@ target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize $<$<NOT:$<CON
 add_library(
   uniqd_formats STATIC
   arrays/constant.c arrays/export.c arrays/times.c
-  formats/apostrophe.c formats/decoder.c formats/input.c formats/named.c formats/raw.c
+  formats/decoder.c formats/input.c formats/named.c formats/raw.c
   formats/save.c formats/tabular.c)
 target_link_libraries(uniqd_formats PUBLIC uniqd_table PRIVATE PkgConfig::ZSTD)
 

@@ -64,13 +64,20 @@ def test_how_missing_is_shown_and_saved():
     assert "have no bin" in error_of("bincount", "t.csv:ok")
 
 
-def test_a_tolerance_is_for_float_columns():
+def test_a_tolerance_is_for_float_columns(daemon):
     a = write("a.csv", "id,at,v\n1000000,2024-06-01 08:00,1.0\n")
     b = write("b.csv", "id,at,v\n1000001,2024-06-01 08:01,1.000001\n")
     for tolerance in (("--rtol", 1e-5), ("--atol", 100)):
         assert by_name(answer("diff", a, b, *tolerance), "count") == {"id": 1, "at": 1, "v": 0}
         assert "for a table's floats" in error_of("equal", a + ":id,v", b + ":id,v", *tolerance)
     assert answer("equal", a + ":id", b + ":id", "--atol", 1)["equal"]
+    there = {"env": daemon.settings("unix")}
+    for name in (a, b):
+        answer("put", name, name, **there)
+    stored = answer("diff", "@" + a, "@" + b, "--rtol", 1e-5, **there)
+    assert by_name(stored, "count") == {"id": 1, "at": 1, "v": 0}
+    for name in (a, b):
+        answer("rm", name, **there)
 
 
 def test_times_with_a_zone_are_not_times_without():
@@ -166,7 +173,8 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back(save, texts):
     with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
         cells = [row[1] for row in csv.reader(file)]
     assert cells == [text if text in HARMLESS else "'" + text for text in ["=name", *texts]]
-    assert answer("equal", "out.csv:n,=name", records)["equal"]
+    again = run("equal", "out.csv:n,=name", records)
+    assert (again.stdout, b"took off the apostrophes" in again.stderr) == (b"true\n", True)
 
 
 def test_what_a_csv_file_holds(save):

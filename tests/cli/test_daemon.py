@@ -107,8 +107,8 @@ def test_a_checkpoint_is_put_whole_or_not_at_all(there):
     }
     save_safetensors("a.safetensors", tensors)
     answer("put", "golden", "a.safetensors", "--strip-prefix", "m.", "--public", **there)
-    np.savez("bad.npz", w=[1], note=["text"])
-    assert "strings" in error_of("put", "golden", "bad.npz", **there)
+    np.savez("bad.npz", w=[1], wide=np.ones(1, np.longdouble))
+    assert "long doubles" in error_of("put", "golden", "bad.npz", **there)
     assert by_name(answer("count", "@golden", "--value", "nan", **there), "count") == {
         "w": 1,
         "step": 0,
@@ -131,7 +131,7 @@ def test_records_keep_their_names_and_times(there, save):
         [(1.5, "2020-01-02", 1), (2, "NaT", 2)], [("x", "f4"), ("day", "M8[D]"), ("n", "u1")]
     )
     answer("put", "days", save(array), **there)
-    assert answer("unique", "@days:day", **there)["values"] == ["2020-01-02", "NaT"]
+    assert answer("unique", "@days:day", **there)["values"] == ["2020-01-02", None]
     assert answer("count", "@days:x", "--value", 1.5, **there)["count"] == 1
     answer("get", "days", "-o", "out.npy", **there)
     assert (np.load("out.npy").dtype, np.load("out.npy").tobytes()) == (
@@ -147,20 +147,18 @@ def test_a_table_keeps_its_text(there):
     Path("b.csv").write_text(f"city,n,day\n{rows.replace('Århus', 'Aarhus')}", "utf-8")
     answer("put", "table", "a.csv", **there)
     assert by_name(answer("info", "@table", **there), "type")["city"] == "text"
-    assert answer("distinct", "@table:city", **there)["values"] == ["", "Oslo", "Århus"]
+    assert answer("distinct", "@table:city", **there)["values"] == ["Oslo", "Århus", None]
     assert answer("count", "@table:city", "--value", "Oslo", **there)["count"] == 2
     assert answer("equal", "a.csv", "@table", **there)["equal"]
     assert by_name(answer("diff", "b.csv", "@table", **there), "index")["city"] == 1
-    answer("get", "table", "-o", "out.npz", **there)
+    assert b"as empty text" in run("get", "table", "-o", "out.npz", **there).stderr
     with np.load("out.npz") as archive:
         assert archive["city"].tolist() == cities
 
     for columns in ("city", "n,city,day"):
         answer("put", "part", f"a.csv:{columns}", **there)
         assert answer("equal", "@part", f"a.csv:{columns}", **there)["equal"]
-    assert answer("unique", "@part:city", **there)["values"] == cities
-    Path("long.csv").write_text(f"city,n\n{'x' * 1025},1\n")
-    assert "a text of 1,025 bytes" in error_of("put", "table", "long.csv", **there)
+    assert answer("unique", "@part:city", **there)["values"] == [city or None for city in cities]
 
 
 def test_what_outgrows_the_quota_runs_in_the_caller(save):

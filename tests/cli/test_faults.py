@@ -25,7 +25,7 @@ CASES = [
     ("find one-column-a.csv:score --value 7", 0, ["2"], ""),
     ("distinct series.csv --counts", 2, [], "--header"),
     ("distinct years.csv:0 --counts", 0, ["5 2", "2021 1"], "--header"),
-    ("distinct codes.csv", 0, ["icd 4", "well 2", "version 2", "phone 3", "amount 2"], "round"),
+    ("distinct codes.csv", 0, ["icd 4", "well 2", "version 2", "phone 3", "amount 2"], "more digits"),
     ("equal naive.csv:at zoned.csv:at", 1, ["false"], "time zone"),
     ("equal latlon.npy lonlat.npy", 1, ["false"], ""),
     ("info widens.csv", 2, [], "line"),

@@ -143,7 +143,8 @@ static uniqd_status write_members(struct invocation *call, uniqd_writer *writer,
         struct array array;
         progress_at_member(i, container->count);
         uniqd_status status = container_load(container, i, &array, err);
-        if (status == UNIQD_OK) status = named_write(writer, container->names[i], &array, err);
+        if (status == UNIQD_OK)
+            status = named_write(writer, container->names[i], &array, call_reads_table(call), err);
         *bytes += array_data_bytes(&array);
         array_release(&array);
         TRY(status);
@@ -161,8 +162,9 @@ uniqd_status run_put(struct invocation *call, uniqd_error *err) {
         call->client, args_name(&call->args), visibility,
         array->layout.is_picked || layout_text_count(&array->layout) ? 0 : array_data_bytes(array),
         &writer, err));
-    const uniqd_status status = call->has_containers ? write_members(call, writer, &bytes, err)
-                                                     : named_write(writer, "", array, err);
+    const uniqd_status status = call->has_containers
+                                    ? write_members(call, writer, &bytes, err)
+                                    : named_write(writer, "", array, call_reads_table(call), err);
     if (status != UNIQD_OK) {
         uniqd_put_abandon(writer);
         return status;

@@ -14,6 +14,9 @@
 
 #define SENT_BYTES (64 * MIB)
 
+/* The note of a member that was a table's column, and so is still compared as one. */
+static const char column_note[] = "column";
+
 struct named_container {
     uniqd_client *client;
     uniqd_named *found;
@@ -100,6 +103,8 @@ static uniqd_status load_member(struct container *container, unsigned index, str
 static void close_named(void *state) { uniqd_named_free(((struct named_container *)state)->found); }
 
 static const struct container_format format = {"member", .load = load_member, .close = close_named};
+static const struct container_format table_format = {"column", true, load_member,
+                                                     .close = close_named};
 
 uniqd_status named_open(uniqd_client *client, const char *name, struct input *input,
                         uniqd_error *err) {
@@ -111,6 +116,8 @@ uniqd_status named_open(uniqd_client *client, const char *name, struct input *in
     uniqd_named_fix_version(named->found); /* a command may be many jobs */
     for (unsigned i = 0; i < named->found->entry.member_count; i++)
         TRY(container_add(container, named->found->members[i].name, SIZE_MAX, err));
+    if (container->count && strcmp(named->found->members->note, column_note) == 0)
+        container->format = &table_format;
     input->is_container = container->count != 1 || *container->names[0];
     return input->is_container ? UNIQD_OK : load_member(container, 0, input->array, err);
 }
@@ -122,15 +129,19 @@ static uniqd_time_unit stored_unit(const struct field *field) {
 }
 
 uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *array,
-                         uniqd_error *err) {
+                         bool is_from_table, uniqd_error *err) {
     TRY(array_pack(array, err));
     uniqd_time_unit units[UNIQD_MAX_FIELDS];
     for (unsigned i = 0; i < array->layout.count; i++)
         units[i] = stored_unit(&array->layout.fields[i]);
     const uniqd_array all = array_view(array);
     const uint64_t step = array->columns ? array->length : SENT_BYTES / array->stride;
-    const uniqd_member member = {name, uniqd_subarray(all, 0, step), array->shape.axes,
-                                 array->shape.rank, .units = units};
+    const uniqd_member member = {name,
+                                 uniqd_subarray(all, 0, step),
+                                 array->shape.axes,
+                                 array->shape.rank,
+                                 is_from_table ? column_note : NULL,
+                                 units};
     progress_begin("storing", array->name.text, array->length);
     TRY(uniqd_put_member(writer, &member, err));
     for (uint64_t first = step; first < array->length; first += step) {

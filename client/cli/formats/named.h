@@ -9,4 +9,4 @@ uniqd_status named_open(uniqd_client *client, const char *name, struct input *in
 
 /* Adds an array to a put. An only member has the name "". */
 uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *array,
-                         uniqd_error *err);
+                         bool is_from_table, uniqd_error *err);

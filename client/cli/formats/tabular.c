@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/cli/formats/apostrophe.h"
+#include "client/cli/table/apostrophe.h"
 #include "client/cli/util/notice.h"
 #include "client/files/arrays/columns.h"
 #include "client/files/util/progress.h"

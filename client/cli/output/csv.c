@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "client/cli/arrays/times.h"
-#include "client/cli/formats/apostrophe.h"
 #include "client/cli/formats/save.h"
 #include "client/cli/output/element.h"
+#include "client/cli/table/apostrophe.h"
 #include "client/files/arrays/arrange.h"
 #include "client/files/util/progress.h"
 #include "proto/model/names.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "client/cli/table/apostrophe.h"
 #include "client/cli/table/names.h"
 #include "client/cli/table/parser.h"
 #include "client/cli/table/remarks.h"
@@ -91,6 +92,12 @@ static uniqd_status find_columns(struct text_table *table, struct cell text,
     table->wanted = calloc(table_width(table), sizeof(struct column_builder *));
     if (!table->names || !table->builders || !table->wanted) return no_memory(err);
     TRY(names_read(&table->dialect, scratch, table->names, err));
+    for (unsigned i = 0; table_starts_with(table, APOSTROPHE_FILE_START) && i < table_width(table);
+         i++) {
+        char *name = table->names[i];
+        const struct cell bare = apostrophe_removed((struct cell){name, strchr(name, 0)});
+        memmove(name, bare.start, cell_bytes(bare) + 1);
+    }
     return apply_hints(table, options, err);
 }
 

@@ -1,4 +1,4 @@
-#include "client/cli/formats/apostrophe.h"
+#include "client/cli/table/apostrophe.h"
 
 #include "proto/util/base.h"
 
