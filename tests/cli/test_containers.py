@@ -318,14 +318,15 @@ def test_a_damaged_member_of_an_archive_is_refused(length):
 
 def test_an_unclear_column_leaves_the_others_usable():
     Path("a.csv").write_text("id,price,name\n0,$12,a\n2,$13,b\n")
-    described, (counted, _) = answer("info", "a.csv"), incomplete("count", "a.csv")
+    typed = ("a.csv", "--dtype", "price=f64")
+    described, (counted, _) = answer("info", *typed), incomplete("count", *typed)
     assert described["count"] is None
     assert by_name(described, "type") == {"id": "i64", "price": "unclear", "name": "text"}
     assert by_name(counted, "count") == {"id": 1, "price": None, "name": 2}
-    cause = "a.csv:price: line 2: '$12' is not a plain number"
+    cause = "line 2: '$12'"
     assert cause in by_name(described, "note")["price"]
     assert cause in by_name(counted, "note")["price"]
-    assert cause in error_of("equal", "a.csv", "a.csv")
-    assert answer("equal", "a.csv", "a.csv", "--dtype", "text")["equal"]
+    assert cause in error_of("equal", "a.csv", *typed)
+    assert run("equal", "a.csv", "a.csv").stdout == b"true\n"
     Path("b.csv").write_text("id,name\n1,a\n2,caf\xe9\n", "latin-1")
-    assert "b.csv: line 3 is not UTF-8" in error_of("info", "b.csv")
+    assert "line 3 is not UTF-8" in error_of("info", "b.csv")

@@ -18,6 +18,7 @@ from support import (
     on_terminal,
     plain,
     private_daemon,
+    run,
     save_safetensors,
     start,
 )

@@ -134,9 +134,10 @@ def test_text_and_records(save):
     assert mask_of("a.csv:to", "b.csv:y") == [False, True, True]
     assert plain("select", "a.csv:from,to", "--in", "b.csv:x,y") == "LAX\tJFK\n"
     assert plain("count", "a.csv:to,n", "--not-in", "b.csv:y,n") == "2\n"
-    assert "has text where b.csv:n has numbers" in error_of("isin", "a.csv:to", "b.csv:n")
+    assert b"'n' is text, as in the other table" in run("isin", "a.csv:to", "b.csv:n").stderr
+    assert "has text where a.npy has numbers" in error_of("isin", "a.csv:to", save([3]))
     assert "has 2 fields" in error_of("isin", "a.csv:from,to", "b.csv:x")
-    assert "strings" in error_of("isin", "a.csv:to", save(["JFK"]))
+    assert mask_of("a.csv:to", save(["JFK"])) == [False, False, True]
 
 
 def test_a_list_of_words_beside_a_table_with_a_header():

@@ -45,7 +45,7 @@ def long_json(size):
 
 
 def many_columns(count):
-    return "a.csv", b",".join([b"1"] * count) + b"\n", ":0"
+    return "a.csv", b"a" + b",b" * (count - 1) + b"\n1" + b",1" * (count - 1) + b"\n", ":a"
 
 
 def long_row(size):

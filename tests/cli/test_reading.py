@@ -16,6 +16,7 @@ from support import (
     first_of_each_run,
     header_for,
     npy_bytes,
+    run,
     start,
 )
 
@@ -106,7 +107,7 @@ def with_fields(fields):
 TENS = npy_bytes(header_for("|u1"), b"\n\n\n")
 BAD_FILES = {
     "empty": (b"", "is empty"),
-    "gzip": (gzip.compress(b"x"), "gzip"),
+    "gzip": (gzip.compress(b"x")[:-4], "gzip"),
     "Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     "saved as UTF-8": (TENS.decode("latin-1").encode("utf-8-sig"), "binary mode"),
     "saved as UTF-16": (TENS.decode("latin-1").encode("utf-16"), "binary mode"),
@@ -243,4 +244,6 @@ def test_numbers_as_text(text, shape, values):
 
 
 def test_numbers_as_text_are_not_rounded_to_share_a_type():
-    assert "9007199254740993" in error_of("unique", "-", input=b"9007199254740993 0.5\n")
+    line = b"9007199254740993 0.5\n"
+    assert "has 2 columns" in error_of("unique", "-", input=line)
+    assert run("unique", "-:0", input=line).stdout == b"9007199254740993\n"
