@@ -18,7 +18,7 @@ add_library(
   uniqd_formats STATIC
   arrays/constant.c arrays/export.c arrays/times.c
   formats/decoder.c formats/input.c formats/named.c formats/raw.c
-  formats/save.c formats/tabular.c)
+  formats/save.c formats/tabular.c formats/writeback.c)
 target_link_libraries(uniqd_formats PUBLIC uniqd_table PRIVATE PkgConfig::ZSTD)
 
 add_library(

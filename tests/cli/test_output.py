@@ -15,6 +15,7 @@ import pytest
 from support import (
     TIMEOUT_S,
     answer,
+    assert_archive_holds,
     error_of,
     header_for,
     npy_bytes,
@@ -223,16 +224,27 @@ def test_limit_cuts_the_listing_and_not_the_file(save):
     assert np.load("out.npy").tolist() == [1, 2, 3]
 
 
-@pytest.mark.parametrize("name", ["out.npy", "out.npz"])
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, name):
+@pytest.mark.parametrize("name", ["out.npy", "out.npz", "out.safetensors", "out.csv"])
+@pytest.mark.parametrize("length", [10_000, 600_000])  # within the stream's buffer, and past it
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, name, length):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     Path(name).write_text("old")
-    message = error_of("unique", save(range(10_000)), "-o", name, preexec_fn=limit_file_size)
+    message = error_of("unique", save(range(length)), "-o", name, preexec_fn=limit_file_size)
     assert f"cannot write {name}: File too large" in message
     assert Path(name).read_text() == "old"
     assert sorted(os.listdir()) == ["a.npy", name]
+
+
+def test_lists_longer_than_the_buffer_are_saved_whole(save):
+    values = np.arange(700_001)
+    plain("unique", save(values), "-o", "out.npy")
+    assert Path("out.npy").read_bytes() == Path("a.npy").read_bytes()
+    plain("unique", "a.npy", "--first", "-o", "out.npz")
+    assert_archive_holds("out.npz", {"values": values, "first": values})
+    plain("unique", "a.npy", "--first", "-o", "out.safetensors")
+    assert plain("equal", "out.safetensors", "out.npz") == "true\n"
 
 
 def test_saving_over_the_input_through_a_link_keeps_link_and_mode(save):

@@ -45,12 +45,13 @@ static const char *const tokens[] = {"(",  ")", "[", "]",  "'",          "\"", "
                                      "\\", "0", "1", "-1", "4294967296", "U",  "\377"};
 
 static size_t zip_up(char *file, size_t bytes) {
-    const int fd = memfd_create("npz", 0);
-    ck_assert(npz_write(fd, &(struct npz_member){"a", .header = {file, bytes}}, 1));
-    const ssize_t got = pread(fd, file, LONGEST_FILE / 2, 0);
-    ck_assert_int_gt(got, 0);
-    close(fd);
-    return (size_t)got;
+    FILE *archive = fdopen(memfd_create("npz", 0), "w+");
+    ck_assert(npz_write(archive, &(struct npz_member){"a", .header = {file, bytes}}, 1));
+    rewind(archive);
+    const size_t got = fread(file, 1, LONGEST_FILE / 2, archive);
+    ck_assert_uint_gt(got, 0);
+    fclose(archive);
+    return got;
 }
 
 /* The header is damaged before its length is written, so that the parser gets to see the damage. */

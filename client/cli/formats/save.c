@@ -10,6 +10,7 @@
 
 #include "client/files/formats/npz.h"
 #include "client/files/formats/safetensors.h"
+#include "client/files/util/progress.h"
 #include "client/files/util/write.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -71,18 +72,18 @@ struct file_to_save {
     char *tensors_header;       /* ...or else this */
 };
 
-static bool write_arrays(int fd, const void *context) {
+static bool write_arrays(FILE *to, const void *context) {
     const struct file_to_save *contents = context;
     if (contents->tensors_header)
-        return safetensors_write(fd, contents->tensors_header, contents->items, contents->count);
-    if (contents->is_archive) return npz_write(fd, contents->members, contents->count);
+        return safetensors_write(to, contents->tensors_header, contents->items, contents->count);
+    if (contents->is_archive) return npz_write(to, contents->members, contents->count);
     const struct npz_member *only = contents->members;
-    return write_all(fd, only->header.data, only->header.bytes) &&
-           write_all(fd, only->data, only->bytes);
+    return fwrite_all(to, only->header.data, only->header.bytes) &&
+           fwrite_all(to, only->data, only->bytes);
 }
 
-static bool write_temp(const char *beside, mode_t mode, file_writer *write_contents,
-                       const void *contents) {
+static bool write_temp(const char *beside, mode_t mode, uint64_t least_bytes,
+                       file_writer *write_contents, const void *contents) {
     const char *slash = strrchr(beside, '/');
     snprintf(temp_path, sizeof temp_path, "%.*s.uniqctl-XXXXXX",
              slash ? (int)(slash + 1 - beside) : 0, beside);
@@ -91,12 +92,12 @@ static bool write_temp(const char *beside, mode_t mode, file_writer *write_conte
     if (fd < 0) return false;
     temp_exists = true;
     fchmod(fd, mode); /* a file system without modes refuses, and that is no reason to stop */
-    const bool written = write_contents(fd, contents) && fsync(fd) == 0;
+    const bool written = writeback_file(fd, least_bytes, write_contents, contents);
     return close(fd) == 0 && written;
 }
 
-uniqd_status save_file(const char *path, file_writer *write_contents, const void *contents,
-                       uniqd_error *err) {
+uniqd_status save_file(const char *path, uint64_t least_bytes, file_writer *write_contents,
+                       const void *contents, uniqd_error *err) {
     /* As with a plain write, a link is followed and an old file's permissions hold. */
     const struct short_text name = text_shortened(path);
     char resolved[PATH_MAX];
@@ -108,7 +109,8 @@ uniqd_status save_file(const char *path, file_writer *write_contents, const void
     const char *target = replaces ? resolved : path;
     const mode_t mode = replaces ? old.st_mode & ACCESSPERMS : mode_of_new_files();
     if ((replaces && access(target, W_OK) != 0) ||
-        !write_temp(target, mode, write_contents, contents) || rename(temp_path, target) != 0) {
+        !write_temp(target, mode, least_bytes, write_contents, contents) ||
+        rename(temp_path, target) != 0) {
         error_format_errno(err, "cannot write %s", name.text);
         remove_temp();
         return UNIQD_E_SYSTEM;
@@ -142,7 +144,7 @@ uniqd_status save_arrays(const char *path, const struct saved *items, unsigned c
     uint64_t bytes = 0;
     for (unsigned i = 0; i < count; i++) bytes += items[i].array->length * items[i].array->stride;
     progress_begin("writing", path, bytes);
-    if (status == UNIQD_OK) status = save_file(path, write_arrays, &contents, err);
+    if (status == UNIQD_OK) status = save_file(path, bytes, write_arrays, &contents, err);
     for (unsigned i = 0; contents.members && i < count; i++) free(contents.members[i].header.data);
     free(contents.members);
     free(contents.tensors_header);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/arrays/export.h"
+#include "client/cli/formats/writeback.h"
 
 /* Refuses a name whose ending is that of no format we write. */
 uniqd_status save_check_name(const char *path, uniqd_error *err);
@@ -9,10 +10,9 @@ uniqd_status save_check_name(const char *path, uniqd_error *err);
 uniqd_status save_check_count(const char *path, const struct saved *items, unsigned count,
                               uniqd_error *err);
 
-/* Returns false with errno set. */
-typedef bool file_writer(int fd, const void *contents);
-uniqd_status save_file(const char *path, file_writer *write_contents, const void *contents,
-                       uniqd_error *err);
+/* See writeback_file(). */
+uniqd_status save_file(const char *path, uint64_t least_bytes, file_writer *write_contents,
+                       const void *contents, uniqd_error *err);
 
 /* In one of NumPy's formats, or as .safetensors. No job can use the arrays afterwards. */
 uniqd_status save_arrays(const char *path, const struct saved *items, unsigned count,

@@ -52,6 +52,28 @@ bool time_unit_common(struct time_unit a, struct time_unit b, struct time_unit *
     return a.is_date == b.is_date && (a.is_date || !needs_calendar);
 }
 
+/* As gmtime_r(), which takes a lock that all threads share. False if the year does not fit. */
+static bool split_seconds(int64_t seconds, struct tm *out) {
+    /* Years start in March here, so that a leap day is the last of each cycle. */
+    enum { YEAR = 365, FOUR_YEARS = 1461, CENTURY = 36524, ERA = 146097, EPOCH_DAY = 719468 };
+    const int time = (int)((seconds % DAY_SECONDS + DAY_SECONDS) % DAY_SECONDS);
+    const int64_t days = seconds / DAY_SECONDS - (seconds % DAY_SECONDS < 0) + EPOCH_DAY;
+    const int64_t eras = days / ERA - (days % ERA < 0);
+    int day = (int)(days - eras * ERA);
+    const int centuries = MIN(day / CENTURY, 3);
+    day -= centuries * CENTURY;
+    const int fours = day / FOUR_YEARS, years = MIN(day % FOUR_YEARS / YEAR, 3);
+    day -= fours * FOUR_YEARS + years * YEAR;
+    const int month = (5 * day + 2) / 153; /* each five months from March have 153 days */
+    const int64_t year = 400 * eras + (100 * centuries + 4 * fours + years) + (month >= 10);
+    *out = (struct tm){.tm_sec = time % 60,
+                       .tm_min = time / 60 % 60,
+                       .tm_hour = time / 3600,
+                       .tm_mday = day - (153 * month + 2) / 5 + 1,
+                       .tm_mon = (month + 2) % 12};
+    return !__builtin_sub_overflow(year, TM_YEAR, &out->tm_year);
+}
+
 static bool months_to_days(int64_t *count) {
     if (*count / 12 > FARTHEST_YEAR || *count / 12 < -FARTHEST_YEAR) return false;
     struct tm date = {.tm_year = (int)(*count / 12) + EPOCH_YEAR - TM_YEAR,
@@ -86,7 +108,7 @@ bool time_floor(struct moment moment, struct time_unit unit, int64_t *out, bool 
     *is_exact = true;
     if (unit.base <= MONTHS) {
         struct tm date;
-        gmtime_r(&(time_t){moment.seconds}, &date);
+        split_seconds(moment.seconds, &date);
         *is_exact = date.tm_mday == 1 && ticks % attoseconds_in(DAYS) == 0;
         ticks = (date.tm_year + TM_YEAR - EPOCH_YEAR) * bases[YEARS].parts + date.tm_mon;
         step = (wide)(unit.base == YEARS ? bases[YEARS].parts : 1) * unit.multiple;
@@ -117,7 +139,7 @@ struct short_text time_text(int64_t count, struct time_unit unit) {
     int64_t seconds, fraction;
     struct tm date;
     if (!unit.is_date || !to_seconds(count, unit, &seconds, &fraction) ||
-        !gmtime_r(&(time_t){seconds}, &date)) {
+        !split_seconds(seconds, &date)) {
         snprintf(out.text, sizeof out.text, "%" PRId64 " %s%.16s", count,
                  unit.multiple > 1 ? "x " : "", unit_name(unit).text);
         return out;

@@ -206,12 +206,12 @@ uniqd_status npz_open(struct file_reader *reader, struct input *input, uniqd_err
 
 /* Given a path, libzip would write to a temporary file of its own, which a signal leaves behind. */
 struct zip_output {
-    int fd;
+    FILE *file;
     zip_error_t error;
 };
 
 static zip_int64_t seek(struct zip_output *output, const zip_source_args_seek_t *to) {
-    return lseek(output->fd, to->offset, to->whence) < 0 ? -1 : 0;
+    return fseeko(output->file, to->offset, to->whence);
 }
 
 static zip_int64_t perform(struct zip_output *output, void *data, zip_uint64_t bytes,
@@ -219,9 +219,9 @@ static zip_int64_t perform(struct zip_output *output, void *data, zip_uint64_t b
     switch (command) {
     case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_ERROR: return zip_error_to_data(&output->error, data, bytes);
-    case ZIP_SOURCE_WRITE: return write_all(output->fd, data, bytes) ? (zip_int64_t)bytes : -1;
+    case ZIP_SOURCE_WRITE: return fwrite_all(output->file, data, bytes) ? (zip_int64_t)bytes : -1;
     case ZIP_SOURCE_SEEK_WRITE: return seek(output, data);
-    case ZIP_SOURCE_TELL_WRITE: return lseek(output->fd, 0, SEEK_CUR);
+    case ZIP_SOURCE_TELL_WRITE: return ftello(output->file);
     default: return 0; /* there is nothing to read, and our caller commits or discards the file */
     }
 }
@@ -247,8 +247,8 @@ static bool add_member(zip_t *archive, const struct npz_member *member) {
            zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0;
 }
 
-bool npz_write(int fd, const struct npz_member *members, unsigned count) {
-    struct zip_output output = {.fd = fd};
+bool npz_write(FILE *to, const struct npz_member *members, unsigned count) {
+    struct zip_output output = {.file = to};
     zip_error_init(&output.error);
     zip_source_t *file = zip_source_function_create(on_write_command, &output, NULL);
     zip_t *archive = file ? zip_open_from_source(file, ZIP_TRUNCATE, NULL) : NULL;

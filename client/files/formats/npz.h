@@ -14,4 +14,4 @@ struct npz_member {
 };
 
 /* Writes to an empty file, uncompressed as numpy.savez() does. Returns false with errno set. */
-bool npz_write(int fd, const struct npz_member *members, unsigned count);
+bool npz_write(FILE *to, const struct npz_member *members, unsigned count);

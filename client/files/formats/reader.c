@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "client/files/util/progress.h"
 #include "client/files/util/write.h"
 #include "proto/util/error.h"
 

@@ -420,12 +420,12 @@ uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char
     return *header ? UNIQD_OK : no_memory(err);
 }
 
-bool safetensors_write(int fd, const char *header, const struct saved *items, unsigned count) {
+bool safetensors_write(FILE *to, const char *header, const struct saved *items, unsigned count) {
     const uint64_t length = strlen(header), padded = round_up(length, DATA_ALIGNMENT);
-    bool written = write_all(fd, (const char *)&padded, sizeof padded) &&
-                   write_all(fd, header, length) && write_all(fd, "        ", padded - length);
+    bool written = fwrite_all(to, &padded, sizeof padded) && fwrite_all(to, header, length) &&
+                   fwrite_all(to, "        ", padded - length);
     for (unsigned i = 0; written && i < count; i++)
         written =
-            write_all(fd, items[i].array->data, items[i].array->length * items[i].array->stride);
+            fwrite_all(to, items[i].array->data, items[i].array->length * items[i].array->stride);
     return written;
 }

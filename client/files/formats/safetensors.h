@@ -19,4 +19,4 @@ uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char
                                  uniqd_error *err);
 
 /* Returns false with errno set. */
-bool safetensors_write(int fd, const char *header, const struct saved *items, unsigned count);
+bool safetensors_write(FILE *to, const char *header, const struct saved *items, unsigned count);
