@@ -161,6 +161,17 @@ def test_some_columns_as_rows():
     )
 
 
+def test_an_expression_that_names_columns_tests_rows(ask):
+    where = ("--where", "x.name == 'Åse' or x['at'] >= 2024-01-06")
+    assert ask("count", "t.csv", *where)["count"] == 2
+    assert ask("find", "t.csv", *where)["index"] == 2
+    assert ask("select", "t.csv", "--where", "isnull(x.id)")["values"] == [[None] * 5]
+    ask("select", "t.csv", *where, "-o", "out.csv")
+    assert answer("unique", "out.csv:id")["values"] == [BIG, BIG + 1]
+    for mistyped in ("x.nmae == 'Åse'", "x.nmae > 2024-01-06"):
+        assert "nmae" in error_of("count", "t.csv", "--where", mistyped)
+
+
 RISKY = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1", "007", "3E5", "SEPT2", ""]
 RISKY += ["2024-01-31", "TRUE", "NA", "'=1", "'"]
 HARMLESS = ["Oslo", "'tis", 'a "b", c', "two\nlines", " blank ", "A1", "a=b"]
@@ -190,6 +201,11 @@ def test_what_a_csv_file_holds(save):
     assert saved("distinct", "a.npy", "--whole-rows") == ['"values.0","values.1"', "1,1", "2,-3"]
     assert saved("unique", save(["2024-05", "NaT"], "M8[M]")) == ['"values"', "2024-05-01", ""]
     assert "--inverse has no place" in error_of("unique", "a.npy", "--inverse", "-o", "out.csv")
+
+
+def test_a_long_csv_file_keeps_its_order(save):
+    plain("unique", save(np.arange(600_001)), "-o", "out.csv")
+    assert Path("out.csv").read_text("utf-8-sig").split() == ['"values"', *map(str, range(600_001))]
 
 
 def test_a_stored_table_keeps_its_values(daemon):

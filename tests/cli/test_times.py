@@ -119,11 +119,26 @@ def test_a_date_in_an_expression_compares_as_in_numpy(save, date, unit, nat):
         ("abs(x - 2024-12-31) < 86400", [1]),
         ("2024-12-31-x > 0 and ~isnan(x)", [0]),
         ("x > 86400", [0, 1, 2]),
+        ("x in ('1 Mar 2024', '31.12.2024 06:00')", [0, 1]),
     ],
 )
 def test_the_forms_of_a_date(save, where, first):
     save(["2024-03-01", "2024-12-31T06:00", "2025-02-11", "NaT"], "M8[s]")
     assert answer("select", "a.npy", "--where", where, "--first")["first"] == first
+
+
+def test_a_date_is_sought_as_a_table_spells_it_unless_that_is_ambiguous(save):
+    save(["1990-08-08", "1990-02-01", "1990-01-31"], "M8[D]")
+    for value, index in {"8 August 1990": 0, "1990/2/1": 1, "1/31/1990": 2}.items():
+        assert answer("find", "a.npy", "--value", value)["index"] == index
+    assert "such as 2013-01-31" in error_of("find", "a.npy", "--value", "01/02/1990")
+
+
+def test_every_day_of_a_leap_cycle_prints_as_in_numpy(save):
+    days = np.concatenate(
+        [np.arange("1800", "2201", dtype="M8[D]"), times([-719_529, -(10**9), 10**9], "M8[D]")]
+    )
+    assert plain("unique", save(days)).split() == np.datetime_as_string(days).tolist()
 
 
 def test_dates_past_the_range_or_precision_of_a_unit(save):
@@ -166,7 +181,7 @@ def test_dates_in_records_tables_and_named_arrays(daemon):
         ("x.day * 2 > 2024-12-31", "must be compared with datetimes"),
         ("x.day > 2024-01-01 & x.day < 2025-01-01", "bracket each test"),
         ("x.day > 2024-02-30", "no date"),
-        ("x.day > 31-12-2024", "no date"),
+        ("x.day > 11-12-2024", "no date"),
         ("x.day > 'soon'", "no date"),
         ("x.day >= 2024", "write a date as"),
         ("20241231 < x.day", "write a date as"),

@@ -117,7 +117,10 @@ bool date_parse(const char *text, size_t length, struct moment *out) {
     const char *end = stpcpy(mempcpy(whole, typed.start, length), rest);
     const int64_t attoseconds = take_attoseconds(whole);
     struct timestamp timestamp;
-    if (!timestamp_parse((struct cell){whole, end}, &timestamp)) return false;
+    if (!timestamp_parse((struct cell){whole, end}, &timestamp) &&
+        (!timestamp_parse_any((struct cell){whole, whole + length}, false, &timestamp) ||
+         timestamp.order == EITHER_FIRST))
+        return false;
     *out =
         (struct moment){timestamp.seconds, (int64_t)timestamp.nanoseconds * BILLION + attoseconds};
     return true;

@@ -13,7 +13,7 @@ struct time_unit times_unit(const struct field *field);
  * to add to a date of that length. */
 const char *date_completion(size_t length);
 
-/* 2013, 2013-01, 2013-01-31, 2013-01-31T06, or any time that a table's cell may hold. */
+/* 2013, 2013-01, 2013-01-31, 2013-01-31T06, or a table's cell that can be read only one way. */
 bool date_parse(const char *text, size_t length, struct moment *out);
 
 /* The scalar that the field's values compare with as they do with the date; NaN if none equals it.

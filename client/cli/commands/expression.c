@@ -22,6 +22,7 @@ struct bound_term {
     const struct field *timed;  /* if it counts the unit of this field */
     const struct term *literal; /* if it is a number as typed */
     struct date_literal *date;
+    bool is_unknown; /* a selector that picks nothing */
 };
 
 struct binder {
@@ -56,7 +57,7 @@ static struct bound_term selected(struct binder *binder, struct bound_term item,
             return field_item(item.array, field);
     }
     binder->call->is_other_kind = true;
-    return (struct bound_term){0};
+    return (struct bound_term){.is_unknown = layout->is_record};
 }
 
 /* For an operand whose value counts, and not only its order. */
@@ -140,6 +141,7 @@ static bool compares_text(struct bound_term a, uniqd_comparison comparison, stru
 
 static void compare_items(struct binder *binder, const struct term *term, struct bound_term a,
                           uniqd_comparison comparison, struct bound_term b) {
+    if (a.is_unknown || b.is_unknown) return;
     if (!a.array && b.array) {
         compare_items(binder, term, b, mirrored(comparison), a);
     } else if (holds_dates(a) && b.date) {
@@ -268,4 +270,15 @@ uniqd_status expression_bind(struct invocation *call, uniqd_error *err) {
     free(terms);
     free(stack);
     return status;
+}
+
+bool expression_names_field(const char *text) {
+    struct term *terms = calloc(most_terms(text) + 1, sizeof *terms);
+    uniqd_error ignored;
+    struct text source = {text, .err = &ignored};
+    const size_t count = terms ? parse(&source, terms) : 0;
+    bool names_field = false;
+    for (size_t i = 0; i < count && !source.status; i++) names_field |= terms[i].kind == TERM_FIELD;
+    free(terms);
+    return names_field;
 }

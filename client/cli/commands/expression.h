@@ -6,3 +6,6 @@
 /* For unified inputs. Sets call->expression to --where or --same with each date replaced by a
  * number. Refuses text where a number is needed, and mixed units of time. */
 uniqd_status expression_bind(struct invocation *call, uniqd_error *err);
+
+/* Whether it selects a field by name. False if it does not parse, which binding reports. */
+bool expression_names_field(const char *text);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "client/cli/commands/expression.h"
 #include "client/cli/commands/operands.h"
 #include "client/cli/commands/selection.h"
 #include "client/cli/commands/sema.h"
@@ -50,11 +51,20 @@ static uniqd_status check_used(const struct cli_args *args, uint64_t options, bo
     return error_set(err, UNIQD_E_INVALID, "%s is for %s, and there is none here", unused, where);
 }
 
-/* For --whole-rows: the rows of a table, or of some of its columns, are records. */
+/* A column has no fields, so a --where that names one is about the rows. */
+static bool tests_table_rows(const struct invocation *call, const struct input *input) {
+    const char *where = call->args.given[OPTION_WHERE];
+    return where && input->is_container && input->container->format->guesses_types &&
+           expression_names_field(where);
+}
+
+/* For that and for --whole-rows, the rows of a table, or of some of its columns, are records. */
 static uniqd_status take_table_rows(struct invocation *call, struct input *input,
                                     uniqd_error *err) {
     const char **given = call->args.given;
-    if (!given[OPTION_WHOLE_ROWS] || given[OPTION_ROWS] || given[OPTION_OFFSETS]) return UNIQD_OK;
+    const bool lists_rows =
+        given[OPTION_WHOLE_ROWS] && !given[OPTION_ROWS] && !given[OPTION_OFFSETS];
+    if (!lists_rows && !tests_table_rows(call, input)) return UNIQD_OK;
     struct array *array = input->array;
     if (input->is_container) {
         TRY(selection_load_rows(call, array, err));

@@ -11,7 +11,7 @@
 enum { SORTED_BATCH = 256, RUNS_PER_BATCH = 1 << 18 };
 
 /* A long list is cut into pieces, whose tops are found on several threads. */
-enum { MAX_PIECES = 64, SHORTEST_PIECE = 1 << 18 };
+enum { MAX_PIECES = 64, SHORTEST_PIECE = 1 << 15 };
 
 struct contest {
     const int64_t *counts;
