@@ -7,7 +7,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -162,6 +162,7 @@ def _field_name(name: Hashable) -> str | None:
     return text if text.isprintable() and len(text.encode()) <= _core.MAX_FIELD_NAME else None
 
 
+@final
 class Frame(Columnar):
     """Records whose fields are arrays of one shape. Counts and comparisons of a table go by column;
     those of other records do not.
@@ -223,4 +224,4 @@ class Frame(Columnar):
 
 
 def is_table(array: object) -> bool:
-    return isinstance(array, Frame) and array.is_table
+    return type(array) is Frame and array.is_table  # isinstance() is slow for an abstract base

@@ -109,7 +109,7 @@ class _Members(NamedTuple):
 def _members(many: Any) -> _Members:
     if isinstance(many, Each):
         return _Members(range(len(many.arrays)), many.arrays)
-    if isinstance(many, Frame):
+    if type(many) is Frame:
         return _Members(list(many.columns), list(many.columns.values()))
     arrays = list(many.values())
     kinds = set(map(type, arrays)) - _core.LIBRARIES.keys()
@@ -154,19 +154,20 @@ def _both_members(a: Any, b: Any) -> tuple[_Members, _Members]:
             pair = (members, members._replace(arrays=[other] * len(members.arrays)))[::order]
             return pair[0], pair[1]
     a, b = (Each(side) if isinstance(side, list | tuple) else side for side in (a, b))
-    a, b = (side.columns if isinstance(side, Frame) else side for side in (a, b))
+    if type(a) is Frame or type(b) is Frame:
+        a, b = (side.columns if type(side) is Frame else side for side in (a, b))
+        if not (isinstance(a, Mapping) and isinstance(b, Mapping)):
+            raise TypeError(
+                "a frame's columns pair by name, with a frame or a mapping; "
+                "to compare it with an array, pass its to_numpy()"
+            )
     if not any(isinstance(a, kind) and isinstance(b, kind) for kind in (Mapping, Each)):
         kinds = " with ".join(type(side).__name__ for side in (a, b))
-        raise TypeError(f"cannot compare {kinds}; both must be mappings or frames, or both each()")
+        raise TypeError(f"cannot compare {kinds}; both must be mappings, or both each()")
     first, second = _members(a), _members(b)
     if first.is_dotted != second.is_dotted:
         first, second = _members(flattened(a)), _members(flattened(b))
     return first, second
-
-
-def _as_side(side: Any) -> Any:
-    """A frame is read now, as a stream can be only once."""
-    return as_array(side) if offers_arrow(side) else side
 
 
 def _for_floats_only(fields: Fields, pair: Sequence[Array]) -> Task:
@@ -178,8 +179,11 @@ def _for_floats_only(fields: Fields, pair: Sequence[Array]) -> Task:
 
 def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
     """For equal and diff. An array with no counterpart of its shape is a difference."""
-    a, b = _as_side(a), _as_side(b)
-    has_table = is_table(a) or is_table(b)
+    has_table = False
+    if not (isinstance(a, (dict, Each)) and isinstance(b, (dict, Each))):
+        # A frame is read now, as a stream can be only once.
+        a, b = (as_array(side) if offers_arrow(side) else side for side in (a, b))
+        has_table = is_table(a) or is_table(b)
     first, second = _both_members(a, b)
     keys, paired, sides = first.keys, first.keys, (first.arrays, second.arrays)
     unpaired: dict[Any, str] = {}

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+import numpy as np
+
 from ._compaction import compact, compact_sequences, compact_slices
 from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
 from ._job import Fields, with_equality
@@ -71,10 +73,10 @@ def unique(
     if along is not None or equal_nan is False:
         refuse_as_numpy(ar, along, sorted and equal_nan is False)
     if along is None and not whole_rows:
-        is_as_numpy = return_index and sorted and not (equal_nan is False or bitwise or options)
         results = compact(fields, ar, aux, options, out)
-        if is_as_numpy:
-            keep_least_nan(ar, results)
+        if return_index and type(values := results[0]) is np.ndarray and values.dtype.kind == "c":
+            if sorted and not (equal_nan is False or bitwise or options):
+                keep_least_nan(ar, *results[:2])
         return results
     _refuse_outputs(out)
     if along is None:

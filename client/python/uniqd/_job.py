@@ -10,6 +10,7 @@ from ._columnar import Columnar, is_table
 from ._elements import INDEX, Element
 from ._host import HostArray
 from ._inputs import as_array, as_number
+from ._objects import TIMES
 from ._options import Options, leading_axes, refuse_unknown, waits
 from ._view import Client
 
@@ -20,9 +21,16 @@ Fields = dict[str, Any]
 def with_expression(
     fields: Fields, text: str, parameters: Sequence[Any], options: Options
 ) -> Fields:
+    """Times among a search's parameters wait in "sought" until the array's unit is known."""
     fields["text"] = text
     if len(parameters):
-        fields["parameters"] = tuple([as_number(each, options) for each in parameters])
+        try:
+            fields["parameters"] = tuple([as_number(each, options) for each in parameters])
+        except TypeError:
+            is_search = fields["operation"] in (_core.COUNT, _core.FIND, _core.SELECT)
+            if not (is_search and any(isinstance(each, TIMES) for each in parameters)):
+                raise
+            fields["sought"] = tuple(parameters)
     return fields
 
 

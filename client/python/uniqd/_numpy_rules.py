@@ -18,11 +18,8 @@ def refuse_as_numpy(a: Any, axis: int | None, sorts_unequal_nans: bool) -> None:
             )
 
 
-def keep_least_nan(a: Any, results: tuple[Any, ...]) -> None:
+def keep_least_nan(a: Any, values: Any, indices: Any) -> None:
     """Complex NaNs have an order in NumPy, and the index is that of the least, not of the first."""
-    values, indices = results[:2]
-    if type(values) is not np.ndarray or values.dtype.kind != "c":
-        return
     if isinstance(a, np.ndarray | list | tuple) and np.isnan(values[-1:]).any():
         flat = np.asarray(a).reshape(-1)
         nans = np.flatnonzero(np.isnan(flat))

@@ -11,11 +11,11 @@ from ._array import Array
 from ._compaction import compact, compact_array
 from ._core import COUNT, FIND, NANS_EQUAL, SELECT
 from ._each import count_each, goes_by_column
+from ._elements import PLAIN
 from ._inputs import as_array, as_number
 from ._job import Fields, with_expression
 from ._members import as_members
 from ._nested import is_many
-from ._objects import TIMES
 from ._options import ListingOptions, Options, chosen_axis, has_rows, waits
 from ._reductions import reduce_array
 from ._values import SOUGHT, is_missing, resolved
@@ -29,7 +29,9 @@ def _with_value(fields: Fields, value: Any, options: Options) -> Fields:
             return with_expression(fields, "isnan(x)", (), options)
         parts = value.real, value.imag
         return with_expression(fields, "x.real == $0 and x.imag == $1", parts, options)
-    elif not isinstance(value, np.floating) and is_missing(value):
+    elif isinstance(value, np.generic) and value.dtype in PLAIN:
+        fields["value"] = as_number(value.item())
+    elif is_missing(value):
         return {"operation": fields["operation"], "text": "isnull(x)"}
     elif isinstance(value, SOUGHT):
         fields["sought"] = value
@@ -52,12 +54,6 @@ def _reduce(fields: Fields, a: Any, options: Options) -> Any:
     return reduce_array(resolved(fields, array), array, None, options)
 
 
-def _with_where(fields: Fields, expr: str, parameters: Sequence[Any], options: Options) -> Fields:
-    if parameters and any(isinstance(each, TIMES) for each in parameters):
-        return fields | {"text": expr, "sought": tuple(parameters)}
-    return with_expression(fields, expr, parameters, options)
-
-
 def _predicate(
     operation: int, where: Any, parameters: Sequence[Any], equal_nan: bool, options: Options
 ) -> Fields:
@@ -65,7 +61,7 @@ def _predicate(
     if equal_nan:
         fields["equality"] = NANS_EQUAL
     if isinstance(where, str):
-        return _with_where(fields, where, parameters, options)
+        return with_expression(fields, where, parameters, options)
     if parameters:
         raise TypeError("only an expression takes parameters")
     if callable(where) or getattr(where, "ndim", 0) > 0:
@@ -154,7 +150,7 @@ def count(
 
 def count_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """How many elements make an expression in x true, as in count_if(a, "x > $0", 3)."""
-    return _reduce(_with_where({"operation": COUNT}, expr, parameters, options), a, options)
+    return _reduce(with_expression({"operation": COUNT}, expr, parameters, options), a, options)
 
 
 def find(
@@ -178,7 +174,7 @@ def find(
 
 def find_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:
     """`find`, for an expression alone."""
-    return _reduce(_with_where({"operation": FIND}, expr, parameters, options), a, options)
+    return _reduce(with_expression({"operation": FIND}, expr, parameters, options), a, options)
 
 
 def select(
