@@ -56,9 +56,10 @@ class _Data(NamedTuple):
     def validity(self) -> int:
         return self.buffers[0] if self.null_count and self.buffers else 0
 
-    def chunk(self, item_bytes: int) -> Chunk:
+    def chunk(self, item_bytes: int, data: int = 0) -> Chunk:
+        """Its `extra` is the second item, where a text's ends are."""
         items = self.buffers[1] + self.offset * item_bytes
-        return Chunk(self.length, items, bits=self.validity, first_bit=self.offset)
+        return Chunk(self.length, items, data, items + item_bytes, self.validity, self.offset)
 
 
 class Imported(NamedTuple):
@@ -103,12 +104,12 @@ def _values(dtype: DType, parts: list[_Data], owner: object) -> NDArray:
 def _text(form: TextForm, parts: list[_Data], owner: object) -> tuple[NDArray, NDArray]:
     if form == TextForm.ARROW_VIEWS:
         skipped = 2 * np.dtype(np.uintp).itemsize  # the addresses of the validity and the views
-        chunks = [p.chunk(_VIEW_BYTES)._replace(data=p.buffer_list + skipped) for p in parts]
+        chunks = [p.chunk(_VIEW_BYTES, p.buffer_list + skipped) for p in parts]
         return joined_text(chunks, form)
     size = 4 if form == TextForm.SPANS_32 else 8
-    chunks = [part.chunk(size)._replace(data=part.buffers[2]) for part in parts]
+    chunks = [part.chunk(size, part.buffers[2]) for part in parts]
     if len(chunks) != 1:
-        return joined_text([chunk._replace(extra=chunk.items + size) for chunk in chunks], form)
+        return joined_text(chunks, form)
     offsets = _buffer(chunks[0].items, f"i{size}", chunks[0].length + 1, owner)
     return _buffer(chunks[0].data, "u1", int(offsets[-1]), owner), offsets
 
@@ -169,8 +170,8 @@ def _column(schema: _Schema, parts: list[_Data], owner: object) -> Column:
 
 
 def _child(batch: _Data, index: int) -> _Data:
-    child = _Data(*batch.children[index])
-    return child._replace(length=batch.length, offset=child.offset + batch.offset)
+    _, null_count, offset, *rest = batch.children[index]
+    return _Data(batch.length, null_count, offset + batch.offset, *rest)
 
 
 def import_arrow(a: Any) -> Imported:

@@ -30,10 +30,15 @@ def _equality(fields: Fields) -> int:
     return equality
 
 
+def _grouping(fields: Fields) -> Fields:
+    """For ranks that are the same, and sort if the job does, as it would find the elements to."""
+    sorts = fields["operation"] == _core.DISTINCT and not fields.get("unsorted")
+    return {"equality": _equality(fields), "unsorted": not sorts}
+
+
 def ranks_of(array: Array, fields: Fields, options: Mapping[str, Any]) -> Array:
-    """Integers that are the same, and sort, as the job would find the elements to."""
     placement = {key: options.get(key) for key in ("on", "timeout")}
-    _, ranks = group(array.view(), array.client, equality=_equality(fields), **placement)
+    _, ranks = group(array.view(), array.client, **_grouping(fields), **placement)
     return from_numpy(ranks.reshape(array.shape))
 
 
@@ -46,12 +51,12 @@ def _looked_up(array: ColumnArray, table: NDArray, missing: NDArray | None = Non
 def _as_ranks(array: Array, fields: Fields) -> Array:
     if not (isinstance(array, ColumnArray) and (dictionary := array.column.dictionary)):
         return array
-    missing, equality = None, _equality(fields)
-    if equality == _core.NANS_UNEQUAL:
+    missing = None
+    if _equality(fields) == _core.NANS_UNEQUAL:
         if dictionary.missing is None or dictionary.element.dtype.kind in "fMm":
             return array
         missing = if_any(taken(dictionary.missing, array.column.values))
-    firsts, ranks = group(dictionary.view(), equality=equality)
+    firsts, ranks = group(dictionary.view(), **_grouping(fields))
     return _looked_up(array, ranks.astype(np.min_scalar_type(len(firsts))), missing)
 
 
