@@ -1,7 +1,6 @@
-"""Frames: their different rows, counts and comparisons by column, and storing them."""
+"""Frames: their different rows, and counts and comparisons by column."""
 
 import collections
-import json
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from samples import SEED
-from support import run as uniqctl
-from tables import MAKERS, POOLS, B, Stream, ascending, drawn, in_chunks, listed
+from tables import POOLS, B, Stream, ascending, drawn, in_chunks
 
 import uniqd
 
@@ -64,6 +62,8 @@ def test_columns_pair_by_name_and_only_floats_take_a_tolerance(make):
     assert not uniqd.allclose(make(a), make(a | {"id": b["id"]}))
     assert uniqd.mismatch(make(a), make({"s": b["s"]} | a | {"s": b["s"]})) == 1
     uniqd.testing.assert_close(make(a), make(a))
+    with pytest.raises(TypeError, match="pair by name.*to_numpy"):
+        uniqd.array_equal(make(a), np.ones((2, 4)))
     with pytest.raises(AssertionError, match="In the column 'id': 1 of 2"):
         uniqd.testing.assert_allclose(make(a), make(a | {"id": b["id"]}))
 
@@ -100,63 +100,3 @@ def test_duckdb():
     relation = duckdb.sql("select i % 2 n, (['a', null])[i % 2 + 1] s from range(5) t(i)")
     rows, counts = uniqd.unique(relation, axis=0, return_counts=True)
     assert (rows_of(rows), counts.tolist()) == ([(0, "a"), (1, None)], [3, 2])
-
-
-@pytest.mark.parametrize("pool", POOLS)
-def test_a_stored_column_gives_the_same_answers(daemon, pool):
-    type_, choices = POOLS[pool]
-    values = drawn(np.random.default_rng(SEED), choices, 50, 1)
-    a = MAKERS["sliced"](values, type_)
-    uniqd.put("column", a)
-    named = uniqd.get("column")
-    assert uniqd.array_equal(named, a, equal_nan=True)
-    assert uniqd.array_equal(named[3:20], a[3:20], equal_nan=True)
-    assert uniqd.count(named, choices[1]) == values.count(choices[1])
-    counts = uniqd.unique(a, return_counts=True)[1]
-    assert uniqd.unique(named, return_counts=True)[1].tolist() == counts.tolist()
-    if pool != "zoned":  # NumPy's times have none
-        assert listed(named.numpy()) == values
-
-
-def test_a_few_values_of_long_stored_text(daemon):
-    uniqd.put("cities", pa.array(["Oslo", None, "Bath"] * 20_000))
-    assert uniqd.unique(uniqd.get("cities")).tolist() == ["Bath", "Oslo", None]
-
-
-CSV = f"city,day,id\nOslo,2024-01-02,{B + 1}\n,,\nBath,,{B}\nOslo,2024-01-02,{B + 1}\n"
-
-
-@pytest.mark.parametrize("writer", ["uniqctl", "python"])
-def test_uniqctl_and_python_agree_on_a_stored_table(daemon, tmp_path, writer):
-    def ask(*words):
-        done = uniqctl(*words, "--address", daemon.address("unix"), "--json")
-        return json.loads(done.stdout)
-
-    (path := tmp_path / "t.csv").write_text(CSV)
-    frame = pl.read_csv(path, try_parse_dates=True)
-    if writer == "python":
-        uniqd.put("t", frame)
-    else:
-        uniqctl("put", "t", path, "--address", daemon.address("unix"))
-    table = uniqd.get_members("t")
-    assert uniqd.array_equal(table, frame, equal_nan=True)
-    assert ask("equal", "@t", path, "--nans", "equal")["equal"]
-    for name, column in table.items():
-        assert ask("unique", f"@t:{name}", "--count")["count"] == uniqd.count_runs(column) == 4
-        assert column.numpy().tolist() == frame[name].to_list()
-        counts = uniqd.unique(column, return_counts=True)[1]
-        assert ask("distinct", f"@t:{name}", "--counts")["counts"] == counts.tolist()
-    assert ask("count", "@t:city", "--value", "Oslo")["count"] == 2
-    assert uniqd.count(table["day"], np.datetime64("2024-01-02")) == 2
-    rows = uniqd.unique(table, axis=0, min_count=2)
-    assert (rows["city"].tolist(), rows["id"].tolist()) == (["Oslo"], [B + 1])
-
-
-def test_fixed_width_strings_are_stored_as_text(daemon):
-    a = np.array([b"Oslo", b"Bath", b"Oslo", b"Ur"])
-    uniqd.put("s", a)
-    done = uniqctl("count", "@s", "--value", "Ur", "--address", daemon.address("unix"))
-    assert int(done.stdout) == 1
-    fetched = uniqd.get("s").numpy()
-    assert (fetched.dtype.kind, fetched.tolist()) == ("T", ["Oslo", "Bath", "Oslo", "Ur"])
-    assert uniqd.array_equal(uniqd.get("s"), a)

@@ -115,7 +115,8 @@ def _fields_of(dtype: DType, name: str, offset: int) -> Iterator[tuple[Field, st
         unit = _UNITS[base.kind]
         is_one_time = base.kind in "Mm" and not dtype.shape
         units = 0 if is_one_time else dtype.itemsize // _DTYPES[unit].itemsize
-        yield (name, unit, offset, units), base.str[1:]
+        # A field of opaque bytes is an array of u8, as it comes back from a named array.
+        yield (name, unit, offset, units), "" if name and base.kind == "V" else base.str[1:]
     else:
         raise refusal(base, f", in the field {name!r}" if name else "")
 
