@@ -23,5 +23,5 @@ set_target_properties(uniqd_client PROPERTIES
   OUTPUT_NAME uniqd EXPORT_NAME uniqd SOVERSION 1 VERSION 1.${PROJECT_VERSION} LINK_DEPENDS ${exports})
 
 install(TARGETS uniqd_client EXPORT uniqd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES include/uniqd.h TYPE INCLUDE)
+install(FILES include/uniqd.h include/uniqd.hpp TYPE INCLUDE)
 install(DIRECTORY include/uniqd ${PROJECT_SOURCE_DIR}/proto/include/uniqd TYPE INCLUDE)

@@ -59,6 +59,7 @@ endif()
 add_subdirectory(cli)
 add_subdirectory(bench) # after cli, which finds a Python with pytest
 add_subdirectory(client)
+add_subdirectory(cpp)
 add_subdirectory(cpu)
 add_subdirectory(daemon)
 add_subdirectory(device)

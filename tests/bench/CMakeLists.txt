@@ -24,8 +24,8 @@ add_executable(
   row_state.c rows.c runner.c scenario.c scenario_auto.c scenario_beside.c
   scenario_fair.c scenario_list.c
   scenario_newcomer.c scenario_pass.c scenario_scale.c scenario_set.c scenario_share.c
-  scenario_small.c scenario_stream.c scenario_task.c scenario_training.c step.c timing.c transport.c
-  unsorted.c)
+  scenario_small.c scenario_stream.c scenario_task.c scenario_thrust.c scenario_training.c step.c
+  timing.c transport.c unsorted.c)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 # CMake would leave out a standard that is the compiler's default, but not clang-tidy's.
 target_compile_options(uniqd-bench PRIVATE
@@ -60,7 +60,7 @@ if(UNIQD_CUDA)
   set_target_properties(uniqd-bench PROPERTIES CUDA_ARCHITECTURES ${architecture}
                                                CUDA_RUNTIME_LIBRARY Static)
   target_sources(uniqd-bench PRIVATE caller.cu peer_batch.cu peer_cub.cu peer_cub_distinct.cu
-                                     peer_gpu.cpp peer_thrust.cu)
+                                     peer_gpu.cpp peer_thrust.cu thrust_calls.cu)
   if(TARGET uniqd_plugin)
     add_dependencies(uniqd-bench uniqd_plugin)
   endif()

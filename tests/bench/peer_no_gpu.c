@@ -3,6 +3,7 @@
 #include "tests/bench/caller.h"
 #include "tests/bench/peer.h"
 #include "tests/bench/peer_batch.h"
+#include "tests/bench/thrust_calls.h"
 
 const bool peers_have_cuda = false;
 
@@ -38,3 +39,13 @@ uniqd_status caller_capture(uniqd_status (*body)(void *context, uniqd_error *err
 }
 uniqd_status caller_replay(void *graph, uniqd_error *err) { return no_cuda(err); }
 void caller_free_graph(void *graph) {}
+
+uniqd_status thrust_connect(const char *address, uniqd_error *err) { return no_cuda(err); }
+uniqd_status thrust_make_vectors(uint64_t length, uint64_t seed, uniqd_error *err) {
+    return no_cuda(err);
+}
+uniqd_status thrust_step_run(void *step, uniqd_error *err) { return no_cuda(err); }
+uniqd_status thrust_steps_agree(struct thrust_step *ours, struct thrust_step *theirs, bool *agree,
+                                uniqd_error *err) {
+    return no_cuda(err);
+}

@@ -44,13 +44,8 @@ static uniqd_status time_steps(struct row_state *state, const struct steps *step
 
 /* From C */
 
-struct call {
-    uniqd_status (*run)(void *context, uniqd_error *err); /* may be NULL */
-    void *context;
-};
-
 static uniqd_status step_around(void *context, uniqd_error *err) {
-    const struct call *call = context;
+    const struct step_call *call = context;
     TRY(caller_launch(err));
     if (call->run) TRY(call->run(call->context, err));
     TRY(caller_launch(err));
@@ -64,8 +59,24 @@ static uniqd_status launch_and_wait(void *context, uniqd_error *err) {
     return caller_wait(err);
 }
 
+uniqd_status measure_step_pair(struct step_call ours, struct step_call peer, const char *peer_name,
+                               unsigned repetitions, struct row_result *out, uniqd_error *err) {
+    struct step_call calls[] = {
+        [FLOOR] = {.run = launch_and_wait}, [OURS] = ours, [FIRST_PEER] = peer};
+    struct timing_spec specs[COUNT_OF(calls)];
+    double us[COUNT_OF(calls)];
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        specs[i] = (struct timing_spec){step_around, .context = &calls[i]};
+    TRY(time_interleaved(specs, COUNT_OF(specs), repetitions, us, err));
+    out->ours_us = net_us(us[OURS], us[EMPTY], 1);
+    out->floor_us += net_us(us[FLOOR], us[EMPTY], 1);
+    row_result_add_peer(out, peer_name, cub_version(), 0, net_us(us[FIRST_PEER], us[EMPTY], 1));
+    row_result_add_figure(out, "empty_step_us", us[EMPTY]);
+    return UNIQD_OK;
+}
+
 /* They all write to one place, so outputs are checked after a step of their own. */
-static uniqd_status check_step(struct call call, uniqd_error *err) {
+static uniqd_status check_step(struct step_call call, uniqd_error *err) {
     struct contender *contender = call.context;
     TRY(row_state_poison_outputs(contender->state, &contender->query.job, err));
     TRY(step_around(&call, err));
@@ -73,14 +84,15 @@ static uniqd_status check_step(struct call call, uniqd_error *err) {
 }
 
 static uniqd_status compare_calls(struct row_state *state, struct steps *steps, uniqd_error *err) {
-    struct call calls[MAX_INTERLEAVED] = {[FLOOR] = {.run = launch_and_wait},
-                                          [OURS] = {contender_run_ours, &steps->contenders[OURS]}};
+    struct step_call calls[MAX_INTERLEAVED] = {
+        [FLOOR] = {.run = launch_and_wait},
+        [OURS] = {contender_run_ours, &steps->contenders[OURS]}};
     for (const struct peer_library *peer = state->side->device->peers; peer->name; peer++) {
         assert(steps->count < MAX_INTERLEAVED);
         struct contender *contender = &steps->contenders[steps->count];
         *contender = contender_in(state, peer->name, state->side->arena);
         contender->peer = peer;
-        calls[steps->count] = (struct call){contender_run_peer, contender};
+        calls[steps->count] = (struct step_call){contender_run_peer, contender};
         const uniqd_status status = check_step(calls[steps->count], err);
         if (status == UNIQD_E_UNAVAILABLE) continue;
         TRY(status);
@@ -112,7 +124,7 @@ static uniqd_status enqueue_count(void *context, uniqd_error *err) {
 }
 
 static uniqd_status add_graph_calls(void *context, uniqd_error *err) {
-    const struct call *call = context;
+    const struct step_call *call = context;
     for (int i = 0; i < GRAPH_CALLS; i++) {
         TRY(caller_launch(err));
         if (call->run) TRY(call->run(call->context, err));
@@ -129,7 +141,7 @@ static uniqd_status replay_and_wait(void *graph, uniqd_error *err) {
 static uniqd_status time_graphs(struct row_state *state, struct steps *steps, int64_t *counts,
                                 uniqd_error *err) {
     struct enqueued_counts enqueued = {&steps->contenders[OURS], .counts = counts};
-    struct call calls[FIRST_PEER] = {
+    struct step_call calls[FIRST_PEER] = {
         [FLOOR] = {.run = launch}, [OURS] = {enqueue_count, &enqueued}};
     TRY(step_around(&calls[OURS], err)); /* loads the kernels */
     for (size_t i = 0; i < COUNT_OF(calls); i++) {

@@ -8,15 +8,7 @@ uniqd_add_test(client GPU LIBRARIES uniqd_client
                        stopping.c submit.c table.c test_client.c threads.c)
 target_compile_definitions(test-client PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/tests/store")
 add_dependencies(test-client uniqd uniqd-simulated)
+set_target_properties(test-client PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 
 add_test(NAME client_linkage COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/linkage_test.sh
                                      $<TARGET_FILE:uniqd_client>)
-
-# The public headers are to be clean under strict ISO C++17, as the example for Thrust users has it.
-add_executable(uniqd-thrust-port ${PROJECT_SOURCE_DIR}/docs/examples/thrust_port.cpp)
-target_link_libraries(uniqd-thrust-port PRIVATE uniqd_client)
-target_compile_options(uniqd-thrust-port PRIVATE -Wall -Wextra -Wpedantic)
-set_target_properties(test-client uniqd-thrust-port PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
-add_test(NAME client_thrust_port COMMAND uniqd-thrust-port)
-set_tests_properties(client_thrust_port PROPERTIES ENVIRONMENT
-                                                   "UNIQD_ADDRESS=embedded;UNIQD_ON=auto")

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs under a temporary prefix, builds a program there through the CMake package and through
-# pkg-config, and runs its jobs on the installed daemon.
+# Installs under a temporary prefix, builds programs there through the CMake package and through
+# pkg-config, and runs their jobs on the installed daemon.
 #
 #     install_test.sh CMAKE BUILD_DIR LIBDIR CONFIGURED_PREFIX HAS_PLUGIN(ON|OFF)
 set -euo pipefail
@@ -42,6 +42,8 @@ PKG_CONFIG_LIBDIR=$lib/pkgconfig pkg-config --cflags --libs 'uniqd >= 0.1' >flag
 echo "${CFLAGS:-}" >>flags
 xargs -a flags "${CC:-cc}" -std=c17 -Wall -Wextra -Werror -o by-pkg-config consumer/consumer.c
 
+xargs -a flags "${CXX:-g++}" -std=c++17 -o example "$here/../../docs/examples/weld_and_coalesce.cpp"
+
 "$prefix/bin/uniqd" --runtime-dir run --state-dir state --gpus none 2>log &
 daemon=$!
 until grep -qsw ready log; do
@@ -57,3 +59,7 @@ for program in by-cmake/consumer ./by-pkg-config; do
     readelf -d "$program" | grep 'NEEDED.*\[libuniqd\.so\.[0-9]*\]'
     LD_LIBRARY_PATH=$lib "$program" | diff - <(echo "odd 3, kept 3, equal 1, in the daemon 1")
 done
+LD_LIBRARY_PATH=$lib ./example | diff - <(
+    echo "5 vertices, 3 on the ground; triangles: 0 2 1 2 3 1 2 4 3"
+    echo "5 entries, 3 on the diagonal, 1 zero: (0, 0) 5 (0, 2) 3 (1, 1) 0 (2, 0) 7 (2, 2) 9"
+)
