@@ -176,7 +176,7 @@ uniqd_status zip_reader_copy(struct zip_reader *reader, const uniqd_job *job,
         for (uint32_t i = column.values; i < column.end; i++)
             TRY(copy_child(reader, job, i, text_starts ? text_starts[column.values] : 0, deadline,
                            result, err));
-    result->count = result->index = job->input.length;
+    result->count = job->input.length;
     return UNIQD_OK;
 }
 
