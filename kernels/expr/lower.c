@@ -184,15 +184,13 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
 
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicate *out,
                        uniqd_error *err) {
-    const bool is_plain = has_plain_numbers(job, source);
-    if (is_plain && !job->predicate.text && is_plain_question(job, source, NULL) &&
-        !type_is_complex(job->input.type)) {
+    if (has_plain_numbers(job, source) && !job->predicate.text &&
+        is_plain_question(job, source, NULL) && !type_is_complex(job->input.type)) {
         *out = precompiled(job, source, job->input.type);
         return UNIQD_OK;
     }
     struct lower_key cache_key;
-    const bool is_cacheable =
-        is_plain && !job->predicate.comparison && lower_key_of(job, source, &cache_key);
+    const bool is_cacheable = lower_key_of(job, source, &cache_key);
     if (is_cacheable && lower_cache_get(&cache_key, out)) return UNIQD_OK;
     struct code code = {0};
     struct float_mode mode;

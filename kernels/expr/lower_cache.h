@@ -1,5 +1,5 @@
 /* Lowering `x > 7` takes as long as all the rest of a small job, and loops repeat it. So each
- * thread caches its latest short predicates on packed numbers of one type. */
+ * thread caches its latest short predicates on packed elements of one type. */
 #pragma once
 
 #include "kernels/backend/slice.h"
@@ -11,11 +11,12 @@ struct lower_key {
     double rtol, atol;
     uint64_t parameters[CACHED_PARAMETERS];
     uint8_t kinds[CACHED_PARAMETERS];
-    uint8_t source, type, equality;
-    char text[73];
+    uint8_t source, type, equality, has_text;
+    uint8_t misalignments[2]; /* of each input's records */
+    char description[206];    /* the text, and then any record */
 };
 
-/* For a job with an expression or a tolerance. False if it is too long to be cached. */
+/* False if the job's predicate is not one to cache, or is too long. */
 bool lower_key_of(const uniqd_job *job, enum source source, struct lower_key *out);
 
 /* The predicate has a program of its own, if any, as if from lower_job(). */

@@ -71,11 +71,13 @@ START_TEST(a_record_that_is_one_word_is_precompiled) {
     const uniqd_field fields[] = {{.type = UNIQD_I32}, records[_i].second};
     const uniqd_array array = {UNIQD_RECORD, 9, .offset = records[_i].offset,
                                .record = &(uniqd_record){8, 2, fields}};
-    const uniqd_job job = {.operation = UNIQD_OP_EQUAL,
-                           .input = array,
-                           .other = array,
-                           .equality = records[_i].equality};
+    uniqd_job job = {.operation = UNIQD_OP_EQUAL,
+                     .input = array,
+                     .other = array,
+                     .equality = records[_i].equality};
     ck_assert_msg(is_precompiled(&job) == records[_i].precompiled, "%s", records[_i].name);
+    job.other.offset = 4; /* so what was just cached does not do */
+    ck_assert(!is_precompiled(&job));
 }
 END_TEST
 
@@ -164,6 +166,29 @@ START_TEST(a_long_array_field_becomes_a_loop) {
 }
 END_TEST
 
+/* Each change is to what the lowering before it, which is now cached, depends on. */
+START_TEST(a_record_that_changes_is_lowered_again) {
+    uniqd_field fields[] = {{"p", UNIQD_I32, 0, 0}, {"q", UNIQD_I32, 4, 0}};
+    const int32_t element[] = {-1, 1};
+    const uniqd_job job = {.operation = UNIQD_OP_COUNT,
+                           .input = {UNIQD_RECORD, 1, .data = (void *)element,
+                                     .record = &(uniqd_record){8, 2, fields}},
+                           .predicate.text = "x.p > 0"};
+    const uniqd_field changes[][2] = {{{"p", UNIQD_I32, 0, 0}, {"q", UNIQD_I32, 4, 0}},
+                                      {{"q", UNIQD_I32, 0, 0}, {"p", UNIQD_I32, 4, 0}},
+                                      {{"p", UNIQD_U32, 0, 0}, {"q", UNIQD_I32, 4, 0}},
+                                      {{"p", UNIQD_I32, 4, 0}, {"q", UNIQD_I32, 0, 0}}};
+    for (size_t i = 0; i < 2 * COUNT_OF(changes); i++) {
+        memcpy(fields, changes[i % COUNT_OF(changes)], sizeof fields);
+        const struct predicate predicate = lowered(&job);
+        uint64_t flags = 0;
+        compute_flags(&job, &predicate, VECTORS_PORTABLE, &flags);
+        ck_assert_uint_eq(flags & 1, i % COUNT_OF(changes) != 0);
+        program_free(predicate.program);
+    }
+}
+END_TEST
+
 static uint64_t step_length_of(const char *text) {
     static double element;
     uniqd_job job = job_for(UNIQD_F64, text);
@@ -195,6 +220,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, common_predicates_stay_in_32_bits);
     tcase_add_test(tcase, neighbouring_integers_share_a_load);
     tcase_add_test(tcase, a_long_array_field_becomes_a_loop);
+    tcase_add_test(tcase, a_record_that_changes_is_lowered_again);
     tcase_add_test(tcase, a_float_remainder_shortens_the_slices);
     return suite;
 }
