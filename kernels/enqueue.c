@@ -125,8 +125,8 @@ uniqd_status task_enqueue(struct task *task, struct backend *backend,
     if (!task_has_zips(task)) return enqueue(task, backend, result, err);
     struct whole_zips zips;
     const bool pads = !result->skips_padding && task->job->operation != UNIQD_OP_COPY;
-    uniqd_status status = whole_zips_open(&zips, task, backend, !pads, err);
-    if (status == UNIQD_OK) status = enqueue(task, backend, result, err);
+    TRY(whole_zips_open(&zips, task, backend, !pads, err));
+    uniqd_status status = enqueue(task, backend, result, err);
     if (status == UNIQD_OK) status = whole_zips_deliver(&zips, NULL, err);
     whole_zips_close(&zips, task);
     return status;

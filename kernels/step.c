@@ -121,8 +121,11 @@ uniqd_status task_run(struct task *task, struct backend *backend, uniqd_result *
                       uniqd_error *err) {
     if (!suits_whole_zips(task, backend)) return run_to_end(task, backend, out, err);
     struct whole_zips zips;
-    uniqd_status status = whole_zips_open(&zips, task, backend, false, err);
-    if (status == UNIQD_OK) status = run_to_end(task, backend, out, err);
+    const uniqd_status opened = whole_zips_open(&zips, task, backend, false, err);
+    /* Staging needs room for only a chunk. */
+    if (opened == UNIQD_E_NOMEM) return run_to_end(task, backend, out, err);
+    TRY(opened);
+    const uniqd_status status = run_to_end(task, backend, out, err);
     const uniqd_status delivered =
         status_has_result(status) ? whole_zips_deliver(&zips, out, err) : UNIQD_OK;
     whole_zips_close(&zips, task);

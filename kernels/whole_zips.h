@@ -1,5 +1,5 @@
-/* Running a job on packed copies of its zips, in place of staging them in chunks. An enqueued job
- * must, since the host never learns a count. */
+/* Running a job on packed copies of its zips, in place of staging them in chunks with a wait for
+ * each. An enqueued job must, since the host never learns a count. */
 #pragma once
 
 #include "kernels/plan/staging.h"
@@ -10,11 +10,11 @@ struct whole_zips {
     struct writer copies[ROLE_COUNT];
 };
 
-/* For a job that waits: whether that is possible, and saves more than its memory costs. */
+/* For a job that waits: whether that is possible, and saves time. */
 bool suits_whole_zips(const struct task *task, const struct backend *backend);
 
 /* Makes an unplaced task one on the copies. With `keeps_outputs`, theirs start with their contents.
- * Close it even if this fails. */
+ * A failure leaves the task as it was, and nothing to close. */
 uniqd_status whole_zips_open(struct whole_zips *zips, struct task *task, struct backend *backend,
                              bool keeps_outputs, uniqd_error *err);
 /* What the result says was written or, with NULL, all. */

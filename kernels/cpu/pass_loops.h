@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/compact_loops.h"
 #include "kernels/cpu/error_loops.h"
+#include "kernels/passes/zip.h"
 
 static void run_chunks(const struct pass *whole, uint64_t start, uint64_t end,
                        struct outcome *out) {
@@ -39,7 +40,7 @@ static void run_zip(const struct pass *pass, uint64_t start, uint64_t end) {
     enum { CACHED_BYTES = 16 * KIB };
     const uint64_t length = CACHED_BYTES / pass->zip.size;
     for (; start < end; start += length)
-        zip_elements(pass, start - pass->start, MIN(end - start, length));
+        zip_elements(pass, start - pass->start, MIN(end - start, length), 1);
 }
 
 static void run_items(const struct pass *whole, uint64_t start, uint64_t end, struct outcome *out) {

@@ -4,7 +4,6 @@
 #include "kernels/passes/chunk.h"
 #include "kernels/passes/outcome.h"
 #include "kernels/passes/ranks.h"
-#include "kernels/passes/zip.h"
 
 HOST_DEVICE void flag_row_start(const struct pass *pass, uint64_t row) {
     const uint64_t start = row_start(&pass->rows, row), bit = (uint64_t)1 << start % 64;
@@ -70,7 +69,6 @@ HOST_DEVICE void run_item(const struct pass *pass, uint64_t item, struct outcome
         if (*pass->offsets.has_bad_offsets)
             pass->offsets.starts[item] = item ? pass->offsets.end : 0;
         break;
-    case PASS_ZIP: zip_elements(pass, pos, 1); break;
     case PASS_ROW_STARTS: flag_row_start(pass, item); break;
     case PASS_LONG_RUNS: keep_long_runs(pass, item); break;
     case PASS_FIRST_FLAG: outcome->first = next_flag(&pass->flags, 0); break;

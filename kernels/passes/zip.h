@@ -3,11 +3,34 @@
 
 #include "kernels/backend/pass.h"
 
-/* With a size that is a constant, this is a load and a store. */
+/* The size is a constant, and load_aligned() can read each number. */
+HOST_DEVICE void copy_numbers(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                              unsigned size, int64_t count) {
+    for (int64_t first = 0; first < count; first += LOADS_AHEAD) {
+        uint64_t batch[LOADS_AHEAD] = {0};
+        UNROLLED for (int i = 0; i < LOADS_AHEAD; i++) {
+            if (first + i < count) batch[i] = load_aligned(from + (first + i) * from_stride, size);
+        }
+        UNROLLED for (int i = 0; i < LOADS_AHEAD; i++) {
+            if (first + i < count) store_number(to + (first + i) * to_stride, size, batch[i]);
+        }
+    }
+}
+
 HOST_DEVICE void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                              unsigned size, uint64_t count) {
-    for (int64_t i = 0; i < (int64_t)count; i++)
-        copy_element(to + i * to_stride, from + i * from_stride, size);
+                              unsigned size, int64_t count) {
+#ifdef __CUDA_ARCH__
+    const unsigned number_size = ((uintptr_t)from | from_stride) & (size - 1) ? 0 : size;
+#else
+    const unsigned number_size = size;
+#endif
+    if (number_size == 8) copy_numbers(to, to_stride, from, from_stride, 8, count);
+    else if (number_size == 4) copy_numbers(to, to_stride, from, from_stride, 4, count);
+    else if (number_size == 2) copy_numbers(to, to_stride, from, from_stride, 2, count);
+    else if (number_size == 1) copy_numbers(to, to_stride, from, from_stride, 1, count);
+    else
+        for (int64_t i = 0; i < count; i++)
+            copy_element(to + i * to_stride, from + i * from_stride, size);
 }
 
 /* A GPU's memset() goes byte by byte. */
@@ -85,30 +108,36 @@ HOST_DEVICE void zip_truths(const struct zip_column *column, char *records, uint
     }
 }
 
-HOST_DEVICE void move_values(const struct zip_column *column, char *records, int64_t size,
+HOST_DEVICE void move_truths(const struct zip_column *column, char *records, uint64_t size,
                              uint64_t pos, uint64_t count, bool unzips) {
+    if (!column->is_flag) zip_truths(column, records, size, pos, count);
+    else if (unzips) unzip_flags(column, records, size, pos, count);
+    else zip_flags(column, records, size, pos, count);
+}
+
+HOST_DEVICE void move_values(const struct zip_column *column, char *records, int64_t size,
+                             uint64_t pos, uint64_t count, int step, bool unzips) {
     char *const in_column = column->data + (int64_t)pos * column->stride;
     char *const to = unzips ? in_column : records + column->offset;
     const char *const from = unzips ? records + column->offset : in_column;
     const int64_t to_stride = unzips ? column->stride : size;
     const int64_t from_stride = unzips ? size : column->stride;
-    if (column->size == 8) copy_strided(to, to_stride, from, from_stride, 8, count);
-    else if (column->size == 4) copy_strided(to, to_stride, from, from_stride, 4, count);
-    else if (column->size == 2) copy_strided(to, to_stride, from, from_stride, 2, count);
-    else if (column->size == 1) copy_strided(to, to_stride, from, from_stride, 1, count);
-    else copy_strided(to, to_stride, from, from_stride, column->size, count);
+    copy_strided(to, step * to_stride, from, step * from_stride, column->size, (int64_t)count);
 }
 
-/* So many elements of a PASS_ZIP, from that place in it. */
-HOST_DEVICE void zip_elements(const struct pass *pass, uint64_t pos, uint64_t count) {
+/* So many elements of a PASS_ZIP, from that place in it and a step apart. */
+HOST_DEVICE void zip_elements(const struct pass *pass, uint64_t pos, uint64_t count, int step) {
     const uint32_t size = pass->zip.size;
+    const uint64_t adjacent = step == 1 ? count : 1;
     char *const records = pass->zip.records + pos * size;
-    if (pass->zip.clears) clear_records(records, size, count);
-    for (unsigned i = 0; i < pass->zip.column_count; i++) {
-        const struct zip_column column = pass->zip.columns[i];
-        if (column.is_flag && pass->zip.unzips) unzip_flags(&column, records, size, pos, count);
-        else if (column.is_flag) zip_flags(&column, records, size, pos, count);
-        else if (column.is_bits) zip_truths(&column, records, size, pos, count);
-        else move_values(&column, records, size, pos, count, pass->zip.unzips);
+    for (uint64_t i = 0; pass->zip.clears && i < count; i += adjacent)
+        clear_records(records + i * step * size, size, adjacent);
+    for (unsigned c = 0; c < pass->zip.column_count; c++) {
+        const struct zip_column column = pass->zip.columns[c];
+        if (column.is_flag || column.is_bits)
+            for (uint64_t i = 0; i < count; i += adjacent)
+                move_truths(&column, records + i * step * size, size, pos + i * step, adjacent,
+                            pass->zip.unzips);
+        else move_values(&column, records, size, pos, count, step, pass->zip.unzips);
     }
 }

@@ -4,6 +4,7 @@
 #include "tests/client/table.h"
 #include "tests/device/cases.h"
 #include "tests/device/probe.h"
+#include "tests/support/checked_allocator.h"
 
 enum { TENSORS = 193, PER_ALLOCATION = 10, TENSOR_LENGTH = 100, DELAY_US = 10000 };
 /* A group of tensors takes turns among a few allocations, as in a caching allocator. */
@@ -111,6 +112,25 @@ START_TEST(children_run_in_their_stream) {
     if (!open_gpu()) return;
     if (_i == 2) check_table(client);
     else (_i ? check_zip : check_tensors)(client, UNIQD_ON_STREAM);
+}
+END_TEST
+
+/* It asks for a copy of the input, then one of the output; for want of either, a staging buffer. */
+START_TEST(a_zip_is_packed_whole_if_there_is_room) {
+    if (!open_gpu()) return;
+    void *stream = stream_open();
+    uniqd_array columns[2];
+    struct checked_allocator scratch;
+    const uniqd_array zip = zip_steps(columns, stream);
+    const uniqd_job job =
+        UNIQD_JOB(.operation = UNIQD_OP_UNIQUE, .input = zip, .output = zip, .on = UNIQD_ON_STREAM,
+                  .allocator = checked_allocator_init(&scratch, stream));
+    scratch.refused = _i;
+    MUST(uniqd_run(client, &job, &result, &err));
+    ck_assert_uint_eq(result.count, SMALL / STEP);
+    ck_assert_uint_eq(scratch.requests, _i ? _i + 1 : 2);
+    ck_assert_pstr_eq(checked_allocator_misuse(&scratch), NULL);
+    expect_one_of_each(columns);
 }
 END_TEST
 
@@ -264,6 +284,7 @@ END_TEST
 
 void add_children_tests(TCase *tcase, bool is_on_gpu) {
     tcase_add_loop_test(tcase, children_run_in_their_stream, 0, 3);
+    tcase_add_loop_test(tcase, a_zip_is_packed_whole_if_there_is_room, 0, 3);
     tcase_add_loop_test(tcase, each_mapping_of_a_reservation_is_checked, 0, 2);
     tcase_add_loop_test(tcase, children_go_to_a_daemon_by_every_transport, 0, TEST_TRANSPORTS);
     tcase_add_test(tcase, a_graph_holds_a_job_over_many_arrays);

@@ -4,7 +4,8 @@ enum { DIRTY_BYTE = 0xcd };
 
 static void *allocate(void *context, size_t bytes, void *stream) {
     struct checked_allocator *checked = context;
-    if (checked->requests++ >= checked->granted) return NULL;
+    if (++checked->requests > checked->granted || checked->requests == checked->refused)
+        return NULL;
     if (checked->stream && checked->stream != (stream ? stream : LEGACY_STREAM))
         checked->misuse = "scratch was taken in another stream than the job's";
     if (checked->held == COUNT_OF(checked->blocks)) ck_abort_msg("a job holds too many blocks");

@@ -7,6 +7,7 @@ struct checked_allocator {
     uniqd_allocator allocator;
     void *stream;     /* the job's; NULL if that is private */
     unsigned granted; /* it has no memory for more requests than this */
+    unsigned refused; /* nor for this one, counted from 1 */
     unsigned requests, held;
     struct allocated_block {
         void *memory, *stream;

@@ -8,6 +8,7 @@
 #include "kernels/cuda/precompiled/passes.h"
 #include "kernels/cuda/primitives/warp.cuh"
 #include "kernels/passes/emit.h"
+#include "kernels/passes/zip.h"
 
 namespace {
 
@@ -29,6 +30,17 @@ __global__ void __launch_bounds__(THREADS, BLOCKS)
     for (uint64_t i = blockIdx.x * THREADS + threadIdx.x; i < work.length; i += gridDim.x * THREADS)
         run_item(&work, work.start + i, &mine);
     if (outcomes) store_outcome(mine, outcomes);
+}
+
+// One load in flight for each thread would leave most of the memory's bandwidth unused.
+constexpr unsigned ZIPPED_PER_THREAD = 8, ZIP_TILE = ZIPPED_PER_THREAD * THREADS;
+
+__global__ void __launch_bounds__(THREADS, BLOCKS) zip(const __grid_constant__ pass work) {
+    for (uint64_t pos = blockIdx.x * ZIP_TILE + threadIdx.x; pos < work.length;
+         pos += gridDim.x * ZIP_TILE) {
+        const uint64_t mine_left = (work.length - pos + THREADS - 1) / THREADS;
+        zip_elements(&work, pos, lesser(mine_left, ZIPPED_PER_THREAD), THREADS);
+    }
 }
 
 template <class Visit> __device__ void visit_chunks(const pass &work, Visit visit) {
@@ -106,7 +118,9 @@ cudaError_t launch_rank(const pass &work, launch_context &ctx) {
 cudaError_t launch_pass(const pass *work, launch_context *ctx) {
     static_assert(MAX_PASS_BLOCKS * sizeof(outcome) <= GRID_WORKSPACE_BYTES);
     if (work->kind == PASS_RANK) return launch_rank(*work, *ctx);
-    const uint64_t per_block = goes_by_chunks(work->kind) ? WARPS * CHUNK_ELEMENTS : THREADS;
+    const uint64_t per_block = goes_by_chunks(work->kind) ? WARPS * CHUNK_ELEMENTS
+                               : work->kind == PASS_ZIP   ? ZIP_TILE
+                                                          : THREADS;
     const unsigned blocks =
         grid_size(work->length, per_block,
                   std::min<unsigned>(BLOCKS * ctx->multiprocessors, MAX_PASS_BLOCKS));
@@ -116,6 +130,9 @@ cudaError_t launch_pass(const pass *work, launch_context *ctx) {
     if (goes_by_chunks(work->kind)) {
         count = 1;
         emit<<<blocks, THREADS, 0, ctx->stream>>>(*work, outcomes);
+    } else if (work->kind == PASS_ZIP) {
+        count = 0;
+        zip<<<blocks, THREADS, 0, ctx->stream>>>(*work);
     } else {
         if (work->kind != PASS_CHECK_OFFSETS && work->kind != PASS_FIRST_FLAG) count = 0;
         run_items<<<blocks, THREADS, 0, ctx->stream>>>(*work, count ? outcomes : nullptr);
