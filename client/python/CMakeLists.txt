@@ -32,16 +32,15 @@ set_target_properties(${modules} PROPERTIES
   PREFIX "" SUFFIX .${abi}.so LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
-  # Debian's static nng and protobuf-c cannot go into a shared object, so the wheel carries the
-  # shared ones. An RPATH, unlike a RUNPATH, also finds what those need in turn.
+  # The other libraries stay where they were found, until ./run wheel has auditwheel copy them in.
   set_target_properties(${modules} PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
-  set_property(TARGET ${modules} APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
-  set_target_properties(uniqd_client PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+  set_target_properties(${modules} uniqd_client PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                                                           BUILD_WITH_INSTALL_RPATH ON)
+  # A wheel holds no symbolic link, so the file has its soname.
+  get_target_property(soversion uniqd_client SOVERSION)
+  set_target_properties(uniqd_client PROPERTIES VERSION ${soversion} INSTALL_RPATH $ORIGIN)
   install(TARGETS ${modules} DESTINATION uniqd COMPONENT python)
-  cmake_path(GET NNG_LIBRARY PARENT_PATH nng_folder)
-  install(CODE "set(modules [[$<TARGET_FILE:uniqd_python>;$<TARGET_FILE:uniqd_python_readers>]])
-                set(linked_from [[${nng_folder};${PROTOBUF_C_LIBRARY_DIRS}]])" COMPONENT python)
-  install(SCRIPT bundle.cmake COMPONENT python)
+  install(TARGETS uniqd_client LIBRARY DESTINATION uniqd/libraries COMPONENT python NAMELINK_SKIP)
   # The plug-in takes the driver and libstdc++ from the system, as the process's other code does.
   if(UNIQD_CUDA)
     add_dependencies(uniqd_python uniqd_plugin)

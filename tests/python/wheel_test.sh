@@ -1,9 +1,14 @@
 #!/usr/bin/env bash
-# Installs the wheel elsewhere, and checks that it works with no daemon, loads no CUDA, and loads none
-# of the system's copies of the libraries that it carries.
+# Installs the manylinux wheel elsewhere, and checks that it works with no daemon, loads no CUDA, and
+# loads none of the system's copies of the libraries that it carries.
 #
 #     wheel_test.sh PYTHON WHEEL HAS_PLUGIN(ON|OFF)
 set -euo pipefail
+
+if [[ ${2##*/} != *-manylinux_2_* ]]; then
+    echo "FAIL: $2 has no manylinux tag"
+    exit 1
+fi
 
 tests=$(dirname -- "$(readlink -f -- "$0")")/..
 folder=$(mktemp -d)
@@ -33,8 +38,7 @@ END
 "$tests/client/linkage_test.sh" uniqd/libraries/libuniqd.so.1
 "$tests/install/plugin_test.sh" uniqd/libraries "$3"
 if readelf --dynamic uniqd/_core*.so | grep -E 'NEEDED.*(cuda|nvrtc)' ||
-    compgen -G 'uniqd/libraries/libcuda*' || compgen -G 'uniqd/libraries/libstdc++*' ||
-    compgen -G 'uniqd/libraries/libcrypto*'; then
+    find uniqd uniqd.libs -name 'libcuda*' -o -name 'libstdc++*' -o -name 'libssl*' | grep .; then
     echo "FAIL: the wheel links or carries what it must leave to the system"
     exit 1
 fi
