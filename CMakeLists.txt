@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
 project(uniqd VERSION 0.1.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,8 +13,10 @@ if(UNIQD_CUDA)
   enable_language(CXX CUDA)
   find_package(CUDAToolkit REQUIRED)
   list(JOIN CMAKE_CUDA_ARCHITECTURES ", " gpus)
-  message(STATUS "Building the CUDA back end and its plug-in with ${CMAKE_CUDA_COMPILER}, for ${gpus}")
+  set(gpu_support "yes, with CUDA ${cuda_release} (${CMAKE_CUDA_COMPILER}), for ${gpus}")
 endif()
+message(STATUS "GPU support: ${gpu_support}.")
+file(WRITE ${PROJECT_BINARY_DIR}/gpu-support.txt "GPU support: ${gpu_support}.\n") # for ./run
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
@@ -25,6 +27,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${UNIQD_WERROR})
+if(UNIQD_WERROR AND CMAKE_VERSION VERSION_LESS 3.24)
+  message(FATAL_ERROR "UNIQD_WERROR needs CMake 3.24 or later.")
+endif()
 
 add_compile_definitions(_GNU_SOURCE UNIQD_VERSION="${PROJECT_VERSION}")
 # Back-end tables and libuv callbacks have fixed signatures, so unused parameters are normal.
@@ -69,6 +74,8 @@ endif()
 
 include(GNUInstallDirs)
 include(CTest)
+# The other component is the daemon, with its units and settings.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME client)
 
 add_subdirectory(proto)
 add_subdirectory(proto/net)

@@ -1,5 +1,6 @@
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 pkg_check_modules(SERVICE_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd libsystemd)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME daemon)
 
 # Each folder is a library, uniqd_daemon_FOLDER, that links only those below it.
 function(daemon_layer folder)

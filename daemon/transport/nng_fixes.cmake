@@ -24,7 +24,8 @@ if(redirections AND EXISTS ${nng_archive})
                      COMMAND ${CMAKE_COMMAND} -E copy ${nng_archive} ${fixed_archive} ${redirections})
   target_sources(uniqd_daemon PRIVATE transport/nng_fixes.c ${fixed_archive})
   # Whole, so that no call is left to reach the shared library.
-  target_link_libraries(uniqd_daemon PUBLIC $<LINK_LIBRARY:WHOLE_ARCHIVE,${fixed_archive}>)
+  target_link_libraries(uniqd_daemon PUBLIC -Wl,--whole-archive ${fixed_archive}
+                                            -Wl,--no-whole-archive)
   execute_process(COMMAND ${CMAKE_NM} -u ${nng_archive} OUTPUT_VARIABLE imports ERROR_QUIET)
   if(imports MATCHES " mbedtls_")
     foreach(name IN ITEMS mbedtls mbedx509 mbedcrypto)

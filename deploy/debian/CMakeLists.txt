@@ -1,4 +1,4 @@
-# The .deb that ./run package builds.
+# The .deb files that ./run package builds: uniqd, which is whole, and uniqd-client.
 set(UNIQD_PACKAGER "uniqd maintainers <maintainers@uniqd.invalid>" CACHE STRING
     "The package's Maintainer field")
 
@@ -13,8 +13,9 @@ endif()
 execute_process(COMMAND gzip -9nf ${CMAKE_CURRENT_BINARY_DIR}/changelog COMMAND_ERROR_IS_FATAL ANY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz TYPE DOC)
 # The daemon has a copy of nng in it.
-install(FILES /usr/share/doc/libnng-dev/copyright TYPE DOC RENAME copyright.nng OPTIONAL)
-install(FILES lintian-overrides DESTINATION share/lintian/overrides RENAME uniqd)
+install(FILES /usr/share/doc/libnng-dev/copyright TYPE DOC RENAME copyright.nng OPTIONAL
+        COMPONENT daemon)
+install(FILES lintian-overrides DESTINATION share/lintian/overrides RENAME uniqd COMPONENT daemon)
 
 if(UNIQD_CUDA)
   set(gpus "This build uses NVIDIA GPUs if their driver is installed, and else the CPU.")
@@ -42,8 +43,19 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # OpenSSL is loaded at run time, where shlibdeps cannot see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libssl3 | libssl3t64, systemd | systemd-standalone-sysusers | systemd-sysusers")
+foreach(relation IN ITEMS PROVIDES CONFLICTS REPLACES)
+  set(CPACK_DEBIAN_PACKAGE_${relation} uniqd-client)
+endforeach()
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control_files})
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)
+
+configure_file(client_package.cmake.in client_package.cmake @ONLY)
+add_custom_target(package-client VERBATIM COMMAND ${CMAKE_CPACK_COMMAND} --config
+                                                  ${CMAKE_CURRENT_BINARY_DIR}/client_package.cmake)
+add_dependencies(package-client uniqctl)
+if(UNIQD_CUDA)
+  add_dependencies(package-client uniqd_plugin)
+endif()

@@ -1,5 +1,5 @@
 # Sets CMAKE_CUDA_ARCHITECTURES, unless the user has. Each gets machine code, because a driver older
-# than the toolkit cannot compile its PTX.
+# than the toolkit cannot compile its PTX. A build for all GPUs has PTX too, for later families.
 
 # pip builds a Release too, but mostly for the machine that it runs on.
 if(NOT DEFINED UNIQD_ALL_GPUS AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT SKBUILD)
@@ -17,21 +17,31 @@ execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
 string(REGEX MATCHALL "[0-9]+\\.[0-9]" wanted "${gpus}")
 list(TRANSFORM wanted REPLACE "\\." "")
 list(REMOVE_DUPLICATES wanted)
-# With no GPU, pip may be filling an image for any; a developer's build needs only to compile.
-if(UNIQD_ALL_GPUS OR (SKBUILD AND NOT wanted))
-  set(wanted ${supported})
-endif()
 
 execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
 string(REGEX MATCHALL "[0-9]+" known "${known}")
 list(GET supported 0 oldest)
 set(architectures "")
 foreach(architecture IN LISTS wanted)
-  if(architecture IN_LIST known AND architecture GREATER_EQUAL oldest)
-    list(APPEND architectures ${architecture}-real)
+  if(architecture LESS oldest)
+    continue()
+  elseif(NOT architecture IN_LIST known)
+    set(UNIQD_ALL_GPUS ON)
   endif()
+  list(APPEND architectures ${architecture}-real)
 endforeach()
-if(NOT architectures)
-  set(architectures 90-real)
+
+# With no GPU in sight, the driver may not work yet, or the build may be for another machine.
+if(NOT architectures AND NOT UNIQD_ALL_GPUS)
+  message(STATUS "No supported GPU was found, so building for all. CUDAARCHS=86-real, say, is faster")
+endif()
+if(UNIQD_ALL_GPUS OR NOT architectures)
+  set(architectures "")
+  foreach(architecture IN LISTS supported)
+    if(architecture IN_LIST known)
+      list(APPEND architectures ${architecture}-real)
+    endif()
+  endforeach()
+  list(APPEND architectures ${oldest}-virtual)
 endif()
 set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to compile for")

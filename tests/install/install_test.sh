@@ -17,7 +17,12 @@ lib=$prefix/$3
 # As cmake --install does, but leaving the build's record of a real installation alone.
 grep -v -e '^file(WRITE .*MANIFEST' -e 'CMAKE_INSTALL_MANIFEST_CONTENT}")' \
     "$build/cmake_install.cmake" >install.cmake
-install_all() { DESTDIR='' "$cmake" "-DCMAKE_INSTALL_PREFIX=$prefix" -P install.cmake >/dev/null; }
+install_all() { DESTDIR='' "$cmake" "-DCMAKE_INSTALL_PREFIX=$prefix" "$@" -P install.cmake >/dev/null; }
+install_all -DCOMPONENT=client
+ls "$prefix"/{bin/uniqctl,include/uniqd.h} "$lib"/{libuniqd.so.1,pkgconfig/uniqd.pc} >/dev/null
+for file in bin/uniqd etc lib/systemd lib/sysusers.d share/man/man8; do
+    [[ ! -e $prefix/$file ]] || { echo "FAIL: the client component has $file" && exit 1; }
+done
 install_all
 cmp "$here/../../proto/uniqd.proto" "$prefix/share/uniqd/uniqd.proto"
 if grep -rIF -e "$build" -e "$(dirname -- "${here%/*}")/" "$lib/cmake" "$lib/pkgconfig"; then

@@ -11,13 +11,16 @@ folder=$(mktemp -d)
 trap 'rm -rf -- "$folder"' EXIT
 cd -- "$folder"
 cat >CMakeLists.txt <<END
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(choice NONE)
 include([[$scripts/toolkit.cmake]])
 if(UNIQD_CUDA)
   include([[$scripts/architectures.cmake]])
 endif()
 message(STATUS "chosen: \${UNIQD_CUDA} \${CMAKE_CUDA_ARCHITECTURES}.")
+if(NOT UNIQD_CUDA)
+  message(STATUS "support: \${gpu_support}")
+endif()
 END
 
 mkdir -p bin toolkit/bin
@@ -50,21 +53,29 @@ expect_found() {
 
 expect() { expect_found "$@" "-DCMAKE_CUDA_COMPILER=$folder/toolkit/bin/nvcc"; }
 
-RELEASE=11.8 expect 'CPU alone: .* is from CUDA 11\.8.* needs CUDA 12\.8 .*chosen: OFF'
+RELEASE=11.8 expect 'chosen: OFF.*no, since .* is from CUDA 11\.8.* install .* 12\.8 '
 RELEASE=12.6 expect 'UNIQD_CUDA is on, but .* is from CUDA 12\.6.*failed' -DUNIQD_CUDA=ON
 RELEASE=12.8 expect 'chosen: ON'
 RELEASE=12.10 expect 'chosen: ON'
-COMPLAINT='nvrtc.h: No such file' expect 'CPU alone: .* lacks nvrtc\.h.*chosen: OFF'
-expect 'UNIQD_CUDA is off.*chosen: OFF' -DUNIQD_CUDA=OFF
+COMPLAINT='nvrtc.h: No such file' expect 'chosen: OFF.* lacks nvrtc\.h'
+expect 'chosen: OFF.*UNIQD_CUDA is off.* UNIQD_CUDA=ON' -DUNIQD_CUDA=OFF
 
-CUDA_HOME=$folder/toolkit expect_found 'CPU alone: [^ ]*/toolkit/bin/nvcc cannot compile.*chosen: OFF'
-CUDACXX=$folder/other expect_found 'CPU alone: [^ ]*/other cannot compile.*chosen: OFF'
+# These two are newer than any real one, and cannot compile, so the message names the one taken.
+mkdir -p older/bin
+printf '#!/bin/sh\necho release 99.9,\n' >older/bin/nvcc
+chmod +x older/bin/nvcc
+newest='chosen: OFF.*/toolkit/bin/nvcc cannot compile'
+RELEASE=99.10 CUDA_HOME=$folder/toolkit PATH=$folder/older/bin:$PATH expect_found "$newest"
+RELEASE=99.10 CUDA_HOME=$folder/older PATH=$folder/older/bin:$PATH:$folder/toolkit/bin expect_found "$newest"
+CUDA_HOME=$folder/older CUDACXX=$folder/toolkit/bin/nvcc expect_found "$newest"
+CUDACXX=$folder/other expect_found 'chosen: OFF.*/other is not a working nvcc'
 
-all='ON 75-real;.*;120-real\.'
+all='ON 75-real;.*;120-real;75-virtual\.'
 pip=(-DSKBUILD=2 -DCMAKE_BUILD_TYPE=Release)
-expect 'ON 90-real\.'
+expect "No supported GPU.*$all"
+GPUS='8.6 99.0' expect "$all"
 GPUS=8.6 expect 'ON 86-real\.'
 GPUS=8.6 expect "$all" -DCMAKE_BUILD_TYPE=Release
-GPUS='8.6 6.1 8.6 9.0 99.0' expect 'ON 86-real;90-real\.' "${pip[@]}"
+GPUS='8.6 6.1 8.6 9.0' expect 'ON 86-real;90-real\.' "${pip[@]}"
 GPUS=8.6 expect "$all" "${pip[@]}" -DUNIQD_ALL_GPUS=ON
 expect "$all" "${pip[@]}"
