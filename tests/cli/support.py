@@ -211,13 +211,13 @@ def by_name(result, key):
 class Daemon:
     """A uniqd that listens only in its own folder and on a loopback port of its choice."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, wrapper=()):
         self.log = folder / "log"
         self.folder = folder
         folders = ["--runtime-dir", folder / "run", "--state-dir", folder / "state"]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [PROGRAMS / "uniqd", *folders, "--listen", "tcp://127.0.0.1:0", *options],
+                [*wrapper, PROGRAMS / "uniqd", *folders, "--listen", "tcp://127.0.0.1:0", *options],
                 env=environment(),
                 stderr=log,
             )
@@ -246,10 +246,10 @@ class Daemon:
 
 
 @contextmanager
-def private_daemon(*options):
+def private_daemon(*options, wrapper=()):
     # pytest's own folders are too deep for a socket's path.
     with tempfile.TemporaryDirectory(prefix="uniqd-") as folder:
-        daemon = Daemon(Path(folder), *options)
+        daemon = Daemon(Path(folder), *options, wrapper=wrapper)
         try:
             daemon.wait_until_ready()
             yield daemon

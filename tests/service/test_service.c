@@ -13,6 +13,7 @@ Suite *test_suite(void) {
     add_scrape_tests(test_case(suite, "scrapes"));
     add_supervised_tests(test_case(suite, "supervised"));
     TCase *real = test_case(suite, "gpu");
+    add_confined_tests(test_case(suite, "confined"), real);
     add_gpu_change_tests(test_case(suite, "gpu-changes"), real);
     add_idle_gpu_tests(test_case(suite, "idle-gpus"), real);
     add_shared_gpu_tests(test_case(suite, "shared-gpus"), real);
