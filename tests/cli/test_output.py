@@ -225,20 +225,21 @@ def test_limit_cuts_the_listing_and_not_the_file(save):
 
 
 @pytest.mark.parametrize("name", ["out.npy", "out.npz", "out.safetensors", "out.csv"])
-@pytest.mark.parametrize("length", [10_000, 600_000])  # within the stream's buffer, and past it
+@pytest.mark.parametrize("length", [10_000, 4_400_001])  # buffered, and written directly
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, name, length):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     Path(name).write_text("old")
-    message = error_of("unique", save(range(length)), "-o", name, preexec_fn=limit_file_size)
+    message = error_of("unique", save(np.arange(length)), "-o", name, preexec_fn=limit_file_size)
     assert f"cannot write {name}: File too large" in message
     assert Path(name).read_text() == "old"
     assert sorted(os.listdir()) == ["a.npy", name]
 
 
-def test_lists_longer_than_the_buffer_are_saved_whole(save):
-    values = np.arange(700_001)
+@pytest.mark.parametrize("length", [300_001, 4_400_001])  # the longer bypasses the page cache
+def test_lists_longer_than_the_buffer_are_saved_whole(save, length):
+    values = np.arange(length)
     plain("unique", save(values), "-o", "out.npy")
     assert Path("out.npy").read_bytes() == Path("a.npy").read_bytes()
     plain("unique", "a.npy", "--first", "-o", "out.npz")
