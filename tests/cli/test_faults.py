@@ -13,8 +13,8 @@ BIG = 2**53
 BIRDS = "bird,seen\nwren,4\nmésange,9\nwren,2\n"
 
 FILES = {
-    "log.csv": "serial,at,volts\n7000000040,2021-03-09 05:00,3.3\n7000000041,2021-03-09 06:00,5.0\n",
-    "later.csv": "serial,at,volts\n7000000040,2021-03-09 07:00,3.300001\n"
+    "log.csv": "serial,at,v\n7000000040,2021-03-09 05:00,3.3\n7000000041,2021-03-09 06:00,5.0\n",
+    "later.csv": "serial,at,v\n7000000040,2021-03-09 07:00,3.300001\n"
     "7000000900,2021-03-09 08:00,5.0\n",
     "due.csv": "due,sum\n2019-04-02,8\n2020-11-30,5\n2021-07-14,6\n",
     "checks.csv": "passed,remark,part\nfalse,,4\ntrue,,5\n,,6\n",
