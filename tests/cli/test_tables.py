@@ -16,6 +16,7 @@ from support import CHECKOUT, answer, by_name, error_of, plain, run
 
 DATA = Path(os.environ.get("UNIQD_TEST_DATA", CHECKOUT.parent / "shared/data"))
 CLEAN = "site,level,day\nb,1.5,2024-01-31\na,,2024-02-29\nb,-2.25,2024-03-01\n"
+UNQUOTED = 'a\tb\n"x\t1\ny"\t2\n' + "z\t3\n" * 99
 HEADER, ROWS = CLEAN.split("\n", 1)
 
 
@@ -143,6 +144,17 @@ def test_a_refusal_names_the_cause(case):
         ("a,b,c\n1,2,3\n4\n", "b", [], [2, None], "filled 1 short row with missing cells (line 3)"),
         ("a,b\nx,1\nTotal,3\n", "b", [], [1, 3], ""),
         ("a,b\nx,y\na,b\n", "b", [], ["y", "b"], "1 repeated header for data (line 3)"),
+        ("\ufeffa,b\nx,y\n\ufeffa,b\n", "b", [], ["y", "b"], "1 repeated header"),
+        ("a,b\r\nx,y\r\na,b", "b", [], ["y", "b"], "1 repeated header"),
+        ("a\nx\na\n" + "y\n" * 99, "a", [], ["x", "a"] + ["y"] * 99, "1 repeated header"),
+        (UNQUOTED, "b", [], [2] + [3] * 99, "1 row of lines within quotes that --no-quotes"),
+        (UNQUOTED, "a", ["--no-quotes"], ['"x', 'y"'] + ["z"] * 99, ""),
+        ('a, b\n1, "x\n' + "2, y\n" * 99, "b", ["--no-quotes"], ['"x'] + ["y"] * 99, "blanks"),
+        ('a,b\n"x\ny",1\n', "a", [], ["x\ny"], ""),
+        ("ann,?\nbob,3\n", "1", [], [3], "took line 1 for the header"),
+        ('a, b\n1, x\n2,"y, z"\n', "b", [], ["x", "y, z"], "skipped the blanks"),
+        ("a, b\n1, x\n2,y\n", "b", [], [" x", "y"], "kept the blanks"),
+        ("a,b\n" + "1,\n" * 99 + "1,?\n1,5\n1,5\n", "b", [], [None] * 99 + ["?", "5", "5"], "is text"),
         ('a,b\n"c"d,1\n', "a", [], ['"c"d'], "stray quotes in 1 row (line 2)"),
         ("a,b\nx ,1\n x,2\n", "a", [], ["x ", " x"], ""),
         ("tags\na;b\nc;d\n", "tags", [], ["a;b", "c;d"], ""),

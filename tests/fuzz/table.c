@@ -109,6 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .header = data[0] % 3,
         .separator = separators[data[0] / 3 % COUNT_OF(separators)],
         .decimal = "\0.,"[data[0] / 15 % 3],
+        .ignores_quotes = data[0] / 45 == 1,
         .skips_lines = data[0] / 128,
         .skipped_lines = data[0] / 128,
         .type = types[data[1] % COUNT_OF(types)],

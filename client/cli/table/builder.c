@@ -61,9 +61,12 @@ void builder_sample(struct column_builder *builder, const struct column_piece *p
     classify(builder, piece);
     collect_traits(builder);
     builder->votes = 0;
-    for (uint32_t row = 0; builder->traits & HAS(WORD) && row < MIN(piece->scan->rows, VOTERS);
-         row++)
-        builder->votes += cell_vote(cell_at(piece, row), NULL);
+    if (!(builder->traits & HAS(WORD))) return;
+    for (uint32_t row = 0, voters = 0; row < piece->scan->rows && voters < VOTERS; row++) {
+        const int vote = cell_vote(cell_at(piece, row), NULL);
+        builder->votes += vote;
+        voters += vote != 0;
+    }
 }
 
 /* Numbers, booleans and times */

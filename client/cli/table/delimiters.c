@@ -38,7 +38,7 @@ static inline bool apply_quotes(uint64_t quotes, struct carry *carry, uint64_t *
 }
 
 VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separator,
-                                      struct delimiters *out) {
+                                      bool ignores_quotes, struct delimiters *out) {
     enum { GROUP = 4, PREFETCH_BYTES = 2048 };
     struct carry carry = {.delimiter = 1};
     unsigned count = 0, line_feeds = 0;
@@ -47,9 +47,10 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
         __builtin_prefetch(block + PREFETCH_BYTES);
         const uint64_t feeds = bits_of(block, '\n'), quotes = bits_of(block, '"');
         uint64_t delimiters = feeds | bits_of(block, separator), returns = bits_of(block, '\r');
-        if ((quotes || out->has_quotes) &&
-            !apply_quotes(quotes, &carry, &delimiters, &returns, out))
-            break;
+        if ((quotes || out->has_quotes) && !ignores_quotes) {
+            if (!apply_quotes(quotes, &carry, &delimiters, &returns, out)) break;
+            out->has_quoted_feeds |= (feeds & ~delimiters) != 0;
+        }
         if ((returns << 1 | carry.carriage_return) & ~feeds) break;
         carry.carriage_return = returns >> 63;
         carry.delimiter = delimiters >> 63;
@@ -68,11 +69,12 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
 }
 #endif
 
-void delimiters_find(const char *text, size_t bytes, char separator, struct delimiters *out) {
+void delimiters_find(const char *text, size_t bytes, char separator, bool ignores_quotes,
+                     struct delimiters *out) {
     out->count = out->line_feeds = 0;
-    out->has_quotes = out->has_escapes = false;
+    out->has_quotes = out->has_escapes = out->has_quoted_feeds = false;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
-        find_in_blocks(text, bytes, separator, out);
+        find_in_blocks(text, bytes, separator, ignores_quotes, out);
 #endif
 }

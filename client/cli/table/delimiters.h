@@ -10,11 +10,12 @@ enum { WINDOW_BYTES = 16 << 10, BLOCK_BYTES = 64 };
 
 struct delimiters {
     unsigned count, line_feeds;
-    bool has_quotes, has_escapes;
+    bool has_quotes, has_escapes, has_quoted_feeds;
     uint16_t places[WINDOW_BYTES + BLOCK_BYTES];
 };
 
 /* Reads the whole blocks of at most a window, which starts a row. It stops at the first that has a
  * lone CR, or a quote that is not at the edge of its cell or doubled. Without AVX2 it finds none.
  */
-void delimiters_find(const char *text, size_t bytes, char separator, struct delimiters *out);
+void delimiters_find(const char *text, size_t bytes, char separator, bool ignores_quotes,
+                     struct delimiters *out);

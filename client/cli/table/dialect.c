@@ -34,7 +34,7 @@ static bool is_comment(struct cell line) {
 static uniqd_status skip_preamble(struct detection *detection, uniqd_error *err) {
     const struct table_options *options = detection->options;
     struct cell *rest = &detection->rest;
-    if (cell_bytes(*rest) >= 3 && memcmp(rest->start, "\xef\xbb\xbf", 3) == 0) rest->start += 3;
+    *rest = past_byte_order_mark(*rest);
     for (uint64_t i = 0; i < options->skipped_lines && cell_bytes(*rest); i++) take_line(rest);
     detection->top = detection->gap = rest->start;
     for (struct cell next = *rest; cell_bytes(*rest); *rest = next) {
@@ -90,6 +90,13 @@ static bool has_short_header(const struct detection *detection, const struct row
 
 /* The separator */
 
+static void take_sample(const struct detection *detection, const char *mark,
+                        struct row_sample *out) {
+    struct separator separator = {.ignores_quotes = detection->options->ignores_quotes};
+    snprintf(separator.text, sizeof separator.text, "%s", mark);
+    sample_take(detection->rest, separator, detection->scratch, out);
+}
+
 static bool explains_top(const struct detection *detection, const struct row_sample *sample) {
     return count_titles(detection, sample) || has_short_header(detection, sample);
 }
@@ -131,7 +138,7 @@ static void choose_separator(struct detection *detection) {
     unsigned best = 0;
     bool is_tied = false;
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        sample_take(detection->rest, marks[i], detection->scratch, &sample);
+        take_sample(detection, marks[i], &sample);
         const unsigned rating = rate_mark(detection, &sample);
         if (!rating || rating < best) continue;
         is_tied = rating == best;
@@ -142,21 +149,23 @@ static void choose_separator(struct detection *detection) {
         notes_add(detection->notes, "split its rows at '%s' (--separator)",
                   detection->sample.separator.text);
     if (best) return;
-    sample_take(detection->rest, RUNS_OF_BLANKS, detection->scratch, &detection->sample);
+    take_sample(detection, RUNS_OF_BLANKS, &detection->sample);
     if (!blanks_separate(detection, &detection->sample))
-        sample_take(detection->rest, NO_SEPARATOR, detection->scratch, &detection->sample);
+        take_sample(detection, NO_SEPARATOR, &detection->sample);
 }
 
 static void find_blanks_after_separators(struct detection *detection, unsigned titles) {
     const struct row_sample *sample = &detection->sample;
-    bool has_loose = false;
+    bool has_loose = false, has_tight = false;
     for (unsigned i = titles; i < sample->count; i++) {
-        if (sample->rows[i].has_tight_separator) return;
         has_loose |= sample->rows[i].has_loose_separator;
+        has_tight |= sample->rows[i].has_tight_separator;
     }
     if (!has_loose || *sample->separator.text == ' ') return;
-    detection->dialect->separator.takes_blanks = true;
-    notes_add(detection->notes, "skipped the blanks after its separators");
+    detection->dialect->separator.takes_blanks = !has_tight;
+    if (!has_tight) notes_add(detection->notes, "skipped the blanks after its separators");
+    else if (sample->rows[titles].has_loose_separator && !sample->rows[titles].has_tight_separator)
+        notes_add(detection->notes, "kept the blanks that follow only some of its separators");
 }
 
 /* The header */
@@ -193,7 +202,7 @@ static uniqd_status judge_first_row(const struct detection *detection, struct ro
     const bool is_wide = MAX(sample->rows[0].cells, sample->usual_cells) > 1;
     *is_header = first.for_header || (first.words && !first.values && is_wide);
     if (*is_header) {
-        if (!first.for_header || first.for_data)
+        if (first.for_header == first.stand_ins || first.for_data)
             notes_add(detection->notes, "took line %llu for the header (--header)", line);
         return UNIQD_OK;
     }
@@ -293,8 +302,8 @@ uniqd_status dialect_detect(struct cell text, const struct table_options *option
     const struct row_sample *sample = &detection.sample;
     TRY(skip_preamble(&detection, err));
     if (options->separator || *detection.declared)
-        sample_take(detection.rest, options->separator ? options->separator : detection.declared,
-                    row, &detection.sample);
+        take_sample(&detection, options->separator ? options->separator : detection.declared,
+                    &detection.sample);
     else choose_separator(&detection);
     if (!sample->count && !sample->problem)
         return error_set(err, UNIQD_E_INVALID, "it has no rows");

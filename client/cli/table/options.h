@@ -18,6 +18,7 @@ struct table_options {
     const char *separator;    /* --separator: one character of UTF-8, or one of those above */
     char decimal;             /* --decimal: '.' or ','; the other may then group thousands */
     const char *date_format;  /* --date-format, for strptime() */
+    bool ignores_quotes;      /* --no-quotes */
     bool skips_lines;         /* --skip-lines: just so many stand above the table */
     uint64_t skipped_lines;
 

@@ -10,6 +10,7 @@ static void note_odd_rows(const struct dialect *dialect, const struct odd_rows *
         [BLANK_LINES] = {"skipped", "blank line", ""},
         [SHORT_ROWS] = {"filled", "short row", " with missing cells"},
         [STRAY_QUOTES] = {"kept the stray quotes in", "row", ""},
+        [JOINED_LINES] = {"made", "row", " of lines within quotes that --no-quotes takes for rows"},
         [REPEATED_HEADERS] = {"took", "repeated header", " for data"}};
     for (unsigned i = 0; i < ODDITIES; i++)
         if (odd[i].count)

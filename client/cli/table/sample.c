@@ -17,7 +17,9 @@ static struct sampled_row summary_of(const struct table_row *row) {
         if (!i || (i + 1 == row->count && !cell_bytes(token.cell))) continue;
         const bool is_loose = token.cell.start[token.is_quoted ? -2 : 0] == ' ';
         summary.has_loose_separator |= is_loose;
-        summary.has_tight_separator |= !is_loose;
+        /* Many programs see a quote only right after its separator, so people leave out the blank.
+         */
+        summary.has_tight_separator |= !is_loose && !token.is_quoted;
     }
     return summary;
 }
@@ -36,10 +38,9 @@ static void find_usual_cells(struct row_sample *sample) {
             sample->usual_filled = MAX(sample->usual_filled, sample->rows[i].filled);
 }
 
-void sample_take(struct cell text, const char *separator, struct table_row *scratch,
+void sample_take(struct cell text, struct separator separator, struct table_row *scratch,
                  struct row_sample *out) {
-    *out = (struct row_sample){.end = text.end, .scratch = scratch};
-    snprintf(out->separator.text, sizeof out->separator.text, "%s", separator);
+    *out = (struct row_sample){separator, text.end, .scratch = scratch};
     for (const char *at = text.start; at < text.end && out->count < SAMPLE_ROWS;
          at = scratch->next) {
         if (at - text.start > SAMPLE_BYTES && out->count >= FEWEST_ROWS) break;
@@ -62,6 +63,12 @@ static bool is_named(struct cell cell, const char *selector) {
            strncasecmp(cell.start, selector, bytes) == 0 && strchr(",", selector[bytes]);
 }
 
+static bool may_stand_for_missing(struct cell cell) {
+    static const char *const words[] = {"?",    "-",   "--",      ".",       "..", "\\N",
+                                        "none", "nil", "missing", "unknown", NULL};
+    return cell_is_among(cell, words);
+}
+
 struct row_evidence sample_weigh(const struct row_sample *sample, const char *row, unsigned below,
                                  const char *selector) {
     const struct row_cell *cells = sample->scratch->cells;
@@ -77,6 +84,7 @@ struct row_evidence sample_weigh(const struct row_sample *sample, const char *ro
         evidence.values += vote > 0;
         evidence.lookalikes += is_lookalike;
         evidence.for_header += vote < 0 && votes[i] > 0;
+        evidence.stand_ins += votes[i] > 0 && may_stand_for_missing(cell_trimmed(cells[i].cell));
         evidence.for_data += vote > 0 && votes[i] > 0;
         evidence.has_name |= is_named(cell_trimmed(cells[i].cell), selector);
     }

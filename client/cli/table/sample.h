@@ -23,13 +23,14 @@ struct row_sample {
 };
 
 /* Blank lines are left out. */
-void sample_take(struct cell text, const char *separator, struct table_row *scratch,
+void sample_take(struct cell text, struct separator separator, struct table_row *scratch,
                  struct row_sample *out);
 
 /* Values are numbers, dates and booleans, and what looks like one. */
 struct row_evidence {
     unsigned words, values, lookalikes;
     unsigned for_header, for_data; /* its words and its values above columns of values */
+    unsigned stand_ins;            /* of the former, those that may be missing values, as ? is */
     bool has_name;                 /* the selector, or the first name that it lists */
 };
 

@@ -25,9 +25,30 @@ static uniqd_status reserve_rows(struct scan *scan, uint32_t more, uniqd_error *
     return UNIQD_OK;
 }
 
+static struct cell without_line_end(struct cell row) {
+    while (cell_bytes(row) && ends_line(row.end[-1])) row.end--;
+    return row;
+}
+
+/* As in files that cat has joined. */
 static bool repeats_header(const struct dialect *dialect, struct cell row) {
-    return dialect->width > 1 && cell_bytes(row) == cell_bytes(dialect->header) &&
-           memcmp(row.start, dialect->header.start, cell_bytes(row)) == 0;
+    const struct cell header = without_line_end(dialect->header);
+    row = without_line_end(past_byte_order_mark(row));
+    return cell_bytes(header) && cell_bytes(row) == cell_bytes(header) &&
+           memcmp(row.start, header.start, cell_bytes(row)) == 0;
+}
+
+/* Where quotes are only text, two of them take in the rows between. Each line is then a row. */
+static bool joins_lines(const struct dialect *dialect, struct cell row) {
+    const char mark = *dialect->separator.text;
+    unsigned lines = 0;
+    for (; cell_bytes(row); lines++) {
+        struct cell line = take_line(&row);
+        unsigned cells = 1;
+        for (; line.start < line.end; line.start++) cells += *line.start == mark;
+        if (cells != dialect->cells && mark != ' ') return false;
+    }
+    return lines > 1;
 }
 
 /* Any row, one at a time */
@@ -48,6 +69,8 @@ static uniqd_status keep_row(struct scan *scan, uniqd_error *err) {
     count_if(row->count < dialect->width, scan, SHORT_ROWS);
     count_if(row->has_stray_quote, scan, STRAY_QUOTES);
     count_if(repeats_header(dialect, (struct cell){row->start, row->next}), scan, REPEATED_HEADERS);
+    count_if(row->has_quotes && joins_lines(dialect, (struct cell){row->start, row->next}), scan,
+             JOINED_LINES);
     TRY(reserve_rows(scan, 1, err));
     struct cell_span *to = scan->spans + (size_t)scan->rows++ * scan->count;
     for (unsigned i = 0; i < scan->count; i++) {
@@ -88,15 +111,19 @@ static bool are_regular(const struct dialect *dialect, const char *text,
                         const struct delimiters *found) {
     const unsigned cells = dialect->cells, surplus = cells - dialect->width;
     if ((uint64_t)found->line_feeds * cells > found->count) return false;
-    /* The shortest header that can be repeated is "a,b\n", which fills a word. */
-    const size_t header_bytes = cell_bytes(dialect->header);
-    const uint32_t header = header_bytes >= sizeof header ? load_word(dialect->header.start) : 0;
+    /* A row is compared with the header only if it starts as that does, or with a mark. */
+    const size_t known = MIN(cell_bytes(without_line_end(dialect->header)), sizeof(uint32_t));
+    const uint32_t mask = known ? UINT32_MAX >> (32 - 8 * known) : UINT32_MAX;
+    uint32_t header = 0;
+    if (known) memcpy(&header, dialect->header.start, known);
     const uint16_t *last = found->places + cells - 1;
     for (unsigned row = 0, start = 0; row < found->line_feeds; row++, last += cells) {
         if (text[*last] != '\n') return false;
-        if (load_word(text + start) == header &&
-            repeats_header(dialect, (struct cell){text + start, text + *last + 1}))
+        const struct cell whole = {text + start, text + *last + 1};
+        const uint32_t word = load_word(whole.start);
+        if (((word & mask) == header || (char)word == '\xef') && repeats_header(dialect, whole))
             return false;
+        if (found->has_quoted_feeds && joins_lines(dialect, whole)) return false;
         if (surplus && *last - *(last - surplus) != (int)surplus + (text[*last - 1] == '\r'))
             return false;
         start = *last + 1U;
@@ -119,7 +146,7 @@ static void gather_column(const struct scan *scan, const struct delimiters *foun
         uint32_t is_quoted = 0;
         if (!is_plain) {
             while (skips_blanks && text[start] == ' ') start++;
-            is_quoted = text[start] == '"';
+            is_quoted = found->has_quotes && text[start] == '"';
         }
         to[row * stride] =
             (struct cell_span){base + start + is_quoted, is_quoted, end - start - 2 * is_quoted};
@@ -134,7 +161,8 @@ static uniqd_status scan_window(struct scan *scan, const char *end, uniqd_error 
     const size_t bytes = (size_t)(end - scan->next);
     struct delimiters found;
     delimiters_find(scan->next, bytes - MIN(bytes, sizeof(uint32_t)), /* for load_word() */
-                    (char)(*separator ? *separator : '\n'), &found);
+                    (char)(*separator ? *separator : '\n'), dialect->separator.ignores_quotes,
+                    &found);
     if (!found.line_feeds || !are_regular(dialect, scan->next, &found)) return UNIQD_OK;
     TRY(reserve_rows(scan, found.line_feeds, err));
     for (unsigned i = 0; i < scan->count; i++) gather_column(scan, &found, i);

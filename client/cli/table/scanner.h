@@ -10,7 +10,7 @@ struct cell_span {
 };
 
 /* Rows that are read, but that a user must hear of. */
-enum oddity { BLANK_LINES, SHORT_ROWS, STRAY_QUOTES, REPEATED_HEADERS, ODDITIES };
+enum oddity { BLANK_LINES, SHORT_ROWS, STRAY_QUOTES, JOINED_LINES, REPEATED_HEADERS, ODDITIES };
 
 struct odd_rows {
     uint64_t count;

@@ -23,6 +23,7 @@ struct splitter {
     const char *separator, *end;
     size_t separator_bytes;
     char first, other; /* the bytes that a separator can start with */
+    bool ignores_quotes;
 };
 
 static inline bool ends_cell(const struct splitter *splitter, const char *at) {
@@ -48,7 +49,7 @@ static const char *closing_quote(const char *opening, const char *end) {
 static inline const char *take_cell(const struct splitter *splitter, const char *start,
                                     struct row_cell *out, bool *has_stray_quote) {
     const char *opening = past_spaces(start, splitter->end);
-    if (opening < splitter->end && *opening == '"') {
+    if (opening < splitter->end && *opening == '"' && !splitter->ignores_quotes) {
         const char *closing = closing_quote(opening, splitter->end);
         if (!closing) return NULL;
         *out = (struct row_cell){{opening + 1, closing}, true};
@@ -67,18 +68,19 @@ const char *row_split(const struct separator *separator, const char *start, cons
                       struct table_row *out) {
     const bool by_blanks = *separator->text == ' ';
     const char first = (char)(*separator->text ? *separator->text : '\n');
-    const struct splitter splitter = {separator->text, start + MIN(end - start, MAX_ROW_BYTES),
-                                      strlen(separator->text), first,
-                                      (char)(by_blanks ? '\t' : first)};
+    const struct splitter splitter = {
+        separator->text, start + MIN(end - start, MAX_ROW_BYTES), strlen(separator->text),
+        first,           (char)(by_blanks ? '\t' : first),        separator->ignores_quotes};
     out->start = start;
     out->count = out->filled = 0;
-    out->has_stray_quote = false;
+    out->has_quotes = out->has_stray_quote = false;
     for (const char *at = start;; at += splitter.separator_bytes) {
         while (by_blanks && at < splitter.end && is_blank(*at)) at++;
         if (separator->takes_blanks && out->count) at = past_spaces(at, splitter.end);
         struct row_cell token;
         at = take_cell(&splitter, at, &token, &out->has_stray_quote);
-        if (!at) return "opens a quote that is not closed";
+        if (!at) return "opens a quote that is not closed (--no-quotes)";
+        out->has_quotes |= token.is_quoted;
         if (!by_blanks || !out->count || token.is_quoted || cell_bytes(token.cell)) {
             if (out->count < MAX_COLUMNS) out->cells[out->count] = token;
             out->count++;

@@ -110,6 +110,7 @@ uniqd_status option_set(struct cli_args *args, enum option_id option, const char
     case OPTION_MIN_COUNT: return read_whole(option, text, true, &args->min_count, err);
     case OPTION_TOP: return read_whole(option, text, false, &args->top, err);
     case OPTION_LIMIT: return read_whole(option, text, true, &args->limit, err);
+    case OPTION_NO_QUOTES: table->ignores_quotes = true; return UNIQD_OK;
     case OPTION_SKIP_LINES:
         table->skips_lines = true;
         return read_whole(option, text, true, &table->skipped_lines, err);
@@ -231,6 +232,7 @@ const struct option_spec option_specs[OPTION_END] = {
     [OPTION_ENCODING] = {"--encoding", .argument = "NAME",
                          .help = "of a table that is not UTF-8: windows-1252, UTF-16"},
     [OPTION_SKIP_LINES] = {"--skip-lines", .argument = "N", .help = "above a table's header"},
+    [OPTION_NO_QUOTES] = {"--no-quotes", .help = "a table's quotes are text like any other"},
     [OPTION_ADDRESS] = {"--address", .argument = "URL|embedded",
                         .help = "the daemon: unix://PATH, ipc://PATH or tcp://HOST:PORT"},
     [OPTION_ON] = {"--on", .argument = "auto|gpu|cpu|caller", .help = "where the job must run"},
