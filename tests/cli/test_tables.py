@@ -334,6 +334,31 @@ def test_floats_are_correctly_rounded():
     np.testing.assert_array_equal(saved(column(cells)), [float(cell) for cell in cells])
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_plain_numbers_of_every_length(mark):
+    rng = random.Random(8)
+    wholes = [rng.choice([-1, 1]) * (rng.getrandbits(63) >> rng.randrange(64)) for _ in range(3000)]
+    np.testing.assert_array_equal(saved(column(wholes)), wholes)
+    reals = [f"{Decimal(whole // 1024).scaleb(-rng.randrange(24)):f}" for whole in wholes]
+    cells = [real.replace(".", mark) for real in reals]
+    found = saved(column(cells), "--decimal", mark)
+    np.testing.assert_array_equal(found, [float(real) for real in reals])
+
+
+@pytest.mark.parametrize("cell", ["-", ".", "1.2.3", "1-2", "1:", "/1", "007", "-01", "9" * 20])
+@pytest.mark.parametrize("number", ["-7", "-0.5"])
+def test_one_cell_among_many_numbers_makes_them_text(number, cell):
+    found, _ = noted("distinct", column([number] * 5000 + [cell, number]))
+    assert found["values"] == sorted([number, cell])
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ms", "us"])
+def test_times_of_every_century(unit):
+    first, last = np.array(["0001-01-01", "9999-12-31"], f"M8[{unit}]").view("i8")
+    times = np.random.default_rng(9).integers(first, last, 4000).view(f"M8[{unit}]")
+    np.testing.assert_array_equal(saved(column(times)), times, strict=True)
+
+
 def test_a_table_that_several_cores_share():
     """Within the quotes are lines that look like rows, where another core may well start."""
     rows = "".join(f"{i},w{i // 1000},\n" for i in range(50_000))

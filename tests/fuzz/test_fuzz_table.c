@@ -15,7 +15,7 @@ static const char *const tables[] = {
     "# a\tb\n1\t2\n3\t-inf\n",
     " 1  2e3\n-3 .5\n",
     "at|on\n31.01.2024 1:05 PM|Jan 8, 1990\n01.02.2024|8-Jan-1990\n",
-    /* Long enough for the vector scan, and for numbers to be read a word at a time. */
+    /* Long enough for the vector scan, and for numbers to be read a cell at a time. */
     ("x,y,z\r\n-12.5,\"a,\"\"b\"\"\r\n\",123456789012\r\n0.0123456789012345,,-7\r\n3,\"\",8\r\n"
      "1234567.125,c,9007199254740993\r\n4.5,\"d\",10\r\n6,e,11\r\n7,ffffffffffffffffffffffff,"
      "12\r\n"),

@@ -128,34 +128,59 @@ static void store_values(struct column_builder *builder, const struct column_pie
 }
 
 /* A shortcut for plain numbers, in a column whose traits they can no longer change. */
-static inline __attribute__((always_inline)) void
-store_numbers(struct column_builder *builder, const struct column_piece *piece, bool as_reals) {
+VECTORIZED static inline __attribute__((always_inline)) void
+store_plain(struct column_builder *builder, const struct column_piece *piece, char decimal) {
     const struct scan scan = *piece->scan;
     const struct cell_span *span = scan.spans + piece->which;
-    const char *limit = scan.dialect->text.end, decimal = builder->target.spelling.decimal;
-    char *to = builder->column.memory.start + piece->first_row * sizeof(uint64_t);
+    const char *limit = scan.dialect->text.start;
+    char *values = builder->column.memory.start;
     uint32_t seen = builder->traits;
-    for (uint32_t row = 0; row < scan.rows; row++, span += scan.count, to += sizeof(uint64_t)) {
+    const uint64_t end_row = piece->first_row + scan.rows;
+    for (uint64_t row = piece->first_row; row < end_row; row++, span += scan.count) {
         const struct cell cell = span_cell(scan.start, *span);
         const bool may_be_negative = seen & HAS(NEGATIVE);
-        double real;
-        int64_t integer;
-        if (as_reals && plain_real(cell, limit, decimal, may_be_negative, &real))
-            memcpy(to, &real, sizeof real);
-        else if (!as_reals &&
-                 plain_integer(cell, limit, may_be_negative, seen & HAS(NO_DOUBLE), &integer))
-            memcpy(to, &integer, sizeof integer);
-        else note_traits(builder, &seen, store_value(builder, cell, piece->first_row + row), cell);
+        const bool is_plain =
+            decimal ? plain_real(cell, limit, decimal, may_be_negative, (double *)values + row)
+                    : plain_integer(cell, limit, may_be_negative, seen & HAS(NO_DOUBLE),
+                                    (int64_t *)values + row);
+        if (__builtin_expect(!is_plain, false))
+            note_traits(builder, &seen, store_value(builder, cell, row), cell);
     }
+}
+
+VECTORIZED static void store_numbers(struct column_builder *builder,
+                                     const struct column_piece *piece) {
+    if (builder->target.type == UNIQD_I64) store_plain(builder, piece, 0);
+    else if (builder->target.spelling.decimal == '.') store_plain(builder, piece, '.');
+    else store_plain(builder, piece, ',');
 }
 
 /* A plain number may show the decimal mark, which matters only while none has. */
 static bool takes_shortcut(const struct column_builder *builder) {
     const uniqd_type type = builder->target.type;
     const uint32_t mark = builder->target.spelling.decimal == '.' ? HAS(POINT) : HAS(COMMA);
-    if (!(builder->traits & HAS(NUMBER))) return false;
+    if (!has_vectors() || !(builder->traits & HAS(NUMBER))) return false;
     if (builder->hints.date_format && !(builder->traits & HAS(UNFORMATTED))) return false;
     return type == UNIQD_I64 || (type == UNIQD_F64 && builder->traits & mark);
+}
+
+/* A shortcut for ISO 8601. */
+static void store_times(struct column_builder *builder, const struct column_piece *piece) {
+    const struct scan scan = *piece->scan;
+    const struct cell_span *span = scan.spans + piece->which;
+    const enum resolution unit = builder->target.unit;
+    int64_t *counts = (int64_t *)builder->column.memory.start;
+    uint32_t seen = builder->traits;
+    const uint64_t end_row = piece->first_row + scan.rows;
+    for (uint64_t row = piece->first_row; row < end_row; row++, span += scan.count) {
+        const struct cell cell = span_cell(scan.start, *span);
+        struct timestamp time;
+        const bool is_plain =
+            timestamp_parse(cell, &time) && timestamp_count(&time, unit, counts + row);
+        note_traits(builder, &seen,
+                    is_plain ? HAS(TIME) | time_traits(&time) : store_value(builder, cell, row),
+                    cell);
+    }
 }
 
 /* Text */
@@ -263,9 +288,9 @@ void builder_add(struct column_builder *builder, const struct column_piece *piec
         prefault(memory, builder->offsets, piece->first_row * size, rows * size);
         return;
     }
-    if (!takes_shortcut(builder)) store_values(builder, piece);
-    else if (type == UNIQD_F64) store_numbers(builder, piece, true);
-    else store_numbers(builder, piece, false);
+    if (takes_shortcut(builder)) store_numbers(builder, piece);
+    else if (type == UNIQD_TIME && !builder->hints.date_format) store_times(builder, piece);
+    else store_values(builder, piece);
     prefault(memory, memory->start, piece->first_row * type_size(type), rows * type_size(type));
 }
 

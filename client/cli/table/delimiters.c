@@ -1,10 +1,8 @@
 #include "client/cli/table/delimiters.h"
 
+#include "client/cli/table/vector.h"
+
 #ifdef __x86_64__
-#include <immintrin.h>
-
-#define VECTORIZED __attribute__((target("avx2,bmi,popcnt")))
-
 VECTORIZED static inline uint64_t bits_of(const char *block, char byte) {
     const __m256i wanted = _mm256_set1_epi8(byte);
     const __m256i low = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)block), wanted);
@@ -55,13 +53,13 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
         carry.carriage_return = returns >> 63;
         carry.delimiter = delimiters >> 63;
         line_feeds += (unsigned)_mm_popcnt_u64(feeds & delimiters);
-        uint16_t *to = out->places + count;
+        int16_t *to = out->places + 1 + count;
         count += (unsigned)_mm_popcnt_u64(delimiters);
         /* Writing some too many costs less than a branch for each. */
         do {
 #pragma GCC unroll 4
             for (int i = 0; i < GROUP; i++, delimiters = _blsr_u64(delimiters))
-                *to++ = (uint16_t)(at + _tzcnt_u64(delimiters));
+                *to++ = (int16_t)(at + _tzcnt_u64(delimiters));
         } while (delimiters);
     }
     out->count = count;
@@ -72,9 +70,9 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
 void delimiters_find(const char *text, size_t bytes, char separator, bool ignores_quotes,
                      struct delimiters *out) {
     out->count = out->line_feeds = 0;
+    out->places[0] = -1;
     out->has_quotes = out->has_escapes = out->has_quoted_feeds = false;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
-        find_in_blocks(text, bytes, separator, ignores_quotes, out);
+    if (has_vectors()) find_in_blocks(text, bytes, separator, ignores_quotes, out);
 #endif
 }

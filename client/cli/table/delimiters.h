@@ -11,7 +11,7 @@ enum { WINDOW_BYTES = 16 << 10, BLOCK_BYTES = 64 };
 struct delimiters {
     unsigned count, line_feeds;
     bool has_quotes, has_escapes, has_quoted_feeds;
-    uint16_t places[WINDOW_BYTES + BLOCK_BYTES];
+    int16_t places[WINDOW_BYTES + BLOCK_BYTES]; /* first -1, so that each cell lies between two */
 };
 
 /* Reads the whole blocks of at most a window, which starts a row. It stops at the first that has a

@@ -67,6 +67,18 @@ bool number_parse(struct cell cell, char decimal, struct parsed_number *out) {
     return at > first && (*at == 'e' || *at == 'E') && take_exponent(at + 1, end, out);
 }
 
+struct power_of_ten powers_of_ten[2 * LARGEST_POWER + 1];
+
+__attribute__((constructor)) static void fill_powers_of_ten(void) {
+    struct power_of_ten *one = powers_of_ten + LARGEST_POWER;
+    uint64_t fives = 1;
+    for (int i = 0; i <= LARGEST_POWER; i++, fives *= 5) {
+        const int shift = __builtin_clzll(fives), top = 127 - shift;
+        one[-i] = (struct power_of_ten){(uint64_t)(((__uint128_t)1 << top) / fives), -i - top};
+        one[i] = (struct power_of_ten){fives << shift, i - shift};
+    }
+}
+
 static double real_from_text(struct cell cell, char decimal) {
     char text[LONGEST_NUMBER + 1], *end = text;
     for (const char *at = cell.start; at < cell.end; at++)
@@ -77,7 +89,7 @@ static double real_from_text(struct cell cell, char decimal) {
 
 double number_real(const struct parsed_number *number, struct cell cell, char decimal) {
     double real;
-    if (number->is_cut || !scale_exactly(number->digits, number->exponent, &real))
+    if (number->is_cut || !scale_by_product(number->digits, number->exponent, &real))
         return real_from_text(cell, decimal);
     return number->negative ? -real : real;
 }

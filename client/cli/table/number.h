@@ -37,31 +37,26 @@ bool number_magnitude(const struct parsed_number *number, uint64_t *out);
 
 static inline char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
 
-#define POWERS(s)                                                                                  \
-    1e0##s, 1e1##s, 1e2##s, 1e3##s, 1e4##s, 1e5##s, 1e6##s, 1e7##s, 1e8##s, 1e9##s, 1e10##s,       \
-        1e11##s, 1e12##s, 1e13##s, 1e14##s, 1e15##s, 1e16##s, 1e17##s, 1e18##s, 1e19##s, 1e20##s,  \
-        1e21##s, 1e22##s
+enum { LARGEST_POWER = 27 }; /* 5 to it fits in 63 bits */
 
-/* Clinger's fast path: with exact digits and an exact power of ten, one operation rounds right. */
-static inline bool scale_exactly(uint64_t digits, int exponent, double *out) {
-    static const double powers[] = {POWERS()};
-    const size_t power = (size_t)abs(exponent);
-    if (digits >> DBL_MANT_DIG == 0 && power < COUNT_OF(powers)) {
-        const double exact = (double)(int64_t)digits;
-        *out = exponent < 0 ? exact / powers[power] : exact * powers[power];
-        return true;
-    }
-#if LDBL_MANT_DIG == 64
-    /* Rounding twice can go wrong only if the first lands halfway between two doubles. */
-    static const long double wide_powers[] = {POWERS(L), 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    if (power < COUNT_OF(wide_powers)) {
-        const long double wide = exponent < 0 ? (long double)digits / wide_powers[power]
-                                              : (long double)digits * wide_powers[power];
-        uint64_t significand;
-        memcpy(&significand, &wide, sizeof significand);
-        *out = (double)wide;
-        return (significand & 0x7ff) != 0x400;
-    }
-#endif
-    return false;
+/* From 10^-LARGEST_POWER up, each as significand * 2^exponent, rounded down to 64 bits. */
+extern struct power_of_ten {
+    uint64_t significand;
+    int exponent;
+} powers_of_ten[2 * LARGEST_POWER + 1];
+
+/* The double nearest to digits * 10^exponent, by one multiplication as in Eisel and Lemire's
+ * method. The product is short by less than 2, so it fails where that could change the rounding. */
+static inline bool scale_by_product(uint64_t digits, int exponent, double *out) {
+    if (abs(exponent) > LARGEST_POWER) return false;
+    const struct power_of_ten power = powers_of_ten[exponent + LARGEST_POWER];
+    const int shift = __builtin_clzll(digits | 1);
+    const uint64_t product = (uint64_t)((__uint128_t)(digits << shift) * power.significand >> 65);
+    const uint64_t scale_bits = (uint64_t)(DBL_MAX_EXP - 1 + 65 + power.exponent - shift)
+                                << (DBL_MANT_DIG - 1);
+    double scale;
+    memcpy(&scale, &scale_bits, sizeof scale);
+    const double rounded = (double)(int64_t)product;
+    *out = rounded * scale;
+    return rounded == (double)(int64_t)(product + (digits ? 2 : 0));
 }

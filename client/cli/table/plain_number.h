@@ -1,78 +1,94 @@
-/* The fast path for numbers of plain digits, which reads eight at a time. Each function leaves to
- * value_parse() a cell that is anything else, or whose traits could change its column's type. */
+/* The fast path for numbers of plain digits, which reads all of a cell at once. Each function
+ * leaves to value_parse() a cell that is anything else, or whose traits could change its column's
+ * type. */
 #pragma once
 
 #include "client/cli/table/number.h"
+#include "client/cli/table/vector.h"
 
-enum { SAFE_DIGITS = 19, WORD_DIGITS = 8, PLAIN_BYTES = 3 * WORD_DIGITS };
+enum { PLAIN_BYTES = 32, MOST_PLAIN_DIGITS = 24 };
 
-/* Appends a run of digits to *digits, and returns its end. It reads up to a word past that, and
- * stops after three words. */
-static inline const char *take_plain_digits(const char *at, uint64_t *digits) {
-    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
-                                      100000, 1000000, 10000000, 100000000};
-    const uint64_t ones = UINT64_MAX / 0xff;
-    for (int words = 0; words < PLAIN_BYTES / WORD_DIGITS; words++) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word ^= ones * '0';
-        const uint64_t others = (word | (word + ones * (0x80 - 10))) & ones * 0x80;
-        const unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : WORD_DIGITS;
-        /* Moves them to the top, then sums neighbours into 2, 4 and 8 digits. */
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        word = (word * (10 << 8 | 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
-        word = (word * (100 << 16 | 1) >> 16) & UINT64_C(0x0000ffff0000ffff);
-        *digits = *digits * powers[count] + (word * (UINT64_C(10000) << 32 | 1) >> 32);
-        at += count;
-        if (others) break;
-    }
-    return at;
-}
-
-struct plain_whole {
+/* Its value is digits * 10^-decimals. */
+struct plain_number {
     uint64_t digits;
+    unsigned decimals;
     bool negative;
-    const char *first, *end; /* of its digits */
 };
 
-/* The text can be read up to the limit. */
-static inline bool take_plain_whole(struct cell cell, const char *limit, bool may_be_negative,
-                                    struct plain_whole *out) {
-    if (limit - cell.start <= 2 * PLAIN_BYTES + 2) return false;
-    *out = (struct plain_whole){.negative = may_be_negative & (*cell.start == '-')};
-    out->first = cell.start + out->negative;
-    out->end = take_plain_digits(out->first, &out->digits);
-    return (out->end > out->first) & ((*out->first != '0') | (out->end - out->first == 1));
+#ifdef __x86_64__
+VECTORIZED static inline __m256i load_before(const char *end) {
+    return _mm256_loadu_si256((const __m256i *)(end - PLAIN_BYTES));
 }
 
-/* With may_be_large, also those that a double would round. */
-static inline bool plain_integer(struct cell cell, const char *limit, bool may_be_negative,
-                                 bool may_be_large, int64_t *out) {
-    struct plain_whole whole;
-    if (!take_plain_whole(cell, limit, may_be_negative, &whole) || whole.end != cell.end ||
-        whole.end - whole.first > SAFE_DIGITS || whole.digits >> (may_be_large ? 63 : DBL_MANT_DIG))
+VECTORIZED static inline __m256i mask_of_last(size_t bytes) {
+    static const int64_t edge[] = {0, 0, 0, 0, -1, -1, -1, -1};
+    return load_before((const char *)edge + PLAIN_BYTES + bytes);
+}
+
+/* Sums neighbours into 2, 4 and 8 digits. False unless they are digits, of a number below 10^19. */
+VECTORIZED static inline bool sum_digits(__m256i digits, uint64_t *out) {
+    const int others = _mm256_movemask_epi8(_mm256_adds_epu8(digits, _mm256_set1_epi8(0x80 - 10)));
+    __m256i sums = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+    sums = _mm256_madd_epi16(sums, _mm256_set1_epi32(1 << 16 | 100));
+    __m128i eights =
+        _mm_packus_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    eights = _mm_madd_epi16(eights, _mm_set1_epi32(1 << 16 | 10000));
+    const uint64_t high = (uint32_t)_mm_extract_epi32(eights, 1);
+    const uint64_t low = (uint64_t)_mm_extract_epi64(eights, 1);
+    *out = high * 10000000000000000 + (low & UINT32_MAX) * 100000000 + (low >> 32);
+    return !others && high < 1000;
+}
+
+/* The text can be read back to the limit. The decimal mark is 0 for an integer. */
+VECTORIZED static inline bool plain_parse(struct cell cell, const char *limit, char decimal,
+                                          bool may_be_negative, struct plain_number *out) {
+    if (cell_bytes(cell) - 1 >= MOST_PLAIN_DIGITS || cell.end - limit <= PLAIN_BYTES) return false;
+    out->negative = may_be_negative & (*cell.start == '-');
+    const unsigned bytes = (unsigned)cell_bytes(cell) - out->negative;
+    unsigned count = bytes;
+    __m256i text = load_before(cell.end);
+    out->decimals = 0;
+    if (decimal) {
+        const unsigned after_mark = _lzcnt_u32(
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(text, _mm256_set1_epi8(decimal))));
+        /* What stands before the mark moves into its place. */
+        text = _mm256_blendv_epi8(load_before(cell.end - 1), text, mask_of_last(after_mark));
+        count -= after_mark < bytes;
+        out->decimals = after_mark & -(unsigned)(after_mark < bytes);
+    }
+    const unsigned leading = count - out->decimals;
+    if (!leading || leading - 1 > (cell.start[out->negative] == '0' ? 0U : MOST_PLAIN_DIGITS))
         return false;
-    *out = (int64_t)whole.digits * (1 - 2 * whole.negative);
+    text = _mm256_sub_epi8(text, _mm256_set1_epi8('0'));
+    return sum_digits(_mm256_and_si256(text, mask_of_last(count)), &out->digits);
+}
+#else
+static inline bool plain_parse(struct cell cell, const char *limit, char decimal,
+                               bool may_be_negative, struct plain_number *out) {
+    return false;
+}
+#endif
+
+/* With may_be_large, also those that a double would round. */
+VECTORIZED static inline bool plain_integer(struct cell cell, const char *limit,
+                                            bool may_be_negative, bool may_be_large, int64_t *out) {
+    struct plain_number number;
+    if (!plain_parse(cell, limit, 0, may_be_negative, &number) ||
+        number.digits >> (may_be_large ? 63 : DBL_MANT_DIG))
+        return false;
+    *out = (int64_t)number.digits * (1 - 2 * number.negative);
     return true;
 }
 
-static inline bool plain_real(struct cell cell, const char *limit, char decimal,
-                              bool may_be_negative, double *out) {
+VECTORIZED static inline bool plain_real(struct cell cell, const char *limit, char decimal,
+                                         bool may_be_negative, double *out) {
     static const double signs[] = {1, -1}; /* a branch on the sign is often mispredicted */
-    struct plain_whole whole;
-    if (!take_plain_whole(cell, limit, may_be_negative, &whole)) return false;
-    int decimals = 0;
-    if (whole.end != cell.end) {
-        if (*whole.end != decimal || take_plain_digits(whole.end + 1, &whole.digits) != cell.end)
-            return false;
-        decimals = (int)(cell.end - whole.end) - 1;
-    }
-    /* The 0 before the mark adds no digit. */
-    if (whole.end - whole.first + decimals > SAFE_DIGITS + (*whole.first == '0')) return false;
-    if (whole.digits >= MOST_PRINTED_DIGITS ||
-        (decimals <= FEW_DECIMALS && whole.digits >> DBL_MANT_DIG) ||
-        !scale_exactly(whole.digits, -decimals, out))
+    static const uint64_t bounds[] = {UINT64_C(1) << DBL_MANT_DIG, MOST_PRINTED_DIGITS};
+    struct plain_number number;
+    if (!plain_parse(cell, limit, decimal, may_be_negative, &number) ||
+        number.digits >= bounds[number.decimals > FEW_DECIMALS] ||
+        !scale_by_product(number.digits, -(int)number.decimals, out))
         return false;
-    *out *= signs[whole.negative];
+    *out *= signs[number.negative];
     return true;
 }

@@ -76,7 +76,7 @@ static uniqd_status keep_row(struct scan *scan, uniqd_error *err) {
     for (unsigned i = 0; i < scan->count; i++) {
         struct row_cell token = {{row->start, row->start}, false};
         if (scan->wanted[i] < row->count) token = row->cells[scan->wanted[i]];
-        to[i] = (struct cell_span){(uint32_t)(token.cell.start - scan->start), token.is_quoted,
+        to[i] = (struct cell_span){token.is_quoted, (uint32_t)(token.cell.start - scan->start),
                                    (uint32_t)cell_bytes(token.cell)};
         if (token.is_quoted && memchr(token.cell.start, '"', to[i].bytes))
             scan->may_have_escapes = true;
@@ -116,7 +116,7 @@ static bool are_regular(const struct dialect *dialect, const char *text,
     const uint32_t mask = known ? UINT32_MAX >> (32 - 8 * known) : UINT32_MAX;
     uint32_t header = 0;
     if (known) memcpy(&header, dialect->header.start, known);
-    const uint16_t *last = found->places + cells - 1;
+    const int16_t *last = found->places + cells;
     for (unsigned row = 0, start = 0; row < found->line_feeds; row++, last += cells) {
         if (text[*last] != '\n') return false;
         const struct cell whole = {text + start, text + *last + 1};
@@ -126,31 +126,37 @@ static bool are_regular(const struct dialect *dialect, const char *text,
         if (found->has_quoted_feeds && joins_lines(dialect, whole)) return false;
         if (surplus && *last - *(last - surplus) != (int)surplus + (text[*last - 1] == '\r'))
             return false;
-        start = *last + 1U;
+        start = (unsigned)*last + 1;
     }
     return true;
 }
 
-static void gather_column(const struct scan *scan, const struct delimiters *found, unsigned which) {
-    const struct dialect *dialect = scan->dialect;
-    const char *text = scan->next;
-    const uint32_t base = (uint32_t)(text - scan->start);
-    const size_t cells = dialect->cells, stride = scan->count, rows = found->line_feeds;
-    const bool is_last = scan->wanted[which] + 1 == cells;
-    const bool is_plain = !found->has_quotes && !dialect->separator.takes_blanks;
-    const bool skips_blanks = dialect->separator.takes_blanks && scan->wanted[which];
+static inline __attribute__((always_inline)) void gather_cells(const struct scan *scan,
+                                                               const struct delimiters *found,
+                                                               unsigned which, bool is_last,
+                                                               bool skips_blanks, bool has_quotes) {
+    const char *text = scan->start;
+    const uint32_t base = (uint32_t)(scan->next - text);
+    const size_t cells = scan->dialect->cells, stride = scan->count;
+    const int16_t *place = found->places + scan->wanted[which];
     struct cell_span *to = scan->spans + scan->rows * stride + which;
-    for (size_t row = 0, cell = scan->wanted[which]; row < rows; row++, cell += cells) {
-        uint32_t start = cell ? found->places[cell - 1] + 1U : 0, end = found->places[cell];
-        if (is_last && end) end -= text[end - 1] == '\r';
-        uint32_t is_quoted = 0;
-        if (!is_plain) {
-            while (skips_blanks && text[start] == ' ') start++;
-            is_quoted = found->has_quotes && text[start] == '"';
-        }
-        to[row * stride] =
-            (struct cell_span){base + start + is_quoted, is_quoted, end - start - 2 * is_quoted};
+    for (unsigned left = found->line_feeds; left; left--, place += cells, to += stride) {
+        uint32_t start = base + 1 + (uint32_t)place[0], end = base + (uint32_t)place[1];
+        if (is_last && end > base) end -= text[end - 1] == '\r';
+        while (skips_blanks && text[start] == ' ') start++;
+        const uint32_t is_quoted = has_quotes && text[start] == '"';
+        *to = (struct cell_span){is_quoted, start + is_quoted, end - start - 2 * is_quoted};
     }
+}
+
+/* The usual cases get loops of their own, with no tests in them. */
+static void gather_column(const struct scan *scan, const struct delimiters *found, unsigned which) {
+    const bool is_last = scan->wanted[which] + 1 == scan->dialect->cells;
+    const bool skips_blanks = scan->dialect->separator.takes_blanks && scan->wanted[which];
+    if (is_last || skips_blanks)
+        gather_cells(scan, found, which, is_last, skips_blanks, found->has_quotes);
+    else if (found->has_quotes) gather_cells(scan, found, which, false, false, true);
+    else gather_cells(scan, found, which, false, false, false);
 }
 
 /* Takes the rows that end in the window, or none. */
@@ -168,7 +174,7 @@ static uniqd_status scan_window(struct scan *scan, const char *end, uniqd_error 
     for (unsigned i = 0; i < scan->count; i++) gather_column(scan, &found, i);
     scan->may_have_escapes |= found.has_escapes;
     scan->rows += found.line_feeds;
-    scan->next += found.places[found.line_feeds * dialect->cells - 1] + 1;
+    scan->next += found.places[found.line_feeds * dialect->cells] + 1;
     return UNIQD_OK;
 }
 

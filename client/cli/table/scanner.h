@@ -5,7 +5,7 @@
 
 /* A cell, counted from the start of its scan. */
 struct cell_span {
-    uint32_t start : 31, is_quoted : 1;
+    uint32_t is_quoted : 1, start : 31;
     uint32_t bytes;
 };
 

@@ -2,15 +2,12 @@
 
 #include "proto/util/base.h"
 
-enum { MONTHS = 12, DAY = 86400, BILLION = 1000000000, DAYS_BEFORE_1970 = 719528 };
+enum { MONTHS = 12, DAYS_BEFORE_1970 = 719528 };
 
-static const struct {
-    const char *code;
-    int32_t per_second;
-} units[] = {
-    {"M8[D]", 0}, {"M8[s]", 1}, {"M8[ms]", 1000}, {"M8[us]", 1000000}, {"M8[ns]", BILLION}};
-
-const char *resolution_code(enum resolution unit) { return units[unit].code; }
+const char *resolution_code(enum resolution unit) {
+    static const char *const codes[] = {"M8[D]", "M8[s]", "M8[ms]", "M8[us]", "M8[ns]"};
+    return codes[unit];
+}
 
 static inline bool take(struct cell *rest, char c) {
     if (rest->start == rest->end || *rest->start != c) return false;
@@ -26,40 +23,67 @@ static inline bool take_pair(struct cell *rest, int most, int *out) {
     return *out <= most;
 }
 
-static inline bool set_date(int year, int month, int day, struct timestamp *out) {
-    static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    if (month < 1 || month > MONTHS) return false;
-    const bool leaps = (year % 100 ? year : year / 100) % 4 == 0;
-    if (day < 1 || day > days_before[month] - days_before[month - 1] + (leaps && month == 2))
+/* Takes 24-01-31 or 09:30:00 as one word. */
+static inline bool take_three_pairs(struct cell *rest, char mark, int out[3]) {
+    const uint64_t marks = 0x0000010000010000, digits = 0x0101000101000101;
+    uint64_t word;
+    if (cell_bytes(*rest) < sizeof word) return false;
+    memcpy(&word, rest->start, sizeof word);
+    word ^= digits * '0' + marks * (uint64_t)mark;
+    if ((word | (word + digits * (0x80 - 10) + marks * 0x7f)) & (digits + marks) * 0x80)
         return false;
-    const int leap_days = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
-    const int days = year * 365 + leap_days + days_before[month - 1] + (leaps && month > 2) + day;
-    out->seconds = (int64_t)(days - 1 - DAYS_BEFORE_1970) * DAY;
+    word = word * 10 + (word >> 8);
+    for (int i = 0; i < 3; i++) out[i] = (uint8_t)(word >> 24 * i);
+    rest->start += sizeof word;
     return true;
 }
 
-static bool take_fraction(struct cell *rest, struct timestamp *out) {
-    const char *first = rest->start;
-    for (int worth = BILLION / 10; rest->start < rest->end && is_digit(*rest->start); worth /= 10) {
-        const int digit = *rest->start++ - '0';
-        if (digit && !worth) return false;
-        out->nanoseconds += digit * worth;
-    }
-    while (out->nanoseconds % (BILLION / units[out->unit].per_second)) out->unit++;
-    return rest->start > first;
+static inline bool set_date(int year, int month, int day, struct timestamp *out) {
+    static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    if (month < 1 || month > MONTHS) return false;
+    const unsigned years = (unsigned)year, centuries = (years + 99) / 100;
+    const bool leaps = (years == 100 * centuries ? centuries : years) % 4 == 0;
+    if (day < 1 || day > days_before[month] - days_before[month - 1] + (leaps & (month == 2)))
+        return false;
+    const int leap_days = (int)((years + 3) / 4 - centuries + (centuries + 3) / 4);
+    const int days = year * 365 + leap_days + days_before[month - 1] + (leaps & (month > 2)) + day;
+    out->seconds = (int64_t)(days - 1 - DAYS_BEFORE_1970) * DAY_SECONDS;
+    return true;
 }
 
-static bool take_time(struct cell *rest, struct timestamp *out) {
-    int hour, minute, second = 0;
-    out->unit = IN_SECONDS;
-    if (cell_bytes(*rest) > 1 && is_digit(rest->start[0]) && rest->start[1] == ':')
-        hour = *rest->start++ - '0';
-    else if (!take_pair(rest, 23, &hour)) return false;
-    if (!take(rest, ':') || !take_pair(rest, 59, &minute)) return false;
-    if (take(rest, ':')) {
-        if (!take_pair(rest, 59, &second)) return false;
-        if ((take(rest, '.') || take(rest, ',')) && !take_fraction(rest, out)) return false;
+static inline bool take_fraction(struct cell *rest, struct timestamp *out) {
+    static const int32_t worths[] = {100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+    size_t count = 0;
+    int32_t sum = 0;
+    for (; count < cell_bytes(*rest) && is_digit(rest->start[count]); count++) {
+        if (count < COUNT_OF(worths)) sum += (rest->start[count] - '0') * worths[count];
+        else if (rest->start[count] != '0') return false;
     }
+    rest->start += count;
+    out->nanoseconds = sum;
+    out->unit = IN_SECONDS + (sum != 0) + (sum % 1000000 != 0) + (sum % 1000 != 0);
+    return count;
+}
+
+/* Hours, minutes and perhaps seconds. */
+static inline bool take_clock(struct cell *rest, int clock[3], struct timestamp *out) {
+    if (!take_three_pairs(rest, ':', clock)) {
+        if (cell_bytes(*rest) > 1 && is_digit(rest->start[0]) && rest->start[1] == ':')
+            clock[0] = *rest->start++ - '0';
+        else if (!take_pair(rest, 23, &clock[0])) return false;
+        if (!take(rest, ':') || !take_pair(rest, 59, &clock[1])) return false;
+        if (!take(rest, ':')) return true;
+        if (!take_pair(rest, 59, &clock[2])) return false;
+    }
+    if (clock[0] > 23 || clock[1] > 59 || clock[2] > 59) return false;
+    return !(take(rest, '.') || take(rest, ',')) || take_fraction(rest, out);
+}
+
+static inline bool take_time(struct cell *rest, struct timestamp *out) {
+    int clock[3] = {0};
+    out->unit = IN_SECONDS;
+    if (!take_clock(rest, clock, out)) return false;
+    int hour = clock[0];
     const char *half = rest->start + (cell_bytes(*rest) && *rest->start == ' ');
     if (rest->end - half >= 2 && (half[1] | ' ') == 'm') {
         const bool is_late = (*half | ' ') == 'p';
@@ -67,7 +91,7 @@ static bool take_time(struct cell *rest, struct timestamp *out) {
         hour = hour % 12 + 12 * is_late;
         rest->start = half + 2;
     }
-    out->seconds += hour * 3600 + minute * 60 + second;
+    out->seconds += hour * 3600 + clock[1] * 60 + clock[2];
     return true;
 }
 
@@ -89,12 +113,11 @@ static inline bool is_time_of_day(struct cell rest, struct timestamp *out) {
     return !cell_bytes(rest) || is_zone(rest, out);
 }
 
-bool timestamp_parse(struct cell cell, struct timestamp *out) {
-    int century, year, month, day;
+__attribute__((flatten)) bool timestamp_parse(struct cell cell, struct timestamp *out) {
+    int century, date[3];
     *out = (struct timestamp){0};
-    return take_pair(&cell, 99, &century) && take_pair(&cell, 99, &year) && take(&cell, '-') &&
-           take_pair(&cell, MONTHS, &month) && take(&cell, '-') && take_pair(&cell, 31, &day) &&
-           set_date(century * 100 + year, month, day, out) && is_time_of_day(cell, out);
+    return take_pair(&cell, 99, &century) && take_three_pairs(&cell, '-', date) &&
+           set_date(century * 100 + date[0], date[1], date[2], out) && is_time_of_day(cell, out);
 }
 
 struct date_part {
@@ -182,14 +205,4 @@ bool timestamp_parse_as(struct cell cell, const char *format, struct timestamp *
     const bool ends_in_seconds = text_ends_with(format, "%S") || text_ends_with(format, "%T");
     if (ends_in_seconds && take(&rest, '.') && !take_fraction(&rest, out)) return false;
     return !cell_bytes(rest);
-}
-
-bool timestamp_count(const struct timestamp *timestamp, enum resolution unit, int64_t *out) {
-    const int32_t per_second = units[unit].per_second;
-    if (unit <= IN_SECONDS) {
-        *out = unit == IN_DAYS ? timestamp->seconds / DAY : timestamp->seconds;
-        return true;
-    }
-    return !__builtin_mul_overflow(timestamp->seconds, per_second, out) &&
-           !__builtin_add_overflow(*out, timestamp->nanoseconds / (BILLION / per_second), out);
 }

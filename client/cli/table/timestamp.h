@@ -3,6 +3,8 @@
 
 #include "client/files/util/cell.h"
 
+enum { DAY_SECONDS = 86400 };
+
 enum resolution { IN_DAYS, IN_SECONDS, IN_MILLISECONDS, IN_MICROSECONDS, IN_NANOSECONDS };
 
 /* What a date in digits alone, with its year last, can have first. */
@@ -28,7 +30,18 @@ bool timestamp_parse_any(struct cell cell, bool day_first, struct timestamp *out
 bool timestamp_parse_as(struct cell cell, const char *format, struct timestamp *out);
 
 /* False if the count does not fit in 64 bits. */
-bool timestamp_count(const struct timestamp *timestamp, enum resolution unit, int64_t *out);
+static inline bool timestamp_count(const struct timestamp *timestamp, enum resolution unit,
+                                   int64_t *out) {
+    if (unit <= IN_SECONDS) {
+        *out = unit == IN_DAYS ? timestamp->seconds / DAY_SECONDS : timestamp->seconds;
+        return true;
+    }
+    static const int32_t counts[] = {1000, 1000000, 1000000000};
+    const int32_t per_second = counts[unit - IN_MILLISECONDS];
+    const int64_t fraction = (int64_t)timestamp->nanoseconds * per_second / 1000000000;
+    return !__builtin_mul_overflow(timestamp->seconds, per_second, out) &&
+           !__builtin_add_overflow(*out, fraction, out);
+}
 
 /* As NumPy has it: "M8[s]". */
 const char *resolution_code(enum resolution unit);

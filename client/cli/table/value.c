@@ -46,14 +46,6 @@ static uint32_t as_number(struct cell cell, char decimal, struct cell_value *out
     return traits | (number->is_ambiguous ? HAS(UNSURE_POINT) : HAS(POINT)) << !is_point;
 }
 
-static uint32_t time_traits(const struct timestamp *timestamp) {
-    int64_t count;
-    return (timestamp->unit ? HAS(SECONDS) << (timestamp->unit - IN_SECONDS) : 0) |
-           (timestamp->order ? HAS(DAY_FIRST) << (timestamp->order - DAY_FIRST) : 0) |
-           (timestamp->has_zone ? HAS(ZONED) : HAS(LOCAL)) |
-           (timestamp_count(timestamp, IN_NANOSECONDS, &count) ? 0 : HAS(FAR));
-}
-
 static uint32_t as_word(struct cell cell, struct cell_value *out) {
     if (cell_is_among(cell, boolean)) {
         out->number = (struct parsed_number){.digits = (*cell.start | ' ') == 't'};
@@ -73,9 +65,9 @@ static uint32_t as_word(struct cell cell, struct cell_value *out) {
 
 static uint32_t as_written(struct cell cell, const struct spelling *spelling,
                            struct cell_value *out) {
-    if (timestamp_parse(cell, &out->timestamp)) return HAS(TIME) | time_traits(&out->timestamp);
     uint32_t traits = 0;
     if (!is_letter(*cell.start)) {
+        if (timestamp_parse(cell, &out->timestamp)) return HAS(TIME) | time_traits(&out->timestamp);
         traits = as_number(cell, spelling->decimal, out);
         if (!traits && !spelling->decimal_is_given)
             traits = as_number(cell, other_mark(spelling->decimal), out);

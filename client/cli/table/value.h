@@ -44,6 +44,14 @@ enum trait {
 
 #define HAS(name) (UINT32_C(1) << TRAIT_##name)
 
+static inline uint32_t time_traits(const struct timestamp *timestamp) {
+    int64_t count;
+    return (timestamp->unit ? HAS(SECONDS) << (timestamp->unit - IN_SECONDS) : 0) |
+           (timestamp->order ? HAS(DAY_FIRST) << (timestamp->order - DAY_FIRST) : 0) |
+           (timestamp->has_zone ? HAS(ZONED) : HAS(LOCAL)) |
+           (timestamp_count(timestamp, IN_NANOSECONDS, &count) ? 0 : HAS(FAR));
+}
+
 /* How a column writes its values. */
 struct spelling {
     char decimal;

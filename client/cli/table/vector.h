@@ -1,0 +1,19 @@
+/* The vector instructions of the reader's fast paths. Without them it takes the general ones. */
+#pragma once
+
+#include <stdbool.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define VECTORIZED __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
+
+/* Every processor with these has the others too. */
+static inline bool has_vectors(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+}
+#else
+#define VECTORIZED
+
+static inline bool has_vectors(void) { return false; }
+#endif
