@@ -25,8 +25,11 @@ static void check_number(struct cell cell, const char *limit) {
     struct parsed_number number;
     double real = 0;
     int64_t integer = 0;
-    const bool is_real = has_vectors() && plain_real(cell, limit, '.', true, &real);
-    const bool is_integer = has_vectors() && plain_integer(cell, limit, true, true, &integer);
+    struct plain_number plain;
+    const bool is_real =
+        has_vectors() && plain_parse(cell, limit, '.', true, &plain) && plain_real(plain, &real);
+    const bool is_integer = has_vectors() && plain_parse(cell, limit, 0, true, &plain) &&
+                            plain_integer(plain, true, &integer);
     if (memchr(cell.start, ',', cell_bytes(cell)) || !number_parse(cell, '.', &number)) {
         require(!is_real && !is_integer);
         return;

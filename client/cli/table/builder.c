@@ -10,7 +10,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is the low bytes of a word");
 
-enum { SHORT_TEXT = 32, CACHE_LINE = 64, PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+enum { SHORT_TEXT = 32, CACHE_LINE = 64, PAGE_BYTES = 4096 };
 
 /* Traits */
 
@@ -127,24 +127,32 @@ static void store_values(struct column_builder *builder, const struct column_pie
     }
 }
 
-/* A shortcut for plain numbers, in a column whose traits they can no longer change. */
-VECTORIZED static inline __attribute__((always_inline)) void
+/* A shortcut for plain numbers, in a column whose traits they can no longer change. Two short loops
+ * let the processor work on more cells at once than a long one. */
+static inline VECTORIZED __attribute__((always_inline)) void
 store_plain(struct column_builder *builder, const struct column_piece *piece, char decimal) {
+    enum { BATCH = 128 };
     const struct scan scan = *piece->scan;
     const struct cell_span *span = scan.spans + piece->which;
     const char *limit = scan.dialect->text.start;
-    char *values = builder->column.memory.start;
+    int64_t *values = (int64_t *)builder->column.memory.start + piece->first_row;
     uint32_t seen = builder->traits;
-    const uint64_t end_row = piece->first_row + scan.rows;
-    for (uint64_t row = piece->first_row; row < end_row; row++, span += scan.count) {
-        const struct cell cell = span_cell(scan.start, *span);
-        const bool may_be_negative = seen & HAS(NEGATIVE);
-        const bool is_plain =
-            decimal ? plain_real(cell, limit, decimal, may_be_negative, (double *)values + row)
-                    : plain_integer(cell, limit, may_be_negative, seen & HAS(NO_DOUBLE),
-                                    (int64_t *)values + row);
-        if (__builtin_expect(!is_plain, false))
-            note_traits(builder, &seen, store_value(builder, cell, row), cell);
+    for (size_t first = 0; first < scan.rows; first += BATCH) {
+        const size_t count = MIN(scan.rows - first, BATCH);
+        const bool may_be_negative = seen & HAS(NEGATIVE), may_be_large = seen & HAS(NO_DOUBLE);
+        struct plain_number numbers[BATCH];
+        for (size_t i = 0; i < count; i++, span += scan.count)
+            if (!plain_parse(span_cell(scan.start, *span), limit, decimal, may_be_negative,
+                             &numbers[i]))
+                numbers[i] = (struct plain_number){.digits = UINT64_MAX}; /* too large for either */
+        for (size_t i = 0, row = first; i < count; i++, row++) {
+            if (__builtin_expect(decimal ? plain_real(numbers[i], (double *)values + row)
+                                         : plain_integer(numbers[i], may_be_large, values + row),
+                                 true))
+                continue;
+            const struct cell cell = cell_at(piece, row);
+            note_traits(builder, &seen, store_value(builder, cell, piece->first_row + row), cell);
+        }
     }
 }
 
@@ -262,14 +270,16 @@ uniqd_status builder_start(struct column_builder *builder, const struct dialect 
 }
 
 /* All the threads that fault on a huge page at once clear a copy of it each. So the one that
- * enters a huge page has the next one cleared, before any needs it. */
-static void prefault(const struct mapping *memory, const char *part, uint64_t first,
-                     uint64_t bytes) {
+ * enters a huge page has the next one cleared, if the elements are expected to reach that. */
+static void prefault(const struct mapping *memory, char *part, size_t size, uint64_t first,
+                     uint64_t count, uint64_t capacity) {
 #ifdef MADV_POPULATE_WRITE
-    const uintptr_t start = (uintptr_t)part + first, entered = round_up(start, HUGE_PAGE_BYTES);
-    const uint64_t next = entered + HUGE_PAGE_BYTES - (uintptr_t)memory->start;
-    if (entered < start + bytes && next < memory->bytes && !memory->is_file)
-        madvise(memory->start + next, PAGE_BYTES, MADV_POPULATE_WRITE);
+    const uint64_t entered =
+        round_up((uintptr_t)part + first * size, PAGE_TABLE_BYTES) - (uintptr_t)part;
+    const uint64_t next = entered + PAGE_TABLE_BYTES;
+    if (entered < (first + count) * size &&
+        (double)next * ROOM_TO_SPARE < (double)(capacity * size) && !memory->is_file)
+        madvise(part + next, PAGE_BYTES, MADV_POPULATE_WRITE);
 #endif
 }
 
@@ -284,14 +294,14 @@ void builder_add(struct column_builder *builder, const struct column_piece *piec
     if (type == UNIQD_TEXT) {
         const size_t size = type_size(builder->column.offset_type);
         store_text(builder, piece);
-        prefault(memory, memory->start, piece->first_byte, piece->bytes);
-        prefault(memory, builder->offsets, piece->first_row * size, rows * size);
+        prefault(memory, memory->start, 1, piece->first_byte, piece->bytes, builder->byte_capacity);
+        prefault(memory, builder->offsets, size, piece->first_row, rows, builder->row_capacity);
         return;
     }
     if (takes_shortcut(builder)) store_numbers(builder, piece);
     else if (type == UNIQD_TIME && !builder->hints.date_format) store_times(builder, piece);
     else store_values(builder, piece);
-    prefault(memory, memory->start, piece->first_row * type_size(type), rows * type_size(type));
+    prefault(memory, memory->start, type_size(type), piece->first_row, rows, builder->row_capacity);
 }
 
 bool builder_finish(struct column_builder *builder, uint64_t rows, uint64_t bytes) {

@@ -7,6 +7,9 @@
 #include "client/cli/table/inference.h"
 #include "client/cli/table/scanner.h"
 
+/* A first pass has room for this many times what is expected. */
+#define ROOM_TO_SPARE 1.5
+
 struct column_builder {
     unsigned index; /* in the table */
     bool is_wanted;

@@ -118,6 +118,7 @@ static unsigned rate_mark(const struct detection *detection, const struct row_sa
 /* Blanks also stand within names, and between a date and its time. */
 static bool blanks_separate(const struct detection *detection, const struct row_sample *sample) {
     if (sample->usual_cells < 2 && sample->rows[0].cells < 2) return false;
+    if (sample->count == 2 && sample->rows[1].cells < 2) return false;
     struct cell last = sample->rows[sample->count - 1].text;
     const struct row_evidence row = weigh(detection, sample, sample->count - 1);
     const bool is_regular =

@@ -55,7 +55,7 @@ static uniqd_status refuse_name(const struct dialect *dialect, char *const *name
         if (shown == i && used + strlen(names[i]) + sizeof ", " <= sizeof listed)
             snprintf(listed + used, sizeof listed - used, "%s%s", shown++ ? ", " : "", names[i]);
     }
-    if (suggestion.nearest)
+    if (suggestion.nearest && strlen(name) > 1) /* one character is near any other */
         return error_set(err, UNIQD_E_INVALID, "it has no column %s; did you mean '%s'?",
                          typed.text, suggestion.nearest);
     return error_at(err, line_number(dialect->text, dialect->header.start),

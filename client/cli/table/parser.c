@@ -16,9 +16,10 @@ enum { MOST_PASSES = 3 };
 struct parse_pass {
     const struct dialect *dialect;
     struct column_builder **builders;
-    unsigned count, *wanted;
+    unsigned count, *wanted, threads;
     uint64_t chunks;
     _Alignas(64) _Atomic uint64_t taken;
+    _Atomic uint64_t mapped; /* page tables of the text */
 
     /* The rest is for the thread whose chunk has the turn. */
     _Alignas(64) _Atomic uint64_t turn;
@@ -94,11 +95,26 @@ static bool parse_chunk(struct parse_pass *pass, struct worker *worker, uint64_t
     return succeeded;
 }
 
+/* Neighbouring chunks share a page table, and threads that fault there queue for its lock while the
+ * others wait for their turn. So each table is filled ahead of the chunks, by one thread. */
+static void map_ahead(struct parse_pass *pass) {
+    enum { FAULT_AROUND_BYTES = 64 << 10 };
+    if (pass->mapped >= pass->taken * CHUNK_BYTES / PAGE_TABLE_BYTES + pass->threads) return;
+    const volatile char *data = pass->dialect->data;
+    const uint64_t next = ++pass->mapped * PAGE_TABLE_BYTES - (uintptr_t)data % PAGE_TABLE_BYTES;
+    const uint64_t end = MIN(next, (uint64_t)(pass->dialect->text.end - pass->dialect->data));
+    for (uint64_t at = next - MIN(next, PAGE_TABLE_BYTES); at < end; at += FAULT_AROUND_BYTES)
+        (void)data[at];
+}
+
 static void parse_chunks(void *context, uint64_t first, uint64_t end) {
     struct parse_pass *pass = context;
     struct worker worker = {.scan = {pass->dialect, pass->wanted, .count = pass->count}};
-    for (uint64_t chunk; (chunk = pass->taken++) < pass->chunks;)
-        if (!parse_chunk(pass, &worker, chunk)) break;
+    for (;;) {
+        map_ahead(pass);
+        const uint64_t chunk = pass->taken++;
+        if (chunk >= pass->chunks || !parse_chunk(pass, &worker, chunk)) break;
+    }
     scan_release(&worker.scan);
     free(worker.pieces);
 }
@@ -109,7 +125,7 @@ static uint64_t extrapolate(const struct scan *sample, uint64_t amount) {
     if (sample->next == dialect->text.end) return amount;
     const double whole = (double)(dialect->text.end - dialect->data);
     const double share = (double)amount / (double)(sample->next - sample->start);
-    return (uint64_t)(whole * MIN(1.5 * share, 1)) + SLACK;
+    return (uint64_t)(whole * MIN(ROOM_TO_SPARE * share, 1)) + SLACK;
 }
 
 /* Types and sizes are estimated from the first rows, and one pass nearly always confirms them. */
@@ -128,13 +144,12 @@ static uniqd_status start_from_sample(struct parse_pass *pass, struct scan *samp
 }
 
 static uniqd_status run_pass(struct parse_pass *pass, uniqd_error *err) {
-    unsigned threads;
-    TRY(uniqd_thread_count(&threads, err));
-    pass->taken = pass->turn = pass->rows = 0;
+    TRY(uniqd_thread_count(&pass->threads, err));
+    pass->taken = pass->mapped = pass->turn = pass->rows = 0;
     pass->next = pass->dialect->data;
     memset(pass->text_bytes, 0, pass->count * sizeof *pass->text_bytes);
     memset(pass->odd, 0, sizeof pass->odd);
-    uniqd_parallel_for(MIN(threads, pass->chunks), 1, parse_chunks, pass);
+    uniqd_parallel_for(MIN(pass->threads, pass->chunks), 1, parse_chunks, pass);
     TRY(memory_check_file(pass->dialect->text.start, err));
     return pass->status;
 }

@@ -70,25 +70,19 @@ static inline bool plain_parse(struct cell cell, const char *limit, char decimal
 #endif
 
 /* With may_be_large, also those that a double would round. */
-VECTORIZED static inline bool plain_integer(struct cell cell, const char *limit,
-                                            bool may_be_negative, bool may_be_large, int64_t *out) {
-    struct plain_number number;
-    if (!plain_parse(cell, limit, 0, may_be_negative, &number) ||
-        number.digits >> (may_be_large ? 63 : DBL_MANT_DIG))
-        return false;
+static inline bool plain_integer(struct plain_number number, bool may_be_large, int64_t *out) {
+    if (number.digits >> (may_be_large ? 63 : DBL_MANT_DIG)) return false;
     *out = (int64_t)number.digits * (1 - 2 * number.negative);
     return true;
 }
 
-VECTORIZED static inline bool plain_real(struct cell cell, const char *limit, char decimal,
-                                         bool may_be_negative, double *out) {
+static inline bool plain_real(struct plain_number number, double *out) {
     static const double signs[] = {1, -1}; /* a branch on the sign is often mispredicted */
     static const uint64_t bounds[] = {UINT64_C(1) << DBL_MANT_DIG, MOST_PRINTED_DIGITS};
-    struct plain_number number;
-    if (!plain_parse(cell, limit, decimal, may_be_negative, &number) ||
-        number.digits >= bounds[number.decimals > FEW_DECIMALS] ||
-        !scale_by_product(number.digits, -(int)number.decimals, out))
+    double real;
+    if (number.digits >= bounds[number.decimals > FEW_DECIMALS] ||
+        !scale_by_product(number.digits, -(int)number.decimals, &real))
         return false;
-    *out *= signs[number.negative];
+    *out = real * signs[number.negative];
     return true;
 }

@@ -14,7 +14,6 @@
 #include "proto/util/error.h"
 
 #define ALWAYS_FITS (16 * MIB)
-#define PAGE_TABLE_BYTES (2 * MIB)
 
 static const struct mapping_observer *current;
 static _Atomic uint64_t anonymous_bytes;

@@ -26,6 +26,9 @@ enum { BYTES_PER_THREAD = 16 << 20 };
 /* The same for writes to new memory, where faults take most of the time. */
 enum { FRESH_BYTES_PER_THREAD = 512 << 10 };
 
+/* What one page table maps, which is also a huge page. */
+enum { PAGE_TABLE_BYTES = 2 << 20 };
+
 uint64_t memory_installed(void);
 
 /* Zeroed. Given an observer, a temporary file backs what is past half of the available memory. */
