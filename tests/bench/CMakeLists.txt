@@ -24,8 +24,8 @@ add_executable(
   row_state.c rows.c runner.c scenario.c scenario_auto.c scenario_beside.c
   scenario_fair.c scenario_list.c
   scenario_newcomer.c scenario_pass.c scenario_scale.c scenario_set.c scenario_share.c
-  scenario_small.c scenario_stream.c scenario_task.c scenario_thrust.c scenario_training.c step.c
-  timing.c transport.c unsorted.c)
+  scenario_small.c scenario_stream.c scenario_task.c scenario_text.c scenario_thrust.c
+  scenario_training.c step.c timing.c transport.c unsorted.c)
 target_compile_definitions(uniqd-bench PRIVATE BENCH_MARCH="${UNIQD_BENCH_MARCH}")
 # CMake would leave out a standard that is the compiler's default, but not clang-tidy's.
 target_compile_options(uniqd-bench PRIVATE
@@ -40,7 +40,8 @@ if(TARGET uniqd_python)
 endif()
 
 set(modules __main__.py checkpoints.py commands.py engines.py job.py libraries.py package.py
-            precompile.py server.py steps.py tasks.py tensor_tasks.py training.py)
+            precompile.py server.py steps.py table_engines.py table_tasks.py tasks.py
+            tensor_tasks.py training.py)
 list(TRANSFORM modules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/python/ OUTPUT_VARIABLE module_paths)
 set(zip ${CMAKE_CURRENT_BINARY_DIR}/python.zip)
 add_custom_command(OUTPUT ${zip} COMMAND ${CMAKE_COMMAND} -E tar cf ${zip} --format=zip ${modules}

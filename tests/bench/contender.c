@@ -118,9 +118,7 @@ uniqd_status contender_run_python(void *context, uniqd_error *err) {
 
 unsigned contender_threads(const struct contender *contender) {
     if (row_state_is_on_gpu(contender->state)) return 0;
-    const bool is_engine =
-        contender->state->row->route->has_engine_peers && strcmp(contender->who, "NumPy") != 0;
-    return is_engine ? core_count() : 1;
+    return python_peer_is_engine(contender->who) ? core_count() : 1;
 }
 
 void contender_drop(const struct contender *contender, uniqd_status status,

@@ -36,11 +36,19 @@ const char *const *python_peers(const struct bench_route *route, uniqd_place pla
     static const char *const on_gpu[] = {"PyTorch bincount", "PyTorch", "PyTorch nonzero",
                                          "CuPy bincount",    "CuPy",    NULL};
     static const char *const on_cpu[] = {"NumPy bincount", "NumPy", "pandas", NULL};
-    static const char *const commands[] = {"cmp", "NumPy script", NULL};
-    static const char *const engines[] = {"DuckDB", "Arrow", "Polars", "NumPy", NULL};
-    if (route->has_engine_peers) return engines;
-    if (route->caller == FROM_SHELL) return commands;
-    return place == UNIQD_ON_GPU ? on_gpu : on_cpu;
+    static const char *const engines[] = {"Polars", "DuckDB", "Arrow", NULL};
+    static const char *const all[] = {"NumPy bincount", "NumPy", "Polars", "DuckDB",
+                                      "Arrow",          "pandas", NULL};
+    static const char *const on_files[] = {"Polars script", "DuckDB script", "Arrow script",
+                                           "NumPy script",  "cmp",           NULL};
+    if (route->caller == FROM_SHELL) return on_files;
+    if (place == UNIQD_ON_GPU) return on_gpu;
+    if (route->caller == FROM_C) return on_cpu;
+    return route->has_only_engine_peers ? engines : all;
+}
+
+bool python_peer_is_engine(const char *who) {
+    return after_prefix(who, "Polars") || after_prefix(who, "DuckDB") || after_prefix(who, "Arrow");
 }
 
 /* The process */
@@ -57,7 +65,7 @@ static void become_python(const struct python *python, int link, const char *pro
     dup2(link, STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     if (write(zip, python_zip, size) == size)
-        execlp(program, program, "-B", zip_path, "serve", memory_number, modules, programs, NULL);
+        execlp(program, program, "-B", zip_path, memory_number, modules, programs, NULL);
     _exit(EXIT_FAILURE);
 }
 
@@ -253,7 +261,7 @@ uniqd_status python_end_training(struct python *python, double *step_us, uniqd_e
 }
 
 uniqd_status python_run_task(struct python *python, const struct python_task *task,
-                             const struct settings *settings, struct task_findings *out,
+                             const struct settings *settings, struct row_result *row, struct task_findings *out,
                              uniqd_error *err) {
     json_t *reply;
     TRY(ask(python,
@@ -263,13 +271,17 @@ uniqd_status python_run_task(struct python *python, const struct python_task *ta
                       (json_int_t)(settings->seed & INT64_MAX), "repetitions",
                       (int)settings->repetitions),
             &reply, err));
-    *out = (struct task_findings){.us = number_in(reply, "us"),
-                                  .peer_us = number_in(reply, "peer_us"),
-                                  .bytes = number_in(reply, "bytes"),
+    *out = (struct task_findings){.bytes = number_in(reply, "bytes"),
                                   .reading_us = number_in(reply, "reading_us"),
                                   .taken_mib = number_in(reply, "taken_mib")};
-    place_from_name(text_in(reply, "ran_on"), &out->ran_on);
-    snprintf(out->peer_version, sizeof out->peer_version, "%s", text_in(reply, "peer_version"));
-    error_format(&out->wrong, "%s", text_in(reply, "wrong"));
+    row->ours_us = number_in(reply, "us");
+    place_from_name(text_in(reply, "ran_on"), &row->ran_on);
+    error_format(&row->wrong, "%s", text_in(reply, "wrong"));
+    const json_t *peers = json_object_get(reply, "peers");
+    for (size_t i = 0; i < json_array_size(peers); i++) {
+        const json_t *peer = json_array_get(peers, i);
+        row_result_add_peer(row, text_in(peer, "name"), text_in(peer, "version"),
+                            (unsigned)number_in(peer, "threads"), number_in(peer, "us"));
+    }
     return UNIQD_OK;
 }

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "tests/bench/peer.h"
+#include "tests/bench/row_result.h"
 #include "tests/bench/rows.h"
 #include "tests/bench/settings.h"
 
@@ -13,6 +14,9 @@ enum module { NUMPY = 1, PANDAS = 2, PYTORCH = 4, CUPY = 8 };
 
 /* What the route's rows import into the process that all rows share. */
 unsigned modules_for(const struct bench_route *route);
+
+/* Whether that peer in Python uses all cores. */
+bool python_peer_is_engine(const char *who);
 
 /* The route's peers in Python, the likely best first; ends with NULL. */
 const char *const *python_peers(const struct bench_route *route, uniqd_place place);
@@ -73,7 +77,7 @@ uniqd_status python_store(struct python *python, const char *who, const uniqd_jo
 uniqd_status python_begin_training(struct python *python, int ordinal, uniqd_error *err);
 uniqd_status python_end_training(struct python *python, double *step_us, uniqd_error *err);
 
-/* A whole task, which Python sets up, times beside one peer, and checks. */
+/* A whole task, which Python sets up, times beside its peers, and checks. */
 struct python_task {
     const char *name, *variant;
     int ordinal;
@@ -81,16 +85,13 @@ struct python_task {
 };
 
 struct task_findings {
-    double us, peer_us;
     double bytes;      /* that it must read and write */
     double reading_us; /* of its files, if it has any */
     double taken_mib;  /* from PyTorch's allocator, by our call */
-    uniqd_place ran_on;
-    char peer_version[64];
-    uniqd_error wrong; /* empty if the answers were right */
 };
 
-/* UNIQD_E_UNAVAILABLE if Python lacks what the task needs. */
+/* Gives the row our time and place, what was wrong, and its peers, whose names last until the next
+ * request. UNIQD_E_UNAVAILABLE if Python lacks what the task needs. */
 uniqd_status python_run_task(struct python *python, const struct python_task *task,
-                             const struct settings *settings, struct task_findings *out,
-                             uniqd_error *err);
+                             const struct settings *settings, struct row_result *row,
+                             struct task_findings *out, uniqd_error *err);

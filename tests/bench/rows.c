@@ -29,7 +29,7 @@
     X(TCP_RESIDENT, "way/tcp/resident", OVER_TCP, IN_RESIDENT, UNIQD_ON_AUTO, .caller = FROM_C)    \
     X(NUMPY, "python/numpy", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, .caller = FROM_PYTHON)           \
     X(NUMPY_ALONE, "python/numpy/no-daemon", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, FROM_PYTHON,     \
-      .has_no_daemon = true, .has_engine_peers = true)                                             \
+      .has_no_daemon = true, .has_only_engine_peers = true)                                             \
     X(UNIQCTL, "uniqctl", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, .caller = FROM_SHELL)               \
     X(BIG_ENDIAN_FILES, "uniqctl/big-endian", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER,                 \
       .caller = FROM_SHELL)                                                                        \

@@ -33,7 +33,7 @@ struct bench_route {
     enum caller_kind caller;
     enum step_form form;
     bool has_no_daemon;
-    bool has_engine_peers; /* DuckDB, Arrow and Polars */
+    bool has_only_engine_peers; /* DuckDB, Arrow and Polars, as NumPy would take seconds */
 };
 
 /* Whether the data has to cross to the GPU within the job's time. */

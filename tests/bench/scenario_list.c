@@ -7,13 +7,13 @@
 
 extern const struct scenario auto_scenario, beside_scenario, fair_scenario, newcomer_scenario,
     pass_scenario, scale_scenario, set_scenario, share_scenario, small_scenario, stream_scenario,
-    task_scenario, thrust_scenario, training_scenario;
+    table_scenario, task_scenario, text_scenario, thrust_scenario, training_scenario;
 
 /* The stream and thrust scenarios leave a CUDA context in this process, so they are the last. */
 static const struct scenario *const scenarios[] = {
-    &small_scenario, &pass_scenario,   &newcomer_scenario, &auto_scenario,   &share_scenario,
-    &set_scenario,   &fair_scenario,   &training_scenario, &beside_scenario, &scale_scenario,
-    &task_scenario,  &stream_scenario, &thrust_scenario};
+    &small_scenario, &pass_scenario, &newcomer_scenario, &auto_scenario,   &share_scenario,
+    &set_scenario,   &fair_scenario, &training_scenario, &beside_scenario, &scale_scenario,
+    &text_scenario,  &task_scenario, &table_scenario,    &stream_scenario, &thrust_scenario};
 
 size_t scenarios_list(struct scenario_row *rows) {
     size_t count = 0;

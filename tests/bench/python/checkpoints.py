@@ -6,7 +6,6 @@ import json
 import math
 import os
 import shutil
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 from commands import Files
 from job import Array, MissingError
-from tasks import Findings, Task
+from tasks import Findings, Peer, Task
 
 NAMES = ("tuned.safetensors", "base.safetensors")
 TILE_LENGTH = 1 << 20  # each tensor repeats a tile, so its sums take no pass over the file
@@ -61,7 +60,7 @@ def statistics_of(parts: list[list[float]]) -> Statistics:
 # The peer
 
 
-def mapped_tensors(path: str) -> dict[str, Array]:
+def mapped_tensors(path: Path) -> dict[str, Array]:
     content = np.asarray(np.memmap(path, "u1", "r"))
     start = 8 + int(content[:8].view("u8")[0])
     header = json.loads(content[8:start].tobytes())
@@ -71,17 +70,16 @@ def mapped_tensors(path: str) -> dict[str, Array]:
     }
 
 
-def run_diff_script() -> None:
+def diff_script(paths: list[Path]) -> dict[str, Statistics]:
     """It is let off max_rel, max_ulps, the indices and the NaNs."""
-    a, b = map(mapped_tensors, NAMES)
+    a, b = map(mapped_tensors, paths)
 
     def compare(name: str) -> Statistics:
         chunks = (slice(at, at + CHUNK_LENGTH) for at in range(0, len(a[name]), CHUNK_LENGTH))
         return statistics_of([sums_of(a[name][part], b[name][part], "f4") for part in chunks])
 
     names = sorted(a, key=lambda name: -len(a[name]))
-    found = zip(names, on_all_cores(compare, names), strict=True)
-    print(json.dumps({"members": [{"name": name, **each} for name, each in found]}))
+    return dict(zip(names, on_all_cores(compare, names), strict=True))
 
 
 # The files
@@ -155,24 +153,20 @@ def read_by_mapping(paths: list[Path]) -> None:
 def race(task: Task, files: Files) -> Findings:
     paths = [files.folder / name for name in NAMES]
     answers = write_checkpoints(task, paths)
-    printed: dict[str, Any] = {}
-
-    def run(who: str, *command: str) -> None:
-        printed[who] = files.run(*command).stdout
-
     uniqctl = (str(task.programs / "uniqctl"), "diff", *NAMES, "--address", "embedded", "--json")
-    script = (sys.executable, "-B", sys.argv[0], "diff-checkpoints")
-    us = task.time_us(lambda: run("uniqctl", *uniqctl))
-    peer_us = task.time_us(lambda: run("the script", *script), is_warm=True)
+    done, us = task.timed(lambda: files.run(*uniqctl))
+    from_script: dict[str, Statistics] = {}
+    peer_us = task.time_us(lambda: from_script.update(diff_script(paths)), is_warm=True)
     reading_us = min(
         task.time_us(lambda: read_by_copies(paths), is_warm=True),
         task.time_us(lambda: read_by_mapping(paths), is_warm=True),
     )
     size = sum(path.stat().st_size for path in paths)
-    place = json.loads(printed["uniqctl"])["ran_on"]
-    findings = Findings(us, place, peer_us, np.__version__, size, reading_us)
-    for who, tolerance in ("uniqctl", 2e-6), ("the script", 1e-3):
-        members = {member["name"]: member for member in json.loads(printed[who])["members"]}
+    printed = json.loads(done.stdout)
+    peer = Peer("NumPy script", np.__version__, peer_us, len(os.sched_getaffinity(0)))
+    findings = Findings(us, printed["ran_on"], size, reading_us, peers=[peer])
+    ours = {member["name"]: member for member in printed["members"]}
+    for who, members, tolerance in ("uniqctl", ours, 2e-6), ("the script", from_script, 1e-3):
         for name, answer in answers.items():
             for key, want in answer.items():
                 allowed = 0 if key == "count" else tolerance

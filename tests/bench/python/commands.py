@@ -1,11 +1,9 @@
-"""Whole commands on .npy files in the page cache: uniqctl, a NumPy script and cmp."""
+"""Jobs on .npy files in the page cache: uniqctl and cmp as whole commands, and scripts."""
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ class Files:
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp())
+        self.output = self.folder / "output.npy"
         self.holding: dict[str, object] = {}
 
     def save(self, role: str, numbers: Array, version: object) -> str:
@@ -29,9 +28,9 @@ class Files:
         return name
 
     def run(self, *command: str) -> subprocess.CompletedProcess[str]:
-        (self.folder / "output.npy").unlink(missing_ok=True)
+        self.output.unlink(missing_ok=True)
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-        if done.returncode not in (0, 1) or done.stderr:
+        if done.returncode not in (0, 1):
             raise RuntimeError(f"{command[0]} failed: {done.stderr[-150:]}")
         return done
 
@@ -46,8 +45,7 @@ class Command(Implementation):
         return self.files.save(role, numbers, job.row)
 
     def answer(self, job: Job, number: int, printed: dict[str, Any]) -> Answer:
-        path = self.files.folder / "output.npy"
-        outputs = {"output": np.load(path, "r")} if "output" in job.arrays else {}
+        outputs = {"output": np.load(self.files.output, "r")} if "output" in job.arrays else {}
         errors = {name: printed[name] for name in ERRORS} if job.call == "DIFF" else {}
         return Answer(number, outputs, errors)
 
@@ -97,21 +95,25 @@ class Uniqctl(Command):
         return self.ask(job, "count", "distinct", x, "--count")
 
 
-class NumPyScript(Command):
-    def __init__(self, files: Files) -> None:
-        super().__init__(files, np.__version__)
+class Script(Command):
+    """A library that maps the files and saves its output. It runs here, so Python does not start."""
 
-    @classmethod
-    def has(cls, job: Job) -> bool:
-        return True
+    def __init__(self, files: Files, library: Implementation) -> None:
+        super().__init__(files, library.version)
+        self.library = library
+
+    def can_do(self, job: Job) -> bool:
+        return self.library.can_do(job)
 
     def call_for(self, job: Job) -> Any:
-        description = json.dumps(dataclasses.asdict(job))
-
         def call(job: Job, *names: str) -> Answer:
-            done = self.files.run(sys.executable, "-B", sys.argv[0], "script", description)
-            printed = json.loads(done.stdout)
-            return self.answer(job, printed["number"], printed)
+            self.files.output.unlink(missing_ok=True)
+            mapped = (np.asarray(np.load(self.files.folder / name, "r")) for name in names)
+            pairs = zip(job.input_roles, mapped, strict=True)
+            answer = self.library.bind(job, [self.library.take(job, *pair) for pair in pairs])()
+            if "output" in answer.outputs:
+                np.save(self.files.output, np.asarray(answer.outputs["output"]))
+            return self.answer(job, answer.number, answer.errors)
 
         return call
 

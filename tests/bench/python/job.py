@@ -111,6 +111,10 @@ class Implementation:
     def has(cls, job: Job) -> bool:
         return hasattr(cls, job.method)
 
+    def can_do(self, job: Job) -> bool:
+        """For one that its class cannot speak for."""
+        return self.has(job)
+
     def call_for(self, job: Job) -> Callable[..., Answer]:
         call: Callable[..., Answer] = getattr(self, job.method)
         return call

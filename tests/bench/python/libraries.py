@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import json
 import math
 from collections.abc import Callable
 from typing import Any
@@ -528,13 +527,3 @@ class CuPyBincount(Bincount, CuPy):
 
 class PyTorchBincount(Bincount, PyTorch):
     pass
-
-
-def run_script(description: str) -> None:
-    """A NumPy user's whole program for a job on files, which prints what uniqctl --json would."""
-    job, peer = Job.from_json(json.loads(description)), NumPy()
-    inputs = [peer.xp.asarray(peer.xp.load(f"{role}.npy", "r")) for role in job.input_roles]
-    answer = peer.call_for(job)(job, *inputs)
-    for role, output in answer.outputs.items():
-        peer.xp.save(role, output)
-    print(json.dumps({"number": answer.number, **answer.errors}))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import importlib
 import json
 import mmap
@@ -106,21 +107,23 @@ class Server:
         self.link = socket.socket(fileno=0).makefile("rw")
         self.memfd, self.programs = memfd, programs
         self.memory: Array = None
-        self.files: Any = None
         self.made: dict[tuple[str, int], Implementation | str] = {}
         self.contenders: dict[str, Contender] = {}
         self.expected: list[Job] = []
         self.ordinal = -1
         self.step_us = 0.0
 
-    def make_command(self, who: str) -> Implementation:
-        import commands  # it needs NumPy
+    @functools.cached_property
+    def files(self) -> Any:
+        return importlib.import_module("commands").Files()  # it needs NumPy
 
-        self.files = self.files or commands.Files()
+    def make_command(self, who: str) -> Implementation:
+        import commands
+
         if who == "cmp":
             return commands.Cmp(self.files)
-        if who == "NumPy script":
-            return commands.NumPyScript(self.files)
+        if who.endswith(" script"):
+            return commands.Script(self.files, self.get(who.removesuffix(" script"), -1))
         return commands.Uniqctl(self.files, self.programs / "uniqctl")
 
     def make(self, who: str, ordinal: int) -> Implementation:
@@ -165,7 +168,7 @@ class Server:
             return {"lacks": self.job.call}
         is_on_library = who in ON_A_LIBRARY and self.row_library
         implementation = self.get(f"{who} on {self.row_library}" if is_on_library else who, ordinal)
-        if not implementation.has(self.job):
+        if not implementation.can_do(self.job):
             return {"lacks": self.job.call}
         if isinstance(implementation, Package):
             implementation.connect(address)
@@ -259,6 +262,12 @@ class Server:
         if name == "checkpoint_diff":
             self.get("NumPy", -1)
             findings = importlib.import_module("checkpoints").checkpoint_diff(task)
+        elif not hasattr(TensorTasks, name):
+            for engine in "Polars", "DuckDB", "Arrow":
+                self.get(engine, -1)
+            self.get("uniqd on NumPy", -1).connect("embedded")
+            tasks = importlib.import_module("table_tasks").TableTasks(task, self.files)
+            findings = getattr(tasks, name)()
         else:
             self.get("uniqd on PyTorch", ordinal).connect(address)
             library = self.get("PyTorch", ordinal)

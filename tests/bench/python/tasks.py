@@ -8,14 +8,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 GIB = 1 << 30
 TIMING_SECONDS = 0.2
-FEW_TIMES = 5
-SLOW_SECONDS = 1.5  # after which fewer will do
+FEW_TIMES = 3
+SLOW_SECONDS = 0.6  # after which fewer will do
 MODEL_BLOCKS = 33
 
+T = TypeVar("T")
 Shapes = dict[str, tuple[int, ...]]
 
 
@@ -42,6 +43,10 @@ class Task:
             times.append(time.perf_counter() - start)
         return statistics.median(times) * 1e6
 
+    def timed(self, call: Callable[[], T]) -> tuple[T, float]:
+        """The answer is that of the call that warms it up."""
+        return call(), self.time_us(call, is_warm=True)
+
     def scaled_width(self, usual: int) -> int:
         """Of matrices whose size follows --bytes."""
         return max(round(usual * math.sqrt(self.large_bytes / GIB) / 8), 1) * 8
@@ -60,16 +65,23 @@ class Task:
 
 
 @dataclass
+class Peer:
+    name: str
+    version: str
+    us: float
+    threads: int = 0  # on a GPU
+
+
+@dataclass
 class Findings:
     """The reply to python_run_task()."""
 
     us: float
     ran_on: str
-    peer_us: float
-    peer_version: str
     bytes: int  # that it must read and write
     reading_us: float = 0  # of its files, if it has any
     taken_mib: float = 0  # from PyTorch's allocator, by our call
+    peers: list[Peer] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
 
     def expect(self, what: str, got: Any, want: Any, tolerance: float = 0) -> None:

@@ -11,12 +11,17 @@ from typing import Any
 from job import Array, Arrays
 from libraries import PyTorch
 from steps import between_kernels
-from tasks import GIB, Findings, Shapes, Task
+from tasks import GIB, Findings, Peer, Shapes, Task
 
 STATISTICS = ("count", "max_abs", "max_rel", "mean_abs", "rmse", "rel_l2", "cosine")
 GRADIENT_BLOCKS = 16
 LONGEST_ROW = 256
 VOCABULARY = 50000
+EMBEDDING_WIDTH = 32
+FEATURE_IDS = 10**7
+POINTS = {"scan": 120_000, "map": 4_000_000}  # when large arrays have 1 GiB
+VOXEL_METRES = 0.2
+VOXEL_BITS = 21
 
 
 def bytes_of(tensors: Iterable[Array]) -> int:
@@ -37,19 +42,27 @@ class TensorTasks:
         self.uniqd: Any = importlib.import_module("uniqd")
         self.torch.manual_seed(task.seed)
 
-    def race(self, ours: Callable[[], object], peer: Callable[[], object], size: int) -> Findings:
-        """Net of an empty step."""
+    def race(
+        self,
+        ours: Callable[[], object],
+        peer: Callable[[], object],
+        size: int,
+        **other_peers: Callable[[], object],
+    ) -> Findings:
+        """Net of an empty step. The other peers are other ways to write it in PyTorch."""
         cuda = self.torch.cuda if self.library.on_gpu else None
         empty_us = self.task.time_us(between_kernels(self.library, lambda: None))
-        peer_us = self.task.time_us(between_kernels(self.library, peer))
+
+        def net_us(call: Callable[[], object]) -> float:
+            return self.task.time_us(between_kernels(self.library, call)) - empty_us
+
+        calls = {"PyTorch": peer} | {f"PyTorch {way}": call for way, call in other_peers.items()}
+        peers = [Peer(name, self.library.version, net_us(call)) for name, call in calls.items()]
         if cuda:
             cuda.reset_peak_memory_stats()
-        us = self.task.time_us(between_kernels(self.library, ours))
+        us = net_us(ours)
         taken = cuda.max_memory_allocated() - cuda.memory_allocated() if cuda else 0
-        place, version = str(self.uniqd.ran_on()), self.library.version
-        return Findings(
-            us - empty_us, place, peer_us - empty_us, version, size, taken_mib=taken / 2**20
-        )
+        return Findings(us, str(self.uniqd.ran_on()), size, taken_mib=taken / 2**20, peers=peers)
 
     def normal(self, shape: tuple[int, ...], deviation: float) -> Array:
         return self.torch.empty(shape, device=self.library.device).normal_(0, deviation)
@@ -185,4 +198,54 @@ class TensorTasks:
         ]:
             findings.expect(f"the agreement of the {what}", torch.equal(got, want), True)
         findings.bytes += bytes_of([values, inverse, kept_offsets])
+        return findings
+
+    def recommender_batch(self) -> Findings:
+        """Each different id is looked up once in a hashed table, and goes back to its samples."""
+        torch, device = self.torch, self.library.device
+        samples, features = map(int, self.task.variant.split("x"))
+        ids = (FEATURE_IDS ** torch.rand(samples, features, device=device)).long()
+        ids += torch.arange(features, device=device) << 40
+        table = self.normal((self.task.large_bytes // 4 // EMBEDDING_WIDTH, EMBEDDING_WIDTH), 1)
+
+        def embed(unique: Callable[..., Any]) -> tuple[Array, Array]:
+            distinct, inverse = unique(ids, return_inverse=True, sorted=False)
+            rows = table.index_select(0, distinct % len(table))
+            return rows, torch.nn.functional.embedding(inverse, rows)
+
+        ours, peer = (functools.partial(embed, each.unique) for each in (self.uniqd, torch))
+        (rows, vectors), (want_rows, want_vectors) = ours(), peer()
+        findings = self.race(ours, peer, bytes_of([ids, rows, vectors]))
+        findings.expect("the number of different ids", len(rows), len(want_rows))
+        findings.expect("the agreement of the vectors", torch.equal(vectors, want_vectors), True)
+        return findings
+
+    def downsampling(self) -> Findings:
+        """The centroid of each voxel, of points near the ground that thin out with distance."""
+        torch = self.torch
+        count = max(POINTS[self.task.variant] * self.task.large_bytes // GIB, 16)
+        points = self.normal((count, 3), 1) * math.sqrt(count) / 40
+        points[:, 2] = self.normal((count,), 0.1)
+        weights = 1 << VOXEL_BITS * torch.arange(3, device=points.device)
+        wanted = {"return_inverse": True, "return_counts": True, "sorted": False}
+
+        def centroids(group: Callable[[Array], Any]) -> tuple[Array, Array]:
+            _, inverse, counts = group((points / VOXEL_METRES).floor_().int())
+            sums = points.new_zeros(len(counts), 3).index_add_(0, inverse, points)
+            return sums.div_(counts[:, None]), inverse
+
+        ours, peer, packed = (
+            functools.partial(centroids, group)
+            for group in (
+                lambda voxels: self.uniqd.unique(voxels, dim=0, **wanted),
+                lambda voxels: torch.unique(voxels, dim=0, **wanted),
+                lambda voxels: torch.unique((voxels * weights).sum(1), **wanted),
+            )
+        )
+        found, inverse = ours()
+        findings = self.race(ours, peer, bytes_of([points, found]), packed=packed)
+        for want, want_inverse in peer(), packed():
+            findings.expect("the number of voxels", len(found), len(want))
+            are_close = torch.allclose(found[inverse], want[want_inverse], atol=1e-3)
+            findings.expect("the agreement of the centroids", are_close, True)
         return findings
