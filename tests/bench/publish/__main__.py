@@ -10,6 +10,7 @@ there what lies between a line such as one of these and a line `<!-- end -->`:
   <!-- bench figures REGEX -->  the same, with the figures of a scenario
   <!-- bench misses REGEX -->   the ten worst misses among them
 
+A block that no row matches is named and left as it is, with its rows in the CSV and the chart.
 With --keep, rows of an earlier run stay as they are in the CSV, the chart and the tables. Each run
 needs a "bench run" table of its own.
 """
@@ -44,11 +45,11 @@ def main() -> None:
         parser.error("--keep needs --docs")
     try:
         rows = read(options.files)
-        if options.keep:
+        if options.docs:
             csv = options.docs / "benchmarks.csv"
-            publish(with_published(rows, csv, options.keep), options.docs)
-        elif options.docs:
-            publish(rows, options.docs)
+            all_rows = with_published(rows, csv, options.keep) if options.keep else rows
+            for marker in publish(all_rows, options.docs):
+                print(f"publish: no rows for {marker}, so it is left as it is", file=sys.stderr)
     except (OSError, ValueError, re.error) as error:
         sys.exit(f"publish: {error}")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for head

@@ -24,6 +24,8 @@ BANDS = [
     (12, "Steps on device memory, from C", r"step/c/"),
     (13, "Steps in PyTorch and CuPy", r"step/"),
     (14, "uniqctl, whole commands", r"uniqctl/"),
+    (15, "Text, frames and CSV files", r"table/"),
+    (16, "Whole tasks", r"task/"),
 ]
 
 WIDTH, LEFT, RIGHT, TOP, BAND_HEIGHT = 900, 240, 800, 64, 34

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from chart import draw
-from results import Row, misses
+from results import Row, misses, with_published
 
 WORST = 10
 TYPES = "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 pixel int2 double2 long4".split()
@@ -145,14 +145,18 @@ FORMS = {
 }
 
 
+def matching(rows: list[Row], pattern: str) -> list[Row]:
+    return [row for row in rows if re.search(pattern, row.case)]
+
+
 def fill(page: str, rows: list[Row]) -> str:
     def block(match: re.Match[str]) -> str:
         start, form, pattern, end = match.groups()
-        chosen = [row for row in rows if re.search(pattern, row.case)]
-        if form not in FORMS or not chosen or "<!-- bench" in match[0][len(start) :]:
-            raise ValueError(f"{start.strip()} has an unknown form, no rows or no end")
+        chosen = matching(rows, pattern)
+        if form not in FORMS or "<!-- bench" in match[0][len(start) :]:
+            raise ValueError(f"{start.strip()} has an unknown form or no end")
         kept = sum(bool(row.published) for row in chosen)
-        if kept == len(chosen) and form == "run":
+        if not chosen or (kept == len(chosen) and form == "run"):
             return match[0]
         if kept and form == "run":
             raise ValueError(f"{start.strip()} has rows of two runs")
@@ -188,11 +192,21 @@ def as_csv(rows: list[Row]) -> str:
     return text.getvalue()
 
 
-def publish(rows: list[Row], docs: Path) -> None:
-    """Writes nothing unless every page can be filled."""
-    texts = {page: fill(page.read_text("utf-8"), rows) for page in docs.glob("*.md")}
-    texts[docs / "benchmarks.csv"] = as_csv(rows)
+def publish(rows: list[Row], docs: Path) -> list[str]:
+    """Writes nothing unless every page can be filled.
+
+    Gives the markers that no row matches. Their blocks stay, as do their rows in the CSV.
+    """
+    pages = {page: page.read_text("utf-8") for page in sorted(docs.glob("*.md"))}
+    texts = {page: fill(text, rows) for page, text in pages.items()}
+    blocks = [block for text in pages.values() for block in BLOCK.finditer(text)]
+    left = [block for block in blocks if not matching(rows, block[3])]
+    csv_path = docs / "benchmarks.csv"
+    if left and csv_path.exists():
+        rows = with_published(rows, csv_path, "|".join(f"(?:{block[3]})" for block in left))
+    texts[csv_path] = as_csv(rows)
     texts[docs / "benchmarks.svg"] = draw(rows)
     for path, text in texts.items():
         if not path.exists() or path.read_text("utf-8") != text:
             path.write_text(text, "utf-8")
+    return [block[1].strip() for block in left]

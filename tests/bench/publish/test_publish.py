@@ -67,13 +67,10 @@ def test_the_csv_has_every_row_but_no_time_of_a_wrong_answer(rows, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    "start",
-    ["<!-- bench list ^cpu/ -->", "<!-- bench pie -->", "<!-- bench run -->\n<!-- bench run -->"],
-)
+@pytest.mark.parametrize("start", ["<!-- bench pie -->", "<!-- bench run -->\n<!-- bench run -->"])
 def test_a_bad_marker_changes_no_file(rows, tmp_path, start):
     (tmp_path / "page.md").write_text(f"{start}\nkept\n<!-- end -->\n")
-    with pytest.raises(ValueError, match="unknown form, no rows or no end"):
+    with pytest.raises(ValueError, match="unknown form or no end"):
         pages.publish(rows, tmp_path)
     assert "kept" in (tmp_path / "page.md").read_text()
     assert not (tmp_path / "benchmarks.svg").exists()
@@ -128,3 +125,15 @@ def test_only_the_rows_that_match_are_kept(rows, tmp_path):
     assert [row.case.split("/")[1] for row in merged] == ["equal", "c", "c"]
     with pytest.raises(ValueError, match="rows of two runs"):
         pages.fill("<!-- bench run -->\n<!-- end -->\n", merged)
+
+
+def test_a_block_with_no_rows_is_left_and_named(rows, tmp_path):
+    (tmp_path / "page.md").write_text(STEPS_PAGE)
+    files = [tmp_path / name for name in ("page.md", "benchmarks.csv")]
+    assert pages.publish(rows + steps(tmp_path, 4), tmp_path) == []
+    whole = [path.read_text() for path in files]
+
+    pages.publish(rows + steps(tmp_path, 6), tmp_path)
+    left = pages.publish(steps(tmp_path, 4), tmp_path)
+    assert left == ["<!-- bench run ^gpu/ -->", "<!-- bench list ^gpu/ -->"]
+    assert [path.read_text() for path in files] == whole
