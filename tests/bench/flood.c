@@ -93,8 +93,11 @@ uniqd_status flood_gpu(const struct scenario_env *env, size_t kind, struct flood
     if (kind == FLOOD_CHURN) return churn(client, large / 16, stats, err);
 
     uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_COUNT);
-    TRY(make_resident(client, kind == FLOOD_SORT ? large : 8 * large, env->settings->seed,
-                      &job.input, err));
+    /* So that a job takes milliseconds. */
+    const uint64_t bytes = kind == FLOOD_PREDICATE ? large / 128
+                           : kind == FLOOD_SORT    ? large
+                                                   : 8 * large;
+    TRY(make_resident(client, bytes, env->settings->seed, &job.input, err));
     if (kind == FLOOD_PREDICATE) {
         /* Compiled first, or the GPU would be idle while it is measured. */
         job.predicate = uniqd_where(worst_predicate());

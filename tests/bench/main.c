@@ -32,9 +32,9 @@ static const char usage[] =
     "  --daemon PROGRAM  start this program (default: the uniqd beside uniqd-bench)\n"
     "\n"
     "The small/, pass/, newcomer/, auto/, share/, set/, fair/, training/, beside/, scale/ and\n"
-    "stream/ rows measure the daemon as a server, and go first, with the task/ rows on whole\n"
-    "models. The step/ rows time calls on the caller's device memory, between two of its\n"
-    "kernels, and go last. The thrust/ rows time uniqd.hpp against Thrust in the same way.\n"
+    "stream/ rows measure the daemon as a server, and go first, with the text/, task/ and table/\n"
+    "rows on whole tasks. The step/ rows time calls on the caller's device memory, between two of\n"
+    "its kernels, and go last. The thrust/ rows time uniqd.hpp against Thrust in the same way.\n"
     "NumPy, pandas, PyTorch, CuPy, DuckDB, Polars and PyArrow are peers if $PYTHON, or else\n"
     "python3, can import them.\n"
     "Exit status: 1 if an answer was wrong or a row failed, 2 for other trouble, else 0.\n";

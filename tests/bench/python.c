@@ -37,7 +37,7 @@ const char *const *python_peers(const struct bench_route *route, uniqd_place pla
                                          "CuPy bincount",    "CuPy",    NULL};
     static const char *const on_cpu[] = {"NumPy bincount", "NumPy", "pandas", NULL};
     static const char *const engines[] = {"Polars", "DuckDB", "Arrow", NULL};
-    static const char *const all[] = {"NumPy bincount", "NumPy", "Polars", "DuckDB",
+    static const char *const all[] = {"NumPy bincount", "NumPy",  "Polars", "DuckDB",
                                       "Arrow",          "pandas", NULL};
     static const char *const on_files[] = {"Polars script", "DuckDB script", "Arrow script",
                                            "NumPy script",  "cmp",           NULL};
@@ -261,8 +261,8 @@ uniqd_status python_end_training(struct python *python, double *step_us, uniqd_e
 }
 
 uniqd_status python_run_task(struct python *python, const struct python_task *task,
-                             const struct settings *settings, struct row_result *row, struct task_findings *out,
-                             uniqd_error *err) {
+                             const struct settings *settings, struct row_result *row,
+                             struct task_findings *out, uniqd_error *err) {
     json_t *reply;
     TRY(ask(python,
             json_pack("{ss ss ss si ss sI sI si}", "do", "task", "name", task->name, "variant",

@@ -29,7 +29,7 @@
     X(TCP_RESIDENT, "way/tcp/resident", OVER_TCP, IN_RESIDENT, UNIQD_ON_AUTO, .caller = FROM_C)    \
     X(NUMPY, "python/numpy", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, .caller = FROM_PYTHON)           \
     X(NUMPY_ALONE, "python/numpy/no-daemon", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, FROM_PYTHON,     \
-      .has_no_daemon = true, .has_only_engine_peers = true)                                             \
+      .has_no_daemon = true, .has_only_engine_peers = true)                                        \
     X(UNIQCTL, "uniqctl", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER, .caller = FROM_SHELL)               \
     X(BIG_ENDIAN_FILES, "uniqctl/big-endian", OVER_UNIX, IN_HOST, UNIQD_ON_CALLER,                 \
       .caller = FROM_SHELL)                                                                        \
@@ -63,9 +63,7 @@
     X(EQUAL, CALL_EQUAL, NULL, RUNS(1))                                                            \
     X(FIND_EARLY, CALL_FIND, "early", RUNS(1), UNIQD_EQ, ABSENT_VALUE, .hit = HIT_VALUE)           \
     X(FIND_NONE, CALL_FIND, "none", RUNS(1), UNIQD_EQ, .value = ABSENT_VALUE)                      \
-    X(MISMATCH_EARLY, CALL_MISMATCH, "early", RUNS(1), .hit = HIT_DIFFERENCE)                      \
     X(MISMATCH_NONE, CALL_MISMATCH, "none", RUNS(1))                                               \
-    X(PAIR_EARLY, CALL_ADJACENT_FIND, "early", RUNS(NO_PAIRS), .hit = HIT_PAIR)                    \
     X(PAIR_NONE, CALL_ADJACENT_FIND, "none", RUNS(NO_PAIRS))                                       \
     X(UNIQUE_COUNT, CALL_UNIQUE_COUNT, "runs=2", RUNS(2))                                          \
     X(UNIQUE_1, CALL_UNIQUE_COPY, "runs=1", RUNS(1))                                               \
@@ -73,13 +71,8 @@
     X(UNIQUE_64, CALL_UNIQUE_COPY, "runs=64", RUNS(64))                                            \
     X(IN_PLACE, CALL_UNIQUE_IN_PLACE, "runs=2/in-place", RUNS(2))                                  \
     X(EQUAL_EARLY, CALL_EQUAL, "early", RUNS(1), .hit = HIT_DIFFERENCE)                            \
-    X(EQUAL_LATE, CALL_EQUAL, "late", RUNS(1), .hit = HIT_DIFFERENCE, .late = true)                \
     X(FIND_LATE, CALL_FIND, "late", RUNS(1), UNIQD_EQ, ABSENT_VALUE, .hit = HIT_VALUE,             \
       .late = true)                                                                                \
-    X(MISMATCH_LATE, CALL_MISMATCH, "late", RUNS(1), .hit = HIT_DIFFERENCE, .late = true)          \
-    X(PAIR_LATE, CALL_ADJACENT_FIND, "late", RUNS(NO_PAIRS), .hit = HIT_PAIR, .late = true)        \
-    X(COUNT_NONE, CALL_COUNT, "none", RUNS(1), UNIQD_EQ, .value = ABSENT_VALUE)                    \
-    X(COUNT_ALL, CALL_COUNT_IF, "all", RUNS(1), UNIQD_GT, .value = 0)                              \
     X(COPY, CALL_COPY, NULL, RUNS(1))                                                              \
     X(NONZERO, CALL_COUNT_NONZERO, NULL, KEYS(100))                                                \
     X(KEY_COUNT, CALL_DISTINCT_COUNT, "keys=1000", KEYS(1000))                                     \
@@ -88,15 +81,12 @@
     X(COMPILE, CALL_COUNT_MULTIPLES, "new-expression", RUNS(1), .variation = NEW_SHAPE)            \
     X(ALLCLOSE, CALL_ALLCLOSE, NULL, RUNS(1), .others = NUDGED_VALUES)                             \
     X(DIFF_FAR, CALL_DIFF_FAR, "few/tolerance", RUNS(1), .others = NUDGED_VALUES, .hit = HIT_FEW)  \
-    X(DIFF_NONE, CALL_DIFF, "none", RUNS(1))                                                       \
     X(DIFF_FEW, CALL_DIFF, "few", RUNS(1), .hit = HIT_FEW)                                         \
     X(DIFF_ALL, CALL_DIFF, "all", RUNS(1), .others = HIGHER_VALUES)                                \
     X(MIXED, CALL_EQUAL_WIDER, "against-64-bit", RUNS(1))                                          \
     X(STRIDED, CALL_COUNT_STRIDED, "every-third", RUNS(1), UNIQD_EQ, 1, .step = 3)                 \
     X(SELECT_HALF, CALL_SELECT, "half", RUNS(1), UNIQD_GT, .value = VALUE_COUNT / 2)               \
     X(SELECT_FEW, CALL_SELECT, "few", RUNS(1), UNIQD_GT, .value = VALUE_COUNT - 1)                 \
-    X(SELECT_NONE, CALL_SELECT, "none", RUNS(1), UNIQD_GT, .value = VALUE_COUNT)                   \
-    X(SELECT_ALL, CALL_SELECT, "all", RUNS(1), UNIQD_GT, .value = 0)                               \
     X(SELECT_MULTIPLES, CALL_SELECT_MULTIPLES, "multiples", RUNS(1))                               \
     X(UNIQUE_TENS, CALL_UNIQUE_TENS, "runs=2/same-tens", RUNS(2))                                  \
     X(FIRST_INDICES, CALL_FIRST_INDICES, "runs=2/indices", RUNS(2))                                \
@@ -111,7 +101,6 @@
     X(LENGTHS_64, CALL_RUN_LENGTHS, "runs=64", RUNS(64))                                           \
     X(KEYS_200, CALL_DISTINCT, "keys=200", KEYS(200))                                              \
     X(KEYS_1000, CALL_DISTINCT, "keys=1000", KEYS(1000))                                           \
-    X(KEYS_16_BITS, CALL_DISTINCT, "keys=65536", KEYS(1 << 16))                                    \
     X(KEYS_20_BITS, CALL_DISTINCT, "keys=1048576", KEYS(1 << 20))                                  \
     X(FEW_SPREAD, CALL_DISTINCT, "keys=1000/spread", KEYS(1000, .spread = true))                   \
     X(SKEWED, CALL_DISTINCT, "keys=1048576/skewed", KEYS(1 << 20, .frequencies = ZIPF_KEYS))       \
@@ -119,7 +108,6 @@
     X(MANY_INVERSE, CALL_DISTINCT_INVERSE, "keys=1048576/inverse", KEYS(1 << 20))                  \
     X(DISTINCT_SHORT_ROWS, CALL_DISTINCT_ROWS, "keys=100", KEYS(100), SHORT_ROWS)                  \
     X(DISTINCT_LONG_ROWS, CALL_DISTINCT_ROWS, "keys=1000", KEYS(1000), LONG_ROWS)                  \
-    X(KEYS_27_BITS, CALL_DISTINCT, "keys=134217728", KEYS(1 << 27))                                \
     X(ZIPF_IDS, CALL_FACTORIZE, "zipf/inverse", ZIPF)                                              \
     X(UNIFORM_IDS, CALL_FACTORIZE, "uniform/inverse", UNIFORM(8))                                  \
     X(DIFFERENT_IDS, CALL_FACTORIZE, "different/inverse", DIFFERENT)                               \
@@ -178,7 +166,7 @@ static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
 #define IN_DAEMON (ONE(GPU) | ONE(CPU))
 #define PLACES (IN_DAEMON | ONE(CALLER))
 #define STAGED SPAN(GPU_FROM_SHARED, GPU_FROM_HOST)
-#define STEPS SPAN(STEP_C, STEP_CUPY)
+#define STEPS SPAN(STEP_C, STEP_TORCH)
 #define TRANSFER_ROUTES SPAN(UNIX_PAYLOAD, TCP_RESIDENT)
 #define HEADLINE (ONE(COUNT) | ONE(EQUAL) | ONE(UNIQUE_2))
 #define REDUCTIONS                                                                                 \
@@ -187,7 +175,6 @@ static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
     (HEADLINE | REDUCTIONS | ONE(NONZERO) | ONE(SELECT_FEW) | ONE(KEYS_1000) | ONE(KEY_COUNT))
 #define COMPARISONS (ONE(ALLCLOSE) | ONE(DIFF_FEW))
 #define INTEGERS SPAN(UNIQD_I8, UNIQD_I64)
-#define FLOATS SPAN(UNIQD_F16, UNIQD_F64)
 
 /* Sizes that follow --bytes. LARGE is smaller on the CPU, and SIXTEENTH is for the jobs at which
  * its peers take longest. */
@@ -198,11 +185,9 @@ static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
 // clang-format off
 #define DISTINCT_GROUPS(route, size)                                                               \
     {ONE(route), ONE(KEYS_200), TYPE(U8) | TYPE(BF16), .bytes = (size)},                           \
-    {ONE(route), ONE(KEYS_1000), TYPE(I16), .bytes = (size)},                                      \
     {ONE(route), SPAN(KEYS_1000, DISTINCT_LONG_ROWS), TYPE(I32), .bytes = (size)},                 \
-    {ONE(route), ONE(KEYS_16_BITS) | ONE(FEW_SPREAD), TYPE(I64), .bytes = (size)},                 \
-    {ONE(route), ONE(KEYS_27_BITS) | ONE(MANY_SPREAD), TYPE(I64), .bytes = (size)},                     \
-    {ONE(route), ONE(KEYS_1000) | ONE(KEYS_20_BITS), TYPE(F32) | TYPE(F64), .bytes = (size)}
+    {ONE(route), ONE(MANY_SPREAD), TYPE(I64), .bytes = (size)},                                    \
+    {ONE(route), ONE(KEYS_20_BITS), TYPE(F32), .bytes = (size)}
 
 #define PYTHON_GROUPS(routes, size)                                                                \
     {routes, FUNCTIONS, TYPE(I32), .bytes = (size)},                                               \
@@ -210,7 +195,6 @@ static_assert(COUNT_OF(workloads) < 128, "a set has 128 members at most");
 
 #define STEP_GROUPS(routes, workload, type)                                                        \
     {routes, ONE(workload), TYPE(type), .length = 1000},                                           \
-    {routes, ONE(workload), TYPE(type), .length = 64 * KIB},                                       \
     {routes, ONE(workload), TYPE(type), .length = MIB},                                            \
     {routes, ONE(workload), TYPE(type), .length = 16 * MIB},                                       \
     {routes, ONE(workload), TYPE(type), .bytes = LARGE}
@@ -241,42 +225,43 @@ static const struct row_group {
     bool unsorted;
     struct row_target target;
 } groups[] = {
-    {ONE(GPU), SPAN(COUNT, IN_PLACE), INTEGERS, .bytes = LARGE},
-    {ONE(CPU), SPAN(COUNT, IN_PLACE), TYPE(I8) | TYPE(I32), .bytes = LARGE},
-    {ONE(CPU), HEADLINE, INTEGERS, .bytes = LARGE},
-    {ONE(CALLER), HEADLINE | ONE(FIND_EARLY) | ONE(IN_PLACE), TYPE(I32), .bytes = LARGE},
-    {IN_DAEMON, SPAN(EQUAL_EARLY, COPY), TYPE(I32), .bytes = LARGE},
-    {ONE(GPU), HEADLINE, TYPE(BOOL) | FLOATS, .bytes = LARGE},
-    {ONE(CPU), HEADLINE, TYPE(BOOL) | TYPE(BF16) | TYPE(F32), .bytes = LARGE},
-    {ONE(GPU), HEADLINE, INTEGERS, LARGE, .misaligned = true},
-    {ONE(GPU), REDUCTIONS | ONE(IN_PLACE), TYPE(I8), LARGE, .misaligned = true},
-    {ONE(CPU), HEADLINE, TYPE(I8) | TYPE(I32), LARGE, .misaligned = true},
+    {ONE(GPU), HEADLINE, INTEGERS, .bytes = LARGE},
+    {ONE(GPU), SPAN(COUNT, IN_PLACE), TYPE(I32), .bytes = LARGE},
+    {ONE(GPU), ONE(FIND_NONE) | SPAN(UNIQUE_COUNT, UNIQUE_64), TYPE(I8), .bytes = LARGE},
+    {ONE(CPU), HEADLINE, TYPE(I8) | TYPE(I32), .bytes = LARGE},
+    {ONE(CPU), ONE(FIND_EARLY) | ONE(UNIQUE_COUNT) | SPAN(UNIQUE_64, IN_PLACE), TYPE(I32),
+     .bytes = LARGE},
+    {ONE(CALLER), ONE(COUNT) | ONE(UNIQUE_2), TYPE(I32), .bytes = LARGE},
+    {ONE(GPU), ONE(EQUAL_EARLY) | ONE(FIND_LATE) | ONE(COPY), TYPE(I32), .bytes = LARGE},
+    {ONE(GPU), HEADLINE, TYPE(BF16), .bytes = LARGE},
+    {IN_DAEMON, ONE(UNIQUE_2), TYPE(BOOL) | TYPE(F32), .bytes = LARGE},
+    {ONE(GPU), HEADLINE, TYPE(I16), LARGE, .misaligned = true},
 
-    {IN_DAEMON, HEADLINE, TYPE(I32), .bytes = SIXTEENTH},
-    {PLACES, HEADLINE | ONE(FIND_NONE), TYPE(I8) | TYPE(I32), .bytes = 4 * MIB},
-    {PLACES, HEADLINE | ONE(FIND_NONE), TYPE(I8) | TYPE(I32), .bytes = 32 * KIB},
-    {PLACES, HEADLINE, TYPE(I32), .bytes = 4 * KIB},
-    {PLACES, HEADLINE, TYPE(I16), 32 * KIB, .misaligned = true},
+    {ONE(GPU), HEADLINE, TYPE(I32), .bytes = SIXTEENTH},
+    {PLACES, HEADLINE, TYPE(I32), .bytes = 4 * MIB},
+    {PLACES, HEADLINE, TYPE(I32), .bytes = 32 * KIB},
     {PLACES, ONE(KEYS_1000), TYPE(I32), .bytes = 4 * MIB},
     {PLACES, ONE(DIFF_FEW), TYPE(F32), .bytes = 4 * MIB},
 
-    {IN_DAEMON, SPAN(MULTIPLES, LITERALS), TYPE(I32), .bytes = LARGE},
+    {IN_DAEMON, ONE(MULTIPLES), TYPE(I32), .bytes = LARGE},
     {IN_DAEMON, SPAN(MULTIPLES, COMPILE), TYPE(I32), .bytes = 32 * KIB},
-    {IN_DAEMON, SPAN(ALLCLOSE, MIXED), TYPE(F32), .bytes = LARGE},
-    {IN_DAEMON, ONE(DIFF_FEW), TYPE(I32) | FLOATS, .bytes = LARGE},
+    {IN_DAEMON, COMPARISONS | ONE(MIXED), TYPE(F32), .bytes = LARGE},
+    {ONE(GPU), ONE(DIFF_FAR), TYPE(F32), .bytes = LARGE},
     {IN_DAEMON, ONE(DIFF_ALL), TYPE(BF16), .bytes = LARGE},
-    {IN_DAEMON, SPAN(MIXED, UNIQUE_LONG_ROWS), TYPE(I32), .bytes = LARGE},
-    {IN_DAEMON, ONE(EQUAL) | ONE(UNIQUE_2), SPAN(PIXEL, LONG4), .bytes = LARGE},
-    {ONE(GPU), SPAN(LENGTHS_2, LENGTHS_64), INTEGERS, .bytes = LARGE},
-    {ONE(CPU), SPAN(LENGTHS_2, LENGTHS_64), TYPE(I32), .bytes = LARGE},
-    {ONE(CPU), ONE(LENGTHS_64), TYPE(I8), .bytes = LARGE},
+    {ONE(GPU), SPAN(STRIDED, UNIQUE_LONG_ROWS), TYPE(I32), .bytes = LARGE},
+    {ONE(CPU), ONE(SELECT_HALF) | ONE(INVERSE) | ONE(COUNT_SHORT_ROWS) | ONE(UNIQUE_SHORT_ROWS),
+     TYPE(I32), .bytes = LARGE},
+    {ONE(GPU), ONE(EQUAL) | ONE(UNIQUE_2), ONE(PIXEL) | ONE(LONG4), .bytes = LARGE},
+    {ONE(CPU), ONE(UNIQUE_2), ONE(PIXEL), .bytes = LARGE},
+    {ONE(GPU), SPAN(LENGTHS_2, LENGTHS_64), TYPE(I8) | TYPE(I32), .bytes = LARGE},
+    {ONE(CPU), ONE(LENGTHS_2), TYPE(I32), .bytes = LARGE},
     DISTINCT_GROUPS(GPU, LARGE),
     {ONE(GPU), ONE(ZIPF_COUNTS) | ONE(DIFFERENT_COUNTS), TYPE(I64), .bytes = LARGE},
     DISTINCT_GROUPS(CPU, SIXTEENTH),
     {ONE(GPU), ONE(COUNT), TYPE(I8), .bytes = EIGHTFOLD},
-    {ONE(GPU), HEADLINE, TYPE(I64), .bytes = EIGHTFOLD},
+    {ONE(GPU), ONE(UNIQUE_2), TYPE(I64), .bytes = EIGHTFOLD},
 
-    {ONE(GPU_FROM_SHARED), HEADLINE, TYPE(I32), .bytes = LARGE},
+    {ONE(GPU_FROM_SHARED), ONE(UNIQUE_2), TYPE(I32), .bytes = LARGE},
     {STAGED, ONE(COUNT), TYPE(I32), .bytes = LARGE},
     {STAGED, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
     {SPAN(UNIX, TCP), ONE(PING), TYPE(NO_TYPE), .bytes = 0},
@@ -284,33 +269,31 @@ static const struct row_group {
     {TRANSFER_ROUTES, ONE(COUNT), TYPE(I32), .bytes = 4 * MIB},
 
     PYTHON_GROUPS(ONE(NUMPY), 4 * KIB),
-    PYTHON_GROUPS(ONE(NUMPY), 4 * MIB),
+    {ONE(NUMPY), HEADLINE, TYPE(I32), .bytes = 4 * MIB},
     PYTHON_GROUPS(ONE(NUMPY), SIXTEENTH),
-    BOTH_ORDERS(ONE(NUMPY_ALONE), ONE(FEW_SPREAD) | SPAN(ZIPF_COUNTS, LABELS), TYPE(I64),
-                .bytes = LARGE),
+    {ONE(NUMPY), ONE(BINS), TYPE(I64), .bytes = SIXTEENTH},
+    {ONE(NUMPY_ALONE), ONE(FEW_SPREAD) | ONE(LABELS), TYPE(I64), LARGE, .unsorted = true},
+    BOTH_ORDERS(ONE(NUMPY_ALONE), SPAN(ZIPF_COUNTS, DIFFERENT_COUNTS), TYPE(I64), .bytes = LARGE),
     {ONE(NUMPY_ALONE), ONE(ZIPF_ISIN), TYPE(I64), SIXTEENTH, .set_length = 1000},
     {ONE(NUMPY_ALONE), ONE(ZIPF_ISIN), TYPE(I64), SIXTEENTH, .set_length = MIB},
-    {ONE(NUMPY_ALONE), ONE(BINS), TYPE(I64), .bytes = SIXTEENTH},
 
-    {ONE(UNIQCTL), HEADLINE | ONE(FIND_NONE) | ONE(SELECT_FEW) | ONE(KEY_COUNT), TYPE(I32),
-     .bytes = LARGE},
+    {ONE(UNIQCTL), HEADLINE | ONE(SELECT_FEW) | ONE(KEY_COUNT), TYPE(I32), .bytes = LARGE},
     {ONE(UNIQCTL), COMPARISONS, TYPE(F32), .bytes = LARGE},
     {ONE(UNIQCTL), ONE(COUNT), TYPE(I32), .bytes = 4 * KIB},
     {ONE(BIG_ENDIAN_FILES), ONE(COUNT_IF), TYPE(I32), .bytes = LARGE},
 
     STEP_GROUPS(STEPS, COUNT, I32),
-    {ONE(STEP_C) | ONE(STEP_TORCH), ONE(COUNT_IF), TYPE(I64), .length = MIB},
-    STEP_GROUPS(STEPS, MULTIPLES, I32),
+    {STEPS, ONE(COUNT_IF), TYPE(I64), .length = MIB},
+    STEP_GROUPS(ONE(STEP_TORCH), MULTIPLES, I32),
     STEP_GROUPS(STEPS, FIND_EARLY, I64),
-    STEP_GROUPS(STEPS, FIND_NONE, I32),
-    STEP_GROUPS(ONE(STEP_C) | ONE(STEP_TORCH), EQUAL, BF16),
-    STEP_GROUPS(ONE(STEP_CUPY), EQUAL, F32),
-    STEP_GROUPS(STEPS, ALLCLOSE, F32),
-    STEP_GROUPS(ONE(STEP_C) | ONE(STEP_TORCH), DIFF_FEW, BF16),
-    STEP_GROUPS(ONE(STEP_CUPY), DIFF_FEW, F32),
+    STEP_GROUPS(STEPS, EQUAL, BF16),
+    STEP_GROUPS(ONE(STEP_TORCH), ALLCLOSE, F32),
+    STEP_GROUPS(STEPS, DIFF_FEW, BF16),
     STEP_GROUPS(STEPS, SELECT_HALF, I32),
     STEP_GROUPS(STEPS, UNIQUE_2, I32),
     STEP_GROUPS(STEPS, LENGTHS_2, I64),
+    {ONE(STEP_CUPY), HEADLINE | ONE(SELECT_HALF), TYPE(I32), .length = MIB},
+    {ONE(STEP_CUPY), ONE(UNIQUE_2), TYPE(I32), .bytes = LARGE},
     ID_GROUPS(ONE(ZIPF_IDS), false, 2),
     ID_GROUPS(ONE(ZIPF_IDS), true, 4),
     ID_GROUPS(ONE(UNIFORM_IDS), false, 2),

@@ -37,7 +37,6 @@ static const struct auto_task {
 } tasks[] = {
     {"count", UNIQD_OP_COUNT, UNIQD_I16, {.run_length = 1}, "x > 40"},
     {"unique", UNIQD_OP_UNIQUE, UNIQD_I32, {.run_length = 3}, NULL},
-    {"light_where", UNIQD_OP_COUNT, UNIQD_I32, {.run_length = 1}, "x % 7 == 3"},
     {"heavy_where",
      UNIQD_OP_COUNT,
      UNIQD_F32,

@@ -17,7 +17,9 @@ static uniqd_status time_beside(const struct scenario_env *env, struct flood *fl
     TRY(time_small_jobs(env, UNIQD_ON_GPU, DURATION_US, out, &p99_us, err));
     if (kind == FLOOD_COUNT || kind == FLOOD_UNIQUE)
         out->verdict = p99_us < MAX_P99_US ? TARGET_MET : TARGET_MISSED;
-    return flood_check(flood, out, err);
+    TRY(flood_check(flood, out, err));
+    return flood->stats->jobs_done ? UNIQD_OK
+                                   : error_set(err, UNIQD_E_DEADLINE, "the flood finished no job");
 }
 
 static uniqd_status run(struct scenario_env *env, size_t row, struct row_result *out,

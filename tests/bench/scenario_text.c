@@ -51,7 +51,7 @@ static void spell(void *context, uint64_t begin, uint64_t end) {
 static uniqd_status make_texts(struct texts *texts, struct pattern pattern, uint64_t seed,
                                uniqd_error *err) {
     const uint64_t length = texts->length;
-    texts->keys = malloc(length * sizeof *texts->keys);
+    texts->keys = calloc(length, sizeof *texts->keys);
     texts->offsets = calloc(length + 1, sizeof *texts->offsets);
     texts->bytes = malloc(length * (SHORTEST + LENGTHS));
     texts->tally = calloc(MAX_KEYS, sizeof *texts->tally);

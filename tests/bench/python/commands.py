@@ -96,21 +96,21 @@ class Uniqctl(Command):
 
 
 class Script(Command):
-    """A library that maps the files and saves its output. It runs here, so Python does not start."""
+    """A library that maps the files and saves its output. Python is already running."""
 
-    def __init__(self, files: Files, library: Implementation) -> None:
-        super().__init__(files, library.version)
-        self.library = library
+    def __init__(self, files: Files, peer: Implementation) -> None:
+        super().__init__(files, peer.version)
+        self.peer = peer
 
     def can_do(self, job: Job) -> bool:
-        return self.library.can_do(job)
+        return self.peer.can_do(job)
 
     def call_for(self, job: Job) -> Any:
         def call(job: Job, *names: str) -> Answer:
             self.files.output.unlink(missing_ok=True)
             mapped = (np.asarray(np.load(self.files.folder / name, "r")) for name in names)
             pairs = zip(job.input_roles, mapped, strict=True)
-            answer = self.library.bind(job, [self.library.take(job, *pair) for pair in pairs])()
+            answer = self.peer.bind(job, [self.peer.take(job, *pair) for pair in pairs])()
             if "output" in answer.outputs:
                 np.save(self.files.output, np.asarray(answer.outputs["output"]))
             return self.answer(job, answer.number, answer.errors)

@@ -54,7 +54,7 @@ class DuckDB(Engine):
         return role
 
     def number(self, query: str) -> Answer:
-        return Answer(int(self.connection.sql(query).fetchone()[0]))
+        return Answer(int(self.connection.sql(query).fetchall()[0][0]))
 
     def count(self, job: Job, x: str) -> Answer:
         return self.number(f"SELECT count_if(key = {job.value}) FROM {x}")

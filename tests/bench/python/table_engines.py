@@ -44,7 +44,7 @@ class DuckDBTables(DuckDB):
 
     def top_ten(self, path: Path, column: str) -> Table:
         query = f'SELECT "{column}", count(*) FROM read_csv(?) GROUP BY 1 ORDER BY 2 DESC LIMIT 10'
-        return self.connection.execute(query, [str(path)]).to_arrow_table()
+        return self.connection.sql(query, params=[str(path)]).to_arrow_table()
 
     def differences(self, a: Path, b: Path, columns: list[str]) -> list[int]:
         counts = ", ".join(f'count_if(a."{name}" IS DISTINCT FROM b."{name}")' for name in columns)

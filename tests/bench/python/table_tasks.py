@@ -39,14 +39,18 @@ def texts_for(keys: Array) -> Array:
     return pc.binary_join_element_wise("user-", pa.array(numbers).cast(pa.string()), "").take(keys)
 
 
+def frame_of(table: Table) -> Any:
+    return pl.DataFrame(pa.table([table], ["text"]) if isinstance(table, pa.Array) else table)
+
+
 def digest(table: Table) -> tuple[int, int]:
     """Of its rows, whatever their order and the width of their integers."""
-    frame = pl.DataFrame(table).cast({pl.selectors.integer(): pl.Int64})
+    frame = frame_of(table).cast({pl.selectors.integer(): pl.Int64})
     return len(frame), int(frame.hash_rows().to_numpy().sum())
 
 
 def with_counts(rows: Table, counts: Array) -> Table:
-    return pl.DataFrame(rows).with_columns(count=pl.Series(counts))
+    return frame_of(rows).with_columns(count=pl.Series(counts))
 
 
 def settled_top(values: list[Any], counts: list[int]) -> object:
