@@ -3,15 +3,16 @@ add_library(uniqd_reference STATIC dtypes.c oracle.c reference.c reference_compl
                                    reference_set.c reference_sums.c values.c)
 target_link_libraries(uniqd_reference PUBLIC uniqd_test_support)
 
-add_library(uniqd_job_cases STATIC aux_outputs.c case_run.c check.c describe.c guarded_array.c
-                                   job_case.c replay_inputs.c stream_check.c target.c)
+add_library(uniqd_job_cases STATIC aux_outputs.c case_run.c check.c columns.c describe.c
+                                   guarded_array.c job_case.c replay_inputs.c stream_check.c
+                                   target.c)
 target_link_libraries(uniqd_job_cases PUBLIC uniqd_reference uniqd_client uniqd_cuda_program)
 add_dependencies(uniqd_job_cases uniqd uniqd-simulated)
 
-add_library(uniqd_case_sets STATIC adds.c bincount.c complex.c each.c each_case.c fp8.c generate.c
-                                   hashing.c keys.c load.c magnitudes.c regressions.c row_keys.c
-                                   sampling.c signatures.c single_passes.c statistics.c
-                                   value_pool.c whole_rows.c zip.c)
+add_library(uniqd_case_sets STATIC adds.c bincount.c column_kinds.c complex.c each.c each_case.c
+                                   fp8.c generate.c hashing.c keys.c load.c magnitudes.c
+                                   regressions.c row_keys.c sampling.c signatures.c single_passes.c
+                                   statistics.c value_pool.c whole_rows.c zip.c)
 target_link_libraries(uniqd_case_sets PUBLIC uniqd_job_cases)
 
 uniqd_add_test(differential GPU LIBRARIES uniqd_case_sets

@@ -7,6 +7,7 @@
 
 #include "proto/model/children.h"
 #include "proto/util/error.h"
+#include "tests/differential/columns.h"
 #include "tests/differential/describe.h"
 #include "tests/support/harness.h"
 
@@ -27,12 +28,9 @@ static enum role writer_of(const struct job_case *job_case, enum role role) {
 /* Gives the slot's share of the first elements of its role's array, or of one that is like it. */
 static void copy_share(const struct job_case *job_case, unsigned slot, const uniqd_array *from,
                        uint64_t length, char *to) {
-    const size_t size = element_size(slot_array(job_case, slot)), stride = element_size(from);
     const struct case_part *column = slot_part(job_case, slot);
-    if (!column) memcpy(to, from->data, length * size);
-    else
-        for (uint64_t i = 0; i < length; i++)
-            element_copy(to + i * size, (char *)from->data + i * stride + column->offset, size);
+    if (column) column_write(job_case, column, from, length, to);
+    else memcpy(to, from->data, length * element_size(from));
 }
 
 static void list_columns(const struct case_run *run, enum role role, uniqd_array *out) {
@@ -57,7 +55,8 @@ uniqd_status case_run_place(struct case_run *run, uniqd_error *err) {
         const enum role role = slot_role(job_case, slot);
         if (role_is_written(role)) memset(array->data, UNTOUCHED_BYTE, array_bytes(array));
         else if (slot_part(job_case, slot) && !is_each)
-            copy_share(job_case, slot, job_array(&job_case->job, role), array->length, array->data);
+            copy_share(job_case, slot, job_array(&job_case->job, role),
+                       job_array(&job_case->job, role)->length, array->data);
         TRY(guarded_array_place(run->client, array, &job_case->layouts[slot], &run->arrays[slot],
                                 err));
     }

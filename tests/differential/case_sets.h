@@ -66,6 +66,10 @@ void try_each(struct target *target, struct rng *rng);
 /* Every operation, with any of its inputs and outputs as a zip. */
 void try_zips(struct target *target, struct rng *rng);
 
+/* Every operation but copy on nullable columns and times, and on text, which cannot be enqueued. */
+void try_missing(struct target *target, struct rng *rng);
+void try_text(struct target *target, struct rng *rng);
+
 /* Records, strides, mixed types, tolerances and expressions. A GPU compiles a kernel for each such
  * signature, so this takes only one in `sparseness` of them, and fewer with few rounds. */
 void try_signatures(struct target *target, struct rng *rng, uint64_t sparseness);
@@ -132,6 +136,8 @@ static inline bool is_sampled(const struct target *target, struct rng *rng, uint
 void try_case(struct target *target, struct rng *rng, struct job_case *job_case, bool is_native);
 /* Generates the case first. */
 void try_spec(struct target *target, struct rng *rng, const struct case_spec *spec, bool is_native);
+/* The same with any options, and any of its records as zips. */
+void try_zipped(struct target *target, struct rng *rng, struct case_spec spec);
 
 uint64_t length_around(struct rng *rng, uint64_t edge);
 /* Around the end of a word, a block or a tile of flags, or next to nothing. */

@@ -21,7 +21,11 @@ static const struct common_test {
                     {"statistics-sliced", try_statistics, .slice_bytes = "4096"},
                     {"each-sliced", try_each, .slice_bytes = "4096"},
                     {"zip-sliced", try_zips, .slice_bytes = "4096"},
-                    {"whole-rows-sliced", try_any_whole_rows, .slice_bytes = "4096"}};
+                    {"whole-rows-sliced", try_any_whole_rows, .slice_bytes = "4096"},
+                    {"missing", try_missing, .varies_by_isa = true},
+                    {"text", .try_cases = try_text},
+                    {"missing-sliced", try_missing, .slice_bytes = "4096"},
+                    {"text-sliced", try_text, .slice_bytes = "4096"}};
 
 static const struct test_backend *backend_of(size_t index) {
     index %= BACKENDS;
@@ -30,6 +34,7 @@ static const struct test_backend *backend_of(size_t index) {
 }
 
 static bool runs_on(const struct common_test *test, const struct test_backend *backend) {
+    if (test->try_cases == try_text && backend->style != BLOCKING) return false;
     if (backend->isa) return test->varies_by_isa || strcmp(backend->isa, "portable") == 0;
     if (!test->slice_bytes) return true;
     /* Only a daemon and the simulated plug-in can be told the size of a slice. */

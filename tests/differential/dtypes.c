@@ -43,14 +43,41 @@ size_t dtype_size(struct test_dtype dtype) {
     return dtype.record ? dtype.record->size : type_size(dtype.type);
 }
 
+/* For a record whose fields are no arrays. The model leaves out the flag of a time. */
+static void find_flags(struct flat_dtype *flat, const uniqd_record *record) {
+    struct member *next = flat->numbers;
+    for (const uniqd_field *field = record->fields; field < record->fields + record->field_count;
+         field++) {
+        if (field->type == UNIQD_MISSING) next[-1].flag = (uint16_t)(field->offset + 1);
+        next += !type_is_auxiliary(field->type);
+    }
+}
+
 void flat_dtype_init(struct flat_dtype *flat, struct test_dtype dtype) {
     const uniqd_array array = dtype_array(dtype, NULL, 0);
     flat->size = dtype_size(dtype);
     flat->number_count = array_members(&array, flat->numbers);
     flat->count = 0;
+    flat->has_missing = array_has_flags(&array);
+    if (flat->has_missing) find_flags(flat, dtype.record);
     for (unsigned i = 0; i < flat->number_count; i++) {
+        const uniqd_type type = flat->numbers[i].type;
+        flat->declared[i] = (uint8_t)type;
+        flat->has_missing |= type_is_time(type);
+        if (type_is_time(type)) flat->numbers[i].type = UNIQD_I64;
+        if (type == UNIQD_TEXT) flat->numbers[i].type = UNIQD_U32;
         const struct member number = flat->numbers[i];
         flat->members[flat->count++] = real_part(number);
         if (type_is_complex(number.type)) flat->members[flat->count++] = imaginary_part(number);
+    }
+}
+
+void blank_missing(const struct flat_dtype *flat, void *element) {
+    for (unsigned i = 0; flat->has_missing && i < flat->number_count; i++) {
+        if (!is_missing(flat, element, i)) continue;
+        const struct member number = flat->numbers[i];
+        memset((char *)element + number.offset, 0, type_size(number.type));
+        if (type_is_time(flat->declared[i])) member_set(element, number, (uint64_t)UNIQD_NAT);
+        if (number.flag) ((uint8_t *)element)[number.flag - 1] = UINT8_MAX;
     }
 }

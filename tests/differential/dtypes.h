@@ -70,7 +70,14 @@ struct flat_dtype {
     size_t size;
     unsigned count, number_count;
     struct member members[UNIQD_MAX_RECORD_BYTES], numbers[UNIQD_MAX_RECORD_BYTES];
+    /* Each number's type as it is declared. Above, a time is an i64 and text is a u32. */
+    uint8_t declared[UNIQD_MAX_RECORD_BYTES];
+    bool has_missing;
 };
+
+/* In a case's records, a value is missing if its flag is at least this, as one in four random bytes
+ * are. columns.h turns such records into masks, bits and text. */
+enum { LEAST_MISSING_FLAG = 0xc0 };
 
 void flat_dtype_init(struct flat_dtype *flat, struct test_dtype dtype);
 size_t dtype_size(struct test_dtype dtype);
@@ -108,3 +115,14 @@ static inline uint64_t member_get(const void *element, struct member member) {
 static inline void member_set(void *element, struct member member, uint64_t bits) {
     memcpy((char *)element + member.offset, &bits, member_sizes[member.type]);
 }
+
+static inline bool is_missing(const struct flat_dtype *flat, const void *element, unsigned index) {
+    if (!flat->has_missing) return false;
+    const struct member number = flat->numbers[index];
+    if (number.flag && ((const uint8_t *)element)[number.flag - 1] >= LEAST_MISSING_FLAG)
+        return true;
+    return type_is_time(flat->declared[index]) && (int64_t)member_get(element, number) == UNIQD_NAT;
+}
+
+/* Makes each missing value what an output holds for it. */
+void blank_missing(const struct flat_dtype *flat, void *element);

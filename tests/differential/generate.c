@@ -110,7 +110,8 @@ static void choose_case_predicate(struct case_generator *gen) {
                               .parameters = &job_case->parameter,
                               .parameter_count = !!strchr(signature->function->text, '$')};
     } else if (has_unary_predicate(operation)) {
-        if (!signature->a.record) choose_comparison(gen);
+        const uniqd_type type = array_value_type(&job_case->job.input);
+        if (type != UNIQD_RECORD && type != UNIQD_TEXT) choose_comparison(gen);
     } else if (operation != UNIQD_OP_COPY) {
         job_case->job.equality = signature->equality;
         if (signature->tolerant) choose_tolerance(gen);

@@ -33,9 +33,9 @@ struct array_layout {
  * what some of many arrays are cut from. */
 struct case_part {
     enum role role;
-    uniqd_array array;   /* packed, with data of its own */
-    uint32_t offset;     /* of a column's field */
-    uniqd_record record; /* of a column whose field is an array */
+    uniqd_array array;        /* packed, with data of its own */
+    const uniqd_field *field; /* of a column */
+    uniqd_record record;      /* of a column whose field is an array */
 };
 
 /* Where one of many arrays lies. That of the other side is in the next part. */
@@ -59,6 +59,7 @@ struct job_case {
     unsigned part_count;
     struct case_part parts[MAX_PARTS];
     struct piece *pieces;
+    unsigned text_padding;  /* see columns.h */
     const char *refusal[2]; /* if set, the job is invalid, and the message has these in it */
 };
 

@@ -45,9 +45,12 @@ static bool is_not_zero(long double value) { return value != 0; }
 
 static bool holds_for_a_member(const struct flat_dtype *flat, const void *x,
                                bool (*holds)(long double)) {
-    for (const struct member *member = flat->members; member < flat->members + flat->count;
-         member++)
-        if (holds(reference_value(member->type, member_get(x, *member)))) return true;
+    for (unsigned i = 0, member = 0; i < flat->number_count; i++)
+        for (int part = 0; part <= type_is_complex(flat->numbers[i].type); part++, member++) {
+            const struct member each = flat->members[member];
+            if (!is_missing(flat, x, i) && holds(reference_value(each.type, member_get(x, each))))
+                return true;
+        }
     return false;
 }
 
@@ -57,6 +60,9 @@ bool oracle_passes(const struct oracle *oracle, const void *x) {
     if (function) return holds_for_a_member(&oracle->a, x, function->holds_for_a_part);
     if (oracle->condition.type == UNIQD_RECORD)
         return holds_for_a_member(&oracle->a, x, is_not_zero);
+    if (is_missing(&oracle->a, x, 0))
+        return oracle->condition.nans_equal && oracle->condition.comparison == UNIQD_EQ &&
+               isnan(oracle->condition.value);
     if (oracle->a.count > 1)
         return complex_passes(oracle->condition, parts_of(x, oracle->a.numbers[0]));
     return reference_passes(&oracle->condition, number_in(&oracle->a, x, 0).bits);
@@ -87,7 +93,9 @@ static double error_between(struct typed_bits a, struct typed_bits b) {
     return fabs((double)((quad)value_of(a) - (quad)value_of(b)));
 }
 
-static bool are_close(const struct oracle *oracle, struct typed_bits a, struct typed_bits b) {
+static bool are_close(const struct oracle *oracle, uniqd_type declared, struct typed_bits a,
+                      struct typed_bits b) {
+    if (declared == UNIQD_TEXT) return false;
     const long double x = value_of(a), y = value_of(b);
     if (!isfinite(x) || !isfinite(y)) return false;
     /* volatile keeps the compiler from fusing the multiplication with the addition. */
@@ -95,7 +103,7 @@ static bool are_close(const struct oracle *oracle, struct typed_bits a, struct t
         const volatile float scaled = (float)oracle->rtol * fabsf((float)y);
         return fabsf((float)x - (float)y) <= (float)oracle->atol + scaled;
     }
-    const volatile double scaled = oracle->rtol * fabs((double)y);
+    const volatile double scaled = declared == UNIQD_TIME ? 0 : oracle->rtol * fabs((double)y);
     return gap_in_f64(a, b) <= oracle->atol + scaled;
 }
 
@@ -145,12 +153,17 @@ static bool are_same_complex(const struct oracle *oracle, struct number_parts a,
 
 static inline bool are_same_at(const struct oracle *oracle, const void *a, const void *b,
                                unsigned index) {
+    const int missing = is_missing(&oracle->a, a, index) + is_missing(&oracle->b, b, index);
+    if (missing)
+        return missing == 2 &&
+               (oracle->equality == UNIQD_NANS_EQUAL || oracle->equality == UNIQD_BITWISE);
     if (is_complex_pair(&oracle->a, &oracle->b, index))
         return are_same_complex(oracle, parts_of(a, oracle->a.numbers[index]),
                                 parts_of(b, oracle->b.numbers[index]));
     const struct typed_bits x = number_in(&oracle->a, a, index),
                             y = number_in(&oracle->b, b, index);
-    return are_equal(oracle, x, y) || (is_tolerant(oracle) && are_close(oracle, x, y));
+    return are_equal(oracle, x, y) ||
+           (is_tolerant(oracle) && are_close(oracle, oracle->a.declared[index], x, y));
 }
 
 bool oracle_same(const struct oracle *oracle, const void *a, const void *b) {
@@ -188,11 +201,14 @@ int oracle_order(const struct oracle *oracle, const struct flat_dtype *first, co
                  const void *b) {
     const bool bitwise = oracle->equality == UNIQD_BITWISE;
     int order = 0;
-    for (unsigned i = 0; i < first->number_count && !order; i++)
-        order = is_complex_pair(first, &oracle->b, i)
-                    ? complex_order(parts_of(a, first->numbers[i]),
-                                    parts_of(b, oracle->b.numbers[i]), oracle->equality)
-                    : order_of(number_in(first, a, i), number_in(&oracle->b, b, i), bitwise);
+    for (unsigned i = 0; i < first->number_count && !order; i++) {
+        const bool lacks_a = is_missing(first, a, i), lacks_b = is_missing(&oracle->b, b, i);
+        if (lacks_a || lacks_b) order = lacks_a - lacks_b;
+        else if (is_complex_pair(first, &oracle->b, i))
+            order = complex_order(parts_of(a, first->numbers[i]), parts_of(b, oracle->b.numbers[i]),
+                                  oracle->equality);
+        else order = order_of(number_in(first, a, i), number_in(&oracle->b, b, i), bitwise);
+    }
     return order;
 }
 
@@ -205,7 +221,10 @@ static struct distance distance_at(const struct oracle *oracle, const void *a, c
                                    unsigned index) {
     const struct number_parts x = parts_of(a, oracle->a.numbers[index]);
     const struct number_parts y = parts_of(b, oracle->b.numbers[index]);
-    if (has_nan(x) || has_nan(y)) return (struct distance){-1, -1, true};
+    if (has_nan(x) || has_nan(y) || is_missing(&oracle->a, a, index) ||
+        is_missing(&oracle->b, b, index))
+        return (struct distance){-1, -1, true};
+    if (oracle->a.declared[index] == UNIQD_TEXT) return (struct distance){-1, -1, false};
     struct modulus gap = {part_error(x.real, y.real), 1};
     struct modulus scale = {fabs((double)value_of(y.real)), 1};
     if (is_complex_pair(&oracle->a, &oracle->b, index)) {

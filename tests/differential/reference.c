@@ -60,7 +60,9 @@ long double reference_value(uniqd_type type, uint64_t bits) {
     case UNIQD_I8: return (int8_t)bits;
     case UNIQD_I16: return (int16_t)bits;
     case UNIQD_I32: return (int32_t)bits;
-    case UNIQD_I64: return (int64_t)bits;
+    case UNIQD_I64:
+    case UNIQD_TIME:
+    case UNIQD_DURATION: return (int64_t)bits;
     default: return is_float(type) ? (long double)float_value(type, bits) : (long double)bits;
     }
 }
@@ -132,10 +134,11 @@ long double scalar_value(uniqd_scalar scalar) {
 
 struct reference_condition reference_condition(const uniqd_job *job) {
     const uniqd_predicate *predicate = &job->predicate;
+    const uniqd_type type = array_value_type(&job->input);
     return (struct reference_condition){
-        .type = job->input.type,
+        .type = type,
         .comparison = predicate->comparison ? predicate->comparison : UNIQD_NE,
-        .value = rounded_for(type_part(job->input.type), scalar_value(predicate->value)),
+        .value = rounded_for(type_part(type), scalar_value(predicate->value)),
         .nans_equal = job->equality == UNIQD_NANS_EQUAL};
 }
 

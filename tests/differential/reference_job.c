@@ -50,6 +50,7 @@ static inline void put_element(struct reference_state *state, enum role role, co
     if (!count_write(state, role, to, place)) return;
     const size_t size = element_size(to);
     element_copy((char *)to->data + place * size, (char *)from->data + index * size, size);
+    if (role == ROLE_OUTPUT) blank_missing(&state->oracle.a, (char *)to->data + place * size);
 }
 
 static void put_whole_row(struct reference_state *state, uint64_t place, uint64_t row) {
@@ -219,8 +220,8 @@ static long double value_at(const struct reference_state *state, uint64_t index)
 }
 
 static void distinct(struct reference_state *state) {
-    const bool first_member_leads =
-        !state->job->whole_rows && !type_is_complex(state->oracle.a.numbers[0].type);
+    const bool first_member_leads = !state->job->whole_rows && !state->oracle.a.has_missing &&
+                                    !type_is_complex(state->oracle.a.numbers[0].type);
     struct sorted *order = test_alloc((state->end - state->start) * sizeof *order);
     for (uint64_t i = state->start; i < state->end; i++)
         order[i - state->start] =

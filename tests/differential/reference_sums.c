@@ -37,7 +37,9 @@ static void add_numbers(struct reference_sums *sums, const void *a, struct membe
 void reference_sums_add(struct reference_sums *sums, const struct oracle *oracle, const void *a,
                         const void *b) {
     for (unsigned i = 0; i < oracle->a.number_count; i++)
-        add_numbers(sums, a, oracle->a.numbers[i], b, oracle->b.numbers[i]);
+        if (oracle->a.declared[i] != UNIQD_TEXT && !is_missing(&oracle->a, a, i) &&
+            !is_missing(&oracle->b, b, i))
+            add_numbers(sums, a, oracle->a.numbers[i], b, oracle->b.numbers[i]);
 }
 
 void reference_sums_merge(struct reference_sums *total, const struct reference_sums *part) {

@@ -6,6 +6,7 @@
 
 #include "proto/util/error.h"
 #include "tests/differential/check.h"
+#include "tests/differential/columns.h"
 #include "tests/differential/describe.h"
 #include "tests/differential/reference.h"
 #include "tests/differential/reference_padding.h"
@@ -92,7 +93,7 @@ static void make_enqueueable(struct job_case *job_case) {
     else
         for (struct case_part *part = job_case->parts;
              part < job_case->parts + job_case->part_count; part++)
-            part->array.length = job_array(job, part->role)->length;
+            part->array.length = column_length(job_case, part);
 }
 
 /* Some array must be on the device, and for a copy all. */

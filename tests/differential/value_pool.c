@@ -70,6 +70,18 @@ static void make_variant(const struct pool_builder *builder, char *element, cons
                    element_near(builder->rng, member.type, member_get(model, member)));
 }
 
+/* A NaT is rare among random bits. Mostly both entries are missing, or neither. */
+static void draw_missing(const struct pool_builder *builder, char *a, char *b) {
+    const struct flat_dtype *of_a = &builder->oracle->a, *of_b = &builder->oracle->b;
+    for (unsigned i = 0; i < of_a->number_count; i++) {
+        const struct member x = of_a->numbers[i], y = of_b->numbers[i];
+        if (x.flag && y.flag && !rng_one_in(builder->rng, 8)) b[y.flag - 1] = a[x.flag - 1];
+        if (!type_is_time(of_a->declared[i]) || !rng_one_in(builder->rng, 8)) continue;
+        member_set(a, x, (uint64_t)UNIQD_NAT);
+        member_set(b, y, (uint64_t)UNIQD_NAT);
+    }
+}
+
 void value_pool_fill(struct value_pool *pool, struct rng *rng, const struct oracle *oracle) {
     const struct pool_builder builder = {rng, oracle, (enum pool_style)rng_below(rng, STYLE_COUNT)};
     uint64_t count = oracle->a.count > MANY_MEMBERS ? FEW_ENTRIES : VALUE_POOL_SIZE;
@@ -83,6 +95,7 @@ void value_pool_fill(struct value_pool *pool, struct rng *rng, const struct orac
             make_variant(&builder, pool->a[i], pool->a[rng_below(rng, i)]);
         else make_fresh(&builder, pool->a[i]);
         element_convert(&oracle->b, pool->b[i], &oracle->a, pool->a[i]);
+        draw_missing(&builder, pool->a[i], pool->b[i]);
         choice_add(&pool->all, i);
     }
 }

@@ -2,6 +2,7 @@
 #include "proto/model/overlap.h"
 #include "tests/differential/aux_outputs.h"
 #include "tests/differential/case_sets.h"
+#include "tests/differential/columns.h"
 #include "tests/differential/values.h"
 
 enum {
@@ -19,25 +20,35 @@ static void clear_padding(const uniqd_array *array) {
     flat_dtype_init(&flat, dtype_of(array));
     uint8_t mask[UNIQD_MAX_RECORD_BYTES] = {0}, *bytes = array->data;
     for (unsigned i = 0; i < flat.count; i++) member_set(mask, flat.members[i], UINT64_MAX);
+    for (unsigned i = 0; i < flat.number_count; i++)
+        if (flat.numbers[i].flag) mask[flat.numbers[i].flag - 1] = UINT8_MAX;
     for (uint64_t i = 0; i < array->length; i++)
         for (size_t at = 0; at < flat.size; at++) *bytes++ &= mask[at];
 }
 
+/* Only an input that is not written in place can be bits. */
+static uniqd_type choose_child_type(struct rng *rng, const uniqd_field *field, bool is_packed) {
+    if (field->count) return UNIQD_RECORD;
+    if (field->type == UNIQD_TEXT) return UNIQD_U8;
+    if (field->type == UNIQD_OFFSETS) return any_index_dtype(rng).type;
+    if (field->type != UNIQD_MISSING) return field->type;
+    return is_packed || rng_one_in(rng, 2) ? UNIQD_BOOL : UNIQD_BITS;
+}
+
 static void add_column(struct job_case *job_case, struct rng *rng, enum role role,
                        const uniqd_field *field, bool is_packed) {
-    const uint64_t length = job_array(&job_case->job, role)->length;
-    const uint32_t size = (uint32_t)type_size(field->type) * MAX(field->count, 1);
-    const unsigned slot = job_case_add_part(
-        job_case, role, uniqd_view(field->type, test_alloc(length * size), length));
+    const uniqd_type type = choose_child_type(rng, field, is_packed);
+    const unsigned slot = job_case_add_part(job_case, role, (uniqd_array){.type = type});
     struct case_part *column = &job_case->parts[slot - ROLE_COUNT];
-    column->offset = field->offset;
+    column->field = field;
     if (field->count) {
-        column->record.size = size;
-        column->array.type = UNIQD_RECORD;
+        column->record.size = (uint32_t)type_size(field->type) * field->count;
         column->array.record = &column->record;
     }
+    column->array.length = column_length(job_case, column);
+    column->array.data = test_alloc(array_bytes(&column->array));
     choose_slot_guards(job_case, rng, slot);
-    if (!is_packed)
+    if (!is_packed && type != UNIQD_BITS && field->type != UNIQD_TEXT)
         job_case->layouts[slot].spacing = any_spacing(rng, dtype_of(&column->array), BROADCAST);
 }
 
@@ -50,29 +61,36 @@ static void zip_role(struct job_case *job_case, struct rng *rng, enum role role)
     job_case->layouts[role].spacing = (struct array_spacing){0};
 }
 
-/* Any of those that have fields, but an output in place is as its source is. */
+/* Any of those that have fields, but an output in place is as its source is. Text and flags
+ * exist only in a zip. */
 static unsigned choose_zips(const struct job_case *job_case, struct rng *rng) {
-    unsigned possible = 0;
+    unsigned possible = 0, needed = 0;
     FOR_EACH_ROLE_IN (role, job_roles(&job_case->job) & ELEMENT_ROLES) {
-        const uniqd_record *record = job_array(&job_case->job, role)->record;
-        if (record && record->field_count) possible |= 1U << role;
+        const uniqd_array *array = job_array(&job_case->job, role);
+        if (array->record && array->record->field_count) possible |= 1U << role;
+        if (array_has_text(array) || array_has_flags(array)) needed |= 1U << role;
     }
     const unsigned some = possible & (unsigned)rng_next(rng);
-    unsigned zips = some && rng_one_in(rng, 2) ? some : possible;
+    unsigned zips = some && rng_one_in(rng, 2) ? some | needed : possible;
     FOR_EACH_ROLE_IN (role, job_case->in_place)
         zips = (zips & ~(1U << role)) | (zips >> role_source(role) & 1) << role;
     return zips;
 }
 
-static void try_zipped(struct target *target, struct rng *rng, struct case_spec spec) {
+void try_zipped(struct target *target, struct rng *rng, struct case_spec spec) {
+    static const unsigned paddings[] = {0, 0, 1, 3, 4, 7, 8, 40};
     const uniqd_operation operation = spec.form.operation;
     spec.has_aux = true;
     spec.signature.equality = spec.signature.function ? 0 : any_equality(rng);
+    if (spec.signature.equality == UNIQD_BITWISE &&
+        (spec.signature.b.type || spec.signature.tolerant))
+        spec.signature.equality = UNIQD_NANS_EQUAL;
     spec.has_set = has_unary_predicate(operation) && !spec.signature.function && rng_one_in(rng, 3);
     if (operation == UNIQD_OP_DISTINCT && rng_one_in(rng, 2)) spec.keys = spec.length / 3 + 1;
     if (rng_one_in(rng, 4)) spec.rows = any_rows(rng);
     struct job_case job_case;
     generate_case(&job_case, rng, &spec);
+    job_case.text_padding = RNG_PICK(rng, paddings);
     FOR_EACH_ROLE_IN (role, choose_zips(&job_case, rng)) zip_role(&job_case, rng, role);
     try_case(target, rng, &job_case, rng_one_in(rng, 2));
 }
