@@ -151,7 +151,9 @@ static uniqd_scalar any_fill_value(struct rng *rng, const uniqd_array *output) {
 static void draw_options(struct stream_run *state) {
     struct rng *rng = &state->checker->rng;
     const uniqd_job *job = &state->job_case->job;
-    state->options = UNIQD_DEVICE_RESULT(.skips_padding = rng_one_in(rng, 4));
+    /* Unpadded, a nullable output is unspecified past the count. */
+    const bool skips_padding = rng_one_in(rng, 4) && !array_has_flags(&job->output);
+    state->options = UNIQD_DEVICE_RESULT(.skips_padding = skips_padding);
     state->options.fill_value = any_fill_value(rng, &job->output);
     state->options.carried_fill_value = any_fill_value(rng, &job->carried);
     const bool wants_all = !rng_one_in(rng, 4);
