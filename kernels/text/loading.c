@@ -31,9 +31,10 @@ static uniqd_status read_offset(const struct step_context *ctx, const struct tex
                                 uint64_t edge, int64_t *out) {
     const struct operand *offsets = &column->offsets;
     *out = 0;
-    if (offsets->gpu)
-        TRY(backend_copy(NULL, out, offsets->gpu, operand_at(offsets, edge), offsets->size,
-                         ctx->err));
+    /* Misaligned device memory has no GPU either, so only the literals are surely the host's. */
+    if (column->role != ROLE_COUNT)
+        TRY(backend_copy(NULL, out, offsets->gpu ? offsets->gpu : ctx->task->backend,
+                         operand_at(offsets, edge), offsets->size, ctx->err));
     else memcpy(out, operand_at(offsets, edge), offsets->size);
     if (offset_type(ctx, column) == UNIQD_I32) *out = (int32_t)*out;
     return UNIQD_OK;
