@@ -362,6 +362,9 @@ uniqd_status uniqd_put_members(uniqd_client *client, const char *name, const uni
  * a step fails, so does the commit. */
 typedef struct uniqd_writer uniqd_writer;
 
+/* The note of members that are a table's columns, and so are compared as a table's. */
+#define UNIQD_COLUMN_NOTE "column"
+
 /* bytes is the size of all members, so that a quota can refuse at once; 0 if unknown. */
 uniqd_status uniqd_put_begin(uniqd_client *client, const char *name, uniqd_visibility visibility,
                              uint64_t bytes, uniqd_writer **out, uniqd_error *err);

@@ -17,7 +17,7 @@ import uniqd
 def ask(daemon):
     def answer(*words):
         done = uniqctl(*words, "--address", daemon.address("unix"), "--json")
-        assert done.returncode == 0, done.stderr
+        assert done.returncode in (0, 1), done.stderr
         return json.loads(done.stdout or "null")
 
     return answer
@@ -67,6 +67,30 @@ def test_uniqctl_and_python_agree_on_a_stored_table(ask, tmp_path, writer):
     assert uniqd.count(table["day"], np.datetime64("2024-01-02")) == 2
     rows = uniqd.unique(table, axis=0, min_count=2)
     assert (rows["city"].tolist(), rows["id"].tolist()) == (["Oslo"], [B + 1])
+    assert uniqd.count_if(table, "x.city == 'Oslo' and x.id > 0") == 2
+    assert dict(uniqd.count(table, None)) == {"city": 1, "day": 2, "id": 1}
+    uniqd.testing.assert_array_equal(table, frame)
+
+
+@pytest.mark.parametrize("writer", ["uniqctl", "python", "copied"])
+def test_only_the_floats_of_a_stored_table_take_a_tolerance(ask, tmp_path, writer):
+    for name, row in ("a", "1000,0.5"), ("b", "1001,0.5001"):
+        (path := tmp_path / "t.csv").write_text(f"id,w\n{row}\n")
+        if writer == "python":
+            uniqd.put(name, pl.read_csv(path))
+        else:
+            ask("put", name, path)
+        if writer == "copied":
+            uniqd.put(name, uniqd.get_members(name))
+    a, b = uniqd.get_members("a"), uniqd.get_members("b")
+    assert ask("diff", "@a", "@b", "--rtol", "0.01")["count"] == 1
+    for other in b, dict(b):
+        found = uniqd.compare(a, other, rtol=0.01)
+        assert (found["id"].count, found["w"].count) == (1, 0)
+    for assertion in uniqd.testing.assert_close, uniqd.testing.assert_allclose:
+        with pytest.raises(AssertionError, match="In the column 'id'"):
+            assertion(a, b, rtol=0.01, atol=0)
+        assertion(a, {name: column.numpy() for name, column in a.items()})
 
 
 def test_fixed_width_strings_are_stored_as_text(ask):

@@ -14,9 +14,6 @@
 
 #define SENT_BYTES (64 * MIB)
 
-/* The note of a member that was a table's column, and so is still compared as one. */
-static const char column_note[] = "column";
-
 struct named_container {
     uniqd_client *client;
     uniqd_named *found;
@@ -116,7 +113,7 @@ uniqd_status named_open(uniqd_client *client, const char *name, struct input *in
     uniqd_named_fix_version(named->found); /* a command may be many jobs */
     for (unsigned i = 0; i < named->found->entry.member_count; i++)
         TRY(container_add(container, named->found->members[i].name, SIZE_MAX, err));
-    if (container->count && strcmp(named->found->members->note, column_note) == 0)
+    if (container->count && strcmp(named->found->members->note, UNIQD_COLUMN_NOTE) == 0)
         container->format = &table_format;
     input->is_container = container->count != 1 || *container->names[0];
     return input->is_container ? UNIQD_OK : load_member(container, 0, input->array, err);
@@ -140,7 +137,7 @@ uniqd_status named_write(uniqd_writer *writer, const char *name, struct array *a
                                  uniqd_subarray(all, 0, step),
                                  array->shape.axes,
                                  array->shape.rank,
-                                 is_from_table ? column_note : NULL,
+                                 is_from_table ? UNIQD_COLUMN_NOTE : NULL,
                                  units};
     progress_begin("storing", array->name.text, array->length);
     TRY(uniqd_put_member(writer, &member, err));

@@ -36,10 +36,12 @@ static bool put_member(uniqd_writer *writer, PyObject *description) {
     uniqd_time_unit units[UNIQD_MAX_FIELDS] = {0};
     uniqd_member member = {.shape = lengths, .units = units};
     PyObject *source, *shape, *unit_tuples;
-    if (!PyArg_ParseTuple(description, "sOO!O!:put", &member.name, &source, &PyTuple_Type, &shape,
-                          &PyTuple_Type, &unit_tuples) ||
+    int is_column;
+    if (!PyArg_ParseTuple(description, "spOO!O!:put", &member.name, &is_column, &source,
+                          &PyTuple_Type, &shape, &PyTuple_Type, &unit_tuples) ||
         !read_units(unit_tuples, units))
         return false;
+    member.note = is_column ? UNIQD_COLUMN_NOTE : NULL;
     member.rank = (uint32_t)PyTuple_Size(shape);
     for (uint32_t i = 0; i < member.rank && i < UNIQD_MAX_RANK; i++)
         lengths[i] = PyLong_AsUnsignedLongLong(PyTuple_GetItem(shape, i));
@@ -120,8 +122,9 @@ static PyObject *member_tuple(const void *item) {
     const uniqd_array array = member->array;
     const bool has_fields = !array.children && array.record && array.record->field_count;
     const uint32_t units = has_fields ? array.record->field_count : uniqd_column_count(array);
-    return Py_BuildValue("(NNNNN)", lenient_text(member->name), columns_of(array),
-                         PyBool_FromLong(array.children != NULL),
+    return Py_BuildValue("(NNNNNN)", lenient_text(member->name),
+                         PyBool_FromLong(strcmp(member->note, UNIQD_COLUMN_NOTE) == 0),
+                         columns_of(array), PyBool_FromLong(array.children != NULL),
                          TUPLE_OF(member->shape, member->rank, length_of),
                          TUPLE_OF(member->units, member->units ? units : 0, unit_tuple));
 }

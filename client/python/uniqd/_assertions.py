@@ -10,7 +10,7 @@ from ._checker import LISTED, Checker, Pair
 from ._columnar import Frame
 from ._elements import COMPLEX, FLOATS
 from ._errors import Error
-from ._nested import Each, Flat, Path, flattened, is_container, subscripts
+from ._nested import Each, Flat, Path, Table, flattened, is_container, subscripts
 
 Leaf = tuple[Any, Any, Path]  # actual, expected, and the way to them
 Findings = Iterator[Pair | str]  # arrays to compare, and failures
@@ -45,10 +45,11 @@ def _items(value: Any) -> Sequence[Any] | None:
 def walk(actual: Any, expected: Any, path: Path, leaves: list[Leaf]) -> Iterator[str]:
     """Collects the leaves, and yields the failures about the containers."""
     where = f" of {subscripts(path)}" if path else ""
+    are_tables = type(actual) is type(expected) is Table
     children: Iterable[tuple[Any, Any, Any]]
     if Flat in (type(actual), type(expected)) and is_container(actual) and is_container(expected):
         actual, expected = (v if type(v) is Flat else flattened(v) for v in (actual, expected))
-    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+    if isinstance(actual, Mapping) and isinstance(expected, Mapping) and not are_tables:
         missing = [key for key in expected if key not in actual]
         extra = [key for key in actual if key not in expected]
         if missing or extra:

@@ -12,7 +12,7 @@ from ._elements import COMPLEX, FLOATS, IncomparableError
 from ._errors import Error
 from ._inputs import as_array, as_pair
 from ._job import Fields, Operands, check_pair
-from ._nested import Each, Flat, flattened
+from ._nested import Each, Flat, Table, flattened
 from ._numpy import as_text
 from ._options import Options, has_rows, refuse_unknown, waits
 from ._preparing import prepared, prepared_pair
@@ -180,9 +180,11 @@ def _for_floats_only(fields: Fields, pair: Sequence[Array]) -> Task:
 def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
     """For equal and diff. An array with no counterpart of its shape is a difference."""
     has_table = False
-    if not (isinstance(a, (dict, Each)) and isinstance(b, (dict, Each))):
+    if not (type(a) is type(b) is dict):
         # A frame is read now, as a stream can be only once.
-        a, b = (as_array(side) if offers_arrow(side) else side for side in (a, b))
+        a, b = (
+            as_array(side) if offers_arrow(side) or type(side) is Table else side for side in (a, b)
+        )
         has_table = is_table(a) or is_table(b)
     first, second = _both_members(a, b)
     keys, paired, sides = first.keys, first.keys, (first.arrays, second.arrays)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from . import _core
 from ._array import Array, Shape
-from ._columnar import Frame
+from ._columnar import Frame, is_table
 from ._elements import TEXT
 from ._errors import NotFoundError
 from ._inputs import as_array
 from ._named_columns import NamedColumns
-from ._nested import Flat, flattened
+from ._nested import Flat, Table, flattened
 from ._numpy import as_text
 from ._remote import NamedArray
 from ._session import current
@@ -19,20 +19,23 @@ from ._stored import Unit, stored_element, units_of
 from ._view import Client, ColumnView, View
 
 
-def _described(arrays: Mapping[str, Array]) -> Iterator[tuple[Any, ...]]:
+def _described(arrays: Mapping[str, Array], are_columns: bool) -> Iterator[tuple[Any, ...]]:
     for name, array in arrays.items():
         is_elsewhere = array.client and _core.address(array.client) != _core.address(current())
         source = as_text(array.local() if is_elsewhere else array)
-        yield name, source.operand(), array.shape, units_of(source.element)
+        yield name, are_columns, source.operand(), array.shape, units_of(source.element)
 
 
-def _members(name: str, a: Any) -> Mapping[str, Array]:
+def _converted(name: str, a: Any) -> Array:
     try:
-        array = as_array(a)
+        return as_array(a)
     except (TypeError, ValueError) as error:
         if name:
             error.args = (f"In [{name!r}]: {error}",)
         raise
+
+
+def _members(name: str, array: Array) -> Mapping[str, Array]:
     if isinstance(array, Frame) and array.is_table:
         return flattened({name: array.columns} if name else array.columns)
     return {name: array}
@@ -43,14 +46,15 @@ def put(name: str, a: Any, *, public: bool = False) -> None:
     mappings and sequences of them, such as a state_dict, give members with dotted names.
     """
     arrays: dict[str, Array] = {}
-    for path, each in flattened(a).items():
+    given = {path: _converted(path, each) for path, each in flattened(a).items()}
+    for path, each in given.items():
         members = _members(path, each)
         if twice := members.keys() & arrays.keys():
             raise ValueError(f"two members would have the name {min(twice)!r}")
         arrays |= members
     # It only reserves room, so text may be guessed.
     size = sum(array.nbytes for array in arrays.values() if not array.element.has_text)
-    _core.put(current(), name, public, size, _described(arrays))
+    _core.put(current(), name, public, size, _described(arrays, is_table(given.get(""))))
 
 
 def _view(stored: Any) -> Any:
@@ -73,9 +77,10 @@ def _named_array(
 
 
 def get_members(name: str, *, fix_version: bool = False) -> dict[str, NamedArray]:
-    """All the arrays that a name holds, as `get` gives one."""
-    client, members = current(), Flat()
-    for member, *described in _core.lookup(client, name, fix_version):
+    """All the arrays that a name holds, as `get` gives one. A table's stand for a frame."""
+    found = _core.lookup(client := current(), name, fix_version)
+    members = Table() if found and all(is_column for _, is_column, *_ in found) else Flat()
+    for member, _, *described in found:
         members[member] = _named_array(client, *described)
     return members
 

@@ -14,6 +14,10 @@ class Flat(dict[Any, Any]):
     """Leaves by their dotted paths, as a file or a name holds them. It matches a nested mapping."""
 
 
+class Table(Flat):
+    """The columns of a stored table. It stands for a frame, and not for many arrays."""
+
+
 class Each:
     """What `each` gives. It is no sequence, so that nothing takes it for one array."""
 
@@ -27,7 +31,7 @@ class Each:
 
 
 def is_many(value: Any) -> bool:
-    return isinstance(value, (dict, Each, Mapping))
+    return isinstance(value, (dict, Each, Mapping)) and type(value) is not Table
 
 
 def _is_array_literal(items: list[Any] | tuple[Any, ...]) -> bool:
