@@ -100,3 +100,16 @@ def test_duckdb():
     relation = duckdb.sql("select i % 2 n, (['a', null])[i % 2 + 1] s from range(5) t(i)")
     rows, counts = uniqd.unique(relation, axis=0, return_counts=True)
     assert (rows_of(rows), counts.tolist()) == ([(0, "a"), (1, None)], [3, 2])
+
+
+@pytest.mark.parametrize("on", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_a_frame_in_the_daemon(daemon, gpu_library, on):
+    if on == "gpu":
+        gpu_library("numpy")
+    rng, names = np.random.default_rng(SEED), ["i64", "string_view", "bool", "date"]
+    lists = {name: drawn(rng, POOLS[name][1], 3000, 1) for name in names}
+    frame = pa.table({name: pa.array(lists[name], POOLS[name][0]) for name in names})
+    counter = collections.Counter(zip(*lists.values(), strict=True))
+    rows, counts = uniqd.unique(frame, axis=0, return_counts=True, sorted=False, on=on)
+    assert uniqd.ran_on() == on
+    assert list(zip(rows_of(rows), counts, strict=True)) == list(counter.items())
