@@ -4,10 +4,16 @@
 
 static uint64_t bytes_of(const struct writer *copy) { return MAX(copy->capacity * copy->size, 1); }
 
+/* A search for an index expects a hit, and in chunks it packs nothing far past that. */
+static bool is_long_search(const struct task *task) {
+    return task->sink == SINK_FIRST && !operation_of(task->job)->omits_index &&
+           task->length > STAGING_BYTES / task->operands[ROLE_INPUT].size;
+}
+
 /* A copy packs and unpacks by itself, with no wait. */
 bool suits_whole_zips(const struct task *task, const struct backend *backend) {
     if (!backend->is_gpu || !task_has_zips(task) || !task->length ||
-        task->job->operation == UNIQD_OP_COPY)
+        task->job->operation == UNIQD_OP_COPY || is_long_search(task))
         return false;
     FOR_EACH_LEAF (leaf, task->job, task->roles) {
         if (leaf.index == NO_PARENT) continue;
