@@ -70,6 +70,8 @@ template <class Vector, class Policy> void check_algorithms(const Policy &policy
     ck_assert(uniqd::count_if(policy, begin, end, large(_1)) == std::count_if(first, last, large));
     ck_assert(uniqd::find(policy, begin, end, 3) - begin == std::find(first, last, 3) - first);
     ck_assert(uniqd::find_if(policy, begin, end, !_1) - begin == std::find(first, last, 0) - first);
+    ck_assert(uniqd::count_if(policy, begin, end, cuda::std::identity()) ==
+              last - first - std::count(first, last, 0));
     ck_assert(uniqd::adjacent_find(policy, begin, end, thrust::greater<int>()) - begin ==
               std::adjacent_find(first, last, std::greater<int>()) - first);
     ck_assert(uniqd::equal(policy, begin, end, other.begin()) == !length);
@@ -115,6 +117,8 @@ START_TEST(thrust_policies_give_their_streams) {
     ck_assert(device.pointers_are_on_device && device.stream == cudaStreamLegacy && !device.nosync);
     ck_assert(waiting.stream == stream && !waiting.nosync);
     ck_assert(nosync.stream == stream && nosync.nosync);
+    const uniqd::execution_policy host = thrust::host, sequential = thrust::seq;
+    ck_assert(!host.pointers_are_on_device && !sequential.pointers_are_on_device);
 }
 END_TEST
 

@@ -42,9 +42,13 @@ constexpr bool detected = is_valid<void, Probe, T...>;
 
 // Each such declaration hides the program's own names, and leaves argument-dependent lookup.
 void stream();
+void derived_cast();
 void must_perform_optional_stream_synchronization();
 
 template <class Policy> using thrust_stream = decltype(stream(std::declval<Policy &>()));
+template <class Policy>
+using thrust_on_host = std::enable_if_t<!detected<thrust_stream, Policy>,
+                                        decltype(&derived_cast(std::declval<Policy &>()))>;
 template <class Policy> thrust_stream<Policy> stream_of(Policy &policy) { return stream(policy); }
 template <class Policy> bool synchronizes(Policy &policy) {
     return must_perform_optional_stream_synchronization(policy);
@@ -79,6 +83,10 @@ struct execution_policy {
     execution_policy(Policy thrust)
         : pointers_are_on_device(true), nosync(!detail::synchronizes(thrust)),
           stream(detail::stream_of(thrust)) {}
+
+    // thrust::host and thrust::seq.
+    template <class Policy, detail::thrust_on_host<Policy> = nullptr>
+    constexpr execution_policy(Policy) {}
 
     [[nodiscard]] constexpr execution_policy on(void *cuda_stream) const {
         execution_policy policy = *this;

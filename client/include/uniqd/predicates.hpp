@@ -45,8 +45,12 @@ template <class F, class Standard = standard_function<F>,
           class = decltype(not_fn(std::declval<typename Standard::template with<int>>()))>
 using transparent = typename Standard::template with<void>::is_transparent;
 
+// std::identity and cuda::std::identity, the usual test of a stencil.
+template <class F, class = typename F::is_transparent, class = decltype(not_fn(std::declval<F>()))>
+using identity = std::enable_if_t<std::is_same_v<std::invoke_result_t<F, trace &>, trace &>>;
+
 template <class F, class... Terms> auto call(const F &function, const Terms &...terms) {
-    if constexpr (is_expression<F> || detected<thrust_actor, F>) {
+    if constexpr (is_expression<F> || detected<thrust_actor, F> || detected<identity, F>) {
         return function(terms...);
     } else if constexpr (detected<transparent, F>) {
         using T = typename standard_function<F>::argument_type;

@@ -292,14 +292,16 @@ auto operate(const Left &left, const Right &right) {
 }
 
 // name, symbol, kind
+// clang-format off
 #define UNIQD_BINARY_OPERATORS_(X)                                                                 \
-    X(equal_to, ==, equality)                                                                      \
-    X(not_equal_to, !=, equality)                                                                  \
+    X(equal_to, ==, equality) X(not_equal_to, !=, equality)                                        \
     X(less, <, order) X(less_equal, <=, order) X(greater, >, order) X(greater_equal, >=, order)    \
-        X(logical_and, &&, logical) X(logical_or, ||, logical) X(plus, +, arithmetic)              \
-            X(minus, -, arithmetic) X(multiplies, *, arithmetic) X(bit_and, &, arithmetic)         \
-                X(bit_or, |, arithmetic) X(bit_xor, ^, arithmetic) X(divides, /, division)         \
-                    X(modulus, %, division) X(shift_left, <<, shift) X(shift_right, >>, shift)
+    X(logical_and, &&, logical) X(logical_or, ||, logical)                                         \
+    X(plus, +, arithmetic) X(minus, -, arithmetic) X(multiplies, *, arithmetic)                    \
+    X(bit_and, &, arithmetic) X(bit_or, |, arithmetic) X(bit_xor, ^, arithmetic)                   \
+    X(divides, /, division) X(modulus, %, division)                                                \
+    X(shift_left, <<, shift) X(shift_right, >>, shift)
+// clang-format on
 
 #define UNIQD_UNARY_OPERATORS_(X) X(unary_plus, +) X(negate, -) X(bit_not, ~) X(logical_not, !)
 
