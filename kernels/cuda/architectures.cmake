@@ -42,6 +42,7 @@ if(UNIQD_ALL_GPUS OR NOT architectures)
       list(APPEND architectures ${architecture}-real)
     endif()
   endforeach()
-  list(APPEND architectures ${oldest}-virtual)
+  list(TRANSFORM architectures REPLACE -real "" AT 0) # so with PTX as well
 endif()
 set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to compile for")
+unset(architectures) # CMake 3.22's own scripts append to a variable of this name

@@ -70,7 +70,7 @@ RELEASE=99.10 CUDA_HOME=$folder/older PATH=$folder/older/bin:$PATH:$folder/toolk
 CUDA_HOME=$folder/older CUDACXX=$folder/toolkit/bin/nvcc expect_found "$newest"
 CUDACXX=$folder/other expect_found 'chosen: OFF.*/other is not a working nvcc'
 
-all='ON 75-real;.*;120-real;75-virtual\.'
+all='ON 75;80-real;.*;120-real\.'
 pip=(-DSKBUILD=2 -DCMAKE_BUILD_TYPE=Release)
 expect "No supported GPU.*$all"
 GPUS='8.6 99.0' expect "$all"
