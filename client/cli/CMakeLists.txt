@@ -8,7 +8,7 @@ add_library(
   uniqd_table STATIC
   table/apostrophe.c table/builder.c table/delimiters.c table/dialect.c table/inference.c table/names.c table/notes.c
   table/number.c table/parser.c table/remarks.c table/sample.c table/scanner.c table/spill.c
-  table/table.c table/timestamp.c table/tokenizer.c table/value.c)
+  table/table.c table/timestamp.c table/tokenizer.c table/utf8.c table/value.c)
 target_link_libraries(uniqd_table PUBLIC uniqd_cli_util)
 # A vector load of a cell's two pointers, just stored one by one, stalls store forwarding.
 target_compile_options(uniqd_table PRIVATE -fno-tree-slp-vectorize $<$<NOT:$<CONFIG:Debug>>:-O3>)

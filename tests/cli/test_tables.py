@@ -351,7 +351,9 @@ def test_plain_numbers_of_every_length(mark):
     np.testing.assert_array_equal(found, [float(real) for real in reals])
 
 
-@pytest.mark.parametrize("cell", ["-", ".", "1.2.3", "1-2", "1:", "/1", "007", "-01", "9" * 20])
+@pytest.mark.parametrize(
+    "cell", ["-", ".", "1.2.3", "1-2", "1:", "/1", "007", "-01", "e-05", "1e-0x", "9" * 20]
+)
 @pytest.mark.parametrize("number", ["-7", "-0.5"])
 def test_one_cell_among_many_numbers_makes_them_text(number, cell):
     found, _ = noted("distinct", column([number] * 5000 + [cell, number]))
@@ -363,6 +365,29 @@ def test_times_of_every_century(unit):
     first, last = np.array(["0001-01-01", "9999-12-31"], f"M8[{unit}]").view("i8")
     times = np.random.default_rng(9).integers(first, last, 4000).view(f"M8[{unit}]")
     np.testing.assert_array_equal(saved(column(times)), times, strict=True)
+
+
+def test_one_number_among_many_shows_the_decimal_mark():
+    cells = ["1.250"] * 9000 + ["0.250"] + ["1.250"] * 9
+    np.testing.assert_array_equal(saved(column(cells, separator=";")), [float(c) for c in cells])
+
+
+@pytest.mark.parametrize(
+    "cell", ["80", "c0af", "c3", "e09f80", "e282", "eda080", "f08f8080", "f4908080", "f5", "c3a9a9"]
+)
+@pytest.mark.parametrize("around", [(b"", b""), (b"long enough", b""), (b"", b"long enough")])
+def test_bytes_that_are_not_utf8(cell, around):
+    text = b"n,x\n1," + bytes.fromhex(cell).join(around) + b"\n"
+    with pytest.raises(UnicodeDecodeError) as fault:
+        text.decode()
+    cause = f"line 2 is not UTF-8 text (byte {text[fault.value.start]:#x})"
+    assert cause in error_of("distinct", write(text) + ":x")
+
+
+def test_characters_at_the_edges_of_utf8():
+    cells = ["\x80", "\u07ff", "\u0800", "\ud7ff", "\ue000", "\uffff", "\U00010000", "\U0010ffff"]
+    assert_read(column(cells), cells, "")
+    assert "line 2 is not" in error_of("distinct", write(b"n,x\n1,\xc3\n2,\xa9\n") + ":x")
 
 
 def test_a_table_that_several_cores_share():

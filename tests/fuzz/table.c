@@ -5,6 +5,7 @@
 #include "client/cli/table/plain_number.h"
 #include "client/cli/table/scanner.h"
 #include "client/cli/table/table.h"
+#include "client/cli/table/utf8.h"
 #include "client/cli/table/value.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "client/cli/table/plain_number.h"
+#include "client/cli/table/utf8.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 
@@ -119,14 +120,6 @@ static uint32_t store_value(struct column_builder *builder, struct cell cell, ui
     return traits | (fits || !builder->hints.type ? 0 : HAS(UNFIT));
 }
 
-static void store_values(struct column_builder *builder, const struct column_piece *piece) {
-    uint32_t seen = builder->traits;
-    for (uint32_t row = 0; row < piece->scan->rows; row++) {
-        const struct cell cell = cell_at(piece, row);
-        note_traits(builder, &seen, store_value(builder, cell, piece->first_row + row), cell);
-    }
-}
-
 /* A shortcut for plain numbers, in a column whose traits they can no longer change. Two short loops
  * let the processor work on more cells at once than a long one. */
 static inline VECTORIZED __attribute__((always_inline)) void
@@ -140,16 +133,19 @@ store_plain(struct column_builder *builder, const struct column_piece *piece, ch
     for (size_t first = 0; first < scan.rows; first += BATCH) {
         const size_t count = MIN(scan.rows - first, BATCH);
         const bool may_be_negative = seen & HAS(NEGATIVE), may_be_large = seen & HAS(NO_DOUBLE);
+        const bool knows_mark = seen & HAS(POINT) << (decimal == ',');
+        const bool is_unsure = seen & HAS(UNSURE_POINT) << (decimal == ',');
         struct plain_number numbers[BATCH];
         for (size_t i = 0; i < count; i++, span += scan.count)
             if (!plain_parse(span_cell(scan.start, *span), limit, decimal, may_be_negative,
                              &numbers[i]))
                 numbers[i] = (struct plain_number){.digits = UINT64_MAX}; /* too large for either */
         for (size_t i = 0, row = first; i < count; i++, row++) {
-            if (__builtin_expect(decimal ? plain_real(numbers[i], (double *)values + row)
-                                         : plain_integer(numbers[i], may_be_large, values + row),
-                                 true))
-                continue;
+            const bool is_stored =
+                decimal ? (knows_mark || plain_shows_no_mark(numbers[i], is_unsure)) &&
+                              plain_real(numbers[i], (double *)values + row)
+                        : plain_integer(numbers[i], may_be_large, values + row);
+            if (__builtin_expect(is_stored, true)) continue;
             const struct cell cell = cell_at(piece, row);
             note_traits(builder, &seen, store_value(builder, cell, piece->first_row + row), cell);
         }
@@ -163,31 +159,41 @@ VECTORIZED static void store_numbers(struct column_builder *builder,
     else store_plain(builder, piece, ',');
 }
 
-/* A plain number may show the decimal mark, which matters only while none has. */
 static bool takes_shortcut(const struct column_builder *builder) {
     const uniqd_type type = builder->target.type;
-    const uint32_t mark = builder->target.spelling.decimal == '.' ? HAS(POINT) : HAS(COMMA);
     if (!has_vectors() || !(builder->traits & HAS(NUMBER))) return false;
     if (builder->hints.date_format && !(builder->traits & HAS(UNFORMATTED))) return false;
-    return type == UNIQD_I64 || (type == UNIQD_F64 && builder->traits & mark);
+    return type == UNIQD_I64 || type == UNIQD_F64;
 }
 
-/* A shortcut for ISO 8601. */
-static void store_times(struct column_builder *builder, const struct column_piece *piece) {
+/* Returns its traits, or 0 for what is not plainly a time. No number or word can be one. */
+static inline uint32_t store_time(const struct column_type *target, struct cell cell, int64_t *to) {
+    struct timestamp time;
+    if (!timestamp_parse(cell, &time) &&
+        !timestamp_parse_any(cell, target->spelling.day_first, &time))
+        return 0;
+    return timestamp_count(&time, target->unit, to) ? HAS(TIME) | time_traits(&time) : 0;
+}
+
+/* Tries each cell first as the time or the boolean that it should be. */
+static void store_values(struct column_builder *builder, const struct column_piece *piece) {
     const struct scan scan = *piece->scan;
     const struct cell_span *span = scan.spans + piece->which;
-    const enum resolution unit = builder->target.unit;
-    int64_t *counts = (int64_t *)builder->column.memory.start;
+    const uniqd_type expected = builder->hints.date_format ? UNIQD_NO_TYPE : builder->target.type;
+    void *values = builder->column.memory.start;
     uint32_t seen = builder->traits;
     const uint64_t end_row = piece->first_row + scan.rows;
     for (uint64_t row = piece->first_row; row < end_row; row++, span += scan.count) {
         const struct cell cell = span_cell(scan.start, *span);
-        struct timestamp time;
-        const bool is_plain =
-            timestamp_parse(cell, &time) && timestamp_count(&time, unit, counts + row);
-        note_traits(builder, &seen,
-                    is_plain ? HAS(TIME) | time_traits(&time) : store_value(builder, cell, row),
-                    cell);
+        uint32_t traits = 0;
+        bool truth;
+        if (expected == UNIQD_TIME) {
+            traits = store_time(&builder->target, cell, (int64_t *)values + row);
+        } else if (expected == UNIQD_BOOL && boolean_parse(cell, &truth)) {
+            ((bool *)values)[row] = truth;
+            traits = HAS(BOOLEAN);
+        }
+        note_traits(builder, &seen, traits ? traits : store_value(builder, cell, row), cell);
     }
 }
 
@@ -204,14 +210,21 @@ uint64_t piece_text_bytes(const struct column_piece *piece) {
     return bytes - quotes / 2;
 }
 
-static bool is_ascii(const char *text, uint64_t bytes) {
-    unsigned char bits = 0;
-    for (uint64_t i = 0; i < bytes; i++) bits |= (unsigned char)(text[i] | (text[i] - 1));
-    return bits < 0x80;
+/* Cells that are UTF-8 together are so apart, unless a character runs on from one to the next. */
+static bool has_good_text(const struct column_builder *builder, const struct column_piece *piece) {
+    const char *start = builder->column.memory.start + piece->first_byte;
+    const struct cell text = {start, start + piece->bytes};
+    if (is_ascii(text)) return true;
+    bool runs_on = false;
+    for (uint32_t row = 0; row < piece->scan->rows; row++) {
+        const struct cell cell = cell_at(piece, row);
+        runs_on |= cell_bytes(cell) && continues_character(*cell.start);
+    }
+    return !runs_on && is_utf8(text);
 }
 
 static void check_text(struct column_builder *builder, const struct column_piece *piece) {
-    if (is_ascii(builder->column.memory.start + piece->first_byte, piece->bytes)) return;
+    if (has_good_text(builder, piece)) return;
     for (uint32_t row = 0; row < piece->scan->rows; row++) {
         if (!find_bad_byte(cell_at(piece, row))) continue;
         record_traits(builder, HAS(NOT_UTF8), cell_at(piece, row));
@@ -299,7 +312,6 @@ void builder_add(struct column_builder *builder, const struct column_piece *piec
         return;
     }
     if (takes_shortcut(builder)) store_numbers(builder, piece);
-    else if (type == UNIQD_TIME && !builder->hints.date_format) store_times(builder, piece);
     else store_values(builder, piece);
     prefault(memory, memory->start, type_size(type), piece->first_row, rows, builder->row_capacity);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/table/sample.h"
+#include "client/cli/table/utf8.h"
 #include "client/cli/table/value.h"
 #include "proto/util/base.h"
 

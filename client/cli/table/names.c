@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "client/cli/table/value.h"
+#include "client/cli/table/utf8.h"
 
 enum { LISTED_NAMES_BYTES = 100 };
 

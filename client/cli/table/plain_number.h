@@ -11,8 +11,8 @@ enum { PLAIN_BYTES = 32, MOST_PLAIN_DIGITS = 24 };
 /* Its value is digits * 10^-decimals. */
 struct plain_number {
     uint64_t digits;
-    unsigned decimals;
-    bool negative;
+    int decimals;
+    bool negative, has_exponent;
 };
 
 #ifdef __x86_64__
@@ -39,24 +39,39 @@ VECTORIZED static inline bool sum_digits(__m256i digits, uint64_t *out) {
     return !others && high < 1000;
 }
 
+/* Takes e-05 off the end of a longer cell, which is how printf() writes most exponents. */
+static inline bool take_plain_exponent(struct cell *cell, int *out) {
+    const char *at = cell->end - 4;
+    if ((at[0] | ' ') != 'e' || at <= cell->start || (at[1] != '+' && at[1] != '-') ||
+        !is_digit(at[2]) || !is_digit(at[3]))
+        return false;
+    *out = ((at[2] - '0') * 10 + at[3] - '0') * (at[1] == '-' ? -1 : 1);
+    cell->end = at;
+    return true;
+}
+
 /* The text can be read back to the limit. The decimal mark is 0 for an integer. */
 VECTORIZED static inline bool plain_parse(struct cell cell, const char *limit, char decimal,
                                           bool may_be_negative, struct plain_number *out) {
-    if (cell_bytes(cell) - 1 >= MOST_PLAIN_DIGITS || cell.end - limit <= PLAIN_BYTES) return false;
+    if (cell.start - limit < PLAIN_BYTES) return false;
+    int exponent = 0;
+    out->has_exponent = decimal && take_plain_exponent(&cell, &exponent);
+    if (cell_bytes(cell) - 1 >= MOST_PLAIN_DIGITS) return false;
     out->negative = may_be_negative & (*cell.start == '-');
     const unsigned bytes = (unsigned)cell_bytes(cell) - out->negative;
-    unsigned count = bytes;
+    unsigned count = bytes, decimals = 0;
     __m256i text = load_before(cell.end);
-    out->decimals = 0;
     if (decimal) {
         const unsigned after_mark = _lzcnt_u32(
             (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(text, _mm256_set1_epi8(decimal))));
+        if (!after_mark) return false;
         /* What stands before the mark moves into its place. */
         text = _mm256_blendv_epi8(load_before(cell.end - 1), text, mask_of_last(after_mark));
         count -= after_mark < bytes;
-        out->decimals = after_mark & -(unsigned)(after_mark < bytes);
+        decimals = after_mark & -(unsigned)(after_mark < bytes);
     }
-    const unsigned leading = count - out->decimals;
+    out->decimals = (int)decimals - exponent;
+    const unsigned leading = count - decimals;
     if (!leading || leading - 1 > (cell.start[out->negative] == '0' ? 0U : MOST_PLAIN_DIGITS))
         return false;
     text = _mm256_sub_epi8(text, _mm256_set1_epi8('0'));
@@ -78,11 +93,18 @@ static inline bool plain_integer(struct plain_number number, bool may_be_large, 
 
 static inline bool plain_real(struct plain_number number, double *out) {
     static const double signs[] = {1, -1}; /* a branch on the sign is often mispredicted */
-    static const uint64_t bounds[] = {UINT64_C(1) << DBL_MANT_DIG, MOST_PRINTED_DIGITS};
+    static const uint64_t bounds[] = {UINT64_C(1) << DBL_MANT_DIG, MOST_PRINTED_DIGITS, UINT64_MAX};
     double real;
-    if (number.digits >= bounds[number.decimals > FEW_DECIMALS] ||
-        !scale_by_product(number.digits, -(int)number.decimals, &real))
+    if (number.digits >= bounds[number.has_exponent ? 2 : number.decimals > FEW_DECIMALS] ||
+        !scale_by_product(number.digits, -number.decimals, &real))
         return false;
     *out = real * signs[number.negative];
     return true;
+}
+
+/* Whether it leaves open which the decimal mark is, as 12 does, and 1.234 where others have. */
+static inline bool plain_shows_no_mark(struct plain_number number, bool others_are_ambiguous) {
+    if (number.has_exponent) return false;
+    return !number.decimals || (others_are_ambiguous && number.decimals == GROUP_DIGITS &&
+                                number.digits >= 1000 && number.digits < 1000000);
 }

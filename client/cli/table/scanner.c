@@ -41,14 +41,15 @@ static bool repeats_header(const struct dialect *dialect, struct cell row) {
 /* Where quotes are only text, two of them take in the rows between. Each line is then a row. */
 static bool joins_lines(const struct dialect *dialect, struct cell row) {
     const char mark = *dialect->separator.text;
-    unsigned lines = 0;
-    for (; cell_bytes(row); lines++) {
+    const struct cell inside = without_line_end(row);
+    if (!memchr(inside.start, row.end[-1] == '\r' ? '\r' : '\n', cell_bytes(inside))) return false;
+    while (cell_bytes(row)) {
         struct cell line = take_line(&row);
         unsigned cells = 1;
         for (; line.start < line.end; line.start++) cells += *line.start == mark;
         if (cells != dialect->cells && mark != ' ') return false;
     }
-    return lines > 1;
+    return true;
 }
 
 /* Any row, one at a time */
@@ -144,7 +145,7 @@ static inline __attribute__((always_inline)) void gather_cells(const struct scan
         uint32_t start = base + 1 + (uint32_t)place[0], end = base + (uint32_t)place[1];
         if (is_last && end > base) end -= text[end - 1] == '\r';
         while (skips_blanks && text[start] == ' ') start++;
-        const uint32_t is_quoted = has_quotes && text[start] == '"';
+        const uint32_t is_quoted = has_quotes & (text[start] == '"');
         *to = (struct cell_span){is_quoted, start + is_quoted, end - start - 2 * is_quoted};
     }
 }
@@ -159,16 +160,18 @@ static void gather_column(const struct scan *scan, const struct delimiters *foun
     else gather_cells(scan, found, which, false, false, false);
 }
 
-/* Takes the rows that end in the window, or none. */
-static uniqd_status scan_window(struct scan *scan, const char *end, uniqd_error *err) {
+/* Takes the rows that end in the window, or none. A quote or CR that stops it in the first row says
+ * nothing of the rest, so then it brings the window's end nearer. */
+static uniqd_status scan_window(struct scan *scan, const char **end, uniqd_error *err) {
     const struct dialect *dialect = scan->dialect;
     const char *separator = dialect->separator.text;
     if (*separator == ' ' || strlen(separator) > 1) return UNIQD_OK;
-    const size_t bytes = (size_t)(end - scan->next);
+    const size_t bytes = (size_t)(*end - scan->next);
     struct delimiters found;
     delimiters_find(scan->next, bytes - MIN(bytes, sizeof(uint32_t)), /* for load_word() */
                     (char)(*separator ? *separator : '\n'), dialect->separator.ignores_quotes,
                     &found);
+    if (!found.line_feeds) *end = scan->next + MIN(bytes, 4 * BLOCK_BYTES);
     if (!found.line_feeds || !are_regular(dialect, scan->next, &found)) return UNIQD_OK;
     TRY(reserve_rows(scan, found.line_feeds, err));
     for (unsigned i = 0; i < scan->count; i++) gather_column(scan, &found, i);
@@ -185,7 +188,7 @@ uniqd_status scan_rows(struct scan *scan, const char *start, const char *stop, u
     memset(scan->odd, 0, sizeof scan->odd);
     while (scan->next < stop) {
         const char *window = scan->next, *end = window + MIN(stop - window, WINDOW_BYTES);
-        TRY(scan_window(scan, end, err));
+        TRY(scan_window(scan, &end, err));
         if (scan->next != window) continue;
         while (scan->next < end) TRY(scan_one_row(scan, err));
     }

@@ -8,6 +8,7 @@
 #include "client/cli/table/parser.h"
 #include "client/cli/table/remarks.h"
 #include "client/cli/table/spill.h"
+#include "client/cli/table/utf8.h"
 #include "proto/util/base.h"
 
 struct text_table {

@@ -3,13 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "client/cli/table/notes.h"
-
 static const char *const missing[] = {"NA", "N/A", "#N/A", "<NA>", "NaT", "null", NULL};
 static const char *const not_numbers[] = {"NaN", "-NaN", NULL};
 static const char *const infinite[] = {"inf",       "+inf",      "-inf", "infinity",
                                        "+infinity", "-infinity", NULL};
-static const char *const boolean[] = {"true", "false", NULL};
 
 static bool is_rounded(const struct parsed_number *number) {
     uint64_t digits = number->digits;
@@ -47,8 +44,9 @@ static uint32_t as_number(struct cell cell, char decimal, struct cell_value *out
 }
 
 static uint32_t as_word(struct cell cell, struct cell_value *out) {
-    if (cell_is_among(cell, boolean)) {
-        out->number = (struct parsed_number){.digits = (*cell.start | ' ') == 't'};
+    bool truth;
+    if (boolean_parse(cell, &truth)) {
+        out->number = (struct parsed_number){.digits = truth};
         out->real = (double)out->number.digits;
         return HAS(BOOLEAN);
     }
@@ -105,33 +103,4 @@ int cell_vote(struct cell cell, bool *is_lookalike) {
     const bool is_word = traits == HAS(WORD), is_alike = is_word && has_digits_but_no_letters(cell);
     if (is_lookalike) *is_lookalike = is_alike;
     return is_word && !is_alike ? -1 : traits != 0;
-}
-
-/* By table 3-7 of the Unicode standard. mbrtowc() would take longer than all the parsing. */
-static size_t character_bytes(const unsigned char *at, size_t left) {
-    if (*at < 0x80) return *at != 0;
-    const size_t bytes = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : 2;
-    if (*at < 0xc2 || *at > 0xf4 || bytes > left) return 0;
-    const unsigned lowest = *at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80;
-    const unsigned highest = *at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf;
-    if (at[1] < lowest || at[1] > highest) return 0;
-    for (size_t i = 2; i < bytes; i++)
-        if ((at[i] & 0xc0) != 0x80) return 0;
-    return bytes;
-}
-
-const char *find_bad_byte(struct cell cell) {
-    for (size_t bytes; cell.start < cell.end; cell.start += bytes)
-        if (!(bytes = character_bytes((const unsigned char *)cell.start, cell_bytes(cell))))
-            return cell.start;
-    return NULL;
-}
-
-uniqd_status check_utf8(struct cell text, struct cell part, uniqd_error *err) {
-    const char *bad = find_bad_byte(part);
-    if (!bad) return UNIQD_OK;
-    return error_at(err, line_number(text, bad),
-                    " is not UTF-8 text (byte 0x%02x); name its encoding, as in --encoding "
-                    "windows-1252 or --encoding UTF-16, or give raw binary a --dtype",
-                    (unsigned char)*bad);
 }

@@ -52,6 +52,17 @@ static inline uint32_t time_traits(const struct timestamp *timestamp) {
            (timestamp_count(timestamp, IN_NANOSECONDS, &count) ? 0 : HAS(FAR));
 }
 
+/* true or false, in any letter case, with no branch on which. */
+static inline bool boolean_parse(struct cell cell, bool *out) {
+    static const char *const words[] = {"fals", "true"};
+    uint32_t start;
+    if (cell_bytes(cell) - sizeof start > 1) return false;
+    memcpy(&start, cell.start, sizeof start);
+    start |= 0x20202020;
+    *out = cell_bytes(cell) == sizeof start;
+    return memcmp(&start, words[*out], sizeof start) == 0 && (cell.end[-1] | ' ') == 'e';
+}
+
 /* How a column writes its values. */
 struct spelling {
     char decimal;
@@ -73,8 +84,3 @@ uint32_t value_parse(struct cell cell, const struct spelling *spelling, struct c
 /* 1 for a value, -1 for a word, and 0 for a missing cell. A lookalike, such as $12 or 1/2/90, is
  * text, but votes as a value. is_lookalike may be NULL. */
 int cell_vote(struct cell cell, bool *is_lookalike);
-
-/* The first byte that is not UTF-8 or is NUL; NULL if there is none. */
-const char *find_bad_byte(struct cell cell);
-/* Refuses a part of a text that has one. */
-uniqd_status check_utf8(struct cell text, struct cell part, uniqd_error *err);
