@@ -57,6 +57,8 @@ static uniqd_status open_subtask(struct subtask *subtask, struct backend *backen
     TRY(task_open(&subtask->task, &subtask->job, subtask->gpus, err));
     subtask->task.child_gpus = subtask->child_gpus;
     subtask->task.texts = subtask->texts;
+    subtask->task.key_columns = subtask->key_columns;
+    subtask->task.key_column_count = subtask->key_column_count;
     return task_place(&subtask->task, backend, err);
 }
 

@@ -20,6 +20,14 @@ struct key_part {
     uint8_t type, role;
 };
 
+/* A column of text, or else of single real numbers. Either has its flags in texts.missing. */
+struct key_column {
+    struct texts texts;
+    struct reader numbers;
+    struct key_field field;
+    bool is_bits;
+};
+
 /* A whole array, whose elements or rows are keys. */
 struct key_source {
     struct reader elements;
@@ -34,6 +42,9 @@ struct key_source {
     uint32_t type;                /* the first's */
     struct key_field field;
     struct texts texts; /* if it has offsets, the keys are these; see passes/hash_texts.h */
+    /* Only on the CPU, and with no order. If there are any, the keys are their rows instead. */
+    const struct key_column *columns;
+    uint32_t column_count;
 };
 
 /* Open addressing. An empty slot is 0. Any other has the complement of the lowest index of its key
@@ -132,6 +143,9 @@ struct hash_pass {
     /* For inserting texts. */
     bool may_fill;    /* the table may be too small, so a key soon gives up */
     uint32_t retried; /* keys before this were put in a smaller table, and keep any link */
+    /* A key that finds an earlier one is tallied there at once, and needs no link. Insertion flags
+     * the others, and later passes visit only those. */
+    bool absorbs;
 
     /* For distinct. */
     /* For each key, how far before it an equal one lies, or 0 if it is a first. Zeroed. */

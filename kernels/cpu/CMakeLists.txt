@@ -1,12 +1,15 @@
-add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c hash_partitions.c hash_passes.c key_passes.c parallel.c
-                             partition.c pool.c portable.c segments.c serial.c sort.c text_passes.c)
+add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c hash_columns.c hash_partitions.c hash_passes.c
+                             hash_texts.c key_passes.c parallel.c partition.c pool.c portable.c segments.c
+                             serial.c sort.c text_passes.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
-set_property(SOURCE hash_partitions.c hash_passes.c key_passes.c text_passes.c APPEND PROPERTY
-             COMPILE_OPTIONS ${vector_options})
+set_property(SOURCE hash_columns.c hash_partitions.c hash_passes.c hash_texts.c key_passes.c text_passes.c
+             APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
 
 # cpu.c checks for these same features before it calls into either file.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(uniqd_cpu PRIVATE avx2.c avx512.c)
+  # Else a line that is prefetched for an atomic comes shared. A CPU that lacks it does nothing.
+  set_property(SOURCE hash_passes.c hash_texts.c APPEND PROPERTY COMPILE_OPTIONS -mprfchw)
   set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c;-mbmi;-mpopcnt")
   set_source_files_properties(avx512.c PROPERTIES COMPILE_OPTIONS
                               "-mavx512bw;-mavx512dq;-mavx512vbmi2;-mavx512vpopcntdq;-mbmi;-mbmi2;-mpopcnt")

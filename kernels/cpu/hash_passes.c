@@ -2,10 +2,11 @@
 #include "kernels/cpu/hash_passes.h"
 
 #include "kernels/cpu/hash_partitions.h"
-#include "kernels/cpu/text_passes.h"
+#include "kernels/cpu/hash_texts.h"
 #include "kernels/passes/hash_items.h"
 
 enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
+enum { PAGE_WORDS = 1024, HUGE_PAGE_WORDS = 512 * PAGE_WORDS };
 
 typedef void chunk_loop(const struct hash_pass *pass, uint64_t start, uint64_t end);
 
@@ -71,8 +72,7 @@ HOST_DEVICE void insert_with(const struct hash_pass *pass, uint64_t start, uint6
 }
 
 static void insert(const struct hash_pass *pass, uint64_t start, uint64_t end) {
-    if (pass->keys.texts.offsets) insert_texts(pass, start, end);
-    else WITH_ACCESS(plain_width(pass, &pass->keys), insert_with, pass, start, end);
+    WITH_ACCESS(plain_width(pass, &pass->keys), insert_with, pass, start, end);
 }
 
 /* A bit for each probe that is in the set. Most plain ones need only their home slot. */
@@ -115,7 +115,7 @@ static void probe(const struct hash_pass *pass, uint64_t start, uint64_t end) {
 }
 
 static void add_to_tally(const struct hash_pass *pass, uint32_t first, uint32_t count) {
-    if (count) __atomic_fetch_add(&pass->tallies[first], count, __ATOMIC_RELAXED);
+    if (count) ATOMIC_ADD(&pass->tallies[first], count);
 }
 
 static uint32_t linked(const struct hash_pass *pass, uint64_t index) {
@@ -144,11 +144,19 @@ static void resolve(const struct hash_pass *pass, uint64_t start, uint64_t end) 
     if (pass->counts_keys) count_firsts(pass, start, end);
 }
 
+static void hand_on(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+    for (; start < end; start += 64)
+        for (uint64_t word = pass->flags.words[start / 64]; word; word &= word - 1)
+            hand_on_tally(pass, (uint32_t)start + LOWEST_BIT(word));
+}
+
 static void flag(const struct hash_pass *pass, uint64_t start, uint64_t end) {
     for (; start < end; start += 64) {
         uint64_t word = 0;
-        for (unsigned bit = 0; bit < MIN(end - start, 64); bit++)
-            word |= (uint64_t)is_kept(pass, (uint32_t)start + bit) << bit;
+        for (uint64_t left = pass->absorbs ? pass->flags.words[start / 64]
+                                           : UINT64_MAX >> (64 - MIN(end - start, 64));
+             left; left &= left - 1)
+            word |= left & -left & -(uint64_t)is_kept(pass, (uint32_t)start + LOWEST_BIT(left));
         pass->flags.words[start / 64] = word;
     }
 }
@@ -241,7 +249,34 @@ static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
                                         [HASH_CODE] = code_texts};
     const struct hash_pass pass = *(const struct hash_pass *)context; /* which no store can alias */
     const uint64_t items = chunk_items(&pass), start = pass.start + chunk * items;
-    loops[pass.kind](&pass, start, MIN(start + items, pass.start + pass.length));
+    chunk_loop *const loop = pass.kind == HASH_RESOLVE && pass.absorbs ? hand_on : loops[pass.kind];
+    loop(&pass, start, MIN(start + items, pass.start + pass.length));
+}
+
+struct words {
+    uint32_t *first;
+    uint64_t count;
+};
+
+static void touch_piece(void *context, uint64_t piece, unsigned thread) {
+    const struct words *all = context;
+    const uint64_t end = MIN((piece + 1) * HUGE_PAGE_WORDS, all->count);
+    for (uint64_t at = piece * HUGE_PAGE_WORDS; at < end; at += PAGE_WORDS)
+        ATOMIC_OR(&all->first[at], 0);
+}
+
+static void touch_words(const struct engine *engine, struct words words) {
+    const uint64_t pieces = divide_up(words.count, HUGE_PAGE_WORDS);
+    if (pieces > 1) pool_for(engine->pool, (unsigned)pieces, pieces, touch_piece, &words);
+}
+
+/* A new page that is read before it is written faults twice, and the second fault can break a huge
+ * page into small ones. */
+static void prepare_to_insert(const struct engine *engine, const struct hash_pass *pass) {
+    if (pass->start) return;
+    touch_words(engine, (struct words){pass->table.slots, pass->table.capacity});
+    touch_words(engine, (struct words){pass->links, pass->retried});
+    if (pass->counts_keys) touch_words(engine, (struct words){pass->tallies, pass->retried});
 }
 
 void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pass) {
@@ -250,6 +285,9 @@ void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pas
         return;
     }
     const uint64_t chunks = divide_up(pass->length, chunk_items(pass));
-    pool_for(engine->pool, (unsigned)MIN(divide_up(chunks, 2), UINT_MAX), chunks, run_chunk,
-             (void *)pass);
+    const unsigned threads = (unsigned)MIN(divide_up(chunks, 2), UINT_MAX);
+    if (pass->kind == HASH_INSERT) prepare_to_insert(engine, pass);
+    if (pass->kind == HASH_INSERT && pass->keys.texts.offsets)
+        parallel_insert_texts(engine, pass, threads, chunk_items(pass));
+    else pool_for(engine->pool, threads, chunks, run_chunk, (void *)pass);
 }

@@ -25,7 +25,10 @@ static uniqd_status open_next_table(const struct step_context *ctx, struct hash_
     pass->table.capacity = (uint32_t)(bytes / sizeof *pass->table.slots - 1);
     pass->has_given_up = (uint32_t *)block;
     pass->may_fill = bytes < full;
+    pass->absorbs = !pass->has_inverse;
     pass->keys.texts = texts_of(ctx, &pass->keys);
+    pass->keys.columns = ctx->task->key_columns;
+    pass->keys.column_count = ctx->task->key_column_count;
     return UNIQD_OK;
 }
 

@@ -15,9 +15,11 @@ enum { EARLY_FIRSTS = 2048 };
 #ifdef __CUDA_ARCH__
 #define LOAD_RELAXED(word) (*(word))
 #define STORE_RELAXED(word, value) (*(word) = (value))
+#define ATOMIC_ADD(word, value) atomicAdd(word, value)
 #else
 #define LOAD_RELAXED(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define STORE_RELAXED(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
+#define ATOMIC_ADD(word, value) __atomic_fetch_add(word, value, __ATOMIC_RELAXED)
 #endif
 
 /* The table */
@@ -132,6 +134,16 @@ HOST_DEVICE uint32_t resolve_link(const struct hash_pass *pass, uint32_t index) 
     if (LOAD_RELAXED(&pass->links[parent]) != parent - first)
         STORE_RELAXED(&pass->links[parent], parent - first);
     return first;
+}
+
+HOST_DEVICE bool is_absorbed(const struct hash_pass *pass, uint32_t index) {
+    return pass->absorbs && !(pass->flags.words[index / 64] >> index % 64 & 1);
+}
+
+/* HASH_RESOLVE for a key that was not absorbed. If it lost its slot, it hands its tally on. */
+HOST_DEVICE void hand_on_tally(const struct hash_pass *pass, uint32_t index) {
+    const uint32_t first = resolve_link(pass, index);
+    if (first != index) ATOMIC_ADD(&pass->tallies[first], pass->tallies[index] + 1);
 }
 
 HOST_DEVICE bool is_kept(const struct hash_pass *pass, uint32_t index) {

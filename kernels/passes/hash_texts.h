@@ -30,39 +30,100 @@ HOST_DEVICE bool is_entry_of(const struct hash_pass *pass, uint32_t entry,
     return !texts_differ(text, &theirs, access);
 }
 
-HOST_DEVICE void insert_missing(const struct hash_pass *pass, uint32_t index) {
-    if (pass->nans_differ) return;
-    const uint32_t slot = pass->table.capacity, entry = entry_for(&pass->table, 0, index);
-    const uint32_t held = claim_slot(&pass->table.slots[slot], entry);
-    if (held) share_slot(pass, slot, held, entry);
+/* Inserting. A key's holder is an equal key that has had the slot before it, or else the key
+ * itself. It is NO_SLOT if the key gave up. */
+
+/* A key that has a link from a smaller table needs no slot in this one. */
+HOST_DEVICE bool needs_inserting(const struct hash_pass *pass, uint32_t index) {
+    return index >= pass->retried ||
+           (!is_absorbed(pass, index) && !LOAD_RELAXED(&pass->links[index]));
 }
 
-/* False if it gave up. */
-HOST_DEVICE bool insert_text(const struct hash_pass *pass, const struct text_view *text,
-                             uint64_t hash, uint32_t index, struct key_access access) {
-    if (index < pass->retried && FROM_LANE_0(access, LOAD_RELAXED(&pass->links[index])))
-        return true;
-    if (text_is_missing(&pass->keys.texts, index, access)) {
-        if (!access.lane) insert_missing(pass, index);
-        return true;
-    }
+HOST_DEVICE unsigned longest_chain(const struct hash_pass *pass) {
+    return pass->may_fill ? (unsigned)MAX_SHORT_CHAIN : (unsigned)MAX_CHAIN;
+}
+
+/* Gives the holder, for the entry of a key that is equal to the one that was held. */
+HOST_DEVICE uint32_t settle_slot(const struct hash_pass *pass, uint32_t slot, uint32_t held,
+                                 uint32_t entry) {
+    const struct hash_table *table = &pass->table;
+    const uint32_t index = index_in(table, entry);
+    const uint32_t other = index_in(table, raise_slot(&table->slots[slot], held, entry));
+    if (other < index) return other;
+    link_keys(pass, index, other);
+    return index;
+}
+
+HOST_DEVICE uint32_t give_up(const struct hash_pass *pass) {
+    if (pass->has_given_up) STORE_RELAXED(pass->has_given_up, true);
+    return NO_SLOT;
+}
+
+/* These two give the holder. */
+HOST_DEVICE uint32_t insert_missing(const struct hash_pass *pass, uint32_t index) {
+    if (pass->nans_differ) return index;
+    const uint32_t slot = pass->table.capacity, entry = entry_for(&pass->table, 0, index);
+    const uint32_t held = claim_slot(&pass->table.slots[slot], entry);
+    return held ? settle_slot(pass, slot, held, entry) : index;
+}
+
+HOST_DEVICE uint32_t insert_text(const struct hash_pass *pass, const struct text_view *text,
+                                 uint64_t hash, uint32_t index, struct key_access access) {
     const struct hash_table *table = &pass->table;
     const uint32_t entry = entry_for(table, hash, index);
-    const unsigned longest_chain = pass->may_fill ? (unsigned)MAX_SHORT_CHAIN : (unsigned)MAX_CHAIN;
     uint32_t slot = home_slot(table, hash);
-    ROLLED for (unsigned step = 1; step < longest_chain; step++) {
+    ROLLED for (unsigned step = 1; step < longest_chain(pass); step++) {
         const uint32_t held =
             FROM_LANE_0(access, access.lane ? 0 : claim_slot(&table->slots[slot], entry));
-        if (!held) return true;
-        if (is_entry_of(pass, held, text, hash, access)) {
-            if (!access.lane) share_slot(pass, slot, held, entry);
-            return true;
-        }
+        if (!held) return index;
+        if (is_entry_of(pass, held, text, hash, access))
+            return FROM_LANE_0(access, access.lane ? 0 : settle_slot(pass, slot, held, entry));
         slot = next_slot(table, slot, step);
     }
-    if (pass->has_given_up) STORE_RELAXED(pass->has_given_up, true);
-    return false;
+    return give_up(pass);
 }
+
+/* For a key whose holder is earlier. Gives what to add to the holder's tally. One that is retried
+ * may stand for more, and be the end of their links. */
+HOST_DEVICE uint32_t join_holder(const struct hash_pass *pass, uint32_t index, uint32_t holder) {
+    const bool is_retried = index < pass->retried;
+    if (pass->links && (is_retried || !pass->absorbs))
+        STORE_RELAXED(&pass->links[index], index - holder);
+    if (!pass->absorbs || !pass->counts_keys) return 0;
+    return 1 + (is_retried ? pass->tallies[index] : 0);
+}
+
+/* Tallies near their threads, so that frequent keys do not make all contend for a few cache lines.
+ * A holder has the place of its index modulo their count, if it comes there first, as a frequent
+ * one does. It starts as zeros. */
+struct near_tallies {
+    uint32_t owners[EARLY_FIRSTS]; /* one more than the index */
+    uint32_t counts[EARLY_FIRSTS];
+};
+
+HOST_DEVICE void tally_near(const struct hash_pass *pass, struct near_tallies *near,
+                            uint32_t holder, uint32_t count) {
+    const uint32_t at = holder % EARLY_FIRSTS;
+    if (!count) return;
+#ifdef __CUDA_ARCH__
+    uint32_t owner = *(volatile uint32_t *)&near->owners[at];
+    if (!owner) owner = atomicCAS(&near->owners[at], 0, holder + 1);
+    if (owner && owner != holder + 1) atomicAdd(&pass->tallies[holder], count);
+    else if (count == 1) atomicAdd(&near->counts[at], 1); /* which a warp adds up by itself */
+    else atomicAdd(&near->counts[at], count);
+#else
+    if (!near->owners[at]) near->owners[at] = holder + 1;
+    if (near->owners[at] == holder + 1) near->counts[at] += count;
+    else ATOMIC_ADD(&pass->tallies[holder], count);
+#endif
+}
+
+HOST_DEVICE void flush_tally(const struct hash_pass *pass, const struct near_tallies *near,
+                             uint32_t at) {
+    if (near->counts[at]) ATOMIC_ADD(&pass->tallies[near->owners[at] - 1], near->counts[at]);
+}
+
+/* Coding */
 
 /* One that is longer than every key need not be read. */
 HOST_DEVICE uint64_t hash_probe(const struct hash_pass *pass, const struct text_view *text,

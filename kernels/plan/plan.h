@@ -9,7 +9,7 @@
 #include "kernels/plan/staging.h"
 
 enum {
-    MAX_SCRATCH_BLOCKS = 32,
+    MAX_SCRATCH_BLOCKS = 64,
     SCRATCH_ALIGNMENT = 256, /* of arrays that share a block */
 };
 
@@ -25,6 +25,8 @@ struct subtask {
     struct backend *gpus[ROLE_COUNT];
     struct backend *const *child_gpus;
     const struct texts *texts;
+    const struct key_column *key_columns;
+    uint32_t key_column_count;
     double fraction_before; /* the plan's fraction_done, which already includes this */
     struct task task;
 };

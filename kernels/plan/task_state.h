@@ -87,6 +87,8 @@ struct task {
      * all are in host memory. It must outlive the task. */
     struct backend *const *child_gpus;
     const struct texts *texts; /* in place of its rows, for a subtask with whole_rows; or NULL */
+    const struct key_column *key_columns; /* in place of those texts in turn; see key_source */
+    uint32_t key_column_count;
     struct predicate predicate;
     enum sink sink;
     bool has_text;   /* that is yet to be coded */

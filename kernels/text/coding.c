@@ -9,6 +9,7 @@ enum { CODED_ROLES = ROLE_BIT(INPUT) | ROLE_BIT(OTHER) | ROLE_BIT(SET) };
 
 enum coding_route {
     WITHOUT_CODES, /* distinct of one column is whole_rows */
+    ROW_BY_ROW,    /* nor does one of several need codes, if the CPU can hash them where they lie */
     COLUMN_BY_COLUMN,
     PAIR_BY_PAIR,
     AGAINST_SET,
@@ -42,11 +43,35 @@ static bool is_one_column(const uniqd_array *zip) {
            (column.missing == NO_FIELD || array_is_packed(&zip->children[column.missing]));
 }
 
+static bool can_hash_rows(const struct task *task) {
+    enum { MAX_TEXT_COLUMNS = MAX_SCRATCH_BLOCKS / 2 }; /* each may keep two copies */
+    const uniqd_job *job = task->job;
+    const uniqd_array *zip = &job->input;
+    if (task->backend->is_gpu || sorts_texts(job) || job->equality == UNIQD_NANS_UNEQUAL)
+        return false;
+    for (uint32_t i = 0; i < array_child_count(zip); i++)
+        if (task_child(task, ROLE_INPUT, i).gpu) return false;
+    unsigned texts = 0;
+    FOR_EACH_COLUMN (column, zip->record) {
+        const uniqd_field *field = &zip->record->fields[column.values];
+        if (field->count > 1 || type_is_complex(field->type)) return false;
+        if (column.missing != NO_FIELD && !array_is_packed(&zip->children[column.missing]))
+            return false;
+        texts += column.offsets != NO_FIELD;
+    }
+    return texts <= MAX_TEXT_COLUMNS;
+}
+
+static enum coding_route route_of_distinct(const struct task *task) {
+    if (job_has_rows(task->job)) return COLUMN_BY_COLUMN;
+    if (is_one_column(&task->job->input)) return WITHOUT_CODES;
+    return can_hash_rows(task) ? ROW_BY_ROW : COLUMN_BY_COLUMN;
+}
+
 static enum coding_route route_of(const struct task *task) {
     const uniqd_job *job = task->job;
     if (job_array(job, ROLE_SET)) return AGAINST_SET;
-    if (job->operation == UNIQD_OP_DISTINCT)
-        return is_one_column(&job->input) && !job_has_rows(job) ? WITHOUT_CODES : COLUMN_BY_COLUMN;
+    if (job->operation == UNIQD_OP_DISTINCT) return route_of_distinct(task);
     if (job->predicate.text)
         return program_text_use(task->predicate.program).compares_columns ? ALL_TOGETHER
                                                                           : AGAINST_LITERALS;
@@ -59,11 +84,13 @@ static enum coding_route route_of(const struct task *task) {
 
 /* The phases */
 
-static phase allocate_codes, begin, next_column, next_pair, next_probe, load_partner, finish;
+static phase allocate_codes, begin, keep_column, next_column, next_pair, next_probe, load_partner,
+    finish;
 
 static phase *const opening[] = {allocate_codes, begin, NULL};
 static phase *const closing[] = {finish, run_on_codes, NULL};
 static phase *const without_codes[] = {run_on_texts, NULL};
+static phase *const keeping[] = {keep_column, run_on_columns, NULL};
 static phase *const numbering[] = {number_first_group, next_column, NULL};
 static phase *const of_literals[] = {insert_first_group, next_probe, NULL};
 static phase *const probing[] = {code_second_group, next_probe, NULL};
@@ -74,7 +101,8 @@ static phase *const comparing[] = {compare_groups, next_pair, NULL};
 
 static bool gets_codes(const struct text_column *column, enum coding_route route) {
     if (column->role == ROLE_COUNT) return route == ALL_TOGETHER;
-    return route != WITHOUT_CODES && (route != PAIR_BY_PAIR || column->role == ROLE_OTHER);
+    if (route == WITHOUT_CODES || route == ROW_BY_ROW) return false;
+    return route != PAIR_BY_PAIR || column->role == ROLE_OTHER;
 }
 
 static uint64_t codes_bytes(const struct coding *coding, enum coding_route route) {
@@ -108,6 +136,9 @@ static uniqd_status begin(const struct step_context *ctx) {
     case WITHOUT_CODES:
         group->heeds_missing = true;
         return load_texts(ctx, group, coding->columns + 1, 1, without_codes);
+    case ROW_BY_ROW:
+        group->heeds_missing = true;
+        return load_texts(ctx, group, &coding->columns[coding->next++], 1, keeping);
     case COLUMN_BY_COLUMN: return next_column(ctx);
     case AGAINST_LITERALS: return load_texts(ctx, group, coding->columns, 1, of_literals);
     case ALL_TOGETHER:
@@ -121,6 +152,16 @@ static uniqd_status load_next(const struct step_context *ctx, unsigned group, ph
     struct coding *coding = coding_of(ctx);
     if (coding->next == coding->column_count) return plan_switch(ctx->plan, closing);
     return load_texts(ctx, &coding->groups[group], &coding->columns[coding->next++], 1, then);
+}
+
+/* Any copies of it stay in the plan's scratch. */
+static uniqd_status keep_column(const struct step_context *ctx) {
+    struct coding *coding = coding_of(ctx);
+    struct text_group *group = coding->groups;
+    coding->key_columns[group->columns - coding->columns - 1].texts = group->texts;
+    if (coding->next == coding->column_count) return plan_next_phase(ctx->plan);
+    *group = (struct text_group){.heeds_missing = true};
+    return load_next(ctx, 0, keeping);
 }
 
 static uniqd_status next_column(const struct step_context *ctx) {
@@ -215,11 +256,13 @@ struct plan *coding_plan(const struct task *task) {
     const size_t children = job_children_before(task->job, ROLE_COUNT), columns = children / 2 + 1;
     struct coding *coding =
         calloc(1, sizeof *coding + columns * sizeof *coding->columns +
-                      children * (sizeof *coding->children + sizeof(struct backend *)) +
+                      children * (sizeof *coding->key_columns + sizeof *coding->children +
+                                  sizeof(struct backend *)) +
                       (use.literal_count + 1) * sizeof(uint64_t) + use.literal_bytes);
     if (!coding) return NULL;
     coding->columns = (struct text_column *)(coding + 1);
-    coding->children = (uniqd_array *)(coding->columns + columns);
+    coding->key_columns = (struct key_column *)(coding->columns + columns);
+    coding->children = (uniqd_array *)(coding->key_columns + children);
     coding->child_gpus = (struct backend **)(coding->children + children);
     coding->columns[0] = literal_column(use, (uint64_t *)(coding->child_gpus + children));
     coding->next = coding->column_count = 1;

@@ -49,6 +49,9 @@ struct coding {
     } loading;
     struct hash_pass probing;
 
+    /* For a distinct that needs no codes. Those of text come first. */
+    struct key_column *key_columns;
+
     /* For the job on the codes. */
     uniqd_array *children;
     struct backend **child_gpus;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "kernels/passes/hash_reading.h"
+
 bool sorts_texts(const uniqd_job *job) {
     return job->operation == UNIQD_OP_DISTINCT && !job->unsorted && job_roles(job) & WRITTEN_ROLES;
 }
@@ -50,6 +52,37 @@ uniqd_status number_first_group(const struct step_context *ctx) {
 uniqd_status run_on_texts(const struct step_context *ctx) {
     struct subtask *subtask = new_subtask(ctx);
     TRY(take_texts(ctx, subtask));
+    return start(ctx, subtask, 1);
+}
+
+static struct key_column number_column(const struct task *task, struct logical_column column) {
+    const uniqd_array *zip = &task->job->input;
+    const struct operand values = task_child(task, ROLE_INPUT, column.values);
+    const struct member member = {.type = (uint8_t)zip->record->fields[column.values].type};
+    struct key_column key = {.numbers = {values.data, values.stride, values.size},
+                             .field = field_of(member, task->job->equality == UNIQD_BITWISE),
+                             .is_bits = zip->children[column.values].type == UNIQD_BITS};
+    if (column.missing == NO_FIELD) return key;
+    key.texts.missing = (const uint8_t *)task_child(task, ROLE_INPUT, column.missing).data;
+    key.texts.missing_is_bits = zip->children[column.missing].type == UNIQD_BITS;
+    return key;
+}
+
+uniqd_status run_on_columns(const struct step_context *ctx) {
+    struct coding *coding = coding_of(ctx);
+    struct subtask *subtask = new_subtask(ctx);
+    uint32_t count = coding->column_count - 1;
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < count; i++) bytes += coding->key_columns[i].texts.size;
+    FOR_EACH_COLUMN (column, ctx->task->job->input.record) {
+        if (column.offsets != NO_FIELD) continue;
+        coding->key_columns[count] = number_column(ctx->task, column);
+        bytes += ctx->task->length * coding->key_columns[count++].numbers.size;
+    }
+    subtask->key_columns = coding->key_columns;
+    subtask->key_column_count = count;
+    TRY(take_texts(ctx, subtask));
+    subtask->job.input.length = bytes; /* which sizes its steps; it is never read */
     return start(ctx, subtask, 1);
 }
 

@@ -9,7 +9,9 @@ bool sorts_texts(const uniqd_job *job);
 /* Gives the columns of the first group, which is loaded, their codes. */
 phase number_first_group;
 
-/* Either is the plan's last: the job on the first group's texts, which are all that it has... */
+/* Each is the plan's last: the job on the first group's texts, which are all that it has... */
 phase run_on_texts;
+/* ...or on key_columns, which have all its text, and to which this adds the numbers... */
+phase run_on_columns;
 /* ...or on the codes. */
 phase run_on_codes;

@@ -171,7 +171,8 @@ static void check_distinct(const struct text_table *table) {
     const bool missing_is_same = !rng_one_in(&rng, 4);
     const uniqd_job job =
         UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .input = table->zip, .counts = numbers(length),
-                  .indices = numbers(length), .inverse = numbers(length),
+                  .indices = numbers(length),
+                  .inverse = rng_one_in(&rng, 2) ? numbers(length) : (uniqd_array){0},
                   .unsorted = rng_one_in(&rng, 2), .min_count = rng_below(&rng, 4),
                   .equality = missing_is_same ? 0 : UNIQD_NANS_UNEQUAL);
     int64_t *firsts = numbers(length).data, *counts = numbers(length).data;
@@ -194,7 +195,8 @@ static void check_distinct(const struct text_table *table) {
         expect_number(job.counts, i, counts[kept[i]]);
         positions[kept[i]] = (int64_t)i;
     }
-    for (uint64_t i = 0; i < length; i++) expect_number(job.inverse, i, positions[firsts[i]]);
+    for (uint64_t i = 0; i < job.inverse.length; i++)
+        expect_number(job.inverse, i, positions[firsts[i]]);
 }
 
 START_TEST(jobs_on_text_match_plain_loops) {
@@ -250,6 +252,88 @@ START_TEST(a_table_that_fills_gives_way_to_a_larger_one) {
     ck_assert_uint_eq(result.count, PERIOD);
     for (uint64_t i = 0; i < PERIOD; i++) expect_number(job.counts, i, 1 + (i < REPEATED));
     uniqd_zip_free(job.input);
+    fixture_close(fixture);
+}
+END_TEST
+
+/* Every fourth text is one of a few, and the others come again in the second half, some also at once. */
+static uint64_t skewed_key(uint64_t index, uint64_t length) {
+    if (index % 4 == 0) return index / 4 % 5000 * 4;
+    return (index - (index % 64 == 2)) % (length / 2);
+}
+
+/* Alone or beside a number, and with an inverse or none. */
+START_TEST(counts_outlast_a_table_that_fills) {
+    enum { LENGTH = 1 << 21 };
+    if (!open_place(places[_i])) return;
+    const uniqd_array bytes = round_array(UNIQD_U8, 3 * LENGTH), halves = numbers(LENGTH);
+    const uniqd_array offsets = numbers(LENGTH + 1);
+    int64_t *counts = numbers(LENGTH).data, *positions = numbers(LENGTH).data, count = 0;
+    for (uint64_t i = 0; i < LENGTH; i++) {
+        const uint64_t key = skewed_key(i, LENGTH);
+        memcpy((char *)bytes.data + 3 * i, &key, 3);
+        ((uint64_t *)offsets.data)[i + 1] = 3 * (i + 1);
+        ((uint64_t *)halves.data)[i] = key / 2;
+        if (!counts[key]++) positions[key] = count++;
+    }
+    const uniqd_array placed = places[_i] == UNIQD_ON_STREAM ? to_device(PLAIN, offsets) : offsets;
+    const uniqd_column columns[] = {{.values = bytes, .offsets = placed}, {.values = halves}};
+    for (unsigned way = 0; way < 3; way++) {
+        uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .counts = numbers(LENGTH),
+                                  .indices = numbers(LENGTH), .unsorted = true);
+        if (way == 2) job.inverse = numbers(LENGTH);
+        MUST(uniqd_zip_columns(columns, 1 + (way == 1), LENGTH, &job.input, &err));
+        MUST(run(job));
+        ck_assert_uint_eq(result.count, count);
+        for (uint64_t i = 0; i < LENGTH; i++) {
+            const uint64_t key = skewed_key(i, LENGTH);
+            expect_number(job.counts, positions[key], counts[key]);
+            expect_number(job.indices, positions[key], (int64_t)key);
+            if (way == 2) expect_number(job.inverse, i, positions[key]);
+        }
+        uniqd_zip_free(job.input);
+    }
+    fixture_close(fixture);
+}
+END_TEST
+
+/* With no order the CPU reads the columns where they lie, and else packs them beside codes. */
+START_TEST(numbers_beside_text_are_equal_in_either_order) {
+    enum { LENGTH = 1000 };
+    static const uniqd_type types[] = {UNIQD_BITS, UNIQD_BOOL, UNIQD_I8,  UNIQD_F16,
+                                       UNIQD_F32,  UNIQD_F64,  UNIQD_U64, UNIQD_TIME};
+    static const uint8_t tops[] = {0, 1, 0x7f, 0x80, 0xff}, rests[] = {0, 0xff};
+    ck_assert(open_place(UNIQD_ON_CALLER));
+    rng = rng_for(0);
+    const uniqd_array text = numerals(LENGTH, 3);
+    for (unsigned round = 0; round < 2 * COUNT_OF(types); round++) {
+        uniqd_column columns[] = {{.values = round_array(types[round / 2], LENGTH),
+                                   .missing = round_array(UNIQD_BITS, LENGTH / 8)},
+                                  uniqd_column_at(text, 0)};
+        const size_t size = uniqd_element_size(columns->values);
+        uint8_t *value = columns->values.data;
+        for (unsigned i = 0; i < LENGTH; i++, value += size) {
+            memset(value, RNG_PICK(&rng, rests), size);
+            value[size - 1] = RNG_PICK(&rng, tops);
+        }
+        if (columns->values.type == UNIQD_BITS) columns->values.length /= 8;
+        rng_fill(&rng, columns->missing.data, LENGTH / 8);
+        uniqd_job job = UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .counts = numbers(LENGTH),
+                                  .indices = numbers(LENGTH), .unsorted = true,
+                                  .equality = round % 2 ? UNIQD_BITWISE : UNIQD_DEFAULT_EQUALITY);
+        MUST(uniqd_zip_columns(columns, 2, LENGTH, &job.input, &err));
+        MUST(run(job));
+        const uint64_t count = result.count;
+        const int64_t *firsts = job.indices.data, *counts = job.counts.data;
+        int64_t count_at[LENGTH] = {0};
+        for (uint64_t i = 0; i < count; i++) count_at[firsts[i]] = counts[i];
+        job.unsorted = false;
+        MUST(run(job));
+        ck_assert_uint_eq(result.count, count);
+        for (uint64_t i = 0; i < count; i++) expect_number(job.counts, i, count_at[firsts[i]]);
+        uniqd_zip_free(job.input);
+    }
+    uniqd_zip_free(text);
     fixture_close(fixture);
 }
 END_TEST
@@ -330,8 +414,10 @@ void add_text_tests(TCase *tcase, bool is_on_gpu) {
     const int first = is_on_gpu, end = COUNT_OF(places); /* the caller needs no GPU */
     tcase_add_loop_test(tcase, jobs_on_text_match_plain_loops, first, end);
     tcase_add_loop_test(tcase, a_table_that_fills_gives_way_to_a_larger_one, first, end);
+    tcase_add_loop_test(tcase, counts_outlast_a_table_that_fills, first, end);
     tcase_add_loop_test(tcase, bad_offsets_are_named, first, end);
     if (is_on_gpu) return;
     tcase_add_loop_test(tcase, offsets_that_change_mid_job_do_no_harm, 0, 4);
+    tcase_add_test(tcase, numbers_beside_text_are_equal_in_either_order);
     tcase_add_test(tcase, a_job_on_text_can_be_stopped);
 }

@@ -76,9 +76,16 @@ __global__ void __launch_bounds__(THREADS) resolve(const __grid_constant__ hash_
     resolver.flush();
 }
 
+__global__ void __launch_bounds__(THREADS) hand_on(const __grid_constant__ hash_pass pass) {
+    for_items(pass.start, end_of(pass), [&](uint32_t index) {
+        if (!is_absorbed(&pass, index)) hand_on_tally(&pass, index);
+    });
+}
+
 __global__ void __launch_bounds__(THREADS) flag(const __grid_constant__ hash_pass pass) {
     for_items(pass.start, whole_warps(end_of(pass)), [&](uint32_t index) {
-        const bool is_set = index < end_of(pass) && is_kept(&pass, index);
+        const bool is_set =
+            index < end_of(pass) && !is_absorbed(&pass, index) && is_kept(&pass, index);
         store_flags(pass, index, __ballot_sync(FULL_WARP, is_set));
     });
 }
@@ -135,11 +142,11 @@ cudaError_t sum_lengths(const launch_context &ctx, const hash_pass &pass) {
 
 using Kernel = void (*)(hash_pass);
 
-template <class A> Kernel kernel_for(hash_pass_kind kind) {
-    switch (kind) {
+template <class A> Kernel kernel_for(const hash_pass &pass) {
+    switch (pass.kind) {
     case HASH_INSERT: return insert<A>;
     case HASH_PROBE: return probe<A>;
-    case HASH_RESOLVE: return resolve;
+    case HASH_RESOLVE: return pass.absorbs ? hand_on : resolve;
     case HASH_FLAG: return flag;
     case HASH_LIST: return list<typename A::Alone>;
     case HASH_MERGE: return merge<typename A::Alone>;
@@ -160,7 +167,7 @@ template <class A> unsigned items_per_block(const hash_pass &pass) {
 template <class A> cudaError_t launch(const launch_context &ctx, const hash_pass &pass) {
     const unsigned blocks =
         grid_size(pass.length, items_per_block<A>(pass), BLOCKS * ctx.multiprocessors);
-    kernel_for<A>(pass.kind)<<<blocks, THREADS, 0, ctx.stream>>>(pass);
+    kernel_for<A>(pass)<<<blocks, THREADS, 0, ctx.stream>>>(pass);
     return cudaGetLastError();
 }
 
