@@ -35,7 +35,6 @@ HOST_DEVICE void hash_numbers(const struct hash_table *table, const struct key_c
 void hash_columns(const struct hash_pass *pass, const uint32_t *rows, unsigned count,
                   uint64_t *hashes) {
     const struct hash_table table = pass->table;
-    memset(hashes, 0, count * sizeof *hashes);
     for (uint64_t at = 0; at < pass->keys.column_count; at++) {
         const struct key_column column = pass->keys.columns[at];
         const unsigned width = width_of(&column);

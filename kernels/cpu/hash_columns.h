@@ -7,7 +7,7 @@ struct row_pair {
     uint32_t row, other;
 };
 
-/* The hash of each of so many rows. */
+/* The hash of each of so many rows, in place of zeros. */
 void hash_columns(const struct hash_pass *pass, const uint32_t *rows, unsigned count,
                   uint64_t *hashes);
 

@@ -24,11 +24,11 @@ struct known_texts {
 
 /* One thread's, for a pass. Its keys come in order, so a holder that it has found is earlier. */
 struct inserter {
-    struct known_texts *known; /* may be NULL */
+    struct known_texts *known; /* may be NULL, which costs only speed */
     struct near_tallies near;
 };
 
-struct batch {
+struct text_batch {
     unsigned count;
     uint32_t indices[BATCH];
     uint64_t hashes[BATCH];
@@ -54,13 +54,13 @@ HOST_DEVICE uint32_t likely_holder(const struct hash_table *table, uint64_t hash
 }
 
 /* Pairs the keys that have a likely holder with that, and gives their count. */
-HOST_DEVICE unsigned pair_with_holders(const struct hash_pass *pass, const struct batch *batch,
+HOST_DEVICE unsigned pair_with_holders(const struct hash_pass *pass, const struct text_batch *batch,
                                        struct row_pair *out) {
     unsigned count = 0;
     for (unsigned i = 0; i < batch->count; i++) {
-        out[count] =
-            (struct row_pair){batch->indices[i], likely_holder(&pass->table, batch->hashes[i])};
-        count += out[count].other != NO_SLOT;
+        const uint32_t holder = likely_holder(&pass->table, batch->hashes[i]);
+        out[count] = (struct row_pair){batch->indices[i], holder};
+        count += holder != NO_SLOT;
     }
     for (unsigned i = 0; pass->absorbs && pass->counts_keys && i < count; i++)
         __builtin_prefetch(&pass->tallies[out[i].other], true);
@@ -68,7 +68,7 @@ HOST_DEVICE unsigned pair_with_holders(const struct hash_pass *pass, const struc
 }
 
 /* After its slot, a look-up reads the offsets of the key there, and then its bytes. */
-HOST_DEVICE void prefetch_holders(const struct hash_pass *pass, const struct batch *batch) {
+HOST_DEVICE void prefetch_holders(const struct hash_pass *pass, const struct text_batch *batch) {
     const struct texts *keys = &pass->keys.texts;
     struct row_pair pairs[BATCH];
     const unsigned count = pair_with_holders(pass, batch, pairs);
@@ -82,12 +82,18 @@ HOST_DEVICE void prefetch_holders(const struct hash_pass *pass, const struct bat
 
 /* Known texts */
 
-static struct known_texts *new_known_texts(void) {
-    struct known_texts *known = malloc(sizeof *known);
-    if (!known) return NULL; /* which costs only speed */
+/* In a block with LINE_BYTES to spare, so that no text straddles two lines. */
+static struct known_texts *no_known_texts(char *block) {
+    struct known_texts *known = (struct known_texts *)(block + -(uintptr_t)block % LINE_BYTES);
     memset(known->slots, 0, sizeof known->slots);
+    known->texts[0] = (struct known_text){.length = UINT64_MAX}; /* an empty slot's */
     known->hits = known->misses = known->count = 0;
     return known;
+}
+
+HOST_DEVICE bool starts_alike(const struct known_text *known, const struct text_view *text) {
+    return !((known->length ^ text->length) | (known->head[0] ^ text->head[0]) |
+             (known->head[1] ^ text->head[1]));
 }
 
 /* A look that seldom finds its text costs more than it saves. */
@@ -101,9 +107,7 @@ HOST_DEVICE uint16_t *known_slot(const struct hash_pass *pass, struct known_text
     for (uint16_t at = (uint16_t)(hash >> 48);; at++) {
         if (!known->slots[at]) return &known->slots[at];
         const struct known_text *other = &known->texts[known->slots[at]];
-        if ((other->length ^ text->length) | (other->head[0] ^ text->head[0]) |
-            (other->head[1] ^ text->head[1]))
-            continue;
+        if (!starts_alike(other, text)) continue;
         if (text->length <= HEAD_BYTES) return &known->slots[at];
         const struct text_view whole = text_span(&pass->keys.texts, other->holder, one_thread);
         if (whole.length == text->length && !tails_differ(text, &whole, one_thread))
@@ -123,49 +127,72 @@ HOST_DEVICE void learn_text(const struct hash_pass *pass, struct known_texts *kn
 
 /* Inserting. Each takes a bit for each key to insert, from `base`, and gives those that joined. */
 
-/* Leaves in the batch those that are not known. With a constant `tallied_offsets`, it is for the
- * usual case: offsets of that size, and keys that need only be counted. */
-HOST_DEVICE uint64_t count_known_texts(const struct hash_pass *pass, struct known_texts *known,
-                                       uint32_t base, uint64_t wanted, struct batch *out,
-                                       uint8_t tallied_offsets) {
+/* With a constant size of offsets. */
+HOST_DEVICE void read_texts(const struct hash_pass *pass, uint32_t base, uint64_t wanted,
+                            uint8_t offset_size, bool prefetches, struct text_batch *out) {
     const struct hash_table table = pass->table;
     struct texts texts = pass->keys.texts;
-    if (tallied_offsets) texts.offset_size = tallied_offsets;
+    texts.offset_size = offset_size;
     unsigned count = 0;
-    uint64_t joined = wanted;
-    for (; wanted; wanted &= wanted - 1) {
-        const uint32_t index = base + LOWEST_BIT(wanted);
-        const struct text_view text = text_cell_at(&texts, index);
-        const uint64_t hash = hash_text(&table, &text, one_thread);
-        const uint16_t at = known ? *known_slot(pass, known, &text, hash) : 0;
-        if (at) {
-            struct known_text *found = &known->texts[at];
-            found->count += tallied_offsets ? 1 : join_holder(pass, index, found->holder);
-            continue;
-        }
-        joined ^= wanted & -wanted;
-        prefetch_slot(&table, hash);
-        out->indices[count] = index;
-        out->hashes[count] = hash;
-        out->texts[count++] = text;
+    for (; wanted; wanted &= wanted - 1, count++) {
+        const uint32_t index = out->indices[count] = base + LOWEST_BIT(wanted);
+        const struct text_view text = out->texts[count] = text_cell_at(&texts, index);
+        out->hashes[count] = hash_text(&table, &text, one_thread);
+        if (prefetches) prefetch_slot(&table, out->hashes[count]);
     }
     out->count = count;
-    return joined;
+}
+
+/* Gives a bit for each of the batch that is short and in its home slot, and counts it.
+ * It has no branch, since with a long tail none could be predicted. */
+static uint64_t count_at_home(struct known_texts *known, const struct text_batch *batch) {
+    uint64_t found = 0;
+    for (unsigned i = 0, count = batch->count; i < count; i++) {
+        struct known_text *other = &known->texts[known->slots[batch->hashes[i] >> 48]];
+        const bool is_same =
+            starts_alike(other, &batch->texts[i]) & (batch->texts[i].length <= HEAD_BYTES);
+        other->count += is_same;
+        found |= (uint64_t)is_same << i;
+    }
+    return found;
+}
+
+/* Leaves in the batch those that are not known, and gives their bits. */
+HOST_DEVICE uint64_t count_known_texts(const struct hash_pass *pass, struct known_texts *known,
+                                       uint32_t base, struct text_batch *batch) {
+    uint64_t left = batch->count < BATCH ? (UINT64_C(1) << batch->count) - 1 : UINT64_MAX;
+    uint64_t unknown = 0;
+    if (pass->absorbs && base >= pass->retried) left ^= count_at_home(known, batch);
+    unsigned count = 0;
+    for (; left; left &= left - 1) {
+        const unsigned i = LOWEST_BIT(left);
+        const uint32_t index = batch->indices[i];
+        const uint16_t at = *known_slot(pass, known, &batch->texts[i], batch->hashes[i]);
+        if (at) {
+            known->texts[at].count += join_holder(pass, index, known->texts[at].holder);
+            continue;
+        }
+        unknown |= UINT64_C(1) << index % BATCH;
+        prefetch_slot(&pass->table, batch->hashes[i]);
+        batch->indices[count] = index;
+        batch->hashes[count] = batch->hashes[i];
+        batch->texts[count++] = batch->texts[i];
+    }
+    if (known->count == MAX_KNOWN) {
+        known->hits += batch->count - count;
+        known->misses += count;
+    }
+    batch->count = count;
+    return unknown;
 }
 
 static uint64_t insert_texts(const struct hash_pass *restrict pass, struct inserter *self,
                              uint32_t base, uint64_t wanted) {
-    struct batch batch;
-    struct known_texts *known = is_worth_asking(self->known) ? self->known : NULL;
-    const bool only_counts = pass->absorbs && base >= pass->retried;
-    uint64_t joined = !only_counts ? count_known_texts(pass, known, base, wanted, &batch, 0)
-                      : pass->keys.texts.offset_size == 4
-                          ? count_known_texts(pass, known, base, wanted, &batch, 4)
-                          : count_known_texts(pass, known, base, wanted, &batch, 8);
-    if (known && known->count == MAX_KNOWN) {
-        known->hits += COUNT_BITS(joined);
-        known->misses += batch.count;
-    }
+    struct text_batch batch;
+    const bool asks = is_worth_asking(self->known);
+    if (pass->keys.texts.offset_size == 4) read_texts(pass, base, wanted, 4, !asks, &batch);
+    else read_texts(pass, base, wanted, 8, !asks, &batch);
+    uint64_t joined = asks ? wanted ^ count_known_texts(pass, self->known, base, &batch) : 0;
     prefetch_holders(pass, &batch);
     for (unsigned i = 0; i < batch.count; i++) {
         const struct text_view *text = &batch.texts[i];
@@ -201,7 +228,8 @@ HOST_DEVICE uint32_t insert_row(const struct hash_pass *pass, uint32_t row, uint
 
 static uint64_t insert_rows(const struct hash_pass *restrict pass, struct inserter *self,
                             uint32_t base, uint64_t wanted) {
-    struct batch batch;
+    struct text_batch batch;
+    memset(batch.hashes, 0, sizeof batch.hashes);
     for (batch.count = 0; wanted; wanted &= wanted - 1)
         batch.indices[batch.count++] = base + LOWEST_BIT(wanted);
     hash_columns(pass, batch.indices, batch.count, batch.hashes);
@@ -252,7 +280,8 @@ static void insert_chunks(void *context) {
     const struct hash_pass pass = *all->pass;
     const uint64_t last = pass.start + pass.length, chunk_keys = all->chunk_keys;
     const bool learns = !pass.keys.columns && pass.length >= MIN_KEYS_TO_KNOW;
-    struct inserter self = {.known = learns ? new_known_texts() : NULL};
+    char *block = learns ? malloc(sizeof(struct known_texts) + LINE_BYTES) : NULL;
+    struct inserter self = {.known = block ? no_known_texts(block) : NULL};
     for (uint64_t start; (start = (all->next += chunk_keys) - chunk_keys) < last;) {
         for (const uint64_t end = MIN(start + chunk_keys, last); start < end;) {
             const unsigned count = (unsigned)MIN(end - start, BATCH - start % BATCH);
@@ -263,7 +292,7 @@ static void insert_chunks(void *context) {
     for (uint32_t i = 1; self.known && pass.counts_keys && i <= self.known->count; i++)
         tally_near(&pass, &self.near, self.known->texts[i].holder, self.known->texts[i].count);
     for (uint32_t at = 0; at < EARLY_FIRSTS; at++) flush_tally(&pass, &self.near, at);
-    free(self.known);
+    free(block);
 }
 
 void parallel_insert_texts(const struct engine *engine, const struct hash_pass *pass,
@@ -274,7 +303,7 @@ void parallel_insert_texts(const struct engine *engine, const struct hash_pass *
 
 void code_texts(const struct hash_pass *whole, uint64_t start, uint64_t end) {
     const struct hash_pass pass = *whole;
-    for (struct batch batch; start < end; start += BATCH) {
+    for (struct text_batch batch; start < end; start += BATCH) {
         batch.count = (unsigned)MIN(end - start, BATCH);
         for (unsigned i = 0; i < batch.count; i++) {
             batch.indices[i] = i;

@@ -8,4 +8,4 @@ void parallel_insert_texts(const struct engine *engine, const struct hash_pass *
                            unsigned threads, uint64_t chunk_keys);
 
 /* For a range of the probes, on the calling thread. */
-void code_texts(const struct hash_pass *pass, uint64_t start, uint64_t end);
+void code_texts(const struct hash_pass *whole, uint64_t start, uint64_t end);

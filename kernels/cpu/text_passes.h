@@ -3,4 +3,4 @@
 
 #include "kernels/backend/pass.h"
 
-void run_text_pass(const struct pass *pass, uint64_t start, uint64_t end, struct outcome *out);
+void run_text_pass(const struct pass *whole, uint64_t start, uint64_t end, struct outcome *out);

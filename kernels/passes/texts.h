@@ -74,7 +74,7 @@ HOST_DEVICE struct text_view text_at(const struct texts *texts, uint64_t index,
     const char *mask = (const char *)masks + HEAD_BYTES - count, *from = text.data;
     char padded[HEAD_BYTES];
     if (__builtin_expect((uint64_t)(from - texts->bytes) + HEAD_BYTES > texts->size, false)) {
-        for (unsigned i = 0; i < HEAD_BYTES; i++) padded[i] = i < count ? from[i] : 0;
+        for (unsigned i = 0; i < HEAD_BYTES; i++) padded[i] = (char)(i < count ? from[i] : 0);
         from = padded;
     }
     text.head[0] = text_word(from) & text_word(mask);

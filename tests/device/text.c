@@ -32,8 +32,14 @@ static uniqd_status run(uniqd_job job) {
 
 static uniqd_array numbers(uint64_t length) { return round_array(UNIQD_I64, length); }
 
+/* The analyzer cannot see that a job's arrays have any. */
+static void *data_of(uniqd_array array) {
+    if (!array.data) abort();
+    return array.data;
+}
+
 static void expect_number(uniqd_array array, uint64_t index, int64_t want) {
-    const int64_t got = ((const int64_t *)array.data)[index];
+    const int64_t got = ((const int64_t *)data_of(array))[index];
     if (got != want) ck_abort_msg("at %lu: got %ld, not %ld", index, got, want);
 }
 
@@ -87,7 +93,7 @@ static void check_elements(const struct text_table *table) {
     ck_assert_uint_eq(result.index, first_of(flags, length, true));
     job.operation = UNIQD_OP_SELECT;
     job.carry = job.carried = numbers(length);
-    for (uint64_t i = 0; i < length; i++) ((uint64_t *)job.carry.data)[i] = 3 * i;
+    for (uint64_t i = 0; i < length; i++) ((uint64_t *)data_of(job.carry))[i] = 3 * i;
     expect_flagged(job, flags);
     for (uint64_t i = 0, kept = 0; i < length; i++)
         if (flags[i]) expect_number(job.carried, kept++, 3 * (int64_t)i);
@@ -152,7 +158,7 @@ static void check_set(const struct text_table *table) {
         bool is_in = false;
         for (uint64_t k = 0; k < set.zip.length; k++)
             is_in |= are_same(table, table->rows[i], set.rows[k], missing_is_same);
-        if (((bool *)job.mask.data)[i] != is_in) ck_abort_msg("isin is wrong at %lu", i);
+        if (((bool *)data_of(job.mask))[i] != is_in) ck_abort_msg("isin is wrong at %lu", i);
     }
 }
 
@@ -256,7 +262,8 @@ START_TEST(a_table_that_fills_gives_way_to_a_larger_one) {
 }
 END_TEST
 
-/* Every fourth text is one of a few, and the others come again in the second half, some also at once. */
+/* Every fourth text is one of a few, and the others come again in the second half, some also at
+ * once. */
 static uint64_t skewed_key(uint64_t index, uint64_t length) {
     if (index % 4 == 0) return index / 4 % 5000 * 4;
     return (index - (index % 64 == 2)) % (length / 2);
