@@ -15,8 +15,7 @@ prefix="$folder/a prefix"
 lib=$prefix/$3
 
 # As cmake --install does, but leaving the build's record of a real installation alone.
-grep -v -e '^file(WRITE .*MANIFEST' -e 'CMAKE_INSTALL_MANIFEST_CONTENT}")' \
-    "$build/cmake_install.cmake" >install.cmake
+sed '/file(WRITE /s|".*MANIFEST}"|manifest.txt|' "$build/cmake_install.cmake" >install.cmake
 install_all() { DESTDIR='' "$cmake" "-DCMAKE_INSTALL_PREFIX=$prefix" "$@" -P install.cmake >/dev/null; }
 install_all -DCOMPONENT=client
 ls "$prefix"/{bin/uniqctl,include/uniqd.h} "$lib"/{libuniqd.so.1,pkgconfig/uniqd.pc} >/dev/null
