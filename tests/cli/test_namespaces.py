@@ -121,3 +121,13 @@ def test_a_daemon_in_a_container_serves_the_host_and_other_containers():
         finally:
             os.kill(pid, signal.SIGTERM)
             assert uniqd.process.wait(TIMEOUT_S) == 0
+
+
+def test_a_name_whose_first_address_is_ipv6_reaches_a_listener_on_ipv4():
+    Path("hosts").write_text("::1 localhost\n127.0.0.1 localhost\n")
+    script = 'mount --bind hosts /etc/hosts && exec "$0" "$@"'
+    need(container := ["unshare", "--mount", "sh", "-c", script])
+    with private_daemon("--gpus=none") as uniqd:
+        env = uniqd.settings("tcp")
+        address = env["UNIQD_ADDRESS"].replace("127.0.0.1", "localhost")
+        assert answer_inside(container, "ping", "--address", address, env=env)["address"] == address

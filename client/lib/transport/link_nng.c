@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -119,14 +120,26 @@ static uniqd_status status_of(int code) {
     return code == NNG_ENOMEM ? UNIQD_E_NOMEM : UNIQD_E_UNAVAILABLE;
 }
 
+static int dial(const char *url, bool is_tcp, uint64_t until, nng_stream_dialer **dialer,
+                nng_stream **stream) {
+    int code = nng_stream_dialer_alloc(dialer, url);
+    if (is_tcp && !code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
+    if (is_tcp && !code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_KEEPALIVE, true);
+    return code ? code : await_stream(*dialer, until, stream);
+}
+
 static uniqd_status connect_to(const char *url, uint64_t until, nng_stream_dialer **dialer,
                                nng_stream **stream, uniqd_error *err) {
-    int code = nng_stream_dialer_alloc(dialer, url);
-    if (transport_of(url) == TRANSPORT_TCP) {
-        if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_NODELAY, true);
-        if (!code) code = nng_stream_dialer_set_bool(*dialer, NNG_OPT_TCP_KEEPALIVE, true);
+    const char *host_and_port = after_prefix(url, TCP_SCHEME);
+    int code = dial(url, host_and_port, until, dialer, stream);
+    /* nng tries only a name's first address, which for localhost is often ::1. */
+    if (host_and_port && (code == NNG_ECONNREFUSED || code == NNG_EUNREACHABLE)) {
+        char by_ipv4[sizeof "tcp4://:65535" + sizeof((struct tcp_address *)0)->host];
+        snprintf(by_ipv4, sizeof by_ipv4, "tcp4://%s", host_and_port);
+        nng_stream_dialer_free(*dialer);
+        *dialer = NULL;
+        if (!dial(by_ipv4, true, until, dialer, stream)) code = 0;
     }
-    if (!code) code = await_stream(*dialer, until, stream);
     return code ? error_set(err, status_of(code), "cannot connect: %s", nng_strerror(code))
                 : UNIQD_OK;
 }
