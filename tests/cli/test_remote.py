@@ -54,6 +54,7 @@ def connect(daemon, scheme="tls+tcp", source="127.0.0.1"):
 
 def secured(connection, identity):
     context = ssl.create_default_context(cafile=identity.certificate)
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13's, which wants a keyUsage
     return context.wrap_socket(connection, server_hostname="localhost")
 
 

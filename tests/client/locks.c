@@ -58,7 +58,7 @@ START_TEST(a_reader_sees_whole_jobs_of_any_writer_in_any_place) {
                            : connect_with(OPTIONS(.address = address, .token = TEST_TOKEN));
     MUST(uniqd_alloc_shared(client, UNIQD_I32, LENGTH, &rewriter->target, &err));
 
-    pthread_t thread;
+    pthread_t thread = 0;
     const pid_t child = writer == CHILD ? fork() : -1;
     if (child == 0) {
         rewrite(rewriter);
