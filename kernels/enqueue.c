@@ -1,6 +1,7 @@
 #include "kernels/enqueue.h"
 
 #include "kernels/backend/float_mode.h"
+#include "kernels/direct_zips.h"
 #include "kernels/expr/range.h"
 #include "kernels/passes/finish.h"
 #include "kernels/plan/plan.h"
@@ -78,7 +79,27 @@ static struct writer written_part(const struct task *task, enum role role) {
     return writer;
 }
 
+/* An output that is a zip takes an epilogue of its own, which pads each column with zeros. */
+static uniqd_status pad_columns(const struct task *task, struct epilogue *epilogue,
+                                uniqd_error *err) {
+    _Static_assert((int)GROUP_COLUMNS <= PADDINGS, "an epilogue pads a group");
+    const struct slice_columns *columns = task->columns;
+    for (unsigned group = 0; group < COLUMN_GROUPS; group++) {
+        if (!task->operands[group ? ROLE_CARRIED : ROLE_OUTPUT].is_zip) continue;
+        epilogue->paddings[group].to.capacity = 0;
+        struct epilogue own = {
+            .result.form = epilogue->result.form, .pads = true, .capacity = UINT64_MAX};
+        for (unsigned i = 0, at = group * GROUP_COLUMNS; i < GROUP_COLUMNS; i++, at++)
+            if (columns->layout.widths[at])
+                own.paddings[i].to = (struct writer){columns->to[at], columns->capacities[group],
+                                                     columns->layout.widths[at]};
+        TRY(task->backend->ops->finish(task->backend, &own, err));
+    }
+    return UNIQD_OK;
+}
+
 static uniqd_status finish(const struct task *task, struct epilogue *epilogue, uniqd_error *err) {
+    if (task->columns && epilogue->pads) TRY(pad_columns(task, epilogue, err));
     if (task->plan) {
         epilogue->count = task->plan->count;
         epilogue->flags = task->plan->ranked;
@@ -120,14 +141,24 @@ static uniqd_status enqueue(struct task *task, struct backend *backend,
     return has_result && !epilogue.pads ? UNIQD_OK : finish(task, &epilogue, err);
 }
 
-uniqd_status task_enqueue(struct task *task, struct backend *backend,
-                          const uniqd_device_result *result, uniqd_error *err) {
-    if (!task_has_zips(task)) return enqueue(task, backend, result, err);
+static uniqd_status enqueue_packed(struct task *task, struct backend *backend,
+                                   const uniqd_device_result *result, uniqd_error *err) {
     struct whole_zips zips;
     const bool pads = !result->skips_padding && task->job->operation != UNIQD_OP_COPY;
     TRY(whole_zips_open(&zips, task, backend, !pads, err));
     uniqd_status status = enqueue(task, backend, result, err);
     if (status == UNIQD_OK) status = whole_zips_deliver(&zips, NULL, err);
     whole_zips_close(&zips, task);
+    return status;
+}
+
+uniqd_status task_enqueue(struct task *task, struct backend *backend,
+                          const uniqd_device_result *result, uniqd_error *err) {
+    if (!task_has_zips(task)) return enqueue(task, backend, result, err);
+    struct slice_columns columns;
+    TRY(direct_zips_try(&columns, task, backend, err));
+    const uniqd_status status =
+        (task->columns ? enqueue : enqueue_packed)(task, backend, result, err);
+    task->columns = NULL;
     return status;
 }

@@ -1,5 +1,6 @@
 #include "kernels/step.h"
 
+#include "kernels/direct_zips.h"
 #include "kernels/plan/plan.h"
 #include "kernels/whole_zips.h"
 #include "proto/util/error.h"
@@ -119,8 +120,8 @@ static uniqd_status run_to_end(struct task *task, struct backend *backend, uniqd
     return status;
 }
 
-uniqd_status task_run(struct task *task, struct backend *backend, uniqd_result *out,
-                      uniqd_error *err) {
+static uniqd_status run_packed(struct task *task, struct backend *backend, uniqd_result *out,
+                               uniqd_error *err) {
     if (!suits_whole_zips(task, backend)) return run_to_end(task, backend, out, err);
     struct whole_zips zips;
     const uniqd_status opened = whole_zips_open(&zips, task, backend, false, err);
@@ -132,6 +133,16 @@ uniqd_status task_run(struct task *task, struct backend *backend, uniqd_result *
         status_has_result(status) ? whole_zips_deliver(&zips, out, err) : UNIQD_OK;
     whole_zips_close(&zips, task);
     return delivered == UNIQD_OK ? status : delivered;
+}
+
+uniqd_status task_run(struct task *task, struct backend *backend, uniqd_result *out,
+                      uniqd_error *err) {
+    if (!backend->is_gpu || !task_has_zips(task)) return run_to_end(task, backend, out, err);
+    struct slice_columns columns;
+    TRY(direct_zips_try(&columns, task, backend, err));
+    const uniqd_status status = (task->columns ? run_to_end : run_packed)(task, backend, out, err);
+    task->columns = NULL;
+    return status;
 }
 
 uniqd_status task_run_on_host(const uniqd_job *job, struct backend *cpu, uniqd_result *out,

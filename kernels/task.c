@@ -29,9 +29,6 @@ enum {
     INPUT_AND_OUTPUT = ROLE_BIT(INPUT) | ROLE_BIT(OUTPUT),
 };
 
-/* So that 32 bits can place a row in a slice. */
-#define MAX_STEP_LENGTH (UINT64_C(1) << 31)
-
 /* Only to tell what the job costs. Its plan lowers each kind of array for itself. */
 static uniqd_status lower_costliest(const uniqd_job *job, struct predicate *out, uniqd_error *err) {
     if (!job->input.length) return UNIQD_OK;
@@ -243,6 +240,7 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
         return error_set(err, UNIQD_E_INVALID,
                          "add needs a set from uniqd_set_new(), not an array");
     task->backend = backend;
+    if (task->columns) return UNIQD_OK; /* it has its kernel and its step length */
     task->staged = task_is_staged_on(task, backend);
     planner *make_plan = planner_for(task);
     if (make_plan) {
@@ -360,8 +358,13 @@ static void take_own_step(struct task *task, struct step *out) {
     out->slice = task_slice(task, out->start, task->sink);
     out->slice.out = operand_at(&task->operands[ROLE_OUTPUT], written);
     out->slice.capacity = capacity - written;
-    if (task->sink == SINK_COMPACT ? task_wants_aux(task) : task->job->row_length)
+    if (task->columns) {
+        out->slice.columns = task->columns;
+        out->slice.capacity = out->slice.length; /* the columns have their own */
+        out->slice.aux.kept_before = task->total.count;
+    } else if (task->sink == SINK_COMPACT ? task_wants_aux(task) : task->job->row_length) {
         out->slice.aux = aux_of(task);
+    }
     task->next += out->slice.length;
 }
 

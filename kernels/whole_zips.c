@@ -12,8 +12,7 @@ static bool is_long_search(const struct task *task) {
 
 /* A copy packs and unpacks by itself, with no wait. */
 bool suits_whole_zips(const struct task *task, const struct backend *backend) {
-    if (!backend->is_gpu || !task_has_zips(task) || !task->length ||
-        task->job->operation == UNIQD_OP_COPY || is_long_search(task))
+    if (!task->length || task->job->operation == UNIQD_OP_COPY || is_long_search(task))
         return false;
     FOR_EACH_LEAF (leaf, task->job, task->roles) {
         if (leaf.index == NO_PARENT) continue;

@@ -10,7 +10,7 @@ struct whole_zips {
     struct writer copies[ROLE_COUNT];
 };
 
-/* For a job that waits: whether that is possible, and saves time. */
+/* For a job that waits, with zips and on a GPU: whether that is possible, and saves time. */
 bool suits_whole_zips(const struct task *task, const struct backend *backend);
 
 /* Makes an unplaced task one on the copies. With `keeps_outputs`, theirs start with their contents.

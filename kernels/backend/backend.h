@@ -3,6 +3,7 @@
 
 #include <uniqd/types.h>
 
+#include "kernels/backend/columns.h"
 #include "kernels/backend/pass.h"
 #include "kernels/backend/slice.h"
 #include "proto/model/device_memory.h"
@@ -27,6 +28,8 @@ struct program_use {
     bool compacts, has_segments;
     unsigned aux;              /* as aux_mask() gives them */
     uniqd_type a_type, b_type; /* for SINK_ERRORS; else none */
+    /* With any, alignment is 16 if that divides the start of every column read, and else 1. */
+    struct column_layout columns;
 };
 
 /* Any thread may call any of these, but a stream runs one slice at a time. */

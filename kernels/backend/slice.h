@@ -148,6 +148,8 @@ struct slice {
     struct query_batch *batch; /* in host memory */
     /* In host memory, for the last slice of an enqueued job: it writes the result too. */
     const struct result_writer *result;
+    /* In host memory, or NULL: the job's, in place of a, b, out and aux; see columns.h. */
+    const struct slice_columns *columns;
 };
 
 HOST_DEVICE bool stores_flags(const struct slice *slice) {

@@ -12,6 +12,7 @@ enum { MAX_KERNELS = 256 }; /* exceeded only by kernels in use */
 struct kernel_key {
     uint32_t source, alignment, packed, compacts, has_segments, aux, a_type, b_type, a_size, b_size,
         close_type, signature_bytes;
+    struct column_layout columns;
 };
 
 struct kernel_entry {
@@ -33,10 +34,10 @@ static struct kernel_key key_of(const struct program_use *use, const void **sign
     size_t bytes;
     *signature = program_signature(use->program, &bytes);
     const struct program_facts facts = program_facts(use->program);
-    return (struct kernel_key){use->source,   use->alignment,     use->packed,
-                               use->compacts, use->has_segments,  use->aux,
-                               use->a_type,   use->b_type,        facts.a_size,
-                               facts.b_size,  close_type_of(use), (uint32_t)bytes};
+    return (struct kernel_key){
+        use->source,        use->alignment,  use->packed, use->compacts, use->has_segments,
+        use->aux,           use->a_type,     use->b_type, facts.a_size,  facts.b_size,
+        close_type_of(use), (uint32_t)bytes, use->columns};
 }
 
 static void entry_free(struct kernel_entry *entry) {

@@ -41,7 +41,7 @@ static cudaError_t clear_row_counts(cudaStream_t stream, const struct slice *sli
 /* The first differing record holds the first differing number, so a mismatch of records can run on
  * their numbers, with vector loads. Has the slice do so if it can; gives how many each has. */
 static unsigned by_parts(struct slice *slice) {
-    if (!slice->predicate.program || slice->sink != SINK_FIRST ||
+    if (!slice->predicate.program || slice->columns || slice->sink != SINK_FIRST ||
         slice->predicate.source != SOURCE_PAIR)
         return 1;
     const struct by_parts *parts = &slice->predicate.program->by_parts;
@@ -77,7 +77,9 @@ static bool read_errors(const struct host_summary *host, struct error_stats *out
 static cudaError_t launch(const struct launch_target *target, struct kernel_params *params) {
     struct launch_config config;
     TRY_RUNTIME(launch_config_for(target->context, params, &config));
-    void *arguments[] = {params, (void *)second_argument(&params->slice)};
+    struct slice_columns columns; /* only a kernel on columns has a third argument */
+    if (params->slice.columns) columns = columns_of(&params->slice);
+    void *arguments[] = {params, (void *)second_argument(&params->slice), &columns};
     return cudaLaunchKernel(config.kernel, (dim3){config.blocks, 1, 1},
                             (dim3){config.threads, 1, 1}, arguments, config.shared_bytes,
                             target->stream);

@@ -146,7 +146,7 @@ static bool is_plain_question(const uniqd_job *job, enum source source,
 }
 
 static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum source source,
-                               struct predicate *out, uniqd_error *err) {
+                               bool needs_program, struct predicate *out, uniqd_error *err) {
     const bool single = source == SOURCE_ELEMENT;
     struct member members[2][UNIQD_MAX_RECORD_BYTES];
     struct expr_input inputs[2] = {0};
@@ -158,7 +158,7 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
     struct condition condition = {0};
     if (job->predicate.text) TRY(check_expression(code, &job->predicate, inputs, &condition, err));
 
-    const bool plain = is_plain_question(job, source, &condition);
+    const bool plain = !needs_program && is_plain_question(job, source, &condition);
     const uniqd_type type = plain ? part_type(a, b, job->equality) : UNIQD_NO_TYPE;
     if (type && is_one_part(a->array, type) && is_one_part(b->array, type)) {
         *out = condition.form == X_IN_INTERVAL ? interval_predicate(type, condition.interval)
@@ -182,6 +182,22 @@ static uniqd_status lower_with(struct code *code, const uniqd_job *job, enum sou
     return UNIQD_OK;
 }
 
+static uniqd_status lower_cached(const uniqd_job *job, enum source source, bool needs_program,
+                                 struct predicate *out, uniqd_error *err) {
+    struct lower_key cache_key;
+    const bool is_cacheable = lower_key_of(job, source, &cache_key);
+    cache_key.needs_program = needs_program;
+    if (is_cacheable && lower_cache_get(&cache_key, out)) return UNIQD_OK;
+    struct code code = {0};
+    struct float_mode mode;
+    float_mode_enter(&mode);
+    const uniqd_status status = lower_with(&code, job, source, needs_program, out, err);
+    float_mode_leave(&mode);
+    code_free(&code);
+    if (status == UNIQD_OK && is_cacheable) lower_cache_put(&cache_key, out);
+    return status;
+}
+
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicate *out,
                        uniqd_error *err) {
     if (has_plain_numbers(job, source) && !job->predicate.text &&
@@ -189,15 +205,10 @@ uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicat
         *out = precompiled(job, source, job->input.type);
         return UNIQD_OK;
     }
-    struct lower_key cache_key;
-    const bool is_cacheable = lower_key_of(job, source, &cache_key);
-    if (is_cacheable && lower_cache_get(&cache_key, out)) return UNIQD_OK;
-    struct code code = {0};
-    struct float_mode mode;
-    float_mode_enter(&mode);
-    const uniqd_status status = lower_with(&code, job, source, out, err);
-    float_mode_leave(&mode);
-    code_free(&code);
-    if (status == UNIQD_OK && is_cacheable) lower_cache_put(&cache_key, out);
-    return status;
+    return lower_cached(job, source, false, out, err);
+}
+
+uniqd_status lower_to_program(const uniqd_job *job, enum source source, struct predicate *out,
+                              uniqd_error *err) {
+    return lower_cached(job, source, true, out, err);
 }

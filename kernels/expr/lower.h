@@ -11,6 +11,10 @@
 uniqd_status lower_job(const uniqd_job *job, enum source source, struct predicate *out,
                        uniqd_error *err);
 
+/* The same, but it always has a program. */
+uniqd_status lower_to_program(const uniqd_job *job, enum source source, struct predicate *out,
+                              uniqd_error *err);
+
 struct predicate lower_predicate(uniqd_type type, uniqd_predicate predicate,
                                  uniqd_equality equality);
 

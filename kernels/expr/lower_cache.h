@@ -11,9 +11,9 @@ struct lower_key {
     double rtol, atol;
     uint64_t parameters[CACHED_PARAMETERS];
     uint8_t kinds[CACHED_PARAMETERS];
-    uint8_t source, type, equality, has_text;
+    uint8_t source, type, equality, has_text, needs_program;
     uint8_t misalignments[2]; /* of each input's records */
-    char description[206];    /* the text, and then any record */
+    char description[205];    /* the text, and then any record */
 };
 
 /* False if the job's predicate is not one to cache, or is too long. */

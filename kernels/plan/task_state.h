@@ -65,6 +65,9 @@ static inline void predicate_release(struct predicate *predicate, struct backend
     *predicate = (struct predicate){0};
 }
 
+/* So that 32 bits can place a row in a slice. */
+#define MAX_STEP_LENGTH (UINT64_C(1) << 31)
+
 /* How a task gets done. The last three are the routes of distinct. */
 enum method { BY_SINGLE_PASS, BY_PLAN, BY_HISTOGRAM, BY_TABLE, BY_SORT };
 
@@ -89,6 +92,7 @@ struct task {
     const struct texts *texts; /* in place of its rows, for a subtask with whole_rows; or NULL */
     const struct key_column *key_columns; /* in place of those texts in turn; see key_source */
     uint32_t key_column_count;
+    const struct slice_columns *columns; /* in place of its operands, or NULL; see direct_zips.h */
     struct predicate predicate;
     enum sink sink;
     bool has_text;   /* that is yet to be coded */

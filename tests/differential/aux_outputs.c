@@ -143,16 +143,17 @@ static unsigned choose_outputs(struct job_case *job_case, struct rng *rng,
     return operation == UNIQD_OP_DIFF ? 0 : main ? main : taken;
 }
 
-static void add_carry(struct job_case *job_case, struct rng *rng) {
+static void add_carry(struct job_case *job_case, struct rng *rng, struct test_dtype wanted) {
     const uint64_t length = job_case->job.input.length;
     struct test_dtype dtype = RNG_PICK(rng, all_records);
     if (rng_one_in(rng, 2) || length * dtype_size(dtype) > MAX_CARRY_BYTES)
         dtype = (struct test_dtype){.type = RNG_PICK(rng, types_with_complex)};
+    if (wanted.type) dtype = wanted;
     job_case_add_array(job_case, ROLE_CARRY, dtype, length);
     rng_fill(rng, job_case->job.carry.data, array_bytes(&job_case->job.carry));
 
     struct array_spacing *spacing = &job_case->layouts[ROLE_CARRY].spacing;
-    if (!(job_case->in_place & ROLE_BIT(CARRIED)) && rng_one_in(rng, 3))
+    if (!wanted.type && !(job_case->in_place & ROLE_BIT(CARRIED)) && rng_one_in(rng, 3))
         *spacing = spacing_for(rng, dtype, (enum spacing_style)rng_below(rng, PAGES_APART));
     settle_overlaps(&job_case->job.carry, *spacing);
 }
@@ -177,7 +178,7 @@ void add_outputs(struct job_case *job_case, struct rng *rng, const struct case_s
     const bool bounded =
         outputs & ~job_case->in_place && job->operation != UNIQD_OP_COPY && rng_one_in(rng, 3);
     const uint64_t needed = bounded ? reference_run(job).result.count : 0;
-    if (outputs & ROLE_BIT(CARRIED)) add_carry(job_case, rng);
+    if (outputs & ROLE_BIT(CARRIED)) add_carry(job_case, rng, spec->carry);
     FOR_EACH_ROLE (role) {
         if (!(outputs >> role & 1)) continue;
         const bool is_compacted = job_extent(job, role) == EXTENT_KEPT;

@@ -38,7 +38,8 @@ struct case_spec {
     enum rows_wanted rows;
     bool has_aux;      /* any outputs and options that the operation takes, not just its main one */
     unsigned unwanted; /* but none of these outputs */
-    uint64_t keys;     /* if not 0, the data has about this many different values */
+    struct test_dtype carry;   /* if it has a type, any carry is packed, and of this */
+    uint64_t keys;             /* if not 0, the data has about this many different values */
     bool has_bit_patterns;     /* the data is that of fill_with_bit_patterns() */
     bool has_set;              /* in place of a predicate; isin always has one */
     bool has_magnitudes;       /* the data is that of fill_with_magnitudes() */

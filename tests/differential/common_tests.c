@@ -39,7 +39,9 @@ static bool runs_on(const struct common_test *test, const struct test_backend *b
     if (!test->slice_bytes) return true;
     /* Only a daemon and the simulated plug-in can be told the size of a slice. */
     if (backend->on == UNIQD_ON_STREAM)
-        return backend->gpus == TEST_SIMULATED_GPUS && backend->style == ENQUEUED;
+        return backend->gpus == TEST_SIMULATED_GPUS &&
+               (backend->style == ENQUEUED ||
+                (backend->style == BLOCKING && test->try_cases == try_zips));
     return backend->on == UNIQD_ON_GPU && !backend->program;
 }
 

@@ -52,9 +52,9 @@ static void add_column(struct job_case *job_case, struct rng *rng, enum role rol
         job_case->layouts[slot].spacing = any_spacing(rng, dtype_of(&column->array), BROADCAST);
 }
 
-static void zip_role(struct job_case *job_case, struct rng *rng, enum role role) {
+static void zip_role(struct job_case *job_case, struct rng *rng, enum role role, bool is_packed) {
     const uniqd_array *array = job_array(&job_case->job, role);
-    const bool is_packed = role_is_written(role) || job_case->in_place;
+    is_packed |= role_is_written(role) || job_case->in_place;
     clear_padding(array);
     for (uint32_t i = 0; i < array->record->field_count; i++)
         add_column(job_case, rng, role, &array->record->fields[i], is_packed);
@@ -77,22 +77,74 @@ static unsigned choose_zips(const struct job_case *job_case, struct rng *rng) {
     return zips;
 }
 
+static uniqd_equality choose_equality(struct rng *rng, const struct job_signature *signature) {
+    const uniqd_equality equality = signature->function ? 0 : any_equality(rng);
+    return equality == UNIQD_BITWISE && (signature->b.type || signature->tolerant)
+               ? UNIQD_NANS_EQUAL
+               : equality;
+}
+
 void try_zipped(struct target *target, struct rng *rng, struct case_spec spec) {
     static const unsigned paddings[] = {0, 0, 1, 3, 4, 7, 8, 40};
     const uniqd_operation operation = spec.form.operation;
     spec.has_aux = true;
-    spec.signature.equality = spec.signature.function ? 0 : any_equality(rng);
-    if (spec.signature.equality == UNIQD_BITWISE &&
-        (spec.signature.b.type || spec.signature.tolerant))
-        spec.signature.equality = UNIQD_NANS_EQUAL;
+    spec.signature.equality = choose_equality(rng, &spec.signature);
     spec.has_set = has_unary_predicate(operation) && !spec.signature.function && rng_one_in(rng, 3);
     if (operation == UNIQD_OP_DISTINCT && rng_one_in(rng, 2)) spec.keys = spec.length / 3 + 1;
     if (rng_one_in(rng, 4)) spec.rows = any_rows(rng);
     struct job_case job_case;
     generate_case(&job_case, rng, &spec);
     job_case.text_padding = RNG_PICK(rng, paddings);
-    FOR_EACH_ROLE_IN (role, choose_zips(&job_case, rng)) zip_role(&job_case, rng, role);
+    FOR_EACH_ROLE_IN (role, choose_zips(&job_case, rng)) zip_role(&job_case, rng, role, false);
     try_case(target, rng, &job_case, rng_one_in(rng, 2));
+}
+
+/* A single pass on a few packed columns, which a job in a stream takes where they lie. */
+static void try_direct(struct target *target, struct rng *rng, struct case_spec spec) {
+    static const struct test_dtype carries[] = {NUMBER(U8), NUMBER(I32), NUMBER(F64), RECORD(int2),
+                                                RECORD(unaligned)};
+    spec.has_aux = true;
+    spec.unwanted = ROLE_BIT(COUNTS) | ROLE_BIT(INDICES) | ROLE_BIT(INVERSE);
+    spec.carry = RNG_PICK(rng, carries);
+    spec.signature.equality = choose_equality(rng, &spec.signature);
+    struct job_case job_case;
+    generate_case(&job_case, rng, &spec);
+    job_case.job.min_length = 0;
+    FOR_EACH_ROLE_IN (role, job_roles(&job_case.job)) {
+        const uniqd_record *record = job_array(&job_case.job, role)->record;
+        if (record) zip_role(&job_case, rng, role, true);
+    }
+    const bool is_aligned = rng_one_in(rng, 2);
+    for (unsigned slot = 0; is_aligned && slot < ROLE_COUNT + job_case.part_count; slot++)
+        job_case.layouts[slot].before.length = 0;
+    try_case(target, rng, &job_case, rng_one_in(rng, 2));
+}
+
+static void try_direct_zips(struct target *target, struct rng *rng) {
+    static const struct test_dtype inputs[] = {RECORD(int2),    RECORD(unaligned), RECORD(pixel),
+                                               RECORD(double2), RECORD(padded),    RECORD(swapped)};
+    static const struct job_form forms[] = {
+        {UNIQD_OP_COUNT, false},    {UNIQD_OP_FIND, false},         {UNIQD_OP_EQUAL, false},
+        {UNIQD_OP_MISMATCH, false}, {UNIQD_OP_UNIQUE_COUNT, false}, {UNIQD_OP_ADJACENT_FIND, false},
+        {UNIQD_OP_UNIQUE, false},   {UNIQD_OP_SELECT, false},       {UNIQD_OP_UNIQUE, true},
+        {UNIQD_OP_SELECT, true}};
+    /* On a GPU, several tiles for each block. */
+    const uint64_t longest = is_real_gpu(target) ? 3000000 : 20000;
+    for (uint64_t round = 0; round < divide_up(rounds_for(target), 8); round++)
+        for (size_t i = 0; i < COUNT_OF(inputs) * COUNT_OF(forms); i++) {
+            const uint64_t lengths[] = {length_at_flag_edge(rng) % 5000, rng_below(rng, 20000),
+                                        rng_between(rng, longest / 2, longest)};
+            try_direct(target, rng,
+                       (struct case_spec){forms[i % COUNT_OF(forms)],
+                                          {.a = inputs[i / COUNT_OF(forms)]},
+                                          .length = lengths[(i + round) % COUNT_OF(lengths)]});
+        }
+    /* Only the carry is a zip. */
+    for (unsigned i = 0; i < 8; i++)
+        try_direct(target, rng,
+                   (struct case_spec){{i % 2 ? UNIQD_OP_UNIQUE : UNIQD_OP_SELECT, i / 2 % 2},
+                                      {.a = NUMBER(I16)},
+                                      .length = rng_below(rng, 20000)});
 }
 
 static void try_expressions(struct target *target, struct rng *rng) {
@@ -137,4 +189,5 @@ void try_zips(struct target *target, struct rng *rng) {
                                               .length = length_at_flag_edge(rng) % 5000});
     try_expressions(target, rng);
     try_long_zips(target, rng);
+    if (target->backend->on == UNIQD_ON_STREAM) try_direct_zips(target, rng);
 }

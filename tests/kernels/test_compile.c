@@ -15,6 +15,8 @@ static const uniqd_record pixel = {.size = 3}, widest = {.size = MAX_COMPACTED_B
 static const uniqd_field nullable_fields[] = {{.type = UNIQD_I32}, {NULL, UNIQD_MISSING, 4, 0}};
 static const uniqd_record nullable = {8, COUNT_OF(nullable_fields), nullable_fields};
 
+static const uniqd_record eleven = {.size = 11};
+
 static const struct kernel_form {
     uniqd_array input;
     const char *text;
@@ -72,6 +74,18 @@ static const struct kernel_form {
      NULL,
      {NULL, SOURCE_PAIR, 1, .a_type = UNIQD_RECORD, .b_type = UNIQD_RECORD},
      1},
+    {{.type = UNIQD_RECORD, .record = &pixel},
+     NULL,
+     {NULL, SOURCE_NEIGHBOURS, 16, .columns = {{1, 1, 1}, {0, 1, 2}}},
+     8},
+    {{.type = UNIQD_RECORD, .record = &eleven},
+     NULL,
+     {NULL, SOURCE_PAIR, 1, .columns = {{1, 8, 2, 0, 1, 8, 2}, {0, 1, 9, 0, 0, 1, 9}}},
+     1},
+    {{.type = UNIQD_RECORD, .record = &eleven},
+     NULL,
+     {NULL, SOURCE_NEIGHBOURS, 1, .compacts = true, .columns = {{1, 8, 2, 0, 4}, {0, 1, 9}}},
+     1},
 };
 
 static char *source_of(const struct kernel_form *form, const char *text, unsigned *span) {
@@ -115,6 +129,8 @@ END_TEST
 START_TEST(a_compaction_compiles_for_each_architecture) {
     const struct kernel_form *form = forms;
     while (!form->use.compacts) form++;
+    expect_to_compile(form, architectures[_i]);
+    while (!form->use.compacts || !form->use.columns.widths[0]) form++;
     expect_to_compile(form, architectures[_i]);
 }
 END_TEST

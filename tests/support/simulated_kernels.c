@@ -49,6 +49,66 @@ struct slice slice_on_host(const struct address_space *space, struct slice slice
     return slice;
 }
 
+/* Packs a group of columns from that index to the slice's end, with zeros between the fields. */
+static char *pack_group(const struct slice_columns *columns, unsigned group, int64_t first,
+                        int64_t length, int64_t size) {
+    char *records = calloc((size_t)(length - first), (size_t)size);
+    if (!records) abort();
+    for (unsigned i = group * GROUP_COLUMNS; i < (group + 1) * GROUP_COLUMNS; i++) {
+        const int64_t width = columns->layout.widths[i];
+        for (int64_t at = first; width && at < length; at++)
+            memcpy(records + (at - first) * size + columns->layout.offsets[i],
+                   columns->from[i] + at * width, (size_t)width);
+    }
+    return records;
+}
+
+static uint64_t compact_columns(const struct slice_columns *columns, const uint8_t *flags,
+                                uint64_t length) {
+    uint64_t kept = 0;
+    for (uint64_t at = 0; at < length; at++) {
+        if (!(flags[at / 8] >> at % 8 & 1)) continue;
+        for (unsigned i = 0; i < SLICE_COLUMNS; i++) {
+            const size_t width = columns->layout.widths[i];
+            if (width && kept < columns->capacities[i / GROUP_COLUMNS])
+                memmove(columns->to[i] + kept * width, columns->from[i] + at * width, width);
+        }
+        kept++;
+    }
+    return kept;
+}
+
+void columns_on_host(const struct address_space *space, struct backend *cpu, struct slice slice,
+                     struct slice_columns columns, struct summary *out) {
+    const struct program_use *use = slice.predicate.kernel;
+    if (memcmp(&use->columns, &columns.layout, sizeof use->columns) != 0) abort();
+    if (use->compacts != (slice.sink == SINK_COMPACT)) abort();
+    for (unsigned i = 0; i < SLICE_COLUMNS; i++) {
+        const unsigned width = columns.layout.widths[i];
+        if (!width) continue;
+        if (!columns.capacities[i / GROUP_COLUMNS]) columns.to[i] = NULL;
+        if ((uintptr_t)columns.from[i] % MAX(width, use->alignment)) abort();
+        if ((uintptr_t)columns.to[i] % width) abort();
+        TO_HOST(columns.from[i]);
+        TO_HOST(columns.to[i]);
+    }
+    const int64_t length = (int64_t)slice.length, before = slice.has_previous;
+    char *a = pack_group(&columns, 0, -before, length, slice.a_stride);
+    char *b =
+        use->source == SOURCE_PAIR ? pack_group(&columns, 1, 0, length, slice.b_stride) : NULL;
+    void *flags = calloc(divide_up(slice.length, 64), sizeof(uint64_t));
+    slice.a = a + before * slice.a_stride;
+    slice.b = b;
+    slice.out = flags;
+    if (use->compacts) slice.sink = SINK_FLAGS;
+    if (!flags || cpu->ops->run(cpu, 0, &slice, out, NULL) != UNIQD_OK) abort();
+    if (use->compacts)
+        *out = (struct summary){compact_columns(&columns, flags, slice.length), .first = NO_HIT};
+    free(flags);
+    free(b);
+    free(a);
+}
+
 /* A GPU would leave elements out, or race for an outcome. */
 static void check_units(const struct segment_table *table) {
     if (!table->count || table->units > MAX_UNITS || table->segments->first_unit) abort();
@@ -113,9 +173,6 @@ static void operands_to_host(const struct address_space *space, struct pass *pas
         TO_HOST(pass->answers.counts.data);
         TO_HOST(pass->answers.indices.data);
         TO_HOST(pass->answers.equal.data);
-    } else if (pass->kind == PASS_ZIP) {
-        TO_HOST(pass->zip.records);
-        for (uint32_t i = 0; i < pass->zip.column_count; i++) TO_HOST(pass->zip.columns[i].data);
     } else if (pass->kind == PASS_EMIT) {
         TO_HOST(pass->emit.input.data);
         TO_HOST(pass->emit.carry.data);

@@ -24,6 +24,10 @@ struct key_pass key_pass_on_host(const struct address_space *space, struct key_p
 struct result_writer result_on_host(const struct address_space *space, struct result_writer to);
 struct epilogue epilogue_on_host(const struct address_space *space, struct epilogue epilogue);
 
+/* Aborts if the columns, which are the slice's own part, are not as its kernel needs. */
+void columns_on_host(const struct address_space *space, struct backend *cpu, struct slice slice,
+                     struct slice_columns columns, struct summary *out);
+
 /* Aborts if a segment is not aligned as its kernel needs, or does not have its share of units. */
 void segments_on_host(const struct address_space *space, struct backend *cpu, struct slice slice,
                       struct segment_table table);

@@ -49,6 +49,7 @@ struct kernel_parameters {
     };
     struct segment_table table;
     struct result_writer result;
+    struct slice_columns columns;
     struct program_use use;
     struct program program; /* the rest of its block follows */
 };
@@ -100,10 +101,12 @@ static void segments_kernel(void *parameters) {
 
 static void slice_kernel(void *parameters) {
     struct kernel_parameters *given = parameters;
-    struct slice slice = slice_on_host(&device, slice_of(given));
+    struct slice slice = slice_of(given);
+    if (!slice.columns) slice = slice_on_host(&device, slice);
     slice.result = NULL;
     struct job_totals *totals = totals_of(given);
-    must(cpu->ops->run(cpu, 0, &slice, &totals->of_last_slice, NULL));
+    if (slice.columns) columns_on_host(&device, cpu, slice, given->columns, &totals->of_last_slice);
+    else must(cpu->ops->run(cpu, 0, &slice, &totals->of_last_slice, NULL));
     outcome_add_summary(&totals->total, &totals->of_last_slice, slice.sink, slice.start);
     const struct result_writer result = result_on_host(&device, given->result);
     if (given->slice.result) outcome_write_result(&totals->total, &result);
@@ -202,6 +205,7 @@ static void launch_slice(struct backend *backend, unsigned stream, const struct 
     struct kernel_parameters *parameters = calloc(1, sizeof *parameters + rest);
     if (!parameters || stream) abort();
     parameters->slice = *slice;
+    if (slice->columns) parameters->columns = columns_of(slice);
     if (table) parameters->table = *table;
     if (slice->result) parameters->result = *slice->result;
     if (program) {

@@ -7,7 +7,7 @@ set_source_files_properties(nvrtc.c PROPERTIES
 # compile.c embeds the headers that NVRTC compiles.
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.cuh
      ${PROJECT_SOURCE_DIR}/kernels/cuda/primitives/*.h ${PROJECT_SOURCE_DIR}/kernels/cuda/primitives/*.cuh)
-list(APPEND embedded kernels/backend/host_device.h kernels/backend/segments.h
+list(APPEND embedded kernels/backend/columns.h kernels/backend/host_device.h kernels/backend/segments.h
   kernels/backend/slice.h kernels/passes/chunk.h
   kernels/passes/decode.h kernels/passes/error_stats.h kernels/passes/error_sums.h
   kernels/passes/outcome.h proto/include/uniqd/types.h proto/model/facts.h)

@@ -1,5 +1,6 @@
 #include "kernels/cuda/jit/compile.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -56,7 +57,41 @@ static unsigned vector_width(const struct program_use *use, struct program_facts
     return use->compacts || 2 * STRIPES * VECTOR_BYTES / size <= copies_allowed(facts) ? size : 0;
 }
 
+/* A thread of a reduction has 52 to 96 bytes of its tile in flight, or more for wide records. */
+static unsigned column_span(const struct column_layout *layout) {
+    enum { MAX_STRIPE_BYTES = 24 };
+    unsigned bytes = 0, span = VECTOR_BYTES;
+    for (unsigned i = 0; i < SLICE_COLUMNS; i++) bytes += layout->widths[i];
+    while (span > 1 && span * bytes > MAX_STRIPE_BYTES) span /= 2;
+    return span;
+}
+
+static char *columns_source(const struct program_use *use, unsigned *span) {
+    const struct program_facts facts = program_facts(use->program);
+    uint64_t widths = 0, offsets = 0;
+    for (unsigned i = 0; i < SLICE_COLUMNS; i++) {
+        widths |= (uint64_t)use->columns.widths[i] << 8 * i;
+        offsets |= (uint64_t)use->columns.offsets[i] << 8 * i;
+    }
+    *span = column_span(&use->columns);
+    char *predicate = program_source(use->program), *source = NULL;
+    if (predicate &&
+        asprintf(&source,
+                 "#include <stdint.h>\n%s\n"
+                 "constexpr int SOURCE = %d, ALIGNMENT = %u, CONSTANT_COUNT = %u, COPIES = %u;\n"
+                 "constexpr uint64_t COLUMN_WIDTHS = %#" PRIx64 ", COLUMN_OFFSETS = %#" PRIx64 ";\n"
+                 "constexpr int COLUMN_SPAN = %u;\n"
+                 "#include \"kernels/cuda/jit/%s_columns.cuh\"\n",
+                 predicate, use->source, use->alignment, facts.constant_count,
+                 copies_allowed(facts), widths, offsets, *span,
+                 use->compacts ? "compact" : "reduce") < 0)
+        source = NULL;
+    free(predicate);
+    return source;
+}
+
 char *kernel_source(const struct program_use *use, unsigned *span) {
+    if (use->columns.widths[0]) return columns_source(use, span);
     const struct program_facts facts = program_facts(use->program);
     const unsigned width = vector_width(use, facts);
     *span = width ? VECTOR_BYTES / width : 1;

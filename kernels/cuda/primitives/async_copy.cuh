@@ -1,12 +1,14 @@
 // A warp's async copy from global to shared memory: TMA bulk copy on sm_90, cp.async on sm_80. A
 // copy is started in one round and waited for in the next, after starting the following one. Only
-// the first and last rounds have no copy.
+// the first and last rounds have no copy. A copy may be started in parts, which say whether they
+// are its First and its Last.
 #pragma once
 
 #include "kernels/cuda/primitives/warp.cuh"
 
 // The synchronous fallback, which bypasses L1.
 struct SyncCopy {
+    template <bool First, bool Last>
     __device__ void start(uint4 *to, const uint4 *from, uint32_t count) const {
         uint4 loaded[STRIPES + 1];
 #pragma unroll
@@ -60,15 +62,22 @@ public:
         __syncwarp(); // mbarrier.init, before any lane uses them
     }
 
+    template <bool First, bool Last>
     __device__ void start(uint4 *to, const uint4 *from, uint32_t count) {
-        const uint32_t barrier = mbarrier(started++), bytes = count * VECTOR_BYTES;
+        const uint32_t barrier = mbarrier(started), bytes = count * VECTOR_BYTES;
+        started += Last;
         if (lane_id() != 0) return;
         // The proxy fence orders the warp's earlier accesses to the segment before TMA's writes.
-        asm volatile(
-            "fence.proxy.async.shared::cta;\n"
-            "mbarrier.arrive.expect_tx.release.cta.shared::cta.b64 _, [%0], %1;" ::"r"(barrier),
-            "r"(bytes)
-            : "memory");
+        if constexpr (First) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        if constexpr (Last)
+            asm volatile(
+                "mbarrier.arrive.expect_tx.release.cta.shared::cta.b64 _, [%0], %1;" ::"r"(barrier),
+                "r"(bytes)
+                : "memory");
+        else
+            asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier),
+                         "r"(bytes)
+                         : "memory");
         // An array may lie in several mappings, and compute-sanitizer refuses a copy from two.
         const uint32_t to_edge = MAPPING_BYTES - uint32_t(uint64_t(from)) % MAPPING_BYTES;
         if (count) copy_bytes(to, from, min(bytes, to_edge), barrier);
@@ -94,6 +103,7 @@ class AsyncCopy {
     uint32_t in_flight = 0;
 
 public:
+    template <bool First, bool Last>
     __device__ void start(uint4 *to, const uint4 *from, uint32_t count) {
 #pragma unroll
         for (uint32_t s = 0, i = lane_id(); s <= STRIPES; s++, i += WARP)
@@ -102,8 +112,8 @@ public:
                     "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to + i)),
                     "l"(__cvta_generic_to_global(from + i))
                     : "memory");
-        asm volatile("cp.async.commit_group;" ::: "memory");
-        in_flight++;
+        if constexpr (Last) asm volatile("cp.async.commit_group;" ::: "memory");
+        in_flight += Last;
     }
 
     __device__ void wait() {

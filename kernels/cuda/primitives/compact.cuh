@@ -82,7 +82,7 @@ template <class Aggregate> struct Exchange {
     Aggregate lookback[WARP]; // by warp, its share of the look-back for the tile being written
 };
 
-// `input` is a VectorInput or, without auxiliary outputs, a RecordInput.
+// `input` is a VectorInput or, without auxiliary outputs, a RecordInput or a ColumnInput.
 template <unsigned Aux, class In>
 __device__ inline void compact(const kernel_params &params, const In &input) {
     constexpr bool HAS_RUNS = Aux & AUX_COUNTS;

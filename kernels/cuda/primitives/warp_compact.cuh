@@ -10,11 +10,11 @@ using Ranks = uint32_t[STRIPES];
 __device__ inline uint32_t slot_of(int s) { return 1 + s * WARP + lane_id(); }
 
 // For a whole warp: starts copying `count` vectors, of which only so many bytes are in the array.
-template <class Copy>
+template <bool First = true, bool Last = true, class Copy>
 __device__ inline void start_copy(Copy &copy, uint4 *to, const uint4 *from, uint32_t count,
                                   uint32_t bytes_left) {
     const uint32_t whole = min(count, bytes_left / VECTOR_BYTES);
-    copy.start(to, from, whole);
+    copy.template start<First, Last>(to, from, whole);
     if (whole == count) return;
     if (lane_id() == 0) to[whole] = load_partial(from + whole, bytes_left % VECTOR_BYTES);
     __syncwarp(); // that store, before other lanes read the segment
