@@ -227,6 +227,42 @@ def test_times_of_other_units_and_zones():
         uniqd.count(zoned, NOON)
 
 
+@pytest.mark.parametrize("value", ["a", b"a", NOON, UTC_NOON, dt.timedelta(1), 7])
+@pytest.mark.parametrize(
+    "untyped", [pa.nulls(2), pl.Series([None] * 2), pd.Series([None] * 2), [None] * 2]
+)
+def test_a_column_with_no_values_takes_the_type_of_the_other(untyped, value):
+    typed, empty = pa.array([value, None]), pd.Series([], dtype=object)
+    assert uniqd.array_equal(untyped, typed.take([1, 1]), equal_nan=True)
+    assert uniqd.compare(typed, untyped, equal_nan=True).count == 1
+    assert uniqd.count(untyped, value) == uniqd.count(empty, value) == 0
+    assert uniqd.count(untyped, isin=[value]) == uniqd.count(typed, isin=empty) == 0
+    assert uniqd.count(untyped, isin=[value, None], equal_nan=True) == 2
+    assert listed(uniqd.select(untyped, notin=typed)) == [None, None]
+    assert uniqd.isin(typed, untyped, equal_nan=True).tolist() == [False, True]
+    frames = pd.DataFrame({"c": [None, None]}), pa.table({"c": typed})
+    assert uniqd.compare(*frames, equal_nan=True)["c"].count == 1
+    assert uniqd.mismatch(*frames, equal_nan=True) == 0
+
+
+@pytest.mark.parametrize("value", ["a", NOON])
+def test_a_set_of_one_nan_is_missing_beside_text_and_times(value):
+    assert uniqd.isin(pd.Series([value, None]), [np.nan], equal_nan=True).tolist() == [False, True]
+
+
+def test_refusals_name_their_cause():
+    with pytest.raises(ValueError, match="does not fit"):
+        uniqd.unique([dt.timedelta.max, dt.timedelta(0)])
+    with pytest.raises(TypeError, match="to_frame"):
+        uniqd.unique(pd.MultiIndex.from_tuples([(1, 2)]))
+    with pytest.raises(TypeError, match="not a frame"):
+        uniqd.bincount(pd.DataFrame({"n": [1]}))
+    arrays = {"a": np.ones(1), "b": np.ones(2)}
+    for many in arrays.values(), iter(arrays.values()), list(arrays.values()):
+        with pytest.raises((TypeError, ValueError), match=r"uniqd\.each"):
+            uniqd.count_nonzero(many)
+
+
 def test_no_library_is_needed():
     program = f"""
 import sys, numpy, uniqd

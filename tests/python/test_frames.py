@@ -95,6 +95,12 @@ def test_more_columns_than_a_zip_holds_and_names_that_repeat():
     assert list(uniqd.count_nonzero(frame))[:2] == ["v", "v.1"]
 
 
+def test_every_other_row_of_a_frame():
+    numbers = pd.array([1, 0, None, 0, 1, 0, None], "Int64")
+    rows = uniqd.unique(pd.DataFrame({"n": numbers, "s": "a"})[::2], axis=0, sorted=False)
+    assert rows_of(rows) == [(1, "a"), (None, "a")]
+
+
 def test_duckdb():
     duckdb = pytest.importorskip("duckdb")
     relation = duckdb.sql("select i % 2 n, (['a', null])[i % 2 + 1] s from range(5) t(i)")

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._column import Column
-from ._elements import BINARY, BOOL, TEXT, DType, Element, element_of, with_zone
+from ._elements import BINARY, BOOL, NULL, TEXT, DType, Element, element_of, with_zone
 from ._host import NDArray, numpy_at
 from ._joining import TextForm, joined_bits, joined_lookups, joined_text, joined_values
 from ._view import Chunk
@@ -141,7 +141,7 @@ def _element(schema: _Schema) -> Element:
         if form in _TEXTS:
             return TEXT if form[-1] in "uU" else BINARY
         if form in ("b", "n"):
-            return BOOL
+            return BOOL if form == "b" else NULL
         if form in _DTYPES:
             element = element_of(np.dtype(_DTYPES[form]))
             return with_zone(element) if zone else element
@@ -155,8 +155,8 @@ def _column(schema: _Schema, parts: list[_Data], owner: object) -> Column:
     length, offsets, missing = sum(part.length for part in parts), None, None
     if schema.dictionary:
         return _encoded(schema, parts, owner)
-    if schema.format == "n":
-        return Column(length, element, np.zeros(length, bool), None, np.ones(length, bool))
+    if element is NULL:
+        return Column.all_missing(length, NULL)
     if schema.format in _TEXTS:
         values, offsets = _text(_TEXTS[schema.format], parts, owner)
     elif element is BOOL:

@@ -5,6 +5,7 @@ import operator
 from typing import Any, Unpack
 
 from . import _core, _session
+from ._columnar import is_table
 from ._elements import INDEX
 from ._inputs import as_array
 from ._job import Fields, Job
@@ -42,7 +43,9 @@ def bincount(
 
 
 def _count(fields: Fields, x: Any, options: Options) -> Any:
-    array = as_array(x).plain("bincount")
+    if is_table(array := as_array(x)):
+        raise TypeError("bincount takes one column, not a frame")
+    array = array.plain("bincount")
     if isinstance(x, (list, tuple)) and not array.size:  # which has no type of its own
         array = array.empty(array.shape, INDEX)
     if array.element.dtype.kind in "mMSUc":

@@ -37,6 +37,13 @@ class Column:
     #: What the codes stand for. Its last entry is missing, and -1 is a code for that.
     dictionary: "Column | None" = None
 
+    @staticmethod
+    def all_missing(length: int, element: Element) -> "Column":
+        missing = if_any(np.ones(length, bool))
+        if element.type == _core.TEXT:
+            return Column(length, element, np.empty(0, "u1"), np.zeros(length + 1, "i4"), missing)
+        return Column(length, element, np.zeros(length, element.dtype), None, missing)
+
     @property
     def _has_bits(self) -> bool:
         return self.element.type == _core.BOOL and self.values.dtype == np.uint8
@@ -90,9 +97,11 @@ class Column:
             if values.type == self.element.type:
                 return values
             missing = None
+        elif self.missing.dtype == np.bool_:
+            # With a strided mask, libuniqd cannot hash a frame's rows where they lie.
+            missing = from_numpy(self.missing).view(packed=True)
         else:
-            is_mask = self.missing.dtype == np.bool_
-            missing = from_numpy(self.missing).view() if is_mask else _bits_view(self.missing)
+            missing = _bits_view(self.missing)
         return zip_view(self.length, (ColumnView(None, values, offsets, missing),))
 
     def _texts(self, offsets: NDArray) -> NDArray:

@@ -157,5 +157,7 @@ def record_of(columns: dict[str, Element]) -> Element:
 NUMBERS = {type_: element_of(dtype) for type_, dtype in _DTYPES.items()}
 INDEX = element_of(np.dtype("i8"))
 BOOL = element_of(np.dtype("?"))
+#: Of a column with no value to tell its type. Beside another array, it takes that one's.
+NULL = replace(BOOL, label="null")
 TEXT = Element(np.dtypes.StringDType(), _core.TEXT, None, ("T",), "text")
 BINARY = Element(np.dtype(object), _core.TEXT, None, ("T",), "binary")

@@ -1,7 +1,7 @@
 """Converting arguments: arrays of any library, and numbers."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,10 @@ def _as_numpy(a: Any) -> Any:
     native = np.asanyarray(memoryview(a) if type(a) is bytes else a)
     is_object = native.dtype.kind == "O" and not native.ndim and native[()] is a
     if is_object and (not isinstance(a, TIMES) or type(a) in missing_types()):
-        raise NotAnArrayError(f"uniqd takes arrays, not objects of the type {type(a).__name__}")
+        hint = "; for many arrays, use uniqd.each()" * isinstance(a, Iterator | ValuesView)
+        raise NotAnArrayError(
+            f"uniqd takes arrays, not objects of the type {type(a).__name__}{hint}"
+        )
     return native
 
 

@@ -40,7 +40,11 @@ def _may_have_changed(native: NDArray, items: Sequence[Any]) -> bool:
 
 def from_list(items: Sequence[Any], convert: Callable[[Any], Array]) -> Array:
     """`convert` is for rows that are arrays."""
-    native = np.asarray(items)
+    try:
+        native = np.asarray(items)
+    except (RuntimeError, TypeError, ValueError) as error:
+        error.add_note("A list is one array, as NumPy makes it. For many, use uniqd.each(list).")
+        raise
     if native.ndim > 1:
         for row in _rows(items, native.ndim - 1):
             convert(row).plain("a list of arrays")

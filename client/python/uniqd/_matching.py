@@ -4,8 +4,9 @@ import numpy as np
 
 from . import _core
 from ._array import Array
-from ._columnar import Frame
-from ._elements import DType, Element, IncomparableError, element_of, with_zone
+from ._column import Column
+from ._columnar import ColumnArray, Frame
+from ._elements import NULL, TEXT, DType, Element, IncomparableError, element_of, with_zone
 from ._host import HostArray, NDArray
 from ._numpy import as_frame, as_text
 
@@ -32,6 +33,14 @@ def _in_unit(times: Array, dtype: DType) -> Array:
     return converted
 
 
+def _typed_as(array: Array, other: Element) -> Array:
+    """Only text and times need it, as a NULL column is read as bool."""
+    if array.element is not NULL or not any(other.codes) or other.is_structured:
+        return array
+    column = Column.all_missing(array.size, TEXT if other.has_text else other)
+    return ColumnArray(column, array.take, array.shape)
+
+
 def _matched_frames(first: Frame, second: Frame, keeps_units: bool) -> tuple[Array, Array]:
     names = list(first.columns), list(second.columns)
     if set(names[0]) != set(names[1]):
@@ -49,6 +58,8 @@ def matched(first: Array, second: Array, keeps_units: bool = False) -> tuple[Arr
     ours, theirs = first.element, second.element
     if ours is theirs or not (any(ours.codes + theirs.codes) or ours.label or theirs.label):
         return first, second
+    first, second = _typed_as(first, theirs), _typed_as(second, ours)
+    ours, theirs = first.element, second.element
     if (ours.codes, ours.field_names) == (theirs.codes, theirs.field_names):
         return first, second
     if differ_only_in_unit(ours, theirs) and not keeps_units:

@@ -10,7 +10,7 @@ from . import _core, _narrow
 from ._array import Array
 from ._column import Column
 from ._columnar import ColumnArray, Frame, column_of
-from ._elements import COMPLEX, FLOATS, DType, Element
+from ._elements import COMPLEX, FLOATS, NULL, DType, Element
 from ._errors import LimitError
 from ._host import HostArray, NDArray
 from ._inputs import as_array, as_number
@@ -112,19 +112,13 @@ def _moved(numbers: NDArray, array: Array) -> Array:
     return moved
 
 
-def _only_missing(element: Element, count: int) -> Array:
-    offsets = np.zeros(1, np.int64) if element.type == _core.TEXT else None
-    none = Column(0, element, np.empty(0, element.dtype if offsets is None else "u1"), offsets)
-    return ColumnArray(none.encoding(np.full(count, -1)).decoded(), None)
-
-
 def _rows(values: Collection[Any], frame: Frame) -> Array:
     rows = [row.tolist() if isinstance(row, np.void) else row for row in values]
     if any(not isinstance(row, tuple | list) or len(row) != len(frame.columns) for row in rows):
         raise TypeError(f"a set for {frame.element.name} has tuples with a value for each column")
     columns, is_held = {}, np.ones(len(rows), bool)
     for i, (name, each) in enumerate(frame.columns.items()):
-        columns[name] = _texts_or_missing([row[i] for row in rows], each.element)
+        columns[name] = _as_column([row[i] for row in rows], each.element)
         if differ_only_in_unit(columns[name].element, each.element):
             columns[name], holds = converted_times(columns[name], each.element.dtype)
             is_held &= holds
@@ -132,10 +126,11 @@ def _rows(values: Collection[Any], frame: Frame) -> Array:
     return members if is_held.all() else members.subset(np.flatnonzero(is_held))
 
 
-def _texts_or_missing(items: list[Any], element: Element) -> Array:
-    """In the type that they need, unless all are missing."""
-    if set(map(type, items)) <= missing_types():
-        return _only_missing(element, len(items))
+def _as_column(items: list[Any], element: Element) -> Array:
+    """In the type that they need, unless all are missing, as a NaN is beside text or times."""
+    absent, takes_nans = missing_types(), any(element.codes)
+    if all(type(v) in absent or (takes_nans and isinstance(v, float) and v != v) for v in items):
+        return ColumnArray(Column.all_missing(len(items), element), None)
     return as_array(np.array(items, object))
 
 
@@ -143,8 +138,8 @@ def _from_collection(values: Collection[Any], array: Array) -> Array:
     element = array.element
     if array.is_columnar and isinstance(frame := as_frame(array), Frame):
         return _rows(values, frame)
-    if element.type in (_core.TEXT, _core.TIME, _core.DURATION):
-        return _texts_or_missing(list(_flattened(values)), element)
+    if element.type in (_core.TEXT, _core.TIME, _core.DURATION) or element is NULL:
+        return _as_column(list(_flattened(values)), element)
     try:
         return as_array(from_python(values, element))
     except TypeError:
@@ -164,7 +159,7 @@ def as_members(given: Any, array: Array, *, enqueues: bool) -> Array:
     if isinstance(given, RemoteSet):
         element.require_comparable(given._keys._element)
         return as_array(given._keys)
-    is_text = isinstance(given, str | bytes) and element.has_text
+    is_text = isinstance(given, str | bytes) and (element.has_text or element is NULL)
     if is_text or isinstance(given, (int, float, complex, np.number, np.bool_, *TIMES)):
         given = [given]
     if not isinstance(given, _COLLECTIONS):

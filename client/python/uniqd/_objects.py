@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._column import Column, if_any
-from ._elements import BINARY, BOOL, TEXT, element_of, with_zone
+from ._elements import BINARY, NULL, TEXT, element_of, with_zone
 from ._host import NDArray
 from ._joining import text_of_strings
 
@@ -66,6 +66,8 @@ def _time(value: Any) -> Any:
     if hasattr(value, "to_numpy"):  # pandas', which may have nanoseconds
         return value.to_numpy()
     if isinstance(value, datetime.timedelta):
+        if abs(value) // datetime.timedelta(microseconds=1) >= 2**63:  # NumPy would wrap around
+            raise ValueError(f"{value} does not fit in timedelta64[us]")
         return np.timedelta64(value)
     if getattr(value, "tzinfo", None):
         return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(value.utcoffset())
@@ -110,15 +112,17 @@ def _find_missing(items: list[Any]) -> NDArray:
 def column_of_objects(
     objects: NDArray, missing: NDArray | None = None, *, is_text: bool = False
 ) -> Column:
-    """In C order. With no value to tell its type, it is bool unless `is_text`."""
+    """In C order. With no value to tell its type, it is NULL unless `is_text`."""
     flat = objects.reshape(-1)
     missing = if_any(_find_missing(flat.tolist()) if missing is None else missing)
     items = (flat if missing is None else flat[~missing]).tolist()
     types = set(map(type, items))
-    kinds = sorted({_kind(each) for each in types}) or ["str"] * is_text
+    kinds = sorted({_kind(each) for each in types})
+    if not kinds:
+        return Column.all_missing(len(flat), TEXT if is_text else NULL)
     if len(kinds) > 1:
         raise TypeError(f"one array cannot mix kinds of value, but has {' and '.join(kinds)}")
-    present = _present(items, types, kinds[0]) if kinds else Column(0, BOOL, np.empty(0, bool))
+    present = _present(items, types, kinds[0])
     if missing is None:
         return present
     return present.encoding(np.where(missing, -1, np.cumsum(~missing) - 1)).decoded()

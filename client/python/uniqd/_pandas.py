@@ -87,6 +87,8 @@ def from_pandas(a: Any, pd: Any) -> Array:
     """Labels are ignored, and results are numbered from 0."""
     if isinstance(a, pd.DataFrame):
         return _from_frame(a, pd)
+    if isinstance(a, pd.MultiIndex):
+        raise TypeError("uniqd does not take a MultiIndex; pass its to_frame()")
     if isinstance(a, pd.Series | pd.Index):
         kind = pd.Series if isinstance(a, pd.Series) else pd.Index
         return _from_values(a, pd, lambda v: kind(v, dtype=a.dtype, name=a.name, copy=False))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._array import Array
-from ._elements import IncomparableError
+from ._elements import NULL, IncomparableError
 from ._host import HostArray
 from ._inputs import as_array, as_number
 from ._job import Fields
@@ -50,7 +50,8 @@ def resolved(fields: Fields, array: Array) -> Fields:
         )
         return fields
     is_time = isinstance(sought, TIMES)
-    if not (any(array.element.codes) if is_time else array.element.has_text):
+    could_hold = any(array.element.codes) if is_time else array.element.has_text
+    if not could_hold and array.element is not NULL:
         raise IncomparableError(f"cannot look for {type(sought).__name__} in {array.element.name}")
     members = as_members([sought], array, enqueues=False)
     if is_time and members.size and members.element.codes == array.element.codes:
