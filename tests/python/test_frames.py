@@ -95,6 +95,28 @@ def test_more_columns_than_a_zip_holds_and_names_that_repeat():
     assert list(uniqd.count_nonzero(frame))[:2] == ["v", "v.1"]
 
 
+def test_a_frame_is_refused_among_many_arrays(make):
+    """As one array of rows, its ids would take the tolerance."""
+    with pytest.raises(TypeError, match=r"In \['t'\]: a frame is many arrays"):
+        uniqd.allclose(*({"t": make({"id": [n], "w": [1.0]})} for n in (B, B + 1)))
+    with pytest.raises(TypeError, match="a frame is many arrays"):
+        uniqd.count_nonzero(uniqd.each([make({"id": [1], "w": [0.0]})]))
+    assert uniqd.count_if({"t": make({"id": [1], "w": [0.0]})}, "x.id > x.w").total == 1
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame])
+def test_dates_have_no_relative_errors(kind):
+    a, b = (kind({"t": np.array([n], "M8[s]"), "w": np.array([n + 7.0])}) for n in (2, 1))
+    found = uniqd.compare(a, b)
+    for dates in found["t"], uniqd.compare(a["t"], b["t"]):
+        assert (dates.max_abs, dates.max_rel, dates.max_rel_index) == (1, 0, None)
+        assert np.isnan([dates.rel_l2, dates.cosine]).all()
+    total = found.total
+    assert (total.count, total.max_rel, total.max_rel_index) == (2, 1 / 8, 1)
+    assert (total.rel_l2, found.ranked()) == (pytest.approx(1 / 8), ["w", "t"])
+    assert uniqd.compare(uniqd.each([a["t"], a["w"]]), uniqd.each([b["t"], a["w"]])).count == 1
+
+
 def test_every_other_row_of_a_frame():
     numbers = pd.array([1, 0, None, 0, 1, 0, None], "Int64")
     rows = uniqd.unique(pd.DataFrame({"n": numbers, "s": "a"})[::2], axis=0, sorted=False)

@@ -72,6 +72,7 @@ from ._futures import Future, submit
 from ._memory import ResidentArray, resident_zeros, share, shared_zeros, upload
 from ._named import NameEntry, get, get_members, names, put, remove
 from ._remote import NamedArray
+from ._results import ComparisonList, Comparisons, CountList, Counts
 from ._session import (
     JobEntry,
     Status,
@@ -85,7 +86,6 @@ from ._session import (
     status,
 )
 from ._set import Set
-from ._tables import ComparisonList, Comparisons, CountList, Counts
 
 if hasattr(getattr(sys.modules.get("torch"), "library", None), "register_fake"):
     from . import torch  # noqa: F401

@@ -122,7 +122,7 @@ class Array(ABC):
         local = self.local()
         return local.wrap(local.native.reshape(-1)[indices]).result()
 
-    def plain(self, user: str) -> "Array":
+    def plain(self, needed_by: str) -> "Array":
         """The same elements as no zip, or an error that names what needs them so."""
         return self
 

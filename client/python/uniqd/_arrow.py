@@ -122,13 +122,13 @@ def _encoded(schema: _Schema, parts: list[_Data], owner: object) -> Column:
     different = dict(zip(keys, own, strict=True))
     entries = _column(_Schema(*schema.dictionary), list(different.values()), owner)
     if len(different) <= 1 and not any(part.validity for part in parts):
-        return entries.encoding(_values(dtype, parts, owner))
+        return entries.indexed_by(_values(dtype, parts, owner))
     tables, start = {}, 0
     for key, each in different.items():
         tables[key] = np.arange(start, start + each.length + 1, dtype=_code_type(entries.length))
         tables[key][-1], start = -1, start + each.length
     chunks = [part.chunk(dtype.itemsize) for part in parts]
-    return entries.encoding(joined_lookups(chunks, [tables[key] for key in keys], dtype))
+    return entries.indexed_by(joined_lookups(chunks, [tables[key] for key in keys], dtype))
 
 
 def _code_type(entries: int) -> DType:

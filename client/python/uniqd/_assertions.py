@@ -7,10 +7,18 @@ from typing import Any
 from . import _core
 from ._array import Array
 from ._checker import LISTED, Checker, Pair
-from ._columnar import Frame
-from ._elements import COMPLEX, FLOATS
-from ._errors import Error
-from ._nested import Each, Flat, Path, Table, flattened, is_container, subscripts
+from ._columnar import Frame, takes_tolerance
+from ._nested import (
+    DottedDict,
+    Each,
+    Path,
+    StoredTable,
+    flattened,
+    is_container,
+    naming_errors,
+    prefix,
+    subscripts,
+)
 
 Leaf = tuple[Any, Any, Path]  # actual, expected, and the way to them
 Findings = Iterator[Pair | str]  # arrays to compare, and failures
@@ -29,7 +37,7 @@ def by_column(a: Frame, b: Frame, examine: Callable[[Array, Array], Findings]) -
         for found in examine(a.columns[name], b.columns[name]):
             if isinstance(found, str):
                 yield title + found
-            elif {found.actual.element.type, found.expected.element.type} & (FLOATS | COMPLEX):
+            elif takes_tolerance(found.actual, found.expected):
                 yield found._replace(title=title)
             else:
                 yield found._replace(title=title, tolerance=(0.0, 0.0))
@@ -45,10 +53,16 @@ def _items(value: Any) -> Sequence[Any] | None:
 def walk(actual: Any, expected: Any, path: Path, leaves: list[Leaf]) -> Iterator[str]:
     """Collects the leaves, and yields the failures about the containers."""
     where = f" of {subscripts(path)}" if path else ""
-    are_tables = type(actual) is type(expected) is Table
+    are_tables = type(actual) is type(expected) is StoredTable
     children: Iterable[tuple[Any, Any, Any]]
-    if Flat in (type(actual), type(expected)) and is_container(actual) and is_container(expected):
-        actual, expected = (v if type(v) is Flat else flattened(v) for v in (actual, expected))
+    if (
+        DottedDict in (type(actual), type(expected))
+        and is_container(actual)
+        and is_container(expected)
+    ):
+        actual, expected = (
+            v if type(v) is DottedDict else flattened(v) for v in (actual, expected)
+        )
     if isinstance(actual, Mapping) and isinstance(expected, Mapping) and not are_tables:
         missing = [key for key in expected if key not in actual]
         extra = [key for key in actual if key not in expected]
@@ -78,20 +92,13 @@ def report(
     """On the first few failures; empty if there is none."""
     findings: list[tuple[Path, Pair | str]] = [((), failure) for failure in failures]
     for actual, expected, path in leaves:
-        try:
+        with naming_errors(path):
             findings += [(path, finding) for finding in examine(actual, expected)]
-        except (TypeError, ValueError, Error) as error:
-            error.args = (f"{_prefix(path)}{error}",)
-            raise
     pairs = {at: found for at, (_, found) in enumerate(findings) if isinstance(found, Pair)}
     passed = pairs.keys() - checker.failing(pairs)
     failed = [finding for at, finding in enumerate(findings) if at not in passed]
     lines = [
-        _prefix(path) + (found if isinstance(found, str) else checker.describe(found))
+        prefix(path) + (found if isinstance(found, str) else checker.describe(found))
         for path, found in failed[:LISTED]
     ]
     return "\n".join(lines + [f"And {len(failed) - LISTED} more."] * (len(failed) > LISTED))
-
-
-def _prefix(path: Path) -> str:
-    return f"In {subscripts(path)}: " if path else ""

@@ -19,7 +19,7 @@ from ._checker import Checker, Pair, Tolerance, pair_of
 from ._columnar import Frame
 from ._elements import NUMBERS
 from ._inputs import NotAnArrayError, as_array, as_number, as_pair
-from ._nested import Table, is_many
+from ._nested import StoredTable, is_many
 from ._numpy import as_frame
 from ._objects import TIMES
 
@@ -48,7 +48,7 @@ def _is_array(leaf: Any) -> bool:
         return False
     if isinstance(leaf, TIMES):
         return isinstance(leaf, np.generic)
-    if hasattr(leaf, "shape") or offers_arrow(leaf) or isinstance(leaf, list | tuple | Table):
+    if hasattr(leaf, "shape") or offers_arrow(leaf) or isinstance(leaf, list | tuple | StoredTable):
         return not isinstance(leaf, np.dtype | type)
     try:
         as_array(as_number(leaf) if isinstance(leaf, int) else leaf)

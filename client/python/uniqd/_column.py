@@ -14,7 +14,9 @@ from ._joining import joined_bits, taken, taken_text
 from ._view import Chunk, Client, ColumnView, View, zip_view
 
 
-def group(view: View, client: Client | None = None, **fields: Any) -> tuple[NDArray, NDArray]:
+def firsts_and_inverse(
+    view: View, client: Client | None = None, **fields: Any
+) -> tuple[NDArray, NDArray]:
     """The indices and the inverse from a job of distinct with those fields."""
     indices, inverse = np.empty((2, view.length), np.int64)
     fields.update(operation=_core.DISTINCT, input=view, indices=indices, inverse=inverse)
@@ -62,7 +64,7 @@ class Column:
     def decoded(self) -> "Column":
         return self.dictionary.take(self.values) if self.dictionary else self
 
-    def encoding(self, codes: NDArray) -> "Column":
+    def indexed_by(self, codes: NDArray) -> "Column":
         """The column that has those entries of this one, and is missing where a code is -1."""
         own = self.decoded().without_bits()
         values, offsets, missing = own.values, own.offsets, np.ones(own.length + 1, bool)

@@ -14,7 +14,7 @@ import numpy as np
 from . import _core
 from ._array import Array, Rearrangement, Shape
 from ._column import Column
-from ._elements import PLAIN, Element, record_of
+from ._elements import COMPLEX, FLOATS, PLAIN, Element, record_of
 from ._host import ConvertedArray, HostArray, NDArray, from_numpy
 from ._view import Client, ColumnView, View, zip_view
 
@@ -39,7 +39,7 @@ class Columnar(Array):
 
     @abstractmethod
     def numpy(self) -> NDArray:
-        """Flat, as Column.numpy() gives it."""
+        """DottedDict, as Column.numpy() gives it."""
 
     @abstractmethod
     def subset(self, indices: NDArray) -> "Columnar":
@@ -63,10 +63,10 @@ class Columnar(Array):
     def reshaped(self, shape: Shape) -> Array:
         return self.rearranged(lambda _, a: a.reshape(shape))
 
-    def plain(self, user: str) -> Array:
+    def plain(self, needed_by: str) -> Array:
         values = self.numpy()
         if type(values) is not np.ndarray or values.dtype.hasobject:
-            raise TypeError(f"{user} takes no missing values or text of varying length")
+            raise TypeError(f"{needed_by} takes no missing values or text of varying length")
         array = from_numpy(values.reshape(self.shape))
         return HostArray(array.native, self.element) if values.dtype.kind in "Mm" else array
 
@@ -221,6 +221,11 @@ class Frame(Columnar):
     def _rearranged(self, function: Rearrangement, shape: Shape, take: Take) -> Columnar:
         columns = {name: each.rearranged(function) for name, each in self.columns.items()}
         return Frame(columns, shape, take, is_table=self.is_table)
+
+
+def takes_tolerance(*columns: Array) -> bool:
+    """A frame's tolerance is not for its ids, times and text."""
+    return any(each.element.type in FLOATS | COMPLEX for each in columns)
 
 
 def is_table(array: object) -> bool:

@@ -1,8 +1,10 @@
 """What `compare` gives."""
 
+import bisect
+import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import _core
@@ -56,6 +58,16 @@ class Comparison:
         raise TypeError("a Comparison is neither true nor false; use .equal")
 
 
+#: Of no elements.
+EMPTY = Comparison(0, 0, None, 0.0, None, 0.0, None, 0)
+
+
+def with_relative_errors(comparison: Comparison, source: Comparison) -> Comparison:
+    """To leave out those of dates, which would only tell how far they are from 1970."""
+    names = "max_rel", "max_rel_index", "rel_l2", "cosine"
+    return replace(comparison, **{name: getattr(source, name) for name in names})
+
+
 def _as_result(part: Comparison) -> tuple[float, ...]:
     numbers = {name: getattr(part, name) for name in NUMBERS}
     if part.max_ulps is None:
@@ -66,3 +78,13 @@ def _as_result(part: Comparison) -> tuple[float, ...]:
 def concatenated(parts: Sequence[Comparison]) -> Comparison:
     """The numbers for arrays that are made of these parts, end to end."""
     return Comparison(*_core.merge_diffs([_as_result(part) for part in parts]))
+
+
+def total_of(parts: Sequence[Comparison]) -> Comparison:
+    """As `concatenated`, but each index tells which part."""
+    total = concatenated(parts or [EMPTY])
+    ends = list(itertools.accumulate(part.size for part in parts))
+    for name in "index", "max_abs_index", "max_rel_index":
+        if (flat := getattr(total, name)) is not None:
+            setattr(total, name, bisect.bisect_right(ends, flat))
+    return total

@@ -1,28 +1,26 @@
 """One job over many arrays: a mapping of them, or `each` of an iterable."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from . import _core, _session
 from ._array import Array
 from ._arrow import offers_arrow
-from ._columnar import Frame, is_table
-from ._elements import COMPLEX, FLOATS, IncomparableError
-from ._errors import Error
+from ._columnar import Frame, is_table, takes_tolerance
+from ._elements import IncomparableError
 from ._inputs import as_array, as_pair
 from ._job import Fields, Operands, check_pair
-from ._nested import Each, Flat, Table, flattened
+from ._nested import DottedDict, Each, StoredTable, flattened, naming_errors
 from ._numpy import as_text
 from ._options import Options, has_rows, refuse_unknown, waits
 from ._preparing import prepared, prepared_pair
 from ._reductions import in_memory_order
-from ._singly import Task, run_singly
-from ._tables import ComparisonList, Comparisons, CountList, Counts, Outcome
-from ._values import resolved
+from ._results import ComparisonList, Comparisons, CountList, Counts, Outcome
+from ._singly import Convert, Specialize, Task, run_singly
+from ._sought import with_sought
 
-T = TypeVar("T")
-
+_NUMBERS = (int, float, complex)
 _QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
 _FIELD = re.compile(r"\b[xab]\s*[.\[]")
 
@@ -39,62 +37,68 @@ def goes_by_column(fields: Fields, array: Array) -> bool:
     return is_table(array) and not _FIELD.search(_QUOTED.sub("", fields.get("text", "")))
 
 
-def _named(keys: Sequence[Any] | None, index: int, function: Callable[..., T], *args: Any) -> T:
-    try:
-        return function(*args)
-    except (TypeError, ValueError, Error) as error:
-        if keys:
-            error.args = (f"In [{keys[index]!r}]: {error}",)
-        raise
+def _check_options(options: Options) -> None:
+    if options.keys() - {"wait"}:
+        if has_rows(options):
+            raise TypeError("a job over many arrays takes no rows or offsets")
+        refuse_unknown(options)
+
+
+def _refuse_frames(fields: Fields, *arrays: Array) -> None:
+    if any(goes_by_column(fields, array) for array in arrays):
+        raise TypeError("a frame is many arrays itself; pass it alone, or a mapping of its columns")
 
 
 def run_each(
     fields: Fields,
     sides: tuple[Sequence[Any], ...],
     options: Options,
-    convert: Callable[[int], Sequence[Any] | None],
+    convert: Convert,
     keys: Sequence[Any] | None = None,
+    *,
     has_results: bool = True,
-    specialize: Callable[[Fields, Sequence[Array]], Task] = Task,
-    singly: bool = False,
+    specialize: Specialize = Task,
 ) -> Outcome:
-    """`convert` gives the Arrays at an index that the extension cannot read, or leaves them out.
+    """`convert` is only asked for what the extension cannot read. `keys` are for errors to name.
 
-    `keys` are for errors to name. Zips cannot be among many arrays, so with one of them, or with
-    `singly`, each index takes a job of its own, which `specialize` makes from a copy of the fields.
+    Zips cannot be among many arrays, so with one of them it runs singly.
     """
-    job = Operands(fields, options)
+    job, kept = Operands(fields, options), range(len(sides[0]))
     if options.keys() - {"wait"}:
-        if has_rows(options):
-            raise TypeError("a job over many arrays takes no rows or offsets")
-        refuse_unknown(options)
         fields.update(on=options.get("on"), timeout=options.get("timeout"))
-    kept: Sequence[int] = range(len(sides[0]))
-    client, operands = _session.connected, dict[int, tuple[object, ...]]()
-    answer: tuple[Any, Any, bytes] | list[int] = list(kept) if singly else []
-    if not singly:
-        answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
-    if isinstance(answer, list):
-        converted = {index: _named(keys, index, convert, index) for index in answer}
-        if singly or any(a.is_columnar for given in converted.values() for a in given or ()):
+    answer = _core.run_each(_session.connected, fields, sides, {}, job.waits, has_results)
+    if not isinstance(answer, list):
+        return Outcome(*answer, kept)
+    converted = {}
+    for index in answer:  # of those that it could not read
+        with naming_errors((keys[index],) if keys else ()):
+            converted[index] = convert(index)
+    if any(array.is_columnar for arrays in converted.values() for array in arrays or ()):
 
-            def task(index: int) -> Task | None:
-                given = converted[index] if index in converted else convert(index)
-                return specialize(dict(fields), given) if given else None
+        def convert_once(index: int) -> Sequence[Array] | None:
+            return converted[index] if index in converted else convert(index)
 
-            def blame(index: int, function: Callable[..., T], *args: Any) -> T:
-                return _named(keys, index, function, *args)
+        return run_singly(fields, keys or kept, options, convert_once, specialize, bool(keys))
+    return _run_converted(job, sides, converted, keys, has_results)
 
-            return run_singly(fields["operation"], len(kept), task, options, blame)
-        kept = [index for index in kept if converted.get(index, True)]
-        sides = tuple([side[index] for index in kept] for side in sides)
-        arrays = {at: given for at, index in enumerate(kept) if (given := converted.get(index))}
-        for side, role in enumerate(["input", "other"][: len(sides)]):
-            for at, given in arrays.items():
-                operand = _named(keys, kept[at], job.operand, role, given[side])
-                operands[at] = (*operands.get(at, ()), operand)
-        client = job.client or _session.current()
-        answer = _core.run_each(client, fields, sides, operands, job.waits, has_results)
+
+def _run_converted(
+    job: Operands,
+    sides: tuple[Sequence[Any], ...],
+    converted: Mapping[int, Sequence[Array] | None],
+    keys: Sequence[Any] | None,
+    has_results: bool,
+) -> Outcome:
+    kept = [index for index in range(len(sides[0])) if converted.get(index, True)]
+    sides = tuple([side[index] for index in kept] for side in sides)
+    arrays = {at: given for at, index in enumerate(kept) if (given := converted.get(index))}
+    operands = dict[int, tuple[object, ...]]()
+    for side, role in enumerate(["input", "other"][: len(sides)]):
+        for at, given in arrays.items():
+            with naming_errors((keys[kept[at]],) if keys else ()):
+                operands[at] = (*operands.get(at, ()), job.operand(role, given[side]))
+    client = job.client or _session.current()
+    answer = _core.run_each(client, job.fields, sides, operands, job.waits, has_results)
     if isinstance(answer, list):
         raise RuntimeError("an array was changed while uniqd read it")
     return Outcome(*answer, kept)
@@ -114,16 +118,18 @@ def _members(many: Any) -> _Members:
     arrays = list(many.values())
     kinds = set(map(type, arrays)) - _core.LIBRARIES.keys()
     if not any(issubclass(kind, Mapping | list | tuple | Each) for kind in kinds):
-        return _Members(list(many), arrays, isinstance(many, Flat))
+        return _Members(list(many), arrays, isinstance(many, DottedDict))
     flat = flattened(many)
     return _Members(list(flat), list(flat.values()), True)
 
 
 def count_each(fields: Fields, many: Any, options: Options) -> Any:
+    _check_options(options)
     keys, arrays, _ = _members(many)
 
     def convert(index: int) -> Sequence[Array]:
         array = as_array(arrays[index])
+        _refuse_frames(fields, array)
         return [in_memory_order(as_text(array) if "text" in fields else array, None)[0]]
 
     def specialize(own: Fields, given: Sequence[Array]) -> Task:
@@ -132,15 +138,17 @@ def count_each(fields: Fields, many: Any, options: Options) -> Any:
         if is_table(many) and value is not None and value == value and any(array.element.codes):
             return Task({}, given)
         try:
-            own = resolved(own, array)
+            own = with_sought(own, array)
             return Task(own, [prepared(own, array, options)])
         except IncomparableError:
             if "text" in own or not is_table(many):
                 raise
             return Task({}, given)
 
-    singly = is_table(many) or "sought" in fields
-    outcome = run_each(fields, (arrays,), options, convert, keys, True, specialize, singly)
+    if is_table(many) or "sought" in fields:
+        outcome = run_singly(fields, keys, options, convert, specialize)
+    else:
+        outcome = run_each(fields, (arrays,), options, convert, keys, specialize=specialize)
     if not isinstance(outcome.results, bytearray):
         return outcome.column("count")
     return (CountList if isinstance(many, Each) else Counts)(keys, outcome)
@@ -148,11 +156,11 @@ def count_each(fields: Fields, many: Any, options: Options) -> Any:
 
 def _both_members(a: Any, b: Any) -> tuple[_Members, _Members]:
     """A number stands beside each array of the other side."""
-    for many, other, order in (a, b, 1), (b, a, -1):
-        if isinstance(other, int | float | complex):
-            members = _members(many)
-            pair = (members, members._replace(arrays=[other] * len(members.arrays)))[::order]
-            return pair[0], pair[1]
+    if isinstance(b, _NUMBERS):
+        first = _members(a)
+        return first, first._replace(arrays=[b] * len(first.arrays))
+    if isinstance(a, _NUMBERS):
+        return _both_members(b, a)[::-1]
     a, b = (Each(side) if isinstance(side, list | tuple) else side for side in (a, b))
     if type(a) is Frame or type(b) is Frame:
         a, b = (side.columns if type(side) is Frame else side for side in (a, b))
@@ -171,19 +179,20 @@ def _both_members(a: Any, b: Any) -> tuple[_Members, _Members]:
 
 
 def _for_floats_only(fields: Fields, pair: Sequence[Array]) -> Task:
-    """A frame's tolerance is not for its ids, times and text."""
-    if not {each.element.type for each in pair} & (FLOATS | COMPLEX):
+    if not takes_tolerance(*pair):
         fields = {key: value for key, value in fields.items() if key not in ("rtol", "atol")}
     return Task(fields, pair)
 
 
 def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
     """For equal and diff. An array with no counterpart of its shape is a difference."""
+    _check_options(options)
     has_table = False
     if not (type(a) is type(b) is dict):
         # A frame is read now, as a stream can be only once.
         a, b = (
-            as_array(side) if offers_arrow(side) or type(side) is Table else side for side in (a, b)
+            as_array(side) if offers_arrow(side) or type(side) is StoredTable else side
+            for side in (a, b)
         )
         has_table = is_table(a) or is_table(b)
     first, second = _both_members(a, b)
@@ -199,12 +208,12 @@ def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
     if unpaired and must_pair:
         key = next(iter(unpaired))
         raise ValueError(f"wait=False needs the same keys, but {key!r} is {unpaired[key]}")
-
-    specialize = _for_floats_only if has_table else Task
+    specialize, dates = _for_floats_only if has_table else Task, set[Any]()
 
     def convert(index: int) -> Sequence[Array | None] | None:
         x, y = as_pair(sides[0][index], sides[1][index], options)
-        if isinstance(a, int | float | complex) or isinstance(b, int | float | complex):
+        _refuse_frames(fields, x, y)
+        if isinstance(a, _NUMBERS) or isinstance(b, _NUMBERS):
             x, y = x.broadcast_to(x.shape or y.shape), y.broadcast_to(x.shape or y.shape)
         if x.shape != y.shape:
             if must_pair:
@@ -220,10 +229,15 @@ def compare_each(fields: Fields, a: Any, b: Any, options: Options) -> Any:
                 raise
             unpaired[paired[index]] = f"types {x.element.name} and {y.element.name}"
             return None
+        if x.element.is_date:
+            dates.add(paired[index])
         return in_memory_order(x, y) if is_equal else (x, y)
 
-    outcome = run_each(fields, sides, options, convert, paired, not is_equal, specialize, has_table)
+    if has_table:
+        outcome = run_singly(fields, paired, options, convert, specialize)
+    else:
+        outcome = run_each(fields, sides, options, convert, paired, has_results=not is_equal)
     if is_equal:
         return False if unpaired else outcome.answer
     is_list = isinstance(first.keys, range)
-    return (ComparisonList if is_list else Comparisons)(keys, outcome, unpaired)
+    return (ComparisonList if is_list else Comparisons)(keys, outcome, unpaired, dates)

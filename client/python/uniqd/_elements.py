@@ -30,6 +30,7 @@ _DTYPES = {type_: dtype for dtype, type_ in PLAIN.items()} | _narrow.DTYPES
 TYPES = {dtype: type_ for type_, dtype in _DTYPES.items()}
 _UNITS = {"M": _core.TIME, "m": _core.DURATION, "S": _core.U8, "V": _core.U8, "U": _core.U32}
 _DTYPES |= dict.fromkeys([_core.TIME, _core.DURATION], np.dtype("i8"))
+_TEXT_CODES = ("S", "U", "T", "V")
 _REFUSED = {"O": "Python objects", "T": "strings of varying length"}
 
 
@@ -69,7 +70,15 @@ class Element:
 
     @property
     def has_text(self) -> bool:
-        return any(code.startswith(("S", "U", "T", "V")) for code in self.codes)
+        return any(code.startswith(_TEXT_CODES) for code in self.codes)
+
+    @property
+    def is_text(self) -> bool:
+        return all(code.startswith(_TEXT_CODES) for code in self.codes)
+
+    @property
+    def is_date(self) -> bool:
+        return all(code.startswith("M") for code in self.codes)
 
     @property
     def has_zone(self) -> bool:

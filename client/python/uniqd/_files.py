@@ -9,7 +9,7 @@ from . import _core, _narrow
 from ._elements import NUMBERS, DType
 from ._errors import InvalidError
 from ._host import NDArray, numpy_at
-from ._nested import Flat
+from ._nested import DottedDict
 
 if TYPE_CHECKING:
     from ._readers import Field, Stored
@@ -72,7 +72,7 @@ def open(path: str | bytes | os.PathLike[Any], *, dtype: object = None) -> Any:
     """
     from . import _readers
 
-    arrays = Flat()
+    arrays = DottedDict()
     for stored in _readers.read(os.fspath(path), _opaque_type(dtype)):
         name = stored[0]
         try:

@@ -14,7 +14,7 @@ from ._cupy import from_cupy
 from ._elements import COMPLEX, FLOATS, PLAIN, Element, element_of
 from ._host import HostArray, SwappedArray
 from ._lists import from_list
-from ._nested import Table, is_many
+from ._nested import StoredTable, is_many
 from ._numpy import from_any_numpy
 from ._objects import TIMES, missing_types
 from ._options import Options, waits
@@ -72,7 +72,7 @@ def as_array(a: Any) -> Array:
 def _from_other(a: Any) -> Array:
     if isinstance(a, list | tuple):
         return from_list(a, as_array)
-    if type(a) is Table:
+    if type(a) is StoredTable:
         return as_frame_of_columns(a)
     pandas, dask = sys.modules.get("pandas"), sys.modules.get("dask.base")
     if pandas and is_pandas(a, pandas):

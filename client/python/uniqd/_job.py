@@ -48,8 +48,7 @@ def with_equality(fields: Fields, equal_nan: bool | None, bitwise: bool) -> Fiel
 def check_pair(fields: Fields, first: Element, second: Element) -> None:
     if "text" not in fields:
         first.require_comparable(second)
-    is_text = first.has_text and all(code.startswith(("S", "U", "T", "V")) for code in first.codes)
-    if (fields.get("rtol") or fields.get("atol")) and is_text:
+    if (fields.get("rtol") or fields.get("atol")) and first.is_text:
         raise TypeError(f"a tolerance is for numbers, not for {first.name}")
 
 

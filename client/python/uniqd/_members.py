@@ -150,7 +150,7 @@ def _from_collection(values: Collection[Any], array: Array) -> Array:
     held = as_array(from_python(present, element))
     if not array.is_columnar:
         return held
-    return ColumnArray(column_of(held).encoding(np.r_[: held.size, -1]).decoded(), None)
+    return ColumnArray(column_of(held).indexed_by(np.r_[: held.size, -1]).decoded(), None)
 
 
 def as_members(given: Any, array: Array, *, enqueues: bool) -> Array:

@@ -11,7 +11,7 @@ from ._elements import TEXT
 from ._errors import NotFoundError
 from ._inputs import as_array
 from ._named_columns import NamedColumns
-from ._nested import Flat, Table, flattened
+from ._nested import DottedDict, StoredTable, flattened, naming_errors
 from ._numpy import as_text
 from ._remote import NamedArray
 from ._session import current
@@ -27,12 +27,8 @@ def _described(arrays: Mapping[str, Array], are_columns: bool) -> Iterator[tuple
 
 
 def _converted(name: str, a: Any) -> Array:
-    try:
+    with naming_errors((name,) if name else ()):
         return as_array(a)
-    except (TypeError, ValueError) as error:
-        if name:
-            error.args = (f"In [{name!r}]: {error}",)
-        raise
 
 
 def _members(name: str, array: Array) -> Mapping[str, Array]:
@@ -79,7 +75,9 @@ def _named_array(
 def get_members(name: str, *, fix_version: bool = False) -> dict[str, NamedArray]:
     """All the arrays that a name holds, as `get` gives one. A table's stand for a frame."""
     found = _core.lookup(client := current(), name, fix_version)
-    members = Table() if found and all(is_column for _, is_column, *_ in found) else Flat()
+    members = (
+        StoredTable() if found and all(is_column for _, is_column, *_ in found) else DottedDict()
+    )
     for member, _, *described in found:
         members[member] = _named_array(client, *described)
     return members

@@ -96,8 +96,8 @@ class _ColumnsInDaemon(InDaemon):
         named: NamedColumns = self.native
         return named._local()
 
-    def plain(self, user: str) -> Array:
-        return self.local().plain(user)
+    def plain(self, needed_by: str) -> Array:
+        return self.local().plain(needed_by)
 
     def take(self, indices: NDArray) -> Any:
         is_few = 0 < len(indices) * _ELEMENTS_PER_REQUEST < self.size

@@ -1,20 +1,23 @@
 """Nested mappings and sequences of arrays, such as a state_dict, and the paths to their leaves."""
 
+import contextlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+
+from ._errors import Error
 
 Path = tuple[Hashable, ...]
 
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 
 
-class Flat(dict[Any, Any]):
+class DottedDict(dict[Any, Any]):
     """Leaves by their dotted paths, as a file or a name holds them. It matches a nested mapping."""
 
 
-class Table(Flat):
+class StoredTable(DottedDict):
     """The columns of a stored table. It stands for a frame, and not for many arrays."""
 
 
@@ -31,7 +34,7 @@ class Each:
 
 
 def is_many(value: Any) -> bool:
-    return isinstance(value, (dict, Each, Mapping)) and type(value) is not Table
+    return isinstance(value, (dict, Each, Mapping)) and type(value) is not StoredTable
 
 
 def _is_array_literal(items: list[Any] | tuple[Any, ...]) -> bool:
@@ -70,9 +73,24 @@ def subscripts(path: Path) -> str:
     return "".join(f"[{key!r}]" for key in path)
 
 
-def flattened(tree: Any) -> Flat:
+def prefix(path: Path) -> str:
+    """For a message about the leaf there."""
+    return f"In {subscripts(path)}: " if path else ""
+
+
+@contextlib.contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, Error) as error:
+        if path:
+            error.args = (f"{prefix(path)}{error}",)
+        raise
+
+
+def flattened(tree: Any) -> DottedDict:
     """What is no container has the name ""."""
-    flat, paths = Flat(), dict[str, Path]()
+    flat, paths = DottedDict(), dict[str, Path]()
     for path, leaf in leaves(tree):
         name = dotted(path)
         if name in flat:

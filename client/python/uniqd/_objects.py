@@ -125,4 +125,4 @@ def column_of_objects(
     present = _present(items, types, kinds[0])
     if missing is None:
         return present
-    return present.encoding(np.where(missing, -1, np.cumsum(~missing) - 1)).decoded()
+    return present.indexed_by(np.where(missing, -1, np.cumsum(~missing) - 1)).decoded()

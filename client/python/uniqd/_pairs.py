@@ -10,7 +10,7 @@ from . import _core, _session
 from ._array import Array
 from ._columnar import is_table
 from ._compaction import Compaction
-from ._comparison import Comparison
+from ._comparison import EMPTY, Comparison, with_relative_errors
 from ._core import DIFF, EQUAL, MISMATCH
 from ._each import compare_each, goes_by_column
 from ._elements import INDEX, IncomparableError
@@ -216,8 +216,8 @@ def compare_arrays(
         Compaction(job, first, ["indices"], padding).run(limit) if return_index else (job.run(), [])
     )
     comparison = Comparison(*answer)
-    if all(code.startswith("M") for code in first.element.codes):
-        comparison.max_rel, comparison.max_rel_index = 0.0, None
+    if first.element.is_date:
+        comparison = with_relative_errors(comparison, EMPTY)
     if lists:
         comparison.indices = lists[0].result()
     if row_counts and row_indices:

@@ -27,7 +27,7 @@ def is_pandas(a: Any, pd: Any) -> bool:
 def _column(values: Any, pd: Any) -> Column:
     """Of an ExtensionArray that is not Arrow's."""
     if isinstance(values, pd.Categorical):
-        return column_of(from_pandas(values.categories, pd)).encoding(values.codes)
+        return column_of(from_pandas(values.categories, pd)).indexed_by(values.codes)
     if isinstance(values.dtype, pd.DatetimeTZDtype):
         instants = values.tz_convert(None).to_numpy()
         return Column(len(values), with_zone(element_of(instants.dtype)), instants)

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array
-from ._column import Column, group, if_any
+from ._column import Column, firsts_and_inverse, if_any
 from ._columnar import ColumnArray, Frame
 from ._elements import element_of
 from ._host import NDArray, from_numpy
@@ -38,7 +38,7 @@ def _grouping(fields: Fields) -> Fields:
 
 def ranks_of(array: Array, fields: Fields, options: Mapping[str, Any]) -> Array:
     placement = {key: options.get(key) for key in ("on", "timeout")}
-    _, ranks = group(array.view(), array.client, **_grouping(fields), **placement)
+    _, ranks = firsts_and_inverse(array.view(), array.client, **_grouping(fields), **placement)
     return from_numpy(ranks.reshape(array.shape))
 
 
@@ -56,7 +56,7 @@ def _as_ranks(array: Array, fields: Fields) -> Array:
         if dictionary.missing is None or dictionary.element.dtype.kind in "fMm":
             return array
         missing = if_any(taken(dictionary.missing, array.column.values))
-    firsts, ranks = group(dictionary.view(), **_grouping(fields))
+    firsts, ranks = firsts_and_inverse(dictionary.view(), **_grouping(fields))
     return _looked_up(array, ranks.astype(np.min_scalar_type(len(firsts))), missing)
 
 

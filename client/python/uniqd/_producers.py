@@ -18,7 +18,7 @@ from ._host import NDArray
 from ._pyarrow import to_pyarrow
 
 
-class _Results:
+class _ToPyArrow:
     def __init__(self, producer: Any, imported: Imported) -> None:
         self._producer, self._imported = producer, imported
 
@@ -68,7 +68,7 @@ def arrow_column(column: Column, give: Callable[[Column], Any]) -> Array:
 
 def _from_any(producer: Any) -> Array:
     imported = import_arrow(producer)
-    results = _Results(producer, imported)
+    results = _ToPyArrow(producer, imported)
     if imported.names is None:
         return arrow_column(imported.columns[0], functools.partial(results.column, index=None))
     named = zip(distinct_names(imported.names), imported.columns, strict=True)

@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._column import Column, group
+from ._column import Column, firsts_and_inverse
 from ._host import NDArray
 
 
 def _encoded(pa: Any, column: Column, type_: Any) -> Any:
     assert column.dictionary
     # Chunks with dictionaries of their own leave entries that repeat.
-    firsts, places = group(column.dictionary.view(), unsorted=True, equality=_core.BITWISE)
+    firsts, places = firsts_and_inverse(
+        column.dictionary.view(), unsorted=True, equality=_core.BITWISE
+    )
     missing = column.dictionary.missing
     assert missing is not None
     places -= places > places[-1]  # where missing is among them

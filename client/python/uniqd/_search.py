@@ -18,7 +18,7 @@ from ._members import as_members
 from ._nested import is_many
 from ._options import ListingOptions, Options, chosen_axis, has_rows, waits
 from ._reductions import reduce_array
-from ._values import SOUGHT, is_missing, resolved
+from ._sought import SOUGHT, is_missing, with_sought
 
 
 def _with_value(fields: Fields, value: Any, options: Options) -> Fields:
@@ -51,7 +51,7 @@ def _reduce(fields: Fields, a: Any, options: Options) -> Any:
     array = as_array(a)
     if is_count and goes_by_column(fields, array):
         return count_each(fields, array, options)
-    return reduce_array(resolved(fields, array), array, None, options)
+    return reduce_array(with_sought(fields, array), array, None, options)
 
 
 def _predicate(
@@ -201,7 +201,7 @@ def select(
     if isin is not None or notin is not None:
         array = _with_set(fields, a, isin, notin, options)
     elif "sought" in fields:
-        fields = resolved(fields, array := as_array(a))
+        fields = with_sought(fields, array := as_array(a))
     else:
         return compact(fields, a, aux, options, out, carry, carry_out)
     return compact_array(fields, array, aux, options, out, carry, carry_out)

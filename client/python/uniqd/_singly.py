@@ -8,10 +8,11 @@ import numpy as np
 
 from . import _core
 from ._array import Array
-from ._comparison import Comparison, concatenated
+from ._comparison import Comparison, total_of
 from ._job import Fields, Job
+from ._nested import naming_errors
 from ._options import Options
-from ._tables import Outcome
+from ._results import Outcome
 
 _RESULT_BYTES = 8 * _core.RESULT_WORDS
 
@@ -19,6 +20,12 @@ _RESULT_BYTES = 8 * _core.RESULT_WORDS
 class Task(NamedTuple):
     fields: Fields  # none for a count that is known to be 0
     arrays: Sequence[Array]
+
+
+#: From an index to its Array on each side, or to None if it is to be left out.
+Convert = Callable[[int], Sequence[Any] | None]
+#: From a copy of the job's fields and such arrays to the job for those alone.
+Specialize = Callable[[Fields, Sequence[Array]], Task]
 
 
 def _result(task: Task, options: Options) -> bytes:
@@ -30,34 +37,28 @@ def _result(task: Task, options: Options) -> bytes:
     return job.run_for_result()
 
 
-def _total(results: list[bytes], sizes: list[int]) -> tuple[Any, ...]:
-    """The fields of a Comparison whose indices are the numbers of arrays."""
-    parts = [Comparison(*_core.diff_of(*each)) for each in zip(results, sizes, strict=True)]
-    total = concatenated(parts or [Comparison(0, 0, None, 0, None, 0, None, 0)])
-    for name in "index", "max_abs_index", "max_rel_index":
-        if (flat := getattr(total, name)) is not None:
-            setattr(total, name, int(np.searchsorted(np.cumsum(sizes), flat, "right")))
-    total.ran_on = _core.ran_on()
-    return dataclasses.astuple(total)
-
-
 def run_singly(
-    operation: int,
-    count: int,
-    task_at: Callable[[int], Task | None],
+    fields: Fields,
+    keys: Sequence[Any],
     options: Options,
-    blame: Callable[..., Any],
+    convert: Convert,
+    specialize: Specialize,
+    names_errors: bool = True,
 ) -> Outcome:
-    """`blame` calls a function for an index, and has its errors name that array."""
     kept, results, sizes = [], [], []
-    for index in range(count):
-        if task := blame(index, task_at, index):
-            kept.append(index)
-            results.append(blame(index, _result, task, options))
-            sizes.append(task.arrays[0].size)
+    for index, key in enumerate(keys):
+        with naming_errors((key,) if names_errors else ()):
+            if arrays := convert(index):
+                kept.append(index)
+                results.append(_result(specialize(dict(fields), arrays), options))
+                sizes.append(arrays[0].size)
     outcome = Outcome(None, bytearray().join(results), np.array(sizes, np.int64).tobytes(), kept)
-    if operation == _core.DIFF:
-        return outcome._replace(answer=_total(results, sizes))
-    if operation == _core.EQUAL:
+    if fields["operation"] == _core.EQUAL:
         return outcome._replace(answer=bool(outcome.are_equal.all()))
-    return outcome._replace(answer=int(outcome.column("count").sum()))
+    if fields["operation"] == _core.COUNT:
+        return outcome._replace(answer=int(outcome.column("count").sum()))
+    total = total_of(
+        [Comparison(*_core.diff_of(*each)) for each in zip(results, sizes, strict=True)]
+    )
+    total.ran_on = _core.ran_on()
+    return outcome._replace(answer=dataclasses.astuple(total))

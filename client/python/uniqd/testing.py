@@ -10,7 +10,7 @@ from ._closeness import Closeness
 from ._columnar import Frame
 from ._inputs import as_array, as_number
 from ._matching import matched
-from ._nested import Flat, Path, Table, flattened, is_many
+from ._nested import DottedDict, Path, StoredTable, flattened, is_many
 from ._options import Placement
 
 __all__ = ["assert_allclose", "assert_array_equal", "assert_close"]
@@ -72,7 +72,9 @@ def _assert_as_numpy(
     __tracebackhide__ = True
     leaves, failures = [(actual, desired, Path())], []
     if is_many(actual) or is_many(desired):
-        actual, desired = (Flat(v) if type(v) is Table else v for v in (actual, desired))
+        actual, desired = (
+            DottedDict(v) if type(v) is StoredTable else v for v in (actual, desired)
+        )
     if is_many(actual) and is_many(desired):
         leaves.clear()
         failures = list(walk(flattened(actual), flattened(desired), (), leaves))

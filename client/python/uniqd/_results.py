@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from . import _core
-from ._comparison import NUMBERS, Comparison
+from ._comparison import EMPTY, NUMBERS, Comparison, total_of, with_relative_errors
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
         return words[_core.RESULT_COLUMNS[name] :: _core.RESULT_WORDS]
 
 
-class _Table(ABC, Generic[T]):
+class _Results(ABC, Generic[T]):
     _HEADINGS: tuple[str, ...]
 
     def __init__(self, keys: Sequence[Any], outcome: Outcome) -> None:
@@ -96,7 +96,7 @@ class _Table(ABC, Generic[T]):
         return self.table(_PRINTED_ROWS)
 
 
-class _ByKey(_Table[T], Mapping[Any, T]):
+class _ByKey(_Results[T], Mapping[Any, T]):
     @functools.cached_property
     def _positions(self) -> dict[Any, int]:
         return {key: position for position, key in enumerate(self._keys)}
@@ -108,7 +108,7 @@ class _ByKey(_Table[T], Mapping[Any, T]):
         return iter(self._keys)
 
 
-class _ByIndex(_Table[T], Sequence[T]):
+class _ByIndex(_Results[T], Sequence[T]):
     def __getitem__(self, index: Any) -> Any:
         chosen = range(len(self))[index]
         return list(map(self._entry, chosen)) if isinstance(chosen, range) else self._entry(chosen)
@@ -121,7 +121,7 @@ def _share(count: int, size: int) -> list[str]:
     return [f"{count:,}", f"{size:,}", f"{100 * count / size:.3g}%" if size else "-"]
 
 
-class _Counts(_Table[int]):
+class _Counts(_Results[int]):
     _HEADINGS = ("count", "of", "share")
 
     @property
@@ -156,13 +156,16 @@ def _fetched(number: Any) -> Any:
     return number.item() if hasattr(number, "item") else number
 
 
-class _Comparisons(_Table[Comparison]):
+class _Comparisons(_Results[Comparison]):
     _STATISTICS = ("max_abs", "mean_abs", "rel_l2", "cosine")
     _HEADINGS = ("differ", "of", "share", "nans", *_STATISTICS, "max_ulps")
 
-    def __init__(self, keys: Sequence[Any], outcome: Outcome, unpaired: dict[Any, str]) -> None:
+    def __init__(
+        self, keys: Sequence[Any], outcome: Outcome, unpaired: dict[Any, str], dates: set[Any]
+    ) -> None:
+        """`dates` has the keys of the arrays that have no relative errors."""
         super().__init__(keys, outcome)
-        self._unpaired = unpaired
+        self._unpaired, self._dates = unpaired, dates
 
     def __bool__(self) -> bool:
         raise TypeError("a comparison is neither true nor false; use .equal")
@@ -170,6 +173,11 @@ class _Comparisons(_Table[Comparison]):
     @property
     def equal(self) -> bool:
         return self.total.equal
+
+    @property
+    def count(self) -> int:
+        """The elements that differ, in the arrays that have a counterpart."""
+        return self.total.count
 
     @functools.cached_property
     def _numbers(self) -> dict[int, int]:
@@ -182,6 +190,11 @@ class _Comparisons(_Table[Comparison]):
         """Of all the elements that have a counterpart. Its indices are the positions of arrays."""
         total = Comparison(*self._outcome.answer)
         total.size = int(self._outcome.sizes.sum())
+        if self._dates:
+            parts = [
+                EMPTY if self._keys[at] in self._dates else self._entry(at) for at in self._numbers
+            ]
+            total = with_relative_errors(total, total_of(parts))
         if not self._unpaired:
             return total
         positions = dict[int | None, int](enumerate(self._numbers))
@@ -198,7 +211,7 @@ class _Comparisons(_Table[Comparison]):
         outcome = self._outcome
         if position not in self._numbers:
             reason = self._unpaired[self._keys[position]]
-            return Comparison(0, 0, None, 0.0, None, 0.0, None, 0, unpaired=reason)
+            return dataclasses.replace(EMPTY, unpaired=reason)
         number = self._numbers[position]
         size = int(outcome.sizes[number])
         if not isinstance(outcome.results, bytearray):
@@ -207,8 +220,8 @@ class _Comparisons(_Table[Comparison]):
         step = 8 * _core.RESULT_WORDS
         result = outcome.results[number * step : (number + 1) * step]
         entry = Comparison(*_core.diff_of(bytes(result), size))
-        entry.ran_on = self.total.ran_on
-        return entry
+        entry.ran_on = Comparison(*outcome.answer).ran_on
+        return with_relative_errors(entry, EMPTY) if self._keys[position] in self._dates else entry
 
     def _rank(self, position: int) -> tuple[float, ...]:
         entry = self._entry(position)
@@ -242,11 +255,6 @@ class CountList(_Counts, _ByIndex[int]):
 class Comparisons(_Comparisons, _ByKey[Comparison]):
     """A Comparison for each key of either side, and their `total`."""
 
-    @property
-    def count(self) -> int:
-        """The elements that differ, in the arrays that have a counterpart."""
-        return self.total.count
 
-
-class ComparisonList(_Comparisons, _ByIndex[Comparison]):
+class ComparisonList(_Comparisons, _ByIndex[Comparison]):  # type: ignore[misc]
     """A Comparison for each array of the longer side, and their `total`."""

@@ -38,7 +38,7 @@ def _count_of_units(time: Any, array: Array) -> int:
     return int(converted.native.view("i8")[0])
 
 
-def resolved(fields: Fields, array: Array) -> Fields:
+def with_sought(fields: Fields, array: Array) -> Fields:
     if "sought" not in fields:
         return fields
     fields = dict(fields)
