@@ -9,6 +9,7 @@
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
+#include "proto/util/unicode.h"
 
 enum { EXCERPT_BYTES = 24, CAUSE_BYTES = 200 };
 
@@ -16,8 +17,12 @@ enum { EXCERPT_BYTES = 24, CAUSE_BYTES = 200 };
 #define DIGITS "0123456789"
 
 static void make_printable(char *string) {
-    for (char *at = string; *at; at++)
-        if (*at < ' ' || *at > '~') *at = strchr(SPACES, *at) ? ' ' : '?';
+    const uint8_t *next = (uint8_t *)string, *const end = next + strlen(string);
+    for (char *at = string; *at; at = (char *)next) {
+        const int32_t code = utf8_take(&next, end);
+        if (code == NOT_UTF8 || is_control_character(code))
+            memset(at, strchr(SPACES, *at) ? ' ' : '?', (size_t)((char *)next - at));
+    }
 }
 
 void text_fail(struct text *text, const char *place, const char *format, ...) {
@@ -32,9 +37,10 @@ void text_fail(struct text *text, const char *place, const char *format, ...) {
 
     unsigned column = 1;
     for (const char *at = text->start; at < place; at++) column += (*at & 0xc0) != 0x80; /* UTF-8 */
+    const int shown = (int)utf8_fit(place, EXCERPT_BYTES);
     if (*place)
-        error_format(text->err, "%s (column %u, at \"%.*s%s\")", cause, column, EXCERPT_BYTES,
-                     place, strlen(place) > EXCERPT_BYTES ? "..." : "");
+        error_format(text->err, "%s (column %u, at \"%.*s%s\")", cause, column, shown, place,
+                     place[shown] ? "..." : "");
     else error_format(text->err, "%s (column %u, at the end)", cause, column);
     make_printable(text->err->message);
 }

@@ -5,17 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The length of the text, or of its longest start within the limit that splits no character. */
-static size_t text_fit(const char *text, size_t limit) {
-    size_t length = strnlen(text, limit);
-    while (length && (text[length] & 0xc0) == 0x80) length--;
-    return length;
-}
+#include "proto/util/unicode.h"
 
 struct quoted quote(const char *name) {
     struct quoted quoted;
     if (!name) name = "";
-    const size_t length = text_fit(name, sizeof quoted.text - sizeof "'...'");
+    const size_t length = utf8_fit(name, sizeof quoted.text - sizeof "'...'");
     snprintf(quoted.text, sizeof quoted.text, "'%.*s%s'", (int)length, name,
              name[length] ? "..." : "");
     return quoted;
@@ -29,7 +24,7 @@ void error_format(uniqd_error *err, const char *format, ...) {
         text[sizeof err->message + 1]; /* the extra byte shows whether the cut splits a character */
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    const size_t length = text_fit(text, sizeof err->message - 1);
+    const size_t length = utf8_fit(text, sizeof err->message - 1);
     memcpy(err->message, text, length);
     err->message[length] = '\0';
 }

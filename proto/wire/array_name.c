@@ -2,29 +2,7 @@
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-
-enum { NOT_UTF8 = -1 };
-
-static int32_t take_character(const uint8_t **at, const uint8_t *end) {
-    static const int32_t lowest[] = {0, 0x80, 0x800, 0x10000};
-    const uint8_t lead = *(*at)++;
-    if (lead < 0x80) return lead;
-    if (lead < 0xc0 || lead >= 0xf8) return NOT_UTF8;
-    const int more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
-    int32_t code = lead & (0x3f >> more);
-    for (int i = 0; i < more; i++) {
-        if (*at == end || (**at & 0xc0) != 0x80) return NOT_UTF8;
-        code = code << 6 | (*(*at)++ & 0x3f);
-    }
-    const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-    return code < lowest[more] || code > 0x10ffff || is_surrogate ? NOT_UTF8 : code;
-}
-
-/* What a terminal or a log would act on: C0, C1, line separators and changes of direction. */
-static bool is_control(int32_t code) {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
+#include "proto/util/unicode.h"
 
 uniqd_status text_check_length(ProtobufCBinaryData text, const char *what, size_t limit,
                                uniqd_error *err) {
@@ -38,10 +16,10 @@ static uniqd_status check_text(ProtobufCBinaryData text, const char *what, size_
     TRY(text_check_length(text, what, limit, err));
     for (size_t index = 0; index < text.len;) {
         const uint8_t *at = text.data + index;
-        const int32_t code = take_character(&at, text.data + text.len);
+        const int32_t code = utf8_take(&at, text.data + text.len);
         if (code == NOT_UTF8)
             return error_set(err, UNIQD_E_INVALID, "%s is not UTF-8 at byte %zu", what, index);
-        if (is_control(code))
+        if (is_control_character(code))
             return error_set(err, UNIQD_E_INVALID,
                              "%s has the control character U+%04X at byte %zu", what, code, index);
         if (code < 0x80 && strchr(reserved, code))

@@ -9,6 +9,7 @@
 #include "proto/model/job.h"
 #include "proto/model/rules.h"
 #include "proto/util/base.h"
+#include "proto/util/unicode.h"
 
 enum { LENGTH = 19, LARGEST_ELEMENT = 40 };
 
@@ -37,7 +38,10 @@ static uniqd_array array_for(unsigned choice) {
 
 static void check_message(const char *message) {
     require(*message && strlen(message) + 1 < sizeof(uniqd_error), "a whole message");
-    for (; *message; message++) require(*message >= ' ' && *message <= '~', "a printable message");
+    for (const uint8_t *at = (const uint8_t *)message, *end = at + strlen(message); at < end;) {
+        const int32_t code = utf8_take(&at, end);
+        require(code != NOT_UTF8 && !is_control_character(code), "a printable message");
+    }
 }
 
 static void check_program(const struct program *program) {

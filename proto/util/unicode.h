@@ -1,0 +1,17 @@
+/* The characters of UTF-8 text, whatever the caller's locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { NOT_UTF8 = -1 };
+
+/* The code point at *at, or NOT_UTF8. It moves *at on by at least a byte. */
+int32_t utf8_take(const uint8_t **at, const uint8_t *end);
+
+/* What a terminal or a log would act on: C0, C1, line separators and changes of direction. */
+bool is_control_character(int32_t code);
+
+/* The length of the text, or of its longest start within the limit that splits no character. */
+size_t utf8_fit(const char *text, size_t limit);
