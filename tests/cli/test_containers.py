@@ -298,6 +298,7 @@ def test_bad_archives():
         ("a.npy", npy_bytes(header_for(shape=(2**40,))), "truncated"),
         ("model/data.pkl", b"", "PyTorch pickle"),
         ("notes.txt", b"", "no .npz"),
+        ("xl/workbook.xml", b"", "save the sheet as CSV"),
     ]:
         with zipfile.ZipFile("b.npz", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(name, data)

@@ -1,5 +1,6 @@
 """CSV, TSV and numbers as text: the forms in which they are saved, their types, and refusals."""
 
+import bz2
 import gzip
 import json
 import os
@@ -111,6 +112,17 @@ REFUSALS = {
     "R's years": ('"","1940"\n"food",22\n', ":1", "line 1 may be a header"),
     "pandas' unnamed series": ("0\nelk\nowl\n", "", "line 1 may be a header"),
     "one column of words": ("ann\nbob\n", "", "line 1 may be a header"),
+    "a padded title above text": (
+        "Staff,,\n,,\nname,city,team\nann,Oslo,a\n",
+        "",
+        "--skip-lines 2",
+    ),
+    "two header rows above text": ("who,,at\nfirst,last,city\na,b,c\n", ":1", "--skip-lines 1"),
+    "JSON lines": ('{"a":"x","b":1}\n{"a":"y","b":1}\n', "", "it is JSON"),
+    "JSON records": ('[{"a":"x","b":1},{"a":"y","b":1}]', "", "it is JSON"),
+    "bzip2": (bz2.compress(CLEAN.encode()), "", "bzcat FILE"),
+    "Feather": (b"ARROW1\0\0", "", "it is an Arrow or Feather file"),
+    "old Excel": (bytes.fromhex("d0cf11e0a1b11ae100"), "", "save the sheet as CSV"),
     "one column with decimal commas": ("x\n1,5\n2,5\n", ":x", "--decimal ,"),
     "only comments": ("# nothing\n", "", "no rows"),
     "too wide": ("1," * 20000 + "\n", "", "more than 16384 cells"),
@@ -133,6 +145,10 @@ def test_a_refusal_names_the_cause(case):
         ('"a" "b"\n"r 1" "x y" 2\n"r 2" "z" 4\n', "a", [], ["x y", "z"], "row names"),
         ("a,b\nc,d\n", "1", [], ["d"], "took line 1 for the header"),
         ("a,b\nc,d\n", "b", [], ["d"], ""),
+        (",b\nc,d\n", "1", [], ["d"], "took line 1 for the header"),
+        ("a,,\nb,c,d\ne,f,g\n", "1", ["--skip-lines", "1"], ["f"], "took line 2 for the header"),
+        ("a,,\nb,c,d\ne,f,g\n", "1", ["--header", "yes"], ["c", "f"], ""),
+        ('{"a":1,"b":2}\n', "0", ["--separator", "none", "--header", "no"], ['{"a":1,"b":2}'], ""),
         ("2019,2020\n5,6\n", "2020", [], [6], ""),
         ("land,2019\nFR,1\n", "land", [], ["FR"], ""),
         ("id,Colours,,\n,Red,Green,Blue\n7,1,0,0\n", "id", [], [None, 7], ""),

@@ -140,7 +140,16 @@ static bool takes_header_option(const struct file_reader *reader) {
     return !has_name || reader->options->table.header != HEADER_ABSENT;
 }
 
+/* Cut at its commas, it would pass for a table whose header is its first record. */
+static bool is_json(const struct file_reader *reader) {
+    return after_prefix(reader->start, "{\"") || after_prefix(reader->start, "[{\"");
+}
+
 uniqd_status tabular_open(struct file_reader *reader, struct input *input, uniqd_error *err) {
+    if (is_json(reader) && !reader->options->table.separator)
+        return error_set(err, UNIQD_E_INVALID,
+                         "it is JSON, which is not supported; to take each line as one text, say "
+                         "--separator none --header no");
     struct container *container = input->container;
     TRY(container_begin(container, &format, sizeof(struct tabular), err));
     struct tabular *tabular = container->state;

@@ -196,13 +196,38 @@ static bool has_empty_corner(const struct detection *detection) {
     return first->cells > 1 && first->starts_empty && first->occupied + 1 == first->cells;
 }
 
+/* Above text nothing tells a header with gaps from a padded title, or from the upper half of a
+ * header. Gives the row below it that could be the real one, or NULL. */
+static const struct sampled_row *rival_header(const struct detection *detection) {
+    const struct row_sample *sample = &detection->sample;
+    if (detection->options->skips_lines) return NULL;
+    const unsigned named = sample->rows[0].occupied + sample->rows[0].starts_empty;
+    for (unsigned i = 1; i < sample->count; i++) {
+        const struct sampled_row *row = &sample->rows[i];
+        if (may_be_title(sample, row)) continue;
+        const bool fills_gaps = row->occupied > named && row->cells <= sample->rows[0].cells;
+        return fills_gaps && !weigh(detection, sample, i).values ? row : NULL;
+    }
+    return NULL;
+}
+
 static uniqd_status judge_first_row(const struct detection *detection, struct row_evidence first,
                                     bool *is_header, uniqd_error *err) {
     const struct row_sample *sample = &detection->sample;
     const unsigned long long line = line_of(detection, detection->rest.start);
     const bool has_marks = *sample->separator.text && *sample->separator.text != ' ';
     const bool is_wide = MAX(sample->rows[0].cells, sample->usual_cells) > 1;
-    *is_header = first.for_header || (first.words && !first.values && is_wide);
+    const bool has_only_words = first.words && !first.values && is_wide;
+    const struct sampled_row *rival =
+        has_only_words && !first.for_header ? rival_header(detection) : NULL;
+    if (rival && !detection->options->keeps_unsure_row) {
+        const unsigned long long below = line_of(detection, rival->text.start);
+        return error_at(err, line,
+                        " leaves columns unnamed, so the header may be line %llu; say "
+                        "--skip-lines %llu if it is, or else --header yes or --header no",
+                        below, below - 1);
+    }
+    *is_header = first.for_header || (has_only_words && !rival);
     if (*is_header) {
         if (first.for_header == first.stand_ins || first.for_data)
             notes_add(detection->notes, "took line %llu for the header (--header)", line);

@@ -21,10 +21,13 @@ static const struct {
     {"\x1f\x8b", ".gz", .message = PIPE_IT("gzip", "zcat")},
     {"\x28\xb5\x2f\xfd", ".zst", .message = PIPE_IT("zstd", "zstdcat")},
     {"\3757zXZ", ".xz", .message = PIPE_IT("xz", "xzcat")},
+    {"BZh91AY&SY", ".bz2", .message = PIPE_IT("bzip2", "bzcat")},
     {"\xef\xbb\xbf\xc2\x93NUMPY", ".npy", .message = RECODED},
     {"\xff\xfe\x93", ".npy", .message = RECODED},
     {"\x89HDF\r\n", ".h5", .message = "it is HDF5, which is not supported"},
     {"PAR1\x15", ".parquet", .message = "it is Parquet, which is not supported"},
+    {"ARROW1", ".feather", .message = "it is an Arrow or Feather file, which is not supported"},
+    {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ".xls", .message = FOREIGN_EXCEL},
     {"version https://git-lfs", "", .message = "it is a Git LFS pointer; run: git lfs pull"},
     /* Before it made zip archives, torch.save() began with a pickle of a magic number. */
     {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", "", .message = FOREIGN_PYTORCH},

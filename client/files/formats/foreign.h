@@ -4,6 +4,7 @@
 #include "client/files/formats/reader.h"
 
 /* Tied weights share memory, which save_file() refuses; hence the clone. */
+#define FOREIGN_EXCEL "it is an Excel workbook; save the sheet as CSV"
 #define FOREIGN_PYTORCH                                                                            \
     "it is a PyTorch pickle; convert it in Python: safetensors.torch.save_file({k: "               \
     "v.clone().contiguous() for k, v in torch.load(FILE, 'cpu', weights_only=True).items()}, "     \

@@ -188,6 +188,8 @@ uniqd_status npz_open(struct file_reader *reader, struct input *input, uniqd_err
     TRY(open_archive(npz, err));
     if (zip_name_locate(npz->archive, "data.pkl", ZIP_FL_NODIR) >= 0)
         return error_set(err, UNIQD_E_INVALID, FOREIGN_PYTORCH);
+    if (zip_name_locate(npz->archive, "xl/workbook.xml", 0) >= 0)
+        return error_set(err, UNIQD_E_INVALID, FOREIGN_EXCEL);
     npz->opaque_type = reader->opaque_type;
     input->took_dtype |= descr_is_opaque(reader->opaque_type);
     for (zip_int64_t i = 0; i < zip_get_num_entries(npz->archive, 0); i++) {

@@ -355,7 +355,7 @@ uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *inp
     TRY(reader_contents(reader, &contents, err));
     uniqd_status status = parse_json_object(contents.data, contents.bytes, &checkpoint->index, err);
     memory_release(&contents.memory);
-    TRY(status);
+    TRY(prefix_error("it is no index of .safetensors shards", status, err));
     json_t *map = json_object_get(checkpoint->index, "weight_map");
     if (!json_is_object(map) || json_object_get(map, "__metadata__"))
         return error_set(
