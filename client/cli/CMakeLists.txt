@@ -30,7 +30,7 @@ add_library(
   commands/batch.c commands/commands.c commands/expression.c commands/gather.c commands/inspect.c
   commands/invoke.c commands/jobs.c commands/keys.c commands/listing.c commands/members.c
   commands/operands.c commands/pairs.c commands/run.c commands/saving.c commands/selection.c
-  commands/sema.c commands/server.c commands/token.c commands/top.c)
+  commands/sema.c commands/server.c commands/sorting.c commands/token.c commands/top.c)
 target_link_libraries(uniqd_commands PUBLIC uniqd_formats PRIVATE uniqd_expr)
 
 add_executable(uniqctl main.c)

@@ -153,6 +153,38 @@ def test_duplicate_rows(width):
     assert again["values"] == result["values"]
 
 
+@pytest.mark.parametrize("nans", ["equal", "unequal"])
+@pytest.mark.parametrize("copies", [1, 100])  # the latter are too many for one record
+def test_rows_that_are_chosen_come_in_the_order_of_all(ask, nans, copies):
+    kinds = [
+        ["-0.0", "0.0", "-1.5", "nan", "inf", ""],
+        ["b", "ab", "é", '""', ""],
+        ["2024-01-01", "1960-01-01", ""],
+        ["-3", "2", ""],
+        ["true", "false"],
+    ]
+    random = np.random.default_rng(3)
+    rows = [[random.choice(kind) for kind in kinds] * copies for _ in range(400)]
+    names = [f"c{i}" for i in range(len(rows[0]))]
+    write("rows.csv", "".join(",".join(row) + "\n" for row in [names, *rows]))
+
+    def lines(*options):
+        found = ask(
+            "distinct", "rows.csv", "--whole-rows", "--counts", "--first", "--nans", nans, *options
+        )
+        return list(zip(found["counts"], found["first"], found["values"], strict=True))
+
+    everything = lines()
+    repeated = [line for line in everything if line[0] > 1]
+    assert len(repeated) > 5
+    assert lines("--min-count", 2) == repeated
+    assert lines("--min-count", 2, "--limit", 5) == repeated[:5]
+    assert lines("--min-count", 400) == []
+    ranked = sorted(everything, key=lambda line: -line[0])
+    assert lines("--top", 3) == ranked[:3]
+    assert lines("--top", 200) == ranked[:200]
+
+
 def test_some_columns_as_rows():
     result = answer("distinct", "t.csv:id,v", "--whole-rows", "--min-count", 2)
     assert result["values"] == [[BIG + 1, 0.5]]

@@ -6,6 +6,7 @@
 #include "client/cli/commands/listing.h"
 #include "client/cli/commands/run.h"
 #include "client/cli/commands/sema.h"
+#include "client/cli/commands/sorting.h"
 #include "client/cli/output/statistics.h"
 #include "client/cli/util/notice.h"
 #include "client/files/arrays/arrange.h"
@@ -186,7 +187,9 @@ uniqd_status run_unique(struct invocation *call, uniqd_error *err) {
 }
 
 uniqd_status run_distinct(struct invocation *call, uniqd_error *err) {
-    const uniqd_job job = job_for(call, UNIQD_OP_DISTINCT);
+    uniqd_job job = job_for(call, UNIQD_OP_DISTINCT);
+    call->sorts_listed = sorting_is_deferred(call);
+    job.unsorted |= call->sorts_listed;
     TRY(keys_prepare(call, &job, err));
     const struct layout *layout = &call->inputs[INPUT_A].layout;
     const unsigned roles = output_roles(&call->args);

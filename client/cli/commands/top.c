@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/commands/run.h"
+#include "client/cli/commands/sorting.h"
 #include "client/files/arrays/fetch.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -16,30 +17,21 @@ enum { MAX_PIECES = 64, SHORTEST_PIECE = 1 << 15 };
 struct contest {
     const int64_t *counts;
     uint64_t top;
-    /* If the values are not in order, ties go by these texts, at the values' first indices. */
-    const struct array *texts;
+    /* If the values are not in order, ties go by this array's, at their first indices. */
+    const struct array *values;
     const int64_t *firsts;
 };
-
-/* As distinct sorts it: by its bytes, with missing text last. */
-static int compare_text(struct cell a, struct cell b) {
-    if (!a.start || !b.start) return !a.start - !b.start;
-    const int order = memcmp(a.start, b.start, MIN(cell_bytes(a), cell_bytes(b)));
-    return order ? order : (cell_bytes(a) > cell_bytes(b)) - (cell_bytes(a) < cell_bytes(b));
-}
 
 static int by_falling_count(const void *left, const void *right, void *context) {
     const struct contest *contest = context;
     const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
     if (contest->counts[a] != contest->counts[b])
         return contest->counts[a] > contest->counts[b] ? -1 : 1;
-    for (unsigned i = 0; contest->texts && i < contest->texts->layout.count; i++) {
-        const int order =
-            compare_text(array_value(contest->texts, i, (uint64_t)contest->firsts[a]),
-                         array_value(contest->texts, i, (uint64_t)contest->firsts[b]));
-        if (order) return order;
-    }
-    return (a > b) - (a < b);
+    const int order = contest->values
+                          ? sorting_compare(contest->values, (uint64_t)contest->firsts[a],
+                                            (uint64_t)contest->firsts[b])
+                          : 0;
+    return order ? order : (a > b) - (a < b);
 }
 
 static uint64_t sort_and_cut(struct contest *contest, uint64_t *places, uint64_t count) {
@@ -54,7 +46,7 @@ static uint64_t choose(struct contest *contest, uint64_t begin, uint64_t end, ui
     int64_t to_beat = 0;
     for (uint64_t place = begin; place < end; place++) {
         if (contest->counts[place] > to_beat ||
-            (contest->texts && contest->counts[place] == to_beat &&
+            (contest->values && contest->counts[place] == to_beat &&
              by_falling_count(&place, &out[contest->top - 1], contest) < 0))
             out[held++] = place;
         if (held < 2 * contest->top + SORTED_BATCH) continue;
@@ -93,28 +85,14 @@ static uint64_t choose_in_parallel(struct contest *contest, uint64_t begin, uint
     return sort_and_cut(contest, out, held);
 }
 
-/* In place, as the job may add to them. */
-static uniqd_status move_to_start(struct array *array, const uint64_t *places, uint64_t count,
-                                  uniqd_error *err) {
-    struct mapping kept;
-    TRY(memory_reserve(count * array->stride, &kept, err));
-    for (uint64_t i = 0; i < count; i++)
-        memcpy(kept.start + i * array->stride, array->data + places[i] * array->stride,
-               array->stride);
-    memcpy(array->memory.start, kept.start, count * array->stride);
-    array->length = count;
-    memory_release(&kept);
-    return UNIQD_OK;
-}
-
 /* Moves the top of each row, among the first `written` of the columns, to their start. */
 static uniqd_status keep_top(struct answer *answer, uint64_t written, uint64_t top,
-                             const struct array *texts, uniqd_error *err) {
+                             const struct array *values, uniqd_error *err) {
     const struct answer_column *rows = answer_column(answer, ROLE_OUTPUT_OFFSETS);
     int64_t one_row[] = {0, (int64_t)written}, *offsets = rows ? column_numbers(rows) : one_row;
     const uint64_t edges = rows ? rows->array.length : COUNT_OF(one_row);
-    struct contest contest = {column_numbers(answer_column(answer, ROLE_COUNTS)), top, texts,
-                              texts ? column_numbers(answer_column(answer, ROLE_INDICES)) : NULL};
+    struct contest contest = {column_numbers(answer_column(answer, ROLE_COUNTS)), top, values,
+                              values ? column_numbers(answer_column(answer, ROLE_INDICES)) : NULL};
     struct mapping memory;
     TRY(memory_reserve(written * sizeof(uint64_t), &memory, err));
     uint64_t *places = (uint64_t *)memory.start, kept = 0, begin = 0;
@@ -124,10 +102,7 @@ static uniqd_status keep_top(struct answer *answer, uint64_t written, uint64_t t
         offsets[edge] = (int64_t)kept;
         begin = end;
     }
-    uniqd_status status = UNIQD_OK;
-    for (unsigned i = 0; i < answer->column_count && status == UNIQD_OK; i++)
-        if (column_extent(&answer->columns[i]) == EXTENT_KEPT && !answer->columns[i].source)
-            status = move_to_start(&answer->columns[i].array, places, kept, err);
+    const uniqd_status status = answer_keep_lines(answer, places, kept, err);
     memory_release(&memory);
     return status;
 }
@@ -174,12 +149,8 @@ uniqd_status top_run(struct invocation *call, uniqd_job *job, uniqd_error *err) 
     const uint64_t top = MIN(call->args.top, MAX(job->input.length, call->whole_rows) + 1);
     if (job->operation == UNIQD_OP_UNIQUE && !job_has_rows(job))
         return find_longest_runs(call, job, top, err);
-    /* Numbers come sorted at little cost, but text does not, and only the top needs an order. */
     struct array *input = &call->inputs[INPUT_A];
-    const bool sorts_here = !job->unsorted && !job_has_rows(job) &&
-                            layout_text_count(&input->layout) == input->layout.count;
-    job->unsorted |= sorts_here;
     TRY(run_into_columns(call, job, UINT64_MAX, err));
-    if (sorts_here) TRY(array_fetch(input, err));
-    return keep_top(&call->answer, call->result.count, top, sorts_here ? input : NULL, err);
+    if (call->sorts_listed) TRY(array_fetch(input, err));
+    return keep_top(&call->answer, call->result.count, top, call->sorts_listed ? input : NULL, err);
 }

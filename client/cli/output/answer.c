@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/files/arrays/take.h"
 #include "proto/util/error.h"
 
 static const char *const column_keys[ROLE_COUNT] = {
@@ -133,6 +134,25 @@ const struct answer_column *answer_column(const struct answer *answer, enum role
     for (unsigned i = 0; i < answer->column_count; i++)
         if (answer->columns[i].role == role) return &answer->columns[i];
     return NULL;
+}
+
+/* In place, as a job may add to them. */
+static uniqd_status move_to_start(struct array *array, const uint64_t *lines, uint64_t count,
+                                  uniqd_error *err) {
+    struct array kept;
+    const uniqd_status status = array_take(array, lines, count, &kept, err);
+    if (status == UNIQD_OK && count) memcpy(array->memory.start, kept.data, count * array->stride);
+    array->length = count;
+    array_release(&kept);
+    return status;
+}
+
+uniqd_status answer_keep_lines(struct answer *answer, const uint64_t *lines, uint64_t count,
+                               uniqd_error *err) {
+    for (unsigned i = 0; i < answer->column_count; i++)
+        if (column_extent(&answer->columns[i]) == EXTENT_KEPT && !answer->columns[i].source)
+            TRY(move_to_start(&answer->columns[i].array, lines, count, err));
+    return UNIQD_OK;
 }
 
 uniqd_status column_reserve(struct answer_column *column, uint64_t length, uniqd_error *err) {

@@ -115,6 +115,9 @@ uniqd_status answer_add_gathered(struct answer *answer, enum role role, struct a
                                  uniqd_error *err);
 /* NULL if there is none. */
 const struct answer_column *answer_column(const struct answer *answer, enum role role);
+/* Leaves these lines, in this order, in the compacted columns that the job wrote. */
+uniqd_status answer_keep_lines(struct answer *answer, const uint64_t *lines, uint64_t count,
+                               uniqd_error *err);
 
 /* Replaces its elements by zeroes, which cost nothing until they are written. */
 uniqd_status column_reserve(struct answer_column *column, uint64_t length, uniqd_error *err);

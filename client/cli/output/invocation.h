@@ -24,6 +24,7 @@ struct invocation {
     bool shapes_differ;    /* so that no job could pair all elements */
     uint64_t whole_rows;   /* how many rows distinct took as values */
     bool lists_table_rows; /* which are the elements of A */
+    bool sorts_listed;     /* distinct runs unsorted; see sorting.h */
     uint64_t nans;         /* among the non-zero elements that were counted */
     struct {
         uint64_t asked, with_hits, elements;
