@@ -36,7 +36,7 @@ void text_fail(struct text *text, const char *place, const char *format, ...) {
     va_end(args);
 
     unsigned column = 1;
-    for (const char *at = text->start; at < place; at++) column += (*at & 0xc0) != 0x80; /* UTF-8 */
+    for (const char *at = text->start; at < place; at++) column += !continues_character(*at);
     const int shown = (int)utf8_fit(place, EXCERPT_BYTES);
     if (*place)
         error_format(text->err, "%s (column %u, at \"%.*s%s\")", cause, column, shown, place,

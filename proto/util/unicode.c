@@ -10,7 +10,7 @@ int32_t utf8_take(const uint8_t **at, const uint8_t *end) {
     const int more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
     int32_t code = lead & (0x3f >> more);
     for (int i = 0; i < more; i++) {
-        if (*at == end || (**at & 0xc0) != 0x80) return NOT_UTF8;
+        if (*at == end || !continues_character((char)**at)) return NOT_UTF8;
         code = code << 6 | (*(*at)++ & 0x3f);
     }
     const bool is_surrogate = code >= 0xd800 && code < 0xe000;
@@ -24,6 +24,6 @@ bool is_control_character(int32_t code) {
 
 size_t utf8_fit(const char *text, size_t limit) {
     size_t length = strnlen(text, limit);
-    while (length && (text[length] & 0xc0) == 0x80) length--;
+    while (length && continues_character(text[length])) length--;
     return length;
 }

@@ -7,6 +7,8 @@
 
 enum { NOT_UTF8 = -1 };
 
+static inline bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+
 /* The code point at *at, or NOT_UTF8. It moves *at on by at least a byte. */
 int32_t utf8_take(const uint8_t **at, const uint8_t *end);
 

@@ -259,6 +259,11 @@ def test_what_is_not_clearly_numbers_or_dates_is_text(cells, cause):
     assert_read(column(cells), list(map(str, cells)), cause)
 
 
+@pytest.mark.parametrize("ending", ["", "x", "xx"])
+def test_a_long_path_is_cut_between_characters(ending):
+    assert "\\x" not in error_of("count", write(CLEAN, "東" * 80 + ending + ".csv") + ":levle")
+
+
 def test_a_guess_about_numbers_is_noted():
     assert_read(column(["1.234", "1.234,5"]), [1234.0, 1234.5], "is read with a decimal comma")
     assert_read(column(["9876543210987654.32"]), [9876543210987654.32], "has more digits")

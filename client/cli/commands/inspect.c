@@ -43,7 +43,7 @@ static uniqd_status describe_member(struct container *container, unsigned index,
     struct array array;
     const uniqd_status status = container_load(container, index, &array, err);
     const bool is_known = status == UNIQD_OK;
-    const char *unknown = container->format->guesses_types ? "unclear" : "unsupported";
+    const char *unknown = container->format->is_table ? "unclear" : "unsupported";
     form->type = text_shortened(is_known ? layout_type_name(&array.layout) : unknown);
     form->shape = array.shape;
     if (!is_known) form->note = *err;

@@ -54,7 +54,7 @@ static uniqd_status check_used(const struct cli_args *args, uint64_t options, bo
 /* A column has no fields, so a --where that names one is about the rows. */
 static bool tests_table_rows(const struct invocation *call, const struct input *input) {
     const char *where = call->args.given[OPTION_WHERE];
-    return where && input->is_container && input->container->format->guesses_types &&
+    return where && input->is_container && input->container->format->is_table &&
            expression_names_field(where);
 }
 

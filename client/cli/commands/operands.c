@@ -67,7 +67,7 @@ static uniqd_status pair_fields(struct invocation *call, uniqd_error *err) {
 }
 
 uniqd_status operands_pair(struct invocation *call, uniqd_error *err) {
-    struct container *sources = call->parent ? call->parent->containers : call->containers;
+    const struct container *sources = call_containers(call);
     TRY(pair_fields(call, err));
     /* A set serves every member, so it must stay as it is. */
     if (call->parent && args_has_set(&call->args)) return UNIQD_OK;

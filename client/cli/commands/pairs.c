@@ -244,8 +244,8 @@ uniqd_status compare_members(struct invocation *call, uniqd_error *err) {
                                  err));
     struct container *a = &call->containers[INPUT_A], *b = &call->containers[INPUT_B];
     const char *prefixes = call->args.given[OPTION_STRIP_PREFIX];
-    TRY(container_sort(a, prefixes, a->format->guesses_types, err));
-    TRY(container_sort(b, prefixes, b->format->guesses_types, err));
+    TRY(container_sort(a, prefixes, a->format->is_table, err));
+    TRY(container_sort(b, prefixes, b->format->is_table, err));
     TRY(selection_check(call, err));
     TRY(answer_begin_members(&call->answer, a->count + b->count, sizeof(struct paired_members),
                              err));

@@ -14,75 +14,73 @@ enum { SORTED_BATCH = 256, RUNS_PER_BATCH = 1 << 18 };
 /* A long list is cut into pieces, whose tops are found on several threads. */
 enum { MAX_PIECES = 64, SHORTEST_PIECE = 1 << 15 };
 
-struct contest {
+struct top_k {
     const int64_t *counts;
-    uint64_t top;
+    uint64_t k;
     /* If the values are not in order, ties go by this array's, at their first indices. */
     const struct array *values;
     const int64_t *firsts;
 };
 
 static int by_falling_count(const void *left, const void *right, void *context) {
-    const struct contest *contest = context;
+    const struct top_k *top_k = context;
     const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    if (contest->counts[a] != contest->counts[b])
-        return contest->counts[a] > contest->counts[b] ? -1 : 1;
-    const int order = contest->values
-                          ? sorting_compare(contest->values, (uint64_t)contest->firsts[a],
-                                            (uint64_t)contest->firsts[b])
-                          : 0;
+    if (top_k->counts[a] != top_k->counts[b]) return top_k->counts[a] > top_k->counts[b] ? -1 : 1;
+    const int order = top_k->values ? sorting_compare(top_k->values, (uint64_t)top_k->firsts[a],
+                                                      (uint64_t)top_k->firsts[b])
+                                    : 0;
     return order ? order : (a > b) - (a < b);
 }
 
-static uint64_t sort_and_cut(struct contest *contest, uint64_t *places, uint64_t count) {
-    qsort_r(places, count, sizeof *places, by_falling_count, contest);
-    return MIN(count, contest->top);
+static uint64_t sort_and_cut(struct top_k *top_k, uint64_t *places, uint64_t count) {
+    qsort_r(places, count, sizeof *places, by_falling_count, top_k);
+    return MIN(count, top_k->k);
 }
 
 /* Top-k selection: writes the places of the largest counts in [begin, end) to out, which can
  * hold all of them, and returns how many. */
-static uint64_t choose(struct contest *contest, uint64_t begin, uint64_t end, uint64_t *out) {
+static uint64_t choose(struct top_k *top_k, uint64_t begin, uint64_t end, uint64_t *out) {
     uint64_t held = 0;
     int64_t to_beat = 0;
     for (uint64_t place = begin; place < end; place++) {
-        if (contest->counts[place] > to_beat ||
-            (contest->values && contest->counts[place] == to_beat &&
-             by_falling_count(&place, &out[contest->top - 1], contest) < 0))
+        if (top_k->counts[place] > to_beat ||
+            (top_k->values && top_k->counts[place] == to_beat &&
+             by_falling_count(&place, &out[top_k->k - 1], top_k) < 0))
             out[held++] = place;
-        if (held < 2 * contest->top + SORTED_BATCH) continue;
-        held = sort_and_cut(contest, out, held);
-        to_beat = contest->counts[out[held - 1]];
+        if (held < 2 * top_k->k + SORTED_BATCH) continue;
+        held = sort_and_cut(top_k, out, held);
+        to_beat = top_k->counts[out[held - 1]];
     }
-    return sort_and_cut(contest, out, held);
+    return sort_and_cut(top_k, out, held);
 }
 
-struct contest_pieces {
-    struct contest *contest;
+struct top_pieces {
+    struct top_k *top_k;
     uint64_t begin, end, length;
     uint64_t *out;
     uint64_t chosen[MAX_PIECES];
 };
 
 static void choose_in_pieces(void *context, uint64_t first, uint64_t end) {
-    struct contest_pieces *pieces = context;
+    struct top_pieces *pieces = context;
     for (uint64_t piece = first; piece < end; piece++) {
         const uint64_t begin = pieces->begin + piece * pieces->length;
         pieces->chosen[piece] =
-            choose(pieces->contest, begin, MIN(begin + pieces->length, pieces->end),
+            choose(pieces->top_k, begin, MIN(begin + pieces->length, pieces->end),
                    pieces->out + piece * pieces->length);
     }
 }
 
-static uint64_t choose_in_parallel(struct contest *contest, uint64_t begin, uint64_t end,
+static uint64_t choose_in_parallel(struct top_k *top_k, uint64_t begin, uint64_t end,
                                    uint64_t *out) {
     const uint64_t count = MIN((end - begin) / SHORTEST_PIECE, MAX_PIECES);
-    if (count < 2) return choose(contest, begin, end, out);
-    struct contest_pieces pieces = {contest, begin, end, divide_up(end - begin, count), .out = out};
+    if (count < 2) return choose(top_k, begin, end, out);
+    struct top_pieces pieces = {top_k, begin, end, divide_up(end - begin, count), .out = out};
     uniqd_parallel_for(count, 1, choose_in_pieces, &pieces);
     uint64_t held = 0;
     for (uint64_t piece = 0; piece < count; held += pieces.chosen[piece++])
         memmove(out + held, out + piece * pieces.length, pieces.chosen[piece] * sizeof *out);
-    return sort_and_cut(contest, out, held);
+    return sort_and_cut(top_k, out, held);
 }
 
 /* Moves the top of each row, among the first `written` of the columns, to their start. */
@@ -91,14 +89,14 @@ static uniqd_status keep_top(struct answer *answer, uint64_t written, uint64_t t
     const struct answer_column *rows = answer_column(answer, ROLE_OUTPUT_OFFSETS);
     int64_t one_row[] = {0, (int64_t)written}, *offsets = rows ? column_numbers(rows) : one_row;
     const uint64_t edges = rows ? rows->array.length : COUNT_OF(one_row);
-    struct contest contest = {column_numbers(answer_column(answer, ROLE_COUNTS)), top, values,
-                              values ? column_numbers(answer_column(answer, ROLE_INDICES)) : NULL};
+    struct top_k top_k = {column_numbers(answer_column(answer, ROLE_COUNTS)), top, values,
+                          values ? column_numbers(answer_column(answer, ROLE_INDICES)) : NULL};
     struct mapping memory;
     TRY(memory_reserve(written * sizeof(uint64_t), &memory, err));
     uint64_t *places = (uint64_t *)memory.start, kept = 0, begin = 0;
     for (uint64_t edge = 1; edge < edges; edge++) {
         const uint64_t end = (uint64_t)offsets[edge];
-        kept += choose_in_parallel(&contest, begin, end, places + kept);
+        kept += choose_in_parallel(&top_k, begin, end, places + kept);
         offsets[edge] = (int64_t)kept;
         begin = end;
     }

@@ -85,7 +85,7 @@ static uniqd_status select_in(struct input *input, const char *selector, uniqd_s
     TRY(prefix_error(input->array->name.text, status, err));
     if (!selector || !input->is_container) return UNIQD_OK;
     input->is_container = false;
-    if (input->container->projection == PROJECT_ALL || input->container->format->guesses_types)
+    if (input->container->projection == PROJECT_ALL || input->container->format->is_table)
         input->container->projection = PROJECT_SOME;
     return container_pick(input->container, selector, input->array, err);
 }

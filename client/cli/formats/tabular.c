@@ -135,9 +135,7 @@ static void want_listed(struct text_table *table, const char *selector) {
 /* A table that is asked for a name has a header, so --header no can only be meant for another file,
  * such as a list of words. */
 static bool takes_header_option(const struct file_reader *reader) {
-    const char *selector = reader->selector;
-    const bool has_name = selector && selector[strspn(selector, "0123456789,")];
-    return !has_name || reader->options->table.header != HEADER_ABSENT;
+    return !selector_has_name(reader->selector) || reader->options->table.header != HEADER_ABSENT;
 }
 
 /* Cut at its commas, it would pass for a table whose header is its first record. */
@@ -190,8 +188,9 @@ static uniqd_status reload(struct tabular *tabular, struct array *array, uniqd_e
     return prefix_error(array->name.text, status, err);
 }
 
-uniqd_status tabular_type_together(struct container *a_source, struct array *a,
-                                   struct container *b_source, struct array *b, uniqd_error *err) {
+uniqd_status tabular_type_together(const struct container *a_source, struct array *a,
+                                   const struct container *b_source, struct array *b,
+                                   uniqd_error *err) {
     if (a_source->format != &format || b_source->format != &format) return UNIQD_OK;
     struct tabular *one = a_source->state, *other = b_source->state;
     bool differ = false;

@@ -40,10 +40,15 @@ struct invocation {
     struct answer answer;
 };
 
+/* That its inputs are from, also if it is for one member. */
+static inline const struct container *call_containers(const struct invocation *call) {
+    return call->parent ? call->parent->containers : call->containers;
+}
+
 /* Whether either operand is from a table. */
 static inline bool call_reads_table(const struct invocation *call) {
-    const struct container *sources = call->parent ? call->parent->containers : call->containers;
+    const struct container *sources = call_containers(call);
     for (unsigned side = 0; side < MAX_OPERANDS; side++)
-        if (sources[side].format && sources[side].format->guesses_types) return true;
+        if (sources[side].format && sources[side].format->is_table) return true;
     return false;
 }

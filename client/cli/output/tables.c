@@ -10,6 +10,7 @@
 #include "client/cli/output/print.h"
 #include "client/files/util/text.h"
 #include "proto/util/base.h"
+#include "proto/util/unicode.h"
 
 enum { MAX_GRID_COLUMNS = 20 };
 
@@ -112,10 +113,8 @@ static FILE *open_cell(void) {
 
 static const char *close_cell(FILE *cell) {
     fclose(cell);
-    size_t end = sizeof cell_text - sizeof "..." - 1;
-    if (!cell_text[end]) return cell_text;
-    while ((cell_text[end] & 0xc0) == 0x80) end--;
-    stpcpy(cell_text + end, "...");
+    const size_t end = sizeof cell_text - sizeof "..." - 1;
+    if (cell_text[end]) stpcpy(cell_text + utf8_fit(cell_text, end), "...");
     return cell_text;
 }
 

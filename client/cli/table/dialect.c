@@ -186,7 +186,7 @@ static bool comment_is_header(const struct detection *detection, struct row_evid
 static bool asks_by_name(const struct detection *detection, struct row_evidence first) {
     const char *selector = detection->options->selector;
     if (!selector) return false;
-    if (selector[strspn(selector, "0123456789,")]) return true;
+    if (selector_has_name(selector)) return true;
     return first.has_name && strtoull(selector, NULL, 10) >= detection->sample.usual_cells;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 #include <uniqd/types.h>
 
 enum table_header { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT };
@@ -34,3 +35,8 @@ struct table_options {
     bool expects_header;   /* by its file's name, so that the lack of one is worth a note */
     bool keeps_unsure_row; /* one that may be a header is data, with a note; else it is refused */
 };
+
+/* Whether it has more than columns' numbers. It may be NULL. */
+static inline bool selector_has_name(const char *selector) {
+    return selector && selector[strspn(selector, "0123456789,")];
+}

@@ -46,12 +46,8 @@ uniqd_status spill_finish(struct spill *spill, struct mapping *out, uniqd_error 
     return memory_map_temporary(spill->fd, spill->written, out, err);
 }
 
-void spill_empty(struct spill *spill) {
+void spill_release(struct spill *spill) {
     if (spill->written) close(spill->fd);
     spill->written = spill->used = 0;
-}
-
-void spill_release(struct spill *spill) {
-    spill_empty(spill);
     memory_release(&spill->buffer);
 }

@@ -26,6 +26,5 @@ static inline uint64_t spill_bytes(const struct spill *spill) {
 /* Hands over all the bytes as writable memory, which may be longer than they are. */
 uniqd_status spill_finish(struct spill *spill, struct mapping *out, uniqd_error *err);
 
-/* Both leave it ready for use. The first keeps its buffer. */
-void spill_empty(struct spill *spill);
+/* Leaves it ready for use. */
 void spill_release(struct spill *spill);

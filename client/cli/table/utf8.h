@@ -2,8 +2,7 @@
 #pragma once
 
 #include "client/files/util/cell.h"
-
-static inline bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+#include "proto/util/unicode.h"
 
 bool is_ascii(struct cell text);
 bool is_utf8(struct cell text);

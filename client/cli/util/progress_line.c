@@ -10,6 +10,7 @@
 #include "client/files/util/progress.h"
 #include "client/files/util/text.h"
 #include "proto/util/base.h"
+#include "proto/util/unicode.h"
 
 enum { QUIET_US = 500000, REDRAW_US = 200000, SECOND_US = 1000000, USUAL_COLUMNS = 80 };
 
@@ -51,9 +52,7 @@ static void draw(uint64_t seconds) {
     describe(text, seconds);
     fclose(text);
     const size_t columns = (size_t)terminal_columns();
-    size_t end = MIN(strlen(line), columns - 1);
-    while (end && (line[end] & 0xc0) == 0x80) end--;
-    fprintf(stderr, WIPE_LINE "%.*s", (int)end, line);
+    fprintf(stderr, WIPE_LINE "%.*s", (int)utf8_fit(line, columns - 1), line);
 }
 
 static bool is_in_background(void) {

@@ -6,6 +6,7 @@
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
+#include "proto/util/unicode.h"
 
 /* The C library's conversions depend on the locale, and refuse the lone surrogates that Python's
  * strings may hold. */
@@ -85,7 +86,7 @@ size_t text_to_utf32(const char *text, size_t bytes, char *to) {
         const unsigned more = (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
         uint32_t code = more ? lead & (0x7fU >> more) : lead;
         for (unsigned i = 0; i < more; i++, at++) {
-            if (at == bytes || (text[at] & 0xc0) != 0x80) return SIZE_MAX;
+            if (at == bytes || !continues_character(text[at])) return SIZE_MAX;
             code = code << 6 | (text[at] & 0x3f);
         }
         if (code > LAST_CODE_POINT || utf8_bytes(code) != more + 1) return SIZE_MAX;

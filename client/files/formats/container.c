@@ -128,8 +128,7 @@ static uniqd_status load_records(struct container *container, const char *names,
     out->name = name_of_part(container, names);
     out->layout.is_listed = true;
     container->projection = PROJECT_SOME;
-    return container_load_records(container, indices, count, container->format->guesses_types, out,
-                                  err);
+    return container_load_records(container, indices, count, container->format->is_table, out, err);
 }
 
 static uniqd_status load_only(struct container *container, struct array *out, uniqd_error *err) {

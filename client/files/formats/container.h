@@ -11,7 +11,7 @@ struct container;
 /* Messages leave the file's name to the caller. */
 struct container_format {
     const char *noun; /* for a member */
-    bool guesses_types;
+    bool is_table; /* its members are columns, whose types are guesses and whose names may repeat */
     /* Fills arrays that have only a name. UNIQD_E_UNAVAILABLE is for a type that is unclear or of
      * unknown size, which leaves the other members usable. */
     uniqd_status (*load)(struct container *container, unsigned index, struct array *out,

@@ -1,4 +1,5 @@
 #include "client/files/util/cell.h"
+#include "proto/util/unicode.h"
 
 enum { LONGEST_QUOTED = 32 };
 
@@ -13,8 +14,7 @@ bool cell_is_among(struct cell cell, const char *const *words) {
 
 struct short_text cell_quoted(struct cell cell) {
     const bool cut = cell_bytes(cell) > LONGEST_QUOTED;
-    int bytes = cut ? LONGEST_QUOTED : (int)cell_bytes(cell);
-    while (cut && bytes && (cell.start[bytes] & 0xc0) == 0x80) bytes--;
+    const int bytes = (int)(cut ? utf8_fit(cell.start, LONGEST_QUOTED) : cell_bytes(cell));
     struct short_text out;
     snprintf(out.text, sizeof out.text, "'%.*s%s'", bytes, cell.start, cut ? "..." : "");
     return out;

@@ -8,6 +8,7 @@
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
+#include "proto/util/unicode.h"
 
 enum { REPLACEMENT_CHARACTER = 0xfffd, LONGEST_GUESS = 64 };
 
@@ -20,10 +21,6 @@ struct character {
 /* JSON is UTF-8 whatever the user's locale, and numbers must keep their decimal point. */
 void text_init(void) { setlocale(LC_CTYPE, "C.UTF-8"); }
 
-static bool reorders_text(wchar_t code) {
-    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
 static struct character first_character(const char *text, const char *end) {
     if (!*text) return (struct character){0, 1, false};
     wchar_t code;
@@ -31,7 +28,7 @@ static struct character first_character(const char *text, const char *end) {
     const size_t bytes = mbrtowc(&code, text, available, &(mbstate_t){0});
     if (bytes > available || code > 0x10ffff)
         return (struct character){REPLACEMENT_CHARACTER, 1, false};
-    return (struct character){code, bytes, iswprint((wint_t)code) && !reorders_text(code)};
+    return (struct character){code, bytes, iswprint((wint_t)code) && !is_control_character(code)};
 }
 
 void text_put(FILE *to, const char *text) { text_put_span(to, text, strchr(text, 0)); }
@@ -77,11 +74,18 @@ bool text_ends_with(const char *text, const char *ending) {
 
 bool text_is_digits(const char *text) { return *text && !text[strspn(text, "0123456789")]; }
 
+/* Its last bytes, no more than so many, from the start of a character. */
+static const char *tail_of(const char *text, size_t bytes) {
+    text += strlen(text) - bytes;
+    while (continues_character(*text)) text++;
+    return text;
+}
+
 struct short_text text_shortened(const char *text) {
     struct short_text out;
     const size_t length = strlen(text), kept = sizeof out.text - sizeof "...";
     if (length <= kept) snprintf(out.text, sizeof out.text, "%s", text);
-    else snprintf(out.text, sizeof out.text, "...%s", text + length - kept);
+    else snprintf(out.text, sizeof out.text, "...%s", tail_of(text, kept));
     return out;
 }
 
@@ -159,5 +163,5 @@ uniqd_status prefix_error(const char *name, uniqd_status status, uniqd_error *er
     const size_t used = strlen(cause.message) + sizeof "...: ", length = strlen(name);
     const size_t room = MAX(sizeof cause.message - MIN(used, sizeof cause.message), SHORTEST_NAME);
     if (length <= room) return error_set(err, status, "%s: %s", name, cause.message);
-    return error_set(err, status, "...%s: %s", name + length - room, cause.message);
+    return error_set(err, status, "...%s: %s", tail_of(name, room), cause.message);
 }
