@@ -142,6 +142,9 @@ static void read_symbol(struct text *text, struct token *token) {
     token->length = 1;
     if (after_prefix(place, "**")) text_fail(text, place, "there is no **; write x * x");
     else if (*place == '=') text_fail(text, place, "a single = is no operator; write ==");
+    else if (*place & 0x80)
+        text_fail(text, place,
+                  "this character has no meaning outside plain quotes, as in x['name'] == 'text'");
     else if (!is_one_of(*place, "+-*/%&|^~!<>()[],."))
         text_fail(text, place, "this character has no meaning in an expression");
 }

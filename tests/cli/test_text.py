@@ -67,6 +67,17 @@ def test_text_in_expressions(where, first):
     assert answer("select", "a.csv:city,n", "--where", where, "--first")["first"] == first
 
 
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ("x.city == Oslo", "unknown name"),
+        ("x.größe > 1", """x['name'] == 'text' (column 5, at "öße > 1")"""),
+    ],
+)
+def test_text_that_lacks_its_quotes(where, cause):
+    assert cause in error_of("count", "a.csv:city,n", "--where", where)
+
+
 def test_only_a_question_that_needs_a_number_stops():
     assert answer("adjacent-find", "a.csv:city", "--same", "a != b")["index"] == 1
     for arguments in (

@@ -22,7 +22,7 @@ struct bound_term {
     const struct field *timed;  /* if it counts the unit of this field */
     const struct term *literal; /* if it is a number as typed */
     struct date_literal *date;
-    bool is_unknown; /* a selector that picks nothing */
+    bool is_unknown; /* a name or a selector that the library will refuse */
 };
 
 struct binder {
@@ -37,6 +37,8 @@ static struct bound_term field_item(const struct array *array, const struct fiel
 }
 
 static struct bound_term element_named(const struct binder *binder, const struct token *name) {
+    if (!token_is(name, "x") && !token_is(name, "a") && !token_is(name, "b"))
+        return (struct bound_term){.is_unknown = true};
     const bool is_other = binder->call->args.command->input_count == 2 && token_is(name, "b");
     const struct array *array = &binder->call->inputs[is_other ? INPUT_B : INPUT_A];
     return array->layout.is_record ? (struct bound_term){.array = array}

@@ -243,6 +243,16 @@ static uniqd_status judge_first_row(const struct detection *detection, struct ro
     return UNIQD_OK;
 }
 
+/* Units, or the lower level of pandas' columns. Only the types of the others would show it. */
+static void note_second_header(const struct detection *detection, unsigned index) {
+    const struct row_sample *sample = &detection->sample;
+    if (index >= sample->count) return;
+    const struct row_evidence row = weigh(detection, sample, index);
+    if (!row.values && row.for_header > row.stand_ins)
+        notes_add(detection->notes, "took line %llu for data, though it may be more of the header",
+                  line_of(detection, sample->rows[index].text.start));
+}
+
 static uniqd_status find_header(struct detection *detection, unsigned titles, uniqd_error *err) {
     const struct row_sample *sample = &detection->sample;
     struct dialect *dialect = detection->dialect;
@@ -265,6 +275,7 @@ static uniqd_status find_header(struct detection *detection, unsigned titles, un
     if (!is_header) return UNIQD_OK;
     dialect->header = sample->rows[titles].text;
     dialect->data = dialect->header.end;
+    note_second_header(detection, titles + 1);
     return UNIQD_OK;
 }
 
