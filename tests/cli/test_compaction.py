@@ -188,6 +188,7 @@ def test_a_small_answer_takes_little_memory(daemon, save, question, place, measu
     counts whether or not it is written."""
     length = 32 << 20
     path = save(np.tile(np.uint8([0, 1]), length // 2))
-    settings = {**daemon.settings("unix"), "UNIQD_ON": place}
+    # A thread that happens to allocate would reserve 128 MiB for an arena of its own.
+    settings = {**daemon.settings("unix"), "UNIQD_ON": place, "MALLOC_ARENA_MAX": "1"}
     baseline = peak_bytes(measure, "count", path, "--rows", env=settings)
     assert peak_bytes(measure, *question.split(), path, env=settings) - baseline < 3 * length
