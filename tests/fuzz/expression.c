@@ -55,7 +55,7 @@ static void check_program(const struct program *program) {
         require(masks[width] == masks[0] && !(masks[0] >> LENGTH), "one answer for each element");
     }
     char *source = program_source(program);
-    require(source && !strchr(source, '#'), "a source with no directive");
+    require(source && !strchr(source + 1, '#'), "no directive but the source's opening include");
     free(source);
 }
 
