@@ -225,6 +225,8 @@ def test_times_of_other_units_and_zones():
             uniqd.compare(zoned, naive)
     with pytest.raises(TypeError, match="with a zone"):
         uniqd.count(zoned, NOON)
+    with pytest.raises(TypeError, match="cannot compare .* with a zone"):
+        uniqd.Set("M8[us]").add(zoned)
 
 
 @pytest.mark.parametrize("value", ["a", b"a", NOON, UTC_NOON, dt.timedelta(1), 7])

@@ -125,6 +125,9 @@ def test_arrays_mean_what_they_do_without_dask():
         uniqd.dask.allclose(np.array([[1, 2]] * 2), masked)
     dates = da.from_array(np.array([1_700_000_000] * 2, "M8[s]"), 1)
     assert not uniqd.dask.allclose(dates, dates + np.timedelta64(4, "h")).compute()
+    found = uniqd.dask.compare(dates, dates + np.timedelta64(4, "h")).compute()
+    assert found.max_abs == 14400
+    assert np.isnan([found.rel_l2, found.cosine]).all()
 
 
 def test_a_cluster_of_processes_and_two_daemons(first_daemon, second_daemon):

@@ -220,16 +220,20 @@ def test_put_takes_what_assert_close_does(daemon):
         "layers": [{"w": NUMBERS.astype(dtype)} for dtype in NARROW.values()],
         "optimizer": {0: {"step": 3, "betas": (0.9, 0.999), "done": False, "phase": 1j}},
         "spectrum": (NUMBERS * 1j).astype("c8").T,
+        "config": {"name": "tiny", "foreach": None},
     }
     uniqd.put("nested", state)
     golden = uniqd.get_members("nested")
     assert golden["layers.1.w"].dtype == ml_dtypes.float8_e4m3fn
     assert golden["optimizer.0.step"].numpy() == 3
     assert_close(state, golden)
+    for config in {"name": "huge", "foreach": None}, {"name": "tiny", "foreach": "yes"}:
+        with pytest.raises(AssertionError, match=r"In \['config\."):
+            assert_close(state | {"config": config}, golden)
     with pytest.raises(ValueError, match=r"both have the name 'a\.b'"):
         uniqd.put("nested", {"a": {"b": 1}, "a.b": 2})
     with pytest.raises(TypeError, match=r"In \['a\.b'\]"):
-        uniqd.put("nested", {"a": {"b": None}})
+        uniqd.put("nested", {"a": {"b": object()}})
     assert list(uniqd.get_members("nested")) == list(golden)
 
 

@@ -104,6 +104,15 @@ def test_a_frame_is_refused_among_many_arrays(make):
     assert uniqd.count_if({"t": make({"id": [1], "w": [0.0]})}, "x.id > x.w").total == 1
 
 
+def test_a_nested_frame_matches_what_put_made_of_it(daemon, make):
+    uniqd.put("report", {"t": make({"id": [B], "s": ["a"]}), "n": 1})
+    golden = uniqd.get_members("report")
+    uniqd.testing.assert_close({"t": make({"id": [B], "s": ["a"]}), "n": 1}, golden)
+    with pytest.raises(AssertionError, match=r"In \['t'\]: In the column 'id'"):
+        uniqd.testing.assert_allclose(golden, {"t": make({"id": [B + 1], "s": ["a"]}), "n": 1})
+    uniqd.remove("report")
+
+
 @pytest.mark.parametrize("kind", [dict, pd.DataFrame])
 def test_dates_have_no_relative_errors(kind):
     a, b = (kind({"t": np.array([n], "M8[s]"), "w": np.array([n + 7.0])}) for n in (2, 1))

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _core
 from ._array import Array
+from ._arrow import offers_arrow
 from ._checker import LISTED, Checker, Pair
 from ._columnar import Frame, takes_tolerance
 from ._nested import (
@@ -50,6 +51,16 @@ def _items(value: Any) -> Sequence[Any] | None:
     return value if isinstance(value, list | tuple | range | deque | UserList) else None
 
 
+def _with_tables(stored: DottedDict, other: DottedDict) -> DottedDict:
+    """Gathers the members that `put` would make of each frame among the other's leaves."""
+    for name in other.keys() - stored.keys():
+        if offers_arrow(other[name]) or type(other[name]) is StoredTable:
+            start, stored = f"{name}.", DottedDict(stored)
+            if keys := [key for key in stored if key.startswith(start)]:
+                stored[name] = StoredTable({k.removeprefix(start): stored.pop(k) for k in keys})
+    return stored
+
+
 def walk(actual: Any, expected: Any, path: Path, leaves: list[Leaf]) -> Iterator[str]:
     """Collects the leaves, and yields the failures about the containers."""
     where = f" of {subscripts(path)}" if path else ""
@@ -63,6 +74,7 @@ def walk(actual: Any, expected: Any, path: Path, leaves: list[Leaf]) -> Iterator
         actual, expected = (
             v if type(v) is DottedDict else flattened(v) for v in (actual, expected)
         )
+        actual, expected = _with_tables(actual, expected), _with_tables(expected, actual)
     if isinstance(actual, Mapping) and isinstance(expected, Mapping) and not are_tables:
         missing = [key for key in expected if key not in actual]
         extra = [key for key in actual if key not in expected]

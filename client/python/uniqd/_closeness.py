@@ -22,6 +22,7 @@ from ._inputs import NotAnArrayError, as_array, as_number, as_pair
 from ._nested import StoredTable, is_many
 from ._numpy import as_frame
 from ._objects import TIMES
+from ._remote import NamedArray
 
 # As torch.testing.assert_close has them. Other types must be equal.
 _TOLERANCES = {
@@ -55,6 +56,11 @@ def _is_array(leaf: Any) -> bool:
     except (NotAnArrayError, OverflowError):
         return False
     return True
+
+
+def _before_put(leaf: Any) -> Any:
+    """None, a str or a time is stored as an array with no axes."""
+    return leaf.numpy().tolist() if isinstance(leaf, NamedArray) and not leaf.shape else leaf
 
 
 def _other_differences(actual: Any, expected: Any) -> Findings:
@@ -118,7 +124,7 @@ class Closeness:
         if kinds[0] in _SCALARS and kinds[1] in _SCALARS:
             return self._numbers(actual, expected)
         if not (_is_array(actual) and _is_array(expected)):
-            return _other_differences(actual, expected)
+            return _other_differences(_before_put(actual), _before_put(expected))
         is_scalar = all(issubclass(kind, (*_SCALARS, np.generic)) for kind in kinds)
         if not (self.allow_subclasses or is_scalar or kinds[0] is kinds[1]):
             names = " and ".join(kind.__name__ for kind in kinds)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._comparison import Comparison, concatenated
+from ._comparison import EMPTY, Comparison, concatenated, with_relative_errors
 
 Function = Callable[..., Any]
 
@@ -47,10 +47,12 @@ def selected(function: Function, chunk: Any, start: int) -> tuple[Any, Any]:
     return values, indices + start
 
 
-def comparison(parts: Sequence[Comparison]) -> Comparison:
+def comparison(parts: Sequence[Comparison], are_dates: bool) -> Comparison:
     offsets = starts([part.size for part in parts])[:-1]
     ran_on = parts[0].ran_on if len({part.ran_on for part in parts}) == 1 else None
     whole = concatenated(parts)
+    if are_dates:
+        whole = with_relative_errors(whole, EMPTY)
     whole.ran_on = ran_on
     if parts[0].indices is not None:
         placed = zip(parts, offsets, strict=True)

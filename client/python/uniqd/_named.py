@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from . import _core
 from ._array import Array, Shape
 from ._columnar import Frame, is_table
@@ -28,7 +30,7 @@ def _described(arrays: Mapping[str, Array], are_columns: bool) -> Iterator[tuple
 
 def _converted(name: str, a: Any) -> Array:
     with naming_errors((name,) if name else ()):
-        return as_array(a)
+        return as_array(np.array(None) if name and a is None else a)  # which is missing
 
 
 def _members(name: str, array: Array) -> Mapping[str, Array]:

@@ -39,7 +39,7 @@ def _as_keys(given: Any, element: Element) -> Array:
 def _converted(keys: Array, element: Element) -> Array:
     """To the set's type, on the host. It refuses to change a value."""
     given, wanted = keys.element.dtype, element.dtype
-    has_units = given.kind == wanted.kind and given.kind in "SUMm"
+    has_units = given.kind == wanted.kind and given.kind in "SUMm" and not keys.element.has_zone
     if not has_units:
         element.require_comparable(keys.element)
     before = np.empty(keys.shape, given)

@@ -259,8 +259,9 @@ def mismatch(a: Any, b: Any, *, rows: int | None = None, **options: Any) -> Any:
 
 def compare(a: Any, b: Any, **options: Any) -> Any:
     call = _bound(uniqd.compare, **options)
-    parts = [_delayed(call, *chunk) for chunk in _flat_chunks(*_like(a, b))]
-    return _answer(_delayed(_merge.comparison, parts))
+    pair = _like(a, b)
+    parts = [_delayed(call, *chunk) for chunk in _flat_chunks(*pair)]
+    return _answer(_delayed(_merge.comparison, parts, pair[0].dtype.kind == "M"))
 
 
 def _starts(chunks: Sequence[tuple[Any, ...]], a: Any) -> Any:
