@@ -252,6 +252,12 @@ def test_a_set_of_one_nan_is_missing_beside_text_and_times(value):
     assert uniqd.isin(pd.Series([value, None]), [np.nan], equal_nan=True).tolist() == [False, True]
 
 
+def test_bytes_under_a_null_do_not_make_text_binary():
+    buffers = pa.array([True, False]).buffers()[1:] + pa.array([b"a", b"\xff"]).buffers()[1:]
+    column = pa.Array.from_buffers(pa.string(), 2, buffers)
+    assert as_array(column).numpy().tolist() == ["a", None]
+
+
 def test_refusals_name_their_cause():
     with pytest.raises(ValueError, match="does not fit"):
         uniqd.unique([dt.timedelta.max, dt.timedelta(0)])

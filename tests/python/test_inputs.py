@@ -140,7 +140,7 @@ A = np.arange(6).reshape(2, 3)
         (lambda: uniqd.count_if(A, "x > $0", np.ma.masked), TypeError, "masked"),
         (lambda: uniqd.count(A, np.array(1, "M8[ns]")), TypeError, "array's units"),
         (lambda: uniqd.select(A, out=OldDLPack(A.copy())), ValueError, "immutable"),
-        (lambda: uniqd.put("a", {"w": A, "lr": None}), TypeError, r"\['lr'\].*NoneType"),
+        (lambda: uniqd.put("a", {"w": A, "lr": object()}), TypeError, r"\['lr'\].*object"),
         (lambda: uniqd.count_if(A, "x > $0", 1j), TypeError, "not complex"),
         (lambda: uniqd.count(A, -(2**63) - 1), OverflowError, "exactly"),
         (lambda: uniqd.count(A, 1, axis=0), TypeError, "'axis'.*rows="),

@@ -12,11 +12,11 @@ from ._columnar import Frame, takes_tolerance
 from ._nested import (
     DottedDict,
     Each,
+    NamingErrors,
     Path,
     StoredTable,
     flattened,
     is_container,
-    naming_errors,
     prefix,
     subscripts,
 )
@@ -104,7 +104,7 @@ def report(
     """On the first few failures; empty if there is none."""
     findings: list[tuple[Path, Pair | str]] = [((), failure) for failure in failures]
     for actual, expected, path in leaves:
-        with naming_errors(path):
+        with NamingErrors(path):
             findings += [(path, finding) for finding in examine(actual, expected)]
     pairs = {at: found for at, (_, found) in enumerate(findings) if isinstance(found, Pair)}
     passed = pairs.keys() - checker.failing(pairs)

@@ -110,6 +110,8 @@ class Column:
         data = self.values[offsets[0] : offsets[-1]].tobytes()
         edges = itertools.pairwise((offsets - offsets[0]).tolist())
         items: list[Any] = [data[start:end] for start, end in edges]
+        for index in () if self.missing is None else np.flatnonzero(self.missing).tolist():
+            items[index] = b""  # what lies under it need not be UTF-8
         dtype: Any = object
         if self.element.dtype.kind == "T":
             with contextlib.suppress(UnicodeDecodeError):  # a stored column may be any bytes

@@ -21,9 +21,7 @@ TYPES: tuple[tuple[int, str, int, str, int, int, int], ...]
 I64: int
 U8: int
 U32: int
-F16: int
 BF16: int
-F32: int
 F64: int
 F8E4M3: int
 F8E5M2: int

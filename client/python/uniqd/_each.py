@@ -11,7 +11,7 @@ from ._columnar import Frame, is_table, takes_tolerance
 from ._elements import IncomparableError
 from ._inputs import as_array, as_pair
 from ._job import Fields, Operands, check_pair
-from ._nested import DottedDict, Each, StoredTable, flattened, naming_errors
+from ._nested import DottedDict, Each, NamingErrors, StoredTable, flattened
 from ._numpy import as_text
 from ._options import Options, has_rows, refuse_unknown, waits
 from ._preparing import prepared, prepared_pair
@@ -71,7 +71,7 @@ def run_each(
         return Outcome(*answer, kept)
     converted = {}
     for index in answer:  # of those that it could not read
-        with naming_errors((keys[index],) if keys else ()):
+        with NamingErrors((keys[index],) if keys else ()):
             converted[index] = convert(index)
     if any(array.is_columnar for arrays in converted.values() for array in arrays or ()):
 
@@ -95,7 +95,7 @@ def _run_converted(
     operands = dict[int, tuple[object, ...]]()
     for side, role in enumerate(["input", "other"][: len(sides)]):
         for at, given in arrays.items():
-            with naming_errors((keys[kept[at]],) if keys else ()):
+            with NamingErrors((keys[kept[at]],) if keys else ()):
                 operands[at] = (*operands.get(at, ()), job.operand(role, given[side]))
     client = job.client or _session.current()
     answer = _core.run_each(client, job.fields, sides, operands, job.waits, has_results)

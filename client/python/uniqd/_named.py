@@ -13,7 +13,7 @@ from ._elements import TEXT
 from ._errors import NotFoundError
 from ._inputs import as_array
 from ._named_columns import NamedColumns
-from ._nested import DottedDict, StoredTable, flattened, naming_errors
+from ._nested import DottedDict, NamingErrors, StoredTable, flattened
 from ._numpy import as_text
 from ._remote import NamedArray
 from ._session import current
@@ -29,7 +29,7 @@ def _described(arrays: Mapping[str, Array], are_columns: bool) -> Iterator[tuple
 
 
 def _converted(name: str, a: Any) -> Array:
-    with naming_errors((name,) if name else ()):
+    with NamingErrors((name,) if name else ()):
         return as_array(np.array(None) if name and a is None else a)  # which is missing
 
 

@@ -1,6 +1,5 @@
 """Nested mappings and sequences of arrays, such as a state_dict, and the paths to their leaves."""
 
-import contextlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -78,14 +77,20 @@ def prefix(path: Path) -> str:
     return f"In {subscripts(path)}: " if path else ""
 
 
-@contextlib.contextmanager
-def naming_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError, Error) as error:
-        if path:
-            error.args = (f"{prefix(path)}{error}",)
-        raise
+class NamingErrors:
+    """A context whose errors name a leaf. One from contextlib takes microseconds to enter."""
+
+    __slots__ = ("_path",)
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._path and isinstance(error, (TypeError, ValueError, Error)):
+            error.args = (f"{prefix(self._path)}{error}",)
 
 
 def flattened(tree: Any) -> DottedDict:

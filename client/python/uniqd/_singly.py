@@ -10,7 +10,7 @@ from . import _core
 from ._array import Array
 from ._comparison import Comparison, total_of
 from ._job import Fields, Job
-from ._nested import naming_errors
+from ._nested import NamingErrors
 from ._options import Options
 from ._results import Outcome
 
@@ -47,7 +47,7 @@ def run_singly(
 ) -> Outcome:
     kept, results, sizes = [], [], []
     for index, key in enumerate(keys):
-        with naming_errors((key,) if names_errors else ()):
+        with NamingErrors((key,) if names_errors else ()):
             if arrays := convert(index):
                 kept.append(index)
                 results.append(_result(specialize(dict(fields), arrays), options))
