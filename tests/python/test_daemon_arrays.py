@@ -93,7 +93,7 @@ def test_named_arrays(daemon):
     with pytest.raises(uniqd.InvalidError, match="read-only"):
         uniqd.select(A, out=follower)
     with pytest.raises(TypeError, match="objects"):
-        uniqd.put("model", {"w": A, "bad": None})
+        uniqd.put("model", {"w": A, "bad": object()})
     with pytest.raises(uniqd.InvalidError):
         uniqd.put("model", {"w": A, "line\nbreak": A})
     assert uniqd.count(fixed, 0) == 2
