@@ -6,6 +6,7 @@
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
+#include "proto/util/fnv.h"
 
 struct span span_of(uint64_t length, int64_t stride, size_t size) {
     if (!length) return (struct span){0, 0};
@@ -82,15 +83,18 @@ unsigned array_members(const uniqd_array *array, struct member *out) {
     return list_members(&(uniqd_field){.type = UNIQD_U8, .count = record->size}, 1, out);
 }
 
+/* hashes has those of the earlier names, which spare comparing every pair, and gets this one's. */
 static uniqd_status validate_field_name(const uniqd_record *record, unsigned index,
-                                        const char *what, uniqd_error *err) {
+                                        uint64_t *hashes, const char *what, uniqd_error *err) {
     const char *name = record->fields[index].name;
     if (!name || !*name) return UNIQD_OK;
-    if (strnlen(name, UNIQD_MAX_FIELD_NAME + 1) > UNIQD_MAX_FIELD_NAME)
+    const size_t length = strnlen(name, UNIQD_MAX_FIELD_NAME + 1);
+    if (length > UNIQD_MAX_FIELD_NAME)
         return error_set(err, UNIQD_E_LIMIT, "field %u of %s has a name of more than %d bytes",
                          index, what, UNIQD_MAX_FIELD_NAME);
+    hashes[index] = fnv1a(FNV_START, name, length) | 1;
     for (unsigned earlier = 0; earlier < index; earlier++)
-        if (record->fields[earlier].name && strcmp(record->fields[earlier].name, name) == 0)
+        if (hashes[earlier] == hashes[index] && strcmp(record->fields[earlier].name, name) == 0)
             return error_set(err, UNIQD_E_INVALID, "fields %u and %u of %s have the same name",
                              earlier, index, what);
     return UNIQD_OK;
@@ -116,8 +120,10 @@ static const char *misplacement_of(const uniqd_record *record, unsigned index) {
 static uniqd_status validate_fields(const uniqd_record *record, const char *what,
                                     uniqd_error *err) {
     bool taken[UNIQD_MAX_RECORD_BYTES] = {0};
+    uint64_t name_hashes[UNIQD_MAX_FIELDS]; /* 0 for no name */
     for (unsigned i = 0; i < record->field_count; i++) {
         const uniqd_field *field = &record->fields[i];
+        name_hashes[i] = 0;
         const uint64_t bytes = (uint64_t)type_size(field->type) * MAX(field->count, 1);
         const char *mistake = type_is_for_zips(field->type) ? misplacement_of(record, i) : NULL;
         if (mistake)
@@ -135,7 +141,7 @@ static uniqd_status validate_fields(const uniqd_record *record, const char *what
             return error_set(err, UNIQD_E_INVALID, "field %u of %s overlaps an earlier one", i,
                              what);
         memset(taken + field->offset, true, bytes);
-        TRY(validate_field_name(record, i, what, err));
+        TRY(validate_field_name(record, i, name_hashes, what, err));
     }
     return UNIQD_OK;
 }

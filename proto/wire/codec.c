@@ -306,17 +306,26 @@ static uniqd_status reserve_children(struct job_parts *parts, size_t more, uniqd
     return UNIQD_OK;
 }
 
+static uniqd_status count_child_record(const Uniqd__Record *record, struct job_parts *parts,
+                                       uniqd_error *err) {
+    parts->child_fields += record->n_fields;
+    parts->child_record_bytes += MIN(record->size, UNIQD_MAX_RECORD_BYTES);
+    if (parts->child_fields <= MAX_CHILD_FIELDS &&
+        parts->child_record_bytes <= MAX_CHILD_RECORD_BYTES)
+        return UNIQD_OK;
+    return error_set(err, UNIQD_E_LIMIT,
+                     "the record layouts of the job's children are past the limit of %d fields "
+                     "or %d bytes in all",
+                     MAX_CHILD_FIELDS, MAX_CHILD_RECORD_BYTES);
+}
+
 uniqd_status children_decode(const Uniqd__Children *message, struct job_parts *parts,
                              uniqd_error *err) {
     TRY(reserve_children(parts, message->n_arrays, err));
     for (size_t i = 0; i < message->n_arrays; i++) {
         const Uniqd__Array *in = message->arrays[i];
         if (in->is_zip) return error_set(err, UNIQD_E_INVALID, "a child cannot have children");
-        parts->child_fields += in->record ? (uint32_t)in->record->n_fields : 0;
-        if (parts->child_fields > MAX_CHILD_FIELDS)
-            return error_set(err, UNIQD_E_LIMIT,
-                             "the records of the job's children are past the limit of %d fields",
-                             MAX_CHILD_FIELDS);
+        if (in->record) TRY(count_child_record(in->record, parts, err));
         uniqd_array *out = &parts->children[parts->child_count++];
         *out = (uniqd_array){0};
         TRY(array_decode(in, "a child", out, &parts->allocations, err));

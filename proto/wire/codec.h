@@ -42,7 +42,9 @@ uniqd_status job_encode(const uniqd_job *job, struct job_message *out, uniqd_err
 
 enum {
     MAX_CHILDREN_IN_MESSAGE = 1024,
-    MAX_CHILD_FIELDS = 1 << 18, /* in all; the daemon's loop must check each */
+    /* Of all the children's records, since the daemon's loop must check each field and number. */
+    MAX_CHILD_FIELDS = 1 << 18,
+    MAX_CHILD_RECORD_BYTES = 1 << 23,
 };
 
 /* As many of a valid job's children from `first` on as fit a request of their own. The message
@@ -54,7 +56,8 @@ uniqd_status children_encode(const uniqd_job *job, uint32_t first, Uniqd__Childr
 struct job_parts {
     struct allocations *allocations;
     uniqd_array *children; /* role by role */
-    uint32_t child_count, child_capacity, child_fields;
+    uint32_t child_count, child_capacity;
+    uint64_t child_fields, child_record_bytes;
 };
 
 void job_parts_free(struct job_parts *parts);

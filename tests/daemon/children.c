@@ -228,6 +228,12 @@ START_TEST(lists_stop_at_their_limits) {
         rpc_children(&wire, count_job(each_of(arrays, MAX_CHILD_FIELDS / COUNT_OF(fields))), 1));
     EXPECT(rpc_children(&wire, one, 1), UNIQD_E_LIMIT, "262144 fields");
 
+    const uniqd_record longest = {.size = UNIQD_MAX_RECORD_BYTES};
+    for (size_t i = 0; i < UNIQD_MAX_ARRAYS; i++) arrays[i].record = &longest;
+    EXPECT_OK(
+        rpc_children(&wire, count_job(each_of(arrays, MAX_CHILD_RECORD_BYTES / longest.size)), 1));
+    EXPECT(rpc_children(&wire, one, 1), UNIQD_E_LIMIT, "8388608 bytes");
+
     for (size_t i = 0; i < UNIQD_MAX_ARRAYS; i++) arrays[i] = bytes_at(0, 0, 0);
     for (int side = 0; side < 2; side++)
         EXPECT_OK(rpc_children(&wire, count_job(each_of(arrays, UNIQD_MAX_ARRAYS)), 1));
