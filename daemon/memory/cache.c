@@ -61,6 +61,11 @@ struct buffer *copy_use(struct copy *copy) {
     return buffer_ref(copy->buffer);
 }
 
+void copy_end_use(struct buffer *buffer) {
+    device_note_refund(buffer->location); /* it can be evicted now */
+    buffer_unref(buffer);
+}
+
 static bool is_unused(const struct copy *copy) {
     return !copy->is_loading && copy->buffer->references == 1;
 }

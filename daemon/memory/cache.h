@@ -29,6 +29,8 @@ struct copy *cache_insert(struct buffer *buffer, struct copy **slot);
 void copy_end_load(struct copy *copy);
 /* Gives a reference to a loaded copy's buffer. */
 struct buffer *copy_use(struct copy *copy);
+/* Gives up what copy_use() gave. */
+void copy_end_use(struct buffer *buffer);
 void copy_evict(struct copy *copy);
 
 /* Evicts unused copies until the charge fits, and none if that would not do. With may_wait it goes

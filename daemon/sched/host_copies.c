@@ -34,8 +34,6 @@ uniqd_status host_copies_bind(struct job *job) {
 void host_copies_release(struct job *job) {
     FOR_EACH_LOCK (lock, job) {
         if (lock->ticket.writes) host_copy_drop(lock->buffer);
-        if (!lock->host_copy) continue;
-        device_note_refund(lock->host_copy->location); /* it can be evicted now */
-        buffer_unref(lock->host_copy);
+        if (lock->host_copy) copy_end_use(lock->host_copy);
     }
 }

@@ -4,10 +4,11 @@
 
 enum { MIN_CACHED_KEYS = 4096 }; /* fewer are hashed sooner than a worker allocates */
 
+/* Not by a digest of the layouts, since other users trust the table that this job fills. */
 static bool is_whole_member(const uniqd_array *set, const uniqd_array *member) {
     if (set->length != member->length || set->offset || !array_is_packed(set)) return false;
-    const struct key_set of_job = key_set_for(set), of_member = key_set_for(member);
-    return of_job.key_size == of_member.key_size && of_job.digest == of_member.digest;
+    return set->type == member->type && element_size(set) == element_size(member) &&
+           (!set->record || have_same_fields(set->record, member->record));
 }
 
 /* The set is the last array that a job reads. */
@@ -47,8 +48,6 @@ uniqd_status named_set_bind(struct job *job) {
 }
 
 void named_set_unbind(struct job *job) {
-    if (!job->table) return;
-    device_note_refund(job->table->location); /* it can be evicted now */
-    buffer_unref(job->table);
+    if (job->table) copy_end_use(job->table);
     job->table = NULL;
 }

@@ -145,12 +145,9 @@ uniqd_status sources_bind(struct job *job) {
 void sources_unbind(struct job *job) {
     job->sources_bound = 0;
     FOR_EACH_SOURCE (source, job) {
-        struct buffer *copy = source->copy;
         source->binding->location = NULL;
-        if (!copy) continue;
+        if (source->copy) copy_end_use(source->copy);
         source->copy = NULL;
-        device_note_refund(copy->location); /* it can be evicted now */
-        buffer_unref(copy);
     }
 }
 
