@@ -1,9 +1,7 @@
 #include "kernels/cpu/text_passes.h"
 
-#include "kernels/passes/texts.h"
+#include "kernels/cpu/text_cells.h"
 #include "proto/util/base.h"
-
-static const struct key_access alone = {0, 0, 1, true};
 
 /* With no branch, so that it is done in vectors. */
 static bool are_narrow_offsets_sound(const struct texts *texts, uint64_t start, uint64_t end) {
@@ -44,5 +42,5 @@ void run_text_pass(const struct pass *whole, uint64_t start, uint64_t end, struc
     const struct pass pass = *whole; /* which no store can alias */
     if (pass.kind == PASS_CHECK_TEXTS) check_texts(&pass.texts.a, start, end, out);
     else
-        for (uint64_t i = start; i < end; i++) compare_pair(&pass, i, alone);
+        for (uint64_t i = start; i < end; i++) compare_pair(&pass, i, one_thread);
 }

@@ -55,7 +55,7 @@ static uniqd_status validate_number_type(const uniqd_job *job, enum role role, u
     return UNIQD_OK;
 }
 
-static bool has_columns(const uniqd_array *array) {
+static bool has_text_or_flags(const uniqd_array *array) {
     return array_has_text(array) || array_has_flags(array);
 }
 
@@ -65,10 +65,11 @@ static uniqd_status validate_copy_of(const uniqd_job *job, enum role role, enum 
     if (array_has_text(from) && job->operation != UNIQD_OP_COPY)
         REFUSE("%s has text, which %s cannot write to %s; ask for indices instead",
                role_name(source), name_of(job), role_name(role));
-    if ((has_columns(from) || has_columns(to)) && !have_same_fields(from->record, to->record))
+    if ((has_text_or_flags(from) || has_text_or_flags(to)) &&
+        !have_same_fields(from->record, to->record))
         REFUSE("%s has text or missing values, so %s must be a zip of the same fields",
-               role_name(has_columns(from) ? source : role),
-               role_name(has_columns(from) ? role : source));
+               role_name(has_text_or_flags(from) ? source : role),
+               role_name(has_text_or_flags(from) ? role : source));
     if (to->type != from->type)
         REFUSE("%s needs one type, but %s is %s and %s is %s", name_of(job), role_name(source),
                type_name(from->type), role_name(role), type_name(to->type));
@@ -184,7 +185,7 @@ static uniqd_status validate_set(const uniqd_job *job, uniqd_error *err) {
 static uniqd_status validate_add(const uniqd_job *job, uniqd_error *err) {
     if (job->invert || job->equality)
         REFUSE("add takes no %s option", job->invert ? "invert" : "NaN or bitwise");
-    if (has_columns(&job->input))
+    if (has_text_or_flags(&job->input))
         REFUSE("a set that grows cannot hold %s; distinct and isin take a zip that has %s",
                array_has_text(&job->input) ? "text" : "missing values",
                array_has_text(&job->input) ? "it" : "them");

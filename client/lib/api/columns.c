@@ -70,12 +70,12 @@ void uniqd_zip_free(uniqd_array zip) {
     if (array_is_zip(&zip)) free(CONTAINER_OF(zip.record, struct zip_description, record));
 }
 
-static bool has_columns(const uniqd_array *array) {
+static bool is_zip_with_fields(const uniqd_array *array) {
     return array_is_zip(array) && array->record && array->record->fields;
 }
 
 uint32_t uniqd_column_count(uniqd_array array) {
-    if (!has_columns(&array)) return array.type != UNIQD_NO_TYPE;
+    if (!is_zip_with_fields(&array)) return array.type != UNIQD_NO_TYPE;
     uint32_t count = 0;
     FOR_EACH_COLUMN (column, array.record) count++;
     return count;
@@ -89,7 +89,8 @@ static uniqd_array child_or_none(const uniqd_array *zip, uint32_t index) {
 }
 
 uniqd_column uniqd_column_at(uniqd_array array, uint32_t index) {
-    if (!has_columns(&array)) return index ? (uniqd_column){0} : (uniqd_column){.values = array};
+    if (!is_zip_with_fields(&array))
+        return index ? (uniqd_column){0} : (uniqd_column){.values = array};
     FOR_EACH_COLUMN (column, array.record)
         if (!index--)
             return (uniqd_column){
