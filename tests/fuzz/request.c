@@ -92,6 +92,8 @@ static uniqd_status take_request(const struct frame *frame, struct request_memor
     case UNIQD__REQUEST__KIND_JOB:
         TRY(job_decode(request->job, &job, &memory->parts, err));
         TRY(job_validate(&job, err));
+        if (job.operation == UNIQD_OP_COPY && array_has_text(&job.input))
+            return error_set(err, UNIQD_E_INVALID, "only libuniqd copies text");
         return take_job(job, frame, memory, err);
     case UNIQD__REQUEST__KIND_CHILDREN:
         return children_decode(request->children, &memory->parts, err);

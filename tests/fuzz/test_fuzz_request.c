@@ -10,7 +10,7 @@
 #include "tests/fuzz/request.h"
 #include "tests/support/harness.h"
 
-enum { LENGTH = 8, PAYLOAD_BYTES = 128, COPIES = 2000, MUTATIONS = 3, LONGEST_TOKEN = 10 };
+enum { LENGTH = 8, COPIES = 2000, MUTATIONS = 3, LONGEST_TOKEN = 10 };
 
 #define OF(tag)                                                                                    \
     { .type = UNIQD_##tag, .length = LENGTH }
@@ -29,7 +29,15 @@ static const uniqd_field fields[] = {{"p", UNIQD_I32, 0, 0}, {"q", UNIQD_F16, 5,
 static const uniqd_record record = {12, COUNT_OF(fields), fields};
 static const uniqd_reference reference = {"user/name", "member", .form = 1};
 static const uniqd_scalar parameters[] = {{UNIQD_SIGNED, .as.i = -3}, {UNIQD_REAL, .as.f = 0.5}};
-static const uint64_t payload[PAYLOAD_BYTES / 8] = {0, 3, 3, LENGTH, UINT64_MAX, 7, 7, 1};
+static const struct request_payload {
+    uint64_t numbers[2 * LENGTH];
+    int64_t wide_offsets[LENGTH + 1];
+    int32_t offsets[LENGTH + 1];
+    char text[52];
+} payload = {{0, 3, 3, LENGTH, UINT64_MAX, 7, 7, 1},
+             {2, 2, 4, 8, 8, 28, 48, 50, 52},
+             {0, 4, 8, 8, 28, 48, 48, 50, 52},
+             "OsloOsloLlanfairpwllgwyngyllLlanfairpwllgwyngyllOsO"};
 static const uniqd_record result_record = {.size = sizeof(uniqd_result)};
 static const uniqd_field column_fields[] = {{"p", UNIQD_I32, 0, 0}, {"q", UNIQD_F8E4M3, 6, 0}};
 static const uniqd_record zipped = {8, COUNT_OF(column_fields), column_fields};
@@ -39,8 +47,42 @@ static const uniqd_array goldens[] = {OF(C128), {UNIQD_BF16, LENGTH, .named = &r
 
 #define ZIP                                                                                        \
     { UNIQD_RECORD, LENGTH, .record = &zipped, .children = columns }
+#define ZIP_OF(layout, arrays)                                                                     \
+    { UNIQD_RECORD, LENGTH, .record = &(layout), .children = (arrays) }
+#define IN_PAYLOAD(tag, part)                                                                      \
+    { UNIQD_##tag, COUNT_OF(payload.part), .offset = offsetof(struct request_payload, part) }
+#define BITS_AT(at)                                                                                \
+    { UNIQD_BITS, LENGTH / 8, .offset = (at) }
 #define EACH(arrays)                                                                               \
     { UNIQD_EACH, COUNT_OF(arrays), .children = (arrays) }
+
+static const uniqd_field table_fields[] = {
+    {"city", UNIQD_TEXT, 0, 0}, {NULL, UNIQD_OFFSETS, 0, 0},  {NULL, UNIQD_MISSING, 21, 0},
+    {"town", UNIQD_TEXT, 4, 0}, {NULL, UNIQD_OFFSETS, 0, 0},  {"day", UNIQD_TIME, 8, 0},
+    {"n", UNIQD_I32, 16, 0},    {NULL, UNIQD_MISSING, 22, 0}, {"is_open", UNIQD_BOOL, 20, 0}};
+static const uniqd_record table = {24, COUNT_OF(table_fields), table_fields};
+static const uniqd_record city = {24, 3, table_fields};
+static const uniqd_array cells[] = {IN_PAYLOAD(U8, text),
+                                    IN_PAYLOAD(I32, offsets),
+                                    BITS_AT(56 + 128),
+                                    IN_PAYLOAD(U8, text),
+                                    IN_PAYLOAD(I64, wide_offsets),
+                                    OF(TIME),
+                                    HELD(I32, 16),
+                                    HELD(BOOL, 20),
+                                    BITS_AT(8)};
+static const uniqd_field nullable_fields[] = {{NULL, UNIQD_DURATION, 0, 0},
+                                              {NULL, UNIQD_MISSING, 8, 0}};
+static const uniqd_record nullable = {16, COUNT_OF(nullable_fields), nullable_fields};
+static const uniqd_array with_bits[] = {OF(DURATION), BITS_AT(40)};
+static const uniqd_array with_mask[] = {OF(DURATION), OF(BOOL)};
+
+#define TABLE ZIP_OF(table, cells)
+#define CITY ZIP_OF(city, cells)
+#define NAMED_JOB(tag, name, ...)                                                                  \
+    {                                                                                              \
+#tag "-" name, { .operation = UNIQD_OP_##tag, __VA_ARGS__ }                                \
+    }
 
 static const struct {
     const char *name;
@@ -88,6 +130,28 @@ static const struct {
       .invert = true,
       .output = RECORDS,
       .row_length = 4}},
+    NAMED_JOB(DISTINCT, "whole-rows", .input = OF(F32), .output = OF(F32), .row_length = 2,
+              .whole_rows = true, .counts = OF(I64), .inverse = OF(I32)),
+    NAMED_JOB(DISTINCT, "ragged-rows", .input = OF(U8), .output = OF(U8), .offsets = NUMBERS(4),
+              .whole_rows = true, .output_offsets = NUMBERS(4), .indices = OF(I64)),
+    NAMED_JOB(DISTINCT, "text", .input = CITY, .indices = OF(I64), .counts = OF(I64)),
+    NAMED_JOB(DISTINCT, "table", .input = TABLE, .inverse = OF(I32)),
+    NAMED_JOB(DISTINCT, "table-unsorted", .input = TABLE, .indices = OF(I64), .unsorted = true),
+    NAMED_JOB(COUNT, "literals", .input = TABLE,
+              .predicate = {.text = "x.city in ('Os', 'Oslo') or x.n > 1"}),
+    NAMED_JOB(FIND, "two-texts", .input = TABLE, .predicate = {.text = "x.city == x.town"}),
+    NAMED_JOB(DIFF, "table", .input = TABLE, .other = TABLE, .indices = OF(I64)),
+    NAMED_JOB(MISMATCH, "text", .input = OF(U32), .other = CITY,
+              .predicate = {.text = "a > 0 or b.city != ''"}),
+    NAMED_JOB(ISIN, "table", .input = TABLE, .set = TABLE, .mask = OF(BOOL)),
+    NAMED_JOB(UNIQUE, "text", .input = CITY, .carry = HELD(I32, 0), .carried = HELD(I32, 0),
+              .offsets = NUMBERS(4), .output_offsets = NUMBERS(4)),
+    NAMED_JOB(DISTINCT, "missing", .input = ZIP_OF(nullable, with_bits),
+              .output = ZIP_OF(nullable, with_mask), .counts = OF(I64)),
+    NAMED_JOB(ISIN, "missing", .input = OF(DURATION), .set = ZIP_OF(nullable, with_bits),
+              .mask = OF(BOOL)),
+    NAMED_JOB(COPY, "missing", .input = ZIP_OF(nullable, with_bits),
+              .output = ZIP_OF(nullable, with_mask)),
 };
 
 /* Varints at the edges, the tags of common fields, and bytes that no message may repeat. */
@@ -109,7 +173,7 @@ static void vary(const char *name, const Uniqd__Request *request, struct rng rng
     const size_t head = frame_head_size(&request->base), size = head + sizeof payload;
     uint8_t *valid = test_alloc(size), *copy = test_alloc(size + MUTATIONS * LONGEST_TOKEN);
     frame_write_head(&request->base, valid);
-    memcpy(valid + head, payload, sizeof payload);
+    memcpy(valid + head, &payload, sizeof payload);
     uniqd_error err;
     ck_assert_msg(fuzz_request(valid, size, &err) == UNIQD_OK, "%s: %s", name, err.message);
     const char *corpus = getenv("UNIQD_FUZZ_CORPUS");
@@ -126,10 +190,18 @@ static void vary(const char *name, const Uniqd__Request *request, struct rng rng
             else message[rng_below(&rng, length)] = (char)rng_below(&rng, left == 1 ? 16 : 256);
         const uint32_t prefix = htole32((uint32_t)length);
         memcpy(copy, &prefix, sizeof prefix);
-        memcpy(message + length, payload, sizeof payload);
+        memcpy(message + length, &payload, sizeof payload);
         refused += fuzz_request(copy, sizeof prefix + length + sizeof payload, &err) != UNIQD_OK;
     }
     ck_assert_msg(refused && refused < COPIES, "%s: %u were refused", name, refused);
+    /* Offsets are data, which a sound message can have wrong. */
+    for (int i = 0; i < COPIES / 4; i++) {
+        memcpy(copy, valid, size);
+        copy[head + rng_below(&rng, sizeof payload)] = (uint8_t)rng_below(&rng, i % 2 ? 64 : 256);
+        const uniqd_status status = fuzz_request(copy, size, &err);
+        if (!status_has_result(status) && status != UNIQD_E_INVALID)
+            ck_abort_msg("%s: %s", name, err.message);
+    }
     for (size_t cut = 0; cut < head; cut++)
         ck_assert_int_eq(fuzz_request(valid, cut, &err), UNIQD_E_PROTOCOL);
     free(copy);
@@ -140,7 +212,7 @@ static void vary_fixed_layout(const char *name, const uniqd_job *job, struct rng
     uint8_t valid[FRAME_MAX_HEAD], copy[FRAME_MAX_HEAD];
     const size_t head = plain_job_write(job, 1, valid), size = head + sizeof payload;
     if (!head) return;
-    memcpy(valid + head, payload, sizeof payload);
+    memcpy(valid + head, &payload, sizeof payload);
     uniqd_error err;
     ck_assert_msg(fuzz_request(valid, size, &err) == UNIQD_OK, "%s: %s", name, err.message);
     unsigned refused = 0;
@@ -170,16 +242,20 @@ START_TEST(damaged_jobs_are_run_or_refused) {
 }
 END_TEST
 
+static const uint64_t shape[] = {2, 4};
+static const uniqd_time_unit units[] = {{0}, {0}, {UNIQD_DAYS, 7, true}, {0}, {0}};
+static const uniqd_member members[] = {{"prices", RECORDS, shape, 2, .note = "a note"},
+                                       {"table", TABLE, .units = units}};
+
 START_TEST(damaged_members_are_decoded_or_refused) {
-    const uniqd_member member = {"prices", RECORDS, (const uint64_t[]){2, 4}, 2, .note = "a note"};
     struct member_message *message = test_alloc(sizeof *message);
-    ck_assert_int_eq(member_encode(&member, message, NULL), UNIQD_OK);
+    ck_assert_int_eq(member_encode(&members[_i], message, NULL), UNIQD_OK);
     Uniqd__Append append = UNIQD__APPEND__INIT;
     append.member = &message->member;
     Uniqd__Request request = UNIQD__REQUEST__INIT;
     request.kind_case = UNIQD__REQUEST__KIND_APPEND;
     request.append = &append;
-    vary("append", &request, rng_for(COUNT_OF(jobs)));
+    vary(members[_i].name, &request, rng_for(COUNT_OF(jobs) + (uint64_t)_i));
     free(message);
 }
 END_TEST
@@ -188,6 +264,6 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("fuzz-request");
     TCase *tcase = test_case(suite, "fuzz-request");
     test_add_rows(tcase, damaged_jobs_are_run_or_refused, jobs);
-    tcase_add_test(tcase, damaged_members_are_decoded_or_refused);
+    test_add_rows(tcase, damaged_members_are_decoded_or_refused, members);
     return suite;
 }
