@@ -128,7 +128,8 @@ static bool holds_nothing(uniqd_client *observer) {
         held += device->memory_pinned;
         if (device->place == UNIQD_ON_GPU) held += device->memory_used - device->memory_cached;
     }
-    return !held && report.users[0].used[UNIQD_RESOURCE_HOST_BYTES] == 0;
+    return !held &&
+           report.users[0].used[UNIQD_RESOURCE_HOST_BYTES] == report.devices[0].memory_cached;
 }
 
 void expect_all_given_back(const struct test_daemon *daemon) {

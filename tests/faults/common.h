@@ -35,5 +35,5 @@ size_t count_paths(const char *pattern);
 /* Waits for an interval in which the daemon does not spin. */
 void expect_idle(const struct test_daemon *daemon);
 
-/* Waits until the daemon holds nothing for anybody, named arrays apart. */
+/* Waits until the daemon holds nothing for anybody, named arrays and caches apart. */
 void expect_all_given_back(const struct test_daemon *daemon);

@@ -96,18 +96,78 @@ static uniqd_status run_job(struct workload *workload, struct job_choice choice,
     return done.status;
 }
 
+static uniqd_array bytes_of(uniqd_array steps) {
+    steps.type = UNIQD_U8;
+    steps.length *= sizeof(int32_t);
+    return steps;
+}
+
+/* The part's steps as offsets into the bytes of all. Each run but the last ends in a text of one
+ * byte, and the other texts are empty. */
+static uniqd_array as_text(uniqd_array all, uniqd_array part, uniqd_array children[2]) {
+    static const uniqd_field fields[] = {{.type = UNIQD_TEXT}, {.type = UNIQD_OFFSETS}};
+    static const uniqd_record record = {sizeof(uint32_t), COUNT_OF(fields), fields};
+    children[0] = bytes_of(all);
+    children[1] = part;
+    return uniqd_zip(&record, children);
+}
+
+static uint64_t count_different_texts(const struct workload *workload, struct job_choice choice) {
+    const uint8_t *bytes = workload->steps[IN_HOST].data;
+    bool is_seen[UINT8_MAX + 1] = {0};
+    uint64_t count = 1;
+    for (uint64_t i = choice.first; i + 1 < choice.first + choice.runs; is_seen[bytes[i++]] = true)
+        count += !is_seen[bytes[i]];
+    return count;
+}
+
+/* None is missing, since the mask is each step's highest byte. */
+static uniqd_array as_nullable(uniqd_array part, uniqd_array children[2]) {
+    static const uniqd_field fields[] = {{.type = UNIQD_I32}, {NULL, UNIQD_MISSING, 4, 0}};
+    static const uniqd_record record = {2 * sizeof(int32_t), COUNT_OF(fields), fields};
+    children[0] = part;
+    children[1] = uniqd_strided(uniqd_subarray(bytes_of(part), sizeof(int32_t) - 1, UINT64_MAX),
+                                part.length, sizeof(int32_t));
+    children[1].type = UNIQD_BOOL;
+    return uniqd_zip(&record, children);
+}
+
 /* The compactions all write one value for each run, and have one element more to leave alone. */
 static uniqd_job job_for(const struct workload *workload, struct job_choice choice,
-                         uniqd_array output) {
+                         uniqd_array output, uniqd_array children[2]) {
     const uint64_t start = choice.first * STEP, length = choice.runs * STEP;
     const uniqd_predicate is_last =
         uniqd_compare(UNIQD_EQ, uniqd_uint(choice.first + choice.runs - 1));
     static const uniqd_operation operations[WORKLOAD_OPS] = {
-        UNIQD_OP_COUNT,    UNIQD_OP_FIND,   UNIQD_OP_EQUAL,    UNIQD_OP_UNIQUE_COUNT,
-        UNIQD_OP_UNIQUE,   UNIQD_OP_SELECT, UNIQD_OP_DISTINCT, UNIQD_OP_UNIQUE,
-        UNIQD_OP_DISTINCT, UNIQD_OP_SELECT};
+        [WORK_COUNT] = UNIQD_OP_COUNT,       [WORK_FIND] = UNIQD_OP_FIND,
+        [WORK_EQUAL] = UNIQD_OP_EQUAL,       [WORK_EACH] = UNIQD_OP_COUNT,
+        [WORK_TEXT] = UNIQD_OP_COUNT,        [WORK_TEXT_DISTINCT] = UNIQD_OP_DISTINCT,
+        [WORK_TEXT_SET] = UNIQD_OP_COUNT,    [WORK_RUNS] = UNIQD_OP_UNIQUE_COUNT,
+        [WORK_UNIQUE] = UNIQD_OP_UNIQUE,     [WORK_SELECT] = UNIQD_OP_SELECT,
+        [WORK_DISTINCT] = UNIQD_OP_DISTINCT, [WORK_ROWS] = UNIQD_OP_UNIQUE,
+        [WORK_HASHED] = UNIQD_OP_DISTINCT,   [WORK_SET] = UNIQD_OP_SELECT,
+        [WORK_NULLABLE] = UNIQD_OP_UNIQUE,   [WORK_WHOLE_ROWS] = UNIQD_OP_DISTINCT};
     uniqd_job job = UNIQD_JOB(.operation = operations[choice.op], .on = choice.on,
                               .input = uniqd_subarray(workload->steps[choice.kind], start, length));
+    if (choice.op == WORK_EACH) {
+        children[0] = job.input;
+        children[1] = uniqd_subarray(workload->steps[IN_HOST], start, length);
+        job.input = uniqd_each(children, 2);
+        job.predicate = is_last;
+    }
+    if (choice.op >= WORK_TEXT && choice.op <= WORK_TEXT_SET)
+        job.input = as_text(workload->steps[choice.kind], job.input, children);
+    if (choice.op == WORK_TEXT) job.predicate = uniqd_where("x != ''");
+    if (choice.op == WORK_NULLABLE) {
+        job.carry = job.input;
+        job.carried = output;
+        job.input = as_nullable(job.input, children);
+        return job;
+    }
+    if (choice.op == WORK_WHOLE_ROWS) {
+        job.whole_rows = true;
+        job.row_length = 1;
+    }
     if (choice.op <= WORK_FIND) job.predicate = is_last;
     if (choice.op == WORK_EQUAL)
         job.other = uniqd_subarray(workload->steps[IN_HOST], start, length);
@@ -117,17 +177,24 @@ static uniqd_job job_for(const struct workload *workload, struct job_choice choi
         job.unsorted = true;
         job.min_count = STEP;
     }
-    if (choice.op == WORK_SET) job.set = job.input;
+    if (choice.op == WORK_SET || choice.op == WORK_TEXT_SET) job.set = job.input;
     if (choice.op == WORK_SELECT) job.predicate = uniqd_where("x * x >= x");
-    if (job.operation == UNIQD_OP_SELECT)
+    if (job.operation == UNIQD_OP_SELECT || job.whole_rows)
         job.input = uniqd_strided(job.input, choice.runs, STEP * sizeof(int32_t));
     return job;
 }
 
-static void check_answer(struct job_choice choice, uniqd_result result, const int32_t *output) {
+static void check_answer(const struct workload *workload, struct job_choice choice,
+                         uniqd_result result, const int32_t *output) {
     if (choice.op == WORK_COUNT) require(result.count == STEP, "count");
     if (choice.op == WORK_FIND) require(result.index == (choice.runs - 1) * STEP, "find");
     if (choice.op == WORK_EQUAL) require(result.equal, "equal");
+    if (choice.op == WORK_EACH) require(result.count == 2 * STEP, "count of many arrays");
+    if (choice.op == WORK_TEXT) require(result.count == choice.runs - 1, "count of text");
+    if (choice.op == WORK_TEXT_DISTINCT)
+        require(result.count == count_different_texts(workload, choice), "distinct of text");
+    if (choice.op == WORK_TEXT_SET)
+        require(result.count == choice.runs * STEP - 1, "a set of text");
     if (choice.op >= WORK_RUNS) require(result.count == choice.runs, "the number of runs");
     require(choice.on == UNIQD_ON_AUTO || result.ran_on == choice.on, "the place");
     if (choice.op < WORK_UNIQUE) return;
@@ -140,10 +207,11 @@ uniqd_status workload_run(struct workload *workload, struct job_choice choice) {
     const uniqd_array output = uniqd_subarray(
         workload->outputs[choice.kind == IN_HOST ? IN_HOST : IN_SHARED], 0, choice.runs + 1);
     memset(output.data, 0xff, output.length * sizeof(int32_t));
-    const uniqd_job job = job_for(workload, choice, output);
+    uniqd_array children[2];
+    const uniqd_job job = job_for(workload, choice, output, children);
     uniqd_result result;
     const uniqd_status status = run_job(workload, choice, &job, &result);
-    if (status == UNIQD_OK) check_answer(choice, result, output.data);
+    if (status == UNIQD_OK) check_answer(workload, choice, result, output.data);
     if (status == UNIQD_E_STALE || status == UNIQD_E_HANDLE)
         workload->steps[IN_RESIDENT] = (uniqd_array){0};
     return status;

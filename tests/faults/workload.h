@@ -13,6 +13,10 @@ enum workload_op {
     WORK_COUNT,
     WORK_FIND,
     WORK_EQUAL,
+    WORK_EACH,
+    WORK_TEXT,
+    WORK_TEXT_DISTINCT,
+    WORK_TEXT_SET,
     WORK_RUNS,
     WORK_UNIQUE,
     WORK_SELECT,
@@ -20,6 +24,8 @@ enum workload_op {
     WORK_ROWS,
     WORK_HASHED,
     WORK_SET,
+    WORK_NULLABLE,
+    WORK_WHOLE_ROWS,
     WORKLOAD_OPS
 };
 
