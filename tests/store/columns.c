@@ -143,14 +143,16 @@ START_TEST(a_zip_must_describe_its_text_and_times) {
     struct store_put *put = begin(&fixture, "a");
     struct member_message message;
     MUST(member_encode(&sample->member, &message, &err));
-    const char *const words[] = {"0 lengths of text", "0 units", "2^48", "only a zip", "base 14"};
+    static const char *const words[] = {"0 lengths of text", "0 units", "2^48", "only a zip",
+                                        "base 14"};
+    const char *const expected = words[_i];
     if (_i == 0) message.member.n_text_bytes = 0;
     if (_i == 1) message.member.n_units = 0;
     if (_i == 2) message.text_bytes[0] = UINT64_MAX;
     if (_i == 3) message.member.is_zip = false;
     if (_i == 4) message.units->time_base = UNIQD__TIME_BASE__ATTOSECONDS + 1;
     EXPECT(store_put_member(put, &message.member, &err), _i == 2 ? UNIQD_E_LIMIT : UNIQD_E_INVALID,
-           words[_i]);
+           expected);
     store_put_abort(put);
     store_close(fixture.store);
 }
