@@ -31,6 +31,13 @@ foreach(architecture IN LISTS wanted)
   list(APPEND architectures ${architecture}-real)
 endforeach()
 
+# No kernel can run, so one kind will do. It is not cached, so that a later build can have all.
+if(NOT architectures AND NOT UNIQD_ALL_GPUS AND UNIQD_ONLY_RUNS_HERE)
+  set(CMAKE_CUDA_ARCHITECTURES 90-real)
+  unset(architectures)
+  return()
+endif()
+
 # With no GPU in sight, the driver may not work yet, or the build may be for another machine.
 if(NOT architectures AND NOT UNIQD_ALL_GPUS)
   message(STATUS "No supported GPU was found, so building for all. CUDAARCHS=86-real, say, is faster")

@@ -79,3 +79,5 @@ GPUS=8.6 expect "$all" -DCMAKE_BUILD_TYPE=Release
 GPUS='8.6 6.1 8.6 9.0' expect 'ON 86-real;90-real\.' "${pip[@]}"
 GPUS=8.6 expect "$all" "${pip[@]}" -DUNIQD_ALL_GPUS=ON
 expect "$all" "${pip[@]}"
+expect 'ON 90-real\.' -DUNIQD_ONLY_RUNS_HERE=ON
+GPUS=8.6 expect 'ON 86-real\.' -DUNIQD_ONLY_RUNS_HERE=ON
