@@ -55,16 +55,17 @@ void card_init(struct card *card, uv_loop_t *loop, const struct gpu_identity *id
 
 /* Probes */
 
-/* One launch confirms what is believed. It takes more to overturn that, since a desktop is busy now
- * and then, and a training loop has gaps. */
+/* A desktop is busy now and then, and a training loop has gaps, so one launch decides only if it is
+ * late on a shared card. */
 static void probe(uv_work_t *work) {
     struct card *card = CONTAINER_OF(work, struct card, probing);
-    card->was_late = !card->was_shared;
-    for (unsigned left = card->was_shared ? 3 : 2; left && card->was_late != card->was_shared;
-         left--) {
+    unsigned late_needed = card->was_shared ? 1 : 2, prompt_needed = card->was_shared ? 3 : 2;
+    while (late_needed && prompt_needed) {
         usleep(PROBE_GAP_US);
-        card->was_late = card->probed->ops->launch_is_late(card->probed, LATE_US);
+        if (card->probed->ops->launch_is_late(card->probed, LATE_US)) late_needed--;
+        else prompt_needed--;
     }
+    card->was_late = !late_needed;
 }
 
 static void after_probe(uv_work_t *work, int status) {

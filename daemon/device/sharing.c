@@ -20,7 +20,7 @@ enum {
     PROMPT_PROBE_LASTS_US = REMEMBERED_SAMPLES * SAMPLE_INTERVAL_US,
     USE_PER_PROBE_US = 500000, /* with no sign of others */
     MIN_BACKOFF_US = 10000,    /* between probes for late steps, which have other causes too */
-    MAX_BACKOFF_US = 1000000,
+    MAX_BACKOFF_US = 100000,
     MAX_HOLD_US = 20000,
 };
 
