@@ -105,6 +105,22 @@ static uint64_t choose_step_length(const struct task *task) {
     return even_length(task->length, longest, longest >= STEP_MULTIPLE ? STEP_MULTIPLE : 64);
 }
 
+/* A GPU's reduction loads each misaligned vector twice. On a long input, one more slice costs
+ * less. It is long enough to hold an early hit. */
+static uint64_t choose_lead_length(const struct task *task) {
+    enum { VECTOR = 16, LINE = 128, LONG_BYTES = 256 * MIB, LEAD_BYTES = MIB };
+    const struct operand *input = &task->operands[ROLE_INPUT];
+    const uint64_t skew = (uintptr_t)input->data % LINE, size = input->size;
+    if (skew % VECTOR == 0 || !task->backend->is_gpu || task->plan || task->staged ||
+        task->roles & WRITTEN_ROLES || job_has_rows(task->job))
+        return 0;
+    if (input->stride != (int64_t)size || LINE % size || skew % size ||
+        task->length * size < MIN(task->backend->slice_bytes, LONG_BYTES))
+        return 0;
+    const uint64_t bytes = MIN(LEAD_BYTES, task->step_length * size) / LINE * LINE;
+    return bytes ? (bytes - skew) / size : 0;
+}
+
 /* For a compaction: whether it has rows, or writes more than its values. */
 static bool task_wants_aux(const struct task *task) {
     return task->roles & ~INPUT_AND_OUTPUT || task->job->row_length;
@@ -251,6 +267,7 @@ uniqd_status task_place(struct task *task, struct backend *backend, uniqd_error 
         task->plan->passes_left = PLAN_PASSES;
     }
     task->step_length = choose_step_length(task);
+    task->lead_length = choose_lead_length(task);
     if (!lacks_kernel(task)) return UNIQD_OK;
     const struct program_use use = task_program_use(task);
     const uniqd_status status =
@@ -335,8 +352,10 @@ uint64_t task_step_bytes(const struct task *task) {
 }
 
 uint64_t task_scratch_wanted(const struct task *task) {
-    const struct plan *plan = acting(task)->plan;
-    return (plan ? plan->scratch_wanted : 0) + (is_delegating(task) ? task->plan->scratch_used : 0);
+    if (!task->plan) return 0;
+    if (!is_delegating(task)) return task->plan->scratch_wanted;
+    const struct plan *inner = task->subtask->plan;
+    return task->plan->scratch_used + (inner ? inner->scratch_wanted : 0);
 }
 
 static void take_own_step(struct task *task, struct step *out) {
@@ -384,7 +403,7 @@ static void merge_own_step(struct task *task, const struct step *step) {
             step->slice.predicate.kernel;
     task->plan_lacks_kernel =
         task->plan && predicate_lacks_kernel(&task->plan->predicate, task->backend);
-    if (step->kind == STEP_PLAN) {
+    if (task->plan && step->kind == STEP_PLAN) {
         task->total = task->plan->total;
         task->plan_fraction_done = task->plan->fraction_done;
         task->subtask = task->plan->subtask ? &task->plan->subtask->task : NULL;

@@ -99,7 +99,8 @@ struct task {
     bool staged;     /* some array is not in the back end's memory */
     uint64_t length; /* elements to visit */
     uint64_t step_length;
-    uint64_t next; /* the first element that no step has taken */
+    uint64_t lead_length; /* of a shorter first slice, which aligns the others; or 0 */
+    uint64_t next;        /* the first element that no step has taken */
     unsigned steps_out;
     struct outcome total;
     uint64_t last_kept;
@@ -150,12 +151,13 @@ static inline struct result_form task_result_form(const struct task *task) {
 /* The predicate over one step's length of the task's own arrays, with no output yet. */
 static inline struct slice task_slice(const struct task *task, uint64_t start, enum sink sink) {
     const struct operand *a = &task->operands[ROLE_INPUT], *b = &task->operands[ROLE_OTHER];
+    const uint64_t longest = start || !task->lead_length ? task->step_length : task->lead_length;
     /* In place, a[-1] needs no saving: earlier steps write that far only if they dropped nothing,
      * and then they write the same bits. */
     return (struct slice){.predicate = task->predicate,
                           .sink = sink,
                           .start = start,
-                          .length = MIN(task->step_length, task->length - start),
+                          .length = MIN(longest, task->length - start),
                           .a = operand_at(a, start),
                           .b = operand_at(b, start),
                           .a_stride = a->stride,
