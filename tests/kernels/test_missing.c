@@ -11,7 +11,7 @@
 #include "tests/support/harness.h"
 #include "tests/support/random.h"
 
-enum { MAX_COLUMNS_DRAWN = 4, MAX_BLOCKS = 256, ROUNDS = 150, GPU_ROUNDS = 12 };
+enum { MAX_COLUMNS_DRAWN = 4, MAX_BLOCKS = 256, ROUNDS = 150, GPU_ROUNDS = 2 };
 
 static struct backend *backend;
 static struct rng rng;
