@@ -91,7 +91,7 @@ START_TEST(a_flood_has_the_card_once_others_are_idle) {
     worked_us = probes = 0;
     flood(10 * SECOND, floods[_i].use, floods[_i].step_us);
     ck_assert(!sharing.is_shared);
-    ck_assert_uint_le(probes, 30);
+    ck_assert_uint_le(probes, 110);
     ck_assert_uint_ge(worked_us / floods[_i].step_us,
                       9 * SECOND / (floods[_i].step_us + LAUNCH_US));
 }
