@@ -1,6 +1,10 @@
 #include "client/python/core/chunks.h"
 
-enum { BLOCK_ROWS = 1 << 15 };
+enum {
+    BLOCK_ROWS = 2048,       /* so few that threads get even shares of long texts */
+    ROW_BYTES = 32,          /* what a row costs, besides its text */
+    SHARE_BYTES = 256 << 10, /* the least that is worth one more thread */
+};
 
 static bool add_chunk(struct row_blocks *blocks, uint64_t *capacity, PyObject *tuple) {
     struct chunk chunk;
@@ -49,5 +53,7 @@ static void run_blocks(void *context, uint64_t first, uint64_t end) {
 void for_each_block(const struct row_blocks *blocks,
                     void (*work)(void *context, struct row_block *block), void *context) {
     struct block_loop loop = {blocks, work, context};
-    uniqd_parallel_for(blocks->rows, BLOCK_ROWS, run_blocks, &loop);
+    const uint64_t each = ROW_BYTES + (blocks->rows ? blocks->bytes / blocks->rows : 0);
+    const uint64_t grain = SHARE_BYTES / each;
+    uniqd_parallel_for(blocks->rows, grain > BLOCK_ROWS ? grain : BLOCK_ROWS, run_blocks, &loop);
 }

@@ -27,6 +27,7 @@ struct row_block {
 struct row_blocks {
     struct row_block *items;
     uint64_t count, rows;
+    uint64_t bytes; /* of all their text, once that is measured */
 };
 
 /* A converter for "O&", from a list of Chunks. Free the items with PyMem_Free(), even on a failure:

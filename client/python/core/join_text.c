@@ -161,6 +161,7 @@ static PyObject *measure_and_copy(struct text_join *join, PyObject *allocate) {
     uint64_t bytes = 0;
     for (uint64_t i = 0; i < join->blocks.count; bytes += join->blocks.items[i++].bytes)
         join->blocks.items[i].byte = bytes;
+    join->blocks.bytes = bytes;
     PyObject *made = PyObject_CallFunction(allocate, "KK", join->blocks.rows, bytes), *text = NULL;
     int is_wide;
     if (made && PyArg_ParseTuple(made, "OO&O&p", &text, parse_address, &join->bytes, parse_address,
