@@ -53,15 +53,20 @@ HOST_DEVICE uint32_t likely_holder(const struct hash_table *table, uint64_t hash
     return index_in(table, found) | -(uint32_t)!found;
 }
 
-/* Pairs the keys that have a likely holder with that, and gives their count. */
+/* Pairs the keys that have a likely holder with that, and gives their count. Any other will take a
+ * slot, whose line its thread has only shared so far. Atomics would wait for each in turn. */
 HOST_DEVICE unsigned pair_with_holders(const struct hash_pass *pass, const struct text_batch *batch,
                                        struct row_pair *out) {
+    uint32_t wanted[BATCH];
     unsigned count = 0;
     for (unsigned i = 0; i < batch->count; i++) {
         const uint32_t holder = likely_holder(&pass->table, batch->hashes[i]);
         out[count] = (struct row_pair){batch->indices[i], holder};
+        wanted[i - count] = home_slot(&pass->table, batch->hashes[i]);
         count += holder != NO_SLOT;
     }
+    for (unsigned i = 0; pass->kind == HASH_INSERT && i < batch->count - count; i++)
+        __builtin_prefetch(&pass->table.slots[wanted[i]], true);
     for (unsigned i = 0; pass->absorbs && pass->counts_keys && i < count; i++)
         __builtin_prefetch(&pass->tallies[out[i].other], true);
     return count;
