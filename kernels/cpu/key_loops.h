@@ -80,21 +80,57 @@ static void load_keys(struct key_worker *worker, uint64_t start, unsigned count,
 
 /* Turns keys into the slots of a table, unless that is full. */
 static bool find_slots(const struct bins *bins, unsigned count, uint64_t keys[KEY_BATCH]) {
+    enum { ROUNDS = 3 };
     const uint64_t *table = bins->table;
+    const uint32_t last = bins->count - 1, bits = bins->table_bits;
     uint32_t slots[KEY_BATCH];
-    uint16_t collisions[KEY_BATCH];
-    unsigned collision_count = 0;
-    for (unsigned i = 0; i < count; i++)
-        slots[i] = keys[i] ? hash_of(keys[i], bins->table_bits) : bins->count - 1;
-    /* With no branch on which keys are in their first slot, since that is unpredictable. */
-    for (unsigned i = 0; i < count; i++) {
-        collisions[collision_count] = (uint16_t)i;
-        collision_count += __atomic_load_n(&table[slots[i]], __ATOMIC_RELAXED) != keys[i];
+    uint16_t missed[KEY_BATCH];
+    size_t left = 0;
+    /* A key of 0 has the last slot, and a hash of 0. */
+    for (size_t i = 0; i < count; i++) slots[i] = hash_of(keys[i], bits) | (keys[i] ? 0 : last);
+        /* With no branch on which keys are in their first slots, since that is unpredictable. */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        missed[left] = (uint16_t)i;
+        left += __atomic_load_n(&table[slots[i]], __ATOMIC_RELAXED) != keys[i];
     }
-    for (unsigned i = 0; i < collision_count; i++)
-        if ((slots[collisions[i]] = bin_of(bins, keys[collisions[i]])) == NO_BIN) return false;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        const size_t tried = left;
+        left = 0;
+        for (size_t j = 0; j < tried; j++) {
+            const size_t i = missed[left] = missed[j];
+            slots[i] = (slots[i] + 1) & (last - 1);
+            left += __atomic_load_n(&table[slots[i]], __ATOMIC_RELAXED) != keys[i];
+        }
+    }
+    for (size_t j = 0; j < left; j++)
+        if ((slots[missed[j]] = bin_of(bins, keys[missed[j]])) == NO_BIN) return false;
     for (unsigned i = 0; i < count; i++) keys[i] = slots[i];
     return true;
+}
+
+/* Judges a whole batch by a few pairs of neighbours. */
+static bool has_long_runs(const uint64_t keys[KEY_BATCH]) {
+    enum { PAIRS = 8, APART = KEY_BATCH / PAIRS - 1 };
+    unsigned changes = 0;
+    for (size_t i = 0; i < PAIRS; i++) changes += keys[i * APART] != keys[i * APART + 1];
+    return changes <= 1;
+}
+
+/* Leaves one key of each run of a whole batch, and gives their count. */
+static unsigned collapse_runs(uint64_t keys[KEY_BATCH], uint16_t edges[KEY_BATCH + 1]) {
+    uint8_t is_head[KEY_BATCH];
+    is_head[0] = true;
+    for (size_t i = 1; i < KEY_BATCH; i++) is_head[i] = keys[i] != keys[i - 1];
+    unsigned runs = 0;
+    for (unsigned at = 0; at < KEY_BATCH; at += 8)
+        for (uint64_t heads = AT(const uint64_t, is_head + at); heads; heads &= heads - 1) {
+            edges[runs] = (uint16_t)(at + LOWEST_BIT(heads) / 8);
+            keys[runs] = keys[edges[runs]];
+            runs++;
+        }
+    edges[runs] = KEY_BATCH;
+    return runs;
 }
 
 /* A worker's counters, and the totals behind them. */
@@ -108,6 +144,27 @@ HOST_DEVICE void count_key(struct counters counters, uint64_t key) {
     if (counters.size != 1) ((uint64_t *)counters.own)[key]++;
     else if (__builtin_expect(!++((uint8_t *)counters.own)[key], 0))
         __atomic_fetch_add(&counters.totals[key], UINT8_MAX + 1, __ATOMIC_RELAXED);
+}
+
+/* Gives whether the counter was 0, as it is for a key's first element. */
+HOST_DEVICE bool count_run(struct counters counters, uint64_t key, unsigned length) {
+    if (counters.size != 1) return (((uint64_t *)counters.own)[key] += length) == length;
+    const unsigned sum = ((uint8_t *)counters.own)[key] + length;
+    ((uint8_t *)counters.own)[key] = (uint8_t)sum;
+    if (__builtin_expect(sum > UINT8_MAX, 0))
+        __atomic_fetch_add(&counters.totals[key], sum & ~UINT8_MAX, __ATOMIC_RELAXED);
+    return sum == length;
+}
+
+/* Without edges, each key is a run of one. */
+HOST_DEVICE void count_runs(struct counters counters, const uint64_t *keys, const uint16_t *edges,
+                            unsigned count, uint64_t *not_firsts, uint64_t start) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        const bool may_be_first = count_run(counters, keys[i], edges ? edges[i + 1] - edges[i] : 1);
+        if (not_firsts && __builtin_expect(may_be_first, 0) && !not_firsts[keys[i]])
+            not_firsts[keys[i]] = ~(start + (edges ? edges[i] : i));
+    }
 }
 
 /* A whole batch of packed integers, counted as it is read, so that the two overlap. This is
@@ -157,14 +214,15 @@ HOST_DEVICE void count_with(struct key_worker *worker, unsigned counter_size, ui
     uint64_t keys[KEY_BATCH];
     if (count == KEY_BATCH && count_directly(worker, counters, start)) return;
     load_keys(worker, start, count, keys);
-    if (bins.table && !find_slots(&bins, count, keys)) {
-        worker->seen.table_is_full = true;
-        return;
-    }
-    for (unsigned i = 0; bins.not_firsts && i < count; i++)
-        if (!bins.not_firsts[keys[i]]) bins.not_firsts[keys[i]] = ~(start + i);
+    uint16_t edges[KEY_BATCH + 1];
+    const bool has_runs = count == KEY_BATCH && has_long_runs(keys);
+    if (has_runs) count = collapse_runs(keys, edges);
+    if (bins.table && !find_slots(&bins, count, keys)) worker->seen.table_is_full = true;
+    else if (has_runs) count_runs(counters, keys, edges, count, bins.not_firsts, start);
+    else if (bins.not_firsts) count_runs(counters, keys, NULL, count, bins.not_firsts, start);
+    else
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < count; i++) count_key(counters, keys[i]);
+        for (size_t i = 0; i < count; i++) count_key(counters, keys[i]);
 }
 
 static void count_batch(struct key_worker *worker, uint64_t start, unsigned count) {
