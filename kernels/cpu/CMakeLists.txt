@@ -1,9 +1,9 @@
-add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c hash_columns.c hash_partitions.c hash_passes.c
-                             hash_texts.c key_passes.c parallel.c partition.c pool.c portable.c segments.c
-                             serial.c sort.c text_passes.c)
+add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c hash_columns.c hash_numbers.c hash_partitions.c
+                             hash_passes.c hash_texts.c key_passes.c pages.c parallel.c partition.c pool.c
+                             portable.c segments.c serial.c sort.c text_passes.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
-set_property(SOURCE hash_columns.c hash_partitions.c hash_passes.c hash_texts.c key_passes.c text_passes.c
-             APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
+set_property(SOURCE hash_columns.c hash_numbers.c hash_partitions.c hash_passes.c hash_texts.c key_passes.c
+             text_passes.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})
 
 # cpu.c checks for these same features before it calls into either file.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

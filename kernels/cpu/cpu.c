@@ -18,6 +18,7 @@
 #include "kernels/backend/float_mode.h"
 #include "kernels/cpu/hash_passes.h"
 #include "kernels/cpu/key_passes.h"
+#include "kernels/cpu/pages.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/segments.h"
 #include "kernels/cpu/sort.h"
@@ -26,7 +27,6 @@
 enum {
     /* One slice can fill the pool; more streams only let small jobs pass a large one. */
     STREAMS = 4,
-    HUGE_PAGE_BYTES = 2 * MIB,
     MAX_TOUCHED_BYTES = 64 * MIB,
     CACHED_BYTES = 32 * MIB, /* about what the last cache of a workstation holds */
 };
@@ -82,18 +82,10 @@ static uniqd_status take(uint64_t bytes, bool zeroed, void **out, uniqd_error *e
     return UNIQD_OK;
 }
 
-static void touch_page(void *memory, uint64_t page, unsigned thread) {
-    ((volatile char *)memory)[page * HUGE_PAGE_BYTES] = 0;
-}
-
-/* Threads that fill a bitmap side by side would all block on the same page fault. So the pages are
- * faulted in first, in parallel. */
 static uniqd_status cpu_alloc(struct backend *backend, uint64_t bytes, void **out,
                               uniqd_error *err) {
     TRY(take(bytes, true, out, err));
-    const uint64_t pages = divide_up(bytes, HUGE_PAGE_BYTES);
-    if (pages > 1 && bytes <= MAX_TOUCHED_BYTES)
-        pool_for(cpu_pool(backend), (unsigned)pages, pages, touch_page, *out);
+    if (bytes <= MAX_TOUCHED_BYTES) touch_huge_pages(cpu_pool(backend), *out, bytes);
     return UNIQD_OK;
 }
 

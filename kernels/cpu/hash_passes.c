@@ -1,12 +1,13 @@
 /* A table outgrows the caches, so each loop goes by batches, and prefetches for each. */
 #include "kernels/cpu/hash_passes.h"
 
+#include "kernels/cpu/hash_numbers.h"
 #include "kernels/cpu/hash_partitions.h"
 #include "kernels/cpu/hash_texts.h"
+#include "kernels/cpu/pages.h"
 #include "kernels/passes/hash_items.h"
 
 enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
-enum { PAGE_WORDS = 1024, HUGE_PAGE_WORDS = 512 * PAGE_WORDS };
 
 typedef void chunk_loop(const struct hash_pass *pass, uint64_t start, uint64_t end);
 
@@ -75,37 +76,43 @@ static void insert(const struct hash_pass *pass, uint64_t start, uint64_t end) {
     WITH_ACCESS(plain_width(pass, &pass->keys), insert_with, pass, start, end);
 }
 
-/* A bit for each probe that is in the set. Most plain ones need only their home slot. */
-HOST_DEVICE uint64_t find_batch(const struct hash_pass *pass, uint64_t at, unsigned count,
-                                struct key_access access) {
-    struct batch batch;
-    hash_batch(pass, &pass->probes, at, count, &batch, access);
-    uint64_t found = 0;
-    for (unsigned i = 0; access.width && batch.is_taken && i < count; i++) {
-        const struct hashed_key *key = &batch.keys[i];
-        const bool is_equal =
-            keys_are_equal(pass, key, &pass->probes, at + i, batch.candidates[i], access);
-        found |= (uint64_t)(is_equal & !key->is_alone) << i;
+/* Sets a byte for each probe that is in the set. */
+HOST_DEVICE void find_keys(const struct hash_pass *pass, uint64_t at, unsigned count,
+                           uint8_t *found, struct key_access access) {
+    for (unsigned first = 0; first < count; first += BATCH) {
+        struct batch batch;
+        hash_batch(pass, &pass->probes, at + first, MIN(count - first, BATCH), &batch, access);
+        for (uint64_t left = batch.is_taken; left; left &= left - 1) {
+            const unsigned i = LOWEST_BIT(left);
+            found[first + i] = table_has(pass, &batch.keys[i], at + first + i, access);
+        }
     }
-    for (uint64_t left = batch.is_taken & ~found; left; left &= left - 1) {
-        const unsigned i = LOWEST_BIT(left);
-        found |= (uint64_t)table_has(pass, &batch.keys[i], at + i, access) << i;
-    }
-    return found;
+}
+
+/* Of bytes that are 0 or 1. */
+static uint64_t as_bits(const uint8_t *bytes) {
+    uint64_t word = 0;
+    for (unsigned at = 0; at < WORD_BITS; at += 8)
+        word |= AT(const uint64_t, bytes + at) * UINT64_C(0x0102040810204080) >> 56 << at;
+    return word;
 }
 
 HOST_DEVICE void probe_with(const struct hash_pass *pass, uint64_t start, uint64_t end,
                             struct key_access access) {
     uint64_t passed = 0;
-    for (; start < end; start += BATCH) {
-        const unsigned count = (unsigned)MIN(end - start, BATCH);
+    for (; start < end; start += PROBE_BATCH) {
+        const unsigned count = (unsigned)MIN(end - start, PROBE_BATCH);
         const uint64_t at = start - pass->start;
-        uint64_t word = find_batch(pass, at, count, access);
-        if (pass->invert) word ^= count < BATCH ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
-        char *const mask = pass->mask.capacity ? pass->mask.data + at : NULL;
-        for (unsigned i = 0; mask && i < count; i++) mask[i] = (char)(word >> i & 1);
-        if (pass->flags.words) pass->flags.words[start / BATCH] = word;
-        passed += COUNT_BITS(word);
+        uint8_t found[PROBE_BATCH] = {0};
+        if (access.width) find_numbers(pass, at, count, found);
+        else find_keys(pass, at, count, found, access);
+        for (unsigned i = 0; pass->invert && i < count; i++) found[i] ^= 1;
+        if (pass->mask.capacity) memcpy(pass->mask.data + at, found, count);
+        for (unsigned i = 0; i < count; i += WORD_BITS) {
+            const uint64_t word = as_bits(found + i);
+            if (pass->flags.words) pass->flags.words[(start + i) / WORD_BITS] = word;
+            passed += COUNT_BITS(word);
+        }
     }
     __atomic_fetch_add(pass->total, passed, __ATOMIC_RELAXED);
 }
@@ -150,14 +157,24 @@ static void hand_on(const struct hash_pass *pass, uint64_t start, uint64_t end) 
             hand_on_tally(pass, (uint32_t)start + LOWEST_BIT(word));
 }
 
+/* A bit for each of up to 64 keys that has no link. */
+static uint64_t unlinked(const uint32_t *links, size_t count) {
+    uint8_t is_first[WORD_BITS] = {0};
+    for (size_t i = 0; i < count; i++) is_first[i] = !links[i];
+    return as_bits(is_first);
+}
+
 static void flag(const struct hash_pass *pass, uint64_t start, uint64_t end) {
+    const bool keeps_all_firsts = !pass->absorbs && !pass->mask.capacity && pass->min_count < 2;
     for (; start < end; start += 64) {
-        uint64_t word = 0;
-        for (uint64_t left = pass->absorbs ? pass->flags.words[start / 64]
-                                           : UINT64_MAX >> (64 - MIN(end - start, 64));
-             left; left &= left - 1)
-            word |= left & -left & -(uint64_t)is_kept(pass, (uint32_t)start + LOWEST_BIT(left));
-        pass->flags.words[start / 64] = word;
+        const uint64_t count = MIN(end - start, 64);
+        uint64_t *const flags = &pass->flags.words[start / 64], word = 0;
+        if (keeps_all_firsts) word = unlinked(pass->links + start, count);
+        else
+            for (uint64_t left = pass->absorbs ? *flags : UINT64_MAX >> (64 - count); left;
+                 left &= left - 1)
+                word |= left & -left & -(uint64_t)is_kept(pass, (uint32_t)start + LOWEST_BIT(left));
+        *flags = word;
     }
 }
 
@@ -253,30 +270,42 @@ static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
     loop(&pass, start, MIN(start + items, pass.start + pass.length));
 }
 
-struct words {
-    uint32_t *first;
-    uint64_t count;
-};
-
-static void touch_piece(void *context, uint64_t piece, unsigned thread) {
-    const struct words *all = context;
-    const uint64_t end = MIN((piece + 1) * HUGE_PAGE_WORDS, all->count);
-    for (uint64_t at = piece * HUGE_PAGE_WORDS; at < end; at += PAGE_WORDS)
-        ATOMIC_OR(&all->first[at], 0);
-}
-
-static void touch_words(const struct engine *engine, struct words words) {
-    const uint64_t pieces = divide_up(words.count, HUGE_PAGE_WORDS);
-    if (pieces > 1) pool_for(engine->pool, (unsigned)pieces, pieces, touch_piece, &words);
-}
-
 /* A new page that is read before it is written faults twice, and the second fault can break a huge
  * page into small ones. */
-static void prepare_to_insert(const struct engine *engine, const struct hash_pass *pass) {
+static void prepare_to_insert(struct pool *pool, const struct hash_pass *pass) {
     if (pass->start) return;
-    touch_words(engine, (struct words){pass->table.slots, pass->table.capacity});
-    touch_words(engine, (struct words){pass->links, pass->retried});
-    if (pass->counts_keys) touch_words(engine, (struct words){pass->tallies, pass->retried});
+    touch_all_pages(pool, pass->table.slots, pass->table.capacity * sizeof *pass->table.slots);
+    touch_all_pages(pool, pass->links, pass->retried * sizeof *pass->links);
+    if (pass->counts_keys)
+        touch_all_pages(pool, pass->tallies, pass->retried * sizeof *pass->tallies);
+}
+
+static void prepare_to_list(struct pool *pool, const struct hash_pass *pass) {
+    const struct key_list *to = pass->lists;
+    const uint64_t first = rank_of(&pass->flags, pass->start);
+    const uint64_t count = rank_of(&pass->flags, pass->start + pass->length) - first;
+    touch_huge_pages(pool, to->firsts + first, count * sizeof *to->firsts);
+    if (pass->sorts) touch_huge_pages(pool, to->prefixes + first, count * sizeof *to->prefixes);
+}
+
+static void prepare_to_emit(struct pool *pool, const struct hash_pass *pass) {
+    const uint64_t count = MIN(pass->length, *pass->total - MIN(pass->start, *pass->total));
+    if (!pass->keys.rows.count) touch_output(pool, &pass->output, count);
+    touch_output(pool, &pass->counts, count);
+    touch_output(pool, &pass->indices, count);
+}
+
+static void prepare_pages(struct pool *pool, const struct hash_pass *pass) {
+    switch (pass->kind) {
+    case HASH_INSERT: prepare_to_insert(pool, pass); break;
+    case HASH_LIST: prepare_to_list(pool, pass); break;
+    case HASH_EMIT: prepare_to_emit(pool, pass); break;
+    case HASH_PROBE: touch_output(pool, &pass->mask, pass->length); break;
+    case HASH_LOOK_UP: touch_output(pool, &pass->inverse, pass->length); break;
+    case HASH_OFFSETS: touch_output(pool, &pass->output_offsets, pass->length); break;
+    case HASH_COPY_ROWS: touch_output(pool, &pass->output, pass->length); break;
+    default: break;
+    }
 }
 
 void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pass) {
@@ -286,7 +315,7 @@ void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pas
     }
     const uint64_t chunks = divide_up(pass->length, chunk_items(pass));
     const unsigned threads = (unsigned)MIN(divide_up(chunks, 2), UINT_MAX);
-    if (pass->kind == HASH_INSERT) prepare_to_insert(engine, pass);
+    prepare_pages(engine->pool, pass);
     if (pass->kind == HASH_INSERT && pass->keys.texts.offsets)
         parallel_insert_texts(engine, pass, threads, chunk_items(pass));
     else pool_for(engine->pool, threads, chunks, run_chunk, (void *)pass);

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "kernels/cpu/pages.h"
+
 enum {
     CHUNK_ITEMS = 16384,
     SHARE_ITEMS = 2 * CHUNK_ITEMS, /* the least that is worth one more thread */
@@ -142,6 +144,22 @@ static void merge_copies(void *context, uint64_t item, unsigned thread) {
     }
 }
 
+static void prepare_pages(struct pool *pool, const struct key_pass *pass) {
+    if (pass->kind == KEYS_PACK) {
+        touch_huge_pages(pool, pass->keys + pass->start * pass->key_size,
+                         pass->length * pass->key_size);
+        if (pass->order)
+            touch_huge_pages(pool, pass->order + pass->start, pass->length * sizeof *pass->order);
+    } else if (pass->kind == KEYS_EMIT) {
+        const uint64_t count = rank_of(&pass->flags, pass->start + pass->length) - pass->first_rank;
+        touch_output(pool, &pass->output, count);
+        touch_output(pool, &pass->counts, count);
+        touch_output(pool, &pass->indices, count);
+    } else if (pass->kind == KEYS_LOOK_UP) {
+        touch_output(pool, &pass->inverse, pass->length);
+    }
+}
+
 void parallel_key_pass(const struct engine *engine, const struct key_pass *pass) {
     struct key_pass_state work = {.isa = engine->isa,
                                   .pass = pass,
@@ -152,6 +170,7 @@ void parallel_key_pass(const struct engine *engine, const struct key_pass *pass)
         work.layout = private_bins_for(engine, pass);
         threads = work.layout.copies;
     }
+    prepare_pages(engine->pool, pass);
     pool_run(engine->pool, MAX(threads, 1), take_chunks, &work);
     if (work.copies_taken && !pass->stats->table_is_full)
         pool_for(engine->pool, MIN(threads, pass->bins.count / MERGED_BINS + 1),

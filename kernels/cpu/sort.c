@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "kernels/cpu/pages.h"
 #include "kernels/cpu/sort_loops.h"
 
 enum {
@@ -235,6 +236,8 @@ void parallel_sort(const struct engine *engine, struct sort *sort) {
                                   .counts = sort->workspace};
     const struct sort_segment all = {0, sort->length, sort->bits, sort->current};
     if (sort->is_grouped && sort_groups(&sorter)) return;
+    touch_huge_pages(engine->pool, sort->keys[!sort->current], sort->length * sort->key_size);
+    touch_huge_pages(engine->pool, sort->order[!sort->current], sort->length * sizeof(uint32_t));
     if (sort->length > sorter.long_length) sort_together(&sorter, all);
     else sort_alone(sort, all, sorter.counts);
 }

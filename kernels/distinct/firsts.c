@@ -142,7 +142,9 @@ static void lay_out(const struct step_context *ctx, bool is_fused, struct block_
     struct hash_pass *pass = pass_of(ctx);
     const uint64_t length = key_count(ctx), listed = is_fused && pass->sorts ? length : 0;
     const uint64_t edges = is_fused && has_ragged_keys(ctx) ? length + 1 : 0;
-    const bool has_tallies = pass->counts_keys || wants_inverse(ctx);
+    /* Partitions keep the high halves of their keys there. */
+    const bool has_tallies = pass->counts_keys || wants_inverse(ctx) ||
+                             (suits_partitions(ctx) && pass->keys.field.width == 8);
     const bool has_table = is_fused || !has_text_keys(ctx);
     if (suits_partitions(ctx)) lay_out_partitions(ctx, block);
     else pass->cleared = carve(block, has_table ? table_bytes(length) : 0);
@@ -261,6 +263,8 @@ static uniqd_status allocate_lists(const struct step_context *ctx) {
         TRY(plan_scratch(ctx, (listed(ctx) + 1) * sizeof(uint64_t), true, &pass->kept_starts));
     if (!listed(ctx)) return plan_next_phase(ctx->plan);
     if (!pass->sorts) {
+        /* Partitions have written all the links, which from here on only an inverse reads. */
+        if (suits_partitions(ctx) && !wants_inverse(ctx)) pass->lists->firsts = pass->links;
         TRY(plan_scratch(ctx, listed(ctx) * sizeof(uint32_t), false, &pass->lists->firsts));
         return plan_next_phase(ctx->plan);
     }

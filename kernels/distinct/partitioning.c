@@ -4,10 +4,10 @@
 
 enum {
     MIN_KEYS = 1 << 20,
-    PARTITION_KEYS = 8192, /* at most, unless that takes too many partitions */
-    SLOTS_PER_KEY = 4,
+    PARTITION_KEYS = 16384, /* at most, unless that takes too many partitions */
+    SLOTS_PER_KEY = 2,
     MAX_TABLES = 64,
-    PARTITIONS_PER_TABLE = 8,
+    PARTITIONS_PER_TABLE = 4,
 };
 
 bool suits_partitions(const struct step_context *ctx) {
@@ -26,10 +26,13 @@ void lay_out_partitions(const struct step_context *ctx, struct block_layout *blo
     all->bits = bits_in(MIN((length - 1) / PARTITION_KEYS, MAX_PARTITIONS - 1));
     all->table_bits = bits_in(((length - 1) >> all->bits) * SLOTS_PER_KEY);
     all->table_count = MIN((1U << all->bits) / PARTITIONS_PER_TABLE, MAX_TABLES);
-    all->keys = carve(block, length * sizeof *all->keys);
     all->sources = carve(block, length * sizeof *all->sources);
     all->edges = carve(block, tile_count(ctx) * ((1U << all->bits) + 1) * sizeof *all->edges);
-    all->tables = carve(block, all->table_count * sizeof *all->tables << all->table_bits);
+    /* Once a thread's table is done with, it puts a tile's results in order there. */
+    const uint64_t own_bytes =
+        MAX(sizeof *all->tables << all->table_bits, TILE_KEYS * sizeof *all->keys);
+    all->tables = carve(block, all->table_count * own_bytes);
+    all->keys = (union partitioned_key *)all->tables;
 }
 
 /* An item is a thread's work, so a chunk may have fewer than plan_chunk() would give it. */

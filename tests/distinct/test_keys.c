@@ -191,6 +191,50 @@ START_TEST(partitions_keep_the_order_of_first_appearance) {
 }
 END_TEST
 
+/* With no inverse, the list of firsts takes the place of the links. With no counts either, the
+ * tallies hold only the keys' high halves, in which alone these differ. */
+START_TEST(partitions_reuse_their_arrays) {
+    enum { KEYS = 700001, LENGTH = 1100000 };
+    uniqd_job job = {.operation = UNIQD_OP_DISTINCT,
+                     .unsorted = true,
+                     .min_count = (uint64_t)_i,
+                     .input = zeros(UNIQD_U64, LENGTH),
+                     .output = zeros(UNIQD_U64, LENGTH)};
+    uint64_t *input = job.input.data, *output = job.output.data, wrong = 0;
+    for (uint64_t i = 0; i < LENGTH; i++) input[i] = (KEYS - i % KEYS) << 40;
+    const uint64_t count = run(job).count;
+    ck_assert_uint_eq(count, job.min_count == 2 ? LENGTH - KEYS : KEYS);
+    for (uint64_t i = 0; i < count; i++) wrong += output[i] != input[i];
+    ck_assert_uint_eq(wrong, 0);
+    FOR_EACH_ROLE (role) free(job_field(&job, role)->data);
+}
+END_TEST
+
+/* Runs are counted at once. Some pass what a counter of one byte holds, and 0 has its own slot. */
+START_TEST(long_runs_keep_their_counts_and_first_indices) {
+    enum { LENGTH = 1 << 21, LONGEST = 600 };
+    const uint64_t keys = _i ? 3001 : 7;
+    uniqd_job job = {.operation = UNIQD_OP_DISTINCT,
+                     .unsorted = true,
+                     .input = zeros(UNIQD_U64, LENGTH),
+                     .counts = zeros(UNIQD_U64, keys),
+                     .indices = zeros(UNIQD_U64, keys)};
+    uint64_t *input = job.input.data, *counts = job.counts.data, *indices = job.indices.data;
+    uint64_t expected[3001][2] = {0};
+    for (uint64_t i = 0, turn = 0; i < LENGTH; turn++) {
+        if (turn < keys) expected[turn][1] = i;
+        for (const uint64_t end = MIN(i + 1 + turn * 37 % LONGEST, LENGTH); i < end; i++) {
+            input[i] = turn % keys * UINT64_C(0x9e3779b97f4a7c15);
+            expected[turn % keys][0]++;
+        }
+    }
+    ck_assert_uint_eq(run(job).count, keys);
+    for (uint64_t i = 0; i < keys; i++)
+        ck_assert(counts[i] == expected[i][0] && indices[i] == expected[i][1]);
+    FOR_EACH_ROLE (role) free(job_field(&job, role)->data);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("keys");
     TCase *tcase = test_case(suite, "keys");
@@ -199,5 +243,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, complex_numbers_sort_as_in_numpy);
     tcase_add_test(tcase, a_real_set_has_the_complex_numbers_on_its_axis);
     tcase_add_loop_test(tcase, partitions_keep_the_order_of_first_appearance, 0, 3);
+    tcase_add_loop_test(tcase, partitions_reuse_their_arrays, 1, 3);
+    tcase_add_loop_test(tcase, long_runs_keep_their_counts_and_first_indices, 0, 2);
     return suite;
 }
