@@ -16,7 +16,7 @@ add_library(uniqd_kernels STATIC
   distinct/layout.c distinct/partitioning.c distinct/sample.c distinct/sorting.c distinct/state.c
   distinct/text_keys.c distinct/whole_rows.c
   text/coding.c text/loading.c text/probing.c text/subtasks.c
-  cost.c direct_zips.c enqueue.c step.c task.c whole_zips.c)
+  cost.c direct_zips.c enqueue.c step.c task.c task_steps.c whole_zips.c)
 target_link_libraries(uniqd_kernels PUBLIC uniqd_cpu uniqd_proto m)
 target_compile_options(uniqd_kernels PRIVATE ${small_call_options})
 
