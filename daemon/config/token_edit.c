@@ -37,9 +37,12 @@ static bool copy_other_lines(struct token_edit *edit, FILE *old, int to) {
     struct line_reader lines = {.file = old};
     for (off_t start = 0; lines_next(&lines); start = ftello(old)) {
         const ssize_t size = ftello(old) - start;
-        if (removes_line(edit, lines.text)) edit->removed++;
-        else if (sendfile(to, fileno(old), &start, (size_t)size) != size) return false;
-        else if (feof(old) && write(to, "\n", 1) != 1) return false;
+        if (removes_line(edit, lines.text)) {
+            edit->removed++;
+            continue;
+        }
+        if (sendfile(to, fileno(old), &start, (size_t)size) != size) return false;
+        if (feof(old) && write(to, "\n", 1) != 1) return false;
     }
     return !ferror(old);
 }

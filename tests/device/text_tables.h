@@ -19,7 +19,7 @@ struct text_table {
 void tables_begin_round(struct rng *rng, unsigned device_share);
 
 /* The rank of "", "a" or "b". */
-int rank_of_word(const char *word);
+int rank_of_word(const char *text);
 
 /* The first column is text. */
 struct text_table draw_table(uint64_t length);

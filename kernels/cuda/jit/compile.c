@@ -21,16 +21,16 @@ HEADERS(EMBED)
 #define AS_TEXT(name, included, path) name##_text,
 static const char *const header_paths[] = {HEADERS(AS_PATH) "math.h", "stdbool.h", "stddef.h",
                                            "string.h", "stdint.h"};
-static const char *const header_texts[] = {
-    HEADERS(AS_TEXT) "#define INFINITY __int_as_float(0x7f800000)\n"
-                     "#define NAN __int_as_float(0x7fc00000)\n",
-    "", "", "",
+static const char math_text[] = "#define INFINITY __int_as_float(0x7f800000)\n"
+                                "#define NAN __int_as_float(0x7fc00000)\n";
+static const char stdint_text[] =
     "#pragma once\n"
     "#define UINT32_MAX 0xffffffffU\n#define UINT64_MAX 0xffffffffffffffffUL\n"
     "using int8_t = signed char; using uint8_t = unsigned char;\n"
     "using int16_t = short; using uint16_t = unsigned short;\n"
     "using int32_t = int; using uint32_t = unsigned;\n"
-    "using int64_t = long; using uint64_t = unsigned long; using uintptr_t = unsigned long;\n"};
+    "using int64_t = long; using uint64_t = unsigned long; using uintptr_t = unsigned long;\n";
+static const char *const header_texts[] = {HEADERS(AS_TEXT) math_text, "", "", "", stdint_text};
 
 EMBED(digests, , "kernel_digests.txt")
 

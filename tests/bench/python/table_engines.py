@@ -70,7 +70,9 @@ class ArrowTables(Arrow):
     def top_ten(self, path: Path, column: str) -> Table:
         options = self.csv.ConvertOptions(include_columns=[column])
         counts = self.row_counts(self.csv.read_csv(path, convert_options=options), 1)
-        return counts.take(self.compute.select_k_unstable(counts, 10, [("count_all", "descending")]))
+        return counts.take(
+            self.compute.select_k_unstable(counts, 10, [("count_all", "descending")])
+        )
 
     def differences(self, a: Path, b: Path, columns: list[str]) -> list[int]:
         """It is let off missing values."""
