@@ -50,7 +50,7 @@ struct span array_span(const uniqd_array *array);
 /* Whether all elements lie in the `available` bytes that its offset counts into. */
 bool array_fits(const uniqd_array *array, uint64_t available);
 
-/* So many elements from that one, or as many as it has. Not for a zip; see zip_slice(). */
+/* So many elements from that one, or as many as it has. For a zip see zip_child_slice(). */
 uniqd_array array_slice(uniqd_array array, uint64_t start, uint64_t length);
 
 /* Whether it is a record with a field of that type. */

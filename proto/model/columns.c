@@ -45,19 +45,6 @@ uniqd_array zip_child_slice(const uniqd_array *zip, uint32_t index, uint64_t sta
                        zip_child_length(zip, index, MIN(length, zip->length - start)));
 }
 
-bool zip_slice(const uniqd_array *zip, uint64_t start, uint64_t length, uniqd_array *children,
-               uniqd_array *out) {
-    const uniqd_array whole = *zip;
-    const uint32_t count = whole.record->field_count;
-    for (uint32_t i = 0; i < count && start % 8 && start < whole.length; i++)
-        if (whole.children[i].type == UNIQD_BITS) return false;
-    for (uint32_t i = 0; i < count; i++) children[i] = zip_child_slice(&whole, i, start, length);
-    *out = whole;
-    out->children = children;
-    out->length = MIN(length, whole.length - MIN(start, whole.length));
-    return true;
-}
-
 static uniqd_status validate_child_type(const uniqd_field *field, const uniqd_array *child,
                                         const char *what, uniqd_error *err) {
     const char *name = type_name(child->type);

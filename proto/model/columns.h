@@ -30,11 +30,6 @@ uint64_t zip_child_length(const uniqd_array *zip, uint32_t index, uint64_t lengt
 uniqd_array zip_child_slice(const uniqd_array *zip, uint32_t index, uint64_t start,
                             uint64_t length);
 
-/* The same for a whole zip, whose new children go in `children`. False, with nothing written, if it
- * has bits and start is not a multiple of 8. */
-bool zip_slice(const uniqd_array *zip, uint64_t start, uint64_t length, uniqd_array *children,
-               uniqd_array *out);
-
 /* Checks one valid child against its field and its zip's length; what names the child. */
 uniqd_status zip_validate_child(const uniqd_array *zip, uint32_t index, const char *what,
                                 uniqd_error *err);

@@ -197,7 +197,7 @@ void allocations_free(struct allocations *parts) {
     }
 }
 
-size_t allocations_size(const struct allocations *parts) { return parts ? parts->total : 0; }
+static size_t allocations_size(const struct allocations *parts) { return parts ? parts->total : 0; }
 
 uniqd_status allocations_add(struct allocations **parts, size_t bytes, void **out,
                              uniqd_error *err) {

@@ -7,7 +7,6 @@
 /* The memory that a decoded job's records, text and parameters lie in. It starts as NULL. */
 struct allocations;
 void allocations_free(struct allocations *parts);
-size_t allocations_size(const struct allocations *parts);
 /* Zeroed memory that goes with the rest. */
 uniqd_status allocations_add(struct allocations **parts, size_t bytes, void **out,
                              uniqd_error *err);

@@ -75,16 +75,15 @@ END_TEST
 START_TEST(a_slice_cuts_offsets_and_bits_but_no_bytes) {
     const uniqd_array zip =
         ZIP(TEXT_RECORD, COLUMN(U8, 99), COLUMN(I32, LENGTH + 1), COLUMN(BITS, 3));
-    uniqd_array children[3], slice;
     ck_assert_uint_eq(zip_length_of(zip.record, zip.children), LENGTH);
-    ck_assert(!zip_slice(&zip, 3, 5, children, &slice));
-    ck_assert(zip_slice(&zip, 8, 100, children, &slice));
-    ck_assert_uint_eq(slice.length, 12);
+    uniqd_array children[3];
+    for (uint32_t i = 0; i < 3; i++) children[i] = zip_child_slice(&zip, i, 8, 100);
     ck_assert(children[0].offset == 0 && children[0].length == 99);
     ck_assert(children[1].offset == 32 && children[1].length == 13);
     ck_assert(children[2].offset == 1 && children[2].length == 2);
-    ck_assert(zip_slice(&zip, LENGTH, 1, children, &slice));
-    ck_assert_int_eq(job_validate(&(uniqd_job){OP(COUNT), slice}, NULL), UNIQD_OK);
+    for (uint32_t i = 0; i < 3; i++) children[i] = zip_child_slice(&zip, i, LENGTH, 1);
+    const uniqd_array empty = {UNIQD_RECORD, .record = zip.record, .children = children};
+    ck_assert_int_eq(job_validate(&(uniqd_job){OP(COUNT), empty}, NULL), UNIQD_OK);
 }
 END_TEST
 
