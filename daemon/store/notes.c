@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proto/util/base.h"
+#include "proto/util/unicode.h"
 
 /* Reading the codes */
 
@@ -132,14 +133,9 @@ enum { MAX_UTF8_BYTES = 7 }; /* for 32 bits */
 /* A number that is no character is encoded by the same rule, so texts still differ and sort as they
  * did. */
 static size_t encode_utf8(uint32_t character, uint8_t *to) {
-    if (character < 0x80) {
-        *to = (uint8_t)character;
-        return 1;
-    }
-    size_t size = 2;
-    while (size < MAX_UTF8_BYTES && character >> (5 * size + 1)) size++;
-    for (size_t i = size - 1; i; i--, character >>= 6) to[i] = 0x80 | (character & 0x3f);
-    *to = (uint8_t)(0xff00 >> size | character);
+    unsigned size = utf8_bytes(character);
+    while (size > 1 && size < MAX_UTF8_BYTES && character >> (5 * size + 1)) size++;
+    utf8_put(character, size, (char *)to);
     return size;
 }
 

@@ -19,15 +19,6 @@ struct decoding {
     _Atomic bool is_invalid;
 };
 
-static unsigned utf8_bytes(uint32_t code) {
-    return 1 + (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
-}
-
-static void put_utf8(uint32_t code, unsigned bytes, char *to) {
-    for (unsigned i = bytes - 1; i; i--, code >>= 6) to[i] = (char)(0x80 | (code & 0x3f));
-    *to = (char)(bytes == 1 ? code : code | 0xff00U >> bytes);
-}
-
 /* Gives the bytes of its text, and writes them unless to is NULL. */
 static uint64_t decode(struct decoding *decoding, const char *string, char *to) {
     const struct fixed_strings *strings = &decoding->strings;
@@ -43,7 +34,7 @@ static uint64_t decode(struct decoding *decoding, const char *string, char *to) 
         memcpy(&code, string + at, sizeof code);
         if (strings->big_endian) code = __builtin_bswap32(code);
         if (code > LAST_CODE_POINT) decoding->is_invalid = true;
-        if (to) put_utf8(code, utf8_bytes(code), to + used);
+        if (to) utf8_put(code, utf8_bytes(code), to + used);
         used += utf8_bytes(code);
     }
     return used;

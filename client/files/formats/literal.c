@@ -6,6 +6,7 @@
 
 #include "proto/util/base.h"
 #include "proto/util/error.h"
+#include "proto/util/unicode.h"
 
 bool literal_sees(struct literal *literal, const char *token) {
     while (isspace((unsigned char)*literal->at)) literal->at++;
@@ -46,11 +47,8 @@ static uint32_t take_escape(struct literal *literal) {
 /* Gives the number of bytes, or 0 for no character. wcrtomb() would follow the process's locale. */
 static size_t encode_utf8(uint32_t code, char *out) {
     if (!code || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return 0;
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    const size_t following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    for (size_t i = following; i; i--, code >>= 6) out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(leads[following] | code);
-    return following + 1;
+    utf8_put(code, utf8_bytes(code), out);
+    return utf8_bytes(code);
 }
 
 /* Gives the number of bytes, or 0 if no character comes next. */
