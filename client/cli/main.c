@@ -12,7 +12,7 @@
 #include "client/cli/util/exit.h"
 #include "client/cli/util/faults.h"
 #include "client/cli/util/progress_line.h"
-#include "client/files/formats/safetensors.h"
+#include "client/files/formats/json.h"
 #include "proto/util/error.h"
 
 static int report_error(const uniqd_error *err) {
@@ -89,7 +89,7 @@ static int run_command_line(struct invocation *call, char *const *argv) {
 int main(int argc, char **argv) {
     text_init();
     faults_init();
-    safetensors_watch_allocations();
+    watch_json_allocations();
     /* A write that fails is to be reported, with a status that scripts can tell from an answer. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -9,7 +9,8 @@ add_library(
   util/cell.c util/memory.c util/progress.c util/text.c
   arrays/arrange.c arrays/array.c arrays/columns.c arrays/fetch.c arrays/layout.c
   arrays/strings.c arrays/take.c arrays/time_unit.c
-  formats/container.c formats/descr.c formats/detect.c formats/folder.c formats/foreign.c
-  formats/literal.c formats/npy.c formats/npz.c formats/reader.c formats/safetensors.c)
+  formats/checkpoint.c formats/container.c formats/descr.c formats/detect.c formats/folder.c
+  formats/foreign.c formats/json.c formats/literal.c formats/npy.c formats/npz.c formats/reader.c
+  formats/safetensors.c)
 target_link_libraries(uniqd_files PUBLIC uniqd_client uniqd_proto PkgConfig::LIBZIP
                                          PkgConfig::JANSSON PkgConfig::ZLIB m)

@@ -2,11 +2,11 @@
 
 #include <sys/stat.h>
 
+#include "client/files/formats/checkpoint.h"
 #include "client/files/formats/folder.h"
 #include "client/files/formats/foreign.h"
 #include "client/files/formats/npy.h"
 #include "client/files/formats/npz.h"
-#include "client/files/formats/safetensors.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

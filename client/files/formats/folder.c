@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "client/files/formats/checkpoint.h"
 #include "client/files/formats/foreign.h"
-#include "client/files/formats/safetensors.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
 

@@ -1,33 +1,13 @@
 #include "client/files/formats/safetensors.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "client/files/arrays/arrange.h"
-#include "client/files/formats/foreign.h"
 #include "client/files/util/write.h"
 #include "proto/model/names.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
-
-/* Enough for 200,000 tensors. Parsed, JSON takes many times its own size. */
-#define MAX_JSON_BYTES (32 * MIB)
-
-struct tensor {
-    const char *name;
-    const json_t *entry;
-    const char *data;
-    uint64_t begin, end;
-};
-
-/* One file, whose header has been checked against its size. */
-struct shard {
-    struct contents contents;
-    json_t *header;
-    unsigned count;
-    struct tensor *tensors; /* in the order of their bytes */
-};
 
 static const struct {
     const char *name;
@@ -64,48 +44,6 @@ static const char *tensor_type_name(uniqd_type type) {
     return NULL;
 }
 
-/* Jansson reports most failed allocations as faults of syntax, and reads on past some with text
- * missing. So the first failure is noted here, and all later allocations fail too. */
-static _Thread_local bool json_lacked_memory;
-
-static void *allocate_json(size_t bytes) {
-    void *memory = json_lacked_memory ? NULL : malloc(bytes);
-    json_lacked_memory = !memory;
-    return memory;
-}
-
-void safetensors_watch_allocations(void) { json_set_alloc_funcs(allocate_json, free); }
-
-/* NULL unless it is a string with no NUL in it. */
-static const char *string_of(const json_t *value) {
-    const char *text = json_string_value(value);
-    return text && strlen(text) == json_string_length(value) ? text : NULL;
-}
-
-/* An object, of no more than the limit for a header. The caller ends *out with json_decref(). */
-static uniqd_status parse_json_object(const char *text, uint64_t bytes, json_t **out,
-                                      uniqd_error *err) {
-    if (bytes > MAX_JSON_BYTES)
-        return error_set(err, UNIQD_E_LIMIT, "its JSON is %s long; the limit is %s",
-                         text_bytes(bytes).text, text_bytes(MAX_JSON_BYTES).text);
-    json_error_t error;
-    json_lacked_memory = false;
-    errno = 0;
-    *out = json_loadb(text, bytes, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-    if (json_lacked_memory || (!*out && errno == ENOMEM))
-        return error_set(err, UNIQD_E_NOMEM, "no memory to read its %s of JSON",
-                         text_bytes(bytes).text);
-    if (!*out && json_error_code(&error) == json_error_null_byte_in_key)
-        return error_set(err, UNIQD_E_INVALID,
-                         "a name at byte %d of its JSON holds a NUL, which is not supported",
-                         error.position);
-    if (!*out)
-        return error_set(err, UNIQD_E_INVALID, "its JSON is damaged at byte %d: %s", error.position,
-                         error.text);
-    return json_is_object(*out) ? UNIQD_OK
-                                : error_set(err, UNIQD_E_INVALID, "its JSON is not an object");
-}
-
 static bool read_whole(const json_t *list, size_t index, uint64_t *out) {
     const json_t *number = json_array_get(list, index);
     *out = (uint64_t)json_integer_value(number);
@@ -140,8 +78,7 @@ static uniqd_status describe(const struct tensor *tensor, struct field *field,
     return UNIQD_OK;
 }
 
-/* Into an array that has only a name. It borrows the shard's memory. */
-static uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err) {
+uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err) {
     struct field field;
     TRY(describe(tensor, &field, &out->shape, err));
     if (!field.bytes)
@@ -193,8 +130,7 @@ static uniqd_status place_tensors(struct shard *shard, uint64_t start, uniqd_err
     return UNIQD_OK;
 }
 
-/* Fills a zeroed shard, which the caller ends with shard_close(), also after a failure. */
-static uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_error *err) {
+uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_error *err) {
     TRY(reader_contents(reader, &out->contents, err));
     uint64_t header_bytes = 0;
     memcpy(&header_bytes, out->contents.data, MIN(sizeof header_bytes, out->contents.bytes));
@@ -218,163 +154,19 @@ static uniqd_status shard_open(struct file_reader *reader, struct shard *out, un
     return place_tensors(out, sizeof header_bytes + header_bytes, err);
 }
 
-static void shard_close(struct shard *shard) {
+void shard_close(struct shard *shard) {
     free(shard->tensors);
     json_decref(shard->header);
     memory_release(&shard->contents.memory);
 }
 
-/* Checkpoints: one file, or several shards */
+/* Writing */
 
-struct checkpoint {
-    json_t *index;
-    unsigned count;
-    struct shard *shards;
-};
-
-static uniqd_status load_tensor(struct container *container, unsigned index, struct array *out,
-                                uniqd_error *err) {
-    const struct checkpoint *checkpoint = container->state;
-    const struct shard *shard = checkpoint->shards;
-    for (; index >= shard->count; shard++) index -= shard->count;
-    return tensor_load(&shard->tensors[index], out, err);
-}
-
-static void close_checkpoint(void *state) {
-    struct checkpoint *checkpoint = state;
-    while (checkpoint->count) shard_close(&checkpoint->shards[--checkpoint->count]);
-    free(checkpoint->shards);
-    json_decref(checkpoint->index);
-}
-
-static const struct container_format format = {"tensor", .load = load_tensor,
-                                               .close = close_checkpoint};
+enum { DATA_ALIGNMENT = 8 };
 
 static uniqd_status no_memory(uniqd_error *err) {
     return error_set(err, UNIQD_E_NOMEM, "no memory for a .safetensors header");
 }
-
-static uniqd_status add_shard(struct container *container, struct file_reader *reader,
-                              uniqd_error *err) {
-    struct checkpoint *checkpoint = container->state;
-    struct shard *grown = reallocarray(checkpoint->shards, checkpoint->count + 1, sizeof *grown);
-    if (!grown) return no_memory(err);
-    checkpoint->shards = grown;
-    struct shard *shard = &grown[checkpoint->count++];
-    *shard = (struct shard){0};
-    TRY(shard_open(reader, shard, err));
-    for (unsigned i = 0; i < shard->count; i++)
-        TRY(container_add(container, shard->tensors[i].name, SIZE_MAX, err));
-    return UNIQD_OK;
-}
-
-uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
-                                  uniqd_error *err) {
-    input->is_container = true;
-    TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
-    return add_shard(input->container, reader, err);
-}
-
-/* An index from elsewhere must not make us read, or put, whatever file it likes. Symbolic links
- * are followed, since the Hugging Face cache is made of them. */
-static bool stays_in_folder(const char *name) {
-    return *name != '/' && !after_prefix(name, "../") && !strstr(name, "/../");
-}
-
-static uniqd_status open_listed(struct container *container, const struct file_reader *index,
-                                const char *name, uniqd_error *err) {
-    if (!stays_in_folder(name) || !text_ends_with(name, ".safetensors"))
-        return error_set(err, UNIQD_E_INVALID,
-                         "a shard must be a .safetensors file in its index's folder or below it, "
-                         "with no .. in its path");
-    const char *slash = strrchr(index->path, '/');
-    char path[PATH_MAX];
-    struct file_reader reader = {0};
-    TRY(reader_open_in(&reader, index->path, slash ? (size_t)(slash + 1 - index->path) : 0, name,
-                       path, err));
-    uniqd_status status = foreign_refuse(&reader, err);
-    if (status == UNIQD_OK) status = add_shard(container, &reader, err);
-    fclose(reader.file);
-    return status;
-}
-
-/* Fills files with the names of the shards, as its keys, in the order of their first mention. */
-static uniqd_status list_shards(json_t *map, json_t *files, uniqd_error *err) {
-    const char *tensor;
-    json_t *file;
-    json_object_foreach(map, tensor, file) {
-        const char *name = string_of(file);
-        if (!name)
-            return error_set(err, UNIQD_E_INVALID, "its weight_map names no file for '%s'",
-                             text_shortened(tensor).text);
-        if (json_object_set(files, name, file) != 0) return no_memory(err);
-    }
-    return UNIQD_OK;
-}
-
-/* Notes in homes, by their names, that the tensors from first on are in that file. */
-static uniqd_status note_homes(const struct container *container, unsigned first, json_t *file,
-                               json_t *homes, uniqd_error *err) {
-    for (unsigned i = first; i < container->count; i++) {
-        const char *earlier = json_string_value(json_object_get(homes, container->names[i]));
-        if (earlier)
-            return error_set(err, UNIQD_E_INVALID, "it has two tensors named '%s', in %s and %s",
-                             text_shortened(container->names[i]).text, text_shortened(earlier).text,
-                             text_shortened(json_string_value(file)).text);
-        if (json_object_set(homes, container->names[i], file) != 0) return no_memory(err);
-    }
-    return UNIQD_OK;
-}
-
-/* As in transformers, the map only says which files there are, and all their tensors count. One
- * that is missing, or is in two shards, would make a total wrong. */
-static uniqd_status add_shards(struct container *container, const struct file_reader *index,
-                               json_t *map, json_t *files, json_t *homes, uniqd_error *err) {
-    const char *name;
-    json_t *file;
-    json_object_foreach(files, name, file) {
-        const unsigned first = container->count;
-        TRY(prefix_error(text_shortened(name).text, open_listed(container, index, name, err), err));
-        TRY(note_homes(container, first, file, homes, err));
-    }
-    json_object_foreach(map, name, file) {
-        if (!json_object_get(homes, name))
-            return error_set(err, UNIQD_E_INVALID, "%s: it lacks '%s', which the index lists there",
-                             text_shortened(json_string_value(file)).text,
-                             text_shortened(name).text);
-    }
-    return UNIQD_OK;
-}
-
-uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
-                                   const char *rival, uniqd_error *err) {
-    input->is_container = true;
-    TRY(container_begin(input->container, &format, sizeof(struct checkpoint), err));
-    struct checkpoint *checkpoint = input->container->state;
-    struct contents contents;
-    TRY(reader_contents(reader, &contents, err));
-    uniqd_status status = parse_json_object(contents.data, contents.bytes, &checkpoint->index, err);
-    memory_release(&contents.memory);
-    TRY(prefix_error("it is no index of .safetensors shards", status, err));
-    json_t *map = json_object_get(checkpoint->index, "weight_map");
-    if (!json_is_object(map) || json_object_get(map, "__metadata__"))
-        return error_set(
-            err, UNIQD_E_INVALID,
-            "it is JSON, but no index of .safetensors shards: it has no valid weight_map");
-    json_t *files = json_object(), *homes = json_object();
-    status = files && homes ? list_shards(map, files, err) : no_memory(err);
-    if (status == UNIQD_OK && rival && !json_object_get(files, rival))
-        status = error_set(err, UNIQD_E_INVALID,
-                           "it does not list the %s beside it; name the one to read", rival);
-    if (status == UNIQD_OK) status = add_shards(input->container, reader, map, files, homes, err);
-    json_decref(files);
-    json_decref(homes);
-    return status;
-}
-
-/* Writing */
-
-enum { DATA_ALIGNMENT = 8 };
 
 static uniqd_status add_entry(json_t *header, const struct saved *item, uint64_t *end,
                               uniqd_error *err) {

@@ -1,18 +1,30 @@
 /* The .safetensors format: the length of a JSON header, the header, and the tensors' bytes. */
 #pragma once
 
+#include "client/files/formats/json.h"
 #include "client/files/formats/reader.h"
 
-/* Replaces Jansson's allocator, so that no failed allocation goes unnoticed. That holds for the
- * whole process, so only a program may call it, at its start. */
-void safetensors_watch_allocations(void);
+struct tensor {
+    const char *name;
+    const json_t *entry;
+    const char *data;
+    uint64_t begin, end;
+};
 
-/* Both open a container: of one file's tensors, or of the shards that an index lists. `rival` is a
- * checkpoint beside the index, or NULL; unless it is one of the shards, the choice is unclear. */
-uniqd_status checkpoint_open_file(struct file_reader *reader, struct input *input,
-                                  uniqd_error *err);
-uniqd_status checkpoint_open_index(struct file_reader *reader, struct input *input,
-                                   const char *rival, uniqd_error *err);
+/* One file, whose header has been checked against its size. */
+struct shard {
+    struct contents contents;
+    json_t *header;
+    unsigned count;
+    struct tensor *tensors; /* in the order of their bytes */
+};
+
+/* Fills a zeroed shard, which the caller ends with shard_close(), also after a failure. */
+uniqd_status shard_open(struct file_reader *reader, struct shard *out, uniqd_error *err);
+void shard_close(struct shard *shard);
+
+/* Into an array that has only a name. It borrows the shard's memory. */
+uniqd_status tensor_load(const struct tensor *tensor, struct array *out, uniqd_error *err);
 
 /* Leaves the arrays ready to be written. The caller frees *header, also after a failure. */
 uniqd_status safetensors_prepare(const struct saved *items, unsigned count, char **header,
