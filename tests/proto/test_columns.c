@@ -1,6 +1,6 @@
 /* Zips with text and missing values: their slices, and what is refused. */
 #include "proto/model/columns.h"
-#include "proto/model/rules.h"
+#include "tests/proto/jobs.h"
 #include "tests/support/harness.h"
 
 enum { LENGTH = 20 };
@@ -28,7 +28,6 @@ enum { LENGTH = 20 };
 #define NULLABLE ZIP(NULLABLE_RECORD, COLUMN(I64, LENGTH), MASK)
 #define WITH_BITS ZIP(NULLABLE_RECORD, COLUMN(I64, LENGTH), COLUMN(BITS, 3))
 #define TEXTS ZIP(TEXT_RECORD, COLUMN(U8, 99), COLUMN(I32, LENGTH + 1), MASK)
-#define OP(tag) .operation = UNIQD_OP_##tag
 
 static const struct {
     uniqd_job job;
