@@ -1,4 +1,5 @@
-/* Jobs on text in every place, against plain loops over the ranks of its words. */
+/* What the differential test lacks of text: expressions, long words that are nearly alike, columns
+ * split between host and device, tables that fill, and bad offsets. */
 #include <stdlib.h>
 
 #include "tests/device/cases.h"
@@ -92,11 +93,7 @@ static void check_elements(const struct text_table *table) {
     MUST(run(job));
     ck_assert_uint_eq(result.index, first_of(flags, length, true));
     job.operation = UNIQD_OP_SELECT;
-    job.carry = job.carried = numbers(length);
-    for (uint64_t i = 0; i < length; i++) ((uint64_t *)data_of(job.carry))[i] = 3 * i;
     expect_flagged(job, flags);
-    for (uint64_t i = 0, kept = 0; i < length; i++)
-        if (flags[i]) expect_number(job.carried, kept++, 3 * (int64_t)i);
 }
 
 static const char *const likenesses[] = {NULL, NULL, "a.p == b.p", "a.p == 'a' || b.p == ''"};
@@ -138,13 +135,6 @@ static void check_neighbours(const struct text_table *table) {
     expect_flagged(comparing(UNIQD_OP_UNIQUE, table->zip, likeness), heads);
     MUST(run(comparing(UNIQD_OP_ADJACENT_FIND, table->zip, likeness)));
     ck_assert_uint_eq(result.index + result.found, first_of(heads, length, false));
-    if (length % 2) return;
-    uniqd_job by_rows = comparing(UNIQD_OP_UNIQUE_COUNT, table->zip, likeness);
-    by_rows.row_length = 2;
-    by_rows.row_counts = numbers(length / 2);
-    MUST(run(by_rows));
-    for (uint64_t i = 0; i < length; i += 2)
-        expect_number(by_rows.row_counts, i / 2, 1 + heads[i + 1]);
 }
 
 static void check_set(const struct text_table *table) {

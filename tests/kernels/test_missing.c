@@ -1,4 +1,5 @@
-/* Whole jobs on times and nullable columns, against plain loops over their cells. */
+/* What the differential test lacks of times and nullable columns: expressions, any mix of types,
+ * and values that are bits. Whole jobs are checked against plain loops over their cells. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -135,12 +136,11 @@ static struct table any_table(uint64_t length) {
 }
 
 /* One that can be compared with it. */
-static struct table table_like(const struct table *table, uint64_t length, bool keeps_types) {
+static struct table table_like(const struct table *table, uint64_t length) {
     uniqd_type types[MAX_COLUMNS_DRAWN];
     for (unsigned i = 0; i < table->width; i++) {
         types[i] = RNG_PICK(&rng, real_types);
-        if (keeps_types || type_is_time(types[i]) || type_is_time(table->types[i]))
-            types[i] = table->types[i];
+        if (type_is_time(types[i]) || type_is_time(table->types[i])) types[i] = table->types[i];
     }
     return draw_table(types, table->width, length);
 }
@@ -212,30 +212,9 @@ static uniqd_result run(uniqd_job job) {
     return result;
 }
 
-static uniqd_equality draw_equality(void) {
-    return (uniqd_equality)rng_between(&rng, UNIQD_NANS_UNEQUAL, UNIQD_BITWISE);
-}
+/* Distinct */
 
-/* Operations */
-
-static void try_unique(void) {
-    const struct table table = any_table(draw_length());
-    const uint64_t length = table.array.length;
-    const uniqd_job job = {.operation = UNIQD_OP_UNIQUE,
-                           .input = table.array,
-                           .output = output_for(&table),
-                           .equality = draw_equality(),
-                           .row_length = length % 3 == 0 ? length / 3 : 0};
-    const uint64_t count = run(job).count;
-    uint64_t kept = 0;
-    for (uint64_t i = 0; i < length; i++)
-        if (!i || (job.row_length && i % job.row_length == 0) ||
-            !rows_same(table.rows[i - 1], table.rows[i], table.width,
-                       job.equality != UNIQD_NANS_UNEQUAL))
-            EXPECT(holds_row(&job.output, kept++, table.rows[i]));
-    EXPECT(count == kept);
-}
-
+/* Keys are packed by the types of their columns, so this draws any mix. It tries whole rows too. */
 static void try_distinct(void) {
     const struct table table = any_table(draw_length());
     const uint64_t length = table.array.length;
@@ -244,7 +223,7 @@ static void try_distinct(void) {
                            .output = output_for(&table),
                            .indices = zeros(UNIQD_I64, length),
                            .inverse = zeros(UNIQD_I64, length),
-                           .equality = draw_equality(),
+                           .equality = rng_between(&rng, UNIQD_NANS_UNEQUAL, UNIQD_BITWISE),
                            .unsorted = rng_one_in(&rng, 3),
                            .whole_rows = rng_one_in(&rng, 4)};
     uniqd_job by_rows = job;
@@ -274,70 +253,6 @@ static void try_distinct(void) {
     EXPECT(run(values).count == count);
     for (uint64_t i = 0; i < count && !job.unsorted; i++)
         EXPECT(holds_row(&values.output, i, table.rows[firsts[i]]));
-}
-
-static void try_isin(void) {
-    const struct table table = any_table(draw_length());
-    const uniqd_equality equality = draw_equality();
-    const struct table set =
-        table_like(&table, rng_below(&rng, 40), equality == UNIQD_BITWISE || rng_one_in(&rng, 2));
-    const uniqd_job job = {.operation = UNIQD_OP_ISIN,
-                           .input = table.array,
-                           .set = set.array,
-                           .mask = zeros(UNIQD_BOOL, table.array.length),
-                           .equality = equality};
-    run(job);
-    for (uint64_t i = 0; i < table.array.length; i++) {
-        bool is_in = false;
-        for (uint64_t j = 0; j < set.array.length; j++)
-            is_in |=
-                rows_same(table.rows[i], set.rows[j], table.width, equality != UNIQD_NANS_UNEQUAL);
-        EXPECT(((const bool *)job.mask.data)[i] == is_in);
-    }
-}
-
-static void add_row_pair(const uniqd_job *job, const struct table *table, const struct cell *a,
-                         const struct cell *b, uniqd_result *total) {
-    bool differs = false, has_nan = false;
-    double largest = 0;
-    for (unsigned i = 0; i < table->width; i++) {
-        const bool is_finite =
-            !a[i].is_missing && !b[i].is_missing && !isnan(a[i].value + b[i].value);
-        const double gap = is_finite ? fabs(a[i].value - b[i].value) : 0;
-        const double rtol = table->types[i] == UNIQD_TIME ? 0 : job->rtol;
-        differs |= is_finite ? gap > job->atol + rtol * fabs(b[i].value)
-                             : !cells_same(a[i], b[i], job->equality != UNIQD_NANS_UNEQUAL);
-        has_nan |= !is_finite;
-        largest = MAX(largest, gap);
-        total->finite += is_finite;
-        total->mean_abs += gap;
-    }
-    total->count += differs;
-    total->nans += differs && has_nan;
-    if (differs) total->max_abs = MAX(total->max_abs, largest);
-}
-
-static void try_diff(void) {
-    const struct table a = any_table(draw_length());
-    const uniqd_equality equality = draw_equality();
-    const bool is_bitwise = equality == UNIQD_BITWISE;
-    const struct table b = table_like(&a, a.array.length, is_bitwise || rng_one_in(&rng, 2));
-    const uniqd_job job = {.operation = UNIQD_OP_DIFF,
-                           .input = a.array,
-                           .other = b.array,
-                           .equality = equality,
-                           .atol = !is_bitwise && rng_one_in(&rng, 4) ? 1 : 0,
-                           .rtol = !is_bitwise && rng_one_in(&rng, 4) ? 0.5 : 0};
-    uniqd_result want = {0};
-    for (uint64_t i = 0; i < a.array.length; i++)
-        add_row_pair(&job, &a, a.rows[i], b.rows[i], &want);
-    const uniqd_result got = run(job);
-    EXPECT(got.count == want.count);
-    EXPECT(got.nans == want.nans);
-    EXPECT(got.finite == want.finite);
-    EXPECT(got.max_abs == want.max_abs);
-    EXPECT(!got.finite ||
-           fabs(got.mean_abs * (double)got.finite - want.mean_abs) <= 1e-5 * want.mean_abs);
 }
 
 /* Logic */
@@ -418,7 +333,7 @@ static void try_expression(void) {
 }
 
 static void try_whole_records(void) {
-    const struct table a = any_table(draw_length()), b = table_like(&a, a.array.length, false);
+    const struct table a = any_table(draw_length()), b = table_like(&a, a.array.length);
     uint64_t non_zero = 0, all_zero = 0, not_known_to_differ = 0;
     for (uint64_t i = 0; i < a.array.length; i++) {
         int any = NO, all = YES;
@@ -439,40 +354,7 @@ static void try_whole_records(void) {
     EXPECT(run(job).count == not_known_to_differ);
 }
 
-static bool passes(const uniqd_job *job, struct cell x) {
-    const uniqd_comparison comparison = job->predicate.comparison;
-    const double value = job->predicate.value.as.f;
-    if (job->equality == UNIQD_NANS_EQUAL && isnan(value))
-        return (x.is_missing || isnan(x.value)) == (comparison == UNIQD_EQ);
-    const bool truths[] = {
-        [UNIQD_EQ] = x.value == value,
-        [UNIQD_NE] = x.value != value,
-        [UNIQD_LT] = x.value<value, [UNIQD_LE] = x.value <= value, [UNIQD_GT] = x.value> value,
-        [UNIQD_GE] = x.value >= value};
-    return !x.is_missing && truths[comparison];
-}
-
-static void try_comparison(void) {
-    static const double values[] = {NAN, NAN, 0, 1, 0.5, -INFINITY, -0x1p63};
-    const struct table table = draw_table(&RNG_PICK(&rng, real_types), 1, draw_length());
-    const struct table carry = any_table(table.array.length);
-    const uniqd_comparison comparison = rng_between(&rng, UNIQD_EQ, rng_one_in(&rng, 2) ? 2 : 6);
-    const uniqd_job job = {
-        .operation = UNIQD_OP_SELECT,
-        .input = table.array,
-        .carry = carry.array,
-        .carried = output_for(&carry),
-        .predicate = {comparison, .value = {UNIQD_REAL, .as.f = RNG_PICK(&rng, values)}},
-        .equality = comparison <= UNIQD_NE && rng_one_in(&rng, 2) ? UNIQD_NANS_EQUAL : 0};
-    const uint64_t count = run(job).count;
-    uint64_t kept = 0;
-    for (uint64_t i = 0; i < table.array.length; i++)
-        if (passes(&job, table.rows[i][0])) EXPECT(holds_row(&job.carried, kept++, carry.rows[i]));
-    EXPECT(count == kept);
-}
-
-static void (*const trials[])(void) = {try_unique,     try_distinct,      try_isin,      try_diff,
-                                       try_expression, try_whole_records, try_comparison};
+static void (*const trials[])(void) = {try_distinct, try_expression, try_whole_records};
 
 /* Short slices make bits start at every place in a byte. */
 static void run_trial(int trial, unsigned rounds) {
