@@ -32,6 +32,10 @@ START_TEST(each_name_answers_its_own_question) {
     ck_assert(result.equal);
     MUST(uniqd_unique_count(client, a, &result, &err));
     ck_assert_uint_eq(result.count, 5);
+    int64_t bins[8] = {0};
+    MUST(uniqd_bincount(client, uniqd_subarray(a, 0, 3), uniqd_view(UNIQD_I64, bins, 8), &result,
+                        &err));
+    ck_assert(result.count == 8 && bins[5] == 1 && bins[6] == 0 && bins[7] == 2);
 
     const int32_t firsts[] = {5, 7, -1, 7, 9, 0};
     int32_t copy[COUNT_OF(firsts)] = {0};
