@@ -1,6 +1,6 @@
 add_library(uniqd_expr STATIC ambiguity.c arithmetic.c code.c compare.c complex_value.c divide.c
-                              elements.c interpret.c lower.c lower_cache.c parse.c range.c sema.c
-                              source.c text.c validity.c value.c)
+                              elements.c interpret.c logic.c lower.c lower_cache.c operands.c
+                              parse.c range.c sema.c source.c text.c validity.c value.c)
 target_link_libraries(uniqd_expr PUBLIC uniqd_proto m)
 
 # The GPU must give the same bits, so nothing is fused. A column holds one type after another. The

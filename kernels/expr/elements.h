@@ -11,6 +11,12 @@ struct member_group {
     unsigned count;
 };
 
+/* What an expression is about: x is the first, and then the second has no array. */
+struct expr_input {
+    const uniqd_array *array;
+    struct member_group whole;
+};
+
 /* The first is for a member that is not complex, and the second for any. */
 struct value member_value(struct code *code, enum side side, struct member member);
 struct complex_value member_parts(struct code *code, enum side side, struct member member);

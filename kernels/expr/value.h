@@ -1,6 +1,6 @@
 /* Typed values, and what the language can do with them: each function emits the code for its own.
  *
- * Nothing here can fail. sema.c refuses what makes no sense before it calls.
+ * Nothing here can fail. The checker refuses what makes no sense before it calls.
  */
 #pragma once
 
