@@ -13,7 +13,10 @@
 /* What the report counts for each allocation that the daemon has open. */
 enum { IMPORT_BYTES = 4096 };
 
-enum { MEMORY_KINDS = MANAGED + 1, DELAY_US = 100000 };
+enum { DELAY_US = 100000 };
+
+/* Managed memory can hang a card that is short of memory, so only the simulation has it. */
+static int memory_kinds(bool is_on_gpu) { return is_on_gpu ? MANAGED : MANAGED + 1; }
 
 static struct client_fixture fixture;
 static uniqd_result result;
@@ -115,7 +118,7 @@ static void check_writing(enum memory_kind kind, uniqd_array steps) {
 
 START_TEST(every_kind_of_memory_is_read_and_written_by_every_transport) {
     if (!open_with(_i, (struct test_daemon_options){0})) return;
-    for (enum memory_kind kind = PLAIN; kind <= MANAGED; kind++) {
+    for (int kind = PLAIN; kind < memory_kinds(is_real); kind++) {
         const uniqd_array steps = device_steps(kind, LARGE);
         check_reading(steps);
         check_writing(kind, steps);
@@ -164,7 +167,7 @@ END_TEST
 START_TEST(a_call_waits_for_the_stream) {
     if (!open_local()) return;
     void *stream = stream_open();
-    for (enum memory_kind kind = PLAIN; kind <= MANAGED; kind++) {
+    for (int kind = PLAIN; kind < memory_kinds(is_real); kind++) {
         const uniqd_array array = uniqd_on_device(device_steps(kind, SMALL), stream);
         expect_runs(fixture.client, array);
         stream_delay(stream, DELAY_US);
@@ -520,7 +523,7 @@ void add_ipc_tests(TCase *tcase, bool is_on_gpu) {
     tcase_add_test(tcase, a_deadline_ends_the_wait_for_a_stream);
     tcase_add_test(tcase, two_clients_are_serialized_on_one_allocation);
     tcase_add_loop_test(tcase, a_reader_sees_whole_jobs_on_every_kind_of_memory, 0,
-                        2 * MEMORY_KINDS);
+                        2 * memory_kinds(is_on_gpu));
     tcase_add_test(tcase, mistakes_are_refused);
     tcase_add_test(tcase, idle_imports_are_evicted_at_the_limit);
     tcase_add_test(tcase, device_arrays_are_put_and_outlast_the_daemon);
