@@ -1,6 +1,6 @@
 add_library(uniqd_cpu STATIC chained_scan.c compact.c cpu.c hash_columns.c hash_numbers.c hash_partitions.c
                              hash_passes.c hash_texts.c key_passes.c pages.c parallel.c partition.c pool.c
-                             portable.c segments.c serial.c sort.c text_passes.c)
+                             portable.c segments.c serial.c sort.c sort_words.c text_passes.c ties.c)
 target_link_libraries(uniqd_cpu PUBLIC uniqd_expr uniqd_proto Threads::Threads)
 set_property(SOURCE hash_columns.c hash_numbers.c hash_partitions.c hash_passes.c hash_texts.c key_passes.c
              text_passes.c APPEND PROPERTY COMPILE_OPTIONS ${vector_options})

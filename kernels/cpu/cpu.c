@@ -22,6 +22,7 @@
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/segments.h"
 #include "kernels/cpu/sort.h"
+#include "kernels/cpu/ties.h"
 #include "proto/util/error.h"
 
 enum {
@@ -113,6 +114,10 @@ void cpu_copy_uncached(struct backend *cpu, void *to, const void *from, uint64_t
     struct engine engine = cpu_of(cpu)->engine;
     engine.uncached_bytes = 0;
     parallel_copy(&engine, to, from, bytes);
+}
+
+void cpu_settle_ties(struct backend *cpu, const struct hash_pass *pass, const struct sort *sort) {
+    parallel_settle_ties(&cpu_of(cpu)->engine, pass, sort);
 }
 
 static uniqd_status cpu_copy(struct backend *backend, void *to, const void *from, uint64_t bytes,

@@ -35,3 +35,6 @@ void cpu_leave_cores_free(struct backend *cpu, bool is_wanted);
 
 /* For bytes that a GPU reads next, which it does several times slower from the cores' caches. */
 void cpu_copy_uncached(struct backend *cpu, void *to, const void *from, uint64_t bytes);
+
+/* In place of a GPU's merges; see ties.h. */
+void cpu_settle_ties(struct backend *cpu, const struct hash_pass *pass, const struct sort *sort);

@@ -1,28 +1,5 @@
 #include "kernels/cpu/hash_columns.h"
 
-#include "kernels/cpu/text_cells.h"
-
-/* An ordinal, which is 0 if the number is missing. A missing time is NaT instead. */
-struct number_cell {
-    uint64_t value;
-    bool is_missing;
-};
-
-/* With a width of 0 for bits. */
-HOST_DEVICE struct number_cell number_cell_at(const struct key_column *column, uint32_t row,
-                                              unsigned width) {
-    const uint64_t bits = width ? load_number(element_of(&column->numbers, row), width)
-                                : (uint8_t)column->numbers.data[row / 8] >> row % 8 & 1U;
-    const uint64_t ordinal = ordinal_of(&column->field, bits);
-    const uint64_t missing = -(uint64_t)text_is_missing(&column->texts, row, one_thread);
-    if (column->field.kind == FIELD_TIME) return (struct number_cell){ordinal | missing, false};
-    return (struct number_cell){ordinal & ~missing, missing};
-}
-
-static unsigned width_of(const struct key_column *column) {
-    return column->is_bits ? 0 : column->field.width;
-}
-
 HOST_DEVICE void hash_numbers(const struct hash_table *table, const struct key_column *column,
                               uint64_t place, const uint32_t *rows, unsigned count,
                               uint64_t *restrict sums, unsigned width) {
@@ -37,7 +14,7 @@ void hash_columns(const struct hash_pass *pass, const uint32_t *rows, unsigned c
     const struct hash_table table = pass->table;
     for (uint64_t at = 0; at < pass->keys.column_count; at++) {
         const struct key_column column = pass->keys.columns[at];
-        const unsigned width = width_of(&column);
+        const unsigned width = cell_width(&column);
         if (column.texts.offsets) {
             for (unsigned i = 0; i < count; i++) {
                 const struct text_view text = text_cell_at(&column.texts, rows[i]);
@@ -100,7 +77,7 @@ unsigned keep_equal_rows(const struct hash_pass *pass, struct row_pair *pairs, u
     fetch_others(&pass->keys, pairs, count);
     for (uint32_t at = 0; count && at < pass->keys.column_count; at++) {
         const struct key_column *column = &pass->keys.columns[at];
-        const unsigned width = width_of(column);
+        const unsigned width = cell_width(column);
         if (column->texts.offsets) count = keep_equal_texts(column->texts, pairs, count);
         else if (width == 8) count = keep_equal_numbers(*column, pairs, count, 8);
         else count = keep_equal_numbers(*column, pairs, count, width);

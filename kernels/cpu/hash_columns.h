@@ -2,6 +2,28 @@
 #pragma once
 
 #include "kernels/backend/hash_pass.h"
+#include "kernels/cpu/text_cells.h"
+
+/* An ordinal, which is 0 if the number is missing. A missing time is NaT instead. */
+struct number_cell {
+    uint64_t value;
+    bool is_missing;
+};
+
+/* With a width of 0 for bits. */
+HOST_DEVICE struct number_cell number_cell_at(const struct key_column *column, uint32_t row,
+                                              unsigned width) {
+    const uint64_t bits = width ? load_number(element_of(&column->numbers, row), width)
+                                : (uint8_t)column->numbers.data[row / 8] >> row % 8 & 1U;
+    const uint64_t ordinal = ordinal_of(&column->field, bits);
+    const uint64_t missing = -(uint64_t)text_is_missing(&column->texts, row, one_thread);
+    if (column->field.kind == FIELD_TIME) return (struct number_cell){ordinal | missing, false};
+    return (struct number_cell){ordinal & ~missing, missing};
+}
+
+static inline unsigned cell_width(const struct key_column *column) {
+    return column->is_bits ? 0 : column->field.width;
+}
 
 struct row_pair {
     uint32_t row, other;

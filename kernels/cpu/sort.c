@@ -221,8 +221,17 @@ static bool sort_groups(const struct sorter *sorter) {
     return !split.has_long_group;
 }
 
+unsigned sort_threads(const struct sort *sort) {
+    return (unsigned)MIN(MAX(sort->length / SHARE_LENGTH, 1), MAX_SHARES);
+}
+
+void serial_sort(const struct sort *sort, uint64_t start, uint64_t end, unsigned thread) {
+    sort_alone(sort, (struct sort_segment){start, end, sort->bits, sort->current},
+               (uint64_t *)sort->workspace + (size_t)thread * STACKED_COUNTS);
+}
+
 void parallel_sort(const struct engine *engine, struct sort *sort) {
-    const unsigned threads = (unsigned)MIN(MAX(sort->length / SHARE_LENGTH, 1), MAX_SHARES);
+    const unsigned threads = sort_threads(sort);
     if (!sort->workspace) {
         /* A split has at most two counts for each key, and splits nest at most 64 / 4 deep. */
         const uint64_t counts = MIN(2 * sort->length * (64 / 4), STACKED_COUNTS);

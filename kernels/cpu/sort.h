@@ -8,3 +8,9 @@
 #include "kernels/cpu/partition.h"
 
 void parallel_sort(const struct engine *engine, struct sort *sort);
+
+/* How many threads its workspace serves. */
+unsigned sort_threads(const struct sort *sort);
+
+/* Sorts a stretch of its keys, as one of those threads. */
+void serial_sort(const struct sort *sort, uint64_t start, uint64_t end, unsigned thread);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "kernels/cpu/cpu.h"
 #include "kernels/distinct/partitioning.h"
 #include "kernels/distinct/text_keys.h"
 #include "kernels/distinct/whole_rows.h"
@@ -269,7 +270,7 @@ static uniqd_status allocate_lists(const struct step_context *ctx) {
         return plan_next_phase(ctx->plan);
     }
     *sort = (struct sort){.length = listed(ctx), .key_size = 8, .has_order = true};
-    TRY(allocate_sort(ctx, 0, !pass->prefix_is_key));
+    TRY(allocate_sort(ctx, 0, !pass->prefix_is_key && ctx->task->backend->is_gpu));
     for (unsigned i = 0; i < 2; i++)
         pass->lists[i] = (struct key_list){(uint64_t *)sort->keys[i], sort->order[i]};
     return plan_next_phase(ctx->plan);
@@ -279,16 +280,18 @@ static uniqd_status list(const struct step_context *ctx) {
     return list_firsts(ctx, pass_of(ctx), listed(ctx));
 }
 
-/* A radix sort needs the length on the host. It leaves only ties for the merges to settle. */
+/* A radix sort needs the length on the host. It leaves only ties, which a GPU merges. */
 static uniqd_status sort_prefixes(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     struct sort *sort = &distinct_of(ctx)->sort;
     pass->run_length = pass->sorts ? 1 : MAX_HASHED_KEYS;
     if (!pass->sorts || !listed(ctx) || is_enqueued(ctx)) return plan_next_phase(ctx->plan);
     sort->bits = pass->prefix_bits;
-    TRY(CALL_BACKEND(ctx, sort, ctx->stream, sort));
+    if (!pass->keys.columns) TRY(CALL_BACKEND(ctx, sort, ctx->stream, sort));
     pass->current = sort->current;
-    if (pass->prefix_is_key) pass->run_length = MAX_HASHED_KEYS;
+    struct backend *backend = ctx->task->backend;
+    if (!pass->prefix_is_key && !backend->is_gpu) cpu_settle_ties(backend, pass, sort);
+    if (pass->prefix_is_key || !backend->is_gpu) pass->run_length = MAX_HASHED_KEYS;
     return plan_next_phase(ctx->plan);
 }
 

@@ -47,8 +47,7 @@ static bool can_hash_rows(const struct task *task) {
     enum { MAX_TEXT_COLUMNS = MAX_SCRATCH_BLOCKS / 2 }; /* each may keep two copies */
     const uniqd_job *job = task->job;
     const uniqd_array *zip = &job->input;
-    if (task->backend->is_gpu || sorts_texts(job) || job->equality == UNIQD_NANS_UNEQUAL)
-        return false;
+    if (task->backend->is_gpu || job->equality == UNIQD_NANS_UNEQUAL) return false;
     for (uint32_t i = 0; i < array_child_count(zip); i++)
         if (task_child(task, ROLE_INPUT, i).gpu) return false;
     unsigned texts = 0;
@@ -158,7 +157,10 @@ static uniqd_status load_next(const struct step_context *ctx, unsigned group, ph
 static uniqd_status keep_column(const struct step_context *ctx) {
     struct coding *coding = coding_of(ctx);
     struct text_group *group = coding->groups;
-    coding->key_columns[group->columns - coding->columns - 1].texts = group->texts;
+    struct key_column *key = coding->key_columns;
+    FOR_EACH_COLUMN (column, ctx->task->job->input.record)
+        key += column.values < group->columns->fields.values;
+    key->texts = group->texts;
     if (coding->next == coding->column_count) return plan_next_phase(ctx->plan);
     *group = (struct text_group){.heeds_missing = true};
     return load_next(ctx, 0, keeping);

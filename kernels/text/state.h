@@ -49,7 +49,7 @@ struct coding {
     } loading;
     struct hash_pass probing;
 
-    /* For a distinct that needs no codes. Those of text come first. */
+    /* For a distinct that needs no codes. */
     struct key_column *key_columns;
 
     /* For the job on the codes. */

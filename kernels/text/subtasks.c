@@ -4,7 +4,8 @@
 
 #include "kernels/passes/hash_reading.h"
 
-bool sorts_texts(const uniqd_job *job) {
+/* Whether it is a distinct that shows the order of its values, and so needs codes in that order. */
+static bool sorts_texts(const uniqd_job *job) {
     return job->operation == UNIQD_OP_DISTINCT && !job->unsorted && job_roles(job) & WRITTEN_ROLES;
 }
 
@@ -71,13 +72,12 @@ static struct key_column number_column(const struct task *task, struct logical_c
 uniqd_status run_on_columns(const struct step_context *ctx) {
     struct coding *coding = coding_of(ctx);
     struct subtask *subtask = new_subtask(ctx);
-    uint32_t count = coding->column_count - 1;
+    uint32_t count = 0;
     uint64_t bytes = 0;
-    for (uint32_t i = 0; i < count; i++) bytes += coding->key_columns[i].texts.size;
     FOR_EACH_COLUMN (column, ctx->task->job->input.record) {
-        if (column.offsets != NO_FIELD) continue;
-        coding->key_columns[count] = number_column(ctx->task, column);
-        bytes += ctx->task->length * coding->key_columns[count++].numbers.size;
+        struct key_column *key = &coding->key_columns[count++];
+        if (column.offsets == NO_FIELD) *key = number_column(ctx->task, column);
+        bytes += key->texts.size + ctx->task->length * key->numbers.size;
     }
     subtask->key_columns = coding->key_columns;
     subtask->key_column_count = count;

@@ -3,9 +3,6 @@
 
 #include "kernels/text/state.h"
 
-/* Whether it is a distinct that shows the order of its values, and so needs codes in that order. */
-bool sorts_texts(const uniqd_job *job);
-
 /* Gives the columns of the first group, which is loaded, their codes. */
 phase number_first_group;
 

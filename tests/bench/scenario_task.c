@@ -28,6 +28,7 @@ static const struct task_row table_rows[] = {
     {"value_counts", "few", .is_on_host = true, .writes = true},
     {"value_counts", "zipf", .is_on_host = true, .writes = true},
     {"value_counts", "different", .is_on_host = true, .writes = true},
+    {"value_counts", "sorted-urls", .is_on_host = true, .writes = true},
     {"duplicate_rows", "arrow", .is_on_host = true, .writes = true},
     {"duplicate_rows", "polars", .is_on_host = true, .writes = true},
     {"top_ten", "few", .is_on_host = true},

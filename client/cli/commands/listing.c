@@ -3,7 +3,6 @@
 #include "client/cli/commands/gather.h"
 #include "client/cli/commands/run.h"
 #include "client/cli/commands/saving.h"
-#include "client/cli/commands/sorting.h"
 #include "client/cli/commands/top.h"
 #include "proto/util/base.h"
 #include "proto/util/error.h"
@@ -87,7 +86,6 @@ uniqd_status listing_run(struct invocation *call, uniqd_job *job, unsigned roles
     if (path) TRY(saving_check(call, err));
     const uint64_t most = path ? UINT64_MAX : most_to_list(call);
     if (call->args.top) TRY(top_run(call, job, err));
-    else if (call->sorts_listed) TRY(sorting_run(call, job, most, err));
     else TRY(run_into_columns(call, job, call->answer.listed == EXTENT_KEPT ? most : 0, err));
     TRY(gather_columns(call, job, err));
     if (call->answer.hides_last_column)

@@ -21,6 +21,9 @@ class TableEngine(Protocol):
     def row_counts(self, table: Table, least: int) -> Table:
         """The rows that come at least so often, in any order, with their counts last."""
 
+    def sorted_counts(self, table: Table) -> Table:
+        """Each row once, in ascending order, with its count last."""
+
     def different_rows(self, table: Table) -> Table:
         """In any order."""
 
@@ -38,6 +41,11 @@ class DuckDBTables(DuckDB):
     def row_counts(self, table: Table, least: int) -> Table:
         having = f"HAVING count(*) >= {least}" if least > 1 else ""
         return table.query("t", f"SELECT *, count(*) FROM t GROUP BY ALL {having}").to_arrow_table()
+
+    def sorted_counts(self, table: Table) -> Table:
+        return table.query(
+            "t", "SELECT *, count(*) FROM t GROUP BY ALL ORDER BY ALL"
+        ).to_arrow_table()
 
     def different_rows(self, table: Table) -> Table:
         return table.distinct().to_arrow_table()
@@ -64,6 +72,9 @@ class ArrowTables(Arrow):
         counts = table.group_by(table.column_names).aggregate([([], "count_all")])
         return counts.filter(self.acero.field("count_all") >= least) if least > 1 else counts
 
+    def sorted_counts(self, table: Table) -> Table:
+        return self.row_counts(table, 1).sort_by([(n, "ascending") for n in table.column_names])
+
     def different_rows(self, table: Table) -> Table:
         return table.group_by(table.column_names).aggregate([])
 
@@ -87,6 +98,9 @@ class PolarsTables(Polars):
     def row_counts(self, table: Table, least: int) -> Table:
         counts = table.lazy().group_by(table.columns).len()
         return (counts.filter(self.engine.col("len") >= least) if least > 1 else counts).collect()
+
+    def sorted_counts(self, table: Table) -> Table:
+        return table.lazy().group_by(table.columns).len().sort(table.columns).collect()
 
     def different_rows(self, table: Table) -> Table:
         return table.lazy().unique().collect()

@@ -49,6 +49,10 @@ def digest(table: Table) -> tuple[int, int]:
     return len(frame), int(frame.hash_rows().to_numpy().sum())
 
 
+def ordered_digest(table: Table) -> tuple[int, int]:
+    return digest(frame_of(table).with_row_index())
+
+
 def with_counts(rows: Table, counts: Array) -> Table:
     return frame_of(rows).with_columns(count=pl.Series(counts))
 
@@ -102,8 +106,22 @@ class TableTasks:
         rows = answer if least is None else with_counts(*answer)
         return self.time_peers(findings, bind, digest, digest(rows))
 
+    def sorted_urls(self, length: int) -> Findings:
+        numbers = pa.array(self.rng.integers(10**7, size=length)).cast(pa.string())
+        urls = pc.binary_join_element_wise("https://example.org/items/", numbers, "")
+        table = pa.table({"text": urls})
+        answer, us = self.task.timed(functools.partial(self.uniqd.unique, urls, return_counts=True))
+        return self.time_peers(
+            Findings(us, str(self.uniqd.ran_on()), table.nbytes),
+            lambda engine: functools.partial(engine.sorted_counts, engine.adopt(table)),
+            ordered_digest,
+            ordered_digest(with_counts(*answer)),
+        )
+
     def value_counts(self) -> Findings:
         length = self.scaled(TEXTS)
+        if self.task.variant == "sorted-urls":
+            return self.sorted_urls(length)
         draws: dict[str, Callable[[int], Array]] = {
             "few": functools.partial(self.rng.integers, 0, FEW_KEYS),
             "zipf": self.zipf,
