@@ -79,8 +79,8 @@ static const struct device_metric {
     uint64_t (*value)(const struct device *device);
 } device_metrics[] = {
     {"device_jobs", "gauge", "Jobs that wait for the device or run on it.", jobs_placed},
-    {"device_lanes", "gauge", "Slices that it can run at once.", executors},
-    {"device_busy_lanes", "gauge", "Slices that it is running.", busy_executors},
+    {"device_lanes", "gauge", "Steps that it can run at once.", executors},
+    {"device_busy_lanes", "gauge", "Steps that it is running.", busy_executors},
     {"device_open", "gauge", "0 while an idle GPU has given its context back.", is_open},
     {"device_shared", "gauge", "1 while other programs are busy on the GPU.", is_shared},
     {"memory_used_bytes", "gauge", "Held by arrays, jobs and the cache.", memory_used},
