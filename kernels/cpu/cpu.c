@@ -28,7 +28,6 @@
 enum {
     /* One slice can fill the pool; more streams only let small jobs pass a large one. */
     STREAMS = 4,
-    MAX_TOUCHED_BYTES = 64 * MIB,
     CACHED_BYTES = 32 * MIB, /* about what the last cache of a workstation holds */
 };
 
@@ -74,8 +73,10 @@ static void *alloc_large(uint64_t bytes) {
     return memory;
 }
 
+bool cpu_reserves_zeros(uint64_t bytes) { return bytes >= HUGE_PAGE_BYTES; }
+
 static uniqd_status take(uint64_t bytes, bool zeroed, void **out, uniqd_error *err) {
-    void *memory = bytes < HUGE_PAGE_BYTES ? alloc_small(bytes, zeroed) : alloc_large(bytes);
+    void *memory = cpu_reserves_zeros(bytes) ? alloc_large(bytes) : alloc_small(bytes, zeroed);
     if (!memory)
         return error_from_errno(err, UNIQD_E_NOMEM, "cannot get %" PRIu64 " bytes of host memory",
                                 bytes);

@@ -29,6 +29,10 @@ struct cpu_options {
  * inherited back end, unclosed, and open its own. */
 uniqd_status cpu_open(struct cpu_options options, struct backend **out, uniqd_error *err);
 
+/* Whether reserve() gives so many bytes as a new mapping, which reads as zeros and costs nothing
+ * until it is touched. */
+bool cpu_reserves_zeros(uint64_t bytes);
+
 /* While set, a large slice leaves a core or two free. A thread that wakes to find none free can
  * wait for milliseconds. */
 void cpu_leave_cores_free(struct backend *cpu, bool is_wanted);

@@ -9,6 +9,9 @@
 
 enum { BATCH = 64, CHUNK_ITEMS = 128 * BATCH, LONG_CHUNK_BYTES = 256 * KIB };
 
+/* Enough to have seen all the texts of a column that has few, and to keep the threads busy. */
+enum { EARLY_KEYS = 32 * CHUNK_ITEMS };
+
 typedef void chunk_loop(const struct hash_pass *pass, uint64_t start, uint64_t end);
 
 /* Calls a loop with the access that suits its keys, as a constant. */
@@ -270,10 +273,23 @@ static void run_chunk(void *context, uint64_t chunk, unsigned thread) {
     loop(&pass, start, MIN(start + items, pass.start + pass.length));
 }
 
+/* The table, the flags, and the links and tallies of the first `count` keys. */
+static void touch_for_keys(struct pool *pool, const struct hash_pass *pass, uint64_t count) {
+    const uint64_t bytes = MIN(count * sizeof *pass->links, MAX_TOUCHED_BYTES / 2);
+    const struct page_span spans[] = {
+        {pass->table.slots, pass->table.capacity * sizeof *pass->table.slots},
+        {pass->flags.words, MIN(pass->keys.length / 8, MAX_TOUCHED_BYTES)},
+        {pass->links, bytes},
+        {pass->tallies, bytes}};
+    touch_spans(pool, spans, COUNT_OF(spans));
+}
+
 /* A new page that is read before it is written faults twice, and the second fault can break a huge
  * page into small ones. */
 static void prepare_to_insert(struct pool *pool, const struct hash_pass *pass) {
     if (pass->start) return;
+    if (pass->absorbs && pass->keys.length >= EARLY_KEYS)
+        touch_for_keys(pool, pass, pass->retried ? pass->keys.length : EARLY_KEYS);
     touch_all_pages(pool, pass->table.slots, pass->table.capacity * sizeof *pass->table.slots);
     touch_all_pages(pool, pass->links, pass->retried * sizeof *pass->links);
     if (pass->counts_keys)
@@ -301,11 +317,45 @@ static void prepare_pages(struct pool *pool, const struct hash_pass *pass) {
     case HASH_LIST: prepare_to_list(pool, pass); break;
     case HASH_EMIT: prepare_to_emit(pool, pass); break;
     case HASH_PROBE: touch_output(pool, &pass->mask, pass->length); break;
+    case HASH_CODE:
+        touch_huge_pages(pool, pass->codes + pass->start, pass->length * sizeof *pass->codes);
+        break;
     case HASH_LOOK_UP: touch_output(pool, &pass->inverse, pass->length); break;
     case HASH_OFFSETS: touch_output(pool, &pass->output_offsets, pass->length); break;
     case HASH_COPY_ROWS: touch_output(pool, &pass->output, pass->length); break;
     default: break;
     }
+}
+
+static unsigned threads_for(const struct hash_pass *pass) {
+    return (unsigned)MIN(divide_up(pass->length, 2 * chunk_items(pass)), UINT_MAX);
+}
+
+static void insert_some_texts(const struct engine *engine, struct hash_pass pass, uint64_t start,
+                              uint64_t end) {
+    pass.start = start;
+    pass.length = end - start;
+    if (pass.length) parallel_insert_texts(engine, &pass, threads_for(&pass), chunk_items(&pass));
+}
+
+static bool early_keys_end_with_new_texts(const struct hash_pass *pass) {
+    uint64_t flags = 0;
+    for (uint64_t at = EARLY_KEYS - CHUNK_ITEMS; at < EARLY_KEYS; at += WORD_BITS)
+        flags |= pass->flags.words[at / WORD_BITS];
+    return flags;
+}
+
+/* Only a new text uses its link and tally, so the early keys tell if the rest need their pages. */
+static void insert_texts(const struct engine *engine, const struct hash_pass *pass) {
+    uint64_t start = pass->start;
+    const uint64_t end = start + pass->length;
+    if (pass->absorbs && !pass->retried && start < EARLY_KEYS && end >= EARLY_KEYS) {
+        insert_some_texts(engine, *pass, start, EARLY_KEYS);
+        start = EARLY_KEYS;
+        if (early_keys_end_with_new_texts(pass))
+            touch_for_keys(engine->pool, pass, pass->keys.length);
+    }
+    insert_some_texts(engine, *pass, start, end);
 }
 
 void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pass) {
@@ -314,9 +364,7 @@ void parallel_hash_pass(const struct engine *engine, const struct hash_pass *pas
         return;
     }
     const uint64_t chunks = divide_up(pass->length, chunk_items(pass));
-    const unsigned threads = (unsigned)MIN(divide_up(chunks, 2), UINT_MAX);
     prepare_pages(engine->pool, pass);
-    if (pass->kind == HASH_INSERT && pass->keys.texts.offsets)
-        parallel_insert_texts(engine, pass, threads, chunk_items(pass));
-    else pool_for(engine->pool, threads, chunks, run_chunk, (void *)pass);
+    if (pass->kind == HASH_INSERT && pass->keys.texts.offsets) insert_texts(engine, pass);
+    else pool_for(engine->pool, threads_for(pass), chunks, run_chunk, (void *)pass);
 }

@@ -1,6 +1,7 @@
 /* A slice is cut into chunks, which threads claim and run serially. */
 #include "kernels/cpu/parallel.h"
 
+#include "kernels/cpu/pages.h"
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -166,6 +167,9 @@ struct outcome parallel_pass(const struct engine *engine, const struct pass *pas
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .total = no_outcome()};
     const uint64_t threads = MIN(MAX(pass->length / all.part_length, 1), UINT_MAX);
+    if (pass->kind == PASS_COMPARE_TEXTS)
+        touch_huge_pages(engine->pool, pass->texts.codes + pass->start,
+                         pass->length * sizeof *pass->texts.codes);
     pool_for(engine->pool, (unsigned)threads, divide_up(pass->length, all.part_length), run_part,
              &all);
     if (pass->kind == PASS_RANK) all.total.count = add_up_ranks(pass);

@@ -171,7 +171,10 @@ static uniqd_status allocate_block(const struct step_context *ctx, bool is_fused
     struct block_layout block = {0};
     TRY(describe(ctx));
     lay_out(ctx, is_fused, &block);
-    TRY(plan_scratch(ctx, block.bytes, !is_fused, &block.memory));
+    /* A text that is absorbed has neither a link nor a tally. */
+    if (!is_fused && has_text_keys(ctx) && !wants_inverse(ctx))
+        TRY(plan_sparse_scratch(ctx, block.bytes, &block.memory));
+    else TRY(plan_scratch(ctx, block.bytes, !is_fused, &block.memory));
     lay_out(ctx, is_fused, &(struct block_layout){.memory = block.memory});
     return open_table(ctx, pass->cleared, key_count(ctx), pass);
 }

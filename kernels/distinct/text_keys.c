@@ -20,7 +20,7 @@ static uniqd_status open_next_table(const struct step_context *ctx, struct hash_
     for (size_t i = 0; i < COUNT_OF(small_tables) && bytes == full; i++)
         if (small_tables[i] > filled && small_tables[i] < full / 2) bytes = small_tables[i];
     char *block = NULL;
-    TRY(plan_scratch(ctx, SCRATCH_ALIGNMENT + bytes, true, &block));
+    TRY(plan_sparse_scratch(ctx, SCRATCH_ALIGNMENT + bytes, &block));
     TRY(open_table(ctx, block + SCRATCH_ALIGNMENT, pass->keys.length, pass));
     pass->table.capacity = (uint32_t)(bytes / sizeof *pass->table.slots - 1);
     pass->has_given_up = (uint32_t *)block;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/cpu/cpu.h"
 #include "kernels/passes/outcome.h"
 #include "proto/util/error.h"
 
@@ -88,6 +89,10 @@ uniqd_status plan_scratch(const struct step_context *ctx, uint64_t bytes, bool z
     plan->scratch_used += bytes;
     memcpy(out, &memory, sizeof memory);
     return UNIQD_OK;
+}
+
+uniqd_status plan_sparse_scratch(const struct step_context *ctx, uint64_t bytes, void *out) {
+    return plan_scratch(ctx, bytes, ctx->task->backend->is_gpu || !cpu_reserves_zeros(bytes), out);
 }
 
 void plan_release(const struct step_context *ctx, void *memory) {

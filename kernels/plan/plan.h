@@ -87,6 +87,8 @@ uniqd_status plan_delegate(struct plan *plan, struct subtask *subtask, double sh
  * zeroed holds other users' data. UNIQD_E_AGAIN asks for a larger grant: a phase returns it, and is
  * called again at the same cursor. */
 uniqd_status plan_scratch(const struct step_context *ctx, uint64_t bytes, bool zeroed, void *out);
+/* Zeroed, for a pass that may use little of it, and that faults in what it does use. */
+uniqd_status plan_sparse_scratch(const struct step_context *ctx, uint64_t bytes, void *out);
 /* Releases the scratch that *memory points to, if any, and clears that. */
 void plan_release(const struct step_context *ctx, void *memory);
 /* For a plan that is done: gives up a block of its scratch, and is to release another, if any. */

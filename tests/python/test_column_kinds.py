@@ -77,6 +77,18 @@ def test_chunks_that_several_threads_join(pool):
     assert np.array(listed(found), object)[inverse].tolist() == values
 
 
+@pytest.mark.parametrize("first_new", [0, 2**18 - 1, 2**18, 500_000, 600_000])
+def test_new_texts_after_many_repeats(first_new):
+    keys = np.arange(600_000)
+    keys[:first_new] %= 100
+    keys[-50_000:] = keys[-100_000:-50_000]
+    texts = pa.array(keys).cast(pa.string())
+    found, counts = uniqd.unique(texts, return_counts=True, sorted=False)
+    expected = np.bincount(keys)
+    assert len(found) == np.count_nonzero(expected)
+    np.testing.assert_array_equal(counts, expected[found.cast(pa.int64()).to_numpy()])
+
+
 def test_one_chunk_is_read_in_place():
     a = pa.array(["ab", None, "c"] * 8)[8:]
     (child,) = as_array(a).view().children
