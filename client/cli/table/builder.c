@@ -276,24 +276,45 @@ uniqd_status builder_start(struct column_builder *builder, const struct dialect 
     const uint64_t offsets =
         round_up(is_text ? bytes : rows * type_size(builder->target.type), CACHE_LINE);
     const uint64_t missing = offsets + (is_text ? (rows + 1) * type_size(column->offset_type) : 0);
-    TRY(memory_reserve(missing + rows, &column->memory, err));
+    /* Linux aligns only whole huge pages, and else gives the first rows small ones. */
+    const uint64_t room = missing + rows;
+    TRY(memory_reserve(room < BYTES_PER_THREAD ? room : round_up(room, PAGE_TABLE_BYTES),
+                       &column->memory, err));
     builder->offsets = column->memory.start + offsets;
     builder->missing = (bool *)column->memory.start + missing;
     return UNIQD_OK;
 }
 
-/* All the threads that fault on a huge page at once clear a copy of it each. So the one that
- * enters a huge page has the next one cleared, if the elements are expected to reach that. */
+/* All the threads that fault on a huge page at once clear a copy of it each. So each is cleared
+ * beforehand by one thread, if the elements are expected to reach it. */
+static void prefault_at(const struct mapping *memory, char *part, uint64_t at, uint64_t room) {
+#ifdef MADV_POPULATE_WRITE
+    if ((double)at * ROOM_TO_SPARE < (double)room && !memory->is_file)
+        madvise(part + at - (uintptr_t)(part + at) % PAGE_BYTES, PAGE_BYTES, MADV_POPULATE_WRITE);
+#endif
+}
+
+/* Where so many huge pages after the one of its first byte, a part enters another. */
+static uint64_t page_start(const char *part, uint64_t pages) {
+    return pages ? pages * PAGE_TABLE_BYTES - (uintptr_t)part % PAGE_TABLE_BYTES : 0;
+}
+
+void builder_prefault(const struct column_builder *builder, unsigned which) {
+    const struct mapping *memory = &builder->column.memory;
+    const bool is_text = builder->target.type == UNIQD_TEXT, is_of_offsets = which >= PAGES_AHEAD;
+    if (is_of_offsets && !is_text) return;
+    char *part = is_of_offsets ? builder->offsets : memory->start;
+    const char *end = is_of_offsets ? (char *)builder->missing : builder->offsets;
+    prefault_at(memory, part, page_start(part, which % PAGES_AHEAD), (uint64_t)(end - part));
+}
+
+/* The thread that has entered a huge page sees to a later one. */
 static void prefault(const struct mapping *memory, char *part, size_t size, uint64_t first,
                      uint64_t count, uint64_t capacity) {
-#ifdef MADV_POPULATE_WRITE
-    const uint64_t entered =
-        round_up((uintptr_t)part + first * size, PAGE_TABLE_BYTES) - (uintptr_t)part;
-    const uint64_t next = entered + PAGE_TABLE_BYTES;
-    if (entered < (first + count) * size &&
-        (double)next * ROOM_TO_SPARE < (double)(capacity * size) && !memory->is_file)
-        madvise(part + next, PAGE_BYTES, MADV_POPULATE_WRITE);
-#endif
+    const uint64_t page =
+        first ? divide_up((uintptr_t)part % PAGE_TABLE_BYTES + first * size, PAGE_TABLE_BYTES) : 0;
+    if (page_start(part, page) < (first + count) * size)
+        prefault_at(memory, part, page_start(part, page + PAGES_AHEAD), capacity * size);
 }
 
 void builder_add(struct column_builder *builder, const struct column_piece *piece) {

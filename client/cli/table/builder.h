@@ -44,6 +44,12 @@ void builder_sample(struct column_builder *builder, const struct column_piece *p
 uniqd_status builder_start(struct column_builder *builder, const struct dialect *dialect,
                            uint64_t rows, uint64_t bytes, uniqd_error *err);
 
+/* So many huge pages of a column's values, and of its offsets, are ready before rows get there. */
+enum { PAGES_AHEAD = 3, FIRST_PAGES = 2 * PAGES_AHEAD };
+
+/* Before a pass, faults in one of its FIRST_PAGES. */
+void builder_prefault(const struct column_builder *builder, unsigned which);
+
 /* A piece that there is no room for only adds its traits. */
 void builder_add(struct column_builder *builder, const struct column_piece *piece);
 

@@ -19,7 +19,8 @@ struct parse_pass {
     unsigned count, *wanted, threads;
     uint64_t chunks;
     _Alignas(64) _Atomic uint64_t taken;
-    _Atomic uint64_t mapped; /* page tables of the text */
+    _Atomic uint64_t mapped;     /* page tables of the text */
+    _Atomic uint64_t prefaulted; /* of the columns' first pages */
 
     /* The rest is for the thread whose chunk has the turn. */
     _Alignas(64) _Atomic uint64_t turn;
@@ -107,6 +108,12 @@ static void map_ahead(struct parse_pass *pass) {
         (void)data[at];
 }
 
+static void prefault_columns(void *context, uint64_t first, uint64_t end) {
+    struct parse_pass *pass = context;
+    for (uint64_t i; (i = pass->prefaulted++) < (uint64_t)pass->count * FIRST_PAGES;)
+        builder_prefault(pass->builders[i % pass->count], (unsigned)(i / pass->count));
+}
+
 static void parse_chunks(void *context, uint64_t first, uint64_t end) {
     struct parse_pass *pass = context;
     struct worker worker = {.scan = {pass->dialect, pass->wanted, .count = pass->count}};
@@ -145,11 +152,13 @@ static uniqd_status start_from_sample(struct parse_pass *pass, struct scan *samp
 
 static uniqd_status run_pass(struct parse_pass *pass, uniqd_error *err) {
     TRY(uniqd_thread_count(&pass->threads, err));
-    pass->taken = pass->mapped = pass->turn = pass->rows = 0;
+    pass->taken = pass->mapped = pass->prefaulted = pass->turn = pass->rows = 0;
     pass->next = pass->dialect->data;
     memset(pass->text_bytes, 0, pass->count * sizeof *pass->text_bytes);
     memset(pass->odd, 0, sizeof pass->odd);
-    uniqd_parallel_for(MIN(pass->threads, pass->chunks), 1, parse_chunks, pass);
+    const uint64_t threads = MIN(pass->threads, pass->chunks);
+    if (threads > 1) uniqd_parallel_for(threads, 1, prefault_columns, pass);
+    uniqd_parallel_for(threads, 1, parse_chunks, pass);
     TRY(memory_check_file(pass->dialect->text.start, err));
     return pass->status;
 }

@@ -119,17 +119,20 @@ static void drop_pages(void *start, uint64_t first, uint64_t end) {
             MADV_DONTNEED);
 }
 
+/* munmap() would tear down a large mapping on one thread. No huge page is split. */
+static void drop_in_parallel(struct mapping region) {
+    const uint64_t skipped = MIN(-(uintptr_t)region.start % PAGE_TABLE_BYTES, region.bytes);
+    uniqd_parallel_for((region.bytes - skipped) / PAGE_TABLE_BYTES,
+                       BYTES_PER_THREAD / PAGE_TABLE_BYTES, drop_pages, region.start + skipped);
+}
+
 void memory_release(struct mapping *region) {
     if (!region->start) return;
-    if (!region->is_file) {
-        anonymous_bytes -= region->bytes;
-    } else if (current) {
-        current->remove(*region);
-        /* munmap() would tear down the page tables of a large file on one thread. Only a program
-         * can know that it is not inside one of the pool's jobs, as a garbage collector may be. */
-        uniqd_parallel_for(region->bytes / PAGE_TABLE_BYTES, BYTES_PER_THREAD / PAGE_TABLE_BYTES,
-                           drop_pages, region->start);
-    }
+    if (!region->is_file) anonymous_bytes -= region->bytes;
+    else if (current) current->remove(*region);
+    /* Only a program can know that it is not inside one of the pool's jobs, as a garbage collector
+     * may be. */
+    if (current && region->bytes >= BYTES_PER_THREAD) drop_in_parallel(*region);
     munmap(region->start, region->bytes);
     *region = (struct mapping){0};
 }
