@@ -51,18 +51,6 @@ __device__ inline void flag_row_starts(const slice &work, int64_t first, Masks &
                             [&](int s, uint32_t bit, uint32_t) { masks[s] |= 1U << bit; });
 }
 
-// A round before they are written, so that the writing warp does not wait for memory.
-template <int Width>
-__device__ inline void prefetch_carry(const aux_outputs &aux, int64_t first, const Masks &masks) {
-    if (!aux.carried.capacity) return;
-    const char *const carry = aux.carry.data + (aux.start + first) * aux.carry.stride;
-#pragma unroll
-    for (int s = 0; s < STRIPES; s++)
-        if (masks[s])
-            prefetch_line(carry + ((slot_of(s) - 1) * PER_VECTOR<Width> + __ffs(masks[s]) - 1) *
-                                      aux.carry.stride);
-}
-
 // A warp's part of a tile, once its prefix is known. Indices and counts are within the slice.
 struct WarpPart {
     uint4 *segment;

@@ -128,9 +128,6 @@ __device__ inline void compact(const kernel_params &params, const In &input) {
             if constexpr (Aux & AUX_ROWS && In::SOURCE == SOURCE_NEIGHBOURS)
                 flag_row_starts<In::WIDTH>(params.slice, input.first_index(counting.tile),
                                            new_masks);
-            if constexpr (Aux & AUX_CARRY)
-                prefetch_carry<In::WIDTH>(params.slice.aux, input.first_index(counting.tile),
-                                          new_masks);
             if constexpr (HAS_RUNS) counted.past_last = input.past_last(counting.tile, new_masks);
             counted.count = count_bits(new_masks);
             counted = counted.warp_reduce();
