@@ -11,6 +11,7 @@ struct host_loader {
     struct work_item item;
     struct buffer *source;
     struct copy *copy;
+    struct lock_ticket ticket; /* its own, since the job that asked may end first */
     uniqd_status status;
 };
 
@@ -34,6 +35,7 @@ static void after_load(struct work_item *item) {
     struct host_loader *load = CONTAINER_OF(item, struct host_loader, item);
     if (load->status != UNIQD_OK && !load->copy->is_evicted) copy_evict(load->copy);
     copy_end_load(load->copy);
+    rwlock_release(&load->source->lock, &load->ticket);
     buffer_unref(load->source);
     free(load);
 }
@@ -52,5 +54,6 @@ void host_copy_load(struct buffer *buffer) {
     buffer->drop_host_copy = host_copy_drop;
     *load = (struct host_loader){
         {.run = run_load, .done = after_load}, buffer_ref(buffer), .copy = copy};
+    rwlock_join(&buffer->lock, &load->ticket);
     work_start(&load->item, user, WORK_ALLOCATION);
 }

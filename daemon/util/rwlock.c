@@ -17,6 +17,11 @@ void rwlock_acquire(struct rwlock *queue, struct lock_ticket *ticket) {
     grant_from(ticket);
 }
 
+void rwlock_join(struct rwlock *queue, struct lock_ticket *ticket) {
+    *ticket = (struct lock_ticket){.granted = true};
+    TAILQ_INSERT_HEAD(queue, ticket, link);
+}
+
 void rwlock_release(struct rwlock *queue, struct lock_ticket *ticket) {
     struct lock_ticket *behind = TAILQ_NEXT(ticket, link);
     TAILQ_REMOVE(queue, ticket, link);

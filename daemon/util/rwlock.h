@@ -16,5 +16,7 @@ TAILQ_HEAD(rwlock, lock_ticket);
 
 /* May grant the ticket before it returns. */
 void rwlock_acquire(struct rwlock *queue, struct lock_ticket *ticket);
+/* For a lock that readers hold: grants one more at once, ahead of any that wait, with no call. */
+void rwlock_join(struct rwlock *queue, struct lock_ticket *ticket);
 /* Granted or not. */
 void rwlock_release(struct rwlock *queue, struct lock_ticket *ticket);

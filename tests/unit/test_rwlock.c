@@ -11,8 +11,8 @@ static void note(char event) { trace[strlen(trace)] = event; }
 
 static void on_granted(struct lock_ticket *ticket) { note((char)('0' + (ticket - tickets))); }
 
-/* In a script, r and w queue the next ticket, and a digit releases that one. The trace has the
- * number of each ticket as it is granted, and a dot for each release. */
+/* In a script, r and w queue the next ticket, j joins with it, and a digit releases that one. The
+ * trace has the number of each ticket as it is granted, and a dot for each release. */
 static const struct {
     const char *name, *script, *trace;
 } scripts[] = {
@@ -24,6 +24,7 @@ static const struct {
     {"readers are granted up to the next writer", "wrrwr0123", "0.12..3.4"},
     {"a writer that gives up lets readers join", "rwr1", "0.2"},
     {"a waiter that gives up grants nothing early", "wrw10", "0..2"},
+    {"a writer waits for one that joined after it", "rwj02", "0..1"},
     {"an emptied lock is free", "w0w", "0.1"},
 };
 
@@ -35,6 +36,8 @@ START_TEST(tickets_are_granted_in_order) {
         if (*step == 'r' || *step == 'w') {
             *next = (struct lock_ticket){.writes = *step == 'w', .on_granted = on_granted};
             rwlock_acquire(&lock, next++);
+        } else if (*step == 'j') {
+            rwlock_join(&lock, next++);
         } else {
             note('.');
             rwlock_release(&lock, &tickets[*step - '0']);
