@@ -21,4 +21,6 @@ HOST_DEVICE const char *head_byte(const struct texts *texts, uint32_t index, uns
 }
 
 /* Of a long burst of prefetches a CPU drops many, but it drops no load. */
-HOST_DEVICE void fetch(const void *at) { (void)*(const volatile char *)at; }
+HOST_DEVICE void fetch(const void *at) {
+    (void)__atomic_load_n((const volatile char *)at, __ATOMIC_RELAXED);
+}

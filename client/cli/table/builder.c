@@ -318,6 +318,7 @@ static void prefault(const struct mapping *memory, char *part, size_t size, uint
 }
 
 void builder_add(struct column_builder *builder, const struct column_piece *piece) {
+    if (!piece->scan->rows) return;
     const struct mapping *memory = &builder->column.memory;
     const uniqd_type type = builder->target.type;
     const uint64_t rows = piece->scan->rows;
