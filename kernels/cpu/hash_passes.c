@@ -107,8 +107,10 @@ HOST_DEVICE void probe_with(const struct hash_pass *pass, uint64_t start, uint64
         const unsigned count = (unsigned)MIN(end - start, PROBE_BATCH);
         const uint64_t at = start - pass->start;
         uint8_t found[PROBE_BATCH] = {0};
-        if (access.width && pass->keys.elements.data) find_numbers(pass, at, count, found);
-        else find_keys(pass, at, count, found, access);
+        if (pass->keys.elements.data) { /* an empty set may have none */
+            if (access.width) find_numbers(pass, at, count, found);
+            else find_keys(pass, at, count, found, access);
+        }
         for (unsigned i = 0; pass->invert && i < count; i++) found[i] ^= 1;
         if (pass->mask.capacity) memcpy(pass->mask.data + at, found, count);
         for (unsigned i = 0; i < count; i += WORD_BITS) {
