@@ -86,7 +86,10 @@ static void check_column(const struct table_column *column) {
     require(!find_bad_byte((struct cell){column->values, column->values + column->text_bytes}));
 }
 
-static void read_columns(struct text_table *table) {
+/* No text changes here, but a message may quote these words from a cell. */
+static const char changed[] = "changed while";
+
+static void read_columns(struct text_table *table, bool may_quote_them) {
     const unsigned count = MIN(table_width(table), MOST_COLUMNS);
     const struct table_column *columns[MOST_COLUMNS];
     uniqd_error err = {0};
@@ -94,7 +97,7 @@ static void read_columns(struct text_table *table) {
     for (int round = 0; round < 2; round++) {
         for (unsigned i = 0; i < count; i++) {
             if (table_column(table, i, &columns[i], &err) != UNIQD_OK) {
-                require(*err.message && !strstr(err.message, "changed while"));
+                require(*err.message && (may_quote_them || !strstr(err.message, changed)));
                 return;
             }
             require(columns[i]->length == columns[0]->length);
@@ -131,7 +134,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (table_open(file, "", 0, &options, &table, &err) != UNIQD_OK) {
         require(*err.message);
     } else {
-        read_columns(table);
+        read_columns(table, memmem(text, bytes, changed, strlen(changed)));
         table_notes(table);
     }
     table_close(table);
