@@ -42,7 +42,7 @@ struct key_source {
     uint32_t type;                /* the first's */
     struct key_field field;
     struct texts texts; /* if it has offsets, the keys are these; see passes/hash_texts.h */
-    /* Only on the CPU, and with no order. If there are any, the keys are their rows instead. */
+    /* Only on the CPU. If there are any, the keys are their rows instead. */
     const struct key_column *columns;
     uint32_t column_count;
 };
