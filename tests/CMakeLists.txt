@@ -3,7 +3,7 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set(skip_return_code 77)
 
-add_library(uniqd_test_support STATIC support/daemon.c support/harness.c support/main.c
+add_library(uniqd_test_support STATIC support/daemon.c support/dial.c support/harness.c support/main.c
                                       support/random.c)
 target_link_libraries(uniqd_test_support PUBLIC uniqd_proto PkgConfig::CHECK Threads::Threads m)
 target_compile_definitions(uniqd_test_support PRIVATE SKIP_RETURN_CODE=${skip_return_code})

@@ -4,6 +4,7 @@
 #include "proto/model/names.h"
 #include "tests/daemon/cases.h"
 #include "tests/daemon/fixture.h"
+#include "tests/support/dial.h"
 #include "tests/support/random.h"
 
 enum { BATCH = 40, SHARED_BYTES = 24 * MIB + 40, BURSTS = 150, BURST = 24, SMALL_BYTES = 100000 };
@@ -116,15 +117,20 @@ static const uniqd_operation reductions[] = {UNIQD_OP_COUNT, UNIQD_OP_FIND, UNIQ
 
 START_TEST(waiting_reductions_read_their_array_once) {
     struct wire wire;
-    /* The first slice past what two lone jobs and three shared scans take is a fault. */
-    open_on_gpu(&wire,
-                (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS,
-                                             .environment = {"UNIQD_SIMULATED_DELAY_US=300000",
-                                                             "UNIQD_SIMULATED_FAULT_AT=6"}});
+    struct dial paused;
+    /* At worst two slices start before the rest arrive, two shared scans take 16 jobs each, and
+     * three searches are too few for another. One slice more is a fault. */
+    open_on_gpu(&wire, (struct test_daemon_options){
+                           .gpus = TEST_SIMULATED_GPUS,
+                           .environment = {dial_open(&paused, "UNIQD_SIMULATED_PAUSED"),
+                                           "UNIQD_SIMULATED_FAULT_AT=8"}});
     const uniqd_array zeros = new_resident(&wire, 8 * MIB, UNIQD_ON_GPU);
     uniqd_job job = job_on(UNIQD_ON_GPU, count_job(zeros));
     job.operation = reductions[_i];
+    dial_set(&paused, 1);
     for (unsigned i = 0; i < BATCH; i++) send_job(&wire, job, NO_PAYLOAD);
+    EXPECT_OK(rpc_report(&wire)); /* so all have arrived */
+    dial_set(&paused, 0);
     for (unsigned i = 0; i < BATCH; i++) {
         const uniqd_result result = EXPECT_OK(next_reply(&wire)).result;
         ck_assert(result.count == (job.operation == UNIQD_OP_UNIQUE_COUNT) && !result.found);

@@ -5,6 +5,7 @@
 #include "tests/daemon/cases.h"
 #include "tests/daemon/fixture.h"
 #include "tests/daemon/rpc_named.h"
+#include "tests/support/dial.h"
 #include "tests/support/random.h"
 
 static uniqd_result count_on(struct wire *wire, uniqd_place on, uniqd_array array) {
@@ -227,15 +228,11 @@ START_TEST(contention_for_memory_ends_with_right_answers) {
 }
 END_TEST
 
-static struct path taken_file;
-
-static void others_take(const char *mib) { test_write_file(taken_file.text, mib, strlen(mib)); }
+static struct dial taken_mib;
 
 /* A simulated GPU of 256 MiB, whose last 100 are left alone. */
 static struct wire open_contended_gpu(const char *idle) {
-    static char setting[PATH_MAX + 32];
-    taken_file = path_join(test_folder().text, "taken");
-    snprintf(setting, sizeof setting, "UNIQD_SIMULATED_TAKEN=%s", taken_file.text);
+    const char *setting = dial_open(&taken_mib, "UNIQD_SIMULATED_TAKEN");
     fixture =
         TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
                     .arguments = {"--gpus", "0", "--limit", "gpu_headroom=100M", "--limit", idle},
@@ -249,10 +246,10 @@ START_TEST(other_programs_memory_costs_copies_first_and_then_the_gpu) {
     store_ones(&wire, "a", false, 20 * MIB, 3);
     uniqd_job sort = sort_job(&wire, UNIQD_ON_GPU);
     ck_assert_uint_eq(count_on(&wire, UNIQD_ON_GPU, named_array(&wire, "a")).count, 3);
-    others_take("120");
+    dial_set(&taken_mib, 120);
     ck_assert_uint_eq(EXPECT_OK(rpc_job(&wire, sort, NO_PAYLOAD)).result.count, KEYS);
     ck_assert_uint_eq(cached(&wire), 0);
-    others_take("140");
+    dial_set(&taken_mib, 140);
     EXPECT(rpc_job(&wire, sort, NO_PAYLOAD), UNIQD_E_NOMEM, "(gpu_headroom)");
     sort.on = UNIQD_ON_AUTO;
     const uniqd_result result = EXPECT_OK(rpc_job(&wire, sort, NO_PAYLOAD)).result;
@@ -268,7 +265,7 @@ START_TEST(staging_buffers_and_copies_go_back_when_idle) {
     ck_assert_uint_eq(count_on(&wire, UNIQD_ON_GPU, new_shared(&wire, 1).array).count, 0);
     EVENTUALLY(cached(&wire) == 0);
     /* The array then fits only if there is no staging buffer. */
-    others_take("150");
+    dial_set(&taken_mib, 150);
     EVENTUALLY(rpc_allocate(&wire, 6 * MIB, UNIQD_ON_GPU).status == UNIQD_OK);
     close_and_stop(&wire);
 }

@@ -29,20 +29,6 @@ uint64_t count_on(struct wire *wire, uniqd_place on, uniqd_array array, const ch
     return EXPECT_OK(rpc_job(wire, job, NO_PAYLOAD)).result.count;
 }
 
-const char *dial_open(struct dial *dial, const char *variable) {
-    dial->file = path_join(test_folder().text, "dial");
-    snprintf(dial->setting, sizeof dial->setting, "%s=%s", variable, dial->file.text);
-    return dial->setting;
-}
-
-/* By a rename, so that the daemon never reads an empty file. */
-void dial_set(const struct dial *dial, unsigned number) {
-    char text[16], draft[PATH_MAX + 8];
-    snprintf(draft, sizeof draft, "%s.new", dial->file.text);
-    test_write_file(draft, text, (size_t)snprintf(text, sizeof text, "%u", number));
-    ck_assert_int_eq(rename(draft, dial->file.text), 0);
-}
-
 bool metrics_have(struct wire *wire, const char *line) {
     Uniqd__Request request = request_of(UNIQD__REQUEST__KIND_METRICS);
     Uniqd__Empty empty = UNIQD__EMPTY__INIT;

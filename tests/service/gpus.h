@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/service/supervisor.h"
+#include "tests/support/dial.h"
 
 /* Skips the test and stops the daemon, if it was to find a real GPU and its status has none. */
 bool skips_without_gpu(enum test_gpus gpus, const char *status);
@@ -10,15 +11,5 @@ bool skips_without_gpu(enum test_gpus gpus, const char *status);
 unsigned count_contexts(void);
 
 uint64_t count_on(struct wire *wire, uniqd_place on, uniqd_array array, const char *where);
-
-/* A file from which the simulated GPU reads a number whenever it needs it. */
-struct dial {
-    struct path file;
-    char setting[PATH_MAX + 32]; /* for the daemon's environment */
-};
-
-/* It starts at 0. */
-const char *dial_open(struct dial *dial, const char *variable);
-void dial_set(const struct dial *dial, unsigned number);
 
 bool metrics_have(struct wire *wire, const char *line);

@@ -9,9 +9,11 @@
  *   UNIQD_SIMULATED_NO_NVRTC   1 for a machine that cannot compile
  *   UNIQD_SIMULATED_MEMORY_MIB each GPU's memory
  *   UNIQD_SIMULATED_TAKEN      a file that says, at any time, how many MiB other programs hold
- *   UNIQD_SIMULATED_BUSY       a file with the percentage of the time that they take; see
- * fake_nvml.c UNIQD_SIMULATED_MPS        1 under MPS UNIQD_SIMULATED_INTEGRATED 1 for a GPU whose
- * memory is the machine's UNIQD_SIMULATED_OPEN_US    how long it takes to make a context
+ *   UNIQD_SIMULATED_BUSY       a file with the share of the time that they take, in percent
+ *   UNIQD_SIMULATED_PAUSED     a file; no slice ends while it holds a number other than 0
+ *   UNIQD_SIMULATED_MPS        1 under MPS
+ *   UNIQD_SIMULATED_INTEGRATED 1 for a GPU whose memory is the machine's
+ *   UNIQD_SIMULATED_OPEN_US    how long it takes to make a context
  *   UNIQD_SIMULATED_PIN_US     how long every pinning takes
  *   UNIQD_SIMULATED_SORT_US    how long every sort takes
  *   UNIQD_SIMULATED_DRIVER     a file without which there is no driver
@@ -140,6 +142,7 @@ static uniqd_status copy_peer(struct backend *backend, void *to, struct backend 
 static uniqd_status start_slice(uniqd_error *err) {
     const unsigned long delay_us = simulated_setting("UNIQD_SIMULATED_DELAY_US");
     if (delay_us) usleep((useconds_t)delay_us);
+    while (simulated_number("UNIQD_SIMULATED_PAUSED")) usleep(1000);
     if (++slices_run == simulated_setting("UNIQD_SIMULATED_FAULT_AT")) broken = true;
     return broken ? fault(err) : UNIQD_OK;
 }
