@@ -158,7 +158,7 @@ static uniqd_status add(struct ipc_exports *exports, const struct device_pointer
     *ipc = (struct ipc_export){.memory = *memory, .is_buffer = is_buffer, .users = 1};
     struct ipc_export *older;
     LIST_FOREACH (older, &exports->all, entry)
-        older->is_evicted |= !driver_is_allocated(&older->memory);
+        older->is_evicted |= !older->users && !driver_is_allocated(&older->memory);
     LIST_INSERT_HEAD(&exports->all, ipc, entry);
     *out = ipc;
     return UNIQD_OK;
