@@ -4,11 +4,13 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/distinct/distinct.h"
+#include "kernels/distinct/firsts.h"
 #include "kernels/expr/program.h"
 #include "proto/util/fnv.h"
 
 enum {
     LAUNCH_US = 10,
+    FUSED_US = 15, /* a short distinct takes in its one launch */
     COPY_US = 10,
 
     /* Bytes a microsecond. */
@@ -56,7 +58,9 @@ static enum method method_of(const struct task *task, bool may_sample) {
 struct work work_of(const struct task *task, bool may_sample) {
     struct work work = {.length = (double)task->length,
                         .roles = task->roles,
-                        .method = method_of(task, may_sample)};
+                        .method = method_of(task, may_sample),
+                        .may_fuse = task->job->operation == UNIQD_OP_DISTINCT &&
+                                    firsts_take_one_launch(task)};
     if (task->predicate.program)
         work.instructions = program_facts(task->predicate.program).instruction_count;
     const bool has_few_keys =
@@ -106,6 +110,7 @@ struct cost cost_of_work(const struct work *work, struct throughput throughput,
         copies++;
     }
     struct cost cost = (throughput.threads ? cost_on_cpu : cost_on_gpu)(work, throughput, bytes);
+    if (work->may_fuse && !throughput.threads && !copies) cost.latency_us = LAUNCH_US + FUSED_US;
     cost.busy_us += moving_us;
     if (copies) cost.latency_us += EXECUTOR_WAKE_US + copies * COPY_US;
     return cost;

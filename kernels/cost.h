@@ -37,6 +37,7 @@ struct work {
     double bytes[ROLE_COUNT]; /* read or written; a guess for what is compacted */
     double instructions;      /* for each element; 0 with a precompiled predicate */
     enum method method;
+    bool may_fuse; /* into one launch, on a GPU that has all its arrays */
 };
 
 /* For an open task. If its input may be read here and now, a sample tells distinct's method. */

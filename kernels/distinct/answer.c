@@ -9,7 +9,7 @@ static phase *const answering[] = {
 uniqd_status flag_bins(const struct step_context *ctx) {
     struct key_pass *pass = &distinct_of(ctx)->pass;
     TRY(flags_allocate(ctx, pass->bins.count, &pass->flags));
-    if (job_array(ctx->task->job, ROLE_INVERSE))
+    if (wants_inverse(ctx))
         TRY(plan_scratch(ctx, pass->bins.count * sizeof *pass->positions, false, &pass->positions));
     /* From here on, the plan's rows are those of the flags. */
     ctx->plan->rows =
@@ -64,12 +64,8 @@ static uniqd_status emit(const struct step_context *ctx) {
     return plan_progress(ctx->plan, pass.length, pass.flags.length);
 }
 
-static bool wants_inverse(const struct step_context *ctx) {
-    return ctx->task->length && job_array(ctx->task->job, ROLE_INVERSE);
-}
-
 static uniqd_status store_positions(const struct step_context *ctx) {
-    if (!wants_inverse(ctx)) return plan_next_phase(ctx->plan);
+    if (!wants_inverse(ctx) || !ctx->task->length) return plan_next_phase(ctx->plan);
     const uint64_t items = distinct_of(ctx)->pass.flags.length;
     const struct key_pass pass = next_pass(ctx, KEYS_POSITION, items, SCATTERED_BYTES, 0);
     TRY(run_pass(ctx, &pass));
@@ -77,7 +73,7 @@ static uniqd_status store_positions(const struct step_context *ctx) {
 }
 
 static uniqd_status look_up_positions(const struct step_context *ctx) {
-    if (!wants_inverse(ctx)) return plan_next_phase(ctx->plan);
+    if (!wants_inverse(ctx) || !ctx->task->length) return plan_next_phase(ctx->plan);
     const uint64_t length = ctx->task->length;
     const uint64_t bytes_each = element_cost(ctx) + 2 * sizeof(uint64_t);
     struct key_pass pass;

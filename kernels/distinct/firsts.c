@@ -54,19 +54,22 @@ static uint64_t key_count(const struct step_context *ctx) {
     return job->whole_rows ? job_row_count(job) : ctx->task->length;
 }
 
-static bool wants_inverse(const struct step_context *ctx) {
-    return job_array(ctx->task->job, ROLE_INVERSE);
+/* Choosing it */
+
+static bool has_keys_of_no_row(const uniqd_job *job) {
+    return job_has_rows(job) == job->whole_rows;
 }
 
-/* Choosing it */
+bool firsts_take_one_launch(const struct task *task) {
+    return !task->has_text && has_keys_of_no_row(task->job) && task->length <= MAX_EASY_AT_ONCE;
+}
 
 static bool can_fuse(const struct step_context *ctx) {
     const struct task *task = ctx->task;
     if (task->texts) return false;
     FOR_EACH_ROLE_IN (role, task->roles & ~ROLE_BIT(INPUT))
         if (!operand_is_on(&task->operands[role], task->backend)) return false;
-    return task->backend->fuses_distinct && job_has_rows(task->job) == task->job->whole_rows &&
-           key_count(ctx) &&
+    return task->backend->fuses_distinct && has_keys_of_no_row(task->job) && key_count(ctx) &&
            task->length * element_cost(ctx) + key_count(ctx) * FUSED_BYTES <=
                task->backend->slice_bytes;
 }

@@ -12,8 +12,7 @@ static phase *const of_bins[] = {allocate, pack_bins, sort_items, flag_bins, NUL
 
 static bool needs_order(const struct step_context *ctx) {
     const struct distinct *state = distinct_of(ctx);
-    return state->needs_firsts || state->pass.bins.counts ||
-           job_array(ctx->task->job, ROLE_INVERSE);
+    return state->needs_firsts || state->pass.bins.counts || wants_inverse(ctx);
 }
 
 static unsigned sorted_bits(const struct step_context *ctx) {

@@ -54,6 +54,10 @@ static inline bool shows_order(const struct step_context *ctx) {
     return ctx->task->roles & (COMPACTED_ROLES | ROLE_BIT(INVERSE) | of_rows);
 }
 
+static inline bool wants_inverse(const struct step_context *ctx) {
+    return ctx->task->roles & ROLE_BIT(INVERSE);
+}
+
 static inline bool orders_by_first(const struct step_context *ctx) {
     return ctx->task->job->unsorted && shows_order(ctx);
 }

@@ -94,6 +94,15 @@ START_TEST(distinct_goes_to_a_gpu_only_if_it_must_sort) {
 }
 END_TEST
 
+START_TEST(a_short_distinct_stays_on_the_gpu_that_has_its_array) {
+    const struct client_fixture fixture = auto_fixture(TEST_UNIX, TEST_SIMULATED_GPUS, "16");
+    const uniqd_job job =
+        UNIQD_JOB(.operation = UNIQD_OP_DISTINCT, .input = resident_steps(fixture.client, 6000));
+    ck_assert_int_eq(run(fixture.client, job).ran_on, UNIQD_ON_GPU);
+    fixture_close(fixture);
+}
+END_TEST
+
 START_TEST(a_job_follows_most_of_its_bytes) {
     const struct client_fixture fixture = auto_fixture(TEST_UNIX, TEST_SIMULATED_GPUS, "1");
     uniqd_array narrow, wide;
@@ -134,6 +143,7 @@ void add_placement_tests(TCase *tcase) {
     tcase_add_test(tcase, an_expression_that_keeps_coming_back_is_compiled);
     tcase_add_test(tcase, a_heavy_job_on_a_host_array_goes_to_a_gpu_and_needs_none);
     tcase_add_test(tcase, distinct_goes_to_a_gpu_only_if_it_must_sort);
+    tcase_add_test(tcase, a_short_distinct_stays_on_the_gpu_that_has_its_array);
     tcase_add_test(tcase, a_job_follows_most_of_its_bytes);
     tcase_add_test(tcase, a_burst_of_jobs_spreads_over_the_gpus);
 }
