@@ -1,4 +1,4 @@
-/* The folder that holds the named arrays, one immutable file each. docs/named-arrays.md has the
+/* The folder that holds the named arrays, one immutable file each. docs/protocol.md has the
  * format.
  *
  * Everything in daemon/store/ blocks unless it says otherwise, and may be called on any thread.
