@@ -94,6 +94,14 @@ uniqd_status step_run(struct step *step, unsigned stream, struct staging *stagin
     return backend->ops->run(backend, stream, &step->slice, &step->summary, err);
 }
 
+/* Reading the clock after each chunk would be a tenth of a small distinct. Other plans may have
+ * work that their cost leaves out, such as zeroing bins or growing a set. */
+static bool is_too_short_to_time(const struct task *task, const struct step *step) {
+    enum { MAX_BYTES = 64 * KIB };
+    return task->job->operation == UNIQD_OP_DISTINCT && step->task == task &&
+           !task->backend->is_gpu && step->bytes <= MAX_BYTES;
+}
+
 static uniqd_status run_all_steps(struct task *task, struct staging *staging, uniqd_error *err) {
     const uint64_t deadline = deadline_after(task->job->timeout_us);
     for (const struct task *staged_for = task; task_has_step(task);) {
@@ -101,6 +109,7 @@ static uniqd_status run_all_steps(struct task *task, struct staging *staging, un
             return task_overdue(task->job, err);
         struct step step;
         task_take_step(task, &step);
+        if (is_too_short_to_time(task, &step)) step.quantum_us = NO_DEADLINE;
         if (step.task != staged_for) staging_release(staging, task->backend);
         staged_for = step.task;
         TRY(step_run(&step, 0, staging, err));

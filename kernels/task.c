@@ -90,7 +90,9 @@ static uint64_t choose_step_length(const struct task *task) {
     const unsigned streamed = BOTH_INPUTS | (task->plan ? 0 : ROLE_BIT(OUTPUT));
     uint64_t longest = MIN(task->backend->slice_bytes / bytes_per_element(task), MAX_STEP_LENGTH);
     if (task->staged) longest = MIN(longest, staging_capacity(task, streamed, 0));
-    return even_length(task->length, longest, longest >= STEP_MULTIPLE ? STEP_MULTIPLE : 64);
+    /* With a constant multiple, most of its divisions are shifts. */
+    if (longest < STEP_MULTIPLE) return even_length(task->length, longest, 64);
+    return even_length(task->length, longest, STEP_MULTIPLE);
 }
 
 /* A GPU's reduction loads each misaligned vector twice. On a long input, one more slice costs

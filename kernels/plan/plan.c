@@ -10,12 +10,12 @@ enum { CHUNK_MULTIPLE = 64 };
 
 static uniqd_status run_chunks(const struct step_context *ctx, uint64_t quantum_us) {
     struct plan *plan = ctx->plan;
-    const uint64_t until = now_us() + quantum_us;
+    const uint64_t until = quantum_us == NO_DEADLINE ? NO_DEADLINE : now_us() + quantum_us;
     while (!plan_is_done(plan)) {
         staging_clear(ctx->staging);
         const uniqd_status status = (*plan->phases)(ctx);
         if (status != UNIQD_OK) return status == UNIQD_E_AGAIN ? UNIQD_OK : status;
-        if (now_us() >= until) break;
+        if (until != NO_DEADLINE && now_us() >= until) break;
     }
     return UNIQD_OK;
 }

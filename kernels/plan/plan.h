@@ -65,7 +65,8 @@ struct plan {
     struct outcome total;      /* the job's answer */
 };
 
-/* Runs chunks for one quantum, or until it wants more scratch than is granted. */
+/* Runs chunks for one quantum, which may be NO_DEADLINE, or until it wants more scratch than is
+ * granted. */
 uniqd_status plan_advance(const struct step_context *ctx, uint64_t quantum_us);
 static inline bool plan_is_done(const struct plan *plan) { return !*plan->phases; }
 /* Releases its scratch too, which can block. Accepts NULL. */

@@ -60,8 +60,11 @@ enum extent job_extent(const uniqd_job *job, enum role role) {
 }
 
 unsigned job_roles(const uniqd_job *job) {
-#define AS_PRESENCE(tag, field, extent) | (job->field.type != UNIQD_NO_TYPE ? ROLE_BIT(tag) : 0)
-    return 0 JOB_ROLES(AS_PRESENCE);
+    unsigned present = 0;
+    /* A small job asks this five times. Unrolled, a role takes a comparison and an addition. */
+#pragma GCC unroll 16
+    for (enum role role = ROLE_COUNT; role--;) present = 2 * present + !!job_array(job, role);
+    return present;
 }
 
 uint64_t job_row_count(const uniqd_job *job) {

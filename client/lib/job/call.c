@@ -70,7 +70,7 @@ static uniqd_status make_leaves(struct call *call, unsigned roles, uniqd_error *
 
 uniqd_status call_open(struct call *call, uniqd_client *client, const uniqd_job *job,
                        struct deadline deadline, uniqd_error *err) {
-    memset(call, 0, offsetof(struct call, few_leaves));
+    memset(call, 0, offsetof(struct call, job));
     call->request.deadline = deadline;
     call->client = client;
     call->job = *job;

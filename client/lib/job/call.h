@@ -46,7 +46,6 @@ struct staging_area {
 struct call {
     struct channel_request request; /* has the outcome, even of a job that was never sent */
     uniqd_client *client;
-    uniqd_job job;                 /* in the caller's addresses, or the daemon's handles */
     unsigned roles;                /* those that it has an array in; none once it is closed */
     unsigned shared_roles;         /* those with a leaf in a shared array */
     uint32_t lock_count;           /* of the leaves that are locked */
@@ -65,8 +64,10 @@ struct call {
     bool was_sent;
     bool used_cuda_ipc;
     bool is_finished;
-    void (*on_reply)(struct call *call);     /* may be set after the start; must not block */
-    struct call_leaf few_leaves[ROLE_COUNT]; /* last, since only those in use are cleared */
+    void (*on_reply)(struct call *call); /* may be set after the start; must not block */
+    /* These two are last, since they are too large to clear each time. */
+    uniqd_job job; /* in the caller's addresses, or the daemon's handles */
+    struct call_leaf few_leaves[ROLE_COUNT];
 };
 
 #define FOR_EACH_CALL_LEAF(name, call) FOR_EACH_LEAF (name, &(call)->job, (call)->roles)
