@@ -8,7 +8,19 @@ enum hook { READER, GUARDS, RECORDS_GRADIENT, EMPTY, ADDRESS, SHRUNK, SCRATCH };
 enum guard { IS_TRACED, IS_NEGATED, IS_CONJUGATED, STORAGE, STORAGE_ADDRESS, STORAGE_BYTES };
 
 static PyObject *libraries; /* by the exact type of their arrays; entries last */
-static PyObject *dtype_name;
+
+/* The start of PyArrayObject, which is part of the ABI of NumPy 2. Through the buffer protocol,
+ * each array would add some 500 instructions to a call. */
+struct numpy_array {
+    PyObject head;
+    void *data;
+    int rank;
+    Py_ssize_t *shape, *strides;
+    PyObject *base, *dtype;
+    int flags;
+};
+
+enum { NUMPY_C_CONTIGUOUS = 1 };
 
 static PyObject *hook(struct origin origin, enum hook which) {
     return PyTuple_GetItem(origin.library, which);
@@ -32,22 +44,16 @@ static void set_view(struct plain *out, uniqd_type type, void *address) {
     out->view = uniqd_view(type, address, length);
 }
 
-/* The memory lasts as long as the array, and not just as long as the buffer. */
-static bool read_buffer(struct plain *out, PyObject *types) {
-    PyObject *dtype = PyObject_GetAttr(out->origin.array, dtype_name);
-    PyObject *type = dtype ? PyDict_GetItemWithError(types, dtype) : NULL;
-    Py_XDECREF(dtype);
-    Py_buffer buffer;
-    if (!type || PyObject_GetBuffer(out->origin.array, &buffer, PyBUF_STRIDES) < 0) return false;
-    const bool is_packed = PyBuffer_IsContiguous(&buffer, 'C');
-    const bool is_plain = is_packed ? buffer.ndim <= UNIQD_MAX_RANK : buffer.ndim == 1;
-    out->rank = is_plain ? buffer.ndim : 0;
-    for (int axis = 0; axis < out->rank; axis++) out->shape[axis] = buffer.shape[axis];
-    set_view(out, (uniqd_type)PyLong_AsLong(type), buffer.buf);
-    if (is_plain && !is_packed)
-        out->view = uniqd_strided(out->view, out->view.length, buffer.strides[0]);
-    PyBuffer_Release(&buffer);
-    return is_plain;
+static bool read_numpy(struct plain *out, PyObject *types) {
+    const struct numpy_array *array = (const struct numpy_array *)out->origin.array;
+    PyObject *type = PyDict_GetItemWithError(types, array->dtype);
+    const bool is_packed = array->flags & NUMPY_C_CONTIGUOUS;
+    if (!type || (is_packed ? array->rank > UNIQD_MAX_RANK : array->rank != 1)) return false;
+    out->rank = array->rank;
+    for (int axis = 0; axis < out->rank; axis++) out->shape[axis] = array->shape[axis];
+    set_view(out, (uniqd_type)PyLong_AsLong(type), array->data);
+    if (!is_packed) out->view = uniqd_strided(out->view, out->view.length, array->strides[0]);
+    return true;
 }
 
 static bool is_contiguous(const struct dl_tensor *tensor) {
@@ -93,7 +99,7 @@ static bool read_description(struct plain *out, PyObject *description) {
 
 static bool read_by(struct plain *out, PyObject *reader, struct plain_cache *cache) {
     if (PyCapsule_CheckExact(reader)) return read_exchanged(out, reader, cache);
-    if (PyDict_CheckExact(reader)) return read_buffer(out, reader);
+    if (PyDict_CheckExact(reader)) return read_numpy(out, reader);
     if (reader == Py_None) return false;
     PyObject *description = CALL_HOOK(out->origin, READER, out->origin.array);
     const bool is_read = description && read_description(out, description);
@@ -163,16 +169,10 @@ bool origin_records_gradient(struct origin origin) {
 /* Making */
 
 static void *address_of(struct origin origin, PyObject *array) {
-    void *address = NULL;
-    Py_buffer buffer;
-    if (hook(origin, ADDRESS) != Py_None) {
-        PyObject *number = CALL_HOOK(origin, ADDRESS, array);
-        if (number) address = PyLong_AsVoidPtr(number);
-        Py_XDECREF(number);
-    } else if (PyObject_GetBuffer(array, &buffer, PyBUF_WRITABLE) == 0) {
-        address = buffer.buf;
-        PyBuffer_Release(&buffer);
-    }
+    if (hook(origin, ADDRESS) == Py_None) return ((struct numpy_array *)array)->data;
+    PyObject *number = CALL_HOOK(origin, ADDRESS, array);
+    void *address = number ? PyLong_AsVoidPtr(number) : NULL;
+    Py_XDECREF(number);
     return address;
 }
 
@@ -200,6 +200,5 @@ PyObject *origin_scratch(struct origin origin, size_t bytes, void **address) {
 
 bool add_libraries(PyObject *module) {
     libraries = PyDict_New();
-    dtype_name = PyUnicode_InternFromString("dtype");
-    return dtype_name && PyModule_AddObjectRef(module, "LIBRARIES", libraries) == 0;
+    return PyModule_AddObjectRef(module, "LIBRARIES", libraries) == 0;
 }

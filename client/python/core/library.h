@@ -8,7 +8,7 @@ struct origin {
     PyObject *library, *array;
 };
 
-/* An array of numbers that a job can take as it is: C-contiguous, or a buffer with one axis. */
+/* An array of numbers that a job can take as it is: C-contiguous, or NumPy's with one axis. */
 struct plain {
     struct origin origin;
     uniqd_array view;

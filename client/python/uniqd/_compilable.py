@@ -22,7 +22,9 @@ def _compilable(function: Callable[P, T]) -> Callable[P, T]:
         except AttributeError:  # PyTorch is older than 2.3, or another thread is importing it
             is_compiling = False
         if not is_compiling:
-            return function(*args, **kwargs)
+            if kwargs:  # passing on even an empty dict copies it
+                return function(*args, **kwargs)
+            return function(*args)  # type: ignore[call-arg]
         from ._dynamo import traced
 
         result: T = traced(name, args, kwargs)

@@ -15,9 +15,10 @@ from ._reductions import reduce
 
 
 def _aux_outputs(index: bool, inverse: bool, counts: bool) -> tuple[str, ...]:
-    if not (index or inverse or counts):
-        return ()
-    return ("indices",) * bool(index) + ("inverse",) * bool(inverse) + ("counts",) * bool(counts)
+    roles: tuple[str, ...] = ("indices",) if index else ()
+    if inverse:
+        roles += ("inverse",)
+    return roles + ("counts",) if counts else roles
 
 
 def _with_minimum(fields: Fields, name: str, minimum: int) -> Fields:

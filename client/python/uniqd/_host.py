@@ -30,7 +30,8 @@ def _shrunk(native: NDArray, length: int) -> NDArray:
     return native
 
 
-_core.LIBRARIES[np.ndarray] = Library(TYPES, None, None, _empty, None, _shrunk, None)
+if np.__version__.startswith("2."):  # whose layout of an array the extension knows
+    _core.LIBRARIES[np.ndarray] = Library(TYPES, None, None, _empty, None, _shrunk, None)
 
 
 class HostArray(Array):

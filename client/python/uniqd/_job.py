@@ -25,7 +25,10 @@ def with_expression(
     fields["text"] = text
     if len(parameters):
         try:
-            fields["parameters"] = tuple([as_number(each, options) for each in parameters])
+            numbers = []
+            for each in parameters:  # before Python 3.12, a comprehension is a call of its own
+                numbers.append(as_number(each, options))
+            fields["parameters"] = tuple(numbers)
         except TypeError:
             is_search = fields["operation"] in (_core.COUNT, _core.FIND, _core.SELECT)
             if not (is_search and any(isinstance(each, TIMES) for each in parameters)):

@@ -22,8 +22,8 @@ from ._sought import SOUGHT, is_missing, with_sought
 
 
 def _with_value(fields: Fields, value: Any, options: Options) -> Fields:
-    if type(value) is int or type(value) is float:
-        fields["value"] = as_number(value)
+    if (type(value) is int and -(2**63) <= value < 2**63) or type(value) is float:
+        fields["value"] = value
     elif isinstance(value, (complex, np.complexfloating)):  # which libuniqd has no scalar for
         if fields.pop("equality", None) and value != value:
             return with_expression(fields, "isnan(x)", (), options)
@@ -64,7 +64,7 @@ def _predicate(
         return with_expression(fields, where, parameters, options)
     if parameters:
         raise TypeError("only an expression takes parameters")
-    if callable(where) or getattr(where, "ndim", 0) > 0:
+    if type(where) is not int and (callable(where) or getattr(where, "ndim", 0) > 0):
         raise TypeError(
             f"where must be a number or an expression such as 'x > 0', not {type(where).__name__}; "
             "a[mask] is select(mask, carry=a)[1]"
@@ -80,12 +80,6 @@ def _with_set(fields: Fields, a: Any, isin: Any, notin: Any, options: Options) -
     fields["set"] = as_members(given, array, enqueues=not waits(options))
     fields["invert"] = isin is None
     return array
-
-
-def _reduce_where(fields: Fields, a: Any, isin: Any, notin: Any, options: Options) -> Any:
-    if isin is None and notin is None:
-        return _reduce(fields, a, options)
-    return reduce_array(fields, _with_set(fields, a, isin, notin, options), None, options)
 
 
 def kept_axes(rank: int, axis: Any, dim: Any) -> list[int]:
@@ -142,7 +136,7 @@ def count(
     if isin is not None or notin is not None:
         if value is not ... and value is not None:
             fields = _with_value(fields, value, options)
-        return _reduce_where(fields, a, isin, notin, options)
+        return reduce_array(fields, _with_set(fields, a, isin, notin, options), None, options)
     if value is ...:
         raise TypeError("count needs a value, isin or notin")
     return _reduce(_with_value(fields, value, options), a, options)
@@ -169,7 +163,9 @@ def find(
     not be in. A row with no such element gets its length.
     """
     fields = _predicate(FIND, where, parameters, equal_nan, options)
-    return _reduce_where(fields, a, isin, notin, options)
+    if isin is None and notin is None:
+        return _reduce(fields, a, options)
+    return reduce_array(fields, _with_set(fields, a, isin, notin, options), None, options)
 
 
 def find_if(a: Any, expr: str, *parameters: Any, **options: Unpack[Options]) -> Any:

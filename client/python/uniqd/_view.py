@@ -67,7 +67,7 @@ class Guards(NamedTuple):
 class Library(NamedTuple):
     """How the extension reads and makes a library's arrays. core/library.c reads these in order."""
 
-    #: A dict from dtype to type, for the buffer protocol; the capsule of DLPack's C exchange API;
+    #: A dict from dtype to type, for NumPy's arrays; the capsule of DLPack's C exchange API;
     #: or a function that gives a C-contiguous CUDA array's type, shape, address and stream.
     reader: object
     guards: Guards | None
@@ -75,7 +75,7 @@ class Library(NamedTuple):
     records_gradient: Callable[[Any], bool] | None
     #: Beside an array, one with that shape and type. The type 0 is the array's own.
     empty: Callable[[Any, Any, int], Any]
-    #: None for the buffer protocol.
+    #: None for NumPy's arrays.
     address: Callable[[Any], int] | None
     #: The start of what `empty` gave. Saving it writes out none of the rest's stale bytes.
     shrunk: Callable[[Any, int], Any]
