@@ -107,3 +107,14 @@ def test_ragged_sequences_as_keys(kind, is_sorted):
     assert uniqd.count_distinct(a, offsets=edges, whole_rows=True) == len(keys)
     with pytest.raises(ValueError, match="rows or offsets"):
         uniqd.unique(a, whole_rows=True)
+
+
+def test_the_index_of_complex_nans_is_numpys_with_any_option():
+    a = np.array([complex(np.nan, 1), complex(1, np.nan), 2])
+    wanted = np.unique(a, return_index=True)[1].tolist()
+    assert uniqd.unique(a, return_index=True, timeout=600)[1].tolist() == wanted
+    for fill in 0, np.nan:
+        _, indices, count = uniqd.unique(a, return_index=True, size=3, fill_value=fill)
+        assert (indices.tolist(), count) == ([*wanted, -1], 2)
+    assert uniqd.unique(a[2:], return_index=True, size=2, fill_value=np.nan)[1].tolist() == [0, -1]
+    assert sorted(uniqd.unique(a, return_index=True, equal_nan=np.False_)[1]) == [0, 1, 2]

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ._compaction import compact, compact_sequences, compact_slices
-from ._core import ADJACENT_FIND, DISTINCT, UNIQUE, UNIQUE_COUNT
+from ._core import ADJACENT_FIND, DISTINCT, NANS_UNEQUAL, UNIQUE, UNIQUE_COUNT
 from ._job import Fields, with_equality
 from ._numpy_rules import keep_least_nan, refuse_as_numpy
 from ._options import ListingOptions, Options, chosen_axis, has_rows, non_negative
@@ -71,12 +71,13 @@ def unique(
     _with_minimum(fields, "min_count", min_count)
     aux = _aux_outputs(return_index, return_inverse, return_counts)
     along = chosen_axis(axis, dim)
-    if along is not None or equal_nan is False:
-        refuse_as_numpy(ar, along, sorted and equal_nan is False)
+    keeps_nans_apart = fields.get("equality") == NANS_UNEQUAL
+    if along is not None or keeps_nans_apart:
+        refuse_as_numpy(ar, along, sorted and keeps_nans_apart)
     if along is None and not whole_rows:
         results = compact(fields, ar, aux, options, out)
         if return_index and type(values := results[0]) is np.ndarray and values.dtype.kind == "c":
-            if sorted and not (equal_nan is False or bitwise or options):
+            if sorted and not (keeps_nans_apart or bitwise or has_rows(options)):
                 keep_least_nan(ar, *results[:2])
         return results
     _refuse_outputs(out)

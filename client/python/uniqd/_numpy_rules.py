@@ -20,6 +20,8 @@ def refuse_as_numpy(a: Any, axis: int | None, sorts_unequal_nans: bool) -> None:
 
 def keep_least_nan(a: Any, values: Any, indices: Any) -> None:
     """Complex NaNs have an order in NumPy, and the index is that of the least, not of the first."""
+    length = (indices >= 0).sum()  # without the padding
+    values, indices = values[:length], indices[:length]
     if isinstance(a, np.ndarray | list | tuple) and np.isnan(values[-1:]).any():
         flat = np.asarray(a).reshape(-1)
         nans = np.flatnonzero(np.isnan(flat))
