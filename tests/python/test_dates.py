@@ -80,3 +80,18 @@ def test_a_date_in_an_expression_is_never_a_subtraction():
 def test_dates_among_many_arrays_take_no_relative_tolerance():
     found = uniqd.compare({"at": LATER, "w": [1.0]}, {"at": NOON, "w": [1.001]}, rtol=0.01)
     assert (found["at"].count, found["w"].count) == (1, 0)
+
+
+def test_a_list_of_times_in_several_units_keeps_their_values():
+    near, far, fine = (
+        np.datetime64("2000-01-01"),
+        np.datetime64("9999-01-01"),
+        np.datetime64(1, "ns"),
+    )
+    assert uniqd.find([np.datetime64("NaT", "s"), fine, near], near) == 2
+    for times in [far, fine], [[fine], [far]], [np.array([near, far]), np.array([fine, fine])]:
+        for given in times, np.array([far, fine], object):
+            with pytest.raises(ValueError, match="9999-01-01 does not fit"):
+                uniqd.unique(given)
+    with pytest.raises(TypeError, match="mix kinds"):
+        uniqd.unique([np.timedelta64(1, "D"), 5])

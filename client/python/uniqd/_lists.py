@@ -1,5 +1,6 @@
 """Lists and tuples as arrays. NumPy's own conversion rounds large integers beside floats, makes
-text of numbers beside text, and drops the masks of rows.
+text of numbers beside text and durations of numbers beside durations, wraps times around in a finer
+unit, and drops the masks of rows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +10,10 @@ import numpy as np
 
 from ._array import Array
 from ._columnar import ColumnArray
+from ._elements import DType
 from ._host import NDArray, from_numpy
 from ._numpy import from_any_numpy
+from ._objects import require_held_times
 
 
 def _rows(items: Sequence[Any], depth: int) -> Iterator[Any]:
@@ -22,6 +25,21 @@ def _rows(items: Sequence[Any], depth: int) -> Iterator[Any]:
             yield item
         elif depth > 1:
             yield from _rows(item, depth - 1)
+
+
+def _leaves(items: Sequence[Any]) -> Iterator[NDArray]:
+    for item in items:
+        if isinstance(item, list | tuple):
+            yield from _leaves(item)
+        else:
+            yield np.asarray(item)
+
+
+def _check_times(items: Sequence[Any], dtype: DType) -> None:
+    others = [leaf for leaf in _leaves(items) if leaf.dtype != dtype]
+    if any(leaf.dtype.kind != dtype.kind for leaf in others):
+        raise TypeError(f"one array cannot mix kinds of value, but has {dtype} and another kind")
+    require_held_times(others, dtype)
 
 
 def _may_have_changed(native: NDArray, items: Sequence[Any]) -> bool:
@@ -48,6 +66,8 @@ def from_list(items: Sequence[Any], convert: Callable[[Any], Array]) -> Array:
     if native.ndim > 1:
         for row in _rows(items, native.ndim - 1):
             convert(row).plain("a list of arrays")
+    if native.dtype.kind in "Mm":
+        _check_times(items, native.dtype)
     if native.dtype.kind != "O" and not _may_have_changed(native, items):
         return from_any_numpy(native)
     array = from_any_numpy(np.array(items, object))

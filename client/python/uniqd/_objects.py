@@ -4,12 +4,13 @@ import contextlib
 import datetime
 import itertools
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ._column import Column, if_any
-from ._elements import BINARY, NULL, TEXT, element_of, with_zone
+from ._elements import BINARY, NULL, TEXT, DType, element_of, with_zone
 from ._host import NDArray
 from ._joining import text_of_strings
 
@@ -74,15 +75,25 @@ def _time(value: Any) -> Any:
     return np.datetime64(value)
 
 
+def require_held_times(times: Iterable[Any], dtype: DType) -> None:
+    """NumPy brings times to their finest unit, and lets those that overflow it wrap around."""
+    for given in times:
+        if given.dtype == dtype:
+            continue
+        is_lost = given.astype(dtype).astype(given.dtype).view("i8") != given.view("i8")
+        if is_lost.any():
+            raise ValueError(
+                f"{given[is_lost][0]} does not fit in {dtype}, which other values need"
+            )
+
+
 def _times(items: list[Any]) -> Column:
     zones = {getattr(each, "tzinfo", None) is not None for each in items}
     if len(zones) > 1:
         raise TypeError("times with a zone and times without cannot be in one array")
     times = list(map(_time, items))
     values = np.array(times)
-    for given, held in zip(times, values, strict=True):
-        if given.dtype != held.dtype and held.astype(given.dtype) != given and given == given:
-            raise ValueError(f"{given} does not fit in {values.dtype}, which other values need")
+    require_held_times(times, values.dtype)
     element = element_of(values.dtype)
     return Column(len(items), with_zone(element) if True in zones else element, values)
 
