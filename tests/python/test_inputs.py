@@ -163,6 +163,8 @@ A = np.arange(6).reshape(2, 3)
         (lambda: bool(uniqd.compare(A, A)), TypeError, r"\.equal"),
         (lambda: uniqd.array_equal(A.astype("M8[s]"), A.astype("m8[s]")), TypeError, "convert"),
         (lambda: uniqd.select(A, out=[0] * 6), TypeError, "list"),
+        (lambda: uniqd.select(A * 1.0, out=[2.0**60, 1] * 3), TypeError, "list"),
+        (lambda: uniqd.cancel_job(2**64 + 1), OverflowError, "too big"),
         (lambda: uniqd.select(A, out=np.zeros(6)), TypeError, "float64"),
         (lambda: uniqd.select(A, out=np.zeros((2, 3), int).T), ValueError, "contiguous"),
         (lambda: uniqd.select(b"12", out=b"34"), ValueError, "writable"),

@@ -88,8 +88,10 @@ static PyObject *list_jobs(PyObject *module, PyObject *capsule) {
 
 static PyObject *cancel_job(PyObject *module, PyObject *args) {
     uniqd_client *client;
-    uint64_t id;
-    if (!PyArg_ParseTuple(args, "O&K:cancel_job", parse_client, &client, &id)) return NULL;
+    PyObject *number;
+    if (!PyArg_ParseTuple(args, "O&O:cancel_job", parse_client, &client, &number)) return NULL;
+    const uint64_t id = PyLong_AsUnsignedLongLong(number); /* the format K would wrap around */
+    if (PyErr_Occurred()) return NULL;
     CALL_OR_RAISE(uniqd_cancel_job, client, id);
     return Py_NewRef(Py_None);
 }

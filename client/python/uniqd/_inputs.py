@@ -99,6 +99,15 @@ def as_frame_of_columns(columns: Mapping[Any, Any]) -> Array:
     return Frame(arrays, shapes[0], take, is_table=True)
 
 
+def _is_copy(array: Array, given: Any) -> bool:
+    """Even a view may be of a copy. Then a second conversion lies elsewhere."""
+    if array.native is given:
+        return False
+    if getattr(array.native, "base", None) is None:
+        return True
+    return array.size > 0 and not np.may_share_memory(array.native, as_array(given).native)
+
+
 def as_output(out: Any, like: Array) -> Array:
     """Refuses whatever would be converted, and so written only as a copy."""
     array = as_array(out)
@@ -107,7 +116,7 @@ def as_output(out: Any, like: Array) -> Array:
             raise refusal_to_write(each.element)
     if isinstance(array, SwappedArray):
         raise TypeError("an output must be in the machine's byte order")
-    if array.native is not out and getattr(array.native, "base", None) is None:
+    if _is_copy(array, out):
         raise TypeError(f"this {type(out).__name__} cannot be written as an output")
     if (array.element.fields, array.element.codes) != (like.element.fields, like.element.codes):
         raise TypeError(
