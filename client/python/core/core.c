@@ -1,7 +1,5 @@
 #include "client/python/core/core.h"
 
-#include <math.h>
-
 PyObject *lenient_text(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }

@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from ._elements import Element
 from ._view import Client, Library, View
 
@@ -53,13 +55,13 @@ class Array(ABC):
         raise ValueError(f"wait=False is for CUDA arrays, but {role} is in {where}")
 
     @property
-    @abstractmethod
     def library(self) -> Any:
         """A module with NumPy's moveaxis, broadcast_to, stack and where."""
+        return np
 
-    @abstractmethod
     def strides(self) -> Sequence[int]:
-        """In any unit."""
+        """In any unit; none if it does not tell them."""
+        return ()
 
     @abstractmethod
     def view(self, *, packed: bool = False, written: bool = False) -> View:

@@ -5,7 +5,7 @@ No job writes their elements. It lists indices, and the caller's kind of array i
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any, final
 
@@ -39,7 +39,7 @@ class Columnar(Array):
 
     @abstractmethod
     def numpy(self) -> NDArray:
-        """DottedDict, as Column.numpy() gives it."""
+        """Flat, as Column.numpy() gives it."""
 
     @abstractmethod
     def subset(self, indices: NDArray) -> "Columnar":
@@ -69,13 +69,6 @@ class Columnar(Array):
             raise TypeError(f"{needed_by} takes no missing values or text of varying length")
         array = from_numpy(values.reshape(self.shape))
         return HostArray(array.native, self.element) if values.dtype.kind in "Mm" else array
-
-    @property
-    def library(self) -> Any:
-        return np
-
-    def strides(self) -> Sequence[int]:
-        return ()
 
     def empty(self, shape: Shape, element: Element | None = None) -> Array:
         if element is None:

@@ -17,6 +17,8 @@ NUMBERS = {
     **dict.fromkeys(["mean_abs", "rmse", "rel_l2", "cosine"], "float64"),
     "max_ulps": "uint64",
 }
+#: What stands for a max_ulps of None among those.
+NO_ULPS = 2**64 - 1
 
 
 @dataclass(slots=True)
@@ -71,7 +73,7 @@ def with_relative_errors(comparison: Comparison, source: Comparison) -> Comparis
 def _as_result(part: Comparison) -> tuple[float, ...]:
     numbers = {name: getattr(part, name) for name in NUMBERS}
     if part.max_ulps is None:
-        numbers["max_ulps"] = 2**64 - 1
+        numbers["max_ulps"] = NO_ULPS
     return part.size, *(part.size if n is None else n for n in numbers.values()), *part._rms
 
 

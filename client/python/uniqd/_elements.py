@@ -99,6 +99,11 @@ class Element:
             raise IncomparableError(problem)
 
 
+def integer_range(dtype: DType) -> tuple[int, int]:
+    """The least and the most, of bool too."""
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def refusal(dtype: object, where: str = "") -> TypeError:
     what = _REFUSED.get(getattr(dtype, "kind", ""), "this type")
     if "float8" in str(dtype):

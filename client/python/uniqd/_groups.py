@@ -5,13 +5,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._compaction import compact, compact_sequences, compact_slices
+from ._compaction import compact, compact_sequences
 from ._core import ADJACENT_FIND, DISTINCT, NANS_UNEQUAL, UNIQUE, UNIQUE_COUNT
 from ._job import Fields, with_equality
 from ._numpy_rules import keep_least_nan, refuse_as_numpy
 from ._options import ListingOptions, Options, chosen_axis, has_rows, non_negative
 from ._pairs import pair_predicate
 from ._reductions import reduce
+from ._slices import compact_slices
 
 
 def _aux_outputs(index: bool, inverse: bool, counts: bool) -> tuple[str, ...]:

@@ -48,10 +48,6 @@ class HostArray(Array):
         self.shape = native.shape
         self.convert_back = convert_back  # turns a result into the caller's kind of array
 
-    @property
-    def library(self) -> Any:
-        return np
-
     def strides(self) -> Sequence[int]:
         strides: Shape = self.native.strides
         return strides

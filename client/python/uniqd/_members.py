@@ -10,7 +10,7 @@ from . import _core, _narrow
 from ._array import Array
 from ._column import Column
 from ._columnar import ColumnArray, Frame, column_of
-from ._elements import COMPLEX, FLOATS, NULL, DType, Element
+from ._elements import COMPLEX, FLOATS, NULL, DType, Element, integer_range
 from ._errors import LimitError
 from ._host import HostArray, NDArray
 from ._inputs import as_array, as_number
@@ -60,7 +60,7 @@ def _numbers(values: Collection[Any], element: Element) -> NDArray:
             rounded = exact.astype(dtype)
         held: NDArray = rounded[(rounded == exact) | np.isnan(exact)]
         return held
-    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    least, most = integer_range(dtype)
     return np.fromiter((int(v) for v in values if least <= v <= most and v == int(v)), dtype)
 
 

@@ -11,19 +11,12 @@ from ._array import Array, Rearrangement, Shape
 from ._column import Column, if_any
 from ._columnar import Columnar, ColumnArray, Frame, refusal_to_write
 from ._elements import NUMBERS, Element, record_of
-from ._host import HostArray, NDArray
+from ._host import NDArray
 from ._remote import InDaemon, NamedArray, RemoteArray
 from ._view import Client, ColumnView, View, zip_view
 
 # Asking the daemon for one element takes as long as fetching about so many with the rest.
 _ELEMENTS_PER_REQUEST = 10_000
-
-
-def _sliced(view: View | None, start: int, length: int, step: int) -> View | None:
-    if view is None:
-        return None
-    offset = view.offset + (start * view.stride if length else 0)
-    return view._replace(offset=offset, length=length, stride=view.stride * step)
 
 
 def _fetched(client: Client, view: View, element: Element | None = None) -> NDArray:
@@ -36,10 +29,10 @@ def _fetched_column(client: Client, child: ColumnView, element: Element, length:
         return Column(length, element, _fetched(client, child.values, element), None, missing)
     offsets = _fetched(client, child.offsets)
     start, end = int(offsets[0]), int(offsets[-1])
-    data = _sliced(child.values, start, end - start, 1)
-    if not data or not 0 <= start <= end <= child.values.length or (np.diff(offsets) < 0).any():
+    if not 0 <= start <= end <= child.values.length or (np.diff(offsets) < 0).any():
         raise ValueError("the named array's text has offsets that do not rise within its bytes")
-    return Column(length, element, _fetched(client, data), offsets - offsets[0], missing)
+    data = _fetched(client, child.values.sliced(start, end - start))
+    return Column(length, element, data, offsets - offsets[0], missing)
 
 
 class NamedColumns(NamedArray):
@@ -58,10 +51,11 @@ class NamedColumns(NamedArray):
         for name, values, offsets, missing in self._view.children:
             if offsets and step != 1:
                 raise IndexError("in the daemon, text cannot be sliced with a step")
-            if not offsets:
-                values = _sliced(values, start, length, step) or values
-            offsets = _sliced(offsets, start if length else 0, length + 1, step)
-            missing = _sliced(missing, start, length, step)
+            if offsets:
+                offsets = offsets.sliced(start if length else 0, length + 1)
+            else:
+                values = values.sliced(start, length, step)
+            missing = missing and missing.sliced(start, length, step)
             children.append(ColumnView(name, values, offsets, missing))
         part._view, part._shape = zip_view(length, tuple(children)), shape
         return part
@@ -115,4 +109,4 @@ class _ColumnsInDaemon(InDaemon):
     def empty(self, shape: Shape, element: Element | None = None) -> Array:
         if element is None:
             raise refusal_to_write(self.element)
-        return HostArray(np.empty(shape, element.dtype), element)
+        return super().empty(shape, element)

@@ -3,11 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from . import _core
 from ._array import Array
-from ._elements import COMPLEX, FLOATS, NUMBERS, Element
+from ._elements import COMPLEX, FLOATS, NUMBERS, Element, integer_range
 from ._errors import InvalidError
 from ._inputs import Number, as_number, rounded_to
 from ._job import Job
@@ -49,8 +47,7 @@ def _held(value: Number, element: Element, name: str) -> Number:
     if element.layout:
         fits = value == 0
     elif element.type not in FLOATS | COMPLEX:
-        dtype = NUMBERS[element.type].dtype
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        least, most = integer_range(NUMBERS[element.type].dtype)
         fits = least <= value <= most and value == int(value)
     elif math.isinf(value) and element.type == _core.F8E4M3:
         fits = False

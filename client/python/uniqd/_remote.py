@@ -3,7 +3,6 @@
 import copy
 import math
 import operator
-from collections.abc import Sequence
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
@@ -81,10 +80,8 @@ class RemoteArray:
         return InDaemon(self, self._element)
 
     def _part(self, shape: Shape, start: int = 0, step: int = 1) -> Self:
-        part, view, length = copy.copy(self), self._view, math.prod(shape)
-        offset = view.offset + (start * view.stride if length else 0)
-        part._view = view._replace(length=length, offset=offset, stride=view.stride * step)
-        part._shape = shape
+        part = copy.copy(self)
+        part._view, part._shape = self._view.sliced(start, math.prod(shape), step), shape
         return part
 
     def __getitem__(self, index: SupportsIndex | slice) -> Self:
@@ -134,13 +131,6 @@ class InDaemon(Array):
     def client(self) -> Client:
         remote: RemoteArray = self.native
         return remote._client
-
-    @property
-    def library(self) -> Any:
-        return np
-
-    def strides(self) -> Sequence[int]:
-        return ()
 
     def view(self, *, packed: bool = False, written: bool = False) -> View:
         view: View = self.native._view

@@ -11,10 +11,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from . import _core
-from ._comparison import EMPTY, NUMBERS, Comparison, total_of, with_relative_errors
+from ._comparison import EMPTY, NO_ULPS, NUMBERS, Comparison, total_of, with_relative_errors
 
 T = TypeVar("T")
 
+RESULT_BYTES = 8 * _core.RESULT_WORDS
 _PRINTED_ROWS = 20
 
 
@@ -30,7 +31,7 @@ class Outcome(NamedTuple):
 
     @property
     def are_equal(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
-        return np.frombuffer(self.results, np.bool_)[_core.RESULT_EQUAL :: 8 * _core.RESULT_WORDS]
+        return np.frombuffer(self.results, np.bool_)[_core.RESULT_EQUAL :: RESULT_BYTES]
 
     def column(self, name: str) -> Any:
         """A view of that number in every result."""
@@ -217,8 +218,7 @@ class _Comparisons(_Results[Comparison]):
         if not isinstance(outcome.results, bytearray):
             numbers = {name: outcome.column(name)[number] for name in NUMBERS}
             return Comparison(size, ran_on="stream", **numbers)
-        step = 8 * _core.RESULT_WORDS
-        result = outcome.results[number * step : (number + 1) * step]
+        result = outcome.results[number * RESULT_BYTES : (number + 1) * RESULT_BYTES]
         entry = Comparison(*_core.diff_of(bytes(result), size))
         entry.ran_on = Comparison(*outcome.answer).ran_on
         return with_relative_errors(entry, EMPTY) if self._keys[position] in self._dates else entry
@@ -240,7 +240,7 @@ class _Comparisons(_Results[Comparison]):
             *_share(_fetched(entry.count), entry.size),
             f"{_fetched(entry.nans):,}",
             *("-" if math.isnan(v) else f"{v:.{n}g}" for v, n in zip(values, digits, strict=True)),
-            "-" if ulps in (None, 2**64 - 1) else f"{ulps:,}",
+            "-" if ulps in (None, NO_ULPS) else f"{ulps:,}",
         ]
 
 

@@ -12,9 +12,7 @@ from ._comparison import Comparison, total_of
 from ._job import Fields, Job
 from ._nested import NamingErrors
 from ._options import Options
-from ._results import Outcome
-
-_RESULT_BYTES = 8 * _core.RESULT_WORDS
+from ._results import RESULT_BYTES, Outcome
 
 
 class Task(NamedTuple):
@@ -30,7 +28,7 @@ Specialize = Callable[[Fields, Sequence[Array]], Task]
 
 def _result(task: Task, options: Options) -> bytes:
     if not task.fields:
-        return bytes(_RESULT_BYTES)
+        return bytes(RESULT_BYTES)
     job = Job(task.fields, task.arrays[0], options)
     for other in task.arrays[1:]:
         job.read_other(other)

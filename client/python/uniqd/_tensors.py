@@ -1,7 +1,6 @@
 """Arrays that come by DLPack: JAX's and others, in host or CUDA memory."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,9 +102,6 @@ class Tensor(Array):
 
     def synchronize(self) -> None:
         """Waits for what this thread has had the library do, such as copying a result."""
-
-    def strides(self) -> Sequence[int]:
-        return ()
 
     def view(self, *, packed: bool = False, written: bool = False) -> View:
         length, size = self.size, self.element.dtype.itemsize

@@ -23,10 +23,13 @@ class View(NamedTuple):
     offset: int = 0
     handle: int = 0
     reference: Reference | None = None
-    columns: int = (
-        0  # if not 0, the numbers are so many columns end to end, and stand for their zip
-    )
+    # If not 0, the numbers are so many columns end to end, and stand for their zip.
+    columns: int = 0
     children: "tuple[ColumnView, ...]" = ()  # of a zip, for which only these and the length count
+
+    def sliced(self, start: int, length: int, step: int = 1) -> "View":
+        offset = self.offset + (start * self.stride if length else 0)
+        return self._replace(offset=offset, length=length, stride=self.stride * step)
 
 
 class ColumnView(NamedTuple):

@@ -15,7 +15,7 @@ import torch  # type: ignore[import-not-found, unused-ignore]
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _bincount, _groups, _membership, _pairs, _search
-from ._comparison import NUMBERS
+from ._comparison import NO_ULPS, NUMBERS
 from ._options import chosen_axis, has_rows, leading_axes
 from ._torch import gather, records_gradient
 
@@ -167,7 +167,7 @@ def _as_tensor(name: str, given: Given, answer: Any, field: str = "") -> Any:
     if isinstance(answer, torch.Tensor):
         return answer.contiguous()
     if answer is None:
-        answer = 2**64 - 1 if field == "max_ulps" else math.prod(_input_shape(given))
+        answer = NO_ULPS if field == "max_ulps" else math.prod(_input_shape(given))
     return torch.tensor(answer, dtype=_dtype(name, field), device="cpu")
 
 
