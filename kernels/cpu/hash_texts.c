@@ -106,10 +106,18 @@ static bool is_worth_asking(const struct known_texts *known) {
     return known && known->count && known->misses < MAX_KNOWN + 3 * known->hits;
 }
 
+/* Cheaper than the table's hash. Here a collision costs only a little time. */
+HOST_DEVICE uint16_t short_text_home(const struct hash_table *table, const struct text_view *text) {
+    return (uint16_t)((text->head[0] * table->multiplier + text->head[1] * (table->salt | 1)) >>
+                      48);
+}
+
 /* The slot that has this text, or else the empty one where it would go. */
 HOST_DEVICE uint16_t *known_slot(const struct hash_pass *pass, struct known_texts *known,
                                  const struct text_view *text, uint64_t hash) {
-    for (uint16_t at = (uint16_t)(hash >> 48);; at++) {
+    const uint16_t home =
+        text->length <= HEAD_BYTES ? short_text_home(&pass->table, text) : (uint16_t)(hash >> 48);
+    for (uint16_t at = home;; at++) {
         if (!known->slots[at]) return &known->slots[at];
         const struct known_text *other = &known->texts[known->slots[at]];
         if (!starts_alike(other, text)) continue;
@@ -148,29 +156,44 @@ HOST_DEVICE void read_texts(const struct hash_pass *pass, uint32_t base, uint64_
     out->count = count;
 }
 
-/* Gives a bit for each of the batch that is short and in its home slot, and counts it.
- * It has no branch, since with a long tail none could be predicted. */
-static uint64_t count_at_home(struct known_texts *known, const struct text_batch *batch) {
+/* Counts those of a whole batch that are short and in their home slots, and gives their bits. It
+ * has no branch on which are known, since with a long tail none could be predicted. */
+HOST_DEVICE uint64_t count_at_home_with(const struct hash_pass *pass, struct known_texts *known,
+                                        uint32_t base, uint8_t offset_size) {
+    const struct hash_table table = pass->table;
+    struct texts texts = pass->keys.texts;
+    texts.offset_size = offset_size;
+    if (texts.size < HEAD_BYTES) return 0;
     uint64_t found = 0;
-    for (unsigned i = 0, count = batch->count; i < count; i++) {
-        struct known_text *other = &known->texts[known->slots[batch->hashes[i] >> 48]];
-        const bool is_same =
-            starts_alike(other, &batch->texts[i]) & (batch->texts[i].length <= HEAD_BYTES);
+    for (uint64_t index = base; index < base + (uint64_t)BATCH; index++) {
+        const uint64_t from = text_offset(&texts, index), start = from - texts.first;
+        struct text_view text = {.length = text_offset(&texts, index + 1) - from};
+        found >>= 1;
+        if (text.length > HEAD_BYTES || start > texts.size - HEAD_BYTES ||
+            text_is_missing(&texts, index, one_thread))
+            continue;
+        load_head(&text, texts.bytes + start, text.length);
+        struct known_text *other = &known->texts[known->slots[short_text_home(&table, &text)]];
+        const bool is_same = starts_alike(other, &text);
         other->count += is_same;
-        found |= (uint64_t)is_same << i;
+        found |= (uint64_t)is_same << (BATCH - 1);
     }
     return found;
 }
 
+/* Inlined, it would run out of registers. */
+__attribute__((noinline)) static uint64_t count_at_home(const struct hash_pass *pass,
+                                                        struct known_texts *known, uint32_t base) {
+    return pass->keys.texts.offset_size == 4 ? count_at_home_with(pass, known, base, 4)
+                                             : count_at_home_with(pass, known, base, 8);
+}
+
 /* Leaves in the batch those that are not known, and gives their bits. */
 HOST_DEVICE uint64_t count_known_texts(const struct hash_pass *pass, struct known_texts *known,
-                                       uint32_t base, struct text_batch *batch) {
-    uint64_t left = batch->count < BATCH ? (UINT64_C(1) << batch->count) - 1 : UINT64_MAX;
+                                       struct text_batch *batch) {
     uint64_t unknown = 0;
-    if (pass->absorbs && base >= pass->retried) left ^= count_at_home(known, batch);
     unsigned count = 0;
-    for (; left; left &= left - 1) {
-        const unsigned i = LOWEST_BIT(left);
+    for (unsigned i = 0; i < batch->count; i++) {
         const uint32_t index = batch->indices[i];
         const uint16_t at = *known_slot(pass, known, &batch->texts[i], batch->hashes[i]);
         if (at) {
@@ -183,10 +206,6 @@ HOST_DEVICE uint64_t count_known_texts(const struct hash_pass *pass, struct know
         batch->hashes[count] = batch->hashes[i];
         batch->texts[count++] = batch->texts[i];
     }
-    if (known->count == MAX_KNOWN) {
-        known->hits += batch->count - count;
-        known->misses += count;
-    }
     batch->count = count;
     return unknown;
 }
@@ -195,9 +214,16 @@ static uint64_t insert_texts(const struct hash_pass *restrict pass, struct inser
                              uint32_t base, uint64_t wanted) {
     struct text_batch batch;
     const bool asks = is_worth_asking(self->known);
-    if (pass->keys.texts.offset_size == 4) read_texts(pass, base, wanted, 4, !asks, &batch);
-    else read_texts(pass, base, wanted, 8, !asks, &batch);
-    uint64_t joined = asks ? wanted ^ count_known_texts(pass, self->known, base, &batch) : 0;
+    uint64_t left = wanted;
+    if (asks && pass->absorbs && base >= pass->retried && wanted == UINT64_MAX)
+        left ^= count_at_home(pass, self->known, base);
+    if (pass->keys.texts.offset_size == 4) read_texts(pass, base, left, 4, !asks, &batch);
+    else read_texts(pass, base, left, 8, !asks, &batch);
+    uint64_t joined = asks ? wanted ^ count_known_texts(pass, self->known, &batch) : 0;
+    if (asks && self->known->count == MAX_KNOWN) {
+        self->known->hits += COUNT_BITS(joined);
+        self->known->misses += batch.count;
+    }
     prefetch_holders(pass, &batch);
     for (unsigned i = 0; i < batch.count; i++) {
         const struct text_view *text = &batch.texts[i];

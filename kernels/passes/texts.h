@@ -55,6 +55,16 @@ HOST_DEVICE uint64_t text_word(const char *from) {
 #endif
 }
 
+#ifndef __CUDA_ARCH__
+/* Of which `count` bytes are the text's. All must be readable. */
+HOST_DEVICE void load_head(struct text_view *text, const char *from, uint64_t count) {
+    static const uint64_t masks[4] = {UINT64_MAX, UINT64_MAX};
+    const char *mask = (const char *)masks + HEAD_BYTES - count;
+    text->head[0] = text_word(from) & text_word(mask);
+    text->head[1] = text_word(from + 8) & text_word(mask + 8);
+}
+#endif
+
 HOST_DEVICE struct text_view text_at(const struct texts *texts, uint64_t index,
                                      struct key_access access) {
     struct text_view text = text_span(texts, index, access);
@@ -70,15 +80,13 @@ HOST_DEVICE struct text_view text_at(const struct texts *texts, uint64_t index,
     text.head[0] &= count < 8 ? ((uint64_t)1 << 8 * count) - 1 : UINT64_MAX;
     text.head[1] &= count > 8 ? UINT64_MAX >> 8 * (HEAD_BYTES - count) : 0;
 #else
-    static const uint64_t masks[4] = {UINT64_MAX, UINT64_MAX};
-    const char *mask = (const char *)masks + HEAD_BYTES - count, *from = text.data;
+    const char *from = text.data;
     char padded[HEAD_BYTES];
     if (__builtin_expect((uint64_t)(from - texts->bytes) + HEAD_BYTES > texts->size, false)) {
         for (unsigned i = 0; i < HEAD_BYTES; i++) padded[i] = (char)(i < count ? from[i] : 0);
         from = padded;
     }
-    text.head[0] = text_word(from) & text_word(mask);
-    text.head[1] = text_word(from + 8) & text_word(mask + 8);
+    load_head(&text, from, count);
 #endif
     return text;
 }
