@@ -92,6 +92,8 @@ def test_a_run_through_many_chunks_of_unknown_length():
         uniqd.dask.count(a, isin=kept)
     with pytest.raises(TypeError, match="takes no offsets"):
         uniqd.dask.count(a, 1, offsets=[0, 10])
+    with pytest.raises(ValueError, match="min_length is -1"):
+        uniqd.dask.unique_consecutive(a, min_length=-1)
 
 
 def test_a_scalar_on_either_side():

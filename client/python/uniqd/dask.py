@@ -317,6 +317,7 @@ def adjacent_find(a: Any, *, rows: int | None = None, **options: Any) -> Any:
 
 def _runs(a: Any, min_length: int, options: dict[str, Any], inverse: bool) -> tuple[Any, Any]:
     """Each chunk's own runs, and the boundaries between them."""
+    min_length = non_negative(min_length, "min_length")
     call = _bound(uniqd.unique_consecutive, inverse, **options)
     runs = [_delayed(_merge.runs_of, call, *chunk) for chunk in _flat_chunks(a)]
     edges = [_delayed(_merge.edge_runs, each, min_length) for each in runs]
