@@ -10,7 +10,7 @@ import simulated_cupy
 
 # The host cannot touch the driver's addresses, and a fill happens only once its stream is awaited.
 PROGRAM = """
-import ctypes, os, sys, types
+import ctypes, os, sys, threading, types
 import numpy as np, pytest, uniqd
 
 cuda, context, memory = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p(), ctypes.c_void_p()
@@ -23,10 +23,11 @@ untouchable = np.asarray(types.SimpleNamespace(__array_interface__=interface))
 
 class Filled:
     def __init__(self, value, view):
-        self.value, self.view = value, view
+        self.value, self.view, self.threads = value, view, []
     def __dlpack_device__(self):
         return (2, 0)
     def __dlpack__(self, stream, max_version):
+        self.threads.append(threading.current_thread())
         length, stream = ctypes.c_size_t(100), ctypes.c_void_p(stream)
         assert not cuda.cuCtxPushCurrent_v2(context)
         assert not cuda.cuMemsetD32Async(memory, self.value, length, stream)
@@ -46,6 +47,9 @@ assert uniqd.array_equal(np.full((10, 10), 9), Filled(9, untouchable.reshape(10,
 assert uniqd.upload(Filled(5, untouchable[:2])).numpy().tolist() == [5, 5]
 uniqd.forget_device_memory()
 assert uniqd.submit(lambda d: uniqd.count(d["w"], 6), {"w": Filled(6, untouchable)}).result() == 100
+filled = Filled(3, untouchable)
+assert list(uniqd.submit(uniqd.count, uniqd.each([filled]), 3).result()) == [100]
+assert filled.threads[0] is threading.current_thread()  # whose stream has the work on it
 with pytest.raises(TypeError, match="from_dlpack"):
     uniqd.unique(Filled(1, untouchable))
 """

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 from . import _core
 from ._errors import CancelledError
 from ._inputs import as_array
+from ._nested import Each
 from ._session import ran_on
 from ._tensors import Tensor, is_on_cuda
 from ._torch import in_callers_grad_mode
@@ -147,7 +148,9 @@ os.register_at_fork(after_in_child=_pending.clear)
 
 
 def _cuda_tensors(argument: object) -> Iterator[Tensor]:
-    if isinstance(argument, Mapping | list | tuple):
+    if isinstance(argument, Each):
+        yield from _cuda_tensors(argument.arrays)
+    elif isinstance(argument, Mapping | list | tuple):
         for item in argument.values() if isinstance(argument, Mapping) else argument:
             if type(item) not in (int, float):
                 yield from _cuda_tensors(item)
