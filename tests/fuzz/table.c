@@ -47,18 +47,20 @@ static void check_number(struct cell cell, const char *limit) {
 /* The vector scan finds the cells that the tokenizer does. */
 static void compare_rows(const struct scan *scan, struct table_row *row) {
     const struct dialect *dialect = scan->dialect;
-    const struct cell_span *span = scan->spans;
+    uint32_t rows = 0;
     for (const char *at = dialect->data; at < dialect->text.end; at = row->next) {
         require(!row_split(&dialect->separator, at, dialect->text.end, row));
         if (dialect->width > 1 && row_is_blank(row)) continue;
-        require(span < scan->spans + (size_t)scan->rows * scan->count);
-        for (unsigned i = 0; i < scan->count; i++, span++) {
+        require(rows < scan->rows);
+        for (unsigned i = 0; i < scan->count; i++) {
+            const struct cell_span *span = scan_column(scan, i) + rows;
             const struct cell cell = span_cell(scan->start, *span);
             const struct row_cell *token = &row->cells[scan->wanted[i]];
             if (scan->wanted[i] >= row->count) require(!span->bytes);
             else require(cell.start == token->cell.start && cell.end == token->cell.end);
             check_number(cell, dialect->text.start);
         }
+        rows++;
     }
 }
 

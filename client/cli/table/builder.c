@@ -39,7 +39,7 @@ static void collect_traits(struct column_builder *builder) {
 }
 
 static inline struct cell_span span_at(const struct column_piece *piece, size_t row) {
-    return piece->scan->spans[row * piece->scan->count + piece->which];
+    return scan_column(piece->scan, piece->which)[row];
 }
 
 static inline struct cell cell_at(const struct column_piece *piece, size_t row) {
@@ -126,7 +126,7 @@ static inline VECTORIZED __attribute__((always_inline)) void
 store_plain(struct column_builder *builder, const struct column_piece *piece, char decimal) {
     enum { BATCH = 128 };
     const struct scan scan = *piece->scan;
-    const struct cell_span *span = scan.spans + piece->which;
+    const struct cell_span *span = scan_column(&scan, piece->which);
     const char *limit = scan.dialect->text.start;
     int64_t *values = (int64_t *)builder->column.memory.start + piece->first_row;
     uint32_t seen = builder->traits;
@@ -136,7 +136,7 @@ store_plain(struct column_builder *builder, const struct column_piece *piece, ch
         const bool knows_mark = seen & HAS(POINT) << (decimal == ',');
         const bool is_unsure = seen & HAS(UNSURE_POINT) << (decimal == ',');
         struct plain_number numbers[BATCH];
-        for (size_t i = 0; i < count; i++, span += scan.count)
+        for (size_t i = 0; i < count; i++, span++)
             if (!plain_parse(span_cell(scan.start, *span), limit, decimal, may_be_negative,
                              &numbers[i]))
                 numbers[i] = (struct plain_number){.digits = UINT64_MAX}; /* too large for either */
@@ -178,12 +178,12 @@ static inline uint32_t store_time(const struct column_type *target, struct cell 
 /* Tries each cell first as the time or the boolean that it should be. */
 static void store_values(struct column_builder *builder, const struct column_piece *piece) {
     const struct scan scan = *piece->scan;
-    const struct cell_span *span = scan.spans + piece->which;
+    const struct cell_span *span = scan_column(&scan, piece->which);
     const uniqd_type expected = builder->hints.date_format ? UNIQD_NO_TYPE : builder->target.type;
     void *values = builder->column.memory.start;
     uint32_t seen = builder->traits;
     const uint64_t end_row = piece->first_row + scan.rows;
-    for (uint64_t row = piece->first_row; row < end_row; row++, span += scan.count) {
+    for (uint64_t row = piece->first_row; row < end_row; row++, span++) {
         const struct cell cell = span_cell(scan.start, *span);
         uint32_t traits = 0;
         bool truth;
@@ -234,13 +234,13 @@ static void check_text(struct column_builder *builder, const struct column_piece
 
 static void store_text(struct column_builder *builder, const struct column_piece *piece) {
     const struct scan scan = *piece->scan;
-    const struct cell_span *spans = scan.spans + piece->which;
+    const struct cell_span *spans = scan_column(&scan, piece->which);
     const char *limit = scan.dialect->text.end;
     const bool is_wide = builder->column.offset_type == UNIQD_U64;
     char *values = builder->column.memory.start, *offsets = builder->offsets;
     char *to = values + piece->first_byte, *end = to + piece->bytes;
     const uint64_t end_row = piece->first_row + scan.rows;
-    for (uint64_t row = piece->first_row; row < end_row; row++, spans += scan.count) {
+    for (uint64_t row = piece->first_row; row < end_row; row++, spans++) {
         const struct cell_span span = *spans;
         const struct cell cell = span_cell(scan.start, span);
         if (scan.may_have_escapes && span.is_quoted) {

@@ -40,6 +40,7 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
     enum { GROUP = 4, PREFETCH_BYTES = 2048 };
     struct carry carry = {.delimiter = 1};
     unsigned count = 0, line_feeds = 0;
+    uint64_t any_returns = 0;
     for (size_t at = 0; at + BLOCK_BYTES <= bytes; at += BLOCK_BYTES) {
         const char *block = text + at;
         __builtin_prefetch(block + PREFETCH_BYTES);
@@ -50,6 +51,7 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
             out->has_quoted_feeds |= (feeds & ~delimiters) != 0;
         }
         if ((returns << 1 | carry.carriage_return) & ~feeds) break;
+        any_returns |= returns;
         carry.carriage_return = returns >> 63;
         carry.delimiter = delimiters >> 63;
         line_feeds += (unsigned)_mm_popcnt_u64(feeds & delimiters);
@@ -64,6 +66,7 @@ VECTORIZED static void find_in_blocks(const char *text, size_t bytes, char separ
     }
     out->count = count;
     out->line_feeds = line_feeds;
+    out->has_returns = any_returns;
 }
 #endif
 
@@ -71,7 +74,7 @@ void delimiters_find(const char *text, size_t bytes, char separator, bool ignore
                      struct delimiters *out) {
     out->count = out->line_feeds = 0;
     out->places[0] = -1;
-    out->has_quotes = out->has_escapes = out->has_quoted_feeds = false;
+    out->has_quotes = out->has_escapes = out->has_quoted_feeds = out->has_returns = false;
 #ifdef __x86_64__
     if (has_vectors()) find_in_blocks(text, bytes, separator, ignores_quotes, out);
 #endif

@@ -10,7 +10,7 @@ enum { WINDOW_BYTES = 16 << 10, BLOCK_BYTES = 64 };
 
 struct delimiters {
     unsigned count, line_feeds;
-    bool has_quotes, has_escapes, has_quoted_feeds;
+    bool has_quotes, has_escapes, has_quoted_feeds, has_returns;
     int16_t places[WINDOW_BYTES + BLOCK_BYTES]; /* first -1, so that each cell lies between two */
 };
 

@@ -13,13 +13,16 @@ enum { MOST_SPANS = 1 << 23 };
              ##__VA_ARGS__)
 
 static uniqd_status reserve_rows(struct scan *scan, uint32_t more, uniqd_error *err) {
-    const size_t needed = ((size_t)scan->rows + more) * scan->count;
+    const size_t needed = (size_t)scan->rows + more;
     if (needed <= scan->capacity) return UNIQD_OK;
-    if (needed > MOST_SPANS)
+    if (needed * scan->count > MOST_SPANS)
         return refuse_row(scan, err, " and those above have far fewer cells than the table's %u",
                           scan->dialect->width);
-    struct cell_span *grown = reallocarray(scan->spans, 2 * needed, sizeof *grown);
+    struct cell_span *grown = malloc(2 * needed * scan->count * sizeof *grown);
     if (!grown) return error_set(err, UNIQD_E_NOMEM, "no memory for its cells");
+    for (unsigned i = 0; scan->rows && i < scan->count; i++)
+        memcpy(grown + 2 * needed * i, scan_column(scan, i), scan->rows * sizeof *grown);
+    free(scan->spans);
     scan->spans = grown;
     scan->capacity = 2 * needed;
     return UNIQD_OK;
@@ -73,15 +76,16 @@ static uniqd_status keep_row(struct scan *scan, uniqd_error *err) {
     count_if(row->has_quotes && joins_lines(dialect, (struct cell){row->start, row->next}), scan,
              JOINED_LINES);
     TRY(reserve_rows(scan, 1, err));
-    struct cell_span *to = scan->spans + (size_t)scan->rows++ * scan->count;
     for (unsigned i = 0; i < scan->count; i++) {
         struct row_cell token = {{row->start, row->start}, false};
         if (scan->wanted[i] < row->count) token = row->cells[scan->wanted[i]];
-        to[i] = (struct cell_span){token.is_quoted, (uint32_t)(token.cell.start - scan->start),
-                                   (uint32_t)cell_bytes(token.cell)};
-        if (token.is_quoted && memchr(token.cell.start, '"', to[i].bytes))
+        scan_column(scan, i)[scan->rows] =
+            (struct cell_span){token.is_quoted, (uint32_t)(token.cell.start - scan->start),
+                               (uint32_t)cell_bytes(token.cell)};
+        if (token.is_quoted && memchr(token.cell.start, '"', cell_bytes(token.cell)))
             scan->may_have_escapes = true;
     }
+    scan->rows++;
     return UNIQD_OK;
 }
 
@@ -134,16 +138,16 @@ static bool are_regular(const struct dialect *dialect, const char *text,
 
 static inline __attribute__((always_inline)) void gather_cells(const struct scan *scan,
                                                                const struct delimiters *found,
-                                                               unsigned which, bool is_last,
+                                                               unsigned which, bool drops_return,
                                                                bool skips_blanks, bool has_quotes) {
     const char *text = scan->start;
     const uint32_t base = (uint32_t)(scan->next - text);
-    const size_t cells = scan->dialect->cells, stride = scan->count;
+    const size_t cells = scan->dialect->cells;
     const int16_t *place = found->places + scan->wanted[which];
-    struct cell_span *to = scan->spans + scan->rows * stride + which;
-    for (unsigned left = found->line_feeds; left; left--, place += cells, to += stride) {
+    struct cell_span *to = scan_column(scan, which) + scan->rows;
+    for (unsigned left = found->line_feeds; left; left--, place += cells, to++) {
         uint32_t start = base + 1 + (uint32_t)place[0], end = base + (uint32_t)place[1];
-        if (is_last && end > base) end -= text[end - 1] == '\r';
+        if (drops_return && end > base) end -= text[end - 1] == '\r';
         while (skips_blanks && text[start] == ' ') start++;
         const uint32_t is_quoted = has_quotes & (text[start] == '"');
         *to = (struct cell_span){is_quoted, start + is_quoted, end - start - 2 * is_quoted};
@@ -152,10 +156,10 @@ static inline __attribute__((always_inline)) void gather_cells(const struct scan
 
 /* The usual cases get loops of their own, with no tests in them. */
 static void gather_column(const struct scan *scan, const struct delimiters *found, unsigned which) {
-    const bool is_last = scan->wanted[which] + 1 == scan->dialect->cells;
+    const bool drops_return = found->has_returns && scan->wanted[which] + 1 == scan->dialect->cells;
     const bool skips_blanks = scan->dialect->separator.takes_blanks && scan->wanted[which];
-    if (is_last || skips_blanks)
-        gather_cells(scan, found, which, is_last, skips_blanks, found->has_quotes);
+    if (drops_return || skips_blanks)
+        gather_cells(scan, found, which, drops_return, skips_blanks, found->has_quotes);
     else if (found->has_quotes) gather_cells(scan, found, which, false, false, true);
     else gather_cells(scan, found, which, false, false, false);
 }

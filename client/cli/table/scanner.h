@@ -25,9 +25,9 @@ struct scan {
 
     const char *start, *next; /* of its first row, and of the one after its last */
     uint32_t rows;
-    struct cell_span *spans; /* row by row, `count` in each */
-    size_t capacity;
-    bool may_have_escapes; /* a quoted cell with "" in it */
+    struct cell_span *spans; /* column by column */
+    size_t capacity;         /* in rows */
+    bool may_have_escapes;   /* a quoted cell with "" in it */
     struct odd_rows odd[ODDITIES];
     struct table_row *row;
 };
@@ -37,6 +37,11 @@ struct scan {
 uniqd_status scan_rows(struct scan *scan, const char *start, const char *stop, uniqd_error *err);
 
 void scan_release(struct scan *scan);
+
+/* Of one of the wanted columns, a span for each row. */
+static inline struct cell_span *scan_column(const struct scan *scan, unsigned which) {
+    return scan->spans + which * scan->capacity;
+}
 
 static inline struct cell span_cell(const char *scan_start, struct cell_span span) {
     return (struct cell){scan_start + span.start, scan_start + span.start + span.bytes};
