@@ -1,10 +1,10 @@
 #include "client/cli/table/parser.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <uniqd.h>
 #include <unistd.h>
 
+#include "kernels/cpu/spin.h"
 #include "proto/util/base.h"
 
 /* A chunk and its spans stay in a core's cache. */
@@ -23,7 +23,7 @@ struct parse_pass {
     _Atomic uint64_t prefaulted; /* of the columns' first pages */
 
     /* The rest is for the thread whose chunk has the turn. */
-    _Alignas(64) _Atomic uint64_t turn;
+    _Alignas(64) _Atomic uint64_t turn; /* twice that chunk's number, and 1 more while it is taken */
     const char *next;
     uint64_t rows, *text_bytes;
     struct odd_rows odd[ODDITIES];
@@ -32,6 +32,9 @@ struct parse_pass {
 };
 
 struct worker {
+    uint64_t chunk;
+    const char *stop; /* the chunk's end */
+    bool is_scanned, is_placed;
     struct scan scan;
     struct column_piece *pieces;
 };
@@ -41,10 +44,10 @@ static uniqd_status no_memory(uniqd_error *err) {
 }
 
 static uniqd_status scan_chunk(const struct parse_pass *pass, struct worker *worker,
-                               const char *start, const char *stop, uniqd_error *err) {
+                               const char *start, uniqd_error *err) {
     if (!worker->pieces && !(worker->pieces = calloc(pass->count, sizeof *worker->pieces)))
         return no_memory(err);
-    TRY(scan_rows(&worker->scan, start, stop, err));
+    TRY(scan_rows(&worker->scan, start, worker->stop, err));
     for (unsigned i = 0; i < pass->count; i++) {
         struct column_piece *piece = &worker->pieces[i];
         *piece = (struct column_piece){&worker->scan, .which = i};
@@ -68,32 +71,64 @@ static void place_chunk(struct parse_pass *pass, struct worker *worker) {
     pass->next = scan->next;
 }
 
-/* The wait is far shorter than a wake-up, unless a thread ahead is waiting for the disk. */
-static void await_turn(const struct parse_pass *pass, uint64_t chunk) {
-    enum { MOST_YIELDS = 2000, NAP_US = 100 };
-    for (unsigned tries = 0; pass->turn != chunk; tries++) {
-        if (tries < MOST_YIELDS) sched_yield();
-        else usleep(NAP_US);
-    }
-}
-
-static bool parse_chunk(struct parse_pass *pass, struct worker *worker, uint64_t chunk) {
+/* Scans from the chunk's first line end, which is a guess at where a row starts. */
+static void scan_ahead(const struct parse_pass *pass, struct worker *worker, uint64_t chunk) {
     const char *start = pass->dialect->data + chunk * CHUNK_BYTES;
     struct cell rest = {start - (chunk > 0),
                         start + MIN(pass->dialect->text.end - start, CHUNK_BYTES)};
     if (chunk) take_line(&rest);
-    const bool is_scanned = scan_chunk(pass, worker, rest.start, rest.end, NULL) == UNIQD_OK;
+    worker->chunk = chunk;
+    worker->stop = rest.end;
+    worker->is_scanned = scan_chunk(pass, worker, rest.start, NULL) == UNIQD_OK;
+}
 
-    await_turn(pass, chunk);
-    if (pass->status == UNIQD_OK && (!is_scanned || rest.start != pass->next))
-        pass->status = scan_chunk(pass, worker, pass->next, rest.end, pass->err);
-    const bool succeeded = pass->status == UNIQD_OK;
-    if (succeeded) place_chunk(pass, worker);
-    pass->turn = chunk + 1;
+/* For a chunk whose turn has come. Does nothing if another thread was first. */
+static void take_turn(struct parse_pass *pass, struct worker *worker) {
+    uint64_t open = 2 * worker->chunk;
+    if (!atomic_compare_exchange_strong(&pass->turn, &open, open + 1)) return;
+    if (pass->status == UNIQD_OK && (!worker->is_scanned || worker->scan.start != pass->next))
+        pass->status = scan_chunk(pass, worker, pass->next, pass->err);
+    worker->is_placed = pass->status == UNIQD_OK;
+    if (worker->is_placed) place_chunk(pass, worker);
+    else pass->taken = pass->chunks;
+    pass->turn = open + 2;
+}
 
-    for (unsigned i = 0; succeeded && i < pass->count; i++)
+static void store_chunk(const struct parse_pass *pass, struct worker *worker) {
+    for (unsigned i = 0; worker->is_placed && i < pass->count; i++)
         builder_add(pass->builders[i], &worker->pieces[i]);
-    return succeeded;
+    worker->is_placed = false;
+}
+
+/* Gives the chunk whose turn it is, which is an earlier one only if that is overdue. It spins, as
+ * a thread that gave up its core would be late for its own turn. */
+static uint64_t await_turn(const struct parse_pass *pass, uint64_t chunk, uint64_t patience_us) {
+    enum { NAP_US = 100 };
+    uint64_t seen = pass->turn, since = now_us();
+    for (uint64_t turn; (turn = pass->turn) < 2 * chunk; seen = turn) {
+        if (turn != seen) since = now_us();
+        else if (now_us() - since <= patience_us) spin_pause();
+        else if (turn % 2) usleep(NAP_US);
+        else return turn / 2;
+    }
+    return chunk;
+}
+
+/* A thread that has lost its core would hold up all the others. So they scan its chunk too, once
+ * they have waited for as long as their own took. */
+static void parse_chunk(struct parse_pass *pass, struct worker *own, struct worker *spare,
+                        uint64_t chunk) {
+    const uint64_t start_us = now_us();
+    scan_ahead(pass, own, chunk);
+    const uint64_t patience_us = now_us() - start_us;
+    for (uint64_t due; (due = await_turn(pass, chunk, patience_us)) < chunk;) {
+        store_chunk(pass, spare);
+        scan_ahead(pass, spare, due);
+        take_turn(pass, spare);
+    }
+    take_turn(pass, own);
+    store_chunk(pass, own);
+    store_chunk(pass, spare);
 }
 
 /* Neighbouring chunks share a page table, and threads that fault there queue for its lock while the
@@ -114,16 +149,22 @@ static void prefault_columns(void *context, uint64_t first, uint64_t end) {
         builder_prefault(pass->builders[i % pass->count], (unsigned)(i / pass->count));
 }
 
+static void release_worker(struct worker *worker) {
+    scan_release(&worker->scan);
+    free(worker->pieces);
+}
+
 static void parse_chunks(void *context, uint64_t first, uint64_t end) {
     struct parse_pass *pass = context;
-    struct worker worker = {.scan = {pass->dialect, pass->wanted, .count = pass->count}};
+    struct worker own = {.scan = {pass->dialect, pass->wanted, .count = pass->count}}, spare = own;
     for (;;) {
         map_ahead(pass);
         const uint64_t chunk = pass->taken++;
-        if (chunk >= pass->chunks || !parse_chunk(pass, &worker, chunk)) break;
+        if (chunk >= pass->chunks) break;
+        parse_chunk(pass, &own, &spare, chunk);
     }
-    scan_release(&worker.scan);
-    free(worker.pieces);
+    release_worker(&own);
+    release_worker(&spare);
 }
 
 /* Room that is not used is never touched, and too little costs a pass. */
