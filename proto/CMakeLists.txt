@@ -6,7 +6,7 @@ add_custom_command(
   DEPENDS uniqd.proto)
 
 add_library(uniqd_proto STATIC
-  util/cgroup.c util/error.c util/library.c util/unicode.c
+  util/cgroup.c util/error.c util/library.c util/page_spans.c util/unicode.c
   model/array.c model/children.c model/columns.c model/job.c model/names.c model/overlap.c
   model/rules.c model/zip_layout.c
   wire/array_name.c wire/codec.c wire/frame.c wire/ring.c wire/member.c wire/message.c wire/packet.c

@@ -1,20 +1,12 @@
-/* Faulting new memory in, a huge page to a thread. Threads that write side by side meet in one
- * fault instead, where Linux clears a huge page for each of them, and keeps one. */
+/* Faulting new memory in before a pass writes it, on the pool's threads. */
 #pragma once
 
 #include "kernels/backend/slice.h"
 #include "kernels/cpu/pool.h"
-#include "proto/util/base.h"
-
-enum { HUGE_PAGE_BYTES = 2 * MIB };
+#include "proto/util/page_spans.h"
 
 /* Of memory that may not all be used, the most that is touched in one go. */
 enum { MAX_TOUCHED_BYTES = 64 * MIB };
-
-struct page_span {
-    void *memory;
-    uint64_t bytes;
-};
 
 /* None changes a byte, and all accept NULL. Small pages are left to fault when they are used. */
 void touch_huge_pages(struct pool *pool, void *memory, uint64_t bytes);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include "client/cli/table/plain_number.h"
 #include "client/cli/table/utf8.h"
@@ -11,7 +10,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is the low bytes of a word");
 
-enum { SHORT_TEXT = 32, CACHE_LINE = 64, PAGE_BYTES = 4096 };
+enum { SHORT_TEXT = 32, CACHE_LINE = 64 };
 
 /* Traits */
 
@@ -263,86 +262,67 @@ static void store_text(struct column_builder *builder, const struct column_piece
 /* Passes */
 
 uniqd_status builder_start(struct column_builder *builder, const struct dialect *dialect,
-                           uint64_t rows, uint64_t bytes, uniqd_error *err) {
+                           struct column_size expected, struct column_size room, uniqd_error *err) {
     struct table_column *column = &builder->column;
     memory_release(&column->memory);
     *column = (struct table_column){
         .offset_type = cell_bytes(dialect->text) > UINT32_MAX ? UNIQD_U64 : UNIQD_U32};
     builder->target = builder_due_type(builder);
     builder->has_missing = false;
-    builder->row_capacity = rows;
-    builder->byte_capacity = bytes;
+    builder->expected = expected;
+    builder->room = room;
     const bool is_text = builder->target.type == UNIQD_TEXT;
     const uint64_t offsets =
-        round_up(is_text ? bytes : rows * type_size(builder->target.type), CACHE_LINE);
-    const uint64_t missing = offsets + (is_text ? (rows + 1) * type_size(column->offset_type) : 0);
+        round_up(is_text ? room.bytes : room.rows * type_size(builder->target.type), CACHE_LINE);
+    const uint64_t missing =
+        offsets + (is_text ? (room.rows + 1) * type_size(column->offset_type) : 0);
     /* Linux aligns only whole huge pages, and else gives the first rows small ones. */
-    const uint64_t room = missing + rows;
-    TRY(memory_reserve(room < BYTES_PER_THREAD ? room : round_up(room, PAGE_TABLE_BYTES),
+    const uint64_t bytes = missing + room.rows;
+    TRY(memory_reserve(bytes < BYTES_PER_THREAD ? bytes : round_up(bytes, HUGE_PAGE_BYTES),
                        &column->memory, err));
     builder->offsets = column->memory.start + offsets;
     builder->missing = (bool *)column->memory.start + missing;
     return UNIQD_OK;
 }
 
-/* All the threads that fault on a huge page at once clear a copy of it each. So each is cleared
- * beforehand by one thread, if the elements are expected to reach it. */
-static void prefault_at(const struct mapping *memory, char *part, uint64_t at, uint64_t room) {
-#ifdef MADV_POPULATE_WRITE
-    if ((double)at * ROOM_TO_SPARE < (double)room && !memory->is_file)
-        madvise(part + at - (uintptr_t)(part + at) % PAGE_BYTES, PAGE_BYTES, MADV_POPULATE_WRITE);
-#endif
+/* Of a part whose items have that size. */
+static struct page_span next_span(char *part, size_t size, uint64_t first, double count,
+                                  uint64_t capacity) {
+    first = MIN(first, capacity);
+    return (struct page_span){part + first * size, MIN((uint64_t)count, capacity - first) * size};
 }
 
-/* Where so many huge pages after the one of its first byte, a part enters another. */
-static uint64_t page_start(const char *part, uint64_t pages) {
-    return pages ? pages * PAGE_TABLE_BYTES - (uintptr_t)part % PAGE_TABLE_BYTES : 0;
-}
-
-void builder_prefault(const struct column_builder *builder, unsigned which) {
-    const struct mapping *memory = &builder->column.memory;
-    const bool is_text = builder->target.type == UNIQD_TEXT, is_of_offsets = which >= PAGES_AHEAD;
-    if (is_of_offsets && !is_text) return;
-    char *part = is_of_offsets ? builder->offsets : memory->start;
-    const char *end = is_of_offsets ? (char *)builder->missing : builder->offsets;
-    prefault_at(memory, part, page_start(part, which % PAGES_AHEAD), (uint64_t)(end - part));
-}
-
-/* The thread that has entered a huge page sees to a later one. */
-static void prefault(const struct mapping *memory, char *part, size_t size, uint64_t first,
-                     uint64_t count, uint64_t capacity) {
-    const uint64_t page =
-        first ? divide_up((uintptr_t)part % PAGE_TABLE_BYTES + first * size, PAGE_TABLE_BYTES) : 0;
-    if (page_start(part, page) < (first + count) * size)
-        prefault_at(memory, part, page_start(part, page + PAGES_AHEAD), capacity * size);
+void builder_next_spans(const struct column_builder *builder, struct column_size done, double share,
+                        struct page_span out[COLUMN_SPANS]) {
+    const struct table_column *column = &builder->column;
+    const bool is_text = builder->target.type == UNIQD_TEXT;
+    out[0] = out[1] = (struct page_span){0};
+    if (column->memory.is_file) return;
+    out[0] = next_span(is_text ? builder->offsets : column->memory.start,
+                       type_size(is_text ? column->offset_type : builder->target.type), done.rows,
+                       share * (double)builder->expected.rows, builder->room.rows);
+    if (is_text)
+        out[1] = next_span(column->memory.start, 1, done.bytes,
+                           share * (double)builder->expected.bytes, builder->room.bytes);
 }
 
 void builder_add(struct column_builder *builder, const struct column_piece *piece) {
     if (!piece->scan->rows) return;
-    const struct mapping *memory = &builder->column.memory;
-    const uniqd_type type = builder->target.type;
-    const uint64_t rows = piece->scan->rows;
-    const bool fits = piece->first_row + rows <= builder->row_capacity &&
-                      piece->first_byte + piece->bytes <= builder->byte_capacity;
-    if (!fits || type == UNIQD_TEXT) classify(builder, piece);
+    const bool is_text = builder->target.type == UNIQD_TEXT;
+    const bool fits = piece->first_row + piece->scan->rows <= builder->room.rows &&
+                      piece->first_byte + piece->bytes <= builder->room.bytes;
+    if (!fits || is_text) classify(builder, piece);
     if (!fits) return;
-    if (type == UNIQD_TEXT) {
-        const size_t size = type_size(builder->column.offset_type);
-        store_text(builder, piece);
-        prefault(memory, memory->start, 1, piece->first_byte, piece->bytes, builder->byte_capacity);
-        prefault(memory, builder->offsets, size, piece->first_row, rows, builder->row_capacity);
-        return;
-    }
-    if (takes_shortcut(builder)) store_numbers(builder, piece);
+    if (is_text) store_text(builder, piece);
+    else if (takes_shortcut(builder)) store_numbers(builder, piece);
     else store_values(builder, piece);
-    prefault(memory, memory->start, type_size(type), piece->first_row, rows, builder->row_capacity);
 }
 
-bool builder_finish(struct column_builder *builder, uint64_t rows, uint64_t bytes) {
+bool builder_finish(struct column_builder *builder, struct column_size size) {
     collect_traits(builder);
     const struct column_type due = builder_due_type(builder);
-    if (!types_agree(&due, &builder->target) || rows > builder->row_capacity ||
-        bytes > builder->byte_capacity)
+    if (!types_agree(&due, &builder->target) || size.rows > builder->room.rows ||
+        size.bytes > builder->room.bytes)
         return false;
     builder->target = due;
     struct table_column *column = &builder->column;
@@ -350,9 +330,9 @@ bool builder_finish(struct column_builder *builder, uint64_t rows, uint64_t byte
     column->code = due.type == UNIQD_TIME ? resolution_code(due.unit) : "";
     column->has_zone =
         due.type == UNIQD_TIME && (builder->traits | builder->other_traits) & HAS(ZONED);
-    column->length = rows;
+    column->length = size.rows;
     column->values = column->memory.start;
-    column->text_bytes = bytes;
+    column->text_bytes = size.bytes;
     column->offsets = due.type == UNIQD_TEXT ? builder->offsets : NULL;
     column->missing = builder->has_missing ? builder->missing : NULL;
     return true;

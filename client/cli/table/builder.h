@@ -6,9 +6,12 @@
 #include "client/cli/table/column.h"
 #include "client/cli/table/inference.h"
 #include "client/cli/table/scanner.h"
+#include "proto/util/page_spans.h"
 
-/* A first pass has room for this many times what is expected. */
-#define ROOM_TO_SPARE 1.5
+/* The bytes are those of its cells as text. */
+struct column_size {
+    uint64_t rows, bytes;
+};
 
 struct column_builder {
     unsigned index; /* in the table */
@@ -20,7 +23,7 @@ struct column_builder {
     int votes;                 /* of the sampled cells */
 
     struct column_type target;
-    uint64_t row_capacity, byte_capacity;
+    struct column_size expected, room;
     _Atomic bool has_missing;
     char *offsets;
     bool *missing;
@@ -40,21 +43,20 @@ uint64_t piece_text_bytes(const struct column_piece *piece);
 /* Learns from the first rows, and stores nothing. */
 void builder_sample(struct column_builder *builder, const struct column_piece *piece);
 
-/* Starts a pass with the type that the traits call for, and room for that much. */
+/* Starts a pass with the type that the traits call for. */
 uniqd_status builder_start(struct column_builder *builder, const struct dialect *dialect,
-                           uint64_t rows, uint64_t bytes, uniqd_error *err);
+                           struct column_size expected, struct column_size room, uniqd_error *err);
 
-/* So many huge pages of a column's values, and of its offsets, are ready before rows get there. */
-enum { PAGES_AHEAD = 3, FIRST_PAGES = 2 * PAGES_AHEAD };
-
-/* Before a pass, faults in one of its FIRST_PAGES. */
-void builder_prefault(const struct column_builder *builder, unsigned which);
+/* The memory that such a share of the expected size takes, after what is done. */
+enum { COLUMN_SPANS = 2 };
+void builder_next_spans(const struct column_builder *builder, struct column_size done, double share,
+                        struct page_span out[COLUMN_SPANS]);
 
 /* A piece that there is no room for only adds its traits. */
 void builder_add(struct column_builder *builder, const struct column_piece *piece);
 
 /* Ends a pass. False if it takes another, for a different type or more room. */
-bool builder_finish(struct column_builder *builder, uint64_t rows, uint64_t bytes);
+bool builder_finish(struct column_builder *builder, struct column_size size);
 
 static inline struct column_type builder_due_type(const struct column_builder *builder) {
     return infer_type(builder->traits | builder->other_traits, &builder->hints);

@@ -10,6 +10,10 @@
 /* A chunk and its spans stay in a core's cache. */
 enum { CHUNK_BYTES = 256 << 10, SAMPLE_BYTES = 32 << 10, SLACK = 256 };
 
+/* A pass goes in rounds, and before each the pages that it should fill are faulted in. This is the
+ * most of them, and so the most that a wrong estimate wastes. */
+enum { ROUND_BYTES = 128 * MIB };
+
 /* The second pass knows the types, and the third the size of what has become text. */
 enum { MOST_PASSES = 3 };
 
@@ -17,13 +21,14 @@ struct parse_pass {
     const struct dialect *dialect;
     struct column_builder **builders;
     unsigned count, *wanted, threads;
-    uint64_t chunks;
+    uint64_t chunks, round_end;
+    struct page_span *spans; /* COLUMN_SPANS for each */
     _Alignas(64) _Atomic uint64_t taken;
-    _Atomic uint64_t mapped;     /* page tables of the text */
-    _Atomic uint64_t prefaulted; /* of the columns' first pages */
+    _Atomic uint64_t mapped; /* page tables of the text */
 
     /* The rest is for the thread whose chunk has the turn. */
-    _Alignas(64) _Atomic uint64_t turn; /* twice that chunk's number, and 1 more while it is taken */
+    _Alignas(
+        64) _Atomic uint64_t turn; /* twice that chunk's number, and 1 more while it is taken */
     const char *next;
     uint64_t rows, *text_bytes;
     struct odd_rows odd[ODDITIES];
@@ -90,7 +95,7 @@ static void take_turn(struct parse_pass *pass, struct worker *worker) {
         pass->status = scan_chunk(pass, worker, pass->next, pass->err);
     worker->is_placed = pass->status == UNIQD_OK;
     if (worker->is_placed) place_chunk(pass, worker);
-    else pass->taken = pass->chunks;
+    else pass->taken = pass->round_end;
     pass->turn = open + 2;
 }
 
@@ -143,12 +148,6 @@ static void map_ahead(struct parse_pass *pass) {
         (void)data[at];
 }
 
-static void prefault_columns(void *context, uint64_t first, uint64_t end) {
-    struct parse_pass *pass = context;
-    for (uint64_t i; (i = pass->prefaulted++) < (uint64_t)pass->count * FIRST_PAGES;)
-        builder_prefault(pass->builders[i % pass->count], (unsigned)(i / pass->count));
-}
-
 static void release_worker(struct worker *worker) {
     scan_release(&worker->scan);
     free(worker->pieces);
@@ -160,20 +159,23 @@ static void parse_chunks(void *context, uint64_t first, uint64_t end) {
     for (;;) {
         map_ahead(pass);
         const uint64_t chunk = pass->taken++;
-        if (chunk >= pass->chunks) break;
+        if (chunk >= pass->round_end) break;
         parse_chunk(pass, &own, &spare, chunk);
     }
     release_worker(&own);
     release_worker(&spare);
 }
 
-/* Room that is not used is never touched, and too little costs a pass. */
 static uint64_t extrapolate(const struct scan *sample, uint64_t amount) {
     const struct dialect *dialect = sample->dialect;
     if (sample->next == dialect->text.end) return amount;
     const double whole = (double)(dialect->text.end - dialect->data);
-    const double share = (double)amount / (double)(sample->next - sample->start);
-    return (uint64_t)(whole * MIN(ROOM_TO_SPARE * share, 1)) + SLACK;
+    return (uint64_t)(whole * (double)amount / (double)(sample->next - sample->start));
+}
+
+/* Room that is not used is never touched, and too little costs a pass. */
+static uint64_t room_for(const struct dialect *dialect, uint64_t expected) {
+    return MIN(expected + expected / 2, (uint64_t)(dialect->text.end - dialect->data)) + SLACK;
 }
 
 /* Types and sizes are estimated from the first rows, and one pass nearly always confirms them. */
@@ -185,21 +187,54 @@ static uniqd_status start_from_sample(struct parse_pass *pass, struct scan *samp
     for (unsigned i = 0; i < pass->count; i++) {
         const struct column_piece piece = {sample, .which = i};
         builder_sample(pass->builders[i], &piece);
-        TRY(builder_start(pass->builders[i], dialect, extrapolate(sample, sample->rows),
-                          extrapolate(sample, piece_text_bytes(&piece)), err));
+        const struct column_size expected = {extrapolate(sample, sample->rows),
+                                             extrapolate(sample, piece_text_bytes(&piece))};
+        const struct column_size room = {room_for(dialect, expected.rows),
+                                         room_for(dialect, expected.bytes)};
+        TRY(builder_start(pass->builders[i], dialect, expected, room, err));
     }
     return UNIQD_OK;
 }
 
+static struct column_size size_so_far(const struct parse_pass *pass, unsigned column) {
+    return (struct column_size){pass->rows, pass->text_bytes[column]};
+}
+
+/* Lists in the pass the memory that so many more chunks should fill, and gives its size. */
+static uint64_t list_spans(struct parse_pass *pass, uint64_t chunks) {
+    for (unsigned i = 0; i < pass->count; i++)
+        builder_next_spans(pass->builders[i], size_so_far(pass, i),
+                           (double)chunks / (double)pass->chunks,
+                           pass->spans + (size_t)i * COLUMN_SPANS);
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < pass->count * COLUMN_SPANS; i++) bytes += pass->spans[i].bytes;
+    return bytes;
+}
+
+static void touch_pages(void *spans, uint64_t first, uint64_t end) {
+    spans_touch(spans, first, end, HUGE_PAGE_BYTES);
+}
+
+static void run_round(struct parse_pass *pass, uint64_t first, uint64_t chunks) {
+    const uint64_t threads = MIN(pass->threads, chunks);
+    if (threads > 1 && list_spans(pass, chunks) >= HUGE_PAGE_BYTES)
+        uniqd_parallel_for(spans_page_count(pass->spans, pass->count * COLUMN_SPANS), 1,
+                           touch_pages, pass->spans);
+    pass->taken = first;
+    pass->round_end = first + chunks;
+    uniqd_parallel_for(threads, 1, parse_chunks, pass);
+}
+
 static uniqd_status run_pass(struct parse_pass *pass, uniqd_error *err) {
     TRY(uniqd_thread_count(&pass->threads, err));
-    pass->taken = pass->mapped = pass->prefaulted = pass->turn = pass->rows = 0;
+    pass->mapped = pass->turn = pass->rows = 0;
     pass->next = pass->dialect->data;
     memset(pass->text_bytes, 0, pass->count * sizeof *pass->text_bytes);
     memset(pass->odd, 0, sizeof pass->odd);
-    const uint64_t threads = MIN(pass->threads, pass->chunks);
-    if (threads > 1) uniqd_parallel_for(threads, 1, prefault_columns, pass);
-    uniqd_parallel_for(threads, 1, parse_chunks, pass);
+    const uint64_t rounds = pass->chunks ? list_spans(pass, pass->chunks) / ROUND_BYTES + 1 : 1;
+    const uint64_t step = divide_up(pass->chunks, rounds);
+    for (uint64_t first = 0; first < pass->chunks && pass->status == UNIQD_OK; first += step)
+        run_round(pass, first, MIN(step, pass->chunks - first));
     TRY(memory_check_file(pass->dialect->text.start, err));
     return pass->status;
 }
@@ -209,10 +244,13 @@ static uniqd_status restart_unfinished(struct parse_pass *pass, uniqd_error *err
     unsigned left = 0;
     for (unsigned i = 0; i < pass->count; i++) {
         struct column_builder *builder = pass->builders[i];
-        if (builder_finish(builder, pass->rows, pass->text_bytes[i])) continue;
-        const bool was_text = builder->target.type == UNIQD_TEXT;
-        TRY(builder_start(builder, pass->dialect, pass->rows,
-                          was_text ? pass->text_bytes[i] : builder->byte_capacity, err));
+        struct column_size size = size_so_far(pass, i), room = size;
+        if (builder_finish(builder, size)) continue;
+        if (builder->target.type != UNIQD_TEXT) { /* so its bytes have not been counted */
+            size.bytes = builder->expected.bytes;
+            room.bytes = builder->room.bytes;
+        }
+        TRY(builder_start(builder, pass->dialect, size, room, err));
         pass->builders[left] = builder;
         pass->wanted[left++] = builder->index;
     }
@@ -244,12 +282,14 @@ uniqd_status parse_columns(const struct dialect *dialect, struct column_builder 
         count,
         .wanted = calloc(count, sizeof *pass.wanted),
         .chunks = divide_up((uint64_t)(dialect->text.end - dialect->data), CHUNK_BYTES),
+        .spans = calloc(count, COLUMN_SPANS * sizeof *pass.spans),
         .text_bytes = calloc(count, sizeof *pass.text_bytes),
         .err = err};
     const uniqd_status status =
-        pass.wanted && pass.text_bytes ? run_passes(&pass, err) : no_memory(err);
+        pass.wanted && pass.spans && pass.text_bytes ? run_passes(&pass, err) : no_memory(err);
     if (status == UNIQD_OK) memcpy(odd, pass.odd, sizeof pass.odd);
     free(pass.wanted);
+    free(pass.spans);
     free(pass.text_bytes);
     return status;
 }
