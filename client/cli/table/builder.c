@@ -167,6 +167,9 @@ static bool takes_shortcut(const struct column_builder *builder) {
 
 /* Returns its traits, or 0 for what is not plainly a time. No number or word can be one. */
 static inline uint32_t store_time(const struct column_type *target, struct cell cell, int64_t *to) {
+    enum { NEAR_DAYS = INT64_MAX / 1000000000 / DAY_SECONDS };
+    if (target->unit == IN_DAYS && timestamp_parse_day(cell, to) && llabs(*to) < NEAR_DAYS)
+        return HAS(TIME) | HAS(LOCAL);
     struct timestamp time;
     if (!timestamp_parse(cell, &time) &&
         !timestamp_parse_any(cell, target->spelling.day_first, &time))

@@ -38,7 +38,7 @@ static inline bool take_three_pairs(struct cell *rest, char mark, int out[3]) {
     return true;
 }
 
-static inline bool set_date(int year, int month, int day, struct timestamp *out) {
+static inline bool count_days(int year, int month, int day, int64_t *out) {
     static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
     if (month < 1 || month > MONTHS) return false;
     const unsigned years = (unsigned)year, centuries = (years + 99) / 100;
@@ -47,8 +47,24 @@ static inline bool set_date(int year, int month, int day, struct timestamp *out)
         return false;
     const int leap_days = (int)((years + 3) / 4 - centuries + (centuries + 3) / 4);
     const int days = year * 365 + leap_days + days_before[month - 1] + (leaps & (month > 2)) + day;
-    out->seconds = (int64_t)(days - 1 - DAYS_BEFORE_1970) * DAY_SECONDS;
+    *out = days - 1 - DAYS_BEFORE_1970;
     return true;
+}
+
+static inline bool set_date(int year, int month, int day, struct timestamp *out) {
+    if (!count_days(year, month, day, &out->seconds)) return false;
+    out->seconds *= DAY_SECONDS;
+    return true;
+}
+
+static inline bool take_date(struct cell *rest, int64_t *days) {
+    int century, date[3];
+    return take_pair(rest, 99, &century) && take_three_pairs(rest, '-', date) &&
+           count_days(century * 100 + date[0], date[1], date[2], days);
+}
+
+__attribute__((flatten)) bool timestamp_parse_day(struct cell cell, int64_t *out) {
+    return take_date(&cell, out) && !cell_bytes(cell);
 }
 
 static inline bool take_fraction(struct cell *rest, struct timestamp *out) {
@@ -114,10 +130,10 @@ static inline bool is_time_of_day(struct cell rest, struct timestamp *out) {
 }
 
 __attribute__((flatten)) bool timestamp_parse(struct cell cell, struct timestamp *out) {
-    int century, date[3];
     *out = (struct timestamp){0};
-    return take_pair(&cell, 99, &century) && take_three_pairs(&cell, '-', date) &&
-           set_date(century * 100 + date[0], date[1], date[2], out) && is_time_of_day(cell, out);
+    if (!take_date(&cell, &out->seconds)) return false;
+    out->seconds *= DAY_SECONDS;
+    return is_time_of_day(cell, out);
 }
 
 struct date_part {

@@ -21,7 +21,11 @@ struct timestamp {
 /* YYYY-MM-DD, then perhaps T or a space, H:MM, :SS, a fraction, AM or PM, and Z or an offset. */
 bool timestamp_parse(struct cell cell, struct timestamp *out);
 
-/* The same after a date in any common spelling with four digits for its year: 2024/1/31,
+/* YYYY-MM-DD alone, in days since 1970. */
+bool timestamp_parse_day(struct cell cell, int64_t *out);
+
+/* A time as above, after a date in any common spelling with four digits for its year:
+ * 2024/1/31,
  * 31.01.2024, 1/31/2024, 31 Jan 2024, January 31, 2024. day_first settles EITHER_FIRST. */
 bool timestamp_parse_any(struct cell cell, bool day_first, struct timestamp *out);
 
