@@ -157,3 +157,11 @@ def test_ties_for_the_top_go_by_the_text(save, kinds):
     result = answer("distinct", save(array), "--top", 30)
     assert list(zip(result["values"], result["counts"], strict=True)) == ranked[:30]
     assert result["count"] == len(ranked)
+
+
+def test_texts_differ_where_only_the_edge_between_them_has_moved():
+    cells = ["ab", "c"] * 500
+    changed = [*cells[:300], "a", "bc", *cells[302:700], "ax", *cells[701:]]
+    for name, each in (("a.csv", cells), ("b.csv", changed)):
+        Path(name).write_text("x\n" + "\n".join(each) + "\n")
+    assert answer("diff", "a.csv:x", "b.csv:x", "--first")["first"] == [300, 301, 700]
