@@ -389,6 +389,13 @@ def test_times_of_every_century(unit):
     np.testing.assert_array_equal(saved(column(times)), times, strict=True)
 
 
+@pytest.mark.parametrize("day", ["1677-09-21", "1677-09-22", "2262-04-11", "2262-04-12"])
+def test_a_day_beside_nanoseconds_must_fit_them(day):
+    cells = ["2024-01-31"] * 9000 + [day, "2024-01-31T00:00:00.000000001"]
+    fits = "1677-09-22" <= day <= "2262-04-11"
+    assert (b"too far from 1970" in run("info", column(cells)).stderr) != fits
+
+
 def test_one_number_among_many_shows_the_decimal_mark():
     cells = ["1.250"] * 9000 + ["0.250"] + ["1.250"] * 9
     np.testing.assert_array_equal(saved(column(cells, separator=";")), [float(c) for c in cells])
@@ -424,6 +431,21 @@ def test_a_table_that_several_cores_share():
     last = text.count("\n") + 1
     assert f"'x' on line {last}" in noted("count", write(text + "x,a,x\n") + ":n")[1]
     assert f"line {last} has 4 cells" in error_of("count", write(text + "1,2,3,4\n") + ":n")
+
+
+@pytest.mark.parametrize("hidden", ["", "-AVX512BW"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("longest", [1, 70])
+def test_each_width_of_vectors_finds_the_same_cells(hidden, line_end, longest):
+    """With the shortest cells, a block has more delimiters than one store takes."""
+    rng = random.Random(longest)
+    rows = [["x" * rng.randint(0, longest) for _ in range(5)] + ["y"] for _ in range(9000)]
+    lines = [",".join(row) for row in rows]
+    lines[::50] = ['"' + '","'.join(row) + '"' for row in rows[::50]]
+    name = write(line_end.join(["a,b,c,d,e,f", *lines, ""]).encode())
+    env = {"GLIBC_TUNABLES": f"glibc.cpu.hwcaps={hidden}"}
+    kept = answer("select", f"{name}:a,b,c,d,e,f", "--where", "x.f == 'y'", env=env)["values"]
+    assert [[cell or "" for cell in row] for row in kept] == rows
 
 
 def test_rows_far_shorter_than_the_first_ones():

@@ -37,7 +37,7 @@ def test_a_bad_uniqd_threads_is_refused(setting, save):
     assert f"UNIQD_THREADS is '{setting}', not a whole number from 1 to 4096" in message
 
 
-@pytest.mark.parametrize("setting", ["1", "3"])
+@pytest.mark.parametrize("setting", ["1", "3", "64"])
 def test_files_are_read_alike_on_any_number_of_threads(setting):
     env = {"UNIQD_THREADS": setting}
     array = np.arange(3000 * 2500, dtype=">i8").reshape(3000, 2500)
