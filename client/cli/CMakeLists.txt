@@ -24,13 +24,14 @@ target_link_libraries(uniqd_formats PUBLIC uniqd_table PRIVATE PkgConfig::ZSTD)
 add_library(
   uniqd_commands STATIC
   usage/help.c usage/options.c usage/parse.c
-  output/answer.c output/csv.c output/element.c output/phrases.c output/print.c output/ranking.c
-  output/statistics.c output/summary.c output/summary_daemon.c output/summary_members.c
-  output/tables.c
+  output/answer.c output/csv.c output/element.c output/grid.c output/numbers.c output/phrases.c
+  output/print.c output/ranking.c output/statistics.c output/summary.c output/summary_daemon.c
+  output/summary_members.c output/tables.c
   commands/batch.c commands/commands.c commands/expression.c commands/gather.c commands/inspect.c
   commands/invoke.c commands/jobs.c commands/keys.c commands/listing.c commands/members.c
-  commands/operands.c commands/pairs.c commands/run.c commands/saving.c commands/selection.c
-  commands/sema.c commands/server.c commands/sorting.c commands/token.c commands/top.c)
+  commands/named_arrays.c commands/operands.c commands/pairs.c commands/run.c commands/saving.c
+  commands/selection.c commands/sema.c commands/server.c commands/sorting.c commands/token.c
+  commands/top.c)
 target_link_libraries(uniqd_commands PUBLIC uniqd_formats PRIVATE uniqd_expr)
 
 add_executable(uniqctl main.c)

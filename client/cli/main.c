@@ -11,14 +11,13 @@
 #include "client/cli/usage/parse.h"
 #include "client/cli/util/exit.h"
 #include "client/cli/util/faults.h"
+#include "client/cli/util/notice.h"
 #include "client/cli/util/progress_line.h"
 #include "client/files/formats/json.h"
 #include "proto/util/error.h"
 
 static int report_error(const uniqd_error *err) {
-    fputs("uniqctl: ", stderr);
-    text_put(stderr, err->message);
-    fputc('\n', stderr);
+    notice("%s", err->message);
     return EXIT_TROUBLE;
 }
 
@@ -38,8 +37,8 @@ static int report_write_error(void) {
 
 static int report_skipped_members(const struct invocation *call) {
     const char *noun = call->containers[INPUT_A].format->noun;
-    fprintf(stderr, "uniqctl: the answer is incomplete, as it leaves out %s\n",
-            text_counted(call->members.unanswered, noun).text);
+    notice("the answer is incomplete, as it leaves out %s",
+           text_counted(call->members.unanswered, noun).text);
     return report_error(&call->members.cause);
 }
 

@@ -3,6 +3,7 @@
 #include "client/cli/commands/inspect.h"
 #include "client/cli/commands/jobs.h"
 #include "client/cli/commands/members.h"
+#include "client/cli/commands/named_arrays.h"
 #include "client/cli/commands/pairs.h"
 #include "client/cli/commands/server.h"
 #include "client/cli/commands/token.h"

@@ -157,7 +157,6 @@ uniqd_status decoder_push(struct file_reader *reader, const char *encoding, stru
 
 uniqd_status decoder_pop(struct file_reader *reader, struct decoder *decoder, uniqd_status status,
                          uniqd_error *err) {
-    if (!decoder) return status;
     fclose(reader->file);
     reader->file = decoder->source;
     if (*decoder->failure.message)

@@ -14,6 +14,6 @@ uniqd_status decoder_push(struct file_reader *reader, const char *encoding, stru
                           uniqd_error *err);
 
 /* Gives the reader its file back. Returns the status of the reading, which if it failed because of
- * the decoder gets a message that says why. Accepts NULL. */
+ * the decoder gets a message that says why. */
 uniqd_status decoder_pop(struct file_reader *reader, struct decoder *decoder, uniqd_status status,
                          uniqd_error *err);

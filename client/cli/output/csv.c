@@ -6,7 +6,7 @@
 
 #include "client/cli/arrays/times.h"
 #include "client/cli/formats/save.h"
-#include "client/cli/output/element.h"
+#include "client/cli/output/numbers.h"
 #include "client/cli/table/apostrophe.h"
 #include "client/files/arrays/arrange.h"
 #include "client/files/util/progress.h"

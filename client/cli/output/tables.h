@@ -8,7 +8,7 @@ void tables_print_listing(const struct answer *answer);
 
 struct printed_column {
     const char *key;
-    unsigned spare; /* 0 if it is always shown; on a narrow terminal the highest goes first */
+    unsigned spare; /* as in struct grid */
     bool is_bar;
 };
 

@@ -3,8 +3,6 @@
 
 #include "client/files/util/memory.h"
 
-struct text_table;
-
 /* Its table owns it. */
 struct table_column {
     uniqd_type type;    /* a number's, BOOL, TIME or TEXT */
@@ -20,9 +18,3 @@ struct table_column {
     const bool *missing;
     struct mapping memory;
 };
-
-/* Gives two columns that have been read the type that their cells call for together: integers
- * beside fractions become f64, and anything beside text becomes text. One whose type changes is
- * read again by the next table_column(), which moves its parts. */
-void table_type_together(struct text_table *a, unsigned a_index, struct text_table *b,
-                         unsigned b_index);

@@ -8,6 +8,8 @@
 #include "client/cli/table/notes.h"
 #include "client/cli/table/options.h"
 
+struct text_table;
+
 /* The text is the taken bytes, which the caller has just read from the file, and then the rest of
  * the file. It may be a pipe, and may be closed afterwards. Binary data is refused. */
 uniqd_status table_open(FILE *file, const char *taken, size_t taken_bytes,
@@ -33,6 +35,12 @@ uniqd_status table_read(struct text_table *table, uniqd_error *err);
  * that was asked for, which leaves the other columns usable. */
 uniqd_status table_column(struct text_table *table, unsigned index, const struct table_column **out,
                           uniqd_error *err);
+
+/* Gives two columns that have been read the type that their cells call for together: integers
+ * beside fractions become f64, and anything beside text becomes text. One whose type changes is
+ * read again by the next table_column(), which moves its parts. */
+void table_type_together(struct text_table *a, unsigned a_index, struct text_table *b,
+                         unsigned b_index);
 
 /* Reads all the columns. If they are all numbers, and one type holds them, it gives them that. */
 uniqd_status table_type_as_matrix(struct text_table *table, bool *is_matrix, uniqd_error *err);
