@@ -257,6 +257,17 @@ def test_saving_over_the_input_through_a_link_keeps_link_and_mode(save):
     assert os.stat("a.npy").st_mode & 0o777 == 0o640
 
 
+def test_saving_follows_links_to_a_file_that_is_yet_to_be_made(save):
+    os.mkdir("disk")
+    os.symlink("disk/next.npy", "link.npy")
+    os.symlink("out.npy", "disk/next.npy")
+    assert plain("unique", save([1, 1, 2]), "-o", "link.npy") == "2\n"
+    assert np.load("disk/out.npy").tolist() == [1, 2]
+    assert Path("link.npy").is_symlink()
+    os.symlink("loop.npy", "loop.npy")
+    assert "cannot write loop.npy: Too many" in error_of("unique", "a.npy", "-o", "loop.npy")
+
+
 def test_a_new_file_follows_the_umask(save):
     run("unique", save([1]), "-o", "out.npy", umask=0o027)
     assert os.stat("out.npy").st_mode & 0o777 == 0o640

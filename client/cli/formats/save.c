@@ -1,5 +1,6 @@
 #include "client/cli/formats/save.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -96,17 +97,35 @@ static bool write_temp(const char *beside, mode_t mode, uint64_t least_bytes,
     return close(fd) == 0 && written;
 }
 
+/* Unlike realpath(), also to a file that does not exist yet. */
+static bool follow_links(const char *path, char out[PATH_MAX]) {
+    enum { MOST_LINKS = 40 };
+    char link[PATH_MAX];
+    for (size_t links = 0, kept = 0; links <= MOST_LINKS; links++, path = link) {
+        errno = ENAMETOOLONG;
+        if (!memccpy(out + kept, path, '\0', PATH_MAX - kept)) return false;
+        const ssize_t bytes = readlink(out, link, sizeof link - 1);
+        if (bytes < 0) return true;
+        link[bytes] = '\0';
+        const char *slash = strrchr(out, '/');
+        kept = slash && *link != '/' ? (size_t)(slash + 1 - out) : 0;
+    }
+    errno = ELOOP;
+    return false;
+}
+
 uniqd_status save_file(const char *path, uint64_t least_bytes, file_writer *write_contents,
                        const void *contents, uniqd_error *err) {
     /* As with a plain write, a link is followed and an old file's permissions hold. */
     const struct short_text name = text_shortened(path);
-    char resolved[PATH_MAX];
+    char target[PATH_MAX];
+    if (!follow_links(path, target))
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", name.text);
     struct stat old;
-    const bool replaces = realpath(path, resolved) && stat(resolved, &old) == 0;
+    const bool replaces = stat(target, &old) == 0;
     if (replaces && !S_ISREG(old.st_mode))
         return error_set(err, UNIQD_E_INVALID, "cannot write %s: it is not a regular file",
                          name.text);
-    const char *target = replaces ? resolved : path;
     const mode_t mode = replaces ? old.st_mode & ACCESSPERMS : mode_of_new_files();
     if ((replaces && access(target, W_OK) != 0) ||
         !write_temp(target, mode, least_bytes, write_contents, contents) ||
