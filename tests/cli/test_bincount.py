@@ -36,3 +36,10 @@ def test_refusals():
     assert "limit of 2^26" in error_of("bincount", saved([2**40]))
     Path("a.csv").write_text("name\nx\ny\n")
     assert "takes integers" in error_of("bincount", "a.csv:name")
+
+
+def test_counts_without_rows_can_be_saved_and_cut(save):
+    a = save([0, 3, 3, 1])
+    assert plain("bincount", a, "-o", "counts.npy") == "4\n"
+    assert np.load("counts.npy").tolist() == [1, 1, 0, 2]
+    assert plain("bincount", a, "--limit", 2) == "1\n1\n"

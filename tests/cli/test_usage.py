@@ -25,6 +25,7 @@ MISTAKES = {
     "count a.npy --value 1,5": "not '1,5'",
     "count a.npy --value=": "not ''",
     "count a.npy --value 1 --value 2": "given twice",
+    "count a.csv --dtype id=i32 --dtype id=text": "two types for 'id'",
     "count a.npy --value 1 --where x>1": "--value contradicts --where",
     "count a.npy --value nan --nans unequal": "contradicts --value nan",
     "count a.npy --nans equal": "takes --nans only with",

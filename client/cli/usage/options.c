@@ -61,6 +61,22 @@ static uniqd_type column_type_named(const char *text) {
     return is_narrow ? UNIQD_NO_TYPE : field.type;
 }
 
+static uniqd_status add_named_type(struct table_options *table, struct named_type given,
+                                   uniqd_error *err) {
+    for (const struct named_type *old = table->named; old < table->named + table->named_count;
+         old++)
+        if (old->type != given.type && old->name_bytes == given.name_bytes &&
+            memcmp(old->name, given.name, given.name_bytes) == 0)
+            return error_set(
+                err, UNIQD_E_INVALID, "--dtype gives two types for %s",
+                cell_quoted((struct cell){given.name, given.name + given.name_bytes}).text);
+    if (table->named_count == MAX_NAMED_TYPES)
+        return error_set(err, UNIQD_E_LIMIT, "--dtype can name at most %d columns",
+                         MAX_NAMED_TYPES);
+    table->named[table->named_count++] = given;
+    return UNIQD_OK;
+}
+
 /* TYPE, or COLUMN=TYPE. NumPy's types may start with = for their byte order. */
 static uniqd_status read_dtype(const char *text, struct read_options *reading, uniqd_error *err) {
     struct table_options *table = &reading->table;
@@ -68,12 +84,7 @@ static uniqd_status read_dtype(const char *text, struct read_options *reading, u
     if (equals && equals != text) {
         const uniqd_type type = column_type_named(equals + 1);
         if (!type) return refuse(OPTION_DTYPE, "for a column " COLUMN_TYPES, equals + 1, err);
-        if (table->named_count == MAX_NAMED_TYPES)
-            return error_set(err, UNIQD_E_LIMIT, "--dtype can name at most %d columns",
-                             MAX_NAMED_TYPES);
-        table->named[table->named_count++] =
-            (struct named_type){text, (size_t)(equals - text), type};
-        return UNIQD_OK;
+        return add_named_type(table, (struct named_type){text, (size_t)(equals - text), type}, err);
     }
     if (reading->dtype && strcmp(reading->dtype, text) != 0)
         return error_set(err, UNIQD_E_INVALID, "--dtype is given twice, with different values");
@@ -279,7 +290,7 @@ static uniqd_status check_listing(const struct cli_args *args, enum option_id op
                                   uniqd_error *err) {
     if (!args->given[option] || args_has_rows(args)) return UNIQD_OK;
     if (args->given[OPTION_COUNT]) return refuse_both(OPTION_COUNT, option_specs[option].name, err);
-    if (args->command->options & WITH(FIRST) || args->command->lists_mask ||
+    if (args->command->options & (WITH(FIRST) | WITH(MIN_BINS)) || args->command->lists_mask ||
         args->command->reads_its_name)
         return UNIQD_OK;
     if (!(args->command->options & WITH(ROWS)))
