@@ -6,6 +6,7 @@ import json
 import os
 import random
 import shutil
+import struct
 import subprocess
 from decimal import Decimal
 from pathlib import Path
@@ -119,6 +120,8 @@ REFUSALS = {
     ),
     "two header rows above text": ("who,,at\nfirst,last,city\na,b,c\n", ":1", "--skip-lines 1"),
     "JSON lines": ('{"a":"x","b":1}\n{"a":"y","b":1}\n', "", "it is JSON"),
+    "JSON with blanks": ('{ "a": "x", "b": 1 }\n{ "a": "y", "b": 1 }\n', "", "it is JSON"),
+    "indented JSON": ('\ufeff[\r\n  {\r\n    "a": 1\r\n  }\r\n]\r\n', "", "it is JSON"),
     "JSON records": ('[{"a":"x","b":1},{"a":"y","b":1}]', "", "it is JSON"),
     "bzip2": (bz2.compress(CLEAN.encode()), "", "bzcat FILE"),
     "Feather": (b"ARROW1\0\0", "", "it is an Arrow or Feather file"),
@@ -342,6 +345,8 @@ def test_zstd_is_read_from_a_file_or_a_pipe():
     packed = subprocess.run(["zstd"], input=rows, capture_output=True, check=True).stdout
     assert answer("count", write(packed, "t.csv.zst") + ":n")["count"] == 99_999
     assert answer("count", "-:n", input=packed)["count"] == 99_999
+    skippable = struct.pack("<III", 0x184D2A50, 4, len(packed))  # as pzstd starts each frame
+    assert answer("count", "-:n", input=skippable + packed)["count"] == 99_999
     assert "zstd: it is truncated" in error_of("count", "-:n", input=packed[:-9])
 
 

@@ -97,7 +97,10 @@ static ssize_t read_decoded(void *cookie, char *to, size_t bytes) {
 
 const char *decoder_ending_for(const struct file_reader *reader) {
     if (after_prefix(reader->start, "\x1f\x8b\x08")) return ".gz";
-    return after_prefix(reader->start, "\x28\xb5\x2f\xfd") ? ".zst" : NULL;
+    /* pzstd starts with a skippable frame. */
+    const bool is_zstd = after_prefix(reader->start, "\x28\xb5\x2f\xfd") ||
+                         after_prefix(reader->start, "\x50\x2a\x4d\x18");
+    return is_zstd ? ".zst" : NULL;
 }
 
 static uniqd_status no_memory(uniqd_error *err) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/table/apostrophe.h"
+#include "client/cli/table/tokenizer.h"
 #include "client/cli/util/notice.h"
 #include "client/files/arrays/columns.h"
 #include "client/files/util/progress.h"
@@ -140,7 +141,12 @@ static bool takes_header_option(const struct file_reader *reader) {
 
 /* Cut at its commas, it would pass for a table whose header is its first record. */
 static bool is_json(const struct file_reader *reader) {
-    return after_prefix(reader->start, "{\"") || after_prefix(reader->start, "[{\"");
+    static const char blanks[] = " \t\r\n";
+    const char *at =
+        past_byte_order_mark((struct cell){reader->start, reader->start + reader->taken}).start;
+    at += *at == '[';
+    at += strspn(at, blanks);
+    return *at == '{' && at[1 + strspn(at + 1, blanks)] == '"';
 }
 
 uniqd_status tabular_open(struct file_reader *reader, struct input *input, uniqd_error *err) {
