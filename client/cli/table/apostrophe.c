@@ -1,5 +1,6 @@
 #include "client/cli/table/apostrophe.h"
 
+#include "client/cli/table/timestamp.h"
 #include "proto/util/base.h"
 
 static bool starts_formula(struct cell text) {
@@ -14,14 +15,7 @@ static bool starts_formula(struct cell text) {
 /* Whether numbers or dates are written with this run of letters. */
 static bool goes_with_digits(struct cell word) {
     static const char *const marks[] = {"e", "t", "z", "am", "pm", "utc", "gmt", NULL};
-    static const char *const months[] = {"january",   "february", "march",    "april",
-                                         "may",       "june",     "july",     "august",
-                                         "september", "october",  "november", "december"};
-    for (size_t i = 0; cell_bytes(word) >= 3 && i < COUNT_OF(months); i++)
-        if (cell_bytes(word) <= strlen(months[i]) &&
-            strncasecmp(word.start, months[i], cell_bytes(word)) == 0)
-            return true;
-    return cell_is_among(word, marks);
+    return month_named(word) || cell_is_among(word, marks);
 }
 
 static bool looks_numeric(struct cell text) {

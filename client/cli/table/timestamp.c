@@ -141,19 +141,22 @@ struct date_part {
     int value;
 };
 
-static bool take_month_name(struct cell *rest, struct date_part *out) {
+int month_named(struct cell word) {
     static const char *const months[] = {"january",   "february", "march",    "april",
                                          "may",       "june",     "july",     "august",
                                          "september", "october",  "november", "december"};
+    for (int i = 0; cell_bytes(word) >= 3 && i < MONTHS; i++)
+        if ((*word.start | ' ') == *months[i] &&
+            strncasecmp(word.start, months[i], cell_bytes(word)) == 0)
+            return i + 1;
+    return 0;
+}
+
+static bool take_month_name(struct cell *rest, struct date_part *out) {
     const char *word = rest->start;
     while (cell_bytes(*rest) && is_letter(*rest->start)) rest->start++;
-    const size_t letters = (size_t)(rest->start - word);
-    for (int i = 0; letters >= 3 && i < MONTHS; i++) {
-        if ((*word | ' ') != *months[i] || strncasecmp(word, months[i], letters) != 0) continue;
-        *out = (struct date_part){MONTH_NAME, i + 1};
-        return true;
-    }
-    return false;
+    *out = (struct date_part){MONTH_NAME, month_named((struct cell){word, rest->start})};
+    return out->value;
 }
 
 static bool take_part(struct cell *rest, struct date_part *out) {

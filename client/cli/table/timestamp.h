@@ -29,6 +29,9 @@ bool timestamp_parse_day(struct cell cell, int64_t *out);
  * 31.01.2024, 1/31/2024, 31 Jan 2024, January 31, 2024. day_first settles EITHER_FIRST. */
 bool timestamp_parse_any(struct cell cell, bool day_first, struct timestamp *out);
 
+/* From 1, for a word of letters that is the first three or more of its English name; else 0. */
+int month_named(struct cell word);
+
 /* By strptime(). A format with no hour may be followed by a time as above, and one that ends in
  * seconds by their fraction. */
 bool timestamp_parse_as(struct cell cell, const char *format, struct timestamp *out);
