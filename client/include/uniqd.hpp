@@ -23,8 +23,8 @@ uniqd_result scan(const execution_policy &policy, uniqd_operation operation, con
                   const It &last, const Predicate &predicate) {
     const input<It> in(policy, first, last - first);
     trace constants(false);
-    return run(make_job(policy, operation, in.array,
-                        detail::translate<element_of<It>, Next...>(constants, predicate)));
+    return detail::run(make_job(policy, operation, in.array,
+                                detail::translate<element_of<It>, Next...>(constants, predicate)));
 }
 
 template <class It1, class It2, class Same>
@@ -37,13 +37,13 @@ uniqd_result compare(const execution_policy &policy, uniqd_operation operation, 
     uniqd_job job = make_job(policy, operation, a.array,
                              detail::translate<element_of<It1>, element_of<It2>>(constants, same));
     job.other = b.array;
-    return run(job);
+    return detail::run(job);
 }
 
 inline uint64_t count_kept(uniqd_job job) {
     job.operation = job.operation == UNIQD_OP_UNIQUE ? UNIQD_OP_UNIQUE_COUNT : UNIQD_OP_COUNT;
     job.output = job.carry = job.carried = uniqd_array{};
-    return run(job).count;
+    return detail::run(job).count;
 }
 
 // Thrust's outputs have no end, and need room only for what is kept. So each is taken to be as long
@@ -71,7 +71,7 @@ std::ptrdiff_t compact(uniqd_job job, Output &out, const uniqd_array &carry, Car
     carried.shorten(count);
     job.output = out.array;
     job.carried = carried.array;
-    return difference(run(job).count);
+    return difference(detail::run(job).count);
 }
 
 // Keeps some keys, with the values beside them. Either output may discard.
@@ -85,10 +85,10 @@ std::pair<KeysOut, ValuesOut> keep(const execution_policy &policy, uniqd_operati
     output<KeysOut, element_of<Keys>> out(policy, keys_out, in.array.length);
     output<ValuesOut, element_of<Values>> carried(policy, values_out, in.array.length);
     trace constants(false);
-    const std::ptrdiff_t count =
-        compact(make_job(policy, operation, in.array,
-                         detail::translate<element_of<Keys>, Next...>(constants, predicate)),
-                out, carry.array, carried);
+    const std::ptrdiff_t count = detail::compact(
+        make_job(policy, operation, in.array,
+                 detail::translate<element_of<Keys>, Next...>(constants, predicate)),
+        out, carry.array, carried);
     return {out.end(keys_out, count), carried.end(values_out, count)};
 }
 

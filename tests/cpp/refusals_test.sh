@@ -9,6 +9,7 @@ trap 'rm -rf -- "$folder"' EXIT
 compile=("$1" -std=c++17 "-I$root/client/include" "-I$root/proto/include")
 
 cat >"$folder/prelude.hpp" <<'END'
+#include <functional>
 #include <list>
 #include <uniqd.hpp>
 using namespace uniqd::placeholders;
@@ -51,3 +52,5 @@ refused 'nothing is converted' 'long out[1]; uniqd::unique_copy(p, p, out)'
 refused 'cannot be const' 'const int *in = p; uniqd::unique(in, in)'
 refused 'has no end' 'const char *text = ""; uniqd::equal(text, text, text, text)'
 refused 'a float or a double' 'uniqd::count(p, p, 1.0L)'
+refused 'a float or a double' 'double half = 0.5; uniqd::count(p, p, std::cref(half))'
+refused 'in long double' 'long double zero = -0.0L; uniqd::count_if(&zero, &zero + 1, _1)'

@@ -12,6 +12,17 @@ extern "C" {
 using namespace uniqd::placeholders;
 using ints = std::vector<int>;
 
+// A program's own functions, which argument-dependent lookup must not prefer to the header's.
+template <class Task> void run(Task &&) = delete;
+template <class... Arguments> void compact(Arguments &&...) = delete;
+template <class T> void view_of(T *, uint64_t) = delete;
+
+union Word {
+    float real;
+    uint32_t bits;
+};
+UNIQD_STRUCT(Word, real);
+
 namespace {
 
 enum class Side : uint8_t { left, right };
@@ -261,6 +272,11 @@ START_TEST(other_elements) {
     ck_assert(uniqd::count(text.begin(), text.end(), 255) ==
               std::count(text.begin(), text.end(), 255));
 
+    const std::u32string wide = U"aa\U0001F600";
+    ck_assert(uniqd::count(wide.begin(), wide.end(), U'a') == 2);
+    ck_assert(uniqd::equal(wide.begin(), wide.end(), L"aa\U0001F600"));
+    ck_assert(uniqd::mismatch(wide.begin(), wide.end(), u"aa\uF600").first == wide.end() - 1);
+
     const std::complex<float> waves[] = {{1, 2}, {1, 2}, {1, 0}};
     ck_assert(uniqd::count(waves, waves + 3, waves[0]) == 2);
     ck_assert(uniqd::find(waves, waves + 3, 1.0F) == waves + 2);
@@ -305,6 +321,9 @@ START_TEST(failures_throw) {
     CHECK_THROWS(uniqd::count(wide, wide + 1, wide[0]), UNIQD_E_LIMIT, "65 parameters");
     const Hit hit = {};
     CHECK_THROWS(uniqd::count_if(&hit, &hit + 1, get<&Hit::serial>(_1) == 0), UNIQD_E_INVALID,
+                 "does not list");
+    Word word = {1};
+    CHECK_THROWS(uniqd::count_if(&word, &word + 1, get<&Word::bits>(_1) == 1), UNIQD_E_INVALID,
                  "does not list");
 }
 END_TEST

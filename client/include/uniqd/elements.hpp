@@ -7,7 +7,8 @@
 #include <uniqd/execution.hpp>
 
 // UNIQD_STRUCT(Vertex, x, y, z); lists up to 16 members to compare, as UNIQD_DEFINE_RECORD does.
-// It goes in the struct's namespace, or in the global one.
+// It goes in the struct's namespace, or in the global one, where every file that gives uniqd the
+// struct sees it: a program has one layout for each type.
 #define UNIQD_STRUCT(structure, ...)                                                               \
     [[maybe_unused]] constexpr auto uniqd_fields_of_(uniqd_struct_<structure>) {                   \
         return ::uniqd::detail::field_list({UNIQD_FIELDS_(structure, __VA_ARGS__)});               \

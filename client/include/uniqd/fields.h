@@ -55,6 +55,16 @@ template <class T> struct uniqd_type_of_<T, true> : uniqd_type_of_<std::underlyi
 #define UNIQD_AS_TRAIT_(c_type, type)                                                              \
     template <> struct uniqd_type_of_<c_type> : std::integral_constant<uniqd_type, (type)> {};
 UNIQD_C_TYPES_(UNIQD_AS_TRAIT_)
+
+/* In C these are other names for integers. */
+template <> struct uniqd_type_of_<wchar_t>
+    : uniqd_type_of_<std::conditional_t<std::is_signed_v<wchar_t>, std::make_signed_t<wchar_t>,
+                                        std::make_unsigned_t<wchar_t>>> {};
+template <> struct uniqd_type_of_<char16_t> : uniqd_type_of_<uint16_t> {};
+template <> struct uniqd_type_of_<char32_t> : uniqd_type_of_<uint32_t> {};
+#ifdef __cpp_char8_t
+template <> struct uniqd_type_of_<char8_t> : uniqd_type_of_<uint8_t> {};
+#endif
 }
 
 #define UNIQD_BARE_(lvalue) std::remove_cv_t<std::remove_reference_t<decltype(lvalue)>>

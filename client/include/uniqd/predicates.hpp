@@ -49,8 +49,14 @@ using transparent = typename Standard::template with<void>::is_transparent;
 template <class F, class = typename F::is_transparent, class = decltype(not_fn(std::declval<F>()))>
 using identity = std::enable_if_t<std::is_same_v<std::invoke_result_t<F, trace &>, trace &>>;
 
+// Our own are not probed, which for a complex constant would have g++ print a note on its ABI.
+template <class F> constexpr bool takes_terms() {
+    if constexpr (is_expression<F>) return true;
+    else return detected<thrust_actor, F> || detected<identity, F>;
+}
+
 template <class F, class... Terms> auto call(const F &function, const Terms &...terms) {
-    if constexpr (is_expression<F> || detected<thrust_actor, F> || detected<identity, F>) {
+    if constexpr (takes_terms<F>()) {
         return function(terms...);
     } else if constexpr (detected<transparent, F>) {
         using T = typename standard_function<F>::argument_type;
@@ -71,7 +77,11 @@ template <class F, class... Terms> auto call(const F &function, const Terms &...
 template <class T> constexpr bool has_parameters = false;
 template <size_t N> inline constexpr bool has_parameters<text_with<N>> = true;
 
+template <class T> constexpr bool is_too_wide = std::is_arithmetic_v<T> && !is_number<T>;
+
 template <class F, class A, class... B> const char *traced(trace &owner, const F &function) {
+    static_assert(!(is_too_wide<A> || ... || is_too_wide<B>),
+                  "uniqd: an element in long double or in 128 bits can only be copied");
     const auto result = detail::call(function, term<A>{&owner, sizeof...(B) ? "a" : "x", 0, true},
                                      term<B>{&owner, "b", 0, true}...);
     static_assert(!std::is_void_v<arithmetic_of<std::remove_const_t<decltype(result)>>>,

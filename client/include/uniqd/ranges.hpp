@@ -53,7 +53,7 @@ template <class T> struct column {
     uniqd_array array; // with the greatest length, if its end is unknown
 };
 
-template <class T> column<T> column_at(T *data) { return {view_of(data, UINT64_MAX)}; }
+template <class T> column<T> column_at(T *data) { return {detail::view_of(data, UINT64_MAX)}; }
 
 template <class T> column<T> column_of(const execution_policy &, const resident_iterator<T> &it) {
     return {it.rest()};

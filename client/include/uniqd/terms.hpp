@@ -189,9 +189,12 @@ term<std::remove_const_t<Member>> member(const term<T> &structure, Member Owner:
     require_comparable(static_cast<T *>(nullptr));
     alignas(T) const char bytes[sizeof(T)] = {};
     const auto *address = &(reinterpret_cast<const T *>(bytes)->*pointer);
+    // In a union, an offset alone does not tell the members apart.
+    constexpr uniqd_field like = column_field<std::remove_const_t<Member>>();
     uint32_t index = 0;
     for (const uniqd_field &field : fields_of<T>) {
-        if (bytes + field.offset == reinterpret_cast<const char *>(address))
+        if (bytes + field.offset == reinterpret_cast<const char *>(address) &&
+            field.type == like.type && field.count == like.count)
             return part_at<std::remove_const_t<Member>>(structure, index);
         index += numbers_in(field);
     }
@@ -234,6 +237,9 @@ const char *equal_parts(const term<T> &left, const Right &right) {
                                             " == ", owner.number_at(right.text, right.first + i)));
         return all;
     } else {
+        // As a T it could lose bits, which C++ would compare.
+        static_assert(!std::is_scalar_v<T>, "uniqd: compare a number with an integer of up to 64 "
+                                            "bits, a float or a double");
         const T &value = right;
         if constexpr (is_number<T>) return owner.equals(left.text, value);
         else return owner.equals_record(left.text, left.first, record_of<T>, &value);
