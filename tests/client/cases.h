@@ -8,7 +8,7 @@ void add_address_tests(TCase *tcase);
 void add_array_tests(TCase *tcase);
 void add_call_tests(TCase *tcase);
 void add_children_tests(TCase *tcase);
-void add_column_tests(TCase *tcase);
+void add_column_tests(TCase *tcase, TCase *real);
 void add_format_tests(TCase *tcase);
 void add_staging_tests(TCase *tcase);
 void add_fallback_tests(TCase *tcase);

@@ -1,4 +1,5 @@
 /* Zips with text and missing values: describing, cutting, moving and storing them. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "tests/client/cases.h"
@@ -232,7 +233,55 @@ START_TEST(a_unit_is_checked_and_is_part_of_the_form) {
 }
 END_TEST
 
-void add_column_tests(TCase *tcase) {
+struct asker {
+    pthread_t thread;
+    uniqd_client *client;
+    uniqd_array part;
+    unsigned first, rounds;
+};
+
+static void *keep_asking(void *context) {
+    const struct asker *asker = context;
+    for (unsigned i = 0; i < asker->rounds; i++)
+        expect_answers(asker->client, asker->part, asker->first);
+    return NULL;
+}
+
+/* Their scratch is of equal sizes, so a block that one frees is the next that another takes. */
+START_TEST(text_jobs_at_once_keep_to_their_own_scratch) {
+    enum { ASKERS = 4, ROWS = 50000, APART = 8 };
+    const struct client_fixture fixture =
+        fixture_with(TEST_UNIX, (struct test_daemon_options){.gpus = _i});
+    if (report_of(fixture.client).device_count > 1) {
+        const uniqd_array table = table_new(ROWS + ASKERS * APART);
+        struct asker askers[ASKERS];
+        for (unsigned i = 0; i < ASKERS; i++) {
+            const unsigned first = i * APART;
+            askers[i] = (struct asker){
+                .client =
+                    connect_with(OPTIONS(.address = fixture.daemon->unix_url, .on = fixture.place)),
+                .part = uniqd_subarray(table, first, ROWS),
+                .first = first,
+                .rounds = _i == TEST_REAL_GPUS ? 200 : 2};
+            ck_assert_int_eq(pthread_create(&askers[i].thread, NULL, keep_asking, &askers[i]), 0);
+        }
+        for (unsigned i = 0; i < ASKERS; i++) {
+            pthread_join(askers[i].thread, NULL);
+            uniqd_close(askers[i].client);
+        }
+        table_free(table);
+    } else {
+        test_skip_without_gpu(report_of(fixture.client).no_gpu_reason);
+    }
+    fixture_close(fixture);
+}
+END_TEST
+
+void add_column_tests(TCase *tcase, TCase *real) {
+    tcase_add_loop_test(tcase, text_jobs_at_once_keep_to_their_own_scratch, TEST_SIMULATED_GPUS,
+                        TEST_SIMULATED_GPUS + 1);
+    tcase_add_loop_test(real, text_jobs_at_once_keep_to_their_own_scratch, TEST_REAL_GPUS,
+                        TEST_REAL_GPUS + 1);
     tcase_add_test(tcase, a_zip_gives_back_its_columns);
     test_add_rows(tcase, a_mistake_names_the_column, mistakes);
     tcase_add_loop_test(tcase, a_table_and_its_parts_are_uploaded_and_fetched, 0,

@@ -12,7 +12,7 @@ Suite *test_suite(void) {
     add_hashing_tests(test_case(suite, "hashing"));
     add_record_tests(test_case(suite, "records"));
     add_children_tests(test_case(suite, "children"));
-    add_column_tests(test_case(suite, "columns"));
+    add_column_tests(test_case(suite, "columns"), real);
     add_set_tests(test_case(suite, "sets"), real);
     add_route_tests(test_case(suite, "routes"));
     add_address_tests(test_case(suite, "addresses"));

@@ -122,6 +122,8 @@ uniqd_status cuda_reserve(struct backend *backend, uint64_t bytes, void **out, u
 
 void cuda_release(struct backend *backend, void *memory, uint64_t bytes) {
     struct cuda_device *device = device_of(backend);
+    /* Any other stream may take it from the cache at once. */
+    (void)cuda_sync_quantum(NULL, NULL);
     void *evicted = cache_put(&device->cache, memory, round_up(bytes, VECTOR_BYTES));
     if (evicted) free_to_pool(device, evicted);
 }
