@@ -31,6 +31,6 @@ struct plugin {
     uniqd_status (*borrow)(const struct borrowed_stream *stream, struct backend **out,
                            uniqd_error *err);
     /* After the task is closed. Unless the job is enqueued or nosync, its outputs are then
-     * complete. */
-    uniqd_status (*give_back)(struct backend *backend, uniqd_error *err);
+     * complete. One that has failed is waited for even if it is nosync. */
+    uniqd_status (*give_back)(struct backend *backend, bool has_failed, uniqd_error *err);
 };

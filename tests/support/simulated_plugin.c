@@ -354,7 +354,7 @@ static uniqd_status borrow(const struct borrowed_stream *stream, struct backend 
     return launch(*out, start_kernel, &(struct kernel_parameters){0}, 0);
 }
 
-static uniqd_status give_back(struct backend *backend, uniqd_error *err) {
+static uniqd_status give_back(struct backend *backend, bool has_failed, uniqd_error *err) {
     struct simulated_job *job = job_of(backend);
     const struct borrowed_stream *borrowed = &job->borrowed;
     if (job->scratch_bytes) abort();

@@ -149,7 +149,7 @@ static uniqd_status close_job(struct stream_job *state, uniqd_status status, uni
         const bool has_result = status_has_result(status);
         task_close(&state->task);
         const uniqd_status ended =
-            state->plugin->give_back(state->backend, has_result ? err : NULL);
+            state->plugin->give_back(state->backend, !has_result, has_result ? err : NULL);
         if (has_result && ended != UNIQD_OK) status = ended;
     }
     driver_leave(state->entered);

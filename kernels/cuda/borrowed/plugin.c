@@ -126,8 +126,9 @@ static uniqd_status end_job(struct borrowed_slot *slot, uniqd_error *err) {
     return UNIQD_OK;
 }
 
-static uniqd_status give_back(struct backend *backend, uniqd_error *err) {
+static uniqd_status give_back(struct backend *backend, bool has_failed, uniqd_error *err) {
     struct borrowed_slot *slot = slot_of(backend);
+    slot->job.nosync &= !has_failed; /* its last kernel may be one that uses the slot */
     const uniqd_status status = end_job(slot, err);
     (void)cudaThreadExchangeStreamCaptureMode(&slot->callers_mode);
     slot_put(slot);
