@@ -11,7 +11,7 @@ enum {
     NNG_MAX_IN_FLIGHT = 32,
     /* A connection is closed without a word past this size; below it we can say what is wrong. */
     NNG_MAX_MESSAGE = 2 * NNG_MAX_FRAME,
-    NNG_FLUSH_US = 100000, /* closing discards what is not yet written */
+    NNG_FLUSH_US = 1000000, /* closing discards what is not yet written */
 };
 
 /* What all endpoints share. */
