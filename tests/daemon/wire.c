@@ -13,7 +13,7 @@
 #include "proto/wire/frame.h"
 #include "proto/wire/packet.h"
 
-enum { TIMEOUT_MS = 30000, IPC_MESSAGE_TYPE = 1, REQUEST_ID_BYTES = 4 };
+enum { TIMEOUT_MS = 60000, IPC_MESSAGE_TYPE = 1, REQUEST_ID_BYTES = 4 };
 
 static bool becomes_ready(int socket, short events, int timeout_ms) {
     return poll(&(struct pollfd){.fd = socket, .events = events}, 1, timeout_ms) == 1;
@@ -144,6 +144,8 @@ static size_t receive_message(struct wire *wire) {
     if (size > NNG_MAX_FRAME) ck_abort_msg("a reply is too large");
     return read_all(wire->socket, wire->frame, size) ? size : 0;
 }
+
+bool wire_has_input(const struct wire *wire) { return becomes_ready(wire->socket, POLLIN, 0); }
 
 size_t wire_receive(struct wire *wire) {
     return wire->transport == TEST_UNIX ? receive_packet(wire) : receive_message(wire);

@@ -41,3 +41,4 @@ size_t wire_receive(struct wire *wire);
 
 /* Fails the test unless the daemon closes the connection, with nothing more to say. */
 void wire_expect_close(struct wire *wire);
+bool wire_has_input(const struct wire *wire);

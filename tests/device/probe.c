@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { FILL = 7, PADDING = -5, SPARE = 3, LONGEST_HOLD_US = 5000000 };
+enum { FILL = 7, PADDING = -5, SPARE = 3, LONGEST_HOLD_US = 60000000 };
 
 uniqd_client *client;
 

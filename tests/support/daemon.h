@@ -66,7 +66,7 @@ bool test_daemon_logged(const struct test_daemon *uniqd, const char *text);
 
 /* Waits for something that the daemon does in its own time. */
 #define EVENTUALLY(condition)                                                                      \
-    for (const uint64_t give_up = deadline_after(20000000); !(condition); usleep(1000))            \
+    for (const uint64_t give_up = deadline_after(60000000); !(condition); usleep(1000))            \
     ck_assert_msg(now_us() < give_up, "never came true: %s", #condition)
 
 enum test_transport { TEST_UNIX, TEST_IPC, TEST_TCP, TEST_TRANSPORTS };

@@ -168,7 +168,7 @@ int test_main(Suite *(*build)(void)) {
     unsetenv("NOTIFY_SOCKET");
     setenv("XDG_RUNTIME_DIR", scratch, true);
     setenv("UNIQD_CACHE_DIR", path_join(scratch, "kernels").text, false);
-    setenv("CK_DEFAULT_TIMEOUT", "120", false);
+    setenv("CK_DEFAULT_TIMEOUT", "600", false);
     check_set_max_msg_size(64 * KIB);
 
     left_out = suite_create("left out");

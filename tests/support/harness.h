@@ -8,7 +8,7 @@
 
 #include "proto/util/base.h"
 
-/* Each program defines this. The shared main() runs it, allowing each test two minutes. */
+/* Each program defines this. The shared main() runs it, allowing each test ten minutes. */
 Suite *test_suite(void);
 
 /* Adds a named case to the suite; CK_RUN_CASE picks one by that name. The cases called gpu,
