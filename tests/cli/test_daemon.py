@@ -201,7 +201,7 @@ def jobs_once(condition, there):
 @pytest.mark.parametrize("how", ["cancel", "Ctrl-C"])
 def test_a_running_job_is_listed_and_stopped(there, save, how):
     answer("put", "a", save(np.zeros(32 << 20, "u1")), **there)
-    slow = " + ".join(f"{n} // (x + {n})" for n in range(1, 40)) + " == 0"
+    slow = " + ".join(f"{n} // (x + {n})" for n in range(1, 200)) + " == 0"
     with start("count", "@a", "--where", slow, "--on", "cpu", **there) as process:
         (job,) = jobs_once(bool, there)
         assert (job["operation"], job["uid"]) == ("count", os.getuid())

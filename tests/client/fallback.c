@@ -72,7 +72,7 @@ START_TEST(a_stopped_daemons_job_keeps_its_deadline_and_can_be_stopped) {
     uniqd_job job = count_where(shared_steps(fixture.client, LARGE), HEAVY);
     run_until_placed(fixture.client, job, UNIQD_ON_CPU);
     freeze(fixture.daemon);
-    job.timeout_us = 900000; /* ample for the job, and over before the daemon counts as silent */
+    job.timeout_us = _i ? 0 : 900000; /* over before the daemon counts as silent */
     job.should_stop = _i ? stop_at_the_third : NULL;
     job.stop_context = &(unsigned){0};
     EXPECT(uniqd_run(fixture.client, &job, &(uniqd_result){0}, &err),

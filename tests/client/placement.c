@@ -4,6 +4,7 @@
 
 #include "tests/client/auto.h"
 #include "tests/client/cases.h"
+#include "tests/support/dial.h"
 
 enum { LONG = 4 << 20 };
 
@@ -120,14 +121,15 @@ END_TEST
 
 START_TEST(a_burst_of_jobs_spreads_over_the_gpus) {
     enum { BURST = 8 };
-    const struct client_fixture fixture = fixture_with(
-        TEST_UNIX, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS,
-                                                .environment = {"UNIQD_SIMULATED_DELAY_US=20000"}});
+    const struct client_fixture fixture =
+        fixture_with(TEST_UNIX, (struct test_daemon_options){.gpus = TEST_SIMULATED_GPUS,
+                                                             .environment = {pausable_gpus()}});
     const uniqd_array shared = shared_steps(fixture.client, LARGE);
     expect_runs(fixture.client, shared);
-    freeze(fixture.daemon);
+    pause_gpus();
     for (int i = 0; i < BURST; i++) submit(fixture.client, count_runs(shared));
-    kill(fixture.daemon->pid, SIGCONT);
+    MUST(uniqd_ping(fixture.client, &err));
+    resume_gpus();
     unsigned jobs_on[2] = {0};
     for (int i = 0; i < BURST; i++) jobs_on[collect(fixture.client).result.gpu % 2]++;
     ck_assert(jobs_on[0] && jobs_on[1]);

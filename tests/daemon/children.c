@@ -264,7 +264,7 @@ START_TEST(a_job_waits_for_the_writer_of_any_child) {
     const struct shared shared = new_shared(&wire, 16 * SLOW_SLICE_BYTES);
     fill_with_pairs(&shared);
     const uniqd_array arrays[] = {new_resident(&wire, 1, UNIQD_ON_CPU), shared.array, shared.array};
-    const uint64_t writer = begin_in_place(&wire, &shared, 0);
+    const uint64_t writer = begin_in_place(&wire, &shared);
     const uint64_t reader =
         send_job(&wire, job_on(UNIQD_ON_CPU, count_job(each_of(arrays, 3))), NO_PAYLOAD);
     expect_pairs_merged(&shared, reply_to(&wire, writer));

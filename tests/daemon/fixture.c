@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "tests/daemon/rpc_named.h"
+
 enum { CANARY_PAUSE_MS = 2 };
 
 struct test_daemon *fixture;
@@ -128,14 +130,20 @@ uniqd_job endless_job(struct wire *wire) {
     return (uniqd_job){.operation = UNIQD_OP_FIND, .input = new_resident(wire, GIB, UNIQD_ON_GPU)};
 }
 
+uint64_t begin_paused(struct wire *wire, uniqd_job job) {
+    pause_gpus();
+    const uint64_t id = send_job(wire, job_on(UNIQD_ON_GPU, job), NO_PAYLOAD);
+    EVENTUALLY(rpc_list_jobs(wire).running_on_gpu);
+    return id;
+}
+
 void fill_with_pairs(const struct shared *shared) {
     for (size_t i = 0; i < shared->array.length; i++) shared->bytes[i] = (uint8_t)(i / 2);
 }
 
-uint64_t begin_in_place(struct wire *wire, const struct shared *shared, uint64_t timeout_us) {
+uint64_t begin_in_place(struct wire *wire, const struct shared *shared) {
     fill_with_pairs(shared);
-    uniqd_job job = job_on(UNIQD_ON_GPU, unique_job(shared->array, shared->array));
-    job.timeout_us = timeout_us;
+    const uniqd_job job = job_on(UNIQD_ON_GPU, unique_job(shared->array, shared->array));
     const uint64_t id = send_job(wire, job, NO_PAYLOAD);
     const volatile uint8_t *second = shared->bytes + 1;
     EVENTUALLY(*second == 1);

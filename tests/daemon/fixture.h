@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "tests/daemon/rpc.h"
+#include "tests/support/dial.h"
 
 /* A slice has 4096 elements and takes 2 ms on a GPU, so jobs last as long as a test needs. */
 #define SLOW_DAEMON                                                                                \
     .gpus = TEST_SIMULATED_GPUS, .arguments = {"--slice-bytes", "4096"},                           \
-    .environment = {"UNIQD_SIMULATED_DELAY_US=2000"}
+    .environment = {"UNIQD_SIMULATED_DELAY_US=2000", pausable_gpus()}
 enum { SLOW_SLICE_BYTES = 4096 };
 
 /* The daemon of the running test. */
@@ -31,10 +32,13 @@ void close_and_stop(struct wire *wire);
 /* On a slow daemon: a search of new GPU memory that outlasts any test. */
 uniqd_job endless_job(struct wire *wire);
 
+/* Pauses the GPUs, sends the job, and returns once its first slice has begun. */
+uint64_t begin_paused(struct wire *wire, uniqd_job job);
+
 /* In-place work: byte i is i / 2, so unique leaves byte i as i in the first half. */
 void fill_with_pairs(const struct shared *shared);
 /* Sends unique for them to a GPU, and returns once it has begun to write. */
-uint64_t begin_in_place(struct wire *wire, const struct shared *shared, uint64_t timeout_us);
+uint64_t begin_in_place(struct wire *wire, const struct shared *shared);
 void expect_pairs_merged(const struct shared *shared, struct reply reply);
 
 /* For a prepared daemon: it must exit with a failure, and log these words. */

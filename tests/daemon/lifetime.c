@@ -34,12 +34,14 @@ END_TEST
 START_TEST(stopping_refuses_new_work_but_finishes_in_place) {
     struct test_daemon *uniqd = TEST_DAEMON(SLOW_DAEMON);
     struct wire wire = wire_open(uniqd, TEST_UNIX);
-    const struct shared shared = new_shared(&wire, 500 * SLOW_SLICE_BYTES);
-    const uint64_t job = begin_in_place(&wire, &shared, 0);
+    const struct shared shared = new_shared(&wire, 16 * SLOW_SLICE_BYTES);
+    fill_with_pairs(&shared);
+    const uint64_t job = begin_paused(&wire, unique_job(shared.array, shared.array));
     kill(uniqd->pid, SIGTERM);
     EVENTUALLY(test_daemon_logged(uniqd, "stopping"));
     EXPECT(rpc_job(&wire, count_job(shared.array), NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "stopping");
     kill(uniqd->pid, SIGTERM);
+    resume_gpus();
     expect_pairs_merged(&shared, reply_to(&wire, job));
     wire_expect_close(&wire);
     ck_assert_int_eq(test_daemon_end(uniqd, 0), 0);
@@ -48,16 +50,18 @@ START_TEST(stopping_refuses_new_work_but_finishes_in_place) {
 END_TEST
 
 START_TEST(a_sticky_fault_fails_every_job_and_ends_the_daemon) {
-    struct test_daemon *uniqd = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
-                                            .arguments = {"--slice-bytes", "4096", "--gpus", "0"},
-                                            .environment = {"UNIQD_SIMULATED_DELAY_US=2000",
-                                                            "UNIQD_SIMULATED_FAULT_AT=400"});
+    struct test_daemon *uniqd =
+        TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                    .arguments = {"--slice-bytes", "4096", "--gpus", "0"},
+                    .environment = {pausable_gpus(), "UNIQD_SIMULATED_FAULT_AT=400"});
     struct wire wire = wire_open(uniqd, _i);
     const uniqd_job search = endless_job(&wire);
     const uniqd_array array = new_resident(&wire, 16 * MIB, UNIQD_ON_GPU);
-    const uint64_t in_place = send_job(&wire, unique_job(array, array), NO_PAYLOAD);
+    const uint64_t in_place = begin_paused(&wire, unique_job(array, array));
     send_job(&wire, search, NO_PAYLOAD);
     send_job(&wire, count_job(array), NO_PAYLOAD); /* waits behind the writer */
+    EXPECT_OK(rpc_hello(&wire));
+    resume_gpus();
     for (int i = 0; i < 3; i++) {
         const struct reply reply = next_reply(&wire);
         EXPECT(reply, UNIQD_E_DEVICE, reply.id == in_place ? "undefined" : "GPU");

@@ -121,7 +121,7 @@ START_TEST(a_removal_spoils_no_readers_job_in_place) {
                               .carry = own,
                               .carried = own};
     const uint64_t job = send_job(&other_user, select, NO_PAYLOAD);
-    EVENTUALLY(rpc_list_jobs(&root).progress > 0);
+    EVENTUALLY(rpc_list_jobs(&root).progress > 0 || wire_has_input(&other_user));
     EXPECT_OK(rpc_remove(&owner, "a"));
     ck_assert_uint_eq(EXPECT_OK(reply_to(&other_user, job)).result.count, MIB);
     close_all();

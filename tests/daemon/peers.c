@@ -17,7 +17,7 @@ static _Noreturn void start_jobs_and_die(enum test_transport transport, bool lea
     send_job(&wire, unique_job(search.input, search.input), NO_PAYLOAD);
     if (transport == TEST_UNIX) {
         const struct shared shared = new_shared(&wire, 50 * SLOW_SLICE_BYTES);
-        begin_in_place(&wire, &shared, 0);
+        begin_in_place(&wire, &shared);
     }
     send_request(&wire, request_of(UNIQD__REQUEST__KIND_HELLO), -1);
     next_reply(&wire);
@@ -48,12 +48,13 @@ START_TEST(a_forked_child_does_not_hide_its_parents_death) { kill_client_mid_job
 END_TEST
 
 /* Gives how many the daemon took. Each is small, and asks for a large reply. */
-static unsigned send_without_reading(struct wire *wire, unsigned most) {
+static unsigned send_without_reading(struct wire *wire, unsigned most, int patience_ms) {
     const uint64_t bytes = LOCAL_MAX_PAYLOAD;
     const uniqd_job job = copy_job(new_resident(wire, bytes, UNIQD_ON_CPU), bytes_at(0, 0, bytes));
     const struct iovec frame = frame_of_job(wire, job, NO_PAYLOAD);
     unsigned sent = 0;
-    while (sent < most && wire_try_send(wire, frame.iov_base, frame.iov_len, -1, STALL_MS)) sent++;
+    while (sent < most && wire_try_send(wire, frame.iov_base, frame.iov_len, -1, patience_ms))
+        sent++;
     free(frame.iov_base);
     return sent;
 }
@@ -61,7 +62,7 @@ static unsigned send_without_reading(struct wire *wire, unsigned most) {
 START_TEST(a_client_that_never_reads_holds_up_nobody) {
     enum { FLOOD = 5000 };
     struct wire non_reader = wire_open(fixture, _i);
-    const unsigned sent = send_without_reading(&non_reader, FLOOD);
+    const unsigned sent = send_without_reading(&non_reader, FLOOD, STALL_MS);
     /* nng cannot pause one pipe, so there the daemon hangs up instead. */
     if (_i == TEST_UNIX) ck_assert_uint_lt(sent, FLOOD);
     struct wire wire = wire_open(fixture, _i);
@@ -74,7 +75,7 @@ END_TEST
 START_TEST(a_late_reader_within_the_limit_loses_no_reply) {
     struct wire wire = wire_open(fixture, _i);
     const unsigned limit = (unsigned)EXPECT_OK(rpc_hello(&wire)).max_in_flight;
-    ck_assert_uint_eq(send_without_reading(&wire, limit), limit);
+    ck_assert_uint_eq(send_without_reading(&wire, limit, -1), limit);
     usleep(STALL_MS * 1000);
     for (unsigned i = 0; i < limit; i++)
         ck_assert_uint_eq(EXPECT_OK(next_reply(&wire)).payload.iov_len, LOCAL_MAX_PAYLOAD);

@@ -21,8 +21,11 @@ static uniqd_array upload_numbers(struct wire *wire) {
 
 START_TEST(compiles_hold_up_no_other_job) {
     enum { MORE_THAN_EXECUTORS = 12 };
-    struct test_daemon *uniqd = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
-                                            .environment = {"UNIQD_SIMULATED_COMPILE_US=1000000"});
+    struct dial is_paused;
+    struct test_daemon *uniqd =
+        TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                    .environment = {dial_open(&is_paused, "UNIQD_SIMULATED_COMPILE_PAUSED")});
+    dial_set(&is_paused, 1);
     struct wire wire = wire_open(uniqd, TEST_UNIX);
     const uniqd_array resident = upload_numbers(&wire);
     const uint64_t first = wire.last_id + 1;
@@ -35,6 +38,7 @@ START_TEST(compiles_hold_up_no_other_job) {
         EXPECT(reply_to(&wire, job), UNIQD_E_CANCELLED, "cancelled");
         EXPECT_OK(reply_to(&wire, cancel));
     }
+    dial_set(&is_paused, 0);
     ck_assert_uint_eq(EXPECT_OK(reply_to(&wire, first)).result.count, 3);
     wire_close(&wire);
     test_daemon_stop(uniqd);

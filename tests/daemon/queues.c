@@ -1,6 +1,7 @@
 /* Jobs that wait: limits, order, fairness, cancels and deadlines. */
 #include "tests/daemon/cases.h"
 #include "tests/daemon/fixture.h"
+#include "tests/daemon/rpc_named.h"
 
 enum { SHORT_TIMEOUT_US = 20000 };
 
@@ -118,9 +119,12 @@ END_TEST
 
 START_TEST(an_in_place_job_outlasts_a_cancel) {
     struct wire wire = wire_open(fixture, TEST_UNIX);
-    const struct shared shared = new_shared(&wire, 250 * SLOW_SLICE_BYTES);
-    const uint64_t job = begin_in_place(&wire, &shared, 0);
+    const struct shared shared = new_shared(&wire, 16 * SLOW_SLICE_BYTES);
+    fill_with_pairs(&shared);
+    const uint64_t job = begin_paused(&wire, unique_job(shared.array, shared.array));
     const uint64_t cancel = send_cancel(&wire, job);
+    EXPECT_OK(rpc_hello(&wire));
+    resume_gpus();
     expect_pairs_merged(&shared, reply_to(&wire, job));
     EXPECT_OK(reply_to(&wire, cancel));
     wire_close(&wire);
@@ -128,9 +132,22 @@ START_TEST(an_in_place_job_outlasts_a_cancel) {
 END_TEST
 
 START_TEST(an_in_place_job_outlasts_its_deadline) {
-    struct wire wire = wire_open(fixture, TEST_UNIX);
-    const struct shared shared = new_shared(&wire, 500 * SLOW_SLICE_BYTES); /* over a second */
-    expect_pairs_merged(&shared, reply_to(&wire, begin_in_place(&wire, &shared, 800000)));
+    struct wire wire = wire_open(fixture, TEST_UNIX), observer = wire_open(fixture, TEST_UNIX);
+    const struct shared shared = new_shared(&wire, 16 * SLOW_SLICE_BYTES);
+    fill_with_pairs(&shared);
+    uniqd_job job = job_on(UNIQD_ON_GPU, unique_job(shared.array, shared.array));
+    pause_gpus();
+    /* The deadline may come before the job begins, and then it changes nothing. */
+    for (job.timeout_us = SHORT_TIMEOUT_US;; job.timeout_us *= 2) {
+        send_job(&wire, job, NO_PAYLOAD);
+        EVENTUALLY(wire_has_input(&wire) || rpc_list_jobs(&observer).running_on_gpu);
+        if (!wire_has_input(&wire)) break;
+        EXPECT(next_reply(&wire), UNIQD_E_DEADLINE, "");
+    }
+    usleep((useconds_t)job.timeout_us);
+    resume_gpus();
+    expect_pairs_merged(&shared, next_reply(&wire));
+    wire_close(&observer);
     wire_close(&wire);
 }
 END_TEST

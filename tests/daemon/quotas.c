@@ -147,17 +147,17 @@ END_TEST
 /* With as many pins at once as there are workers, nothing else could be done meanwhile. */
 START_TEST(a_users_pins_are_serialized_and_hold_up_nobody) {
     enum { PINS = 20 };
-    fixture =
-        TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS, .environment = {"UNIQD_SIMULATED_PIN_US=300000"});
+    fixture = TEST_DAEMON(.gpus = TEST_SIMULATED_GPUS,
+                          .environment = {"UNIQD_SIMULATED_PIN_US=3600000000"});
     struct wire wire = wire_open(fixture, TEST_UNIX), other = open_as_other(fixture);
     uniqd_array arrays[PINS];
     for (size_t i = 0; i < PINS; i++) arrays[i] = new_shared(&wire, 256 * KIB).array;
     for (size_t i = 0; i < PINS; i++)
         send_job(&wire, job_on(UNIQD_ON_GPU, count_job(arrays[i])), NO_PAYLOAD);
-    EXPECT_OK(next_reply(&wire));
+    EXPECT_OK(rpc_hello(&wire));
     EXPECT_OK(rpc_put(&other, "a", false, 1));
     EXPECT_OK(rpc_release(&other, new_resident(&other, MIB, UNIQD_ON_GPU).handle));
-    ck_assert_uint_ge(rpc_list_jobs(&other).hidden, PINS / 2);
+    ck_assert_uint_eq(rpc_list_jobs(&other).hidden, PINS);
     test_daemon_kill(fixture);
     wire_close(&other);
     wire_close(&wire);

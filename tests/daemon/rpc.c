@@ -131,7 +131,12 @@ static void read_jobs(const Uniqd__Jobs *jobs, struct reply *out) {
     out->hidden_running = jobs->other_running;
     if (jobs->n_entries) out->first_job = jobs->entries[0]->id;
     if (jobs->n_entries) out->last_job_progress = jobs->entries[jobs->n_entries - 1]->done;
-    for (size_t i = 0; i < jobs->n_entries; i++) out->progress += jobs->entries[i]->done;
+    for (size_t i = 0; i < jobs->n_entries; i++) {
+        const Uniqd__JobEntry *job = jobs->entries[i];
+        out->progress += job->done;
+        out->running_on_gpu |= job->uid == getuid() && (int)job->place == UNIQD_ON_GPU &&
+                               (int)job->state == UNIQD_JOB_RUNNING;
+    }
 }
 
 static void read_kind(const Uniqd__Reply *message, struct reply *out) {

@@ -23,6 +23,7 @@ struct reply {
 
     /* Of a list of names, jobs or a report's users. */
     uint64_t listed, hidden, hidden_running, damaged, first_job, progress, last_job_progress;
+    bool running_on_gpu; /* whether any of this user's jobs is */
     bool more;
     uint32_t last_uid;
     char last_name[UNIQD_MAX_NAME + 1];

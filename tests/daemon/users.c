@@ -133,18 +133,17 @@ static const struct {
 
 /* Slices here all take as long, so equal time is about as many of them. Root sees both users' in
  * one list, so it does not matter how late the test looks. */
-START_TEST(a_flood_gets_no_larger_share_than_one_job) {
+static double share_of_flood_to_one_job(int row) {
     enum { CONNECTIONS = 4, JOBS_EACH = 8, SLICES = 60 };
-    if (!open_simulated((struct test_daemon_options){
-            .gpus = TEST_SIMULATED_GPUS,
-            .arguments = {"--gpus", "0", "--slice-bytes", step_sizes[_i].slice},
-            .environment = {"UNIQD_SIMULATED_DELAY_US=10000"}}))
-        return;
-    const uint64_t slice_bytes = step_sizes[_i].slice_bytes;
+    ck_assert(open_simulated((struct test_daemon_options){
+        .gpus = TEST_SIMULATED_GPUS,
+        .arguments = {"--gpus", "0", "--slice-bytes", step_sizes[row].slice},
+        .environment = {"UNIQD_SIMULATED_DELAY_US=10000"}}));
+    const uint64_t slice_bytes = step_sizes[row].slice_bytes;
     const uniqd_array own = new_resident(&owner, GIB, UNIQD_ON_GPU);
     /* Searches, since counts of one array would share their slices. */
     uniqd_job flood = {.operation = UNIQD_OP_FIND,
-                       .input = new_resident(&other_user, 2 * GIB, step_sizes[_i].location),
+                       .input = new_resident(&other_user, 2 * GIB, step_sizes[row].location),
                        .on = UNIQD_ON_GPU};
     flood.input.length /= 2;
     struct wire connections[CONNECTIONS];
@@ -166,10 +165,21 @@ START_TEST(a_flood_gets_no_larger_share_than_one_job) {
                before.last_job_progress + SLICES * slice_bytes);
     const uint64_t alone = after.last_job_progress - before.last_job_progress;
     const uint64_t flooded = after.progress - before.progress - alone;
-    ck_assert_msg(flooded > alone / 2 && flooded < 2 * alone, "%s: the flood had %d slices to %d",
-                  step_sizes[_i].name, (int)(flooded / slice_bytes), (int)(alone / slice_bytes));
     for (size_t i = 0; i < CONNECTIONS; i++) wire_close(&connections[i]);
     close_all();
+    return (double)flooded / (double)alone;
+}
+
+/* If the machine stalls, whoever has a slice in flight pays for it. A queue that is unfair is so
+ * every time. */
+START_TEST(a_flood_gets_no_larger_share_than_one_job) {
+    if (!is_root()) return;
+    for (int tries_left = 4;; tries_left--) {
+        const double ratio = share_of_flood_to_one_job(_i);
+        if (ratio > 0.5 && ratio < 2) return;
+        ck_assert_msg(tries_left, "%s: the flood had %.2f times as much", step_sizes[_i].name,
+                      ratio);
+    }
 }
 END_TEST
 

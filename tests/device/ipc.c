@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "tests/device/cases.h"
-#include "tests/device/program.h"
+#include "tests/device/probe.h"
 
 /* What the report counts for each allocation that the daemon has open. */
 enum { IMPORT_BYTES = 4096 };
@@ -277,9 +277,10 @@ START_TEST(a_deadline_ends_the_wait_for_a_stream) {
     const uniqd_array array = device_steps(PLAIN, SMALL);
     uniqd_job job = count_runs(array);
     job.timeout_us = 1000;
-    stream_delay(NULL, DELAY_US);
+    hold(NULL);
     CUDA(fill(array.data, 7, SMALL, LEGACY_STREAM));
     EXPECT(uniqd_run(fixture.client, &job, &result, &err), UNIQD_E_DEADLINE, "1000 us");
+    let_go();
     ck_assert_uint_eq(count_of(array, 7), SMALL);
     fixture_close(fixture);
 }

@@ -2,6 +2,7 @@
  * its clients. Both are measured while the clients are connected, so that closing hides nothing. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/faults/cases.h"
 #include "tests/faults/client_pool.h"
@@ -41,6 +42,8 @@ START_TEST(memory_and_descriptors_stay_flat) {
     const uint64_t jobs = test_setting("UNIQD_TEST_JOBS", 20000);
     const unsigned workers = (unsigned)test_setting("UNIQD_TEST_CLIENTS", 4);
     const bool has_gpu = test_setting("UNIQD_REQUIRE_GPU", 0);
+    /* Else each thread's arena keeps its own peak, which it reaches at random. */
+    setenv("MALLOC_ARENA_MAX", "1", true);
     struct test_daemon *daemon = TEST_DAEMON(.gpus = has_gpu ? TEST_REAL_GPUS : TEST_SIMULATED_GPUS,
                                              .arguments = {"--gpus=0", "--limit=idle_seconds=1"});
     struct client_pool *pool = client_pool_start(

@@ -34,10 +34,14 @@ def slow_count(a, **options):
     return uniqd.count_if(a, "x % 3 == 1", **options)
 
 
+def with_ctrl_c(after_seconds, call):
+    threading.Timer(after_seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+    call()
+
+
 def test_ctrl_c_from_a_thread_that_needs_the_gil(endless):
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        slow_count(endless, timeout=60)
+        with_ctrl_c(0.1, lambda: slow_count(endless, timeout=60))
     assert slow_count(endless[:5]) == 5
     assert uniqd.address() == "embedded" or uniqd.jobs() == []
 
@@ -93,10 +97,15 @@ def test_cancelling_leaves_the_event_loop_running(method):
         was_let.append(may_end.wait(20))
         return uniqd.count(A, 0)
 
+    def let_end_once_cancelled(future):
+        then = (may_end.set,) if future._cancel_requested else (let_end_once_cancelled, future)
+        asyncio.get_running_loop().call_later(0.05, *then)
+
     async def main():
         future = uniqd.submit(uninterruptible)
         started.wait()
-        asyncio.get_running_loop().call_later(0.2, may_end.set)
+        if method == "await":
+            let_end_once_cancelled(future)
         if method == "cancel":
             assert future.cancel()
         else:
@@ -105,6 +114,7 @@ def test_cancelling_leaves_the_event_loop_running(method):
                     future if method == "await" else asyncio.wrap_future(future), 0.01
                 )
         assert future.done() == (method == "await")
+        may_end.set()
         with pytest.raises(asyncio.CancelledError):
             await future
         assert (was_let, future.cancelled()) == ([True], True)
@@ -184,9 +194,8 @@ def test_a_large_put_sees_whole_jobs(daemon):
 
 
 def test_ctrl_c_ends_a_put(daemon):
-    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        uniqd.put("long", np.broadcast_to(np.uint8(1), 1 << 30))
+        with_ctrl_c(0.05, lambda: uniqd.put("long", np.broadcast_to(np.uint8(1), 1 << 30)))
     assert "long" not in [entry.name for entry in uniqd.names()]
 
 

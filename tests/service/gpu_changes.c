@@ -55,10 +55,12 @@ START_TEST(its_jobs_drain_or_fail_while_the_other_gpu_serves) {
     START_SUPERVISED(GPUS("0"), SLOW_DAEMON, .drains = true);
     struct wire wire = wire_open(fixture, TEST_UNIX), other = wire_open(fixture, TEST_UNIX);
     const uniqd_job endless = endless_job(&wire);
+    pause_gpus();
     const uint64_t endless_id = begin_job(&other, endless);
     const uint64_t brief_id =
-        begin_job(&wire, count_job(bytes_at(endless.input.handle, 0, 100 * SLOW_SLICE_BYTES)));
+        begin_job(&wire, count_job(bytes_at(endless.input.handle, 0, 16 * SLOW_SLICE_BYTES)));
     EXPECT_WORDS(reload(GPUS("1") "drain_seconds = 3\n"), "giving up GPU 0");
+    resume_gpus();
     EXPECT_OK(reply_to(&wire, brief_id));
     await_notice("and GPU 1");
     const uniqd_array array = new_resident(&wire, 1, UNIQD_ON_GPU);
@@ -92,7 +94,7 @@ START_TEST(a_gpu_that_is_given_while_it_leaves_comes_back) {
     START_SUPERVISED(GPUS("0"), SLOW_DAEMON, .drains = true);
     struct wire wire = wire_open(fixture, TEST_UNIX);
     const struct shared shared = new_shared(&wire, 500 * SLOW_SLICE_BYTES);
-    const uint64_t in_place = begin_in_place(&wire, &shared, 0);
+    const uint64_t in_place = begin_in_place(&wire, &shared);
     reload(GPUS("none") "drain_seconds = 0\n");
     reload(GPUS("0"));
     await_notice("and GPU 0");

@@ -138,7 +138,7 @@ END_TEST
 
 /* The second row is under MPS. At 1%, a few steps' time has to be paid for with seconds. */
 START_TEST(the_cap_holds_kernels_back_until_a_reload_lifts_it) {
-    enum { SLICES = 200 };
+    enum { SLICES = 1000, MOST_PER_SECOND = 100 }; /* a tenth of what there is time for */
     struct wire wire =
         OPEN_BESIDE_OTHERS(SHARE("1%") "slice_bytes = 4096\n", with_nvml(),
                            "UNIQD_SIMULATED_DELAY_US=1000", _i ? "UNIQD_SIMULATED_MPS=1" : NULL);
@@ -146,10 +146,12 @@ START_TEST(the_cap_holds_kernels_back_until_a_reload_lifts_it) {
     const uniqd_array array = new_resident(&wire, SLICES * 4096, UNIQD_ON_GPU);
     make_others_busy(&wire);
     const uniqd_job job = {.operation = UNIQD_OP_FIND, .input = array, .on = UNIQD_ON_GPU};
-    const uint64_t id = begin_job(&wire, job);
+    const uint64_t start_us = now_us(), id = begin_job(&wire, job);
+    EVENTUALLY(rpc_list_jobs(&other).progress > 0);
     usleep(1000000);
     const struct reply jobs = rpc_list_jobs(&other);
-    ck_assert(jobs.listed == 1 && jobs.progress > 0 && jobs.progress < array.length / 2);
+    ck_assert_uint_eq(jobs.listed, 1);
+    ck_assert_uint_lt(jobs.progress / 4096, (now_us() - start_us) * MOST_PER_SECOND / 1000000);
     EXPECT_WORDS(reload(SHARE("0%")), "the last reload failed");
     ck_assert(test_daemon_logged(fixture, "gpu_share takes a whole percentage from 1% to 100%"));
     reload(SHARE("100%") "slice_bytes = 4096\n");

@@ -150,11 +150,13 @@ START_TEST(stopping_lets_jobs_finish_for_a_while) {
                      SLOW_DAEMON, .drains = true);
     struct wire wire = wire_open(fixture, TEST_UNIX);
     const uniqd_job endless = endless_job(&wire);
-    const uniqd_job brief = count_job(bytes_at(endless.input.handle, 0, 200 * SLOW_SLICE_BYTES));
+    const uniqd_job brief = count_job(bytes_at(endless.input.handle, 0, 16 * SLOW_SLICE_BYTES));
+    pause_gpus();
     const uint64_t endless_id = begin_job(&wire, endless);
     const uint64_t brief_id = _i ? begin_job(&wire, brief) : 0;
     kill(fixture->pid, SIGTERM);
     await_notice("STOPPING=1");
+    resume_gpus();
     if (_i) {
         EXPECT_OK(reply_to(&wire, brief_id));
         EXPECT(rpc_job(&wire, brief, NO_PAYLOAD), UNIQD_E_UNAVAILABLE, "stopping");

@@ -15,3 +15,9 @@ void dial_set(const struct dial *dial, unsigned number) {
     test_write_file(draft, text, (size_t)snprintf(text, sizeof text, "%u", number));
     ck_assert_int_eq(rename(draft, dial->file.text), 0);
 }
+
+static struct dial is_paused;
+
+const char *pausable_gpus(void) { return dial_open(&is_paused, "UNIQD_SIMULATED_PAUSED"); }
+void pause_gpus(void) { dial_set(&is_paused, 1); }
+void resume_gpus(void) { dial_set(&is_paused, 0); }

@@ -11,3 +11,8 @@ struct dial {
 /* It starts at 0. */
 const char *dial_open(struct dial *dial, const char *variable);
 void dial_set(const struct dial *dial, unsigned number);
+
+/* For a daemon's environment. While its GPUs are paused, slices begin but do not end. */
+const char *pausable_gpus(void);
+void pause_gpus(void);
+void resume_gpus(void);

@@ -7,6 +7,7 @@
 #include "kernels/expr/program.h"
 #include "kernels/passes/hash_items.h"
 #include "proto/util/error.h"
+#include "tests/support/simulated_number.h"
 
 /* Not through the allocators that the fault tests make fail: a real kernel needs no host memory. */
 static void *zeroed_or_abort(size_t count, size_t size) {
@@ -356,6 +357,7 @@ uniqd_status simulated_prepare(struct backend *backend, const struct program_use
     if (!may_compile) return UNIQD_E_AGAIN;
     const unsigned long delay_us = simulated_setting("UNIQD_SIMULATED_COMPILE_US");
     if (delay_us) usleep((useconds_t)delay_us);
+    while (simulated_number("UNIQD_SIMULATED_COMPILE_PAUSED")) usleep(1000);
     if (simulated_setting("UNIQD_SIMULATED_COMPILE_FAILS"))
         return error_set(err, UNIQD_E_SYSTEM, "NVRTC failed");
     struct program_use *compiled_for = malloc(sizeof *compiled_for);

@@ -38,7 +38,8 @@ void hash_on_host(const struct address_space *space, struct backend *cpu, struct
 /* Sorts into the alternate buffers, as CUB may, and gives their index. */
 unsigned sort_on_host(const struct address_space *space, struct backend *cpu, struct sort sort);
 
-/* Nothing is cached, so every program must be compiled. Its kernel is its struct program_use. */
+/* Nothing is cached, so every program must be compiled. Its kernel is its struct program_use.
+ * No compile ends while the file UNIQD_SIMULATED_COMPILE_PAUSED holds a number other than 0. */
 uniqd_status simulated_prepare(struct backend *backend, const struct program_use *use,
                                bool may_compile, const void **kernel, uniqd_error *err);
 void simulated_forget(struct backend *backend, const void *kernel);
