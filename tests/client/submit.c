@@ -53,13 +53,19 @@ START_TEST(a_large_output_is_copied_back_when_it_is_collected) {
 }
 END_TEST
 
+/* It also wakes the program to check on the daemon, but at least 250 ms after a request. */
+static bool is_quiet(int fd, uint64_t first_request_us) {
+    return !is_readable(fd, 0) || now_us() >= first_request_us + 250000;
+}
+
 START_TEST(the_descriptor_is_quiet_unless_there_is_a_job_to_take) {
     const struct client_fixture fixture = fixture_open(_i);
+    const uint64_t start_us = now_us();
     const uniqd_array resident = resident_steps(fixture.client, SMALL);
     const int fd = uniqd_fd(fixture.client);
     freeze(fixture.daemon);
     submit(fixture.client, count_runs(resident));
-    ck_assert(!is_readable(fd, 0));
+    ck_assert(is_quiet(fd, start_us));
     EXPECT(uniqd_collect(fixture.client, 1, &(uniqd_completion){0}, &err), UNIQD_E_AGAIN, "yet");
     kill(fixture.daemon->pid, SIGCONT);
     ck_assert(is_readable(fd, -1));
@@ -67,7 +73,7 @@ START_TEST(the_descriptor_is_quiet_unless_there_is_a_job_to_take) {
     /* This call takes the job's reply off the connection, which must not hide it. */
     MUST(uniqd_ping(fixture.client, &err));
     ck_assert_uint_eq(collect_by_polling(fixture.client).result.count, SMALL / STEP);
-    ck_assert(!is_readable(fd, 0));
+    ck_assert(is_quiet(fd, start_us));
     fixture_close(fixture);
 }
 END_TEST
