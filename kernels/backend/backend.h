@@ -138,7 +138,7 @@ struct backend {
     bool fuses_distinct; /* see HASH_DISTINCT */
     bool may_persist;    /* whether it may leave a persistent kernel running; set it atomically */
     /* Nothing waits, and nothing comes back to the host: run() and pass() give empty answers. The
-     * back end keeps a running total instead, of each slice's summary and of each pass's errors. */
+     * back end keeps a running total of the slices' summaries instead. */
     bool enqueues;
     unsigned streams; /* on a GPU, a later one has at least the priority of an earlier one */
     uint64_t memory_bytes;

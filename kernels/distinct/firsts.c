@@ -104,7 +104,7 @@ uniqd_status find_firsts(const struct step_context *ctx) {
 
 /* Setting up */
 
-static bool has_plain_bytes(const struct key_source *keys) {
+static bool is_compared_as_bytes(const struct key_source *keys) {
     const struct key_field *field = &keys->field;
     return !keys->parts && (field->kind == FIELD_INTEGER || field->kind == FIELD_FLOAT_BITS) &&
            keys->elements.size == keys->part_count * field->width &&
@@ -117,7 +117,7 @@ static uniqd_status describe(const struct step_context *ctx) {
     struct hash_pass *pass = pass_of(ctx);
     TRY(describe_keys(ctx, ROLE_INPUT, &pass->keys));
     pass->keys.elements = state->pass.input;
-    if (has_plain_bytes(&pass->keys)) pass->keys.plain_bytes = array_bytes(&job->input);
+    if (is_compared_as_bytes(&pass->keys)) pass->keys.plain_bytes = array_bytes(&job->input);
     pass->rows = job->whole_rows ? (struct rows){.count = 1} : ctx->plan->rows;
     pass->min_count = job->min_count;
     pass->counts_keys = job_array(job, ROLE_COUNTS) || job->min_count > 1;

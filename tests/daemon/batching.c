@@ -117,20 +117,18 @@ static const uniqd_operation reductions[] = {UNIQD_OP_COUNT, UNIQD_OP_FIND, UNIQ
 
 START_TEST(waiting_reductions_read_their_array_once) {
     struct wire wire;
-    struct dial paused;
     /* At worst two slices start before the rest arrive, two shared scans take 16 jobs each, and
      * three searches are too few for another. One slice more is a fault. */
     open_on_gpu(&wire, (struct test_daemon_options){
                            .gpus = TEST_SIMULATED_GPUS,
-                           .environment = {dial_open(&paused, "UNIQD_SIMULATED_PAUSED"),
-                                           "UNIQD_SIMULATED_FAULT_AT=8"}});
+                           .environment = {pausable_gpus(), "UNIQD_SIMULATED_FAULT_AT=8"}});
     const uniqd_array zeros = new_resident(&wire, 8 * MIB, UNIQD_ON_GPU);
     uniqd_job job = job_on(UNIQD_ON_GPU, count_job(zeros));
     job.operation = reductions[_i];
-    dial_set(&paused, 1);
+    pause_gpus();
     for (unsigned i = 0; i < BATCH; i++) send_job(&wire, job, NO_PAYLOAD);
     EXPECT_OK(rpc_report(&wire)); /* so all have arrived */
-    dial_set(&paused, 0);
+    resume_gpus();
     for (unsigned i = 0; i < BATCH; i++) {
         const uniqd_result result = EXPECT_OK(next_reply(&wire)).result;
         ck_assert(result.count == (job.operation == UNIQD_OP_UNIQUE_COUNT) && !result.found);

@@ -25,8 +25,8 @@ bool timestamp_parse(struct cell cell, struct timestamp *out);
 bool timestamp_parse_day(struct cell cell, int64_t *out);
 
 /* A time as above, after a date in any common spelling with four digits for its year:
- * 2024/1/31,
- * 31.01.2024, 1/31/2024, 31 Jan 2024, January 31, 2024. day_first settles EITHER_FIRST. */
+ * 2024/1/31, 31.01.2024, 1/31/2024, 31 Jan 2024, January 31, 2024. day_first settles EITHER_FIRST.
+ */
 bool timestamp_parse_any(struct cell cell, bool day_first, struct timestamp *out);
 
 /* From 1, for a word of letters that is the first three or more of its English name; else 0. */

@@ -13,7 +13,7 @@ struct launch_context {
     unsigned multiprocessors;
     unsigned shared_bytes; /* the most that a block may ask for */
     struct grid_state *grid;
-    bool enqueues;            /* errors go to the running total, and nothing to the host */
+    bool enqueues;            /* nothing goes to the host */
     struct outcome *outcomes; /* mapped host memory: one for each block */
     unsigned outcome_count;   /* set by the launcher: how many to merge after the stream is done */
 };
