@@ -119,10 +119,11 @@ uniqd_status save_file(const char *path, uint64_t least_bytes, file_writer *writ
     /* As with a plain write, a link is followed and an old file's permissions hold. */
     const struct short_text name = text_shortened(path);
     char target[PATH_MAX];
-    if (!follow_links(path, target))
-        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", name.text);
     struct stat old;
-    const bool replaces = stat(target, &old) == 0;
+    /* By the path, since only the kernel refuses another user's link in a folder like /tmp. */
+    const bool replaces = stat(path, &old) == 0;
+    if ((!replaces && errno != ENOENT) || !follow_links(path, target))
+        return error_from_errno(err, UNIQD_E_SYSTEM, "cannot write %s", name.text);
     if (replaces && !S_ISREG(old.st_mode))
         return error_set(err, UNIQD_E_INVALID, "cannot write %s: it is not a regular file",
                          name.text);
