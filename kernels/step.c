@@ -37,11 +37,21 @@ static uniqd_status run_in_staging(const struct step_context *ctx, struct step *
     return CALL_BACKEND(ctx, run, ctx->stream, &slice, &step->summary);
 }
 
+/* In place, while nothing has been dropped. The next step may be reading this one's last element.
+ */
+static bool changes_nothing(const struct step *step, uint64_t count_before) {
+    const struct operand *from = &step->task->operands[ROLE_INPUT],
+                         *to = &step->task->operands[ROLE_OUTPUT];
+    return count_before + step->summary.count == step->start + step->slice.length && !to->is_zip &&
+           to->data == from->data && to->gpu == from->gpu && to->stride == from->stride;
+}
+
 static uniqd_status run_staged(const struct step_context *ctx, struct step *step) {
     const uniqd_status status = run_in_staging(ctx, step);
     uint64_t pos;
     if (step->slice.sink != SINK_COMPACT || !await_offset(step, status != UNIQD_OK, &pos))
         return status;
+    if (changes_nothing(step, pos)) return UNIQD_OK;
     return staging_deliver(ctx, ROLE_OUTPUT, pos, step->summary.count);
 }
 
