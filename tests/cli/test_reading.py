@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from support import (
+    PROGRAMS,
     TIMEOUT_S,
     TYPES,
     answer,
@@ -181,6 +182,8 @@ def memory_in_use_kib(process):
 
 
 def test_input_is_not_copied_and_output_costs_what_is_written():
+    if b"__tsan_init" in (PROGRAMS / "uniqctl").read_bytes():
+        pytest.skip("ThreadSanitizer keeps a shadow of all that is read")
     array = np.lib.format.open_memmap("a.npy", "w+", "i8", (32 << 20,))
     array[:100_000] = np.arange(100_000)
     with start("unique", "a.npy") as process:
