@@ -252,27 +252,24 @@ START_TEST(text_jobs_at_once_keep_to_their_own_scratch) {
     enum { ASKERS = 4, ROWS = 50000, APART = 8 };
     const struct client_fixture fixture =
         fixture_with(TEST_UNIX, (struct test_daemon_options){.gpus = _i});
-    if (report_of(fixture.client).device_count > 1) {
-        const uniqd_array table = table_new(ROWS + ASKERS * APART);
-        struct asker askers[ASKERS];
-        for (unsigned i = 0; i < ASKERS; i++) {
-            const unsigned first = i * APART;
-            askers[i] = (struct asker){
-                .client =
-                    connect_with(OPTIONS(.address = fixture.daemon->unix_url, .on = fixture.place)),
-                .part = uniqd_subarray(table, first, ROWS),
-                .first = first,
-                .rounds = _i == TEST_REAL_GPUS ? 200 : 2};
-            ck_assert_int_eq(pthread_create(&askers[i].thread, NULL, keep_asking, &askers[i]), 0);
-        }
-        for (unsigned i = 0; i < ASKERS; i++) {
-            pthread_join(askers[i].thread, NULL);
-            uniqd_close(askers[i].client);
-        }
-        table_free(table);
-    } else {
-        test_skip_without_gpu(report_of(fixture.client).no_gpu_reason);
+    if (fixture_skips_without_gpu(fixture, _i)) return;
+    const uniqd_array table = table_new(ROWS + ASKERS * APART);
+    struct asker askers[ASKERS];
+    for (unsigned i = 0; i < ASKERS; i++) {
+        const unsigned first = i * APART;
+        askers[i] =
+            (struct asker){.client = connect_with(
+                               OPTIONS(.address = fixture.daemon->unix_url, .on = fixture.place)),
+                           .part = uniqd_subarray(table, first, ROWS),
+                           .first = first,
+                           .rounds = _i == TEST_REAL_GPUS ? 200 : 2};
+        ck_assert_int_eq(pthread_create(&askers[i].thread, NULL, keep_asking, &askers[i]), 0);
     }
+    for (unsigned i = 0; i < ASKERS; i++) {
+        pthread_join(askers[i].thread, NULL);
+        uniqd_close(askers[i].client);
+    }
+    table_free(table);
     fixture_close(fixture);
 }
 END_TEST

@@ -47,6 +47,13 @@ void fixture_close(struct client_fixture fixture) {
     test_daemon_stop(fixture.daemon);
 }
 
+bool fixture_skips_without_gpu(struct client_fixture fixture, enum test_gpus gpus) {
+    if (gpus != TEST_REAL_GPUS || report_of(fixture.client).device_count > 1) return false;
+    test_skip_without_gpu(report_of(fixture.client).no_gpu_reason);
+    fixture_close(fixture);
+    return true;
+}
+
 void freeze(const struct test_daemon *daemon) {
     ck_assert_int_eq(kill(daemon->pid, SIGSTOP), 0);
     /* Under a wrapper it is not this process's child. */

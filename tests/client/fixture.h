@@ -21,6 +21,8 @@ struct client_fixture fixture_open(int transport);
 enum { MACHINES = ALL_TRANSPORTS + 1 };
 struct client_fixture open_machine(int machine);
 void fixture_close(struct client_fixture fixture);
+/* Skips the test and closes the fixture, if its daemon was to find a real GPU and has none. */
+bool fixture_skips_without_gpu(struct client_fixture fixture, enum test_gpus gpus);
 
 uniqd_client *connect_with(uniqd_options options);
 #define OPTIONS(...) ((uniqd_options){.size = sizeof(uniqd_options), __VA_ARGS__})

@@ -193,18 +193,15 @@ static void rewrite_and_free_under_calls(uniqd_client *client, uint64_t rounds) 
 
 START_TEST(answers_follow_arrays_that_are_rewritten_and_freed) {
     const struct client_fixture fixture = fixture_of((struct spin_mode){true, true}, _i);
-    if (_i != TEST_REAL_GPUS || report_of(fixture.client).device_count > 1) {
-        uniqd_client *other =
-            connect_with(OPTIONS(.address = fixture.daemon->unix_url, .on = fixture.place));
-        struct calling_thread caller = {other, rng_for(1), call_count() / 4};
-        pthread_t thread;
-        ck_assert_int_eq(pthread_create(&thread, NULL, keep_calling, &caller), 0);
-        rewrite_and_free_under_calls(fixture.client, call_count() / 40);
-        pthread_join(thread, NULL);
-        uniqd_close(other);
-    } else {
-        test_skip_without_gpu(report_of(fixture.client).no_gpu_reason);
-    }
+    if (fixture_skips_without_gpu(fixture, _i)) return;
+    uniqd_client *other =
+        connect_with(OPTIONS(.address = fixture.daemon->unix_url, .on = fixture.place));
+    struct calling_thread caller = {other, rng_for(1), call_count() / 4};
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, keep_calling, &caller), 0);
+    rewrite_and_free_under_calls(fixture.client, call_count() / 40);
+    pthread_join(thread, NULL);
+    uniqd_close(other);
     fixture_close(fixture);
 }
 END_TEST

@@ -23,10 +23,8 @@ static struct client_fixture open_home(int home, const char *argument) {
         homes[home].transport,
         (struct test_daemon_options){.gpus = homes[home].gpus,
                                      .arguments = {"--slice-bytes=1048576", argument}});
-    if (home != ON_REAL_GPU || report_of(fixture.client).device_count > 1) return fixture;
-    test_skip_without_gpu(report_of(fixture.client).no_gpu_reason);
-    fixture_close(fixture);
-    return (struct client_fixture){0};
+    return fixture_skips_without_gpu(fixture, homes[home].gpus) ? (struct client_fixture){0}
+                                                                : fixture;
 }
 
 START_TEST(a_set_follows_its_model_as_it_grows) {
